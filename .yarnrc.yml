@@ -1,0 +1,3 @@
+nodeLinker: node-modules
+enableTelemetry: false
+enableScripts: false

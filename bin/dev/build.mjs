@@ -1,0 +1,50 @@
+// Bundles the program into dist/, which starts over twice as fast as the same modules unbundled.
+import { execFileSync } from "node:child_process";
+import { chmodSync, readFileSync, rmSync } from "node:fs";
+import { join } from "node:path";
+import { build } from "esbuild";
+import { root } from "./yarn.mjs";
+
+/** blessed names its widgets at run time, which a bundler cannot follow. Annal uses three of them. */
+const blessedWidgets = {
+  name: "blessed-widgets",
+  setup(bundler) {
+    bundler.onLoad({ filter: /neo-blessed[\\/]lib[\\/]widget\.js$/ }, () => ({
+      contents: ["node", "screen", "box"].map((name) => `exports.${name} = require("./widgets/${name}");`).join("\n"),
+    }));
+  },
+};
+
+const dist = join(root, "dist");
+rmSync(dist, { recursive: true, force: true });
+await build({
+  absWorkingDir: root,
+  entryPoints: ["bin/annal.ts"],
+  outdir: dist,
+  chunkNames: "chunks/[name]-[hash]",
+  bundle: true,
+  splitting: true,
+  format: "esm",
+  platform: "node",
+  target: "node20.19",
+  minifyWhitespace: true,
+  minifySyntax: true,
+  lineLimit: 500,
+  // These find binaries or other files from their own place on disk.
+  external: ["classic-level", "@vscode/ripgrep", "jiti", "cosmiconfig"],
+  banner: {
+    js: 'import { createRequire as __requireFrom } from "node:module"; const require = __requireFrom(import.meta.url);',
+  },
+  define: { ANNAL_VERSION: JSON.stringify(JSON.parse(readFileSync(join(root, "package.json"), "utf8")).version) },
+  plugins: [blessedWidgets],
+  logLevel: "error",
+});
+chmodSync(join(dist, "annal.js"), 0o755);
+
+const declarations = ["--ignoreConfig", "--declaration", "--emitDeclarationOnly", "--noCheck", "--strict"];
+const platform = ["--module", "nodenext", "--lib", "es2024", "--types", "node", "--allowImportingTsExtensions"];
+const places = ["--rootDir", root, "--outDir", join(dist, "types"), join(root, "core", "plugin", "api.ts")];
+execFileSync(join(root, "node_modules", ".bin", "tsc"), [...declarations, ...platform, ...places], {
+  cwd: root,
+  stdio: ["ignore", 2, 2],
+});

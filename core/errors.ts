@@ -1,0 +1,36 @@
+/** Stable: programs branch on these, and the CLI maps them to exit statuses. */
+export type ErrorCode =
+  | "usage"
+  | "input"
+  | "not-found"
+  | "config"
+  | "plugin"
+  | "locked"
+  | "read-only"
+  | "newer-format"
+  | "storage"
+  | "damaged"
+  | "unverified"
+  | "outcome-unknown"
+  | "turn-failed"
+  | "closed";
+
+/** The message is one sentence for the user: the cause, and the way out. */
+export class AnnalError extends Error {
+  constructor(
+    readonly code: ErrorCode,
+    message: string,
+    options?: ErrorOptions,
+  ) {
+    super(message, options);
+  }
+}
+
+export function messageOf(error: unknown): string {
+  return error instanceof Error ? error.message : String(error);
+}
+
+/** The `code` of a system or library error, such as ENOENT. */
+export function codeOf(error: unknown): string | undefined {
+  return error instanceof Error && "code" in error ? String(error.code) : undefined;
+}

@@ -1,0 +1,92 @@
+import { randomUUID } from "node:crypto";
+import { createReadStream, readFileSync } from "node:fs";
+import { link, mkdir, open, rename, rm } from "node:fs/promises";
+import { dirname, join, relative, sep } from "node:path";
+import { AnnalError, codeOf, messageOf } from "./errors.ts";
+import { decodeText, formatCount } from "./text.ts";
+
+/** Whether `path` is `folder` or lies below it. Both are absolute, and links are not followed. */
+export function isInside(folder: string, path: string): boolean {
+  return relative(folder, path).split(sep)[0] !== "..";
+}
+
+export interface WriteOptions {
+  /** Exact permissions. Without it the umask decides. */
+  mode?: number;
+  owner?: { uid: number; gid: number };
+  /** Fail with EEXIST instead of replacing a file. */
+  exclusive?: boolean;
+}
+
+/**
+ * Readers see the old bytes or the new, even after a power cut.
+ * write-file-atomic and atomically both pass over a short write, so on a full disk they put a cut file in place.
+ */
+export async function writeAtomically(path: string, data: string | Uint8Array, options: WriteOptions): Promise<void> {
+  const temporary = join(dirname(path), `.annal-${randomUUID()}.tmp`);
+  const file = await open(temporary, "wx", options.mode);
+  try {
+    await file.writeFile(data);
+    // Only root may give a file away, and others must still be able to save it.
+    if (options.owner) await file.chown(options.owner.uid, options.owner.gid).catch(() => {});
+    if (options.mode !== undefined) await file.chmod(options.mode);
+    await file.sync();
+    await (options.exclusive ? link : rename)(temporary, path);
+  } finally {
+    await file.close();
+    await rm(temporary, { force: true });
+  }
+  const folder = await open(dirname(path), "r");
+  await folder.sync().finally(() => folder.close());
+}
+
+/** Writes one of Annal's own files, for its owner's eyes only. */
+export async function writeJson(path: string, value: unknown, options: WriteOptions = {}): Promise<void> {
+  await mkdir(dirname(path), { recursive: true, mode: 0o700 });
+  await writeAtomically(path, `${JSON.stringify(value)}\n`, { mode: 0o600, ...options });
+}
+
+/** Reads one of Annal's own files. A missing one is undefined; a broken one is an error, so it is never replaced. */
+export function readJson<T>(path: string): T | undefined {
+  try {
+    return JSON.parse(readFileSync(path, "utf8")) as T;
+  } catch (error) {
+    if (codeOf(error) === "ENOENT") return undefined;
+    throw new AnnalError("storage", `${path} cannot be read (${messageOf(error)}); restore it or move it away.`);
+  }
+}
+
+const MAX_LINE_BYTES = 64_000_000;
+
+export interface TextLine {
+  number: number;
+  text: string;
+}
+
+/** Streams the lines of a UTF-8 file that are not blank, numbered from 1. Unlike node:readline, it bounds a line. */
+export async function* readLines(path: string): AsyncGenerator<TextLine> {
+  let number = 1;
+  let pieces: Buffer[] = [];
+  let size = 0;
+  function* finishLine(): Generator<TextLine> {
+    const text = decodeText(Buffer.concat(pieces), `Line ${number} of ${path}`);
+    if (text.trim()) yield { number, text };
+    number += 1;
+    pieces = [];
+    size = 0;
+  }
+  for await (const chunk of createReadStream(path) as AsyncIterable<Buffer>) {
+    let start = 0;
+    for (let end = chunk.indexOf(10); end >= 0; end = chunk.indexOf(10, start)) {
+      pieces.push(chunk.subarray(start, end));
+      yield* finishLine();
+      start = end + 1;
+    }
+    pieces.push(chunk.subarray(start));
+    size += chunk.length - start;
+    if (size > MAX_LINE_BYTES) {
+      throw new AnnalError("input", `Line ${number} of ${path} is over ${formatCount(MAX_LINE_BYTES)} bytes long.`);
+    }
+  }
+  yield* finishLine();
+}

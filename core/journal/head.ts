@@ -1,0 +1,65 @@
+import { join } from "node:path";
+import { AnnalError } from "../errors.ts";
+import { readJson, writeJson } from "../files.ts";
+import type { Envelope } from "./event.ts";
+import type { Visibility } from "./keys.ts";
+import { STORE_VERSION } from "./store.ts";
+
+/** Kept beside the database, since LevelDB can lose the end of a chain without a trace. Never ahead of it. */
+export interface Head {
+  /** The store's format, so that a newer one is refused before LevelDB touches it. */
+  format: number;
+  latest: Envelope;
+  /** So many events were present at the last opening. Only later ones can have been lost from LevelDB's log. */
+  checked: number;
+  listing: Listing;
+}
+
+export interface Listing {
+  visibility: Visibility;
+  created: string;
+  messages: number;
+  /** `{title, project}`, sealed like the bodies, in base64. */
+  names: string;
+}
+
+export function refuseNewerFormat(format: number): void {
+  if (format <= STORE_VERSION) return;
+  const message = `This session is stored in format ${format}, and this Annal reads up to ${STORE_VERSION}; upgrade Annal.`;
+  throw new AnnalError("newer-format", message);
+}
+
+export function readHead(directory: string): Head | undefined {
+  const path = join(directory, "head.json");
+  const head = readJson<Partial<Head> | null>(path);
+  if (head === undefined) return undefined;
+  refuseNewerFormat(head?.format ?? 0);
+  if (!Number.isInteger(head?.latest?.seq) || !Number.isInteger(head?.checked) || !head?.listing) {
+    throw new AnnalError("damaged", `${path} is damaged; move it away, and Annal writes it again from the journal.`);
+  }
+  return head as Head;
+}
+
+/** Writes in the background, skipping heads that a later one overtakes. */
+export class HeadWriter {
+  private next: Head | undefined;
+  private lastWrite: Promise<void> = Promise.resolve();
+
+  constructor(private readonly directory: string) {}
+
+  write(head: Head): Promise<void> {
+    if (!this.next) this.lastWrite = this.lastWrite.then(() => this.writeNext());
+    this.next = head;
+    return this.lastWrite;
+  }
+
+  written(): Promise<void> {
+    return this.lastWrite;
+  }
+
+  private writeNext(): Promise<void> {
+    const head = this.next;
+    this.next = undefined;
+    return writeJson(join(this.directory, "head.json"), head);
+  }
+}

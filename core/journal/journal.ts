@@ -1,0 +1,161 @@
+import { join } from "node:path";
+import { setImmediate as yieldToEventLoop } from "node:timers/promises";
+import { AnnalError, messageOf } from "../errors.ts";
+import type { World } from "../world.ts";
+import { canonical, digestOf, hashOf, type JournalEvent } from "./event.ts";
+import { type Head, HeadWriter, type Listing, readHead, refuseNewerFormat } from "./head.ts";
+import { type SessionKeys, signerOf } from "./keys.ts";
+import { decodeRecord, encodeRecord } from "./record.ts";
+import { type Sealer, sealerOf } from "./seal.ts";
+import { sortable, Store, STORE_VERSION } from "./store.ts";
+
+const eventKey = (seq: number): string => `e${sortable(seq)}`;
+
+/** More events than LevelDB's two write-ahead logs of 4 MB can hold. */
+const MAX_EVENTS_IN_LOG = 40_000;
+
+/** One chain of signed events on disk. It knows nothing of what they mean. */
+export class Journal {
+  length = 0;
+  headHash: string | null = null;
+  /** Damage or a failed write. From then on nothing is appended. */
+  failure: AnnalError | undefined;
+  onFailure: (failure: AnnalError) => void = () => {};
+  readonly id: string;
+  readonly sealer: Sealer;
+  private readonly sign: ((hash: string) => string) | undefined;
+  private readonly headWriter: HeadWriter;
+  private lengthAtOpening = 0;
+
+  private constructor(
+    readonly store: Store,
+    readonly headAtOpening: Head | undefined,
+    directory: string,
+    keys: SessionKeys,
+    private readonly world: World,
+  ) {
+    this.id = keys.session;
+    this.sealer = sealerOf(keys.reader, world);
+    this.sign = keys.writer === undefined ? undefined : signerOf(keys.writer);
+    this.headWriter = new HeadWriter(directory);
+  }
+
+  static async create(directory: string, keys: SessionKeys, world: World): Promise<Journal> {
+    const store = await Store.open(join(directory, "journal"), true);
+    store.put("format", Buffer.from(String(STORE_VERSION)));
+    return new Journal(store, undefined, directory, keys, world);
+  }
+
+  static async open(directory: string, keys: SessionKeys, world: World): Promise<Journal> {
+    const head = readHead(directory);
+    const store = await Store.open(join(directory, "journal"), false);
+    const journal = new Journal(store, head, directory, keys, world);
+    try {
+      await journal.findEnd();
+    } catch (error) {
+      await store.close();
+      throw error instanceof AnnalError ? error : journal.damaged(messageOf(error));
+    }
+    return journal;
+  }
+
+  get writable(): boolean {
+    return this.sign !== undefined;
+  }
+
+  /** Signs and stages an event. It is durable once `synced` resolves. */
+  append(type: string, body: object): JournalEvent {
+    if (this.failure) throw this.failure;
+    if (!this.sign) throw new AnnalError("read-only", "This session is read-only here: its writer key is missing.");
+    const canonicalBody = canonical(body);
+    const salt = this.world.random(16).toString("hex");
+    const unsigned = {
+      v: 1 as const,
+      session: this.id,
+      seq: this.length,
+      prev: this.headHash,
+      time: new Date(this.world.now()).toISOString(),
+      type,
+      digest: digestOf(salt, canonicalBody),
+    };
+    const hash = hashOf(unsigned);
+    const event = { ...unsigned, sig: this.sign(hash), salt, body };
+    this.store.put(eventKey(event.seq), encodeRecord(event, hash, canonicalBody, this.sealer));
+    this.length += 1;
+    this.headHash = hash;
+    return event;
+  }
+
+  async synced(): Promise<void> {
+    await this.store.synced().catch((error: AnnalError) => {
+      throw this.fail(error);
+    });
+  }
+
+  /** Checks the event against its hash. */
+  read(seq: number): JournalEvent {
+    try {
+      const record = this.store.get(eventKey(seq));
+      if (!record) throw new Error("it is missing");
+      return decodeRecord(record, this.id, seq, this.sealer);
+    } catch (error) {
+      throw this.damaged(`event ${seq} cannot be read (${messageOf(error)})`);
+    }
+  }
+
+  async *scan(from: number, until: number): AsyncGenerator<JournalEvent> {
+    for (let seq = from; seq < until; seq++) {
+      yield this.read(seq);
+      if (seq % 128 === 127) await yieldToEventLoop();
+    }
+  }
+
+  /** `event` must be durable already. */
+  recordHead(event: JournalEvent, listing: Listing): Promise<void> {
+    const { salt: _salt, body: _body, ...latest } = event;
+    const written = this.headWriter.write({ format: STORE_VERSION, latest, checked: this.lengthAtOpening, listing });
+    return written.catch((cause: unknown) => {
+      const message = `The head file could not be written (${messageOf(cause)}); free some space and start Annal again.`;
+      throw this.fail(new AnnalError("storage", message, { cause }));
+    });
+  }
+
+  /** Stops the journal, and returns the error to throw. */
+  damaged(what: string): AnnalError {
+    const way = "Annal will not go on with part of its past missing, so restore the session from a backup";
+    return this.fail(new AnnalError("damaged", `Session ${this.id.slice(0, 8)} is damaged: ${what}; ${way}.`));
+  }
+
+  async close(): Promise<void> {
+    await this.headWriter.written().catch(() => {});
+    await this.store.close();
+  }
+
+  private fail(failure: AnnalError): AnnalError {
+    if (!this.failure) {
+      this.failure = failure;
+      this.onFailure(failure);
+    }
+    return failure;
+  }
+
+  private async findEnd(): Promise<void> {
+    refuseNewerFormat(Number(this.store.get("format")?.toString() ?? STORE_VERSION));
+    const [lastKey] = await this.store.keys({ gte: eventKey(0), lt: "f", reverse: true, limit: 1 });
+    this.length = lastKey ? Number.parseInt(lastKey.slice(1), 16) + 1 : 0;
+
+    const known = this.headAtOpening?.latest;
+    if (known && known.seq >= this.length) throw this.damaged(`events ${this.length} to ${known.seq} are missing`);
+    if (known && hashOf(this.read(known.seq)) !== hashOf(known)) {
+      throw this.damaged(`event ${known.seq} is not the one that head.json names`);
+    }
+
+    const from = Math.max(this.headAtOpening?.checked ?? 0, this.length - MAX_EVENTS_IN_LOG);
+    const keys = await this.store.keys({ gte: eventKey(from), lt: "f" });
+    const gap = keys.findIndex((key, at) => key !== eventKey(from + at));
+    if (gap >= 0) throw this.damaged(`event ${from + gap} is missing`);
+
+    this.headHash = hashOf(this.read(Math.max(0, this.length - 1)));
+    this.lengthAtOpening = this.length;
+  }
+}

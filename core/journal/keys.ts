@@ -1,0 +1,51 @@
+import { createPrivateKey, createPublicKey, type KeyObject, sign, verify } from "node:crypto";
+import type { World } from "../world.ts";
+
+export const VISIBILITIES = ["private", "shared", "public"] as const;
+export type Visibility = (typeof VISIBILITIES)[number];
+
+/** All in hex. Without `writer` a session is read-only; a public one has no `reader`. */
+export interface SessionKeys {
+  session: string;
+  writer?: string;
+  reader?: string;
+}
+
+const PKCS8_ED25519_PREFIX = "302e020100300506032b657004220420";
+
+function privateKeyOf(seed: string): KeyObject {
+  return createPrivateKey({ key: Buffer.from(PKCS8_ED25519_PREFIX + seed, "hex"), format: "der", type: "pkcs8" });
+}
+
+export function sessionIdOf(writer: string): string {
+  const { x } = createPublicKey(privateKeyOf(writer)).export({ format: "jwk" });
+  return Buffer.from(x!, "base64url").toString("hex");
+}
+
+export function createKeys(visibility: Visibility, world: World): SessionKeys {
+  const writer = world.random(32).toString("hex");
+  const reader = visibility === "public" ? undefined : world.random(32).toString("hex");
+  return { session: sessionIdOf(writer), writer, reader };
+}
+
+export function signerOf(writer: string): (hash: string) => string {
+  const key = privateKeyOf(writer);
+  return (hash) => sign(null, Buffer.from(hash, "hex"), key).toString("hex");
+}
+
+const FIELD_PRIME = 2n ** 255n - 19n;
+const ORDER_8_Y = 0x7a03ac9277fdc74ec6cc392cfa53202a0f67100d760b3cba4fd84d3d706a17c7n;
+const SMALL_ORDER_YS = [0n, 1n, FIELD_PRIME - 1n, ORDER_8_Y, FIELD_PRIME - ORDER_8_Y];
+
+/** Anyone can sign for such a key, and node:crypto would accept it. */
+function hasSmallOrder(session: string): boolean {
+  const encoded = BigInt(`0x${Buffer.from(session, "hex").reverse().toString("hex")}`);
+  return SMALL_ORDER_YS.includes(BigInt.asUintN(255, encoded) % FIELD_PRIME);
+}
+
+export function verifierOf(session: string): (hash: string, signature: string) => boolean {
+  if (hasSmallOrder(session)) return () => false;
+  const x = Buffer.from(session, "hex").toString("base64url");
+  const key = createPublicKey({ format: "jwk", key: { kty: "OKP", crv: "Ed25519", x } });
+  return (hash, signature) => verify(null, Buffer.from(hash, "hex"), key, Buffer.from(signature, "hex"));
+}

@@ -1,0 +1,34 @@
+import { createHmac, hkdfSync } from "node:crypto";
+import nacl from "tweetnacl";
+import type { World } from "../world.ts";
+
+export interface Sealer {
+  seal(clear: Buffer): Buffer;
+  /** Throws if the bytes were altered, or sealed with another key. */
+  open(sealed: Buffer): Buffer;
+  /** A stable stand-in for a name, for database keys that must not give it away. */
+  blind(name: string): string;
+}
+
+const NONCE_BYTES = 24;
+
+const IN_THE_CLEAR: Sealer = { seal: (bytes) => bytes, open: (bytes) => bytes, blind: (name) => name };
+
+/** A public session has no reader key, and stays in the clear. */
+export function sealerOf(reader: string | undefined, world: World): Sealer {
+  if (reader === undefined) return IN_THE_CLEAR;
+  const key = Buffer.from(reader, "hex");
+  const namingKey = Buffer.from(hkdfSync("sha256", key, "", "annal names", 32));
+  return {
+    seal(clear) {
+      const nonce = world.random(NONCE_BYTES);
+      return Buffer.concat([nonce, nacl.secretbox(clear, nonce, key)]);
+    },
+    open(sealed) {
+      const clear = nacl.secretbox.open(sealed.subarray(NONCE_BYTES), sealed.subarray(0, NONCE_BYTES), key);
+      if (!clear) throw new Error("its seal does not open");
+      return Buffer.from(clear.buffer, clear.byteOffset, clear.length);
+    },
+    blind: (name) => createHmac("sha256", namingKey).update(name).digest("base64url").slice(0, 22),
+  };
+}

@@ -1,0 +1,125 @@
+import { chmodSync, existsSync, mkdirSync, readdirSync, realpathSync } from "node:fs";
+import { join } from "node:path";
+import { ClassicLevel } from "classic-level";
+import { AnnalError, codeOf, messageOf } from "../errors.ts";
+
+export const STORE_VERSION = 1;
+
+/** `undefined` deletes the key. */
+type Writes = Map<string, Buffer | undefined>;
+
+export interface KeyRange {
+  gte: string;
+  lt: string;
+  limit?: number;
+  reverse?: boolean;
+}
+
+/** Opening a database twice in one process silently releases its lock. */
+const openPaths = new Set<string>();
+
+/** A number as part of a key, in an order that LevelDB keeps. */
+export const sortable = (number: number): string => number.toString(16).padStart(10, "0");
+
+function lockedError(): AnnalError {
+  return new AnnalError(
+    "locked",
+    "This session is already open in another Annal process; close that one, or start another session with `annal new`.",
+  );
+}
+
+/**
+ * LevelDB, with reads that see writes at once. Whatever is put in one synchronous run reaches the disk in one synced,
+ * atomic batch, together with anything else that gathered while the disk was busy.
+ */
+export class Store {
+  private staged: Writes = new Map();
+  private writing: Writes = new Map();
+  private lastBatch: Promise<void> = Promise.resolve();
+
+  private constructor(
+    private readonly db: ClassicLevel<string, Buffer>,
+    private readonly filesBefore: Set<string>,
+  ) {}
+
+  static async open(directory: string, create: boolean): Promise<Store> {
+    if (create) mkdirSync(directory, { recursive: true, mode: 0o700 });
+    else if (!existsSync(join(directory, "CURRENT"))) {
+      throw new AnnalError("damaged", `The journal in ${directory} is damaged: its CURRENT file is missing.`);
+    }
+    const path = realpathSync(directory);
+    if (openPaths.has(path)) throw lockedError();
+    openPaths.add(path);
+    const filesBefore = new Set(readdirSync(path));
+    // With createIfMissing, LevelDB would answer some damage by deleting everything.
+    const db = new ClassicLevel<string, Buffer>(path, { valueEncoding: "buffer", createIfMissing: create });
+    try {
+      await db.open();
+    } catch (error) {
+      openPaths.delete(path);
+      const cause = (error as Error).cause ?? error;
+      if (codeOf(cause) === "LEVEL_LOCKED") throw lockedError();
+      const code = codeOf(cause) === "LEVEL_IO_ERROR" ? "storage" : "damaged";
+      throw new AnnalError(code, `The journal in ${directory} does not open: ${messageOf(cause)}.`, { cause });
+    }
+    return new Store(db, filesBefore);
+  }
+
+  get(key: string): Buffer | undefined {
+    if (this.staged.has(key)) return this.staged.get(key);
+    if (this.writing.has(key)) return this.writing.get(key);
+    return this.db.getSync(key);
+  }
+
+  put(key: string, value: Buffer | undefined): void {
+    if (this.staged.size === 0) {
+      this.lastBatch = this.lastBatch.then(() => this.writeStaged());
+      // The failure reaches whoever waits for `synced`.
+      this.lastBatch.catch(() => {});
+    }
+    this.staged.set(key, value);
+  }
+
+  /**
+   * Resolves when all that was put so far is on disk. After one failure it rejects for good, and nothing more is
+   * written: on a disk that was full, LevelDB acknowledges later writes and loses them.
+   */
+  synced(): Promise<void> {
+    return this.lastBatch;
+  }
+
+  async keys(range: KeyRange): Promise<string[]> {
+    await this.synced();
+    return this.db.keys(range).all();
+  }
+
+  async close(): Promise<void> {
+    await this.synced().catch(() => {});
+    const { location } = this.db;
+    await this.db.close();
+    openPaths.delete(location);
+    try {
+      const newFiles = readdirSync(location).filter((name) => name === "CURRENT" || !this.filesBefore.has(name));
+      for (const name of [...newFiles, "LOG"]) chmodSync(join(location, name), 0o600);
+    } catch {
+      // The next host may already be replacing these files, and the folder is owner-only anyway.
+    }
+  }
+
+  private async writeStaged(): Promise<void> {
+    this.writing = this.staged;
+    this.staged = new Map();
+    try {
+      const batch = this.db.batch();
+      for (const [key, value] of this.writing) {
+        if (value) batch.put(key, value);
+        else batch.del(key);
+      }
+      await batch.write({ sync: true });
+    } catch (cause) {
+      const message = `The journal could not be written (${messageOf(cause)}); free some space and start Annal again.`;
+      throw new AnnalError("storage", message, { cause });
+    }
+    this.writing = new Map();
+  }
+}

@@ -1,0 +1,152 @@
+// A context is a function of the journal: the same code builds it for a request and, later, for `inspect --request`.
+import { createHash } from "node:crypto";
+import { AnnalError } from "../errors.ts";
+import { canonical } from "../journal/event.ts";
+import type { Entry, Part, ToolSpec } from "../plugin/provider.ts";
+import { argumentsOf, type MessageBody, type SessionEvent } from "../session/events.ts";
+import type { Session } from "../session/session.ts";
+import { byteLength, formatCount, startOf } from "../text.ts";
+import { readLines } from "./live-view.ts";
+import { systemPromptWith } from "./prompt.ts";
+import { printLine, type Tree } from "./tree.ts";
+import { addressesOf, viewParts } from "./view.ts";
+
+/** What a context opens with, by reference. */
+export interface Layout {
+  view: { spans: number[]; asOf: number };
+  /** Ids of the recent messages that are shown whole, and of those shown by their line. */
+  whole: number[];
+  lines: number[];
+  status: string;
+  /** Ids of the user's messages in this turn, which come last. */
+  words: number[];
+  /** Bytes shown of one message of the user's, and of any other. */
+  limits: { words: number; message: number };
+  continued?: true;
+}
+
+export interface Preamble {
+  system: string;
+  tools: ToolSpec[];
+}
+
+/** A message over its limit is shown as its start, its size and the way to the rest. */
+export function shownText({ id, kind, text }: MessageBody, limits: Layout["limits"]): string {
+  const start = startOf(text, kind === "user" ? limits.words : limits.message);
+  if (start === text) return text;
+  const size = `${formatCount(byteLength(start))} of its ${formatCount(byteLength(text))} bytes`;
+  return `${start}\n[This is only the start of message ${id}: ${size}. zoom(${id}, 1) gives all of it, in pages.]`;
+}
+
+export function printRecent(message: MessageBody, limits: Layout["limits"]): string {
+  const text = shownText(message, limits);
+  // So that no text can close its own frame and pose as another message.
+  let tag = "message";
+  while (text.includes(`</${tag}>`)) tag += "_";
+  const imported = message.imported ? " imported" : "";
+  return `<${tag} id="${message.id}" kind="${message.kind}"${imported}>\n${text}\n</${tag}>\n`;
+}
+
+function bytesOfEntry(entry: Entry): number {
+  if (entry.role === "user") return entry.parts.reduce((sum, part) => sum + byteLength(part.text), 0);
+  const calls = entry.role === "assistant" ? entry.calls : [];
+  return calls.reduce((sum, call) => sum + byteLength(call.name + call.arguments), byteLength(entry.text));
+}
+
+export const bytesOfPreamble = ({ system, tools }: Preamble): number => byteLength(system + JSON.stringify(tools));
+
+/** Only ever appended to. */
+export class Context {
+  readonly entries: Entry[] = [];
+  readonly openingBytes: number;
+  private readonly hash = createHash("sha256");
+  private hashed = 0;
+  private readonly callIds = new Map<number, string>();
+
+  constructor(
+    session: Session,
+    tree: Tree,
+    readonly preamble: Preamble,
+    readonly layout: Layout,
+  ) {
+    const { view, whole, lines, status, words, limits } = layout;
+    const leaves = lines.map((id) => ({ id, n: 1 }));
+    const recent = [
+      ...whole.map((id) => ({ id, text: printRecent(session.message(id), limits) })),
+      ...readLines(session, tree, leaves, view.asOf).map((line) => ({ id: line.id, text: printLine(line) })),
+    ].sort((a, b) => a.id - b.id);
+    const parts: Part[] = [
+      ...viewParts(readLines(session, tree, addressesOf(view.spans), view.asOf)),
+      ...(recent.length > 0 ? [{ text: `<recent>\n${recent.map(({ text }) => text).join("")}</recent>\n` }] : []),
+      { text: status },
+      ...words.map((id, at) => ({ text: (at > 0 ? "\n\n" : "") + shownText(session.message(id), limits) })),
+    ];
+    this.entries.push({ role: "user", parts });
+    this.openingBytes = this.bytes;
+    this.hash.update(canonical(preamble));
+  }
+
+  /** The size of the request, without any vendor's framing. */
+  get bytes(): number {
+    return this.entries.reduce((sum, entry) => sum + bytesOfEntry(entry), bytesOfPreamble(this.preamble));
+  }
+
+  /** Takes every event that follows the context's own. */
+  add({ type, body }: SessionEvent): void {
+    if (type === "nudge") this.entries.push({ role: "user", parts: [{ text: body.text }] });
+    if (type === "response" && body.outcome === "complete") {
+      this.entries.push({ role: "assistant", text: "", calls: [] });
+    }
+    if (type === "message" && !body.imported) this.addMessage(body);
+  }
+
+  /** Holds a reply's reasoning, for as long as this context lives. */
+  keepForReplay(replay: unknown): void {
+    const last = this.entries.at(-1);
+    if (last?.role === "assistant") last.replay = replay;
+  }
+
+  /** Of the context as data, with no reasoning. Call it only between responses, when every entry is complete. */
+  digest(): string {
+    for (const entry of this.entries.slice(this.hashed)) this.hash.update(canonical({ ...entry, replay: undefined }));
+    this.hashed = this.entries.length;
+    return this.hash.copy().digest("hex");
+  }
+
+  private addMessage(message: MessageBody): void {
+    const { id, kind, call, result } = message;
+    const last = this.entries.at(-1);
+    const text = shownText(message, this.layout.limits);
+    if (call && last?.role === "assistant") {
+      this.callIds.set(id, call.id);
+      last.calls.push({ ...call, arguments: argumentsOf(message) });
+    } else if (result) {
+      const callId = this.callIds.get(result.call)!;
+      this.entries.push({ role: "tool", callId, text, failed: result.outcome !== "done" });
+    } else if (kind !== "talk") {
+      this.entries.push({ role: "user", parts: [{ text }] });
+    } else if (last?.role === "assistant") {
+      last.text = message.text;
+    } else {
+      this.entries.push({ role: "assistant", text: message.text, calls: [] });
+    }
+  }
+}
+
+/** Builds again, from the journal alone, what the model saw in a request. */
+export async function contextOfRequest(session: Session, tree: Tree, seq: number): Promise<Context> {
+  const request = Number.isInteger(seq) && seq >= 0 && seq < session.state.events ? session.event(seq) : undefined;
+  if (request?.type !== "request") {
+    throw new AnnalError("not-found", `Event ${seq} is not a request; \`annal inspect --type request\` lists them.`);
+  }
+  const opening = session.event<"context">(request.body.context);
+  const { system, tools } = session.event<"prompt">(opening.body.prompt).body;
+  const { instructions } = opening.body;
+  const files = instructions === undefined ? [] : session.event<"instructions">(instructions).body.files;
+  const context = new Context(session, tree, { system: systemPromptWith(system, files), tools }, opening.body);
+  for await (const event of session.journal.scan(opening.seq + 1, seq)) context.add(event as SessionEvent);
+  if (context.digest() !== request.body.digest) {
+    throw new AnnalError("unverified", `Request ${seq}, built again from the journal, does not match its digest.`);
+  }
+  return context;
+}

@@ -1,0 +1,100 @@
+// Chooses what a fresh context opens with.
+import type { Session } from "../session/session.ts";
+import { byteLength } from "../text.ts";
+import { type Layout, printRecent } from "./context.ts";
+import { type LiveView, ViewCopy } from "./live-view.ts";
+import type { ContextSizes } from "./sizes.ts";
+import type { Tree } from "./tree.ts";
+import { bytesOfLine, bytesOfView, endOf } from "./view.ts";
+
+/** The summaries that a context must wait for. */
+export type Lack = "leaves" | "parents";
+
+export interface Plan {
+  layout: Omit<Layout, "status">;
+  /** With a lack, the layout is too big or leaves messages out. */
+  lack?: Lack;
+  leavesOut: boolean;
+}
+
+export class Planner {
+  private readonly smallView: ViewCopy;
+
+  constructor(
+    private readonly session: Session,
+    private readonly tree: Tree,
+    private readonly view: LiveView,
+  ) {
+    this.smallView = new ViewCopy(session, tree);
+  }
+
+  /** For the open turn, or else the next one. */
+  plan(sizes: ContextSizes): Plan {
+    const { turn, messages, events, view } = this.session.state;
+    const limits = { words: sizes.words, message: sizes.message };
+    const words = turn?.words ?? [];
+    const first = words[0] ?? messages;
+    const continued = turn !== undefined && turn.steps > 0;
+    const whole = continued ? this.latestSteps(first, words, sizes.carried, limits) : this.lastExchange(sizes.exchange);
+
+    const main = this.view.current().lines;
+    const fitsWindow = this.view.current().bytes <= sizes.view && this.view.sizes.high <= sizes.view;
+    const fitted = fitsWindow ? main : this.smallView.follow(main, { high: sizes.view, low: sizes.view / 2 });
+    const viewEnd = continued ? (whole[0] ?? messages) : first;
+    // A line that reaches into what follows stays, since its earlier messages would otherwise be missing.
+    const lines = fitted.filter(({ id }) => id < viewEnd);
+
+    const layout: Plan["layout"] = {
+      view: { spans: lines.map(({ n }) => n), asOf: fitsWindow ? view.asOf : events },
+      whole,
+      lines: [],
+      words,
+      limits,
+      continued: continued || undefined,
+    };
+    const leavesOut = !this.addUncovered(layout, endOf(lines), sizes.uncovered);
+    const lacksParents = bytesOfView(lines) > sizes.view || (leavesOut && this.view.full);
+    if (lacksParents) return { layout, leavesOut, lack: "parents" };
+    return { layout, leavesOut, lack: leavesOut ? "leaves" : undefined };
+  }
+
+  /** Says whether everything from `from` on fitted. */
+  private addUncovered(layout: Plan["layout"], from: number, room: number): boolean {
+    const shown = new Set([...layout.whole, ...layout.words]);
+    let left = room;
+    for (let id = from; id < this.session.state.messages; id++) {
+      if (shown.has(id)) continue;
+      const line = this.tree.line({ id, n: 1 }, layout.view.asOf);
+      left -= line ? bytesOfLine(line) : byteLength(this.session.message(id).text);
+      if (left < 0) return false;
+      (line ? layout.lines : layout.whole).push(id);
+    }
+    return true;
+  }
+
+  private lastExchange(room: number): number[] {
+    const { words, answer } = this.session.state.lastTurn ?? {};
+    const ids: number[] = [];
+    let left = room;
+    for (const id of [words, answer].filter((each) => each !== undefined)) {
+      const bytes = byteLength(this.session.message(id).text);
+      if (bytes > left) continue;
+      left -= bytes;
+      ids.push(id);
+    }
+    return ids;
+  }
+
+  /** As many as fit, and always the last call and its result. */
+  private latestSteps(first: number, words: number[], room: number, limits: Layout["limits"]): number[] {
+    const ids: number[] = [];
+    let left = room;
+    for (let id = this.session.state.messages - 1; id > first; id--) {
+      if (words.includes(id)) continue;
+      left -= byteLength(printRecent(this.session.message(id), limits));
+      if (left < 0 && ids.length >= 2) break;
+      ids.unshift(id);
+    }
+    return ids;
+  }
+}

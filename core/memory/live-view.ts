@@ -1,0 +1,99 @@
+import type { Bodies } from "../session/events.ts";
+import type { Session } from "../session/session.ts";
+import { type Address, type Line, nameOf, type Tree } from "./tree.ts";
+import { addressesOf, bytesOfLine, bytesOfView, endOf, freesEnough, mergeView, type ViewSizes } from "./view.ts";
+
+/** Reads lines that the journal says exist. */
+export function readLines(session: Session, tree: Tree, addresses: Address[], asOf: number): Line[] {
+  return addresses.map((address) => {
+    const line = tree.line(address, asOf);
+    if (!line) throw session.journal.damaged(`line ${nameOf(address)} of its view is missing`);
+    return line;
+  });
+}
+
+/** The main view: what the last batch left, and then every leaf that has finished, in order. */
+export class LiveView {
+  private known: { lines: Line[]; bytes: number } | undefined;
+
+  constructor(
+    private readonly session: Session,
+    private readonly tree: Tree,
+    readonly sizes: ViewSizes,
+  ) {}
+
+  /** Writes nothing. A view that cannot be merged stops growing at twice its size, until parents are written. */
+  current(): { readonly lines: readonly Line[]; readonly bytes: number } {
+    const { spans, asOf } = this.session.state.view;
+    if (!this.known) {
+      const lines = readLines(this.session, this.tree, addressesOf(spans), asOf);
+      this.known = { lines, bytes: bytesOfView(lines) };
+    }
+    const { known } = this;
+    while (known.bytes <= 2 * this.sizes.high) {
+      const leaf = this.tree.line({ id: endOf(known.lines), n: 1 }, asOf);
+      if (!leaf) break;
+      known.lines.push(leaf);
+      known.bytes += bytesOfLine(leaf);
+    }
+    return known;
+  }
+
+  get covered(): number {
+    return endOf(this.current().lines);
+  }
+
+  get full(): boolean {
+    return this.current().bytes > this.sizes.high;
+  }
+
+  /** Runs one batch, and says whether the view changed. Only a `full` one has a cache to lose by freeing little. */
+  merge(reason: Bodies["view.merged"]["reason"]): boolean {
+    const { lines, bytes } = this.current();
+    const { messages, revised, view } = this.session.state;
+    const replaced = revised > view.asOf;
+    const latest = replaced ? readLines(this.session, this.tree, [...lines], Infinity) : lines;
+    const merged = mergeView(latest, messages, this.sizes.low, (address) => this.tree.line(address));
+    if (merged.length === lines.length && !replaced) return false;
+    if (reason === "full" && !freesEnough(bytes, bytesOfView(merged), this.sizes.low)) return false;
+    this.session.append("view.merged", { spans: merged.map(({ n }) => n), reason });
+    this.known = { lines: merged, bytes: bytesOfView(merged) };
+    return true;
+  }
+}
+
+/** A further-merged copy of the view, which grows and drops in the same way. It lives in memory only. */
+export class ViewCopy {
+  /** Changes whenever the copy does anything but grow. */
+  generation = 0;
+  private lines: Line[] = [];
+  private revised = 0;
+
+  constructor(
+    private readonly session: Session,
+    private readonly tree: Tree,
+  ) {}
+
+  /** Follows `main`, a start of the main view. The copy holds the latest text of each line. */
+  follow(main: readonly Line[], sizes: ViewSizes): readonly Line[] {
+    const end = endOf(this.lines);
+    const overtaken = main.some(({ id, n }) => id < end && id + n > end);
+    if (overtaken || this.revised !== this.session.state.revised) this.replace([]);
+    this.revised = this.session.state.revised;
+
+    const added = main.filter(({ id }) => id >= endOf(this.lines));
+    this.lines = [...this.lines, ...readLines(this.session, this.tree, added, Infinity)];
+    const bytes = bytesOfView(this.lines);
+    if (bytes > sizes.high) {
+      const merged = mergeView(this.lines, endOf(this.lines), sizes.low, (address) => this.tree.line(address));
+      const after = bytesOfView(merged);
+      if (after <= sizes.high || freesEnough(bytes, after, sizes.low)) this.replace(merged);
+    }
+    return this.lines;
+  }
+
+  private replace(lines: Line[]): void {
+    this.lines = lines;
+    this.generation += 1;
+  }
+}

@@ -1,0 +1,38 @@
+import type { ModelInfo } from "../plugin/provider.ts";
+
+/** A tool result longer than this many characters is stored as its head and tail. */
+export const RESULT_CHARACTERS = 30_000;
+
+/** A turn goes on in a fresh context once its own steps pass this many bytes, or the request this share of the window. */
+export const REFRESH_STEP_BYTES = 400_000;
+export const REFRESH_WINDOW_SHARE = 0.8;
+
+/** The most bytes that each part of a context may take. */
+export interface ContextSizes {
+  view: number;
+  /** The last user message and final reply. */
+  exchange: number;
+  /** What the view does not cover yet. */
+  uncovered: number;
+  /** The latest calls and results, after a refresh. */
+  carried: number;
+  /** One message of the user's. */
+  words: number;
+  /** Any other message. */
+  message: number;
+}
+
+export const bytesPerToken = (model: ModelInfo): number => model.bytesPerToken ?? 3;
+
+/** Shares out `room`: the bytes that a request may hold beside its tools and system prompt. */
+export function sizesFor(room: number): ContextSizes {
+  const share = (part: number, most = Infinity): number => Math.min(most, Math.max(1000, Math.floor(room * part)));
+  return {
+    view: share(0.3),
+    exchange: share(0.07, 16_000),
+    uncovered: share(0.1, 32_000),
+    carried: share(0.15, 64_000),
+    words: share(0.25),
+    message: share(0.1, 4 * RESULT_CHARACTERS),
+  };
+}

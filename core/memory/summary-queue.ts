@@ -1,0 +1,206 @@
+import { messageOf } from "../errors.ts";
+import type { Live } from "../session/live.ts";
+import type { Session } from "../session/session.ts";
+import { abortable, type World } from "../world.ts";
+import { Cursors } from "./cursors.ts";
+import type { Lack } from "./layout.ts";
+import type { LiveView } from "./live-view.ts";
+import { type Address, nameOf, type Tree } from "./tree.ts";
+
+const MAX_RUNNING = 8;
+/** How far past the view work may run, so that a long import is summarised in order and in flat memory. */
+const MESSAGES_AHEAD = 256;
+const LINES_BETWEEN_MERGE_ATTEMPTS = 64;
+const FIRST_RETRY_MS = 10_000;
+const LONGEST_RETRY_MS = 300_000;
+const FAILURES_BEFORE_GIVING_UP = 3;
+
+export interface LineWriter {
+  readonly free: boolean;
+  /** Journals the line's summary. With `extractive`, it calls no model. */
+  write(address: Address, extractive: boolean, signal: AbortSignal): Promise<void>;
+}
+
+interface Waiter {
+  /** Without it, the waiter wants every line. */
+  lack?: () => Lack | undefined;
+  /** Its wait is over, so the extractive compactor writes what it lacks. */
+  impatient: boolean;
+  resolve(): void;
+  reject(error: unknown): void;
+}
+
+/** Decides which line is written when. */
+export class SummaryQueue {
+  /** The compactor's last error, until it succeeds again. */
+  failure: { error: unknown; count: number; lasting: boolean } | undefined;
+  private readonly running = new Map<string, AbortController>();
+  private readonly waiters = new Set<Waiter>();
+  private cursors: Cursors | undefined;
+  private mode: "off" | "needed" | "eager" = "off";
+  private demanded = 0;
+  private paused: { cancelRetry(): void } | undefined;
+  private scheduled = false;
+  private linesUntilMergeAttempt = 0;
+
+  constructor(
+    private readonly parts: { session: Session; tree: Tree; view: LiveView; live: Live; world: World },
+    private readonly writer: LineWriter,
+  ) {
+    parts.session.onAppend.add(({ type }) => {
+      if (type === "message" || type === "view.merged") this.schedule();
+    });
+  }
+
+  get runningCount(): number {
+    return this.running.size;
+  }
+
+  /** With `needed`, a compactor that costs money writes only what a turn demands. */
+  start(mode: "needed" | "eager"): void {
+    if (this.mode !== "eager") this.mode = mode;
+    this.schedule();
+  }
+
+  stop(reason: unknown): void {
+    this.mode = "off";
+    this.paused?.cancelRetry();
+    for (const controller of this.running.values()) controller.abort(reason);
+    for (const waiter of this.waiters) waiter.reject(reason);
+  }
+
+  /** Asks for the lines of every message so far, without waiting for them. */
+  demand(): void {
+    this.demanded = this.parts.session.state.messages;
+    this.schedule();
+  }
+
+  /** Gives a compactor that had a lasting failure another chance. */
+  beginTurn(): void {
+    if (this.failure?.lasting) this.resume();
+  }
+
+  /** Waits until nothing is lacking or nothing more can be written, for the chosen compactor `patience` ms at most. */
+  async catchUp(lack: () => Lack | undefined, patience: number, signal: AbortSignal): Promise<void> {
+    if (!this.failure?.lasting) this.resume();
+    await this.wait(lack, signal, (waiter) => this.parts.world.after(patience, () => this.losePatience(waiter)));
+  }
+
+  /** Waits for every line. Rejects when the compactor keeps failing. */
+  async finish(signal: AbortSignal): Promise<void> {
+    this.resume();
+    await this.wait(undefined, signal);
+  }
+
+  private async wait(
+    lack: Waiter["lack"],
+    signal: AbortSignal,
+    startTimer?: (waiter: Waiter) => () => void,
+  ): Promise<void> {
+    const waiter: Waiter = { lack, impatient: false, resolve() {}, reject() {} };
+    const released = new Promise<void>((resolve, reject) => Object.assign(waiter, { resolve, reject }));
+    const stopTimer = startTimer?.(waiter);
+    this.waiters.add(waiter);
+    this.demand();
+    try {
+      await abortable(released, signal);
+    } finally {
+      stopTimer?.();
+      this.waiters.delete(waiter);
+    }
+  }
+
+  private losePatience(waiter: Waiter): void {
+    waiter.impatient = true;
+    for (const controller of this.running.values()) controller.abort();
+    this.schedule();
+  }
+
+  private resume(): void {
+    this.paused?.cancelRetry();
+    this.paused = undefined;
+    this.schedule();
+  }
+
+  private schedule(): void {
+    if (this.scheduled) return;
+    this.scheduled = true;
+    setImmediate(() => {
+      this.scheduled = false;
+      try {
+        if (this.mode !== "off") this.advance();
+      } catch (error) {
+        // Only the journal fails here, and it reports that itself.
+        this.stop(error);
+      }
+    });
+  }
+
+  private advance(): void {
+    if (this.linesUntilMergeAttempt <= 0) this.mergeIfFull();
+    const turn = [...this.waiters].find((waiter) => waiter.lack);
+    const lack = turn?.lack?.();
+    if (turn && !lack) turn.resolve();
+    const takeOver = lack !== undefined && (turn!.impatient || (this.paused !== undefined && this.failure!.lasting));
+
+    if (!this.paused || takeOver) {
+      while (this.running.size < MAX_RUNNING) {
+        const address = this.next(lack === "leaves");
+        if (!address) break;
+        void this.run(address, takeOver);
+      }
+      if (this.running.size === 0 && !this.mergeIfFull()) for (const waiter of this.waiters) waiter.resolve();
+    }
+    this.parts.live.notify({ type: "memory" });
+  }
+
+  private mergeIfFull(): boolean {
+    const { view } = this.parts;
+    if (!view.full) return false;
+    const merged = view.merge("full");
+    this.linesUntilMergeAttempt = merged ? 0 : LINES_BETWEEN_MERGE_ATTEMPTS;
+    return merged;
+  }
+
+  /** The line that ends first, so that parents keep up with their leaves, unless a turn is waiting for leaves. */
+  private next(leavesFirst: boolean): Address | undefined {
+    const { session, tree, view } = this.parts;
+    this.cursors ??= new Cursors(tree, view.current().lines, (address) => this.running.has(nameOf(address)));
+    const wanted = this.mode === "eager" || this.writer.free ? session.state.messages : this.demanded;
+    const ready = this.cursors.ready(Math.min(wanted, view.covered + MESSAGES_AHEAD));
+    return leavesFirst ? ready[0] : ready.sort((a, b) => a.id + a.n - (b.id + b.n))[0];
+  }
+
+  private async run(address: Address, extractive: boolean): Promise<void> {
+    const controller = new AbortController();
+    this.running.set(nameOf(address), controller);
+    try {
+      await this.writer.write(address, extractive, controller.signal);
+      this.linesUntilMergeAttempt -= 1;
+      if (!extractive && !this.paused) this.failure = undefined;
+    } catch (error) {
+      this.cursors?.rewind(address);
+      if (extractive && !controller.signal.aborted) for (const waiter of this.waiters) waiter.reject(error);
+      if (!controller.signal.aborted && !this.paused) this.pause(error);
+    }
+    this.running.delete(nameOf(address));
+    this.schedule();
+  }
+
+  private pause(error: unknown): void {
+    const { world, live, session } = this.parts;
+    if (session.journal.failure) return this.stop(session.journal.failure);
+    const lasting = error instanceof Error && "fault" in error && error.fault === "lasting";
+    const count = (this.failure?.count ?? 0) + 1;
+    if (count === 1) {
+      const next = lasting ? "It is paused until the next turn." : "It will be tried again.";
+      live.notice("warning", `The compactor failed: ${session.clean(messageOf(error)).replace(/\.$/, "")}. ${next}`);
+    }
+    this.failure = { error, count, lasting };
+    const delay = Math.min(FIRST_RETRY_MS * 2 ** (count - 1), LONGEST_RETRY_MS);
+    this.paused = { cancelRetry: lasting ? () => {} : world.after(delay, () => this.resume()) };
+    if (lasting || count >= FAILURES_BEFORE_GIVING_UP) {
+      for (const waiter of this.waiters) if (!waiter.lack) waiter.reject(error);
+    }
+  }
+}

@@ -1,0 +1,148 @@
+import { AnnalError } from "../errors.ts";
+import type { Bodies, Message, MessageBody } from "../session/events.ts";
+import type { Session } from "../session/session.ts";
+import { byteLength, formatCount, oneLine } from "../text.ts";
+
+/** Part of the format: a source of up to this size is its own line, and has no event. */
+export const LINE_BYTES = 512;
+
+/** The `n` messages from `id` on. `n` is a power of two that divides `id`. */
+export interface Address {
+  id: number;
+  n: number;
+}
+
+export interface Line extends Address {
+  text: string;
+  /** The events that its text was taken from. */
+  sources: number[];
+}
+
+/** A message that has no line yet, by its start. */
+export interface Unsummarized extends Address {
+  kind: Message["kind"];
+  start: string;
+  bytes: number;
+}
+
+/** `lines` are the two halves. A half that is not written yet gives way to its own halves. */
+export type Zoomed = { message: Message } | { lines: (Line | Unsummarized)[]; rest: Address[] };
+
+export const nameOf = ({ id, n }: Address): string => `${id}+${n}`;
+
+export const printLine = (line: Address & { text: string }): string => `${nameOf(line)}|${oneLine(line.text)}\n`;
+
+export const sourceOf = ({ kind, text }: Pick<MessageBody, "kind" | "text">): string => `${kind}: ${text}`;
+
+export const halvesOf = ({ id, n }: Address): [Address, Address] => [
+  { id, n: n / 2 },
+  { id: id + n / 2, n: n / 2 },
+];
+
+/** A message keeps its newlines. */
+export function printZoomed(zoomed: Zoomed): string {
+  if ("message" in zoomed) return `${zoomed.message.id}+1|${sourceOf(zoomed.message)}`;
+  const lines = zoomed.lines.map((line) => {
+    if ("text" in line) return printLine(line);
+    const size = `only the start of ${formatCount(line.bytes)} bytes; zoom(${line.id}, 1) gives all of it`;
+    return printLine({ ...line, text: `${line.kind}: ${line.start}… [${size}]` });
+  });
+  const rest = zoomed.rest.length > 0 ? `Zoom further for ${zoomed.rest.map(nameOf).join(", ")}.` : "";
+  return (lines.join("") + rest).trimEnd();
+}
+
+const CACHED_LINES = 10_000;
+const MAX_ZOOMED_LINES = 32;
+
+export class Tree {
+  /** Two generations, so that what is in use survives and memory stays flat. `null` is a leaf that lacks a summary. */
+  private cache = new Map<string, Line | null>();
+  private olderCache = new Map<string, Line | null>();
+
+  constructor(private readonly session: Session) {
+    session.onAppend.add(({ type, body, seq }) => {
+      if (type === "message") this.remember(nameOf({ id: body.id, n: 1 }), ownLeaf(body, seq) ?? null);
+      if (type !== "summary") return;
+      if (body.replaces !== undefined) for (const cache of [this.cache, this.olderCache]) cache.clear();
+      this.remember(nameOf(body), summaryLine(body, seq));
+    });
+  }
+
+  /** The line as it stood at event `asOf`, or undefined if it is not written yet. */
+  line(address: Address, asOf = Infinity): Line | undefined {
+    if (address.id + address.n > this.session.state.messages) return undefined;
+    if (asOf < this.session.state.revised) return this.read(address, asOf);
+    const name = nameOf(address);
+    const cached = this.cache.has(name) ? this.cache.get(name) : this.olderCache.get(name);
+    const line = cached === undefined ? this.read(address, Infinity) : cached;
+    if (line || address.n === 1) this.remember(name, line ?? null);
+    return line ?? undefined;
+  }
+
+  /** Like `line`, but reads no summary. */
+  has(address: Address): boolean {
+    return this.session.hasSummary(address.id, address.n) || this.line(address) !== undefined;
+  }
+
+  zoom(address: Address): Zoomed {
+    this.check(address);
+    if (address.n === 1) return { message: this.session.message(address.id) };
+    const lines: (Line | Unsummarized)[] = [];
+    const rest: Address[] = halvesOf(address);
+    while (rest.length > 0 && lines.length < MAX_ZOOMED_LINES) {
+      const next = rest.shift()!;
+      const line = this.line(next) ?? (next.n === 1 ? this.unsummarized(next.id) : undefined);
+      if (line) lines.push(line);
+      else rest.unshift(...halvesOf(next));
+    }
+    return { lines, rest };
+  }
+
+  private check({ id, n }: Address): void {
+    const isAddress = Number.isSafeInteger(n) && n > 0 && Number.isInteger(Math.log2(n)) && id % n === 0;
+    if (!isAddress) throw new AnnalError("not-found", `${id}+${n} is no line: n is a power of two that divides id.`);
+    const { messages } = this.session.state;
+    if (id < 0 || id + n > messages) {
+      throw new AnnalError("not-found", `There is no line ${id}+${n}: this chat has ${messages} messages so far.`);
+    }
+  }
+
+  private unsummarized(id: number): Unsummarized {
+    const { kind, text } = this.session.message(id);
+    return { id, n: 1, kind, start: text.slice(0, 200).toWellFormed(), bytes: byteLength(text) };
+  }
+
+  private read(address: Address, asOf: number): Line | undefined {
+    let summary = this.session.summary(address.id, address.n);
+    while (summary && summary.seq > asOf && summary.body.replaces !== undefined) {
+      summary = summary.body.replaces === null ? undefined : this.session.event<"summary">(summary.body.replaces);
+    }
+    if (summary) return summaryLine(summary.body, summary.seq);
+    if (address.n === 1) {
+      const message = this.session.message(address.id);
+      return ownLeaf(message, message.seq);
+    }
+    const [first, second] = halvesOf(address);
+    const left = this.line(first, asOf);
+    const right = left && this.line(second, asOf);
+    if (!left || !right) return undefined;
+    const text = `${left.text}\n${right.text}`;
+    if (byteLength(text) > LINE_BYTES) return undefined;
+    return { id: address.id, n: address.n, text, sources: [...left.sources, ...right.sources] };
+  }
+
+  private remember(name: string, line: Line | null): void {
+    if (this.cache.size >= CACHED_LINES) [this.olderCache, this.cache] = [this.cache, new Map()];
+    this.cache.set(name, line);
+  }
+}
+
+function summaryLine({ id, n, text }: Bodies["summary"], seq: number): Line {
+  return { id, n, text, sources: [seq] };
+}
+
+function ownLeaf(message: MessageBody, seq: number): Line | undefined {
+  if (message.text.length > LINE_BYTES) return undefined;
+  const text = sourceOf(message);
+  return byteLength(text) <= LINE_BYTES ? { id: message.id, n: 1, text, sources: [seq] } : undefined;
+}

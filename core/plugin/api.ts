@@ -1,0 +1,192 @@
+// The types of `annal/plugin`. A built-in plugin gets exactly what a user's plugin gets.
+import type { JournalEvent, Json, JsonObject } from "../journal/event.ts";
+import type { Visibility } from "../journal/keys.ts";
+import type { Line, Zoomed } from "../memory/tree.ts";
+import type { Answer, Client, Detail } from "../session/client.ts";
+import type { Kind, Message, SessionEvent } from "../session/events.ts";
+import type { Mode } from "../session/settings.ts";
+import type { Entry, Part, Provider, Reply, ToolSpec } from "./provider.ts";
+
+export type * from "./provider.ts";
+export type { Answer, Client, Detail, JournalEvent, Json, JsonObject, Kind, Line, Message, Mode, SessionEvent, Zoomed };
+
+export type Awaitable<T> = T | Promise<T>;
+
+export type Plugin<Options = JsonObject> = (annal: PluginApi, options: Options) => Awaitable<void>;
+
+/** Takes the registration back. */
+export type Unregister = () => void;
+
+/** Its methods may be called at any time. A later registration of a name takes the place of an earlier one. */
+export interface PluginApi {
+  provider(provider: Provider): Unregister;
+  tool<Input = JsonObject>(tool: Tool<Input>): Unregister;
+  guard(guard: Guard): Unregister;
+  reviewer(reviewer: Reviewer): Unregister;
+  compactor(compactor: Compactor): Unregister;
+  exporter(exporter: Exporter): Unregister;
+  importer(importer: Importer): Unregister;
+  command(command: Command): Unregister;
+  bridge(bridge: Bridge): Unregister;
+  /** Hears each event once it is durable. */
+  on(when: "event", listener: (event: SessionEvent, context: PluginContext) => Awaitable<void>): Unregister;
+  /** A host begins or ends its work on a session. */
+  on(when: "open" | "close", listener: (context: PluginContext) => Awaitable<void>): Unregister;
+}
+
+export interface PluginContext {
+  session: string;
+  /** The working directory and Annal's home, with links resolved. */
+  cwd: string;
+  home: string;
+  mode: Mode;
+  /** Aborts when the turn is cancelled or the host closes. */
+  signal: AbortSignal;
+  /** The plugin's own events: signed, and part of every copy of the session. */
+  events: {
+    append(type: string, body: JsonObject): Promise<void>;
+    read(range?: { after?: number; limit?: number; newestFirst?: boolean }): Promise<JournalEvent<JsonObject>[]>;
+  };
+  /** The plugin's own values: local to this machine, and sealed like the session. */
+  store: {
+    get<Value = Json>(key: string): Promise<Value | undefined>;
+    set(key: string, value: Json): Promise<void>;
+    delete(key: string): Promise<void>;
+  };
+  messages: {
+    count(): number;
+    get(id: number): Message;
+    /** Opens a line into its halves, or a leaf into its message. */
+    zoom(id: number, n: number): Zoomed;
+  };
+  /** Asks the session's model, or `model`. The usage is journaled. */
+  complete(request: Completion & { model?: string }): Promise<Reply>;
+  /** Resolves to undefined when nobody is there to ask. */
+  ask(question: { title: string; detail?: string; choices: string[] }): Promise<Answer | undefined>;
+  notify(text: string): void;
+  /** Shows a pane of text, in place of the plugin's last one of that title. */
+  show(title: string, detail: Detail): void;
+  /** Runs one turn in a new session tied to this one, with the same directory, model and mode. */
+  child(task: { prompt: string; title?: string }): Promise<{ session: string; answer: string }>;
+}
+
+export interface Completion {
+  system: string;
+  entries: Entry[];
+}
+
+export type Effect = "read" | "edit" | "execute";
+
+export interface ToolContext extends PluginContext {
+  /** A result of up to this many UTF-8 bytes reaches the model whole. Page by it. */
+  resultLimit: number;
+}
+
+export interface ToolResult {
+  text: string;
+  failed?: boolean;
+  /** Characters that the tool itself dropped from the middle of a text that is still over 30,000 long. */
+  dropped?: number;
+  /** A unified diff, for the user. The model does not see it. */
+  diff?: string;
+}
+
+export interface Tool<Input = JsonObject> extends ToolSpec {
+  /** Decides the approval. The default is `execute`. A `read` may run again after a crash. */
+  effect?: Effect;
+  /** It touches nothing but the chat's memory, so `chat` mode offers it too. */
+  chat?: boolean;
+  /** What the user is asked to approve. Throwing fails the call without a question. */
+  preview?(input: Input, context: ToolContext): Awaitable<Detail>;
+  /** The input has passed its schema. Throwing fails the call, and the model reads the message. */
+  run(input: Input, context: ToolContext): Awaitable<string | ToolResult>;
+}
+
+export interface CheckedCall {
+  name: string;
+  input: JsonObject;
+  effect: Effect;
+}
+
+/** May block a call or force a question, each with a reason, and never allow one. Throwing blocks. */
+export interface Guard {
+  name: string;
+  check(call: CheckedCall, context: PluginContext): Awaitable<{ block: string } | { ask: string } | undefined>;
+}
+
+/** The one that the configuration names sees what `review` mode would ask. It approves, or hands it to the user. */
+export interface Reviewer {
+  name: string;
+  review(call: CheckedCall, context: PluginContext): Awaitable<{ approve: boolean; reason: string }>;
+}
+
+export interface CompactorJob {
+  id: number;
+  n: number;
+  source: { message: Message } | { halves: [Line, Line] };
+  /** The size to aim at, in bytes. A line of over twice that is declined. */
+  limit: number;
+  signal: AbortSignal;
+  /** The chosen model, if the `compactor` setting names one. */
+  model?: {
+    /** The bytes of source that its window has room for. */
+    room: number;
+    /** A smaller copy of the view, up to this line, with its cache points. */
+    view(): Part[];
+    complete(request: Completion): Promise<Reply>;
+  };
+}
+
+export interface Compactor {
+  name: string;
+  /** It costs nothing, so even `annal run` lets it keep up. */
+  free?: boolean;
+  /** Return undefined to leave the line to the extractive compactor. Throw to have it tried again later. */
+  write(job: CompactorJob): Awaitable<string | undefined>;
+}
+
+export interface Exporter {
+  name: string;
+  description: string;
+  export(client: Client): AsyncIterable<string | Uint8Array>;
+}
+
+export interface HistoryMessage {
+  kind: Kind;
+  text: string;
+  /** ISO 8601. */
+  date?: string;
+}
+
+export interface Importer {
+  name: string;
+  description: string;
+  /** Asked only when no other importer recognises the file. */
+  fallback?: boolean;
+  recognises(path: string): Awaitable<boolean>;
+  /** Called twice: to check everything, and then to write. Throw with the place and the cause. */
+  read(path: string): AsyncIterable<HistoryMessage>;
+}
+
+/** A slash command. */
+export interface Command {
+  name: string;
+  description: string;
+  /** Its arguments, as help shows them. */
+  usage?: string;
+  /** What it returns is shown to the user, and not to the model. */
+  run(args: string, context: PluginContext): Awaitable<string | void>;
+}
+
+/** A subcommand of `annal`. The clients that it opens are closed when it returns. */
+export interface Bridge {
+  name: string;
+  description: string;
+  run(args: string[], sessions: BridgeSessions): Awaitable<void>;
+}
+
+export interface BridgeSessions {
+  /** By an id's start or a title; with neither, the project's current session. */
+  open(match?: string): Promise<Client>;
+  create(options?: { title?: string; visibility?: Visibility }): Promise<Client>;
+}

@@ -1,0 +1,95 @@
+// What a plugin may do with a session.
+import { AnnalError } from "../errors.ts";
+import type { JournalEvent, JsonObject } from "../journal/event.ts";
+import { runChild } from "../session/child.ts";
+import type { Host } from "../session/host.ts";
+import { chooseModel, complete, findModel } from "../session/models.ts";
+import { indexKeys, lookUp, PLUGIN_EVENT_PREFIX } from "../session/projection.ts";
+import { type Launch, settingsOf } from "../session/runtime.ts";
+import type { Session } from "../session/session.ts";
+import type { PluginContext } from "./api.ts";
+
+export function createPluginContext(host: Host, plugin: string, launch: Launch, signal: AbortSignal): PluginContext {
+  const { session, tree, live, registry } = host;
+  const settings = settingsOf(host, launch);
+  return {
+    session: session.id,
+    cwd: launch.cwd,
+    home: host.home.path,
+    mode: settings.mode,
+    signal,
+    events: eventsOf(session, plugin),
+    store: storeOf(session, plugin),
+    messages: {
+      count: () => session.state.messages,
+      get: (id) => session.message(id),
+      zoom: (id, n) => tree.zoom({ id, n }),
+    },
+    async complete({ model = chooseModel(registry, settings), ...request }) {
+      return complete(host, findModel(registry, model), session.clean(request), { by: plugin, role: "plugin", signal });
+    },
+    async ask({ title, detail, choices }) {
+      if (choices.length === 0) throw new AnnalError("plugin", "A question needs at least one choice.");
+      const { seq } = session.append("question", { plugin, title, choices });
+      await session.durable();
+      const shown = detail === undefined ? undefined : { text: detail, format: "text" as const };
+      const answer = await live.ask(
+        { id: String(seq), kind: "question", title, detail: shown, choices },
+        launch,
+        signal,
+      );
+      session.append("answer", { question: seq, choice: answer?.choice ?? null, text: answer?.text });
+      await session.durable();
+      return answer;
+    },
+    notify: (text) => live.notice("info", text),
+    show: (title, detail) => live.notify({ type: "pane", plugin, title, detail }),
+    child: (task) => runChild(host, launch, task, signal),
+  };
+}
+
+/** In the journal their type is `plugin:NAME:TYPE`. The plugin sees its own short type. */
+function eventsOf(session: Session, plugin: string): PluginContext["events"] {
+  const prefix = `${PLUGIN_EVENT_PREFIX}${plugin}:`;
+  return {
+    async append(type, body) {
+      if (!/^[\w.-]{1,64}$/.test(type) || typeof body !== "object" || body === null || Array.isArray(body)) {
+        throw new AnnalError(
+          "plugin",
+          "An event needs a short type of letters, digits, dots or dashes, and an object.",
+        );
+      }
+      session.appendUntyped(prefix + type, body);
+      await session.durable();
+    },
+    async read({ after = -1, limit = 1000, newestFirst = false } = {}) {
+      const range = {
+        gte: indexKeys.pluginEvent(plugin, after + 1),
+        lt: indexKeys.pluginEvent(plugin, session.state.events),
+      };
+      const keys = await session.journal.store.keys({ ...range, limit, reverse: newestFirst });
+      return keys.map((key) => {
+        const event = lookUp(session.journal, key) as JournalEvent<JsonObject>;
+        return { ...event, type: event.type.slice(prefix.length) };
+      });
+    },
+  };
+}
+
+function storeOf({ journal }: Session, plugin: string): PluginContext["store"] {
+  const keyOf = (name: string): string => `k${journal.sealer.blind(JSON.stringify([plugin, name]))}`;
+  return {
+    async get<Value>(name: string) {
+      const sealed = journal.store.get(keyOf(name));
+      return sealed && (JSON.parse(journal.sealer.open(sealed).toString()) as Value);
+    },
+    async set(name, value) {
+      journal.store.put(keyOf(name), journal.sealer.seal(Buffer.from(JSON.stringify(value))));
+      await journal.synced();
+    },
+    async delete(name) {
+      journal.store.put(keyOf(name), undefined);
+      await journal.synced();
+    },
+  };
+}

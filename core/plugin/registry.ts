@@ -1,0 +1,174 @@
+import { AnnalError, messageOf } from "../errors.ts";
+import type * as Api from "./api.ts";
+
+export interface Listener {
+  name: string;
+  when: "event" | "open" | "close";
+  listener: (...args: unknown[]) => unknown;
+}
+
+interface Kinds {
+  provider: Api.Provider;
+  tool: Api.Tool;
+  guard: Api.Guard;
+  reviewer: Api.Reviewer;
+  compactor: Api.Compactor;
+  exporter: Api.Exporter;
+  importer: Api.Importer;
+  command: Api.Command;
+  bridge: Api.Bridge;
+  listener: Listener;
+}
+
+export interface Registered<Item> {
+  plugin: string;
+  item: Item;
+}
+
+export interface PluginSource {
+  name: string;
+  origin: "built-in" | "user" | "project";
+  path?: string;
+}
+
+export interface PluginInfo extends PluginSource {
+  /** Such as `tool read`. */
+  provides: string[];
+  /** Why it is not loaded. */
+  problem?: string;
+}
+
+const REQUIRED_FIELDS: { [Kind in keyof Kinds]: Partial<Record<keyof Kinds[Kind], string>> } = {
+  provider: { describe: "function", respond: "function" },
+  tool: { description: "string", input: "object", run: "function" },
+  guard: { check: "function" },
+  reviewer: { review: "function" },
+  compactor: { write: "function" },
+  exporter: { export: "function" },
+  importer: { recognises: "function", read: "function" },
+  command: { description: "string", run: "function" },
+  bridge: { description: "string", run: "function" },
+  listener: { listener: "function" },
+};
+
+const LOAD_SECONDS = 10;
+/** Masking anything shorter would mangle ordinary words. */
+const SHORTEST_SECRET = 8;
+
+export function blame(plugin: string, hook: string, error: unknown): AnnalError {
+  return new AnnalError("plugin", `Plugin ${plugin} failed in its ${hook}: ${messageOf(error)}`, { cause: error });
+}
+
+function checkItem(kind: keyof Kinds, item: Record<string, unknown> | undefined): void {
+  if (typeof item?.name !== "string" || !/^[\w-]{1,64}$/.test(item.name)) {
+    throw new Error(`a ${kind} needs a name of up to 64 letters, digits, _ or -`);
+  }
+  const wrong = (problem: string): Error => new Error(`${kind} ${String(item.name)}: ${problem}`);
+  for (const [field, type] of Object.entries(REQUIRED_FIELDS[kind])) {
+    if (typeof item[field] !== type || item[field] === null) throw wrong(`"${field}" must be of type ${type}`);
+  }
+  if (kind === "tool" && (item.input as Api.JsonObject).type !== "object") {
+    throw wrong('"input" must be a JSON Schema with type "object"');
+  }
+  if (kind === "tool" && ![undefined, "read", "edit", "execute"].includes(item.effect as string)) {
+    throw wrong('"effect" must be read, edit or execute');
+  }
+  if (kind === "listener" && !["event", "open", "close"].includes(item.when as string)) {
+    throw new Error("on() takes event, open or close");
+  }
+}
+
+export class Registry {
+  private entries: (Registered<{ name: string }> & { kind: keyof Kinds })[] = [];
+  private plugins: (PluginSource & { problem?: string })[] = [];
+
+  /** `secrets` are credentials that no provider speaks for. */
+  constructor(private readonly secrets: (string | undefined)[] = []) {}
+
+  /** A plugin that fails leaves nothing registered, and is listed with its problem. */
+  async load(source: PluginSource, importPlugin: () => unknown, options: object = {}): Promise<void> {
+    if (this.plugins.some(({ name, problem }) => name === source.name && !problem)) {
+      return this.skip(source, `Another plugin is already named ${source.name}; rename this one.`);
+    }
+    const record: (typeof this.plugins)[number] = { ...source };
+    this.plugins.push(record);
+    let timer: NodeJS.Timeout | undefined;
+    const timeout = new Promise((_, reject) => {
+      timer = setTimeout(() => reject(new Error(`it took over ${LOAD_SECONDS} seconds`)), LOAD_SECONDS * 1000);
+    });
+    const install = async (): Promise<void> => {
+      const plugin = await importPlugin();
+      if (typeof plugin !== "function") throw new Error("its default export is not a function");
+      await (plugin as Api.Plugin<object>)(this.apiFor(record), options);
+    };
+    try {
+      await Promise.race([install(), timeout]);
+    } catch (error) {
+      record.problem = `Plugin ${source.name} (${source.path ?? source.origin}) did not load: ${messageOf(error)}`;
+      this.entries = this.entries.filter(({ plugin }) => plugin !== source.name);
+    } finally {
+      clearTimeout(timer);
+    }
+  }
+
+  skip(source: PluginSource, problem: string): void {
+    this.plugins.push({ ...source, problem });
+  }
+
+  /** In the order of registration. Every guard and listener counts; of anything else, the last of each name. */
+  all<Kind extends keyof Kinds>(kind: Kind): Registered<Kinds[Kind]>[] {
+    const entries = this.entries.filter((entry) => entry.kind === kind);
+    const addsUp = kind === "guard" || kind === "listener";
+    const effective = addsUp ? entries : [...new Map(entries.map((entry) => [entry.item.name, entry])).values()];
+    return effective as unknown as Registered<Kinds[Kind]>[];
+  }
+
+  items<Kind extends keyof Kinds>(kind: Kind): Kinds[Kind][] {
+    return this.all(kind).map(({ item }) => item);
+  }
+
+  find<Kind extends keyof Kinds>(kind: Kind, name: string): Registered<Kinds[Kind]> | undefined {
+    const found = this.entries.findLast((entry) => entry.kind === kind && entry.item.name === name);
+    return found as Registered<Kinds[Kind]> | undefined;
+  }
+
+  isBuiltIn(plugin: string): boolean {
+    return this.plugins.some(({ name, origin }) => name === plugin && origin === "built-in");
+  }
+
+  describePlugins(): PluginInfo[] {
+    return this.plugins.map((record) => {
+      const own = record.problem ? [] : this.entries.filter(({ plugin }) => plugin === record.name);
+      return { ...record, provides: own.map(({ kind, item }) => `${kind} ${item.name}`) };
+    });
+  }
+
+  /** Returns the function that hides every credential known at this moment. */
+  masker(): (text: string) => string {
+    const providers = this.entries.flatMap(({ kind, item }) => (kind === "provider" ? [item as Api.Provider] : []));
+    const known = [...this.secrets, ...providers.flatMap((provider) => provider.secrets?.() ?? [])];
+    const secrets = known.map((secret) => secret?.trim() ?? "").filter((secret) => secret.length >= SHORTEST_SECRET);
+    return (text) => secrets.reduce((masked, secret) => masked.replaceAll(secret, "[masked credential]"), text);
+  }
+
+  private apiFor(record: PluginSource & { problem?: string }): Api.PluginApi {
+    const register = (kind: keyof Kinds) => (item: { name: string }) => {
+      checkItem(kind, item);
+      const entry = { kind, plugin: record.name, item };
+      if (!record.problem) this.entries.push(entry);
+      return (): void => void (this.entries = this.entries.filter((other) => other !== entry));
+    };
+    return {
+      provider: register("provider"),
+      tool: register("tool"),
+      guard: register("guard"),
+      reviewer: register("reviewer"),
+      compactor: register("compactor"),
+      exporter: register("exporter"),
+      importer: register("importer"),
+      command: register("command"),
+      bridge: register("bridge"),
+      on: (when: string, listener: unknown) => register("listener")({ name: when, when, listener } as Listener),
+    };
+  }
+}

@@ -1,0 +1,135 @@
+// Who decides whether a call runs. Consent comes from here alone, never from any text.
+import { messageOf } from "../errors.ts";
+import type { CheckedCall, Effect, Tool, ToolContext } from "../plugin/api.ts";
+import { blame, type Registry } from "../plugin/registry.ts";
+import { abortable } from "../world.ts";
+import type { Detail, ToolInfo } from "./client.ts";
+import type { Bodies } from "./events.ts";
+import type { Host } from "./host.ts";
+import { type Launch, settingsOf } from "./runtime.ts";
+import type { Mode } from "./settings.ts";
+
+const PERMISSIONS: Record<Mode, Record<Effect, ToolInfo["permission"]>> = {
+  chat: { read: "off", edit: "off", execute: "off" },
+  plan: { read: "runs", edit: "off", execute: "off" },
+  review: { read: "runs", edit: "runs", execute: "asks" },
+  approve: { read: "runs", edit: "asks", execute: "asks" },
+  auto: { read: "runs", edit: "runs", execute: "runs" },
+};
+
+export const effectOf = (tool: Tool): Effect => tool.effect ?? "execute";
+
+export function permissionOf(tool: Tool, mode: Mode): ToolInfo["permission"] {
+  return tool.chat && effectOf(tool) === "read" ? "runs" : PERMISSIONS[mode][effectOf(tool)];
+}
+
+export function describeTools(registry: Registry, mode: Mode): ToolInfo[] {
+  return registry.all("tool").map(({ plugin, item: tool }) => {
+    const { name, description, input } = tool;
+    return { name, description, input, plugin, effect: effectOf(tool), permission: permissionOf(tool, mode) };
+  });
+}
+
+export interface Proposal {
+  id: number;
+  call: CheckedCall;
+  tool: Tool;
+  context: ToolContext;
+  /** The user chose to run it again after a crash. */
+  approved: boolean;
+}
+
+type Verdict = Omit<Bodies["approval"], "call">;
+
+/** One for each turn. */
+export class Approvals {
+  private readonly allowedForTurn = new Set<string>();
+
+  constructor(
+    private readonly host: Host,
+    private readonly launch: Launch,
+    private readonly signal: AbortSignal,
+  ) {}
+
+  /** Returns what to tell the model if the call may not run. Every decision but the mode's own yes is journaled. */
+  async refusalOf(proposal: Proposal): Promise<string | undefined> {
+    const verdict = await this.decide(proposal);
+    if (!verdict) return undefined;
+    this.host.session.append("approval", { call: proposal.id, ...verdict });
+    if (verdict.verdict === "allow-turn") this.allowedForTurn.add(proposal.call.name);
+    if (verdict.verdict !== "deny") return undefined;
+    if (verdict.by === "user") return `The user refused this call${verdict.reason ? `: ${verdict.reason}` : "."}`;
+    this.host.live.notice("warning", `The ${proposal.call.name} call was refused: ${verdict.reason}`);
+    return `This call was refused and did not run: ${verdict.reason}`;
+  }
+
+  private async decide(proposal: Proposal): Promise<Verdict | undefined> {
+    const { mode } = settingsOf(this.host, this.launch);
+    const { name } = proposal.call;
+    const permission = permissionOf(proposal.tool, mode);
+    if (permission === "off") return { verdict: "deny", by: "mode", reason: `${mode} mode does not allow ${name}.` };
+
+    const objection = await this.objectionTo(proposal.call);
+    if (objection?.blocks) return { verdict: "deny", by: objection.by, reason: objection.reason };
+    if (proposal.approved) return undefined;
+    if (objection) return this.askUser(proposal, objection.reason);
+    if (permission === "runs") return undefined;
+    if (this.allowedForTurn.has(name)) return { verdict: "allow", by: "turn" };
+
+    const review = mode === "review" ? await this.review(proposal.call) : undefined;
+    if (review?.approve === true) return { verdict: "allow", by: review.by, reason: review.reason };
+    return this.askUser(proposal, review?.reason);
+  }
+
+  /** A block from any guard outweighs a question from another. */
+  private async objectionTo(call: CheckedCall): Promise<{ by: string; blocks: boolean; reason: string } | undefined> {
+    let question;
+    for (const { plugin, item: guard } of this.host.registry.all("guard")) {
+      const by = `guard:${guard.name}`;
+      try {
+        const context = this.host.contextFor(plugin, this.launch, this.signal);
+        const found = await abortable(Promise.resolve(guard.check(structuredClone(call), context)), this.signal);
+        if (found && "block" in found) return { by, blocks: true, reason: found.block };
+        if (found && "ask" in found) question ??= { by, blocks: false, reason: found.ask };
+      } catch (error) {
+        this.signal.throwIfAborted();
+        return { by, blocks: true, reason: blame(plugin, `guard ${guard.name}`, error).message };
+      }
+    }
+    return question;
+  }
+
+  private async review(call: CheckedCall): Promise<{ by: string; approve: boolean; reason: string } | undefined> {
+    const name = this.host.config.reviewer;
+    if (name === undefined) return undefined;
+    const by = `reviewer:${name}`;
+    try {
+      const reviewer = this.host.registry.find("reviewer", name);
+      if (!reviewer) throw new Error("no plugin provides it.");
+      const context = this.host.contextFor(reviewer.plugin, this.launch, this.signal);
+      const review = Promise.resolve(reviewer.item.review(structuredClone(call), context));
+      return { ...(await abortable(review, this.signal)), by };
+    } catch (error) {
+      this.signal.throwIfAborted();
+      return { by, approve: false, reason: `The reviewer ${name} failed: ${messageOf(error)}` };
+    }
+  }
+
+  private async askUser({ id, call, tool, context }: Proposal, reason: string | undefined): Promise<Verdict> {
+    const { session, live } = this.host;
+    const preview = Promise.resolve(tool.preview?.(call.input, context));
+    const asJson: Detail = { text: JSON.stringify(call.input, null, 2), format: "text" };
+    const detail = (await abortable(preview, this.signal)) ?? asJson;
+    if (this.launch.attended) {
+      const { seq } = session.append("approval.requested", { call: id, reason });
+      await session.durable();
+      const title = `Allow ${call.name}?${reason ? ` ${reason}` : ""}`;
+      const question = { id: String(seq), kind: "approval" as const, title, detail, choices: ["yes", "turn", "no"] };
+      const answer = await live.ask(question, this.launch, this.signal);
+      if (answer?.choice === "no") return { verdict: "deny", by: "user", reason: answer.text || undefined };
+      if (answer) return { verdict: answer.choice === "turn" ? "allow-turn" : "allow", by: "user" };
+    }
+    const why = reason ? `(${reason})` : "(use the chat, or --mode auto)";
+    return { verdict: "deny", by: "nobody", reason: `it needs approval, and nobody is there to ask ${why}.` };
+  }
+}

@@ -1,0 +1,177 @@
+// The boundary. An interface holds only this, and everything that crosses it is plain JSON.
+import type { Visibility } from "../journal/keys.ts";
+import type { Verified } from "../journal/verify.ts";
+import type { Line, Zoomed } from "../memory/tree.ts";
+import type { Effect, HistoryMessage } from "../plugin/api.ts";
+import type { Entry, ToolSpec } from "../plugin/provider.ts";
+import type { PluginInfo } from "../plugin/registry.ts";
+import type { InstructionFile, Message, Parent, Resolution, SessionEvent, TurnOutcome } from "./events.ts";
+import type { PendingCall, State } from "./fold.ts";
+import type { Settings, SettingsChange } from "./settings.ts";
+
+export interface Detail {
+  text: string;
+  format: "text" | "command" | "diff";
+}
+
+export interface Question {
+  id: string;
+  kind: "approval" | "recovery" | "question";
+  title: string;
+  detail?: Detail;
+  /** `yes`, `turn` and `no` for an approval; `retry`, `done` and `failed` for a recovery. */
+  choices: string[];
+}
+
+export interface Answer {
+  choice: string;
+  /** A reason, which the model reads. */
+  text?: string;
+}
+
+export type Activity =
+  | { doing: "nothing" | "waiting-for-model" | "thinking" | "writing" | "asking" | "waiting-for-summaries" }
+  | { doing: "tool"; name: string; call: number }
+  | { doing: "retrying"; at: string; attempt: number; error: string };
+
+export interface Notice {
+  level: "info" | "warning" | "error";
+  text: string;
+}
+
+/** What is happening now. None of it is stored. */
+export interface Live {
+  activity: Activity;
+  /** The reply so far. */
+  streamed: string;
+  questions: Question[];
+}
+
+export type Notification =
+  | { type: "event"; event: SessionEvent }
+  | { type: "delta"; of: "text" | "thinking"; text: string }
+  /** The reply streamed so far is over: it became a message, or was dropped. */
+  | { type: "stream-ended" }
+  | { type: "activity"; activity: Activity }
+  | { type: "questions"; questions: Question[] }
+  | ({ type: "notice" } & Notice)
+  | { type: "pane"; plugin: string; title: string; detail: Detail }
+  /** The view or the state of the summaries changed. */
+  | { type: "memory" };
+
+export interface Status extends Live {
+  session: string;
+  title?: string;
+  visibility: Visibility;
+  parent?: Parent;
+  events: number;
+  messages: number;
+  head: string;
+  projection: string;
+  /** Messages that the view does not cover yet. */
+  unsummarized: number;
+  viewBytes: number;
+  viewLines: number;
+  /** The size at which a batch merges the view. */
+  viewLimit: number;
+  summaries: { running: number; failure?: string };
+  cwd: string;
+  settings: Settings & { model: string; compactor: string };
+  /** The model is a stand-in, such as the demo. */
+  standIn: boolean;
+  queue: { id: string; text: string; steer: boolean }[];
+  turn?: { started: string; inputs: string[]; steps: number; calls: (PendingCall & { text: string })[] };
+  usage: State["usage"];
+  /** Tokens in the last request and its reply. */
+  contextTokens: number;
+}
+
+export interface ContextReport {
+  model: string;
+  /** In tokens. */
+  window: number;
+  system: string;
+  tools: ToolSpec[];
+  entries: Entry[];
+}
+
+export interface TurnResult {
+  /** `suspended`: the host closed, or a call's outcome is unknown and nobody is there to ask. */
+  outcome: TurnOutcome | "withdrawn" | "suspended";
+  text: string;
+  error?: string;
+}
+
+export interface Commands {
+  /** Durable once it resolves. With `steer`, a running turn takes it at its next tool boundary. An id acts once. */
+  submit(input: { id?: string; text: string; steer?: boolean }): Promise<{ id: string }>;
+  /** Takes back an input that is still queued. Its text is missing if it was too late. */
+  withdraw(input: { id: string }): Promise<{ text?: string }>;
+  cancel(): Promise<{ cancelled: boolean }>;
+  answer(answer: Answer & { question: string }): Promise<void>;
+  /** Settles a call whose outcome is unknown, and returns its result. It calls no model. */
+  resolve(resolution: { choice: Resolution }): Promise<{ text: string; failed: boolean }>;
+  /** Resumes what was pending, and lets the summaries catch up. Until then the host only answers queries. */
+  start(options: { summaries: "eager" | "needed" }): Promise<void>;
+  /** Whether someone at this client can answer questions. Without that, what needs an answer is refused. */
+  attend(options: { attended: boolean }): Promise<void>;
+  set(change: SettingsChange): Promise<void>;
+  rename(options: { title: string }): Promise<void>;
+  addHistory(history: { messages: HistoryMessage[] }): Promise<void>;
+  /** Resolves when every line that can be written is written. */
+  summarize(): Promise<void>;
+  compact(): Promise<{ before: number; after: number }>;
+  /** Runs a plugin's slash command. */
+  command(command: { name: string; args: string }): Promise<{ text?: string }>;
+}
+
+export interface Queries {
+  status(): Promise<Status>;
+  /** Waits for the turn that takes an input. */
+  result(input: { id: string }): Promise<TurnResult>;
+  /** Waits until no turn is running or can start. */
+  idle(): Promise<void>;
+  view(): Promise<{ text: string; lines: Line[] }>;
+  zoom(line: { id: number; n: number }): Promise<Zoomed>;
+  /** A page, which ends early after about a megabyte. It is empty only past the end. */
+  messages(page: { from: number; limit: number }): Promise<Message[]>;
+  events(page: { from: number; limit: number }): Promise<SessionEvent[]>;
+  /** What the model saw in a request, rebuilt from the journal and checked against its digest. */
+  request(request: { seq: number }): Promise<Omit<ContextReport, "window"> & { digest: string }>;
+  /** What the next turn would see. */
+  context(): Promise<ContextReport>;
+  instructions(): Promise<InstructionFile[]>;
+  tools(): Promise<ToolInfo[]>;
+  plugins(): Promise<PluginInfo[]>;
+  commands(): Promise<{ name: string; description: string; usage?: string }[]>;
+  verify(options: { head?: string }): Promise<Verified & { projection: string }>;
+}
+
+export interface ToolInfo extends ToolSpec {
+  plugin: string;
+  effect: Effect;
+  /** What the current mode does with a call. */
+  permission: "runs" | "asks" | "off";
+}
+
+export interface Client extends Commands, Queries {
+  readonly session: string;
+  /** Returns the function that ends the subscription. */
+  subscribe(listener: (notification: Notification) => void): () => void;
+  /** The last client to close suspends the work, which the next opening resumes. */
+  close(): Promise<void>;
+}
+
+/** Yields every item of `client.events` or `client.messages` in a range, a page at a time. */
+export async function* paged<Item>(
+  readPage: (page: { from: number; limit: number }) => Promise<Item[]>,
+  from: number,
+  until: number,
+): AsyncGenerator<Item[]> {
+  for (let next = from; next < until;) {
+    const page = await readPage({ from: next, limit: Math.min(500, until - next) });
+    if (page.length === 0) return;
+    yield page;
+    next += page.length;
+  }
+}

@@ -1,0 +1,148 @@
+// A client in the host's own process.
+import { AnnalError } from "../errors.ts";
+import { contextOfRequest } from "../memory/context.ts";
+import { printView } from "../memory/view.ts";
+import { blame } from "../plugin/registry.ts";
+import { describeTools } from "./approval.ts";
+import type { Client, Commands, Notification, Queries } from "./client.ts";
+import { KINDS } from "./events.ts";
+import type { Host } from "./host.ts";
+import { checkSize } from "./inbox.ts";
+import { readInstructions } from "./instructions.ts";
+import { checkChoices } from "./models.ts";
+import { verifyProjection } from "./projection.ts";
+import { type Launch, settingsOf } from "./runtime.ts";
+import type { Settings } from "./settings.ts";
+import { statusOf } from "./status.ts";
+import { TurnContext } from "./turn-context.ts";
+
+const PAGE_CHARACTERS = 1_000_000;
+
+export function connect(host: Host, launch: Launch): Client {
+  const subscriptions = new Set<(notification: Notification) => void>();
+  let closed = false;
+  host.clients += 1;
+  return {
+    session: host.session.id,
+    ...commandsOf(host, launch),
+    ...queriesOf(host, launch),
+    subscribe(listener) {
+      subscriptions.add(listener);
+      host.live.listeners.add(listener);
+      return () => void host.live.listeners.delete(listener);
+    },
+    async close() {
+      if (!closed) host.clients -= 1;
+      closed = true;
+      if (host.clients === 0) await host.close();
+      for (const listener of subscriptions) host.live.listeners.delete(listener);
+    },
+  };
+}
+
+function commandsOf(host: Host, launch: Launch): Commands {
+  const { session, inbox, live, registry, view } = host;
+  return {
+    async start({ summaries }) {
+      host.start(summaries);
+      if (session.journal.writable) inbox.resume(launch);
+    },
+    async submit({ id = host.world.random(8).toString("hex"), text, steer = false }) {
+      host.start("needed");
+      await inbox.submit(id, text, steer, launch);
+      return { id };
+    },
+    withdraw: async ({ id }) => ({ text: await inbox.withdraw(id) }),
+    cancel: async () => ({ cancelled: inbox.cancel() }),
+    answer: async ({ question, choice, text }) => live.answer(question, { choice, text }),
+    async resolve({ choice }) {
+      const { text, result } = await inbox.resolve(choice, launch);
+      return { text, failed: result?.outcome !== "done" };
+    },
+    async attend({ attended }) {
+      launch.attended = attended;
+      live.dismissUnattended();
+    },
+    async set(change) {
+      checkChoices(registry, change);
+      session.append("settings", change);
+      // What the user sets now outweighs the flag that they launched with.
+      for (const name of Object.keys(change)) delete launch.flags[name as keyof Settings];
+      await session.durable();
+    },
+    async rename({ title }) {
+      session.append("session.renamed", { title });
+      await session.durable();
+    },
+    async addHistory({ messages }) {
+      if (inbox.busy && session.state.turn)
+        throw new AnnalError("locked", "A turn is running; import when it has finished.");
+      for (const { kind, text } of messages) {
+        if (!KINDS.includes(kind)) throw new AnnalError("input", `A message's kind is one of ${KINDS.join(", ")}.`);
+        checkSize(text);
+      }
+      for (const { kind, text, date } of messages) session.addMessage({ kind, text, date, imported: true });
+      await session.durable();
+    },
+    async summarize() {
+      if (!session.journal.writable) return;
+      host.start("needed");
+      await host.summaries.finish(host.signal);
+      await session.durable();
+    },
+    async compact() {
+      const before = view.current().bytes;
+      view.merge("asked");
+      await session.durable();
+      return { before, after: view.current().bytes };
+    },
+    async command({ name, args }) {
+      const found = registry.find("command", name);
+      if (!found) throw new AnnalError("usage", `There is no command /${name}; /help lists them.`);
+      try {
+        return { text: (await found.item.run(args, host.contextFor(found.plugin, launch, host.signal)))?.toString() };
+      } catch (error) {
+        throw blame(found.plugin, `command /${name}`, error);
+      }
+    },
+  };
+}
+
+function queriesOf(host: Host, launch: Launch): Queries {
+  const { session, inbox, registry, tree, view } = host;
+
+  /** Only what is on disk is shown, so that no reader holds an event that a crash could take back. */
+  async function page<Item>(from: number, until: number, read: (at: number) => Item): Promise<Item[]> {
+    await session.durable().catch(() => {});
+    const items: Item[] = [];
+    for (let at = Math.max(0, from), size = 0; at < until && size < PAGE_CHARACTERS; at++) {
+      const item = read(at) as Item & { text?: string; body?: { text?: string } };
+      size += (item.text ?? item.body?.text)?.length ?? 0;
+      items.push(item);
+    }
+    return items;
+  }
+
+  return {
+    status: async () => statusOf(host, launch),
+    result: ({ id }) => inbox.result(id),
+    idle: () => inbox.idle(),
+    view: async () => ({ text: printView(view.current().lines), lines: [...view.current().lines] }),
+    zoom: async ({ id, n }) => tree.zoom({ id, n }),
+    messages: ({ from, limit }) =>
+      page(from, Math.min(from + limit, session.state.messages), (id) => session.message(id)),
+    events: ({ from, limit }) => page(from, Math.min(from + limit, session.state.events), (seq) => session.event(seq)),
+    async request({ seq }) {
+      const { preamble, entries } = await contextOfRequest(session, tree, seq);
+      const { model, digest } = session.event<"request">(seq).body;
+      return { model, digest, ...preamble, entries };
+    },
+    context: () => new TurnContext(host, launch, host.signal).preview(),
+    instructions: async () => readInstructions(launch.cwd).files,
+    tools: async () => describeTools(registry, settingsOf(host, launch).mode),
+    plugins: async () => registry.describePlugins(),
+    commands: async () =>
+      registry.items("command").map(({ name, description, usage }) => ({ name, description, usage })),
+    verify: ({ head }) => verifyProjection(session.journal, session.state, head),
+  };
+}

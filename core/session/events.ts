@@ -1,0 +1,104 @@
+// The body of each type of event. docs/journal.md describes them for outside readers.
+import type { JournalEvent } from "../journal/event.ts";
+import type { Visibility } from "../journal/keys.ts";
+import type { Layout } from "../memory/context.ts";
+import type { Effect } from "../plugin/api.ts";
+import type { Fault, ToolSpec, Usage } from "../plugin/provider.ts";
+import type { SettingsChange } from "./settings.ts";
+
+export const KINDS = ["user", "talk", "tool", "echo", "work", "note"] as const;
+export type Kind = (typeof KINDS)[number];
+
+export const MAX_MESSAGE_BYTES = 8_000_000;
+
+export type CallOutcome = "done" | "failed" | "denied" | "cancelled" | "unknown";
+export type TurnOutcome = "answered" | "cancelled" | "failed";
+export const RESOLUTIONS = ["retry", "done", "failed"] as const;
+export type Resolution = (typeof RESOLUTIONS)[number];
+
+export interface MessageBody {
+  id: number;
+  kind: Kind;
+  text: string;
+  /** When it was said, if that was not when it was signed. */
+  date?: string;
+  imported?: true;
+  /** On a `user` message: the input that it came from. */
+  input?: string;
+  /** On a `tool` message, whose text is the name, a space and the arguments. `id` is the provider's. */
+  call?: { id: string; name: string };
+  /** On an `echo`. `call` is the id of the `tool` message. */
+  result?: { call: number; name: string; outcome: CallOutcome; diff?: string };
+}
+
+export interface Message extends MessageBody {
+  date: string;
+  /** The event that holds it. */
+  seq: number;
+}
+
+export interface Parent {
+  session: string;
+  hash: string;
+  relation: "fork" | "child";
+}
+
+export interface InstructionFile {
+  /** From the project's root. */
+  path: string;
+  digest: string;
+  text: string;
+}
+
+export interface Outcome {
+  outcome: "complete" | "cut" | "refused" | "failed" | "cancelled" | "interrupted";
+  fault?: Fault;
+  error?: string;
+  usage?: Usage;
+}
+
+export interface Bodies {
+  "session.created": { visibility: Visibility; title?: string; parent?: Parent };
+  "session.renamed": { title: string };
+  settings: SettingsChange;
+  "input.queued": { input: string; text: string; steer: boolean };
+  "input.withdrawn": { input: string };
+  "turn.started": { input: string };
+  "turn.ended": { outcome: TurnOutcome; inputs: string[]; answer?: number; error?: string };
+  message: MessageBody;
+  instructions: { digest: string; files: InstructionFile[] };
+  prompt: { digest: string; system: string; tools: ToolSpec[] };
+  /** `prompt` and `instructions` are events. */
+  context: Layout & { prompt: number; instructions?: number };
+  /** Annal's own word to the model within a context. */
+  nudge: { text: string };
+  request: { context: number; model: string; digest: string; attempt: number; noCalls?: true };
+  response: Outcome & { request: number; model: string };
+  /** A request of a compactor or plugin, with its outcome. */
+  completion: Outcome & { by: string; role: "compactor" | "plugin"; model: string; digest: string };
+  "approval.requested": { call: number; reason?: string };
+  approval: { call: number; verdict: "allow" | "allow-turn" | "deny"; by: string; reason?: string };
+  "call.started": { call: number; effect: Effect };
+  "call.outcome-unknown": { call: number };
+  "call.resolved": { call: number; choice: Resolution };
+  question: { plugin: string; title: string; choices: string[] };
+  answer: { question: number; choice: string | null; text?: string };
+  /** `sources` are events. `replaces` is the earlier summary, or null if the line was its own source. */
+  summary: { id: number; n: number; text: string; sources: number[]; author: string; replaces?: number | null };
+  /** The span of every line of the view after the batch, oldest first. */
+  "view.merged": { spans: number[]; reason: "full" | "cold" | "asked" };
+}
+
+export type EventType = keyof Bodies;
+
+/** Switching on `type` narrows the body. A journal may hold other types too: pass over them. */
+export type SessionEvent = { [Type in EventType]: JournalEvent<Bodies[Type]> & { type: Type } }[EventType];
+
+export function toMessage(event: JournalEvent<MessageBody>): Message {
+  return { ...event.body, date: event.body.date ?? event.time, seq: event.seq };
+}
+
+/** The arguments of a `tool` message, as the model wrote them. */
+export function argumentsOf(message: MessageBody): string {
+  return message.text.slice((message.call?.name.length ?? 0) + 1);
+}

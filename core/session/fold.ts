@@ -1,0 +1,180 @@
+// The fold: pure, with no clock, configuration or I/O. It applies what the journal says and decides nothing.
+import { canonical, hashOf } from "../journal/event.ts";
+import type { Visibility } from "../journal/keys.ts";
+import type { Effect } from "../plugin/api.ts";
+import type { Usage } from "../plugin/provider.ts";
+import { sha256 } from "../text.ts";
+import type { MessageBody, Parent, SessionEvent, TurnOutcome } from "./events.ts";
+import { applySettings, type Settings } from "./settings.ts";
+
+/** Raise it when the state or the index changes shape or meaning. Old checkpoints are then folded again. */
+export const PROJECTION_VERSION = 1;
+
+export interface PendingCall {
+  /** The id of its `tool` message. */
+  call: number;
+  phase: "waiting" | "approved" | "started" | "outcome-unknown";
+  effect?: Effect;
+}
+
+export interface TurnState {
+  started: string;
+  inputs: string[];
+  /** The ids of the user's messages in this turn. */
+  words: number[];
+  /** Responses that called tools. */
+  steps: number;
+  /** A request with no response yet. */
+  request?: { seq: number; model: string };
+  calls: PendingCall[];
+}
+
+export interface UsageTotal extends Required<Usage> {
+  requests: number;
+  /** Requests whose cost is not known, and so is missing from `cost`. */
+  unpriced: number;
+}
+
+/** Small at any length of journal. Whatever grows is read by key. */
+export interface State {
+  events: number;
+  head: string | null;
+  visibility: Visibility;
+  created: string;
+  title?: string;
+  parent?: Parent;
+  messages: number;
+  settings: Partial<Settings>;
+  /** The view as the last batch left it, and that batch's event. Finished leaves follow it without an event. */
+  view: { spans: number[]; asOf: number };
+  /** The last summary that replaced a line. */
+  revised: number;
+  queue: { input: string; seq: number; steer: boolean }[];
+  turn?: TurnState;
+  lastTurn?: { outcome: TurnOutcome; words?: number; answer?: number };
+  instructions?: { seq: number; digest: string };
+  prompt?: { seq: number; digest: string };
+  lastResponse?: { time: string; model: string; tokens: number };
+  usage: Record<"agent" | "compactor" | "plugin", UsageTotal>;
+}
+
+const NO_USAGE: UsageTotal = { requests: 0, unpriced: 0, input: 0, output: 0, cacheRead: 0, cacheWrite: 0, cost: 0 };
+
+export const INITIAL_STATE: State = {
+  events: 0,
+  head: null,
+  visibility: "private",
+  created: "",
+  messages: 0,
+  settings: {},
+  view: { spans: [], asOf: 0 },
+  revised: 0,
+  queue: [],
+  usage: { agent: NO_USAGE, compactor: NO_USAGE, plugin: NO_USAGE },
+};
+
+export function fold(state: State, event: SessionEvent): State {
+  return { ...state, ...changesOf(state, event), events: event.seq + 1, head: hashOf(event) };
+}
+
+export function projectionHash(state: State): string {
+  return sha256(canonical(["annal projection", PROJECTION_VERSION, state]));
+}
+
+function changesOf(state: State, event: SessionEvent): Partial<State> {
+  const { type, body, seq, time } = event;
+  switch (type) {
+    case "session.created":
+      return { visibility: body.visibility, title: body.title, parent: body.parent, created: time };
+    case "session.renamed":
+      return { title: body.title };
+    case "settings":
+      return { settings: applySettings(state.settings, body) };
+    case "input.queued":
+      return { queue: [...state.queue, { input: body.input, seq, steer: body.steer }] };
+    case "input.withdrawn":
+      return withoutInput(state, body.input);
+    case "turn.started":
+      return { turn: { started: time, inputs: [], words: [], steps: 0, calls: [] } };
+    case "turn.ended":
+      return {
+        turn: undefined,
+        lastTurn: { outcome: body.outcome, words: state.turn?.words.at(-1), answer: body.answer },
+      };
+    case "message":
+      return { messages: body.id + 1, ...changesOfMessage(state, body) };
+    case "instructions":
+    case "prompt":
+      return { [type]: { seq, digest: body.digest } };
+    case "request":
+      return inTurn(state, () => ({ request: { seq, model: body.model } }));
+    case "response":
+      return {
+        ...inTurn(state, () => ({ request: undefined })),
+        ...withUsage(state, "agent", body.usage),
+        lastResponse: body.usage ? { time, model: body.model, tokens: tokensOf(body.usage) } : state.lastResponse,
+      };
+    case "completion":
+      return withUsage(state, body.role, body.usage);
+    case "call.started":
+      return withCall(state, { call: body.call, phase: "started", effect: body.effect });
+    case "call.outcome-unknown":
+      return withCall(state, { call: body.call, phase: "outcome-unknown" });
+    case "call.resolved":
+      return body.choice === "retry" ? withCall(state, { call: body.call, phase: "approved" }) : {};
+    case "summary":
+      return body.replaces === undefined ? {} : { revised: seq };
+    case "view.merged":
+      return { view: { spans: body.spans, asOf: seq } };
+    default:
+      return {};
+  }
+}
+
+function changesOfMessage(state: State, { id, input, call, result }: MessageBody): Partial<State> {
+  if (input !== undefined) {
+    return {
+      ...withoutInput(state, input),
+      ...inTurn(state, (turn) => ({ inputs: [...turn.inputs, input], words: [...turn.words, id] })),
+    };
+  }
+  if (call) {
+    return inTurn(state, (turn) => ({
+      steps: turn.calls.length === 0 ? turn.steps + 1 : turn.steps,
+      calls: [...turn.calls, { call: id, phase: "waiting" }],
+    }));
+  }
+  if (result) return inTurn(state, (turn) => ({ calls: turn.calls.filter((each) => each.call !== result.call) }));
+  return {};
+}
+
+function inTurn({ turn }: State, change: (turn: TurnState) => Partial<TurnState>): Partial<State> {
+  return turn ? { turn: { ...turn, ...change(turn) } } : {};
+}
+
+function withoutInput(state: State, input: string): Partial<State> {
+  return { queue: state.queue.filter((queued) => queued.input !== input) };
+}
+
+function withCall(state: State, changed: PendingCall): Partial<State> {
+  return inTurn(state, (turn) => ({ calls: turn.calls.map((each) => (each.call === changed.call ? changed : each)) }));
+}
+
+export function tokensOf(usage: Usage): number {
+  return usage.input + usage.cacheRead + usage.cacheWrite + usage.output;
+}
+
+function withUsage(state: State, role: keyof State["usage"], usage: Usage | undefined): Partial<State> {
+  if (!usage) return {};
+  const before = state.usage[role];
+  const total = {
+    requests: before.requests + 1,
+    unpriced: before.unpriced + (usage.cost === undefined ? 1 : 0),
+    input: before.input + usage.input,
+    output: before.output + usage.output,
+    cacheRead: before.cacheRead + usage.cacheRead,
+    cacheWrite: before.cacheWrite + usage.cacheWrite,
+    cost: before.cost + (usage.cost ?? 0),
+  };
+  return { usage: { ...state.usage, [role]: total } };
+}

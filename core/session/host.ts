@@ -1,0 +1,111 @@
+import type { Home } from "../home.ts";
+import { Planner } from "../memory/layout.ts";
+import { CompactorLineWriter } from "../memory/line-writer.ts";
+import { LiveView } from "../memory/live-view.ts";
+import { SummaryQueue } from "../memory/summary-queue.ts";
+import { Tree } from "../memory/tree.ts";
+import type { PluginContext } from "../plugin/api.ts";
+import type { Config } from "../plugin/config.ts";
+import { createPluginContext } from "../plugin/context.ts";
+import { blame, type Listener, type Registry } from "../plugin/registry.ts";
+import { sleep, type World } from "../world.ts";
+import type { SessionEvent } from "./events.ts";
+import { Inbox } from "./inbox.ts";
+import { Live } from "./live.ts";
+import { type Launch, type Runtime, type Setup, settingsOf } from "./runtime.ts";
+import type { Session } from "./session.ts";
+import { SUSPENDED } from "./turn.ts";
+
+const CLOSE_LISTENERS_MS = 2000;
+
+/** Holds one open session, and wires its parts together. Interfaces reach it only through a client. */
+export class Host implements Runtime {
+  readonly home: Home;
+  readonly registry: Registry;
+  readonly config: Config;
+  readonly world: World;
+  readonly live = new Live();
+  readonly tree: Tree;
+  readonly view: LiveView;
+  readonly planner: Planner;
+  readonly summaries: SummaryQueue;
+  readonly inbox = new Inbox(this);
+  clients = 0;
+  private readonly lifetime = new AbortController();
+  private readonly warnings = new Set<string>();
+  private started = false;
+  private closing: Promise<void> | undefined;
+
+  /** `launch` is that of the opener. It decides the compactor, which works outside any turn. */
+  constructor(
+    readonly session: Session,
+    setup: Setup,
+    private readonly launch: Launch,
+  ) {
+    ({ home: this.home, registry: this.registry, config: this.config } = setup);
+    this.world = this.home.world;
+    this.tree = new Tree(session);
+    this.view = new LiveView(session, this.tree, this.config.view);
+    this.planner = new Planner(session, this.tree, this.view);
+    this.summaries = new SummaryQueue(this, new CompactorLineWriter(this, () => settingsOf(this, launch)));
+
+    session.masker = () => this.registry.masker();
+    session.journal.onFailure = ({ message }) => this.live.notice("error", message);
+    session.onDurable.add((event) => {
+      this.live.notify({ type: "event", event });
+      if (this.started) void this.tellPlugins("event", event);
+    });
+  }
+
+  /** Aborts when the host closes. */
+  get signal(): AbortSignal {
+    return this.lifetime.signal;
+  }
+
+  /** Until this is called, the host writes nothing of its own accord. */
+  start(summaries: "eager" | "needed"): void {
+    if (!this.session.journal.writable || this.closing) return;
+    this.summaries.start(summaries);
+    if (this.started) return;
+    this.started = true;
+    void this.tellPlugins("open");
+  }
+
+  contextFor(plugin: string, launch: Launch, signal: AbortSignal): PluginContext {
+    return createPluginContext(this, plugin, launch, signal);
+  }
+
+  warnOnce(text: string): void {
+    if (!this.warnings.has(text)) this.live.notice("warning", text);
+    this.warnings.add(text);
+  }
+
+  close(): Promise<void> {
+    this.closing ??= this.shutDown();
+    return this.closing;
+  }
+
+  private async shutDown(): Promise<void> {
+    await this.inbox.suspend();
+    this.summaries.stop(SUSPENDED);
+    if (this.started) {
+      const timeLimit = sleep(this.world, CLOSE_LISTENERS_MS, this.signal).catch(() => {});
+      await Promise.race([this.tellPlugins("close"), timeLimit]);
+    }
+    this.lifetime.abort(SUSPENDED);
+    await this.session.close();
+  }
+
+  private async tellPlugins(when: Listener["when"], event?: SessionEvent): Promise<void> {
+    const listeners = this.registry.all("listener").filter(({ item }) => item.when === when);
+    const told = listeners.map(async ({ plugin, item }) => {
+      try {
+        const context = this.contextFor(plugin, this.launch, this.signal);
+        await (event ? item.listener(structuredClone(event), context) : item.listener(context));
+      } catch (error) {
+        this.warnOnce(blame(plugin, `on("${when}")`, error).message);
+      }
+    });
+    await Promise.all(told);
+  }
+}

@@ -1,0 +1,190 @@
+// The durable input queue, and the one turn at a time that it feeds.
+import { AnnalError, messageOf } from "../errors.ts";
+import { byteLength, formatCount } from "../text.ts";
+import { CallRunner } from "./calls.ts";
+import type { TurnResult } from "./client.ts";
+import { MAX_MESSAGE_BYTES, type Message, type Resolution, type SessionEvent } from "./events.ts";
+import type { Host } from "./host.ts";
+import { indexKeys, lookUp } from "./projection.ts";
+import { isUnknown, outcomeUnknownError, recordInterruption, recordResolution, recoveryQuestion } from "./recovery.ts";
+import type { Launch } from "./runtime.ts";
+import { CANCELLED, SUSPENDED, takeInput, Turn } from "./turn.ts";
+
+export function checkSize(text: string): void {
+  if (byteLength(text) <= MAX_MESSAGE_BYTES) return;
+  const limit = formatCount(MAX_MESSAGE_BYTES);
+  throw new AnnalError(
+    "input",
+    `A message holds up to ${limit} bytes; put the text in a file, and ask Annal to read it.`,
+  );
+}
+
+export class Inbox {
+  /** Set while a turn or a call is running. It holds those who wait for that to end. */
+  private working: (() => void)[] | undefined;
+  private controller: AbortController | undefined;
+  private suspended = false;
+  /** Why work last stopped with a turn still open. */
+  private stoppedBy: unknown;
+  /** Inputs from before this opening have no entry, and take the launch of whoever resumes them. */
+  private readonly launches = new Map<string, Launch>();
+
+  constructor(private readonly host: Host) {}
+
+  get busy(): boolean {
+    return this.working !== undefined;
+  }
+
+  async submit(input: string, text: string, steer: boolean, launch: Launch): Promise<void> {
+    const { session } = this.host;
+    if (!text.trim()) throw new AnnalError("usage", "The message is empty; write what Annal should do.");
+    checkSize(text);
+    if (!session.hasInput(input)) {
+      const unknown = this.unknownCall();
+      if (unknown !== undefined && !launch.attended) throw outcomeUnknownError(session, unknown);
+      session.append("input.queued", { input, text, steer });
+      this.launches.set(input, launch);
+    }
+    this.resume(launch);
+    await session.durable();
+  }
+
+  async withdraw(input: string): Promise<string | undefined> {
+    const { session } = this.host;
+    const queued = session.state.queue.find((each) => each.input === input);
+    if (!queued) return undefined;
+    session.append("input.withdrawn", { input });
+    this.launches.delete(input);
+    await session.durable();
+    return session.event<"input.queued">(queued.seq).body.text;
+  }
+
+  /** Works off the open turn and the queue, unless that is under way. */
+  resume(launch: Launch): void {
+    const { turn, queue } = this.host.session.state;
+    if (this.working || this.suspended || (!turn && queue.length === 0)) return;
+    void this.runTurns(launch);
+  }
+
+  /** Queued inputs stay, and start the next turn. */
+  cancel(): boolean {
+    if (!this.host.session.state.turn) return false;
+    this.controller?.abort(CANCELLED);
+    return this.controller !== undefined;
+  }
+
+  async suspend(): Promise<void> {
+    this.suspended = true;
+    this.controller?.abort(SUSPENDED);
+    await this.idle();
+  }
+
+  async idle(): Promise<void> {
+    while (this.working) await new Promise<void>((resolve) => this.working!.push(resolve));
+  }
+
+  async resolve(choice: Resolution, launch: Launch): Promise<Message> {
+    const { session, live } = this.host;
+    const call = this.unknownCall();
+    if (call === undefined) throw new AnnalError("not-found", "No call in this session has an unknown outcome.");
+    if (this.working) {
+      const answered = this.nextEvent(({ type, body }) => type === "message" && body.result?.call === call);
+      live.answer(recoveryQuestion(session.message(call)).id, { choice });
+      const event = await answered;
+      if (event?.type !== "message") throw this.stoppedBy;
+      return session.message(event.body.id);
+    }
+    this.working = [];
+    try {
+      recordInterruption(session);
+      this.controller = new AbortController();
+      const runner = new CallRunner(this.host, launch, this.controller.signal);
+      const result = recordResolution(session, call, choice) ?? (await runner.run({ call, phase: "approved" }));
+      await session.durable();
+      return result;
+    } finally {
+      this.stopWorking();
+    }
+  }
+
+  async result(input: string): Promise<TurnResult> {
+    const { session } = this.host;
+    const queued = lookUp(session.journal, indexKeys.input(input));
+    if (!queued) throw new AnnalError("not-found", `No input has the id ${input}.`);
+    const settles = ({ type, body }: SessionEvent): boolean =>
+      (type === "turn.ended" && body.inputs.includes(input)) || (type === "input.withdrawn" && body.input === input);
+
+    const { queue, turn } = session.state;
+    const pending = queue.some((each) => each.input === input) || turn?.inputs.includes(input);
+    const event = await (pending ? this.nextEvent(settles) : this.pastEvent(queued.seq, settles));
+    await session.durable();
+    if (!event) return { outcome: "suspended", text: "", error: messageOf(this.stoppedBy ?? SUSPENDED) };
+    if (event.type !== "turn.ended") return { outcome: "withdrawn", text: "" };
+    const { outcome, answer, error } = event.body;
+    return { outcome, text: answer === undefined ? "" : session.message(answer).text, error };
+  }
+
+  private unknownCall(): number | undefined {
+    const calls = this.host.session.state.turn?.calls ?? [];
+    return calls.find((pending) => (this.working ? pending.phase === "outcome-unknown" : isUnknown(pending)))?.call;
+  }
+
+  private stopWorking(): void {
+    const waiting = this.working ?? [];
+    this.working = undefined;
+    this.controller = undefined;
+    this.host.live.setActivity({ doing: "nothing" });
+    for (const resolve of waiting) resolve();
+  }
+
+  /** Stops in the same instant that it finds the queue empty, so that no input is stranded. */
+  private async runTurns(resumedBy: Launch): Promise<void> {
+    const { session } = this.host;
+    this.working = [];
+    this.stoppedBy = undefined;
+    try {
+      recordInterruption(session);
+      while (!this.suspended && (session.state.turn || session.state.queue.length > 0)) await this.runTurn(resumedBy);
+    } catch (error) {
+      this.stoppedBy = error;
+    } finally {
+      this.stopWorking();
+    }
+  }
+
+  private async runTurn(resumedBy: Launch): Promise<void> {
+    const { session } = this.host;
+    if (!session.state.turn) {
+      const next = session.state.queue[0]!;
+      session.append("turn.started", { input: next.input });
+      takeInput(session, next);
+    }
+    const launch = this.launches.get(session.state.turn!.inputs[0]!) ?? resumedBy;
+    this.controller = new AbortController();
+    await new Turn(this.host, launch, this.controller.signal).run();
+    const queued = new Set(session.state.queue.map(({ input }) => input));
+    for (const input of this.launches.keys()) if (!queued.has(input)) this.launches.delete(input);
+  }
+
+  /** Resolves to undefined if work stops first. */
+  private async nextEvent(matches: (event: SessionEvent) => boolean): Promise<SessionEvent | undefined> {
+    const { onAppend } = this.host.session;
+    let listener!: (event: SessionEvent) => void;
+    const found = new Promise<SessionEvent | undefined>((resolve) => {
+      listener = (event) => {
+        if (matches(event)) resolve(event);
+      };
+      onAppend.add(listener);
+      void this.idle().then(() => resolve(undefined));
+    });
+    return found.finally(() => onAppend.delete(listener));
+  }
+
+  private async pastEvent(from: number, matches: (event: SessionEvent) => boolean): Promise<SessionEvent | undefined> {
+    const { journal } = this.host.session;
+    for await (const event of journal.scan(from, journal.length)) {
+      if (matches(event as SessionEvent)) return event as SessionEvent;
+    }
+    return undefined;
+  }
+}

@@ -1,0 +1,92 @@
+import { AnnalError } from "../errors.ts";
+import { abortable } from "../world.ts";
+import type { Activity, Answer, Notice, Notification, Question } from "./client.ts";
+import type { Launch } from "./runtime.ts";
+
+interface OpenQuestion {
+  question: Question;
+  launch: Launch;
+  settle(answer: Answer | undefined): void;
+}
+
+/** What is happening in a session right now, and who is listening. None of it is stored. */
+export class Live {
+  activity: Activity = { doing: "nothing" };
+  streamed = "";
+  readonly listeners = new Set<(notification: Notification) => void>();
+  private open: OpenQuestion[] = [];
+
+  get questions(): Question[] {
+    return this.open.map(({ question }) => question);
+  }
+
+  notify(notification: Notification): void {
+    for (const listener of this.listeners) {
+      try {
+        listener(notification);
+      } catch (error) {
+        // A subscriber's fault is its own, and must not tear a turn.
+        queueMicrotask(() => {
+          throw error;
+        });
+      }
+    }
+  }
+
+  notice(level: Notice["level"], text: string): void {
+    this.notify({ type: "notice", level, text });
+  }
+
+  setActivity(activity: Activity): void {
+    if (JSON.stringify(activity) === JSON.stringify(this.activity)) return;
+    this.activity = activity;
+    this.notify({ type: "activity", activity });
+  }
+
+  delta(of: "text" | "thinking", text: string): void {
+    this.setActivity({ doing: of === "text" ? "writing" : "thinking" });
+    if (of === "text") this.streamed += text;
+    if (text) this.notify({ type: "delta", of, text });
+  }
+
+  endStream(): void {
+    this.streamed = "";
+    this.notify({ type: "stream-ended" });
+  }
+
+  /** Resolves to undefined when nobody is there to answer, or the last one leaves. */
+  async ask(question: Question, launch: Launch, signal: AbortSignal): Promise<Answer | undefined> {
+    if (!launch.attended) return undefined;
+    const before = this.activity;
+    const answered = new Promise<Answer | undefined>((settle) => this.open.push({ question, launch, settle }));
+    this.setActivity({ doing: "asking" });
+    this.notify({ type: "questions", questions: this.questions });
+    try {
+      return await abortable(answered, signal);
+    } finally {
+      this.settle(question.id, undefined);
+      if (this.open.length === 0 && this.activity.doing === "asking") this.setActivity(before);
+    }
+  }
+
+  answer(id: string, answer: Answer): void {
+    const question = this.questions.find((each) => each.id === id);
+    if (!question) throw new AnnalError("not-found", "That question is no longer open.");
+    if (!question.choices.includes(answer.choice)) {
+      throw new AnnalError("usage", `Answer with one of ${question.choices.join(", ")}, not "${answer.choice}".`);
+    }
+    this.settle(id, answer);
+  }
+
+  dismissUnattended(): void {
+    for (const { question, launch } of this.open) if (!launch.attended) this.settle(question.id, undefined);
+  }
+
+  private settle(id: string, answer: Answer | undefined): void {
+    const entry = this.open.find(({ question }) => question.id === id);
+    if (!entry) return;
+    this.open = this.open.filter((each) => each !== entry);
+    entry.settle(answer);
+    this.notify({ type: "questions", questions: this.questions });
+  }
+}

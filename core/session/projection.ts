@@ -1,0 +1,98 @@
+// What is kept beside the events so that opening and reading cost the same at any length. All of it can be rebuilt.
+import { hashOf } from "../journal/event.ts";
+import type { Journal } from "../journal/journal.ts";
+import { sortable } from "../journal/store.ts";
+import { ChainVerifier, type Verified } from "../journal/verify.ts";
+import { sha256 } from "../text.ts";
+import type { SessionEvent } from "./events.ts";
+import { fold, INITIAL_STATE, PROJECTION_VERSION, projectionHash, type State } from "./fold.ts";
+
+const CHECKPOINT_KEY = "checkpoint";
+const EVENTS_PER_CHECKPOINT = 256;
+
+export const PLUGIN_EVENT_PREFIX = "plugin:";
+
+/** Each of these keys holds the seq of an event. */
+export const indexKeys = {
+  message: (id: number): string => `m${sortable(id)}`,
+  summary: (id: number, n: number): string => `s${sortable(id)}+${n}`,
+  input: (input: string): string => `i${sha256(input).slice(0, 32)}`,
+  pluginEvent: (plugin: string, seq: number): string => `p${sha256(plugin).slice(0, 16)}${sortable(seq)}`,
+};
+
+function indexKeyOf({ type, body, seq }: SessionEvent): string | undefined {
+  if (type === "message") return indexKeys.message(body.id);
+  if (type === "summary") return indexKeys.summary(body.id, body.n);
+  if (type === "input.queued") return indexKeys.input(body.input);
+  return type.startsWith(PLUGIN_EVENT_PREFIX) ? indexKeys.pluginEvent(type.split(":")[1]!, seq) : undefined;
+}
+
+/** The event that an index key names, checked to be one that belongs under it. */
+export function lookUp(journal: Journal, key: string): SessionEvent | undefined {
+  const seq = journal.store.get(key);
+  if (!seq) return undefined;
+  const event = journal.read(Number(seq.toString())) as SessionEvent;
+  if (indexKeyOf(event) !== key) throw journal.damaged(`its index names the wrong event, ${event.seq}`);
+  return event;
+}
+
+/** Folds one event, and stages what it adds to the index. */
+export function project(journal: Journal, state: State, event: SessionEvent): State {
+  const key = indexKeyOf(event);
+  if (key) journal.store.put(key, Buffer.from(String(event.seq)));
+  const next = fold(state, event);
+  if (next.events % EVENTS_PER_CHECKPOINT === 0) writeCheckpoint(journal, next);
+  return next;
+}
+
+export function writeCheckpoint(journal: Journal, state: State): void {
+  const checkpoint = { version: PROJECTION_VERSION, hash: projectionHash(state), state };
+  journal.store.put(CHECKPOINT_KEY, journal.sealer.seal(Buffer.from(JSON.stringify(checkpoint))));
+}
+
+/** A checkpoint that is missing, old or damaged gives the initial state, so the journal is folded again. */
+function readCheckpoint(journal: Journal): State {
+  try {
+    const clear = journal.sealer.open(journal.store.get(CHECKPOINT_KEY)!).toString();
+    const { version, hash, state } = JSON.parse(clear) as { version: number; hash: string; state: State };
+    return version === PROJECTION_VERSION && hash === projectionHash(state) ? state : INITIAL_STATE;
+  } catch {
+    return INITIAL_STATE;
+  }
+}
+
+export async function loadState(journal: Journal): Promise<State> {
+  let state = readCheckpoint(journal);
+  if (state.events > 0 && hashOf(journal.read(state.events - 1)) !== state.head) {
+    throw journal.damaged(`event ${state.events - 1} is not the one that its checkpoint names`);
+  }
+  for await (const event of journal.scan(state.events, journal.length)) {
+    if (event.prev !== state.head) throw journal.damaged(`event ${event.seq} does not follow the event before it`);
+    state = project(journal, state, event as SessionEvent);
+  }
+  return state;
+}
+
+/** Checks every signature and link, the index, and that a fold from event 0 arrives at `state`. */
+export async function verifyProjection(
+  journal: Journal,
+  state: State,
+  knownHead?: string,
+): Promise<Verified & { projection: string }> {
+  const chain = new ChainVerifier(knownHead);
+  let folded = INITIAL_STATE;
+  for await (const each of journal.scan(0, state.events)) {
+    chain.add(each);
+    const event = each as SessionEvent;
+    folded = fold(folded, event);
+    const key = indexKeyOf(event);
+    const indexed = key === undefined ? event.seq : Number(journal.store.get(key)?.toString());
+    // A later summary of the same line takes the key over.
+    if (indexed !== event.seq && !(indexed > event.seq && lookUp(journal, key!))) {
+      throw journal.damaged(`event ${event.seq} is missing from its index`);
+    }
+  }
+  const projection = projectionHash(folded);
+  if (projection !== projectionHash(state)) throw journal.damaged("its checkpoint differs from a fold from event 0");
+  return { ...chain.finish(), projection };
+}

@@ -1,0 +1,57 @@
+// What a crash or a cancel leaves open, and how each is closed.
+import { AnnalError } from "../errors.ts";
+import { oneLine, startOf } from "../text.ts";
+import { recordResult } from "./calls.ts";
+import type { Question } from "./client.ts";
+import { type Message, type Resolution, RESOLUTIONS } from "./events.ts";
+import type { PendingCall } from "./fold.ts";
+import type { Session } from "./session.ts";
+
+/** Whether a call that no host is running needs the user's word. A read may simply run again. */
+export function isUnknown({ phase, effect }: PendingCall): boolean {
+  return phase === "outcome-unknown" || (phase === "started" && effect !== "read");
+}
+
+/** Records what the last host left unfinished. Call it only while nothing of the turn is running. */
+export function recordInterruption(session: Session): void {
+  const { request, calls = [] } = session.state.turn ?? {};
+  if (request) session.append("response", { request: request.seq, model: request.model, outcome: "interrupted" });
+  for (const pending of calls) {
+    if (pending.phase !== "started" || !isUnknown(pending)) continue;
+    session.append("call.outcome-unknown", { call: pending.call });
+  }
+}
+
+export function recoveryQuestion(call: Message): Question {
+  return {
+    id: `recovery-${call.id}`,
+    kind: "recovery",
+    title: `Annal stopped while this ${call.call!.name} call ran, so its outcome is unknown. What happened?`,
+    detail: { text: call.text, format: "text" },
+    choices: [...RESOLUTIONS],
+  };
+}
+
+export function outcomeUnknownError(session: Session, call: number): AnnalError {
+  const text = startOf(oneLine(session.message(call).text), 200);
+  const way = `check what it did, then run \`annal resolve retry|done|failed --session ${session.id.slice(0, 8)}\``;
+  return new AnnalError("outcome-unknown", `Annal stopped during a call, whose outcome is unknown (${text}); ${way}.`);
+}
+
+/** Returns the call's result, unless it is to run again. */
+export function recordResolution(session: Session, call: number, choice: Resolution): Message | undefined {
+  session.append("call.resolved", { call, choice });
+  if (choice === "retry") return undefined;
+  const verdict = choice === "done" ? "completed, so do not run it again" : "failed";
+  const text = `Annal stopped while this call ran, and its output is lost. The user says that it ${verdict}.`;
+  return recordResult(session, session.message(call), choice, { text });
+}
+
+/** Gives every call that is still open a result, so that the turn can end. */
+export function closeCalls(session: Session, why: string): void {
+  for (const pending of session.state.turn?.calls ?? []) {
+    const unknown = isUnknown(pending);
+    const text = `${why} ${unknown ? "This call had started, and its outcome is unknown." : "This call did not run."}`;
+    recordResult(session, session.message(pending.call), unknown ? "unknown" : "cancelled", { text });
+  }
+}

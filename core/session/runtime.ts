@@ -1,0 +1,41 @@
+import type { Home } from "../home.ts";
+import type { LiveView } from "../memory/live-view.ts";
+import type { Tree } from "../memory/tree.ts";
+import type { Config } from "../plugin/config.ts";
+import type { Registry } from "../plugin/registry.ts";
+import type { World } from "../world.ts";
+import type { Live } from "./live.ts";
+import type { Session } from "./session.ts";
+import { applySettings, type Settings } from "./settings.ts";
+
+/** What a process loads once, whatever sessions it opens. */
+export interface Setup {
+  home: Home;
+  config: Config;
+  registry: Registry;
+}
+
+/** What an open session's parts share. */
+export interface Runtime extends Setup {
+  world: World;
+  session: Session;
+  tree: Tree;
+  view: LiveView;
+  live: Live;
+}
+
+/** What a client brings with each input. None of it is journaled, or outlives the client. */
+export interface Launch {
+  /** With links resolved. */
+  cwd: string;
+  /** From the environment and the command line. */
+  flags: Partial<Settings>;
+  /** Someone can answer questions. */
+  attended: boolean;
+  /** How many parents the session's task has passed through. */
+  depth?: number;
+}
+
+export function settingsOf({ config, session }: Runtime, launch: Launch): Settings {
+  return applySettings(applySettings(config.settings, session.state.settings), launch.flags);
+}

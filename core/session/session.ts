@@ -1,0 +1,142 @@
+import { AnnalError } from "../errors.ts";
+import type { Journal } from "../journal/journal.ts";
+import { type Bodies, type EventType, type Message, type MessageBody, type SessionEvent, toMessage } from "./events.ts";
+import { INITIAL_STATE, type State } from "./fold.ts";
+import { indexKeys, loadState, lookUp, project, writeCheckpoint } from "./projection.ts";
+
+/** What a listing shows that a sealed session must not give away. */
+export interface Names {
+  title?: string;
+  project?: string;
+}
+
+type EventOf<Type extends EventType> = Extract<SessionEvent, { type: Type }>;
+
+/**
+ * A journal with its state. Appending changes the state at once, so a decision and its event cannot be torn apart;
+ * events appended in one synchronous run are one atomic batch. Wait for `durable` before any effect.
+ */
+export class Session {
+  /** Called as each event is appended, and again once it is on disk. */
+  readonly onAppend = new Set<(event: SessionEvent) => void>();
+  readonly onDurable = new Set<(event: SessionEvent) => void>();
+  /** Gives the function that hides credentials. Every string of every body passes through that. */
+  masker: () => (text: string) => string = () => (text) => text;
+  private unannounced: SessionEvent[] = [];
+  private lastAnnouncement: Promise<void> = Promise.resolve();
+  private appended = false;
+
+  private constructor(
+    readonly journal: Journal,
+    public state: State,
+    private readonly projectRoot: string | undefined,
+  ) {}
+
+  static async create(journal: Journal, body: Bodies["session.created"], projectRoot: string): Promise<Session> {
+    const session = new Session(journal, INITIAL_STATE, projectRoot);
+    session.append("session.created", body);
+    await session.durable();
+    await session.recordHead();
+    return session;
+  }
+
+  static async open(journal: Journal, names: Names): Promise<Session> {
+    try {
+      const session = new Session(journal, await loadState(journal), names.project);
+      if (journal.headAtOpening?.checked !== journal.length) session.recordHead().catch(() => {});
+      return session;
+    } catch (error) {
+      await journal.close();
+      throw error;
+    }
+  }
+
+  get id(): string {
+    return this.journal.id;
+  }
+
+  append<Type extends EventType>(type: Type, body: Bodies[Type]): EventOf<Type> {
+    return this.appendUntyped(type, body) as EventOf<Type>;
+  }
+
+  appendUntyped(type: string, body: object): SessionEvent {
+    const event = this.journal.append(type, this.clean(body)) as SessionEvent;
+    this.state = project(this.journal, this.state, event);
+    this.appended = true;
+    if (this.unannounced.push(event) === 1) {
+      this.lastAnnouncement = this.lastAnnouncement.then(() => this.announce());
+      this.lastAnnouncement.catch(() => {});
+    }
+    for (const listener of this.onAppend) listener(event);
+    return event;
+  }
+
+  addMessage(body: Omit<MessageBody, "id">): Message {
+    return toMessage(this.append("message", { id: this.state.messages, ...body }));
+  }
+
+  /** Resolves when everything appended so far is on disk, and its listeners have heard of it. */
+  durable(): Promise<void> {
+    return this.lastAnnouncement;
+  }
+
+  event<Type extends EventType = EventType>(seq: number): EventOf<Type> {
+    return this.journal.read(seq) as EventOf<Type>;
+  }
+
+  message(id: number): Message {
+    if (!Number.isInteger(id) || id < 0 || id >= this.state.messages) {
+      const range = this.state.messages === 0 ? "is empty" : `has messages 0 to ${this.state.messages - 1}`;
+      throw new AnnalError("not-found", `There is no message ${id}; this chat ${range}.`);
+    }
+    const event = lookUp(this.journal, indexKeys.message(id));
+    if (!event) throw this.journal.damaged(`message ${id} is missing`);
+    return toMessage(event as EventOf<"message">);
+  }
+
+  /** The latest summary of a line. */
+  summary(id: number, n: number): EventOf<"summary"> | undefined {
+    return lookUp(this.journal, indexKeys.summary(id, n)) as EventOf<"summary"> | undefined;
+  }
+
+  hasSummary(id: number, n: number): boolean {
+    return this.journal.store.get(indexKeys.summary(id, n)) !== undefined;
+  }
+
+  hasInput(input: string): boolean {
+    return this.journal.store.get(indexKeys.input(input)) !== undefined;
+  }
+
+  /** A copy as the journal would hold it: plain JSON, with every string well-formed and free of credentials. */
+  clean<Value extends object | string>(value: Value): Value {
+    const mask = this.masker();
+    const cleanString = (_key: string, item: unknown): unknown =>
+      typeof item === "string" ? mask(item).toWellFormed() : item;
+    return JSON.parse(JSON.stringify(value, cleanString)) as Value;
+  }
+
+  async close(): Promise<void> {
+    if (this.appended && !this.journal.failure) writeCheckpoint(this.journal, this.state);
+    await this.durable().catch(() => {});
+    await this.journal.close();
+  }
+
+  private async announce(): Promise<void> {
+    const { unannounced: events, state } = this;
+    this.unannounced = [];
+    await this.journal.synced();
+    this.recordHead(events.at(-1), state).catch(() => {});
+    for (const event of events) for (const listener of this.onDurable) listener(event);
+  }
+
+  /** A failure also stops the journal, which reports it. */
+  private recordHead(event = this.event(this.state.events - 1), state = this.state): Promise<void> {
+    const names: Names = { title: state.title, project: this.projectRoot };
+    return this.journal.recordHead(event, {
+      visibility: state.visibility,
+      created: state.created,
+      messages: state.messages,
+      names: this.journal.sealer.seal(Buffer.from(JSON.stringify(names))).toString("base64"),
+    });
+  }
+}

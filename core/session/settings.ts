@@ -1,0 +1,57 @@
+import { AnnalError } from "../errors.ts";
+
+export const MODES = ["chat", "plan", "review", "approve", "auto"] as const;
+export type Mode = (typeof MODES)[number];
+
+export const REASONING_LEVELS = ["off", "minimal", "low", "medium", "high", "xhigh", "max"] as const;
+export type Reasoning = (typeof REASONING_LEVELS)[number];
+
+/** Set by the configuration, then the session, then one launch's environment and flags; the last wins. */
+export interface Settings {
+  mode: Mode;
+  /** `PROVIDER/MODEL`. Without it, the default of the first provider that has a credential. */
+  model?: string;
+  /** `PROVIDER/MODEL`, or the name of a compactor. */
+  compactor?: string;
+  reasoning?: Reasoning;
+  compactorReasoning?: Reasoning;
+  /** The most tool steps in one turn. */
+  maxTurns: number;
+}
+
+/** `null` takes a setting back to its default. */
+export type SettingsChange = { [Name in keyof Settings]?: Settings[Name] | null };
+
+const SETTING_NAMES = {
+  mode: "mode",
+  model: "model",
+  compactor: "compactor",
+  reasoning: "reasoning",
+  "compactor-reasoning": "compactorReasoning",
+  "max-turns": "maxTurns",
+} as const;
+
+export const SETTABLE = Object.keys(SETTING_NAMES) as (keyof typeof SETTING_NAMES)[];
+
+/** Reads a setting as a user types it. The value `default` clears it. */
+export function parseSetting(name: string, value: string): SettingsChange {
+  const setting = SETTING_NAMES[oneOf("A setting", name, SETTABLE)];
+  if (value === "default") return { [setting]: null };
+  if (setting === "mode") return { mode: oneOf("The mode", value, MODES) };
+  if (setting === "model" || setting === "compactor") return { [setting]: value };
+  if (setting !== "maxTurns") return { [setting]: oneOf("The reasoning level", value, REASONING_LEVELS) };
+  if (/^[1-9]\d{0,8}$/.test(value)) return { maxTurns: Number(value) };
+  throw new AnnalError("usage", `max-turns is a whole number from 1, not "${value}".`);
+}
+
+function oneOf<Choice extends string>(what: string, value: string, choices: readonly Choice[]): Choice {
+  const choice = choices.find((each) => each === value.toLowerCase());
+  if (choice) return choice;
+  throw new AnnalError("usage", `${what} is one of ${choices.join(", ")}, not "${value}".`);
+}
+
+export function applySettings<Base extends Partial<Settings>>(base: Base, change: SettingsChange): Base {
+  const changed = Object.entries(change).filter(([, value]) => value !== undefined);
+  const entries = Object.entries({ ...base, ...Object.fromEntries(changed) });
+  return Object.fromEntries(entries.filter(([, value]) => value !== null)) as Base;
+}

@@ -1,0 +1,58 @@
+import { messageOf } from "../errors.ts";
+import { endOf } from "../memory/view.ts";
+import type { Status } from "./client.ts";
+import { type PendingCall, projectionHash } from "./fold.ts";
+import type { Host } from "./host.ts";
+import { chooseCompactor, chooseModel } from "./models.ts";
+import { isUnknown } from "./recovery.ts";
+import { type Launch, settingsOf } from "./runtime.ts";
+
+export function statusOf(host: Host, launch: Launch): Status {
+  const { session, view, live, summaries, registry, inbox } = host;
+  const { state } = session;
+  const { title, visibility, parent, events, messages, turn, usage } = state;
+  const { lines, bytes } = view.current();
+  const settings = settingsOf(host, launch);
+  const model = chooseModel(registry, settings);
+
+  const describeCall = (pending: PendingCall): PendingCall & { text: string } => ({
+    ...pending,
+    phase: !inbox.busy && isUnknown(pending) ? "outcome-unknown" : pending.phase,
+    text: session.message(pending.call).text,
+  });
+  const textOfInput = (seq: number): string => session.event<"input.queued">(seq).body.text;
+
+  return {
+    session: session.id,
+    title,
+    visibility,
+    parent,
+    events,
+    messages,
+    head: state.head!,
+    projection: projectionHash(state),
+    unsummarized: messages - endOf(lines),
+    viewBytes: bytes,
+    viewLines: lines.length,
+    viewLimit: view.sizes.high,
+    summaries: {
+      running: summaries.runningCount,
+      failure: summaries.failure && session.clean(messageOf(summaries.failure.error)),
+    },
+    cwd: launch.cwd,
+    settings: { ...settings, model, compactor: chooseCompactor(registry, settings) },
+    standIn: registry.find("provider", model.split("/")[0]!)?.item.standIn === true,
+    queue: state.queue.map(({ input, seq, steer }) => ({ id: input, text: textOfInput(seq), steer })),
+    turn: turn && {
+      started: turn.started,
+      inputs: turn.inputs,
+      steps: turn.steps,
+      calls: turn.calls.map(describeCall),
+    },
+    usage,
+    contextTokens: state.lastResponse?.tokens ?? 0,
+    activity: live.activity,
+    streamed: live.streamed,
+    questions: live.questions,
+  };
+}

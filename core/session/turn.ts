@@ -1,0 +1,204 @@
+import { AnnalError, messageOf } from "../errors.ts";
+import { NOTES } from "../memory/prompt.ts";
+import { RESULT_CHARACTERS } from "../memory/sizes.ts";
+import type { ProviderFailure, Reply } from "../plugin/provider.ts";
+import { formatCount } from "../text.ts";
+import { sleep } from "../world.ts";
+import { CallRunner } from "./calls.ts";
+import type { Bodies, Resolution, SessionEvent } from "./events.ts";
+import type { State, TurnState } from "./fold.ts";
+import type { Host } from "./host.ts";
+import { attempt, faultOf, outcomeOfError, outcomeOfReply } from "./models.ts";
+import { closeCalls, outcomeUnknownError, recordResolution, recoveryQuestion } from "./recovery.ts";
+import { type Launch, settingsOf } from "./runtime.ts";
+import type { Session } from "./session.ts";
+import { type OpenContext, TurnContext } from "./turn-context.ts";
+
+const FIRST_RETRY_MS = 500;
+const LONGEST_RETRY_MS = 30_000;
+const LONGEST_RETRY_AFTER_MS = 120_000;
+const MAX_UNFINISHED_REPLIES = 3;
+const CUT_NOTE = "[This reply was cut off at the model's output limit.]";
+
+/** Abort with one of these. A cancelled turn ends; a suspended one stays open for the next host. */
+export const CANCELLED = new AnnalError("turn-failed", "The turn was cancelled.");
+export const SUSPENDED = new AnnalError("closed", "Annal was closed.");
+
+/** Moves a queued input into the chat. */
+export function takeInput(session: Session, { input, seq }: State["queue"][number]): void {
+  session.addMessage({ kind: "user", text: session.event<"input.queued">(seq).body.text, input });
+}
+
+/** Takes the journal's open turn to its end, whether it has just started or was interrupted. */
+export class Turn {
+  private readonly contexts: TurnContext;
+  private readonly calls: CallRunner;
+  private overflowed = false;
+  private unfinishedReplies = 0;
+
+  constructor(
+    private readonly host: Host,
+    private readonly launch: Launch,
+    private readonly signal: AbortSignal,
+  ) {
+    this.contexts = new TurnContext(host, launch, signal);
+    this.calls = new CallRunner(host, launch, signal);
+  }
+
+  /** Throws when the turn stays open: it was suspended, a call's outcome is unknown, or the journal failed. */
+  async run(): Promise<void> {
+    const { session, summaries } = this.host;
+    const follow = (event: SessionEvent): void => this.contexts.current?.context.add(event);
+    session.onAppend.add(follow);
+    summaries.beginTurn();
+    try {
+      while (session.state.turn) await this.step();
+    } catch (error) {
+      const staysOpen = error === SUSPENDED || (error instanceof AnnalError && error.code === "outcome-unknown");
+      if (staysOpen) throw error;
+      closeCalls(session, error === CANCELLED ? "The user cancelled the turn." : "The turn failed.");
+      this.end(error === CANCELLED ? { outcome: "cancelled" } : { outcome: "failed", error: messageOf(error) });
+    } finally {
+      session.onAppend.delete(follow);
+    }
+    await session.durable();
+  }
+
+  private get state(): TurnState {
+    return this.host.session.state.turn!;
+  }
+
+  private async step(): Promise<void> {
+    const { session } = this.host;
+    await this.settleCalls();
+    this.signal.throwIfAborted();
+    if (this.state.steps > 0) for (const queued of session.state.queue) if (queued.steer) takeInput(session, queued);
+
+    const open = await this.contexts.next(this.overflowed);
+    this.overflowed = false;
+    this.calls.resultLimit = Math.min(RESULT_CHARACTERS, open.context.layout.limits.message);
+    const atLimit = this.state.steps >= settingsOf(this.host, this.launch).maxTurns;
+    if (atLimit) session.append("nudge", { text: NOTES.stepLimit });
+    await this.requestWithRetries(open, atLimit);
+  }
+
+  private async settleCalls(): Promise<void> {
+    const { session, live } = this.host;
+    for (let [pending] = this.state.calls; pending; [pending] = this.state.calls) {
+      this.signal.throwIfAborted();
+      if (pending.phase !== "outcome-unknown") {
+        await this.calls.run(pending);
+        continue;
+      }
+      const answer = await live.ask(recoveryQuestion(session.message(pending.call)), this.launch, this.signal);
+      if (!answer) throw outcomeUnknownError(session, pending.call);
+      recordResolution(session, pending.call, answer.choice as Resolution);
+    }
+  }
+
+  private async requestWithRetries(open: OpenContext, atLimit: boolean): Promise<void> {
+    const { live, world, config } = this.host;
+    for (let tries = 1; ; tries++) {
+      try {
+        return await this.request(open, atLimit, tries);
+      } catch (error) {
+        this.overflowed = faultOf(error) === "overflow";
+        if (this.overflowed) return;
+        if (faultOf(error) !== "passing") throw error;
+        const backoff = Math.min(FIRST_RETRY_MS * 2 ** (tries - 1), LONGEST_RETRY_MS);
+        const { message, retryAfterMs: delay = backoff } = error as ProviderFailure;
+        if (tries > config.retries || delay > LONGEST_RETRY_AFTER_MS) {
+          const when = delay > LONGEST_RETRY_AFTER_MS ? `in ${Math.ceil(delay / 60_000)} minutes` : "later";
+          const advice = `Your message is kept (attempts: ${tries}); ask Annal to go on ${when}.`;
+          throw new AnnalError("turn-failed", `${message} ${advice}`);
+        }
+        const at = new Date(world.now() + delay).toISOString();
+        live.setActivity({ doing: "retrying", at, attempt: tries + 1, error: this.host.session.clean(message) });
+        await sleep(world, delay, this.signal);
+      }
+    }
+  }
+
+  private async request(
+    { seq, context, model, reasoning }: OpenContext,
+    noCalls: boolean,
+    tries: number,
+  ): Promise<void> {
+    const { session, live } = this.host;
+    const intent = { context: seq, model: model.name, digest: context.digest(), attempt: tries };
+    const about = {
+      request: session.append("request", { ...intent, noCalls: noCalls || undefined }).seq,
+      model: model.name,
+    };
+    live.setActivity({ doing: "waiting-for-model" });
+    await session.durable();
+
+    const { preamble, layout } = context;
+    const request = {
+      ...preamble,
+      model: model.id,
+      entries: [...context.entries],
+      continued: layout.continued,
+      noCalls,
+      reasoning,
+      session: session.id,
+    };
+    let reply: Reply;
+    try {
+      reply = await attempt(this.host, model, request, { onDelta: (of, text) => live.delta(of, text) }, this.signal);
+    } catch (error) {
+      session.append("response", {
+        ...about,
+        ...(error === SUSPENDED ? { outcome: "interrupted" } : outcomeOfError(error)),
+      });
+      live.endStream();
+      throw error;
+    }
+    try {
+      session.append("response", { ...about, ...outcomeOfReply(reply) });
+      this.take(noCalls ? { ...reply, calls: [] } : reply, noCalls);
+      await session.durable();
+    } finally {
+      live.endStream();
+    }
+  }
+
+  /** Runs in the same atomic batch as the response's event. */
+  private take(reply: Reply, atLimit: boolean): void {
+    const { session, live } = this.host;
+    const { stop, calls } = reply;
+    if (stop === "refusal")
+      throw new AnnalError("turn-failed", "The model refused to answer; try other words or another model.");
+
+    const goesOn = !atLimit && (calls.length > 0 || stop === "pause");
+    let text = reply.text.trim() && stop === "length" ? `${reply.text}\n\n${CUT_NOTE}` : reply.text;
+    if (atLimit) {
+      const limit = `Stopped at the limit of ${formatCount(this.state.steps)} tool steps.`;
+      live.notice("warning", `${limit} Ask Annal to go on, or raise max-turns.`);
+      text = text.trim() ? text : limit;
+    }
+    const talk = text.trim() ? session.addMessage({ kind: "talk", text }) : undefined;
+    if (!goesOn) {
+      if (!talk) live.notice("warning", "The model ended its turn without a reply.");
+      return this.end({ outcome: "answered", answer: talk?.id });
+    }
+
+    this.unfinishedReplies = stop === "length" || stop === "pause" ? this.unfinishedReplies + 1 : 0;
+    if (this.unfinishedReplies > MAX_UNFINISHED_REPLIES) {
+      throw new AnnalError(
+        "turn-failed",
+        "The model's replies keep stopping short; ask for the work in smaller pieces.",
+      );
+    }
+    if (stop === "length") return void session.append("nudge", { text: NOTES.cut });
+    for (const { id, name, arguments: written } of calls) {
+      session.addMessage({ kind: "tool", text: `${name} ${written}`, call: { id, name } });
+    }
+    this.contexts.current!.context.keepForReplay(reply.replay);
+    this.contexts.count(reply.usage);
+  }
+
+  private end(ending: Omit<Bodies["turn.ended"], "inputs">): void {
+    this.host.session.append("turn.ended", { ...ending, inputs: this.state.inputs });
+  }
+}

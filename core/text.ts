@@ -1,0 +1,35 @@
+import { createHash } from "node:crypto";
+import { AnnalError } from "./errors.ts";
+
+export const byteLength = (text: string): number => Buffer.byteLength(text);
+
+export const sha256 = (data: string | Uint8Array): string => createHash("sha256").update(data).digest("hex");
+
+export const formatCount = (count: number): string => String(count).replace(/\B(?=(\d{3})+$)/g, ",");
+
+export const oneLine = (text: string): string => text.replace(/\r\n|[\n\r\v\f\u0085\u2028\u2029]/g, " ");
+
+/** The longest start of `text` that fits in `bytes`, never ending inside a character. */
+export function startOf(text: string, bytes: number): string {
+  if (text.length * 3 <= bytes) return text;
+  return text.slice(0, new TextEncoder().encodeInto(text, new Uint8Array(Math.max(0, bytes))).read);
+}
+
+/** Keeps the head and tail of a text over `limit` characters. `dropped` more were already taken from its middle. */
+export function clipMiddle(text: string, limit: number, dropped = 0): string {
+  if (text.length <= limit && dropped === 0) return text;
+  const half = Math.floor(Math.min(limit, text.length) / 2);
+  const head = text.slice(0, half).replace(/[\ud800-\udbff]$/, "");
+  const tail = text.slice(text.length - half).replace(/^[\udc00-\udfff]/, "");
+  const missing = text.length - head.length - tail.length + dropped;
+  return `${head}\n[${formatCount(missing)} characters are missing here]\n${tail}`;
+}
+
+/** Decodes UTF-8 and drops a byte order mark. `name` says what is being read, for the error. */
+export function decodeText(bytes: Uint8Array, name: string): string {
+  try {
+    return new TextDecoder("utf-8", { fatal: true }).decode(bytes);
+  } catch {
+    throw new AnnalError("input", `${name} is not UTF-8 text; save it as UTF-8 and try again.`);
+  }
+}

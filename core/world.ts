@@ -1,0 +1,50 @@
+import { randomBytes } from "node:crypto";
+
+/** Time and chance, passed in so that a simulation replays from its seed. */
+export interface World {
+  now(): number;
+  /** Returns the function that cancels the timer. */
+  after(milliseconds: number, action: () => void): () => void;
+  random(bytes: number): Buffer;
+}
+
+export const realWorld: World = {
+  now: Date.now,
+  after(milliseconds, action) {
+    const timer = setTimeout(action, milliseconds);
+    return () => clearTimeout(timer);
+  },
+  random: randomBytes,
+};
+
+/** Rejects with the signal's reason as soon as it aborts, whether or not `work` heeds it. */
+export function abortable<T>(work: Promise<T>, signal: AbortSignal): Promise<T> {
+  return new Promise((resolve, reject) => {
+    const abort = (): void => reject(signal.reason);
+    if (signal.aborted) abort();
+    signal.addEventListener("abort", abort);
+    void work.then(resolve, reject).finally(() => signal.removeEventListener("abort", abort));
+  });
+}
+
+/** Runs `work` with a controller of its own that also aborts with `parent`. AbortSignal.any leaks on Node 20. */
+export async function withController<T>(
+  parent: AbortSignal,
+  work: (controller: AbortController) => Promise<T>,
+): Promise<T> {
+  parent.throwIfAborted();
+  const controller = new AbortController();
+  const abort = (): void => controller.abort(parent.reason);
+  parent.addEventListener("abort", abort);
+  try {
+    return await work(controller);
+  } finally {
+    parent.removeEventListener("abort", abort);
+  }
+}
+
+export async function sleep(world: World, milliseconds: number, signal: AbortSignal): Promise<void> {
+  let cancel: (() => void) | undefined;
+  const elapsed = new Promise<void>((resolve) => (cancel = world.after(milliseconds, resolve)));
+  await abortable(elapsed, signal).finally(cancel);
+}
