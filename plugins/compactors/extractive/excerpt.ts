@@ -1,0 +1,75 @@
+// Shortens a text to its most telling sentences, word for word, with a mark at every cut.
+import { byteLength, startOf } from "../../../core/index.ts";
+import { CUT } from "./item.ts";
+
+export const FAILURE =
+  /\b(?<!\b(?:0|no) )(?:fail(?:s|ed|ing|ures?)?|errors?|fatal|panic|denied|refused|cancelled|not (?:found|ok|run)|timed out)\b(?!:? 0\b)|[a-z](?:Error|Exception):/i;
+const DECISION = /\b(?:always|never|must|don't|do not|only|instead|remember|prefer|decided|because|fixed|todo)\b/i;
+/** Signs of a path, an identifier or a number. */
+const NAME = /\w[./_]\w|[a-z][A-Z]|`|\d+/g;
+const SENTENCE_END = /\n|(?<=[.!?…]) |(?<=[。！？])/;
+
+/** Only this many characters at each end of a text are read, so the work is bounded. */
+const READ_AT_START = 3000;
+const READ_AT_END = 1500;
+const SHORTEST_FRAGMENT = 24;
+const GAP_BYTES = byteLength(` ${CUT} `);
+
+export const flatten = (text: string): string => text.replace(/[\s\x00-\x1f\x7f-\x9f]+/g, " ").trim();
+
+/** The start of a flat text. It ends between words if it can; a mark that touches a word says the word is cut. */
+export function clip(text: string, bytes: number): string {
+  if (startOf(text, bytes) === text) return text;
+  const start = startOf(text, bytes - byteLength(CUT));
+  const space = start.lastIndexOf(" ");
+  return (space > start.length / 3 ? start.slice(0, space + 1) : start) + CUT;
+}
+
+function sentencesOf(text: string): string[] {
+  if (text.length <= READ_AT_START + READ_AT_END) return text.split(SENTENCE_END).map(flatten).filter(Boolean);
+  const start = sentencesOf(text.slice(0, READ_AT_START).toWellFormed());
+  const end = sentencesOf(text.slice(-READ_AT_END).toWellFormed());
+  const broken = start.pop() ?? "";
+  // The end's first sentence lacks its beginning, which may have held a "not".
+  return [...start, broken + CUT, ...end.slice(1)];
+}
+
+function worthOf(sentence: string, at: number, count: number): number {
+  const place = at === 0 ? 4 : at === count - 1 ? 2 : 0;
+  const names = Math.min(2, sentence.match(NAME)?.length ?? 0);
+  const signs = (FAILURE.test(sentence) ? 3 : 0) + (DECISION.test(sentence) ? 3 : 0);
+  return place + names + signs - (sentence.length < 12 ? 4 : 0);
+}
+
+/** One flat line of at most `bytes`. A sentence is kept from its start, so that none loses a leading "do not". */
+export function excerpt(text: string, bytes: number): string {
+  if (text.length <= READ_AT_START) {
+    const whole = flatten(text);
+    if (byteLength(whole) <= bytes) return whole;
+  }
+  const sentences = sentencesOf(text);
+  const ranked = sentences
+    .map((sentence, at) => ({ sentence, at, worth: worthOf(sentence, at, sentences.length) }))
+    .sort((a, b) => b.worth - a.worth);
+
+  const kept = new Map<number, string>();
+  const seen = new Set([CUT]);
+  let room = bytes - GAP_BYTES;
+  for (const { sentence, at } of ranked) {
+    if (seen.has(sentence)) continue;
+    seen.add(sentence);
+    const cost = kept.has(at - 1) || kept.has(at + 1) ? 1 : GAP_BYTES;
+    if (kept.size > 0 && room - cost < Math.min(SHORTEST_FRAGMENT, byteLength(sentence))) break;
+    // In a roomy line, one long sentence leaves space for the next best.
+    const most = kept.size === 0 && sentences.length > 1 && room > 200 ? Math.floor(room * 0.7) : room - cost;
+    kept.set(at, clip(sentence, most));
+    room -= byteLength(kept.get(at)!) + cost;
+  }
+
+  const pieces: string[] = [];
+  for (const at of sentences.keys()) {
+    const piece = kept.get(at) ?? CUT;
+    if (piece !== CUT || !pieces.at(-1)?.endsWith(CUT)) pieces.push(piece);
+  }
+  return clip(pieces.join(" "), bytes);
+}

@@ -1,0 +1,18 @@
+// Writes lines with no model, by choosing among the words that are there.
+import type { Plugin } from "../../../core/index.ts";
+import { itemsOf } from "./halves.ts";
+import { leafOf } from "./leaf.ts";
+import { merge } from "./merge.ts";
+
+const extractive: Plugin = (annal) => {
+  annal.compactor({
+    name: "extractive",
+    free: true,
+    write: ({ source, limit }) =>
+      "message" in source
+        ? leafOf(source.message, limit)
+        : merge(itemsOf(source.halves[0]), itemsOf(source.halves[1]), limit),
+  });
+};
+
+export default extractive;

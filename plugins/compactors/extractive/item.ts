@@ -1,0 +1,27 @@
+// A leaf is one item, `kind: text`. A merged line is a list of them: `• kind: text • kind: text`.
+import { type Kind, KINDS } from "../../../core/index.ts";
+
+export const BULLET = "•";
+export const CUT = "…";
+export const TAG = `(?:${KINDS.join("|")}): `;
+
+export interface Item {
+  /** Missing for a model's prose, and for text whose speaker is uncertain. */
+  kind?: Kind;
+  text: string;
+}
+
+const LEADING_TAG = new RegExp(`^${TAG.trimEnd()}(?= |$)`);
+
+export const tagOf = ({ kind }: Pick<Item, "kind">): string => (kind ? `${kind}: ` : "");
+
+export function parseItem(printed: string): Item {
+  const tag = LEADING_TAG.exec(printed)?.[0];
+  return tag ? { kind: tag.slice(0, -1) as Kind, text: printed.slice(tag.length).trim() } : { text: printed.trim() };
+}
+
+/** Keeps a text from starting an item of its own, and anyone but the user from writing the user's tag. */
+export function disarm({ kind, text }: Item): string {
+  const plain = text.replaceAll(BULLET, "-").toWellFormed();
+  return kind === "user" ? plain : plain.replace(/(user)(?=:)/gi, "'$1'");
+}

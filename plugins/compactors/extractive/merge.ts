@@ -1,0 +1,115 @@
+// Shares out a line's bytes among the items of its halves.
+import { byteLength } from "../../../core/index.ts";
+import { clip, excerpt, FAILURE, flatten } from "./excerpt.ts";
+import { BULLET, CUT, type Item, tagOf } from "./item.ts";
+import { LOOKUP } from "./leaf.ts";
+
+const RANKS = ["words", "failure", "effect", "finding", "noise"] as const;
+type Rank = (typeof RANKS)[number];
+
+/** In bytes, with bullet and tag. Below the first an item is hard to recognise, so fewer are kept instead. */
+const SMALLEST_ITEM = 72;
+const LARGEST_NOISE = 56;
+/** What a rank that cannot have all it wants leaves to those below, so that a line is not only questions. */
+const SHARE_LEFT_BELOW = 0.25;
+const MORE = `${CUT}more`;
+
+interface Candidate extends Item {
+  half: number;
+  rank: Rank;
+  /** The bytes that it would like, with bullet and tag. */
+  size: number;
+}
+
+const frameOf = (item: Item): string => `${BULLET} ${tagOf(item)}`;
+const overheadOf = (item: Item): number => byteLength(frameOf(item)) + 1;
+const sum = (sizes: number[]): number => sizes.reduce((total, size) => total + size, 0);
+const sizeOf = (candidates: Candidate[]): number => sum(candidates.map(({ size }) => size));
+
+/** Items keep their order. A line that leaves any out ends by saying so. */
+export function merge(left: Item[], right: Item[], limit: number): string {
+  const candidates = candidatesOf([left, right]);
+  const ending = `${BULLET} ${MORE}`;
+  const shortened = new Map<Candidate, string>();
+  let room = limit - byteLength(ending);
+  for (const [at, rank] of RANKS.entries()) {
+    const ofRank = candidates.filter((candidate) => candidate.rank === rank);
+    const below = candidates.filter((candidate) => RANKS.slice(at + 1, -1).includes(candidate.rank));
+    const share = shareOf(room, sizeOf(ofRank), sizeOf(below));
+    for (const [candidate, text] of fill(choose(ofRank, share), share)) {
+      shortened.set(candidate, text);
+      room -= overheadOf(candidate) + byteLength(text);
+    }
+  }
+  const items = candidates.filter((each) => shortened.has(each)).map((each) => frameOf(each) + shortened.get(each));
+  const isWhole = items.length > 0 && items.length === left.length + right.length;
+  return clip([...items, ...(isWhole ? [] : [ending])].join(" "), limit);
+}
+
+/** Of items that say the same, the last stays. */
+function candidatesOf(halves: Item[][]): Candidate[] {
+  const byText = new Map<string, Candidate>();
+  for (const [half, items] of halves.entries()) {
+    for (const item of items) {
+      const flat = flatten(item.text);
+      if (!flat || (!item.kind && flat === MORE)) continue;
+      const rank = rankOf(item);
+      const size = Math.min(overheadOf(item) + byteLength(flat), rank === "noise" ? LARGEST_NOISE : Infinity);
+      const key = tagOf(item) + flat;
+      byText.delete(key);
+      byText.set(key, { ...item, half, rank, size });
+    }
+  }
+  return [...byText.values()];
+}
+
+function rankOf({ kind, text }: Item): Rank {
+  if (kind === "user") return "words";
+  if (kind === "tool") return LOOKUP.test(text) ? "noise" : "effect";
+  if (kind !== "echo") return "finding";
+  const label = /^\[[^\]]*\]/.exec(text)?.[0];
+  return FAILURE.test(label && LOOKUP.test(label) ? label : text) ? "failure" : "noise";
+}
+
+function shareOf(room: number, wanted: number, wantedBelow: number): number {
+  if (wanted <= room) return wanted;
+  const leftBelow = Math.min(wantedBelow, Math.max(SMALLEST_ITEM, Math.floor(room * SHARE_LEFT_BELOW)));
+  return room - leftBelow >= SMALLEST_ITEM ? room - leftBelow : room;
+}
+
+/** As many as fit at their smallest. Each half gets half of the places, so every level spreads them over its span. */
+function choose(candidates: Candidate[], room: number): Candidate[] {
+  const left = candidates.filter(({ half }) => half === 0);
+  const right = candidates.filter(({ half }) => half === 1);
+  for (let places = candidates.length; places > 0; places--) {
+    const leftPlaces = Math.min(left.length, Math.max(Math.ceil(places / 2), places - right.length));
+    const chosen = [...spread(left, leftPlaces), ...spread(right, places - leftPlaces)];
+    if (sum(chosen.map(leastOf)) <= room) return chosen;
+  }
+  return [];
+}
+
+const leastOf = ({ size }: Candidate): number => Math.min(size, SMALLEST_ITEM);
+
+/** One from each of `count` equal runs: its first that says something, rather than a "yes" or "go on". */
+function spread(candidates: Candidate[], count: number): Candidate[] {
+  const boundary = (run: number): number => Math.round((run * candidates.length) / count);
+  const substance = ({ size }: Candidate): number => Math.min(size, SMALLEST_ITEM / 2);
+  return Array.from({ length: count }, (_, run) =>
+    candidates
+      .slice(boundary(run), boundary(run + 1))
+      .reduce((best, next) => (substance(next) > substance(best) ? next : best)),
+  );
+}
+
+/** Short items stay whole, and the long ones share the rest equally. */
+function fill(chosen: Candidate[], room: number): Map<Candidate, string> {
+  const texts = new Map<Candidate, string>();
+  for (const candidate of chosen.toSorted((a, b) => a.size - b.size)) {
+    const bytes = Math.min(candidate.size, Math.floor(room / (chosen.length - texts.size)));
+    const text = excerpt(candidate.text, bytes - overheadOf(candidate));
+    texts.set(candidate, text);
+    room -= overheadOf(candidate) + byteLength(text);
+  }
+  return texts;
+}
