@@ -1,0 +1,55 @@
+import type { StructuredPatchHunk } from "diff";
+import { clipMiddle, formatCount } from "../../../core/index.ts";
+
+const CONTEXT_LINES = 3;
+/** Past either of these, the changed stretch is shown as removed and added whole: a longer diff, but a true one. */
+const MAX_COMPARED_LINES = 50_000;
+const MAX_COMPARE_MS = 250;
+const MAX_DIFF_CHARACTERS = 1_000_000;
+
+/** `before` is undefined for a new file. */
+export async function unifiedDiff(name: string, before: string | undefined, after: string): Promise<string> {
+  const { formatPatch, OMIT_HEADERS, structuredPatch } = await import("diff");
+  const { skipped, removed, added } = changedStretch(linesOf(before ?? ""), linesOf(after));
+  const options = { context: CONTEXT_LINES, timeout: MAX_COMPARE_MS };
+  const compared =
+    removed.length + added.length <= MAX_COMPARED_LINES
+      ? structuredPatch("", "", removed.join(""), added.join(""), undefined, undefined, options)
+      : undefined;
+  const hunks = compared?.hunks ?? [wholeHunk(removed, added)];
+  for (const hunk of hunks) {
+    hunk.oldStart += skipped;
+    hunk.newStart += skipped;
+  }
+  const patch = { oldFileName: name, newFileName: name, oldHeader: undefined, newHeader: undefined, hunks };
+  // The library's own headers would spell a name that is not ASCII in octal.
+  const headers = `--- ${before === undefined ? "/dev/null" : `a/${name}`}\n+++ b/${name}\n`;
+  return clipMiddle(headers + formatPatch(patch, OMIT_HEADERS), MAX_DIFF_CHARACTERS);
+}
+
+const linesOf = (text: string): string[] => text.match(/[^\n]*\n|[^\n]+/g) ?? [];
+
+/** Leaves out the lines that both sides begin and end with, but for some context. */
+function changedStretch(before: string[], after: string[]): { skipped: number; removed: string[]; added: string[] } {
+  const shorter = Math.min(before.length, after.length);
+  let head = 0;
+  while (head < shorter && before[head] === after[head]) head++;
+  let tail = 0;
+  while (head + tail < shorter && before.at(-1 - tail) === after.at(-1 - tail)) tail++;
+  const skipped = Math.max(0, head - CONTEXT_LINES);
+  const cut = (lines: string[]): string[] => lines.slice(skipped, lines.length - tail + CONTEXT_LINES);
+  return { skipped, removed: cut(before), added: cut(after) };
+}
+
+function wholeHunk(removed: string[], added: string[]): StructuredPatchHunk {
+  const lines = mark("-", removed).concat(mark("+", added));
+  return { oldStart: 1, oldLines: removed.length, newStart: 1, newLines: added.length, lines };
+}
+
+function mark(sign: "-" | "+", lines: string[]): string[] {
+  const marked = lines
+    .slice(0, MAX_COMPARED_LINES)
+    .map((line) => sign + (line.endsWith("\n") ? line.slice(0, -1) : `${line}\n\\ No newline at end of file`));
+  const missing = lines.length - marked.length;
+  return missing > 0 ? [...marked, `[${formatCount(missing)} more "${sign}" lines are not shown]`] : marked;
+}

@@ -1,0 +1,125 @@
+// Files are held here as latin1 strings, one character a byte, so that what is not replaced stays byte for byte.
+import { isAscii, isUtf8 } from "node:buffer";
+import { formatCount, type Tool } from "../../../core/index.ts";
+import { isBinary } from "./binary.ts";
+import { type Change, changingTool, checkSize, encode, MASK } from "./change.ts";
+import { nearestText } from "./nearest.ts";
+import type { Place } from "./place.ts";
+
+interface EditInput {
+  path: string;
+  old: string;
+  new: string;
+  all?: boolean;
+}
+
+const MAX_NAMED_MATCHES = 20;
+
+export const edit: Tool<EditInput> = {
+  name: "edit",
+  description: "Replace exact text in a file. old must match once, unless all is set. Line endings are kept.",
+  input: {
+    type: "object",
+    properties: {
+      path: { type: "string", minLength: 1, description: "File in the working directory" },
+      old: { type: "string", description: "Text to find, with its indentation and without line numbers" },
+      new: { type: "string", description: "Text to put in its place" },
+      all: { type: "boolean", description: "Replace every match" },
+    },
+    required: ["path", "old", "new"],
+    additionalProperties: false,
+  },
+  ...changingTool(planEdit),
+};
+
+function withLf(text: string): string {
+  return text.replaceAll("\r\n", "\n");
+}
+
+function planEdit(input: EditInput, place: Place, before: Buffer | undefined): Change {
+  const { name } = place;
+  if (!before) throw new Error(`${name} does not exist; use list to find the right path, or write to create it.`);
+  if (isBinary(before)) throw new Error(`${name} is binary or UTF-16; change it with shell.`);
+  const old = withLf(encode(input.old).toString("latin1"));
+  const replacement = withLf(encode(input.new).toString("latin1"));
+  if (old === "") throw new Error("old is empty; to insert, give a neighbouring line as old and repeat it in new.");
+  if (old === replacement) throw new Error("old and new are the same, line endings aside; nothing would change.");
+  if (!isAscii(encode(input.new)) && !isUtf8(before)) {
+    throw new Error(`${name} is not UTF-8, so new must be ASCII; keep to that, or convert the file first.`);
+  }
+
+  const file = before.toString("latin1");
+  const text = withLf(file);
+  const starts = findAll(text, old);
+  if (starts.length === 0) throw noMatch(name, before, input.old);
+  if (!input.all) checkUnique(name, text, old, starts);
+  checkSize(place, text.length + starts.length * (replacement.length - old.length));
+
+  const after = Buffer.from(replaceAt(file, starts, old.length, replacement), "latin1");
+  const count = starts.length === 1 ? "1 match" : `${formatCount(starts.length)} matches`;
+  return { after, report: `Edited ${name}: replaced ${count}, at ${printLines(text, starts)}.` };
+}
+
+function findAll(text: string, old: string): number[] {
+  const starts: number[] = [];
+  for (let at = text.indexOf(old); at >= 0; at = text.indexOf(old, at + old.length)) starts.push(at);
+  return starts;
+}
+
+function checkUnique(name: string, text: string, old: string, starts: number[]): void {
+  const second = text.indexOf(old, starts[0]! + 1);
+  if (second < 0) return;
+  // A second match that overlaps the first is as ambiguous as any.
+  const matches = starts.length > 1 ? starts : [starts[0]!, second];
+  throw new Error(
+    `old matches ${formatCount(matches.length)} times in ${name}, at ${printLines(text, matches)}; ` +
+      "add surrounding text to choose one, or set all.",
+  );
+}
+
+function noMatch(name: string, before: Buffer, old: string): Error {
+  if (old.includes(MASK) && !before.includes(MASK)) {
+    return new Error(`old was not found in ${name}: "${MASK}" only stands for a secret; choose old without it.`);
+  }
+  const nearest = nearestText(withLf(before.toString()), withLf(old));
+  const stray = old.includes("\ufffd") && !isUtf8(before);
+  const hint = stray ? " \ufffd stands for a byte that is not UTF-8; choose old without it." : "";
+  const advice = nearest
+    ? `The nearest text, to copy exactly:\n${nearest}`
+    : "Nothing is near it; read the file again.";
+  return new Error(`old was not found in ${name}.${hint} ${advice}`);
+}
+
+function printLines(text: string, starts: number[]): string {
+  const lines = new Set<number>();
+  let line = 1;
+  let position = 0;
+  for (const start of starts.slice(0, MAX_NAMED_MATCHES)) {
+    for (; position < start; position++) if (text[position] === "\n") line++;
+    lines.add(line);
+  }
+  const more = starts.length > MAX_NAMED_MATCHES ? " and on" : "";
+  return `${lines.size === 1 ? "line" : "lines"} ${[...lines].join(", ")}${more}`;
+}
+
+/** `starts` and `length` count each CRLF of `file` as one. New lines end as the line does where their match begins. */
+function replaceAt(file: string, starts: number[], length: number, replacement: string): string {
+  let position = 0;
+  let counted = 0;
+  function advanceTo(target: number): number {
+    for (; counted < target; counted++) position += file.startsWith("\r\n", position) ? 2 : 1;
+    return position;
+  }
+
+  const withCrlf = replacement.replaceAll("\n", "\r\n");
+  const lastNewline = file.lastIndexOf("\n");
+  let newline = -1;
+  const pieces: string[] = [];
+  for (const start of starts) {
+    pieces.push(file.slice(position, advanceTo(start)));
+    if (newline < position) newline = position > lastNewline ? lastNewline : file.indexOf("\n", position);
+    pieces.push(file[newline - 1] === "\r" ? withCrlf : replacement);
+    advanceTo(start + length);
+  }
+  return pieces.join("") + file.slice(position);
+}

@@ -1,0 +1,55 @@
+import type { Dirent } from "node:fs";
+import { readdir } from "node:fs/promises";
+import { join, relative } from "node:path";
+import { formatCount, type Tool, type ToolContext } from "../../../core/index.ts";
+import { Page } from "./page.ts";
+import { atPlace, existing, type Place, printName } from "./place.ts";
+import { Ripgrep } from "./ripgrep.ts";
+
+export const list: Tool<{ path?: string; glob?: string }> = {
+  name: "list",
+  description:
+    "List a folder's entries (folders end in /, links in @). With glob, find files at any depth, minding .gitignore.",
+  input: {
+    type: "object",
+    properties: {
+      path: { type: "string", description: "Folder (default: the working directory)" },
+      glob: { type: "string", description: "Such as *.ts or src/**/*.{js,ts}, relative to path" },
+    },
+    additionalProperties: false,
+  },
+  effect: "read",
+  run: ({ path = ".", glob }, context) =>
+    atPlace(path, context, (place) => {
+      if (!existing(place).isDirectory()) throw new Error(`${place.name} is not a folder; use read for a file.`);
+      return glob ? findFiles(place, glob, context) : listEntries(place, context);
+    }),
+};
+
+async function listEntries({ path, name, home }: Place, context: ToolContext): Promise<string> {
+  const entries = await readdir(path, { withFileTypes: true });
+  const lines = entries.filter((entry) => join(path, entry.name) !== home).map(printEntry);
+  if (lines.length === 0) return `[${name} is empty.]`;
+  const page = new Page(context);
+  if (lines.sort().every((line) => page.add(line))) return page.print();
+  const counts = `${formatCount(page.lines.length)} of ${formatCount(lines.length)}`;
+  return page.print(`These are the first ${counts} entries; use a glob to find others.`);
+}
+
+function printEntry(entry: Dirent): string {
+  if (entry.isDirectory()) return `${printName(entry.name)}/`;
+  return printName(entry.name) + (entry.isSymbolicLink() ? "@" : "");
+}
+
+async function findFiles({ path, home }: Place, glob: string, context: ToolContext): Promise<string> {
+  const search = new Ripgrep({ folder: path, home, glob, signal: context.signal });
+  const page = new Page(context);
+  for await (const file of search.files()) {
+    if (await search.isIgnored(file)) continue;
+    if (!page.add(printName(relative(context.cwd, join(path, file))))) {
+      return page.print("More files match; narrow the path or the glob.");
+    }
+  }
+  if (page.lines.length > 0) return page.print(...search.notes);
+  return page.print("No file matches. Ignored files and links are left out.", ...search.notes);
+}

@@ -1,0 +1,102 @@
+// Turns a path from the model into one that the file tools may touch.
+import type { Stats } from "node:fs";
+import { readlink, realpath, stat } from "node:fs/promises";
+import { basename, dirname, join, relative, resolve } from "node:path";
+import { getSystemErrorMap } from "node:util";
+import { codeOf, isInside, type PluginContext } from "../../../core/index.ts";
+
+const MAX_LINKS = 40;
+
+/** A path inside the working directory and outside Annal's home. It need not exist. */
+export interface Place {
+  /** Absolute, with every link resolved. */
+  path: string;
+  /** Relative to the working directory, for messages. */
+  name: string;
+  /** Missing if nothing is there. */
+  stats?: Stats;
+  /** Annal's home, spelled as `path` is. A search from here must leave it out. */
+  home: string;
+}
+
+/** Runs `work` on the place that `given` leads to, and puts any system error into words. */
+export async function atPlace<Result>(
+  given: string,
+  context: PluginContext,
+  work: (place: Place) => Promise<Result>,
+): Promise<Result> {
+  if (given.includes("\0")) throw new Error("A path cannot hold a NUL character.");
+  // Resolved again so that all three have the disk's own spelling, where it ignores case.
+  const [cwd, home] = await Promise.all([resolveLinks(context.cwd), resolveLinks(context.home)]);
+  const asked = resolve(cwd, given);
+  const path = await resolveLinks(asked);
+  const askedName = printName(relative(cwd, asked));
+  if (!isInside(cwd, path)) {
+    const how = isInside(cwd, asked) ? "leads through a link to a place" : "is";
+    throw new Error(`${askedName} ${how} outside the working directory; the file tools work only inside it.`);
+  }
+  if (isInside(home, path)) {
+    throw new Error(`${askedName} is in Annal's own home, which the file tools never touch; use zoom for the chat.`);
+  }
+  const name = printName(relative(cwd, path));
+  try {
+    return await work({ path, name, home, stats: await statIfThere(path) });
+  } catch (error) {
+    throw explain(error, name);
+  }
+}
+
+/** Keeps a name on one line. */
+export function printName(name: string): string {
+  return /[\0-\x1f]/.test(name) ? JSON.stringify(name) : name || ".";
+}
+
+export function existing({ name, stats }: Place): Stats {
+  if (!stats) throw new Error(`${name} does not exist; use list to find the right path.`);
+  return stats;
+}
+
+/** Refuses before anything is opened: opening a FIFO waits for ever. */
+export function regularFile(place: Place): Stats {
+  const stats = existing(place);
+  if (stats.isDirectory()) throw new Error(`${place.name} is a folder; use list to see the files in it.`);
+  if (!stats.isFile()) throw new Error(`${place.name} is a pipe, socket or device; name a regular file.`);
+  return stats;
+}
+
+export async function statIfThere(path: string): Promise<Stats | undefined> {
+  try {
+    return await stat(path);
+  } catch (error) {
+    if (codeOf(error) === "ENOENT") return undefined;
+    throw error;
+  }
+}
+
+/** Like realpath, but also says where a missing file or a dangling link would be created. */
+async function resolveLinks(path: string, budget = { links: MAX_LINKS }): Promise<string> {
+  const real = await realpath(path).catch(() => undefined);
+  if (real !== undefined) return real;
+  const folder = await resolveLinks(dirname(path), budget);
+  const entry = join(folder, basename(path));
+  const target = await readlink(entry).catch(() => undefined);
+  if (target === undefined) return entry;
+  if (budget.links-- === 0) throw new Error("The path leads through a loop of links; name the file itself.");
+  return resolveLinks(resolve(folder, target), budget);
+}
+
+const ADVICE: Record<string, string> = {
+  EACCES: "permission is denied; ask the user for access",
+  EPERM: "permission is denied; ask the user for access",
+  ENOENT: "it does not exist; use list to find the right path",
+  ENOTDIR: "a part of its path is a file, not a folder; check the path with list",
+  ENAMETOOLONG: "the name is too long; use a shorter one",
+  ENOSPC: "the disk is full; free some space and try again",
+};
+
+function explain(error: unknown, name: string): unknown {
+  const { errno, code = "" } = error as NodeJS.ErrnoException;
+  if (errno === undefined) return error;
+  const cause = ADVICE[code] ?? `${getSystemErrorMap().get(errno)?.[1] ?? code}; tell the user`;
+  return new Error(`${name} cannot be used: ${cause}.`, { cause: error });
+}

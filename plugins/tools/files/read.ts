@@ -1,0 +1,91 @@
+import { createReadStream } from "node:fs";
+import { buffer } from "node:stream/consumers";
+import { byteLength, formatCount, startOf, type Tool, type ToolContext } from "../../../core/index.ts";
+import { isBinary, SAMPLE_BYTES } from "./binary.ts";
+import { numbered, Page } from "./page.ts";
+import { atPlace, type Place, regularFile } from "./place.ts";
+
+interface ReadInput {
+  path: string;
+  offset?: number;
+  limit?: number;
+}
+
+const NEWLINE = 10;
+const SCAN_BYTES = 1 << 20;
+
+export const read: Tool<ReadInput> = {
+  name: "read",
+  description: "Read a text file. Each line comes after its number and a tab. A long file comes in pages.",
+  input: {
+    type: "object",
+    properties: {
+      path: { type: "string", minLength: 1, description: "File in the working directory" },
+      offset: { type: "integer", minimum: 1, description: "First line (default 1)" },
+      limit: { type: "integer", minimum: 1, description: "Most lines to return" },
+    },
+    required: ["path"],
+    additionalProperties: false,
+  },
+  effect: "read",
+  run: (input, context) => atPlace(input.path, context, (place) => readPage(place, input, context)),
+};
+
+async function readPage(place: Place, input: ReadInput, context: ToolContext): Promise<string> {
+  const { offset = 1, limit = Infinity } = input;
+  const { size } = regularFile(place);
+  const sample = await readBytes(place, 0, SAMPLE_BYTES);
+  if (sample.length === 0) return `[${place.name} is empty.]`;
+  if (isBinary(sample)) {
+    throw new Error(`${place.name} is binary or UTF-16 (${formatCount(size)} bytes); inspect it with shell.`);
+  }
+
+  // More than a page holds, so a line that is cut by the end of these bytes never passes for a whole one.
+  const bytes = await readBytes(place, await findLine(place, offset, context.signal), context.resultLimit);
+  const text = new TextDecoder().decode(bytes);
+  const lines = text.replace(/\r?\n$/, "").split(/\r?\n/);
+  const page = new Page(context);
+  for (const [index, line] of lines.entries()) {
+    if (index === limit || !page.add(numbered(offset + index, line))) break;
+  }
+
+  const notes = text.includes("\r\n") ? ["CRLF line endings are shown as LF."] : [];
+  if (page.lines.length === 0) return page.print(...notes, addStartOfLine(page, offset, lines[0]!));
+  if (page.lines.length < lines.length) {
+    const next = offset + page.lines.length;
+    notes.push(`The file has ${formatCount(size)} bytes and goes on: read with offset ${next}.`);
+  }
+  return page.print(...notes);
+}
+
+/** Returns the note that says how to get the rest. */
+function addStartOfLine(page: Page, number: number, line: string): string {
+  const shown = startOf(line, page.room - byteLength(numbered(number, "\n")));
+  page.add(numbered(number, shown));
+  // A replacement character may stand for a single byte. Counting it so leaves no gap before the rest.
+  const from = byteLength(shown.replaceAll("\ufffd", "?")) + 1;
+  const command = `sed -n ${number}p FILE | tail -c +${from} | head -c ${byteLength(shown)}`;
+  return `Line ${number} is cut here. For more of it, use shell: ${command}. For any later lines, read with offset ${number + 1}.`;
+}
+
+function readBytes({ path }: Place, start: number, length: number): Promise<Buffer> {
+  return buffer(createReadStream(path, { start, end: start + length - 1 }));
+}
+
+/** The position of a line's first byte. It holds one chunk at a time, however long the lines before it are. */
+async function findLine({ path, name }: Place, wanted: number, signal: AbortSignal): Promise<number> {
+  if (wanted === 1) return 0;
+  let line = 1;
+  let position = 0;
+  let lineStart = 0;
+  for await (const chunk of createReadStream(path, { highWaterMark: SCAN_BYTES, signal }) as AsyncIterable<Buffer>) {
+    for (let at = chunk.indexOf(NEWLINE); at >= 0 && line < wanted; at = chunk.indexOf(NEWLINE, at + 1)) {
+      line += 1;
+      lineStart = position + at + 1;
+    }
+    position += chunk.length;
+    if (line === wanted && lineStart < position) return lineStart;
+  }
+  const last = lineStart < position ? line : line - 1;
+  throw new Error(`${name} ends at line ${last}; read with an offset of at most that.`);
+}

@@ -1,0 +1,97 @@
+// Runs ripgrep with the rules that list and grep share.
+import { spawn } from "node:child_process";
+import { existsSync } from "node:fs";
+import { join, relative } from "node:path";
+import { isInside, projectRootOf, startOf } from "../../../core/index.ts";
+
+const COMPLAINT_BYTES = 1000;
+
+export interface Scope {
+  /** Absolute. Paths and globs are relative to it. */
+  folder: string;
+  /** Never entered. */
+  home: string;
+  glob?: string;
+  signal: AbortSignal;
+}
+
+/** One search. Its results come in the order of their paths, which begin with "./". */
+export class Ripgrep {
+  /** What the user of the results should know about them. */
+  readonly notes: string[] = [];
+  private unignored: { paths: AsyncGenerator<string>; current: string | void } | undefined;
+
+  constructor(private readonly scope: Scope) {}
+
+  files(): AsyncGenerator<string> {
+    return this.records(["--files", "."], "\0");
+  }
+
+  /** Yields the output, split at `terminator`. Leaving the loop early ends the process. */
+  async *records(args: string[], terminator: string): AsyncGenerator<string> {
+    const { folder, signal } = this.scope;
+    const all = [...this.rules(), ...args];
+    if (all.some((arg) => arg.includes("\0"))) throw new Error("A pattern or glob cannot hold a NUL character.");
+    const { rgPath } = await import("@vscode/ripgrep");
+    const child = spawn(rgPath, all, { cwd: folder, signal, stdio: ["ignore", "pipe", "pipe"] });
+    const ended = new Promise<number | null | Error>((resolve) => child.on("close", resolve).on("error", resolve));
+    let complaint = "";
+    child.stderr.setEncoding("utf8").on("data", (text: string) => {
+      complaint = startOf(complaint + text, COMPLAINT_BYTES);
+    });
+    try {
+      let unfinished = "";
+      for await (const text of child.stdout.setEncoding("utf8") as AsyncIterable<string>) {
+        const records = (unfinished + text).split(terminator);
+        unfinished = records.pop()!;
+        yield* records;
+      }
+      this.checkEnding(await ended, complaint.replace(/^rg: /gm, "").trim());
+    } finally {
+      child.kill();
+      await this.unignored?.paths.return(undefined);
+    }
+  }
+
+  /**
+   * In ripgrep a glob outranks .gitignore, so `*` would bring back all that is ignored. This walks a second listing,
+   * made with no glob, in step with the results. Ask in the order in which they come.
+   */
+  async isIgnored(path: string): Promise<boolean> {
+    if (!this.scope.glob) return false;
+    this.unignored ??= { paths: new Ripgrep({ ...this.scope, glob: undefined }).files(), current: "" };
+    const cursor = this.unignored;
+    while (cursor.current !== undefined && comesBefore(cursor.current, path)) {
+      cursor.current = (await cursor.paths.next()).value as string | void;
+    }
+    return cursor.current !== path;
+  }
+
+  private rules(): string[] {
+    const { folder, home, glob } = this.scope;
+    const rules = ["--no-config", "--hidden", "--sort=path", "--null"];
+    // Within a repository, this flag would also apply the .gitignore files above its root.
+    if (!existsSync(join(projectRootOf(folder), ".git"))) rules.push("--no-require-git");
+    if (glob) rules.push(`--glob=${glob.replace(/^\.\//, "/")}`);
+    // The last glob that matches wins, so none from the model can undo these.
+    rules.push("--glob=!.git");
+    if (isInside(folder, home)) rules.push(`--glob=!/${relative(folder, home).replace(/[\\*?[\]{} ]/g, "\\$&")}/`);
+    return rules;
+  }
+
+  private checkEnding(status: number | null | Error, complaint: string): void {
+    this.scope.signal.throwIfAborted();
+    if (status instanceof Error) throw new Error(`ripgrep could not run (${status.message}); search with shell.`);
+    if (status === null) throw new Error("ripgrep was killed before it finished; try a narrower search.");
+    if (status < 2 || complaint.startsWith("No files were searched")) return;
+    // A complaint that begins with a path is about that file alone, and the rest was searched.
+    if (!/^\.{0,2}\//.test(complaint)) throw new Error(`The search could not start: ${complaint}`);
+    this.notes.push(`Not everything could be read: ${startOf(complaint.split("\n")[0]!, 150)}`);
+  }
+}
+
+/** ripgrep's order: folder by folder, and by bytes within each. */
+function comesBefore(first: string, second: string): boolean {
+  const keyOf = (path: string): Buffer => Buffer.from(path.replaceAll("/", "\0"));
+  return keyOf(first).compare(keyOf(second)) < 0;
+}
