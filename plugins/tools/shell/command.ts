@@ -1,0 +1,132 @@
+// One run of a shell, from its start until the last process lets go of its output.
+import { type ChildProcess, spawn } from "node:child_process";
+import { once } from "node:events";
+import { closeSync, existsSync } from "node:fs";
+import { delimiter, isAbsolute, join } from "node:path";
+import { setTimeout as sleep } from "node:timers/promises";
+import { formatCount, messageOf, type ToolResult } from "../../../core/index.ts";
+import { Output } from "./output.ts";
+import { Pipe } from "./pipe.ts";
+import { ProcessTree } from "./processes.ts";
+
+const MAX_OUTPUT_BYTES = 64_000_000;
+/** Lets a helper such as `> >(tee log)` finish, before it is taken for a background process. */
+const STRAGGLER_MS = 150;
+
+const NO_INTERACTION = { PAGER: "cat", GIT_PAGER: "cat", MANPAGER: "cat", GIT_TERMINAL_PROMPT: "0", TERM: "dumb" };
+
+const HOLDS_OUTPUT =
+  "Something is still running in the background. Its further output is dropped, and it ends when Annal closes.";
+const RUNS_APART = "Something is still running in the background, with its output redirected.";
+
+export class Command {
+  private readonly output = new Output();
+  private readonly processes: ProcessTree;
+  /** Resolves when the shell has exited or was stopped. */
+  private readonly over: Promise<void>;
+  private markOver!: () => void;
+  private stopping: { reason: string; done: Promise<void> } | undefined;
+
+  private constructor(
+    private readonly shell: ChildProcess,
+    private readonly pipe: Pipe,
+  ) {
+    this.processes = new ProcessTree(shell);
+    this.over = new Promise((resolve) => (this.markOver = resolve));
+    shell.on("exit", this.markOver);
+    pipe.listen((chunk) => {
+      this.output.add(chunk);
+      if (this.output.bytes <= MAX_OUTPUT_BYTES) return;
+      void this.stop(
+        `Stopped after ${formatCount(MAX_OUTPUT_BYTES)} bytes of output; send it to a file, or filter it.`,
+      );
+    });
+  }
+
+  static async start(text: string, cwd: string, signal: AbortSignal): Promise<Command> {
+    let pipe: Pipe | undefined;
+    try {
+      if (!existsSync(cwd)) throw new Error("the working directory no longer exists");
+      pipe = await Pipe.open();
+      signal.throwIfAborted();
+      const shell = spawn(findShell(), ["-c", "--", text], {
+        cwd,
+        env: { ...process.env, ...NO_INTERACTION, PWD: cwd },
+        stdio: ["ignore", pipe.writeEnd, pipe.writeEnd],
+        // A session of its own, and so no controlling terminal.
+        detached: true,
+      });
+      await once(shell, "spawn");
+      return new Command(shell, pipe);
+    } catch (error) {
+      pipe?.close();
+      throw new Error(`The command could not start: ${messageOf(error)}`, { cause: error });
+    } finally {
+      if (pipe) closeSync(pipe.writeEnd);
+    }
+  }
+
+  /** With a process in the background, this comes later than the result. */
+  get outputClosed(): Promise<void> {
+    return this.pipe.closed;
+  }
+
+  /** Waits for the shell, and not for what it leaves in the background. */
+  async result(seconds: number, signal: AbortSignal): Promise<ToolResult> {
+    const late = `Stopped at the timeout of ${seconds} s; give a longer one if the command needs it.`;
+    const timer = setTimeout(() => void this.stop(late), seconds * 1000);
+    const cancel = (): void => void this.stop("Stopped because the turn was interrupted.");
+    signal.addEventListener("abort", cancel);
+    if (signal.aborted) cancel();
+    try {
+      await this.over;
+      clearTimeout(timer);
+      const leftover = this.stopping ? undefined : await this.describeLeftover();
+      await this.stopping?.done;
+      const failure = this.stopping?.reason ?? this.describeFailure();
+      const notes = [failure, this.stopping ? undefined : leftover].filter((note) => note !== undefined);
+      const { text, dropped } = this.output.finish();
+      return { text: withNotes(text, notes), dropped, failed: failure !== undefined };
+    } finally {
+      signal.removeEventListener("abort", cancel);
+    }
+  }
+
+  /** Ends the shell and its descendants. The first reason is the one that the result gives. */
+  stop(reason: string): Promise<void> {
+    this.stopping ??= { reason, done: this.endEverything() };
+    return this.stopping.done;
+  }
+
+  private async endEverything(): Promise<void> {
+    await this.processes.end();
+    this.pipe.drain();
+    this.pipe.close();
+    // A shell that no signal reaches, as after `exec sudo`, must hold up neither the result nor Node.
+    this.shell.unref();
+    this.markOver();
+  }
+
+  private async describeLeftover(): Promise<string | undefined> {
+    if (this.pipe.drain()) await Promise.race([this.pipe.closed, sleep(STRAGGLER_MS)]);
+    if (this.pipe.drain()) return HOLDS_OUTPUT;
+    return (await this.processes.hasOwnGroupLeft()) ? RUNS_APART : undefined;
+  }
+
+  private describeFailure(): string | undefined {
+    const { exitCode, signalCode } = this.shell;
+    if (signalCode) return `Ended by ${signalCode}.`;
+    return exitCode === 0 ? undefined : `Exit status ${exitCode}.`;
+  }
+}
+
+function findShell(): string {
+  const folders = (process.env.PATH ?? "").split(delimiter).filter((folder) => isAbsolute(folder));
+  return folders.map((folder) => join(folder, "bash")).find((path) => existsSync(path)) ?? "/bin/sh";
+}
+
+function withNotes(text: string, notes: string[]): string {
+  if (notes.length === 0) return text;
+  const gap = text === "" || text.endsWith("\n") ? "" : "\n";
+  return `${text}${gap}[${notes.join(" ")}]`;
+}
