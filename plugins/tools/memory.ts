@@ -1,0 +1,82 @@
+// The tools that open the chat's own history.
+import { formatCount, type Plugin, printZoomed, type ToolContext } from "../../core/index.ts";
+
+interface ZoomInput {
+  id: number;
+  n: number;
+  page?: number;
+}
+
+/** Room for a page's heading, and for the bytes that a page gains by starting at a whole character. */
+const HEADING_BYTES = 160;
+
+const memory: Plugin = (annal) => {
+  /** Each session's last long message. A message never changes, so its pages need only one read of the journal. */
+  const lastPaged = new Map<string, { id: number; bytes: Buffer }>();
+  annal.on("close", ({ session }) => void lastPaged.delete(session));
+
+  function bytesOf({ id, n }: ZoomInput, { session, messages, resultLimit }: ToolContext): Buffer {
+    const last = lastPaged.get(session);
+    if (n === 1 && last?.id === id) return last.bytes;
+    const bytes = Buffer.from(printZoomed(messages.zoom(id, n)));
+    if (n === 1 && bytes.length > resultLimit) lastPaged.set(session, { id, bytes });
+    return bytes;
+  }
+
+  annal.tool<ZoomInput>({
+    name: "zoom",
+    description: "Open the line id+n of the chat into its two halves. With n = 1, get message id word for word.",
+    input: {
+      type: "object",
+      properties: {
+        id: { type: "integer", minimum: 0, description: "The line's first message" },
+        n: { type: "integer", minimum: 1, description: "How many messages the line covers" },
+        page: { type: "integer", minimum: 1, description: "Page of a long message (default 1)" },
+      },
+      required: ["id", "n"],
+      additionalProperties: false,
+    },
+    effect: "read",
+    chat: true,
+    run: (input, context) => pageOf(bytesOf(input, context), input, context.resultLimit),
+  });
+
+  annal.tool<{ id: number }>({
+    name: "date",
+    description: "Get the date and time of a message in the chat.",
+    input: {
+      type: "object",
+      properties: { id: { type: "integer", minimum: 0, description: "The message's number" } },
+      required: ["id"],
+      additionalProperties: false,
+    },
+    effect: "read",
+    chat: true,
+    run({ id }, { messages }) {
+      const count = messages.count();
+      if (id >= count) throw new Error(`There is no message ${id}: this chat has ${formatCount(count)} so far.`);
+      const { date } = messages.get(id);
+      return `${date} (local time: ${new Date(date).toString().replace(/ \(.*/, "")})`;
+    },
+  });
+};
+
+export default memory;
+
+/** What follows the first line of each page, joined with nothing between, is the whole text. */
+function pageOf(bytes: Buffer, { id, n, page = 1 }: ZoomInput, limit: number): string {
+  const size = limit - HEADING_BYTES;
+  const pages = bytes.length <= limit ? 1 : Math.ceil(bytes.length / size);
+  if (page > pages) throw new Error(`There is no page ${page} of ${id}+${n}: the last is page ${pages}.`);
+  if (pages === 1) return bytes.toString();
+  const next = page < pages ? `For the next, zoom with id ${id}, n ${n}, page ${page + 1}.` : "This is the last.";
+  const text = bytes.toString("utf8", characterStart(bytes, (page - 1) * size), characterStart(bytes, page * size));
+  return `[Page ${page} of ${pages}. ${next}]\n${text}`;
+}
+
+/** Steps back over UTF-8 continuation bytes. */
+function characterStart(bytes: Buffer, position: number): number {
+  let start = position;
+  while (((bytes[start] ?? 0) & 0xc0) === 0x80) start--;
+  return start;
+}
