@@ -1,0 +1,43 @@
+import files from "../../../plugins/tools/files/index.ts";
+import memory from "../../../plugins/tools/memory.ts";
+import shell from "../../../plugins/tools/shell/index.ts";
+import { type ChatOptions, openChat } from "../../support/chat.ts";
+import { cleanUp, scratch } from "../../support/scratch.ts";
+import { call } from "../../support/scripted.ts";
+
+// Mocha can load hooks.ts as CommonJS, with a list of clean-ups apart from the one that these tests add to.
+afterEach(cleanUp);
+
+/** A chat in `auto` mode with the built-in tools, in a folder that holds `contents`. */
+export async function openTools(contents: Parameters<typeof scratch>[0] = {}, options: ChatOptions = {}) {
+  const chat = await openChat({
+    cwd: scratch(contents),
+    flags: { mode: "auto" },
+    summaries: "needed",
+    ...options,
+    plugins: { files, shell, memory, ...options.plugins },
+  });
+
+  /** Has the model make one call, and returns what was journaled as its result. */
+  async function use(name: string, input: unknown = {}) {
+    const from = chat.host.session.state.messages;
+    chat.model.will(call(name, input), "done");
+    const turn = await chat.say("go");
+    if (turn.outcome === "failed") throw new Error(turn.error);
+    const { text, result } = chat.host.session.message(from + 2);
+    return { text, ...result! };
+  }
+
+  async function expecting(outcome: string, name: string, input: unknown) {
+    const result = await use(name, input);
+    if (result.outcome !== outcome) throw new Error(`${name} was ${result.outcome}, not ${outcome}: ${result.text}`);
+    return result.text;
+  }
+
+  return {
+    ...chat,
+    use,
+    ok: (name: string, input: unknown = {}) => expecting("done", name, input),
+    fails: (name: string, input: unknown = {}) => expecting("failed", name, input),
+  };
+}
