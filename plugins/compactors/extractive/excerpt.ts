@@ -12,7 +12,7 @@ const SENTENCE_END = /\n|(?<=[.!?…]) |(?<=[。！？])/;
 /** Only this many characters at each end of a text are read, so the work is bounded. */
 const READ_AT_START = 3000;
 const READ_AT_END = 1500;
-const SHORTEST_FRAGMENT = 24;
+const SHORTEST_FRAGMENT = 40;
 const GAP_BYTES = byteLength(` ${CUT} `);
 
 export const flatten = (text: string): string => text.replace(/[\s\x00-\x1f\x7f-\x9f]+/g, " ").trim();
@@ -34,11 +34,19 @@ function sentencesOf(text: string): string[] {
   return [...start, broken + CUT, ...end.slice(1)];
 }
 
-function worthOf(sentence: string, at: number, count: number): number {
-  const place = at === 0 ? 4 : at === count - 1 ? 2 : 0;
-  const names = Math.min(2, sentence.match(NAME)?.length ?? 0);
-  const signs = (FAILURE.test(sentence) ? 3 : 0) + (DECISION.test(sentence) ? 3 : 0);
-  return place + names + signs - (sentence.length < 12 ? 4 : 0);
+const isSlight = (sentence: string): boolean => byteLength(sentence) < 12;
+
+/** Best first. What a text is about tends to come at its start, after any greeting, or at its end. */
+function rank(sentences: string[]): { sentence: string; at: number }[] {
+  const opening = sentences.findIndex((sentence) => !isSlight(sentence));
+  function worthOf(sentence: string, at: number): number {
+    const place = at === opening ? 5 : at === sentences.length - 1 ? 2 : 0;
+    const names = Math.min(2, sentence.match(NAME)?.length ?? 0);
+    const signs = (FAILURE.test(sentence) ? 3 : 0) + (DECISION.test(sentence) ? 3 : 0);
+    return place + names + signs - (isSlight(sentence) ? 2 : 0);
+  }
+  const rated = sentences.map((sentence, at) => ({ sentence, at, worth: worthOf(sentence, at) }));
+  return rated.sort((a, b) => b.worth - a.worth);
 }
 
 /** One flat line of at most `bytes`. A sentence is kept from its start, so that none loses a leading "do not". */
@@ -48,14 +56,10 @@ export function excerpt(text: string, bytes: number): string {
     if (byteLength(whole) <= bytes) return whole;
   }
   const sentences = sentencesOf(text);
-  const ranked = sentences
-    .map((sentence, at) => ({ sentence, at, worth: worthOf(sentence, at, sentences.length) }))
-    .sort((a, b) => b.worth - a.worth);
-
   const kept = new Map<number, string>();
   const seen = new Set([CUT]);
   let room = bytes - GAP_BYTES;
-  for (const { sentence, at } of ranked) {
+  for (const { sentence, at } of rank(sentences)) {
     if (seen.has(sentence)) continue;
     seen.add(sentence);
     const cost = kept.has(at - 1) || kept.has(at + 1) ? 1 : GAP_BYTES;
