@@ -1,0 +1,131 @@
+// Builds a reply from the stream's raw events.
+import type Anthropic from "@anthropic-ai/sdk";
+import { type Call, failure, type Reply, type ReplyStream, type Usage } from "../../../core/index.ts";
+import { costOf, type Price } from "./models.ts";
+import { type Block, textBlocks, toolUseOf } from "./request.ts";
+
+interface OpenBlock {
+  block: Anthropic.RawContentBlockStartEvent["content_block"];
+  /** A call's arguments, as they were written. */
+  json: string;
+}
+
+export const malformed = (): Error =>
+  failure("passing", "Anthropic's reply was not a valid event stream; check any proxy on the way, and try again.");
+
+export class ReplyReader {
+  /** Whether `message_stop` has come. The SDK ends a cut stream without a word. */
+  ended = false;
+  private readonly blocks = new Map<number, OpenBlock>();
+  private counts: Usage | undefined;
+  private stopReason: Anthropic.StopReason | null = null;
+
+  constructor(
+    private readonly stream: ReplyStream,
+    private readonly price: Price | undefined,
+  ) {}
+
+  /** So far, since a reply that breaks off is billed too. */
+  get usage(): Usage | undefined {
+    return this.counts && this.price ? { ...this.counts, cost: costOf(this.counts, this.price) } : this.counts;
+  }
+
+  /** Unknown types of event, block and delta are passed over, as the API asks. */
+  take(event: Anthropic.RawMessageStreamEvent): void {
+    if (event.type === "message_start") {
+      this.count(event.message.usage);
+      this.stream.started();
+    } else if (event.type === "content_block_start") {
+      const block = event.content_block;
+      this.blocks.set(event.index, { block, json: "" });
+      if (block.type === "text" && block.text) this.stream.text(block.text);
+    } else if (event.type === "content_block_delta") {
+      this.extend(event);
+    } else if (event.type === "message_delta") {
+      this.stopReason = event.delta.stop_reason ?? this.stopReason;
+      this.count(event.usage);
+    } else if (event.type === "message_stop") {
+      this.ended = true;
+    }
+  }
+
+  reply(): Reply {
+    if (!this.ended) throw failure("passing", "Anthropic's reply ended before it was complete; try again.");
+    const stop = stopOf(this.stopReason);
+    const blocks = [...this.blocks.values()];
+    const text = blocks.map(({ block }) => (block.type === "text" ? block.text : "")).join("");
+    const thinks = blocks.some(({ block }) => block.type === "thinking" || block.type === "redacted_thinking");
+    // Thinking is signed in its place among the other blocks, so all of them are kept.
+    const replay = thinks ? blocks.flatMap(replayOf) : undefined;
+    return { text, calls: blocks.flatMap(callsOf), stop, usage: this.usage, replay };
+  }
+
+  private extend({ index, delta }: Anthropic.RawContentBlockDeltaEvent): void {
+    const open = this.blocks.get(index);
+    if (!open) throw malformed();
+    const { block } = open;
+    if (delta.type === "text_delta" && block.type === "text") {
+      block.text += checked(delta.text);
+      this.stream.text(delta.text);
+    } else if (delta.type === "thinking_delta" && block.type === "thinking") {
+      block.thinking += checked(delta.thinking);
+      this.stream.thinking(delta.thinking);
+    } else if (delta.type === "signature_delta" && block.type === "thinking") {
+      block.signature = delta.signature;
+    } else if (delta.type === "input_json_delta") {
+      open.json += checked(delta.partial_json);
+    }
+  }
+
+  /** Counts are cumulative, and a later event may leave some out. */
+  private count(usage: Partial<Anthropic.MessageDeltaUsage> | undefined): void {
+    if (!usage) return;
+    this.counts = {
+      input: usage.input_tokens ?? this.counts?.input ?? 0,
+      output: usage.output_tokens ?? this.counts?.output ?? 0,
+      cacheRead: usage.cache_read_input_tokens ?? this.counts?.cacheRead ?? 0,
+      cacheWrite: usage.cache_creation_input_tokens ?? this.counts?.cacheWrite ?? 0,
+    };
+  }
+}
+
+function checked(delta: unknown): string {
+  if (typeof delta !== "string") throw malformed();
+  return delta;
+}
+
+function callsOf({ block, json }: OpenBlock): Call[] {
+  if (block.type !== "tool_use") return [];
+  return [{ id: block.id, name: block.name, arguments: json || JSON.stringify(block.input ?? {}) }];
+}
+
+function replayOf(open: OpenBlock): Block[] {
+  const { block } = open;
+  if (block.type === "thinking" || block.type === "redacted_thinking") return [block];
+  return block.type === "text" ? textBlocks(block.text) : callsOf(open).map(toolUseOf);
+}
+
+function stopOf(reason: Anthropic.StopReason | null): Reply["stop"] {
+  switch (reason) {
+    case "end_turn":
+    case "stop_sequence":
+    case "tool_use":
+      return "end";
+    case "max_tokens":
+      return "length";
+    case "refusal":
+      return "refusal";
+    case "pause_turn":
+      return "pause";
+    case "model_context_window_exceeded":
+      throw failure("overflow", "The reply ran into the end of the model's window; a fresh context is needed.");
+    case "schema_enforcement_failed":
+      throw failure("passing", "The model's reply did not match its schema, so none of its calls ran; try again.");
+    case null:
+      throw malformed();
+    default: {
+      const name = String(reason).replace(/\W/g, "").slice(0, 60);
+      throw failure("lasting", `The model stopped for a reason that Annal does not know (${name}); update Annal.`);
+    }
+  }
+}

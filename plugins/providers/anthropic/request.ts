@@ -1,0 +1,116 @@
+// Turns Annal's request into a body that the Messages API accepts.
+import type Anthropic from "@anthropic-ai/sdk";
+import type { Call, Entry, ModelRequest, ToolSpec } from "../../../core/index.ts";
+import type { ModelSpec } from "./models.ts";
+import { thinkingFor } from "./thinking.ts";
+
+type Markable = Anthropic.TextBlockParam | Anthropic.ToolUseBlockParam | Anthropic.ToolResultBlockParam;
+export type Block = Markable | Anthropic.ThinkingBlockParam | Anthropic.RedactedThinkingBlockParam;
+
+interface Turn {
+  role: "user" | "assistant";
+  content: Block[];
+}
+
+const MAX_MARKS = 4;
+/** How many blocks a mark searches for an earlier cache entry. */
+const LOOK_BACK = 20;
+
+const isMarkable = (block: Block): block is Markable => block.type !== "thinking" && block.type !== "redacted_thinking";
+
+/** The API refuses a blank block. */
+export const textBlocks = (text: string): Anthropic.TextBlockParam[] => (text.trim() ? [{ type: "text", text }] : []);
+
+export function bodyOf(request: ModelRequest, spec: ModelSpec): Anthropic.MessageCreateParamsStreaming {
+  const system = textBlocks(request.system);
+  const cachePoints: Markable[] = [];
+  const messages = turnsOf(request.entries, cachePoints);
+  const [end, earlierEnd] = request.oneOff ? [] : endsOf(messages);
+  const byWorth = new Set([system[0], end, cachePoints.pop(), earlierEnd, ...cachePoints.reverse()]);
+  for (const block of [...byWorth].filter((each) => each !== undefined).slice(0, MAX_MARKS)) {
+    block.cache_control = { type: "ephemeral" };
+  }
+
+  const hasTools = request.tools.length > 0;
+  return wellFormed({
+    model: request.model,
+    max_tokens: spec.output,
+    stream: true,
+    ...thinkingFor(request.reasoning, spec),
+    tools: hasTools ? request.tools.map(toolOf) : undefined,
+    tool_choice: hasTools && request.noCalls ? { type: "none" } : undefined,
+    system: system.length > 0 ? system : undefined,
+    messages,
+  });
+}
+
+/** Joins neighbours of one role. Adds to `cachePoints` the blocks of the parts that ask for one. */
+function turnsOf(entries: Entry[], cachePoints: Markable[]): Turn[] {
+  const turns: Turn[] = [];
+  for (const entry of entries) {
+    const role = entry.role === "assistant" ? "assistant" : "user";
+    const content = blocksOf(entry, cachePoints);
+    if (content.length === 0) continue;
+    const last = turns.at(-1);
+    if (last?.role === role) last.content.push(...content);
+    else turns.push({ role, content });
+  }
+  const isResult = (block: Block): number => Number(block.type === "tool_result");
+  for (const { content } of turns) content.sort((a, b) => isResult(b) - isResult(a));
+  return turns;
+}
+
+function blocksOf(entry: Entry, cachePoints: Markable[]): Block[] {
+  if (entry.role === "tool") {
+    const content = entry.text.trim() ? entry.text : "(no output)";
+    return [{ type: "tool_result", tool_use_id: entry.callId, content, is_error: entry.failed || undefined }];
+  }
+  if (entry.role === "assistant") {
+    // Copies, since a mark must not stay on the replay for the next request.
+    if (entry.replay) return (entry.replay as Block[]).map((block) => ({ ...block }));
+    return [...textBlocks(entry.text), ...entry.calls.map(toolUseOf)];
+  }
+  return entry.parts.flatMap(({ text, cache }) => {
+    const blocks = textBlocks(text);
+    if (cache) cachePoints.push(...blocks);
+    return blocks;
+  });
+}
+
+/** The API takes only an object as input. The call's result has already told the model what was wrong. */
+export function toolUseOf({ id, name, arguments: written }: Call): Anthropic.ToolUseBlockParam {
+  let input: unknown;
+  try {
+    input = JSON.parse(written);
+  } catch {
+    input = undefined;
+  }
+  const isObject = typeof input === "object" && input !== null && !Array.isArray(input);
+  return { type: "tool_use", id, name, input: isObject ? input : {} };
+}
+
+/** This request's end, and the previous one's if a step of many calls has put it out of this one's sight. */
+function endsOf(turns: Turn[]): (Markable | undefined)[] {
+  const lastOf = (some: Turn[]): Markable | undefined => some.flatMap(({ content }) => content).findLast(isMarkable);
+  const stepBlocks = turns.slice(-2).reduce((count, { content }) => count + content.length, 0);
+  return [lastOf(turns), stepBlocks >= LOOK_BACK ? lastOf(turns.slice(0, -2)) : undefined];
+}
+
+/** The API refuses a combinator at a schema's root, so that goes into the description. Core still enforces it. */
+function toolOf({ name, description, input }: ToolSpec): Anthropic.Tool {
+  const { anyOf, oneOf, allOf, ...schema } = input;
+  const rule = JSON.stringify({ anyOf, oneOf, allOf });
+  return {
+    name,
+    description: rule === "{}" ? description : `${description}\nThe input must also match this JSON Schema: ${rule}`,
+    input_schema: { ...schema, type: "object" },
+  };
+}
+
+/** One lone surrogate anywhere fails the whole request. */
+function wellFormed<Value>(value: Value): Value {
+  if (typeof value === "string") return value.toWellFormed() as Value;
+  if (Array.isArray(value)) return value.map(wellFormed) as Value;
+  if (typeof value !== "object" || value === null) return value;
+  return Object.fromEntries(Object.entries(value).map(wellFormed)) as Value;
+}
