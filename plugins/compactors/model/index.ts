@@ -1,0 +1,46 @@
+// Has a cheap model write each line, with the earlier chat in sight.
+import { byteLength, type CompactorJob, type Entry, oneLine, type Plugin } from "../../../core/index.ts";
+import { overlongNote, systemPrompt, taskOf } from "./prompt.ts";
+
+const TRIES = 5;
+
+const modelCompactor: Plugin = (annal) => {
+  annal.compactor({ name: "model", write });
+};
+
+export default modelCompactor;
+
+/** Gives the first line that fits, or else the shortest. With none, the extractive compactor takes over. */
+async function write(job: CompactorJob): Promise<string | undefined> {
+  const { model, limit } = job;
+  const task = taskOf(job);
+  if (!model || byteLength(task) > model.room) return undefined;
+
+  const system = systemPrompt(limit);
+  let entries: Entry[] = [{ role: "user", parts: [...model.view(), { text: task }] }];
+  let shortest: string | undefined;
+  for (let tries = 0; tries < TRIES; tries++) {
+    const { text, stop, replay } = await model.complete({ system, entries });
+    const line = stop === "end" ? lineOf(text, job) : undefined;
+    if (!line) break;
+    if (byteLength(line) <= limit) return line;
+    if (!shortest || byteLength(line) < byteLength(shortest)) shortest = line;
+    entries = [
+      ...entries,
+      { role: "assistant", text, calls: [], replay },
+      { role: "user", parts: [{ text: overlongNote(line, limit) }] },
+    ];
+  }
+  return shortest;
+}
+
+/** Models copy the address from the view. A leaf's kind is known, so the model has no say in it. */
+function lineOf(reply: string, { source }: CompactorJob): string | undefined {
+  const line = oneLine(reply)
+    .replace(/^\s*\d+\+\d+\|/, "")
+    .trim();
+  if (!("message" in source)) return line || undefined;
+  const tag = `${source.message.kind}:`;
+  const words = (line.startsWith(tag) ? line.slice(tag.length) : line).trim();
+  return words ? `${tag} ${words}` : undefined;
+}
