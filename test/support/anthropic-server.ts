@@ -1,0 +1,189 @@
+// A strict Messages API on loopback, in this process. It plays a script, and bills as the prompt cache would.
+import { once } from "node:events";
+import { createServer, type IncomingMessage, type ServerResponse } from "node:http";
+import type { AddressInfo } from "node:net";
+import { text as readText } from "node:stream/consumers";
+import { type Answer, closingEvents, contentFor, errorBody, openingEvents } from "./anthropic/answer.ts";
+import { contentOf, tokensOf } from "./anthropic/blocks.ts";
+import { type InputUsage, PromptCache } from "./anthropic/cache.ts";
+import { checkBody, type Issued, parseBody, Refusal, type ServedModel } from "./anthropic/rules.ts";
+import { afterTest } from "./scratch.ts";
+
+export type { Answer };
+export { call, calls } from "./scripted.ts";
+
+/** A reply's text, an answer, or a function that gives either. The response begins when the function returns. */
+export type Step = string | Answer | ((request: Received) => string | Answer | Promise<string | Answer>);
+
+export interface Received {
+  body: any;
+  headers: IncomingMessage["headers"];
+  /** A request without tools counts as the compactor's. */
+  from: "agent" | "compactor";
+  /** All the text and tool results of its messages. */
+  text: string;
+  /** The tool results in its last message. */
+  results: string[];
+  usage: InputUsage & { output_tokens: number };
+  /** The response has ended, or the client has hung up. */
+  closed: boolean;
+}
+
+const LARGE = { window: 1_000_000, output: 128_000 };
+
+const textOfBlock = (block: any): string => block.text ?? contentOf(block.content).map(textOfBlock).join("");
+
+/** The start of a leaf's source, or of each of two halves, so that the first words of a span survive its merges. */
+function keepStarts({ body }: Received) {
+  const task = textOfBlock(contentOf(body.messages[0].content).at(-1));
+  const source = /^<(source-\w+)>\n(.*)\n<\/\1>/s.exec(task)?.[2] ?? task;
+  const halves = /^\d+\+\d+\|(.*)\n\d+\+\d+\|(.*)$/.exec(source)?.slice(1) ?? [source];
+  const start = (text: string) => text.slice(0, new TextEncoder().encodeInto(text, new Uint8Array(200)).read);
+  return halves.map(start).join(" / ").trim() || "nothing";
+}
+
+export class AnthropicServer {
+  key = "sk-ant-made-up-for-tests";
+  models: Record<string, ServedModel> = {
+    "claude-fable-5-2": { ...LARGE, thinking: ["adaptive"] },
+    "claude-opus-5-6": { ...LARGE, thinking: ["adaptive"] },
+    "claude-sonnet-5-6": { ...LARGE, thinking: ["adaptive"] },
+    "claude-haiku-5-5": { ...LARGE, thinking: ["adaptive", "disabled"] },
+    "claude-haiku-4-5": { window: 200_000, output: 64_000, thinking: ["enabled", "disabled"] },
+  };
+  /** The agent's requests get `steps`, and then `otherwise`. */
+  steps: Step[] = [];
+  otherwise: Step = "ok";
+  compactor: Step = keepStarts;
+  /** The cache's clock, in milliseconds. */
+  now: () => number = Date.now;
+  /** Those that passed every rule, as they arrived. */
+  readonly requests: Received[] = [];
+  readonly refused: { status: number; message: string; body: any }[] = [];
+  /** What the script's own functions threw. `start` fails the test with the first. */
+  readonly errors: unknown[] = [];
+  url = "";
+
+  private readonly cache = new PromptCache(() => this.now());
+  private readonly issued: Issued = { thinkingOfCall: new Map(), pauses: new Set() };
+  private readonly http = createServer((request, response) => void this.serve(request, response));
+
+  /** It closes after the current test. Outside mocha, call `close`. */
+  static async start() {
+    const server = new AnthropicServer();
+    await once(server.http.listen(0, "127.0.0.1"), "listening");
+    server.url = `http://127.0.0.1:${(server.http.address() as AddressInfo).port}`;
+    afterTest(async () => {
+      await server.close();
+      if (server.errors.length > 0) throw server.errors[0];
+    });
+    return server;
+  }
+
+  async close() {
+    const closed = new Promise((resolve) => this.http.close(resolve));
+    this.http.closeAllConnections();
+    await closed;
+  }
+
+  get env() {
+    return { ANTHROPIC_API_KEY: this.key, ANTHROPIC_BASE_URL: this.url };
+  }
+
+  /** Points this process at the server for the current test. `changes` may unset a variable. */
+  useInProcess(changes: Record<string, string | undefined> = {}) {
+    for (const [name, value] of Object.entries({ ...this.env, ...changes })) {
+      if (value === undefined) delete process.env[name];
+      else process.env[name] = value;
+      afterTest(() => delete process.env[name]);
+    }
+    return this;
+  }
+
+  will(...steps: Step[]) {
+    this.steps.push(...steps);
+    return this;
+  }
+
+  get agentRequests() {
+    return this.requests.filter(({ from }) => from === "agent");
+  }
+
+  get compactorRequests() {
+    return this.requests.filter(({ from }) => from === "compactor");
+  }
+
+  /** The agent's latest request. */
+  get last() {
+    return this.agentRequests.at(-1)!;
+  }
+
+  private async serve(request: IncomingMessage, response: ServerResponse) {
+    const json = await readText(request).catch(() => undefined);
+    if (json === undefined) return;
+    let body: any;
+    try {
+      this.checkHead(request);
+      body = parseBody(json);
+      checkBody(body, this.models, this.issued);
+      await this.answer(body, request, response);
+    } catch (error) {
+      const { status, message } = error instanceof Refusal ? error : { status: 400, message: String(error) };
+      if (error instanceof Refusal) this.refused.push({ status, message, body });
+      else this.errors.push(error);
+      sendError(response, { status, error: { message } });
+    }
+  }
+
+  private checkHead({ method, url, headers }: IncomingMessage) {
+    if (method !== "POST" || url?.split("?")[0] !== "/v1/messages") throw new Refusal("Not found", 404);
+    const key = headers["x-api-key"] ?? headers.authorization?.replace(/^Bearer /, "");
+    if (key !== this.key) throw new Refusal("invalid API key", 401);
+    if (!headers["anthropic-version"]) throw new Refusal("anthropic-version: header is required");
+  }
+
+  private async answer(body: any, { headers }: IncomingMessage, response: ServerResponse) {
+    const { usage, publish } = this.cache.bill(body);
+    const messages: any[][] = body.messages.map(({ content }: any) => contentOf(content));
+    const results = messages.at(-1)!.filter(({ type }) => type === "tool_result");
+    const received: Received = {
+      body,
+      headers,
+      from: body.tools?.length ? "agent" : "compactor",
+      text: messages.map((blocks) => blocks.map(textOfBlock).join("")).join("\n"),
+      results: results.map(textOfBlock),
+      usage: { ...usage, output_tokens: 0 },
+      closed: false,
+    };
+    this.requests.push(received);
+    response.on("close", () => (received.closed = true));
+
+    const step = received.from === "agent" ? (this.steps.shift() ?? this.otherwise) : this.compactor;
+    const played = typeof step === "function" ? await step(received) : step;
+    const answer = typeof played === "string" ? { text: played } : played;
+    if (answer.breaks === "never" || received.closed) return;
+    if (answer.status) return sendError(response, answer);
+
+    const content = contentFor(answer, body, this.issued);
+    const send = (events: any[], sent?: () => void) =>
+      response.write(events.map((event) => `event: ${event.type}\ndata: ${JSON.stringify(event)}\n\n`).join(""), sent);
+    publish();
+    response.writeHead(200, { "content-type": "text/event-stream" });
+    const opening = openingEvents(body.model, usage, content);
+    if (answer.breaks === "socket") return void send(opening, () => response.destroy());
+    send(opening);
+    if (answer.breaks === "error") send([errorBody(529, answer.error)]);
+    if (answer.breaks === "garbage") response.write('event: message_delta\ndata: {"type": \n\n');
+    if (!answer.breaks || answer.breaks === "linger") {
+      received.usage.output_tokens = tokensOf(content);
+      send(closingEvents(answer, content));
+    }
+    if (answer.breaks !== "stall" && answer.breaks !== "linger") response.end();
+  }
+}
+
+function sendError(response: ServerResponse, { status = 500, error, retryAfter, rawBody }: Answer) {
+  if (retryAfter !== undefined) response.setHeader("retry-after", retryAfter);
+  response.writeHead(status, { "content-type": rawBody === undefined ? "application/json" : "text/html" });
+  response.end(rawBody ?? JSON.stringify(errorBody(status, error)));
+}
