@@ -2,7 +2,8 @@ import { mkdirSync, mkdtempSync, readdirSync, realpathSync, rmSync, writeFileSyn
 import { tmpdir } from "node:os";
 import { dirname, join } from "node:path";
 
-const cleanups: (() => unknown)[] = [];
+// Mocha loads some files with require and others with import, which gives two copies of this module.
+const cleanups: (() => unknown)[] = ((globalThis as any)[Symbol.for("annal.cleanups")] ??= []);
 
 /** Runs after the current test, the latest first. */
 export function afterTest(cleanup: () => unknown) {

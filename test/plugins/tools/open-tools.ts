@@ -2,11 +2,8 @@ import files from "../../../plugins/tools/files/index.ts";
 import memory from "../../../plugins/tools/memory.ts";
 import shell from "../../../plugins/tools/shell/index.ts";
 import { type ChatOptions, openChat } from "../../support/chat.ts";
-import { cleanUp, scratch } from "../../support/scratch.ts";
+import { scratch } from "../../support/scratch.ts";
 import { call } from "../../support/scripted.ts";
-
-// Mocha can load hooks.ts as CommonJS, with a list of clean-ups apart from the one that these tests add to.
-afterEach(cleanUp);
 
 /** A chat in `auto` mode with the built-in tools, in a folder that holds `contents`. */
 export async function openTools(contents: Parameters<typeof scratch>[0] = {}, options: ChatOptions = {}) {
