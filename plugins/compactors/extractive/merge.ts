@@ -84,7 +84,8 @@ function choose(candidates: Candidate[], room: number): Candidate[] {
   for (let places = candidates.length; places > 0; places--) {
     const leftPlaces = Math.min(left.length, Math.max(Math.ceil(places / 2), places - right.length));
     const chosen = [...spread(left, leftPlaces), ...spread(right, places - leftPlaces)];
-    if (sum(chosen.map(leastOf)) <= room) return chosen;
+    // One item may take less, or the last bytes would go to noise, which is smaller.
+    if (sum(chosen.map(leastOf)) <= room || (places === 1 && room >= SMALLEST_ITEM / 2)) return chosen;
   }
   return [];
 }
