@@ -1,0 +1,29 @@
+// The real core, provider and SDK in this process, against the loopback server.
+import type { Plugin } from "../../../core/index.ts";
+import extractive from "../../../plugins/compactors/extractive/index.ts";
+import modelCompactor from "../../../plugins/compactors/model/index.ts";
+import anthropic, { type AnthropicOptions } from "../../../plugins/providers/anthropic/index.ts";
+import { AnthropicServer } from "../anthropic-server.ts";
+import { type ChatOptions, openChat } from "../chat.ts";
+
+/** One tool, `say`, which returns its `text` that many `times`. */
+const say: Plugin = (annal) => {
+  annal.tool<{ text: string; times?: number }>({
+    name: "say",
+    description: "Say a text.",
+    input: { type: "object", properties: { text: { type: "string" }, times: { type: "integer" } }, required: ["text"] },
+    effect: "read",
+    run: ({ text, times = 1 }) => text.repeat(times),
+  });
+};
+
+export async function openAnthropicChat({ models, ...options }: ChatOptions & AnthropicOptions = {}) {
+  const server = (await AnthropicServer.start()).useInProcess();
+  const withOptions: Plugin = (annal) => anthropic(annal, models ? { models } : {});
+  const chat = await openChat({
+    ...options,
+    flags: { model: "anthropic/claude-sonnet-5-6", compactor: "extractive", ...options.flags },
+    plugins: { anthropic: withOptions, extractive, modelCompactor, say, ...options.plugins },
+  });
+  return { server, chat };
+}
