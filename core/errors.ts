@@ -26,6 +26,9 @@ export class AnnalError extends Error {
   }
 }
 
+/** What any use of a session meets once its host has begun to close. */
+export const CLOSED = new AnnalError("closed", "Annal was closed.");
+
 export function messageOf(error: unknown): string {
   return error instanceof Error ? error.message : String(error);
 }

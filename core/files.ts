@@ -1,5 +1,5 @@
 import { randomUUID } from "node:crypto";
-import { createReadStream, readFileSync } from "node:fs";
+import { createReadStream, readFileSync, type Stats, statSync } from "node:fs";
 import { link, mkdir, open, rename, rm } from "node:fs/promises";
 import { dirname, join, relative, sep } from "node:path";
 import { AnnalError, codeOf, messageOf } from "./errors.ts";
@@ -8,6 +8,15 @@ import { decodeText, formatCount } from "./text.ts";
 /** Whether `path` is `folder` or lies below it. Both are absolute, and links are not followed. */
 export function isInside(folder: string, path: string): boolean {
   return relative(folder, path).split(sep)[0] !== "..";
+}
+
+/** Undefined for whatever cannot be reached: a missing file, a loop of links, a closed folder. */
+export function statOf(path: string): Stats | undefined {
+  try {
+    return statSync(path, { throwIfNoEntry: false });
+  } catch {
+    return undefined;
+  }
 }
 
 export interface WriteOptions {
@@ -52,7 +61,9 @@ export function readJson<T>(path: string): T | undefined {
     return JSON.parse(readFileSync(path, "utf8")) as T;
   } catch (error) {
     if (codeOf(error) === "ENOENT") return undefined;
-    throw new AnnalError("storage", `${path} cannot be read (${messageOf(error)}); restore it or move it away.`);
+    // A parser's message quotes the file, which may hold keys.
+    const cause = error instanceof SyntaxError ? "it is not valid JSON" : messageOf(error);
+    throw new AnnalError("storage", `${path} cannot be read (${cause}); restore it or move it away.`);
   }
 }
 

@@ -6,7 +6,7 @@ import { readJson, writeJson } from "./files.ts";
 import { hashOf } from "./journal/event.ts";
 import { type Head, readHead } from "./journal/head.ts";
 import { Journal } from "./journal/journal.ts";
-import { createKeys, type SessionKeys, type Visibility } from "./journal/keys.ts";
+import { areKeysOf, createKeys, type SessionKeys, type Visibility } from "./journal/keys.ts";
 import { sealerOf } from "./journal/seal.ts";
 import type { Bodies } from "./session/events.ts";
 import { type Names, Session } from "./session/session.ts";
@@ -135,7 +135,7 @@ export class Home {
 
   private keysOf(id: string): SessionKeys {
     const keys = readJson<SessionKeys>(this.keysFile(id));
-    if (keys?.session === id) return keys;
+    if (areKeysOf(id, keys)) return keys;
     const way = "restore it from a backup, or start afresh with `annal new`";
     throw new AnnalError("not-found", `The keys of session ${id.slice(0, 8)} are not in ${this.keysFile(id)}; ${way}.`);
   }

@@ -5,6 +5,14 @@ import { sha256 } from "../text.ts";
 export type Json = string | number | boolean | null | Json[] | { [key: string]: Json };
 export type JsonObject = Record<string, Json>;
 
+export const isObject = (value: unknown): value is Record<string, unknown> =>
+  typeof value === "object" && value !== null && !Array.isArray(value);
+
+/** A copy as it would arrive over a wire. */
+export function copyJson<Value>(value: Value, replacer?: (key: string, item: unknown) => unknown): Value {
+  return value === undefined ? value : (JSON.parse(JSON.stringify(value, replacer)) as Value);
+}
+
 export interface Envelope {
   v: 1;
   /** The session's Ed25519 public key, hex. */

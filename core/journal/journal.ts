@@ -1,6 +1,6 @@
 import { join } from "node:path";
 import { setImmediate as yieldToEventLoop } from "node:timers/promises";
-import { AnnalError, messageOf } from "../errors.ts";
+import { AnnalError, CLOSED, messageOf } from "../errors.ts";
 import type { World } from "../world.ts";
 import { canonical, digestOf, hashOf, type JournalEvent } from "./event.ts";
 import { type Head, HeadWriter, type Listing, readHead, refuseNewerFormat } from "./head.ts";
@@ -99,7 +99,7 @@ export class Journal {
       if (!record) throw new Error("it is missing");
       return decodeRecord(record, this.id, seq, this.sealer);
     } catch (error) {
-      throw this.damaged(`event ${seq} cannot be read (${messageOf(error)})`);
+      throw error === CLOSED ? error : this.damaged(`event ${seq} cannot be read (${messageOf(error)})`);
     }
   }
 
@@ -126,9 +126,9 @@ export class Journal {
     return this.fail(new AnnalError("damaged", `Session ${this.id.slice(0, 8)} is damaged: ${what}; ${way}.`));
   }
 
-  async close(): Promise<void> {
-    await this.headWriter.written().catch(() => {});
-    await this.store.close();
+  /** Takes no more events, waits for `announced` to record the last head, and then releases the lock. */
+  close(announced?: Promise<void>): Promise<void> {
+    return this.store.close(() => Promise.resolve(announced).finally(() => this.headWriter.written()));
   }
 
   private fail(failure: AnnalError): AnnalError {

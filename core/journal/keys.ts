@@ -17,7 +17,7 @@ function privateKeyOf(seed: string): KeyObject {
   return createPrivateKey({ key: Buffer.from(PKCS8_ED25519_PREFIX + seed, "hex"), format: "der", type: "pkcs8" });
 }
 
-export function sessionIdOf(writer: string): string {
+function sessionIdOf(writer: string): string {
   const { x } = createPublicKey(privateKeyOf(writer)).export({ format: "jwk" });
   return Buffer.from(x!, "base64url").toString("hex");
 }
@@ -26,6 +26,13 @@ export function createKeys(visibility: Visibility, world: World): SessionKeys {
   const writer = world.random(32).toString("hex");
   const reader = visibility === "public" ? undefined : world.random(32).toString("hex");
   return { session: sessionIdOf(writer), writer, reader };
+}
+
+/** A wrong writer key would sign events that never verify. */
+export function areKeysOf(session: string, keys: SessionKeys | undefined): keys is SessionKeys {
+  const isWellFormed = (key: string | undefined): boolean => key === undefined || /^[0-9a-f]{64}$/.test(key);
+  if (keys?.session !== session || !isWellFormed(keys.reader) || !isWellFormed(keys.writer)) return false;
+  return keys.writer === undefined || sessionIdOf(keys.writer) === session;
 }
 
 export function signerOf(writer: string): (hash: string) => string {

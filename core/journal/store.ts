@@ -1,7 +1,7 @@
 import { chmodSync, existsSync, mkdirSync, readdirSync, realpathSync } from "node:fs";
 import { join } from "node:path";
 import { ClassicLevel } from "classic-level";
-import { AnnalError, codeOf, messageOf } from "../errors.ts";
+import { AnnalError, CLOSED, codeOf, messageOf } from "../errors.ts";
 
 export const STORE_VERSION = 1;
 
@@ -33,6 +33,7 @@ function lockedError(): AnnalError {
  * atomic batch, together with anything else that gathered while the disk was busy.
  */
 export class Store {
+  private closed = false;
   private staged: Writes = new Map();
   private writing: Writes = new Map();
   private lastBatch: Promise<void> = Promise.resolve();
@@ -66,12 +67,14 @@ export class Store {
   }
 
   get(key: string): Buffer | undefined {
+    if (this.closed) throw CLOSED;
     if (this.staged.has(key)) return this.staged.get(key);
     if (this.writing.has(key)) return this.writing.get(key);
     return this.db.getSync(key);
   }
 
   put(key: string, value: Buffer | undefined): void {
+    if (this.closed) throw CLOSED;
     if (this.staged.size === 0) {
       this.lastBatch = this.lastBatch.then(() => this.writeStaged());
       // The failure reaches whoever waits for `synced`.
@@ -90,11 +93,16 @@ export class Store {
 
   async keys(range: KeyRange): Promise<string[]> {
     await this.synced();
+    if (this.closed) throw CLOSED;
     return this.db.keys(range).all();
   }
 
-  async close(): Promise<void> {
+  /** From this moment nothing is read or staged. `last` is further work that must end before the lock is released. */
+  async close(last?: () => Promise<void>): Promise<void> {
+    if (this.closed) return;
+    this.closed = true;
     await this.synced().catch(() => {});
+    await last?.().catch(() => {});
     const { location } = this.db;
     await this.db.close();
     openPaths.delete(location);

@@ -1,6 +1,6 @@
 import { AnnalError } from "../errors.ts";
 import { readLines } from "../files.ts";
-import { canonical, digestOf, hashOf, type JournalEvent } from "./event.ts";
+import { canonical, digestOf, hashOf, isObject, type JournalEvent } from "./event.ts";
 import { verifierOf } from "./keys.ts";
 
 export interface Verified {
@@ -9,8 +9,6 @@ export interface Verified {
   head: string;
 }
 
-const isObject = (value: unknown): value is Record<string, unknown> =>
-  typeof value === "object" && value !== null && !Array.isArray(value);
 const matches = (pattern: RegExp) => (value: unknown) => typeof value === "string" && pattern.test(value);
 const isHash = matches(/^[0-9a-f]{64}$/);
 

@@ -31,7 +31,7 @@ export interface Preamble {
 }
 
 /** A message over its limit is shown as its start, its size and the way to the rest. */
-export function shownText({ id, kind, text }: MessageBody, limits: Layout["limits"]): string {
+function shownText({ id, kind, text }: MessageBody, limits: Layout["limits"]): string {
   const start = startOf(text, kind === "user" ? limits.words : limits.message);
   if (start === text) return text;
   const size = `${formatCount(byteLength(start))} of its ${formatCount(byteLength(text))} bytes`;
@@ -61,6 +61,8 @@ export class Context {
   readonly openingBytes: number;
   private readonly hash = createHash("sha256");
   private hashed = 0;
+  /** The entry that the latest response's messages go into. */
+  private reply: Extract<Entry, { role: "assistant" }> | undefined;
   private readonly callIds = new Map<number, string>();
 
   constructor(
@@ -94,16 +96,14 @@ export class Context {
   /** Takes every event that follows the context's own. */
   add({ type, body }: SessionEvent): void {
     if (type === "nudge") this.entries.push({ role: "user", parts: [{ text: body.text }] });
-    if (type === "response" && body.outcome === "complete") {
-      this.entries.push({ role: "assistant", text: "", calls: [] });
-    }
+    if (type === "response") this.reply = undefined;
+    if (type === "response" && body.outcome === "complete") this.openReply();
     if (type === "message" && !body.imported) this.addMessage(body);
   }
 
   /** Holds a reply's reasoning, for as long as this context lives. */
   keepForReplay(replay: unknown): void {
-    const last = this.entries.at(-1);
-    if (last?.role === "assistant") last.replay = replay;
+    if (this.reply) this.reply.replay = replay;
   }
 
   /** Of the context as data, with no reasoning. Call it only between responses, when every entry is complete. */
@@ -113,22 +113,24 @@ export class Context {
     return this.hash.copy().digest("hex");
   }
 
+  private openReply(): Extract<Entry, { role: "assistant" }> {
+    if (!this.reply) this.entries.push((this.reply = { role: "assistant", text: "", calls: [] }));
+    return this.reply;
+  }
+
   private addMessage(message: MessageBody): void {
     const { id, kind, call, result } = message;
-    const last = this.entries.at(-1);
     const text = shownText(message, this.layout.limits);
-    if (call && last?.role === "assistant") {
+    if (call) {
       this.callIds.set(id, call.id);
-      last.calls.push({ ...call, arguments: argumentsOf(message) });
+      this.openReply().calls.push({ ...call, arguments: argumentsOf(message) });
     } else if (result) {
       const callId = this.callIds.get(result.call)!;
       this.entries.push({ role: "tool", callId, text, failed: result.outcome !== "done" });
-    } else if (kind !== "talk") {
-      this.entries.push({ role: "user", parts: [{ text }] });
-    } else if (last?.role === "assistant") {
-      last.text = message.text;
+    } else if (kind === "talk") {
+      this.openReply().text = message.text;
     } else {
-      this.entries.push({ role: "assistant", text: message.text, calls: [] });
+      this.entries.push({ role: "user", parts: [{ text }] });
     }
   }
 }

@@ -34,7 +34,7 @@ export class Planner {
     const limits = { words: sizes.words, message: sizes.message };
     const words = turn?.words ?? [];
     const first = words[0] ?? messages;
-    const continued = turn !== undefined && turn.steps > 0;
+    const continued = messages - first > words.length;
     const whole = continued ? this.latestSteps(first, words, sizes.carried, limits) : this.lastExchange(sizes.exchange);
 
     const main = this.view.current().lines;
@@ -53,7 +53,8 @@ export class Planner {
       continued: continued || undefined,
     };
     const leavesOut = !this.addUncovered(layout, endOf(lines), sizes.uncovered);
-    const lacksParents = bytesOfView(lines) > sizes.view || (leavesOut && this.view.full);
+    const tooBig = bytesOfView(lines) > Math.min(sizes.view, 2 * this.view.sizes.high);
+    const lacksParents = tooBig || (leavesOut && this.view.full);
     if (lacksParents) return { layout, leavesOut, lack: "parents" };
     return { layout, leavesOut, lack: leavesOut ? "leaves" : undefined };
   }

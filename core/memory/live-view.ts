@@ -3,6 +3,9 @@ import type { Session } from "../session/session.ts";
 import { type Address, type Line, nameOf, type Tree } from "./tree.ts";
 import { addressesOf, bytesOfLine, bytesOfView, endOf, freesEnough, mergeView, type ViewSizes } from "./view.ts";
 
+/** How far past its size a view grows while it lacks parents. It leaves a batch enough to free, however small the size. */
+const OVERGROWTH_BYTES = 128_000;
+
 /** Reads lines that the journal says exist. */
 export function readLines(session: Session, tree: Tree, addresses: Address[], asOf: number): Line[] {
   return addresses.map((address) => {
@@ -22,7 +25,7 @@ export class LiveView {
     readonly sizes: ViewSizes,
   ) {}
 
-  /** Writes nothing. A view that cannot be merged stops growing at twice its size, until parents are written. */
+  /** Writes nothing. A view that cannot be merged stops growing in the end, until parents are written. */
   current(): { readonly lines: readonly Line[]; readonly bytes: number } {
     const { spans, asOf } = this.session.state.view;
     if (!this.known) {
@@ -30,7 +33,7 @@ export class LiveView {
       this.known = { lines, bytes: bytesOfView(lines) };
     }
     const { known } = this;
-    while (known.bytes <= 2 * this.sizes.high) {
+    while (known.bytes <= this.sizes.high + OVERGROWTH_BYTES) {
       const leaf = this.tree.line({ id: endOf(known.lines), n: 1 }, asOf);
       if (!leaf) break;
       known.lines.push(leaf);

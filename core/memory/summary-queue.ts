@@ -1,5 +1,6 @@
 import { messageOf } from "../errors.ts";
 import type { Live } from "../session/live.ts";
+import { faultOf } from "../session/models.ts";
 import type { Session } from "../session/session.ts";
 import { abortable, type World } from "../world.ts";
 import { Cursors } from "./cursors.ts";
@@ -32,8 +33,8 @@ interface Waiter {
 
 /** Decides which line is written when. */
 export class SummaryQueue {
-  /** The compactor's last error, until it succeeds again. */
-  failure: { error: unknown; count: number; lasting: boolean } | undefined;
+  /** The compactor's last error, until it works again and the line that it failed on is written. */
+  failure: { error: unknown; address: Address; count: number; lasting: boolean } | undefined;
   private readonly running = new Map<string, AbortController>();
   private readonly waiters = new Set<Waiter>();
   private cursors: Cursors | undefined;
@@ -177,26 +178,27 @@ export class SummaryQueue {
     try {
       await this.writer.write(address, extractive, controller.signal);
       this.linesUntilMergeAttempt -= 1;
-      if (!extractive && !this.paused) this.failure = undefined;
+      const recovered = !extractive && !this.paused && this.failure && this.parts.tree.has(this.failure.address);
+      if (recovered) this.failure = undefined;
     } catch (error) {
       this.cursors?.rewind(address);
       if (extractive && !controller.signal.aborted) for (const waiter of this.waiters) waiter.reject(error);
-      if (!controller.signal.aborted && !this.paused) this.pause(error);
+      if (!controller.signal.aborted && !this.paused) this.pause(address, error);
     }
     this.running.delete(nameOf(address));
     this.schedule();
   }
 
-  private pause(error: unknown): void {
+  private pause(address: Address, error: unknown): void {
     const { world, live, session } = this.parts;
     if (session.journal.failure) return this.stop(session.journal.failure);
-    const lasting = error instanceof Error && "fault" in error && error.fault === "lasting";
+    const lasting = faultOf(error) === "lasting";
     const count = (this.failure?.count ?? 0) + 1;
     if (count === 1) {
       const next = lasting ? "It is paused until the next turn." : "It will be tried again.";
       live.notice("warning", `The compactor failed: ${session.clean(messageOf(error)).replace(/\.$/, "")}. ${next}`);
     }
-    this.failure = { error, count, lasting };
+    this.failure = { error, address, count, lasting };
     const delay = Math.min(FIRST_RETRY_MS * 2 ** (count - 1), LONGEST_RETRY_MS);
     this.paused = { cancelRetry: lasting ? () => {} : world.after(delay, () => this.resume()) };
     if (lasting || count >= FAILURES_BEFORE_GIVING_UP) {

@@ -3,6 +3,7 @@ import { readFileSync, statSync } from "node:fs";
 import { basename, join } from "node:path";
 import type { Loader } from "cosmiconfig";
 import { AnnalError, messageOf } from "../errors.ts";
+import { statOf } from "../files.ts";
 import type { JsonObject } from "../journal/event.ts";
 import type { ViewSizes } from "../memory/view.ts";
 import { applySettings, type Settings } from "../session/settings.ts";
@@ -51,7 +52,7 @@ export function packageSection(path: string): unknown {
 export function configFilesIn(folder: string, places: string[]): string[] {
   return places
     .map((place) => join(folder, place))
-    .filter((path) => statSync(path, { throwIfNoEntry: false })?.isFile())
+    .filter((path) => statOf(path)?.isFile())
     .filter((path) => basename(path) !== "package.json" || packageSection(path) !== undefined);
 }
 

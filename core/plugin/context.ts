@@ -1,6 +1,6 @@
 // What a plugin may do with a session.
 import { AnnalError } from "../errors.ts";
-import type { JournalEvent, JsonObject } from "../journal/event.ts";
+import { copyJson, isObject, type JournalEvent, type JsonObject } from "../journal/event.ts";
 import { runChild } from "../session/child.ts";
 import type { Host } from "../session/host.ts";
 import { chooseModel, complete, findModel } from "../session/models.ts";
@@ -23,7 +23,7 @@ export function createPluginContext(host: Host, plugin: string, launch: Launch, 
     messages: {
       count: () => session.state.messages,
       get: (id) => session.message(id),
-      zoom: (id, n) => tree.zoom({ id, n }),
+      zoom: (id, n) => copyJson(tree.zoom({ id, n })),
     },
     async complete({ model = chooseModel(registry, settings), ...request }) {
       return complete(host, findModel(registry, model), session.clean(request), { by: plugin, role: "plugin", signal });
@@ -42,7 +42,7 @@ export function createPluginContext(host: Host, plugin: string, launch: Launch, 
       await session.durable();
       return answer;
     },
-    notify: (text) => live.notice("info", text),
+    notify: (text) => live.notice("info", String(text)),
     show: (title, detail) => live.notify({ type: "pane", plugin, title, detail }),
     child: (task) => runChild(host, launch, task, signal),
   };
@@ -53,7 +53,7 @@ function eventsOf(session: Session, plugin: string): PluginContext["events"] {
   const prefix = `${PLUGIN_EVENT_PREFIX}${plugin}:`;
   return {
     async append(type, body) {
-      if (!/^[\w.-]{1,64}$/.test(type) || typeof body !== "object" || body === null || Array.isArray(body)) {
+      if (!/^[\w.-]{1,64}$/.test(type) || !isObject(copyJson(body))) {
         throw new AnnalError(
           "plugin",
           "An event needs a short type of letters, digits, dots or dashes, and an object.",

@@ -1,8 +1,9 @@
 // Loads the configuration and every plugin: the built-in ones, the user's, and a trusted project's.
-import { existsSync, readdirSync, statSync } from "node:fs";
+import { existsSync, readdirSync } from "node:fs";
 import { homedir } from "node:os";
 import { basename, dirname, join, relative, resolve } from "node:path";
 import { fileURLToPath } from "node:url";
+import { statOf } from "../files.ts";
 import type { Home } from "../home.ts";
 import type { Setup } from "../session/runtime.ts";
 import type { Plugin } from "./api.ts";
@@ -18,6 +19,8 @@ interface Found {
   name: string;
   /** Missing if the configuration names something that is not there. */
   path?: string;
+  /** The file or folder that the configuration names. */
+  listed?: string;
   options?: object;
 }
 
@@ -43,13 +46,13 @@ function nameOf(pathOrPackage: string, isPackage = false): string {
 
 /** A plugin is a file, or a folder with an index file. */
 function entryOf(path: string): string | undefined {
-  const stats = statSync(path, { throwIfNoEntry: false });
+  const stats = statOf(path);
   if (stats?.isDirectory()) return ENDINGS.map((ending) => join(path, `index${ending}`)).find(existsSync);
   return stats?.isFile() && isModule(path) ? path : undefined;
 }
 
 function pluginsIn(folder: string | undefined): Found[] {
-  if (!folder || !statSync(folder, { throwIfNoEntry: false })?.isDirectory()) return [];
+  if (!folder || !statOf(folder)?.isDirectory()) return [];
   const names = readdirSync(folder).filter((name) => !name.startsWith(".") && name !== "node_modules");
   return names.sort().flatMap((name) => {
     const path = entryOf(join(folder, name));
@@ -61,9 +64,10 @@ async function pluginsListedBy(config: ConfigFile, configPath: string | undefine
   const found: Found[] = [];
   for (const entry of config.plugins ?? []) {
     const [specifier, options] = typeof entry === "string" ? [entry] : entry;
-    const path = entryOf(resolve(dirname(configPath!), specifier.replace(/^~(?=\/)/, homedir())));
+    const listed = resolve(dirname(configPath!), specifier.replace(/^~(?=\/)/, homedir()));
+    const path = entryOf(listed);
     if (path || /^[./~]/.test(specifier)) {
-      found.push({ name: path ? nameOf(path) : specifier, path, options });
+      found.push({ name: path ? nameOf(path) : specifier, path, listed, options });
     } else {
       const url = await resolvePackage(specifier, configPath!, home).catch(() => undefined);
       const entryFile = url?.protocol === "file:" ? fileURLToPath(url) : undefined;
@@ -90,7 +94,7 @@ export async function loadSetup({ home, project, builtIns, secrets }: SetupOptio
   const projectConfig = await readConfig(trustedFiles, home.path, (path) => trust.require(path));
 
   const config = applyConfig(applyConfig(DEFAULT_CONFIG, userConfig), projectConfig);
-  const registry = new Registry(secrets);
+  const registry = new Registry(secrets, home.world);
   for (const [name, plugin] of Object.entries(builtIns)) {
     await registry.load({ name, origin: "built-in" }, () => plugin, config.pluginOptions[name]);
   }
@@ -120,8 +124,8 @@ export async function trustProject(home: Home, project: string): Promise<string[
   const trust = new Trust(home.path, project);
   const named: string[] = [];
   const config = await readConfig(trust.configFiles, home.path, (path) => named.push(path));
-  const listed = await pluginsListedBy(config, trust.configFiles[0], home.path);
-  return trust.grant([...named, ...listed.flatMap(({ path }) => path ?? [])]);
+  const plugins = await pluginsListedBy(config, trust.configFiles[0], home.path);
+  return trust.grant([...named, ...plugins.flatMap(({ listed, path }) => listed ?? path ?? [])]);
 }
 
 export function distrustProject(home: Home, project: string): Promise<void> {

@@ -3,13 +3,10 @@ import { join } from "node:path";
 import { pathToFileURL } from "node:url";
 import type { Jiti } from "jiti";
 
-let jiti: Jiti | undefined;
-
 /** jiti is slow to load, so only files that Node might misread go through it: TypeScript, and `.js` of either kind. */
 async function loader(home: string): Promise<Jiti> {
   const { createJiti } = await import("jiti");
-  jiti ??= createJiti(import.meta.url, { fsCache: join(home, "cache", "jiti"), moduleCache: false });
-  return jiti;
+  return createJiti(import.meta.url, { fsCache: join(home, "cache", "jiti"), moduleCache: false });
 }
 
 /** Evaluates a user's module afresh if it has changed. */

@@ -1,4 +1,5 @@
 import { AnnalError, messageOf } from "../errors.ts";
+import { abortable, realWorld, type World } from "../world.ts";
 import type * as Api from "./api.ts";
 
 export interface Listener {
@@ -59,6 +60,19 @@ export function blame(plugin: string, hook: string, error: unknown): AnnalError 
   return new AnnalError("plugin", `Plugin ${plugin} failed in its ${hook}: ${messageOf(error)}`, { cause: error });
 }
 
+/** For a hook that every turn depends on, and that has a safe answer when it throws. */
+export function quietly<Result>(hook: () => Result): Result | undefined {
+  try {
+    return hook();
+  } catch {
+    return undefined;
+  }
+}
+
+function isObjectSchema(input: Api.JsonObject): boolean {
+  return input.type === "object" && quietly(() => JSON.stringify(structuredClone(input))) !== undefined;
+}
+
 function checkItem(kind: keyof Kinds, item: Record<string, unknown> | undefined): void {
   if (typeof item?.name !== "string" || !/^[\w-]{1,64}$/.test(item.name)) {
     throw new Error(`a ${kind} needs a name of up to 64 letters, digits, _ or -`);
@@ -67,8 +81,8 @@ function checkItem(kind: keyof Kinds, item: Record<string, unknown> | undefined)
   for (const [field, type] of Object.entries(REQUIRED_FIELDS[kind])) {
     if (typeof item[field] !== type || item[field] === null) throw wrong(`"${field}" must be of type ${type}`);
   }
-  if (kind === "tool" && (item.input as Api.JsonObject).type !== "object") {
-    throw wrong('"input" must be a JSON Schema with type "object"');
+  if (kind === "tool" && !isObjectSchema(item.input as Api.JsonObject)) {
+    throw wrong('"input" must be a JSON Schema with type "object", as plain data');
   }
   if (kind === "tool" && ![undefined, "read", "edit", "execute"].includes(item.effect as string)) {
     throw wrong('"effect" must be read, edit or execute');
@@ -83,7 +97,10 @@ export class Registry {
   private plugins: (PluginSource & { problem?: string })[] = [];
 
   /** `secrets` are credentials that no provider speaks for. */
-  constructor(private readonly secrets: (string | undefined)[] = []) {}
+  constructor(
+    private readonly secrets: (string | undefined)[] = [],
+    private readonly world: World = realWorld,
+  ) {}
 
   /** A plugin that fails leaves nothing registered, and is listed with its problem. */
   async load(source: PluginSource, importPlugin: () => unknown, options: object = {}): Promise<void> {
@@ -92,22 +109,21 @@ export class Registry {
     }
     const record: (typeof this.plugins)[number] = { ...source };
     this.plugins.push(record);
-    let timer: NodeJS.Timeout | undefined;
-    const timeout = new Promise((_, reject) => {
-      timer = setTimeout(() => reject(new Error(`it took over ${LOAD_SECONDS} seconds`)), LOAD_SECONDS * 1000);
-    });
+    const limit = new AbortController();
+    const giveUp = (): void => limit.abort(new Error(`it took over ${LOAD_SECONDS} seconds`));
+    const stopTimer = this.world.after(LOAD_SECONDS * 1000, giveUp);
     const install = async (): Promise<void> => {
       const plugin = await importPlugin();
       if (typeof plugin !== "function") throw new Error("its default export is not a function");
       await (plugin as Api.Plugin<object>)(this.apiFor(record), options);
     };
     try {
-      await Promise.race([install(), timeout]);
+      await abortable(install(), limit.signal);
     } catch (error) {
       record.problem = `Plugin ${source.name} (${source.path ?? source.origin}) did not load: ${messageOf(error)}`;
       this.entries = this.entries.filter(({ plugin }) => plugin !== source.name);
     } finally {
-      clearTimeout(timer);
+      stopTimer();
     }
   }
 
@@ -132,8 +148,10 @@ export class Registry {
     return found as Registered<Kinds[Kind]> | undefined;
   }
 
-  isBuiltIn(plugin: string): boolean {
-    return this.plugins.some(({ name, origin }) => name === plugin && origin === "built-in");
+  /** A built-in tool's error is written for the model as it stands. Any other names its plugin. */
+  blameTool(plugin: string, tool: string, error: unknown): unknown {
+    const isBuiltIn = this.plugins.some(({ name, origin }) => name === plugin && origin === "built-in");
+    return isBuiltIn ? error : blame(plugin, `tool ${tool}`, error);
   }
 
   describePlugins(): PluginInfo[] {
@@ -146,8 +164,12 @@ export class Registry {
   /** Returns the function that hides every credential known at this moment. */
   masker(): (text: string) => string {
     const providers = this.entries.flatMap(({ kind, item }) => (kind === "provider" ? [item as Api.Provider] : []));
-    const known = [...this.secrets, ...providers.flatMap((provider) => provider.secrets?.() ?? [])];
-    const secrets = known.map((secret) => secret?.trim() ?? "").filter((secret) => secret.length >= SHORTEST_SECRET);
+    const known = [...this.secrets, ...providers.flatMap((provider) => quietly(() => provider.secrets?.()))];
+    const secrets = known
+      .map((secret) => (typeof secret === "string" ? secret.trim() : ""))
+      .filter((secret) => secret.length >= SHORTEST_SECRET)
+      // Or one credential that begins with another would keep its end.
+      .sort((a, b) => b.length - a.length);
     return (text) => secrets.reduce((masked, secret) => masked.replaceAll(secret, "[masked credential]"), text);
   }
 

@@ -1,8 +1,8 @@
 // A project's configuration and plugins are evaluated only while they are byte for byte what the user trusted.
-import { readdirSync, readFileSync, realpathSync, statSync } from "node:fs";
-import { basename, join, relative } from "node:path";
+import { readdirSync, readFileSync, realpathSync } from "node:fs";
+import { join, relative } from "node:path";
 import { AnnalError } from "../errors.ts";
-import { readJson, writeJson } from "../files.ts";
+import { readJson, statOf, writeJson } from "../files.ts";
 import { sha256 } from "../text.ts";
 import { configFilesIn, packageSection, PROJECT_PLACES } from "./config.ts";
 
@@ -11,21 +11,21 @@ type TrustFile = Record<string, Record<string, string>>;
 
 const MAX_TRUSTED_BYTES = 50_000_000;
 
-function filesBelow(folder: string, seen = new Set<string>()): string[] {
-  if (!statSync(folder, { throwIfNoEntry: false })?.isDirectory() || seen.has(realpathSync(folder))) return [];
-  seen.add(realpathSync(folder));
-  return readdirSync(folder)
-    .filter((name) => name !== ".DS_Store")
-    .map((name) => join(folder, name))
-    .flatMap((path) => (statSync(path, { throwIfNoEntry: false })?.isFile() ? [path] : filesBelow(path, seen)));
+/** The file itself, or every file below a folder. */
+function filesAt(path: string, seen = new Set<string>()): string[] {
+  const stats = statOf(path);
+  if (stats?.isFile()) return [path];
+  if (!stats?.isDirectory() || seen.has(realpathSync(path))) return [];
+  seen.add(realpathSync(path));
+  return readdirSync(path).flatMap((name) => (name === ".DS_Store" ? [] : filesAt(join(path, name), seen)));
 }
 
 function digestOf(path: string, root: string): string | undefined {
-  const stats = statSync(path, { throwIfNoEntry: false });
+  const stats = statOf(path);
   if (!stats?.isFile()) return undefined;
   if (stats.size > MAX_TRUSTED_BYTES) throw new AnnalError("config", `${path} is over 50 MB, too big for a plugin.`);
   // A new dependency in package.json is no change to Annal's configuration.
-  const isManifest = basename(path) === "package.json" && path === join(root, "package.json");
+  const isManifest = path === join(root, "package.json");
   return sha256(isManifest ? JSON.stringify(packageSection(path) ?? null) : readFileSync(path));
 }
 
@@ -42,7 +42,7 @@ export class Trust {
     this.path = join(home, "trust.json");
     this.configFiles = configFilesIn(root, PROJECT_PLACES);
     const folder = join(root, ".annal", "plugins");
-    const exists = statSync(join(root, ".annal"), { throwIfNoEntry: false })?.isDirectory();
+    const exists = statOf(join(root, ".annal"))?.isDirectory();
     this.pluginFolder = exists && realpathSync(join(root, ".annal")) !== home ? folder : undefined;
   }
 
@@ -58,9 +58,9 @@ export class Trust {
     if (!this.matches(this.recorded() ?? {}, path)) throw new Error(`${path} is not trusted; run \`annal trust\``);
   }
 
-  /** Trusts the project's own files as they are now, and those that its configuration names. Returns them all. */
+  /** Trusts the project's own files as they are now, and the files and folders that its configuration names. */
   async grant(named: string[]): Promise<string[]> {
-    const digests = [...this.ownFiles(), ...named].flatMap((path) => {
+    const digests = [...this.ownFiles(), ...named.flatMap((path) => filesAt(path))].flatMap((path) => {
       const digest = digestOf(path, this.root);
       return digest === undefined ? [] : [[relative(this.root, path), digest] as const];
     });
@@ -74,7 +74,7 @@ export class Trust {
   }
 
   private ownFiles(): string[] {
-    return [...this.configFiles, ...(this.pluginFolder ? filesBelow(this.pluginFolder) : [])];
+    return [...this.configFiles, ...(this.pluginFolder ? filesAt(this.pluginFolder) : [])];
   }
 
   private recorded(): Record<string, string> | undefined {

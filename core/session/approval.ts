@@ -33,6 +33,7 @@ export function describeTools(registry: Registry, mode: Mode): ToolInfo[] {
 export interface Proposal {
   id: number;
   call: CheckedCall;
+  plugin: string;
   tool: Tool;
   context: ToolContext;
   /** The user chose to run it again after a crash. */
@@ -115,11 +116,22 @@ export class Approvals {
     }
   }
 
-  private async askUser({ id, call, tool, context }: Proposal, reason: string | undefined): Promise<Verdict> {
+  private async previewOf({ call, plugin, tool, context }: Proposal): Promise<Detail> {
+    try {
+      const detail = await abortable(
+        Promise.resolve(tool.preview?.(structuredClone(call.input), context)),
+        this.signal,
+      );
+      return typeof detail?.text === "string" ? detail : { text: JSON.stringify(call.input, null, 2), format: "text" };
+    } catch (error) {
+      throw this.host.registry.blameTool(plugin, tool.name, error);
+    }
+  }
+
+  private async askUser(proposal: Proposal, reason: string | undefined): Promise<Verdict> {
     const { session, live } = this.host;
-    const preview = Promise.resolve(tool.preview?.(call.input, context));
-    const asJson: Detail = { text: JSON.stringify(call.input, null, 2), format: "text" };
-    const detail = (await abortable(preview, this.signal)) ?? asJson;
+    const { id, call } = proposal;
+    const detail = await this.previewOf(proposal);
     if (this.launch.attended) {
       const { seq } = session.append("approval.requested", { call: id, reason });
       await session.durable();

@@ -1,10 +1,9 @@
 // Takes each tool call of a turn to exactly one result.
 import { type Schema, Validator } from "@cfworker/json-schema";
-import { AnnalError, messageOf } from "../errors.ts";
+import { messageOf } from "../errors.ts";
 import type { JsonObject } from "../journal/event.ts";
 import { RESULT_CHARACTERS } from "../memory/sizes.ts";
 import type { Tool, ToolContext, ToolResult } from "../plugin/api.ts";
-import { blame } from "../plugin/registry.ts";
 import { clipMiddle } from "../text.ts";
 import { abortable } from "../world.ts";
 import { Approvals, effectOf } from "./approval.ts";
@@ -29,14 +28,15 @@ export function recordResult(session: Session, call: Message, outcome: CallOutco
   });
 }
 
-function parseInput(tool: Tool, written: string): JsonObject {
+/** Both schema and input are cleaned first, since the validator throws on a lone surrogate in a key. */
+function parseInput(session: Session, tool: Tool, written: string): JsonObject {
   let input: JsonObject;
   try {
-    input = JSON.parse(written.trim() || "{}") as JsonObject;
+    input = session.clean(JSON.parse(written.trim() || "{}") as JsonObject);
   } catch (error) {
     throw new Error(`The arguments of ${tool.name} are not valid JSON (${messageOf(error)}).`, { cause: error });
   }
-  const schema = { ...structuredClone(tool.input), type: "object" } as Schema;
+  const schema = session.clean(tool.input) as Schema;
   const { valid, errors } = new Validator(schema, "2020-12", true).validate(input);
   if (valid) return input;
   // The last error is the innermost, unless it only says that an unknown property met `false`.
@@ -48,8 +48,9 @@ function parseInput(tool: Tool, written: string): JsonObject {
 /** Plugins in JavaScript return all sorts of things. */
 function toResult(returned: unknown): ToolResult {
   if (typeof returned === "string") return { text: returned };
-  const isResult = typeof (returned as ToolResult | null | undefined)?.text === "string";
-  return isResult ? (returned as ToolResult) : { text: JSON.stringify(returned) ?? "" };
+  const { text, failed, dropped, diff } = (returned ?? {}) as Partial<ToolResult>;
+  if (typeof text !== "string") return { text: JSON.stringify(returned) ?? "" };
+  return { text, failed, dropped: Number(dropped) || 0, diff: typeof diff === "string" ? diff : undefined };
 }
 
 /** One for each turn. */
@@ -80,9 +81,9 @@ export class CallRunner {
     const { plugin, item: tool } = found;
     const context = { ...this.host.contextFor(plugin, this.launch, this.signal), resultLimit: this.resultLimit };
     try {
-      const call = { name, input: parseInput(tool, argumentsOf(message)), effect: effectOf(tool) };
+      const call = { name, input: parseInput(session, tool, argumentsOf(message)), effect: effectOf(tool) };
       const approved = pending.phase === "approved";
-      const refusal = await this.approvals.refusalOf({ id: message.id, call, tool, context, approved });
+      const refusal = await this.approvals.refusalOf({ id: message.id, call, plugin, tool, context, approved });
       if (refusal) return recordResult(session, message, "denied", { text: refusal });
 
       this.signal.throwIfAborted();
@@ -112,8 +113,7 @@ export class CallRunner {
     try {
       return toResult(await abortable(Promise.resolve(tool.run(input, context)), abandon.signal));
     } catch (error) {
-      const speaksForItself = registry.isBuiltIn(plugin) || error instanceof AnnalError;
-      throw speaksForItself ? error : blame(plugin, `tool ${tool.name}`, error);
+      throw registry.blameTool(plugin, tool.name, error);
     } finally {
       stopTimer?.();
       this.signal.removeEventListener("abort", startGrace);

@@ -16,6 +16,7 @@ export async function runChild(
   { prompt, title }: Parameters<PluginContext["child"]>[0],
   signal: AbortSignal,
 ): ReturnType<PluginContext["child"]> {
+  signal.throwIfAborted();
   const depth = (launch.depth ?? 0) + 1;
   if (depth > MAX_DEPTH) throw new AnnalError("plugin", `Child sessions nest ${MAX_DEPTH} deep at most.`);
   const { visibility, head } = parent.session.state;

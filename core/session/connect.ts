@@ -1,18 +1,19 @@
 // A client in the host's own process.
 import { AnnalError } from "../errors.ts";
+import { copyJson } from "../journal/event.ts";
 import { contextOfRequest } from "../memory/context.ts";
 import { printView } from "../memory/view.ts";
 import { blame } from "../plugin/registry.ts";
 import { describeTools } from "./approval.ts";
 import type { Client, Commands, Notification, Queries } from "./client.ts";
-import { KINDS } from "./events.ts";
+import { KINDS, RESOLUTIONS } from "./events.ts";
 import type { Host } from "./host.ts";
 import { checkSize } from "./inbox.ts";
 import { readInstructions } from "./instructions.ts";
 import { checkChoices } from "./models.ts";
 import { verifyProjection } from "./projection.ts";
 import { type Launch, settingsOf } from "./runtime.ts";
-import type { Settings } from "./settings.ts";
+import { checkSettings, oneOf, type Settings } from "./settings.ts";
 import { statusOf } from "./status.ts";
 import { TurnContext } from "./turn-context.ts";
 
@@ -24,8 +25,7 @@ export function connect(host: Host, launch: Launch): Client {
   host.clients += 1;
   return {
     session: host.session.id,
-    ...commandsOf(host, launch),
-    ...queriesOf(host, launch),
+    ...returningCopies({ ...commandsOf(host, launch), ...queriesOf(host, launch) }),
     subscribe(listener) {
       subscriptions.add(listener);
       host.live.listeners.add(listener);
@@ -38,6 +38,16 @@ export function connect(host: Host, launch: Launch): Client {
       for (const listener of subscriptions) host.live.listeners.delete(listener);
     },
   };
+}
+
+/** As over a socket, a client gets plain JSON and shares no object with the host. */
+function returningCopies(methods: Commands & Queries): Commands & Queries {
+  const entries = Object.entries(methods) as [string, (argument: unknown) => Promise<unknown>][];
+  const copying = entries.map(([name, method]) => [
+    name,
+    async (argument: unknown) => copyJson(await method(argument)),
+  ]);
+  return Object.fromEntries(copying) as Commands & Queries;
 }
 
 function commandsOf(host: Host, launch: Launch): Commands {
@@ -56,14 +66,15 @@ function commandsOf(host: Host, launch: Launch): Commands {
     cancel: async () => ({ cancelled: inbox.cancel() }),
     answer: async ({ question, choice, text }) => live.answer(question, { choice, text }),
     async resolve({ choice }) {
-      const { text, result } = await inbox.resolve(choice, launch);
+      const { text, result } = await inbox.resolve(oneOf("The choice", choice, RESOLUTIONS), launch);
       return { text, failed: result?.outcome !== "done" };
     },
     async attend({ attended }) {
       launch.attended = attended;
       live.dismissUnattended();
     },
-    async set(change) {
+    async set(asked) {
+      const change = checkSettings(asked);
       checkChoices(registry, change);
       session.append("settings", change);
       // What the user sets now outweighs the flag that they launched with.
@@ -71,14 +82,17 @@ function commandsOf(host: Host, launch: Launch): Commands {
       await session.durable();
     },
     async rename({ title }) {
-      session.append("session.renamed", { title });
+      session.append("session.renamed", { title: String(title) });
       await session.durable();
     },
     async addHistory({ messages }) {
       if (inbox.busy && session.state.turn)
         throw new AnnalError("locked", "A turn is running; import when it has finished.");
-      for (const { kind, text } of messages) {
+      for (const { kind, text, date } of messages) {
         if (!KINDS.includes(kind)) throw new AnnalError("input", `A message's kind is one of ${KINDS.join(", ")}.`);
+        if (date !== undefined && (typeof date !== "string" || Number.isNaN(Date.parse(date)))) {
+          throw new AnnalError("input", `A message's date is in ISO 8601, not "${date}".`);
+        }
         checkSize(text);
       }
       for (const { kind, text, date } of messages) session.addMessage({ kind, text, date, imported: true });
@@ -116,9 +130,8 @@ function queriesOf(host: Host, launch: Launch): Queries {
     await session.durable().catch(() => {});
     const items: Item[] = [];
     for (let at = Math.max(0, from), size = 0; at < until && size < PAGE_CHARACTERS; at++) {
-      const item = read(at) as Item & { text?: string; body?: { text?: string } };
-      size += (item.text ?? item.body?.text)?.length ?? 0;
-      items.push(item);
+      items.push(read(at));
+      size += JSON.stringify(items.at(-1)).length;
     }
     return items;
   }

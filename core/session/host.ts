@@ -1,3 +1,4 @@
+import { CLOSED } from "../errors.ts";
 import type { Home } from "../home.ts";
 import { Planner } from "../memory/layout.ts";
 import { CompactorLineWriter } from "../memory/line-writer.ts";
@@ -14,7 +15,6 @@ import { Inbox } from "./inbox.ts";
 import { Live } from "./live.ts";
 import { type Launch, type Runtime, type Setup, settingsOf } from "./runtime.ts";
 import type { Session } from "./session.ts";
-import { SUSPENDED } from "./turn.ts";
 
 const CLOSE_LISTENERS_MS = 2000;
 
@@ -33,6 +33,8 @@ export class Host implements Runtime {
   clients = 0;
   private readonly lifetime = new AbortController();
   private readonly warnings = new Set<string>();
+  /** Listeners that are still working on an event. */
+  private readonly listening = new Set<Promise<unknown>>();
   private started = false;
   private closing: Promise<void> | undefined;
 
@@ -53,7 +55,9 @@ export class Host implements Runtime {
     session.journal.onFailure = ({ message }) => this.live.notice("error", message);
     session.onDurable.add((event) => {
       this.live.notify({ type: "event", event });
-      if (this.started) void this.tellPlugins("event", event);
+      if (!this.started) return;
+      const told: Promise<unknown> = this.tellPlugins("event", event).then(() => this.listening.delete(told));
+      this.listening.add(told);
     });
   }
 
@@ -87,12 +91,13 @@ export class Host implements Runtime {
 
   private async shutDown(): Promise<void> {
     await this.inbox.suspend();
-    this.summaries.stop(SUSPENDED);
+    this.summaries.stop(CLOSED);
     if (this.started) {
+      await this.session.durable().catch(() => {});
       const timeLimit = sleep(this.world, CLOSE_LISTENERS_MS, this.signal).catch(() => {});
-      await Promise.race([this.tellPlugins("close"), timeLimit]);
+      await Promise.race([Promise.all([...this.listening, this.tellPlugins("close")]), timeLimit]);
     }
-    this.lifetime.abort(SUSPENDED);
+    this.lifetime.abort(CLOSED);
     await this.session.close();
   }
 

@@ -1,5 +1,5 @@
 // The durable input queue, and the one turn at a time that it feeds.
-import { AnnalError, messageOf } from "../errors.ts";
+import { AnnalError, CLOSED, messageOf } from "../errors.ts";
 import { byteLength, formatCount } from "../text.ts";
 import { CallRunner } from "./calls.ts";
 import type { TurnResult } from "./client.ts";
@@ -8,7 +8,7 @@ import type { Host } from "./host.ts";
 import { indexKeys, lookUp } from "./projection.ts";
 import { isUnknown, outcomeUnknownError, recordInterruption, recordResolution, recoveryQuestion } from "./recovery.ts";
 import type { Launch } from "./runtime.ts";
-import { CANCELLED, SUSPENDED, takeInput, Turn } from "./turn.ts";
+import { CANCELLED, takeInput, Turn } from "./turn.ts";
 
 export function checkSize(text: string): void {
   if (byteLength(text) <= MAX_MESSAGE_BYTES) return;
@@ -37,8 +37,10 @@ export class Inbox {
 
   async submit(input: string, text: string, steer: boolean, launch: Launch): Promise<void> {
     const { session } = this.host;
-    if (!text.trim()) throw new AnnalError("usage", "The message is empty; write what Annal should do.");
+    if (typeof text !== "string" || !text.trim())
+      throw new AnnalError("usage", "The message is empty; write what Annal should do.");
     checkSize(text);
+    if (session.clean(input) !== input) throw new AnnalError("usage", "That input id cannot be stored; use another.");
     if (!session.hasInput(input)) {
       const unknown = this.unknownCall();
       if (unknown !== undefined && !launch.attended) throw outcomeUnknownError(session, unknown);
@@ -75,7 +77,7 @@ export class Inbox {
 
   async suspend(): Promise<void> {
     this.suspended = true;
-    this.controller?.abort(SUSPENDED);
+    this.controller?.abort(CLOSED);
     await this.idle();
   }
 
@@ -104,6 +106,8 @@ export class Inbox {
       return result;
     } finally {
       this.stopWorking();
+      // An input that arrived meanwhile found the inbox busy.
+      if (this.launches.size > 0) this.resume(launch);
     }
   }
 
@@ -118,7 +122,7 @@ export class Inbox {
     const pending = queue.some((each) => each.input === input) || turn?.inputs.includes(input);
     const event = await (pending ? this.nextEvent(settles) : this.pastEvent(queued.seq, settles));
     await session.durable();
-    if (!event) return { outcome: "suspended", text: "", error: messageOf(this.stoppedBy ?? SUSPENDED) };
+    if (!event) return { outcome: "suspended", text: "", error: messageOf(this.stoppedBy ?? CLOSED) };
     if (event.type !== "turn.ended") return { outcome: "withdrawn", text: "" };
     const { outcome, answer, error } = event.body;
     return { outcome, text: answer === undefined ? "" : session.message(answer).text, error };

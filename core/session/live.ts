@@ -1,4 +1,5 @@
 import { AnnalError } from "../errors.ts";
+import { copyJson } from "../journal/event.ts";
 import { abortable } from "../world.ts";
 import type { Activity, Answer, Notice, Notification, Question } from "./client.ts";
 import type { Launch } from "./runtime.ts";
@@ -11,10 +12,14 @@ interface OpenQuestion {
 
 /** What is happening in a session right now, and who is listening. None of it is stored. */
 export class Live {
-  activity: Activity = { doing: "nothing" };
   streamed = "";
   readonly listeners = new Set<(notification: Notification) => void>();
   private open: OpenQuestion[] = [];
+  private work: Activity = { doing: "nothing" };
+
+  get activity(): Activity {
+    return this.open.length > 0 ? { doing: "asking" } : this.work;
+  }
 
   get questions(): Question[] {
     return this.open.map(({ question }) => question);
@@ -22,8 +27,9 @@ export class Live {
 
   notify(notification: Notification): void {
     for (const listener of this.listeners) {
+      const copy = copyJson(notification);
       try {
-        listener(notification);
+        listener(copy);
       } catch (error) {
         // A subscriber's fault is its own, and must not tear a turn.
         queueMicrotask(() => {
@@ -38,9 +44,9 @@ export class Live {
   }
 
   setActivity(activity: Activity): void {
-    if (JSON.stringify(activity) === JSON.stringify(this.activity)) return;
-    this.activity = activity;
-    this.notify({ type: "activity", activity });
+    if (JSON.stringify(activity) === JSON.stringify(this.work)) return;
+    this.work = activity;
+    this.notify({ type: "activity", activity: this.activity });
   }
 
   delta(of: "text" | "thinking", text: string): void {
@@ -57,16 +63,9 @@ export class Live {
   /** Resolves to undefined when nobody is there to answer, or the last one leaves. */
   async ask(question: Question, launch: Launch, signal: AbortSignal): Promise<Answer | undefined> {
     if (!launch.attended) return undefined;
-    const before = this.activity;
     const answered = new Promise<Answer | undefined>((settle) => this.open.push({ question, launch, settle }));
-    this.setActivity({ doing: "asking" });
-    this.notify({ type: "questions", questions: this.questions });
-    try {
-      return await abortable(answered, signal);
-    } finally {
-      this.settle(question.id, undefined);
-      if (this.open.length === 0 && this.activity.doing === "asking") this.setActivity(before);
-    }
+    this.announceQuestions();
+    return abortable(answered, signal).finally(() => this.settle(question.id, undefined));
   }
 
   answer(id: string, answer: Answer): void {
@@ -87,6 +86,11 @@ export class Live {
     if (!entry) return;
     this.open = this.open.filter((each) => each !== entry);
     entry.settle(answer);
+    this.announceQuestions();
+  }
+
+  private announceQuestions(): void {
+    this.notify({ type: "activity", activity: this.activity });
     this.notify({ type: "questions", questions: this.questions });
   }
 }

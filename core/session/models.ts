@@ -1,8 +1,8 @@
 // Choosing a model, and one attempt at asking it.
 import { AnnalError, messageOf } from "../errors.ts";
 import type { Compactor, Completion } from "../plugin/api.ts";
-import type { Fault, ModelInfo, ModelRequest, Provider, ProviderFailure, Reply } from "../plugin/provider.ts";
-import { blame, type Registered, type Registry } from "../plugin/registry.ts";
+import type { Fault, ModelInfo, ModelRequest, Provider, ProviderFailure, Reply, Usage } from "../plugin/provider.ts";
+import { blame, quietly, type Registered, type Registry } from "../plugin/registry.ts";
 import { sha256 } from "../text.ts";
 import { abortable, withController } from "../world.ts";
 import type { Outcome } from "./events.ts";
@@ -34,7 +34,7 @@ function unknownName(message: string): AnnalError {
 
 export function chooseModel(registry: Registry, settings: Settings): string {
   if (settings.model) return settings.model;
-  const ready = registry.items("provider").filter((provider) => provider.defaults && provider.ready?.());
+  const ready = registry.items("provider").filter((each) => each.defaults && quietly(() => each.ready?.()));
   const provider = ready.find(({ standIn }) => !standIn) ?? ready[0];
   return provider ? `${provider.name}/${provider.defaults!.agent}` : "none";
 }
@@ -58,7 +58,9 @@ export function findModel(registry: Registry, choice: string): Model {
   const { item: provider, plugin } = found;
   const describe = async (): Promise<ModelInfo> => {
     try {
-      return await provider.describe(id);
+      const info = await provider.describe(id);
+      if (info?.window > 0) return info;
+      throw new Error("describe() must return the model's `window`, in tokens");
     } catch (error) {
       throw asFailure(plugin, error);
     }
@@ -149,10 +151,20 @@ function checkReply(reply: Reply | undefined): Reply {
   if (typeof reply?.text !== "string" || !Array.isArray(reply.calls) || !reply.calls.every(isCall)) {
     throw new Error("a reply needs `text`, and `calls` that each have `id`, `name` and `arguments` as strings");
   }
-  if (!reply.usage) return reply;
-  const { input, output, cacheRead, cacheWrite, cost } = reply.usage;
-  const counts = { input: input || 0, output: output || 0, cacheRead: cacheRead || 0, cacheWrite: cacheWrite || 0 };
-  return { ...reply, usage: { ...counts, cost: Number.isFinite(cost) ? cost : undefined } };
+  return { ...reply, usage: checkUsage(reply.usage) };
+}
+
+/** The fold adds these up for good, so anything but a number counts as unknown. */
+function checkUsage(usage: Usage | undefined): Usage | undefined {
+  if (!usage) return undefined;
+  const count = (name: keyof Usage): number => (Number.isFinite(usage[name]) ? usage[name]! : 0);
+  return {
+    input: count("input"),
+    output: count("output"),
+    cacheRead: count("cacheRead"),
+    cacheWrite: count("cacheWrite"),
+    cost: Number.isFinite(usage.cost) ? usage.cost : undefined,
+  };
 }
 
 export function outcomeOfReply({ stop, usage }: Reply): Outcome {
@@ -163,7 +175,7 @@ export function outcomeOfReply({ stop, usage }: Reply): Outcome {
 export function outcomeOfError(error: unknown): Outcome {
   const fault = faultOf(error);
   if (!fault) return { outcome: "cancelled" };
-  return { outcome: "failed", fault, error: messageOf(error), usage: (error as ProviderFailure).usage };
+  return { outcome: "failed", fault, error: messageOf(error), usage: checkUsage((error as ProviderFailure).usage) };
 }
 
 export interface CompletionOptions extends ReplyListener {

@@ -51,7 +51,8 @@ export function recordResolution(session: Session, call: number, choice: Resolut
 export function closeCalls(session: Session, why: string): void {
   for (const pending of session.state.turn?.calls ?? []) {
     const unknown = isUnknown(pending);
-    const text = `${why} ${unknown ? "This call had started, and its outcome is unknown." : "This call did not run."}`;
+    const known = pending.phase === "started" ? "This call was stopped." : "This call did not run.";
+    const text = `${why} ${unknown ? "This call had started, and its outcome is unknown." : known}`;
     recordResult(session, session.message(pending.call), unknown ? "unknown" : "cancelled", { text });
   }
 }

@@ -1,4 +1,5 @@
 import { AnnalError } from "../errors.ts";
+import { copyJson, isObject } from "../journal/event.ts";
 import type { Journal } from "../journal/journal.ts";
 import { type Bodies, type EventType, type Message, type MessageBody, type SessionEvent, toMessage } from "./events.ts";
 import { INITIAL_STATE, type State } from "./fold.ts";
@@ -107,18 +108,21 @@ export class Session {
     return this.journal.store.get(indexKeys.input(input)) !== undefined;
   }
 
-  /** A copy as the journal would hold it: plain JSON, with every string well-formed and free of credentials. */
+  /** A copy as the journal would hold it: plain JSON, with every string and key well-formed and free of credentials. */
   clean<Value extends object | string>(value: Value): Value {
     const mask = this.masker();
-    const cleanString = (_key: string, item: unknown): unknown =>
-      typeof item === "string" ? mask(item).toWellFormed() : item;
-    return JSON.parse(JSON.stringify(value, cleanString)) as Value;
+    const cleanText = (text: string): string => mask(text).toWellFormed();
+    return copyJson(value, (_key, item) => {
+      if (typeof item === "string") return cleanText(item);
+      if (!isObject(item)) return item;
+      return Object.fromEntries(Object.entries(item).map(([key, member]) => [cleanText(key), member]));
+    });
   }
 
   async close(): Promise<void> {
     if (this.appended && !this.journal.failure) writeCheckpoint(this.journal, this.state);
-    await this.durable().catch(() => {});
-    await this.journal.close();
+    this.appended = false;
+    await this.journal.close(this.durable());
   }
 
   private async announce(): Promise<void> {

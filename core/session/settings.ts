@@ -44,8 +44,18 @@ export function parseSetting(name: string, value: string): SettingsChange {
   throw new AnnalError("usage", `max-turns is a whole number from 1, not "${value}".`);
 }
 
-function oneOf<Choice extends string>(what: string, value: string, choices: readonly Choice[]): Choice {
-  const choice = choices.find((each) => each === value.toLowerCase());
+/** Throws unless each change is one that a user could type. The journal would keep a wrong one for good. */
+export function checkSettings(change: SettingsChange): SettingsChange {
+  const typed = Object.entries(change).filter(([, value]) => value !== undefined);
+  const parsed = typed.map(([name, value]) => {
+    const typedName = name.replace(/[A-Z]/g, "-$&");
+    return parseSetting(typedName, String(value ?? "default"));
+  });
+  return Object.assign({}, ...parsed) as SettingsChange;
+}
+
+export function oneOf<Choice extends string>(what: string, value: string, choices: readonly Choice[]): Choice {
+  const choice = choices.find((each) => each === String(value).toLowerCase());
   if (choice) return choice;
   throw new AnnalError("usage", `${what} is one of ${choices.join(", ")}, not "${value}".`);
 }

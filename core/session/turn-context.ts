@@ -12,6 +12,7 @@ import {
 } from "../memory/sizes.ts";
 import type { ModelInfo, ToolSpec, Usage } from "../plugin/provider.ts";
 import { sha256 } from "../text.ts";
+import { abortable } from "../world.ts";
 import { permissionOf } from "./approval.ts";
 import type { ContextReport } from "./client.ts";
 import type { InstructionFile } from "./events.ts";
@@ -89,7 +90,7 @@ export class TurnContext {
 
   private async open(basis: Basis, bytesToBeat = Infinity): Promise<OpenContext> {
     const model = this.chosenModel();
-    const info = await model.describe();
+    const info = await abortable(model.describe(), this.signal);
     if (!this.current) this.tendView(model, info);
 
     let context = await this.buildWhenReady(basis, info);

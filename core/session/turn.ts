@@ -1,4 +1,4 @@
-import { AnnalError, messageOf } from "../errors.ts";
+import { AnnalError, CLOSED, messageOf } from "../errors.ts";
 import { NOTES } from "../memory/prompt.ts";
 import { RESULT_CHARACTERS } from "../memory/sizes.ts";
 import type { ProviderFailure, Reply } from "../plugin/provider.ts";
@@ -20,9 +20,8 @@ const LONGEST_RETRY_AFTER_MS = 120_000;
 const MAX_UNFINISHED_REPLIES = 3;
 const CUT_NOTE = "[This reply was cut off at the model's output limit.]";
 
-/** Abort with one of these. A cancelled turn ends; a suspended one stays open for the next host. */
+/** A turn that is aborted with this ends. With `CLOSED` it is suspended, and stays open for the next host. */
 export const CANCELLED = new AnnalError("turn-failed", "The turn was cancelled.");
-export const SUSPENDED = new AnnalError("closed", "Annal was closed.");
 
 /** Moves a queued input into the chat. */
 export function takeInput(session: Session, { input, seq }: State["queue"][number]): void {
@@ -54,8 +53,8 @@ export class Turn {
     try {
       while (session.state.turn) await this.step();
     } catch (error) {
-      const staysOpen = error === SUSPENDED || (error instanceof AnnalError && error.code === "outcome-unknown");
-      if (staysOpen) throw error;
+      const staysOpen = error === CLOSED || (error instanceof AnnalError && error.code === "outcome-unknown");
+      if (staysOpen || session.journal.failure) throw error;
       closeCalls(session, error === CANCELLED ? "The user cancelled the turn." : "The turn failed.");
       this.end(error === CANCELLED ? { outcome: "cancelled" } : { outcome: "failed", error: messageOf(error) });
     } finally {
@@ -106,7 +105,8 @@ export class Turn {
         if (this.overflowed) return;
         if (faultOf(error) !== "passing") throw error;
         const backoff = Math.min(FIRST_RETRY_MS * 2 ** (tries - 1), LONGEST_RETRY_MS);
-        const { message, retryAfterMs: delay = backoff } = error as ProviderFailure;
+        const { message, retryAfterMs } = error as ProviderFailure;
+        const delay = Number.isFinite(retryAfterMs) ? retryAfterMs! : backoff;
         if (tries > config.retries || delay > LONGEST_RETRY_AFTER_MS) {
           const when = delay > LONGEST_RETRY_AFTER_MS ? `in ${Math.ceil(delay / 60_000)} minutes` : "later";
           const advice = `Your message is kept (attempts: ${tries}); ask Annal to go on ${when}.`;
@@ -149,7 +149,7 @@ export class Turn {
     } catch (error) {
       session.append("response", {
         ...about,
-        ...(error === SUSPENDED ? { outcome: "interrupted" } : outcomeOfError(error)),
+        ...(error === CLOSED ? { outcome: "interrupted" } : outcomeOfError(error)),
       });
       live.endStream();
       throw error;
