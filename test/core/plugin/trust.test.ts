@@ -1,4 +1,5 @@
 import { expect } from "chai";
+import { cosmiconfig } from "cosmiconfig";
 import { appendFileSync, existsSync, readFileSync, rmSync, symlinkSync } from "node:fs";
 import { join } from "node:path";
 import { distrustProject, Home, loadSetup, trustProject } from "../../../core/index.ts";
@@ -47,6 +48,13 @@ describe("trust", () => {
     ]);
     await distrustProject(home, project);
     expect(await open()).to.deep.include({ evaluated: [], untrusted });
+  });
+
+  // cosmiconfig would import .config/config.js in the background, perhaps after a test ends. This one it reads at once.
+  it("gives a project no say in cosmiconfig's own configuration", async () => {
+    const { open } = cloned({ ".config/config.json": '{"cosmiconfig": {"loaders": {}}}' });
+    expect(() => cosmiconfig("annal")).to.throw("meta config");
+    expect((await open()).config.settings.mode).to.equal("review");
   });
 
   it("is not needed to open a project whose configuration is broken, or whose links loop", async () => {
