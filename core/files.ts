@@ -1,6 +1,6 @@
 import { randomUUID } from "node:crypto";
 import { createReadStream, readFileSync, type Stats, statSync } from "node:fs";
-import { link, mkdir, open, rename, rm } from "node:fs/promises";
+import { link, mkdir, open, rename, rm, writeFile } from "node:fs/promises";
 import { dirname, join, relative, sep } from "node:path";
 import { AnnalError, codeOf, messageOf } from "./errors.ts";
 import { decodeText, formatCount } from "./text.ts";
@@ -31,11 +31,15 @@ export interface WriteOptions {
  * Readers see the old bytes or the new, even after a power cut.
  * write-file-atomic and atomically both pass over a short write, so on a full disk they put a cut file in place.
  */
-export async function writeAtomically(path: string, data: string | Uint8Array, options: WriteOptions): Promise<void> {
+export async function writeAtomically(
+  path: string,
+  data: string | Uint8Array | AsyncIterable<string | Uint8Array>,
+  options: WriteOptions,
+): Promise<void> {
   const temporary = join(dirname(path), `.annal-${randomUUID()}.tmp`);
   const file = await open(temporary, "wx", options.mode);
   try {
-    await file.writeFile(data);
+    await writeFile(file, data);
     // Only root may give a file away, and others must still be able to save it.
     if (options.owner) await file.chown(options.owner.uid, options.owner.gid).catch(() => {});
     if (options.mode !== undefined) await file.chmod(options.mode);

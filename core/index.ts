@@ -10,7 +10,7 @@ export { VISIBILITIES, type Visibility } from "./journal/keys.ts";
 export { verifyEventsFile } from "./journal/verify.ts";
 export { type Address, halvesOf, nameOf, printLine, printZoomed, sourceOf, type Unsummarized } from "./memory/tree.ts";
 export type { Config } from "./plugin/config.ts";
-export { distrustProject, type LoadedSetup, loadSetup, trustProject } from "./plugin/discovery.ts";
+export { distrustProject, type LoadedSetup, loadSetup, noticesOf, trustProject } from "./plugin/discovery.ts";
 export { blame, type PluginInfo } from "./plugin/registry.ts";
 export { describeTools } from "./session/approval.ts";
 export { paged } from "./session/client.ts";

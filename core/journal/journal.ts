@@ -106,7 +106,7 @@ export class Journal {
   async *scan(from: number, until: number): AsyncGenerator<JournalEvent> {
     for (let seq = from; seq < until; seq++) {
       yield this.read(seq);
-      if (seq % 128 === 127) await yieldToEventLoop();
+      if (seq % 32 === 31) await yieldToEventLoop();
     }
   }
 

@@ -44,6 +44,14 @@ export class ChainVerifier {
   /** `knownHead` is a hash known from elsewhere, which the chain must reach. */
   constructor(private readonly knownHead?: string) {}
 
+  /** Takes the chain up to `event` on trust. */
+  startAfter(event: JournalEvent): void {
+    this.session = event.session;
+    this.isSigned = verifierOf(event.session);
+    this.length = event.seq + 1;
+    this.head = hashOf(event);
+  }
+
   add(value: unknown, place = ""): void {
     const fault = this.faultOfShape(value) ?? this.link(value as JournalEvent);
     if (fault) throw this.failure(fault, place);

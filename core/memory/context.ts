@@ -123,7 +123,7 @@ export class Context {
     const text = shownText(message, this.layout.limits);
     if (call) {
       this.callIds.set(id, call.id);
-      this.openReply().calls.push({ ...call, arguments: argumentsOf(message) });
+      this.openReply().calls.push({ id: call.id, name: call.name, arguments: argumentsOf(message) });
     } else if (result) {
       const callId = this.callIds.get(result.call)!;
       this.entries.push({ role: "tool", callId, text, failed: result.outcome !== "done" });

@@ -21,6 +21,13 @@ const schema = z.partial(
     idleSeconds: z.number().check(z.positive(), z.maximum(86_400)),
     reviewer: name,
     plugins: z.array(z.union([name, z.tuple([name, options])], "expected a path or name, or [name, options]")),
+    ui: z.partial(
+      z.strictObject({
+        theme: z.enum(["auto", "dark", "light", "none"]),
+        keys: z.record(z.string(), z.union([name, z.array(name)], "expected a key, or a list of keys")),
+        mouse: z.boolean(),
+      }),
+    ),
     pluginOptions: z.record(z.string(), options),
   }),
 );

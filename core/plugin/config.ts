@@ -18,6 +18,8 @@ export interface Config {
   retries: number;
   idleSeconds: number;
   reviewer?: string;
+  /** Core only carries it to the interface. */
+  ui: { theme?: "auto" | "dark" | "light" | "none"; keys?: Record<string, string | string[]>; mouse?: boolean };
   /** By the plugin's name. */
   pluginOptions: Record<string, JsonObject>;
 }
@@ -27,6 +29,7 @@ export const DEFAULT_CONFIG: Config = {
   view: { high: 128_000, low: 64_000 },
   retries: 5,
   idleSeconds: 120,
+  ui: {},
   pluginOptions: {},
 };
 
@@ -113,6 +116,7 @@ export function applyConfig(base: Config, file: ConfigFile): Config {
     retries,
     idleSeconds,
     reviewer,
+    ui,
     $schema: _schema,
     ...settings
   } = file;
@@ -126,6 +130,7 @@ export function applyConfig(base: Config, file: ConfigFile): Config {
     retries: retries ?? base.retries,
     idleSeconds: idleSeconds ?? base.idleSeconds,
     reviewer: reviewer ?? base.reviewer,
+    ui: { ...base.ui, ...ui, keys: { ...base.ui.keys, ...ui?.keys } },
     pluginOptions: { ...base.pluginOptions, ...(pluginOptions as Config["pluginOptions"] | undefined) },
   };
 }

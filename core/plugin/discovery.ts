@@ -82,7 +82,33 @@ function merge(inFolder: Found[], listed: Found[]): Found[] {
   return [...inFolder.filter(({ path }) => !listed.some((other) => other.path === path)), ...listed];
 }
 
-export async function loadSetup({ home, project, builtIns, secrets }: SetupOptions): Promise<LoadedSetup> {
+export async function loadSetup(options: SetupOptions): Promise<LoadedSetup> {
+  const loaded = await loadEverything(options);
+  async function reload(): Promise<string[]> {
+    const fresh = await loadEverything(options);
+    await loaded.registry.replaceWith(fresh.registry);
+    return noticesOf(fresh);
+  }
+  return { ...loaded, reload };
+}
+
+/** What was passed over, and why. */
+export function noticesOf({ registry, untrusted }: Omit<LoadedSetup, "reload">): string[] {
+  const problems = registry.describePlugins().flatMap(({ problem }) => problem ?? []);
+  if (!untrusted) return problems;
+  const why = untrusted.state === "changed" ? "changed since you trusted them" : "are not trusted";
+  return [
+    ...problems,
+    `This project's Annal files ${why}, and are not used (${untrusted.files.join(", ")}); see \`annal trust\`.`,
+  ];
+}
+
+async function loadEverything({
+  home,
+  project,
+  builtIns,
+  secrets,
+}: SetupOptions): Promise<Omit<LoadedSetup, "reload">> {
   const userFiles = configFilesIn(home.path, USER_PLACES);
   const userConfig = await readConfig(userFiles, home.path, () => {});
 

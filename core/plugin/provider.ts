@@ -72,7 +72,6 @@ export type Fault = "passing" | "lasting" | "overflow";
 export interface ProviderFailure extends Error {
   fault: Fault;
   retryAfterMs?: number;
-  usage?: Usage;
 }
 
 export interface ReplyStream {
@@ -83,6 +82,8 @@ export interface ReplyStream {
   started(): void;
   text(delta: string): void;
   thinking(delta: string): void;
+  /** What has been billed so far, to be journaled if the reply fails or is cancelled. */
+  usage(usage: Usage): void;
 }
 
 export interface ModelInfo {

@@ -1,4 +1,5 @@
 import { AnnalError, messageOf } from "../errors.ts";
+import { maskerOf } from "../mask.ts";
 import { abortable, realWorld, type World } from "../world.ts";
 import type * as Api from "./api.ts";
 
@@ -39,6 +40,11 @@ export interface PluginInfo extends PluginSource {
   problem?: string;
 }
 
+interface Loaded {
+  entries: (Registered<{ name: string }> & { kind: keyof Kinds })[];
+  plugins: (PluginSource & { problem?: string })[];
+}
+
 const REQUIRED_FIELDS: { [Kind in keyof Kinds]: Partial<Record<keyof Kinds[Kind], string>> } = {
   provider: { describe: "function", respond: "function" },
   tool: { description: "string", input: "object", run: "function" },
@@ -53,8 +59,6 @@ const REQUIRED_FIELDS: { [Kind in keyof Kinds]: Partial<Record<keyof Kinds[Kind]
 };
 
 const LOAD_SECONDS = 10;
-/** Masking anything shorter would mangle ordinary words. */
-const SHORTEST_SECRET = 8;
 
 export function blame(plugin: string, hook: string, error: unknown): AnnalError {
   return new AnnalError("plugin", `Plugin ${plugin} failed in its ${hook}: ${messageOf(error)}`, { cause: error });
@@ -93,8 +97,9 @@ function checkItem(kind: keyof Kinds, item: Record<string, unknown> | undefined)
 }
 
 export class Registry {
-  private entries: (Registered<{ name: string }> & { kind: keyof Kinds })[] = [];
-  private plugins: (PluginSource & { problem?: string })[] = [];
+  /** Each working host's way to tell the plugins that their session closes or opens, around a reload. */
+  readonly hosts = new Set<(when: "close" | "open") => Promise<void>>();
+  private loaded: Loaded = { entries: [], plugins: [] };
 
   /** `secrets` are credentials that no provider speaks for. */
   constructor(
@@ -104,11 +109,11 @@ export class Registry {
 
   /** A plugin that fails leaves nothing registered, and is listed with its problem. */
   async load(source: PluginSource, importPlugin: () => unknown, options: object = {}): Promise<void> {
-    if (this.plugins.some(({ name, problem }) => name === source.name && !problem)) {
+    if (this.loaded.plugins.some(({ name, problem }) => name === source.name && !problem)) {
       return this.skip(source, `Another plugin is already named ${source.name}; rename this one.`);
     }
-    const record: (typeof this.plugins)[number] = { ...source };
-    this.plugins.push(record);
+    const record: Loaded["plugins"][number] = { ...source };
+    this.loaded.plugins.push(record);
     const limit = new AbortController();
     const giveUp = (): void => limit.abort(new Error(`it took over ${LOAD_SECONDS} seconds`));
     const stopTimer = this.world.after(LOAD_SECONDS * 1000, giveUp);
@@ -121,19 +126,26 @@ export class Registry {
       await abortable(install(), limit.signal);
     } catch (error) {
       record.problem = `Plugin ${source.name} (${source.path ?? source.origin}) did not load: ${messageOf(error)}`;
-      this.entries = this.entries.filter(({ plugin }) => plugin !== source.name);
+      this.loaded.entries = this.loaded.entries.filter(({ plugin }) => plugin !== source.name);
     } finally {
       stopTimer();
     }
   }
 
-  skip(source: PluginSource, problem: string): void {
-    this.plugins.push({ ...source, problem });
+  /** In one step, so that no call finds its guard missing. */
+  async replaceWith(fresh: Registry): Promise<void> {
+    await Promise.all([...this.hosts].map((tell) => tell("close")));
+    this.loaded = fresh.loaded;
+    for (const tell of this.hosts) void tell("open");
+  }
+
+  private skip(source: PluginSource, problem: string): void {
+    this.loaded.plugins.push({ ...source, problem });
   }
 
   /** In the order of registration. Every guard and listener counts; of anything else, the last of each name. */
   all<Kind extends keyof Kinds>(kind: Kind): Registered<Kinds[Kind]>[] {
-    const entries = this.entries.filter((entry) => entry.kind === kind);
+    const entries = this.loaded.entries.filter((entry) => entry.kind === kind);
     const addsUp = kind === "guard" || kind === "listener";
     const effective = addsUp ? entries : [...new Map(entries.map((entry) => [entry.item.name, entry])).values()];
     return effective as unknown as Registered<Kinds[Kind]>[];
@@ -144,41 +156,39 @@ export class Registry {
   }
 
   find<Kind extends keyof Kinds>(kind: Kind, name: string): Registered<Kinds[Kind]> | undefined {
-    const found = this.entries.findLast((entry) => entry.kind === kind && entry.item.name === name);
+    const found = this.loaded.entries.findLast((entry) => entry.kind === kind && entry.item.name === name);
     return found as Registered<Kinds[Kind]> | undefined;
   }
 
   /** A built-in tool's error is written for the model as it stands. Any other names its plugin. */
   blameTool(plugin: string, tool: string, error: unknown): unknown {
-    const isBuiltIn = this.plugins.some(({ name, origin }) => name === plugin && origin === "built-in");
+    const isBuiltIn = this.loaded.plugins.some(({ name, origin }) => name === plugin && origin === "built-in");
     return isBuiltIn ? error : blame(plugin, `tool ${tool}`, error);
   }
 
   describePlugins(): PluginInfo[] {
-    return this.plugins.map((record) => {
-      const own = record.problem ? [] : this.entries.filter(({ plugin }) => plugin === record.name);
+    return this.loaded.plugins.map((record) => {
+      const own = record.problem ? [] : this.loaded.entries.filter(({ plugin }) => plugin === record.name);
       return { ...record, provides: own.map(({ kind, item }) => `${kind} ${item.name}`) };
     });
   }
 
   /** Returns the function that hides every credential known at this moment. */
   masker(): (text: string) => string {
-    const providers = this.entries.flatMap(({ kind, item }) => (kind === "provider" ? [item as Api.Provider] : []));
+    const providers = this.loaded.entries.flatMap(({ kind, item }) =>
+      kind === "provider" ? [item as Api.Provider] : [],
+    );
     const known = [...this.secrets, ...providers.flatMap((provider) => quietly(() => provider.secrets?.()))];
-    const secrets = known
-      .map((secret) => (typeof secret === "string" ? secret.trim() : ""))
-      .filter((secret) => secret.length >= SHORTEST_SECRET)
-      // Or one credential that begins with another would keep its end.
-      .sort((a, b) => b.length - a.length);
-    return (text) => secrets.reduce((masked, secret) => masked.replaceAll(secret, "[masked credential]"), text);
+    return maskerOf(known);
   }
 
   private apiFor(record: PluginSource & { problem?: string }): Api.PluginApi {
+    const { loaded } = this;
     const register = (kind: keyof Kinds) => (item: { name: string }) => {
       checkItem(kind, item);
       const entry = { kind, plugin: record.name, item };
-      if (!record.problem) this.entries.push(entry);
-      return (): void => void (this.entries = this.entries.filter((other) => other !== entry));
+      if (!record.problem) loaded.entries.push(entry);
+      return (): void => void (loaded.entries = loaded.entries.filter((other) => other !== entry));
     };
     return {
       provider: register("provider"),

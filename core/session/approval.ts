@@ -36,7 +36,7 @@ export interface Proposal {
   plugin: string;
   tool: Tool;
   context: ToolContext;
-  /** The user chose to run it again after a crash. */
+  /** It is the user's own call, or they chose to run it again after a crash. */
   approved: boolean;
 }
 
@@ -68,7 +68,8 @@ export class Approvals {
     const { mode } = settingsOf(this.host, this.launch);
     const { name } = proposal.call;
     const permission = permissionOf(proposal.tool, mode);
-    if (permission === "off") return { verdict: "deny", by: "mode", reason: `${mode} mode does not allow ${name}.` };
+    if (permission === "off" && !proposal.approved)
+      return { verdict: "deny", by: "mode", reason: `${mode} mode does not allow ${name}.` };
 
     const objection = await this.objectionTo(proposal.call);
     if (objection?.blocks) return { verdict: "deny", by: objection.by, reason: objection.reason };

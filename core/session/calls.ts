@@ -28,11 +28,15 @@ export function recordResult(session: Session, call: Message, outcome: CallOutco
   });
 }
 
-/** Both schema and input are cleaned first, since the validator throws on a lone surrogate in a key. */
+function refuseLoneSurrogates(key: string, value: unknown): unknown {
+  if (key.isWellFormed() && (typeof value !== "string" || value.isWellFormed())) return value;
+  throw new Error("a string holds half of a surrogate pair");
+}
+
 function parseInput(session: Session, tool: Tool, written: string): JsonObject {
   let input: JsonObject;
   try {
-    input = session.clean(JSON.parse(written.trim() || "{}") as JsonObject);
+    input = JSON.parse(written.trim() || "{}", refuseLoneSurrogates) as JsonObject;
   } catch (error) {
     throw new Error(`The arguments of ${tool.name} are not valid JSON (${messageOf(error)}).`, { cause: error });
   }

@@ -1,4 +1,5 @@
 // The boundary. An interface holds only this, and everything that crosses it is plain JSON.
+import type { JsonObject } from "../journal/event.ts";
 import type { Visibility } from "../journal/keys.ts";
 import type { Verified } from "../journal/verify.ts";
 import type { Line, Zoomed } from "../memory/tree.ts";
@@ -84,6 +85,8 @@ export interface Status extends Live {
   usage: State["usage"];
   /** Tokens in the last request and its reply. */
   contextTokens: number;
+  contextWindow?: number;
+  lastTurn?: State["lastTurn"];
 }
 
 export interface ContextReport {
@@ -102,9 +105,19 @@ export interface TurnResult {
   error?: string;
 }
 
+export interface Input {
+  /** An id acts once, however often it is sent. */
+  id?: string;
+  text: string;
+  /** A running turn takes it at its next tool boundary. Otherwise it waits for a turn of its own. */
+  steer?: boolean;
+  /** The user's own call. It is the whole turn: it runs unasked in any mode, and no model answers. */
+  call?: { name: string; input: JsonObject };
+}
+
 export interface Commands {
-  /** Durable once it resolves. With `steer`, a running turn takes it at its next tool boundary. An id acts once. */
-  submit(input: { id?: string; text: string; steer?: boolean }): Promise<{ id: string }>;
+  /** Durable once it resolves. */
+  submit(input: Input): Promise<{ id: string }>;
   /** Takes back an input that is still queued. Its text is missing if it was too late. */
   withdraw(input: { id: string }): Promise<{ text?: string }>;
   cancel(): Promise<{ cancelled: boolean }>;
@@ -121,6 +134,8 @@ export interface Commands {
   /** Resolves when every line that can be written is written. */
   summarize(): Promise<void>;
   compact(): Promise<{ before: number; after: number }>;
+  /** Loads the plugins again, for every session of this process. Returns what was passed over. */
+  reload(): Promise<{ notices: string[] }>;
   /** Runs a plugin's slash command. */
   command(command: { name: string; args: string }): Promise<{ text?: string }>;
 }
@@ -144,7 +159,8 @@ export interface Queries {
   tools(): Promise<ToolInfo[]>;
   plugins(): Promise<PluginInfo[]>;
   commands(): Promise<{ name: string; description: string; usage?: string }[]>;
-  verify(options: { head?: string }): Promise<Verified & { projection: string }>;
+  /** With `from`, it checks only the signatures and links of the events from there on, and gives no projection. */
+  verify(options: { head?: string; from?: number }): Promise<Verified & { projection?: string }>;
 }
 
 export interface ToolInfo extends ToolSpec {

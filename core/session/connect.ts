@@ -11,7 +11,7 @@ import type { Host } from "./host.ts";
 import { checkSize } from "./inbox.ts";
 import { readInstructions } from "./instructions.ts";
 import { checkChoices } from "./models.ts";
-import { verifyProjection } from "./projection.ts";
+import { verifyFrom, verifyProjection } from "./projection.ts";
 import { type Launch, settingsOf } from "./runtime.ts";
 import { checkSettings, oneOf, type Settings } from "./settings.ts";
 import { statusOf } from "./status.ts";
@@ -57,9 +57,9 @@ function commandsOf(host: Host, launch: Launch): Commands {
       host.start(summaries);
       if (session.journal.writable) inbox.resume(launch);
     },
-    async submit({ id = host.world.random(8).toString("hex"), text, steer = false }) {
+    async submit({ id = host.world.random(8).toString("hex"), ...input }) {
       host.start("needed");
-      await inbox.submit(id, text, steer, launch);
+      await inbox.submit(id, input, launch);
       return { id };
     },
     withdraw: async ({ id }) => ({ text: await inbox.withdraw(id) }),
@@ -110,6 +110,7 @@ function commandsOf(host: Host, launch: Launch): Commands {
       await session.durable();
       return { before, after: view.current().bytes };
     },
+    reload: async () => ({ notices: await host.reload() }),
     async command({ name, args }) {
       const found = registry.find("command", name);
       if (!found) throw new AnnalError("usage", `There is no command /${name}; /help lists them.`);
@@ -156,6 +157,7 @@ function queriesOf(host: Host, launch: Launch): Queries {
     plugins: async () => registry.describePlugins(),
     commands: async () =>
       registry.items("command").map(({ name, description, usage }) => ({ name, description, usage })),
-    verify: ({ head }) => verifyProjection(session.journal, session.state, head),
+    verify: ({ head, from = 0 }) =>
+      from > 0 ? verifyFrom(session.journal, from, head) : verifyProjection(session.journal, session.state, head),
   };
 }

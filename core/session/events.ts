@@ -1,5 +1,5 @@
 // The body of each type of event. docs/journal.md describes them for outside readers.
-import type { JournalEvent } from "../journal/event.ts";
+import type { JournalEvent, JsonObject } from "../journal/event.ts";
 import type { Visibility } from "../journal/keys.ts";
 import type { Layout } from "../memory/context.ts";
 import type { Effect } from "../plugin/api.ts";
@@ -26,7 +26,7 @@ export interface MessageBody {
   /** On a `user` message: the input that it came from. */
   input?: string;
   /** On a `tool` message, whose text is the name, a space and the arguments. `id` is the provider's. */
-  call?: { id: string; name: string };
+  call?: { id: string; name: string; byUser?: true };
   /** On an `echo`. `call` is the id of the `tool` message. */
   result?: { call: number; name: string; outcome: CallOutcome; diff?: string };
 }
@@ -61,15 +61,15 @@ export interface Bodies {
   "session.created": { visibility: Visibility; title?: string; parent?: Parent };
   "session.renamed": { title: string };
   settings: SettingsChange;
-  "input.queued": { input: string; text: string; steer: boolean };
+  "input.queued": { input: string; text: string; steer: boolean; call?: { name: string; input: JsonObject } };
   "input.withdrawn": { input: string };
   "turn.started": { input: string };
   "turn.ended": { outcome: TurnOutcome; inputs: string[]; answer?: number; error?: string };
   message: MessageBody;
   instructions: { digest: string; files: InstructionFile[] };
   prompt: { digest: string; system: string; tools: ToolSpec[] };
-  /** `prompt` and `instructions` are events. */
-  context: Layout & { prompt: number; instructions?: number };
+  /** `prompt` and `instructions` are events. `window` is the model's, in tokens. */
+  context: Layout & { prompt: number; instructions?: number; window: number };
   /** Annal's own word to the model within a context. */
   nudge: { text: string };
   request: { context: number; model: string; digest: string; attempt: number; noCalls?: true };

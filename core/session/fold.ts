@@ -24,6 +24,8 @@ export interface TurnState {
   words: number[];
   /** Responses that called tools. */
   steps: number;
+  /** The turn is one call of the user's own, and no model takes part. */
+  byUser?: true;
   /** A request with no response yet. */
   request?: { seq: number; model: string };
   calls: PendingCall[];
@@ -51,9 +53,11 @@ export interface State {
   revised: number;
   queue: { input: string; seq: number; steer: boolean }[];
   turn?: TurnState;
-  lastTurn?: { outcome: TurnOutcome; words?: number; answer?: number };
+  lastTurn?: { outcome: TurnOutcome; started?: string; ended: string; words?: number; answer?: number };
   instructions?: { seq: number; digest: string };
   prompt?: { seq: number; digest: string };
+  /** Of the latest context's model, in tokens. */
+  window?: number;
   lastResponse?: { time: string; model: string; tokens: number };
   usage: Record<"agent" | "compactor" | "plugin", UsageTotal>;
 }
@@ -99,13 +103,21 @@ function changesOf(state: State, event: SessionEvent): Partial<State> {
     case "turn.ended":
       return {
         turn: undefined,
-        lastTurn: { outcome: body.outcome, words: state.turn?.words.at(-1), answer: body.answer },
+        lastTurn: {
+          outcome: body.outcome,
+          started: state.turn?.started,
+          ended: time,
+          words: state.turn?.words.at(-1),
+          answer: body.answer,
+        },
       };
     case "message":
       return { messages: body.id + 1, ...changesOfMessage(state, body) };
     case "instructions":
     case "prompt":
       return { [type]: { seq, digest: body.digest } };
+    case "context":
+      return { window: body.window };
     case "request":
       return inTurn(state, () => ({ request: { seq, model: body.model } }));
     case "response":
@@ -141,7 +153,8 @@ function changesOfMessage(state: State, { id, input, call, result }: MessageBody
   if (call) {
     return inTurn(state, (turn) => ({
       steps: turn.calls.length === 0 ? turn.steps + 1 : turn.steps,
-      calls: [...turn.calls, { call: id, phase: "waiting" }],
+      calls: [...turn.calls, { call: id, phase: call.byUser ? "approved" : "waiting" }],
+      byUser: call.byUser,
     }));
   }
   if (result) return inTurn(state, (turn) => ({ calls: turn.calls.filter((each) => each.call !== result.call) }));

@@ -23,6 +23,7 @@ export class Host implements Runtime {
   readonly home: Home;
   readonly registry: Registry;
   readonly config: Config;
+  readonly reload: Setup["reload"];
   readonly world: World;
   readonly live = new Live();
   readonly tree: Tree;
@@ -44,7 +45,7 @@ export class Host implements Runtime {
     setup: Setup,
     private readonly launch: Launch,
   ) {
-    ({ home: this.home, registry: this.registry, config: this.config } = setup);
+    ({ home: this.home, registry: this.registry, config: this.config, reload: this.reload } = setup);
     this.world = this.home.world;
     this.tree = new Tree(session);
     this.view = new LiveView(session, this.tree, this.config.view);
@@ -72,7 +73,8 @@ export class Host implements Runtime {
     this.summaries.start(summaries);
     if (this.started) return;
     this.started = true;
-    void this.tellPlugins("open");
+    this.registry.hosts.add(this.tellOfLifetime);
+    void this.tellOfLifetime("open");
   }
 
   contextFor(plugin: string, launch: Launch, signal: AbortSignal): PluginContext {
@@ -94,12 +96,19 @@ export class Host implements Runtime {
     this.summaries.stop(CLOSED);
     if (this.started) {
       await this.session.durable().catch(() => {});
-      const timeLimit = sleep(this.world, CLOSE_LISTENERS_MS, this.signal).catch(() => {});
-      await Promise.race([Promise.all([...this.listening, this.tellPlugins("close")]), timeLimit]);
+      this.registry.hosts.delete(this.tellOfLifetime);
+      await this.tellOfLifetime("close");
     }
     this.lifetime.abort(CLOSED);
     await this.session.close();
   }
+
+  /** On closing, the listeners get a little time to finish. */
+  private readonly tellOfLifetime = async (when: "open" | "close"): Promise<void> => {
+    if (when === "open") return this.tellPlugins(when);
+    const timeLimit = sleep(this.world, CLOSE_LISTENERS_MS, this.signal).catch(() => {});
+    await Promise.race([Promise.all([...this.listening, this.tellPlugins(when)]), timeLimit]);
+  };
 
   private async tellPlugins(when: Listener["when"], event?: SessionEvent): Promise<void> {
     const listeners = this.registry.all("listener").filter(({ item }) => item.when === when);

@@ -2,7 +2,7 @@
 import { AnnalError, CLOSED, messageOf } from "../errors.ts";
 import { byteLength, formatCount } from "../text.ts";
 import { CallRunner } from "./calls.ts";
-import type { TurnResult } from "./client.ts";
+import type { Input, TurnResult } from "./client.ts";
 import { MAX_MESSAGE_BYTES, type Message, type Resolution, type SessionEvent } from "./events.ts";
 import type { Host } from "./host.ts";
 import { indexKeys, lookUp } from "./projection.ts";
@@ -35,7 +35,7 @@ export class Inbox {
     return this.working !== undefined;
   }
 
-  async submit(input: string, text: string, steer: boolean, launch: Launch): Promise<void> {
+  async submit(input: string, { text, steer = false, call }: Input, launch: Launch): Promise<void> {
     const { session } = this.host;
     if (typeof text !== "string" || !text.trim())
       throw new AnnalError("usage", "The message is empty; write what Annal should do.");
@@ -44,7 +44,7 @@ export class Inbox {
     if (!session.hasInput(input)) {
       const unknown = this.unknownCall();
       if (unknown !== undefined && !launch.attended) throw outcomeUnknownError(session, unknown);
-      session.append("input.queued", { input, text, steer });
+      session.append("input.queued", { input, text, steer: steer && !call, call });
       this.launches.set(input, launch);
     }
     this.resume(launch);

@@ -1,5 +1,5 @@
 // Choosing a model, and one attempt at asking it.
-import { AnnalError, messageOf } from "../errors.ts";
+import { AnnalError, CLOSED, messageOf } from "../errors.ts";
 import type { Compactor, Completion } from "../plugin/api.ts";
 import type { Fault, ModelInfo, ModelRequest, Provider, ProviderFailure, Reply, Usage } from "../plugin/provider.ts";
 import { blame, quietly, type Registered, type Registry } from "../plugin/registry.ts";
@@ -90,6 +90,7 @@ function asFailure(plugin: string, error: unknown): unknown {
 export interface ReplyListener {
   onStart?(): void;
   onDelta?(of: "text" | "thinking", text: string): void;
+  onUsage?(usage: Usage | undefined): void;
 }
 
 /** Rejects with the signal's reason, or with a failure that has a fault. A silent stream is a passing fault. */
@@ -121,6 +122,7 @@ export function attempt(
         started: () => ifOpen(() => listener.onStart?.()),
         text: (text) => delta("text", text),
         thinking: (text) => delta("thinking", text),
+        usage: (usage) => listener.onUsage?.(checkUsage(usage)),
       });
       return checkReply(await abortable(Promise.resolve(reply), controller.signal));
     } catch (error) {
@@ -134,7 +136,10 @@ export function attempt(
 
 function watchedFetch(signal: AbortSignal, onBytes: () => void): typeof fetch {
   return async (input, init) => {
-    const response = await fetch(input, { ...init, signal });
+    const response = await fetch(input, {
+      ...init,
+      signal: init?.signal ? AbortSignal.any([init.signal, signal]) : signal,
+    });
     const watcher = new TransformStream<Uint8Array, Uint8Array>({
       transform(chunk, stream) {
         onBytes();
@@ -172,10 +177,10 @@ export function outcomeOfReply({ stop, usage }: Reply): Outcome {
   return { outcome: stop === "refusal" ? "refused" : "complete", usage };
 }
 
-export function outcomeOfError(error: unknown): Outcome {
+export function outcomeOfError(error: unknown, usage: Usage | undefined): Outcome {
   const fault = faultOf(error);
-  if (!fault) return { outcome: "cancelled" };
-  return { outcome: "failed", fault, error: messageOf(error), usage: checkUsage((error as ProviderFailure).usage) };
+  if (fault) return { outcome: "failed", fault, error: messageOf(error), usage };
+  return { outcome: error === CLOSED ? "interrupted" : "cancelled", usage };
 }
 
 export interface CompletionOptions extends ReplyListener {
@@ -198,12 +203,13 @@ export async function complete(
   const request = { model: model.id, system, tools: [], entries, reasoning, oneOff: true, session: session.id };
   const record = (outcome: Outcome): unknown =>
     session.append("completion", { by, role, model: model.name, digest, ...outcome });
+  let billed: Usage | undefined;
   try {
-    const reply = await attempt(runtime, model, request, options, signal);
+    const reply = await attempt(runtime, model, request, { ...options, onUsage: (usage) => (billed = usage) }, signal);
     record(outcomeOfReply(reply));
     return reply;
   } catch (error) {
-    if (faultOf(error)) record(outcomeOfError(error));
+    if (faultOf(error) || billed) record(outcomeOfError(error, billed));
     throw error;
   }
 }

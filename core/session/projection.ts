@@ -73,6 +73,13 @@ export async function loadState(journal: Journal): Promise<State> {
   return state;
 }
 
+export async function verifyFrom(journal: Journal, from: number, knownHead?: string): Promise<Verified> {
+  const chain = new ChainVerifier(knownHead);
+  chain.startAfter(journal.read(Math.min(Math.ceil(from), journal.length) - 1));
+  for await (const event of journal.scan(Math.ceil(from), journal.length)) chain.add(event);
+  return chain.finish();
+}
+
 /** Checks every signature and link, the index, and that a fold from event 0 arrives at `state`. */
 export async function verifyProjection(
   journal: Journal,

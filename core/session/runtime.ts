@@ -13,6 +13,8 @@ export interface Setup {
   home: Home;
   config: Config;
   registry: Registry;
+  /** Puts newly loaded plugins into `registry`, and returns what was passed over. */
+  reload: () => Promise<string[]>;
 }
 
 /** What an open session's parts share. */

@@ -51,6 +51,8 @@ export function statusOf(host: Host, launch: Launch): Status {
     },
     usage,
     contextTokens: state.lastResponse?.tokens ?? 0,
+    contextWindow: state.window,
+    lastTurn: state.lastTurn,
     activity: live.activity,
     streamed: live.streamed,
     questions: live.questions,

@@ -103,7 +103,11 @@ export class TurnContext {
       throw new AnnalError("turn-failed", message);
     }
 
-    const { seq } = this.host.session.append("context", { ...context.layout, ...this.snapshot(basis) });
+    const { seq } = this.host.session.append("context", {
+      ...context.layout,
+      ...this.snapshot(basis),
+      window: info.window,
+    });
     const { reasoning } = settingsOf(this.host, this.launch);
     const counted = { tokens: 0, bytes: 0 };
     this.current = { seq, context, model, info, reasoning, basisKey: JSON.stringify(basis), counted };

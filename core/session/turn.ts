@@ -1,14 +1,14 @@
 import { AnnalError, CLOSED, messageOf } from "../errors.ts";
 import { NOTES } from "../memory/prompt.ts";
 import { RESULT_CHARACTERS } from "../memory/sizes.ts";
-import type { ProviderFailure, Reply } from "../plugin/provider.ts";
+import type { ProviderFailure, Reply, Usage } from "../plugin/provider.ts";
 import { formatCount } from "../text.ts";
 import { sleep } from "../world.ts";
 import { CallRunner } from "./calls.ts";
 import type { Bodies, Resolution, SessionEvent } from "./events.ts";
 import type { State, TurnState } from "./fold.ts";
 import type { Host } from "./host.ts";
-import { attempt, faultOf, outcomeOfError, outcomeOfReply } from "./models.ts";
+import { attempt, faultOf, outcomeOfError, outcomeOfReply, type ReplyListener } from "./models.ts";
 import { closeCalls, outcomeUnknownError, recordResolution, recoveryQuestion } from "./recovery.ts";
 import { type Launch, settingsOf } from "./runtime.ts";
 import type { Session } from "./session.ts";
@@ -25,7 +25,15 @@ export const CANCELLED = new AnnalError("turn-failed", "The turn was cancelled."
 
 /** Moves a queued input into the chat. */
 export function takeInput(session: Session, { input, seq }: State["queue"][number]): void {
-  session.addMessage({ kind: "user", text: session.event<"input.queued">(seq).body.text, input });
+  const { text, call } = session.event<"input.queued">(seq).body;
+  session.addMessage({ kind: "user", text, input });
+  if (!call) return;
+  const { name } = call;
+  session.addMessage({
+    kind: "tool",
+    text: `${name} ${JSON.stringify(call.input)}`,
+    call: { id: input, name, byUser: true },
+  });
 }
 
 /** Takes the journal's open turn to its end, whether it has just started or was interrupted. */
@@ -71,6 +79,7 @@ export class Turn {
     const { session } = this.host;
     await this.settleCalls();
     this.signal.throwIfAborted();
+    if (this.state.byUser) return this.end({ outcome: "answered", answer: session.state.messages - 1 });
     if (this.state.steps > 0) for (const queued of session.state.queue) if (queued.steer) takeInput(session, queued);
 
     const open = await this.contexts.next(this.overflowed);
@@ -144,13 +153,15 @@ export class Turn {
       session: session.id,
     };
     let reply: Reply;
+    let billed: Usage | undefined;
+    const listener: ReplyListener = {
+      onDelta: (of, text) => live.delta(of, text),
+      onUsage: (usage) => (billed = usage),
+    };
     try {
-      reply = await attempt(this.host, model, request, { onDelta: (of, text) => live.delta(of, text) }, this.signal);
+      reply = await attempt(this.host, model, request, listener, this.signal);
     } catch (error) {
-      session.append("response", {
-        ...about,
-        ...(error === CLOSED ? { outcome: "interrupted" } : outcomeOfError(error)),
-      });
+      session.append("response", { ...about, ...outcomeOfError(error, billed) });
       live.endStream();
       throw error;
     }

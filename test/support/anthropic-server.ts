@@ -171,7 +171,8 @@ export class AnthropicServer {
     response.writeHead(200, { "content-type": "text/event-stream" });
     const opening = openingEvents(body.model, usage, content);
     if (answer.breaks === "socket") return void send(opening, () => response.destroy());
-    send(opening);
+    if (answer.drip) await drip(opening, answer.drip, (event) => !received.closed && (send([event]), true));
+    else send(opening);
     if (answer.breaks === "error") send([errorBody(529, answer.error)]);
     if (answer.breaks === "garbage") response.write('event: message_delta\ndata: {"type": \n\n');
     if (!answer.breaks || answer.breaks === "linger") {
@@ -186,4 +187,20 @@ function sendError(response: ServerResponse, { status = 500, error, retryAfter, 
   if (retryAfter !== undefined) response.setHeader("retry-after", retryAfter);
   response.writeHead(status, { "content-type": rawBody === undefined ? "application/json" : "text/html" });
   response.end(rawBody ?? JSON.stringify(errorBody(status, error)));
+}
+
+/** `send` says whether the client is still there. */
+async function drip(
+  events: any[],
+  { characters, milliseconds }: NonNullable<Answer["drip"]>,
+  send: (event: object) => boolean,
+) {
+  for (const event of events) {
+    const pieces: string[] | undefined = event.delta?.text?.match(new RegExp(`[^]{1,${characters}}`, "gu"));
+    if (!pieces) send(event);
+    for (const text of pieces ?? []) {
+      if (!send({ ...event, delta: { ...event.delta, text } })) return;
+      await new Promise((resolve) => setTimeout(resolve, milliseconds));
+    }
+  }
 }

@@ -36,7 +36,7 @@ export function filesBelow(folder: string) {
 
 /** Polls until `check` returns something truthy. The limit only keeps a broken test from hanging. */
 export async function until<T>(check: () => T | Promise<T>, what: string | (() => string) = check.toString()) {
-  for (const deadline = Date.now() + 30_000; Date.now() < deadline;) {
+  for (const deadline = Date.now() + Number(process.env.ANNAL_TEST_PATIENCE_MS ?? 30_000); Date.now() < deadline;) {
     const value = await check();
     if (value) return value;
     await new Promise((resolve) => setTimeout(resolve, 10));

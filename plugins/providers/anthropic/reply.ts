@@ -25,8 +25,7 @@ export class ReplyReader {
     private readonly price: Price | undefined,
   ) {}
 
-  /** So far, since a reply that breaks off is billed too. */
-  get usage(): Usage | undefined {
+  private get usage(): Usage | undefined {
     return this.counts && this.price ? { ...this.counts, cost: costOf(this.counts, this.price) } : this.counts;
   }
 
@@ -86,6 +85,7 @@ export class ReplyReader {
       cacheRead: usage.cache_read_input_tokens ?? this.counts?.cacheRead ?? 0,
       cacheWrite: usage.cache_creation_input_tokens ?? this.counts?.cacheWrite ?? 0,
     };
+    this.stream.usage(this.usage!);
   }
 }
 

@@ -41,7 +41,7 @@ export async function respond(request: ModelRequest, spec: ModelSpec, stream: Re
     return reader.reply();
   } catch (error) {
     stream.signal.throwIfAborted();
-    throw Object.assign(explain(error), { usage: reader.usage });
+    throw explain(error);
   }
 }
 

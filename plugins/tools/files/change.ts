@@ -63,7 +63,6 @@ export function checkSize({ name }: Place, bytes: number): void {
 
 /** JSON can carry half of a surrogate pair, which has no UTF-8 form. */
 export function encode(text: string): Buffer {
-  if (!text.isWellFormed()) throw new Error("The text holds half of a surrogate pair; send the whole character.");
   return Buffer.from(text);
 }
 

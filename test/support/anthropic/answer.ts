@@ -18,6 +18,8 @@ export interface Answer extends Piece {
   more?: Piece[];
   /** The API's stop reason. The default is `tool_use` or `end_turn`. */
   stop?: string;
+  /** Sends the text a few characters at a time, with a pause between them. */
+  drip?: { characters: number; milliseconds: number };
   /** An HTTP error in place of a reply. */
   status?: number;
   retryAfter?: number | string;

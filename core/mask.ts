@@ -1,0 +1,28 @@
+const LABEL = "[masked credential]";
+
+/** Masking anything shorter would mangle ordinary words. */
+const SHORTEST_SECRET = 8;
+/** A tool that cuts a long line may leave a credential's start or end. From this length on, that is masked too. */
+const SHORTEST_PIECE = 24;
+
+function maskPieces(text: string, secret: string): string {
+  if (![secret.slice(0, SHORTEST_PIECE), secret.slice(-SHORTEST_PIECE)].some((end) => text.includes(end))) return text;
+  let masked = text;
+  for (let length = secret.length - 1; length >= SHORTEST_PIECE; length--) {
+    masked = masked.replaceAll(secret.slice(0, length), LABEL).replaceAll(secret.slice(-length), LABEL);
+  }
+  return masked;
+}
+
+export function maskerOf(credentials: unknown[]): (text: string) => string {
+  const secrets = credentials
+    .map((secret) => (typeof secret === "string" ? secret.trim() : ""))
+    .filter((secret) => secret.length >= SHORTEST_SECRET)
+    // Or one credential that begins with another would keep its end.
+    .sort((a, b) => b.length - a.length);
+  return (text) =>
+    secrets.reduce(
+      maskPieces,
+      secrets.reduce((masked, secret) => masked.replaceAll(secret, LABEL), text),
+    );
+}
