@@ -1,0 +1,27 @@
+import type { Plugin } from "../core/index.ts";
+import extractive from "../plugins/compactors/extractive/index.ts";
+import model from "../plugins/compactors/model/index.ts";
+import exportEvents from "../plugins/exporters/events.ts";
+import exportJsonl from "../plugins/exporters/jsonl.ts";
+import importJsonl from "../plugins/importers/jsonl/index.ts";
+import importText from "../plugins/importers/text.ts";
+import anthropic from "../plugins/providers/anthropic/index.ts";
+import demo from "../plugins/providers/demo.ts";
+import files from "../plugins/tools/files/index.ts";
+import memory from "../plugins/tools/memory.ts";
+import shell from "../plugins/tools/shell/index.ts";
+
+/** In this order, a provider with a credential is chosen and the tools are shown to the model. */
+export const BUILT_INS: Record<string, Plugin<never>> = {
+  anthropic,
+  demo,
+  files,
+  shell,
+  memory,
+  "model-compactor": model,
+  "extractive-compactor": extractive,
+  "export-events": exportEvents,
+  "export-jsonl": exportJsonl,
+  "import-jsonl": importJsonl,
+  "import-text": importText,
+};

@@ -1,0 +1,48 @@
+// Opens the chat, on the full screen or in line mode.
+import { trustProject } from "../core/index.ts";
+import type { Workspace } from "../tui/workspace.ts";
+import { whenStopped } from "./exit.ts";
+import type { Invocation } from "./invocation.ts";
+import { confirm, tell } from "./output.ts";
+
+async function offerTrust(invocation: Invocation): Promise<void> {
+  const { untrusted } = await invocation.setup();
+  if (!untrusted || !process.stdin.isTTY || invocation.flags.yes) return;
+  const what = untrusted.state === "changed" ? "has changed its Annal files" : "has Annal files of its own";
+  tell(
+    `This project ${what}, which can run any code as you:\n${untrusted.files.map((file) => `  ${file}`).join("\n")}`,
+  );
+  if (!(await confirm("Trust them?"))) return;
+  await trustProject(invocation.home, invocation.project);
+  invocation.forgetSetup();
+}
+
+async function workspaceOf(invocation: Invocation): Promise<Workspace> {
+  const { home, project, cwd } = invocation;
+  return {
+    home: home.path,
+    project,
+    cwd,
+    preferences: (await invocation.setup()).config.ui,
+    list: () => home.list(),
+    find: (match) => home.find(match),
+    open: (session) => invocation.open(session),
+    create: (title) => invocation.create({ title }),
+    makeCurrent: (session) => home.setCurrent(project, session),
+    async onWarning(listener) {
+      invocation.warn = listener;
+      await invocation.warnOfSetup();
+    },
+  };
+}
+
+export async function openChat(invocation: Invocation, { plain }: { plain?: boolean }): Promise<void> {
+  const hasScreen = !plain && process.stdin.isTTY && process.stdout.isTTY && process.env.TERM !== "dumb";
+  await offerTrust(invocation);
+  const [client, { runChat }] = await Promise.all([
+    invocation.openCurrent(),
+    hasScreen ? import("../tui/run-screen.ts") : import("../tui/line/line-mode.ts"),
+  ]);
+  const stopped = whenStopped();
+  await runChat(client, await workspaceOf(invocation), stopped);
+}

@@ -1,0 +1,108 @@
+import yargs, { type Argv } from "yargs";
+import { AnnalError, MODES, REASONING_LEVELS } from "../core/index.ts";
+import { runBridge } from "./commands/bridge.ts";
+import { chat } from "./commands/chat.ts";
+import type { CliCommand } from "./commands/command.ts";
+import { inspect, verify } from "./commands/journal.ts";
+import { view, zoom } from "./commands/memory.ts";
+import { plugins, tools, trust } from "./commands/plugins.ts";
+import { resolve, run } from "./commands/run.ts";
+import { list, newSession, set, status } from "./commands/sessions.ts";
+import { exportSession, importHistory } from "./commands/transfer.ts";
+import { type CommonFlags, Invocation } from "./invocation.ts";
+
+declare const ANNAL_VERSION: string;
+
+const COMMANDS: CliCommand[] = [
+  chat,
+  run,
+  newSession,
+  list,
+  set,
+  resolve,
+  status,
+  view,
+  zoom,
+  inspect,
+  verify,
+  exportSession,
+  importHistory,
+  trust,
+  plugins,
+  tools,
+];
+
+const text = (describe: string) => ({ type: "string", requiresArg: true, describe, group: "Common flags:" }) as const;
+const toggle = (describe: string) => ({ type: "boolean", describe, group: "Common flags:" }) as const;
+
+const COMMON_FLAGS = {
+  session: text("An id's start or an exact title (default: the project's session)"),
+  cwd: text("The directory to work in"),
+  model: text("PROVIDER/MODEL for the agent"),
+  compactor: text("PROVIDER/MODEL for summaries, or extractive"),
+  reasoning: text(REASONING_LEVELS.join(", ")),
+  "compactor-reasoning": text("The same, for the compactor"),
+  mode: text(MODES.join(", ")),
+  "max-turns": text("The most tool steps in a turn (default: 1000)"),
+  home: text("Annal's folder (default: $ANNAL_HOME or ~/.annal)"),
+  yes: toggle("Skip confirmations. It never approves a tool call"),
+  json: toggle("Print the result as JSON"),
+};
+
+/** Of a flag that is given twice, the last counts. */
+function keepLast(flags: Record<string, unknown>): void {
+  for (const [name, value] of Object.entries(flags)) {
+    if (Array.isArray(value) && !["_", "--", "prompt"].includes(name)) flags[name] = value.at(-1);
+  }
+}
+
+function parserFor(args: string[], unknownFlagsAreWords = false): Argv<CommonFlags> {
+  return yargs(args)
+    .scriptName("annal")
+    .parserConfiguration({
+      "parse-positional-numbers": false,
+      "camel-case-expansion": false,
+      "dot-notation": false,
+      "boolean-negation": false,
+      "unknown-options-as-args": unknownFlagsAreWords,
+    })
+    .detectLocale(false)
+    .options(COMMON_FLAGS)
+    .middleware(keepLast, true)
+    .exitProcess(false)
+    .fail((message: string | null, error: Error | undefined) => {
+      if (error && error.name !== "YError") throw error;
+      const cause = (message ?? error!.message).replace(/\s*\n\s*/g, " ").replace(/\.$/, "");
+      throw new AnnalError("usage", `${cause}; see \`annal --help\`.`);
+    });
+}
+
+const nameOf = (command: CliCommand): string => command.usage.split(" ")[0]!;
+
+export async function runCommandLine(given: string[]): Promise<void> {
+  const args = given[0] === "help" ? [...given.slice(1), "--help"] : given;
+  const [first = ""] = args;
+  if (!first.startsWith("-") && !COMMANDS.some((command) => nameOf(command) === first)) {
+    const flags = await parserFor(args.slice(1), true).help(false).version(false).parseAsync();
+    return Invocation.run(flags, (invocation) => runBridge(invocation, first, flags._.map(String)));
+  }
+
+  const parser = parserFor(args)
+    .strict()
+    .version(ANNAL_VERSION)
+    .wrap(Math.min(110, process.stdout.columns || 110));
+  // With help on, yargs also takes a last word "help" for a request, as in `annal run I need help`.
+  if (args.includes("--help") || args.includes("-h")) parser.help().alias("help", "h");
+  else parser.help(false);
+
+  for (const { usage, description, flags = {}, positionals = {}, example, action } of COMMANDS) {
+    const define = (command: Argv<CommonFlags>): Argv<CommonFlags> => {
+      for (const [name, positional] of Object.entries(positionals)) command.positional(name, positional);
+      return command.options(flags).example(example[0], example[1]);
+    };
+    parser.command(usage, description, define, (parsed) =>
+      Invocation.run(parsed, (invocation) => action(invocation, parsed as never)),
+    );
+  }
+  await parser.parseAsync();
+}

@@ -1,0 +1,46 @@
+import { describeTools, distrustProject, trustProject } from "../../core/index.ts";
+import { describePlugins, describeToolList } from "../../tui/reports.ts";
+import { printResult } from "../output.ts";
+import type { CliCommand } from "./command.ts";
+
+export const trust: CliCommand<{ revoke?: boolean }> = {
+  usage: "trust",
+  description: "Let this project's configuration and plugins run, until they change",
+  flags: { revoke: { type: "boolean", describe: "Take the trust back" } },
+  example: ["annal trust", "After reading annal.config.js and .annal/plugins"],
+  async action({ home, project, flags }, { revoke }) {
+    if (revoke) {
+      await distrustProject(home, project);
+      return printResult(flags.json, { project, files: [] }, () => `${project} is no longer trusted.`);
+    }
+    const files = await trustProject(home, project);
+    const summary =
+      files.length === 0
+        ? `${project} has no Annal configuration or plugins to trust.`
+        : `Trusted in ${project}, until they change:\n${files.map((file) => `  ${file}`).join("\n")}`;
+    await printResult(flags.json, { project, files }, () => summary);
+  },
+};
+
+export const plugins: CliCommand<object> = {
+  usage: "plugins",
+  description: "List the plugins, and what each provides",
+  example: ["annal plugins", "See whether yours has loaded"],
+  async action(invocation) {
+    await invocation.warnOfSetup();
+    const { registry } = await invocation.setup();
+    await printResult(invocation.flags.json, registry.describePlugins(), describePlugins);
+  },
+};
+
+export const tools: CliCommand<object> = {
+  usage: "tools",
+  description: "List the tools, and what a mode does with each",
+  example: ["annal tools --mode approve", "See what would ask in that mode"],
+  async action(invocation) {
+    await invocation.warnOfSetup();
+    const { registry, config } = await invocation.setup();
+    const mode = invocation.settings.mode ?? config.settings.mode;
+    await printResult(invocation.flags.json, describeTools(registry, mode), (found) => describeToolList(found, mode));
+  },
+};

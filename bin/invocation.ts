@@ -1,0 +1,159 @@
+// One launch of `annal`: where it runs, what it loads, and the sessions that it opens.
+import { Console } from "node:console";
+import { realpathSync, statSync } from "node:fs";
+import { homedir } from "node:os";
+import { dirname, join, resolve } from "node:path";
+import {
+  AnnalError,
+  blame,
+  checkChoices,
+  connect,
+  Home,
+  Host,
+  loadSetup,
+  noticesOf,
+  parseSetting,
+  projectRootOf,
+  SETTABLE,
+} from "../core/index.ts";
+import type { Client, LoadedSetup, Session, Settings, Visibility } from "../core/index.ts";
+import { BUILT_INS } from "./built-ins.ts";
+import { strayErrorHandlers } from "./exit.ts";
+import { tell } from "./output.ts";
+
+export type CommonFlags = {
+  session?: string;
+  cwd?: string;
+  home?: string;
+  yes?: boolean;
+  json?: boolean;
+} & { [Name in (typeof SETTABLE)[number]]?: string };
+
+export interface NewSession {
+  title?: string;
+  visibility?: Visibility;
+}
+
+function workingDirectory(path: string): string {
+  if (statSync(path, { throwIfNoEntry: false })?.isDirectory()) return realpathSync(path);
+  throw new AnnalError("usage", `--cwd must name a directory, and ${path} is none.`);
+}
+
+function settingsIn(flags: CommonFlags): Partial<Settings> {
+  const fromEnvironment: CommonFlags = { model: process.env.ANNAL_MODEL, compactor: process.env.ANNAL_COMPACTOR };
+  const changes = SETTABLE.map((name) => {
+    if (flags[name] === "") throw new AnnalError("usage", `--${name} needs a value.`);
+    const value = flags[name] ?? fromEnvironment[name];
+    return value ? parseSetting(name, value) : {};
+  });
+  return Object.assign({}, ...changes) as Partial<Settings>;
+}
+
+export class Invocation {
+  readonly cwd: string;
+  readonly project: string;
+  /** Where warnings go. The screen takes them over while it is up. */
+  warn: (text: string) => void = tell;
+  readonly settings: Partial<Settings>;
+  private readonly clients: Client[] = [];
+  private openedHome: Home | undefined;
+  private loaded: LoadedSetup | undefined;
+  private loading: Promise<LoadedSetup> | undefined;
+
+  private constructor(readonly flags: CommonFlags) {
+    this.settings = settingsIn(flags);
+    this.cwd = workingDirectory(flags.cwd ?? process.cwd());
+    this.project = projectRootOf(this.cwd);
+  }
+
+  /** Closes whatever `command` opened, however it ends. */
+  static async run(flags: CommonFlags, command: (invocation: Invocation) => Promise<void>): Promise<void> {
+    const invocation = new Invocation(flags);
+    try {
+      await command(invocation);
+    } finally {
+      await Promise.all(invocation.clients.map((client) => client.close()));
+    }
+  }
+
+  /** Made when first needed, since `annal verify FILE` needs none. */
+  get home(): Home {
+    this.openedHome ??= new Home(resolve(this.flags.home || process.env.ANNAL_HOME || join(homedir(), ".annal")));
+    return this.openedHome;
+  }
+
+  setup(): Promise<LoadedSetup> {
+    this.loading ??= this.load();
+    return this.loading;
+  }
+
+  /** Loads again, after the project was trusted. */
+  forgetSetup(): void {
+    this.loading = undefined;
+  }
+
+  /** Says what was passed over, for the commands in which plugins do work. */
+  async warnOfSetup(): Promise<void> {
+    for (const notice of noticesOf(await this.setup())) this.warn(notice);
+  }
+
+  /** For a query: `--session`, else the project's current session, else its latest one-off. */
+  async openExisting(): Promise<Client> {
+    const latest = (): string | undefined => this.home.list().find(({ project }) => project === this.project)?.session;
+    const id = this.named() ?? this.home.current(this.project) ?? latest();
+    if (id) return this.open(id);
+    throw new AnnalError(
+      "not-found",
+      "This project has no session yet; start one with `annal`, or name one with --session.",
+    );
+  }
+
+  /** `--session`, else the project's current session, made if need be. */
+  async openCurrent(visibility?: Visibility): Promise<Client> {
+    const id = this.named();
+    return id ? this.open(id) : this.host(() => this.home.openCurrent(this.project, visibility));
+  }
+
+  open(id: string): Promise<Client> {
+    return this.host(() => this.home.open(id));
+  }
+
+  create({ title, visibility = "private" }: NewSession): Promise<Client> {
+    return this.host(() => this.home.create(this.project, { visibility, title: title?.trim() || undefined }));
+  }
+
+  private named(): string | undefined {
+    return this.flags.session === undefined ? undefined : this.home.find(this.flags.session);
+  }
+
+  private async host(openSession: () => Promise<Session>): Promise<Client> {
+    const setup = await this.setup();
+    checkChoices(setup.registry, this.settings);
+    const launch = { cwd: this.cwd, flags: { ...this.settings }, attended: false };
+    const client = connect(new Host(await openSession(), setup, launch), launch);
+    this.clients.push(client);
+    return client;
+  }
+
+  private async load(): Promise<LoadedSetup> {
+    // Standard output is for results, whatever a plugin or library logs.
+    globalThis.console = new Console(process.stderr);
+    const secrets = [process.env.ANNAL_PASSWORD];
+    strayErrorHandlers.add(this.blamePlugin);
+    this.loaded = await loadSetup({ home: this.home, project: this.project, builtIns: BUILT_INS, secrets });
+    return this.loaded;
+  }
+
+  /** An error from a plugin's own timer or promise never ends the chat. Only its stack can say whose it is. */
+  private readonly blamePlugin = (error: unknown): boolean => {
+    const stack = error instanceof Error ? (error.stack ?? "").replaceAll("%20", " ") : "";
+    const plugins = this.loaded?.registry.describePlugins().filter(({ path }) => path !== undefined);
+    if (plugins?.length === 0) return false;
+    const owner =
+      plugins?.find(({ path }) => stack.includes(path!)) ??
+      plugins?.find(({ path }) => /\/index\.\w+$/.test(path!) && stack.includes(dirname(path!)));
+    if (!owner && stack.includes(dirname(import.meta.dirname))) return false;
+    this.warn(blame(owner?.name ?? "(unknown)", "background work", error).message);
+    return true;
+  };
+}

@@ -1,0 +1,41 @@
+// Results go to standard output, and everything else to standard error.
+import { sanitize } from "../tui/text/sanitize.ts";
+
+/** Exact for a file or a pipe, and harmless for a terminal. Resolves to false once the reader has left. */
+export function write(chunk: string | Uint8Array): Promise<boolean> {
+  const safe = process.stdout.isTTY && typeof chunk === "string" ? sanitize(chunk) : chunk;
+  return new Promise((resolve) => process.stdout.write(safe, (error) => resolve(!error)));
+}
+
+export async function print(text: string): Promise<void> {
+  await write(text.endsWith("\n") || text === "" ? text : `${text}\n`);
+}
+
+/** Prints a query's result as JSON or for people. */
+export function printResult<Result>(
+  json: boolean | undefined,
+  result: Result,
+  format: (result: Result) => string,
+): Promise<void> {
+  return print(json ? JSON.stringify(result) : format(result));
+}
+
+export function tell(text: string): void {
+  process.stderr.write(`${sanitize(text)}\n`);
+}
+
+/** Asks on the terminal. Anything but yes is no. */
+export async function confirm(question: string): Promise<boolean> {
+  const { createInterface } = await import("node:readline");
+  const terminal = createInterface({ input: process.stdin, output: process.stderr });
+  terminal.on("SIGINT", () => {
+    terminal.close();
+    process.kill(process.pid, "SIGINT");
+  });
+  const answer = await new Promise<string>((resolve) => {
+    terminal.on("close", () => setImmediate(resolve, ""));
+    terminal.question(`${sanitize(question)} [y/N] `, resolve);
+  });
+  terminal.close();
+  return /^y(es)?$/i.test(answer.trim());
+}

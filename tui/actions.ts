@@ -1,0 +1,52 @@
+// What a key does when the focused pane has no use for it.
+import type { App } from "./app.ts";
+import { editExternally } from "./composer/external-editor.ts";
+import type { Action } from "./keys.ts";
+import { historyOptions, paletteOptions } from "./popups.ts";
+
+async function editDraft(app: App): Promise<void> {
+  const { composer } = app.windows.chat.pane;
+  await app.terminal.lend(async () => composer.set(await editExternally(composer.editor.value)));
+}
+
+function goBack({ windows }: App): void {
+  if (windows.popup) windows.popup = undefined;
+  else windows.focusOn(windows.slot);
+}
+
+function interrupt(app: App): void {
+  const { pane } = app.windows.chat;
+  if (app.windows.focused !== pane) goBack(app);
+  else if (!pane.clear()) app.quitNow();
+}
+
+const command = (line: string) => (app: App) => app.enter(app.windows.chat.pane, line);
+
+export const ACTIONS: Partial<Record<Action, (app: App) => Promise<void> | void>> = {
+  palette: (app) => app.pick("Commands", paletteOptions(app)),
+  "search-history": (app) => app.pick("What you have sent", historyOptions(app)),
+  help: command("/help"),
+  copy: command("/copy"),
+  "new-session": command("/new"),
+  interrupt,
+  back: goBack,
+  quit: (app) => app.quitWhenDone(),
+  suspend: (app) => app.terminal.suspend(),
+  redraw: (app) => app.terminal.redraw(),
+  editor: editDraft,
+  expand: (app) => app.changeLook({ expanded: !app.look.expanded }),
+  "focus-next": ({ windows }) => windows.focusNext(),
+  "next-pane": ({ windows }) => windows.focusNext(),
+  memory: ({ windows }) => windows.toggle("memory"),
+  journal: ({ windows }) => windows.toggle("journal"),
+  sessions: ({ windows }) => windows.toggle("sessions"),
+  "split-right": (app) => app.split("right"),
+  "split-below": (app) => app.split("below"),
+  maximise: ({ windows }) => windows.toggleMaximised(),
+  grow: ({ windows }) => windows.resize(1),
+  shrink: ({ windows }) => windows.resize(-1),
+  "close-pane": ({ windows }) => windows.closeFocused(),
+};
+
+/** These leave a popup where it is. Any other action closes it first. */
+export const OVER_POPUP: Action[] = ["suspend", "redraw", "back", "interrupt"];

@@ -1,0 +1,89 @@
+// What stands between the transcript and the composer, and the first screen of an empty chat.
+import type { Status } from "../../core/index.ts";
+import type { Ui } from "../panes/pane.ts";
+import { duration, excerpt, plural } from "../reports.ts";
+import { fit, indent, type Row, span, wrap } from "../text/rows.ts";
+import { BOLD } from "../text/style.ts";
+
+export const SPINNER_MS = 120;
+const SPINNER = "⠋⠙⠹⠸⠼⠴⠦⠧⠇⠏";
+const SHOWN_QUEUED = 3;
+
+function describeActivity({ activity, unsummarized }: Status): string | undefined {
+  switch (activity.doing) {
+    case "waiting-for-model":
+      return "Waiting for the model";
+    case "thinking":
+      return "Thinking";
+    case "writing":
+      return "Writing";
+    case "tool":
+      return `Running ${activity.name}`;
+    case "waiting-for-summaries":
+      return `Waiting for summaries, ${plural(unsummarized, "message")} behind`;
+    case "retrying":
+      return `Attempt ${activity.attempt} in ${duration(Date.parse(activity.at) - Date.now() + 999)}`;
+    default:
+      return undefined;
+  }
+}
+
+/** `thought` is the end of the model's reasoning so far. */
+export function activityRows(status: Status, thought: string, width: number, { look: { theme } }: Ui): Row[] {
+  const { activity, queue } = status;
+  const doing = describeActivity(status);
+  const spinner = SPINNER[Math.floor(Date.now() / SPINNER_MS) % SPINNER.length]!;
+  const lastThought =
+    activity.doing === "thinking"
+      ? (thought
+          .trim()
+          .split(/\n+|(?<=[.?!]) /)
+          .at(-1) ?? "")
+      : "";
+  const line = fit(
+    [span(`${spinner} `, theme.user), span(doing ?? "", theme.muted), span(`  ${lastThought}`, theme.comment)],
+    width,
+  );
+  const cause =
+    activity.doing === "retrying"
+      ? indent(wrap([span(activity.error, theme.bad)], width - 2).slice(0, 2), span("  "))
+      : [];
+
+  const queued = queue
+    .slice(-SHOWN_QUEUED)
+    .map(({ text }) => fit([span("┊ queued  ", theme.user), span(excerpt(text, width))], width));
+  const earlier =
+    queue.length > SHOWN_QUEUED ? [[span(`┊ ${queue.length - SHOWN_QUEUED} more queued`, theme.muted)]] : [];
+  return [doing ? line : [], ...cause, ...earlier, ...queued];
+}
+
+export function greetingRows(
+  { standIn, settings, cwd }: Status,
+  width: number,
+  { look: { theme }, keymap }: Ui,
+): Row[] {
+  const tip = (key: string, text: string): Row[] =>
+    indent(wrap([span(text, theme.muted)], width - 10), span(key.padEnd(10)), span(" ".repeat(10)));
+  const demo = [
+    span("No model is connected", theme.accent),
+    span(", so an offline demo answers. Try "),
+    span("list", theme.code),
+    span(", "),
+    span("read README.md", theme.code),
+    span(" or "),
+    span("run git status", theme.code),
+    span(". For a real one, set ANTHROPIC_API_KEY and start again."),
+  ];
+  const ready = [span(`Say what you want done, and ${settings.model} works on it here.`)];
+  return [
+    [],
+    fit([span("Annal  ", BOLD), span(cwd.split("/").slice(-2).join("/"), theme.muted)], width),
+    ...wrap([span("One chat for this project, which never forgets.", theme.muted)], width),
+    [],
+    ...wrap(standIn ? demo : ready, width),
+    [],
+    ...tip("/  @  !", "commands, files, the shell"),
+    ...tip(keymap.label("memory"), "walk through the memory"),
+    ...tip(keymap.label("palette"), "everything else, with its key"),
+  ];
+}

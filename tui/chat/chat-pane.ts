@@ -1,0 +1,242 @@
+import { type CommandInfo, parseLine } from "../commands/registry.ts";
+import { Composer, type ComposerParts } from "../composer/composer.ts";
+import type { Action, Scope } from "../keys.ts";
+import { type Hint, type Pane, type Rendered, titleRow, type Ui } from "../panes/pane.ts";
+import { titleOf } from "../reports.ts";
+import { MAX_PASTE_CHARACTERS } from "../terminal/input.ts";
+import { type Row, span } from "../text/rows.ts";
+import { activityRows, greetingRows } from "./activity.ts";
+import type { Feed } from "./feed.ts";
+import { Find } from "./find.ts";
+import { QuestionPrompt } from "./question-prompt.ts";
+
+export interface ChatParts extends Pick<ComposerParts, "cwd" | "history" | "finder"> {
+  commands(): CommandInfo[];
+  /** Sends a message, or runs a command. */
+  enter(chat: ChatPane, line: string): Promise<void>;
+}
+
+/** One session's transcript, above its composer or whatever has taken the composer's place. */
+export class ChatPane implements Pane {
+  readonly scopes: Scope[] = ["chat", "edit"];
+  readonly composer: Composer;
+  /** With two chats on the screen, each shows its title. */
+  titled = false;
+  private prompt: QuestionPrompt | undefined;
+  /** The user chose to write while a question is open, so no key answers it. */
+  private writingPastPrompt = false;
+  private find: Find | undefined;
+
+  constructor(
+    private readonly ui: Ui,
+    readonly feed: Feed,
+    private readonly parts: ChatParts,
+  ) {
+    this.composer = new Composer({ ...parts, theme: () => ui.look.theme, invalidate: () => ui.invalidate() });
+  }
+
+  get asking(): boolean {
+    return this.feed.status.questions.length > 0;
+  }
+
+  startFind(text = ""): void {
+    this.find?.close();
+    this.find = new Find(this.ui, this.feed.client, this.feed.transcript, text);
+  }
+
+  /** Puts text back in front of whatever has been typed since. */
+  restoreDraft(text: string): void {
+    this.composer.set([text, this.composer.editor.value].filter(Boolean).join("\n"));
+  }
+
+  /** Closes a search or empties the draft. Says whether there was either. */
+  clear(): boolean {
+    if (this.find) return this.act("cancel");
+    if (this.composer.empty) return false;
+    this.composer.set("");
+    return true;
+  }
+
+  /** Keys that go elsewhere must not be followed at once by one that answers. */
+  blur(): void {
+    this.prompt?.disarm();
+  }
+
+  type(text: string, pasted: boolean): void {
+    if (this.find) return this.find.type(text);
+    if (pasted && text.length >= MAX_PASTE_CHARACTERS) {
+      return this.feed.transcript.note({
+        level: "error",
+        text: "That paste is too long; save it as a file, and ask Annal to read it.",
+      });
+    }
+    const { prompt } = this;
+    if (prompt && !this.writingPastPrompt && prompt.type(text, pasted)) return;
+    this.writingPastPrompt ||= prompt?.armed === true;
+    prompt?.holdOff(true);
+    if (pasted) this.composer.paste(text);
+    else this.composer.type(text);
+  }
+
+  act(action: Action): boolean {
+    if (this.find) return this.actOnFind(this.find, action) || this.actOnTranscript(action);
+    if (this.prompt && !this.writingPastPrompt) {
+      if (this.prompt.act(action)) return true;
+      if (this.prompt.armed && action === "send") return true;
+      if (!this.prompt.armed) this.prompt.holdOff(!this.composer.empty);
+    }
+    if (this.composer.act(action)) return true;
+    if (action === "quit" && !this.composer.empty) return this.composer.act("delete");
+    if (action === "send") this.send();
+    else if (action === "cancel") this.cancel();
+    else if (action === "take-back") this.ui.attempt(this.takeBack());
+    else if (action === "find") this.startFind();
+    else return this.actOnTranscript(action);
+    return true;
+  }
+
+  scroll(rows: number): void {
+    if (this.prompt?.overflows) this.prompt.scroll(rows);
+    else this.feed.transcript.scroll(rows);
+  }
+
+  render(width: number, height: number, focused: boolean): Rendered {
+    const { status, transcript, thought } = this.feed;
+    const { theme } = this.ui.look;
+    this.followQuestion(focused);
+    const remark = this.asking ? [span("needs you", theme.accent)] : [];
+    const title = this.titled ? [titleRow(titleOf(status), remark, width, focused, theme)] : [];
+    const input = this.renderInput(width, height - title.length, focused);
+    const activity = activityRows(status, thought, width, this.ui);
+    const popup = this.find ? [] : this.composer.renderPopup(width, height - title.length - input.rows.length - 2);
+
+    const room = Math.max(1, height - title.length - activity.length - input.rows.length - 1);
+    const shown = transcript.render(width, room, greetingRows(status, width, this.ui));
+    const above = [...shown, ...Array.from({ length: room - shown.length }, (): Row => []), ...activity];
+    above.splice(Math.max(0, above.length - popup.length), popup.length, ...popup);
+
+    const rows = [...title, ...above, this.rule(width), ...input.rows];
+    const cut = Math.max(0, rows.length - height);
+    const cursor = input.cursor && { x: input.cursor.x, y: rows.length - input.rows.length + input.cursor.y - cut };
+    return { rows: rows.slice(cut), cursor };
+  }
+
+  hints(): Hint[] {
+    if (this.find) return this.find.hints();
+    if (this.composer.hasPopup)
+      return [["complete", "complete"], { key: "↑↓", does: "move" }, ["send", "choose"], ["cancel", "close"]];
+    if (this.prompt && this.writingPastPrompt)
+      return [
+        ["cancel", "back to the question"],
+        ["send", "send"],
+      ];
+    if (this.prompt) return this.prompt.hints();
+    const takeBack: Hint[] = this.feed.status.queue.length > 0 ? [["take-back", "take back"]] : [];
+    const working: Hint[] = this.feed.busy ? [["cancel", "cancel"], ...takeBack] : [];
+    const typing: Hint[] = this.composer.empty
+      ? []
+      : [
+          ["send", this.feed.busy ? "queue" : "send"],
+          ["newline", "new line"],
+          ["editor", "editor"],
+        ];
+    return [
+      ...working,
+      ...typing,
+      ["palette", "commands"],
+      ["focus-next", "panes"],
+      ["expand", this.ui.look.expanded ? "fold" : "expand"],
+      ["find", "find"],
+      ["help", "help"],
+      ["journal", "journal"],
+      ["sessions", "sessions"],
+    ];
+  }
+
+  private rule(width: number): Row {
+    const { look, keymap } = this.ui;
+    const back = this.feed.transcript.following ? "" : ` ↓ more below, ${keymap.label("scroll-end")} `;
+    return [
+      span("─".repeat(Math.max(0, width - back.length - 1)), look.theme.rule),
+      span(back, look.theme.muted),
+      span("─", look.theme.rule),
+    ];
+  }
+
+  private renderInput(width: number, height: number, focused: boolean): Rendered {
+    if (this.find) return this.find.render(width);
+    const placeholder = this.feed.busy ? "Add to this turn" : "Say what to do";
+    const draft = this.composer.render(width, Math.floor(height / (this.prompt ? 5 : 2.5)), placeholder, focused);
+    if (!this.prompt) return draft;
+    const draftRows = this.composer.empty ? [] : draft.rows;
+    const { rows, cursor } = this.prompt.render(
+      width,
+      Math.max(Math.min(height - 1, 8), height - 6) - draftRows.length,
+    );
+    const draftCursor = { x: draft.cursor.x, y: rows.length + draft.cursor.y };
+    return { rows: [...rows, ...draftRows], cursor: this.writingPastPrompt ? draftCursor : cursor };
+  }
+
+  /** The guard against typed-ahead keys starts when the question is first drawn where keys would reach it. */
+  private followQuestion(focused: boolean): void {
+    const [question] = this.feed.status.questions;
+    if (question?.id !== this.prompt?.question.id) {
+      this.prompt?.disarm();
+      const { client } = this.feed;
+      this.prompt =
+        question &&
+        new QuestionPrompt(this.ui, question, (answer) =>
+          this.ui.attempt(client.answer({ question: question.id, ...answer })),
+        );
+    }
+    if (!this.prompt || this.composer.empty) this.writingPastPrompt = false;
+    if (focused && !this.find && !this.writingPastPrompt) this.prompt?.watch(!this.composer.empty);
+    else this.prompt?.disarm();
+  }
+
+  private actOnFind(find: Find, action: Action): boolean {
+    if (action !== "cancel") return find.act(action) || action === "quit";
+    find.close();
+    this.find = undefined;
+    return true;
+  }
+
+  private actOnTranscript(action: Action): boolean {
+    const { transcript } = this.feed;
+    const moves: Partial<Record<Action, () => void>> = {
+      "scroll-up": () => transcript.scroll(-transcript.page),
+      "scroll-down": () => transcript.scroll(transcript.page),
+      "scroll-line-up": () => transcript.scroll(-1),
+      "scroll-line-down": () => transcript.scroll(1),
+      "scroll-start": () => transcript.goToStart(),
+      "scroll-end": () => transcript.follow(),
+    };
+    moves[action]?.();
+    return action in moves;
+  }
+
+  private cancel(): void {
+    if (this.writingPastPrompt) this.writingPastPrompt = false;
+    else if (this.feed.busy) this.ui.attempt(this.feed.client.cancel());
+    else this.feed.transcript.follow();
+  }
+
+  private send(): void {
+    if (!this.composer.editor.value.trim()) return;
+    const line = this.composer.take();
+    this.feed.transcript.follow();
+    const entered = this.parts.enter(this, line).catch((error: unknown) => {
+      // A command that failed is in the history. A message must not have to be fetched from there.
+      if (parseLine(line).type !== "command" || line.includes("\n")) this.restoreDraft(line);
+      throw error;
+    });
+    this.ui.attempt(entered);
+  }
+
+  private async takeBack(): Promise<void> {
+    const last = this.feed.status.queue.at(-1);
+    const { text } = last ? await this.feed.client.withdraw(last) : {};
+    if (text === undefined) this.feed.transcript.note({ level: "info", text: "No message is queued." });
+    else this.restoreDraft(text);
+  }
+}

@@ -1,0 +1,89 @@
+import {
+  type Client,
+  type Detail,
+  type Notification,
+  type SessionEvent,
+  type Status,
+  toMessage,
+} from "../../core/index.ts";
+import type { Ui } from "../panes/pane.ts";
+import { StreamingMarkdown } from "../render/streaming.ts";
+import { MessagePages } from "./message-pages.ts";
+import { Transcript } from "./transcript.ts";
+
+const STATUS_INTERVAL_MS = 30;
+const THOUGHT_CHARACTERS = 300;
+
+/** Keeps what the screen knows of one session up to date. */
+export class Feed {
+  readonly transcript: Transcript;
+  /** The end of the model's reasoning in this request. */
+  thought = "";
+  onStatus: (before: Status) => void = () => {};
+  onPluginPane: (pane: { title: string; detail: Detail }) => void = () => {};
+  private stale = false;
+  private timer: NodeJS.Timeout | undefined;
+  private closed = false;
+
+  constructor(
+    private readonly ui: Ui,
+    readonly client: Client,
+    public status: Status,
+  ) {
+    const pages = new MessagePages(client, status.messages, (loaded) => ui.attempt(loaded));
+    this.transcript = new Transcript(ui, pages, () => this.status);
+    if (status.streamed) this.transcript.stream.append(status.streamed);
+    client.subscribe((notification) => this.take(notification));
+  }
+
+  get busy(): boolean {
+    return this.status.turn !== undefined || this.status.queue.length > 0;
+  }
+
+  /** At once, and then at intervals while changes keep coming. */
+  refresh(): void {
+    this.stale = true;
+    this.timer ??= setTimeout(() => this.ui.attempt(this.readStatus()), 0);
+  }
+
+  async close(): Promise<void> {
+    this.closed = true;
+    clearTimeout(this.timer);
+    await this.client.close();
+  }
+
+  private async readStatus(): Promise<void> {
+    if (!this.stale || this.closed) {
+      this.timer = undefined;
+      return;
+    }
+    this.stale = false;
+    this.timer = setTimeout(() => this.ui.attempt(this.readStatus()), STATUS_INTERVAL_MS);
+    const before = this.status;
+    this.status = await this.client.status();
+    this.onStatus(before);
+  }
+
+  private take(notification: Notification): void {
+    if (notification.type === "delta") {
+      if (notification.of === "text") this.transcript.stream.append(notification.text);
+      else this.thought = (this.thought + notification.text).slice(-THOUGHT_CHARACTERS).toWellFormed();
+      return this.ui.invalidate();
+    }
+    if (notification.type === "event") this.takeEvent(notification.event);
+    if (notification.type === "notice") this.transcript.note(notification);
+    if (notification.type === "stream-ended") {
+      this.transcript.stream = new StreamingMarkdown();
+      this.thought = "";
+    }
+    if (notification.type === "pane") this.onPluginPane(notification);
+    this.refresh();
+  }
+
+  private takeEvent(event: SessionEvent): void {
+    if (event.type === "message") this.transcript.pages.add(toMessage(event));
+    if (event.type !== "turn.ended") return;
+    if (event.body.outcome === "cancelled") this.transcript.note({ level: "info", text: "Cancelled." });
+    if (event.body.error) this.transcript.note({ level: "error", text: event.body.error });
+  }
+}

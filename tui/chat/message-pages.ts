@@ -1,0 +1,70 @@
+import { type Client, type Message, paged } from "../../core/index.ts";
+
+const PAGE = 32;
+const MAX_MESSAGES = 1500;
+const KEPT_AROUND = 300;
+
+/** The messages near where the user is reading. Others are loaded from the journal when they are asked for. */
+export class MessagePages {
+  private readonly messages = new Map<number, Message>();
+  /** By the id of their call. */
+  private readonly results = new Map<number, Message>();
+  private readonly loading = new Map<number, Promise<void>>();
+
+  constructor(
+    private readonly client: Client,
+    public count: number,
+    private readonly onLoad: (loaded: Promise<void>) => void,
+  ) {}
+
+  add(message: Message): void {
+    this.count = Math.max(this.count, message.id + 1);
+    this.messages.set(message.id, message);
+    if (message.result) this.results.set(message.result.call, message);
+  }
+
+  /** Undefined until its page has arrived. */
+  get(id: number): Message | undefined {
+    if (!this.messages.has(id)) void this.load(id).catch(() => {});
+    return this.messages.get(id);
+  }
+
+  async fetch(id: number): Promise<Message> {
+    if (!this.messages.has(id)) await this.load(id);
+    return this.messages.get(id)!;
+  }
+
+  /** A result follows its call within one response's calls and results, which may reach into later pages. */
+  resultOf(call: number): Message | undefined {
+    for (let id = call + 1; id < this.count && !this.results.has(call); id++) {
+      const next = this.get(id);
+      if (!next?.call && !next?.result) break;
+    }
+    return this.results.get(call);
+  }
+
+  /** Keeps memory flat, however long the chat is and however far the user scrolls. */
+  forgetFarFrom(id: number): void {
+    if (this.messages.size <= MAX_MESSAGES) return;
+    for (const map of [this.messages, this.results]) {
+      for (const key of map.keys()) if (Math.abs(key - id) > KEPT_AROUND) map.delete(key);
+    }
+  }
+
+  /** A page that fails stays listed, so that a damaged one is reported once. */
+  private load(id: number): Promise<void> {
+    const from = id - (id % PAGE);
+    if (!this.loading.has(from)) {
+      this.loading.set(from, this.readPage(from));
+      this.onLoad(this.loading.get(from)!);
+    }
+    return this.loading.get(from)!;
+  }
+
+  private async readPage(from: number): Promise<void> {
+    for await (const page of paged(this.client.messages, from, Math.min(from + PAGE, this.count))) {
+      for (const message of page) this.add(message);
+    }
+    this.loading.delete(from);
+  }
+}

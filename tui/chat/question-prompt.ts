@@ -1,0 +1,157 @@
+import type { Answer, Question } from "../../core/index.ts";
+import { type Choice, choicesOf } from "../choices.ts";
+import type { Action } from "../keys.ts";
+import { Field } from "../panes/field.ts";
+import type { Hint, Rendered, Ui } from "../panes/pane.ts";
+import { renderDiff } from "../render/diff.ts";
+import type { Look } from "../render/look.ts";
+import { plural } from "../reports.ts";
+import { indent, type Row, span, widthOfRow, wrap } from "../text/rows.ts";
+import { reveal } from "../text/sanitize.ts";
+import { PLAIN } from "../text/style.ts";
+
+/** Keys answer only once the prompt has been in sight this long, and this long after the last key meant for the draft. */
+const GUARD_MS = 400;
+const GUARD_WHILE_TYPING_MS = 1200;
+
+/** An approval, a recovery or a plugin's question, in the composer's place. */
+export class QuestionPrompt {
+  armed = false;
+  private reason: Field | undefined;
+  private answered = false;
+  private timer: NodeJS.Timeout | undefined;
+  private top = 0;
+  private room = 1;
+  private detail: { width: number; look: Look; rows: Row[] } | undefined;
+
+  constructor(
+    private readonly ui: Ui,
+    readonly question: Question,
+    private readonly answer: (answer: Answer) => void,
+  ) {}
+
+  get overflows(): boolean {
+    return (this.detail?.rows.length ?? 0) > this.room;
+  }
+
+  holdOff(typing: boolean): void {
+    this.disarm();
+    const arm = (): void => {
+      this.armed = true;
+      this.ui.invalidate();
+    };
+    this.timer = setTimeout(arm, typing ? GUARD_WHILE_TYPING_MS : GUARD_MS);
+  }
+
+  /** Starts the guard, unless it is running or over. */
+  watch(typing: boolean): void {
+    if (!this.timer) this.holdOff(typing);
+  }
+
+  disarm(): void {
+    clearTimeout(this.timer);
+    this.timer = undefined;
+    this.armed = false;
+  }
+
+  /** Says whether the text was for the prompt. A paste never answers. */
+  type(text: string, pasted: boolean): boolean {
+    if (this.reason) {
+      this.reason.type(text);
+      return true;
+    }
+    const chosen = choicesOf(this.question).find(({ key }) => key === text.toLowerCase());
+    if (!chosen || !this.armed || pasted) return false;
+    if (chosen.withReason) this.reason = new Field("why: ");
+    else this.finish({ choice: chosen.choice });
+    return true;
+  }
+
+  act(action: Action): boolean {
+    if (this.reason && action === "send") this.finish({ choice: "no", text: this.reason.value.trim() });
+    else if (this.reason && action === "cancel") this.reason = undefined;
+    else if (!this.reason?.act(action)) return this.scrollBy(action);
+    return true;
+  }
+
+  scroll(rows: number): void {
+    this.top += rows;
+  }
+
+  render(width: number, maxHeight: number): Rendered {
+    const { theme } = this.ui.look;
+    const title = wrap([span(reveal(this.question.title), theme.accent)], width - 2).slice(0, 4);
+    const field = this.reason?.render(width - 2, "the model reads this", theme);
+    const choices = field ? [field.row] : this.choiceRows(width - 2);
+    const detail = this.detailRows(width - 2);
+
+    const free = Math.max(2, maxHeight - title.length - choices.length - 1);
+    this.room = detail.length > free ? free - 1 : free;
+    this.top = Math.max(0, Math.min(this.top, detail.length - this.room));
+    const below = Math.max(0, detail.length - this.top - this.room);
+    const hidden = [
+      this.top > 0 ? `↑ ${plural(this.top, "more line")}` : "",
+      below > 0 ? `↓ ${plural(below, "more line")}` : "",
+    ];
+    const more = this.overflows ? [[span(hidden.join("  ").trim(), theme.accent)]] : [];
+
+    const rows = [...title, ...detail.slice(this.top, this.top + this.room), ...more, [], ...choices];
+    return { rows: indent(rows, span("┃ ", theme.accent)), cursor: field && { x: field.x + 2, y: rows.length - 1 } };
+  }
+
+  hints(): Hint[] {
+    if (this.reason)
+      return [
+        ["send", "refuse"],
+        ["cancel", "back"],
+      ];
+    return [
+      ...(this.overflows ? [{ key: "↑↓", does: "read it all" }] : []),
+      ["cancel", "cancel the turn"],
+      ["interrupt", "quit, and be asked again"],
+    ];
+  }
+
+  private finish(answer: Answer): void {
+    if (!this.answered) this.answer(answer);
+    this.answered = true;
+  }
+
+  private scrollBy(action: Action): boolean {
+    const steps: Partial<Record<Action, number>> = {
+      previous: -1,
+      next: 1,
+      "scroll-up": -this.room,
+      "scroll-down": this.room,
+    };
+    const step = this.overflows ? steps[action] : undefined;
+    this.scroll(step ?? 0);
+    return step !== undefined;
+  }
+
+  private detailRows(width: number): Row[] {
+    const { look } = this.ui;
+    if (this.detail?.width === width && this.detail.look === look) return this.detail.rows;
+    const { text = "", format } = this.question.detail ?? {};
+    const shown = reveal(format === "diff" ? text.replaceAll("\r\n", "\n") : text);
+    const plain = (): Row[] =>
+      text ? wrap([span(shown.trimEnd())], width, format === "text" ? "at-words" : "anywhere") : [];
+    this.detail = { width, look, rows: format === "diff" ? renderDiff(shown, width, look.theme) : plain() };
+    return this.detail.rows;
+  }
+
+  private choiceRows(width: number): Row[] {
+    const { theme } = this.ui.look;
+    const rowOf = ({ key, label }: Choice): Row => [
+      span(this.armed ? `[${key}]` : ` ${key} `, this.armed ? theme.accent : theme.muted),
+      span(` ${reveal(label)}`, this.armed ? PLAIN : theme.muted),
+    ];
+    const rows: Row[] = [];
+    for (const choice of choicesOf(this.question).map(rowOf)) {
+      const last = rows.at(-1);
+      if (last && widthOfRow(last) + 2 + widthOfRow(choice) <= width) last.push(span("  "), ...choice);
+      else rows.push(...wrap(choice, width));
+    }
+    return rows;
+  }
+}

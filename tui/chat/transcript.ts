@@ -1,0 +1,169 @@
+// The chat's history as rows. Only the messages in sight are loaded and laid out.
+import type { Message, Notice, Status } from "../../core/index.ts";
+import type { Ui } from "../panes/pane.ts";
+import type { Look } from "../render/look.ts";
+import { agentBar, type CallState, renderCard, renderMessage, renderNote } from "../render/messages.ts";
+import { StreamingMarkdown } from "../render/streaming.ts";
+import { highlight, type Row, span, textOfRow } from "../text/rows.ts";
+import type { MessagePages } from "./message-pages.ts";
+
+const MAX_NOTES = 200;
+
+/** A row of the chat: so many rows after the start of message `id`. The offset may lie outside that message. */
+interface Place {
+  id: number;
+  offset: number;
+}
+
+interface Block {
+  width: number;
+  look: Look;
+  state: CallState | undefined;
+  opened: boolean;
+  rows: Row[];
+}
+
+export class Transcript {
+  stream = new StreamingMarkdown();
+  /** The top row, unless the transcript follows its end. */
+  private anchor: Place | undefined;
+  private top: Place = { id: 0, offset: 0 };
+  private notes: (Notice & { before: number })[] = [];
+  private marked: { id: number; pattern?: RegExp; placed: boolean } | undefined;
+  private readonly blocks = new WeakMap<Message, Block>();
+  private width = 80;
+  private height = 20;
+
+  constructor(
+    private readonly ui: Ui,
+    readonly pages: MessagePages,
+    private readonly status: () => Status,
+  ) {}
+
+  get following(): boolean {
+    return this.anchor === undefined;
+  }
+
+  get page(): number {
+    return Math.max(1, this.height - 2);
+  }
+
+  note(notice: Notice): void {
+    const last = this.notes.at(-1);
+    if (last?.before === this.pages.count && last.text === notice.text) return;
+    this.notes = [...this.notes.slice(1 - MAX_NOTES), { ...notice, before: this.pages.count }];
+  }
+
+  scroll(rows: number): void {
+    if (this.following && rows > 0) return;
+    const { id, offset } = this.anchor ?? this.top;
+    this.anchor = { id, offset: offset + rows };
+  }
+
+  goToStart(): void {
+    this.anchor = { id: 0, offset: 0 };
+  }
+
+  follow(): void {
+    this.anchor = undefined;
+    this.marked = undefined;
+  }
+
+  /** Scrolls to a message and marks it. With a `pattern`, it is opened and its matches are marked too. */
+  async reveal(id: number, pattern?: RegExp): Promise<void> {
+    const shownAt = (await this.pages.fetch(id)).result?.call ?? id;
+    await this.pages.fetch(shownAt);
+    this.marked = { id: shownAt, pattern, placed: false };
+  }
+
+  unmark(): void {
+    this.marked = undefined;
+  }
+
+  /** `greeting` stands before the first message of a new chat. */
+  render(width: number, height: number, greeting: Row[]): Row[] {
+    [this.width, this.height] = [width, height];
+    this.placeMarked();
+    this.top = this.settle(this.anchor ?? { id: this.pages.count + 1, offset: -height });
+    this.pages.forgetFarFrom(this.top.id);
+    if (this.anchor) this.anchor = this.top;
+
+    const rows: Row[] = [];
+    let { id } = this.top;
+    for (let skip = Math.max(0, this.top.offset); id <= this.pages.count && rows.length <= height; id++, skip = 0) {
+      const block = this.rowsOf(id);
+      if (!block) break;
+      rows.push(...block.slice(skip, skip + height + 1));
+    }
+    if (this.anchor && id > this.pages.count && rows.length <= height && this.top.offset >= 0) {
+      this.anchor = undefined;
+      return this.render(width, height, greeting);
+    }
+    const pattern = this.marked?.pattern;
+    const shown = this.pages.count === 0 ? [...greeting, ...rows].slice(-height) : rows.slice(0, height);
+    return pattern ? shown.map((row) => highlight(row, pattern, this.ui.look.theme.match)) : shown;
+  }
+
+  private placeMarked(): void {
+    const { marked } = this;
+    if (!marked || marked.placed) return;
+    const { id, pattern } = marked;
+    const match = pattern ? this.rowsOf(id)?.findIndex((row) => textOfRow(row).search(pattern) >= 0) : 0;
+    this.anchor = { id, offset: Math.max(0, match ?? 0) - Math.floor(this.height / 3) };
+    marked.placed = true;
+  }
+
+  /** The same row by the message that holds it, as far as the messages on the way are loaded. */
+  private settle({ id, offset }: Place): Place {
+    while (offset < 0 && id > 0) {
+      const before = this.rowsOf(id - 1);
+      if (!before) return { id, offset };
+      [id, offset] = [id - 1, offset + before.length];
+    }
+    for (let rows = this.rowsOf(id); rows && id < this.pages.count && offset >= rows.length; rows = this.rowsOf(id)) {
+      [id, offset] = [id + 1, offset - rows.length];
+    }
+    return { id, offset: Math.max(0, offset) };
+  }
+
+  /** With the notes before it. The id after the last message stands for the reply that is streaming. */
+  private rowsOf(id: number): Row[] | undefined {
+    const { width } = this;
+    const { look } = this.ui;
+    const notes = this.notes
+      .filter(({ before }) => before === id)
+      .flatMap((note) => [[], ...renderNote(note, width, look.theme)]);
+    if (id >= this.pages.count) {
+      return this.stream.empty ? notes : notes.concat([[]], agentBar(this.stream.render(width - 2, look), look.theme));
+    }
+    const message = this.pages.get(id);
+    if (!message) return undefined;
+    if (message.result) return notes;
+    const previous = message.call && id > 0 ? this.pages.get(id - 1) : undefined;
+    // Cards in a row stand together.
+    const gap = previous?.call || previous?.result ? [] : [[]];
+    return notes.concat(gap, this.blockOf(message));
+  }
+
+  private blockOf(message: Message): Row[] {
+    const { width } = this;
+    const { look } = this.ui;
+    const state = message.call ? this.stateOf(message.id) : undefined;
+    const opened = this.marked?.id === message.id;
+    const known = this.blocks.get(message);
+    if (known?.width === width && known.look === look && known.state === state && known.opened === opened)
+      return known.rows;
+
+    const ownLook = opened ? { ...look, expanded: true } : look;
+    const plain = state ? renderCard(message, state, width, ownLook) : renderMessage(message, width, ownLook);
+    const rows = opened ? plain.map(([, ...rest]) => [span("▌ ", look.theme.accent), ...rest]) : plain;
+    this.blocks.set(message, { width, look, state, opened, rows });
+    return rows;
+  }
+
+  private stateOf(call: number): CallState {
+    const phase = this.status().turn?.calls.find((pending) => pending.call === call)?.phase;
+    const unfinished = phase === "started" ? "running" : phase === "outcome-unknown" ? phase : "waiting";
+    return this.pages.resultOf(call) ?? unfinished;
+  }
+}

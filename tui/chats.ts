@@ -1,0 +1,114 @@
+// The sessions that the screen has open: one or two in sight, and any that are finishing a turn out of sight.
+import { AnnalError, type Client } from "../core/index.ts";
+import { ChatPane, type ChatParts } from "./chat/chat-pane.ts";
+import { Feed } from "./chat/feed.ts";
+import { JournalPane } from "./panes/journal.ts";
+import { MemoryPane } from "./panes/memory.ts";
+import { Pager } from "./panes/pager.ts";
+import type { Ui } from "./panes/pane.ts";
+import { openChoice, type SessionChoice, type Workspace } from "./workspace.ts";
+
+/** A session with the panes that show it. */
+export interface Chat {
+  client: Client;
+  feed: Feed;
+  pane: ChatPane;
+  memory: MemoryPane;
+  journal: JournalPane;
+  plugin?: Pager;
+}
+
+export interface ChatListener {
+  /** A plugin has shown a pane. */
+  pluginPane(chat: Chat): void;
+  /** The user wants to see a message in the chat. */
+  jumped(chat: Chat): void;
+  /** A title or a count that the list of sessions shows has changed. */
+  changed(): void;
+}
+
+export class Chats {
+  shown: Chat[] = [];
+  private background: Chat[] = [];
+
+  constructor(
+    private readonly ui: Ui,
+    private readonly workspace: Workspace,
+    private readonly parts: ChatParts,
+    private readonly listener: ChatListener,
+  ) {}
+
+  get all(): Chat[] {
+    return [...this.shown, ...this.background];
+  }
+
+  find(session: SessionChoice): Chat | undefined {
+    return this.all.find(({ client }) => client.session === session);
+  }
+
+  /** Puts a session in a slot, and returns where it is: one that is in sight already stays there. */
+  async show(choice: SessionChoice, slot: number): Promise<number> {
+    const known = this.find(choice);
+    if (known && this.shown.includes(known)) return this.shown.indexOf(known);
+    const chat = known ?? (await this.attach(await openChoice(this.workspace, choice)));
+    const replaced = this.shown[slot];
+    this.background = this.background.filter((each) => each !== chat);
+    this.shown[slot] = chat;
+    if (replaced) await this.retire(replaced);
+    this.listener.changed();
+    return slot;
+  }
+
+  async attach(client: Client): Promise<Chat> {
+    const { ui, listener } = this;
+    const status = await client.status().catch(async (error: unknown) => {
+      await client.close();
+      throw error;
+    });
+    const feed = new Feed(ui, client, status);
+    const jumpTo = (id: number): void => ui.attempt(feed.transcript.reveal(id).then(() => listener.jumped(chat)));
+    const pane = new ChatPane(ui, feed, this.parts);
+    const chat: Chat = {
+      client,
+      feed,
+      pane,
+      memory: new MemoryPane(ui, feed, jumpTo),
+      journal: new JournalPane(ui, feed),
+    };
+
+    feed.onPluginPane = ({ title, detail }) => {
+      chat.plugin = new Pager(ui, title, detail);
+      listener.pluginPane(chat);
+    };
+    feed.onStatus = (before) => {
+      const turnEnded = before.turn !== undefined && !feed.busy;
+      if (turnEnded || before.title !== feed.status.title) listener.changed();
+      if (this.background.includes(chat) && !feed.busy) ui.attempt(this.retire(chat));
+    };
+    await client.attend({ attended: true });
+    await client.start({ summaries: "eager" });
+    feed.refresh();
+    return chat;
+  }
+
+  async close(slot: number): Promise<void> {
+    if (this.shown.length === 1) throw new AnnalError("usage", "This is the only chat; /quit leaves Annal.");
+    await this.retire(this.shown.splice(slot, 1)[0]!);
+    this.listener.changed();
+  }
+
+  async rename(session: string, title: string): Promise<void> {
+    const open = this.find(session)?.client;
+    const client = open ?? (await this.workspace.open(session));
+    await client.rename({ title }).finally(() => open ?? client.close());
+  }
+
+  /** A turn goes on out of sight, and its session closes when it ends. */
+  private async retire(chat: Chat): Promise<void> {
+    this.background = this.background.filter((each) => each !== chat);
+    chat.pane.blur();
+    if (!chat.pane.composer.empty) chat.pane.composer.take();
+    if (chat.feed.busy) this.background.push(chat);
+    else await chat.feed.close();
+  }
+}

@@ -1,0 +1,31 @@
+import type { Question } from "../core/index.ts";
+
+export interface Choice {
+  key: string;
+  choice: string;
+  label: string;
+  /** The user goes on to type why. */
+  withReason?: boolean;
+}
+
+const APPROVAL: Choice[] = [
+  { key: "y", choice: "yes", label: "yes" },
+  { key: "t", choice: "turn", label: "yes for this turn" },
+  { key: "n", choice: "no", label: "no" },
+  { key: "r", choice: "no", label: "no, with a reason", withReason: true },
+];
+
+const RECOVERY: Choice[] = [
+  { key: "r", choice: "retry", label: "retry it" },
+  { key: "d", choice: "done", label: "it was done" },
+  { key: "f", choice: "failed", label: "it failed" },
+];
+
+const KEYS_OF_OTHER_CHOICES = "123456789abcdefghijklmnopqrstuvwxyz";
+
+/** One key for each way to answer. */
+export function choicesOf({ kind, choices }: Question): Choice[] {
+  if (kind === "approval") return APPROVAL;
+  if (kind === "recovery") return RECOVERY;
+  return choices.map((choice, at) => ({ key: KEYS_OF_OTHER_CHOICES[at] ?? "", choice, label: choice }));
+}

@@ -1,0 +1,112 @@
+// The one list of slash commands, behind help, completion, the palette and line mode.
+import { AnnalError, type Client } from "../../core/index.ts";
+import type { Action } from "../keys.ts";
+import { table } from "../reports.ts";
+import type { ThemeName } from "../theme.ts";
+import type { SessionChoice, Workspace } from "../workspace.ts";
+import { INTERFACE_COMMANDS } from "./interface.ts";
+import { MEMORY_COMMANDS } from "./memory.ts";
+import { SESSION_COMMANDS } from "./sessions.ts";
+import { TURN_COMMANDS } from "./turn.ts";
+
+export interface CommandInfo {
+  name: string;
+  /** Its arguments, in brackets if they are optional. */
+  usage?: string;
+  description: string;
+  /** For completing the argument. */
+  choices?: readonly string[];
+  /** The action whose key does the same. */
+  action?: Action;
+}
+
+export interface SlashCommand extends CommandInfo {
+  /** What it returns is shown to the user. */
+  run(args: string, context: CommandContext): Promise<string | void> | string | void;
+}
+
+export interface CommandContext {
+  client: Client;
+  workspace: Workspace;
+  commands: CommandRegistry;
+  /** Shows a session in this chat's place. */
+  switchTo(session: SessionChoice): Promise<void>;
+  /** Once the accepted work is done. */
+  quit(): void;
+  /** Missing in line mode. */
+  screen?: ScreenContext;
+}
+
+export interface ScreenContext {
+  perform(action: Action): void;
+  describeKeys(): string;
+  split(direction: "right" | "below", session?: string): Promise<void>;
+  showSessions(): void;
+  /** Without a name, it offers the choice. */
+  setTheme(name?: ThemeName): void;
+  find(text: string): void;
+  copy(text: string): void;
+}
+
+export const BUILT_IN_COMMANDS: SlashCommand[] = [
+  ...INTERFACE_COMMANDS,
+  ...MEMORY_COMMANDS,
+  ...TURN_COMMANDS,
+  ...SESSION_COMMANDS,
+];
+
+export type ParsedLine =
+  | { type: "command"; name: string; args: string }
+  | { type: "shell"; command: string }
+  | { type: "message"; text: string };
+
+/** A line that starts with a path is a message. So is one that starts with a space, which is the way to escape. */
+export function parseLine(line: string): ParsedLine {
+  const [, name, args = ""] = /^\/([\w-]+)(?:\s+(.*))?$/s.exec(line) ?? [];
+  if (name !== undefined) return { type: "command", name, args: args.trim() };
+  if (/^![^!]/.test(line) && line.slice(1).trim()) return { type: "shell", command: line.slice(1).trim() };
+  return { type: "message", text: line };
+}
+
+export class CommandRegistry {
+  private fromPlugins: SlashCommand[] = [];
+
+  get all(): SlashCommand[] {
+    return [...BUILT_IN_COMMANDS, ...this.fromPlugins];
+  }
+
+  /** A plugin cannot take the name of a built-in command. */
+  async loadFromPlugins(client: Client): Promise<void> {
+    const offered = (await client.commands()).filter(({ name }) => !BUILT_IN_COMMANDS.some((own) => own.name === name));
+    this.fromPlugins = offered.map((info) => ({
+      ...info,
+      run: async (args, context) => (await context.client.command({ name: info.name, args })).text,
+    }));
+  }
+
+  describe(): string {
+    return table(this.all.map(({ name, usage = "", description }) => [`/${name} ${usage}`, description]));
+  }
+
+  /** Runs a command and returns its output, or else sends the line to the session. */
+  async enter(line: string, context: CommandContext): Promise<string | void> {
+    const parsed = parseLine(line);
+    if (parsed.type === "command") return this.find(parsed.name).run(parsed.args, context);
+    if (parsed.type === "message") await context.client.submit({ text: line, steer: true });
+    else await context.client.submit({ text: line, call: { name: "shell", input: { command: parsed.command } } });
+  }
+
+  private find(name: string): SlashCommand {
+    const command =
+      this.all.find((each) => each.name === name) ??
+      this.all.find((each) => each.name === (ALIASES[name] ?? name.toLowerCase()));
+    if (command) return command;
+    throw new AnnalError(
+      "usage",
+      `There is no command /${name}; /help lists them, and a space before it sends it as a message.`,
+    );
+  }
+}
+
+/** What people type out of habit. */
+const ALIASES: Record<string, string> = { exit: "quit", q: "quit", resume: "sessions" };

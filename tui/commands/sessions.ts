@@ -1,0 +1,49 @@
+import { describeSessions } from "../reports.ts";
+import { screenOf } from "./interface.ts";
+import type { SlashCommand } from "./registry.ts";
+
+export const SESSION_COMMANDS: SlashCommand[] = [
+  {
+    name: "new",
+    usage: "[TITLE]",
+    description: "Start a new session, as this project's chat",
+    action: "new-session",
+    run: (title, { switchTo }) => switchTo({ title }),
+  },
+  {
+    name: "sessions",
+    description: "List the sessions",
+    action: "sessions",
+    run: (_, { screen, workspace, client }) =>
+      screen ? screen.showSessions() : describeSessions(workspace.list(), client.session),
+  },
+  {
+    name: "session",
+    usage: "[MATCH]",
+    description: "Open a session by its title or the start of its id",
+    run: (match, { workspace, switchTo, client }) =>
+      match ? switchTo(workspace.find(match)) : `This is session ${client.session}.`,
+  },
+  {
+    name: "rename",
+    usage: "TITLE",
+    description: "Give this session a title",
+    async run(title, { client }) {
+      if (!title) return "Write it as /rename A new title.";
+      await client.rename({ title });
+      return `This session is now "${title}".`;
+    },
+  },
+  {
+    name: "split",
+    usage: "[below] [MATCH]",
+    description: "Open a second chat, to the right or below",
+    choices: ["right", "below"],
+    action: "split-right",
+    run(args, context) {
+      const [, direction, match] = /^(?:(right|below)(?:\s+|$))?(.*)$/s.exec(args)!;
+      const session = match ? context.workspace.find(match) : undefined;
+      return screenOf(context, "split").split(direction === "below" ? "below" : "right", session);
+    },
+  },
+];

@@ -1,0 +1,77 @@
+// What the word at the cursor could become.
+import { readdir } from "node:fs/promises";
+import { homedir } from "node:os";
+import { resolve } from "node:path";
+import type { CommandInfo } from "../commands/registry.ts";
+import type { FileFinder } from "./files.ts";
+
+export interface Candidate {
+  /** Takes the place of the word. */
+  text: string;
+  label: string;
+  detail?: string;
+  /** With it the draft is a whole command, so Enter runs it. */
+  runs?: boolean;
+}
+
+export interface Completion {
+  /** Where the word starts in the draft. It ends at the cursor. */
+  from: number;
+  candidates: Candidate[];
+}
+
+const MAX_CANDIDATES = 50;
+
+export function completeCommand(before: string, commands: CommandInfo[]): Completion | undefined {
+  const [, name, word] = /^\/([\w-]*)(?: +(\S*))?$/.exec(before) ?? [];
+  if (name === undefined) return undefined;
+  if (word !== undefined) {
+    const choices = commands.find((command) => command.name === name)?.choices?.filter((each) => each.startsWith(word));
+    const candidates = choices?.map((choice) => ({ text: choice, label: choice, runs: word !== "" }));
+    return candidates && { from: before.length - word.length, candidates };
+  }
+  const rank = (command: CommandInfo): number => (command.name === name ? 0 : command.name.startsWith(name) ? 1 : 2);
+  const matching = commands.filter((command) => command.name.includes(name)).sort((a, b) => rank(a) - rank(b));
+  const candidates = matching.map(({ name: full, usage = "", description }) => ({
+    text: usage ? `/${full} ` : `/${full}`,
+    label: `/${full} ${usage}`.trim(),
+    detail: description,
+    runs: usage === "" || usage.startsWith("["),
+  }));
+  return { from: 0, candidates };
+}
+
+/** For a word that starts with `@`. */
+export async function completeMention(before: string, finder: FileFinder): Promise<Completion | undefined> {
+  const query = /(?:^|\s)@(\S{0,200})$/.exec(before)?.[1];
+  if (query === undefined) return undefined;
+  const files = await finder.find(query, MAX_CANDIDATES);
+  const candidates = files.map((file) => ({ text: /\s/.test(file) ? `@"${file}" ` : `@${file} `, label: file }));
+  return { from: before.length - query.length - 1, candidates };
+}
+
+export async function completePath(before: string, cwd: string): Promise<Completion> {
+  const word = /[^\s"'`=(!]*$/.exec(before.slice(-1000))![0];
+  const folder = word.slice(0, word.lastIndexOf("/") + 1);
+  const start = word.slice(folder.length);
+  const entries = await readdir(resolve(cwd, folder.replace(/^~(?=\/)/, homedir())), { withFileTypes: true }).catch(
+    () => [],
+  );
+  const names = entries
+    .filter(({ name }) => name.startsWith(start) && (start !== "" || !name.startsWith(".")))
+    .map((entry) => (entry.isDirectory() ? `${entry.name}/` : entry.name));
+  const candidates = names
+    .sort()
+    .map((name) => ({ text: folder + name + (name.endsWith("/") ? "" : " "), label: name }));
+  return { from: before.length - word.length, candidates };
+}
+
+export function commonStart(candidates: Candidate[]): string {
+  const texts = candidates.map(({ text }) => text);
+  let start = "";
+  for (const character of texts[0] ?? "") {
+    if (!texts.every((text) => text.startsWith(start + character))) break;
+    start += character;
+  }
+  return start;
+}

@@ -1,0 +1,171 @@
+import type { CommandInfo } from "../commands/registry.ts";
+import type { Action } from "../keys.ts";
+import type { Rendered } from "../panes/pane.ts";
+import { Selection, selectedRow } from "../panes/selection.ts";
+import { widthOf } from "../text/cells.ts";
+import { fit, indent, pad, type Row, span } from "../text/rows.ts";
+import type { Theme } from "../theme.ts";
+import { commonStart, completeCommand, completeMention, completePath, type Completion } from "./completion.ts";
+import { DraftLayout } from "./draft-layout.ts";
+import { Editor } from "./editor.ts";
+import type { FileFinder } from "./files.ts";
+import type { History } from "./history.ts";
+
+const POPUP_ROWS = 8;
+
+export interface ComposerParts {
+  cwd: string;
+  history: History;
+  finder: FileFinder;
+  commands(): CommandInfo[];
+  theme(): Theme;
+  invalidate(): void;
+}
+
+/** The draft, with its history and its popup of completions. */
+export class Composer {
+  readonly editor = new Editor();
+  private popup: (Completion & { selection: Selection }) | undefined;
+  /** Counts changes, so that a completion that arrives late is dropped. */
+  private version = 0;
+  private browsing: { index: number; draft: string } | undefined;
+  private width = 80;
+  private top = 0;
+  /** The column that moving up and down aims at, across shorter lines. */
+  private goalColumn: number | undefined;
+
+  constructor(private readonly parts: ComposerParts) {}
+
+  get empty(): boolean {
+    return this.editor.text === "";
+  }
+
+  get hasPopup(): boolean {
+    return this.popup !== undefined;
+  }
+
+  type(text: string): void {
+    this.editor.type(text);
+    this.changed(true);
+  }
+
+  paste(text: string): void {
+    this.editor.paste(text);
+    this.changed(false);
+  }
+
+  set(text: string): void {
+    this.editor.set(text);
+    this.changed(false);
+  }
+
+  /** Empties the composer, and returns the draft with its pastes opened. */
+  take(): string {
+    const { value } = this.editor;
+    this.parts.history.add(value);
+    this.editor.reset();
+    this.browsing = undefined;
+    this.changed(false);
+    return value;
+  }
+
+  /** Says whether it used the action. It leaves `send` to the chat once the draft is ready to go. */
+  act(action: Action): boolean {
+    if (this.popup && this.actOnPopup(action)) return true;
+    if (action === "newline") this.type("\n");
+    else if (action === "previous" || action === "next") this.moveVertically(action === "next" ? 1 : -1);
+    else if (action === "complete") void this.completeOnRequest();
+    else if (this.editor.act(action)) this.changed(this.hasPopup || action === "backspace");
+    else return false;
+    return true;
+  }
+
+  render(width: number, maxHeight: number, placeholder: string, focused: boolean): Required<Rendered> {
+    const theme = this.parts.theme();
+    this.width = width - 2;
+    const layout = new DraftLayout(this.editor, this.width, theme);
+    const { x, y } = layout.cursor;
+    const height = Math.max(1, Math.min(layout.height, maxHeight));
+    this.top = Math.min(Math.max(this.top, y - height + 1), y, layout.height - height);
+    const rows = this.empty ? [fit([span(placeholder, theme.muted)], this.width)] : layout.rows(this.top, height);
+    const prompt = span(this.top > 0 ? "↑ " : "› ", focused ? theme.user : theme.muted);
+    return { rows: indent(rows, prompt, span("  ")), cursor: { x: x + 2, y: y - this.top } };
+  }
+
+  renderPopup(width: number, maxHeight: number): Row[] {
+    if (!this.popup) return [];
+    const theme = this.parts.theme();
+    const { candidates, selection } = this.popup;
+    const labelWidth = Math.min(
+      22,
+      candidates.reduce((most, { label }) => Math.max(most, widthOf(label)), 0),
+    );
+    return selection.visible(candidates, Math.min(POPUP_ROWS, maxHeight)).map(({ item, selected }) => {
+      const label = pad([span(`  ${item.label}`)], labelWidth + 2);
+      return selectedRow([...label, span(`  ${item.detail ?? ""}`, theme.muted)], width, selected, theme);
+    });
+  }
+
+  private actOnPopup(action: Action): boolean {
+    const { candidates, selection, from } = this.popup!;
+    if (action === "previous" || action === "next") {
+      selection.index = (selection.index + (action === "next" ? 1 : candidates.length - 1)) % candidates.length;
+      selection.moved = true;
+      return true;
+    }
+    if (action === "cancel") this.changed(false);
+    if (action !== "complete" && action !== "send") return action === "cancel";
+
+    const { text, runs } = candidates[selection.index]!;
+    // `/mode ` and Enter asks for the mode. It does not pick the first one.
+    if (action === "send" && from === this.editor.cursor && !selection.moved) return false;
+    this.editor.replace(from, this.editor.cursor, text);
+    const sends = action === "send" && (runs === true || (runs === false && from > 0));
+    this.changed(!sends && text.endsWith(" "));
+    return !sends;
+  }
+
+  private moveVertically(step: 1 | -1): void {
+    const layout = new DraftLayout(this.editor, this.width, this.parts.theme());
+    const x = this.goalColumn ?? layout.cursor.x;
+    const index = layout.indexAt({ x, y: layout.cursor.y + step });
+    if (index === undefined) return this.browse(step);
+    this.editor.moveTo(index);
+    this.goalColumn = x;
+  }
+
+  private browse(step: 1 | -1): void {
+    const { entries } = this.parts.history;
+    const { index: from, draft } = this.browsing ?? { index: entries.length, draft: this.editor.value };
+    const index = from + step;
+    if (index < 0 || index > entries.length) return;
+    this.set(entries[index] ?? draft);
+    this.browsing = index === entries.length ? undefined : { index, draft };
+  }
+
+  private changed(suggests: boolean): void {
+    const version = ++this.version;
+    this.goalColumn = undefined;
+    const before = this.editor.text.slice(0, this.editor.cursor);
+    const mentions = suggests && /(^|\s)@\S*$/.test(before.slice(-202));
+    // A list of files stays up until its successor is ready, so that it does not flicker.
+    if (!mentions) return this.offer(suggests ? completeCommand(before, this.parts.commands()) : undefined);
+    void completeMention(before, this.parts.finder).then((found) => version === this.version && this.offer(found));
+  }
+
+  private async completeOnRequest(): Promise<void> {
+    this.changed(true);
+    const { version } = this;
+    const before = this.editor.text.slice(0, this.editor.cursor);
+    if (this.popup || /(^|\s)@\S*$/.test(before.slice(-202))) return;
+    const found = await completePath(before, this.parts.cwd);
+    if (version !== this.version) return;
+    if (found.candidates.length > 0) this.editor.replace(found.from, this.editor.cursor, commonStart(found.candidates));
+    this.offer(found.candidates.length > 1 ? found : undefined);
+  }
+
+  private offer(completion: Completion | undefined): void {
+    this.popup = completion?.candidates.length ? { ...completion, selection: new Selection() } : undefined;
+    this.parts.invalidate();
+  }
+}

@@ -1,0 +1,154 @@
+// The chat as lines in and lines out, for a plain terminal, a pipe or a script.
+import { createInterface, type Interface } from "node:readline";
+import { AnnalError, type Client, messageOf, type Question } from "../../core/index.ts";
+import { CommandRegistry, parseLine } from "../commands/registry.ts";
+import { plural, titleOf } from "../reports.ts";
+import { sanitize } from "../text/sanitize.ts";
+import { adopt, openChoice, type SessionChoice, type Workspace } from "../workspace.ts";
+import { DEMO_NOTICE, Printer } from "./printer.ts";
+import { describeQuestion, onEachQuestion, parseAnswer } from "./questions.ts";
+
+/** In a script, these wait for the question that they answer. */
+const ANSWER_WORDS = /^(y|yes|t|turn|n|no|retry|done|failed)$/i;
+
+const print = (text: string): void => void process.stdout.write(sanitize(text));
+const tell = (text: string): void => void process.stderr.write(`${sanitize(text)}\n`);
+
+class LineMode {
+  private readonly commands = new CommandRegistry();
+  private readonly interactive = process.stdin.isTTY;
+  private question: Question | undefined;
+  private onQuestion: () => void = () => {};
+  private quitting = false;
+  private failed = false;
+  private prompting = false;
+  private lines: Interface | undefined;
+
+  constructor(
+    private client: Client,
+    private readonly workspace: Workspace,
+  ) {}
+
+  async run(): Promise<void> {
+    await this.workspace.onWarning(tell);
+    await this.attach(this.client);
+    await this.readLines();
+    await this.finishWork();
+    const { turn } = await this.client.status();
+    if (turn?.calls.some(({ phase }) => phase === "outcome-unknown")) {
+      throw new AnnalError(
+        "outcome-unknown",
+        "A call's outcome is still unknown; settle it with `annal resolve retry|done|failed`.",
+      );
+    }
+    if (this.failed && !this.interactive) process.exitCode = 1;
+  }
+
+  /** The terminal does the editing, so replies can stream past a half-typed line without tearing it apart. */
+  private async readLines(): Promise<void> {
+    const lines = createInterface({ input: process.stdin, terminal: false, crlfDelay: Infinity });
+    this.lines = lines;
+    let taken = Promise.resolve();
+    lines.on("line", (typed) => {
+      const line = typed.replace(/^\ufeff/, "");
+      // Lines before it may be waiting for the very turn that it is to end.
+      if (line.trim() === "/cancel") void this.client.cancel().then(({ cancelled }) => cancelled || enqueue(line));
+      else enqueue(line);
+    });
+    const enqueue = (line: string): void => void (taken = taken.then(() => this.take(line)));
+    void this.prompt();
+    await new Promise((resolve) => lines.once("close", resolve));
+    await taken;
+  }
+
+  private async attach(client: Client): Promise<void> {
+    this.client = client;
+    client.subscribe(new Printer({ progress: tell, reply: print }).take);
+    client.subscribe((notification) => {
+      if (notification.type !== "event" || notification.event.type !== "turn.ended") return;
+      const { outcome, error } = notification.event.body;
+      if (outcome !== "answered") tell(error ?? "Cancelled.");
+      this.failed ||= outcome === "failed";
+    });
+    onEachQuestion(client, (question) => {
+      this.question = question;
+      if (!question) return;
+      process.stderr.write(`${describeQuestion(question)}\n${this.interactive ? "> " : ""}`);
+      this.onQuestion();
+    });
+    const status = await client.status();
+    tell(
+      `Session ${titleOf(status)}, ${plural(status.messages, "message")}, ${status.settings.model}. /help lists the commands.`,
+    );
+    if (status.standIn) tell(DEMO_NOTICE);
+    await this.commands.loadFromPlugins(client);
+    await client.attend({ attended: true });
+    await client.start({ summaries: "eager" });
+  }
+
+  private async take(line: string): Promise<void> {
+    if (this.quitting) return;
+    const parsed = parseLine(line);
+    const waits =
+      parsed.type === "command" ? !["quit", "exit", "cancel"].includes(parsed.name) : ANSWER_WORDS.test(line.trim());
+    if (waits && !this.interactive) await this.idleOrAsked();
+    try {
+      const answer = this.question && parseAnswer(this.question, line);
+      if (answer) await this.client.answer({ question: this.question!.id, ...answer });
+      else if (line.trim()) await this.enter(line);
+    } catch (error) {
+      tell(messageOf(error));
+      this.failed = true;
+    }
+    void this.prompt();
+  }
+
+  private async enter(line: string): Promise<void> {
+    const { client, workspace, commands } = this;
+    const quit = (): void => {
+      this.quitting = true;
+      this.lines?.close();
+    };
+    const output = await commands.enter(line, {
+      client,
+      workspace,
+      commands,
+      quit,
+      switchTo: (session) => this.switchTo(session),
+    });
+    if (output) print(`${output}\n`);
+  }
+
+  private async switchTo(session: SessionChoice): Promise<void> {
+    if (session === this.client.session) return;
+    const next = await openChoice(this.workspace, session);
+    await this.finishWork();
+    await this.client.close();
+    await adopt(this.workspace, next.session);
+    await this.attach(next);
+  }
+
+  /** No line can answer a question any more, so what needs an answer is refused. */
+  private async finishWork(): Promise<void> {
+    await this.client.attend({ attended: false });
+    await this.client.idle();
+  }
+
+  private async idleOrAsked(): Promise<void> {
+    if (!this.question)
+      await Promise.race([this.client.idle(), new Promise<void>((resolve) => (this.onQuestion = resolve))]);
+  }
+
+  private async prompt(): Promise<void> {
+    if (!this.interactive || this.prompting) return;
+    this.prompting = true;
+    await this.client.idle();
+    this.prompting = false;
+    if (!this.quitting) process.stderr.write("> ");
+  }
+}
+
+/** Returns at the end of input or /quit, once the accepted turns are done. If `stopped` rejects, they are suspended. */
+export function runChat(client: Client, workspace: Workspace, stopped: Promise<never>): Promise<void> {
+  return Promise.race([stopped, new LineMode(client, workspace).run()]);
+}

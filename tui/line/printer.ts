@@ -1,0 +1,76 @@
+import { type Activity, type Message, type Notification, toMessage } from "../../core/index.ts";
+import { excerpt, subjectOf } from "../reports.ts";
+
+export const DEMO_NOTICE =
+  "This is the offline demo, not a language model. To connect one, set ANTHROPIC_API_KEY and start Annal again.";
+
+export interface Sinks {
+  /** Gets whole lines. */
+  progress(text: string): void;
+  /** Gets replies as they stream. Without it, a reply that precedes calls counts as progress. */
+  reply?(text: string): void;
+}
+
+/** Prints a session's work as lines. The sinks must make the text safe for a terminal. */
+export class Printer {
+  private streamed = "";
+  /** Said before calls, or the answer: only the next event tells. */
+  private lastTalk: string | undefined;
+
+  constructor(private readonly sinks: Sinks) {}
+
+  readonly take = (notification: Notification): void => {
+    switch (notification.type) {
+      case "delta":
+        if (notification.of === "text") this.stream(notification.text);
+        return;
+      case "stream-ended":
+        if (this.streamed) this.endReply(" [incomplete, and dropped]");
+        return;
+      case "event":
+        if (notification.event.type === "message") this.printMessage(toMessage(notification.event));
+        return;
+      case "activity":
+        return this.printActivity(notification.activity);
+      case "notice":
+        return this.progress(notification.text);
+      case "pane":
+        return this.progress(`── ${notification.title} ──\n${notification.detail.text}`);
+    }
+  };
+
+  private stream(text: string): void {
+    if (!this.sinks.reply) return;
+    this.streamed += text;
+    this.sinks.reply(text);
+  }
+
+  private endReply(rest: string): void {
+    this.sinks.reply?.((this.streamed + rest).endsWith("\n") ? rest : `${rest}\n`);
+    this.streamed = "";
+  }
+
+  private progress(text: string): void {
+    // A terminal shows both sinks, so the notice must not land in the middle of a reply's line.
+    this.sinks.progress(this.streamed && !this.streamed.endsWith("\n") ? `\n${text}` : text);
+  }
+
+  private printMessage(message: Message): void {
+    const { kind, text, call, result } = message;
+    if (kind === "talk" && this.sinks.reply)
+      this.endReply(text.startsWith(this.streamed) ? text.slice(this.streamed.length) : "");
+    if (call && this.lastTalk) this.progress(this.lastTalk);
+    this.lastTalk = kind === "talk" && !this.sinks.reply ? text : undefined;
+    if (call) this.progress(`• ${call.name} ${excerpt(subjectOf(message), 200)}`);
+    if (result && result.outcome !== "done" && result.outcome !== "denied") {
+      this.progress(`  ${result.name} ${result.outcome}: ${excerpt(text.trim().split("\n").at(-1)!, 200)}`);
+    }
+  }
+
+  private printActivity(activity: Activity): void {
+    if (activity.doing === "waiting-for-summaries") this.progress("Waiting for summaries, 20 seconds at most…");
+    if (activity.doing !== "retrying") return;
+    const seconds = Math.max(0, Math.round((Date.parse(activity.at) - Date.now()) / 1000));
+    this.progress(`${activity.error} Attempt ${activity.attempt} in ${seconds} s.`);
+  }
+}

@@ -1,0 +1,49 @@
+import { createInterface } from "node:readline";
+import { type Answer, type Client, oneLine, type Question } from "../../core/index.ts";
+import { choicesOf } from "../choices.ts";
+import { reveal } from "../text/sanitize.ts";
+
+/** Safe to print. Every line of the detail is marked, so that it cannot pose as the question. */
+export function describeQuestion(question: Question): string {
+  const detail = question.detail?.text.trimEnd().split("\n") ?? [];
+  const choices = choicesOf(question).filter(({ withReason }) => !withReason);
+  const keys = choices.map(({ key, label }) => `${key}: ${oneLine(label)}`).join(" · ");
+  const reasonHint = question.kind === "approval" ? " (a reason may follow)" : "";
+  return reveal([oneLine(question.title), ...detail.map((line) => `  │ ${line}`), keys + reasonHint].join("\n"));
+}
+
+/** A key or a choice in full. Only a refusal may have words after it, so that no sentence approves by accident. */
+export function parseAnswer(question: Question, line: string): Answer | undefined {
+  const typed = line.trim().toLowerCase();
+  const found = choicesOf(question).find(({ key, choice }) => typed === key || typed === choice.toLowerCase());
+  if (found) return { choice: found.choice };
+  const refusal = question.kind === "approval" ? /^no?[ ,:]+(.+)$/is.exec(line.trim()) : null;
+  return refusal ? { choice: "no", text: refusal[1] } : undefined;
+}
+
+/** Calls `listener` once for each question, when it becomes the first in line. */
+export function onEachQuestion(client: Client, listener: (question: Question | undefined) => void): () => void {
+  let shown: string | undefined;
+  return client.subscribe((notification) => {
+    if (notification.type !== "questions" || notification.questions[0]?.id === shown) return;
+    shown = notification.questions[0]?.id;
+    listener(notification.questions[0]);
+  });
+}
+
+/** Lets the user at the terminal answer a one-shot command's questions. Lines typed before a question are dropped. */
+export async function askOnTerminal(client: Client): Promise<void> {
+  let open: Question | undefined;
+  onEachQuestion(client, (question) => {
+    open = question;
+    if (question) process.stderr.write(`${describeQuestion(question)}\n> `);
+  });
+  const lines = createInterface({ input: process.stdin, terminal: false });
+  lines.on("close", () => void client.attend({ attended: false }));
+  lines.on("line", (line) => {
+    const answer = open && parseAnswer(open, line);
+    if (answer) void client.answer({ question: open!.id, ...answer });
+    else if (open) process.stderr.write("> ");
+  });
+  await client.attend({ attended: true });
+}

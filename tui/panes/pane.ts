@@ -1,0 +1,69 @@
+import type { Action, Keymap, Scope } from "../keys.ts";
+import type { Look } from "../render/look.ts";
+import type { Point } from "../terminal/screen.ts";
+import { widthOf } from "../text/cells.ts";
+import { fit, type Row, span, widthOfRow } from "../text/rows.ts";
+import { BOLD } from "../text/style.ts";
+import type { Theme } from "../theme.ts";
+
+export interface Rendered {
+  rows: Row[];
+  cursor?: Point;
+}
+
+/** An action's key and what it does here, or a key given as it is shown. */
+export type Hint = [action: Action, does: string] | { key: string; does: string };
+
+export interface Pane {
+  /** Where its keys are looked up, before the global ones. */
+  readonly scopes: Scope[];
+  render(width: number, height: number, focused: boolean): Rendered;
+  /** Says whether it used the action. */
+  act(action: Action): boolean;
+  /** A pane without this gets each typed character as a key. */
+  type?(text: string, pasted: boolean): void;
+  scroll(rows: number): void;
+  /** The rows that would show all of it. A popup is no taller. */
+  heightAt?(width: number): number;
+  /** The most useful first, since the last give way on a narrow terminal. */
+  hints(): Hint[];
+}
+
+/** What every pane may ask of the application. */
+export interface Ui {
+  readonly look: Look;
+  readonly keymap: Keymap;
+  /** Asks for a new frame. */
+  invalidate(): void;
+  /** Shows a failure of `work` to the user. */
+  attempt(work: Promise<unknown>): void;
+  /** Shows text over everything, until it is closed. */
+  showText(title: string, text: string): void;
+}
+
+/** A rule with the pane's name, and a remark at its right end. */
+export function titleRow(title: string, remark: Row, width: number, focused: boolean, theme: Theme): Row {
+  const name = fit([span(title, focused ? BOLD : theme.muted)], width - 2);
+  const shownRemark = fit(remark, width - widthOfRow(name) - 4);
+  const end = shownRemark.length > 0 ? [span(" "), ...shownRemark] : [];
+  const length = Math.max(0, width - widthOfRow(name) - widthOfRow(end) - 1);
+  return [...name, span(" "), span((focused ? "━" : "─").repeat(length), focused ? theme.user : theme.rule), ...end];
+}
+
+export function hintRow(hints: Hint[], width: number, { keymap, look }: Ui): Row {
+  const row: Row = [];
+  for (const hint of hints) {
+    const { key, does } = Array.isArray(hint) ? { key: keymap.label(hint[0]), does: hint[1] } : hint;
+    if (key === "" || widthOfRow(row) + widthOf(`${key} ${does}`) > width) continue;
+    row.push(span(key), span(` ${does}  `, look.theme.muted));
+  }
+  return row;
+}
+
+/** A side pane without the focus steps back behind the chat. */
+export function quiet(rows: Row[], focused: boolean, theme: Theme): Row[] {
+  if (focused) return rows;
+  return rows.map((row) =>
+    row.map(({ text, style }) => ({ text, style: style === theme.muted ? theme.faint : theme.muted })),
+  );
+}

@@ -1,0 +1,128 @@
+import { basename } from "node:path";
+import type { SessionInfo } from "../../core/index.ts";
+import type { Action, Scope } from "../keys.ts";
+import { age, plural, shortId, titleOf } from "../reports.ts";
+import { span, spread } from "../text/rows.ts";
+import { Field } from "./field.ts";
+import { type Hint, type Pane, type Rendered, titleRow, type Ui } from "./pane.ts";
+import { search } from "./picker.ts";
+import { Selection, selectedRow } from "./selection.ts";
+
+const HEADER_ROWS = 2;
+
+export interface SessionActions {
+  project: string;
+  list(): SessionInfo[];
+  isOpen(session: string): boolean;
+  open(session: string): Promise<void>;
+  openInSplit(session: string): Promise<void>;
+  create(title: string): Promise<void>;
+  rename(session: string, title: string): Promise<void>;
+}
+
+export class SessionsPane implements Pane {
+  readonly scopes: Scope[] = ["sessions", "list", "edit"];
+  private query = new Field("› ");
+  private renaming: { session: string; field: Field } | undefined;
+  private selection = new Selection();
+  private sessions: SessionInfo[] | undefined;
+
+  constructor(
+    private readonly ui: Ui,
+    private readonly actions: SessionActions,
+  ) {}
+
+  /** Has the list read again when it is next shown. */
+  forget(): void {
+    this.sessions = undefined;
+  }
+
+  render(width: number, height: number, focused: boolean): Rendered {
+    const { theme } = this.ui.look;
+    const shown = this.shown();
+    const { row, x } = (this.renaming?.field ?? this.query).render(width, this.renaming ? "" : "Type to search", theme);
+    const rows = this.selection
+      .visible(shown, Math.max(1, Math.floor((height - HEADER_ROWS) / 2)))
+      .flatMap(({ item, selected }) => {
+        const mark = span(this.actions.isOpen(item.session) ? "● " : "  ", theme.user);
+        const name = spread(
+          [mark, span(titleOf(item))],
+          [span(item.updated ? age(item.updated) : "", theme.muted)],
+          width,
+        );
+        const facts = [
+          plural(item.messages ?? 0, "message"),
+          basename(item.project ?? ""),
+          item.title ? shortId(item.session) : "",
+        ];
+        const detail = [
+          span(`  ${item.problem ?? facts.filter(Boolean).join(" · ")}`, item.problem ? theme.bad : theme.muted),
+        ];
+        return [name, detail].map((each) => selectedRow(each, width, focused && selected, theme));
+      });
+    const title = titleRow("Sessions", [span(String(shown.length), theme.muted)], width, focused, theme);
+    return { rows: [title, row, ...rows], cursor: { x, y: 1 } };
+  }
+
+  act(action: Action): boolean {
+    if (this.renaming) return this.actOnRenaming(this.renaming, action);
+    const shown = this.shown();
+    const selected = shown[this.selection.index];
+    if (action === "create") this.finish(this.actions.create(this.query.value));
+    else if (action === "open" && selected) this.finish(this.actions.open(selected.session));
+    else if (action === "open-split" && selected) this.finish(this.actions.openInSplit(selected.session));
+    else if (action === "rename" && selected)
+      this.renaming = { session: selected.session, field: new Field("title: ", selected.title) };
+    else return this.selection.act(action, shown.length) || this.query.act(action);
+    return true;
+  }
+
+  type(text: string): void {
+    (this.renaming?.field ?? this.query).type(text);
+    if (!this.renaming) this.selection = new Selection();
+  }
+
+  scroll(rows: number): void {
+    this.selection.move(Math.sign(rows), this.shown().length);
+  }
+
+  hints(): Hint[] {
+    if (this.renaming)
+      return [
+        ["open", "rename"],
+        ["back", "leave it"],
+      ];
+    return [
+      ["open", "open"],
+      ["open-split", "in a split"],
+      ["create", "new"],
+      ["rename", "rename"],
+      ["back", "chat"],
+      ["sessions", "hide"],
+    ];
+  }
+
+  /** This project's come first. */
+  private shown(): SessionInfo[] {
+    const isHere = ({ project }: SessionInfo): number => Number(project === this.actions.project);
+    this.sessions ??= this.actions.list().toSorted((a, b) => isHere(b) - isHere(a));
+    return search(this.sessions, this.query.value, ({ title = "", session, project = "" }) => [
+      title,
+      shortId(session),
+      basename(project),
+    ]);
+  }
+
+  private actOnRenaming({ session, field }: NonNullable<typeof this.renaming>, action: Action): boolean {
+    if (action !== "open" && action !== "back") return field.act(action);
+    if (action === "open") this.finish(this.actions.rename(session, field.value.trim()));
+    this.renaming = undefined;
+    return true;
+  }
+
+  private finish(work: Promise<void>): void {
+    this.query = new Field("› ");
+    this.selection = new Selection();
+    this.ui.attempt(work.finally(() => this.forget()));
+  }
+}

@@ -1,0 +1,62 @@
+// The layout and theme, from one launch to the next.
+import { join } from "node:path";
+import { readJson, writeJson } from "../core/index.ts";
+import { DEFAULT_LAYOUT, type Layout, SIDE_PANES } from "./layout.ts";
+import { THEME_NAMES, type ThemeName } from "./theme.ts";
+
+interface Saved {
+  layout?: Partial<Layout>;
+  theme?: ThemeName;
+  /** For each project, the session in its second chat. */
+  splits?: Record<string, string | undefined>;
+}
+
+const share = (value: unknown, fallback: number): number =>
+  typeof value === "number" && value > 0 && value < 1 ? value : fallback;
+
+export class Remembered {
+  layout: Layout;
+  theme: ThemeName | undefined;
+  split: string | undefined;
+  private readonly path: string;
+  private lastWrite: Promise<void> = Promise.resolve();
+
+  constructor(
+    home: string,
+    private readonly project: string,
+  ) {
+    this.path = join(home, "ui.json");
+    const { layout, theme, splits } = this.read();
+    const side = Array.isArray(layout?.side) ? layout.side : DEFAULT_LAYOUT.side;
+    this.layout = {
+      side: SIDE_PANES.filter((pane) => pane !== "plugin" && side.includes(pane)),
+      sideShare: share(layout?.sideShare, DEFAULT_LAYOUT.sideShare),
+      direction: layout?.direction === "below" ? "below" : "right",
+      splitShare: share(layout?.splitShare, DEFAULT_LAYOUT.splitShare),
+    };
+    this.theme = THEME_NAMES.find((name) => name === theme);
+    this.split = splits?.[project];
+  }
+
+  save(): Promise<void> {
+    const write = (): Promise<void> => {
+      const splits = { ...this.read().splits, [this.project]: this.split };
+      return writeJson(this.path, { layout: this.layout, theme: this.theme, splits });
+    };
+    this.lastWrite = this.lastWrite.then(write, write);
+    return this.lastWrite;
+  }
+
+  saved(): Promise<void> {
+    return this.lastWrite.catch(() => {});
+  }
+
+  /** Nothing in it is worth stopping the chat for, so a broken file counts as none. */
+  private read(): Saved {
+    try {
+      return readJson<Saved | null>(this.path) ?? {};
+    } catch {
+      return {};
+    }
+  }
+}

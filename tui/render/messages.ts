@@ -1,0 +1,100 @@
+// How each kind of message looks in the chat.
+import { formatCount, type Message, type Notice } from "../../core/index.ts";
+import { localTime, plural, subjectOf } from "../reports.ts";
+import { fit, indent, type Row, span, widthOfRow, wrap } from "../text/rows.ts";
+import { BOLD, PLAIN, type Style } from "../text/style.ts";
+import type { Theme } from "../theme.ts";
+import { countChanges, hunksOf, renderDiff } from "./diff.ts";
+import type { Look } from "./look.ts";
+import { renderMarkdown } from "./markdown.ts";
+
+const FOLDED_MESSAGE_ROWS = 14;
+const FOLDED_DIFF_ROWS = 14;
+const FOLDED_OUTPUT_ROWS = 4;
+const MAX_SHOWN_CHARACTERS = 300_000;
+
+/** Tools whose success needs no output on the card. */
+const QUIET_TOOLS = ["read", "list", "grep", "zoom", "date", "write", "edit"];
+
+export type CallState = "waiting" | "running" | "outcome-unknown" | Message;
+
+export const agentBar = (rows: Row[], theme: Theme): Row[] => indent(rows, span("│ ", theme.agent));
+
+const lineCount = (text: string): number => text.trimEnd().split("\n").length;
+
+function moreRow(text: string, theme: Theme): Row {
+  return [span(`… ${text}`, theme.muted)];
+}
+
+/** Lays out only as much of a long text as is shown. */
+function foldedText({ id, text }: Message, width: number, style: Style, { expanded, theme }: Look): Row[] {
+  const shown = text.slice(0, expanded ? MAX_SHOWN_CHARACTERS : (FOLDED_MESSAGE_ROWS + 2) * width).toWellFormed();
+  const rows = wrap([span(shown.trimEnd(), style)], width);
+  if (shown.length === text.length && (expanded || rows.length <= FOLDED_MESSAGE_ROWS + 1)) return rows;
+  const size = `${plural(lineCount(text), "line")}, ${formatCount(text.length)} characters in all`;
+  if (expanded) return [...rows, moreRow(`${size}; \`annal zoom ${id} 1\` prints it`, theme)];
+  return [...rows.slice(0, FOLDED_MESSAGE_ROWS), fit(moreRow(size, theme), width)];
+}
+
+/** Anything but a call that ran here, or its result. */
+export function renderMessage(message: Message, width: number, look: Look): Row[] {
+  const { theme } = look;
+  const { kind, imported, date, text } = message;
+  const isSpeech = kind === "user" || kind === "talk";
+  const label = imported ? `${kind}, imported, ${localTime(date)}` : kind;
+  const heading = imported || !isSpeech ? [fit([span(label, theme.muted)], width - 2)] : [];
+  if (kind === "talk" && text.length <= MAX_SHOWN_CHARACTERS) {
+    return agentBar([...heading, ...renderMarkdown(text, width - 2, look)], theme);
+  }
+  const rows = [...heading, ...foldedText(message, width - 2, kind === "user" ? BOLD : PLAIN, look)];
+  return indent(rows, kind === "user" ? span("┃ ", theme.user) : span("┆ ", theme.muted));
+}
+
+function markOf(state: CallState, theme: Theme): { icon: string; style: Style; note: Row } {
+  const note = (text: string, style = theme.muted): Row => [span(text, style)];
+  if (state === "waiting") return { icon: "○", style: theme.muted, note: [] };
+  if (state === "running") return { icon: "●", style: theme.user, note: note("running") };
+  if (state === "outcome-unknown")
+    return { icon: "?", style: theme.accent, note: note("outcome unknown", theme.accent) };
+  const { outcome, diff } = state.result!;
+  if (outcome !== "done") return { icon: "✗", style: theme.bad, note: note(outcome, theme.bad) };
+  const lines = lineCount(state.text);
+  if (!diff) return { icon: "✓", style: theme.good, note: lines > 1 ? note(plural(lines, "line")) : [] };
+  const { added, removed } = countChanges(diff);
+  return { icon: "✓", style: theme.good, note: [span(`+${added} `, theme.added), span(`-${removed}`, theme.removed)] };
+}
+
+function renderOutput({ text, result }: Message, width: number, { theme, expanded }: Look): Row[] {
+  const { outcome, diff, name } = result!;
+  if (diff) {
+    const rows = renderDiff(hunksOf(diff), width, theme);
+    if (expanded || rows.length <= FOLDED_DIFF_ROWS + 1) return rows;
+    return [...rows.slice(0, FOLDED_DIFF_ROWS), moreRow(plural(rows.length - FOLDED_DIFF_ROWS, "more line"), theme)];
+  }
+  if (expanded) return wrap([span(text.trimEnd(), theme.muted)], width, "anywhere");
+  if (outcome === "done" && QUIET_TOOLS.includes(name)) return [];
+  const lines = text.trimEnd().split("\n");
+  if (lines.length === 1) return wrap(fit([span(lines[0]!, theme.muted)], 3 * width - 20), width);
+  const tail = lines.slice(-FOLDED_OUTPUT_ROWS).map((line) => fit([span(line, theme.muted)], width));
+  return lines.length > tail.length
+    ? [moreRow(plural(lines.length - tail.length, "earlier line"), theme), ...tail]
+    : tail;
+}
+
+/** A call together with its result. */
+export function renderCard(call: Message, state: CallState, width: number, look: Look): Row[] {
+  const { icon, style, note } = markOf(state, look.theme);
+  const title = [span(`${call.call!.name} `, BOLD), span(subjectOf(call))];
+  const room = width - 2 - (note.length > 0 ? widthOfRow(note) + 2 : 0);
+  const titleRows = look.expanded ? wrap(title, room, "anywhere") : [fit(title, room)];
+  titleRows.at(-1)!.push(span("  "), ...note);
+  const output = typeof state === "string" ? [] : renderOutput(state, width - 2, look);
+  return indent([...titleRows, ...output], span(`${icon} `, style), span("  "));
+}
+
+/** Annal's own word to the user. The model never sees it. */
+export function renderNote({ level, text }: Notice, width: number, theme: Theme): Row[] {
+  const style = { info: theme.muted, warning: theme.accent, error: theme.bad }[level];
+  const rows = wrap([span(text, level === "warning" ? PLAIN : style)], width - 2);
+  return indent(rows, span(level === "info" ? "· " : "! ", style), span("  "));
+}

@@ -1,0 +1,55 @@
+import { pad, restyle, type Row, separate, span, widthOfRow, wrap } from "../text/rows.ts";
+import { BOLD } from "../text/style.ts";
+import type { Theme } from "../theme.ts";
+
+export type Alignment = "left" | "center" | "right" | null;
+
+const GAP = 2;
+const NARROWEST_COLUMN = 6;
+
+/** Narrow columns keep their width, and the wide ones share what is left. */
+function fitColumns(natural: number[], room: number): number[] {
+  let limit = room;
+  while (limit > 1 && natural.reduce((sum, width) => sum + Math.min(width, limit), 0) > room) limit -= 1;
+  return natural.map((width) => Math.min(width, limit));
+}
+
+function align(row: Row, width: number, alignment: Alignment | undefined): Row {
+  const spare = Math.max(0, width - widthOfRow(row));
+  const before = { left: 0, center: Math.floor(spare / 2), right: spare }[alignment ?? "left"];
+  return pad([span(" ".repeat(before)), ...row], width);
+}
+
+/** A word-wrapped row may end in one space that hangs past its width. */
+function withoutHangingSpace(row: Row): Row {
+  return row.map((each, at) => (at === row.length - 1 ? { ...each, text: each.text.trimEnd() } : each));
+}
+
+export function renderTable(header: Row[], body: Row[][], alignments: Alignment[], width: number, theme: Theme): Row[] {
+  const natural = header.map((title, at) =>
+    body.reduce((most, cells) => Math.max(most, widthOfRow(cells[at] ?? [])), widthOfRow(title)),
+  );
+  const widths = fitColumns(natural, width - GAP * (header.length - 1));
+  if (widths.some((each, at) => each < Math.min(NARROWEST_COLUMN, natural[at]!)))
+    return renderRecords(header, body, width, theme);
+
+  const gap = span(" ".repeat(GAP));
+  function renderCells(cells: Row[]): Row[] {
+    const wrapped = widths.map((each, at) => wrap(cells[at] ?? [], each).map(withoutHangingSpace));
+    const height = Math.max(...wrapped.map((rows) => rows.length));
+    const rowAt = (y: number): Row[] => wrapped.map((rows, at) => align(rows[y] ?? [], widths[at]!, alignments[at]));
+    return Array.from({ length: height }, (_, y) => separate(rowAt(y), gap));
+  }
+  const rule = separate(
+    widths.map((each) => [span("─".repeat(each), theme.rule)]),
+    gap,
+  );
+  return [...renderCells(header.map((title) => restyle(title, BOLD))), rule, ...body.flatMap(renderCells)];
+}
+
+/** For a table with more columns than fit: each row as a list of its cells. */
+function renderRecords(header: Row[], body: Row[][], width: number, theme: Theme): Row[] {
+  const field = (cell: Row, at: number): Row[] =>
+    wrap([...restyle(header[at] ?? [], theme.muted), span(": ", theme.muted), ...cell], width);
+  return body.flatMap((cells, at) => [...(at > 0 ? [[]] : []), ...cells.flatMap(field)]);
+}

@@ -1,0 +1,190 @@
+// The boundary's data as plain text, for the commands, line mode and the screen alike.
+import { argumentsOf, formatCount, nameOf, oneLine } from "../core/index.ts";
+import type {
+  ContextReport,
+  Entry,
+  Message,
+  Mode,
+  PluginInfo,
+  SessionEvent,
+  SessionInfo,
+  Status,
+  ToolInfo,
+} from "../core/index.ts";
+
+export const shortId = (id: string): string => id.slice(0, 8);
+
+export const plural = (count: number, noun: string): string => `${formatCount(count)} ${noun}${count === 1 ? "" : "s"}`;
+
+export const kilobytes = (bytes: number): string =>
+  `${bytes < 10_000 ? (bytes / 1000).toFixed(1) : Math.round(bytes / 1000)} KB`;
+
+/** Local time, to the minute. */
+export function localTime(iso: string): string {
+  const date = new Date(iso);
+  return new Date(date.getTime() - date.getTimezoneOffset() * 60_000).toISOString().slice(0, 16).replace("T", " ");
+}
+
+export function excerpt(text: string, length: number): string {
+  return oneLine(text.length > length ? `${text.slice(0, length - 1).toWellFormed()}…` : text);
+}
+
+/** Pads every column but the last. */
+export function table(rows: string[][]): string {
+  const widthOf = (column: number): number => rows.reduce((most, row) => Math.max(most, row[column]?.length ?? 0), 0);
+  const widths = (rows[0] ?? []).map((_, column) => widthOf(column));
+  return rows
+    .map((row) =>
+      row
+        .map((cell, column) => cell.padEnd(widths[column]!))
+        .join("  ")
+        .trimEnd(),
+    )
+    .join("\n");
+}
+
+/** What a call acts on, such as its path or command. */
+export function subjectOf(call: Message): string {
+  const written = argumentsOf(call);
+  try {
+    const input = JSON.parse(written) as Record<string, unknown>;
+    if (call.call?.name === "zoom") return `${String(input.id)}+${String(input.n)}`;
+    const main = [input.command, input.pattern, input.glob, input.path].find((value) => typeof value === "string");
+    return main ?? (written === "{}" ? "" : written);
+  } catch {
+    return written;
+  }
+}
+
+export function describeSessions(sessions: SessionInfo[], current: string | undefined): string {
+  if (sessions.length === 0) return "There are no sessions yet.";
+  const rows = sessions.map(({ session, updated, messages = 0, visibility = "", title, project, problem }) => [
+    `${session === current ? "*" : " "} ${shortId(session)}`,
+    updated ? localTime(updated) : "",
+    plural(messages, "message"),
+    visibility,
+    problem ?? oneLine([title, project].filter(Boolean).join("  ")),
+  ]);
+  return table(rows);
+}
+
+function settingRows(settings: Status["settings"]): string[][] {
+  return [
+    ["mode", settings.mode],
+    ["model", settings.model],
+    ["reasoning", settings.reasoning ?? "default"],
+    ["compactor", settings.compactor],
+    ["compactor-reasoning", settings.compactorReasoning ?? "default"],
+    ["max-turns", String(settings.maxTurns)],
+  ];
+}
+
+export const describeSettings = (settings: Status["settings"]): string => table(settingRows(settings));
+
+function pendingRows({ turn, queue, activity }: Status): string[][] {
+  const unknown = turn?.calls.filter(({ phase }) => phase === "outcome-unknown") ?? [];
+  return [
+    ...(turn
+      ? [["turn", activity.doing === "nothing" ? "interrupted; it goes on at the next opening" : "running"]]
+      : []),
+    ...unknown.map(({ text }) => ["outcome-unknown", `${excerpt(text, 100)} (see \`annal resolve\`)`]),
+    ...queue.map(({ text }) => ["queued", excerpt(text, 100)]),
+  ];
+}
+
+export function describeStatus(status: Status): string {
+  return table([
+    ["session", status.session],
+    ...(status.title ? [["title", oneLine(status.title)]] : []),
+    ["visibility", status.visibility],
+    ["journal", `${plural(status.events, "event")}, ${plural(status.messages, "message")}`],
+    ["head", status.head],
+    ["projection", status.projection],
+    ["view", `${plural(status.viewLines, "line")}, ${kilobytes(status.viewBytes)} of ${kilobytes(status.viewLimit)}`],
+    ["unsummarized", formatCount(status.unsummarized)],
+    ...settingRows(status.settings),
+    ...pendingRows(status),
+  ]);
+}
+
+/** One short line. */
+export function describeEvent({ type, body }: SessionEvent): string {
+  switch (type) {
+    case "message":
+      return `${body.id} ${body.kind}: ${excerpt(body.text, 100)}`;
+    case "summary":
+      return `${nameOf(body)} by ${body.author}`;
+    case "input.queued":
+      return excerpt(body.text, 100);
+    case "request":
+      return body.attempt > 1 ? `${body.model}, attempt ${body.attempt}` : body.model;
+    case "response":
+    case "completion":
+    case "turn.ended":
+      return body.error ? `${body.outcome}: ${excerpt(body.error, 100)}` : body.outcome;
+    case "approval":
+      return `${body.verdict} call ${body.call}, by ${body.by}`;
+    case "approval.requested":
+    case "call.started":
+    case "call.outcome-unknown":
+      return `call ${body.call}`;
+    case "prompt":
+      return plural(body.tools.length, "tool");
+    case "instructions":
+      return body.files.map(({ path }) => path).join(", ");
+    case "context":
+      return `${plural(body.view.spans.length, "line")}, ${body.whole.length + body.lines.length} recent`;
+    case "view.merged":
+      return `down to ${plural(body.spans.length, "line")} (${body.reason})`;
+    case "turn.started":
+      return "";
+    default:
+      return excerpt(JSON.stringify(body), 100);
+  }
+}
+
+function describeEntry(entry: Entry): string {
+  if (entry.role === "user") return `── user ──\n${entry.parts.map(({ text }) => text).join("")}`;
+  if (entry.role === "tool") return `── result of ${entry.callId}${entry.failed ? ", failed" : ""} ──\n${entry.text}`;
+  const calls = entry.calls.map((call) => `── call ${call.id} ──\n${call.name} ${call.arguments}`);
+  return [...(entry.text ? [`── assistant ──\n${entry.text}`] : []), ...calls].join("\n\n");
+}
+
+export function describeContext({ model, tools, system, entries }: Omit<ContextReport, "window">): string {
+  const toolLines = tools.map(({ name, description, input }) => `${name}: ${description}\n  ${JSON.stringify(input)}`);
+  const preamble = [`── tools, for ${model} ──\n${toolLines.join("\n")}`, `── system ──\n${system}`];
+  return [...preamble, ...entries.map(describeEntry)].join("\n\n");
+}
+
+export function describeToolList(tools: ToolInfo[], mode: Mode): string {
+  const firstSentence = (text: string): string => excerpt(text.split(/(?<=\.) /)[0]!, 70);
+  const rows = tools.map((tool) => [
+    tool.name,
+    tool.effect,
+    tool.permission,
+    tool.plugin,
+    firstSentence(tool.description),
+  ]);
+  return table([["TOOL", "EFFECT", `IN ${mode.toUpperCase()}`, "PLUGIN", ""], ...rows]);
+}
+
+export function describePlugins(plugins: PluginInfo[]): string {
+  return table(
+    plugins.map(({ name, origin, provides, problem }) => [name, origin, oneLine(problem ?? provides.join(", "))]),
+  );
+}
+
+export const titleOf = ({ title, session }: { title?: string; session: string }): string => title || shortId(session);
+
+export function duration(milliseconds: number): string {
+  const seconds = Math.max(0, Math.floor(milliseconds / 1000));
+  if (seconds < 60) return `${seconds}s`;
+  const minutes = Math.floor(seconds / 60);
+  return minutes < 60 ? `${minutes}m ${seconds % 60}s` : `${Math.floor(minutes / 60)}h ${minutes % 60}m`;
+}
+
+export function age(iso: string): string {
+  const minutes = Math.floor((Date.now() - Date.parse(iso)) / 60_000);
+  if (minutes < 60) return minutes < 1 ? "now" : `${minutes}m`;
+  return minutes < 24 * 60 ? `${Math.floor(minutes / 60)}h` : `${Math.floor(minutes / (24 * 60))}d`;
+}

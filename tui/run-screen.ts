@@ -1,0 +1,26 @@
+import type { Client } from "../core/index.ts";
+import { App } from "./app.ts";
+import type { Workspace } from "./workspace.ts";
+
+/** What a plugin or library prints would tear the screen, so it becomes a note in the chat. */
+function divertStandardError(app: App): void {
+  const write = process.stderr.write.bind(process.stderr) as (...args: unknown[]) => boolean;
+  process.stderr.write = (chunk: string | Uint8Array, ...rest: unknown[]): boolean => {
+    const text = Buffer.from(chunk).toString().trim();
+    if (!app.terminal.active) return write(chunk, ...rest);
+    if (text) app.note({ level: "info", text });
+    return write("", ...rest);
+  };
+}
+
+/** Returns when the user quits. If `stopped` rejects, the work is suspended and the terminal restored. */
+export async function runChat(client: Client, workspace: Workspace, stopped: Promise<never>): Promise<void> {
+  const app = new App(workspace);
+  divertStandardError(app);
+  try {
+    await app.start(client);
+    await Promise.race([stopped, app.finished]);
+  } finally {
+    await app.stop();
+  }
+}

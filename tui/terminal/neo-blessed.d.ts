@@ -1,0 +1,4 @@
+declare module "neo-blessed" {
+  import * as blessed from "blessed";
+  export default blessed;
+}

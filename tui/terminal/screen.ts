@@ -1,0 +1,174 @@
+// blessed keeps the screen, its boxes, their borders and the cell buffer. Text is painted and drawn here, by grapheme.
+import { createRequire } from "node:module";
+import { PassThrough } from "node:stream";
+import type { Widgets } from "blessed";
+import neoBlessed from "neo-blessed";
+import { graphemesOf, isNarrow, widthOfGrapheme } from "../text/cells.ts";
+import type { Row } from "../text/rows.ts";
+import { escapeFor, PLAIN, type Style } from "../text/style.ts";
+
+export interface Point {
+  x: number;
+  y: number;
+}
+
+export interface Rect extends Point {
+  width: number;
+  height: number;
+}
+
+/** Later panels cover earlier ones. With a `frame`, the rows go inside a border of that style. */
+export interface Panel {
+  rect: Rect;
+  rows: Row[];
+  frame?: Style;
+}
+
+type Cell = [style: Style, text: string];
+
+/** The parts of blessed's screen that its types leave out. */
+interface Internals {
+  lines: Cell[][];
+  program: { cols: number; rows: number; flush(): void };
+  draw(): void;
+  alloc(): void;
+  enter(): void;
+  leave(): void;
+}
+
+/** The second cell of a wide glyph. */
+const CONTINUATION = "";
+
+const toColumn = (x: number): string => `\x1b[${x + 1}G`;
+
+function paint(line: Cell[], row: Row, from: number, until: number): void {
+  let x = from;
+  for (const { text, style } of row) {
+    for (const grapheme of graphemesOf(text)) {
+      const width = widthOfGrapheme(grapheme);
+      if (x + width > until) return;
+      if (width > 0) line[x] = [style, grapheme];
+      if (width > 1) line[x + 1] = [style, CONTINUATION];
+      x += width;
+    }
+  }
+}
+
+/** Terminals disagree on the width of many glyphs, so the column is set again after each. */
+function encode(line: Cell[]): string {
+  let output = "";
+  let current = PLAIN;
+  for (let x = 0; x < line.length; x++) {
+    const [style, text] = line[x]!;
+    if (style !== current) output += escapeFor((current = style));
+    if (text.length === 1 && (text <= "~" || isNarrow(text))) {
+      output += text;
+      continue;
+    }
+    const width = text === CONTINUATION ? 0 : widthOfGrapheme(text);
+    // A popup's edge may have cut a wide glyph in two.
+    const isWhole = width === 1 || (width === 2 && line[x + 1]?.[1] === CONTINUATION);
+    output += isWhole ? `\x1b[${width}X${text}${toColumn(x + width)}` : " ";
+    if (isWhole) x += width - 1;
+  }
+  return `${output}\x1b[m`;
+}
+
+export class Screen {
+  private readonly screen: Widgets.Screen;
+  private readonly internals: Internals;
+  private readonly boxes: Widgets.BoxElement[] = [];
+  private panels: Panel[] = [];
+  private cursor: Point | undefined;
+  private drawn: string[] = [];
+  private drawnCursor = "";
+
+  /** Enters the alternate screen. */
+  constructor(
+    private readonly output: NodeJS.WriteStream,
+    private readonly blessed = neoBlessed,
+  ) {
+    // The terminfo of tmux, screen and alacritty trips blessed up, and every terminal in use speaks xterm's.
+    const terminal = createRequire(import.meta.url).resolve("neo-blessed/usr/xterm-256color");
+    const options = { input: new PassThrough(), output, terminal, forceUnicode: true, extended: false, buffer: true };
+    const program = blessed.program(options);
+    program.output.removeAllListeners("resize");
+    this.screen = blessed.screen({ program, forceUnicode: true });
+    this.internals = this.screen as unknown as Internals;
+    this.internals.draw = () => this.draw();
+    this.internals.program.flush();
+  }
+
+  get width(): number {
+    return this.internals.program.cols;
+  }
+
+  get height(): number {
+    return this.internals.program.rows;
+  }
+
+  /** Takes the terminal's size afresh, and forgets what was drawn. */
+  reset(): void {
+    const { program } = this.internals;
+    program.cols = this.output.columns || 80;
+    program.rows = this.output.rows || 24;
+    this.internals.enter();
+    this.internals.alloc();
+    program.flush();
+    // blessed sets a scrolling region, which would outlive a resize.
+    this.output.write("\x1b[r");
+    this.drawn = [];
+    this.drawnCursor = "";
+  }
+
+  leave(): void {
+    this.internals.leave();
+  }
+
+  /** The panels must cover the screen. Without a `cursor`, it is hidden. */
+  show(panels: Panel[], cursor: Point | undefined): void {
+    this.panels = panels.filter(({ rect }) => rect.width > 0 && rect.height > 0);
+    this.cursor = cursor;
+    while (this.boxes.length < this.panels.length) this.addBox();
+    for (const [at, box] of this.boxes.entries()) {
+      const panel = this.panels[at];
+      box.hidden = !panel;
+      if (!panel) continue;
+      const { x: left, y: top, width, height } = panel.rect;
+      Object.assign(box.position, { left, top, width, height });
+      const sides = { type: "line", left: true, top: true, right: true, bottom: true };
+      Object.assign(box, { border: panel.frame === undefined ? undefined : sides });
+    }
+    this.screen.render();
+  }
+
+  private addBox(): void {
+    const at = this.boxes.length;
+    const box = this.blessed.box({ parent: this.screen, tags: false, style: { border: {} } });
+    box.on("render", () => this.paintPanel(this.panels[at]!));
+    this.boxes.push(box);
+  }
+
+  private paintPanel({ rect, rows, frame }: Panel): void {
+    const { x, y, width, height } = rect;
+    const inset = frame === undefined ? 0 : 1;
+    for (const [at, line] of this.internals.lines.slice(y, y + height).entries()) {
+      if (frame !== undefined) for (const cell of line.slice(x, x + width)) if (cell[1] !== " ") cell[0] = frame;
+      const row = at < height - inset ? rows[at - inset] : undefined;
+      if (row) paint(line, row, x + inset, Math.min(line.length, x + width - inset));
+    }
+  }
+
+  /** In place of blessed's own, which loses its column at a wide glyph and has no italic or dim. */
+  private draw(): void {
+    let changes = "";
+    for (const [y, line] of this.internals.lines.entries()) {
+      const encoded = encode(line);
+      if (encoded !== this.drawn[y]) changes += `\x1b[${y + 1}H${encoded}`;
+      this.drawn[y] = encoded;
+    }
+    const cursor = this.cursor ? `\x1b[${this.cursor.y + 1};${this.cursor.x + 1}H\x1b[?25h` : "";
+    if (changes || cursor !== this.drawnCursor) this.output.write(`\x1b[?2026h\x1b[?25l${changes}${cursor}\x1b[?2026l`);
+    this.drawnCursor = cursor;
+  }
+}

@@ -1,0 +1,107 @@
+// The terminal's modes: one `enter`, and one `leave` that every way out goes through.
+import { setTimeout as sleep } from "node:timers/promises";
+import { type Input, Tokenizer } from "./input.ts";
+import { Screen } from "./screen.ts";
+
+/** Each with what switches it on, and off. */
+const MODES = {
+  noWrapping: ["\x1b[?7l", "\x1b[?7h"],
+  bracketedPaste: ["\x1b[?2004h", "\x1b[?2004l"],
+  kittyKeys: ["\x1b[>1u", "\x1b[<u"],
+  xtermKeys: ["\x1b[>4;2m", "\x1b[>4m"],
+};
+const MOUSE_MODE = ["\x1b[?1000h\x1b[?1006h", "\x1b[?1006l\x1b[?1000l"];
+const ASK_BACKGROUND = "\x1b]11;?\x07";
+
+export interface TerminalListener {
+  input(inputs: Input[]): void;
+  /** The screen is blank, and may have another size. */
+  reset(): void;
+  /** The terminal has gone. */
+  closed(): void;
+}
+
+export class Terminal {
+  readonly screen = new Screen(process.stdout);
+  active = false;
+  private readonly tokenizer = new Tokenizer();
+  private readonly modes: string[][];
+  private flushTimer: NodeJS.Timeout | undefined;
+
+  constructor(
+    mouse: boolean,
+    private readonly listener: TerminalListener,
+  ) {
+    this.modes = [...Object.values(MODES), ...(mouse ? [MOUSE_MODE] : [])];
+    process.stdin.setEncoding("utf8");
+    process.stdin.on("data", (chunk: string) => this.take(this.tokenizer.push(chunk)));
+    process.stdin.on("end", () => listener.closed()).on("error", () => listener.closed());
+    process.stdout.on("resize", () => this.redraw());
+    process.prependListener("exit", () => this.leave());
+  }
+
+  enter(): void {
+    process.stdin.setRawMode(true).resume();
+    this.active = true;
+    this.screen.reset();
+    process.stdout.write(this.modes.map(([on]) => on).join(""));
+  }
+
+  leave(): void {
+    if (!this.active) return;
+    this.active = false;
+    process.stdout.write(`\x1b[m${this.modes.map(([, off]) => off).join("")}`);
+    this.screen.leave();
+    process.stdin.pause().setRawMode(false);
+  }
+
+  /** The answer arrives as input, if the terminal gives one. */
+  askForBackground(): void {
+    process.stdout.write(ASK_BACKGROUND);
+  }
+
+  redraw(): void {
+    if (!this.active) return;
+    this.screen.reset();
+    this.listener.reset();
+  }
+
+  /** Hands the terminal to another program, whose Ctrl+C is then its own. */
+  async lend(use: () => Promise<void>): Promise<void> {
+    const interruptListeners = process.listeners("SIGINT");
+    process.on("SIGINT", () => {});
+    for (const listener of interruptListeners) process.off("SIGINT", listener);
+    this.leave();
+    try {
+      await use();
+    } finally {
+      process.removeAllListeners("SIGINT");
+      for (const listener of interruptListeners) process.on("SIGINT", listener);
+      this.enter();
+      // No resize was heard while another program had the terminal.
+      process.kill(process.pid, "SIGWINCH");
+      this.listener.reset();
+    }
+  }
+
+  /** Stops the whole job, as Ctrl+Z does outside raw mode. */
+  suspend(): Promise<void> {
+    return this.lend(async () => {
+      process.kill(0, "SIGTSTP");
+      // The process stops within this wait, and so ends it when it is continued.
+      await sleep(100);
+    });
+  }
+
+  /** Through the terminal, so it works over SSH too. */
+  copy(text: string): void {
+    process.stdout.write(`\x1b]52;c;${Buffer.from(text).toString("base64")}\x07`);
+  }
+
+  private take(inputs: Input[]): void {
+    clearTimeout(this.flushTimer);
+    const { patienceMs } = this.tokenizer;
+    if (patienceMs !== undefined) this.flushTimer = setTimeout(() => this.take(this.tokenizer.flush()), patienceMs);
+    if (inputs.length > 0) this.listener.input(inputs);
+  }
+}

@@ -1,0 +1,107 @@
+// Styled text. Style never travels inside the text, so no text can choose its own.
+import { graphemesOf, rowStarts, widthOf, widthOfGrapheme } from "./cells.ts";
+import { sanitize } from "./sanitize.ts";
+import { combine, PLAIN, type Style } from "./style.ts";
+
+export interface Span {
+  text: string;
+  style: Style;
+}
+
+export type Row = Span[];
+
+/** The way in for any text. It may still hold newlines, which `wrap` breaks at and `fit` turns into spaces. */
+export function span(text: string, style: Style = PLAIN): Span {
+  return { text: sanitize(text).replaceAll("\t", "    "), style };
+}
+
+export const widthOfRow = (row: Row): number => row.reduce((sum, { text }) => sum + widthOf(text), 0);
+
+export const textOfRow = (row: Row): string => row.map(({ text }) => text).join("");
+
+export const restyle = (row: Row, over: Style): Row =>
+  row.map(({ text, style }) => ({ text, style: combine(style, over) }));
+
+function cellsOf(row: Row): (Span & { width: number })[] {
+  return row.flatMap(({ text, style }) =>
+    graphemesOf(text).map((each) => ({ text: each, style, width: widthOfGrapheme(each) })),
+  );
+}
+
+export function joinSpans(spans: Span[]): Row {
+  const row: Row = [];
+  for (const { text, style } of spans) {
+    if (row.at(-1)?.style === style) row.at(-1)!.text += text;
+    else row.push({ text, style });
+  }
+  return row;
+}
+
+function linesOf(row: Row): Row[] {
+  const lines: Row[] = [[]];
+  for (const { text, style } of row) {
+    for (const [at, piece] of text.split("\n").entries()) {
+      if (at > 0) lines.push([]);
+      if (piece) lines.at(-1)!.push({ text: piece, style });
+    }
+  }
+  return lines;
+}
+
+export function wrap(row: Row, width: number, breaks: "at-words" | "anywhere" = "at-words"): Row[] {
+  return linesOf(row).flatMap((line) => {
+    if (widthOfRow(line) <= width) return [line];
+    const cells = cellsOf(line);
+    const starts = rowStarts(cells, Math.max(2, width), breaks === "at-words");
+    return starts.map((start, at) => joinSpans(cells.slice(start, starts[at + 1])));
+  });
+}
+
+/** One row of at most `width` cells, with an ellipsis where it is cut. */
+export function fit(row: Row, width: number): Row {
+  const short = row.map(({ text, style }) => ({ text: text.slice(0, 16 * (width + 1)).replaceAll("\n", " "), style }));
+  if (widthOfRow(short) <= width) return short;
+  const kept: Span[] = [];
+  let used = 0;
+  for (const { text, style } of short) {
+    for (const grapheme of graphemesOf(text)) {
+      used += widthOfGrapheme(grapheme);
+      if (used >= width) return width > 0 ? joinSpans([...kept, { text: "…", style }]) : [];
+      kept.push({ text: grapheme, style });
+    }
+  }
+  return joinSpans(kept);
+}
+
+export function pad(row: Row, width: number, style: Style = PLAIN): Row {
+  return [...row, { text: " ".repeat(Math.max(0, width - widthOfRow(row))), style }];
+}
+
+/** `left` gives way to `right`. */
+export function spread(left: Row, right: Row, width: number): Row {
+  const shownRight = fit(right, Math.floor((width * 2) / 3));
+  const room = width - widthOfRow(shownRight);
+  return [...pad(fit(left, room - (right.length > 0 ? 1 : 0)), room), ...shownRight];
+}
+
+/** Puts `first` before the first row and `rest` before the others. */
+export function indent(rows: Row[], first: Span, rest: Span = first): Row[] {
+  return rows.map((row, at) => [at === 0 ? first : rest, ...row]);
+}
+
+export function separate(rows: Row[], separator: Span): Row {
+  return rows.flatMap((row, at) => (at > 0 ? [separator, ...row] : row));
+}
+
+/** Marks each match of `pattern`, which is global, within a row. */
+export function highlight(row: Row, pattern: RegExp, over: Style): Row {
+  const matches = [...textOfRow(row).matchAll(pattern)];
+  if (matches.length === 0) return row;
+  let offset = 0;
+  const marked = cellsOf(row).map(({ text, style }) => {
+    const isMatch = matches.some((match) => offset >= match.index && offset < match.index + match[0].length);
+    offset += text.length;
+    return { text, style: isMatch ? combine(style, over) : style };
+  });
+  return joinSpans(marked);
+}

@@ -1,0 +1,44 @@
+/** A cell's look, packed as blessed packs it: flags, then a 9-bit foreground and background. */
+export type Style = number;
+
+const DEFAULT_COLOUR = 0x1ff;
+
+/** blessed's own flags are bold, underline and inverse; the rest are drawn by Annal's screen. */
+const FLAGS = {
+  bold: { bit: 1, code: 1 },
+  underline: { bit: 2, code: 4 },
+  inverse: { bit: 8, code: 7 },
+  italic: { bit: 32, code: 3 },
+  dim: { bit: 64, code: 2 },
+  strike: { bit: 128, code: 9 },
+};
+
+export type Appearance = { fg?: number; bg?: number } & { [Flag in keyof typeof FLAGS]?: boolean };
+
+export function styleOf(look: Appearance): Style {
+  const flags = Object.entries(FLAGS).reduce(
+    (sum, [name, { bit }]) => (look[name as keyof Appearance] ? sum | bit : sum),
+    0,
+  );
+  return (flags << 18) | ((look.fg ?? DEFAULT_COLOUR) << 9) | (look.bg ?? DEFAULT_COLOUR);
+}
+
+export const PLAIN = styleOf({});
+export const BOLD = styleOf({ bold: true });
+
+export const foregroundOf = (style: Style): number => (style >> 9) & DEFAULT_COLOUR;
+const backgroundOf = (style: Style): number => style & DEFAULT_COLOUR;
+
+/** Flags add up, and a colour of `over` wins. */
+export function combine(base: Style, over: Style): Style {
+  const foreground = foregroundOf(foregroundOf(over) === DEFAULT_COLOUR ? base : over);
+  const background = backgroundOf(backgroundOf(over) === DEFAULT_COLOUR ? base : over);
+  return (((base | over) >> 18) << 18) | (foreground << 9) | background;
+}
+
+export function escapeFor(style: Style): string {
+  const codes = Object.values(FLAGS).flatMap(({ bit, code }) => ((style >> 18) & bit ? [String(code)] : []));
+  if (foregroundOf(style) !== DEFAULT_COLOUR) codes.push(`38;5;${foregroundOf(style)}`);
+  if (backgroundOf(style) !== DEFAULT_COLOUR) codes.push(`48;5;${backgroundOf(style)}`);
+  return `\x1b[${["0", ...codes].join(";")}m`;
+}

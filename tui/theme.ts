@@ -1,0 +1,39 @@
+import { type Appearance, type Style, styleOf } from "./text/style.ts";
+
+/** For each use: on a dark background, on a light one, and without colour. Text keeps the terminal's own colours. */
+const LOOKS = {
+  /** Only for what needs the user. */
+  accent: [{ fg: 214, bold: true }, { fg: 166, bold: true }, { bold: true }],
+  muted: [{ fg: 246 }, { fg: 242 }, { dim: true }],
+  faint: [{ fg: 242 }, { fg: 246 }, { dim: true }],
+  band: [{ bg: 235 }, { bg: 255 }, {}],
+  rule: [{ fg: 239 }, { fg: 250 }, { dim: true }],
+  user: [{ fg: 110 }, { fg: 25 }, { bold: true }],
+  agent: [{ fg: 108 }, { fg: 65 }, {}],
+  selected: [{ bg: 237 }, { bg: 254 }, { inverse: true }],
+  match: [{ fg: 16, bg: 214 }, { fg: 16, bg: 222 }, { inverse: true }],
+  good: [{ fg: 108 }, { fg: 28 }, {}],
+  bad: [{ fg: 174 }, { fg: 124 }, { bold: true }],
+  added: [{ fg: 114 }, { fg: 28 }, { bold: true }],
+  removed: [{ fg: 174 }, { fg: 124 }, { dim: true }],
+  code: [{ fg: 152 }, { fg: 30 }, {}],
+  link: [{ fg: 110, underline: true }, { fg: 25, underline: true }, { underline: true }],
+  keyword: [{ fg: 140 }, { fg: 90 }, { bold: true }],
+  string: [{ fg: 150 }, { fg: 28 }, {}],
+  number: [{ fg: 180 }, { fg: 94 }, {}],
+  name: [{ fg: 110 }, { fg: 25 }, {}],
+  comment: [{ fg: 245, italic: true }, { fg: 243, italic: true }, { dim: true }],
+} satisfies Record<string, [Appearance, Appearance, Appearance]>;
+
+export type Theme = Record<keyof typeof LOOKS, Style>;
+
+const PALETTES = ["dark", "light", "none"] as const;
+
+/** `auto` follows the terminal's background. */
+export const THEME_NAMES = ["auto", ...PALETTES] as const;
+export type ThemeName = (typeof THEME_NAMES)[number];
+
+export function themeOf(name: ThemeName, lightBackground: boolean): Theme {
+  const palette = name === "auto" ? Number(lightBackground) : PALETTES.indexOf(name);
+  return Object.fromEntries(Object.entries(LOOKS).map(([use, looks]) => [use, styleOf(looks[palette]!)])) as Theme;
+}

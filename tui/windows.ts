@@ -1,0 +1,118 @@
+// Which panes are on the screen, and which has the keys.
+import type { Chat, Chats } from "./chats.ts";
+import { arrange, type Layout, type PaneId, resize, type SidePane } from "./layout.ts";
+import type { Pane, Ui } from "./panes/pane.ts";
+import type { SessionsPane } from "./panes/sessions.ts";
+import type { Remembered } from "./remembered.ts";
+import type { Point, Rect } from "./terminal/screen.ts";
+
+export class Windows {
+  /** Lies over the panes and takes every key, until it is closed. */
+  popup: { pane: Pane; size: "small" | "large" } | undefined;
+  /** Where the last frame put each pane. */
+  rects = new Map<PaneId, Rect>();
+  private focus: PaneId = 0;
+  private maximised = false;
+  private lastChat = 0;
+
+  constructor(
+    private readonly ui: Ui,
+    private readonly chats: Chats,
+    private readonly sessions: SessionsPane,
+    private readonly remembered: Remembered,
+  ) {}
+
+  /** The chat that last had the focus. The side panes and the status line show its session. */
+  get chat(): Chat {
+    return this.chats.shown[this.slot]!;
+  }
+
+  get slot(): number {
+    return Math.min(this.lastChat, this.chats.shown.length - 1);
+  }
+
+  get focused(): Pane {
+    return this.popup?.pane ?? this.paneOf(this.focusedId);
+  }
+
+  paneOf(id: PaneId): Pane {
+    if (typeof id === "number") return this.chats.shown[id]!.pane;
+    return id === "sessions" ? this.sessions : this.chat[id]!;
+  }
+
+  arrange(area: Rect): Map<PaneId, Rect> {
+    this.rects = arrange(area, this.layout, this.chats.shown.length, this.focusedId, this.maximised);
+    return this.rects;
+  }
+
+  paneAt({ x, y }: Point): PaneId | undefined {
+    const holds = (rect: Rect): boolean =>
+      x >= rect.x && x < rect.x + rect.width && y >= rect.y && y < rect.y + rect.height;
+    return [...this.rects].find(([, rect]) => holds(rect))?.[0];
+  }
+
+  focusOn(id: PaneId): void {
+    if (id !== this.focus) this.maximised = false;
+    this.chat.pane.blur();
+    this.focus = id;
+    if (typeof id === "number") this.lastChat = id;
+    else this.show(id);
+    if (id === "sessions") this.sessions.forget();
+  }
+
+  focusNext(): void {
+    const order: PaneId[] = [...this.chats.shown.keys(), ...this.layout.side];
+    this.focusOn(order[(order.indexOf(this.focusedId) + 1) % order.length]!);
+  }
+
+  show(pane: SidePane): void {
+    const { side } = this.remembered.layout;
+    if (!side.includes(pane)) this.change({ side: [...side, pane] });
+  }
+
+  /** Focuses the pane, or hides it if it has the focus. */
+  toggle(pane: SidePane): void {
+    if (this.focusedId === pane) this.hide(pane);
+    else this.focusOn(pane);
+  }
+
+  toggleMaximised(): void {
+    this.maximised = !this.maximised;
+  }
+
+  resize(direction: 1 | -1): void {
+    this.maximised = false;
+    this.change(resize(this.remembered.layout, this.chats.shown.length, this.focusedId, direction));
+  }
+
+  async closeFocused(): Promise<void> {
+    const id = this.focusedId;
+    if (typeof id === "string") return this.hide(id);
+    const closed = this.chats.close(id);
+    this.focusOn(0);
+    await closed;
+    this.change({});
+  }
+
+  /** Also remembers which session the second chat shows. */
+  change(changes: Partial<Layout>): void {
+    this.remembered.layout = { ...this.remembered.layout, ...changes };
+    this.remembered.split = this.chats.shown[1]?.client.session;
+    this.ui.attempt(this.remembered.save());
+  }
+
+  /** A plugin's pane is there only for the session whose plugin showed it. */
+  private get layout(): Layout {
+    const { layout } = this.remembered;
+    return { ...layout, side: layout.side.filter((pane) => pane !== "plugin" || this.chat.plugin) };
+  }
+
+  private get focusedId(): PaneId {
+    return typeof this.focus === "string" && this.layout.side.includes(this.focus) ? this.focus : this.slot;
+  }
+
+  private hide(pane: SidePane): void {
+    this.change({ side: this.remembered.layout.side.filter((each) => each !== pane) });
+    this.focusOn(this.slot);
+  }
+}

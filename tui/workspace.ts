@@ -1,0 +1,31 @@
+import type { Client, Config, SessionInfo } from "../core/index.ts";
+
+/** What an interface knows beyond its clients: where it runs, and how to get a client for another session. */
+export interface Workspace {
+  /** Annal's folder, where the interface keeps its history and layout. */
+  home: string;
+  project: string;
+  cwd: string;
+  preferences: Config["ui"];
+  list(): SessionInfo[];
+  /** A session's id, by its start or the title. */
+  find(match: string): string;
+  open(session: string): Promise<Client>;
+  create(title?: string): Promise<Client>;
+  makeCurrent(session: string): Promise<void>;
+  /** Hears what was passed over in loading plugins, and their later stray errors. */
+  onWarning(listener: (text: string) => void): Promise<void>;
+}
+
+/** A title asks for a new session. */
+export type SessionChoice = string | { title: string };
+
+export function openChoice(workspace: Workspace, choice: SessionChoice): Promise<Client> {
+  return typeof choice === "string" ? workspace.open(choice) : workspace.create(choice.title);
+}
+
+/** Bare `annal` resumes the session that the user last turned to, unless that is another project's. */
+export async function adopt(workspace: Workspace, session: string): Promise<void> {
+  const isOurs = workspace.list().some((info) => info.session === session && info.project === workspace.project);
+  if (isOurs) await workspace.makeCurrent(session);
+}
