@@ -1,0 +1,76 @@
+import { existsSync } from "node:fs";
+import { join } from "node:path";
+import { expect } from "chai";
+import { call } from "../support/anthropic-server.ts";
+import { Annal } from "../support/cli.ts";
+import { until, writeFiles } from "../support/scratch.ts";
+import { served } from "../support/served.ts";
+import { TestTerminal } from "../support/terminal.ts";
+
+describe("line mode", () => {
+  it("answers every line, runs commands in their place, and waits at the end of input", async () => {
+    const { server, annal } = await served();
+    server.will("First answer.", "Second answer.");
+    const { status, stdout } = await annal.pipe("\ufeffone\r\n\r\n/zoom 0 1\r\ntwo");
+    expect({ status, stdout }).to.deep.equal({ status: 0, stdout: "First answer.\n0+1|user: one\nSecond answer.\n" });
+  });
+
+  it("stops reading at /quit, and finishes what it accepted", async () => {
+    const { annal } = await served();
+    const { child, finished } = annal.start();
+    child.stdin.write("one\n/quit\ntwo\n");
+    expect(await finished).to.include({ status: 0, stdout: "ok\n" });
+  });
+
+  it("lets a script approve and deny, and refuses once its input has ended", async () => {
+    const annal = new Annal();
+    const script = "run touch a\n/approve\n/mode\nrun touch b\n/deny not that one\n/mode\nrun touch c\n";
+    const { stdout, stderr } = await annal.pipe(script);
+    expect(["a", "b", "c"].map((name) => existsSync(join(annal.cwd, name)))).to.deep.equal([true, false, false]);
+    expect(stdout).to.include("not that one");
+    expect(stderr).to.include("nobody is there to ask");
+  });
+
+  it("gives a line that comes during a call to the model at its next step, and cancels on /cancel", async () => {
+    const { server, annal } = await served();
+    server.will(call("shell", { command: "touch began; until [ -e go ]; do sleep 0.05; done" }), { breaks: "stall" });
+    const { child, output, finished } = annal.start("--mode", "auto");
+    child.stdin.write("start\n");
+    await until(() => existsSync(join(annal.cwd, "began")));
+    child.stdin.write("and use tabs\n");
+    await until(async () => (await annal.json("list"))[0].events >= 10);
+    writeFiles(annal.cwd, { go: "" });
+    await until(() => server.agentRequests.length === 2);
+    expect(server.last.text).to.match(/and use tabs$/);
+    child.stdin.end("/status\n/cancel\n");
+    await finished;
+    expect(output.stderr).to.include("Cancelled.");
+  });
+
+  it("shows control characters from a model, and hides nothing of a command", async () => {
+    const { server, annal } = await served();
+    const hostile = "\x1b]52;c;aGk=\x07\x9b2J\u202egnp\rgone";
+    server.will({ text: hostile, ...call("shell", { command: `rm\u200b x ${hostile}` }) }, hostile);
+    const { stdout, stderr } = await annal.pipe("go\nn\n");
+    expect(stdout + stderr).not.to.match(/[\x07\x1b\x9b\u202e\r]/);
+    expect(stdout).to.include("␛]52;c;aGk=␇<U+009B>2J<U+202E>gnp␍gone");
+    expect(stderr).to.include("│ rm<U+200B> x ␛]52");
+  });
+
+  it("is chosen by --plain in a terminal, where `annal run` asks too", async () => {
+    const annal = new Annal();
+    for (const [args, file] of [
+      [["--plain"], "one"],
+      [["run", "run touch two"], "two"],
+    ] as const) {
+      const terminal = new TestTerminal(annal, { args: [...args] });
+      if (file === "one") terminal.send("run touch one");
+      await terminal.shows("Allow shell?", `│ touch ${file}`);
+      terminal.send("y");
+      await terminal.shows("[demo] The result");
+      expect(existsSync(join(annal.cwd, file))).to.equal(true);
+      expect(await (file === "one" ? terminal.quit() : terminal.exited())).to.include({ exitCode: 0 });
+      expect(terminal.raw).not.to.include("\x1b[?1049h");
+    }
+  });
+});

@@ -1,0 +1,90 @@
+// `npm run test:install`. It needs the package registry, and installs what is committed.
+import { execFileSync } from "node:child_process";
+import { lstatSync, readdirSync } from "node:fs";
+import { join } from "node:path";
+import { expect } from "chai";
+import { Annal, ROOT } from "../support/cli.ts";
+import { scratch, writeFiles } from "../support/scratch.ts";
+import { TestTerminal } from "../support/terminal.ts";
+
+/** npm keeps the machine's settings for its registry, but nothing that the outer `npm run` added. */
+const npmEnvironment = Object.fromEntries(
+  Object.entries(process.env).filter(([name]) => !/^(npm_(?!config_(registry|cafile|.*proxy))|INIT_CWD)/.test(name)),
+);
+
+const run = (cwd: string, program: string, ...args: string[]) =>
+  execFileSync(program, args, { cwd, env: npmEnvironment, encoding: "utf8", stdio: "pipe" });
+
+function freshClone() {
+  const folder = scratch();
+  run(folder, "git", "clone", "--quiet", ROOT, ".");
+  return folder;
+}
+
+async function expectWorkingInstall(source: string) {
+  const prefix = scratch();
+  run(prefix, "npm", "install", "--global", "--prefix", prefix, source);
+  expect(lstatSync(join(prefix, "lib", "node_modules", "annal")).isSymbolicLink()).to.equal(false);
+
+  const annal = new Annal({ "a.txt": "a needle here" });
+  writeFiles(annal.home, {
+    "config.yaml": "maxTurns: 5",
+    "plugins/shout.ts":
+      'export default (annal: any): void => annal.tool({ name: "shout", description: "", effect: "read", input: { type: "object" }, run: () => "LOUD" });',
+  });
+  const program = join(prefix, "bin", "annal");
+  const ask = (prompt: string) =>
+    execFileSync(program, ["run", "-c", prompt], { cwd: annal.cwd, env: annal.env, encoding: "utf8", stdio: "pipe" });
+  expect(ask("grep needle")).to.include("a.txt:1:a needle here");
+  expect(ask("call shout")).to.include("LOUD");
+  const terminal = await TestTerminal.open(annal, { command: [program] });
+  await terminal.shows("┃ call shout", "Memory");
+  await terminal.quit();
+  return prefix;
+}
+
+describe("installing", function () {
+  this.timeout(600_000);
+
+  it("works from the tarball of `npm pack`, whose types check a plugin", async () => {
+    const clone = freshClone();
+    const tarball = run(clone, "npm", "pack", "--silent").trim();
+    const lib = join(await expectWorkingInstall(join(clone, tarball)), "lib");
+
+    const check = (file: string) => {
+      const types = ["--types", "node", "--typeRoots", join(ROOT, "node_modules", "@types")];
+      return run(
+        lib,
+        join(ROOT, "node_modules", ".bin", "tsc"),
+        "--noEmit",
+        "--strict",
+        "--module",
+        "nodenext",
+        ...types,
+        file,
+      );
+    };
+    const plugin = (effect: string) => `import type { Plugin } from "annal/plugin";
+      const plugin: Plugin = (annal) => void annal.tool({ name: "a", description: "", input: {}, effect: "${effect}", run: () => "" });
+      export default plugin;`;
+    writeFiles(lib, { "right.mts": plugin("read"), "wrong.mts": plugin("explode") });
+    expect(check("right.mts")).to.equal("");
+    expect(() => check("wrong.mts")).to.throw();
+  });
+
+  it("works from a git URL", async () => {
+    await expectWorkingInstall(`git+file://${freshClone()}`);
+  });
+
+  it("works with `npm start` in a fresh clone, in the caller's directory, and leaves the clone clean", () => {
+    const clone = freshClone();
+    run(clone, "npm", "start", "--silent", "--", "--version");
+    const annal = new Annal({ "here.txt": "" });
+    const args = ["--prefix", clone, "start", "--silent", "--", "run", "list"];
+    expect(execFileSync("npm", args, { cwd: annal.cwd, env: annal.env, encoding: "utf8", stdio: "pipe" })).to.include(
+      "here.txt",
+    );
+    expect(readdirSync(annal.cwd)).to.deep.equal(["here.txt"]);
+    expect(run(clone, "git", "status", "--porcelain")).to.equal("");
+  });
+});
