@@ -22,8 +22,8 @@ function freshClone() {
 }
 
 async function expectWorkingInstall(source: string) {
-  const prefix = scratch();
-  run(prefix, "npm", "install", "--global", "--prefix", prefix, source);
+  const prefix = join(scratch(), "Capitals and spaces");
+  run(scratch(), "npm", "install", "--global", "--prefix", prefix, source);
   expect(lstatSync(join(prefix, "lib", "node_modules", "annal")).isSymbolicLink()).to.equal(false);
 
   const annal = new Annal({ "a.txt": "a needle here" });

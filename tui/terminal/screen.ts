@@ -74,6 +74,14 @@ function encode(line: Cell[]): string {
   return `${output}\x1b[m`;
 }
 
+/** The terminfo of tmux, screen and alacritty trips blessed up, and every terminal in use speaks xterm's. */
+function useBundledTerminfo(blessed: typeof neoBlessed): string {
+  const file = createRequire(import.meta.url).resolve("neo-blessed/usr/xterm-256color");
+  // blessed would take the file's path as the terminal's name, but puts that in lower case.
+  Object.assign((blessed as unknown as { Tput: { prototype: object } }).Tput.prototype, { _prefix: () => file });
+  return "xterm-256color";
+}
+
 export class Screen {
   private readonly screen: Widgets.Screen;
   private readonly internals: Internals;
@@ -88,8 +96,7 @@ export class Screen {
     private readonly output: NodeJS.WriteStream,
     private readonly blessed = neoBlessed,
   ) {
-    // The terminfo of tmux, screen and alacritty trips blessed up, and every terminal in use speaks xterm's.
-    const terminal = createRequire(import.meta.url).resolve("neo-blessed/usr/xterm-256color");
+    const terminal = useBundledTerminfo(blessed);
     const options = { input: new PassThrough(), output, terminal, forceUnicode: true, extended: false, buffer: true };
     const program = blessed.program(options);
     program.output.removeAllListeners("resize");
