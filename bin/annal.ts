@@ -1,12 +1,6 @@
 #!/usr/bin/env node
-import { exitWith, guardProcess } from "./exit.ts";
+import module from "node:module";
 
-async function main(args: string[]): Promise<void> {
-  if (args.length > 0) return (await import("./cli.ts")).runCommandLine(args);
-  // The commonest launch has nothing to parse, and is spared loading the parser.
-  const [{ openChat }, { Invocation }] = await Promise.all([import("./chat.ts"), import("./invocation.ts")]);
-  return Invocation.run({}, (invocation) => openChat(invocation, {}));
-}
-
-guardProcess();
-await main(process.argv.slice(2)).then(() => exitWith(undefined), exitWith);
+// From Node 22 on, this spares each launch compiling the program again. It covers only what is loaded after it.
+(module as { enableCompileCache?(): void }).enableCompileCache?.();
+await import("./main.ts");

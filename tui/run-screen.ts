@@ -2,6 +2,13 @@ import type { Client } from "../core/index.ts";
 import { App } from "./app.ts";
 import type { Workspace } from "./workspace.ts";
 
+const SETTLED_MS = 500;
+
+/** Every frame is garbage by the next, yet V8 would grow its nursery to over 100 MB for them. */
+function keepHeapSmall(): void {
+  process.getBuiltinModule("node:v8").setFlagsFromString("--semi-space-growth-factor=1");
+}
+
 /** What a plugin or library prints would tear the screen, so it becomes a note in the chat. */
 function divertStandardError(app: App): void {
   const write = process.stderr.write.bind(process.stderr) as (...args: unknown[]) => boolean;
@@ -19,6 +26,7 @@ export async function runChat(client: Client, workspace: Workspace, stopped: Pro
   divertStandardError(app);
   try {
     await app.start(client);
+    setTimeout(keepHeapSmall, SETTLED_MS).unref();
     await Promise.race([stopped, app.finished]);
   } finally {
     await app.stop();

@@ -15,6 +15,19 @@ const blessedWidgets = {
   },
 };
 
+/** Importing one of Node's modules runs all its lazy getters, which load dozens more. Requiring it runs none. */
+const requiredBuiltIns = {
+  name: "required-built-ins",
+  setup(bundler) {
+    bundler.onResolve({ filter: /^node:/ }, ({ path, kind }) =>
+      kind === "import-statement" ? { path, namespace: "built-in" } : undefined,
+    );
+    bundler.onLoad({ filter: /./, namespace: "built-in" }, ({ path }) => ({
+      contents: `module.exports = require("${path}");`,
+    }));
+  },
+};
+
 const dist = join(root, "dist");
 rmSync(dist, { recursive: true, force: true });
 await build({
@@ -36,7 +49,7 @@ await build({
     js: 'import { createRequire as __requireFrom } from "node:module"; const require = __requireFrom(import.meta.url);',
   },
   define: { ANNAL_VERSION: JSON.stringify(JSON.parse(readFileSync(join(root, "package.json"), "utf8")).version) },
-  plugins: [blessedWidgets],
+  plugins: [blessedWidgets, requiredBuiltIns],
   logLevel: "error",
 });
 chmodSync(join(dist, "annal.js"), 0o755);

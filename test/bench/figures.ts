@@ -7,5 +7,5 @@ export const median = (values: number[]) => percentile(values, 0.5);
 
 export function report(name: string, value: number, unit: string, target = "") {
   const figure = `${value.toFixed(value < 10 ? 2 : 0)} ${unit}`;
-  console.log(`${name.padEnd(58)}${figure.padEnd(14)}${target && `target: ${target}`}`.trimEnd());
+  console.log(`${name.padEnd(58)}${figure.padEnd(18)}${target && `target: ${target}`}`.trimEnd());
 }

@@ -7,7 +7,7 @@ import { TestTerminal } from "../support/terminal.ts";
 import { median, report } from "./figures.ts";
 import { writeChat } from "./workload.ts";
 
-const ROUNDS = 15;
+const ROUNDS = 31;
 const LONG_CHAT = 100_000;
 const PROBE = "ж";
 

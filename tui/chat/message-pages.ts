@@ -4,6 +4,9 @@ const PAGE = 32;
 const MAX_MESSAGES = 1500;
 const KEPT_AROUND = 300;
 
+/** Keys that were typed ahead are echoed before a page is laid out. Node reads input between two immediates. */
+const afterWaitingInput = (): Promise<void> => new Promise((resolve) => setImmediate(() => setImmediate(resolve)));
+
 /** The messages near where the user is reading. Others are loaded from the journal when they are asked for. */
 export class MessagePages {
   private readonly messages = new Map<number, Message>();
@@ -62,6 +65,7 @@ export class MessagePages {
   }
 
   private async readPage(from: number): Promise<void> {
+    await afterWaitingInput();
     for await (const page of paged(this.client.messages, from, Math.min(from + PAGE, this.count))) {
       for (const message of page) this.add(message);
     }

@@ -1,9 +1,12 @@
-import { Lexer, type MarkedToken, type Token, type Tokens } from "marked";
+import type { Lexer, MarkedToken, Token, Tokens } from "marked";
+import { lazily } from "../lazily.ts";
 import { indent, type Row, span, wrap } from "../text/rows.ts";
 import { BOLD, combine, PLAIN, type Style, styleOf } from "../text/style.ts";
 import { renderDiff } from "./diff.ts";
 import type { Look } from "./look.ts";
 import { renderTable } from "./table.ts";
+
+const marked = lazily<{ Lexer: typeof Lexer }>("marked");
 
 const EMPHASES = { strong: BOLD, em: styleOf({ italic: true }), del: styleOf({ strike: true }) };
 const TITLE = styleOf({ bold: true, underline: true });
@@ -14,7 +17,7 @@ const NARROWEST = 8;
 
 export function lex(text: string): Token[] {
   try {
-    if (text.length <= MAX_CHARACTERS) return Lexer.lex(text);
+    if (text.length <= MAX_CHARACTERS) return marked().Lexer.lex(text);
   } catch {
     // Shown as it is, below.
   }

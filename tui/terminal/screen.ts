@@ -1,11 +1,11 @@
 // blessed keeps the screen, its boxes, their borders and the cell buffer. Text is painted and drawn here, by grapheme.
-import { createRequire } from "node:module";
 import { PassThrough } from "node:stream";
 import type { Widgets } from "blessed";
 import neoBlessed from "neo-blessed";
 import { graphemesOf, isNarrow, widthOfGrapheme } from "../text/cells.ts";
 import type { Row } from "../text/rows.ts";
 import { escapeFor, PLAIN, type Style } from "../text/style.ts";
+import { useBundledTerminfo } from "./terminfo.ts";
 
 export interface Point {
   x: number;
@@ -72,14 +72,6 @@ function encode(line: Cell[]): string {
     if (isWhole) x += width - 1;
   }
   return `${output}\x1b[m`;
-}
-
-/** The terminfo of tmux, screen and alacritty trips blessed up, and every terminal in use speaks xterm's. */
-function useBundledTerminfo(blessed: typeof neoBlessed): string {
-  const file = createRequire(import.meta.url).resolve("neo-blessed/usr/xterm-256color");
-  // blessed would take the file's path as the terminal's name, but puts that in lower case.
-  Object.assign((blessed as unknown as { Tput: { prototype: object } }).Tput.prototype, { _prefix: () => file });
-  return "xterm-256color";
 }
 
 export class Screen {

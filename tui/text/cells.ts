@@ -1,5 +1,6 @@
 // How text falls into terminal cells.
-import stringWidth from "string-width";
+import type * as StringWidth from "string-width";
+import { lazily } from "../lazily.ts";
 
 /** Every character here is a grapheme of its own and one cell wide: Latin, Greek, Cyrillic, and the interface's symbols. */
 const NARROW =
@@ -9,6 +10,7 @@ const NARROW =
 const CHUNK = 128;
 
 let segmenter: Intl.Segmenter | undefined;
+const stringWidth = lazily<typeof StringWidth>("string-width");
 const widths = new Map<string, number>();
 
 export const isNarrow = (text: string): boolean => NARROW.test(text);
@@ -34,7 +36,7 @@ export function graphemesOf(text: string): string[] {
 export function widthOfGrapheme(grapheme: string): number {
   if (grapheme.length === 1 && isNarrow(grapheme)) return 1;
   if (widths.size > 20_000) widths.clear();
-  if (!widths.has(grapheme)) widths.set(grapheme, Math.min(2, stringWidth(grapheme)));
+  if (!widths.has(grapheme)) widths.set(grapheme, Math.min(2, stringWidth().default(grapheme)));
   return widths.get(grapheme)!;
 }
 
