@@ -3,12 +3,13 @@ import { AnnalError, MODES, REASONING_LEVELS } from "../core/index.ts";
 import { runBridge } from "./commands/bridge.ts";
 import { chat } from "./commands/chat.ts";
 import type { CliCommand } from "./commands/command.ts";
+import { exportSession } from "./commands/export.ts";
+import { importHistory } from "./commands/import.ts";
 import { inspect, verify } from "./commands/journal.ts";
 import { view, zoom } from "./commands/memory.ts";
 import { plugins, tools, trust } from "./commands/plugins.ts";
 import { resolve, run } from "./commands/run.ts";
 import { list, newSession, set, status } from "./commands/sessions.ts";
-import { exportSession, importHistory } from "./commands/transfer.ts";
 import { type CommonFlags, Invocation } from "./invocation.ts";
 
 declare const ANNAL_VERSION: string;
