@@ -33,7 +33,8 @@ export const exportSession: CliCommand<{ format: string; output?: string }> = {
       throw new AnnalError("usage", `There is no export format "${format}"; choose ${names.join(" or ")}.`);
     }
     const client = await invocation.openExisting();
-    const chunks = blamed(exporter.plugin, `exporter ${format}`, () => exporter.item.export(client));
+    const options = { from: 0, to: (await client.status()).messages - 1, whole: true };
+    const chunks = blamed(exporter.plugin, `exporter ${format}`, () => exporter.item.export(client, options));
     if (output !== undefined) return saveTo(output, chunks);
     for await (const chunk of chunks) if (!(await write(chunk))) return;
   },

@@ -98,7 +98,7 @@ export class Tree {
     return { lines, rest };
   }
 
-  private check({ id, n }: Address): void {
+  check({ id, n }: Address): void {
     const isAddress = Number.isSafeInteger(n) && n > 0 && Number.isInteger(Math.log2(n)) && id % n === 0;
     if (!isAddress) throw new AnnalError("not-found", `${id}+${n} is no line: n is a power of two that divides id.`);
     const { messages } = this.session.state;

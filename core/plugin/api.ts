@@ -145,10 +145,20 @@ export interface Compactor {
   write(job: CompactorJob): Awaitable<string | undefined>;
 }
 
+/** The messages to export, both ends included. An exporter writes no message outside them. */
+export interface ExportOptions {
+  from: number;
+  to: number;
+  /** No range was asked for, so these are all the messages. In an empty session `to` is -1. */
+  whole: boolean;
+}
+
 export interface Exporter {
   name: string;
   description: string;
-  export(client: Client): AsyncIterable<string | Uint8Array>;
+  /** File endings that choose this format, such as `.md`. The first is given to new files. */
+  endings?: string[];
+  export(client: Client, options: ExportOptions): AsyncIterable<string | Uint8Array>;
 }
 
 export interface HistoryMessage {

@@ -2,7 +2,7 @@
 import type { JsonObject } from "../journal/event.ts";
 import type { Visibility } from "../journal/keys.ts";
 import type { Verified } from "../journal/verify.ts";
-import type { Line, Zoomed } from "../memory/tree.ts";
+import type { Address, Line, Zoomed } from "../memory/tree.ts";
 import type { Effect, HistoryMessage } from "../plugin/api.ts";
 import type { Entry, ToolSpec } from "../plugin/provider.ts";
 import type { PluginInfo } from "../plugin/registry.ts";
@@ -89,6 +89,13 @@ export interface Status extends Live {
   lastTurn?: State["lastTurn"];
 }
 
+export interface DatedLine extends Address {
+  /** Missing if the line is not written yet. */
+  text?: string;
+  /** Of its first and last message. */
+  dates: [string, string];
+}
+
 export interface ContextReport {
   model: string;
   /** In tokens. */
@@ -151,6 +158,8 @@ export interface Queries {
   /** A page, which ends early after about a megabyte. It is empty only past the end. */
   messages(page: { from: number; limit: number }): Promise<Message[]>;
   events(page: { from: number; limit: number }): Promise<SessionEvent[]>;
+  /** A page of the lines that span `n` messages, as they stood at event `asOf`. It counts lines: `from` is `id / n`. */
+  lines(page: { n: number; from: number; limit: number; asOf?: number }): Promise<DatedLine[]>;
   /** What the model saw in a request, rebuilt from the journal and checked against its digest. */
   request(request: { seq: number }): Promise<Omit<ContextReport, "window"> & { digest: string }>;
   /** What the next turn would see. */

@@ -5,7 +5,7 @@ import { contextOfRequest } from "../memory/context.ts";
 import { printView } from "../memory/view.ts";
 import { blame } from "../plugin/registry.ts";
 import { describeTools } from "./approval.ts";
-import type { Client, Commands, Notification, Queries } from "./client.ts";
+import type { Client, Commands, DatedLine, Notification, Queries } from "./client.ts";
 import { KINDS, RESOLUTIONS } from "./events.ts";
 import type { Host } from "./host.ts";
 import { checkSize } from "./inbox.ts";
@@ -146,6 +146,16 @@ function queriesOf(host: Host, launch: Launch): Queries {
     messages: ({ from, limit }) =>
       page(from, Math.min(from + limit, session.state.messages), (id) => session.message(id)),
     events: ({ from, limit }) => page(from, Math.min(from + limit, session.state.events), (seq) => session.event(seq)),
+    async lines({ n, from, limit, asOf = Infinity }) {
+      tree.check({ id: 0, n });
+      return page(from, Math.min(from + limit, Math.floor(session.state.messages / n)), (at): DatedLine => {
+        const id = at * n;
+        const line = tree.line({ id, n }, asOf);
+        const text = line?.sources.every((seq) => seq <= asOf) ? line.text : undefined;
+        const { date } = session.message(id);
+        return { id, n, text, dates: [date, n === 1 ? date : session.message(id + n - 1).date] };
+      });
+    },
     async request({ seq }) {
       const { preamble, entries } = await contextOfRequest(session, tree, seq);
       const { model, digest } = session.event<"request">(seq).body;
