@@ -10,6 +10,8 @@ import {
 import type { HistoryMessage, Plugin } from "../../../core/index.ts";
 import { parseDate } from "./date.ts";
 
+const LINES_OF_FIRST_ITEM = 8;
+
 /** Names are matched in any letter case. */
 function fieldsOf(line: string): Record<string, unknown> {
   const value: unknown = JSON.parse(line);
@@ -29,13 +31,23 @@ function parseMessage(line: string): HistoryMessage {
   return { kind, text, date: date === undefined || date === null || date === "" ? undefined : parseDate(date) };
 }
 
+/** Such a file must not pass for plain text: a note, once signed, cannot be taken back. */
+async function isArrayOfMessages(path: string): Promise<boolean> {
+  const start: string[] = [];
+  for await (const { text } of readLines(path)) if (start.push(text) === LINES_OF_FIRST_ITEM) break;
+  return /^\s*\[\s*\{.*"kind"\s*:/is.test(start.join(""));
+}
+
 async function recognises(path: string): Promise<boolean> {
-  if (/\.(jsonl|ndjson)$/i.test(path)) return true;
+  if (/\.(jsonl|ndjson)$/i.test(path) || (await isArrayOfMessages(path))) return true;
   for await (const { text } of readLines(path)) return /^\s*\{.*"(kind|digest)"\s*:/is.test(text);
   return false;
 }
 
 async function* read(path: string): AsyncGenerator<HistoryMessage> {
+  if (await isArrayOfMessages(path)) {
+    throw new AnnalError("input", `${path} is a JSON array, not one message a line; \`jq -c '.[]'\` converts it.`);
+  }
   for await (const { number, text } of readLines(path)) {
     let message: HistoryMessage;
     try {

@@ -39,6 +39,13 @@ describe("the jsonl importer", () => {
     expect(await read("Just a {note}", "chat.txt")).to.equal("not recognised");
   });
 
+  it("refuses an array of messages under any name, so that it does not become one note", async () => {
+    const messages = [{ text: "Hello", kind: "user" }];
+    for (const content of [JSON.stringify(messages), JSON.stringify(messages, null, 2)])
+      for (const name of ["chat.json", "chat.jsonl"]) expect(await read(content, name)).to.include("is a JSON array");
+    expect(await read('[{"name": "a"}]', "data.json")).to.equal("not recognised");
+  });
+
   it("names the line and the cause of what it cannot read", async () => {
     const cases = {
       '{"kind":"user","te': "not valid JSON",
