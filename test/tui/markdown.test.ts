@@ -41,6 +41,10 @@ describe("rows of text", () => {
       { seed: 4, numRuns: 200 },
     );
   });
+
+  it("lose no letter when a wrapped row is fitted", () => {
+    expect(linesOf(wrap([span("one two three")], 7).map((row) => fit(row, 7)))).to.deep.equal(["one two", "three"]);
+  });
 });
 
 describe("Markdown", () => {
@@ -71,6 +75,40 @@ describe("Markdown", () => {
       "second: 2",
       "third: 3",
     ]);
+  });
+
+  it("breaks a cell at <br>, and shows the tag elsewhere", () => {
+    expect(render("| a | b |\n|-|-|\n| one<br>two | 2 |\n\nUse <br>.").join("\n")).to.equal(
+      "a    b\n───  ─\none  2\ntwo\n\nUse <br>.",
+    );
+  });
+
+  it("keeps the signs of names, globs and sums, and shows a bare address once", () => {
+    const literal = [
+      "see __init__.py",
+      "src/**/*.ts and test/**/*.ts",
+      "2*3*4",
+      "(~5ms) or (~9ms)",
+      "a@b.test, www.b.test",
+    ];
+    for (const text of literal) expect(render(text)).to.deep.equal([text]);
+    expect(render("**/mode** is *set*, ~~not~~ __so bold__, 日本**語**")).to.deep.equal([
+      "/mode is set, not so bold, 日本語",
+    ]);
+  });
+
+  it("keeps the backticks of code where there is no colour", () => {
+    const rows = renderMarkdown("Try `list` now", 40, { ...look, theme: themeOf("none", false) });
+    expect(linesOf(rows)).to.deep.equal(["Try `list` now"]);
+  });
+
+  it("marks the wrapped rows of code and diffs, and keeps their indentation", () => {
+    expect(render("```\n  call(first, second)\nend\n```", 18)).to.deep.equal([
+      "    call(first,",
+      "↳   second)",
+      "  end",
+    ]);
+    expect(render("```diff\n+total = price -discount\n```", 18)).to.deep.equal(["  +total = price", "  ↳-discount"]);
   });
 
   it("stays within any width, with no control character", () => {

@@ -1,7 +1,7 @@
 import { type CommandInfo, parseLine } from "../commands/registry.ts";
 import { Composer, type ComposerParts } from "../composer/composer.ts";
 import type { Action, Scope } from "../keys.ts";
-import { type Hint, type Pane, type Rendered, titleRow, type Ui } from "../panes/pane.ts";
+import { type Hint, type Pane, type Rendered, ruleRow, titleRow, type Ui } from "../panes/pane.ts";
 import { titleOf } from "../reports.ts";
 import { MAX_PASTE_CHARACTERS } from "../terminal/input.ts";
 import { type Row, span } from "../text/rows.ts";
@@ -49,9 +49,10 @@ export class ChatPane implements Pane {
     this.composer.set([text, this.composer.editor.value].filter(Boolean).join("\n"));
   }
 
-  /** Closes a search or empties the draft. Says whether there was either. */
+  /** Closes a search, drops a reason or empties the draft. Says whether there was any. */
   clear(): boolean {
     if (this.find) return this.act("cancel");
+    if (this.prompt?.dropReason()) return true;
     if (this.composer.empty) return false;
     this.composer.set("");
     return true;
@@ -108,7 +109,7 @@ export class ChatPane implements Pane {
     const title = this.titled ? [titleRow(titleOf(status), remark, width, focused, theme)] : [];
     const input = this.renderInput(width, height - title.length, focused);
     const activity = activityRows(status, thought, width, this.ui);
-    const popup = this.find ? [] : this.composer.renderPopup(width, height - title.length - input.rows.length - 2);
+    const popup = this.find ? [] : this.composer.renderPopup(width, height - title.length - input.rows.length - 3);
 
     const room = Math.max(1, height - title.length - activity.length - input.rows.length - 1);
     const shown = transcript.render(width, room, greetingRows(status, width, this.ui));
@@ -156,11 +157,7 @@ export class ChatPane implements Pane {
   private rule(width: number): Row {
     const { look, keymap } = this.ui;
     const back = this.feed.transcript.following ? "" : ` ↓ more below, ${keymap.label("scroll-end")} `;
-    return [
-      span("─".repeat(Math.max(0, width - back.length - 1)), look.theme.rule),
-      span(back, look.theme.muted),
-      span("─", look.theme.rule),
-    ];
+    return ruleRow(back, width, look.theme);
   }
 
   private renderInput(width: number, height: number, focused: boolean): Rendered {

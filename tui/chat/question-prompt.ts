@@ -3,6 +3,7 @@ import { type Choice, choicesOf } from "../choices.ts";
 import type { Action } from "../keys.ts";
 import { Field } from "../panes/field.ts";
 import type { Hint, Rendered, Ui } from "../panes/pane.ts";
+import { renderCommand } from "../render/code.ts";
 import { renderDiff } from "../render/diff.ts";
 import type { Look } from "../render/look.ts";
 import { plural } from "../reports.ts";
@@ -74,6 +75,11 @@ export class QuestionPrompt {
     return true;
   }
 
+  /** Says whether a reason was being written. */
+  dropReason(): boolean {
+    return this.reason !== undefined && this.act("cancel");
+  }
+
   scroll(rows: number): void {
     this.top += rows;
   }
@@ -135,8 +141,9 @@ export class QuestionPrompt {
     const { text = "", format } = this.question.detail ?? {};
     const shown = reveal(format === "diff" ? text.replaceAll("\r\n", "\n") : text);
     const plain = (): Row[] =>
-      text ? wrap([span(shown.trimEnd())], width, format === "text" ? "at-words" : "anywhere") : [];
-    this.detail = { width, look, rows: format === "diff" ? renderDiff(shown, width, look.theme) : plain() };
+      format === "text" ? wrap([span(shown.trimEnd())], width) : renderCommand(shown.trimEnd(), width, look.theme);
+    const rows = format === "diff" ? renderDiff(shown, width, look.theme) : plain();
+    this.detail = { width, look, rows: text ? rows : [] };
     return this.detail.rows;
   }
 

@@ -1,6 +1,6 @@
 import type { CommandInfo } from "../commands/registry.ts";
 import type { Action } from "../keys.ts";
-import type { Rendered } from "../panes/pane.ts";
+import { type Rendered, ruleRow } from "../panes/pane.ts";
 import { Selection, selectedRow } from "../panes/selection.ts";
 import { widthOf } from "../text/cells.ts";
 import { fit, indent, pad, type Row, span } from "../text/rows.ts";
@@ -100,10 +100,12 @@ export class Composer {
       22,
       candidates.reduce((most, { label }) => Math.max(most, widthOf(label)), 0),
     );
-    return selection.visible(candidates, Math.min(POPUP_ROWS, maxHeight)).map(({ item, selected }) => {
+    const rows = selection.visible(candidates, Math.min(POPUP_ROWS, maxHeight)).map(({ item, selected }) => {
       const label = pad([span(`  ${item.label}`)], labelWidth + 2);
       return selectedRow([...label, span(`  ${item.detail ?? ""}`, theme.muted)], width, selected, theme);
     });
+    const place = candidates.length > rows.length ? ` ${selection.index + 1} of ${candidates.length} ` : "";
+    return [ruleRow(place, width, theme), ...rows];
   }
 
   private actOnPopup(action: Action): boolean {

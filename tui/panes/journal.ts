@@ -125,6 +125,8 @@ export class JournalPane implements Pane {
 
   private async show(seq: number): Promise<void> {
     const [event] = (await this.feed.client.events({ from: seq, limit: 1 })) as [SessionEvent];
-    this.ui.showText(`Event ${seq}, ${event.type}`, JSON.stringify(event, null, 2));
+    // The hashes alone fill a small screen, so what happened comes first.
+    const { type, time, body, ...envelope } = event;
+    this.ui.showText(`Event ${seq}, ${type}`, JSON.stringify({ type, time, body, ...envelope }, null, 2));
   }
 }

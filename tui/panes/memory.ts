@@ -9,7 +9,7 @@ import {
 } from "../../core/index.ts";
 import type { Feed } from "../chat/feed.ts";
 import type { Action, Scope } from "../keys.ts";
-import { excerpt, kilobytes, localTime } from "../reports.ts";
+import { excerpt, kilobytes, localTime, plural } from "../reports.ts";
 import { fit, indent, type Row, span, wrap } from "../text/rows.ts";
 import { PLAIN } from "../text/style.ts";
 import type { Theme } from "../theme.ts";
@@ -75,7 +75,7 @@ export class MemoryPane implements Pane {
     if (version !== this.loadedFor) this.ui.attempt(this.load());
     this.loadedFor = version;
 
-    const count = [span(`${formatCount(status.viewLines)} lines`, theme.muted)];
+    const count = [span(plural(status.viewLines, "line"), theme.muted)];
     const header = [
       titleRow("Memory", count, width, focused, theme),
       gaugeRow(status, width, theme),

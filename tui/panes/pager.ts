@@ -2,7 +2,7 @@ import { type Detail, formatCount } from "../../core/index.ts";
 import type { Action, Scope } from "../keys.ts";
 import { renderDiff } from "../render/diff.ts";
 import type { Look } from "../render/look.ts";
-import { type Row, span, wrap } from "../text/rows.ts";
+import { linesOf, type Row, span, wrapIndented } from "../text/rows.ts";
 import { type Hint, type Pane, type Rendered, titleRow, type Ui } from "./pane.ts";
 import { stepOf } from "./selection.ts";
 
@@ -55,7 +55,10 @@ export class Pager implements Pane {
     if (this.layout?.width === width && this.layout.look === look) return this.layout.rows;
     const { text, format } = this.detail;
     const shown = text.slice(0, MAX_CHARACTERS).toWellFormed().trimEnd();
-    const rows = format === "diff" ? renderDiff(shown, width, look.theme) : wrap([span(shown)], width);
+    const rows =
+      format === "diff"
+        ? renderDiff(shown, width, look.theme)
+        : linesOf([span(shown)]).flatMap((line) => wrapIndented(line, width));
     if (text.length > MAX_CHARACTERS)
       rows.push([span(`… ${formatCount(text.length - MAX_CHARACTERS)} more characters`, look.theme.muted)]);
     this.layout = { width, look, rows };

@@ -50,6 +50,11 @@ export function titleRow(title: string, remark: Row, width: number, focused: boo
   return [...name, span(" "), span((focused ? "━" : "─").repeat(length), focused ? theme.user : theme.rule), ...end];
 }
 
+export function ruleRow(remark: string, width: number, theme: Theme): Row {
+  const length = Math.max(0, width - widthOf(remark) - 1);
+  return [span("─".repeat(length), theme.rule), span(remark, theme.muted), span("─", theme.rule)];
+}
+
 export function hintRow(hints: Hint[], width: number, { keymap, look }: Ui): Row {
   const row: Row = [];
   for (const hint of hints) {

@@ -2,7 +2,7 @@ import { basename } from "node:path";
 import type { SessionInfo } from "../../core/index.ts";
 import type { Action, Scope } from "../keys.ts";
 import { age, plural, shortId, titleOf } from "../reports.ts";
-import { span, spread } from "../text/rows.ts";
+import { span, spread, wrap } from "../text/rows.ts";
 import { Field } from "./field.ts";
 import { type Hint, type Pane, type Rendered, titleRow, type Ui } from "./pane.ts";
 import { search } from "./picker.ts";
@@ -61,7 +61,11 @@ export class SessionsPane implements Pane {
         return [name, detail].map((each) => selectedRow(each, width, focused && selected, theme));
       });
     const title = titleRow("Sessions", [span(String(shown.length), theme.muted)], width, focused, theme);
-    return { rows: [title, row, ...rows], cursor: { x, y: 1 } };
+    const none = `No match. ${this.ui.keymap.label("create")} starts a session with this title.`;
+    return {
+      rows: [title, row, ...(shown.length > 0 ? rows : wrap([span(none, theme.muted)], width))],
+      cursor: { x, y: 1 },
+    };
   }
 
   act(action: Action): boolean {

@@ -1,11 +1,11 @@
-import { type Row, span, wrap } from "../text/rows.ts";
+import { type Row, span, wrap, wrapIndented } from "../text/rows.ts";
 import { PLAIN, type Style } from "../text/style.ts";
 import type { Theme } from "../theme.ts";
+import { markWrapped } from "./code.ts";
 
 function styleOfLine(line: string, theme: Theme): Style {
   if (line.startsWith("+")) return theme.added;
-  if (line.startsWith("-")) return theme.removed;
-  return line.startsWith(" ") ? PLAIN : theme.muted;
+  return line.startsWith("-") ? theme.removed : PLAIN;
 }
 
 /** What stands before the first hunk names the file. */
@@ -24,9 +24,11 @@ export function hunksOf(diff: string): string {
 export function renderDiff(diff: string, width: number, theme: Theme): Row[] {
   const lines = diff.trimEnd().split(/\r?\n/);
   const start = hunksStart(lines);
-  return lines.flatMap((line, at) =>
-    wrap([span(line, at < start ? theme.muted : styleOfLine(line, theme))], width, "anywhere"),
-  );
+  return lines.flatMap((line, at) => {
+    if (at < start || !/^[-+ ]/.test(line)) return wrap([span(line, theme.muted)], width, "anywhere");
+    const style = styleOfLine(line, theme);
+    return markWrapped(wrapIndented([span(line.slice(1), style)], width - 1), span(line[0]!, style), theme);
+  });
 }
 
 export function countChanges(diff: string): { added: number; removed: number } {

@@ -2,6 +2,7 @@ import type { Lexer, MarkedToken, Token, Tokens } from "marked";
 import { lazily } from "../lazily.ts";
 import { indent, type Row, span, wrap } from "../text/rows.ts";
 import { BOLD, combine, PLAIN, type Style, styleOf } from "../text/style.ts";
+import { renderCodeBlock } from "./code.ts";
 import { renderDiff } from "./diff.ts";
 import type { Look } from "./look.ts";
 import { renderTable } from "./table.ts";
@@ -48,13 +49,14 @@ function renderBlock(token: MarkedToken, width: number, look: Look): Row[] {
     case "text":
       return wrap(renderInline(token.tokens ?? [token], PLAIN, look), width);
     case "code":
-      return indent(renderCode(token, width - 2, look), span("  "));
+      return renderCode(token, width, look);
     case "blockquote":
       return indent(renderBlocks(token.tokens, width - 2, look), span("┆ ", theme.muted));
     case "list":
       return renderList(token, width, look);
     case "table": {
-      const cells = (row: Tokens.TableCell[]): Row[] => row.map((cell) => renderInline(cell.tokens, PLAIN, look));
+      const cells = (row: Tokens.TableCell[]): Row[] =>
+        row.map((cell) => renderInline(cell.tokens.map(withBreak), PLAIN, look));
       return renderTable(cells(token.header), token.rows.map(cells), token.align, width, theme);
     }
     case "hr":
@@ -66,8 +68,9 @@ function renderBlock(token: MarkedToken, width: number, look: Look): Row[] {
 
 function renderCode({ text, lang = "" }: Tokens.Code, width: number, { theme, highlighter }: Look): Row[] {
   const language = lang.split(/\s/)[0]!;
-  if (language === "diff" || language === "patch") return renderDiff(text, width, theme);
-  return wrap(language ? highlighter.highlight(text, language, theme) : [span(text, theme.code)], width, "anywhere");
+  if (language === "diff" || language === "patch") return indent(renderDiff(text, width - 2, theme), span("  "));
+  const code = language ? highlighter.highlight(text, language, theme) : [span(text, theme.code)];
+  return renderCodeBlock(code, width, theme);
 }
 
 function renderList({ items, ordered, start, loose }: Tokens.List, width: number, look: Look): Row[] {
@@ -86,19 +89,30 @@ function renderList({ items, ordered, start, loose }: Tokens.List, width: number
   });
 }
 
+/** A table's cell has no other way to start a line. Elsewhere the tag is more likely the subject. */
+const withBreak = (token: Token): Token => (/^<br ?\/?>$/i.test(token.raw) ? { type: "br", raw: token.raw } : token);
+
+/** Markdown finds emphasis in `__init__.py`, `2*3*4`, `(~5, ~9)` and globs, and would drop their signs. */
+function isCodeLike({ raw }: Token, before = ""): boolean {
+  return /^__\w+__$|^~[^~]/.test(raw) || (raw.startsWith("*") && /[a-z\d/]$/i.test(before));
+}
+
 function renderInline(tokens: Token[], style: Style, look: Look): Row {
-  return (tokens as MarkedToken[]).flatMap((token): Row => {
+  return (tokens as MarkedToken[]).flatMap((token, at): Row => {
     switch (token.type) {
       case "strong":
       case "em":
       case "del":
+        if (isCodeLike(token, tokens[at - 1]?.raw.slice(-1))) return [span(token.raw, style)];
         return renderInline(token.tokens, combine(style, EMPHASES[token.type]), look);
       case "codespan":
-        return [span(token.text, combine(style, look.theme.code))];
+        // Without colour, only the backticks set it apart.
+        return [span(look.theme.code === PLAIN ? token.raw : token.text, combine(style, look.theme.code))];
       case "link":
       case "image": {
         // The address is always shown, so that a link cannot pass for another.
-        const address = token.text === token.href ? [] : [span(` (${token.href})`, look.theme.muted)];
+        const isAddress = ["", "mailto:", "http://"].some((scheme) => scheme + token.text === token.href);
+        const address = isAddress ? [] : [span(` (${token.href})`, look.theme.muted)];
         return [...renderInline(token.tokens, combine(style, look.theme.link), look), ...address];
       }
       case "br":

@@ -11,16 +11,23 @@ import { renderMarkdown } from "./markdown.ts";
 const FOLDED_MESSAGE_ROWS = 14;
 const FOLDED_DIFF_ROWS = 14;
 const FOLDED_OUTPUT_ROWS = 4;
+/** The user ran the command to read its output. */
+const FOLDED_OWN_OUTPUT_ROWS = 40;
 const MAX_SHOWN_CHARACTERS = 300_000;
 
 /** Tools whose success needs no output on the card. */
 const QUIET_TOOLS = ["read", "list", "grep", "zoom", "date", "write", "edit"];
+
+const COLOUR_CODES = /\x1b\[[\d;:]*[mK]/g;
 
 export type CallState = "waiting" | "running" | "outcome-unknown" | Message;
 
 export const agentBar = (rows: Row[], theme: Theme): Row[] => indent(rows, span("│ ", theme.agent));
 
 const lineCount = (text: string): number => text.trimEnd().split("\n").length;
+
+/** A progress bar draws its line again after each carriage return. */
+const lastRedrawn = (line: string): string => line.split("\r").findLast(Boolean) ?? "";
 
 function moreRow(text: string, theme: Theme): Row {
   return [span(`… ${text}`, theme.muted)];
@@ -64,18 +71,21 @@ function markOf(state: CallState, theme: Theme): { icon: string; style: Style; n
   return { icon: "✓", style: theme.good, note: [span(`+${added} `, theme.added), span(`-${removed}`, theme.removed)] };
 }
 
-function renderOutput({ text, result }: Message, width: number, { theme, expanded }: Look): Row[] {
+function renderOutput({ text, result }: Message, mostRows: number, width: number, { theme, expanded }: Look): Row[] {
   const { outcome, diff, name } = result!;
   if (diff) {
     const rows = renderDiff(hunksOf(diff), width, theme);
     if (expanded || rows.length <= FOLDED_DIFF_ROWS + 1) return rows;
     return [...rows.slice(0, FOLDED_DIFF_ROWS), moreRow(plural(rows.length - FOLDED_DIFF_ROWS, "more line"), theme)];
   }
-  if (expanded) return wrap([span(text.trimEnd(), theme.muted)], width, "anywhere");
+  const output = text.replace(COLOUR_CODES, "").trimEnd();
+  if (expanded) return wrap([span(output, theme.muted)], width, "anywhere");
   if (outcome === "done" && QUIET_TOOLS.includes(name)) return [];
-  const lines = text.trimEnd().split("\n");
+  const lines = output.split("\n").map(lastRedrawn);
   if (lines.length === 1) return wrap(fit([span(lines[0]!, theme.muted)], 3 * width - 20), width);
-  const tail = lines.slice(-FOLDED_OUTPUT_ROWS).map((line) => fit([span(line, theme.muted)], width));
+  // The note of a fold takes a row itself.
+  const kept = lines.length > mostRows + 1 ? lines.slice(-mostRows) : lines;
+  const tail = kept.map((line) => fit([span(line, theme.muted)], width));
   return lines.length > tail.length
     ? [moreRow(plural(lines.length - tail.length, "earlier line"), theme), ...tail]
     : tail;
@@ -88,7 +98,8 @@ export function renderCard(call: Message, state: CallState, width: number, look:
   const room = width - 2 - (note.length > 0 ? widthOfRow(note) + 2 : 0);
   const titleRows = look.expanded ? wrap(title, room, "anywhere") : [fit(title, room)];
   titleRows.at(-1)!.push(span("  "), ...note);
-  const output = typeof state === "string" ? [] : renderOutput(state, width - 2, look);
+  const mostRows = call.call!.byUser ? FOLDED_OWN_OUTPUT_ROWS : FOLDED_OUTPUT_ROWS;
+  const output = typeof state === "string" ? [] : renderOutput(state, mostRows, width - 2, look);
   return indent([...titleRows, ...output], span(`${icon} `, style), span("  "));
 }
 

@@ -1,4 +1,14 @@
-import { pad, restyle, type Row, separate, span, widthOfRow, wrap } from "../text/rows.ts";
+import {
+  linesOf,
+  pad,
+  restyle,
+  type Row,
+  separate,
+  span,
+  widthOfRow,
+  withoutHangingSpace,
+  wrap,
+} from "../text/rows.ts";
 import { BOLD } from "../text/style.ts";
 import type { Theme } from "../theme.ts";
 
@@ -14,20 +24,17 @@ function fitColumns(natural: number[], room: number): number[] {
   return natural.map((width) => Math.min(width, limit));
 }
 
+const widthOfCell = (cell: Row): number => Math.max(...linesOf(cell).map(widthOfRow));
+
 function align(row: Row, width: number, alignment: Alignment | undefined): Row {
   const spare = Math.max(0, width - widthOfRow(row));
   const before = { left: 0, center: Math.floor(spare / 2), right: spare }[alignment ?? "left"];
   return pad([span(" ".repeat(before)), ...row], width);
 }
 
-/** A word-wrapped row may end in one space that hangs past its width. */
-function withoutHangingSpace(row: Row): Row {
-  return row.map((each, at) => (at === row.length - 1 ? { ...each, text: each.text.trimEnd() } : each));
-}
-
 export function renderTable(header: Row[], body: Row[][], alignments: Alignment[], width: number, theme: Theme): Row[] {
   const natural = header.map((title, at) =>
-    body.reduce((most, cells) => Math.max(most, widthOfRow(cells[at] ?? [])), widthOfRow(title)),
+    body.reduce((most, cells) => Math.max(most, widthOfCell(cells[at] ?? [])), widthOfCell(title)),
   );
   const widths = fitColumns(natural, width - GAP * (header.length - 1));
   if (widths.some((each, at) => each < Math.min(NARROWEST_COLUMN, natural[at]!)))

@@ -4,7 +4,7 @@ import { lazily } from "../lazily.ts";
 
 /** Every character here is a grapheme of its own and one cell wide: Latin, Greek, Cyrillic, and the interface's symbols. */
 const NARROW =
-  /^[ -~\u00a1-\u00ac\u00ae-\u02ff\u0370-\u0482\u2010-\u2027\u2039\u203a\u2190-\u2193\u2500-\u259f■▸▾●○✓✗⠀-⣿]*$/;
+  /^[ -~\u00a1-\u00ac\u00ae-\u02ff\u0370-\u0482\u2010-\u2027\u2039\u203a\u2190-\u2193\u2500-\u259f↳■▸▾●○✓✗⠀-⣿]*$/;
 
 /** Intl.Segmenter takes quadratic time on a long string, and no real grapheme is this long. */
 const CHUNK = 128;

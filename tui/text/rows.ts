@@ -37,7 +37,7 @@ export function joinSpans(spans: Span[]): Row {
   return row;
 }
 
-function linesOf(row: Row): Row[] {
+export function linesOf(row: Row): Row[] {
   const lines: Row[] = [[]];
   for (const { text, style } of row) {
     for (const [at, piece] of text.split("\n").entries()) {
@@ -57,10 +57,25 @@ export function wrap(row: Row, width: number, breaks: "at-words" | "anywhere" = 
   });
 }
 
+/** Wraps one line so that all its rows keep its indentation, unless that takes over half of the width. */
+export function wrapIndented(line: Row, width: number): Row[] {
+  if (widthOfRow(line) <= width) return [line];
+  const depth = textOfRow(line).search(/[^ ]/);
+  if (depth <= 0 || depth > width / 2) return wrap(line, width);
+  return indent(wrap(joinSpans(cellsOf(line).slice(depth)), width - depth), span(" ".repeat(depth)));
+}
+
+/** A word-wrapped row may end in one space that hangs past its width. */
+export function withoutHangingSpace(row: Row): Row {
+  return row.map((each, at) => (at === row.length - 1 ? { ...each, text: each.text.replace(/ $/, "") } : each));
+}
+
 /** One row of at most `width` cells, with an ellipsis where it is cut. */
 export function fit(row: Row, width: number): Row {
   const short = row.map(({ text, style }) => ({ text: text.slice(0, 16 * (width + 1)).replaceAll("\n", " "), style }));
   if (widthOfRow(short) <= width) return short;
+  const trimmed = withoutHangingSpace(short);
+  if (widthOfRow(trimmed) <= width) return trimmed;
   const kept: Span[] = [];
   let used = 0;
   for (const { text, style } of short) {

@@ -3,7 +3,7 @@ import { join } from "node:path";
 import { expect } from "chai";
 import { call } from "../../support/anthropic-server.ts";
 import { served } from "../../support/served.ts";
-import { KEYS, TestTerminal } from "../../support/terminal.ts";
+import { ctrl, KEYS, TestTerminal } from "../../support/terminal.ts";
 
 const shell = (command: string) => call("shell", { command });
 
@@ -16,6 +16,10 @@ describe("approval on the screen", () => {
     await terminal.shows("┃ touch a", "[n] no");
     terminal.type("n");
     await terminal.shows("┃ touch b", "[r] no, with a reason");
+    terminal.type("r");
+    await terminal.shows("why:");
+    terminal.type("oops", ctrl("c"));
+    await terminal.shows("[r] no, with a reason");
     terminal.type("r");
     await terminal.shows("why:");
     terminal.send("not yet, try c");

@@ -95,7 +95,9 @@ describe("the composer", () => {
       "source/printer.ts": "",
     };
     const terminal = await TestTerminal.open(new Annal(files));
-    terminal.type("/mod");
+    terminal.type("/");
+    await terminal.shows(/─ 1 of \d+ ─.*\n +\/help/);
+    terminal.type("mod");
     await terminal.shows("Show or set what runs");
     terminal.type(KEYS.tab, "ap", KEYS.enter);
     await terminal.shows("The mode is approve");

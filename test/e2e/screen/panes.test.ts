@@ -50,7 +50,7 @@ describe("the journal pane", () => {
     await terminal.shows("turn.ended answered", "✓ verified from event 0");
     await until(async () => terminal.has(`head ${(await annal.json("list"))[0].head.slice(0, 16)}`));
     terminal.type(KEYS.home, KEYS.enter);
-    await terminal.shows("Event 0, session.created", '"sig": "', '"visibility": "private"');
+    await terminal.shows("Event 0, session.created", /"visibility": "private"[^]*"sig":/);
   });
 });
 
@@ -63,7 +63,9 @@ describe("the sessions pane", () => {
     const terminal = await TestTerminal.open(annal, { rows: 40 });
     terminal.type(KEYS.f4);
     await terminal.shows("● docs work", "  parser work");
-    terminal.type("third one", ctrl("t"));
+    terminal.type("third one");
+    await terminal.shows("No match. Ctrl+T starts");
+    terminal.type(ctrl("t"));
     await terminal.shows("third one · offline demo");
 
     terminal.type(KEYS.f4, "pars");

@@ -1,0 +1,42 @@
+import { expect } from "chai";
+import { renderCommand } from "../../tui/render/code.ts";
+import { Highlighter } from "../../tui/render/highlight.ts";
+import { renderCard } from "../../tui/render/messages.ts";
+import { textOfRow } from "../../tui/text/rows.ts";
+import { themeOf } from "../../tui/theme.ts";
+
+const theme = themeOf("dark", false);
+
+function outputOf(text: string, { expanded = false, byUser = false } = {}) {
+  const call = { kind: "tool", text: 'shell {"command":"x"}', call: { name: "shell", byUser } };
+  const result = { kind: "echo", text, result: { name: "shell", outcome: "done" } };
+  const look = { theme, highlighter: new Highlighter(() => {}), expanded };
+  const rows = renderCard(call as any, result as any, 40, look);
+  return rows.slice(1).map((row) => textOfRow(row).trim());
+}
+
+const numbers = (count: number) => Array.from({ length: count }, (_, at) => String(at + 1));
+
+describe("a command's card", () => {
+  it("drops colour codes, and until expanded shows only the last state of a progress bar", () => {
+    const text = "\x1b[1;32mok\x1b[m\r\n10%\r100%\n\x1b[2J";
+    expect(outputOf(text)).to.deep.equal(["ok", "100%", "␛[2J"]);
+    expect(outputOf(text, { expanded: true })).to.deep.equal(["ok", "10%␍100%", "␛[2J"]);
+  });
+
+  it("folds the agent's output where that saves a row, and shows the user's own", () => {
+    expect(outputOf(numbers(5).join("\n"))).to.deep.equal(numbers(5));
+    expect(outputOf(numbers(30).join("\n"))).to.deep.equal(["… 26 earlier lines", "27", "28", "29", "30"]);
+    expect(outputOf(numbers(30).join("\n"), { byUser: true })).to.deep.equal(numbers(30));
+  });
+});
+
+describe("a command that awaits approval", () => {
+  const shown = (command: string) => renderCommand(command, 12, theme).map(textOfRow);
+
+  it("tells a wrapped row from a new line, even one that copies the mark", () => {
+    expect(shown("ls\npwd")).to.deep.equal(["ls", "pwd"]);
+    expect(shown("ls # aaaaa; rm x")).to.deep.equal(["  ls # aaaaa", "↳ ; rm x"]);
+    expect(shown("  ls # aaaaa\n↳ ; rm x").at(-1)).to.equal("  ↳ ; rm x");
+  });
+});
