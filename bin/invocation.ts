@@ -128,7 +128,7 @@ export class Invocation {
 
   private async host(openSession: () => Promise<Session>): Promise<Client> {
     const setup = await this.setup();
-    checkChoices(setup.registry, this.settings);
+    checkChoices(setup, this.settings);
     const launch = { cwd: this.cwd, flags: { ...this.settings }, attended: false };
     const client = connect(new Host(await openSession(), setup, launch), launch);
     this.clients.push(client);

@@ -2,7 +2,7 @@
 import { createHash } from "node:crypto";
 import { AnnalError } from "../errors.ts";
 import { canonical } from "../journal/event.ts";
-import type { Entry, Part, ToolSpec } from "../plugin/provider.ts";
+import type { Entry, Part, ToolSpec } from "../model/provider.ts";
 import { argumentsOf, type MessageBody, type SessionEvent } from "../session/events.ts";
 import type { Session } from "../session/session.ts";
 import { byteLength, formatCount, startOf } from "../text.ts";

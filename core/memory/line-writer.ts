@@ -1,15 +1,9 @@
 import type { Completion, CompactorJob } from "../plugin/api.ts";
-import type { ModelInfo, Part, Reply } from "../plugin/provider.ts";
+import type { ModelInfo, Part, Reply } from "../model/provider.ts";
 import { blame } from "../plugin/registry.ts";
-import {
-  chooseCompactor,
-  complete,
-  EXTRACTIVE,
-  faultOf,
-  findCompactor,
-  findModel,
-  type Model,
-} from "../session/models.ts";
+import { complete } from "../model/attempt.ts";
+import { chosenCompactor, EXTRACTIVE, findCompactor, findModel, type Model } from "../model/choice.ts";
+import { faultOf } from "../model/faults.ts";
 import type { Runtime } from "../session/runtime.ts";
 import type { Settings } from "../session/settings.ts";
 import { byteLength } from "../text.ts";
@@ -37,16 +31,16 @@ export class CompactorLineWriter implements LineWriter {
 
   get free(): boolean {
     const { registry } = this.runtime;
-    return registry.find("compactor", chooseCompactor(registry, this.settings()))?.item.free === true;
+    return registry.find("compactor", chosenCompactor(this.runtime, this.settings()))?.item.free === true;
   }
 
   async write(address: Address, extractive: boolean, signal: AbortSignal): Promise<void> {
-    const { session, tree, registry } = this.runtime;
+    const { session, tree } = this.runtime;
     const halves = address.n === 1 ? undefined : (halvesOf(address).map((half) => tree.line(half)!) as [Line, Line]);
     const source = halves ? { halves } : { message: session.message(address.id) };
     const job: CompactorJob = { id: address.id, n: address.n, source, limit: LINE_BYTES, signal };
 
-    let author = extractive ? EXTRACTIVE : chooseCompactor(registry, this.settings());
+    let author = extractive ? EXTRACTIVE : chosenCompactor(this.runtime, this.settings());
     let text = await abortable(this.ask(author, job), signal);
     if (text === undefined) text = await abortable(this.ask((author = EXTRACTIVE), job), signal);
     if (text === undefined) throw new Error("The extractive compactor declined a line.");
@@ -56,9 +50,8 @@ export class CompactorLineWriter implements LineWriter {
   }
 
   private async ask(choice: string, job: CompactorJob): Promise<string | undefined> {
-    const { registry } = this.runtime;
-    const { plugin, item: compactor } = findCompactor(registry, choice);
-    const model = choice.includes("/") ? await this.modelFor(findModel(registry, choice), job) : undefined;
+    const { plugin, item: compactor } = findCompactor(this.runtime, choice);
+    const model = choice.includes("/") ? await this.modelFor(findModel(this.runtime, choice), job) : undefined;
     try {
       const text = (await compactor.write({ ...job, model }))?.trim();
       return text && byteLength(text) <= 2 * LINE_BYTES ? text : undefined;

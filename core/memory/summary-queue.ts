@@ -1,6 +1,6 @@
 import { messageOf } from "../errors.ts";
 import type { Live } from "../session/live.ts";
-import { faultOf } from "../session/models.ts";
+import { faultOf } from "../model/faults.ts";
 import type { Session } from "../session/session.ts";
 import { abortable, type World } from "../world.ts";
 import { Cursors } from "./cursors.ts";

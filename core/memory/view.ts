@@ -1,5 +1,5 @@
 // The view builder: pure functions over a list of lines that covers the chat from message 0.
-import type { Part } from "../plugin/provider.ts";
+import type { Part } from "../model/provider.ts";
 import { byteLength } from "../text.ts";
 import { type Address, type Line, printLine } from "./tree.ts";
 

@@ -5,9 +5,9 @@ import type { Line, Zoomed } from "../memory/tree.ts";
 import type { Answer, Client, Detail } from "../session/client.ts";
 import type { Kind, Message, SessionEvent } from "../session/events.ts";
 import type { Mode } from "../session/settings.ts";
-import type { Entry, Part, Provider, Reply, ToolSpec } from "./provider.ts";
+import type { Entry, Part, Provider, Reply, ToolSpec } from "../model/provider.ts";
 
-export type * from "./provider.ts";
+export type * from "../model/provider.ts";
 export type { Answer, Client, Detail, JournalEvent, Json, JsonObject, Kind, Line, Message, Mode, SessionEvent, Zoomed };
 
 export type Awaitable<T> = T | Promise<T>;

@@ -1,11 +1,41 @@
 // Apart from config.ts so that zod loads only when there is a file to check.
 import * as z from "zod/mini";
 import english from "zod/v4/locales/en.js";
+import { plainUrl } from "../model/route.ts";
 import { MODES, REASONING_LEVELS } from "../session/settings.ts";
 
 const wholeNumber = (least: number): z.ZodMiniInt => z.int().check(z.minimum(least));
 const name = z.string().check(z.minLength(1));
 const options = z.record(z.string(), z.unknown());
+
+const amount = z.number().check(z.nonnegative());
+const matching = (pattern: RegExp, expected: string): z.ZodMiniString => z.string().check(z.regex(pattern, expected));
+
+const profile = z.strictObject({
+  provider: name,
+  model: name,
+  compactor: name,
+  endpoint: z.string().check(z.refine((url) => plainUrl(url), "expected an http or https URL with a host and a path")),
+  credential: matching(/^(env:\w+|[\w-]{1,32})$/, "expected env:VARIABLE or a login's name, not the key itself"),
+});
+
+const price = z.strictObject({
+  input: amount,
+  output: amount,
+  cacheRead: z.optional(amount),
+  cacheWrite: z.optional(amount),
+  long: z.optional(z.strictObject({ above: wholeNumber(1), input: amount, output: amount })),
+});
+
+const model = z.strictObject({
+  window: wholeNumber(1),
+  output: wholeNumber(1),
+  bytesPerToken: z.number().check(z.positive()),
+  cacheSeconds: amount,
+  price,
+  reasoning: z.array(z.enum(REASONING_LEVELS)),
+  options,
+});
 
 const schema = z.partial(
   z.strictObject({
@@ -20,6 +50,9 @@ const schema = z.partial(
     retries: wholeNumber(0),
     idleSeconds: z.number().check(z.positive(), z.maximum(86_400)),
     reviewer: name,
+    profiles: z.record(matching(/^[\w-]{1,32}$/, "expected up to 32 letters, digits, _ or -"), z.partial(profile)),
+    models: z.record(matching(/^[\w-]+\/./, "expected PROVIDER/MODEL"), z.partial(model)),
+    credentialsFile: name,
     plugins: z.array(z.union([name, z.tuple([name, options])], "expected a path or name, or [name, options]")),
     ui: z.partial(
       z.strictObject({
@@ -37,6 +70,8 @@ export type ConfigFile = z.infer<typeof schema>;
 export function parseConfig(value: unknown): ConfigFile {
   const result = z.safeParse(schema, value, { error: english().localeError });
   if (result.success) return result.data;
-  const { path, message } = result.error.issues[0]!;
+  const issue = result.error.issues[0]!;
+  const { path } = issue;
+  const { message } = issue.code === "invalid_key" ? issue.issues[0]! : issue;
   throw new Error(path.length > 0 ? `${path.join(".")}: ${message}` : message);
 }

@@ -6,10 +6,22 @@ import { AnnalError, messageOf } from "../errors.ts";
 import { statOf } from "../files.ts";
 import type { JsonObject } from "../journal/event.ts";
 import type { ViewSizes } from "../memory/view.ts";
+import type { ModelInfo } from "../model/provider.ts";
 import { applySettings, type Settings } from "../session/settings.ts";
 import { decodeText } from "../text.ts";
 import type { ConfigFile } from "./config-schema.ts";
 import { importDefault } from "./import.ts";
+
+/** A provider under a name of its own. A model `NAME/MODEL` goes through it. */
+export interface Profile {
+  /** By default, the provider that has the profile's name. */
+  provider?: string;
+  model?: string;
+  compactor?: string;
+  endpoint?: string;
+  /** `env:VARIABLE`, or the name of a stored login. */
+  credential?: string;
+}
 
 export interface Config {
   settings: Settings;
@@ -18,6 +30,9 @@ export interface Config {
   retries: number;
   idleSeconds: number;
   reviewer?: string;
+  profiles: Record<string, Profile>;
+  /** Corrections to what providers say, by `PROVIDER/MODEL`. */
+  models: Record<string, Partial<ModelInfo>>;
   /** Core only carries it to the interface. */
   ui: { theme?: "auto" | "dark" | "light" | "none"; keys?: Record<string, string | string[]>; mouse?: boolean };
   /** By the plugin's name. */
@@ -29,6 +44,8 @@ export const DEFAULT_CONFIG: Config = {
   view: { high: 128_000, low: 64_000 },
   retries: 5,
   idleSeconds: 120,
+  profiles: {},
+  models: {},
   ui: {},
   pluginOptions: {},
 };
@@ -116,6 +133,9 @@ export function applyConfig(base: Config, file: ConfigFile): Config {
     retries,
     idleSeconds,
     reviewer,
+    profiles,
+    models,
+    credentialsFile: _credentialsFile,
     ui,
     $schema: _schema,
     ...settings
@@ -130,6 +150,8 @@ export function applyConfig(base: Config, file: ConfigFile): Config {
     retries: retries ?? base.retries,
     idleSeconds: idleSeconds ?? base.idleSeconds,
     reviewer: reviewer ?? base.reviewer,
+    profiles: { ...base.profiles, ...profiles },
+    models: { ...base.models, ...(models as Config["models"] | undefined) },
     ui: { ...base.ui, ...ui, keys: { ...base.ui.keys, ...ui?.keys } },
     pluginOptions: { ...base.pluginOptions, ...(pluginOptions as Config["pluginOptions"] | undefined) },
   };

@@ -1,16 +1,17 @@
 // What a plugin may do with a session.
 import { AnnalError } from "../errors.ts";
 import { copyJson, isObject, type JournalEvent, type JsonObject } from "../journal/event.ts";
+import { complete } from "../model/attempt.ts";
+import { chosenModel } from "../model/choice.ts";
 import { runChild } from "../session/child.ts";
 import type { Host } from "../session/host.ts";
-import { chooseModel, complete, findModel } from "../session/models.ts";
 import { indexKeys, lookUp, PLUGIN_EVENT_PREFIX } from "../session/projection.ts";
 import { type Launch, settingsOf } from "../session/runtime.ts";
 import type { Session } from "../session/session.ts";
 import type { PluginContext } from "./api.ts";
 
 export function createPluginContext(host: Host, plugin: string, launch: Launch, signal: AbortSignal): PluginContext {
-  const { session, tree, live, registry } = host;
+  const { session, tree, live } = host;
   const settings = settingsOf(host, launch);
   return {
     session: session.id,
@@ -25,8 +26,9 @@ export function createPluginContext(host: Host, plugin: string, launch: Launch, 
       get: (id) => session.message(id),
       zoom: (id, n) => copyJson(tree.zoom({ id, n })),
     },
-    async complete({ model = chooseModel(registry, settings), ...request }) {
-      return complete(host, findModel(registry, model), session.clean(request), { by: plugin, role: "plugin", signal });
+    async complete({ model = settings.model, ...request }) {
+      const chosen = chosenModel(host, { ...settings, model });
+      return complete(host, chosen, session.clean(request), { by: plugin, role: "plugin", signal });
     },
     async ask({ title, detail, choices }) {
       if (choices.length === 0) throw new AnnalError("plugin", "A question needs at least one choice.");

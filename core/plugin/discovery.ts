@@ -3,8 +3,10 @@ import { existsSync, readdirSync } from "node:fs";
 import { homedir } from "node:os";
 import { basename, dirname, join, relative, resolve } from "node:path";
 import { fileURLToPath } from "node:url";
+import { AnnalError } from "../errors.ts";
 import { statOf } from "../files.ts";
 import type { Home } from "../home.ts";
+import { Credentials } from "../model/credentials.ts";
 import type { Setup } from "../session/runtime.ts";
 import type { Plugin } from "./api.ts";
 import type { ConfigFile } from "./config-schema.ts";
@@ -25,6 +27,8 @@ interface Found {
 }
 
 export interface LoadedSetup extends Setup {
+  /** The files that the configuration came from, the weakest first. */
+  configFiles: { origin: "user" | "project"; path: string; values: ConfigFile }[];
   /** The project's files that were passed over, by their path from its root. */
   untrusted?: { state: "untrusted" | "changed"; files: string[] };
 }
@@ -37,6 +41,8 @@ export interface SetupOptions {
 }
 
 const isModule = (name: string): boolean => ENDINGS.some((ending) => name.endsWith(ending)) && !name.endsWith(".d.ts");
+
+const pathFrom = (folder: string, written: string): string => resolve(folder, written.replace(/^~(?=\/)/, homedir()));
 
 /** It names the plugin's events and store, so it must not depend on where the plugin lies. */
 function nameOf(pathOrPackage: string, isPackage = false): string {
@@ -64,7 +70,7 @@ async function pluginsListedBy(config: ConfigFile, configPath: string | undefine
   const found: Found[] = [];
   for (const entry of config.plugins ?? []) {
     const [specifier, options] = typeof entry === "string" ? [entry] : entry;
-    const listed = resolve(dirname(configPath!), specifier.replace(/^~(?=\/)/, homedir()));
+    const listed = pathFrom(dirname(configPath!), specifier);
     const path = entryOf(listed);
     if (path || /^[./~]/.test(specifier)) {
       found.push({ name: path ? nameOf(path) : specifier, path, listed, options });
@@ -120,7 +126,19 @@ async function loadEverything({
   const projectConfig = await readConfig(trustedFiles, home.path, (path) => trust.require(path));
 
   const config = applyConfig(applyConfig(DEFAULT_CONFIG, userConfig), projectConfig);
+  if (projectConfig.credentialsFile) {
+    throw new AnnalError(
+      "config",
+      `Only your own configuration may set credentialsFile; take it out of ${trustedFiles[0]}.`,
+    );
+  }
+  const credentials = new Credentials(pathFrom(home.path, userConfig.credentialsFile ?? "credentials.json"));
+  const configFiles = [
+    ...userFiles.map((path) => ({ origin: "user" as const, path, values: userConfig })),
+    ...trustedFiles.map((path) => ({ origin: "project" as const, path, values: projectConfig })),
+  ];
   const registry = new Registry(secrets, home.world);
+  const setup = { home, config, configFiles, credentials, registry };
   for (const [name, plugin] of Object.entries(builtIns)) {
     await registry.load({ name, origin: "built-in" }, () => plugin, config.pluginOptions[name]);
   }
@@ -140,9 +158,9 @@ async function loadEverything({
   await load("user", merge(userPlugins, await pluginsListedBy(userConfig, userFiles[0], home.path)));
   if (state === "trusted") {
     await load("project", merge(projectPlugins, await pluginsListedBy(projectConfig, trustedFiles[0], home.path)));
-    return { home, config, registry };
+    return setup;
   }
-  return { home, config, registry, untrusted: { state, files: projectFiles.map((path) => relative(project, path)) } };
+  return { ...setup, untrusted: { state, files: projectFiles.map((path) => relative(project, path)) } };
 }
 
 /** Evaluates the project's configuration, to learn which further files it names. Returns every file now trusted. */

@@ -173,13 +173,14 @@ export class Registry {
     });
   }
 
-  /** Returns the function that hides every credential known at this moment. */
-  masker(): (text: string) => string {
+  /** Returns the function that hides `others`, and every credential that a provider has at this moment. */
+  masker(others: unknown[] = []): (text: string) => string {
     const providers = this.loaded.entries.flatMap(({ kind, item }) =>
       kind === "provider" ? [item as Api.Provider] : [],
     );
-    const known = [...this.secrets, ...providers.flatMap((provider) => quietly(() => provider.secrets?.()))];
-    return maskerOf(known);
+    const variables = providers.flatMap(({ access }) => access?.keyVariables ?? []);
+    const told = providers.flatMap((provider) => quietly(() => provider.secrets?.()));
+    return maskerOf([...this.secrets, ...others, ...variables.map((name) => process.env[name]), ...told]);
   }
 
   private apiFor(record: PluginSource & { problem?: string }): Api.PluginApi {

@@ -4,7 +4,8 @@ import type { Visibility } from "../journal/keys.ts";
 import type { Verified } from "../journal/verify.ts";
 import type { Address, Line, Zoomed } from "../memory/tree.ts";
 import type { Effect, HistoryMessage } from "../plugin/api.ts";
-import type { Entry, ToolSpec } from "../plugin/provider.ts";
+import type { Entry, ToolSpec } from "../model/provider.ts";
+import type { UsageRow } from "../model/usage.ts";
 import type { PluginInfo } from "../plugin/registry.ts";
 import type { InstructionFile, Message, Parent, Resolution, SessionEvent, TurnOutcome } from "./events.ts";
 import type { PendingCall, State } from "./fold.ts";
@@ -78,6 +79,8 @@ export interface Status extends Live {
   summaries: { running: number; failure?: string };
   cwd: string;
   settings: Settings & { model: string; compactor: string };
+  /** Why the model is `none`, if it is. */
+  noModel?: string;
   /** The model is a stand-in, such as the demo. */
   standIn: boolean;
   queue: { id: string; text: string; steer: boolean }[];
@@ -164,6 +167,7 @@ export interface Queries {
   request(request: { seq: number }): Promise<Omit<ContextReport, "window"> & { digest: string }>;
   /** What the next turn would see. */
   context(): Promise<ContextReport>;
+  usage(): Promise<UsageRow[]>;
   instructions(): Promise<InstructionFile[]>;
   tools(): Promise<ToolInfo[]>;
   plugins(): Promise<PluginInfo[]>;

@@ -3,6 +3,7 @@ import { AnnalError } from "../errors.ts";
 import { copyJson } from "../journal/event.ts";
 import { contextOfRequest } from "../memory/context.ts";
 import { printView } from "../memory/view.ts";
+import { checkChoices } from "../model/choice.ts";
 import { blame } from "../plugin/registry.ts";
 import { describeTools } from "./approval.ts";
 import type { Client, Commands, DatedLine, Notification, Queries } from "./client.ts";
@@ -10,8 +11,7 @@ import { KINDS, RESOLUTIONS } from "./events.ts";
 import type { Host } from "./host.ts";
 import { checkSize } from "./inbox.ts";
 import { readInstructions } from "./instructions.ts";
-import { checkChoices } from "./models.ts";
-import { verifyFrom, verifyProjection } from "./projection.ts";
+import { usageRows, verifyFrom, verifyProjection } from "./projection.ts";
 import { type Launch, settingsOf } from "./runtime.ts";
 import { checkSettings, oneOf, type Settings } from "./settings.ts";
 import { statusOf } from "./status.ts";
@@ -75,7 +75,7 @@ function commandsOf(host: Host, launch: Launch): Commands {
     },
     async set(asked) {
       const change = checkSettings(asked);
-      checkChoices(registry, change);
+      checkChoices(host, change);
       session.append("settings", change);
       // What the user sets now outweighs the flag that they launched with.
       for (const name of Object.keys(change)) delete launch.flags[name as keyof Settings];
@@ -162,6 +162,7 @@ function queriesOf(host: Host, launch: Launch): Queries {
       return { model, digest, ...preamble, entries };
     },
     context: () => new TurnContext(host, launch, host.signal).preview(),
+    usage: () => usageRows(session.journal, session.state),
     instructions: async () => readInstructions(launch.cwd).files,
     tools: async () => describeTools(registry, settingsOf(host, launch).mode),
     plugins: async () => registry.describePlugins(),

@@ -3,7 +3,7 @@ import type { JournalEvent, JsonObject } from "../journal/event.ts";
 import type { Visibility } from "../journal/keys.ts";
 import type { Layout } from "../memory/context.ts";
 import type { Effect } from "../plugin/api.ts";
-import type { Fault, ToolSpec, Usage } from "../plugin/provider.ts";
+import type { Fault, ToolSpec, Usage } from "../model/provider.ts";
 import type { SettingsChange } from "./settings.ts";
 
 export const KINDS = ["user", "talk", "tool", "echo", "work", "note"] as const;

@@ -1,8 +1,18 @@
 // The fold: pure, with no clock, configuration or I/O. It applies what the journal says and decides nothing.
 import { canonical, hashOf } from "../journal/event.ts";
 import type { Visibility } from "../journal/keys.ts";
+import {
+  NO_USAGE,
+  type Role,
+  sumUsage,
+  tokensOf,
+  totalOf,
+  type UsageRow,
+  type UsageTotal,
+  withRow,
+} from "../model/usage.ts";
 import type { Effect } from "../plugin/api.ts";
-import type { Usage } from "../plugin/provider.ts";
+import type { Usage } from "../model/provider.ts";
 import { sha256 } from "../text.ts";
 import type { MessageBody, Parent, SessionEvent, TurnOutcome } from "./events.ts";
 import { applySettings, type Settings } from "./settings.ts";
@@ -31,12 +41,6 @@ export interface TurnState {
   calls: PendingCall[];
 }
 
-export interface UsageTotal extends Required<Usage> {
-  requests: number;
-  /** Requests whose cost is not known, and so is missing from `cost`. */
-  unpriced: number;
-}
-
 /** Small at any length of journal. Whatever grows is read by key. */
 export interface State {
   events: number;
@@ -59,10 +63,12 @@ export interface State {
   /** Of the latest context's model, in tokens. */
   window?: number;
   lastResponse?: { time: string; model: string; tokens: number };
-  usage: Record<"agent" | "compactor" | "plugin", UsageTotal>;
+  usage: Record<Role, UsageTotal>;
+  /** The usage of the latest day that had any. Earlier days are kept beside the events. */
+  lastDay: UsageRow[];
+  /** Those that have answered in this chat, the first first. */
+  providers: string[];
 }
-
-const NO_USAGE: UsageTotal = { requests: 0, unpriced: 0, input: 0, output: 0, cacheRead: 0, cacheWrite: 0, cost: 0 };
 
 export const INITIAL_STATE: State = {
   events: 0,
@@ -75,6 +81,8 @@ export const INITIAL_STATE: State = {
   revised: 0,
   queue: [],
   usage: { agent: NO_USAGE, compactor: NO_USAGE, plugin: NO_USAGE },
+  lastDay: [],
+  providers: [],
 };
 
 export function fold(state: State, event: SessionEvent): State {
@@ -123,11 +131,13 @@ function changesOf(state: State, event: SessionEvent): Partial<State> {
     case "response":
       return {
         ...inTurn(state, () => ({ request: undefined })),
-        ...withUsage(state, "agent", body.usage),
+        ...withUsage(state, time, "agent", body),
+        providers:
+          body.outcome === "complete" ? [...new Set([...state.providers, body.model.split("/")[0]!])] : state.providers,
         lastResponse: body.usage ? { time, model: body.model, tokens: tokensOf(body.usage) } : state.lastResponse,
       };
     case "completion":
-      return withUsage(state, body.role, body.usage);
+      return withUsage(state, time, body.role, body);
     case "call.started":
       return withCall(state, { call: body.call, phase: "started", effect: body.effect });
     case "call.outcome-unknown":
@@ -173,21 +183,18 @@ function withCall(state: State, changed: PendingCall): Partial<State> {
   return inTurn(state, (turn) => ({ calls: turn.calls.map((each) => (each.call === changed.call ? changed : each)) }));
 }
 
-export function tokensOf(usage: Usage): number {
-  return usage.input + usage.cacheRead + usage.cacheWrite + usage.output;
-}
-
-function withUsage(state: State, role: keyof State["usage"], usage: Usage | undefined): Partial<State> {
+function withUsage(
+  state: State,
+  time: string,
+  role: Role,
+  { model, usage }: { model: string; usage?: Usage },
+): Partial<State> {
   if (!usage) return {};
-  const before = state.usage[role];
-  const total = {
-    requests: before.requests + 1,
-    unpriced: before.unpriced + (usage.cost === undefined ? 1 : 0),
-    input: before.input + usage.input,
-    output: before.output + usage.output,
-    cacheRead: before.cacheRead + usage.cacheRead,
-    cacheWrite: before.cacheWrite + usage.cacheWrite,
-    cost: before.cost + (usage.cost ?? 0),
+  const added = totalOf(usage);
+  const day = time.slice(0, 10);
+  const sameDay = state.lastDay.filter((row) => row.day === day);
+  return {
+    usage: { ...state.usage, [role]: sumUsage([state.usage[role], added]) },
+    lastDay: withRow(sameDay, { day, role, model, ...sumUsage([added]) }),
   };
-  return { usage: { ...state.usage, [role]: total } };
 }

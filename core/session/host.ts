@@ -5,6 +5,7 @@ import { CompactorLineWriter } from "../memory/line-writer.ts";
 import { LiveView } from "../memory/live-view.ts";
 import { SummaryQueue } from "../memory/summary-queue.ts";
 import { Tree } from "../memory/tree.ts";
+import { secretsOf } from "../model/route.ts";
 import type { PluginContext } from "../plugin/api.ts";
 import type { Config } from "../plugin/config.ts";
 import { createPluginContext } from "../plugin/context.ts";
@@ -23,6 +24,7 @@ export class Host implements Runtime {
   readonly home: Home;
   readonly registry: Registry;
   readonly config: Config;
+  readonly credentials: Setup["credentials"];
   readonly reload: Setup["reload"];
   readonly world: World;
   readonly live = new Live();
@@ -45,14 +47,15 @@ export class Host implements Runtime {
     setup: Setup,
     private readonly launch: Launch,
   ) {
-    ({ home: this.home, registry: this.registry, config: this.config, reload: this.reload } = setup);
+    ({ home: this.home, registry: this.registry, config: this.config } = setup);
+    ({ credentials: this.credentials, reload: this.reload } = setup);
     this.world = this.home.world;
     this.tree = new Tree(session);
     this.view = new LiveView(session, this.tree, this.config.view);
     this.planner = new Planner(session, this.tree, this.view);
     this.summaries = new SummaryQueue(this, new CompactorLineWriter(this, () => settingsOf(this, launch)));
 
-    session.masker = () => this.registry.masker();
+    session.masker = () => this.registry.masker(secretsOf(this));
     session.journal.onFailure = ({ message }) => this.live.notice("error", message);
     session.onDurable.add((event) => {
       this.live.notify({ type: "event", event });

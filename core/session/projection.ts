@@ -3,11 +3,13 @@ import { hashOf } from "../journal/event.ts";
 import type { Journal } from "../journal/journal.ts";
 import { sortable } from "../journal/store.ts";
 import { ChainVerifier, type Verified } from "../journal/verify.ts";
+import { type UsageRow, withRow } from "../model/usage.ts";
 import { sha256 } from "../text.ts";
 import type { SessionEvent } from "./events.ts";
 import { fold, INITIAL_STATE, PROJECTION_VERSION, projectionHash, type State } from "./fold.ts";
 
 const CHECKPOINT_KEY = "checkpoint";
+const USAGE_PREFIX = "u";
 const EVENTS_PER_CHECKPOINT = 256;
 
 export const PLUGIN_EVENT_PREFIX = "plugin:";
@@ -41,8 +43,25 @@ export function project(journal: Journal, state: State, event: SessionEvent): St
   const key = indexKeyOf(event);
   if (key) journal.store.put(key, Buffer.from(String(event.seq)));
   const next = fold(state, event);
+  if (state.lastDay.length > 0 && state.lastDay[0]!.day !== next.lastDay[0]!.day) {
+    journal.store.put(
+      USAGE_PREFIX + sortable(event.seq),
+      journal.sealer.seal(Buffer.from(JSON.stringify(state.lastDay))),
+    );
+  }
   if (next.events % EVENTS_PER_CHECKPOINT === 0) writeCheckpoint(journal, next);
   return next;
+}
+
+/** By day. A day can come twice, since clocks differ between machines. */
+export async function usageRows(journal: Journal, state: State): Promise<UsageRow[]> {
+  const keys = await journal.store.keys({ gte: USAGE_PREFIX, lt: USAGE_PREFIX + sortable(state.events) });
+  const earlier = keys.flatMap(
+    (key) => JSON.parse(journal.sealer.open(journal.store.get(key)!).toString()) as UsageRow[],
+  );
+  const days = new Map<string, UsageRow[]>();
+  for (const row of [...earlier, ...state.lastDay]) days.set(row.day, withRow(days.get(row.day) ?? [], row));
+  return [...days.keys()].sort().flatMap((day) => days.get(day)!);
 }
 
 export function writeCheckpoint(journal: Journal, state: State): void {

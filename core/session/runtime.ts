@@ -1,6 +1,7 @@
 import type { Home } from "../home.ts";
 import type { LiveView } from "../memory/live-view.ts";
 import type { Tree } from "../memory/tree.ts";
+import type { Credentials } from "../model/credentials.ts";
 import type { Config } from "../plugin/config.ts";
 import type { Registry } from "../plugin/registry.ts";
 import type { World } from "../world.ts";
@@ -13,6 +14,7 @@ export interface Setup {
   home: Home;
   config: Config;
   registry: Registry;
+  credentials: Credentials;
   /** Puts newly loaded plugins into `registry`, and returns what was passed over. */
   reload: () => Promise<string[]>;
 }

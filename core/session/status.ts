@@ -1,19 +1,29 @@
 import { messageOf } from "../errors.ts";
 import { endOf } from "../memory/view.ts";
+import { chosenCompactor, chosenModel } from "../model/choice.ts";
 import type { Status } from "./client.ts";
 import { type PendingCall, projectionHash } from "./fold.ts";
 import type { Host } from "./host.ts";
-import { chooseCompactor, chooseModel } from "./models.ts";
 import { isUnknown } from "./recovery.ts";
 import { type Launch, settingsOf } from "./runtime.ts";
+import type { Settings } from "./settings.ts";
+
+function describeModel(host: Host, settings: Settings): { model: string; standIn: boolean; noModel?: string } {
+  try {
+    const { name, route } = chosenModel(host, settings);
+    return { model: name, standIn: route.provider.standIn === true };
+  } catch (error) {
+    return { model: "none", standIn: false, noModel: messageOf(error) };
+  }
+}
 
 export function statusOf(host: Host, launch: Launch): Status {
-  const { session, view, live, summaries, registry, inbox } = host;
+  const { session, view, live, summaries, inbox } = host;
   const { state } = session;
   const { title, visibility, parent, events, messages, turn, usage } = state;
   const { lines, bytes } = view.current();
   const settings = settingsOf(host, launch);
-  const model = chooseModel(registry, settings);
+  const { model, ...aboutModel } = describeModel(host, settings);
 
   const describeCall = (pending: PendingCall): PendingCall & { text: string } => ({
     ...pending,
@@ -40,8 +50,8 @@ export function statusOf(host: Host, launch: Launch): Status {
       failure: summaries.failure && session.clean(messageOf(summaries.failure.error)),
     },
     cwd: launch.cwd,
-    settings: { ...settings, model, compactor: chooseCompactor(registry, settings) },
-    standIn: registry.find("provider", model.split("/")[0]!)?.item.standIn === true,
+    settings: { ...settings, model, compactor: chosenCompactor(host, settings) },
+    ...aboutModel,
     queue: state.queue.map(({ input, seq, steer }) => ({ id: input, text: textOfInput(seq), steer })),
     turn: turn && {
       started: turn.started,

@@ -10,16 +10,16 @@ import {
   REFRESH_WINDOW_SHARE,
   sizesFor,
 } from "../memory/sizes.ts";
-import type { ModelInfo, ToolSpec, Usage } from "../plugin/provider.ts";
+import type { ModelInfo, ToolSpec, Usage } from "../model/provider.ts";
+import { chosenModel, type Model } from "../model/choice.ts";
+import { tokensOf } from "../model/usage.ts";
 import { sha256 } from "../text.ts";
 import { abortable } from "../world.ts";
 import { permissionOf } from "./approval.ts";
 import type { ContextReport } from "./client.ts";
 import type { InstructionFile } from "./events.ts";
-import { tokensOf } from "./fold.ts";
 import type { Host } from "./host.ts";
 import { readInstructions } from "./instructions.ts";
-import { chooseModel, findModel, type Model } from "./models.ts";
 import { type Launch, settingsOf } from "./runtime.ts";
 import type { Mode, Reasoning } from "./settings.ts";
 
@@ -155,7 +155,7 @@ export class TurnContext {
   }
 
   private chosenModel(): Model {
-    return findModel(this.host.registry, chooseModel(this.host.registry, settingsOf(this.host, this.launch)));
+    return chosenModel(this.host, settingsOf(this.host, this.launch));
   }
 
   /** Cleaned as the journal would, so that the model sees exactly what is recorded. */

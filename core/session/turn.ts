@@ -1,14 +1,15 @@
 import { AnnalError, CLOSED, messageOf } from "../errors.ts";
 import { NOTES } from "../memory/prompt.ts";
 import { RESULT_CHARACTERS } from "../memory/sizes.ts";
-import type { ProviderFailure, Reply, Usage } from "../plugin/provider.ts";
+import type { ProviderFailure, Reply, Usage } from "../model/provider.ts";
+import { attempt, outcomeOfError, outcomeOfReply, type ReplyListener } from "../model/attempt.ts";
+import { faultOf } from "../model/faults.ts";
 import { formatCount } from "../text.ts";
 import { sleep } from "../world.ts";
 import { CallRunner } from "./calls.ts";
 import type { Bodies, Resolution, SessionEvent } from "./events.ts";
 import type { State, TurnState } from "./fold.ts";
 import type { Host } from "./host.ts";
-import { attempt, faultOf, outcomeOfError, outcomeOfReply, type ReplyListener } from "./models.ts";
 import { closeCalls, outcomeUnknownError, recordResolution, recoveryQuestion } from "./recovery.ts";
 import { type Launch, settingsOf } from "./runtime.ts";
 import type { Session } from "./session.ts";
@@ -129,7 +130,7 @@ export class Turn {
   }
 
   private async request(
-    { seq, context, model, reasoning }: OpenContext,
+    { seq, context, model, info, reasoning }: OpenContext,
     noCalls: boolean,
     tries: number,
   ): Promise<void> {
@@ -150,6 +151,7 @@ export class Turn {
       continued: layout.continued,
       noCalls,
       reasoning,
+      info,
       session: session.id,
     };
     let reply: Reply;

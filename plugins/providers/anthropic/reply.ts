@@ -1,7 +1,6 @@
 // Builds a reply from the stream's raw events.
 import type Anthropic from "@anthropic-ai/sdk";
 import { type Call, failure, type Reply, type ReplyStream, type Usage } from "../../../core/index.ts";
-import { costOf, type Price } from "./models.ts";
 import { type Block, textBlocks, toolUseOf } from "./request.ts";
 
 interface OpenBlock {
@@ -17,17 +16,10 @@ export class ReplyReader {
   /** Whether `message_stop` has come. The SDK ends a cut stream without a word. */
   ended = false;
   private readonly blocks = new Map<number, OpenBlock>();
-  private counts: Usage | undefined;
+  private usage: Usage | undefined;
   private stopReason: Anthropic.StopReason | null = null;
 
-  constructor(
-    private readonly stream: ReplyStream,
-    private readonly price: Price | undefined,
-  ) {}
-
-  private get usage(): Usage | undefined {
-    return this.counts && this.price ? { ...this.counts, cost: costOf(this.counts, this.price) } : this.counts;
-  }
+  constructor(private readonly stream: ReplyStream) {}
 
   /** Unknown types of event, block and delta are passed over, as the API asks. */
   take(event: Anthropic.RawMessageStreamEvent): void {
@@ -79,13 +71,13 @@ export class ReplyReader {
   /** Counts are cumulative, and a later event may leave some out. */
   private count(usage: Partial<Anthropic.MessageDeltaUsage> | undefined): void {
     if (!usage) return;
-    this.counts = {
-      input: usage.input_tokens ?? this.counts?.input ?? 0,
-      output: usage.output_tokens ?? this.counts?.output ?? 0,
-      cacheRead: usage.cache_read_input_tokens ?? this.counts?.cacheRead ?? 0,
-      cacheWrite: usage.cache_creation_input_tokens ?? this.counts?.cacheWrite ?? 0,
+    this.usage = {
+      input: usage.input_tokens ?? this.usage?.input ?? 0,
+      output: usage.output_tokens ?? this.usage?.output ?? 0,
+      cacheRead: usage.cache_read_input_tokens ?? this.usage?.cacheRead ?? 0,
+      cacheWrite: usage.cache_creation_input_tokens ?? this.usage?.cacheWrite ?? 0,
     };
-    this.stream.usage(this.usage!);
+    this.stream.usage(this.usage);
   }
 }
 

@@ -1,7 +1,7 @@
 // Turns Annal's request into a body that the Messages API accepts.
 import type Anthropic from "@anthropic-ai/sdk";
 import type { Call, Entry, ModelRequest, ToolSpec } from "../../../core/index.ts";
-import type { ModelSpec } from "./models.ts";
+import { UNKNOWN_MODEL } from "./models.ts";
 import { thinkingFor } from "./thinking.ts";
 
 type Markable = Anthropic.TextBlockParam | Anthropic.ToolUseBlockParam | Anthropic.ToolResultBlockParam;
@@ -21,7 +21,8 @@ const isMarkable = (block: Block): block is Markable => block.type !== "thinking
 /** The API refuses a blank block. */
 export const textBlocks = (text: string): Anthropic.TextBlockParam[] => (text.trim() ? [{ type: "text", text }] : []);
 
-export function bodyOf(request: ModelRequest, spec: ModelSpec): Anthropic.MessageCreateParamsStreaming {
+export function bodyOf(request: ModelRequest): Anthropic.MessageCreateParamsStreaming {
+  const outputLimit = request.info.output ?? UNKNOWN_MODEL.output;
   const system = textBlocks(request.system);
   const cachePoints: Markable[] = [];
   const messages = turnsOf(request.entries, cachePoints);
@@ -34,9 +35,9 @@ export function bodyOf(request: ModelRequest, spec: ModelSpec): Anthropic.Messag
   const hasTools = request.tools.length > 0;
   return wellFormed({
     model: request.model,
-    max_tokens: spec.output,
+    max_tokens: outputLimit,
     stream: true,
-    ...thinkingFor(request.reasoning, spec),
+    ...thinkingFor(request, outputLimit),
     tools: hasTools ? request.tools.map(toolOf) : undefined,
     tool_choice: hasTools && request.noCalls ? { type: "none" } : undefined,
     system: system.length > 0 ? system : undefined,

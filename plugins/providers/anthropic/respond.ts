@@ -1,9 +1,7 @@
 // One attempt through the SDK. Core does the retrying and keeps the idle timer.
 import { setTimeout as delay } from "node:timers/promises";
-import type { ModelRequest, Reply, ReplyStream } from "../../../core/index.ts";
-import { readAccess } from "./access.ts";
-import { failureOfAnswer, failureOfConnection } from "./errors.ts";
-import type { ModelSpec } from "./models.ts";
+import Anthropic, { APIConnectionError, APIError } from "@anthropic-ai/sdk";
+import { type Account, type ModelRequest, type Reply, type ReplyStream, serverError } from "../../../core/index.ts";
 import { malformed, ReplyReader } from "./reply.ts";
 import { bodyOf } from "./request.ts";
 
@@ -11,14 +9,26 @@ import { bodyOf } from "./request.ts";
 const TIMEOUT_MS = 86_400_000;
 const WAIT_FOR_CLOSE_MS = 250;
 
-export async function respond(request: ModelRequest, spec: ModelSpec, stream: ReplyStream): Promise<Reply> {
-  const access = readAccess();
-  const body = bodyOf(request, spec);
-  const { default: Anthropic, APIConnectionError, APIError } = await import("@anthropic-ai/sdk");
+/** An error event in mid-stream has a type and no status. */
+const STATUS_OF_TYPE: Record<string, number> = {
+  invalid_request_error: 400,
+  authentication_error: 401,
+  billing_error: 402,
+  permission_error: 403,
+  not_found_error: 404,
+  request_too_large: 413,
+  rate_limit_error: 429,
+  overloaded_error: 529,
+};
+
+export async function respond(request: ModelRequest, stream: ReplyStream, account: Account): Promise<Reply> {
+  const body = bodyOf(request);
+  const isToken = account.keyVariable === "ANTHROPIC_AUTH_TOKEN";
   const client = new Anthropic({
-    // A credential that is passed keeps the SDK from looking for profiles on disk.
-    ...(access.variable === "ANTHROPIC_API_KEY" ? { apiKey: access.credential } : { authToken: access.credential }),
-    baseURL: access.endpoint.href,
+    // Passing both keeps the SDK from looking in the environment, or for profiles on disk.
+    apiKey: isToken ? null : account.key,
+    authToken: isToken ? account.key : null,
+    baseURL: account.endpoint,
     fetch: stream.fetch,
     maxRetries: 0,
     timeout: TIMEOUT_MS,
@@ -27,22 +37,23 @@ export async function respond(request: ModelRequest, spec: ModelSpec, stream: Re
     openTelemetry: false,
   });
 
-  const reader = new ReplyReader(stream, spec.price);
-  function explain(error: unknown): Error {
-    if (error instanceof Error && "fault" in error) return error;
-    if (error instanceof APIConnectionError) return failureOfConnection(error);
-    if (error instanceof APIError) return failureOfAnswer(error, request.model, access);
-    // fetch gives a cause when a body breaks off. What is left is an event that is not JSON, or lacks a field.
-    return error instanceof Error && error.cause ? failureOfConnection(error) : malformed();
-  }
-
+  const reader = new ReplyReader(stream);
   try {
     await read(await client.messages.create(body, { signal: stream.signal }), reader);
     return reader.reply();
   } catch (error) {
-    stream.signal.throwIfAborted();
-    throw explain(error);
+    throw inCoreTerms(error);
   }
+}
+
+function inCoreTerms(error: unknown): unknown {
+  if (error instanceof APIError && !(error instanceof APIConnectionError)) {
+    const status = (error.status as number | undefined) ?? STATUS_OF_TYPE[error.type ?? ""] ?? 500;
+    const words = typeof error.apiMessage === "string" ? error.apiMessage : "";
+    return serverError(status, words, `${error.type} ${error.errorCode}`);
+  }
+  // fetch gives a cause when a body breaks off. What is left is an event that is not JSON, or lacks a field.
+  return error instanceof Error && ("fault" in error || error.cause) ? error : malformed();
 }
 
 async function read(source: AsyncIterable<Parameters<ReplyReader["take"]>[0]>, reader: ReplyReader): Promise<void> {

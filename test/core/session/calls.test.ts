@@ -31,7 +31,7 @@ describe("a tool call", () => {
     ["open", "null", /do not fit/],
     ["open", "[]", /do not fit/],
     ["open", '{"path": "a", "extra": 1}', /"extra"/],
-    ["open", '{"path": "a", "\\ud800": 1}', /do not fit/],
+    ["open", '{"path": "a", "\\ud800": 1}', /half of a surrogate pair/],
     ["opne", "{}", /no tool "opne".*open/],
     ["", "{}", /no tool ""/],
   ];

@@ -41,7 +41,7 @@ describe("a turn", () => {
     expect(JSON.stringify(await chat.events())).not.to.match(/pondering|draft/);
     const status = await chat.client.status();
     expect(status).to.deep.include({ streamed: "", activity: { doing: "nothing" }, contextTokens: 117 });
-    expect(status.usage.agent).to.deep.equal({ ...usage, requests: 1, unpriced: 0 });
+    expect(status.usage.agent).to.deep.equal({ ...usage, requests: 1, unpriced: 0, estimated: 0 });
   });
 
   it("ends at the step limit in an ordinary answer", async () => {

@@ -84,7 +84,9 @@ describe("the model compactor", () => {
   }
 
   it("does not send a source that the window has no room for", async () => {
-    const { server, summarize } = await open({ models: { "claude-haiku-5-5": { window: 4000 } } });
+    const { server, summarize } = await open({
+      config: { models: { "anthropic/claude-haiku-5-5": { window: 4000 } } },
+    });
     expect((await summarize(long("word ".repeat(1300))))[0].author).to.equal("extractive");
     expect(server.requests).to.be.empty;
   });

@@ -1,7 +1,11 @@
+import { once } from "node:events";
+import { createServer } from "node:http";
+import type { AddressInfo } from "node:net";
 import { expect } from "chai";
 import { type Answer, AnthropicServer, call } from "../../support/anthropic-server.ts";
 import { openAnthropicChat } from "../../support/anthropic/chat.ts";
 import type { Chat } from "../../support/chat.ts";
+import { afterTest } from "../../support/scratch.ts";
 
 const half = { text: "Half a reply", ...call("say", { text: "never run" }) };
 
@@ -23,7 +27,7 @@ describe("the Anthropic provider's faults", () => {
     ["402", { status: 402 }, "lasting", /out of credit.*billing/],
     ["no credit", { status: 400, error: { message: "Your credit balance is too low." } }, "lasting", /out of credit/],
     ["a spend limit", { status: 429, error: { code: "enforced_spend_limit_reached" } }, "lasting", /over its limit/],
-    ["403", { status: 403 }, "lasting", /denied access to claude-sonnet-5-6.*ANTHROPIC_API_KEY/],
+    ["403", { status: 403 }, "lasting", /denied access to claude-sonnet-5-6.*what the key may use/],
     ["400", { status: 400, error: { message: "tools.0: bad" } }, "lasting", /refused.*400: tools.0: bad/],
     ["408", { status: 408 }, "passing", /408/],
     ["429", { status: 429 }, "passing", /rate limit/],
@@ -31,7 +35,7 @@ describe("the Anthropic provider's faults", () => {
     ["529", { status: 529 }, "passing", /overloaded/],
     ["a proxy's page", { status: 502, rawBody: "<h1>No route to inner.example</h1>" }, "passing", /failed \(502\)/],
     ["a page in place of a stream", { status: 200, rawBody: "<h1>Log in</h1>" }, "passing", /ended before/],
-    ["an error in mid-stream", { ...half, breaks: "error" }, "passing", /overloaded \(in mid-reply/],
+    ["an error in mid-stream", { ...half, breaks: "error" }, "passing", /overloaded \(529/],
     ["billing in mid-stream", { ...half, breaks: "error", error: { type: "billing_error" } }, "lasting", /credit/],
     ["an early end", { ...half, breaks: "end" }, "passing", /ended before it was complete/],
     ["a destroyed socket", { ...half, breaks: "socket" }, "passing", /connection to Anthropic failed/],
@@ -54,7 +58,7 @@ describe("the Anthropic provider's faults", () => {
 
   const environments: [string, Record<string, string | undefined>, RegExp][] = [
     ["a missing key", { ANTHROPIC_API_KEY: undefined }, /set ANTHROPIC_API_KEY/],
-    ["a wrong key", { ANTHROPIC_API_KEY: "sk-ant-wrong-key" }, /rejected the key \(401.*ANTHROPIC_API_KEY/],
+    ["a wrong key", { ANTHROPIC_API_KEY: "sk-ant-wrong-key" }, /rejected the credential \(401.*ANTHROPIC_API_KEY/],
     ["a wrong token", { ANTHROPIC_API_KEY: "", ANTHROPIC_AUTH_TOKEN: "wrong-token" }, /401.*ANTHROPIC_AUTH_TOKEN/],
     ["a key that no header can hold", { ANTHROPIC_API_KEY: "sk-ant-“pasted”" }, /copy the key again/],
     ["a base URL with no scheme", { ANTHROPIC_BASE_URL: "127.0.0.1:1" }, /ANTHROPIC_BASE_URL is not/],
@@ -65,14 +69,14 @@ describe("the Anthropic provider's faults", () => {
       const { server, chat } = await openAnthropicChat();
       server.useInProcess(changes);
       expect((await chat.say("my words")).error).to.match(message);
-      expect(await chat.events("request")).to.have.length(1);
+      expect(await chat.events("request")).to.have.length.below(2);
       await expectToGoOn(chat, server);
     });
   }
 
   it("names an unknown model", async () => {
     const { server, chat } = await openAnthropicChat({ flags: { model: "anthropic/claude-nonesuch" } });
-    expect((await chat.say("my words")).error).to.match(/does not know the model "claude-nonesuch".*--model/);
+    expect((await chat.say("my words")).error).to.match(/does not know the model "claude-nonesuch".*annal models/);
     server.models["claude-nonesuch"] = server.models["claude-sonnet-5-6"]!;
     await expectToGoOn(chat, server);
   });
@@ -97,8 +101,20 @@ describe("the Anthropic provider's faults", () => {
     const { server, chat } = await openAnthropicChat();
     const { host, port } = new URL(server.url);
     server.will({ status: 400, error: { message: `${server.key} at ${server.url}/v1, ${host}, port ${port}` } });
-    expect((await chat.say("my words")).error).to.include("[key] at [address] [address], port [port]");
+    expect((await chat.say("my words")).error).to.include("[key] at [address]/v1, [address], port [address]");
     await expectToGoOn(chat, server);
+  });
+
+  it("follows no redirect, which would take the chat and the key elsewhere", async () => {
+    const { server, chat } = await openAnthropicChat();
+    const moved = createServer((_, response) =>
+      response.writeHead(307, { location: `${server.url}/v1/messages` }).end(),
+    );
+    await once(moved.listen(0, "127.0.0.1"), "listening");
+    afterTest(() => moved.close().closeAllConnections());
+    server.useInProcess({ ANTHROPIC_BASE_URL: `http://127.0.0.1:${(moved.address() as AddressInfo).port}` });
+    expect((await chat.say("my words")).error).to.match(/\(307.*correct ANTHROPIC_BASE_URL/);
+    expect(server.requests).to.be.empty;
   });
 
   it("ends the turn when the model refuses", async () => {

@@ -1,10 +1,12 @@
 import { expect } from "chai";
-import type { Plugin, Reasoning } from "../../../core/index.ts";
+import { REASONING_LEVELS } from "../../../core/index.ts";
+import type { Config, Plugin, Reasoning } from "../../../core/index.ts";
 import anthropic from "../../../plugins/providers/anthropic/index.ts";
 import { call, calls, type Received } from "../../support/anthropic-server.ts";
 import { blocksOf } from "../../support/anthropic/blocks.ts";
 import { openAnthropicChat } from "../../support/anthropic/chat.ts";
 import { openChat } from "../../support/chat.ts";
+import { rejection } from "../../support/drive.ts";
 import { scratch, until } from "../../support/scratch.ts";
 
 const say = (text: string, times?: number) => call("say", { text, times });
@@ -141,9 +143,13 @@ describe("the Anthropic provider", () => {
     });
 
     const adaptive = { type: "adaptive", display: "summarized" };
-    const models = {
-      "claude-opus-5-6": { efforts: ["medium", "high", "max"] as const },
-      "claude-haiku-4-5": { thinking: "budget" as const, output: 30_000 },
+    const models: Config["models"] = {
+      "anthropic/claude-opus-5-6": { reasoning: ["medium", "high"] },
+      "anthropic/claude-haiku-4-5": {
+        reasoning: [...REASONING_LEVELS],
+        output: 30_000,
+        options: { thinking: "budget" },
+      },
     };
     const cases: [string, Reasoning | undefined, object | undefined, string?][] = [
       ["claude-sonnet-5-6", undefined, adaptive],
@@ -159,7 +165,7 @@ describe("the Anthropic provider", () => {
       ["claude-haiku-4-5", "off", undefined],
     ];
     it("is set to the nearest level that each model accepts", async () => {
-      const { server, chat } = await openAnthropicChat({ models, flags: { model: undefined } });
+      const { server, chat } = await openAnthropicChat({ config: { models }, flags: { model: undefined } });
       for (const [model, reasoning, thinking, effort] of cases) {
         await chat.client.set({ model: `anthropic/${model}`, reasoning: reasoning ?? null });
         expect(await chat.say("hi")).to.include({ outcome: "answered" });
@@ -242,6 +248,7 @@ describe("the Anthropic provider", () => {
         output: billed.output_tokens,
         cacheRead: billed.cache_read_input_tokens,
         cacheWrite: billed.cache_creation_input_tokens,
+        estimated: true,
       });
       expect(Math.min(tokens.output, tokens.cacheRead, tokens.cacheWrite)).to.be.above(1);
       expect(cost * 1e6).to.be.closeTo(tokens.output * 10 + tokens.cacheRead * 0.1 + tokens.cacheWrite * 2.5, 1e-6);
@@ -263,20 +270,19 @@ describe("the Anthropic provider", () => {
 
     const configured = (models: object) =>
       openChat({
-        home: scratch({ "config.json": JSON.stringify({ pluginOptions: { anthropic: { models } } }) }),
+        home: scratch({ "config.json": JSON.stringify({ models }) }),
         flags: { model: "anthropic/claude-sonnet-5-6" },
         plugins: { anthropic },
       });
 
     it("takes changes to its table from the configuration", async () => {
-      const chat = await configured({ "claude-sonnet-5-6": { window: 300_000 } });
+      const chat = await configured({ "anthropic/claude-sonnet-5-6": { window: 300_000 } });
       expect((await chat.client.context()).window).to.equal(300_000);
     });
 
     it("names a wrong field of the table", async () => {
-      const chat = await configured({ next: { window: "big" } });
-      const { problem } = (await chat.client.plugins()).find(({ name }) => name === "anthropic")!;
-      expect(problem).to.include("pluginOptions.anthropic.models.next.window");
+      const { message } = await rejection(configured({ "anthropic/next": { window: "big" } }));
+      expect(message).to.include("models.anthropic/next.window");
     });
   });
 });

@@ -2,7 +2,7 @@
 import type { Plugin } from "../../../core/index.ts";
 import extractive from "../../../plugins/compactors/extractive/index.ts";
 import modelCompactor from "../../../plugins/compactors/model/index.ts";
-import anthropic, { type AnthropicOptions } from "../../../plugins/providers/anthropic/index.ts";
+import anthropic from "../../../plugins/providers/anthropic/index.ts";
 import { AnthropicServer } from "../anthropic-server.ts";
 import { type ChatOptions, openChat } from "../chat.ts";
 
@@ -17,13 +17,12 @@ const say: Plugin = (annal) => {
   });
 };
 
-export async function openAnthropicChat({ models, ...options }: ChatOptions & AnthropicOptions = {}) {
+export async function openAnthropicChat(options: ChatOptions = {}) {
   const server = (await AnthropicServer.start()).useInProcess();
-  const withOptions: Plugin = (annal) => anthropic(annal, models ? { models } : {});
   const chat = await openChat({
     ...options,
     flags: { model: "anthropic/claude-sonnet-5-6", compactor: "extractive", ...options.flags },
-    plugins: { anthropic: withOptions, extractive, modelCompactor, say, ...options.plugins },
+    plugins: { anthropic, extractive, modelCompactor, say, ...options.plugins },
   });
   return { server, chat };
 }

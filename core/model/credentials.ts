@@ -1,0 +1,81 @@
+// The one file that holds every provider's credential, shared by every running Annal.
+import { existsSync, mkdirSync, realpathSync } from "node:fs";
+import { dirname } from "node:path";
+import { AnnalError, messageOf } from "../errors.ts";
+import { readJson, statOf, writeJson } from "../files.ts";
+import { isObject } from "../journal/event.ts";
+import type { Credential } from "./provider.ts";
+
+const VERSION = 1;
+/** A lock whose holder stops touching it is taken over after `stale` ms. Others wait a minute for a slow refresh. */
+const LOCKING = { realpath: false, stale: 10_000, retries: { retries: 600, minTimeout: 20, maxTimeout: 100 } };
+
+type ByName = Map<string, Credential>;
+
+function isCredential(value: unknown): value is Credential {
+  const secrets = isObject(value) && value.secrets;
+  return isObject(secrets) && Object.values(secrets).every((secret) => typeof secret === "string");
+}
+
+export class Credentials {
+  /** Every secret that this process has seen, so that one which was replaced stays masked. */
+  readonly seen = new Set<string>();
+  private cached: { stamp: string; byName: ByName } | undefined;
+
+  constructor(readonly path: string) {}
+
+  /** Throws if the file is corrupt. */
+  all(): ByName {
+    const stats = statOf(this.path);
+    const stamp = `${stats?.ino} ${stats?.ctimeMs} ${stats?.size}`;
+    if (this.cached?.stamp !== stamp) this.cached = { stamp, byName: this.read() };
+    return this.cached.byName;
+  }
+
+  /** `change` sees what the file holds once the lock is ours. Returning undefined removes the entry. */
+  async update<Changed extends Credential | undefined>(
+    name: string,
+    change: (current: Credential | undefined) => Changed | Promise<Changed>,
+  ): Promise<Changed> {
+    const path = existsSync(this.path) ? realpathSync(this.path) : this.path;
+    const release = await this.lock(path);
+    try {
+      const changed = await change(this.read().get(name));
+      if (changed && !isCredential(changed)) throw new Error("a credential needs `secrets` that are all strings");
+      const byName = this.read();
+      if (changed) byName.set(name, changed);
+      else byName.delete(name);
+      await writeJson(path, { version: VERSION, credentials: Object.fromEntries(byName) });
+      this.cached = undefined;
+      return changed;
+    } finally {
+      await release().catch(() => {});
+    }
+  }
+
+  private async lock(path: string): Promise<() => Promise<void>> {
+    const { default: lockfile } = await import("proper-lockfile");
+    try {
+      mkdirSync(dirname(path), { recursive: true, mode: 0o700 });
+      // Losing the lock, as in a laptop's sleep, must not lose a token that was just issued.
+      return await lockfile.lock(path, { ...LOCKING, onCompromised: () => {} });
+    } catch (error) {
+      throw new AnnalError("storage", `${path} could not be locked for writing (${messageOf(error)}); try again.`);
+    }
+  }
+
+  private read(): ByName {
+    const file = readJson<{ version?: number; credentials?: unknown } | null>(this.path);
+    if (file === undefined) return new Map();
+    if (Number(file?.version) > VERSION) {
+      throw new AnnalError("newer-format", `${this.path} was written by a newer Annal; update this one.`);
+    }
+    const entries = isObject(file?.credentials) ? Object.entries(file.credentials) : undefined;
+    if (!entries?.every(([, credential]) => isCredential(credential))) {
+      throw new AnnalError("storage", `${this.path} is not a file of Annal's credentials; restore it or move it away.`);
+    }
+    const byName = new Map(entries) as unknown as ByName;
+    for (const { secrets } of byName.values()) for (const secret of Object.values(secrets)) this.seen.add(secret);
+    return byName;
+  }
+}

@@ -1,0 +1,203 @@
+// What a provider is given and returns. No vendor's framing appears here.
+import type { JsonObject } from "../journal/event.ts";
+import type { Reasoning } from "../session/settings.ts";
+
+export interface ToolSpec {
+  name: string;
+  description: string;
+  /** A JSON Schema for an object. */
+  input: JsonObject;
+}
+
+/** The parts of an entry, joined with nothing between them, are its text. None is blank. */
+export interface Part {
+  text: string;
+  /** A cache point follows this part. Two more are implied: after the system prompt, and at the request's end. */
+  cache?: true;
+}
+
+export interface Call {
+  id: string;
+  name: string;
+  /** JSON as the model wrote it, which may be malformed. Core checks it. */
+  arguments: string;
+}
+
+export type Entry =
+  | { role: "user"; parts: Part[] }
+  | { role: "assistant"; text: string; calls: Call[]; replay?: unknown }
+  | { role: "tool"; callId: string; text: string; failed: boolean };
+
+export interface ModelRequest {
+  /** Without the provider's name. */
+  model: string;
+  system: string;
+  tools: ToolSpec[];
+  /** The first is the user's; every call is followed by its result. */
+  entries: Entry[];
+  /** The model must answer in words. The tools stay listed, since earlier entries use them. */
+  noCalls?: boolean;
+  /** The turn began in an earlier context. */
+  continued?: boolean;
+  /** Nothing will be appended to this request, so its end is not worth caching. */
+  oneOff?: boolean;
+  /** Already the nearest level that the model accepts. Without it, the model's own default applies. */
+  reasoning?: Reasoning;
+  /** What `describe` returned, with the user's corrections. */
+  info: ModelInfo;
+  session: string;
+}
+
+/** In tokens. `input` leaves out what was read from or written to the cache. */
+export interface Usage {
+  input: number;
+  output: number;
+  cacheRead: number;
+  cacheWrite: number;
+  /** In US dollars. Give it only if the provider reports it, or bills nothing; core estimates it from `price`. */
+  cost?: number;
+  /** Set by core: the cost comes from a price list. */
+  estimated?: true;
+}
+
+export interface Reply {
+  text: string;
+  calls: Call[];
+  /** `length`: cut at the output limit, so no call runs. `pause`: the model wants to be asked again as it is. */
+  stop: "end" | "length" | "refusal" | "pause";
+  usage?: Usage;
+  /** Anything, such as reasoning. It returns on this reply's entry within the same context, and is never stored. */
+  replay?: unknown;
+}
+
+/** `passing` is tried again, `lasting` ends the turn, and `overflow` goes on in a fresh context. */
+export type Fault = "passing" | "lasting" | "overflow";
+
+/** An error that says itself what to do. Core takes the key and the endpoint out of its message. */
+export interface ProviderFailure extends Error {
+  fault: Fault;
+  retryAfterMs?: number;
+}
+
+/**
+ * The server's refusal, with its own words as the message. Core tells the fault and the way out from it, as it does for
+ * a broken connection. An error of any other shape is lasting, and blamed on the plugin.
+ */
+export interface ServerError extends Error {
+  /** The HTTP status, or for an error in mid-stream, the one that it stands for. */
+  status: number;
+  /** The server's name for it, such as `insufficient_quota`. */
+  code?: string;
+}
+
+export interface ReplyStream {
+  signal: AbortSignal;
+  /** Hand it to the SDK. It ends with the signal, feeds the idle timer, notes `retry-after` and follows no redirect. */
+  fetch: typeof fetch;
+  /** The response has begun, so its cache entry can be read. Like the next two, it resets the idle timer. */
+  started(): void;
+  text(delta: string): void;
+  thinking(delta: string): void;
+  /** What has been billed so far, to be journaled if the reply fails or is cancelled. */
+  usage(usage: Usage): void;
+}
+
+/** In US dollars for a million tokens. A cache price that is missing is the input price. */
+export interface Price {
+  input: number;
+  output: number;
+  cacheRead?: number;
+  cacheWrite?: number;
+  /** In a request of over `above` input tokens, input and output cost these multiples. */
+  long?: { above: number; input: number; output: number };
+}
+
+/** The configuration's `models` corrects any of these fields. */
+export interface ModelInfo {
+  /** In tokens, like the limit on a reply. */
+  window: number;
+  output?: number;
+  /** A low estimate; 3 unless given. */
+  bytesPerToken?: number;
+  /** How long an unused cache entry lasts, if it expires. */
+  cacheSeconds?: number;
+  price?: Price;
+  /** The levels that the model accepts; every level unless given. */
+  reasoning?: Reasoning[];
+  /** Whatever else its provider needs to know of it. */
+  options?: JsonObject;
+}
+
+/** Where core looks for a provider's key and endpoint. */
+export interface Access {
+  /** The first that is set wins over a stored key. With this field, `annal login` takes a key. */
+  keyVariables?: string[];
+  keyOptional?: boolean;
+  /** Where people get a key. */
+  keyPage?: string;
+  /** The default, which the variable and a profile replace. */
+  endpoint?: string;
+  endpointVariable?: string;
+}
+
+export interface Credential {
+  /** Each is masked wherever it would enter the journal. An API key is stored as `key`. */
+  secrets: Record<string, string>;
+  /** Not secret. They outlast a logout. */
+  details?: JsonObject;
+  /** Whose it is, for `annal auth`. */
+  label?: string;
+}
+
+/** How one provider, or one profile of it, is reached. */
+export interface Account {
+  /** The profile's name, or else the provider's. */
+  name: string;
+  /** Checked to be a plain http or https URL, with no slash at its end. Empty if the provider has no `access`. */
+  endpoint: string;
+  /** `respond` always gets one if `access` requires it. */
+  key?: string;
+  /** The variable that held the key, unless it was stored. */
+  keyVariable?: string;
+  stored(): Credential | undefined;
+  /** Runs `change` under a lock that every running Annal shares, on what the file holds by then, and saves the result. */
+  update(change: (current: Credential | undefined) => Credential | Promise<Credential>): Promise<Credential>;
+}
+
+/** The user's side of a login, in a terminal or in the chat. */
+export interface LoginDialog {
+  /** Aborts when the user gives up. */
+  signal: AbortSignal;
+  show(text: string): void;
+  /** Shows the address, and opens it in a browser if there is one. */
+  open(url: string): void;
+  /** The answer is not echoed. Aborting `signal` takes the question back. Undefined if nobody can type. */
+  ask(question: string, signal?: AbortSignal): Promise<string | undefined>;
+}
+
+export interface Provider {
+  name: string;
+  /** As messages name it. */
+  title?: string;
+  /** With these, and a credential, the provider may be chosen when the user names no model. */
+  defaults?: { agent: string; compactor?: string };
+  access?: Access;
+  /** Whether it has a credential. By default: a key, or for a provider with `login`, any stored secret. */
+  ready?(account: Account): boolean;
+  /** Not a language model: chosen last, and always labelled. */
+  standIn?: boolean;
+  /** Values to mask, besides the keys that core finds. */
+  secrets?(): (string | undefined)[];
+  /** The models that it knows with no network, by id. */
+  models?: Record<string, ModelInfo>;
+  /** Asks the server which models it has. */
+  discover?(account: Account, signal: AbortSignal): Promise<string[]>;
+  /** Called for every context and summary, so remember what a server said. */
+  describe(model: string, account: Account): ModelInfo | Promise<ModelInfo>;
+  /** One attempt; core retries. Resolve only with a reply whose end was seen. */
+  respond(request: ModelRequest, stream: ReplyStream, account: Account): Promise<Reply>;
+  /** A login of its own, in place of the prompt for a key. It saves with `account.update`. */
+  login?(account: Account, dialog: LoginDialog): Promise<void>;
+  /** Revokes what is stored. Core then removes the secrets, even if this throws. */
+  logout?(account: Account): Promise<void>;
+}
