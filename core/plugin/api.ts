@@ -6,8 +6,10 @@ import type { Answer, Client, Detail } from "../session/client.ts";
 import type { Kind, Message, SessionEvent } from "../session/events.ts";
 import type { Mode } from "../session/settings.ts";
 import type { Entry, Part, Provider, Reply, ToolSpec } from "../model/provider.ts";
+import type { Transport } from "./transport.ts";
 
 export type * from "../model/provider.ts";
+export type * from "./transport.ts";
 export type { Answer, Client, Detail, JournalEvent, Json, JsonObject, Kind, Line, Message, Mode, SessionEvent, Zoomed };
 
 export type Awaitable<T> = T | Promise<T>;
@@ -26,6 +28,7 @@ export interface PluginApi {
   compactor(compactor: Compactor): Unregister;
   exporter(exporter: Exporter): Unregister;
   importer(importer: Importer): Unregister;
+  transport(transport: Transport): Unregister;
   command(command: Command): Unregister;
   bridge(bridge: Bridge): Unregister;
   /** Hears each event once it is durable. */

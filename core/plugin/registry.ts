@@ -17,6 +17,7 @@ interface Kinds {
   compactor: Api.Compactor;
   exporter: Api.Exporter;
   importer: Api.Importer;
+  transport: Api.Transport;
   command: Api.Command;
   bridge: Api.Bridge;
   listener: Listener;
@@ -53,6 +54,7 @@ const REQUIRED_FIELDS: { [Kind in keyof Kinds]: Partial<Record<keyof Kinds[Kind]
   compactor: { write: "function" },
   exporter: { export: "function" },
   importer: { recognises: "function", read: "function" },
+  transport: { schemes: "object", address: "function", open: "function" },
   command: { description: "string", run: "function" },
   bridge: { description: "string", run: "function" },
   listener: { listener: "function" },
@@ -91,6 +93,7 @@ function checkItem(kind: keyof Kinds, item: Record<string, unknown> | undefined)
   if (kind === "tool" && ![undefined, "read", "edit", "execute"].includes(item.effect as string)) {
     throw wrong('"effect" must be read, edit or execute');
   }
+  if (kind === "transport" && !Array.isArray(item.schemes)) throw wrong('"schemes" must be a list');
   if (kind === "listener" && !["event", "open", "close"].includes(item.when as string)) {
     throw new Error("on() takes event, open or close");
   }
@@ -199,6 +202,7 @@ export class Registry {
       compactor: register("compactor"),
       exporter: register("exporter"),
       importer: register("importer"),
+      transport: register("transport"),
       command: register("command"),
       bridge: register("bridge"),
       on: (when: string, listener: unknown) => register("listener")({ name: when, when, listener } as Listener),

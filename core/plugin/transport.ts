@@ -1,0 +1,45 @@
+// A transport carries packs to a remote and back. It never sees a private word, the reader key or the writer key.
+
+/** `count` consecutive events from seq `first`; `head` is the last one's hash. From a remote, all of it is a claim. */
+export interface Pack {
+  first: number;
+  count: number;
+  head: string;
+  bytes: Uint8Array;
+}
+
+export interface Transport {
+  name: string;
+  /** The URL schemes that choose it, without the colon, such as `wss`. */
+  schemes: string[];
+  /** The public name of a secret of 32 bytes: up to 128 letters, digits, _ or -. Links carry it. */
+  address(secret: Uint8Array): string | Promise<string>;
+  open(options: RemoteOptions): Remote | Promise<Remote>;
+}
+
+export interface RemoteOptions {
+  url: string;
+  /** Whose packs to carry: the `address` of the session's `secret`. */
+  address: string;
+  /** To sign with. It is derived one way from the writer key and the transport's name, so a reader has none. */
+  secret?: Uint8Array;
+  /** To log in with: 32 bytes that are the same for all sessions of this installation. */
+  installation: Uint8Array;
+  /** Once it aborts, `open` and every call of the remote reject soon. */
+  signal: AbortSignal;
+  /** Tells the user why a call takes long, such as a rate limit. */
+  waiting(reason: string): void;
+}
+
+/** One session at one URL. A call that cannot finish throws its cause, and never passes off a part as the whole. */
+export interface Remote {
+  /** The size of pack that it prefers. One large event makes a larger pack, which it must carry too. */
+  packBytes: number;
+  /** Resolves once the remote holds the pack durably. Several calls may run at once, and a pack may come twice. */
+  put(pack: Pack): Promise<void>;
+  /** Every pack that holds seq `from` or a later one, roughly in order. Repeats and rival branches are welcome. */
+  read(from: number): AsyncIterable<Pack>;
+  /** Like `read`, and then each new pack until the signal aborts. Without it, `read` is called again and again. */
+  follow?(from: number): AsyncIterable<Pack>;
+  close(): void | Promise<void>;
+}
