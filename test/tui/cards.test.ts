@@ -7,9 +7,9 @@ import { themeOf } from "../../tui/theme.ts";
 
 const theme = themeOf("dark", false);
 
-function outputOf(text: string, { expanded = false, byUser = false } = {}) {
+function outputOf(text: string, { expanded = false, byUser = false, outcome = "done" } = {}) {
   const call = { kind: "tool", text: 'shell {"command":"x"}', call: { name: "shell", byUser } };
-  const result = { kind: "echo", text, result: { name: "shell", outcome: "done" } };
+  const result = { kind: "echo", text, result: { name: "shell", outcome } };
   const look = { theme, highlighter: new Highlighter(() => {}), expanded };
   const rows = renderCard(call as any, result as any, 40, look);
   return rows.slice(1).map((row) => textOfRow(row).trim());
@@ -22,6 +22,11 @@ describe("a command's card", () => {
     const text = "\x1b[1;32mok\x1b[m\r\n10%\r100%\n\x1b[2J";
     expect(outputOf(text)).to.deep.equal(["ok", "100%", "␛[2J"]);
     expect(outputOf(text, { expanded: true })).to.deep.equal(["ok", "10%␍100%", "␛[2J"]);
+  });
+
+  it("does not say twice that it was cancelled, but keeps what it had printed", () => {
+    expect(outputOf("This call did not run.", { outcome: "cancelled" })).to.deep.equal([]);
+    expect(outputOf("half\n[Stopped.]", { outcome: "cancelled" })).to.deep.equal(["half", "[Stopped.]"]);
   });
 
   it("folds the agent's output where that saves a row, and shows the user's own", () => {

@@ -116,10 +116,10 @@ export class ChatPane implements Pane {
     const above = [...shown, ...Array.from({ length: room - shown.length }, (): Row => []), ...activity];
     above.splice(Math.max(0, above.length - popup.length), popup.length, ...popup);
 
-    const rows = [...title, ...above, this.rule(width), ...input.rows];
-    const cut = Math.max(0, rows.length - height);
-    const cursor = input.cursor && { x: input.cursor.x, y: rows.length - input.rows.length + input.cursor.y - cut };
-    return { rows: rows.slice(cut), cursor };
+    const below = [...above, this.rule(width), ...input.rows];
+    const rows = [...title, ...below.slice(Math.max(0, title.length + below.length - height))];
+    const cursor = input.cursor && { x: input.cursor.x, y: rows.length - input.rows.length + input.cursor.y };
+    return { rows, cursor };
   }
 
   hints(): Hint[] {

@@ -21,6 +21,7 @@ export class QuestionPrompt {
   private reason: Field | undefined;
   private answered = false;
   private timer: NodeJS.Timeout | undefined;
+  private cramped = false;
   private top = 0;
   private room = 1;
   private detail: { width: number; look: Look; rows: Row[] } | undefined;
@@ -86,12 +87,17 @@ export class QuestionPrompt {
 
   render(width: number, maxHeight: number): Rendered {
     const { theme } = this.ui.look;
-    const title = wrap([span(reveal(this.question.title), theme.accent)], width - 2).slice(0, 4);
-    const field = this.reason?.render(width - 2, "the model reads this", theme);
-    const choices = field ? [field.row] : this.choiceRows(width - 2);
     const detail = this.detailRows(width - 2);
+    const wholeTitle = wrap([span(reveal(this.question.title), theme.accent)], width - 2).slice(0, 4);
+    const field = this.reason?.render(width - 2, "the model reads this", theme);
+    const wholeChoices = [[], ...(field ? [field.row] : this.choiceRows(width - 2, true))];
 
-    const free = Math.max(2, maxHeight - title.length - choices.length - 1);
+    // What is being asked stays in sight: the labels of the keys give way first.
+    this.cramped = wholeTitle.length + Math.min(2, detail.length) + wholeChoices.length > maxHeight;
+    const title = this.cramped ? wholeTitle.slice(0, Math.max(1, maxHeight - 3)) : wholeTitle;
+    const choices = !this.cramped ? wholeChoices : field ? [field.row] : this.choiceRows(width - 2, false);
+
+    const free = Math.max(2, maxHeight - title.length - choices.length);
     this.room = detail.length > free ? free - 1 : free;
     this.top = Math.max(0, Math.min(this.top, detail.length - this.room));
     const below = Math.max(0, detail.length - this.top - this.room);
@@ -101,7 +107,7 @@ export class QuestionPrompt {
     ];
     const more = this.overflows ? [[span(hidden.join("  ").trim(), theme.accent)]] : [];
 
-    const rows = [...title, ...detail.slice(this.top, this.top + this.room), ...more, [], ...choices];
+    const rows = [...title, ...detail.slice(this.top, this.top + this.room), ...more, ...choices];
     return { rows: indent(rows, span("┃ ", theme.accent)), cursor: field && { x: field.x + 2, y: rows.length - 1 } };
   }
 
@@ -112,6 +118,7 @@ export class QuestionPrompt {
         ["cancel", "back"],
       ];
     return [
+      ...(this.cramped ? choicesOf(this.question).map(({ key, label }) => ({ key, does: reveal(label) })) : []),
       ...(this.overflows ? [{ key: "↑↓", does: "read it all" }] : []),
       ["cancel", "cancel the turn"],
       ["interrupt", "quit, and be asked again"],
@@ -147,16 +154,17 @@ export class QuestionPrompt {
     return this.detail.rows;
   }
 
-  private choiceRows(width: number): Row[] {
+  private choiceRows(width: number, labelled: boolean): Row[] {
     const { theme } = this.ui.look;
     const rowOf = ({ key, label }: Choice): Row => [
       span(this.armed ? `[${key}]` : ` ${key} `, this.armed ? theme.accent : theme.muted),
-      span(` ${reveal(label)}`, this.armed ? PLAIN : theme.muted),
+      span(labelled ? ` ${reveal(label)}` : "", this.armed ? PLAIN : theme.muted),
     ];
+    const gap = labelled ? "  " : " ";
     const rows: Row[] = [];
     for (const choice of choicesOf(this.question).map(rowOf)) {
       const last = rows.at(-1);
-      if (last && widthOfRow(last) + 2 + widthOfRow(choice) <= width) last.push(span("  "), ...choice);
+      if (last && widthOfRow(last) + gap.length + widthOfRow(choice) <= width) last.push(span(gap), ...choice);
       else rows.push(...wrap(choice, width));
     }
     return rows;

@@ -50,10 +50,15 @@ export async function completeMention(before: string, finder: FileFinder): Promi
   return { from: before.length - query.length - 1, candidates };
 }
 
+const escapeForShell = (name: string): string => name.replace(/[\s"'`\\$&;|<>()[\]{}*?!#=~]/g, "\\$&");
+const unescape = (word: string): string => word.replace(/\\(.?)/gs, "$1");
+
+/** Names are escaped as a shell does it, so that a path with spaces stays one word. */
 export async function completePath(before: string, cwd: string): Promise<Completion> {
-  const word = /[^\s"'`=(!]*$/.exec(before.slice(-1000))![0];
-  const folder = word.slice(0, word.lastIndexOf("/") + 1);
-  const start = word.slice(folder.length);
+  const word = /(?:\\.|[^\s"'`=(!\\])*\\?$/s.exec(before.slice(-1000))![0];
+  const typedFolder = word.slice(0, word.lastIndexOf("/") + 1);
+  const folder = unescape(typedFolder);
+  const start = unescape(word.slice(typedFolder.length));
   const entries = await readdir(resolve(cwd, folder.replace(/^~(?=\/)/, homedir())), { withFileTypes: true }).catch(
     () => [],
   );
@@ -62,7 +67,7 @@ export async function completePath(before: string, cwd: string): Promise<Complet
     .map((entry) => (entry.isDirectory() ? `${entry.name}/` : entry.name));
   const candidates = names
     .sort()
-    .map((name) => ({ text: folder + name + (name.endsWith("/") ? "" : " "), label: name }));
+    .map((name) => ({ text: typedFolder + escapeForShell(name) + (name.endsWith("/") ? "" : " "), label: name }));
   return { from: before.length - word.length, candidates };
 }
 

@@ -97,7 +97,7 @@ export class Composer {
     const theme = this.parts.theme();
     const { candidates, selection } = this.popup;
     const labelWidth = Math.min(
-      22,
+      Math.floor(width / 3),
       candidates.reduce((most, { label }) => Math.max(most, widthOf(label)), 0),
     );
     const rows = selection.visible(candidates, Math.min(POPUP_ROWS, maxHeight)).map(({ item, selected }) => {

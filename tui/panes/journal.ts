@@ -94,8 +94,9 @@ export class JournalPane implements Pane {
     const { theme } = this.ui.look;
     if (this.failure) return [span(`✗ ${this.failure}`, theme.bad)];
     if (!this.verified) return [span("● ", theme.user), span("verifying…", theme.muted)];
-    const { from } = this.verified;
-    return [span("✓ ", theme.good), span(`verified from event ${formatCount(from)}`, theme.muted)];
+    const { from, until } = this.verified;
+    const extent = from === 0 ? "verified from event 0" : `last ${formatCount(until - from)} verified`;
+    return [span("✓ ", theme.good), span(extent, theme.muted)];
   }
 
   private verify(from: number, afresh = false): void {

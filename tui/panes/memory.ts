@@ -10,7 +10,7 @@ import {
 import type { Feed } from "../chat/feed.ts";
 import type { Action, Scope } from "../keys.ts";
 import { excerpt, kilobytes, localTime, plural } from "../reports.ts";
-import { fit, indent, type Row, span, wrap } from "../text/rows.ts";
+import { fit, type Row, span, wrap } from "../text/rows.ts";
 import { PLAIN } from "../text/style.ts";
 import type { Theme } from "../theme.ts";
 import { type Hint, type Pane, quiet, type Rendered, titleRow, type Ui } from "./pane.ts";
@@ -185,15 +185,14 @@ export class MemoryPane implements Pane {
     const marker = node.message ? "· " : this.opened.has(nameOf(node)) ? "▾ " : "▸ ";
     const name = node.message ? localTime(node.message.date) : nameOf(node);
     const row = [
+      span(margin + marker, theme.muted),
       span(`${name} `, node.message ? theme.user : theme.muted),
       span(excerpt(node.text, maxRows > 1 ? PREVIEW_CHARACTERS : 2 * width), PLAIN),
     ];
-    const room = width - margin.length - 2;
-    const rows = maxRows > 1 ? wrap(row, room) : [fit(row, room)];
-    const shown =
-      rows.length > maxRows
-        ? [...rows.slice(0, maxRows - 1), fit([...rows[maxRows - 1]!, ...rows[maxRows]!], room)]
-        : rows;
-    return indent(shown, span(margin + marker, theme.muted), span(`${margin}  `));
+    if (maxRows === 1) return [fit(row, width)];
+    // The preview takes the whole width, however deep its line lies.
+    const rows = wrap(row, width);
+    if (rows.length <= maxRows) return rows;
+    return [...rows.slice(0, maxRows - 1), fit([...rows[maxRows - 1]!, ...rows[maxRows]!], width)];
   }
 }

@@ -82,6 +82,7 @@ function renderOutput({ text, result }: Message, mostRows: number, width: number
   if (expanded) return wrap([span(output, theme.muted)], width, "anywhere");
   if (outcome === "done" && QUIET_TOOLS.includes(name)) return [];
   const lines = output.split("\n").map(lastRedrawn);
+  if (lines.length === 1 && outcome === "cancelled") return [];
   if (lines.length === 1) return wrap(fit([span(lines[0]!, theme.muted)], 3 * width - 20), width);
   // The note of a fold takes a row itself.
   const kept = lines.length > mostRows + 1 ? lines.slice(-mostRows) : lines;

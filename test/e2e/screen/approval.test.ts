@@ -79,6 +79,26 @@ describe("approval on the screen", () => {
     expect(server.last.results[0]).to.equal("The user refused this call: try not to");
   });
 
+  it("keeps the command in sight in the smallest pane", async () => {
+    const { server, annal } = await served();
+    server.will(shell("touch a\ntouch b\ntouch c"));
+    const terminal = await TestTerminal.open(annal, { columns: 20, rows: 6 });
+    terminal.send("go");
+    await terminal.shows("Allow shell?", "┃ touch a", "↓ 2 more lines", "[y]", "y yes");
+  });
+
+  it("leaves a stacked chat its title", async () => {
+    const { server, annal } = await served();
+    server.will(shell("true\n".repeat(30)));
+    const terminal = await TestTerminal.open(annal, { columns: 80, rows: 24 });
+    terminal.type(ctrl("x"), "b");
+    await terminal.shows("A new session");
+    terminal.type(KEYS.enter);
+    await terminal.shows(/Say what to do[^]*Say what to do/);
+    terminal.send("go");
+    await terminal.shows("[y] yes", "━ needs you");
+  });
+
   it("hides nothing of a command: not behind controls, and not below the fold", async () => {
     const { server, annal } = await served();
     server.will(shell(`ls\r\x1b[2K\u202e\u200b${"\n".repeat(60)}touch hidden`));

@@ -24,6 +24,7 @@ describe("the memory pane", () => {
       await terminal.shows(`▾ 0+${span} `);
     }
     await terminal.shows("· 2025-03-04 05:06 user: Message");
+    await terminal.shows(/user: Message.*\n.*│ [^ ▸▾].*parser/);
     terminal.type("g");
     await terminal.shows("▌ Message number 0 is here.");
     terminal.type(KEYS.enter);
@@ -51,6 +52,16 @@ describe("the journal pane", () => {
     await until(async () => terminal.has(`head ${(await annal.json("list"))[0].head.slice(0, 16)}`));
     terminal.type(KEYS.home, KEYS.enter);
     await terminal.shows("Event 0, session.created", /"visibility": "private"[^]*"sig":/);
+  });
+
+  it("says at 80 columns how much of a long journal is verified", async () => {
+    const annal = new Annal({ "chat.jsonl": jsonLines(Array(3100).fill({ kind: "user", text: "hi" })) });
+    await annal.ok("import", "chat.jsonl");
+    const terminal = await TestTerminal.open(annal, { columns: 80, rows: 24 });
+    terminal.type(KEYS.f3);
+    await terminal.shows(/✓ last 1\d\d verified/);
+    terminal.type("v");
+    await terminal.shows("✓ verified from event 0");
   });
 });
 
