@@ -30,10 +30,8 @@ const requiredBuiltIns = {
 
 const dist = join(root, "dist");
 rmSync(dist, { recursive: true, force: true });
-await build({
+const options = {
   absWorkingDir: root,
-  entryPoints: ["bin/annal.ts"],
-  outdir: dist,
   chunkNames: "chunks/[name]-[hash]",
   bundle: true,
   splitting: true,
@@ -51,12 +49,18 @@ await build({
   define: { ANNAL_VERSION: JSON.stringify(JSON.parse(readFileSync(join(root, "package.json"), "utf8")).version) },
   plugins: [blessedWidgets, requiredBuiltIns],
   logLevel: "error",
-});
+};
+// Apart, since chunks shared with the conformance suite would be more files for the program to load.
+await Promise.all([
+  build({ ...options, entryPoints: ["bin/annal.ts"], outdir: dist }),
+  build({ ...options, entryPoints: ["bin/conformance/index.ts"], outdir: join(dist, "conformance") }),
+]);
 chmodSync(join(dist, "annal.js"), 0o755);
 
 const declarations = ["--ignoreConfig", "--declaration", "--emitDeclarationOnly", "--noCheck", "--strict"];
 const platform = ["--module", "nodenext", "--lib", "es2024", "--types", "node", "--allowImportingTsExtensions"];
-const places = ["--rootDir", root, "--outDir", join(dist, "types"), join(root, "core", "plugin", "api.ts")];
+const entries = [join(root, "core", "plugin", "api.ts"), join(root, "bin", "conformance", "index.ts")];
+const places = ["--rootDir", root, "--outDir", join(dist, "types"), ...entries];
 execFileSync(join(root, "node_modules", ".bin", "tsc"), [...declarations, ...platform, ...places], {
   cwd: root,
   stdio: ["ignore", 2, 2],
