@@ -11,6 +11,7 @@ export type ErrorCode =
   | "storage"
   | "damaged"
   | "unverified"
+  | "diverged"
   | "outcome-unknown"
   | "turn-failed"
   | "closed";

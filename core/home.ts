@@ -1,13 +1,14 @@
-import { existsSync, mkdirSync, readdirSync, realpathSync } from "node:fs";
-import { rm } from "node:fs/promises";
+import { existsSync, mkdirSync, readdirSync, realpathSync, renameSync } from "node:fs";
+import { cp, mkdir, rename, rm } from "node:fs/promises";
 import { dirname, join } from "node:path";
 import { AnnalError, codeOf, messageOf } from "./errors.ts";
 import { readJson, writeJson } from "./files.ts";
 import { hashOf } from "./journal/event.ts";
 import { type Head, readHead } from "./journal/head.ts";
 import { Journal } from "./journal/journal.ts";
-import { areKeysOf, createKeys, type SessionKeys, type Visibility } from "./journal/keys.ts";
+import { areKeysOf, createKeys, mergeKeys, type SessionKeys, type Visibility } from "./journal/keys.ts";
 import { sealerOf } from "./journal/seal.ts";
+import { Store } from "./journal/store.ts";
 import type { Bodies } from "./session/events.ts";
 import { type Names, Session } from "./session/session.ts";
 import { sha256 } from "./text.ts";
@@ -24,6 +25,9 @@ export interface SessionInfo extends Names {
   messages?: number;
   head?: string;
 }
+
+/** What in a session's folder belongs to one store. Anything else there outlives a replacement. */
+const STORE_FILES = ["journal", "head.json", "damage.json"];
 
 /** A project is its git root, else the directory itself. */
 export function projectRootOf(directory: string): string {
@@ -48,6 +52,7 @@ export class Home {
     } catch (error) {
       throw new AnnalError("storage", `${path} cannot be Annal's home (${messageOf(error)}); choose one with --home.`);
     }
+    this.finishReplacing();
   }
 
   async create(project: string, body: Bodies["session.created"]): Promise<Session> {
@@ -60,6 +65,50 @@ export class Home {
     const keys = this.keysOf(id);
     const journal = await Journal.open(this.directoryOf(id), keys, this.world);
     return Session.open(journal, this.namesIn(journal.headAtOpening, keys));
+  }
+
+  has(id: string): boolean {
+    return existsSync(this.directoryOf(id));
+  }
+
+  /** Undefined if they are missing, or not this session's. */
+  findKeys(id: string): SessionKeys | undefined {
+    const keys = readJson<SessionKeys>(this.keysFile(id));
+    return areKeysOf(id, keys) ? keys : undefined;
+  }
+
+  /** Gives a session the reader or writer key that it lacked. They take effect when it is next opened. */
+  async addKeys(given: SessionKeys): Promise<void> {
+    if (!areKeysOf(given.session, given)) throw new AnnalError("unverified", "These keys are not the session's own.");
+    await writeJson(this.keysFile(given.session), mergeKeys(this.keysOf(given.session), given));
+  }
+
+  /** For `Arrival`: makes the closed session in `built` appear. */
+  async install(built: string, keys: SessionKeys): Promise<void> {
+    const id = keys.session;
+    if (this.has(id)) throw new AnnalError("locked", `Session ${id.slice(0, 8)} arrived here meanwhile; try again.`);
+    await writeJson(this.keysFile(id), keys);
+    await rm(join(built, "keys.json"), { force: true });
+    await rename(built, this.directoryOf(id));
+  }
+
+  /** For `Arrival`: swaps a session's store for the closed one in `built`. Returns where the old files now are. */
+  replace(built: string, keys: SessionKeys): Promise<string> {
+    const id = keys.session;
+    const directory = this.directoryOf(id);
+    const aside = join(this.path, "aside", `${id}.${this.world.now()}-${this.world.random(2).toString("hex")}`);
+    return Store.whileLocked(join(directory, "journal"), async () => {
+      const others = readdirSync(directory).filter((name) => !STORE_FILES.includes(name));
+      for (const name of others) await cp(join(directory, name), join(built, name), { recursive: true });
+      for (const folder of ["aside", "ready"]) await mkdir(join(this.path, folder), { recursive: true, mode: 0o700 });
+      await rm(join(this.path, "ready", id), { recursive: true, force: true });
+      await rm(join(built, "keys.json"), { force: true });
+      await writeJson(this.keysFile(id), keys);
+      await rename(built, join(this.path, "ready", id));
+      await rename(directory, aside);
+      this.finishReplacing();
+      return aside;
+    });
   }
 
   /** The most recently used first. It opens no database, so it works beside running chats. */
@@ -105,6 +154,18 @@ export class Home {
     }
   }
 
+  /** The last step of `replace`, which any process takes if that one was killed just before it. */
+  private finishReplacing(): void {
+    const ready = join(this.path, "ready");
+    for (const id of existsSync(ready) ? readdirSync(ready) : []) {
+      try {
+        if (!this.has(id)) renameSync(join(ready, id), this.directoryOf(id));
+      } catch (error) {
+        if (!this.has(id)) throw error;
+      }
+    }
+  }
+
   private ids(): string[] {
     return readdirSync(join(this.path, "sessions")).filter((name) => /^[0-9a-f]{64}$/.test(name));
   }
@@ -126,21 +187,25 @@ export class Home {
   private namesIn(head: Head | undefined, keys: SessionKeys): Names {
     try {
       const sealed = Buffer.from(head!.listing.names, "base64");
-      return JSON.parse(sealerOf(keys.reader, this.world).open(sealed).toString()) as Names;
+      return JSON.parse(
+        sealerOf(keys.local ?? keys.reader, this.world)
+          .open(sealed)
+          .toString(),
+      ) as Names;
     } catch {
       // They only label the listing, and the next event writes the title again.
       return {};
     }
   }
 
-  private keysOf(id: string): SessionKeys {
-    const keys = readJson<SessionKeys>(this.keysFile(id));
-    if (areKeysOf(id, keys)) return keys;
+  keysOf(id: string): SessionKeys {
+    const keys = this.findKeys(id);
+    if (keys) return keys;
     const way = "restore it from a backup, or start afresh with `annal new`";
     throw new AnnalError("not-found", `The keys of session ${id.slice(0, 8)} are not in ${this.keysFile(id)}; ${way}.`);
   }
 
-  private directoryOf(id: string): string {
+  directoryOf(id: string): string {
     return join(this.path, "sessions", id);
   }
 

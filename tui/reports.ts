@@ -97,6 +97,7 @@ export function describeStatus(status: Status): string {
     ["session", status.session],
     ...(status.title ? [["title", oneLine(status.title)]] : []),
     ["visibility", status.visibility],
+    ...(status.readOnly ? [["read-only", "its writer key is not here; `annal fork` makes a copy that can go on"]] : []),
     ["journal", `${plural(status.events, "event")}, ${plural(status.messages, "message")}`],
     ["head", status.head],
     ["projection", status.projection],

@@ -8,6 +8,12 @@ import { type SessionKeys, signerOf } from "./keys.ts";
 import { decodeRecord, encodeRecord } from "./record.ts";
 import { type Sealer, sealerOf } from "./seal.ts";
 import { sortable, Store, STORE_VERSION } from "./store.ts";
+import type { Signed } from "./verify.ts";
+
+export const READ_ONLY = new AnnalError(
+  "read-only",
+  "This session is read-only here, since its writer key is elsewhere; go on in a copy with /fork or `annal fork`.",
+);
 
 const eventKey = (seq: number): string => `e${sortable(seq)}`;
 
@@ -31,11 +37,11 @@ export class Journal {
     readonly store: Store,
     readonly headAtOpening: Head | undefined,
     directory: string,
-    keys: SessionKeys,
-    private readonly world: World,
+    readonly keys: SessionKeys,
+    readonly world: World,
   ) {
     this.id = keys.session;
-    this.sealer = sealerOf(keys.reader, world);
+    this.sealer = sealerOf(keys.local ?? keys.reader, world);
     this.sign = keys.writer === undefined ? undefined : signerOf(keys.writer);
     this.headWriter = new HeadWriter(directory);
   }
@@ -65,8 +71,7 @@ export class Journal {
 
   /** Signs and stages an event. It is durable once `synced` resolves. */
   append(type: string, body: object): JournalEvent {
-    if (this.failure) throw this.failure;
-    if (!this.sign) throw new AnnalError("read-only", "This session is read-only here: its writer key is missing.");
+    if (!this.sign) throw READ_ONLY;
     const canonicalBody = canonical(body);
     const salt = this.world.random(16).toString("hex");
     const unsigned = {
@@ -80,10 +85,16 @@ export class Journal {
     };
     const hash = hashOf(unsigned);
     const event = { ...unsigned, sig: this.sign(hash), salt, body };
+    this.stage({ event, hash, canonicalBody });
+    return event;
+  }
+
+  /** Stages an event that is known to be the next. */
+  stage({ event, hash, canonicalBody }: Signed): void {
+    if (this.failure) throw this.failure;
     this.store.put(eventKey(event.seq), encodeRecord(event, hash, canonicalBody, this.sealer));
     this.length += 1;
     this.headHash = hash;
-    return event;
   }
 
   async synced(): Promise<void> {

@@ -9,6 +9,8 @@ export interface SessionKeys {
   session: string;
   writer?: string;
   reader?: string;
+  /** Seals the store of a session that came without its reader key. It means nothing elsewhere, and never leaves. */
+  local?: string;
 }
 
 const PKCS8_ED25519_PREFIX = "302e020100300506032b657004220420";
@@ -31,8 +33,18 @@ export function createKeys(visibility: Visibility, world: World): SessionKeys {
 /** A wrong writer key would sign events that never verify. */
 export function areKeysOf(session: string, keys: SessionKeys | undefined): keys is SessionKeys {
   const isWellFormed = (key: string | undefined): boolean => key === undefined || /^[0-9a-f]{64}$/.test(key);
-  if (keys?.session !== session || !isWellFormed(keys.reader) || !isWellFormed(keys.writer)) return false;
+  if (keys?.session !== session || ![keys.reader, keys.writer, keys.local].every(isWellFormed)) return false;
   return keys.writer === undefined || sessionIdOf(keys.writer) === session;
+}
+
+/** Adds what `held` lacks, and keeps the key that seals its store. Only the writer's word replaces a reader key. */
+export function mergeKeys(held: SessionKeys | undefined, given: SessionKeys): SessionKeys {
+  if (!held) return { session: given.session, writer: given.writer, reader: given.reader };
+  const writer = held.writer ?? given.writer;
+  const storeKey = held.local ?? held.reader;
+  if (storeKey === undefined) return { session: held.session, writer };
+  const reader = given.writer && !held.writer ? (given.reader ?? held.reader) : (held.reader ?? given.reader);
+  return { session: held.session, writer, reader, local: storeKey === reader ? undefined : storeKey };
 }
 
 export function signerOf(writer: string): (hash: string) => string {
@@ -50,9 +62,13 @@ function hasSmallOrder(session: string): boolean {
   return SMALL_ORDER_YS.includes(BigInt.asUintN(255, encoded) % FIELD_PRIME);
 }
 
-export function verifierOf(session: string): (hash: string, signature: string) => boolean {
-  if (hasSmallOrder(session)) return () => false;
+/** It verifies on the thread pool, so many calls at once use every core and leave the screen free. */
+export function verifierOf(session: string): (hash: string, signature: string) => Promise<boolean> {
+  if (hasSmallOrder(session)) return async () => false;
   const x = Buffer.from(session, "hex").toString("base64url");
   const key = createPublicKey({ format: "jwk", key: { kty: "OKP", crv: "Ed25519", x } });
-  return (hash, signature) => verify(null, Buffer.from(hash, "hex"), key, Buffer.from(signature, "hex"));
+  return (hash, signature) =>
+    new Promise((resolve) => {
+      verify(null, Buffer.from(hash, "hex"), key, Buffer.from(signature, "hex"), (error, ok) => resolve(!error && ok));
+    });
 }

@@ -1,4 +1,6 @@
 import { chmodSync, existsSync, mkdirSync, readdirSync, realpathSync } from "node:fs";
+import { mkdtemp, rm, symlink } from "node:fs/promises";
+import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { ClassicLevel } from "classic-level";
 import { AnnalError, CLOSED, codeOf, messageOf } from "../errors.ts";
@@ -64,6 +66,24 @@ export class Store {
       throw new AnnalError(code, `The journal in ${directory} does not open: ${messageOf(cause)}.`, { cause });
     }
     return new Store(db, filesBefore);
+  }
+
+  /** Holds a database's lock during `work` without opening it, which would not be safe if it is damaged. */
+  static async whileLocked<Result>(directory: string, work: () => Promise<Result>): Promise<Result> {
+    if (!existsSync(directory)) return work();
+    const path = realpathSync(directory);
+    if (openPaths.has(path)) throw lockedError();
+    openPaths.add(path);
+    let standIn: string | undefined;
+    try {
+      standIn = await mkdtemp(join(tmpdir(), "annal-lock-"));
+      await symlink(join(path, "LOCK"), join(standIn, "LOCK"));
+      const holder = await Store.open(standIn, true);
+      return await work().finally(() => holder.close());
+    } finally {
+      openPaths.delete(path);
+      if (standIn) await rm(standIn, { recursive: true, force: true });
+    }
   }
 
   get(key: string): Buffer | undefined {

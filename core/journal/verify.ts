@@ -15,7 +15,7 @@ const isHash = matches(/^[0-9a-f]{64}$/);
 const FIELDS: Record<keyof JournalEvent, (value: unknown) => boolean> = {
   v: (value) => value === 1,
   session: isHash,
-  seq: Number.isSafeInteger,
+  seq: (value) => Number.isSafeInteger(value) && Number(value) >= 0,
   prev: (value) => value === null || isHash(value),
   time: matches(/^\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d(\.\d+)?Z$/),
   type: matches(/./),
@@ -25,21 +25,86 @@ const FIELDS: Record<keyof JournalEvent, (value: unknown) => boolean> = {
   body: isObject,
 };
 
-function bodyMatchesDigest(event: JournalEvent): boolean {
+const BATCH_EVENTS = 128;
+
+export const outOfOrder = (seq: number): string =>
+  `it is missing or out of order, and event ${seq} stands in its place`;
+
+export function verificationFailure(seq: number, fault: string, place = ""): AnnalError {
+  return new AnnalError("unverified", `Verification failed at event ${seq}${place}: ${fault}.`);
+}
+
+/** An event that its session's key has signed, wherever in the chain it belongs. */
+export interface Signed {
+  event: JournalEvent;
+  hash: string;
+  canonicalBody: string;
+}
+
+export type Examined = Signed | { fault: string };
+
+function faultOfShape(value: unknown): string | undefined {
+  if (!isObject(value)) return "it is not a JSON object";
+  if (typeof value.v === "number" && value.v > 1) return `it is in format ${value.v}, which needs a newer Annal`;
+  const malformed = Object.entries(FIELDS).find(([name, isValid]) => !isValid(value[name]));
+  if (malformed) return `its "${malformed[0]}" is missing or malformed`;
+  const extra = Object.keys(value).find((name) => !Object.hasOwn(FIELDS, name));
+  return extra === undefined ? undefined : `it has a field "${extra.slice(0, 40)}" that no signature covers`;
+}
+
+function canonicalOrNothing(body: object): string {
   try {
-    return event.digest === digestOf(event.salt, canonical(event.body));
+    return canonical(body);
   } catch {
-    return false;
+    return "";
   }
+}
+
+/** Checks all that can be checked of each value alone, many at once. None of the promises rejects. */
+export function examine(values: unknown[], session: string): Promise<Examined>[] {
+  const isSigned = isHash(session) ? verifierOf(session) : undefined;
+  return values.map(async (value) => {
+    const fault = faultOfShape(value);
+    if (fault) return { fault };
+    const event = value as JournalEvent;
+    if (event.session !== session) return { fault: `it belongs to another session, ${event.session.slice(0, 8)}` };
+    const canonicalBody = canonicalOrNothing(event.body);
+    if (!canonicalBody || event.digest !== digestOf(event.salt, canonicalBody)) {
+      return { fault: "its body was changed, and does not match its digest" };
+    }
+    const hash = hashOf(event);
+    if (!(await isSigned?.(hash, event.sig))) return { fault: "its signature is wrong, so it was changed or forged" };
+    if (event.seq === 0 && (event.type !== "session.created" || event.prev !== null)) {
+      return { fault: "a journal begins with session.created" };
+    }
+    return { event, hash, canonicalBody };
+  });
+}
+
+/** When the source fails, what it gave before comes first, so that faults are met in order. */
+export async function* batchesOf<Item>(items: Iterable<Item> | AsyncIterable<Item>): AsyncGenerator<Item[], void> {
+  const batch: Item[] = [];
+  let since = performance.now();
+  try {
+    for await (const item of items) {
+      // Large events take long to read, so the time limit also bounds the memory of a batch.
+      if (batch.push(item) < BATCH_EVENTS && performance.now() - since < 20) continue;
+      yield batch.splice(0);
+      since = performance.now();
+    }
+  } catch (error) {
+    if (batch.length > 0) yield batch;
+    throw error;
+  }
+  if (batch.length > 0) yield batch;
 }
 
 /** Takes events in order from 0, and throws at the first that is wrong, naming it. */
 export class ChainVerifier {
-  private session = "";
+  private session: string | undefined;
   private length = 0;
   private head: string | null = null;
   private sawKnownHead = false;
-  private isSigned: (hash: string, signature: string) => boolean = () => false;
 
   /** `knownHead` is a hash known from elsewhere, which the chain must reach. */
   constructor(private readonly knownHead?: string) {}
@@ -47,18 +112,22 @@ export class ChainVerifier {
   /** Takes the chain up to `event` on trust. */
   startAfter(event: JournalEvent): void {
     this.session = event.session;
-    this.isSigned = verifierOf(event.session);
     this.length = event.seq + 1;
     this.head = hashOf(event);
   }
 
-  add(value: unknown, place = ""): void {
-    const fault = this.faultOfShape(value) ?? this.link(value as JournalEvent);
-    if (fault) throw this.failure(fault, place);
+  /** `placeOf` says where the value at an index stands in its source. */
+  async add(values: unknown[], placeOf: (index: number) => string = () => ""): Promise<void> {
+    this.session ??= String((values[0] as Partial<JournalEvent> | null | undefined)?.session);
+    for (const [index, pending] of examine(values, this.session).entries()) {
+      const examined = await pending;
+      const fault = "fault" in examined ? examined.fault : this.link(examined);
+      if (fault) throw this.failure(fault, placeOf(index));
+    }
   }
 
   failure(fault: string, place = ""): AnnalError {
-    return new AnnalError("unverified", `Verification failed at event ${this.length}${place}: ${fault}.`);
+    return verificationFailure(this.length, fault, place);
   }
 
   finish(): Verified {
@@ -66,29 +135,12 @@ export class ChainVerifier {
     if (this.knownHead !== undefined && !this.sawKnownHead) {
       throw this.failure(`the chain ends after event ${this.length - 1} and never reaches the head ${this.knownHead}`);
     }
-    return { session: this.session, events: this.length, head: this.head };
-  }
-
-  private faultOfShape(value: unknown): string | undefined {
-    if (!isObject(value)) return "it is not a JSON object";
-    const malformed = Object.entries(FIELDS).find(([name, isValid]) => !isValid(value[name]));
-    if (malformed) return `its "${malformed[0]}" is missing or malformed`;
-    const extra = Object.keys(value).find((name) => !Object.hasOwn(FIELDS, name));
-    return extra === undefined ? undefined : `it has a field "${extra}" that no signature covers`;
+    return { session: this.session!, events: this.length, head: this.head };
   }
 
   /** Extends the chain, or says why it cannot. */
-  private link(event: JournalEvent): string | undefined {
-    if (this.length === 0) {
-      this.session = event.session;
-      this.isSigned = verifierOf(event.session);
-    }
-    if (event.session !== this.session) return `it belongs to another session, ${event.session.slice(0, 8)}`;
-    if (event.seq !== this.length) return `it is missing or out of order, and event ${event.seq} stands in its place`;
-    if (event.seq === 0 && event.type !== "session.created") return "a journal begins with session.created";
-    if (!bodyMatchesDigest(event)) return "its body was changed, and does not match its digest";
-    const hash = hashOf(event);
-    if (!this.isSigned(hash, event.sig)) return "its signature is wrong, so it was changed or forged";
+  private link({ event, hash }: Signed): string | undefined {
+    if (event.seq !== this.length) return outOfOrder(event.seq);
     if (event.prev !== this.head) return "it does not follow the event before it";
     this.head = hash;
     this.length += 1;
@@ -101,10 +153,18 @@ export class ChainVerifier {
 export async function verifyEventsFile(path: string, knownHead?: string): Promise<Verified> {
   const chain = new ChainVerifier(knownHead);
   let place = "";
+  async function* parsedLines(): AsyncGenerator<{ value: unknown; place: string }> {
+    for await (const { number, text } of readLines(path)) {
+      place = ` (line ${number})`;
+      yield { value: JSON.parse(text), place };
+    }
+  }
   try {
-    for await (const line of readLines(path)) {
-      place = ` (line ${line.number})`;
-      chain.add(JSON.parse(line.text), place);
+    for await (const lines of batchesOf(parsedLines())) {
+      await chain.add(
+        lines.map(({ value }) => value),
+        (index) => lines[index]!.place,
+      );
     }
   } catch (error) {
     if (error instanceof SyntaxError) throw chain.failure("it is not JSON, so it was cut or changed", place);

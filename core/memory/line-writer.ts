@@ -45,6 +45,8 @@ export class CompactorLineWriter implements LineWriter {
     if (text === undefined) text = await abortable(this.ask((author = EXTRACTIVE), job), signal);
     if (text === undefined) throw new Error("The extractive compactor declined a line.");
 
+    // It may have arrived from another installation meanwhile.
+    if (tree.has(address)) return;
     const sources = source.halves ? source.halves.flatMap((half) => half.sources) : [source.message.seq];
     session.append("summary", { id: address.id, n: address.n, text, sources, author });
   }

@@ -23,7 +23,11 @@ export class LiveView {
     private readonly session: Session,
     private readonly tree: Tree,
     readonly sizes: ViewSizes,
-  ) {}
+  ) {
+    session.onAppend.add(({ type }) => {
+      if (type === "view.merged") this.known = undefined;
+    });
+  }
 
   /** Writes nothing. A view that cannot be merged stops growing in the end, until parents are written. */
   current(): { readonly lines: readonly Line[]; readonly bytes: number } {

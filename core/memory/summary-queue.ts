@@ -49,7 +49,7 @@ export class SummaryQueue {
     private readonly writer: LineWriter,
   ) {
     parts.session.onAppend.add(({ type }) => {
-      if (type === "message" || type === "view.merged") this.schedule();
+      if (type === "message" || type === "view.merged" || type === "session.adopted") this.schedule();
     });
   }
 
@@ -73,6 +73,12 @@ export class SummaryQueue {
   /** Asks for the lines of every message so far, without waiting for them. */
   demand(): void {
     this.demanded = this.parts.session.state.messages;
+    this.schedule();
+  }
+
+  /** After events from outside, which may have written any line. */
+  refresh(): void {
+    this.cursors = undefined;
     this.schedule();
   }
 
@@ -129,7 +135,9 @@ export class SummaryQueue {
     setImmediate(() => {
       this.scheduled = false;
       try {
-        if (this.mode !== "off") this.advance();
+        // Writing unasked after another installation would split the chain, should that one go on.
+        if (this.parts.session.foreign && this.waiters.size === 0) this.parts.live.notify({ type: "memory" });
+        else if (this.mode !== "off") this.advance();
       } catch (error) {
         // Only the journal fails here, and it reports that itself.
         this.stop(error);

@@ -75,7 +75,7 @@ export function chosenModel(runtime: Runtime, settings: Settings): Model {
   const candidates = [...routes.values()].filter(({ name, provider }) => name === provider.name && provider.defaults);
   const ready = candidates.filter((route) => route.isReady);
   const real = ready.filter(({ provider }) => !provider.standIn);
-  const used = runtime.session.state.providers.filter((name) => !routes.get(name)?.provider.standIn);
+  const used = runtime.session.choices.providers.filter((name) => !routes.get(name)?.provider.standIn);
   const usedAndReady = used.map((name) => real.find((route) => route.name === name)).find(Boolean);
   const signedIn = real.length > 1 ? real.filter((route) => route.isSignedIn) : real;
   const route = real.length === 0 ? ready[0] : used.length > 0 ? usedAndReady : signedIn.length === 1 && signedIn[0];

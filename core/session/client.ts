@@ -65,6 +65,8 @@ export interface Status extends Live {
   session: string;
   title?: string;
   visibility: Visibility;
+  /** The writer key is not here. A fork can go on. */
+  readOnly: boolean;
   parent?: Parent;
   events: number;
   messages: number;

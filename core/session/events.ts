@@ -4,7 +4,7 @@ import type { Visibility } from "../journal/keys.ts";
 import type { Layout } from "../memory/context.ts";
 import type { Effect } from "../plugin/api.ts";
 import type { Fault, ToolSpec, Usage } from "../model/provider.ts";
-import type { SettingsChange } from "./settings.ts";
+import type { Settings, SettingsChange } from "./settings.ts";
 
 export const KINDS = ["user", "talk", "tool", "echo", "work", "note"] as const;
 export type Kind = (typeof KINDS)[number];
@@ -60,6 +60,8 @@ export interface Outcome {
 export interface Bodies {
   "session.created": { visibility: Visibility; title?: string; parent?: Parent };
   "session.renamed": { title: string };
+  /** An installation takes up a journal that came from elsewhere. These replace the fold's. */
+  "session.adopted": { settings: Partial<Settings>; providers: string[] };
   settings: SettingsChange;
   "input.queued": { input: string; text: string; steer: boolean; call?: { name: string; input: JsonObject } };
   "input.withdrawn": { input: string };

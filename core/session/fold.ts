@@ -100,6 +100,8 @@ function changesOf(state: State, event: SessionEvent): Partial<State> {
       return { visibility: body.visibility, title: body.title, parent: body.parent, created: time };
     case "session.renamed":
       return { title: body.title };
+    case "session.adopted":
+      return { settings: body.settings, providers: body.providers, instructions: undefined, prompt: undefined };
     case "settings":
       return { settings: applySettings(state.settings, body) };
     case "input.queued":

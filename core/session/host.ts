@@ -4,7 +4,7 @@ import { Planner } from "../memory/layout.ts";
 import { CompactorLineWriter } from "../memory/line-writer.ts";
 import { LiveView } from "../memory/live-view.ts";
 import { SummaryQueue } from "../memory/summary-queue.ts";
-import { Tree } from "../memory/tree.ts";
+import type { Tree } from "../memory/tree.ts";
 import { secretsOf } from "../model/route.ts";
 import type { PluginContext } from "../plugin/api.ts";
 import type { Config } from "../plugin/config.ts";
@@ -50,16 +50,18 @@ export class Host implements Runtime {
     ({ home: this.home, registry: this.registry, config: this.config } = setup);
     ({ credentials: this.credentials, reload: this.reload } = setup);
     this.world = this.home.world;
-    this.tree = new Tree(session);
+    this.tree = session.tree;
     this.view = new LiveView(session, this.tree, this.config.view);
     this.planner = new Planner(session, this.tree, this.view);
     this.summaries = new SummaryQueue(this, new CompactorLineWriter(this, () => settingsOf(this, launch)));
 
     session.masker = () => this.registry.masker(secretsOf(this));
+    session.isBusy = () => this.inbox.busy;
     session.journal.onFailure = ({ message }) => this.live.notice("error", message);
-    session.onDurable.add((event) => {
+    session.onDurable.add((event, received) => {
       this.live.notify({ type: "event", event });
-      if (!this.started) return;
+      if (received) this.summaries.refresh();
+      if (!this.started || received) return;
       const told: Promise<unknown> = this.tellPlugins("event", event).then(() => this.listening.delete(told));
       this.listening.add(told);
     });

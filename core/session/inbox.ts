@@ -42,6 +42,7 @@ export class Inbox {
     checkSize(text);
     if (session.clean(input) !== input) throw new AnnalError("usage", "That input id cannot be stored; use another.");
     if (!session.hasInput(input)) {
+      session.adopt();
       const unknown = this.unknownCall();
       if (unknown !== undefined && !launch.attended) throw outcomeUnknownError(session, unknown);
       session.append("input.queued", { input, text, steer: steer && !call, call });
@@ -54,7 +55,7 @@ export class Inbox {
   async withdraw(input: string): Promise<string | undefined> {
     const { session } = this.host;
     const queued = session.state.queue.find((each) => each.input === input);
-    if (!queued) return undefined;
+    if (!queued || session.foreign) return undefined;
     session.append("input.withdrawn", { input });
     this.launches.delete(input);
     await session.durable();
@@ -63,8 +64,9 @@ export class Inbox {
 
   /** Works off the open turn and the queue, unless that is under way. */
   resume(launch: Launch): void {
-    const { turn, queue } = this.host.session.state;
-    if (this.working || this.suspended || (!turn && queue.length === 0)) return;
+    const { state, foreign } = this.host.session;
+    const { turn, queue } = state;
+    if (this.working || this.suspended || foreign || (!turn && queue.length === 0)) return;
     void this.runTurns(launch);
   }
 
@@ -129,6 +131,7 @@ export class Inbox {
   }
 
   private unknownCall(): number | undefined {
+    if (this.host.session.foreign) return undefined;
     const calls = this.host.session.state.turn?.calls ?? [];
     return calls.find((pending) => (this.working ? pending.phase === "outcome-unknown" : isUnknown(pending)))?.call;
   }

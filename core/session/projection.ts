@@ -2,7 +2,7 @@
 import { hashOf } from "../journal/event.ts";
 import type { Journal } from "../journal/journal.ts";
 import { sortable } from "../journal/store.ts";
-import { ChainVerifier, type Verified } from "../journal/verify.ts";
+import { batchesOf, ChainVerifier, type Verified } from "../journal/verify.ts";
 import { type UsageRow, withRow } from "../model/usage.ts";
 import { sha256 } from "../text.ts";
 import type { SessionEvent } from "./events.ts";
@@ -95,7 +95,7 @@ export async function loadState(journal: Journal): Promise<State> {
 export async function verifyFrom(journal: Journal, from: number, knownHead?: string): Promise<Verified> {
   const chain = new ChainVerifier(knownHead);
   chain.startAfter(journal.read(Math.min(Math.ceil(from), journal.length) - 1));
-  for await (const event of journal.scan(Math.ceil(from), journal.length)) chain.add(event);
+  for await (const batch of batchesOf(journal.scan(Math.ceil(from), journal.length))) await chain.add(batch);
   return chain.finish();
 }
 
@@ -107,15 +107,16 @@ export async function verifyProjection(
 ): Promise<Verified & { projection: string }> {
   const chain = new ChainVerifier(knownHead);
   let folded = INITIAL_STATE;
-  for await (const each of journal.scan(0, state.events)) {
-    chain.add(each);
-    const event = each as SessionEvent;
-    folded = fold(folded, event);
-    const key = indexKeyOf(event);
-    const indexed = key === undefined ? event.seq : Number(journal.store.get(key)?.toString());
-    // A later summary of the same line takes the key over.
-    if (indexed !== event.seq && !(indexed > event.seq && lookUp(journal, key!))) {
-      throw journal.damaged(`event ${event.seq} is missing from its index`);
+  for await (const batch of batchesOf(journal.scan(0, state.events))) {
+    await chain.add(batch);
+    for (const event of batch as SessionEvent[]) {
+      folded = fold(folded, event);
+      const key = indexKeyOf(event);
+      const indexed = key === undefined ? event.seq : Number(journal.store.get(key)?.toString());
+      // A later summary of the same line takes the key over.
+      if (indexed !== event.seq && !(indexed > event.seq && lookUp(journal, key!))) {
+        throw journal.damaged(`event ${event.seq} is missing from its index`);
+      }
     }
   }
   const projection = projectionHash(folded);

@@ -41,5 +41,5 @@ export interface Launch {
 }
 
 export function settingsOf({ config, session }: Runtime, launch: Launch): Settings {
-  return applySettings(applySettings(config.settings, session.state.settings), launch.flags);
+  return applySettings(applySettings(config.settings, session.choices.settings), launch.flags);
 }

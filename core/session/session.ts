@@ -1,6 +1,9 @@
 import { AnnalError } from "../errors.ts";
 import { copyJson, isObject } from "../journal/event.ts";
-import type { Journal } from "../journal/journal.ts";
+import { type Journal, READ_ONLY } from "../journal/journal.ts";
+import type { Signed } from "../journal/verify.ts";
+import { Tree } from "../memory/tree.ts";
+import { type Choices, readSetAside, recordAdoption, writeSetAside } from "./adoption.ts";
 import { type Bodies, type EventType, type Message, type MessageBody, type SessionEvent, toMessage } from "./events.ts";
 import { INITIAL_STATE, type State } from "./fold.ts";
 import { indexKeys, loadState, lookUp, project, writeCheckpoint } from "./projection.ts";
@@ -18,20 +21,32 @@ type EventOf<Type extends EventType> = Extract<SessionEvent, { type: Type }>;
  * events appended in one synchronous run are one atomic batch. Wait for `durable` before any effect.
  */
 export class Session {
-  /** Called as each event is appended, and again once it is on disk. */
+  /** Called as each event is appended or received, and again once it is on disk. */
   readonly onAppend = new Set<(event: SessionEvent) => void>();
-  readonly onDurable = new Set<(event: SessionEvent) => void>();
+  readonly onDurable = new Set<(event: SessionEvent, received: boolean) => void>();
+  readonly tree: Tree = new Tree(this);
+  /** Whether a turn is running here, during which nothing can be received. */
+  isBusy: () => boolean = () => false;
   /** Gives the function that hides credentials. Every string of every body passes through that. */
   masker: () => (text: string) => string = () => (text) => text;
-  private unannounced: SessionEvent[] = [];
+  private unannounced: { event: SessionEvent; received: boolean }[] = [];
   private lastAnnouncement: Promise<void> = Promise.resolve();
   private appended = false;
+  /** While the journal's end came from outside: what this installation had chosen before. */
+  private setAside: Choices | undefined;
 
   private constructor(
     readonly journal: Journal,
     public state: State,
-    private readonly projectRoot: string | undefined,
-  ) {}
+    readonly projectRoot: string | undefined,
+  ) {
+    this.setAside = readSetAside(journal);
+  }
+
+  /** One that has no event 0 yet. */
+  static empty(journal: Journal, projectRoot: string | undefined): Session {
+    return new Session(journal, INITIAL_STATE, projectRoot);
+  }
 
   static async create(journal: Journal, body: Bodies["session.created"], projectRoot: string): Promise<Session> {
     const session = new Session(journal, INITIAL_STATE, projectRoot);
@@ -56,23 +71,50 @@ export class Session {
     return this.journal.id;
   }
 
+  /** The journal's end came from outside. Nothing pending in it is run, and nothing is written unasked. */
+  get foreign(): boolean {
+    return this.setAside !== undefined;
+  }
+
+  /** What holds here, whatever another installation chose. Use it, not `state.settings` or `state.providers`. */
+  get choices(): Choices {
+    return this.setAside ?? { settings: this.state.settings, providers: this.state.providers };
+  }
+
+  markForeign(choices: Choices): void {
+    writeSetAside(this.journal, choices);
+    this.setAside = choices;
+  }
+
+  /** Makes a foreign journal this installation's own. Every append does so first, in the same atomic batch. */
+  adopt(): void {
+    const choices = this.setAside;
+    if (!choices) return;
+    if (this.journal.failure) throw this.journal.failure;
+    if (!this.journal.writable) throw READ_ONLY;
+    writeSetAside(this.journal, undefined);
+    this.setAside = undefined;
+    recordAdoption(this, choices);
+  }
+
+  /** For `receive` alone, which has verified it. */
+  accept(signed: Signed): void {
+    this.journal.stage(signed);
+    if (!this.setAside) this.markForeign(this.choices);
+    this.follow(signed.event as SessionEvent, true);
+  }
+
   append<Type extends EventType>(type: Type, body: Bodies[Type]): EventOf<Type> {
     return this.appendUntyped(type, body) as EventOf<Type>;
   }
 
   appendUntyped(type: string, body: object): SessionEvent {
-    const event = this.journal.append(type, this.clean(body)) as SessionEvent;
-    this.state = project(this.journal, this.state, event);
-    this.appended = true;
-    if (this.unannounced.push(event) === 1) {
-      this.lastAnnouncement = this.lastAnnouncement.then(() => this.announce());
-      this.lastAnnouncement.catch(() => {});
-    }
-    for (const listener of this.onAppend) listener(event);
-    return event;
+    this.adopt();
+    return this.follow(this.journal.append(type, this.clean(body)) as SessionEvent, false);
   }
 
   addMessage(body: Omit<MessageBody, "id">): Message {
+    this.adopt();
     return toMessage(this.append("message", { id: this.state.messages, ...body }));
   }
 
@@ -125,12 +167,23 @@ export class Session {
     await this.journal.close(this.durable());
   }
 
+  private follow(event: SessionEvent, received: boolean): SessionEvent {
+    this.state = project(this.journal, this.state, event);
+    this.appended = true;
+    if (this.unannounced.push({ event, received }) === 1) {
+      this.lastAnnouncement = this.lastAnnouncement.then(() => this.announce());
+      this.lastAnnouncement.catch(() => {});
+    }
+    for (const listener of this.onAppend) listener(event);
+    return event;
+  }
+
   private async announce(): Promise<void> {
     const { unannounced: events, state } = this;
     this.unannounced = [];
     await this.journal.synced();
-    this.recordHead(events.at(-1), state).catch(() => {});
-    for (const event of events) for (const listener of this.onDurable) listener(event);
+    this.recordHead(events.at(-1)!.event, state).catch(() => {});
+    for (const { event, received } of events) for (const listener of this.onDurable) listener(event, received);
   }
 
   /** A failure also stops the journal, which reports it. */

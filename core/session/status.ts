@@ -20,7 +20,9 @@ function describeModel(host: Host, settings: Settings): { model: string; standIn
 export function statusOf(host: Host, launch: Launch): Status {
   const { session, view, live, summaries, inbox } = host;
   const { state } = session;
-  const { title, visibility, parent, events, messages, turn, usage } = state;
+  const { title, visibility, parent, events, messages, usage } = state;
+  // What another installation left pending will never run here.
+  const { turn, queue } = session.foreign ? { turn: undefined, queue: [] } : state;
   const { lines, bytes } = view.current();
   const settings = settingsOf(host, launch);
   const { model, ...aboutModel } = describeModel(host, settings);
@@ -36,6 +38,7 @@ export function statusOf(host: Host, launch: Launch): Status {
     session: session.id,
     title,
     visibility,
+    readOnly: !session.journal.writable,
     parent,
     events,
     messages,
@@ -52,7 +55,7 @@ export function statusOf(host: Host, launch: Launch): Status {
     cwd: launch.cwd,
     settings: { ...settings, model, compactor: chosenCompactor(host, settings) },
     ...aboutModel,
-    queue: state.queue.map(({ input, seq, steer }) => ({ id: input, text: textOfInput(seq), steer })),
+    queue: queue.map(({ input, seq, steer }) => ({ id: input, text: textOfInput(seq), steer })),
     turn: turn && {
       started: turn.started,
       inputs: turn.inputs,

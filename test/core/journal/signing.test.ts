@@ -28,30 +28,30 @@ describe("signing", () => {
     expect(journal.length).to.equal(3);
   });
 
-  it("agrees with tweetnacl in both directions", () => {
+  it("agrees with tweetnacl in both directions", async () => {
     const bytes = fc.uint8Array({ minLength: 32, maxLength: 32 });
-    const property = fc.property(bytes, bytes, (seed, hash) => {
+    const property = fc.asyncProperty(bytes, bytes, async (seed, hash) => {
       const theirs = nacl.sign.keyPair.fromSeed(seed);
       const { session, writer } = keysOf(seed);
       expect(session).to.equal(hex(theirs.publicKey));
       expect(nacl.sign.detached.verify(hash, fromHex(signerOf(writer!)(hex(hash))), theirs.publicKey)).to.equal(true);
-      expect(verifierOf(session)(hex(hash), hex(nacl.sign.detached(hash, theirs.secretKey)))).to.equal(true);
+      expect(await verifierOf(session)(hex(hash), hex(nacl.sign.detached(hash, theirs.secretKey)))).to.equal(true);
     });
-    fc.assert(property, { seed: 1, numRuns: 4 });
+    await fc.assert(property, { seed: 1, numRuns: 4 });
   });
 
-  it("refuses a malleated signature, which tweetnacl accepts", () => {
+  it("refuses a malleated signature, which tweetnacl accepts", async () => {
     const event = JSON.parse(sample.split("\n")[0]!);
     const order = 2n ** 252n + 27742317777372353535851937790883648493n;
     const s = BigInt(`0x${hex(fromHex(event.sig.slice(64)).reverse())}`) + order;
     const malleated = event.sig.slice(0, 64) + hex(fromHex(s.toString(16).padStart(64, "0")).reverse());
     const hash = hashOf(event);
     expect(nacl.sign.detached.verify(fromHex(hash), fromHex(malleated), fromHex(event.session))).to.equal(true);
-    expect(verifierOf(event.session)(hash, event.sig)).to.equal(true);
-    expect(verifierOf(event.session)(hash, malleated)).to.equal(false);
+    expect(await verifierOf(event.session)(hash, event.sig)).to.equal(true);
+    expect(await verifierOf(event.session)(hash, malleated)).to.equal(false);
   });
 
-  it("refuses every key of small order, for which anyone can sign", () => {
+  it("refuses every key of small order, for which anyone can sign", async () => {
     const identity = `01${"00".repeat(31)}`;
     const keys = [
       identity,
@@ -68,9 +68,6 @@ describe("signing", () => {
     const forged = identity + "00".repeat(32);
     const hashes = Array.from({ length: 64 }, (_, at) => hex(Buffer.alloc(32, at)));
     for (const key of keys)
-      expect(
-        hashes.filter((hash) => verifierOf(key)(hash, forged)),
-        key,
-      ).to.deep.equal([]);
+      expect(await Promise.all(hashes.map((hash) => verifierOf(key)(hash, forged))), key).not.to.include(true);
   });
 });

@@ -1,0 +1,120 @@
+// A run of consecutive events as bytes. docs/journal.md gives the format.
+import { deflateRawSync, inflateRawSync } from "node:zlib";
+import { AnnalError, codeOf, messageOf } from "../errors.ts";
+import { byteLength, decodeText, formatCount } from "../text.ts";
+import { realWorld } from "../world.ts";
+import { hashOf, type JournalEvent } from "./event.ts";
+import type { Journal } from "./journal.ts";
+import type { SessionKeys } from "./keys.ts";
+import { type Sealer, sealerOf } from "./seal.ts";
+
+/** The first byte of a sealed pack. A public one starts with `{`, and its version is each event's `v`. */
+const PACK_VERSION = 1;
+const OPENING_BRACE = 0x7b;
+const NEWLINE = 0x0a;
+
+/** No pack is larger, sealed or unpacked. It holds the largest message, even with every character escaped. */
+export const MAX_PACK_BYTES = 64_000_000;
+
+export interface Pack {
+  /** The seq of its first event. */
+  first: number;
+  count: number;
+  /** The hash of its last event. */
+  head: string;
+  bytes: Uint8Array;
+}
+
+export interface PackOptions {
+  from?: number;
+  /** The seq after the last. By default, the journal's length when the first pack is asked for. */
+  until?: number;
+  /** Bounds the JSON lines, and so `bytes`. An event that is larger gets a pack of its own, which is over it too. */
+  maxBytes?: number;
+  /** Seals with this key in place of the session's own. */
+  key?: string;
+}
+
+/** Packs a range of events in order, in flat memory. It waits for them to be on disk, so no crash takes one back. */
+export async function* packsOf(journal: Journal, options: PackOptions = {}): AsyncGenerator<Pack> {
+  const { from = 0, maxBytes = 1_000_000, key = journal.keys.reader ?? journal.keys.local } = options;
+  const until = Math.min(options.until ?? Infinity, journal.length);
+  const sealer = key === undefined ? undefined : sealerOf(key, journal.world);
+  await journal.synced();
+
+  let run: { lines: string[]; size: number; last: JournalEvent } | undefined;
+  for await (const event of journal.scan(from, until)) {
+    const line = `${JSON.stringify(event)}\n`;
+    const size = byteLength(line);
+    if (run && run.size + size > maxBytes) {
+      yield packOf(run.lines, run.last, sealer);
+      run = undefined;
+    }
+    run ??= { lines: [], size: 0, last: event };
+    run.lines.push(line);
+    run.size += size;
+    run.last = event;
+  }
+  if (run) yield packOf(run.lines, run.last, sealer);
+}
+
+function packOf(lines: string[], last: JournalEvent, sealer: Sealer | undefined): Pack {
+  const clear = Buffer.from(lines.join(""));
+  const bytes = sealer
+    ? Buffer.concat([Buffer.of(PACK_VERSION), sealer.seal(deflateRawSync(clear, { level: 3 }))])
+    : clear;
+  return { first: last.seq + 1 - lines.length, count: lines.length, head: hashOf(last), bytes };
+}
+
+const badPack = (fault: string): AnnalError =>
+  new AnnalError("unverified", `A pack of events cannot be read: ${fault}.`);
+
+/**
+ * The values in a pack, not yet verified: hand them to `receive`. A pack's `first`, `count` and `head` are only a
+ * transport's word, so nothing here relies on them. Throws `unverified` or `newer-format`.
+ */
+export function* unpack(bytes: Uint8Array, keys: Pick<SessionKeys, "reader" | "local">): Generator {
+  if (bytes.length > MAX_PACK_BYTES) throw badPack(`it is over ${formatCount(MAX_PACK_BYTES)} bytes`);
+  const packed = Buffer.from(bytes.buffer, bytes.byteOffset, bytes.length);
+  const lines = packed[0] === OPENING_BRACE ? packed : inflate(unseal(packed, keys));
+  for (let start = 0; start < lines.length;) {
+    const end = lines.indexOf(NEWLINE, start);
+    if (end < 0) throw badPack("its last line is cut short");
+    yield parse(lines.subarray(start, end));
+    start = end + 1;
+  }
+}
+
+function unseal(packed: Buffer, { reader, local }: Pick<SessionKeys, "reader" | "local">): Buffer {
+  const version = packed[0] ?? 0;
+  if (version === 0 || version >= 0x20) throw badPack("it is not a pack");
+  if (version > PACK_VERSION) {
+    const message = `A pack is in format ${version}, and this Annal reads up to ${PACK_VERSION}; upgrade Annal.`;
+    throw new AnnalError("newer-format", message);
+  }
+  for (const key of [reader, local].filter((each) => each !== undefined)) {
+    try {
+      return sealerOf(key, realWorld).open(packed.subarray(1));
+    } catch {
+      // The other key may fit.
+    }
+  }
+  throw badPack((reader ?? local) ? "it was changed, or sealed with another key" : "it needs the session's reader key");
+}
+
+function inflate(deflated: Buffer): Buffer {
+  try {
+    return inflateRawSync(deflated, { maxOutputLength: MAX_PACK_BYTES });
+  } catch (error) {
+    const tooLarge = codeOf(error) === "ERR_BUFFER_TOO_LARGE";
+    throw badPack(tooLarge ? `it unpacks to over ${formatCount(MAX_PACK_BYTES)} bytes` : messageOf(error));
+  }
+}
+
+function parse(line: Buffer): unknown {
+  try {
+    return JSON.parse(decodeText(line, "A pack"));
+  } catch {
+    throw badPack("one of its lines is not JSON");
+  }
+}

@@ -1,0 +1,38 @@
+// What arrives from outside never acts: before this installation writes after it, it closes what was left open.
+import type { Journal } from "../journal/journal.ts";
+import { recordResult } from "./calls.ts";
+import type { Bodies } from "./events.ts";
+import { recordInterruption } from "./recovery.ts";
+import type { Session } from "./session.ts";
+
+/** The settings and providers that this installation chose for a session. */
+export type Choices = Bodies["session.adopted"];
+
+export const NO_CHOICES: Choices = { settings: {}, providers: [] };
+
+/** Present while the journal's end came from outside. It holds the choices from before that. */
+export const FOREIGN_KEY = "foreign";
+
+export function readSetAside(journal: Journal): Choices | undefined {
+  const sealed = journal.store.get(FOREIGN_KEY);
+  try {
+    return sealed && (JSON.parse(journal.sealer.open(sealed).toString()) as Choices);
+  } catch {
+    return NO_CHOICES;
+  }
+}
+
+export function writeSetAside(journal: Journal, choices: Choices | undefined): void {
+  journal.store.put(FOREIGN_KEY, choices && journal.sealer.seal(Buffer.from(JSON.stringify(choices))));
+}
+
+export function recordAdoption(session: Session, choices: Choices): void {
+  recordInterruption(session);
+  const { turn, queue } = session.state;
+  // Even one that had not started may have run since, where the session came from.
+  const text = "The session was copied before this call had a result, so its outcome is unknown.";
+  for (const { call } of turn?.calls ?? []) recordResult(session, session.message(call), "unknown", { text });
+  if (turn) session.append("turn.ended", { outcome: "cancelled", inputs: turn.inputs });
+  for (const { input } of queue) session.append("input.withdrawn", { input });
+  session.append("session.adopted", choices);
+}

@@ -1,0 +1,168 @@
+// A session that is built from outside events, out of sight, and appears only when it is whole.
+import { readdirSync } from "node:fs";
+import { rm } from "node:fs/promises";
+import { join } from "node:path";
+import { AnnalError } from "../errors.ts";
+import { readJson, statOf, writeJson } from "../files.ts";
+import type { Home } from "../home.ts";
+import { Journal } from "../journal/journal.ts";
+import { areKeysOf, createKeys, mergeKeys, type SessionKeys } from "../journal/keys.ts";
+import { batchesOf, verificationFailure } from "../journal/verify.ts";
+import { type Choices, NO_CHOICES } from "./adoption.ts";
+import type { Bodies } from "./events.ts";
+import { projectionHash } from "./fold.ts";
+import { type Offered, receive } from "./receive.ts";
+import { Session } from "./session.ts";
+
+const ABANDONED_AFTER_MS = 7 * 24 * 3_600_000;
+
+export interface ArrivalOptions {
+  /** The project that `annal list` shows for it. */
+  project?: string;
+  /** Goes on from what an earlier attempt with `resume` received. One process at a time can. */
+  resume?: boolean;
+  /** For a session that replaces one here: that one's `choices`. */
+  choices?: Choices;
+}
+
+/** What the source said of the whole. */
+export interface Expected {
+  head?: string;
+  projection?: string;
+}
+
+/** End it with `commit`, `replace` or `close`. */
+export class Arrival {
+  /** What has been received so far, to read from. It is missing until event 0 has come. */
+  session: Session | undefined;
+
+  private constructor(
+    private readonly home: Home,
+    private readonly directory: string,
+    private readonly keys: SessionKeys,
+    private readonly options: ArrivalOptions,
+  ) {}
+
+  /** Without a reader key, a sealed session is stored under a new local one. Keys that the home has are kept. */
+  static async begin(home: Home, given: SessionKeys, options: ArrivalOptions = {}): Promise<Arrival> {
+    if (!/^[0-9a-f]{64}$/.test(given.session) || !areKeysOf(given.session, given)) {
+      throw new AnnalError("unverified", "The keys that came with this session are not its own.");
+    }
+    const incoming = join(home.path, "incoming");
+    await removeAbandoned(incoming);
+    const attempt = options.resume ? "resumable" : home.world.random(8).toString("hex");
+    const keys = mergeKeys(home.findKeys(given.session), given);
+    const arrival = new Arrival(home, join(incoming, `${given.session}.${attempt}`), keys, options);
+    if (options.resume) await arrival.reopen();
+    return arrival;
+  }
+
+  /** A new session of this installation's own, with its event 0, for the caller to append to. */
+  static async create(home: Home, project: string | undefined, body: Bodies["session.created"]): Promise<Arrival> {
+    const arrival = await Arrival.begin(home, createKeys(body.visibility, home.world), { project });
+    (await arrival.prepare(body.visibility)).append("session.created", body);
+    return arrival;
+  }
+
+  /** The seq of the next event that it needs. */
+  get length(): number {
+    return this.session?.journal.length ?? 0;
+  }
+
+  /** As `receive` does for an open session. */
+  async receive(offered: Offered): Promise<number> {
+    if (this.session) return receive(this.session, offered);
+    const batches = batchesOf(offered);
+    const { value: first } = await batches.next();
+    if (!first) return 0;
+    async function* all(): AsyncGenerator {
+      yield* first!;
+      for await (const batch of batches) yield* batch;
+    }
+    const session = await this.prepare((first[0] as { body?: { visibility?: unknown } } | null)?.body?.visibility);
+    session.markForeign(this.options.choices ?? NO_CHOICES);
+    try {
+      return await receive(session, all());
+    } finally {
+      // The keys were chosen on the word of an event that has now been refused.
+      if (this.length === 0) await this.discard();
+    }
+  }
+
+  /** Throws `unverified` unless what was received ends as expected. */
+  check({ head, projection }: Expected = {}): Session {
+    const { session, length } = this;
+    if (!session) throw verificationFailure(0, "there are no events");
+    if (head !== undefined && head !== session.state.head) {
+      throw verificationFailure(length, `the chain ends after event ${length - 1}, and not at the stated head`);
+    }
+    if (projection !== undefined && projection !== projectionHash(session.state)) {
+      throw verificationFailure(length - 1, "the events do not fold to the stated projection hash");
+    }
+    return session;
+  }
+
+  /** Makes the session appear, closed. The home must not have it yet. */
+  async commit(expected?: Expected): Promise<void> {
+    await this.home.install(this.directory, await this.finish(expected));
+  }
+
+  /** Puts it in place of the home's copy, which nobody may have open. Returns the folder that now has the old files. */
+  async replace(expected?: Expected): Promise<string> {
+    return this.home.replace(this.directory, await this.finish(expected));
+  }
+
+  /** Safe at any time. Unless it can be resumed, what was not committed is removed. */
+  async close(): Promise<void> {
+    await (this.options.resume ? this.session?.close() : this.discard());
+  }
+
+  /** Forgets what was received. It can then begin again from event 0. */
+  async discard(): Promise<void> {
+    await this.session?.close();
+    this.session = undefined;
+    await rm(this.directory, { recursive: true, force: true });
+  }
+
+  private async finish(expected: Expected | undefined): Promise<SessionKeys> {
+    const session = this.check(expected);
+    await session.close();
+    if (session.journal.failure) throw session.journal.failure;
+    return session.journal.keys;
+  }
+
+  private async prepare(visibility: unknown): Promise<Session> {
+    const { world } = this.home;
+    const { session, writer, reader, local } = this.keys;
+    const needsLocal = visibility !== "public" && reader === undefined && local === undefined;
+    const keys = needsLocal ? { ...this.keys, local: world.random(32).toString("hex") } : this.keys;
+    const journal = await Journal.create(this.directory, visibility === "public" ? { session, writer } : keys, world);
+    this.session = Session.empty(journal, this.options.project);
+    await writeJson(join(this.directory, "keys.json"), { ...journal.keys, writer: undefined });
+    return this.session;
+  }
+
+  private async reopen(): Promise<void> {
+    try {
+      const earlier = readJson<SessionKeys>(join(this.directory, "keys.json"));
+      if (!earlier) return await this.discard();
+      const keys = mergeKeys(earlier, this.keys);
+      const isPublic = (earlier.reader ?? earlier.local) === undefined;
+      const { session, writer } = keys;
+      const journal = await Journal.open(this.directory, isPublic ? { session, writer } : keys, this.home.world);
+      this.session = await Session.open(journal, { project: this.options.project });
+    } catch (error) {
+      if (error instanceof AnnalError && error.code === "locked") {
+        throw new AnnalError("locked", "Another Annal process is receiving this session; wait for it to finish.");
+      }
+      await this.discard();
+    }
+  }
+}
+
+async function removeAbandoned(incoming: string): Promise<void> {
+  for (const name of statOf(incoming) ? readdirSync(incoming) : []) {
+    const age = Date.now() - (statOf(join(incoming, name))?.mtimeMs ?? Infinity);
+    if (age > ABANDONED_AFTER_MS) await rm(join(incoming, name), { recursive: true, force: true });
+  }
+}
