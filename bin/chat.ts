@@ -1,6 +1,7 @@
 // Opens the chat, on the full screen or in line mode.
-import { trustProject } from "../core/index.ts";
+import { secretsOf, trustProject } from "../core/index.ts";
 import type { Workspace } from "../tui/workspace.ts";
+import { accountsOf } from "./accounts.ts";
 import { whenStopped } from "./exit.ts";
 import type { Invocation } from "./invocation.ts";
 import { confirm, tell } from "./output.ts";
@@ -19,11 +20,14 @@ async function offerTrust(invocation: Invocation): Promise<void> {
 
 async function workspaceOf(invocation: Invocation): Promise<Workspace> {
   const { home, project, cwd } = invocation;
+  const setup = await invocation.setup();
   return {
     home: home.path,
     project,
     cwd,
-    preferences: (await invocation.setup()).config.ui,
+    preferences: setup.config.ui,
+    accounts: accountsOf(setup),
+    mask: (text) => setup.registry.masker(secretsOf(setup))(text),
     list: () => home.list(),
     find: (match) => home.find(match),
     open: (session) => invocation.open(session),

@@ -1,8 +1,10 @@
 import yargs, { type Argv } from "yargs";
 import { AnnalError, MODES, REASONING_LEVELS } from "../core/index.ts";
+import { auth, login, logout, models, usage as usageCommand } from "./commands/accounts.ts";
 import { runBridge } from "./commands/bridge.ts";
 import { chat } from "./commands/chat.ts";
 import type { CliCommand } from "./commands/command.ts";
+import { config } from "./commands/config.ts";
 import { exportSession } from "./commands/export.ts";
 import { importHistory } from "./commands/import.ts";
 import { inspect, verify } from "./commands/journal.ts";
@@ -28,6 +30,12 @@ const COMMANDS: CliCommand[] = [
   verify,
   exportSession,
   importHistory,
+  usageCommand,
+  config,
+  models,
+  login,
+  logout,
+  auth,
   trust,
   plugins,
   tools,

@@ -1,17 +1,19 @@
 // The screen: it hands input to the focused pane, and draws a frame when something has changed.
 import { type Client, messageOf, type Notice } from "../core/index.ts";
+import type { Dialog } from "./accounts.ts";
 import { ACTIONS, OVER_POPUP } from "./actions.ts";
 import { SPINNER_MS } from "./chat/activity.ts";
 import type { ChatPane } from "./chat/chat-pane.ts";
 import { Chats } from "./chats.ts";
-import { CommandRegistry, parseLine } from "./commands/registry.ts";
+import { CommandRegistry, type Offer, parseLine } from "./commands/registry.ts";
 import { FileFinder } from "./composer/files.ts";
 import { History } from "./composer/history.ts";
 import { composeFrame } from "./frame.ts";
 import { KeyReader } from "./key-reader.ts";
 import { type Action, Keymap, type Scope } from "./keys.ts";
+import { LoginPane } from "./panes/login.ts";
 import { Pager } from "./panes/pager.ts";
-import type { Hint, Ui } from "./panes/pane.ts";
+import type { Hint, Pane, Ui } from "./panes/pane.ts";
 import { type Option, Picker } from "./panes/picker.ts";
 import { SessionsPane } from "./panes/sessions.ts";
 import { describeKeys, splitOptions, themeOptions } from "./popups.ts";
@@ -47,6 +49,7 @@ export class App implements Ui {
   private leaving = false;
   private nextFrame: { timer: NodeJS.Timeout; at: number } | undefined;
   private lastFrameAt = 0;
+  private drawnPopup: Pane | undefined;
 
   constructor(readonly workspace: Workspace) {
     const { home, project, cwd, preferences } = workspace;
@@ -127,9 +130,9 @@ export class App implements Ui {
     this.windows.popup = { pane: new Pager(this, title, { text, format: "text" }), size: "large" };
   }
 
-  pick(title: string, options: Option[]): void {
+  pick(title: string, options: Option[], other?: (typed: string) => Option): void {
     this.windows.popup = {
-      pane: new Picker(this, title, options, () => (this.windows.popup = undefined)),
+      pane: new Picker(this, title, options, () => (this.windows.popup = undefined), other),
       size: "small",
     };
   }
@@ -157,13 +160,23 @@ export class App implements Ui {
 
   async enter(pane: ChatPane, line: string): Promise<void> {
     const { client, transcript } = pane.feed;
+    const show = (output: string | void): void => {
+      if (parseLine(line).type === "command") pane.feed.refresh();
+      if (!output) return;
+      if (output.split("\n").length > NOTE_LINES || output.length > 120 * NOTE_LINES) this.showText(line, output);
+      else transcript.note({ level: "info", text: output });
+    };
+    const optionOf = (offer: Offer): Option => ({ ...offer, choose: () => this.attempt(offer.run().then(show)) });
     const output = await this.commands.enter(line, {
       client,
       workspace: this.workspace,
       commands: this.commands,
       switchTo: (session) => this.switchTo(session),
       quit: () => this.attempt(this.quitWhenDone()),
+      converse: (title, work) => this.converse(title, work),
       screen: {
+        offer: (title, offers, other) =>
+          this.pick(title, offers.map(optionOf), other && ((typed) => optionOf(other(typed)))),
         perform: (action) => this.performOnChat(action),
         describeKeys: () => describeKeys(this.keymap),
         split: (direction, session) => this.split(direction, session),
@@ -173,10 +186,7 @@ export class App implements Ui {
         copy: (text) => this.terminal.copy(text),
       },
     });
-    if (parseLine(line).type === "command") pane.feed.refresh();
-    if (!output) return;
-    if (output.split("\n").length > NOTE_LINES || output.length > 120 * NOTE_LINES) this.showText(line, output);
-    else transcript.note({ level: "info", text: output });
+    show(output);
   }
 
   /** For an action that was chosen from a list, whichever pane has the focus. */
@@ -188,6 +198,17 @@ export class App implements Ui {
     this.leaving = true;
     await Promise.all(this.chats.all.map(({ client }) => client.idle()));
     this.quitNow();
+  }
+
+  private async converse<Result>(title: string, work: (dialog: Dialog) => Promise<Result>): Promise<Result> {
+    const pane = new LoginPane(this, title, (text) => this.terminal.copy(text));
+    this.windows.popup = { pane, size: "small" };
+    this.draw();
+    try {
+      return await work(pane);
+    } finally {
+      if (this.windows.popup?.pane === pane) this.windows.popup = undefined;
+    }
   }
 
   private async switchTo(session: SessionChoice): Promise<void> {
@@ -261,6 +282,8 @@ export class App implements Ui {
   private draw(): void {
     clearTimeout(this.nextFrame?.timer);
     this.nextFrame = undefined;
+    if (this.drawnPopup !== this.windows.popup?.pane) this.drawnPopup?.dismissed?.();
+    this.drawnPopup = this.windows.popup?.pane;
     if (!this.terminal.active) return;
     const { screen } = this.terminal;
     const { shown, all } = this.chats;

@@ -1,4 +1,5 @@
 import type { Client, Config, SessionInfo } from "../core/index.ts";
+import type { Accounts } from "./accounts.ts";
 
 /** What an interface knows beyond its clients: where it runs, and how to get a client for another session. */
 export interface Workspace {
@@ -7,6 +8,9 @@ export interface Workspace {
   project: string;
   cwd: string;
   preferences: Config["ui"];
+  accounts: Accounts;
+  /** Hides every credential that Annal knows. */
+  mask(text: string): string;
   list(): SessionInfo[];
   /** A session's id, by its start or the title. */
   find(match: string): string;

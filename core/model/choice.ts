@@ -18,6 +18,9 @@ export interface Model {
   describe(): Promise<ModelInfo>;
 }
 
+/** Without a session, the choice is that of a new chat. */
+type Chooser = Setup & Partial<Pick<Runtime, "session">>;
+
 function cannotChoose(message: string): AnnalError {
   return Object.assign(new AnnalError("usage", message), { fault: "lasting" });
 }
@@ -69,13 +72,13 @@ export function corrected<Info extends Partial<ModelInfo>>(
  * With no model named, a chat stays with a provider that it has used: a key that merely appears in the environment
  * never draws it to another. A new chat takes the only provider with a credential, or else the only one signed in to.
  */
-export function chosenModel(runtime: Runtime, settings: Settings): Model {
+export function chosenModel(runtime: Chooser, settings: Settings): Model {
   if (settings.model) return findModel(runtime, settings.model);
   const routes = routesOf(runtime);
   const candidates = [...routes.values()].filter(({ name, provider }) => name === provider.name && provider.defaults);
   const ready = candidates.filter((route) => route.isReady);
   const real = ready.filter(({ provider }) => !provider.standIn);
-  const used = runtime.session.choices.providers.filter((name) => !routes.get(name)?.provider.standIn);
+  const used = (runtime.session?.choices.providers ?? []).filter((name) => !routes.get(name)?.provider.standIn);
   const usedAndReady = used.map((name) => real.find((route) => route.name === name)).find(Boolean);
   const signedIn = real.length > 1 ? real.filter((route) => route.isSignedIn) : real;
   const route = real.length === 0 ? ready[0] : used.length > 0 ? usedAndReady : signedIn.length === 1 && signedIn[0];
@@ -88,7 +91,7 @@ export function chosenModel(runtime: Runtime, settings: Settings): Model {
 }
 
 /** Unless one is chosen, summaries stay with the agent's own provider. */
-export function chosenCompactor(runtime: Runtime, settings: Settings): string {
+export function chosenCompactor(runtime: Chooser, settings: Settings): string {
   if (settings.compactor) return settings.compactor;
   const route = quietly(() => chosenModel(runtime, settings).route);
   const id = route?.defaults.compactor;

@@ -115,6 +115,11 @@ export async function readConfig(
   }
 }
 
+/** What these values would give as the only configuration. Throws if they are wrong. */
+export async function checkConfig(values: unknown): Promise<Config> {
+  return applyConfig(DEFAULT_CONFIG, (await import("./config-schema.ts")).parseConfig(values));
+}
+
 function inDirectory<Result>(directory: string, action: () => Result): Result {
   const before = process.cwd();
   process.chdir(directory);

@@ -81,6 +81,8 @@ export interface Status extends Live {
   summaries: { running: number; failure?: string };
   cwd: string;
   settings: Settings & { model: string; compactor: string };
+  /** Those of them that were set in this session. */
+  saved: Partial<Settings>;
   /** Why the model is `none`, if it is. */
   noModel?: string;
   /** The model is a stand-in, such as the demo. */

@@ -54,6 +54,7 @@ export function statusOf(host: Host, launch: Launch): Status {
     },
     cwd: launch.cwd,
     settings: { ...settings, model, compactor: chosenCompactor(host, settings) },
+    saved: session.choices.settings,
     ...aboutModel,
     queue: queue.map(({ input, seq, steer }) => ({ id: input, text: textOfInput(seq), steer })),
     turn: turn && {

@@ -10,7 +10,7 @@ const HELP = `${LABEL} I am an offline stand-in, not a language model. These req
 - \`run git status\`, \`write notes.txt Some text\`
 - \`zoom 0 1\` opens the first message; \`call TOOL {"a": 1}\` tries any tool
 
-To connect a real model, set \`ANTHROPIC_API_KEY\` and start Annal again.`;
+To connect a real model, type \`/login\` in the chat, or set a key such as \`ANTHROPIC_API_KEY\` and start again.`;
 
 interface Wish {
   name: string;

@@ -58,7 +58,7 @@ export function activityRows(status: Status, thought: string, width: number, { l
 }
 
 export function greetingRows(
-  { standIn, settings, cwd }: Status,
+  { standIn, noModel, settings, cwd }: Status,
   width: number,
   { look: { theme }, keymap }: Ui,
 ): Row[] {
@@ -72,9 +72,13 @@ export function greetingRows(
     span("read README.md", theme.code),
     span(" or "),
     span("run git status", theme.code),
-    span(". For a real one, set ANTHROPIC_API_KEY and start again."),
+    span(". For a real one, type "),
+    span("/login", theme.code),
+    span(", or set a key such as ANTHROPIC_API_KEY."),
   ];
-  const ready = [span(`Say what you want done, and ${settings.model} works on it here.`)];
+  const ready = [
+    noModel ? span(noModel, theme.accent) : span(`Say what you want done, and ${settings.model} works on it here.`),
+  ];
   return [
     [],
     fit([span("Annal  ", BOLD), span(cwd.split("/").slice(-2).join("/"), theme.muted)], width),

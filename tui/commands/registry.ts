@@ -1,11 +1,13 @@
 // The one list of slash commands, behind help, completion, the palette and line mode.
 import { AnnalError, type Client } from "../../core/index.ts";
+import type { Dialog } from "../accounts.ts";
 import type { Action } from "../keys.ts";
 import { table } from "../reports.ts";
 import type { ThemeName } from "../theme.ts";
 import type { SessionChoice, Workspace } from "../workspace.ts";
 import { INTERFACE_COMMANDS } from "./interface.ts";
 import { MEMORY_COMMANDS } from "./memory.ts";
+import { MODEL_COMMANDS } from "./models.ts";
 import { SESSION_COMMANDS } from "./sessions.ts";
 import { TURN_COMMANDS } from "./turn.ts";
 
@@ -33,11 +35,23 @@ export interface CommandContext {
   switchTo(session: SessionChoice): Promise<void>;
   /** Once the accepted work is done. */
   quit(): void;
+  /** Runs `work` with a dialog whose answers never reach the chat or its history. */
+  converse<Result>(title: string, work: (dialog: Dialog) => Promise<Result>): Promise<Result>;
   /** Missing in line mode. */
   screen?: ScreenContext;
 }
 
+export interface Offer {
+  label: string;
+  detail?: string;
+  key?: string;
+  /** What it returns is shown to the user. */
+  run(): Promise<string | void>;
+}
+
 export interface ScreenContext {
+  /** A searchable list. `other` makes an offer of what was typed, when nothing matches. */
+  offer(title: string, offers: Offer[], other?: (typed: string) => Offer): void;
   perform(action: Action): void;
   describeKeys(): string;
   split(direction: "right" | "below", session?: string): Promise<void>;
@@ -52,6 +66,7 @@ export const BUILT_IN_COMMANDS: SlashCommand[] = [
   ...INTERFACE_COMMANDS,
   ...MEMORY_COMMANDS,
   ...TURN_COMMANDS,
+  ...MODEL_COMMANDS,
   ...SESSION_COMMANDS,
 ];
 
@@ -109,4 +124,4 @@ export class CommandRegistry {
 }
 
 /** What people type out of habit. */
-const ALIASES: Record<string, string> = { exit: "quit", q: "quit", resume: "sessions" };
+const ALIASES: Record<string, string> = { exit: "quit", q: "quit", resume: "sessions", cost: "usage" };

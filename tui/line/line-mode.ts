@@ -1,10 +1,11 @@
 // The chat as lines in and lines out, for a plain terminal, a pipe or a script.
-import { createInterface, type Interface } from "node:readline";
 import { AnnalError, type Client, messageOf, type Question } from "../../core/index.ts";
 import { CommandRegistry, parseLine } from "../commands/registry.ts";
 import { plural, titleOf } from "../reports.ts";
 import { sanitize } from "../text/sanitize.ts";
 import { adopt, openChoice, type SessionChoice, type Workspace } from "../workspace.ts";
+import { lineDialog } from "./dialog.ts";
+import { Lines } from "./lines.ts";
 import { DEMO_NOTICE, Printer } from "./printer.ts";
 import { describeQuestion, onEachQuestion, parseAnswer } from "./questions.ts";
 
@@ -22,7 +23,7 @@ class LineMode {
   private quitting = false;
   private failed = false;
   private prompting = false;
-  private lines: Interface | undefined;
+  private lines!: Lines;
 
   constructor(
     private client: Client,
@@ -44,21 +45,20 @@ class LineMode {
     if (this.failed && !this.interactive) process.exitCode = 1;
   }
 
-  /** The terminal does the editing, so replies can stream past a half-typed line without tearing it apart. */
   private async readLines(): Promise<void> {
-    const lines = createInterface({ input: process.stdin, terminal: false, crlfDelay: Infinity });
-    this.lines = lines;
-    let taken = Promise.resolve();
-    lines.on("line", (typed) => {
-      const line = typed.replace(/^\ufeff/, "");
-      // Lines before it may be waiting for the very turn that it is to end.
-      if (line.trim() === "/cancel") void this.client.cancel().then(({ cancelled }) => cancelled || enqueue(line));
-      else enqueue(line);
+    // Lines before a /cancel may be waiting for the very turn that it is to end.
+    this.lines = new Lines((line) => {
+      if (line.trim() !== "/cancel") return false;
+      void this.client.cancel().then(({ cancelled }) => cancelled || this.lines.add(line));
+      return true;
     });
-    const enqueue = (line: string): void => void (taken = taken.then(() => this.take(line)));
     void this.prompt();
-    await new Promise((resolve) => lines.once("close", resolve));
-    await taken;
+    while (!this.quitting) {
+      const line = await this.lines.next();
+      if (line === undefined) return;
+      await this.take(line);
+    }
+    this.lines.close();
   }
 
   private async attach(client: Client): Promise<void> {
@@ -81,18 +81,19 @@ class LineMode {
       `Session ${titleOf(status)}, ${plural(status.messages, "message")}, ${status.settings.model}. /help lists the commands.`,
     );
     if (status.standIn) tell(DEMO_NOTICE);
+    if (status.noModel) tell(status.noModel);
     await this.commands.loadFromPlugins(client);
     await client.attend({ attended: true });
     await client.start({ summaries: "eager" });
   }
 
   private async take(line: string): Promise<void> {
-    if (this.quitting) return;
     const parsed = parseLine(line);
     const waits =
       parsed.type === "command" ? !["quit", "exit", "cancel"].includes(parsed.name) : ANSWER_WORDS.test(line.trim());
     if (waits && !this.interactive) await this.idleOrAsked();
     try {
+      if (line.includes("\ufffd")) tell("That line held bytes that are not UTF-8; they are sent as \ufffd.");
       const answer = this.question && parseAnswer(this.question, line);
       if (answer) await this.client.answer({ question: this.question!.id, ...answer });
       else if (line.trim()) await this.enter(line);
@@ -105,15 +106,12 @@ class LineMode {
 
   private async enter(line: string): Promise<void> {
     const { client, workspace, commands } = this;
-    const quit = (): void => {
-      this.quitting = true;
-      this.lines?.close();
-    };
     const output = await commands.enter(line, {
       client,
       workspace,
       commands,
-      quit,
+      quit: () => (this.quitting = true),
+      converse: (_title, work) => work(lineDialog(this.lines)),
       switchTo: (session) => this.switchTo(session),
     });
     if (output) print(`${output}\n`);

@@ -2,7 +2,7 @@ import { type Activity, type Message, type Notification, toMessage } from "../..
 import { excerpt, subjectOf } from "../reports.ts";
 
 export const DEMO_NOTICE =
-  "This is the offline demo, not a language model. To connect one, set ANTHROPIC_API_KEY and start Annal again.";
+  "This is the offline demo, not a language model. To connect one, run `annal login`, or set a key such as ANTHROPIC_API_KEY.";
 
 export interface Sinks {
   /** Gets whole lines. */

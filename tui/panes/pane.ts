@@ -25,6 +25,8 @@ export interface Pane {
   scroll(rows: number): void;
   /** The rows that would show all of it. A popup is no taller. */
   heightAt?(width: number): number;
+  /** A popup hears that it has left the screen. */
+  dismissed?(): void;
   /** The most useful first, since the last give way on a narrow terminal. */
   hints(): Hint[];
 }

@@ -33,6 +33,8 @@ export class Picker implements Pane {
     private readonly title: string,
     private readonly options: Option[],
     private readonly close: () => void,
+    /** Makes an option of what was typed, when nothing matches. */
+    private readonly other?: (typed: string) => Option,
   ) {
     this.shown = options;
   }
@@ -47,7 +49,7 @@ export class Picker implements Pane {
     );
     const rows = visible.map(({ item: { label, detail, key }, selected }) => {
       const left = detail
-        ? [...pad([span(label)], Math.min(18, labelWidth)), span(`  ${detail}`, theme.muted)]
+        ? [...pad([span(label)], Math.min(Math.floor(width / 2), labelWidth)), span(`  ${detail}`, theme.muted)]
         : [span(label)];
       return selectedRow(spread(left, key ? [span(key, theme.user)] : [], width), width, selected, theme);
     });
@@ -87,6 +89,7 @@ export class Picker implements Pane {
 
   private filter(): void {
     this.shown = search(this.options, this.query.value, ({ label, detail = "" }) => [label, detail]);
+    if (this.shown.length === 0 && this.other) this.shown = [this.other(this.query.value.trim())];
     this.selection = new Selection();
   }
 }

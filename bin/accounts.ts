@@ -1,0 +1,166 @@
+// Signing in and out, and the models that this installation knows.
+import { join } from "node:path";
+import {
+  AnnalError,
+  corrected,
+  explain,
+  findRoute,
+  messageOf,
+  quietly,
+  readJson,
+  routesOf,
+  writeJson,
+} from "../core/index.ts";
+import type { LoginDialog, Route, Setup } from "../core/index.ts";
+import type { AccountInfo, Accounts, Dialog, ModelEntry } from "../tui/accounts.ts";
+
+const DISCOVERY_MS = 10_000;
+const MAX_KEY_LENGTH = 16_384;
+
+const SUBSCRIPTION_NAME = /^(?:claude\b|anthropic[-_ ](?:subscription|oauth|pro|max)$)/i;
+const SUBSCRIPTION_TOKEN = /^sk-ant-o[ar]t/;
+export const NO_CLAUDE_SUBSCRIPTION =
+  "Anthropic does not allow other apps to sign in with a Claude subscription; store an API key with `annal login anthropic`.";
+
+function infoOf(route: Route): AccountInfo {
+  const { name, title, provider, keyVariable, keyVariables, isSignedIn, takesKey } = route;
+  const login = provider.login ? "browser" : takesKey ? "key" : "none";
+  const needsNone = login === "none" ? !provider.ready || route.isReady : provider.access?.keyOptional === true;
+  const source = keyVariable ? "environment" : isSignedIn ? "stored" : needsNone ? "not-needed" : "missing";
+  return {
+    name,
+    provider: provider.name,
+    title,
+    ready: source !== "missing",
+    source,
+    variable: keyVariable ?? keyVariables[0],
+    stored: isSignedIn,
+    label: quietly(() => route.account().stored()?.label),
+    login,
+    defaultModel: route.defaults.agent && `${name}/${route.defaults.agent}`,
+  };
+}
+
+const discoveredFile = (setup: Setup): string => join(setup.home.path, "models.json");
+
+/** Only a cache, so a broken one is passed over. */
+function readDiscovered(setup: Setup): Map<string, string[]> {
+  const entries = Object.entries(quietly(() => readJson<object>(discoveredFile(setup))) ?? {});
+  return new Map(entries.filter(([, ids]) => Array.isArray(ids)));
+}
+
+function modelsOf(setup: Setup, route: Route, discovered: string[] = []): ModelEntry[] {
+  const { name, provider, profile, defaults } = route;
+  const { ready, source: credential } = infoOf(route);
+  const configured = Object.keys(setup.config.models).filter((model) => model.startsWith(`${name}/`));
+  // Another endpoint need not have the provider's own models.
+  const known = profile?.endpoint && name !== provider.name ? [] : Object.keys(provider.models ?? {});
+  const ids = [defaults.agent, ...known, ...configured.map((model) => model.slice(name.length + 1)), ...discovered];
+  return [...new Set(ids.flatMap((id) => id ?? []))].map((id) => {
+    const { window, price, reasoning } = corrected(setup, route, id, { ...provider.models?.[id] });
+    return { model: `${name}/${id}`, provider: name, ready, credential, window, price, reasoning };
+  });
+}
+
+async function discover(setup: Setup, route: Route): Promise<void> {
+  if (!route.provider.discover) return;
+  const signal = AbortSignal.timeout(DISCOVERY_MS);
+  try {
+    const ids = await route.provider.discover(route.account(), signal);
+    await writeJson(discoveredFile(setup), Object.fromEntries(readDiscovered(setup).set(route.name, ids.map(String))));
+  } catch (error) {
+    if (!signal.aborted) throw explain(error, route, "its list of models");
+    throw new AnnalError(
+      "not-found",
+      `${route.title} did not list its models in time; check ${route.endpointSetting}.`,
+    );
+  }
+}
+
+/** People paste keys with quotes, or as a line of a .env file. */
+function keyIn(typed: string | undefined): string {
+  const key = typed
+    ?.trim()
+    .replace(/^(?:export +)?[A-Z][A-Z0-9_]*_(?:KEY|TOKEN) *= */, "")
+    .replace(/^(["'])(.*)\1$/, "$2");
+  if (!key) throw new AnnalError("input", "No key was given, so nothing was stored.");
+  if (SUBSCRIPTION_TOKEN.test(key)) throw new AnnalError("input", NO_CLAUDE_SUBSCRIPTION);
+  if (key.length <= MAX_KEY_LENGTH && /^[!-~]+$/.test(key)) return key;
+  throw new AnnalError(
+    "input",
+    "That holds a space or another character that no key has, or is too long; copy the key again.",
+  );
+}
+
+function hasBrowser(): boolean {
+  const { SSH_CONNECTION, DISPLAY, WAYLAND_DISPLAY, BROWSER } = process.env;
+  return !SSH_CONNECTION && Boolean(process.platform === "darwin" || DISPLAY || WAYLAND_DISPLAY || BROWSER);
+}
+
+function withBrowser(dialog: Dialog): LoginDialog {
+  return {
+    signal: dialog.signal,
+    show: (text) => dialog.show(text),
+    ask: (question, signal) => dialog.ask(question, signal),
+    open(url) {
+      const opens = hasBrowser() && /^https?:/.test(url);
+      dialog.address(url, opens);
+      // The address is on the screen, should no browser start.
+      if (opens) import("open").then(({ default: open }) => open(url)).catch(() => {});
+    },
+  };
+}
+
+async function signIn(setup: Setup, name: string, dialog: Dialog): Promise<string> {
+  if (SUBSCRIPTION_NAME.test(name) && !routesOf(setup).has(name)) throw new AnnalError("usage", NO_CLAUDE_SUBSCRIPTION);
+  const route = findRoute(setup, name);
+  const { provider, title, keyVariable } = route;
+  // A corrupt file is reported before anything is typed.
+  setup.credentials.all();
+  if (provider.login) {
+    await provider.login(route.account(), withBrowser(dialog)).catch((error: unknown) => {
+      throw dialog.signal.aborted
+        ? new AnnalError("closed", "The login was given up.")
+        : explain(error, route, "the login");
+    });
+    const { label } = infoOf(route);
+    return `Signed in to ${title}${label ? ` as ${label}` : ""}.`;
+  }
+  if (!route.takesKey) throw new AnnalError("usage", `${title} needs no login; choose it with --model or /provider.`);
+  if (provider.access?.keyPage && !route.profile?.endpoint) dialog.show(`Keys are made at ${provider.access.keyPage}`);
+  const key = keyIn(await dialog.ask(`API key for ${title} (not shown):`));
+  await setup.credentials.update(route.storedAs, () => ({ secrets: { key } }));
+  return `The key for ${title} is stored.${keyVariable ? ` While ${keyVariable} is set, that is used instead.` : ""}`;
+}
+
+async function signOut(setup: Setup, name: string): Promise<string> {
+  const { credentials } = setup;
+  // The login of a profile or plugin that is gone can still be removed.
+  const route = credentials.all().has(name) ? routesOf(setup).get(name) : findRoute(setup, name);
+  const still = route?.keyVariable ? ` ${route.keyVariable} is still set, and in use.` : "";
+  if (route && !route.isSignedIn) return `No login to ${route.title} is stored.${still}`;
+  let notRevoked = "";
+  try {
+    await route?.provider.logout?.(route.account());
+  } catch (error) {
+    notRevoked = ` It could not be revoked at the provider: ${messageOf(explain(error, route!, "the login"))}`;
+  }
+  await credentials.update(route?.storedAs ?? name, (old) => old?.details && { secrets: {}, details: old.details });
+  return `The login to ${route?.title ?? name} is removed.${notRevoked}${still}`;
+}
+
+export function accountsOf(setup: Setup): Accounts {
+  const routes = (): Route[] => [...routesOf(setup).values()];
+  return {
+    list: () => routes().map(infoOf),
+    models() {
+      const discovered = readDiscovered(setup);
+      const rank = (route: Route): number => (route.provider.standIn ? 2 : Number(!infoOf(route).ready));
+      const ordered = routes().toSorted((a, b) => rank(a) - rank(b));
+      return ordered.flatMap((route) => modelsOf(setup, route, discovered.get(route.name)));
+    },
+    discover: (name) => discover(setup, findRoute(setup, name)),
+    login: (name, dialog) => signIn(setup, name, dialog),
+    logout: (name) => signOut(setup, name),
+  };
+}

@@ -1,0 +1,14 @@
+import type { Dialog } from "../accounts.ts";
+import { sanitize } from "../text/sanitize.ts";
+import type { Lines } from "./lines.ts";
+
+/** A login's dialog on standard input and standard error. */
+export function lineDialog(lines: Lines, signal = new AbortController().signal): Dialog {
+  const show = (text: string): void => void process.stderr.write(`${sanitize(text)}\n`);
+  return {
+    signal,
+    show,
+    address: (url, opened) => show(`${opened ? "Your browser has opened" : "Open"} this address:\n\n${url}\n`),
+    ask: (question, takenBack) => lines.askHidden(sanitize(question), takenBack),
+  };
+}
