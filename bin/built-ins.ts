@@ -1,6 +1,7 @@
 import type { Plugin } from "../core/index.ts";
 import extractive from "../plugins/compactors/extractive/index.ts";
 import model from "../plugins/compactors/model/index.ts";
+import exportDocuments from "../plugins/exporters/documents/index.ts";
 import exportEvents from "../plugins/exporters/events.ts";
 import exportJsonl from "../plugins/exporters/jsonl.ts";
 import importJsonl from "../plugins/importers/jsonl/index.ts";
@@ -20,6 +21,7 @@ export const BUILT_INS: Record<string, Plugin<never>> = {
   memory,
   "model-compactor": model,
   "extractive-compactor": extractive,
+  "export-documents": exportDocuments,
   "export-events": exportEvents,
   "export-jsonl": exportJsonl,
   "import-jsonl": importJsonl,

@@ -2,6 +2,7 @@
 import { secretsOf, trustProject } from "../core/index.ts";
 import type { Workspace } from "../tui/workspace.ts";
 import { accountsOf } from "./accounts.ts";
+import { exportFromChat, exportsEnded } from "./chat-export.ts";
 import { whenStopped } from "./exit.ts";
 import type { Invocation } from "./invocation.ts";
 import { confirm, tell } from "./output.ts";
@@ -33,6 +34,7 @@ async function workspaceOf(invocation: Invocation): Promise<Workspace> {
     open: (session) => invocation.open(session),
     create: (title) => invocation.create({ title }),
     makeCurrent: (session) => home.setCurrent(project, session),
+    export: (client, request) => exportFromChat(invocation, client, request),
     async onWarning(listener) {
       invocation.warn = listener;
       await invocation.warnOfSetup();
@@ -48,5 +50,5 @@ export async function openChat(invocation: Invocation, { plain }: { plain?: bool
     hasScreen ? import("../tui/run-screen.ts") : import("../tui/line/line-mode.ts"),
   ]);
   const stopped = whenStopped();
-  await runChat(client, await workspaceOf(invocation), stopped);
+  await runChat(client, await workspaceOf(invocation), stopped).finally(exportsEnded);
 }

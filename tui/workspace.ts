@@ -1,5 +1,6 @@
 import type { Client, Config, SessionInfo } from "../core/index.ts";
 import type { Accounts } from "./accounts.ts";
+import type { Exported, ExportRequest } from "./commands/export.ts";
 
 /** What an interface knows beyond its clients: where it runs, and how to get a client for another session. */
 export interface Workspace {
@@ -17,6 +18,7 @@ export interface Workspace {
   open(session: string): Promise<Client>;
   create(title?: string): Promise<Client>;
   makeCurrent(session: string): Promise<void>;
+  export(client: Client, request: ExportRequest): Promise<Exported>;
   /** Hears what was passed over in loading plugins, and their later stray errors. */
   onWarning(listener: (text: string) => void): Promise<void>;
 }

@@ -1,12 +1,22 @@
-import { paged, type Plugin } from "../../core/index.ts";
+import { type Client, type ExportOptions, paged, type Plugin } from "../../core/index.ts";
+
+/**
+ * A range runs from the event of its first message to that of its last.
+ * Event 0 holds no message, so no verifier takes a range for a whole chain, even one from message 0.
+ */
+async function boundsOf(client: Client, { from, to, whole }: ExportOptions): Promise<[from: number, until: number]> {
+  if (whole) return [0, (await client.status()).events];
+  const seqOf = async (id: number): Promise<number> => (await client.messages({ from: id, limit: 1 }))[0]!.seq;
+  return [await seqOf(from), (await seqOf(to)) + 1];
+}
 
 const events: Plugin = (annal) => {
   annal.exporter({
     name: "events",
     description: "the signed journal, one event a line",
-    async *export(client) {
-      const { events: count } = await client.status();
-      for await (const page of paged(client.events, 0, count)) {
+    endings: [".events"],
+    async *export(client, options) {
+      for await (const page of paged(client.events, ...(await boundsOf(client, options)))) {
         yield page.map((event) => `${JSON.stringify(event)}\n`).join("");
       }
     },

@@ -5,6 +5,7 @@ import type { Action } from "../keys.ts";
 import { table } from "../reports.ts";
 import type { ThemeName } from "../theme.ts";
 import type { SessionChoice, Workspace } from "../workspace.ts";
+import { EXPORT_COMMAND } from "./export.ts";
 import { INTERFACE_COMMANDS } from "./interface.ts";
 import { MEMORY_COMMANDS } from "./memory.ts";
 import { MODEL_COMMANDS } from "./models.ts";
@@ -68,6 +69,7 @@ export const BUILT_IN_COMMANDS: SlashCommand[] = [
   ...TURN_COMMANDS,
   ...MODEL_COMMANDS,
   ...SESSION_COMMANDS,
+  EXPORT_COMMAND,
 ];
 
 export type ParsedLine =

@@ -1,0 +1,36 @@
+import { type Client, type ExportOptions, formatCount, oneLine } from "../../../core/index.ts";
+import { periodOf, plural } from "./words.ts";
+
+/** What a document says of itself. */
+export interface Cover {
+  title: string;
+  session: string;
+  /** Which messages it holds, and of when. */
+  extent: string;
+  head: string;
+  /** The event whose hash is `head`. */
+  headSeq: number;
+  /** What was verified, as a sentence. */
+  proof: string;
+}
+
+/** Verifies the journal, and throws if it is damaged. For a range, that is from its first message up to the head. */
+export async function verifiedCover(client: Client, { from, to, whole }: ExportOptions): Promise<Cover> {
+  const { title, messages } = await client.status();
+  const [first] = await client.messages({ from, limit: Math.min(1, to + 1) });
+  const [last] = first ? await client.messages({ from: to, limit: 1 }) : [];
+  const firstChecked = whole ? 0 : first!.seq;
+  const { session, head, events } = await client.verify({ from: firstChecked });
+
+  const span = from === to ? `message ${from}` : `messages ${from} to ${to}`;
+  const count = whole ? plural(to + 1, "message") : `An excerpt: ${span} of ${formatCount(messages)}`;
+  const checked = whole ? `all ${plural(events, "event")}` : `events ${firstChecked} to ${events - 1}`;
+  return {
+    title: oneLine(title ?? "").trim() || `Session ${session.slice(0, 8)}`,
+    session,
+    extent: first && last ? `${count} · ${periodOf([first.date, last.date])}` : count,
+    head,
+    headSeq: events - 1,
+    proof: `The signatures and links of ${events === 1 ? "its one event" : checked} were verified at export.`,
+  };
+}

@@ -1,0 +1,35 @@
+import highlighter from "highlight.js/lib/common";
+import { type Content, markControls, Markup, markup } from "./markup.ts";
+
+/** Some grammars take quadratic time, so anything longer stays plain. */
+const MAX_CHARACTERS = 30_000;
+const LONG_LINE = /^.{1000}/m;
+
+/** highlight.js writes nested `<span class>` around escaped text, and nothing else. */
+function highlighted(code: string, language: string): Content {
+  if (!highlighter.getLanguage(language) || code.length > MAX_CHARACTERS || LONG_LINE.test(code)) return code;
+  return new Markup(markControls(highlighter.highlight(code.replaceAll("\r\n", "\n"), { language }).value));
+}
+
+export function codeBlock(code: string, language = ""): Markup {
+  if (language === "diff" || language === "patch") return renderDiff(code).block;
+  return markup`<pre><code>${highlighted(code, language)}</code></pre>`;
+}
+
+export function renderDiff(diff: string): { block: Markup; added: number; removed: number } {
+  const lines = diff.replace(/\r?\n$/, "").split(/\r?\n/);
+  // What stands before the first hunk names the file, though it starts with the same signs.
+  const firstHunk = lines.findIndex((line) => line.startsWith("@@"));
+  let [added, removed] = [0, 0];
+  const rows = lines.map((line, at) => {
+    if (at < firstHunk || line.startsWith("@@")) return markup`<span class="place">${line}</span>`;
+    if (line.startsWith("+")) {
+      added += 1;
+      return markup`<ins>${line}</ins>`;
+    }
+    if (!line.startsWith("-")) return markup`<span>${line || " "}</span>`;
+    removed += 1;
+    return markup`<del>${line}</del>`;
+  });
+  return { block: markup`<pre class="diff"><code>${rows}</code></pre>`, added, removed };
+}

@@ -1,0 +1,86 @@
+import { byteLength, type Client, type ExportOptions, type Message, oneLine, startOf } from "../../../core/index.ts";
+import { codeBlock, renderDiff } from "./html-code.ts";
+import { plainText, prose } from "./html-prose.ts";
+import { attribute, type Content, type Markup, markup } from "./markup.ts";
+import { callOf, SPEAKERS, type Step, stepsOf } from "./steps.ts";
+import { lineCount, momentOf, plural, sizeOf } from "./words.ts";
+
+const PREVIEW_BYTES = 200;
+/** Past these, a diff or a text other than a reply starts folded. */
+const OPEN_LINES = 40;
+const OPEN_CHARACTERS = 4000;
+
+export async function* conversation(client: Client, options: ExportOptions): AsyncGenerator<Markup> {
+  let lastDay = "";
+  for await (const step of stepsOf(client, options)) {
+    const { kind, date } = step.message;
+    const { day } = momentOf(date);
+    const item = kind === "tool" || kind === "echo" ? card(step) : speech(step.message);
+    yield day === lastDay ? item : markup`<h3 class="day">${day}</h3>${item}`;
+    lastDay = day;
+  }
+}
+
+const isLong = (text: string): boolean => text.length > OPEN_CHARACTERS || lineCount(text) > OPEN_LINES;
+
+const extentOf = (text: string): string => `${plural(lineCount(text), "line")}, ${sizeOf(byteLength(text))}`;
+
+function previewOf(text: string): string {
+  const start = startOf(text, PREVIEW_BYTES);
+  return oneLine(start) + (start.length < text.length ? "…" : "");
+}
+
+function heading({ id, kind, date, imported, call }: Message): Markup {
+  const notes = [momentOf(date).time, imported && "imported", call?.byUser && "run by the user"];
+  return markup`
+    <header>
+      <b>${SPEAKERS[kind] ?? kind}</b> ${notes.filter(Boolean).join(" · ")} <a href="#m${id}">#${id}</a>
+      <a class="leaf" href="#l${id}-1">in the tree</a>
+    </header>`;
+}
+
+function speech(message: Message): Markup {
+  const { id, kind, text } = message;
+  let body = kind === "talk" || kind === "work" ? prose(text) : plainText(text);
+  if (text.trim() === "") body = markup`<p class="absent">No text</p>`;
+  else if (kind !== "talk" && isLong(text)) {
+    body = markup`
+      <details class="long">
+        <summary><span>${previewOf(text)}</span> <small>${extentOf(text)}</small></summary>${body}
+      </details>`;
+  }
+  return markup`<article class="${attribute(kind)}" id="m${id}">${heading(message)}${body}</article>`;
+}
+
+/** The anchor lies inside the fold, so that following a link to the message opens it. */
+const part = (message: Message, body: Content): Markup =>
+  markup`<div class="part" id="m${message.id}">${heading(message)}${body}</div>`;
+
+function card({ message, echo = message.kind === "echo" ? message : undefined }: Step): Markup {
+  const call = message.kind === "tool" ? callOf(message) : undefined;
+  const { outcome, diff, name = "result" } = echo?.result ?? {};
+  const failed = outcome !== undefined && outcome !== "done";
+  const state = failed ? "bad" : outcome ? "good" : "open";
+  const note = failed ? outcome : echo ? plural(lineCount(echo.text), "line") : "no result here";
+
+  const fields = call?.fields?.map(([field, value]) => markup`<dt>${field}</dt><dd>${value}</dd>`);
+  return markup`
+    <div class="card ${state}">
+      <details>
+        <summary>
+          <b>${previewOf(call?.name ?? name)}</b> <span>${previewOf(call?.subject ?? echo!.text)}</span> <small>${note}</small>
+        </summary>
+        ${call && part(message, fields ? markup`<dl>${fields}</dl>` : codeBlock(call.written))}
+        ${echo && part(echo, codeBlock(echo.text))}
+      </details>
+      ${diff && change(diff)}
+    </div>`;
+}
+
+function change(diff: string): Markup {
+  const { block, added, removed } = renderDiff(diff);
+  return markup`
+    <details class="change"${!isLong(diff) && " open"}>
+      <summary><span>Diff</span> <small><ins>+${added}</ins> <del>−${removed}</del></small></summary>${block}
+    </details>`;
+}

@@ -1,0 +1,39 @@
+import type { Client, ExportOptions, Message } from "../../../core/index.ts";
+import { verifiedCover } from "./cover.ts";
+import { codeSpan, fenced, literal, quoted, rewritten } from "./markdown-text.ts";
+import { callOf, SPEAKERS, stepsOf } from "./steps.ts";
+import { momentOf } from "./words.ts";
+
+const CHUNK_CHARACTERS = 100_000;
+
+function sectionOf(message: Message): string[] {
+  const { id, kind, text, date, result } = message;
+  if (kind === "tool") {
+    const { name, written, fields } = callOf(message);
+    return [`**Call** ${codeSpan(name)} · #${id}`, fenced(written, fields ? "json" : "text")];
+  }
+  if (kind === "echo") {
+    const outcome = result && result.outcome !== "done" ? ` (${literal(result.outcome)})` : "";
+    return [
+      `**Result**${outcome} · #${id}`,
+      fenced(text, "text"),
+      ...(result?.diff ? [fenced(result.diff, "diff")] : []),
+    ];
+  }
+  const { day, time } = momentOf(date);
+  const heading = `## ${SPEAKERS[kind] ?? literal(kind)} · #${id} · ${day}, ${time}`;
+  if (text.trim() === "") return [heading, "*No text*"];
+  return [heading, kind === "talk" || kind === "work" ? rewritten(text) : quoted(text)];
+}
+
+export async function* writeDocument(client: Client, options: ExportOptions): AsyncGenerator<string> {
+  const { title, extent, session, head, proof } = await verifiedCover(client, options);
+  let chunk = `# ${literal(title)}\n\n${extent}. Times are in UTC.\n\n- Session \`${session}\`\n- Head \`${head}\`\n- ${proof}\n`;
+  for await (const { message, echo } of stepsOf(client, options)) {
+    for (const block of [...sectionOf(message), ...(echo ? sectionOf(echo) : [])]) chunk += `\n${block}\n`;
+    if (chunk.length < CHUNK_CHARACTERS) continue;
+    yield chunk;
+    chunk = "";
+  }
+  yield chunk;
+}

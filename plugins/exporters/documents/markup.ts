@@ -1,0 +1,50 @@
+// The one way that text gets into the page: whatever is not Markup already is escaped.
+import { CONTROLS, visible, visibleForm } from "./words.ts";
+
+export class Markup {
+  constructor(readonly html: string) {}
+}
+
+/** A string is text between elements; in an attribute it needs `attribute`. */
+export type Content = Markup | string | number | false | undefined | Content[];
+
+const ESCAPES: Record<string, string> = { "&": "&amp;", "<": "&lt;", ">": "&gt;", '"': "&quot;" };
+
+const escape = (text: string): string => text.replace(/[&<>"]/g, (character) => ESCAPES[character]!);
+
+export function markControls(html: string): string {
+  return html
+    .replaceAll("\r\n", "\n")
+    .replace(CONTROLS, (character) => `<span class="control">${escape(visibleForm(character))}</span>`);
+}
+
+/** For an attribute or the title, where no element can stand. */
+export const attribute = (text: string): Markup => new Markup(escape(visible(text)));
+
+function htmlOf(content: Content): string {
+  if (content instanceof Markup) return content.html;
+  if (Array.isArray(content)) return content.map(htmlOf).join("");
+  return content === false || content === undefined ? "" : markControls(escape(String(content)));
+}
+
+/** A template may be laid out over several lines: each break and the indentation after it are dropped. */
+export function markup(template: TemplateStringsArray, ...contents: Content[]): Markup {
+  return new Markup(template.map((piece, at) => piece.replace(/\n */g, "") + htmlOf(contents[at])).join(""));
+}
+
+const CHUNK_CHARACTERS = 200_000;
+const CHUNK_ITEMS = 50;
+
+/** The browser lays out only the chunks that are near the screen, which keeps a long page quick. */
+export async function* inChunks(items: AsyncIterable<Markup>): AsyncGenerator<string> {
+  let html = "";
+  let count = 0;
+  for await (const item of items) {
+    html += `${item.html}\n`;
+    if (++count < CHUNK_ITEMS && html.length < CHUNK_CHARACTERS) continue;
+    yield `<div class="chunk">\n${html}</div>`;
+    html = "";
+    count = 0;
+  }
+  if (html) yield `<div class="chunk rest">\n${html}</div>`;
+}
