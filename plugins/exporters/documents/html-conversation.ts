@@ -1,6 +1,7 @@
 import { byteLength, type Client, type ExportOptions, type Message, oneLine, startOf } from "../../../core/index.ts";
 import { codeBlock, renderDiff } from "./html-code.ts";
 import { plainText, prose } from "./html-prose.ts";
+import type { Item } from "./html-volumes.ts";
 import { attribute, type Content, type Markup, markup } from "./markup.ts";
 import { callOf, SPEAKERS, type Step, stepsOf } from "./steps.ts";
 import { lineCount, momentOf, plural, sizeOf } from "./words.ts";
@@ -10,13 +11,13 @@ const PREVIEW_BYTES = 200;
 const OPEN_LINES = 40;
 const OPEN_CHARACTERS = 4000;
 
-export async function* conversation(client: Client, options: ExportOptions): AsyncGenerator<Markup> {
+export async function* conversation(client: Client, options: ExportOptions): AsyncGenerator<Item> {
   let lastDay = "";
   for await (const step of stepsOf(client, options)) {
-    const { kind, date } = step.message;
+    const { id, kind, date } = step.message;
     const { day } = momentOf(date);
     const item = kind === "tool" || kind === "echo" ? card(step) : speech(step.message);
-    yield day === lastDay ? item : markup`<h3 class="day">${day}</h3>${item}`;
+    yield { id, html: day === lastDay ? item : markup`<h3 class="day">${day}</h3>${item}` };
     lastDay = day;
   }
 }

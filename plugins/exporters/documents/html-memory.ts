@@ -1,7 +1,8 @@
 // The view and the tree. A range shows only the lines that lie wholly inside it: any other tells of messages left out.
 import { type Address, byteLength, type Client, type DatedLine, type ExportOptions } from "../../../core/index.ts";
 import { halvesOf, type Line, nameOf, paged } from "../../../core/index.ts";
-import { inChunks, type Markup, markup } from "./markup.ts";
+import { inVolumes, type Item } from "./html-volumes.ts";
+import { type Markup, markup } from "./markup.ts";
 import { periodOf, plural, sizeOf } from "./words.ts";
 
 /** A level of up to this many lines starts unfolded. */
@@ -25,7 +26,11 @@ export class Memory {
       <details class="level"${shown.some(({ n }) => n > 1) && " open"}>
         <summary><b>At export</b> <span>oldest first</span> <small>${plural(shown.length, "line")}</small></summary>`
       .html;
-    yield* inChunks(this.viewRows(shown));
+    for (const line of shown) {
+      const [dated] = await this.client.lines({ n: line.n, from: line.id / line.n, limit: 1, asOf: this.asOf });
+      // The view's own text counts, since it may hold a summary that the tree has since replaced.
+      yield `${this.row({ ...dated!, ...line }, "view").html}\n`;
+    }
     yield "</details>\n";
   }
 
@@ -39,22 +44,14 @@ export class Memory {
           <summary>
             <b>Level ${Math.log2(n)}</b> <span>${plural(n, "message")} a line</span> <small>${plural(until - first, "line")}</small>
           </summary>`.html;
-      yield* inChunks(this.level(n, first, until));
+      yield* inVolumes(this.client, this.level(n, first, until), { from: first * n, to: until * n - 1, n }, this.asOf);
       yield "</details>\n";
     }
   }
 
-  private async *viewRows(lines: (Line | Address)[]): AsyncGenerator<Markup> {
-    for (const line of lines) {
-      const [dated] = await this.client.lines({ n: line.n, from: line.id / line.n, limit: 1, asOf: this.asOf });
-      // The view's own text counts, since it may hold a summary that the tree has since replaced.
-      yield this.row({ ...dated!, ...line }, "view");
-    }
-  }
-
-  private async *level(n: number, first: number, until: number): AsyncGenerator<Markup> {
+  private async *level(n: number, first: number, until: number): AsyncGenerator<Item> {
     for await (const lines of paged((page) => this.client.lines({ ...page, n, asOf: this.asOf }), first, until)) {
-      for (const line of lines) yield this.row(line, "tree");
+      for (const line of lines) yield { id: line.id, html: this.row(line, "tree") };
     }
   }
 

@@ -4,7 +4,8 @@ import { type Cover, verifiedCover } from "./cover.ts";
 import { conversation } from "./html-conversation.ts";
 import { Memory } from "./html-memory.ts";
 import { STYLE } from "./html-style.ts";
-import { attribute, inChunks, Markup, markup } from "./markup.ts";
+import { inVolumes } from "./html-volumes.ts";
+import { attribute, Markup, markup } from "./markup.ts";
 import { plural } from "./words.ts";
 
 /** Were any text to get past the escaping, it could still not run, load or restyle anything. */
@@ -73,8 +74,13 @@ export async function* writePage(client: Client, options: ExportOptions): AsyncG
   const memory = new Memory(client, options, cover.headSeq);
 
   yield top(cover, options).html;
-  const isEmpty = options.to < 0;
-  yield* section("Conversation", isEmpty ? "Nothing has been said yet." : "", inChunks(conversation(client, options)));
+  const messages = inVolumes(
+    client,
+    conversation(client, options),
+    { ...options, n: 1, openLast: true },
+    cover.headSeq,
+  );
+  yield* section("Conversation", options.to < 0 ? "Nothing has been said yet." : "", messages);
   yield* section("View", leadOfView(lines, options), memory.view(lines));
   yield* section("Tree", LEAD_OF_TREE, memory.tree());
   yield markup`

@@ -28,8 +28,6 @@ h1, p, li, td, th, dd, .plain, summary span { unicode-bidi: plaintext; }
 b, code { unicode-bidi: isolate; }
 .control { padding: 0 .15em; border-radius: 3px; background: var(--bad-well); color: var(--bad); font: .85em var(--mono); }
 .absent { margin: 0; color: var(--muted); font-style: italic; }
-.chunk { content-visibility: auto; contain-intrinsic-block-size: auto 4000px; display: flow-root; }
-.chunk.rest { content-visibility: visible; }
 
 nav {
   position: sticky; top: 0; z-index: 1; display: flex; align-items: baseline; gap: 1.5rem;
@@ -142,7 +140,15 @@ summary ins { color: var(--good); text-decoration: none; }
 .line footer a { padding: .1rem .6rem; border-radius: 1rem; background: var(--well); font: .75rem/1.7 var(--mono); text-decoration: none; }
 .line footer a:hover { background: var(--accent); color: var(--page); }
 
+.volume { border-top: 1px solid var(--rule); }
+#conversation > h2 + .volume { margin-top: 1rem; }
+#conversation > .volume[open] { padding-bottom: 1.5rem; }
+.volume > summary { padding: .5rem 1rem; font-size: .8125rem; }
+.volume > summary b { min-width: 6.5rem; font-family: var(--mono); }
+.volume[open] > summary { background: var(--well); }
+
 @media (max-width: 36rem) {
+  .volume > summary > span { visibility: hidden; }
   body { font-size: .9375rem; }
   main { padding: 0 .75rem; }
   nav { gap: 1rem; padding-inline: .75rem; }
@@ -152,7 +158,7 @@ summary ins { color: var(--good); text-decoration: none; }
 }
 @media print {
   nav { display: none; }
-  .chunk { content-visibility: visible; }
+  .volume::details-content { content-visibility: visible; }
   pre, .diff code { width: auto; white-space: pre-wrap; }
   .part :is(pre, dl) { max-height: none; }
 }

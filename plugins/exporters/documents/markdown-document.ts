@@ -4,8 +4,6 @@ import { codeSpan, fenced, literal, quoted, rewritten } from "./markdown-text.ts
 import { callOf, SPEAKERS, stepsOf } from "./steps.ts";
 import { momentOf } from "./words.ts";
 
-const CHUNK_CHARACTERS = 100_000;
-
 function sectionOf(message: Message): string[] {
   const { id, kind, text, date, result } = message;
   if (kind === "tool") {
@@ -28,12 +26,8 @@ function sectionOf(message: Message): string[] {
 
 export async function* writeDocument(client: Client, options: ExportOptions): AsyncGenerator<string> {
   const { title, extent, session, head, proof } = await verifiedCover(client, options);
-  let chunk = `# ${literal(title)}\n\n${extent}. Times are in UTC.\n\n- Session \`${session}\`\n- Head \`${head}\`\n- ${proof}\n`;
+  yield `# ${literal(title)}\n\n${extent}. Times are in UTC.\n\n- Session \`${session}\`\n- Head \`${head}\`\n- ${proof}\n`;
   for await (const { message, echo } of stepsOf(client, options)) {
-    for (const block of [...sectionOf(message), ...(echo ? sectionOf(echo) : [])]) chunk += `\n${block}\n`;
-    if (chunk.length < CHUNK_CHARACTERS) continue;
-    yield chunk;
-    chunk = "";
+    yield `\n${[...sectionOf(message), ...(echo ? sectionOf(echo) : [])].join("\n\n")}\n`;
   }
-  yield chunk;
 }

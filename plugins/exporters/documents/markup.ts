@@ -31,20 +31,3 @@ function htmlOf(content: Content): string {
 export function markup(template: TemplateStringsArray, ...contents: Content[]): Markup {
   return new Markup(template.map((piece, at) => piece.replace(/\n */g, "") + htmlOf(contents[at])).join(""));
 }
-
-const CHUNK_CHARACTERS = 200_000;
-const CHUNK_ITEMS = 50;
-
-/** The browser lays out only the chunks that are near the screen, which keeps a long page quick. */
-export async function* inChunks(items: AsyncIterable<Markup>): AsyncGenerator<string> {
-  let html = "";
-  let count = 0;
-  for await (const item of items) {
-    html += `${item.html}\n`;
-    if (++count < CHUNK_ITEMS && html.length < CHUNK_CHARACTERS) continue;
-    yield `<div class="chunk">\n${html}</div>`;
-    html = "";
-    count = 0;
-  }
-  if (html) yield `<div class="chunk rest">\n${html}</div>`;
-}

@@ -103,15 +103,21 @@ describe("the exported page in Chromium", () => {
   });
 
   it("leads from the root down to a message, back up, and from the view, with scripts off", async () => {
-    const chat = await chatOf(numbered(300));
+    const chat = await chatOf(numbered(600));
     const { page } = await open(await exported(chat, "html"), { javaScriptEnabled: false });
     const follow = async (link: string, id: string) => {
       await page.locator(link).click();
       await arrives(page, id);
     };
+    expect(await page.locator("#conversation > details > summary b").allTextContents()).to.deep.equal([
+      "0–255",
+      "256–511",
+      "512–599",
+    ]);
+    expect([await page.isVisible("#m173"), await page.isVisible("#m599")]).to.deep.equal([false, true]);
     await follow("nav >> text=Tree", "tree");
     let id = 0;
-    for (let n = 256; n > 1; n /= 2) {
+    for (let n = 512; n > 1; n /= 2) {
       const half = 173 & (n / 2) ? 1 : 0;
       const next = id + (half * n) / 2;
       await follow(`#l${id}-${n} footer a >> nth=${half}`, `l${next}-${n / 2}`);
@@ -121,17 +127,16 @@ describe("the exported page in Chromium", () => {
     expect(await page.textContent("#m173")).to.include("word173x");
     await follow("#m173 >> text=in the tree", "l173-1");
     await follow("#l173-1 >> text=↑", "l172-2");
-    await follow("nav >> text=Latest", "m299");
+    await follow("nav >> text=Latest", "m599");
     await follow("nav >> text=View", "view");
-    await page.click("#view summary");
-    await follow("#view .line b a >> nth=0", "l0-1");
+    const { lines } = await chat.client.view();
+    await follow("#view .line b a >> nth=0", `l0-${lines[0]!.n}`);
 
     const [root] = await chat.client.lines({ n: 256, from: 0, limit: 1 });
     expect(await page.textContent("#l0-256 p")).to.equal(root!.text);
     expect(await page.textContent("#l0-256 header")).to.equal(
       `0+256 messages 0–255 · 1 Mar 2026 – 2 Mar 2026 · ${Buffer.byteLength(root!.text!)} B`,
     );
-    const { lines } = await chat.client.view();
     expect(await page.locator("#view .line p").allTextContents()).to.deep.equal(lines.map(({ text }) => text));
   });
 

@@ -36,6 +36,14 @@ describe("the HTML export", () => {
     }
   });
 
+  it("cuts a long range into volumes that tell of nothing outside it", async () => {
+    const html = await exported(await chatOf(numbered(800)), "html", { from: 200, to: 780 });
+    expectSoundLinks(html);
+    const volumes = ["200–255", "256–511", "512–767", "768–780"];
+    expect(all(html, /class="volume"[^>]*><summary><b>([^<]+)/g)).to.deep.equal([...volumes, ...volumes]);
+    expect(all(html, /word(\d+)x/g).filter((id) => Number(id) < 200 || Number(id) > 780)).to.deep.equal([]);
+  });
+
   it("pairs calls with results, wherever a range cuts them", async () => {
     const chat = await codingChat();
     expect(all(await exported(chat, "html"), / id="m(\d+)"/g).join(" ")).to.equal("0 1 2 4 3 5 6 7 8 9 10");
@@ -43,7 +51,7 @@ describe("the HTML export", () => {
   });
 
   it("shows only what its verified head covers, while the chat goes on", async () => {
-    const chat = await chatOf(numbered(64), { summaries: false });
+    const chat = await chatOf(numbered(128), { summaries: false });
     const { head } = await chat.client.status();
     let html = "";
     for await (const chunk of await chunksFrom(chat, "html")) {
