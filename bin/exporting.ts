@@ -1,8 +1,8 @@
 // What `annal export` and /export share: choosing the format, checking the range, and saving the file.
 import { statSync } from "node:fs";
 import { dirname, extname } from "node:path";
-import { AnnalError, type Client, codeOf, type Exporter, type ExportOptions } from "../core/index.ts";
-import { messageOf, type Setup, writeAtomically } from "../core/index.ts";
+import { AnnalError, codeOf, messageOf, writeAtomically } from "../core/index.ts";
+import type { Client, Exporter, ExportOptions, Setup } from "../core/index.ts";
 import { blamed } from "./commands/blamed.ts";
 import { whenStopped } from "./exit.ts";
 

@@ -1,14 +1,19 @@
 // `npm run bench [-- NAME…]`. docs/performance.md has the method and the figures.
 import { cpus } from "node:os";
 import { cleanUp } from "../support/scratch.ts";
+import { measureExport } from "./export.ts";
 import { measureLaunch } from "./launch.ts";
 import { measureScreen } from "./screen.ts";
 
-const BENCHMARKS: Record<string, () => Promise<void>> = { launch: measureLaunch, screen: measureScreen };
+const BENCHMARKS: Record<string, () => Promise<void>> = {
+  launch: measureLaunch,
+  screen: measureScreen,
+  export: measureExport,
+};
 
 console.log(`Node ${process.versions.node}, ${cpus().length} × ${cpus()[0]?.model}`);
 const chosen = process.argv.slice(2);
 for (const name of chosen.length > 0 ? chosen : Object.keys(BENCHMARKS)) {
-  if (!BENCHMARKS[name]) throw new Error(`The benchmarks are ${Object.keys(BENCHMARKS).join(" and ")}, not ${name}.`);
+  if (!BENCHMARKS[name]) throw new Error(`The benchmarks are ${Object.keys(BENCHMARKS).join(", ")}, not ${name}.`);
   await BENCHMARKS[name]().finally(cleanUp);
 }

@@ -1,6 +1,6 @@
 // The view and the tree. A range shows only the lines that lie wholly inside it: any other tells of messages left out.
-import { type Address, byteLength, type Client, type DatedLine, type ExportOptions } from "../../../core/index.ts";
-import { halvesOf, type Line, nameOf, paged } from "../../../core/index.ts";
+import { byteLength, halvesOf, nameOf, paged } from "../../../core/index.ts";
+import type { Address, Client, DatedLine, ExportOptions, Line } from "../../../core/index.ts";
 import { inVolumes, type Item } from "./html-volumes.ts";
 import { type Markup, markup } from "./markup.ts";
 import { periodOf, plural, sizeOf } from "./words.ts";
