@@ -7,7 +7,9 @@ import exportJsonl from "../plugins/exporters/jsonl.ts";
 import importJsonl from "../plugins/importers/jsonl/index.ts";
 import importText from "../plugins/importers/text.ts";
 import anthropic from "../plugins/providers/anthropic/index.ts";
+import chatCompletions from "../plugins/providers/chat-completions/index.ts";
 import demo from "../plugins/providers/demo.ts";
+import ollama from "../plugins/providers/ollama/index.ts";
 import files from "../plugins/tools/files/index.ts";
 import memory from "../plugins/tools/memory.ts";
 import shell from "../plugins/tools/shell/index.ts";
@@ -15,6 +17,8 @@ import shell from "../plugins/tools/shell/index.ts";
 /** In this order, a provider with a credential is chosen and the tools are shown to the model. */
 export const BUILT_INS: Record<string, Plugin<never>> = {
   anthropic,
+  "chat-completions": chatCompletions,
+  ollama,
   demo,
   files,
   shell,

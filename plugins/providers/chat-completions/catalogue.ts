@@ -1,0 +1,99 @@
+// What a server says of its models, remembered for a while.
+import { type Account, type ModelInfo, type Reasoning, REASONING_LEVELS } from "../../../core/index.ts";
+import { CLAUDE_CACHE_SECONDS, isClaude, OPENROUTER_MODELS } from "./models.ts";
+import type { Dialect } from "./request.ts";
+
+const UNKNOWN_WINDOW = 32_768;
+const REMEMBER_MS = 3_600_000;
+const TIMEOUT_MS = 10_000;
+
+/** An item of `/models`. Each kind of server has a name of its own for the window. */
+interface Listed {
+  id: string;
+  owned_by?: string;
+  meta?: { n_ctx?: unknown };
+  max_model_len?: unknown;
+  top_provider?: { context_length?: unknown };
+  context_length?: unknown;
+  context_window?: unknown;
+  max_context_length?: unknown;
+  supported_parameters?: unknown;
+  reasoning?: { mandatory?: boolean; supported_efforts?: unknown };
+}
+
+interface LlamaCppProperties {
+  default_generation_settings?: { n_ctx?: unknown };
+}
+
+export class Catalogue {
+  private readonly byEndpoint = new Map<string, { until: number; models: Promise<Listed[]> }>();
+
+  constructor(private readonly dialect: Dialect) {}
+
+  /** Never fails: if the server is in trouble, the request itself finds out, and is retried and journaled. */
+  async describe(model: string, account: Account): Promise<ModelInfo> {
+    const isOpenRouter = this.dialect === "openrouter";
+    if (isOpenRouter && Object.hasOwn(OPENROUTER_MODELS, model)) return OPENROUTER_MODELS[model]!;
+    const listed = find(await this.remembered(account), model);
+    const window = (listed && windowOf(listed)) ?? UNKNOWN_WINDOW;
+    if (!isOpenRouter) return { window, reasoning: [] };
+    const cacheSeconds = isClaude(model) ? CLAUDE_CACHE_SECONDS : undefined;
+    return { window, cacheSeconds, reasoning: listed ? levelsOf(listed) : [] };
+  }
+
+  async discover(account: Account, signal: AbortSignal): Promise<string[]> {
+    return (await list(account, signal)).map(({ id }) => id);
+  }
+
+  forget({ endpoint }: Account): void {
+    this.byEndpoint.delete(endpoint);
+  }
+
+  private remembered(account: Account): Promise<Listed[]> {
+    const known = this.byEndpoint.get(account.endpoint);
+    if (known && known.until > Date.now()) return known.models;
+    const models = list(account, AbortSignal.timeout(TIMEOUT_MS)).catch((error: { status?: number }) => {
+      if (error.status !== 404) this.forget(account);
+      return [];
+    });
+    this.byEndpoint.set(account.endpoint, { until: Date.now() + REMEMBER_MS, models });
+    return models;
+  }
+}
+
+async function list(account: Account, signal: AbortSignal): Promise<Listed[]> {
+  const { get } = await import("./client.ts");
+  const body = await get<{ data?: unknown } | null>(account, "/models", signal);
+  const items: unknown = Array.isArray(body) ? body : body?.data;
+  const models = (Array.isArray(items) ? (items as (Listed | null)[]) : []).filter(
+    (item): item is Listed => typeof item?.id === "string",
+  );
+  const [only] = models;
+  if (models.length !== 1 || only!.owned_by !== "llamacpp" || windowOf(only!)) return models;
+
+  // An older llama.cpp lists only the window that the model was trained with, not the one it runs with.
+  const address = `${account.endpoint.replace(/\/v1$/, "")}/props`;
+  const properties = await get<LlamaCppProperties | null>(account, address, signal).catch(() => null);
+  return [{ ...only!, meta: properties?.default_generation_settings }];
+}
+
+/** `:nitro` and the like choose a route to the same model, and llama.cpp answers to any name. */
+function find(models: Listed[], model: string): Listed | undefined {
+  const named = (name: string): Listed | undefined => models.find(({ id }) => id === name);
+  return named(model) ?? named(model.replace(/:\w+$/, "")) ?? (models.length === 1 ? models[0] : undefined);
+}
+
+function windowOf(listed: Listed): number | undefined {
+  const { meta, max_model_len, top_provider, context_length, context_window, max_context_length } = listed;
+  const running = [meta?.n_ctx, max_model_len, top_provider?.context_length];
+  return [...running, context_length, context_window, max_context_length].find(
+    (value): value is number => Number.isInteger(value) && (value as number) > 0,
+  );
+}
+
+function levelsOf({ supported_parameters: parameters, reasoning }: Listed): Reasoning[] {
+  if (!reasoning && !(Array.isArray(parameters) && parameters.includes("reasoning"))) return [];
+  const efforts = reasoning?.supported_efforts;
+  const accepted: unknown[] = Array.isArray(efforts) ? efforts : ["low", "medium", "high"];
+  return REASONING_LEVELS.filter((level) => (level === "off" ? !reasoning?.mandatory : accepted.includes(level)));
+}

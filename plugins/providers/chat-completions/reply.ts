@@ -1,0 +1,145 @@
+// Builds a reply from the stream's chunks.
+import { failure, type Reply, type ReplyStream, type Usage } from "../../../core/index.ts";
+import { CallCollector, type CallFragment } from "./calls.ts";
+import type { Dialect, Replay } from "./request.ts";
+import { ThinkTags } from "./think-tags.ts";
+
+/** One of OpenRouter's `reasoning_details`, or a fragment of one. */
+interface Detail {
+  type?: string;
+  index?: number;
+  text?: string | null;
+  summary?: string | null;
+  signature?: string | null;
+}
+
+/** Mistral's form of content, in place of a string. */
+interface ContentPart {
+  text?: string;
+  thinking?: ContentPart[];
+}
+
+interface Delta {
+  content?: string | ContentPart[] | null;
+  refusal?: string | null;
+  reasoning?: string | null;
+  reasoning_content?: string | null;
+  reasoning_details?: Detail[] | null;
+  tool_calls?: CallFragment[] | null;
+}
+
+interface WireUsage {
+  prompt_tokens?: number;
+  completion_tokens?: number;
+  prompt_tokens_details?: { cached_tokens?: number; cache_write_tokens?: number } | null;
+  cost?: number;
+  is_byok?: boolean;
+  cost_details?: { upstream_inference_cost?: number | null };
+}
+
+export interface Chunk {
+  choices?: { delta?: Delta | null; finish_reason?: string | null }[] | null;
+  usage?: WireUsage | null;
+}
+
+export const malformed = (): Error =>
+  failure("passing", "The server's reply was not a valid event stream; check any proxy on the way, and try again.");
+
+export class ReplyReader {
+  /** Set once the reply is whole. The SDK ends a cut stream without a word. */
+  finishReason: string | undefined;
+  usage: Usage | undefined;
+  private text = "";
+  private textWithTags = "";
+  private refused = false;
+  private readonly reasoning: Record<string, string> = {};
+  private readonly details: Detail[] = [];
+  private readonly calls = new CallCollector();
+  private readonly tags = new ThinkTags({
+    thinking: (delta) => this.stream.thinking(delta),
+    text: (delta) => {
+      this.text += delta;
+      this.stream.text(delta);
+    },
+  });
+
+  constructor(
+    private readonly dialect: Dialect,
+    private readonly stream: ReplyStream,
+  ) {}
+
+  take({ choices, usage }: Chunk): void {
+    this.stream.started();
+    const choice = choices?.[0];
+    if (choice?.delta) this.extend(choice.delta);
+    this.finishReason ||= choice?.finish_reason || undefined;
+    if (!usage) return;
+    this.usage = usageOf(this.dialect, usage);
+    this.stream.usage(this.usage);
+  }
+
+  reply(): Reply {
+    if (!this.finishReason) throw failure("passing", "The server's reply ended before it was complete; try again.");
+    const stop = this.refused ? "refusal" : stopOf(this.finishReason);
+    this.tags.flush();
+    const replay: Replay = {
+      fields: this.details.length > 0 ? { reasoning_details: this.details } : this.reasoning,
+      text: this.tags.found ? this.textWithTags : undefined,
+      extras: this.calls.extras,
+    };
+    const calls = this.calls.calls();
+    if (stop === "end" && calls.some(({ name }) => !name)) throw malformed();
+    return { text: this.text, calls, stop, usage: this.usage, replay };
+  }
+
+  private extend(delta: Delta): void {
+    // A server that sends both names sends the same words twice.
+    const name = delta.reasoning_content ? "reasoning_content" : "reasoning";
+    if (delta[name]) this.reasoning[name] = (this.reasoning[name] ?? "") + checked(delta[name]);
+    const details = delta.reasoning_details ?? [];
+    const thinking = delta[name] || details.map(({ text, summary }) => text ?? summary ?? "").join("");
+    if (thinking) this.stream.thinking(thinking);
+    for (const detail of details) this.addDetail(detail);
+
+    for (const part of Array.isArray(delta.content) ? delta.content : [{ text: delta.content ?? "" }]) {
+      for (const { text } of part.thinking ?? []) this.stream.thinking(checked(text));
+      this.textWithTags += checked(part.text ?? "");
+      this.tags.add(part.text ?? "");
+    }
+    this.refused ||= Boolean(delta.refusal);
+    for (const fragment of delta.tool_calls ?? []) this.calls.add(fragment);
+  }
+
+  /** A block must go back whole, with its signature, which comes last. Encrypted ones arrive whole. */
+  private addDetail(detail: Detail): void {
+    const last = this.details.at(-1);
+    const field = detail.type === "reasoning.summary" ? "summary" : "text";
+    const continues = last && last.type === detail.type && last.index === detail.index && !last.signature;
+    if (!continues || detail.type === "reasoning.encrypted") return void this.details.push(detail);
+    const given = Object.entries(detail).filter(([, value]) => value !== null);
+    Object.assign(last, Object.fromEntries(given), { [field]: (last[field] ?? "") + (detail[field] ?? "") });
+  }
+}
+
+function checked(delta: unknown): string {
+  if (typeof delta !== "string") throw malformed();
+  return delta;
+}
+
+/** Only OpenRouter's `cost` is known to be in dollars. With the user's own key, the vendor bills its part apart. */
+function usageOf(dialect: Dialect, usage: WireUsage): Usage {
+  const cacheRead = usage.prompt_tokens_details?.cached_tokens ?? 0;
+  const cacheWrite = usage.prompt_tokens_details?.cache_write_tokens ?? 0;
+  const input = (usage.prompt_tokens ?? 0) - cacheRead - cacheWrite;
+  const upstream = (usage.is_byok && usage.cost_details?.upstream_inference_cost) || 0;
+  const cost = dialect === "openrouter" && typeof usage.cost === "number" ? usage.cost + upstream : undefined;
+  return { input, output: usage.completion_tokens ?? 0, cacheRead, cacheWrite, cost };
+}
+
+function stopOf(reason: string): Reply["stop"] {
+  if (/^(stop|stop_sequence|end_turn|eos|eos_token|tool_calls?|tool_use|function_call)$/i.test(reason)) return "end";
+  if (/^(length|max_tokens|model_length)$/i.test(reason)) return "length";
+  if (/^(content_filter|refusal|safety)$/i.test(reason)) return "refusal";
+  const name = String(reason).replace(/\W/g, "").slice(0, 60);
+  throw failure("passing", `The server broke off its reply (${name}); try again.`);
+}

@@ -1,0 +1,86 @@
+// The ollama SDK. It prints what it cannot parse and then skips it, so it is given only responses that are sound.
+import { Ollama } from "ollama/browser";
+import { type Account, codeOf, failure, serverError } from "../../../core/index.ts";
+
+const malformed = (): Error =>
+  failure("passing", "Ollama's reply was cut or was not JSON; check any proxy on the way, and try again.");
+
+/** `send` must end with the caller's signal, since the SDK cannot abort before the headers have come. */
+export function clientFor({ endpoint, key }: Account, send: typeof fetch, model = ""): Ollama {
+  const checkedFetch: typeof fetch = async (input, init) => {
+    const response = await send(input, { ...init, redirect: "manual" }).catch(ifNotRunning);
+    if (!response.ok) throw refusal(response.status, errorIn(await response.text()), model);
+    if (!init?.signal || !response.body) return response;
+    // Only a streamed request has a signal of the SDK's.
+    const lines = response.body.pipeThrough(new TextDecoderStream()).pipeThrough(soundLines());
+    return new Response(lines.pipeThrough(new TextEncoderStream()), response);
+  };
+  return new Ollama({ host: endpoint, fetch: checkedFetch, headers: key ? { authorization: `Bearer ${key}` } : {} });
+}
+
+function ifNotRunning(error: Error): never {
+  if (codeOf(error.cause) !== "ECONNREFUSED") throw error;
+  const wayOut = "start it with `ollama serve`, or correct OLLAMA_HOST or the profile's endpoint";
+  throw failure("passing", `Ollama is not running; ${wayOut}.`);
+}
+
+function errorIn(body: string): string {
+  try {
+    const { error } = JSON.parse(body) as { error?: unknown };
+    return typeof error === "string" ? error : "";
+  } catch {
+    return "";
+  }
+}
+
+function refusal(status: number, words: string, model: string): Error {
+  const lasting = (message: string): Error => failure("lasting", message);
+  if (status === 404 && /model.*not found/.test(words)) {
+    return lasting(`Ollama does not have ${model}; run \`ollama pull ${model}\`, or choose one from \`ollama list\`.`);
+  }
+  if (words.includes("does not support tools")) {
+    return lasting(
+      `${model} cannot call tools, so it can only be the compactor; choose an agent that has "tools" in \`ollama show\`.`,
+    );
+  }
+  if (words.includes("does not support thinking")) {
+    return lasting(`${model} cannot think; take its \`reasoning\` out of \`models\` in the configuration.`);
+  }
+  if (/requires more (\w+ )?memory/.test(words)) {
+    return lasting(
+      `Ollama lacks the memory for ${model}; give it a smaller \`window\` under \`models\` in the configuration, or choose a smaller model.`,
+    );
+  }
+  return serverError(status, words);
+}
+
+/** Passes on whole lines of JSON, and fails on anything else, on an error, and on an end that comes before `done`. */
+function soundLines(): TransformStream<string, string> {
+  let held = "";
+  let isDone = false;
+  function pass(line: string, stream: TransformStreamDefaultController<string>): void {
+    if (isDone || !line.trim()) return;
+    let parsed: { error?: unknown; done?: unknown };
+    try {
+      parsed = JSON.parse(line) as typeof parsed;
+    } catch {
+      throw malformed();
+    }
+    if (typeof parsed !== "object" || parsed === null) throw malformed();
+    if ("error" in parsed) throw serverError(500, errorIn(line));
+    isDone = parsed.done === true;
+    stream.enqueue(`${line}\n`);
+  }
+  return new TransformStream({
+    transform(text, stream) {
+      const lines = text.split("\n");
+      lines[0] = held + lines[0]!;
+      held = lines.pop()!;
+      for (const line of lines) pass(line, stream);
+    },
+    flush(stream) {
+      pass(held, stream);
+      if (!isDone) throw failure("passing", "Ollama's reply ended before it was complete; try again.");
+    },
+  });
+}

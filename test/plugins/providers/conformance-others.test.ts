@@ -1,0 +1,9 @@
+import { conformance } from "../../../bin/conformance/index.ts";
+import { compatibleSubject, openRouterSubject } from "../../support/wires/chat-completions.ts";
+import { ollamaSubject } from "../../support/wires/ollama.ts";
+
+for (const subject of [openRouterSubject, compatibleSubject, ollamaSubject]) {
+  describe(`the provider of ${subject.model} conforms`, () => {
+    for (const { name, run } of conformance(subject)) it(name, run);
+  });
+}
