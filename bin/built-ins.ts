@@ -10,6 +10,7 @@ import anthropic from "../plugins/providers/anthropic/index.ts";
 import chatCompletions from "../plugins/providers/chat-completions/index.ts";
 import demo from "../plugins/providers/demo.ts";
 import ollama from "../plugins/providers/ollama/index.ts";
+import nostr from "../plugins/sync/nostr/index.ts";
 import files from "../plugins/tools/files/index.ts";
 import memory from "../plugins/tools/memory.ts";
 import shell from "../plugins/tools/shell/index.ts";
@@ -30,4 +31,5 @@ export const BUILT_INS: Record<string, Plugin<never>> = {
   "export-jsonl": exportJsonl,
   "import-jsonl": importJsonl,
   "import-text": importText,
+  nostr,
 };

@@ -12,6 +12,7 @@ export type ErrorCode =
   | "damaged"
   | "unverified"
   | "diverged"
+  | "remote"
   | "outcome-unknown"
   | "turn-failed"
   | "closed";

@@ -1,0 +1,188 @@
+// A relay that stays usable: this connects, logs in, paces and tries again, so that a caller sees only lasting faults.
+import { setMaxListeners } from "node:events";
+import { setTimeout as sleep } from "node:timers/promises";
+import type { Filter } from "nostr-tools/filter";
+import { AnnalError, type RemoteOptions } from "../../../core/index.ts";
+import { Connection } from "./connection.ts";
+import { Lost, Refusal, relayFault } from "./faults.ts";
+import { type Limits, limitsOf } from "./limits.ts";
+import { listIds, logIn, type Query, queryOnce, submit } from "./requests.ts";
+import { type Draft, type NostrEvent, publicKeyOf, sign } from "./signing.ts";
+import { Throttle } from "./throttle.ts";
+
+export interface Patience {
+  /** How long a relay may stay silent. */
+  timeoutSeconds: number;
+  /** How long a rate limit may let nothing through. */
+  rateLimitSeconds: number;
+}
+
+const EVENTS_IN_FLIGHT = 16;
+/** How often a request is repeated after each kind of loss, while no other request succeeds. */
+const RETRIES = { unreachable: 2, closed: 3, silent: 1 };
+
+export class RelayClient {
+  readonly url: string;
+  private readonly closing = new AbortController();
+  /** Aborts when the client is closed, from within or without. */
+  readonly signal = this.closing.signal;
+  private readonly writes = new Throttle(EVENTS_IN_FLIGHT);
+  private readonly reads: Throttle;
+  private readonly logins = new WeakMap<Connection, Promise<void>>();
+  private readonly publishing = new Map<string, Promise<unknown>>();
+  private connection: Connection | undefined;
+  private successes = 0;
+  private reconciles: boolean;
+
+  private constructor(
+    private readonly options: RemoteOptions,
+    private readonly patience: Patience,
+    readonly limits: Limits,
+  ) {
+    this.url = options.url;
+    this.reads = new Throttle(limits.queries);
+    this.reconciles = limits.reconciles;
+    setMaxListeners(0, this.signal);
+    options.signal.addEventListener("abort", () => this.close(options.signal.reason), { signal: this.signal });
+  }
+
+  static async open(options: RemoteOptions, patience: Patience): Promise<RelayClient> {
+    options.signal.throwIfAborted();
+    const limits = await limitsOf(options.url, patience.timeoutSeconds / 3, options.signal);
+    options.signal.throwIfAborted();
+    const client = new RelayClient(options, patience, limits);
+    await client.connect().catch((error: unknown) => {
+      client.close();
+      throw error;
+    });
+    return client;
+  }
+
+  close(reason: Error = new AnnalError("closed", `The connection to ${this.url} was closed.`)): void {
+    this.closing.abort(reason);
+    this.connection?.end(reason);
+  }
+
+  /** Resolves on the relay's OK, and on nothing less. */
+  async publish(draft: Draft, secret: Uint8Array): Promise<void> {
+    let event: NostrEvent | undefined;
+    await this.request(this.writes, "an event", (connection) => {
+      // Signed at its turn, and only once, so that a repeat is the same event.
+      event ??= sign(draft, secret);
+      const { id } = event;
+      // The same pack, put twice in one second, is one event with one answer.
+      const sent = this.publishing.get(id) ?? submit(connection, "EVENT", event);
+      this.publishing.set(id, sent);
+      return sent.finally(() => this.publishing.delete(id));
+    });
+  }
+
+  query(filter: Query): Promise<NostrEvent[]> {
+    return this.read((connection) => queryOnce(connection, filter));
+  }
+
+  read<Result>(ask: (connection: Connection) => Promise<Result>): Promise<Result> {
+    return this.request(this.reads, "a query", ask);
+  }
+
+  /** Undefined where NIP-77 is not offered, or has failed: plain queries can do without it. */
+  async listIds(filter: Filter, most: number): Promise<string[] | undefined> {
+    if (!this.reconciles) return undefined;
+    return this.read(async (connection) => {
+      try {
+        return this.reconciles ? await listIds(connection, filter, most) : undefined;
+      } catch (error) {
+        if (error instanceof Refusal && ["rate-limited", "auth-required"].includes(error.prefix ?? "")) throw error;
+        // By NIP-77, `blocked` is said of one query that matches too much.
+        this.reconciles = error instanceof Refusal && error.prefix === "blocked";
+        return undefined;
+      }
+    });
+  }
+
+  async pause(milliseconds: number): Promise<void> {
+    await sleep(milliseconds, undefined, { signal: this.signal }).catch(() => this.signal.throwIfAborted());
+  }
+
+  private async connect(): Promise<Connection> {
+    this.signal.throwIfAborted();
+    if (!this.connection || this.connection.failure) {
+      this.connection = new Connection(this.url, this.patience.timeoutSeconds);
+    }
+    const { connection } = this;
+    await connection.opened;
+    return connection;
+  }
+
+  /** Only when the relay demands it, since the installation's key tells it which sessions belong together. */
+  private logIn(connection: Connection): Promise<void> {
+    if (this.logins.has(connection)) return this.logins.get(connection)!;
+    const login = logIn(connection, this.url, this.options.installation);
+    this.logins.set(connection, login);
+    login.catch(() => this.logins.delete(connection));
+    return login;
+  }
+
+  private async request<Result>(
+    throttle: Throttle,
+    what: string,
+    ask: (connection: Connection) => Promise<Result>,
+  ): Promise<Result> {
+    const attempt = async (): Promise<Result> => {
+      const connection = await this.connect();
+      const logsIn = this.logins.has(connection) || (this.limits.needsLogin && connection.challenge !== undefined);
+      if (logsIn) await this.logIn(connection);
+      try {
+        return await ask(connection);
+      } catch (error) {
+        if (logsIn || !wantsLogin(error, connection)) throw error;
+        await this.logIn(connection);
+        return ask(connection);
+      }
+    };
+    const persist = async (): Promise<Result> => {
+      for (let losses = 0, successes = this.successes; ; successes = this.successes) {
+        try {
+          const result = await attempt();
+          this.successes += 1;
+          return result;
+        } catch (error) {
+          losses = successes === this.successes ? losses + 1 : 1;
+          if (!(error instanceof Lost) || losses > RETRIES[error.how]) throw error;
+          this.options.waiting(`Connecting to ${this.url} again`);
+          await this.pause(100 * losses ** 2);
+        }
+      }
+    };
+
+    for (;;) {
+      try {
+        return await throttle.run(persist);
+      } catch (error) {
+        this.signal.throwIfAborted();
+        if (!(error instanceof Refusal)) throw error;
+        if (error.prefix !== "rate-limited" || throttle.limitedSeconds >= this.patience.rateLimitSeconds) {
+          throw this.explain(what, error);
+        }
+        this.options.waiting(`Waiting for the rate limit of ${this.url}`);
+        await throttle.backOff(this.signal);
+      }
+    }
+  }
+
+  private explain(what: string, { prefix, message }: Refusal): Error {
+    const key = publicKeyOf(this.options.installation);
+    let way = "try again, or use another relay";
+    if (prefix === "rate-limited") way = "try again later, and what it has taken is not sent again";
+    else if (message.includes(key)) way = "only its operator can change that";
+    else if (["restricted", "blocked", "auth-required"].includes(prefix ?? "")) {
+      way = `ask its operator to allow this installation's key ${key}, or the session's ${this.options.address}`;
+    }
+    return relayFault(this.url, `refused ${what} with ${message}; ${way}`);
+  }
+}
+
+function wantsLogin(error: unknown, { challenge }: Connection): boolean {
+  if (!(error instanceof Refusal)) return false;
+  return error.prefix === "auth-required" || (error.prefix === "restricted" && challenge !== undefined);
+}

@@ -1,0 +1,32 @@
+// The ways in which a relay fails. Each message is one sentence for the user.
+import { AnnalError, oneLine, startOf } from "../../../core/index.ts";
+
+export const relayFault = (url: string, what: string): AnnalError =>
+  new AnnalError("remote", `The relay ${url} ${what}.`);
+
+/** A relay's own words, made safe to show. */
+export const quote = (text: unknown): string =>
+  `"${startOf(oneLine(typeof text === "string" ? text : ""), 300).replace(/[\p{Cc}\p{Cf}]/gu, "")}"`;
+
+/** The connection failed or fell silent, so trying again may help. */
+export class Lost extends AnnalError {
+  constructor(
+    url: string,
+    what: string,
+    readonly how: "unreachable" | "closed" | "silent",
+  ) {
+    super("remote", `The relay ${url} ${what}; check it and the network, and try again.`);
+  }
+}
+
+/** The relay said no, in an OK, a CLOSED or a NEG-ERR. */
+export class Refusal extends Error {
+  /** The word that NIP-01 puts before the colon, such as `rate-limited`. */
+  readonly prefix: string | undefined;
+
+  constructor(reason: unknown) {
+    super(quote(reason));
+    // strfry puts a word of its own first.
+    this.prefix = /^"(?:ERROR: )?([a-z-]+):/.exec(this.message)?.[1];
+  }
+}

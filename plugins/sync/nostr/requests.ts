@@ -1,0 +1,84 @@
+// The requests of NIP-01, NIP-42 and NIP-77, each tried once on one connection.
+import { randomUUID } from "node:crypto";
+import type { Filter } from "nostr-tools/filter";
+import type { Connection } from "./connection.ts";
+import { Refusal } from "./faults.ts";
+import { isEvent, type NostrEvent, sign } from "./signing.ts";
+
+export type Query = Filter & { limit: number };
+
+const AUTH_KIND = 22242;
+/** No event of Annal's is near this size, so a larger one is not kept, let alone hashed. */
+const MAX_EVENT_CHARACTERS = 64 * 1024;
+
+export function eventIn([type, , event]: unknown[]): NostrEvent | undefined {
+  if (type !== "EVENT" || !isEvent(event)) return undefined;
+  const { id, pubkey, created_at, kind, tags, content, sig } = event;
+  if (content.length + JSON.stringify(tags).length > MAX_EVENT_CHARACTERS) return undefined;
+  return { id, pubkey, created_at, kind, tags, content, sig };
+}
+
+export function submit(connection: Connection, verb: "EVENT" | "AUTH", event: NostrEvent): Promise<true> {
+  return connection.exchange(event.id, [verb, event], ([type, , accepted, reason]) => {
+    if (type !== "OK") return undefined;
+    const refusal = new Refusal(reason);
+    if (accepted === true || refusal.prefix === "duplicate") return true;
+    throw refusal;
+  });
+}
+
+export async function logIn(connection: Connection, url: string, secret: Uint8Array): Promise<void> {
+  if (connection.challenge === undefined) await connection.exchange("AUTH", undefined, () => true);
+  const tags = [
+    ["relay", url],
+    ["challenge", connection.challenge ?? ""],
+  ];
+  await submit(connection, "AUTH", sign({ kind: AUTH_KIND, tags, content: "" }, secret));
+}
+
+/** The distinct events up to the relay's EOSE, or the first `limit` of them. None is checked yet. */
+export function query(connection: Connection, filter: Query, id: string = randomUUID()): Promise<NostrEvent[]> {
+  const events: NostrEvent[] = [];
+  const isKnown = (event: NostrEvent): boolean =>
+    events.some((known) => known.id === event.id && JSON.stringify(known) === JSON.stringify(event));
+  return connection.exchange(id, ["REQ", id, filter], (message, progressed) => {
+    if (message[0] === "CLOSED") throw new Refusal(message[2]);
+    if (message[0] === "EOSE") return events;
+    const event = eventIn(message);
+    if (event && events.length < filter.limit && !isKnown(event)) {
+      events.push(event);
+      progressed();
+    }
+    return undefined;
+  });
+}
+
+export async function queryOnce(connection: Connection, filter: Query): Promise<NostrEvent[]> {
+  const id = randomUUID();
+  const events = await query(connection, filter, id);
+  connection.send(["CLOSE", id]);
+  return events;
+}
+
+/** Listing a few hundred ids takes one or two. */
+const MAX_ROUNDS = 32;
+
+/** The ids of all events that match, which no limit on results cuts short. It stops once it has more than `most`. */
+export async function listIds(connection: Connection, filter: Filter, most: number): Promise<string[]> {
+  const { negentropyOf } = await import("./negentropy.ts");
+  const negentropy = negentropyOf([]);
+  const id = randomUUID();
+  const ids = new Set<string>();
+  let rounds = 0;
+  try {
+    return await connection.exchange(id, ["NEG-OPEN", id, filter, negentropy.initiate()], ([type, , body]) => {
+      if (type !== "NEG-MSG" || typeof body !== "string" || ++rounds > MAX_ROUNDS) throw new Refusal(body);
+      const reply = negentropy.reconcile(body, undefined, (needed) => ids.add(needed));
+      if (reply === null || ids.size > most) return [...ids];
+      connection.send(["NEG-MSG", id, reply]);
+      return undefined;
+    });
+  } finally {
+    connection.send(["NEG-CLOSE", id]);
+  }
+}

@@ -1,0 +1,52 @@
+// NIP-01 signatures. libsecp256k1 as WebAssembly is five times as fast as Schnorr in JavaScript.
+import { initNostrWasm } from "nostr-wasm";
+
+export interface NostrEvent {
+  id: string;
+  pubkey: string;
+  created_at: number;
+  kind: number;
+  tags: string[][];
+  content: string;
+  sig: string;
+}
+
+export type Draft = Pick<NostrEvent, "kind" | "tags" | "content">;
+
+const secp256k1 = await initNostrWasm();
+
+export const isHex = (value: unknown, length: number): value is string =>
+  typeof value === "string" && value.length === length && /^[0-9a-f]+$/.test(value);
+
+export const publicKeyOf = (secret: Uint8Array): string => Buffer.from(secp256k1.getPublicKey(secret)).toString("hex");
+
+/** Stamped now, since relays refuse old events. */
+export function sign(draft: Draft, secret: Uint8Array): NostrEvent {
+  const event = { id: "", pubkey: "", created_at: Math.floor(Date.now() / 1000), ...draft, sig: "" };
+  secp256k1.finalizeEvent(event, secret);
+  return event;
+}
+
+/** Only the shape. The library trusts it, and would copy an overlong signature over its own memory. */
+export function isEvent(value: unknown): value is NostrEvent {
+  const { id, pubkey, created_at, kind, tags, content, sig } = (value ?? {}) as Record<string, unknown>;
+  return (
+    isHex(id, 64) &&
+    isHex(pubkey, 64) &&
+    isHex(sig, 128) &&
+    Number.isSafeInteger(created_at) &&
+    Number.isSafeInteger(kind) &&
+    typeof content === "string" &&
+    Array.isArray(tags) &&
+    tags.every((tag) => Array.isArray(tag) && tag.every((item) => typeof item === "string"))
+  );
+}
+
+export function isSigned(event: NostrEvent): boolean {
+  try {
+    secp256k1.verifyEvent(event);
+    return true;
+  } catch {
+    return false;
+  }
+}

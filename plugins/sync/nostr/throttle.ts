@@ -1,0 +1,62 @@
+import { setTimeout as sleep } from "node:timers/promises";
+
+const FIRST_PAUSE_MS = 100;
+const LONGEST_PAUSE_MS = 30_000;
+
+/** Lets several requests run at once, in order. After a rate limit it pauses, and starts again from one. */
+export class Throttle {
+  private width: number;
+  private running = 0;
+  private readonly queue: (() => void)[] = [];
+  private pause: Promise<void> | undefined;
+  private pauseMs = FIRST_PAUSE_MS;
+  private limitedSince: number | undefined;
+
+  constructor(private readonly widest: number) {
+    this.width = widest;
+  }
+
+  async run<Result>(request: () => Promise<Result>): Promise<Result> {
+    await new Promise<void>((start) => {
+      this.queue.push(start);
+      this.admit();
+    });
+    try {
+      const result = await request();
+      this.width = Math.min(this.widest, this.width + 1 / this.width);
+      this.pauseMs = Math.max(FIRST_PAUSE_MS, this.pauseMs / 2);
+      this.limitedSince = undefined;
+      return result;
+    } finally {
+      this.running -= 1;
+      this.admit();
+    }
+  }
+
+  /** For how long the relay has let nothing through. */
+  get limitedSeconds(): number {
+    return this.limitedSince === undefined ? 0 : (Date.now() - this.limitedSince) / 1000;
+  }
+
+  /** Requests that were refused together share one pause, and each pause is twice the last. */
+  backOff(signal: AbortSignal): Promise<void> {
+    if (this.pause) return this.pause;
+    this.limitedSince ??= Date.now();
+    this.width = 1;
+    this.pause = sleep(this.pauseMs, undefined, { signal })
+      .catch(() => {})
+      .then(() => {
+        this.pause = undefined;
+        this.admit();
+      });
+    this.pauseMs = Math.min(LONGEST_PAUSE_MS, this.pauseMs * 2);
+    return this.pause;
+  }
+
+  private admit(): void {
+    while (!this.pause && this.running + 1 <= this.width && this.queue.length > 0) {
+      this.running += 1;
+      this.queue.shift()!();
+    }
+  }
+}
