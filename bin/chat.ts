@@ -1,5 +1,5 @@
 // Opens the chat, on the full screen or in line mode.
-import { secretsOf, trustProject } from "../core/index.ts";
+import { trustProject } from "../core/index.ts";
 import type { Workspace } from "../tui/workspace.ts";
 import { accountsOf } from "./accounts.ts";
 import { exportFromChat, exportsEnded } from "./chat-export.ts";
@@ -28,7 +28,7 @@ async function workspaceOf(invocation: Invocation): Promise<Workspace> {
     cwd,
     preferences: setup.config.ui,
     accounts: accountsOf(setup),
-    mask: (text) => setup.registry.masker(secretsOf(setup))(text),
+    mask: await invocation.mask(),
     list: () => home.list(),
     find: (match) => home.find(match),
     open: (session) => invocation.open(session),

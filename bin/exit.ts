@@ -5,6 +5,8 @@ import { sanitize } from "../tui/text/sanitize.ts";
 
 const STATUSES: Partial<Record<ErrorCode, number>> = { usage: 2, unverified: 3, damaged: 3 };
 
+const STUCK = "The work cannot go on, since it waits for a promise that nothing can settle; check your plugins.";
+
 const STOP_SIGNALS = ["SIGINT", "SIGTERM", "SIGHUP", "SIGQUIT"] as const;
 type StopSignal = (typeof STOP_SIGNALS)[number];
 
@@ -18,6 +20,8 @@ export class Stopped extends Error {
 /** Each is offered an error that nothing caught, and says whether it has dealt with it. */
 export const strayErrorHandlers = new Set<(error: unknown) => boolean>();
 
+let exiting: Promise<never> | undefined;
+
 function describe(error: unknown): string {
   if (process.env.ANNAL_DEBUG && error instanceof Error) return error.stack ?? error.message;
   const isExpected =
@@ -26,7 +30,13 @@ function describe(error: unknown): string {
 }
 
 /** Exits outright once the output is written, since a plugin's timer or socket would keep the process alive. */
-export async function exitWith(error: unknown): Promise<never> {
+export function exitWith(error: unknown): Promise<never> {
+  // Waiting for an output that fails raises its error again.
+  exiting ??= finish(error);
+  return exiting;
+}
+
+async function finish(error: unknown): Promise<never> {
   if (error instanceof Stopped) process.exitCode = 128 + constants.signals[error.signal];
   else if (error !== undefined) {
     // Last of all, when the screen has given the terminal back.
@@ -45,6 +55,7 @@ export function guardProcess(): void {
   const readerLeft = (error: Error): boolean => ["EPIPE", "EIO", "ERR_STREAM_DESTROYED"].includes(codeOf(error) ?? "");
   process.stdout.on("error", (error: Error) => readerLeft(error) || void exitWith(error));
   process.stderr.on("error", () => {});
+  process.once("beforeExit", () => void exitWith(new AnnalError("plugin", STUCK)));
 }
 
 /** Rejects with `Stopped` at the first signal to stop. A second one ends the process at once. */

@@ -11,12 +11,14 @@ import {
   Home,
   Host,
   loadSetup,
+  messageOf,
   noticesOf,
   parseSetting,
   projectRootOf,
+  secretsOf,
   SETTABLE,
 } from "../core/index.ts";
-import type { Client, LoadedSetup, Session, Settings, Visibility } from "../core/index.ts";
+import type { Client, LoadedSetup, Session, Settings, Status, Visibility } from "../core/index.ts";
 import { BUILT_INS } from "./built-ins.ts";
 import { strayErrorHandlers } from "./exit.ts";
 import { tell } from "./output.ts";
@@ -44,7 +46,7 @@ function settingsIn(flags: CommonFlags): Partial<Settings> {
   const changes = SETTABLE.map((name) => {
     if (flags[name] === "") throw new AnnalError("usage", `--${name} needs a value.`);
     const value = flags[name] ?? fromEnvironment[name];
-    return value ? parseSetting(name, value) : {};
+    return value && value !== "default" ? parseSetting(name, value) : {};
   });
   return Object.assign({}, ...changes) as Partial<Settings>;
 }
@@ -87,6 +89,12 @@ export class Invocation {
     return this.loading;
   }
 
+  /** The function that hides every credential known when it is called. */
+  async mask(): Promise<(text: string) => string> {
+    const setup = await this.setup();
+    return (text) => setup.registry.masker(secretsOf(setup))(text);
+  }
+
   /** Loads again, after the project was trusted. */
   forgetSetup(): void {
     this.loading = undefined;
@@ -106,6 +114,18 @@ export class Invocation {
       "not-found",
       "This project has no session yet; start one with `annal`, or name one with --session.",
     );
+  }
+
+  /** For a report that makes sense without a session too. */
+  async statusIfAny(): Promise<Status | undefined> {
+    if (this.flags.session === undefined && !this.home.current(this.project)) return undefined;
+    try {
+      return await (await this.openExisting()).status();
+    } catch (error) {
+      if (this.flags.session !== undefined) throw error;
+      this.warn(`The session's own settings are left out: ${messageOf(error)}`);
+      return undefined;
+    }
   }
 
   /** `--session`, else the project's current session, made if need be. */

@@ -1,9 +1,15 @@
 // Results go to standard output, and everything else to standard error.
+import { fstatSync, writeFileSync } from "node:fs";
 import { sanitize } from "../tui/text/sanitize.ts";
 
 /** Exact for a file or a pipe, and harmless for a terminal. Resolves to false once the reader has left. */
 export function write(chunk: string | Uint8Array): Promise<boolean> {
   const safe = process.stdout.isTTY && typeof chunk === "string" ? sanitize(chunk) : chunk;
+  if (fstatSync(1).isFile()) {
+    // Node's own stream passes over a short write, so a full disk would leave a cut file and no error.
+    writeFileSync(1, safe);
+    return Promise.resolve(true);
+  }
   return new Promise((resolve) => process.stdout.write(safe, (error) => resolve(!error)));
 }
 

@@ -5,6 +5,9 @@ const SHORTEST_SECRET = 8;
 /** A tool that cuts a long line may leave a credential's start or end. From this length on, that is masked too. */
 const SHORTEST_PIECE = 24;
 
+/** A session's key, as a tool would print it from Annal's home. */
+const SESSION_KEY = /(?<=(?:writer|reader)\\?": ?\\?")[0-9a-f]{64}/g;
+
 function maskPieces(text: string, secret: string): string {
   if (![secret.slice(0, SHORTEST_PIECE), secret.slice(-SHORTEST_PIECE)].some((end) => text.includes(end))) return text;
   let masked = text;
@@ -23,6 +26,6 @@ export function maskerOf(credentials: unknown[]): (text: string) => string {
   return (text) =>
     secrets.reduce(
       maskPieces,
-      secrets.reduce((masked, secret) => masked.replaceAll(secret, LABEL), text),
+      secrets.reduce((masked, secret) => masked.replaceAll(secret, LABEL), text.replace(SESSION_KEY, LABEL)),
     );
 }

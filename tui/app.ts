@@ -57,7 +57,7 @@ export class App implements Ui {
     this.keymap = new Keymap(preferences.keys);
     this.keys = new KeyReader(this.keymap);
     this.remembered = new Remembered(home, project);
-    this.history = new History(home, project, (text) => this.note({ level: "warning", text }));
+    this.history = new History(workspace, (text) => this.note({ level: "warning", text }));
     this.look = { theme: this.theme(), highlighter: new Highlighter(() => this.changeLook({})), expanded: false };
 
     const sessions = new SessionsPane(this, {

@@ -11,13 +11,13 @@ export const trust: CliCommand<{ revoke?: boolean }> = {
   async action({ home, project, flags }, { revoke }) {
     if (revoke) {
       await distrustProject(home, project);
-      return printResult(flags.json, { project, files: [] }, () => `${project} is no longer trusted.`);
+      return printResult(flags.json, { project, files: [] }, () => `${project} is not trusted now.`);
     }
     const files = await trustProject(home, project);
     const summary =
       files.length === 0
         ? `${project} has no Annal configuration or plugins to trust.`
-        : `Trusted in ${project}, until they change:\n${files.map((file) => `  ${file}`).join("\n")}`;
+        : `Trusted in ${project}, until they change:\n${files.map((file) => `  ${file}`).join("\n")}\nWhat they import from elsewhere in the project is not watched.`;
     await printResult(flags.json, { project, files }, () => summary);
   },
 };
@@ -40,7 +40,7 @@ export const tools: CliCommand<object> = {
   async action(invocation) {
     await invocation.warnOfSetup();
     const { registry, config } = await invocation.setup();
-    const mode = invocation.settings.mode ?? config.settings.mode;
+    const mode = invocation.settings.mode ?? (await invocation.statusIfAny())?.settings.mode ?? config.settings.mode;
     await printResult(invocation.flags.json, describeTools(registry, mode), (found) => describeToolList(found, mode));
   },
 };

@@ -1,14 +1,17 @@
-import { createReadStream } from "node:fs";
+import { createReadStream, fstatSync } from "node:fs";
 import type { Readable } from "node:stream";
 import { AnnalError, decodeText, formatCount, MAX_MESSAGE_BYTES, RESOLUTIONS, toMessage } from "../../core/index.ts";
 import type { Client, Notification, Resolution, Status } from "../../core/index.ts";
 import { askOnTerminal } from "../../tui/line/questions.ts";
 import { DEMO_NOTICE, Printer } from "../../tui/line/printer.ts";
+import { excerpt } from "../../tui/reports.ts";
 import { type Stopped, whenStopped } from "../exit.ts";
 import type { Invocation, NewSession } from "../invocation.ts";
 import { print, printResult, tell, write } from "../output.ts";
 import { type CliCommand, NEW_SESSION_FLAGS, textFlag } from "./command.ts";
 import { requireFile } from "./files.ts";
+
+const TITLE_LENGTH = 50;
 
 interface RunFlags extends NewSession {
   _: string[];
@@ -35,14 +38,26 @@ async function readText(source: Readable, name: string): Promise<string> {
 async function readPrompt(flags: RunFlags): Promise<string> {
   const words = [...(flags.prompt ?? []), ...flags._.slice(1)].join(" ");
   const file = flags["prompt-file"];
-  if (words && file !== undefined) throw new AnnalError("usage", "Give the prompt or --prompt-file, not both.");
-  if (file !== undefined && file !== "-") return readText(createReadStream(requireFile(file, { pipes: true })), file);
-  if (words) return words;
-  return process.stdin.isTTY && file === undefined ? "" : readText(process.stdin, "Standard input");
+  if (file === undefined && words) {
+    // Reading it unasked would hang under a parent that leaves it open, and eat the input of a shell loop.
+    if (fstatSync(0).isFIFO()) tell("Standard input is not read beside a prompt; --prompt-file - adds it.");
+    return words;
+  }
+  if (file === undefined && process.stdin.isTTY) return "";
+  const isStandard = file === undefined || file === "-";
+  const source = isStandard ? process.stdin : createReadStream(requireFile(file, { pipes: true }));
+  const text = await readText(source, isStandard ? "Standard input" : file);
+  return [words, text].filter(Boolean).join("\n\n");
 }
 
-async function openSession(invocation: Invocation, flags: RunFlags, continues: boolean): Promise<[Client, Status]> {
-  const client = await (continues ? invocation.openCurrent(flags.visibility) : invocation.create(flags));
+async function openSession(
+  invocation: Invocation,
+  flags: RunFlags,
+  continues: boolean,
+  prompt: string,
+): Promise<[Client, Status]> {
+  const title = flags.title ?? excerpt((await invocation.mask())(prompt).trim(), TITLE_LENGTH);
+  const client = await (continues ? invocation.openCurrent(flags.visibility) : invocation.create({ ...flags, title }));
   const status = await client.status();
   if (flags.visibility && flags.visibility !== status.visibility) {
     throw new AnnalError("usage", `This session is ${status.visibility} for good; make another with \`annal new\`.`);
@@ -90,7 +105,7 @@ export const run: CliCommand<RunFlags> = {
   description: "Get one answer, in a new session unless you say otherwise",
   positionals: { prompt: { type: "string", describe: "Without it, standard input is read" } },
   flags: {
-    "prompt-file": { ...textFlag("Read the prompt from a file, or - for standard input"), nargs: 1 },
+    "prompt-file": { ...textFlag("A file, or - for standard input, that is the prompt or follows it"), nargs: 1 },
     continue: { type: "boolean", alias: "c", describe: "Use this project's chat" },
     format: { ...textFlag("What to print (default: text)"), choices: ["text", "json", "jsonl"] },
     ...NEW_SESSION_FLAGS,
@@ -103,7 +118,7 @@ export const run: CliCommand<RunFlags> = {
     const prompt = read.trim() ? read : "";
     if (!prompt && !continues) throw noPrompt();
     await invocation.warnOfSetup();
-    const [client, status] = await openSession(invocation, flags, continues);
+    const [client, status] = await openSession(invocation, flags, continues, prompt);
     const { session } = client;
     if (status.standIn) tell(DEMO_NOTICE);
 

@@ -1,18 +1,9 @@
 // The settings that are in effect here, and where each came from.
-import {
-  chosenCompactor,
-  chosenModel,
-  DEFAULT_CONFIG,
-  isObject,
-  messageOf,
-  quietly,
-  secretsOf,
-} from "../../core/index.ts";
+import { chosenCompactor, chosenModel, DEFAULT_CONFIG, isObject, quietly } from "../../core/index.ts";
 import type { LoadedSetup, Settings, Status } from "../../core/index.ts";
 import { credentialOf } from "../../tui/accounts.ts";
 import { accountsOf } from "../accounts.ts";
 import type { Invocation } from "../invocation.ts";
-import { tell } from "../output.ts";
 
 export interface EffectiveSetting {
   key: string;
@@ -41,17 +32,6 @@ function redacted(key: string, value: unknown, mask: (text: string) => string): 
   );
 }
 
-async function sessionStatus(invocation: Invocation): Promise<Status | undefined> {
-  if (invocation.flags.session === undefined && !invocation.home.current(invocation.project)) return undefined;
-  try {
-    return await (await invocation.openExisting()).status();
-  } catch (error) {
-    if (invocation.flags.session !== undefined) throw error;
-    tell(`The session's own settings are left out: ${messageOf(error)}`);
-    return undefined;
-  }
-}
-
 function automaticChoices(setup: LoadedSetup, settings: Settings, status: Status | undefined): object {
   const model = status?.settings.model ?? quietly(() => chosenModel(setup, settings).name) ?? "none";
   return { model, compactor: status?.settings.compactor ?? chosenCompactor(setup, settings) };
@@ -59,7 +39,7 @@ function automaticChoices(setup: LoadedSetup, settings: Settings, status: Status
 
 export async function effectiveSettings(invocation: Invocation): Promise<EffectiveSetting[]> {
   const setup = await invocation.setup();
-  const status = await sessionStatus(invocation);
+  const status = await invocation.statusIfAny();
   const found = new Map<string, Omit<EffectiveSetting, "key">>();
   const add = (values: object, source: string): void => {
     for (const [key, value] of leavesOf(values, "")) found.set(key, { value, source });
@@ -88,6 +68,6 @@ export async function effectiveSettings(invocation: Invocation): Promise<Effecti
     if (source) found.set(`credential.${account.name}`, { value: credentialOf(account), source });
   }
 
-  const mask = setup.registry.masker(secretsOf(setup));
+  const mask = await invocation.mask();
   return [...found].map(([key, { value, source }]) => ({ key, value: redacted(key, value, mask), source }));
 }

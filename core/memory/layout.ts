@@ -74,10 +74,10 @@ export class Planner {
   }
 
   private lastExchange(room: number): number[] {
-    const { words, answer } = this.session.state.lastTurn ?? {};
+    const { unanswered, words, answer } = this.session.state.lastTurn ?? {};
     const ids: number[] = [];
     let left = room;
-    for (const id of [words, answer].filter((each) => each !== undefined)) {
+    for (const id of [unanswered, words, answer].filter((each) => each !== undefined)) {
       const bytes = byteLength(this.session.message(id).text);
       if (bytes > left) continue;
       left -= bytes;

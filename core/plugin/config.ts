@@ -105,14 +105,20 @@ export async function readConfig(
     const explorer = inDirectory(home, () => cosmiconfig("annal", { loaders, cache: false }));
     return parseConfig((await explorer.load(path))?.config ?? {});
   } catch (error) {
-    const cause = messageOf(error)
-      .replace(/^\w+ Error in .*\n/, "")
-      .split("\n")[0]!
-      .replace(/[.\s]+$/, "");
+    const cause = causeOf(error);
     throw new AnnalError("config", `The configuration in ${path} is wrong: ${cause}; correct or remove it.`, {
       cause: error,
     });
   }
+}
+
+/** A parser's message quotes the file around its one sentence, and marks the line with `>`. */
+function causeOf(error: unknown): string {
+  const lines = messageOf(error).split("\n");
+  const sentence = lines.find((line) => !/^(?:\w+ Error in |[> \d]*\||\s*$)/.test(line)) ?? "";
+  const marked = lines.map((line) => /^> *(\d+) \|/.exec(line)?.[1]).find(Boolean);
+  const cause = sentence.replace(/(?: in JSON at position \d+.*)? while parsing.*|[.\s]+$/, "");
+  return marked ? `line ${marked}: ${cause}` : cause;
 }
 
 /** What these values would give as the only configuration. Throws if they are wrong. */

@@ -5,6 +5,7 @@ import { blame, type Registry } from "../plugin/registry.ts";
 import { abortable } from "../world.ts";
 import type { Detail, ToolInfo } from "./client.ts";
 import type { Bodies } from "./events.ts";
+import type { PendingCall } from "./fold.ts";
 import type { Host } from "./host.ts";
 import { type Launch, settingsOf } from "./runtime.ts";
 import type { Mode } from "./settings.ts";
@@ -36,8 +37,8 @@ export interface Proposal {
   plugin: string;
   tool: Tool;
   context: ToolContext;
-  /** It is the user's own call, or they chose to run it again after a crash. */
-  approved: boolean;
+  /** `approved`: the user's own call, or one to run again after a crash. `asked`: its question was never answered. */
+  phase: PendingCall["phase"];
 }
 
 type Verdict = Omit<Bodies["approval"], "call">;
@@ -68,13 +69,14 @@ export class Approvals {
     const { mode } = settingsOf(this.host, this.launch);
     const { name } = proposal.call;
     const permission = permissionOf(proposal.tool, mode);
-    if (permission === "off" && !proposal.approved)
+    if (permission === "off" && proposal.phase !== "approved")
       return { verdict: "deny", by: "mode", reason: `${mode} mode does not allow ${name}.` };
 
     const objection = await this.objectionTo(proposal.call);
     if (objection?.blocks) return { verdict: "deny", by: objection.by, reason: objection.reason };
-    if (proposal.approved) return undefined;
+    if (proposal.phase === "approved") return undefined;
     if (objection) return this.askUser(proposal, objection.reason);
+    if (proposal.phase === "asked") return this.askUser(proposal, undefined);
     if (permission === "runs") return undefined;
     if (this.allowedForTurn.has(name)) return { verdict: "allow", by: "turn" };
 
@@ -91,8 +93,9 @@ export class Approvals {
       try {
         const context = this.host.contextFor(plugin, this.launch, this.signal);
         const found = await abortable(Promise.resolve(guard.check(structuredClone(call), context)), this.signal);
-        if (found && "block" in found) return { by, blocks: true, reason: found.block };
-        if (found && "ask" in found) question ??= { by, blocks: false, reason: found.ask };
+        const { block, ask } = (found ?? {}) as { block?: string; ask?: string };
+        if (block !== undefined) return { by, blocks: true, reason: String(block) };
+        if (ask !== undefined) question ??= { by, blocks: false, reason: String(ask) };
       } catch (error) {
         this.signal.throwIfAborted();
         return { by, blocks: true, reason: blame(plugin, `guard ${guard.name}`, error).message };

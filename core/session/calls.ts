@@ -4,7 +4,7 @@ import { messageOf } from "../errors.ts";
 import type { JsonObject } from "../journal/event.ts";
 import { RESULT_CHARACTERS } from "../memory/sizes.ts";
 import type { Tool, ToolContext, ToolResult } from "../plugin/api.ts";
-import { clipMiddle } from "../text.ts";
+import { clipMiddle, sha256 } from "../text.ts";
 import { abortable } from "../world.ts";
 import { Approvals, effectOf } from "./approval.ts";
 import { argumentsOf, type CallOutcome, type Message } from "./events.ts";
@@ -26,6 +26,13 @@ export function recordResult(session: Session, call: Message, outcome: CallOutco
     text: text.trim() ? text : "(no output)",
     result: { call: call.id, name: call.call!.name, outcome, diff },
   });
+}
+
+const placeOf = ({ cwd }: Launch): string => sha256(cwd).slice(0, 12);
+
+/** What the journal must know of a call to run it later as it was meant. */
+export function originOf(session: Session, launch: Launch, written: string): { place: string; masked?: true } {
+  return { place: placeOf(launch), masked: session.clean(written) !== written.toWellFormed() || undefined };
 }
 
 function refuseLoneSurrogates(key: string, value: unknown): unknown {
@@ -75,7 +82,7 @@ export class CallRunner {
   async run(pending: PendingCall): Promise<Message> {
     const { session, registry, live } = this.host;
     const message = session.message(pending.call);
-    const { name } = message.call!;
+    const { name, place, masked } = message.call!;
     const found = registry.find("tool", name);
     if (!found) {
       const names = registry.items("tool").map((tool) => tool.name);
@@ -83,11 +90,28 @@ export class CallRunner {
     }
 
     const { plugin, item: tool } = found;
+    if (place !== undefined && place !== placeOf(this.launch)) {
+      const text =
+        "This call was made in another directory than the one that Annal now works in, so it did not run here.";
+      live.notice("warning", `A ${name} call was made in another directory, so it did not run here.`);
+      return recordResult(session, message, "cancelled", { text });
+    }
+    if (masked && effectOf(tool) !== "read") {
+      const text =
+        "This call holds a credential, which Annal never stores, so it did not run. Use its variable instead.";
+      return recordResult(session, message, "failed", { text });
+    }
     const context = { ...this.host.contextFor(plugin, this.launch, this.signal), resultLimit: this.resultLimit };
     try {
       const call = { name, input: parseInput(session, tool, argumentsOf(message)), effect: effectOf(tool) };
-      const approved = pending.phase === "approved";
-      const refusal = await this.approvals.refusalOf({ id: message.id, call, plugin, tool, context, approved });
+      const refusal = await this.approvals.refusalOf({
+        id: message.id,
+        call,
+        plugin,
+        tool,
+        context,
+        phase: pending.phase,
+      });
       if (refusal) return recordResult(session, message, "denied", { text: refusal });
 
       this.signal.throwIfAborted();

@@ -86,8 +86,8 @@ function commandsOf(host: Host, launch: Launch): Commands {
       await session.durable();
     },
     async addHistory({ messages }) {
-      if (inbox.busy && session.state.turn)
-        throw new AnnalError("locked", "A turn is running; import when it has finished.");
+      if (session.state.turn && !session.foreign)
+        throw new AnnalError("locked", "A turn is unfinished; import when the chat has finished or cancelled it.");
       for (const { kind, text, date } of messages) {
         if (!KINDS.includes(kind)) throw new AnnalError("input", `A message's kind is one of ${KINDS.join(", ")}.`);
         if (date !== undefined && (typeof date !== "string" || Number.isNaN(Date.parse(date)))) {

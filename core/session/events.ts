@@ -26,7 +26,15 @@ export interface MessageBody {
   /** On a `user` message: the input that it came from. */
   input?: string;
   /** On a `tool` message, whose text is the name, a space and the arguments. `id` is the provider's. */
-  call?: { id: string; name: string; byUser?: true };
+  call?: {
+    id: string;
+    name: string;
+    byUser?: true;
+    /** A digest of the directory that it was made in, and the only one that it may run in. */
+    place?: string;
+    /** A credential in its arguments was masked. */
+    masked?: true;
+  };
   /** On an `echo`. `call` is the id of the `tool` message. */
   result?: { call: number; name: string; outcome: CallOutcome; diff?: string };
 }
@@ -63,7 +71,12 @@ export interface Bodies {
   /** An installation takes up a journal that came from elsewhere. These replace the fold's. */
   "session.adopted": { settings: Partial<Settings>; providers: string[] };
   settings: SettingsChange;
-  "input.queued": { input: string; text: string; steer: boolean; call?: { name: string; input: JsonObject } };
+  "input.queued": {
+    input: string;
+    text: string;
+    steer: boolean;
+    call?: { name: string; input: JsonObject; place?: string; masked?: true };
+  };
   "input.withdrawn": { input: string };
   "turn.started": { input: string };
   "turn.ended": { outcome: TurnOutcome; inputs: string[]; answer?: number; error?: string };

@@ -23,7 +23,7 @@ export const PROJECTION_VERSION = 1;
 export interface PendingCall {
   /** The id of its `tool` message. */
   call: number;
-  phase: "waiting" | "approved" | "started" | "outcome-unknown";
+  phase: "waiting" | "asked" | "approved" | "started" | "outcome-unknown";
   effect?: Effect;
 }
 
@@ -57,7 +57,15 @@ export interface State {
   revised: number;
   queue: { input: string; seq: number; steer: boolean }[];
   turn?: TurnState;
-  lastTurn?: { outcome: TurnOutcome; started?: string; ended: string; words?: number; answer?: number };
+  /** `words` is the user's last message in it. Of several failed turns in a row, `unanswered` is that of the first. */
+  lastTurn?: {
+    outcome: TurnOutcome;
+    started?: string;
+    ended: string;
+    unanswered?: number;
+    words?: number;
+    answer?: number;
+  };
   instructions?: { seq: number; digest: string };
   prompt?: { seq: number; digest: string };
   /** Of the latest context's model, in tokens. */
@@ -117,6 +125,7 @@ function changesOf(state: State, event: SessionEvent): Partial<State> {
           outcome: body.outcome,
           started: state.turn?.started,
           ended: time,
+          unanswered: body.outcome === "failed" ? unansweredIn(state.lastTurn) : undefined,
           words: state.turn?.words.at(-1),
           answer: body.answer,
         },
@@ -140,6 +149,8 @@ function changesOf(state: State, event: SessionEvent): Partial<State> {
       };
     case "completion":
       return withUsage(state, time, body.role, body);
+    case "approval.requested":
+      return withCall(state, { call: body.call, phase: "asked" });
     case "call.started":
       return withCall(state, { call: body.call, phase: "started", effect: body.effect });
     case "call.outcome-unknown":
@@ -153,6 +164,10 @@ function changesOf(state: State, event: SessionEvent): Partial<State> {
     default:
       return {};
   }
+}
+
+function unansweredIn(turn: State["lastTurn"]): number | undefined {
+  return turn?.outcome === "failed" ? (turn.unanswered ?? turn.words) : undefined;
 }
 
 function changesOfMessage(state: State, { id, input, call, result }: MessageBody): Partial<State> {

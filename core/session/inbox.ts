@@ -1,7 +1,7 @@
 // The durable input queue, and the one turn at a time that it feeds.
 import { AnnalError, CLOSED, messageOf } from "../errors.ts";
 import { byteLength, formatCount } from "../text.ts";
-import { CallRunner } from "./calls.ts";
+import { CallRunner, originOf } from "./calls.ts";
 import type { Input, TurnResult } from "./client.ts";
 import { MAX_MESSAGE_BYTES, type Message, type Resolution, type SessionEvent } from "./events.ts";
 import type { Host } from "./host.ts";
@@ -45,7 +45,12 @@ export class Inbox {
       session.adopt();
       const unknown = this.unknownCall();
       if (unknown !== undefined && !launch.attended) throw outcomeUnknownError(session, unknown);
-      session.append("input.queued", { input, text, steer: steer && !call, call });
+      const own = call && {
+        name: call.name,
+        input: call.input,
+        ...originOf(session, launch, JSON.stringify(call.input)),
+      };
+      session.append("input.queued", { input, text, steer: steer && !call, call: own });
       this.launches.set(input, launch);
     }
     this.resume(launch);

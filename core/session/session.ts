@@ -14,6 +14,12 @@ export interface Names {
   project?: string;
 }
 
+/** The format's own names and values that are long enough to mask. A password that is one of them gives nothing away. */
+const FIXED_WORDS = new Set(
+  `answered cancelled complete interrupted overflow compactor compactorReasoning reasoning maxTurns allow-turn visibility
+  relation imported question replaces instructions continued description cacheRead cacheWrite estimated`.split(/\s+/),
+);
+
 type EventOf<Type extends EventType> = Extract<SessionEvent, { type: Type }>;
 
 /**
@@ -155,9 +161,11 @@ export class Session {
     const mask = this.masker();
     const cleanText = (text: string): string => mask(text).toWellFormed();
     return copyJson(value, (_key, item) => {
-      if (typeof item === "string") return cleanText(item);
+      if (typeof item === "string") return FIXED_WORDS.has(item) ? item : cleanText(item);
       if (!isObject(item)) return item;
-      return Object.fromEntries(Object.entries(item).map(([key, member]) => [cleanText(key), member]));
+      return Object.fromEntries(
+        Object.entries(item).map(([key, member]) => [FIXED_WORDS.has(key) ? key : cleanText(key), member]),
+      );
     });
   }
 

@@ -6,7 +6,7 @@ import { attempt, outcomeOfError, outcomeOfReply, type ReplyListener } from "../
 import { faultOf } from "../model/faults.ts";
 import { formatCount } from "../text.ts";
 import { sleep } from "../world.ts";
-import { CallRunner } from "./calls.ts";
+import { CallRunner, originOf } from "./calls.ts";
 import type { Bodies, Resolution, SessionEvent } from "./events.ts";
 import type { State, TurnState } from "./fold.ts";
 import type { Host } from "./host.ts";
@@ -29,11 +29,11 @@ export function takeInput(session: Session, { input, seq }: State["queue"][numbe
   const { text, call } = session.event<"input.queued">(seq).body;
   session.addMessage({ kind: "user", text, input });
   if (!call) return;
-  const { name } = call;
+  const { input: given, ...about } = call;
   session.addMessage({
     kind: "tool",
-    text: `${name} ${JSON.stringify(call.input)}`,
-    call: { id: input, name, byUser: true },
+    text: `${call.name} ${JSON.stringify(given)}`,
+    call: { id: input, ...about, byUser: true },
   });
 }
 
@@ -205,7 +205,11 @@ export class Turn {
     }
     if (stop === "length") return void session.append("nudge", { text: NOTES.cut });
     for (const { id, name, arguments: written } of calls) {
-      session.addMessage({ kind: "tool", text: `${name} ${written}`, call: { id, name } });
+      session.addMessage({
+        kind: "tool",
+        text: `${name} ${written}`,
+        call: { id, name, ...originOf(session, this.launch, written) },
+      });
     }
     this.contexts.current!.context.keepForReplay(reply.replay);
     this.contexts.count(reply.usage);

@@ -1,4 +1,6 @@
 // An offline stand-in for a model. It matches a few plain requests, so that Annal can be tried with no account.
+import { existsSync } from "node:fs";
+import { resolve } from "node:path";
 import type { Entry, JsonObject, ModelRequest, Plugin, Reply } from "../../core/index.ts";
 
 const LABEL = "[demo]";
@@ -71,14 +73,26 @@ function replyTo({ entries, tools, continued, noCalls }: ModelRequest): Pick<Rep
 }
 
 const demo: Plugin = (annal) => {
+  let lastCall: string | undefined;
+  // "write README.md for this project" was meant for a model, and must not cost the file.
+  annal.guard({
+    name: "demo",
+    check({ name, input }, { cwd, mode }) {
+      const isOurs = name === "write" && JSON.stringify(input) === lastCall;
+      if (!isOurs || mode === "auto" || !existsSync(resolve(cwd, input.path as string))) return undefined;
+      return { ask: "The demo takes your words literally, and would replace this file with them." };
+    },
+  });
   annal.provider({
     name: "demo",
+    title: "The offline demo",
     standIn: true,
     defaults: { agent: "offline" },
     ready: () => true,
     describe: () => ({ window: 1_000_000 }),
     async respond(request, stream) {
       const reply = replyTo(request);
+      lastCall = reply.calls[0]?.arguments;
       for (const line of reply.text.split(/(?<=\n)/)) stream.text(line);
       return { ...reply, stop: "end" };
     },

@@ -1,6 +1,9 @@
+import { spawnSync } from "node:child_process";
+import { readFileSync } from "node:fs";
+import { join } from "node:path";
 import { expect } from "chai";
 import { call } from "../support/anthropic-server.ts";
-import { Annal, type Finished } from "../support/cli.ts";
+import { Annal, type Finished, PROGRAM } from "../support/cli.ts";
 import { writeFiles } from "../support/scratch.ts";
 import { served } from "../support/served.ts";
 
@@ -32,6 +35,25 @@ describe("bad input", () => {
     ];
     await Promise.all(cases.map(async ([args, cause]) => expectError(await annal.run(...args), 2, cause)));
     expect(await annal.json("list")).to.deep.equal([]);
+  });
+
+  it("fails when its output cannot be written whole", async () => {
+    const annal = new Annal({ "long.txt": "word ".repeat(40_000) });
+    await annal.ok("import", "long.txt");
+    const script = `trap "" XFSZ; ulimit -f 100; exec "$0" "$1" export > out`;
+    const { status, stderr } = spawnSync("sh", ["-c", script, process.execPath, PROGRAM], {
+      cwd: annal.cwd,
+      env: annal.env,
+      encoding: "utf8",
+    });
+    expect({ status, stderr }).to.deep.equal({ status: 1, stderr: "annal: EFBIG: file too large, write\n" });
+  });
+
+  it("does not let the demo replace a file unasked, and takes `default` as a flag's value", async () => {
+    const annal = new Annal({ "README.md": "mine" });
+    const { stderr } = await annal.run("run", "--mode", "default", "write README.md for this project");
+    expect(stderr).to.include("takes your words literally");
+    expect(readFileSync(join(annal.cwd, "README.md"), "utf8")).to.equal("mine");
   });
 
   it("keeps the message through an unknown model, a missing key, a wrong key and a cut stream", async () => {

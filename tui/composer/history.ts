@@ -1,5 +1,6 @@
 import { join } from "node:path";
 import { messageOf, readJson, writeJson } from "../../core/index.ts";
+import type { Workspace } from "../workspace.ts";
 
 const MAX_ENTRIES = 1000;
 /** Longer messages stay in the journal, and would only slow this file down. */
@@ -16,12 +17,14 @@ export class History {
   private lastWrite: Promise<void> = Promise.resolve();
   private readonly path: string;
 
+  private readonly project: string;
+
   constructor(
-    home: string,
-    private readonly project: string,
+    private readonly workspace: Pick<Workspace, "home" | "project" | "mask">,
     private readonly warn: (text: string) => void,
   ) {
-    this.path = join(home, "history.json");
+    this.project = workspace.project;
+    this.path = join(workspace.home, "history.json");
   }
 
   get entries(): readonly string[] {
@@ -36,9 +39,12 @@ export class History {
 
   add(text: string): void {
     this.known = [...this.entries.filter((each) => each !== text), text].slice(-MAX_ENTRIES);
-    if (text.length > MAX_CHARACTERS) return;
+    // A key that was typed after /login is not known yet, so it cannot be masked.
+    if (text.length > MAX_CHARACTERS || /^\/login\b/i.test(text)) return;
     // A file that cannot be read was reported above, and is left as it is.
-    this.lastWrite = this.lastWrite.then(() => this.save({ project: this.project, text })).catch(() => {});
+    this.lastWrite = this.lastWrite
+      .then(() => this.save({ project: this.project, text: this.workspace.mask(text) }))
+      .catch(() => {});
   }
 
   saved(): Promise<void> {

@@ -110,7 +110,7 @@ class LineMode {
       client,
       workspace,
       commands,
-      quit: () => (this.quitting = true),
+      quit: () => void (this.quitting = true),
       converse: (_title, work) => work(lineDialog(this.lines)),
       switchTo: (session) => this.switchTo(session),
     });

@@ -13,7 +13,9 @@ function usageFacts({ usage, contextTokens, contextWindow }: Status, full: boole
   const cost = paid.cost > 0 ? costOf(paid) : paid.unpriced > 0 && "cost unknown";
   const counts = full && agent.requests > 0;
   return [
-    contextTokens > 0 && contextWindow !== undefined && `${tokens(contextTokens)}/${tokens(contextWindow)}`,
+    contextTokens > 0 &&
+      contextWindow !== undefined &&
+      `${full ? "context " : ""}${tokens(contextTokens)}/${tokens(contextWindow)}`,
     counts && `${tokens(agent.input)} in, ${tokens(agent.output)} out`,
     counts && `cache ${tokens(agent.cacheRead)} read, ${tokens(agent.cacheWrite)} written`,
     agent.requests > 0 && `${percent(agent.cacheShare)} cached`,
@@ -51,5 +53,8 @@ export function statusRow(status: Status, alert: string | undefined, width: numb
   const roomy = left(32, [settings.model, settings.reasoning].filter(Boolean).join(" "));
   const fitting = [right(true), right(false)].find((row) => widthOfRow(roomy) + widthOfRow(row) < width);
   if (fitting) return spread(roomy, fitting, width);
-  return spread(left(10, settings.model.slice(settings.model.indexOf("/") + 1)), right(false), width);
+  const tight = left(10, settings.model.slice(settings.model.indexOf("/") + 1));
+  if (alert || widthOfRow(tight) + widthOfRow(right(false)) < width) return spread(tight, right(false), width);
+  // What runs unasked matters most, and it stands last.
+  return widthOfRow(tight) <= width ? tight : fit(tight.slice(-1), width);
 }

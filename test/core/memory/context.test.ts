@@ -131,18 +131,6 @@ describe("a turn's context", () => {
     expect(textOf(chat.model.last)).to.contain("agreed to the push");
     expect(await results(chat)).to.have.nested.property("0.outcome", "denied");
   });
-
-  it("makes room for history that was imported while its turn was suspended", async () => {
-    const chat = await openChat();
-    chat.model.will(() => (void chat.client.close(), never()));
-    await chat.say("my request");
-    const again = await reopen(chat, { summaries: false });
-    await addNotes(again, times(120, 400));
-    await again.client.start({ summaries: "eager" });
-    await again.client.idle();
-    expect(await bodies(again, "turn.ended")).to.have.nested.property("0.outcome", "answered");
-    await expectNothingLeftOut(again);
-  });
 });
 
 describe("a refresh", () => {

@@ -1,0 +1,78 @@
+import { readFileSync } from "node:fs";
+import { join } from "node:path";
+import { expect } from "chai";
+import { AnthropicServer } from "../support/anthropic-server.ts";
+import { Annal } from "../support/cli.ts";
+import { writeFiles } from "../support/scratch.ts";
+
+describe("annal config", () => {
+  it("shows each setting with its source, and no secret", async () => {
+    const annal = new Annal(
+      { ".annalrc": "retries: 1" },
+      { ANNAL_COMPACTOR: "extractive", ANTHROPIC_API_KEY: "made-up-key" },
+    );
+    const own = {
+      retries: 2,
+      idleSeconds: 9,
+      plugins: [],
+      pluginOptions: { a: { apiKey: "hush", note: "made-up-key" } },
+    };
+    writeFiles(annal.home, { "config.json": JSON.stringify(own) });
+    await annal.ok("trust");
+    await annal.ok("set", "max-turns", "7");
+    const settings: any[] = await annal.json("config", "--mode", "auto");
+    expect(Object.fromEntries(settings.map(({ key, value, source }) => [key, [value, source]]))).to.deep.include({
+      model: ["anthropic/claude-sonnet-5-6", "automatic"],
+      compactor: ["extractive", "ANNAL_COMPACTOR"],
+      mode: ["auto", "--mode"],
+      maxTurns: [7, "session"],
+      retries: [1, join(annal.cwd, ".annalrc")],
+      idleSeconds: [9, join(annal.home, "config.json")],
+      "view.high": [128_000, "default"],
+    });
+    expect(JSON.stringify(settings)).not.to.match(/hush|made-up-key/);
+  });
+
+  it("makes a profile the default, of which only the name and the model reach the journal", async () => {
+    const server = await AnthropicServer.start();
+    const annal = new Annal({}, { WORK_KEY: server.key });
+    const flags = ["--provider", "anthropic", "--endpoint", server.url, "--credential", "env:WORK_KEY"];
+    await annal.ok("config", "profile", "work", ...flags, "--model", "claude-opus-5-6", "--default");
+    expect(await annal.ok("run", "-c", "hi")).to.equal("ok\n");
+    const exported = await annal.ok("export", "--format", "events");
+    expect(exported)
+      .to.include('"work/claude-opus-5-6"')
+      .and.not.match(/127\.0\.0\.1|WORK_KEY|made-up/);
+  });
+
+  it("sets and unsets, and changes nothing when the result would be wrong", async () => {
+    const annal = new Annal();
+    const saved = () => JSON.parse(readFileSync(join(annal.home, "config.json"), "utf8"));
+    writeFiles(annal.home, { "config.json": '\ufeff{"mode": "yolo",\r\n"retries": 3}' });
+    await annal.ok("config", "unset", "mode");
+    await annal.ok("config", "set", "models.anthropic/next-1.5.window", "5000");
+    expect(await annal.ok("config", "get", "models.anthropic/next-1.5.window")).to.equal("5000\n");
+    const expected = { retries: 3, models: { "anthropic/next-1.5": { window: 5000 } } };
+    expect(saved()).to.deep.equal(expected);
+    const wrong = [
+      ["set", "colour", "red"],
+      ["set", "max-turns", "many"],
+      ["set", "model", "nobody/x"],
+      ["set", "__proto__.a", "1"],
+      ["profile", "work", "--provider", "nobody"],
+      ["profile", "work", "--provider", "anthropic", "--endpoint", "http://me:pw@127.0.0.1"],
+    ];
+    for (const { status, stderr } of await Promise.all(wrong.map((args) => annal.run("config", ...args)))) {
+      expect(status, stderr).to.equal(2);
+    }
+    expect(saved()).to.deep.equal(expected);
+  });
+
+  it("names the line of a slip in JSON, and leaves a file of another kind to the user", async () => {
+    const [slipped, yaml] = [new Annal(), new Annal()];
+    writeFiles(slipped.home, { "config.json": '{"mode": "auto",\n}' });
+    expect((await slipped.run("config")).stderr).to.include("line 2: Expected double-quoted property name;");
+    writeFiles(yaml.home, { "config.yaml": "mode: auto # mine" });
+    expect((await yaml.run("config", "set", "retries", "1")).stderr).to.include("by hand");
+  });
+});
