@@ -3,7 +3,7 @@ import assert from "node:assert/strict";
 import type { Fault, TurnResult } from "../../core/index.ts";
 import { assertAnswer, type Play, shout } from "./replies.ts";
 import type { Step } from "./server.ts";
-import { reply, RETRY_AFTER_SECONDS, type Stage } from "./stage.ts";
+import { reply, RETRY_AFTER_SECONDS, type Stage, TURN_PATIENCE_MS } from "./stage.ts";
 import type { ReplyScene } from "./subject.ts";
 
 const HALF = reply({ text: ["Half a reply, ", "and more"], calls: [shout("call_1", "never")], ending: "none" });
@@ -30,7 +30,8 @@ async function assertFault(stage: Stage, turn: Promise<TurnResult>, expected: Fa
 async function interrupted(stage: Stage, connection: "stalls" | "mute", interrupt: () => unknown): Promise<TurnResult> {
   const { exchanges } = stage.server;
   async function watch(): Promise<void> {
-    await stage.until(() => exchanges[0] && (connection === "mute" || stage.streamed.text), "the reply to begin");
+    const hasBegun = (): unknown => exchanges[0] && (connection === "mute" || stage.streamed.text);
+    await stage.until(hasBegun, "the reply to begin", TURN_PATIENCE_MS);
     await interrupt();
     await stage.until(() => exchanges[0]!.closed, "the provider to close its connection");
   }

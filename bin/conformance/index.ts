@@ -6,7 +6,7 @@ import type { Case, Subject } from "./subject.ts";
 
 export type * from "./subject.ts";
 
-/** Each case runs real turns in a scratch home. `patienceMs` only keeps a broken provider from hanging one. */
+/** Each case runs real turns in a scratch home. `patienceMs` is how long a provider has to stream, or to hang up. */
 export function conformance(subject: Subject, { patienceMs = 20_000 }: { patienceMs?: number } = {}): Case[] {
   const plays = [...REPLIES, ...FAULTS];
   const gaps: string[] = plays.flatMap(({ needs = [] }) => needs);

@@ -13,6 +13,7 @@ import type { Gap, ReplyScene, Subject } from "./subject.ts";
 
 export const KEY = "made-up-key-of-the-conformance-suite";
 export const RETRY_AFTER_SECONDS = 7;
+export const TURN_PATIENCE_MS = 45_000;
 const PROFILE = "conformance";
 const IDLE_SECONDS = 4321;
 
@@ -72,7 +73,7 @@ export class Stage {
     let ended = false;
     const end = (): boolean => (ended = true);
     result.then(end, end);
-    await this.until(() => ended, "the turn to end", 2 * this.patienceMs);
+    await this.until(() => ended, "the turn to end", TURN_PATIENCE_MS);
     return result;
   }
 

@@ -117,10 +117,10 @@ export class Route {
   }
 }
 
-/** Where the provider's own endpoint is plain http, `host` and `host:port` stand for such a URL too. */
+/** Where the provider's own endpoint is plain http, `host`, `host:port` and `:port` stand for such a URL too. */
 export function plainUrl(written: string, usual?: string): string | undefined {
   const isBareHost = usual?.startsWith("http:") && !written.includes("://");
-  const whole = isBareHost ? `http://${written}` : written;
+  const whole = isBareHost ? `http://${written.replace(/^:/, "127.0.0.1:")}` : written;
   if (!URL.canParse(whole)) return undefined;
   const url = new URL(whole);
   if (isBareHost && !/:\d/.test(written)) url.port = new URL(usual!).port;

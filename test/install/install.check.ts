@@ -1,6 +1,6 @@
 // `npm run test:install`. It needs the package registry, and installs what is committed.
 import { execFileSync } from "node:child_process";
-import { lstatSync, readdirSync } from "node:fs";
+import { lstatSync, readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect } from "chai";
 import { Annal, ROOT } from "../support/cli.ts";
@@ -46,7 +46,7 @@ async function expectWorkingInstall(source: string) {
 describe("installing", function () {
   this.timeout(600_000);
 
-  it("works from the tarball of `npm pack`, whose types check a plugin", async () => {
+  it("works from the tarball of `npm pack`, whose types check a plugin and whose conformance suite runs", async () => {
     const clone = freshClone();
     const tarball = run(clone, "npm", "pack", "--silent").trim();
     const lib = join(await expectWorkingInstall(join(clone, tarball)), "lib");
@@ -58,6 +58,7 @@ describe("installing", function () {
         join(ROOT, "node_modules", ".bin", "tsc"),
         "--noEmit",
         "--strict",
+        "--allowImportingTsExtensions",
         "--module",
         "nodenext",
         ...types,
@@ -70,6 +71,17 @@ describe("installing", function () {
     writeFiles(lib, { "right.mts": plugin("read"), "wrong.mts": plugin("explode") });
     expect(check("right.mts")).to.equal("");
     expect(() => check("wrong.mts")).to.throw();
+
+    const examples = join(lib, "node_modules", "annal", "docs", "examples");
+    const copy = (name: string) => readFileSync(join(examples, name), "utf8");
+    writeFiles(lib, {
+      "package.json": '{"type":"module"}',
+      "acme.ts": copy("acme.ts"),
+      "acme.test.ts": copy("acme.test.ts"),
+    });
+    expect(check("acme.test.ts")).to.equal("");
+    const tsx = join(ROOT, "node_modules", ".bin", "tsx");
+    expect(run(lib, tsx, "--test-reporter=tap", "acme.test.ts")).to.match(/^# pass [1-9]/m);
   });
 
   it("works from a git URL", async () => {
