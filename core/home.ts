@@ -3,12 +3,14 @@ import { cp, mkdir, rename, rm } from "node:fs/promises";
 import { dirname, join } from "node:path";
 import { AnnalError, codeOf, messageOf } from "./errors.ts";
 import { readJson, writeJson } from "./files.ts";
+import { knownDamage } from "./journal/damage.ts";
 import { hashOf } from "./journal/event.ts";
 import { type Head, readHead } from "./journal/head.ts";
 import { Journal } from "./journal/journal.ts";
 import { areKeysOf, createKeys, mergeKeys, type SessionKeys, type Visibility } from "./journal/keys.ts";
 import { sealerOf } from "./journal/seal.ts";
 import { Store } from "./journal/store.ts";
+import type { Choices } from "./session/adoption.ts";
 import type { Bodies } from "./session/events.ts";
 import { type Names, Session } from "./session/session.ts";
 import { sha256 } from "./text.ts";
@@ -16,7 +18,7 @@ import { realWorld, type World } from "./world.ts";
 
 export interface SessionInfo extends Names {
   session: string;
-  /** Why the fields below could not be read, if so. */
+  /** Known damage, or why the fields below could not be read. */
   problem?: string;
   visibility?: Visibility;
   created?: string;
@@ -27,7 +29,7 @@ export interface SessionInfo extends Names {
 }
 
 /** What in a session's folder belongs to one store. Anything else there outlives a replacement. */
-const STORE_FILES = ["journal", "head.json", "damage.json"];
+const STORE_FILES = ["journal", "head.json", "tables.json", "damage.txt"];
 
 /** A project is its git root, else the directory itself. */
 export function projectRootOf(directory: string): string {
@@ -176,15 +178,17 @@ export class Home {
       if (!head) return { session, problem: "Its head file is missing; opening the session writes it again." };
       const { latest, listing } = head;
       const { visibility, created, messages } = listing;
-      const names = this.namesIn(head, this.keysOf(session));
+      const { title, project } = this.namesIn(head, this.keysOf(session));
+      const damage = knownDamage(this.directoryOf(session));
+      const problem = damage && `It is damaged: ${damage}; run \`annal repair\`.`;
       const extent = { events: latest.seq + 1, messages, head: hashOf(latest) };
-      return { session, ...names, visibility, created, updated: latest.time, ...extent };
+      return { session, title, project, problem, visibility, created, updated: latest.time, ...extent };
     } catch (error) {
       return { session, problem: messageOf(error) };
     }
   }
 
-  private namesIn(head: Head | undefined, keys: SessionKeys): Names {
+  namesIn(head: Head | undefined, keys: SessionKeys): Names & { choices?: Choices } {
     try {
       const sealed = Buffer.from(head!.listing.names, "base64");
       return JSON.parse(

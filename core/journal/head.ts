@@ -19,7 +19,7 @@ export interface Listing {
   visibility: Visibility;
   created: string;
   messages: number;
-  /** `{title, project}`, sealed like the bodies, in base64. */
+  /** `{title, project, choices}`, sealed like the bodies, in base64. */
   names: string;
 }
 
@@ -35,7 +35,7 @@ export function readHead(directory: string): Head | undefined {
   if (head === undefined) return undefined;
   refuseNewerFormat(head?.format ?? 0);
   if (!Number.isInteger(head?.latest?.seq) || !Number.isInteger(head?.checked) || !head?.listing) {
-    throw new AnnalError("damaged", `${path} is damaged; move it away, and Annal writes it again from the journal.`);
+    throw new AnnalError("damaged", `${path} is damaged; run \`annal repair\`.`);
   }
   return head as Head;
 }

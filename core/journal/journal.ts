@@ -1,9 +1,11 @@
 import { join } from "node:path";
-import { setImmediate as yieldToEventLoop } from "node:timers/promises";
-import { AnnalError, CLOSED, messageOf } from "../errors.ts";
+import { setTimeout as pause, setImmediate as yieldToEventLoop } from "node:timers/promises";
+import { AnnalError, CLOSED, codeOf, messageOf } from "../errors.ts";
 import type { World } from "../world.ts";
+import { knownDamage, recordDamage } from "./damage.ts";
 import { canonical, digestOf, hashOf, type JournalEvent } from "./event.ts";
 import { type Head, HeadWriter, type Listing, readHead, refuseNewerFormat } from "./head.ts";
+import { Finding, Inspection } from "./inspection.ts";
 import { type SessionKeys, signerOf } from "./keys.ts";
 import { decodeRecord, encodeRecord } from "./record.ts";
 import { type Sealer, sealerOf } from "./seal.ts";
@@ -20,6 +22,27 @@ const eventKey = (seq: number): string => `e${sortable(seq)}`;
 /** More events than LevelDB's two write-ahead logs of 4 MB can hold. */
 const MAX_EVENTS_IN_LOG = 40_000;
 
+const FIRST_SWEEP_MS = 3000;
+const BETWEEN_SWEEPS_MS = 60_000;
+const BETWEEN_TABLES_MS = 50;
+
+async function openInspected(directory: string, inspection: Inspection): Promise<Store> {
+  const database = join(directory, "journal");
+  const known = knownDamage(directory);
+  if (known) throw recordDamage(directory, known);
+  try {
+    try {
+      inspection.beforeOpening();
+    } catch {
+      // Another host may be changing the files, so only what is found under the lock counts.
+      await Store.whileLocked(database, async () => inspection.beforeOpening());
+    }
+    return await Store.open(database, false);
+  } catch (error) {
+    throw error instanceof Finding ? recordDamage(directory, error.message) : error;
+  }
+}
+
 /** One chain of signed events on disk. It knows nothing of what they mean. */
 export class Journal {
   length = 0;
@@ -32,11 +55,13 @@ export class Journal {
   private readonly sign: ((hash: string) => string) | undefined;
   private readonly headWriter: HeadWriter;
   private lengthAtOpening = 0;
+  private readonly closing = new AbortController();
 
   private constructor(
     readonly store: Store,
     readonly headAtOpening: Head | undefined,
-    directory: string,
+    private readonly inspection: Inspection,
+    private readonly directory: string,
     readonly keys: SessionKeys,
     readonly world: World,
   ) {
@@ -44,22 +69,25 @@ export class Journal {
     this.sealer = sealerOf(keys.local ?? keys.reader, world);
     this.sign = keys.writer === undefined ? undefined : signerOf(keys.writer);
     this.headWriter = new HeadWriter(directory);
+    // Damage reports itself, and the sweep ends with the journal.
+    this.sweep().catch(() => {});
   }
 
   static async create(directory: string, keys: SessionKeys, world: World): Promise<Journal> {
     const store = await Store.open(join(directory, "journal"), true);
     store.put("format", Buffer.from(String(STORE_VERSION)));
-    return new Journal(store, undefined, directory, keys, world);
+    return new Journal(store, undefined, new Inspection(directory), directory, keys, world);
   }
 
   static async open(directory: string, keys: SessionKeys, world: World): Promise<Journal> {
     const head = readHead(directory);
-    const store = await Store.open(join(directory, "journal"), false);
-    const journal = new Journal(store, head, directory, keys, world);
+    const inspection = new Inspection(directory);
+    const journal = new Journal(await openInspected(directory, inspection), head, inspection, directory, keys, world);
     try {
       await journal.findEnd();
+      inspection.forgetTornLogs();
     } catch (error) {
-      await store.close();
+      await journal.close();
       throw error instanceof AnnalError ? error : journal.damaged(messageOf(error));
     }
     return journal;
@@ -110,7 +138,12 @@ export class Journal {
       if (!record) throw new Error("it is missing");
       return decodeRecord(record, this.id, seq, this.sealer);
     } catch (error) {
-      throw error === CLOSED ? error : this.damaged(`event ${seq} cannot be read (${messageOf(error)})`);
+      if (error === CLOSED) throw error;
+      if (codeOf(error) === "LEVEL_IO_ERROR") {
+        const message = `The journal could not be read (${messageOf(error)}); start Annal again, or run \`annal repair\`.`;
+        throw this.fail(new AnnalError("storage", message, { cause: error }));
+      }
+      throw this.damaged(`event ${seq} cannot be read (${messageOf(error)})`);
     }
   }
 
@@ -118,6 +151,19 @@ export class Journal {
     for (let seq = from; seq < until; seq++) {
       yield this.read(seq);
       if (seq % 32 === 31) await yieldToEventLoop();
+    }
+  }
+
+  /** Checks the tables that are new or were written to since they were last checked, which is seldom any. */
+  checkChangedTables(): void {
+    this.inspect(() => this.inspection.check(this.inspection.due("changed")));
+  }
+
+  /** Reads the tables one at a time, with `pauseMs` between them. */
+  async checkTables(which: "overdue" | "all", pauseMs = 0): Promise<void> {
+    for (const table of this.inspect(() => this.inspection.due(which))) {
+      this.inspect(() => this.inspection.check([table]));
+      await pause(pauseMs, undefined, { signal: this.closing.signal, ref: which === "all" });
     }
   }
 
@@ -131,15 +177,37 @@ export class Journal {
     });
   }
 
-  /** Stops the journal, and returns the error to throw. */
+  /** Stops the journal until it is repaired, and returns the error to throw. */
   damaged(what: string): AnnalError {
-    const way = "Annal will not go on with part of its past missing, so restore the session from a backup";
-    return this.fail(new AnnalError("damaged", `Session ${this.id.slice(0, 8)} is damaged: ${what}; ${way}.`));
+    return this.fail(recordDamage(this.directory, what));
   }
 
   /** Takes no more events, waits for `announced` to record the last head, and then releases the lock. */
-  close(announced?: Promise<void>): Promise<void> {
-    return this.store.close(() => Promise.resolve(announced).finally(() => this.headWriter.written()));
+  async close(announced?: Promise<void>): Promise<void> {
+    const wasOpen = !this.closing.signal.aborted;
+    this.closing.abort();
+    await this.store.close(() => Promise.resolve(announced).finally(() => this.headWriter.written()));
+    try {
+      if (wasOpen) this.inspection.check(this.inspection.due("changed"));
+    } catch {
+      // This only spares the next opening the work. It will meet what was met here, and hold the lock.
+    }
+  }
+
+  private async sweep(): Promise<void> {
+    for (let delay = FIRST_SWEEP_MS; ; delay = BETWEEN_SWEEPS_MS) {
+      await pause(delay, undefined, { signal: this.closing.signal, ref: false });
+      await this.checkTables("overdue", BETWEEN_TABLES_MS);
+    }
+  }
+
+  private inspect<Result>(work: () => Result): Result {
+    if (this.closing.signal.aborted) throw CLOSED;
+    try {
+      return work();
+    } catch (error) {
+      throw error instanceof Finding ? this.damaged(error.message) : error;
+    }
   }
 
   private fail(failure: AnnalError): AnnalError {

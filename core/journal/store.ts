@@ -4,6 +4,7 @@ import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { ClassicLevel } from "classic-level";
 import { AnnalError, CLOSED, codeOf, messageOf } from "../errors.ts";
+import { Finding } from "./inspection.ts";
 
 export const STORE_VERSION = 1;
 
@@ -47,9 +48,6 @@ export class Store {
 
   static async open(directory: string, create: boolean): Promise<Store> {
     if (create) mkdirSync(directory, { recursive: true, mode: 0o700 });
-    else if (!existsSync(join(directory, "CURRENT"))) {
-      throw new AnnalError("damaged", `The journal in ${directory} is damaged: its CURRENT file is missing.`);
-    }
     const path = realpathSync(directory);
     if (openPaths.has(path)) throw lockedError();
     openPaths.add(path);
@@ -62,8 +60,8 @@ export class Store {
       openPaths.delete(path);
       const cause = (error as Error).cause ?? error;
       if (codeOf(cause) === "LEVEL_LOCKED") throw lockedError();
-      const code = codeOf(cause) === "LEVEL_IO_ERROR" ? "storage" : "damaged";
-      throw new AnnalError(code, `The journal in ${directory} does not open: ${messageOf(cause)}.`, { cause });
+      if (codeOf(cause) !== "LEVEL_IO_ERROR") throw new Finding(`LevelDB does not open it (${messageOf(cause)})`);
+      throw new AnnalError("storage", `The journal in ${directory} does not open: ${messageOf(cause)}.`, { cause });
     }
     return new Store(db, filesBefore);
   }

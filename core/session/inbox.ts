@@ -42,6 +42,7 @@ export class Inbox {
     checkSize(text);
     if (session.clean(input) !== input) throw new AnnalError("usage", "That input id cannot be stored; use another.");
     if (!session.hasInput(input)) {
+      session.journal.checkChangedTables();
       session.adopt();
       const unknown = this.unknownCall();
       if (unknown !== undefined && !launch.attended) throw outcomeUnknownError(session, unknown);

@@ -1,4 +1,5 @@
 // What is kept beside the events so that opening and reading cost the same at any length. All of it can be rebuilt.
+import { messageOf } from "../errors.ts";
 import { hashOf } from "../journal/event.ts";
 import type { Journal } from "../journal/journal.ts";
 import { sortable } from "../journal/store.ts";
@@ -92,14 +93,22 @@ export async function loadState(journal: Journal): Promise<State> {
   return state;
 }
 
+/** Only verified events were stored, so one that fails now is damage. */
+function addStored(chain: ChainVerifier, journal: Journal, events: unknown[]): Promise<void> {
+  return chain.add(events).catch((error: unknown) => {
+    throw journal.damaged(messageOf(error).replace(/^V/, "v").replace(/\.$/, ""));
+  });
+}
+
 export async function verifyFrom(journal: Journal, from: number, knownHead?: string): Promise<Verified> {
   const chain = new ChainVerifier(knownHead);
   chain.startAfter(journal.read(Math.min(Math.ceil(from), journal.length) - 1));
-  for await (const batch of batchesOf(journal.scan(Math.ceil(from), journal.length))) await chain.add(batch);
+  for await (const batch of batchesOf(journal.scan(Math.ceil(from), journal.length)))
+    await addStored(chain, journal, batch);
   return chain.finish();
 }
 
-/** Checks every signature and link, the index, and that a fold from event 0 arrives at `state`. */
+/** Checks every signature and link, the index, LevelDB's tables, and that a fold from event 0 arrives at `state`. */
 export async function verifyProjection(
   journal: Journal,
   state: State,
@@ -108,7 +117,7 @@ export async function verifyProjection(
   const chain = new ChainVerifier(knownHead);
   let folded = INITIAL_STATE;
   for await (const batch of batchesOf(journal.scan(0, state.events))) {
-    await chain.add(batch);
+    await addStored(chain, journal, batch);
     for (const event of batch as SessionEvent[]) {
       folded = fold(folded, event);
       const key = indexKeyOf(event);
@@ -121,5 +130,6 @@ export async function verifyProjection(
   }
   const projection = projectionHash(folded);
   if (projection !== projectionHash(state)) throw journal.damaged("its checkpoint differs from a fold from event 0");
+  await journal.checkTables("all");
   return { ...chain.finish(), projection };
 }

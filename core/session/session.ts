@@ -196,7 +196,8 @@ export class Session {
 
   /** A failure also stops the journal, which reports it. */
   private recordHead(event = this.event(this.state.events - 1), state = this.state): Promise<void> {
-    const names: Names = { title: state.title, project: this.projectRoot };
+    // A repair reads the choices here, since it cannot tell whose the journal's settings are.
+    const names = { title: state.title, project: this.projectRoot, choices: this.choices };
     return this.journal.recordHead(event, {
       visibility: state.visibility,
       created: state.created,

@@ -102,12 +102,12 @@ describe("a damaged journal", () => {
     await expectDamage(client.zoom({ id: 4, n: 1 }), /wrong event/);
   });
 
-  it("touches nothing when CURRENT is missing", async () => {
+  it("only notes the damage when CURRENT is missing", async () => {
     const { chat, folder, snapshot } = await stored();
     rmSync(join(folder, "journal", "CURRENT"));
     const before = snapshot();
     await expectDamage(reopen(chat), /CURRENT/);
-    expect(snapshot()).to.deep.equal(before);
+    expect(snapshot().filter(([path]) => !path!.endsWith("damage.txt"))).to.deep.equal(before);
   });
 
   it("writes a missing head file again", async () => {

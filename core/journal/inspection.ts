@@ -1,0 +1,125 @@
+// Checks LevelDB's files before LevelDB meets them. It would pass over damage, delete the evidence, or abort the process.
+import { copyFileSync, readdirSync, readFileSync, renameSync, rmSync, statSync, writeFileSync } from "node:fs";
+import { join } from "node:path";
+import { codeOf } from "../errors.ts";
+import { filesInUse, isIntactTable, readLog } from "./level-files.ts";
+
+/** A disk can also alter a file and leave its times alone, so every table is read again after this long. */
+const RECHECK_AFTER_MS = 24 * 3_600_000;
+
+/** For each table that was found intact: its size and times then, and when that was. */
+type Checked = Record<string, { stamp: string; at: number } | undefined>;
+
+/** Something is wrong with a file. The message completes "the session is damaged: …". */
+export class Finding extends Error {}
+
+const fileName = (number: number, kind: string): string => `${String(number).padStart(6, "0")}.${kind}`;
+
+/**
+ * Its methods throw a `Finding`. Tables never change, so one that is known to be intact costs only a `stat`.
+ * While LevelDB has the database open, files come and go, and only the methods for tables may be used.
+ */
+export class Inspection {
+  private readonly database: string;
+  private readonly record: string;
+  private checked: Checked = {};
+
+  /** `directory` is the session's. */
+  constructor(directory: string) {
+    this.database = join(directory, "journal");
+    this.record = join(directory, "tables.json");
+    try {
+      this.checked = { ...(JSON.parse(readFileSync(this.record, "utf8")) as Checked) };
+    } catch {
+      // Then every table is read.
+    }
+  }
+
+  beforeOpening(): void {
+    const { log, tables } = this.inUse();
+    const present = new Set(readdirSync(this.database));
+    // A MANIFEST that lost its end names files that are gone, and LevelDB would delete those that it does not name.
+    const missing = [log, ...tables].find((name) => !present.has(name));
+    if (missing) throw new Finding(`its file ${missing} is missing`);
+    for (const name of [...present].filter((each) => /^\d+\.log$/.test(each) && parseInt(each) >= parseInt(log))) {
+      const { end } = readLog(this.read(name));
+      if (end === "hole") throw new Finding(`records are missing from the middle of its log ${name}`);
+      // LevelDB is about to delete it, and only the journal can tell whether that end mattered.
+      if (end === "torn") copyFileSync(join(this.database, name), join(this.database, `${name}.torn`));
+    }
+    this.check([...this.changed(tables), ...this.overdue(tables).slice(0, 1)]);
+  }
+
+  /** Once the journal has found its end where it should be. */
+  forgetTornLogs(): void {
+    for (const name of readdirSync(this.database)) if (name.endsWith(".torn")) rmSync(join(this.database, name));
+  }
+
+  /** The tables in use that are new or were written to; with `overdue`, also those not read for a day; or `all`. */
+  due(which: "changed" | "overdue" | "all"): string[] {
+    const { tables } = this.inUse();
+    const known = new Set(tables);
+    for (const name of Object.keys(this.checked)) if (!known.has(name)) delete this.checked[name];
+    if (which === "all") return tables;
+    return [...this.changed(tables), ...(which === "overdue" ? this.overdue(tables) : [])];
+  }
+
+  check(tables: string[]): void {
+    for (const name of new Set(tables)) {
+      const stamp = this.stampOf(name);
+      const table = this.readIfPresent(name);
+      if (!stamp || !table) continue;
+      if (!isIntactTable(table)) throw new Finding(`its table ${name} does not match its checksums`);
+      this.checked[name] = { stamp, at: Date.now() };
+    }
+    if (tables.length > 0) this.save();
+  }
+
+  private changed(tables: string[]): string[] {
+    return tables.filter((name) => this.checked[name]?.stamp !== this.stampOf(name));
+  }
+
+  /** The longest unread first. */
+  private overdue(tables: string[]): string[] {
+    const ageOf = (name: string): number => Math.abs(Date.now() - (this.checked[name]?.at ?? Date.now()));
+    return tables.filter((name) => ageOf(name) > RECHECK_AFTER_MS).sort((a, b) => ageOf(b) - ageOf(a));
+  }
+
+  private inUse(): { log: string; tables: string[] } {
+    const manifest = /^(MANIFEST-\d+)\n$/.exec(this.read("CURRENT").toString())?.[1];
+    if (!manifest) throw new Finding("its file CURRENT names no MANIFEST");
+    const { records, end } = readLog(this.read(manifest));
+    const { log, tables } = filesInUse(records);
+    if (end === "hole" || log === undefined) throw new Finding(`its file ${manifest} does not match its checksums`);
+    return { log: fileName(log, "log"), tables: [...tables].map((number) => fileName(number, "ldb")) };
+  }
+
+  private stampOf(name: string): string | undefined {
+    const stats = statSync(join(this.database, name), { throwIfNoEntry: false });
+    return stats && `${stats.size} ${stats.mtimeMs} ${stats.ctimeMs}`;
+  }
+
+  private read(name: string): Buffer {
+    const bytes = this.readIfPresent(name);
+    if (!bytes) throw new Finding(`its file ${name} is missing`);
+    return bytes;
+  }
+
+  private readIfPresent(name: string): Buffer | undefined {
+    try {
+      return readFileSync(join(this.database, name));
+    } catch (error) {
+      if (codeOf(error) === "ENOENT") return undefined;
+      throw codeOf(error) === "EIO" ? new Finding(`the disk cannot read its file ${name}`) : error;
+    }
+  }
+
+  private save(): void {
+    try {
+      writeFileSync(`${this.record}.tmp`, JSON.stringify(this.checked), { mode: 0o600 });
+      renameSync(`${this.record}.tmp`, this.record);
+    } catch {
+      // It only saves work.
+    }
+  }
+}
