@@ -74,7 +74,8 @@ export class Invocation {
     try {
       await command(invocation);
     } finally {
-      await Promise.all(invocation.clients.map((client) => client.close()));
+      const closed = Promise.all(invocation.clients.map((client) => client.close()));
+      await closed.finally(() => invocation.loaded?.credentials.settled());
     }
   }
 

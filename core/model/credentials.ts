@@ -21,6 +21,8 @@ export class Credentials {
   /** Every secret that this process has seen, so that one which was replaced stays masked. */
   readonly seen = new Set<string>();
   private cached: { stamp: string; byName: ByName } | undefined;
+  /** Of the update that holds the lock, or held it last. */
+  private finished: Promise<void> = Promise.resolve();
 
   constructor(readonly path: string) {}
 
@@ -39,6 +41,8 @@ export class Credentials {
   ): Promise<Changed> {
     const path = existsSync(this.path) ? realpathSync(this.path) : this.path;
     const release = await this.lock(path);
+    let finish = (): void => {};
+    this.finished = new Promise((resolve) => (finish = resolve));
     try {
       const changed = await change(this.read().get(name));
       if (changed && !isCredential(changed)) throw new Error("a credential needs `secrets` that are all strings");
@@ -50,7 +54,13 @@ export class Credentials {
       return changed;
     } finally {
       await release().catch(() => {});
+      finish();
     }
+  }
+
+  /** Await it before the process ends: a change that has begun may be getting the only valid refresh token. */
+  settled(): Promise<void> {
+    return this.finished;
   }
 
   private async lock(path: string): Promise<() => Promise<void>> {
