@@ -10,6 +10,7 @@ import anthropic from "../plugins/providers/anthropic/index.ts";
 import chatCompletions from "../plugins/providers/chat-completions/index.ts";
 import demo from "../plugins/providers/demo.ts";
 import ollama from "../plugins/providers/ollama/index.ts";
+import openai from "../plugins/providers/openai/index.ts";
 import nostr from "../plugins/sync/nostr/index.ts";
 import files from "../plugins/tools/files/index.ts";
 import memory from "../plugins/tools/memory.ts";
@@ -18,6 +19,7 @@ import shell from "../plugins/tools/shell/index.ts";
 /** In this order, a provider with a credential is chosen and the tools are shown to the model. */
 export const BUILT_INS: Record<string, Plugin<never>> = {
   anthropic,
+  openai,
   "chat-completions": chatCompletions,
   ollama,
   demo,

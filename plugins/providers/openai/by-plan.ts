@@ -1,0 +1,52 @@
+// Requests that count against a ChatGPT plan.
+import { type Account, codeOf, failure, type ModelRequest, type Reply, type ReplyStream } from "../../../core/index.ts";
+import { listModels, openReply, readReply } from "./client.ts";
+import { bodyForPlan } from "./request.ts";
+import { accessToken, renewedToken } from "./tokens.ts";
+
+const NO_COST = 0;
+
+/** Core's advice for these would speak of billing and keys. */
+const LASTING = new Map([
+  [
+    "subscription_sharing_usage_limit_exceeded",
+    "The usage limit of your ChatGPT plan, or the one set for Annal, is reached; wait, see Usage in ChatGPT's settings, or choose another model.",
+  ],
+  [
+    "subscription_sharing_user_not_eligible",
+    "This ChatGPT account cannot use its plan in other apps; sign in to one with Plus or Pro, or use the openai provider with an API key.",
+  ],
+]);
+
+export function respond(request: ModelRequest, stream: ReplyStream, account: Account): Promise<Reply> {
+  const body = bodyForPlan(request);
+  const { endpoint } = account;
+  return withToken(account, stream.signal, (token) => openReply({ endpoint, token }, body, stream))
+    .then((events) => readReply(events, stream, NO_COST))
+    .catch(inPlanTerms);
+}
+
+export function discover(account: Account, signal: AbortSignal): Promise<string[]> {
+  const { endpoint } = account;
+  return withToken(account, signal, (token) => listModels({ endpoint, token }, signal)).catch(inPlanTerms);
+}
+
+/** A token may be refused before its time, so a 401 gets one refresh. */
+async function withToken<Result>(
+  account: Account,
+  signal: AbortSignal,
+  send: (token: string) => Promise<Result>,
+): Promise<Result> {
+  const token = await accessToken(account, signal);
+  try {
+    return await send(token);
+  } catch (error) {
+    if (!(error instanceof Error && "status" in error && error.status === 401)) throw error;
+    return send(await renewedToken(account, token, signal));
+  }
+}
+
+function inPlanTerms(error: unknown): never {
+  const message = LASTING.get(codeOf(error) ?? "");
+  throw message ? failure("lasting", message) : error;
+}

@@ -1,0 +1,84 @@
+// Requests through the SDK. Core does the retrying and keeps the idle timer.
+import { setTimeout as delay } from "node:timers/promises";
+import { OpenAI } from "openai/client";
+import { failure, type Reply, type ReplyStream } from "../../../core/index.ts";
+import { inCoreTerms } from "./errors.ts";
+import { ReplyReader, type StreamEvent } from "./reply.ts";
+import type { Body } from "./request.ts";
+
+/** The SDK always has a timeout. This one is as long as core's idle timer can be. */
+const TIMEOUT_MS = 86_400_000;
+const WAIT_FOR_CLOSE_MS = 250;
+
+export interface Target {
+  endpoint: string;
+  token: string;
+}
+
+/** Takes nothing from the environment, whose credentials may be meant for another endpoint. */
+class Client extends OpenAI {
+  constructor({ endpoint, token }: Target, fetch?: ReplyStream["fetch"]) {
+    super({
+      apiKey: token,
+      baseURL: endpoint,
+      adminAPIKey: null,
+      organization: null,
+      project: null,
+      webhookSecret: null,
+      fetch,
+      fetchOptions: { redirect: "manual" },
+      maxRetries: 0,
+      timeout: TIMEOUT_MS,
+      logLevel: "off",
+    });
+    // No option keeps OPENAI_CUSTOM_HEADERS out.
+    this._options.defaultHeaders = undefined;
+  }
+}
+
+function rethrow(error: unknown): never {
+  throw inCoreTerms(error);
+}
+
+/** Resolves once the server has accepted the request, before anything is shown. */
+export function openReply(target: Target, body: Body, stream: ReplyStream): Promise<AsyncIterable<StreamEvent>> {
+  return new Client(target, stream.fetch).responses.create(body, { signal: stream.signal }).catch(rethrow);
+}
+
+export async function readReply(
+  source: AsyncIterable<StreamEvent>,
+  stream: ReplyStream,
+  cost?: number,
+): Promise<Reply> {
+  const reader = new ReplyReader(stream, cost);
+  const events = source[Symbol.asyncIterator]();
+  try {
+    while (!reader.ending) {
+      const next = await events.next();
+      if (next.done) break;
+      reader.take(next.value);
+    }
+    // Reading to the body's end keeps the connection for the next request, but the reply does not depend on it.
+    await Promise.race([events.next().catch(() => {}), delay(WAIT_FOR_CLOSE_MS, undefined, { ref: false })]);
+    return reader.reply();
+  } catch (error) {
+    return rethrow(error);
+  }
+}
+
+interface Listing {
+  data?: { id?: string }[];
+  /** A plan's form. */
+  models?: { slug?: string; visibility?: string }[];
+}
+
+export async function listModels(target: Target, signal: AbortSignal): Promise<string[]> {
+  const listing = await new Client(target).get<Listing | null>("/models", { signal }).catch(rethrow);
+  const models = listing?.models ?? listing?.data;
+  if (!Array.isArray(models)) throw failure("lasting", "The server's answer is no list of models; check the endpoint.");
+  return (models as Record<string, unknown>[])
+    .filter(({ visibility = "list" }) => visibility === "list")
+    .map(({ slug, id }) => slug ?? id)
+    .filter((id) => typeof id === "string")
+    .sort();
+}

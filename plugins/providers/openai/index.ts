@@ -1,0 +1,40 @@
+// OpenAI's Responses API, by API key or by a ChatGPT plan. The SDK and the OAuth library load on first use.
+import type { Plugin } from "../../../core/index.ts";
+import { describe, describeOnPlan, MODELS, PLAN_MODELS } from "./models.ts";
+
+const ENDPOINT = "https://api.openai.com/v1";
+const DEFAULTS = { agent: "gpt-6.2-sol", compactor: "gpt-6-luna" };
+
+const openai: Plugin = (annal) => {
+  annal.provider({
+    name: "openai",
+    title: "OpenAI",
+    defaults: DEFAULTS,
+    access: {
+      keyVariables: ["OPENAI_API_KEY"],
+      keyPage: "https://platform.openai.com/api-keys",
+      endpoint: ENDPOINT,
+      endpointVariable: "OPENAI_BASE_URL",
+    },
+    models: MODELS,
+    describe,
+    discover: async (account, signal) => (await import("./by-key.ts")).discover(account, signal),
+    respond: async (request, stream, account) => (await import("./by-key.ts")).respond(request, stream, account),
+  });
+
+  // With no `keyVariables` it is never handed an API key, and OPENAI_BASE_URL never draws its tokens away.
+  annal.provider({
+    name: "chatgpt",
+    title: "ChatGPT",
+    defaults: DEFAULTS,
+    access: { endpoint: ENDPOINT, endpointVariable: "ANNAL_CHATGPT_BASE_URL" },
+    models: PLAN_MODELS,
+    describe: describeOnPlan,
+    discover: async (account, signal) => (await import("./by-plan.ts")).discover(account, signal),
+    respond: async (request, stream, account) => (await import("./by-plan.ts")).respond(request, stream, account),
+    login: async (account, dialog) => (await import("./login.ts")).login(account, dialog),
+    logout: async (account) => (await import("./issuer.ts")).revoke(account),
+  });
+};
+
+export default openai;

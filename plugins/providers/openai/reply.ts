@@ -1,0 +1,119 @@
+// Builds a reply from the stream's events.
+import type { OpenAI } from "openai/client";
+import { type Call, failure, type Reply, type ReplyStream, type Usage } from "../../../core/index.ts";
+import { malformed, refusalOf } from "./errors.ts";
+
+export type StreamEvent = OpenAI.Responses.ResponseStreamEvent;
+type Output = OpenAI.Responses.ResponseOutputItem;
+type Ending = OpenAI.Responses.ResponseCompletedEvent | OpenAI.Responses.ResponseIncompleteEvent;
+
+const PARAGRAPH = "\n\n";
+
+export class ReplyReader {
+  /** The SDK ends a cut stream without a word, so only this shows that the reply is whole. */
+  ending: Ending | undefined;
+  private readonly items = new Map<number, Output>();
+  /** The item or part that the latest delta of each kind belonged to. */
+  private readonly places: { text?: string; thinking?: string } = {};
+  private usage: Usage | undefined;
+
+  /** `cost` is given where it is known without a price list. */
+  constructor(
+    private readonly stream: ReplyStream,
+    private readonly cost?: number,
+  ) {}
+
+  /** Unknown types of event are passed over. */
+  take(event: StreamEvent): void {
+    switch (event.type) {
+      // `response.created` comes before the prompt is read, and so before its cache entry exists.
+      case "response.output_item.added":
+        return this.stream.started();
+      case "response.output_text.delta":
+      case "response.refusal.delta":
+        return this.show("text", `${event.output_index}`, event.delta);
+      case "response.reasoning_summary_text.delta":
+        return this.show("thinking", `${event.output_index} ${event.summary_index}`, event.delta);
+      case "response.reasoning_text.delta":
+        return this.show("thinking", `${event.output_index}`, event.delta);
+      case "response.output_item.done":
+        return void this.items.set(event.output_index ?? this.items.size, event.item);
+      case "response.completed":
+      case "response.incomplete":
+        this.ending = event;
+        return this.count(event.response.usage);
+      case "response.failed":
+        this.count(event.response.usage);
+        throw refusalOf(undefined, event.response.error);
+      case "error":
+        throw refusalOf(undefined, event);
+    }
+  }
+
+  reply(): Reply {
+    if (!this.ending) throw failure("passing", "OpenAI's reply ended before it was complete; try again.");
+    const items = this.output(this.ending);
+    const messages = items.flatMap((item) => (item.type === "message" ? [item.content] : []));
+    const texts = messages.map((parts) => parts.map(textOf).join(""));
+    const refused = messages.flat().some(({ type }) => type === "refusal");
+    return {
+      text: texts.filter(Boolean).join(PARAGRAPH),
+      calls: items.flatMap(callsOf),
+      stop: refused ? "refusal" : stopOf(this.ending),
+      usage: this.usage,
+      replay: replayOf(items),
+    };
+  }
+
+  /** The last event may list no output, and where it does, its reasoning may lack the encrypted part. */
+  private output({ response }: Ending): Output[] {
+    const items = new Map([...(response.output ?? []).entries(), ...this.items]);
+    return [...items].sort(([a], [b]) => a - b).map(([, item]) => item);
+  }
+
+  private show(of: "text" | "thinking", place: string, delta: unknown): void {
+    if (typeof delta !== "string") throw malformed();
+    if (!delta) return;
+    const isNewParagraph = (this.places[of] ?? place) !== place;
+    this.places[of] = place;
+    this.stream[of](isNewParagraph ? PARAGRAPH + delta : delta);
+  }
+
+  /** OpenAI's input includes what the cache served and took, and its output includes the reasoning. */
+  private count(usage: OpenAI.Responses.ResponseUsage | undefined): void {
+    if (!usage) return;
+    const cacheRead = usage.input_tokens_details?.cached_tokens ?? 0;
+    const cacheWrite = usage.input_tokens_details?.cache_write_tokens ?? 0;
+    const input = usage.input_tokens - cacheRead - cacheWrite;
+    this.usage = { input, output: usage.output_tokens, cacheRead, cacheWrite, cost: this.cost };
+    this.stream.usage(this.usage);
+  }
+}
+
+function textOf(part: OpenAI.Responses.ResponseOutputMessage["content"][number]): string {
+  return part.type === "refusal" ? part.refusal : part.text;
+}
+
+function callsOf(item: Output): Call[] {
+  return item.type === "function_call" ? [{ id: item.call_id, name: item.name, arguments: item.arguments }] : [];
+}
+
+function stopOf({ type, response }: Ending): Reply["stop"] {
+  if (type === "response.completed" && response.status !== "incomplete") return "end";
+  const reason = response.incomplete_details?.reason;
+  if (reason === "max_output_tokens") return "length";
+  if (reason === "content_filter") return "refusal";
+  throw failure("passing", "OpenAI left its reply incomplete; try again.");
+}
+
+/**
+ * The items go back as they came, with each message's phase. Nothing is stored at the server, so reasoning that has
+ * only an id cannot; nor can the ids of the other items then, since they refer to it.
+ */
+function replayOf(items: Output[]): object[] {
+  const isUsable = (item: Output): boolean =>
+    item.type !== "reasoning" || Boolean(item.encrypted_content || item.content?.length);
+  const reasoningIsFollowed = items.at(-1)?.type !== "reasoning";
+  if (items.every(isUsable) && reasoningIsFollowed) return items;
+  return items.filter(({ type }) => type !== "reasoning").map((item) => ({ ...item, id: undefined }));
+}

@@ -1,0 +1,13 @@
+import { conformance } from "../../../bin/conformance/index.ts";
+import { OAuthServer } from "../../support/oauth-server.ts";
+import { chatgptSubject, openaiSubject } from "../../support/wires/openai.ts";
+
+describe("the OpenAI provider conforms", () => {
+  for (const { name, run } of conformance(openaiSubject)) it(name, run);
+});
+
+describe("the ChatGPT provider conforms", () => {
+  let issuer: OAuthServer;
+  beforeEach(async () => (issuer = await OAuthServer.start()));
+  for (const { name, run } of conformance(chatgptSubject(() => issuer.url))) it(name, run);
+});
