@@ -110,7 +110,7 @@ export class OAuthServer {
       must(form.resource === RESOURCE, "Unknown resource.", "invalid_target");
       return send(200, form.grant_type === "refresh_token" ? await this.refresh(form) : this.redeem(form));
     } catch (error) {
-      const { code = "server_error", message, status = 500 } = error as OAuthError;
+      const { code = "server_error", message, status = 500 } = error as Error & Partial<OAuthError>;
       this.refused.push(message);
       return send(status, { error: code, error_description: message });
     }

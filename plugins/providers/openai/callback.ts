@@ -5,7 +5,7 @@ import type { AddressInfo } from "node:net";
 import { failure, type LoginDialog, messageOf } from "../../../core/index.ts";
 
 const PATH = "/auth/callback";
-const QUESTION = "If the browser is on another machine, paste the address that it ends on";
+const QUESTION = "If the browser is on another machine, paste the address that it ends on:";
 
 /** What the user types to register again, in place of the saved client. */
 export const ANOTHER_ACCOUNT = "new";

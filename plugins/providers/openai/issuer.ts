@@ -108,7 +108,7 @@ export async function revoke(account: Account): Promise<void> {
     const options = { ...optionsFor(details.issuer), additionalParameters: { token_type_hint: "refresh_token" } };
     const wayOut = "disconnect Annal in ChatGPT's settings";
     await exchange(
-      { failed: "The ChatGPT sign-in could not be revoked", wayOut, ifPassing: wayOut },
+      { failed: "The request failed", wayOut, ifPassing: wayOut },
       oauth.revocationRequest(serverOf(details.issuer), client, oauth.None(), secrets.refresh, options),
       oauth.processRevocationResponse,
     );
