@@ -1,7 +1,7 @@
 import yargs, { type Argv } from "yargs";
 import { AnnalError, MODES, REASONING_LEVELS } from "../core/index.ts";
 import { auth, login, logout, models, usage as usageCommand } from "./commands/accounts.ts";
-import { runBridge } from "./commands/bridge.ts";
+import { builtInBridges, runBridge } from "./commands/bridge.ts";
 import { chat } from "./commands/chat.ts";
 import type { CliCommand } from "./commands/command.ts";
 import { config } from "./commands/config.ts";
@@ -101,7 +101,8 @@ export async function runCommandLine(given: string[]): Promise<void> {
     .version(ANNAL_VERSION)
     .wrap(Math.min(110, process.stdout.columns || 110));
   // With help on, yargs also takes a last word "help" for a request, as in `annal run I need help`.
-  if (args.includes("--help") || args.includes("-h")) parser.help().alias("help", "h");
+  const wantsHelp = args.includes("--help") || args.includes("-h");
+  if (wantsHelp) parser.help().alias("help", "h");
   else parser.help(false);
 
   for (const { usage, description, flags = {}, positionals = {}, example, action } of COMMANDS) {
@@ -113,5 +114,6 @@ export async function runCommandLine(given: string[]): Promise<void> {
       Invocation.run(parsed, (invocation) => action(invocation, parsed as never)),
     );
   }
+  if (wantsHelp) for (const { name, description } of await builtInBridges()) parser.command(name, description);
   await parser.parseAsync();
 }

@@ -17,7 +17,7 @@ export { type Route, routesOf, secretsOf } from "./model/route.ts";
 export { type Role, sumUsage, type UsageRow, type UsageTotal } from "./model/usage.ts";
 export { checkConfig, type Config, configFilesIn, DEFAULT_CONFIG, type Profile, USER_PLACES } from "./plugin/config.ts";
 export { distrustProject, type LoadedSetup, loadSetup, noticesOf, trustProject } from "./plugin/discovery.ts";
-export { blame, type PluginInfo, quietly } from "./plugin/registry.ts";
+export { blame, type PluginInfo, quietly, Registry } from "./plugin/registry.ts";
 export { describeTools } from "./session/approval.ts";
 export { Arrival, type ArrivalOptions, type Expected } from "./session/arrival.ts";
 export { paged } from "./session/client.ts";

@@ -1,6 +1,26 @@
-import { AnnalError, blame } from "../../core/index.ts";
+import { setTimeout as sleep } from "node:timers/promises";
+import { AnnalError, blame, type Bridge, type BridgeContext, Registry } from "../../core/index.ts";
+import { BUILT_INS } from "../built-ins.ts";
 import { Stopped, whenStopped } from "../exit.ts";
 import type { Invocation } from "../invocation.ts";
+import { print } from "../output.ts";
+import { installationSecret } from "../sync/secrets.ts";
+
+const GRACE_MS = 2000;
+
+/** For `annal --help`, which must work without a home, and whatever the configuration says. */
+export async function builtInBridges(): Promise<Bridge[]> {
+  const registry = new Registry();
+  for (const [name, plugin] of Object.entries(BUILT_INS))
+    await registry.load({ name, origin: "built-in" }, () => plugin);
+  return registry.items("bridge");
+}
+
+function helpOf({ name, description, flags = {} }: Bridge): string {
+  const width = Math.max(...Object.keys(flags).map((flag) => flag.length));
+  const rows = Object.entries(flags).map(([flag, meaning]) => `  ${flag.padEnd(width)}  ${meaning}\n`);
+  return `annal ${name}\n\n${description}\n\nOptions:\n${rows.join("")}\nSee \`annal --help\` for the common flags.`;
+}
 
 /** A subcommand that is not Annal's own may be a plugin's. */
 export async function runBridge(invocation: Invocation, name: string, args: string[]): Promise<void> {
@@ -11,16 +31,27 @@ export async function runBridge(invocation: Invocation, name: string, args: stri
       "usage",
       `There is no command "${name}"; see \`annal --help\`, or send a prompt with \`annal run\`.`,
     );
+  // One that lists no flags answers --help itself.
+  if (bridge.item.flags && (args.includes("--help") || args.includes("-h"))) return print(helpOf(bridge.item));
+
   const stopped = whenStopped();
+  const stopping = new AbortController();
+  const context: BridgeContext = {
+    home: invocation.home.path,
+    signal: stopping.signal,
+    installation: (transport) => installationSecret(invocation.home, transport),
+    open: (match) => (match === undefined ? invocation.openCurrent() : invocation.open(invocation.home.find(match))),
+    create: (options = {}) => invocation.create(options),
+  };
+  const work = Promise.resolve().then(() => bridge.item.run(args, context));
   try {
-    const work = bridge.item.run(args, {
-      open: (match) => (match === undefined ? invocation.openCurrent() : invocation.open(invocation.home.find(match))),
-      create: (options = {}) => invocation.create(options),
-    });
     await Promise.race([stopped, work]);
   } catch (error) {
-    throw error instanceof AnnalError || error instanceof Stopped
-      ? error
-      : blame(bridge.plugin, `bridge ${name}`, error);
+    if (!(error instanceof Stopped)) {
+      throw error instanceof AnnalError ? error : blame(bridge.plugin, `bridge ${name}`, error);
+    }
+    stopping.abort(error);
+    await Promise.race([work.catch(() => {}), sleep(GRACE_MS)]);
+    throw error;
   }
 }

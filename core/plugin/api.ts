@@ -195,10 +195,17 @@ export interface Command {
 export interface Bridge {
   name: string;
   description: string;
-  run(args: string[], sessions: BridgeSessions): Awaitable<void>;
+  /** What `annal NAME --help` shows: each flag as typed, such as `--port N`, and what it does. */
+  flags?: Record<string, string>;
+  run(args: string[], context: BridgeContext): Awaitable<void>;
 }
 
-export interface BridgeSessions {
+export interface BridgeContext {
+  home: string;
+  /** Aborts when Annal is told to stop. The bridge then has two seconds to return. */
+  signal: AbortSignal;
+  /** The `installation` secret that the transport of this name is given. */
+  installation(transport: string): Promise<Uint8Array>;
   /** By an id's start or a title; with neither, the project's current session. */
   open(match?: string): Promise<Client>;
   create(options?: { title?: string; visibility?: Visibility }): Promise<Client>;

@@ -14,6 +14,22 @@ const nostr: Plugin<Partial<Patience>> = (annal, { timeoutSeconds = 15, rateLimi
     address: async (secret) => (await import("./signing.ts")).publicKeyOf(secret),
     open: async (options) => (await import("./remote.ts")).openRemote(options, { timeoutSeconds, rateLimitSeconds }),
   });
+
+  annal.bridge({
+    name: "relay",
+    description: "Run a Nostr relay to sync through",
+    flags: {
+      "--port N": "The port, or 0 for any free one (default: 4817)",
+      "--host ADDRESS": "The address to listen on (default: 127.0.0.1, this machine alone)",
+      "--allow KEY": "Another installation's key that may read and write; give it once for each",
+      "--name HOST": "Another host name under which clients reach it, such as a proxy's",
+      "--open": "Let in anyone who can reach it, without a login",
+      "--rate N": "The most messages a second on one connection (default: 1000)",
+      "--data DIR": "Where its events are kept (default: relay/ in Annal's home)",
+      "--key": "Print this installation's key, for another relay's --allow, and exit",
+    },
+    run: async (args, context) => (await import("./relay-command.ts")).runRelay(args, context),
+  });
 };
 
 export default nostr;

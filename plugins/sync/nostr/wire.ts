@@ -1,6 +1,6 @@
 // A pack as Nostr events, exactly as docs/relay.md specifies it.
 import { createHash } from "node:crypto";
-import { AnnalError, formatCount, type Pack } from "../../../core/index.ts";
+import { AnnalError, formatCount, MAX_PACK_BYTES, type Pack } from "../../../core/index.ts";
 import { type Draft, isHex, type NostrEvent } from "./signing.ts";
 
 export const KIND = 4817;
@@ -8,7 +8,6 @@ const VERSION = "1";
 
 export const MAX_PART_BYTES = 32 * 1024;
 export const MIN_PART_BYTES = 1024;
-const MAX_PACK_BYTES = 64 * 1024 * 1024;
 /** More than an EVENT message takes beside its content. */
 export const ENVELOPE_BYTES = 1024;
 

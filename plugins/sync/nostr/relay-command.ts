@@ -1,0 +1,84 @@
+// `annal relay`: its flags, and its life from start to stop.
+import { join, resolve } from "node:path";
+import { parseArgs } from "node:util";
+import { decode, NostrTypeGuard } from "nostr-tools/nip19";
+import { AnnalError, type BridgeContext, messageOf } from "../../../core/index.ts";
+import { publicKeyOf } from "./signing.ts";
+
+const FLAGS = {
+  port: { type: "string", default: "4817" },
+  host: { type: "string", default: "127.0.0.1" },
+  allow: { type: "string", multiple: true },
+  name: { type: "string", multiple: true },
+  open: { type: "boolean" },
+  rate: { type: "string", default: "1000" },
+  data: { type: "string" },
+  key: { type: "boolean" },
+} as const;
+
+type Flags = ReturnType<typeof parseArgs<{ options: typeof FLAGS }>>["values"];
+
+const wrongUsage = (cause: string): AnnalError => new AnnalError("usage", `${cause}; see \`annal relay --help\`.`);
+
+function flagsIn(args: string[]): Flags {
+  try {
+    return parseArgs({ args, options: FLAGS }).values;
+  } catch (error) {
+    throw wrongUsage(messageOf(error).split(/\.(\s|$)/)[0]!);
+  }
+}
+
+function numberIn(flag: string, text: string, least: number, most: number): number {
+  if (/^\d+$/.test(text) && Number(text) >= least && Number(text) <= most) return Number(text);
+  throw wrongUsage(`${flag} is a whole number from ${least} to ${most}, not "${text}"`);
+}
+
+function keyIn(text: string): string {
+  const key = text.toLowerCase();
+  if (/^[0-9a-f]{64}$/.test(key)) return key;
+  try {
+    if (NostrTypeGuard.isNPub(key)) return decode(key).data;
+  } catch {
+    // Its checksum is wrong.
+  }
+  // What was given may be a secret, so it is not repeated.
+  throw wrongUsage("--allow takes a public key, as `annal relay --key` prints it (64 hex digits) or as an npub");
+}
+
+function hostNameIn(flag: string, text: string): string {
+  const url = text.includes("://") ? text : `ws://${/^[^[]*:.*:/.test(text) ? `[${text}]` : text}`;
+  // The port of a name makes no difference, but one in --host would be passed over in silence.
+  if (URL.canParse(url) && (flag === "--name" || !/:\d+\/?$/.test(url))) return new URL(url).hostname;
+  throw wrongUsage(`${flag} takes a host name or an address alone, not "${text}"`);
+}
+
+export async function runRelay(args: string[], context: BridgeContext): Promise<void> {
+  const flags = flagsIn(args);
+  const others = (flags.allow ?? []).flatMap((list) => list.trim().split(/[\s,]+/)).map(keyIn);
+  if (flags.open && others.length > 0) throw wrongUsage("--open lets in anyone, so it cannot go with --allow");
+  if (flags.data === "") throw wrongUsage("--data needs a value");
+  const settings = {
+    port: numberIn("--port", flags.port, 0, 65_535),
+    rate: numberIn("--rate", flags.rate, 1, 1_000_000),
+    host: hostNameIn("--host", flags.host),
+    names: (flags.name ?? []).map((name) => hostNameIn("--name", name)),
+    directory: resolve(flags.data ?? join(context.home, "relay")),
+  };
+  const ownKey = publicKeyOf(await context.installation("nostr"));
+  if (flags.key) return void process.stdout.write(`${ownKey}\n`);
+
+  const { startRelay } = await import("./relay-server.ts");
+  const allowed = flags.open ? undefined : new Set([ownKey, ...others]);
+  const warn = (text: string): void => void process.stderr.write(`${text}\n`);
+  const relay = await startRelay({ ...settings, allowed, warn });
+  const invited = others.length > 0 ? "this installation and those allowed" : "this installation alone";
+  const guests = allowed ? invited : "anyone who can reach it";
+  process.stdout.write(`${relay.url}\n`);
+  warn(`The relay is open to ${guests}, and keeps its events in ${settings.directory}. Ctrl+C stops it.`);
+
+  const stopped = new Promise((stop) => {
+    if (context.signal.aborted) stop(undefined);
+    context.signal.addEventListener("abort", stop);
+  });
+  await Promise.race([stopped, relay.failed]).finally(() => relay.close());
+}

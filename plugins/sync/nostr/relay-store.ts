@@ -1,0 +1,154 @@
+// The relay's events, all of one kind, in LevelDB. Each is kept under its id, and listed under its author and its tags:
+//   e <id>                                   the event as JSON
+//   i <author> <tag, or nothing> <age> <id>  empty; the age is a time counted backwards, so the newest comes first
+import { mkdirSync } from "node:fs";
+import { type Event, EventRepository, type EventRepositoryUpsertResult, type Filter } from "@nostr-relay/common";
+import { ClassicLevel } from "classic-level";
+import { type Filter as PlainFilter, matchFilter } from "nostr-tools/filter";
+import { AnnalError, codeOf, messageOf } from "../../../core/index.ts";
+import { isEvent } from "./signing.ts";
+import { KIND } from "./wire.ts";
+
+const FORMAT = "1";
+const LATEST = 9_999_999_999;
+const AGE_DIGITS = 10;
+
+const ageOf = (time: number): string => String(LATEST - Math.min(time, LATEST)).padStart(AGE_DIGITS, "0");
+const placeOf = ({ created_at, id }: Event): string => ageOf(created_at) + id;
+const idAt = (place: string): string => place.slice(AGE_DIGITS);
+/** As JSON, no tag is the start of another. */
+const listOf = (author: string, tag: string[]): string => `i${author}${JSON.stringify(tag)}`;
+
+export const matches = (filter: Filter, event: Event): boolean => matchFilter(filter as PlainFilter, event);
+
+const tagsIn = (filter: Filter): [string, string[]][] => Object.entries(filter).filter(([name]) => name[0] === "#");
+
+/** The lists that hold all matches of a filter with authors: those of its first tag, or else the authors' own. */
+export function listsFor(filter: Filter): string[] {
+  const [tagged] = tagsIn(filter);
+  const tags = tagged ? tagged[1].map((value) => [tagged[0].slice(1), value]) : [[]];
+  return [...new Set((filter.authors ?? []).flatMap((author) => tags.map((tag) => listOf(author, tag))))];
+}
+
+export class LevelRepository extends EventRepository {
+  /** Rejects when the database fails, after which the relay must not go on. */
+  readonly failed: Promise<never>;
+  private readonly damaged = new Set<string>();
+  private fail!: (error: unknown) => void;
+
+  private constructor(
+    private readonly db: ClassicLevel,
+    private readonly warn: (text: string) => void,
+  ) {
+    super();
+    this.failed = new Promise((_, reject) => (this.fail = (error) => reject(storageError(db.location, error))));
+    this.failed.catch(() => {});
+  }
+
+  static async open(directory: string, warn: (text: string) => void): Promise<LevelRepository> {
+    let db: ClassicLevel;
+    try {
+      mkdirSync(directory, { recursive: true, mode: 0o700 });
+      // Most of what it holds is sealed, and does not compress.
+      db = new ClassicLevel(directory, { compression: false });
+      await db.open();
+    } catch (error) {
+      throw storageError(directory, error);
+    }
+    const format = await db.get("format");
+    if (format === undefined) await db.put("format", FORMAT, { sync: true });
+    else if (format !== FORMAT) {
+      await db.close();
+      throw new AnnalError("newer-format", `A newer Annal wrote ${directory}; upgrade Annal, or use another --data.`);
+    }
+    return new LevelRepository(db, warn);
+  }
+
+  isSearchSupported(): boolean {
+    return false;
+  }
+
+  /** Resolves once the event is on disk. The library has already looked for a duplicate, and a second write is harmless. */
+  async upsert(event: Event): Promise<EventRepositoryUpsertResult> {
+    const tags = event.tags.filter((tag) => tag.length > 1 && /^[a-z]$/i.test(tag[0]!)).map((tag) => tag.slice(0, 2));
+    const batch = this.db.batch().put(`e${event.id}`, JSON.stringify(event));
+    for (const tag of [[], ...tags]) batch.put(listOf(event.pubkey, tag) + placeOf(event), "");
+    await batch.write({ sync: true }).catch((error: unknown) => {
+      this.fail(error);
+      throw new Error("the relay could not store it");
+    });
+    this.damaged.delete(event.id);
+    return { isDuplicate: false };
+  }
+
+  /** The library would leave a rejection unhandled, and an empty list would be a lie: so a failed query never ends. */
+  find(filter: Filter): Promise<Event[]> {
+    const load = async (): Promise<Event[]> => {
+      const events = await Promise.all((await this.list(filter)).map(({ id }) => this.get(id, true)));
+      // A reply that a damaged event left short would pass for a whole one. It is not listed a second time.
+      return events.every((event) => event !== undefined) ? events : load();
+    };
+    return new Promise((resolve) => void load().then(resolve, this.fail));
+  }
+
+  /** Up to `limit` matches, the newest first. The filter has `ids` or `authors`. */
+  async list(filter: Filter): Promise<Pick<Event, "id" | "created_at">[]> {
+    if (filter.kinds && !filter.kinds.includes(KIND)) return [];
+    const limit = filter.limit ?? Infinity;
+    const found = filter.ids
+      ? [await this.placesOfIds(filter, filter.ids)]
+      : await Promise.all(listsFor(filter).map((list) => this.placesIn(list, filter, limit)));
+    const places = [...new Set(found.flat())].sort().slice(0, limit);
+    return places.map((place) => ({ id: idAt(place), created_at: LATEST - Number(place.slice(0, AGE_DIGITS)) }));
+  }
+
+  destroy(): Promise<void> {
+    return this.db.close();
+  }
+
+  private async placesOfIds(filter: Filter, ids: string[]): Promise<string[]> {
+    const places: string[] = [];
+    for (const id of ids) {
+      const event = await this.get(id);
+      if (event && matches(filter, event)) places.push(placeOf(event));
+    }
+    return places;
+  }
+
+  private async placesIn(list: string, filter: Filter, limit: number): Promise<string[]> {
+    const range = { gte: list + ageOf(filter.until ?? LATEST), lt: `${list}${ageOf(filter.since ?? 0)}~` };
+    const places: string[] = [];
+    for await (const key of this.db.keys(range)) {
+      if (places.length >= limit) break;
+      const place = key.slice(list.length);
+      if (this.damaged.has(idAt(place))) continue;
+      // A list answers for one tag. For more, the event has to be read.
+      if (tagsIn(filter).length <= 1 || (await this.placesOfIds(filter, [idAt(place)])).length > 0) places.push(place);
+    }
+    return places;
+  }
+
+  /** LevelDB can hand back altered bytes. Readers check signatures, so only what cannot be served is caught here. */
+  private async get(id: string, isListed = false): Promise<Event | undefined> {
+    const text = await this.db.get(`e${id}`);
+    if (text === undefined && !isListed) return undefined;
+    try {
+      const event: unknown = JSON.parse(text ?? "");
+      if (isEvent(event) && event.id === id) return event;
+    } catch {
+      // Reported below.
+    }
+    this.damaged.add(id);
+    this.warn(`Event ${id} is damaged in ${this.db.location}, and is not served; push its session again.`);
+    return undefined;
+  }
+}
+
+function storageError(directory: string, error: unknown): AnnalError {
+  const cause = (error instanceof Error && error.cause) || error;
+  if (codeOf(cause) === "LEVEL_LOCKED") {
+    return new AnnalError("locked", `Another relay is using ${directory}; stop it, or choose a folder with --data.`);
+  }
+  const way = "make room or fix its permissions, or choose a folder with --data";
+  return new AnnalError("storage", `The relay cannot keep its events in ${directory} (${messageOf(cause)}); ${way}.`);
+}
