@@ -12,8 +12,11 @@ import demo from "../plugins/providers/demo.ts";
 import ollama from "../plugins/providers/ollama/index.ts";
 import openai from "../plugins/providers/openai/index.ts";
 import nostr from "../plugins/sync/nostr/index.ts";
+import delegate from "../plugins/tools/delegate.ts";
 import files from "../plugins/tools/files/index.ts";
+import loopGuard from "../plugins/tools/loop-guard.ts";
 import memory from "../plugins/tools/memory.ts";
+import planning from "../plugins/tools/planning/index.ts";
 import shell from "../plugins/tools/shell/index.ts";
 
 /** In this order, a provider with a credential is chosen and the tools are shown to the model. */
@@ -26,6 +29,9 @@ export const BUILT_INS: Record<string, Plugin<never>> = {
   files,
   shell,
   memory,
+  planning,
+  delegate,
+  "loop-guard": loopGuard,
   "model-compactor": model,
   "extractive-compactor": extractive,
   "export-documents": exportDocuments,

@@ -18,7 +18,7 @@ import {
   secretsOf,
   SETTABLE,
 } from "../core/index.ts";
-import type { Client, LoadedSetup, Session, Settings, Status, Visibility } from "../core/index.ts";
+import type { Client, Launch, LoadedSetup, Session, Settings, Status, Visibility } from "../core/index.ts";
 import { BUILT_INS } from "./built-ins.ts";
 import { strayErrorHandlers } from "./exit.ts";
 import { tell } from "./output.ts";
@@ -135,7 +135,11 @@ export class Invocation {
     return id ? this.open(id) : this.host(() => this.home.openCurrent(this.project, visibility));
   }
 
-  open(id: string): Promise<Client> {
+  /** A session that this process hosts already, such as a running child, is joined. */
+  async open(id: string): Promise<Client> {
+    const host = (await this.setup()).hosts.get(id);
+    if (host && !host.closing) return this.join(host, this.newLaunch());
+    await host?.closing;
     return this.host(() => this.home.open(id));
   }
 
@@ -150,8 +154,16 @@ export class Invocation {
   private async host(openSession: () => Promise<Session>): Promise<Client> {
     const setup = await this.setup();
     checkChoices(setup, this.settings);
-    const launch = { cwd: this.cwd, flags: { ...this.settings }, attended: false };
-    const client = connect(new Host(await openSession(), setup, launch), launch);
+    const launch = this.newLaunch();
+    return this.join(new Host(await openSession(), setup, launch), launch);
+  }
+
+  private newLaunch(): Launch {
+    return { cwd: this.cwd, flags: { ...this.settings }, attended: false };
+  }
+
+  private join(host: Host, launch: Launch): Client {
+    const client = connect(host, launch);
     this.clients.push(client);
     return client;
   }

@@ -41,6 +41,8 @@ export const tools: CliCommand<object> = {
     await invocation.warnOfSetup();
     const { registry, config } = await invocation.setup();
     const mode = invocation.settings.mode ?? (await invocation.statusIfAny())?.settings.mode ?? config.settings.mode;
-    await printResult(invocation.flags.json, describeTools(registry, mode), (found) => describeToolList(found, mode));
+    await printResult(invocation.flags.json, describeTools(registry.all("tool"), mode), (found) =>
+      describeToolList(found, mode),
+    );
   },
 };

@@ -1,7 +1,7 @@
 // What requests used and cost, and its sums.
 import type { Price, Usage } from "./provider.ts";
 
-export type Role = "agent" | "compactor" | "plugin";
+export type Role = "agent" | "compactor" | "plugin" | "child";
 
 export interface UsageTotal extends Required<Omit<Usage, "estimated">> {
   requests: number;

@@ -2,7 +2,7 @@
 import type { JournalEvent, Json, JsonObject } from "../journal/event.ts";
 import type { Visibility } from "../journal/keys.ts";
 import type { Line, Zoomed } from "../memory/tree.ts";
-import type { Answer, Client, Detail } from "../session/client.ts";
+import type { Answer, Client, Commands, Detail, Queries } from "../session/client.ts";
 import type { Kind, Message, SessionEvent } from "../session/events.ts";
 import type { Mode } from "../session/settings.ts";
 import type { Entry, Part, Provider, Reply, ToolSpec } from "../model/provider.ts";
@@ -35,6 +35,15 @@ export interface PluginApi {
   on(when: "event", listener: (event: SessionEvent, context: PluginContext) => Awaitable<void>): Unregister;
   /** A host begins or ends its work on a session. */
   on(when: "open" | "close", listener: (context: PluginContext) => Awaitable<void>): Unregister;
+  /** Before each request of a turn, which waits for it. It may register tools, and have a word with the model. */
+  on(when: "step", listener: (context: PluginContext) => Awaitable<Advice | void>): Unregister;
+}
+
+export interface Advice {
+  /** The model reads it next. It is journaled, but is no message of the chat. */
+  tell: string;
+  /** The model must now answer without tools, and the user is told this reason. */
+  stop?: string;
 }
 
 export interface PluginContext {
@@ -43,6 +52,8 @@ export interface PluginContext {
   cwd: string;
   home: string;
   mode: Mode;
+  /** The running turn, by the id of its first message. */
+  turn?: number;
   /** Aborts when the turn is cancelled or the host closes. */
   signal: AbortSignal;
   /** The plugin's own events: signed, and part of every copy of the session. */
@@ -61,6 +72,8 @@ export interface PluginContext {
     get(id: number): Message;
     /** Opens a line into its halves, or a leaf into its message. */
     zoom(id: number, n: number): Zoomed;
+    /** Adds a `note`, which later turns see. It throws while a turn is open. */
+    add(text: string): Promise<void>;
   };
   /** Asks the session's model, or `model`. The usage is journaled. */
   complete(request: Completion & { model?: string }): Promise<Reply>;
@@ -69,6 +82,8 @@ export interface PluginContext {
   notify(text: string): void;
   /** Shows a pane of text, in place of the plugin's last one of that title. */
   show(title: string, detail: Detail): void;
+  /** How many more levels of children there may be. */
+  depthLeft: number;
   /** Runs one turn in a new session tied to this one, with the same directory, model and mode. */
   child(task: { prompt: string; title?: string }): Promise<{ session: string; answer: string }>;
 }
@@ -78,11 +93,14 @@ export interface Completion {
   entries: Entry[];
 }
 
-export type Effect = "read" | "edit" | "execute";
+/** `delegate` only starts child sessions, which have the same mode. So `plan` mode allows it. */
+export type Effect = "read" | "edit" | "execute" | "delegate";
 
 export interface ToolContext extends PluginContext {
   /** A result of up to this many UTF-8 bytes reaches the model whole. Page by it. */
   resultLimit: number;
+  /** Shows the user the latest output of a running call, in place of the last. It is not stored. */
+  progress(text: string): void;
 }
 
 export interface ToolResult {
@@ -99,6 +117,10 @@ export interface Tool<Input = JsonObject> extends ToolSpec {
   effect?: Effect;
   /** It touches nothing but the chat's memory, so `chat` mode offers it too. */
   chat?: boolean;
+  /** Reads that stand together in a response run at once, unless they have this. */
+  alone?: boolean;
+  /** Asked before each request, for the description in this session. Undefined hides the tool. */
+  describe?(context: PluginContext): string | undefined;
   /** What the user is asked to approve. Throwing fails the call without a question. */
   preview?(input: Input, context: ToolContext): Awaitable<Detail>;
   /** The input has passed its schema. Throwing fails the call, and the model reads the message. */
@@ -188,7 +210,7 @@ export interface Command {
   /** Its arguments, as help shows them. */
   usage?: string;
   /** What it returns is shown to the user, and not to the model. */
-  run(args: string, context: PluginContext): Awaitable<string | void>;
+  run(args: string, context: PluginContext & { client: Commands & Queries }): Awaitable<string | void>;
 }
 
 /** A subcommand of `annal`. The clients that it opens are closed when it returns. */

@@ -3,8 +3,9 @@ import { AnnalError } from "../errors.ts";
 import { copyJson, isObject, type JournalEvent, type JsonObject } from "../journal/event.ts";
 import { complete } from "../model/attempt.ts";
 import { chosenModel } from "../model/choice.ts";
-import { runChild } from "../session/child.ts";
+import { MAX_DEPTH, runChild } from "../session/child.ts";
 import type { Host } from "../session/host.ts";
+import { checkSize } from "../session/inbox.ts";
 import { indexKeys, lookUp, PLUGIN_EVENT_PREFIX } from "../session/projection.ts";
 import { type Launch, settingsOf } from "../session/runtime.ts";
 import type { Session } from "../session/session.ts";
@@ -18,6 +19,7 @@ export function createPluginContext(host: Host, plugin: string, launch: Launch, 
     cwd: launch.cwd,
     home: host.home.path,
     mode: settings.mode,
+    turn: session.state.turn?.words[0],
     signal,
     events: eventsOf(session, plugin),
     store: storeOf(session, plugin),
@@ -25,6 +27,12 @@ export function createPluginContext(host: Host, plugin: string, launch: Launch, 
       count: () => session.state.messages,
       get: (id) => session.message(id),
       zoom: (id, n) => copyJson(tree.zoom({ id, n })),
+      async add(text) {
+        if (session.state.turn && !session.foreign) throw new AnnalError("locked", "A turn is open; wait for its end.");
+        checkSize(text);
+        session.addMessage({ kind: "note", text });
+        await session.durable();
+      },
     },
     async complete({ model = settings.model, ...request }) {
       const chosen = chosenModel(host, { ...settings, model });
@@ -46,6 +54,7 @@ export function createPluginContext(host: Host, plugin: string, launch: Launch, 
     },
     notify: (text) => live.notice("info", String(text)),
     show: (title, detail) => live.notify({ type: "pane", plugin, title, detail }),
+    depthLeft: MAX_DEPTH - (launch.depth ?? 0),
     child: (task) => runChild(host, launch, task, signal),
   };
 }

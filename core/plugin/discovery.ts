@@ -138,7 +138,7 @@ async function loadEverything({
     ...trustedFiles.map((path) => ({ origin: "project" as const, path, values: projectConfig })),
   ];
   const registry = new Registry(secrets, home.world);
-  const setup = { home, config, configFiles, credentials, registry };
+  const setup = { home, config, configFiles, credentials, registry, hosts: new Map() };
   for (const [name, plugin] of Object.entries(builtIns)) {
     await registry.load({ name, origin: "built-in" }, () => plugin, config.pluginOptions[name]);
   }

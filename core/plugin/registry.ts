@@ -5,7 +5,7 @@ import type * as Api from "./api.ts";
 
 export interface Listener {
   name: string;
-  when: "event" | "open" | "close";
+  when: "event" | "open" | "close" | "step";
   listener: (...args: unknown[]) => unknown;
 }
 
@@ -90,12 +90,12 @@ function checkItem(kind: keyof Kinds, item: Record<string, unknown> | undefined)
   if (kind === "tool" && !isObjectSchema(item.input as Api.JsonObject)) {
     throw wrong('"input" must be a JSON Schema with type "object", as plain data');
   }
-  if (kind === "tool" && ![undefined, "read", "edit", "execute"].includes(item.effect as string)) {
-    throw wrong('"effect" must be read, edit or execute');
+  if (kind === "tool" && ![undefined, "read", "edit", "execute", "delegate"].includes(item.effect as string)) {
+    throw wrong('"effect" must be read, edit, execute or delegate');
   }
   if (kind === "transport" && !Array.isArray(item.schemes)) throw wrong('"schemes" must be a list');
-  if (kind === "listener" && !["event", "open", "close"].includes(item.when as string)) {
-    throw new Error("on() takes event, open or close");
+  if (kind === "listener" && !["event", "open", "close", "step"].includes(item.when as string)) {
+    throw new Error("on() takes event, open, close or step");
   }
 }
 
@@ -163,10 +163,10 @@ export class Registry {
     return found as Registered<Kinds[Kind]> | undefined;
   }
 
-  /** A built-in tool's error is written for the model as it stands. Any other names its plugin. */
-  blameTool(plugin: string, tool: string, error: unknown): unknown {
+  /** A built-in plugin's error is written for its reader as it stands. Any other names its plugin. */
+  blameUnlessBuiltIn(plugin: string, hook: string, error: unknown): unknown {
     const isBuiltIn = this.loaded.plugins.some(({ name, origin }) => name === plugin && origin === "built-in");
-    return isBuiltIn ? error : blame(plugin, `tool ${tool}`, error);
+    return isBuiltIn ? error : blame(plugin, hook, error);
   }
 
   describePlugins(): PluginInfo[] {

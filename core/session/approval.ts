@@ -1,7 +1,7 @@
 // Who decides whether a call runs. Consent comes from here alone, never from any text.
 import { messageOf } from "../errors.ts";
 import type { CheckedCall, Effect, Tool, ToolContext } from "../plugin/api.ts";
-import { blame, type Registry } from "../plugin/registry.ts";
+import { blame, type Registered } from "../plugin/registry.ts";
 import { abortable } from "../world.ts";
 import type { Detail, ToolInfo } from "./client.ts";
 import type { Bodies } from "./events.ts";
@@ -11,11 +11,11 @@ import { type Launch, settingsOf } from "./runtime.ts";
 import type { Mode } from "./settings.ts";
 
 const PERMISSIONS: Record<Mode, Record<Effect, ToolInfo["permission"]>> = {
-  chat: { read: "off", edit: "off", execute: "off" },
-  plan: { read: "runs", edit: "off", execute: "off" },
-  review: { read: "runs", edit: "runs", execute: "asks" },
-  approve: { read: "runs", edit: "asks", execute: "asks" },
-  auto: { read: "runs", edit: "runs", execute: "runs" },
+  chat: { read: "off", edit: "off", execute: "off", delegate: "off" },
+  plan: { read: "runs", edit: "off", execute: "off", delegate: "runs" },
+  review: { read: "runs", edit: "runs", execute: "asks", delegate: "asks" },
+  approve: { read: "runs", edit: "asks", execute: "asks", delegate: "asks" },
+  auto: { read: "runs", edit: "runs", execute: "runs", delegate: "runs" },
 };
 
 export const effectOf = (tool: Tool): Effect => tool.effect ?? "execute";
@@ -24,8 +24,23 @@ export function permissionOf(tool: Tool, mode: Mode): ToolInfo["permission"] {
   return tool.chat && effectOf(tool) === "read" ? "runs" : PERMISSIONS[mode][effectOf(tool)];
 }
 
-export function describeTools(registry: Registry, mode: Mode): ToolInfo[] {
-  return registry.all("tool").map(({ plugin, item: tool }) => {
+/** Those that do not hide in this session, each with its description here. */
+export function offeredTools(host: Host, launch: Launch): Registered<Tool>[] {
+  return host.registry.all("tool").flatMap(({ plugin, item }) => {
+    try {
+      const description = item.describe
+        ? item.describe(host.contextFor(plugin, launch, host.signal))
+        : item.description;
+      return typeof description === "string" ? [{ plugin, item: { ...item, description } }] : [];
+    } catch (error) {
+      host.warnOnce(blame(plugin, `tool ${item.name}`, error).message);
+      return [];
+    }
+  });
+}
+
+export function describeTools(tools: Registered<Tool>[], mode: Mode): ToolInfo[] {
+  return tools.map(({ plugin, item: tool }) => {
     const { name, description, input } = tool;
     return { name, description, input, plugin, effect: effectOf(tool), permission: permissionOf(tool, mode) };
   });
@@ -128,7 +143,7 @@ export class Approvals {
       );
       return typeof detail?.text === "string" ? detail : { text: JSON.stringify(call.input, null, 2), format: "text" };
     } catch (error) {
-      throw this.host.registry.blameTool(plugin, tool.name, error);
+      throw this.host.registry.blameUnlessBuiltIn(plugin, `tool ${tool.name}`, error);
     }
   }
 

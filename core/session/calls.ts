@@ -6,7 +6,7 @@ import { RESULT_CHARACTERS } from "../memory/sizes.ts";
 import type { Tool, ToolContext, ToolResult } from "../plugin/api.ts";
 import { clipMiddle, sha256 } from "../text.ts";
 import { abortable } from "../world.ts";
-import { Approvals, effectOf } from "./approval.ts";
+import { Approvals, effectOf, offeredTools } from "./approval.ts";
 import { argumentsOf, type CallOutcome, type Message } from "./events.ts";
 import type { PendingCall } from "./fold.ts";
 import type { Host } from "./host.ts";
@@ -15,14 +15,20 @@ import type { Session } from "./session.ts";
 
 /** How long a tool may take to stop after a cancel, and say what it had done. */
 const GRACE_MS = 2000;
+const MOST_AT_ONCE = 8;
 const MAX_DIFF_CHARACTERS = 60_000;
 
-export function recordResult(session: Session, call: Message, outcome: CallOutcome, result: ToolResult): Message {
+export function recordResult(
+  session: Session,
+  call: Message,
+  outcome: CallOutcome,
+  result: Omit<Ending, "outcome">,
+): Message {
   // Masked before it is clipped, or half a credential could remain at the cut.
   const text = clipMiddle(session.clean(result.text), RESULT_CHARACTERS, result.dropped);
   const diff = result.diff && clipMiddle(session.clean(result.diff), MAX_DIFF_CHARACTERS);
   return session.addMessage({
-    kind: "echo",
+    kind: result.kind ?? "echo",
     text: text.trim() ? text : "(no output)",
     result: { call: call.id, name: call.call!.name, outcome, diff },
   });
@@ -64,6 +70,20 @@ function toResult(returned: unknown): ToolResult {
   return { text, failed, dropped: Number(dropped) || 0, diff: typeof diff === "string" ? diff : undefined };
 }
 
+interface Ending extends ToolResult {
+  outcome: CallOutcome;
+  kind?: "echo" | "work";
+  /** After a cancel, an error does not say how far the call came. */
+  thrown?: true;
+}
+
+interface Running {
+  message: Message;
+  ending: Ending | Promise<Ending>;
+}
+
+const failed = (error: unknown): Ending => ({ outcome: "failed", text: messageOf(error), thrown: true });
+
 /** One for each turn. */
 export class CallRunner {
   /** The bytes of a result that the model will be shown. */
@@ -78,52 +98,68 @@ export class CallRunner {
     this.approvals = new Approvals(host, launch, signal);
   }
 
-  /** When the signal aborts, this may throw and leave the call without a result. */
-  async run(pending: PendingCall): Promise<Message> {
-    const { session, registry, live } = this.host;
-    const message = session.message(pending.call);
-    const { name, place, masked } = message.call!;
-    const found = registry.find("tool", name);
-    if (!found) {
-      const names = registry.items("tool").map((tool) => tool.name);
-      return recordResult(session, message, "failed", { text: `There is no tool "${name}". Use ${names.join(", ")}.` });
+  /**
+   * Runs the first of `pending`, and with it the reads that follow a read. Their results are journaled in order.
+   * When the signal aborts, this may throw and leave calls without a result.
+   */
+  async run(pending: PendingCall[]): Promise<Message[]> {
+    const { session } = this.host;
+    const firstAlone = pending.findIndex((each, at) => at >= MOST_AT_ONCE || !this.canShare(each));
+    const running: Running[] = [];
+    for (const each of firstAlone < 0 ? pending : pending.slice(0, Math.max(1, firstAlone))) {
+      const message = session.message(each.call);
+      const started = await this.start(message, each.phase).catch(failed);
+      running.push({ message, ending: typeof started === "function" ? started().catch(failed) : started });
     }
+    const results: Message[] = [];
+    for (const { message, ending } of running) {
+      const { outcome, thrown, ...result } = await ending;
+      if (thrown) this.signal.throwIfAborted();
+      results.push(recordResult(session, message, outcome, result));
+    }
+    return results;
+  }
 
-    const { plugin, item: tool } = found;
-    if (place !== undefined && place !== placeOf(this.launch)) {
-      const text =
-        "This call was made in another directory than the one that Annal now works in, so it did not run here.";
-      live.notice("warning", `A ${name} call was made in another directory, so it did not run here.`);
-      return recordResult(session, message, "cancelled", { text });
+  private canShare({ call, phase }: PendingCall): boolean {
+    const tool = this.host.registry.find("tool", this.host.session.message(call).call!.name)?.item;
+    return phase !== "outcome-unknown" && tool?.effect === "read" && !tool.alone;
+  }
+
+  /** Either how the call ends without running, or, once its start is durable, the function that runs it. */
+  private async start(message: Message, phase: PendingCall["phase"]): Promise<Ending | (() => Promise<Ending>)> {
+    const { host, launch, signal } = this;
+    const { session, registry, live } = host;
+    signal.throwIfAborted();
+    const { name, place, masked } = message.call!;
+    const offered = offeredTools(host, launch).map(({ item }) => item.name);
+    if (!offered.includes(name)) throw new Error(`There is no tool "${name}". Use ${offered.join(", ")}.`);
+    const { plugin, item: tool } = registry.find("tool", name)!;
+    if (place !== undefined && place !== placeOf(launch)) {
+      const text = `This ${name} call was made in another directory than Annal now works in, so it did not run here.`;
+      live.notice("warning", text);
+      return { outcome: "cancelled", text };
     }
     if (masked && effectOf(tool) !== "read") {
-      const text =
-        "This call holds a credential, which Annal never stores, so it did not run. Use its variable instead.";
-      return recordResult(session, message, "failed", { text });
+      throw new Error("This call holds a credential, which Annal never stores, so it did not run. Use its variable.");
     }
-    const context = { ...this.host.contextFor(plugin, this.launch, this.signal), resultLimit: this.resultLimit };
-    try {
-      const call = { name, input: parseInput(session, tool, argumentsOf(message)), effect: effectOf(tool) };
-      const refusal = await this.approvals.refusalOf({
-        id: message.id,
-        call,
-        plugin,
-        tool,
-        context,
-        phase: pending.phase,
-      });
-      if (refusal) return recordResult(session, message, "denied", { text: refusal });
 
-      this.signal.throwIfAborted();
-      session.append("call.started", { call: message.id, effect: call.effect });
-      await session.durable();
-      live.setActivity({ doing: "tool", name, call: message.id });
+    const context: ToolContext = {
+      ...host.contextFor(plugin, launch, signal),
+      resultLimit: this.resultLimit,
+      progress: (text) => live.notify({ type: "progress", call: message.id, text: session.clean(String(text)) }),
+    };
+    const call = { name, input: parseInput(session, tool, argumentsOf(message)), effect: effectOf(tool) };
+    const refusal = await this.approvals.refusalOf({ id: message.id, call, plugin, tool, context, phase });
+    if (refusal) return { outcome: "denied", text: refusal };
+
+    signal.throwIfAborted();
+    session.append("call.started", { call: message.id, effect: call.effect });
+    await session.durable();
+    live.setActivity({ doing: "tool", name, call: message.id });
+    return async () => {
       const result = await this.invoke(plugin, tool, call.input, context);
-      return recordResult(session, message, this.outcomeOf(result), result);
-    } catch (error) {
-      this.signal.throwIfAborted();
-      return recordResult(session, message, "failed", { text: messageOf(error) });
-    }
+      return { ...result, outcome: this.outcomeOf(result), kind: call.effect === "delegate" ? "work" : "echo" };
+    };
   }
 
   private outcomeOf(result: ToolResult): CallOutcome {
@@ -141,7 +177,7 @@ export class CallRunner {
     try {
       return toResult(await abortable(Promise.resolve(tool.run(input, context)), abandon.signal));
     } catch (error) {
-      throw registry.blameTool(plugin, tool.name, error);
+      throw registry.blameUnlessBuiltIn(plugin, `tool ${tool.name}`, error);
     } finally {
       stopTimer?.();
       this.signal.removeEventListener("abort", startGrace);

@@ -54,6 +54,8 @@ export type Notification =
   | { type: "delta"; of: "text" | "thinking"; text: string }
   /** The reply streamed so far is over: it became a message, or was dropped. */
   | { type: "stream-ended" }
+  /** The latest output of the running call whose `tool` message has this id. */
+  | { type: "progress"; call: number; text: string }
   | { type: "activity"; activity: Activity }
   | { type: "questions"; questions: Question[] }
   | ({ type: "notice" } & Notice)

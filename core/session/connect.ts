@@ -4,8 +4,7 @@ import { copyJson } from "../journal/event.ts";
 import { contextOfRequest } from "../memory/context.ts";
 import { printView } from "../memory/view.ts";
 import { checkChoices } from "../model/choice.ts";
-import { blame } from "../plugin/registry.ts";
-import { describeTools } from "./approval.ts";
+import { describeTools, offeredTools } from "./approval.ts";
 import type { Client, Commands, DatedLine, Notification, Queries } from "./client.ts";
 import { KINDS, RESOLUTIONS } from "./events.ts";
 import type { Host } from "./host.ts";
@@ -25,7 +24,7 @@ export function connect(host: Host, launch: Launch): Client {
   host.clients += 1;
   return {
     session: host.session.id,
-    ...returningCopies({ ...commandsOf(host, launch), ...queriesOf(host, launch) }),
+    ...methodsOf(host, launch),
     subscribe(listener) {
       subscriptions.add(listener);
       host.live.listeners.add(listener);
@@ -41,7 +40,8 @@ export function connect(host: Host, launch: Launch): Client {
 }
 
 /** As over a socket, a client gets plain JSON and shares no object with the host. */
-function returningCopies(methods: Commands & Queries): Commands & Queries {
+function methodsOf(host: Host, launch: Launch): Commands & Queries {
+  const methods = { ...commandsOf(host, launch), ...queriesOf(host, launch) };
   const entries = Object.entries(methods) as [string, (argument: unknown) => Promise<unknown>][];
   const copying = entries.map(([name, method]) => [
     name,
@@ -115,9 +115,10 @@ function commandsOf(host: Host, launch: Launch): Commands {
       const found = registry.find("command", name);
       if (!found) throw new AnnalError("usage", `There is no command /${name}; /help lists them.`);
       try {
-        return { text: (await found.item.run(args, host.contextFor(found.plugin, launch, host.signal)))?.toString() };
+        const context = { ...host.contextFor(found.plugin, launch, host.signal), client: methodsOf(host, launch) };
+        return { text: (await found.item.run(args, context))?.toString() };
       } catch (error) {
-        throw blame(found.plugin, `command /${name}`, error);
+        throw registry.blameUnlessBuiltIn(found.plugin, `command /${name}`, error);
       }
     },
   };
@@ -164,7 +165,7 @@ function queriesOf(host: Host, launch: Launch): Queries {
     context: () => new TurnContext(host, launch, host.signal).preview(),
     usage: () => usageRows(session.journal, session.state),
     instructions: async () => readInstructions(launch.cwd).files,
-    tools: async () => describeTools(registry, settingsOf(host, launch).mode),
+    tools: async () => describeTools(offeredTools(host, launch), settingsOf(host, launch).mode),
     plugins: async () => registry.describePlugins(),
     commands: async () =>
       registry.items("command").map(({ name, description, usage }) => ({ name, description, usage })),

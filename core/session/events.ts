@@ -2,6 +2,7 @@
 import type { JournalEvent, JsonObject } from "../journal/event.ts";
 import type { Visibility } from "../journal/keys.ts";
 import type { Layout } from "../memory/context.ts";
+import type { Role } from "../model/usage.ts";
 import type { Effect } from "../plugin/api.ts";
 import type { Fault, ToolSpec, Usage } from "../model/provider.ts";
 import type { Settings, SettingsChange } from "./settings.ts";
@@ -89,8 +90,9 @@ export interface Bodies {
   nudge: { text: string };
   request: { context: number; model: string; digest: string; attempt: number; noCalls?: true };
   response: Outcome & { request: number; model: string };
-  /** A request of a compactor or plugin, with its outcome. */
-  completion: Outcome & { by: string; role: "compactor" | "plugin"; model: string; digest: string };
+  /** A request of a compactor or plugin, with its outcome. For a child, `digest` is the hash of its own event. */
+  completion: Outcome & { by: string; role: Exclude<Role, "agent">; model: string; digest: string };
+  "child.started": { session: string; title?: string };
   "approval.requested": { call: number; reason?: string };
   approval: { call: number; verdict: "allow" | "allow-turn" | "deny"; by: string; reason?: string };
   "call.started": { call: number; effect: Effect };

@@ -88,7 +88,7 @@ export const INITIAL_STATE: State = {
   view: { spans: [], asOf: 0 },
   revised: 0,
   queue: [],
-  usage: { agent: NO_USAGE, compactor: NO_USAGE, plugin: NO_USAGE },
+  usage: { agent: NO_USAGE, compactor: NO_USAGE, plugin: NO_USAGE, child: NO_USAGE },
   lastDay: [],
   providers: [],
 };

@@ -25,6 +25,7 @@ export class Host implements Runtime {
   readonly registry: Registry;
   readonly config: Config;
   readonly credentials: Setup["credentials"];
+  readonly hosts: Setup["hosts"];
   readonly reload: Setup["reload"];
   readonly world: World;
   readonly live = new Live();
@@ -39,7 +40,7 @@ export class Host implements Runtime {
   /** Listeners that are still working on an event. */
   private readonly listening = new Set<Promise<unknown>>();
   private started = false;
-  private closing: Promise<void> | undefined;
+  closing: Promise<void> | undefined;
 
   /** `launch` is that of the opener. It decides the compactor, which works outside any turn. */
   constructor(
@@ -48,7 +49,8 @@ export class Host implements Runtime {
     private readonly launch: Launch,
   ) {
     ({ home: this.home, registry: this.registry, config: this.config } = setup);
-    ({ credentials: this.credentials, reload: this.reload } = setup);
+    ({ credentials: this.credentials, hosts: this.hosts, reload: this.reload } = setup);
+    this.hosts.set(session.id, this);
     this.world = this.home.world;
     this.tree = session.tree;
     this.view = new LiveView(session, this.tree, this.config.view);
@@ -62,7 +64,9 @@ export class Host implements Runtime {
       this.live.notify({ type: "event", event });
       if (received) this.summaries.refresh();
       if (!this.started || received) return;
-      const told: Promise<unknown> = this.tellPlugins("event", event).then(() => this.listening.delete(told));
+      const told: Promise<unknown> = this.tellPlugins("event", this.launch, this.signal, event).then(() =>
+        this.listening.delete(told),
+      );
       this.listening.add(told);
     });
   }
@@ -105,26 +109,33 @@ export class Host implements Runtime {
       await this.tellOfLifetime("close");
     }
     this.lifetime.abort(CLOSED);
-    await this.session.close();
+    await this.session.close().finally(() => this.hosts.delete(this.session.id));
   }
 
   /** On closing, the listeners get a little time to finish. */
   private readonly tellOfLifetime = async (when: "open" | "close"): Promise<void> => {
-    if (when === "open") return this.tellPlugins(when);
+    if (when === "open") return this.tellPlugins(when).then(() => {});
     const timeLimit = sleep(this.world, CLOSE_LISTENERS_MS, this.signal).catch(() => {});
     await Promise.race([Promise.all([...this.listening, this.tellPlugins(when)]), timeLimit]);
   };
 
-  private async tellPlugins(when: Listener["when"], event?: SessionEvent): Promise<void> {
+  /** Returns what each listener returned. One that throws is reported once. */
+  tellPlugins(
+    when: Listener["when"],
+    launch = this.launch,
+    signal = this.signal,
+    event?: SessionEvent,
+  ): Promise<unknown[]> {
     const listeners = this.registry.all("listener").filter(({ item }) => item.when === when);
     const told = listeners.map(async ({ plugin, item }) => {
       try {
-        const context = this.contextFor(plugin, this.launch, this.signal);
-        await (event ? item.listener(structuredClone(event), context) : item.listener(context));
+        const context = this.contextFor(plugin, launch, signal);
+        return await (event ? item.listener(structuredClone(event), context) : item.listener(context));
       } catch (error) {
-        this.warnOnce(blame(plugin, `on("${when}")`, error).message);
+        if (!signal.aborted) this.warnOnce(blame(plugin, `on("${when}")`, error).message);
+        return undefined;
       }
     });
-    await Promise.all(told);
+    return Promise.all(told);
   }
 }

@@ -109,7 +109,7 @@ export class Inbox {
       recordInterruption(session);
       this.controller = new AbortController();
       const runner = new CallRunner(this.host, launch, this.controller.signal);
-      const result = recordResolution(session, call, choice) ?? (await runner.run({ call, phase: "approved" }));
+      const result = recordResolution(session, call, choice) ?? (await runner.run([{ call, phase: "approved" }]))[0]!;
       await session.durable();
       return result;
     } finally {

@@ -5,6 +5,7 @@ import type { Credentials } from "../model/credentials.ts";
 import type { Config } from "../plugin/config.ts";
 import type { Registry } from "../plugin/registry.ts";
 import type { World } from "../world.ts";
+import type { Host } from "./host.ts";
 import type { Live } from "./live.ts";
 import type { Session } from "./session.ts";
 import { applySettings, type Settings } from "./settings.ts";
@@ -15,6 +16,8 @@ export interface Setup {
   config: Config;
   registry: Registry;
   credentials: Credentials;
+  /** The sessions that this process has open, by id. A further client joins the host that is there. */
+  hosts: Map<string, Host>;
   /** Puts newly loaded plugins into `registry`, and returns what was passed over. */
   reload: () => Promise<string[]>;
 }

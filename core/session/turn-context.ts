@@ -15,7 +15,7 @@ import { chosenModel, type Model } from "../model/choice.ts";
 import { tokensOf } from "../model/usage.ts";
 import { sha256 } from "../text.ts";
 import { abortable } from "../world.ts";
-import { permissionOf } from "./approval.ts";
+import { describeTools, offeredTools } from "./approval.ts";
 import type { ContextReport } from "./client.ts";
 import type { InstructionFile } from "./events.ts";
 import type { Host } from "./host.ts";
@@ -161,7 +161,9 @@ export class TurnContext {
   /** Cleaned as the journal would, so that the model sees exactly what is recorded. */
   private readBasis(): Basis {
     const { mode } = settingsOf(this.host, this.launch);
-    const offered = this.host.registry.items("tool").filter((tool) => permissionOf(tool, mode) !== "off");
+    const offered = describeTools(offeredTools(this.host, this.launch), mode).filter(
+      ({ permission }) => permission !== "off",
+    );
     const tools = offered.map(({ name, description, input }) => ({ name, description, input }));
     const { files, problems } = readInstructions(this.launch.cwd);
     for (const problem of problems) this.host.warnOnce(problem);

@@ -4,8 +4,9 @@ import { RESULT_CHARACTERS } from "../memory/sizes.ts";
 import type { ProviderFailure, Reply, Usage } from "../model/provider.ts";
 import { attempt, outcomeOfError, outcomeOfReply, type ReplyListener } from "../model/attempt.ts";
 import { faultOf } from "../model/faults.ts";
+import type { Advice } from "../plugin/api.ts";
 import { formatCount } from "../text.ts";
-import { sleep } from "../world.ts";
+import { abortable, sleep } from "../world.ts";
 import { CallRunner, originOf } from "./calls.ts";
 import type { Bodies, Resolution, SessionEvent } from "./events.ts";
 import type { State, TurnState } from "./fold.ts";
@@ -83,12 +84,24 @@ export class Turn {
     if (this.state.byUser) return this.end({ outcome: "answered", answer: session.state.messages - 1 });
     if (this.state.steps > 0) for (const queued of session.state.queue) if (queued.steer) takeInput(session, queued);
 
+    const advice = await this.adviceOfPlugins();
     const open = await this.contexts.next(this.overflowed);
     this.overflowed = false;
     this.calls.resultLimit = Math.min(RESULT_CHARACTERS, open.context.layout.limits.message);
-    const atLimit = this.state.steps >= settingsOf(this.host, this.launch).maxTurns;
-    if (atLimit) session.append("nudge", { text: NOTES.stepLimit });
-    await this.requestWithRetries(open, atLimit);
+    const { steps } = this.state;
+    if (steps >= settingsOf(this.host, this.launch).maxTurns) {
+      const stop = `Stopped at the limit of ${formatCount(steps)} tool steps. Ask Annal to go on, or raise max-turns.`;
+      advice.push({ tell: NOTES.stepLimit, stop });
+    }
+    for (const { tell } of advice) session.append("nudge", { text: tell });
+    await this.requestWithRetries(open, advice.findLast(({ stop }) => typeof stop === "string")?.stop);
+  }
+
+  private async adviceOfPlugins(): Promise<Advice[]> {
+    const answers = await abortable(this.host.tellPlugins("step", this.launch, this.signal), this.signal);
+    return (answers as (Advice | undefined)[]).filter(
+      (each) => typeof each?.tell === "string" && each.tell.trim(),
+    ) as Advice[];
   }
 
   private async settleCalls(): Promise<void> {
@@ -96,7 +109,7 @@ export class Turn {
     for (let [pending] = this.state.calls; pending; [pending] = this.state.calls) {
       this.signal.throwIfAborted();
       if (pending.phase !== "outcome-unknown") {
-        await this.calls.run(pending);
+        await this.calls.run(this.state.calls);
         continue;
       }
       const answer = await live.ask(recoveryQuestion(session.message(pending.call)), this.launch, this.signal);
@@ -105,11 +118,12 @@ export class Turn {
     }
   }
 
-  private async requestWithRetries(open: OpenContext, atLimit: boolean): Promise<void> {
+  /** With `stop`, the model must answer in words, and the user is told that reason. */
+  private async requestWithRetries(open: OpenContext, stop: string | undefined): Promise<void> {
     const { live, world, config } = this.host;
     for (let tries = 1; ; tries++) {
       try {
-        return await this.request(open, atLimit, tries);
+        return await this.request(open, stop, tries);
       } catch (error) {
         this.overflowed = faultOf(error) === "overflow";
         if (this.overflowed) return;
@@ -131,10 +145,11 @@ export class Turn {
 
   private async request(
     { seq, context, model, info, reasoning }: OpenContext,
-    noCalls: boolean,
+    stop: string | undefined,
     tries: number,
   ): Promise<void> {
     const { session, live } = this.host;
+    const noCalls = stop !== undefined;
     const intent = { context: seq, model: model.name, digest: context.digest(), attempt: tries };
     const about = {
       request: session.append("request", { ...intent, noCalls: noCalls || undefined }).seq,
@@ -169,7 +184,7 @@ export class Turn {
     }
     try {
       session.append("response", { ...about, ...outcomeOfReply(reply) });
-      this.take(noCalls ? { ...reply, calls: [] } : reply, noCalls);
+      this.take(noCalls ? { ...reply, calls: [] } : reply, stop);
       await session.durable();
     } finally {
       live.endStream();
@@ -177,18 +192,17 @@ export class Turn {
   }
 
   /** Runs in the same atomic batch as the response's event. */
-  private take(reply: Reply, atLimit: boolean): void {
+  private take(reply: Reply, stoppedBecause: string | undefined): void {
     const { session, live } = this.host;
     const { stop, calls } = reply;
     if (stop === "refusal")
       throw new AnnalError("turn-failed", "The model refused to answer; try other words or another model.");
 
-    const goesOn = !atLimit && (calls.length > 0 || stop === "pause");
+    const goesOn = stoppedBecause === undefined && (calls.length > 0 || stop === "pause");
     let text = reply.text.trim() && stop === "length" ? `${reply.text}\n\n${CUT_NOTE}` : reply.text;
-    if (atLimit) {
-      const limit = `Stopped at the limit of ${formatCount(this.state.steps)} tool steps.`;
-      live.notice("warning", `${limit} Ask Annal to go on, or raise max-turns.`);
-      text = text.trim() ? text : limit;
+    if (stoppedBecause !== undefined) {
+      live.notice("warning", stoppedBecause);
+      text = text.trim() ? text : stoppedBecause;
     }
     const talk = text.trim() ? session.addMessage({ kind: "talk", text }) : undefined;
     if (!goesOn) {

@@ -106,7 +106,7 @@ describe("a plugin's context", () => {
     it("brings its questions to the parent's user", async () => {
       const { chat, answered } = await delegating({ flags: { mode: "approve" }, attended: true });
       const { id, title } = await chat.question();
-      expect(title).to.equal("Child agent: Allow write?");
+      expect(title).to.match(/^Child \w{8}: Allow write\?$/);
       await chat.client.answer({ question: id, choice: "yes" });
       await answered;
       expect((await results(chat))[0]!.text).to.equal("child saw: written");

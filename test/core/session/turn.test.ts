@@ -49,7 +49,7 @@ describe("a turn", () => {
     chat.model.otherwise = () => call("look");
     expect(await chat.say("loop")).to.deep.equal({
       outcome: "answered",
-      text: "Stopped at the limit of 2 tool steps.",
+      text: "Stopped at the limit of 2 tool steps. Ask Annal to go on, or raise max-turns.",
     });
     expect(chat.model.requests.map(({ noCalls }) => noCalls)).to.deep.equal([false, false, true]);
     expect(textOf(chat.model.last)).to.contain("Make no more calls");

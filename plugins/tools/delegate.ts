@@ -1,0 +1,66 @@
+// Hands tasks to child agents, each in a session of its own.
+import { clipMiddle, messageOf, oneLine, type Plugin, startOf, type ToolContext } from "../../core/index.ts";
+
+const MOST_TASKS = 4;
+const TITLE_BYTES = 60;
+/** Room in the result for a child's heading. */
+const HEADING_CHARACTERS = 200;
+
+const DESCRIPTION = `Hand a task to a child agent, or up to ${MOST_TASKS} independent tasks to as many at once, and get \
+their answers. A child has your tools, directory and mode, but nothing of this chat: say everything that it needs, and \
+what to report. Use it for work whose steps you need not see, such as a wide search. Children that run together must \
+not change the same files.`;
+
+interface Input {
+  task?: string;
+  tasks?: string[];
+}
+
+function tasksOf({ task, tasks = [] }: Input): string[] {
+  const all = task === undefined ? tasks : [task, ...tasks];
+  if (all.length > 0 && all.length <= MOST_TASKS && all.every((each) => each.trim())) return all;
+  throw new Error(`Give one \`task\`, or up to ${MOST_TASKS} \`tasks\`, none of them blank.`);
+}
+
+async function reportOn(
+  prompt: string,
+  room: number,
+  context: ToolContext,
+): Promise<{ text: string; failed: boolean }> {
+  try {
+    const { session, answer } = await context.child({ prompt, title: startOf(oneLine(prompt), TITLE_BYTES) });
+    return { text: `Child session ${session} answered:\n${clipMiddle(answer, room) || "(nothing)"}`, failed: false };
+  } catch (error) {
+    return {
+      text: context.signal.aborted ? "The child was stopped, perhaps in mid-work." : messageOf(error),
+      failed: true,
+    };
+  }
+}
+
+const delegate: Plugin = (annal) => {
+  annal.tool<Input>({
+    name: "delegate",
+    description: DESCRIPTION,
+    input: {
+      type: "object",
+      properties: {
+        task: { type: "string" },
+        tasks: { type: "array", items: { type: "string" }, maxItems: MOST_TASKS },
+      },
+      additionalProperties: false,
+    },
+    effect: "delegate",
+    describe: ({ depthLeft }) => (depthLeft > 0 ? DESCRIPTION : undefined),
+    preview: (input) => ({ format: "text", text: tasksOf(input).join("\n\n") }),
+    async run(input, context) {
+      const tasks = tasksOf(input);
+      const room = Math.floor(context.resultLimit / tasks.length) - HEADING_CHARACTERS;
+      const reports = await Promise.all(tasks.map((task) => reportOn(task, room, context)));
+      const texts = reports.map(({ text }, at) => (tasks.length > 1 ? `Task ${at + 1}. ${text}` : text));
+      return { text: texts.join("\n\n"), failed: reports.some(({ failed }) => failed) };
+    },
+  });
+};
+
+export default delegate;

@@ -1,0 +1,53 @@
+import { AnnalError, type Command, type Tool } from "../../../core/index.ts";
+
+const NONE = "None of these";
+
+export const askTool: Tool<{ question: string; choices: string[] }> = {
+  name: "ask",
+  description:
+    "Ask the user one multiple-choice question, when the answer changes the work and neither the project nor the chat " +
+    "has it. Put the choice that you advise first.",
+  input: {
+    type: "object",
+    properties: {
+      question: { type: "string", minLength: 1, maxLength: 500 },
+      choices: {
+        type: "array",
+        minItems: 2,
+        maxItems: 6,
+        uniqueItems: true,
+        items: { type: "string", minLength: 1, maxLength: 120 },
+      },
+    },
+    required: ["question", "choices"],
+    additionalProperties: false,
+  },
+  effect: "read",
+  alone: true,
+  async run({ question, choices }, context) {
+    const answer = await context.ask({ title: question, choices: [...new Set([...choices, NONE])] });
+    if (!answer) return "Nobody is there to answer. Take the safest choice, and say in your reply that you did.";
+    const remark = answer.text ? `\nThey add: ${answer.text}` : "";
+    if (answer.choice !== NONE || remark) return `The user chose: ${answer.choice}${remark}`;
+    return "The user wants none of these. End your turn, so that they can say what they want.";
+  },
+};
+
+export const answerCommand: Command = {
+  name: "answer",
+  usage: "CHOICE [REMARK]",
+  description: "Answer the agent's question, by number or in words",
+  async run(args, { client }) {
+    const question = (await client.status()).questions.find(({ kind }) => kind === "question");
+    if (!question) throw new AnnalError("not-found", "No question is waiting for an answer.");
+    const { id, choices } = question;
+    const named = choices.find((choice) => choice.toLowerCase() === args.toLowerCase());
+    const [, number, remark] = /^(\d+)(?:[ ,.:]+(.*))?$/s.exec(args) ?? [];
+    const numbered = choices[Number(number) - 1];
+    if (named !== undefined) return client.answer({ question: id, choice: named });
+    if (numbered !== undefined) return client.answer({ question: id, choice: numbered, text: remark });
+    if (args && number === undefined && choices.includes(NONE))
+      return client.answer({ question: id, choice: NONE, text: args });
+    throw new AnnalError("usage", `Answer with a number from 1 to ${choices.length}.`);
+  },
+};

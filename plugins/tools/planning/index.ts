@@ -1,0 +1,13 @@
+// A plan that the user can watch, and questions that they answer with one key.
+import type { Plugin } from "../../../core/index.ts";
+import { answerCommand, askTool } from "./ask.ts";
+import { planCommand, planTool } from "./plan.ts";
+
+const planning: Plugin = (annal) => {
+  annal.tool(planTool);
+  annal.tool(askTool);
+  annal.command(planCommand);
+  annal.command(answerCommand);
+};
+
+export default planning;

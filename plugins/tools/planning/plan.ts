@@ -1,0 +1,89 @@
+import { AnnalError, type Command, type Mode, oneLine, type PluginContext, type Tool } from "../../../core/index.ts";
+
+const MARKS = { todo: "[ ]", doing: "[>]", done: "[x]" };
+const MOST_STEPS = 30;
+const MODE_BEFORE = "mode before planning";
+
+type Step = { text: string; status?: keyof typeof MARKS };
+type Plan = { goal?: string; steps?: Step[] };
+
+const DESCRIPTION = `Record the plan for work of several steps, which the user sees beside the chat. Each call replaces \
+the whole plan, so send it again as steps are done. With no input, it returns the current plan.`;
+
+const WHILE_PLANNING = ` The user has asked for a plan before any change: study the project, settle real choices with \
+\`ask\`, record the plan, and end your turn with it. They leave plan mode with /plan off.`;
+
+function print({ goal, steps = [] }: Plan): string {
+  const lines = steps.map(({ text, status = "todo" }, at) => `${MARKS[status]} ${at + 1}. ${oneLine(text)}`);
+  return [...(goal ? [oneLine(goal)] : []), ...lines].join("\n") || "The plan is empty.";
+}
+
+async function currentPlan({ events }: PluginContext): Promise<string | undefined> {
+  const [latest] = await events.read({ limit: 1, newestFirst: true });
+  return latest && print(latest.body);
+}
+
+export const planTool: Tool<Plan> = {
+  name: "plan",
+  description: DESCRIPTION,
+  input: {
+    type: "object",
+    properties: {
+      goal: { type: "string", maxLength: 500 },
+      steps: {
+        type: "array",
+        maxItems: MOST_STEPS,
+        items: {
+          type: "object",
+          properties: { text: { type: "string", minLength: 1, maxLength: 500 }, status: { enum: Object.keys(MARKS) } },
+          required: ["text"],
+          additionalProperties: false,
+        },
+      },
+    },
+    additionalProperties: false,
+  },
+  effect: "read",
+  alone: true,
+  describe: ({ mode }) => (mode === "plan" ? DESCRIPTION + WHILE_PLANNING : DESCRIPTION),
+  async run(plan, context) {
+    const { goal, steps } = plan;
+    if (!steps && goal) throw new Error("Give the `steps` too, since a call replaces the whole plan.");
+    if (!steps) return (await currentPlan(context)) ?? "There is no plan yet.";
+    await context.events.append("updated", plan);
+    context.show("Plan", { text: print(plan), format: "text" });
+    return `The plan is recorded: ${steps.filter(({ status }) => status === "done").length} of ${steps.length} steps done.`;
+  },
+};
+
+export const planCommand: Command = {
+  name: "plan",
+  usage: "[on|off]",
+  description: "Show the plan, or turn plan mode on or off",
+  async run(args, context) {
+    const { client, store, mode } = context;
+    const wish = args.toLowerCase();
+    if (wish === "on") {
+      if (mode !== "plan") await store.set(MODE_BEFORE, (await client.status()).saved.mode ?? null);
+      await client.set({ mode: "plan" });
+      return "Plan mode is on: the agent can read and search, but change nothing, until /plan off.";
+    }
+    if (wish === "off") {
+      if (mode === "plan") await client.set({ mode: await modeAfterPlanning(context) });
+      if ((await client.status()).settings.mode === "plan") await client.set({ mode: "review" });
+      return `Plan mode is off, and the mode is ${(await client.status()).settings.mode}.`;
+    }
+    if (wish) throw new AnnalError("usage", "Write /plan on, /plan off, or /plan alone to see the plan.");
+    const text = await currentPlan(context);
+    return text === undefined
+      ? "There is no plan yet; /plan on asks for one."
+      : context.show("Plan", { text, format: "text" });
+  },
+};
+
+/** What was saved before, so that a flag of one launch does not become the session's mode. */
+async function modeAfterPlanning({ store }: PluginContext): Promise<Mode | null> {
+  const before = await store.get<Mode | null>(MODE_BEFORE);
+  await store.delete(MODE_BEFORE);
+  return before ?? null;
+}
