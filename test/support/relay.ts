@@ -4,7 +4,7 @@ import { createServer } from "node:http";
 import type { AddressInfo } from "node:net";
 import { type Filter, matchFilter, matchFilters } from "nostr-tools/filter";
 import { type WebSocket, WebSocketServer } from "ws";
-import { answer, negentropyOf } from "../../plugins/sync/nostr/negentropy.ts";
+import { answer, type Negentropy, negentropyOf } from "../../plugins/sync/nostr/negentropy.ts";
 import { isEvent, isSigned, type NostrEvent } from "../../plugins/sync/nostr/signing.ts";
 import { afterTest } from "./scratch.ts";
 
@@ -160,6 +160,7 @@ export class TestRelay {
   private serve(socket: WebSocket) {
     const { allowed } = this.settings;
     const challenge = randomUUID();
+    const reconciliations = new Map<string, Negentropy>();
     let key: string | undefined;
     this.peers.set(socket, new Map());
     socket.on("close", () => this.peers.delete(socket)).on("error", () => {});
@@ -171,7 +172,8 @@ export class TestRelay {
       this.counts[type] = (this.counts[type] ?? 0) + 1;
       if (socket.readyState !== socket.OPEN || this.faults.silent?.(message)) return;
       if (this.faults.hangUp?.(message)) return socket.terminate();
-      if (type === "CLOSE" || type === "NEG-CLOSE") return void this.peers.get(socket)!.delete(subject);
+      if (type === "NEG-CLOSE") return void reconciliations.delete(subject);
+      if (type === "CLOSE") return void this.peers.get(socket)!.delete(subject);
       if (type === "AUTH") {
         const tags = Object.fromEntries(subject.tags);
         const isRight = subject.kind === 22242 && tags.challenge === challenge && tags.relay.startsWith(this.url);
@@ -186,7 +188,11 @@ export class TestRelay {
       else if (type === "EVENT") this.store(socket, subject);
       else if (type === "REQ") this.subscribe(socket, subject, rest);
       else if (type === "NEG-OPEN" && this.settings.negentropy) {
-        this.send(socket, "NEG-MSG", subject, answer(negentropyOf(this.find(rest[0])), rest[1]));
+        // Describing all that it holds is a valid answer too, and a large set then takes a second round.
+        reconciliations.set(subject, negentropyOf(this.find(rest[0])));
+        this.send(socket, "NEG-MSG", subject, reconciliations.get(subject)!.initiate());
+      } else if (type === "NEG-MSG" && reconciliations.has(subject)) {
+        this.send(socket, "NEG-MSG", subject, answer(reconciliations.get(subject)!, rest[0]));
       } else this.send(socket, "NOTICE", "ERROR: bad msg: unknown cmd");
     });
   }

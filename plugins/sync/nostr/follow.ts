@@ -10,6 +10,7 @@ import type { NostrEvent } from "./signing.ts";
 
 /** A connection can die, and a relay can forget a subscription, without a word. */
 const RENEW_MS = 60_000;
+const SHORTEST_PAUSE_MS = 250;
 const LONGEST_PAUSE_MS = 30_000;
 /** A reader that falls further behind catches up from the relay instead. */
 const MAX_WAITING_EVENTS = 200;
@@ -69,19 +70,21 @@ export async function* follow(
   reader: PackReader,
   waiting: (reason: string) => void,
 ): AsyncGenerator<Pack> {
-  for (let pauseMs = 250; ; await client.pause(pauseMs)) {
+  for (let pauseMs = SHORTEST_PAUSE_MS; ; pauseMs = Math.min(LONGEST_PAUSE_MS, pauseMs * 2)) {
     let subscription: Subscription | undefined;
     try {
       subscription = await Subscription.open(client, reader.allLeads);
       yield* reader.catchUp();
-      pauseMs = 250;
+      const caughtUp = Date.now();
       for await (const events of subscription.batches()) yield* reader.take(events);
+      // A relay that ends each subscription at once is polled, less and less often.
+      if (Date.now() - caughtUp > pauseMs) pauseMs = SHORTEST_PAUSE_MS;
     } catch (error) {
       if (!(error instanceof Lost)) throw error;
       waiting(`Waiting for ${client.url} to come back`);
-      pauseMs = Math.min(LONGEST_PAUSE_MS, pauseMs * 2);
     } finally {
       subscription?.end();
     }
+    await client.pause(pauseMs);
   }
 }

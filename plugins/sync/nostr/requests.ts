@@ -1,5 +1,5 @@
 // The requests of NIP-01, NIP-42 and NIP-77, each tried once on one connection.
-import { randomUUID } from "node:crypto";
+import { randomInt, randomUUID } from "node:crypto";
 import type { Filter } from "nostr-tools/filter";
 import type { Connection } from "./connection.ts";
 import { Refusal } from "./faults.ts";
@@ -41,7 +41,9 @@ export function query(connection: Connection, filter: Query, id: string = random
   const events: NostrEvent[] = [];
   const isKnown = (event: NostrEvent): boolean =>
     events.some((known) => known.id === event.id && JSON.stringify(known) === JSON.stringify(event));
-  return connection.exchange(id, ["REQ", id, filter], (message, progressed) => {
+  // Some relays answer a repeated filter from a stale cache. Any time before 2001 makes it new, and excludes nothing.
+  const since = randomInt(1, 1e9);
+  return connection.exchange(id, ["REQ", id, { ...filter, since }], (message, progressed) => {
     if (message[0] === "CLOSED") throw new Refusal(message[2]);
     if (message[0] === "EOSE") return events;
     const event = eventIn(message);

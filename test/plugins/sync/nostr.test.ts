@@ -34,7 +34,7 @@ describe("the nostr transport", () => {
         const packs = [...chainOf(600), packOf(600, 1, 1_000_000), packOf(601, 5000, 32_768), packOf(5601, 1, 0)];
         const { relay, remote } = await holding(packs, { negentropy });
         expectPacks(await collect(remote.read(0)), packs);
-        expect(relay.counts["NEG-OPEN"]! > 0).to.equal(negentropy);
+        expect(relay.counts["NEG-MSG"]! > 0).to.equal(negentropy);
         expect(relay.counts.served).to.be.below(relay.events.size * 1.25);
       });
 
