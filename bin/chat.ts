@@ -33,6 +33,7 @@ async function workspaceOf(invocation: Invocation): Promise<Workspace> {
     find: (match) => home.find(match),
     open: (session) => invocation.open(session),
     create: (title) => invocation.create({ title }),
+    fork: (client, options) => invocation.fork(client, options),
     makeCurrent: (session) => home.setCurrent(project, session),
     export: (client, request) => exportFromChat(invocation, client, request),
     async onWarning(listener) {

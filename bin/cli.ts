@@ -11,7 +11,8 @@ import { inspect, verify } from "./commands/journal.ts";
 import { view, zoom } from "./commands/memory.ts";
 import { plugins, tools, trust } from "./commands/plugins.ts";
 import { resolve, run } from "./commands/run.ts";
-import { list, newSession, set, status } from "./commands/sessions.ts";
+import { deleteCommand, list, newSession, rename, set, status } from "./commands/sessions.ts";
+import { backup, fork, share } from "./commands/sharing.ts";
 import { type CommonFlags, Invocation } from "./invocation.ts";
 
 declare const ANNAL_VERSION: string;
@@ -20,7 +21,10 @@ const COMMANDS: CliCommand[] = [
   chat,
   run,
   newSession,
+  fork,
   list,
+  rename,
+  deleteCommand,
   set,
   resolve,
   status,
@@ -30,6 +34,8 @@ const COMMANDS: CliCommand[] = [
   verify,
   exportSession,
   importHistory,
+  share,
+  backup,
   usageCommand,
   config,
   models,

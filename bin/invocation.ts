@@ -22,6 +22,7 @@ import type { Client, Launch, LoadedSetup, Session, Settings, Status, Visibility
 import { BUILT_INS } from "./built-ins.ts";
 import { strayErrorHandlers } from "./exit.ts";
 import { tell } from "./output.ts";
+import type { ForkOptions } from "./store/fork.ts";
 
 export type CommonFlags = {
   session?: string;
@@ -58,6 +59,7 @@ export class Invocation {
   warn: (text: string) => void = tell;
   readonly settings: Partial<Settings>;
   private readonly clients: Client[] = [];
+  private readonly sessions = new WeakMap<Client, Session>();
   private openedHome: Home | undefined;
   private loaded: LoadedSetup | undefined;
   private loading: Promise<LoadedSetup> | undefined;
@@ -106,11 +108,15 @@ export class Invocation {
     for (const notice of noticesOf(await this.setup())) this.warn(notice);
   }
 
-  /** For a query: `--session`, else the project's current session, else its latest one-off. */
   async openExisting(): Promise<Client> {
+    return this.open(this.existing());
+  }
+
+  /** For a query: `--session`, else the project's current session, else its latest one-off. */
+  existing(): string {
     const latest = (): string | undefined => this.home.list().find(({ project }) => project === this.project)?.session;
     const id = this.named() ?? this.home.current(this.project) ?? latest();
-    if (id) return this.open(id);
+    if (id) return id;
     throw new AnnalError(
       "not-found",
       "This project has no session yet; start one with `annal`, or name one with --session.",
@@ -147,6 +153,17 @@ export class Invocation {
     return this.host(() => this.home.create(this.project, { visibility, title: title?.trim() || undefined }));
   }
 
+  /** For what works below the boundary: forks and bundles. */
+  sessionOf(client: Client): Session {
+    return this.sessions.get(client)!;
+  }
+
+  /** Returns the fork's id. */
+  async fork(client: Client, options: ForkOptions): Promise<string> {
+    const { forkSession } = await import("./store/fork.ts");
+    return forkSession(this.home, this.sessionOf(client), { ...options, project: this.project });
+  }
+
   private named(): string | undefined {
     return this.flags.session === undefined ? undefined : this.home.find(this.flags.session);
   }
@@ -164,6 +181,7 @@ export class Invocation {
 
   private join(host: Host, launch: Launch): Client {
     const client = connect(host, launch);
+    this.sessions.set(client, host.session);
     this.clients.push(client);
     return client;
   }

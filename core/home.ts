@@ -139,6 +139,18 @@ export class Home {
     await writeJson(this.projectFile(project), { project, session });
   }
 
+  async clearCurrent(project: string): Promise<void> {
+    await rm(this.projectFile(project), { force: true });
+  }
+
+  /** The projects whose current session it is. */
+  projectsOf(id: string): string[] {
+    const folder = join(this.path, "projects");
+    const names = existsSync(folder) ? readdirSync(folder).filter((name) => name.endsWith(".json")) : [];
+    const pointers = names.map((name) => readJson<{ project: string; session: string }>(join(folder, name)));
+    return pointers.flatMap((pointer) => (pointer?.session === id ? [pointer.project] : []));
+  }
+
   /** Opens the project's current session, made if need be. Two first launches at once agree on one. */
   async openCurrent(project: string, visibility: Visibility = "private"): Promise<Session> {
     const current = this.current(project);

@@ -12,6 +12,8 @@ import type {
   ToolInfo,
 } from "../core/index.ts";
 
+export const READ_ONLY_NOTICE = "This session is read-only: its writer key is not here. /fork goes on in a copy.";
+
 export const shortId = (id: string): string => id.slice(0, 8);
 
 export const plural = (count: number, noun: string): string => `${formatCount(count)} ${noun}${count === 1 ? "" : "s"}`;

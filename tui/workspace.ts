@@ -17,6 +17,8 @@ export interface Workspace {
   find(match: string): string;
   open(session: string): Promise<Client>;
   create(title?: string): Promise<Client>;
+  /** Copies a chat up to the event `at` into a new session, and returns its id. */
+  fork(client: Client, options: { at?: number | string; title?: string }): Promise<string>;
   makeCurrent(session: string): Promise<void>;
   export(client: Client, request: ExportRequest): Promise<Exported>;
   /** Hears what was passed over in loading plugins, and their later stray errors. */

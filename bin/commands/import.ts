@@ -1,9 +1,11 @@
 import { AnnalError, blame, type Client, formatCount } from "../../core/index.ts";
 import type { HistoryMessage, Importer, Setup } from "../../core/index.ts";
 import { printResult, tell } from "../output.ts";
+import { sessionFileKind } from "../store/recognise.ts";
 import { blamed } from "./blamed.ts";
 import type { CliCommand } from "./command.ts";
 import { requireFile } from "./files.ts";
+import { importSession } from "./sharing.ts";
 
 const BATCH_MESSAGES = 500;
 const BATCH_CHARACTERS = 2_000_000;
@@ -52,14 +54,17 @@ async function summarizeWithProgress(client: Client): Promise<void> {
   }
 }
 
-export const importHistory: CliCommand<{ file: string }> = {
+export const importHistory: CliCommand<{ file: string; fork?: boolean }> = {
   usage: "import <file>",
-  description: "Add {kind, text, date?} lines or a text file to the chat, and summarise them",
+  description: "Add history or a note to the chat, or bring in the session of a bundle or events file",
   positionals: { file: { type: "string" } },
+  flags: { fork: { type: "boolean", describe: "Make a fork of the file's session, and leave the one here alone" } },
   example: ["annal import notes.md --compactor extractive", "Add a note, at no cost"],
-  async action(invocation, { file }) {
+  async action(invocation, { file, fork }) {
+    if (await sessionFileKind(requireFile(file))) return importSession(invocation, file, fork);
+    if (fork) throw new AnnalError("usage", `--fork is for a bundle or an events file, and ${file} is neither.`);
     await invocation.warnOfSetup();
-    const { plugin, item: importer } = await importerFor(await invocation.setup(), requireFile(file));
+    const { plugin, item: importer } = await importerFor(await invocation.setup(), file);
     const read = (): AsyncIterable<HistoryMessage> =>
       blamed(plugin, `importer ${importer.name}`, () => importer.read(file));
 

@@ -1,8 +1,8 @@
-import { parseSetting, SETTABLE } from "../../core/index.ts";
-import { describeSessions, describeSettings, describeStatus } from "../../tui/reports.ts";
+import { AnnalError, oneLine, parseSetting, type SessionInfo, SETTABLE } from "../../core/index.ts";
+import { describeSessions, describeSettings, describeStatus, plural, shortId } from "../../tui/reports.ts";
 import type { NewSession } from "../invocation.ts";
-import { printResult } from "../output.ts";
-import { type CliCommand, NEW_SESSION_FLAGS } from "./command.ts";
+import { confirm, printResult } from "../output.ts";
+import { type CliCommand, NEW_SESSION_FLAGS, textFlag } from "./command.ts";
 
 export const newSession: CliCommand<NewSession> = {
   usage: "new",
@@ -16,14 +16,71 @@ export const newSession: CliCommand<NewSession> = {
   },
 };
 
-export const list: CliCommand<object> = {
+function matches({ session, title = "", project = "" }: SessionInfo, search: string): boolean {
+  const plain = (text: string): string => text.normalize("NFKC").toLowerCase();
+  const names = plain(`${title}\n${project}`);
+  return plain(search)
+    .split(/\s+/)
+    .every((word) => names.includes(word) || session.startsWith(word));
+}
+
+export const list: CliCommand<{ search?: string }> = {
   usage: "list",
   description: "List the sessions, the latest first",
-  example: ["annal list --json", "Every session, as an array"],
-  async action({ home, project, flags }) {
+  flags: {
+    search: textFlag("Only those that have each of these words in their title or project, or as their id's start"),
+  },
+  example: ["annal list --search parser", "Find a session by its title"],
+  async action({ home, project, flags }, { search = "" }) {
     const current = home.current(project);
-    const sessions = home.list().map((info) => ({ ...info, current: info.session === current }));
-    await printResult(flags.json, sessions, () => describeSessions(sessions, current));
+    const found = home.list().filter((info) => matches(info, search));
+    const sessions = found.map((info) => ({ ...info, current: info.session === current }));
+    const describe = (): string =>
+      search && found.length === 0 ? `No session matches "${search}".` : describeSessions(found, current);
+    await printResult(flags.json, sessions, describe);
+  },
+};
+
+export const rename: CliCommand<{ title: string }> = {
+  usage: "rename <title>",
+  description: "Give the session a title",
+  positionals: { title: { type: "string" } },
+  example: ['annal rename "Parser rewrite"', "--session then finds it by that title"],
+  async action(invocation, { title: given }) {
+    const title = given.trim();
+    if (!title) throw new AnnalError("usage", "The title is empty; write one after `annal rename`.");
+    const client = await invocation.openExisting();
+    await client.rename({ title });
+    const { session } = client;
+    await printResult(
+      invocation.flags.json,
+      { session, title },
+      () => `Session ${shortId(session)} is now "${title}".`,
+    );
+  },
+};
+
+export const deleteCommand: CliCommand<{ match?: string }> = {
+  usage: "delete [match]",
+  description: "Delete a session from this machine, with its keys and its mirror",
+  positionals: { match: { type: "string", describe: "As for --session" } },
+  example: ["annal delete 3f9a", "It asks first, unless --yes is given"],
+  async action(invocation, { match }) {
+    const { home, flags } = invocation;
+    if (match !== undefined && flags.session !== undefined) {
+      throw new AnnalError("usage", "Name the session once, with or without --session.");
+    }
+    const session = match === undefined ? invocation.existing() : home.find(match);
+    const { title, messages } = home.list().find((info) => info.session === session) ?? {};
+    const about = [title && `"${oneLine(title)}"`, messages !== undefined && plural(messages, "message")].filter(
+      Boolean,
+    );
+    const name = `session ${shortId(session)}${about.length > 0 ? ` (${about.join(", ")})` : ""}`;
+    if (!flags.yes && !(await confirm(`Delete ${name} and its keys for good?`))) {
+      throw new AnnalError("input", "Nothing was deleted; answer y, or add --yes.");
+    }
+    await (await import("../store/delete.ts")).deleteSession(home, session);
+    await printResult(flags.json, { session }, () => `Deleted ${name}.`);
   },
 };
 

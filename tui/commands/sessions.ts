@@ -1,4 +1,4 @@
-import { describeSessions } from "../reports.ts";
+import { describeSessions, shortId } from "../reports.ts";
 import { screenOf } from "./interface.ts";
 import type { SlashCommand } from "./registry.ts";
 
@@ -9,6 +9,15 @@ export const SESSION_COMMANDS: SlashCommand[] = [
     description: "Start a new session, as this project's chat",
     action: "new-session",
     run: (title, { switchTo }) => switchTo({ title }),
+  },
+  {
+    name: "fork",
+    usage: "[SEQ|HASH]",
+    description: "Go on in a copy of this chat, from its end or from an event",
+    async run(at, { workspace, client, switchTo }) {
+      await switchTo(await workspace.fork(client, { at: at || undefined }));
+      return `This is a fork. /session ${shortId(client.session)} goes back.`;
+    },
   },
   {
     name: "sessions",

@@ -1,7 +1,7 @@
 // The chat as lines in and lines out, for a plain terminal, a pipe or a script.
 import { AnnalError, type Client, messageOf, type Question } from "../../core/index.ts";
 import { CommandRegistry, parseLine } from "../commands/registry.ts";
-import { plural, titleOf } from "../reports.ts";
+import { plural, READ_ONLY_NOTICE, titleOf } from "../reports.ts";
 import { sanitize } from "../text/sanitize.ts";
 import { adopt, openChoice, type SessionChoice, type Workspace } from "../workspace.ts";
 import { lineDialog } from "./dialog.ts";
@@ -80,7 +80,8 @@ class LineMode {
     tell(
       `Session ${titleOf(status)}, ${plural(status.messages, "message")}, ${status.settings.model}. /help lists the commands.`,
     );
-    if (status.standIn) tell(DEMO_NOTICE);
+    if (status.readOnly) tell(READ_ONLY_NOTICE);
+    else if (status.standIn) tell(DEMO_NOTICE);
     if (status.noModel) tell(status.noModel);
     await this.commands.loadFromPlugins(client);
     await client.attend({ attended: true });

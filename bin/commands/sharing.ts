@@ -1,0 +1,117 @@
+import { statSync } from "node:fs";
+import { AnnalError, type Session, type SessionKeys } from "../../core/index.ts";
+import { plural, shortId } from "../../tui/reports.ts";
+import { saveTo } from "../exporting.ts";
+import type { Invocation, NewSession } from "../invocation.ts";
+import { confirm, printResult, tell } from "../output.ts";
+import { sessionFileKind } from "../store/recognise.ts";
+import type { TakenIn } from "../store/take-in.ts";
+import { type CliCommand, NEW_SESSION_FLAGS, textFlag } from "./command.ts";
+
+export const fork: CliCommand<NewSession & { at?: string }> = {
+  usage: "fork",
+  description: "Copy the chat up to an event into a new session, make it this project's chat, and print its id",
+  flags: {
+    at: textFlag("The last event to keep, by its seq or hash (default: the latest)"),
+    ...NEW_SESSION_FLAGS,
+    visibility: { ...NEW_SESSION_FLAGS.visibility, describe: "Who can read the fork (default: as the session)" },
+  },
+  example: ["annal fork --at 42 --title retry", "Go back to event 42; `annal inspect` lists the events"],
+  async action(invocation, { at, title, visibility }) {
+    const session = await invocation.fork(await invocation.openExisting(), { at, title, visibility });
+    await invocation.home.setCurrent(invocation.project, session);
+    await printResult(invocation.flags.json, { session }, () => session);
+  },
+};
+
+/** An earlier bundle is replaced unasked, as a backup that is made every night must be. */
+async function mayReplace({ flags }: Invocation, file: string): Promise<boolean> {
+  const existing = statSync(file, { throwIfNoEntry: false });
+  if (!existing?.isFile() || existing.size === 0 || flags.yes) return true;
+  if ((await sessionFileKind(file)) === "bundle") return true;
+  return process.stdin.isTTY && confirm(`${file} exists, and is not a bundle. Replace it?`);
+}
+
+async function saveBundle(
+  invocation: Invocation,
+  file: string,
+  choose: (session: Session) => { keys: Pick<SessionKeys, "reader" | "writer">; note: string },
+): Promise<void> {
+  const session = invocation.sessionOf(await invocation.openExisting());
+  const { keys, note } = choose(session);
+  if (!(await mayReplace(invocation, file))) {
+    throw new AnnalError(
+      "input",
+      `${file} exists, and is not a bundle; name another file, or add --yes to replace it.`,
+    );
+  }
+  const [{ writeBundle }, { askNewPassword }] = await Promise.all([
+    import("../store/bundle.ts"),
+    import("../store/password.ts"),
+  ]);
+  await saveTo(file, writeBundle(session, keys, await askNewPassword()), { replace: true });
+  const { events, head } = session.state;
+  const summary = `Saved ${plural(events, "event")} of session ${shortId(session.id)} to ${file}.`;
+  await printResult(invocation.flags.json, { session: session.id, file, events, head }, () => summary);
+  tell(note);
+}
+
+export const share: CliCommand<{ file: string }> = {
+  usage: "share <file>",
+  description: "Save the session under a password, for someone to read and fork",
+  positionals: { file: { type: "string" } },
+  example: ["annal share chat.annal", "They run `annal import chat.annal`"],
+  action: (invocation, { file }) =>
+    saveBundle(invocation, file, ({ state, journal }) => {
+      const reader = state.visibility === "shared" ? journal.keys.reader : undefined;
+      const later = reader ? ", and its reader key opens later events too" : "";
+      return {
+        keys: { reader },
+        note: `With the password, anyone can read and fork the whole chat, tool output included${later}.`,
+      };
+    }),
+};
+
+export const backup: CliCommand<{ file: string }> = {
+  usage: "backup <file>",
+  description: "Save the session under a password, with the key that lets it go on",
+  positionals: { file: { type: "string" } },
+  example: ["annal backup chat.annal", "`annal import chat.annal` restores it on any machine"],
+  action: (invocation, { file }) =>
+    saveBundle(invocation, file, ({ journal: { keys } }) => {
+      if (keys.writer)
+        return { keys, note: "It holds the writer key: with the password, anyone can write as this session." };
+      throw new AnnalError("read-only", "This session's writer key is not here; `annal share` saves it without one.");
+    }),
+};
+
+function describeTakenIn({ session, outcome, added, gainedWriter }: TakenIn): string {
+  const name = `session ${shortId(session)}`;
+  const key = gainedWriter ? " Its writer key is now here." : "";
+  if (outcome === "forked") return `Verified ${plural(added, "event")}, and made ${name} as a fork of them.`;
+  if (outcome === "new") return `Verified and imported ${name}, ${plural(added, "event")}.`;
+  if (outcome === "extended") return `Verified the file, and added ${plural(added, "event")} to ${name}.${key}`;
+  return `Verified the file. All its events are in ${name} already.${key}`;
+}
+
+/** `annal import` of a bundle or an events file. */
+export async function importSession(invocation: Invocation, file: string, asFork: boolean | undefined): Promise<void> {
+  const { home, project, flags } = invocation;
+  if (flags.session !== undefined) {
+    throw new AnnalError("usage", `${file} holds a session of its own, and joins no other; leave out --session.`);
+  }
+  const [{ withParcel }, { takeIn }] = await Promise.all([import("../store/parcel.ts"), import("../store/take-in.ts")]);
+  const taken = await withParcel(file, (parcel) => takeIn(home, parcel, { project, asFork }));
+  const { session, outcome, gainedWriter, readOnly } = taken;
+  const becomesCurrent = gainedWriter || (outcome === "forked" && !home.current(project));
+  if (becomesCurrent) await home.setCurrent(project, session);
+
+  const named = `--session ${shortId(session)}`;
+  const ways = readOnly
+    ? `It is read-only: \`annal ${named}\` shows it, and \`annal fork ${named}\` makes a copy that can go on.`
+    : `\`annal ${named}\` opens it.`;
+  tell(
+    `${describeTakenIn(taken)} ${home.current(project) === session && !readOnly ? "It is this project's chat." : ways}`,
+  );
+  await printResult(flags.json, taken, () => session);
+}

@@ -1,0 +1,182 @@
+// A session in one file, under a password: a manifest, and then packs. docs/journal.md gives the format.
+import { createHash, randomBytes, scrypt } from "node:crypto";
+import { type FileHandle, open } from "node:fs/promises";
+import nacl from "tweetnacl";
+import * as z from "zod/mini";
+import { AnnalError, MAX_PACK_BYTES, packsOf, unpack } from "../../core/index.ts";
+import type { Expected, Session, SessionKeys } from "../../core/index.ts";
+import { PROJECTION_VERSION, projectionHash } from "../../core/session/fold.ts";
+import { BUNDLE_MAGIC } from "./recognise.ts";
+
+const VERSION = 1;
+const SALT_BYTES = 16;
+const CHECK_BYTES = 8;
+const MAX_MANIFEST_BYTES = 65_536;
+/** Fixed by the version, so that no file can ask for more. */
+const SCRYPT = { N: 2 ** 17, r: 8, p: 1, maxmem: 256 * 2 ** 20 };
+
+const hex = z.string().check(z.regex(/^[0-9a-f]{64}$/));
+const MANIFEST = z.object({
+  session: hex,
+  events: z.int().check(z.minimum(1)),
+  head: hex,
+  projection: z.object({ version: z.int(), hash: hex }),
+  packKey: hex,
+  reader: z.optional(hex),
+  writer: z.optional(hex),
+});
+type Manifest = z.infer<typeof MANIFEST>;
+
+/** A session as a file offers it. Nothing in it is verified yet. */
+export interface Parcel {
+  keys: SessionKeys;
+  expected: Expected;
+  events: AsyncIterable<unknown>;
+}
+
+function deriveKey(password: string, salt: Buffer): Promise<Buffer> {
+  return new Promise((resolve, reject) => {
+    // Keyboards compose accents in different ways.
+    scrypt(password.trim().normalize("NFC"), salt, 32, SCRYPT, (error, key) => (error ? reject(error) : resolve(key)));
+  });
+}
+
+/** Each bundle has a key of its own, so a frame's number serves as its nonce, and pins it to its place. */
+function nonceOf(frame: number): Buffer {
+  const nonce = Buffer.alloc(nacl.secretbox.nonceLength);
+  nonce.writeUInt32BE(frame, nonce.length - 4);
+  return nonce;
+}
+
+function lengthOf(bytes: Uint8Array): Buffer {
+  const length = Buffer.alloc(4);
+  length.writeUInt32BE(bytes.length);
+  return length;
+}
+
+/** It needs no password, so a damaged file can be told from a wrong one. */
+const checkOf = (salt: Buffer, sealedManifest: Uint8Array): Buffer =>
+  createHash("sha256").update(salt).update(sealedManifest).digest().subarray(0, CHECK_BYTES);
+
+/** The session as it stands when the first chunk is asked for, with the given keys and no others. */
+export async function* writeBundle(
+  session: Session,
+  { reader, writer }: Pick<SessionKeys, "reader" | "writer">,
+  password: string,
+): AsyncGenerator<Uint8Array> {
+  const { state } = session;
+  const manifest: Manifest = {
+    session: session.id,
+    events: state.events,
+    head: state.head!,
+    projection: { version: PROJECTION_VERSION, hash: projectionHash(state) },
+    packKey: randomBytes(32).toString("hex"),
+    reader,
+    writer,
+  };
+  const salt = randomBytes(SALT_BYTES);
+  const key = await deriveKey(password, salt);
+  let frames = 0;
+  const seal = (clear: Uint8Array): Uint8Array => nacl.secretbox(clear, nonceOf(frames++), key);
+
+  const first = seal(Buffer.from(JSON.stringify(manifest)));
+  yield Buffer.concat([BUNDLE_MAGIC, Buffer.of(VERSION), salt, checkOf(salt, first), lengthOf(first), first]);
+  for await (const pack of packsOf(session.journal, { until: state.events, key: manifest.packKey })) {
+    const sealed = seal(pack.bytes);
+    yield Buffer.concat([lengthOf(sealed), sealed]);
+  }
+}
+
+class BundleFile {
+  private position = BUNDLE_MAGIC.length;
+
+  constructor(
+    private readonly file: FileHandle,
+    private readonly size: number,
+    private readonly path: string,
+  ) {}
+
+  get ended(): boolean {
+    return this.position >= this.size;
+  }
+
+  fault(what: string): AnnalError {
+    return new AnnalError("unverified", `${this.path} ${what}; get a fresh copy of the bundle.`);
+  }
+
+  async take(length: number): Promise<Buffer> {
+    if (this.position + length > this.size) throw this.fault("is cut short");
+    const { buffer } = await this.file.read(Buffer.alloc(length), 0, length, this.position);
+    this.position += length;
+    return buffer;
+  }
+
+  async frame(maxBytes: number): Promise<Buffer> {
+    const length = (await this.take(4)).readUInt32BE();
+    if (length > maxBytes + nacl.secretbox.overheadLength) throw this.fault("was altered");
+    return this.take(length);
+  }
+}
+
+/** Lends `use` the bundle's content, which is read as it is asked for. The password is asked for once it is needed. */
+export async function readBundle<Result>(
+  path: string,
+  askPassword: () => Promise<string>,
+  use: (parcel: Parcel) => Promise<Result>,
+): Promise<Result> {
+  const handle = await open(path);
+  try {
+    const file = new BundleFile(handle, (await handle.stat()).size, path);
+    const { manifest, key } = await readManifest(file, path, askPassword);
+    const { session, reader, writer, head, projection } = manifest;
+    // Another version folds to another hash. The head alone already pins every event.
+    const expected = { head, projection: projection.version === PROJECTION_VERSION ? projection.hash : undefined };
+    return await use({ keys: { session, reader, writer }, expected, events: readEvents(file, manifest, key) });
+  } finally {
+    await handle.close();
+  }
+}
+
+async function readManifest(
+  file: BundleFile,
+  path: string,
+  askPassword: () => Promise<string>,
+): Promise<{ manifest: Manifest; key: Buffer }> {
+  const version = (await file.take(1)).readUInt8();
+  if (version > VERSION) {
+    const message = `${path} is a bundle in format ${version}, and this Annal reads up to ${VERSION}; upgrade Annal.`;
+    throw new AnnalError("newer-format", message);
+  }
+  const salt = await file.take(SALT_BYTES);
+  const check = await file.take(CHECK_BYTES);
+  const sealed = await file.frame(MAX_MANIFEST_BYTES);
+  if (version !== VERSION || !check.equals(checkOf(salt, sealed))) throw file.fault("was altered");
+
+  const key = await deriveKey(await askPassword(), salt);
+  const clear = nacl.secretbox.open(sealed, nonceOf(0), key);
+  if (!clear) throw new AnnalError("input", `That is not the password of ${path}; try again.`);
+  try {
+    return { manifest: MANIFEST.parse(JSON.parse(Buffer.from(clear).toString())), key };
+  } catch {
+    throw file.fault("has a malformed manifest");
+  }
+}
+
+async function* readEvents(file: BundleFile, { events, packKey }: Manifest, key: Buffer): AsyncGenerator {
+  let count = 0;
+  for (let frame = 1; count < events; frame++) {
+    const pack = nacl.secretbox.open(await file.frame(MAX_PACK_BYTES), nonceOf(frame), key);
+    if (!pack) throw file.fault("was altered");
+    const before = count;
+    for (const value of unpack(pack, { reader: packKey })) {
+      // Repeats would be passed over, so a small file could keep an import busy for hours.
+      if ((value as { seq?: unknown } | null)?.seq !== count || count === events) {
+        throw file.fault(`does not have event ${count} where its manifest says`);
+      }
+      count += 1;
+      yield value;
+    }
+    if (count === before) throw file.fault("has an empty pack");
+  }
+  if (!file.ended) throw file.fault("has bytes after its end");
+}

@@ -1,0 +1,20 @@
+// Tells a file that holds a whole session from history that is to be added to one.
+import { open } from "node:fs/promises";
+
+/** Its first byte begins no UTF-8 text. */
+export const BUNDLE_MAGIC = Buffer.from("\x89annal bundle\n", "latin1");
+
+const ENVELOPE_FIELDS = ["session", "seq", "prev", "digest", "sig", "salt"];
+
+/** A damaged one is recognised too, so that it fails verification instead of becoming a note. */
+export async function sessionFileKind(path: string): Promise<"bundle" | "events" | undefined> {
+  const file = await open(path);
+  const { buffer, bytesRead } = await file.read(Buffer.alloc(16_384), 0, 16_384, 0).finally(() => file.close());
+  const start = buffer.subarray(0, Math.min(bytesRead, BUNDLE_MAGIC.length));
+  if (bytesRead > 1 && BUNDLE_MAGIC.subarray(0, start.length).equals(start)) return "bundle";
+  const [firstLine = ""] = buffer.toString("utf8", 0, bytesRead).trimStart().split("\n", 1);
+  const fields = ENVELOPE_FIELDS.filter((name) => firstLine.includes(`"${name}":`));
+  return firstLine.startsWith("{") && fields.length >= 3 && /"session": ?"\w{64}"/.test(firstLine)
+    ? "events"
+    : undefined;
+}
