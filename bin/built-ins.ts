@@ -11,6 +11,7 @@ import chatCompletions from "../plugins/providers/chat-completions/index.ts";
 import demo from "../plugins/providers/demo.ts";
 import ollama from "../plugins/providers/ollama/index.ts";
 import openai from "../plugins/providers/openai/index.ts";
+import folder from "../plugins/sync/folder/index.ts";
 import nostr from "../plugins/sync/nostr/index.ts";
 import delegate from "../plugins/tools/delegate.ts";
 import files from "../plugins/tools/files/index.ts";
@@ -39,5 +40,6 @@ export const BUILT_INS: Record<string, Plugin<never>> = {
   "export-jsonl": exportJsonl,
   "import-jsonl": importJsonl,
   "import-text": importText,
+  folder,
   nostr,
 };

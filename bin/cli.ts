@@ -13,6 +13,7 @@ import { plugins, tools, trust } from "./commands/plugins.ts";
 import { resolve, run } from "./commands/run.ts";
 import { deleteCommand, list, newSession, rename, set, status } from "./commands/sessions.ts";
 import { backup, fork, share } from "./commands/sharing.ts";
+import { sync } from "./commands/sync.ts";
 import { type CommonFlags, Invocation } from "./invocation.ts";
 
 declare const ANNAL_VERSION: string;
@@ -36,6 +37,7 @@ const COMMANDS: CliCommand[] = [
   importHistory,
   share,
   backup,
+  sync,
   usageCommand,
   config,
   models,

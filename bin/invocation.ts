@@ -9,7 +9,6 @@ import {
   checkChoices,
   connect,
   Home,
-  Host,
   loadSetup,
   messageOf,
   noticesOf,
@@ -23,6 +22,7 @@ import { BUILT_INS } from "./built-ins.ts";
 import { strayErrorHandlers } from "./exit.ts";
 import { tell } from "./output.ts";
 import type { ForkOptions } from "./store/fork.ts";
+import { SyncedHost } from "./sync/synced-host.ts";
 
 export type CommonFlags = {
   session?: string;
@@ -59,7 +59,7 @@ export class Invocation {
   warn: (text: string) => void = tell;
   readonly settings: Partial<Settings>;
   private readonly clients: Client[] = [];
-  private readonly sessions = new WeakMap<Client, Session>();
+  private readonly synced = new Map<string, SyncedHost>();
   private openedHome: Home | undefined;
   private loaded: LoadedSetup | undefined;
   private loading: Promise<LoadedSetup> | undefined;
@@ -143,8 +143,13 @@ export class Invocation {
 
   /** A session that this process hosts already, such as a running child, is joined. */
   async open(id: string): Promise<Client> {
-    const host = (await this.setup()).hosts.get(id);
-    if (host && !host.closing) return this.join(host, this.newLaunch());
+    const { hosts } = await this.setup();
+    const synced = this.synced.get(id);
+    await synced?.reopening;
+    if (synced && !synced.closing) return this.keep(synced.connect(this.newLaunch()));
+    await synced?.closing;
+    const host = hosts.get(id);
+    if (host && !host.closing) return this.keep(connect(host, this.newLaunch()));
     await host?.closing;
     return this.host(() => this.home.open(id));
   }
@@ -155,7 +160,7 @@ export class Invocation {
 
   /** For what works below the boundary: forks and bundles. */
   sessionOf(client: Client): Session {
-    return this.sessions.get(client)!;
+    return (this.loaded!.hosts.get(client.session) ?? this.synced.get(client.session)!.host).session;
   }
 
   /** Returns the fork's id. */
@@ -172,16 +177,17 @@ export class Invocation {
     const setup = await this.setup();
     checkChoices(setup, this.settings);
     const launch = this.newLaunch();
-    return this.join(new Host(await openSession(), setup, launch), launch);
+    const session = await openSession();
+    const synced = new SyncedHost(session, setup, launch, tell);
+    this.synced.set(session.id, synced);
+    return this.keep(synced.connect(launch));
   }
 
   private newLaunch(): Launch {
     return { cwd: this.cwd, flags: { ...this.settings }, attended: false };
   }
 
-  private join(host: Host, launch: Launch): Client {
-    const client = connect(host, launch);
-    this.sessions.set(client, host.session);
+  private keep(client: Client): Client {
     this.clients.push(client);
     return client;
   }

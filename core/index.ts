@@ -2,13 +2,14 @@
 export type * from "./plugin/api.ts";
 export type * from "./session/client.ts";
 
-export { AnnalError, codeOf, type ErrorCode, messageOf } from "./errors.ts";
+export { AnnalError, CLOSED, codeOf, type ErrorCode, messageOf } from "./errors.ts";
 export { isInside, readJson, readLines, writeAtomically, writeJson } from "./files.ts";
 export { Home, projectRootOf, type SessionInfo } from "./home.ts";
-export { hashOf, isObject, type JournalEvent } from "./journal/event.ts";
-export { type SessionKeys, VISIBILITIES, type Visibility } from "./journal/keys.ts";
-export { MAX_PACK_BYTES, type Pack, type PackOptions, packsOf, unpack } from "./journal/pack.ts";
-export { verifyEventsFile } from "./journal/verify.ts";
+export { copyJson, hashOf, isObject, type JournalEvent } from "./journal/event.ts";
+export { READ_ONLY } from "./journal/journal.ts";
+export { areKeysOf, type SessionKeys, VISIBILITIES, type Visibility } from "./journal/keys.ts";
+export { MAX_PACK_BYTES, type PackOptions, packsOf, unpack } from "./journal/pack.ts";
+export { examine, verifyEventsFile } from "./journal/verify.ts";
 export { type Address, halvesOf, nameOf, printLine, printZoomed, sourceOf, type Unsummarized } from "./memory/tree.ts";
 export { attempt, nearestLevel } from "./model/attempt.ts";
 export { checkChoices, chosenCompactor, chosenModel, corrected, findModel, findRoute } from "./model/choice.ts";
@@ -29,3 +30,4 @@ export type { Launch, Setup } from "./session/runtime.ts";
 export type { Session } from "./session/session.ts";
 export { MODES, parseSetting, type Reasoning, REASONING_LEVELS, SETTABLE, type Settings } from "./session/settings.ts";
 export { byteLength, clipMiddle, decodeText, formatCount, oneLine, startOf } from "./text.ts";
+export { abortable, sleep, withController, type World } from "./world.ts";

@@ -80,6 +80,11 @@ export class Chats {
       chat.plugin = new Pager(ui, title, detail);
       listener.pluginPane(chat);
     };
+    feed.onReplaced = () => {
+      chat.memory = new MemoryPane(ui, feed, jumpTo);
+      chat.journal = new JournalPane(ui, feed);
+      listener.changed();
+    };
     feed.onStatus = (before) => {
       const turnEnded = before.turn !== undefined && !feed.busy;
       if (turnEnded || before.title !== feed.status.title) listener.changed();

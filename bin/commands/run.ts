@@ -71,7 +71,7 @@ function printAsJsonLine(notification: Notification): void {
   if (notification.type === "delta" && notification.of === "text")
     void printJson({ type: "delta", text: notification.text });
   if (notification.type === "notice") void printJson(notification);
-  if (notification.type === "event" && notification.event.type === "message") {
+  if (notification.type === "event" && !notification.received && notification.event.type === "message") {
     const { id, kind, text, date } = toMessage(notification.event);
     void printJson({ type: "message", id, kind, text, date });
   }

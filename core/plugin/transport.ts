@@ -1,12 +1,7 @@
 // A transport carries packs to a remote and back. It never sees a private word, the reader key or the writer key.
+import type { Pack } from "../journal/pack.ts";
 
-/** `count` consecutive events from seq `first`; `head` is the last one's hash. From a remote, all of it is a claim. */
-export interface Pack {
-  first: number;
-  count: number;
-  head: string;
-  bytes: Uint8Array;
-}
+export type { Pack };
 
 export interface Transport {
   name: string;

@@ -10,6 +10,9 @@ import type { PluginInfo } from "../plugin/registry.ts";
 import type { InstructionFile, Message, Parent, Resolution, SessionEvent, TurnOutcome } from "./events.ts";
 import type { PendingCall, State } from "./fold.ts";
 import type { Settings, SettingsChange } from "./settings.ts";
+import type { SyncRequest, SyncResult, SyncStatus } from "./sync.ts";
+
+export type * from "./sync.ts";
 
 export interface Detail {
   text: string;
@@ -50,7 +53,8 @@ export interface Live {
 }
 
 export type Notification =
-  | { type: "event"; event: SessionEvent }
+  /** `received`: it was written elsewhere, and has just arrived. */
+  | { type: "event"; event: SessionEvent; received?: true }
   | { type: "delta"; of: "text" | "thinking"; text: string }
   /** The reply streamed so far is over: it became a message, or was dropped. */
   | { type: "stream-ended" }
@@ -61,7 +65,11 @@ export type Notification =
   | ({ type: "notice" } & Notice)
   | { type: "pane"; plugin: string; title: string; detail: Detail }
   /** The view or the state of the summaries changed. */
-  | { type: "memory" };
+  | { type: "memory" }
+  /** The status's `sync` changed. */
+  | { type: "sync" }
+  /** Another branch has taken the session's id, so nothing that was read of it still holds. */
+  | { type: "replaced"; messages: number };
 
 export interface Status extends Live {
   session: string;
@@ -96,6 +104,8 @@ export interface Status extends Live {
   contextTokens: number;
   contextWindow?: number;
   lastTurn?: State["lastTurn"];
+  /** Missing if the session has no remote. */
+  sync?: SyncStatus;
 }
 
 export interface DatedLine extends Address {
@@ -152,6 +162,7 @@ export interface Commands {
   compact(): Promise<{ before: number; after: number }>;
   /** Loads the plugins again, for every session of this process. Returns what was passed over. */
   reload(): Promise<{ notices: string[] }>;
+  sync(request: SyncRequest): Promise<SyncResult>;
   /** Runs a plugin's slash command. */
   command(command: { name: string; args: string }): Promise<{ text?: string }>;
 }

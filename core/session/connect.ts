@@ -111,6 +111,7 @@ function commandsOf(host: Host, launch: Launch): Commands {
       return { before, after: view.current().bytes };
     },
     reload: async () => ({ notices: await host.reload() }),
+    sync: () => Promise.reject(new AnnalError("usage", "This host does not sync; open the session by itself.")),
     async command({ name, args }) {
       const found = registry.find("command", name);
       if (!found) throw new AnnalError("usage", `There is no command /${name}; /help lists them.`);

@@ -27,6 +27,7 @@ export class Host implements Runtime {
   readonly credentials: Setup["credentials"];
   readonly hosts: Setup["hosts"];
   readonly reload: Setup["reload"];
+  readonly onHost: Setup["onHost"];
   readonly world: World;
   readonly live = new Live();
   readonly tree: Tree;
@@ -34,6 +35,8 @@ export class Host implements Runtime {
   readonly planner: Planner;
   readonly summaries: SummaryQueue;
   readonly inbox = new Inbox(this);
+  /** Run once the last event is written, while the session is still open. They must not throw. */
+  readonly beforeClosing = new Set<() => Promise<void>>();
   clients = 0;
   private readonly lifetime = new AbortController();
   private readonly warnings = new Set<string>();
@@ -49,7 +52,7 @@ export class Host implements Runtime {
     private readonly launch: Launch,
   ) {
     ({ home: this.home, registry: this.registry, config: this.config } = setup);
-    ({ credentials: this.credentials, hosts: this.hosts, reload: this.reload } = setup);
+    ({ credentials: this.credentials, hosts: this.hosts, reload: this.reload, onHost: this.onHost } = setup);
     this.hosts.set(session.id, this);
     this.world = this.home.world;
     this.tree = session.tree;
@@ -61,7 +64,7 @@ export class Host implements Runtime {
     session.isBusy = () => this.inbox.busy;
     session.journal.onFailure = ({ message }) => this.live.notice("error", message);
     session.onDurable.add((event, received) => {
-      this.live.notify({ type: "event", event });
+      this.live.notify({ type: "event", event, ...(received && { received }) });
       if (received) this.summaries.refresh();
       if (!this.started || received) return;
       const told: Promise<unknown> = this.tellPlugins("event", this.launch, this.signal, event).then(() =>
@@ -69,6 +72,7 @@ export class Host implements Runtime {
       );
       this.listening.add(told);
     });
+    this.onHost?.(this);
   }
 
   /** Aborts when the host closes. */
@@ -109,6 +113,7 @@ export class Host implements Runtime {
       await this.tellOfLifetime("close");
     }
     this.lifetime.abort(CLOSED);
+    await Promise.all([...this.beforeClosing].map((work) => work()));
     await this.session.close().finally(() => this.hosts.delete(this.session.id));
   }
 

@@ -20,6 +20,8 @@ export interface Setup {
   hosts: Map<string, Host>;
   /** Puts newly loaded plugins into `registry`, and returns what was passed over. */
   reload: () => Promise<string[]>;
+  /** Hears of each new host, a child's too. */
+  onHost?: (host: Host) => void;
 }
 
 /** What an open session's parts share. */

@@ -16,22 +16,24 @@ const THOUGHT_CHARACTERS = 300;
 
 /** Keeps what the screen knows of one session up to date. */
 export class Feed {
-  readonly transcript: Transcript;
+  transcript: Transcript;
   /** The end of the model's reasoning in this request. */
   thought = "";
   onStatus: (before: Status) => void = () => {};
   onPluginPane: (pane: { title: string; detail: Detail }) => void = () => {};
+  /** Another branch has taken the session's id. */
+  onReplaced: () => void = () => {};
   private stale = false;
   private timer: NodeJS.Timeout | undefined;
   private closed = false;
+  private replaced = false;
 
   constructor(
     private readonly ui: Ui,
     readonly client: Client,
     public status: Status,
   ) {
-    const pages = new MessagePages(client, status.messages, (loaded) => ui.attempt(loaded));
-    this.transcript = new Transcript(ui, pages, () => this.status);
+    this.transcript = this.transcriptOf(status.messages);
     if (status.streamed) this.transcript.stream.append(status.streamed);
     client.subscribe((notification) => this.take(notification));
   }
@@ -52,6 +54,11 @@ export class Feed {
     await this.client.close();
   }
 
+  private transcriptOf(messages: number): Transcript {
+    const pages = new MessagePages(this.client, messages, (loaded) => this.ui.attempt(loaded));
+    return new Transcript(this.ui, pages, () => this.status);
+  }
+
   private async readStatus(): Promise<void> {
     if (!this.stale || this.closed) {
       this.timer = undefined;
@@ -60,7 +67,10 @@ export class Feed {
     this.stale = false;
     this.timer = setTimeout(() => this.ui.attempt(this.readStatus()), STATUS_INTERVAL_MS);
     const before = this.status;
+    const { replaced } = this;
+    this.replaced = false;
     this.status = await this.client.status();
+    if (replaced) this.onReplaced();
     this.onStatus(before);
   }
 
@@ -75,6 +85,10 @@ export class Feed {
     if (notification.type === "stream-ended") {
       this.transcript.stream = new StreamingMarkdown();
       this.thought = "";
+    }
+    if (notification.type === "replaced") {
+      this.transcript = this.transcriptOf(notification.messages);
+      this.replaced = true;
     }
     if (notification.type === "pane") this.onPluginPane(notification);
     this.refresh();

@@ -10,6 +10,7 @@ import { INTERFACE_COMMANDS } from "./interface.ts";
 import { MEMORY_COMMANDS } from "./memory.ts";
 import { MODEL_COMMANDS } from "./models.ts";
 import { SESSION_COMMANDS } from "./sessions.ts";
+import { SYNC_COMMANDS } from "./sync.ts";
 import { TURN_COMMANDS } from "./turn.ts";
 
 export interface CommandInfo {
@@ -69,6 +70,7 @@ export const BUILT_IN_COMMANDS: SlashCommand[] = [
   ...TURN_COMMANDS,
   ...MODEL_COMMANDS,
   ...SESSION_COMMANDS,
+  ...SYNC_COMMANDS,
   EXPORT_COMMAND,
 ];
 

@@ -65,7 +65,7 @@ class LineMode {
     this.client = client;
     client.subscribe(new Printer({ progress: tell, reply: print }).take);
     client.subscribe((notification) => {
-      if (notification.type !== "event" || notification.event.type !== "turn.ended") return;
+      if (notification.type !== "event" || notification.received || notification.event.type !== "turn.ended") return;
       const { outcome, error } = notification.event.body;
       if (outcome !== "answered") tell(error ?? "Cancelled.");
       this.failed ||= outcome === "failed";

@@ -28,7 +28,8 @@ export class Printer {
         if (this.streamed) this.endReply(" [incomplete, and dropped]");
         return;
       case "event":
-        if (notification.event.type === "message") this.printMessage(toMessage(notification.event));
+        if (notification.event.type === "message" && !notification.received)
+          this.printMessage(toMessage(notification.event));
         return;
       case "activity":
         return this.printActivity(notification.activity);

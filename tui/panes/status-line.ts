@@ -1,4 +1,5 @@
 import type { Status } from "../../core/index.ts";
+import { summarizeSync } from "../commands/sync.ts";
 import { duration, titleOf } from "../reports.ts";
 import { fit, type Row, separate, span, spread, widthOfRow } from "../text/rows.ts";
 import { PLAIN } from "../text/style.ts";
@@ -40,11 +41,13 @@ export function statusRow(status: Status, alert: string | undefined, width: numb
     );
   };
 
+  const sync = status.sync && summarizeSync(status.sync);
   const left = (titleWidth: number, model: string): Row =>
     separate(
       [
         fit([span(titleOf(status))], titleWidth),
         ...(visibility === "public" ? [[span("public", theme.bad)]] : []),
+        ...(sync ? [[span(sync.text, sync.bad ? theme.bad : theme.muted)]] : []),
         [standIn || noModel ? span(standIn ? "offline demo" : "no model", theme.accent) : span(model, theme.muted)],
         [span(settings.mode, settings.mode === "auto" ? theme.bad : PLAIN)],
       ],

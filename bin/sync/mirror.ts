@@ -1,0 +1,76 @@
+// The mirror: every hosted session's packs, copied outside its database in the folder transport's format.
+import { mkdir, rm } from "node:fs/promises";
+import { join } from "node:path";
+import { type Home, type Host, messageOf, packsOf, type Session } from "../../core/index.ts";
+import { listBuckets, listFrom, listPacks, writePack } from "../../plugins/sync/folder/files.ts";
+import { FOLDER_PACK_BYTES } from "../../plugins/sync/folder/index.ts";
+import { isOurs } from "./chain.ts";
+
+/** A command that changed nothing spends no longer than this on a mirror that is behind. */
+const VISITOR_MS = 1000;
+
+export const mirrorOf = (home: Home, session: string): string => join(home.path, "mirror", session);
+
+/** The files are the only record, so a mirror that was removed is written again. */
+async function mirroredLength(folder: string, session: Session): Promise<number> {
+  for (const bucket of (await listBuckets(folder, 0)).reverse()) {
+    const extents = (await listPacks(folder, bucket)).map(({ first, count, head }) => ({
+      events: first + count,
+      head,
+    }));
+    const last = extents.findLast((extent) => isOurs(session, extent));
+    if (last) return last.events;
+  }
+  return 0;
+}
+
+/** Copies what the mirror lacks, in order, so that stopping at any point leaves no gap. */
+export async function updateMirror(home: Home, session: Session, shouldStop = (): boolean => false): Promise<void> {
+  const folder = mirrorOf(home, session.id);
+  const from = await mirroredLength(folder, session);
+  if (from === 0) await mkdir(folder, { recursive: true, mode: 0o700 });
+  for await (const pack of packsOf(session.journal, { from, maxBytes: FOLDER_PACK_BYTES })) {
+    await writePack(folder, pack, 0o700);
+    if (shouldStop()) return;
+  }
+}
+
+/** For a branch that gave up the session's id. A repair must not bring it back. */
+export async function dropFromMirror(home: Home, session: string, from: number): Promise<void> {
+  for await (const { path } of listFrom(mirrorOf(home, session), from)) await rm(path, { force: true });
+}
+
+/** Updates the mirror after each finished turn, after imports, and on closing. */
+export function keepMirror(host: Host, tellOnClosing: (text: string) => void): void {
+  const { home, session, world } = host;
+  const lengthAtOpening = session.journal.length;
+  let lastUpdate = Promise.resolve();
+  let due = false;
+  let reported = false;
+
+  function update(tell: (text: string) => void, shouldStop?: () => boolean): Promise<void> {
+    lastUpdate = lastUpdate.then(async () => {
+      due = false;
+      try {
+        if (!session.journal.failure) await updateMirror(home, session, shouldStop);
+      } catch (error) {
+        // A journal that fails reports that itself.
+        if (reported || session.journal.failure) return;
+        reported = true;
+        const risk = "so `annal repair` would lack the latest turns; free some space or mend its permissions";
+        tell(`The mirror in ${mirrorOf(home, session.id)} cannot be written (${messageOf(error)}), ${risk}.`);
+      }
+    });
+    return lastUpdate;
+  }
+
+  session.onDurable.add(({ type, body }, received) => {
+    if (due || received || !(type === "turn.ended" || (type === "message" && body.imported))) return;
+    due = true;
+    void update((text) => host.live.notice("warning", text));
+  });
+  host.beforeClosing.add(() => {
+    const deadline = session.journal.length === lengthAtOpening ? world.now() + VISITOR_MS : Infinity;
+    return update(tellOnClosing, () => world.now() > deadline);
+  });
+}

@@ -1,0 +1,130 @@
+// One remote during one exchange.
+import { type AnnalError, formatCount, type Host, packsOf } from "../../core/index.ts";
+import { extentAt, isOurs } from "./chain.ts";
+import { Connection } from "./connection.ts";
+import { digestOf, type Intake, type Source } from "./intake.ts";
+import { type Range, Ranges } from "./ranges.ts";
+import type { KnownRemote } from "./remotes.ts";
+
+const PUTS_AT_ONCE = 8;
+
+export function describeRange({ from, until }: Range): string {
+  return until - from === 1 ? `event ${formatCount(from)}` : `events ${formatCount(from)} to ${formatCount(until - 1)}`;
+}
+
+export interface PeerOptions {
+  /** Believes nothing of what the remote held before. */
+  check?: boolean;
+  signal: AbortSignal;
+  onProgress(waiting?: string): void;
+}
+
+export class Peer implements Source {
+  holds = new Ranges();
+  readonly sent = new Set<string>();
+  /** Events that it has acknowledged in this exchange, and how many it lacked. */
+  acknowledged = 0;
+  lacked = 0;
+  /** It has been read to its end, so `holds` is all that it has. */
+  answered = false;
+  /** Nothing before this seq has been read. */
+  readFrom: number;
+  refusal: { packs: number; first: AnnalError } | undefined;
+  /** How much of our chain it held before this exchange. */
+  readonly heldBefore: number;
+  private readonly connection: Connection;
+
+  constructor(
+    private readonly host: Host,
+    readonly remote: KnownRemote,
+    private readonly intake: Intake,
+    private readonly options: PeerOptions,
+  ) {
+    const { session } = host;
+    this.heldBefore = remote.holds && isOurs(session, remote.holds) ? remote.holds.events : 0;
+    // The last event is read again, as proof that the remote still has it.
+    this.readFrom = options.check ? 0 : Math.max(0, this.heldBefore - 1);
+    this.holds.add(0, this.readFrom);
+    const writer = remote.pullOnly ? undefined : session.journal.keys.writer;
+    this.connection = new Connection(host, remote, { writer, signal: options.signal, waiting: options.onProgress });
+  }
+
+  /** How much of our chain it is taken to hold, with no gap. */
+  get length(): number {
+    return this.answered ? this.holds.start : Math.max(this.holds.start, this.heldBefore);
+  }
+
+  progressed(): void {
+    if (this.connection.isTimed) this.connection.progressed();
+    this.options.onProgress();
+  }
+
+  refused(why: AnnalError): void {
+    this.refusal = { packs: (this.refusal?.packs ?? 0) + 1, first: this.refusal?.first ?? why };
+  }
+
+  async pull(): Promise<void> {
+    await this.read(this.readFrom);
+    if (this.readFrom > 0 && this.holds.start < this.heldBefore) {
+      // It has lost something, and there is no telling how much.
+      this.holds = new Ranges();
+      await this.read(0);
+    }
+    this.answered = true;
+  }
+
+  async read(from: number): Promise<void> {
+    this.readFrom = Math.min(this.readFrom, from);
+    try {
+      for await (const pack of this.connection.read(from)) await this.intake.offer(pack, this);
+    } finally {
+      this.connection.rest();
+      await this.intake.finished();
+    }
+  }
+
+  /** Sends what it lacks. Only reading that back counts as its holding it. */
+  async push(gaps: Range[]): Promise<void> {
+    const { connection } = this;
+    const running = new Set<Promise<void>>();
+    let failure: { error: unknown } | undefined;
+    this.lacked = this.acknowledged + gaps.reduce((sum, { from, until }) => sum + until - from, 0);
+    connection.progressed();
+    try {
+      const maxBytes = await connection.packBytes();
+      for (const gap of gaps) {
+        for await (const pack of packsOf(this.host.session.journal, { ...gap, maxBytes })) {
+          if (failure) break;
+          this.sent.add(digestOf(pack));
+          const put: Promise<void> = connection
+            .put(pack)
+            .then(
+              () => this.acknowledge(pack.count),
+              (error: unknown) => void (failure ??= { error }),
+            )
+            .finally(() => running.delete(put));
+          running.add(put);
+          if (running.size >= PUTS_AT_ONCE) await Promise.race(running);
+        }
+      }
+    } finally {
+      await Promise.all(running);
+      connection.rest();
+    }
+    if (failure) throw failure.error;
+  }
+
+  /** Puts what was learned into the remote's record. */
+  record(): void {
+    this.remote.holds = extentAt(this.host.session, this.length);
+  }
+
+  close(): void {
+    this.connection.close();
+  }
+
+  private acknowledge(events: number): void {
+    this.acknowledged += events;
+    this.options.onProgress();
+  }
+}

@@ -1,0 +1,181 @@
+// A client whose writes wait for a pull, and which carries on when its host is replaced.
+import { byteLength, CLOSED, connect, copyJson, MAX_MESSAGE_BYTES, messageOf } from "../../core/index.ts";
+import type { Client, Commands, Input, Launch, Notification, Queries, Status } from "../../core/index.ts";
+import type { HeldInput } from "./held-inputs.ts";
+import type { SyncedHost } from "./synced-host.ts";
+
+type Method = (argument: unknown) => Promise<unknown>;
+type Listener = (notification: Notification) => void;
+
+/** The commands, besides `start` and `submit`, that may append to the journal. */
+const WRITES: string[] = [
+  "resolve",
+  "set",
+  "rename",
+  "addHistory",
+  "summarize",
+  "compact",
+  "command",
+] satisfies (keyof Commands)[];
+
+export class SyncedClient {
+  readonly boundary: Client;
+  private inner: Client;
+  private readonly listeners = new Map<Listener, () => void>();
+  private readonly deliveries = new Set<Promise<unknown>>();
+  private startedWith: Parameters<Commands["start"]>[0] | undefined;
+  private closing: Promise<void> | undefined;
+
+  constructor(
+    private readonly owner: SyncedHost,
+    private readonly launch: Launch,
+  ) {
+    this.inner = connect(owner.host, launch);
+    const forwarded = Object.keys(this.inner).map((name) => [
+      name,
+      (argument: unknown) => (WRITES.includes(name) ? this.write(name, argument) : this.call(name, argument)),
+    ]);
+    const plain = Object.fromEntries(forwarded) as Commands & Queries;
+    this.boundary = {
+      ...plain,
+      session: this.inner.session,
+      start: async (options) => this.start(options),
+      submit: (input) => this.submit(input),
+      withdraw: ({ id }) => this.withdraw(id),
+      status: () => this.whenOpen(() => this.status()),
+      result: (input) => (this.isHeld(input.id) ? owner.gate.pass(() => plain.result(input)) : plain.result(input)),
+      idle: () => owner.gate.pass(() => plain.idle()).catch(() => {}),
+      async sync(request) {
+        const { answerRequest } = await import("./requests.ts");
+        await owner.reopening;
+        return answerRequest(owner, request, launch.cwd);
+      },
+      subscribe: (listener) => this.subscribe(listener),
+      close: () => (this.closing ??= this.close()),
+    };
+  }
+
+  get started(): boolean {
+    return this.startedWith !== undefined;
+  }
+
+  /** Submits a held input once the gate opens. */
+  deliver(input: HeldInput): void {
+    const { gate, held, warn } = this.owner;
+    const delivery = gate
+      .pass(async () => {
+        if (this.isHeld(input.id)) await this.inner.submit(input);
+        await held.remove(input.id);
+      })
+      .catch((error: unknown) => error === CLOSED || warn(`A message still waits to be sent: ${messageOf(error)}`))
+      .finally(() => this.deliveries.delete(delivery));
+    this.deliveries.add(delivery);
+  }
+
+  disconnect(): void {
+    for (const unsubscribe of this.listeners.values()) unsubscribe();
+  }
+
+  reconnect(): void {
+    this.inner = connect(this.owner.host, this.launch);
+    for (const listener of this.listeners.keys()) this.subscribe(listener);
+    if (this.startedWith && this.writable) this.startBehindGate(this.startedWith);
+  }
+
+  announceReplacement(): void {
+    const { messages } = this.owner.host.session.state;
+    for (const listener of this.listeners.keys()) listener({ type: "replaced", messages });
+  }
+
+  private whenOpen<Result>(work: () => Promise<Result>): Promise<Result> {
+    return this.owner.reopening?.then(work) ?? work();
+  }
+
+  private call(name: string, argument: unknown): Promise<unknown> {
+    return this.whenOpen(() => (this.inner as unknown as Record<string, Method>)[name]!(argument));
+  }
+
+  private write(name: string, argument: unknown): Promise<unknown> {
+    if (!this.writable) return this.call(name, argument);
+    this.owner.syncer.catchUp();
+    return this.owner.gate.pass(() => this.call(name, argument));
+  }
+
+  private get writable(): boolean {
+    return this.owner.host.session.journal.writable;
+  }
+
+  private isHeld(id: string): boolean {
+    return this.owner.held.has(id);
+  }
+
+  private start(options: { summaries: "eager" | "needed" }): void {
+    this.startedWith = options;
+    // Nothing here can fork a session that is read-only, so it may as well be live.
+    if (!this.writable) return void this.owner.syncer.follow();
+    this.owner.syncer.catchUp();
+    this.startBehindGate(options);
+    this.restoreHeld();
+  }
+
+  private startBehindGate(options: { summaries: "eager" | "needed" }): void {
+    const { gate, warn } = this.owner;
+    gate.pass(() => this.inner.start(options)).catch((error: unknown) => error === CLOSED || warn(messageOf(error)));
+  }
+
+  private restoreHeld(): void {
+    try {
+      for (const input of this.owner.held.restore()) this.deliver(input);
+    } catch (error) {
+      this.owner.warn(messageOf(error));
+    }
+  }
+
+  private async submit(input: Input): Promise<{ id: string }> {
+    const { syncer, gate, held } = this.owner;
+    if (!this.writable) return this.whenOpen(() => this.inner.submit(input));
+    syncer.catchUp();
+    this.restoreHeld();
+    // Whatever the host may refuse waits for the host's own word. So does a script, which types nothing meanwhile.
+    const isSound = typeof input.text === "string" && input.text.trim() && byteLength(input.text) <= MAX_MESSAGE_BYTES;
+    if (!gate.held || !isSound || !this.launch.attended) return gate.pass(() => this.inner.submit(input));
+
+    const id = input.id ?? this.owner.host.world.random(8).toString("hex");
+    const saved = held.add({ ...input, id });
+    this.deliver({ ...input, id });
+    this.owner.host.live.notify({ type: "sync" });
+    await saved;
+    return { id };
+  }
+
+  private withdraw(id: string): Promise<{ text?: string }> {
+    return this.whenOpen(async () => {
+      const input = this.owner.held.waiting.find((each) => each.id === id);
+      if (!input) return this.owner.gate.pass(() => this.inner.withdraw({ id }));
+      await this.owner.held.remove(id);
+      this.owner.host.live.notify({ type: "sync" });
+      return { text: input.text };
+    });
+  }
+
+  private async status(): Promise<Status> {
+    const { held, syncer } = this.owner;
+    const waiting = held.waiting.map(({ id, text, steer = false }) => ({ id, text, steer }));
+    const sync = syncer.status;
+    const status = await this.inner.status();
+    return { ...status, queue: [...status.queue, ...waiting], ...(sync && { sync: copyJson(sync) }) };
+  }
+
+  private subscribe(listener: Listener): () => void {
+    this.listeners.set(listener, this.inner.subscribe(listener));
+    return () => {
+      this.listeners.get(listener)?.();
+      this.listeners.delete(listener);
+    };
+  }
+
+  private async close(): Promise<void> {
+    await this.owner.leave(this, () => this.inner.close());
+    await Promise.all(this.deliveries);
+  }
+}

@@ -1,0 +1,302 @@
+// Decides when a hosted session visits its remotes, one exchange at a time.
+import { abortable, AnnalError, CLOSED, type Host, type SyncStatus, withController } from "../../core/index.ts";
+import { plural } from "../../tui/reports.ts";
+import { isOurs } from "./chain.ts";
+import { sentence } from "./connection.ts";
+import { Exchange, type ExchangeOptions } from "./exchange.ts";
+import { type Gate, Lease } from "./gate.ts";
+import { waitForNews } from "./news.ts";
+import { Remotes } from "./remotes.ts";
+import { takeOver, type TakeoverParts } from "./takeover.ts";
+
+/** How long writes wait for a pull that brings nothing: on opening or once it has begun to, and before a later turn. */
+export const PATIENCE_MS = 5000;
+export const LATER_PATIENCE_MS = 2000;
+/** Nobody goes to another machine, works there and comes back within this time. */
+export const FRESH_MS = 10_000;
+export const IDLE_MS = 1000;
+export const CLOSING_MS = 5000;
+export const FIRST_RETRY_MS = 30_000;
+const LONGEST_RETRY_MS = 600_000;
+/** A push waits so many times `IDLE_MS` for the summaries of its turn. */
+const WAITS_FOR_SUMMARIES = 10;
+const MAX_TAKEOVERS = 3;
+
+const OVERTAKEN = new Error("A later exchange took over.");
+
+export interface SyncedSession extends Pick<TakeoverParts, "host" | "reopen" | "warn"> {
+  gate: Gate;
+}
+
+export interface Visit extends Pick<ExchangeOptions, "push" | "check" | "only"> {
+  /** Writes wait for its pull, unless that brings nothing for so long. */
+  patience?: number;
+  /** Nobody asked for it, so a later visit may cut it short. */
+  automatic?: boolean;
+}
+
+export interface Outcome {
+  sent: number;
+  received: number;
+  /** Among the events received. */
+  messages: number;
+  /** One for each remote that failed. */
+  problems: string[];
+  allFailed: boolean;
+  shortfall?: AnnalError;
+}
+
+export class Syncer {
+  private readonly known: Remotes;
+  private loaded = false;
+  private readonly lifetime = new AbortController();
+  private readonly automatic = new Set<AbortController>();
+  private visits = 0;
+  private lastVisit: Promise<unknown> = Promise.resolve();
+  private exchange: Exchange | undefined;
+  private pulledAt: number | undefined;
+  /** This launch is here to write, and not only to look. */
+  private engaged = false;
+  private turnEnded = false;
+  private failures = 0;
+  private timer: { stop(): void; isRetry: boolean } | undefined;
+  private following: Promise<void> | undefined;
+  private readonly said = new Set<string>();
+
+  constructor(private readonly parts: SyncedSession) {
+    this.known = new Remotes(parts.host.home, parts.host.session.id);
+  }
+
+  /** Throws if their file is broken. */
+  get remotes(): Remotes {
+    if (!this.loaded) this.known.load();
+    this.loaded = true;
+    return this.known;
+  }
+
+  get status(): SyncStatus | undefined {
+    if (!this.hasRemotes()) return undefined;
+    const { session } = this.host;
+    const { all, seen } = this.known;
+    const { length } = session.journal;
+    const remotes = all.map(({ url, holds, synced, problem }) => ({
+      url,
+      events: holds?.events ?? 0,
+      synced,
+      problem,
+    }));
+    const held = Math.max(...remotes.map(({ events }) => events));
+    const missing = !seen || isOurs(session, seen) ? 0 : seen.events - (seen.events > length ? length : held);
+    const state = this.exchange?.state ?? { doing: this.parts.gate.held ? "pulling" : "nothing" };
+    return { ...state, unpushed: this.unpushed(), missing: Math.max(0, missing), remotes };
+  }
+
+  /** Call it before each write. It starts a pull if another machine may have written since the last. */
+  catchUp(): void {
+    this.engaged = true;
+    if (!this.hasRemotes() || this.parts.gate.held || this.host.inbox.busy || this.visits > this.automatic.size) return;
+    if (this.pulledAt !== undefined && this.host.world.now() - this.pulledAt < FRESH_MS) return;
+    const patience = this.pulledAt === undefined ? PATIENCE_MS : LATER_PATIENCE_MS;
+    void this.visitUnasked({ push: true, patience });
+  }
+
+  /** Hears of each event that this machine wrote. */
+  wrote(type: string): void {
+    this.engaged = true;
+    this.turnEnded ||= type === "turn.ended";
+    if (this.hasRemotes() && (!this.timer || (this.timer.isRetry && this.turnEnded))) this.pushWhenIdle(IDLE_MS);
+  }
+
+  /** Pulls whatever comes, until the host closes. */
+  follow(): Promise<void> {
+    this.following ??= this.keepPulling().finally(() => (this.following = undefined));
+    return this.following;
+  }
+
+  async visit(visit: Visit): Promise<Outcome> {
+    const lease = new Lease(this.parts.gate, this.host.world);
+    if (visit.patience && !this.host.inbox.busy) lease.renew(visit.patience);
+    if (visit.patience) this.cutShort();
+    this.visits += 1;
+    this.pulledAt = this.host.world.now();
+    const before = this.lastVisit;
+    const visited = withController(this.lifetime.signal, async (controller) => {
+      if (visit.automatic) this.automatic.add(controller);
+      try {
+        await before;
+        return await this.exchangeUntilSettled(visit, lease, controller.signal);
+      } finally {
+        this.automatic.delete(controller);
+      }
+    }).finally(() => {
+      this.visits -= 1;
+      lease.end();
+      this.changed();
+    });
+    this.lastVisit = Promise.allSettled([before, visited]).then(() => {});
+    return visited;
+  }
+
+  /** Runs `change` while no exchange is under way. */
+  between(change: () => Promise<void>): Promise<void> {
+    this.cutShort();
+    const changed = this.lastVisit.then(change).finally(() => this.changed());
+    this.lastVisit = changed.catch(() => {});
+    return changed;
+  }
+
+  async stop(): Promise<void> {
+    this.timer?.stop();
+    this.lifetime.abort(CLOSED);
+    await this.lastVisit;
+  }
+
+  /** The host has written its last event. Returns what the user should know. */
+  async pushOnClosing(): Promise<string | undefined> {
+    if (!this.engaged || !this.hasRemotes() || this.host.session.journal.failure || this.unpushed() === 0)
+      return undefined;
+    const limit = new AbortController();
+    const giveUp = (): void => limit.abort(new Error(`The push did not end within ${CLOSING_MS / 1000} seconds.`));
+    const stopTimer = this.host.world.after(CLOSING_MS, giveUp);
+    const exchange = new Exchange(this.host, this.known, { push: true, signal: limit.signal });
+    const failure = await exchange.run().then(() => undefined, sentence);
+    stopTimer();
+    await exchange.close();
+    if (exchange.winner) {
+      return "Another machine wrote to this session too; the next opening or `annal sync pull` keeps both histories.";
+    }
+    if (this.unpushed() === 0) return undefined;
+    const why = [...exchange.problems(), failure].filter(Boolean).join(" ");
+    return `Not all is pushed; run \`annal sync push\` before you go on elsewhere. ${why}`.trim();
+  }
+
+  private get host(): Host {
+    return this.parts.host;
+  }
+
+  private hasRemotes(): boolean {
+    try {
+      return this.remotes.all.length > 0;
+    } catch (error) {
+      if (this.engaged) this.sayOnce(`Sync is off: ${sentence(error)}`);
+      return false;
+    }
+  }
+
+  private unpushed(): number {
+    const { writable, length } = this.host.session.journal;
+    const targets = writable ? this.known.all.filter(({ pullOnly }) => !pullOnly) : [];
+    return Math.max(0, ...targets.map(({ holds }) => length - (holds?.events ?? 0)));
+  }
+
+  private sayOnce(text: string): void {
+    if (this.said.has(text)) return;
+    this.said.add(text);
+    this.parts.warn(text);
+  }
+
+  private changed(): void {
+    this.host.live.notify({ type: "sync" });
+  }
+
+  private cutShort(): void {
+    for (const controller of this.automatic) controller.abort(OVERTAKEN);
+  }
+
+  private pushWhenIdle(milliseconds: number, waits = 0): void {
+    this.timer?.stop();
+    if (this.lifetime.signal.aborted) return;
+    const stop = this.host.world.after(milliseconds, () => {
+      const { inbox, summaries } = this.host;
+      this.timer = undefined;
+      // A remote that hangs must not keep a finished turn from the others.
+      const isOccupied = inbox.busy || this.parts.gate.held || (this.visits > 0 && !this.turnEnded);
+      if (isOccupied) return this.pushWhenIdle(IDLE_MS);
+      if (summaries.runningCount > 0 && waits < WAITS_FOR_SUMMARIES) return this.pushWhenIdle(IDLE_MS, waits + 1);
+      this.turnEnded = false;
+      if (this.unpushed() === 0) return;
+      this.cutShort();
+      void this.visitUnasked({ push: true });
+    });
+    this.timer = { stop, isRetry: milliseconds > IDLE_MS };
+  }
+
+  private async visitUnasked(visit: Visit): Promise<void> {
+    let problems: string[];
+    try {
+      const outcome = await this.visit({ ...visit, automatic: true });
+      problems = outcome.problems.map((problem) => `Sync failed, and will be tried again. ${problem}`);
+      if (outcome.shortfall) this.sayOnce(outcome.shortfall.message);
+      const pulled = outcome.messages;
+      if (pulled > 0 && !this.following) this.host.live.notice("info", `Pulled ${plural(pulled, "message")}.`);
+    } catch (error) {
+      if (error === OVERTAKEN || error === CLOSED || this.host.session.journal.failure) return;
+      problems = [`Sync failed: ${sentence(error)}`];
+    }
+    // One word for each spell of trouble. The status line shows how it stands.
+    if (this.failures === 0) for (const problem of problems) this.parts.warn(problem);
+    this.failures = problems.length > 0 ? this.failures + 1 : 0;
+    if (this.failures > 0 && !this.timer && visit.push) {
+      this.pushWhenIdle(Math.min(FIRST_RETRY_MS * 2 ** (this.failures - 1), LONGEST_RETRY_MS));
+    }
+  }
+
+  private async keepPulling(): Promise<void> {
+    const { signal } = this.lifetime;
+    const heard = new Set<string>();
+    while (!signal.aborted && this.hasRemotes() && !this.host.session.journal.failure) {
+      await this.visitUnasked({});
+      await waitForNews(this.host, this.known.all, heard, signal).catch(() => {});
+    }
+  }
+
+  private async exchangeUntilSettled(visit: Visit, lease: Lease, signal: AbortSignal): Promise<Outcome> {
+    let received = 0;
+    let messages = 0;
+    for (let round = 0; ; round++) {
+      signal.throwIfAborted();
+      const exchange = new Exchange(this.host, this.known, {
+        ...visit,
+        signal,
+        onNews: () => this.host.inbox.busy || lease.renew(PATIENCE_MS),
+        onPulled: () => {
+          this.pulledAt = this.host.world.now();
+          lease.end();
+        },
+        onProgress: () => this.changed(),
+      });
+      this.exchange = exchange;
+      this.changed();
+      try {
+        await exchange.run();
+        for (const refusal of exchange.refusals()) this.sayOnce(refusal);
+        received += exchange.received.events;
+        messages += exchange.received.messages;
+        if (!exchange.winner) {
+          const problems = exchange.problems();
+          const allFailed = problems.length === exchange.peers.length;
+          return { sent: exchange.sent, received, messages, problems, allFailed, shortfall: exchange.shortfall() };
+        }
+        if (round === MAX_TAKEOVERS) throw new AnnalError("remote", "The remotes keep changing; try again later.");
+        received += await this.giveWay(exchange, lease, signal);
+      } finally {
+        this.exchange = undefined;
+        await exchange.close();
+      }
+    }
+  }
+
+  /** Returns how many events the winning branch brought. */
+  private async giveWay({ winner, lengthBefore }: Exchange, lease: Lease, signal: AbortSignal): Promise<number> {
+    while (this.host.inbox.busy) await abortable(this.host.inbox.idle(), signal);
+    const release = this.parts.gate.hold();
+    try {
+      const { host, reopen, warn } = this.parts;
+      await takeOver({ host, reopen, warn, remotes: this.known, signal }, winner!, lengthBefore);
+      lease.renew(PATIENCE_MS);
+      return this.host.session.journal.length - winner!.parting;
+    } finally {
+      release();
+    }
+  }
+}

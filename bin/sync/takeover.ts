@@ -1,0 +1,88 @@
+// Another branch takes the session's id, and what was here goes on as a fork.
+import { rm } from "node:fs/promises";
+import { Arrival, type Host, type JournalEvent, messageOf } from "../../core/index.ts";
+import { plural, shortId } from "../../tui/reports.ts";
+import { forkSession } from "../store/fork.ts";
+import { extentAt } from "./chain.ts";
+import type { HeldInput } from "./held-inputs.ts";
+import { dropFromMirror, updateMirror } from "./mirror.ts";
+import type { Remotes } from "./remotes.ts";
+import type { Branch } from "./strays.ts";
+
+export interface TakeoverParts {
+  host: Host;
+  remotes: Remotes;
+  signal: AbortSignal;
+  /** Closes the host, runs `replace`, and opens the session again. `queued` are inputs that had not had their turn. */
+  reopen(replace: () => Promise<void>, queued: HeldInput[]): Promise<void>;
+  warn(text: string): void;
+}
+
+function queuedSince({ session }: Host, parting: number): HeldInput[] {
+  const queue = session.foreign ? [] : session.state.queue.filter(({ seq }) => seq >= parting);
+  return queue.map(({ seq }) => {
+    const { input: id, text, steer, call } = session.event<"input.queued">(seq).body;
+    return { id, text, steer, call };
+  });
+}
+
+async function keepAsFork({ host: { home, session }, warn }: TakeoverParts): Promise<string> {
+  const id = await forkSession(home, session);
+  const fork = await home.open(id);
+  await updateMirror(home, fork)
+    .catch((error: unknown) => warn(`The fork's mirror cannot be written (${messageOf(error)}).`))
+    .finally(() => fork.close());
+  return id;
+}
+
+/**
+ * Nothing may write to the session meanwhile. The fork exists before anything is replaced, so a crash loses neither.
+ * `lengthBefore` is the session's length before this pull: what only this pull brought needs no fork.
+ */
+export async function takeOver(parts: TakeoverParts, winner: Branch, lengthBefore: number): Promise<void> {
+  const { host, remotes, signal } = parts;
+  const { home, session } = host;
+  const { parting } = winner;
+  let sharedMessages = 0;
+  async function* history(): AsyncGenerator<JournalEvent> {
+    for await (const event of session.journal.scan(0, parting)) {
+      signal.throwIfAborted();
+      if (event.type === "message") sharedMessages += 1;
+      yield event;
+    }
+    yield* winner.events();
+  }
+
+  await session.durable();
+  const arrival = await Arrival.begin(home, session.journal.keys, {
+    project: session.projectRoot,
+    choices: session.choices,
+  });
+  try {
+    await arrival.receive(history());
+    signal.throwIfAborted();
+    const built = arrival.check();
+    const ours = parting < session.journal.length && (parting < lengthBefore || !session.foreign);
+    const fork = ours ? await keepAsFork(parts) : undefined;
+    const [here, there] = [session, built].map(({ state }) => plural(state.messages - sharedMessages, "message"));
+
+    for (const remote of remotes.all) {
+      if (remote.holds && remote.holds.events > parting) remote.holds = extentAt(session, parting);
+    }
+    remotes.published = extentAt(built, built.journal.length);
+    await remotes.save();
+    const replace = async (): Promise<void> => {
+      await dropFromMirror(home, session.id, parting);
+      const aside = await arrival.replace();
+      if (!fork) await rm(aside, { recursive: true, force: true });
+    };
+    await parts.reopen(replace, queuedSince(host, parting));
+    if (!fork) return;
+    parts.warn(
+      `Two machines wrote to this session. It goes on with the history that was pushed (${there} since they parted). ` +
+        `What was here (${here}) is kept as the fork ${shortId(fork)}; open it with \`annal --session ${shortId(fork)}\`.`,
+    );
+  } finally {
+    await arrival.close();
+  }
+}

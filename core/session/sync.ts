@@ -1,0 +1,33 @@
+// Sync as it crosses the boundary. The engine works beside the host, outside core.
+
+export type SyncRequest =
+  /** With `check`, all that a remote holds is read again, and whatever it lost is sent again. */
+  | { action: "push"; url?: string; check?: boolean; confirmed?: boolean }
+  /** `link` adds its remotes and its head. With `follow`, it ends only when the host closes. */
+  | { action: "pull"; link?: string; follow?: boolean }
+  | { action: "link"; write?: boolean }
+  | { action: "status" }
+  | { action: "forget"; url: string };
+
+export interface SyncResult {
+  /** Events that a remote lacked, and events that this machine lacked. */
+  sent?: number;
+  received?: number;
+  link?: string;
+  /** Missing if the session has no remote. */
+  status?: SyncStatus;
+  /** Nothing was done. If the user agrees, send the request again with `confirmed`. */
+  question?: string;
+}
+
+export interface SyncStatus {
+  doing: "nothing" | "pulling" | "pushing";
+  /** In events. A pull may not know its total. */
+  progress?: { done: number; total?: number; waiting?: string };
+  /** Events that some remote is not known to hold. */
+  unpushed: number;
+  /** Events that are known to exist, and that no remote has given. */
+  missing: number;
+  /** `events` is how many it holds, and `synced` when it last answered. */
+  remotes: { url: string; events: number; synced?: string; problem?: string }[];
+}
