@@ -121,6 +121,8 @@ export interface Tool<Input = JsonObject> extends ToolSpec {
   alone?: boolean;
   /** Asked before each request, for the description in this session. Undefined hides the tool. */
   describe?(context: PluginContext): string | undefined;
+  /** Every path that a call would create, change, move or delete: absolute, or from the working directory. */
+  changes?(input: Input): string[];
   /** What the user is asked to approve. Throwing fails the call without a question. */
   preview?(input: Input, context: ToolContext): Awaitable<Detail>;
   /** The input has passed its schema. Throwing fails the call, and the model reads the message. */
@@ -131,6 +133,8 @@ export interface CheckedCall {
   name: string;
   input: JsonObject;
   effect: Effect;
+  /** What the tool's `changes` says, if it has one. */
+  changes?: string[];
 }
 
 /** May block a call or force a question, each with a reason, and never allow one. Throwing blocks. */

@@ -148,7 +148,8 @@ export class CallRunner {
       resultLimit: this.resultLimit,
       progress: (text) => live.notify({ type: "progress", call: message.id, text: session.clean(String(text)) }),
     };
-    const call = { name, input: parseInput(session, tool, argumentsOf(message)), effect: effectOf(tool) };
+    const input = parseInput(session, tool, argumentsOf(message));
+    const call = { name, input, effect: effectOf(tool), ...(tool.changes && { changes: tool.changes(input) }) };
     const refusal = await this.approvals.refusalOf({ id: message.id, call, plugin, tool, context, phase });
     if (refusal) return { outcome: "denied", text: refusal };
 

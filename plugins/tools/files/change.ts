@@ -23,7 +23,7 @@ export type Planner<Input> = (input: Input, place: Place, before: Buffer | undef
 /** Both plan from the file as it is then, since it may change while the user is being asked. */
 export function changingTool<Input extends { path: string }>(
   plan: Planner<Input>,
-): Pick<Tool<Input>, "effect" | "preview" | "run"> {
+): Pick<Tool<Input>, "effect" | "changes" | "preview" | "run"> {
   async function prepare(input: Input, place: Place): Promise<Change & { before?: Buffer }> {
     const before = await readWritable(place);
     const change = plan(input, place, before);
@@ -39,6 +39,7 @@ export function changingTool<Input extends { path: string }>(
 
   return {
     effect: "edit",
+    changes: ({ path }) => [path],
     preview: (input, context) =>
       atPlace(input.path, context, async (place) => {
         const { before, after } = await prepare(input, place);
