@@ -47,6 +47,24 @@ describe("annal relay", () => {
     expect((await second.finished).status).to.equal(130);
   });
 
+  it("serves its own home, and a second one once the key that the refusal names is allowed", async () => {
+    const [a, b] = [new Annal(), new Annal()];
+    const first = await serve(a);
+    await a.ok("run", "--continue", "hello");
+    await a.ok("sync", "push", first.url);
+    const link = (await a.ok("sync", "link", "--write")).trim();
+    const key = (await b.ok("relay", "--key")).trim();
+    const refused = await b.run("sync", "pull", link);
+    expect(refused.status).to.equal(1);
+    expect(refused.stderr).to.contain(`--allow ${key}`);
+
+    first.child.kill();
+    await first.finished;
+    await serve(a, "--allow", key, "--port", new URL(first.url).port);
+    await b.ok("sync", "pull", link);
+    expect((await b.json("status")).head).to.equal((await a.json("status")).head);
+  });
+
   it("refuses wrong flags, and repeats no key", async () => {
     const annal = new Annal();
     const wrong = [["--allow", "nsec1secret"], ["--port", "70000"], ["--host", "localhost:80"], ["--loud"]];

@@ -1,10 +1,11 @@
 // `npm run test:install`. It needs the package registry, and installs what is committed.
-import { execFileSync } from "node:child_process";
+import { execFileSync, spawn } from "node:child_process";
+import { once } from "node:events";
 import { lstatSync, readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect } from "chai";
 import { Annal, ROOT } from "../support/cli.ts";
-import { scratch, writeFiles } from "../support/scratch.ts";
+import { afterTest, scratch, writeFiles } from "../support/scratch.ts";
 import { TestTerminal } from "../support/terminal.ts";
 
 /** npm keeps the machine's settings for its registry, but nothing that the outer `npm run` added. */
@@ -37,6 +38,12 @@ async function expectWorkingInstall(source: string) {
     execFileSync(program, ["run", "-c", prompt], { cwd: annal.cwd, env: annal.env, encoding: "utf8", stdio: "pipe" });
   expect(ask("grep needle")).to.include("a.txt:1:a needle here");
   expect(ask("call shout")).to.include("LOUD");
+
+  const relay = spawn(program, ["relay", "--port", "0"], { env: annal.env, stdio: ["ignore", "pipe", "ignore"] });
+  afterTest(() => relay.kill());
+  const url = String(await once(relay.stdout, "data")).trim();
+  execFileSync(program, ["sync", "push", url], { cwd: annal.cwd, env: annal.env, stdio: "pipe" });
+
   const terminal = await TestTerminal.open(annal, { command: [program] });
   await terminal.shows("┃ call shout", "Memory");
   await terminal.quit();
