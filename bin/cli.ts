@@ -10,6 +10,7 @@ import { importHistory } from "./commands/import.ts";
 import { inspect, verify } from "./commands/journal.ts";
 import { view, zoom } from "./commands/memory.ts";
 import { plugins, tools, trust } from "./commands/plugins.ts";
+import { repair } from "./commands/repair.ts";
 import { resolve, run } from "./commands/run.ts";
 import { deleteCommand, list, newSession, rename, set, status } from "./commands/sessions.ts";
 import { backup, fork, share } from "./commands/sharing.ts";
@@ -33,6 +34,7 @@ const COMMANDS: CliCommand[] = [
   zoom,
   inspect,
   verify,
+  repair,
   exportSession,
   importHistory,
   share,

@@ -98,7 +98,7 @@ export class Home {
   replace(built: string, keys: SessionKeys): Promise<string> {
     const id = keys.session;
     const directory = this.directoryOf(id);
-    const aside = join(this.path, "aside", `${id}.${this.world.now()}-${this.world.random(2).toString("hex")}`);
+    const aside = this.newAsideFolder(id);
     return Store.whileLocked(join(directory, "journal"), async () => {
       const others = readdirSync(directory).filter((name) => !STORE_FILES.includes(name));
       for (const name of others) await cp(join(directory, name), join(built, name), { recursive: true });
@@ -111,6 +111,11 @@ export class Home {
       this.finishReplacing();
       return aside;
     });
+  }
+
+  newAsideFolder(id: string): string {
+    const time = new Date(this.world.now()).toISOString().replace(/[-:]|\..*/g, "");
+    return join(this.path, "aside", `${id}.${time}-${this.world.random(2).toString("hex")}`);
   }
 
   /** The most recently used first. It opens no database, so it works beside running chats. */

@@ -4,6 +4,7 @@ import { plural, shortId } from "../../tui/reports.ts";
 import { saveTo } from "../exporting.ts";
 import type { Invocation, NewSession } from "../invocation.ts";
 import { confirm, printResult, tell } from "../output.ts";
+import { mirrorClosed } from "../store/first-mirror.ts";
 import { sessionFileKind } from "../store/recognise.ts";
 import type { TakenIn } from "../store/take-in.ts";
 import { type CliCommand, NEW_SESSION_FLAGS, textFlag } from "./command.ts";
@@ -20,6 +21,7 @@ export const fork: CliCommand<NewSession & { at?: string }> = {
   async action(invocation, { at, title, visibility }) {
     const session = await invocation.fork(await invocation.openExisting(), { at, title, visibility });
     await invocation.home.setCurrent(invocation.project, session);
+    await mirrorClosed(invocation.home, session, tell);
     await printResult(invocation.flags.json, { session }, () => session);
   },
 };
@@ -105,6 +107,7 @@ export async function importSession(invocation: Invocation, file: string, asFork
   const { session, outcome, gainedWriter, readOnly } = taken;
   const becomesCurrent = gainedWriter || (outcome === "forked" && !home.current(project));
   if (becomesCurrent) await home.setCurrent(project, session);
+  await mirrorClosed(home, session, tell);
 
   const named = `--session ${shortId(session)}`;
   const ways = readOnly

@@ -1,6 +1,7 @@
 // A fork is a new chain that stands alone: the chat up to one event, signed again under new keys.
 import { AnnalError, Arrival, halvesOf, hashOf } from "../../core/index.ts";
 import type { Home, Session, SessionEvent, Visibility } from "../../core/index.ts";
+import type { Bodies } from "../../core/session/events.ts";
 
 export interface ForkOptions {
   /** The last event that the fork takes: a seq, or a hash or its start. By default, the head. */
@@ -65,9 +66,13 @@ function copyConversation({ type, body, time }: SessionEvent, fork: Session): vo
 function copyMemory({ type, body }: SessionEvent, fork: Session): void {
   const { messages } = fork.state;
   if (type === "view.merged" && body.spans.reduce((sum, n) => sum + n, 0) <= messages) fork.append(type, body);
-  if (type !== "summary" || body.id + body.n > messages) return;
+  if (type === "summary" && body.id + body.n <= messages) copySummary(body, fork);
+}
+
+/** The events that it names have other seqs in the new chain. */
+export function copySummary(body: Bodies["summary"], fork: Session): void {
   const sources =
     body.n === 1 ? [fork.message(body.id).seq] : halvesOf(body).flatMap((half) => fork.tree.line(half)?.sources ?? []);
   const replaces = body.replaces === undefined ? undefined : (fork.summary(body.id, body.n)?.seq ?? null);
-  fork.append(type, { ...body, sources, replaces });
+  fork.append("summary", { ...body, sources, replaces });
 }

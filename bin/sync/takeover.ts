@@ -1,11 +1,12 @@
 // Another branch takes the session's id, and what was here goes on as a fork.
 import { rm } from "node:fs/promises";
-import { Arrival, type Host, type JournalEvent, messageOf } from "../../core/index.ts";
+import { Arrival, type Host, type JournalEvent } from "../../core/index.ts";
 import { plural, shortId } from "../../tui/reports.ts";
+import { mirrorClosed } from "../store/first-mirror.ts";
 import { forkSession } from "../store/fork.ts";
 import { extentAt } from "./chain.ts";
 import type { HeldInput } from "./held-inputs.ts";
-import { dropFromMirror, updateMirror } from "./mirror.ts";
+import { dropFromMirror } from "./mirror.ts";
 import type { Remotes } from "./remotes.ts";
 import type { Branch } from "./strays.ts";
 
@@ -28,10 +29,7 @@ function queuedSince({ session }: Host, parting: number): HeldInput[] {
 
 async function keepAsFork({ host: { home, session }, warn }: TakeoverParts): Promise<string> {
   const id = await forkSession(home, session);
-  const fork = await home.open(id);
-  await updateMirror(home, fork)
-    .catch((error: unknown) => warn(`The fork's mirror cannot be written (${messageOf(error)}).`))
-    .finally(() => fork.close());
+  await mirrorClosed(home, id, warn);
   return id;
 }
 

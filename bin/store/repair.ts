@@ -1,0 +1,242 @@
+// Builds a damaged session anew from what is intact in its database, its mirror, a file and its remotes.
+import { existsSync } from "node:fs";
+import { mkdir, rename } from "node:fs/promises";
+import { join } from "node:path";
+import { AnnalError, Arrival, hashOf, messageOf, unpack } from "../../core/index.ts";
+import type { Home, Pack, SessionEvent, SessionKeys, Setup } from "../../core/index.ts";
+import { type Head, readHead } from "../../core/journal/head.ts";
+import { Finding, Inspection } from "../../core/journal/inspection.ts";
+import { Store } from "../../core/journal/store.ts";
+import { NO_CHOICES } from "../../core/session/adoption.ts";
+import { verifyProjection } from "../../core/session/projection.ts";
+import { readPacks } from "../../plugins/sync/folder/files.ts";
+import { copiesOf } from "../sync/copies.ts";
+import { mirrorOf } from "../sync/mirror.ts";
+import { mirrorClosed } from "./first-mirror.ts";
+import { withParcel } from "./parcel.ts";
+import { Pool } from "./pool.ts";
+import { rescueSession } from "./rescue.ts";
+import { salvage } from "./salvage.ts";
+
+/** The first and the last, both included. */
+export type Span = [number, number];
+
+export interface Repair {
+  session: string;
+  /** False if there was nothing to repair. */
+  repaired: boolean;
+  /** How many events the session has now, and its head. It has none if event 0 is lost. */
+  events: number;
+  head?: string;
+  /** How many of the events that were found each source gave. */
+  sources: Record<string, number>;
+  lost: { events: Span[]; messages: Span[] };
+  /** With no head file, nothing says where the chain ended, so more may be lost. */
+  endUnknown: boolean;
+  /** The new session that goes on past a gap. */
+  rescued?: string;
+  /** Where the damaged files now are. */
+  aside?: string;
+}
+
+export interface RepairOptions {
+  /** A bundle or events file of the session. */
+  file?: string;
+  /** A source that could not be read, or some of it. */
+  onProblem: (problem: string) => void;
+  /** Asked before events are given up that such a source may have. */
+  acceptLoss(events: Span[]): Promise<boolean>;
+}
+
+function extend(spans: Span[], from: number, to = from): void {
+  const last = spans.at(-1);
+  if (last?.[1] === from - 1) last[1] = to;
+  else if (from <= to) spans.push([from, to]);
+}
+
+export async function repairSession(setup: Setup, id: string, options: RepairOptions): Promise<Repair> {
+  const { home } = setup;
+  const keys = home.keysOf(id);
+  const head = headIfIntact(home, id);
+  const lost = { events: [], messages: [] };
+  const intact = await verifyIfIntact(home, id);
+  if (intact) return { session: id, repaired: false, ...intact, sources: {}, lost, endUnknown: false };
+
+  const pool = await Pool.open(home, keys);
+  try {
+    const { end, unread } = await gather(setup, pool, keys, head, options);
+    const repair: Repair = { session: id, repaired: true, events: 0, sources: {}, lost, endUnknown: !head };
+    for (let seq = 0; seq <= end; seq++) if (!pool.find(seq)) extend(repair.lost.events, seq);
+    if (pool.highest < 0) {
+      const cause = `No event of session ${id.slice(0, 8)} is left in its database, its mirror or its remotes`;
+      throw new AnnalError("damaged", `${cause}; give a backup with --from FILE, or remove it with \`annal delete\`.`);
+    }
+    if (unread && repair.lost.events.length > 0 && !(await options.acceptLoss(repair.lost.events))) {
+      throw new AnnalError("damaged", "Nothing was changed; try again when every copy can be read, or add --yes.");
+    }
+    await rebuild(home, pool, keys, head, repair, end);
+    await renewMirrors(home, repair, options);
+    return repair;
+  } finally {
+    await pool.close();
+  }
+}
+
+/** Whatever harmed the database may have harmed the mirror. The old one may hold events past a gap, so it is kept. */
+async function renewMirrors(
+  home: Home,
+  { session, rescued, aside }: Repair,
+  { onProblem }: RepairOptions,
+): Promise<void> {
+  const mirror = mirrorOf(home, session);
+  if (aside && existsSync(mirror))
+    await rename(mirror, join(aside, "mirror")).catch((error: unknown) => onProblem(messageOf(error)));
+  for (const id of [session, rescued]) if (id && home.has(id)) await mirrorClosed(home, id, onProblem);
+}
+
+function headIfIntact(home: Home, id: string): Head | undefined {
+  try {
+    return readHead(home.directoryOf(id));
+  } catch (error) {
+    if (error instanceof AnnalError && error.code === "newer-format") throw error;
+    return undefined;
+  }
+}
+
+/** LevelDB is let near the files only once every one of them has passed its checksums. */
+async function verifyIfIntact(home: Home, id: string): Promise<{ events: number; head: string } | undefined> {
+  try {
+    await Store.whileLocked(join(home.directoryOf(id), "journal"), async () => {
+      const inspection = new Inspection(home.directoryOf(id));
+      inspection.check(inspection.due("all"));
+    });
+    const session = await home.open(id);
+    const { events, head } = await verifyProjection(session.journal, session.state).finally(() => session.close());
+    return { events, head };
+  } catch (error) {
+    if (error instanceof AnnalError ? ["damaged", "storage"].includes(error.code) : error instanceof Finding)
+      return undefined;
+    throw error;
+  }
+}
+
+/** Asks the nearest sources first, and the remotes only if it must. Returns the last seq that this machine had. */
+async function gather(
+  setup: Setup,
+  pool: Pool,
+  keys: SessionKeys,
+  head: Head | undefined,
+  options: RepairOptions,
+): Promise<{ end: number; unread: boolean }> {
+  const { home } = setup;
+  const { session } = keys;
+  let unread = false;
+  function onProblem(problem: string): void {
+    unread = true;
+    options.onProblem(problem);
+  }
+  const addPack = (pack: Pack, source: string): Promise<void> =>
+    pool.addCopies(unpack(pack.bytes, keys), source).catch((error: unknown) => {
+      if (!(error instanceof AnnalError) || error.code !== "unverified") throw error;
+      options.onProblem(`The pack from event ${pack.first} in ${source} is passed over. ${error.message}`);
+    });
+  const endOfOurs = (): { seq: number; hash?: string } =>
+    head && head.latest.seq >= pool.highest
+      ? { seq: head.latest.seq, hash: hashOf(head.latest) }
+      : { seq: pool.highest };
+
+  const database = join(home.directoryOf(session), "journal");
+  await Store.whileLocked(database, async () => {
+    for (const candidate of salvage(database, onProblem)) await pool.addRecord(candidate);
+  });
+  const endBeforeMirror = endOfOurs();
+  const from = (await pool.choose(endBeforeMirror)) ?? pool.highest + 1;
+  try {
+    for await (const pack of readPacks(mirrorOf(home, session), from)) await addPack(pack, "the mirror");
+  } catch (error) {
+    onProblem(`The mirror cannot be read (${messageOf(error)}).`);
+  }
+  // The head file says which branch was ours. Without it, the mirror is the best witness.
+  const end = head ? endBeforeMirror : endOfOurs();
+
+  const { file } = options;
+  if (file !== undefined) {
+    await withParcel(file, (parcel) => {
+      if (parcel.keys.session === session) return pool.addCopies(parcel.events, file);
+      throw new AnnalError("input", `${file} holds another session, ${parcel.keys.session.slice(0, 8)}.`);
+    });
+  }
+  const missing = (await pool.choose(end)) ?? (head ? undefined : end.seq + 1);
+  if (missing === undefined) return { end: end.seq, unread };
+  for await (const { pack, source } of copiesOf(setup, session, { from: missing, onProblem })) {
+    if (source !== "mirror") await addPack(pack, source);
+  }
+  await pool.choose(end);
+  return { end: end.seq, unread };
+}
+
+/** Fills in the rest of `repair`. */
+async function rebuild(
+  home: Home,
+  pool: Pool,
+  keys: SessionKeys,
+  head: Head | undefined,
+  repair: Repair,
+  end: number,
+): Promise<void> {
+  const id = keys.session;
+  const projects = home.projectsOf(id);
+  const { title, project = projects[0], choices = NO_CHOICES } = home.namesIn(head, keys);
+  const arrival = await Arrival.begin(home, keys, { project, choices });
+  function* found(from: number, until: number): Generator<SessionEvent> {
+    for (let seq = from; seq <= until; seq++) {
+      const event = pool.find(seq)?.event;
+      if (event) yield event as SessionEvent;
+    }
+  }
+  try {
+    // It ends at the first event that does not follow.
+    await arrival.receive(found(0, pool.highest)).catch((error: unknown) => {
+      if (!(error instanceof AnnalError) || !["unverified", "diverged"].includes(error.code)) throw error;
+    });
+    const kept = arrival.session?.state;
+    Object.assign(repair, { events: arrival.length, head: kept?.head ?? undefined });
+    let hasLaterMessages = false;
+    for (let seq = 0; seq < Math.max(end + 1, arrival.length); seq++) {
+      const { event, source } = pool.find(seq) ?? {};
+      if (source) repair.sources[source] = (repair.sources[source] ?? 0) + 1;
+      hasLaterMessages ||= seq >= arrival.length && event?.type === "message";
+    }
+
+    const messages = Number.isSafeInteger(head?.listing.messages) ? Math.min(head!.listing.messages, end) : 0;
+    if (hasLaterMessages || !kept) {
+      const visibility = kept?.visibility ?? ((keys.reader ?? keys.local) ? "private" : "public");
+      const parent = kept && { session: id, hash: kept.head!, relation: "fork" as const };
+      const created = { visibility, title: `${title ?? kept?.title ?? id.slice(0, 8)} (rescued)`, parent };
+      const onLostMessage = (lost: number): void => extend(repair.lost.messages, lost);
+      repair.rescued = await rescueSession(home, {
+        created,
+        project,
+        choices,
+        events: found(0, end),
+        messages,
+        onLostMessage,
+      });
+      for (const each of projects) await home.setCurrent(each, repair.rescued);
+    } else {
+      extend(repair.lost.messages, kept.messages, messages - 1);
+    }
+
+    if (!home.has(id)) await (kept && arrival.commit());
+    else repair.aside = await (kept ? arrival.replace() : setAside(home, id));
+  } finally {
+    await arrival.close();
+  }
+}
+
+async function setAside(home: Home, id: string): Promise<string> {
+  const aside = home.newAsideFolder(id);
+  await mkdir(join(home.path, "aside"), { recursive: true, mode: 0o700 });
+  await rename(home.directoryOf(id), aside);
+  return aside;
+}

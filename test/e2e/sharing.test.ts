@@ -1,0 +1,104 @@
+import { expect } from "chai";
+import { randomBytes } from "node:crypto";
+import { existsSync, readFileSync, rmSync, statSync, writeFileSync } from "node:fs";
+import { join } from "node:path";
+import { Annal } from "../support/cli.ts";
+import { filesBelow, scratch, until } from "../support/scratch.ts";
+import { KEYS, TestTerminal } from "../support/terminal.ts";
+
+const PASSWORD = { ANNAL_PASSWORD: "made-up password" };
+const keysIn = ({ home }: Annal, id: string) => JSON.parse(readFileSync(join(home, "keys", `${id}.json`), "utf8"));
+
+describe("sharing, through the built program", () => {
+  it("shares a private session to read and fork, and restores it from a backup", async () => {
+    const [a, b] = [new Annal({}, PASSWORD), new Annal({}, PASSWORD)];
+    const file = join(a.cwd, "chat.annal");
+    await a.ok("run", "--continue", "a private word");
+    const { session } = await a.json("share", file);
+    expect(statSync(file).mode & 0o777).to.equal(0o600);
+    expect(await b.ok("import", file)).to.equal(`${session}\n`);
+    expect(keysIn(b, session)).to.have.keys("session", "local");
+    const { head, projection } = await a.json("status");
+    expect(await b.json("status")).to.include({ head, projection, readOnly: true });
+    expect(await b.run("backup", "other")).to.include({ status: 1 });
+
+    const lines = await b.pipe("hello\n/fork\nmine\n", "--session", session);
+    expect(lines.stderr).to.match(/read-only.*\/fork/);
+    expect((await b.exported("jsonl")).map(({ text }) => text)).to.include.members(["a private word", "mine"]);
+
+    await a.ok("backup", file);
+    expect(await b.json("import", file)).to.include({ session, outcome: "known", gainedWriter: true });
+    await b.ok("run", "--continue", "going on");
+    expect(await b.json("verify")).to.include({ session });
+  });
+
+  it("gives a shared session's reader key, under a password that is typed unseen", async () => {
+    const [a, b] = [new Annal({ "notes.txt": "mine" }), new Annal({}, PASSWORD)];
+    const { session } = await a.json("new", "--visibility", "shared");
+    expect(await a.run("share", "chat.annal")).to.include({ status: 2 });
+    expect((await a.run("share", "notes.txt")).stderr).to.contain("is not a bundle");
+    const terminal = new TestTerminal(a, { args: ["share", "chat.annal"] });
+    for (const prompt of ["A password", "The same again"]) {
+      await terminal.shows(prompt);
+      terminal.type(PASSWORD.ANNAL_PASSWORD, KEYS.enter);
+    }
+    await terminal.shows("Saved 1 event");
+    expect(terminal.text).not.to.contain("made-up");
+    await b.ok("import", join(a.cwd, "chat.annal"));
+    expect(keysIn(b, session)).to.eql({ session, reader: keysIn(a, session).reader });
+  });
+
+  it("imports an events file as a session, and never a broken one as a note", async () => {
+    const sample = readFileSync(new URL("../fixtures/envelope.jsonl", import.meta.url), "utf8");
+    const annal = new Annal({ good: sample, altered: sample.replace("at 3", "at 4"), cut: sample.slice(0, 200) });
+    for (const file of ["altered", "cut"])
+      expect(await annal.run("import", file)).to.include({ status: 3, stdout: "" });
+    expect(filesBelow(annal.home)).to.eql([]);
+    await annal.ok("import", "good");
+    expect(await annal.ok("export", "--format", "events")).to.equal(sample);
+  });
+
+  it("forks, renames, finds and deletes, but not what is open or unconfirmed", async () => {
+    const annal = new Annal();
+    await annal.ok("run", "--continue", "hello");
+    const { session } = await annal.json("fork", "--at", "0");
+    await annal.ok("rename", "Café plans");
+    const found = await annal.json("list", "--search", "PLANS cafe\u0301");
+    expect(found.map((info: { session: string }) => info.session)).to.eql([session]);
+
+    const { child, output, finished } = annal.start();
+    await until(() => output.stderr.includes("Session"));
+    expect((await annal.run("delete", "--yes")).stderr).to.contain("is open");
+    child.stdin.end();
+    await finished;
+    expect(await annal.run("delete", "Café plans")).to.include({ status: 1 });
+    const traces = () =>
+      filesBelow(annal.home).filter((path) => path.includes(session) || readFileSync(path).includes(session));
+    expect(traces().join()).to.contain("mirror").and.contain("projects");
+    expect(await annal.pipe("y\n", "delete", "Café plans")).to.include({ status: 0 });
+    expect(traces()).to.eql([]);
+    expect(await annal.json("verify")).not.to.include({ session });
+  });
+
+  it("stops at zeroed bytes in an old table, and repairs them from a remote", async () => {
+    const notes = Array.from({ length: 200 }, () =>
+      JSON.stringify({ kind: "note", text: randomBytes(400).toString("hex") }),
+    );
+    const annal = new Annal({ "notes.jsonl": notes.join("\n") });
+    await annal.ok("import", "notes.jsonl", "--compactor", "extractive");
+    await annal.ok("sync", "push", scratch());
+    const { session, head } = await annal.json("status");
+    const [table] = filesBelow(annal.home)
+      .filter((path) => path.endsWith(".ldb"))
+      .sort();
+    writeFileSync(table!, readFileSync(table!).fill(0, 50_000, 50_200));
+    rmSync(join(annal.home, "mirror"), { recursive: true });
+
+    const refused = await annal.run("run", "--continue", "hi");
+    expect(refused).to.include({ status: 3, stdout: "" });
+    expect(refused.stderr).to.contain("annal repair");
+    expect(await annal.ok("repair")).to.match(/from file:.*\nEvery event was recovered/);
+    expect(await annal.json("verify")).to.include({ head });
+    expect(existsSync(join(annal.home, "mirror", session))).to.equal(true);
+  });
+});
