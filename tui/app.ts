@@ -4,6 +4,7 @@ import type { Dialog } from "./accounts.ts";
 import { ACTIONS, OVER_POPUP } from "./actions.ts";
 import { SPINNER_MS } from "./chat/activity.ts";
 import type { ChatPane } from "./chat/chat-pane.ts";
+import type { ForkPoint } from "./chat/fork-picker.ts";
 import { Chats } from "./chats.ts";
 import { CommandRegistry, type Offer, parseLine } from "./commands/registry.ts";
 import { FileFinder } from "./composer/files.ts";
@@ -20,7 +21,7 @@ import { describeKeys, splitOptions, themeOptions } from "./popups.ts";
 import { Remembered } from "./remembered.ts";
 import { Highlighter } from "./render/highlight.ts";
 import type { Look } from "./render/look.ts";
-import { titleOf } from "./reports.ts";
+import { describeFork, titleOf } from "./reports.ts";
 import type { Input } from "./terminal/input.ts";
 import { Terminal } from "./terminal/terminal.ts";
 import { type ThemeName, themeOf } from "./theme.ts";
@@ -73,7 +74,7 @@ export class App implements Ui {
     this.chats = new Chats(
       this,
       workspace,
-      { ...parts, enter: (pane, line) => this.enter(pane, line) },
+      { ...parts, enter: (pane, line) => this.enter(pane, line), fork: (pane, point) => this.fork(pane, point) },
       {
         pluginPane: () => this.windows.show("plugin"),
         jumped: () => this.windows.rects.has(this.windows.slot) || this.windows.focusOn(this.windows.slot),
@@ -159,12 +160,15 @@ export class App implements Ui {
   }
 
   async enter(pane: ChatPane, line: string): Promise<void> {
-    const { client, transcript } = pane.feed;
+    const { client, transcript, status } = pane.feed;
+    if (status.readOnly && parseLine(line).type !== "command") return this.offerFork(pane, line);
     const show = (output: string | void): void => {
       if (parseLine(line).type === "command") pane.feed.refresh();
       if (!output) return;
       if (output.split("\n").length > NOTE_LINES || output.length > 120 * NOTE_LINES) this.showText(line, output);
-      else transcript.note({ level: "info", text: output });
+      // The command may have put another chat in this one's place.
+      else
+        (this.chats.shown.some((chat) => chat.pane === pane) ? transcript : this).note({ level: "info", text: output });
     };
     const optionOf = (offer: Offer): Option => ({ ...offer, choose: () => this.attempt(offer.run().then(show)) });
     const output = await this.commands.enter(line, {
@@ -198,6 +202,19 @@ export class App implements Ui {
     this.leaving = true;
     await Promise.all(this.chats.all.map(({ client }) => client.idle()));
     this.quitNow();
+  }
+
+  private async fork({ feed: { client }, composer }: ChatPane, { at, draft }: ForkPoint): Promise<void> {
+    const typed = composer.editor.value;
+    await this.switchTo(await this.workspace.fork(client, { at }));
+    this.windows.chat.pane.restoreDraft(draft ?? typed);
+    this.note({ level: "info", text: describeFork(client.session) });
+  }
+
+  private offerFork(pane: ChatPane, line: string): void {
+    pane.restoreDraft(line);
+    const choose = (): void => this.attempt(this.fork(pane, {}));
+    this.pick("This session is read-only here", [{ label: "Fork it, and go on in the copy", choose }]);
   }
 
   private async converse<Result>(title: string, work: (dialog: Dialog) => Promise<Result>): Promise<Result> {

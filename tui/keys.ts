@@ -46,6 +46,7 @@ const DEFINITIONS = {
   "take-back": ["chat", ["alt+up", "ctrl+x u"], "Take the last queued message back"],
   editor: ["chat", ["ctrl+g", "ctrl+x ctrl+e"], "Write the draft in $VISUAL or $EDITOR"],
   find: ["chat", ["ctrl+s", "ctrl+x f"], "Find in the whole chat"],
+  fork: ["chat", ["ctrl+x r"], "Fork the chat at a message, or edit one of yours in a fork"],
   "scroll-up": ["chat", ["pageup"], "Scroll back a page"],
   "scroll-down": ["chat", ["pagedown"], "Scroll on a page"],
   "scroll-line-up": ["chat", ["shift+up"], "Scroll back a line"],

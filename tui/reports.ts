@@ -16,6 +16,8 @@ export const READ_ONLY_NOTICE = "This session is read-only: its writer key is no
 
 export const shortId = (id: string): string => id.slice(0, 8);
 
+export const describeFork = (parent: string): string => `This is a fork. /session ${shortId(parent)} goes back.`;
+
 export const plural = (count: number, noun: string): string => `${formatCount(count)} ${noun}${count === 1 ? "" : "s"}`;
 
 export const kilobytes = (bytes: number): string =>

@@ -30,7 +30,7 @@ export async function forkSession(home: Home, parent: Session, options: ForkOpti
   try {
     const fork = arrival.session!;
     for await (const event of parent.journal.scan(1, length)) {
-      if (event.seq <= cut.seq) copyConversation(event as SessionEvent, fork);
+      if (isTaken(event as SessionEvent, cut)) copyConversation(event as SessionEvent, fork);
       // Summaries are written after what they sum up, so some that the fork can use lie past the cut.
       copyMemory(event as SessionEvent, fork);
       if (event.seq % EVENTS_PER_SYNC === 0) await fork.durable();
@@ -55,6 +55,12 @@ async function findEvent(session: Session, at: number | string, length: number):
   }
   const way = `its events are 0 to ${length - 1}, and \`annal inspect\` lists them`;
   throw new AnnalError("not-found", `This session has no event ${name}; ${way}.`);
+}
+
+/** A cut at a turn's very start leaves that turn out, and one at its last message takes its end along. */
+function isTaken({ type, seq }: SessionEvent, cut: SessionEvent): boolean {
+  if (type === "turn.started") return seq < cut.seq;
+  return seq <= cut.seq || (type === "turn.ended" && cut.type === "message" && seq === cut.seq + 1);
 }
 
 /** Turns are kept so that the fork's first context has the last exchange whole, as the parent's would. */

@@ -8,12 +8,15 @@ import { type Row, span } from "../text/rows.ts";
 import { activityRows, greetingRows } from "./activity.ts";
 import type { Feed } from "./feed.ts";
 import { Find } from "./find.ts";
+import { ForkPicker, type ForkPoint } from "./fork-picker.ts";
 import { QuestionPrompt } from "./question-prompt.ts";
 
 export interface ChatParts extends Pick<ComposerParts, "cwd" | "history" | "finder"> {
   commands(): CommandInfo[];
   /** Sends a message, or runs a command. */
   enter(chat: ChatPane, line: string): Promise<void>;
+  /** Shows a fork of the chat in its place. */
+  fork(chat: ChatPane, point: ForkPoint): Promise<void>;
 }
 
 /** One session's transcript, above its composer or whatever has taken the composer's place. */
@@ -26,6 +29,7 @@ export class ChatPane implements Pane {
   /** The user chose to write while a question is open, so no key answers it. */
   private writingPastPrompt = false;
   private find: Find | undefined;
+  private forking: ForkPicker | undefined;
 
   constructor(
     private readonly ui: Ui,
@@ -40,6 +44,7 @@ export class ChatPane implements Pane {
   }
 
   startFind(text = ""): void {
+    this.stopForking();
     this.find?.close();
     this.find = new Find(this.ui, this.feed.client, this.feed.transcript, text);
   }
@@ -51,7 +56,7 @@ export class ChatPane implements Pane {
 
   /** Closes a search, drops a reason or empties the draft. Says whether there was any. */
   clear(): boolean {
-    if (this.find) return this.act("cancel");
+    if (this.find || this.forking) return this.act("cancel");
     if (this.prompt?.dropReason()) return true;
     if (this.composer.empty) return false;
     this.composer.set("");
@@ -64,6 +69,7 @@ export class ChatPane implements Pane {
   }
 
   type(text: string, pasted: boolean): void {
+    if (this.forking) return;
     if (this.find) return this.find.type(text);
     if (pasted && text.length >= MAX_PASTE_CHARACTERS) {
       return this.feed.transcript.note({
@@ -80,6 +86,9 @@ export class ChatPane implements Pane {
   }
 
   act(action: Action): boolean {
+    if (this.forking && action === "cancel") return this.stopForking();
+    if (this.forking) return this.forking.act(action) || this.actOnTranscript(action) || action === "quit";
+    if (action === "fork") return this.startForking();
     if (this.find) return this.actOnFind(this.find, action) || this.actOnTranscript(action);
     if (this.prompt && !this.writingPastPrompt) {
       if (this.prompt.act(action)) return true;
@@ -109,7 +118,8 @@ export class ChatPane implements Pane {
     const title = this.titled ? [titleRow(titleOf(status), remark, width, focused, theme)] : [];
     const input = this.renderInput(width, height - title.length, focused);
     const activity = activityRows(status, thought, width, this.ui);
-    const popup = this.find ? [] : this.composer.renderPopup(width, height - title.length - input.rows.length - 3);
+    const popup =
+      this.find || this.forking ? [] : this.composer.renderPopup(width, height - title.length - input.rows.length - 3);
 
     const room = Math.max(1, height - title.length - activity.length - input.rows.length - 1);
     const shown = transcript.render(width, room, greetingRows(status, width, this.ui));
@@ -123,6 +133,7 @@ export class ChatPane implements Pane {
   }
 
   hints(): Hint[] {
+    if (this.forking) return this.forking.hints();
     if (this.find) return this.find.hints();
     if (this.composer.hasPopup)
       return [["complete", "complete"], { key: "↑↓", does: "move" }, ["send", "choose"], ["cancel", "close"]];
@@ -161,8 +172,10 @@ export class ChatPane implements Pane {
   }
 
   private renderInput(width: number, height: number, focused: boolean): Rendered {
+    if (this.forking) return this.forking.render(width);
     if (this.find) return this.find.render(width);
-    const placeholder = this.feed.busy ? "Add to this turn" : "Say what to do";
+    const idle = this.feed.status.readOnly ? "Read-only here; /fork goes on in a copy" : "Say what to do";
+    const placeholder = this.feed.busy ? "Add to this turn" : idle;
     const draft = this.composer.render(width, Math.floor(height / (this.prompt ? 5 : 2.5)), placeholder, focused);
     if (!this.prompt) return draft;
     const draftRows = this.composer.empty ? [] : draft.rows;
@@ -187,8 +200,28 @@ export class ChatPane implements Pane {
         );
     }
     if (!this.prompt || this.composer.empty) this.writingPastPrompt = false;
-    if (focused && !this.find && !this.writingPastPrompt) this.prompt?.watch(!this.composer.empty);
+    if (focused && !this.find && !this.forking && !this.writingPastPrompt) this.prompt?.watch(!this.composer.empty);
     else this.prompt?.disarm();
+  }
+
+  private startForking(): true {
+    const { transcript } = this.feed;
+    this.find?.close();
+    this.find = undefined;
+    if (transcript.pages.count === 0) transcript.note({ level: "info", text: "There is no message to fork at yet." });
+    else {
+      this.forking = new ForkPicker(this.ui, transcript, (point) => {
+        this.stopForking();
+        return this.parts.fork(this, point);
+      });
+    }
+    return true;
+  }
+
+  private stopForking(): true {
+    this.forking?.close();
+    this.forking = undefined;
+    return true;
   }
 
   private actOnFind(find: Find, action: Action): boolean {

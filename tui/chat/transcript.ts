@@ -44,6 +44,10 @@ export class Transcript {
     return this.anchor === undefined;
   }
 
+  get markedId(): number | undefined {
+    return this.marked?.id;
+  }
+
   get page(): number {
     return Math.max(1, this.height - 2);
   }

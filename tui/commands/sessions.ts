@@ -1,4 +1,4 @@
-import { describeSessions, shortId } from "../reports.ts";
+import { describeFork, describeSessions } from "../reports.ts";
 import { screenOf } from "./interface.ts";
 import type { SlashCommand } from "./registry.ts";
 
@@ -12,11 +12,11 @@ export const SESSION_COMMANDS: SlashCommand[] = [
   },
   {
     name: "fork",
-    usage: "[SEQ|HASH]",
+    usage: "[EVENT]",
     description: "Go on in a copy of this chat, from its end or from an event",
     async run(at, { workspace, client, switchTo }) {
       await switchTo(await workspace.fork(client, { at: at || undefined }));
-      return `This is a fork. /session ${shortId(client.session)} goes back.`;
+      return describeFork(client.session);
     },
   },
   {

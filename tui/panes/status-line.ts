@@ -47,6 +47,7 @@ export function statusRow(status: Status, alert: string | undefined, width: numb
       [
         fit([span(titleOf(status))], titleWidth),
         ...(visibility === "public" ? [[span("public", theme.bad)]] : []),
+        ...(status.readOnly ? [[span("read-only", theme.accent)]] : []),
         ...(sync ? [[span(sync.text, sync.bad ? theme.bad : theme.muted)]] : []),
         [standIn || noModel ? span(standIn ? "offline demo" : "no model", theme.accent) : span(model, theme.muted)],
         [span(settings.mode, settings.mode === "auto" ? theme.bad : PLAIN)],

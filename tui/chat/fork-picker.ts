@@ -1,0 +1,97 @@
+import { formatCount, type Message } from "../../core/index.ts";
+import type { Action } from "../keys.ts";
+import type { Hint, Rendered, Ui } from "../panes/pane.ts";
+import { fit, span } from "../text/rows.ts";
+import type { Transcript } from "./transcript.ts";
+
+export interface ForkPoint {
+  /** The last event that the fork takes. By default, the head. */
+  at?: number;
+  /** What the fork's composer starts with. */
+  draft?: string;
+}
+
+type Wanted = (message: Message) => boolean;
+
+/** A result is shown in its call's card. */
+const isShown: Wanted = ({ result }) => !result;
+const isUsers: Wanted = ({ kind }) => kind === "user";
+
+/** So that a key is not kept waiting in a long history with none of the user's messages. */
+const MAX_SKIPPED = 1000;
+
+const MOVES: Partial<Record<Action, [step: 1 | -1, Wanted]>> = {
+  previous: [-1, isShown],
+  next: [1, isShown],
+  fork: [-1, isUsers],
+  "scroll-up": [-1, isUsers],
+  "scroll-down": [1, isUsers],
+};
+
+/** Walks through the transcript to the message at which a fork begins. */
+export class ForkPicker {
+  private chosen: Message | undefined;
+  private closed = false;
+  /** Messages load on demand, and keys must still act in order. */
+  private lastKey: Promise<unknown> = Promise.resolve();
+
+  /** It starts at the message that a search or a jump has marked, else at the user's last. */
+  constructor(
+    private readonly ui: Ui,
+    private readonly transcript: Transcript,
+    private readonly onChoice: (point: ForkPoint) => Promise<void>,
+  ) {
+    const { markedId, pages } = transcript;
+    this.inOrder(async () => {
+      await this.move(markedId ?? pages.count - 1, -1, markedId === undefined ? isUsers : isShown);
+      if (!this.chosen) await this.move(pages.count - 1, -1, isShown);
+    });
+  }
+
+  act(action: Action): boolean {
+    const move = MOVES[action];
+    if (move) this.inOrder(() => this.chosen && this.move(this.chosen.id + move[0], ...move));
+    else if (action === "send") this.inOrder(() => this.chosen && this.onChoice(this.pointOf(this.chosen)));
+    return move !== undefined || action === "send";
+  }
+
+  close(): void {
+    this.closed = true;
+    this.transcript.follow();
+  }
+
+  render(width: number): Rendered {
+    const { theme } = this.ui.look;
+    const name = this.chosen ? `message ${formatCount(this.chosen.id)}` : "…";
+    const what = this.chosen && isUsers(this.chosen) ? `Edit ${name} in a fork` : `Fork after ${name}`;
+    return {
+      rows: [fit([span(what, theme.accent), span("  This chat and your files stay as they are.", theme.muted)], width)],
+    };
+  }
+
+  hints(): Hint[] {
+    return [["send", "fork"], { key: "↑↓", does: "move" }, ["scroll-up", "your earlier message"], ["cancel", "close"]];
+  }
+
+  private inOrder(work: () => Promise<void> | undefined): void {
+    const done = this.lastKey.then(() => (this.closed ? undefined : work()));
+    this.lastKey = done.catch(() => {});
+    this.ui.attempt(done);
+  }
+
+  private async move(start: number, step: 1 | -1, wanted: Wanted): Promise<void> {
+    const { pages } = this.transcript;
+    for (let id = start; id >= 0 && id < pages.count && Math.abs(id - start) < MAX_SKIPPED; id += step) {
+      const message = await pages.fetch(id);
+      if (this.closed) return;
+      if (!wanted(message)) continue;
+      this.chosen = message;
+      return this.transcript.reveal(id);
+    }
+  }
+
+  private pointOf(message: Message): ForkPoint {
+    if (isUsers(message)) return { at: message.seq - 1, draft: message.text };
+    return { at: ((message.call && this.transcript.pages.resultOf(message.id)) || message).seq };
+  }
+}
