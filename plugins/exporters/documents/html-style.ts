@@ -140,7 +140,7 @@ summary ins { color: var(--good); text-decoration: none; }
 .line footer a { padding: .1rem .6rem; border-radius: 1rem; background: var(--well); font: .75rem/1.7 var(--mono); text-decoration: none; }
 .line footer a:hover { background: var(--accent); color: var(--page); }
 
-.volume { border-top: 1px solid var(--rule); }
+.volume { contain: content; border-top: 1px solid var(--rule); }
 #conversation > h2 + .volume { margin-top: 1rem; }
 #conversation > .volume[open] { padding-bottom: 1.5rem; }
 .volume > summary { padding: .5rem 1rem; font-size: .8125rem; }

@@ -3,6 +3,8 @@ import { Marked, type MarkedToken, type Token, type Tokens } from "marked";
 
 const MAX_CHARACTERS = 100_000;
 const MAX_COLUMNS = 50;
+/** marked takes quadratic time over a long run of spaces, and over some long words. */
+const MAX_RUN = 2000;
 
 const nothing = (): undefined => undefined;
 
@@ -21,16 +23,20 @@ const marked = new Marked({
     def: nothing,
     // A table drops a row's surplus cells and fills in its missing ones, which loses text or multiplies it.
     table(source) {
-      const rows = this.rules.block.table.exec(source)?.[0].trim().split("\n").map(cellCount);
-      const isSound = rows && rows[0]! <= MAX_COLUMNS && rows.every((cells) => cells <= rows[0]!);
-      return isSound ? false : undefined;
+      const raw = this.rules.block.table.exec(source)?.[0];
+      if (raw === undefined || !raw.includes("|")) return false;
+      const [columns = 0, ...rows] = raw.trim().split("\n").map(cellCount);
+      if (columns <= MAX_COLUMNS && rows.every((cells) => cells <= columns)) return false;
+      // marked takes any token from here, though its types allow only a table.
+      return { type: "code", raw, text: raw.trimEnd() } as unknown as Tokens.Table;
     },
   },
 });
 
 /** Undefined for a text that is too long or too deeply nested to be read as Markdown. */
 export function renderProse<Output>(text: string, render: (tokens: Token[]) => Output): Output | undefined {
-  if (text.length > MAX_CHARACTERS) return undefined;
+  if (text.length > MAX_CHARACTERS || text.match(/\s+|[!-~]+/g)?.some(({ length }) => length > MAX_RUN))
+    return undefined;
   try {
     return render(marked.lexer(text));
   } catch {

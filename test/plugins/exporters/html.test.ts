@@ -80,7 +80,7 @@ describe("the HTML export", () => {
     for (const text of ["| a |\n|---|\n| b | kept |", "[label]: kept", "<!-- kept -->", "[a](kept.ts)"]) {
       expect(prose(text).html, text).to.include("kept");
     }
-    const wide = `${"|a".repeat(5000)}\n${"|-".repeat(5000)}\n${"|b\n".repeat(5000)}`;
+    const wide = `${"| a ".repeat(5000)}\n${"| - ".repeat(5000)}\n${"|b\n".repeat(5000)}`;
     expect(prose(wide).html.length).to.be.below(3 * wide.length);
   });
 });
