@@ -1,7 +1,7 @@
 import { existsSync, readdirSync, readFileSync, statSync } from "node:fs";
 import { join } from "node:path";
 import { expect } from "chai";
-import { Annal } from "../support/cli.ts";
+import { Annal, ROOT } from "../support/cli.ts";
 import { until, writeFiles } from "../support/scratch.ts";
 import { TestTerminal } from "../support/terminal.ts";
 
@@ -30,6 +30,15 @@ describe("annal export", () => {
     expect(read("chat.md")).to.include("An excerpt: message 0 of 2");
     expect(JSON.parse(read("lines.html"))).to.include({ id: 1, kind: "talk" });
     expect(statSync(join(annal.cwd, "chat.md")).mode & 0o777).to.equal(0o600);
+  });
+
+  it("runs the manual's example of a format, by its ending and for a range", async () => {
+    const { annal, read } = await withChat();
+    const [, example] = /```js\n(.*)```/s.exec(readFileSync(join(ROOT, "docs", "export.md"), "utf8"))!;
+    writeFiles(annal.home, { "plugins/prompts.mjs": example! });
+    await annal.ok("run", "-c", "again");
+    await annal.ok("export", "-o", "said.txt", "--from", "1");
+    expect(read("said.txt")).to.equal("again\n");
   });
 
   it("refuses a wrong ending or range, and writes nothing", async () => {
