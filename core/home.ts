@@ -195,11 +195,11 @@ export class Home {
       if (!head) return { session, problem: "Its head file is missing; opening the session writes it again." };
       const { latest, listing } = head;
       const { visibility, created, messages } = listing;
-      const { title, project } = this.namesIn(head, this.keysOf(session));
+      const { title, project, parent } = this.namesIn(head, this.keysOf(session));
       const damage = knownDamage(this.directoryOf(session));
       const problem = damage && `It is damaged: ${damage}; run \`annal repair\`.`;
       const extent = { events: latest.seq + 1, messages, head: hashOf(latest) };
-      return { session, title, project, problem, visibility, created, updated: latest.time, ...extent };
+      return { session, title, project, parent, problem, visibility, created, updated: latest.time, ...extent };
     } catch (error) {
       return { session, problem: messageOf(error) };
     }

@@ -2,7 +2,7 @@
 import type { App } from "./app.ts";
 import { type Keymap, labelOf, SCOPES } from "./keys.ts";
 import type { Option } from "./panes/picker.ts";
-import { age, excerpt, plural, table, titleOf } from "./reports.ts";
+import { age, excerpt, plural, relationOf, table, titleOf } from "./reports.ts";
 import { THEME_NAMES } from "./theme.ts";
 
 export function describeKeys({ bindings }: Keymap): string {
@@ -64,7 +64,7 @@ export function splitOptions(app: App, direction: "right" | "below"): Option[] {
     { label: "A new session", choose: () => app.attempt(app.split(direction, { title: "" })) },
     ...others.map((info) => ({
       label: titleOf(info),
-      detail: `${plural(info.messages ?? 0, "message")} · ${info.project ?? ""}`,
+      detail: `${plural(info.messages ?? 0, "message")} · ${info.parent ? relationOf(info.parent) : (info.project ?? "")}`,
       key: info.updated && age(info.updated),
       choose: () => app.attempt(app.split(direction, info.session)),
     })),

@@ -53,21 +53,26 @@ export function subjectOf(call: Message): string {
   try {
     const input = JSON.parse(written) as Record<string, unknown>;
     if (call.call?.name === "zoom") return `${String(input.id)}+${String(input.n)}`;
-    const main = [input.command, input.pattern, input.glob, input.path].find((value) => typeof value === "string");
+    const main = [input.command, input.pattern, input.glob, input.path, input.task, input.question, input.goal].find(
+      (value) => typeof value === "string",
+    );
     return main ?? (written === "{}" ? "" : written);
   } catch {
     return written;
   }
 }
 
+export const relationOf = ({ relation, session }: NonNullable<SessionInfo["parent"]>): string =>
+  `(${relation} of ${shortId(session)})`;
+
 export function describeSessions(sessions: SessionInfo[], current: string | undefined): string {
   if (sessions.length === 0) return "There are no sessions yet.";
-  const rows = sessions.map(({ session, updated, messages = 0, visibility = "", title, project, problem }) => [
+  const rows = sessions.map(({ session, updated, messages = 0, visibility = "", title, project, parent, problem }) => [
     `${session === current ? "*" : " "} ${shortId(session)}`,
     updated ? localTime(updated) : "",
     plural(messages, "message"),
     visibility,
-    problem ?? oneLine([title, project].filter(Boolean).join("  ")),
+    problem ?? oneLine([title, parent && relationOf(parent), project].filter(Boolean).join("  ")),
   ]);
   return table(rows);
 }

@@ -32,8 +32,8 @@ export function openChoice(workspace: Workspace, choice: SessionChoice): Promise
   return typeof choice === "string" ? workspace.open(choice) : workspace.create(choice.title);
 }
 
-/** Bare `annal` resumes the session that the user last turned to, unless that is another project's. */
+/** Bare `annal` resumes the session that the user last turned to, unless that is another project's or a child agent's. */
 export async function adopt(workspace: Workspace, session: string): Promise<void> {
-  const isOurs = workspace.list().some((info) => info.session === session && info.project === workspace.project);
-  if (isOurs) await workspace.makeCurrent(session);
+  const info = workspace.list().find((each) => each.session === session);
+  if (info?.project === workspace.project && info.parent?.relation !== "child") await workspace.makeCurrent(session);
 }

@@ -1,5 +1,6 @@
 import { describeTools, distrustProject, trustProject } from "../../core/index.ts";
 import { describePlugins, describeToolList } from "../../tui/reports.ts";
+import { newPlugin } from "../new-plugin.ts";
 import { printResult } from "../output.ts";
 import type { CliCommand } from "./command.ts";
 
@@ -22,11 +23,14 @@ export const trust: CliCommand<{ revoke?: boolean }> = {
   },
 };
 
-export const plugins: CliCommand<object> = {
-  usage: "plugins",
-  description: "List the plugins, and what each provides",
-  example: ["annal plugins", "See whether yours has loaded"],
-  async action(invocation) {
+export const plugins: CliCommand<{ action?: "new"; name?: string; project?: boolean }> = {
+  usage: "plugins [action] [name]",
+  description: "List the plugins and what each provides, or write the start of a new one",
+  positionals: { action: { choices: ["new"] }, name: { type: "string", describe: "Of the plugin and its first tool" } },
+  flags: { project: { type: "boolean", describe: "Put it in this project's .annal/plugins, not in your own" } },
+  example: ["annal plugins new word-count", "Write ~/.annal/plugins/word-count.mjs, with a tool that works"],
+  async action(invocation, { action, name, project }) {
+    if (action === "new") return newPlugin(invocation, name, project);
     await invocation.warnOfSetup();
     const { registry } = await invocation.setup();
     await printResult(invocation.flags.json, registry.describePlugins(), describePlugins);

@@ -4,7 +4,15 @@ import { type Journal, READ_ONLY } from "../journal/journal.ts";
 import type { Signed } from "../journal/verify.ts";
 import { Tree } from "../memory/tree.ts";
 import { type Choices, readSetAside, recordAdoption, writeSetAside } from "./adoption.ts";
-import { type Bodies, type EventType, type Message, type MessageBody, type SessionEvent, toMessage } from "./events.ts";
+import {
+  type Bodies,
+  type EventType,
+  type Message,
+  type MessageBody,
+  type Parent,
+  type SessionEvent,
+  toMessage,
+} from "./events.ts";
 import { INITIAL_STATE, type State } from "./fold.ts";
 import { indexKeys, loadState, lookUp, project, writeCheckpoint } from "./projection.ts";
 
@@ -12,6 +20,7 @@ import { indexKeys, loadState, lookUp, project, writeCheckpoint } from "./projec
 export interface Names {
   title?: string;
   project?: string;
+  parent?: Parent;
 }
 
 /** The format's own names and values that are long enough to mask. A password that is one of them gives nothing away. */
@@ -197,7 +206,7 @@ export class Session {
   /** A failure also stops the journal, which reports it. */
   private recordHead(event = this.event(this.state.events - 1), state = this.state): Promise<void> {
     // A repair reads the choices here, since it cannot tell whose the journal's settings are.
-    const names = { title: state.title, project: this.projectRoot, choices: this.choices };
+    const names = { title: state.title, parent: state.parent, project: this.projectRoot, choices: this.choices };
     return this.journal.recordHead(event, {
       visibility: state.visibility,
       created: state.created,

@@ -1,13 +1,16 @@
 // What stands between the transcript and the composer, and the first screen of an empty chat.
 import type { Status } from "../../core/index.ts";
 import type { Ui } from "../panes/pane.ts";
+import { shownLines } from "../render/messages.ts";
 import { duration, excerpt, plural } from "../reports.ts";
 import { fit, indent, type Row, span, wrap } from "../text/rows.ts";
 import { BOLD } from "../text/style.ts";
+import type { Feed } from "./feed.ts";
 
 export const SPINNER_MS = 120;
 const SPINNER = "⠋⠙⠹⠸⠼⠴⠦⠧⠇⠏";
 const SHOWN_QUEUED = 3;
+const SHOWN_OUTPUT = 3;
 
 function describeActivity({ activity, unsummarized }: Status): string | undefined {
   switch (activity.doing) {
@@ -28,8 +31,7 @@ function describeActivity({ activity, unsummarized }: Status): string | undefine
   }
 }
 
-/** `thought` is the end of the model's reasoning so far. */
-export function activityRows(status: Status, thought: string, width: number, { look: { theme } }: Ui): Row[] {
+export function activityRows({ status, thought, progress }: Feed, width: number, { look: { theme } }: Ui): Row[] {
   const { activity, queue } = status;
   const doing = describeActivity(status);
   const spinner = SPINNER[Math.floor(Date.now() / SPINNER_MS) % SPINNER.length]!;
@@ -48,13 +50,15 @@ export function activityRows(status: Status, thought: string, width: number, { l
     activity.doing === "retrying"
       ? indent(wrap([span(activity.error, theme.bad)], width - 2).slice(0, 2), span("  "))
       : [];
+  const printed = activity.doing === "tool" && progress ? shownLines(progress).slice(-SHOWN_OUTPUT) : [];
+  const output = printed.map((text) => fit([span(`  ${text}`, theme.muted)], width));
 
   const queued = queue
     .slice(-SHOWN_QUEUED)
     .map(({ text }) => fit([span("┊ queued  ", theme.user), span(excerpt(text, width))], width));
   const earlier =
     queue.length > SHOWN_QUEUED ? [[span(`┊ ${queue.length - SHOWN_QUEUED} more queued`, theme.muted)]] : [];
-  return [doing ? line : [], ...cause, ...earlier, ...queued];
+  return [doing ? line : [], ...cause, ...output, ...earlier, ...queued];
 }
 
 export function greetingRows(

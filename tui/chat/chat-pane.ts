@@ -111,13 +111,13 @@ export class ChatPane implements Pane {
   }
 
   render(width: number, height: number, focused: boolean): Rendered {
-    const { status, transcript, thought } = this.feed;
+    const { status, transcript } = this.feed;
     const { theme } = this.ui.look;
     this.followQuestion(focused);
     const remark = this.asking ? [span("needs you", theme.accent)] : [];
     const title = this.titled ? [titleRow(titleOf(status), remark, width, focused, theme)] : [];
     const input = this.renderInput(width, height - title.length, focused);
-    const activity = activityRows(status, thought, width, this.ui);
+    const activity = activityRows(this.feed, width, this.ui);
     const popup =
       this.find || this.forking ? [] : this.composer.renderPopup(width, height - title.length - input.rows.length - 3);
 

@@ -8,6 +8,7 @@ import {
 } from "../../core/index.ts";
 import type { Ui } from "../panes/pane.ts";
 import { StreamingMarkdown } from "../render/streaming.ts";
+import { shortId } from "../reports.ts";
 import { MessagePages } from "./message-pages.ts";
 import { Transcript } from "./transcript.ts";
 
@@ -19,6 +20,8 @@ export class Feed {
   transcript: Transcript;
   /** The end of the model's reasoning in this request. */
   thought = "";
+  /** The end of a running call's output. */
+  progress = "";
   onStatus: (before: Status) => void = () => {};
   onPluginPane: (pane: { title: string; detail: Detail }) => void = () => {};
   /** Another branch has taken the session's id. */
@@ -80,6 +83,11 @@ export class Feed {
       else this.thought = (this.thought + notification.text).slice(-THOUGHT_CHARACTERS).toWellFormed();
       return this.ui.invalidate();
     }
+    if (notification.type === "progress") {
+      this.progress = notification.text;
+      return this.ui.invalidate();
+    }
+    if (notification.type === "activity") this.progress = "";
     if (notification.type === "event") this.takeEvent(notification.event);
     if (notification.type === "notice") this.transcript.note(notification);
     if (notification.type === "stream-ended") {
@@ -96,6 +104,10 @@ export class Feed {
 
   private takeEvent(event: SessionEvent): void {
     if (event.type === "message") this.transcript.pages.add(toMessage(event));
+    if (event.type === "child.started") {
+      const { session, title = "" } = event.body;
+      this.transcript.note({ level: "info", text: `/split ${shortId(session)} watches the child agent: ${title}` });
+    }
     if (event.type !== "turn.ended") return;
     if (event.body.outcome === "cancelled") this.transcript.note({ level: "info", text: "Cancelled." });
     if (event.body.error) this.transcript.note({ level: "error", text: event.body.error });

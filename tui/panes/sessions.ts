@@ -52,6 +52,7 @@ export class SessionsPane implements Pane {
         );
         const facts = [
           plural(item.messages ?? 0, "message"),
+          item.parent?.relation ?? "",
           basename(item.project ?? ""),
           item.title ? shortId(item.session) : "",
         ];

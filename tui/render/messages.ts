@@ -29,6 +29,10 @@ const lineCount = (text: string): number => text.trimEnd().split("\n").length;
 /** A progress bar draws its line again after each carriage return. */
 const lastRedrawn = (line: string): string => line.split("\r").findLast(Boolean) ?? "";
 
+/** A command's output as a terminal would have left it. */
+export const shownLines = (output: string): string[] =>
+  output.replace(COLOUR_CODES, "").trimEnd().split("\n").map(lastRedrawn);
+
 function moreRow(text: string, theme: Theme): Row {
   return [span(`… ${text}`, theme.muted)];
 }
@@ -81,7 +85,7 @@ function renderOutput({ text, result }: Message, mostRows: number, width: number
   const output = text.replace(COLOUR_CODES, "").trimEnd();
   if (expanded) return wrap([span(output, theme.muted)], width, "anywhere");
   if (outcome === "done" && QUIET_TOOLS.includes(name)) return [];
-  const lines = output.split("\n").map(lastRedrawn);
+  const lines = shownLines(output);
   if (lines.length === 1 && outcome === "cancelled") return [];
   if (lines.length === 1) return wrap(fit([span(lines[0]!, theme.muted)], 3 * width - 20), width);
   // The note of a fold takes a row itself.

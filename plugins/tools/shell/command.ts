@@ -4,12 +4,18 @@ import { once } from "node:events";
 import { closeSync, existsSync } from "node:fs";
 import { delimiter, isAbsolute, join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
-import { formatCount, messageOf, type ToolResult } from "../../../core/index.ts";
+import { byteLength, formatCount, messageOf, type ToolContext, type ToolResult } from "../../../core/index.ts";
 import { Output } from "./output.ts";
 import { Pipe } from "./pipe.ts";
 import { ProcessTree } from "./processes.ts";
+import { watchGroup } from "./watchdog.ts";
 
+/** Linux takes no argument of over 128 KiB. */
+const MAX_COMMAND_BYTES = 100_000;
 const MAX_OUTPUT_BYTES = 64_000_000;
+const MAX_UNREAD_INPUT_BYTES = 1_000_000;
+const PROGRESS_MS = 200;
+const PROGRESS_CHARACTERS = 2000;
 /** Lets a helper such as `> >(tee log)` finish, before it is taken for a background process. */
 const STRAGGLER_MS = 150;
 
@@ -19,11 +25,21 @@ const HOLDS_OUTPUT =
   "Something is still running in the background. Its further output is dropped, and it ends when Annal closes.";
 const RUNS_APART = "Something is still running in the background, with its output redirected.";
 
+export function checked(command: string): string {
+  if (command.includes("\0")) throw new Error("A command cannot hold a NUL character; use printf to make one.");
+  if (byteLength(command) > MAX_COMMAND_BYTES) {
+    throw new Error(`The command is over ${formatCount(MAX_COMMAND_BYTES)} bytes; write it to a file and run that.`);
+  }
+  return command;
+}
+
 export class Command {
-  private readonly output = new Output();
+  readonly output = new Output();
   private readonly processes: ProcessTree;
   /** Resolves when the shell has exited or was stopped. */
   private readonly over: Promise<void>;
+  /** Resolves when the shell is over and nothing holds its output, which a process in the background may. */
+  readonly gone: Promise<void>;
   private markOver!: () => void;
   private stopping: { reason: string; done: Promise<void> } | undefined;
 
@@ -34,6 +50,8 @@ export class Command {
     this.processes = new ProcessTree(shell);
     this.over = new Promise((resolve) => (this.markOver = resolve));
     shell.on("exit", this.markOver);
+    shell.stdin?.on("error", () => {});
+    this.gone = Promise.all([this.over, pipe.closed]).then(watchGroup(shell.pid!));
     pipe.listen((chunk) => {
       this.output.add(chunk);
       if (this.output.bytes <= MAX_OUTPUT_BYTES) return;
@@ -43,7 +61,7 @@ export class Command {
     });
   }
 
-  static async start(text: string, cwd: string, signal: AbortSignal): Promise<Command> {
+  static async start(text: string, { cwd, signal }: ToolContext, input: "ignore" | "pipe"): Promise<Command> {
     let pipe: Pipe | undefined;
     try {
       if (!existsSync(cwd)) throw new Error("the working directory no longer exists");
@@ -52,7 +70,7 @@ export class Command {
       const shell = spawn(findShell(), ["-c", "--", text], {
         cwd,
         env: { ...process.env, ...NO_INTERACTION, PWD: cwd },
-        stdio: ["ignore", pipe.writeEnd, pipe.writeEnd],
+        stdio: [input, pipe.writeEnd, pipe.writeEnd],
         // A session of its own, and so no controlling terminal.
         detached: true,
       });
@@ -66,9 +84,30 @@ export class Command {
     }
   }
 
-  /** With a process in the background, this comes later than the result. */
-  get outputClosed(): Promise<void> {
-    return this.pipe.closed;
+  /** How it ended, once it has, unless that was well. */
+  get failure(): string | undefined {
+    const { exitCode, signalCode } = this.shell;
+    if (this.stopping) return this.stopping.reason;
+    if (signalCode) return `Ended by ${signalCode}.`;
+    return exitCode === 0 ? undefined : `Exit status ${exitCode}.`;
+  }
+
+  send(text: string, close: boolean): void {
+    const { stdin } = this.shell;
+    if (!stdin?.writable) throw new Error("The command's input is closed.");
+    if (stdin.writableLength > MAX_UNREAD_INPUT_BYTES) throw new Error("The command is not reading its input.");
+    if (close) stdin.end(text);
+    else stdin.write(text);
+  }
+
+  /** Shows the user the end of the output while `work` lasts. */
+  async showing<Result>(work: Promise<Result>, { progress }: ToolContext): Promise<Result> {
+    let shown = 0;
+    const timer = setInterval(() => {
+      if (this.output.bytes !== shown) progress(this.output.latest(PROGRESS_CHARACTERS));
+      shown = this.output.bytes;
+    }, PROGRESS_MS);
+    return work.finally(() => clearInterval(timer));
   }
 
   /** Waits for the shell, and not for what it leaves in the background. */
@@ -83,9 +122,9 @@ export class Command {
       clearTimeout(timer);
       const leftover = this.stopping ? undefined : await this.describeLeftover();
       await this.stopping?.done;
-      const failure = this.stopping?.reason ?? this.describeFailure();
+      const { failure } = this;
       const notes = [failure, this.stopping ? undefined : leftover].filter((note) => note !== undefined);
-      const { text, dropped } = this.output.finish();
+      const { text, dropped } = this.output.take(true);
       return { text: withNotes(text, notes), dropped, failed: failure !== undefined };
     } finally {
       signal.removeEventListener("abort", cancel);
@@ -102,6 +141,7 @@ export class Command {
     await this.processes.end();
     this.pipe.drain();
     this.pipe.close();
+    this.shell.stdin?.destroy();
     // A shell that no signal reaches, as after `exec sudo`, must hold up neither the result nor Node.
     this.shell.unref();
     this.markOver();
@@ -112,12 +152,6 @@ export class Command {
     if (this.pipe.drain()) return HOLDS_OUTPUT;
     return (await this.processes.hasOwnGroupLeft()) ? RUNS_APART : undefined;
   }
-
-  private describeFailure(): string | undefined {
-    const { exitCode, signalCode } = this.shell;
-    if (signalCode) return `Ended by ${signalCode}.`;
-    return exitCode === 0 ? undefined : `Exit status ${exitCode}.`;
-  }
 }
 
 function findShell(): string {
@@ -125,7 +159,7 @@ function findShell(): string {
   return folders.map((folder) => join(folder, "bash")).find((path) => existsSync(path)) ?? "/bin/sh";
 }
 
-function withNotes(text: string, notes: string[]): string {
+export function withNotes(text: string, notes: string[]): string {
   if (notes.length === 0) return text;
   const gap = text === "" || text.endsWith("\n") ? "" : "\n";
   return `${text}${gap}[${notes.join(" ")}]`;

@@ -1,14 +1,20 @@
-import { byteLength, formatCount, type Plugin } from "../../../core/index.ts";
-import { Command } from "./command.ts";
+import type { Plugin, ToolContext } from "../../../core/index.ts";
+import { addBackgroundTools } from "./background.ts";
+import { checked, Command } from "./command.ts";
 
 const DEFAULT_SECONDS = 120;
 const MAX_SECONDS = 3600;
-/** Linux takes no argument of over 128 KiB. */
-const MAX_COMMAND_BYTES = 100_000;
 
 const shell: Plugin = (annal) => {
   /** Commands whose output is still open, each with its session. */
   const open = new Map<Command, string>();
+
+  async function start(text: string, context: ToolContext, input: "ignore" | "pipe"): Promise<Command> {
+    const command = await Command.start(checked(text), context, input);
+    open.set(command, context.session);
+    void command.gone.then(() => open.delete(command));
+    return command;
+  }
 
   annal.on("close", async ({ session }) => {
     const own = [...open].filter(([, owner]) => owner === session);
@@ -36,21 +42,12 @@ const shell: Plugin = (annal) => {
     },
     effect: "execute",
     preview: ({ command }) => ({ text: checked(command), format: "command" }),
-    async run({ command: text, timeout = DEFAULT_SECONDS }, { cwd, session, signal }) {
-      const command = await Command.start(checked(text), cwd, signal);
-      open.set(command, session);
-      void command.outputClosed.then(() => open.delete(command));
-      return command.result(timeout, signal);
+    async run({ command: text, timeout = DEFAULT_SECONDS }, context) {
+      const command = await start(text, context, "ignore");
+      return command.showing(command.result(timeout, context.signal), context);
     },
   });
+  addBackgroundTools(annal, (text, context) => start(text, context, "pipe"));
 };
 
 export default shell;
-
-function checked(command: string): string {
-  if (command.includes("\0")) throw new Error("A command cannot hold a NUL character; use printf to make one.");
-  if (byteLength(command) > MAX_COMMAND_BYTES) {
-    throw new Error(`The command is over ${formatCount(MAX_COMMAND_BYTES)} bytes; write it to a file and run that.`);
-  }
-  return command;
-}

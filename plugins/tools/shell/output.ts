@@ -5,7 +5,7 @@ const KEPT_CHARACTERS = 40_000;
 
 /** The head and tail of a stream of UTF-8, in bounded memory. */
 export class Output {
-  /** All that was added, kept or not. */
+  /** All that was added since the last `take`, kept or not. */
   bytes = 0;
   private readonly decoder = new StringDecoder("utf8");
   private head = "";
@@ -17,10 +17,18 @@ export class Output {
     this.keep(this.decoder.write(chunk));
   }
 
-  /** `dropped` characters are missing from the middle of the text. */
-  finish(): { text: string; dropped: number } {
-    this.keep(this.decoder.end());
-    return { text: this.head + this.tail, dropped: this.dropped };
+  /** The end of what is kept. */
+  latest(characters: number): string {
+    return (this.head.slice(-characters) + this.tail.slice(-characters)).slice(-characters);
+  }
+
+  /** Hands over what was added since the last time. `dropped` characters are missing from its middle. */
+  take(isLast: boolean): { text: string; dropped: number } {
+    if (isLast) this.keep(this.decoder.end());
+    const taken = { text: this.head + this.tail, dropped: this.dropped };
+    this.head = this.tail = "";
+    this.bytes = this.dropped = 0;
+    return taken;
   }
 
   private keep(text: string): void {

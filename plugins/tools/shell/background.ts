@@ -1,0 +1,170 @@
+// Commands that go on between calls: a server, a watcher, a long build.
+import { randomBytes } from "node:crypto";
+import { oneLine, type PluginApi, startOf, type ToolContext, type ToolResult } from "../../../core/index.ts";
+import { checked, type Command, withNotes } from "./command.ts";
+
+const MOST_RUNNING = 8;
+/** Of those that have ended and were never polled, the latest are kept. */
+const MOST_KEPT = 32;
+const FIRST_LOOK_SECONDS = 0.5;
+const MAX_WAIT_SECONDS = 600;
+
+interface Job {
+  /** Random, so that an id from before a restart names no other command. */
+  id: string;
+  session: string;
+  text: string;
+  command: Command;
+  startedAt: number;
+  ended: boolean;
+}
+
+const ID = { type: "string", description: "From shell_start" };
+
+function describe({ id, command, startedAt, ended }: Job): string {
+  if (ended) return `Command ${id} has ended. ${command.failure ?? "Exit status 0."}`;
+  return `Command ${id} has been running for ${Math.round((Date.now() - startedAt) / 1000)} s.`;
+}
+
+class Jobs {
+  private all: Job[] = [];
+
+  of(session: string): Job[] {
+    return this.all.filter((job) => job.session === session);
+  }
+
+  find(id: string, { session }: ToolContext): Job {
+    const job = this.of(session).find((each) => each.id === id);
+    if (job) return job;
+    throw new Error(`There is no background command ${id}; commands end when Annal closes. ${this.list(session)}`);
+  }
+
+  list(session: string): string {
+    const lines = this.of(session).map((job) => `${describe(job)} ${startOf(oneLine(job.text), 200)}`);
+    return lines.join("\n") || "None is running.";
+  }
+
+  add(text: string, command: Command, session: string): Job {
+    const job = { id: randomBytes(3).toString("hex"), session, text, command, startedAt: Date.now(), ended: false };
+    void command.gone.then(() => (job.ended = true));
+    const ended = this.of(session).filter((each) => each.ended);
+    this.forget((each) => ended.length >= MOST_KEPT && each === ended[0]);
+    this.all.push(job);
+    return job;
+  }
+
+  forget(which: (job: Job) => boolean): void {
+    this.all = this.all.filter((job) => !which(job));
+  }
+
+  /** Waits for the end, the time or a cancel, and returns the output since the last look. */
+  async look(job: Job, seconds: number, context: ToolContext): Promise<ToolResult> {
+    const { command } = job;
+    let wake!: () => void;
+    const woken = new Promise<void>((resolve) => (wake = resolve));
+    const timer = setTimeout(wake, context.signal.aborted ? 0 : seconds * 1000);
+    context.signal.addEventListener("abort", wake);
+    await command.showing(Promise.race([woken, command.gone]), context);
+    clearTimeout(timer);
+    context.signal.removeEventListener("abort", wake);
+
+    const { text, dropped } = command.output.take(job.ended);
+    this.forget((each) => each === job && job.ended);
+    return { text: withNotes(text, [describe(job)]), dropped, failed: job.ended && command.failure !== undefined };
+  }
+}
+
+export function addBackgroundTools(
+  annal: PluginApi,
+  start: (text: string, context: ToolContext) => Promise<Command>,
+): void {
+  const jobs = new Jobs();
+  annal.on("close", ({ session }) => jobs.forget((job) => job.session === session));
+
+  annal.tool<{ command: string }>({
+    name: "shell_start",
+    description:
+      "Start a bash command in the background, such as a server or a long build, and get its id and first output. " +
+      `It has no terminal, and ends when Annal closes. Up to ${MOST_RUNNING} run at once.`,
+    input: {
+      type: "object",
+      properties: { command: { type: "string", minLength: 1 } },
+      required: ["command"],
+      additionalProperties: false,
+    },
+    effect: "execute",
+    preview: ({ command }) => ({ text: checked(command), format: "command" }),
+    async run({ command: text }, context) {
+      const { session } = context;
+      if (jobs.of(session).filter(({ ended }) => !ended).length >= MOST_RUNNING) {
+        throw new Error(`${MOST_RUNNING} commands are running already; cancel one.\n${jobs.list(session)}`);
+      }
+      return jobs.look(jobs.add(text, await start(text, context), session), FIRST_LOOK_SECONDS, context);
+    },
+  });
+
+  annal.tool<{ id?: string; wait?: number }>({
+    name: "shell_poll",
+    description: "Get a background command's output since the last look, and its state. With no id, list them.",
+    input: {
+      type: "object",
+      properties: {
+        id: ID,
+        wait: { type: "number", minimum: 0, maximum: MAX_WAIT_SECONDS, description: "Seconds to wait for it to end" },
+      },
+      additionalProperties: false,
+    },
+    effect: "read",
+    alone: true,
+    run: ({ id, wait = 0 }, context) =>
+      id ? jobs.look(jobs.find(id, context), wait, context) : jobs.list(context.session),
+  });
+
+  annal.tool<{ id: string; text: string; close?: boolean }>({
+    name: "shell_input",
+    description: "Send text to a background command, exactly as given: end a line with \\n. Returns its next output.",
+    input: {
+      type: "object",
+      properties: { id: ID, text: { type: "string" }, close: { type: "boolean", description: "End its input" } },
+      required: ["id", "text"],
+      additionalProperties: false,
+    },
+    // Input to a shell or an interpreter is a command.
+    effect: "execute",
+    preview: ({ id, text }, context) => ({
+      text: `Input for: ${startOf(oneLine(jobs.find(id, context).text), 200)}\n${text}`,
+      format: "command",
+    }),
+    run({ id, text, close = false }, context) {
+      const job = jobs.find(id, context);
+      if (!job.ended) job.command.send(text, close);
+      return jobs.look(job, FIRST_LOOK_SECONDS, context);
+    },
+  });
+
+  annal.tool<{ id: string }>({
+    name: "shell_cancel",
+    description: "End a background command and all that it started. Returns its last output.",
+    input: { type: "object", properties: { id: ID }, required: ["id"], additionalProperties: false },
+    effect: "edit",
+    preview: ({ id }, context) => ({ text: jobs.find(id, context).text, format: "command" }),
+    async run({ id }, context) {
+      const job = jobs.find(id, context);
+      if (!job.ended) await job.command.stop("It was cancelled.");
+      return { ...(await jobs.look(job, FIRST_LOOK_SECONDS, context)), failed: false };
+    },
+  });
+
+  annal.command({
+    name: "jobs",
+    usage: "[ID]",
+    description: "List the background commands, or end one",
+    async run(id, { session }) {
+      await jobs
+        .of(session)
+        .find((job) => job.id === id && !job.ended)
+        ?.command.stop("The user ended it.");
+      return jobs.list(session);
+    },
+  });
+}
