@@ -114,7 +114,8 @@ export class Invocation {
 
   /** For a query: `--session`, else the project's current session, else its latest one-off. */
   existing(): string {
-    const latest = (): string | undefined => this.home.list().find(({ project, parent }) => project === this.project && parent?.relation !== "child")?.session;
+    const latest = (): string | undefined =>
+      this.home.list().find(({ project, parent }) => project === this.project && parent?.relation !== "child")?.session;
     const id = this.named() ?? this.home.current(this.project) ?? latest();
     if (id) return id;
     throw new AnnalError(

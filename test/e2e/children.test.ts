@@ -97,7 +97,7 @@ describe("child agents", () => {
       await until(() => existsSync(join(annal.cwd, "pid")) && readFileSync(join(annal.cwd, "pid"), "utf8")),
     );
 
-    terminal.type("\x18", "o");
+    terminal.type("\x1b[<0;5;5M");
     terminal.send("/cancel");
     await until(() => !isAlive(pid));
     await terminal.hides("Running");

@@ -65,7 +65,7 @@ describe("shell", () => {
   it("joins a character that is split between chunks", () => {
     const output = new Output();
     for (const byte of Buffer.from("日本😀")) output.add(Buffer.of(byte));
-    expect(output.finish()).to.deep.equal({ text: "日本😀", dropped: 0 });
+    expect(output.take(true)).to.deep.equal({ text: "日本😀", dropped: 0 });
   });
 
   it("keeps the head and tail of long output, and counts the rest exactly", async () => {
@@ -83,13 +83,20 @@ describe("shell", () => {
 
   it("returns while a background process runs, and ends it with its own session only", async () => {
     // One instance of the plugin serves both sessions, as it does a parent and its child.
-    let tool: any;
-    let onClose: any;
-    await shell({ tool: (given: any) => (tool = given), on: (_: string, given: any) => (onClose = given) } as any, {});
-    const shared = (annal: any) => {
-      annal.tool(tool);
-      annal.on("close", onClose);
-    };
+    const registered: [string, unknown[]][] = [];
+    await shell(
+      new Proxy(
+        {},
+        {
+          get:
+            (_, method: string) =>
+            (...args: unknown[]) =>
+              registered.push([method, args]),
+        },
+      ) as any,
+      {},
+    );
+    const shared = (annal: any) => registered.forEach(([method, args]) => annal[method](...args));
     const options = { plugins: { shell: shared } };
     const chats = [await openTools({}, options), await openTools({}, options)];
     for (const { ok } of chats) {
