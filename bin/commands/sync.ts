@@ -1,3 +1,6 @@
+import { once } from "node:events";
+import { existsSync } from "node:fs";
+import { setTimeout as delay } from "node:timers/promises";
 import { AnnalError, type Client, decodeText, type SyncRequest, type SyncResult } from "../../core/index.ts";
 import { describeSync, describeTransfer, WRITE_LINK_WARNING } from "../../tui/commands/sync.ts";
 import { shortId } from "../../tui/reports.ts";
@@ -7,7 +10,7 @@ import { confirm, print, printResult, tell } from "../output.ts";
 import { join, redirect } from "../sync/join.ts";
 import { type Link, MAX_LINK_BYTES, parseLink, printLink } from "../sync/link.ts";
 import { withProgress } from "../sync/progress.ts";
-import { urlOf } from "../sync/remotes.ts";
+import { syncFolderOf, urlOf } from "../sync/remotes.ts";
 import { type CliCommand, textFlag } from "./command.ts";
 
 interface SyncFlags {
@@ -18,6 +21,8 @@ interface SyncFlags {
   follow?: boolean;
   from?: string;
 }
+
+const SILENT_PIPE_MS = 3000;
 
 type Action = (invocation: Invocation, flags: SyncFlags) => Promise<void>;
 
@@ -37,10 +42,20 @@ const push: Action = async (invocation, { target: url, check }) => {
   await printResult(invocation.flags.json, { session: client.session, ...result }, describeTransfer);
 };
 
+/** A script may leave standard input open and silent. Where there are remotes to pull from, that must not hang. */
+async function mayBringLink({ home, project, flags }: Invocation): Promise<boolean> {
+  if (process.stdin.isTTY || flags.session !== undefined) return false;
+  const session = home.current(project) ?? home.list().find((info) => info.project === project)?.session;
+  if (!session || !existsSync(syncFolderOf(home, session))) return true;
+  const spoke = await Promise.race([once(process.stdin, "readable"), delay(SILENT_PIPE_MS)]);
+  if (!spoke) tell("No link came on standard input, so the known remotes are used; `annal sync pull -` waits for one.");
+  return spoke !== undefined;
+}
+
 /** With `-`, a terminal is asked for one line, which keeps the link out of the shell's history. */
-async function readLink(given: string | undefined): Promise<string | undefined> {
-  if (given !== undefined && given !== "-") return given;
-  if (process.stdin.isTTY && given === undefined) return undefined;
+async function readLink(invocation: Invocation, given: string | undefined): Promise<string | undefined> {
+  if (given && given !== "-") return given;
+  if (given === undefined && !(await mayBringLink(invocation))) return undefined;
   if (process.stdin.isTTY) tell("Paste the link, and press Enter.");
   let bytes = Buffer.alloc(0);
   for await (const chunk of process.stdin as AsyncIterable<Buffer>) {
@@ -73,7 +88,7 @@ async function watch(client: Client, json: boolean | undefined, stopped: Promise
 
 const pull: Action = async (invocation, { target, follow, from }) => {
   const { json } = invocation.flags;
-  const text = await readLink(target);
+  const text = await readLink(invocation, target);
   let link = text === undefined ? undefined : parseLink(text);
   if (from !== undefined) {
     if (!link) throw new AnnalError("usage", "--from says where to look for a link's session, so give the link too.");

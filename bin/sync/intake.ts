@@ -1,5 +1,6 @@
 // Sorts the packs that remotes send: those that extend the session, copies of what it has, strays, and rubbish.
 import { createHash } from "node:crypto";
+import { setImmediate as yieldToEventLoop } from "node:timers/promises";
 import { AnnalError, type Pack, receive, type Session } from "../../core/index.ts";
 import { checkSignatures, hashIn, isOurs, isRefusal, openPack, partingOf, type Run } from "./chain.ts";
 import type { Ranges } from "./ranges.ts";
@@ -106,6 +107,7 @@ export class Intake {
     const { session } = this;
     const taken = [{ offer, run }];
     while (waiting[0]?.pack.first === taken.at(-1)!.run.events) {
+      await yieldToEventLoop();
       const next = this.open(waiting[0]);
       if (next && next.prev !== taken.at(-1)!.run.head) break;
       const nextOffer = waiting.shift()!;

@@ -38,8 +38,6 @@ export interface Visit extends Pick<ExchangeOptions, "push" | "check" | "only"> 
 export interface Outcome {
   sent: number;
   received: number;
-  /** Among the events received. */
-  messages: number;
   /** One for each remote that failed. */
   problems: string[];
   allFailed: boolean;
@@ -138,7 +136,9 @@ export class Syncer {
   }
 
   /** Runs `change` while no exchange is under way. */
-  between(change: () => Promise<void>): Promise<void> {
+  async between(change: () => Promise<void>): Promise<void> {
+    // Cutting short a pull that writes wait for would let them fork the session.
+    await this.parts.gate.pass(async () => {});
     this.cutShort();
     const changed = this.lastVisit.then(change).finally(() => this.changed());
     this.lastVisit = changed.catch(() => {});
@@ -227,8 +227,6 @@ export class Syncer {
       const outcome = await this.visit({ ...visit, automatic: true });
       problems = outcome.problems.map((problem) => `Sync failed, and will be tried again. ${problem}`);
       if (outcome.shortfall) this.sayOnce(outcome.shortfall.message);
-      const pulled = outcome.messages;
-      if (pulled > 0 && !this.following) this.host.live.notice("info", `Pulled ${plural(pulled, "message")}.`);
     } catch (error) {
       if (error === OVERTAKEN || error === CLOSED || this.host.session.journal.failure) return;
       problems = [`Sync failed: ${sentence(error)}`];
@@ -252,14 +250,17 @@ export class Syncer {
 
   private async exchangeUntilSettled(visit: Visit, lease: Lease, signal: AbortSignal): Promise<Outcome> {
     let received = 0;
-    let messages = 0;
     for (let round = 0; ; round++) {
       signal.throwIfAborted();
-      const exchange = new Exchange(this.host, this.known, {
+      const exchange: Exchange = new Exchange(this.host, this.known, {
         ...visit,
         signal,
         onNews: () => this.host.inbox.busy || lease.renew(PATIENCE_MS),
         onPulled: () => {
+          const { messages } = exchange.received;
+          if (messages > 0 && visit.automatic && !this.following) {
+            this.host.live.notice("info", `Pulled ${plural(messages, "message")}.`);
+          }
           this.pulledAt = this.host.world.now();
           lease.end();
         },
@@ -271,11 +272,10 @@ export class Syncer {
         await exchange.run();
         for (const refusal of exchange.refusals()) this.sayOnce(refusal);
         received += exchange.received.events;
-        messages += exchange.received.messages;
         if (!exchange.winner) {
           const problems = exchange.problems();
           const allFailed = problems.length === exchange.peers.length;
-          return { sent: exchange.sent, received, messages, problems, allFailed, shortfall: exchange.shortfall() };
+          return { sent: exchange.sent, received, problems, allFailed, shortfall: exchange.shortfall() };
         }
         if (round === MAX_TAKEOVERS) throw new AnnalError("remote", "The remotes keep changing; try again later.");
         received += await this.giveWay(exchange, lease, signal);

@@ -4,11 +4,13 @@ import { cleanUp } from "../support/scratch.ts";
 import { measureExport } from "./export.ts";
 import { measureLaunch } from "./launch.ts";
 import { measureScreen } from "./screen.ts";
+import { measureSync } from "./sync.ts";
 
 const BENCHMARKS: Record<string, () => Promise<void>> = {
   launch: measureLaunch,
   screen: measureScreen,
   export: measureExport,
+  sync: measureSync,
 };
 
 console.log(`Node ${process.versions.node}, ${cpus().length} × ${cpus()[0]?.model}`);

@@ -53,8 +53,8 @@ const FLAGS: Record<string, string[]> = { push: ["--check", "--yes"], link: ["--
 export const SYNC_COMMANDS: SlashCommand[] = [
   {
     name: "sync",
-    usage: "[push [URL]|pull|link|forget URL]",
-    description: "Show this session's remotes, or sync with them",
+    usage: "[ACTION]",
+    description: "Show the remotes, or push [URL], pull, link, forget URL",
     choices: ["status", "push", "pull", "link", "forget"],
     async run(args, { client }) {
       const [action = "status", ...words] = args.split(/\s+/).filter(Boolean);

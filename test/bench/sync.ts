@@ -1,0 +1,46 @@
+// Pushes, pulls and verifies a chat with the built program, through a folder and through `annal relay`.
+import { join } from "node:path";
+import { Annal } from "../support/cli.ts";
+import { scratch, until, writeFiles } from "../support/scratch.ts";
+import { report } from "./figures.ts";
+import { writeChat } from "./workload.ts";
+
+const SIZES = (process.env.BENCH_MESSAGES ?? "10000,50000").split(",").map(Number);
+const TARGET = "3000 events/s";
+
+const USAGE = `process.on("exit", () => process.stderr.write(JSON.stringify(process.resourceUsage())));`;
+
+async function measure(name: string, events: number, annal: Annal, ...args: string[]) {
+  writeFiles(annal.cwd, { "usage.cjs": USAGE });
+  annal.env.NODE_OPTIONS = "--require ./usage.cjs";
+  const started = performance.now();
+  const { status, stderr } = await annal.run(...args);
+  if (status !== 0) throw new Error(stderr);
+  report(name, events / ((performance.now() - started) / 1000), "events/s", TARGET);
+  const { userCPUTime, systemCPUTime, maxRSS } = JSON.parse(stderr.slice(stderr.lastIndexOf("{")));
+  report(`${name}: for each second of CPU`, events / ((userCPUTime + systemCPUTime) / 1e6), "events");
+  report(`${name}: peak resident memory`, maxRSS / 1024, "MB");
+}
+
+async function startRelay() {
+  const { output } = new Annal().start("relay", "--port", "0", "--open");
+  return (await until(() => /ws:\/\/[\d.:]+/.exec(output.stdout + output.stderr)))![0];
+}
+
+export async function measureSync() {
+  for (const messages of SIZES) {
+    const a = new Annal();
+    writeChat(join(a.cwd, "history.jsonl"), messages);
+    await a.ok("import", "history.jsonl", "--compactor", "extractive");
+    const { events, projection } = await a.json("status");
+    console.log(`${messages} messages, ${events} events`);
+    await measure("verify", events, a, "verify");
+    for (const [kind, url] of Object.entries({ folder: scratch(), relay: await startRelay() })) {
+      await measure(`push, ${kind}`, events, a, "sync", "push", url);
+      const b = new Annal();
+      await measure(`pull, ${kind}`, events, b, "sync", "pull", await a.ok("sync", "link", "--write"));
+      if ((await b.json("status")).projection !== projection) throw new Error("The pulled session differs.");
+      await a.ok("sync", "forget", url);
+    }
+  }
+}

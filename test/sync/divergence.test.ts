@@ -1,0 +1,159 @@
+import { expect } from "chai";
+import fc from "fast-check";
+import { copiesOf } from "../../bin/sync/copies.ts";
+import { FakeRemote, Machine, numbered, pushed, type SyncedChat } from "../support/sync.ts";
+
+async function twoMachines(count = 10) {
+  const { remote, machine: machineA, chat: a, link } = await pushed(count);
+  const machineB = new Machine();
+  return { remote, machineA, machineB, a, b: await machineB.pull(link), link };
+}
+
+/** As if both had pushed at the same moment, so that neither saw the other. */
+async function pushBlindly(remote: FakeRemote, ...chats: SyncedChat[]) {
+  const before = remote.packs;
+  const added = [];
+  for (const chat of chats) {
+    remote.packs = [...before];
+    await chat.push();
+    added.push(...remote.packs.slice(before.length));
+  }
+  remote.packs = [...before, ...added];
+}
+
+describe("two machines that both wrote", () => {
+  it("keep the unpushed history as a fork, however long it is, and say so", async () => {
+    const { remote, machineB, a, b } = await twoMachines();
+    await a.add("pushed");
+    await b.add(...numbered("unpushed", 20));
+    await a.push();
+    remote.puts.length = 0;
+    await b.push();
+
+    expect(remote.puts).to.deep.equal([]);
+    expect(await b.tip()).to.deep.equal(await a.tip());
+    expect(await machineB.forks()).to.deep.equal([[...numbered("shared", 10), ...numbered("unpushed", 20)]]);
+    expect(b.notices().join()).to.match(
+      /Two machines wrote.*\(1 message since.*\(20 messages\) is kept as the fork [0-9a-f]{8}/,
+    );
+    expect(b.notifications).to.deep.include({ type: "replaced", messages: 11 });
+    expect((await b.say("and on")).outcome).to.equal("answered");
+    await b.client.verify({});
+  });
+
+  it("leave no trace of the losing branch in the mirror", async () => {
+    const { machineB, a, b } = await twoMachines();
+    await a.add("pushed");
+    await b.add(...numbered("unpushed", 20));
+    await a.push();
+    await b.pull();
+    const { head } = await b.tip();
+    await b.client.close();
+    const mirrored = [];
+    for await (const copy of copiesOf(await machineB.setup(), b.client.session, { onProblem: expect.fail })) {
+      if (copy.source === "mirror") mirrored.push(copy.pack);
+    }
+    expect(mirrored.reduce((sum, { count }) => sum + count, 0)).to.equal(12);
+    expect(mirrored.at(-1)!.head).to.equal(head);
+  });
+
+  for (const [onA, onB] of [
+    [3, 3],
+    [2, 25],
+    [320, 300],
+  ] as const) {
+    it(`agree with a third on one of two pushed branches, of ${onA} and ${onB} messages`, async () => {
+      const { remote, machineA, machineB, a, b, link } = await twoMachines();
+      remote.packBytes = 2000 + 40 * onA;
+      await a.add(...numbered("A", onA));
+      await b.add(...numbered("B", onB));
+      await pushBlindly(remote, a, b);
+      const [tipA, tipB] = [await a.tip(), await b.tip()];
+      // Taking up the session cost B one more event.
+      const aWins = tipA.events > tipB.events;
+      await a.pull();
+      await b.pull();
+      for (const chat of [a, b]) expect(await chat.tip()).to.deep.equal(aWins ? tipA : tipB);
+      expect((await (aWins ? machineB : machineA).forks()).map((texts) => texts.length)).to.deep.equal([
+        10 + (aWins ? onB : onA),
+      ]);
+      expect(await (aWins ? machineA : machineB).forks()).to.deep.equal([]);
+
+      for (const serve of [(packs: any[]) => packs, (packs: any[]) => packs.toReversed()]) {
+        remote.faults.serve = serve;
+        const third = new Machine();
+        expect(await (await third.pull(link)).tip()).to.deep.equal(await a.tip());
+        expect(await third.forks()).to.deep.equal([]);
+      }
+    });
+  }
+
+  it("give a tie to the lower head", async () => {
+    const { remote, a, b } = await twoMachines();
+    await a.add("A 0", "A 1");
+    await b.add("B 0");
+    await pushBlindly(remote, a, b);
+    const tips = [await a.tip(), await b.tip()].sort((x, y) => (x.head < y.head ? -1 : 1));
+    expect(tips[0]!.events).to.equal(tips[1]!.events);
+    for (const chat of [a, b]) {
+      await chat.pull();
+      expect(await chat.tip()).to.deep.equal(tips[0]);
+    }
+  });
+
+  it("do not go back to the losing branch when only its remote is up", async () => {
+    const { remote: first, machineA, a, b } = await twoMachines();
+    const second = new FakeRemote();
+    await a.push(second);
+    await a.add("A");
+    await a.push(second);
+    await b.add("B 0", "B 1");
+    await b.push();
+    await a.pull();
+    first.faults.down = true;
+    await a.pull().catch(() => {});
+    expect(await a.tip()).to.deep.equal(await b.tip());
+    expect(await machineA.forks()).to.have.length(1);
+  });
+
+  it("wait for a running turn, which ends up in the fork", async () => {
+    const { machineA, a, b } = await twoMachines();
+    await b.add("B");
+    await b.push();
+    let answer!: (text: string) => void;
+    const asked = new Promise<void>((resolve) =>
+      machineA.model.will(() => new Promise((done) => ((answer = done), resolve()))),
+    );
+    const turn = a.say("slow");
+    await asked;
+    const pull = a.pull();
+    setTimeout(answer, 50, "late answer");
+    expect((await turn).text).to.equal("late answer");
+    await pull;
+    expect(await a.tip()).to.deep.equal(await b.tip());
+    expect((await machineA.forks())[0]!.slice(-2)).to.deep.equal(["slow", "late answer"]);
+  });
+
+  it("converge and lose no message, in any order of writes, pushes, pulls and outages", async () => {
+    const step = fc.tuple(fc.nat(2), fc.constantFrom("write", "write", "push", "pull", "outage"), fc.nat(1));
+    for (const steps of fc.sample(fc.array(step, { minLength: 20, maxLength: 25 }), { seed: 11, numRuns: 3 })) {
+      const { remote, machine, chat } = await pushed(2);
+      const remotes = [remote, Object.assign(new FakeRemote(), { packBytes: 1100 })];
+      await chat.push(remotes[1]);
+      const machines = [machine, new Machine(), new Machine()];
+      const chats = [chat, await machines[1]!.pull(await chat.link()), await machines[2]!.pull(await chat.link())];
+      const written: string[] = [];
+      for (const [at, [who, action, where]] of steps.entries()) {
+        if (action === "outage") remotes[where]!.faults.down = !remotes[where]!.faults.down;
+        else if (action === "write") await chats[who]!.add(written[written.push(`step ${at}`) - 1]!);
+        else await (action === "push" ? chats[who]!.push(remotes[where]) : chats[who]!.pull()).catch(() => {});
+      }
+      for (const each of remotes) each.faults = {};
+      for (const each of [...chats, ...chats]) await each.push();
+
+      for (const each of chats) expect(await each.tip()).to.deep.equal(await chat.tip());
+      const forks = await Promise.all(machines.map((each) => each.forks()));
+      expect([...(await chat.texts()), ...forks.flat(2)]).to.include.members(written);
+    }
+  });
+});

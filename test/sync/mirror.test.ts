@@ -1,0 +1,123 @@
+import { chmodSync, existsSync, mkdirSync, readdirSync, readFileSync, rmSync, statSync, writeFileSync } from "node:fs";
+import { dirname, join } from "node:path";
+import { expect } from "chai";
+import { Arrival, type Plugin, unpack } from "../../core/index.ts";
+import { mirrorOf } from "../../bin/sync/mirror.ts";
+import { listBuckets, readPacks, writePack } from "../../plugins/sync/folder/files.ts";
+import { filesBelow, scratch, until } from "../support/scratch.ts";
+import { failureOf, Machine, numbered } from "../support/sync.ts";
+
+/** The head of the session that its mirror alone gives. */
+async function mirroredHead({ home }: Machine, id: string) {
+  const arrival = await Arrival.begin(new Machine().home, home.keysOf(id));
+  for await (const { bytes } of readPacks(mirrorOf(home, id), 0)) await arrival.receive(unpack(bytes, home.keysOf(id)));
+  const head = arrival.session?.state.head;
+  await arrival.close();
+  return head;
+}
+
+describe("the mirror", () => {
+  it("has each finished turn and import while the chat is open, and the rest on closing", async () => {
+    const machine = new Machine();
+    const chat = await machine.open();
+    const id = chat.client.session;
+    for (const write of [() => chat.say("a secret word"), () => chat.add("imported")]) {
+      await write();
+      await until(async () => (await mirroredHead(machine, id)) === (await chat.tip()).head);
+    }
+    await chat.client.rename({ title: "last" });
+    const { head } = await chat.tip();
+    await chat.client.close();
+    expect(await mirroredHead(machine, id)).to.equal(head);
+    for (const path of filesBelow(join(machine.home.path, "mirror"))) {
+      expect([path, dirname(path), dirname(dirname(path))].map((each) => statSync(each).mode & 0o777)).to.deep.equal([
+        0o600, 0o700, 0o700,
+      ]);
+      expect(readFileSync(path, "latin1")).not.to.contain("secret");
+    }
+  });
+
+  it("is left alone when nothing is new, and written again when it was removed", async () => {
+    const machine = new Machine();
+    const chat = await machine.open();
+    await chat.say("hello");
+    const { head } = await chat.tip();
+    await chat.client.close();
+    const folder = join(machine.home.path, "mirror");
+    const files = () => filesBelow(folder).map((path) => [path, statSync(path).ino]);
+    const before = files();
+    await (await machine.open()).client.close();
+    expect(files()).to.deep.equal(before);
+    rmSync(folder, { recursive: true });
+    await (await machine.open()).client.close();
+    expect(await mirroredHead(machine, chat.client.session)).to.equal(head);
+  });
+
+  it("holds a child's session too", async () => {
+    const machine = new Machine();
+    const spawn: Plugin = (annal) => {
+      const run = async (prompt: string, context: any) => (await context.child({ prompt })).session;
+      annal.command({ name: "spawn", description: "", run });
+    };
+    machine.plugins = { spawn };
+    const { text: child } = await (await machine.open()).client.command({ name: "spawn", args: "work" });
+    expect(await mirroredHead(machine, child!)).to.equal(
+      machine.home.list().find(({ session }) => session === child)!.head,
+    );
+  });
+
+  it("that cannot be written is reported once, and catches up later", async () => {
+    const machine = new Machine();
+    const obstacle = join(machine.home.path, "mirror");
+    writeFileSync(obstacle, "");
+    const chat = await machine.open();
+    for (const text of numbered("turn", 3)) expect((await chat.say(text)).outcome).to.equal("answered");
+    await until(() => chat.notices().length > 0);
+    rmSync(obstacle);
+    const { head } = await chat.tip();
+    await chat.client.close();
+    expect([...chat.notices(), ...machine.told]).to.have.length(1);
+    expect(chat.notices()[0]).to.contain("cannot be written");
+    expect(await mirroredHead(machine, chat.client.session)).to.equal(head);
+  });
+});
+
+describe("the folder transport", () => {
+  it("finds the newest packs in one small folder at any length, and passes over other files", async () => {
+    const folder = join(scratch(), "session");
+    for (let first = 0; first < 40_000; first += 1000) {
+      await writePack(folder, { first, count: 1000, head: "a".repeat(64), bytes: Buffer.from("x") }, 0o700);
+    }
+    for (const name of [".DS_Store", "9/.annal-1.tmp", `9/39000-1000-${"a".repeat(64)} (conflicted copy).pack`])
+      writeFileSync(join(folder, name), "");
+    expect(await listBuckets(folder, 39_999)).to.deep.equal(["9"]);
+    const found = [];
+    for await (const { first } of readPacks(folder, 36_500)) found.push(first);
+    expect(found).to.deep.equal([36_000, 37_000, 38_000, 39_000]);
+  });
+
+  it("writes as openly as the folder that it is given, and never stands in for a missing drive", async () => {
+    const drive = join(scratch(), "a drive");
+    const chat = await new Machine().open();
+    expect((await failureOf(chat.push({ url: join(drive, "annal") }))).message).to.contain("may not be mounted");
+    expect(existsSync(drive)).to.equal(false);
+    mkdirSync(drive);
+    chmodSync(drive, 0o770);
+    await chat.push({ url: drive });
+    expect(filesBelow(drive).map((path) => statSync(path).mode & 0o777)).to.deep.equal([0o660]);
+    expect(readdirSync(drive)[0]).not.to.contain(chat.client.session.slice(0, 16));
+  });
+
+  it("mends a damaged file when asked to check", async () => {
+    const drive = scratch();
+    const chat = await new Machine().open();
+    await chat.add("first");
+    await chat.push({ url: drive });
+    const [damaged] = filesBelow(drive);
+    await chat.add("second");
+    await chat.push();
+    writeFileSync(damaged!, "");
+    expect((await chat.push(undefined, true)).sent).to.equal(2);
+    expect(await (await new Machine().pull(await chat.link())).texts()).to.deep.equal(["first", "second"]);
+  });
+});
