@@ -1,6 +1,7 @@
 // `npm run bench [-- NAME…]`. docs/performance.md has the method and the figures.
 import { cpus } from "node:os";
 import { cleanUp } from "../support/scratch.ts";
+import { measureAnswer } from "./answer.ts";
 import { measureExport } from "./export.ts";
 import { measureLaunch } from "./launch.ts";
 import { measureScreen } from "./screen.ts";
@@ -8,6 +9,7 @@ import { measureSync } from "./sync.ts";
 
 const BENCHMARKS: Record<string, () => Promise<void>> = {
   launch: measureLaunch,
+  answer: measureAnswer,
   screen: measureScreen,
   export: measureExport,
   sync: measureSync,

@@ -4,13 +4,9 @@ import { Credentials } from "../../../core/model/credentials.ts";
 import demo from "../../../plugins/providers/demo.ts";
 import { type ChatOptions, openChat } from "../../support/chat.ts";
 import { gate, reopen, tools } from "../../support/drive.ts";
-import { afterTest, scratch } from "../../support/scratch.ts";
+import { scratch } from "../../support/scratch.ts";
 import { call, ScriptedModel } from "../../support/scripted.ts";
-
-function setVariables(variables: Record<string, string>) {
-  Object.assign(process.env, variables);
-  afterTest(() => Object.keys(variables).forEach((name) => delete process.env[name]));
-}
+import { setVariables } from "../../support/wires/loopback.ts";
 
 /** Providers `one` and `two`, which take the keys ONE_KEY and TWO_KEY, and the demo. */
 async function open(options: ChatOptions = {}) {
