@@ -72,7 +72,7 @@ describe("the HTML export", () => {
     journal.read = (seq) => (seq === 2 ? { ...read(seq), sig: "0".repeat(128) } : read(seq));
     for (const format of ["html", "markdown"]) {
       const first = (await chunksFrom(chat, format))[Symbol.asyncIterator]().next();
-      expect(await first.catch((error) => error.code)).to.equal("unverified");
+      expect(await first.catch((error) => `${error.code}: ${error.message}`)).to.match(/^damaged: .*event 2/);
     }
   });
 
