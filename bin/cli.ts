@@ -102,8 +102,10 @@ export async function runCommandLine(given: string[]): Promise<void> {
   const args = given[0] === "help" ? [...given.slice(1), "--help"] : given;
   const [first = ""] = args;
   if (!first.startsWith("-") && !COMMANDS.some((command) => nameOf(command) === first)) {
-    const flags = await parserFor(args.slice(1), true).help(false).version(false).parseAsync();
-    return Invocation.run(flags, (invocation) => runBridge(invocation, first, flags._.map(String)));
+    const end = args.includes("--") ? args.indexOf("--") : args.length;
+    const flags = await parserFor(args.slice(1, end), true).help(false).version(false).parseAsync();
+    const own = [...flags._.map(String), ...args.slice(end)];
+    return Invocation.run(flags, (invocation) => runBridge(invocation, first, own));
   }
 
   const parser = parserFor(args)

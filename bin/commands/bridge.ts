@@ -1,5 +1,6 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { AnnalError, blame, type Bridge, type BridgeContext, Registry } from "../../core/index.ts";
+import { Lines } from "../../tui/line/lines.ts";
 import { BUILT_INS } from "../built-ins.ts";
 import { Stopped, whenStopped } from "../exit.ts";
 import type { Invocation } from "../invocation.ts";
@@ -16,10 +17,15 @@ export async function builtInBridges(): Promise<Bridge[]> {
   return registry.items("bridge");
 }
 
-function helpOf({ name, description, flags = {} }: Bridge): string {
-  const width = Math.max(...Object.keys(flags).map((flag) => flag.length));
-  const rows = Object.entries(flags).map(([flag, meaning]) => `  ${flag.padEnd(width)}  ${meaning}\n`);
-  return `annal ${name}\n\n${description}\n\nOptions:\n${rows.join("")}\nSee \`annal --help\` for the common flags.`;
+function section(title: string, meanings: Record<string, string> = {}, start = ""): string {
+  const width = Math.max(...Object.keys(meanings).map((typed) => typed.length));
+  const rows = Object.entries(meanings).map(([typed, meaning]) => `  ${start}${typed.padEnd(width)}  ${meaning}\n`);
+  return rows.length > 0 ? `${title}:\n${rows.join("")}\n` : "";
+}
+
+function helpOf({ name, description, usage, flags }: Bridge): string {
+  const sections = section("Commands", usage, `annal ${name} `) + section("Options", flags);
+  return `annal ${name}\n\n${description}\n\n${sections}See \`annal --help\` for the common flags.`;
 }
 
 /** A subcommand that is not Annal's own may be a plugin's. */
@@ -32,12 +38,17 @@ export async function runBridge(invocation: Invocation, name: string, args: stri
       `There is no command "${name}"; see \`annal --help\`, or send a prompt with \`annal run\`.`,
     );
   // One that lists no flags answers --help itself.
-  if (bridge.item.flags && (args.includes("--help") || args.includes("-h"))) return print(helpOf(bridge.item));
+  const wantsHelp = ["--help", "-h"].includes(args.find((arg) => ["--", "--help", "-h"].includes(arg)) ?? "");
+  if (bridge.item.flags && wantsHelp) return print(helpOf(bridge.item));
 
   const stopped = whenStopped();
   const stopping = new AbortController();
+  let lines: Lines | undefined;
   const context: BridgeContext = {
     home: invocation.home.path,
+    cwd: invocation.cwd,
+    json: invocation.flags.json === true,
+    askHidden: (question) => (lines ??= new Lines()).askHidden(question, stopping.signal),
     signal: stopping.signal,
     installation: (transport) => installationSecret(invocation.home, transport),
     open: (match) => (match === undefined ? invocation.openCurrent() : invocation.open(invocation.home.find(match))),
@@ -45,7 +56,8 @@ export async function runBridge(invocation: Invocation, name: string, args: stri
   };
   const work = Promise.resolve().then(() => bridge.item.run(args, context));
   try {
-    await Promise.race([stopped, work]);
+    const result = await Promise.race([stopped, work]);
+    if (typeof result === "string") await print(result);
   } catch (error) {
     if (!(error instanceof Stopped)) {
       throw error instanceof AnnalError ? error : blame(bridge.plugin, `bridge ${name}`, error);

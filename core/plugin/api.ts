@@ -5,7 +5,7 @@ import type { Line, Zoomed } from "../memory/tree.ts";
 import type { Answer, Client, Commands, Detail, Queries } from "../session/client.ts";
 import type { Kind, Message, SessionEvent } from "../session/events.ts";
 import type { Mode } from "../session/settings.ts";
-import type { Entry, Part, Provider, Reply, ToolSpec } from "../model/provider.ts";
+import type { Credential, Entry, Part, Provider, Reply, ToolSpec } from "../model/provider.ts";
 import type { Transport } from "./transport.ts";
 
 export type * from "../model/provider.ts";
@@ -37,6 +37,16 @@ export interface PluginApi {
   on(when: "open" | "close", listener: (context: PluginContext) => Awaitable<void>): Unregister;
   /** Before each request of a turn, which waits for it. It may register tools, and have a word with the model. */
   on(when: "step", listener: (context: PluginContext) => Awaitable<Advice | void>): Unregister;
+  /** A call names a tool that is not offered, as one may that resumes before any step. It waits for the listener. */
+  on(when: "missing-tool", listener: (context: PluginContext) => Awaitable<void>): Unregister;
+  /** The plugin's own entries in the credentials file. Their `secrets` are masked. */
+  credentials: {
+    all(): Map<string, Credential>;
+    /** `change` runs under the file's lock. Returning undefined removes the entry. */
+    update(name: string, change: (current: Credential | undefined) => Credential | undefined): Promise<void>;
+  };
+  /** Has a value masked like a credential, until the process ends. */
+  mask(secret: string): void;
 }
 
 export interface Advice {
@@ -48,6 +58,10 @@ export interface Advice {
 
 export interface PluginContext {
   session: string;
+  /** For a running child, the session at the top of its parents. Otherwise `session`. */
+  root: string;
+  /** Someone can answer questions. */
+  attended: boolean;
   /** The working directory and Annal's home, with links resolved. */
   cwd: string;
   home: string;
@@ -221,13 +235,21 @@ export interface Command {
 export interface Bridge {
   name: string;
   description: string;
+  /** Its forms, as help shows them after `annal NAME`, and what each does. */
+  usage?: Record<string, string>;
   /** What `annal NAME --help` shows: each flag as typed, such as `--port N`, and what it does. */
   flags?: Record<string, string>;
-  run(args: string[], context: BridgeContext): Awaitable<void>;
+  /** `args` lack the common flags, up to a `--`. What it returns is printed. */
+  run(args: string[], context: BridgeContext): Awaitable<string | void>;
 }
 
 export interface BridgeContext {
   home: string;
+  cwd: string;
+  /** `--json` was given. */
+  json: boolean;
+  /** Asks without an echo, or takes the next line of a pipe. Undefined at the end of input. */
+  askHidden(question: string): Promise<string | undefined>;
   /** Aborts when Annal is told to stop. The bridge then has two seconds to return. */
   signal: AbortSignal;
   /** The `installation` secret that the transport of this name is given. */

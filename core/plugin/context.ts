@@ -16,6 +16,8 @@ export function createPluginContext(host: Host, plugin: string, launch: Launch, 
   const settings = settingsOf(host, launch);
   return {
     session: session.id,
+    root: launch.root ?? session.id,
+    attended: launch.attended,
     cwd: launch.cwd,
     home: host.home.path,
     mode: settings.mode,

@@ -137,7 +137,7 @@ async function loadEverything({
     ...userFiles.map((path) => ({ origin: "user" as const, path, values: userConfig })),
     ...trustedFiles.map((path) => ({ origin: "project" as const, path, values: projectConfig })),
   ];
-  const registry = new Registry(secrets, home.world);
+  const registry = new Registry(secrets, home.world, credentials);
   const setup = { home, config, configFiles, credentials, registry, hosts: new Map() };
   for (const [name, plugin] of Object.entries(builtIns)) {
     await registry.load({ name, origin: "built-in" }, () => plugin, config.pluginOptions[name]);

@@ -1,11 +1,14 @@
 import { AnnalError, messageOf } from "../errors.ts";
 import { maskerOf } from "../mask.ts";
+import type { Credentials } from "../model/credentials.ts";
 import { abortable, realWorld, type World } from "../world.ts";
 import type * as Api from "./api.ts";
 
+const MOMENTS = ["event", "open", "close", "step", "missing-tool"] as const;
+
 export interface Listener {
   name: string;
-  when: "event" | "open" | "close" | "step";
+  when: (typeof MOMENTS)[number];
   listener: (...args: unknown[]) => unknown;
 }
 
@@ -44,6 +47,7 @@ export interface PluginInfo extends PluginSource {
 interface Loaded {
   entries: (Registered<{ name: string }> & { kind: keyof Kinds })[];
   plugins: (PluginSource & { problem?: string })[];
+  masked: Set<string>;
 }
 
 const REQUIRED_FIELDS: { [Kind in keyof Kinds]: Partial<Record<keyof Kinds[Kind], string>> } = {
@@ -94,20 +98,21 @@ function checkItem(kind: keyof Kinds, item: Record<string, unknown> | undefined)
     throw wrong('"effect" must be read, edit, execute or delegate');
   }
   if (kind === "transport" && !Array.isArray(item.schemes)) throw wrong('"schemes" must be a list');
-  if (kind === "listener" && !["event", "open", "close", "step"].includes(item.when as string)) {
-    throw new Error("on() takes event, open, close or step");
+  if (kind === "listener" && !MOMENTS.includes(item.when as Listener["when"])) {
+    throw new Error(`on() takes one of ${MOMENTS.join(", ")}`);
   }
 }
 
 export class Registry {
   /** Each working host's way to tell the plugins that their session closes or opens, around a reload. */
   readonly hosts = new Set<(when: "close" | "open") => Promise<void>>();
-  private loaded: Loaded = { entries: [], plugins: [] };
+  private loaded: Loaded = { entries: [], plugins: [], masked: new Set() };
 
   /** `secrets` are credentials that no provider speaks for. */
   constructor(
     private readonly secrets: (string | undefined)[] = [],
     private readonly world: World = realWorld,
+    private readonly credentials?: Credentials,
   ) {}
 
   /** A plugin that fails leaves nothing registered, and is listed with its problem. */
@@ -138,6 +143,7 @@ export class Registry {
   /** In one step, so that no call finds its guard missing. */
   async replaceWith(fresh: Registry): Promise<void> {
     await Promise.all([...this.hosts].map((tell) => tell("close")));
+    for (const secret of this.loaded.masked) fresh.loaded.masked.add(secret);
     this.loaded = fresh.loaded;
     for (const tell of this.hosts) void tell("open");
   }
@@ -183,11 +189,13 @@ export class Registry {
     );
     const variables = providers.flatMap(({ access }) => access?.keyVariables ?? []);
     const told = providers.flatMap((provider) => quietly(() => provider.secrets?.()));
-    return maskerOf([...this.secrets, ...others, ...variables.map((name) => process.env[name]), ...told]);
+    const known = [...this.secrets, ...this.loaded.masked, ...others];
+    return maskerOf([...known, ...variables.map((name) => process.env[name]), ...told]);
   }
 
   private apiFor(record: PluginSource & { problem?: string }): Api.PluginApi {
-    const { loaded } = this;
+    const { loaded, credentials } = this;
+    const prefix = `plugin:${record.name}:`;
     const register = (kind: keyof Kinds) => (item: { name: string }) => {
       checkItem(kind, item);
       const entry = { kind, plugin: record.name, item };
@@ -206,6 +214,16 @@ export class Registry {
       command: register("command"),
       bridge: register("bridge"),
       on: (when: string, listener: unknown) => register("listener")({ name: when, when, listener } as Listener),
+      credentials: {
+        all() {
+          const own = [...(credentials?.all() ?? [])].filter(([name]) => name.startsWith(prefix));
+          return new Map(own.map(([name, entry]) => [name.slice(prefix.length), structuredClone(entry)]));
+        },
+        async update(name, change) {
+          await credentials!.update(prefix + name, change);
+        },
+      },
+      mask: (secret) => void loaded.masked.add(secret),
     };
   }
 }

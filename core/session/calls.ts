@@ -131,6 +131,9 @@ export class CallRunner {
     const { session, registry, live } = host;
     signal.throwIfAborted();
     const { name, place, masked } = message.call!;
+    if (!offeredTools(host, launch).some(({ item }) => item.name === name)) {
+      await abortable(host.tellPlugins("missing-tool", launch, signal), signal);
+    }
     const offered = offeredTools(host, launch).map(({ item }) => item.name);
     if (!offered.includes(name)) throw new Error(`There is no tool "${name}". Use ${offered.join(", ")}.`);
     const { plugin, item: tool } = registry.find("tool", name)!;

@@ -34,6 +34,7 @@ export async function runChild(
     cwd: launch.cwd,
     attended: launch.attended,
     depth,
+    root: launch.root ?? parent.session.id,
     // A mode that the user lowers meanwhile binds the child at its next call.
     get flags() {
       return { ...settingsOf(parent, launch), model };

@@ -43,6 +43,8 @@ export interface Launch {
   attended: boolean;
   /** How many parents the session's task has passed through. */
   depth?: number;
+  /** The first of those parents. */
+  root?: string;
 }
 
 export function settingsOf({ config, session }: Runtime, launch: Launch): Settings {

@@ -23,7 +23,7 @@ describe("a plugin that fails", () => {
       scalar: [(annal) => annal.tool({ ...tool, input: { type: "string" } }), /JSON Schema/],
       circular: [(annal) => annal.tool({ ...tool, input: circular }), /JSON Schema/],
       library: [(annal) => annal.tool({ ...tool, input: { type: "object", parse() {} } }), /plain data/],
-      listener: [(annal) => annal.on("turn", oops), /event, open, close or step/],
+      listener: [(annal) => annal.on("turn", oops), /one of event, open, close, step/],
     };
     const plugins = Object.entries(mistakes).map(([name, [mistake]]) => [
       name,
