@@ -14,10 +14,12 @@ import openai from "../plugins/providers/openai/index.ts";
 import folder from "../plugins/sync/folder/index.ts";
 import nostr from "../plugins/sync/nostr/index.ts";
 import delegate from "../plugins/tools/delegate.ts";
+import protectedFiles from "../plugins/tools/files/guard.ts";
 import files from "../plugins/tools/files/index.ts";
 import loopGuard from "../plugins/tools/loop-guard.ts";
 import memory from "../plugins/tools/memory.ts";
 import planning from "../plugins/tools/planning/index.ts";
+import reviewer from "../plugins/tools/reviewer.ts";
 import shell from "../plugins/tools/shell/index.ts";
 
 /** In this order, a provider with a credential is chosen and the tools are shown to the model. */
@@ -33,6 +35,8 @@ export const BUILT_INS: Record<string, Plugin<never>> = {
   planning,
   delegate,
   "loop-guard": loopGuard,
+  "protected-files": protectedFiles,
+  reviewer,
   "model-compactor": model,
   "extractive-compactor": extractive,
   "export-documents": exportDocuments,

@@ -12,20 +12,29 @@ export { MAX_PACK_BYTES, type PackOptions, packsOf, unpack } from "./journal/pac
 export { examine, verifyEventsFile } from "./journal/verify.ts";
 export { type Address, halvesOf, nameOf, printLine, printZoomed, sourceOf, type Unsummarized } from "./memory/tree.ts";
 export { attempt, nearestLevel } from "./model/attempt.ts";
-export { checkChoices, chosenCompactor, chosenModel, corrected, findModel, findRoute } from "./model/choice.ts";
+export {
+  checkChoices,
+  chosenCompactor,
+  chosenModel,
+  corrected,
+  findModel,
+  findReviewer,
+  findRoute,
+} from "./model/choice.ts";
 export { explain, failure, serverError } from "./model/faults.ts";
 export { type Route, routesOf, secretsOf } from "./model/route.ts";
 export { type Role, sumUsage, type UsageRow, type UsageTotal } from "./model/usage.ts";
 export { checkConfig, type Config, configFilesIn, DEFAULT_CONFIG, type Profile, USER_PLACES } from "./plugin/config.ts";
 export { distrustProject, type LoadedSetup, loadSetup, noticesOf, trustProject } from "./plugin/discovery.ts";
 export { blame, type PluginInfo, quietly, Registry } from "./plugin/registry.ts";
-export { describeTools } from "./session/approval.ts";
 export { Arrival, type ArrivalOptions, type Expected } from "./session/arrival.ts";
 export { paged } from "./session/client.ts";
 export { connect } from "./session/connect.ts";
 export { argumentsOf, KINDS, MAX_MESSAGE_BYTES, type Resolution, RESOLUTIONS, toMessage } from "./session/events.ts";
 export { Host } from "./session/host.ts";
+export { describeTools, withRules } from "./session/permission.ts";
 export { Divergence, type Offered, receive } from "./session/receive.ts";
+export { RememberedRules } from "./session/rules.ts";
 export type { Launch, Setup } from "./session/runtime.ts";
 export type { Session } from "./session/session.ts";
 export { MODES, parseSetting, type Reasoning, REASONING_LEVELS, SETTABLE, type Settings } from "./session/settings.ts";

@@ -23,9 +23,14 @@ const RECOVERY: Choice[] = [
 
 const KEYS_OF_OTHER_CHOICES = "123456789abcdefghijklmnopqrstuvwxyz";
 
+function always(rules: string[]): Choice {
+  const covered = rules.map((rule) => `"${rule} …"`).join(" and ");
+  return { key: "a", choice: "always", label: `always allow ${covered} in this project` };
+}
+
 /** One key for each way to answer. */
-export function choicesOf({ kind, choices }: Question): Choice[] {
-  if (kind === "approval") return APPROVAL;
+export function choicesOf({ kind, choices, rules = [] }: Question): Choice[] {
+  if (kind === "approval") return choices.includes("always") ? [...APPROVAL, always(rules)] : APPROVAL;
   if (kind === "recovery") return RECOVERY;
   return choices.map((choice, at) => ({ key: KEYS_OF_OTHER_CHOICES[at] ?? "", choice, label: choice }));
 }

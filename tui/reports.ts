@@ -133,7 +133,7 @@ export function describeEvent({ type, body }: SessionEvent): string {
     case "turn.ended":
       return body.error ? `${body.outcome}: ${excerpt(body.error, 100)}` : body.outcome;
     case "approval":
-      return `${body.verdict} call ${body.call}, by ${body.by}`;
+      return `${body.verdict} call ${body.call}, by ${body.by}${body.rules ? `: ${body.rules.join(", ")}` : ""}`;
     case "approval.requested":
     case "call.started":
     case "call.outcome-unknown":
@@ -171,11 +171,14 @@ export function describeToolList(tools: ToolInfo[], mode: Mode): string {
   const rows = tools.map((tool) => [
     tool.name,
     tool.effect,
-    tool.permission,
+    tool.override ? `${tool.permission} (override ${tool.override})` : tool.permission,
     tool.plugin,
     firstSentence(tool.description),
   ]);
-  return table([["TOOL", "EFFECT", `IN ${mode.toUpperCase()}`, "PLUGIN", ""], ...rows]);
+  const allowed = tools.flatMap(({ name, rules = [] }) =>
+    rules.map((rule) => `${name} always runs "${oneLine(rule)} …"`),
+  );
+  return [table([["TOOL", "EFFECT", `IN ${mode.toUpperCase()}`, "PLUGIN", ""], ...rows]), ...allowed].join("\n");
 }
 
 export function describePlugins(plugins: PluginInfo[]): string {

@@ -1,7 +1,8 @@
-import { AnnalError, checkChoices, type Config, findRoute, quietly } from "../../core/index.ts";
+import { AnnalError, checkChoices, type Config, findReviewer, findRoute, quietly } from "../../core/index.ts";
 import { table } from "../../tui/reports.ts";
 import { editConfig, pathOf, valueAt, withValue } from "../config/edit.ts";
-import { type EffectiveSetting, effectiveSettings } from "../config/effective.ts";
+import { type EffectiveSetting, effectiveSettings, REMEMBERED } from "../config/effective.ts";
+import { addRule, forget, setOverride } from "../config/permissions.ts";
 import type { Invocation } from "../invocation.ts";
 import { printResult, tell } from "../output.ts";
 import { type CliCommand, textFlag } from "./command.ts";
@@ -26,7 +27,7 @@ function required(given: string | undefined, form: string): string {
   throw new AnnalError("usage", `Write it as \`annal config ${form}\`.`);
 }
 
-/** Throws if the new configuration's model, compactor or profile would lead nowhere. */
+/** Throws if the new configuration's model, compactor, reviewer or profile would lead nowhere. */
 function checkingChoices(invocation: Invocation, profile?: string): (config: Config) => Promise<void> {
   return async (config) => {
     // The file as it stands may be what is being mended.
@@ -34,12 +35,18 @@ function checkingChoices(invocation: Invocation, profile?: string): (config: Con
     if (!loaded) return;
     const setup = { ...loaded, config: { ...config, profiles: { ...loaded.config.profiles, ...config.profiles } } };
     checkChoices(setup, config.settings);
+    if (config.reviewer !== undefined) findReviewer(setup, config.reviewer);
     if (profile !== undefined) findRoute(setup, profile);
   };
 }
 
 async function report(invocation: Invocation, file: string, text: string): Promise<void> {
   await printResult(invocation.flags.json, { file }, () => `${text} in ${file}.`);
+}
+
+async function override(invocation: Invocation, { action, key }: ConfigFlags): Promise<void> {
+  const tool = required(key, `${action} TOOL`);
+  await report(invocation, await setOverride(invocation, tool, action!), `Set ${tool} to ${action}`);
 }
 
 const ACTIONS = {
@@ -61,7 +68,7 @@ const ACTIONS = {
     const path = pathOf(required(flags.key, "set KEY VALUE"));
     const typed = required(flags.value, "set KEY VALUE");
     const value = quietly(() => JSON.parse(typed) as unknown) ?? typed;
-    const isChoice = ["model", "compactor", "profiles"].includes(path[0]!);
+    const isChoice = ["model", "compactor", "reviewer", "profiles"].includes(path[0]!);
     const accept = isChoice ? checkingChoices(invocation) : undefined;
     const file = await editConfig(invocation.home.path, (values) => withValue(values, path, value), accept);
     await report(invocation, file, `Set ${path.join(".")}`);
@@ -69,11 +76,28 @@ const ACTIONS = {
 
   async unset(invocation: Invocation, flags: ConfigFlags): Promise<void> {
     const path = pathOf(required(flags.key, "unset KEY"));
+    if (path.slice(0, 2).join(".") === REMEMBERED) {
+      throw new AnnalError("usage", "Remove a remembered rule with `annal config forget TOOL [RULE]`.");
+    }
     const file = await editConfig(invocation.home.path, (values) => {
       if (valueAt(values, path) !== undefined) return withValue(values, path, undefined);
       throw new AnnalError("not-found", `Your configuration does not set ${path.join(".")}.`);
     });
     await report(invocation, file, `Removed ${path.join(".")}`);
+  },
+
+  async allow(invocation: Invocation, flags: ConfigFlags): Promise<void> {
+    if (flags.value === undefined) return override(invocation, flags);
+    const file = await addRule(invocation, flags.key!, flags.value);
+    await report(invocation, file, `Allowed ${flags.key} calls that begin with "${flags.value}", for every project,`);
+  },
+
+  ask: override,
+  deny: override,
+
+  async forget(invocation: Invocation, flags: ConfigFlags): Promise<void> {
+    const files = await forget(invocation, required(flags.key, "forget TOOL [RULE]"), flags.value);
+    await printResult(invocation.flags.json, { files }, () => `Removed it from ${files.join(" and ")}.`);
   },
 
   async profile(invocation: Invocation, flags: ConfigFlags): Promise<void> {
@@ -96,9 +120,13 @@ export const config: CliCommand<ConfigFlags> = {
   usage: "config [action] [key] [value]",
   description: "Show the settings in effect and where each came from, or change yours",
   positionals: {
-    action: { choices: Object.keys(ACTIONS), describe: "get KEY, set KEY VALUE, unset KEY, or profile NAME" },
-    key: { type: "string", describe: "Such as model, ui.theme or profiles.work" },
-    value: { type: "string", describe: "Text or JSON" },
+    action: {
+      choices: Object.keys(ACTIONS),
+      describe:
+        "get KEY, set KEY VALUE, unset KEY, profile NAME, allow TOOL [RULE], ask TOOL, deny TOOL, or forget TOOL [RULE]",
+    },
+    key: { type: "string", describe: "Such as model, reviewer or ui.theme; or a tool, which may end in *" },
+    value: { type: "string", describe: 'Text or JSON; or a rule, such as "git status"' },
   },
   flags: {
     provider: textFlag("A profile's provider; --model and --compactor name its models"),
@@ -111,8 +139,11 @@ export const config: CliCommand<ConfigFlags> = {
     "Use a server of your own",
   ],
   async action(invocation, flags) {
-    if (flags.value !== undefined && flags.action !== "set") {
-      throw new AnnalError("usage", `Only \`annal config set\` takes a value; see \`annal config --help\`.`);
+    if (flags.value !== undefined && !["set", "allow", "forget"].includes(flags.action ?? "")) {
+      throw new AnnalError(
+        "usage",
+        `Only \`annal config set\`, \`allow\` and \`forget\` take a value; see \`annal config --help\`.`,
+      );
     }
     await ACTIONS[flags.action ?? "show"](invocation, flags);
   },

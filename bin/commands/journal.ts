@@ -1,5 +1,5 @@
 import { AnnalError, type Client, formatCount, paged, type SessionEvent, verifyEventsFile } from "../../core/index.ts";
-import { describeContext, describeEvent } from "../../tui/reports.ts";
+import { describeContext, describeEvent, excerpt, plural } from "../../tui/reports.ts";
 import { print, printResult, tell, write } from "../output.ts";
 import { type CliCommand, textFlag, wholeNumber } from "./command.ts";
 import { requireFile } from "./files.ts";
@@ -74,6 +74,10 @@ export const verify: CliCommand<{ file?: string; head?: string }> = {
       ? (await invocation.openExisting()).verify({ head })
       : verifyEventsFile(requireFile(file, { pipes: true }), head));
     const summary = `Verified ${formatCount(verified.events)} events of session ${verified.session}\nHead ${verified.head}`;
-    await printResult(invocation.flags.json, verified, () => summary);
+    const reviewers = (verified.reviewers ?? []).map(
+      ({ by, key, verdicts }) =>
+        `Reviewer ${excerpt(by, 100)} signed ${plural(verdicts, "verdict")} with the key ${key}`,
+    );
+    await printResult(invocation.flags.json, verified, () => [summary, ...reviewers].join("\n"));
   },
 };

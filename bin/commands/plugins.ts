@@ -1,4 +1,4 @@
-import { describeTools, distrustProject, trustProject } from "../../core/index.ts";
+import { describeTools, distrustProject, trustProject, withRules } from "../../core/index.ts";
 import { describePlugins, describeToolList } from "../../tui/reports.ts";
 import { newPlugin } from "../new-plugin.ts";
 import { printResult } from "../output.ts";
@@ -43,10 +43,10 @@ export const tools: CliCommand<object> = {
   example: ["annal tools --mode approve", "See what would ask in that mode"],
   async action(invocation) {
     await invocation.warnOfSetup();
-    const { registry, config } = await invocation.setup();
+    const setup = await invocation.setup();
+    const { registry, config } = setup;
     const mode = invocation.settings.mode ?? (await invocation.statusIfAny())?.settings.mode ?? config.settings.mode;
-    await printResult(invocation.flags.json, describeTools(registry.all("tool"), mode), (found) =>
-      describeToolList(found, mode),
-    );
+    const found = withRules(describeTools(registry.all("tool"), mode, config), setup, invocation.project);
+    await printResult(invocation.flags.json, found, () => describeToolList(found, mode));
   },
 };

@@ -1,5 +1,5 @@
 // The settings that are in effect here, and where each came from.
-import { chosenCompactor, chosenModel, DEFAULT_CONFIG, isObject, quietly } from "../../core/index.ts";
+import { chosenCompactor, chosenModel, DEFAULT_CONFIG, isObject, quietly, RememberedRules } from "../../core/index.ts";
 import type { LoadedSetup, Settings, Status } from "../../core/index.ts";
 import { credentialOf } from "../../tui/accounts.ts";
 import { accountsOf } from "../accounts.ts";
@@ -11,6 +11,9 @@ export interface EffectiveSetting {
   /** `default`, `automatic`, a file's path, `session`, a variable or a flag. */
   source: string;
 }
+
+/** Where the rules given at the prompt are shown. It is no key of a file. */
+export const REMEMBERED = "permissions.remembered";
 
 const SECRET_KEY = /key$|token|secret|password|authorization|\.(?:env|headers)\./i;
 const VARIABLES: Record<string, string> = { model: "ANNAL_MODEL", compactor: "ANNAL_COMPACTOR" };
@@ -58,6 +61,8 @@ export async function effectiveSettings(invocation: Invocation): Promise<Effecti
     for (const key of found.keys()) if (replaced.some((start) => key.startsWith(start))) found.delete(key);
     add(values, path);
   }
+  const remembered = new RememberedRules(setup.home, invocation.project);
+  add({ [REMEMBERED]: remembered.all() }, remembered.path);
   add(status?.saved ?? {}, "session");
   for (const [name, value] of Object.entries(invocation.settings)) {
     const flag = name.replace(/[A-Z]/g, (letter) => `-${letter.toLowerCase()}`);

@@ -19,7 +19,7 @@ function privateKeyOf(seed: string): KeyObject {
   return createPrivateKey({ key: Buffer.from(PKCS8_ED25519_PREFIX + seed, "hex"), format: "der", type: "pkcs8" });
 }
 
-function sessionIdOf(writer: string): string {
+export function publicKeyOf(writer: string): string {
   const { x } = createPublicKey(privateKeyOf(writer)).export({ format: "jwk" });
   return Buffer.from(x!, "base64url").toString("hex");
 }
@@ -27,14 +27,14 @@ function sessionIdOf(writer: string): string {
 export function createKeys(visibility: Visibility, world: World): SessionKeys {
   const writer = world.random(32).toString("hex");
   const reader = visibility === "public" ? undefined : world.random(32).toString("hex");
-  return { session: sessionIdOf(writer), writer, reader };
+  return { session: publicKeyOf(writer), writer, reader };
 }
 
 /** A wrong writer key would sign events that never verify. */
 export function areKeysOf(session: string, keys: SessionKeys | undefined): keys is SessionKeys {
   const isWellFormed = (key: string | undefined): boolean => key === undefined || /^[0-9a-f]{64}$/.test(key);
   if (keys?.session !== session || ![keys.reader, keys.writer, keys.local].every(isWellFormed)) return false;
-  return keys.writer === undefined || sessionIdOf(keys.writer) === session;
+  return keys.writer === undefined || publicKeyOf(keys.writer) === session;
 }
 
 /** Adds what `held` lacks, and keeps the key that seals its store. Only the writer's word replaces a reader key. */

@@ -2,11 +2,14 @@ import { AnnalError } from "../errors.ts";
 import { readLines } from "../files.ts";
 import { canonical, digestOf, hashOf, isObject, type JournalEvent } from "./event.ts";
 import { verifierOf } from "./keys.ts";
+import { faultOfReview, OTHER_CALL, type Review } from "./review.ts";
 
 export interface Verified {
   session: string;
   events: number;
   head: string;
+  /** Each reviewer that signed a verdict, if any did. */
+  reviewers?: { by: string; key: string; verdicts: number }[];
 }
 
 const matches = (pattern: RegExp) => (value: unknown) => typeof value === "string" && pattern.test(value);
@@ -77,7 +80,8 @@ export function examine(values: unknown[], session: string): Promise<Examined>[]
     if (event.seq === 0 && (event.type !== "session.created" || event.prev !== null)) {
       return { fault: "a journal begins with session.created" };
     }
-    return { event, hash, canonicalBody };
+    const faultyReview = await faultOfReview(event);
+    return faultyReview ? { fault: faultyReview } : { event, hash, canonicalBody };
   });
 }
 
@@ -105,6 +109,9 @@ export class ChainVerifier {
   private length = 0;
   private head: string | null = null;
   private sawKnownHead = false;
+  /** The hash of each `tool` message of the turn, by its id. Undefined when the chain's start is taken on trust. */
+  private calls: Map<unknown, string> | undefined = new Map();
+  private readonly reviewers = new Map<string, NonNullable<Verified["reviewers"]>[number]>();
 
   /** `knownHead` is a hash known from elsewhere, which the chain must reach. */
   constructor(private readonly knownHead?: string) {}
@@ -114,6 +121,7 @@ export class ChainVerifier {
     this.session = event.session;
     this.length = event.seq + 1;
     this.head = hashOf(event);
+    this.calls = undefined;
   }
 
   /** `placeOf` says where the value at an index stands in its source. */
@@ -135,17 +143,30 @@ export class ChainVerifier {
     if (this.knownHead !== undefined && !this.sawKnownHead) {
       throw this.failure(`the chain ends after event ${this.length - 1} and never reaches the head ${this.knownHead}`);
     }
-    return { session: this.session!, events: this.length, head: this.head };
+    const verified = { session: this.session!, events: this.length, head: this.head };
+    return this.reviewers.size > 0 ? { ...verified, reviewers: [...this.reviewers.values()] } : verified;
   }
 
   /** Extends the chain, or says why it cannot. */
   private link({ event, hash }: Signed): string | undefined {
     if (event.seq !== this.length) return outOfOrder(event.seq);
     if (event.prev !== this.head) return "it does not follow the event before it";
+    if (!this.takeReview(event, hash)) return OTHER_CALL;
     this.head = hash;
     this.length += 1;
     this.sawKnownHead ||= hash === this.knownHead;
     return undefined;
+  }
+
+  /** False for a reviewer's verdict that is not over the call which its approval names. */
+  private takeReview({ type, body }: JournalEvent, hash: string): boolean {
+    const { id, kind, call, review } = body as { id?: unknown; kind?: unknown; call?: unknown; review?: Review };
+    if (type === "message" && kind === "tool") this.calls?.set(id, hash);
+    if (type === "turn.ended") this.calls?.clear();
+    if (type !== "approval" || !review) return true;
+    const { by, key } = review;
+    this.reviewers.set(key + by, { by, key, verdicts: (this.reviewers.get(key + by)?.verdicts ?? 0) + 1 });
+    return !this.calls || this.calls.get(call) === review.event;
   }
 }
 

@@ -1,6 +1,6 @@
 // Which model answers, and which writes the summaries.
 import { AnnalError } from "../errors.ts";
-import type { Compactor } from "../plugin/api.ts";
+import type { Compactor, Reviewer } from "../plugin/api.ts";
 import { quietly, type Registered } from "../plugin/registry.ts";
 import type { Runtime, Setup } from "../session/runtime.ts";
 import type { Settings } from "../session/settings.ts";
@@ -106,6 +106,14 @@ export function findCompactor(setup: Setup, choice: string): Registered<Compacto
   if (found) return found;
   const names = registry.items("compactor").flatMap(({ name }) => (name === "model" ? [] : [name]));
   throw cannotChoose(`Unknown compactor "${choice}": write PROVIDER/MODEL, or ${names.join(" or ")}.`);
+}
+
+/** `PROVIDER/MODEL` means the reviewer named `model`, with that model. */
+export function findReviewer(setup: Setup, choice: string): Registered<Reviewer> {
+  if (choice.includes("/")) findModel(setup, choice);
+  const found = choice !== "model" && setup.registry.find("reviewer", choice.includes("/") ? "model" : choice);
+  if (found) return found;
+  throw cannotChoose(`Unknown reviewer "${choice}": write PROVIDER/MODEL, or the name of a plugin's reviewer.`);
 }
 
 /** Throws if the settings name a provider or compactor that does not exist. */

@@ -65,6 +65,8 @@ export interface PluginContext {
   /** The working directory and Annal's home, with links resolved. */
   cwd: string;
   home: string;
+  /** Where logins are kept, which may be outside the home. No tool should read or change either. */
+  credentialsFile: string;
   mode: Mode;
   /** The running turn, by the id of its first message. */
   turn?: number;
@@ -137,6 +139,11 @@ export interface Tool<Input = JsonObject> extends ToolSpec {
   describe?(context: PluginContext): string | undefined;
   /** Every path that a call would create, change, move or delete: absolute, or from the working directory. */
   changes?(input: Input): string[];
+  /**
+   * For "always allow". True if `rules`, the owner's for this tool, cover the call. Otherwise the rules to offer that
+   * would cover it with them, or none. The user is shown each rule, as the start of what it allows.
+   */
+  cover?(input: Input, rules: string[]): Awaitable<true | string[]>;
   /** What the user is asked to approve. Throwing fails the call without a question. */
   preview?(input: Input, context: ToolContext): Awaitable<Detail>;
   /** The input has passed its schema. Throwing fails the call, and the model reads the message. */
@@ -151,16 +158,30 @@ export interface CheckedCall {
   changes?: string[];
 }
 
+export interface GuardContext extends PluginContext {
+  /** The entry file of each plugin that is not built in. */
+  pluginFiles: string[];
+  /** What the user would be shown of the call, such as its diff. It throws if the tool's preview does. */
+  preview(): Promise<Detail>;
+}
+
 /** May block a call or force a question, each with a reason, and never allow one. Throwing blocks. */
 export interface Guard {
   name: string;
-  check(call: CheckedCall, context: PluginContext): Awaitable<{ block: string } | { ask: string } | undefined>;
+  check(call: CheckedCall, context: GuardContext): Awaitable<{ block: string } | { ask: string } | undefined>;
+}
+
+export interface ReviewerContext extends PluginContext {
+  /** What the user wrote in this turn. In a child it is still the user's words, never the task. */
+  words: string[];
+  /** The chosen model, if the `reviewer` setting names one. */
+  model?: string;
 }
 
 /** The one that the configuration names sees what `review` mode would ask. It approves, or hands it to the user. */
 export interface Reviewer {
   name: string;
-  review(call: CheckedCall, context: PluginContext): Awaitable<{ approve: boolean; reason: string }>;
+  review(call: CheckedCall, context: ReviewerContext): Awaitable<{ approve: boolean; reason: string }>;
 }
 
 export interface CompactorJob {

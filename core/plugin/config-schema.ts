@@ -37,6 +37,14 @@ const model = z.strictObject({
   options,
 });
 
+const permissions = z.strictObject({
+  tools: z.record(
+    matching(/^(?:[\w-]{1,64}|[\w-]{0,64}\*)$/, "expected a tool's name, or the start of one and *"),
+    z.enum(["allow", "ask", "deny"]),
+  ),
+  rules: z.record(matching(/^[\w-]{1,64}$/, "expected a tool's name"), z.array(name)),
+});
+
 const schema = z.partial(
   z.strictObject({
     $schema: z.string(),
@@ -50,6 +58,7 @@ const schema = z.partial(
     retries: wholeNumber(0),
     idleSeconds: z.number().check(z.positive(), z.maximum(86_400)),
     reviewer: name,
+    permissions: z.partial(permissions),
     profiles: z.record(matching(/^[\w-]{1,32}$/, "expected up to 32 letters, digits, _ or -"), z.partial(profile)),
     models: z.record(matching(/^[\w-]+\/./, "expected PROVIDER/MODEL"), z.partial(model)),
     credentialsFile: name,

@@ -29,7 +29,10 @@ export interface Config {
   /** Further attempts after a passing fault. */
   retries: number;
   idleSeconds: number;
+  /** These two are the owner's: no project's file sets them. */
   reviewer?: string;
+  /** Overrides by a tool's name, which may end in `*`, and "always allow" rules by a tool's name. */
+  permissions: { tools: Record<string, "allow" | "ask" | "deny">; rules: Record<string, string[]> };
   profiles: Record<string, Profile>;
   /** Corrections to what providers say, by `PROVIDER/MODEL`. */
   models: Record<string, Partial<ModelInfo>>;
@@ -44,6 +47,7 @@ export const DEFAULT_CONFIG: Config = {
   view: { high: 128_000, low: 64_000 },
   retries: 5,
   idleSeconds: 120,
+  permissions: { tools: {}, rules: {} },
   profiles: {},
   models: {},
   ui: {},
@@ -144,6 +148,7 @@ export function applyConfig(base: Config, file: ConfigFile): Config {
     retries,
     idleSeconds,
     reviewer,
+    permissions,
     profiles,
     models,
     credentialsFile: _credentialsFile,
@@ -161,6 +166,10 @@ export function applyConfig(base: Config, file: ConfigFile): Config {
     retries: retries ?? base.retries,
     idleSeconds: idleSeconds ?? base.idleSeconds,
     reviewer: reviewer ?? base.reviewer,
+    permissions: {
+      tools: permissions?.tools ?? base.permissions.tools,
+      rules: permissions?.rules ?? base.permissions.rules,
+    },
     profiles: { ...base.profiles, ...profiles },
     models: { ...base.models, ...(models as Config["models"] | undefined) },
     ui: { ...base.ui, ...ui, keys: { ...base.ui.keys, ...ui?.keys } },

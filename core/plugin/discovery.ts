@@ -16,6 +16,7 @@ import { Registry } from "./registry.ts";
 import { Trust } from "./trust.ts";
 
 const ENDINGS = [".js", ".mjs", ".ts"];
+const OWNERS_KEYS = ["credentialsFile", "permissions", "reviewer"] as const;
 
 interface Found {
   name: string;
@@ -126,10 +127,11 @@ async function loadEverything({
   const projectConfig = await readConfig(trustedFiles, home.path, (path) => trust.require(path));
 
   const config = applyConfig(applyConfig(DEFAULT_CONFIG, userConfig), projectConfig);
-  if (projectConfig.credentialsFile) {
+  const overreach = OWNERS_KEYS.find((key) => projectConfig[key] !== undefined);
+  if (overreach) {
     throw new AnnalError(
       "config",
-      `Only your own configuration may set credentialsFile; take it out of ${trustedFiles[0]}.`,
+      `Only your own configuration may set ${overreach}; take it out of ${trustedFiles[0]}.`,
     );
   }
   const credentials = new Credentials(pathFrom(home.path, userConfig.credentialsFile ?? "credentials.json"));

@@ -1,7 +1,8 @@
 // A signature says who wrote an event, not that it makes sense. This is what the rest of Annal relies on in a body.
 // Fields and types that it does not know pass, since a later version may have written them.
 import * as z from "zod/mini";
-import type { JournalEvent } from "../journal/event.ts";
+import { hashOf, type JournalEvent } from "../journal/event.ts";
+import { OTHER_CALL } from "../journal/review.ts";
 import { type Address, nameOf } from "../memory/tree.ts";
 import { addressesOf } from "../memory/view.ts";
 import { type EventType, KINDS, type SessionEvent } from "./events.ts";
@@ -80,7 +81,7 @@ const SHAPES: Record<EventType, z.ZodMiniType> = {
   completion: object({ ...outcome, by: text, role: z.enum(["compactor", "plugin", "child"]), digest: text }),
   "child.started": object({ session: hash, title: optional(text) }),
   "approval.requested": object({ call: count, reason: optional(text) }),
-  approval: object({ call: count, verdict: text, by: text, reason: optional(text) }),
+  approval: object({ call: count, verdict: text, by: text, reason: optional(text), rules: optional(array(text)) }),
   "call.started": object({ call: count, effect: text }),
   "call.outcome-unknown": object({ call: count }),
   "call.resolved": object({ call: count, choice: text }),
@@ -143,6 +144,11 @@ function faultOfMeaning(session: Session, { type, body, seq }: SessionEvent): st
       return faultOfMessages([body.result?.call]);
     case "turn.ended":
       return faultOfMessages([body.answer]);
+    case "approval": {
+      if (!body.review) return undefined;
+      const call = body.call < state.messages ? session.message(body.call) : undefined;
+      return call?.kind === "tool" && hashOf(session.event(call.seq)) === body.review.event ? undefined : OTHER_CALL;
+    }
     case "view.merged":
       return faultOfLines(addressesOf(body.spans));
     case "request":

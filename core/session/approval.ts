@@ -1,28 +1,17 @@
 // Who decides whether a call runs. Consent comes from here alone, never from any text.
 import { messageOf } from "../errors.ts";
-import type { CheckedCall, Effect, Tool, ToolContext } from "../plugin/api.ts";
+import { type Review, REVIEWER_PREFIX } from "../journal/review.ts";
+import type { CheckedCall, Tool, ToolContext } from "../plugin/api.ts";
 import { blame, type Registered } from "../plugin/registry.ts";
-import { abortable } from "../world.ts";
-import type { Detail, ToolInfo } from "./client.ts";
+import { abortable, withController } from "../world.ts";
+import type { Answer, Detail, Question } from "./client.ts";
 import type { Bodies } from "./events.ts";
 import type { PendingCall } from "./fold.ts";
 import type { Host } from "./host.ts";
+import { permissionOf } from "./permission.ts";
+import { reviewCall } from "./review.ts";
+import { onRulesChange, RememberedRules, rulesFor } from "./rules.ts";
 import { type Launch, settingsOf } from "./runtime.ts";
-import type { Mode } from "./settings.ts";
-
-const PERMISSIONS: Record<Mode, Record<Effect, ToolInfo["permission"]>> = {
-  chat: { read: "off", edit: "off", execute: "off", delegate: "off" },
-  plan: { read: "runs", edit: "off", execute: "off", delegate: "runs" },
-  review: { read: "runs", edit: "runs", execute: "asks", delegate: "asks" },
-  approve: { read: "runs", edit: "asks", execute: "asks", delegate: "asks" },
-  auto: { read: "runs", edit: "runs", execute: "runs", delegate: "runs" },
-};
-
-export const effectOf = (tool: Tool): Effect => tool.effect ?? "execute";
-
-export function permissionOf(tool: Tool, mode: Mode): ToolInfo["permission"] {
-  return tool.chat && effectOf(tool) === "read" ? "runs" : PERMISSIONS[mode][effectOf(tool)];
-}
 
 /** Those that do not hide in this session, each with its description here. */
 export function offeredTools(host: Host, launch: Launch): Registered<Tool>[] {
@@ -39,13 +28,6 @@ export function offeredTools(host: Host, launch: Launch): Registered<Tool>[] {
   });
 }
 
-export function describeTools(tools: Registered<Tool>[], mode: Mode): ToolInfo[] {
-  return tools.map(({ plugin, item: tool }) => {
-    const { name, description, input } = tool;
-    return { name, description, input, plugin, effect: effectOf(tool), permission: permissionOf(tool, mode) };
-  });
-}
-
 export interface Proposal {
   id: number;
   call: CheckedCall;
@@ -57,6 +39,8 @@ export interface Proposal {
 }
 
 type Verdict = Omit<Bodies["approval"], "call">;
+
+const BY_RULE: Verdict = { verdict: "allow", by: "rule" };
 
 /** One for each turn. */
 export class Approvals {
@@ -81,33 +65,63 @@ export class Approvals {
   }
 
   private async decide(proposal: Proposal): Promise<Verdict | undefined> {
+    const { config } = this.host;
     const { mode } = settingsOf(this.host, this.launch);
-    const { name } = proposal.call;
-    const permission = permissionOf(proposal.tool, mode);
-    if (permission === "off" && proposal.phase !== "approved")
-      return { verdict: "deny", by: "mode", reason: `${mode} mode does not allow ${name}.` };
+    const { call, phase, tool } = proposal;
+    const { permission, override } = permissionOf(tool, mode, config);
+    if (permission === "off" && phase !== "approved") {
+      return override
+        ? { verdict: "deny", by: `override:${override}`, reason: `the user's configuration denies ${call.name}.` }
+        : { verdict: "deny", by: "mode", reason: `${mode} mode does not allow ${call.name}.` };
+    }
 
-    const objection = await this.objectionTo(proposal.call);
+    const objection = await this.objectionTo(proposal);
     if (objection?.blocks) return { verdict: "deny", by: objection.by, reason: objection.reason };
-    if (proposal.phase === "approved") return undefined;
+    if (phase === "approved") return undefined;
     if (objection) return this.askUser(proposal, objection.reason);
-    if (proposal.phase === "asked") return this.askUser(proposal, undefined);
-    if (permission === "runs") return undefined;
-    if (this.allowedForTurn.has(name)) return { verdict: "allow", by: "turn" };
+    if (permission === "runs" && phase !== "asked") {
+      return override ? { verdict: "allow", by: `override:${override}` } : undefined;
+    }
 
-    const review = mode === "review" ? await this.review(proposal.call) : undefined;
-    if (review?.approve === true) return { verdict: "allow", by: review.by, reason: review.reason };
-    return this.askUser(proposal, review?.reason);
+    const cover = await this.coverOf(proposal);
+    if (phase === "asked") return this.askUser(proposal, undefined, cover === true ? undefined : cover);
+    if (cover === true) return BY_RULE;
+    if (this.allowedForTurn.has(call.name)) return { verdict: "allow", by: "turn" };
+    // Whoever sets a tool to `ask` wants to be asked in person.
+    if (mode === "review" && config.reviewer && !override) return this.askReviewer(proposal, config.reviewer, cover);
+    return this.askUser(proposal, undefined, cover);
+  }
+
+  /** True if the owner's rules cover the call. Otherwise the rules that would, if the tool offers any. */
+  private async coverOf({ call, plugin, tool }: Proposal): Promise<true | string[]> {
+    if (!tool.cover) return [];
+    let rules: string[] | undefined;
+    try {
+      rules = rulesFor(this.host, this.launch.cwd, call.name);
+      const cover = await abortable(Promise.resolve(tool.cover(structuredClone(call.input), rules)), this.signal);
+      if (cover === true && rules.length > 0) return true;
+      return Array.isArray(cover) ? cover.map(String) : [];
+    } catch (error) {
+      this.signal.throwIfAborted();
+      this.host.warnOnce(
+        messageOf(rules ? this.host.registry.blameUnlessBuiltIn(plugin, `tool ${tool.name}`, error) : error),
+      );
+      return [];
+    }
   }
 
   /** A block from any guard outweighs a question from another. */
-  private async objectionTo(call: CheckedCall): Promise<{ by: string; blocks: boolean; reason: string } | undefined> {
+  private async objectionTo(proposal: Proposal): Promise<{ by: string; blocks: boolean; reason: string } | undefined> {
+    const { registry } = this.host;
+    const pluginFiles = registry.describePlugins().flatMap(({ path }) => path ?? []);
+    const preview = (): Promise<Detail> => this.previewOf(proposal);
     let question;
-    for (const { plugin, item: guard } of this.host.registry.all("guard")) {
+    for (const { plugin, item: guard } of registry.all("guard")) {
       const by = `guard:${guard.name}`;
       try {
-        const context = this.host.contextFor(plugin, this.launch, this.signal);
-        const found = await abortable(Promise.resolve(guard.check(structuredClone(call), context)), this.signal);
+        const context = { ...this.host.contextFor(plugin, this.launch, this.signal), pluginFiles, preview };
+        const checked = Promise.resolve(guard.check(structuredClone(proposal.call), context));
+        const found = await abortable(checked, this.signal);
         const { block, ask } = (found ?? {}) as { block?: string; ask?: string };
         if (block !== undefined) return { by, blocks: true, reason: String(block) };
         if (ask !== undefined) question ??= { by, blocks: false, reason: String(ask) };
@@ -119,20 +133,19 @@ export class Approvals {
     return question;
   }
 
-  private async review(call: CheckedCall): Promise<{ by: string; approve: boolean; reason: string } | undefined> {
-    const name = this.host.config.reviewer;
-    if (name === undefined) return undefined;
-    const by = `reviewer:${name}`;
+  private async askReviewer(proposal: Proposal, by: string, rules: string[]): Promise<Verdict> {
+    let review: Review;
     try {
-      const reviewer = this.host.registry.find("reviewer", name);
-      if (!reviewer) throw new Error("no plugin provides it.");
-      const context = this.host.contextFor(reviewer.plugin, this.launch, this.signal);
-      const review = Promise.resolve(reviewer.item.review(structuredClone(call), context));
-      return { ...(await abortable(review, this.signal)), by };
+      review = await reviewCall(this.host, this.launch, by, proposal, this.signal);
     } catch (error) {
       this.signal.throwIfAborted();
-      return { by, approve: false, reason: `The reviewer ${name} failed: ${messageOf(error)}` };
+      return this.askUser(proposal, messageOf(error), rules);
     }
+    const { approve, reason } = review;
+    if (!approve)
+      return { ...(await this.askUser(proposal, `The reviewer hands it to you: ${reason}`, rules)), review };
+    this.host.live.notice("info", `The reviewer ${by} approved ${proposal.call.name}: ${reason}`);
+    return { verdict: "allow", by: REVIEWER_PREFIX + by, reason, review };
   }
 
   private async previewOf({ call, plugin, tool, context }: Proposal): Promise<Detail> {
@@ -147,20 +160,55 @@ export class Approvals {
     }
   }
 
-  private async askUser(proposal: Proposal, reason: string | undefined): Promise<Verdict> {
-    const { session, live } = this.host;
+  /** `rules` are those that "always" would add. Without them, no rule answers the question. */
+  private async askUser(proposal: Proposal, reason: string | undefined, rules?: string[]): Promise<Verdict> {
+    const { session } = this.host;
     const { id, call } = proposal;
     const detail = await this.previewOf(proposal);
     if (this.launch.attended) {
       const { seq } = session.append("approval.requested", { call: id, reason });
       await session.durable();
       const title = `Allow ${call.name}?${reason ? ` ${reason}` : ""}`;
-      const question = { id: String(seq), kind: "approval" as const, title, detail, choices: ["yes", "turn", "no"] };
-      const answer = await live.ask(question, this.launch, this.signal);
-      if (answer?.choice === "no") return { verdict: "deny", by: "user", reason: answer.text || undefined };
-      if (answer) return { verdict: answer.choice === "turn" ? "allow-turn" : "allow", by: "user" };
+      const choices = ["yes", "turn", "no", ...(rules?.length ? ["always"] : [])];
+      const answer = await this.answerTo(
+        { id: String(seq), kind: "approval", title, detail, choices, rules },
+        proposal,
+      );
+      if (answer === "covered") return BY_RULE;
+      const { choice, text } = answer ?? {};
+      if (choice === "no") return { verdict: "deny", by: "user", reason: text || undefined };
+      if (choice === "always") return this.remember(call.name, rules!);
+      if (choice) return { verdict: choice === "turn" ? "allow-turn" : "allow", by: "user" };
     }
     const why = reason ? `(${reason})` : "(use the chat, or --mode auto)";
     return { verdict: "deny", by: "nobody", reason: `it needs approval, and nobody is there to ask ${why}.` };
+  }
+
+  /** A rule that is given meanwhile, as to a sibling's question, closes this one if it covers the call. */
+  private answerTo(question: Question, proposal: Proposal): Promise<Answer | "covered" | undefined> {
+    return withController(this.signal, async (open) => {
+      const closeIfCovered = (cover: true | string[]): unknown => cover === true && open.abort();
+      const lookAgain = (): void => void this.coverOf(proposal).then(closeIfCovered, () => {});
+      if (question.rules) onRulesChange.add(lookAgain);
+      try {
+        return await this.host.live.ask(question, this.launch, open.signal);
+      } catch (error) {
+        if (this.signal.aborted || !open.signal.aborted) throw error;
+        return "covered";
+      } finally {
+        onRulesChange.delete(lookAgain);
+      }
+    });
+  }
+
+  private async remember(tool: string, rules: string[]): Promise<Verdict> {
+    try {
+      await new RememberedRules(this.host.home, this.launch.cwd).change(tool, (held) => [...held, ...rules]);
+      this.host.live.notice("info", `Remembered for this project; \`annal config forget ${tool} RULE\` takes it back.`);
+      return { verdict: "allow-always", by: "user", rules };
+    } catch (error) {
+      this.host.live.notice("warning", `Only this call is allowed, as the rule was not saved: ${messageOf(error)}`);
+      return { verdict: "allow", by: "user" };
+    }
   }
 }

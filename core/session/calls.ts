@@ -6,11 +6,12 @@ import { RESULT_CHARACTERS } from "../memory/sizes.ts";
 import type { Tool, ToolContext, ToolResult } from "../plugin/api.ts";
 import { clipMiddle, sha256 } from "../text.ts";
 import { abortable } from "../world.ts";
-import { Approvals, effectOf, offeredTools } from "./approval.ts";
+import { Approvals, offeredTools } from "./approval.ts";
 import { argumentsOf, type CallOutcome, type Message } from "./events.ts";
 import type { PendingCall } from "./fold.ts";
 import type { Host } from "./host.ts";
-import type { Launch } from "./runtime.ts";
+import { effectOf, permissionOf } from "./permission.ts";
+import { type Launch, settingsOf } from "./runtime.ts";
 import type { Session } from "./session.ts";
 
 /** How long a tool may take to stop after a cancel, and say what it had done. */
@@ -134,8 +135,12 @@ export class CallRunner {
     if (!offeredTools(host, launch).some(({ item }) => item.name === name)) {
       await abortable(host.tellPlugins("missing-tool", launch, signal), signal);
     }
-    const offered = offeredTools(host, launch).map(({ item }) => item.name);
-    if (!offered.includes(name)) throw new Error(`There is no tool "${name}". Use ${offered.join(", ")}.`);
+    const offered = offeredTools(host, launch).map(({ item }) => item);
+    if (!offered.some((tool) => tool.name === name)) {
+      const { mode } = settingsOf(host, launch);
+      const usable = offered.filter((tool) => permissionOf(tool, mode, host.config).permission !== "off");
+      throw new Error(`There is no tool "${name}". Use ${usable.map((tool) => tool.name).join(", ")}.`);
+    }
     const { plugin, item: tool } = registry.find("tool", name)!;
     if (place !== undefined && place !== placeOf(launch)) {
       const text = `This ${name} call was made in another directory than Annal now works in, so it did not run here.`;

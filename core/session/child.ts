@@ -8,6 +8,7 @@ import type { Client, Question } from "./client.ts";
 import { connect } from "./connect.ts";
 import type { SessionEvent } from "./events.ts";
 import { Host } from "./host.ts";
+import { userWords } from "./review.ts";
 import { type Launch, settingsOf } from "./runtime.ts";
 
 export const MAX_DEPTH = 4;
@@ -35,6 +36,9 @@ export async function runChild(
     attended: launch.attended,
     depth,
     root: launch.root ?? parent.session.id,
+    get words() {
+      return userWords(parent, launch);
+    },
     // A mode that the user lowers meanwhile binds the child at its next call.
     get flags() {
       return { ...settingsOf(parent, launch), model };

@@ -24,8 +24,10 @@ export interface Question {
   kind: "approval" | "recovery" | "question";
   title: string;
   detail?: Detail;
-  /** `yes`, `turn` and `no` for an approval; `retry`, `done` and `failed` for a recovery. */
+  /** `yes`, `turn`, `no` and perhaps `always` for an approval; `retry`, `done` and `failed` for a recovery. */
   choices: string[];
+  /** What `always` would allow in this project from now on. */
+  rules?: string[];
 }
 
 export interface Answer {
@@ -37,6 +39,7 @@ export interface Answer {
 export type Activity =
   | { doing: "nothing" | "waiting-for-model" | "thinking" | "writing" | "asking" | "waiting-for-summaries" }
   | { doing: "tool"; name: string; call: number }
+  | { doing: "reviewing"; by: string }
   | { doing: "retrying"; at: string; attempt: number; error: string };
 
 export interface Notice {
@@ -198,6 +201,10 @@ export interface ToolInfo extends ToolSpec {
   effect: Effect;
   /** What the current mode does with a call. */
   permission: "runs" | "asks" | "off";
+  /** The key of the configuration's `permissions.tools` that decides it instead. */
+  override?: string;
+  /** The owner's rules, whose calls run although the tool asks. */
+  rules?: string[];
 }
 
 export interface Client extends Commands, Queries {

@@ -4,12 +4,13 @@ import { copyJson } from "../journal/event.ts";
 import { contextOfRequest } from "../memory/context.ts";
 import { printView } from "../memory/view.ts";
 import { checkChoices } from "../model/choice.ts";
-import { describeTools, offeredTools } from "./approval.ts";
+import { offeredTools } from "./approval.ts";
 import type { Client, Commands, DatedLine, Notification, Queries } from "./client.ts";
 import { KINDS, RESOLUTIONS } from "./events.ts";
 import type { Host } from "./host.ts";
 import { checkSize } from "./inbox.ts";
 import { readInstructions } from "./instructions.ts";
+import { describeTools, withRules } from "./permission.ts";
 import { usageRows, verifyFrom, verifyProjection } from "./projection.ts";
 import { type Launch, settingsOf } from "./runtime.ts";
 import { checkSettings, oneOf, type Settings } from "./settings.ts";
@@ -166,7 +167,10 @@ function queriesOf(host: Host, launch: Launch): Queries {
     context: () => new TurnContext(host, launch, host.signal).preview(),
     usage: () => usageRows(session.journal, session.state),
     instructions: async () => readInstructions(launch.cwd).files,
-    tools: async () => describeTools(offeredTools(host, launch), settingsOf(host, launch).mode),
+    async tools() {
+      const tools = describeTools(offeredTools(host, launch), settingsOf(host, launch).mode, host.config);
+      return withRules(tools, host, launch.cwd);
+    },
     plugins: async () => registry.describePlugins(),
     commands: async () =>
       registry.items("command").map(({ name, description, usage }) => ({ name, description, usage })),

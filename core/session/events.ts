@@ -1,6 +1,7 @@
 // The body of each type of event. docs/journal.md describes them for outside readers.
 import type { JournalEvent, JsonObject } from "../journal/event.ts";
 import type { Visibility } from "../journal/keys.ts";
+import type { Review } from "../journal/review.ts";
 import type { Layout } from "../memory/context.ts";
 import type { Role } from "../model/usage.ts";
 import type { Effect } from "../plugin/api.ts";
@@ -94,7 +95,16 @@ export interface Bodies {
   completion: Outcome & { by: string; role: Exclude<Role, "agent">; model: string; digest: string };
   "child.started": { session: string; title?: string };
   "approval.requested": { call: number; reason?: string };
-  approval: { call: number; verdict: "allow" | "allow-turn" | "deny"; by: string; reason?: string };
+  approval: {
+    call: number;
+    verdict: "allow" | "allow-turn" | "allow-always" | "deny";
+    by: string;
+    reason?: string;
+    /** What `allow-always` added. It is only a record: no rule is ever read from a journal. */
+    rules?: string[];
+    /** The reviewer's verdict, whether it decided or handed the call over. */
+    review?: Review;
+  };
   "call.started": { call: number; effect: Effect };
   "call.outcome-unknown": { call: number };
   "call.resolved": { call: number; choice: Resolution };

@@ -45,6 +45,8 @@ export interface Launch {
   depth?: number;
   /** The first of those parents. */
   root?: string;
+  /** In a child: what the user wrote in the turn that it works for. */
+  words?: string[];
 }
 
 export function settingsOf({ config, session }: Runtime, launch: Launch): Settings {

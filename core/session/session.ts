@@ -26,7 +26,9 @@ export interface Names {
 /** The format's own names and values that are long enough to mask. A password that is one of them gives nothing away. */
 const FIXED_WORDS = new Set(
   `answered cancelled complete interrupted overflow compactor compactorReasoning reasoning maxTurns allow-turn visibility
-  relation imported question replaces instructions continued description cacheRead cacheWrite estimated`.split(/\s+/),
+  relation imported question replaces instructions continued description cacheRead cacheWrite estimated allow-always`.split(
+    /\s+/,
+  ),
 );
 
 type EventOf<Type extends EventType> = Extract<SessionEvent, { type: Type }>;

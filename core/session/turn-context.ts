@@ -15,7 +15,8 @@ import { chosenModel, type Model } from "../model/choice.ts";
 import { tokensOf } from "../model/usage.ts";
 import { sha256 } from "../text.ts";
 import { abortable } from "../world.ts";
-import { describeTools, offeredTools } from "./approval.ts";
+import { offeredTools } from "./approval.ts";
+import { describeTools } from "./permission.ts";
 import type { ContextReport } from "./client.ts";
 import type { InstructionFile } from "./events.ts";
 import type { Host } from "./host.ts";
@@ -161,7 +162,7 @@ export class TurnContext {
   /** Cleaned as the journal would, so that the model sees exactly what is recorded. */
   private readBasis(): Basis {
     const { mode } = settingsOf(this.host, this.launch);
-    const offered = describeTools(offeredTools(this.host, this.launch), mode).filter(
+    const offered = describeTools(offeredTools(this.host, this.launch), mode, this.host.config).filter(
       ({ permission }) => permission !== "off",
     );
     const tools = offered.map(({ name, description, input }) => ({ name, description, input }));

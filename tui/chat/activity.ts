@@ -22,6 +22,8 @@ function describeActivity({ activity, unsummarized }: Status): string | undefine
       return "Writing";
     case "tool":
       return `Running ${activity.name}`;
+    case "reviewing":
+      return `Asking the reviewer, ${activity.by}`;
     case "waiting-for-summaries":
       return `Waiting for summaries, ${plural(unsummarized, "message")} behind`;
     case "retrying":

@@ -22,6 +22,8 @@ export class QuestionPrompt {
   private answered = false;
   private timer: NodeJS.Timeout | undefined;
   private cramped = false;
+  /** Those that there was room for. */
+  private choices: Choice[] = [];
   private top = 0;
   private room = 1;
   private detail: { width: number; look: Look; rows: Row[] } | undefined;
@@ -62,7 +64,7 @@ export class QuestionPrompt {
       this.reason.type(text);
       return true;
     }
-    const chosen = choicesOf(this.question).find(({ key }) => key === text.toLowerCase());
+    const chosen = this.choices.find(({ key }) => key === text.toLowerCase());
     if (!chosen || !this.armed || pasted) return false;
     if (chosen.withReason) this.reason = new Field("why: ");
     else this.finish({ choice: chosen.choice });
@@ -90,12 +92,17 @@ export class QuestionPrompt {
     const detail = this.detailRows(width - 2);
     const wholeTitle = wrap([span(reveal(this.question.title), theme.accent)], width - 2).slice(0, 4);
     const field = this.reason?.render(width - 2, "the model reads this", theme);
-    const wholeChoices = [[], ...(field ? [field.row] : this.choiceRows(width - 2, true))];
+    const wholeChoices = (): Row[] => [[], ...(field ? [field.row] : this.choiceRows(width - 2, true))];
+    const isCramped = (): boolean => wholeTitle.length + Math.min(2, detail.length) + wholeChoices().length > maxHeight;
 
-    // What is being asked stays in sight: the labels of the keys give way first.
-    this.cramped = wholeTitle.length + Math.min(2, detail.length) + wholeChoices.length > maxHeight;
+    // What is being asked stays in sight: the labels of the keys give way first, and no rule is offered unread.
+    this.choices = choicesOf(this.question);
+    if (isCramped() && this.question.kind === "approval") {
+      this.choices = this.choices.filter(({ choice }) => choice !== "always");
+    }
+    this.cramped = isCramped();
     const title = this.cramped ? wholeTitle.slice(0, Math.max(1, maxHeight - 3)) : wholeTitle;
-    const choices = !this.cramped ? wholeChoices : field ? [field.row] : this.choiceRows(width - 2, false);
+    const choices = !this.cramped ? wholeChoices() : field ? [field.row] : this.choiceRows(width - 2, false);
 
     const free = Math.max(2, maxHeight - title.length - choices.length);
     this.room = detail.length > free ? free - 1 : free;
@@ -118,7 +125,7 @@ export class QuestionPrompt {
         ["cancel", "back"],
       ];
     return [
-      ...(this.cramped ? choicesOf(this.question).map(({ key, label }) => ({ key, does: reveal(label) })) : []),
+      ...(this.cramped ? this.choices.map(({ key, label }) => ({ key, does: reveal(label) })) : []),
       ...(this.overflows ? [{ key: "↑↓", does: "read it all" }] : []),
       ["cancel", "cancel the turn"],
       ["interrupt", "quit, and be asked again"],
@@ -162,7 +169,7 @@ export class QuestionPrompt {
     ];
     const gap = labelled ? "  " : " ";
     const rows: Row[] = [];
-    for (const choice of choicesOf(this.question).map(rowOf)) {
+    for (const choice of this.choices.map(rowOf)) {
       const last = rows.at(-1);
       if (last && widthOfRow(last) + gap.length + widthOfRow(choice) <= width) last.push(span(gap), ...choice);
       else rows.push(...wrap(choice, width));

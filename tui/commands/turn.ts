@@ -42,9 +42,9 @@ export const TURN_COMMANDS: SlashCommand[] = [
   },
   {
     name: "approve",
-    usage: "[turn]",
-    description: "Allow the waiting call, or its tool for this turn",
-    choices: ["turn"],
+    usage: "[turn|always]",
+    description: "Allow the waiting call: once, for this turn or always",
+    choices: ["turn", "always"],
     run: (args, { client }) => answerOpen(client, "approval", { choice: args || "yes" }),
   },
   {

@@ -70,6 +70,7 @@ export class Printer {
 
   private printActivity(activity: Activity): void {
     if (activity.doing === "waiting-for-summaries") this.progress("Waiting for summaries, 20 seconds at most…");
+    if (activity.doing === "reviewing") this.progress(`The reviewer ${activity.by} is deciding…`);
     if (activity.doing !== "retrying") return;
     const seconds = Math.max(0, Math.round((Date.parse(activity.at) - Date.now()) / 1000));
     this.progress(`${activity.error} Attempt ${activity.attempt} in ${seconds} s.`);

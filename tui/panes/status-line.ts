@@ -25,9 +25,15 @@ function usageFacts({ usage, contextTokens, contextWindow }: Status, full: boole
   ];
 }
 
-/** `alert` is what needs the user elsewhere. On a narrow terminal the title and the provider's name give way first. */
-export function statusRow(status: Status, alert: string | undefined, width: number, theme: Theme): Row {
+function whoDecides({ activity, questions }: Status): string | undefined {
+  if (activity.doing === "reviewing") return "the reviewer decides";
+  return questions[0]?.kind === "approval" ? "you decide" : undefined;
+}
+
+/** `elsewhere` is what needs the user in another pane. On a narrow terminal the title and the provider's name give way first. */
+export function statusRow(status: Status, elsewhere: string | undefined, width: number, theme: Theme): Row {
   const { settings, standIn, noModel, turn, lastTurn, visibility } = status;
+  const alert = [whoDecides(status), elsewhere].filter(Boolean).join(" · ");
   const started = (turn ?? lastTurn)?.started;
   const elapsedMs =
     started === undefined ? undefined : (turn ? Date.now() : Date.parse(lastTurn!.ended)) - Date.parse(started);

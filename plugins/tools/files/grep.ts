@@ -44,7 +44,7 @@ async function searchIn(place: Place, input: GrepInput, context: ToolContext): P
   if (!isFolder) regularFile(place);
   const folder = isFolder ? place.path : dirname(place.path);
   const glob = isFolder ? input.glob : undefined;
-  const search = new Ripgrep({ folder, home: place.home, glob, signal: context.signal });
+  const search = new Ripgrep({ folder, own: place.own, glob, signal: context.signal });
   const output = search.records([...flagsFor(input), isFolder ? "." : `./${basename(place.path)}`], "\n");
 
   const page = new Page(context);

@@ -26,9 +26,9 @@ export const list: Tool<{ path?: string; glob?: string }> = {
     }),
 };
 
-async function listEntries({ path, name, home }: Place, context: ToolContext): Promise<string> {
+async function listEntries({ path, name, own }: Place, context: ToolContext): Promise<string> {
   const entries = await readdir(path, { withFileTypes: true });
-  const lines = entries.filter((entry) => join(path, entry.name) !== home).map(printEntry);
+  const lines = entries.filter((entry) => !own.includes(join(path, entry.name))).map(printEntry);
   if (lines.length === 0) return `[${name} is empty.]`;
   const page = new Page(context);
   if (lines.sort().every((line) => page.add(line))) return page.print();
@@ -41,8 +41,8 @@ function printEntry(entry: Dirent): string {
   return printName(entry.name) + (entry.isSymbolicLink() ? "@" : "");
 }
 
-async function findFiles({ path, home }: Place, glob: string, context: ToolContext): Promise<string> {
-  const search = new Ripgrep({ folder: path, home, glob, signal: context.signal });
+async function findFiles({ path, own }: Place, glob: string, context: ToolContext): Promise<string> {
+  const search = new Ripgrep({ folder: path, own, glob, signal: context.signal });
   const page = new Page(context);
   for await (const file of search.files()) {
     if (await search.isIgnored(file)) continue;

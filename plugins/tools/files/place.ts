@@ -15,8 +15,8 @@ export interface Place {
   name: string;
   /** Missing if nothing is there. */
   stats?: Stats;
-  /** Annal's home, spelled as `path` is. A search from here must leave it out. */
-  home: string;
+  /** Annal's home and its credentials file, spelled as `path` is. A search from here must leave them out. */
+  own: string[];
 }
 
 /** Runs `work` on the place that `given` leads to, and puts any system error into words. */
@@ -26,8 +26,8 @@ export async function atPlace<Result>(
   work: (place: Place) => Promise<Result>,
 ): Promise<Result> {
   if (given.includes("\0")) throw new Error("A path cannot hold a NUL character.");
-  // Resolved again so that all three have the disk's own spelling, where it ignores case.
-  const [cwd, home] = await Promise.all([resolveLinks(context.cwd), resolveLinks(context.home)]);
+  // Resolved again so that all have the disk's own spelling, where it ignores case.
+  const [cwd, own] = await Promise.all([resolveLinks(context.cwd), ownPaths(context)]);
   const asked = resolve(cwd, given);
   const path = await resolveLinks(asked);
   const askedName = printName(relative(cwd, asked));
@@ -35,15 +35,34 @@ export async function atPlace<Result>(
     const how = isInside(cwd, asked) ? "leads through a link to a place" : "is";
     throw new Error(`${askedName} ${how} outside the working directory; the file tools work only inside it.`);
   }
-  if (isInside(home, path)) {
-    throw new Error(`${askedName} is in Annal's own home, which the file tools never touch; use zoom for the chat.`);
+  if (isOwn(path, own)) {
+    const what = isInside(own[0], path) ? "is in Annal's own home" : "holds Annal's credentials";
+    throw new Error(`${askedName} ${what}, which the file tools never touch; use zoom for the chat.`);
   }
   const name = printName(relative(cwd, path));
   try {
-    return await work({ path, name, home, stats: await statIfThere(path) });
+    return await work({ path, name, own, stats: await statIfThere(path) });
   } catch (error) {
     throw explain(error, name);
   }
+}
+
+export function ownPaths({ home, credentialsFile }: PluginContext): Promise<[home: string, credentials: string]> {
+  return Promise.all([resolveLinks(home), resolveLinks(credentialsFile)]);
+}
+
+/** Case is ignored, since a file that is not there yet has no spelling of its own. */
+export function isOwn(path: string, own: string[]): boolean {
+  return own.some((each) => isInside(folded(each), folded(path)));
+}
+
+/** One spelling for all the names that some disk takes as the same. HFS+ also passes over invisible characters. */
+export function folded(path: string): string {
+  return path
+    .normalize("NFD")
+    .replace(/\p{Default_Ignorable_Code_Point}/gu, "")
+    .toUpperCase()
+    .toLowerCase();
 }
 
 /** Keeps a name on one line. */
@@ -74,7 +93,7 @@ export async function statIfThere(path: string): Promise<Stats | undefined> {
 }
 
 /** Like realpath, but also says where a missing file or a dangling link would be created. */
-async function resolveLinks(path: string, budget = { links: MAX_LINKS }): Promise<string> {
+export async function resolveLinks(path: string, budget = { links: MAX_LINKS }): Promise<string> {
   const real = await realpath(path).catch(() => undefined);
   if (real !== undefined) return real;
   const folder = await resolveLinks(dirname(path), budget);

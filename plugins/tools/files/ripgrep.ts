@@ -9,8 +9,8 @@ const COMPLAINT_BYTES = 1000;
 export interface Scope {
   /** Absolute. Paths and globs are relative to it. */
   folder: string;
-  /** Never entered. */
-  home: string;
+  /** Never entered or read. */
+  own: string[];
   glob?: string;
   signal: AbortSignal;
 }
@@ -68,14 +68,16 @@ export class Ripgrep {
   }
 
   private rules(): string[] {
-    const { folder, home, glob } = this.scope;
+    const { folder, own, glob } = this.scope;
     const rules = ["--no-config", "--hidden", "--sort=path", "--null"];
     // Within a repository, this flag would also apply the .gitignore files above its root.
     if (!existsSync(join(projectRootOf(folder), ".git"))) rules.push("--no-require-git");
     if (glob) rules.push(`--glob=${glob.replace(/^\.\//, "/")}`);
     // The last glob that matches wins, so none from the model can undo these.
     rules.push("--glob=!.git");
-    if (isInside(folder, home)) rules.push(`--glob=!/${relative(folder, home).replace(/[\\*?[\]{} ]/g, "\\$&")}/`);
+    for (const path of own.filter((each) => isInside(folder, each))) {
+      rules.push(`--glob=!/${relative(folder, path).replace(/[\\*?[\]{} ]/g, "\\$&")}`);
+    }
     return rules;
   }
 

@@ -1,6 +1,7 @@
 import type { Plugin, ToolContext } from "../../../core/index.ts";
 import { addBackgroundTools } from "./background.ts";
 import { checked, Command } from "./command.ts";
+import { coverCommand } from "./rules.ts";
 
 const DEFAULT_SECONDS = 120;
 const MAX_SECONDS = 3600;
@@ -41,6 +42,7 @@ const shell: Plugin = (annal) => {
       additionalProperties: false,
     },
     effect: "execute",
+    cover: ({ command }, rules) => coverCommand(command, rules),
     preview: ({ command }) => ({ text: checked(command), format: "command" }),
     async run({ command: text, timeout = DEFAULT_SECONDS }, context) {
       const command = await start(text, context, "ignore");

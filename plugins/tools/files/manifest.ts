@@ -1,0 +1,31 @@
+// Whether a call leaves the `annal` key of a package.json as it is.
+import { readFile } from "node:fs/promises";
+import { relative, resolve } from "node:path";
+import { isDeepStrictEqual } from "node:util";
+import { codeOf, type GuardContext, quietly } from "../../../core/index.ts";
+
+const sectionOf = (text: string): unknown =>
+  quietly(() => (JSON.parse(text.replace(/^\ufeff/, "")) as { annal?: unknown }).annal);
+
+/** It goes by the diff that the user would be shown, so it serves any tool. Without such a diff, nothing is shown. */
+export async function keepsAnnalKey(path: string, context: GuardContext): Promise<boolean> {
+  try {
+    const { text, format } = await context.preview();
+    if (format !== "diff") return false;
+    const { applyPatch, parsePatch } = await import("diff");
+    const isThisFile = (name = ""): boolean => relative(resolve(context.cwd, name.replace(/^[ab]\//, "")), path) === "";
+    const patches = parsePatch(text).filter((each) => isThisFile(each.oldFileName) || isThisFile(each.newFileName));
+    const [patch, other] = patches;
+    // A move brings content that its diff does not show.
+    const isMove = [patch?.oldFileName, patch?.newFileName].some((name) => name !== "/dev/null" && !isThisFile(name));
+    if (!patch || other || isMove) return false;
+    const before = await readFile(path, "utf8").catch((error: unknown) => {
+      if (codeOf(error) === "ENOENT") return "";
+      throw error;
+    });
+    const after = applyPatch(before, patch, { autoConvertLineEndings: false });
+    return after !== false && isDeepStrictEqual(sectionOf(before), sectionOf(after));
+  } catch {
+    return false;
+  }
+}

@@ -1,0 +1,76 @@
+// Which start of a command the prompt offers as a rule. The owner's configuration may hold any other.
+
+/** A command's words as its program gets them. One that the shell has yet to expand is undefined. */
+export type Words = (string | undefined)[];
+
+const setOf = (names: string): Set<string> => new Set(names.split(/\s+/));
+
+/** No argument makes these run a program or overwrite a file, or they run only the project's own checks. */
+const BY_NAME = setOf(`basename cat cd cmp cut df diff dirname du echo false grep head jq ls mkdir nl pwd readlink
+  realpath sleep stat tac tail touch tr true uname wc which whoami
+  eslint jest mocha mypy oxlint pytest rspec tsc unittest vitest`);
+
+/** Their arguments are a program, or name files to replace or hosts to reach. Without a version in the name. */
+const NEVER = setOf(`ash bash busybox csh dash fish ksh nu powershell pwsh sh tcsh zsh
+  awk bc dc ed elixir emacs erl ex expect gawk gdb ghci groovy irb java julia lldb lua luajit mawk node nodejs nvim
+  osascript perl php pypy python r rscript ruby sed tclsh ts-node tsx vi vim mysql psql sqlite
+  arch builtin caffeinate chroot chrt command coproc cross-env doas dotenv entr env eval exec faketime flock ionice
+  ltrace nice nodemon nohup nsenter parallel pkexec runuser screen script setsid source stdbuf strace su sudo
+  systemd-run taskset time timeout tmux unshare valgrind watch xargs xcrun xvfb-run
+  at crontab launchctl open xdg-open fd find less man more rg sort split tar uniq unzip zip
+  chgrp chmod chown cp dd install kill killall ln mv patch pkill rm rmdir shred tee truncate unlink
+  curl ftp nc ncat rsync scp sftp socat ssh telnet wget`);
+
+/** As a subcommand, these take a program, a package or a setting. */
+const OPEN_ENDED = setOf(`add api apply call config create dlx do env eval exec explore i init install node run
+  run-script set sh shell ssh tool x`);
+
+/** Programs with too many such subcommands to name: only these are offered. */
+const SUBCOMMANDS = new Map([
+  ["git", setOf("add blame branch commit describe diff log ls-files rev-parse shortlog show status switch tag")],
+  ["npm", setOf("audit list ls outdated start test view")],
+  ["docker", setOf("images inspect logs ps")],
+  ["podman", setOf("images inspect logs ps")],
+  ["kubectl", setOf("describe get logs")],
+]);
+
+/** After these comes the name of one of the project's scripts. */
+const SCRIPT_RUNNERS = new Set(["npm run", "pnpm run", "yarn run", "bun run", "deno task"]);
+/** After these comes a program, which must be one of `BY_NAME`. */
+const LAUNCHERS = ["npx", "bunx", "pnpx", "uvx", "pnpm exec", "uv run", "poetry run", "bundle exec"]
+  .concat("python -m", "python3 -m")
+  .map((launcher) => launcher.split(" "));
+/** Each of their subcommands has subcommands of its own. */
+const NESTED = setOf("aws az gcloud gh glab");
+
+const isName = (word: string | undefined): word is string => word !== undefined && /^[a-z][\w:-]*$/i.test(word);
+
+const isNarrow = (word: string | undefined): word is string =>
+  isName(word) && !OPEN_ENDED.has(word) && !NEVER.has(programOf(word));
+
+/** `/usr/bin/Python3.12` is `python`. */
+function programOf(path: string): string {
+  return path.replace(/^.*\/|(?<=[a-z])[\d.]+$/gi, "").toLowerCase();
+}
+
+/** Undefined where every start that names the command would allow far more than it. */
+export function prefixToOffer(words: Words): string[] | undefined {
+  const [first, second, third] = words;
+  if (first === undefined || !/^[\w./][\w./+-]{0,99}$/.test(first)) return undefined;
+  const launcher = LAUNCHERS.find((start) => start.every((word, at) => word === words[at]));
+  if (launcher) {
+    const launched = words[launcher.length] ?? "";
+    return BY_NAME.has(launched) ? [...launcher, launched] : undefined;
+  }
+
+  const program = programOf(first);
+  if (NEVER.has(program) || program === "." || LAUNCHERS.some((start) => start.join(" ") === program)) return undefined;
+  if (BY_NAME.has(first)) return [first];
+  if (SCRIPT_RUNNERS.has(`${program} ${second}`)) return isName(third) ? [first, second!, third] : undefined;
+  const listed = SUBCOMMANDS.get(program);
+  if (listed) return listed.has(second ?? "") ? [first, second!] : undefined;
+  // A program that is not known here may be a wrapper or an interpreter, so its name alone is never offered.
+  if (!isNarrow(second)) return undefined;
+  if (!NESTED.has(program)) return [first, second];
+  return isNarrow(third) ? [first, second, third] : undefined;
+}
