@@ -145,7 +145,7 @@ describe("approval", () => {
 
     it("its doubt or failure goes to the user", async () => {
       expect((await reviewed(() => ({ approve: false, reason: "Risky." }))).asked).to.deep.equal([
-        "Allow execute? Risky.",
+        "Allow execute? The reviewer hands it to you: Risky.",
       ]);
       expect((await reviewed(() => Promise.reject(new Error("oops")))).asked[0]).to.contain("judge failed: oops");
     });
