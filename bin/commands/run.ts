@@ -150,6 +150,7 @@ export const resolve: CliCommand<{ choice: Resolution }> = {
   async action(invocation, { choice }) {
     await invocation.warnOfSetup();
     const client = await invocation.openExisting();
+    client.subscribe((notification) => notification.type === "notice" && tell(notification.text));
     const stopped = whenStopped();
     const result = await Promise.race([stopped, client.resolve({ choice })]);
     await printResult(invocation.flags.json, result, ({ text }) => text);

@@ -77,7 +77,7 @@ export interface PluginContext {
     append(type: string, body: JsonObject): Promise<void>;
     read(range?: { after?: number; limit?: number; newestFirst?: boolean }): Promise<JournalEvent<JsonObject>[]>;
   };
-  /** The plugin's own values: local to this machine, and sealed like the session. */
+  /** The plugin's own values: local to this machine, and sealed like the session. Writes begun together are atomic. */
   store: {
     get<Value = Json>(key: string): Promise<Value | undefined>;
     set(key: string, value: Json): Promise<void>;
@@ -100,6 +100,8 @@ export interface PluginContext {
   show(title: string, detail: Detail): void;
   /** How many more levels of children there may be. */
   depthLeft: number;
+  /** In a child session that is working on its task, this plugin's context in the session that set the task. */
+  parent?: PluginContext;
   /** Runs one turn in a new session tied to this one, with the same directory, model and mode. */
   child(task: { prompt: string; title?: string }): Promise<{ session: string; answer: string }>;
 }
@@ -148,6 +150,8 @@ export interface Tool<Input = JsonObject> extends ToolSpec {
   preview?(input: Input, context: ToolContext): Awaitable<Detail>;
   /** The input has passed its schema. Throwing fails the call, and the model reads the message. */
   run(input: Input, context: ToolContext): Awaitable<string | ToolResult>;
+  /** After a crash during a call: its result, if the tool can find that out. Otherwise the user is asked. */
+  recover?(context: PluginContext): Awaitable<string | ToolResult | undefined>;
 }
 
 export interface CheckedCall {

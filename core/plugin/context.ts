@@ -58,6 +58,7 @@ export function createPluginContext(host: Host, plugin: string, launch: Launch, 
     notify: (text) => live.notice("info", String(text)),
     show: (title, detail) => live.notify({ type: "pane", plugin, title, detail }),
     depthLeft: MAX_DEPTH - (launch.depth ?? 0),
+    parent: launch.parent?.(plugin, signal),
     child: (task) => runChild(host, launch, task, signal),
   };
 }

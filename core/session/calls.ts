@@ -4,6 +4,7 @@ import { messageOf } from "../errors.ts";
 import type { JsonObject } from "../journal/event.ts";
 import { RESULT_CHARACTERS } from "../memory/sizes.ts";
 import type { Tool, ToolContext, ToolResult } from "../plugin/api.ts";
+import { blame } from "../plugin/registry.ts";
 import { clipMiddle, sha256 } from "../text.ts";
 import { abortable } from "../world.ts";
 import { Approvals, offeredTools } from "./approval.ts";
@@ -119,6 +120,22 @@ export class CallRunner {
       results.push(recordResult(session, message, outcome, result));
     }
     return results;
+  }
+
+  /** Says whether the tool itself could give the result of a call that a crash cut short. */
+  async recover(call: Message): Promise<boolean> {
+    const { host, launch, signal } = this;
+    const found = host.registry.find("tool", call.call!.name);
+    if (!found?.item.recover) return false;
+    const asking = async (): Promise<unknown> => found.item.recover!(host.contextFor(found.plugin, launch, signal));
+    const returned = await abortable(asking(), signal).catch((error: unknown) => {
+      signal.throwIfAborted();
+      host.warnOnce(blame(found.plugin, `tool ${found.item.name}`, error).message);
+    });
+    if (returned === undefined) return false;
+    const result = toResult(returned);
+    recordResult(host.session, call, result.failed ? "failed" : "done", result);
+    return true;
   }
 
   private canShare({ call, phase }: PendingCall): boolean {

@@ -39,6 +39,7 @@ export async function runChild(
     get words() {
       return userWords(parent, launch);
     },
+    parent: (plugin, childSignal) => parent.contextFor(plugin, launch, childSignal),
     // A mode that the user lowers meanwhile binds the child at its next call.
     get flags() {
       return { ...settingsOf(parent, launch), model };

@@ -67,6 +67,7 @@ function commandsOf(host: Host, launch: Launch): Commands {
     cancel: async () => ({ cancelled: inbox.cancel() }),
     answer: async ({ question, choice, text }) => live.answer(question, { choice, text }),
     async resolve({ choice }) {
+      host.start("needed");
       const { text, result } = await inbox.resolve(oneOf("The choice", choice, RESOLUTIONS), launch);
       return { text, failed: result?.outcome !== "done" };
     },

@@ -45,7 +45,9 @@ export class Inbox {
       session.journal.checkChangedTables();
       session.adopt();
       const unknown = this.unknownCall();
-      if (unknown !== undefined && !launch.attended) throw outcomeUnknownError(session, unknown);
+      if (unknown !== undefined && !launch.attended && !this.mayRecover(unknown)) {
+        throw outcomeUnknownError(session, unknown);
+      }
       const own = call && {
         name: call.name,
         input: call.input,
@@ -140,6 +142,11 @@ export class Inbox {
     if (this.host.session.foreign) return undefined;
     const calls = this.host.session.state.turn?.calls ?? [];
     return calls.find((pending) => (this.working ? pending.phase === "outcome-unknown" : isUnknown(pending)))?.call;
+  }
+
+  private mayRecover(call: number): boolean {
+    const { registry, session } = this.host;
+    return registry.find("tool", session.message(call).call!.name)?.item.recover !== undefined;
   }
 
   private stopWorking(): void {

@@ -2,6 +2,7 @@ import type { Home } from "../home.ts";
 import type { LiveView } from "../memory/live-view.ts";
 import type { Tree } from "../memory/tree.ts";
 import type { Credentials } from "../model/credentials.ts";
+import type { PluginContext } from "../plugin/api.ts";
 import type { Config } from "../plugin/config.ts";
 import type { Registry } from "../plugin/registry.ts";
 import type { World } from "../world.ts";
@@ -47,6 +48,7 @@ export interface Launch {
   root?: string;
   /** In a child: what the user wrote in the turn that it works for. */
   words?: string[];
+  parent?: (plugin: string, signal: AbortSignal) => PluginContext;
 }
 
 export function settingsOf({ config, session }: Runtime, launch: Launch): Settings {

@@ -112,6 +112,7 @@ export class Turn {
         await this.calls.run(this.state.calls);
         continue;
       }
+      if (await this.calls.recover(session.message(pending.call))) continue;
       const answer = await live.ask(recoveryQuestion(session.message(pending.call)), this.launch, this.signal);
       if (!answer) throw outcomeUnknownError(session, pending.call);
       recordResolution(session, pending.call, answer.choice as Resolution);
