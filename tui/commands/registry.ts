@@ -103,6 +103,10 @@ export class CommandRegistry {
     }));
   }
 
+  isFromPlugin(name: string): boolean {
+    return this.fromPlugins.some((command) => command.name === name);
+  }
+
   describe(): string {
     return table(this.all.map(({ name, usage = "", description }) => [`/${name} ${usage}`, description]));
   }

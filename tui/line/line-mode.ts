@@ -24,6 +24,8 @@ class LineMode {
   private failed = false;
   private prompting = false;
   private lines!: Lines;
+  /** A plugin's command may ask a question, and lines must go on being read while it waits for the answer. */
+  private entered: Promise<unknown> = Promise.resolve();
 
   constructor(
     private client: Client,
@@ -92,17 +94,30 @@ class LineMode {
     const parsed = parseLine(line);
     const waits =
       parsed.type === "command" ? !["quit", "exit", "cancel"].includes(parsed.name) : ANSWER_WORDS.test(line.trim());
-    if (waits && !this.interactive) await this.idleOrAsked();
+    if (waits && !this.interactive) await this.unlessAsked(this.client.idle());
     try {
       if (line.includes("\ufffd")) tell("That line held bytes that are not UTF-8; they are sent as \ufffd.");
       const answer = this.question && parseAnswer(this.question, line);
       if (answer) await this.client.answer({ question: this.question!.id, ...answer });
-      else if (line.trim()) await this.enter(line);
+      else if (line.trim()) await this.enterUntilAsked(line);
+      await this.unlessAsked(this.entered);
     } catch (error) {
-      tell(messageOf(error));
-      this.failed = true;
+      this.fail(error);
     }
     void this.prompt();
+  }
+
+  private fail(error: unknown): void {
+    tell(messageOf(error));
+    this.failed = true;
+  }
+
+  private enterUntilAsked(line: string): Promise<unknown> {
+    const entering = this.enter(line).catch((error: unknown) => this.fail(error));
+    const parsed = parseLine(line);
+    if (parsed.type !== "command" || !this.commands.isFromPlugin(parsed.name)) return entering;
+    this.entered = Promise.all([this.entered, entering]);
+    return Promise.race([entering, this.nextQuestion()]);
   }
 
   private async enter(line: string): Promise<void> {
@@ -130,12 +145,16 @@ class LineMode {
   /** No line can answer a question any more, so what needs an answer is refused. */
   private async finishWork(): Promise<void> {
     await this.client.attend({ attended: false });
+    await this.entered;
     await this.client.idle();
   }
 
-  private async idleOrAsked(): Promise<void> {
-    if (!this.question)
-      await Promise.race([this.client.idle(), new Promise<void>((resolve) => (this.onQuestion = resolve))]);
+  private async unlessAsked(work: Promise<unknown>): Promise<void> {
+    if (!this.question) await Promise.race([work, this.nextQuestion()]);
+  }
+
+  private nextQuestion(): Promise<void> {
+    return new Promise((resolve) => (this.onQuestion = resolve));
   }
 
   private async prompt(): Promise<void> {
@@ -143,7 +162,7 @@ class LineMode {
     this.prompting = true;
     await this.client.idle();
     this.prompting = false;
-    if (!this.quitting) process.stderr.write("> ");
+    if (!this.quitting && !this.question) process.stderr.write("> ");
   }
 }
 
