@@ -90,7 +90,10 @@ export class PackReader {
   }
 
   private fault(what: string): Error {
-    return relayFault(this.client.url, `${what}; push to it again from a machine that has them, or use another relay`);
+    return relayFault(
+      this.client.url,
+      `${what}; run \`annal sync push --check\` on the machine that wrote there, or use another relay`,
+    );
   }
 
   private filterOf(run: Run): Filter {

@@ -139,7 +139,9 @@ export class LevelRepository extends EventRepository {
       // Reported below.
     }
     this.damaged.add(id);
-    this.warn(`Event ${id} is damaged in ${this.db.location}, and is not served; push its session again.`);
+    this.warn(
+      `Event ${id} is damaged in ${this.db.location}, and is not served; \`annal sync push --check\` restores it.`,
+    );
     return undefined;
   }
 }
