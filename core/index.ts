@@ -11,6 +11,8 @@ export { areKeysOf, type SessionKeys, VISIBILITIES, type Visibility } from "./jo
 export { MAX_PACK_BYTES, type PackOptions, packsOf, unpack } from "./journal/pack.ts";
 export { examine, verifyEventsFile } from "./journal/verify.ts";
 export { type Address, halvesOf, nameOf, printLine, printZoomed, sourceOf, type Unsummarized } from "./memory/tree.ts";
+export { zoomPageBytes } from "./memory/tree.ts";
+export { RESULT_CHARACTERS } from "./memory/sizes.ts";
 export { attempt, nearestLevel } from "./model/attempt.ts";
 export {
   checkChoices,

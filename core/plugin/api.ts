@@ -1,7 +1,7 @@
 // The types of `annal/plugin`. A built-in plugin gets exactly what a user's plugin gets.
 import type { JournalEvent, Json, JsonObject } from "../journal/event.ts";
 import type { Visibility } from "../journal/keys.ts";
-import type { Line, Zoomed } from "../memory/tree.ts";
+import type { Address, Line, Zoomed } from "../memory/tree.ts";
 import type { Answer, Client, Commands, Detail, Queries } from "../session/client.ts";
 import type { Kind, Message, SessionEvent } from "../session/events.ts";
 import type { Mode } from "../session/settings.ts";
@@ -30,6 +30,7 @@ export interface PluginApi {
   importer(importer: Importer): Unregister;
   transport(transport: Transport): Unregister;
   command(command: Command): Unregister;
+  query(query: Query): Unregister;
   bridge(bridge: Bridge): Unregister;
   /** Hears each event once it is durable. */
   on(when: "event", listener: (event: SessionEvent, context: PluginContext) => Awaitable<void>): Unregister;
@@ -80,14 +81,18 @@ export interface PluginContext {
   /** The plugin's own values: local to this machine, and sealed like the session. Writes begun together are atomic. */
   store: {
     get<Value = Json>(key: string): Promise<Value | undefined>;
-    set(key: string, value: Json): Promise<void>;
+    set(key: string, value: Json | Uint8Array): Promise<void>;
     delete(key: string): Promise<void>;
+    /** All or nothing, even in a crash. `undefined` deletes its key. */
+    batch(changes: [key: string, value: Json | Uint8Array | undefined][]): Promise<void>;
   };
   messages: {
     count(): number;
     get(id: number): Message;
     /** Opens a line into its halves, or a leaf into its message. */
     zoom(id: number, n: number): Zoomed;
+    /** The line of the view that holds a message, if the view has reached it. */
+    lineOf(id: number): Address | undefined;
     /** Adds a `note`, which later turns see. It throws while a turn is open. */
     add(text: string): Promise<void>;
   };
@@ -254,6 +259,13 @@ export interface Command {
   usage?: string;
   /** What it returns is shown to the user, and not to the model. */
   run(args: string, context: PluginContext & { client: Commands & Queries }): Awaitable<string | void>;
+}
+
+/** Answers `client.query`, also where the session is read-only or was never started. It must append no event. */
+export interface Query {
+  name: string;
+  /** The input comes from a client, unchecked. The result travels as JSON. */
+  run(input: JsonObject, context: PluginContext): Awaitable<unknown>;
 }
 
 /** A subcommand of `annal`. The clients that it opens are closed when it returns. */

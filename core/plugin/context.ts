@@ -30,6 +30,10 @@ export function createPluginContext(host: Host, plugin: string, launch: Launch, 
       count: () => session.state.messages,
       get: (id) => session.message(id),
       zoom: (id, n) => copyJson(tree.zoom({ id, n })),
+      lineOf(message) {
+        const line = host.view.current().lines.find(({ id, n }) => id <= message && message < id + n);
+        return line && { id: line.id, n: line.n };
+      },
       async add(text) {
         if (session.state.turn && !session.foreign) throw new AnnalError("locked", "A turn is open; wait for its end.");
         checkSize(text);
@@ -91,20 +95,26 @@ function eventsOf(session: Session, plugin: string): PluginContext["events"] {
   };
 }
 
+/** Marks a value that is bytes. No JSON starts with it. */
+const BINARY = 0;
+
 function storeOf({ journal }: Session, plugin: string): PluginContext["store"] {
   const keyOf = (name: string): string => `k${journal.sealer.blind(JSON.stringify([plugin, name]))}`;
+  const encode = (value: unknown): Buffer =>
+    value instanceof Uint8Array ? Buffer.concat([Buffer.of(BINARY), value]) : Buffer.from(JSON.stringify(value));
+  const batch: PluginContext["store"]["batch"] = async (changes) => {
+    const sealed = changes.map(([, value]) => (value === undefined ? undefined : journal.sealer.seal(encode(value))));
+    for (const [at, [name]] of changes.entries()) journal.store.put(keyOf(name), sealed[at]);
+    await journal.synced();
+  };
   return {
     async get<Value>(name: string) {
       const sealed = journal.store.get(keyOf(name));
-      return sealed && (JSON.parse(journal.sealer.open(sealed).toString()) as Value);
+      const clear = sealed && journal.sealer.open(sealed);
+      return clear && ((clear[0] === BINARY ? Buffer.from(clear.subarray(1)) : JSON.parse(clear.toString())) as Value);
     },
-    async set(name, value) {
-      journal.store.put(keyOf(name), journal.sealer.seal(Buffer.from(JSON.stringify(value))));
-      await journal.synced();
-    },
-    async delete(name) {
-      journal.store.put(keyOf(name), undefined);
-      await journal.synced();
-    },
+    set: (name, value) => batch([[name, value]]),
+    delete: (name) => batch([[name, undefined]]),
+    batch,
   };
 }

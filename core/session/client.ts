@@ -192,6 +192,8 @@ export interface Queries {
   tools(): Promise<ToolInfo[]>;
   plugins(): Promise<PluginInfo[]>;
   commands(): Promise<{ name: string; description: string; usage?: string }[]>;
+  /** Asks a plugin's query. */
+  query(query: { name: string; input?: JsonObject }): Promise<{ result: unknown }>;
   /** With `from`, it checks only the signatures and links of the events from there on, and gives no projection. */
   verify(options: { head?: string; from?: number }): Promise<Verified & { projection?: string }>;
 }

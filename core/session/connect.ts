@@ -175,6 +175,15 @@ function queriesOf(host: Host, launch: Launch): Queries {
     plugins: async () => registry.describePlugins(),
     commands: async () =>
       registry.items("command").map(({ name, description, usage }) => ({ name, description, usage })),
+    async query({ name, input = {} }) {
+      const found = registry.find("query", name);
+      if (!found) throw new AnnalError("not-found", `No plugin answers the query ${name}; see \`annal plugins\`.`);
+      try {
+        return { result: await found.item.run(copyJson(input), host.contextFor(found.plugin, launch, host.signal)) };
+      } catch (error) {
+        throw registry.blameUnlessBuiltIn(found.plugin, `query ${name}`, error);
+      }
+    },
     verify: ({ head, from = 0 }) =>
       from > 0 ? verifyFrom(session.journal, from, head) : verifyProjection(session.journal, session.state, head),
   };

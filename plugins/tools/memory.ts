@@ -1,14 +1,11 @@
 // The tools that open the chat's own history.
-import { formatCount, type Plugin, printZoomed, type ToolContext } from "../../core/index.ts";
+import { formatCount, type Plugin, printZoomed, type ToolContext, zoomPageBytes } from "../../core/index.ts";
 
 interface ZoomInput {
   id: number;
   n: number;
   page?: number;
 }
-
-/** Room for a page's heading, and for the bytes that a page gains by starting at a whole character. */
-const HEADING_BYTES = 160;
 
 const memory: Plugin = (annal) => {
   /** Each session's last long message. A message never changes, so its pages need only one read of the journal. */
@@ -65,8 +62,8 @@ export default memory;
 
 /** What follows the first line of each page, joined with nothing between, is the whole text. */
 function pageOf(bytes: Buffer, { id, n, page = 1 }: ZoomInput, limit: number): string {
-  const size = limit - HEADING_BYTES;
-  const pages = bytes.length <= limit ? 1 : Math.ceil(bytes.length / size);
+  const size = zoomPageBytes(bytes.length, limit);
+  const pages = Math.max(1, Math.ceil(bytes.length / size));
   if (page > pages) throw new Error(`There is no page ${page} of ${id}+${n}: the last is page ${pages}.`);
   if (pages === 1) return bytes.toString();
   const next = page < pages ? `For the next, zoom with id ${id}, n ${n}, page ${page + 1}.` : "This is the last.";
