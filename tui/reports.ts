@@ -53,6 +53,8 @@ export function subjectOf(call: Message): string {
   try {
     const input = JSON.parse(written) as Record<string, unknown>;
     if (call.call?.name === "zoom") return `${String(input.id)}+${String(input.n)}`;
+    if (call.call?.name === "patch")
+      return [...new Set((input.changes as { path: string }[]).map(({ path }) => path))].join(", ");
     const main = [input.command, input.pattern, input.glob, input.path, input.task, input.question, input.goal].find(
       (value) => typeof value === "string",
     );

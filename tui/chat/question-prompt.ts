@@ -4,7 +4,7 @@ import type { Action } from "../keys.ts";
 import { Field } from "../panes/field.ts";
 import type { Hint, Rendered, Ui } from "../panes/pane.ts";
 import { renderCommand } from "../render/code.ts";
-import { renderDiff } from "../render/diff.ts";
+import { renderChanges } from "../render/diff.ts";
 import type { Look } from "../render/look.ts";
 import { plural } from "../reports.ts";
 import { indent, type Row, span, widthOfRow, wrap } from "../text/rows.ts";
@@ -156,7 +156,7 @@ export class QuestionPrompt {
     const shown = reveal(format === "diff" ? text.replaceAll("\r\n", "\n") : text);
     const plain = (): Row[] =>
       format === "text" ? wrap([span(shown.trimEnd())], width) : renderCommand(shown.trimEnd(), width, look.theme);
-    const rows = format === "diff" ? renderDiff(shown, width, look.theme) : plain();
+    const rows = format === "diff" ? renderChanges(shown, width, look.theme) : plain();
     this.detail = { width, look, rows: text ? rows : [] };
     return this.detail.rows;
   }

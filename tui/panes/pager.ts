@@ -1,6 +1,6 @@
 import { type Detail, formatCount } from "../../core/index.ts";
 import type { Action, Scope } from "../keys.ts";
-import { renderDiff } from "../render/diff.ts";
+import { renderChanges } from "../render/diff.ts";
 import type { Look } from "../render/look.ts";
 import { linesOf, type Row, span, wrapIndented } from "../text/rows.ts";
 import { type Hint, type Pane, type Rendered, titleRow, type Ui } from "./pane.ts";
@@ -57,7 +57,7 @@ export class Pager implements Pane {
     const shown = text.slice(0, MAX_CHARACTERS).toWellFormed().trimEnd();
     const rows =
       format === "diff"
-        ? renderDiff(shown, width, look.theme)
+        ? renderChanges(shown, width, look.theme)
         : linesOf([span(shown)]).flatMap((line) => wrapIndented(line, width));
     if (text.length > MAX_CHARACTERS)
       rows.push([span(`… ${formatCount(text.length - MAX_CHARACTERS)} more characters`, look.theme.muted)]);

@@ -1,37 +1,76 @@
 import { type Row, span, wrap, wrapIndented } from "../text/rows.ts";
-import { PLAIN, type Style } from "../text/style.ts";
+import { BOLD, PLAIN } from "../text/style.ts";
 import type { Theme } from "../theme.ts";
 import { markWrapped } from "./code.ts";
 
-function styleOfLine(line: string, theme: Theme): Style {
-  if (line.startsWith("+")) return theme.added;
-  return line.startsWith("-") ? theme.removed : PLAIN;
+/** `names` is the pair of lines that opens a file. */
+type DiffLine = { kind: "added" | "removed" | "same" | "remark"; text: string } | { kind: "names"; pair: string[] };
+
+const KINDS: Record<string, "added" | "removed" | "same"> = { "+": "added", "-": "removed", " ": "same" };
+const HUNK = /^@@ -\d+(?:,(\d+))? \+\d+(?:,(\d+))? @@/;
+
+/** A removed line may begin with "-- " too, so a file's names are looked for only where no hunk has lines to come. */
+function parse(diff: string): DiffLine[] {
+  const lines = diff.trimEnd().split(/\r?\n/);
+  const firstHunk = lines.findIndex((line) => line.startsWith("@@"));
+  const parsed: DiffLine[] = [];
+  let toCome = 0;
+  for (let at = 0; at < lines.length; at++) {
+    const text = lines[at]!;
+    if (toCome <= 0 && text.startsWith("--- ") && lines[at + 1]?.startsWith("+++ ")) {
+      parsed.push({ kind: "names", pair: [text, lines[++at]!] });
+      continue;
+    }
+    const kind = (at < firstHunk ? undefined : KINDS[text.charAt(0)]) ?? "remark";
+    if (kind !== "remark") toCome -= kind === "same" ? 2 : 1;
+    else if (!text.startsWith("\\")) toCome = linesOfHunk(text);
+    parsed.push({ kind, text });
+  }
+  return parsed;
 }
 
-/** What stands before the first hunk names the file. */
-function hunksStart(lines: string[]): number {
-  return Math.max(
-    0,
-    lines.findIndex((line) => line.startsWith("@@")),
+/** Of both sides together. Any other remark, such as one on lines left out, ends the count. */
+function linesOfHunk(remark: string): number {
+  const counts = HUNK.exec(remark);
+  return counts ? Number(counts[1] ?? 1) + Number(counts[2] ?? 1) : 0;
+}
+
+function renderLine(line: DiffLine, width: number, theme: Theme): Row[] {
+  if (line.kind === "names") return line.pair.flatMap((text) => renderLine({ kind: "remark", text }, width, theme));
+  const { kind, text } = line;
+  if (kind === "remark") return wrap([span(text, theme.muted)], width, "anywhere");
+  const style = kind === "same" ? PLAIN : theme[kind];
+  return markWrapped(wrapIndented([span(text.slice(1), style)], width - 1), span(text[0]!, style), theme);
+}
+
+function titleOf(pair: string[], theme: Theme): Row {
+  const [before, after] = pair.map((line) =>
+    line.slice(4) === "/dev/null" ? undefined : line.slice(4).replace(/^[ab]\//, ""),
+  );
+  if (before && after) return [span(before === after ? after : `${before} → ${after}`, BOLD)];
+  return [span(after ?? before ?? "", BOLD), span(after ? " (new)" : " (deleted)", theme.muted)];
+}
+
+/** A diff of one file, without its names. */
+export function hunksOf(diff: string): string {
+  const start = diff.search(/^@@/m);
+  return diff.slice(Math.max(0, start));
+}
+
+/** Every line as it is written. */
+export function renderDiff(diff: string, width: number, theme: Theme): Row[] {
+  return parse(diff).flatMap((line) => renderLine(line, width, theme));
+}
+
+/** With a title for each file. */
+export function renderChanges(diff: string, width: number, theme: Theme): Row[] {
+  return parse(diff).flatMap((line) =>
+    line.kind === "names" ? wrap(titleOf(line.pair, theme), width, "anywhere") : renderLine(line, width, theme),
   );
 }
 
-export function hunksOf(diff: string): string {
-  const lines = diff.trimEnd().split("\n");
-  return lines.slice(hunksStart(lines)).join("\n");
-}
-
-export function renderDiff(diff: string, width: number, theme: Theme): Row[] {
-  const lines = diff.trimEnd().split(/\r?\n/);
-  const start = hunksStart(lines);
-  return lines.flatMap((line, at) => {
-    if (at < start || !/^[-+ ]/.test(line)) return wrap([span(line, theme.muted)], width, "anywhere");
-    const style = styleOfLine(line, theme);
-    return markWrapped(wrapIndented([span(line.slice(1), style)], width - 1), span(line[0]!, style), theme);
-  });
-}
-
 export function countChanges(diff: string): { added: number; removed: number } {
-  const hunks = hunksOf(diff);
-  return { added: hunks.match(/^\+/gm)?.length ?? 0, removed: hunks.match(/^-/gm)?.length ?? 0 };
+  const kinds = parse(diff).map(({ kind }) => kind);
+  const count = (wanted: DiffLine["kind"]): number => kinds.filter((kind) => kind === wanted).length;
+  return { added: count("added"), removed: count("removed") };
 }

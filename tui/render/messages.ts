@@ -4,7 +4,7 @@ import { localTime, plural, subjectOf } from "../reports.ts";
 import { fit, indent, type Row, span, widthOfRow, wrap } from "../text/rows.ts";
 import { BOLD, PLAIN, type Style } from "../text/style.ts";
 import type { Theme } from "../theme.ts";
-import { countChanges, hunksOf, renderDiff } from "./diff.ts";
+import { countChanges, hunksOf, renderChanges } from "./diff.ts";
 import type { Look } from "./look.ts";
 import { renderMarkdown } from "./markdown.ts";
 
@@ -16,7 +16,7 @@ const FOLDED_OWN_OUTPUT_ROWS = 40;
 const MAX_SHOWN_CHARACTERS = 300_000;
 
 /** Tools whose success needs no output on the card. */
-const QUIET_TOOLS = ["read", "list", "grep", "zoom", "date", "write", "edit"];
+const QUIET_TOOLS = ["read", "list", "grep", "zoom", "date", "write", "edit", "patch"];
 
 const COLOUR_CODES = /\x1b\[[\d;:]*[mK]/g;
 
@@ -78,7 +78,7 @@ function markOf(state: CallState, theme: Theme): { icon: string; style: Style; n
 function renderOutput({ text, result }: Message, mostRows: number, width: number, { theme, expanded }: Look): Row[] {
   const { outcome, diff, name } = result!;
   if (diff) {
-    const rows = renderDiff(hunksOf(diff), width, theme);
+    const rows = renderChanges(name === "write" || name === "edit" ? hunksOf(diff) : diff, width, theme);
     if (expanded || rows.length <= FOLDED_DIFF_ROWS + 1) return rows;
     return [...rows.slice(0, FOLDED_DIFF_ROWS), moreRow(plural(rows.length - FOLDED_DIFF_ROWS, "more line"), theme)];
   }

@@ -20,9 +20,12 @@ export function renderDiff(diff: string): { block: Markup; added: number; remove
   const lines = diff.replace(/\r?\n$/, "").split(/\r?\n/);
   // What stands before the first hunk names the file, though it starts with the same signs.
   const firstHunk = lines.findIndex((line) => line.startsWith("@@"));
+  const namesFile = (at: number): boolean =>
+    /^--- (a\/|\/dev\/null$)/.test(lines[at] ?? "") && /^\+\+\+ (b\/|\/dev\/null$)/.test(lines[at + 1] ?? "");
   let [added, removed] = [0, 0];
   const rows = lines.map((line, at) => {
-    if (at < firstHunk || line.startsWith("@@")) return markup`<span class="place">${line}</span>`;
+    if (at < firstHunk || line.startsWith("@@") || namesFile(at) || namesFile(at - 1))
+      return markup`<span class="place">${line}</span>`;
     if (line.startsWith("+")) {
       added += 1;
       return markup`<ins>${line}</ins>`;

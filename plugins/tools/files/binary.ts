@@ -1,4 +1,17 @@
+import { formatCount } from "../../../core/index.ts";
+
 /** How much of a file's start decides whether it is binary. Git looks at as much. */
 export const SAMPLE_BYTES = 8000;
 
 export const isBinary = (bytes: Buffer): boolean => bytes.subarray(0, SAMPLE_BYTES).includes(0);
+
+/** Says what the file is, as far as its start tells, and how to get at it. */
+export function binaryError(name: string, start: Buffer, size: number): Error {
+  const bytes = `${formatCount(size)} bytes`;
+  const first = start.subarray(0, 8).toString("hex");
+  return new Error(
+    /^(fffe|feff)/.test(first)
+      ? `${name} is UTF-16 (${bytes}), which counts as binary here; use shell, with iconv -f UTF-16 -t UTF-8.`
+      : `${name} is binary (${bytes}, starting with hex ${first}); use shell, with a program for its format.`,
+  );
+}

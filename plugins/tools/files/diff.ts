@@ -1,5 +1,8 @@
 import type { StructuredPatchHunk } from "diff";
 import { clipMiddle, formatCount } from "../../../core/index.ts";
+import { isBinary } from "./binary.ts";
+import type { Content, FileChange } from "./content.ts";
+import { nameIn } from "./place.ts";
 
 const CONTEXT_LINES = 3;
 /** Past either of these, the changed stretch is shown as removed and added whole: a longer diff, but a true one. */
@@ -7,10 +10,41 @@ const MAX_COMPARED_LINES = 50_000;
 const MAX_COMPARE_MS = 250;
 const MAX_DIFF_CHARACTERS = 1_000_000;
 
-/** `before` is undefined for a new file. */
-export async function unifiedDiff(name: string, before: string | undefined, after: string): Promise<string> {
+/** One unified diff, with names relative to `directory`. A move is one file with two names. */
+export async function diffOfChanges(changes: FileChange<Content>[], directory: string): Promise<string> {
+  const deleted = new Map(changes.filter(({ after }) => !after).map((change) => [change.path, change]));
+  const sources = new Map<FileChange<Content>, FileChange<Content>>();
+  for (const change of changes) {
+    const source = change.before || change.from === undefined ? undefined : deleted.get(change.from);
+    if (!source) continue;
+    sources.set(change, source);
+    deleted.delete(source.path);
+  }
+  const moved = new Set(sources.values());
+  const shown = changes.filter((change) => !moved.has(change));
+  const diffs: string[] = [];
+  for (const change of shown) {
+    const { before, path } = sources.get(change) ?? change;
+    // The library's own headers would spell a name that is not ASCII in octal.
+    const oldName = before ? `a/${nameIn(directory, path)}` : "/dev/null";
+    const newName = change.after ? `b/${nameIn(directory, change.path)}` : "/dev/null";
+    const hunks = before?.digest === change.after?.digest ? "" : await hunksOf(textOf(before), textOf(change.after));
+    // Each file has its share, so that none is hidden by a large one.
+    diffs.push(`--- ${oldName}\n+++ ${newName}\n${clipMiddle(hunks, Math.floor(MAX_DIFF_CHARACTERS / shown.length))}`);
+  }
+  return diffs.join("");
+}
+
+function textOf(content: Content | undefined): string {
+  if (!content) return "";
+  const { bytes, size, digest } = content;
+  return isBinary(bytes) ? `[${formatCount(size)} bytes of binary data, ${digest.slice(0, 8)}]\n` : bytes.toString();
+}
+
+export async function hunksOf(before: string, after: string): Promise<string> {
+  if (before === after) return "";
   const { formatPatch, OMIT_HEADERS, structuredPatch } = await import("diff");
-  const { skipped, removed, added } = changedStretch(linesOf(before ?? ""), linesOf(after));
+  const { skipped, removed, added } = changedStretch(linesOf(before), linesOf(after));
   const options = { context: CONTEXT_LINES, timeout: MAX_COMPARE_MS };
   const compared =
     removed.length + added.length <= MAX_COMPARED_LINES
@@ -21,13 +55,11 @@ export async function unifiedDiff(name: string, before: string | undefined, afte
     hunk.oldStart += skipped;
     hunk.newStart += skipped;
   }
-  const patch = { oldFileName: name, newFileName: name, oldHeader: undefined, newHeader: undefined, hunks };
-  // The library's own headers would spell a name that is not ASCII in octal.
-  const headers = `--- ${before === undefined ? "/dev/null" : `a/${name}`}\n+++ b/${name}\n`;
-  return clipMiddle(headers + formatPatch(patch, OMIT_HEADERS), MAX_DIFF_CHARACTERS);
+  const patch = { oldFileName: "", newFileName: "", oldHeader: undefined, newHeader: undefined, hunks };
+  return formatPatch(patch, OMIT_HEADERS);
 }
 
-const linesOf = (text: string): string[] => text.match(/[^\n]*\n|[^\n]+/g) ?? [];
+export const linesOf = (text: string): string[] => text.match(/[^\n]*\n|[^\n]+/g) ?? [];
 
 /** Leaves out the lines that both sides begin and end with, but for some context. */
 function changedStretch(before: string[], after: string[]): { skipped: number; removed: string[]; added: string[] } {

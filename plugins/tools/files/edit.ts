@@ -1,10 +1,10 @@
 // Files are held here as latin1 strings, one character a byte, so that what is not replaced stays byte for byte.
 import { isAscii, isUtf8 } from "node:buffer";
 import { formatCount, type Tool } from "../../../core/index.ts";
-import { isBinary } from "./binary.ts";
-import { type Change, changingTool, checkSize, encode, MASK } from "./change.ts";
+import { binaryError, isBinary } from "./binary.ts";
+import { changingTool } from "./change.ts";
+import { checkSize, type Draft, type DraftFile, MASK } from "./draft.ts";
 import { nearestText } from "./nearest.ts";
-import type { Place } from "./place.ts";
 
 interface EditInput {
   path: string;
@@ -14,6 +14,8 @@ interface EditInput {
 }
 
 const MAX_NAMED_MATCHES = 20;
+/** A shorter `new` may be in the file by chance. */
+const TELLING_CHARACTERS = 8;
 
 export const edit: Tool<EditInput> = {
   name: "edit",
@@ -29,6 +31,7 @@ export const edit: Tool<EditInput> = {
     required: ["path", "old", "new"],
     additionalProperties: false,
   },
+  changes: ({ path }) => [path],
   ...changingTool(planEdit),
 };
 
@@ -36,28 +39,33 @@ function withLf(text: string): string {
   return text.replaceAll("\r\n", "\n");
 }
 
-function planEdit(input: EditInput, place: Place, before: Buffer | undefined): Change {
-  const { name } = place;
+const asBytes = (text: string): string => withLf(Buffer.from(text).toString("latin1"));
+
+/** It works on the file as it is now, so whatever else has changed there is kept. */
+export async function planEdit(input: EditInput, draft: Draft): Promise<string> {
+  const drafted = await draft.open(input.path);
+  const { name } = drafted;
+  const before = drafted.after?.bytes;
   if (!before) throw new Error(`${name} does not exist; use list to find the right path, or write to create it.`);
-  if (isBinary(before)) throw new Error(`${name} is binary or UTF-16; change it with shell.`);
-  const old = withLf(encode(input.old).toString("latin1"));
-  const replacement = withLf(encode(input.new).toString("latin1"));
+  if (isBinary(before)) throw binaryError(name, before, before.length);
+  const old = asBytes(input.old);
+  const replacement = asBytes(input.new);
   if (old === "") throw new Error("old is empty; to insert, give a neighbouring line as old and repeat it in new.");
   if (old === replacement) throw new Error("old and new are the same, line endings aside; nothing would change.");
-  if (!isAscii(encode(input.new)) && !isUtf8(before)) {
+  if (!isAscii(Buffer.from(input.new)) && !isUtf8(before)) {
     throw new Error(`${name} is not UTF-8, so new must be ASCII; keep to that, or convert the file first.`);
   }
 
   const file = before.toString("latin1");
   const text = withLf(file);
   const starts = findAll(text, old);
-  if (starts.length === 0) throw noMatch(name, before, input.old);
+  if (starts.length === 0) throw noMatch(drafted, text, input);
   if (!input.all) checkUnique(name, text, old, starts);
-  checkSize(place, text.length + starts.length * (replacement.length - old.length));
+  checkSize(name, text.length + starts.length * (replacement.length - old.length));
 
-  const after = Buffer.from(replaceAt(file, starts, old.length, replacement), "latin1");
+  draft.setBytes(drafted, Buffer.from(replaceAt(file, starts, old.length, replacement), "latin1"));
   const count = starts.length === 1 ? "1 match" : `${formatCount(starts.length)} matches`;
-  return { after, report: `Edited ${name}: replaced ${count}, at ${printLines(text, starts)}.` };
+  return `Edited ${name}: replaced ${count}, at ${printLines(text, starts)}.`;
 }
 
 function findAll(text: string, old: string): number[] {
@@ -77,17 +85,23 @@ function checkUnique(name: string, text: string, old: string, starts: number[]):
   );
 }
 
-function noMatch(name: string, before: Buffer, old: string): Error {
+function noMatch({ name, after, stale }: DraftFile, text: string, { old, new: replacement }: EditInput): Error {
+  const before = after!.bytes;
   if (old.includes(MASK) && !before.includes(MASK)) {
     return new Error(`old was not found in ${name}: "${MASK}" only stands for a secret; choose old without it.`);
   }
   const nearest = nearestText(withLf(before.toString()), withLf(old));
-  const stray = old.includes("\ufffd") && !isUtf8(before);
-  const hint = stray ? " \ufffd stands for a byte that is not UTF-8; choose old without it." : "";
+  const made = replacement.trim().length >= TELLING_CHARACTERS ? findAll(text, asBytes(replacement)) : [];
+  const hints = [
+    old.includes("\ufffd") && !isUtf8(before) && "\ufffd stands for a byte that is not UTF-8; choose old without it.",
+    /^\d+\t/.test(old) && "Leave out the line numbers that read adds.",
+    stale && "The file has changed since you last read it.",
+    made.length === 1 && `new is already there, at ${printLines(text, made)}.`,
+  ];
   const advice = nearest
     ? `The nearest text, to copy exactly:\n${nearest}`
     : "Nothing is near it; read the file again.";
-  return new Error(`old was not found in ${name}.${hint} ${advice}`);
+  return new Error([`old was not found in ${name}.`, ...hints.filter(Boolean), advice].join(" "));
 }
 
 function printLines(text: string, starts: number[]): string {

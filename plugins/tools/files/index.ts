@@ -2,7 +2,11 @@ import type { Plugin } from "../../../core/index.ts";
 import { edit } from "./edit.ts";
 import { grep } from "./grep.ts";
 import { list } from "./list.ts";
+import { patch } from "./patch.ts";
 import { read } from "./read.ts";
+import { settle, takeNews } from "./recovery.ts";
+import { redoCommand, undoCommand } from "./undo.ts";
+import { diffCommand } from "./diff-command.ts";
 import { write } from "./write.ts";
 
 const files: Plugin = (annal) => {
@@ -11,6 +15,20 @@ const files: Plugin = (annal) => {
   annal.tool(grep);
   annal.tool(write);
   annal.tool(edit);
+  annal.tool(patch);
+  annal.command(diffCommand);
+  annal.command(undoCommand);
+  annal.command(redoCommand);
+
+  // Nothing waits for "open", so every request, call and closing waits here for what a crash left to be settled.
+  annal.on("open", settle);
+  annal.on("close", settle);
+  annal.guard({ name: "settled-files", check: (_call, context) => settle(context).then(() => undefined) });
+  annal.on("step", async (context) => {
+    await settle(context);
+    const tell = await takeNews(context);
+    return tell === undefined ? undefined : { tell };
+  });
 };
 
 export default files;

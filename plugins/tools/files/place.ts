@@ -1,11 +1,13 @@
 // Turns a path from the model into one that the file tools may touch.
 import type { Stats } from "node:fs";
-import { readlink, realpath, stat } from "node:fs/promises";
+import { lstat, readlink, realpath, stat } from "node:fs/promises";
 import { basename, dirname, join, relative, resolve } from "node:path";
 import { getSystemErrorMap } from "node:util";
 import { codeOf, isInside, type PluginContext } from "../../../core/index.ts";
+import { type Content, MAX_FILE_BYTES, readContent } from "./content.ts";
 
 const MAX_LINKS = 40;
+const MAX_LISTED_NAMES = 20;
 
 /** A path inside the working directory and outside Annal's home. It need not exist. */
 export interface Place {
@@ -15,6 +17,8 @@ export interface Place {
   name: string;
   /** Missing if nothing is there. */
   stats?: Stats;
+  /** The last part of the path that was given is a symbolic link. */
+  isLink: boolean;
   /** Annal's home and its credentials file, spelled as `path` is. A search from here must leave them out. */
   own: string[];
 }
@@ -41,7 +45,8 @@ export async function atPlace<Result>(
   }
   const name = printName(relative(cwd, path));
   try {
-    return await work({ path, name, own, stats: await statIfThere(path) });
+    const isLink = (await lstat(asked).catch(() => undefined))?.isSymbolicLink() ?? false;
+    return await work({ path, name, own, isLink, stats: await statIfThere(path) });
   } catch (error) {
     throw explain(error, name);
   }
@@ -70,6 +75,35 @@ export function printName(name: string): string {
   return /[\0-\x1f]/.test(name) ? JSON.stringify(name) : name || ".";
 }
 
+export const nameIn = (directory: string, path: string): string => printName(relative(directory, path));
+
+export function listNames(directory: string, paths: string[]): string {
+  const names = paths.slice(0, MAX_LISTED_NAMES).map((path) => nameIn(directory, path));
+  const more = paths.length - names.length;
+  return names.join(", ") + (more > 0 ? ` and ${more} more` : "");
+}
+
+/** The closest folder above `path` that exists. */
+export async function nearestFolder(path: string): Promise<string> {
+  const folder = dirname(path);
+  return (await stat(folder).catch(() => undefined))?.isDirectory() ? folder : nearestFolder(folder);
+}
+
+/**
+ * What is now at a path that was resolved earlier. `other` is what must be left alone: whatever is reached through a
+ * link, is no regular file, is too large or cannot be read.
+ */
+export async function inspect(path: string): Promise<Content | "folder" | "other" | undefined> {
+  try {
+    if ((await resolveLinks(path)) !== path) return "other";
+    const stats = await stat(path);
+    if (stats.isDirectory()) return "folder";
+    return stats.isFile() && stats.size <= MAX_FILE_BYTES ? await readContent(path, stats) : "other";
+  } catch (error) {
+    return codeOf(error) === "ENOENT" || codeOf(error) === "ENOTDIR" ? undefined : "other";
+  }
+}
+
 export function existing({ name, stats }: Place): Stats {
   if (!stats) throw new Error(`${name} does not exist; use list to find the right path.`);
   return stats;
@@ -83,7 +117,7 @@ export function regularFile(place: Place): Stats {
   return stats;
 }
 
-export async function statIfThere(path: string): Promise<Stats | undefined> {
+async function statIfThere(path: string): Promise<Stats | undefined> {
   try {
     return await stat(path);
   } catch (error) {
@@ -110,10 +144,11 @@ const ADVICE: Record<string, string> = {
   ENOENT: "it does not exist; use list to find the right path",
   ENOTDIR: "a part of its path is a file, not a folder; check the path with list",
   ENAMETOOLONG: "the name is too long; use a shorter one",
+  EISDIR: "a folder is in its place; move that away",
   ENOSPC: "the disk is full; free some space and try again",
 };
 
-function explain(error: unknown, name: string): unknown {
+export function explain(error: unknown, name: string): unknown {
   const { errno, code = "" } = error as NodeJS.ErrnoException;
   if (errno === undefined) return error;
   const cause = ADVICE[code] ?? `${getSystemErrorMap().get(errno)?.[1] ?? code}; tell the user`;

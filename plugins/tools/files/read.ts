@@ -1,9 +1,11 @@
 import { createReadStream } from "node:fs";
 import { buffer } from "node:stream/consumers";
 import { byteLength, formatCount, startOf, type Tool, type ToolContext } from "../../../core/index.ts";
-import { isBinary, SAMPLE_BYTES } from "./binary.ts";
+import { binaryError, isBinary, SAMPLE_BYTES } from "./binary.ts";
+import { MAX_FILE_BYTES, readContent } from "./content.ts";
 import { numbered, Page } from "./page.ts";
 import { atPlace, type Place, regularFile } from "./place.ts";
+import { noteSeen } from "./seen.ts";
 
 interface ReadInput {
   path: string;
@@ -28,17 +30,27 @@ export const read: Tool<ReadInput> = {
     additionalProperties: false,
   },
   effect: "read",
-  run: (input, context) => atPlace(input.path, context, (place) => readPage(place, input, context)),
+  run: (input, context) => atPlace(input.path, context, (place) => readAndNote(place, input, context)),
 };
+
+/** The digest is taken first, so that a change during the read counts as not seen. */
+async function readAndNote(place: Place, input: ReadInput, context: ToolContext): Promise<string> {
+  const stats = regularFile(place);
+  const content = stats.size <= MAX_FILE_BYTES ? await readContent(place.path, stats) : undefined;
+  const page = readPage(place, input, context);
+  // The refusal is all that there is to see of a binary file.
+  if (content && isBinary(content.bytes)) return page.finally(() => noteSeen(context, place.path, content.digest));
+  const text = await page;
+  await noteSeen(context, place.path, content?.digest ?? "too large");
+  return text;
+}
 
 async function readPage(place: Place, input: ReadInput, context: ToolContext): Promise<string> {
   const { offset = 1, limit = Infinity } = input;
   const { size } = regularFile(place);
   const sample = await readBytes(place, 0, SAMPLE_BYTES);
   if (sample.length === 0) return `[${place.name} is empty.]`;
-  if (isBinary(sample)) {
-    throw new Error(`${place.name} is binary or UTF-16 (${formatCount(size)} bytes); inspect it with shell.`);
-  }
+  if (isBinary(sample)) throw binaryError(place.name, sample, size);
 
   // More than a page holds, so a line that is cut by the end of these bytes never passes for a whole one.
   const bytes = await readBytes(place, await findLine(place, offset, context.signal), context.resultLimit);

@@ -1,5 +1,6 @@
 import { formatCount, type Tool } from "../../../core/index.ts";
-import { changingTool, encode } from "./change.ts";
+import { changingTool } from "./change.ts";
+import { refuseIfStale } from "./draft.ts";
 
 interface WriteInput {
   path: string;
@@ -18,9 +19,18 @@ export const write: Tool<WriteInput> = {
     required: ["path", "content"],
     additionalProperties: false,
   },
-  ...changingTool<WriteInput>(({ path, content }, { name }, before) => {
-    if (path.endsWith("/")) throw new Error(`${name}/ names a folder; give the path of a file.`);
-    const after = encode(content);
-    return { after, report: `${before ? "Replaced" : "Created"} ${name} (${formatCount(after.length)} bytes).` };
+  changes: ({ path }) => [path],
+  ...changingTool<WriteInput>(async ({ path, content }, draft) => {
+    const file = await draft.open(path);
+    const { name, before, seen } = file;
+    const bytes = Buffer.from(content);
+    if (before?.bytes.equals(bytes)) {
+      file.stale = false;
+      return `${name} already has this content.`;
+    }
+    refuseIfStale(file);
+    draft.setBytes(file, bytes);
+    const report = `${before ? "Replaced" : "Created"} ${name} (${formatCount(bytes.length)} bytes).`;
+    return before && !seen ? `${report} It held ${formatCount(before.size)} bytes that you had not read.` : report;
   }),
 };

@@ -2,7 +2,7 @@ import { chmodSync, chownSync, existsSync, lstatSync, readFileSync, statSync, sy
 import { join } from "node:path";
 import { expect } from "chai";
 import { applyPatch } from "diff";
-import { unifiedDiff } from "../../../plugins/tools/files/diff.ts";
+import { hunksOf } from "../../../plugins/tools/files/diff.ts";
 import { writeFiles } from "../../support/scratch.ts";
 import { openTools } from "./open-tools.ts";
 
@@ -132,16 +132,16 @@ describe("the diff of a change", () => {
 
   it("is short for a small change to a long file", async () => {
     const before = lines("", 100_000);
-    const diff = await unifiedDiff("a", before, before.replace("\n70000\n", "\nx\n"));
+    const diff = await hunksOf(before, before.replace("\n70000\n", "\nx\n"));
     expect(diff).to.include("@@ -69998,7 +69998,7 @@\n 69997\n 69998\n 69999\n-70000\n+x\n");
   });
 
   it("still applies when the sides are too far apart to compare", async () => {
     const [before, after] = ["a", "b"].map((prefix) => `${lines("same", 10)}\n${lines(prefix, 20_000)}`);
-    expect(applyPatch(before!, await unifiedDiff("a", before, after!))).to.equal(after);
+    expect(applyPatch(before!, await hunksOf(before!, after!))).to.equal(after);
   });
 
   it("says how much it leaves out of a huge change", async () => {
-    expect(await unifiedDiff("a", "", lines("", 60_000))).to.match(/\+49999\n\[10,000 more "\+" lines/);
+    expect(await hunksOf("", lines("", 60_000))).to.match(/\+49999\n\[10,000 more "\+" lines/);
   });
 });

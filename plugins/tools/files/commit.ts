@@ -1,0 +1,101 @@
+// Takes a change through its stages: noted in the session's store, logged in the home, made on disk, and recorded.
+import { relative } from "node:path";
+import { messageOf, oneLine, type PluginContext, startOf } from "../../../core/index.ts";
+import type { Content, FileChange } from "./content.ts";
+import { listNames } from "./place.ts";
+import { History, type Intent } from "./history.ts";
+import { type Batch, clearAway, planBatch, revert, stage, swap } from "./batch.ts";
+import { Logs, newBatchId, type Outcome } from "./batch-log.ts";
+
+const TITLE_BYTES = 60;
+
+let latestWork: Promise<unknown> = Promise.resolve();
+
+/** One piece of work at a time in this process, since children and split chats share the files. */
+export function exclusively<Result>(work: () => Promise<Result>): Promise<Result> {
+  const result = latestWork.then(work);
+  latestWork = result.catch(() => {});
+  return result;
+}
+
+/** The user's own session, whose history also holds what its children change. */
+export const rootOf = (context: PluginContext): PluginContext => (context.parent ? rootOf(context.parent) : context);
+
+export async function saveCall(context: PluginContext, changes: FileChange<Content>[], report: string): Promise<void> {
+  const { turn, messages } = rootOf(context);
+  // A child that a slash command started works outside any turn.
+  const words = turn === undefined ? "a command" : oneLine(messages.get(turn).text).trim();
+  const title = startOf(words, TITLE_BYTES) === words ? words : `${startOf(words, TITLE_BYTES)}…`;
+  // No message is added while a call runs, so their count tells this call from any other.
+  const call = context.messages.count();
+  if (context.parent) await new History(context.store).noteCall({ call });
+  const intent = { turn: turn ?? -messages.count(), title, report, call: context.parent ? undefined : call };
+  await commit(context, { kind: "call", ...intent }, changes);
+}
+
+/** Changes every file or none, and removes `spareFolders` if that empties them. Call it within `exclusively`. */
+export async function commit(
+  context: PluginContext,
+  intent: Intent,
+  changes: FileChange<Content>[],
+  spareFolders: string[] = [],
+): Promise<void> {
+  const { session, store } = rootOf(context);
+  const [history, logs] = [new History(store), new Logs(context.home)];
+  const batch = await planBatch({ id: newBatchId(session), directory: context.cwd }, changes, spareFolders);
+  await history.begin({ ...intent, id: batch.id, directory: batch.directory, made: batch.made }, changes);
+  const { outcome, cause } = await carryOut(batch, changes, logs, context.signal);
+  await clearAway(batch);
+  await history.conclude(batch.id, outcome);
+  await logs.remove(batch.id);
+
+  if (outcome.standing.length > 0) {
+    const files = outcome.standing.map((at) => {
+      const { path, before, after } = changes[at]!;
+      return { path: relative(context.cwd, path), before: before?.digest ?? null, after: after?.digest ?? null };
+    });
+    await context.events.append(intent.kind === "call" ? "changed" : intent.kind, { files });
+  }
+  if (!outcome.applied) throw new Error(`${cause} ${describeRevert(batch.directory, changes, outcome)}`);
+}
+
+async function carryOut(
+  batch: Batch,
+  changes: FileChange<Content>[],
+  logs: Logs,
+  signal: AbortSignal,
+): Promise<{ outcome: Outcome; cause?: string }> {
+  try {
+    await logs.write(batch);
+    await stage(batch, changes, signal);
+    await logs.write(Object.assign(batch, { phase: "swapping" }));
+    await swap(batch, signal);
+    return { outcome: await markApplied(batch, logs) };
+  } catch (error) {
+    return { outcome: await takeBack(batch, logs), cause: signal.aborted ? "It was stopped." : messageOf(error) };
+  }
+}
+
+export async function markApplied(batch: Batch, logs: Logs): Promise<Outcome> {
+  await logs.write({ ...batch, phase: "applied" });
+  return { applied: true, standing: [...batch.steps.keys()] };
+}
+
+/** It goes on even if the log cannot be written, since a full disk may be the very cause. */
+export async function takeBack(batch: Batch, logs: Logs): Promise<Outcome> {
+  if (batch.phase === "staging") return { applied: false, standing: [] };
+  await logs.write({ ...batch, phase: "reverting" }).catch(() => {});
+  const standing = await revert(batch);
+  // With the staged files cleared away, a step that was never taken would look as if it had been.
+  await logs.write({ ...batch, phase: "reverted", standing }).catch(() => {});
+  return { applied: false, standing };
+}
+
+export function describeRevert(directory: string, files: FileChange[], { standing }: Outcome): string {
+  if (standing.length === 0) return "No file was changed.";
+  const names = listNames(
+    directory,
+    standing.map((at) => files[at]!.path),
+  );
+  return `It was taken back, except in ${names}, which changed again meanwhile or could not be put back; check there.`;
+}

@@ -1,0 +1,104 @@
+// The files as a call would leave them, worked out in memory.
+import { access, constants } from "node:fs/promises";
+import { dirname } from "node:path";
+import { formatCount, type PluginContext } from "../../../core/index.ts";
+import { changesSomething, type Content, contentOf, type FileChange, MAX_FILE_BYTES, readContent } from "./content.ts";
+import { atPlace, nearestFolder, type Place, regularFile } from "./place.ts";
+import { lastSeen } from "./seen.ts";
+
+const MAX_DRAFT_BYTES = 25_000_000;
+
+/** What core shows the model in place of a real key. */
+export const MASK = "[masked credential]";
+
+export interface DraftFile extends FileChange<Content> {
+  name: string;
+  /** The digest that the agent last knew the file by, if it ever met it. */
+  seen?: string;
+  /** `after` holds changes that were made since then, by anything but the agent's file tools. */
+  stale: boolean;
+}
+
+export class Draft {
+  private readonly byPath = new Map<string, DraftFile>();
+
+  constructor(private readonly context: PluginContext) {}
+
+  get files(): DraftFile[] {
+    return [...this.byPath.values()];
+  }
+
+  get changes(): FileChange<Content>[] {
+    return this.files.filter(changesSomething).map(({ path, before, after, from }) => ({ path, before, after, from }));
+  }
+
+  /** Two paths that lead to one file give the same object. Its `after` is what the draft has made of it so far. */
+  open(given: string, { followLink } = { followLink: true }): Promise<DraftFile> {
+    return atPlace(given, this.context, async (place) => {
+      const { path, name } = place;
+      if (given.endsWith("/")) throw new Error(`${name}/ names a folder; give the path of a file.`);
+      if (place.isLink && !followLink) throw new Error(`${given} is a symbolic link; move or delete it with shell.`);
+      if (this.byPath.has(path)) return this.byPath.get(path)!;
+      const before = await readWritable(place);
+      const seen = before && (await lastSeen(this.context, path));
+      const file = { path, name, before, after: before, seen, stale: seen !== undefined && seen !== before?.digest };
+      this.byPath.set(path, file);
+      this.checkTotal();
+      return file;
+    });
+  }
+
+  /** The file keeps its mode and owner. */
+  setBytes(file: DraftFile, bytes: Buffer): void {
+    checkSize(file.name, bytes.length);
+    if (bytes.includes(MASK) && !file.after?.bytes.includes(MASK)) {
+      throw new Error(
+        `The new text holds "${MASK}", which only stands for a secret that you are not shown, and saving it would ` +
+          `destroy the secret. Use edit on the text around it.`,
+      );
+    }
+    this.setContent(file, contentOf(bytes, file.after ?? file.before));
+  }
+
+  setContent(file: DraftFile, content: Content): void {
+    const nested = ({ path, after }: DraftFile): unknown =>
+      after && (path.startsWith(`${file.path}/`) || file.path.startsWith(`${path}/`));
+    const other = this.files.find(nested);
+    if (other) throw new Error(`${file.name} and ${other.name} cannot both be files; one is the other's folder.`);
+    file.after = content;
+    this.checkTotal();
+  }
+
+  private checkTotal(): void {
+    const sizes = this.files.map(({ before, after }) => Math.max(before?.size ?? 0, after?.size ?? 0));
+    if (sizes.reduce((sum, size) => sum + size, 0) <= MAX_DRAFT_BYTES) return;
+    throw new Error(`The files of one patch may come to ${formatCount(MAX_DRAFT_BYTES)} bytes; split it.`);
+  }
+}
+
+export function checkSize(name: string, bytes: number): void {
+  if (bytes <= MAX_FILE_BYTES) return;
+  throw new Error(
+    `The file tools change files of up to ${formatCount(MAX_FILE_BYTES)} bytes, and ${name} comes to ` +
+      `${formatCount(bytes)}; change it with shell.`,
+  );
+}
+
+/** For a change that would discard all of the file. */
+export function refuseIfStale({ name, stale }: DraftFile): void {
+  if (!stale) return;
+  throw new Error(
+    `${name} has changed since you last read it, and that change would be lost; read it again, and keep what is new.`,
+  );
+}
+
+async function readWritable(place: Place): Promise<Content | undefined> {
+  if (!place.stats) return access(await nearestFolder(place.path), constants.W_OK).then(() => undefined);
+  const stats = regularFile(place);
+  // A rename would replace it whatever its mode, and `access` lets root do anything.
+  if ((stats.mode & 0o222) === 0)
+    throw new Error(`${place.name} is read-only; ask the user before making it writable.`);
+  await Promise.all([access(place.path, constants.W_OK), access(dirname(place.path), constants.W_OK)]);
+  checkSize(place.name, stats.size);
+  return readContent(place.path, stats);
+}

@@ -1,0 +1,142 @@
+// /undo and /redo. Each reverses the latest entry of one stack, and puts what it did on the other.
+import { AnnalError, clipMiddle, type Command, formatCount, isInside } from "../../../core/index.ts";
+import type { Content, FileChange } from "./content.ts";
+import { diffOfChanges } from "./diff.ts";
+import { listNames } from "./place.ts";
+import { commit, exclusively } from "./commit.ts";
+import { settle } from "./recovery.ts";
+import { type Entry, History, KEPT } from "./history.ts";
+import { planReversal, type Reversal } from "./reversal.ts";
+
+type Context = Parameters<Command["run"]>[1];
+type Direction = "undo" | "redo";
+
+const CHOICES = { cancel: "Cancel", leave: "Leave these files, and do the rest", overwrite: "Overwrite the changes" };
+const SHOWN_DIFF_CHARACTERS = 20_000;
+const NOT_COVERED = "What shell commands did is not covered.";
+
+/** What the user must decide. Their choice holds only for as long as `about` stays the same. */
+interface Doubt {
+  about: string;
+  question: Parameters<Context["ask"]>[0];
+  names: string;
+}
+
+export const undoCommand = commandFor("undo", "Take back the file edits of the last turn that made any");
+export const redoCommand = commandFor("redo", "Make the edits that /undo took back again");
+
+function commandFor(direction: Direction, description: string): Command {
+  return {
+    name: direction,
+    description,
+    async run(args, context) {
+      if (args) throw new AnnalError("usage", `Write /${direction} alone, once for each turn.`);
+      await settle(context);
+      let decided: { about: string; choice: string } | undefined;
+      for (;;) {
+        const result = await exclusively(() => reverseLatest(direction, context, decided));
+        if (typeof result === "string") return result;
+        const answer = await context.ask(result.question);
+        if (!answer) {
+          const way = `run /${direction} where you can answer its question`;
+          throw new AnnalError("usage", `No file was changed, since ${result.names} changed meanwhile; ${way}.`);
+        }
+        if (answer.choice === CHOICES.cancel) return "No file was changed.";
+        decided = { about: result.about, choice: answer.choice };
+      }
+    },
+  };
+}
+
+async function reverseLatest(
+  direction: Direction,
+  context: Context,
+  decided: { about: string; choice: string } | undefined,
+): Promise<string | Doubt> {
+  if ((await context.client.status()).turn) {
+    throw new AnnalError("locked", `A turn is open; wait for its end or /cancel it, and then /${direction}.`);
+  }
+  const history = new History(context.store);
+  const { done, undone, tooLarge } = await history.stacks();
+  const entry = (direction === "undo" ? done : undone).at(-1);
+  if (!entry) return direction === "undo" ? nothingToUndo(tooLarge) : "There is nothing to redo.";
+  checkReach(entry, direction, context);
+
+  const reversal = await planReversal(entry, history);
+  const doubt = await doubtAbout(entry, reversal, direction, context);
+  if (doubt && doubt.about !== decided?.about) return doubt;
+  const { safe, lossy, blocked, merged } = reversal;
+  const overwrites = decided?.choice === CHOICES.overwrite;
+  const changes = overwrites ? [...safe, ...lossy] : safe;
+  const left = overwrites ? blocked : [...lossy.map(({ path }) => path), ...blocked];
+
+  const account = describe(changes, merged, left, context.cwd);
+  const { turn, title } = entry;
+  const subject = `the file edits of the turn "${title}"`;
+  const report = `The user ran /${direction} on ${subject}. ${account}`;
+  const spareFolders = entry.made.filter((folder) => folder.startsWith(`${context.cwd}/`));
+  await commit(context, { kind: direction, turn, title, report }, changes, spareFolders);
+  await tellModel(context, history);
+  return `${direction === "undo" ? "Undid" : "Redid"} ${subject}. ${account}`;
+}
+
+function nothingToUndo(tooLarge: number | undefined): string {
+  if (tooLarge === undefined) return `There are no file edits to undo on this machine. ${NOT_COVERED}`;
+  const bound = `${formatCount(KEPT.bytes)} bytes or ${formatCount(KEPT.changes)} files`;
+  return `The last turn that is left changed more than is kept (${bound}), so it cannot be undone.`;
+}
+
+function checkReach({ files, directory }: Entry, direction: Direction, { cwd }: Context): void {
+  if (files.every(({ path }) => isInside(cwd, path))) return;
+  throw new AnnalError("usage", `Those edits were made in ${directory}; start Annal there to ${direction} them.`);
+}
+
+async function doubtAbout(
+  { turn }: Entry,
+  { lossy, blocked }: Reversal,
+  direction: Direction,
+  { cwd }: Context,
+): Promise<Doubt | undefined> {
+  if (lossy.length + blocked.length === 0) return undefined;
+  const names = listNames(cwd, [...lossy.map(({ path }) => path), ...blocked]);
+  const detail: string[] = [];
+  if (blocked.length > 0) {
+    detail.push(`Never overwritten, being a link, a folder, read-only or too large: ${listNames(cwd, blocked)}`);
+  }
+  if (lossy.length > 0) {
+    detail.push("Overwriting would do this:", clipMiddle(await diffOfChanges(lossy, cwd), SHOWN_DIFF_CHARACTERS));
+  }
+  return {
+    about: JSON.stringify([turn, lossy.map(({ path, before }) => [path, before?.digest]), blocked]),
+    names,
+    question: {
+      title: `/${direction} would lose other changes to ${names}. What should it do?`,
+      detail: detail.join("\n"),
+      choices: [CHOICES.cancel, CHOICES.leave, ...(lossy.length > 0 ? [CHOICES.overwrite] : [])],
+    },
+  };
+}
+
+function describe(changes: FileChange<Content>[], merged: string[], left: string[], cwd: string): string {
+  const groups = {
+    Restored: changes.filter(({ after }) => after).map(({ path }) => path),
+    Removed: changes.filter(({ after }) => !after).map(({ path }) => path),
+    "Other changes were kept in": merged,
+    "Left alone": left,
+  };
+  const named = Object.entries(groups).filter(([, paths]) => paths.length > 0);
+  const sentences = named.map(([what, paths]) => `${what} ${listNames(cwd, paths)}.`);
+  return [...(sentences.length > 0 ? sentences : ["No file needed a change."]), NOT_COVERED].join(" ");
+}
+
+/** If a turn has begun meanwhile, the news stays, and reaches the model before that turn's next request. */
+async function tellModel({ messages, client }: Context, history: History): Promise<void> {
+  const news = await history.news();
+  try {
+    await messages.add(news.join("\n"));
+  } catch (error) {
+    if ((await client.status()).turn) return;
+    throw error;
+  }
+  await history.dropNews(news);
+}
