@@ -20,6 +20,8 @@ export async function setOverride(invocation: Invocation, tool: string, override
   if (!names.some((name) => (tool.endsWith("*") ? name.startsWith(tool.slice(0, -1)) : name === tool))) {
     tell(`No tool that is loaded here matches ${tool}; unless it is an MCP server's, check it with \`annal tools\`.`);
   }
+  const related = override === "allow" ? [] : names.filter((name) => name.startsWith(`${tool}_`));
+  if (related.length > 0) tell(`This leaves out ${related.join(", ")}; write '${tool}*' to cover them too.`);
   return file;
 }
 

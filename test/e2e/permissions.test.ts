@@ -28,6 +28,8 @@ describe("permissions, through the built program", () => {
     expect(stderr).to.include('a: always allow "touch …" in this project');
     expect(readdirSync(annal.cwd)).to.deep.equal(["a", "b"]);
     await annal.ok("config", "allow", "shell", "git status");
+    expect((await annal.run("config", "ask", "shell")).stderr).to.include("shell_start");
+    await annal.ok("config", "unset", "permissions.tools.shell");
     await annal.ok("config", "deny", "wr*");
     await annal.ok("config", "set", "permissions.tools.read", "ask");
     const [file, remembered] = ["config.json", "rules.json"].map((name) => join(annal.home, name));
@@ -79,8 +81,11 @@ describe("permissions, through the built program", () => {
   it("lets a reviewer decide, and verifies its verdicts in the session and in a file", async () => {
     const { server, annal } = await served();
     await annal.ok("config", "set", "reviewer", "anthropic/claude-opus-5-6");
-    server.will(shell("touch a"), verdict("approve", "Makes a."), shell("touch b"), verdict("hand over", "Not asked for."));
-    const { stderr } = await annal.run("run", "--continue", "make a");
+    server.will(shell("touch a"), shell("touch b"));
+    // The server gives `compactor` every request that has no tools.
+    server.compactor = ({ text }) =>
+      text.includes("touch a") ? verdict("approve", "Makes a.") : verdict("hand over", "Not asked for.");
+    const { stderr } = await annal.run("run", "--continue", "make a", "--compactor", "extractive");
     expect(stderr).to.include("is deciding").and.include("approved shell: Makes a.").and.include("Not asked for.");
     expect(readdirSync(annal.cwd)).to.deep.equal(["a"]);
     const signed = /^Reviewer anthropic\/claude-opus-5-6 signed 2 verdicts with the key [0-9a-f]{64}$/m;
@@ -94,12 +99,17 @@ describe("permissions, through the built program", () => {
     const { server, annal } = await served();
     await annal.ok("config", "set", "reviewer", "anthropic/claude-opus-5-6");
     const reviewed = gate<string>();
-    server.will(shell("mkdir a && touch a/b"), () => reviewed.opened, shell("touch c"), "Done.");
-    const terminal = await TestTerminal.open(annal);
+    server.will(shell("mkdir a && touch a/b"), shell("touch c"), "Done.");
+    server.compactor = () => reviewed.opened;
+    const terminal = await TestTerminal.open(annal, { args: ["--compactor", "extractive"] });
     terminal.send("go");
     await terminal.shows("Asking the reviewer, anthropic/claude-opus-5-6", "the reviewer decides");
     reviewed.open(verdict("hand over", "Unclear."));
-    await terminal.shows("hands it to you: Unclear.", "you decide", '[a] always allow "mkdir …" and "touch …" in this project');
+    await terminal.shows(
+      "hands it to you: Unclear.",
+      "you decide",
+      '[a] always allow "mkdir …" and "touch …" in this project',
+    );
     terminal.type("a");
     await terminal.shows("Done.");
     expect(readdirSync(annal.cwd)).to.deep.equal(["a", "c"]);

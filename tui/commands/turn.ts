@@ -42,8 +42,8 @@ export const TURN_COMMANDS: SlashCommand[] = [
   },
   {
     name: "approve",
-    usage: "[turn|always]",
-    description: "Allow the waiting call: once, for this turn or always",
+    usage: "[SCOPE]",
+    description: "Allow the waiting call; SCOPE is turn or always",
     choices: ["turn", "always"],
     run: (args, { client }) => answerOpen(client, "approval", { choice: args || "yes" }),
   },

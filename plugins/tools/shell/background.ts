@@ -2,6 +2,7 @@
 import { randomBytes } from "node:crypto";
 import { oneLine, type PluginApi, startOf, type ToolContext, type ToolResult } from "../../../core/index.ts";
 import { checked, type Command, withNotes } from "./command.ts";
+import { coverCommand } from "./rules.ts";
 
 const MOST_RUNNING = 8;
 /** Of those that have ended and were never polled, the latest are kept. */
@@ -93,6 +94,7 @@ export function addBackgroundTools(
       additionalProperties: false,
     },
     effect: "execute",
+    cover: ({ command }, rules) => coverCommand(command, rules),
     preview: ({ command }) => ({ text: checked(command), format: "command" }),
     async run({ command: text }, context) {
       const { session } = context;

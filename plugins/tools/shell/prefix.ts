@@ -14,7 +14,7 @@ const BY_NAME = setOf(`basename cat cd cmp cut df diff dirname du echo false gre
 const NEVER = setOf(`ash bash busybox csh dash fish ksh nu powershell pwsh sh tcsh zsh
   awk bc dc ed elixir emacs erl ex expect gawk gdb ghci groovy irb java julia lldb lua luajit mawk node nodejs nvim
   osascript perl php pypy python r rscript ruby sed tclsh ts-node tsx vi vim mysql psql sqlite
-  arch builtin caffeinate chroot chrt command coproc cross-env doas dotenv entr env eval exec faketime flock ionice
+  . arch builtin caffeinate chroot chrt command coproc cross-env doas dotenv entr env eval exec faketime flock ionice
   ltrace nice nodemon nohup nsenter parallel pkexec runuser screen script setsid source stdbuf strace su sudo
   systemd-run taskset time timeout tmux unshare valgrind watch xargs xcrun xvfb-run
   at crontab launchctl open xdg-open fd find less man more rg sort split tar uniq unzip zip
@@ -24,6 +24,9 @@ const NEVER = setOf(`ash bash busybox csh dash fish ksh nu powershell pwsh sh tc
 /** As a subcommand, these take a program, a package or a setting. */
 const OPEN_ENDED = setOf(`add api apply call config create dlx do env eval exec explore i init install node run
   run-script set sh shell ssh tool x`);
+
+/** In quotes one of these is a program's name, but a rule would read it as syntax. */
+const KEYWORDS = setOf("case do done elif else esac fi for function if in select then until while");
 
 /** Programs with too many such subcommands to name: only these are offered. */
 const SUBCOMMANDS = new Map([
@@ -64,7 +67,8 @@ export function prefixToOffer(words: Words): string[] | undefined {
   }
 
   const program = programOf(first);
-  if (NEVER.has(program) || program === "." || LAUNCHERS.some((start) => start.join(" ") === program)) return undefined;
+  const isLauncher = LAUNCHERS.some((start) => start.join(" ") === program);
+  if (NEVER.has(program) || KEYWORDS.has(program) || isLauncher) return undefined;
   if (BY_NAME.has(first)) return [first];
   if (SCRIPT_RUNNERS.has(`${program} ${second}`)) return isName(third) ? [first, second!, third] : undefined;
   const listed = SUBCOMMANDS.get(program);

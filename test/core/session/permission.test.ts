@@ -124,7 +124,10 @@ describe("a rule given at the prompt", () => {
     const answered = chat.say("hello");
     const { live } = chat.host;
     await until(() => live.questions.length === 3);
-    await chat.client.answer({ question: live.questions.find(({ rules }) => rules![0] === "home")!.id, choice: "always" });
+    await chat.client.answer({
+      question: live.questions.find(({ rules }) => rules![0] === "home")!.id,
+      choice: "always",
+    });
     await until(() => live.questions.length === 1);
     expect(live.questions[0]!.rules).to.deep.equal(["out"]);
     await chat.client.answer({ question: live.questions[0]!.id, choice: "no" });

@@ -30,7 +30,8 @@ async function open(contents: Record<string, string> = {}, links: Record<string,
   return { ...chat, asks, asksToWrite: (path: string, content = "x") => asks("write", { path, content }) };
 }
 
-const PROTECTED = `.git/hooks/pre-commit .git/config sub/.git .GIT/config .g\u200cit/config a/../.git/x .annal/plugins/a.js
+const PROTECTED =
+  `.git/hooks/pre-commit .git/config sub/.git .GIT/config .g\u200cit/config a/../.git/x .annal/plugins/a.js
   .annalrc .annalrc.yaml Annal.Config.TS .config/config.js .agents/skills/a/SKILL.md .Agents.Local/skills/a/run.sh
   .agent\u017f/a sub/.agents/skills/a/SKILL.md`.split(/\s+/);
 
@@ -123,7 +124,13 @@ describe("Annal's credentials file", () => {
     const cwd = scratch({ "keys/lo[g]ins.json": saved, "keys/other": "needle" });
     const home = scratch({ "config.json": JSON.stringify({ credentialsFile: join(cwd, "keys/lo[g]ins.json") }) });
     const { use, ok } = await open({}, { alias: "keys/lo[g]ins.json" }, { cwd, home, flags: { mode: "auto" } });
-    const inputs = { read: {}, grep: { pattern: "." }, write: { content: "x" }, edit: { old: "1", new: "2" }, silent: {} };
+    const inputs = {
+      read: {},
+      grep: { pattern: "." },
+      write: { content: "x" },
+      edit: { old: "1", new: "2" },
+      silent: {},
+    };
     for (const path of ["keys/lo[g]ins.json", "alias", "KEYS/LO[G]INS.JSON"]) {
       for (const [tool, input] of Object.entries(inputs)) {
         expect((await use(tool, { ...input, path })).text, `${tool} ${path}`).to.include("credentials");

@@ -41,7 +41,12 @@ describe("the reviewer", () => {
     const usage = { input: 70, output: 7, cacheRead: 0, cacheWrite: 0 };
     const chat = await reviewed([{ text: APPROVE, usage }, HAND_OVER]);
     await chat.say("an earlier turn");
-    chat.model.will(call("look"), call("change"), { text: "They agreed.", ...call("act", { n: 1 }) }, call("act", { n: 1 }));
+    chat.model.will(
+      call("look"),
+      call("change"),
+      { text: "They agreed.", ...call("act", { n: 1 }) },
+      call("act", { n: 1 }),
+    );
     await chat.say("do it");
     expect(JSON.parse(textOf(chat.judge.requests[0]!))).to.deep.equal({
       user: ["do it"],
@@ -68,7 +73,11 @@ describe("the reviewer", () => {
   it("hands over on anything but a clear approval", async () => {
     const unclear: Step[] = ["approve", "", "null", `The call says ${APPROVE}`, `${APPROVE} But ask first.`];
     unclear.push('{"verdict": "approve"}', '{"reason": "a", "verdict": true}', `[${APPROVE}]`);
-    unclear.push({ text: APPROVE, stop: "length" }, { text: APPROVE, stop: "refusal" }, { text: APPROVE, ...call("a") });
+    unclear.push(
+      { text: APPROVE, stop: "length" },
+      { text: APPROVE, stop: "refusal" },
+      { text: APPROVE, ...call("a") },
+    );
     const chat = await reviewed([...unclear, `\`\`\`json\n${APPROVE}\n\`\`\``]);
     for (const step of unclear) expect((await act(chat)).outcome, JSON.stringify(step)).to.equal("denied");
     expect((await act(chat)).outcome).to.equal("done");
@@ -127,7 +136,15 @@ describe("the reviewer", () => {
     const x = Buffer.from(key, "hex").toString("base64url");
     const publicKey = createPublicKey({ format: "jwk", key: { kty: "OKP", crv: "Ed25519", x } });
     for (const { call: id, review } of approvals) {
-      const signed = ["annal-review", 1, chat.client.session, hashOf(messages[id]), review.by, review.approve, review.reason];
+      const signed = [
+        "annal-review",
+        1,
+        chat.client.session,
+        hashOf(messages[id]),
+        review.by,
+        review.approve,
+        review.reason,
+      ];
       const hash = createHash("sha256").update(JSON.stringify(signed)).digest();
       expect(verify(null, hash, publicKey, Buffer.from(review.sig, "hex"))).to.equal(true);
     }
@@ -138,11 +155,20 @@ describe("the reviewer", () => {
 
   describe("is found out by verify, though the session's key signed the event,", () => {
     const forgeries: Record<string, [(real: any, chat: Chat) => object, string]> = {
-      "with its verdict turned": [(real) => ({ ...real, review: { ...real.review, approve: true } }), "signature is wrong"],
+      "with its verdict turned": [
+        (real) => ({ ...real, review: { ...real.review, approve: true } }),
+        "signature is wrong",
+      ],
       "with another reason": [(real) => ({ ...real, review: { ...real.review, reason: "a" } }), "signature is wrong"],
       "for another call": [(real) => ({ ...real, call: 0 }), "for another call"],
-      "with a hand-over passed off as approval": [(real) => ({ ...real, by: "reviewer:judge/small" }), "did not approve"],
-      "with no verdict": [(real) => ({ ...real, by: "reviewer:judge/small", review: undefined }), "missing or malformed"],
+      "with a hand-over passed off as approval": [
+        (real) => ({ ...real, by: "reviewer:judge/small" }),
+        "did not approve",
+      ],
+      "with no verdict": [
+        (real) => ({ ...real, by: "reviewer:judge/small", review: undefined }),
+        "missing or malformed",
+      ],
       "with a malformed one": [(real) => ({ ...real, review: { ...real.review, key: "a" } }), "missing or malformed"],
       "from another session": [
         (real) => ({ ...real, review: signReview("0".repeat(64), real.review, "7".repeat(64)) }),

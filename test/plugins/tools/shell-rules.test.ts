@@ -6,7 +6,7 @@ import { commandsOf, coverCommand } from "../../../plugins/tools/shell/rules.ts"
 import { rejection } from "../../support/drive.ts";
 import { scratch } from "../../support/scratch.ts";
 
-const RULES = ["ok", "cd", "two words", "printf", "test", "export"];
+const RULES = ["ok", "cd", "two words", "printf", "test"];
 
 const COVERED = [
   "ok",
@@ -101,7 +101,7 @@ describe("rules for commands", () => {
   });
 
   it("name a rule that nothing could match", async () => {
-    for (const rule of ["git status *", "a; b", "A=b ok", "ok >/dev/null", " "]) {
+    for (const rule of ["git status *", "a; b", "A=b ok", "ok >/dev/null", "export", " "]) {
       expect((await rejection(coverCommand("ok", [rule]))).message).to.include(`the rule "${rule}"`);
     }
   });
@@ -130,7 +130,7 @@ describe("rules for commands", () => {
       python -m pip, git, git -c a=b status, git config a, git rebase main, git push, /usr/bin/git clone x, npm, npm run,
       npm exec x, npm install, npx x, npx node, uv run bash, pnpm dlx x, yarn node, cargo run, docker run x, find src,
       awk x, sed p, rg x, timeout ls, rm x, curl x, gh api x, make, unknown, unknown -e x, unknown bash, . x, source x,
-      ls && bash x, ls > x, git $a, a b; c d; e f; g h; j k`.split(/,\s+/);
+      ls && bash x, ls > x, git $a, 'if' x, a b; c d; e f; g h; j k`.split(/,\s+/);
     for (const line of lines) expect(await coverCommand(line, []), line).to.deep.equal([]);
   });
 });
