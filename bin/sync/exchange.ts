@@ -131,6 +131,7 @@ export class Exchange {
     const answered = this.peers.filter((peer) => peer.answered);
     const newer = answered.find(({ refusal }) => refusal?.first.code === "newer-format");
     if (newer) return newer.refusal!.first;
+    if (answered[0]?.damage && answered.every(({ damage }) => damage)) return answered[0].damage;
     if (!seen || seen.events <= from || answered.length === 0) return undefined;
 
     const who = answered.length === 1 ? `${answered[0]!.remote.url} does not give` : "No remote gives";

@@ -1,12 +1,14 @@
 // One remote during one exchange.
-import { type AnnalError, formatCount, type Host, packsOf } from "../../core/index.ts";
+import { AnnalError, codeOf, formatCount, type Host, packsOf } from "../../core/index.ts";
 import { extentAt, isOurs } from "./chain.ts";
-import { Connection } from "./connection.ts";
+import { Connection, describeProblem, sentence } from "./connection.ts";
 import { digestOf, type Intake, type Source } from "./intake.ts";
 import { type Range, Ranges } from "./ranges.ts";
 import type { KnownRemote } from "./remotes.ts";
 
 const PUTS_AT_ONCE = 8;
+/** A sealed pack is compressed, and even its hashes halve. Fuller packs spare a relay's rate limit. */
+const COMPRESSION = 2;
 
 export function describeRange({ from, until }: Range): string {
   return until - from === 1 ? `event ${formatCount(from)}` : `events ${formatCount(from)} to ${formatCount(until - 1)}`;
@@ -30,6 +32,8 @@ export class Peer implements Source {
   /** Nothing before this seq has been read. */
   readFrom: number;
   refusal: { packs: number; first: AnnalError } | undefined;
+  /** Its last read left out a damaged pack. That must not stop the push which would mend it. */
+  damage: AnnalError | undefined;
   /** How much of our chain it held before this exchange. */
   readonly heldBefore: number;
   private readonly connection: Connection;
@@ -75,8 +79,12 @@ export class Peer implements Source {
 
   async read(from: number): Promise<void> {
     this.readFrom = Math.min(this.readFrom, from);
+    this.damage = undefined;
     try {
       for await (const pack of this.connection.read(from)) await this.intake.offer(pack, this);
+    } catch (error) {
+      if (codeOf(error) !== "unverified") throw error;
+      this.damage = new AnnalError("unverified", describeProblem(this.remote.url, sentence(error)));
     } finally {
       this.connection.rest();
       await this.intake.finished();
@@ -86,14 +94,16 @@ export class Peer implements Source {
   /** Sends what it lacks. Only reading that back counts as its holding it. */
   async push(gaps: Range[]): Promise<void> {
     const { connection } = this;
+    const { journal } = this.host.session;
     const running = new Set<Promise<void>>();
     let failure: { error: unknown } | undefined;
     this.lacked = this.acknowledged + gaps.reduce((sum, { from, until }) => sum + until - from, 0);
     connection.progressed();
     try {
-      const maxBytes = await connection.packBytes();
+      const isSealed = journal.keys.reader !== undefined;
+      const maxBytes = (await connection.packBytes()) * (isSealed ? COMPRESSION : 1);
       for (const gap of gaps) {
-        for await (const pack of packsOf(this.host.session.journal, { ...gap, maxBytes })) {
+        for await (const pack of packsOf(journal, { ...gap, maxBytes })) {
           if (failure) break;
           this.sent.add(digestOf(pack));
           const put: Promise<void> = connection

@@ -27,12 +27,6 @@ function queuedSince({ session }: Host, parting: number): HeldInput[] {
   });
 }
 
-async function keepAsFork({ host: { home, session }, warn }: TakeoverParts): Promise<string> {
-  const id = await forkSession(home, session);
-  await mirrorClosed(home, id, warn);
-  return id;
-}
-
 /**
  * Nothing may write to the session meanwhile. The fork exists before anything is replaced, so a crash loses neither.
  * `lengthBefore` is the session's length before this pull: what only this pull brought needs no fork.
@@ -61,7 +55,8 @@ export async function takeOver(parts: TakeoverParts, winner: Branch, lengthBefor
     signal.throwIfAborted();
     const built = arrival.check();
     const ours = parting < session.journal.length && (parting < lengthBefore || !session.foreign);
-    const fork = ours ? await keepAsFork(parts) : undefined;
+    const fork = ours ? await forkSession(home, session) : undefined;
+    if (fork) await mirrorClosed(home, fork, parts.warn);
     const [here, there] = [session, built].map(({ state }) => plural(state.messages - sharedMessages, "message"));
 
     for (const remote of remotes.all) {

@@ -28,11 +28,14 @@ export interface RemoteOptions {
 
 /** One session at one URL. A call that cannot finish throws its cause, and never passes off a part as the whole. */
 export interface Remote {
-  /** The size of pack that it prefers. One large event makes a larger pack, which it must carry too. */
+  /** The size of pack that it prefers. Some are larger, as for one large event, and it must carry those too. */
   packBytes: number;
   /** Resolves once the remote holds the pack durably. Several calls may run at once, and a pack may come twice. */
   put(pack: Pack): Promise<void>;
-  /** Every pack that holds seq `from` or a later one, roughly in order. Repeats and rival branches are welcome. */
+  /**
+   * Every pack that holds seq `from` or a later one, roughly in order. Repeats and rival branches are welcome.
+   * If it got to the end but had to leave out a damaged pack, it then throws an error whose `code` is `unverified`.
+   */
   read(from: number): AsyncIterable<Pack>;
   /** Like `read`, and then each new pack until the signal aborts. Without it, `read` is called again and again. */
   follow?(from: number): AsyncIterable<Pack>;

@@ -27,7 +27,7 @@ export class FakeRemote {
   readonly url: string;
   packs: Pack[] = [];
   faults: RemoteFaults = {};
-  packBytes = 2000;
+  packBytes = 1024;
   readonly puts: Pack[] = [];
   readonly reads: number[] = [];
   readonly openings: RemoteOptions[] = [];

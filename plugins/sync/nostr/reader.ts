@@ -86,7 +86,8 @@ export class PackReader {
   private checkNothingSpoiled(): void {
     if (!this.spoiled || lastOf(this.spoiled) < this.next) return;
     const events = `events ${this.spoiled.first} to ${lastOf(this.spoiled)}`;
-    throw this.fault(`sent a forged, altered or incomplete copy of ${events}, which was not used`);
+    const { message } = this.fault(`sent a forged, altered or incomplete copy of ${events}, which was not used`);
+    throw new AnnalError("unverified", message);
   }
 
   private fault(what: string): Error {
