@@ -2,12 +2,16 @@
 import { readFile } from "node:fs/promises";
 import { relative, resolve } from "node:path";
 import { isDeepStrictEqual } from "node:util";
-import { codeOf, type GuardContext, quietly } from "../../../core/index.ts";
+import { codeOf, type GuardContext, isObject, quietly } from "../../../core/index.ts";
 
-const sectionOf = (text: string): unknown =>
-  quietly(() => (JSON.parse(text.replace(/^\ufeff/, "")) as { annal?: unknown }).annal);
+/** Throws unless the text is a JSON object, or empty. */
+function sectionOf(text: string): unknown {
+  const manifest: unknown = JSON.parse(text.replace(/^\ufeff/, "") || "{}");
+  if (!isObject(manifest)) throw new Error("it is not an object");
+  return manifest.annal;
+}
 
-/** It goes by the diff that the user would be shown, so it serves any tool. Without such a diff, nothing is shown. */
+/** It goes by the diff that the user would be shown, so it serves any tool. False if that does not show it. */
 export async function keepsAnnalKey(path: string, context: GuardContext): Promise<boolean> {
   try {
     const { text, format } = await context.preview();
@@ -24,7 +28,13 @@ export async function keepsAnnalKey(path: string, context: GuardContext): Promis
       throw error;
     });
     const after = applyPatch(before, patch, { autoConvertLineEndings: false });
-    return after !== false && isDeepStrictEqual(sectionOf(before), sectionOf(after));
+    return (
+      after !== false &&
+      isDeepStrictEqual(
+        quietly(() => sectionOf(before)),
+        sectionOf(after),
+      )
+    );
   } catch {
     return false;
   }

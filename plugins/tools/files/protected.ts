@@ -75,7 +75,6 @@ export async function protectedPlaces({ cwd, home, pluginFiles }: GuardContext):
   }
   for (const path of await entriesOf(home)) {
     if (/^(config\.|plugins$)/.test(basename(path))) await follow(path, SETUP);
-    if (basename(path) === "skills") await follow(path, SKILL);
   }
   for (const file of pluginFiles) {
     const isFolder = basename(file).startsWith("index.") && !isInside(dirname(file), cwd);

@@ -40,6 +40,7 @@ describe("protected files", () => {
     const { asks, asksToWrite, cwd } = await open({ ".annalrc.json": "{}" });
     for (const path of [...PROTECTED, join(cwd, ".git", "x")]) {
       expect(await asksToWrite(path), path).to.equal(true);
+      expect(await asks("patch", { changes: [{ action: "add", path, content: "x" }] }), path).to.equal(true);
       expect(await asks("declares", { where: path }), path).to.equal(true);
       expect(await asks("silent", { files: [{ to: path }] }), path).to.equal(true);
     }
@@ -103,11 +104,26 @@ describe("protected files", () => {
     expect(await asksToWrite("tools/other.mjs")).to.equal(false);
   });
 
+  it("ask when a patch moves or deletes one, or brings an annal key", async () => {
+    const { asks } = await open({ ".annalrc": "{}", "package.json": '{"a": 1}\n', "b.json": '{"annal": {}}', c: "c" });
+    const patch = (...changes: object[]) => asks("patch", { changes });
+    const move = (path: string, to: string) => ({ action: "move", path, to });
+    const edit = (replacement: string) => ({ action: "edit", path: "package.json", old: "1", new: replacement });
+    expect(await patch(move("c", ".agents/c"))).to.equal(true);
+    expect(await patch(move(".annalrc", "d"))).to.equal(true);
+    expect(await patch({ action: "delete", path: ".annalrc" })).to.equal(true);
+    expect(await patch(move("b.json", "sub/package.json"))).to.equal(true);
+    expect(await patch({ action: "delete", path: "package.json" }, move("b.json", "package.json"))).to.equal(true);
+    expect(await patch(move("c", "d"), edit('1, "annal": {}'))).to.equal(true);
+    expect(await patch(move("c", "d"), edit("2"), { action: "add", path: "e", content: "e" })).to.equal(false);
+  });
+
   it("include the annal key of package.json, and nothing else in it", async () => {
     const manifest = '\ufeff{\r\n  "version": "1",\r\n  "annal": { "mode": "plan" }\r\n}\r\n';
     const { asks, asksToWrite } = await open({ "package.json": manifest });
     const edit = (old: string, replacement: string) => asks("edit", { path: "package.json", old, new: replacement });
     expect(await edit('"1"', '"2"')).to.equal(false);
+    expect(await asksToWrite("c/package.json", '{"annal": ')).to.equal(true);
     expect(await edit("plan", "auto")).to.equal(true);
     expect(await edit("}\n}", '}, "\\u0061nnal": {}\n}')).to.equal(true);
     expect(await asksToWrite("package.json", "{}")).to.equal(true);

@@ -82,7 +82,7 @@ describe("rules for commands", () => {
   }
 
   it("cover no random line in which bash does anything else", async function () {
-    const runs = Number(process.env.ANNAL_FUZZ_RUNS ?? 3000);
+    const runs = Number(process.env.ANNAL_TEST_FUZZ_RUNS ?? 3000);
     this.timeout(60_000 + runs * 10);
     const pieces = [" ok", " ok ", "bad", " ", " ", "a", "1", "\t", "\\\n", "&&", "||", " 2>&1", " >/dev/null ", "$a"]
       .concat("$(", "${", "''", '""', "..", "<<", "é")
