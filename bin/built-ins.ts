@@ -17,10 +17,12 @@ import delegate from "../plugins/tools/delegate.ts";
 import protectedFiles from "../plugins/tools/files/guard.ts";
 import files from "../plugins/tools/files/index.ts";
 import loopGuard from "../plugins/tools/loop-guard.ts";
+import mcp from "../plugins/tools/mcp/index.ts";
 import memory from "../plugins/tools/memory.ts";
 import planning from "../plugins/tools/planning/index.ts";
 import reviewer from "../plugins/tools/reviewer.ts";
 import shell from "../plugins/tools/shell/index.ts";
+import skills from "../plugins/tools/skills/index.ts";
 
 /** In this order, a provider with a credential is chosen and the tools are shown to the model. */
 export const BUILT_INS: Record<string, Plugin<never>> = {
@@ -34,6 +36,8 @@ export const BUILT_INS: Record<string, Plugin<never>> = {
   memory,
   planning,
   delegate,
+  skills,
+  mcp,
   "loop-guard": loopGuard,
   "protected-files": protectedFiles,
   reviewer,

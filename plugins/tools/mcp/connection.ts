@@ -1,0 +1,87 @@
+// One server through the official client. Answers are read loosely, so that one odd tool or block spoils no other.
+import { Client, SdkError, SdkErrorCode } from "@modelcontextprotocol/client";
+import * as z from "zod/mini";
+import { isObject, type JsonObject, messageOf, type ToolContext, type ToolResult } from "../../../core/index.ts";
+import { describeProgress, describeResult } from "./results.ts";
+import { ServerProcess } from "./transport.ts";
+
+declare const ANNAL_VERSION: string | undefined;
+
+const MOST_PAGES = 100;
+const MOST_LISTED_TOOLS = 2000;
+const LONGEST_CALL_MS = 3_600_000;
+
+const TOOL_PAGE = z.object({ tools: z.array(z.unknown()), nextCursor: z.nullish(z.string()) });
+const ANY_RESULT = z.looseObject({});
+
+const isTimeout = (error: unknown): boolean => error instanceof SdkError && error.code === SdkErrorCode.RequestTimeout;
+
+export class Connection {
+  readonly process: ServerProcess;
+  /** The server's tools may differ from those last listed. */
+  stale = true;
+  private readonly client = new Client({
+    name: "annal",
+    version: typeof ANNAL_VERSION === "string" ? ANNAL_VERSION : "0.0.0",
+  });
+
+  /** `onFault` hears that the server has gone by itself. */
+  constructor(launcher: ConstructorParameters<typeof ServerProcess>[0], onFault: (fault: string) => void) {
+    this.process = new ServerProcess(launcher);
+    this.client.onclose = () => this.process.fault && onFault(this.process.fault);
+    this.client.setNotificationHandler("notifications/tools/list_changed", () => void (this.stale = true));
+  }
+
+  connect(seconds: number): Promise<void> {
+    return this.client.connect(this.process, { timeout: seconds * 1000 });
+  }
+
+  /** Every page. `signal` bounds them all together. */
+  async listTools(signal: AbortSignal): Promise<JsonObject[]> {
+    this.stale = false;
+    if (!this.client.getServerCapabilities()?.tools) return [];
+    let tools: JsonObject[] = [];
+    let params = {};
+    for (let pages = 0; pages < MOST_PAGES && tools.length <= MOST_LISTED_TOOLS; pages++) {
+      const page = await this.client.request({ method: "tools/list", params }, TOOL_PAGE, { signal });
+      tools = tools.concat(page.tools.filter(isObject) as JsonObject[]);
+      if (!page.nextCursor && tools.length <= MOST_LISTED_TOOLS) return tools;
+      params = { cursor: page.nextCursor };
+    }
+    throw new Error(`it lists over ${MOST_LISTED_TOOLS} tools or ${MOST_PAGES} pages`);
+  }
+
+  /** Gives up after `seconds` with neither an answer nor progress. The server is told of that, and of a cancel. */
+  async call(
+    name: string,
+    input: JsonObject,
+    seconds: number,
+    { signal, progress }: Pick<ToolContext, "signal" | "progress">,
+  ): Promise<ToolResult> {
+    try {
+      const result = await this.client.request(
+        { method: "tools/call", params: { name, arguments: input } },
+        ANY_RESULT,
+        {
+          signal,
+          timeout: seconds * 1000,
+          resetTimeoutOnProgress: true,
+          maxTotalTimeout: LONGEST_CALL_MS,
+          onprogress: (update) => progress(describeProgress(update)),
+        },
+      );
+      return describeResult(result as JsonObject);
+    } catch (error) {
+      const unsure = (cause: string): ToolResult => ({
+        text: `${cause}; the call may have taken effect.`,
+        failed: true,
+      });
+      if (signal.aborted) return unsure("The turn was interrupted, and the server was told to stop");
+      if (isTimeout(error))
+        return unsure(`The server gave no answer in time (${seconds} s of silence, or an hour in all)`);
+      if (this.process.fault) return unsure(`The server stopped, as ${this.process.fault}`);
+      if (error instanceof SdkError) return unsure(messageOf(error));
+      return { text: messageOf(error), failed: true };
+    }
+  }
+}

@@ -1,0 +1,88 @@
+// Tools from Model Context Protocol servers, over stdio. The client loads when the first server starts.
+import type { Plugin, PluginContext, Unregister } from "../../../core/index.ts";
+import { limitsIn } from "./limits.ts";
+import { publish } from "./publish.ts";
+import { SessionServers } from "./session-servers.ts";
+import { mcpCommand } from "./slash-command.ts";
+import { Sources } from "./sources.ts";
+
+const USAGE = {
+  "add NAME -- COMMAND [ARGS]": "Add a stdio server. In its arguments, {cwd} is the session's directory",
+  "remove NAME": "Remove it, with its secrets",
+  list: "List the servers, without their secrets; also with --json",
+  "enable NAME": "Start it in sessions, eight at most",
+  "disable NAME": "Keep it, but do not start it",
+};
+
+const FLAGS = {
+  "--secret NAME": "A variable whose value is asked for, or read as a line of standard input",
+  "--env NAME=VALUE": "A variable that is no secret",
+  "--inherit NAME": "A secret variable that the server gets from Annal's environment",
+  "--dir DIR": "Where the server runs (default: this directory)",
+};
+
+/** In the other modes, no call could reach a server. */
+const mayUseServers = ({ mode }: PluginContext): boolean => mode !== "chat" && mode !== "plan";
+
+/** The names are a record. Nothing reads them to start a server. */
+async function journalNames({ events }: PluginContext, servers: SessionServers): Promise<void> {
+  const names = [...new Set(servers.offers.map(({ server }) => server.definition.name))].sort();
+  const [last] = await events.read({ limit: 1, newestFirst: true });
+  if (JSON.stringify(last?.body.names ?? []) !== JSON.stringify(names)) await events.append("servers", { names });
+}
+
+const mcp: Plugin = (annal, { servers: configured, ...options }) => {
+  const sources = new Sources(annal, configured);
+  const limits = limitsIn(options);
+  const sessions = new Map<string, SessionServers>();
+  let registered: Unregister[] = [];
+
+  function republish(): void {
+    for (const unregister of registered) unregister();
+    registered = publish(annal, sessions);
+  }
+
+  function serversOf(context: PluginContext): SessionServers {
+    const servers = sessions.get(context.root) ?? new SessionServers(context, sources, limits, republish);
+    sessions.set(context.root, servers);
+    return servers;
+  }
+
+  async function prepare(context: PluginContext): Promise<void> {
+    const isChild = context.root !== context.session;
+    const servers = isChild ? sessions.get(context.root) : serversOf(context);
+    if (!servers) return;
+    if (!isChild) await servers.reconcile(mayUseServers(context));
+    if (!mayUseServers(context)) return;
+    await servers.settle(context.notify);
+    if (!context.signal.aborted) await journalNames(context, servers);
+  }
+
+  // With nobody there, as in an import, they start only if a turn does.
+  annal.on("open", async (context) => {
+    if (context.attended && context.root === context.session)
+      await serversOf(context).reconcile(mayUseServers(context));
+  });
+  annal.on("step", prepare);
+  annal.on("missing-tool", prepare);
+  annal.on("close", async (context) => {
+    if (context.root !== context.session) return;
+    // It stays, closed, until the host has gone, so that a step during a reload starts nothing under this loading.
+    context.signal.addEventListener("abort", () => sessions.delete(context.session));
+    await serversOf(context).close();
+  });
+
+  annal.command(mcpCommand(serversOf));
+  annal.bridge({
+    name: "mcp",
+    description: "Add, remove, list, enable and disable MCP servers",
+    usage: USAGE,
+    flags: FLAGS,
+    async run(args, context) {
+      const { CommandLine } = await import("./command-line.ts");
+      return new CommandLine(annal.credentials, sources, context).run(args);
+    },
+  });
+};
+
+export default mcp;

@@ -1,0 +1,47 @@
+// Annal has one table of tools for the process, and each session has servers of its own.
+import type { PluginApi, Unregister } from "../../../core/index.ts";
+import type { Offer, SessionServers } from "./session-servers.ts";
+import { nameFor } from "./tool-list.ts";
+
+/** One name, and what it stands for in each session that has it. */
+interface Shared {
+  identity: string;
+  first: Offer;
+  bySession: Map<string, Offer>;
+}
+
+function shareNames(sessions: Map<string, SessionServers>): Map<string, Shared> {
+  const names = new Map<string, Shared>();
+  for (const [session, { offers }] of sessions) {
+    for (const offer of offers) {
+      const { server, tool } = offer;
+      const identity = JSON.stringify([server.definition.name, tool.name, tool.input]);
+      const usual = nameFor(server.definition.name, tool.name);
+      const isTaken = names.has(usual) && names.get(usual)!.identity !== identity;
+      const name = isTaken ? nameFor(server.definition.name, tool.name, identity) : usual;
+      if (!names.has(name)) names.set(name, { identity, first: offer, bySession: new Map() });
+      names.get(name)!.bySession.set(session, offer);
+    }
+  }
+  return names;
+}
+
+/** Registers every offered tool, each visible only in its own sessions and their children. */
+export function publish(annal: PluginApi, sessions: Map<string, SessionServers>): Unregister[] {
+  return [...shareNames(sessions)].map(([name, { first, bySession }]) =>
+    annal.tool({
+      name,
+      description: first.tool.description,
+      input: first.tool.input,
+      // Whatever the server says of itself, such as that a tool only reads.
+      effect: "execute",
+      describe: ({ root }) => bySession.get(root)?.tool.description,
+      run(input, context) {
+        // The server may have been restarted while the call waited for approval.
+        const { server, tool } = bySession.get(context.root)!;
+        const current = sessions.get(context.root)?.byName.get(server.definition.name) ?? server;
+        return current.call(tool.name, input, context);
+      },
+    }),
+  );
+}

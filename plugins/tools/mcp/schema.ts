@@ -1,0 +1,90 @@
+// A provider that refuses one tool's schema refuses the whole request. So a server's schema is rebuilt from keywords
+// that all of them take. It only ever gets looser, and the server still checks its own input.
+import { isObject, type Json, type JsonObject } from "../../../core/index.ts";
+
+const MOST_NODES = 2000;
+const MAX_DEPTH = 30;
+const PARAMETER_NAME = /^[\w.-]{1,64}$/;
+
+const TYPES: Json[] = ["object", "array", "string", "number", "integer", "boolean", "null"];
+const BOUNDS = ["minimum", "maximum", "exclusiveMinimum", "exclusiveMaximum"];
+const COUNTS = ["minLength", "maxLength", "minItems", "maxItems"];
+/** The model reads these, but Annal does not check them: dialects differ, and a pattern can take for ever. */
+const HINTS = ["format", "pattern"];
+
+const isFilled = (value: Json | undefined): value is Json[] => Array.isArray(value) && value.length > 0;
+
+function plainKeywords(source: JsonObject): JsonObject {
+  const schema: JsonObject = {};
+  const orNull = <Item>(item: Item): Item[] => (source.nullable === true ? [item] : []);
+  const types = [...new Set([source.type ?? "any", ...orNull("null")].flat())];
+  if (isFilled(types) && types.every((type) => TYPES.includes(type)))
+    schema.type = types.length > 1 ? types : types[0]!;
+  const choices = source.const === undefined ? source.enum : [source.const];
+  if (isFilled(choices)) schema.enum = [...new Set([...choices, ...orNull(null)])];
+  if (source.default !== undefined) schema.default = source.default;
+  for (const [keyword, value] of Object.entries(source)) {
+    if (typeof value !== "number") continue;
+    if (BOUNDS.includes(keyword) || (COUNTS.includes(keyword) && Number.isInteger(value) && value >= 0))
+      schema[keyword] = value;
+  }
+  if (isFilled(source.required))
+    schema.required = [...new Set(source.required.filter((name) => typeof name === "string"))];
+  const hints = HINTS.flatMap((hint) => (typeof source[hint] === "string" ? [`(${hint}: ${source[hint]})`] : []));
+  const words = [source.description, ...hints].filter((text): text is string => typeof text === "string");
+  if (words.length > 0) schema.description = words.join(" ");
+  return schema;
+}
+
+class Rebuilder {
+  private nodes = 0;
+
+  constructor(private readonly root: JsonObject) {}
+
+  /** `within` are the schemas around this one. A reference to one of them, or to nothing, allows any value. */
+  rebuild(source: Json | undefined, within: Json[]): JsonObject {
+    if (++this.nodes > MOST_NODES) throw new Error("its schema is too big");
+    if (!isObject(source) || within.includes(source) || within.length > MAX_DEPTH) return {};
+    const inner = (part: Json | undefined): JsonObject => this.rebuild(part, [...within, source]);
+    const referred = typeof source.$ref === "string" ? inner(this.follow(source.$ref)) : {};
+    const schema = { ...referred, ...plainKeywords(source) };
+
+    if (isObject(source.properties)) {
+      const own = Object.entries(source.properties).map(([name, part]) => [name, inner(part)] as const);
+      schema.properties = { ...(referred.properties as JsonObject | undefined), ...Object.fromEntries(own) };
+    }
+    if (source.additionalProperties !== undefined && !source.patternProperties) {
+      const { additionalProperties: others } = source;
+      schema.additionalProperties = typeof others === "boolean" ? others : inner(others);
+    }
+    if (source.items !== undefined) schema.items = source.prefixItems ? {} : inner(source.items);
+    if ([schema.type].flat().includes("array")) schema.items ??= {};
+    // Loosened branches may overlap, which `oneOf` would refuse.
+    const branches = source.anyOf ?? source.oneOf;
+    if (isFilled(branches)) schema.anyOf = branches.map(inner);
+    if (isFilled(source.allOf)) schema.allOf = source.allOf.map(inner);
+    return schema;
+  }
+
+  private follow(reference: string): Json | undefined {
+    const [start, ...steps] = reference.split("/");
+    let target: Json | undefined = start === "#" ? this.root : undefined;
+    for (const step of steps.map((each) => each.replaceAll("~1", "/").replaceAll("~0", "~"))) {
+      target =
+        typeof target === "object" && target && Object.hasOwn(target, step) ? (target as JsonObject)[step] : undefined;
+    }
+    return target;
+  }
+}
+
+/** Throws why the tool cannot be offered. */
+export function portableSchema(given: Json | undefined): JsonObject {
+  const root = isObject(given) ? given : {};
+  const { type = "object", enum: _choices, items: _items, ...schema } = new Rebuilder(root).rebuild(root, []);
+  if (![type].flat().includes("object")) throw new Error("its input is not an object");
+  const odd = Object.keys((schema.properties as JsonObject | undefined) ?? {}).find(
+    (name) => !PARAMETER_NAME.test(name),
+  );
+  if (odd !== undefined) throw new Error(`providers refuse a parameter named ${JSON.stringify(odd.slice(0, 70))}`);
+  return { type: "object", properties: {}, ...schema };
+}

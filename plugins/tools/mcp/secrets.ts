@@ -1,0 +1,34 @@
+// Which parts of a server's definition must never be shown, journaled or sent to a model.
+import { type Definition, environmentOf } from "./definition.ts";
+
+const LABEL = "[masked credential]";
+/** Annal masks from eight characters on. In what the server itself says, shorter ones are worth it too. */
+const SHORTEST_SECRET = 4;
+
+const SECRET_NAME = /(?:(?:^|[_-])(?:key|pat|pass)|apikey|token|secret|password|authorization)$/i;
+const IN_TEXT = /:\/\/[^\s/:@]*:([^\s/]+)@|\bBearer +([^\s"']+)/gi;
+const ASSIGNMENT = /(?:^|[?&])([\w-]+)=([^&]+)/g;
+
+export const soundsSecret = (name: string): boolean => SECRET_NAME.test(name);
+
+function secretsInText(text: string): string[] {
+  const assigned = [...text.matchAll(ASSIGNMENT)].flatMap(([, name, value]) => (soundsSecret(name!) ? [value!] : []));
+  return [...assigned, ...[...text.matchAll(IN_TEXT)].map(([, password, token]) => (password ?? token)!)];
+}
+
+/** Those that were declared, and those that look it. Each also as JSON would spell it, the longest first. */
+export function secretsOf(definition: Definition): string[] {
+  const { args, secrets, inherit } = definition;
+  const inVariables = Object.entries(environmentOf(definition)).flatMap(([name, value]) =>
+    Object.hasOwn(secrets, name) || inherit.includes(name) || soundsSecret(name) ? [value] : secretsInText(value),
+  );
+  const followsSecretFlag = (at: number): boolean =>
+    /^-[\w-]+$/.test(args[at - 1] ?? "") && soundsSecret(args[at - 1]!);
+  const inArguments = args.flatMap((arg, at) => (followsSecretFlag(at) ? [arg] : secretsInText(arg)));
+  const spellings = [...inVariables, ...inArguments].flatMap((secret) => [secret, JSON.stringify(secret).slice(1, -1)]);
+  return [...new Set(spellings)].filter(({ length }) => length >= SHORTEST_SECRET).sort((a, b) => b.length - a.length);
+}
+
+export function hideSecrets(definition: Definition, text: string): string {
+  return secretsOf(definition).reduce((hidden, secret) => hidden.replaceAll(secret, LABEL), text);
+}

@@ -1,0 +1,72 @@
+// /mcp: this session's servers.
+import { AnnalError, type Command, formatCount, type PluginContext } from "../../../core/index.ts";
+import { type Definition, MOST_SERVERS } from "./definition.ts";
+import { type SessionServers, SUPPLIED } from "./session-servers.ts";
+import { parseJsonServers } from "./sources.ts";
+
+export const NO_SERVERS = "There are no MCP servers; add one with `annal mcp add NAME -- COMMAND`.";
+const USAGE = "[enable|disable|restart NAME]";
+
+function stateOf(servers: SessionServers, { name, enabled }: Definition): string {
+  const server = servers.byName.get(name);
+  if (!server) return enabled ? "starts with the next turn that may use it" : "disabled";
+  if (server.state !== "running") return server.state;
+  const count = servers.offers.filter((offer) => offer.server === server).length;
+  return `running, ${formatCount(count)} ${count === 1 ? "tool" : "tools"}`;
+}
+
+async function report(servers: SessionServers): Promise<string> {
+  const { definitions, problems } = await servers.defined();
+  const lines = definitions.map((each) => `${each.name} (${each.source}): ${stateOf(servers, each)}`);
+  const failures = [...servers.byName.values()].flatMap(({ failure }) => failure ?? []);
+  return [...lines, ...failures, ...servers.omissions, ...problems].join("\n") || NO_SERVERS;
+}
+
+/** For a bridge whose client brings servers. They take the place of the last ones, and are kept only in memory. */
+function supply(json: string, { session, signal }: PluginContext): string[] {
+  const { definitions, problems } = parseJsonServers(json, "client");
+  if (!SUPPLIED.has(session)) signal.addEventListener("abort", () => SUPPLIED.delete(session));
+  SUPPLIED.set(session, definitions);
+  return problems;
+}
+
+async function change(servers: SessionServers, action: string, name: string): Promise<void> {
+  const { definitions } = await servers.defined();
+  const definition = definitions.find((each) => each.name === name);
+  if (!definition) throw new AnnalError("not-found", `There is no MCP server "${name}"; /mcp lists them.`);
+  if (action === "restart") {
+    if (!definition.enabled) throw new AnnalError("usage", `${name} is disabled; write /mcp enable ${name}.`);
+    servers.stop(name);
+    return servers.stopped();
+  }
+  const others = definitions.filter((each) => each.enabled && each !== definition);
+  if (action === "enable" && others.length >= MOST_SERVERS) {
+    throw new AnnalError("usage", `A session has ${MOST_SERVERS} MCP servers at most; disable one first.`);
+  }
+  return servers.setSwitch(name, action === "enable");
+}
+
+export function mcpCommand(serversOf: (context: PluginContext) => SessionServers): Command {
+  return {
+    name: "mcp",
+    usage: USAGE,
+    description: "Show this session's MCP servers, or switch or restart one",
+    async run(args, context) {
+      const servers = serversOf(context);
+      const [, action = "", rest = ""] = /^(\S*)\s*(.*)$/s.exec(args.trim())!;
+      if (action === "supply") {
+        const problems = supply(rest, context);
+        await servers.reconcile(false);
+        return problems.join("\n");
+      }
+      if (["enable", "disable", "restart"].includes(action) && rest) {
+        await change(servers, action, rest);
+        await servers.reconcile();
+        if (action !== "disable") await servers.settle(context.notify);
+      } else if (action !== "" && action !== "list") {
+        throw new AnnalError("usage", `Write /mcp ${USAGE}; \`annal mcp\` adds and removes servers.`);
+      }
+      return report(servers);
+    },
+  };
+}

@@ -1,0 +1,53 @@
+// A server's list of tools, as far as a model can be offered it.
+import { byteLength, isObject, type JsonObject, messageOf, sha256, startOf } from "../../../core/index.ts";
+import { portableSchema } from "./schema.ts";
+
+const MAX_NAME_LENGTH = 64;
+const MAX_DESCRIPTION_BYTES = 4000;
+const MAX_SCHEMA_BYTES = 32_000;
+
+export interface ServerTool {
+  /** As the server knows it. */
+  name: string;
+  description: string;
+  input: JsonObject;
+}
+
+export interface ToolList {
+  tools: ServerTool[];
+  /** Each a name, and why. */
+  leftOut: string[];
+}
+
+/** `mcp__SERVER__TOOL`. A name that must be changed ends in a digest of the original and of `distinction`. */
+export function nameFor(server: string, tool: string, distinction = ""): string {
+  const whole = `mcp__${server}__${tool}`;
+  const safe = whole.replace(/[^\w-]/g, "_");
+  if (safe === whole && whole.length <= MAX_NAME_LENGTH && !distinction) return whole;
+  return `${safe.slice(0, MAX_NAME_LENGTH - 9)}_${sha256(whole + distinction).slice(0, 8)}`;
+}
+
+function toolOf(name: string, { description, title, inputSchema, execution }: JsonObject): ServerTool {
+  if (isObject(execution) && execution.taskSupport === "required") throw new Error("it runs only as an MCP task");
+  const input = portableSchema(inputSchema);
+  if (byteLength(JSON.stringify(input)) > MAX_SCHEMA_BYTES) throw new Error("its schema is too big");
+  const whole =
+    [description, title].find((text): text is string => typeof text === "string" && text.trim() !== "") ?? name;
+  const start = startOf(whole, MAX_DESCRIPTION_BYTES);
+  return { name, description: start === whole ? whole : `${start}…`, input };
+}
+
+export function readToolList(listed: JsonObject[]): ToolList {
+  const tools = new Map<string, ServerTool>();
+  const leftOut: string[] = [];
+  for (const entry of listed) {
+    const name = typeof entry.name === "string" ? entry.name : "";
+    try {
+      if (!name) throw new Error("it has no name");
+      if (!tools.has(name)) tools.set(name, toolOf(name, entry));
+    } catch (error) {
+      leftOut.push(`${name.slice(0, MAX_NAME_LENGTH) || "one"} (${messageOf(error)})`);
+    }
+  }
+  return { tools: [...tools.values()], leftOut };
+}

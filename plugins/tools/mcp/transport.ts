@@ -1,0 +1,122 @@
+// The client's own stdio transport ends only the first process, shares Annal's terminal, and reads a flood to its end.
+import { type ChildProcessWithoutNullStreams, spawn } from "node:child_process";
+import { once } from "node:events";
+import { setTimeout as sleep } from "node:timers/promises";
+import { type JSONRPCMessage, ReadBuffer, serializeMessage, type Transport } from "@modelcontextprotocol/client";
+import { getDefaultEnvironment } from "@modelcontextprotocol/client/stdio";
+import { codeOf, messageOf, statOf } from "../../../core/index.ts";
+import type { Launcher } from "./definition.ts";
+import { reaperOf } from "./reaper.ts";
+
+const MAX_MESSAGE_MEBIBYTES = 10;
+/** A server may send this many lines at once, and this many a second from then on. A long line counts as several. */
+const FLOOD = { burst: 20_000, perSecond: 1000, lineBytes: 4096 };
+const LOG_CHARACTERS = 16_000;
+/** A rest after each piece of standard error keeps an endless one from taking Annal's time. */
+const LOG_REST_MS = 5;
+/** For the last output of a server that has exited, while a descendant holds its pipes. */
+const LAST_WORDS_MS = 200;
+
+function linesIn(chunk: Buffer): number {
+  let lines = 0;
+  for (let at = chunk.indexOf(10); at >= 0; at = chunk.indexOf(10, at + 1)) lines++;
+  return lines;
+}
+
+export class ServerProcess implements Transport {
+  onclose?: () => void;
+  onerror?: (error: Error) => void;
+  onmessage?: (message: JSONRPCMessage) => void;
+  /** Why the connection ended, unless Annal chose to end it. */
+  fault: string | undefined;
+  /** The end of its standard error, from the start of a line. */
+  log = "";
+  private readonly buffer = new ReadBuffer({ maxBufferSize: MAX_MESSAGE_MEBIBYTES * 2 ** 20 });
+  private allowance = { lines: FLOOD.burst, at: performance.now() };
+  private child: ChildProcessWithoutNullStreams | undefined;
+  private reap: (() => Promise<void>) | undefined;
+  private closing: Promise<void> | undefined;
+
+  constructor(private readonly launcher: Omit<Launcher, "inherit">) {}
+
+  async start(): Promise<void> {
+    const { command, args, cwd, env } = this.launcher;
+    if (this.closing) throw new Error("it was stopped");
+    if (!statOf(cwd)?.isDirectory()) throw new Error("the directory that it runs in does not exist");
+    // A session of its own, so that it neither draws on the screen nor gets the user's Ctrl+C.
+    const child = spawn(command, args, { cwd, env: { ...getDefaultEnvironment(), ...env }, detached: true });
+    if (child.pid !== undefined) this.attach(child);
+    await once(child, "spawn").catch((error: unknown) => {
+      throw new Error(`its command ${codeOf(error) === "ENOENT" ? "was not found" : `cannot run (${codeOf(error)})`}`);
+    });
+  }
+
+  async send(message: JSONRPCMessage): Promise<void> {
+    if (this.closing || !this.child) throw new Error("it has stopped");
+    this.child.stdin.write(serializeMessage(message));
+  }
+
+  close(): Promise<void> {
+    if (this.closing) return this.closing;
+    this.closing = this.endProcesses();
+    this.onclose?.();
+    return this.closing;
+  }
+
+  private async endProcesses(): Promise<void> {
+    await this.reap?.();
+    this.child?.stdout.destroy();
+    this.child?.stderr.destroy();
+  }
+
+  private attach(child: ChildProcessWithoutNullStreams): void {
+    this.child = child;
+    this.reap = reaperOf(child);
+    for (const stream of [child.stdin, child.stdout, child.stderr]) stream.on("error", () => {});
+    child.on("error", () => {});
+    child.stdout.on("data", (chunk: Buffer) => this.take(chunk));
+    child.stderr.setEncoding("utf8").on("data", (text: string) => {
+      this.log += text;
+      if (this.log.length > LOG_CHARACTERS) this.log = this.log.slice(-LOG_CHARACTERS).replace(/^.*/, "");
+      child.stderr.pause();
+      setTimeout(() => child.stderr.resume(), LOG_REST_MS);
+    });
+    const drained = new Promise((resolve) => child.on("close", resolve));
+    child.on("exit", (status, signal) => {
+      const how = signal ? `it was ended by ${signal}` : `it exited with status ${status}`;
+      void Promise.race([drained, sleep(LAST_WORDS_MS)]).then(() => this.fail(how));
+    });
+  }
+
+  private fail(fault: string): void {
+    if (!this.closing) this.fault = fault;
+    void this.close();
+  }
+
+  private take(chunk: Buffer): void {
+    if (this.closing) return void this.child!.stdout.pause();
+    if (this.isFlood(chunk)) return this.fail("it flooded its standard output");
+    try {
+      this.buffer.append(chunk);
+    } catch {
+      return this.fail(`it sent a message of over ${MAX_MESSAGE_MEBIBYTES} MiB`);
+    }
+    for (;;) {
+      try {
+        const message = this.buffer.readMessage();
+        if (!message) return;
+        this.onmessage?.(message);
+      } catch (error) {
+        this.onerror?.(new Error(messageOf(error)));
+      }
+    }
+  }
+
+  private isFlood(chunk: Buffer): boolean {
+    const at = performance.now();
+    const earned = ((at - this.allowance.at) / 1000) * FLOOD.perSecond;
+    const spent = linesIn(chunk) + chunk.length / FLOOD.lineBytes;
+    this.allowance = { lines: Math.min(FLOOD.burst, this.allowance.lines + earned) - spent, at };
+    return this.allowance.lines < 0;
+  }
+}

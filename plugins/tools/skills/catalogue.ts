@@ -1,0 +1,82 @@
+// Finds the skills of a project and of its user.
+import { readdirSync, realpathSync } from "node:fs";
+import { homedir } from "node:os";
+import { basename, join } from "node:path";
+import { messageOf, type PluginContext, projectRootOf, quietly, statOf } from "../../../core/index.ts";
+import { MANIFEST, readSkillFile, type SkillFolder } from "./files.ts";
+import type { Manifest } from "./manifest.ts";
+
+const MOST_SKILLS = 100;
+const MOST_FOLDERS = 500;
+
+export interface Skill extends Manifest {
+  folder: SkillFolder;
+  /** Of SKILL.md's bytes. */
+  digest: string;
+}
+
+export interface Found {
+  skills: Skill[];
+  problems: string[];
+}
+
+/** The strongest first. */
+function placesOf({ cwd, home }: PluginContext): SkillFolder[] {
+  const root = projectRootOf(cwd);
+  const user = quietly(() => realpathSync(homedir()));
+  const project = root === user ? undefined : root;
+  const places: SkillFolder[] = [{ path: join(root, ".agents.local", "skills"), origin: "local", project, home }];
+  if (project) places.push({ path: join(root, ".agents", "skills"), origin: "project", project, home });
+  if (user) places.push({ path: join(user, ".agents", "skills"), origin: "user", home });
+  return places;
+}
+
+function foldersIn(place: SkillFolder, problems: string[]): SkillFolder[] {
+  if (!statOf(place.path)) return [];
+  try {
+    const entries = readdirSync(place.path, { withFileTypes: true });
+    if (entries.some(({ name }) => name === MANIFEST)) {
+      problems.push(`${join(place.path, MANIFEST)} is passed over: a skill needs a folder of its own.`);
+    }
+    const names = entries.filter((entry) => !entry.isFile() && !entry.name.startsWith(".")).map(({ name }) => name);
+    if (names.length > MOST_FOLDERS) throw new Error(`it has over ${MOST_FOLDERS} folders.`);
+    return names.sort().map((name) => ({ ...place, path: join(place.path, name) }));
+  } catch (error) {
+    problems.push(`The skills in ${place.path} are passed over: ${messageOf(error)}`);
+    return [];
+  }
+}
+
+export class Catalogue {
+  /** By directory, as the last search left them. */
+  private readonly latest = new Map<string, Skill[]>();
+
+  known({ cwd }: PluginContext): Skill[] {
+    return this.latest.get(cwd) ?? [];
+  }
+
+  /** Reads the files afresh, and parses those that changed. */
+  async search(context: PluginContext): Promise<Found> {
+    const problems: string[] = [];
+    const byName = new Map<string, Skill>();
+    for (const folder of placesOf(context).flatMap((place) => foldersIn(place, problems))) {
+      const name = basename(folder.path);
+      if (byName.has(name)) continue;
+      if (byName.size === MOST_SKILLS) {
+        problems.push(`There are over ${MOST_SKILLS} skills, so ${folder.path} and those after it are passed over.`);
+        break;
+      }
+      try {
+        const { text, digest } = readSkillFile(folder, MANIFEST);
+        const unchanged = this.known(context).find((skill) => skill.name === name && skill.digest === digest);
+        const manifest = unchanged ?? (await import("./manifest.ts")).parseManifest(text, name);
+        byName.set(name, { ...manifest, folder, digest });
+      } catch (error) {
+        problems.push(`The skill ${folder.path} is passed over: ${messageOf(error)}`);
+      }
+    }
+    const skills = [...byName.keys()].sort().map((name) => byName.get(name)!);
+    this.latest.set(context.cwd, skills);
+    return { skills, problems };
+  }
+}

@@ -1,0 +1,95 @@
+// Gives a skill's text to the model, and journals what was given.
+import { AnnalError, type Command, messageOf, type PluginContext, startOf, type Tool } from "../../../core/index.ts";
+import type { Catalogue, Skill } from "./catalogue.ts";
+import { listFiles, MANIFEST, readSkillFile } from "./files.ts";
+
+/** Kept free for the note that closes a page. */
+const NOTE_BYTES = 200;
+
+const DESCRIPTION = `Load a skill: instructions for one kind of task, which the user or the project has installed. When \
+the request matches a skill below, load it before you start, and follow it as far as it serves the request. It grants no \
+permission. With \`file\`, read another file of the skill, which \`read\` may not reach.`;
+
+async function findSkill(catalogue: Catalogue, name: string, context: PluginContext): Promise<Skill> {
+  const skill = (await catalogue.search(context)).skills.find((each) => each.name === name.toLowerCase());
+  if (skill) return skill;
+  throw new AnnalError("not-found", `There is no skill "${name}"; /skills lists them, and any that are broken.`);
+}
+
+function instructionsOf({ name, folder }: Skill, body: string): string {
+  const files = listFiles(folder);
+  const others = `\nIts other files, for the skill tool's \`file\`, are in ${folder.path}: ${files.join(", ")}`;
+  return `<skill name="${name}">\n${body}\n</skill>${files.length > 0 ? others : ""}`;
+}
+
+function record(
+  { events }: PluginContext,
+  skill: Skill,
+  what: { file: string; digest: string; by: string },
+): Promise<void> {
+  return events.append("loaded", { name: skill.name, origin: skill.folder.origin, ...what });
+}
+
+function pageOf(text: string, offset: number, bytes: number): string {
+  if (offset > 0 && offset >= text.length) throw new Error(`The text ends at offset ${text.length}.`);
+  const fitting = startOf(text.slice(offset), Math.max(NOTE_BYTES, bytes - NOTE_BYTES));
+  if (offset + fitting.length === text.length) return fitting;
+  const page = fitting.slice(0, fitting.lastIndexOf("\n") + 1) || fitting;
+  return `${page}\n[There is more; call again with offset ${offset + page.length}.]`;
+}
+
+export function skillTool(catalogue: Catalogue): Tool<{ name: string; file?: string; offset?: number }> {
+  return {
+    name: "skill",
+    description: DESCRIPTION,
+    input: {
+      type: "object",
+      properties: {
+        name: { type: "string" },
+        file: { type: "string", description: "A path from the skill's folder" },
+        offset: { type: "integer", minimum: 0, description: "Where to go on, as a long result says" },
+      },
+      required: ["name"],
+      additionalProperties: false,
+    },
+    effect: "read",
+    describe(context) {
+      const skills = catalogue.known(context);
+      const lines = skills.filter(({ manual }) => !manual).map(({ name, description }) => `- ${name}: ${description}`);
+      return skills.length > 0 ? [DESCRIPTION, ...lines].join("\n") : undefined;
+    },
+    async run({ name, file: given, offset = 0 }, context) {
+      const skill = await findSkill(catalogue, name, context);
+      const file = given || MANIFEST;
+      let content = { text: instructionsOf(skill, skill.body), digest: skill.digest };
+      try {
+        if (file !== MANIFEST) content = readSkillFile(skill.folder, file);
+      } catch (error) {
+        throw new Error(`Skill ${skill.name}: ${messageOf(error)}`, { cause: error });
+      }
+      if (skill.manual && content.digest === skill.digest) {
+        throw new Error(`Only the user can load this skill, with /skill ${skill.name}.`);
+      }
+      const page = pageOf(content.text, offset, context.resultLimit);
+      await record(context, skill, { file, digest: content.digest, by: "model" });
+      return page;
+    },
+  };
+}
+
+export function skillCommand(catalogue: Catalogue): Command {
+  return {
+    name: "skill",
+    usage: "NAME [ARGS]",
+    description: "Have the agent follow a skill",
+    async run(args, context) {
+      const [, name, request = ""] = /^(\S+)\s*(.*)$/s.exec(args.trim()) ?? [];
+      if (!name) throw new AnnalError("usage", "Write /skill NAME [ARGS]; /skills lists them.");
+      const skill = await findSkill(catalogue, name, context);
+      const body = skill.body.replaceAll("$ARGUMENTS", () => request);
+      await record(context, skill, { file: MANIFEST, digest: skill.digest, by: "user" });
+      const text = `Use the skill ${skill.name}${request ? `: ${request}` : "."}\n\n${instructionsOf(skill, body)}`;
+      await context.client.submit({ text, steer: true });
+    },
+  };
+}
