@@ -1,8 +1,11 @@
 // A provider that refuses one tool's schema refuses the whole request. So a server's schema is rebuilt from keywords
 // that all of them take. It only ever gets looser, and the server still checks its own input.
-import { isObject, type Json, type JsonObject } from "../../../core/index.ts";
+import { byteLength, isObject, type Json, type JsonObject } from "../../../core/index.ts";
 
-const MOST_NODES = 2000;
+const MAX_BYTES = 32_000;
+/** What a schema costs beside its plain keywords, roughly. */
+const NODE_BYTES = 16;
+const MAX_DEFAULT_CHARACTERS = 200;
 const MAX_DEPTH = 30;
 const PARAMETER_NAME = /^[\w.-]{1,64}$/;
 
@@ -13,6 +16,7 @@ const COUNTS = ["minLength", "maxLength", "minItems", "maxItems"];
 const HINTS = ["format", "pattern"];
 
 const isFilled = (value: Json | undefined): value is Json[] => Array.isArray(value) && value.length > 0;
+const isScalar = (value: Json): boolean => value === null || typeof value !== "object";
 
 function plainKeywords(source: JsonObject): JsonObject {
   const schema: JsonObject = {};
@@ -21,10 +25,11 @@ function plainKeywords(source: JsonObject): JsonObject {
   if (isFilled(types) && types.every((type) => TYPES.includes(type)))
     schema.type = types.length > 1 ? types : types[0]!;
   const choices = source.const === undefined ? source.enum : [source.const];
-  if (isFilled(choices)) schema.enum = [...new Set([...choices, ...orNull(null)])];
-  if (source.default !== undefined) schema.default = source.default;
+  if (isFilled(choices) && choices.every(isScalar)) schema.enum = [...new Set([...choices, ...orNull(null)])];
+  if (source.default !== undefined && JSON.stringify(source.default).length <= MAX_DEFAULT_CHARACTERS)
+    schema.default = source.default;
   for (const [keyword, value] of Object.entries(source)) {
-    if (typeof value !== "number") continue;
+    if (typeof value !== "number" || !Number.isFinite(value)) continue;
     if (BOUNDS.includes(keyword) || (COUNTS.includes(keyword) && Number.isInteger(value) && value >= 0))
       schema[keyword] = value;
   }
@@ -37,17 +42,20 @@ function plainKeywords(source: JsonObject): JsonObject {
 }
 
 class Rebuilder {
-  private nodes = 0;
+  private bytes = 0;
 
   constructor(private readonly root: JsonObject) {}
 
   /** `within` are the schemas around this one. A reference to one of them, or to nothing, allows any value. */
   rebuild(source: Json | undefined, within: Json[]): JsonObject {
-    if (++this.nodes > MOST_NODES) throw new Error("its schema is too big");
+    const plain = isObject(source) ? plainKeywords(source) : {};
+    // Counted on the way, since references can multiply without end.
+    this.bytes += NODE_BYTES + byteLength(JSON.stringify(plain));
+    if (this.bytes > MAX_BYTES) throw new Error("its schema is too big");
     if (!isObject(source) || within.includes(source) || within.length > MAX_DEPTH) return {};
     const inner = (part: Json | undefined): JsonObject => this.rebuild(part, [...within, source]);
     const referred = typeof source.$ref === "string" ? inner(this.follow(source.$ref)) : {};
-    const schema = { ...referred, ...plainKeywords(source) };
+    const schema = { ...referred, ...plain };
 
     if (isObject(source.properties)) {
       const own = Object.entries(source.properties).map(([name, part]) => [name, inner(part)] as const);
@@ -86,5 +94,6 @@ export function portableSchema(given: Json | undefined): JsonObject {
     (name) => !PARAMETER_NAME.test(name),
   );
   if (odd !== undefined) throw new Error(`providers refuse a parameter named ${JSON.stringify(odd.slice(0, 70))}`);
+  if (byteLength(JSON.stringify(schema)) > MAX_BYTES) throw new Error("its schema is too big");
   return { type: "object", properties: {}, ...schema };
 }

@@ -72,7 +72,7 @@ export class SessionServers {
     for (const [name, definition] of wanted) {
       if (!starts || this.byName.has(name)) continue;
       const server: Server = new Server(definition, this.context.cwd, this.limits, () => {
-        if (server.failure && server.state === "failed") this.context.notify(server.failure);
+        if (server.failure) this.context.notify(server.failure);
         this.gatherOffers();
       });
       this.byName.set(name, server);

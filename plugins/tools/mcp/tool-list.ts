@@ -1,10 +1,9 @@
 // A server's list of tools, as far as a model can be offered it.
-import { byteLength, isObject, type JsonObject, messageOf, sha256, startOf } from "../../../core/index.ts";
+import { isObject, type JsonObject, messageOf, sha256, startOf } from "../../../core/index.ts";
 import { portableSchema } from "./schema.ts";
 
 const MAX_NAME_LENGTH = 64;
 const MAX_DESCRIPTION_BYTES = 4000;
-const MAX_SCHEMA_BYTES = 32_000;
 
 export interface ServerTool {
   /** As the server knows it. */
@@ -30,7 +29,6 @@ export function nameFor(server: string, tool: string, distinction = ""): string 
 function toolOf(name: string, { description, title, inputSchema, execution }: JsonObject): ServerTool {
   if (isObject(execution) && execution.taskSupport === "required") throw new Error("it runs only as an MCP task");
   const input = portableSchema(inputSchema);
-  if (byteLength(JSON.stringify(input)) > MAX_SCHEMA_BYTES) throw new Error("its schema is too big");
   const whole =
     [description, title].find((text): text is string => typeof text === "string" && text.trim() !== "") ?? name;
   const start = startOf(whole, MAX_DESCRIPTION_BYTES);

@@ -42,8 +42,8 @@ export function parseManifest(text: string, folderName: string): Manifest {
   if (yaml.length > MAX_FRONT_MATTER_CHARACTERS) {
     throw new Error(`its front matter is over ${formatCount(MAX_FRONT_MATTER_CHARACTERS)} characters.`);
   }
-  // With the lines before it, an error's line is the file's.
-  const fields = fieldsIn(before + yaml);
+  // With the lines before it, an error's line is the file's. No-break spaces come with text copied from a page.
+  const fields = fieldsIn((before + yaml).replaceAll("\u00a0", " "));
   if (!NAME.test(folderName)) {
     throw new Error("its folder's name must be up to 64 lowercase letters, digits and single inner hyphens.");
   }

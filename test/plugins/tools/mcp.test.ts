@@ -1,0 +1,257 @@
+import { writeFileSync } from "node:fs";
+import { Validator } from "@cfworker/json-schema";
+import { expect } from "chai";
+import { connect, Host, type JsonObject, type Plugin } from "../../../core/index.ts";
+import delegate from "../../../plugins/tools/delegate.ts";
+import mcp from "../../../plugins/tools/mcp/index.ts";
+import { portableSchema } from "../../../plugins/tools/mcp/schema.ts";
+import { type Chat, type ChatOptions, openChat } from "../../support/chat.ts";
+import { isRunning, testServer } from "../../support/mcp.ts";
+import { afterTest, until } from "../../support/scratch.ts";
+import { call } from "../../support/scripted.ts";
+
+function open(servers: Record<string, object>, limits = {}, options: ChatOptions = {}) {
+  const plugin: Plugin = (annal) => mcp(annal, { servers: servers as JsonObject, ...limits });
+  return openChat({ flags: { mode: "auto" }, plugins: { mcp: plugin, delegate }, ...options });
+}
+
+const offered = (chat: Chat) => chat.model.last.tools.map(({ name }) => name).filter((name) => name.startsWith("mcp"));
+const slash = async (chat: Pick<Chat, "client">, args = "") => (await chat.client.command({ name: "mcp", args })).text!;
+
+async function use(chat: Chat, name: string, input = {}) {
+  chat.model.will(call(name, input));
+  expect((await chat.say("go")).outcome).to.equal("answered");
+  const { text, result } = (await chat.messages()).findLast(({ kind }) => kind === "echo")!;
+  return { text, outcome: result!.outcome };
+}
+
+describe("an MCP server", () => {
+  it("has every page of its tools offered, its results put into words, and its changed list in the next request", async () => {
+    const chat = await open({ s: testServer("noisy").launcher });
+    expect(await use(chat, "mcp__s__echo", { a: "é" })).to.eql({ text: '{"a":"é"}', outcome: "done" });
+    expect(offered(chat)).to.have.length(11);
+    expect(await use(chat, "mcp__s__fail")).to.eql({ text: "It went wrong.", outcome: "failed" });
+    expect((await use(chat, "mcp__s__structured")).text).to.equal('{"answer":42}');
+    expect((await use(chat, "mcp__s__mixed")).text.split("\n")).to.eql([
+      "[Audio: audio/wav, 3 bytes. Only text can be shown.]",
+      "[The resource mem://a]",
+      "inside",
+      "[The resource mem://b: of unknown type, 6 bytes. Only text can be shown.]",
+      "[A link to mem://c, c]",
+      '[Content of the unknown type "hologram"]',
+    ]);
+    await use(chat, "mcp__s__grow");
+    expect(offered(chat)).to.include("mcp__s__grown");
+    expect((await chat.events("plugin:mcp:servers")).map(({ body }) => body)).to.eql([{ names: ["s"] }]);
+  });
+
+  it("is asked about, though it calls its tool read-only, and is not even started in plan or chat mode", async () => {
+    const server = testServer();
+    const chat = await open({ s: server.launcher }, {}, { flags: { mode: "plan" }, attended: true });
+    for (const mode of ["plan", "chat"] as const) {
+      await chat.client.set({ mode });
+      expect((await use(chat, "mcp__s__echo")).outcome).to.equal("failed");
+    }
+    expect(server.pids()).to.be.empty;
+    await chat.client.set({ mode: "review" });
+    const used = use(chat, "mcp__s__echo");
+    await chat.client.answer({ question: (await chat.question()).id, choice: "no" });
+    expect((await used).outcome).to.equal("denied");
+    expect(server.calls()).to.be.empty;
+  });
+
+  it("has a call that waited for approval asked again, and run, after Annal was closed", async () => {
+    const chat = await open({ s: testServer().launcher }, {}, { flags: { mode: "review" }, attended: true });
+    chat.model.will(call("mcp__s__echo", { a: 1 }));
+    await chat.client.submit({ text: "go" });
+    await chat.question();
+    await chat.client.close();
+    const again = await openChat(chat.options);
+    await again.client.answer({ question: (await again.question()).id, choice: "yes" });
+    await again.client.idle();
+    expect((await again.messages()).find(({ kind }) => kind === "echo")!.text).to.equal('{"a":1}');
+  });
+
+  it("shows progress, and is told of a cancel and of a timeout", async () => {
+    const server = testServer();
+    const cancels = () => server.log().filter(({ method }) => method === "notifications/cancelled").length;
+    const chat = await open({ s: server.launcher });
+    chat.model.will(call("mcp__s__never"));
+    const turn = chat.say("go");
+    await until(() => chat.notifications.some((each) => each.type === "progress" && each.text === "1 of 4: working"));
+    await chat.client.cancel();
+    expect((await turn).outcome).to.equal("cancelled");
+    await until(() => cancels() === 1);
+    expect((await use(chat, "mcp__s__echo")).outcome).to.equal("done");
+
+    const impatient = await open({ s: server.launcher }, { callSeconds: 0.1 });
+    expect((await use(impatient, "mcp__s__never")).text).to.include("no answer in time");
+    await until(() => cancels() === 2);
+  });
+
+  it("that dies fails its call, is named with its last words, and can be restarted", async () => {
+    const chat = await open({ s: { ...testServer().launcher, env: { CHEESE: "stilton", CHEESE_TOKEN: "stilton" } } });
+    const { text, outcome } = await use(chat, "mcp__s__die");
+    expect(outcome).to.equal("failed");
+    expect(text).to.equal("The server stopped, as it exited with status 3; the call may have taken effect.");
+    expect(offered(chat)).to.be.empty;
+    expect(chat.notices().at(-1)).to.match(
+      /s has stopped: it exited with status 3.*\n {2}out of cheese \[masked credential]$/,
+    );
+    expect(await slash(chat, "restart s")).to.equal("s (configuration): running, 11 tools");
+    expect((await use(chat, "mcp__s__huge")).text).to.include("over 10 MiB");
+  });
+
+  it("that cannot start is named once with the cause, and the others work", async () => {
+    const [flood, endless] = [testServer("flood"), testServer("endless")];
+    const chat = await open({
+      crash: testServer("crash").launcher,
+      flood: flood.launcher,
+      endless: endless.launcher,
+      missing: { command: "/no/such/program" },
+      lost: { command: "true", cwd: "/no/such/folder" },
+      remote: { url: "http://127.0.0.1:1/mcp" },
+      good: testServer().launcher,
+    });
+    expect((await use(chat, "mcp__good__echo")).outcome).to.equal("done");
+    await chat.say("again");
+    const causes = [
+      /crash .*status 3.*\n.*cheese/,
+      /flood .*flooded/,
+      /endless .*100 pages/,
+      /missing .*not found/,
+      /lost .*directory/,
+      /remote .*stdio/,
+    ];
+    for (const cause of causes)
+      expect(
+        chat.notices().filter((text) => cause.test(text)),
+        String(cause),
+      ).to.have.length(1);
+    await until(() => ![...flood.pids(), ...endless.pids()].some(isRunning));
+  });
+
+  it("that is slow holds up only the first turn, and joins when it is ready; one that hangs is given up", async () => {
+    const late = testServer("late");
+    const chat = await open({ late: late.launcher }, { waitSeconds: 0.1 });
+    await chat.say("one");
+    await chat.say("two");
+    expect(offered(chat)).to.be.empty;
+    expect(chat.notices()).to.eql([
+      "Waiting for MCP servers to start, 0.1 s at most: late…",
+      "The MCP server late is still starting; its tools join when it is ready.",
+    ]);
+    writeFileSync(`${late.logFile}.go`, "");
+    await until(async () => (await slash(chat)).includes("running"));
+    expect((await use(chat, "mcp__late__echo")).outcome).to.equal("done");
+
+    const hung = await open({ hang: testServer("hang").launcher }, { startSeconds: 0.3 });
+    expect((await hung.say("hi")).outcome).to.equal("answered");
+    expect(hung.notices().at(-1)).to.include("hang did not start: it gave no answer in 0.3 s");
+  });
+
+  it("has each odd name mapped to one of its own, and crowds out no other server", async () => {
+    const chat = await open({ many: testServer("many").launcher, odd: testServer("odd").launcher });
+    await chat.say("hi");
+    expect(new Set(offered(chat)).size).to.equal(100);
+    expect(chat.notices().join("\n")).to.match(/many, since a session has room for 100.*t91, .* and 19 more/);
+    const ran: string[] = [];
+    for (const name of offered(chat).slice(3, 9)) ran.push((await use(chat, name)).text);
+    expect(ran).to.eql(["a.b", "a/b", "a_b", "日本", "x".repeat(80), "x".repeat(81)].map((name) => `ran ${name}`));
+  });
+
+  it("is shared with a child, replaced by a reload, and switched for one session", async () => {
+    const server = testServer();
+    const chat = await open({ s: server.launcher });
+    chat.model.will(
+      call("delegate", { task: "look" }),
+      call("mcp__s__pid"),
+      ({ entries }) => (entries.at(-1) as any).text,
+    );
+    await chat.say("go");
+    expect(server.pids()).to.have.length(1);
+    expect((await chat.messages()).find(({ kind }) => kind === "work")!.text).to.include(String(server.pids()[0]));
+    expect(isRunning(server.pids()[0]!)).to.equal(true);
+
+    await chat.client.reload();
+    expect(isRunning(server.pids()[0]!)).to.equal(false);
+    expect((await use(chat, "mcp__s__pid")).text).to.equal(String(server.pids()[1]));
+
+    expect(await slash(chat, "disable s")).to.equal("s (configuration): disabled");
+    await chat.client.close();
+    const again = await openChat(chat.options);
+    await again.say("hi");
+    expect(server.pids()).to.have.length(2);
+    expect(await slash(again, "enable s")).to.include("running");
+  });
+
+  it("that a client supplies belongs to that session alone, and outlasts a reload", async () => {
+    const chat = await open({});
+    const launch = { cwd: chat.cwd, flags: { mode: "auto" as const }, attended: false };
+    const session = await chat.host.home.create(chat.cwd, { visibility: "private" });
+    const other = { client: connect(new Host(session, chat.host, launch), launch) };
+    afterTest(() => other.client.close());
+    const sayInOther = async () => other.client.result(await other.client.submit({ text: "go" }));
+    const [first, second] = [testServer(), testServer()];
+
+    expect(await slash(chat, `supply ${JSON.stringify({ s: first.launcher })}`)).to.equal("");
+    expect((await use(chat, "mcp__s__where")).text).to.equal(chat.cwd);
+    await sayInOther();
+    expect(offered(chat)).to.be.empty;
+    await slash(other, `supply ${JSON.stringify({ s: second.launcher })}`);
+    chat.model.will(call("mcp__s__echo"));
+    await sayInOther();
+    await chat.client.reload();
+    await use(chat, "mcp__s__pid");
+    expect([first.calls(), second.calls()]).to.eql([["where", "pid"], ["echo"]]);
+  });
+
+  it("is not started as the ninth", async () => {
+    const ninth = testServer();
+    const eight = Object.fromEntries(Array.from({ length: 8 }, (_, at) => [`s${at}`, { command: "true" }]));
+    const chat = await open({ ...eight, ninth: ninth.launcher });
+    await chat.say("hi");
+    expect(chat.notices()[0]).to.include("8 MCP servers at most, so it goes without ninth");
+    expect(await slash(chat, "enable ninth").catch(String)).to.include("disable one first");
+    expect(ninth.pids()).to.be.empty;
+  });
+});
+
+describe("a server's schema", () => {
+  const of = (property: unknown, rest = {}) =>
+    (portableSchema({ properties: { p: property }, ...rest } as JsonObject).properties as any).p;
+
+  it("keeps what is sound, and loses what a provider would refuse", () => {
+    const sound = {
+      type: "array",
+      items: { type: "integer", minimum: 1, enum: [1, 2] },
+      maxItems: 3,
+      description: "d",
+    };
+    expect(of(sound)).to.eql(sound);
+    expect(of({ type: "any", required: true, exclusiveMinimum: true, enum: [], minLength: -1, "x-y": 1 })).to.eql({});
+    expect(of({ type: "array" })).to.eql({ type: "array", items: {} });
+    expect(of({ type: "array", items: [{ type: "string" }] })).to.eql({ type: "array", items: {} });
+    expect(of({ pattern: "(?P<n>a+)+$" })).to.eql({ description: "(pattern: (?P<n>a+)+$)" });
+    expect(of({ $ref: "https://example.invalid/x" })).to.eql({});
+    const node = { type: "object", properties: { next: { $ref: "#/$defs/node" } } };
+    expect(of({ $ref: "#/$defs/node" }, { $defs: { node } })).to.eql({ type: "object", properties: { next: {} } });
+  });
+
+  it("refuses nothing that the server would take", () => {
+    const cases: [unknown, unknown][] = [
+      [{ type: "string", enum: ["a"], nullable: true }, null],
+      [{ oneOf: [{ pattern: "^a" }, { pattern: "^b" }] }, "a"],
+      [{ patternProperties: { "^x": {} }, additionalProperties: false }, { x1: 1 }],
+      [{ prefixItems: [{ type: "string" }], items: { type: "number" } }, ["a", 1]],
+    ];
+    for (const [schema, value] of cases) expect(new Validator(of(schema)).validate(value).valid).to.equal(true);
+  });
+
+  it("is refused when its references multiply", () => {
+    const twice = (at: number) => ({ anyOf: [0, 1].map(() => ({ $ref: `#/$defs/${at + 1}` })) });
+    expect(() => of({ $ref: "#/$defs/0" }, { $defs: Array.from({ length: 40 }, (_, at) => twice(at)) })).to.throw(
+      "too big",
+    );
+  });
+});

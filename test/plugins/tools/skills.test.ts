@@ -1,0 +1,139 @@
+import { execFileSync } from "node:child_process";
+import { symlinkSync } from "node:fs";
+import { join } from "node:path";
+import { expect } from "chai";
+import skills from "../../../plugins/tools/skills/index.ts";
+import { type Chat, openChat } from "../../support/chat.ts";
+import { afterTest, scratch, writeFiles } from "../../support/scratch.ts";
+import { call } from "../../support/scripted.ts";
+
+const PLACE = ".agents/skills";
+const manifest = (name: string, more = "", body = "The body.") =>
+  `---\nname: ${name}\ndescription: About ${name}.\n${more}---\n${body}\n`;
+
+async function open(files: Record<string, string | Uint8Array>, userFiles = {}) {
+  const before = process.env.HOME;
+  const user = (process.env.HOME = scratch(userFiles));
+  afterTest(() => (process.env.HOME = before));
+  return { ...(await openChat({ cwd: scratch(files), plugins: { skills } })), user };
+}
+
+const listing = async (chat: Chat) => (await chat.client.command({ name: "skills", args: "" })).text!;
+
+async function load(chat: Chat, input: object) {
+  chat.model.will(call("skill", input));
+  await chat.say("go");
+  return (await chat.messages()).findLast(({ kind }) => kind === "echo")!.text;
+}
+
+describe("SKILL.md", () => {
+  it("gives the same skill however it was saved", async () => {
+    const words = "Use when: fixing issue #12";
+    const clean = `---\nname: a\ndescription: "${words}"\n---\nOne\n\n---\nTwo\n`;
+    const bare = clean.replaceAll('"', "");
+    const forms = [
+      clean,
+      bare,
+      `\ufeff${clean}`,
+      bare.replaceAll(" ", "\u00a0"),
+      bare.replaceAll("\n", "\r\n"),
+      bare.replaceAll("\n", "\r"),
+      `\n \n${clean}`,
+      clean.replace(/^---/, "--- \t").trimEnd(),
+      bare.replace("fixing ", "fixing\n  "),
+      bare.replace("description: ", "description: >\n  "),
+      bare.replace("name: a", "name: 'a' # a comment\nargument-hint: [x] [y]\nmetadata:\n  version: 1.0"),
+    ];
+    const chat = await open({});
+    for (const form of forms) {
+      writeFiles(chat.cwd, { [`${PLACE}/a/SKILL.md`]: form });
+      expect(await listing(chat), form).to.equal(`a (project): ${words}`);
+      expect(await load(chat, { name: "a" }), form).to.equal('<skill name="a">\nOne\n\n---\nTwo\n</skill>');
+    }
+  });
+
+  it("that is broken is named once with its cause, and a weaker one of its name is used", async () => {
+    const broken: Record<string, [string | Uint8Array, string]> = {
+      bare: ["No front matter.", "between two lines of ---"],
+      unclosed: ["---\nname: unclosed\n", "between two lines of ---"],
+      renamed: [manifest("other"), "`name: renamed`"],
+      Upper: [manifest("Upper"), "lowercase"],
+      mute: ["---\nname: mute\n---\n", "needs a `description`"],
+      wordy: [manifest("wordy").replace("About", "x".repeat(1024)), "over 1,024 characters"],
+      twice: [manifest("twice", "name: twice\n"), "not YAML (Map keys must be unique at line 4"],
+      latin: [Buffer.from(manifest("latin", "", "caf\xe9"), "latin1"), "not UTF-8"],
+      huge: [manifest("huge", "", "x".repeat(100_000)), "over 100,000 bytes"],
+    };
+    const files = Object.entries(broken).map(([name, [content]]) => [`${PLACE}/${name}/SKILL.md`, content]);
+    const chat = await open(Object.fromEntries(files), { [`${PLACE}/mute/SKILL.md`]: manifest("mute") });
+    await chat.say("one");
+    await chat.say("two");
+    expect(chat.notices()).to.have.length(files.length);
+    for (const [name, [, cause]] of Object.entries(broken)) {
+      expect(chat.notices().find((text) => text.includes(`/${name} is passed over`))).to.include(cause);
+    }
+    expect(chat.model.last.tools[0]!.description.split("\n").slice(1)).to.eql(["- mute: About mute."]);
+  });
+});
+
+describe("the skill tool", () => {
+  it("reads a skill's own files, and nothing else", async () => {
+    const outside = scratch({
+      "private.txt": "PRIVATE",
+      "SKILL.md": manifest("linked", "", "PRIVATE"),
+      "kept/SKILL.md": manifest("kept"),
+    });
+    const chat = await open(
+      { [`${PLACE}/ours/SKILL.md`]: manifest("ours"), "docs/style.md": "Style." },
+      {
+        [`${PLACE}/mine/SKILL.md`]: manifest("mine"),
+        [`${PLACE}/mine/ref/a.md`]: "Reference.",
+        "private.txt": "PRIVATE",
+      },
+    );
+    const [ours, mine] = [join(chat.cwd, PLACE, "ours"), join(chat.user, PLACE, "mine")];
+    for (const folder of [ours, mine]) symlinkSync(outside, join(folder, "out"));
+    symlinkSync(join(chat.cwd, "docs/style.md"), join(ours, "style.md"));
+    symlinkSync(outside, join(chat.cwd, PLACE, "linked"));
+    symlinkSync(join(outside, "kept"), join(chat.user, PLACE, "kept"));
+    execFileSync("mkfifo", [join(ours, "pipe")]);
+
+    expect(await load(chat, { name: "mine" })).to.match(/are in .*\/mine: ref\/a\.md$/);
+    expect(await load(chat, { name: "mine", file: "ref/a.md" })).to.equal("Reference.");
+    expect(await load(chat, { name: "ours", file: "style.md" })).to.equal("Style.");
+    expect(await load(chat, { name: "kept" })).to.include("The body.");
+    const refused: [string, string | undefined, string][] = [
+      ["mine", "../../../private.txt", "outside the skill's folder"],
+      ["mine", join(outside, "private.txt"), "outside the skill's folder"],
+      ["mine", "out/private.txt", "links to a place outside"],
+      ["ours", "out/private.txt", "outside the project"],
+      ["ours", "out", "outside the project"],
+      ["ours", "pipe", "not a regular file"],
+      ["ours", "none.md", "has no file none.md"],
+      ["linked", undefined, "no skill"],
+    ];
+    for (const [name, file, cause] of refused) expect(await load(chat, { name, file })).to.include(cause);
+    expect(JSON.stringify(await chat.events())).not.to.include("PRIVATE");
+  });
+
+  it("gives a long body in pages that add up to it", async () => {
+    const body = Array.from({ length: 4000 }, (_, at) => `Règle ${at} 日本`).join("\n");
+    const chat = await open({ [`${PLACE}/long/SKILL.md`]: manifest("long", "", body) });
+    let whole = "";
+    for (let offset: string | undefined = "0"; offset;) {
+      const [page, next] = (await load(chat, { name: "long", offset: Number(offset) })).split(
+        /\n\[There is more.* (\d+)\.]$/,
+      );
+      whole += page;
+      offset = next;
+    }
+    expect(whole).to.equal(`<skill name="long">\n${body}\n</skill>`);
+  });
+
+  it("leaves a skill with disable-model-invocation to the user", async () => {
+    const chat = await open({ [`${PLACE}/ship/SKILL.md`]: manifest("ship", "disable-model-invocation: true\n") });
+    for (const file of [undefined, "./SKILL.md"])
+      expect(await load(chat, { name: "ship", file })).to.include("Only the user");
+    expect(chat.model.last.tools[0]!.description).not.to.include("ship");
+  });
+});
