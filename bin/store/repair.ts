@@ -224,6 +224,8 @@ async function rebuild(
       });
       for (const each of projects) await home.setCurrent(each, repair.rescued);
     } else {
+      // What was found beyond the gap holds no message, and has no place in the chain.
+      repair.lost.events = arrival.length <= end ? [[arrival.length, end]] : [];
       extend(repair.lost.messages, kept.messages, messages - 1);
     }
 

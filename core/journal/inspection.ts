@@ -1,5 +1,5 @@
 // Checks LevelDB's files before LevelDB meets them. It would pass over damage, delete the evidence, or abort the process.
-import { copyFileSync, readdirSync, readFileSync, renameSync, rmSync, statSync, writeFileSync } from "node:fs";
+import { linkSync, readdirSync, readFileSync, renameSync, rmSync, statSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { codeOf } from "../errors.ts";
 import { filesInUse, isIntactTable, readLog } from "./level-files.ts";
@@ -44,8 +44,7 @@ export class Inspection {
     for (const name of [...present].filter((each) => /^\d+\.log$/.test(each) && parseInt(each) >= parseInt(log))) {
       const { end } = readLog(this.read(name));
       if (end === "hole") throw new Finding(`records are missing from the middle of its log ${name}`);
-      // LevelDB is about to delete it, and only the journal can tell whether that end mattered.
-      if (end === "torn") copyFileSync(join(this.database, name), join(this.database, `${name}.torn`));
+      if (end === "torn") this.keepTorn(name);
     }
     this.check([...this.changed(tables), ...this.overdue(tables).slice(0, 1)]);
   }
@@ -73,6 +72,15 @@ export class Inspection {
       this.checked[name] = { stamp, at: Date.now() };
     }
     if (tables.length > 0) this.save();
+  }
+
+  /** LevelDB is about to delete the log, and only the journal can tell whether its end mattered. */
+  private keepTorn(name: string): void {
+    try {
+      linkSync(join(this.database, name), join(this.database, `${name}.torn`));
+    } catch {
+      // It is kept already, or the disk has no links. A repair then has a little less to work with.
+    }
   }
 
   private changed(tables: string[]): string[] {

@@ -146,7 +146,8 @@ function faultOfMeaning(session: Session, { type, body, seq }: SessionEvent): st
       return faultOfMessages([body.answer]);
     case "approval": {
       if (!body.review) return undefined;
-      const call = body.call < state.messages ? session.message(body.call) : undefined;
+      const isPending = state.turn?.calls.some((pending) => pending.call === body.call);
+      const call = isPending ? session.message(body.call) : undefined;
       return call?.kind === "tool" && hashOf(session.event(call.seq)) === body.review.event ? undefined : OTHER_CALL;
     }
     case "view.merged":
