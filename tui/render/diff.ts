@@ -38,7 +38,7 @@ function linesOfHunk(remark: string): number {
 function renderLine(line: DiffLine, width: number, theme: Theme): Row[] {
   if (line.kind === "names") return line.pair.flatMap((text) => renderLine({ kind: "remark", text }, width, theme));
   const { kind, text } = line;
-  if (kind === "remark") return wrap([span(text, theme.muted)], width, "anywhere");
+  if (kind === "remark") return wrap([span(text, theme.muted)], width);
   const style = kind === "same" ? PLAIN : theme[kind];
   return markWrapped(wrapIndented([span(text.slice(1), style)], width - 1), span(text[0]!, style), theme);
 }

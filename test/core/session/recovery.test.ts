@@ -21,6 +21,14 @@ async function crashed(effect: Effect, options: ChatOptions = {}, rerun = async 
 }
 
 describe("after a crash", () => {
+  it("the user is still asked if the tool cannot recover its call", async () => {
+    for (const recover of [() => undefined, () => Promise.reject(new Error("no idea"))]) {
+      const second = tools({ act: { effect: "edit", recover }, look: {} });
+      const { chat } = await crashed("edit", { attended: true, plugins: { second } });
+      expect(await chat.question()).to.include({ kind: "recovery" });
+    }
+  });
+
   const choices = {
     retry: ["done", /ran again/],
     done: ["done", /completed/],

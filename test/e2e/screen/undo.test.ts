@@ -1,0 +1,27 @@
+import { expect } from "chai";
+import { call } from "../../support/anthropic-server.ts";
+import { BEFORE, PATCH, treeOf } from "../../support/project.ts";
+import { writeFiles } from "../../support/scratch.ts";
+import { served } from "../../support/served.ts";
+import { TestTerminal } from "../../support/terminal.ts";
+
+describe("a patch on the screen", () => {
+  it("is approved and shown by file, and /undo asks before it loses a line", async () => {
+    const { server, annal } = await served(BEFORE);
+    server.will(call("patch", PATCH), "Patched.");
+    const terminal = await TestTerminal.open(annal, { args: ["--mode", "approve"], columns: 120, rows: 50 });
+    terminal.send("patch it");
+    await terminal.shows("[y] yes", "new/deep/file (new)", "gone (deleted)", "from → to", "+TWO");
+    terminal.type("y");
+    await terminal.shows("Patched.", "✓ patch a, new/deep/file, gone, from, b  +3 -3", "gone (deleted)");
+
+    terminal.send("/diff");
+    await terminal.shows("Diff ─", "Edits to 6 paths in the turn", "│ from → to");
+    writeFiles(annal.cwd, { b: "mine\n" });
+    terminal.send("/undo");
+    await terminal.shows("/undo would lose other changes to b", "-mine", "[2] Leave these files");
+    terminal.type("2");
+    await terminal.shows("Undid the file edits", "Left alone b.");
+    expect(treeOf(annal.cwd)).to.deep.equal({ ...BEFORE, b: "mine\n" });
+  });
+});
