@@ -68,8 +68,9 @@ export async function repairSession(setup: Setup, id: string, options: RepairOpt
     const repair: Repair = { session: id, repaired: true, events: 0, sources: {}, lost, endUnknown: !head };
     for (let seq = 0; seq <= end; seq++) if (!pool.find(seq)) extend(repair.lost.events, seq);
     if (pool.highest < 0) {
-      const cause = `No event of session ${id.slice(0, 8)} is left in its database, its mirror or its remotes`;
-      throw new AnnalError("damaged", `${cause}; give a backup with --from FILE, or remove it with \`annal delete\`.`);
+      const cause = `No event of session ${id.slice(0, 8)} was found in its database, its mirror or its remotes`;
+      const way = unread ? "try again when every copy can be read, or give" : "give";
+      throw new AnnalError("damaged", `${cause}; ${way} a backup with --from FILE.`);
     }
     if (unread && repair.lost.events.length > 0 && !(await options.acceptLoss(repair.lost.events))) {
       throw new AnnalError("damaged", "Nothing was changed; try again when every copy can be read, or add --yes.");

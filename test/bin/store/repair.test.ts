@@ -9,7 +9,7 @@ import { Home, type Visibility } from "../../../core/index.ts";
 import { Store } from "../../../core/journal/store.ts";
 import { openChat } from "../../support/chat.ts";
 import { paidCompactor, rejection, reopen, transcript } from "../../support/drive.ts";
-import { filesBelow, scratch, until } from "../../support/scratch.ts";
+import { filesBelow, scratch, until, writeFiles } from "../../support/scratch.ts";
 import { carry, openSession } from "../../support/travel.ts";
 
 const notes = (count: number) =>
@@ -154,6 +154,15 @@ describe("damage and its repair", () => {
     });
     expect(session.problems.join()).to.contain("in the mirror is passed over");
     expect(await (await openChat(session.chat.options)).events()).to.eql(events);
+  });
+
+  it("asks before it gives up events that an unreadable copy may have", async () => {
+    const session = await stored({ mirror: false });
+    cut(session.file(LOG), 0.2);
+    writeFiles(session.chat.home, { [`sync/${session.status.session}/remotes.json`]: "{" });
+    expect((await rejection(session.repair())).message).to.contain("Nothing was changed");
+    expect(existsSync(join(session.chat.home, "aside"))).to.equal(false);
+    expect(await session.repair({ acceptLoss: async () => true })).to.include({ repaired: true });
   });
 
   it("names the end that no copy has", async () => {
