@@ -2,6 +2,7 @@
 import { trustProject } from "../core/index.ts";
 import type { Workspace } from "../tui/workspace.ts";
 import { accountsOf } from "./accounts.ts";
+import type { HostClient } from "./attach/protocol.ts";
 import { exportFromChat, exportsEnded } from "./chat-export.ts";
 import { whenStopped } from "./exit.ts";
 import type { Invocation } from "./invocation.ts";
@@ -33,7 +34,7 @@ async function workspaceOf(invocation: Invocation): Promise<Workspace> {
     find: (match) => home.find(match),
     open: (session) => invocation.open(session),
     create: (title) => invocation.create({ title }),
-    fork: (client, options) => invocation.fork(client, options),
+    fork: async (client, options) => (await (client as HostClient).fork({ ...options, project })).session,
     makeCurrent: (session) => home.setCurrent(project, session),
     export: (client, request) => exportFromChat(invocation, client, request),
     async onWarning(listener) {
@@ -45,6 +46,7 @@ async function workspaceOf(invocation: Invocation): Promise<Workspace> {
 
 export async function openChat(invocation: Invocation, { plain }: { plain?: boolean }): Promise<void> {
   const hasScreen = !plain && process.stdin.isTTY && process.stdout.isTTY && process.env.TERM !== "dumb";
+  invocation.role = "chat";
   await offerTrust(invocation);
   const [client, { runChat }] = await Promise.all([
     invocation.openCurrent(),

@@ -12,6 +12,8 @@ import { view, zoom } from "./commands/memory.ts";
 import { plugins, tools, trust } from "./commands/plugins.ts";
 import { repair } from "./commands/repair.ts";
 import { resolve, run } from "./commands/run.ts";
+import { answer, approve, cancel, compact, deny, pending, submit } from "./commands/scripts.ts";
+import { serve, stop } from "./commands/serve.ts";
 import { deleteCommand, list, newSession, rename, set, status } from "./commands/sessions.ts";
 import { backup, fork, share } from "./commands/sharing.ts";
 import { sync } from "./commands/sync.ts";
@@ -40,6 +42,15 @@ const COMMANDS: CliCommand[] = [
   share,
   backup,
   sync,
+  serve,
+  stop,
+  submit,
+  pending,
+  approve,
+  deny,
+  answer,
+  cancel,
+  compact,
   usageCommand,
   config,
   models,

@@ -59,11 +59,12 @@ export function guardProcess(): void {
 }
 
 /** Rejects with `Stopped` at the first signal to stop. A second one ends the process at once. */
-export function whenStopped(): Promise<never> {
+export function whenStopped({ outlivesTerminal = false } = {}): Promise<never> {
   let received = false;
   const stopped = new Promise<never>((_, reject) => {
     for (const signal of STOP_SIGNALS) {
       process.on(signal, () => {
+        if (signal === "SIGHUP" && outlivesTerminal) return;
         if (received && signal !== "SIGHUP") process.exit(128 + constants.signals[signal]);
         received = true;
         reject(new Stopped(signal));

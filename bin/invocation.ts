@@ -7,7 +7,6 @@ import {
   AnnalError,
   blame,
   checkChoices,
-  connect,
   Home,
   loadSetup,
   messageOf,
@@ -18,11 +17,11 @@ import {
   SETTABLE,
 } from "../core/index.ts";
 import type { Client, Launch, LoadedSetup, Session, Settings, Status, Visibility } from "../core/index.ts";
+import type { HostClient, Role } from "./attach/protocol.ts";
+import { isLocked, Sessions } from "./attach/sessions.ts";
 import { BUILT_INS } from "./built-ins.ts";
 import { strayErrorHandlers } from "./exit.ts";
 import { tell } from "./output.ts";
-import type { ForkOptions } from "./store/fork.ts";
-import { SyncedHost } from "./sync/synced-host.ts";
 
 export type CommonFlags = {
   session?: string;
@@ -57,9 +56,11 @@ export class Invocation {
   readonly project: string;
   /** Where warnings go. The screen takes them over while it is up. */
   warn: (text: string) => void = tell;
+  /** A command that stays sets it before it opens a session. */
+  role: Role = "brief";
   readonly settings: Partial<Settings>;
   private readonly clients: Client[] = [];
-  private readonly synced = new Map<string, SyncedHost>();
+  private reachable: Sessions | undefined;
   private openedHome: Home | undefined;
   private loaded: LoadedSetup | undefined;
   private loading: Promise<LoadedSetup> | undefined;
@@ -76,7 +77,9 @@ export class Invocation {
     try {
       await command(invocation);
     } finally {
-      const closed = Promise.all(invocation.clients.map((client) => client.close()));
+      const closed = Promise.all(invocation.clients.map((client) => client.close())).finally(() =>
+        invocation.reachable?.close(),
+      );
       await closed.finally(() => invocation.loaded?.credentials.settled());
     }
   }
@@ -108,7 +111,7 @@ export class Invocation {
     for (const notice of noticesOf(await this.setup())) this.warn(notice);
   }
 
-  async openExisting(): Promise<Client> {
+  async openExisting(): Promise<HostClient> {
     return this.open(this.existing());
   }
 
@@ -137,58 +140,46 @@ export class Invocation {
   }
 
   /** `--session`, else the project's current session, made if need be. */
-  async openCurrent(visibility?: Visibility): Promise<Client> {
-    const id = this.named();
-    return id ? this.open(id) : this.host(() => this.home.openCurrent(this.project, visibility));
+  async openCurrent(visibility?: Visibility): Promise<HostClient> {
+    const id = this.named() ?? this.home.current(this.project);
+    if (id) return this.open(id);
+    return this.host(() => this.home.openCurrent(this.project, visibility)).catch((error: unknown) => {
+      if (!isLocked(error)) throw error;
+      // Another first launch was quicker.
+      return this.openCurrent(visibility);
+    });
   }
 
-  /** A session that this process hosts already, such as a running child, is joined. */
-  async open(id: string): Promise<Client> {
-    const { hosts } = await this.setup();
-    const synced = this.synced.get(id);
-    await synced?.reopening;
-    if (synced && !synced.closing) return this.keep(synced.connect(this.newLaunch()));
-    await synced?.closing;
-    const host = hosts.get(id);
-    if (host && !host.closing) return this.keep(connect(host, this.newLaunch()));
-    await host?.closing;
-    return this.host(() => this.home.open(id));
+  /** As its host, or attached to the one that it has. */
+  async open(id: string): Promise<HostClient> {
+    return this.keep(await (await this.sessions()).open(id, this.newLaunch()));
   }
 
-  create({ title, visibility = "private" }: NewSession): Promise<Client> {
+  create({ title, visibility = "private" }: NewSession): Promise<HostClient> {
     return this.host(() => this.home.create(this.project, { visibility, title: title?.trim() || undefined }));
   }
 
-  /** For what works below the boundary: forks and bundles. */
-  sessionOf(client: Client): Session {
-    return (this.loaded!.hosts.get(client.session) ?? this.synced.get(client.session)!.host).session;
+  async sessions(): Promise<Sessions> {
+    const setup = await this.setup();
+    checkChoices(setup, this.settings);
+    this.reachable ??= new Sessions(setup, this.role);
+    return this.reachable;
   }
 
-  /** Returns the fork's id. */
-  async fork(client: Client, options: ForkOptions): Promise<string> {
-    const { forkSession } = await import("./store/fork.ts");
-    return forkSession(this.home, this.sessionOf(client), { ...options, project: this.project });
+  newLaunch(): Launch {
+    return { cwd: this.cwd, flags: { ...this.settings }, attended: false };
   }
 
   private named(): string | undefined {
     return this.flags.session === undefined ? undefined : this.home.find(this.flags.session);
   }
 
-  private async host(openSession: () => Promise<Session>): Promise<Client> {
-    const setup = await this.setup();
-    checkChoices(setup, this.settings);
-    const launch = this.newLaunch();
-    const session = await openSession();
-    const synced = new SyncedHost(session, setup, launch, tell);
-    this.synced.set(session.id, synced);
-    return this.keep(synced.connect(launch));
+  private async host(openSession: () => Promise<Session>): Promise<HostClient> {
+    const sessions = await this.sessions();
+    return this.keep(sessions.host(await openSession(), this.newLaunch()));
   }
 
-  private newLaunch(): Launch {
-    return { cwd: this.cwd, flags: { ...this.settings }, attended: false };
-  }
-
-  private keep(client: Client): Client {
+  private keep(client: HostClient): HostClient {
     this.clients.push(client);
     return client;
   }

@@ -79,7 +79,12 @@ export interface TextLine {
 }
 
 /** Streams the lines of a UTF-8 file that are not blank, numbered from 1. Unlike node:readline, it bounds a line. */
-export async function* readLines(path: string): AsyncGenerator<TextLine> {
+export function readLines(path: string): AsyncGenerator<TextLine> {
+  return linesOf(createReadStream(path), path);
+}
+
+/** The same for any stream. `path` names it in errors. */
+export async function* linesOf(chunks: AsyncIterable<Buffer>, path: string): AsyncGenerator<TextLine> {
   let number = 1;
   let pieces: Buffer[] = [];
   let size = 0;
@@ -90,7 +95,7 @@ export async function* readLines(path: string): AsyncGenerator<TextLine> {
     pieces = [];
     size = 0;
   }
-  for await (const chunk of createReadStream(path) as AsyncIterable<Buffer>) {
+  for await (const chunk of chunks) {
     let start = 0;
     for (let end = chunk.indexOf(10); end >= 0; end = chunk.indexOf(10, start)) {
       pieces.push(chunk.subarray(start, end));

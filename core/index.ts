@@ -3,7 +3,7 @@ export type * from "./plugin/api.ts";
 export type * from "./session/client.ts";
 
 export { AnnalError, CLOSED, codeOf, type ErrorCode, messageOf } from "./errors.ts";
-export { isInside, readJson, readLines, statOf, writeAtomically, writeJson } from "./files.ts";
+export { isInside, linesOf, readJson, readLines, statOf, writeAtomically, writeJson } from "./files.ts";
 export { Home, projectRootOf, type SessionInfo } from "./home.ts";
 export { copyJson, hashOf, isObject, type JournalEvent } from "./journal/event.ts";
 export { READ_ONLY } from "./journal/journal.ts";
@@ -42,3 +42,4 @@ export type { Session } from "./session/session.ts";
 export { MODES, parseSetting, type Reasoning, REASONING_LEVELS, SETTABLE, type Settings } from "./session/settings.ts";
 export { byteLength, clipMiddle, decodeText, formatCount, oneLine, sha256, startOf } from "./text.ts";
 export { abortable, sleep, withController, type World } from "./world.ts";
+export { applySettings, checkSettings } from "./session/settings.ts";

@@ -41,6 +41,7 @@ export async function runBridge(invocation: Invocation, name: string, args: stri
   const wantsHelp = ["--help", "-h"].includes(args.find((arg) => ["--", "--help", "-h"].includes(arg)) ?? "");
   if (bridge.item.flags && wantsHelp) return print(helpOf(bridge.item));
 
+  invocation.role = "chat";
   const stopped = whenStopped();
   const stopping = new AbortController();
   let lines: Lines | undefined;

@@ -1,5 +1,6 @@
 import { AnnalError, type Client, formatCount, paged, type SessionEvent, verifyEventsFile } from "../../core/index.ts";
 import { describeContext, describeEvent, excerpt, plural } from "../../tui/reports.ts";
+import { whenStopped } from "../exit.ts";
 import { print, printResult, tell, write } from "../output.ts";
 import { type CliCommand, textFlag, wholeNumber } from "./command.ts";
 import { requireFile } from "./files.ts";
@@ -10,27 +11,50 @@ interface InspectFlags {
   type?: string;
   from?: string;
   limit?: string;
+  follow?: boolean;
+}
+
+/** It reads by seq, so that no event is missed or repeated, whoever hosts the session meanwhile. */
+async function* followedPages(client: Client, from: number): AsyncGenerator<SessionEvent[]> {
+  let wake = (): void => {};
+  client.subscribe(({ type }) => type === "event" && wake());
+  const stopped = whenStopped();
+  for (let next = from; ;) {
+    const more = new Promise<void>((resolve) => (wake = resolve));
+    for await (const page of paged(client.events, next, Infinity)) {
+      next += page.length;
+      yield page;
+    }
+    await Promise.race([stopped, more]);
+  }
 }
 
 async function* selectEvents(client: Client, flags: InspectFlags): AsyncGenerator<SessionEvent> {
   let left = flags.limit === undefined ? Infinity : wholeNumber("--limit", flags.limit);
-  for await (const page of paged(client.events, wholeNumber("--from", flags.from ?? "0"), Infinity)) {
+  const from = wholeNumber("--from", flags.from ?? String(flags.follow ? (await client.status()).events : 0));
+  if (left === 0) return;
+  for await (const page of flags.follow ? followedPages(client, from) : paged(client.events, from, Infinity)) {
     for (const event of page.filter(({ type }) => flags.type === undefined || type === flags.type)) {
-      if (left-- === 0) return;
       yield event;
+      if (--left === 0) return;
     }
   }
 }
 
-async function listEvents(events: AsyncIterable<SessionEvent>, json: boolean | undefined): Promise<void> {
+async function listEvents(
+  events: AsyncIterable<SessionEvent>,
+  json: boolean | undefined,
+  endless = false,
+): Promise<void> {
   let separator = "[";
   for await (const event of events) {
     const row = (): string =>
       `${String(event.seq).padStart(6)}  ${event.time}  ${event.type}  ${describeEvent(event)}\n`;
-    if (!(await write(json ? separator + JSON.stringify(event) : row()))) return;
+    const item = (): string => (endless ? `${JSON.stringify(event)}\n` : separator + JSON.stringify(event));
+    if (!(await write(json ? item() : row()))) return;
     separator = ",\n";
   }
-  if (json) await print(separator === "[" ? "[]" : "]");
+  if (json && !endless) await print(separator === "[" ? "[]" : "]");
 }
 
 export const inspect: CliCommand<InspectFlags> = {
@@ -42,6 +66,7 @@ export const inspect: CliCommand<InspectFlags> = {
     type: textFlag("List only events of this type"),
     from: textFlag("List from this seq on"),
     limit: textFlag("List at most so many"),
+    follow: { type: "boolean", describe: "List new events as they land; with --json, one a line" },
   },
   example: ["annal inspect --type request", "Find a seq for --request"],
   async action(invocation, flags) {
@@ -52,7 +77,7 @@ export const inspect: CliCommand<InspectFlags> = {
       await printResult(json, context, describeContext);
       return tell(`This matches the request's digest, ${context.digest}.`);
     }
-    if (flags.event === undefined) return listEvents(selectEvents(client, flags), json);
+    if (flags.event === undefined) return listEvents(selectEvents(client, flags), json, flags.follow);
     const [event] = await client.events({ from: wholeNumber("--event", flags.event), limit: 1 });
     if (!event) throw new AnnalError("not-found", `This session has no event ${flags.event}.`);
     await print(JSON.stringify(event, null, json ? undefined : 2));

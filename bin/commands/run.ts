@@ -1,53 +1,20 @@
-import { createReadStream, fstatSync } from "node:fs";
-import type { Readable } from "node:stream";
-import { AnnalError, decodeText, formatCount, MAX_MESSAGE_BYTES, RESOLUTIONS, toMessage } from "../../core/index.ts";
+import { AnnalError, RESOLUTIONS, toMessage } from "../../core/index.ts";
 import type { Client, Notification, Resolution, Status } from "../../core/index.ts";
 import { askOnTerminal } from "../../tui/line/questions.ts";
 import { DEMO_NOTICE, Printer } from "../../tui/line/printer.ts";
 import { excerpt } from "../../tui/reports.ts";
-import { type Stopped, whenStopped } from "../exit.ts";
+import { newInputId } from "../attach/claims.ts";
+import { Stopped, whenStopped } from "../exit.ts";
 import type { Invocation, NewSession } from "../invocation.ts";
 import { print, printResult, tell, write } from "../output.ts";
 import { type CliCommand, NEW_SESSION_FLAGS, textFlag } from "./command.ts";
-import { requireFile } from "./files.ts";
+import { noPrompt, PROMPT_FILE_FLAG, type PromptFlags, readPrompt } from "./prompt.ts";
 
 const TITLE_LENGTH = 50;
 
-interface RunFlags extends NewSession {
-  _: string[];
-  prompt?: string[];
-  "prompt-file"?: string;
+interface RunFlags extends NewSession, PromptFlags {
   continue?: boolean;
   format?: "text" | "json" | "jsonl";
-}
-
-async function readText(source: Readable, name: string): Promise<string> {
-  const chunks: Buffer[] = [];
-  let size = 0;
-  for await (const chunk of source as AsyncIterable<Buffer>) {
-    size += chunk.length;
-    if (size > MAX_MESSAGE_BYTES) {
-      const limit = formatCount(MAX_MESSAGE_BYTES);
-      throw new AnnalError("input", `${name} is over ${limit} bytes; ask Annal to read the text from a file instead.`);
-    }
-    chunks.push(chunk);
-  }
-  return decodeText(Buffer.concat(chunks), name).replaceAll("\r\n", "\n").replace(/\n+$/, "");
-}
-
-async function readPrompt(flags: RunFlags): Promise<string> {
-  const words = [...(flags.prompt ?? []), ...flags._.slice(1)].join(" ");
-  const file = flags["prompt-file"];
-  if (file === undefined && words) {
-    // Reading it unasked would hang under a parent that leaves it open, and eat the input of a shell loop.
-    if (fstatSync(0).isFIFO()) tell("Standard input is not read beside a prompt; --prompt-file - adds it.");
-    return words;
-  }
-  if (file === undefined && process.stdin.isTTY) return "";
-  const isStandard = file === undefined || file === "-";
-  const source = isStandard ? process.stdin : createReadStream(requireFile(file, { pipes: true }));
-  const text = await readText(source, isStandard ? "Standard input" : file);
-  return [words, text].filter(Boolean).join("\n\n");
 }
 
 async function openSession(
@@ -77,25 +44,44 @@ function printAsJsonLine(notification: Notification): void {
   }
 }
 
-function noPrompt(): AnnalError {
-  return new AnnalError(
-    "usage",
-    "There is no prompt; give it as an argument, with --prompt-file, or on standard input.",
-  );
+/** With no prompt, it finishes what an earlier launch left open. */
+function inputIdFor(status: Status, prompt: string): string {
+  const id = prompt ? newInputId() : (status.queue.at(-1)?.id ?? status.turn?.inputs[0]);
+  if (id === undefined) throw noPrompt();
+  return id;
 }
 
-/** With no prompt, it finishes what an earlier launch left open. */
-async function answer(client: Client, status: Status, prompt: string): Promise<string> {
-  const pending = status.queue.at(-1)?.id ?? status.turn?.inputs[0];
-  if (!prompt && pending === undefined) throw noPrompt();
+/** Another terminal's turn is left alone. */
+async function giveUp(client: Client, id: string): Promise<void> {
+  if (!(await client.cancel({ input: id })).cancelled) await client.withdraw({ id });
+}
+
+/** The session may be shared, so of other turns only the warnings get through. */
+function duringTurnOf(
+  id: string,
+  status: Status,
+  listener: (notification: Notification) => void,
+): (notification: Notification) => void {
+  let isOurs = status.turn?.inputs.includes(id) === true;
+  return (notification) => {
+    const event = notification.type === "event" ? notification.event : undefined;
+    if (event?.type === "turn.started") isOurs = event.body.input === id;
+    if (isOurs || notification.type === "notice") listener(notification);
+    if (event?.type === "turn.ended") isOurs = false;
+  };
+}
+
+async function answer(client: Client, status: Status, id: string, prompt: string): Promise<string> {
   if (process.stdin.isTTY && !status.turn?.calls.some(({ phase }) => phase === "outcome-unknown"))
     await askOnTerminal(client);
   const stopped = whenStopped();
-  stopped.catch(({ signal }: Stopped): unknown => signal === "SIGINT" && client.cancel());
-
-  if (!prompt) await client.start({ summaries: "needed" });
-  const input = prompt ? await client.submit({ text: prompt }) : { id: pending! };
-  const { outcome, text, error } = await Promise.race([stopped, client.result(input)]);
+  const work = prompt ? client.submit({ id, text: prompt }) : client.start({ summaries: "needed" });
+  const { outcome, text, error } = await Promise.race([stopped, work.then(() => client.result({ id }))]).catch(
+    async (reason: unknown) => {
+      if (reason instanceof Stopped && reason.signal === "SIGINT") await giveUp(client, id);
+      throw reason;
+    },
+  );
   if (outcome !== "answered") throw new AnnalError("turn-failed", error ?? `The turn was ${outcome}.`);
   return text;
 }
@@ -105,7 +91,7 @@ export const run: CliCommand<RunFlags> = {
   description: "Get one answer, in a new session unless you say otherwise",
   positionals: { prompt: { type: "string", describe: "Without it, standard input is read" } },
   flags: {
-    "prompt-file": { ...textFlag("A file, or - for standard input, that is the prompt or follows it"), nargs: 1 },
+    ...PROMPT_FILE_FLAG,
     continue: { type: "boolean", alias: "c", describe: "Use this project's chat" },
     format: { ...textFlag("What to print (default: text)"), choices: ["text", "json", "jsonl"] },
     ...NEW_SESSION_FLAGS,
@@ -117,6 +103,7 @@ export const run: CliCommand<RunFlags> = {
     const read = await readPrompt(flags);
     const prompt = read.trim() ? read : "";
     if (!prompt && !continues) throw noPrompt();
+    invocation.role = "run";
     await invocation.warnOfSetup();
     const [client, status] = await openSession(invocation, flags, continues, prompt);
     const { session } = client;
@@ -124,18 +111,22 @@ export const run: CliCommand<RunFlags> = {
 
     // A pipe gets the final answer alone, and a terminal sees each reply as it is written.
     const streams = format === "text" && process.stdout.isTTY;
-    client.subscribe(new Printer({ progress: tell, reply: streams ? (text) => void write(text) : undefined }).take);
-    if (format === "jsonl") {
-      await printJson({ type: "session", session });
-      client.subscribe(printAsJsonLine);
-    }
+    const printer = new Printer({ progress: tell, reply: streams ? (text) => void write(text) : undefined });
+    const id = inputIdFor(status, prompt);
+    if (format === "jsonl") await printJson({ type: "session", session });
+    const unsubscribe = client.subscribe(
+      duringTurnOf(id, status, (notification) => {
+        printer.take(notification);
+        if (format === "jsonl") printAsJsonLine(notification);
+        const [question] = notification.type === "questions" && !process.stdin.isTTY ? notification.questions : [];
+        if (question) tell(`Waiting for an answer in another terminal, or from \`annal approve\`: ${question.title}`);
+      }),
+    );
     try {
-      const text = await answer(client, status, prompt);
-      await client.close();
+      const text = await answer(client, status, id, prompt).finally(unsubscribe);
       if (format === "jsonl") await printJson({ type: "answer", text });
       else if (!streams) await printResult(format === "json", { session, text }, () => text);
     } catch (error) {
-      await client.close();
       if (format === "jsonl") await printJson({ type: "error", message: (error as Error).message });
       throw error;
     }

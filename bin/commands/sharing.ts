@@ -1,7 +1,8 @@
 import { statSync } from "node:fs";
-import { AnnalError, type Session, type SessionKeys } from "../../core/index.ts";
+import { resolve } from "node:path";
+import { AnnalError } from "../../core/index.ts";
 import { plural, shortId } from "../../tui/reports.ts";
-import { saveTo } from "../exporting.ts";
+import type { HostClient } from "../attach/protocol.ts";
 import type { Invocation, NewSession } from "../invocation.ts";
 import { confirm, printResult, tell } from "../output.ts";
 import { mirrorClosed } from "../store/first-mirror.ts";
@@ -19,9 +20,9 @@ export const fork: CliCommand<NewSession & { at?: string }> = {
   },
   example: ["annal fork --at 42 --title retry", "Go back to event 42; `annal inspect` lists the events"],
   async action(invocation, { at, title, visibility }) {
-    const session = await invocation.fork(await invocation.openExisting(), { at, title, visibility });
-    await invocation.home.setCurrent(invocation.project, session);
-    await mirrorClosed(invocation.home, session, tell);
+    const { project } = invocation;
+    const { session } = await (await invocation.openExisting()).fork({ at, title, visibility, project });
+    await invocation.home.setCurrent(project, session);
     await printResult(invocation.flags.json, { session }, () => session);
   },
 };
@@ -36,26 +37,20 @@ async function mayReplace({ flags }: Invocation, file: string): Promise<boolean>
 
 async function saveBundle(
   invocation: Invocation,
+  client: HostClient,
   file: string,
-  choose: (session: Session) => { keys: Pick<SessionKeys, "reader" | "writer">; note: string },
+  kind: "share" | "backup",
 ): Promise<void> {
-  const session = invocation.sessionOf(await invocation.openExisting());
-  const { keys, note } = choose(session);
   if (!(await mayReplace(invocation, file))) {
     throw new AnnalError(
       "input",
       `${file} exists, and is not a bundle; name another file, or add --yes to replace it.`,
     );
   }
-  const [{ writeBundle }, { askNewPassword }] = await Promise.all([
-    import("../store/bundle.ts"),
-    import("../store/password.ts"),
-  ]);
-  await saveTo(file, writeBundle(session, keys, await askNewPassword()), { replace: true });
-  const { events, head } = session.state;
-  const summary = `Saved ${plural(events, "event")} of session ${shortId(session.id)} to ${file}.`;
-  await printResult(invocation.flags.json, { session: session.id, file, events, head }, () => summary);
-  tell(note);
+  const { askNewPassword } = await import("../store/password.ts");
+  const { events, head } = await client.bundle({ file: resolve(file), password: await askNewPassword(), kind });
+  const summary = `Saved ${plural(events, "event")} of session ${shortId(client.session)} to ${file}.`;
+  await printResult(invocation.flags.json, { session: client.session, file, events, head }, () => summary);
 }
 
 export const share: CliCommand<{ file: string }> = {
@@ -63,15 +58,13 @@ export const share: CliCommand<{ file: string }> = {
   description: "Save the session under a password, for someone to read and fork",
   positionals: { file: { type: "string" } },
   example: ["annal share chat.annal", "They run `annal import chat.annal`"],
-  action: (invocation, { file }) =>
-    saveBundle(invocation, file, ({ state, journal }) => {
-      const reader = state.visibility === "shared" ? journal.keys.reader : undefined;
-      const later = reader ? ", and its reader key opens later events too" : "";
-      return {
-        keys: { reader },
-        note: `With the password, anyone can read and fork the whole chat, tool output included${later}.`,
-      };
-    }),
+  async action(invocation, { file }) {
+    const client = await invocation.openExisting();
+    await saveBundle(invocation, client, file, "share");
+    const hasReader = (await client.status()).visibility === "shared" && invocation.home.keysOf(client.session).reader;
+    const later = hasReader ? ", and its reader key opens later events too" : "";
+    tell(`With the password, anyone can read and fork the whole chat, tool output included${later}.`);
+  },
 };
 
 export const backup: CliCommand<{ file: string }> = {
@@ -79,12 +72,14 @@ export const backup: CliCommand<{ file: string }> = {
   description: "Save the session under a password, with the key that lets it go on",
   positionals: { file: { type: "string" } },
   example: ["annal backup chat.annal", "`annal import chat.annal` restores it on any machine"],
-  action: (invocation, { file }) =>
-    saveBundle(invocation, file, ({ journal: { keys } }) => {
-      if (keys.writer)
-        return { keys, note: "It holds the writer key: with the password, anyone can write as this session." };
+  async action(invocation, { file }) {
+    const client = await invocation.openExisting();
+    if (!invocation.home.keysOf(client.session).writer) {
       throw new AnnalError("read-only", "This session's writer key is not here; `annal share` saves it without one.");
-    }),
+    }
+    await saveBundle(invocation, client, file, "backup");
+    tell("It holds the writer key: with the password, anyone can write as this session.");
+  },
 };
 
 function describeTakenIn({ session, outcome, added, gainedWriter }: TakenIn): string {
@@ -103,11 +98,12 @@ export async function importSession(invocation: Invocation, file: string, asFork
     throw new AnnalError("usage", `${file} holds a session of its own, and joins no other; leave out --session.`);
   }
   const [{ withParcel }, { takeIn }] = await Promise.all([import("../store/parcel.ts"), import("../store/take-in.ts")]);
-  const taken = await withParcel(file, (parcel) => takeIn(home, parcel, { project, asFork }));
+  const open = (id: string): Promise<HostClient> => invocation.open(id);
+  const taken = await withParcel(file, (parcel) => takeIn(home, parcel, { project, asFork, open }));
   const { session, outcome, gainedWriter, readOnly } = taken;
   const becomesCurrent = gainedWriter || (outcome === "forked" && !home.current(project));
   if (becomesCurrent) await home.setCurrent(project, session);
-  await mirrorClosed(home, session, tell);
+  if (outcome === "new" || outcome === "forked") await mirrorClosed(home, session, tell);
 
   const named = `--session ${shortId(session)}`;
   const ways = readOnly

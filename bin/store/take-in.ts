@@ -1,5 +1,6 @@
 // Brings a session from a file into the home, whether or not the home has it already.
-import { AnnalError, Arrival, hashOf, type Home, receive, type Session, type SessionKeys } from "../../core/index.ts";
+import { AnnalError, Arrival, hashOf, type Home, type Session } from "../../core/index.ts";
+import type { HostClient } from "../attach/protocol.ts";
 import type { Parcel } from "./bundle.ts";
 import { forkSession } from "./fork.ts";
 
@@ -18,10 +19,14 @@ export interface TakeInOptions {
   project: string;
   /** Makes a fork of the file's history, and leaves alone whatever is here under its id. */
   asFork?: boolean;
+  /** Reaches a session that is here already, which may be open elsewhere. */
+  open(session: string): Promise<HostClient>;
 }
 
+const PAGE_CHARACTERS = 1_000_000;
+
 /** The whole file is verified out of sight before anything here changes. */
-export async function takeIn(home: Home, parcel: Parcel, { project, asFork }: TakeInOptions): Promise<TakenIn> {
+export async function takeIn(home: Home, parcel: Parcel, { project, asFork, open }: TakeInOptions): Promise<TakenIn> {
   const { session } = parcel.keys;
   const held = home.findKeys(session);
   const gainedWriter = parcel.keys.writer !== undefined && !(held?.writer && home.has(session));
@@ -34,7 +39,11 @@ export async function takeIn(home: Home, parcel: Parcel, { project, asFork }: Ta
       const fork = await forkSession(home, offered);
       return { session: fork, outcome: "forked", added, gainedWriter: false, readOnly: false };
     }
-    if (held && home.has(session)) return { ...about, ...(await extend(home, offered, parcel.keys)) };
+    if (held && home.has(session)) {
+      const extended = await extend(open, offered);
+      await home.addKeys(parcel.keys);
+      return { ...about, ...extended };
+    }
     // A folder whose keys are lost cannot be read, let alone compared.
     await (home.has(session) ? arrival.replace() : arrival.commit());
     return { ...about, outcome: "new", added };
@@ -43,34 +52,48 @@ export async function takeIn(home: Home, parcel: Parcel, { project, asFork }: Ta
   }
 }
 
-async function extend(home: Home, offered: Session, keys: SessionKeys): Promise<Pick<TakenIn, "outcome" | "added">> {
-  const ours = await home.open(offered.id).catch((error: unknown) => {
+async function extend(open: TakeInOptions["open"], offered: Session): Promise<Pick<TakenIn, "outcome" | "added">> {
+  const ours = await open(offered.id).catch((error: unknown) => {
     if (!(error instanceof AnnalError) || error.code !== "damaged") throw error;
     throw new AnnalError("damaged", error.message.replace(/`\.$/, " --from FILE`."));
   });
   try {
-    const common = commonLength(ours, offered);
-    if (common < Math.min(ours.journal.length, offered.journal.length)) {
-      const cause = `The file and session ${ours.id.slice(0, 8)} here went different ways at event ${common}`;
+    const shorter = Math.min((await ours.status()).events, offered.journal.length);
+    const common = await commonLength(ours, offered, shorter);
+    if (common < shorter) {
+      const cause = `The file and session ${offered.id.slice(0, 8)} here went different ways at event ${common}`;
       throw new AnnalError(
         "diverged",
         `${cause}, so nothing was changed; add --fork to keep the file's history beside it.`,
       );
     }
-    const added = await receive(ours, offered.journal.scan(common, offered.journal.length));
-    await home.addKeys(keys);
+    let added = 0;
+    for await (const events of pagesOf(offered, common)) added += (await ours.receive({ events })).added;
     return { outcome: added > 0 ? "extended" : "known", added };
   } finally {
     await ours.close();
   }
 }
 
+async function* pagesOf({ journal }: Session, from: number): AsyncGenerator<unknown[]> {
+  let [page, size] = [[] as unknown[], 0];
+  for await (const event of journal.scan(from, journal.length)) {
+    page.push(event);
+    size += JSON.stringify(event).length;
+    if (size < PAGE_CHARACTERS) continue;
+    yield page;
+    [page, size] = [[], 0];
+  }
+  yield page;
+}
+
 /** Two chains that agree on one event agree on all before it. */
-function commonLength(a: Session, b: Session): number {
-  let [low, high] = [0, Math.min(a.journal.length, b.journal.length)];
+async function commonLength(ours: HostClient, offered: Session, most: number): Promise<number> {
+  let [low, high] = [0, most];
   while (low < high) {
     const middle = Math.floor((low + high) / 2);
-    if (hashOf(a.event(middle)) === hashOf(b.event(middle))) low = middle + 1;
+    const [event] = await ours.events({ from: middle, limit: 1 });
+    if (hashOf(event!) === hashOf(offered.event(middle))) low = middle + 1;
     else high = middle;
   }
   return low;

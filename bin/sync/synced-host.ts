@@ -26,7 +26,13 @@ export class SyncedHost {
     private readonly launch: Launch,
     private readonly tell: (text: string) => void,
   ) {
-    this.setup = { ...setup, onHost: (host) => keepMirror(host, tell) };
+    this.setup = {
+      ...setup,
+      onHost: (host) => {
+        keepMirror(host, tell);
+        setup.onHost?.(host);
+      },
+    };
     this.host = this.hostOf(session);
     this.syncer = new Syncer(this);
   }

@@ -17,7 +17,7 @@ export function createPluginContext(host: Host, plugin: string, launch: Launch, 
   return {
     session: session.id,
     root: launch.root ?? session.id,
-    attended: launch.attended,
+    attended: live.canAsk(launch),
     cwd: launch.cwd,
     home: host.home.path,
     credentialsFile: host.credentials.path,

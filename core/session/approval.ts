@@ -165,7 +165,7 @@ export class Approvals {
     const { session } = this.host;
     const { id, call } = proposal;
     const detail = await this.previewOf(proposal);
-    if (this.launch.attended) {
+    if (this.host.live.canAsk(this.launch)) {
       const { seq } = session.append("approval.requested", { call: id, reason });
       await session.durable();
       const title = `Allow ${call.name}?${reason ? ` ${reason}` : ""}`;

@@ -33,7 +33,7 @@ export async function runChild(
   });
   const childLaunch: Launch = {
     cwd: launch.cwd,
-    attended: launch.attended,
+    attended: parent.live.canAsk(launch),
     depth,
     root: launch.root ?? parent.session.id,
     get words() {

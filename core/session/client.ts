@@ -149,7 +149,10 @@ export interface Commands {
   submit(input: Input): Promise<{ id: string }>;
   /** Takes back an input that is still queued. Its text is missing if it was too late. */
   withdraw(input: { id: string }): Promise<{ text?: string }>;
-  cancel(): Promise<{ cancelled: boolean }>;
+  /** After a change of host: those of its inputs that are still pending get this client's directory and flags again. */
+  claim(own: { inputs: string[] }): Promise<{ pending: string[] }>;
+  /** With `input`, only if the running turn has taken that one. */
+  cancel(only?: { input?: string }): Promise<{ cancelled: boolean }>;
   answer(answer: Answer & { question: string }): Promise<void>;
   /** Settles a call whose outcome is unknown, and returns its result. It calls no model. */
   resolve(resolution: { choice: Resolution }): Promise<{ text: string; failed: boolean }>;

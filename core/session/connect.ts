@@ -23,6 +23,7 @@ export function connect(host: Host, launch: Launch): Client {
   const subscriptions = new Set<(notification: Notification) => void>();
   let closed = false;
   host.clients += 1;
+  host.live.launches.add(launch);
   return {
     session: host.session.id,
     ...methodsOf(host, launch),
@@ -34,6 +35,8 @@ export function connect(host: Host, launch: Launch): Client {
     async close() {
       if (!closed) host.clients -= 1;
       closed = true;
+      host.live.launches.delete(launch);
+      if (host.summariser === launch) host.summariser = undefined;
       if (host.clients === 0) await host.close();
       for (const listener of subscriptions) host.live.listeners.delete(listener);
     },
@@ -64,7 +67,8 @@ function commandsOf(host: Host, launch: Launch): Commands {
       return { id };
     },
     withdraw: async ({ id }) => ({ text: await inbox.withdraw(id) }),
-    cancel: async () => ({ cancelled: inbox.cancel() }),
+    claim: async ({ inputs }) => ({ pending: inputs.filter((input) => inbox.claim(input, launch)) }),
+    cancel: async (only) => ({ cancelled: inbox.cancel(only?.input) }),
     answer: async ({ question, choice, text }) => live.answer(question, { choice, text }),
     async resolve({ choice }) {
       host.start("needed");
@@ -88,6 +92,7 @@ function commandsOf(host: Host, launch: Launch): Commands {
       await session.durable();
     },
     async addHistory({ messages }) {
+      if (launch.flags.compactor) host.summariser = launch;
       if (session.state.turn && !session.foreign)
         throw new AnnalError("locked", "A turn is unfinished; import when the chat has finished or cancelled it.");
       for (const { kind, text, date } of messages) {
@@ -101,6 +106,7 @@ function commandsOf(host: Host, launch: Launch): Commands {
       await session.durable();
     },
     async summarize() {
+      if (launch.flags.compactor) host.summariser = launch;
       if (!session.journal.writable) return;
       host.start("needed");
       await host.summaries.finish(host.signal);

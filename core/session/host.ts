@@ -38,6 +38,8 @@ export class Host implements Runtime {
   /** Run once the last event is written, while the session is still open. They must not throw. */
   readonly beforeClosing = new Set<() => Promise<void>>();
   clients = 0;
+  /** A client that imports with a compactor of its own choice, which holds for as long as it stays. */
+  summariser: Launch | undefined;
   private readonly lifetime = new AbortController();
   private readonly warnings = new Set<string>();
   /** Listeners that are still working on an event. */
@@ -58,7 +60,10 @@ export class Host implements Runtime {
     this.tree = session.tree;
     this.view = new LiveView(session, this.tree, this.config.view);
     this.planner = new Planner(session, this.tree, this.view);
-    this.summaries = new SummaryQueue(this, new CompactorLineWriter(this, () => settingsOf(this, launch)));
+    this.summaries = new SummaryQueue(
+      this,
+      new CompactorLineWriter(this, () => settingsOf(this, this.summariser ?? launch)),
+    );
 
     session.masker = () => this.registry.masker(secretsOf(this));
     session.isBusy = () => this.inbox.busy;

@@ -1,6 +1,7 @@
 // The durable input queue, and the one turn at a time that it feeds.
 import { AnnalError, CLOSED, messageOf } from "../errors.ts";
 import { byteLength, formatCount } from "../text.ts";
+import { sleep, withController } from "../world.ts";
 import { CallRunner, originOf } from "./calls.ts";
 import type { Input, TurnResult } from "./client.ts";
 import { MAX_MESSAGE_BYTES, type Message, type Resolution, type SessionEvent } from "./events.ts";
@@ -28,11 +29,22 @@ export class Inbox {
   private stoppedBy: unknown;
   /** Inputs from before this opening have no entry, and take the launch of whoever resumes them. */
   private readonly launches = new Map<string, Launch>();
+  /** How long the client of such an input may take to claim it, in milliseconds. */
+  patienceFor: (input: string) => number = () => 0;
+  private onClaim: () => void = () => {};
+  /** No further turn starts once this launch has had its own. */
+  lastLaunch: Launch | undefined;
+  /** Whose turn is running. */
+  current: Launch | undefined;
 
   constructor(private readonly host: Host) {}
 
   get busy(): boolean {
     return this.working !== undefined;
+  }
+
+  get paused(): boolean {
+    return this.suspended;
   }
 
   async submit(input: string, { text, steer = false, call }: Input, launch: Launch): Promise<void> {
@@ -54,10 +66,18 @@ export class Inbox {
         ...originOf(session, launch, JSON.stringify(call.input)),
       };
       session.append("input.queued", { input, text, steer: steer && !call, call: own });
-      this.launches.set(input, launch);
     }
+    this.claim(input, launch);
     this.resume(launch);
     await session.durable();
+  }
+
+  /** Says whether the input is pending. */
+  claim(input: string, launch: Launch): boolean {
+    if (!this.isPending(input)) return false;
+    this.launches.set(input, launch);
+    this.onClaim();
+    return true;
   }
 
   async withdraw(input: string): Promise<string | undefined> {
@@ -79,14 +99,20 @@ export class Inbox {
   }
 
   /** Queued inputs stay, and start the next turn. */
-  cancel(): boolean {
-    if (!this.host.session.state.turn) return false;
+  cancel(input?: string): boolean {
+    const { turn } = this.host.session.state;
+    if (!turn || (input !== undefined && !turn.inputs.includes(input))) return false;
     this.controller?.abort(CANCELLED);
     return this.controller !== undefined;
   }
 
-  async suspend(): Promise<void> {
+  /** Lets the running turn end, and starts no other. Inputs are still taken, for the next host. */
+  pause(): void {
     this.suspended = true;
+  }
+
+  async suspend(): Promise<void> {
+    this.pause();
     this.controller?.abort(CLOSED);
     await this.idle();
   }
@@ -128,14 +154,17 @@ export class Inbox {
     const settles = ({ type, body }: SessionEvent): boolean =>
       (type === "turn.ended" && body.inputs.includes(input)) || (type === "input.withdrawn" && body.input === input);
 
-    const { queue, turn } = session.state;
-    const pending = queue.some((each) => each.input === input) || turn?.inputs.includes(input);
-    const event = await (pending ? this.nextEvent(settles) : this.pastEvent(queued.seq, settles));
+    const event = await (this.isPending(input) ? this.nextEvent(settles) : this.pastEvent(queued.seq, settles));
     await session.durable();
     if (!event) return { outcome: "suspended", text: "", error: messageOf(this.stoppedBy ?? CLOSED) };
     if (event.type !== "turn.ended") return { outcome: "withdrawn", text: "" };
     const { outcome, answer, error } = event.body;
     return { outcome, text: answer === undefined ? "" : session.message(answer).text, error };
+  }
+
+  private isPending(input: string): boolean {
+    const { queue, turn } = this.host.session.state;
+    return queue.some((each) => each.input === input) || turn?.inputs.includes(input) === true;
   }
 
   private unknownCall(): number | undefined {
@@ -153,6 +182,7 @@ export class Inbox {
     const waiting = this.working ?? [];
     this.working = undefined;
     this.controller = undefined;
+    this.current = undefined;
     this.host.live.setActivity({ doing: "nothing" });
     for (const resolve of waiting) resolve();
   }
@@ -174,16 +204,30 @@ export class Inbox {
 
   private async runTurn(resumedBy: Launch): Promise<void> {
     const { session } = this.host;
+    const first = session.state.turn?.inputs[0] ?? session.state.queue[0]?.input ?? "";
+    this.controller = new AbortController();
+    const patience = this.launches.has(first) ? 0 : this.patienceFor(first);
+    if (patience > 0) {
+      await this.claimOf(first, patience, this.controller.signal);
+      if (this.suspended || !this.isPending(first)) return;
+    }
     if (!session.state.turn) {
       const next = session.state.queue[0]!;
       session.append("turn.started", { input: next.input });
       takeInput(session, next);
     }
-    const launch = this.launches.get(session.state.turn!.inputs[0]!) ?? resumedBy;
-    this.controller = new AbortController();
-    await new Turn(this.host, launch, this.controller.signal).run();
+    this.current = this.launches.get(first) ?? resumedBy;
+    await new Turn(this.host, this.current, this.controller.signal).run();
+    if (this.lastLaunch && this.launches.get(first) === this.lastLaunch) this.pause();
     const queued = new Set(session.state.queue.map(({ input }) => input));
     for (const input of this.launches.keys()) if (!queued.has(input)) this.launches.delete(input);
+  }
+
+  private claimOf(input: string, patience: number, signal: AbortSignal): Promise<void> {
+    return withController(signal, (waiting) => {
+      this.onClaim = () => this.launches.has(input) && waiting.abort();
+      return sleep(this.host.world, patience, waiting.signal).catch(() => {});
+    });
   }
 
   /** Resolves to undefined if work stops first. */

@@ -14,6 +14,8 @@ interface OpenQuestion {
 export class Live {
   streamed = "";
   readonly listeners = new Set<(notification: Notification) => void>();
+  /** The launch of each client. */
+  readonly launches = new Set<Launch>();
   private open: OpenQuestion[] = [];
   private work: Activity = { doing: "nothing" };
 
@@ -60,9 +62,14 @@ export class Live {
     this.notify({ type: "stream-ended" });
   }
 
+  /** Any client may answer a question, whoever began the turn. */
+  canAsk(launch: Launch): boolean {
+    return launch.attended || [...this.launches].some(({ attended }) => attended);
+  }
+
   /** Resolves to undefined when nobody is there to answer, or the last one leaves. */
   async ask(question: Question, launch: Launch, signal: AbortSignal): Promise<Answer | undefined> {
-    if (!launch.attended) return undefined;
+    if (!this.canAsk(launch)) return undefined;
     const answered = new Promise<Answer | undefined>((settle) => this.open.push({ question, launch, settle }));
     this.announceQuestions();
     return abortable(answered, signal).finally(() => this.settle(question.id, undefined));
@@ -78,7 +85,7 @@ export class Live {
   }
 
   dismissUnattended(): void {
-    for (const { question, launch } of this.open) if (!launch.attended) this.settle(question.id, undefined);
+    for (const { question, launch } of this.open) if (!this.canAsk(launch)) this.settle(question.id, undefined);
   }
 
   private settle(id: string, answer: Answer | undefined): void {

@@ -112,13 +112,4 @@ describe("bad input", () => {
       .to.match(/Plugin torn .* did not load/)
       .and.match(/Plugin late .*too late/);
   });
-
-  it("gives a second opener a clear message, and leaves the first at work", async () => {
-    const annal = new Annal();
-    const first = annal.start();
-    await new Promise((resolve) => first.child.stderr.once("data", resolve));
-    expectError(await annal.run("run", "-c", "hi"), 1, "already open in another Annal");
-    first.child.stdin.end("list\n");
-    expect(await first.finished).to.include({ status: 0 });
-  });
 });

@@ -4,12 +4,13 @@ import { choicesOf } from "../choices.ts";
 import { reveal } from "../text/sanitize.ts";
 
 /** Safe to print. Every line of the detail is marked, so that it cannot pose as the question. */
-export function describeQuestion(question: Question): string {
+export function describeQuestion(question: Question, { withKeys = true } = {}): string {
   const detail = question.detail?.text.trimEnd().split("\n") ?? [];
   const choices = choicesOf(question).filter(({ withReason }) => !withReason);
   const keys = choices.map(({ key, label }) => `${key}: ${oneLine(label)}`).join(" · ");
   const reasonHint = question.kind === "approval" ? " (a reason may follow)" : "";
-  return reveal([oneLine(question.title), ...detail.map((line) => `  │ ${line}`), keys + reasonHint].join("\n"));
+  const last = withKeys ? keys + reasonHint : `  ${question.choices.map(oneLine).join(" · ")}`;
+  return reveal([oneLine(question.title), ...detail.map((line) => `  │ ${line}`), last].join("\n"));
 }
 
 /** A key or a choice in full. Only a refusal may have words after it, so that no sentence approves by accident. */

@@ -1,4 +1,5 @@
 import { expect } from "chai";
+import { Sessions } from "../../../bin/attach/sessions.ts";
 import { createHash, scryptSync } from "node:crypto";
 import { readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
@@ -7,11 +8,18 @@ import nacl from "tweetnacl";
 import { readBundle, writeBundle } from "../../../bin/store/bundle.ts";
 import { withParcel } from "../../../bin/store/parcel.ts";
 import { takeIn } from "../../../bin/store/take-in.ts";
-import { Home, MAX_PACK_BYTES } from "../../../core/index.ts";
+import { Home, loadSetup, MAX_PACK_BYTES } from "../../../core/index.ts";
 import { type Chat, openChat } from "../../support/chat.ts";
 import { addNotes, rejection, transcript } from "../../support/drive.ts";
 import { filesBelow, scratch } from "../../support/scratch.ts";
 import { carry, keysOf, openSession } from "../../support/travel.ts";
+
+const opener = (home: Home) => async (id: string) =>
+  new Sessions(await loadSetup({ home, project: home.path, builtIns: {} }), "brief").open(id, {
+    cwd: home.path,
+    flags: {},
+    attended: false,
+  });
 
 const PASSWORD = "café made-up";
 const project = "/project";
@@ -27,12 +35,14 @@ const importBundle = (home: Home, bundle: Buffer, password = PASSWORD) =>
   readBundle(
     fileOf(bundle),
     async () => password,
-    (parcel) => takeIn(home, parcel, { project }),
+    (parcel) => takeIn(home, parcel, { project, open: opener(home) }),
   );
 
 const linesOf = (events: unknown[]) => events.map((event) => `${JSON.stringify(event)}\n`).join("");
 const importEvents = (home: string, content: string, asFork = false) =>
-  withParcel(fileOf(content), (parcel) => takeIn(new Home(home), parcel, { project, asFork }));
+  withParcel(fileOf(content), (parcel) =>
+    takeIn(new Home(home), parcel, { project, asFork, open: opener(new Home(home)) }),
+  );
 
 /** The format as docs/journal.md gives it, with none of Annal's code. */
 function byTheBook(bundle: Buffer) {

@@ -1,0 +1,38 @@
+// A client of a host's socket that shares no code with Annal's own.
+import { once } from "node:events";
+import { readFileSync } from "node:fs";
+import { createConnection } from "node:net";
+import { join } from "node:path";
+import { createInterface } from "node:readline";
+import type { Annal } from "./cli.ts";
+import { afterTest, until } from "./scratch.ts";
+
+/** Starts `annal serve`, and waits until it takes clients. */
+export async function serve(annal: Annal, ...flags: string[]) {
+  const running = annal.start("serve", "--json", ...flags);
+  await until(
+    () => running.output.stdout.includes("\n"),
+    () => `annal serve: ${running.output.stderr}`,
+  );
+  return { ...running, ...(JSON.parse(running.output.stdout) as { session: string; pid: number; socket: string }) };
+}
+
+export async function dial({ home }: Annal, session: string) {
+  const socket = createConnection(JSON.parse(readFileSync(join(home, "run", `${session}.json`), "utf8")).socket);
+  afterTest(() => socket.destroy());
+  await once(
+    socket.on("error", () => {}),
+    "connect",
+  );
+  const messages: any[] = [];
+  createInterface({ input: socket })
+    .on("error", () => {})
+    .on("line", (line) => messages.push(JSON.parse(line)));
+  let last = 0;
+  async function call(method: string, params: object = {}) {
+    const id = ++last;
+    socket.write(`${JSON.stringify({ jsonrpc: "2.0", id, method, params })}\n`);
+    return until(() => messages.find((message) => message.id === id));
+  }
+  return { socket, messages, call };
+}
