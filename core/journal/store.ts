@@ -25,10 +25,7 @@ const openPaths = new Set<string>();
 export const sortable = (number: number): string => number.toString(16).padStart(10, "0");
 
 function lockedError(): AnnalError {
-  return new AnnalError(
-    "locked",
-    "This session is already open in another Annal process; close that one, or start another session with `annal new`.",
-  );
+  return new AnnalError("locked", "This session is open in another Annal process; close that one first.");
 }
 
 /**

@@ -4,7 +4,7 @@ import { createServer } from "node:net";
 import { dirname, join } from "node:path";
 import { expect } from "chai";
 import { call } from "../support/anthropic-server.ts";
-import { Annal } from "../support/cli.ts";
+import { Annal, ROOT } from "../support/cli.ts";
 import { gate } from "../support/drive.ts";
 import { afterTest, scratch, until, writeFiles } from "../support/scratch.ts";
 import { history, isAlive, jsonLines, served } from "../support/served.ts";
@@ -208,6 +208,19 @@ describe("the socket", () => {
       await finished;
       expect(existsSync(socket)).to.equal(ending === "SIGKILL");
     }
+  });
+
+  it("has exactly the methods that docs/boundary.md lists", async () => {
+    const annal = new Annal();
+    const { result } = await (await dial(annal, (await serve(annal)).session)).call("hello", hello(annal));
+    const section = readFileSync(join(ROOT, "docs", "boundary.md"), "utf8")
+      .split("## Commands")[1]!
+      .split("## Notifications")[0]!;
+    expect([...section.matchAll(/^\| `(\w+)`/gm)].map(([, name]) => name)).to.have.members([
+      ...result.methods,
+      "stop",
+      "goodbye",
+    ]);
   });
 
   it("refuses another protocol version, either way", async () => {

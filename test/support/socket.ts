@@ -3,7 +3,6 @@ import { once } from "node:events";
 import { readFileSync } from "node:fs";
 import { createConnection } from "node:net";
 import { join } from "node:path";
-import { createInterface } from "node:readline";
 import type { Annal } from "./cli.ts";
 import { afterTest, until } from "./scratch.ts";
 
@@ -25,9 +24,13 @@ export async function dial({ home }: Annal, session: string) {
     "connect",
   );
   const messages: any[] = [];
-  createInterface({ input: socket })
-    .on("error", () => {})
-    .on("line", (line) => messages.push(JSON.parse(line)));
+  let unfinished = "";
+  socket.setEncoding("utf8").on("data", (text: string) => {
+    const lines = text.split("\n");
+    lines[0] = unfinished + lines[0];
+    unfinished = lines.pop()!;
+    messages.push(...lines.map((line) => JSON.parse(line)));
+  });
   let last = 0;
   async function call(method: string, params: object = {}) {
     const id = ++last;
