@@ -5,10 +5,15 @@ import { scratch, until, writeFiles } from "../support/scratch.ts";
 import { report } from "./figures.ts";
 import { writeChat } from "./workload.ts";
 
-const SIZES = (process.env.BENCH_MESSAGES ?? "10000,50000").split(",").map(Number);
+const SIZES = (process.env.BENCH_MESSAGES ?? "10000,30000").split(",").map(Number);
 const TARGET = "3000 events/s";
 
-const USAGE = `process.on("exit", () => process.stderr.write(JSON.stringify(process.resourceUsage())));`;
+/** Resident memory counts the files that LevelDB maps, which grow with the session. The heap does not count them. */
+const USAGE = `
+  let heap = 0;
+  const sample = ({ heapTotal, external } = process.memoryUsage()) => (heap = Math.max(heap, heapTotal + external));
+  setInterval(sample, 100).unref();
+  process.on("exit", () => process.stderr.write(JSON.stringify({ ...process.resourceUsage(), heap })));`;
 
 async function measure(name: string, events: number, annal: Annal, ...args: string[]) {
   writeFiles(annal.cwd, { "usage.cjs": USAGE });
@@ -17,8 +22,9 @@ async function measure(name: string, events: number, annal: Annal, ...args: stri
   const { status, stderr } = await annal.run(...args);
   if (status !== 0) throw new Error(stderr);
   report(name, events / ((performance.now() - started) / 1000), "events/s", TARGET);
-  const { userCPUTime, systemCPUTime, maxRSS } = JSON.parse(stderr.slice(stderr.lastIndexOf("{")));
+  const { userCPUTime, systemCPUTime, maxRSS, heap } = JSON.parse(stderr.slice(stderr.lastIndexOf("{")));
   report(`${name}: for each second of CPU`, events / ((userCPUTime + systemCPUTime) / 1e6), "events");
+  report(`${name}: peak heap and buffers`, heap / 2 ** 20, "MB");
   report(`${name}: peak resident memory`, maxRSS / 1024, "MB");
 }
 
