@@ -21,6 +21,7 @@ import mcp from "../plugins/tools/mcp/index.ts";
 import memory from "../plugins/tools/memory.ts";
 import planning from "../plugins/tools/planning/index.ts";
 import reviewer from "../plugins/tools/reviewer.ts";
+import recall from "../plugins/tools/recall/index.ts";
 import shell from "../plugins/tools/shell/index.ts";
 import skills from "../plugins/tools/skills/index.ts";
 
@@ -34,6 +35,7 @@ export const BUILT_INS: Record<string, Plugin<never>> = {
   files,
   shell,
   memory,
+  recall,
   planning,
   delegate,
   skills,

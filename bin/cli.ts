@@ -10,6 +10,7 @@ import { importHistory } from "./commands/import.ts";
 import { inspect, verify } from "./commands/journal.ts";
 import { view, zoom } from "./commands/memory.ts";
 import { plugins, tools, trust } from "./commands/plugins.ts";
+import { recall } from "./commands/recall.ts";
 import { repair } from "./commands/repair.ts";
 import { resolve, run } from "./commands/run.ts";
 import { answer, approve, cancel, compact, deny, pending, submit } from "./commands/scripts.ts";
@@ -34,6 +35,7 @@ const COMMANDS: CliCommand[] = [
   status,
   view,
   zoom,
+  recall,
   inspect,
   verify,
   repair,
@@ -82,7 +84,7 @@ const COMMON_FLAGS = {
 /** Of a flag that is given twice, the last counts. */
 function keepLast(flags: Record<string, unknown>): void {
   for (const [name, value] of Object.entries(flags)) {
-    if (Array.isArray(value) && !["_", "--", "prompt"].includes(name)) flags[name] = value.at(-1);
+    if (Array.isArray(value) && !["_", "--", "prompt", "words"].includes(name)) flags[name] = value.at(-1);
   }
 }
 

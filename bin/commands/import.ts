@@ -5,6 +5,7 @@ import { sessionFileKind } from "../store/recognise.ts";
 import { blamed } from "./blamed.ts";
 import type { CliCommand } from "./command.ts";
 import { requireFile } from "./files.ts";
+import { indexWithProgress } from "./recall.ts";
 import { importSession } from "./sharing.ts";
 
 const BATCH_MESSAGES = 500;
@@ -76,6 +77,7 @@ export const importHistory: CliCommand<{ file: string; fork?: boolean }> = {
     const client = await invocation.openCurrent();
     await addInBatches(client, read());
     await summarizeWithProgress(client);
+    await indexWithProgress(client);
     const { session } = client;
     const summary = `Imported ${formatCount(imported)} ${imported === 1 ? "message" : "messages"} into session ${session.slice(0, 8)}.`;
     await printResult(invocation.flags.json, { session, imported }, () => summary);

@@ -19,7 +19,8 @@ child agent's report) or note (imported text).
 it is the past: do not take up an earlier request again unless the user asks.
 
 Nothing is ever lost. zoom(id, n) opens a line into its two halves, and zoom(id, 1) gives a message word for word. \
-date(id) says when a message was written.
+date(id) says when a message was written. recall(query) searches every message word for word: use it for whatever no \
+line mentions, before you say that you do not know.
 - When a line only mentions something that you need, open it before you act on it, guess at it or ask the user about \
 it. A few zooms cost less than a wrong guess or a repeated question.
 - Where two messages disagree, the later one holds.

@@ -1,0 +1,49 @@
+import { type Client, KINDS } from "../../core/index.ts";
+import type { Progress } from "../../plugins/tools/recall/catch-up.ts";
+import { printFound, printProgress } from "../../plugins/tools/recall/print.ts";
+import { checkRequest, DEFAULT_LIMIT, type Found } from "../../plugins/tools/recall/request.ts";
+import { printResult, tell } from "../output.ts";
+import { type CliCommand, textFlag } from "./command.ts";
+
+const FIRST_REPORT_MS = 1000;
+const REPORT_MS = 5000;
+
+/** Returns when the index has caught up, and says how far it is if that takes a while. */
+export async function indexWithProgress(client: Client): Promise<void> {
+  for (let reportAt = performance.now() + FIRST_REPORT_MS; ;) {
+    const { result } = await client.query({ name: "recall-progress" });
+    if (!result) return;
+    if (performance.now() < reportAt) continue;
+    tell(printProgress(result as Progress));
+    reportAt = performance.now() + REPORT_MS;
+  }
+}
+
+type Flags = { words?: string[]; _: (string | number)[] } & Partial<
+  Record<"kind" | "from" | "to" | "page" | "limit", string>
+>;
+
+export const recall: CliCommand<Flags> = {
+  usage: "recall [words..]",
+  description: "Search every message, best first",
+  positionals: { words: { type: "string", describe: 'The query. Words within "quotes" must appear exactly' } },
+  flags: {
+    kind: textFlag(`Only these kinds, separated by commas: ${KINDS.join(", ")}`),
+    from: textFlag("The first date, such as 2025-03-04, 2025-03 or yesterday"),
+    to: textFlag("The last date"),
+    limit: textFlag(`Hits on a page (default: ${DEFAULT_LIMIT})`),
+    page: textFlag("The page of hits (default: 1)"),
+  },
+  example: ["annal recall why we dropped redis --kind user,talk", "What was said about it"],
+  async action(
+    invocation,
+    { words = [], _: afterDashes, kind = "", from = "", to = "", page = "1", limit = String(DEFAULT_LIMIT) },
+  ) {
+    const input = { query: [...words, ...afterDashes.slice(1)].join(" "), kind, from, to, page, limit };
+    const request = checkRequest(input);
+    const client = await invocation.openExisting();
+    await indexWithProgress(client);
+    const found = (await client.query({ name: "recall", input })).result as Found;
+    await printResult(invocation.flags.json, found.hits, () => printFound(found, request, (next) => `--page ${next}`));
+  },
+};

@@ -1,0 +1,143 @@
+// Brings the index up to the chat. It goes by the count of messages alone, so it does not matter how they arrived.
+import { setTimeout as pause } from "node:timers/promises";
+import { abortable, CLOSED } from "../../../core/index.ts";
+import { type Pace, pacer } from "./pace.ts";
+import { repeatsTheChat } from "./passages.ts";
+import { Segment, SegmentBuilder } from "./segment.ts";
+import { append, BadPart, type Chat, endOf, readSlots, segmentsOf, type Slot, truncate } from "./stored-index.ts";
+
+/** A search indexes this much for itself in memory, and neither writes nor waits. */
+const TAIL = { messages: 192, characters: 500_000 };
+const REPORT_MS = 250;
+const MAX_REPAIRS = 3;
+
+export interface Progress {
+  indexed: number;
+  messages: number;
+}
+
+interface Job {
+  indexed: number;
+  done: Promise<void>;
+}
+
+/** A session's index has one writer at a time. */
+const jobs = new Map<string, Job>();
+const jobKeyOf = ({ home, session }: Chat): string => `${home} ${session}`;
+
+function addNext({ messages }: Chat, builder: SegmentBuilder, pace: Pace): Promise<void> {
+  const message = messages.get(builder.to);
+  return builder.add(message, repeatsTheChat(message, messages), pace);
+}
+
+/** A new segment takes in those before it that are under twice its size, so there are never many small ones. */
+function slotsToKeep(slots: Slot[], end: number): Slot[] {
+  const kept = [...slots];
+  for (let last = kept.at(-1); last && !last.full && last.to - last.from < 2 * (end - last.to); last = kept.at(-1)) {
+    kept.pop();
+  }
+  return kept;
+}
+
+async function indexAll(chat: Chat, job: Job, firstBad: number): Promise<void> {
+  const pace = pacer();
+  const end = chat.messages.count();
+  let slots = await readSlots(chat);
+  if (firstBad < slots.length) await truncate(chat, slots, firstBad);
+  slots = slots.slice(0, firstBad);
+
+  while (endOf(slots) < end) {
+    job.indexed = Math.max(job.indexed, endOf(slots));
+    const kept = slotsToKeep(slots, end);
+    const builder = new SegmentBuilder(endOf(kept));
+    while (builder.to < end && !builder.full) {
+      await addNext(chat, builder, pace);
+      job.indexed = Math.max(job.indexed, builder.to);
+    }
+    const parts = await builder.finish(pace);
+    const slot = { from: builder.from, to: builder.to, parts: parts.length, full: builder.full };
+    if (kept.length < slots.length) await truncate(chat, slots, kept.length);
+    await append(chat, kept, slot, parts, pace);
+    slots = [...kept, slot];
+  }
+}
+
+/** Starts one unless one is running. It outlives whoever waits for it, and ends with the host. */
+function jobFor(chat: Chat, firstBad = Infinity): Job {
+  const key = jobKeyOf(chat);
+  const running = jobs.get(key);
+  if (running) return running;
+  const job: Job = { indexed: 0, done: Promise.resolve() };
+  job.done = indexAll(chat, job, firstBad)
+    .catch((error: unknown) => {
+      // The waiter may be of the host that took the closed one's place. If not, its next read fails in the same way.
+      if (error !== CLOSED) throw error;
+    })
+    .finally(() => jobs.delete(key));
+  // The failure reaches whoever waits.
+  job.done.catch(() => {});
+  jobs.set(key, job);
+  return job;
+}
+
+async function endsSoon({ done }: Job, { signal }: Chat): Promise<boolean> {
+  return abortable(Promise.race([done.then(() => true), pause(REPORT_MS, false, { ref: false })]), signal);
+}
+
+async function waitFor(job: Job, chat: Chat, report?: (progress: Progress) => void): Promise<void> {
+  while (!(await endsSoon(job, chat))) report?.({ indexed: job.indexed, messages: chat.messages.count() });
+}
+
+/** Returns within a moment: with how far the index has got, or with nothing when a search would not have to wait. */
+export async function advance(chat: Chat): Promise<Progress | undefined> {
+  while (chat.messages.count() - endOf(await readSlots(chat)) > TAIL.messages) {
+    const job = jobFor(chat);
+    if (!(await endsSoon(job, chat))) return { indexed: job.indexed, messages: chat.messages.count() };
+  }
+  return undefined;
+}
+
+export async function keepUp(chat: Chat, mostBehind: number): Promise<void> {
+  if (chat.messages.count() - endOf(await readSlots(chat)) >= mostBehind) await jobFor(chat).done;
+}
+
+/** Undefined if it is too much to index for one search. */
+async function tailFrom(chat: Chat, from: number, to: number): Promise<Segment[] | undefined> {
+  if (to <= from) return [];
+  if (to - from > TAIL.messages) return undefined;
+  const pace = pacer(chat.signal);
+  const builder = new SegmentBuilder(from);
+  while (builder.to < to) {
+    await addNext(chat, builder, pace);
+    if (builder.characters > TAIL.characters) return undefined;
+  }
+  const parts = await builder.finish(pace);
+  return [new Segment(from, to, async (part) => parts[part]!)];
+}
+
+/** Runs `read` on segments that cover every message, and again if a part of one turns out to be bad. */
+export async function withIndex<Result>(
+  chat: Chat,
+  read: (segments: Segment[]) => Promise<Result>,
+  report?: (progress: Progress) => void,
+): Promise<Result> {
+  const count = chat.messages.count();
+  for (let repairs = 0, catchUps = 0; ;) {
+    const slots = await readSlots(chat);
+    const tail = await tailFrom(chat, endOf(slots), count);
+    if (!tail) {
+      if (++catchUps > 2 * MAX_REPAIRS) throw new BadPart(0);
+      await waitFor(jobFor(chat), chat, report);
+      continue;
+    }
+    try {
+      return await read([...segmentsOf(chat, slots), ...tail]);
+    } catch (error) {
+      if (!(error instanceof BadPart)) throw error;
+      const wasReplaced = JSON.stringify((await readSlots(chat))[error.slot]) !== JSON.stringify(slots[error.slot]);
+      if (wasReplaced) continue;
+      if (++repairs > MAX_REPAIRS) throw error;
+      await waitFor(jobFor(chat, error.slot), chat, report);
+    }
+  }
+}

@@ -1,0 +1,115 @@
+// Ranked search over the original messages. The index and the search load on first use.
+import {
+  type JsonObject,
+  KINDS,
+  messageOf,
+  type Plugin,
+  type PluginContext,
+  RESULT_CHARACTERS,
+} from "../../../core/index.ts";
+import type { Progress } from "./catch-up.ts";
+import { printFound, printProgress } from "./print.ts";
+import { checkRequest, DEFAULT_LIMIT, type Found, type Request, splitTyped } from "./request.ts";
+import type { SearchOptions } from "./search.ts";
+
+/** The index is written when it is this many messages behind, and this long after a launch or a step, which it must not slow. */
+const KEEP_UP = { messages: 64, afterMs: 2000 };
+const NOTICE_MS = 10_000;
+/** The most that one hit takes of a result. */
+const HIT_BYTES = 1100;
+
+async function search(context: PluginContext, request: Request, options: Partial<SearchOptions> = {}): Promise<Found> {
+  const loaded = await import("./search.ts");
+  return loaded.search(context, request, { resultLimit: RESULT_CHARACTERS, ...options });
+}
+
+/** Only makes a search quick. Each search sees to it by itself that it has every message. */
+function keepUpInBackground(annal: Parameters<Plugin>[0]): void {
+  const sessions = new Map<string, { context: PluginContext; checkedAt: number; timer?: NodeJS.Timeout }>();
+
+  function schedule({ session }: PluginContext): void {
+    const open = sessions.get(session);
+    if (!open || open.timer || open.context.messages.count() - open.checkedAt < KEEP_UP.messages) return;
+    const { context } = open;
+    const run = async (): Promise<void> => {
+      open.checkedAt = context.messages.count();
+      try {
+        await (await import("./catch-up.ts")).keepUp(context, KEEP_UP.messages);
+        open.timer = undefined;
+      } catch (error) {
+        if (sessions.get(session) === open) context.notify(`Recall's index is not being kept up: ${messageOf(error)}`);
+      }
+    };
+    open.timer = setTimeout(() => void run(), KEEP_UP.afterMs).unref();
+  }
+
+  annal.on("open", (context) => {
+    sessions.set(context.session, { context, checkedAt: 0 });
+    schedule(context);
+  });
+  annal.on("step", schedule);
+  annal.on("close", ({ session }) => {
+    clearTimeout(sessions.get(session)?.timer);
+    sessions.delete(session);
+  });
+}
+
+const recall: Plugin = (annal) => {
+  keepUpInBackground(annal);
+
+  annal.tool({
+    name: "recall",
+    description:
+      "Search every message of the chat, word for word, best first. Give the words that the message itself would " +
+      'have: other forms of them and parts of identifiers match too. "Quoted words" must appear exactly. Each hit has ' +
+      "its id, and for a long message the zoom page that holds the match.",
+    input: {
+      type: "object",
+      properties: {
+        query: { type: "string" },
+        kind: { type: "string", description: `Only these kinds, separated by commas: ${KINDS.join(", ")}` },
+        from: { type: "string", description: "The first date, such as 2025-03-04 or 2025-03" },
+        to: { type: "string", description: "The last date" },
+        page: { type: "integer", minimum: 1, description: "Page of hits (default 1)" },
+      },
+      required: ["query"],
+      additionalProperties: false,
+    },
+    effect: "read",
+    chat: true,
+    async run(input, context) {
+      const { resultLimit } = context;
+      const limit = Math.max(1, Math.min(DEFAULT_LIMIT, Math.floor(resultLimit / HIT_BYTES)));
+      const request = checkRequest({ ...input, limit });
+      const report = (progress: Progress): void => context.progress(printProgress(progress));
+      const found = await search(context, request, { resultLimit, report });
+      return printFound(found, request, (page) => `recall again with page ${page}`);
+    },
+  });
+
+  annal.command({
+    name: "recall",
+    usage: "QUERY",
+    description: "Search every message, best first; kind:, from: and to: narrow it",
+    async run(args, context) {
+      const request = checkRequest(splitTyped(args));
+      let noticedAt = -Infinity;
+      const report = (progress: Progress): void => {
+        if (performance.now() - noticedAt < NOTICE_MS) return;
+        noticedAt = performance.now();
+        context.notify(printProgress(progress));
+      };
+      return printFound(await search(context, request, { report }), request, (page) => `add page:${page}`);
+    },
+  });
+
+  annal.query({
+    name: "recall",
+    run({ typed, ...input }: JsonObject, context) {
+      return search(context, checkRequest({ ...input, ...(typeof typed === "string" && splitTyped(typed)) }));
+    },
+  });
+  annal.query({ name: "recall-progress", run: async (_, context) => (await import("./catch-up.ts")).advance(context) });
+};
+
+export default recall;

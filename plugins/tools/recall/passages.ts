@@ -1,0 +1,48 @@
+// What is searched of a message, and how a long one is cut. A change here needs a new INDEX_VERSION.
+import type { Kind, Message, PluginContext } from "../../../core/index.ts";
+import { WORD_CHARACTERS } from "./words.ts";
+
+const PASSAGE_CHARACTERS = 800;
+const REST_OF_WORD = new RegExp(`[${WORD_CHARACTERS}]{0,100}`, "uy");
+const MEMORY_CALL = /^(?:zoom|recall) ?[{(]/;
+const SPEAKER = /^(?:\[[^\]\n]{1,60}\] ?)?[*<]{0,2}(\p{Lu}[\p{L}'’-]{1,24}(?: \p{Lu}[\p{L}'’-]{1,24})?)[*>]{0,2}:/u;
+
+/** Said by someone, as against a call or its result. */
+export const isSpoken = (kind: Kind | undefined): boolean => kind !== "tool" && kind !== "echo" && kind !== undefined;
+
+/** Calls of zoom and recall, and their results, only repeat the chat. Imported ones are known by their text alone. */
+export function repeatsTheChat(message: Message, messages: PluginContext["messages"]): boolean {
+  const { id, kind, text, result } = message;
+  if (kind === "tool") return MEMORY_CALL.test(text);
+  if (kind !== "echo") return false;
+  if (result) return result.name === "zoom" || result.name === "recall";
+  const before = id > 0 ? messages.get(id - 1) : undefined;
+  return before?.kind === "tool" && MEMORY_CALL.test(before.text);
+}
+
+/** Of the same length as the message's text. A call is JSON, where `\n` would join its letter to the next word. */
+export function searchedText({ kind, text }: Message): string {
+  return kind === "tool" ? text.replace(/\\[\\nrt]/g, (escape) => (escape === "\\\\" ? escape : "  ")) : text;
+}
+
+/** The names before the colon of a line of a transcript, such as `Ada: hello`. */
+export function speakerOf({ kind, text }: Message): string[] {
+  return (isSpoken(kind) && SPEAKER.exec(text)?.[1]!.split(" ")) || [];
+}
+
+export const passageCount = (length: number): number => Math.max(1, Math.round(length / PASSAGE_CHARACTERS));
+
+/** A message's passages are of one size, each moved on to the end of a word. */
+export function passageOf(text: string, index: number): { start: number; end: number } {
+  const count = passageCount(text.length);
+  const boundary = (at: number): number => {
+    if (at === 0 || at === count) return at === 0 ? 0 : text.length;
+    REST_OF_WORD.lastIndex = Math.floor((at * text.length) / count);
+    REST_OF_WORD.test(text);
+    return REST_OF_WORD.lastIndex;
+  };
+  // An unspaced run may go on, and the pair of characters across the cut belongs to the earlier passage.
+  const end = boundary(index + 1);
+  const runsOn = end < text.length && /^\p{L}/u.test(text.slice(end, end + 2));
+  return { start: boundary(index), end: runsOn ? end + 2 : end };
+}

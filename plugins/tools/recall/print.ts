@@ -1,0 +1,30 @@
+import { formatCount } from "../../../core/index.ts";
+import type { Progress } from "./catch-up.ts";
+import type { Found, Hit, Request } from "./request.ts";
+
+function localTime(iso: string): string {
+  const date = new Date(iso);
+  if (Number.isNaN(date.getTime())) return iso;
+  const local = new Date(date.getTime() - date.getTimezoneOffset() * 60_000);
+  return local.toISOString().slice(0, 16).replace("T", " ");
+}
+
+function printHit({ id, kind, date, snippet, line, page, lastPage, pages, matched }: Hit): string {
+  const facts = [`${id} ${kind}`, localTime(date), line ? `in line ${line}` : "not in the view yet"];
+  if (pages > 1) facts.push(`zoom ${page === lastPage ? `page ${page}` : `pages ${page} to ${lastPage}`} of ${pages}`);
+  if (matched.length === 0) facts.push("by context");
+  return `${facts.join(", ")}\n  ${snippet}`;
+}
+
+/** `nextPage` says how this reader asks for a page. */
+export function printFound({ hits, more }: Found, request: Request, nextPage: (page: number) => string): string {
+  if (hits.length > 0)
+    return [...hits.map(printHit), ...(more ? [`More: ${nextPage(request.page + 1)}.`] : [])].join("\n");
+  if (request.page > 1) return `There is no page ${request.page} of hits.`;
+  const isNarrowed = request.kinds ?? request.from ?? request.to ?? request.query.includes('"');
+  return `No message matches; try other words${isNarrowed ? ", or leave out the quotes and filters" : ""}.`;
+}
+
+export function printProgress({ indexed, messages }: Progress): string {
+  return `Indexing for recall: ${formatCount(indexed)} of ${formatCount(messages)} messages.`;
+}

@@ -1,0 +1,118 @@
+// The first stage of a search: the best messages by the index alone, a segment at a time.
+import { addSurroundings, HORIZON, isBesideMatch } from "./neighbours.ts";
+import type { Pace } from "./pace.ts";
+import type { Concept, Query } from "./query.ts";
+import type { Segment } from "./segment.ts";
+import { type Filters, joinSheets, type Postings, type Sheet, sheetOf } from "./sheet.ts";
+import { countNumbers } from "./varints.ts";
+
+/** Of a longer query, the commonest words are left out. */
+const MAX_SCORED_CONCEPTS = 16;
+/** So that a query with only a date finds what was said then. */
+const DATED_SCORE = 0.5;
+
+export interface Candidate {
+  id: number;
+  score: number;
+  /** Its best passage. Missing if it has no word of the query itself. */
+  passage?: number;
+}
+
+export interface Ranking {
+  /** With each concept weighted by how rare it is. */
+  query: Query;
+  best(count: number): Promise<Candidate[]>;
+}
+
+/** Of two that are as good, the later one holds. */
+export const byScore = (a: Candidate, b: Candidate): number => b.score - a.score || b.id - a.id;
+
+function weighted(concepts: Concept[], found: { passages: number; postings: Postings }[]): Concept[] {
+  const passages = found.reduce((sum, each) => sum + each.passages, 0);
+  const withRarity = concepts.flatMap((concept) => {
+    const lists = found.flatMap(({ postings }) =>
+      [...concept.forms.keys()].flatMap((term) => postings.get(term) ?? []),
+    );
+    const having = Math.min(
+      passages,
+      lists.reduce((sum, list) => sum + countNumbers(list), 0),
+    );
+    const rarity = Math.log(1 + (passages - having + 0.5) / (having + 0.5));
+    return having > 0 ? { ...concept, weight: concept.weight * rarity } : [];
+  });
+  const rarest = new Set(withRarity.toSorted((a, b) => b.weight - a.weight).slice(0, MAX_SCORED_CONCEPTS));
+  return withRarity.filter((concept) => rarest.has(concept));
+}
+
+export async function rank(segments: Segment[], asked: Query, filters: Filters, pace: Pace): Promise<Ranking> {
+  const terms = new Set([
+    ...asked.concepts.flatMap(({ forms, speaker }) => [...forms.keys(), ...(speaker === undefined ? [] : [speaker])]),
+    ...asked.phrases.flatMap((phrase) => phrase.terms),
+  ]);
+  const found: { passages: number; postings: Postings }[] = [];
+  for (const segment of segments) {
+    found.push(await segment.lookUp(terms));
+    await pace();
+  }
+  const query = { ...asked, concepts: weighted(asked.concepts, found) };
+
+  async function best(count: number): Promise<Candidate[]> {
+    const leaders = new Leaders(count);
+    // A message is scored once all within its horizon are on the sheet, so where a segment ends makes no difference.
+    let sheet: Sheet | undefined;
+    let [first, scored] = [0, 0];
+    for (const [at, segment] of segments.entries()) {
+      const next = await sheetOf(segment, found[at]!.postings, query, filters, pace);
+      const dropped = Math.max(0, scored - HORIZON - first);
+      sheet = sheet ? joinSheets(sheet, dropped, next) : next;
+      first += dropped;
+      const until = at === segments.length - 1 ? segment.to : Math.max(scored, segment.to - HORIZON);
+      await offerEach(sheet, query, { first, from: scored, until }, leaders, pace);
+      scored = until;
+    }
+    return leaders.sorted();
+  }
+  return {
+    query,
+    best: (count) => (query.concepts.length + query.periods.length > 0 ? best(count) : Promise.resolve([])),
+  };
+}
+
+/** `first` is the sheet's first message. */
+async function offerEach(
+  sheet: Sheet,
+  { concepts }: Query,
+  { first, from, until }: { first: number; from: number; until: number },
+  leaders: Leaders,
+  pace: Pace,
+): Promise<void> {
+  const { own, factor, dated, bestPassage } = sheet;
+  const around = { near: new Float32Array(own.length), topic: new Float32Array(own.length) };
+  for (const [at, strengths] of sheet.strengths.entries()) {
+    if (strengths) addSurroundings(around, sheet, strengths, concepts[at]!.weight);
+    await pace();
+  }
+  for (let at = from - first; at < until - first; at++) {
+    const score = factor[at]! * (own[at]! + around.near[at]! + around.topic[at]! + DATED_SCORE * dated[at]!);
+    if (score === 0 || score < leaders.least) continue;
+    if (own[at]! > 0) leaders.add({ id: first + at, score, passage: bestPassage[at]! });
+    else if (dated[at] === 1 || isBesideMatch(sheet, at)) leaders.add({ id: first + at, score });
+  }
+}
+
+/** The best `count` of what it is given. */
+class Leaders {
+  least = 0;
+  private candidates: Candidate[] = [];
+
+  constructor(private readonly count: number) {}
+
+  add(candidate: Candidate): void {
+    if (this.candidates.push(candidate) >= 2 * this.count) this.least = this.sorted().at(-1)!.score;
+  }
+
+  sorted(): Candidate[] {
+    this.candidates = this.candidates.sort(byScore).slice(0, this.count);
+    return this.candidates;
+  }
+}

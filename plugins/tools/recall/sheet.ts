@@ -1,0 +1,191 @@
+// How well each message of one segment matches by itself.
+import type { Kind } from "../../../core/index.ts";
+import type { Period } from "./dates.ts";
+import type { Pace } from "./pace.ts";
+import { isSpoken } from "./passages.ts";
+import type { Phrase } from "./phrase.ts";
+import type { Concept, Query } from "./query.ts";
+import { type Outline, readPostings, type Segment } from "./segment.ts";
+import { WEIGHTS } from "./weights.ts";
+import type { Term } from "./words.ts";
+
+/** People tell of a day in the days after it. */
+const TOLD_WITHIN_MS = 7 * 86_400_000;
+
+export interface Filters {
+  kinds?: Kind[];
+  period?: Period;
+}
+
+export type Postings = Map<Term, Uint8Array>;
+
+/** Columns, with a value for each message. */
+export interface Sheet {
+  own: Float32Array;
+  bestPassage: Float32Array;
+  /** Multiplies the whole score. 0 rules the message out. */
+  factor: Float32Array;
+  /** 1 for a message that was said in a period that the query names. */
+  dated: Float32Array;
+  spoken: Float32Array;
+  asks: Float32Array;
+  /** How much its words count for its neighbours. A long message has many by chance. */
+  reach: Float32Array;
+  /** For each concept, how strongly the message has it. Missing if none has. */
+  strengths: (Float32Array | undefined)[];
+}
+
+export async function sheetOf(
+  segment: Segment,
+  postings: Postings,
+  query: Query,
+  filters: Filters,
+  pace: Pace,
+): Promise<Sheet> {
+  const outline = await segment.outline();
+  const passages = new Passages(outline);
+  const strengths: Sheet["strengths"] = [];
+  for (const concept of query.concepts) {
+    strengths.push(passages.add(concept, postings));
+    await pace();
+  }
+  const sheet = { ...passages.best(), ...priorsOf(outline, filters), strengths };
+
+  for (const { speaker } of query.concepts) {
+    const said = postings.get(speaker!);
+    if (said) readPostings(said, (passage) => (sheet.factor[passages.owners[passage]!]! *= WEIGHTS.speaker));
+  }
+  for (const phrase of query.phrases) requirePhrase(sheet, phrase, postings, passages.owners);
+  if (filters.period || query.periods.length > 0)
+    weighTimes(sheet, await segment.times(), query.periods, filters.period);
+  return sheet;
+}
+
+class Passages {
+  /** The message that each passage is of. */
+  readonly owners: Uint32Array;
+  private readonly scores: Float32Array;
+  private readonly strengths: Float32Array;
+  /** By message: BM25's allowance for its passages' length, and its score if all its words were in one. */
+  private readonly damping: Float32Array;
+  private readonly scattered: Float32Array;
+
+  constructor(private readonly outline: Outline) {
+    const { lengths, firstPassages } = outline;
+    const { saturation, lengthPenalty, usualLength } = WEIGHTS;
+    this.owners = new Uint32Array(firstPassages.at(-1)!);
+    this.scores = new Float32Array(this.owners.length);
+    this.strengths = new Float32Array(this.owners.length);
+    this.damping = new Float32Array(lengths.length);
+    this.scattered = new Float32Array(lengths.length);
+    for (let message = 0; message < lengths.length; message++) {
+      const first = firstPassages[message]!;
+      const end = firstPassages[message + 1]!;
+      for (let passage = first; passage < end; passage++) this.owners[passage] = message;
+      const relativeLength = lengths[message]! / (end - first) / usualLength;
+      this.damping[message] = saturation * (1 - lengthPenalty + lengthPenalty * relativeLength);
+    }
+  }
+
+  /** Returns how strongly each message has the concept. */
+  add({ forms, weight }: Concept, postings: Postings): Float32Array | undefined {
+    const { owners, scores, strengths, damping, scattered } = this;
+    const present = [...forms].filter(([term]) => postings.has(term));
+    if (present.length === 0) return undefined;
+    const ofMessages = new Float32Array(damping.length);
+    strengths.fill(0);
+    for (const [term, share] of present) {
+      const most = share * (1 + WEIGHTS.saturation);
+      readPostings(postings.get(term)!, (passage, repeats) => {
+        const message = owners[passage]!;
+        const strength = (most * repeats) / (repeats + damping[message]!);
+        if (strength <= strengths[passage]!) return;
+        scores[passage]! += weight * (strength - strengths[passage]!);
+        strengths[passage] = strength;
+        if (strength <= ofMessages[message]!) return;
+        scattered[message]! += weight * (strength - ofMessages[message]!);
+        ofMessages[message] = strength;
+      });
+    }
+    return ofMessages;
+  }
+
+  best(): Pick<Sheet, "own" | "bestPassage"> {
+    const { scores, scattered } = this;
+    const { firstPassages } = this.outline;
+    const [own, bestPassage] = [new Float32Array(scattered.length), new Float32Array(scattered.length)];
+    for (let message = 0; message < own.length; message++) {
+      if (scattered[message] === 0) continue;
+      const first = firstPassages[message]!;
+      let best = first;
+      for (let passage = first + 1; passage < firstPassages[message + 1]!; passage++) {
+        if (scores[passage]! > scores[best]!) best = passage;
+      }
+      own[message] = scores[best]! + WEIGHTS.elsewhere * (scattered[message]! - scores[best]!);
+      bestPassage[message] = best - first;
+    }
+    return { own, bestPassage };
+  }
+}
+
+function priorsOf(outline: Outline, filters: Filters): Omit<Sheet, "own" | "bestPassage" | "strengths"> {
+  const { kinds, firstPassages } = outline;
+  const column = (): Float32Array => new Float32Array(kinds.length);
+  const priors = { factor: column(), dated: column(), spoken: column(), asks: column(), reach: column() };
+  for (let message = 0; message < kinds.length; message++) {
+    const kind = kinds[message];
+    if (kind === undefined) continue;
+    const spoken = isSpoken(kind);
+    const asks = outline.asks[message]! > 0;
+    priors.spoken[message] = spoken ? 1 : 0;
+    priors.asks[message] = asks ? 1 : 0;
+    priors.reach[message] = 1 / Math.sqrt(firstPassages[message + 1]! - firstPassages[message]!);
+    if (filters.kinds && !filters.kinds.includes(kind)) continue;
+    priors.factor[message] = (spoken ? WEIGHTS.spoken : 1) * (asks ? WEIGHTS.question : 1);
+  }
+  return priors;
+}
+
+/** Rules out each message that lacks the phrase's terms within one passage and the next. */
+function requirePhrase({ factor }: Sheet, { terms }: Phrase, postings: Postings, owners: Uint32Array): void {
+  const found = new Uint8Array(owners.length + 1);
+  for (const [at, term] of terms.entries()) {
+    if (postings.has(term)) readPostings(postings.get(term)!, (passage) => (found[passage]! |= 1 << at));
+  }
+  const possible = new Uint8Array(factor.length);
+  for (let passage = 0; passage < owners.length; passage++) {
+    const next = owners[passage + 1] === owners[passage] ? found[passage + 1]! : 0;
+    if ((found[passage]! | next) === (1 << terms.length) - 1) possible[owners[passage]!] = 1;
+  }
+  for (let message = 0; message < factor.length; message++) factor[message]! *= possible[message]!;
+}
+
+function weighTimes({ factor, dated, spoken }: Sheet, times: Float64Array, named: Period[], filter?: Period): void {
+  for (let message = 0; message < times.length; message++) {
+    const time = times[message]!;
+    if (filter && (time < filter.start || time >= filter.end)) factor[message] = 0;
+    let closeness = 0;
+    for (const { start, end } of named) {
+      if (time >= start) closeness = Math.max(closeness, time < end ? 1 : 0.7 * (1 - (time - end) / TOLD_WITHIN_MS));
+    }
+    factor[message]! *= 1 + (WEIGHTS.dated - 1) * closeness;
+    if (closeness === 1) dated[message] = spoken[message]!;
+  }
+}
+
+/** The messages of `first` from `from` on, and then those of `second`. */
+export function joinSheets(first: Sheet, from: number, second: Sheet): Sheet {
+  const kept = first.own.length - from;
+  const join = (earlier?: Float32Array, later?: Float32Array): Float32Array => {
+    const column = new Float32Array(kept + second.own.length);
+    if (earlier) column.set(earlier.subarray(from));
+    if (later) column.set(later, kept);
+    return column;
+  };
+  const strengths = second.strengths.map((later, at) => {
+    const earlier = first.strengths[at];
+    return later || earlier?.subarray(from).some(Boolean) ? join(earlier, later) : undefined;
+  });
+  const names = ["own", "bestPassage", "factor", "dated", "spoken", "asks", "reach"] as const;
+  return { ...second, ...Object.fromEntries(names.map((name) => [name, join(first[name], second[name])])), strengths };
+}

@@ -1,0 +1,76 @@
+// How text becomes terms. A change to what this file gives needs a new INDEX_VERSION.
+import { stem } from "porter2";
+
+/** What a word has in common with its other forms. */
+export type Term = string;
+
+export const WORD_CHARACTERS = String.raw`\p{L}\p{N}\p{M}_`;
+/** Scripts that put no spaces between words. */
+export const UNSPACED_CHARACTERS = String.raw`\p{sc=Han}\p{sc=Hiragana}\p{sc=Katakana}ー\p{sc=Hangul}\p{sc=Thai}\p{sc=Lao}\p{sc=Khmer}\p{sc=Myanmar}`;
+
+export const WORD = new RegExp(`[${WORD_CHARACTERS}]+`, "gu");
+export const UNSPACED = new RegExp(`[${UNSPACED_CHARACTERS}]`, "u");
+const SCRIPT_RUN = new RegExp(`[${UNSPACED_CHARACTERS}]+|[^${UNSPACED_CHARACTERS}]+`, "gu");
+const IDENTIFIER_PART = /\p{Lu}{2,}s(?!\p{Ll})|\p{Lu}+(?!\p{Ll})|\p{Lu}?[\p{Ll}\p{Lo}\p{Lm}\p{M}]+|\p{N}+/gu;
+const PLAIN_WORD = /^(?:[A-Za-z][a-z]*|\d+)$/;
+const NOT_ASCII = /[^\0-\x7f]/;
+
+const LONGEST_TERM = 64;
+/** As git shortens a commit. */
+const SHORT_HASH = 7;
+const PLAIN_LETTERS: Record<string, string> = { ß: "ss", æ: "ae", œ: "oe", ø: "o", ł: "l", đ: "d", ı: "i", ς: "σ" };
+
+function withoutAccents(text: string): string {
+  if (!NOT_ASCII.test(text)) return text;
+  return text
+    .normalize("NFKD")
+    .replace(/[\u0300-\u036f\u0591-\u05bd\u064b-\u0652]/g, "")
+    .normalize("NFC");
+}
+
+/** Without case or accents. */
+export function fold(text: string): string {
+  const lower = withoutAccents(text).toLowerCase();
+  return NOT_ASCII.test(lower) ? lower.replace(/[ßæœøłđıς]/g, (letter) => PLAIN_LETTERS[letter]!) : lower;
+}
+
+/** `readTokens` and `read_token` have the same one. */
+export function termOf(word: string): Term {
+  const folded = fold(word).replaceAll("_", "").slice(0, LONGEST_TERM);
+  return /^[a-z]{3,}$/.test(folded) ? stem(folded) : folded;
+}
+
+/** Stands for "this name speaks", as against a mention of it. */
+export const speakerTermOf = (name: string): Term => `${fold(name)}:`;
+
+/** A word, cut where it passes between spaced and unspaced scripts, with its case kept. */
+export function runsOf(word: string): string[] {
+  return NOT_ASCII.test(word) ? (withoutAccents(word).match(SCRIPT_RUN) ?? []) : [word];
+}
+
+/** The parts of an identifier, or the short form of a hash. Random text, such as base64, has none. */
+export function partsOf(run: string): string[] {
+  if (PLAIN_WORD.test(run)) return [];
+  if (run.length >= SHORT_HASH && /^[\da-f]+$/i.test(run)) {
+    return run.length > SHORT_HASH ? [run.slice(0, SHORT_HASH)] : [];
+  }
+  const parts = run.match(IDENTIFIER_PART) ?? [];
+  const isRandom = parts.length > 5 && run.length < 3 * parts.length;
+  return parts.length < 2 || isRandom ? [] : parts;
+}
+
+/** Each character of an unspaced run, and each two that stand together. */
+export function gramsOf(run: string): { singles: string[]; pairs: string[] } {
+  const singles = Array.from(run);
+  return { singles, pairs: singles.slice(1).map((second, at) => singles[at]! + second) };
+}
+
+/** Everything by which a word of a message can be found. */
+export function termsOf(word: string): Term[] {
+  if (PLAIN_WORD.test(word)) return [termOf(word)];
+  return runsOf(word).flatMap((run) => {
+    if (!UNSPACED.test(run)) return [run, ...partsOf(run)].map(termOf);
+    const { singles, pairs } = gramsOf(run);
+    return [...singles, ...pairs];
+  });
+}
