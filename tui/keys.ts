@@ -85,6 +85,7 @@ const DEFINITIONS = {
   unfold: ["memory", ["right", "l"], "Open the line into its halves, or its message"],
   fold: ["memory", ["left", "h"], "Close the line"],
   jump: ["memory", ["g"], "Jump the chat to the line's first message"],
+  recall: ["memory", ["/"], "Search every message, and open a hit in the tree"],
   verify: ["journal", ["v"], "Verify the whole journal"],
   create: ["sessions", ["ctrl+t"], "Start a session, titled as you have typed"],
   rename: ["sessions", ["ctrl+r"], "Rename the session"],

@@ -10,9 +10,10 @@ import {
 import type { Feed } from "../chat/feed.ts";
 import type { Action, Scope } from "../keys.ts";
 import { excerpt, kilobytes, localTime, plural } from "../reports.ts";
-import { fit, type Row, span, wrap } from "../text/rows.ts";
+import { fit, highlight, type Row, span, wrap } from "../text/rows.ts";
 import { PLAIN } from "../text/style.ts";
 import type { Theme } from "../theme.ts";
+import { type Hit, MemorySearch, patternOf } from "./memory-search.ts";
 import { type Hint, type Pane, quiet, type Rendered, titleRow, type Ui } from "./pane.ts";
 import { Selection, selectedRow } from "./selection.ts";
 
@@ -54,13 +55,16 @@ function summariesRow({ summaries, unsummarized }: Status, theme: Theme): Row {
 
 /** The view as the model gets it. Each line opens into its halves, down to the message. */
 export class MemoryPane implements Pane {
-  readonly scopes: Scope[] = ["memory", "list"];
   private lines: Line[] = [];
   private nodes: Node[] = [];
   private readonly opened = new Map<string, Opened>();
   private readonly selection = new Selection();
   private loadedFor = "";
   private following = true;
+  private search: MemorySearch | undefined;
+  private searching = false;
+  /** The hit that was opened last. Its message shows the place that matched. */
+  private revealed: Hit | undefined;
 
   constructor(
     private readonly ui: Ui,
@@ -68,7 +72,17 @@ export class MemoryPane implements Pane {
     private readonly jumpTo: (id: number) => void,
   ) {}
 
+  get scopes(): Scope[] {
+    return [this.searching ? "edit" : "memory", "list"];
+  }
+
+  /** In the tree, letters are keys. */
+  get type(): Pane["type"] {
+    return this.searching ? (text) => this.search!.type(text) : undefined;
+  }
+
   render(width: number, height: number, focused: boolean): Rendered {
+    if (this.searching) return this.search!.render(width, height, focused);
     const { status } = this.feed;
     const { theme } = this.ui.look;
     const version = `${status.viewLines} ${status.viewBytes}`;
@@ -105,6 +119,8 @@ export class MemoryPane implements Pane {
   }
 
   act(action: Action): boolean {
+    if (action === "recall" || (this.searching && action === "back")) return this.toggleSearch();
+    if (this.searching) return this.search!.act(action);
     const node = this.nodes[this.selection.index];
     if (!node) return false;
     if (action === "unfold" || action === "open") this.ui.attempt(this.open(node));
@@ -116,21 +132,55 @@ export class MemoryPane implements Pane {
   }
 
   scroll(rows: number): void {
+    if (this.searching) return this.search!.scroll(rows);
     this.selection.move(rows, this.nodes.length);
     this.noteWhetherFollowing();
   }
 
   hints(): Hint[] {
+    if (this.searching) return this.search!.hints();
     const open = this.nodes[this.selection.index]?.message ? "read it whole" : "open";
     return [
       { key: "↑↓", does: "move" },
       ["unfold", open],
       ["fold", "close"],
+      ["recall", "search"],
       ["jump", "show in chat"],
       ["back", "chat"],
       ["maximise", "maximise"],
       ["memory", "hide"],
     ];
+  }
+
+  private toggleSearch(): true {
+    this.searching = !this.searching;
+    this.search ??= new MemorySearch(this.ui, this.feed.client, (hit) => this.reveal(hit));
+    if (this.searching) this.search.resume();
+    return true;
+  }
+
+  /** Opens every line from the view down to the hit's message. */
+  private async reveal(hit: Hit): Promise<void> {
+    await this.load();
+    const holds = ({ id, n }: Line | Unsummarized): boolean => id <= hit.id && hit.id < id + n;
+    let inside: Opened = this.lines;
+    while (Array.isArray(inside)) {
+      const line: Line | Unsummarized | undefined = inside.find(holds);
+      const { id, n } = line ?? { id: hit.id, n: 1 };
+      const zoomed = await this.feed.client.zoom({ id, n });
+      inside = "message" in zoomed ? zoomed.message : zoomed.lines;
+      // The view has not reached it, so there is no tree to open.
+      if (!line) return this.showWhole(inside as Message);
+      this.opened.set(nameOf(line), inside);
+    }
+    this.revealed = hit;
+    this.searching = false;
+    this.following = false;
+    this.rebuild({ id: hit.id, n: 1, depth: 0, text: "", message: inside });
+  }
+
+  private showWhole({ id, kind, date, text }: Message): void {
+    this.ui.showText(`Message ${id}, ${kind}, ${localTime(date)}`, text);
   }
 
   private noteWhetherFollowing(): void {
@@ -144,9 +194,7 @@ export class MemoryPane implements Pane {
   }
 
   private async open(node: Node): Promise<void> {
-    const { message } = node;
-    if (message)
-      return this.ui.showText(`Message ${message.id}, ${message.kind}, ${localTime(message.date)}`, message.text);
+    if (node.message) return this.showWhole(node.message);
     const zoomed = await this.feed.client.zoom({ id: node.id, n: node.n });
     this.opened.set(nameOf(node), "message" in zoomed ? zoomed.message : zoomed.lines);
     this.following = false;
@@ -184,10 +232,13 @@ export class MemoryPane implements Pane {
     const margin = " ".repeat(Math.min(node.depth, Math.floor(width / 4)));
     const marker = node.message ? "· " : this.opened.has(nameOf(node)) ? "▾ " : "▸ ";
     const name = node.message ? localTime(node.message.date) : nameOf(node);
+    const hit = node.message && this.revealed?.id === node.id ? this.revealed : undefined;
+    const text = hit ? `${hit.kind}: ${hit.snippet}` : node.text;
+    const shown = [span(excerpt(text, maxRows > 1 ? PREVIEW_CHARACTERS : 2 * width), PLAIN)];
     const row = [
       span(margin + marker, theme.muted),
       span(`${name} `, node.message ? theme.user : theme.muted),
-      span(excerpt(node.text, maxRows > 1 ? PREVIEW_CHARACTERS : 2 * width), PLAIN),
+      ...(hit ? highlight(shown, patternOf(hit), theme.match) : shown),
     ];
     if (maxRows === 1) return [fit(row, width)];
     // The preview takes the whole width, however deep its line lies.

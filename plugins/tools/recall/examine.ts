@@ -1,7 +1,7 @@
 // The second stage of a search: what a candidate's own text shows.
 import type { Message } from "../../../core/index.ts";
 import { TELLS_WHEN } from "./english.ts";
-import { isSpoken, passageOf, searchedText } from "./passages.ts";
+import { isSpoken, passageOf, searchedText, type Span } from "./passages.ts";
 import { findPhrases } from "./phrase.ts";
 import type { Query } from "./query.ts";
 import type { Candidate } from "./rank.ts";
@@ -15,11 +15,6 @@ const CLUSTER_CHARACTERS = 200;
 const MARGIN_CHARACTERS = 150;
 /** Two words this many characters apart count half as much as two side by side. */
 const HALF_CLOSE_CHARACTERS = 12;
-
-export interface Span {
-  start: number;
-  end: number;
-}
 
 interface Match extends Span {
   concept: number;

@@ -7,6 +7,11 @@ const REST_OF_WORD = new RegExp(`[${WORD_CHARACTERS}]{0,100}`, "uy");
 const MEMORY_CALL = /^(?:zoom|recall) ?[{(]/;
 const SPEAKER = /^(?:\[[^\]\n]{1,60}\] ?)?[*<]{0,2}(\p{Lu}[\p{L}'’-]{1,24}(?: \p{Lu}[\p{L}'’-]{1,24})?)[*>]{0,2}:/u;
 
+export interface Span {
+  start: number;
+  end: number;
+}
+
 /** Said by someone, as against a call or its result. */
 export const isSpoken = (kind: Kind | undefined): boolean => kind !== "tool" && kind !== "echo" && kind !== undefined;
 
@@ -33,7 +38,7 @@ export function speakerOf({ kind, text }: Message): string[] {
 export const passageCount = (length: number): number => Math.max(1, Math.round(length / PASSAGE_CHARACTERS));
 
 /** A message's passages are of one size, each moved on to the end of a word. */
-export function passageOf(text: string, index: number): { start: number; end: number } {
+export function passageOf(text: string, index: number): Span {
   const count = passageCount(text.length);
   const boundary = (at: number): number => {
     if (at === 0 || at === count) return at === 0 ? 0 : text.length;

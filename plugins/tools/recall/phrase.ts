@@ -1,16 +1,18 @@
 // An exact phrase: these very words in this order, whatever their case, their accents and the punctuation between them.
+import type { Span } from "./passages.ts";
 import { fold, gramsOf, type Term, termOf, UNSPACED, UNSPACED_CHARACTERS, WORD_CHARACTERS } from "./words.ts";
 
 /** So few that they all lie within two passages. */
 const MAX_TERMS = 6;
-const LONGEST_GAP = 40;
+const GAP = new RegExp(`[^${WORD_CHARACTERS}]{0,40}`, "uy");
 const SPACED_LETTER = `(?![${UNSPACED_CHARACTERS}])[${WORD_CHARACTERS}]`;
+const WITHIN_WORD = new RegExp(`(?<=${SPACED_LETTER})${SPACED_LETTER}`, "uy");
 
 export interface Phrase {
   /** The index has no positions. It narrows the search to passages with these, and their text decides. */
   terms: Term[];
-  /** For folded text. */
-  pattern: RegExp;
+  /** Folded. */
+  words: string[];
 }
 
 function termsOfRun(run: string): Term[] {
@@ -21,24 +23,40 @@ function termsOfRun(run: string): Term[] {
 
 export function phraseOf(runs: string[]): Phrase | undefined {
   if (runs.length === 0) return undefined;
-  const spaced = runs.map((run) => !UNSPACED.test(run));
-  const words = runs.map((run, at) => {
-    const gap = `[^${WORD_CHARACTERS}]{${spaced[at - 1] && spaced[at] ? 1 : 0},${LONGEST_GAP}}`;
-    return (at > 0 ? gap : "") + fold(run).replace(/[\\^$.*+?()[\]{}|/]/g, "\\$&");
-  });
-  const [before, after] = [spaced[0] ? `(?<!${SPACED_LETTER})` : "", spaced.at(-1) ? `(?!${SPACED_LETTER})` : ""];
-  return {
-    terms: [...new Set(runs.flatMap(termsOfRun).slice(0, MAX_TERMS))],
-    pattern: new RegExp(before + words.join("") + after, "u"),
-  };
+  return { terms: [...new Set(runs.flatMap(termsOfRun).slice(0, MAX_TERMS))], words: runs.map(fold) };
+}
+
+function matchesAt(pattern: RegExp, text: string, at: number): boolean {
+  pattern.lastIndex = at;
+  return pattern.test(text);
+}
+
+/** Where the words end, if they stand at `start`. */
+function endOfWords(folded: string, start: number, words: string[]): number | undefined {
+  let at = start;
+  for (const word of words) {
+    if (matchesAt(WITHIN_WORD, folded, at)) return undefined;
+    matchesAt(GAP, folded, at);
+    if (!folded.startsWith(word, GAP.lastIndex)) return undefined;
+    at = GAP.lastIndex + word.length;
+  }
+  return matchesAt(WITHIN_WORD, folded, at) ? undefined : at;
+}
+
+function findWords(folded: string, words: string[]): Span | undefined {
+  for (let start = folded.indexOf(words[0]!); start >= 0; start = folded.indexOf(words[0]!, start + 1)) {
+    const end = endOfWords(folded, start, words);
+    if (end !== undefined) return { start, end };
+  }
+  return undefined;
 }
 
 /** Where in `text` the first phrase lies, if it has them all. */
-export function findPhrases(text: string, phrases: Phrase[]): { start: number; end: number } | undefined {
+export function findPhrases(text: string, phrases: Phrase[]): Span | undefined {
   const folded = fold(text);
-  if (!phrases.every(({ pattern }) => pattern.test(folded))) return undefined;
-  const match = phrases[0]!.pattern.exec(folded)!;
-  return { start: unfolded(text, match.index), end: unfolded(text, match.index + match[0].length) };
+  const [first, ...others] = phrases.map(({ words }) => findWords(folded, words));
+  if (!first || others.includes(undefined)) return undefined;
+  return { start: unfolded(text, first.start), end: unfolded(text, first.end) };
 }
 
 /** Folding may change a text's length. This gives the place in it that has `offset` once folded. */

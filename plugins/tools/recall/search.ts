@@ -2,8 +2,9 @@
 import { byteLength, type Message, nameOf, printZoomed, zoomPageBytes } from "../../../core/index.ts";
 import { type Progress, withIndex } from "./catch-up.ts";
 import { type Period, periodOf } from "./dates.ts";
-import { type Examined, Examiner, type Span } from "./examine.ts";
+import { type Examined, Examiner } from "./examine.ts";
 import { type Pace, pacer } from "./pace.ts";
+import type { Span } from "./passages.ts";
 import { parseQuery } from "./query.ts";
 import { byScore, rank, type Ranking } from "./rank.ts";
 import { type Found, type Hit, type Request, wrongUsage } from "./request.ts";
@@ -25,14 +26,17 @@ async function periodBetween({ from, to }: Request, now: Date): Promise<Period |
 async function examineBest({ messages }: Chat, ranking: Ranking, count: number, pace: Pace): Promise<Examined[]> {
   const examiner = new Examiner(ranking.query);
   const passed: Examined[] = [];
+  let onlyLookalikes: boolean | undefined;
   for (let seen = 0, wanted = ranking.query.phrases.length > 0 ? 16 * count : count; ; seen = wanted, wanted *= 16) {
     const candidates = await ranking.best(wanted);
     for (const candidate of candidates.slice(seen)) {
       const examined = examiner.examine(candidate, messages.get(candidate.id));
+      if (candidate.passage !== undefined) onlyLookalikes = (onlyLookalikes ?? true) && !examined;
       if (examined && passed.push(examined) === count) return passed;
       await pace();
     }
-    if (candidates.length < wanted) return passed;
+    // The neighbours of a false match are no hits either.
+    if (candidates.length < wanted) return onlyLookalikes && ranking.query.periods.length === 0 ? [] : passed;
   }
 }
 

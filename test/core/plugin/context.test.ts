@@ -16,6 +16,31 @@ const plugins = { one: lender("one"), two: lender("two") };
 const contextOf = (chat: Chat, name = "one") => chat.client.command({ name, args: "" }).then(() => lent);
 
 describe("a plugin's context", () => {
+  it("stores bytes, and all of a batch or none", async () => {
+    const { store } = await contextOf(await openChat({ plugins }));
+    await store.batch([
+      ["bytes", Uint8Array.of(0, 255)],
+      ["empty", new Uint8Array()],
+      ["gone", 1],
+      ["gone", undefined],
+    ]);
+    await rejection(
+      store.batch([
+        ["bytes", undefined],
+        ["bad", 1n as never],
+      ]),
+    );
+    const values = await Promise.all(["bytes", "empty", "gone"].map((key) => store.get(key)));
+    expect(values).to.deep.equal([Buffer.of(0, 255), Buffer.of(), undefined]);
+  });
+
+  it("answers a query on a host that was never started", async () => {
+    const asked: Plugin = (annal) => void annal.query({ name: "size", run: ({ text }) => (text as string).length });
+    const { client } = await openChat({ plugins: { asked }, summaries: false });
+    expect(await client.query({ name: "size", input: { text: "four" } })).to.deep.equal({ result: 4 });
+    expect((await rejection(client.query({ name: "other" }))).code).to.equal("not-found");
+  });
+
   it("keeps its events and values apart from other plugins', across a restart", async () => {
     let chat = await openChat({ plugins });
     const [writer, other] = [await contextOf(chat), await contextOf(chat, "two")];

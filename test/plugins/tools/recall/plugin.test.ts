@@ -1,0 +1,193 @@
+// Recall in a real session, on LevelDB.
+import { expect } from "chai";
+import { receive } from "../../../../core/index.ts";
+import { forkSession } from "../../../../bin/store/fork.ts";
+import recall from "../../../../plugins/tools/recall/index.ts";
+import type { Found } from "../../../../plugins/tools/recall/request.ts";
+import { keepUp } from "../../../../plugins/tools/recall/catch-up.ts";
+import { type Chat, type ChatOptions, openChat } from "../../../support/chat.ts";
+import { until } from "../../../support/scratch.ts";
+import { ScriptedModel } from "../../../support/scripted.ts";
+import { carry, keysOf, openSession } from "../../../support/travel.ts";
+import { openTools } from "../open-tools.ts";
+import { memoryChat } from "./memory-chat.ts";
+
+const plugins = { recall };
+const notes = (count: number, word: string) => ({
+  messages: Array.from({ length: count }, (_, at) => ({ kind: "note" as const, text: `${word} ${word}${at}x` })),
+});
+const hitsOf = async ({ client }: Chat, query: string) =>
+  ((await client.query({ name: "recall", input: { query } })).result as Found).hits;
+const bestOf = async (chat: Chat, query: string) => (await hitsOf(chat, query))[0]?.id;
+const storeOf = (chat: Chat) => chat.host.session.journal.store;
+const indexKeys = (chat: Chat) => storeOf(chat).keys({ gte: "k", lt: "l" });
+
+async function indexed(options: ChatOptions = {}) {
+  const chat = await openChat({ plugins, summaries: false, ...options });
+  await chat.client.addHistory(notes(300, "zebra"));
+  expect(await bestOf(chat, "zebra7x")).to.equal(7);
+  return chat;
+}
+
+describe("the recall tool", () => {
+  for (const window of [1_000_000, 32_000]) {
+    it(`leads to a fact in the middle of a long result with one zoom, in chat mode with a window of ${window}`, async () => {
+      const model = new ScriptedModel();
+      model.info = { window };
+      const { client, ok } = await openTools({}, { plugins, model, flags: { mode: "chat" }, summaries: "eager" });
+      const noise = "ok 日本語 é passed\n".repeat(2500);
+      await client.addHistory({ messages: [{ kind: "echo", text: `${noise}The staging port is 48213.\n${noise}` }] });
+      await client.addHistory(notes(300, "zebra"));
+      await client.summarize();
+
+      const result = await ok("recall", { query: "which port does staging use?", kind: "echo" });
+      expect(model.last.system).to.include("recall(query)");
+      const [, line, page] = /^0 echo, .*, in line (\S+), zoom page (\d+) of \d+\n {2}….*port is 48213.*…$/.exec(
+        result,
+      )!;
+      expect(line).to.equal(`0+${(await client.view()).lines[0]!.n}`);
+      expect(await ok("zoom", { id: 0, n: 1, page: Number(page) })).to.include("The staging port is 48213.");
+
+      expect(await ok("recall", { query: "48213", kind: "tool,echo" })).to.match(/^0 echo.*\n.*$/);
+    });
+  }
+
+  it("names every page that a match lies on", async () => {
+    const { client, ok } = await openTools({}, { plugins });
+    for (const before of [29_820, 29_825, 29_828, 29_829, 29_830]) {
+      const [id, text] = [(await client.status()).messages, `${" ".repeat(before)}日本${before}${" ".repeat(500)}`];
+      await client.addHistory({ messages: [{ kind: "note", text }] });
+      const { hits } = (await client.query({ name: "recall", input: { query: `"日本${before}"` } })).result as Found;
+      const pages = [await ok("zoom", { id, n: 1 }), await ok("zoom", { id, n: 1, page: 2 })];
+      const pageWith = (part: string) => 1 + pages.findIndex((each) => each.trimEnd().includes(part));
+      const lastPage = /\]\n *$/.test(pages[1]!) ? 1 : 2;
+      expect(hits[0]).to.include({ id, page: pageWith("日"), lastPage, pages: 2 });
+    }
+  });
+
+  it("pages, and says what is wrong with a filter", async () => {
+    const { client, ok, fails } = await openTools({}, { plugins });
+    await client.addHistory(notes(15, "zebra"));
+    expect(await ok("recall", { query: '"zebra"' })).to.match(/More: recall again with page 2\.$/);
+    expect((await ok("recall", { query: '"zebra"', page: 2 })).split("\n")).to.have.length(10);
+    expect(await ok("recall", { query: "okapi" })).to.include("No message matches");
+    expect(await fails("recall", { query: "zebra", from: "whenever" })).to.include("is a date such as");
+  });
+});
+
+describe("the recall index of a session", () => {
+  it("adds no event, and is used again after a restart", async () => {
+    let chat = await indexed();
+    expect(await chat.events()).to.have.length(301);
+    await chat.client.close();
+    chat = await openChat(chat.options);
+    await chat.client.view();
+    const { session } = chat.host;
+    const [message, read] = [session.message.bind(session), new Set<number>()];
+    session.message = (id) => (read.add(id), message(id));
+    expect(await bestOf(chat, "7x")).to.equal(7);
+    expect(read.size).to.be.below(100);
+  });
+
+  it("holds nothing in the clear for a private session, and its keys do not depend on the words", async () => {
+    const [hidden, open] = [await indexed(), await indexed({ visibility: "public" })];
+    const contents = async (chat: Chat) =>
+      (await indexKeys(chat)).map((key) => key + storeOf(chat).get(key)!.toString("latin1")).join();
+    expect(await contents(open))
+      .to.include("slots")
+      .and.not.include("zebra");
+    expect(await contents(hidden)).to.not.match(/slots|manifest|recall|zebra/);
+    for (const key of await indexKeys(open)) expect(key).to.match(/^k\["recall","(manifest|\d+\/\d+)"\]$/);
+  });
+
+  for (const visibility of ["private", "public"] as const) {
+    it(`is built again when any of its values is altered or dropped, in a ${visibility} session`, async () => {
+      const chat = await indexed({ visibility });
+      const query = { name: "recall", input: { query: "zebra7x", from: "2000" } };
+      const expected = await chat.client.query(query);
+      for (const key of await indexKeys(chat)) {
+        for (const altered of [
+          storeOf(chat)
+            .get(key)!
+            .map((byte, at) => (at === 6 ? ~byte : byte)),
+          undefined,
+        ]) {
+          storeOf(chat).put(key, altered && Buffer.from(altered));
+          expect(await chat.client.query(query)).to.deep.equal(expected);
+        }
+      }
+    });
+  }
+
+  it("sees what a read-only session receives, and all of a fork", async () => {
+    const chat = await indexed();
+    const follower = await carry(chat, { plugins }, { ...keysOf(chat), writer: undefined });
+    expect(await bestOf(follower, "zebra299x")).to.equal(299);
+    for (const [count, word] of [
+      [1, "okapi"],
+      [250, "tapir"],
+    ] as const) {
+      const first = (await chat.client.status()).messages;
+      await chat.client.addHistory(notes(count, word));
+      await receive(follower.host.session, await chat.events());
+      expect(await bestOf(follower, `${word}0x`)).to.equal(first);
+    }
+    const fork = await openSession(chat.home, await forkSession(chat.host.home, chat.host.session), { plugins });
+    expect(await bestOf(fork, "tapir249x")).to.equal(550);
+  });
+
+  it("is kept up in the background of a running chat", async () => {
+    const chat = await openChat({ plugins });
+    await chat.client.addHistory(notes(70, "zebra"));
+    await chat.say("hello");
+    expect(await indexKeys(chat)).to.be.empty;
+    await until(async () => (await indexKeys(chat)).length > 0);
+  });
+});
+
+describe("catching up", () => {
+  const many = (count: number, word: string) => notes(count, word).messages;
+
+  it("starts again when another history takes the place of the indexed one", async () => {
+    const { history, ids } = memoryChat(many(300, "zebra"));
+    await ids("zebra");
+    history.splice(0, 300, ...many(300, "okapi"));
+    expect((await ids("okapi5x"))[0]).to.equal(5);
+    history.length = 10;
+    expect((await ids("okapi5x"))[0]).to.equal(5);
+  });
+
+  it("reports progress, lets other work run, and serves searches that come meanwhile", async () => {
+    const { chat, ids } = memoryChat(many(17_000, "zebra"));
+    const { batch } = chat.store;
+    const reports: number[] = [];
+    chat.store.batch = (changes) => until(() => reports.length > 0).then(() => batch(changes));
+    const { get } = chat.messages;
+    let [read, readAtFirstTick] = [0, 0];
+    chat.messages.get = (id) => (read++, get(id));
+    setImmediate(() => (readAtFirstTick = read));
+
+    const found = await Promise.all([
+      ids("zebra16999x", {}, { report: ({ indexed: done }) => reports.push(done) }),
+      ids("zebra3x"),
+    ]);
+    expect(found.map(([best]) => best)).to.deep.equal([16_999, 3]);
+    expect(reports[0]).to.be.within(1, 16_384);
+    expect(readAtFirstTick).to.be.within(1, 16_000);
+    expect(read).to.be.below(17_500);
+  });
+
+  it("goes on when its segments are replaced under a search", async () => {
+    const { chat, history, ids } = memoryChat(many(100, "zebra"));
+    await keepUp(chat, 1);
+    const { get } = chat.store;
+    chat.store.get = async (key: string) => {
+      if (key === "0/0" && history.length === 100) {
+        history.push(...many(100, "okapi"));
+        await keepUp(chat, 1);
+      }
+      return get(key);
+    };
+    expect((await ids("zebra5x"))[0]).to.equal(5);
+  });
+});

@@ -1,0 +1,161 @@
+import { type Client, formatCount, type Kind, messageOf } from "../../core/index.ts";
+import type { Action } from "../keys.ts";
+import { localTime, plural } from "../reports.ts";
+import { fit, highlight, type Row, span, wrap } from "../text/rows.ts";
+import { Field } from "./field.ts";
+import { type Hint, quiet, type Rendered, titleRow, type Ui } from "./pane.ts";
+import { Selection, selectedRow } from "./selection.ts";
+
+const HEADER_ROWS = 3;
+const PAGE_HITS = 30;
+/** A hit that is not selected has a heading and one row of its snippet. */
+const HIT_ROWS = 2;
+const LEAD_CHARACTERS = 12;
+
+/** What the pane uses of an answer to the query `recall`. */
+export interface Hit {
+  id: number;
+  kind: Kind;
+  date: string;
+  snippet: string;
+  line: string | null;
+  matched: string[];
+}
+
+export function patternOf({ matched }: Hit): RegExp {
+  const words = matched.toSorted((a, b) => b.length - a.length);
+  return new RegExp(words.map((word) => word.replace(/[\\^$.*+?()[\]{}|]/g, "\\$&")).join("|") || "(?!)", "g");
+}
+
+/** Recall in the memory pane, as the query is typed. */
+export class MemorySearch {
+  private readonly field = new Field("recall: ");
+  private readonly selection = new Selection();
+  private hits: Hit[] = [];
+  private more = false;
+  private remark = "";
+  /** What the hits answer. */
+  private answered = "";
+  private working: Promise<void> | undefined;
+
+  constructor(
+    private readonly ui: Ui,
+    private readonly client: Client,
+    private readonly choose: (hit: Hit) => Promise<void>,
+  ) {}
+
+  type(text: string): void {
+    this.field.type(text);
+    this.update();
+  }
+
+  /** The chat may have grown since the hits were found. */
+  resume(): void {
+    this.work(() => this.ask(this.field.value, 1, Math.max(PAGE_HITS, this.hits.length)));
+  }
+
+  act(action: Action): boolean {
+    if (action === "open") this.ui.attempt(this.open());
+    else if (!this.field.act(action) && !this.selection.act(action, this.hits.length)) return false;
+    this.update();
+    return true;
+  }
+
+  scroll(rows: number): void {
+    this.selection.move(rows, this.hits.length);
+    this.update();
+  }
+
+  hints(): Hint[] {
+    return [{ key: "↑↓", does: "move" }, ["open", "open in the tree"], ["back", "tree"], ["maximise", "maximise"]];
+  }
+
+  render(width: number, height: number, focused: boolean): Rendered {
+    const { theme } = this.ui.look;
+    const { row, x } = this.field.render(width, "words, or kind: from: to:", theme);
+    const header = [titleRow("Memory", [], width, focused, theme), row];
+    const cursor = focused ? { x, y: 1 } : undefined;
+    const remark = [span(this.remark, theme.muted)];
+    const selected = this.hits[this.selection.index];
+    if (!selected) return { rows: [...header, ...wrap(remark, width)], cursor };
+
+    const room = Math.max(HIT_ROWS, height - HEADER_ROWS);
+    const selectedRows = this.rowsOf(selected, width, Math.max(HIT_ROWS, Math.ceil(room / 2)));
+    const rows = this.selection
+      .visible(this.hits, 1 + Math.floor((room - selectedRows.length) / HIT_ROWS))
+      .flatMap(({ item }) =>
+        item === selected
+          ? selectedRows.map((each) => selectedRow(each, width, focused, theme))
+          : this.rowsOf(item, width, HIT_ROWS),
+      );
+    return { rows: [...header, fit(remark, width), ...quiet(rows, focused, theme)], cursor };
+  }
+
+  private rowsOf(hit: Hit, width: number, maxRows: number): Row[] {
+    const { theme } = this.ui.look;
+    const place = `${localTime(hit.date)}${hit.line ? ` in ${hit.line}` : ""}`;
+    const heading = fit([span(`${hit.id} ${hit.kind} `, theme.user), span(place, theme.muted)], width);
+    const pattern = patternOf(hit);
+    const marked = (text: string): Row => highlight([span(text)], pattern, theme.match);
+    const whole = maxRows > HIT_ROWS ? wrap(marked(hit.snippet), width) : undefined;
+    if (whole && whole.length < maxRows) return [heading, ...whole];
+    // Where the snippet has to be cut, the match stays in sight.
+    const start = hit.snippet.search(pattern) - LEAD_CHARACTERS;
+    const fromMatch = marked(start > 0 ? `…${hit.snippet.slice(start).toWellFormed()}` : hit.snippet);
+    return [heading, ...(whole ? wrap(fromMatch, width).slice(0, maxRows - 1) : [fit(fromMatch, width)])];
+  }
+
+  private async open(): Promise<void> {
+    while (this.working) await this.working;
+    const hit = this.hits[this.selection.index];
+    if (hit) await this.choose(hit);
+  }
+
+  private update(): void {
+    const typed = this.field.value;
+    if (typed !== this.answered) this.work(() => this.ask(typed, 1, PAGE_HITS));
+    else if (this.more && this.selection.index === this.hits.length - 1) {
+      this.work(() => this.ask(typed, this.hits.length / PAGE_HITS + 1, PAGE_HITS));
+    }
+  }
+
+  /** One question at a time. What is typed meanwhile is asked next. */
+  private work(question: () => Promise<void>): void {
+    this.working ??= question().finally(() => {
+      this.working = undefined;
+      this.update();
+      this.ui.invalidate();
+    });
+  }
+
+  private async ask(typed: string, page: number, limit: number): Promise<void> {
+    const kept = page > 1 ? this.hits : [];
+    try {
+      const { hits, more } = typed.trim() ? await this.find(typed, page, limit) : { hits: [], more: false };
+      this.hits = [...kept, ...hits];
+      this.more = more && this.hits.length % PAGE_HITS === 0;
+      const count = more ? `the best ${formatCount(this.hits.length)} hits` : plural(this.hits.length, "hit");
+      this.remark = typed.trim() ? count : "";
+    } catch (error) {
+      // Half-typed filters come here too, so it is no matter for the chat.
+      this.hits = kept;
+      this.more = false;
+      this.remark = messageOf(error);
+    }
+    if (typed !== this.answered) this.selection.index = 0;
+    this.selection.move(0, this.hits.length);
+    this.answered = typed;
+  }
+
+  private async find(typed: string, page: number, limit: number): Promise<{ hits: Hit[]; more: boolean }> {
+    for (;;) {
+      const { result } = await this.client.query({ name: "recall-progress" });
+      if (!result) break;
+      const { indexed, messages } = result as { indexed: number; messages: number };
+      this.remark = `indexing, ${formatCount(indexed)} of ${formatCount(messages)}`;
+      this.ui.invalidate();
+    }
+    const { result } = await this.client.query({ name: "recall", input: { typed, page, limit } });
+    return result as { hits: Hit[]; more: boolean };
+  }
+}
