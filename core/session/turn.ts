@@ -61,6 +61,7 @@ export class Turn {
     session.onAppend.add(follow);
     summaries.beginTurn();
     try {
+      this.refuseOrphanedTask();
       while (session.state.turn) await this.step();
     } catch (error) {
       const staysOpen = error === CLOSED || (error instanceof AnnalError && error.code === "outcome-unknown");
@@ -75,6 +76,13 @@ export class Turn {
 
   private get state(): TurnState {
     return this.host.session.state.turn!;
+  }
+
+  /** A child's task has its rights from the parent's turn. After a crash, whoever opens the child would lend it theirs. */
+  private refuseOrphanedTask(): void {
+    const isTask = this.host.session.state.parent?.relation === "child" && this.state.words[0] === 0;
+    if (!isTask || this.launch.parent) return;
+    throw new AnnalError("turn-failed", "This child's task stopped with its parent; write here to have it go on.");
   }
 
   private async step(): Promise<void> {
