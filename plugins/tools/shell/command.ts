@@ -18,6 +18,7 @@ const PROGRESS_MS = 200;
 const PROGRESS_CHARACTERS = 2000;
 /** Lets a helper such as `> >(tee log)` finish, before it is taken for a background process. */
 const STRAGGLER_MS = 150;
+const GROUP_POLL_MS = 2000;
 
 const NO_INTERACTION = { PAGER: "cat", GIT_PAGER: "cat", MANPAGER: "cat", GIT_TERMINAL_PROMPT: "0", TERM: "dumb" };
 
@@ -38,8 +39,9 @@ export class Command {
   private readonly processes: ProcessTree;
   /** Resolves when the shell has exited or was stopped. */
   private readonly over: Promise<void>;
-  /** Resolves when the shell is over and nothing holds its output, which a process in the background may. */
+  /** Resolves when the shell is over and nothing holds its output. For one with input, its group must be empty too. */
   readonly gone: Promise<void>;
+  private readonly stopped = new AbortController();
   private markOver!: () => void;
   private stopping: { reason: string; done: Promise<void> } | undefined;
 
@@ -51,7 +53,9 @@ export class Command {
     this.over = new Promise((resolve) => (this.markOver = resolve));
     shell.on("exit", this.markOver);
     shell.stdin?.on("error", () => {});
-    this.gone = Promise.all([this.over, pipe.closed]).then(watchGroup(shell.pid!));
+    this.gone = Promise.all([this.over, pipe.closed])
+      .then(() => (shell.stdin ? this.groupEmptied() : undefined))
+      .then(watchGroup(shell.pid!));
     pipe.listen((chunk) => {
       this.output.add(chunk);
       if (this.output.bytes <= MAX_OUTPUT_BYTES) return;
@@ -145,6 +149,15 @@ export class Command {
     // A shell that no signal reaches, as after `exec sudo`, must hold up neither the result nor Node.
     this.shell.unref();
     this.markOver();
+    this.stopped.abort();
+  }
+
+  /** As after `server > log 2>&1 &`, which a background command must still be able to end. */
+  private async groupEmptied(): Promise<void> {
+    const { signal } = this.stopped;
+    while (!signal.aborted && (await this.processes.hasOwnGroupLeft())) {
+      await sleep(GROUP_POLL_MS, undefined, { signal, ref: false }).catch(() => {});
+    }
   }
 
   private async describeLeftover(): Promise<string | undefined> {

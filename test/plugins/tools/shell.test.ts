@@ -22,6 +22,25 @@ const SLEEPER = "sh -c 'echo $$ >> pids; exec sleep 60'";
 /** A plain child, one that ignores SIGTERM, and one that also has a group of its own. */
 const FAMILY = `echo started; ${SLEEPER} & trap '' TERM; ${SLEEPER} & set -m; ${SLEEPER} & wait`;
 
+describe("shell_start", () => {
+  it("keeps hold of what its command put in the background, with the output redirected", async () => {
+    const chat = await openTools();
+    const start = () => chat.ok("shell_start", { command: `${SLEEPER} > log 2>&1 &` });
+    const [first] = [await start(), await start()];
+    await until(() => pidsIn(chat.cwd).length === 2);
+    afterTest(() =>
+      pidsIn(chat.cwd)
+        .filter(isAlive)
+        .forEach((pid) => process.kill(pid)),
+    );
+    expect(first).to.include("has been running");
+    expect(await chat.ok("shell_cancel", { id: /Command (\w+)/.exec(first)![1] })).to.include("has ended");
+    expect(pidsIn(chat.cwd).filter(isAlive)).to.have.length(1);
+    await chat.client.close();
+    expect(pidsIn(chat.cwd).filter(isAlive)).to.be.empty;
+  });
+});
+
 describe("shell", () => {
   it("runs in the working directory, with both streams in order", async () => {
     const { cwd, ok } = await openTools();
