@@ -17,7 +17,7 @@ import { Pager } from "./panes/pager.ts";
 import type { Hint, Pane, Ui } from "./panes/pane.ts";
 import { type Option, Picker } from "./panes/picker.ts";
 import { SessionsPane } from "./panes/sessions.ts";
-import { describeKeys, splitOptions, themeOptions } from "./popups.ts";
+import { describeBasicKeys, describeKeys, splitOptions, themeOptions } from "./popups.ts";
 import { Remembered } from "./remembered.ts";
 import { Highlighter } from "./render/highlight.ts";
 import type { Look } from "./render/look.ts";
@@ -182,6 +182,7 @@ export class App implements Ui {
         offer: (title, offers, other) =>
           this.pick(title, offers.map(optionOf), other && ((typed) => optionOf(other(typed)))),
         perform: (action) => this.performOnChat(action),
+        describeBasicKeys: () => describeBasicKeys(this.keymap),
         describeKeys: () => describeKeys(this.keymap),
         split: (direction, session) => this.split(direction, session),
         showSessions: () => this.windows.focusOn("sessions"),

@@ -76,9 +76,10 @@ export class Chats {
       journal: new JournalPane(ui, feed),
     };
 
-    feed.onPluginPane = ({ title, detail }) => {
+    feed.onPluginPane = ({ title, detail, refresh }) => {
+      if (refresh && chat.plugin?.title !== title) return;
       chat.plugin = new Pager(ui, title, detail);
-      listener.pluginPane(chat);
+      if (!refresh) listener.pluginPane(chat);
     };
     feed.onReplaced = () => {
       chat.memory = new MemoryPane(ui, feed, jumpTo);

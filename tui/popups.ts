@@ -1,9 +1,20 @@
 // The lists that the picker shows.
 import type { App } from "./app.ts";
-import { type Keymap, labelOf, SCOPES } from "./keys.ts";
+import { type Action, type Keymap, labelOf, SCOPES } from "./keys.ts";
 import type { Option } from "./panes/picker.ts";
 import { age, excerpt, plural, relationOf, table, titleOf } from "./reports.ts";
 import { THEME_NAMES } from "./theme.ts";
+
+const BASIC_KEYS: Action[] = ["send", "newline", "cancel", "interrupt", "scroll-up", "expand", "focus-next", "palette"];
+
+export function describeBasicKeys(keymap: Keymap): string {
+  const descriptionOf = (action: Action): string => keymap.bindings.find((each) => each.action === action)!.description;
+  const rows = BASIC_KEYS.filter((action) => keymap.label(action)).map((action) => [
+    keymap.label(action),
+    descriptionOf(action),
+  ]);
+  return `${table([...rows, ["/  @  !", "Start a command, a file's path or a shell command"]])}\nEvery key is listed after the commands.`;
+}
 
 export function describeKeys({ bindings }: Keymap): string {
   const sections = Object.entries(SCOPES).map(([scope, title]) => {

@@ -1,5 +1,5 @@
 // The boundary's data as plain text, for the commands, line mode and the screen alike.
-import { argumentsOf, formatCount, nameOf, oneLine } from "../core/index.ts";
+import { argumentsOf, byteLength, formatCount, nameOf, oneLine } from "../core/index.ts";
 import type {
   ContextReport,
   Entry,
@@ -166,6 +166,18 @@ export function describeContext({ model, tools, system, entries }: Omit<ContextR
   const toolLines = tools.map(({ name, description, input }) => `${name}: ${description}\n  ${JSON.stringify(input)}`);
   const preamble = [`── tools, for ${model} ──\n${toolLines.join("\n")}`, `── system ──\n${system}`];
   return [...preamble, ...entries.map(describeEntry)].join("\n\n");
+}
+
+/** With the sizes of its parts first, and the tools only by name. */
+export function outlineContext({ tools, system, entries }: ContextReport): string {
+  const chat = entries.map(describeEntry).join("\n\n");
+  const sizeOf = (text: string): string => kilobytes(byteLength(text));
+  const parts = table([
+    ["tools", sizeOf(JSON.stringify(tools)), tools.map(({ name }) => name).join(", ")],
+    ["system", sizeOf(system), "the prompt and instructions; /context full shows them, and the tools"],
+    ["chat", sizeOf(chat), "the view and recent messages, as below"],
+  ]);
+  return `${parts}\n\n${chat}`;
 }
 
 export function describeToolList(tools: ToolInfo[], mode: Mode): string {

@@ -16,12 +16,12 @@ function configuredRules(values: unknown, tool: string): unknown[] {
 /** Returns the file. */
 export async function setOverride(invocation: Invocation, tool: string, override: string): Promise<string> {
   const file = await editConfig(invocation.home.path, (values) => withValue(values, overridePath(tool), override));
-  const names = (await invocation.setup()).registry.items("tool").map(({ name }) => name);
-  if (!names.some((name) => (tool.endsWith("*") ? name.startsWith(tool.slice(0, -1)) : name === tool))) {
+  const tools = (await invocation.setup()).registry.items("tool");
+  if (!tools.some(({ name }) => (tool.endsWith("*") ? name.startsWith(tool.slice(0, -1)) : name === tool))) {
     tell(`No tool that is loaded here matches ${tool}; unless it is an MCP server's, check it with \`annal tools\`.`);
   }
-  const related = override === "allow" ? [] : names.filter((name) => name.startsWith(`${tool}_`));
-  if (related.length > 0) tell(`This leaves out ${related.join(", ")}; write '${tool}*' to cover them too.`);
+  const parts = tools.filter(({ partOf }) => partOf === tool).map(({ name }) => name);
+  if (parts.length > 0) tell(`This covers ${parts.join(", ")} too.`);
   return file;
 }
 
@@ -32,6 +32,8 @@ export async function addRule(invocation: Invocation, tool: string, rule: string
     const cause = found ? `${tool} takes no rules` : `There is no tool "${tool}"`;
     throw new AnnalError("usage", `${cause}; \`annal config allow TOOL\` allows all calls of one in \`annal tools\`.`);
   }
+  const { partOf } = found.item;
+  if (partOf) throw new AnnalError("usage", `${tool} goes by the rules of ${partOf}; give the rule to that.`);
   if (found.plugin === "shell") await wordsOfRule(rule);
   return editConfig(invocation.home.path, (values) =>
     withValue(values, rulesPath(tool), [...new Set([...configuredRules(values, tool), rule])]),

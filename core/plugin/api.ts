@@ -78,7 +78,7 @@ export interface PluginContext {
     append(type: string, body: JsonObject): Promise<void>;
     read(range?: { after?: number; limit?: number; newestFirst?: boolean }): Promise<JournalEvent<JsonObject>[]>;
   };
-  /** The plugin's own values: local to this machine, and sealed like the session. Writes begun together are atomic. */
+  /** The plugin's own values: local to this machine, and sealed like the session. */
   store: {
     get<Value = Json>(key: string): Promise<Value | undefined>;
     set(key: string, value: Json | Uint8Array): Promise<void>;
@@ -99,10 +99,10 @@ export interface PluginContext {
   /** Asks the session's model, or `model`. The usage is journaled. */
   complete(request: Completion & { model?: string }): Promise<Reply>;
   /** Resolves to undefined when nobody is there to ask. */
-  ask(question: { title: string; detail?: string; choices: string[] }): Promise<Answer | undefined>;
+  ask(question: { title: string; detail?: string | Detail; choices: string[] }): Promise<Answer | undefined>;
   notify(text: string): void;
-  /** Shows a pane of text, in place of the plugin's last one of that title. */
-  show(title: string, detail: Detail): void;
+  /** Shows a pane, in place of the last one. With `refresh`, it only renews one of that title, and opens none. */
+  show(title: string, detail: string | Detail, options?: { refresh?: boolean }): void;
   /** How many more levels of children there may be. */
   depthLeft: number;
   /** In a child session that is working on its task, this plugin's context in the session that set the task. */
@@ -138,6 +138,8 @@ export interface ToolResult {
 export interface Tool<Input = JsonObject> extends ToolSpec {
   /** Decides the approval. The default is `execute`. A `read` may run again after a crash. */
   effect?: Effect;
+  /** Another tool, whose overrides and rules hold for this one too. */
+  partOf?: string;
   /** It touches nothing but the chat's memory, so `chat` mode offers it too. */
   chat?: boolean;
   /** Reads that stand together in a response run at once, unless they have this. */
@@ -152,7 +154,7 @@ export interface Tool<Input = JsonObject> extends ToolSpec {
    */
   cover?(input: Input, rules: string[]): Awaitable<true | string[]>;
   /** What the user is asked to approve. Throwing fails the call without a question. */
-  preview?(input: Input, context: ToolContext): Awaitable<Detail>;
+  preview?(input: Input, context: ToolContext): Awaitable<string | Detail>;
   /** The input has passed its schema. Throwing fails the call, and the model reads the message. */
   run(input: Input, context: ToolContext): Awaitable<string | ToolResult>;
   /** After a crash during a call: its result, if the tool can find that out. Otherwise the user is asked. */
@@ -251,6 +253,10 @@ export interface Importer {
   read(path: string): AsyncIterable<HistoryMessage>;
 }
 
+export interface CommandContext extends PluginContext {
+  client: Commands & Queries;
+}
+
 /** A slash command. */
 export interface Command {
   name: string;
@@ -258,7 +264,7 @@ export interface Command {
   /** Its arguments, as help shows them. */
   usage?: string;
   /** What it returns is shown to the user, and not to the model. */
-  run(args: string, context: PluginContext & { client: Commands & Queries }): Awaitable<string | void>;
+  run(args: string, context: CommandContext): Awaitable<string | void>;
 }
 
 /** Answers `client.query`, also where the session is read-only or was never started. It must append no event. */

@@ -10,6 +10,9 @@ import { indexKeys, lookUp, PLUGIN_EVENT_PREFIX } from "../session/projection.ts
 import { type Launch, settingsOf } from "../session/runtime.ts";
 import type { Session } from "../session/session.ts";
 import type { PluginContext } from "./api.ts";
+import { toDetail } from "./detail.ts";
+
+const isText = (value: unknown): boolean => typeof value === "string";
 
 export function createPluginContext(host: Host, plugin: string, launch: Launch, signal: AbortSignal): PluginContext {
   const { session, tree, live } = host;
@@ -46,10 +49,12 @@ export function createPluginContext(host: Host, plugin: string, launch: Launch, 
       return complete(host, chosen, session.clean(request), { by: plugin, role: "plugin", signal });
     },
     async ask({ title, detail, choices }) {
-      if (choices.length === 0) throw new AnnalError("plugin", "A question needs at least one choice.");
+      if (!Array.isArray(choices) || choices.length === 0 || ![title, ...choices].every(isText)) {
+        throw new AnnalError("plugin", "A question needs a title and at least one choice, each a text.");
+      }
+      const shown = detail === undefined ? undefined : toDetail(detail);
       const { seq } = session.append("question", { plugin, title, choices });
       await session.durable();
-      const shown = detail === undefined ? undefined : { text: detail, format: "text" as const };
       const answer = await live.ask(
         { id: String(seq), kind: "question", title, detail: shown, choices },
         launch,
@@ -60,7 +65,10 @@ export function createPluginContext(host: Host, plugin: string, launch: Launch, 
       return answer;
     },
     notify: (text) => live.notice("info", String(text)),
-    show: (title, detail) => live.notify({ type: "pane", plugin, title, detail }),
+    show(title, detail, { refresh } = {}) {
+      if (!isText(title)) throw new AnnalError("plugin", "A pane needs a title.");
+      live.notify({ type: "pane", plugin, title, detail: toDetail(detail), refresh });
+    },
     depthLeft: MAX_DEPTH - (launch.depth ?? 0),
     parent: launch.parent?.(plugin, signal),
     child: (task) => runChild(host, launch, task, signal),

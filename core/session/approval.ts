@@ -2,6 +2,7 @@
 import { messageOf } from "../errors.ts";
 import { type Review, REVIEWER_PREFIX } from "../journal/review.ts";
 import type { CheckedCall, Tool, ToolContext } from "../plugin/api.ts";
+import { toDetail } from "../plugin/detail.ts";
 import { blame, type Registered } from "../plugin/registry.ts";
 import { abortable, withController } from "../world.ts";
 import type { Answer, Detail, Question } from "./client.ts";
@@ -97,7 +98,7 @@ export class Approvals {
     if (!tool.cover) return [];
     let rules: string[] | undefined;
     try {
-      rules = rulesFor(this.host, this.launch.cwd, call.name);
+      rules = rulesFor(this.host, this.launch.cwd, tool.partOf ?? tool.name);
       const cover = await abortable(Promise.resolve(tool.cover(structuredClone(call.input), rules)), this.signal);
       if (cover === true && rules.length > 0) return true;
       return Array.isArray(cover) ? cover.map(String) : [];
@@ -133,7 +134,7 @@ export class Approvals {
     return question;
   }
 
-  private async askReviewer(proposal: Proposal, by: string, rules: string[]): Promise<Verdict> {
+  private async askReviewer(proposal: Proposal, by: string, rules: string[]): Promise<Verdict | undefined> {
     let review: Review;
     try {
       review = await reviewCall(this.host, this.launch, by, proposal, this.signal);
@@ -141,6 +142,7 @@ export class Approvals {
       this.signal.throwIfAborted();
       return this.askUser(proposal, messageOf(error), rules);
     }
+    if (settingsOf(this.host, this.launch).mode !== "review") return this.decide(proposal);
     const { approve, reason } = review;
     if (!approve)
       return { ...(await this.askUser(proposal, `The reviewer hands it to you: ${reason}`, rules)), review };
@@ -154,7 +156,7 @@ export class Approvals {
         Promise.resolve(tool.preview?.(structuredClone(call.input), context)),
         this.signal,
       );
-      return typeof detail?.text === "string" ? detail : { text: JSON.stringify(call.input, null, 2), format: "text" };
+      return toDetail(detail ?? JSON.stringify(call.input, null, 2));
     } catch (error) {
       throw this.host.registry.blameUnlessBuiltIn(plugin, `tool ${tool.name}`, error);
     }
@@ -163,7 +165,7 @@ export class Approvals {
   /** `rules` are those that "always" would add. Without them, no rule answers the question. */
   private async askUser(proposal: Proposal, reason: string | undefined, rules?: string[]): Promise<Verdict> {
     const { session } = this.host;
-    const { id, call } = proposal;
+    const { id, call, tool } = proposal;
     const detail = await this.previewOf(proposal);
     if (this.host.live.canAsk(this.launch)) {
       const { seq } = session.append("approval.requested", { call: id, reason });
@@ -177,7 +179,7 @@ export class Approvals {
       if (answer === "covered") return BY_RULE;
       const { choice, text } = answer ?? {};
       if (choice === "no") return { verdict: "deny", by: "user", reason: text || undefined };
-      if (choice === "always") return this.remember(call.name, rules!);
+      if (choice === "always") return this.remember(tool.partOf ?? tool.name, rules!);
       if (choice) return { verdict: choice === "turn" ? "allow-turn" : "allow", by: "user" };
     }
     const why = reason ? `(${reason})` : "(use the chat, or --mode auto)";

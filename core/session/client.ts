@@ -66,7 +66,7 @@ export type Notification =
   | { type: "activity"; activity: Activity }
   | { type: "questions"; questions: Question[] }
   | ({ type: "notice" } & Notice)
-  | { type: "pane"; plugin: string; title: string; detail: Detail }
+  | { type: "pane"; plugin: string; title: string; detail: Detail; refresh?: boolean }
   /** The view or the state of the summaries changed. */
   | { type: "memory" }
   /** The status's `sync` changed. */

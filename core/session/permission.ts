@@ -21,17 +21,18 @@ const BY_OVERRIDE = { allow: "runs", ask: "asks", deny: "off" } as const;
 
 export const effectOf = (tool: Tool): Effect => tool.effect ?? "execute";
 
-/** The tool's own name wins, and then the longest pattern. */
-function overrideFor(name: string, overrides: Config["permissions"]["tools"]): string | undefined {
+/** The tool's own name wins, and then the longest pattern. The tool that it is part of counts as a pattern. */
+function overrideFor({ name, partOf }: Tool, overrides: Config["permissions"]["tools"]): string | undefined {
   if (Object.hasOwn(overrides, name)) return name;
-  const patterns = Object.keys(overrides).filter((key) => key.endsWith("*") && name.startsWith(key.slice(0, -1)));
+  const matches = (key: string): boolean => key === partOf || (key.endsWith("*") && name.startsWith(key.slice(0, -1)));
+  const patterns = Object.keys(overrides).filter(matches);
   return patterns.sort((a, b) => b.length - a.length)[0];
 }
 
 /** No override turns on what the mode has off. */
 export function permissionOf(tool: Tool, mode: Mode, { permissions }: Config): Permission {
   const permission = tool.chat && effectOf(tool) === "read" ? "runs" : BY_MODE[mode][effectOf(tool)];
-  const override = overrideFor(tool.name, permissions.tools);
+  const override = overrideFor(tool, permissions.tools);
   if (override === undefined || permission === "off") return { permission };
   return { permission: BY_OVERRIDE[permissions.tools[override]!], override };
 }

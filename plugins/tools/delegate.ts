@@ -52,7 +52,7 @@ const delegate: Plugin = (annal) => {
     },
     effect: "delegate",
     describe: ({ depthLeft }) => (depthLeft > 0 ? DESCRIPTION : undefined),
-    preview: (input) => ({ format: "text", text: tasksOf(input).join("\n\n") }),
+    preview: (input) => tasksOf(input).join("\n\n"),
     async run(input, context) {
       const tasks = tasksOf(input);
       const room = Math.floor(context.resultLimit / tasks.length) - HEADING_CHARACTERS;

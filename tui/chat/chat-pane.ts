@@ -142,7 +142,7 @@ export class ChatPane implements Pane {
         ["cancel", "back to the question"],
         ["send", "send"],
       ];
-    if (this.prompt) return this.prompt.hints();
+    if (this.prompt) return this.prompt.hints(this.feed.busy);
     const takeBack: Hint[] = this.feed.status.queue.length > 0 ? [["take-back", "take back"]] : [];
     const working: Hint[] = this.feed.busy ? [["cancel", "cancel"], ...takeBack] : [];
     const typing: Hint[] = this.composer.empty

@@ -23,7 +23,7 @@ export class Feed {
   /** The end of a running call's output. */
   progress = "";
   onStatus: (before: Status) => void = () => {};
-  onPluginPane: (pane: { title: string; detail: Detail }) => void = () => {};
+  onPluginPane: (pane: { title: string; detail: Detail; refresh?: boolean }) => void = () => {};
   /** Another branch has taken the session's id. */
   onReplaced: () => void = () => {};
   private stale = false;

@@ -118,17 +118,21 @@ export class QuestionPrompt {
     return { rows: indent(rows, span("┃ ", theme.accent)), cursor: field && { x: field.x + 2, y: rows.length - 1 } };
   }
 
-  hints(): Hint[] {
+  /** Outside a turn the question is a command's, which only an answer ends. */
+  hints(inTurn: boolean): Hint[] {
     if (this.reason)
       return [
         ["send", "refuse"],
         ["cancel", "back"],
       ];
+    const ofTurn: Hint[] = [
+      ["cancel", "cancel the turn"],
+      ["interrupt", "quit, and be asked again"],
+    ];
     return [
       ...(this.cramped ? this.choices.map(({ key, label }) => ({ key, does: reveal(label) })) : []),
       ...(this.overflows ? [{ key: "↑↓", does: "read it all" }] : []),
-      ["cancel", "cancel the turn"],
-      ["interrupt", "quit, and be asked again"],
+      ...(inTurn ? ofTurn : [["interrupt", "quit"] satisfies Hint]),
     ];
   }
 

@@ -25,7 +25,12 @@ export const INTERFACE_COMMANDS: SlashCommand[] = [
     description: "Show the commands and keys",
     action: "help",
     run: (_, { commands, screen }) =>
-      [commands.describe(), "!COMMAND runs a shell command into the chat.", screen?.describeKeys()]
+      [
+        screen?.describeBasicKeys(),
+        commands.describe(),
+        "!COMMAND runs a shell command into the chat.",
+        screen?.describeKeys(),
+      ]
         .filter(Boolean)
         .join("\n\n"),
   },

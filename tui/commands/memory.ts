@@ -1,5 +1,5 @@
 import { AnnalError, byteLength, formatCount, printZoomed } from "../../core/index.ts";
-import { describeContext, kilobytes, localTime, table } from "../reports.ts";
+import { describeContext, kilobytes, localTime, outlineContext, table } from "../reports.ts";
 import type { SlashCommand } from "./registry.ts";
 
 function numbersIn(args: string, usage: string): number[] {
@@ -35,12 +35,15 @@ export const MEMORY_COMMANDS: SlashCommand[] = [
   },
   {
     name: "context",
+    usage: "[full]",
     description: "Show what the next turn will see",
-    async run(_, { client }) {
+    choices: ["full"],
+    async run(args, { client }) {
+      if (args && args !== "full") throw new AnnalError("usage", "Write it as /context, or /context full.");
       const context = await client.context();
       const text = describeContext(context);
       const size = `${kilobytes(byteLength(text))}, for a window of ${formatCount(context.window)} tokens`;
-      return `The next turn opens with this (${size}), and then your message.\n\n${text}`;
+      return `The next turn opens with this (${size}), and then your message.\n\n${args ? text : outlineContext(context)}`;
     },
   },
   {

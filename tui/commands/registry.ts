@@ -55,6 +55,7 @@ export interface ScreenContext {
   /** A searchable list. `other` makes an offer of what was typed, when nothing matches. */
   offer(title: string, offers: Offer[], other?: (typed: string) => Offer): void;
   perform(action: Action): void;
+  describeBasicKeys(): string;
   describeKeys(): string;
   split(direction: "right" | "below", session?: string): Promise<void>;
   showSessions(): void;

@@ -36,6 +36,7 @@ export class Printer {
       case "notice":
         return this.progress(notification.text);
       case "pane":
+        if (notification.refresh) return;
         return this.progress(`── ${notification.title} ──\n${notification.detail.text}`);
     }
   };

@@ -17,7 +17,7 @@ export class Pager implements Pane {
 
   constructor(
     private readonly ui: Ui,
-    private readonly title: string,
+    readonly title: string,
     private readonly detail: Detail,
   ) {}
 

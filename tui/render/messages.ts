@@ -1,6 +1,6 @@
 // How each kind of message looks in the chat.
 import { formatCount, type Message, type Notice } from "../../core/index.ts";
-import { localTime, plural, subjectOf } from "../reports.ts";
+import { excerpt, localTime, plural, subjectOf } from "../reports.ts";
 import { fit, indent, type Row, span, widthOfRow, wrap } from "../text/rows.ts";
 import { BOLD, PLAIN, type Style } from "../text/style.ts";
 import type { Theme } from "../theme.ts";
@@ -51,6 +51,10 @@ function foldedText({ id, text }: Message, width: number, style: Style, { expand
 export function renderMessage(message: Message, width: number, look: Look): Row[] {
   const { theme } = look;
   const { kind, imported, date, text } = message;
+  // Such a note is for the model, and the command that left it has told the user.
+  if (kind === "note" && !imported && !look.expanded) {
+    return [fit([span(`┆ note for the model: ${excerpt(text, width)}`, theme.muted)], width)];
+  }
   const isSpeech = kind === "user" || kind === "talk";
   const label = imported ? `${kind}, imported, ${localTime(date)}` : kind;
   const heading = imported || !isSpeech ? [fit([span(label, theme.muted)], width - 2)] : [];

@@ -1,9 +1,15 @@
-import { AnnalError, type Command } from "../../../core/index.ts";
+import { AnnalError, type Command, type PluginContext } from "../../../core/index.ts";
 import type { Content, FileChange } from "./content.ts";
 import { diffOfChanges } from "./diff.ts";
 import { settle } from "./recovery.ts";
 import { exclusively } from "./commit.ts";
 import { History, joined } from "./history.ts";
+
+const TITLE = "Diff";
+const NOTHING = "There are no file edits to show. What shell commands did is not covered.";
+
+/** By session: whether its last /diff asked for all turns. */
+const lastAsked = new Map<string, boolean>();
 
 export const diffCommand: Command = {
   name: "diff",
@@ -13,20 +19,33 @@ export const diffCommand: Command = {
     const all = args.toLowerCase() === "all";
     if (args && !all) throw new AnnalError("usage", "Write /diff for the last turn, or /diff all.");
     await settle(context);
-    const history = new History(context.store);
-    return exclusively(async () => {
-      const entries = (await history.stacks()).done.slice(all ? 0 : -1);
-      const files = joined(entries.flatMap((entry) => entry.files));
-      if (files.length === 0) return "There are no file edits to show. What shell commands did is not covered.";
-      const changes: FileChange<Content>[] = [];
-      for (const change of files.toSorted(byPath)) changes.push(await history.withBytes(change));
-
-      const count = new Set(files.map(({ path }) => path)).size;
-      const when = entries.length === 1 ? `the turn "${entries[0]!.title}"` : `${entries.length} turns`;
-      const heading = `Edits to ${count === 1 ? "1 path" : `${count} paths`} in ${when}. Shell commands are not covered.`;
-      return context.show("Diff", { text: `${heading}\n${await diffOfChanges(changes, context.cwd)}`, format: "diff" });
-    });
+    const text = await exclusively(() => printEdits(context, all));
+    if (text === undefined) return NOTHING;
+    lastAsked.set(context.session, all);
+    return context.show(TITLE, { text, format: "diff" });
   },
 };
+
+/** So that the pane shows no edit that was taken back. */
+export async function refreshDiff(context: PluginContext): Promise<void> {
+  const all = lastAsked.get(context.session);
+  if (all === undefined) return;
+  const text = await exclusively(() => printEdits(context, all));
+  context.show(TITLE, text === undefined ? NOTHING : { text, format: "diff" }, { refresh: true });
+}
+
+async function printEdits({ store, cwd }: PluginContext, all: boolean): Promise<string | undefined> {
+  const history = new History(store);
+  const entries = (await history.stacks()).done.slice(all ? 0 : -1);
+  const files = joined(entries.flatMap((entry) => entry.files));
+  if (files.length === 0) return undefined;
+  const changes: FileChange<Content>[] = [];
+  for (const change of files.toSorted(byPath)) changes.push(await history.withBytes(change));
+
+  const count = new Set(files.map(({ path }) => path)).size;
+  const when = entries.length === 1 ? `the turn "${entries[0]!.title}"` : `${entries.length} turns`;
+  const heading = `Edits to ${count === 1 ? "1 path" : `${count} paths`} in ${when}. Shell commands are not covered.`;
+  return `${heading}\n${await diffOfChanges(changes, cwd)}`;
+}
 
 const byPath = (a: FileChange, b: FileChange): number => Number(a.path > b.path) - Number(a.path < b.path);

@@ -82,7 +82,7 @@ export class History {
     const [{ done, undone }, pending] = await Promise.all([this.stacks(), this.pending()]);
     const stored = sizesIn([...done, ...undone, ...pending]);
     const fresh = sidesOf(changes).filter(({ digest }) => !stored.has(digest));
-    await this.writeTogether([
+    await this.store.batch([
       ["pending", [...pending, { ...intent, files: changes.map(withoutBytes) }]],
       ...fresh.map(({ digest, bytes }): [string, Json] => [bytesKey(digest), bytes.toString("base64")]),
     ]);
@@ -112,18 +112,13 @@ export class History {
       const last: LastCall = { call, applied: outcome.applied, report, news: crashNews };
       writes.push(["last call", last]);
     }
-    await this.writeTogether([...writes, ...spare.map((digest): [string, undefined] => [bytesKey(digest), undefined])]);
+    await this.store.batch([...writes, ...spare.map((digest): [string, undefined] => [bytesKey(digest), undefined])]);
   }
 
   private async load(version: Version): Promise<Content> {
     const stored = await this.store.get<string>(bytesKey(version.digest));
     if (stored === undefined) throw new Error("The earlier content of a file is missing from this session's store.");
     return { ...version, bytes: Buffer.from(stored, "base64") };
-  }
-
-  private async writeTogether(writes: [key: string, value: Json | undefined][]): Promise<void> {
-    const { store } = this;
-    await Promise.all(writes.map(([key, value]) => (value === undefined ? store.delete(key) : store.set(key, value))));
   }
 }
 

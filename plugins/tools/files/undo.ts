@@ -1,14 +1,21 @@
 // /undo and /redo. Each reverses the latest entry of one stack, and puts what it did on the other.
-import { AnnalError, clipMiddle, type Command, formatCount, isInside } from "../../../core/index.ts";
+import {
+  AnnalError,
+  clipMiddle,
+  type Command,
+  type CommandContext,
+  formatCount,
+  isInside,
+} from "../../../core/index.ts";
 import type { Content, FileChange } from "./content.ts";
 import { diffOfChanges } from "./diff.ts";
+import { refreshDiff } from "./diff-command.ts";
 import { listNames } from "./place.ts";
 import { commit, exclusively } from "./commit.ts";
 import { settle } from "./recovery.ts";
 import { type Entry, History, KEPT } from "./history.ts";
 import { planReversal, type Reversal } from "./reversal.ts";
 
-type Context = Parameters<Command["run"]>[1];
 type Direction = "undo" | "redo";
 
 const CHOICES = { cancel: "Cancel", leave: "Leave these files, and do the rest", overwrite: "Overwrite the changes" };
@@ -18,7 +25,7 @@ const NOT_COVERED = "What shell commands did is not covered.";
 /** What the user must decide. Their choice holds only for as long as `about` stays the same. */
 interface Doubt {
   about: string;
-  question: Parameters<Context["ask"]>[0];
+  question: Parameters<CommandContext["ask"]>[0];
   names: string;
 }
 
@@ -35,7 +42,10 @@ function commandFor(direction: Direction, description: string): Command {
       let decided: { about: string; choice: string } | undefined;
       for (;;) {
         const result = await exclusively(() => reverseLatest(direction, context, decided));
-        if (typeof result === "string") return result;
+        if (typeof result === "string") {
+          await refreshDiff(context);
+          return result;
+        }
         const answer = await context.ask(result.question);
         if (!answer) {
           const way = `run /${direction} where you can answer its question`;
@@ -50,7 +60,7 @@ function commandFor(direction: Direction, description: string): Command {
 
 async function reverseLatest(
   direction: Direction,
-  context: Context,
+  context: CommandContext,
   decided: { about: string; choice: string } | undefined,
 ): Promise<string | Doubt> {
   if ((await context.client.status()).turn) {
@@ -86,7 +96,7 @@ function nothingToUndo(tooLarge: number | undefined): string {
   return `The last turn that is left changed more than is kept (${bound}), so it cannot be undone.`;
 }
 
-function checkReach({ files, directory }: Entry, direction: Direction, { cwd }: Context): void {
+function checkReach({ files, directory }: Entry, direction: Direction, { cwd }: CommandContext): void {
   if (files.every(({ path }) => isInside(cwd, path))) return;
   throw new AnnalError("usage", `Those edits were made in ${directory}; start Annal there to ${direction} them.`);
 }
@@ -95,7 +105,7 @@ async function doubtAbout(
   { turn }: Entry,
   { lossy, blocked }: Reversal,
   direction: Direction,
-  { cwd }: Context,
+  { cwd }: CommandContext,
 ): Promise<Doubt | undefined> {
   if (lossy.length + blocked.length === 0) return undefined;
   const names = listNames(cwd, [...lossy.map(({ path }) => path), ...blocked]);
@@ -111,7 +121,7 @@ async function doubtAbout(
     names,
     question: {
       title: `/${direction} would lose other changes to ${names}. What should it do?`,
-      detail: detail.join("\n"),
+      detail: { text: detail.join("\n"), format: "diff" },
       choices: [CHOICES.cancel, CHOICES.leave, ...(lossy.length > 0 ? [CHOICES.overwrite] : [])],
     },
   };
@@ -130,7 +140,7 @@ function describe(changes: FileChange<Content>[], merged: string[], left: string
 }
 
 /** If a turn has begun meanwhile, the news stays, and reaches the model before that turn's next request. */
-async function tellModel({ messages, client }: Context, history: History): Promise<void> {
+async function tellModel({ messages, client }: CommandContext, history: History): Promise<void> {
   const news = await history.news();
   try {
     await messages.add(news.join("\n"));

@@ -1,4 +1,12 @@
-import { AnnalError, type Command, type Mode, oneLine, type PluginContext, type Tool } from "../../../core/index.ts";
+import {
+  AnnalError,
+  type Command,
+  type CommandContext,
+  type Mode,
+  oneLine,
+  type PluginContext,
+  type Tool,
+} from "../../../core/index.ts";
 
 const MARKS = { todo: "[ ]", doing: "[>]", done: "[x]" };
 const MOST_STEPS = 30;
@@ -51,7 +59,7 @@ export const planTool: Tool<Plan> = {
     if (!steps && goal) throw new Error("Give the `steps` too, since a call replaces the whole plan.");
     if (!steps) return (await currentPlan(context)) ?? "There is no plan yet.";
     await context.events.append("updated", plan);
-    context.show("Plan", { text: print(plan), format: "text" });
+    context.show("Plan", print(plan));
     return `The plan is recorded: ${steps.filter(({ status }) => status === "done").length} of ${steps.length} steps done.`;
   },
 };
@@ -64,26 +72,27 @@ export const planCommand: Command = {
     const { client, store, mode } = context;
     const wish = args.toLowerCase();
     if (wish === "on") {
-      if (mode !== "plan") await store.set(MODE_BEFORE, (await client.status()).saved.mode ?? null);
+      if (mode !== "plan") await store.set(MODE_BEFORE, { mode, saved: (await client.status()).saved.mode ?? null });
       await client.set({ mode: "plan" });
       return "Plan mode is on: the agent can read and search, but change nothing, until /plan off.";
     }
     if (wish === "off") {
-      if (mode === "plan") await client.set({ mode: await modeAfterPlanning(context) });
-      if ((await client.status()).settings.mode === "plan") await client.set({ mode: "review" });
+      if (mode === "plan") await leavePlanning(context);
       return `Plan mode is off, and the mode is ${(await client.status()).settings.mode}.`;
     }
     if (wish) throw new AnnalError("usage", "Write /plan on, /plan off, or /plan alone to see the plan.");
     const text = await currentPlan(context);
-    return text === undefined
-      ? "There is no plan yet; /plan on asks for one."
-      : context.show("Plan", { text, format: "text" });
+    return text === undefined ? "There is no plan yet; /plan on asks for one." : context.show("Plan", text);
   },
 };
 
-/** What was saved before, so that a flag of one launch does not become the session's mode. */
-async function modeAfterPlanning({ store }: PluginContext): Promise<Mode | null> {
-  const before = await store.get<Mode | null>(MODE_BEFORE);
+/** Gives back what was saved, so that `--mode auto` does not outlast its launch, but never more rights than before. */
+async function leavePlanning({ store, client }: CommandContext): Promise<void> {
+  const before = await store.get<{ mode: Mode; saved: Mode | null }>(MODE_BEFORE);
   await store.delete(MODE_BEFORE);
-  return before ?? null;
+  await client.set({ mode: before?.saved ?? null });
+  const now = (await client.status()).settings.mode;
+  const fallback = now === "plan" ? "review" : now;
+  const mode = before && before.mode !== "auto" ? before.mode : fallback;
+  if (mode !== now) await client.set({ mode });
 }

@@ -94,6 +94,7 @@ export function addBackgroundTools(
       additionalProperties: false,
     },
     effect: "execute",
+    partOf: "shell",
     cover: ({ command }, rules) => coverCommand(command, rules),
     preview: ({ command }) => ({ text: checked(command), format: "command" }),
     async run({ command: text }, context) {
@@ -133,6 +134,7 @@ export function addBackgroundTools(
     },
     // Input to a shell or an interpreter is a command.
     effect: "execute",
+    partOf: "shell",
     preview: ({ id, text }, context) => ({
       text: `Input for: ${startOf(oneLine(jobs.find(id, context).text), 200)}\n${text}`,
       format: "command",

@@ -62,6 +62,30 @@ describe("a plugin's context", () => {
     expect(await (await contextOf(chat, "two")).store.get("kept")).to.equal(undefined);
   });
 
+  it("takes a text or a detail wherever it shows one, and passes nothing else to a screen", async () => {
+    const chat = await openChat({ plugins, attended: true });
+    const { show, ask } = await contextOf(chat);
+    const diff = { text: "+x", format: "diff" as const };
+    for (const given of ["words", diff, { text: "words" }]) {
+      const expected = given === diff ? diff : { text: "words", format: "text" };
+      show("Pane", given as any);
+      expect(chat.notifications.findLast((each) => each.type === "pane")!.detail).to.deep.equal(expected);
+      const asked = ask({ title: "Well?", detail: given as any, choices: ["yes"] });
+      const { id, detail } = await chat.question();
+      expect(detail).to.deep.equal(expected);
+      await chat.client.answer({ question: id, choice: "yes" });
+      await asked;
+    }
+    for (const wrong of [
+      () => show("Pane", { text: 1 } as any),
+      () => show(undefined as any, "words"),
+      () => ask({ choices: ["yes"] } as any),
+      () => ask({ title: "Well?", choices: [{ label: "yes" }] } as any),
+    ]) {
+      expect((await rejection(wrong)).code).to.equal("plugin");
+    }
+  });
+
   it("refuses an event that would not verify", async () => {
     const chat = await openChat({ plugins });
     const { events } = await contextOf(chat);

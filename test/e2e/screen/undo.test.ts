@@ -20,8 +20,12 @@ describe("a patch on the screen", () => {
     writeFiles(annal.cwd, { b: "mine\n" });
     terminal.send("/undo");
     await terminal.shows("/undo would lose other changes to b", "-mine", "[2] Leave these files");
+    expect(terminal.text).not.to.include("cancel the turn");
     terminal.type("2");
-    await terminal.shows("Undid the file edits", "Left alone b.");
+    await terminal.shows("Undid the file edits", "Left alone b.", "note for the model", "There are no file edits");
+    expect(terminal.text.split("Left alone b.")).to.have.length(2);
     expect(treeOf(annal.cwd)).to.deep.equal({ ...BEFORE, b: "mine\n" });
+    terminal.send("/redo");
+    await terminal.shows("Redid the file edits", "Edits to 5 paths in the turn");
   });
 });
