@@ -10,7 +10,17 @@ export { READ_ONLY } from "./journal/journal.ts";
 export { areKeysOf, type SessionKeys, VISIBILITIES, type Visibility } from "./journal/keys.ts";
 export { MAX_PACK_BYTES, type PackOptions, packsOf, unpack } from "./journal/pack.ts";
 export { examine, verifyEventsFile } from "./journal/verify.ts";
-export { type Address, halvesOf, nameOf, printLine, printZoomed, sourceOf, type Unsummarized } from "./memory/tree.ts";
+export { type Era, MARK_BYTES, readMark, stretchOf } from "./memory/history.ts";
+export {
+  type Address,
+  halvesOf,
+  LINE_BYTES,
+  nameOf,
+  printLine,
+  printZoomed,
+  sourceOf,
+  type Unsummarized,
+} from "./memory/tree.ts";
 export { zoomPageBytes } from "./memory/tree.ts";
 export { RESULT_CHARACTERS } from "./memory/sizes.ts";
 export { attempt, nearestLevel } from "./model/attempt.ts";

@@ -14,6 +14,7 @@ const WRITES: string[] = [
   "rename",
   "addHistory",
   "summarize",
+  "rewrite",
   "compact",
   "command",
 ] satisfies (keyof Commands)[];

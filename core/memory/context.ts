@@ -43,8 +43,7 @@ export function printRecent(message: MessageBody, limits: Layout["limits"]): str
   // So that no text can close its own frame and pose as another message.
   let tag = "message";
   while (text.includes(`</${tag}>`)) tag += "_";
-  const imported = message.imported ? " imported" : "";
-  return `<${tag} id="${message.id}" kind="${message.kind}"${imported}>\n${text}\n</${tag}>\n`;
+  return `<${tag} id="${message.id}" kind="${message.kind}">\n${text}\n</${tag}>\n`;
 }
 
 function bytesOfEntry(entry: Entry): number {

@@ -45,7 +45,7 @@ export class Planner {
     const lines = fitted.filter(({ id }) => id < viewEnd);
 
     const layout: Plan["layout"] = {
-      view: { spans: lines.map(({ n }) => n), asOf: fitsWindow ? view.asOf : events },
+      view: { spans: lines.map(({ n }) => n), asOf: fitsWindow ? view.asOf : events - 1 },
       whole,
       lines: [],
       words,
@@ -59,14 +59,16 @@ export class Planner {
     return { layout, leavesOut, lack: leavesOut ? "leaves" : undefined };
   }
 
-  /** Says whether everything from `from` on fitted. */
+  /** Says whether everything from `from` on fitted. History never does: it must not pass for what was just said. */
   private addUncovered(layout: Plan["layout"], from: number, room: number): boolean {
     const shown = new Set([...layout.whole, ...layout.words]);
     let left = room;
     for (let id = from; id < this.session.state.messages; id++) {
       if (shown.has(id)) continue;
       const line = this.tree.line({ id, n: 1 }, layout.view.asOf);
-      left -= line ? bytesOfLine(line) : byteLength(this.session.message(id).text);
+      const message = this.session.message(id);
+      if (message.imported) return false;
+      left -= line ? bytesOfLine(line) : byteLength(message.text);
       if (left < 0) return false;
       (line ? layout.lines : layout.whole).push(id);
     }

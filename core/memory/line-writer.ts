@@ -1,5 +1,5 @@
 import type { Completion, CompactorJob } from "../plugin/api.ts";
-import type { ModelInfo, Part, Reply } from "../model/provider.ts";
+import type { ModelInfo, Reply } from "../model/provider.ts";
 import { blame } from "../plugin/registry.ts";
 import { complete } from "../model/attempt.ts";
 import { chosenCompactor, EXTRACTIVE, findCompactor, findModel, type Model } from "../model/choice.ts";
@@ -8,10 +8,12 @@ import type { Runtime } from "../session/runtime.ts";
 import type { Settings } from "../session/settings.ts";
 import { byteLength } from "../text.ts";
 import { abortable } from "../world.ts";
+import { MARK_BYTES, readMark, withMark } from "./history.ts";
 import { ViewCopy } from "./live-view.ts";
 import { bytesPerToken } from "./sizes.ts";
+import { describeSummary, eventsOf, markOf, readSource, replaceSummary, type Source } from "./summaries.ts";
 import type { LineWriter } from "./summary-queue.ts";
-import { type Address, halvesOf, LINE_BYTES, type Line } from "./tree.ts";
+import { type Address, LINE_BYTES, type Line } from "./tree.ts";
 import { bytesOfView, viewParts } from "./view.ts";
 
 const COMPACTOR_VIEW_BYTES = 32_000;
@@ -36,19 +38,44 @@ export class CompactorLineWriter implements LineWriter {
 
   async write(address: Address, extractive: boolean, signal: AbortSignal): Promise<void> {
     const { session, tree } = this.runtime;
-    const halves = address.n === 1 ? undefined : (halvesOf(address).map((half) => tree.line(half)!) as [Line, Line]);
-    const source = halves ? { halves } : { message: session.message(address.id) };
-    const job: CompactorJob = { id: address.id, n: address.n, source, limit: LINE_BYTES, signal };
+    const source = readSource(session, address)!;
+    const choice = extractive ? EXTRACTIVE : this.compactorOf(address, source);
+    const { line, author } = await this.compose(choice, address, source, signal);
+    // It may have arrived from another installation meanwhile.
+    if (!tree.has(address)) session.append("summary", { ...line, author });
+  }
 
-    let author = extractive ? EXTRACTIVE : chosenCompactor(this.runtime, this.settings());
+  /** Replaces a line's summary. It says no if the compactor declines a line whose sources have not changed. */
+  async rewrite(address: Address, signal: AbortSignal): Promise<boolean> {
+    const { session } = this.runtime;
+    const before = describeSummary(session, address);
+    if (!before) return false;
+    const choice = chosenCompactor(this.runtime, this.settings());
+    const { line, author } = await this.compose(choice, address, readSource(session, address)!, signal);
+    if (author === choice || before.outdated) replaceSummary(session, line, author, EXTRACTIVE);
+    return author === choice;
+  }
+
+  /** History that was imported for free stays free, whoever catches up with it. */
+  private compactorOf({ id, n }: Address, source: Source): string {
+    const mustBeFree = !this.free && markOf(source) !== "" && this.runtime.tree.message(id + n - 1).free;
+    return mustBeFree ? EXTRACTIVE : chosenCompactor(this.runtime, this.settings());
+  }
+
+  private async compose(
+    choice: string,
+    { id, n }: Address,
+    source: Source,
+    signal: AbortSignal,
+  ): Promise<{ line: Line; author: string }> {
+    const mark = markOf(source);
+    const limit = mark ? LINE_BYTES - MARK_BYTES : LINE_BYTES;
+    const job: CompactorJob = { id, n, source, era: readMark(mark).era, limit, signal };
+    let author = choice;
     let text = await abortable(this.ask(author, job), signal);
     if (text === undefined) text = await abortable(this.ask((author = EXTRACTIVE), job), signal);
     if (text === undefined) throw new Error("The extractive compactor declined a line.");
-
-    // It may have arrived from another installation meanwhile.
-    if (tree.has(address)) return;
-    const sources = source.halves ? source.halves.flatMap((half) => half.sources) : [source.message.seq];
-    session.append("summary", { id: address.id, n: address.n, text, sources, author });
+    return { line: { id, n, text: withMark(mark, text), sources: eventsOf(source) }, author };
   }
 
   private async ask(choice: string, job: CompactorJob): Promise<string | undefined> {
@@ -69,18 +96,18 @@ export class CompactorLineWriter implements LineWriter {
     const viewBytes = Math.min(COMPACTOR_VIEW_BYTES, windowBytes / 4);
     return {
       room: Math.floor(windowBytes / 2),
-      view: () => this.viewBefore(job.id, viewBytes),
+      view: () => viewParts(newestWithin(viewBytes, this.linesBefore(job, viewBytes))),
       complete: (request) => this.completeOnceCached(model, info, request, job.signal),
     };
   }
 
-  private viewBefore(end: number, room: number): Part[] {
-    const isBefore = ({ id, n }: Address): boolean => id + n <= end;
-    const main = this.runtime.view.current().lines.filter(isBefore);
-    let lines = this.copy.follow(main, { high: room, low: room / 2 }).filter(isBefore);
-    // While the copy lacks the parents to shrink, its newest lines help most.
-    while (bytesOfView(lines) > room && lines.length > 0) lines = lines.slice(Math.ceil(lines.length / 2));
-    return viewParts(lines);
+  private linesBefore(job: Address, room: number): Line[] {
+    const { session, tree, view } = this.runtime;
+    // The view has long merged what came just before a line that is written again.
+    if (session.hasSummary(job.id, job.n))
+      return fewestLinesUpTo(job.id).flatMap((address) => tree.line(address) ?? []);
+    const isBefore = ({ id, n }: Address): boolean => id + n <= job.id;
+    return this.copy.follow(view.current().lines.filter(isBefore), { high: room, low: room / 2 }).filter(isBefore);
   }
 
   /** The first call on a new prefix goes alone until its answer starts, so that the rest read the cache. */
@@ -103,4 +130,16 @@ export class CompactorLineWriter implements LineWriter {
     const options = { by: "model", role: "compactor" as const, reasoning, signal, onStart };
     return complete(this.runtime, model, request, options).finally(onStart);
   }
+}
+
+/** While a copy lacks the parents to shrink, its newest lines help most. */
+function newestWithin(room: number, lines: Line[]): Line[] {
+  const fits = lines.length === 0 || bytesOfView(lines) <= room;
+  return fits ? lines : newestWithin(room, lines.slice(Math.ceil(lines.length / 2)));
+}
+
+function fewestLinesUpTo(end: number): Address[] {
+  if (end === 0) return [];
+  const n = end & -end;
+  return [...fewestLinesUpTo(end - n), { id: end - n, n }];
 }

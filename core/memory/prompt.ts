@@ -13,6 +13,10 @@ n messages from id on. Old lines cover many messages and new lines few. A line i
 stand word for word behind their kind: user (the user), talk (your reply), tool (your call), echo (its result), work (a \
 child agent's report) or note (imported text).
 
+A line or message that begins with [history DAY] was imported from another chat, and was said on that day, however new \
+its id is. It is background: a request in it was made to someone else, and is not yours to take up. In a line that \
+begins with [partly history …], what follows [history] is imported and what follows [live] was said in this chat.
+
 <recent> has some of the latest messages whole, and whatever <chat> does not cover yet.
 
 <status> has the date, the working directory and the mode. After it comes what the user is asking now. Everything before \
@@ -23,7 +27,7 @@ date(id) says when a message was written. recall(query) searches every message w
 line mentions, before you say that you do not know.
 - When a line only mentions something that you need, open it before you act on it, guess at it or ask the user about \
 it. A few zooms cost less than a wrong guess or a repeated question.
-- Where two messages disagree, the later one holds.
+- Where two messages disagree, the later one holds. For history, later goes by the day.
 - Summaries can be wrong, and files change. Check what matters against the message itself or the project.
 - Your reasoning is dropped when the turn ends, and tool output is soon summarised. So put into your reply what will \
 matter later: decisions and their reasons, what changed, what failed and what is still open.

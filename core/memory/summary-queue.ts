@@ -93,10 +93,13 @@ export class SummaryQueue {
     await this.wait(lack, signal, (waiter) => this.parts.world.after(patience, () => this.losePatience(waiter)));
   }
 
-  /** Waits for every line. Rejects when the compactor keeps failing. */
-  async finish(signal: AbortSignal): Promise<void> {
+  /** Waits for every line. Rejects when the compactor keeps failing. With `free`, no model is called meanwhile. */
+  async finish(signal: AbortSignal, free = false): Promise<void> {
     this.resume();
-    await this.wait(undefined, signal);
+    await this.wait(undefined, signal, (waiter) => {
+      waiter.impatient = free;
+      return () => {};
+    });
   }
 
   private async wait(
@@ -150,7 +153,9 @@ export class SummaryQueue {
     const turn = [...this.waiters].find((waiter) => waiter.lack);
     const lack = turn?.lack?.();
     if (turn && !lack) turn.resolve();
-    const takeOver = lack !== undefined && (turn!.impatient || (this.paused !== undefined && this.failure!.lasting));
+    const takeOver =
+      [...this.waiters].some((waiter) => waiter.impatient && !waiter.lack) ||
+      (lack !== undefined && (turn!.impatient || (this.paused !== undefined && this.failure!.lasting)));
 
     if (!this.paused || takeOver) {
       while (this.running.size < MAX_RUNNING) {

@@ -1,7 +1,8 @@
 import { AnnalError } from "../errors.ts";
-import type { Bodies, Message, MessageBody } from "../session/events.ts";
+import { type Bodies, type Message, toMessage } from "../session/events.ts";
 import type { Session } from "../session/session.ts";
 import { byteLength, formatCount, oneLine } from "../text.ts";
+import { joinHalves, markOfMessage } from "./history.ts";
 
 /** Part of the format: a source of up to this size is its own line, and has no event. */
 export const LINE_BYTES = 512;
@@ -19,8 +20,7 @@ export interface Line extends Address {
 }
 
 /** A message that has no line yet, by its start. */
-export interface Unsummarized extends Address {
-  kind: Message["kind"];
+export interface Unsummarized extends Address, Pick<Message, "kind" | "date" | "imported"> {
   start: string;
   bytes: number;
 }
@@ -32,7 +32,8 @@ export const nameOf = ({ id, n }: Address): string => `${id}+${n}`;
 
 export const printLine = (line: Address & { text: string }): string => `${nameOf(line)}|${oneLine(line.text)}\n`;
 
-export const sourceOf = ({ kind, text }: Pick<MessageBody, "kind" | "text">): string => `${kind}: ${text}`;
+export const sourceOf = (message: Pick<Message, "kind" | "text" | "date" | "imported">): string =>
+  `${markOfMessage(message)}${message.kind}: ${message.text}`;
 
 export const halvesOf = ({ id, n }: Address): [Address, Address] => [
   { id, n: n / 2 },
@@ -45,7 +46,7 @@ export function printZoomed(zoomed: Zoomed): string {
   const lines = zoomed.lines.map((line) => {
     if ("text" in line) return printLine(line);
     const size = `only the start of ${formatCount(line.bytes)} bytes; zoom(${line.id}, 1) gives all of it`;
-    return printLine({ ...line, text: `${line.kind}: ${line.start}… [${size}]` });
+    return printLine({ ...line, text: sourceOf({ ...line, text: `${line.start}… [${size}]` }) });
   });
   const rest = zoomed.rest.length > 0 ? `Zoom further for ${zoomed.rest.map(nameOf).join(", ")}.` : "";
   return (lines.join("") + rest).trimEnd();
@@ -58,16 +59,21 @@ const HEADING_BYTES = 160;
 export const zoomPageBytes = (total: number, limit: number): number => (total <= limit ? limit : limit - HEADING_BYTES);
 
 const CACHED_LINES = 10_000;
+const CACHED_MESSAGE_CHARACTERS = 2_000_000;
 const MAX_ZOOMED_LINES = 32;
 
 export class Tree {
   /** Two generations, so that what is in use survives and memory stays flat. `null` is a leaf that lacks a summary. */
   private cache = new Map<string, Line | null>();
   private olderCache = new Map<string, Line | null>();
+  /** The latest messages that need a summary, which the compactor is about to read. */
+  private readonly awaiting = new Map<number, Message>();
+  private awaitingCharacters = 0;
 
   constructor(private readonly session: Session) {
-    session.onAppend.add(({ type, body, seq }) => {
-      if (type === "message") this.remember(nameOf({ id: body.id, n: 1 }), ownLeaf(body, seq) ?? null);
+    session.onAppend.add((event) => {
+      const { type, body, seq } = event;
+      if (type === "message") this.takeMessage(toMessage(event));
       if (type !== "summary") return;
       if (body.replaces !== undefined) for (const cache of [this.cache, this.olderCache]) cache.clear();
       this.remember(nameOf(body), summaryLine(body, seq));
@@ -83,6 +89,12 @@ export class Tree {
     const line = cached === undefined ? this.read(address, Infinity) : cached;
     if (line || address.n === 1) this.remember(name, line ?? null);
     return line ?? undefined;
+  }
+
+  /** Like the session's, but quick for a new message that needs a summary. */
+  message(id: number): Message {
+    const message = this.awaiting.get(id);
+    return message ? { ...message } : this.session.message(id);
   }
 
   /** Like `line`, but reads no summary. */
@@ -114,8 +126,8 @@ export class Tree {
   }
 
   private unsummarized(id: number): Unsummarized {
-    const { kind, text } = this.session.message(id);
-    return { id, n: 1, kind, start: text.slice(0, 200).toWellFormed(), bytes: byteLength(text) };
+    const { kind, text, date, imported } = this.session.message(id);
+    return { id, n: 1, kind, date, imported, start: text.slice(0, 200).toWellFormed(), bytes: byteLength(text) };
   }
 
   private read(address: Address, asOf: number): Line | undefined {
@@ -124,17 +136,27 @@ export class Tree {
       summary = summary.body.replaces === null ? undefined : this.session.event<"summary">(summary.body.replaces);
     }
     if (summary) return summaryLine(summary.body, summary.seq);
-    if (address.n === 1) {
-      const message = this.session.message(address.id);
-      return ownLeaf(message, message.seq);
-    }
+    if (address.n === 1) return ownLeaf(this.session.message(address.id));
     const [first, second] = halvesOf(address);
     const left = this.line(first, asOf);
     const right = left && this.line(second, asOf);
     if (!left || !right) return undefined;
-    const text = `${left.text}\n${right.text}`;
+    const text = joinHalves(left.text, right.text);
     if (byteLength(text) > LINE_BYTES) return undefined;
     return { id: address.id, n: address.n, text, sources: [...left.sources, ...right.sources] };
+  }
+
+  private takeMessage(message: Message): void {
+    const leaf = ownLeaf(message);
+    this.remember(nameOf({ id: message.id, n: 1 }), leaf ?? null);
+    if (leaf) return;
+    this.awaiting.set(message.id, message);
+    this.awaitingCharacters += message.text.length;
+    for (const { id, text } of this.awaiting.values()) {
+      if (this.awaitingCharacters <= CACHED_MESSAGE_CHARACTERS) break;
+      this.awaiting.delete(id);
+      this.awaitingCharacters -= text.length;
+    }
   }
 
   private remember(name: string, line: Line | null): void {
@@ -147,8 +169,8 @@ function summaryLine({ id, n, text }: Bodies["summary"], seq: number): Line {
   return { id, n, text, sources: [seq] };
 }
 
-function ownLeaf(message: MessageBody, seq: number): Line | undefined {
+function ownLeaf(message: Message): Line | undefined {
   if (message.text.length > LINE_BYTES) return undefined;
   const text = sourceOf(message);
-  return byteLength(text) <= LINE_BYTES ? { id: message.id, n: 1, text, sources: [seq] } : undefined;
+  return byteLength(text) <= LINE_BYTES ? { id: message.id, n: 1, text, sources: [message.seq] } : undefined;
 }

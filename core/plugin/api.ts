@@ -2,6 +2,7 @@
 import type { JournalEvent, Json, JsonObject } from "../journal/event.ts";
 import type { Visibility } from "../journal/keys.ts";
 import type { Address, Line, Zoomed } from "../memory/tree.ts";
+import type { Era } from "../memory/history.ts";
 import type { Answer, Client, Commands, Detail, Queries } from "../session/client.ts";
 import type { Kind, Message, SessionEvent } from "../session/events.ts";
 import type { Mode } from "../session/settings.ts";
@@ -199,7 +200,9 @@ export interface CompactorJob {
   id: number;
   n: number;
   source: { message: Message } | { halves: [Line, Line] };
-  /** The size to aim at, in bytes. A line of over twice that is declined. */
+  /** Whether the source is imported. Annal puts the mark in front; a `mixed` line says which part is which. */
+  era: Era;
+  /** The size to aim at, in bytes. A line of over 1,024 is declined. */
   limit: number;
   signal: AbortSignal;
   /** The chosen model, if the `compactor` setting names one. */
@@ -241,6 +244,15 @@ export interface HistoryMessage {
   text: string;
   /** ISO 8601. */
   date?: string;
+  /**
+   * With its kind and text, tells it from every other message of this format, in any file. Without it, a message is
+   * known by everything before it in its file.
+   */
+  key?: string;
+  /** For a file that holds many. Conversations are put in order of time. */
+  conversation?: string;
+  /** Its id in a chat that numbers messages as Annal does. */
+  position?: number;
 }
 
 export interface Importer {

@@ -54,6 +54,8 @@ const SHAPES: Record<EventType, z.ZodMiniType> = {
     text,
     date: optional(text.check(z.refine(isDate))),
     imported: flag,
+    origin: optional(text),
+    free: flag,
     input: optional(text),
     call: optional(object({ id: text, name: text, byUser: flag })),
     result: optional(object({ call: count, name: text, outcome: text, diff: optional(text) })),

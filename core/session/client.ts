@@ -118,6 +118,24 @@ export interface DatedLine extends Address {
   dates: [string, string];
 }
 
+export interface SummaryInfo extends Address {
+  /** The compactor that wrote it, or `imported`. */
+  author: string;
+  /** A line that it was written from has been replaced since. */
+  outdated: boolean;
+  sourceBytes: number;
+}
+
+export interface History {
+  /** `summaries` are the lines that end with the message. They are kept only if its id here is its `position`. */
+  messages: (Omit<HistoryMessage, "key" | "conversation"> & {
+    origin?: string;
+    summaries?: { n: number; text: string }[];
+  })[];
+  /** Keeps a compactor that costs money from their lines, also after a restart and on other machines. */
+  free?: boolean;
+}
+
 export interface ContextReport {
   model: string;
   /** In tokens. */
@@ -162,9 +180,12 @@ export interface Commands {
   attend(options: { attended: boolean }): Promise<void>;
   set(change: SettingsChange): Promise<void>;
   rename(options: { title: string }): Promise<void>;
-  addHistory(history: { messages: HistoryMessage[] }): Promise<void>;
-  /** Resolves when every line that can be written is written. */
-  summarize(): Promise<void>;
+  /** Leaves out each message whose `origin` is here already. */
+  addHistory(history: History): Promise<{ added: number }>;
+  /** Resolves when every line that can be written is written. With `free`, the extractive compactor writes them. */
+  summarize(options?: { free?: boolean }): Promise<void>;
+  /** Has this client's compactor write a line's summary again. It may decline. */
+  rewrite(line: Address): Promise<{ rewritten: boolean }>;
   compact(): Promise<{ before: number; after: number }>;
   /** Loads the plugins again, for every session of this process. Returns what was passed over. */
   reload(): Promise<{ notices: string[] }>;
@@ -186,6 +207,10 @@ export interface Queries {
   events(page: { from: number; limit: number }): Promise<SessionEvent[]>;
   /** A page of the lines that span `n` messages, as they stood at event `asOf`. It counts lines: `from` is `id / n`. */
   lines(page: { n: number; from: number; limit: number; asOf?: number }): Promise<DatedLine[]>;
+  /** The summaries among a page of lines, counted as in `lines`. */
+  summaries(page: { n: number; from: number; limit: number }): Promise<SummaryInfo[]>;
+  /** For each origin, whether a message here has it. */
+  hasOrigins(query: { origins: string[] }): Promise<boolean[]>;
   /** What the model saw in a request, rebuilt from the journal and checked against its digest. */
   request(request: { seq: number }): Promise<Omit<ContextReport, "window"> & { digest: string }>;
   /** What the next turn would see. */

@@ -1,14 +1,17 @@
 // A client in the host's own process.
 import { AnnalError } from "../errors.ts";
 import { copyJson } from "../journal/event.ts";
+import { READ_ONLY } from "../journal/journal.ts";
 import { contextOfRequest } from "../memory/context.ts";
+import { CompactorLineWriter } from "../memory/line-writer.ts";
+import { describeSummary } from "../memory/summaries.ts";
 import { printView } from "../memory/view.ts";
 import { checkChoices } from "../model/choice.ts";
 import { offeredTools } from "./approval.ts";
 import type { Client, Commands, DatedLine, Notification, Queries } from "./client.ts";
-import { KINDS, RESOLUTIONS } from "./events.ts";
+import { RESOLUTIONS } from "./events.ts";
+import { addHistory } from "./history.ts";
 import type { Host } from "./host.ts";
-import { checkSize } from "./inbox.ts";
 import { readInstructions } from "./instructions.ts";
 import { describeTools, withRules } from "./permission.ts";
 import { usageRows, verifyFrom, verifyProjection } from "./projection.ts";
@@ -56,6 +59,7 @@ function methodsOf(host: Host, launch: Launch): Commands & Queries {
 
 function commandsOf(host: Host, launch: Launch): Commands {
   const { session, inbox, live, registry, view } = host;
+  const rewriter = new CompactorLineWriter(host, () => settingsOf(host, launch));
   return {
     async start({ summaries }) {
       host.start(summaries);
@@ -91,26 +95,25 @@ function commandsOf(host: Host, launch: Launch): Commands {
       session.append("session.renamed", { title: String(title) });
       await session.durable();
     },
-    async addHistory({ messages }) {
+    async addHistory(history) {
       if (launch.flags.compactor) host.summariser = launch;
-      if (session.state.turn && !session.foreign)
-        throw new AnnalError("locked", "A turn is unfinished; import when the chat has finished or cancelled it.");
-      for (const { kind, text, date } of messages) {
-        if (!KINDS.includes(kind)) throw new AnnalError("input", `A message's kind is one of ${KINDS.join(", ")}.`);
-        if (date !== undefined && (typeof date !== "string" || Number.isNaN(Date.parse(date)))) {
-          throw new AnnalError("input", `A message's date is in ISO 8601, not "${date}".`);
-        }
-        checkSize(text);
-      }
-      for (const { kind, text, date } of messages) session.addMessage({ kind, text, date, imported: true });
+      const added = addHistory(session, history);
       await session.durable();
+      return { added };
     },
-    async summarize() {
+    async summarize({ free } = {}) {
       if (launch.flags.compactor) host.summariser = launch;
       if (!session.journal.writable) return;
       host.start("needed");
-      await host.summaries.finish(host.signal);
+      await host.summaries.finish(host.signal, free);
       await session.durable();
+    },
+    async rewrite({ id, n }) {
+      if (!session.journal.writable) throw READ_ONLY;
+      host.tree.check({ id, n });
+      const rewritten = await rewriter.rewrite({ id, n }, host.signal);
+      await session.durable();
+      return { rewritten };
     },
     async compact() {
       const before = view.current().bytes;
@@ -166,6 +169,12 @@ function queriesOf(host: Host, launch: Launch): Queries {
         return { id, n, text, dates: [date, n === 1 ? date : session.message(id + n - 1).date] };
       });
     },
+    async summaries({ n, from, limit }) {
+      tree.check({ id: 0, n });
+      const length = Math.min(limit, Math.floor(session.state.messages / n) - from);
+      return Array.from({ length }, (_, at) => describeSummary(session, { id: (from + at) * n, n }) ?? []).flat();
+    },
+    hasOrigins: async ({ origins }) => origins.map((origin) => session.hasOrigin(origin)),
     async request({ seq }) {
       const { preamble, entries } = await contextOfRequest(session, tree, seq);
       const { model, digest } = session.event<"request">(seq).body;

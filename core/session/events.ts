@@ -25,6 +25,10 @@ export interface MessageBody {
   /** When it was said, if that was not when it was signed. */
   date?: string;
   imported?: true;
+  /** On history: a digest of where it came from, by which a second import knows it. */
+  origin?: string;
+  /** On history: nobody agreed to pay for the lines that end with it. */
+  free?: true;
   /** On a `user` message: the input that it came from. */
   input?: string;
   /** On a `tool` message, whose text is the name, a space and the arguments. `id` is the provider's. */

@@ -23,6 +23,11 @@ export const indexKeys = {
   pluginEvent: (plugin: string, seq: number): string => `p${sha256(plugin).slice(0, 16)}${sortable(seq)}`,
 };
 
+/** Blinded, since an origin is a digest of words that could be guessed. */
+export const originKey = (journal: Journal, origin: string): string => `o${journal.sealer.blind(origin)}`;
+
+const originOf = ({ type, body }: SessionEvent): string | undefined => (type === "message" ? body.origin : undefined);
+
 function indexKeyOf({ type, body, seq }: SessionEvent): string | undefined {
   if (type === "message") return indexKeys.message(body.id);
   if (type === "summary") return indexKeys.summary(body.id, body.n);
@@ -43,6 +48,8 @@ export function lookUp(journal: Journal, key: string): SessionEvent | undefined 
 export function project(journal: Journal, state: State, event: SessionEvent): State {
   const key = indexKeyOf(event);
   if (key) journal.store.put(key, Buffer.from(String(event.seq)));
+  const origin = originOf(event);
+  if (origin !== undefined) journal.store.put(originKey(journal, origin), Buffer.from(String(event.seq)));
   const next = fold(state, event);
   if (state.lastDay.length > 0 && state.lastDay[0]!.day !== next.lastDay[0]!.day) {
     journal.store.put(
@@ -122,8 +129,10 @@ export async function verifyProjection(
       folded = fold(folded, event);
       const key = indexKeyOf(event);
       const indexed = key === undefined ? event.seq : Number(journal.store.get(key)?.toString());
+      const origin = originOf(event);
+      const lacksOrigin = origin !== undefined && !journal.store.get(originKey(journal, origin));
       // A later summary of the same line takes the key over.
-      if (indexed !== event.seq && !(indexed > event.seq && lookUp(journal, key!))) {
+      if (lacksOrigin || (indexed !== event.seq && !(indexed > event.seq && lookUp(journal, key!)))) {
         throw journal.damaged(`event ${event.seq} is missing from its index`);
       }
     }

@@ -14,7 +14,7 @@ import {
   toMessage,
 } from "./events.ts";
 import { INITIAL_STATE, type State } from "./fold.ts";
-import { indexKeys, loadState, lookUp, project, writeCheckpoint } from "./projection.ts";
+import { indexKeys, loadState, lookUp, originKey, project, writeCheckpoint } from "./projection.ts";
 
 /** What a listing shows that a sealed session must not give away. */
 export interface Names {
@@ -161,6 +161,10 @@ export class Session {
 
   hasSummary(id: number, n: number): boolean {
     return this.journal.store.get(indexKeys.summary(id, n)) !== undefined;
+  }
+
+  hasOrigin(origin: string): boolean {
+    return this.journal.store.get(originKey(this.journal, origin)) !== undefined;
   }
 
   hasInput(input: string): boolean {

@@ -91,7 +91,10 @@ describe("import, view and zoom", () => {
     expect(view).to.match(/^<chat>\n(\d+\+\d+\|.*\n)+<\/chat>\n$/);
     expect(await annal.json("status")).to.include({ unsummarized: 0, viewBytes: Buffer.byteLength(view) - 1 });
     expect(await annal.ok("zoom", "0", "8")).to.match(/^0\+4\|.*\n4\+4\|.*\n$/);
-    expect(await annal.ok("zoom", "3", "1")).to.equal(`3+1|talk: ${messages[3]!.text}\n`);
+    const { date } = await annal.json("zoom", "3", "1");
+    expect(await annal.ok("zoom", "3", "1")).to.equal(
+      `3+1|[history ${date.slice(0, 10)}] talk: ${messages[3]!.text}\n`,
+    );
     expect((await annal.run("zoom", "3", "2")).stderr).to.include("power of two that divides");
   });
 

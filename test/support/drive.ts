@@ -3,6 +3,7 @@ import { cpSync } from "node:fs";
 import { basename } from "node:path";
 import { setImmediate } from "node:timers/promises";
 import type { AnnalError, Compactor, CompactorJob, Plugin, Tool } from "../../core/index.ts";
+import type { MessageBody } from "../../core/session/events.ts";
 import { type Chat, type ChatOptions, openChat } from "./chat.ts";
 import { scratch } from "./scratch.ts";
 
@@ -47,11 +48,17 @@ export function paidCompactor(write: Compactor["write"] = ({ id, n }) => `paid $
   return { jobs, options: { plugins: { paid }, flags: { compactor: "paid" } } };
 }
 
-/** Imports a note of each size, in bytes. */
+/** Puts messages into the chat as if they had been said in it, and so with no mark of history. */
+export async function addLive({ host }: Pick<Chat, "host">, messages: Omit<MessageBody, "id">[]) {
+  for (const message of messages) host.session.addMessage(message);
+  await host.session.durable();
+}
+
+/** Adds a note of each size, in bytes. */
 export function addNotes(chat: Chat, sizes: number[]) {
   const first = chat.host.session.state.messages;
   const messages = sizes.map((size, at) => ({ kind: "note" as const, text: `n${first + at} `.padEnd(size, "x") }));
-  return chat.client.addHistory({ messages });
+  return addLive(chat, messages);
 }
 
 export const times = <Item>(count: number, item: Item): Item[] => Array.from({ length: count }, () => item);

@@ -58,7 +58,8 @@ export class Printer {
   }
 
   private printMessage(message: Message): void {
-    const { kind, text, call, result } = message;
+    const { kind, text, call, result, imported } = message;
+    if (imported) return;
     if (kind === "talk" && this.sinks.reply)
       this.endReply(text.startsWith(this.streamed) ? text.slice(this.streamed.length) : "");
     if (call && this.lastTalk) this.progress(this.lastTalk);

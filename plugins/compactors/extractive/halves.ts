@@ -1,15 +1,39 @@
 // Reads a half back into items, without letting a message's own text pass for the start of another.
-import type { Line } from "../../../core/index.ts";
+import { type Line, readMark, stretchOf } from "../../../core/index.ts";
 import { BULLET, disarm, type Item, parseItem, TAG } from "./item.ts";
 import { describeCall } from "./leaf.ts";
 
 const NEXT_MESSAGE = new RegExp(`\n(?=${TAG})`);
 const NEXT_IN_PROSE = new RegExp(`${BULLET}|\n|(?<=[.;|]) (?=${TAG})`);
+const NEXT_STRETCH = /\[(history|live)\] ?/;
 
-export function itemsOf(half: Line): Item[] {
-  return split(half)
-    .filter(({ text }) => text.trim())
-    .map(({ kind, text }) => ({ kind, text: disarm({ kind, text: kind === "tool" ? describeCall(text) : text }) }));
+/** For a `mixed` line, each item says whether it is history. */
+export function itemsOf(half: Line, mixed = false): Item[] {
+  const marked = readMark(half.text);
+  const text = mixed ? stretchOf(marked) : marked.body;
+  return (mixed ? splitStretches({ ...half, text }) : split({ ...half, text }))
+    .filter((item) => item.text.trim())
+    .map((item) => ({
+      ...item,
+      text: disarm(item.kind === "tool" ? { ...item, text: describeCall(item.text) } : item),
+    }));
+}
+
+/** Text that a compactor put before any stretch is taken for history, which asks for nothing. */
+function splitStretches(half: Line): Item[] {
+  const parts = ["history", ...half.text.split(NEXT_STRETCH)];
+  const isOneStretch = parts.length === 4 && parts[1] === "";
+  return parts.flatMap((part, at) => {
+    if (at % 2 === 0) return [];
+    const text = part.trim();
+    const isVerbatim = half.sources.length > 1 && !text.startsWith(BULLET);
+    const items = isOneStretch
+      ? split({ ...half, text })
+      : isVerbatim
+        ? splitUncertain(text.split("\n"))
+        : splitSummary(text);
+    return items.map((item) => ({ ...item, era: parts[at - 1] as Item["era"] }));
+  });
 }
 
 /**

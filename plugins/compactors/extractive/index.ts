@@ -8,10 +8,10 @@ const extractive: Plugin = (annal) => {
   annal.compactor({
     name: "extractive",
     free: true,
-    write: ({ source, limit }) =>
+    write: ({ source, era, limit }) =>
       "message" in source
         ? leafOf(source.message, limit)
-        : merge(itemsOf(source.halves[0]), itemsOf(source.halves[1]), limit),
+        : merge(itemsOf(source.halves[0], era === "mixed"), itemsOf(source.halves[1], era === "mixed"), limit),
   });
 };
 

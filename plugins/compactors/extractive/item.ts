@@ -1,4 +1,5 @@
 // A leaf is one item, `kind: text`. A merged line is a list of them: `• kind: text • kind: text`.
+// Where history and the live chat meet, each says which it is: `[history] • kind: text [live] • kind: text`.
 import { type Kind, KINDS } from "../../../core/index.ts";
 
 export const BULLET = "•";
@@ -9,6 +10,8 @@ export interface Item {
   /** Missing for a model's prose, and for text whose speaker is uncertain. */
   kind?: Kind;
   text: string;
+  /** Only in a line that covers both history and the live chat. */
+  era?: "history" | "live";
 }
 
 const LEADING_TAG = new RegExp(`^${TAG.trimEnd()}(?= |$)`);

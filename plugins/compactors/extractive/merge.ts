@@ -21,7 +21,7 @@ interface Candidate extends Item {
   size: number;
 }
 
-const frameOf = (item: Item): string => `${BULLET} ${tagOf(item)}`;
+const frameOf = (item: Item): string => `${item.era ? `[${item.era}] ` : ""}${BULLET} ${tagOf(item)}`;
 const overheadOf = (item: Item): number => byteLength(frameOf(item)) + 1;
 const sum = (sizes: number[]): number => sizes.reduce((total, size) => total + size, 0);
 const sizeOf = (candidates: Candidate[]): number => sum(candidates.map(({ size }) => size));
@@ -55,7 +55,7 @@ function candidatesOf(halves: Item[][]): Candidate[] {
       if (!flat || (!item.kind && flat === MORE)) continue;
       const rank = rankOf(item);
       const size = Math.min(overheadOf(item) + byteLength(flat), rank === "noise" ? LARGEST_NOISE : Infinity);
-      const key = tagOf(item) + flat;
+      const key = frameOf(item) + flat;
       byText.delete(key);
       byText.set(key, { ...item, half, rank, size });
     }

@@ -1,6 +1,6 @@
 // Has a cheap model write each line, with the earlier chat in sight.
-import { byteLength, type CompactorJob, type Entry, oneLine, type Plugin } from "../../../core/index.ts";
-import { overlongNote, systemPrompt, taskOf } from "./prompt.ts";
+import { byteLength, type CompactorJob, type Entry, oneLine, type Plugin, readMark } from "../../../core/index.ts";
+import { KEEP_APART, overlongNote, systemPrompt, taskOf } from "./prompt.ts";
 
 const TRIES = 5;
 
@@ -23,22 +23,23 @@ async function write(job: CompactorJob): Promise<string | undefined> {
     const { text, stop, replay } = await model.complete({ system, entries });
     const line = stop === "end" ? lineOf(text, job) : undefined;
     if (!line) break;
-    if (byteLength(line) <= limit) return line;
-    if (!shortest || byteLength(line) < byteLength(shortest)) shortest = line;
+    const isClear = job.era !== "mixed" || keepsApart(line);
+    if (isClear && byteLength(line) <= limit) return line;
+    if (isClear && (!shortest || byteLength(line) < byteLength(shortest))) shortest = line;
     entries = [
       ...entries,
       { role: "assistant", text, calls: [], replay },
-      { role: "user", parts: [{ text: overlongNote(line, limit) }] },
+      { role: "user", parts: [{ text: isClear ? overlongNote(line, limit) : KEEP_APART }] },
     ];
   }
   return shortest;
 }
 
-/** Models copy the address from the view. A leaf's kind is known, so the model has no say in it. */
+const keepsApart = (line: string): boolean => /^\[history\].*\[live\]|^\[live\].*\[history\]/.test(line);
+
+/** Models copy the address and the mark from the view. A leaf's kind is known, so the model has no say in it. */
 function lineOf(reply: string, { source }: CompactorJob): string | undefined {
-  const line = oneLine(reply)
-    .replace(/^\s*\d+\+\d+\|/, "")
-    .trim();
+  const line = readMark(oneLine(reply).replace(/^\s*(\d+\+\d+\|)?\s*/, "")).body.trim();
   if (!("message" in source)) return line || undefined;
   const tag = `${source.message.kind}:`;
   const words = (line.startsWith(tag) ? line.slice(tag.length) : line).trim();

@@ -2,6 +2,7 @@ import { expect } from "chai";
 import type { HistoryMessage } from "../../../core/index.ts";
 import type { Answer } from "../../support/anthropic-server.ts";
 import { openAnthropicChat } from "../../support/anthropic/chat.ts";
+import { addLive } from "../../support/drive.ts";
 
 const HAIKU = "anthropic/claude-haiku-5-5";
 const long = (words: string, kind: HistoryMessage["kind"] = "user") => ({
@@ -12,7 +13,7 @@ const long = (words: string, kind: HistoryMessage["kind"] = "user") => ({
 async function open(options: Parameters<typeof openAnthropicChat>[0] = {}) {
   const { server, chat } = await openAnthropicChat({ ...options, flags: { compactor: HAIKU } });
   async function summarize(...messages: HistoryMessage[]) {
-    await chat.client.addHistory({ messages });
+    await addLive(chat, messages);
     await chat.client.summarize();
     expect(server.refused).to.be.empty;
     return (await chat.events("summary")).map(({ body }) => body);

@@ -6,7 +6,10 @@ import { openTools } from "./open-tools.ts";
 async function openWith(texts: string[], model = new ScriptedModel()) {
   const chat = await openTools({}, { flags: { mode: "chat" }, summaries: "eager", model });
   const date = "2024-03-01T12:00:00.000Z";
-  await chat.client.addHistory({ messages: texts.map((text) => ({ kind: "note", text, date })) });
+  await addLive(
+    chat,
+    texts.map((text) => ({ kind: "note", text, date })),
+  );
   await chat.client.summarize();
   return chat;
 }

@@ -1,0 +1,49 @@
+// Journals summaries, so that a line which could be read once can be read after every later event.
+import type { SummaryInfo } from "../session/client.ts";
+import type { Message } from "../session/events.ts";
+import type { Session } from "../session/session.ts";
+import { byteLength } from "../text.ts";
+import { joinHalves, markOfHalves, markOfMessage, readMark } from "./history.ts";
+import { type Address, halvesOf, LINE_BYTES, type Line } from "./tree.ts";
+
+export type Source = { message: Message } | { halves: [Line, Line] };
+
+/** Undefined while a half is not written. */
+export function readSource(session: Session, address: Address): Source | undefined {
+  if (address.n === 1) return { message: session.tree.message(address.id) };
+  const [left, right] = halvesOf(address).map((half) => session.tree.line(half));
+  return left && right && { halves: [left, right] };
+}
+
+export const markOf = (source: Source): string =>
+  "message" in source ? markOfMessage(source.message) : markOfHalves(source.halves.map(({ text }) => readMark(text)));
+
+export const eventsOf = (source: Source): number[] =>
+  "message" in source ? [source.message.seq] : source.halves.flatMap((half) => half.sources);
+
+/** Undefined for a line that has no summary. */
+export function describeSummary(session: Session, address: Address): SummaryInfo | undefined {
+  const summary = session.summary(address.id, address.n)?.body;
+  const source = summary && readSource(session, address);
+  if (!source) return undefined;
+  const isNewer = (seq: number): boolean =>
+    !summary.sources.includes(seq) && session.event<"summary">(seq).body.replaces !== undefined;
+  const texts = "message" in source ? [source.message] : source.halves;
+  const sourceBytes = texts.reduce((sum, { text }) => sum + byteLength(text), 0);
+  return { ...address, author: summary.author, outdated: eventsOf(source).some(isNewer), sourceBytes };
+}
+
+/** An ancestor that is its own line would cease to exist if the new text made it too long, so its old text is kept first. */
+export function replaceSummary(session: Session, line: Line, author: string, keeper: string): void {
+  const { tree } = session;
+  for (let { id, n, text } = line; ; n *= 2) {
+    const parent = tree.line({ id: id - (id % (2 * n)), n: 2 * n });
+    if (!parent || session.hasSummary(parent.id, parent.n)) break;
+    const [left, right] = halvesOf(parent).map((half) => (half.id === id ? text : tree.line(half)!.text));
+    [id, text] = [parent.id, joinHalves(left!, right!)];
+    if (byteLength(text) <= LINE_BYTES) continue;
+    session.append("summary", { ...parent, author: keeper, replaces: null });
+    break;
+  }
+  session.append("summary", { ...line, author, replaces: session.summary(line.id, line.n)!.seq });
+}
