@@ -4,7 +4,7 @@ import model from "../plugins/compactors/model/index.ts";
 import exportDocuments from "../plugins/exporters/documents/index.ts";
 import exportEvents from "../plugins/exporters/events.ts";
 import exportJsonl from "../plugins/exporters/jsonl.ts";
-import importJsonl from "../plugins/importers/jsonl/index.ts";
+import importChats from "../plugins/importers/chats/index.ts";
 import importText from "../plugins/importers/text.ts";
 import anthropic from "../plugins/providers/anthropic/index.ts";
 import chatCompletions from "../plugins/providers/chat-completions/index.ts";
@@ -48,7 +48,7 @@ export const BUILT_INS: Record<string, Plugin<never>> = {
   "export-documents": exportDocuments,
   "export-events": exportEvents,
   "export-jsonl": exportJsonl,
-  "import-jsonl": importJsonl,
+  "import-chats": importChats,
   "import-text": importText,
   folder,
   nostr,

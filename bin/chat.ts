@@ -5,8 +5,12 @@ import { accountsOf } from "./accounts.ts";
 import type { HostClient } from "./attach/protocol.ts";
 import { exportFromChat, exportsEnded } from "./chat-export.ts";
 import { whenStopped } from "./exit.ts";
+import type { ChatImports } from "./import/chat.ts";
 import type { Invocation } from "./invocation.ts";
 import { confirm, tell } from "./output.ts";
+
+/** Loaded at the first /import. */
+let imports: ChatImports | undefined;
 
 async function offerTrust(invocation: Invocation): Promise<void> {
   const { untrusted } = await invocation.setup();
@@ -37,6 +41,10 @@ async function workspaceOf(invocation: Invocation): Promise<Workspace> {
     fork: async (client, options) => (await (client as HostClient).fork({ ...options, project })).session,
     makeCurrent: (session) => home.setCurrent(project, session),
     export: (client, request) => exportFromChat(invocation, client, request),
+    async import(client, request, note) {
+      const { ChatImports } = await import("./import/chat.ts");
+      return (imports ??= new ChatImports(invocation)).take(client, request, note);
+    },
     async onWarning(listener) {
       invocation.warn = listener;
       await invocation.warnOfSetup();
@@ -53,5 +61,9 @@ export async function openChat(invocation: Invocation, { plain }: { plain?: bool
     hasScreen ? import("../tui/run-screen.ts") : import("../tui/line/line-mode.ts"),
   ]);
   const stopped = whenStopped();
-  await runChat(client, await workspaceOf(invocation), stopped).finally(exportsEnded);
+  await runChat(client, await workspaceOf(invocation), stopped).finally(() => {
+    const unfinished = imports?.leave();
+    if (unfinished) tell(unfinished);
+    return exportsEnded();
+  });
 }

@@ -8,7 +8,7 @@ import { config } from "./commands/config.ts";
 import { exportSession } from "./commands/export.ts";
 import { importHistory } from "./commands/import.ts";
 import { inspect, verify } from "./commands/journal.ts";
-import { view, zoom } from "./commands/memory.ts";
+import { memory, view, zoom } from "./commands/memory.ts";
 import { plugins, tools, trust } from "./commands/plugins.ts";
 import { recall } from "./commands/recall.ts";
 import { repair } from "./commands/repair.ts";
@@ -36,6 +36,7 @@ const COMMANDS: CliCommand[] = [
   view,
   zoom,
   recall,
+  memory,
   inspect,
   verify,
   repair,

@@ -32,6 +32,11 @@ export function tell(text: string): void {
 
 /** Asks on the terminal. Anything but yes is no. */
 export async function confirm(question: string): Promise<boolean> {
+  return /^y(es)?$/i.test(await ask(`${question} [y/N]`));
+}
+
+/** The answer is empty at the end of input. */
+export async function ask(question: string): Promise<string> {
   const { createInterface } = await import("node:readline");
   const terminal = createInterface({ input: process.stdin, output: process.stderr });
   terminal.on("SIGINT", () => {
@@ -40,8 +45,8 @@ export async function confirm(question: string): Promise<boolean> {
   });
   const answer = await new Promise<string>((resolve) => {
     terminal.on("close", () => setImmediate(resolve, ""));
-    terminal.question(`${sanitize(question)} [y/N] `, resolve);
+    terminal.question(`${sanitize(question)} `, resolve);
   });
   terminal.close();
-  return /^y(es)?$/i.test(answer.trim());
+  return answer.trim();
 }

@@ -83,30 +83,35 @@ export function readLines(path: string): AsyncGenerator<TextLine> {
   return linesOf(createReadStream(path), path);
 }
 
-/** The same for any stream. `path` names it in errors. */
-export async function* linesOf(chunks: AsyncIterable<Buffer>, path: string): AsyncGenerator<TextLine> {
+/** The same for any stream. `path` names it in errors. If it `mayBeCut`, it may end inside a character. */
+export async function* linesOf(
+  chunks: AsyncIterable<Uint8Array>,
+  path: string,
+  mayBeCut = false,
+): AsyncGenerator<TextLine> {
   let number = 1;
-  let pieces: Buffer[] = [];
+  let pieces: Uint8Array[] = [];
   let size = 0;
-  function* finishLine(): Generator<TextLine> {
-    const text = decodeText(Buffer.concat(pieces), `Line ${number} of ${path}`);
-    if (text.trim()) yield { number, text };
-    number += 1;
+  function finishLine(isCut = false): TextLine {
+    const text = size === 0 ? "" : decodeText(Buffer.concat(pieces), `Line ${number} of ${path}`, isCut);
     pieces = [];
     size = 0;
+    return { number: number++, text };
   }
   for await (const chunk of chunks) {
-    let start = 0;
-    for (let end = chunk.indexOf(10); end >= 0; end = chunk.indexOf(10, start)) {
-      pieces.push(chunk.subarray(start, end));
-      yield* finishLine();
+    for (let start = 0; start < chunk.length;) {
+      const newline = chunk.indexOf(10, start);
+      const end = newline < 0 ? chunk.length : newline;
+      if (end > start) pieces.push(chunk.subarray(start, end));
+      size += end - start;
       start = end + 1;
-    }
-    pieces.push(chunk.subarray(start));
-    size += chunk.length - start;
-    if (size > MAX_LINE_BYTES) {
-      throw new AnnalError("input", `Line ${number} of ${path} is over ${formatCount(MAX_LINE_BYTES)} bytes long.`);
+      if (size > MAX_LINE_BYTES) {
+        throw new AnnalError("input", `Line ${number} of ${path} is over ${formatCount(MAX_LINE_BYTES)} bytes long.`);
+      }
+      const line = newline < 0 ? undefined : finishLine();
+      if (line?.text.trim()) yield line;
     }
   }
-  yield* finishLine();
+  const last = finishLine(mayBeCut);
+  if (last.text.trim()) yield last;
 }

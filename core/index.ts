@@ -10,7 +10,7 @@ export { READ_ONLY } from "./journal/journal.ts";
 export { areKeysOf, type SessionKeys, VISIBILITIES, type Visibility } from "./journal/keys.ts";
 export { MAX_PACK_BYTES, type PackOptions, packsOf, unpack } from "./journal/pack.ts";
 export { examine, verifyEventsFile } from "./journal/verify.ts";
-export { type Era, MARK_BYTES, readMark, stretchOf } from "./memory/history.ts";
+export { type Era, readMark, stretchOf } from "./memory/history.ts";
 export {
   type Address,
   halvesOf,

@@ -26,9 +26,9 @@ export function clipMiddle(text: string, limit: number, dropped = 0): string {
 }
 
 /** Decodes UTF-8 and drops a byte order mark. `name` says what is being read, for the error. */
-export function decodeText(bytes: Uint8Array, name: string): string {
+export function decodeText(bytes: Uint8Array, name: string, mayBeCut = false): string {
   try {
-    return new TextDecoder("utf-8", { fatal: true }).decode(bytes);
+    return new TextDecoder("utf-8", { fatal: true }).decode(bytes, { stream: mayBeCut });
   } catch {
     throw new AnnalError("input", `${name} is not UTF-8 text; save it as UTF-8 and try again.`);
   }

@@ -177,6 +177,7 @@ export class App implements Ui {
       commands: this.commands,
       switchTo: (session) => this.switchTo(session),
       quit: () => this.attempt(this.quitWhenDone()),
+      note: (text) => transcript.note({ level: "info", text }),
       converse: (title, work) => this.converse(title, work),
       screen: {
         offer: (title, offers, other) =>

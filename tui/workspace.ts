@@ -1,6 +1,7 @@
 import type { Client, Config, SessionInfo } from "../core/index.ts";
 import type { Accounts } from "./accounts.ts";
 import type { Exported, ExportRequest } from "./commands/export.ts";
+import type { ImportRequest } from "./commands/import.ts";
 
 /** What an interface knows beyond its clients: where it runs, and how to get a client for another session. */
 export interface Workspace {
@@ -21,6 +22,8 @@ export interface Workspace {
   fork(client: Client, options: { at?: number | string; title?: string }): Promise<string>;
   makeCurrent(session: string): Promise<void>;
   export(client: Client, request: ExportRequest): Promise<Exported>;
+  /** Resolves with the import's result, or with its question. `note` hears of its progress. */
+  import(client: Client, request: ImportRequest, note: (text: string) => void): Promise<string | void>;
   /** Hears what was passed over in loading plugins, and their later stray errors. */
   onWarning(listener: (text: string) => void): Promise<void>;
 }

@@ -255,14 +255,45 @@ export interface HistoryMessage {
   position?: number;
 }
 
+/** A line of the source's own tree, over messages by their `position`. It comes after them. */
+export interface HistorySummary {
+  id: number;
+  n: number;
+  text: string;
+}
+
+export interface ImportFile {
+  /** Its path. For a file in a zip, the zip's path and then its own. */
+  name: string;
+  size: number;
+  bytes(this: void): AsyncIterable<Uint8Array>;
+}
+
+/** A folder or zip is offered whole, with no bytes. If no importer takes it, each of its files is offered. */
+export interface ImportSource extends ImportFile {
+  /** Its first 256 KB or so. */
+  start: string;
+  /** The user named this very file. */
+  named: boolean;
+  /** Of a folder or zip, at any depth, by name. */
+  files: ImportFile[];
+}
+
+export interface ImportContext {
+  /** Counts a record that holds no message, under a word for its sort. */
+  passOver(this: void, sort: string): void;
+}
+
 export interface Importer {
   name: string;
   description: string;
-  /** Asked only when no other importer recognises the file. */
+  /** Asked only about a named file that no other importer recognises. */
   fallback?: boolean;
-  recognises(path: string): Awaitable<boolean>;
-  /** Called twice: to check everything, and then to write. Throw with the place and the cause. */
-  read(path: string): AsyncIterable<HistoryMessage>;
+  /** Its calls and results are taken whole, even without `--with-tools`. */
+  whole?: boolean;
+  recognises(source: ImportSource): Awaitable<boolean>;
+  /** Nothing is written until it has ended. Throw with the place and the cause. */
+  read(source: ImportSource, context: ImportContext): AsyncIterable<HistoryMessage | HistorySummary>;
 }
 
 export interface CommandContext extends PluginContext {

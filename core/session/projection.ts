@@ -24,7 +24,7 @@ export const indexKeys = {
 };
 
 /** Blinded, since an origin is a digest of words that could be guessed. */
-export const originKey = (journal: Journal, origin: string): string => `o${journal.sealer.blind(origin)}`;
+export const originKey = (journal: Journal, origin: string): string => `h${journal.sealer.blind(origin)}`;
 
 const originOf = ({ type, body }: SessionEvent): string | undefined => (type === "message" ? body.origin : undefined);
 

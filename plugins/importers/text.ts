@@ -1,4 +1,4 @@
-import { readFile, stat } from "node:fs/promises";
+import { buffer } from "node:stream/consumers";
 import { AnnalError, decodeText, formatCount, MAX_MESSAGE_BYTES, type Plugin } from "../../core/index.ts";
 
 const text: Plugin = (annal) => {
@@ -7,14 +7,15 @@ const text: Plugin = (annal) => {
     description: "any other text file, as one note",
     fallback: true,
     recognises: () => true,
-    async *read(path) {
-      if ((await stat(path)).size > MAX_MESSAGE_BYTES) {
-        const limit = formatCount(MAX_MESSAGE_BYTES);
-        throw new AnnalError("input", `${path} is over ${limit} bytes, the most that one note holds; split it.`);
+    async *read({ name, size, start, bytes }) {
+      if (size > MAX_MESSAGE_BYTES) {
+        const limit = `over ${formatCount(MAX_MESSAGE_BYTES)} bytes, the most that one note holds`;
+        throw new AnnalError("input", `${name} is in no format that Annal knows, and is ${limit}; split it.`);
       }
-      const note = decodeText(await readFile(path), path).replace(/\r\n?/g, "\n");
-      if (note.includes("\0")) throw new AnnalError("input", `${path} is not UTF-8 text: it holds NUL bytes.`);
-      if (note.trim()) yield { kind: "note", text: note };
+      const note = decodeText(await buffer(bytes()), name).replace(/\r\n?/g, "\n");
+      if (note.includes("\0")) throw new AnnalError("input", `${name} is not UTF-8 text: it holds NUL bytes.`);
+      // The export of an account with no conversations.
+      if (note.trim() && !/^\s*\[\s*\]\s*$/.test(start)) yield { kind: "note", text: note };
     },
   });
 };

@@ -20,7 +20,7 @@ export interface Exported extends ExportOptions {
 const WAY = "write it as /export [FORMAT] [FILE] [--from ID] [--to ID] [--force]";
 
 /** Quotes and backslashes keep spaces in a word, as a terminal writes them when a file is dropped on it. */
-function wordsOf(args: string): string[] {
+export function wordsOf(args: string): string[] {
   const words = args.matchAll(/"([^"]*)"|'([^']*)'|(?:\\.|\S)+/g);
   return Array.from(words, ([word, double, single]) => double ?? single ?? word.replace(/\\(.)/g, "$1"));
 }

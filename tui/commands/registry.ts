@@ -6,6 +6,7 @@ import { table } from "../reports.ts";
 import type { ThemeName } from "../theme.ts";
 import type { SessionChoice, Workspace } from "../workspace.ts";
 import { EXPORT_COMMAND } from "./export.ts";
+import { IMPORT_COMMAND } from "./import.ts";
 import { INTERFACE_COMMANDS } from "./interface.ts";
 import { MEMORY_COMMANDS } from "./memory.ts";
 import { MODEL_COMMANDS } from "./models.ts";
@@ -39,6 +40,10 @@ export interface CommandContext {
   quit(): void;
   /** Runs `work` with a dialog whose answers never reach the chat or its history. */
   converse<Result>(title: string, work: (dialog: Dialog) => Promise<Result>): Promise<Result>;
+  /** Tells the user something at any time, also after the command has returned. */
+  note(this: void, text: string): void;
+  /** Somebody's next line waits until the command returns, so long work must go on behind it. */
+  mustReturn?: boolean;
   /** Missing in line mode. */
   screen?: ScreenContext;
 }
@@ -73,6 +78,7 @@ export const BUILT_IN_COMMANDS: SlashCommand[] = [
   ...SESSION_COMMANDS,
   ...SYNC_COMMANDS,
   EXPORT_COMMAND,
+  IMPORT_COMMAND,
 ];
 
 export type ParsedLine =

@@ -127,6 +127,8 @@ class LineMode {
       workspace,
       commands,
       quit: () => void (this.quitting = true),
+      note: tell,
+      mustReturn: this.interactive,
       converse: (_title, work) => work(lineDialog(this.lines)),
       switchTo: (session) => this.switchTo(session),
     });

@@ -1,9 +1,9 @@
 import { join } from "node:path";
 import { expect } from "chai";
 import fc from "fast-check";
-import { hashOf, type Importer, KINDS, verifyEventsFile } from "../../../core/index.ts";
-import importJsonl from "../../../plugins/importers/jsonl/index.ts";
+import { hashOf, KINDS, verifyEventsFile } from "../../../core/index.ts";
 import { scratch } from "../../support/scratch.ts";
+import { readHistory } from "../importers/support.ts";
 import { chatOf, chunksFrom, codingChat, exported, hostileTexts, numbered } from "./support.ts";
 
 const fileOf = (text: string) => join(scratch({ file: text }), "file");
@@ -19,10 +19,7 @@ describe("the jsonl export", () => {
     const messages = (await chat.messages()).map(({ id, kind, text, date }) => ({ id, kind, text, date }));
     expect(parsed(written)).to.deep.equal(messages);
 
-    let importer!: Importer;
-    await importJsonl({ importer: (item: Importer) => (importer = item) } as any, {});
-    const read: any[] = [];
-    for await (const message of importer.read(fileOf(written))) read.push(message);
+    const { messages: read } = await readHistory(fileOf(written));
     expect(await exported(await chatOf(read, { summaries: false }), "jsonl")).to.equal(written);
   });
 

@@ -1,22 +1,16 @@
 import { join } from "node:path";
 import { expect } from "chai";
-import type { Importer } from "../../../core/index.ts";
-import { parseDate } from "../../../plugins/importers/jsonl/date.ts";
-import jsonl from "../../../plugins/importers/jsonl/index.ts";
+import { parseDate } from "../../../plugins/importers/chats/date.ts";
 import { scratch } from "../../support/scratch.ts";
+import { readHistory } from "./support.ts";
 
 async function read(content: string | Uint8Array, name = "chat.jsonl") {
-  let importer!: Importer;
-  await jsonl({ importer: (registered) => (importer = registered) } as any, {});
-  const path = join(scratch({ [name]: content }), name);
-  if (!(await importer.recognises(path))) return "not recognised";
-  const messages: object[] = [];
   try {
-    for await (const message of importer.read(path)) messages.push(message);
+    const { formats, messages } = await readHistory(join(scratch({ [name]: content }), name));
+    return formats.jsonl ? messages : "not recognised";
   } catch (error) {
     return (error as Error).message;
   }
-  return messages;
 }
 
 describe("the jsonl importer", () => {

@@ -1,0 +1,87 @@
+// History that has been read and checked, and is not in any session yet.
+import type { History, HistorySummary } from "../../core/index.ts";
+import { Spool } from "./spool.ts";
+
+export type StagedMessage = History["messages"][number] & {
+  origin: string;
+  /** A call or result that was not asked for, and is taken only if that keeps the ids. */
+  filler?: true;
+};
+
+interface Conversation {
+  from: number;
+  until: number;
+  /** Of its first message that has one. */
+  date?: string;
+}
+
+export class Staged {
+  count = 0;
+  /** The messages with a position come first, and are 0, 1, 2 and so on. */
+  isNumbered = false;
+  summaryCount = 0;
+  /** How many files each importer read. */
+  readonly formats = new Map<string, number>();
+  /** How many records of each sort hold no message. */
+  readonly passedOver = new Map<string, number>();
+  filesPassedOver = 0;
+  toolsLeftOut = 0;
+  /** No importer knew the file, so all of it is one note. */
+  isNote = false;
+  private readonly conversations: Conversation[] = [];
+  private readonly spool: Spool<StagedMessage | string>;
+  /** For each span, the offsets of its summaries. */
+  private readonly summaries = new Map<number, number[]>();
+
+  constructor(folder: string) {
+    this.spool = new Spool(folder);
+  }
+
+  add(message: StagedMessage, beginsConversation: boolean): void {
+    const from = this.spool.end;
+    if (beginsConversation || this.conversations.at(-1)?.until !== from) this.conversations.push({ from, until: from });
+    this.spool.add(message);
+    const conversation = this.conversations.at(-1)!;
+    conversation.until = this.spool.end;
+    conversation.date ??= message.date;
+    const isInPlace = message.position === this.count && this.conversations.length === 1;
+    this.isNumbered = this.count === 0 ? isInPlace : this.isNumbered && (isInPlace || message.position === undefined);
+    this.count += 1;
+  }
+
+  /** Says whether its messages are here. */
+  addSummary({ id, n, text }: HistorySummary): boolean {
+    if (!(Number.isInteger(Math.log2(n)) && n >= 1 && id >= 0 && id % n === 0 && id + n <= this.count)) return false;
+    if (!this.summaries.has(n)) this.summaries.set(n, []);
+    this.summaries.get(n)![id / n] = this.spool.end;
+    this.spool.add(text);
+    this.summaryCount += 1;
+    return true;
+  }
+
+  /** Conversation by conversation, the oldest first and the undated last. */
+  *messages(): Generator<StagedMessage> {
+    const timeOf = ({ date }: Conversation): number => (date ? Date.parse(date) : Number.MAX_SAFE_INTEGER);
+    for (const { from, until } of this.conversations.toSorted((a, b) => timeOf(a) - timeOf(b))) {
+      for (let offset = from; offset < until;) {
+        const { value, next } = this.spool.read(offset);
+        offset = next;
+        yield value as StagedMessage;
+      }
+    }
+  }
+
+  /** The lines that end with the message at `position`, the leaf first. */
+  summariesEndingAt(position: number): { n: number; text: string }[] {
+    const found: { n: number; text: string }[] = [];
+    for (let n = 1; (position + 1) % n === 0; n *= 2) {
+      const offset = this.summaries.get(n)?.[(position + 1) / n - 1];
+      if (offset !== undefined) found.push({ n, text: this.spool.read(offset).value as string });
+    }
+    return found;
+  }
+
+  close(): void {
+    this.spool.close();
+  }
+}

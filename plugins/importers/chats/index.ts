@@ -1,0 +1,15 @@
+import type { Plugin } from "../../../core/index.ts";
+import { chatgpt } from "./chatgpt.ts";
+import { claudeAi } from "./claude-ai.ts";
+import { claudeCode } from "./claude-code.ts";
+import { codex } from "./codex.ts";
+import { jsonl } from "./jsonl.ts";
+import { optchat } from "./optchat.ts";
+import { pi } from "./pi.ts";
+
+const chats: Plugin = (annal) => {
+  // The last is asked first. A tool's arguments can look like any format, so those with a header of their own come last.
+  for (const importer of [jsonl, chatgpt, claudeAi, claudeCode, codex, pi, optchat]) annal.importer(importer);
+};
+
+export default chats;

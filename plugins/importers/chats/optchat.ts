@@ -1,0 +1,94 @@
+// The folder of OptChat, Nut or UniiChat: main/DAY.jsonl has the messages, and tree/DAY.jsonl the lines.
+import type {
+  HistoryMessage,
+  HistorySummary,
+  ImportContext,
+  Importer,
+  ImportFile,
+  ImportSource,
+} from "../../../core/index.ts";
+import { dateOf, type Fields, Repeats, wordOf } from "./fields.ts";
+import { kindOf } from "./jsonl.ts";
+import { convertRecords } from "./records.ts";
+
+const MOST_HELD = 1000;
+
+/** The folder itself, or the only chat right inside it, as in a zip. */
+function filesIn({ name, files }: ImportSource, part: "main" | "tree"): ImportFile[] {
+  const rootOf = (file: ImportFile, folder: string): string | undefined =>
+    new RegExp(`^((?:[^/]+/)?)${folder}/[^/]+\\.jsonl$`, "i").exec(file.name.slice(name.length + 1))?.[1];
+  const roots = new Set(files.flatMap((file) => rootOf(file, "main") ?? []));
+  const root = roots.has("") || roots.size !== 1 ? "" : [...roots][0];
+  return files.filter((file) => rootOf(file, part) === root);
+}
+
+function wholeNumber(value: unknown): number | undefined {
+  return ["number", "string"].includes(typeof value) && /^\d{1,15}$/.test(String(value)) ? Number(value) : undefined;
+}
+
+/** A message without an `i` has the next id if the numbers around it leave room. If not, it goes to the end. */
+class Numbering {
+  private next = 0;
+  private held: HistoryMessage[] = [];
+  private readonly outside: HistoryMessage[] = [];
+
+  *take(message: HistoryMessage, position: number | undefined): Generator<HistoryMessage> {
+    if (position === undefined) {
+      if (this.held.push(message) === MOST_HELD) yield* this.numberHeld();
+      return;
+    }
+    if (position === this.next) this.outside.push(...this.held.splice(0));
+    yield* this.numberHeld();
+    this.next = position + 1;
+    yield { ...message, position };
+  }
+
+  *finish(): Generator<HistoryMessage> {
+    yield* this.numberHeld();
+    yield* this.outside;
+  }
+
+  private numberHeld(): HistoryMessage[] {
+    return this.held.splice(0).map((message) => ({ ...message, position: this.next++ }));
+  }
+}
+
+async function* readMessages(files: ImportFile[], passOver: ImportContext["passOver"]): AsyncGenerator<HistoryMessage> {
+  const numbering = new Numbering();
+  const repeats = new Repeats();
+  function* convert(record: Fields): Generator<HistoryMessage> {
+    const position = wholeNumber(record.i);
+    const kind = kindOf(record.kind);
+    if (position === undefined && (!kind || typeof record.text !== "string")) return passOver(wordOf(record.kind));
+    if (typeof record.text !== "string") throw new Error('"text" must be a string');
+    // Leaving out a numbered message of a new kind would shift every id after it.
+    const text = kind ? record.text : `${wordOf(record.kind) || "unknown"}: ${record.text}`;
+    const message: HistoryMessage = { kind: kind ?? "note", text, date: dateOf(record.date) };
+    const key = `${message.date} ${position ?? `+${repeats.before(message)}`}`;
+    yield* numbering.take({ ...message, key }, position);
+  }
+  for (const file of files) yield* convertRecords(file, passOver, convert);
+  yield* numbering.finish();
+}
+
+function* summaryIn({ l, i, text }: Fields, passOver: ImportContext["passOver"]): Generator<HistorySummary> {
+  const [level, index] = [l, i].map(wholeNumber);
+  if (level === undefined || index === undefined || typeof text !== "string") return passOver("unknown");
+  yield { id: index * 2 ** level, n: 2 ** level, text };
+}
+
+export const optchat: Importer = {
+  name: "optchat",
+  description: "the folder of an OptChat, Nut or UniiChat chat",
+  async recognises(folder) {
+    for (const file of filesIn(folder, "main")) {
+      for await (const chunk of file.bytes()) return /"(kind|text)"\s*:/i.test(Buffer.from(chunk).toString());
+    }
+    return false;
+  },
+  async *read(folder, { passOver }) {
+    yield* readMessages(filesIn(folder, "main"), passOver);
+    for (const file of filesIn(folder, "tree"))
+      yield* convertRecords(file, passOver, (node) => summaryIn(node, passOver));
+  },
+};
