@@ -77,11 +77,18 @@ export class Invocation {
     try {
       await command(invocation);
     } finally {
-      const closed = Promise.all(invocation.clients.map((client) => client.close())).finally(() =>
-        invocation.reachable?.close(),
-      );
-      await closed.finally(() => invocation.loaded?.credentials.settled());
+      await invocation.close();
     }
+  }
+
+  /** The same launch in another project. Whoever asks for it closes it. */
+  movedTo(cwd: string): Invocation {
+    return Object.assign(new Invocation({ ...this.flags, cwd }), { role: this.role });
+  }
+
+  async close(): Promise<void> {
+    const closed = Promise.all(this.clients.map((client) => client.close())).finally(() => this.reachable?.close());
+    await closed.finally(() => this.loaded?.credentials.settled());
   }
 
   /** Made when first needed, since `annal verify FILE` needs none. */
@@ -141,22 +148,28 @@ export class Invocation {
 
   /** `--session`, else the project's current session, made if need be. */
   async openCurrent(visibility?: Visibility): Promise<HostClient> {
-    const id = this.named() ?? this.home.current(this.project);
-    if (id) return this.open(id);
-    return this.host(() => this.home.openCurrent(this.project, visibility)).catch((error: unknown) => {
+    const id = this.named();
+    return id ? this.open(id) : this.openCurrentOf(this.project, this.newLaunch(), visibility);
+  }
+
+  /** `owner` is a project's root, or a bridge's key. */
+  async openCurrentOf(owner: string, launch: Launch, visibility?: Visibility): Promise<HostClient> {
+    const id = this.home.current(owner);
+    if (id) return this.open(id, launch);
+    return this.host(() => this.home.openCurrent(owner, visibility), launch).catch((error: unknown) => {
       if (!isLocked(error)) throw error;
       // Another first launch was quicker.
-      return this.openCurrent(visibility);
+      return this.openCurrentOf(owner, launch, visibility);
     });
   }
 
   /** As its host, or attached to the one that it has. */
-  async open(id: string): Promise<HostClient> {
-    return this.keep(await (await this.sessions()).open(id, this.newLaunch()));
+  async open(id: string, launch = this.newLaunch()): Promise<HostClient> {
+    return this.keep(await (await this.sessions()).open(id, launch));
   }
 
-  create({ title, visibility = "private" }: NewSession): Promise<HostClient> {
-    return this.host(() => this.home.create(this.project, { visibility, title: title?.trim() || undefined }));
+  create({ title, visibility = "private" }: NewSession, launch = this.newLaunch()): Promise<HostClient> {
+    return this.host(() => this.home.create(this.project, { visibility, title: title?.trim() || undefined }), launch);
   }
 
   async sessions(): Promise<Sessions> {
@@ -174,9 +187,9 @@ export class Invocation {
     return this.flags.session === undefined ? undefined : this.home.find(this.flags.session);
   }
 
-  private async host(openSession: () => Promise<Session>): Promise<HostClient> {
+  private async host(openSession: () => Promise<Session>, launch: Launch): Promise<HostClient> {
     const sessions = await this.sessions();
-    return this.keep(sessions.host(await openSession(), this.newLaunch()));
+    return this.keep(sessions.host(await openSession(), launch));
   }
 
   private keep(client: HostClient): HostClient {

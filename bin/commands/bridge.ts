@@ -1,6 +1,8 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { AnnalError, blame, type Bridge, type BridgeContext, Registry } from "../../core/index.ts";
 import { Lines } from "../../tui/line/lines.ts";
+import { runApart, takePeer } from "../bridges/peer.ts";
+import { BridgeSessions } from "../bridges/sessions.ts";
 import { BUILT_INS } from "../built-ins.ts";
 import { Stopped, whenStopped } from "../exit.ts";
 import type { Invocation } from "../invocation.ts";
@@ -30,6 +32,11 @@ function helpOf({ name, description, usage, flags }: Bridge): string {
 
 /** A subcommand that is not Annal's own may be a plugin's. */
 export async function runBridge(invocation: Invocation, name: string, args: string[]): Promise<void> {
+  const wantsHelp = ["--help", "-h"].includes(args.find((arg) => ["--", "--help", "-h"].includes(arg)) ?? "");
+  const peer = await takePeer();
+  const needsPeer = (bridge?: Bridge): boolean => bridge?.protocol === true && !peer && !wantsHelp;
+  // Before any plugin of the user's loads, since it may print as it does.
+  if (needsPeer((await builtInBridges()).find((each) => each.name === name))) return runApart();
   await invocation.warnOfSetup();
   const bridge = (await invocation.setup()).registry.find("bridge", name);
   if (!bridge)
@@ -38,10 +45,11 @@ export async function runBridge(invocation: Invocation, name: string, args: stri
       `There is no command "${name}"; see \`annal --help\`, or send a prompt with \`annal run\`.`,
     );
   // One that lists no flags answers --help itself.
-  const wantsHelp = ["--help", "-h"].includes(args.find((arg) => ["--", "--help", "-h"].includes(arg)) ?? "");
   if (bridge.item.flags && wantsHelp) return print(helpOf(bridge.item));
+  if (needsPeer(bridge.item)) return runApart();
 
   invocation.role = "chat";
+  const sessions = new BridgeSessions(invocation);
   const stopped = whenStopped();
   const stopping = new AbortController();
   let lines: Lines | undefined;
@@ -52,8 +60,10 @@ export async function runBridge(invocation: Invocation, name: string, args: stri
     askHidden: (question) => (lines ??= new Lines()).askHidden(question, stopping.signal),
     signal: stopping.signal,
     installation: (transport) => installationSecret(invocation.home, transport),
-    open: (match) => (match === undefined ? invocation.openCurrent() : invocation.open(invocation.home.find(match))),
-    create: (options = {}) => invocation.create(options),
+    peer,
+    open: (match, placement) => sessions.open(match, placement),
+    create: (options) => sessions.create(options),
+    openOwn: (key, placement) => sessions.openCurrentOf(`${name}:${key}`, placement),
   };
   const work = Promise.resolve().then(() => bridge.item.run(args, context));
   try {
@@ -66,5 +76,7 @@ export async function runBridge(invocation: Invocation, name: string, args: stri
     stopping.abort(error);
     await Promise.race([work.catch(() => {}), sleep(GRACE_MS)]);
     throw error;
+  } finally {
+    await sessions.close();
   }
 }

@@ -5,7 +5,7 @@ import type { Address, Line, Zoomed } from "../memory/tree.ts";
 import type { Era } from "../memory/history.ts";
 import type { Answer, Client, Commands, Detail, Queries } from "../session/client.ts";
 import type { Kind, Message, SessionEvent } from "../session/events.ts";
-import type { Mode } from "../session/settings.ts";
+import type { Mode, Settings } from "../session/settings.ts";
 import type { Credential, Entry, Part, Provider, Reply, ToolSpec } from "../model/provider.ts";
 import type { Transport } from "./transport.ts";
 
@@ -306,6 +306,8 @@ export interface Command {
   description: string;
   /** Its arguments, as help shows them. */
   usage?: string;
+  /** It is not listed and cannot be typed. It is how a bridge reaches its plugin's events and store in the host. */
+  hidden?: boolean;
   /** What it returns is shown to the user, and not to the model. */
   run(args: string, context: CommandContext): Awaitable<string | void>;
 }
@@ -325,6 +327,8 @@ export interface Bridge {
   usage?: Record<string, string>;
   /** What `annal NAME --help` shows: each flag as typed, such as `--port N`, and what it does. */
   flags?: Record<string, string>;
+  /** Standard input and output carry a protocol. It gets them as `peer`, and all that is printed goes to standard error. */
+  protocol?: boolean;
   /** `args` lack the common flags, up to a `--`. What it returns is printed. */
   run(args: string[], context: BridgeContext): Awaitable<string | void>;
 }
@@ -340,7 +344,19 @@ export interface BridgeContext {
   signal: AbortSignal;
   /** The `installation` secret that the transport of this name is given. */
   installation(transport: string): Promise<Uint8Array>;
+  /** For a bridge with `protocol`. */
+  peer?: { readable: ReadableStream<Uint8Array>; writable: WritableStream<Uint8Array> };
   /** By an id's start or a title; with neither, the project's current session. */
-  open(match?: string): Promise<Client>;
-  create(options?: { title?: string; visibility?: Visibility }): Promise<Client>;
+  open(match?: string, placement?: Placement): Promise<Client>;
+  create(options?: Placement & { title?: string; visibility?: Visibility }): Promise<Client>;
+  /** This bridge's session for `key` on this installation, made if need be. It belongs to no project. */
+  openOwn(key: string, placement?: Placement): Promise<Client>;
+}
+
+/** What one client has in place of the launch's. */
+export interface Placement {
+  /** It decides the project too, with its configuration and plugins. */
+  cwd?: string;
+  /** They outweigh the command line, the session's settings and the configuration. */
+  flags?: Partial<Settings>;
 }

@@ -89,7 +89,8 @@ export class Approvals {
     if (cover === true) return BY_RULE;
     if (this.allowedForTurn.has(call.name)) return { verdict: "allow", by: "turn" };
     // Whoever sets a tool to `ask` wants to be asked in person.
-    if (mode === "review" && config.reviewer && !override) return this.askReviewer(proposal, config.reviewer, cover);
+    const reviewer = mode === "review" && !override && !this.launch.outsider && config.reviewer;
+    if (reviewer) return this.askReviewer(proposal, reviewer, cover);
     return this.askUser(proposal, undefined, cover);
   }
 

@@ -34,6 +34,7 @@ export async function runChild(
   const childLaunch: Launch = {
     cwd: launch.cwd,
     attended: parent.live.canAsk(launch),
+    outsider: launch.outsider,
     depth,
     root: launch.root ?? parent.session.id,
     get words() {

@@ -160,6 +160,8 @@ export interface Input {
   steer?: boolean;
   /** The user's own call. It is the whole turn: it runs unasked in any mode, and no model answers. */
   call?: { name: string; input: JsonObject };
+  /** The words are not the owner's. No reviewer takes them for consent, and another client resumes them in `chat` mode. */
+  outsider?: boolean;
 }
 
 export interface Commands {

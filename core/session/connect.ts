@@ -189,7 +189,10 @@ function queriesOf(host: Host, launch: Launch): Queries {
     },
     plugins: async () => registry.describePlugins(),
     commands: async () =>
-      registry.items("command").map(({ name, description, usage }) => ({ name, description, usage })),
+      registry
+        .items("command")
+        .filter(({ hidden }) => !hidden)
+        .map(({ name, description, usage }) => ({ name, description, usage })),
     async query({ name, input = {} }) {
       const found = registry.find("query", name);
       if (!found) throw new AnnalError("not-found", `No plugin answers the query ${name}; see \`annal plugins\`.`);

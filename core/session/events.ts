@@ -81,6 +81,7 @@ export interface Bodies {
     input: string;
     text: string;
     steer: boolean;
+    outsider?: true;
     call?: { name: string; input: JsonObject; place?: string; masked?: true };
   };
   "input.withdrawn": { input: string };

@@ -47,11 +47,12 @@ export class Inbox {
     return this.suspended;
   }
 
-  async submit(input: string, { text, steer = false, call }: Input, launch: Launch): Promise<void> {
+  async submit(input: string, { text, steer = false, call, outsider }: Input, launch: Launch): Promise<void> {
     const { session } = this.host;
     if (typeof text !== "string" || !text.trim())
       throw new AnnalError("usage", "The message is empty; write what Annal should do.");
     checkSize(text);
+    if (outsider && (steer || call)) throw new AnnalError("usage", "An outsider can neither steer nor make a call.");
     if (session.clean(input) !== input) throw new AnnalError("usage", "That input id cannot be stored; use another.");
     if (!session.hasInput(input)) {
       session.journal.checkChangedTables();
@@ -65,7 +66,13 @@ export class Inbox {
         input: call.input,
         ...originOf(session, launch, JSON.stringify(call.input)),
       };
-      session.append("input.queued", { input, text, steer: steer && !call, call: own });
+      session.append("input.queued", {
+        input,
+        text,
+        steer: steer && !call,
+        call: own,
+        ...(outsider && { outsider: true }),
+      });
     }
     this.claim(input, launch);
     this.resume(launch);
@@ -216,11 +223,19 @@ export class Inbox {
       session.append("turn.started", { input: next.input });
       takeInput(session, next);
     }
-    this.current = this.launches.get(first) ?? resumedBy;
+    this.current = this.launchOf(first, resumedBy);
     await new Turn(this.host, this.current, this.controller.signal).run();
     if (this.lastLaunch && this.launches.get(first) === this.lastLaunch) this.pause();
     const queued = new Set(session.state.queue.map(({ input }) => input));
     for (const input of this.launches.keys()) if (!queued.has(input)) this.launches.delete(input);
+  }
+
+  /** An outsider gets neither the mode nor the directory of whoever happens to open the session. */
+  private launchOf(input: string, resumedBy: Launch): Launch {
+    const own = this.launches.get(input);
+    const queued = lookUp(this.host.session.journal, indexKeys.input(input)) as SessionEvent | undefined;
+    if (queued?.type !== "input.queued" || !queued.body.outsider) return own ?? resumedBy;
+    return { ...(own ?? { cwd: "/", flags: { ...resumedBy.flags, mode: "chat" } }), attended: false, outsider: true };
   }
 
   private claimOf(input: string, patience: number, signal: AbortSignal): Promise<void> {

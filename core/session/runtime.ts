@@ -42,6 +42,8 @@ export interface Launch {
   flags: Partial<Settings>;
   /** Someone can answer questions. */
   attended: boolean;
+  /** The turn answers someone who is not the owner. */
+  outsider?: boolean;
   /** How many parents the session's task has passed through. */
   depth?: number;
   /** The first of those parents. */
