@@ -52,9 +52,7 @@ describe("real work through the Anthropic SDK", () => {
     const answer = await annal.ok("run", "--continue", "What was my very first message?");
     expect(server.agentRequests[before]!.text).not.to.include(FIRST_MESSAGE);
     expect(server.agentRequests.length - before).to.be.above(3);
-    expect(answer)
-      .to.match(/^0\+1\|\[history [\d-]+\] /)
-      .and.include(`user: ${FIRST_MESSAGE}\n`);
+    expect(answer).to.equal(`0+1|user: ${FIRST_MESSAGE}\n`);
     expect(server.refused).to.be.empty;
 
     const [request] = (await annal.json("inspect", "--type", "request")).slice(-1);

@@ -218,7 +218,7 @@ export class MemoryPane implements Pane {
       const node = { id: line.id, n: line.n, depth, text: "text" in line ? line.text : `${line.kind}: ${line.start}…` };
       const inside = this.opened.get(nameOf(line)) ?? [];
       if (Array.isArray(inside)) return [node, ...inside.flatMap((half) => nodesOf(half, depth + 1))];
-      return [node, { ...node, depth: depth + 1, text: sourceOf(inside), message: inside }];
+      return [node, { ...node, depth: depth + 1, text: sourceOf({ ...inside, imported: undefined }), message: inside }];
     };
     this.nodes = this.lines.flatMap((line) => nodesOf(line, 0));
     const same = this.nodes.findIndex((node) => selected && keyOf(node) === keyOf(selected));

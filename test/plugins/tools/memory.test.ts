@@ -1,5 +1,6 @@
 import { expect } from "chai";
 import { printZoomed } from "../../../core/index.ts";
+import { addLive } from "../../support/drive.ts";
 import { ScriptedModel } from "../../support/scripted.ts";
 import { openTools } from "./open-tools.ts";
 
