@@ -103,7 +103,12 @@ export class Guest {
     const { house } = this.door;
     if (hello?.protocol !== PROTOCOL) throw new AnnalError("usage", mismatch(PROTOCOL, hello?.protocol, process.pid));
     const launch = launchOf(hello);
-    checkChoices(house.host, launch.flags);
+    try {
+      checkChoices(house.host, launch.flags);
+    } catch (error) {
+      const host = `This session's host (process ${process.pid}) sees a new profile or plugin only when it starts again`;
+      throw new AnnalError("usage", `${messageOf(error)} ${host}.`);
+    }
     this.rpc.removeMethod("hello");
     this.role = hello.role;
     this.client = house.connect(launch);

@@ -43,7 +43,7 @@ export const login: CliCommand<{ provider?: string; subscription?: boolean }> = 
     const lines = new Lines();
     const offered = accounts.list().filter((account) => account.login !== "none");
     const given = subscription && (provider ?? "openai") === "openai" ? "chatgpt" : provider;
-    const name = given ?? (await askWhich(offered, "login", lines));
+    const name = given?.split("/")[0] ?? (await askWhich(offered, "login", lines));
     const said = await accounts.login(name, lineDialog(lines));
     const account = accounts.list().find((each) => each.name === name);
     const model = account?.defaultModel ? name : `${name}/MODEL`;

@@ -32,6 +32,7 @@ export const submit: CliCommand<PromptFlags & { id?: string; steer?: boolean }> 
   async action(invocation, flags) {
     const text = await readPrompt(flags);
     if (!text.trim()) throw noPrompt();
+    if (flags.id === "") throw new AnnalError("usage", "--id needs a value.");
     const client = await invocation.openCurrent();
     const here = (await invocation.sessions()).hostOf(client.session);
     // This process is about to end, so it must not begin a turn.
@@ -39,7 +40,9 @@ export const submit: CliCommand<PromptFlags & { id?: string; steer?: boolean }> 
     const { id } = await client.submit({ id: flags.id, text, steer: flags.steer });
     await printResult(invocation.flags.json, { session: client.session, id }, () => id);
     if (here)
-      tell("Nothing hosts this session, so the message waits for `annal` or `annal serve`, and takes its flags.");
+      tell(
+        "Nothing hosts this session, so the message waits for `annal` or `annal serve`, and takes its directory and flags, but for a stricter --mode.",
+      );
   },
 };
 
@@ -118,7 +121,7 @@ export const answer: CliCommand<{ id?: string; choice: string; remark?: string }
 
 export const cancel: CliCommand<{ id?: string }> = {
   usage: "cancel [id]",
-  description: "Cancel the running turn, or take back a queued message",
+  description: "Cancel the turn, running or suspended, or take back a queued message",
   positionals: { id: { type: "string", describe: "A message's id from `annal submit`: only its turn is cancelled" } },
   example: ["annal cancel", "Queued messages stay, and start the next turn"],
   async action(invocation, { id }) {

@@ -16,7 +16,7 @@ const profile = z.strictObject({
   model: name,
   compactor: name,
   endpoint: z.string().check(z.refine((url) => plainUrl(url), "expected an http or https URL with a host and a path")),
-  credential: matching(/^(env:\w+|[\w-]{1,32})$/, "expected env:VARIABLE or a login's name, not the key itself"),
+  credential: matching(/^(env:\w+|[\w-]{1,24})$/, "expected env:VARIABLE or a login's name, not the key itself"),
 });
 
 const price = z.strictObject({

@@ -60,19 +60,28 @@ function methodsOf(host: Host, launch: Launch): Commands & Queries {
 function commandsOf(host: Host, launch: Launch): Commands {
   const { session, inbox, live, registry, view } = host;
   const rewriter = new CompactorLineWriter(host, () => settingsOf(host, launch));
+  const offerCompactor = (): void => {
+    if (launch.flags.compactor || launch.flags.model) host.summariser = launch;
+  };
   return {
     async start({ summaries }) {
+      offerCompactor();
       host.start(summaries);
       if (session.journal.writable) inbox.resume(launch);
     },
     async submit({ id = host.world.random(8).toString("hex"), ...input }) {
+      offerCompactor();
       host.start("needed");
       await inbox.submit(id, input, launch);
       return { id };
     },
     withdraw: async ({ id }) => ({ text: await inbox.withdraw(id) }),
     claim: async ({ inputs }) => ({ pending: inputs.filter((input) => inbox.claim(input, launch)) }),
-    cancel: async (only) => ({ cancelled: inbox.cancel(only?.input) }),
+    async cancel(only) {
+      const cancelled = inbox.cancel(only?.input);
+      await session.durable();
+      return { cancelled };
+    },
     answer: async ({ question, choice, text }) => live.answer(question, { choice, text }),
     async resolve({ choice }) {
       host.start("needed");
@@ -89,6 +98,8 @@ function commandsOf(host: Host, launch: Launch): Commands {
       session.append("settings", change);
       // What the user sets now outweighs the flag that they launched with.
       for (const name of Object.keys(change)) delete launch.flags[name as keyof Settings];
+      // There is one compactor for all terminals.
+      if ("compactor" in change) for (const { flags } of live.launches) delete flags.compactor;
       await session.durable();
     },
     async rename({ title }) {
@@ -96,13 +107,13 @@ function commandsOf(host: Host, launch: Launch): Commands {
       await session.durable();
     },
     async addHistory(history) {
-      if (launch.flags.compactor) host.summariser = launch;
+      offerCompactor();
       const added = addHistory(session, history);
       await session.durable();
       return { added };
     },
     async summarize({ free } = {}) {
-      if (launch.flags.compactor) host.summariser = launch;
+      offerCompactor();
       if (!session.journal.writable) return;
       host.start("needed");
       await host.summaries.finish(host.signal, free);

@@ -6,7 +6,7 @@ import type { Layout } from "../memory/context.ts";
 import type { Role } from "../model/usage.ts";
 import type { Effect } from "../plugin/api.ts";
 import type { Fault, ToolSpec, Usage } from "../model/provider.ts";
-import type { Settings, SettingsChange } from "./settings.ts";
+import type { Mode, Settings, SettingsChange } from "./settings.ts";
 
 export const KINDS = ["user", "talk", "tool", "echo", "work", "note"] as const;
 export type Kind = (typeof KINDS)[number];
@@ -82,6 +82,8 @@ export interface Bodies {
     text: string;
     steer: boolean;
     outsider?: true;
+    /** The sender's `--mode`. It only ever restricts a turn that outlives the sender. */
+    mode?: Mode;
     call?: { name: string; input: JsonObject; place?: string; masked?: true };
   };
   "input.withdrawn": { input: string };

@@ -16,6 +16,7 @@ import { Inbox } from "./inbox.ts";
 import { Live } from "./live.ts";
 import { type Launch, type Runtime, type Setup, settingsOf } from "./runtime.ts";
 import type { Session } from "./session.ts";
+import type { Settings } from "./settings.ts";
 
 const CLOSE_LISTENERS_MS = 2000;
 
@@ -38,7 +39,7 @@ export class Host implements Runtime {
   /** Run once the last event is written, while the session is still open. They must not throw. */
   readonly beforeClosing = new Set<() => Promise<void>>();
   clients = 0;
-  /** A client that imports with a compactor of its own choice, which holds for as long as it stays. */
+  /** The latest client to work with a `--compactor` or `--model`, which hold for the summaries while it stays. */
   summariser: Launch | undefined;
   private readonly lifetime = new AbortController();
   private readonly warnings = new Set<string>();
@@ -47,7 +48,7 @@ export class Host implements Runtime {
   private started = false;
   closing: Promise<void> | undefined;
 
-  /** `launch` is that of the opener. It decides the compactor, which works outside any turn. */
+  /** `launch` is that of the opener. It serves for work outside any turn. */
   constructor(
     readonly session: Session,
     setup: Setup,
@@ -60,10 +61,7 @@ export class Host implements Runtime {
     this.tree = session.tree;
     this.view = new LiveView(session, this.tree, this.config.view);
     this.planner = new Planner(session, this.tree, this.view);
-    this.summaries = new SummaryQueue(
-      this,
-      new CompactorLineWriter(this, () => settingsOf(this, this.summariser ?? launch)),
-    );
+    this.summaries = new SummaryQueue(this, new CompactorLineWriter(this, () => this.summarySettings));
 
     session.masker = () => this.registry.masker(secretsOf(this));
     session.isBusy = () => this.inbox.busy;
@@ -83,6 +81,10 @@ export class Host implements Runtime {
   /** Aborts when the host closes. */
   get signal(): AbortSignal {
     return this.lifetime.signal;
+  }
+
+  get summarySettings(): Settings {
+    return settingsOf(this, { ...this.launch, flags: { ...this.launch.flags, ...this.summariser?.flags } });
   }
 
   /** Until this is called, the host writes nothing of its own accord. */

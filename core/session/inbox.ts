@@ -8,8 +8,9 @@ import { MAX_MESSAGE_BYTES, type Message, type Resolution, type SessionEvent } f
 import type { Host } from "./host.ts";
 import { indexKeys, lookUp } from "./projection.ts";
 import { isUnknown, outcomeUnknownError, recordInterruption, recordResolution, recoveryQuestion } from "./recovery.ts";
-import type { Launch } from "./runtime.ts";
-import { CANCELLED, takeInput, Turn } from "./turn.ts";
+import { type Launch, settingsOf } from "./runtime.ts";
+import { isStricter } from "./settings.ts";
+import { CANCELLED, endEarly, takeInput, Turn } from "./turn.ts";
 
 export function checkSize(text: string): void {
   if (byteLength(text) <= MAX_MESSAGE_BYTES) return;
@@ -70,6 +71,7 @@ export class Inbox {
         input,
         text,
         steer: steer && !call,
+        mode: launch.flags.mode,
         call: own,
         ...(outsider && { outsider: true }),
       });
@@ -105,12 +107,28 @@ export class Inbox {
     void this.runTurns(launch);
   }
 
-  /** Queued inputs stay, and start the next turn. */
+  /** Ends a suspended turn too, without resuming it. Queued inputs stay, and start the next turn. */
   cancel(input?: string): boolean {
-    const { turn } = this.host.session.state;
-    if (!turn || (input !== undefined && !turn.inputs.includes(input))) return false;
-    this.controller?.abort(CANCELLED);
-    return this.controller !== undefined;
+    const { session } = this.host;
+    const { turn } = session.state;
+    if (!turn || session.foreign || (input !== undefined && !turn.inputs.includes(input))) return false;
+    if (this.controller) this.controller.abort(CANCELLED);
+    else {
+      recordInterruption(session);
+      endEarly(session, CANCELLED);
+    }
+    return true;
+  }
+
+  /** A message waits for a turn of its own, rather than join one in another directory, mode or model. */
+  mayJoin(input: string, turn: Launch): boolean {
+    // Its client has yet to tell this host which those are.
+    if (!this.launches.has(input) && this.patienceFor(input) > 0) return false;
+    const [theirs, own] = [turn, this.launchOf(input, turn)].map((launch) => {
+      const { mode, model } = settingsOf(this.host, launch);
+      return JSON.stringify([launch.cwd, mode, model, launch.outsider]);
+    });
+    return theirs === own;
   }
 
   /** Lets the running turn end, and starts no other. Inputs are still taken, for the next host. */
@@ -223,19 +241,26 @@ export class Inbox {
       session.append("turn.started", { input: next.input });
       takeInput(session, next);
     }
-    this.current = this.launchOf(first, resumedBy);
-    await new Turn(this.host, this.current, this.controller.signal).run();
+    this.current = this.launches.get(first) ?? resumedBy;
+    await new Turn(this.host, this.launchOf(first, resumedBy), this.controller.signal).run();
     if (this.lastLaunch && this.launches.get(first) === this.lastLaunch) this.pause();
     const queued = new Set(session.state.queue.map(({ input }) => input));
     for (const input of this.launches.keys()) if (!queued.has(input)) this.launches.delete(input);
   }
 
-  /** An outsider gets neither the mode nor the directory of whoever happens to open the session. */
+  /**
+   * An input whose client is gone takes the launch of whoever resumes it, but never a freer mode than its own flag
+   * named. An outsider gets neither that launch's mode nor its directory.
+   */
   private launchOf(input: string, resumedBy: Launch): Launch {
     const own = this.launches.get(input);
     const queued = lookUp(this.host.session.journal, indexKeys.input(input)) as SessionEvent | undefined;
-    if (queued?.type !== "input.queued" || !queued.body.outsider) return own ?? resumedBy;
-    return { ...(own ?? { cwd: "/", flags: { ...resumedBy.flags, mode: "chat" } }), attended: false, outsider: true };
+    const { mode, outsider } = queued?.type === "input.queued" ? queued.body : {};
+    if (outsider) {
+      return { ...(own ?? { cwd: "/", flags: { ...resumedBy.flags, mode: "chat" } }), attended: false, outsider };
+    }
+    const isLimit = mode && isStricter(mode, settingsOf(this.host, resumedBy).mode);
+    return own ?? (isLimit ? { ...resumedBy, flags: { ...resumedBy.flags, mode } } : resumedBy);
   }
 
   private claimOf(input: string, patience: number, signal: AbortSignal): Promise<void> {

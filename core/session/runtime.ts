@@ -34,7 +34,7 @@ export interface Runtime extends Setup {
   live: Live;
 }
 
-/** What a client brings with each input. None of it is journaled, or outlives the client. */
+/** What a client brings with each input. Only its `--mode` is journaled, as a limit. */
 export interface Launch {
   /** With links resolved. */
   cwd: string;

@@ -3,6 +3,11 @@ import { AnnalError } from "../errors.ts";
 export const MODES = ["chat", "plan", "review", "approve", "auto"] as const;
 export type Mode = (typeof MODES)[number];
 
+const BY_FREEDOM: Mode[] = ["chat", "plan", "approve", "review", "auto"];
+
+export const isStricter = (mode: Mode, than: Mode): boolean =>
+  BY_FREEDOM.slice(0, BY_FREEDOM.indexOf(than)).includes(mode);
+
 export const REASONING_LEVELS = ["off", "minimal", "low", "medium", "high", "xhigh", "max"] as const;
 export type Reasoning = (typeof REASONING_LEVELS)[number];
 

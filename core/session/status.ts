@@ -53,7 +53,7 @@ export function statusOf(host: Host, launch: Launch): Status {
       failure: summaries.failure && session.clean(messageOf(summaries.failure.error)),
     },
     cwd: launch.cwd,
-    settings: { ...settings, model, compactor: chosenCompactor(host, settings) },
+    settings: { ...settings, model, compactor: chosenCompactor(host, host.summarySettings) },
     saved: session.choices.settings,
     ...aboutModel,
     queue: queue.map(({ input, seq, steer }) => ({ id: input, text: textOfInput(seq), steer })),

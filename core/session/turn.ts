@@ -38,6 +38,14 @@ export function takeInput(session: Session, { input, seq }: State["queue"][numbe
   });
 }
 
+/** Ends the open turn as cancelled or failed, with a result for each of its calls. */
+export function endEarly(session: Session, reason: unknown): void {
+  const { inputs } = session.state.turn!;
+  closeCalls(session, reason === CANCELLED ? "The user cancelled the turn." : "The turn failed.");
+  if (reason === CANCELLED) session.append("turn.ended", { outcome: "cancelled", inputs });
+  else session.append("turn.ended", { outcome: "failed", error: messageOf(reason), inputs });
+}
+
 /** Takes the journal's open turn to its end, whether it has just started or was interrupted. */
 export class Turn {
   private readonly contexts: TurnContext;
@@ -66,8 +74,7 @@ export class Turn {
     } catch (error) {
       const staysOpen = error === CLOSED || (error instanceof AnnalError && error.code === "outcome-unknown");
       if (staysOpen || session.journal.failure) throw error;
-      closeCalls(session, error === CANCELLED ? "The user cancelled the turn." : "The turn failed.");
-      this.end(error === CANCELLED ? { outcome: "cancelled" } : { outcome: "failed", error: messageOf(error) });
+      endEarly(session, error);
     } finally {
       session.onAppend.delete(follow);
     }
@@ -90,7 +97,9 @@ export class Turn {
     await this.settleCalls();
     this.signal.throwIfAborted();
     if (this.state.byUser) return this.end({ outcome: "answered", answer: session.state.messages - 1 });
-    if (this.state.steps > 0) for (const queued of session.state.queue) if (queued.steer) takeInput(session, queued);
+    for (const queued of this.state.steps > 0 ? session.state.queue : []) {
+      if (queued.steer && this.host.inbox.mayJoin(queued.input, this.launch)) takeInput(session, queued);
+    }
 
     const advice = await this.adviceOfPlugins();
     const open = await this.contexts.next(this.overflowed);

@@ -136,6 +136,7 @@ describe("annal serve", () => {
   it("is driven by scripts, outlives its terminal, and ends on `annal stop`", async () => {
     const { server, annal } = await served();
     expect((await annal.run("submit", "--id", "early", "go")).stderr).to.include("Nothing hosts");
+    expect((await annal.run("submit", "--id", "", "go")).status).to.equal(2);
     const shell = (command: string) => call("shell", { command });
     server.will(shell("touch a"), shell("touch b"), call("ask", { question: "Which?", choices: ["Left", "Right"] }), {
       breaks: "never",
@@ -145,6 +146,8 @@ describe("annal serve", () => {
     process.kill(pid, "SIGHUP");
     expect([statSync(socket).mode & 0o777, statSync(dirname(socket)).mode & 0o777]).to.deep.equal([0o600, 0o700]);
     expect((await annal.run("serve")).stderr).to.include("serves this session already");
+    await annal.ok("config", "profile", "late", "--provider", "anthropic");
+    expect((await annal.run("status", "--model", "late")).stderr).to.include("only when it starts again");
     const follower = annal.start(
       "inspect",
       "--follow",

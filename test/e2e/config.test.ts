@@ -6,6 +6,13 @@ import { Annal } from "../support/cli.ts";
 import { writeFiles } from "../support/scratch.ts";
 
 describe("annal config", () => {
+  it("does not take a key of 32 characters for a login's name", async () => {
+    const key = "0123456789abcdef".repeat(2);
+    const { status, stderr } = await new Annal().run("config", "profile", "openai", "--credential", key);
+    expect(status).to.equal(2);
+    expect(stderr).to.include("not the key itself").and.not.include(key);
+  });
+
   it("shows each setting with its source, and no secret", async () => {
     const annal = new Annal(
       { ".annalrc": "retries: 1" },
