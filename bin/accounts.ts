@@ -111,12 +111,20 @@ function withBrowser(dialog: Dialog): LoginDialog {
   };
 }
 
+/** A login that was made under one name is not replaced or removed under another. */
+function checkOwnLogin(setup: Setup, { name, storedAs, isSignedIn }: Route): void {
+  if (storedAs === name || !isSignedIn || routesOf(setup).get(storedAs)?.storedAs !== storedAs) return;
+  const own = `give it one of its own with \`annal config profile ${name} --credential ${name}\``;
+  throw new AnnalError("usage", `The profile ${name} shares the login of ${storedAs}; name that instead, or ${own}.`);
+}
+
 async function signIn(setup: Setup, name: string, dialog: Dialog): Promise<string> {
   if (SUBSCRIPTION_NAME.test(name) && !routesOf(setup).has(name)) throw new AnnalError("usage", NO_CLAUDE_SUBSCRIPTION);
   const route = findRoute(setup, name);
   const { provider, title, keyVariable } = route;
   // A corrupt file is reported before anything is typed.
   setup.credentials.all();
+  checkOwnLogin(setup, route);
   if (provider.login) {
     await provider.login(route.account(), withBrowser(dialog)).catch((error: unknown) => {
       throw dialog.signal.aborted
@@ -139,6 +147,7 @@ async function signOut(setup: Setup, name: string): Promise<string> {
   const route = credentials.all().has(name) ? routesOf(setup).get(name) : findRoute(setup, name);
   const still = route?.keyVariable ? ` ${route.keyVariable} is still set, and in use.` : "";
   if (route && !route.isSignedIn) return `No login to ${route.title} is stored.${still}`;
+  if (route) checkOwnLogin(setup, route);
   let notRevoked = "";
   try {
     await route?.provider.logout?.(route.account());

@@ -55,6 +55,21 @@ describe("logins", () => {
     expect(holding(annal, "made-up-key")).to.be.empty;
   });
 
+  it("are not replaced or removed through a profile that shares them", async () => {
+    const annal = new Annal();
+    writeFiles(annal.home, { "config.json": JSON.stringify({ profiles: { work: { provider: "anthropic" } } }) });
+    await annal.pipe("made-up-personal", "login", "anthropic");
+    for (const command of ["login", "logout"]) {
+      expect((await annal.pipe("made-up-work", command, "work")).stderr).to.include("shares the login of anthropic");
+    }
+    await annal.ok("config", "profile", "work", "--credential", "work");
+    expect((await annal.pipe("made-up-work", "login", "work/a-model")).stderr).to.match(/set model work\n/);
+    expect(JSON.parse(readFileSync(join(annal.home, "credentials.json"), "utf8")).credentials).to.eql({
+      anthropic: { secrets: { key: "made-up-personal" } },
+      work: { secrets: { key: "made-up-work" } },
+    });
+  });
+
   it("never replace a corrupt file, which is an error and no reason to use the demo", async () => {
     const annal = new Annal();
     const file = join(annal.home, "credentials.json");
