@@ -4,6 +4,8 @@ import { cleanUp } from "../support/scratch.ts";
 import { measureAnswer } from "./answer.ts";
 import { measureExport } from "./export.ts";
 import { measureLaunch } from "./launch.ts";
+import { measureRecallQuality } from "./recall/quality.ts";
+import { measureRecall } from "./recall/speed.ts";
 import { measureScreen } from "./screen.ts";
 import { measureSync } from "./sync.ts";
 
@@ -13,6 +15,8 @@ const BENCHMARKS: Record<string, () => Promise<void>> = {
   screen: measureScreen,
   export: measureExport,
   sync: measureSync,
+  recall: measureRecall,
+  "recall-quality": measureRecallQuality,
 };
 
 console.log(`Node ${process.versions.node}, ${cpus().length} × ${cpus()[0]?.model}`);

@@ -3,13 +3,13 @@ import { closeSync, openSync, writeSync } from "node:fs";
 
 /** The least, the median, the 90th and 99th percentiles, and the most. */
 const SHARES = [0, 0.5, 0.9, 0.99, 1];
-const BYTES = {
+export const BYTES = {
   user: [8, 85, 478, 6538, 20_000],
   talk: [20, 105, 857, 2604, 8000],
   tool: [40, 133, 1195, 6743, 20_000],
   echo: [10, 473, 5173, 28_000, 28_000],
 };
-const STEPS = [0.5, 5.5, 28, 81, 150];
+export const STEPS = [0.5, 5.5, 28, 81, 150];
 
 const WORDS =
   "the a of in test parser fails returns value src/index.ts const error when with file line 42 update remove check build".split(
@@ -21,14 +21,15 @@ function seeded(seed: number) {
   return () => (state = (Math.imul(state, 1_664_525) + 1_013_904_223) >>> 0) / 2 ** 32;
 }
 
+export function sizeAt(points: number[], share: number) {
+  const above = SHARES.findIndex((each) => each > share);
+  const between = (share - SHARES[above - 1]!) / (SHARES[above]! - SHARES[above - 1]!);
+  return Math.floor(points[above - 1]! * (points[above]! / points[above - 1]!) ** between);
+}
+
 export function writeChat(path: string, count: number) {
   const random = seeded(7);
-  const draw = (points: number[]) => {
-    const share = random();
-    const above = SHARES.findIndex((each) => each > share);
-    const between = (share - SHARES[above - 1]!) / (SHARES[above]! - SHARES[above - 1]!);
-    return Math.floor(points[above - 1]! * (points[above]! / points[above - 1]!) ** between);
-  };
+  const draw = (points: number[]) => sizeAt(points, random());
   const word = () => WORDS[Math.floor(random() * WORDS.length)]! + (random() < 0.1 ? ".\n" : " ");
   const corpus = Array.from({ length: 100_000 }, word).join("");
 

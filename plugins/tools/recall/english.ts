@@ -41,6 +41,25 @@ export function otherFormsOf(term: Term): Term[] {
   return families.get(term)?.filter((other) => other !== term) ?? [];
 }
 
+/** Endings between which the stemmer leaves a gap: allergy and allergic, painter and paint, colour and color. */
+const RELATED_ENDINGS: [long: string, short: string][] = [
+  ["i", ""],
+  ["er", ""],
+  ["our", "or"],
+  ["is", ""],
+];
+const SHORTEST_ROOT = 5;
+
+/** Guesses, of which most are no word and cost only a look-up. */
+export function relativesOf(term: Term): Term[] {
+  if (!/^[a-z]+$/.test(term)) return [];
+  return RELATED_ENDINGS.flatMap(([long, short]) => {
+    const shortened = term.endsWith(long) ? term.slice(0, -long.length) + short : undefined;
+    if (shortened) return shortened.length >= SHORTEST_ROOT ? shortened : [];
+    return term.length >= SHORTEST_ROOT && term.endsWith(short) ? term.slice(0, term.length - short.length) + long : [];
+  });
+}
+
 export const asksWhen = (query: string): boolean =>
   /^\W*(?:when|how long|(?:what|which) (?:day|date|month|year))\b/i.test(query);
 

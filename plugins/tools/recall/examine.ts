@@ -21,6 +21,7 @@ interface Match extends Span {
 }
 
 export interface Examined extends Candidate {
+  spoken: boolean;
   snippet: string;
   /** The words of the snippet that matched. */
   matched: string[];
@@ -57,6 +58,7 @@ export class Examiner {
     return {
       ...candidate,
       score: candidate.score * this.factorOf(message, text.slice(read.start, read.end), matches),
+      spoken: isSpoken(message.kind),
       snippet: `${shown.start > 0 ? "…" : ""}${excerpt}${shown.end < text.length ? "…" : ""}`,
       matched: [...new Set(inSight.map(({ start, end }) => text.slice(start, end)))],
       place,

@@ -3,10 +3,10 @@ import type { Sheet } from "./sheet.ts";
 import { WEIGHTS } from "./weights.ts";
 
 /** Every word has faded to nothing within this many messages. */
-export const HORIZON = 128;
+export const HORIZON = 256;
 const FADED = 0.02;
 /** A request and its reply are neighbours, with however many tool steps between them. Each costs only this. */
-const STEP_FADE = 0.96;
+const STEP_FADE = 0.98;
 
 export interface Surroundings {
   /** From the words of the next few messages on either side. */
@@ -55,14 +55,17 @@ export function addSurroundings(total: Surroundings, sheet: Sheet, strengths: Fl
   }
 }
 
-/** Whether the message just before or after it matches: among all messages, or among the spoken ones. */
-export function isBesideMatch({ own, spoken }: Sheet, at: number): boolean {
+/** Whether the message just before or after it matches or, if it is spoken, one of the next `count` spoken ones. */
+export function isBesideMatch({ own, spoken }: Sheet, at: number, count: number): boolean {
   const matchesTowards = (step: number): boolean => {
     if (own[at + step]! > 0) return true;
-    if (spoken[at] === 0) return false;
-    let other = at + step;
-    while (spoken[other] === 0 && Math.abs(other - at) < HORIZON) other += step;
-    return spoken[other] === 1 && own[other]! > 0;
+    let left = count * spoken[at]!;
+    for (let other = at + step; left > 0 && Math.abs(other - at) < HORIZON; other += step) {
+      if (spoken[other] !== 1) continue;
+      if (own[other]! > 0) return true;
+      left -= 1;
+    }
+    return false;
   };
   return matchesTowards(-1) || matchesTowards(1);
 }

@@ -1,6 +1,6 @@
 // What a query asks for.
 import { datesIn, type Period } from "./dates.ts";
-import { asksWhen, isFraming, isStopWord, otherFormsOf } from "./english.ts";
+import { asksWhen, isFraming, isStopWord, otherFormsOf, relativesOf } from "./english.ts";
 import { type Phrase, phraseOf } from "./phrase.ts";
 import { WEIGHTS } from "./weights.ts";
 import { fold, gramsOf, partsOf, runsOf, speakerTermOf, type Term, termOf, UNSPACED, WORD } from "./words.ts";
@@ -27,12 +27,15 @@ export interface Query {
   literals: string[];
   periods: Period[];
   asksWhen: boolean;
+  /** A word or two is a search for those very words, more than a question. */
+  isLookUp: boolean;
 }
 
 function conceptOf(word: string, weight: number): Concept {
   const term = termOf(word);
   const others = otherFormsOf(term).map((other): [Term, number] => [other, WEIGHTS.otherForm]);
-  return { weight, forms: new Map([[term, 1], ...others]) };
+  const relatives = relativesOf(term).map((relative): [Term, number] => [relative, WEIGHTS.relative]);
+  return { weight, forms: new Map([[term, 1], ...relatives, ...others]) };
 }
 
 function conceptsOfUnspaced(run: string): Concept[] {
@@ -89,5 +92,6 @@ export async function parseQuery(text: string, now: Date): Promise<Query> {
     literals: [...new Set([whole, ...names.filter((name) => /\w[_./:\\-]+\w/.test(name))])],
     periods,
     asksWhen: asksWhen(text),
+    isLookUp: UNSPACED.test(text) ? whole.length <= 6 : names.length <= 2,
   };
 }

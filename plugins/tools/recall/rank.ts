@@ -5,11 +5,16 @@ import type { Concept, Query } from "./query.ts";
 import type { Segment } from "./segment.ts";
 import { type Filters, joinSheets, type Postings, type Sheet, sheetOf } from "./sheet.ts";
 import { countNumbers } from "./varints.ts";
+import { WEIGHTS } from "./weights.ts";
+import type { Term } from "./words.ts";
 
 /** Of a longer query, the commonest words are left out. */
 const MAX_SCORED_CONCEPTS = 16;
 /** So that a query with only a date finds what was said then. */
 const DATED_SCORE = 0.5;
+/** A question may be answered this many spoken messages away from its words. */
+const SPOKEN_NEIGHBOURS = 3;
+const NONE = new Uint8Array();
 
 export interface Candidate {
   id: number;
@@ -29,15 +34,15 @@ export const byScore = (a: Candidate, b: Candidate): number => b.score - a.score
 
 function weighted(concepts: Concept[], found: { passages: number; postings: Postings }[]): Concept[] {
   const passages = found.reduce((sum, each) => sum + each.passages, 0);
+  const countOf = (term: Term): number =>
+    found.reduce((sum, { postings }) => sum + countNumbers(postings.get(term) ?? NONE), 0);
   const withRarity = concepts.flatMap((concept) => {
-    const lists = found.flatMap(({ postings }) =>
-      [...concept.forms.keys()].flatMap((term) => postings.get(term) ?? []),
-    );
     const having = Math.min(
       passages,
-      lists.reduce((sum, list) => sum + countNumbers(list), 0),
+      [...concept.forms.keys()].reduce((sum, term) => sum + countOf(term), 0),
     );
     const rarity = Math.log(1 + (passages - having + 0.5) / (having + 0.5));
+
     return having > 0 ? { ...concept, weight: concept.weight * rarity } : [];
   });
   const rarest = new Set(withRarity.toSorted((a, b) => b.weight - a.weight).slice(0, MAX_SCORED_CONCEPTS));
@@ -81,7 +86,7 @@ export async function rank(segments: Segment[], asked: Query, filters: Filters, 
 /** `first` is the sheet's first message. */
 async function offerEach(
   sheet: Sheet,
-  { concepts }: Query,
+  { concepts, isLookUp }: Query,
   { first, from, until }: { first: number; from: number; until: number },
   leaders: Leaders,
   pace: Pace,
@@ -93,10 +98,12 @@ async function offerEach(
     await pace();
   }
   for (let at = from - first; at < until - first; at++) {
-    const score = factor[at]! * (own[at]! + around.near[at]! + around.topic[at]! + DATED_SCORE * dated[at]!);
+    const borrowed = (around.near[at]! + around.topic[at]!) * (isLookUp && own[at] === 0 ? WEIGHTS.besideLookUp : 1);
+    const score = factor[at]! * (own[at]! + borrowed + DATED_SCORE * dated[at]!);
     if (score === 0 || score < leaders.least) continue;
     if (own[at]! > 0) leaders.add({ id: first + at, score, passage: bestPassage[at]! });
-    else if (dated[at] === 1 || isBesideMatch(sheet, at)) leaders.add({ id: first + at, score });
+    else if (dated[at] === 1 || isBesideMatch(sheet, at, isLookUp ? 1 : SPOKEN_NEIGHBOURS))
+      leaders.add({ id: first + at, score });
   }
 }
 

@@ -5,7 +5,7 @@ import { type Period, periodOf } from "./dates.ts";
 import { type Examined, Examiner } from "./examine.ts";
 import { type Pace, pacer } from "./pace.ts";
 import type { Span } from "./passages.ts";
-import { parseQuery } from "./query.ts";
+import { parseQuery, type Query } from "./query.ts";
 import { byScore, rank, type Ranking } from "./rank.ts";
 import { type Found, type Hit, type Request, wrongUsage } from "./request.ts";
 import type { Chat } from "./stored-index.ts";
@@ -40,18 +40,20 @@ async function examineBest({ messages }: Chat, ranking: Ranking, count: number, 
   }
 }
 
-/** A file that was read twenty times should not fill the page. */
-function reordered(examined: Examined[]): Examined[] {
+/** A file that was read twenty times should not fill the page. Unless a date is named, the first hit has a word of the query. */
+function reordered(examined: Examined[], { periods }: Query): Examined[] {
   const shown = new Set<string>();
   const best = examined
     .slice(0, REORDERED)
     .sort(byScore)
     .map((each) => {
-      const isCopy = shown.has(each.snippet);
+      const isCopy = !each.spoken && shown.has(each.snippet);
       shown.add(each.snippet);
       return isCopy ? { ...each, score: each.score * WEIGHTS.copy } : each;
     });
-  return [...best.sort(byScore), ...examined.slice(REORDERED)];
+  const first = best.sort(byScore).findIndex(({ matched }) => matched.length > 0);
+  if (first > 0 && periods.length === 0) best.unshift(...best.splice(first, 1));
+  return [...best, ...examined.slice(REORDERED)];
 }
 
 function zoomPagesOf(
@@ -104,6 +106,6 @@ export async function search(chat: Chat, request: Request, options: SearchOption
     },
     report,
   );
-  const page = reordered(examined).slice(end - request.limit, end);
+  const page = reordered(examined, query).slice(end - request.limit, end);
   return { hits: page.map((each) => hitOf(chat, each, resultLimit)), more: examined.length > end };
 }

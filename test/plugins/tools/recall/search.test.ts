@@ -18,6 +18,8 @@ describe("what recall matches", () => {
     ["migrations", "We migrated it."],
     ["buy", "She bought it."],
     ["children", "One child."],
+    ["allergies", "I am allergic."],
+    ["color", "What a colour."],
     ["three", "It took 3."],
     ["token", "call readTokenFile() here"],
     ["read_token", "call readToken() here"],
@@ -122,12 +124,19 @@ describe("how recall ranks", () => {
     ]);
   });
 
+  it("puts every message with a word that is looked up before their neighbours", async () => {
+    const { ids } = apart({ kind: "user", text: "zebra?" }, { kind: "echo", text: `${FILLER.repeat(20)} zebra` });
+    expect((await ids("zebra")).slice(0, 2)).to.deep.equal([0, 100]);
+  });
+
   it("prefers the speaker that is named to a mention of them", async () => {
     expect((await apart("Ada: Bo, I like tea.", "Bo: Ada, I like tea.").ids("What tea does Ada like?"))[0]).to.equal(0);
   });
 
   it("does not fill a page with copies", async () => {
-    const found = await apart(`the zebra ${FILLER}`, ...times(20, "zebra")).matching("zebra");
+    const found = await apart(
+      ...[`the zebra ${FILLER}`, ...times(20, "zebra")].map((text) => ({ kind: "echo" as const, text })),
+    ).matching("zebra");
     expect(found.slice(0, 2)).to.deep.equal([2000, 0]);
   });
 

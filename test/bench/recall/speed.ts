@@ -1,0 +1,106 @@
+// What the index costs and how long a search takes, in a private session. Times are CPU times unless they say otherwise.
+import { monitorEventLoopDelay } from "node:perf_hooks";
+import type { JsonObject } from "../../../core/index.ts";
+import memory from "../../../plugins/tools/memory.ts";
+import { keepUp } from "../../../plugins/tools/recall/catch-up.ts";
+import recall from "../../../plugins/tools/recall/index.ts";
+import { checkRequest } from "../../../plugins/tools/recall/request.ts";
+import { search } from "../../../plugins/tools/recall/search.ts";
+import type { Chat } from "../../../plugins/tools/recall/stored-index.ts";
+import { openChat } from "../../support/chat.ts";
+import { cleanUp } from "../../support/scratch.ts";
+import { call } from "../../support/scripted.ts";
+import { median, report } from "../figures.ts";
+import { FACT, longChat, wordOfRank } from "./long-chat.ts";
+
+const SIZES = (process.env.BENCH_MESSAGES ?? "10000,100000,1000000").split(",").map(Number);
+/** A longer chat is not journaled. Its index is real, and its messages are made when they are read. */
+const MOST_JOURNALED = Number(process.env.BENCH_JOURNALED ?? 100_000);
+const ROUNDS = 7;
+
+const words = (...ranks: number[]) => ranks.map(wordOfRank).join(" ");
+const QUERIES: Record<string, JsonObject> = {
+  "a rare word": { query: "48213" },
+  "a question of five words": { query: `what is the ${words(30, 200, 900, 4000, 20_000)}` },
+  "the eight commonest words": { query: words(1, 2, 3, 4, 5, 6, 7, 8) },
+  "a phrase": { query: `"${words(3, 40)}"` },
+  "three words, by kind and date": { query: words(10, 100, 1000), kind: "user,talk", from: "2024-01-02" },
+};
+
+async function timed(work: () => Promise<unknown>) {
+  const [cpu, started] = [process.cpuUsage(), performance.now()];
+  await work();
+  const { user, system } = process.cpuUsage(cpu);
+  return { cpu: (user + system) / 1000, wall: performance.now() - started };
+}
+
+type Opened = Awaited<ReturnType<typeof openChat>>;
+
+/** A scripted agent makes one recall, and then the one zoom that the first hit names. */
+async function findTheFact({ client, model, say, host }: Opened) {
+  const lastResult = () => host.session.message(host.session.state.messages - 1).text;
+  await client.summarize();
+  model.will(
+    call("recall", { query: "Which port does the staging proxy listen on?" }),
+    () => {
+      const [, id, page = 1] = /^(\d+) .*?(?:zoom page (\d+).*)?\n/.exec(lastResult())!;
+      return call("zoom", { id: Number(id), n: 1, page: Number(page) });
+    },
+    () => (lastResult().includes(FACT.text) ? "found" : "not found"),
+  );
+  const { text, error } = await say("Which port was it?");
+  if (text !== "found") throw new Error(`The buried fact was not found: ${error ?? text}`);
+  console.log("  a fact in the middle of a result at the chat's start is found with one recall and one zoom");
+}
+
+async function measureAt(count: number) {
+  const journaled = count <= MOST_JOURNALED;
+  console.log(`${count.toLocaleString("en")} messages${journaled ? "" : ", index alone"}`);
+  const opened = await openChat({ plugins: { memory, recall }, summaries: false });
+  const messageOf = longChat(count);
+  let textBytes = 0;
+  for (let from = 0; from < count; from += 500) {
+    const messages = Array.from({ length: Math.min(500, count - from) }, (_, at) => messageOf(from + at));
+    textBytes += messages.reduce((sum, { text }) => sum + text.length, 0);
+    if (journaled) await opened.client.addHistory({ messages });
+  }
+  const { host } = opened;
+  const chat: Chat = host.contextFor("recall", { cwd: opened.cwd, flags: {}, attended: false }, host.signal);
+  if (!journaled)
+    chat.messages = { ...chat.messages, count: () => count, get: (id) => ({ id, seq: id, ...messageOf(id) }) };
+
+  const delays = monitorEventLoopDelay({ resolution: 1 });
+  const before = process.memoryUsage.rss();
+  let peak = before;
+  const watcher = setInterval(() => (peak = Math.max(peak, process.memoryUsage.rss())), 50);
+  delays.enable();
+  const indexing = await timed(() => keepUp(chat, 1));
+  delays.disable();
+  clearInterval(watcher);
+  report("  indexing, for each message", (1000 * indexing.cpu) / count, "µs", "about 150");
+  report("  resident memory that it adds", (peak - before) / 1e6, "MB");
+  report("  a key's wait meanwhile, 99th percentile, by the clock", delays.percentile(99) / 1e6, "ms");
+  const { store } = host.session.journal;
+  const keys = await store.keys({ gte: "k", lt: "l" });
+  const indexBytes = keys.reduce((sum, key) => sum + key.length + store.get(key)!.length, 0);
+  report("  the index, as a share of the text", (100 * indexBytes) / textBytes, "%", "well under 50");
+
+  for (const [name, input] of Object.entries(QUERIES)) {
+    const times = [];
+    for (let round = 0; round < ROUNDS; round++) {
+      times.push(await timed(() => search(chat, checkRequest(input), { resultLimit: 30_000 })));
+    }
+    const wall = median(times.map((each) => each.wall)).toFixed(0);
+    report(
+      `  ${name} (${wall} ms by the clock)`,
+      median(times.map(({ cpu }) => cpu)),
+      "ms",
+      count > 100_000 ? "1000" : "150",
+    );
+  }
+  if (journaled) await findTheFact(opened);
+}
+
+export async function measureRecall() {
+  for (const count of SIZES) await measureAt(count).finally(cleanUp);
+}
