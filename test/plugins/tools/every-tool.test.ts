@@ -23,6 +23,7 @@ const JOB = "JOB";
 const TABLE: Record<string, [keyof typeof ROWS, object]> = {
   zoom: ["memory", { id: 0, n: 1 }],
   date: ["memory", { id: 0 }],
+  recall: ["memory", { query: "go" }],
   read: ["read", { path: "a.txt" }],
   list: ["read", {}],
   grep: ["read", { pattern: "old" }],
