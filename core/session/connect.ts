@@ -94,6 +94,12 @@ function commandsOf(host: Host, launch: Launch): Commands {
     },
     async set(asked) {
       const change = checkSettings(asked);
+      if (inbox.current?.parent && "mode" in change) {
+        throw new AnnalError(
+          "usage",
+          "A child that is working has its parent's mode; change it there, or /cancel here.",
+        );
+      }
       checkChoices(host, change);
       session.append("settings", change);
       // What the user sets now outweighs the flag that they launched with.

@@ -24,7 +24,8 @@ export function statusOf(host: Host, launch: Launch): Status {
   // What another installation left pending will never run here.
   const { turn, queue } = session.foreign ? { turn: undefined, queue: [] } : state;
   const { lines, bytes } = view.current();
-  const settings = settingsOf(host, launch);
+  // Whoever watches a child at its task is shown the mode and model that it works with.
+  const settings = settingsOf(host, inbox.current?.parent ? inbox.current : launch);
   const { model, ...aboutModel } = describeModel(host, settings);
 
   const describeCall = (pending: PendingCall): PendingCall & { text: string } => ({

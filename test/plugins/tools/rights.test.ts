@@ -4,7 +4,7 @@ import { expect } from "chai";
 import { connect, Host } from "../../../core/index.ts";
 import delegate from "../../../plugins/tools/delegate.ts";
 import planning from "../../../plugins/tools/planning/index.ts";
-import { afterCrash, bodies, gate, never } from "../../support/drive.ts";
+import { afterCrash, bodies, gate, never, rejection } from "../../support/drive.ts";
 import { afterTest, until } from "../../support/scratch.ts";
 import { call } from "../../support/scripted.ts";
 import { openTools } from "./open-tools.ts";
@@ -27,6 +27,18 @@ describe("the rights that the user gave", () => {
     expect(existsSync(join(cwd, "x"))).to.equal(false);
     expect((await child.status()).lastTurn).to.include({ outcome: "failed" });
     expect(await child.result(await child.submit({ text: "my own words" }))).to.include({ outcome: "answered" });
+  });
+
+  it("are not said to shrink in the pane of a child, which follows its parent", async () => {
+    const chat = await openTools({}, { plugins: { delegate } });
+    chat.model.will(call("delegate", { task: "look around" }), never);
+    await chat.client.submit({ text: "go" });
+    await until(() => chat.model.requests.length === 2);
+    const [{ session }] = await bodies(chat, "child.started");
+    const watcher = connect(chat.host.hosts.get(session)!, { cwd: chat.cwd, flags: {}, attended: true });
+    afterTest(() => watcher.close());
+    expect((await watcher.status()).settings.mode).to.equal("auto");
+    expect((await rejection(watcher.set({ mode: "plan" }))).message).to.include("its parent's");
   });
 
   for (const mode of ["approve", "chat"] as const) {
