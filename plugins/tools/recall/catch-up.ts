@@ -3,7 +3,8 @@ import { setTimeout as pause } from "node:timers/promises";
 import { abortable, CLOSED } from "../../../core/index.ts";
 import { type Pace, pacer } from "./pace.ts";
 import { repeatsTheChat } from "./passages.ts";
-import { Segment, SegmentBuilder } from "./segment.ts";
+import { SegmentBuilder } from "./segment-builder.ts";
+import { Segment } from "./segment.ts";
 import { append, BadPart, type Chat, endOf, readSlots, segmentsOf, type Slot, truncate } from "./stored-index.ts";
 
 /** A search indexes this much for itself in memory, and neither writes nor waits. */
@@ -46,10 +47,11 @@ async function indexAll(chat: Chat, job: Job, firstBad: number): Promise<void> {
   if (firstBad < slots.length) await truncate(chat, slots, firstBad);
   slots = slots.slice(0, firstBad);
 
+  const builder = new SegmentBuilder(end - endOf(slotsToKeep(slots, end)));
   while (endOf(slots) < end) {
     job.indexed = Math.max(job.indexed, endOf(slots));
     const kept = slotsToKeep(slots, end);
-    const builder = new SegmentBuilder(endOf(kept));
+    builder.begin(endOf(kept));
     while (builder.to < end && !builder.full) {
       await addNext(chat, builder, pace);
       job.indexed = Math.max(job.indexed, builder.to);
@@ -106,7 +108,8 @@ async function tailFrom(chat: Chat, from: number, to: number): Promise<Segment[]
   if (to <= from) return [];
   if (to - from > TAIL.messages) return undefined;
   const pace = pacer(chat.signal);
-  const builder = new SegmentBuilder(from);
+  const builder = new SegmentBuilder(to - from);
+  builder.begin(from);
   while (builder.to < to) {
     await addNext(chat, builder, pace);
     if (builder.characters > TAIL.characters) return undefined;

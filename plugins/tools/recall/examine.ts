@@ -6,7 +6,7 @@ import { findPhrases } from "./phrase.ts";
 import type { Query } from "./query.ts";
 import type { Candidate } from "./rank.ts";
 import { WEIGHTS } from "./weights.ts";
-import { fold, type Term, termsOf, UNSPACED, WORD } from "./words.ts";
+import { fold, runsOf, type Term, termsOfRun, UNSPACED, WORD } from "./words.ts";
 
 const SNIPPET_CHARACTERS = 320;
 /** The matches that a snippet is chosen for lie within this, which leaves it room for what follows them. */
@@ -95,7 +95,13 @@ export class Examiner {
   private conceptsOf(word: string): number[] {
     let concepts = this.conceptsOfWord.get(word);
     if (!concepts) {
-      concepts = [...new Set(termsOf(word).flatMap((term) => this.conceptsOfTerm.get(term) ?? []))];
+      concepts = [
+        ...new Set(
+          runsOf(word)
+            .flatMap(termsOfRun)
+            .flatMap((term) => this.conceptsOfTerm.get(term) ?? []),
+        ),
+      ];
       this.conceptsOfWord.set(word, concepts);
     }
     return concepts;

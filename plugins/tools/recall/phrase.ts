@@ -3,27 +3,28 @@ import type { Span } from "./passages.ts";
 import { fold, gramsOf, type Term, termOf, UNSPACED, UNSPACED_CHARACTERS, WORD_CHARACTERS } from "./words.ts";
 
 /** So few that they all lie within two passages. */
-const MAX_TERMS = 6;
+const MAX_CLUES = 6;
 const GAP = new RegExp(`[^${WORD_CHARACTERS}]{0,40}`, "uy");
 const SPACED_LETTER = `(?![${UNSPACED_CHARACTERS}])[${WORD_CHARACTERS}]`;
 const WITHIN_WORD = new RegExp(`(?<=${SPACED_LETTER})${SPACED_LETTER}`, "uy");
 
 export interface Phrase {
-  /** The index has no positions. It narrows the search to passages with these, and their text decides. */
-  terms: Term[];
+  /** The index narrows the search to the passages with all of these, and then their text decides. */
+  clues: { term: Term; next?: Term }[];
   /** Folded. */
   words: string[];
 }
 
-function termsOfRun(run: string): Term[] {
-  if (!UNSPACED.test(run)) return [termOf(run)];
+function cluesOf(run: string, next: string | undefined): Phrase["clues"] {
+  if (!UNSPACED.test(run))
+    return [{ term: termOf(run), next: next && !UNSPACED.test(next) ? termOf(next) : undefined }];
   const { singles, pairs } = gramsOf(run);
-  return pairs.length > 0 ? pairs : singles;
+  return (pairs.length > 0 ? pairs : singles).map((term) => ({ term }));
 }
 
 export function phraseOf(runs: string[]): Phrase | undefined {
   if (runs.length === 0) return undefined;
-  return { terms: [...new Set(runs.flatMap(termsOfRun).slice(0, MAX_TERMS))], words: runs.map(fold) };
+  return { clues: runs.flatMap((run, at) => cluesOf(run, runs[at + 1])).slice(0, MAX_CLUES), words: runs.map(fold) };
 }
 
 function matchesAt(pattern: RegExp, text: string, at: number): boolean {

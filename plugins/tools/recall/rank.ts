@@ -2,8 +2,8 @@
 import { addSurroundings, HORIZON, isBesideMatch } from "./neighbours.ts";
 import type { Pace } from "./pace.ts";
 import type { Concept, Query } from "./query.ts";
-import type { Segment } from "./segment.ts";
-import { type Filters, joinSheets, type Postings, type Sheet, sheetOf } from "./sheet.ts";
+import type { Entries, Segment } from "./segment.ts";
+import { type Filters, joinSheets, type Sheet, sheetOf } from "./sheet.ts";
 import { countNumbers } from "./varints.ts";
 import { WEIGHTS } from "./weights.ts";
 import type { Term } from "./words.ts";
@@ -32,7 +32,7 @@ export interface Ranking {
 /** Of two that are as good, the later one holds. */
 export const byScore = (a: Candidate, b: Candidate): number => b.score - a.score || b.id - a.id;
 
-function weighted(concepts: Concept[], found: { passages: number; postings: Postings }[]): Concept[] {
+function weighted(concepts: Concept[], found: Entries[]): Concept[] {
   const passages = found.reduce((sum, each) => sum + each.passages, 0);
   const countOf = (term: Term): number =>
     found.reduce((sum, { postings }) => sum + countNumbers(postings.get(term) ?? NONE), 0);
@@ -50,13 +50,15 @@ function weighted(concepts: Concept[], found: { passages: number; postings: Post
 }
 
 export async function rank(segments: Segment[], asked: Query, filters: Filters, pace: Pace): Promise<Ranking> {
+  const clues = asked.phrases.flatMap((phrase) => phrase.clues);
+  const followed = new Set(clues.flatMap(({ term, next }) => (next === undefined ? [] : term)));
   const terms = new Set([
     ...asked.concepts.flatMap(({ forms, speaker }) => [...forms.keys(), ...(speaker === undefined ? [] : [speaker])]),
-    ...asked.phrases.flatMap((phrase) => phrase.terms),
+    ...clues.map(({ term }) => term),
   ]);
-  const found: { passages: number; postings: Postings }[] = [];
+  const found: Entries[] = [];
   for (const segment of segments) {
-    found.push(await segment.lookUp(terms));
+    found.push(await segment.lookUp(terms, followed));
     await pace();
   }
   const query = { ...asked, concepts: weighted(asked.concepts, found) };
@@ -67,7 +69,7 @@ export async function rank(segments: Segment[], asked: Query, filters: Filters, 
     let sheet: Sheet | undefined;
     let [first, scored] = [0, 0];
     for (const [at, segment] of segments.entries()) {
-      const next = await sheetOf(segment, found[at]!.postings, query, filters, pace);
+      const next = await sheetOf(segment, found[at]!, query, filters, pace);
       const dropped = Math.max(0, scored - HORIZON - first);
       sheet = sheet ? joinSheets(sheet, dropped, next) : next;
       first += dropped;

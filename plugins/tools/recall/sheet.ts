@@ -1,13 +1,14 @@
 // How well each message of one segment matches by itself.
 import type { Kind } from "../../../core/index.ts";
 import type { Period } from "./dates.ts";
+import { fingerprintOf } from "./occurrences.ts";
 import type { Pace } from "./pace.ts";
 import { isSpoken } from "./passages.ts";
 import type { Phrase } from "./phrase.ts";
 import type { Concept, Query } from "./query.ts";
-import { type Outline, readPostings, type Segment } from "./segment.ts";
+import { type Entries, type Outline, readFollowed, readPostings, type Segment } from "./segment.ts";
 import { WEIGHTS } from "./weights.ts";
-import type { Term } from "./words.ts";
+import { hashOf } from "./words.ts";
 
 /** People tell of a day in the days after it. */
 const TOLD_WITHIN_MS = 7 * 86_400_000;
@@ -16,8 +17,6 @@ export interface Filters {
   kinds?: Kind[];
   period?: Period;
 }
-
-export type Postings = Map<Term, Uint8Array>;
 
 /** Columns, with a value for each message. */
 export interface Sheet {
@@ -37,11 +36,12 @@ export interface Sheet {
 
 export async function sheetOf(
   segment: Segment,
-  postings: Postings,
+  entries: Entries,
   query: Query,
   filters: Filters,
   pace: Pace,
 ): Promise<Sheet> {
+  const { postings } = entries;
   const outline = await segment.outline();
   const passages = new Passages(outline);
   const strengths: Sheet["strengths"] = [];
@@ -55,7 +55,7 @@ export async function sheetOf(
     const said = postings.get(speaker!);
     if (said) readPostings(said, (passage) => (sheet.factor[passages.owners[passage]!]! *= WEIGHTS.speaker));
   }
-  for (const phrase of query.phrases) requirePhrase(sheet, phrase, postings, passages.owners);
+  for (const phrase of query.phrases) requirePhrase(sheet, phrase, entries, passages.owners);
   if (filters.period || query.periods.length > 0)
     weighTimes(sheet, await segment.times(), query.periods, filters.period);
   return sheet;
@@ -88,7 +88,7 @@ class Passages {
   }
 
   /** Returns how strongly each message has the concept. */
-  add({ forms, weight }: Concept, postings: Postings): Float32Array | undefined {
+  add({ forms, weight }: Concept, postings: Entries["postings"]): Float32Array | undefined {
     const { owners, scores, strengths, damping, scattered } = this;
     const present = [...forms].filter(([term]) => postings.has(term));
     if (present.length === 0) return undefined;
@@ -146,16 +146,24 @@ function priorsOf(outline: Outline, filters: Filters): Omit<Sheet, "own" | "best
   return priors;
 }
 
-/** Rules out each message that lacks the phrase's terms within one passage and the next. */
-function requirePhrase({ factor }: Sheet, { terms }: Phrase, postings: Postings, owners: Uint32Array): void {
+/** Rules out each message that lacks the phrase's clues within one passage and the next. */
+function requirePhrase(
+  { factor }: Sheet,
+  { clues }: Phrase,
+  { postings, followers }: Entries,
+  owners: Uint32Array,
+): void {
   const found = new Uint8Array(owners.length + 1);
-  for (const [at, term] of terms.entries()) {
-    if (postings.has(term)) readPostings(postings.get(term)!, (passage) => (found[passage]! |= 1 << at));
+  for (const [at, { term, next }] of clues.entries()) {
+    const mark = (passage: number): void => void (found[passage]! |= 1 << at);
+    const [places, following] = [postings.get(term), followers.get(term)];
+    if (places && following && next !== undefined) readFollowed(places, following, fingerprintOf(hashOf(next)), mark);
+    else if (places) readPostings(places, mark);
   }
   const possible = new Uint8Array(factor.length);
   for (let passage = 0; passage < owners.length; passage++) {
     const next = owners[passage + 1] === owners[passage] ? found[passage + 1]! : 0;
-    if ((found[passage]! | next) === (1 << terms.length) - 1) possible[owners[passage]!] = 1;
+    if ((found[passage]! | next) === (1 << clues.length) - 1) possible[owners[passage]!] = 1;
   }
   for (let message = 0; message < factor.length; message++) factor[message]! *= possible[message]!;
 }

@@ -11,6 +11,11 @@ export class Writer {
     this.bytes[this.length++] = rest;
   }
 
+  byte(value: number): void {
+    this.makeRoom(1);
+    this.bytes[this.length++] = value;
+  }
+
   signed(value: number): void {
     this.number(value < 0 ? -2 * value - 1 : 2 * value);
   }

@@ -65,12 +65,17 @@ export function gramsOf(run: string): { singles: string[]; pairs: string[] } {
   return { singles, pairs: singles.slice(1).map((second, at) => singles[at]! + second) };
 }
 
-/** Everything by which a word of a message can be found. */
-export function termsOf(word: string): Term[] {
-  if (PLAIN_WORD.test(word)) return [termOf(word)];
-  return runsOf(word).flatMap((run) => {
-    if (!UNSPACED.test(run)) return [run, ...partsOf(run)].map(termOf);
-    const { singles, pairs } = gramsOf(run);
-    return [...singles, ...pairs];
-  });
+/** Everything by which a run can be found. Of a spaced one, the first is that of the whole. */
+export function termsOfRun(run: string): Term[] {
+  if (PLAIN_WORD.test(run)) return [termOf(run)];
+  if (!UNSPACED.test(run)) return [run, ...partsOf(run)].map(termOf);
+  const { singles, pairs } = gramsOf(run);
+  return [...singles, ...pairs];
+}
+
+/** The index knows a term by this alone: FNV-1a, made even. Two terms may share one, so hits are checked against their text. */
+export function hashOf(term: Term): number {
+  let hash = 0x811c9dc5;
+  for (let at = 0; at < term.length; at++) hash = Math.imul(hash ^ term.charCodeAt(at), 0x01000193);
+  return ((hash ^ (hash >>> 15)) & ~1) >>> 0;
 }

@@ -24,6 +24,7 @@ const QUERIES: Record<string, JsonObject> = {
   "a question of five words": { query: `what is the ${words(30, 200, 900, 4000, 20_000)}` },
   "the eight commonest words": { query: words(1, 2, 3, 4, 5, 6, 7, 8) },
   "a phrase": { query: `"${words(3, 40)}"` },
+  "a phrase of common words that is rare": { query: `"${words(30, 20, 40)}"` },
   "three words, by kind and date": { query: words(10, 100, 1000), kind: "user,talk", from: "2024-01-02" },
 };
 
@@ -69,6 +70,9 @@ async function measureAt(count: number) {
   if (!journaled)
     chat.messages = { ...chat.messages, count: () => count, get: (id) => ({ id, seq: id, ...messageOf(id) }) };
 
+  const reading = await timed(async () => {
+    for (let id = 0; id < count; id++) chat.messages.get(id);
+  });
   const delays = monitorEventLoopDelay({ resolution: 1 });
   const before = process.memoryUsage.rss();
   let peak = before;
@@ -78,6 +82,7 @@ async function measureAt(count: number) {
   delays.disable();
   clearInterval(watcher);
   report("  indexing, for each message", (1000 * indexing.cpu) / count, "µs", "about 150");
+  report("    of which reading it", (1000 * reading.cpu) / count, "µs");
   report("  resident memory that it adds", (peak - before) / 1e6, "MB");
   report("  a key's wait meanwhile, 99th percentile, by the clock", delays.percentile(99) / 1e6, "ms");
   const { store } = host.session.journal;

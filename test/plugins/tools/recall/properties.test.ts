@@ -82,12 +82,18 @@ describe("the recall index, on random chats", () => {
 
   it("finds a phrase wherever a scan finds it, across the cuts between passages too", async () => {
     await fc.assert(
-      fc.asyncProperty(histories, sizes, word, async (history, steps, first) => {
-        const expected = idsWhere(history, (words) =>
-          words.some((each, at) => each === first && words[at + 1] === "lorem"),
-        );
-        expect(await (await grown(history, steps)).ids(`"${first} lorem"`, ALL)).to.have.members(expected);
-      }),
+      fc.asyncProperty(
+        histories,
+        sizes,
+        word,
+        fc.oneof(word, fc.constant("lorem")),
+        async (history, steps, first, second) => {
+          const expected = idsWhere(history, (words) =>
+            words.some((each, at) => each === first && words[at + 1] === second),
+          );
+          expect(await (await grown(history, steps)).ids(`"${first} ${second}"`, ALL)).to.have.members(expected);
+        },
+      ),
       SEEDED,
     );
     for (const [phrase, padding] of [

@@ -1,7 +1,7 @@
 import { expect } from "chai";
 import type { HistoryMessage, JsonObject } from "../../../../core/index.ts";
 import { splitTyped } from "../../../../plugins/tools/recall/request.ts";
-import { hashOf } from "../../../../plugins/tools/recall/segment.ts";
+import { hashOf } from "../../../../plugins/tools/recall/words.ts";
 import { rejection, times } from "../../../support/drive.ts";
 import { memoryChat } from "./memory-chat.ts";
 
