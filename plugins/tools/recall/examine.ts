@@ -73,14 +73,15 @@ export class Examiner {
     for (const { 0: word, index } of text.slice(start, end).matchAll(WORD)) {
       const concepts = this.conceptsOf(word);
       if (concepts.length === 0) continue;
-      const before = matches.length;
+      if (!UNSPACED.test(word)) {
+        add(concepts, index, word.length);
+        continue;
+      }
       // An unspaced run may be a whole sentence, so each pair and character has its own place.
-      if (UNSPACED.test(word)) {
-        for (let at = 0; at < word.length; at++) {
-          for (const gram of new Set([word.slice(at, at + 2), word[at]!])) {
-            add(this.conceptsOfTerm.get(gram), index + at, gram.length);
-          }
-        }
+      const before = matches.length;
+      for (let at = 0; at < word.length; at++) {
+        for (const gram of new Set([word.slice(at, at + 2), word[at]!]))
+          add(this.conceptsOfTerm.get(gram), index + at, gram.length);
       }
       const placed = new Set(matches.slice(before).map(({ concept }) => concept));
       add(
@@ -109,14 +110,15 @@ export class Examiner {
 
   /** The stretch whose different concepts weigh most, and of those the shortest. */
   private bestCluster(matches: Match[]): Span {
+    const seen = this.query.concepts.map(() => false);
     let best = { start: 0, end: 0, weight: 0 };
     for (const [first, { start }] of matches.entries()) {
-      const seen = new Set<number>();
+      seen.fill(false);
       const cluster = { start, end: start, weight: 0 };
       for (let at = first; at < matches.length && matches[at]!.start - start < CLUSTER_CHARACTERS; at++) {
         const { concept, end } = matches[at]!;
-        if (seen.has(concept)) continue;
-        seen.add(concept);
+        if (seen[concept]) continue;
+        seen[concept] = true;
         cluster.end = Math.max(cluster.end, end);
         cluster.weight += this.query.concepts[concept]!.weight;
       }

@@ -16,6 +16,8 @@ export interface Concept {
   forms: Map<Term, number>;
   /** The term of its word as a speaker's name. */
   speaker?: Term;
+  /** It is too common to count for its neighbours. */
+  everywhere?: boolean;
 }
 
 export interface Query {

@@ -14,6 +14,8 @@ const MAX_SCORED_CONCEPTS = 16;
 const DATED_SCORE = 0.5;
 /** A question may be answered this many spoken messages away from its words. */
 const SPOKEN_NEIGHBOURS = 3;
+/** A word this common lies beside every message, and so says nothing of any. */
+const EVERYWHERE = { passages: 2000, share: 0.2 };
 const NONE = new Uint8Array();
 
 export interface Candidate {
@@ -43,7 +45,8 @@ function weighted(concepts: Concept[], found: Entries[]): Concept[] {
     );
     const rarity = Math.log(1 + (passages - having + 0.5) / (having + 0.5));
 
-    return having > 0 ? { ...concept, weight: concept.weight * rarity } : [];
+    const everywhere = having > Math.max(EVERYWHERE.passages, EVERYWHERE.share * passages);
+    return having > 0 ? { ...concept, weight: concept.weight * rarity, everywhere } : [];
   });
   const rarest = new Set(withRarity.toSorted((a, b) => b.weight - a.weight).slice(0, MAX_SCORED_CONCEPTS));
   return withRarity.filter((concept) => rarest.has(concept));
@@ -96,7 +99,7 @@ async function offerEach(
   const { own, factor, dated, bestPassage } = sheet;
   const around = { near: new Float32Array(own.length), topic: new Float32Array(own.length) };
   for (const [at, strengths] of sheet.strengths.entries()) {
-    if (strengths) addSurroundings(around, sheet, strengths, concepts[at]!.weight);
+    if (strengths && !concepts[at]!.everywhere) addSurroundings(around, sheet, strengths, concepts[at]!.weight);
     await pace();
   }
   for (let at = from - first; at < until - first; at++) {

@@ -94,7 +94,7 @@ class Blocks {
       const count = this.writeTerm();
       this.addEntry(hash, this.postings);
       if (count > 8 && count * COMMON_ONE_IN > passages) this.addEntry(hash + FOLLOWERS, this.followers);
-      this.followers.length = 0;
+      this.followers.clear();
     }
     if (this.block.length > 0) this.written.push(this.block.take());
     return false;

@@ -1,5 +1,5 @@
 // From text to the hashes of its terms. This is the inner loop of indexing, so a word seen before is never even copied.
-import { hashOf, runsOf, termsOfRun, UNSPACED, WORD } from "./words.ts";
+import { hashOf, partsOf, runsOf, termOf, termsOfRun, UNSPACED, WORD } from "./words.ts";
 
 /** The low bit of a hash that is emitted: this is a whole word, and not a part of one. */
 export const WHOLE_WORD = 1;
@@ -9,20 +9,13 @@ const ENTRY = { size: 8, count: 2, terms: 3 };
 /** Anything beyond ASCII is left for `WORD` to judge. */
 const IS_SEPARATOR = Uint8Array.from({ length: 128 }, (_, code) => Number(/\W/.test(String.fromCharCode(code))));
 const PLAIN = /^\w+$/;
-
-function hashesOf(chunk: string): number[] {
-  const hashes: number[] = [];
-  for (const run of PLAIN.test(chunk) ? [chunk] : (chunk.match(WORD) ?? []).flatMap(runsOf)) {
-    const first = hashes.length;
-    for (const term of termsOfRun(run)) hashes.push(hashOf(term));
-    if (!UNSPACED.test(run)) hashes[first]! += WHOLE_WORD;
-  }
-  return hashes;
-}
+const MAX_PARTS = 50_000;
 
 /** Of a fixed size: a word takes the place of any other in its entry. */
 export class WordCache {
   private readonly entries: Int32Array;
+  /** A new identifier is mostly made of known parts. */
+  private readonly parts = new Map<string, number>();
 
   constructor(private readonly bits: number) {
     this.entries = new Int32Array(ENTRY.size << bits);
@@ -48,9 +41,34 @@ export class WordCache {
         for (let term = entry + ENTRY.terms; term < termsEnd; term++) output.add(entries[term]!);
         continue;
       }
-      const hashes = hashesOf(text.slice(wordStart, at));
-      for (const hash of hashes) output.add(hash | 0);
-      if (hashes.length <= ENTRY.size - ENTRY.terms) entries.set([first, second, hashes.length, ...hashes], entry);
+      const hashes = this.hashesOf(text.slice(wordStart, at));
+      for (const hash of hashes) output.add(hash);
+      if (hashes.length > ENTRY.size - ENTRY.terms) continue;
+      entries[entry] = first;
+      entries[entry + 1] = second;
+      entries[entry + ENTRY.count] = hashes.length;
+      for (let term = 0; term < hashes.length; term++) entries[entry + ENTRY.terms + term] = hashes[term]!;
     }
+  }
+
+  private hashesOf(chunk: string): number[] {
+    if (PLAIN.test(chunk)) return this.hashesOfSpaced(chunk);
+    const runs = (chunk.match(WORD) ?? []).flatMap(runsOf);
+    return runs.flatMap((run) =>
+      UNSPACED.test(run) ? termsOfRun(run).map((term) => hashOf(term) | 0) : this.hashesOfSpaced(run),
+    );
+  }
+
+  private hashesOfSpaced(run: string): number[] {
+    const hashes = [hashOf(termOf(run)) | WHOLE_WORD];
+    for (const part of partsOf(run)) {
+      let hash = this.parts.get(part);
+      if (hash === undefined) {
+        if (this.parts.size === MAX_PARTS) this.parts.clear();
+        this.parts.set(part, (hash = hashOf(termOf(part)) | 0));
+      }
+      hashes.push(hash);
+    }
+    return hashes;
   }
 }

@@ -30,13 +30,15 @@ function withoutAccents(text: string): string {
 
 /** Without case or accents. */
 export function fold(text: string): string {
-  const lower = withoutAccents(text).toLowerCase();
-  return NOT_ASCII.test(lower) ? lower.replace(/[ßæœøłđıς]/g, (letter) => PLAIN_LETTERS[letter]!) : lower;
+  if (!NOT_ASCII.test(text)) return text.toLowerCase();
+  return withoutAccents(text)
+    .toLowerCase()
+    .replace(/[ßæœøłđıς]/g, (letter) => PLAIN_LETTERS[letter]!);
 }
 
 /** `readTokens` and `read_token` have the same one. */
 export function termOf(word: string): Term {
-  const folded = fold(word).replaceAll("_", "").slice(0, LONGEST_TERM);
+  const folded = fold(word.includes("_") ? word.replaceAll("_", "") : word).slice(0, LONGEST_TERM);
   return /^[a-z]{3,}$/.test(folded) ? stem(folded) : folded;
 }
 
