@@ -54,7 +54,8 @@ export class Chats {
     const replaced = this.shown[slot];
     this.background = this.background.filter((each) => each !== chat);
     this.shown[slot] = chat;
-    if (replaced) await this.retire(replaced);
+    // Closing may push to a relay, and the keys must not wait for that.
+    if (replaced) this.ui.attempt(this.retire(replaced).then(() => this.listener.changed()));
     this.listener.changed();
     return slot;
   }

@@ -24,7 +24,7 @@ describe("opening a session", () => {
     const chat = await openChat();
     const error = await rejection(openChat(chat.options));
     expect(error.code).to.equal("locked");
-    expect(error.message).to.contain("already open");
+    expect(error.message).to.contain("open in another");
     expect(openFromAnotherProcess(chat)).to.equal("LEVEL_LOCKED");
     expect(await chat.say("still here")).to.include({ outcome: "answered" });
     await chat.client.close();
