@@ -24,8 +24,10 @@ export function maskerOf(credentials: unknown[]): (text: string) => string {
     // Or one credential that begins with another would keep its end.
     .sort((a, b) => b.length - a.length);
   return (text) =>
-    secrets.reduce(
-      maskPieces,
-      secrets.reduce((masked, secret) => masked.replaceAll(secret, LABEL), text.replace(SESSION_KEY, LABEL)),
-    );
+    text.length < SHORTEST_SECRET
+      ? text
+      : secrets.reduce(
+          maskPieces,
+          secrets.reduce((masked, secret) => masked.replaceAll(secret, LABEL), text.replace(SESSION_KEY, LABEL)),
+        );
 }

@@ -11,7 +11,7 @@ export const oneLine = (text: string): string => text.replace(/\r\n|[\n\r\v\f\u0
 
 /** The longest start of `text` that fits in `bytes`, never ending inside a character. */
 export function startOf(text: string, bytes: number): string {
-  if (text.length * 3 <= bytes) return text;
+  if (text.length <= bytes && byteLength(text) <= bytes) return text;
   return text.slice(0, new TextEncoder().encodeInto(text, new Uint8Array(Math.max(0, bytes))).read);
 }
 

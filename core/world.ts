@@ -8,13 +8,21 @@ export interface World {
   random(bytes: number): Buffer;
 }
 
+/** Each event takes a salt and a nonce, and a call for 4 KB costs no more than one for 16 bytes. */
+let unusedRandom = Buffer.alloc(0);
+
 export const realWorld: World = {
   now: Date.now,
   after(milliseconds, action) {
     const timer = setTimeout(action, milliseconds);
     return () => clearTimeout(timer);
   },
-  random: randomBytes,
+  random(bytes) {
+    if (unusedRandom.length < bytes) unusedRandom = randomBytes(Math.max(bytes, 4096));
+    const taken = unusedRandom.subarray(0, bytes);
+    unusedRandom = unusedRandom.subarray(bytes);
+    return taken;
+  },
 };
 
 /** Rejects with the signal's reason as soon as it aborts, whether or not `work` heeds it. */

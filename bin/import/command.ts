@@ -57,15 +57,15 @@ export async function importHistory(invocation: Invocation, path: string, withTo
 export async function rebuildMemory(invocation: Invocation): Promise<void> {
   await invocation.warnOfSetup();
   const client = withNotices(await invocation.openExisting());
-  const { settings, messages, readOnly, session } = await client.status();
+  const { ownCompactor, messages, readOnly, session } = await client.status();
   if (readOnly) throw READ_ONLY;
-  if (settings.compactor === "extractive") {
+  if (ownCompactor === "extractive") {
     throw new AnnalError(
       "usage",
       "A rebuild needs a model to write the lines; name one with --compactor PROVIDER/MODEL.",
     );
   }
-  const pricing = await pricingOf(await invocation.setup(), settings.compactor);
+  const pricing = await pricingOf(await invocation.setup(), ownCompactor);
   const work = await estimateRebuild(client, messages);
   if (work.calls > 0 && !pricing.free) {
     tell(`Writing the extractive lines again, and the lines above them, will take ${describeCost(work, pricing)}.`);

@@ -42,7 +42,7 @@ export async function runImport(
 }
 
 async function agreeOnPayment(setup: Setup, transfer: Transfer, job: ImportJob): Promise<Payment | undefined> {
-  const pricing = await pricingOf(setup, transfer.before.settings.compactor);
+  const pricing = await pricingOf(setup, transfer.before.ownCompactor);
   // A model that costs nothing is still a model, which the mark of free history would keep from its lines.
   if (pricing.free) return pricing.info ? "paid" : "costless";
   const { messages, work } = await transfer.estimate();

@@ -134,7 +134,7 @@ export class Transfer {
 
   private async freshAmong(batch: StagedMessage[]): Promise<StagedMessage[]> {
     const { client, staged, keepsIds } = this;
-    const known = await areKnown(client, batch);
+    const known = this.before.messages > 0 ? await areKnown(client, batch) : [];
     const fresh: StagedMessage[] = [];
     for (const message of batch.filter((_, at) => !known[at])) {
       const { position } = message;

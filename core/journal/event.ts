@@ -8,9 +8,26 @@ export type JsonObject = Record<string, Json>;
 export const isObject = (value: unknown): value is Record<string, unknown> =>
   typeof value === "object" && value !== null && !Array.isArray(value);
 
-/** A copy as it would arrive over a wire. */
-export function copyJson<Value>(value: Value, replacer?: (key: string, item: unknown) => unknown): Value {
-  return value === undefined ? value : (JSON.parse(JSON.stringify(value, replacer)) as Value);
+/** A copy as it would arrive over a wire, with `change` applied to each string and key. No text is printed and parsed. */
+export function copyJson<Value>(value: Value, change = (text: string): string => text): Value {
+  function copy(given: unknown): unknown {
+    const item = isObject(given) && typeof given.toJSON === "function" ? given.toJSON() : given;
+    if (typeof item === "string") return change(item);
+    if (Array.isArray(item)) return Array.from(item, (member) => copy(member) ?? null);
+    if (!isObject(item)) return Number.isSafeInteger(item) && item !== 0 ? item : copyScalar(item);
+    const members: [string, unknown][] = [];
+    for (const key of Object.keys(item)) {
+      const member = copy(item[key]);
+      if (member !== undefined) members.push([change(key), member]);
+    }
+    return Object.fromEntries(members);
+  }
+  return copy(value) as Value;
+}
+
+function copyScalar(value: unknown): unknown {
+  const json = JSON.stringify(value) as string | undefined;
+  return json && JSON.parse(json);
 }
 
 export interface Envelope {

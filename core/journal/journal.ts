@@ -22,6 +22,9 @@ const eventKey = (seq: number): string => `e${sortable(seq)}`;
 /** More events than LevelDB's two write-ahead logs of 4 MB can hold. */
 const MAX_EVENTS_IN_LOG = 40_000;
 
+const HELD_CHARACTERS = 3_000_000;
+const ENVELOPE_CHARACTERS = 500;
+
 const FIRST_SWEEP_MS = 3000;
 const BETWEEN_SWEEPS_MS = 60_000;
 const BETWEEN_TABLES_MS = 50;
@@ -55,6 +58,8 @@ export class Journal {
   private readonly sign: ((hash: string) => string) | undefined;
   private readonly headWriter: HeadWriter;
   private lengthAtOpening = 0;
+  private readonly held = new Map<number, { event: JournalEvent; size: number }>();
+  private heldSize = 0;
   private readonly closing = new AbortController();
 
   private constructor(
@@ -97,8 +102,8 @@ export class Journal {
     return this.sign !== undefined;
   }
 
-  /** Signs and stages an event. It is durable once `synced` resolves. */
-  append(type: string, body: object): JournalEvent {
+  /** Signs and stages an event. It is durable once `synced` resolves. With `hold`, `readHeld` finds it for a while. */
+  append(type: string, body: object, hold = false): JournalEvent {
     if (!this.sign) throw READ_ONLY;
     const canonicalBody = canonical(body);
     const salt = this.world.random(16).toString("hex");
@@ -114,6 +119,7 @@ export class Journal {
     const hash = hashOf(unsigned);
     const event = { ...unsigned, sig: this.sign(hash), salt, body };
     this.stage({ event, hash, canonicalBody });
+    if (hold) this.hold(event, canonicalBody.length + ENVELOPE_CHARACTERS);
     return event;
   }
 
@@ -147,10 +153,16 @@ export class Journal {
     }
   }
 
-  async *scan(from: number, until: number): AsyncGenerator<JournalEvent> {
+  /** Spares an import from unsealing what it has just sealed. It says nothing of the disk, and must not be changed. */
+  readHeld(seq: number): JournalEvent {
+    return this.held.get(seq)?.event ?? this.read(seq);
+  }
+
+  async *scan(from: number, until: number, { held = false } = {}): AsyncGenerator<JournalEvent> {
     for (let seq = from; seq < until; seq++) {
-      yield this.read(seq);
-      if (seq % 32 === 31) await yieldToEventLoop();
+      const inMemory = held ? this.held.get(seq)?.event : undefined;
+      yield inMemory ?? this.read(seq);
+      if ((seq + 1) % (inMemory ? 1024 : 32) === 0) await yieldToEventLoop();
     }
   }
 
@@ -191,6 +203,15 @@ export class Journal {
       if (wasOpen) this.inspection.check(this.inspection.due("changed"));
     } catch {
       // This only spares the next opening the work. It will meet what was met here, and hold the lock.
+    }
+  }
+
+  private hold(event: JournalEvent, size: number): void {
+    this.held.set(event.seq, { event, size });
+    if ((this.heldSize += size) <= 2 * HELD_CHARACTERS) return;
+    for (const [seq, oldest] of this.held) {
+      this.held.delete(seq);
+      if ((this.heldSize -= oldest.size) <= HELD_CHARACTERS) break;
     }
   }
 

@@ -1,5 +1,6 @@
 // A run of consecutive events as bytes. docs/journal.md gives the format.
-import { deflateRawSync, inflateRawSync } from "node:zlib";
+import { promisify } from "node:util";
+import { deflateRaw, inflateRawSync } from "node:zlib";
 import { AnnalError, codeOf, messageOf } from "../errors.ts";
 import { byteLength, decodeText, formatCount } from "../text.ts";
 import { realWorld } from "../world.ts";
@@ -43,7 +44,7 @@ export async function* packsOf(journal: Journal, options: PackOptions = {}): Asy
   await journal.synced();
 
   let run: { lines: string[]; size: number; last: JournalEvent } | undefined;
-  for await (const event of journal.scan(from, until)) {
+  for await (const event of journal.scan(from, until, { held: true })) {
     const line = `${JSON.stringify(event)}\n`;
     const size = byteLength(line);
     if (run && run.size + size > maxBytes) {
@@ -58,10 +59,13 @@ export async function* packsOf(journal: Journal, options: PackOptions = {}): Asy
   if (run) yield packOf(run.lines, run.last, sealer);
 }
 
-function packOf(lines: string[], last: JournalEvent, sealer: Sealer | undefined): Pack {
+async function packOf(lines: string[], last: JournalEvent, sealer: Sealer | undefined): Promise<Pack> {
   const clear = Buffer.from(lines.join(""));
   const bytes = sealer
-    ? Buffer.concat([Buffer.of(PACK_VERSION), sealer.seal(deflateRawSync(clear, { level: 3 }))])
+    ? Buffer.concat([
+        Buffer.of(PACK_VERSION),
+        sealer.seal(await promisify(deflateRaw)(clear, { level: 3, chunkSize: 512_000 })),
+      ])
     : clear;
   return { first: last.seq + 1 - lines.length, count: lines.length, head: hashOf(last), bytes };
 }

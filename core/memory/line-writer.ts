@@ -32,8 +32,7 @@ export class CompactorLineWriter implements LineWriter {
   }
 
   get free(): boolean {
-    const { registry } = this.runtime;
-    return registry.find("compactor", chosenCompactor(this.runtime, this.settings()))?.item.free === true;
+    return this.isFree(chosenCompactor(this.runtime, this.settings()));
   }
 
   async write(address: Address, extractive: boolean, signal: AbortSignal): Promise<void> {
@@ -56,10 +55,15 @@ export class CompactorLineWriter implements LineWriter {
     return author === choice;
   }
 
+  private isFree(compactor: string): boolean {
+    return this.runtime.registry.find("compactor", compactor)?.item.free === true;
+  }
+
   /** History that was imported for free stays free, whoever catches up with it. */
   private compactorOf({ id, n }: Address, source: Source): string {
-    const mustBeFree = !this.free && markOf(source) !== "" && this.runtime.tree.message(id + n - 1).free;
-    return mustBeFree ? EXTRACTIVE : chosenCompactor(this.runtime, this.settings());
+    const chosen = chosenCompactor(this.runtime, this.settings());
+    if (this.isFree(chosen) || markOf(source) === "") return chosen;
+    return this.runtime.session.message(id + n - 1).free ? EXTRACTIVE : chosen;
   }
 
   private async compose(

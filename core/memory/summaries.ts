@@ -10,7 +10,7 @@ export type Source = { message: Message } | { halves: [Line, Line] };
 
 /** Undefined while a half is not written. */
 export function readSource(session: Session, address: Address): Source | undefined {
-  if (address.n === 1) return { message: session.tree.message(address.id) };
+  if (address.n === 1) return { message: session.message(address.id) };
   const [left, right] = halvesOf(address).map((half) => session.tree.line(half));
   return left && right && { halves: [left, right] };
 }

@@ -12,6 +12,8 @@ const MAX_RUNNING = 8;
 /** How far past the view work may run, so that a long import is summarised in order and in flat memory. */
 const MESSAGES_AHEAD = 256;
 const LINES_BETWEEN_MERGE_ATTEMPTS = 64;
+/** Lines that come at once go on for this many before input is read, and share one write to disk. */
+const LINES_WITHOUT_PAUSE = 64;
 const FIRST_RETRY_MS = 10_000;
 const LONGEST_RETRY_MS = 300_000;
 const FAILURES_BEFORE_GIVING_UP = 3;
@@ -42,6 +44,7 @@ export class SummaryQueue {
   private demanded = 0;
   private paused: { cancelRetry(): void } | undefined;
   private scheduled = false;
+  private linesSincePause = 0;
   private linesUntilMergeAttempt = 0;
 
   constructor(
@@ -132,10 +135,11 @@ export class SummaryQueue {
     this.schedule();
   }
 
-  private schedule(): void {
+  private schedule(atOnce = false): void {
     if (this.scheduled) return;
     this.scheduled = true;
-    setImmediate(() => {
+    if (!atOnce) this.linesSincePause = 0;
+    (atOnce ? process.nextTick : setImmediate)(() => {
       this.scheduled = false;
       try {
         // Writing unasked after another installation would split the chain, should that one go on.
@@ -158,8 +162,9 @@ export class SummaryQueue {
       (lack !== undefined && (turn!.impatient || (this.paused !== undefined && this.failure!.lasting)));
 
     if (!this.paused || takeOver) {
+      const wanted = this.mode === "eager" || this.writer.free ? this.parts.session.state.messages : this.demanded;
       while (this.running.size < MAX_RUNNING) {
-        const address = this.next(lack === "leaves");
+        const address = this.next(wanted, lack === "leaves");
         if (!address) break;
         void this.run(address, takeOver);
       }
@@ -177,10 +182,9 @@ export class SummaryQueue {
   }
 
   /** The line that ends first, so that parents keep up with their leaves, unless a turn is waiting for leaves. */
-  private next(leavesFirst: boolean): Address | undefined {
-    const { session, tree, view } = this.parts;
+  private next(wanted: number, leavesFirst: boolean): Address | undefined {
+    const { tree, view } = this.parts;
     this.cursors ??= new Cursors(tree, view.current().lines, (address) => this.running.has(nameOf(address)));
-    const wanted = this.mode === "eager" || this.writer.free ? session.state.messages : this.demanded;
     const ready = this.cursors.ready(Math.min(wanted, view.covered + MESSAGES_AHEAD));
     return leavesFirst ? ready[0] : ready.sort((a, b) => a.id + a.n - (b.id + b.n))[0];
   }
@@ -199,7 +203,7 @@ export class SummaryQueue {
       if (!controller.signal.aborted && !this.paused) this.pause(address, error);
     }
     this.running.delete(nameOf(address));
-    this.schedule();
+    this.schedule(++this.linesSincePause < LINES_WITHOUT_PAUSE);
   }
 
   private pause(address: Address, error: unknown): void {

@@ -59,21 +59,17 @@ const HEADING_BYTES = 160;
 export const zoomPageBytes = (total: number, limit: number): number => (total <= limit ? limit : limit - HEADING_BYTES);
 
 const CACHED_LINES = 10_000;
-const CACHED_MESSAGE_CHARACTERS = 2_000_000;
 const MAX_ZOOMED_LINES = 32;
 
 export class Tree {
-  /** Two generations, so that what is in use survives and memory stays flat. `null` is a leaf that lacks a summary. */
+  /** Two generations, so that what is in use survives and memory stays flat. `null` has its source, and lacks a summary. */
   private cache = new Map<string, Line | null>();
   private olderCache = new Map<string, Line | null>();
-  /** The latest messages that need a summary, which the compactor is about to read. */
-  private readonly awaiting = new Map<number, Message>();
-  private awaitingCharacters = 0;
 
   constructor(private readonly session: Session) {
     session.onAppend.add((event) => {
       const { type, body, seq } = event;
-      if (type === "message") this.takeMessage(toMessage(event));
+      if (type === "message") this.remember(nameOf({ id: body.id, n: 1 }), ownLeaf(toMessage(event)) ?? null);
       if (type !== "summary") return;
       if (body.replaces !== undefined) for (const cache of [this.cache, this.olderCache]) cache.clear();
       this.remember(nameOf(body), summaryLine(body, seq));
@@ -83,23 +79,18 @@ export class Tree {
   /** The line as it stood at event `asOf`, or undefined if it is not written yet. */
   line(address: Address, asOf = Infinity): Line | undefined {
     if (address.id + address.n > this.session.state.messages) return undefined;
-    if (asOf < this.session.state.revised) return this.read(address, asOf);
+    if (asOf < this.session.state.revised) return this.read(address, asOf) ?? undefined;
     const name = nameOf(address);
-    const cached = this.cache.has(name) ? this.cache.get(name) : this.olderCache.get(name);
+    const cached = this.cached(name);
     const line = cached === undefined ? this.read(address, Infinity) : cached;
-    if (line || address.n === 1) this.remember(name, line ?? null);
+    if (line !== undefined) this.remember(name, line);
     return line ?? undefined;
-  }
-
-  /** Like the session's, but quick for a new message that needs a summary. */
-  message(id: number): Message {
-    const message = this.awaiting.get(id);
-    return message ? { ...message } : this.session.message(id);
   }
 
   /** Like `line`, but reads no summary. */
   has(address: Address): boolean {
-    return this.session.hasSummary(address.id, address.n) || this.line(address) !== undefined;
+    const isOnDisk = this.cached(nameOf(address)) === undefined && this.session.hasSummary(address.id, address.n);
+    return isOnDisk || this.line(address) !== undefined;
   }
 
   zoom(address: Address): Zoomed {
@@ -130,33 +121,24 @@ export class Tree {
     return { id, n: 1, kind, date, imported, start: text.slice(0, 200).toWellFormed(), bytes: byteLength(text) };
   }
 
-  private read(address: Address, asOf: number): Line | undefined {
+  private read(address: Address, asOf: number): Line | null | undefined {
     let summary = this.session.summary(address.id, address.n);
     while (summary && summary.seq > asOf && summary.body.replaces !== undefined) {
       summary = summary.body.replaces === null ? undefined : this.session.event<"summary">(summary.body.replaces);
     }
     if (summary) return summaryLine(summary.body, summary.seq);
-    if (address.n === 1) return ownLeaf(this.session.message(address.id));
+    if (address.n === 1) return ownLeaf(this.session.message(address.id)) ?? null;
     const [first, second] = halvesOf(address);
     const left = this.line(first, asOf);
     const right = left && this.line(second, asOf);
     if (!left || !right) return undefined;
     const text = joinHalves(left.text, right.text);
-    if (byteLength(text) > LINE_BYTES) return undefined;
+    if (byteLength(text) > LINE_BYTES) return null;
     return { id: address.id, n: address.n, text, sources: [...left.sources, ...right.sources] };
   }
 
-  private takeMessage(message: Message): void {
-    const leaf = ownLeaf(message);
-    this.remember(nameOf({ id: message.id, n: 1 }), leaf ?? null);
-    if (leaf) return;
-    this.awaiting.set(message.id, message);
-    this.awaitingCharacters += message.text.length;
-    for (const { id, text } of this.awaiting.values()) {
-      if (this.awaitingCharacters <= CACHED_MESSAGE_CHARACTERS) break;
-      this.awaiting.delete(id);
-      this.awaitingCharacters -= text.length;
-    }
+  private cached(name: string): Line | null | undefined {
+    return this.cache.has(name) ? this.cache.get(name) : this.olderCache.get(name);
   }
 
   private remember(name: string, line: Line | null): void {

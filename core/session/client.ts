@@ -94,6 +94,8 @@ export interface Status extends Live {
   summaries: { running: number; failure?: string };
   cwd: string;
   settings: Settings & { model: string; compactor: string };
+  /** The compactor of an import or a rebuild by this client. */
+  ownCompactor: string;
   /** Those of them that were set in this session. */
   saved: Partial<Settings>;
   /** Why the model is `none`, if it is. */

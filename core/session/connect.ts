@@ -59,7 +59,7 @@ function methodsOf(host: Host, launch: Launch): Commands & Queries {
 
 function commandsOf(host: Host, launch: Launch): Commands {
   const { session, inbox, live, registry, view } = host;
-  const rewriter = new CompactorLineWriter(host, () => settingsOf(host, launch));
+  const rewriter = new CompactorLineWriter(host, () => host.summarySettingsFor(launch));
   const offerCompactor = (): void => {
     if (launch.flags.compactor || launch.flags.model) host.summariser = launch;
   };

@@ -84,7 +84,13 @@ export class Host implements Runtime {
   }
 
   get summarySettings(): Settings {
-    return settingsOf(this, { ...this.launch, flags: { ...this.launch.flags, ...this.summariser?.flags } });
+    return this.summarySettingsFor(undefined);
+  }
+
+  /** As they would be if that client asked for summaries. */
+  summarySettingsFor(launch: Launch | undefined): Settings {
+    const { flags } = (launch?.flags.compactor || launch?.flags.model ? launch : this.summariser) ?? {};
+    return settingsOf(this, { ...this.launch, flags: { ...this.launch.flags, ...flags } });
   }
 
   /** Until this is called, the host writes nothing of its own accord. */

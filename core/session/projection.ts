@@ -39,7 +39,7 @@ function indexKeyOf({ type, body, seq }: SessionEvent): string | undefined {
 export function lookUp(journal: Journal, key: string): SessionEvent | undefined {
   const seq = journal.store.get(key);
   if (!seq) return undefined;
-  const event = journal.read(Number(seq.toString())) as SessionEvent;
+  const event = journal.readHeld(Number(seq.toString())) as SessionEvent;
   if (indexKeyOf(event) !== key) throw journal.damaged(`its index names the wrong event, ${event.seq}`);
   return event;
 }

@@ -1,5 +1,5 @@
 import { AnnalError } from "../errors.ts";
-import { copyJson, isObject } from "../journal/event.ts";
+import { copyJson } from "../journal/event.ts";
 import { type Journal, READ_ONLY } from "../journal/journal.ts";
 import type { Signed } from "../journal/verify.ts";
 import { Tree } from "../memory/tree.ts";
@@ -49,6 +49,7 @@ export class Session {
   private unannounced: { event: SessionEvent; received: boolean }[] = [];
   private lastAnnouncement: Promise<void> = Promise.resolve();
   private appended = false;
+  private recentMask: ((text: string) => string) | undefined;
   /** While the journal's end came from outside: what this installation had chosen before. */
   private setAside: Choices | undefined;
 
@@ -127,7 +128,9 @@ export class Session {
 
   appendUntyped(type: string, body: object): SessionEvent {
     this.adopt();
-    return this.follow(this.journal.append(type, this.clean(body)) as SessionEvent, false);
+    const comesInBulk = type === "summary" || (type === "message" && "imported" in body);
+    const clean = this.clean(body, comesInBulk ? this.maskOfThisTick() : this.masker());
+    return this.follow(this.journal.append(type, clean, comesInBulk) as SessionEvent, false);
   }
 
   addMessage(body: Omit<MessageBody, "id">): Message {
@@ -172,22 +175,20 @@ export class Session {
   }
 
   /** A copy as the journal would hold it: plain JSON, with every string and key well-formed and free of credentials. */
-  clean<Value extends object | string>(value: Value): Value {
-    const mask = this.masker();
-    const cleanText = (text: string): string => mask(text).toWellFormed();
-    return copyJson(value, (_key, item) => {
-      if (typeof item === "string") return FIXED_WORDS.has(item) ? item : cleanText(item);
-      if (!isObject(item)) return item;
-      return Object.fromEntries(
-        Object.entries(item).map(([key, member]) => [FIXED_WORDS.has(key) ? key : cleanText(key), member]),
-      );
-    });
+  clean<Value extends object | string>(value: Value, mask = this.masker()): Value {
+    return copyJson(value, (text) => (FIXED_WORDS.has(text) ? text : mask(text).toWellFormed()));
   }
 
   async close(): Promise<void> {
     if (this.appended && !this.journal.failure) writeCheckpoint(this.journal, this.state);
     this.appended = false;
     await this.journal.close(this.durable());
+  }
+
+  /** Gathering the credentials costs as much as a signature. */
+  private maskOfThisTick(): (text: string) => string {
+    if (!this.recentMask) setImmediate(() => (this.recentMask = undefined));
+    return (this.recentMask ??= this.masker());
   }
 
   private follow(event: SessionEvent, received: boolean): SessionEvent {

@@ -55,6 +55,7 @@ export function statusOf(host: Host, launch: Launch): Status {
     },
     cwd: launch.cwd,
     settings: { ...settings, model, compactor: chosenCompactor(host, host.summarySettings) },
+    ownCompactor: chosenCompactor(host, host.summarySettingsFor(launch)),
     saved: session.choices.settings,
     ...aboutModel,
     queue: queue.map(({ input, seq, steer }) => ({ id: input, text: textOfInput(seq), steer })),

@@ -3,6 +3,7 @@ import { cpus } from "node:os";
 import { cleanUp } from "../support/scratch.ts";
 import { measureAnswer } from "./answer.ts";
 import { measureExport } from "./export.ts";
+import { measureImport } from "./import.ts";
 import { measureLaunch } from "./launch.ts";
 import { measureRecallQuality } from "./recall/quality.ts";
 import { measureRecall } from "./recall/speed.ts";
@@ -17,6 +18,7 @@ const BENCHMARKS: Record<string, () => Promise<void>> = {
   sync: measureSync,
   recall: measureRecall,
   "recall-quality": measureRecallQuality,
+  import: measureImport,
 };
 
 console.log(`Node ${process.versions.node}, ${cpus().length} × ${cpus()[0]?.model}`);

@@ -9,7 +9,7 @@ const SIZES = (process.env.BENCH_MESSAGES ?? "10000,30000").split(",").map(Numbe
 const TARGET = "3000 events/s";
 
 /** Resident memory counts the files that LevelDB maps, which grow with the session. The heap does not count them. */
-const USAGE = `
+export const USAGE = `
   let heap = 0;
   const sample = ({ heapTotal, external } = process.memoryUsage()) => (heap = Math.max(heap, heapTotal + external));
   setInterval(sample, 100).unref();

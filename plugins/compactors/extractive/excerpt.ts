@@ -15,7 +15,10 @@ const READ_AT_END = 1500;
 const SHORTEST_FRAGMENT = 40;
 const GAP_BYTES = byteLength(` ${CUT} `);
 
-export const flatten = (text: string): string => text.replace(/[\s\x00-\x1f\x7f-\x9f]+/g, " ").trim();
+/** Every run of blanks and controls but a lone space, which is most of them and needs no change. */
+const UNEVEN_GAP = /(?! [^\s\x00-\x1f\x7f-\x9f])[\s\x00-\x1f\x7f-\x9f]+/g;
+
+export const flatten = (text: string): string => text.replace(UNEVEN_GAP, " ").trim();
 
 /** The start of a flat text. It ends between words if it can; a mark that touches a word says the word is cut. */
 export function clip(text: string, bytes: number): string {

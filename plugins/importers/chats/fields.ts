@@ -7,6 +7,7 @@ export type Fields = Record<string, unknown>;
 /** Names are matched in any letter case. Anything but an object has no fields. */
 export function fieldsOf(value: unknown): Fields {
   if (!isObject(value)) return {};
+  if (!Object.keys(value).some((name) => /[A-Z\s]/.test(name))) return value;
   return Object.fromEntries(Object.entries(value).map(([name, field]) => [name.trim().toLowerCase(), field]));
 }
 
