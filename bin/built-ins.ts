@@ -1,4 +1,5 @@
 import type { Plugin } from "../core/index.ts";
+import acp from "../plugins/bridges/acp/index.ts";
 import extractive from "../plugins/compactors/extractive/index.ts";
 import model from "../plugins/compactors/model/index.ts";
 import exportDocuments from "../plugins/exporters/documents/index.ts";
@@ -52,4 +53,5 @@ export const BUILT_INS: Record<string, Plugin<never>> = {
   "import-text": importText,
   folder,
   nostr,
+  acp,
 };

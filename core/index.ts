@@ -40,7 +40,7 @@ export { checkConfig, type Config, configFilesIn, DEFAULT_CONFIG, type Profile, 
 export { distrustProject, type LoadedSetup, loadSetup, noticesOf, trustProject } from "./plugin/discovery.ts";
 export { blame, type PluginInfo, quietly, Registry } from "./plugin/registry.ts";
 export { Arrival, type ArrivalOptions, type Expected } from "./session/arrival.ts";
-export { paged } from "./session/client.ts";
+export { newInputId, paged } from "./session/client.ts";
 export { connect } from "./session/connect.ts";
 export { argumentsOf, KINDS, MAX_MESSAGE_BYTES, type Resolution, RESOLUTIONS, toMessage } from "./session/events.ts";
 export { Host } from "./session/host.ts";

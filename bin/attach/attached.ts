@@ -1,8 +1,16 @@
 // A client of a host in another process. When that host goes, it finds the next one or becomes it, and carries on.
 import { randomBytes } from "node:crypto";
-import { CLOSED, type Input, isObject, type Launch, messageOf, type Notification, paged } from "../../core/index.ts";
+import {
+  CLOSED,
+  type Input,
+  isObject,
+  type Launch,
+  messageOf,
+  newInputId,
+  type Notification,
+  paged,
+} from "../../core/index.ts";
 import type { Commands, SessionEvent, Settings, Status } from "../../core/index.ts";
-import { newInputId } from "./claims.ts";
 import { LOST, type Listener } from "./dial.ts";
 import { ONCE } from "./once.ts";
 import type { HostClient } from "./protocol.ts";

@@ -1,12 +1,9 @@
 // An input's directory and flags are not in the journal. After a change of host, its client must claim it again.
-import { randomBytes } from "node:crypto";
 import { quietly } from "../../core/index.ts";
 
 const CLAIM_MS = 10_000;
 
-/** It names this process, so that the next host can tell whether there is a claim to wait for. */
-export const newInputId = (): string => `${process.pid}-${randomBytes(8).toString("hex")}`;
-
+/** It reads the process from an id that `newInputId` made. */
 export function patienceFor(input: string): number {
   const pid = Number(/^([1-9]\d{0,8})-[0-9a-f]{16}$/.exec(input)?.[1]);
   return pid !== process.pid && quietly(() => process.kill(pid, 0)) ? CLAIM_MS : 0;

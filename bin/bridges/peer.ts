@@ -7,23 +7,26 @@ import type { BridgeContext } from "../../core/index.ts";
 import { whenStopped } from "../exit.ts";
 
 const MARK = "ANNAL_PEER";
-const DESCRIPTOR = 3;
+const INPUT = 3;
+const OUTPUT = 4;
 
 /** Runs the same command line again, and joins that process's peer to standard input and output. */
 export async function runApart(): Promise<void> {
   const { spawn } = await import("node:child_process");
   const child = spawn(process.execPath, [...process.execArgv, ...process.argv.slice(1)], {
     env: { ...process.env, [MARK]: "1" },
-    stdio: ["ignore", 2, 2, "pipe"],
+    stdio: ["ignore", 2, 2, "pipe", "pipe"],
   });
-  const line = (child.stdio[DESCRIPTOR] as Duplex).on("error", () => {});
-  process.stdin.pipe(line).pipe(process.stdout, { end: false });
+  const input = (child.stdio[INPUT] as Duplex).on("error", () => {});
+  const output = (child.stdio[OUTPUT] as Duplex).on("error", () => {});
+  process.stdin.pipe(input);
+  output.pipe(process.stdout, { end: false });
   // With no reader left, the other process must not wait to be heard.
-  process.stdout.on("error", () => line.destroy());
+  process.stdout.on("error", () => output.destroy());
   // The signal is not passed on, since a terminal sends it to both, and a second one cuts the closing short.
   whenStopped().catch(() => {
-    process.stdin.unpipe(line);
-    line.end();
+    process.stdin.unpipe(input);
+    input.end();
   });
   const [status, signal] = (await once(child, "close")) as [number | null, NodeJS.Signals];
   process.exitCode = status ?? 128 + constants.signals[signal];
@@ -34,6 +37,6 @@ export async function takePeer(): Promise<BridgeContext["peer"]> {
   if (process.env[MARK] === undefined) return undefined;
   delete process.env[MARK];
   const [{ Socket }, { Readable, Writable }] = await Promise.all([import("node:net"), import("node:stream")]);
-  const socket = new Socket({ fd: DESCRIPTOR, allowHalfOpen: true });
-  return { readable: Readable.toWeb(socket), writable: Writable.toWeb(socket) } as BridgeContext["peer"];
+  const readable = Readable.toWeb(new Socket({ fd: INPUT, writable: false }));
+  return { readable, writable: Writable.toWeb(new Socket({ fd: OUTPUT, readable: false })) } as BridgeContext["peer"];
 }

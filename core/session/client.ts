@@ -1,4 +1,5 @@
 // The boundary. An interface holds only this, and everything that crosses it is plain JSON.
+import { randomBytes } from "node:crypto";
 import type { JsonObject } from "../journal/event.ts";
 import type { Visibility } from "../journal/keys.ts";
 import type { Verified } from "../journal/verify.ts";
@@ -248,6 +249,9 @@ export interface Client extends Commands, Queries {
   /** The last client to close suspends the work, which the next opening resumes. */
   close(): Promise<void>;
 }
+
+/** It names this process, so that the next host can tell whether there is a claim to wait for. */
+export const newInputId = (): string => `${process.pid}-${randomBytes(8).toString("hex")}`;
 
 /** Yields every item of `client.events` or `client.messages` in a range, a page at a time. */
 export async function* paged<Item>(

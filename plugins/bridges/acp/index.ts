@@ -1,0 +1,13 @@
+import type { Plugin } from "../../../core/index.ts";
+
+const acp: Plugin = (annal) => {
+  annal.bridge({
+    name: "acp",
+    description: "Serve an editor over the Agent Client Protocol, on standard input and output",
+    flags: { "--separate": "Give each new thread a session of its own, in place of the project's chat" },
+    protocol: true,
+    run: async (args, context) => (await import("./server.ts")).serve(args, context),
+  });
+};
+
+export default acp;

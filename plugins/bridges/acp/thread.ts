@@ -1,0 +1,242 @@
+// One of the editor's threads: a window on a session, which other threads and terminals may share.
+import type { ContentBlock, McpServer, StopReason } from "@agentclientprotocol/sdk";
+import { abortable, AnnalError, formatCount, messageOf, newInputId } from "../../../core/index.ts";
+import type { Client, Mode, Notification, Question, SessionEvent } from "../../../core/index.ts";
+import { commandIn, commandsOf, runCommand, type Typed } from "./commands.ts";
+import { fenced } from "./content.ts";
+import type { Editor } from "./editor.ts";
+import { supplyOf } from "./mcp.ts";
+import { messageOfPrompt } from "./prompt.ts";
+import { Questions } from "./questions.ts";
+import { endOfChat } from "./replay.ts";
+import { Transcript } from "./transcript.ts";
+
+const REPLACED = "Another branch has taken this session's place, so this thread may show turns that it lacks.";
+
+interface Prompt {
+  controller: AbortController;
+  /** The inputs that it has queued, each with the reason that its turn stopped for. */
+  inputs: Map<string, StopReason>;
+  /** Set while its slash command runs, which may queue inputs and show panes. */
+  commanding?: boolean;
+}
+
+export class Thread {
+  private transcript!: Transcript;
+  private questions!: Questions;
+  private following: Promise<void> | undefined;
+  private running: Prompt | undefined;
+  private settled: Promise<unknown> = Promise.resolve();
+  /** The first input of the session's open turn. */
+  private turn: string | undefined;
+  private stopReason: StopReason = "end_turn";
+  private showsTurn = true;
+  private open: Question[] = [];
+  private mode: Mode | undefined;
+  private serverProblems: string | undefined;
+
+  /** `all` holds the editor's threads, the last used last. */
+  constructor(
+    private readonly client: Client,
+    readonly editor: Editor,
+    private readonly all: Set<Thread>,
+    private readonly servers: McpServer[],
+  ) {
+    all.add(this);
+  }
+
+  /** Shows the chat from message `first` on, or else from now. Only the first call counts. */
+  follow(first?: number): Promise<void> {
+    this.following ??= this.catchUp(first);
+    return this.following;
+  }
+
+  async prompt(blocks: ContentBlock[], signal: AbortSignal): Promise<StopReason> {
+    if (this.running) throw new AnnalError("usage", "This thread is still answering; wait for that, or cancel it.");
+    const prompt: Prompt = { controller: new AbortController(), inputs: new Map() };
+    this.running = prompt;
+    this.all.delete(this);
+    this.all.add(this);
+    // The signal also aborts when the editor goes, which cancels nothing.
+    signal.addEventListener("abort", () => setImmediate(() => this.editor.gone || prompt.controller.abort()));
+    const answering = this.answer(blocks, prompt).finally(async () => {
+      this.running = undefined;
+      this.questions?.show([]);
+      await this.client.attend({ attended: false }).catch(() => {});
+    });
+    this.settled = answering.catch(() => {});
+    return answering;
+  }
+
+  cancel(): void {
+    this.running?.controller.abort();
+  }
+
+  async setMode(mode: string): Promise<object> {
+    await this.client.set({ mode: mode as Mode });
+    await this.showStatus();
+    return {};
+  }
+
+  async close(): Promise<void> {
+    this.cancel();
+    await this.settled;
+    await this.leave();
+  }
+
+  async leave(): Promise<void> {
+    this.all.delete(this);
+    // The host may outlive this thread.
+    const holdsServers = this.serverProblems !== undefined && !this.siblings.some(({ running }) => running);
+    if (holdsServers) await this.client.command({ name: "mcp", args: supplyOf([]) }).catch(() => {});
+    await this.client.close();
+  }
+
+  private get siblings(): Thread[] {
+    return [...this.all].filter((other) => other !== this && other.client.session === this.client.session);
+  }
+
+  private get isSiblingsTurn(): boolean {
+    return this.siblings.some(({ running }) => running?.inputs.has(this.turn!));
+  }
+
+  private async catchUp(first: number | undefined): Promise<void> {
+    let waiting: Notification[] | undefined = [];
+    let nextEvent = 0;
+    const take = (notification: Notification): void => {
+      if (notification.type === "replaced") nextEvent = 0;
+      if (waiting) waiting.push(notification);
+      else if (notification.type !== "event" || notification.event.seq >= nextEvent) this.take(notification);
+    };
+    this.client.subscribe(take);
+    const { cwd, events, messages, turn, streamed, questions, settings } = await this.client.status();
+    waiting = waiting.filter(({ type }) => type === "event" || type === "notice");
+    nextEvent = events;
+    this.transcript = new Transcript(this.editor, cwd);
+    this.questions = new Questions(this.client, this.editor, this.transcript, () => this.cancel());
+    this.turn = turn?.inputs[0];
+    this.showsTurn = !this.isSiblingsTurn;
+    this.open = questions;
+    this.mode = settings.mode;
+
+    const from = first ?? (this.showsTurn ? turn?.calls[0]?.call : undefined) ?? messages;
+    const end = await endOfChat(this.client, from, messages);
+    const leftOut = (end[0]?.id ?? from) - from;
+    const note = `_${formatCount(leftOut)} earlier messages are not shown. Annal still remembers them._\n\n`;
+    if (leftOut > 0) this.editor.chunk("agent_message_chunk", note);
+    for (const message of end) this.transcript.replay(message);
+    if (this.showsTurn) this.transcript.take({ type: "delta", of: "text", text: streamed });
+    const missed = waiting;
+    waiting = undefined;
+    for (const notification of missed) take(notification);
+    this.editor.update({
+      sessionUpdate: "available_commands_update",
+      availableCommands: await commandsOf(this.client),
+    });
+  }
+
+  private take(notification: Notification): void {
+    const { running } = this;
+    if (notification.type === "event") this.note(notification.event);
+    if (notification.type === "replaced") this.editor.warn(REPLACED);
+    if (notification.type === "questions") this.showQuestions(notification.questions);
+    if (notification.type === "notice" && (running || this.showsTurn)) this.editor.notice(notification);
+    if (notification.type === "pane" && running?.commanding) {
+      const { text, format } = notification.detail;
+      this.editor.chunk("agent_message_chunk", `${fenced(text, format === "diff" ? format : "")}\n`);
+    }
+    const event = notification.type === "event" ? notification.event : undefined;
+    const isOwnMessage = event?.type === "message" && running?.inputs.has(event.body.input!);
+    if (this.showsTurn && !isOwnMessage) this.transcript.take(notification);
+  }
+
+  private note({ type, body }: SessionEvent): void {
+    const { running } = this;
+    if (type === "input.queued" && running?.commanding) running.inputs.set(body.input, "end_turn");
+    if (type === "turn.started") {
+      this.turn = body.input;
+      const latest = [...this.all].findLast(({ client }) => client.session === this.client.session);
+      this.showsTurn = running?.inputs.has(body.input) || (latest === this && !this.isSiblingsTurn);
+    }
+    if (type === "request") this.stopReason = body.noCalls ? "max_turn_requests" : "end_turn";
+    if (type === "response" && body.outcome === "cut") this.stopReason = "max_tokens";
+    if (type === "turn.ended") {
+      for (const input of body.inputs) if (running?.inputs.has(input)) running.inputs.set(input, this.stopReason);
+    }
+    if (type === "settings" || type === "turn.ended") this.showStatus().catch(() => {});
+  }
+
+  /** Only a thread that waits for an answer is asked. An idle editor that approves by itself must not speak for a terminal. */
+  private showQuestions(open = this.open): void {
+    this.open = open;
+    const asks = this.running && !this.running.controller.signal.aborted && !this.isSiblingsTurn;
+    this.questions.show(asks ? open : []);
+  }
+
+  private async showStatus(): Promise<void> {
+    const { settings, contextTokens: used, contextWindow: size } = await this.client.status();
+    if (settings.mode !== this.mode)
+      this.editor.update({ sessionUpdate: "current_mode_update", currentModeId: settings.mode });
+    this.mode = settings.mode;
+    if (size && used) this.editor.update({ sessionUpdate: "usage_update", used, size });
+  }
+
+  private async answer(blocks: ContentBlock[], prompt: Prompt): Promise<StopReason> {
+    const { signal } = prompt.controller;
+    await this.follow();
+    const text = messageOfPrompt(blocks, this.transcript.cwd);
+    const typed = await commandIn(text, this.client);
+    await this.supplyServers();
+    await this.client.attend({ attended: true });
+    if (signal.aborted) return "cancelled";
+    this.showQuestions();
+    if (typed) await this.command(typed, prompt);
+    else await this.submit(text, prompt);
+
+    let stopReason: StopReason = "end_turn";
+    for (const id of prompt.inputs.keys()) stopReason = await this.resultOf(id, prompt);
+    return signal.aborted ? "cancelled" : stopReason;
+  }
+
+  /** Before each prompt, since another thread may have brought its own, and a new host has none. */
+  private async supplyServers(): Promise<void> {
+    if ([this, ...this.siblings].every(({ servers }) => servers.length === 0)) return;
+    const supplied = this.client.command({ name: "mcp", args: supplyOf(this.servers) });
+    const problems = await supplied.then(({ text = "" }) => text, messageOf);
+    if (problems && problems !== this.serverProblems) this.editor.warn(problems);
+    this.serverProblems = problems;
+  }
+
+  private async submit(text: string, prompt: Prompt): Promise<void> {
+    const id = newInputId();
+    prompt.inputs.set(id, "end_turn");
+    await this.client.submit({ id, text });
+    await this.client.start({ summaries: "eager" });
+  }
+
+  private async command(typed: Typed, prompt: Prompt): Promise<void> {
+    const { signal } = prompt.controller;
+    prompt.commanding = true;
+    try {
+      const text = await abortable(runCommand(typed, this.client), signal);
+      if (text) this.editor.chunk("agent_message_chunk", text.includes("\n") ? fenced(text) : text);
+      await this.showStatus();
+    } catch (error) {
+      if (!signal.aborted) throw error;
+    } finally {
+      prompt.commanding = false;
+    }
+  }
+
+  private async resultOf(id: string, { controller: { signal }, inputs }: Prompt): Promise<StopReason> {
+    const result = this.client.result({ id });
+    await abortable(result, signal).catch(async () => {
+      if (signal.aborted && (await this.client.withdraw({ id })).text === undefined)
+        await this.client.cancel({ input: id });
+    });
+    const { outcome, error } = await result;
+    if (outcome === "answered") return inputs.get(id)!;
+    if (signal.aborted || outcome === "cancelled" || outcome === "withdrawn") return "cancelled";
+    throw new AnnalError("turn-failed", error ?? "The turn failed.");
+  }
+}

@@ -1,0 +1,70 @@
+// What a thread shows of the chat: messages, streamed text, and the life of each call.
+import type { ToolCall, ToolCallUpdate } from "@agentclientprotocol/sdk";
+import { clipMiddle, type Message, type Notification, toMessage } from "../../../core/index.ts";
+import { callIdOf, describeCall, describeResult, planOf } from "./calls.ts";
+import { textContent } from "./content.ts";
+import type { Editor } from "./editor.ts";
+import { StreamedText } from "./streamed-text.ts";
+
+/** Of one message that the editor did not write itself, or see being written. */
+const MAX_CHARACTERS = 100_000;
+
+export class Transcript {
+  /** The calls that the editor knows and that have no result yet, by their message. */
+  readonly calls = new Map<number, ToolCall>();
+  private readonly reply: StreamedText;
+  private readonly thought: StreamedText;
+
+  constructor(
+    private readonly editor: Editor,
+    readonly cwd: string,
+  ) {
+    this.reply = new StreamedText(editor, "agent_message_chunk");
+    this.thought = new StreamedText(editor, "agent_thought_chunk");
+  }
+
+  take(notification: Notification): void {
+    if (notification.type === "delta") (notification.of === "text" ? this.reply : this.thought).add(notification.text);
+    if (notification.type === "stream-ended") for (const text of [this.reply, this.thought]) text.endAttempt();
+    if (notification.type === "progress")
+      this.updateCall(notification.call, { content: [textContent(notification.text)] });
+    if (notification.type !== "event") return;
+    const { event } = notification;
+    if (event.type === "message") this.show(toMessage(event));
+    if (event.type === "call.started") this.updateCall(event.body.call, { status: "in_progress" });
+    if (event.type === "turn.ended") this.resetStreams();
+  }
+
+  replay(message: Message): void {
+    this.show(message.kind === "talk" ? { ...message, text: clipMiddle(message.text, MAX_CHARACTERS) } : message);
+  }
+
+  updateCall(call: number, change: Omit<ToolCallUpdate, "toolCallId">): void {
+    if (!this.calls.has(call)) return;
+    this.editor.update({ sessionUpdate: "tool_call_update", toolCallId: callIdOf(call), ...change });
+  }
+
+  /** Imported calls, results and notes have no place in a thread. */
+  private show(message: Message): void {
+    const { kind, text, call, result } = message;
+    if (kind === "talk") this.reply.finish(text);
+    if (kind === "user") this.editor.chunk("user_message_chunk", clipMiddle(text, MAX_CHARACTERS));
+    if (call) {
+      const described = describeCall(message, this.cwd);
+      this.calls.set(message.id, described);
+      this.editor.update({ sessionUpdate: "tool_call", ...described });
+    }
+    if (result && this.calls.has(result.call)) {
+      const entries = result.outcome === "done" && planOf(this.calls.get(result.call)!);
+      this.updateCall(result.call, describeResult(message, this.cwd));
+      this.calls.delete(result.call);
+      if (entries) this.editor.update({ sessionUpdate: "plan", entries });
+    }
+    this.resetStreams();
+  }
+
+  private resetStreams(): void {
+    this.reply.reset();
+    this.thought.reset();
+  }
+}
