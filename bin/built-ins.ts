@@ -1,5 +1,6 @@
 import type { Plugin } from "../core/index.ts";
 import acp from "../plugins/bridges/acp/index.ts";
+import buzz from "../plugins/bridges/buzz/index.ts";
 import extractive from "../plugins/compactors/extractive/index.ts";
 import model from "../plugins/compactors/model/index.ts";
 import exportDocuments from "../plugins/exporters/documents/index.ts";
@@ -54,4 +55,5 @@ export const BUILT_INS: Record<string, Plugin<never>> = {
   folder,
   nostr,
   acp,
+  buzz,
 };

@@ -1,0 +1,165 @@
+// One channel and its session. Mentions go into the ledger, and are answered from there, one at a time.
+import { EventEmitter, once } from "node:events";
+import { setTimeout as sleep } from "node:timers/promises";
+import { abortable, type Client, codeOf, messageOf, type TurnResult } from "../../../core/index.ts";
+import type { Connection } from "./connection.ts";
+import { deliver } from "./delivery.ts";
+import { KINDS, mentionIn, type NostrEvent, nowInSeconds, replyTags } from "./events.ts";
+import { ledgerOf } from "./ledger-client.ts";
+import type { Draft, Entry, LedgerMethods } from "./ledger.ts";
+import { partsOf } from "./parts.ts";
+import type { Relay } from "./relay.ts";
+import type { ChannelSettings, Settings } from "./settings.ts";
+
+const SUSPENDED_POLL_MS = 2000;
+
+/** An error's own words may name paths, accounts or endpoints, so only the owner sees them. */
+const FAILED = "I could not answer that. My owner can see why.";
+const EMPTY = "I have nothing to say to that.";
+
+const inputOf = (mention: string): string => `buzz-${mention}`;
+
+export interface Surroundings {
+  settings: Settings;
+  relay: Relay;
+  signal: AbortSignal;
+  log(text: string): void;
+}
+
+export class Channel {
+  private readonly ledger: LedgerMethods;
+  /** `taken`: a mention waits. `error`: one could not be stored. */
+  private readonly news = new EventEmitter().on("error", (error) => (this.failure = error));
+  private failure: unknown;
+  private began = 0;
+  private taken = 0;
+  private taking: Promise<void> = Promise.resolve();
+
+  constructor(
+    private readonly client: Client,
+    private readonly channel: ChannelSettings,
+    private readonly around: Surroundings,
+  ) {
+    this.ledger = ledgerOf(client);
+  }
+
+  /** Only an error or the signal ends it. */
+  async run(): Promise<void> {
+    const { since, open } = await this.ledger.begin();
+    this.began = since;
+    // A turn that a crash cut short goes on in this channel's mode only if it is claimed first.
+    const entry = await this.ledger.next();
+    if (entry && this.channel.authors.has(entry.author)) await this.client.claim({ inputs: open.map(inputOf) });
+    await this.client.start({ summaries: "eager" });
+    await Promise.all([this.around.relay.persist((connection) => this.listen(connection)), this.work()]);
+  }
+
+  private log(text: string): void {
+    this.around.log(`#${this.channel.name}: ${text}`);
+  }
+
+  /** The date of the oldest mention that would be answered now. */
+  private get since(): number {
+    return Math.max(this.began, nowInSeconds() - this.around.settings.catchUpMinutes * 60);
+  }
+
+  private listen(connection: Connection): Promise<void> {
+    const { id, authors, mode } = this.channel;
+    const { key } = this.around.relay.identity;
+    const filter = { kinds: [KINDS.chat], "#h": [id], "#p": [key], authors: [...authors.keys()], since: this.since };
+    // Stored events come newest first.
+    let stored: NostrEvent[] | undefined = [];
+    return connection.subscribe(filter, (event) => {
+      if (event && stored) stored.push(event);
+      else if (event) this.hear(event);
+      else if (stored) {
+        for (const each of stored.reverse().sort((a, b) => a.created_at - b.created_at)) this.hear(each);
+        stored = undefined;
+        this.log(`listening in ${mode} mode, with session ${this.client.session.slice(0, 8)}.`);
+      }
+    });
+  }
+
+  private hear(event: NostrEvent): void {
+    const { relay, settings } = this.around;
+    const mention = mentionIn(event, this.channel, relay.identity.key, this.since);
+    if (!mention) return;
+    const take = async (): Promise<void> => {
+      const outcome = await this.ledger.take({ mention, perHour: settings.mentionsPerHour });
+      if (outcome === "limited") this.log(`${this.channel.authors.get(mention.author)} is over mentionsPerHour.`);
+      this.taken += 1;
+      this.news.emit("taken");
+    };
+    this.taking = this.taking.then(take).catch((error: unknown) => void this.news.emit("error", error));
+  }
+
+  private async work(): Promise<never> {
+    const { signal } = this.around;
+    for (;;) {
+      signal.throwIfAborted();
+      const { taken } = this;
+      const entry = await this.ledger.next();
+      if (this.failure) throw this.failure;
+      if (entry) await this.advance(entry);
+      else if (taken === this.taken) await once(this.news, "taken", { signal });
+    }
+  }
+
+  private async advance(entry: Entry): Promise<void> {
+    const { id, author, outbox } = entry;
+    const name = this.channel.authors.get(author);
+    if (name === undefined) {
+      await this.client.withdraw({ id: inputOf(id) });
+      await this.client.cancel({ input: inputOf(id) });
+      return this.drop(id, "its author is no longer listed");
+    }
+    if (outbox) return this.send(id, outbox, name);
+    const text = await this.replyTo(entry, name);
+    if (text === undefined) return this.drop(id, "the owner cancelled it");
+    const tags = replyTags(entry, this.channel.id);
+    const drafts = this.around.relay.identity.draft(partsOf(text).map((content) => ({ tags, content })));
+    await this.ledger.queue({ id, drafts });
+  }
+
+  private async drop(id: string, reason: string): Promise<void> {
+    await this.ledger.drop({ id, reason });
+    this.log(`a mention is left without its reply, since ${reason}.`);
+  }
+
+  private async send(id: string, outbox: Draft[], name: string): Promise<void> {
+    const { relay } = this.around;
+    const step = await relay.persist((connection) => deliver(connection, relay.identity, outbox));
+    const first = outbox[0]!.id;
+    if ("refused" in step) return this.drop(id, step.refused);
+    if ("drafts" in step) return this.ledger.queue({ id, drafts: step.drafts, replacing: first });
+    await this.ledger.confirm({ id, draft: first });
+    if (outbox.length === 1) this.log(`answered ${name}.`);
+  }
+
+  private async replyTo(entry: Entry, name: string): Promise<string | undefined> {
+    const { settings, signal } = this.around;
+    if (entry.overLimit)
+      return `I answer ${settings.mentionsPerHour} mentions an hour from each person. Please ask again later.`;
+    for (let reported = false; ; reported = true) {
+      const { outcome, text, error } = await abortable(this.turnFor(entry, name), signal);
+      if (outcome === "answered") return text.trim() ? text : EMPTY;
+      if (outcome === "cancelled" || outcome === "withdrawn") return undefined;
+      if (!reported) this.log(error ?? outcome);
+      if (outcome === "failed") return FAILED;
+      await sleep(SUSPENDED_POLL_MS, undefined, { signal });
+    }
+  }
+
+  /** The id makes it one turn however often this runs. Every line is quoted, so none can pose as another's words. */
+  private async turnFor({ id: mention, text }: Entry, name: string): Promise<TurnResult> {
+    const quoted = text.split(/\r\n|[\n\r\v\f\u0085\u2028\u2029]/).map((line) => `> ${line}`);
+    const lead = `${name} writes in the team channel #${this.channel.name}, where everyone reads your final reply:`;
+    try {
+      const input = { id: inputOf(mention), text: [lead, ...quoted].join("\n"), outsider: true };
+      return await this.client.result(await this.client.submit(input));
+    } catch (error) {
+      if (codeOf(error) !== "outcome-unknown") throw error;
+      return { outcome: "suspended", text: "", error: messageOf(error) };
+    }
+  }
+}

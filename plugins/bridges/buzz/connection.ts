@@ -1,0 +1,140 @@
+// One WebSocket to the relay. nostr-tools' own client is not used, since it passes off a slow reply as a finished one,
+// and here "not found" leads to sending again.
+import { setMaxListeners } from "node:events";
+import type { Filter } from "nostr-tools/filter";
+import { WebSocket } from "ws";
+import { abortable, oneLine, quietly, startOf } from "../../../core/index.ts";
+import { type Identity, isSigned, KINDS, type NostrEvent } from "./events.ts";
+
+const ANSWER_SECONDS = 15;
+const PING_SECONDS = 30;
+const MAX_MESSAGE_BYTES = 4 * 1024 * 1024;
+
+/** The relay could not be reached, or would not do it. The message goes on from "The relay". */
+export class RelayFault extends Error {
+  /** `prefix` is that of a refusal, such as `rate-limited`. */
+  constructor(
+    message: string,
+    readonly prefix?: string,
+  ) {
+    super(message);
+  }
+}
+
+const quote = (text: unknown): string => JSON.stringify(startOf(oneLine(String(text)), 200).replace(/\p{Cc}/gu, ""));
+
+export class Connection {
+  private readonly socket: WebSocket;
+  private readonly lifetime = new AbortController();
+  /** By the id of an event or a subscription. */
+  private readonly listeners = new Map<string, (message: unknown[]) => void>();
+  private subscriptions = 0;
+
+  constructor(private readonly url: string) {
+    // Each channel listens on it.
+    setMaxListeners(0, this.lifetime.signal);
+    this.socket = new WebSocket(url, { maxPayload: MAX_MESSAGE_BYTES, perMessageDeflate: false });
+    this.socket.on("message", (data: Buffer) => this.receive(data));
+    this.socket.on("error", (error: NodeJS.ErrnoException) =>
+      this.end(`cannot be reached (${error.code ?? quote(error.message)})`),
+    );
+    this.socket.on("close", () => this.end("closed the connection"));
+    let alive = true;
+    this.socket.on("pong", () => (alive = true));
+    const watchdog = setInterval(() => {
+      if (!alive) return this.end("has gone silent");
+      alive = false;
+      if (this.socket.readyState === WebSocket.OPEN) this.socket.ping();
+    }, PING_SECONDS * 1000);
+    this.lifetime.signal.addEventListener("abort", () => clearInterval(watchdog));
+  }
+
+  get ended(): boolean {
+    return this.lifetime.signal.aborted;
+  }
+
+  /** NIP-42. Buzz sends its challenge unasked. */
+  async logIn(identity: Identity): Promise<void> {
+    const challenge = await this.inTime(this.hear("AUTH", ([, text]) => text as string));
+    await this.publish(
+      identity.sign(KINDS.login, [
+        ["relay", this.url],
+        ["challenge", challenge],
+      ]),
+      "AUTH",
+    );
+  }
+
+  /** Resolves once the relay has it. */
+  async publish(event: NostrEvent, type = "EVENT"): Promise<void> {
+    const answered = this.hear(event.id, ([answer, , accepted, reason]) =>
+      answer === "OK" ? { accepted, reason } : undefined,
+    );
+    this.send(type, event);
+    const { accepted, reason } = await this.inTime(answered);
+    if (accepted !== true && !String(reason).startsWith("duplicate:"))
+      throw this.refusal(type === "AUTH" ? "the login" : "a message", reason);
+  }
+
+  /** What the relay has stored. */
+  async query(filter: Filter): Promise<NostrEvent[]> {
+    const found: NostrEvent[] = [];
+    await this.inTime(this.subscribe(filter, (event) => (event ? void found.push(event) : true)));
+    return found;
+  }
+
+  /** `take` gets each event whose signature holds, and undefined after the stored ones. Returning true ends it. */
+  async subscribe(filter: Filter, take: (event?: NostrEvent) => true | void): Promise<void> {
+    const id = `annal-${++this.subscriptions}`;
+    const ended = this.hear(id, ([type, , content]) => {
+      if (type === "CLOSED") throw this.refusal("a query", content);
+      if (type === "EOSE") return take() ?? undefined;
+      return type === "EVENT" && isSigned(content) ? (take(content) ?? undefined) : undefined;
+    });
+    this.send("REQ", id, filter);
+    await ended;
+    this.send("CLOSE", id);
+  }
+
+  end(reason: string): void {
+    if (this.ended) return;
+    this.lifetime.abort(new RelayFault(reason));
+    this.socket.terminate();
+  }
+
+  private refusal(what: string, reason: unknown): RelayFault {
+    const fault = new RelayFault(`refused ${what}, saying ${quote(reason)}`, /^([\w-]+):/.exec(String(reason))?.[1]);
+    if (fault.prefix === "auth-required") this.end(fault.message);
+    return fault;
+  }
+
+  /** Hands `read` each message for `id`, until it returns something. */
+  private hear<Result>(id: string, read: (message: unknown[]) => Result | undefined): Promise<Result> {
+    const heard = new Promise<Result>((settle, fail) => {
+      this.listeners.set(id, (message) => {
+        try {
+          const result = read(message);
+          if (result !== undefined) settle(result);
+        } catch (error) {
+          fail(error);
+        }
+      });
+    });
+    return abortable(heard, this.lifetime.signal).finally(() => this.listeners.delete(id));
+  }
+
+  private inTime<Result>(answer: Promise<Result>): Promise<Result> {
+    const timer = setTimeout(() => this.end(`gave no answer for ${ANSWER_SECONDS} seconds`), ANSWER_SECONDS * 1000);
+    return answer.finally(() => clearTimeout(timer));
+  }
+
+  private send(...message: unknown[]): void {
+    if (!this.ended) this.socket.send(JSON.stringify(message));
+  }
+
+  private receive(data: Buffer): void {
+    const message = quietly((): unknown => JSON.parse(data.toString()));
+    if (!Array.isArray(message) || typeof message[1] !== "string") return;
+    this.listeners.get(message[0] === "AUTH" ? "AUTH" : message[1])?.(message);
+  }
+}

@@ -1,0 +1,14 @@
+import type { Plugin } from "../../../core/index.ts";
+import { ledgerCommand } from "./ledger.ts";
+
+const buzz: Plugin = (annal, options) => {
+  annal.command(ledgerCommand());
+  annal.bridge({
+    name: "buzz",
+    description: "Answer mentions in Buzz channels, once they are configured",
+    flags: { "--key": "Print this installation's public key, for the relay's admin, and exit" },
+    run: async (args, context) => (await import("./run.ts")).runBuzz(annal, options, args, context),
+  });
+};
+
+export default buzz;
