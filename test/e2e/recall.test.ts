@@ -49,6 +49,8 @@ describe("recall", () => {
     await terminal.shows("recall: parser", "the best 30 hits");
     terminal.type(...Array(29).fill(KEYS.down));
     await terminal.shows("the best 60 hits");
+    terminal.type(" and some more words than fit in one row");
+    await terminal.shows("recall: parser and", "one row");
     terminal.type("\x15", "zebra kind:x");
     await terminal.shows("A kind is one of");
     terminal.type("\x7f", "echo");

@@ -6,7 +6,7 @@ import { Field } from "./field.ts";
 import { type Hint, quiet, type Rendered, titleRow, type Ui } from "./pane.ts";
 import { Selection, selectedRow } from "./selection.ts";
 
-const HEADER_ROWS = 3;
+const MOST_QUERY_ROWS = 3;
 const PAGE_HITS = 30;
 /** A hit that is not selected has a heading and one row of its snippet. */
 const HIT_ROWS = 2;
@@ -72,14 +72,18 @@ export class MemorySearch {
 
   render(width: number, height: number, focused: boolean): Rendered {
     const { theme } = this.ui.look;
-    const { row, x } = this.field.render(width, "words, or kind: from: to:", theme);
-    const header = [titleRow("Memory", [], width, focused, theme), row];
-    const cursor = focused ? { x, y: 1 } : undefined;
+    const {
+      rows: queryRows,
+      x,
+      y,
+    } = this.field.renderWrapped(width, MOST_QUERY_ROWS, "words, or kind: from: to:", theme);
+    const header = [titleRow("Memory", [], width, focused, theme), ...queryRows];
+    const cursor = focused ? { x, y: 1 + y } : undefined;
     const remark = [span(this.remark, theme.muted)];
     const selected = this.hits[this.selection.index];
     if (!selected) return { rows: [...header, ...wrap(remark, width)], cursor };
 
-    const room = Math.max(HIT_ROWS, height - HEADER_ROWS);
+    const room = Math.max(HIT_ROWS, height - header.length - 1);
     const selectedRows = this.rowsOf(selected, width, Math.max(HIT_ROWS, Math.ceil(room / 2)));
     const rows = this.selection
       .visible(this.hits, 1 + Math.floor((room - selectedRows.length) / HIT_ROWS))
@@ -93,8 +97,10 @@ export class MemorySearch {
 
   private rowsOf(hit: Hit, width: number, maxRows: number): Row[] {
     const { theme } = this.ui.look;
-    const place = `${localTime(hit.date)}${hit.line ? ` in ${hit.line}` : ""}`;
-    const heading = fit([span(`${hit.id} ${hit.kind} `, theme.user), span(place, theme.muted)], width);
+    const [name, time, line] = [`${hit.id} ${hit.kind} `, localTime(hit.date), hit.line ? ` in ${hit.line}` : ""];
+    const day = time.split(" ")[0]!;
+    const place = [time + line, day + line].find((each) => name.length + each.length <= width) ?? day;
+    const heading = fit([span(name, theme.user), span(place, theme.muted)], width);
     const pattern = patternOf(hit);
     const marked = (text: string): Row => highlight([span(text)], pattern, theme.match);
     const whole = maxRows > HIT_ROWS ? wrap(marked(hit.snippet), width) : undefined;

@@ -24,7 +24,7 @@ const QUERIES: Record<string, JsonObject> = {
   "a question of five words": { query: `what is the ${words(30, 200, 900, 4000, 20_000)}` },
   "the eight commonest words": { query: words(1, 2, 3, 4, 5, 6, 7, 8) },
   "a phrase": { query: `"${words(3, 40)}"` },
-  "a phrase of common words that is rare": { query: `"${words(30, 20, 40)}"` },
+  "a rare phrase of common words": { query: `"${words(30, 20, 40)}"` },
   "three words, by kind and date": { query: words(10, 100, 1000), kind: "user,talk", from: "2024-01-02" },
 };
 
