@@ -66,17 +66,28 @@ export async function rank(segments: Segment[], asked: Query, filters: Filters, 
   }
   const query = { ...asked, concepts: weighted(asked.concepts, found) };
 
+  // A rare word leaves most segments out of reach of any match.
+  const matching = segments.filter((_, at) => found[at]!.postings.size > 0 || query.periods.length > 0);
+  const matters = segments.map(({ from, to }) =>
+    matching.some((each) => each.from - HORIZON < to && from < each.to + HORIZON),
+  );
+
   async function best(count: number): Promise<Candidate[]> {
     const leaders = new Leaders(count);
     // A message is scored once all within its horizon are on the sheet, so where a segment ends makes no difference.
     let sheet: Sheet | undefined;
     let [first, scored] = [0, 0];
     for (const [at, segment] of segments.entries()) {
+      if (!matters[at]) {
+        sheet = undefined;
+        first = scored = segment.to;
+        continue;
+      }
       const next = await sheetOf(segment, found[at]!, query, filters, pace);
       const dropped = Math.max(0, scored - HORIZON - first);
       sheet = sheet ? joinSheets(sheet, dropped, next) : next;
       first += dropped;
-      const until = at === segments.length - 1 ? segment.to : Math.max(scored, segment.to - HORIZON);
+      const until = matters[at + 1] ? Math.max(scored, segment.to - HORIZON) : segment.to;
       await offerEach(sheet, query, { first, from: scored, until }, leaders, pace);
       scored = until;
     }

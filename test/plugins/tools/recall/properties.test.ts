@@ -20,7 +20,7 @@ const message = fc.record({
   text: fc.array(piece, { maxLength: 5 }).map((pieces) => pieces.join(" ")),
   date: fc.integer({ min: 1, max: 9 }).map((day) => new Date(2026, 0, day, 12).toISOString()),
 });
-const histories = fc.array(message, { minLength: 1, maxLength: 400, size: "max" });
+const histories = fc.array(message, { minLength: 1, maxLength: 600, size: "max" });
 const sizes = fc.array(fc.integer({ min: 1, max: 200 }), { maxLength: 8, size: "max" });
 const ALL = { limit: 1000 };
 
@@ -125,6 +125,20 @@ describe("the recall index, on random chats", () => {
       ),
       SEEDED,
     );
+  });
+
+  it("gives the same hits for a word that most segments lack", async () => {
+    for (const places of [[0], [1299], [1300], [1850], [2199], [1299, 2100]]) {
+      const history = Array.from({ length: 2200 }, (_, id) => ({
+        kind: "note" as const,
+        text: places.includes(id) ? "zebra" : "x",
+      }));
+      const piecemeal = await grown(history, [1300, 600, 250]);
+      expect(await readSlots(piecemeal.chat)).to.have.length(3);
+      const hits = await piecemeal.hits("where is the zebra");
+      expect(hits.map(({ id }) => id)).to.include.members(places);
+      expect(hits).to.deep.equal(await memoryChat(history).hits("where is the zebra"));
+    }
   });
 
   it("gives pages that fit together", async () => {
