@@ -8,7 +8,7 @@ export { Home, projectRootOf, type SessionInfo } from "./home.ts";
 export { copyJson, hashOf, isObject, type JournalEvent } from "./journal/event.ts";
 export { READ_ONLY } from "./journal/journal.ts";
 export { areKeysOf, type SessionKeys, VISIBILITIES, type Visibility } from "./journal/keys.ts";
-export { MAX_PACK_BYTES, type PackOptions, packsOf, unpack } from "./journal/pack.ts";
+export { isInTheClear, MAX_PACK_BYTES, type PackOptions, packsOf, unpack } from "./journal/pack.ts";
 export { examine, verifyEventsFile } from "./journal/verify.ts";
 export { type Era, readMark, stretchOf } from "./memory/history.ts";
 export {

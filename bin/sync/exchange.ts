@@ -4,6 +4,7 @@ import { abortable, AnnalError, formatCount, type Host, sleep, type SyncStatus }
 import { extentAt, isOurs } from "./chain.ts";
 import { describeProblem, sentence } from "./connection.ts";
 import { Intake, type Source } from "./intake.ts";
+import { ArrivalMirror } from "./mirror.ts";
 import { describeRange, Peer } from "./peer.ts";
 import { type Extent, type KnownRemote, type Remotes, syncFolderOf } from "./remotes.ts";
 import { type Branch, Strays, type Survey } from "./strays.ts";
@@ -37,6 +38,7 @@ export class Exchange {
   readonly peers: Peer[];
   private readonly controller = new AbortController();
   private readonly strays: Strays<Source>;
+  private readonly mirror: ArrivalMirror;
   private readonly intake: Intake;
   private strandedAt: number | undefined;
   private waiting: string | undefined;
@@ -52,7 +54,8 @@ export class Exchange {
     this.lengthBefore = session.journal.length;
     this.savedAt = world.now();
     this.strays = new Strays(session, join(syncFolderOf(home, session.id), "strays"));
-    this.intake = new Intake(session, this.strays, (extent) => {
+    this.mirror = new ArrivalMirror(home, session);
+    this.intake = new Intake(session, this.strays, this.mirror, (extent) => {
       remotes.see(extent);
       options.onNews?.();
     });
@@ -102,6 +105,7 @@ export class Exchange {
       });
     });
     const outcomes = await Promise.allSettled([...visits, allPulled]);
+    await this.mirror.written;
     await this.save();
     for (const outcome of outcomes) if (outcome.status === "rejected") throw outcome.reason;
     this.options.signal.throwIfAborted();

@@ -3,6 +3,7 @@ import { createHash } from "node:crypto";
 import { setImmediate as yieldToEventLoop } from "node:timers/promises";
 import { AnnalError, type Pack, receive, type Session } from "../../core/index.ts";
 import { checkSignatures, hashIn, isOurs, isRefusal, openPack, partingOf, type Run } from "./chain.ts";
+import type { ArrivalMirror } from "./mirror.ts";
 import type { Ranges } from "./ranges.ts";
 import type { Extent } from "./remotes.ts";
 import type { Strays, Survey } from "./strays.ts";
@@ -39,6 +40,7 @@ export class Intake {
   constructor(
     private readonly session: Session,
     private readonly strays: Strays<Source>,
+    private readonly mirror: ArrivalMirror,
     /** Hears of each verified pack that was new here. */
     private readonly onNews: (extent: Extent) => void,
   ) {}
@@ -128,6 +130,7 @@ export class Intake {
       (error: unknown) => error,
     );
     session.onAppend.delete(count);
+    if (!failure) await this.mirror.add(taken.map((each) => each.offer.pack));
 
     while (taken[0] && isOurs(session, taken[0].run)) {
       const stored = taken.shift()!;

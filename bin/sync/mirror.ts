@@ -1,7 +1,7 @@
 // The mirror: every hosted session's packs, copied outside its database in the folder transport's format.
 import { mkdir, rm } from "node:fs/promises";
 import { join } from "node:path";
-import { type Home, type Host, messageOf, packsOf, type Session } from "../../core/index.ts";
+import { type Home, type Host, isInTheClear, messageOf, type Pack, packsOf, type Session } from "../../core/index.ts";
 import { listBuckets, listFrom, listPacks, writePack } from "../../plugins/sync/folder/files.ts";
 import { FOLDER_PACK_BYTES } from "../../plugins/sync/folder/index.ts";
 import { isOurs } from "./chain.ts";
@@ -32,6 +32,36 @@ export async function updateMirror(home: Home, session: Session, shouldStop = ()
   for await (const pack of packsOf(session.journal, { from, maxBytes: FOLDER_PACK_BYTES })) {
     await writePack(folder, pack, 0o700);
     if (shouldStop()) return;
+  }
+}
+
+/** Copies the packs of one pull as they came, which spares packing their events again. */
+export class ArrivalMirror {
+  /** It never rejects: what is left out here is left to `updateMirror`, which reports a failure. */
+  written: Promise<void> = Promise.resolve();
+  private length: number | undefined;
+
+  constructor(
+    private readonly home: Home,
+    private readonly session: Session,
+  ) {}
+
+  /** Every event in `packs` must be verified and stored. It waits only for the packs before them. */
+  async add(packs: Pack[]): Promise<void> {
+    await this.written;
+    this.written = this.write(packs).catch(() => {});
+  }
+
+  private async write(packs: Pack[]): Promise<void> {
+    const folder = mirrorOf(this.home, this.session.id);
+    this.length ??= await mirroredLength(folder, this.session);
+    if (this.length === 0) await mkdir(folder, { recursive: true, mode: 0o700 });
+    for (const pack of packs) {
+      const wouldExpose = isInTheClear(pack.bytes) && this.session.state.visibility !== "public";
+      if (pack.first > this.length || wouldExpose) return;
+      await writePack(folder, pack, 0o700);
+      this.length = Math.max(this.length, pack.first + pack.count);
+    }
   }
 }
 

@@ -70,6 +70,8 @@ async function packOf(lines: string[], last: JournalEvent, sealer: Sealer | unde
   return { first: last.seq + 1 - lines.length, count: lines.length, head: hashOf(last), bytes };
 }
 
+export const isInTheClear = (pack: Uint8Array): boolean => pack[0] === OPENING_BRACE;
+
 const badPack = (fault: string): AnnalError =>
   new AnnalError("unverified", `A pack of events cannot be read: ${fault}.`);
 
@@ -80,7 +82,7 @@ const badPack = (fault: string): AnnalError =>
 export function* unpack(bytes: Uint8Array, keys: Pick<SessionKeys, "reader" | "local">): Generator {
   if (bytes.length > MAX_PACK_BYTES) throw badPack(`it is over ${formatCount(MAX_PACK_BYTES)} bytes`);
   const packed = Buffer.from(bytes.buffer, bytes.byteOffset, bytes.length);
-  const lines = packed[0] === OPENING_BRACE ? packed : inflate(unseal(packed, keys));
+  const lines = isInTheClear(packed) ? packed : inflate(unseal(packed, keys));
   for (let start = 0; start < lines.length;) {
     const end = lines.indexOf(NEWLINE, start);
     if (end < 0) throw badPack("its last line is cut short");

@@ -1,11 +1,14 @@
 import { chmodSync, existsSync, mkdirSync, readdirSync, readFileSync, rmSync, statSync, writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";
+import { deflateRawSync } from "node:zlib";
 import { expect } from "chai";
 import { Arrival, type Plugin, unpack } from "../../core/index.ts";
+import { sealerOf } from "../../core/journal/seal.ts";
+import { realWorld } from "../../core/world.ts";
 import { mirrorOf } from "../../bin/sync/mirror.ts";
 import { listBuckets, readPacks, writePack } from "../../plugins/sync/folder/files.ts";
 import { filesBelow, scratch, until } from "../support/scratch.ts";
-import { failureOf, Machine, numbered } from "../support/sync.ts";
+import { failureOf, Machine, numbered, pushed } from "../support/sync.ts";
 
 /** The head of the session that its mirror alone gives. */
 async function mirroredHead({ home }: Machine, id: string) {
@@ -51,6 +54,28 @@ describe("the mirror", () => {
     rmSync(folder, { recursive: true });
     await (await machine.open()).client.close();
     expect(await mirroredHead(machine, chat.client.session)).to.equal(head);
+  });
+
+  it("takes pulled packs as they came, but none that is forged or would show a private word", async () => {
+    const { remote, chat, link } = await pushed();
+    const { head } = await chat.tip();
+    const { keys } = chat.synced.host.session.journal;
+    const mirrored = ({ home }: Machine) => filesBelow(join(home.path, "mirror")).map((path) => readFileSync(path));
+
+    const plain = new Machine();
+    await (await plain.pull(link)).client.close();
+    expect(mirrored(plain)).to.have.deep.members(remote.packs.map(({ bytes }) => bytes));
+
+    const last = remote.packs.at(-1)!;
+    const events = [...unpack(last.bytes, keys)] as object[];
+    const linesOf = (values: object[]) => Buffer.from(values.map((each) => `${JSON.stringify(each)}\n`).join(""));
+    const forged = linesOf(events.map((event) => ({ ...event, sig: "0".repeat(128) })));
+    const sealed = Buffer.concat([Buffer.of(1), sealerOf(keys.reader, realWorld).seal(deflateRawSync(forged))]);
+    remote.packs.splice(-1, 1, { ...last, bytes: sealed }, { ...last, bytes: linesOf(events) });
+    const other = new Machine();
+    await (await other.pull(link)).client.close();
+    expect(Buffer.concat(mirrored(other)).toString()).not.to.contain("shared");
+    expect(await mirroredHead(other, keys.session)).to.equal(head);
   });
 
   it("holds a child's session too", async () => {
