@@ -1,7 +1,7 @@
 import { AnnalError, oneLine, parseSetting, type SessionInfo, SETTABLE } from "../../core/index.ts";
 import { describeSessions, describeSettings, describeStatus, plural, shortId } from "../../tui/reports.ts";
 import type { NewSession } from "../invocation.ts";
-import { confirm, printResult } from "../output.ts";
+import { confirm, printResult, tell } from "../output.ts";
 import { type CliCommand, NEW_SESSION_FLAGS, textFlag } from "./command.ts";
 
 export const newSession: CliCommand<NewSession> = {
@@ -79,8 +79,10 @@ export const deleteCommand: CliCommand<{ match?: string }> = {
     if (!flags.yes && !(await confirm(`Delete ${name} and its keys for good?`))) {
       throw new AnnalError("input", "Nothing was deleted; answer y, or add --yes.");
     }
-    await (await import("../store/delete.ts")).deleteSession(home, session);
+    const { deleteSession, exportsOf } = await import("../store/delete.ts");
+    await deleteSession(home, session);
     await printResult(flags.json, { session }, () => `Deleted ${name}.`);
+    for (const path of exportsOf(home, session)) tell(`Its export ${path} is still there, in the clear.`);
   },
 };
 

@@ -26,6 +26,13 @@ export async function deleteSession(home: Home, id: string): Promise<void> {
   });
 }
 
+/** What /export left of a session in the home. A delete keeps it, since it may have been made to outlast the session. */
+export function exportsOf(home: Home, id: string): string[] {
+  const folder = join(home.path, "exports");
+  const names = existsSync(folder) ? readdirSync(folder) : [];
+  return names.filter((name) => name.startsWith(`annal-${id.slice(0, 8)}-`)).map((name) => join(folder, name));
+}
+
 async function moveOutOfSight(home: Home, id: string): Promise<void> {
   if (!home.has(id)) return;
   const incoming = join(home.path, "incoming");

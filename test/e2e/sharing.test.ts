@@ -69,14 +69,17 @@ describe("sharing, through the built program", () => {
     const { child, output, finished } = annal.start();
     await until(() => output.stderr.includes("Session"));
     expect((await annal.run("delete", "--yes")).stderr).to.contain("is open");
-    child.stdin.end();
+    child.stdin.end("/export\n");
     await finished;
     expect(await annal.run("delete", "Café plans")).to.include({ status: 1 });
     const traces = () =>
       filesBelow(annal.home).filter((path) => path.includes(session) || readFileSync(path).includes(session));
     expect(traces().join()).to.contain("mirror").and.contain("projects");
-    expect(await annal.pipe("y\n", "delete", "Café plans")).to.include({ status: 0 });
-    expect(traces()).to.eql([]);
+    const { status, stderr } = await annal.pipe("y\n", "delete", "Café plans");
+    const exported = filesBelow(join(annal.home, "exports"));
+    expect([status, exported.length]).to.eql([0, 1]);
+    expect(stderr).to.contain(`${exported[0]} is still there`);
+    expect(traces()).to.eql(exported);
     expect(await annal.json("verify")).not.to.include({ session });
   });
 
