@@ -103,8 +103,9 @@ const pull: Action = async (invocation, { target, follow, from }) => {
 
   const { session } = client;
   if (link?.writer) await invocation.home.setCurrent(invocation.project, session);
+  const urls = link?.remotes.map(({ url }) => url).join(", ");
   const opening = link?.writer
-    ? ` Session ${shortId(session)} is now this project's chat.`
+    ? ` Session ${shortId(session)} is now this project's chat, and all that is said in it is pushed to ${urls}.`
     : ` Open it with \`annal --session ${shortId(session)}\`.`;
   const summary = describeTransfer(result) + (link ? opening : "");
   if (!follow) return printResult(json, { session, ...result }, () => summary);
