@@ -42,6 +42,7 @@ export async function takeIn(home: Home, parcel: Parcel, { project, asFork, open
     if (held && home.has(session)) {
       const extended = await extend(open, offered);
       await home.addKeys(parcel.keys);
+      if (!held.writer) await announceKeys(await open(session));
       return { ...about, ...extended };
     }
     // A folder whose keys are lost cannot be read, let alone compared.
@@ -73,6 +74,13 @@ async function extend(open: TakeInOptions["open"], offered: Session): Promise<Pi
   } finally {
     await ours.close();
   }
+}
+
+/** A host that has the session open looks for new keys at any sync request, and this one reaches no remote. */
+async function announceKeys(client: HostClient): Promise<void> {
+  // Broken remotes are for `annal sync` to report.
+  await client.sync({ action: "status" }).catch(() => {});
+  await client.close();
 }
 
 async function* pagesOf({ journal }: Session, from: number): AsyncGenerator<unknown[]> {

@@ -14,6 +14,12 @@ export interface Asker {
   warn(text: string): void;
 }
 
+/** The client that asks. */
+export interface Caller {
+  cwd: string;
+  isPresent: () => boolean;
+}
+
 function requireRemotes({ all }: Remotes): void {
   if (all.length > 0) return;
   throw new AnnalError("usage", "This session has no remote yet; give it one with `annal sync push URL`.");
@@ -69,13 +75,13 @@ export function addRemotesOf(link: Link, remotes: Remotes): Promise<void> {
   return remotes.save();
 }
 
-async function pull(asker: Asker, request: Request<"pull">): Promise<SyncResult> {
+async function pull(asker: Asker, request: Request<"pull">, { isPresent }: Caller): Promise<SyncResult> {
   const { syncer, warn } = asker;
   const link = request.link === undefined ? undefined : parseLink(request.link);
   if (link && link.session !== asker.host.session.id) throw new AnnalError("usage", "That link is another session's.");
   if (link) await syncer.between(() => addRemotesOf(link, syncer.remotes));
   requireRemotes(syncer.remotes);
-  if (request.follow) return syncer.follow().then(() => ({}));
+  if (request.follow) return syncer.follow(isPresent).then(() => ({}));
 
   const { problems, allFailed, shortfall, received } = await syncer.visit({ patience: PATIENCE_MS });
   if (allFailed) throw new AnnalError("remote", `The pull failed. ${problems.join(" ")}`);
@@ -118,18 +124,18 @@ async function forget({ syncer }: Asker, url: string): Promise<void> {
   });
 }
 
-export async function answerRequest(asker: Asker, request: SyncRequest, cwd: string): Promise<SyncResult> {
+export async function answerRequest(asker: Asker, request: SyncRequest, caller: Caller): Promise<SyncResult> {
   switch (request.action) {
     case "push":
-      return push(asker, request, cwd);
+      return push(asker, request, caller.cwd);
     case "pull":
-      return pull(asker, request);
+      return pull(asker, request, caller);
     case "link":
       return { link: linkOf(asker, request.write === true) };
     case "status":
       return { status: asker.syncer.remotes.all.length > 0 ? asker.syncer.status : undefined };
     case "forget":
-      await forget(asker, urlOf(request.url, cwd));
+      await forget(asker, urlOf(request.url, caller.cwd));
       return {};
     default:
       throw new AnnalError("usage", "Sync can push, pull, link or forget.");

@@ -46,10 +46,11 @@ export class SyncedClient {
       status: () => this.whenOpen(() => this.status()),
       result: (input) => (this.isHeld(input.id) ? owner.gate.pass(() => plain.result(input)) : plain.result(input)),
       idle: () => owner.gate.pass(() => plain.idle()).catch(() => {}),
-      async sync(request) {
+      sync: async (request) => {
         const { answerRequest } = await import("./requests.ts");
         await owner.reopening;
-        return answerRequest(owner, request, launch.cwd);
+        await owner.takeUpKeys();
+        return answerRequest(owner, request, { cwd: launch.cwd, isPresent: () => !this.closing });
       },
       subscribe: (listener) => this.subscribe(listener),
       close: () => (this.closing ??= this.close()),
@@ -113,7 +114,7 @@ export class SyncedClient {
   private start(options: { summaries: "eager" | "needed" }): void {
     this.startedWith = options;
     // Nothing here can fork a session that is read-only, so it may as well be live.
-    if (!this.writable) return void this.owner.syncer.follow();
+    if (!this.writable) return void this.owner.syncer.follow(() => !this.writable);
     this.owner.syncer.catchUp();
     this.startBehindGate(options);
     this.restoreHeld();

@@ -82,6 +82,19 @@ export class SyncedHost {
     for (const input of [...queued, ...earlier]) chat?.deliver(input);
   };
 
+  /** A link or a backup may have brought a read-only session keys since it was opened. */
+  async takeUpKeys(): Promise<void> {
+    const hasNewKeys = (): boolean => {
+      const { id, keys, writable } = this.host.session.journal;
+      const stored = writable ? keys : this.host.home.keysOf(id);
+      return stored.writer !== keys.writer || stored.reader !== keys.reader;
+    };
+    if (!hasNewKeys()) return;
+    await this.syncer.between(async () => {
+      if (hasNewKeys()) await this.reopen(async () => {}, []);
+    });
+  }
+
   private async replaceHost(replace: () => Promise<void>): Promise<void> {
     const { host } = this;
     host.beforeClosing.delete(this.pushOnClosing);

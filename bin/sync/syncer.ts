@@ -59,6 +59,7 @@ export class Syncer {
   private failures = 0;
   private timer: { stop(): void; isRetry: boolean } | undefined;
   private following: Promise<void> | undefined;
+  private followers: (() => boolean)[] = [];
   private readonly said = new Set<string>();
 
   constructor(private readonly parts: SyncedSession) {
@@ -105,8 +106,9 @@ export class Syncer {
     if (this.hasRemotes() && (!this.timer || (this.timer.isRetry && this.turnEnded))) this.pushWhenIdle(IDLE_MS);
   }
 
-  /** Pulls whatever comes, until the host closes. */
-  follow(): Promise<void> {
+  /** Pulls whatever comes, until the host closes or nobody wants it any more. */
+  follow(isWanted: () => boolean): Promise<void> {
+    this.followers.push(isWanted);
     this.following ??= this.keepPulling().finally(() => (this.following = undefined));
     return this.following;
   }
@@ -243,6 +245,8 @@ export class Syncer {
     const { signal } = this.lifetime;
     const heard = new Set<string>();
     while (!signal.aborted && this.hasRemotes() && !this.host.session.journal.failure) {
+      this.followers = this.followers.filter((isWanted) => isWanted());
+      if (this.followers.length === 0) return;
       await this.visitUnasked({});
       await waitForNews(this.host, this.known.all, heard, signal).catch(() => {});
     }

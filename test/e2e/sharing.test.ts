@@ -27,8 +27,12 @@ describe("sharing, through the built program", () => {
     expect((await b.exported("jsonl")).map(({ text }) => text)).to.include.members(["a private word", "mine"]);
 
     await a.ok("backup", file);
+    const { child, output, finished } = b.start("--session", session);
+    await until(() => output.stderr.includes("read-only"));
     expect(await b.json("import", file)).to.include({ session, outcome: "known", gainedWriter: true });
     await b.ok("run", "--continue", "going on");
+    child.stdin.end();
+    await finished;
     expect(await b.json("verify")).to.include({ session });
   });
 

@@ -1,5 +1,7 @@
 import { readFileSync } from "node:fs";
 import { expect } from "chai";
+import { join } from "../../bin/sync/join.ts";
+import { parseLink } from "../../bin/sync/link.ts";
 import { CLOSING_MS, FIRST_RETRY_MS, FRESH_MS, IDLE_MS, PATIENCE_MS } from "../../bin/sync/syncer.ts";
 import { FakeWorld } from "../support/fake-world.ts";
 import { filesBelow, until } from "../support/scratch.ts";
@@ -176,5 +178,28 @@ describe("a session that was once pushed", () => {
     expect(await b.texts()).to.contain("unfinished");
     expect(await b.tip()).to.deep.equal(before);
     expect(other.model.requests).to.deep.equal([]);
+  });
+
+  it("lets a chat that is open read-only go on once a write link has come", async () => {
+    const { chat, link, remote } = await pushed(2, { visibility: "shared" });
+    const machine = new Machine();
+    const reader = await machine.pull(await chat.link(false));
+    await reader.client.start({ summaries: "eager" });
+    await join(await machine.setup(), parseLink(link), machine.cwd, new AbortController().signal);
+    await reader.pull(link);
+    expect((await reader.say("mine now")).outcome).to.equal("answered");
+    await reader.client.close();
+    await chat.pull();
+    expect(await chat.texts()).to.include("mine now");
+    expect(remote.length).to.equal((await chat.tip()).events);
+  });
+
+  it("stops following when the client that asked for it has left", async () => {
+    const { chat, machine } = await pushed(2);
+    const guest = chat.synced.connect({ cwd: machine.cwd, flags: {}, attended: false });
+    const following = guest.sync({ action: "pull", follow: true });
+    await until(async () => (await chat.client.status()).sync?.doing === "nothing");
+    await guest.close();
+    expect(await following).to.deep.equal({});
   });
 });
