@@ -9,6 +9,7 @@ import { Team } from "../support/buzz.ts";
 import { Annal } from "../support/cli.ts";
 import { filesBelow, scratch, until, writeFiles } from "../support/scratch.ts";
 import { served } from "../support/served.ts";
+import { serve } from "../support/socket.ts";
 
 const configure = (annal: Annal, buzz: object, more = {}) =>
   writeFiles(annal.home, { "config.json": JSON.stringify({ pluginOptions: { buzz }, ...more }) });
@@ -76,6 +77,23 @@ describe("annal buzz", () => {
     expect(server.agentRequests).to.have.length(4);
     expect(server.requests.map(({ text }) => text).join()).not.to.include("unlisted author");
     await annal.ok("verify", "--session", "#general");
+  });
+
+  it("keeps its mode under the owner's host, and finishes the reply when that host is killed", async () => {
+    const { server, annal, team } = await setUp();
+    const first = await listening(annal);
+    first.child.kill("SIGTERM");
+    await first.finished;
+    const host = await serve(annal, "--session", "#general", "--mode", "auto");
+    await listening(annal);
+    server.will(call("shell", { command: `touch ${annal.cwd}/ran` }), { text: "Half", breaks: "stall" }, "Whole.");
+    const asked = team.ask("run it");
+    await until(() => server.agentRequests.length === 2);
+    host.child.kill("SIGKILL");
+    await asked;
+    await team.ask("afterwards");
+    expect(team.replies.map(({ content }) => content)).to.deep.equal(["Whole.", "ok"]);
+    expect(existsSync(join(annal.cwd, "ran"))).to.equal(false);
   });
 
   it("keeps each channel apart from the others and from the owner's chat, mode and project", async () => {
