@@ -5,6 +5,7 @@ import { builtInBridges, runBridge } from "./commands/bridge.ts";
 import { chat } from "./commands/chat.ts";
 import type { CliCommand } from "./commands/command.ts";
 import { config } from "./commands/config.ts";
+import { doctor } from "./commands/doctor.ts";
 import { exportSession } from "./commands/export.ts";
 import { importHistory } from "./commands/import.ts";
 import { inspect, verify } from "./commands/journal.ts";
@@ -60,6 +61,7 @@ const COMMANDS: CliCommand[] = [
   login,
   logout,
   auth,
+  doctor,
   trust,
   plugins,
   tools,
@@ -115,7 +117,8 @@ const nameOf = (command: CliCommand): string => command.usage.split(" ")[0]!;
 export async function runCommandLine(given: string[]): Promise<void> {
   const args = given[0] === "help" ? [...given.slice(1), "--help"] : given;
   const [first = ""] = args;
-  if (!first.startsWith("-") && !COMMANDS.some((command) => nameOf(command) === first)) {
+  if (first === "completion" && args.length === 1) return void parserFor([]).showCompletionScript();
+  if (!first.startsWith("-") && ![...COMMANDS.map(nameOf), "completion"].includes(first)) {
     const end = args.includes("--") ? args.indexOf("--") : args.length;
     const flags = await parserFor(args.slice(1, end), true).help(false).version(false).parseAsync();
     const own = [...flags._.map(String), ...args.slice(end)];
@@ -140,6 +143,11 @@ export async function runCommandLine(given: string[]): Promise<void> {
       Invocation.run(parsed, (invocation) => action(invocation, parsed as never)),
     );
   }
-  if (wantsHelp) for (const { name, description } of await builtInBridges()) parser.command(name, description);
+  if (wantsHelp || first === "--get-yargs-completions") {
+    for (const { name, description } of await builtInBridges()) parser.command(name, description);
+    parser.command("completion", "Print the script that completes these commands in your shell", (command) =>
+      command.example("source <(annal completion)", "For bash, zsh or fish, by $SHELL"),
+    );
+  }
   await parser.parseAsync();
 }
