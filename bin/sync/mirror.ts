@@ -3,11 +3,13 @@ import { mkdir, rm } from "node:fs/promises";
 import { join } from "node:path";
 import { type Home, type Host, isInTheClear, messageOf, type Pack, packsOf, type Session } from "../../core/index.ts";
 import { listBuckets, listFrom, listPacks, writePack } from "../../plugins/sync/folder/files.ts";
-import { FOLDER_PACK_BYTES } from "../../plugins/sync/folder/index.ts";
 import { isOurs } from "./chain.ts";
 
 /** A command that changed nothing spends no longer than this on a mirror that is behind. */
 const VISITOR_MS = 1000;
+
+/** Large enough for the mirror to keep up with an import, whose events it then takes from memory. */
+const PACK_BYTES = 2_000_000;
 
 export const mirrorOf = (home: Home, session: string): string => join(home.path, "mirror", session);
 
@@ -29,7 +31,7 @@ export async function updateMirror(home: Home, session: Session, shouldStop = ()
   const folder = mirrorOf(home, session.id);
   const from = await mirroredLength(folder, session);
   if (from === 0) await mkdir(folder, { recursive: true, mode: 0o700 });
-  for await (const pack of packsOf(session.journal, { from, maxBytes: FOLDER_PACK_BYTES })) {
+  for await (const pack of packsOf(session.journal, { from, maxBytes: PACK_BYTES })) {
     await writePack(folder, pack, 0o700);
     if (shouldStop()) return;
   }

@@ -15,12 +15,14 @@ export function copyJson<Value>(value: Value, change = (text: string): string =>
     if (typeof item === "string") return change(item);
     if (Array.isArray(item)) return Array.from(item, (member) => copy(member) ?? null);
     if (!isObject(item)) return Number.isSafeInteger(item) && item !== 0 ? item : copyScalar(item);
-    const members: [string, unknown][] = [];
+    let members: Record<string, unknown> = {};
     for (const key of Object.keys(item)) {
       const member = copy(item[key]);
-      if (member !== undefined) members.push([change(key), member]);
+      // Assigning that name would set the prototype.
+      if (member !== undefined && key === "__proto__") members = { ...members, [key]: member };
+      else if (member !== undefined) members[change(key)] = member;
     }
-    return Object.fromEntries(members);
+    return members;
   }
   return copy(value) as Value;
 }

@@ -89,8 +89,14 @@ export class Tree {
 
   /** Like `line`, but reads no summary. */
   has(address: Address): boolean {
-    const isOnDisk = this.cached(nameOf(address)) === undefined && this.session.hasSummary(address.id, address.n);
-    return isOnDisk || this.line(address) !== undefined;
+    const name = nameOf(address);
+    const cached = this.cached(name);
+    if (cached !== undefined) return cached !== null;
+    if (address.id + address.n > this.session.state.messages) return false;
+    if (this.session.hasSummary(address.id, address.n)) return true;
+    const line = this.own(address, Infinity);
+    if (line !== undefined) this.remember(name, line);
+    return Boolean(line);
   }
 
   zoom(address: Address): Zoomed {
@@ -126,7 +132,11 @@ export class Tree {
     while (summary && summary.seq > asOf && summary.body.replaces !== undefined) {
       summary = summary.body.replaces === null ? undefined : this.session.event<"summary">(summary.body.replaces);
     }
-    if (summary) return summaryLine(summary.body, summary.seq);
+    return summary ? summaryLine(summary.body, summary.seq) : this.own(address, asOf);
+  }
+
+  /** The source as its own line: null if it is too long, and undefined if a half is not written. */
+  private own(address: Address, asOf: number): Line | null | undefined {
     if (address.n === 1) return ownLeaf(this.session.message(address.id)) ?? null;
     const [first, second] = halvesOf(address);
     const left = this.line(first, asOf);

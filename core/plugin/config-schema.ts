@@ -4,6 +4,9 @@ import english from "zod/v4/locales/en.js";
 import { plainUrl } from "../model/route.ts";
 import { MODES, REASONING_LEVELS } from "../session/settings.ts";
 
+const inAnyCase = <const Words extends readonly string[]>(words: Words) =>
+  z.pipe(z.string().check(z.trim(), z.toLowerCase()), z.enum(words));
+
 const wholeNumber = (least: number): z.ZodMiniInt => z.int().check(z.minimum(least));
 const name = z.string().check(z.minLength(1));
 const options = z.record(z.string(), z.unknown());
@@ -48,11 +51,11 @@ const permissions = z.strictObject({
 const schema = z.partial(
   z.strictObject({
     $schema: z.string(),
-    mode: z.enum(MODES),
+    mode: inAnyCase(MODES),
     model: name,
     compactor: name,
-    reasoning: z.enum(REASONING_LEVELS),
-    compactorReasoning: z.enum(REASONING_LEVELS),
+    reasoning: inAnyCase(REASONING_LEVELS),
+    compactorReasoning: inAnyCase(REASONING_LEVELS),
     maxTurns: wholeNumber(1),
     view: z.partial(z.strictObject({ high: wholeNumber(2000), low: wholeNumber(1000) })),
     retries: wholeNumber(0),

@@ -1,5 +1,5 @@
 import { type HistoryMessage, type ImportContext, type Importer, isObject } from "../../../core/index.ts";
-import { branchTo, convertConversations, startsAsJson } from "./conversations.ts";
+import { branchTo, convertConversations, isJson } from "./conversations.ts";
 import { callText, dateOf, type Fields, fieldsOf, listOf, stringOf, textOf, wordOf } from "./fields.ts";
 
 const MARKER = / ?\ue200([^\ue200\ue201]*)\ue201/g;
@@ -67,7 +67,7 @@ function* messagesOf(conversation: Fields, passOver: ImportContext["passOver"]):
 export const chatgpt: Importer = {
   name: "chatgpt",
   description: "a ChatGPT export",
-  recognises: ({ start }) =>
-    startsAsJson(start) && /"mapping"\s*:\s*\{/i.test(start) && /"(current_node|author)"\s*:/i.test(start),
+  recognises: ({ name, start }) =>
+    isJson({ name, start }) && /"mapping"\s*:\s*\{/i.test(start) && /"(current_node|author)"\s*:/i.test(start),
   read: (file, { passOver }) => convertConversations(file, (conversation) => messagesOf(conversation, passOver)),
 };

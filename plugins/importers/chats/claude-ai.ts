@@ -1,5 +1,5 @@
 import type { HistoryMessage, ImportContext, Importer } from "../../../core/index.ts";
-import { branchTo, convertConversations, startsAsJson } from "./conversations.ts";
+import { branchTo, convertConversations, isJson } from "./conversations.ts";
 import {
   blocksOf,
   callText,
@@ -65,6 +65,6 @@ function* messagesOf(conversation: Fields, passOver: ImportContext["passOver"]):
 export const claudeAi: Importer = {
   name: "claude-ai",
   description: "a claude.ai export",
-  recognises: ({ start }) => startsAsJson(start) && /"chat_messages"\s*:\s*\[/i.test(start),
+  recognises: ({ name, start }) => isJson({ name, start }) && /"chat_messages"\s*:\s*\[/i.test(start),
   read: (file, { passOver }) => convertConversations(file, (conversation) => messagesOf(conversation, passOver)),
 };

@@ -1,15 +1,17 @@
 // An export's conversations.json: one conversation or an array of them, of which only one is in memory at a time.
-import { AnnalError, formatCount, type HistoryMessage, type ImportFile, messageOf } from "../../../core/index.ts";
+import { AnnalError, formatCount, type HistoryMessage, type ImportSource, messageOf } from "../../../core/index.ts";
 import { type Fields, fieldsOf } from "./fields.ts";
 
 const MAX_CONVERSATION_BYTES = 100_000_000;
 const MAX_CONVERSATION_TOKENS = 5_000_000;
 const MAX_DEPTH = 1000;
 
-export const startsAsJson = (start: string): boolean => /^\s*(\[\s*)?\{\s*"/.test(start);
+/** By its name too, so that an export with a fault at its start is refused, and does not become a note. */
+export const isJson = ({ name, start }: Pick<ImportSource, "name" | "start">): boolean =>
+  /^\s*(\[\s*)?\{\s*"/.test(start) || /\.json$/i.test(name);
 
 export async function* convertConversations(
-  file: ImportFile & { start: string },
+  file: ImportSource,
   convert: (conversation: Fields) => Iterable<HistoryMessage>,
 ): AsyncGenerator<HistoryMessage> {
   const { JSONParser, TokenType } = await import("@streamparser/json");

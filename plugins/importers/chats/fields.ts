@@ -55,3 +55,7 @@ export class Repeats {
     return count;
   }
 }
+
+export function wholeNumber(value: unknown): number | undefined {
+  return ["number", "string"].includes(typeof value) && /^\d{1,15}$/.test(String(value)) ? Number(value) : undefined;
+}

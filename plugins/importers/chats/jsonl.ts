@@ -1,6 +1,6 @@
 // Annal's own format, which is also the one to write by hand or from a script.
 import { AnnalError, type HistoryMessage, type Importer, type Kind, KINDS } from "../../../core/index.ts";
-import { dateOf, type Fields, wordOf } from "./fields.ts";
+import { dateOf, type Fields, wholeNumber, wordOf } from "./fields.ts";
 import { convertRecords, firstLineOf } from "./records.ts";
 
 /** UniiChat's name for a reply is its own. */
@@ -9,7 +9,8 @@ export const kindOf = (value: unknown): Kind | undefined =>
 
 function parseMessage(fields: Fields): HistoryMessage {
   if ("sig" in fields && "digest" in fields) throw new Error("it is a signed event, which `annal verify` checks");
-  const { id, text } = fields;
+  const { text } = fields;
+  const id = wholeNumber(fields.id);
   const kind = kindOf(fields.kind);
   if (!kind) {
     throw new Error(`"kind" must be one of ${KINDS.join(", ")}, not ${JSON.stringify(fields.kind) ?? "missing"}`);
@@ -17,9 +18,7 @@ function parseMessage(fields: Fields): HistoryMessage {
   if (typeof text !== "string") throw new Error('"text" must be a string');
   const date = dateOf(fields.date);
   // An export's messages are known in any range of it.
-  return date && typeof id === "number"
-    ? { kind, text, date, key: `${id} ${date}`, position: id }
-    : { kind, text, date };
+  return date && id !== undefined ? { kind, text, date, key: `${id} ${date}`, position: id } : { kind, text, date };
 }
 
 /** Such a file must not pass for plain text: a note, once signed, cannot be taken back. */

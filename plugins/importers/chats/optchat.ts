@@ -7,7 +7,7 @@ import type {
   ImportFile,
   ImportSource,
 } from "../../../core/index.ts";
-import { dateOf, type Fields, Repeats, wordOf } from "./fields.ts";
+import { dateOf, type Fields, Repeats, wholeNumber, wordOf } from "./fields.ts";
 import { kindOf } from "./jsonl.ts";
 import { convertRecords } from "./records.ts";
 
@@ -20,10 +20,6 @@ function filesIn({ name, files }: ImportSource, part: "main" | "tree"): ImportFi
   const roots = new Set(files.flatMap((file) => rootOf(file, "main") ?? []));
   const root = roots.has("") || roots.size !== 1 ? "" : [...roots][0];
   return files.filter((file) => rootOf(file, part) === root);
-}
-
-function wholeNumber(value: unknown): number | undefined {
-  return ["number", "string"].includes(typeof value) && /^\d{1,15}$/.test(String(value)) ? Number(value) : undefined;
 }
 
 /** A message without an `i` has the next id if the numbers around it leave room. If not, it goes to the end. */

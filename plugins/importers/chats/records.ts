@@ -4,6 +4,18 @@ import { type Fields, fieldsOf } from "./fields.ts";
 
 export const firstLineOf = (start: string): string => /^\s*(\{.*)/.exec(start)?.[1] ?? "";
 
+function whyNotJson(line: string, { message }: SyntaxError): string {
+  if (/\}\r\{/.test(line)) return "the file's lines end with CR alone; save it with LF or CRLF";
+  if (line.trim() === "[") return "the file is a JSON array; `jq -c '.[]'` makes it one record a line";
+  return `it is not valid JSON (${message}); mend or remove it`;
+}
+
+/** The parser found nothing wrong before the line's end. */
+function endsEarly(line: string, { message }: SyntaxError): boolean {
+  const position = Number(/at position (\d+)/.exec(message)?.[1] ?? (/end of JSON/.test(message) ? Infinity : 0));
+  return line.trimStart().startsWith("{") && position >= line.trimEnd().length;
+}
+
 /**
  * Yields what `convert` makes of each record, and gives its errors their line.
  * With `passOver`, a last line that is cut short is no error: its writer was stopped, or is still at work.
@@ -22,9 +34,9 @@ export async function* convertRecords<Item>(
       for (const item of convert(fieldsOf(record), number)) yield item;
     } catch (error) {
       const isSyntax = error instanceof SyntaxError;
-      const cause = isSyntax ? `it is not valid JSON (${error.message}); mend or remove it` : messageOf(error);
+      const cause = isSyntax ? whyNotJson(text, error) : messageOf(error);
       torn = new AnnalError("input", `Line ${number} of ${file.name} cannot be imported: ${cause}.`);
-      if (!passOver || !isSyntax || !text.trimStart().startsWith("{")) throw torn;
+      if (!passOver || !isSyntax || !endsEarly(text, error)) throw torn;
     }
   }
   if (torn) passOver?.("torn last line");

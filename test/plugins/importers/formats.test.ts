@@ -62,6 +62,18 @@ describe("other tools' history", () => {
     });
   }
 
+  it("takes a last line for torn only if it ends early, wherever it is cut", async () => {
+    const last = '{"type":"x","a":[1.5e3,true,null,{"b":"c\\u00e9\\n"}]}';
+    for (let cut = 1; cut < last.length; cut++) {
+      const { passedOver } = await readHistory(fileOf(samples.pi() + last.slice(0, cut)));
+      expect(passedOver, last.slice(0, cut)).to.include({ "torn last line": 1 });
+    }
+    expect(await refusal(fileOf(`${samples.pi()}{"type":"x",}`))).to.include("Line 10");
+    expect(await refusal(fileOf(samples.pi().replaceAll("\n", "\r")))).to.include("CR alone");
+    const commented = scratch({ "conversations.json": `// mine\n${samples.chatgpt()}` });
+    expect(await refusal(join(commented, "conversations.json"))).to.include("not valid JSON");
+  });
+
   it("counts what it passes over, by its sort", async () => {
     const counts = { summary: 1, notice: 4, subagent: 1, "from-the-future": 1 };
     expect((await readHistory(fileOf(samples.claudeCode()))).passedOver).to.deep.equal(counts);
