@@ -1,10 +1,12 @@
 // What was typed during a pull. In the journal it would fork the session, so it waits beside it, sealed like a body.
 import { rm } from "node:fs/promises";
 import { join } from "node:path";
-import { AnnalError, type Host, type Input, readJson, writeJson } from "../../core/index.ts";
+import { AnnalError, type Host, readJson, writeJson } from "../../core/index.ts";
+import type { Bodies } from "../../core/session/events.ts";
 import { syncFolderOf } from "./remotes.ts";
 
-export type HeldInput = Input & { id: string };
+/** As the journal would have it, so that its sender's limits hold whoever delivers it. */
+export type HeldInput = Bodies["input.queued"];
 
 export class HeldInputs {
   private inputs: HeldInput[] = [];
@@ -15,11 +17,11 @@ export class HeldInputs {
 
   /** Those that are not in the journal yet. */
   get waiting(): HeldInput[] {
-    return this.inputs.filter(({ id }) => !this.current.host.session.hasInput(id));
+    return this.inputs.filter(({ input }) => !this.current.host.session.hasInput(input));
   }
 
   has(id: string): boolean {
-    return this.inputs.some((input) => input.id === id);
+    return this.inputs.some(({ input }) => input === id);
   }
 
   /** Returns, once, what an earlier launch left. */
@@ -30,7 +32,7 @@ export class HeldInputs {
       const saved = readJson<{ sealed: string }>(this.path);
       if (saved === undefined) return [];
       const clear = this.current.host.session.journal.sealer.open(Buffer.from(saved.sealed, "base64"));
-      const earlier = (JSON.parse(clear.toString()) as HeldInput[]).filter(({ id }) => !this.has(id));
+      const earlier = (JSON.parse(clear.toString()) as HeldInput[]).filter(({ input }) => !this.has(input));
       this.inputs.unshift(...earlier);
       return earlier;
     } catch {
@@ -39,13 +41,13 @@ export class HeldInputs {
   }
 
   /** Durable once it resolves. */
-  add(input: HeldInput): Promise<void> {
-    if (!this.has(input.id)) this.inputs.push(this.current.host.session.clean(input));
+  add(held: HeldInput): Promise<void> {
+    if (!this.has(held.input)) this.inputs.push(this.current.host.session.clean(held));
     return this.save();
   }
 
   remove(id: string): Promise<void> {
-    this.inputs = this.inputs.filter((input) => input.id !== id);
+    this.inputs = this.inputs.filter(({ input }) => input !== id);
     return this.save();
   }
 

@@ -1,6 +1,7 @@
 // A client whose writes wait for a pull, and which carries on when its host is replaced.
 import { byteLength, CLOSED, connect, copyJson, MAX_MESSAGE_BYTES, messageOf } from "../../core/index.ts";
 import type { Client, Commands, Input, Launch, Notification, Queries, Status } from "../../core/index.ts";
+import { originOf } from "../../core/session/calls.ts";
 import type { HeldInput } from "./held-inputs.ts";
 import type { SyncedHost } from "./synced-host.ts";
 
@@ -61,13 +62,24 @@ export class SyncedClient {
     return this.startedWith !== undefined;
   }
 
-  /** Submits a held input once the gate opens. */
-  deliver(input: HeldInput): void {
+  /** Queues an input whose sender is gone. This client does not claim it, so it runs as it would after a crash. */
+  resume(held: HeldInput): void {
+    this.deliver(held.input, async () => {
+      const { host } = this.owner;
+      if (!host.session.hasInput(held.input)) host.session.append("input.queued", held);
+      host.start("needed");
+      host.inbox.resume(this.launch);
+      await host.session.durable();
+    });
+  }
+
+  /** Runs `queue` once the gate opens, unless the input was withdrawn. */
+  private deliver(id: string, queue: () => Promise<unknown>): void {
     const { gate, held, warn } = this.owner;
     const delivery = gate
       .pass(async () => {
-        if (this.isHeld(input.id)) await this.inner.submit(input);
-        await held.remove(input.id);
+        if (this.isHeld(id)) await queue();
+        await held.remove(id);
       })
       .catch((error: unknown) => error === CLOSED || warn(`A message still waits to be sent: ${messageOf(error)}`))
       .finally(() => this.deliveries.delete(delivery));
@@ -127,7 +139,7 @@ export class SyncedClient {
 
   private restoreHeld(): void {
     try {
-      for (const input of this.owner.held.restore()) this.deliver(input);
+      for (const input of this.owner.held.restore()) this.resume(input);
     } catch (error) {
       this.owner.warn(messageOf(error));
     }
@@ -140,11 +152,20 @@ export class SyncedClient {
     this.restoreHeld();
     // Whatever the host may refuse waits for the host's own word. So does a script, which types nothing meanwhile.
     const isSound = typeof input.text === "string" && input.text.trim() && byteLength(input.text) <= MAX_MESSAGE_BYTES;
-    if (!gate.held || !isSound || !this.launch.attended) return gate.pass(() => this.inner.submit(input));
+    const isTyped = this.launch.attended && !input.outsider;
+    if (!gate.held || !isSound || !isTyped) return gate.pass(() => this.inner.submit(input));
 
     const id = input.id ?? this.owner.host.world.random(8).toString("hex");
-    const saved = held.add({ ...input, id });
-    this.deliver({ ...input, id });
+    const { text, steer = false, call } = input;
+    const origin = call && originOf(this.owner.host.session, this.launch, JSON.stringify(call.input));
+    const saved = held.add({
+      input: id,
+      text,
+      steer: steer && !call,
+      mode: this.launch.flags.mode,
+      call: call && { name: call.name, input: call.input, ...origin },
+    });
+    this.deliver(id, () => this.inner.submit({ ...input, id }));
     this.owner.host.live.notify({ type: "sync" });
     await saved;
     return { id };
@@ -152,7 +173,7 @@ export class SyncedClient {
 
   private withdraw(id: string): Promise<{ text?: string }> {
     return this.whenOpen(async () => {
-      const input = this.owner.held.waiting.find((each) => each.id === id);
+      const input = this.owner.held.waiting.find((each) => each.input === id);
       if (!input) return this.owner.gate.pass(() => this.inner.withdraw({ id }));
       await this.owner.held.remove(id);
       this.owner.host.live.notify({ type: "sync" });
@@ -162,7 +183,7 @@ export class SyncedClient {
 
   private async status(): Promise<Status> {
     const { held, syncer } = this.owner;
-    const waiting = held.waiting.map(({ id, text, steer = false }) => ({ id, text, steer }));
+    const waiting = held.waiting.map(({ input: id, text, steer }) => ({ id, text, steer }));
     const sync = syncer.status;
     const status = await this.inner.status();
     return { ...status, queue: [...status.queue, ...waiting], ...(sync && { sync: copyJson(sync) }) };

@@ -79,7 +79,7 @@ export class SyncedHost {
       for (const client of this.clients) client.announceReplacement();
     }
     const chat = [...this.clients].find(({ started }) => started);
-    for (const input of [...queued, ...earlier]) chat?.deliver(input);
+    for (const input of [...queued, ...earlier]) chat?.resume(input);
   };
 
   /** A link or a backup may have brought a read-only session keys since it was opened. */

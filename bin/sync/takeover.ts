@@ -21,10 +21,7 @@ export interface TakeoverParts {
 
 function queuedSince({ session }: Host, parting: number): HeldInput[] {
   const queue = session.foreign ? [] : session.state.queue.filter(({ seq }) => seq >= parting);
-  return queue.map(({ seq }) => {
-    const { input: id, text, steer, call } = session.event<"input.queued">(seq).body;
-    return { id, text, steer, call };
-  });
+  return queue.map(({ seq }) => session.event<"input.queued">(seq).body);
 }
 
 /**

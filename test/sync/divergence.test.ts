@@ -1,6 +1,8 @@
 import { expect } from "chai";
 import fc from "fast-check";
 import { copiesOf } from "../../bin/sync/copies.ts";
+import { until } from "../support/scratch.ts";
+import { textOf } from "../support/scripted.ts";
 import { FakeRemote, Machine, numbered, pushed, type SyncedChat } from "../support/sync.ts";
 
 async function twoMachines(count = 10) {
@@ -39,6 +41,28 @@ describe("two machines that both wrote", () => {
     expect(b.notifications).to.deep.include({ type: "replaced", messages: 11 });
     expect((await b.say("and on")).outcome).to.equal("answered");
     await b.client.verify({});
+  });
+
+  it("carry a queued message over with its sender's limits, whoever opens the chat", async () => {
+    const { machineB, a, b } = await twoMachines();
+    await a.add("pushed");
+    await a.push();
+    const queued = [
+      { input: "mention", text: "a stranger's words", steer: false, outsider: true },
+      { input: "careful", text: "only plan", steer: false, mode: "plan" },
+      { input: "own", text: "!ls", steer: false, call: { name: "shell", input: {}, place: "elsewhere", masked: true } },
+    ] as const;
+    for (const body of queued) b.synced.host.session.append("input.queued", body);
+    await b.client.close();
+
+    const chat = await machineB.open({ start: true });
+    await until(() => chat.notices().join().includes("Two machines wrote"));
+    await chat.client.result({ id: "own" });
+    const events = await chat.client.events({ from: 0, limit: 1000 });
+    expect(events.filter(({ type }) => type === "input.queued").map(({ body }) => body)).to.deep.equal(queued);
+    expect(machineB.model.requests.slice(0, 2).map(textOf)).to.satisfy(
+      ([first, second]: string[]) => /mode: chat/i.test(first!) && /mode: plan/i.test(second!),
+    );
   });
 
   it("leave no trace of the losing branch in the mirror", async () => {
