@@ -19,6 +19,7 @@ import type { Staged, StagedMessage } from "./staged.ts";
 /** A batch is summarised before the next is written, so an interruption leaves no more than this undone. */
 const BATCH_MESSAGES = 256;
 const BATCH_CHARACTERS = 1_000_000;
+const POLL_MS = 1000;
 const MOST_REMEMBERED = 500_000;
 
 /** `free` leaves the lines to the extractive compactor. `costless` is a compactor that needs nobody's consent. */
@@ -170,6 +171,12 @@ export class Transfer {
   }
 
   private async summarize(payment: Payment, imported: number): Promise<void> {
+    const show = ({ unsummarized }: Status): void => {
+      const counts = `${formatCount(imported)} of ${formatCount(this.staged.count)} messages`;
+      this.options.progress(() => `Importing: ${counts} added, ${formatCount(unsummarized)} waiting for summaries.`);
+    };
+    // A model takes minutes over one batch.
+    const timer = setInterval(() => void this.client.status().then(show, () => {}), POLL_MS);
     try {
       await abortable(this.client.summarize({ free: payment === "free" }), this.options.signal);
     } catch (error) {
@@ -177,6 +184,8 @@ export class Transfer {
       const state = `${formatCount(imported)} of the messages are imported, but not all summarised`;
       const way = "Import again to go on, also with --compactor extractive.";
       throw new AnnalError("turn-failed", `${state}: ${messageOf(error)} ${way}`);
+    } finally {
+      clearInterval(timer);
     }
   }
 }

@@ -4,7 +4,7 @@ import english from "zod/v4/locales/en.js";
 import { plainUrl } from "../model/route.ts";
 import { MODES, REASONING_LEVELS } from "../session/settings.ts";
 
-const inAnyCase = <const Words extends readonly string[]>(words: Words) =>
+const inAnyCase = <const Words extends readonly string[]>(words: Words): z.ZodMiniType<Words[number]> =>
   z.pipe(z.string().check(z.trim(), z.toLowerCase()), z.enum(words));
 
 const wholeNumber = (least: number): z.ZodMiniInt => z.int().check(z.minimum(least));
