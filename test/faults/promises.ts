@@ -1,0 +1,51 @@
+// What must hold of a journal after any crash. It reads the events alone, with none of core's bookkeeping.
+import { expect } from "chai";
+
+/** What the world outside the journal has seen. */
+export interface Witnessed {
+  /** The texts that Annal said it had accepted, and the messages that it showed. */
+  accepted: string[];
+  shown: { id: number; text: string }[];
+  /** One entry for each time that a side effect ran, naming the mark in its call. */
+  effects: string[];
+}
+
+const bodiesOf = (events: any[], type: string) => events.filter((event) => event.type === type).map(({ body }) => body);
+
+export function expectNothingLost(events: any[], { accepted, shown, effects }: Witnessed) {
+  const messages = bodiesOf(events, "message");
+  expect(
+    bodiesOf(events, "input.queued").map(({ text }) => text),
+    "accepted inputs",
+  ).to.include.members(accepted);
+  for (const { id, text } of shown) expect(messages[id]?.text, `message ${id}, which was shown`).to.equal(text);
+
+  for (const mark of new Set(effects)) {
+    const call = messages.find((message) => message.call && message.text.includes(mark))?.id;
+    const about = (type: string) => bodiesOf(events, type).filter((body) => body.call === call);
+    const runs = effects.filter((each) => each === mark).length;
+    expect(about("call.started").length, `the journaled starts of ${mark}`).to.be.at.least(runs);
+    const retries = about("call.resolved").filter(({ choice }) => choice === "retry").length;
+    expect(runs, `the runs of ${mark}`).to.be.at.most(1 + retries);
+  }
+}
+
+/** Once the work is done. */
+export function expectAllSettled(events: any[]) {
+  const messages = bodiesOf(events, "message");
+  const calls = messages.filter(({ call }) => call).map(({ id }) => id);
+  expect(
+    messages.flatMap(({ result }) => result?.call ?? []),
+    "one result for each call, in order",
+  ).to.deep.equal(calls);
+  const taken = [...messages, ...bodiesOf(events, "input.withdrawn")].flatMap(({ input }) => input ?? []);
+  expect(taken, "each input taken once").to.have.members(bodiesOf(events, "input.queued").map(({ input }) => input));
+  expect(bodiesOf(events, "response"), "one outcome for each request").to.have.length(
+    bodiesOf(events, "request").length,
+  );
+}
+
+export function expectCovered(lines: { id: number; n: number }[], messages: number) {
+  const end = lines.reduce((next, { id, n }) => (id === next ? id + n : NaN), 0);
+  expect(end, "where the view ends").to.equal(messages);
+}

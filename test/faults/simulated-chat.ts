@@ -1,0 +1,158 @@
+// The real core on real LevelDB, whose model, tools, compactor and clock move only when the simulation says so.
+import { setImmediate } from "node:timers/promises";
+import { failure, type ModelRequest, type Plugin, type Reply } from "../../core/index.ts";
+import { bodyOf } from "../../plugins/providers/anthropic/request.ts";
+import { checkBody, parseBody } from "../support/anthropic/rules.ts";
+import { type Chat, openChat } from "../support/chat.ts";
+import { FakeWorld } from "../support/fake-world.ts";
+import { ScriptedModel } from "../support/scripted.ts";
+import type { Chance } from "./chance.ts";
+import type { Witnessed } from "./promises.ts";
+
+const WINDOW = 12_000;
+const SERVED = { model: { window: 200_000, output: 16_000, thinking: [] } };
+
+/** Something that the core waits for. `kindly` lets it end well. */
+type Waiting = (kindly: boolean) => void;
+
+export class SimulatedChat {
+  chat!: Chat;
+  readonly world = new FakeWorld();
+  /** Why the API would have refused a request. */
+  readonly refusals: string[] = [];
+  private waiting: Waiting[] = [];
+
+  private constructor(
+    readonly chance: Chance,
+    readonly witnessed: Witnessed,
+  ) {
+    this.world.random = chance.bytes as any;
+  }
+
+  static async open(place: { home: string; cwd: string }, chance: Chance, witnessed: Witnessed) {
+    const simulated = new SimulatedChat(chance, witnessed);
+    const model = new ScriptedModel();
+    model.info = { window: WINDOW, cacheSeconds: 300, reasoning: [] };
+    model.otherwise = (request, { signal }) => simulated.respond(request, signal);
+    simulated.chat = await openChat({
+      ...place,
+      model,
+      plugins: { parts: simulated.parts },
+      world: simulated.world,
+      attended: true,
+      flags: { compactor: "moody" },
+      config: { view: { high: 3000, low: 1500 }, retries: 1 },
+      summaries: false,
+    });
+    simulated.chat.client.subscribe((each) => {
+      if (each.type === "event" && each.event.type === "message") witnessed.shown.push(each.event.body);
+    });
+    return simulated;
+  }
+
+  /** Some are too long to be their own line, and a few too long for the window. */
+  text() {
+    const size = this.chance.pick([0, 0, 0, 700, 700, 3000, 20_000]);
+    return `${this.chance.bytes(6).toString("hex")} ${"é words\n".repeat(size / 9)}.`;
+  }
+
+  /** Ends one wait, or answers one question. Says whether there was any. */
+  async release(kindly: boolean) {
+    const [question] = this.chat.host.live.questions;
+    if (question && (this.waiting.length === 0 || this.chance.below(2))) {
+      await this.chat.client.answer({ question: question.id, choice: this.chance.pick(question.choices) });
+      return true;
+    }
+    if (this.waiting.length === 0) return false;
+    this.waiting.splice(this.chance.below(this.waiting.length), 1)[0]!(kindly);
+    return true;
+  }
+
+  /** Returns when the core has done all that it can without the simulation. */
+  async settle() {
+    const { session } = this.chat.host;
+    for (let quiet = 0; quiet < 5; quiet++) {
+      const before = session.state.events;
+      await session.durable();
+      await setImmediate();
+      if (session.state.events !== before) quiet = 0;
+    }
+  }
+
+  /** Lets all pending work end well. */
+  async drain() {
+    const { client, host } = this.chat;
+    await client.start({ summaries: "eager" });
+    for (let round = 0; round < 2000; round++) {
+      await this.settle();
+      if (await this.release(true)) continue;
+      const { turn, queue, unsummarized } = await client.status();
+      if (!turn && queue.length === 0 && unsummarized === 0 && !host.inbox.busy) return;
+      this.world.advance(10_000);
+    }
+    throw new Error(`The work never ends: ${JSON.stringify(await client.status())}`);
+  }
+
+  private wait<Result>(signal: AbortSignal, outcome: (kindly: boolean) => Result) {
+    return new Promise<Result>((resolve, reject) => {
+      const waiting: Waiting = (kindly) => resolve((async () => outcome(kindly))() as Result);
+      this.waiting.push(waiting);
+      signal.addEventListener("abort", () => {
+        this.waiting = this.waiting.filter((each) => each !== waiting);
+        reject(signal.reason);
+      });
+    });
+  }
+
+  private respond(request: ModelRequest, signal: AbortSignal) {
+    try {
+      checkBody(parseBody(JSON.stringify(bodyOf(request))), SERVED, { thinkingOfCall: new Map(), pauses: new Set() });
+    } catch (error) {
+      this.refusals.push((error as Error).message);
+    }
+    return this.wait(signal, (kindly): Partial<Reply> => {
+      const { chance } = this;
+      const kind = kindly ? "answer" : chance.pick(["answer", "calls", "calls", "calls", "calls", "cut", "fault"]);
+      if (kind === "fault") throw failure(chance.pick(["passing", "passing", "lasting", "overflow"]), "Simulated.");
+      const calls = Array.from({ length: kind === "answer" ? 0 : 1 + chance.below(3) }, () => {
+        const mark = `mark-${chance.bytes(6).toString("hex")}`;
+        return {
+          id: mark,
+          name: chance.pick(["look", "look", "change", "run", "run", "nonesuch"]),
+          arguments: JSON.stringify({ mark }),
+        };
+      });
+      return { text: chance.pick(["", this.text()]), calls, stop: kind === "cut" ? "length" : "end" };
+    });
+  }
+
+  private readonly parts: Plugin = (annal) => {
+    for (const [name, effect] of [
+      ["look", "read"],
+      ["change", "edit"],
+      ["run", "execute"],
+    ] as const) {
+      annal.tool<{ mark: string }>({
+        name,
+        effect,
+        description: name,
+        input: { type: "object" },
+        run: ({ mark }, { signal }) => {
+          if (effect !== "read") this.witnessed.effects.push(mark);
+          return this.wait(signal, (kindly) => ({ text: this.text(), failed: !kindly && this.chance.below(4) === 0 }));
+        },
+      });
+    }
+    annal.compactor({
+      name: "moody",
+      write: ({ id, n, signal }) =>
+        this.wait(signal, (kindly) => {
+          const mood = kindly
+            ? "well"
+            : this.chance.pick(["well", "well", "well", "declines", "passing", "lasting"] as const);
+          if (mood === "passing" || mood === "lasting") throw failure(mood, "Simulated.");
+          return mood === "well" ? `summary of ${id}+${n} `.padEnd(300, "-") : undefined;
+        }),
+    });
+  };
+}
