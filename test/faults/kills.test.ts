@@ -51,7 +51,9 @@ describe("a SIGKILL at any moment", () => {
         );
         // After so many pieces of output and a little more: from its launch to its closing.
         let pieces = chance.below(20);
-        const printedEnough = new Promise<void>((resolve) => child.stdout.on("data", () => --pieces === 0 && resolve()));
+        const printedEnough = new Promise<void>((resolve) =>
+          child.stdout.on("data", () => --pieces === 0 && resolve()),
+        );
         if (pieces > 0) await Promise.race([printedEnough, finished]);
         await sleep(chance.below(chance.pick([3, 30, 300])));
         child.kill("SIGKILL");

@@ -18,16 +18,16 @@ interface Image {
 
 const nothingSeen = (): Witnessed => ({ accepted: [], shown: [], effects: [] });
 
-/** The moment before a commit has the same disk as the one after the last, and the most that was seen since. */
+/** The worst moment for each commit: the disk as it was before it, and all that was seen until it ended. */
 function imageEachCommit({ chat, witnessed }: SimulatedChat, images: Image[]) {
   const store: any = chat.host.session.journal.store;
   const commit = store.writeStaged.bind(store);
-  store.writeStaged = () => {
+  store.writeStaged = async () => {
     const home = scratch();
     // Reading LOCK would release it, and a temporary file may vanish during the copy.
     cpSync(chat.home, home, { recursive: true, filter: (path) => !/^LOCK$|\.tmp$/.test(basename(path)) });
+    await commit();
     images.push({ home, witnessed: structuredClone(witnessed) });
-    return commit();
   };
 }
 
@@ -81,6 +81,7 @@ async function expectCopiesToGoOn({ chat, chance }: SimulatedChat) {
     await simulated.chat.client.start({ summaries: "eager" });
     const next = await simulated.chat.client.submit({ text: "and here?" });
     await simulated.drain();
+    expect(simulated.chat.model.requests, `a copy up to event ${at}`).to.have.length(1);
     expect(await simulated.chat.client.result(next), `a copy up to event ${at}`).to.include({ outcome: "answered" });
     expect([simulated.witnessed.effects, simulated.refusals], `a copy up to event ${at}`).to.deep.equal([[], []]);
     await simulated.chat.client.verify({});
