@@ -8,6 +8,9 @@ import { Finding } from "./inspection.ts";
 
 export const STORE_VERSION = 1;
 
+/** LevelDB maps each open table of 2 MB, so this bounds resident memory. It takes no less. */
+const MAX_OPEN_FILES = 74;
+
 /** `undefined` deletes the key. */
 type Writes = Map<string, Buffer | undefined>;
 
@@ -50,7 +53,11 @@ export class Store {
     openPaths.add(path);
     const filesBefore = new Set(readdirSync(path));
     // With createIfMissing, LevelDB would answer some damage by deleting everything.
-    const db = new ClassicLevel<string, Buffer>(path, { valueEncoding: "buffer", createIfMissing: create });
+    const db = new ClassicLevel<string, Buffer>(path, {
+      valueEncoding: "buffer",
+      createIfMissing: create,
+      maxOpenFiles: MAX_OPEN_FILES,
+    });
     try {
       await db.open();
     } catch (error) {
