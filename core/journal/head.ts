@@ -40,20 +40,32 @@ export function readHead(directory: string): Head | undefined {
   return head as Head;
 }
 
+/** Writing a head syncs the disk twice, which would hold up the journal's own syncs. */
+const GATHER_MS = 100;
+
 /** Writes in the background, skipping heads that a later one overtakes. */
 export class HeadWriter {
   private next: Head | undefined;
   private lastWrite: Promise<void> = Promise.resolve();
+  private stopGathering = (): void => {};
 
   constructor(private readonly directory: string) {}
 
-  write(head: Head): Promise<void> {
-    if (!this.next) this.lastWrite = this.lastWrite.then(() => this.writeNext());
+  /** With `moreToCome`, it waits a moment for a later head. */
+  write(head: Head, moreToCome: boolean): Promise<void> {
+    if (!this.next) {
+      const gathered = new Promise<void>((resolve) => {
+        const timer = setTimeout(resolve, GATHER_MS);
+        this.stopGathering = () => resolve(clearTimeout(timer));
+      });
+      this.lastWrite = this.lastWrite.then(() => gathered).then(() => this.writeNext());
+    }
     this.next = head;
-    return this.lastWrite;
+    return moreToCome ? this.lastWrite : this.written();
   }
 
   written(): Promise<void> {
+    this.stopGathering();
     return this.lastWrite;
   }
 

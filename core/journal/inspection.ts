@@ -7,6 +7,9 @@ import { filesInUse, isIntactTable, readLog } from "./level-files.ts";
 /** A disk can also alter a file and leave its times alone, so every table is read again after this long. */
 const RECHECK_AFTER_MS = 24 * 3_600_000;
 
+/** A quick check looks at the size and times of this many known tables, in turn. */
+const TABLES_AT_A_GLANCE = 64;
+
 /** For each table that was found intact: its size and times then, and when that was. */
 type Checked = Record<string, { stamp: string; at: number } | undefined>;
 
@@ -23,6 +26,8 @@ export class Inspection {
   private readonly database: string;
   private readonly record: string;
   private checked: Checked = {};
+  private glanced = 0;
+  private listed: { stamp: string; tables: string[] } | undefined;
 
   /** `directory` is the session's. */
   constructor(directory: string) {
@@ -63,6 +68,17 @@ export class Inspection {
     return [...this.changed(tables), ...(which === "overdue" ? this.overdue(tables) : [])];
   }
 
+  /** Like `due("changed")`, at a cost that stays small however many tables there are. */
+  dueAtAGlance(): string[] {
+    const manifest = this.manifest();
+    const stamp = `${manifest} ${this.stampOf(manifest)}`;
+    if (this.listed?.stamp !== stamp) this.listed = { stamp, tables: this.due("all") };
+    const { tables } = this.listed;
+    const count = Math.min(tables.length, TABLES_AT_A_GLANCE);
+    const inTurn = Array.from({ length: count }, () => tables[this.glanced++ % tables.length]!);
+    return this.changed([...tables.filter((name) => !this.checked[name]), ...inTurn]);
+  }
+
   check(tables: string[]): void {
     for (const name of new Set(tables)) {
       const stamp = this.stampOf(name);
@@ -93,9 +109,14 @@ export class Inspection {
     return tables.filter((name) => ageOf(name) > RECHECK_AFTER_MS).sort((a, b) => ageOf(b) - ageOf(a));
   }
 
-  private inUse(): { log: string; tables: string[] } {
+  private manifest(): string {
     const manifest = /^(MANIFEST-\d+)\n$/.exec(this.read("CURRENT").toString())?.[1];
     if (!manifest) throw new Finding("its file CURRENT names no MANIFEST");
+    return manifest;
+  }
+
+  private inUse(): { log: string; tables: string[] } {
+    const manifest = this.manifest();
     const { records, end } = readLog(this.read(manifest));
     const { log, tables } = filesInUse(records);
     if (end === "hole" || log === undefined) throw new Finding(`its file ${manifest} does not match its checksums`);

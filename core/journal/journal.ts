@@ -166,9 +166,9 @@ export class Journal {
     }
   }
 
-  /** Checks the tables that are new or were written to since they were last checked, which is seldom any. */
+  /** Checks the tables that are new, and those among the next few that were written to, which is seldom any. */
   checkChangedTables(): void {
-    this.inspect(() => this.inspection.check(this.inspection.due("changed")));
+    this.inspect(() => this.inspection.check(this.inspection.dueAtAGlance()));
   }
 
   /** Reads the tables one at a time, with `pauseMs` between them. */
@@ -180,10 +180,10 @@ export class Journal {
   }
 
   /** `event` must be durable already. */
-  recordHead(event: JournalEvent, listing: Listing): Promise<void> {
+  recordHead(event: JournalEvent, listing: Listing, moreToCome: boolean): Promise<void> {
     const { salt: _salt, body: _body, ...latest } = event;
-    const written = this.headWriter.write({ format: STORE_VERSION, latest, checked: this.lengthAtOpening, listing });
-    return written.catch((cause: unknown) => {
+    const head = { format: STORE_VERSION, latest, checked: this.lengthAtOpening, listing };
+    return this.headWriter.write(head, moreToCome).catch((cause: unknown) => {
       const message = `The head file could not be written (${messageOf(cause)}); free some space and start Annal again.`;
       throw this.fail(new AnnalError("storage", message, { cause }));
     });

@@ -214,11 +214,12 @@ export class Session {
   private recordHead(event = this.event(this.state.events - 1), state = this.state): Promise<void> {
     // A repair reads the choices here, since it cannot tell whose the journal's settings are.
     const names = { title: state.title, parent: state.parent, project: this.projectRoot, choices: this.choices };
-    return this.journal.recordHead(event, {
+    const listing = {
       visibility: state.visibility,
       created: state.created,
       messages: state.messages,
       names: this.journal.sealer.seal(Buffer.from(JSON.stringify(names))).toString("base64"),
-    });
+    };
+    return this.journal.recordHead(event, listing, state.turn !== undefined && this.isBusy());
   }
 }

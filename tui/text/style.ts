@@ -36,7 +36,15 @@ export function combine(base: Style, over: Style): Style {
   return (((base | over) >> 18) << 18) | (foreground << 9) | background;
 }
 
+/** Every frame asks for a theme's few styles hundreds of times. */
+const escapes = new Map<Style, string>();
+
 export function escapeFor(style: Style): string {
+  if (!escapes.has(style)) escapes.set(style, buildEscape(style));
+  return escapes.get(style)!;
+}
+
+function buildEscape(style: Style): string {
   const codes = Object.values(FLAGS).flatMap(({ bit, code }) => ((style >> 18) & bit ? [String(code)] : []));
   if (foregroundOf(style) !== DEFAULT_COLOUR) codes.push(`38;5;${foregroundOf(style)}`);
   if (backgroundOf(style) !== DEFAULT_COLOUR) codes.push(`48;5;${backgroundOf(style)}`);

@@ -24,11 +24,17 @@ const FLAGS = {
 /** In the other modes, no call could reach a server. */
 const mayUseServers = ({ mode }: PluginContext): boolean => mode !== "chat" && mode !== "plan";
 
+/** What was last found in each session's journal, so that a step need not wait for the disk to read it again. */
+const journaled = new WeakMap<SessionServers, Map<string, string>>();
+
 /** The names are a record. Nothing reads them to start a server. */
-async function journalNames({ events }: PluginContext, servers: SessionServers): Promise<void> {
+async function journalNames({ events, session }: PluginContext, servers: SessionServers): Promise<void> {
   const names = [...new Set(servers.offers.map(({ server }) => server.definition.name))].sort();
+  const known = journaled.get(servers) ?? new Map<string, string>();
+  if (known.get(session) === JSON.stringify(names)) return;
   const [last] = await events.read({ limit: 1, newestFirst: true });
   if (JSON.stringify(last?.body.names ?? []) !== JSON.stringify(names)) await events.append("servers", { names });
+  journaled.set(servers, known.set(session, JSON.stringify(names)));
 }
 
 const mcp: Plugin = (annal, { servers: configured, ...options }) => {
