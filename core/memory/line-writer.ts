@@ -14,7 +14,7 @@ import { bytesPerToken } from "./sizes.ts";
 import { describeSummary, eventsOf, markOf, readSource, replaceSummary, type Source } from "./summaries.ts";
 import type { LineWriter } from "./summary-queue.ts";
 import { type Address, LINE_BYTES, type Line } from "./tree.ts";
-import { bytesOfView, viewParts } from "./view.ts";
+import { bytesOfView, FOR_COMPACTOR, viewParts } from "./view.ts";
 
 const COMPACTOR_VIEW_BYTES = 32_000;
 
@@ -100,7 +100,7 @@ export class CompactorLineWriter implements LineWriter {
     const viewBytes = Math.min(COMPACTOR_VIEW_BYTES, windowBytes / 4);
     return {
       room: Math.floor(windowBytes / 2),
-      view: () => viewParts(newestWithin(viewBytes, this.linesBefore(job, viewBytes))),
+      view: () => viewParts(newestWithin(viewBytes, this.linesBefore(job, viewBytes)), FOR_COMPACTOR),
       complete: (request) => this.completeOnceCached(model, info, request, job.signal),
     };
   }

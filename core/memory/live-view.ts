@@ -1,7 +1,16 @@
 import type { Bodies } from "../session/events.ts";
 import type { Session } from "../session/session.ts";
 import { type Address, type Line, nameOf, type Tree } from "./tree.ts";
-import { addressesOf, bytesOfLine, bytesOfView, endOf, freesEnough, mergeView, type ViewSizes } from "./view.ts";
+import {
+  addressesOf,
+  bytesOfLine,
+  bytesOfView,
+  endOf,
+  freesEnough,
+  LINES_IN_REACH,
+  mergeView,
+  type ViewSizes,
+} from "./view.ts";
 
 /** How far past its size a view grows while it lacks parents. It leaves a batch enough to free, however small the size. */
 const OVERGROWTH_BYTES = 128_000;
@@ -18,6 +27,8 @@ export function readLines(session: Session, tree: Tree, addresses: Address[], as
 /** The main view: what the last batch left, and then every leaf that has finished, in order. */
 export class LiveView {
   private known: { lines: Line[]; bytes: number } | undefined;
+  /** How long the view was when a context last opened, unless a batch has run since. */
+  private linesSent: number | "merged since" | undefined;
 
   constructor(
     private readonly session: Session,
@@ -25,7 +36,8 @@ export class LiveView {
     readonly sizes: ViewSizes,
   ) {
     session.onAppend.add(({ type }) => {
-      if (type === "view.merged") this.known = undefined;
+      if (type === "view.merged") [this.known, this.linesSent] = [undefined, "merged since"];
+      if (type === "context") this.linesSent = this.current().lines.length;
     });
   }
 
@@ -52,6 +64,12 @@ export class LiveView {
 
   get full(): boolean {
     return this.current().bytes > this.sizes.high;
+  }
+
+  /** No cache point of the next request can find the view that the last one sent. */
+  get outgrewCache(): boolean {
+    if (this.linesSent === "merged since") return true;
+    return this.current().lines.length - (this.linesSent ?? Infinity) >= LINES_IN_REACH;
   }
 
   /** Runs one batch, and says whether the view changed. Only a `full` one has a cache to lose by freeing little. */

@@ -11,8 +11,18 @@ export interface ViewSizes {
 
 const OPENING = "<chat>\n";
 const CLOSING = "</chat>";
-const LINES_PER_BLOCK = 4;
-const BLOCKS_BETWEEN_MARKS = 20;
+
+/** How a view is cut into blocks, and how many blocks before the last whole one each cache point lies. */
+interface Blocking {
+  lines: number;
+  points: number[];
+}
+
+/** A cache point finds an entry up to 20 blocks back, so these two bridge the lines that a long turn adds. */
+const FOR_TURNS: Blocking = { lines: 4, points: [0, 20] };
+export const LINES_IN_REACH = 160;
+/** Calls come a line or two apart, and a parent's view ends earlier than its leaves' did, often inside a fresh batch. */
+export const FOR_COMPACTOR: Blocking = { lines: 1, points: [0, 10, 30] };
 
 const sizes = new WeakMap<Line, number>();
 
@@ -41,12 +51,12 @@ export function printView(lines: readonly Line[]): string {
   return OPENING + lines.map(printLine).join("") + CLOSING;
 }
 
-/** `printView` in blocks that stay the same as the view grows, with its two cache points. */
-export function viewParts(lines: readonly Line[]): Part[] {
-  const wholeBlocks = Math.floor(lines.length / LINES_PER_BLOCK);
-  const marked = [wholeBlocks - 1, wholeBlocks - 1 - BLOCKS_BETWEEN_MARKS];
+/** `printView` in blocks that stay the same as the view grows, with its cache points. */
+export function viewParts(lines: readonly Line[], blocking = FOR_TURNS): Part[] {
+  const wholeBlocks = Math.floor(lines.length / blocking.lines);
+  const marked = blocking.points.map((back) => wholeBlocks - 1 - back);
   return Array.from({ length: wholeBlocks + 1 }, (_, block) => {
-    const printed = lines.slice(block * LINES_PER_BLOCK, (block + 1) * LINES_PER_BLOCK).map(printLine);
+    const printed = lines.slice(block * blocking.lines, (block + 1) * blocking.lines).map(printLine);
     const text = (block === 0 ? OPENING : "") + printed.join("") + (block === wholeBlocks ? `${CLOSING}\n` : "");
     return marked.includes(block) ? { text, cache: true } : { text };
   });

@@ -40,7 +40,7 @@ export interface OpenContext {
   model: Model;
   info: ModelInfo;
   reasoning: Reasoning | undefined;
-  basisKey: string;
+  basis: Basis;
   /** The provider's last count of tokens, and the bytes that it stood for. */
   counted: { tokens: number; bytes: number };
 }
@@ -50,6 +50,7 @@ export class TurnContext {
   private patience = PATIENCE_MS;
   /** Set once a refresh shows that the model takes less than it was thought to. */
   private largestRequest = Infinity;
+  private lastRead: { key: string; basis: Basis } | undefined;
 
   constructor(
     private readonly host: Host,
@@ -64,7 +65,7 @@ export class TurnContext {
     if (!current) return this.open(basis);
     const fullness = this.fullnessOf(current);
     if (overflowed || fullness > 1) return this.open(basis, current.context.bytes);
-    if (current.basisKey !== JSON.stringify(basis)) return this.open(basis);
+    if (current.basis !== basis) return this.open(basis);
     if (fullness > 0.5) this.host.summaries.demand();
     return current;
   }
@@ -92,7 +93,7 @@ export class TurnContext {
   private async open(basis: Basis, bytesToBeat = Infinity): Promise<OpenContext> {
     const model = this.chosenModel();
     const info = await abortable(model.describe(), this.signal);
-    if (!this.current) this.tendView(model, info);
+    this.tendView(model, info);
 
     let context = await this.buildWhenReady(basis, info);
     if (context.bytes >= bytesToBeat) {
@@ -111,16 +112,16 @@ export class TurnContext {
     });
     const { reasoning } = settingsOf(this.host, this.launch);
     const counted = { tokens: 0, bytes: 0 };
-    this.current = { seq, context, model, info, reasoning, basisKey: JSON.stringify(basis), counted };
+    this.current = { seq, context, model, info, reasoning, basis, counted };
     return this.current;
   }
 
-  /** A batch costs nothing when the provider's cache has expired anyway. */
+  /** A batch costs nothing when the provider's cache has expired, or cannot serve the view anyway. */
   private tendView(model: Model, info: ModelInfo): void {
     const { session, view, world, summaries } = this.host;
     const last = session.state.lastResponse;
     const idleSeconds = last?.model === model.name ? (world.now() - Date.parse(last.time)) / 1000 : Infinity;
-    if (info.cacheSeconds !== undefined && idleSeconds > info.cacheSeconds) view.merge("cold");
+    if (info.cacheSeconds !== undefined && (idleSeconds > info.cacheSeconds || view.outgrewCache)) view.merge("cold");
     if (view.full && !view.merge("full")) summaries.demand();
   }
 
@@ -159,7 +160,7 @@ export class TurnContext {
     return chosenModel(this.host, settingsOf(this.host, this.launch));
   }
 
-  /** Cleaned as the journal would, so that the model sees exactly what is recorded. */
+  /** Cleaned as the journal would, so that the model sees exactly what is recorded. The same object until it changes. */
   private readBasis(): Basis {
     const { mode } = settingsOf(this.host, this.launch);
     const offered = describeTools(offeredTools(this.host, this.launch), mode, this.host.config).filter(
@@ -168,7 +169,9 @@ export class TurnContext {
     const tools = offered.map(({ name, description, input }) => ({ name, description, input }));
     const { files, problems } = readInstructions(this.launch.cwd);
     for (const problem of problems) this.host.warnOnce(problem);
-    return this.host.session.clean({ mode, tools, files });
+    const key = JSON.stringify([mode, tools, files]);
+    if (this.lastRead?.key !== key) this.lastRead = { key, basis: this.host.session.clean({ mode, tools, files }) };
+    return this.lastRead.basis;
   }
 
   /** Journals the prompt and the instructions if they changed, and returns their events. */

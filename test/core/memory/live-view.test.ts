@@ -115,6 +115,34 @@ describe("the live view", () => {
       expect(textOf(chat.model.last).indexOf("</chat>")).to.be.below(4000);
     });
 
+    it("is merged when a batch since the last request has cost it the cache anyway", async () => {
+      const chat = await grown(new FakeWorld());
+      await chat.client.compact();
+      await addNotes(chat, times(4, 400));
+      await chat.client.summarize();
+      await chat.say("next");
+      expect(await reasons(chat)).to.deep.equal(["asked", "cold"]);
+      await addNotes(chat, times(4, 400));
+      await chat.client.summarize();
+      await chat.say("and then");
+      expect(await reasons(chat)).to.deep.equal(["asked", "cold"]);
+    });
+
+    it("is merged when it has grown out of the cache points' reach, and not before", async () => {
+      const chat = await openChat({ config: { view: { high: 100_000, low: 4000 } }, world: new FakeWorld() });
+      chat.model.info.cacheSeconds = 300;
+      chat.model.otherwise = { text: "ok", usage: { input: 1, output: 1, cacheRead: 0, cacheWrite: 0 } };
+      async function reasonsAfter(lines: number) {
+        await addNotes(chat, times(lines, 40));
+        await chat.client.summarize();
+        await chat.say("go on");
+        return reasons(chat);
+      }
+      await chat.say("warm the cache");
+      expect(await reasonsAfter(150)).to.deep.equal([]);
+      expect(await reasonsAfter(160)).to.deep.equal(["cold"]);
+    });
+
     it("is merged when the user asks", async () => {
       const chat = await grown();
       const { before, after } = await chat.client.compact();

@@ -1,6 +1,7 @@
 import { expect } from "chai";
 import type { HistoryMessage } from "../../../core/index.ts";
 import type { Answer } from "../../support/anthropic-server.ts";
+import { tokensOf } from "../../support/anthropic/blocks.ts";
 import { openAnthropicChat } from "../../support/anthropic/chat.ts";
 import { addLive } from "../../support/drive.ts";
 
@@ -102,6 +103,22 @@ describe("the model compactor", () => {
     const tag = /<(source-\w+)>/.exec(text)![1]!;
     expect(text.indexOf(`</${tag}>`)).to.be.above(text.lastIndexOf("More words"));
     expect(summary.text).to.match(/^echo: /);
+  });
+
+  it("pays for each line of its view once, and nothing more for a parent", async () => {
+    const { server, summarize } = await open();
+    await summarize(...Array.from({ length: 16 }, (_, id) => long(`Message ${id}`)));
+    await summarize(long("Message 16"));
+    const before = server.requests.length;
+    for (let id = 17; id < 32; id++) await summarize(long(`Message ${id}`));
+    for (const { usage, body } of server.requests.slice(before)) {
+      const blocks = body.messages[0].content;
+      expect(usage.input_tokens, "all but the closing tag and the source is cached").to.equal(
+        tokensOf(blocks.at(-2)) + tokensOf(blocks.at(-1)),
+      );
+      const isParent = blocks.at(-1).text.includes("Merge these two lines");
+      expect(usage.cache_creation_input_tokens).to.be.at.most(isParent ? 0 : tokensOf(blocks.at(-3)));
+    }
   });
 
   it("sends the first call alone, and the rest read its prefix from the cache", async () => {
