@@ -1,4 +1,5 @@
 import { expect } from "chai";
+import { BUILT_INS } from "../../../bin/built-ins.ts";
 import { failure, type ModelRequest } from "../../../core/index.ts";
 import { type Chat, openChat } from "../../support/chat.ts";
 import {
@@ -177,16 +178,21 @@ describe("a refresh", () => {
     expect(await chat.say("again")).to.include({ outcome: "answered" });
   });
 
-  it("carries 200 steps through a window of 32,000 tokens", async () => {
-    const chat = await openChat({ plugins });
+  it("carries 2,000 steps through a window of 32,000 tokens, beside every built-in tool", async () => {
+    const chat = await openChat({
+      plugins: { ...BUILT_INS, ...plugins },
+      flags: { model: "scripted/model", maxTurns: 2001 },
+    });
     chat.model.info.window = 32_000;
-    chat.model.will(...Array.from({ length: 200 }, (_, step) => emit(step % 25 === 0 ? 30_000 : (step * 397) % 3000)));
-    expect(await chat.say("the long task")).to.include({ outcome: "answered" });
+    const sizes = Array.from({ length: 2000 }, (_, step) => (step % 100 === 0 ? 30_000 : 1 + ((step * 397) % 1000)));
+    chat.model.will(...sizes.map(emit), "All done.");
+    expect(await chat.say("the long task")).to.include({ outcome: "answered", text: "All done." });
+    expect((await results(chat)).map(({ text }) => text.length)).to.deep.equal(sizes);
     expect(Math.max(...chat.model.requests.map(bytesOf))).to.be.at.most(32_000 * 3 * 0.8);
     expect(new Set(chat.model.requests.map((each) => partsOf(each).at(-1)!.text))).to.have.all.keys("the long task");
-    expect((await chat.events("context")).length).to.be.within(5, 25);
+    expect((await chat.events("context")).length).to.be.within(20, 80);
     await expectNothingLeftOut(chat);
-  });
+  }).timeout(300_000);
 });
 
 describe("a past request", () => {
