@@ -2,11 +2,13 @@
 import { cpus } from "node:os";
 import { cleanUp } from "../support/scratch.ts";
 import { measureAnswer } from "./answer.ts";
+import { measureCost } from "./cost.ts";
 import { measureExport } from "./export.ts";
 import { measureImport } from "./import.ts";
 import { measureLaunch } from "./launch.ts";
 import { measureRecallQuality } from "./recall/quality.ts";
 import { measureRecall } from "./recall/speed.ts";
+import { measureScale } from "./scale.ts";
 import { measureScreen } from "./screen.ts";
 import { measureSync } from "./sync.ts";
 
@@ -19,6 +21,8 @@ const BENCHMARKS: Record<string, () => Promise<void>> = {
   recall: measureRecall,
   "recall-quality": measureRecallQuality,
   import: measureImport,
+  cost: measureCost,
+  scale: measureScale,
 };
 
 console.log(`Node ${process.versions.node}, ${cpus().length} × ${cpus()[0]?.model}`);

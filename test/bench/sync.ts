@@ -1,31 +1,19 @@
 // Pushes, pulls and verifies a chat with the built program, through a folder and through `annal relay`.
 import { join } from "node:path";
 import { Annal } from "../support/cli.ts";
-import { scratch, until, writeFiles } from "../support/scratch.ts";
-import { report } from "./figures.ts";
+import { scratch, until } from "../support/scratch.ts";
+import { report, runMetered } from "./figures.ts";
 import { writeChat } from "./workload.ts";
 
 const SIZES = (process.env.BENCH_MESSAGES ?? "10000,30000").split(",").map(Number);
 const TARGET = "3000 events/s";
 
-/** Resident memory counts the files that LevelDB maps, which grow with the session. The heap does not count them. */
-export const USAGE = `
-  let heap = 0;
-  const sample = ({ heapTotal, external } = process.memoryUsage()) => (heap = Math.max(heap, heapTotal + external));
-  setInterval(sample, 100).unref();
-  process.on("exit", () => process.stderr.write(JSON.stringify({ ...process.resourceUsage(), heap })));`;
-
 async function measure(name: string, events: number, annal: Annal, ...args: string[]) {
-  writeFiles(annal.cwd, { "usage.cjs": USAGE });
-  annal.env.NODE_OPTIONS = "--require ./usage.cjs";
-  const started = performance.now();
-  const { status, stderr } = await annal.run(...args);
-  if (status !== 0) throw new Error(stderr);
-  report(name, events / ((performance.now() - started) / 1000), "events/s", TARGET);
-  const { userCPUTime, systemCPUTime, maxRSS, heap } = JSON.parse(stderr.slice(stderr.lastIndexOf("{")));
-  report(`${name}: for each second of CPU`, events / ((userCPUTime + systemCPUTime) / 1e6), "events");
-  report(`${name}: peak heap and buffers`, heap / 2 ** 20, "MB");
-  report(`${name}: peak resident memory`, maxRSS / 1024, "MB");
+  const { seconds, cpuSeconds, heapMegabytes, peakMegabytes } = await runMetered(annal, ...args);
+  report(name, events / seconds, "events/s", TARGET);
+  report(`${name}: for each second of CPU`, events / cpuSeconds, "events");
+  report(`${name}: peak heap and buffers`, heapMegabytes, "MB");
+  report(`${name}: peak resident memory`, peakMegabytes, "MB");
 }
 
 async function startRelay() {

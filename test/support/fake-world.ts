@@ -28,6 +28,11 @@ export class FakeWorld implements World {
     }
   }
 
+  advanceToNextTimer() {
+    if (this.timers.size === 0) throw new Error("No timer is running.");
+    this.advance(Math.min(...[...this.timers].map(({ at }) => at)) - this.time);
+  }
+
   /** Waits until a timer of exactly `delay` is running, and lets that much time pass. */
   async elapse(delay: number) {
     await until(

@@ -13,7 +13,11 @@ export interface InputUsage {
 export class PromptCache {
   private readonly expiries = new Map<string, number>();
 
-  constructor(private readonly now: () => number) {}
+  /** With another `sizeOf`, the usage is in its unit. */
+  constructor(
+    private readonly now: () => number,
+    private readonly sizeOf: (block: any) => number = tokensOf,
+  ) {}
 
   /** Bills a request as it arrives. Its entries serve others only after `publish`. */
   bill(body: any): { usage: InputUsage; publish(): void } {
@@ -22,7 +26,7 @@ export class PromptCache {
     let tokens = 0;
     const prefixes = blocksOf(body).map(({ place, block, marked }) => {
       key = digest(key, place, block, place === "tools" || place === "system" ? null : messageSettings);
-      tokens += tokensOf(block);
+      tokens += this.sizeOf(block);
       return { key, tokens, marked };
     });
 

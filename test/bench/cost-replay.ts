@@ -1,0 +1,178 @@
+// Plays the workload through the real core, built-in plugins and Anthropic SDK, on a simulated clock.
+import { setImmediate } from "node:timers/promises";
+import { BUILT_INS } from "../../bin/built-ins.ts";
+import { type Client, connect, Home, Host, loadSetup, sumUsage } from "../../core/index.ts";
+import { FakeWorld } from "../support/fake-world.ts";
+import { afterTest, scratch } from "../support/scratch.ts";
+import { setVariables } from "../support/wires/loopback.ts";
+import { BYTES_PER_TOKEN, bytesOfBlock, Meter } from "./cost-bill.ts";
+import { callBlock, type Served, serveModel } from "./model-server.ts";
+import { seeded, textSource, workload, type WorkloadTurn } from "./workload.ts";
+
+const STEP_SECONDS = 6;
+const SUMMARY_SECONDS = { least: 3, most: 9 };
+
+/** A line of 250 to 499 bytes, by its address. A leaf's includes its kind. */
+function summaryFor(task: string, textOf: (bytes: number) => string) {
+  const [, leaf, kind, parent, span] = /(?:message (\d+), of the kind (\w+)|into line (\d+)\+(\d+))[^\n]*$/.exec(task)!;
+  const n = Number(span ?? 1);
+  const bytes = 250 + (((Number(leaf ?? parent) / n) * 7919 + Math.log2(n) * 31) % 250);
+  const start = kind ? `${kind}: ` : "";
+  return start + textOf(bytes - start.length).replaceAll("\n", " ");
+}
+
+export class Replay {
+  readonly world = new FakeWorld();
+  readonly meter = new Meter(this.world.now);
+  /** Since the warm-up. */
+  counts = { messages: 0, turns: 0, turnsThatWaited: 0, secondsWaited: 0, viewBytes: 0, previousCost: [0, 0] };
+  textBytes = 0;
+  host!: Host;
+  private client!: Client;
+  private readonly chatText = textSource();
+  private readonly summaryText = textSource();
+  private readonly random = seeded(13);
+  private turn!: WorkloadTurn;
+  private step = 0;
+  /** Requests that the provider has begun, and those of them that only wait for the clock. */
+  private requests = { open: 0, asleep: 0 };
+  private chatAsleep = false;
+  private waitingSince: number | undefined;
+  private waited = false;
+  private onChange = () => {};
+
+  /** The first `warmUp` messages are not counted. */
+  async run(messages: number, warmUp: number) {
+    await this.open();
+    let finished = false;
+    const playing = this.play(messages, warmUp).finally(() => {
+      finished = true;
+      this.onChange();
+    });
+    playing.catch(() => {});
+    while (await this.untilAsleep(() => finished)) this.world.advanceToNextTimer();
+    await playing;
+    const dollars = (await this.costs()).map((cost, at) => cost - this.counts.previousCost[at]!);
+    await this.client.close();
+    return { agentDollars: dollars[0]!, compactorDollars: dollars[1]! };
+  }
+
+  private async open() {
+    setVariables(await serveModel((body) => this.answer(body)));
+    const [home, cwd] = [new Home(scratch(), this.world), scratch()];
+    const setup = await loadSetup({ home, project: cwd, builtIns: BUILT_INS });
+
+    setup.registry.find("tool", "list")!.item.run = async () => {
+      await this.chatSleeps(STEP_SECONDS);
+      return this.chatText(this.turn.steps[this.step++]!.result);
+    };
+    const provider = setup.registry.find("provider", "anthropic")!.item;
+    const respond = provider.respond.bind(provider);
+    provider.respond = (...given) => {
+      this.requests.open += 1;
+      return Promise.resolve(respond(...given)).finally(() => {
+        this.requests.open -= 1;
+        this.onChange();
+      });
+    };
+
+    const flags = { model: "anthropic/claude-sonnet-5-6", compactor: "anthropic/claude-haiku-5-5" };
+    const launch = { cwd, flags, attended: false };
+    this.host = new Host(await home.openCurrent(cwd), setup, launch);
+    this.client = connect(this.host, launch);
+    afterTest(() => this.client.close());
+    this.client.subscribe((notification) => {
+      if (notification.type === "notice") console.log(notification.text);
+      if (notification.type === "activity") this.noteWaiting(notification.activity.doing === "waiting-for-summaries");
+    });
+    await this.client.start({ summaries: "eager" });
+  }
+
+  private async play(messages: number, warmUp: number) {
+    let played = 0;
+    let warm = false;
+    for (const turn of workload(messages)) {
+      await this.chatSleeps(turn.pause);
+      if (!warm && played >= warmUp) {
+        warm = true;
+        this.meter.reset();
+        const previousCost = await this.costs();
+        this.counts = { messages: 0, turns: 0, turnsThatWaited: 0, secondsWaited: 0, viewBytes: 0, previousCost };
+      }
+      [this.turn, this.step, this.waited] = [turn, 0, false];
+      const { outcome, error } = await this.client.result(
+        await this.client.submit({ text: this.chatText(turn.prompt) }),
+      );
+      const added = 2 + 2 * turn.steps.length;
+      played += added;
+      if (outcome !== "answered" || this.host.session.state.messages !== played) {
+        throw new Error(`The turn that ends at message ${played} went otherwise than the workload: ${error}`);
+      }
+      this.counts.messages += added;
+      this.counts.turns += 1;
+      this.counts.turnsThatWaited += Number(this.waited);
+      this.textBytes += turn.steps.reduce((sum, { call, result }) => sum + call + result, turn.prompt + turn.reply);
+    }
+  }
+
+  /** The agent answers at once. A summary's answer, and with it its cache entries, come at the end of its time. */
+  private async answer(body: any): Promise<Served> {
+    const { usage, sizes, publish } = this.meter.bill(body);
+    let block: Served["block"];
+    if (body.tools) {
+      if (this.step === 0) this.counts.viewBytes += sizes.view;
+      const step = this.turn.steps[this.step];
+      block = step ? callBlock(step.call, this.chatText) : { type: "text", text: this.chatText(this.turn.reply) };
+    } else {
+      block = { type: "text", text: summaryFor(body.messages[0].content.at(-1).text, this.summaryText) };
+      const { least, most } = SUMMARY_SECONDS;
+      await this.sleep(least + this.random() * (most - least), (asleep) => (this.requests.asleep += asleep ? 1 : -1));
+    }
+    publish();
+    return { block, usage, outputTokens: Math.round(bytesOfBlock(block) / BYTES_PER_TOKEN) };
+  }
+
+  private noteWaiting(waiting: boolean) {
+    const now = this.world.now();
+    this.counts.secondsWaited += (now - (this.waitingSince ?? now)) / 1000;
+    this.waitingSince = waiting ? now : undefined;
+    this.waited ||= waiting;
+    this.onChange();
+  }
+
+  private chatSleeps(seconds: number) {
+    return this.sleep(seconds, (asleep) => (this.chatAsleep = asleep));
+  }
+
+  private sleep(seconds: number, setAsleep: (asleep: boolean) => void) {
+    setAsleep(true);
+    this.onChange();
+    return new Promise<void>((resolve) => {
+      this.world.after(Math.round(seconds * 1000), () => {
+        setAsleep(false);
+        resolve();
+      });
+    });
+  }
+
+  /** Real work takes no simulated time: the clock moves only when everything waits for it. False means finished. */
+  private async untilAsleep(isFinished: () => boolean) {
+    const isAsleep = () =>
+      (this.chatAsleep || this.waitingSince !== undefined) && this.requests.open === this.requests.asleep;
+    while (!isFinished()) {
+      if (!isAsleep()) await new Promise<void>((resolve) => (this.onChange = resolve));
+      const { events } = this.host.session.state;
+      // The summary queue starts its next lines from an immediate.
+      await setImmediate();
+      await setImmediate();
+      if (isAsleep() && this.host.session.state.events === events) return true;
+    }
+    return false;
+  }
+
+  /** What Annal itself has recorded, for the agent and for the compactor. */
+  private async costs() {
+    const rows = await this.client.usage();
+    return ["agent", "compactor"].map((role) => sumUsage(rows.filter((row) => row.role === role)).cost);
+  }
+}
