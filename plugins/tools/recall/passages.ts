@@ -13,7 +13,7 @@ export interface Span {
 }
 
 /** Said by someone, as against a call or its result. */
-export const isSpoken = (kind: Kind | undefined): boolean => kind !== "tool" && kind !== "echo" && kind !== undefined;
+export const isSpoken = (kind: Kind): boolean => kind !== "tool" && kind !== "echo";
 
 /** Calls of zoom and recall, and their results, only repeat the chat. Imported ones are known by their text alone. */
 export function repeatsTheChat(message: Message, messages: PluginContext["messages"]): boolean {

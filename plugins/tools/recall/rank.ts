@@ -9,7 +9,7 @@ import { WEIGHTS } from "./weights.ts";
 import type { Term } from "./words.ts";
 
 /** Of a longer query, the commonest words are left out. */
-const MAX_SCORED_CONCEPTS = 16;
+const MOST_SCORED = { concepts: 16, everywhere: 4 };
 /** So that a query with only a date finds what was said then. */
 const DATED_SCORE = 0.5;
 /** A question may be answered this many spoken messages away from its words. */
@@ -48,8 +48,9 @@ function weighted(concepts: Concept[], found: Entries[]): Concept[] {
     const everywhere = having > Math.max(EVERYWHERE.passages, EVERYWHERE.share * passages);
     return having > 0 ? { ...concept, weight: concept.weight * rarity, everywhere } : [];
   });
-  const rarest = new Set(withRarity.toSorted((a, b) => b.weight - a.weight).slice(0, MAX_SCORED_CONCEPTS));
-  return withRarity.filter((concept) => rarest.has(concept));
+  const rarest = withRarity.toSorted((a, b) => b.weight - a.weight).slice(0, MOST_SCORED.concepts);
+  const tooCommon = rarest.filter(({ everywhere }) => everywhere).slice(MOST_SCORED.everywhere);
+  return withRarity.filter((concept) => rarest.includes(concept) && !tooCommon.includes(concept));
 }
 
 export async function rank(segments: Segment[], asked: Query, filters: Filters, pace: Pace): Promise<Ranking> {

@@ -6,7 +6,6 @@
 // A posting is the step from the passage before, with how often the term is in this one in its two low bits.
 // The entry after that of a common term has its followers: for each posting, a byte for each word that comes next in
 // that passage, with the word's fingerprint in seven bits, and the high bit set on all but the last.
-import { type Kind, KINDS } from "../../../core/index.ts";
 import { passageCount } from "./passages.ts";
 import { Reader } from "./varints.ts";
 import { hashOf, type Term } from "./words.ts";
@@ -49,8 +48,8 @@ export function readFollowed(
 
 /** The messages of a segment, by their place in it. */
 export interface Outline {
-  /** Undefined for a hidden message. */
-  kinds: (Kind | undefined)[];
+  /** A place in KINDS, or HIDDEN. */
+  kinds: Uint8Array;
   asks: Uint8Array;
   lengths: Uint32Array;
   /** Each message's first passage, and then the number of passages. */
@@ -65,18 +64,7 @@ export class Segment {
   ) {}
 
   async outline(): Promise<Outline> {
-    const reader = new Reader(await this.part(PARTS.outline));
-    const count = this.to - this.from;
-    const kinds: Outline["kinds"] = [];
-    const [asks, lengths, firstPassages] = [new Uint8Array(count), new Uint32Array(count), new Uint32Array(count + 1)];
-    for (let at = 0; at < count; at++) {
-      const entry = reader.number();
-      kinds.push((entry & HIDDEN) === HIDDEN ? undefined : KINDS[entry & HIDDEN]);
-      asks[at] = entry & ASKS;
-      lengths[at] = entry >>> 4;
-      firstPassages[at + 1] = firstPassages[at]! + passageCount(lengths[at]!);
-    }
-    return { kinds, asks, lengths, firstPassages };
+    return readOutline(new Reader(await this.part(PARTS.outline)), this.to - this.from);
   }
 
   async times(): Promise<Float64Array> {
@@ -112,4 +100,17 @@ function findIn(block: Uint8Array, wanted: number): Uint8Array | undefined {
     if (hash === wanted) return reader.section();
   }
   return undefined;
+}
+
+function readOutline(reader: Reader, count: number): Outline {
+  const [kinds, asks] = [new Uint8Array(count), new Uint8Array(count)];
+  const [lengths, firstPassages] = [new Uint32Array(count), new Uint32Array(count + 1)];
+  for (let at = 0; at < count; at++) {
+    const entry = reader.number();
+    kinds[at] = entry & HIDDEN;
+    asks[at] = entry & ASKS;
+    lengths[at] = entry >>> 4;
+    firstPassages[at + 1] = firstPassages[at]! + passageCount(entry >>> 4);
+  }
+  return { kinds, asks, lengths, firstPassages };
 }

@@ -1,12 +1,12 @@
 // How well each message of one segment matches by itself.
-import type { Kind } from "../../../core/index.ts";
+import { type Kind, KINDS } from "../../../core/index.ts";
 import type { Period } from "./dates.ts";
 import { fingerprintOf } from "./occurrences.ts";
 import type { Pace } from "./pace.ts";
 import { isSpoken } from "./passages.ts";
 import type { Phrase } from "./phrase.ts";
 import type { Concept, Query } from "./query.ts";
-import { type Entries, type Outline, readFollowed, readPostings, type Segment } from "./segment.ts";
+import { type Entries, HIDDEN, type Outline, readFollowed, readPostings, type Segment } from "./segment.ts";
 import { WEIGHTS } from "./weights.ts";
 import { hashOf } from "./words.ts";
 
@@ -130,17 +130,19 @@ class Passages {
 
 function priorsOf(outline: Outline, filters: Filters): Omit<Sheet, "own" | "bestPassage" | "strengths"> {
   const { kinds, firstPassages } = outline;
+  const spokenKinds = KINDS.map(isSpoken);
+  const wantedKinds = KINDS.map((kind) => filters.kinds?.includes(kind) ?? true);
   const column = (): Float32Array => new Float32Array(kinds.length);
   const priors = { factor: column(), dated: column(), spoken: column(), asks: column(), reach: column() };
   for (let message = 0; message < kinds.length; message++) {
-    const kind = kinds[message];
-    if (kind === undefined) continue;
-    const spoken = isSpoken(kind);
+    const kind = kinds[message]!;
+    if (kind === HIDDEN) continue;
+    const spoken = spokenKinds[kind];
     const asks = outline.asks[message]! > 0;
     priors.spoken[message] = spoken ? 1 : 0;
     priors.asks[message] = asks ? 1 : 0;
     priors.reach[message] = 1 / Math.sqrt(firstPassages[message + 1]! - firstPassages[message]!);
-    if (filters.kinds && !filters.kinds.includes(kind)) continue;
+    if (!wantedKinds[kind]) continue;
     priors.factor[message] = (spoken ? WEIGHTS.spoken : 1) * (asks ? WEIGHTS.question : 1);
   }
   return priors;
