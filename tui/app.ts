@@ -49,7 +49,6 @@ export class App implements Ui {
   private lightBackground = /;(7|15)$/.test(process.env.COLORFGBG ?? "");
   private leaving = false;
   private nextFrame: { timer: NodeJS.Timeout; at: number } | undefined;
-  private lastFrameAt = 0;
   private drawnPopup: Pane | undefined;
 
   constructor(readonly workspace: Workspace) {
@@ -112,8 +111,9 @@ export class App implements Ui {
     ]);
   }
 
+  /** The frame waits, so that a tool step can send its next request first. */
   invalidate(): void {
-    this.drawIn(this.lastFrameAt + FRAME_MS - performance.now());
+    this.drawIn(FRAME_MS);
   }
 
   attempt(work: Promise<unknown>): void {
@@ -295,7 +295,7 @@ export class App implements Ui {
     const at = performance.now() + milliseconds;
     if (this.nextFrame && this.nextFrame.at <= at + 1) return;
     clearTimeout(this.nextFrame?.timer);
-    this.nextFrame = { at, timer: setTimeout(() => this.draw(), Math.max(0, milliseconds)) };
+    this.nextFrame = { at, timer: setTimeout(() => this.draw(), milliseconds) };
   }
 
   private draw(): void {
@@ -317,7 +317,6 @@ export class App implements Ui {
     };
     const { panels, cursor } = composeFrame(this, this.windows, extras, screen.width, screen.height);
     screen.show(panels, cursor);
-    this.lastFrameAt = performance.now();
 
     // An idle screen has no timer at all.
     const working = shown.filter(({ feed }) => feed.status.activity.doing !== "nothing");

@@ -9,6 +9,8 @@ const RECHECK_AFTER_MS = 24 * 3_600_000;
 
 /** A quick check looks at the size and times of this many known tables, in turn. */
 const TABLES_AT_A_GLANCE = 64;
+/** More new tables than this come from a compaction, and are left to a check that holds nobody up. */
+const NEW_TABLES_AT_A_GLANCE = 2;
 
 /** For each table that was found intact: its size and times then, and when that was. */
 type Checked = Record<string, { stamp: string; at: number } | undefined>;
@@ -68,15 +70,17 @@ export class Inspection {
     return [...this.changed(tables), ...(which === "overdue" ? this.overdue(tables) : [])];
   }
 
-  /** Like `due("changed")`, at a cost that stays small however many tables there are. */
+  /** A part of `due("changed")`, at a cost that stays small however many tables there are. */
   dueAtAGlance(): string[] {
     const manifest = this.manifest();
     const stamp = `${manifest} ${this.stampOf(manifest)}`;
     if (this.listed?.stamp !== stamp) this.listed = { stamp, tables: this.due("all") };
     const { tables } = this.listed;
-    const count = Math.min(tables.length, TABLES_AT_A_GLANCE);
-    const inTurn = Array.from({ length: count }, () => tables[this.glanced++ % tables.length]!);
-    return this.changed([...tables.filter((name) => !this.checked[name]), ...inTurn]);
+    const known = tables.filter((name) => this.checked[name]);
+    const fresh = tables.filter((name) => !this.checked[name]);
+    const count = Math.min(known.length, TABLES_AT_A_GLANCE);
+    const inTurn = Array.from({ length: count }, () => known[this.glanced++ % known.length]!);
+    return this.changed(fresh.length > NEW_TABLES_AT_A_GLANCE ? inTurn : [...fresh, ...inTurn]);
   }
 
   check(tables: string[]): void {

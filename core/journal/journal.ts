@@ -166,7 +166,7 @@ export class Journal {
     }
   }
 
-  /** Checks the tables that are new, and those among the next few that were written to, which is seldom any. */
+  /** Checks some of the tables that are new or were written to: in a small session, all of them. Seldom are there any. */
   checkChangedTables(): void {
     this.inspect(() => this.inspection.check(this.inspection.dueAtAGlance()));
   }
