@@ -25,9 +25,13 @@ function section(title: string, meanings: Record<string, string> = {}, start = "
   return rows.length > 0 ? `${title}:\n${rows.join("")}\n` : "";
 }
 
-function helpOf({ name, description, usage, flags }: Bridge): string {
-  const sections = section("Commands", usage, `annal ${name} `) + section("Options", flags);
-  return `annal ${name}\n\n${description}\n\n${sections}See \`annal --help\` for the common flags.`;
+function helpOf({ name, description, usage, flags, example }: Bridge): string {
+  const sections = [
+    section("Commands", usage, `annal ${name} `),
+    section("Options", flags),
+    section("Examples", example && { [example[0]]: example[1] }),
+  ];
+  return `annal ${name}\n\n${description}\n\n${sections.join("")}See \`annal --help\` for the common flags.`;
 }
 
 /** A subcommand that is not Annal's own may be a plugin's. */

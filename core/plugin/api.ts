@@ -327,6 +327,8 @@ export interface Bridge {
   usage?: Record<string, string>;
   /** What `annal NAME --help` shows: each flag as typed, such as `--port N`, and what it does. */
   flags?: Record<string, string>;
+  /** The end of that help: a command line, and what it does. */
+  example?: [typed: string, meaning: string];
   /** Standard input and output carry a protocol. It gets them as `peer`, and all that is printed goes to standard error. */
   protocol?: boolean;
   /** `args` lack the common flags, up to a `--`. What it returns is printed. */

@@ -73,6 +73,12 @@ describe("sessions and settings", () => {
     expect(readFileSync(join(annal.cwd, "a.txt"), "utf8")).to.equal("two\n");
   });
 
+  for (const bridge of ["acp", "buzz", "relay", "mcp"]) {
+    it(`prints an example in the help of ${bridge}`, async () => {
+      expect(await new Annal().ok(bridge, "--help")).to.include(`Examples:\n  annal ${bridge} `);
+    });
+  }
+
   it("prints help with an example on standard output", async () => {
     expect(await new Annal().ok("import", "--help"))
       .to.include("annal import <file>")

@@ -28,6 +28,7 @@ const nostr: Plugin<Partial<Patience>> = (annal, { timeoutSeconds = 15, rateLimi
       "--data DIR": "Where its events are kept (default: relay/ in Annal's home)",
       "--key": "Print this installation's key, for another relay's --allow, and exit",
     },
+    example: ["annal relay --port 4817", "Then `annal sync push ws://127.0.0.1:4817` sends a session to it"],
     run: async (args, context) => (await import("./relay-command.ts")).runRelay(args, context),
   });
 };

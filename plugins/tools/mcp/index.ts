@@ -84,6 +84,7 @@ const mcp: Plugin = (annal, { servers: configured, ...options }) => {
     description: "Add, remove, list, enable and disable MCP servers",
     usage: USAGE,
     flags: FLAGS,
+    example: ["annal mcp add db --secret DB_TOKEN -- db-server", "Ask for the token, and add the server"],
     async run(args, context) {
       const { CommandLine } = await import("./command-line.ts");
       return new CommandLine(annal.credentials, sources, context).run(args);
