@@ -19,6 +19,8 @@ interface Prompt {
   inputs: Map<string, StopReason>;
   /** Set while its slash command runs, which may queue inputs and show panes. */
   commanding?: boolean;
+  /** Whether the host counts on this thread to answer. Unset until the prompt is ready for questions. */
+  attends?: boolean;
 }
 
 export class Thread {
@@ -29,6 +31,8 @@ export class Thread {
   private settled: Promise<unknown> = Promise.resolve();
   /** The first input of the session's open turn. */
   private turn: string | undefined;
+  /** The first input of a turn that nobody was running, and that a prompt of this thread took up. */
+  private resumed: string | undefined;
   private stopReason: StopReason = "end_turn";
   private showsTurn = true;
   private open: Question[] = [];
@@ -161,16 +165,32 @@ export class Thread {
     if (type === "request") this.stopReason = body.noCalls ? "max_turn_requests" : "end_turn";
     if (type === "response" && body.outcome === "cut") this.stopReason = "max_tokens";
     if (type === "turn.ended") {
+      this.turn = undefined;
       for (const input of body.inputs) if (running?.inputs.has(input)) running.inputs.set(input, this.stopReason);
     }
     if (type === "settings" || type === "turn.ended") this.showStatus().catch(() => {});
   }
 
-  /** Only a thread that waits for an answer is asked. An idle editor that approves by itself must not speak for a terminal. */
+  /** Only a thread that waits for an answer is asked. An editor that approves by itself must not speak for a terminal. */
   private showQuestions(open = this.open): void {
     this.open = open;
-    const asks = this.running && !this.running.controller.signal.aborted && !this.isSiblingsTurn;
-    this.questions.show(asks ? open : []);
+    const { running } = this;
+    if (running?.attends === undefined || running.controller.signal.aborted) return this.questions.show([]);
+    const own = open.filter((question) => this.isOwn(question, running));
+    this.questions.show(own);
+    // A question that is kept from this thread must not wait for it.
+    const attends = own.length > 0 || open.length === 0;
+    if (attends === running.attends) return;
+    running.attends = attends;
+    this.client.attend({ attended: attends }).catch(() => {});
+  }
+
+  private isOwn({ kind }: Question, { inputs, commanding }: Prompt): boolean {
+    const { turn } = this;
+    if (this.isSiblingsTurn) return false;
+    if (turn === undefined || turn === this.resumed || inputs.has(turn)) return true;
+    // A call that a crash cut short holds up every prompt, and a slash command may ask during any turn.
+    return kind === "recovery" || (kind === "question" && commanding === true);
   }
 
   private async showStatus(): Promise<void> {
@@ -187,7 +207,10 @@ export class Thread {
     const text = messageOfPrompt(blocks, this.transcript.cwd);
     const typed = await commandIn(text, this.client);
     await this.supplyServers();
+    const { turn, activity } = await this.client.status();
+    if (turn && activity.doing === "nothing") this.resumed = turn.inputs[0];
     await this.client.attend({ attended: true });
+    prompt.attends = true;
     if (signal.aborted) return "cancelled";
     this.showQuestions();
     if (typed) await this.command(typed, prompt);

@@ -231,6 +231,41 @@ describe("the editor bridge", () => {
     expect([editor.asked, (await results(chat))[0]!.outcome]).to.deep.equal([[], "denied"]);
   });
 
+  for (const attended of [true, false]) {
+    it(`is asked for its own turn, not for one ahead of it that ${attended ? "someone" : "nobody"} attends`, async () => {
+      const { editor, model, thread, chat } = await start();
+      const held = gate<ReturnType<typeof call>>();
+      model.will(() => held.opened, "Theirs.", call("shell", { command: "touch mine" }), "Mine.");
+      await chat.client.attend({ attended });
+      const theirs = chat.say("theirs");
+      await until(() => model.requests.length === 1);
+      const mine = editor.prompt(thread, "mine");
+      await until(async () => (await chat.client.status()).queue.length);
+      held.open(call("shell", { command: "touch theirs" }));
+      if (attended) {
+        const question = await until(async () => (await chat.client.status()).questions[0]);
+        await chat.client.answer({ question: question!.id, choice: "no" });
+      }
+      const request = await editor.nextRequest();
+      expect(request.toolCall.title).to.include("touch mine");
+      request.choose("yes");
+      expect([(await theirs).outcome, await mine]).to.deep.equal(["answered", "end_turn"]);
+      expect(["theirs", "mine"].map((name) => existsSync(join(chat.cwd, name)))).to.deep.equal([false, true]);
+    });
+  }
+
+  it("is asked for a turn that its prompt resumes", async () => {
+    const before = await openChat({ plugins: { shell } });
+    before.model.will(never, call("shell", { command: "touch ran" }), "The first.", "The second.");
+    await before.client.submit({ text: "first" });
+    await until(() => before.model.requests.length);
+    const chat = await afterCrash(before, { summaries: false });
+    const editor = await TestEditor.of(chat);
+    const answered = editor.prompt(await editor.open(), "second");
+    (await editor.nextRequest()).choose("yes");
+    expect([await answered, existsSync(join(chat.cwd, "ran"))]).to.deep.equal(["end_turn", true]);
+  });
+
   it("gives the reason that a turn stopped or failed for", async () => {
     const { editor, model, thread } = await start(
       { config: { settings: { mode: "review", maxTurns: 1 } } },
