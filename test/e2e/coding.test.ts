@@ -63,7 +63,7 @@ describe("real work through the Anthropic SDK", () => {
 
   it("has the model compactor summarise an import, and returns when it is done", async () => {
     const { server, annal } = await served({ "old.jsonl": jsonLines(history(24)) });
-    await annal.ok("import", "old.jsonl");
+    await annal.ok("import", "old.jsonl", "--yes");
     expect(await annal.json("status")).to.include({ messages: 24, unsummarized: 0 });
     const authors = (await annal.json("inspect", "--type", "summary")).map(({ body }) => body.author);
     expect(new Set(authors)).to.deep.equal(new Set(["anthropic/claude-haiku-5-5"]));

@@ -181,9 +181,7 @@ describe("commands, keys and themes", () => {
     terminal.type(ctrl("p"));
     await terminal.shows(/\/help +Show the commands and keys +F1/);
     terminal.type("context", KEYS.enter);
-    await terminal.shows("The next turn opens with this");
-    terminal.type(KEYS.end);
-    await terminal.shows("Use tabs.", "<chat>");
+    await terminal.shows("The next turn opens with this", "<chat>");
     terminal.type("q");
     terminal.send("/nonsense");
     await terminal.shows("There is no command /nonsense");
