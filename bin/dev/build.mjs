@@ -1,6 +1,7 @@
 // Bundles the program into dist/, which starts over twice as fast as the same modules unbundled.
 import { execFileSync } from "node:child_process";
 import { chmodSync, readFileSync, rmSync } from "node:fs";
+import { isBuiltin } from "node:module";
 import { join } from "node:path";
 import { build } from "esbuild";
 import { root } from "./yarn.mjs";
@@ -19,11 +20,26 @@ const blessedWidgets = {
 const requiredBuiltIns = {
   name: "required-built-ins",
   setup(bundler) {
-    bundler.onResolve({ filter: /^node:/ }, ({ path, kind }) =>
-      kind === "import-statement" ? { path, namespace: "built-in" } : undefined,
+    bundler.onResolve({ filter: /^[a-z]/ }, ({ path, kind }) =>
+      kind === "import-statement" && (isBuiltin(path) || path === "classic-level")
+        ? { path, namespace: "built-in" }
+        : undefined,
     );
     bundler.onLoad({ filter: /./, namespace: "built-in" }, ({ path }) => ({
       contents: `module.exports = require("${path}");`,
+    }));
+  },
+};
+
+/** Help texts are plain, and yargs would otherwise load Unicode's tables and a segmenter for every command. */
+const plainHelpWidth = {
+  name: "plain-help-width",
+  setup(bundler) {
+    bundler.onResolve({ filter: /^string-width$/ }, ({ path, importer }) =>
+      /node_modules.(yargs|cliui|wrap-ansi)\b/.test(importer) ? { path, namespace: "plain-width" } : undefined,
+    );
+    bundler.onLoad({ filter: /./, namespace: "plain-width" }, () => ({
+      contents: "export default (text) => text.length;",
     }));
   },
 };
@@ -47,7 +63,7 @@ const options = {
     js: 'import { createRequire as __requireFrom } from "node:module"; const require = __requireFrom(import.meta.url);',
   },
   define: { ANNAL_VERSION: JSON.stringify(JSON.parse(readFileSync(join(root, "package.json"), "utf8")).version) },
-  plugins: [blessedWidgets, requiredBuiltIns],
+  plugins: [blessedWidgets, requiredBuiltIns, plainHelpWidth],
   logLevel: "error",
 };
 // Apart, since chunks shared with the conformance suite would be more files for the program to load.
