@@ -125,23 +125,27 @@ export async function runCommandLine(given: string[]): Promise<void> {
     return Invocation.run(flags, (invocation) => runBridge(invocation, first, own));
   }
 
-  const parser = parserFor(args)
+  const wantsHelp = args.includes("--help") || args.includes("-h");
+  // yargs lays out the help of any command that it runs, needed or not, except for the default command.
+  const named = wantsHelp ? undefined : COMMANDS.find((command) => nameOf(command) === first);
+  const commands = named ? [{ ...named, usage: named.usage.replace(first, "$0") }] : COMMANDS;
+  const parser = parserFor(named ? args.slice(1) : args)
     .strict()
     .version(ANNAL_VERSION)
     .wrap(Math.min(110, process.stdout.columns || 110));
   // With help on, yargs also takes a last word "help" for a request, as in `annal run I need help`.
-  const wantsHelp = args.includes("--help") || args.includes("-h");
   if (wantsHelp) parser.help().alias("help", "h");
   else parser.help(false);
 
-  for (const { usage, description, flags = {}, positionals = {}, example, action } of COMMANDS) {
+  for (const { usage, description, flags = {}, positionals = {}, example, action } of commands) {
     const define = (command: Argv<CommonFlags>): Argv<CommonFlags> => {
       for (const [name, positional] of Object.entries(positionals)) command.positional(name, positional);
       return command.options(flags).example(example[0], example[1]);
     };
-    parser.command(usage, description, define, (parsed) =>
-      Invocation.run(parsed, (invocation) => action(invocation, parsed as never)),
-    );
+    parser.command(usage, description, define, (parsed) => {
+      const afterDashes = parsed._.slice(usage.startsWith("$0") ? 0 : 1);
+      return Invocation.run(parsed, (invocation) => action(invocation, { ...parsed, afterDashes } as never));
+    });
   }
   if (wantsHelp || first === "--get-yargs-completions") {
     for (const { name, description } of await builtInBridges()) parser.command(name, description);

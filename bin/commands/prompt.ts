@@ -7,7 +7,7 @@ import { textFlag } from "./command.ts";
 import { requireFile } from "./files.ts";
 
 export interface PromptFlags {
-  _: string[];
+  afterDashes: string[];
   prompt?: string[];
   "prompt-file"?: string;
 }
@@ -31,7 +31,7 @@ async function readText(source: Readable, name: string): Promise<string> {
 }
 
 export async function readPrompt(flags: PromptFlags): Promise<string> {
-  const words = [...(flags.prompt ?? []), ...flags._.slice(1)].join(" ");
+  const words = [...(flags.prompt ?? []), ...flags.afterDashes].join(" ");
   const file = flags["prompt-file"];
   if (file === undefined && words) {
     // Reading it unasked would hang under a parent that leaves it open, and eat the input of a shell loop.

@@ -19,7 +19,7 @@ export async function indexWithProgress(client: Client): Promise<void> {
   }
 }
 
-type Flags = { words?: string[]; _: (string | number)[] } & Partial<
+type Flags = { words?: string[]; afterDashes: string[] } & Partial<
   Record<"kind" | "from" | "to" | "page" | "limit", string>
 >;
 
@@ -37,9 +37,9 @@ export const recall: CliCommand<Flags> = {
   example: ["annal recall why we dropped redis --kind user,talk", "What was said about it"],
   async action(
     invocation,
-    { words = [], _: afterDashes, kind = "", from = "", to = "", page = "1", limit = String(DEFAULT_LIMIT) },
+    { words = [], afterDashes, kind = "", from = "", to = "", page = "1", limit = String(DEFAULT_LIMIT) },
   ) {
-    const input = { query: [...words, ...afterDashes.slice(1)].join(" "), kind, from, to, page, limit };
+    const input = { query: [...words, ...afterDashes].join(" "), kind, from, to, page, limit };
     const request = checkRequest(input);
     const client = await invocation.openExisting();
     await indexWithProgress(client);

@@ -2,7 +2,7 @@
 import { execFileSync } from "node:child_process";
 import { chmodSync, readFileSync, rmSync } from "node:fs";
 import { isBuiltin } from "node:module";
-import { join } from "node:path";
+import { join, relative } from "node:path";
 import { build } from "esbuild";
 import { root } from "./yarn.mjs";
 
@@ -26,7 +26,9 @@ const requiredBuiltIns = {
         : undefined,
     );
     bundler.onLoad({ filter: /./, namespace: "built-in" }, ({ path }) => ({
-      contents: `module.exports = require("${path}");`,
+      // esbuild would touch each lazy property as it copies them, but it leaves a prototype alone.
+      contents: `const whole = require("${path}");
+        module.exports = typeof whole === "function" ? whole : Object.create(whole);`,
     }));
   },
 };
@@ -40,6 +42,23 @@ const plainHelpWidth = {
     );
     bundler.onLoad({ filter: /./, namespace: "plain-width" }, () => ({
       contents: "export default (text) => text.length;",
+    }));
+  },
+};
+
+/**
+ * esbuild makes a chunk for each set of lazy modules that share some code, and every file costs a launch a millisecond.
+ * If each of them imports all that any launch needs, that is one chunk.
+ */
+const oneCommonChunk = {
+  name: "one-common-chunk",
+  setup(bundler) {
+    bundler.onResolve({ filter: /^\..*\.ts$/ }, ({ path, kind, resolveDir }) =>
+      kind === "dynamic-import" ? { path: relative(root, join(resolveDir, path)), namespace: "lazy" } : undefined,
+    );
+    bundler.onLoad({ filter: /./, namespace: "lazy" }, ({ path }) => ({
+      contents: `import "./bin/invocation.ts"; export * from "./${path}";`,
+      resolveDir: root,
     }));
   },
 };
@@ -68,7 +87,7 @@ const options = {
 };
 // Apart, since chunks shared with the conformance suite would be more files for the program to load.
 await Promise.all([
-  build({ ...options, entryPoints: ["bin/annal.ts"], outdir: dist }),
+  build({ ...options, entryPoints: ["bin/annal.ts"], outdir: dist, plugins: [...options.plugins, oneCommonChunk] }),
   build({ ...options, entryPoints: ["bin/conformance/index.ts"], outdir: join(dist, "conformance") }),
 ]);
 chmodSync(join(dist, "annal.js"), 0o755);

@@ -1,4 +1,4 @@
-import { statSync } from "node:fs";
+import { existsSync, readFileSync, statSync } from "node:fs";
 import type { Annal } from "../support/cli.ts";
 import { filesBelow, writeFiles } from "../support/scratch.ts";
 
@@ -14,6 +14,13 @@ export const median = (values: number[]) => percentile(values, 0.5);
 export function report(name: string, value: number, unit: string, target = "") {
   const figure = `${value.toFixed(value < 20 ? 2 : value < 100 ? 1 : 0)} ${unit}`;
   console.log(`${name.padEnd(58)}${figure.padEnd(20)} ${target && `target: ${target}`}`.trimEnd());
+}
+
+/** On a virtual machine, stolen time stretches every figure that is taken by the clock. Only Linux counts it. */
+export function cpuTicks() {
+  if (!existsSync("/proc/stat")) return { used: 0, stolen: 0 };
+  const [, user, nice, system, , , , , stolen] = readFileSync("/proc/stat", "utf8").split(/\s+/).map(Number);
+  return { used: user! + nice! + system!, stolen: stolen! };
 }
 
 /** Resident memory counts the files that LevelDB maps, which grow with the session. The heap does not count them. */

@@ -4,6 +4,7 @@ import { cleanUp } from "../support/scratch.ts";
 import { measureAnswer } from "./answer.ts";
 import { measureCost } from "./cost.ts";
 import { measureExport } from "./export.ts";
+import { cpuTicks, report } from "./figures.ts";
 import { measureImport } from "./import.ts";
 import { measureLaunch } from "./launch.ts";
 import { measureRecallQuality } from "./recall/quality.ts";
@@ -29,5 +30,9 @@ console.log(`Node ${process.versions.node}, ${cpus().length} × ${cpus()[0]?.mod
 const chosen = process.argv.slice(2);
 for (const name of chosen.length > 0 ? chosen : Object.keys(BENCHMARKS)) {
   if (!BENCHMARKS[name]) throw new Error(`The benchmarks are ${Object.keys(BENCHMARKS).join(", ")}, not ${name}.`);
+  const before = cpuTicks();
   await BENCHMARKS[name]().finally(cleanUp);
+  const { used, stolen } = cpuTicks();
+  const [worked, lost] = [used - before.used, stolen - before.stolen];
+  if (lost > 0) report("CPU time that the hypervisor withheld meanwhile", (100 * lost) / (worked + lost), "%");
 }
