@@ -1,10 +1,9 @@
 const YEAR_FIRST =
   /^(\d{4})[-/.](\d\d?)[-/.](\d\d?)(?:[T ]+(\d\d?):(\d\d)(?::(\d\d)(?:[.,](\d+))?)?)? ?(Z|UTC|GMT|[+-]\d\d(?::?\d\d)?)?$/i;
 const MONTH_NAME = /\b(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\b/i;
-const ZONE = /(Z|UTC|GMT|\b[ECMP][SD]T|\s[+-]\d\d:?\d\d)(\s*\(.*\))?$/i;
-
-/** Seconds and milliseconds since 1970 are told apart by size: this many seconds is the year 5138. */
-const MOST_SECONDS = 1e11;
+const DAY = /(?<![\d:+])\d\d?(?![\d:])/;
+const ZONE = /\b(UTC?|GMT|[ECMP][SD]T)\b|:\d\d(\.\d+)?( ?[AP]M)?\s*(Z\b|[+-]\d\d)|\s[+-]\d\d:?\d\d\b/i;
+const FILLER = /(?<=\d)(st|nd|rd|th)\b| at\b|\(.*\)/gi;
 
 /** Returns ISO 8601 in UTC. A time without a zone is taken as UTC, so a file reads the same on every machine. */
 export function parseDate(value: unknown): string {
@@ -18,11 +17,17 @@ export function parseDate(value: unknown): string {
 }
 
 function millisecondsOf(text: string): number {
-  if (/^\d{9,13}(\.\d+)?$/.test(text)) return Number(text) < MOST_SECONDS ? Number(text) * 1000 : Number(text);
+  // Seconds and milliseconds since 1970 are told apart by their length, which 202601310930 has for neither.
+  if (/^\d{9,10}(\.\d+)?$/.test(text)) return Number(text) * 1000;
+  if (/^\d{13}(\.\d+)?$/.test(text)) return Number(text);
   const yearFirst = YEAR_FIRST.exec(text);
-  if (yearFirst) return fromFields(yearFirst.slice(1));
-  // Date.parse finds a date in almost any text, so it sees only what names its month and year.
-  if (!MONTH_NAME.test(text) || !/\b\d{4}\b/.test(text)) return Number.NaN;
+  return yearFirst ? fromFields(yearFirst.slice(1)) : fromWords(text.replace(FILLER, ""));
+}
+
+/** Date.parse finds a date in almost any text, so it sees only what names its month and year, and a day that they have. */
+function fromWords(text: string): number {
+  const [month, year, day = "1"] = [MONTH_NAME, /(?<![\d+])\d{4}\b/, DAY].map((part) => part.exec(text)?.[0]);
+  if (!month || !year || new Date(`${day} ${month} ${year} UTC`).getUTCDate() !== Number(day)) return Number.NaN;
   return Date.parse(ZONE.test(text) ? text : `${text} UTC`);
 }
 

@@ -64,6 +64,12 @@ describe("the jsonl importer", () => {
       "2026-01-31 04:30:00 -0500",
       "Sat, 31 Jan 2026 09:30:00 GMT",
       "January 31, 2026 9:30 AM",
+      "January 31st, 2026 at 9:30 AM",
+      "31-Jan-2026 09:30",
+      "Sat Jan 31 2026 11:30:00 GMT+0200 (Eastern European Standard Time)",
+      "Sat Jan 31 01:30:00 PST 2026",
+      "Sat Jan 31 04:30:00 -0500 2026",
+      "Sat Jan 31 11:30:00 2026 +0200",
       1_769_851_800,
       1_769_851_800_000,
       "1769851800",
@@ -73,7 +79,18 @@ describe("the jsonl importer", () => {
   });
 
   it("refuses what is no date", () => {
-    for (const value of ["2026-02-30", "2026-13-01", "soon 5", "May", 42, true, {}])
+    for (const value of [
+      "2026-02-30",
+      "30 February 2026",
+      "Jan 31 2026 09:30 CET",
+      "202601310930",
+      "2026-13-01",
+      "soon 5",
+      "May",
+      42,
+      true,
+      {},
+    ])
       expect(() => parseDate(value)).to.throw("not a date");
   });
 });
