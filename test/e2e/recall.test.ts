@@ -24,7 +24,7 @@ describe("recall", () => {
     const { annal, line } = await withHistory();
     const { head } = await annal.json("status");
     const [hit, ...rest] = await annal.json("recall", "zebra", "ports", "--limit", "1");
-    expect(hit).to.include({ id: 37, kind: "echo", date: "2025-01-02T03:04:00.000Z", line });
+    expect(hit).to.include({ id: 37, kind: "echo", date: "2025-01-02T03:04:00.000Z", imported: true, line });
     expect([hit.snippet.includes("zebraPort is 48213"), rest]).to.deep.equal([true, []]);
     expect(await annal.json("recall", '"zebraPort is"', "--from", "2025-02")).to.deep.equal([]);
     expect(await annal.ok("recall", "parser", "--kind", "user", "--page", "2")).to.match(
@@ -38,7 +38,7 @@ describe("recall", () => {
     expect((await annal.json("status")).head).to.equal(head);
 
     const { stdout } = await annal.pipe("/recall zebra kind:echo\n");
-    expect(stdout).to.include(`37 echo, 2025-01-02 03:04, in line ${line}\n`).and.not.include("\x1b");
+    expect(stdout).to.include(`37 echo, history 2025-01-02 03:04, in line ${line}\n`).and.not.include("\x1b");
   });
 
   it("searches in the memory pane, and opens the tree down to a hit", async () => {

@@ -9,8 +9,9 @@ function localTime(iso: string): string {
   return local.toISOString().slice(0, 16).replace("T", " ");
 }
 
-function printHit({ id, kind, date, snippet, line, page, lastPage, pages, matched }: Hit): string {
-  const facts = [`${id} ${kind}`, localTime(date), line ? `in line ${line}` : "not in the view yet"];
+function printHit({ id, kind, date, imported, snippet, line, page, lastPage, pages, matched }: Hit): string {
+  const when = `${imported ? "history " : ""}${localTime(date)}`;
+  const facts = [`${id} ${kind}`, when, line ? `in line ${line}` : "not in the view yet"];
   if (pages > 1) facts.push(`zoom ${page === lastPage ? `page ${page}` : `pages ${page} to ${lastPage}`} of ${pages}`);
   if (matched.length === 0) facts.push("by context");
   return `${facts.join(", ")}\n  ${snippet}`;

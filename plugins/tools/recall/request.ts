@@ -19,6 +19,8 @@ export interface Hit {
   id: number;
   kind: Kind;
   date: string;
+  /** It was said in another chat. */
+  imported: boolean;
   snippet: string;
   /** The line of the view that holds it, such as `64+32`. Null if the view has not reached it. */
   line: string | null;

@@ -77,6 +77,7 @@ function hitOf({ messages }: Chat, { id, snippet, matched, place }: Examined, re
     id,
     kind,
     date,
+    imported: message.imported === true,
     snippet,
     line: line ? nameOf(line) : null,
     ...zoomPagesOf(message, place, resultLimit),
