@@ -11,7 +11,8 @@ import type { Transport } from "./transport.ts";
 
 export type * from "../model/provider.ts";
 export type * from "./transport.ts";
-export type { Answer, Client, Detail, JournalEvent, Json, JsonObject, Kind, Line, Message, Mode, SessionEvent, Zoomed };
+export type { Address, Answer, Client, Detail, Era, JournalEvent, Json, JsonObject, Kind, Line, Message, Mode };
+export type { SessionEvent, Settings, Visibility, Zoomed };
 
 export type Awaitable<T> = T | Promise<T>;
 
@@ -200,12 +201,15 @@ export interface CompactorJob {
   id: number;
   n: number;
   source: { message: Message } | { halves: [Line, Line] };
-  /** Whether the source is imported. Annal puts the mark in front; a `mixed` line says which part is which. */
+  /**
+   * Whether the source is imported. Annal puts the mark with the days in front. In a `mixed` line, the compactor puts
+   * `[history]` or `[live]` before each stretch.
+   */
   era: Era;
   /** The size to aim at, in bytes. A line of over 1,024 is declined. */
   limit: number;
   signal: AbortSignal;
-  /** The chosen model, if the `compactor` setting names one. */
+  /** Only for the compactor named `model`, which a setting of `PROVIDER/MODEL` chooses. */
   model?: {
     /** The bytes of source that its window has room for. */
     room: number;
@@ -217,7 +221,7 @@ export interface CompactorJob {
 
 export interface Compactor {
   name: string;
-  /** It costs nothing, so even `annal run` lets it keep up. */
+  /** It costs nothing, so an import asks no question, and even `annal run` lets it keep up. */
   free?: boolean;
   /** Return undefined to leave the line to the extractive compactor. Throw to have it tried again later. */
   write(job: CompactorJob): Awaitable<string | undefined>;
@@ -242,7 +246,7 @@ export interface Exporter {
 export interface HistoryMessage {
   kind: Kind;
   text: string;
-  /** ISO 8601. */
+  /** ISO 8601. Without it, the message gets the time of the import. */
   date?: string;
   /**
    * With its kind and text, tells it from every other message of this format, in any file. Without it, a message is
@@ -251,11 +255,11 @@ export interface HistoryMessage {
   key?: string;
   /** For a file that holds many. Conversations are put in order of time. */
   conversation?: string;
-  /** Its id in a chat that numbers messages as Annal does. */
+  /** Its id in a chat that numbers messages as Annal does. An empty session keeps ids that run from 0 with no gap. */
   position?: number;
 }
 
-/** A line of the source's own tree, over messages by their `position`. It comes after them. */
+/** A line of the source's own tree, over messages by their `position`. It comes after them, and is kept if their ids are. */
 export interface HistorySummary {
   id: number;
   n: number;
@@ -269,13 +273,13 @@ export interface ImportFile {
   bytes(this: void): AsyncIterable<Uint8Array>;
 }
 
-/** A folder or zip is offered whole, with no bytes. If no importer takes it, each of its files is offered. */
+/** A folder or zip is offered whole, with no bytes. If no importer takes it, each file and folder in it is offered. */
 export interface ImportSource extends ImportFile {
   /** Its first 256 KB or so. */
   start: string;
   /** The user named this very file. */
   named: boolean;
-  /** Of a folder or zip, at any depth, by name. */
+  /** Of a folder or zip, at any depth, by name. Each name begins with its own and a slash. */
   files: ImportFile[];
 }
 
@@ -285,11 +289,12 @@ export interface ImportContext {
 }
 
 export interface Importer {
+  /** A second import knows a message by this too, so keep it as it is. */
   name: string;
   description: string;
   /** Asked only about a named file that no other importer recognises. */
   fallback?: boolean;
-  /** Its calls and results are taken whole, even without `--with-tools`. */
+  /** Its calls and results are taken uncut, even without `--with-tools`. */
   whole?: boolean;
   recognises(source: ImportSource): Awaitable<boolean>;
   /** Nothing is written until it has ended. Throw with the place and the cause. */

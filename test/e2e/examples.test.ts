@@ -27,6 +27,13 @@ describe("docs/examples", () => {
     expect(await annal.ok("export", "--format", "requests")).to.match(/^\d{4}-\d\d-\d\d first request\n$/);
   });
 
+  it("has a compactor", async () => {
+    const annal = withExample("first-words.ts");
+    writeFiles(annal.cwd, { "a.jsonl": JSON.stringify({ kind: "user", text: "é".repeat(600), date: "2025-01-02" }) });
+    await annal.ok("import", "a.jsonl", "--compactor", "first-words");
+    expect(await annal.ok("view")).to.include(`0+1|[history 2025-01-02] user: ${"é".repeat(231)}…\n`);
+  });
+
   it("has a slash command whose state outlasts the process", async () => {
     const annal = withExample("bookmark.ts");
     await annal.pipe("hello\n/bookmark the greeting\n");
