@@ -15,7 +15,8 @@ import type { HistoryMessage, Importer, ImportFile, ImportSource, Setup } from "
 import { blamed } from "../commands/blamed.ts";
 import { requireFile } from "../commands/files.ts";
 import { originOf } from "./origin.ts";
-import { fileAt, filesUnder, isZip, MAX_FILE_BYTES, startOf } from "./sources.ts";
+import { describePacked } from "./report.ts";
+import { entriesOf, fileAt, filesUnder, isPacked, isZip, MAX_FILE_BYTES, startOf } from "./sources.ts";
 import { Staged } from "./staged.ts";
 
 const MAX_MESSAGES = 10_000_000;
@@ -47,7 +48,8 @@ export async function checkHistory(setup: Setup, path: string, options: CheckOpt
   }
 }
 
-function nothingIn(path: string, { formats, toolsLeftOut, passedOver, filesPassedOver }: Staged): AnnalError {
+function nothingIn(path: string, { formats, toolsLeftOut, passedOver, filesPassedOver, packed }: Staged): AnnalError {
+  if (packed.length > 0) return new AnnalError("input", describePacked(packed));
   const refusal = (cause: string): AnnalError => new AnnalError("input", `${path} ${cause}.`);
   if (toolsLeftOut > 0) return refusal("holds only tool calls and their results; --with-tools takes those");
   if (formats.size === 0 && filesPassedOver > 0) {
@@ -75,7 +77,10 @@ class Check {
   async folder(name: string, files: ImportFile[], onDisk: boolean): Promise<void> {
     const source: ImportSource = { name, size: 0, start: "", named: false, files, async *bytes() {} };
     if (await this.read(source)) return;
-    for (const file of files) await this.file(file, { named: false, onDisk });
+    for (const [entry, inside] of entriesOf(name, files)) {
+      if (inside[0]!.name !== entry) await this.folder(entry, inside, onDisk);
+      else for (const file of inside) await this.file(file, { named: false, onDisk });
+    }
   }
 
   async file(file: ImportFile, { named, onDisk }: { named: boolean; onDisk: boolean }): Promise<void> {
@@ -85,11 +90,14 @@ class Check {
       const { withZip } = await import("./zip.ts");
       return withZip(file, (files) => this.folder(file.name, files, false));
     }
-    if (!(await this.read({ ...file, start, named, files: [] }))) this.staged.filesPassedOver += 1;
+    if (await this.read({ ...file, start, named, files: [] })) return;
+    if (isPacked(file.name)) this.staged.packed.push(file.name);
+    else this.staged.filesPassedOver += 1;
   }
 
   private async importerOf(source: ImportSource): Promise<Found | undefined> {
-    for (const found of this.importers.filter(({ item }) => source.named || !item.fallback)) {
+    const mayFallBack = source.named && !isPacked(source.name);
+    for (const found of this.importers.filter(({ item }) => mayFallBack || !item.fallback)) {
       try {
         if (await found.item.recognises(source)) return found;
       } catch (error) {
@@ -118,7 +126,7 @@ class Check {
     for await (const item of items) {
       options.signal.throwIfAborted();
       options.progress(() => `Checking ${source.name}: ${formatCount(staged.count)} messages so far.`);
-      if ("n" in item) {
+      if (!("kind" in item) && "n" in item) {
         if (!staged.addSummary(item)) this.passOver("summary of missing messages");
         continue;
       }
@@ -155,7 +163,8 @@ class Check {
       throw refusal(`its date, "${date}", is not in ISO 8601`);
     if (this.staged.count >= MAX_MESSAGES)
       throw refusal(`one import takes up to ${formatCount(MAX_MESSAGES)} messages`);
-    this.staged.add({ kind, text, date, origin, position, filler: isUnasked || undefined }, beginsConversation);
+    const inUtc = date && new Date(date).toISOString();
+    this.staged.add({ kind, text, date: inUtc, origin, position, filler: isUnasked || undefined }, beginsConversation);
     return true;
   }
 

@@ -22,7 +22,8 @@ export interface Report {
 
 export function reportOf(session: string, staged: Staged, { imported, known, toolsLeftOut }: Outcome): Report {
   const [formats, passedOver] = [Object.fromEntries(staged.formats), Object.fromEntries(staged.passedOver)];
-  return { session, imported, known, formats, passedOver, filesPassedOver: staged.filesPassedOver, toolsLeftOut };
+  const filesPassedOver = staged.filesPassedOver + staged.packed.length;
+  return { session, imported, known, formats, passedOver, filesPassedOver, toolsLeftOut };
 }
 
 export function headlineOf({ session, imported, known }: Report): string {
@@ -33,8 +34,14 @@ export function headlineOf({ session, imported, known }: Report): string {
   return `Imported ${plural(imported, "message")} into ${place}${rest}.`;
 }
 
+export function describePacked([first, ...others]: string[]): string {
+  return others.length === 0
+    ? `${first} is compressed and was not opened; unpack it, and import what it holds.`
+    : `${first} and ${plural(others.length, "other file")} are compressed and were not opened; unpack them, and import what they hold.`;
+}
+
 export function remarksOn(path: string, staged: Staged, outcome: Outcome): string[] {
-  const { formats, passedOver, filesPassedOver, summaryCount } = staged;
+  const { formats, passedOver, filesPassedOver, packed, summaryCount } = staged;
   const sorts = [...passedOver].sort((a, b) => b[1] - a[1]).map(([sort, count]) => `${sort} ${formatCount(count)}`);
   const shown = [...sorts.slice(0, SORTS_SHOWN), ...(sorts.length > SORTS_SHOWN ? ["…"] : [])].join(", ");
   const part = outcome.partOfNote ? "the lines added to it since its last import" : "it";
@@ -43,6 +50,7 @@ export function remarksOn(path: string, staged: Staged, outcome: Outcome): strin
     staged.isNote && isNew && `${path} is in no format of chat history that Annal knows, so ${part} became one note.`,
     sum(formats) > 1 && `Read ${[...formats].map(([name, files]) => plural(files, `${name} file`)).join(" and ")}.`,
     filesPassedOver > 0 && `Passed over ${plural(filesPassedOver, "file")} with no history that Annal knows.`,
+    packed.length > 0 && describePacked(packed),
     passedOver.size > 0 && `Passed over ${plural(sum(passedOver), "record")}: ${shown}.`,
     outcome.toolsLeftOut > 0 &&
       `Left out ${formatCount(outcome.toolsLeftOut)} of the tool calls and results; --with-tools takes them.`,
@@ -50,7 +58,7 @@ export function remarksOn(path: string, staged: Staged, outcome: Outcome): strin
     summaryCount > 0 &&
       isNew &&
       !outcome.keptIds &&
-      "The summaries were not kept: that takes an empty session (`annal new`), and ids with no gap.",
+      "The summaries were not kept: that takes an empty session (`annal new`), that folder alone, and ids with no gap.",
   ];
   return remarks.filter((remark) => remark !== false);
 }

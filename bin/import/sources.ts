@@ -1,7 +1,6 @@
 // A file, a folder or a zip, as importers see it.
 import { createReadStream } from "node:fs";
 import { readdir, stat } from "node:fs/promises";
-import { join } from "node:path";
 import { AnnalError, formatCount, type ImportFile, statOf } from "../../core/index.ts";
 
 export const MAX_FILES = 200_000;
@@ -24,14 +23,14 @@ export function fileAt(path: string, size: number): ImportFile {
   return { name: path, size, bytes: () => createReadStream(path) };
 }
 
-/** At any depth. Links are followed to files, and not to folders. */
+/** At any depth, each named from `root` on, even if that is `.`. Links are followed to files, and not to folders. */
 export async function filesUnder(root: string): Promise<ImportFile[]> {
   const files: ImportFile[] = [];
   const folders = [root];
   for (const folder of folders) {
     for (const entry of await readdir(folder, { withFileTypes: true })) {
       if (isLeftOut(entry.name)) continue;
-      const path = join(folder, entry.name);
+      const path = `${folder}/${entry.name}`;
       const stats = entry.isFile() ? await stat(path) : entry.isSymbolicLink() ? statOf(path) : undefined;
       if (entry.isDirectory()) folders.push(path);
       else if (stats?.isFile()) files.push(fileAt(path, stats.size));
@@ -39,6 +38,18 @@ export async function filesUnder(root: string): Promise<ImportFile[]> {
     }
   }
   return files.sort(byName);
+}
+
+/** What lies right inside a folder: each file, and each folder with all the files below it. */
+export function entriesOf(folder: string, files: ImportFile[]): Map<string, ImportFile[]> {
+  const entries = new Map<string, ImportFile[]>();
+  for (const file of files) {
+    const slash = file.name.indexOf("/", folder.length + 1);
+    const name = slash < 0 ? file.name : file.name.slice(0, slash);
+    if (!entries.has(name)) entries.set(name, []);
+    entries.get(name)!.push(file);
+  }
+  return entries;
 }
 
 /** Bytes that are not UTF-8 are left for the importer to name, with their line. */
@@ -53,3 +64,6 @@ export async function startOf(file: ImportFile): Promise<string> {
 }
 
 export const isZip = (start: string): boolean => start.startsWith("PK\x03\x04") || start.startsWith("PK\x05\x06");
+
+/** By its name, since many documents are zips too. */
+export const isPacked = (name: string): boolean => /\.(zip|t?gz|zst|bz2|xz|7z|tar)$/i.test(name);

@@ -17,7 +17,7 @@ interface Conversation {
 
 export class Staged {
   count = 0;
-  /** The messages with a position come first, and are 0, 1, 2 and so on. */
+  /** It is one conversation. The messages with a position come first, and are 0, 1, 2 and so on. */
   isNumbered = false;
   summaryCount = 0;
   /** How many files each importer read. */
@@ -25,6 +25,8 @@ export class Staged {
   /** How many records of each sort hold no message. */
   readonly passedOver = new Map<string, number>();
   filesPassedOver = 0;
+  /** Compressed files that were not opened, zips within a zip among them. */
+  readonly packed: string[] = [];
   toolsLeftOut = 0;
   /** No importer knew the file, so all of it is one note. */
   isNote = false;
@@ -44,8 +46,8 @@ export class Staged {
     const conversation = this.conversations.at(-1)!;
     conversation.until = this.spool.end;
     conversation.date ??= message.date;
-    const isInPlace = message.position === this.count && this.conversations.length === 1;
-    this.isNumbered = this.count === 0 ? isInPlace : this.isNumbered && (isInPlace || message.position === undefined);
+    const fits = message.position === this.count || (this.count > 0 && message.position === undefined);
+    this.isNumbered = (this.count === 0 || this.isNumbered) && fits && this.conversations.length === 1;
     this.count += 1;
   }
 

@@ -64,6 +64,17 @@ async function kindsOfEvents(file: ImportFile): Promise<Set<Kind>> {
   return kinds;
 }
 
+/** Their files can be most of a folder's bytes, so only the first record is read. */
+async function isOfSubagent(file: ImportFile): Promise<boolean> {
+  const payloads = convertRecords(
+    file,
+    () => {},
+    (record) => [payloadOf(record)],
+  );
+  for await (const { source } of payloads) return "subagent" in fieldsOf(source);
+  return false;
+}
+
 export const codex: Importer = {
   name: "codex",
   description: "a Codex session",
@@ -74,6 +85,7 @@ export const codex: Importer = {
     return WRAPPED.test(first) || (isOldHeader && (BARE.test(start) || first.includes('"instructions"')));
   },
   async *read(file, { passOver }) {
+    if (await isOfSubagent(file)) return passOver("subagent");
     const fromEvents = await kindsOfEvents(file);
     const repeats = new Repeats();
     let session: Fields | undefined;
@@ -83,7 +95,6 @@ export const codex: Importer = {
       const type = wordOf(payload.type ?? record.type ?? record.record_type);
       date = dateOf(record.timestamp) ?? date;
       if (type === "session_meta" || (!type && "id" in record)) return void (session ??= payload);
-      if ("subagent" in fieldsOf(session?.source)) return passOver("subagent");
       const message = isEvent(record) ? messageOfEvent(payload) : messageOfItem(payload);
       if (!message) return passOver(type);
       if (!isEvent(record) && fromEvents.has(message.kind)) return;

@@ -12,14 +12,11 @@ import { kindOf } from "./jsonl.ts";
 import { convertRecords } from "./records.ts";
 
 const MOST_HELD = 1000;
+const SIGNS = [/"kind"\s*:/i, /"(i|size)"\s*:/i];
 
-/** The folder itself, or the only chat right inside it, as in a zip. */
 function filesIn({ name, files }: ImportSource, part: "main" | "tree"): ImportFile[] {
-  const rootOf = (file: ImportFile, folder: string): string | undefined =>
-    new RegExp(`^((?:[^/]+/)?)${folder}/[^/]+\\.jsonl$`, "i").exec(file.name.slice(name.length + 1))?.[1];
-  const roots = new Set(files.flatMap((file) => rootOf(file, "main") ?? []));
-  const root = roots.has("") || roots.size !== 1 ? "" : [...roots][0];
-  return files.filter((file) => rootOf(file, part) === root);
+  const place = new RegExp(`^${part}/[^/]+\\.jsonl$`, "i");
+  return files.filter((file) => place.test(file.name.slice(name.length + 1)));
 }
 
 /** A message without an `i` has the next id if the numbers around it leave room. If not, it goes to the end. */
@@ -78,7 +75,8 @@ export const optchat: Importer = {
   description: "the folder of an OptChat, Nut or UniiChat chat",
   async recognises(folder) {
     for (const file of filesIn(folder, "main")) {
-      for await (const chunk of file.bytes()) return /"(kind|text)"\s*:/i.test(Buffer.from(chunk).toString());
+      // Any tool's files may lie in a folder that is called main.
+      for await (const chunk of file.bytes()) return SIGNS.every((sign) => sign.test(Buffer.from(chunk).toString()));
     }
     return false;
   },
