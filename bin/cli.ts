@@ -1,88 +1,11 @@
 import yargs, { type Argv } from "yargs";
-import { AnnalError, MODES, REASONING_LEVELS } from "../core/index.ts";
-import { auth, login, logout, models, usage as usageCommand } from "./commands/accounts.ts";
+import { AnnalError } from "../core/index.ts";
 import { builtInBridges, runBridge } from "./commands/bridge.ts";
-import { chat } from "./commands/chat.ts";
 import type { CliCommand } from "./commands/command.ts";
-import { config } from "./commands/config.ts";
-import { doctor } from "./commands/doctor.ts";
-import { exportSession } from "./commands/export.ts";
-import { importHistory } from "./commands/import.ts";
-import { inspect, verify } from "./commands/journal.ts";
-import { memory, view, zoom } from "./commands/memory.ts";
-import { plugins, tools, trust } from "./commands/plugins.ts";
-import { recall } from "./commands/recall.ts";
-import { repair } from "./commands/repair.ts";
-import { resolve, run } from "./commands/run.ts";
-import { answer, approve, cancel, compact, deny, pending, submit } from "./commands/scripts.ts";
-import { serve, stop } from "./commands/serve.ts";
-import { deleteCommand, list, newSession, rename, set, status } from "./commands/sessions.ts";
-import { backup, fork, share } from "./commands/sharing.ts";
-import { sync } from "./commands/sync.ts";
+import { COMMANDS, COMMON_FLAGS } from "./commands/index.ts";
 import { type CommonFlags, Invocation } from "./invocation.ts";
 
 declare const ANNAL_VERSION: string;
-
-const COMMANDS: CliCommand[] = [
-  chat,
-  run,
-  newSession,
-  fork,
-  list,
-  rename,
-  deleteCommand,
-  set,
-  resolve,
-  status,
-  view,
-  zoom,
-  recall,
-  memory,
-  inspect,
-  verify,
-  repair,
-  exportSession,
-  importHistory,
-  share,
-  backup,
-  sync,
-  serve,
-  stop,
-  submit,
-  pending,
-  approve,
-  deny,
-  answer,
-  cancel,
-  compact,
-  usageCommand,
-  config,
-  models,
-  login,
-  logout,
-  auth,
-  doctor,
-  trust,
-  plugins,
-  tools,
-];
-
-const text = (describe: string) => ({ type: "string", requiresArg: true, describe, group: "Common flags:" }) as const;
-const toggle = (describe: string) => ({ type: "boolean", describe, group: "Common flags:" }) as const;
-
-const COMMON_FLAGS = {
-  session: text("An id's start or an exact title (default: the project's session)"),
-  cwd: text("The directory to work in"),
-  model: text("PROVIDER/MODEL for the agent"),
-  compactor: text("PROVIDER/MODEL for summaries, or extractive"),
-  reasoning: text(REASONING_LEVELS.join(", ")),
-  "compactor-reasoning": text("The same, for the compactor"),
-  mode: text(MODES.join(", ")),
-  "max-turns": text("The most tool steps in a turn (default: 1000)"),
-  home: text("Annal's folder (default: $ANNAL_HOME or ~/.annal)"),
-  yes: toggle("Skip confirmations. It never approves a tool call"),
-  json: toggle("Print the result as JSON"),
-};
 
 /** Of a flag that is given twice, the last counts. */
 function keepLast(flags: Record<string, unknown>): void {

@@ -18,6 +18,7 @@ import {
 import type { Launch, TurnResult } from "../../core/index.ts";
 import type { Door } from "./door.ts";
 import { forgetTickets, ONCE, runOnce } from "./once.ts";
+import { checkParameters } from "./parameters.ts";
 import {
   FAILED,
   type Hello,
@@ -133,6 +134,7 @@ export class Guest {
   }
 
   private async call(name: string, method: Method, params: unknown): Promise<unknown> {
+    checkParameters(name, params);
     const work = (async () => runOnce(this.door.house.host.session, name, method, params))();
     if (ONCE.includes(name)) this.commands.add(work);
     const result = await work.finally(() => this.commands.delete(work));

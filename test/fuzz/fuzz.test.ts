@@ -1,0 +1,25 @@
+// Spoilt input for each parser of our own. It must be taken or refused, within a cap on time and memory.
+import { execFile } from "node:child_process";
+import { join } from "node:path";
+import { promisify } from "node:util";
+import { expect } from "chai";
+import { seeds } from "../faults/chance.ts";
+import { scratch } from "../support/scratch.ts";
+import { TARGETS } from "./targets.ts";
+
+const HANG_MS = 240_000;
+
+describe("fuzzing", () => {
+  for (const seed of seeds("0")) {
+    for (const [name, { attempts }] of Object.entries(TARGETS)) {
+      it(`${name}, with the seed ${seed}`, async () => {
+        const args = ["--import", "tsx", join(import.meta.dirname, "main.ts"), name, String(seed)];
+        const env = { PATH: process.env.PATH, HOME: scratch(), NODE_OPTIONS: "--max-old-space-size=192" };
+        const { stdout } = await promisify(execFile)(process.execPath, args, { env, timeout: HANG_MS }).catch((error) =>
+          expect.fail(`At ${error.stdout.match(/^attempt \d+/gm)?.at(-1)}: ${error.signal ?? ""} ${error.stderr}`),
+        );
+        expect(stdout.match(/^(taken|refused)$/gm)).to.have.length(attempts);
+      }).timeout(HANG_MS + 10_000);
+    }
+  }
+});

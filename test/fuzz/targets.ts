@@ -1,0 +1,7 @@
+import { importers } from "./importers.ts";
+import { bundles, events, links, packs } from "./journals.ts";
+import { socket } from "./socket.ts";
+import type { Target } from "./target.ts";
+import { terminal } from "./terminal.ts";
+
+export const TARGETS: Record<string, Target> = { terminal, packs, bundles, links, events, importers, socket };
