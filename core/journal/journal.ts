@@ -6,8 +6,8 @@ import { knownDamage, recordDamage } from "./damage.ts";
 import { canonical, digestOf, hashOf, type JournalEvent } from "./event.ts";
 import { type Head, HeadWriter, type Listing, readHead, refuseNewerFormat } from "./head.ts";
 import { Finding, Inspection } from "./inspection.ts";
-import { type SessionKeys, signerOf } from "./keys.ts";
-import { decodeRecord, encodeRecord } from "./record.ts";
+import { backgroundSignerOf, type SessionKeys, signerOf } from "./keys.ts";
+import { addHeader, decodeRecord, encodeBody, encodeRecord } from "./record.ts";
 import { type Sealer, sealerOf } from "./seal.ts";
 import { sortable, Store, STORE_VERSION } from "./store.ts";
 import type { Signed } from "./verify.ts";
@@ -56,6 +56,9 @@ export class Journal {
   readonly id: string;
   readonly sealer: Sealer;
   private readonly sign: ((hash: string) => string) | undefined;
+  private signInBackground: ((hash: string) => Promise<string>) | undefined;
+  /** For each event whose signature is still being made, what completes its record. */
+  private readonly unsigned = new Map<number, (sig?: string) => void>();
   private readonly headWriter: HeadWriter;
   private lengthAtOpening = 0;
   private readonly held = new Map<number, { event: JournalEvent; size: number }>();
@@ -102,8 +105,11 @@ export class Journal {
     return this.sign !== undefined;
   }
 
-  /** Signs and stages an event. It is durable once `synced` resolves. With `hold`, `readHeld` finds it for a while. */
-  append(type: string, body: object, hold = false): JournalEvent {
+  /**
+   * Signs and stages an event. It is durable once `synced` resolves. One that comes `inBulk` is signed on the thread
+   * pool, so its `sig` may be empty until then, and `readHeld` finds it for a while.
+   */
+  append(type: string, body: object, inBulk = false): JournalEvent {
     if (!this.sign) throw READ_ONLY;
     const canonicalBody = canonical(body);
     const salt = this.world.random(16).toString("hex");
@@ -117,9 +123,9 @@ export class Journal {
       digest: digestOf(salt, canonicalBody),
     };
     const hash = hashOf(unsigned);
-    const event = { ...unsigned, sig: this.sign(hash), salt, body };
-    this.stage({ event, hash, canonicalBody });
-    if (hold) this.hold(event, canonicalBody.length + ENVELOPE_CHARACTERS);
+    const event = { ...unsigned, sig: inBulk ? "" : this.sign(hash), salt, body };
+    if (inBulk) this.stageUnsigned({ event, hash, canonicalBody });
+    else this.stage({ event, hash, canonicalBody });
     return event;
   }
 
@@ -139,6 +145,7 @@ export class Journal {
 
   /** Checks the event against its hash. */
   read(seq: number): JournalEvent {
+    this.unsigned.get(seq)?.();
     try {
       const record = this.store.get(eventKey(seq));
       if (!record) throw new Error("it is missing");
@@ -204,6 +211,21 @@ export class Journal {
     } catch {
       // This only spares the next opening the work. It will meet what was met here, and hold the lock.
     }
+  }
+
+  private stageUnsigned({ event, hash, canonicalBody }: Signed): void {
+    if (this.failure) throw this.failure;
+    const record = encodeBody(event, canonicalBody, this.sealer);
+    // A read that comes first signs for itself. Ed25519 gives both the same signature.
+    const complete = (sig = this.sign!(hash)): void => {
+      if (this.unsigned.delete(event.seq)) addHeader(record, Object.assign(event, { sig }), hash);
+    };
+    const sign = (this.signInBackground ??= backgroundSignerOf(this.keys.writer!));
+    this.store.putUnfinished(eventKey(event.seq), record, () => sign(hash).then(complete));
+    this.unsigned.set(event.seq, complete);
+    this.length += 1;
+    this.headHash = hash;
+    this.hold(event, canonicalBody.length + ENVELOPE_CHARACTERS);
   }
 
   private hold(event: JournalEvent, size: number): void {

@@ -52,6 +52,15 @@ export function signerOf(writer: string): (hash: string) => string {
   return (hash) => sign(null, Buffer.from(hash, "hex"), key).toString("hex");
 }
 
+/** The same signatures, made on the thread pool. */
+export function backgroundSignerOf(writer: string): (hash: string) => Promise<string> {
+  const key = privateKeyOf(writer);
+  return (hash) =>
+    new Promise((resolve, reject) => {
+      sign(null, Buffer.from(hash, "hex"), key, (error, sig) => (error ? reject(error) : resolve(sig.toString("hex"))));
+    });
+}
+
 const FIELD_PRIME = 2n ** 255n - 19n;
 const ORDER_8_Y = 0x7a03ac9277fdc74ec6cc392cfa53202a0f67100d760b3cba4fd84d3d706a17c7n;
 const SMALL_ORDER_YS = [0n, 1n, FIELD_PRIME - 1n, ORDER_8_Y, FIELD_PRIME - ORDER_8_Y];

@@ -9,20 +9,30 @@ const PLAIN = 0;
 const DEFLATED = 1;
 const DEFLATE_FROM_BYTES = 1024;
 const NO_PREV = "0".repeat(64);
+const BLANK_HEADER = Buffer.alloc(104);
 
 /** Covers the signature too, so that a read finds any altered byte without the cost of verifying. */
 const checkOf = (hash: string, sig: string): string => sha256(hash + sig).slice(0, 16);
 
 export function encodeRecord(event: JournalEvent, hash: string, canonicalBody: string, sealer: Sealer): Buffer {
+  return addHeader(encodeBody(event, canonicalBody, sealer), event, hash);
+}
+
+/** A record with room for its header, which needs the signature. */
+export function encodeBody(event: JournalEvent, canonicalBody: string, sealer: Sealer): Buffer {
   const content = Buffer.from(`${JSON.stringify([event.time, event.type])}\n${canonicalBody}`);
   const deflate = content.length >= DEFLATE_FROM_BYTES;
   const clear = Buffer.concat([
     Buffer.of(deflate ? DEFLATED : PLAIN),
     Buffer.from(event.salt, "hex"),
-    deflate ? deflateRawSync(content, { level: 3 }) : content,
+    deflate ? deflateRawSync(content, { level: 1, chunkSize: content.length }) : content,
   ]);
-  const header = Buffer.from(checkOf(hash, event.sig) + (event.prev ?? NO_PREV) + event.sig, "hex");
-  return Buffer.concat([header, sealer.seal(clear)]);
+  return Buffer.concat([BLANK_HEADER, sealer.seal(clear)]);
+}
+
+export function addHeader(record: Buffer, { prev, sig }: JournalEvent, hash: string): Buffer {
+  record.write(checkOf(hash, sig) + (prev ?? NO_PREV) + sig, "hex");
+  return record;
 }
 
 /** Throws unless the record is exactly what was written for this session and seq. */

@@ -28,6 +28,26 @@ describe("signing", () => {
     expect(journal.length).to.equal(3);
   });
 
+  it("gives the same bytes in bulk, whether an event is read before it is on disk or after", async () => {
+    const events = sample
+      .trim()
+      .split("\n")
+      .map((line) => JSON.parse(line));
+    let wanted: any;
+    const world = { ...realWorld, now: () => Date.parse(wanted.time), random: () => fromHex(wanted.salt) };
+    const [directory, keys] = [scratch(), keysOf(Buffer.alloc(32, 7))];
+    const journal = await Journal.create(directory, keys, world);
+    const appended = [];
+    for (wanted of events) appended.push(journal.append(wanted.type, wanted.body, true));
+    expect(journal.read(1)).to.deep.equal(events[1]);
+    await journal.close();
+    expect(appended).to.deep.equal(events);
+
+    const reopened = await Journal.open(directory, keys, world);
+    afterTest(() => reopened.close());
+    expect(events.map(({ seq }) => reopened.read(seq))).to.deep.equal(events);
+  });
+
   it("agrees with tweetnacl in both directions", async () => {
     const bytes = fc.uint8Array({ minLength: 32, maxLength: 32 });
     const property = fc.asyncProperty(bytes, bytes, async (seed, hash) => {
