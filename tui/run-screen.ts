@@ -1,13 +1,9 @@
 import type { Client } from "../core/index.ts";
 import { App } from "./app.ts";
+import { keepHeapSmall } from "./heap.ts";
 import type { Workspace } from "./workspace.ts";
 
 const SETTLED_MS = 500;
-
-/** Every frame is garbage by the next, yet V8 would grow its nursery to over 100 MB for them. */
-function keepHeapSmall(): void {
-  process.getBuiltinModule("node:v8").setFlagsFromString("--semi-space-growth-factor=1");
-}
 
 /** What a plugin or library prints would tear the screen, so it becomes a note in the chat. */
 function divertStandardError(app: App): void {

@@ -1,4 +1,5 @@
 import { AnnalError, type Client, formatCount, paged, type SessionEvent, verifyEventsFile } from "../../core/index.ts";
+import { keepHeapSmall } from "../../tui/heap.ts";
 import { describeContext, describeEvent, excerpt, plural } from "../../tui/reports.ts";
 import { whenStopped } from "../exit.ts";
 import { print, printResult, tell, write } from "../output.ts";
@@ -95,6 +96,7 @@ export const verify: CliCommand<{ file?: string; head?: string }> = {
     if (head !== undefined && !/^[0-9a-f]{64}$/.test(head)) {
       throw new AnnalError("usage", "--head takes a whole hash of 64 hex digits, as `annal status` prints it.");
     }
+    keepHeapSmall();
     const verified = await (file === undefined
       ? (await invocation.openExisting()).verify({ head })
       : verifyEventsFile(requireFile(file, { pipes: true }), head));

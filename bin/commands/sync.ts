@@ -3,6 +3,7 @@ import { existsSync } from "node:fs";
 import { setTimeout as delay } from "node:timers/promises";
 import { AnnalError, type Client, decodeText, type SyncRequest, type SyncResult } from "../../core/index.ts";
 import { describeSync, describeTransfer, WRITE_LINK_WARNING } from "../../tui/commands/sync.ts";
+import { keepHeapSmall } from "../../tui/heap.ts";
 import { shortId } from "../../tui/reports.ts";
 import { whenStopped } from "../exit.ts";
 import type { Invocation } from "../invocation.ts";
@@ -172,6 +173,7 @@ export const sync: CliCommand<SyncFlags> = {
       throw new AnnalError("usage", `\`annal sync ${action}\` takes no ${what}; see \`annal sync --help\`.`);
     }
     await invocation.warnOfSetup();
+    keepHeapSmall();
     await ACTIONS[action](invocation, flags);
   },
 };

@@ -1,5 +1,6 @@
 // `annal import` and `annal memory rebuild`.
 import { AnnalError, type Client, formatCount, messageOf, READ_ONLY } from "../../core/index.ts";
+import { keepHeapSmall } from "../../tui/heap.ts";
 import { plural } from "../../tui/reports.ts";
 import { indexWithProgress } from "../commands/recall.ts";
 import type { Invocation } from "../invocation.ts";
@@ -32,6 +33,7 @@ async function consentTo(estimate: string, invocation: Invocation): Promise<Cons
 export async function importHistory(invocation: Invocation, path: string, withTools?: boolean): Promise<void> {
   await invocation.warnOfSetup();
   const setup = await invocation.setup();
+  keepHeapSmall();
   let client: Client | undefined;
   const done = await withProgress(async (progress, signal) => {
     const result = await runImport(setup, {
