@@ -6,7 +6,7 @@ const SHORTEST_SECRET = 8;
 const SHORTEST_PIECE = 24;
 
 /** A session's key, as a tool would print it from Annal's home. */
-const SESSION_KEY = /(?<=(?:writer|reader)\\?": ?\\?")[0-9a-f]{64}/g;
+const SESSION_KEY = /((?:writer|reader)\\?": ?\\?")[0-9a-f]{64}/g;
 
 function maskPieces(text: string, secret: string): string {
   if (![secret.slice(0, SHORTEST_PIECE), secret.slice(-SHORTEST_PIECE)].some((end) => text.includes(end))) return text;
@@ -28,6 +28,6 @@ export function maskerOf(credentials: unknown[]): (text: string) => string {
       ? text
       : secrets.reduce(
           maskPieces,
-          secrets.reduce((masked, secret) => masked.replaceAll(secret, LABEL), text.replace(SESSION_KEY, LABEL)),
+          secrets.reduce((masked, secret) => masked.replaceAll(secret, LABEL), text.replace(SESSION_KEY, `$1${LABEL}`)),
         );
 }

@@ -9,10 +9,12 @@ export const formatCount = (count: number): string => String(count).replace(/\B(
 
 export const oneLine = (text: string): string => text.replace(/\r\n|[\n\r\v\f\u0085\u2028\u2029]/g, " ");
 
+const encoder = new TextEncoder();
+
 /** The longest start of `text` that fits in `bytes`, never ending inside a character. */
 export function startOf(text: string, bytes: number): string {
   if (text.length <= bytes && byteLength(text) <= bytes) return text;
-  return text.slice(0, new TextEncoder().encodeInto(text, new Uint8Array(Math.max(0, bytes))).read);
+  return text.slice(0, encoder.encodeInto(text, Buffer.allocUnsafe(Math.max(0, bytes))).read);
 }
 
 /** Keeps the head and tail of a text over `limit` characters. `dropped` more were already taken from its middle. */

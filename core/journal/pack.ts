@@ -2,7 +2,7 @@
 import { promisify } from "node:util";
 import { deflateRaw, inflateRawSync } from "node:zlib";
 import { AnnalError, codeOf, messageOf } from "../errors.ts";
-import { byteLength, decodeText, formatCount } from "../text.ts";
+import { decodeText, formatCount } from "../text.ts";
 import { realWorld } from "../world.ts";
 import { hashOf, type JournalEvent } from "./event.ts";
 import type { Journal } from "./journal.ts";
@@ -43,28 +43,27 @@ export async function* packsOf(journal: Journal, options: PackOptions = {}): Asy
   const sealer = key === undefined ? undefined : sealerOf(key, journal.world);
   await journal.synced();
 
-  let run: { lines: string[]; size: number; last: JournalEvent } | undefined;
+  let run: { lines: Buffer[]; size: number; last: JournalEvent } | undefined;
   for await (const event of journal.scan(from, until, { held: true })) {
-    const line = `${JSON.stringify(event)}\n`;
-    const size = byteLength(line);
-    if (run && run.size + size > maxBytes) {
+    const line = Buffer.from(`${JSON.stringify(event)}\n`);
+    if (run && run.size + line.length > maxBytes) {
       yield packOf(run.lines, run.last, sealer);
       run = undefined;
     }
     run ??= { lines: [], size: 0, last: event };
     run.lines.push(line);
-    run.size += size;
+    run.size += line.length;
     run.last = event;
   }
   if (run) yield packOf(run.lines, run.last, sealer);
 }
 
-async function packOf(lines: string[], last: JournalEvent, sealer: Sealer | undefined): Promise<Pack> {
-  const clear = Buffer.from(lines.join(""));
+async function packOf(lines: Buffer[], last: JournalEvent, sealer: Sealer | undefined): Promise<Pack> {
+  const clear = Buffer.concat(lines);
   const bytes = sealer
     ? Buffer.concat([
         Buffer.of(PACK_VERSION),
-        sealer.seal(await promisify(deflateRaw)(clear, { level: 3, chunkSize: 512_000 })),
+        sealer.seal(await promisify(deflateRaw)(clear, { level: 1, chunkSize: 512_000 })),
       ])
     : clear;
   return { first: last.seq + 1 - lines.length, count: lines.length, head: hashOf(last), bytes };

@@ -13,17 +13,22 @@ const SENTENCE_END = /\n|(?<=[.!?…]) |(?<=[。！？])/;
 const READ_AT_START = 3000;
 const READ_AT_END = 1500;
 const SHORTEST_FRAGMENT = 40;
+const SLIGHT_BYTES = 11;
+const MOST_NAMES = 2;
+const CUT_BYTES = byteLength(CUT);
 const GAP_BYTES = byteLength(` ${CUT} `);
 
 /** Every run of blanks and controls but a lone space, which is most of them and needs no change. */
-const UNEVEN_GAP = /(?! [^\s\x00-\x1f\x7f-\x9f])[\s\x00-\x1f\x7f-\x9f]+/g;
+const UNEVEN_GAP = /[\s\x00-\x1f\x7f-\x9f](?:[\s\x00-\x1f\x7f-\x9f]+|(?<! ))/g;
 
 export const flatten = (text: string): string => text.replace(UNEVEN_GAP, " ").trim();
 
+const fits = (text: string, bytes: number): boolean => text.length <= bytes && byteLength(text) <= bytes;
+
 /** The start of a flat text. It ends between words if it can; a mark that touches a word says the word is cut. */
 export function clip(text: string, bytes: number): string {
-  if (startOf(text, bytes) === text) return text;
-  const start = startOf(text, bytes - byteLength(CUT));
+  if (!text || fits(text, bytes)) return text;
+  const start = startOf(text, bytes - CUT_BYTES);
   const space = start.lastIndexOf(" ");
   return (space > start.length / 3 ? start.slice(0, space + 1) : start) + CUT;
 }
@@ -37,17 +42,24 @@ function sentencesOf(text: string): string[] {
   return [...start, broken + CUT, ...end.slice(1)];
 }
 
-const isSlight = (sentence: string): boolean => byteLength(sentence) < 12;
+const isSlight = (sentence: string): boolean => fits(sentence, SLIGHT_BYTES);
+
+function namesIn(sentence: string): number {
+  let count = 0;
+  for (NAME.lastIndex = 0; count < MOST_NAMES && NAME.test(sentence);) count++;
+  return count;
+}
 
 /** Best first. What a text is about tends to come at its start, after any greeting, or at its end. */
 function rank(sentences: string[]): { sentence: string; at: number }[] {
   const opening = sentences.findIndex((sentence) => !isSlight(sentence));
   function worthOf(sentence: string, at: number): number {
     const place = at === opening ? 5 : at === sentences.length - 1 ? 2 : 0;
-    const names = Math.min(2, sentence.match(NAME)?.length ?? 0);
+    const names = namesIn(sentence);
     const signs = (FAILURE.test(sentence) ? 3 : 0) + (DECISION.test(sentence) ? 3 : 0);
     return place + names + signs - (isSlight(sentence) ? 2 : 0);
   }
+  if (sentences.length === 1) return [{ sentence: sentences[0]!, at: 0 }];
   const rated = sentences.map((sentence, at) => ({ sentence, at, worth: worthOf(sentence, at) }));
   return rated.sort((a, b) => b.worth - a.worth);
 }
@@ -56,7 +68,7 @@ function rank(sentences: string[]): { sentence: string; at: number }[] {
 export function excerpt(text: string, bytes: number): string {
   if (text.length <= READ_AT_START) {
     const whole = flatten(text);
-    if (byteLength(whole) <= bytes) return whole;
+    if (fits(whole, bytes)) return whole;
   }
   const sentences = sentencesOf(text);
   const kept = new Map<number, string>();

@@ -17,12 +17,13 @@ const MORE = `${CUT}more`;
 interface Candidate extends Item {
   half: number;
   rank: Rank;
+  /** The bytes of its bullet and tag. */
+  overhead: number;
   /** The bytes that it would like, with bullet and tag. */
   size: number;
 }
 
 const frameOf = (item: Item): string => `${item.era ? `[${item.era}] ` : ""}${BULLET} ${tagOf(item)}`;
-const overheadOf = (item: Item): number => byteLength(frameOf(item)) + 1;
 const sum = (sizes: number[]): number => sizes.reduce((total, size) => total + size, 0);
 const sizeOf = (candidates: Candidate[]): number => sum(candidates.map(({ size }) => size));
 
@@ -34,11 +35,13 @@ export function merge(left: Item[], right: Item[], limit: number): string {
   let room = limit - byteLength(ending);
   for (const [at, rank] of RANKS.entries()) {
     const ofRank = candidates.filter((candidate) => candidate.rank === rank);
-    const below = candidates.filter((candidate) => RANKS.slice(at + 1, -1).includes(candidate.rank));
+    if (ofRank.length === 0) continue;
+    const ranksBelow = RANKS.slice(at + 1, -1);
+    const below = candidates.filter((candidate) => ranksBelow.includes(candidate.rank));
     const share = shareOf(room, sizeOf(ofRank), sizeOf(below));
     for (const [candidate, text] of fill(choose(ofRank, share), share)) {
       shortened.set(candidate, text);
-      room -= overheadOf(candidate) + byteLength(text);
+      room -= candidate.overhead + byteLength(text);
     }
   }
   const items = candidates.filter((each) => shortened.has(each)).map((each) => frameOf(each) + shortened.get(each));
@@ -54,10 +57,12 @@ function candidatesOf(halves: Item[][]): Candidate[] {
       const flat = flatten(item.text);
       if (!flat || (!item.kind && flat === MORE)) continue;
       const rank = rankOf(item);
-      const size = Math.min(overheadOf(item) + byteLength(flat), rank === "noise" ? LARGEST_NOISE : Infinity);
-      const key = frameOf(item) + flat;
+      const frame = frameOf(item);
+      const overhead = byteLength(frame) + 1;
+      const size = Math.min(overhead + byteLength(flat), rank === "noise" ? LARGEST_NOISE : Infinity);
+      const key = frame + flat;
       byText.delete(key);
-      byText.set(key, { ...item, half, rank, size });
+      byText.set(key, { kind: item.kind, text: item.text, era: item.era, half, rank, overhead, size });
     }
   }
   return [...byText.values()];
@@ -108,9 +113,9 @@ function fill(chosen: Candidate[], room: number): Map<Candidate, string> {
   const texts = new Map<Candidate, string>();
   for (const candidate of chosen.toSorted((a, b) => a.size - b.size)) {
     const bytes = Math.min(candidate.size, Math.floor(room / (chosen.length - texts.size)));
-    const text = excerpt(candidate.text, bytes - overheadOf(candidate));
+    const text = excerpt(candidate.text, bytes - candidate.overhead);
     texts.set(candidate, text);
-    room -= overheadOf(candidate) + byteLength(text);
+    room -= candidate.overhead + byteLength(text);
   }
   return texts;
 }

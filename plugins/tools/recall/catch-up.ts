@@ -28,7 +28,8 @@ const jobKeyOf = ({ home, session }: Chat): string => `${home} ${session}`;
 
 function addNext({ messages }: Chat, builder: SegmentBuilder, pace: Pace): Promise<void> {
   const message = messages.get(builder.to);
-  return builder.add(message, repeatsTheChat(message, messages), pace);
+  const before = builder.last ?? (message.id > 0 ? messages.get(message.id - 1) : undefined);
+  return builder.add(message, repeatsTheChat(message, before), pace);
 }
 
 /** A new segment takes in those before it that are under twice its size, so there are never many small ones. */

@@ -1,5 +1,5 @@
 // What is searched of a message, and how a long one is cut. A change here needs a new INDEX_VERSION.
-import type { Kind, Message, PluginContext } from "../../../core/index.ts";
+import type { Kind, Message } from "../../../core/index.ts";
 import { WORD_CHARACTERS } from "./words.ts";
 
 const PASSAGE_CHARACTERS = 800;
@@ -16,12 +16,11 @@ export interface Span {
 export const isSpoken = (kind: Kind): boolean => kind !== "tool" && kind !== "echo";
 
 /** Calls of zoom and recall, and their results, only repeat the chat. Imported ones are known by their text alone. */
-export function repeatsTheChat(message: Message, messages: PluginContext["messages"]): boolean {
-  const { id, kind, text, result } = message;
+export function repeatsTheChat(message: Message, before: Message | undefined): boolean {
+  const { kind, text, result } = message;
   if (kind === "tool") return MEMORY_CALL.test(text);
   if (kind !== "echo") return false;
   if (result) return result.name === "zoom" || result.name === "recall";
-  const before = id > 0 ? messages.get(id - 1) : undefined;
   return before?.kind === "tool" && MEMORY_CALL.test(before.text);
 }
 

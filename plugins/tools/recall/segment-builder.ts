@@ -20,6 +20,8 @@ export class SegmentBuilder {
   from = 0;
   to = 0;
   characters = 0;
+  /** The segment's latest message. */
+  last: Message | undefined;
   private lastTime = 0;
   private readonly outline = new Writer();
   private readonly times = new Writer();
@@ -39,6 +41,7 @@ export class SegmentBuilder {
   begin(from: number): void {
     this.from = this.to = from;
     this.characters = this.lastTime = 0;
+    this.last = undefined;
     this.occurrences.clear();
   }
 
@@ -60,6 +63,7 @@ export class SegmentBuilder {
       if (index % 16 === 0) await pace();
     }
     this.characters += text.length;
+    this.last = message;
     this.to += 1;
   }
 
