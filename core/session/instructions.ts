@@ -1,12 +1,14 @@
 import { readFileSync, realpathSync, statSync } from "node:fs";
 import { dirname, join, relative } from "node:path";
 import { codeOf, messageOf } from "../errors.ts";
-import { isInside } from "../files.ts";
+import { isInside, statOf } from "../files.ts";
 import { projectRootOf } from "../home.ts";
 import { decodeText, formatCount, sha256 } from "../text.ts";
 import type { InstructionFile } from "./events.ts";
 
 const MAX_INSTRUCTION_BYTES = 256_000;
+/** Where the file system ignores case, these are found as AGENTS.md, so they get into repositories. */
+const MISSPELT = ["agents.md", "Agents.md", "AGENTS.MD"];
 
 /** The AGENTS.md files from the project's root down to `cwd`, and why any was passed over. */
 export function readInstructions(cwd: string): { files: InstructionFile[]; problems: string[] } {
@@ -23,7 +25,9 @@ export function readInstructions(cwd: string): { files: InstructionFile[]; probl
       const text = decodeText(bytes, "it").replace(/\r\n?/g, "\n").trim();
       if (text) files.push({ path, digest: sha256(bytes), text });
     } catch (error) {
+      const misspelt = MISSPELT.map((name) => join(folder, name)).find(statOf);
       if (codeOf(error) !== "ENOENT") problems.push(`${path} is not used: ${messageOf(error)}`);
+      else if (misspelt) problems.push(`${relative(root, misspelt)} is not used: instructions go in AGENTS.md.`);
     }
   }
   return { files, problems };

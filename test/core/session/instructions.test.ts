@@ -1,6 +1,6 @@
 import { expect } from "chai";
 import { createHash } from "node:crypto";
-import { rmSync, symlinkSync } from "node:fs";
+import { existsSync, rmSync, symlinkSync } from "node:fs";
 import { join } from "node:path";
 import { openChat } from "../../support/chat.ts";
 import { bodies, tools } from "../../support/drive.ts";
@@ -46,17 +46,21 @@ describe("AGENTS.md", () => {
     expect(await chat.events("prompt")).to.have.length(1);
   });
 
-  it("is passed over, with one warning, if it is not UTF-8, too big, or a link out of the project", async () => {
+  it("is passed over, with one warning, if it is not UTF-8, too big, a link out of the project, or misspelt", async () => {
     const root = scratch({
       ".git/HEAD": "",
       "a/AGENTS.md": Buffer.from("caf\xe9", "latin1"),
       "a/b/AGENTS.md": "x".repeat(256_001),
+      "a/b/c/Agents.md": "",
     });
     symlinkSync(join(scratch({ notes: "Private." }), "notes"), join(root, "AGENTS.md"));
-    const chat = await openChat({ cwd: join(root, "a/b") });
+    const chat = await openChat({ cwd: join(root, "a/b/c") });
     await chat.say("one");
     await chat.say("two");
-    expect(chat.notices().join("\n")).to.match(/^.*outside the project.*\n.*not UTF-8.*\n.*256,000 bytes.*$/);
+    const notices = chat.notices();
+    const ignoresCase = existsSync(join(root, "a/b/c/AGENTS.md"));
+    if (!ignoresCase) expect(notices.pop()).to.include("a/b/c/Agents.md is not used");
+    expect(notices.join("\n")).to.match(/^.*outside the project.*\n.*not UTF-8.*\n.*256,000 bytes.*$/);
     expect(await chat.events("instructions")).to.deep.equal([]);
   });
 });
