@@ -55,9 +55,11 @@ export class Examiner {
     const shown = snippetSpan(text, place);
     const excerpt = text.slice(shown.start, shown.end).replace(/\s+/g, " ").trim().toWellFormed();
     const inSight = matches.filter(({ start, end }) => start >= shown.start && end <= shown.end);
+    const proximity = this.proximityOf(matches);
+    const score = candidate.score * this.factorOf(message, text.slice(read.start, read.end), matches, proximity);
     return {
       ...candidate,
-      score: candidate.score * this.factorOf(message, text.slice(read.start, read.end), matches),
+      score: Math.max(score, (candidate.asSentence ?? 0) * proximity),
       spoken: isSpoken(message.kind),
       snippet: `${shown.start > 0 ? "…" : ""}${excerpt}${shown.end < text.length ? "…" : ""}`,
       matched: [...new Set(inSight.map(({ start, end }) => text.slice(start, end)))],
@@ -142,15 +144,12 @@ export class Examiner {
     return concepts.reduce((sum, { weight }, at) => sum + (weight * closeness[at]!) / total, 0);
   }
 
-  private factorOf({ kind }: Message, passage: string, matches: Match[]): number {
+  private factorOf({ kind }: Message, passage: string, matches: Match[], proximity: number): number {
     const { literals, asksWhen } = this.query;
     const folded = fold(passage);
     const literal = matches.length > 0 ? literals.filter((each) => folded.includes(each)).length : 0;
     const tellsWhen = asksWhen && isSpoken(kind) && TELLS_WHEN.test(passage);
-    return (
-      (1 + WEIGHTS.proximity * this.proximityOf(matches) + WEIGHTS.literal * literal) *
-      (tellsWhen ? WEIGHTS.tellsWhen : 1)
-    );
+    return (1 + WEIGHTS.proximity * proximity + WEIGHTS.literal * literal) * (tellsWhen ? WEIGHTS.tellsWhen : 1);
   }
 }
 

@@ -1,11 +1,13 @@
 // Ranked search over the original messages. The index and the search load on first use.
 import {
+  byteLength,
   type JsonObject,
   KINDS,
   messageOf,
   type Plugin,
   type PluginContext,
   RESULT_CHARACTERS,
+  type ToolContext,
 } from "../../../core/index.ts";
 import type { Progress } from "./catch-up.ts";
 import { printFound, printProgress } from "./print.ts";
@@ -17,10 +19,25 @@ const KEEP_UP = { messages: 64, afterMs: 2000 };
 const NOTICE_MS = 10_000;
 /** The most that one hit takes of a result. */
 const HIT_BYTES = 1100;
+const JUST_SAID_MESSAGES = 16;
 
 async function search(context: PluginContext, request: Request, options: Partial<SearchOptions> = {}): Promise<Found> {
   const loaded = await import("./search.ts");
   return loaded.search(context, request, { resultLimit: RESULT_CHARACTERS, ...options });
+}
+
+/**
+ * The turn's request and its latest words, where the model has them whole. A query is made of those very words, so they
+ * and whatever happens to precede them would be its best hits.
+ */
+function justSaid({ turn, messages, resultLimit }: ToolContext): number[] {
+  if (turn === undefined) return [];
+  const from = Math.max(turn + 1, messages.count() - JUST_SAID_MESSAGES);
+  const latest = Array.from({ length: messages.count() - from }, (_, at) => from + at);
+  return [turn, ...latest].filter((id) => {
+    const { kind, text } = messages.get(id);
+    return (kind === "user" || kind === "talk") && byteLength(text) <= resultLimit;
+  });
 }
 
 /** Only makes a search quick. Each search sees to it by itself that it has every message. */
@@ -82,7 +99,7 @@ const recall: Plugin = (annal) => {
       const limit = Math.max(1, Math.min(DEFAULT_LIMIT, Math.floor(resultLimit / HIT_BYTES)));
       const request = checkRequest({ ...input, limit });
       const report = (progress: Progress): void => context.progress(printProgress(progress));
-      const found = await search(context, request, { resultLimit, report });
+      const found = await search(context, request, { resultLimit, report, leftOut: justSaid(context) });
       return printFound(found, request, (page) => `recall again with page ${page}`);
     },
   });

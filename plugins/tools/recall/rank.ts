@@ -16,6 +16,8 @@ const DATED_SCORE = 0.5;
 const SPOKEN_NEIGHBOURS = 3;
 /** A word this common lies beside every message, and so says nothing of any. */
 const EVERYWHERE = { passages: 2000, share: 0.2 };
+/** A sentence in a long text loses to any short message that has one of its words, so these go on whatever their score. */
+const BURIED = { candidates: 12, leastShare: 0.6 };
 const NONE = new Uint8Array();
 
 export interface Candidate {
@@ -23,6 +25,8 @@ export interface Candidate {
   score: number;
   /** Its best passage. Missing if it has no word of the query itself. */
   passage?: number;
+  /** For the few long messages that have most of the query in one passage: the score, should those words stand together. */
+  asSentence?: number;
 }
 
 export interface Ranking {
@@ -74,7 +78,7 @@ export async function rank(segments: Segment[], asked: Query, filters: Filters, 
   );
 
   async function best(count: number): Promise<Candidate[]> {
-    const leaders = new Leaders(count);
+    const lists = { leaders: new Leaders(count), buried: new Leaders(BURIED.candidates) };
     // A message is scored once all within its horizon are on the sheet, so where a segment ends makes no difference.
     let sheet: Sheet | undefined;
     let [first, scored] = [0, 0];
@@ -89,10 +93,12 @@ export async function rank(segments: Segment[], asked: Query, filters: Filters, 
       sheet = sheet ? joinSheets(sheet, dropped, next) : next;
       first += dropped;
       const until = matters[at + 1] ? Math.max(scored, segment.to - HORIZON) : segment.to;
-      await offerEach(sheet, query, { first, from: scored, until }, leaders, pace);
+      await offerEach(sheet, query, { first, from: scored, until }, lists, pace);
       scored = until;
     }
-    return leaders.sorted();
+    const buried = lists.buried.sorted();
+    const others = lists.leaders.sorted().filter(({ id }) => !buried.some((each) => each.id === id));
+    return [...buried, ...others].slice(0, count);
   }
   return {
     query,
@@ -105,7 +111,7 @@ async function offerEach(
   sheet: Sheet,
   { concepts, isLookUp }: Query,
   { first, from, until }: { first: number; from: number; until: number },
-  leaders: Leaders,
+  { leaders, buried }: Record<"leaders" | "buried", Leaders>,
   pace: Pace,
 ): Promise<void> {
   const { own, factor, dated, bestPassage } = sheet;
@@ -114,9 +120,14 @@ async function offerEach(
     if (strengths && !concepts[at]!.everywhere) addSurroundings(around, sheet, strengths, concepts[at]!.weight);
     await pace();
   }
+  const wholeWeight = concepts.reduce((sum, { weight }) => sum + weight, 0);
   for (let at = from - first; at < until - first; at++) {
     const borrowed = (around.near[at]! + around.topic[at]!) * (isLookUp && own[at] === 0 ? WEIGHTS.besideLookUp : 1);
     const score = factor[at]! * (own[at]! + borrowed + DATED_SCORE * dated[at]!);
+    if (sheet.buried[at]! >= BURIED.leastShare && score > 0 && score >= buried.least) {
+      const asSentence = WEIGHTS.buried * factor[at]! * sheet.buried[at]! * wholeWeight;
+      buried.add({ id: first + at, score, passage: bestPassage[at]!, asSentence });
+    }
     if (score === 0 || score < leaders.least) continue;
     if (own[at]! > 0) leaders.add({ id: first + at, score, passage: bestPassage[at]! });
     else if (dated[at] === 1 || isBesideMatch(sheet, at, isLookUp ? 1 : SPOKEN_NEIGHBOURS))

@@ -22,7 +22,7 @@ async function periodBetween({ from, to }: Request, now: Date): Promise<Period |
   return { start, end };
 }
 
-/** The first `count` candidates that their text bears out, in the index's order. */
+/** The first `count` candidates that their text bears out, in the first stage's order. */
 async function examineBest({ messages }: Chat, ranking: Ranking, count: number, pace: Pace): Promise<Examined[]> {
   const examiner = new Examiner(ranking.query);
   const passed: Examined[] = [];
@@ -88,13 +88,15 @@ function hitOf({ messages }: Chat, { id, snippet, matched, place }: Examined, re
 export interface SearchOptions {
   /** The size that zoom pages by. */
   resultLimit: number;
+  /** Messages that are not searched. */
+  leftOut?: number[];
   report?: (progress: Progress) => void;
   now?: Date;
 }
 
 export async function search(chat: Chat, request: Request, options: SearchOptions): Promise<Found> {
-  const { resultLimit, report, now = new Date() } = options;
-  const filters = { kinds: request.kinds, period: await periodBetween(request, now) };
+  const { resultLimit, leftOut, report, now = new Date() } = options;
+  const filters = { kinds: request.kinds, period: await periodBetween(request, now), leftOut };
   const query = await parseQuery(request.query, now);
   if (query.concepts.length === 0) throw wrongUsage("The query has no word or number to search for; give it one.");
   const end = request.page * request.limit;

@@ -16,12 +16,16 @@ const TOLD_WITHIN_MS = 7 * 86_400_000;
 export interface Filters {
   kinds?: Kind[];
   period?: Period;
+  /** Messages that are no hits, and give nothing to their neighbours. */
+  leftOut?: number[];
 }
 
 /** Columns, with a value for each message. */
 export interface Sheet {
   own: Float32Array;
   bestPassage: Float32Array;
+  /** For a long message, how much of the query lies in and beside its best passage. */
+  buried: Float32Array;
   /** Multiplies the whole score. 0 rules the message out. */
   factor: Float32Array;
   /** 1 for a message that was said in a period that the query names. */
@@ -45,11 +49,14 @@ export async function sheetOf(
   const outline = await segment.outline();
   const passages = new Passages(outline);
   const strengths: Sheet["strengths"] = [];
-  for (const concept of query.concepts) {
-    strengths.push(passages.add(concept, postings));
+  for (const [at, concept] of query.concepts.entries()) {
+    strengths.push(passages.add(concept, 1 << at, postings));
     await pace();
   }
-  const sheet = { ...passages.best(), ...priorsOf(outline, filters), strengths };
+  const sheet = { ...passages.best(query.concepts), ...priorsOf(outline, filters), strengths };
+  for (const id of filters.leftOut?.filter((each) => each >= segment.from && each < segment.to) ?? []) {
+    for (const column of [sheet.own, sheet.factor, sheet.reach]) column[id - segment.from] = 0;
+  }
 
   for (const { speaker } of query.concepts) {
     const said = postings.get(speaker!);
@@ -66,6 +73,8 @@ class Passages {
   readonly owners: Uint32Array;
   private readonly scores: Float32Array;
   private readonly strengths: Float32Array;
+  /** A bit for each concept that it has. */
+  private readonly held: Uint32Array;
   /** By message: BM25's allowance for its passages' length, and its score if all its words were in one. */
   private readonly damping: Float32Array;
   private readonly scattered: Float32Array;
@@ -76,6 +85,7 @@ class Passages {
     this.owners = new Uint32Array(firstPassages.at(-1)!);
     this.scores = new Float32Array(this.owners.length);
     this.strengths = new Float32Array(this.owners.length);
+    this.held = new Uint32Array(this.owners.length);
     this.damping = new Float32Array(lengths.length);
     this.scattered = new Float32Array(lengths.length);
     for (let message = 0; message < lengths.length; message++) {
@@ -88,8 +98,8 @@ class Passages {
   }
 
   /** Returns how strongly each message has the concept. */
-  add({ forms, weight }: Concept, postings: Entries["postings"]): Float32Array | undefined {
-    const { owners, scores, strengths, damping, scattered } = this;
+  add({ forms, weight }: Concept, bit: number, postings: Entries["postings"]): Float32Array | undefined {
+    const { owners, scores, strengths, held, damping, scattered } = this;
     const present = [...forms].filter(([term]) => postings.has(term));
     if (present.length === 0) return undefined;
     const ofMessages = new Float32Array(damping.length);
@@ -100,6 +110,7 @@ class Passages {
         const message = owners[passage]!;
         const strength = (most * repeats) / (repeats + damping[message]!);
         if (strength <= strengths[passage]!) return;
+        held[passage]! |= bit;
         scores[passage]! += weight * (strength - strengths[passage]!);
         strengths[passage] = strength;
         if (strength <= ofMessages[message]!) return;
@@ -110,10 +121,12 @@ class Passages {
     return ofMessages;
   }
 
-  best(): Pick<Sheet, "own" | "bestPassage"> {
-    const { scores, scattered } = this;
+  best(concepts: Concept[]): Pick<Sheet, "own" | "bestPassage" | "buried"> {
+    const { scores, scattered, held, damping } = this;
+    const shareOf = sharesOf(concepts);
     const { firstPassages } = this.outline;
     const [own, bestPassage] = [new Float32Array(scattered.length), new Float32Array(scattered.length)];
+    const buried = new Float32Array(own.length);
     for (let message = 0; message < own.length; message++) {
       if (scattered[message] === 0) continue;
       const first = firstPassages[message]!;
@@ -123,12 +136,29 @@ class Passages {
       }
       own[message] = scores[best]! + WEIGHTS.elsewhere * (scattered[message]! - scores[best]!);
       bestPassage[message] = best - first;
+      if (damping[message]! <= WEIGHTS.saturation) continue;
+      // A sentence may lie across a cut.
+      const before = best > first ? held[best - 1]! : 0;
+      const after = best + 1 < firstPassages[message + 1]! ? held[best + 1]! : 0;
+      buried[message] = Math.max(shareOf(held[best]! | before), shareOf(held[best]! | after));
     }
-    return { own, bestPassage };
+    return { own, bestPassage, buried };
   }
 }
 
-function priorsOf(outline: Outline, filters: Filters): Omit<Sheet, "own" | "bestPassage" | "strengths"> {
+/** From 0 to 1: how much of the query the concepts with these bits are, beyond one word. */
+function sharesOf(concepts: Concept[]): (bits: number) => number {
+  const weights = concepts.map(({ weight }) => weight);
+  const heaviest = Math.max(...weights);
+  const others = weights.reduce((sum, weight) => sum + weight, 0) - heaviest;
+  return (bits) => {
+    let sum = -heaviest;
+    for (let at = 0; at < weights.length; at++) sum += ((bits >> at) & 1) * weights[at]!;
+    return sum > 0 ? sum / others : 0;
+  };
+}
+
+function priorsOf(outline: Outline, filters: Filters): Omit<Sheet, "own" | "bestPassage" | "buried" | "strengths"> {
   const { kinds, firstPassages } = outline;
   const spokenKinds = KINDS.map(isSpoken);
   const wantedKinds = KINDS.map((kind) => filters.kinds?.includes(kind) ?? true);
@@ -196,6 +226,6 @@ export function joinSheets(first: Sheet, from: number, second: Sheet): Sheet {
     const earlier = first.strengths[at];
     return later || earlier?.subarray(from).some(Boolean) ? join(earlier, later) : undefined;
   });
-  const names = ["own", "bestPassage", "factor", "dated", "spoken", "asks", "reach"] as const;
+  const names = ["own", "bestPassage", "buried", "factor", "dated", "spoken", "asks", "reach"] as const;
   return { ...second, ...Object.fromEntries(names.map((name) => [name, join(first[name], second[name])])), strengths };
 }

@@ -14,6 +14,8 @@ export const WEIGHTS = {
   usualLength: 200,
   /** A word that is in the message, but not in its best passage. */
   elsewhere: 0.25,
+  /** Each word, where the whole query stands together in a long message. */
+  buried: 2.5,
 
   // A word of a neighbour. It fades by `nearFade` with each further message.
   before: 0.75,

@@ -40,18 +40,22 @@ type Opened = Awaited<ReturnType<typeof openChat>>;
 /** A scripted agent makes one recall, and then the one zoom that the first hit names. */
 async function findTheFact({ client, model, say, host }: Opened) {
   const lastResult = () => host.session.message(host.session.state.messages - 1).text;
+  const question = "Which port does the staging proxy listen on?";
+  const decoys = ["The staging database was restored.", "The proxy is down again.", "Port the parser to Rust."];
+  const later = Array.from({ length: FACT.id + 1 }, (_, at) => ({ kind: "user" as const, text: decoys[at % 3]! }));
+  await client.addHistory({ messages: later });
   await client.summarize();
   model.will(
-    call("recall", { query: "Which port does the staging proxy listen on?" }),
+    call("recall", { query: question }),
     () => {
       const [, id, page = 1] = /^(\d+) .*?(?:zoom page (\d+).*)?\n/.exec(lastResult())!;
       return call("zoom", { id: Number(id), n: 1, page: Number(page) });
     },
     () => (lastResult().includes(FACT.text) ? "found" : "not found"),
   );
-  const { text, error } = await say("Which port was it?");
+  const { text, error } = await say(question);
   if (text !== "found") throw new Error(`The buried fact was not found: ${error ?? text}`);
-  console.log("  a fact in the middle of a result at the chat's start is found with one recall and one zoom");
+  console.log("  a fact in the middle of a result, that many messages back, is found with one recall and one zoom");
 }
 
 async function measureAt(count: number) {

@@ -7,7 +7,7 @@ import type { Found } from "../../../../plugins/tools/recall/request.ts";
 import { keepUp } from "../../../../plugins/tools/recall/catch-up.ts";
 import { type Chat, type ChatOptions, openChat } from "../../../support/chat.ts";
 import { until } from "../../../support/scratch.ts";
-import { ScriptedModel } from "../../../support/scripted.ts";
+import { call, ScriptedModel } from "../../../support/scripted.ts";
 import { carry, keysOf, openSession } from "../../../support/travel.ts";
 import { openTools } from "../open-tools.ts";
 import { memoryChat } from "./memory-chat.ts";
@@ -51,6 +51,26 @@ describe("the recall tool", () => {
       expect(await ok("recall", { query: "48213", kind: "tool,echo" })).to.match(/^0 echo.*\n.*$/);
     });
   }
+
+  it("finds neither the question that it is called for nor its neighbours, but searches a long paste", async () => {
+    const chat = await openTools({}, { plugins });
+    const noise = "ok passed\n".repeat(200);
+    await chat.client.addHistory({
+      messages: [{ kind: "echo", text: `${noise}The proxy's port is 48213.\n${noise}` }],
+    });
+    await chat.client.addHistory(notes(20, "zebra"));
+    async function idsFor(request: string) {
+      const asked = chat.host.session.state.messages;
+      chat.model.will({ text: "I will look for the proxy's port.", ...call("recall", { query: "proxy port" }) });
+      await chat.say(request);
+      const { text } = chat.host.session.message(asked + 3);
+      return { asked, ids: text.match(/^\d+/gm)!.map(Number) };
+    }
+    const question = await idsFor("Which port does the proxy use?");
+    expect(question.ids).to.deep.equal([0, 1]);
+    const paste = await idsFor(`${noise.repeat(70)}The proxy's port is 80.`);
+    expect(paste.ids).to.include.members([question.asked, paste.asked]);
+  });
 
   it("names every page that a match lies on", async () => {
     const { client, ok } = await openTools({}, { plugins });

@@ -124,6 +124,23 @@ describe("how recall ranks", () => {
     ]);
   });
 
+  it("prefers a sentence in a long result to any number of short messages with one of its words", async () => {
+    const noise = "ok passed\n".repeat(300);
+    // The very middle is where two passages meet.
+    const result = (line: string): HistoryMessage => ({ kind: "echo", text: `${noise}${line}\n${noise}` });
+    const decoys = ["The staging data is restored.", "The proxy is down again.", "Port the parser to Rust."];
+    const { ids } = memoryChat([
+      result("The staging proxy listens on port 48213."),
+      result(["staging", "proxy", "port"].join(` ${noise.slice(0, 100)}`)),
+      ...Array.from({ length: 900 }, (_, at) => (at % 10 === 9 ? decoys[at % 3]! : "Carry on.")),
+    ]);
+    for (const query of ["staging proxy port", "Which port does the staging proxy listen on?"]) {
+      const found = await ids(query);
+      expect(found[0], query).to.equal(0);
+      expect(found, "words that lie apart").not.to.include(1);
+    }
+  });
+
   it("puts every message with a word that is looked up before their neighbours", async () => {
     const { ids } = apart({ kind: "user", text: "zebra?" }, { kind: "echo", text: `${FILLER.repeat(20)} zebra` });
     expect((await ids("zebra")).slice(0, 2)).to.deep.equal([0, 100]);
