@@ -7,6 +7,7 @@ import { CompactorLineWriter } from "../memory/line-writer.ts";
 import { describeSummary } from "../memory/summaries.ts";
 import { printView } from "../memory/view.ts";
 import { checkChoices } from "../model/choice.ts";
+import { withController } from "../world.ts";
 import { offeredTools } from "./approval.ts";
 import type { Client, Commands, DatedLine, Notification, Queries } from "./client.ts";
 import { RESOLUTIONS } from "./events.ts";
@@ -128,7 +129,7 @@ function commandsOf(host: Host, launch: Launch): Commands {
     async rewrite({ id, n }) {
       if (!session.journal.writable) throw READ_ONLY;
       host.tree.check({ id, n });
-      const rewritten = await rewriter.rewrite({ id, n }, host.signal);
+      const rewritten = await withController(host.signal, ({ signal }) => rewriter.rewrite({ id, n }, signal));
       await session.durable();
       return { rewritten };
     },

@@ -52,7 +52,7 @@ describe("annal import", () => {
     const killed = annal.start("memory", "rebuild", "--yes");
     await stalled();
     killed.child.kill("SIGKILL");
-    await killed.finished;
+    expect((await killed.finished).stderr).not.to.include("Warning");
     await annal.ok("view");
     expect((await annal.json("memory", "rebuild", ...MODEL)).rewritten).to.be.above(0);
     const summaries = (await annal.exported("events")).filter(({ type }) => type === "summary").map(({ body }) => body);

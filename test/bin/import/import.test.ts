@@ -81,6 +81,18 @@ describe("importing again", () => {
   });
 });
 
+describe("a plugin's importer", () => {
+  it("has its dates put into UTC, and its messages taken whatever other fields they have", async () => {
+    async function* read() {
+      yield { kind: "user", text: "late", date: "2025-03-01T23:00:00-05:00", n: 1 };
+    }
+    const own = (annal: any) => annal.importer({ name: "own", description: "", recognises: () => true, read });
+    const chat = await openImporting({ plugins: { own } });
+    await importInto(chat, fileOf("anything"));
+    expect((await chat.client.view()).text).to.include("[history 2025-03-02] user: late");
+  });
+});
+
 describe("importing an OptChat folder", () => {
   it("keeps the ids and the summaries in an empty session, also when the folder has grown", async () => {
     const { jobs, options } = paidCompactor();
