@@ -31,7 +31,15 @@ export class AnnalError extends Error {
 /** What any use of a session meets once its host has begun to close. */
 export const CLOSED = new AnnalError("closed", "Annal was closed.");
 
+const REPLACED = "Annal was upgraded or rebuilt while it ran; quit and start it again, and the chat goes on.";
+
+/** Parts of the program load on first use, by names that the next version does not have. */
+function isOwnPartGone(error: unknown): boolean {
+  return codeOf(error) === "ERR_MODULE_NOT_FOUND" && String(error).includes(`'${import.meta.dirname}/`);
+}
+
 export function messageOf(error: unknown): string {
+  if (isOwnPartGone(error)) return REPLACED;
   return error instanceof Error ? error.message : String(error);
 }
 

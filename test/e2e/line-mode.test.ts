@@ -1,9 +1,9 @@
-import { existsSync } from "node:fs";
+import { cpSync, existsSync, rmSync, symlinkSync } from "node:fs";
 import { join } from "node:path";
 import { expect } from "chai";
 import { call } from "../support/anthropic-server.ts";
-import { Annal } from "../support/cli.ts";
-import { until, writeFiles } from "../support/scratch.ts";
+import { Annal, ROOT } from "../support/cli.ts";
+import { scratch, until, writeFiles } from "../support/scratch.ts";
 import { served } from "../support/served.ts";
 import { TestTerminal } from "../support/terminal.ts";
 
@@ -20,6 +20,23 @@ describe("line mode", () => {
     const { child, finished } = annal.start();
     child.stdin.write("one\n/quit\ntwo\n");
     expect(await finished).to.include({ status: 0, stdout: "ok\n" });
+  });
+
+  it("says so when it was upgraded while it ran, and keeps the message", async () => {
+    const { annal } = await served();
+    const installed = scratch({ "package.json": '{"type":"module"}' });
+    cpSync(join(ROOT, "dist"), join(installed, "dist"), { recursive: true });
+    symlinkSync(join(ROOT, "node_modules"), join(installed, "node_modules"));
+    annal.program = join(installed, "dist", "annal.js");
+    const { child, output, finished } = annal.start();
+    child.stdin.write("/mode\n");
+    await until(() => output.stdout);
+    rmSync(join(installed, "dist", "chunks"), { recursive: true });
+    child.stdin.end("hello\n");
+    expect((await finished).stderr).to.include("upgraded or rebuilt while it ran");
+
+    cpSync(join(ROOT, "dist"), join(installed, "dist"), { recursive: true });
+    expect((await annal.exported("jsonl"))[0]).to.include({ text: "hello" });
   });
 
   it("lets a script approve and deny, and refuses once its input has ended", async () => {

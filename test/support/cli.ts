@@ -13,6 +13,7 @@ export interface Finished {
 }
 
 export class Annal {
+  program = PROGRAM;
   readonly home = scratch();
   readonly cwd: string;
   readonly env: Record<string, string>;
@@ -25,7 +26,7 @@ export class Annal {
 
   /** Leaves standard input open. `output` grows as the program prints. */
   start(...args: string[]) {
-    const child = spawn(process.execPath, [PROGRAM, ...args], { cwd: this.cwd, env: this.env });
+    const child = spawn(process.execPath, [this.program, ...args], { cwd: this.cwd, env: this.env });
     const output: Finished = { status: null, stdout: "", stderr: "" };
     child.stdout.setEncoding("utf8").on("data", (text) => (output.stdout += text));
     child.stderr.setEncoding("utf8").on("data", (text) => (output.stderr += text));
