@@ -10,7 +10,7 @@ export { READ_ONLY } from "./journal/journal.ts";
 export { areKeysOf, type SessionKeys, VISIBILITIES, type Visibility } from "./journal/keys.ts";
 export { isInTheClear, MAX_PACK_BYTES, type PackOptions, packsOf, unpack } from "./journal/pack.ts";
 export { examine, verifyEventsFile } from "./journal/verify.ts";
-export { type Era, readMark, stretchOf } from "./memory/history.ts";
+export { readMark, stretchOf } from "./memory/history.ts";
 export {
   type Address,
   halvesOf,
@@ -20,8 +20,8 @@ export {
   printZoomed,
   sourceOf,
   type Unsummarized,
+  zoomPageBytes,
 } from "./memory/tree.ts";
-export { zoomPageBytes } from "./memory/tree.ts";
 export { RESULT_CHARACTERS } from "./memory/sizes.ts";
 export { attempt, nearestLevel } from "./model/attempt.ts";
 export {
@@ -36,10 +36,10 @@ export {
 export { explain, failure, serverError } from "./model/faults.ts";
 export { type Route, routesOf, secretsOf } from "./model/route.ts";
 export { type Role, sumUsage, type UsageRow, type UsageTotal } from "./model/usage.ts";
-export { checkConfig, type Config, configFilesIn, DEFAULT_CONFIG, type Profile, USER_PLACES } from "./plugin/config.ts";
+export { checkConfig, type Config, configFilesIn, DEFAULT_CONFIG, USER_PLACES } from "./plugin/config.ts";
 export { distrustProject, type LoadedSetup, loadSetup, noticesOf, trustProject } from "./plugin/discovery.ts";
 export { blame, type PluginInfo, quietly, Registry } from "./plugin/registry.ts";
-export { Arrival, type ArrivalOptions, type Expected } from "./session/arrival.ts";
+export { Arrival, type Expected } from "./session/arrival.ts";
 export { newInputId, paged } from "./session/client.ts";
 export { connect } from "./session/connect.ts";
 export { argumentsOf, KINDS, MAX_MESSAGE_BYTES, type Resolution, RESOLUTIONS, toMessage } from "./session/events.ts";
@@ -49,7 +49,15 @@ export { Divergence, type Offered, receive } from "./session/receive.ts";
 export { RememberedRules } from "./session/rules.ts";
 export type { Launch, Setup } from "./session/runtime.ts";
 export type { Session } from "./session/session.ts";
-export { MODES, parseSetting, type Reasoning, REASONING_LEVELS, SETTABLE, type Settings } from "./session/settings.ts";
+export {
+  applySettings,
+  checkSettings,
+  MODES,
+  parseSetting,
+  type Reasoning,
+  REASONING_LEVELS,
+  SETTABLE,
+  type Settings,
+} from "./session/settings.ts";
 export { byteLength, clipMiddle, decodeText, formatCount, oneLine, sha256, startOf } from "./text.ts";
 export { abortable, sleep, withController, type World } from "./world.ts";
-export { applySettings, checkSettings } from "./session/settings.ts";

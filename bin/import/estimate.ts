@@ -71,7 +71,7 @@ export async function pricingOf(setup: Setup, compactor: string): Promise<Pricin
   return { compactor, info, free: info?.price?.input === 0 && info.price.output === 0 };
 }
 
-export function dollarsOf(work: Workload, { info }: Pricing): number | undefined {
+function dollarsOf(work: Workload, { info }: Pricing): number | undefined {
   if (!info?.price) return undefined;
   const { input, output, cacheRead = input, cacheWrite = input } = info.price;
   const perCall = work.input * input + work.cacheRead * cacheRead + work.calls * SUMMARY_BYTES * output;

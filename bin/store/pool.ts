@@ -8,7 +8,7 @@ import { Store } from "../../core/journal/store.ts";
 import { batchesOf, examine } from "../../core/journal/verify.ts";
 import type { Candidate } from "./salvage.ts";
 
-export const DATABASE = "the database";
+const DATABASE = "the database";
 
 const BYTES_PER_SYNC = 2_000_000;
 

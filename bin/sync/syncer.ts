@@ -11,7 +11,7 @@ import { takeOver, type TakeoverParts } from "./takeover.ts";
 
 /** How long writes wait for a pull that brings nothing: on opening or once it has begun to, and before a later turn. */
 export const PATIENCE_MS = 5000;
-export const LATER_PATIENCE_MS = 2000;
+const LATER_PATIENCE_MS = 2000;
 /** Nobody goes to another machine, works there and comes back within this time. */
 export const FRESH_MS = 10_000;
 export const IDLE_MS = 1000;

@@ -11,7 +11,7 @@ export type Choices = Bodies["session.adopted"];
 export const NO_CHOICES: Choices = { settings: {}, providers: [] };
 
 /** Present while the journal's end came from outside. It holds the choices from before that. */
-export const FOREIGN_KEY = "foreign";
+const FOREIGN_KEY = "foreign";
 
 export function readSetAside(journal: Journal): Choices | undefined {
   const sealed = journal.store.get(FOREIGN_KEY);

@@ -26,7 +26,7 @@ export function styleOf(look: Appearance): Style {
 export const PLAIN = styleOf({});
 export const BOLD = styleOf({ bold: true });
 
-export const foregroundOf = (style: Style): number => (style >> 9) & DEFAULT_COLOUR;
+const foregroundOf = (style: Style): number => (style >> 9) & DEFAULT_COLOUR;
 const backgroundOf = (style: Style): number => style & DEFAULT_COLOUR;
 
 /** Flags add up, and a colour of `over` wins. */

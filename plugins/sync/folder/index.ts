@@ -6,7 +6,7 @@ import { fileURLToPath } from "node:url";
 import type { Plugin } from "../../../core/index.ts";
 import { makeFolder, readPacks, writePack } from "./files.ts";
 
-export const FOLDER_PACK_BYTES = 256 * 1024;
+const FOLDER_PACK_BYTES = 256 * 1024;
 
 const folder: Plugin = (annal) => {
   annal.transport({

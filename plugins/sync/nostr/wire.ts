@@ -31,7 +31,7 @@ export const bucketName = (level: number, bucket: number): string => `${level}:$
 export const tagOf = (event: Draft, name: string): string[] | undefined => event.tags.find((tag) => tag[0] === name);
 
 /** The names of the parts after the first. */
-export function partNames({ size, partBytes, digest }: Pick<Lead, "size" | "partBytes" | "digest">): string[] {
+function partNames({ size, partBytes, digest }: Pick<Lead, "size" | "partBytes" | "digest">): string[] {
   return Array.from({ length: Math.ceil(size / partBytes) - 1 }, (_, index) => `${digest}:${partBytes}:${index + 1}`);
 }
 

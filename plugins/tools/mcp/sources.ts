@@ -17,7 +17,7 @@ const PLACES = {
 };
 
 /** `servers` maps names to launchers, by itself or under `mcpServers`. */
-export function parseServers(servers: unknown, source: Definition["source"]): Defined {
+function parseServers(servers: unknown, source: Definition["source"]): Defined {
   const defined: Defined = { definitions: [], problems: [] };
   if (!isObject(servers)) {
     return {

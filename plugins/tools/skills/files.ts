@@ -19,7 +19,7 @@ export interface SkillFolder {
 }
 
 /** A cloned repository must not send a file from elsewhere to the model by linking to it. */
-export function locate({ path, project, home }: SkillFolder, file: string): string {
+function locate({ path, project, home }: SkillFolder, file: string): string {
   const folder = realpathSync(path);
   const asked = resolve(path, file);
   if (!isInside(path, asked) && !isInside(folder, asked)) throw new Error(`${file} is outside the skill's folder.`);
