@@ -101,13 +101,13 @@ describe("permissions, through the built program", () => {
     const reviewed = gate<string>();
     server.will(shell("mkdir a && touch a/b"), shell("touch c"), "Done.");
     server.compactor = () => reviewed.opened;
-    const terminal = await TestTerminal.open(annal, { args: ["--compactor", "extractive"] });
+    const terminal = await TestTerminal.open(annal, { args: ["--compactor", "extractive"], columns: 120 });
     terminal.send("go");
     await terminal.shows("Asking the reviewer, anthropic/claude-opus-5-6", "the reviewer decides");
     reviewed.open(verdict("hand over", "Unclear."));
     await terminal.shows(
       "hands it to you: Unclear.",
-      "you decide",
+      /% cached · .*you decide/,
       '[a] always allow "mkdir …" and "touch …" in this project',
     );
     terminal.type("a");

@@ -3,6 +3,7 @@ import {
   type Line,
   type Message,
   nameOf,
+  readMark,
   sourceOf,
   type Status,
   type Unsummarized,
@@ -19,6 +20,8 @@ import { Selection, selectedRow } from "./selection.ts";
 
 const HEADER_ROWS = 3;
 const PREVIEW_CHARACTERS = 1500;
+/** In a narrower pane, the mark of imported history would fill most of a row. */
+const MARK_COLUMNS = 80;
 
 /** What a line was opened into. */
 type Opened = (Line | Unsummarized)[] | Message;
@@ -33,6 +36,11 @@ interface Node {
 }
 
 const keyOf = (node: Node): string => `${nameOf(node)}${node.message ? " message" : ""}`;
+
+function withShortMark(text: string): string {
+  const { era, body } = readMark(text);
+  return era === "history" ? `↓ ${body.replace(/^• /, "")}` : body;
+}
 
 function gaugeRow({ viewBytes, viewLimit }: Status, width: number, theme: Theme): Row {
   const size = ` ${kilobytes(viewBytes).replace(" KB", "")}/${kilobytes(viewLimit)}`;
@@ -233,7 +241,8 @@ export class MemoryPane implements Pane {
     const marker = node.message ? "· " : this.opened.has(nameOf(node)) ? "▾ " : "▸ ";
     const name = node.message ? localTime(node.message.date) : nameOf(node);
     const hit = node.message && this.revealed?.id === node.id ? this.revealed : undefined;
-    const text = hit ? `${hit.kind}: ${hit.snippet}` : node.text;
+    const own = maxRows === 1 && width < MARK_COLUMNS ? withShortMark(node.text) : node.text;
+    const text = hit ? `${hit.kind}: ${hit.snippet}` : own;
     const shown = [span(excerpt(text, maxRows > 1 ? PREVIEW_CHARACTERS : 2 * width), PLAIN)];
     const row = [
       span(margin + marker, theme.muted),

@@ -34,17 +34,14 @@ function whoDecides({ activity, questions }: Status): string | undefined {
 export function statusRow(status: Status, elsewhere: string | undefined, width: number, theme: Theme): Row {
   const { settings, standIn, noModel, turn, lastTurn, visibility } = status;
   const alert = [whoDecides(status), elsewhere].filter(Boolean).join(" · ");
+  const alerts = alert ? [[span(alert, theme.accent)]] : [];
   const started = (turn ?? lastTurn)?.started;
   const elapsedMs =
     started === undefined ? undefined : (turn ? Date.now() : Date.parse(lastTurn!.ended)) - Date.parse(started);
   const dot = span(" · ", theme.faint);
   const right = (full: boolean): Row => {
-    if (alert) return [span(alert, theme.accent)];
     const facts = [elapsedMs !== undefined && duration(elapsedMs), ...usageFacts(status, full)];
-    return separate(
-      facts.flatMap((fact) => (fact ? [[span(fact, theme.muted)]] : [])),
-      dot,
-    );
+    return separate([...facts.flatMap((fact) => (fact ? [[span(fact, theme.muted)]] : [])), ...alerts], dot);
   };
 
   const sync = status.sync && summarizeSync(status.sync);
@@ -61,10 +58,11 @@ export function statusRow(status: Status, elsewhere: string | undefined, width: 
       dot,
     );
   const roomy = left(32, [settings.model, settings.reasoning].filter(Boolean).join(" "));
-  const fitting = [right(true), right(false)].find((row) => widthOfRow(roomy) + widthOfRow(row) < width);
+  const fitting = [right(true), right(false), ...alerts].find((row) => widthOfRow(roomy) + widthOfRow(row) < width);
   if (fitting) return spread(roomy, fitting, width);
   const tight = left(10, settings.model.slice(settings.model.indexOf("/") + 1));
-  if (alert || widthOfRow(tight) + widthOfRow(right(false)) < width) return spread(tight, right(false), width);
+  if (alerts[0]) return spread(tight, alerts[0], width);
+  if (widthOfRow(tight) + widthOfRow(right(false)) < width) return spread(tight, right(false), width);
   // What runs unasked matters most, and it stands last.
   return widthOfRow(tight) <= width ? tight : fit(tight.slice(-1), width);
 }

@@ -33,6 +33,16 @@ describe("the memory pane", () => {
     await terminal.shows("▸ 0+2 ");
   });
 
+  it("shortens the mark of imported history where the words would not fit", async () => {
+    const said = ["Pears", "Plums"].map((text) => ({ kind: "user", text, date: "2025-03-04T05:06:00Z" }));
+    const annal = new Annal({ "old.jsonl": jsonLines(said) });
+    await annal.ok("import", "old.jsonl");
+    const terminal = await TestTerminal.open(annal, { columns: 80, rows: 24 });
+    await terminal.shows("0+1 ↓ user: Pears", "1+1 ↓ user: Plums");
+    terminal.type(KEYS.f2, KEYS.home);
+    await terminal.shows("0+1 [history", "1+1 ↓ user: Plums");
+  });
+
   it("shows that summaries are behind, and why they fail", async () => {
     const { server, annal } = await served();
     server.compactor = { status: 401 };
