@@ -11,6 +11,7 @@ import { applySettings, type Settings } from "../session/settings.ts";
 import { decodeText } from "../text.ts";
 import type { ConfigFile } from "./config-schema.ts";
 import { importDefault } from "./import.ts";
+import { faultInJson } from "./json-fault.ts";
 
 /** A provider under a name of its own. A model `NAME/MODEL` goes through it. */
 export interface Profile {
@@ -100,7 +101,8 @@ export async function readConfig(
       beforeLoading(file);
       if (CODE_ENDINGS.includes(ending)) return importDefault(file, home);
       const text = decodeText(readFileSync(file), "it");
-      if (ending === ".json") refuseStrayToken(text);
+      const fault = ending === ".json" && faultInJson(text);
+      if (fault) throw new Error(fault);
       return defaultLoaders[ending as "noExt"](file, text) as unknown;
     };
   const loaders = Object.fromEntries(["noExt", ...ENDINGS].map((ending) => [ending, loaderFor(ending)]));
@@ -116,26 +118,6 @@ export async function readConfig(
       cause: error,
     });
   }
-}
-
-/** V8 gives no position for a bare word or a curly quote, so this finds the fewest lines that have the fault. */
-function refuseStrayToken(json: string): void {
-  const lines = json.split("\n");
-  function faultWithin(count: number): string | undefined {
-    try {
-      return void JSON.parse(lines.slice(0, count).join("\n"));
-    } catch (error) {
-      return /^Unexpected token '.+?'(?=, )/.exec(messageOf(error))?.[0];
-    }
-  }
-  let [sound, faulty] = [0, lines.length];
-  if (!faultWithin(faulty)) return;
-  while (faulty - sound > 1) {
-    const middle = (sound + faulty) >> 1;
-    if (faultWithin(middle)) faulty = middle;
-    else sound = middle;
-  }
-  throw new Error(`line ${faulty}: ${faultWithin(faulty)}`);
 }
 
 /** A parser's message quotes the file around its one sentence, and marks the line with `>`. */

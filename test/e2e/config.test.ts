@@ -81,6 +81,8 @@ describe("annal config", () => {
     expect((await slipped.run("config")).stderr).to.include("line 2: Expected double-quoted property name;");
     writeFiles(slipped.home, { "config.json": '{\n"retries": 1,\n"mode": “auto”,\n"maxTurns": 5\n}' });
     expect((await slipped.run("config")).stderr).to.include("line 3: Unexpected token '“';");
+    writeFiles(slipped.home, { "config.json": '{"mode": "auto"}\n\n}' });
+    expect((await slipped.run("config")).stderr).to.include("line 3: Unexpected non-whitespace character after JSON;");
     writeFiles(yaml.home, { "config.yaml": "mode: auto # mine" });
     expect((await yaml.run("config", "set", "retries", "1")).stderr).to.include("by hand");
   });
