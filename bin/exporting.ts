@@ -48,14 +48,14 @@ export function chunksOf({ plugin, item }: Format, client: Client, options: Expo
   return blamed(plugin, `exporter ${item.name}`, () => item.export(client, options));
 }
 
-let stopped: Promise<never> | undefined;
+let firstStop: Promise<never> | undefined;
 
 /** A signal fails the export instead of ending the process, so that its unfinished file is removed. */
-async function* untilStopped(chunks: Chunks): Chunks {
+async function* untilStopped(chunks: Chunks, stopped: Promise<never>): Chunks {
   // Racing every chunk against one long-lived promise would keep them all in memory.
   let interrupt: (error: unknown) => void = () => {};
   let stop: unknown;
-  (stopped ??= whenStopped()).catch((error: unknown) => interrupt((stop = error)));
+  stopped.catch((error: unknown) => interrupt((stop = error)));
   for (const iterator = chunks[Symbol.asyncIterator](); ;) {
     if (stop) throw stop;
     const next = await new Promise<IteratorResult<string | Uint8Array>>((resolve, reject) => {
@@ -76,9 +76,11 @@ export async function saveTo(path: string, chunks: Chunks, { replace }: { replac
   if (existing?.isFile() === false) throw new AnnalError("input", `${path} is not a regular file; name another.`);
   const taken = new AnnalError("input", `${path} exists already; name another file, or add --force to replace it.`);
   if (existing && !replace) throw taken;
+  // Before the unfinished file exists: a generator's body runs only at its first read.
+  firstStop ??= whenStopped();
   try {
     // It is in the clear, whatever the session's visibility.
-    await writeAtomically(path, untilStopped(chunks), { mode: 0o600, exclusive: !replace });
+    await writeAtomically(path, untilStopped(chunks, firstStop), { mode: 0o600, exclusive: !replace });
   } catch (error) {
     if (codeOf(error) === "EEXIST") throw taken;
     if (!(error instanceof Error && "syscall" in error)) throw error;
