@@ -8,6 +8,7 @@ import { contentOf, tokensOf } from "./anthropic/blocks.ts";
 import { type InputUsage, PromptCache } from "./anthropic/cache.ts";
 import { checkBody, type Issued, parseBody, Refusal, type ServedModel } from "./anthropic/rules.ts";
 import { afterTest } from "./scratch.ts";
+import { Script } from "./script.ts";
 
 export type { Answer };
 export { call, calls } from "./scripted.ts";
@@ -42,7 +43,7 @@ function keepStarts({ body }: Received) {
   return halves.map(start).join(" / ").trim() || "nothing";
 }
 
-export class AnthropicServer {
+export class AnthropicServer extends Script<Step, Received> {
   key = "sk-ant-made-up-for-tests";
   models: Record<string, ServedModel> = {
     "claude-fable-5-2": { ...LARGE, thinking: ["adaptive"] },
@@ -51,14 +52,9 @@ export class AnthropicServer {
     "claude-haiku-5-5": { ...LARGE, thinking: ["adaptive", "disabled"] },
     "claude-haiku-4-5": { window: 200_000, output: 64_000, thinking: ["enabled", "disabled"] },
   };
-  /** The agent's requests get `steps`, and then `otherwise`. */
-  steps: Step[] = [];
-  otherwise: Step = "ok";
   compactor: Step = keepStarts;
   /** The cache's clock, in milliseconds. */
   now: () => number = Date.now;
-  /** Those that passed every rule, as they arrived. */
-  readonly requests: Received[] = [];
   readonly refused: { status: number; message: string; body: any }[] = [];
   /** What the script's own functions threw. `start` fails the test with the first. */
   readonly errors: unknown[] = [];
@@ -98,24 +94,6 @@ export class AnthropicServer {
       afterTest(() => delete process.env[name]);
     }
     return this;
-  }
-
-  will(...steps: Step[]) {
-    this.steps.push(...steps);
-    return this;
-  }
-
-  get agentRequests() {
-    return this.requests.filter(({ from }) => from === "agent");
-  }
-
-  get compactorRequests() {
-    return this.requests.filter(({ from }) => from === "compactor");
-  }
-
-  /** The agent's latest request. */
-  get last() {
-    return this.agentRequests.at(-1)!;
   }
 
   private async serve(request: IncomingMessage, response: ServerResponse) {

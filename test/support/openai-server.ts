@@ -11,6 +11,7 @@ import { PromptCache } from "./openai/cache.ts";
 import { chunkOf, closingEvent, errorBody, openingEvents, outputOf } from "./openai/events.ts";
 import { checkBody, partsOf, Refusal, resultsOf, servedModels, tokensOf } from "./openai/rules.ts";
 import { afterTest } from "./scratch.ts";
+import { Script } from "./script.ts";
 
 export { call, calls } from "./scripted.ts";
 
@@ -45,15 +46,10 @@ export interface Received {
   usage: Usage;
 }
 
-export class OpenAIServer {
+export class OpenAIServer extends Script<Step, Received> {
   key = "sk-proj-made-up-for-tests";
   models = servedModels();
-  /** The agent's requests get `steps`, and then `otherwise`. */
-  steps: Step[] = [];
-  otherwise: Step = "ok";
   compactor: Step = "A summary.";
-  /** Those that passed every rule, as they arrived. */
-  readonly requests: Received[] = [];
   readonly refused: { status: number; message: string; headers: IncomingMessage["headers"] }[] = [];
   /** With `/v1`. */
   url = "";
@@ -64,7 +60,9 @@ export class OpenAIServer {
   private readonly replyOfCall = new Map<string, any[]>();
   private readonly http = createServer((request, response) => void this.serve(request, response));
 
-  private constructor(private readonly issuer?: OAuthServer) {}
+  private constructor(private readonly issuer?: OAuthServer) {
+    super();
+  }
 
   /** With an issuer, it takes that one's access tokens too. It closes after the current test. */
   static async start(issuer?: OAuthServer) {
@@ -85,24 +83,6 @@ export class OpenAIServer {
   /** For the `chatgpt` provider. */
   get planEnv() {
     return { ANNAL_CHATGPT_BASE_URL: this.url, ANNAL_CHATGPT_ISSUER: this.issuer!.url };
-  }
-
-  will(...steps: Step[]) {
-    this.steps.push(...steps);
-    return this;
-  }
-
-  get agentRequests() {
-    return this.requests.filter(({ from }) => from === "agent");
-  }
-
-  get compactorRequests() {
-    return this.requests.filter(({ from }) => from === "compactor");
-  }
-
-  /** The agent's latest request. */
-  get last() {
-    return this.agentRequests.at(-1)!;
   }
 
   private async serve(request: IncomingMessage, response: ServerResponse) {
