@@ -59,7 +59,11 @@ export async function join(setup: Setup, link: Link, project: string, signal: Ab
   const { home } = setup;
   const keys = { session: link.session, reader: link.reader, writer: link.writer };
   if (!areKeysOf(link.session, keys)) throw new AnnalError("unverified", "The link's keys are not its session's own.");
-  if (home.has(link.session)) return home.addKeys(keys);
+  if (home.has(link.session)) {
+    // Only a pack can show that a reader key is right, and a wrong one would stay in place of the right one.
+    if (link.reader && link.reader !== home.keysOf(link.session).reader) await firstEvent(setup, link, signal);
+    return home.addKeys(keys);
+  }
 
   const event = await firstEvent(setup, link, signal);
   const arrival = await Arrival.begin(home, keys, { project });

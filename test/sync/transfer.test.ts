@@ -3,6 +3,7 @@ import { join } from "node:path";
 import { expect } from "chai";
 import { copiesOf } from "../../bin/sync/copies.ts";
 import { parseLink, printLink } from "../../bin/sync/link.ts";
+import { Arrival } from "../../core/index.ts";
 import logTransport from "../../docs/examples/log-transport.ts";
 import { FakeWorld } from "../support/fake-world.ts";
 import { filesBelow, scratch, until } from "../support/scratch.ts";
@@ -214,6 +215,18 @@ describe("links", () => {
     for (const address of ["../keys", "", 7 as never]) {
       expect(() => parseLink(printLink({ ...parsed, remotes: [{ url: "file:///a", address }] }))).to.throw("altered");
     }
+  });
+
+  it("with a wrong key do not keep the right one from a copy that has none", async () => {
+    const { chat } = await pushed(3, { visibility: "shared" });
+    const link = await chat.link(false);
+    const machine = new Machine();
+    const arrival = await Arrival.begin(machine.home, { session: chat.client.session });
+    await arrival.receive(await chat.client.events({ from: 0, limit: 2 }));
+    await arrival.commit();
+    const wrong = printLink({ ...parseLink(link), reader: "1".repeat(64) });
+    expect((await failureOf(machine.pull(wrong))).code).to.equal("unverified");
+    expect(await (await machine.pull(link)).tip()).to.deep.equal(await chat.tip());
   });
 
   it("with a wrong key leave nothing behind", async () => {
