@@ -43,6 +43,9 @@ type Verdict = Omit<Bodies["approval"], "call">;
 
 const BY_RULE: Verdict = { verdict: "allow", by: "rule" };
 
+/** A guard may well write `{ block: isBad && "why" }`. An empty reason still objects. */
+const objects = (reason: unknown): boolean => (reason ?? false) !== false;
+
 /** One for each turn. */
 export class Approvals {
   private readonly allowedForTurn = new Set<string>();
@@ -124,9 +127,9 @@ export class Approvals {
         const context = { ...this.host.contextFor(plugin, this.launch, this.signal), pluginFiles, preview };
         const checked = Promise.resolve(guard.check(structuredClone(proposal.call), context));
         const found = await abortable(checked, this.signal);
-        const { block, ask } = (found ?? {}) as { block?: string; ask?: string };
-        if (block !== undefined) return { by, blocks: true, reason: String(block) };
-        if (ask !== undefined) question ??= { by, blocks: false, reason: String(ask) };
+        const { block, ask } = (found ?? {}) as { block?: unknown; ask?: unknown };
+        if (objects(block)) return { by, blocks: true, reason: String(block) };
+        if (objects(ask)) question ??= { by, blocks: false, reason: String(ask) };
       } catch (error) {
         this.signal.throwIfAborted();
         return { by, blocks: true, reason: blame(plugin, `guard ${guard.name}`, error).message };

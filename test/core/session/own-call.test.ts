@@ -1,6 +1,7 @@
 import { expect } from "chai";
 import type { Plugin } from "../../../core/index.ts";
 import { openChat } from "../../support/chat.ts";
+import { results } from "../../support/drive.ts";
 import { textOf } from "../../support/scripted.ts";
 
 const deploy: Plugin = (annal) => {
@@ -19,6 +20,13 @@ const deploy: Plugin = (annal) => {
 const own = (to: string) => ({ text: `!deploy ${to}`, call: { name: "deploy", input: { to } }, steer: true });
 
 describe("the user's own call", () => {
+  it("passes a guard that answers false, and not one whose reason is empty", async () => {
+    const picky = (annal) => annal.guard({ name: "picky", check: ({ input }) => ({ block: input.to === "qa" && "" }) });
+    const chat = await openChat({ plugins: { deploy, picky } });
+    for (const to of ["staging", "qa"]) await chat.client.result(await chat.client.submit(own(to)));
+    expect((await results(chat)).map(({ outcome }) => outcome)).to.deep.equal(["done", "denied"]);
+  });
+
   it("runs unasked in any mode with no model, and the next turn sees it", async () => {
     const chat = await openChat({ plugins: { deploy }, flags: { mode: "chat" } });
     expect(await chat.client.result(await chat.client.submit(own("staging")))).to.deep.equal({
