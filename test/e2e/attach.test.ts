@@ -14,6 +14,18 @@ import { ctrl, KEYS, TestTerminal } from "../support/terminal.ts";
 const texts = async (annal: Annal) => (await annal.exported("jsonl")).map(({ text }) => text);
 
 describe("a second terminal", () => {
+  it("in line mode prints what others say, and does not repeat its own lines", async () => {
+    const { annal } = await served();
+    const { child, output, finished } = annal.start("--plain");
+    child.stdin.write("my own line\n");
+    await until(() => output.stdout.includes("ok"));
+    await annal.ok("run", "--continue", "from elsewhere");
+    child.stdin.end();
+    expect((await finished).stderr)
+      .to.include("user: from elsewhere\n")
+      .and.not.to.include("my own line");
+  });
+
   it("shows the same live chat, can type, approve and cancel, and goes on when the host is killed", async () => {
     const { server, annal } = await served();
     const host = await TestTerminal.open(annal);

@@ -34,6 +34,8 @@ export interface CommandContext {
   client: Client;
   workspace: Workspace;
   commands: CommandRegistry;
+  /** The id that the line gets, if it is sent to the session. */
+  inputId?: string;
   /** Shows a session in this chat's place. */
   switchTo(session: SessionChoice): Promise<void>;
   /** Once the accepted work is done. */
@@ -122,8 +124,9 @@ export class CommandRegistry {
   async enter(line: string, context: CommandContext): Promise<string | void> {
     const parsed = parseLine(line);
     if (parsed.type === "command") return this.find(parsed.name).run(parsed.args, context);
-    if (parsed.type === "message") await context.client.submit({ text: line, steer: true });
-    else await context.client.submit({ text: line, call: { name: "shell", input: { command: parsed.command } } });
+    const input = { id: context.inputId, text: line };
+    if (parsed.type === "message") await context.client.submit({ ...input, steer: true });
+    else await context.client.submit({ ...input, call: { name: "shell", input: { command: parsed.command } } });
   }
 
   private find(name: string): SlashCommand {

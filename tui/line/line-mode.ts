@@ -1,4 +1,5 @@
 // The chat as lines in and lines out, for a plain terminal, a pipe or a script.
+import { randomUUID } from "node:crypto";
 import { AnnalError, type Client, messageOf, type Question } from "../../core/index.ts";
 import { CommandRegistry, parseLine } from "../commands/registry.ts";
 import { plural, READ_ONLY_NOTICE, titleOf } from "../reports.ts";
@@ -18,6 +19,9 @@ const tell = (text: string): void => void process.stderr.write(`${sanitize(text)
 class LineMode {
   private readonly commands = new CommandRegistry();
   private readonly interactive = process.stdin.isTTY;
+  /** Starts the id of each input from here, which the user has seen already. */
+  private readonly mark = randomUUID();
+  private linesEntered = 0;
   private question: Question | undefined;
   private onQuestion: () => void = () => {};
   private quitting = false;
@@ -67,8 +71,11 @@ class LineMode {
     this.client = client;
     client.subscribe(new Printer({ progress: tell, reply: print }).take);
     client.subscribe((notification) => {
-      if (notification.type !== "event" || notification.received || notification.event.type !== "turn.ended") return;
-      const { outcome, error } = notification.event.body;
+      if (notification.type !== "event" || notification.received) return;
+      const { type, body } = notification.event;
+      if (type === "message" && body.input && !body.input.startsWith(this.mark)) tell(`user: ${body.text}`);
+      if (type !== "turn.ended") return;
+      const { outcome, error } = body;
       if (outcome !== "answered") tell(error ?? "Cancelled.");
       this.failed ||= outcome === "failed";
     });
@@ -126,6 +133,7 @@ class LineMode {
       client,
       workspace,
       commands,
+      inputId: `${this.mark}-${this.linesEntered++}`,
       quit: () => void (this.quitting = true),
       note: tell,
       mustReturn: this.interactive,
