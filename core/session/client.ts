@@ -174,7 +174,7 @@ export interface Commands {
   withdraw(input: { id: string }): Promise<{ text?: string }>;
   /** After a change of host: those of its inputs that are still pending get this client's directory and flags again. */
   claim(own: { inputs: string[] }): Promise<{ pending: string[] }>;
-  /** With `input`, only if the running turn has taken that one. */
+  /** With `input`, only if the running turn has taken that one. With neither, it dismisses a command's question. */
   cancel(only?: { input?: string }): Promise<{ cancelled: boolean }>;
   answer(answer: Answer & { question: string }): Promise<void>;
   /** Settles a call whose outcome is unknown, and returns its result. It calls no model. */

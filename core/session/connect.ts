@@ -79,7 +79,7 @@ function commandsOf(host: Host, launch: Launch): Commands {
     withdraw: async ({ id }) => ({ text: await inbox.withdraw(id) }),
     claim: async ({ inputs }) => ({ pending: inputs.filter((input) => inbox.claim(input, launch)) }),
     async cancel(only) {
-      const cancelled = inbox.cancel(only?.input);
+      const cancelled = inbox.cancel(only?.input) || (only?.input === undefined && live.dismiss());
       await session.durable();
       return { cancelled };
     },

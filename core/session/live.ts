@@ -84,6 +84,13 @@ export class Live {
     this.settle(id, answer);
   }
 
+  /** Leaves every open question unanswered. Says whether there was any. */
+  dismiss(): boolean {
+    const { questions } = this;
+    for (const { id } of questions) this.settle(id, undefined);
+    return questions.length > 0;
+  }
+
   dismissUnattended(): void {
     for (const { question, launch } of this.open) if (!this.canAsk(launch)) this.settle(question.id, undefined);
   }

@@ -247,7 +247,7 @@ export class ChatPane implements Pane {
 
   private cancel(): void {
     if (this.writingPastPrompt) this.writingPastPrompt = false;
-    else if (this.feed.busy) this.ui.attempt(this.feed.client.cancel());
+    else if (this.feed.busy || this.prompt) this.ui.attempt(this.feed.client.cancel());
     else this.feed.transcript.follow();
   }
 

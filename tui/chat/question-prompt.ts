@@ -118,7 +118,7 @@ export class QuestionPrompt {
     return { rows: indent(rows, span("┃ ", theme.accent)), cursor: field && { x: field.x + 2, y: rows.length - 1 } };
   }
 
-  /** Outside a turn the question is a command's, which only an answer ends. */
+  /** Outside a turn the question is a command's. */
   hints(inTurn: boolean): Hint[] {
     if (this.reason)
       return [
@@ -129,10 +129,14 @@ export class QuestionPrompt {
       ["cancel", "cancel the turn"],
       ["interrupt", "quit, and be asked again"],
     ];
+    const ofCommand: Hint[] = [
+      ["cancel", "dismiss"],
+      ["interrupt", "quit"],
+    ];
     return [
       ...(this.cramped ? this.choices.map(({ key, label }) => ({ key, does: reveal(label) })) : []),
       ...(this.overflows ? [{ key: "↑↓", does: "read it all" }] : []),
-      ...(inTurn ? ofTurn : [["interrupt", "quit"] satisfies Hint]),
+      ...(inTurn ? ofTurn : ofCommand),
     ];
   }
 

@@ -48,7 +48,7 @@ function commandFor(direction: Direction, description: string): Command {
         }
         const answer = await context.ask(result.question);
         if (!answer) {
-          const way = `run /${direction} where you can answer its question`;
+          const way = `run /${direction} again, and answer its question`;
           throw new AnnalError("usage", `No file was changed, since ${result.names} changed meanwhile; ${way}.`);
         }
         if (answer.choice === CHOICES.cancel) return "No file was changed.";

@@ -110,6 +110,16 @@ describe("a plugin's context", () => {
     expect((await bodies(chat, "answer")).map(({ choice }) => choice)).to.deep.equal(["no", "no", null]);
   });
 
+  it("has its question dismissed by a cancel outside a turn", async () => {
+    const chat = await openChat({ plugins, attended: true });
+    const asked = (await contextOf(chat)).ask({ title: "Tea?", choices: ["yes"] });
+    await chat.question();
+    expect(await chat.client.cancel({ input: "some-message" })).to.deep.equal({ cancelled: false });
+    expect(await chat.client.cancel()).to.deep.equal({ cancelled: true });
+    expect(await asked).to.equal(undefined);
+    expect(await chat.client.cancel()).to.deep.equal({ cancelled: false });
+  });
+
   it("calls a model on its own account, outside the chat", async () => {
     const chat = await openChat({ plugins });
     chat.model.will({ text: "42", usage: { input: 5, output: 1, cacheRead: 0, cacheWrite: 0 } });
