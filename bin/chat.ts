@@ -1,13 +1,13 @@
 // Opens the chat, on the full screen or in line mode.
-import { trustProject } from "../core/index.ts";
 import type { Workspace } from "../tui/workspace.ts";
-import { accountsOf } from "./accounts.ts";
+import { accountsOf } from "./models/accounts.ts";
 import type { HostClient } from "./attach/protocol.ts";
 import { exportFromChat, exportsEnded } from "./chat-export.ts";
 import { whenStopped } from "./exit.ts";
 import type { ChatImports } from "./import/chat.ts";
 import type { Invocation } from "./invocation.ts";
 import { confirm, tell } from "./output.ts";
+import { trustProject } from "./setup/load.ts";
 
 /** Loaded at the first /import. */
 let imports: ChatImports | undefined;

@@ -2,9 +2,10 @@
 import { execFileSync } from "node:child_process";
 import { accessSync, constants, existsSync, statfsSync, statSync } from "node:fs";
 import { delimiter, join } from "node:path";
-import { chosenCompactor, chosenModel, findModel, messageOf, noticesOf, quietly } from "../core/index.ts";
+import { chosenCompactor, chosenModel, messageOf, quietly } from "../core/index.ts";
 import { plural, shortId } from "../tui/reports.ts";
 import type { Invocation } from "./invocation.ts";
+import { noticesOf } from "./setup/load.ts";
 
 const LOW_SPACE_BYTES = 500_000_000;
 const PROGRAMS = {
@@ -59,8 +60,9 @@ async function checkModels(invocation: Invocation): Promise<Verdict[]> {
   if (status?.noModel) return [problem(status.noModel)];
   const settings = status?.settings ?? { ...setup.config.settings, ...invocation.settings };
   const [agent, compactor] = [chosenModel(setup, settings), chosenCompactor(setup, settings)];
-  if (agent.route.provider.standIn) return [warning("No model is connected, so the demo answers; run `annal login`.")];
-  for (const { route } of compactor.includes("/") ? [agent, findModel(setup, compactor)] : [agent]) {
+  if (agent.standIn) return [warning("No model is connected, so the demo answers; run `annal login`.")];
+  for (const name of compactor.includes("/") ? [agent.name, compactor] : [agent.name]) {
+    const route = setup.models.route(name);
     route.checkKey(route.account());
     if (route.provider.login && !route.isReady)
       return [problem(`You are not signed in to ${route.title}; ${route.keyAdvice}.`)];

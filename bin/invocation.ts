@@ -8,20 +8,18 @@ import {
   blame,
   checkChoices,
   Home,
-  loadSetup,
   messageOf,
-  noticesOf,
   parseSetting,
   projectRootOf,
-  secretsOf,
   SETTABLE,
 } from "../core/index.ts";
-import type { Client, Launch, LoadedSetup, Session, Settings, Status, Visibility } from "../core/index.ts";
+import type { Client, Launch, Session, Settings, Status, Visibility } from "../core/index.ts";
 import type { HostClient, Role } from "./attach/protocol.ts";
 import { isLocked, Sessions } from "./attach/sessions.ts";
 import { BUILT_INS } from "./built-ins.ts";
 import { strayErrorHandlers } from "./exit.ts";
 import { tell } from "./output.ts";
+import { type LoadedSetup, loadSetup, noticesOf } from "./setup/load.ts";
 
 export type CommonFlags = {
   session?: string;
@@ -105,7 +103,7 @@ export class Invocation {
   /** The function that hides every credential known when it is called. */
   async mask(): Promise<(text: string) => string> {
     const setup = await this.setup();
-    return (text) => setup.registry.masker(secretsOf(setup))(text);
+    return (text) => setup.masker()(text);
   }
 
   /** Loads again, after the project was trusted. */

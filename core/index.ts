@@ -23,22 +23,19 @@ export {
   zoomPageBytes,
 } from "./memory/tree.ts";
 export { RESULT_CHARACTERS } from "./memory/sizes.ts";
-export { attempt, nearestLevel } from "./model/attempt.ts";
+export { nearestLevel } from "./model/attempt.ts";
 export {
+  cannotChoose,
   checkChoices,
   chosenCompactor,
   chosenModel,
-  corrected,
-  findModel,
   findReviewer,
-  findRoute,
+  type Model,
+  type ModelSource,
 } from "./model/choice.ts";
-export { explain, failure, serverError } from "./model/faults.ts";
-export { type Route, routesOf, secretsOf } from "./model/route.ts";
+export { failure, faultOf, serverError } from "./model/faults.ts";
 export { type Role, sumUsage, type UsageRow, type UsageTotal } from "./model/usage.ts";
-export { checkConfig, type Config, configFilesIn, DEFAULT_CONFIG, USER_PLACES } from "./plugin/config.ts";
-export { distrustProject, type LoadedSetup, loadSetup, noticesOf, trustProject } from "./plugin/discovery.ts";
-export { blame, type PluginInfo, quietly, Registry } from "./plugin/registry.ts";
+export { blame, type PluginInfo, quietly, type Registered, Registry } from "./plugin/registry.ts";
 export { Arrival, type Expected } from "./session/arrival.ts";
 export { newInputId, paged } from "./session/client.ts";
 export { connect } from "./session/connect.ts";
@@ -47,7 +44,7 @@ export { Host } from "./session/host.ts";
 export { describeTools, withRules } from "./session/permission.ts";
 export { Divergence, type Offered, receive } from "./session/receive.ts";
 export { RememberedRules } from "./session/rules.ts";
-export type { Launch, Setup } from "./session/runtime.ts";
+export type { HostConfig, Launch, Setup } from "./session/runtime.ts";
 export type { Session } from "./session/session.ts";
 export {
   applySettings,

@@ -1,7 +1,14 @@
-import type { Client, Config, SessionInfo } from "../core/index.ts";
+import type { Client, SessionInfo } from "../core/index.ts";
 import type { Accounts } from "./accounts.ts";
 import type { Exported, ExportRequest } from "./commands/export.ts";
 import type { ImportRequest } from "./commands/import.ts";
+
+/** The configuration's `ui`. */
+export interface Preferences {
+  theme?: "auto" | "dark" | "light" | "none";
+  keys?: Record<string, string | string[]>;
+  mouse?: boolean;
+}
 
 /** What an interface knows beyond its clients: where it runs, and how to get a client for another session. */
 export interface Workspace {
@@ -9,7 +16,7 @@ export interface Workspace {
   home: string;
   project: string;
   cwd: string;
-  preferences: Config["ui"];
+  preferences: Preferences;
   accounts: Accounts;
   /** Hides every credential that Annal knows. */
   mask(text: string): string;

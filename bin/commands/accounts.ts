@@ -11,7 +11,7 @@ import { lineDialog } from "../../tui/line/dialog.ts";
 import { Lines } from "../../tui/line/lines.ts";
 import { table } from "../../tui/reports.ts";
 import { describeUsage, usageReport } from "../../tui/usage.ts";
-import { accountsOf, NO_CLAUDE_SUBSCRIPTION } from "../accounts.ts";
+import { accountsOf, NO_CLAUDE_SUBSCRIPTION } from "../models/accounts.ts";
 import type { Invocation } from "../invocation.ts";
 import { printResult, tell } from "../output.ts";
 import { type CliCommand, textFlag } from "./command.ts";

@@ -1,9 +1,11 @@
-import { AnnalError, checkChoices, type Config, findReviewer, findRoute, quietly } from "../../core/index.ts";
+import { AnnalError, checkChoices, findReviewer, quietly } from "../../core/index.ts";
 import { table } from "../../tui/reports.ts";
 import { editConfig, pathOf, valueAt, withValue } from "../config/edit.ts";
 import { type EffectiveSetting, effectiveSettings, REMEMBERED } from "../config/effective.ts";
+import type { Config } from "../config/layers.ts";
 import { addRule, forget, setOverride } from "../config/permissions.ts";
 import type { Invocation } from "../invocation.ts";
+import { Models } from "../models/models.ts";
 import { printResult, tell } from "../output.ts";
 import { type CliCommand, textFlag } from "./command.ts";
 
@@ -33,10 +35,12 @@ function checkingChoices(invocation: Invocation, profile?: string): (config: Con
     // The file as it stands may be what is being mended.
     const loaded = await invocation.setup().catch(() => undefined);
     if (!loaded) return;
-    const setup = { ...loaded, config: { ...config, profiles: { ...loaded.config.profiles, ...config.profiles } } };
+    const { registry, credentials } = loaded;
+    const profiles = { ...loaded.config.profiles, ...config.profiles };
+    const setup = { registry, models: new Models(registry, { ...config, profiles }, credentials) };
     checkChoices(setup, config.settings);
     if (config.reviewer !== undefined) findReviewer(setup, config.reviewer);
-    if (profile !== undefined) findRoute(setup, profile);
+    if (profile !== undefined) setup.models.route(profile);
   };
 }
 

@@ -1,7 +1,8 @@
-import { describeTools, distrustProject, trustProject, withRules } from "../../core/index.ts";
+import { describeTools, withRules } from "../../core/index.ts";
 import { describePlugins, describeToolList } from "../../tui/reports.ts";
 import { newPlugin } from "../new-plugin.ts";
 import { printResult } from "../output.ts";
+import { distrustProject, trustProject } from "../setup/load.ts";
 import type { CliCommand } from "./command.ts";
 
 export const trust: CliCommand<{ revoke?: boolean }> = {

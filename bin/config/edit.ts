@@ -1,17 +1,9 @@
 // Changing the user's configuration file.
 import { existsSync, readFileSync, realpathSync } from "node:fs";
 import { join } from "node:path";
-import {
-  AnnalError,
-  checkConfig,
-  configFilesIn,
-  decodeText,
-  isObject,
-  messageOf,
-  USER_PLACES,
-  writeAtomically,
-} from "../../core/index.ts";
-import type { Config } from "../../core/index.ts";
+import { AnnalError, decodeText, isObject, messageOf, writeAtomically } from "../../core/index.ts";
+import { configFilesIn, USER_PLACES } from "./files.ts";
+import { checkConfig, type Config } from "./layers.ts";
 
 type Values = Record<string, unknown>;
 

@@ -1,9 +1,11 @@
 // The settings that are in effect here, and where each came from.
-import { chosenCompactor, chosenModel, DEFAULT_CONFIG, isObject, quietly, RememberedRules } from "../../core/index.ts";
-import type { LoadedSetup, Settings, Status } from "../../core/index.ts";
+import { chosenCompactor, chosenModel, isObject, quietly, RememberedRules } from "../../core/index.ts";
+import type { Settings, Status } from "../../core/index.ts";
 import { credentialOf } from "../../tui/accounts.ts";
-import { accountsOf } from "../accounts.ts";
+import { accountsOf } from "../models/accounts.ts";
 import type { Invocation } from "../invocation.ts";
+import type { LoadedSetup } from "../setup/load.ts";
+import { DEFAULT_CONFIG } from "./layers.ts";
 
 export interface EffectiveSetting {
   key: string;

@@ -1,5 +1,5 @@
 // What a compactor's calls will cost, before any is made.
-import { findModel, formatCount, LINE_BYTES, type ModelInfo, type Setup } from "../../core/index.ts";
+import { formatCount, LINE_BYTES, type ModelInfo, type Setup } from "../../core/index.ts";
 import { plural } from "../../tui/reports.ts";
 
 /** In bytes: the compactor's instructions, the words around a source, a summary, and the view that a call is shown. */
@@ -65,7 +65,8 @@ export async function pricingOf(setup: Setup, compactor: string): Promise<Pricin
   if (!compactor.includes("/"))
     return { compactor, free: setup.registry.find("compactor", compactor)?.item.free === true };
   // A model that cannot be described now has no known price, and the free compactor can still be offered.
-  const info = await findModel(setup, compactor)
+  const info = await setup.models
+    .find(compactor)
     .describe()
     .catch(() => undefined);
   return { compactor, info, free: info?.price?.input === 0 && info.price.output === 0 };

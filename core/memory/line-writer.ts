@@ -2,7 +2,7 @@ import type { Completion, CompactorJob } from "../plugin/api.ts";
 import type { ModelInfo, Reply } from "../model/provider.ts";
 import { blame } from "../plugin/registry.ts";
 import { complete } from "../model/attempt.ts";
-import { chosenCompactor, EXTRACTIVE, findCompactor, findModel, type Model } from "../model/choice.ts";
+import { chosenCompactor, EXTRACTIVE, findCompactor, type Model } from "../model/choice.ts";
 import { faultOf } from "../model/faults.ts";
 import type { Runtime } from "../session/runtime.ts";
 import type { Settings } from "../session/settings.ts";
@@ -84,7 +84,7 @@ export class CompactorLineWriter implements LineWriter {
 
   private async ask(choice: string, job: CompactorJob): Promise<string | undefined> {
     const { plugin, item: compactor } = findCompactor(this.runtime, choice);
-    const model = choice.includes("/") ? await this.modelFor(findModel(this.runtime, choice), job) : undefined;
+    const model = choice.includes("/") ? await this.modelFor(this.runtime.models.find(choice), job) : undefined;
     try {
       const text = (await compactor.write({ ...job, model }))?.trim();
       return text && byteLength(text) <= 2 * LINE_BYTES ? text : undefined;

@@ -7,7 +7,7 @@ import { type Reasoning, REASONING_LEVELS } from "../session/settings.ts";
 import { sha256 } from "../text.ts";
 import { abortable, withController } from "../world.ts";
 import type { Model } from "./choice.ts";
-import { explain, failure, faultOf } from "./faults.ts";
+import { failure, faultOf } from "./faults.ts";
 import type { ModelRequest, Reply, ReplyStream, Usage } from "./provider.ts";
 import { priced } from "./usage.ts";
 
@@ -38,7 +38,6 @@ export function attempt(
       ifOpen(() => listener.onStart?.());
       if (!controller.signal.aborted) listener.onDelta?.(of, text);
     };
-    const { route } = model;
     const { price, reasoning: accepted } = request.info;
     let retryAfterMs: number | undefined;
     const onHeaders = (headers: Headers): void => void (retryAfterMs = retryAfterOf(headers, world.now()));
@@ -52,14 +51,14 @@ export function attempt(
     };
     ifOpen();
     try {
-      const account = route.account();
-      route.checkKey(account);
       const reasoning = nearestLevel(request.reasoning, accepted);
-      const answer = route.provider.respond({ ...request, reasoning }, stream, account);
-      const reply = checkReply(await abortable(Promise.resolve(answer), controller.signal));
+      const reply = checkReply(await abortable(model.respond({ ...request, reasoning }, stream), controller.signal));
       return { ...reply, usage: priced(reply.usage, price) };
     } catch (error) {
-      throw controller.signal.aborted ? controller.signal.reason : explain(error, route, model.id, retryAfterMs);
+      if (controller.signal.aborted) throw controller.signal.reason;
+      const explained = model.explain(error);
+      explained.retryAfterMs ??= retryAfterMs;
+      throw explained;
     } finally {
       stopTimer();
       controller.abort();

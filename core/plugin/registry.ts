@@ -1,6 +1,4 @@
 import { AnnalError, messageOf } from "../errors.ts";
-import { maskerOf } from "../mask.ts";
-import type { Credentials } from "../model/credentials.ts";
 import { abortable, realWorld, type World } from "../world.ts";
 import type * as Api from "./api.ts";
 
@@ -43,6 +41,11 @@ export interface PluginInfo extends PluginSource {
   provides: string[];
   /** Why it is not loaded. */
   problem?: string;
+}
+
+interface CredentialStore {
+  all(): Map<string, Api.Credential>;
+  update(...change: Parameters<Api.PluginApi["credentials"]["update"]>): Promise<unknown>;
 }
 
 interface Loaded {
@@ -110,17 +113,16 @@ export class Registry {
   readonly hosts = new Set<(when: "close" | "open") => Promise<void>>();
   private loaded: Loaded = { entries: [], plugins: [], masked: new Set() };
 
-  /** `secrets` are credentials that no provider speaks for. */
   constructor(
-    private readonly secrets: (string | undefined)[] = [],
     private readonly world: World = realWorld,
-    private readonly credentials?: Credentials,
+    private readonly credentials?: CredentialStore,
   ) {}
 
   /** A plugin that fails leaves nothing registered, and is listed with its problem. */
   async load(source: PluginSource, importPlugin: () => unknown, options: object = {}): Promise<void> {
     if (this.loaded.plugins.some(({ name, problem }) => name === source.name && !problem)) {
-      return this.skip(source, `Another plugin is already named ${source.name}; rename this one.`);
+      const problem = `Another plugin is already named ${source.name}; rename this one.`;
+      return void this.loaded.plugins.push({ ...source, problem });
     }
     const record: Loaded["plugins"][number] = { ...source };
     this.loaded.plugins.push(record);
@@ -148,10 +150,6 @@ export class Registry {
     for (const secret of this.loaded.masked) fresh.loaded.masked.add(secret);
     this.loaded = fresh.loaded;
     for (const tell of this.hosts) void tell("open");
-  }
-
-  private skip(source: PluginSource, problem: string): void {
-    this.loaded.plugins.push({ ...source, problem });
   }
 
   /** In the order of registration. Every guard and listener counts; of anything else, the last of each name. */
@@ -184,15 +182,14 @@ export class Registry {
     });
   }
 
-  /** Returns the function that hides `others`, and every credential that a provider has at this moment. */
-  masker(others: unknown[] = []): (text: string) => string {
-    const providers = this.loaded.entries.flatMap(({ kind, item }) =>
-      kind === "provider" ? [item as Api.Provider] : [],
-    );
-    const variables = providers.flatMap(({ access }) => access?.keyVariables ?? []);
-    const told = providers.flatMap((provider) => quietly(() => provider.secrets?.()));
-    const known = [...this.secrets, ...this.loaded.masked, ...others];
-    return maskerOf([...known, ...variables.map((name) => process.env[name]), ...told]);
+  /** Also one whose name a later provider took, since its key is still a secret. */
+  everyProvider(): Api.Provider[] {
+    return this.loaded.entries.flatMap(({ kind, item }) => (kind === "provider" ? [item as Api.Provider] : []));
+  }
+
+  /** What plugins have asked to be masked. */
+  get secrets(): ReadonlySet<string> {
+    return this.loaded.masked;
   }
 
   private apiFor(record: PluginSource & { problem?: string }): Api.PluginApi {

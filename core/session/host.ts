@@ -5,9 +5,7 @@ import { CompactorLineWriter } from "../memory/line-writer.ts";
 import { LiveView } from "../memory/live-view.ts";
 import { SummaryQueue } from "../memory/summary-queue.ts";
 import type { Tree } from "../memory/tree.ts";
-import { secretsOf } from "../model/route.ts";
 import type { PluginContext } from "../plugin/api.ts";
-import type { Config } from "../plugin/config.ts";
 import { createPluginContext } from "../plugin/context.ts";
 import { blame, type Listener, type Registry } from "../plugin/registry.ts";
 import { sleep, type World } from "../world.ts";
@@ -24,8 +22,10 @@ const CLOSE_LISTENERS_MS = 2000;
 export class Host implements Runtime {
   readonly home: Home;
   readonly registry: Registry;
-  readonly config: Config;
-  readonly credentials: Setup["credentials"];
+  readonly config: Setup["config"];
+  readonly models: Setup["models"];
+  readonly credentialsFile: string;
+  readonly masker: Setup["masker"];
   readonly hosts: Setup["hosts"];
   readonly reload: Setup["reload"];
   readonly onHost: Setup["onHost"];
@@ -55,7 +55,8 @@ export class Host implements Runtime {
     private readonly launch: Launch,
   ) {
     ({ home: this.home, registry: this.registry, config: this.config } = setup);
-    ({ credentials: this.credentials, hosts: this.hosts, reload: this.reload, onHost: this.onHost } = setup);
+    ({ models: this.models, credentialsFile: this.credentialsFile, masker: this.masker } = setup);
+    ({ hosts: this.hosts, reload: this.reload, onHost: this.onHost } = setup);
     this.hosts.set(session.id, this);
     this.world = this.home.world;
     this.tree = session.tree;
@@ -63,7 +64,7 @@ export class Host implements Runtime {
     this.planner = new Planner(session, this.tree, this.view);
     this.summaries = new SummaryQueue(this, new CompactorLineWriter(this, () => this.summarySettings));
 
-    session.masker = () => this.registry.masker(secretsOf(this));
+    session.masker = this.masker;
     session.isBusy = () => this.inbox.busy;
     session.journal.onFailure = ({ message }) => this.live.notice("error", message);
     session.onDurable.add((event, received) => {

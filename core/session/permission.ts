@@ -1,10 +1,9 @@
 // What a mode, and the owner's overrides, do with each tool.
 import type { Effect, Tool } from "../plugin/api.ts";
-import type { Config } from "../plugin/config.ts";
 import type { Registered } from "../plugin/registry.ts";
 import type { ToolInfo } from "./client.ts";
 import { rulesFor } from "./rules.ts";
-import type { Setup } from "./runtime.ts";
+import type { HostConfig, Setup } from "./runtime.ts";
 import type { Mode } from "./settings.ts";
 
 type Permission = Pick<ToolInfo, "permission" | "override">;
@@ -22,7 +21,7 @@ const BY_OVERRIDE = { allow: "runs", ask: "asks", deny: "off" } as const;
 export const effectOf = (tool: Tool): Effect => tool.effect ?? "execute";
 
 /** The tool's own name wins, and then the longest pattern. The tool that it is part of counts as a pattern. */
-function overrideFor({ name, partOf }: Tool, overrides: Config["permissions"]["tools"]): string | undefined {
+function overrideFor({ name, partOf }: Tool, overrides: HostConfig["permissions"]["tools"]): string | undefined {
   if (Object.hasOwn(overrides, name)) return name;
   const matches = (key: string): boolean => key === partOf || (key.endsWith("*") && name.startsWith(key.slice(0, -1)));
   const patterns = Object.keys(overrides).filter(matches);
@@ -30,14 +29,14 @@ function overrideFor({ name, partOf }: Tool, overrides: Config["permissions"]["t
 }
 
 /** No override turns on what the mode has off. */
-export function permissionOf(tool: Tool, mode: Mode, { permissions }: Config): Permission {
+export function permissionOf(tool: Tool, mode: Mode, { permissions }: HostConfig): Permission {
   const permission = tool.chat && effectOf(tool) === "read" ? "runs" : BY_MODE[mode][effectOf(tool)];
   const override = overrideFor(tool, permissions.tools);
   if (override === undefined || permission === "off") return { permission };
   return { permission: BY_OVERRIDE[permissions.tools[override]!], override };
 }
 
-export function describeTools(tools: Registered<Tool>[], mode: Mode, config: Config): ToolInfo[] {
+export function describeTools(tools: Registered<Tool>[], mode: Mode, config: HostConfig): ToolInfo[] {
   return tools.map(({ plugin, item: tool }) => {
     const { name, description, input } = tool;
     return { name, description, input, plugin, effect: effectOf(tool), ...permissionOf(tool, mode, config) };

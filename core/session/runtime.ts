@@ -1,9 +1,9 @@
 import type { Home } from "../home.ts";
 import type { LiveView } from "../memory/live-view.ts";
 import type { Tree } from "../memory/tree.ts";
-import type { Credentials } from "../model/credentials.ts";
+import type { ViewSizes } from "../memory/view.ts";
+import type { ModelSource } from "../model/choice.ts";
 import type { PluginContext } from "../plugin/api.ts";
-import type { Config } from "../plugin/config.ts";
 import type { Registry } from "../plugin/registry.ts";
 import type { World } from "../world.ts";
 import type { Host } from "./host.ts";
@@ -11,12 +11,27 @@ import type { Live } from "./live.ts";
 import type { Session } from "./session.ts";
 import { applySettings, type Settings } from "./settings.ts";
 
+/** The part of the configuration that a host goes by. */
+export interface HostConfig {
+  settings: Settings;
+  view: ViewSizes;
+  /** Further attempts after a passing fault. */
+  retries: number;
+  idleSeconds: number;
+  reviewer?: string;
+  /** Overrides by a tool's name, which may end in `*`, and "always allow" rules by a tool's name. */
+  permissions: { tools: Record<string, "allow" | "ask" | "deny">; rules: Record<string, string[]> };
+}
+
 /** What a process loads once, whatever sessions it opens. */
 export interface Setup {
   home: Home;
-  config: Config;
+  config: HostConfig;
   registry: Registry;
-  credentials: Credentials;
+  models: ModelSource;
+  credentialsFile: string;
+  /** Gives the function that hides every credential known at this moment. */
+  masker: () => (text: string) => string;
   /** The sessions that this process has open, by id. A further client joins the host that is there. */
   hosts: Map<string, Host>;
   /** Puts newly loaded plugins into `registry`, and returns what was passed over. */

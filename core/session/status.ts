@@ -10,8 +10,8 @@ import type { Settings } from "./settings.ts";
 
 function describeModel(host: Host, settings: Settings): { model: string; standIn: boolean; noModel?: string } {
   try {
-    const { name, route } = chosenModel(host, settings);
-    return { model: name, standIn: route.provider.standIn === true };
+    const { name, standIn } = chosenModel(host, settings);
+    return { model: name, standIn };
   } catch (error) {
     return { model: "none", standIn: false, noModel: messageOf(error) };
   }

@@ -1,7 +1,8 @@
 // Plays the workload through the real core, built-in plugins and Anthropic SDK, on a simulated clock.
 import { setImmediate } from "node:timers/promises";
 import { BUILT_INS } from "../../bin/built-ins.ts";
-import { type Client, connect, Home, Host, loadSetup, sumUsage } from "../../core/index.ts";
+import { loadSetup } from "../../bin/setup/load.ts";
+import { type Client, connect, Home, Host, sumUsage } from "../../core/index.ts";
 import { FakeWorld } from "../support/fake-world.ts";
 import { afterTest, scratch } from "../support/scratch.ts";
 import { setVariables } from "../support/wires/loopback.ts";

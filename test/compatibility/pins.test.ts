@@ -3,8 +3,10 @@ import { readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect } from "chai";
 import type { Options } from "yargs";
+import { toJSONSchema } from "zod/mini";
 import { builtInBridges } from "../../bin/commands/bridge.ts";
 import { COMMANDS, COMMON_FLAGS } from "../../bin/commands/index.ts";
+import { schema } from "../../bin/config/schema.ts";
 import { ROOT } from "../support/cli.ts";
 import { filesBelow } from "../support/scratch.ts";
 
@@ -47,13 +49,17 @@ function describeFlags(flags: Record<string, Options> = {}, start = "--") {
 }
 
 describe("what programs rely on", () => {
-  it("the types of the plugin API, the boundary and the configuration are as pinned", () => {
-    const declarations = reachableFrom(["Plugin", "Client", "Config", "ErrorCode"]);
+  it("the types of the plugin API and the boundary are as pinned", () => {
+    const declarations = reachableFrom(["Plugin", "Client", "ErrorCode"]);
     const sorted = declarations.toSorted((a, b) => (a.name + a.text < b.name + b.text ? -1 : 1));
     expectPinned(
       "types.txt",
       sorted.map(({ text }) => text),
     );
+  });
+
+  it("the configuration's schema is as pinned", () => {
+    expectPinned("configuration.txt", [JSON.stringify(toJSONSchema(schema, { io: "input" }), null, 1)]);
   });
 
   it("the commands and their flags are as pinned", async () => {

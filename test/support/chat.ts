@@ -1,6 +1,8 @@
 // The real core in this process, on real LevelDB, with a scripted model.
-import { connect, Home, Host, loadSetup, paged, startOf } from "../../core/index.ts";
-import type { Config, Launch, Notification, Plugin, Question, Visibility } from "../../core/index.ts";
+import type { Config } from "../../bin/config/layers.ts";
+import { loadSetup } from "../../bin/setup/load.ts";
+import { connect, Home, Host, paged, startOf } from "../../core/index.ts";
+import type { Launch, Notification, Plugin, Question, Visibility } from "../../core/index.ts";
 import type { World } from "../../core/world.ts";
 import { afterTest, scratch, until } from "./scratch.ts";
 import { ScriptedModel } from "./scripted.ts";
@@ -59,6 +61,7 @@ export async function openChat(options: ChatOptions = {}) {
   return {
     client,
     host,
+    setup,
     model,
     cwd,
     home: homePath,

@@ -1,5 +1,6 @@
 // Machines that sync in this process, and a transport that can be told to misbehave.
-import { type Client, Home, loadSetup, type Notification, type Pack, paged } from "../../core/index.ts";
+import { loadSetup } from "../../bin/setup/load.ts";
+import { type Client, Home, type Notification, type Pack, paged } from "../../core/index.ts";
 import type { Plugin, RemoteOptions, Visibility, World } from "../../core/index.ts";
 import { join } from "../../bin/sync/join.ts";
 import { parseLink } from "../../bin/sync/link.ts";

@@ -1,7 +1,9 @@
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect } from "chai";
-import { type Config, Home, MODES, type Plugin, trustProject } from "../../../core/index.ts";
+import type { Config } from "../../../bin/config/layers.ts";
+import { trustProject } from "../../../bin/setup/load.ts";
+import { Home, MODES, type Plugin } from "../../../core/index.ts";
 import delegate from "../../../plugins/tools/delegate.ts";
 import { type Chat, type ChatOptions, openChat } from "../../support/chat.ts";
 import { bodies, rejection, reopen, results, tools } from "../../support/drive.ts";

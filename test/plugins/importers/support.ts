@@ -1,7 +1,8 @@
 import { crc32, deflateRawSync } from "node:zlib";
 import { checkHistory } from "../../../bin/import/check.ts";
 import { type Consent, type ImportJob, runImport } from "../../../bin/import/run.ts";
-import { Home, loadSetup } from "../../../core/index.ts";
+import { loadSetup } from "../../../bin/setup/load.ts";
+import { Home } from "../../../core/index.ts";
 import extractive from "../../../plugins/compactors/extractive/index.ts";
 import chats from "../../../plugins/importers/chats/index.ts";
 import text from "../../../plugins/importers/text.ts";

@@ -1,6 +1,7 @@
 import { expect } from "chai";
+import type { Config } from "../../../bin/config/layers.ts";
 import { REASONING_LEVELS } from "../../../core/index.ts";
-import type { Config, Plugin, Reasoning } from "../../../core/index.ts";
+import type { Plugin, Reasoning } from "../../../core/index.ts";
 import anthropic from "../../../plugins/providers/anthropic/index.ts";
 import { call, calls, type Received } from "../../support/anthropic-server.ts";
 import { blocksOf } from "../../support/anthropic/blocks.ts";

@@ -1,6 +1,6 @@
 import { expect } from "chai";
 import fc from "fast-check";
-import { findModel, findRoute, type ModelRequest } from "../../../core/index.ts";
+import { type ModelRequest } from "../../../core/index.ts";
 import chatCompletions from "../../../plugins/providers/chat-completions/index.ts";
 import { bodyOf } from "../../../plugins/providers/chat-completions/request.ts";
 import { ThinkTags } from "../../../plugins/providers/chat-completions/think-tags.ts";
@@ -21,7 +21,7 @@ async function open(model: string, replies: Canned[] = [], { flags, config }: Ch
     flags: { model, compactor: "extractive", ...flags },
     config: { retries: 0, ...config },
   });
-  const describeModel = (name = model) => findModel(chat.host, name).describe();
+  const describeModel = (name = model) => chat.setup.models.find(name).describe();
   return { server, chat, describeModel, sent: (index: number) => server.to(CHAT).at(index)! };
 }
 
@@ -168,7 +168,7 @@ describe("a compatible server", () => {
     expect([(await describeModel()).window, (await describeModel()).window]).to.eql([32_768, 50_000]);
     await chat.say("hello");
     expect(await describeModel()).to.include({ window: 60_000 });
-    const route = findRoute(chat.host, "compatible");
+    const route = chat.setup.models.route("compatible");
     expect(await route.provider.discover!(route.account(), new AbortController().signal)).to.eql(["toy"]);
   });
 
@@ -176,7 +176,7 @@ describe("a compatible server", () => {
     const { chat, sent } = await open("compatible/toy", [], { flags: { reasoning: "max" } });
     await chat.say("hello");
     expect(sent(0).body).to.have.keys("model", "stream", "stream_options", "tools", "messages");
-    chat.host.config.models = { "compatible/toy": { reasoning: ["low", "high"], output: 500 } };
+    chat.setup.config.models = { "compatible/toy": { reasoning: ["low", "high"], output: 500 } };
     await chat.say("hello");
     expect(sent(1).body).to.include({ reasoning_effort: "high", max_tokens: 500 });
   });

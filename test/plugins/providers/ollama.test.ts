@@ -1,6 +1,6 @@
 import { expect } from "chai";
-import { findModel, findRoute, type Reasoning } from "../../../core/index.ts";
-import { plainUrl } from "../../../core/model/route.ts";
+import { type Reasoning } from "../../../core/index.ts";
+import { plainUrl } from "../../../bin/models/route.ts";
 import ollama from "../../../plugins/providers/ollama/index.ts";
 import { type ChatOptions, openChat } from "../../support/chat.ts";
 import { Annal } from "../../support/cli.ts";
@@ -57,7 +57,7 @@ describe("Ollama", () => {
     expect(body.usage).to.eql({ input: 9, output: 1, cacheRead: 0, cacheWrite: 0, cost: 0 });
     expect(server.to("/api/show")).to.have.length(1);
     server.byPath["/api/tags"] = [json({ models: [{ name: "toy:latest" }] })];
-    const route = findRoute(chat.host, "ollama");
+    const route = chat.setup.models.route("ollama");
     expect(await route.provider.discover!(route.account(), new AbortController().signal)).to.eql(["toy:latest"]);
   });
 
@@ -113,7 +113,7 @@ describe("Ollama", () => {
 
   it("says when it is not running, or something else is", async () => {
     const { server, chat } = await open({ chunks: ["<h1>Hello</h1>"] });
-    const failure = () => findModel(chat.host, "ollama/toy").describe().catch(String);
+    const failure = () => chat.setup.models.find("ollama/toy").describe().catch(String);
     expect(await failure()).to.include("did not answer as Ollama does");
     const gone = await loopback({});
     gone.close();

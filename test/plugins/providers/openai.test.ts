@@ -1,5 +1,5 @@
 import { expect } from "chai";
-import { findRoute, type Plugin, type Reasoning } from "../../../core/index.ts";
+import { type Plugin, type Reasoning } from "../../../core/index.ts";
 import { type Answer, call, OpenAIServer } from "../../support/openai-server.ts";
 import { openOpenAIChat, setVariables } from "../../support/openai/chat.ts";
 import { failedEvent } from "../../support/openai/events.ts";
@@ -123,7 +123,7 @@ describe("the OpenAI provider", () => {
 
   it("discovers the models that can chat", async () => {
     const { server, chat } = await openOpenAIChat();
-    const route = findRoute(chat.host, "openai");
+    const route = chat.setup.models.route("openai");
     const found = await route.provider.discover!(route.account(), new AbortController().signal);
     expect(found).to.have.members(Object.keys(server.models));
   });

@@ -1,5 +1,5 @@
 // The real core, providers and SDK in this process, against the loopback servers.
-import { findRoute, type LoginDialog, type Plugin } from "../../../core/index.ts";
+import { type LoginDialog, type Plugin } from "../../../core/index.ts";
 import extractive from "../../../plugins/compactors/extractive/index.ts";
 import modelCompactor from "../../../plugins/compactors/model/index.ts";
 import openai from "../../../plugins/providers/openai/index.ts";
@@ -41,7 +41,7 @@ export async function openOpenAIChat(options: ChatOptions = {}) {
 /** Not yet signed in. Unless `login` is told otherwise, a browser on this machine agrees, and nobody types. */
 export async function openPlanChat(options: ChatOptions = {}) {
   const opened = await openOpenAIChat({ ...options, flags: { model: "chatgpt", ...options.flags } });
-  const route = findRoute(opened.chat.host, "chatgpt");
+  const route = opened.chat.setup.models.route("chatgpt");
   const shown: string[] = [];
   const login = (dialog: Partial<LoginDialog> = {}) =>
     route.provider.login!(route.account(), {

@@ -1,14 +1,16 @@
 // The way to a provider: its endpoint and its credential, as a profile, the environment or a login gives them.
-import type { Profile } from "../plugin/config.ts";
-import { quietly, type Registered } from "../plugin/registry.ts";
-import type { Setup } from "../session/runtime.ts";
+import { type Account, failure, type Provider, quietly, type Registered } from "../../core/index.ts";
+import type { Profile } from "../config/layers.ts";
 import type { Credentials } from "./credentials.ts";
-import { failure } from "./faults.ts";
-import type { Account, Provider } from "./provider.ts";
 
 const FROM_ENVIRONMENT = "env:";
 
 const variable = (name: string | undefined): string | undefined => (name && process.env[name]?.trim()) || undefined;
+
+/** The variable that a profile takes its key from, if it names one. */
+export function variableOf({ credential }: Profile = {}): string | undefined {
+  return credential?.startsWith(FROM_ENVIRONMENT) ? credential.slice(FROM_ENVIRONMENT.length) : undefined;
+}
 
 export class Route {
   readonly provider: Provider;
@@ -37,13 +39,13 @@ export class Route {
   /** A profile with an endpoint of its own is never given its provider's key, unless it names that credential. */
   get storedAs(): string {
     const { credential, endpoint } = this.profile ?? {};
-    if (credential) return credential.startsWith(FROM_ENVIRONMENT) ? this.name : credential;
+    if (credential) return variableOf(this.profile) ? this.name : credential;
     return endpoint ? this.name : this.provider.name;
   }
 
   get keyVariables(): string[] {
-    const { credential } = this.profile ?? {};
-    if (credential) return credential.startsWith(FROM_ENVIRONMENT) ? [credential.slice(FROM_ENVIRONMENT.length)] : [];
+    const named = variableOf(this.profile);
+    if (this.profile?.credential) return named ? [named] : [];
     return this.storedAs === this.provider.name ? (this.provider.access?.keyVariables ?? []) : [];
   }
 
@@ -126,26 +128,4 @@ export function plainUrl(written: string, usual?: string): string | undefined {
   if (isBareHost && !/:\d/.test(written)) url.port = new URL(usual!).port;
   const isPlain = /^https?:$/.test(url.protocol) && !url.username && !url.password && !url.search && !url.hash;
   return isPlain ? url.href.replace(/\/+$/, "") : undefined;
-}
-
-/** Every provider, and then every profile. A profile takes the place of a provider of its name. */
-export function routesOf({ registry, config, credentials }: Omit<Setup, "reload">): Map<string, Route> {
-  const routes = new Map<string, Route>();
-  for (const each of registry.all("provider")) routes.set(each.item.name, new Route(each.item.name, each, credentials));
-  for (const [name, profile] of Object.entries(config.profiles)) {
-    const registered = registry.find("provider", profile.provider ?? name);
-    if (registered) routes.set(name, new Route(name, registered, credentials, profile));
-    else routes.delete(name);
-  }
-  return routes;
-}
-
-/** Every credential that is known at this moment, for masking. */
-export function secretsOf(setup: Omit<Setup, "reload">): (string | undefined)[] {
-  const { config, credentials } = setup;
-  const named = Object.values(config.profiles).flatMap(({ credential }) =>
-    credential?.startsWith(FROM_ENVIRONMENT) ? [credential.slice(FROM_ENVIRONMENT.length)] : [],
-  );
-  quietly(() => credentials.all());
-  return [...named.map(variable), ...credentials.seen];
 }

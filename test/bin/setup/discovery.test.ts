@@ -1,5 +1,6 @@
 import { expect } from "chai";
-import { Home, loadSetup, trustProject } from "../../../core/index.ts";
+import { loadSetup, noticesOf, trustProject } from "../../../bin/setup/load.ts";
+import { Home } from "../../../core/index.ts";
 import { openChat } from "../../support/chat.ts";
 import { rejection, results } from "../../support/drive.ts";
 import { scratch } from "../../support/scratch.ts";
@@ -21,6 +22,12 @@ async function loadProject(files: Record<string, string>, userFiles = {}) {
 }
 
 describe("finding plugins", () => {
+  it("names a configuration file that it passes over for its letter case", async () => {
+    const setup = await load({ "Config.JSON": '{"mode": "plan"}' });
+    const outcome = setup.config.settings.mode === "plan" ? "used" : noticesOf(setup).join();
+    expect(outcome).to.match(/^used$|Config\.JSON is not used; write its name in lower case/);
+  });
+
   it("offers the model a tool that was dropped into the home", async () => {
     const source = `export default (annal) => {
       annal.tool({

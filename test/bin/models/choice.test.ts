@@ -1,6 +1,6 @@
 import { expect } from "chai";
 import { type Account, failure, nearestLevel, type Plugin, type Reasoning } from "../../../core/index.ts";
-import { Credentials } from "../../../core/model/credentials.ts";
+import { Credentials } from "../../../bin/models/credentials.ts";
 import demo from "../../../plugins/providers/demo.ts";
 import { type ChatOptions, openChat } from "../../support/chat.ts";
 import { gate, reopen, tools } from "../../support/drive.ts";
@@ -57,6 +57,17 @@ describe("the choice of a model", () => {
     expect((await chat.say("hi")).error).to.include("This chat has used one");
     expect((await chat.client.status()).settings.compactor).to.equal("extractive");
     expect(accounts.map(({ name }) => name)).to.deep.equal(["one", "one"]);
+  });
+
+  it("never has the demo answer in a chat whose key has gone missing, unless it is asked for", async () => {
+    setVariables({ ONE_KEY: "made-up-key-one" });
+    const { chat, model } = await open();
+    await chat.say("hi");
+    delete process.env.ONE_KEY;
+    expect((await chat.say("go on")).error).to.match(/has used one.*run `annal login one` or set ONE_KEY/);
+    expect((await chat.messages()).at(-1)).to.include({ kind: "user", text: "go on" });
+    await chat.client.set({ model: "demo" });
+    expect(await model()).to.equal("demo/offline");
   });
 
   it("takes effect at the next context when it changes during a turn", async () => {

@@ -1,5 +1,5 @@
 // The line at which a JSON text goes wrong.
-import { messageOf } from "../errors.ts";
+import { messageOf } from "../../core/index.ts";
 
 function complaintAbout(json: string): string {
   try {

@@ -1,18 +1,10 @@
 // Signing in and out, and the models that this installation knows.
 import { join } from "node:path";
-import {
-  AnnalError,
-  corrected,
-  explain,
-  findRoute,
-  messageOf,
-  quietly,
-  readJson,
-  routesOf,
-  writeJson,
-} from "../core/index.ts";
-import type { LoginDialog, Route, Setup } from "../core/index.ts";
-import type { AccountInfo, Accounts, Dialog, ModelEntry } from "../tui/accounts.ts";
+import { AnnalError, type LoginDialog, messageOf, quietly, readJson, writeJson } from "../../core/index.ts";
+import type { AccountInfo, Accounts, Dialog, ModelEntry } from "../../tui/accounts.ts";
+import type { LoadedSetup } from "../setup/load.ts";
+import { explain } from "./explain.ts";
+import type { Route } from "./route.ts";
 
 const DISCOVERY_MS = 10_000;
 const MAX_KEY_LENGTH = 16_384;
@@ -41,15 +33,15 @@ function infoOf(route: Route): AccountInfo {
   };
 }
 
-const discoveredFile = (setup: Setup): string => join(setup.home.path, "models.json");
+const discoveredFile = (setup: LoadedSetup): string => join(setup.home.path, "models.json");
 
 /** Only a cache, so a broken one is passed over. */
-function readDiscovered(setup: Setup): Map<string, string[]> {
+function readDiscovered(setup: LoadedSetup): Map<string, string[]> {
   const entries = Object.entries(quietly(() => readJson<object>(discoveredFile(setup))) ?? {});
   return new Map(entries.filter(([, ids]) => Array.isArray(ids)));
 }
 
-function modelsOf(setup: Setup, route: Route, discovered: string[] = []): ModelEntry[] {
+function modelsOf(setup: LoadedSetup, route: Route, discovered: string[] = []): ModelEntry[] {
   const { name, provider, profile, defaults } = route;
   const { ready, source: credential } = infoOf(route);
   const configured = Object.keys(setup.config.models).filter((model) => model.startsWith(`${name}/`));
@@ -57,12 +49,12 @@ function modelsOf(setup: Setup, route: Route, discovered: string[] = []): ModelE
   const known = profile?.endpoint && name !== provider.name ? [] : Object.keys(provider.models ?? {});
   const ids = [defaults.agent, ...known, ...configured.map((model) => model.slice(name.length + 1)), ...discovered];
   return [...new Set(ids.flatMap((id) => id ?? []))].map((id) => {
-    const { window, price, reasoning } = corrected(setup, route, id, { ...provider.models?.[id] });
+    const { window, price, reasoning } = setup.models.corrected(route, id, { ...provider.models?.[id] });
     return { model: `${name}/${id}`, provider: name, ready, credential, window, price, reasoning };
   });
 }
 
-async function discover(setup: Setup, route: Route): Promise<void> {
+async function discover(setup: LoadedSetup, route: Route): Promise<void> {
   if (!route.provider.discover) return;
   const signal = AbortSignal.timeout(DISCOVERY_MS);
   try {
@@ -112,15 +104,16 @@ function withBrowser(dialog: Dialog): LoginDialog {
 }
 
 /** A login that was made under one name is not replaced or removed under another. */
-function checkOwnLogin(setup: Setup, { name, storedAs, isSignedIn }: Route): void {
-  if (storedAs === name || !isSignedIn || routesOf(setup).get(storedAs)?.storedAs !== storedAs) return;
+function checkOwnLogin(setup: LoadedSetup, { name, storedAs, isSignedIn }: Route): void {
+  if (storedAs === name || !isSignedIn || setup.models.routes().get(storedAs)?.storedAs !== storedAs) return;
   const own = `give it one of its own with \`annal config profile ${name} --credential ${name}\``;
   throw new AnnalError("usage", `The profile ${name} shares the login of ${storedAs}; name that instead, or ${own}.`);
 }
 
-async function signIn(setup: Setup, name: string, dialog: Dialog): Promise<string> {
-  if (SUBSCRIPTION_NAME.test(name) && !routesOf(setup).has(name)) throw new AnnalError("usage", NO_CLAUDE_SUBSCRIPTION);
-  const route = findRoute(setup, name);
+async function signIn(setup: LoadedSetup, name: string, dialog: Dialog): Promise<string> {
+  if (SUBSCRIPTION_NAME.test(name) && !setup.models.routes().has(name))
+    throw new AnnalError("usage", NO_CLAUDE_SUBSCRIPTION);
+  const route = setup.models.route(name);
   const { provider, title, keyVariable } = route;
   // A corrupt file is reported before anything is typed.
   setup.credentials.all();
@@ -141,10 +134,10 @@ async function signIn(setup: Setup, name: string, dialog: Dialog): Promise<strin
   return `The key for ${title} is stored.${keyVariable ? ` While ${keyVariable} is set, that is used instead.` : ""}`;
 }
 
-async function signOut(setup: Setup, name: string): Promise<string> {
+async function signOut(setup: LoadedSetup, name: string): Promise<string> {
   const { credentials } = setup;
   // The login of a profile or plugin that is gone can still be removed.
-  const route = credentials.all().has(name) ? routesOf(setup).get(name) : findRoute(setup, name);
+  const route = credentials.all().has(name) ? setup.models.routes().get(name) : setup.models.route(name);
   const still = route?.keyVariable ? ` ${route.keyVariable} is still set, and in use.` : "";
   if (route && !route.isSignedIn) return `No login to ${route.title} is stored.${still}`;
   if (route) checkOwnLogin(setup, route);
@@ -158,8 +151,8 @@ async function signOut(setup: Setup, name: string): Promise<string> {
   return `The login to ${route?.title ?? name} is removed.${notRevoked}${still}`;
 }
 
-export function accountsOf(setup: Setup): Accounts {
-  const routes = (): Route[] => [...routesOf(setup).values()];
+export function accountsOf(setup: LoadedSetup): Accounts {
+  const routes = (): Route[] => [...setup.models.routes().values()];
   return {
     list: () => routes().map(infoOf),
     models() {
@@ -168,7 +161,7 @@ export function accountsOf(setup: Setup): Accounts {
       const ordered = routes().toSorted((a, b) => rank(a) - rank(b));
       return ordered.flatMap((route) => modelsOf(setup, route, discovered.get(route.name)));
     },
-    discover: (name) => discover(setup, findRoute(setup, name)),
+    discover: (name) => discover(setup, setup.models.route(name)),
     login: (name, dialog) => signIn(setup, name, dialog),
     logout: (name) => signOut(setup, name),
   };

@@ -1,35 +1,25 @@
 // Loads the configuration and every plugin: the built-in ones, the user's, and a trusted project's.
-import { existsSync, readdirSync } from "node:fs";
-import { homedir } from "node:os";
-import { basename, dirname, join, relative, resolve } from "node:path";
-import { fileURLToPath } from "node:url";
-import { AnnalError } from "../errors.ts";
-import { statOf } from "../files.ts";
-import type { Home } from "../home.ts";
-import { Credentials } from "../model/credentials.ts";
-import type { Setup } from "../session/runtime.ts";
-import type { Plugin } from "./api.ts";
-import type { ConfigFile } from "./config-schema.ts";
-import { applyConfig, configFilesIn, DEFAULT_CONFIG, readConfig, USER_PLACES } from "./config.ts";
-import { importDefault, resolvePackage } from "./import.ts";
-import { Registry } from "./registry.ts";
+import { join, relative } from "node:path";
+import { AnnalError, type Home, type Plugin, Registry, type Setup } from "../../core/index.ts";
+import { configFilesIn, misspeltFilesIn, PROJECT_PLACES, readConfig, USER_PLACES } from "../config/files.ts";
+import { applyConfig, type Config, DEFAULT_CONFIG } from "../config/layers.ts";
+import type { ConfigFile } from "../config/schema.ts";
+import { Credentials } from "../models/credentials.ts";
+import { maskerOf } from "../models/mask.ts";
+import { Models } from "../models/models.ts";
+import { type Found, merge, pathFrom, pluginsIn, pluginsListedBy } from "./discovery.ts";
+import { importDefault } from "./import.ts";
 import { Trust } from "./trust.ts";
 
-const ENDINGS = [".js", ".mjs", ".ts"];
 const OWNERS_KEYS = ["credentialsFile", "permissions", "reviewer"] as const;
 
-interface Found {
-  name: string;
-  /** Missing if the configuration names something that is not there. */
-  path?: string;
-  /** The file or folder that the configuration names. */
-  listed?: string;
-  options?: object;
-}
-
 export interface LoadedSetup extends Setup {
+  config: Config;
+  models: Models;
+  credentials: Credentials;
   /** The files that the configuration came from, the weakest first. */
   configFiles: { origin: "user" | "project"; path: string; values: ConfigFile }[];
+  misspeltFiles: string[];
   /** The project's files that were passed over, by their path from its root. */
   untrusted?: { state: "untrusted" | "changed"; files: string[] };
 }
@@ -38,55 +28,8 @@ export interface SetupOptions {
   home: Home;
   project: string;
   builtIns: Record<string, Plugin<never>>;
+  /** Credentials that no provider speaks for. */
   secrets?: (string | undefined)[];
-}
-
-const isModule = (name: string): boolean => ENDINGS.some((ending) => name.endsWith(ending)) && !name.endsWith(".d.ts");
-
-const pathFrom = (folder: string, written: string): string => resolve(folder, written.replace(/^~(?=\/)/, homedir()));
-
-/** It names the plugin's events and store, so it must not depend on where the plugin lies. */
-function nameOf(pathOrPackage: string, isPackage = false): string {
-  const stem = isPackage ? pathOrPackage : basename(pathOrPackage).replace(/\.(m?js|ts)$/, "");
-  return stem === "index" && !isPackage ? nameOf(dirname(pathOrPackage)) : stem.replaceAll(":", "_");
-}
-
-/** A plugin is a file, or a folder with an index file. */
-function entryOf(path: string): string | undefined {
-  const stats = statOf(path);
-  if (stats?.isDirectory()) return ENDINGS.map((ending) => join(path, `index${ending}`)).find(existsSync);
-  return stats?.isFile() && isModule(path) ? path : undefined;
-}
-
-function pluginsIn(folder: string | undefined): Found[] {
-  if (!folder || !statOf(folder)?.isDirectory()) return [];
-  const names = readdirSync(folder).filter((name) => !name.startsWith(".") && name !== "node_modules");
-  return names.sort().flatMap((name) => {
-    const path = entryOf(join(folder, name));
-    return path ? [{ name: nameOf(name), path }] : [];
-  });
-}
-
-async function pluginsListedBy(config: ConfigFile, configPath: string | undefined, home: string): Promise<Found[]> {
-  const found: Found[] = [];
-  for (const entry of config.plugins ?? []) {
-    const [specifier, options] = typeof entry === "string" ? [entry] : entry;
-    const listed = pathFrom(dirname(configPath!), specifier);
-    const path = entryOf(listed);
-    if (path || /^[./~]/.test(specifier)) {
-      found.push({ name: path ? nameOf(path) : specifier, path, listed, options });
-    } else {
-      const url = await resolvePackage(specifier, configPath!, home).catch(() => undefined);
-      const entryFile = url?.protocol === "file:" ? fileURLToPath(url) : undefined;
-      found.push({ name: nameOf(specifier, true), path: entryFile, options });
-    }
-  }
-  return found;
-}
-
-/** A plugin that is both in the folder and in the list loads once, with the list's options. */
-function merge(inFolder: Found[], listed: Found[]): Found[] {
-  return [...inFolder.filter(({ path }) => !listed.some((other) => other.path === path)), ...listed];
 }
 
 export async function loadSetup(options: SetupOptions): Promise<LoadedSetup> {
@@ -100,8 +43,11 @@ export async function loadSetup(options: SetupOptions): Promise<LoadedSetup> {
 }
 
 /** What was passed over, and why. */
-export function noticesOf({ registry, untrusted }: Omit<LoadedSetup, "reload">): string[] {
-  const problems = registry.describePlugins().flatMap(({ problem }) => problem ?? []);
+export function noticesOf({ registry, misspeltFiles, untrusted }: Omit<LoadedSetup, "reload">): string[] {
+  const problems = [
+    ...registry.describePlugins().flatMap(({ problem }) => problem ?? []),
+    ...misspeltFiles.map((path) => `${path} is not used; write its name in lower case.`),
+  ];
   if (!untrusted) return problems;
   const why = untrusted.state === "changed" ? "changed since you trusted them" : "are not trusted";
   return [
@@ -114,7 +60,7 @@ async function loadEverything({
   home,
   project,
   builtIns,
-  secrets,
+  secrets = [],
 }: SetupOptions): Promise<Omit<LoadedSetup, "reload">> {
   const userFiles = configFilesIn(home.path, USER_PLACES);
   const userConfig = await readConfig(userFiles, home.path, () => {});
@@ -139,8 +85,22 @@ async function loadEverything({
     ...userFiles.map((path) => ({ origin: "user" as const, path, values: userConfig })),
     ...trustedFiles.map((path) => ({ origin: "project" as const, path, values: projectConfig })),
   ];
-  const registry = new Registry(secrets, home.world, credentials);
-  const setup = { home, config, configFiles, credentials, registry, hosts: new Map() };
+  const misspeltFiles = [...misspeltFilesIn(home.path, USER_PLACES), ...misspeltFilesIn(project, PROJECT_PLACES)];
+  const registry = new Registry(home.world, credentials);
+  const models = new Models(registry, config, credentials);
+  const masker: Setup["masker"] = () => maskerOf([...secrets, ...registry.secrets, ...models.secrets()]);
+  const setup = {
+    home,
+    config,
+    configFiles,
+    misspeltFiles,
+    credentials,
+    credentialsFile: credentials.path,
+    registry,
+    models,
+    masker,
+    hosts: new Map(),
+  };
   for (const [name, plugin] of Object.entries(builtIns)) {
     await registry.load({ name, origin: "built-in" }, () => plugin, config.pluginOptions[name]);
   }

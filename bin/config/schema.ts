@@ -1,8 +1,8 @@
-// Apart from config.ts so that zod loads only when there is a file to check.
+// Loaded on demand, so that zod loads only when there is a file to check.
 import * as z from "zod/mini";
 import english from "zod/v4/locales/en.js";
-import { plainUrl } from "../model/route.ts";
-import { MODES, REASONING_LEVELS } from "../session/settings.ts";
+import { MODES, REASONING_LEVELS } from "../../core/index.ts";
+import { plainUrl } from "../models/route.ts";
 
 const inAnyCase = <const Words extends readonly string[]>(words: Words): z.ZodMiniType<Words[number]> =>
   z.pipe(z.string().check(z.trim(), z.toLowerCase()), z.enum(words));
@@ -48,7 +48,7 @@ const permissions = z.strictObject({
   rules: z.record(matching(/^[\w-]{1,64}$/, "expected a tool's name"), z.array(name)),
 });
 
-const schema = z.partial(
+export const schema = z.partial(
   z.strictObject({
     $schema: z.string(),
     mode: inAnyCase(MODES),

@@ -1,10 +1,7 @@
 // The one file that holds every provider's credential, shared by every running Annal.
 import { existsSync, mkdirSync, realpathSync } from "node:fs";
 import { dirname } from "node:path";
-import { AnnalError, messageOf } from "../errors.ts";
-import { readJson, statOf, writeJson } from "../files.ts";
-import { isObject } from "../journal/event.ts";
-import type { Credential } from "./provider.ts";
+import { AnnalError, type Credential, isObject, messageOf, readJson, statOf, writeJson } from "../../core/index.ts";
 
 const VERSION = 1;
 /** A lock whose holder stops touching it is taken over after `stale` ms. Others wait a minute for a slow refresh. */

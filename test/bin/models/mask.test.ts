@@ -1,5 +1,5 @@
 import { expect } from "chai";
-import { maskerOf } from "../../core/mask.ts";
+import { maskerOf } from "../../../bin/models/mask.ts";
 
 describe("masking", () => {
   it("hides a credential that a tool cut at either end, and leaves its common prefix alone", () => {

@@ -1,59 +1,11 @@
 // Finding and reading configuration files. Nothing here decides whether one may be evaluated.
-import { readFileSync, statSync } from "node:fs";
+import { readdirSync, readFileSync, statSync } from "node:fs";
 import { basename, join } from "node:path";
 import type { Loader } from "cosmiconfig";
-import { AnnalError, messageOf } from "../errors.ts";
-import { statOf } from "../files.ts";
-import type { JsonObject } from "../journal/event.ts";
-import type { ViewSizes } from "../memory/view.ts";
-import type { ModelInfo } from "../model/provider.ts";
-import { applySettings, type Settings } from "../session/settings.ts";
-import { decodeText } from "../text.ts";
-import type { ConfigFile } from "./config-schema.ts";
-import { importDefault } from "./import.ts";
+import { AnnalError, decodeText, messageOf, quietly, statOf } from "../../core/index.ts";
+import { importDefault } from "../setup/import.ts";
 import { faultInJson } from "./json-fault.ts";
-
-/** A provider under a name of its own. A model `NAME/MODEL` goes through it. */
-export interface Profile {
-  /** By default, the provider that has the profile's name. */
-  provider?: string;
-  model?: string;
-  compactor?: string;
-  endpoint?: string;
-  /** `env:VARIABLE`, or the name of a stored login. */
-  credential?: string;
-}
-
-export interface Config {
-  settings: Settings;
-  view: ViewSizes;
-  /** Further attempts after a passing fault. */
-  retries: number;
-  idleSeconds: number;
-  /** These two are the owner's: no project's file sets them. */
-  reviewer?: string;
-  /** Overrides by a tool's name, which may end in `*`, and "always allow" rules by a tool's name. */
-  permissions: { tools: Record<string, "allow" | "ask" | "deny">; rules: Record<string, string[]> };
-  profiles: Record<string, Profile>;
-  /** Corrections to what providers say, by `PROVIDER/MODEL`. */
-  models: Record<string, Partial<ModelInfo>>;
-  /** Core only carries it to the interface. */
-  ui: { theme?: "auto" | "dark" | "light" | "none"; keys?: Record<string, string | string[]>; mouse?: boolean };
-  /** By the plugin's name. */
-  pluginOptions: Record<string, JsonObject>;
-}
-
-export const DEFAULT_CONFIG: Config = {
-  settings: { mode: "review", maxTurns: 1000 },
-  view: { high: 128_000, low: 64_000 },
-  retries: 5,
-  idleSeconds: 120,
-  permissions: { tools: {}, rules: {} },
-  profiles: {},
-  models: {},
-  ui: {},
-  pluginOptions: {},
-};
+import type { ConfigFile } from "./schema.ts";
 
 const CODE_ENDINGS = [".js", ".mjs", ".cjs", ".ts"];
 const ENDINGS = [".json", ".yaml", ".yml", ...CODE_ENDINGS];
@@ -81,6 +33,13 @@ export function configFilesIn(folder: string, places: string[]): string[] {
     .filter((path) => basename(path) !== "package.json" || packageSection(path) !== undefined);
 }
 
+/** Files such as `config.JSON`, which only a file system that ignores case would find. */
+export function misspeltFilesIn(folder: string, places: string[]): string[] {
+  const isMisspelt = (name: string): boolean =>
+    places.includes(name.toLowerCase()) && !statOf(join(folder, name.toLowerCase()));
+  return (quietly(() => readdirSync(folder)) ?? []).filter(isMisspelt).map((name) => join(folder, name));
+}
+
 /** `beforeLoading` sees each file, those of `$import` too, and throws to refuse it. */
 export async function readConfig(
   files: string[],
@@ -92,7 +51,7 @@ export async function readConfig(
   if (other) throw new AnnalError("config", `Both ${path} and ${other} configure Annal; keep one of them.`);
   const [{ cosmiconfig, defaultLoaders }, { parseConfig }] = await Promise.all([
     import("cosmiconfig"),
-    import("./config-schema.ts"),
+    import("./schema.ts"),
   ]);
 
   const loaderFor =
@@ -129,11 +88,6 @@ function causeOf(error: unknown): string {
   return marked ? `line ${marked}: ${cause}` : cause;
 }
 
-/** What these values would give as the only configuration. Throws if they are wrong. */
-export async function checkConfig(values: unknown): Promise<Config> {
-  return applyConfig(DEFAULT_CONFIG, (await import("./config-schema.ts")).parseConfig(values));
-}
-
 function inDirectory<Result>(directory: string, action: () => Result): Result {
   const before = process.cwd();
   process.chdir(directory);
@@ -142,41 +96,4 @@ function inDirectory<Result>(directory: string, action: () => Result): Result {
   } finally {
     process.chdir(before);
   }
-}
-
-export function applyConfig(base: Config, file: ConfigFile): Config {
-  const {
-    plugins: _plugins,
-    pluginOptions,
-    view,
-    retries,
-    idleSeconds,
-    reviewer,
-    permissions,
-    profiles,
-    models,
-    credentialsFile: _credentialsFile,
-    ui,
-    $schema: _schema,
-    ...settings
-  } = file;
-  const high = view?.high ?? base.view.high;
-  const low = view?.low ?? (view?.high === undefined ? base.view.low : Math.floor(high / 2));
-  if (low >= high)
-    throw new AnnalError("config", `The configuration's view.low (${low}) must be below view.high (${high}).`);
-  return {
-    settings: applySettings(base.settings, settings),
-    view: { high, low },
-    retries: retries ?? base.retries,
-    idleSeconds: idleSeconds ?? base.idleSeconds,
-    reviewer: reviewer ?? base.reviewer,
-    permissions: {
-      tools: permissions?.tools ?? base.permissions.tools,
-      rules: permissions?.rules ?? base.permissions.rules,
-    },
-    profiles: { ...base.profiles, ...profiles },
-    models: { ...base.models, ...(models as Config["models"] | undefined) },
-    ui: { ...base.ui, ...ui, keys: { ...base.ui.keys, ...ui?.keys } },
-    pluginOptions: { ...base.pluginOptions, ...(pluginOptions as Config["pluginOptions"] | undefined) },
-  };
 }

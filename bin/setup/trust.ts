@@ -1,10 +1,8 @@
 // A project's configuration and plugins are evaluated only while they are byte for byte what the user trusted.
 import { readdirSync, readFileSync, realpathSync } from "node:fs";
 import { join, relative } from "node:path";
-import { AnnalError } from "../errors.ts";
-import { readJson, statOf, writeJson } from "../files.ts";
-import { sha256 } from "../text.ts";
-import { configFilesIn, packageSection, PROJECT_PLACES } from "./config.ts";
+import { AnnalError, readJson, sha256, statOf, writeJson } from "../../core/index.ts";
+import { configFilesIn, packageSection, PROJECT_PLACES } from "../config/files.ts";
 
 /** For each project's root, the digest of each trusted file by its path from there. */
 type TrustFile = Record<string, Record<string, string>>;

@@ -1,0 +1,84 @@
+// What went wrong with a request, whether to try again, and the way out: one policy for every provider.
+import { AnnalError, blame, codeOf, failure, faultOf, oneLine, quietly, startOf } from "../../core/index.ts";
+import type { ProviderFailure, ServerError } from "../../core/index.ts";
+import type { Route } from "./route.ts";
+
+const QUOTED_BYTES = 300;
+const OUT_OF_FUNDS = /spend_limit|billing_|insufficient[_ ](?:quota|credits)|credit balance|usage[_ ]limits?/i;
+const TOO_LONG =
+  /prompt is too long|context[_ ]length[_ ]exceeded|maximum context length|exceed\w*[_ ](?:\w+ ){0,3}context[_ ](?:limit|window|size|length)/i;
+const NETWORK_CODE = /^(?:ECONN|ENOTFOUND|EAI_|ETIMEDOUT|EPIPE|EHOST|ENET|UND_ERR|HPE_)/;
+const CERTIFICATE_CODE = /CERT|SELF_SIGNED|UNABLE_TO_VERIFY|WRONG_VERSION/;
+
+/** Turns whatever a provider threw into a failure that is fit for the journal. */
+export function explain(error: unknown, route: Route, model: string): ProviderFailure {
+  if (error instanceof Error && faultOf(error)) {
+    const { fault, retryAfterMs } = error as ProviderFailure;
+    return Object.assign(failure(fault, withoutAccount(error.message, route)), { retryAfterMs });
+  }
+  if (error instanceof AnnalError) return failure("lasting", error.message);
+  if (error instanceof Error && "status" in error && Number.isInteger(error.status)) {
+    return ofServer(error as ServerError, route, model);
+  }
+  const blamed = blame(route.plugin, "provider", error).message;
+  return ofConnection(error, route) ?? failure("lasting", withoutAccount(blamed, route));
+}
+
+function ofServer({ status, code, message }: ServerError, route: Route, model: string): ProviderFailure {
+  const { title, keyAdvice, endpointSetting } = route;
+  const words = withoutAccount(message, route).replace(
+    /\bhttps?:\/\/\S+|\b\d{1,3}(?:\.\d{1,3}){3}(?::\d+)?/gi,
+    "[address]",
+  );
+  const quoted = startOf(oneLine(words), QUOTED_BYTES).replace(/[.\s]+$/, "");
+  const detail = `(${status}${quoted && `: ${quoted}`})`;
+  const said = `${code} ${message}`;
+  const lasting = (text: string): ProviderFailure => failure("lasting", text);
+
+  if (status < 400) return lasting(`${title} did not answer at its endpoint ${detail}; correct ${endpointSetting}.`);
+  if (status === 401) return lasting(`${title} rejected the credential ${detail}; ${keyAdvice}.`);
+  if (status === 402 || (status < 500 && OUT_OF_FUNDS.test(said))) {
+    return lasting(`The account at ${title} is out of credit or over its limit ${detail}; check its billing settings.`);
+  }
+  if (status === 413 || (status !== 429 && TOO_LONG.test(said))) {
+    return failure("overflow", `The request is too long for ${model} ${detail}; a fresh context is needed.`);
+  }
+  if (status === 403) return lasting(`${title} denied access to ${model} ${detail}; check what the key may use.`);
+  if (status === 404) {
+    const wayOut = `choose one from \`annal models\`, or check ${endpointSetting}`;
+    return lasting(`${title} does not know the model "${model}" ${detail}; ${wayOut}.`);
+  }
+  if (status === 429) return failure("passing", `The rate limit of ${title} was reached ${detail}.`);
+  if (status === 503 || status === 529) return failure("passing", `${title} is overloaded ${detail}.`);
+  if (status === 408 || status === 409 || status >= 500) return failure("passing", `${title} failed ${detail}.`);
+  const wayOut = "try another model or reasoning level, or describe it under `models` in the configuration";
+  return lasting(`${title} refused the request to ${model} ${detail}; ${wayOut}.`);
+}
+
+/** The system's code lies some causes deep, and a library's message would name the host. */
+function ofConnection(error: unknown, { title, endpointSetting }: Route): ProviderFailure | undefined {
+  const chain: Error[] = [];
+  for (let link = error; link instanceof Error && !chain.includes(link); link = link.cause) chain.push(link);
+  const code = chain.map(codeOf).find((each = "") => NETWORK_CODE.test(each) || CERTIFICATE_CODE.test(each));
+  if (code && CERTIFICATE_CODE.test(code)) {
+    const wayOut = `check ${endpointSetting}, or name your proxy's certificate in NODE_EXTRA_CA_CERTS`;
+    return failure("lasting", `No secure connection to ${title} could be made (${code}); ${wayOut}.`);
+  }
+  if (!code && !chain.some(({ message }) => message === "fetch failed" || message === "terminated")) return undefined;
+  const wayOut = `check that it can be reached, and ${endpointSetting}`;
+  return failure("passing", `The connection to ${title} failed${code ? ` (${code})` : ""}; ${wayOut}.`);
+}
+
+function withoutAccount(text: string, route: Route): string {
+  const { key, endpoint } = quietly(() => route.account()) ?? {};
+  const withoutKey = key ? text.replaceAll(wholeWord(key), "[key]") : text;
+  if (!endpoint) return withoutKey;
+  const { host, hostname, port } = new URL(endpoint);
+  // A host with no dot, such as `ollama`, is also an ordinary word.
+  const names = [endpoint, ...(port ? [host, port] : []), ...(hostname.includes(".") ? [hostname] : [])];
+  return names.reduce((redacted, name) => redacted.replaceAll(wholeWord(name), "[address]"), withoutKey);
+}
+
+function wholeWord(text: string): RegExp {
+  return new RegExp(`(?<!\\w)${text.replace(/[^\w]/g, "\\$&")}(?!\\w)`, "g");
+}
