@@ -1,7 +1,8 @@
 // One attempt through the SDK. Core does the retrying and keeps the idle timer.
 import { setTimeout as delay } from "node:timers/promises";
-import Anthropic, { APIConnectionError, APIError } from "@anthropic-ai/sdk";
-import { type Account, type ModelRequest, type Reply, type ReplyStream, serverError } from "../../../core/index.ts";
+import Anthropic, { APIConnectionError, APIConnectionTimeoutError, APIError } from "@anthropic-ai/sdk";
+import { failure, serverError } from "../../../core/index.ts";
+import type { Account, ModelRequest, Reply, ReplyStream } from "../../../core/index.ts";
 import { malformed, ReplyReader } from "./reply.ts";
 import { bodyOf } from "./request.ts";
 
@@ -47,6 +48,10 @@ export async function respond(request: ModelRequest, stream: ReplyStream, accoun
 }
 
 function inCoreTerms(error: unknown): unknown {
+  // The SDK drops the cause of this one.
+  if (error instanceof APIConnectionTimeoutError) {
+    return failure("passing", "The connection to Anthropic timed out; check that it can be reached.");
+  }
   if (error instanceof APIError && !(error instanceof APIConnectionError)) {
     const status = (error.status as number | undefined) ?? STATUS_OF_TYPE[error.type ?? ""] ?? 500;
     const words = typeof error.apiMessage === "string" ? error.apiMessage : "";

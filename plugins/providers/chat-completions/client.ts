@@ -1,6 +1,6 @@
 // The openai SDK, pointed at a server that is not OpenAI's.
-import OpenAI, { APIConnectionError, APIError } from "openai";
-import { type Account, serverError } from "../../../core/index.ts";
+import OpenAI, { APIConnectionError, APIConnectionTimeoutError, APIError } from "openai";
+import { type Account, failure, serverError } from "../../../core/index.ts";
 
 /** The SDK always has a timeout. This one is as long as core's idle timer can be. */
 const TIMEOUT_MS = 86_400_000;
@@ -55,6 +55,10 @@ export async function get<Body>(account: Account, path: string, signal: AbortSig
 }
 
 export function inCoreTerms(error: unknown): unknown {
+  // The SDK drops the cause of this one.
+  if (error instanceof APIConnectionTimeoutError) {
+    return failure("passing", "The connection to the server timed out; check that it can be reached.");
+  }
   if (!(error instanceof APIError) || error instanceof APIConnectionError) return error;
   const body = error.error as ErrorBody | string | undefined;
   const { message, detail, metadata, code, type } = (typeof body === "string" ? { message: body } : body) ?? {};
