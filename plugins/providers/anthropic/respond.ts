@@ -1,6 +1,11 @@
 // One attempt through the SDK. Core does the retrying and keeps the idle timer.
 import { setTimeout as delay } from "node:timers/promises";
-import Anthropic, { APIConnectionError, APIConnectionTimeoutError, APIError } from "@anthropic-ai/sdk";
+import Anthropic, {
+  APIConnectionError,
+  APIConnectionTimeoutError,
+  APIError,
+  type ClientOptions,
+} from "@anthropic-ai/sdk";
 import { failure, serverError } from "../../../core/index.ts";
 import type { Account, ModelRequest, Reply, ReplyStream } from "../../../core/index.ts";
 import { malformed, ReplyReader } from "./reply.ts";
@@ -22,22 +27,29 @@ const STATUS_OF_TYPE: Record<string, number> = {
   overloaded_error: 529,
 };
 
-export async function respond(request: ModelRequest, stream: ReplyStream, account: Account): Promise<Reply> {
-  const body = bodyOf(request);
-  const isToken = account.keyVariable === "ANTHROPIC_AUTH_TOKEN";
+/** Takes nothing from the environment, whose credentials may be meant for another endpoint. */
+function clientFor({ endpoint, key, keyVariable }: Account, fetch: ReplyStream["fetch"]): Anthropic {
+  const isToken = keyVariable === "ANTHROPIC_AUTH_TOKEN";
   const client = new Anthropic({
     // Passing both keeps the SDK from looking in the environment, or for profiles on disk.
-    apiKey: isToken ? null : account.key,
-    authToken: isToken ? account.key : null,
-    baseURL: account.endpoint,
-    fetch: stream.fetch,
+    apiKey: isToken ? null : key,
+    authToken: isToken ? key : null,
+    baseURL: endpoint,
+    fetch,
     maxRetries: 0,
     timeout: TIMEOUT_MS,
     streamIdleTimeout: null,
     logLevel: "off",
     openTelemetry: false,
   });
+  // No option keeps ANTHROPIC_CUSTOM_HEADERS out, and the SDK's types leave out where it puts them.
+  (client as unknown as { _options: ClientOptions })._options.defaultHeaders = undefined;
+  return client;
+}
 
+export async function respond(request: ModelRequest, stream: ReplyStream, account: Account): Promise<Reply> {
+  const body = bodyOf(request);
+  const client = clientFor(account, stream.fetch);
   const reader = new ReplyReader(stream);
   try {
     await read(await client.messages.create(body, { signal: stream.signal }), reader);

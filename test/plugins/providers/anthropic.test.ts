@@ -9,6 +9,7 @@ import { openAnthropicChat } from "../../support/anthropic/chat.ts";
 import { openChat } from "../../support/chat.ts";
 import { rejection } from "../../support/drive.ts";
 import { scratch, until } from "../../support/scratch.ts";
+import { setVariables } from "../../support/wires/loopback.ts";
 
 const say = (text: string, times?: number) => call("say", { text, times });
 const typesIn = (message: any) => message.content.map(({ type }: any) => type);
@@ -41,6 +42,13 @@ describe("the Anthropic provider", () => {
       compactor: "anthropic/claude-haiku-5-5",
     });
     expect(await chat.say("hi")).to.include({ outcome: "answered" });
+  });
+
+  it("sends no header that was set for another server", async () => {
+    const { server, chat } = await openAnthropicChat();
+    setVariables({ ANTHROPIC_CUSTOM_HEADERS: "X-Gateway-Key: for-another\nX-Api-Key: for-another" });
+    expect(await chat.say("hi")).to.include({ outcome: "answered" });
+    expect(JSON.stringify(server.last.headers)).not.to.include("for-another");
   });
 
   it("returns the results of parallel calls in one message", async () => {
