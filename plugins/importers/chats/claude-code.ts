@@ -9,10 +9,16 @@ const SPEAKER = /"type"\s*:\s*"(?:user|assistant)"/i;
 const NOT_TYPED =
   /^\s*(?:<(?:command-(?:name|message|args)|local-command-\w+|bash-(?:input|stdout|stderr)|task-notification|ide_\w+|user-prompt-submit-hook)>|\[Request interrupted|Caveat: The messages below)/;
 
+const REMINDER_START = "<system-reminder>";
+const REMINDER_END = "</system-reminder>";
+
 function withoutReminders(text: string): string {
-  const [before = "", ...rest] = text.split("<system-reminder>");
+  const [before = "", ...rest] = text.split(REMINDER_START);
   if (rest.length === 0) return text;
-  const after = rest.map((part) => part.split("</system-reminder>")[1] ?? `<system-reminder>${part}`);
+  const after = rest.map((part) => {
+    const end = part.indexOf(REMINDER_END);
+    return end < 0 ? REMINDER_START + part : part.slice(end + REMINDER_END.length);
+  });
   return (before + after.join("")).trim();
 }
 

@@ -1,22 +1,13 @@
 // Annal's own format, which is also the one to write by hand or from a script.
-import { AnnalError, type HistoryMessage, type Importer, type Kind, KINDS } from "../../../core/index.ts";
-import { dateOf, type Fields, wholeNumber, wordOf } from "./fields.ts";
+import { AnnalError, type HistoryMessage, type Importer } from "../../../core/index.ts";
+import { type Fields, wholeNumber } from "./fields.ts";
+import { messageIn } from "./message.ts";
 import { convertRecords, firstLineOf } from "./records.ts";
-
-/** UniiChat's name for a reply is its own. */
-export const kindOf = (value: unknown): Kind | undefined =>
-  wordOf(value) === "unii" ? "talk" : KINDS.find((kind) => kind === wordOf(value));
 
 function parseMessage(fields: Fields): HistoryMessage {
   if ("sig" in fields && "digest" in fields) throw new Error("it is a signed event, which `annal verify` checks");
-  const { text } = fields;
+  const { kind, text, date } = messageIn(fields);
   const id = wholeNumber(fields.id);
-  const kind = kindOf(fields.kind);
-  if (!kind) {
-    throw new Error(`"kind" must be one of ${KINDS.join(", ")}, not ${JSON.stringify(fields.kind) ?? "missing"}`);
-  }
-  if (typeof text !== "string") throw new Error('"text" must be a string');
-  const date = dateOf(fields.date);
   // An export's messages are known in any range of it.
   return date && id !== undefined ? { kind, text, date, key: `${id} ${date}`, position: id } : { kind, text, date };
 }

@@ -7,8 +7,8 @@ import type {
   ImportFile,
   ImportSource,
 } from "../../../core/index.ts";
-import { dateOf, type Fields, Repeats, wholeNumber, wordOf } from "./fields.ts";
-import { kindOf } from "./jsonl.ts";
+import { type Fields, Repeats, wholeNumber, wordOf } from "./fields.ts";
+import { kindOf, messageIn } from "./message.ts";
 import { convertRecords } from "./records.ts";
 
 const MOST_HELD = 1000;
@@ -51,12 +51,10 @@ async function* readMessages(files: ImportFile[], passOver: ImportContext["passO
   const repeats = new Repeats();
   function* convert(record: Fields): Generator<HistoryMessage> {
     const position = wholeNumber(record.i);
-    const kind = kindOf(record.kind);
-    if (position === undefined && (!kind || typeof record.text !== "string")) return passOver(wordOf(record.kind));
-    if (typeof record.text !== "string") throw new Error('"text" must be a string');
-    // Leaving out a numbered message of a new kind would shift every id after it.
-    const text = kind ? record.text : `${wordOf(record.kind) || "unknown"}: ${record.text}`;
-    const message: HistoryMessage = { kind: kind ?? "note", text, date: dateOf(record.date) };
+    // A numbered record cannot be passed over: that would shift every id after it.
+    const isMessage = position !== undefined || (kindOf(record.kind) && typeof record.text === "string");
+    if (!isMessage) return passOver(wordOf(record.kind));
+    const message = messageIn(record);
     const key = `${message.date} ${position ?? `+${repeats.before(message)}`}`;
     yield* numbering.take({ ...message, key }, position);
   }

@@ -89,6 +89,21 @@ describe("other tools' history", () => {
     expect((await chat.messages()).at(-1)!.text).to.equal("One.\n\nTwo.");
   });
 
+  it("takes only whole reminders out of what was typed in Claude Code", async () => {
+    const content = "a <system-reminder>x</system-reminder>b </system-reminder> c <system-reminder> d";
+    const { said } = await readHistory(fileOf(jsonLines([{ type: "user", message: { content } }])));
+    expect(said).to.deep.equal(["user: a b </system-reminder> c <system-reminder> d"]);
+  });
+
+  it("names the line of an OptChat message with a misspelt kind, and counts a record that is no message", async () => {
+    const withThird = (record: object) =>
+      scratch({ "main/day.jsonl": jsonLines([...[0, 1].map((i) => ({ i, kind: "user", text: "Hi." })), record]) });
+    expect(await refusal(withThird({ i: 2, kind: "usr", text: "Hi." }))).to.match(
+      /^Line 3 of .*day.jsonl .*"kind" must be one of .*not "usr"/,
+    );
+    expect((await readHistory(withThird({ kind: "ping" }))).passedOver).to.deep.equal({ ping: 1 });
+  });
+
   it("takes the files of a folder and the conversations of an export in order of time", async () => {
     const conversations = ["2024-06-01", "2024-02-01"].map((day) => samples.chatgptConversation(day, day));
     const folder = scratch({
