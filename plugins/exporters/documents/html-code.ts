@@ -1,13 +1,18 @@
 import highlighter from "highlight.js/lib/common";
 import { type Content, markControls, Markup, markup } from "./markup.ts";
 
-/** Some grammars take quadratic time, so anything longer stays plain. */
 const MAX_CHARACTERS = 30_000;
-const LONG_LINE = /^.{1000}/m;
+const MAX_RUN = 1000;
+
+/** Some grammars take quadratic time over a long line, or over words and spaces that no punctuation ends. */
+function isSlowToHighlight(code: string): boolean {
+  if (code.length > MAX_CHARACTERS) return true;
+  return [...code.split("\n"), ...code.split(/[^\w\s]/)].some((run) => run.length >= MAX_RUN);
+}
 
 /** highlight.js writes nested `<span class>` around escaped text, and nothing else. */
 function highlighted(code: string, language: string): Content {
-  if (!highlighter.getLanguage(language) || code.length > MAX_CHARACTERS || LONG_LINE.test(code)) return code;
+  if (!highlighter.getLanguage(language) || isSlowToHighlight(code)) return code;
   return new Markup(markControls(highlighter.highlight(code.replaceAll("\r\n", "\n"), { language }).value));
 }
 

@@ -17,7 +17,7 @@ import { convertRecords, firstLineOf } from "./records.ts";
 const WRAPPED = /"type"\s*:\s*"(?:session_meta|response_item|event_msg|turn_context)"/i;
 const BARE = /"record_type"\s*:|"type"\s*:\s*"input_text"/i;
 
-const INJECTED = /^\s*(?:<(\w+_[\w -]+|skill)>.*<\/\1>\s*$|<\/?image\b|# AGENTS\.md instructions)/s;
+const INJECTED = /^\s*(?:<(\w{1,40}_[\w -]{1,40}|skill)>.*<\/\1>\s*$|<\/?image\b|# AGENTS\.md instructions)/s;
 /** An editor puts its open files before what was typed. */
 const REQUEST_HEADING = /^## My request(?: for Codex)?:\s*/m;
 

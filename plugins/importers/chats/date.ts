@@ -4,17 +4,22 @@ const MONTH_NAME = /\b(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\b/
 const DAY = /(?<![\d:+])\d\d?(?![\d:])/;
 const ZONE = /\b(UTC?|GMT|[ECMP][SD]T)\b|:\d\d(\.\d+)?( ?[AP]M)?\s*(Z\b|[+-]\d\d)|\s[+-]\d\d:?\d\d\b/i;
 const FILLER = /(?<=\d)(st|nd|rd|th)\b| at\b|\(.*\)/gi;
+const MAX_CHARACTERS = 150;
 
 /** Returns ISO 8601 in UTC. A time without a zone is taken as UTC, so a file reads the same on every machine. */
 export function parseDate(value: unknown): string {
   const text = typeof value === "string" ? value.trim() : JSON.stringify(value);
+  if (text.length > MAX_CHARACTERS) throw notADate(`${text.slice(0, 40)}…`);
   if (/^\d\d?[-/.]\d\d?[-/.]\d{2,4}\b/.test(text)) {
     throw new Error(`the date "${text}" could have its day or its month first; write it as 2026-01-31`);
   }
   const date = new Date(millisecondsOf(text));
   if (date.getUTCFullYear() >= 1000 && date.getUTCFullYear() <= 9999) return date.toISOString();
-  throw new Error(`"${text}" is not a date; write it as 2026-01-31 or 2026-01-31T09:30:00Z`);
+  throw notADate(text);
 }
+
+const notADate = (text: string): Error =>
+  new Error(`"${text}" is not a date; write it as 2026-01-31 or 2026-01-31T09:30:00Z`);
 
 function millisecondsOf(text: string): number {
   // Seconds and milliseconds since 1970 are told apart by their length, which 202601310930 has for neither.

@@ -76,6 +76,12 @@ describe("the HTML export", () => {
     }
   });
 
+  it("leaves code plain that a grammar would take quadratic time over", () => {
+    const isHighlighted = (code: string) => prose(`\`\`\`csharp\n${code}\`\`\``).html.includes("hljs-");
+    expect(isHighlighted("int a;\n".repeat(200))).to.equal(true);
+    expect(isHighlighted("int a\n".repeat(200))).to.equal(false);
+  });
+
   it("loses no word of a reply that Markdown would drop, and does not multiply one", () => {
     for (const text of ["| a |\n|---|\n| b | kept |", "[label]: kept", "<!-- kept -->", "[a](kept.ts)"]) {
       expect(prose(text).html, text).to.include("kept");

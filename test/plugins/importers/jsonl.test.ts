@@ -78,6 +78,10 @@ describe("the jsonl importer", () => {
       expect(parseDate(spelling), String(spelling)).to.equal("2026-01-31T09:30:00.000Z");
   });
 
+  it("refuses a long text as a date by its length, and quotes only its start", () => {
+    expect(() => parseDate(`31 January 2026 (${"(".repeat(200)})`)).to.throw(/^".{1,100}…" is not a date/);
+  });
+
   it("refuses what is no date", () => {
     for (const value of [
       "2026-02-30",
