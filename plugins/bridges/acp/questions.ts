@@ -1,7 +1,7 @@
 // Annal's questions as permission requests, each open for exactly as long as its question is.
 import type { PermissionOption, ToolCall } from "@agentclientprotocol/sdk";
 import { type Client, codeOf, messageOf, type Question } from "../../../core/index.ts";
-import { showDetail } from "./content.ts";
+import { showDetail, textContent } from "./content.ts";
 import type { Editor } from "./editor.ts";
 import type { Transcript } from "./transcript.ts";
 
@@ -68,7 +68,7 @@ export class Questions {
     const known = call === undefined ? undefined : this.transcript.calls.get(call);
     const shown = showDetail(question.detail, this.transcript.cwd);
     // The title gives the reason for asking, such as a guard's.
-    shown.content.unshift({ type: "content", content: { type: "text", text: question.title } });
+    shown.content.unshift(textContent(question.title));
     const standIn: ToolCall = { toolCallId: `question-${question.id}`, title: question.title, kind: "other" };
     const toolCall = { ...(known ?? standIn), ...shown, status: "pending" as const };
     if (!known) this.editor.update({ sessionUpdate: "tool_call", ...toolCall });

@@ -95,7 +95,8 @@ describe("the editor bridge", () => {
     const diff = { type: "diff", path, oldText: "one\ntwo\n", newText: "one\n2\n" };
     const first = await editor.nextRequest();
     expect(first.toolCall).to.include({ kind: "edit", title: "edit é b.txt" });
-    expect(first.toolCall.content).to.deep.include(diff);
+    const reason = { type: "content", content: { type: "text", text: "```\nAllow edit?\n```" } };
+    expect(first.toolCall.content).to.deep.equal([reason, diff]);
     first.choose("yes");
     (await editor.nextRequest()).choose("yes");
     const last = await editor.nextRequest();
