@@ -1,8 +1,8 @@
 // `annal relay`: its flags, and its life from start to stop.
 import { join, resolve } from "node:path";
 import { parseArgs } from "node:util";
-import { decode, NostrTypeGuard } from "nostr-tools/nip19";
-import { AnnalError, type BridgeContext, messageOf } from "../../../core/index.ts";
+import { decode, NostrTypeGuard, npubEncode } from "nostr-tools/nip19";
+import { abortable, AnnalError, type BridgeContext, messageOf, quietly } from "../../../core/index.ts";
 import { publicKeyOf } from "./signing.ts";
 
 const FLAGS = {
@@ -35,12 +35,8 @@ function numberIn(flag: string, text: string, least: number, most: number): numb
 
 function keyIn(text: string): string {
   const key = text.toLowerCase();
-  if (/^[0-9a-f]{64}$/.test(key)) return key;
-  try {
-    if (NostrTypeGuard.isNPub(key)) return decode(key).data;
-  } catch {
-    // Its checksum is wrong.
-  }
+  const hex = NostrTypeGuard.isNPub(key) ? quietly(() => decode(key).data) : key;
+  if (hex !== undefined && /^[0-9a-f]{64}$/.test(hex)) return hex;
   // What was given may be a secret, so it is not repeated.
   throw wrongUsage("--allow takes a public key, as `annal relay --key` prints it (64 hex digits) or as an npub");
 }
@@ -52,7 +48,7 @@ function hostNameIn(flag: string, text: string): string {
   throw wrongUsage(`${flag} takes a host name or an address alone, not "${text}"`);
 }
 
-export async function runRelay(args: string[], context: BridgeContext): Promise<void> {
+export async function runRelay(args: string[], context: BridgeContext): Promise<string | void> {
   const flags = flagsIn(args);
   const others = (flags.allow ?? []).flatMap((list) => list.trim().split(/[\s,]+/)).map(keyIn);
   if (flags.open && others.length > 0) throw wrongUsage("--open lets in anyone, so it cannot go with --allow");
@@ -65,7 +61,7 @@ export async function runRelay(args: string[], context: BridgeContext): Promise<
     directory: resolve(flags.data ?? join(context.home, "relay")),
   };
   const ownKey = publicKeyOf(await context.installation("nostr"));
-  if (flags.key) return void process.stdout.write(`${ownKey}\n`);
+  if (flags.key) return context.json ? JSON.stringify({ key: ownKey, npub: npubEncode(ownKey) }) : ownKey;
 
   const { startRelay } = await import("./relay-server.ts");
   const allowed = flags.open ? undefined : new Set([ownKey, ...others]);
@@ -75,10 +71,5 @@ export async function runRelay(args: string[], context: BridgeContext): Promise<
   const guests = allowed ? invited : "anyone who can reach it";
   process.stdout.write(`${relay.url}\n`);
   warn(`The relay is open to ${guests}, and keeps its events in ${settings.directory}. Ctrl+C stops it.`);
-
-  const stopped = new Promise((stop) => {
-    if (context.signal.aborted) stop(undefined);
-    context.signal.addEventListener("abort", stop);
-  });
-  await Promise.race([stopped, relay.failed]).finally(() => relay.close());
+  await abortable(relay.failed, context.signal).finally(() => relay.close());
 }

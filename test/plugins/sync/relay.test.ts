@@ -2,10 +2,11 @@ import { once } from "node:events";
 import { expect } from "chai";
 import { ClassicLevel } from "classic-level";
 import fc from "fast-check";
-import { finalizeEvent, matchFilter } from "nostr-tools";
+import { finalizeEvent, getPublicKey, matchFilter, nip19 } from "nostr-tools";
 import { WebSocket } from "ws";
 import type { Pack } from "../../../core/index.ts";
 import { answer, negentropyOf } from "../../../plugins/sync/nostr/negentropy.ts";
+import { runRelay } from "../../../plugins/sync/nostr/relay-command.ts";
 import { type RelaySettings, startRelay } from "../../../plugins/sync/nostr/relay-server.ts";
 import { LevelRepository } from "../../../plugins/sync/nostr/relay-store.ts";
 import { altered } from "../../support/relay.ts";
@@ -230,5 +231,16 @@ describe("the embedded relay", () => {
       expect(need).to.have.members(held.filter((n) => !own.includes(n)).map(hex));
     });
     fc.assert(property, { seed: 3, numRuns: 40 });
+  });
+});
+
+describe("annal relay --key", () => {
+  it("gives JSON with --json", async () => {
+    const secret = new Uint8Array(32).fill(7);
+    const keyWith = (json: boolean) =>
+      runRelay(["--key"], { json, home: "/", installation: async () => secret } as any);
+    const key = getPublicKey(secret);
+    expect(await keyWith(false)).to.equal(key);
+    expect(JSON.parse((await keyWith(true))!)).to.deep.equal({ key, npub: nip19.npubEncode(key) });
   });
 });
