@@ -12,7 +12,7 @@ import { loadSetup, noticesOf } from "../setup/load.ts";
 import { SceneServer, type Step } from "./server.ts";
 import type { Gap, ReplyScene, Subject } from "./subject.ts";
 
-export const KEY = "made-up-key-of-the-conformance-suite";
+const KEY = "made-up-key-of-the-conformance-suite";
 export const RETRY_AFTER_SECONDS = 7;
 export const TURN_PATIENCE_MS = 45_000;
 const PROFILE = "conformance";

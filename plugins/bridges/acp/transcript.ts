@@ -39,7 +39,7 @@ export class Transcript {
     this.show(message.kind === "talk" ? { ...message, text: clipMiddle(message.text, MAX_CHARACTERS) } : message);
   }
 
-  updateCall(call: number, change: Omit<ToolCallUpdate, "toolCallId">): void {
+  private updateCall(call: number, change: Omit<ToolCallUpdate, "toolCallId">): void {
     if (!this.calls.has(call)) return;
     this.editor.update({ sessionUpdate: "tool_call_update", toolCallId: callIdOf(call), ...change });
   }

@@ -12,7 +12,7 @@ import {
   textOf,
   wordOf,
 } from "./fields.ts";
-import { convertRecords, firstLineOf } from "./records.ts";
+import { convertRecords, firstLineOf, recordsOf } from "./records.ts";
 
 const WRAPPED = /"type"\s*:\s*"(?:session_meta|response_item|event_msg|turn_context)"/i;
 const BARE = /"record_type"\s*:|"type"\s*:\s*"input_text"/i;
@@ -58,20 +58,17 @@ const isEvent = (record: Fields): boolean => wordOf(record.type) === "event_msg"
 /** The kinds that this file has events for. Their items are only copies. */
 async function kindsOfEvents(file: ImportFile): Promise<Set<Kind>> {
   const kinds = new Set<Kind>();
-  const convert = (record: Fields): HistoryMessage[] =>
-    (isEvent(record) && [messageOfEvent(payloadOf(record)) ?? []].flat()) || [];
-  for await (const { kind } of convertRecords(file, () => {}, convert)) if (kinds.add(kind).size === 2) break;
+  for await (const record of recordsOf(file)) {
+    const message = isEvent(record) && messageOfEvent(payloadOf(record));
+    if (message) kinds.add(message.kind);
+    if (kinds.has("user") && kinds.has("talk")) break;
+  }
   return kinds;
 }
 
 /** Their files can be most of a folder's bytes, so only the first record is read. */
 async function isOfSubagent(file: ImportFile): Promise<boolean> {
-  const payloads = convertRecords(
-    file,
-    () => {},
-    (record) => [payloadOf(record)],
-  );
-  for await (const { source } of payloads) return "subagent" in fieldsOf(source);
+  for await (const record of recordsOf(file)) return "subagent" in fieldsOf(payloadOf(record).source);
   return false;
 }
 

@@ -1,17 +1,16 @@
 import type { HistoryMessage, Importer, ImportFile } from "../../../core/index.ts";
 import { blocksOf, callText, dateOf, type Fields, fieldsOf, Repeats, stringOf, textOf, wordOf } from "./fields.ts";
-import { convertRecords, firstLineOf } from "./records.ts";
+import { convertRecords, firstLineOf, recordsOf } from "./records.ts";
 
 /** Entries form a tree, and the chat is the way from the last one back to the root. Version 1 has no ids. */
 async function abandonedIn(file: ImportFile): Promise<Set<string>> {
   const parents = new Map<string, string>();
   let last = "";
-  const entries = convertRecords(
-    file,
-    () => {},
-    (entry) => ("parentid" in entry ? [entry] : []),
-  );
-  for await (const { id, parentid } of entries) parents.set((last = stringOf(id)), stringOf(parentid));
+  for await (const entry of recordsOf(file)) {
+    if (!("parentid" in entry)) continue;
+    last = stringOf(entry.id);
+    parents.set(last, stringOf(entry.parentid));
+  }
   for (let id = last; parents.has(id);) {
     const parent = parents.get(id)!;
     parents.delete(id);

@@ -16,6 +16,14 @@ function endsEarly(line: string, { message }: SyntaxError): boolean {
   return line.trimStart().startsWith("{") && position >= line.trimEnd().length;
 }
 
+/** For a look ahead, which leaves the counting to the reading that follows. */
+export const recordsOf = (file: ImportFile): AsyncGenerator<Fields> =>
+  convertRecords(
+    file,
+    () => {},
+    (record) => [record],
+  );
+
 /**
  * Yields what `convert` makes of each record, and gives its errors their line.
  * With `passOver`, a last line that is cut short is no error: its writer was stopped, or is still at work.
@@ -23,7 +31,7 @@ function endsEarly(line: string, { message }: SyntaxError): boolean {
 export async function* convertRecords<Item>(
   file: ImportFile,
   passOver: ImportContext["passOver"] | undefined,
-  convert: (record: Fields, line: number) => Iterable<Item>,
+  convert: (record: Fields) => Iterable<Item>,
 ): AsyncGenerator<Item> {
   let torn: AnnalError | undefined;
   for await (const { number, text } of linesOf(file.bytes(), file.name, passOver !== undefined)) {
@@ -31,7 +39,7 @@ export async function* convertRecords<Item>(
     try {
       const record: unknown = JSON.parse(text);
       if (!isObject(record)) throw new Error("it is not a JSON object");
-      for (const item of convert(fieldsOf(record), number)) yield item;
+      for (const item of convert(fieldsOf(record))) yield item;
     } catch (error) {
       const isSyntax = error instanceof SyntaxError;
       const cause = isSyntax ? whyNotJson(text, error) : messageOf(error);

@@ -1,6 +1,14 @@
 // Turns Annal's request into a body that the Messages API accepts.
 import type Anthropic from "@anthropic-ai/sdk";
-import type { Call, Entry, ModelRequest, ToolSpec } from "../../../core/index.ts";
+import {
+  type Call,
+  copyJson,
+  type Entry,
+  isObject,
+  type ModelRequest,
+  quietly,
+  type ToolSpec,
+} from "../../../core/index.ts";
 import { UNKNOWN_MODEL } from "./models.ts";
 import { thinkingFor } from "./thinking.ts";
 
@@ -80,14 +88,8 @@ function blocksOf(entry: Entry, cachePoints: Markable[]): Block[] {
 
 /** The API takes only an object as input. The call's result has already told the model what was wrong. */
 export function toolUseOf({ id, name, arguments: written }: Call): Anthropic.ToolUseBlockParam {
-  let input: unknown;
-  try {
-    input = JSON.parse(written);
-  } catch {
-    input = undefined;
-  }
-  const isObject = typeof input === "object" && input !== null && !Array.isArray(input);
-  return { type: "tool_use", id, name, input: isObject ? input : {} };
+  const input = quietly((): unknown => JSON.parse(written));
+  return { type: "tool_use", id, name, input: isObject(input) ? input : {} };
 }
 
 /** This request's end, and the previous one's if a step of many calls has put it out of this one's sight. */
@@ -109,9 +111,4 @@ function toolOf({ name, description, input }: ToolSpec): Anthropic.Tool {
 }
 
 /** One lone surrogate anywhere fails the whole request. */
-function wellFormed<Value>(value: Value): Value {
-  if (typeof value === "string") return value.toWellFormed() as Value;
-  if (Array.isArray(value)) return value.map(wellFormed) as Value;
-  if (typeof value !== "object" || value === null) return value;
-  return Object.fromEntries(Object.entries(value).map(wellFormed)) as Value;
-}
+const wellFormed = <Body>(body: Body): Body => copyJson(body, (text) => text.toWellFormed());

@@ -1,4 +1,5 @@
 // Turns Annal's request into a body for Chat Completions.
+import { isObject, quietly } from "../../../core/index.ts";
 import type { Call, Entry, JsonObject, ModelRequest, Part, Reasoning, ToolSpec } from "../../../core/index.ts";
 import { isClaude } from "./models.ts";
 
@@ -77,14 +78,7 @@ function callOf({ id, name, arguments: written }: Call, extra: unknown): object 
   return { id, type: "function", function: called, extra_content: extra };
 }
 
-export function isJsonObject(text: string): boolean {
-  try {
-    JSON.parse(text);
-    return text.trimStart().startsWith("{");
-  } catch {
-    return false;
-  }
-}
+export const isJsonObject = (text: string): boolean => isObject(quietly((): unknown => JSON.parse(text)));
 
 /** Anthropic takes four marks. These save the most: the system prompt, the request's end, and the latest points. */
 function marksOf(messages: Message[], { oneOff }: ModelRequest): Set<Part> {

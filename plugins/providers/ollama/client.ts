@@ -1,6 +1,6 @@
 // The ollama SDK. It prints what it cannot parse and then skips it, so it is given only responses that are sound.
 import { Ollama } from "ollama/browser";
-import { type Account, codeOf, failure, serverError } from "../../../core/index.ts";
+import { type Account, codeOf, failure, isObject, quietly, serverError } from "../../../core/index.ts";
 
 const malformed = (): Error =>
   failure("passing", "Ollama's reply was cut or was not JSON; check any proxy on the way, and try again.");
@@ -25,12 +25,8 @@ function ifNotRunning(error: Error): never {
 }
 
 function errorIn(body: string): string {
-  try {
-    const { error } = JSON.parse(body) as { error?: unknown };
-    return typeof error === "string" ? error : "";
-  } catch {
-    return "";
-  }
+  const parsed = quietly((): unknown => JSON.parse(body));
+  return isObject(parsed) && typeof parsed.error === "string" ? parsed.error : "";
 }
 
 function refusal(status: number, words: string, model: string): Error {
@@ -60,13 +56,8 @@ function soundLines(): TransformStream<string, string> {
   let isDone = false;
   function pass(line: string, stream: TransformStreamDefaultController<string>): void {
     if (isDone || !line.trim()) return;
-    let parsed: { error?: unknown; done?: unknown };
-    try {
-      parsed = JSON.parse(line) as typeof parsed;
-    } catch {
-      throw malformed();
-    }
-    if (typeof parsed !== "object" || parsed === null) throw malformed();
+    const parsed = quietly((): unknown => JSON.parse(line));
+    if (!isObject(parsed)) throw malformed();
     if ("error" in parsed) throw serverError(500, errorIn(line));
     isDone = parsed.done === true;
     stream.enqueue(`${line}\n`);

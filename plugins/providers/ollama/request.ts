@@ -1,13 +1,11 @@
 // Turns Annal's request into a body for /api/chat.
 import type { ChatRequest, Message, Tool, ToolCall } from "ollama/browser";
-import type { Call, Entry, Json, JsonObject, ModelRequest, ToolSpec } from "../../../core/index.ts";
+import { isObject, quietly } from "../../../core/index.ts";
+import type { Call, Entry, ModelRequest, ToolSpec } from "../../../core/index.ts";
 
 /** These fields are the server's, and are missing from the SDK's types. */
 type Body = ChatRequest & { stream: true; truncate: boolean; shift: boolean };
 export type IdentifiedCall = ToolCall & { id?: string };
-
-const isObject = (value: unknown): value is JsonObject =>
-  typeof value === "object" && value !== null && !Array.isArray(value);
 
 export function bodyOf(request: ModelRequest): Body {
   const { model, system, tools, entries, info } = request;
@@ -50,12 +48,7 @@ function messageOf(entry: Entry, names: Map<string, string>): Message & { tool_c
 
 /** The server takes only an object as arguments. The call's result has already told the model what was wrong. */
 function callOf({ id, name, arguments: written }: Call): IdentifiedCall {
-  let input: unknown;
-  try {
-    input = JSON.parse(written);
-  } catch {
-    input = undefined;
-  }
+  const input = quietly((): unknown => JSON.parse(written));
   return { id, function: { name, arguments: isObject(input) ? input : {} } };
 }
 
@@ -64,13 +57,13 @@ function toolOf({ name, description, input }: ToolSpec): Tool {
 }
 
 /** JSON Schema allows `true` for "anything", on which the server refuses the whole request. */
-function schemaOf(schema: Json): JsonObject {
+function schemaOf(schema: unknown): Record<string, unknown> {
   if (!isObject(schema)) return {};
   const copy = { ...schema };
   if (Array.isArray(schema.anyOf)) copy.anyOf = schema.anyOf.map(schemaOf);
   if (isObject(schema.properties)) {
-    const properties = Object.entries(schema.properties).map(([name, each]) => [name, schemaOf(each ?? {})]);
-    copy.properties = Object.fromEntries(properties) as JsonObject;
+    const properties = Object.entries(schema.properties).map(([name, each]) => [name, schemaOf(each)]);
+    copy.properties = Object.fromEntries(properties);
   }
   return copy;
 }

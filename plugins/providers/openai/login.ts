@@ -1,8 +1,7 @@
 // Sign in with ChatGPT: an authorization code with PKCE, for a client that is registered on the way.
 import { randomUUID } from "node:crypto";
-import { once } from "node:events";
 import * as oauth from "oauth4webapi";
-import { type Account, failure, type LoginDialog } from "../../../core/index.ts";
+import { abortable, type Account, failure, type LoginDialog } from "../../../core/index.ts";
 import { ANOTHER_ACCOUNT, listen, pasted } from "./callback.ts";
 import { chosenIssuer, exchange, expiryOf, optionsFor, plainCode, RESOURCE, serverOf } from "./issuer.ts";
 import type { SignIn } from "./tokens.ts";
@@ -84,12 +83,11 @@ async function visit(
   try {
     const { redirectUri, received } = await listen(query.state, waiting.signal);
     dialog.signal.throwIfAborted();
-    const givenUp = once(dialog.signal, "abort", { signal: waiting.signal }).then(() =>
-      Promise.reject(dialog.signal.reason),
-    );
-    givenUp.catch(() => {});
     dialog.open(`${page}?${new URLSearchParams({ ...query, redirect_uri: redirectUri }).toString()}`);
-    const answer = await Promise.race([received, pasted(query.state, dialog, waiting.signal), givenUp]);
+    const answer = await abortable(
+      Promise.race([received, pasted(query.state, dialog, waiting.signal)]),
+      dialog.signal,
+    );
     return { answer, redirectUri };
   } finally {
     waiting.abort();

@@ -1,10 +1,9 @@
 // Turns Annal's request into a body that the Responses API accepts.
-import { createHash } from "node:crypto";
 import type { OpenAI } from "openai/client";
-import type { Entry, ModelRequest, Part, ToolSpec } from "../../../core/index.ts";
+import { copyJson, type Entry, type ModelRequest, type Part, sha256, type ToolSpec } from "../../../core/index.ts";
 
 export type Body = OpenAI.Responses.ResponseCreateParamsStreaming;
-export type Item = OpenAI.Responses.ResponseInputItem;
+type Item = OpenAI.Responses.ResponseInputItem;
 
 /** A plan takes functions only inside a namespace. */
 const NAMESPACE = "annal";
@@ -18,7 +17,7 @@ export function bodyForKey(request: ModelRequest): Body {
     ...commonBody(request, { marks }),
     max_output_tokens: info.output,
     // The session's id is a public key, which its owner may have published.
-    prompt_cache_key: createHash("sha256").update(session).digest("hex"),
+    prompt_cache_key: sha256(session),
     // Otherwise the server adds a breakpoint of its own at the request's end.
     prompt_cache_options: marks && oneOff ? { mode: "explicit" } : undefined,
   };
@@ -104,7 +103,4 @@ function functionOf({ name, description, input }: ToolSpec): OpenAI.Responses.Fu
 }
 
 /** One lone surrogate anywhere fails the whole request. */
-function wellFormed(body: Body): Body {
-  const mend = (_: string, value: unknown): unknown => (typeof value === "string" ? value.toWellFormed() : value);
-  return JSON.parse(JSON.stringify(body, mend)) as Body;
-}
+const wellFormed = (body: Body): Body => copyJson(body, (text) => text.toWellFormed());

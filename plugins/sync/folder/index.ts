@@ -1,9 +1,8 @@
 // Sync through a shared or synced drive.
-import { createHash } from "node:crypto";
 import { stat } from "node:fs/promises";
 import { dirname, join } from "node:path";
 import { fileURLToPath } from "node:url";
-import type { Plugin } from "../../../core/index.ts";
+import { type Plugin, sha256 } from "../../../core/index.ts";
 import { makeFolder, readPacks, writePack } from "./files.ts";
 
 const FOLDER_PACK_BYTES = 256 * 1024;
@@ -12,7 +11,7 @@ const folder: Plugin = (annal) => {
   annal.transport({
     name: "folder",
     schemes: ["file"],
-    address: (secret) => createHash("sha256").update(secret).digest("hex").slice(0, 32),
+    address: (secret) => sha256(secret).slice(0, 32),
     async open({ url, address }) {
       const root = fileURLToPath(url);
       const path = join(root, address);

@@ -47,7 +47,6 @@ export class RelayClient {
   }
 
   static async open(options: RemoteOptions, patience: Patience): Promise<RelayClient> {
-    options.signal.throwIfAborted();
     const limits = await limitsOf(options.url, patience.timeoutSeconds / 3, options.signal);
     options.signal.throwIfAborted();
     const client = new RelayClient(options, patience, limits);

@@ -1,5 +1,6 @@
 // One WebSocket to a relay. nostr-tools' own client is not used, since it passes off a slow reply as a finished one.
 import { WebSocket } from "ws";
+import { quietly } from "../../../core/index.ts";
 import { Lost, quote } from "./faults.ts";
 
 /** Hears the messages for one event or subscription id. Anything but undefined is the result, and ends the exchange. */
@@ -102,12 +103,7 @@ export class Connection {
   }
 
   private receive(data: Buffer): void {
-    let message: unknown;
-    try {
-      message = JSON.parse(data.toString());
-    } catch {
-      return;
-    }
+    const message = quietly((): unknown => JSON.parse(data.toString()));
     if (!Array.isArray(message) || typeof message[1] !== "string") return;
     const [type, subject] = message as [unknown, string];
     if (type === "NOTICE") this.notice = ` after saying ${quote(subject)}`;

@@ -1,4 +1,5 @@
 // What a relay says of itself (NIP-11). Many say nothing, and then Annal keeps to what the common ones accept.
+import { withController } from "../../../core/index.ts";
 import { ENVELOPE_BYTES, MAX_PART_BYTES } from "./wire.ts";
 
 export interface Limits {
@@ -32,13 +33,12 @@ async function fetchInformation(url: string, signal: AbortSignal): Promise<Infor
 }
 
 export async function limitsOf(url: string, seconds: number, signal: AbortSignal): Promise<Limits> {
-  const asking = new AbortController();
-  const stop = (): void => asking.abort();
-  const timer = setTimeout(stop, seconds * 1000);
-  signal.addEventListener("abort", stop);
-  const information = await fetchInformation(url, asking.signal).catch(() => null);
-  clearTimeout(timer);
-  signal.removeEventListener("abort", stop);
+  const information = await withController(signal, (asking) => {
+    const timer = setTimeout(() => asking.abort(), seconds * 1000);
+    return fetchInformation(url, asking.signal)
+      .catch(() => null)
+      .finally(() => clearTimeout(timer));
+  });
 
   const stated = (name: string): number => {
     const value = information?.limitation?.[name];

@@ -4,7 +4,7 @@ import type { Client } from "@nostr-relay/common";
 import type { NostrRelay } from "@nostr-relay/core";
 import { Validator } from "@nostr-relay/validator";
 import type { WebSocket } from "ws";
-import { messageOf } from "../../../core/index.ts";
+import { messageOf, quietly } from "../../../core/index.ts";
 import { answer, type Negentropy, negentropyOf } from "./negentropy.ts";
 import { LIMITS, problemOfFilter, refusalOf, type Rules } from "./relay-rules.ts";
 import type { LevelRepository } from "./relay-store.ts";
@@ -35,12 +35,8 @@ const validator = new Validator({
 });
 
 function parse(data: Buffer): unknown[] {
-  try {
-    const message: unknown = JSON.parse(data.toString());
-    return Array.isArray(message) ? message : [];
-  } catch {
-    return [];
-  }
+  const message = quietly((): unknown => JSON.parse(data.toString()));
+  return Array.isArray(message) ? message : [];
 }
 
 export class Peer implements Client {

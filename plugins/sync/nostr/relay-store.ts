@@ -5,7 +5,7 @@ import { mkdirSync } from "node:fs";
 import { type Event, EventRepository, type EventRepositoryUpsertResult, type Filter } from "@nostr-relay/common";
 import { ClassicLevel } from "classic-level";
 import { type Filter as PlainFilter, matchFilter } from "nostr-tools/filter";
-import { AnnalError, codeOf, messageOf } from "../../../core/index.ts";
+import { AnnalError, codeOf, messageOf, quietly } from "../../../core/index.ts";
 import { isEvent } from "./signing.ts";
 import { KIND } from "./wire.ts";
 
@@ -132,12 +132,8 @@ export class LevelRepository extends EventRepository {
   private async get(id: string, isListed = false): Promise<Event | undefined> {
     const text = await this.db.get(`e${id}`);
     if (text === undefined && !isListed) return undefined;
-    try {
-      const event: unknown = JSON.parse(text ?? "");
-      if (isEvent(event) && event.id === id) return event;
-    } catch {
-      // Reported below.
-    }
+    const event = quietly((): unknown => JSON.parse(text ?? ""));
+    if (isEvent(event) && event.id === id) return event;
     this.damaged.add(id);
     this.warn(
       `Event ${id} is damaged in ${this.db.location}, and is not served; \`annal sync push --check\` restores it.`,

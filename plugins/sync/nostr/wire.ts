@@ -1,6 +1,5 @@
 // A pack as Nostr events, exactly as docs/relay.md specifies it.
-import { createHash } from "node:crypto";
-import { AnnalError, formatCount, MAX_PACK_BYTES, type Pack } from "../../../core/index.ts";
+import { AnnalError, formatCount, MAX_PACK_BYTES, type Pack, sha256 } from "../../../core/index.ts";
 import { type Draft, isHex, type NostrEvent } from "./signing.ts";
 
 export const KIND = 4817;
@@ -23,12 +22,10 @@ export interface Lead extends Omit<Pack, "bytes"> {
   firstPart: string;
 }
 
-const sha256 = (bytes: Uint8Array): string => createHash("sha256").update(bytes).digest("hex");
-
 export const lastOf = ({ first, count }: Pick<Pack, "first" | "count">): number => first + count - 1;
 export const bucketOf = (seq: number, level: number): number => Math.floor(seq / FAN_OUT ** level);
 export const bucketName = (level: number, bucket: number): string => `${level}:${bucket}`;
-export const tagOf = (event: Draft, name: string): string[] | undefined => event.tags.find((tag) => tag[0] === name);
+const tagOf = (event: Draft, name: string): string[] | undefined => event.tags.find((tag) => tag[0] === name);
 
 /** The names of the parts after the first. */
 function partNames({ size, partBytes, digest }: Pick<Lead, "size" | "partBytes" | "digest">): string[] {
