@@ -59,7 +59,8 @@ export const schema = z.partial(
     maxTurns: wholeNumber(1),
     view: z.partial(z.strictObject({ high: wholeNumber(2000), low: wholeNumber(1000) })),
     retries: wholeNumber(0),
-    idleSeconds: z.number().check(z.positive(), z.maximum(86_400)),
+    // Node's fetch gives up after five silent minutes.
+    idleSeconds: z.number().check(z.positive(), z.maximum(300)),
     reviewer: name,
     permissions: z.partial(permissions),
     profiles: z.record(matching(/^[\w-]{1,32}$/, "expected up to 32 letters, digits, _ or -"), z.partial(profile)),

@@ -102,14 +102,12 @@ export class Models implements ModelSource {
 
   /** Every credential that is known at this moment, for masking. */
   secrets(): unknown[] {
-    const providers = this.registry.everyProvider();
     const variables = [
-      ...providers.flatMap(({ access }) => access?.keyVariables ?? []),
+      ...this.registry.everyProvider().flatMap(({ access }) => access?.keyVariables ?? []),
       ...Object.values(this.config.profiles).flatMap((profile) => variableOf(profile) ?? []),
     ];
-    const told = providers.flatMap((provider) => quietly(() => provider.secrets?.()));
     quietly(() => this.credentials.all());
-    return [...variables.map((name) => process.env[name]), ...told, ...this.credentials.seen];
+    return [...variables.map((name) => process.env[name]), ...this.credentials.seen];
   }
 
   private async describe(route: Route, id: string): Promise<ModelInfo> {

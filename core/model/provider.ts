@@ -186,8 +186,6 @@ export interface Provider {
   ready?(account: Account): boolean;
   /** Not a language model: chosen last, and always labelled. */
   standIn?: boolean;
-  /** Values to mask, besides the keys that core finds. */
-  secrets?(): (string | undefined)[];
   /** The models that it knows with no network, by id. */
   models?: Record<string, ModelInfo>;
   /** Asks the server which models it has. */

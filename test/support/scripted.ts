@@ -28,7 +28,8 @@ export class ScriptedModel {
   otherwise: Step = "ok";
   requests: ModelRequest[] = [];
   info: ModelInfo = { window: 1_000_000 };
-  secrets: string[] = [];
+  /** Has the plugin ask for these to be masked. */
+  mask!: (...secrets: string[]) => void;
 
   constructor(readonly name = "scripted") {}
 
@@ -42,11 +43,11 @@ export class ScriptedModel {
   }
 
   plugin: Plugin = (annal) => {
+    this.mask = (...secrets) => secrets.forEach(annal.mask);
     annal.provider({
       name: this.name,
       defaults: { agent: "model" },
       ready: () => true,
-      secrets: () => this.secrets,
       describe: () => this.info,
       respond: async (request, stream) => {
         this.requests.push(structuredClone(request));

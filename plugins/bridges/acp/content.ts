@@ -49,3 +49,8 @@ export function showDetail(detail: Detail | undefined, cwd: string): Shown {
   if (detail.format === "diff") return showDiff(detail.text, cwd);
   return { content: [textContent(detail.text, detail.format === "command" ? "sh" : "")] };
 }
+
+/** For prose, which should wrap as a fence would not. No link, image or tag in it acts. */
+export function escaped(text: string): string {
+  return text.replace(/[\\`*_~[\]<&]/g, "\\$&");
+}

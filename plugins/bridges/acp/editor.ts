@@ -2,6 +2,7 @@
 import { randomUUID } from "node:crypto";
 import type { AgentConnection, RequestPermissionRequest, SessionUpdate } from "@agentclientprotocol/sdk";
 import type { Notice } from "../../../core/index.ts";
+import { escaped } from "./content.ts";
 
 export type ChunkKind = "user_message_chunk" | "agent_message_chunk" | "agent_thought_chunk";
 
@@ -28,7 +29,7 @@ export class Editor {
   /** Annal's own word. An editor that has no place for notices gets only those that matter, among the replies. */
   notice({ level, text }: Notice): void {
     if (this.showsNotices) this.update({ sessionUpdate: "notice", severity: level, title: text });
-    else if (level !== "info") this.chunk("agent_message_chunk", `\n\n> ${text.replaceAll("\n", "\n> ")}\n\n`);
+    else if (level !== "info") this.chunk("agent_message_chunk", `\n\n> ${escaped(text).replaceAll("\n", "\n> ")}\n\n`);
   }
 
   warn(text: string): void {

@@ -3,7 +3,7 @@ import type { ContentBlock, McpServer, StopReason } from "@agentclientprotocol/s
 import { abortable, AnnalError, formatCount, messageOf, newInputId } from "../../../core/index.ts";
 import type { Client, Mode, Notification, Question, SessionEvent } from "../../../core/index.ts";
 import { commandIn, commandsOf, runCommand, type Typed } from "./commands.ts";
-import { fenced } from "./content.ts";
+import { escaped, fenced } from "./content.ts";
 import type { Editor } from "./editor.ts";
 import { supplyOf } from "./mcp.ts";
 import { messageOfPrompt } from "./prompt.ts";
@@ -242,7 +242,7 @@ export class Thread {
     prompt.commanding = true;
     try {
       const text = await abortable(runCommand(typed, this.client), signal);
-      if (text) this.editor.chunk("agent_message_chunk", text.includes("\n") ? fenced(text) : text);
+      if (text) this.editor.chunk("agent_message_chunk", text.includes("\n") ? fenced(text) : escaped(text));
       await this.showStatus();
     } catch (error) {
       if (!signal.aborted) throw error;

@@ -9,7 +9,7 @@ const KEY = "made-up-key-0123456789";
 
 async function resultOf(returned: unknown) {
   const chat = await openChat({ plugins: { tools: tools({ give: () => returned as string }) } });
-  chat.model.secrets = [KEY];
+  chat.model.mask(KEY);
   chat.model.will(call("give"));
   await chat.say("hello");
   const [result] = await results(chat);
@@ -84,7 +84,7 @@ describe("a credential", () => {
       crash: () => Promise.reject(new Error(KEY)),
     });
     const chat = await openChat({ plugins: { leaky }, cwd: scratch({ "AGENTS.md": `Use ${KEY}.` }) });
-    chat.model.secrets = [KEY, ` ${KEY}-longer-tail\n`, "short"];
+    chat.model.mask(KEY, ` ${KEY}-longer-tail\n`, "short");
     chat.model.will(
       { ...calls(call("leak", { KEY }), call("crash")), text: KEY },
       failure("lasting", `Bad key ${KEY}`),

@@ -61,7 +61,7 @@ describe("masking", () => {
     const ran: unknown[] = [];
     const plugins = { acts: tools({ act: { effect: "execute", run: (input) => String(ran.push(input)) } }) };
     const chat = await openChat({ plugins, flags: { mode: "auto" } });
-    chat.model.secrets = ["answered", "made-up-secret"];
+    chat.model.mask("answered", "made-up-secret");
     chat.model.will(call("act", { command: "echo made-up-secret" }));
     expect(await chat.say("go")).to.include({ outcome: "answered" });
     await chat.client.result(await chat.client.submit({ text: "!", call: { name: "act", input: { a: "answered!" } } }));

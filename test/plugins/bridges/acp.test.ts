@@ -40,6 +40,13 @@ describe("the editor bridge", () => {
     expect(await transcript(chat)).to.deep.equal(["user: hello", "talk: Hello there."]);
   });
 
+  it("shows a notice among the replies as text, not as Markdown", async () => {
+    const { editor, model, thread, chat } = await start();
+    model.will(() => (chat.host.live.notice("warning", "![a](b) <img>"), "Done."));
+    await editor.prompt(thread, "go");
+    expect(editor.text()).to.include(String.raw`> !\[a\](b) \<img>`);
+  });
+
   const AGAIN = "\n\n_(That was cut short. Starting again.)_\n\n";
   for (const [retried, shown] of [
     ["Half of it, and the rest.", "Half of it, and the rest."],
@@ -56,7 +63,7 @@ describe("the editor bridge", () => {
 
   it("shows a reply once when the journal masks a credential in it", async () => {
     const { editor, model, thread } = await start();
-    model.secrets = ["made-up-secret"];
+    model.mask("made-up-secret");
     model.will("It is made-up-secret, I think.");
     await editor.prompt(thread, "go");
     expect(editor.text().match(/It is/g)).to.have.length(1);

@@ -49,7 +49,7 @@ describe("write", () => {
   it("never saves the label of a masked credential in place of the key", async () => {
     const key = "made-up-key-0123456789";
     const { cwd, model, ok, fails } = await openTools({ a: `KEY=${key}\nx=1\n`, doc: "[masked credential]\n" });
-    model.secrets = [key];
+    model.mask(key);
     expect(await ok("read", { path: "a" })).to.include("KEY=[masked credential]");
     expect(await fails("write", { path: "a", content: "KEY=[masked credential]\n" })).to.include("destroy");
     expect(await fails("edit", { path: "a", old: "x=1", new: "[masked credential]" })).to.include("destroy");

@@ -122,7 +122,7 @@ describe("the reviewer", () => {
 
   it("signs either verdict with one key of its own, as the manual says", async () => {
     const chat = await reviewed([APPROVE, HAND_OVER.replace("Risky.", "It prints made-up-secret\\n\\ud800")]);
-    chat.judge.secrets = ["made-up-secret"];
+    chat.judge.mask("made-up-secret");
     await act(chat);
     await act(chat);
     const approvals = await bodies(chat, "approval");
