@@ -3,10 +3,12 @@ import type { Stats } from "node:fs";
 import { lstat, readlink, realpath, stat } from "node:fs/promises";
 import { basename, dirname, join, relative, resolve } from "node:path";
 import { getSystemErrorMap } from "node:util";
-import { codeOf, isInside, type PluginContext } from "../../../core/index.ts";
+import { byteLength, codeOf, isInside, type PluginContext } from "../../../core/index.ts";
 import { type Content, MAX_FILE_BYTES, readContent } from "./content.ts";
 
 const MAX_LINKS = 40;
+/** No system takes a longer one, and resolving a missing path takes the square of its length. */
+const MAX_PATH_BYTES = 4096;
 const MAX_LISTED_NAMES = 20;
 
 /** A path inside the working directory and outside Annal's home. It need not exist. */
@@ -128,6 +130,7 @@ async function statIfThere(path: string): Promise<Stats | undefined> {
 
 /** Like realpath, but also says where a missing file or a dangling link would be created. */
 export async function resolveLinks(path: string, budget = { links: MAX_LINKS }): Promise<string> {
+  if (byteLength(path) > MAX_PATH_BYTES) throw new Error("The path is too long; use a shorter one.");
   const real = await realpath(path).catch(() => undefined);
   if (real !== undefined) return real;
   const folder = await resolveLinks(dirname(path), budget);

@@ -59,6 +59,7 @@ describe("the reach of the file tools", () => {
       loop: "loop of links",
       "a\0b": "NUL",
       ["n".repeat(300)]: "too long",
+      ["n/".repeat(20_000)]: "too long",
     };
     for (const [path, cause] of Object.entries(causes)) {
       const text = await fails("read", { path });
