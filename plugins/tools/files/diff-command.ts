@@ -3,10 +3,10 @@ import type { Content, FileChange } from "./content.ts";
 import { diffOfChanges } from "./diff.ts";
 import { settle } from "./recovery.ts";
 import { exclusively } from "./commit.ts";
-import { History, joined } from "./history.ts";
+import { History, joined, NOT_KEPT } from "./history.ts";
 
 const TITLE = "Diff";
-const NOTHING = "There are no file edits to show. What shell commands did is not covered.";
+const NOTHING = `There are no file edits to show. ${NOT_KEPT}`;
 
 /** By session: whether its last /diff asked for all turns. */
 const lastAsked = new Map<string, boolean>();

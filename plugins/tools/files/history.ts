@@ -5,6 +5,8 @@ import type { Outcome } from "./batch-log.ts";
 
 export const KEPT = { turns: 50, bytes: 100_000_000, changes: 5000 };
 
+export const NOT_KEPT = "Those of shell commands, of another machine or from before a repair are not kept.";
+
 /** The changes of one turn, or of the /undo or /redo that reversed them. */
 export type Entry = {
   turn: number;

@@ -35,12 +35,14 @@ async function settleLog(context: PluginContext, logs: Logs, name: string): Prom
   await clearAway(batch);
   const history = new History(context.store);
   const isOwn = id.startsWith(context.session);
-  const isAwaited = !isOwn || (await history.pending()).some((each) => each.id === id);
-  if (isAwaited) await logs.leaveOutcome(id, outcome);
+  const isPending = (await history.pending()).some((each) => each.id === id);
+  if (isPending || !isOwn) await logs.leaveOutcome(id, outcome);
   await logs.remove(id);
-  if (isOwn) return;
+  // The history tells of a batch that it awaits or has concluded. After a repair it knows of none.
+  if (isPending || (isOwn && (batch.phase === "applied" || batch.phase === "reverted"))) return;
 
-  const news = describe(`a change by session ${id.slice(0, 8)} in ${directory}`, directory, steps, outcome);
+  const what = isOwn ? "a change" : `a change by session ${id.slice(0, 8)} in ${directory}`;
+  const news = describe(what, directory, steps, outcome);
   context.notify(news);
   if (isInside(directory, context.cwd) || isInside(context.cwd, directory)) await history.addNews(news);
 }

@@ -13,7 +13,7 @@ import { refreshDiff } from "./diff-command.ts";
 import { listNames } from "./place.ts";
 import { commit, exclusively } from "./commit.ts";
 import { settle } from "./recovery.ts";
-import { type Entry, History, KEPT } from "./history.ts";
+import { type Entry, History, KEPT, NOT_KEPT } from "./history.ts";
 import { planReversal, type Reversal } from "./reversal.ts";
 
 type Direction = "undo" | "redo";
@@ -91,7 +91,7 @@ async function reverseLatest(
 }
 
 function nothingToUndo(tooLarge: number | undefined): string {
-  if (tooLarge === undefined) return `There are no file edits to undo on this machine. ${NOT_COVERED}`;
+  if (tooLarge === undefined) return `There are no file edits to undo. ${NOT_KEPT}`;
   const bound = `${formatCount(KEPT.bytes)} bytes or ${formatCount(KEPT.changes)} files`;
   return `The last turn that is left changed more than is kept (${bound}), so it cannot be undone.`;
 }

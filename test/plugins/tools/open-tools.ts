@@ -1,3 +1,7 @@
+import { rmSync } from "node:fs";
+import { join } from "node:path";
+import { repairSession } from "../../../bin/store/repair.ts";
+import { Home, loadSetup } from "../../../core/index.ts";
 import files from "../../../plugins/tools/files/index.ts";
 import memory from "../../../plugins/tools/memory.ts";
 import shell from "../../../plugins/tools/shell/index.ts";
@@ -37,4 +41,14 @@ export async function openTools(contents: Parameters<typeof scratch>[0] = {}, op
     ok: (name: string, input: unknown = {}) => expecting("done", name, input),
     fails: (name: string, input: unknown = {}) => expecting("failed", name, input),
   };
+}
+
+/** Damages a closed session's database and repairs it, which keeps every event and drops the plugins' stores. */
+export async function repairCurrent({ home: path, cwd }: { home: string; cwd: string }) {
+  const home = new Home(path);
+  const id = home.current(cwd)!;
+  rmSync(join(home.directoryOf(id), "journal", "CURRENT"));
+  const setup = await loadSetup({ home, project: cwd, builtIns: {} });
+  const { repaired } = await repairSession({ ...setup, home }, id, { onProblem() {}, acceptLoss: async () => false });
+  if (!repaired) throw new Error("Nothing was repaired.");
 }

@@ -7,7 +7,7 @@ import { results } from "../../support/drive.ts";
 import { AFTER, BEFORE, beforeFileCalls, PATCH, treeOf } from "../../support/project.ts";
 import { scratch, writeFiles } from "../../support/scratch.ts";
 import { textOf } from "../../support/scripted.ts";
-import { openTools } from "./open-tools.ts";
+import { openTools, repairCurrent } from "./open-tools.ts";
 
 type Tools = Awaited<ReturnType<typeof openTools>>;
 type Moment = (name: string, paths: string[]) => boolean;
@@ -106,6 +106,17 @@ describe("a crash during a patch", () => {
     expect(textOf(chat.model.last)).to.include("taken back, except in a,");
     await undo(chat);
     expect(treeOf(place.cwd)).to.deep.equal({ ...BEFORE, a: "one\nmine\n", b: "mine\n" });
+  });
+
+  it("is settled and told of after a repair, which loses the session's own note of it", async () => {
+    const place = await crashedHalfway();
+    await repairCurrent(place);
+    const chat = await resume(place);
+    await chat.say("hi");
+    expect(treeOf(place.cwd)).to.deep.equal(AFTER);
+    expect(chat.notices().join()).to.include("applied in full");
+    expect(textOf(chat.model.last)).to.include("applied in full");
+    expect(readdirSync(join(chat.home, "changes"))).to.be.empty;
   });
 
   it("is settled by another session before its first call, and its own session learns the outcome", async () => {

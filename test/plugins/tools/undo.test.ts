@@ -11,7 +11,7 @@ import { AFTER, BEFORE, beforeFileCalls, PATCH, treeOf } from "../../support/pro
 import { afterTest, filesBelow, scratch, until, writeFiles } from "../../support/scratch.ts";
 import { call, type Step, textOf } from "../../support/scripted.ts";
 import { carry } from "../../support/travel.ts";
-import { openTools } from "./open-tools.ts";
+import { openTools, repairCurrent } from "./open-tools.ts";
 
 const edit = (old: string, replacement: string, path = "a") => call("edit", { path, old, new: replacement });
 const write = (path: string, content: string) => call("write", { path, content });
@@ -192,6 +192,19 @@ describe("/undo and /redo", () => {
     const elsewhere = await open({}, { home: first.home, cwd });
     expect((await rejection(elsewhere.run("undo"))).message).to.include(`made in ${first.cwd}`);
     expect([first.cwd, copy.cwd, cwd].map((each) => treeOf(each).a)).to.deep.equal(["1\n", "1\n", "1\n"]);
+  });
+
+  it("say why the edits from before a repair are out of reach, and work for later ones", async () => {
+    const first = await open(BEFORE);
+    await first.turn(edit("one", "1"));
+    await first.client.close();
+    await repairCurrent(first);
+    const { run, turn, tree } = await open({}, first.options);
+    for (const name of ["undo", "diff"]) expect(await run(name)).to.include("repair");
+    await turn(edit("1", "2"));
+    await run("undo");
+    expect(await run("undo")).to.include("no file edits");
+    expect(tree().a).to.equal("1\n");
   });
 
   it("journal only digests, and keep the old bytes sealed", async () => {

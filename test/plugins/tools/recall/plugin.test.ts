@@ -9,7 +9,7 @@ import { type Chat, type ChatOptions, openChat } from "../../../support/chat.ts"
 import { until } from "../../../support/scratch.ts";
 import { call, ScriptedModel } from "../../../support/scripted.ts";
 import { carry, keysOf, openSession } from "../../../support/travel.ts";
-import { openTools } from "../open-tools.ts";
+import { openTools, repairCurrent } from "../open-tools.ts";
 import { memoryChat } from "./memory-chat.ts";
 
 const plugins = { recall };
@@ -107,6 +107,15 @@ describe("the recall index of a session", () => {
     session.message = (id) => (read.add(id), message(id));
     expect(await bestOf(chat, "7x")).to.equal(7);
     expect(read.size).to.be.below(100);
+  });
+
+  it("is built again after a repair", async () => {
+    const first = await indexed();
+    await first.client.close();
+    await repairCurrent(first);
+    const chat = await openChat(first.options);
+    expect(await bestOf(chat, "zebra7x")).to.equal(7);
+    expect(await indexKeys(chat)).not.to.be.empty;
   });
 
   it("holds nothing in the clear for a private session, and its keys do not depend on the words", async () => {
