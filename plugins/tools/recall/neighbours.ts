@@ -1,4 +1,7 @@
 // What a message gains from the words around it, since an answer often lies beside the words that were asked about.
+import type { Columns } from "./columns.ts";
+import type { Pace } from "./pace.ts";
+import type { Concept } from "./query.ts";
 import type { Sheet } from "./sheet.ts";
 import { WEIGHTS } from "./weights.ts";
 
@@ -43,11 +46,32 @@ function faded(carried: number, given: number): number {
   return stronger < FADED ? 0 : stronger;
 }
 
+export async function surroundingsOf(
+  sheet: Sheet,
+  concepts: Concept[],
+  columns: Columns,
+  pace: Pace,
+): Promise<Surroundings> {
+  const blank = (): Surroundings => ({
+    near: columns.floats(sheet.own.length),
+    topic: columns.floats(sheet.own.length),
+  });
+  const [total, traces] = [blank(), blank()];
+  for (const [at, { weight, everywhere }] of concepts.entries()) {
+    const strengths = sheet.strengths[at];
+    if (!strengths || everywhere) continue;
+    traces.near.fill(0);
+    traces.topic.fill(0);
+    sweep(sheet, strengths, 1, traces);
+    sweep(sheet, strengths, -1, traces);
+    addTraces(total, traces, strengths, weight);
+    await pace();
+  }
+  return total;
+}
+
 /** Adds what one concept, of this weight, gives to each message. */
-export function addSurroundings(total: Surroundings, sheet: Sheet, strengths: Float32Array, weight: number): void {
-  const traces = { near: new Float32Array(strengths.length), topic: new Float32Array(strengths.length) };
-  sweep(sheet, strengths, 1, traces);
-  sweep(sheet, strengths, -1, traces);
+function addTraces(total: Surroundings, traces: Surroundings, strengths: Float32Array, weight: number): void {
   const { repeated, topic } = WEIGHTS;
   for (let at = 0; at < strengths.length; at++) {
     total.near[at]! += weight * traces.near[at]! * (strengths[at] === 0 ? 1 : repeated);

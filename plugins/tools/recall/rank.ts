@@ -1,5 +1,6 @@
 // The first stage of a search: the best messages by the index alone, a segment at a time.
-import { addSurroundings, HORIZON, isBesideMatch } from "./neighbours.ts";
+import { Columns } from "./columns.ts";
+import { HORIZON, isBesideMatch, type Surroundings, surroundingsOf } from "./neighbours.ts";
 import type { Pace } from "./pace.ts";
 import type { Concept, Query } from "./query.ts";
 import type { Entries, Segment } from "./segment.ts";
@@ -48,7 +49,6 @@ function weighted(concepts: Concept[], found: Entries[]): Concept[] {
       [...concept.forms.keys()].reduce((sum, term) => sum + countOf(term), 0),
     );
     const rarity = Math.log(1 + (passages - having + 0.5) / (having + 0.5));
-
     const everywhere = having > Math.max(EVERYWHERE.passages, EVERYWHERE.share * passages);
     return having > 0 ? { ...concept, weight: concept.weight * rarity, everywhere } : [];
   });
@@ -82,18 +82,23 @@ export async function rank(segments: Segment[], asked: Query, filters: Filters, 
     // A message is scored once all within its horizon are on the sheet, so where a segment ends makes no difference.
     let sheet: Sheet | undefined;
     let [first, scored] = [0, 0];
+    // Each sheet is read while the next is made, so two sets of columns take turns.
+    let [columns, earlier] = [new Columns(), new Columns()];
     for (const [at, segment] of segments.entries()) {
       if (!matters[at]) {
         sheet = undefined;
         first = scored = segment.to;
         continue;
       }
-      const next = await sheetOf(segment, found[at]!, query, filters, pace);
+      [columns, earlier] = [earlier, columns];
+      columns.takeBack();
+      const next = await sheetOf(segment, found[at]!, query, filters, columns, pace);
       const dropped = Math.max(0, scored - HORIZON - first);
-      sheet = sheet ? joinSheets(sheet, dropped, next) : next;
+      sheet = sheet ? joinSheets(sheet, dropped, next, columns) : next;
       first += dropped;
       const until = matters[at + 1] ? Math.max(scored, segment.to - HORIZON) : segment.to;
-      await offerEach(sheet, query, { first, from: scored, until }, lists, pace);
+      const around = await surroundingsOf(sheet, query.concepts, columns, pace);
+      offerEach(sheet, around, query, { first, from: scored, until }, lists);
       scored = until;
     }
     const buried = lists.buried.sorted();
@@ -107,19 +112,14 @@ export async function rank(segments: Segment[], asked: Query, filters: Filters, 
 }
 
 /** `first` is the sheet's first message. */
-async function offerEach(
+function offerEach(
   sheet: Sheet,
+  around: Surroundings,
   { concepts, isLookUp }: Query,
   { first, from, until }: { first: number; from: number; until: number },
   { leaders, buried }: Record<"leaders" | "buried", Leaders>,
-  pace: Pace,
-): Promise<void> {
+): void {
   const { own, factor, dated, bestPassage } = sheet;
-  const around = { near: new Float32Array(own.length), topic: new Float32Array(own.length) };
-  for (const [at, strengths] of sheet.strengths.entries()) {
-    if (strengths && !concepts[at]!.everywhere) addSurroundings(around, sheet, strengths, concepts[at]!.weight);
-    await pace();
-  }
   const wholeWeight = concepts.reduce((sum, { weight }) => sum + weight, 0);
   for (let at = from - first; at < until - first; at++) {
     const borrowed = (around.near[at]! + around.topic[at]!) * (isLookUp && own[at] === 0 ? WEIGHTS.besideLookUp : 1);

@@ -1,5 +1,6 @@
 // How well each message of one segment matches by itself.
 import { type Kind, KINDS } from "../../../core/index.ts";
+import type { Columns } from "./columns.ts";
 import type { Period } from "./dates.ts";
 import { fingerprintOf } from "./occurrences.ts";
 import type { Pace } from "./pace.ts";
@@ -43,17 +44,18 @@ export async function sheetOf(
   entries: Entries,
   query: Query,
   filters: Filters,
+  columns: Columns,
   pace: Pace,
 ): Promise<Sheet> {
   const { postings } = entries;
   const outline = await segment.outline();
-  const passages = new Passages(outline);
+  const passages = new Passages(outline, columns);
   const strengths: Sheet["strengths"] = [];
   for (const [at, concept] of query.concepts.entries()) {
     strengths.push(passages.add(concept, 1 << at, postings));
     await pace();
   }
-  const sheet = { ...passages.best(query.concepts), ...priorsOf(outline, filters), strengths };
+  const sheet = { ...passages.best(query.concepts), ...priorsOf(outline, filters, columns), strengths };
   for (const id of filters.leftOut?.filter((each) => each >= segment.from && each < segment.to) ?? []) {
     for (const column of [sheet.own, sheet.factor, sheet.reach]) column[id - segment.from] = 0;
   }
@@ -79,15 +81,18 @@ class Passages {
   private readonly damping: Float32Array;
   private readonly scattered: Float32Array;
 
-  constructor(private readonly outline: Outline) {
+  constructor(
+    private readonly outline: Outline,
+    private readonly columns: Columns,
+  ) {
     const { lengths, firstPassages } = outline;
     const { saturation, lengthPenalty, usualLength } = WEIGHTS;
-    this.owners = new Uint32Array(firstPassages.at(-1)!);
-    this.scores = new Float32Array(this.owners.length);
-    this.strengths = new Float32Array(this.owners.length);
-    this.held = new Uint32Array(this.owners.length);
-    this.damping = new Float32Array(lengths.length);
-    this.scattered = new Float32Array(lengths.length);
+    this.owners = columns.integers(firstPassages.at(-1)!);
+    this.scores = columns.floats(this.owners.length);
+    this.strengths = columns.floats(this.owners.length);
+    this.held = columns.integers(this.owners.length);
+    this.damping = columns.floats(lengths.length);
+    this.scattered = columns.floats(lengths.length);
     for (let message = 0; message < lengths.length; message++) {
       const first = firstPassages[message]!;
       const end = firstPassages[message + 1]!;
@@ -99,10 +104,10 @@ class Passages {
 
   /** Returns how strongly each message has the concept. */
   add({ forms, weight }: Concept, bit: number, postings: Entries["postings"]): Float32Array | undefined {
-    const { owners, scores, strengths, held, damping, scattered } = this;
+    const { owners, scores, strengths, held, damping, scattered, columns } = this;
     const present = [...forms].filter(([term]) => postings.has(term));
     if (present.length === 0) return undefined;
-    const ofMessages = new Float32Array(damping.length);
+    const ofMessages = columns.floats(damping.length);
     strengths.fill(0);
     for (const [term, share] of present) {
       const most = share * (1 + WEIGHTS.saturation);
@@ -122,11 +127,11 @@ class Passages {
   }
 
   best(concepts: Concept[]): Pick<Sheet, "own" | "bestPassage" | "buried"> {
-    const { scores, scattered, held, damping } = this;
+    const { scores, scattered, held, damping, columns } = this;
     const shareOf = sharesOf(concepts);
     const { firstPassages } = this.outline;
-    const [own, bestPassage] = [new Float32Array(scattered.length), new Float32Array(scattered.length)];
-    const buried = new Float32Array(own.length);
+    const [own, bestPassage] = [columns.floats(scattered.length), columns.floats(scattered.length)];
+    const buried = columns.floats(own.length);
     for (let message = 0; message < own.length; message++) {
       if (scattered[message] === 0) continue;
       const first = firstPassages[message]!;
@@ -158,11 +163,15 @@ function sharesOf(concepts: Concept[]): (bits: number) => number {
   };
 }
 
-function priorsOf(outline: Outline, filters: Filters): Omit<Sheet, "own" | "bestPassage" | "buried" | "strengths"> {
+function priorsOf(
+  outline: Outline,
+  filters: Filters,
+  columns: Columns,
+): Omit<Sheet, "own" | "bestPassage" | "buried" | "strengths"> {
   const { kinds, firstPassages } = outline;
   const spokenKinds = KINDS.map(isSpoken);
   const wantedKinds = KINDS.map((kind) => filters.kinds?.includes(kind) ?? true);
-  const column = (): Float32Array => new Float32Array(kinds.length);
+  const column = (): Float32Array => columns.floats(kinds.length);
   const priors = { factor: column(), dated: column(), spoken: column(), asks: column(), reach: column() };
   for (let message = 0; message < kinds.length; message++) {
     const kind = kinds[message]!;
@@ -214,10 +223,10 @@ function weighTimes({ factor, dated, spoken }: Sheet, times: Float64Array, named
 }
 
 /** The messages of `first` from `from` on, and then those of `second`. */
-export function joinSheets(first: Sheet, from: number, second: Sheet): Sheet {
+export function joinSheets(first: Sheet, from: number, second: Sheet, columns: Columns): Sheet {
   const kept = first.own.length - from;
   const join = (earlier?: Float32Array, later?: Float32Array): Float32Array => {
-    const column = new Float32Array(kept + second.own.length);
+    const column = columns.floats(kept + second.own.length);
     if (earlier) column.set(earlier.subarray(from));
     if (later) column.set(later, kept);
     return column;

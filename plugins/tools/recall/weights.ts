@@ -4,7 +4,6 @@ export const WEIGHTS = {
   otherForm: 0.85,
   relative: 0.6,
   part: 0.45,
-
   single: 0.3,
   framing: 0.25,
 

@@ -1,0 +1,28 @@
+/** Segments differ a little in size, and a buffer should serve for the next one too. */
+const HEADROOM = 1.25;
+
+/** Lends arrays of zeros. A search takes them back after each segment, so its memory does not grow with the chat. */
+export class Columns {
+  private readonly buffers: ArrayBuffer[] = [];
+  private lent = 0;
+
+  floats(length: number): Float32Array {
+    return new Float32Array(this.lend(length), 0, length).fill(0);
+  }
+
+  integers(length: number): Uint32Array {
+    return new Uint32Array(this.lend(length), 0, length).fill(0);
+  }
+
+  takeBack(): void {
+    this.lent = 0;
+  }
+
+  private lend(length: number): ArrayBuffer {
+    const bytes = length * Float32Array.BYTES_PER_ELEMENT;
+    const at = this.lent++;
+    const kept = this.buffers[at];
+    if (kept && kept.byteLength >= bytes) return kept;
+    return (this.buffers[at] = new ArrayBuffer(Math.ceil(bytes * HEADROOM)));
+  }
+}
