@@ -1,6 +1,8 @@
 import { AnnalError, type Command, type Tool } from "../../../core/index.ts";
 
 const NONE = "None of these";
+/** A choice's number and a remark, but not words such as `2.7` or `1,000`. */
+const NUMBERED = /^(\d+)(?![,.:]\d)(?:[ ,.:]+(.*))?$/s;
 
 export const askTool: Tool<{ question: string; choices: string[] }> = {
   name: "ask",
@@ -42,7 +44,7 @@ export const answerCommand: Command = {
     if (!question) throw new AnnalError("not-found", "No question is waiting for an answer.");
     const { id, choices } = question;
     const named = choices.find((choice) => choice.toLowerCase() === args.toLowerCase());
-    const [, number, remark] = /^(\d+)(?:[ ,.:]+(.*))?$/s.exec(args) ?? [];
+    const [, number, remark] = NUMBERED.exec(args) ?? [];
     const numbered = choices[Number(number) - 1];
     if (named !== undefined) return client.answer({ question: id, choice: named });
     if (numbered !== undefined) return client.answer({ question: id, choice: numbered, text: remark });
