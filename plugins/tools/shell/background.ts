@@ -1,6 +1,14 @@
 // Commands that go on between calls: a server, a watcher, a long build.
 import { randomBytes } from "node:crypto";
-import { oneLine, type PluginApi, startOf, type ToolContext, type ToolResult } from "../../../core/index.ts";
+import {
+  AnnalError,
+  oneLine,
+  type PluginApi,
+  type PluginContext,
+  startOf,
+  type ToolContext,
+  type ToolResult,
+} from "../../../core/index.ts";
 import { checked, type Command, withNotes } from "./command.ts";
 import { coverCommand } from "./rules.ts";
 
@@ -34,10 +42,11 @@ class Jobs {
     return this.all.filter((job) => job.session === session);
   }
 
-  find(id: string, { session }: ToolContext): Job {
+  find(id: string, { session }: PluginContext): Job {
     const job = this.of(session).find((each) => each.id === id);
     if (job) return job;
-    throw new Error(`There is no background command ${id}; commands end when Annal closes. ${this.list(session)}`);
+    const message = `There is no background command ${id}; commands end when Annal closes. ${this.list(session)}`;
+    throw new AnnalError("not-found", message);
   }
 
   list(session: string): string {
@@ -49,9 +58,15 @@ class Jobs {
     const job = { id: randomBytes(3).toString("hex"), session, text, command, startedAt: Date.now(), ended: false };
     void command.gone.then(() => (job.ended = true));
     const ended = this.of(session).filter((each) => each.ended);
-    this.forget((each) => ended.length >= MOST_KEPT && each === ended[0]);
+    if (ended.length >= MOST_KEPT) this.forget((each) => each === ended[0]);
     this.all.push(job);
     return job;
+  }
+
+  async stop({ command, ended }: Job, reason: string): Promise<void> {
+    if (ended) return;
+    await command.stop(reason);
+    await command.gone;
   }
 
   forget(which: (job: Job) => boolean): void {
@@ -70,7 +85,7 @@ class Jobs {
     context.signal.removeEventListener("abort", wake);
 
     const { text, dropped } = command.output.take(job.ended);
-    this.forget((each) => each === job && job.ended);
+    if (job.ended) this.forget((each) => each === job);
     return { text: withNotes(text, [describe(job)]), dropped, failed: job.ended && command.failure !== undefined };
   }
 }
@@ -154,7 +169,7 @@ export function addBackgroundTools(
     preview: ({ id }, context) => ({ text: jobs.find(id, context).text, format: "command" }),
     async run({ id }, context) {
       const job = jobs.find(id, context);
-      if (!job.ended) await job.command.stop("It was cancelled.");
+      await jobs.stop(job, "It was cancelled.");
       return { ...(await jobs.look(job, FIRST_LOOK_SECONDS, context)), failed: false };
     },
   });
@@ -163,12 +178,9 @@ export function addBackgroundTools(
     name: "jobs",
     usage: "[ID]",
     description: "List the background commands, or end one",
-    async run(id, { session }) {
-      await jobs
-        .of(session)
-        .find((job) => job.id === id && !job.ended)
-        ?.command.stop("The user ended it.");
-      return jobs.list(session);
+    async run(id, context) {
+      if (id) await jobs.stop(jobs.find(id, context), "The user ended it.");
+      return jobs.list(context.session);
     },
   });
 }

@@ -4,6 +4,7 @@ import { join } from "node:path";
 import { expect } from "chai";
 import shell from "../../../plugins/tools/shell/index.ts";
 import { Output } from "../../../plugins/tools/shell/output.ts";
+import { rejection } from "../../support/drive.ts";
 import { afterTest, scratch, until } from "../../support/scratch.ts";
 import { call, calls } from "../../support/scripted.ts";
 import { openTools } from "./open-tools.ts";
@@ -38,6 +39,15 @@ describe("shell_start", () => {
     expect(pidsIn(chat.cwd).filter(isAlive)).to.have.length(1);
     await chat.client.close();
     expect(pidsIn(chat.cwd).filter(isAlive)).to.be.empty;
+  });
+
+  it("is listed and ended by /jobs, which refuses an id that it does not know", async () => {
+    const { ok, client } = await openTools();
+    const jobs = (args: string) => client.command({ name: "jobs", args });
+    const id = /Command (\w+)/.exec(await ok("shell_start", { command: "sleep 60" }))![1]!;
+    expect((await rejection(jobs("wrong"))).message).to.include("no background command wrong");
+    expect((await jobs("")).text).to.include(`${id} has been running`);
+    expect((await jobs(id)).text).to.include(`${id} has ended. The user ended it.`);
   });
 });
 
