@@ -86,7 +86,7 @@ export class History {
     const fresh = sidesOf(changes).filter(({ digest }) => !stored.has(digest));
     await this.store.batch([
       ["pending", [...pending, { ...intent, files: changes.map(withoutBytes) }]],
-      ...fresh.map(({ digest, bytes }): [string, Json] => [bytesKey(digest), bytes.toString("base64")]),
+      ...fresh.map(({ digest, bytes }): [string, Buffer] => [bytesKey(digest), bytes]),
     ]);
   }
 
@@ -118,9 +118,9 @@ export class History {
   }
 
   private async load(version: Version): Promise<Content> {
-    const stored = await this.store.get<string>(bytesKey(version.digest));
-    if (stored === undefined) throw new Error("The earlier content of a file is missing from this session's store.");
-    return { ...version, bytes: Buffer.from(stored, "base64") };
+    const bytes = await this.store.get<Buffer>(bytesKey(version.digest));
+    if (bytes === undefined) throw new Error("The earlier content of a file is missing from this session's store.");
+    return { ...version, bytes };
   }
 }
 

@@ -218,7 +218,7 @@ describe("/undo and /redo", () => {
     expect(JSON.stringify(await chat.events())).not.to.include(secret);
     await chat.client.close();
     const stored = filesBelow(chat.home).map((path) => readFileSync(path, "latin1"));
-    expect(stored.join()).not.to.include(secret).and.not.to.include(btoa(before).slice(0, 20));
+    expect(stored.join()).not.to.include(secret);
   });
 
   it("keep whole turns within their bounds, and free the rest", async () => {
