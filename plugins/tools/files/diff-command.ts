@@ -3,7 +3,8 @@ import type { Content, FileChange } from "./content.ts";
 import { diffOfChanges } from "./diff.ts";
 import { settle } from "./recovery.ts";
 import { exclusively } from "./commit.ts";
-import { History, joined, NOT_KEPT } from "./history.ts";
+import { History, NOT_KEPT } from "./history.ts";
+import { joined } from "./stacks.ts";
 
 const TITLE = "Diff";
 const NOTHING = `There are no file edits to show. ${NOT_KEPT}`;

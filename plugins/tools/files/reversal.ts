@@ -1,8 +1,9 @@
 // Works out how to reverse an entry on the files as they are now.
 import { changesSomething, type Content, contentOf, type FileChange } from "./content.ts";
 import { inspect } from "./place.ts";
-import type { Entry, History } from "./history.ts";
+import type { History } from "./history.ts";
 import { merge } from "./merge.ts";
+import type { Entry } from "./stacks.ts";
 
 export interface Reversal {
   /** These lose nothing that was changed by anything else. */

@@ -13,8 +13,9 @@ import { refreshDiff } from "./diff-command.ts";
 import { listNames } from "./place.ts";
 import { commit, exclusively } from "./commit.ts";
 import { settle } from "./recovery.ts";
-import { type Entry, History, KEPT, NOT_KEPT } from "./history.ts";
+import { History, NOT_KEPT } from "./history.ts";
 import { planReversal, type Reversal } from "./reversal.ts";
+import { type Entry, KEPT } from "./stacks.ts";
 
 type Direction = "undo" | "redo";
 

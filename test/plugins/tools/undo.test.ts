@@ -4,7 +4,7 @@ import { expect } from "chai";
 import { Home, sha256 } from "../../../core/index.ts";
 import delegate from "../../../plugins/tools/delegate.ts";
 import files from "../../../plugins/tools/files/index.ts";
-import { KEPT } from "../../../plugins/tools/files/history.ts";
+import { KEPT } from "../../../plugins/tools/files/stacks.ts";
 import { merge } from "../../../plugins/tools/files/merge.ts";
 import { bodies, gate, rejection } from "../../support/drive.ts";
 import { AFTER, BEFORE, beforeFileCalls, PATCH, treeOf } from "../../support/project.ts";
