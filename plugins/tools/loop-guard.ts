@@ -1,6 +1,5 @@
 // Notices a turn that goes round in circles. The model is warned once, and then asked for its answer.
-import { createHash } from "node:crypto";
-import type { Advice, Message, Plugin, PluginContext } from "../../core/index.ts";
+import { type Advice, type Message, type Plugin, type PluginContext, sha256 } from "../../core/index.ts";
 
 const REPEATS = 3;
 const LONGEST_CYCLE = 3;
@@ -27,8 +26,7 @@ function stepOf(messages: Message[]): Step | undefined {
   const results = messages.flatMap(({ result }) => result ?? []);
   if (results.length === 0) return undefined;
   const texts = messages.filter(({ call, result }) => call ?? result).map(({ text }) => text);
-  const digest = createHash("sha256").update(JSON.stringify(texts)).digest("hex");
-  return { digest, failed: results.every(({ outcome }) => outcome !== "done") };
+  return { digest: sha256(JSON.stringify(texts)), failed: results.every(({ outcome }) => outcome !== "done") };
 }
 
 function troubleIn(steps: Step[]): string | undefined {

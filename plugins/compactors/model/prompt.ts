@@ -1,5 +1,13 @@
-import { createHash } from "node:crypto";
-import { byteLength, type CompactorJob, nameOf, printLine, readMark, startOf, stretchOf } from "../../../core/index.ts";
+import {
+  byteLength,
+  type CompactorJob,
+  nameOf,
+  printLine,
+  readMark,
+  sha256,
+  startOf,
+  stretchOf,
+} from "../../../core/index.ts";
 
 /** `length` characters, in which each number ends at the position that it names. */
 function ruler(length: number): string {
@@ -71,7 +79,7 @@ export function taskOf(job: CompactorJob): string {
 
 /** No text can hold its own digest, so none can close its frame. */
 function framed(text: string): string {
-  const tag = `source-${createHash("sha256").update(text).digest("hex").slice(0, 16)}`;
+  const tag = `source-${sha256(text).slice(0, 16)}`;
   return `<${tag}>\n${text}\n</${tag}>`;
 }
 

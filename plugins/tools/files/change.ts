@@ -7,7 +7,7 @@ import { recoverCall } from "./recovery.ts";
 import { noteSeen } from "./seen.ts";
 
 /** Makes a call's changes in the draft, and returns what the model is told once they are saved. */
-export type Planner<Input> = (input: Input, draft: Draft) => Promise<string>;
+type Planner<Input> = (input: Input, draft: Draft) => Promise<string>;
 
 /** Both `preview` and `run` plan from the files as they are then, since they may change while the user is asked. */
 export function changingTool<Input>(plan: Planner<Input>): Pick<Tool<Input>, "effect" | "preview" | "run" | "recover"> {

@@ -1,7 +1,7 @@
-import { basename, dirname, join, relative } from "node:path";
+import { basename, dirname, join } from "node:path";
 import { startOf, type Tool, type ToolContext } from "../../../core/index.ts";
 import { Page } from "./page.ts";
-import { atPlace, existing, type Place, printName, regularFile } from "./place.ts";
+import { atPlace, existing, nameIn, type Place, regularFile } from "./place.ts";
 import { Ripgrep } from "./ripgrep.ts";
 
 interface GrepInput {
@@ -50,7 +50,7 @@ async function searchIn(place: Place, input: GrepInput, context: ToolContext): P
   const page = new Page(context);
   for await (const { file, rest } of parse(output)) {
     if (await search.isIgnored(file)) continue;
-    const name = printName(relative(context.cwd, join(folder, file)));
+    const name = nameIn(context.cwd, join(folder, file));
     const line = /^\d+-/.test(rest) ? `${name}-${rest}` : `${name}:${rest}`;
     if (page.add(line)) continue;
     if (page.lines.length === 0) page.add(`${startOf(line, page.room - 4)}…`);

@@ -1,8 +1,8 @@
 // Outside `auto` mode, a change to what git or Annal would later run or obey is always put to the user.
-import { basename, isAbsolute, join, relative, resolve } from "node:path";
+import { basename, isAbsolute, join, resolve } from "node:path";
 import { type CheckedCall, type GuardContext, isInside, type Json, type Plugin } from "../../../core/index.ts";
 import { keepsAnnalKey } from "./manifest.ts";
-import { folded, isOwn, ownPaths, printName, resolveLinks } from "./place.ts";
+import { folded, isOwn, nameIn, ownPaths, resolveLinks } from "./place.ts";
 import { projectFolders, protectedByName, protectedPlaces } from "./protected.ts";
 
 const MAX_PATH_CHARACTERS = 1024;
@@ -28,7 +28,7 @@ async function targetOf(given: string, cwd: string): Promise<Target> {
   // The system takes `link/..` from where the link leads, and node:path from where it lies.
   const unreduced = isAbsolute(given) ? given : `${cwd}/${given}`;
   const [path, other] = await Promise.all([written, unreduced].map((each) => resolveLinks(each).catch(() => written)));
-  return { name: printName(relative(cwd, written)), path: path!, readings: [written, path!, other!] };
+  return { name: nameIn(cwd, written), path: path!, readings: [written, path!, other!] };
 }
 
 async function questionAbout(targets: Target[], call: CheckedCall, context: GuardContext): Promise<string | undefined> {

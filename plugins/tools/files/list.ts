@@ -1,9 +1,9 @@
 import type { Dirent } from "node:fs";
 import { readdir } from "node:fs/promises";
-import { join, relative } from "node:path";
+import { join } from "node:path";
 import { formatCount, type Tool, type ToolContext } from "../../../core/index.ts";
 import { Page } from "./page.ts";
-import { atPlace, existing, type Place, printName } from "./place.ts";
+import { atPlace, existing, nameIn, type Place, printName } from "./place.ts";
 import { Ripgrep } from "./ripgrep.ts";
 
 export const list: Tool<{ path?: string; glob?: string }> = {
@@ -46,7 +46,7 @@ async function findFiles({ path, own }: Place, glob: string, context: ToolContex
   const page = new Page(context);
   for await (const file of search.files()) {
     if (await search.isIgnored(file)) continue;
-    if (!page.add(printName(relative(context.cwd, join(path, file))))) {
+    if (!page.add(nameIn(context.cwd, join(path, file)))) {
       return page.print("More files match; narrow the path or the glob.");
     }
   }

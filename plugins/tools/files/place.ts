@@ -36,7 +36,7 @@ export async function atPlace<Result>(
   const [cwd, own] = await Promise.all([resolveLinks(context.cwd), ownPaths(context)]);
   const asked = resolve(cwd, given);
   const path = await resolveLinks(asked);
-  const askedName = printName(relative(cwd, asked));
+  const askedName = nameIn(cwd, asked);
   if (!isInside(cwd, path)) {
     const how = isInside(cwd, asked) ? "leads through a link to a place" : "is";
     throw new Error(`${askedName} ${how} outside the working directory; the file tools work only inside it.`);
@@ -45,7 +45,7 @@ export async function atPlace<Result>(
     const what = isInside(own[0], path) ? "is in Annal's own home" : "holds Annal's credentials";
     throw new Error(`${askedName} ${what}, which the file tools never touch; use zoom for the chat.`);
   }
-  const name = printName(relative(cwd, path));
+  const name = nameIn(cwd, path);
   try {
     const isLink = (await lstat(asked).catch(() => undefined))?.isSymbolicLink() ?? false;
     return await work({ path, name, own, isLink, stats: await statIfThere(path) });

@@ -19,7 +19,7 @@ const BY_NAME: [RegExp, string][] = [
 /** Large, and holding nothing that is run. */
 const NOT_SEARCHED = /\/(node_modules|\.git\/(objects|refs|logs|lfs|modules|worktrees))$/;
 
-export interface Protected {
+interface Protected {
   /** With links resolved. All that lies below it is protected too. */
   path: string;
   what: string;

@@ -5,7 +5,7 @@ import { AnnalError, type BridgeContext, messageOf, type PluginApi } from "../..
 import { checkName, checkVariable, CWD, type Definition, MOST_SERVERS, parseLauncher } from "./definition.ts";
 import { hideSecrets, soundsSecret } from "./secrets.ts";
 import { NO_SERVERS } from "./slash-command.ts";
-import type { Sources } from "./sources.ts";
+import { PLACES, type Sources } from "./sources.ts";
 
 const FLAGS = {
   secret: { type: "string", multiple: true },
@@ -17,7 +17,6 @@ const FLAGS = {
 type Flags = ReturnType<typeof parseArgs<{ options: typeof FLAGS }>>["values"];
 
 const ADD_FORM = "Write `annal mcp add NAME -- COMMAND [ARGS]`, with -- before the server's command";
-const ELSEWHERE = { configuration: "the configuration", environment: "ANNAL_MCP", client: "a client", added: "" };
 
 const wrongUsage = (cause: string): AnnalError => new AnnalError("usage", `${cause}; see \`annal mcp --help\`.`);
 const quoted = (word: string): string => (/^[\w@%+=:,./{}-]+$/.test(word) ? word : JSON.stringify(word));
@@ -123,7 +122,7 @@ export class CommandLine {
   private async remove(name: string): Promise<string> {
     if (!this.credentials.all().get(name)?.details?.command) {
       const { source } = this.existing(name);
-      throw new AnnalError("input", `${name} comes from ${ELSEWHERE[source]}; take it out there.`);
+      throw new AnnalError("input", `${name} comes from ${PLACES[source]}; take it out there.`);
     }
     await this.credentials.update(name, () => undefined);
     return `${name} is removed, with its secrets.`;

@@ -9,7 +9,7 @@ export interface Defined {
   problems: string[];
 }
 
-const PLACES = {
+export const PLACES = {
   added: "the credentials file",
   configuration: "pluginOptions.mcp.servers",
   environment: "ANNAL_MCP",

@@ -7,7 +7,6 @@ const MAX_DESCRIPTION_CHARACTERS = 1024;
 /** The YAML parser's time grows faster than its input. */
 const MAX_FRONT_MATTER_CHARACTERS = 16_000;
 
-const FENCE = /^---[ \t]*$/m;
 const UNQUOTED_DESCRIPTION = /^(description):[ \t]+(?=[^\s|>"'])/m;
 const ANY_VALUE = /^(?!(?:name|disable-model-invocation):)([\w-]+):[ \t]+(?=[^\s|>])/gm;
 
@@ -35,8 +34,8 @@ function fieldsIn(yaml: string): Record<string, unknown> {
 
 /** Throws the cause, as the end of a sentence. */
 export function parseManifest(text: string, folderName: string): Manifest {
-  const [before = "", yaml, rest] = text.split(FENCE, 3);
-  if (before.trim() || yaml === undefined || rest === undefined) {
+  const [, before = "", yaml, body = ""] = /(\s*)^---[ \t]*$(.*?)^---[ \t]*$(.*)/msy.exec(text) ?? [];
+  if (yaml === undefined) {
     throw new Error("SKILL.md must start with `name` and `description` between two lines of ---.");
   }
   if (yaml.length > MAX_FRONT_MATTER_CHARACTERS) {
@@ -54,11 +53,10 @@ export function parseManifest(text: string, folderName: string): Manifest {
   if (description.length > MAX_DESCRIPTION_CHARACTERS) {
     throw new Error(`its description is over ${formatCount(MAX_DESCRIPTION_CHARACTERS)} characters.`);
   }
-  const afterFence = text.slice(before.length).replace(FENCE, "").slice(yaml.length).replace(FENCE, "");
   return {
     name: folderName,
     description,
     manual: String(fields["disable-model-invocation"]).toLowerCase() === "true",
-    body: afterFence.trim(),
+    body: body.trim(),
   };
 }
