@@ -1,6 +1,7 @@
 // Work below the boundary that only the host can do, since it needs the open journal.
 import { type Client, type Host, receive } from "../../core/index.ts";
 import type { ForkOptions } from "../store/fork.ts";
+import { mirrorClosed } from "../sync/mirror.ts";
 import type { HostClient } from "./protocol.ts";
 
 export interface Errands {
@@ -19,10 +20,7 @@ export function withErrands(client: Client, hostOf: () => Host): HostClient {
   return {
     ...client,
     async fork(options) {
-      const [{ forkSession }, { mirrorClosed }] = await Promise.all([
-        import("../store/fork.ts"),
-        import("../store/first-mirror.ts"),
-      ]);
+      const { forkSession } = await import("../store/fork.ts");
       const { home, session, live } = hostOf();
       const fork = await forkSession(home, session, options);
       await mirrorClosed(home, fork, (text) => live.notice("warning", text));

@@ -5,9 +5,9 @@ import { plural, shortId } from "../../tui/reports.ts";
 import type { HostClient } from "../attach/protocol.ts";
 import type { Invocation, NewSession } from "../invocation.ts";
 import { confirm, printResult, tell } from "../output.ts";
-import { mirrorClosed } from "../store/first-mirror.ts";
 import { sessionFileKind } from "../store/recognise.ts";
 import type { TakenIn } from "../store/take-in.ts";
+import { mirrorClosed } from "../sync/mirror.ts";
 import { type CliCommand, NEW_SESSION_FLAGS, textFlag } from "./command.ts";
 
 export const fork: CliCommand<NewSession & { at?: string }> = {
@@ -112,5 +112,6 @@ export async function importSession(invocation: Invocation, file: string, asFork
   tell(
     `${describeTakenIn(taken)} ${home.current(project) === session && !readOnly ? "It is this project's chat." : ways}`,
   );
+  if (taken.aside) tell(`What was left of it here is in ${taken.aside}`);
   await printResult(flags.json, taken, () => session);
 }

@@ -1,5 +1,4 @@
 // Builds a damaged session anew from what is intact in its database, its mirror, a file and its remotes.
-import { existsSync } from "node:fs";
 import { mkdir, rename } from "node:fs/promises";
 import { join } from "node:path";
 import { AnnalError, Arrival, hashOf, messageOf, unpack } from "../../core/index.ts";
@@ -11,8 +10,7 @@ import { NO_CHOICES } from "../../core/session/adoption.ts";
 import { verifyProjection } from "../../core/session/projection.ts";
 import { readPacks } from "../../plugins/sync/folder/files.ts";
 import { copiesOf } from "../sync/copies.ts";
-import { mirrorOf } from "../sync/mirror.ts";
-import { mirrorClosed } from "./first-mirror.ts";
+import { mirrorClosed, mirrorOf, setMirrorAside } from "../sync/mirror.ts";
 import { withParcel } from "./parcel.ts";
 import { Pool } from "./pool.ts";
 import { rescueSession } from "./rescue.ts";
@@ -76,22 +74,20 @@ export async function repairSession(setup: Setup, id: string, options: RepairOpt
       throw new AnnalError("damaged", "Nothing was changed; try again when every copy can be read, or add --yes.");
     }
     await rebuild(home, pool, keys, head, repair, end);
-    await renewMirrors(home, repair, options);
+    await renewMirrors(home, repair, options.onProblem);
     return repair;
   } finally {
     await pool.close();
   }
 }
 
-/** Whatever harmed the database may have harmed the mirror. The old one may hold events past a gap, so it is kept. */
-async function renewMirrors(
-  home: Home,
-  { session, rescued, aside }: Repair,
-  { onProblem }: RepairOptions,
-): Promise<void> {
-  const mirror = mirrorOf(home, session);
-  if (aside && existsSync(mirror))
-    await rename(mirror, join(aside, "mirror")).catch((error: unknown) => onProblem(messageOf(error)));
+async function renewMirrors(home: Home, repair: Repair, onProblem: RepairOptions["onProblem"]): Promise<void> {
+  const { session, rescued } = repair;
+  try {
+    repair.aside = await setMirrorAside(home, session, repair.aside);
+  } catch (error) {
+    onProblem(messageOf(error));
+  }
   for (const id of [session, rescued]) if (id && home.has(id)) await mirrorClosed(home, id, onProblem);
 }
 

@@ -1,6 +1,11 @@
 // Brings a session from a file into the home, whether or not the home has it already.
-import { AnnalError, Arrival, hashOf, type Home, type Session } from "../../core/index.ts";
+import { join } from "node:path";
+import { AnnalError, Arrival, hashOf, quietly, unpack, writeJson } from "../../core/index.ts";
+import type { Home, Session, SessionKeys } from "../../core/index.ts";
+import { readHead } from "../../core/journal/head.ts";
+import { readPacks } from "../../plugins/sync/folder/files.ts";
 import type { HostClient } from "../attach/protocol.ts";
+import { mirrorOf, setMirrorAside } from "../sync/mirror.ts";
 import type { Parcel } from "./bundle.ts";
 import { forkSession } from "./fork.ts";
 
@@ -13,6 +18,8 @@ export interface TakenIn {
   /** The file brought the writer key, which was not here. */
   gainedWriter: boolean;
   readOnly: boolean;
+  /** Where the remains of an earlier copy now are. */
+  aside?: string;
 }
 
 export interface TakeInOptions {
@@ -39,17 +46,38 @@ export async function takeIn(home: Home, parcel: Parcel, { project, asFork, open
       const fork = await forkSession(home, offered);
       return { session: fork, outcome: "forked", added, gainedWriter: false, readOnly: false };
     }
-    if (held && home.has(session)) {
+    if (home.has(session) && (held || (await restoreKeys(home, offered.journal.keys)))) {
       const extended = await extend(open, offered);
       await home.addKeys(parcel.keys);
-      if (!held.writer) await announceKeys(await open(session));
+      if (!held?.writer) await announceKeys(await open(session));
       return { ...about, ...extended };
     }
-    // A folder whose keys are lost cannot be read, let alone compared.
-    await (home.has(session) ? arrival.replace() : arrival.commit());
-    return { ...about, outcome: "new", added };
+    await extendFromMirror(home, arrival, offered.journal.keys);
+    const { length } = arrival;
+    let aside: string | undefined;
+    // A folder that no key opens cannot be read, let alone compared.
+    if (home.has(session)) aside = await arrival.replace();
+    else await arrival.commit();
+    return { ...about, outcome: "new", added: length, aside: await setMirrorAside(home, session, aside) };
   } finally {
     await arrival.close();
+  }
+}
+
+/** Writes a lost file of keys again, if these open the store that is here. That may be far longer than a backup. */
+async function restoreKeys(home: Home, keys: SessionKeys): Promise<boolean> {
+  const head = quietly(() => readHead(home.directoryOf(keys.session)));
+  if (Object.keys(home.namesIn(head, keys)).length === 0) return false;
+  await writeJson(join(home.path, "keys", `${keys.session}.json`), keys);
+  return true;
+}
+
+/** A mirror that has outlived its store may go on past the file's end. */
+async function extendFromMirror(home: Home, arrival: Arrival, keys: SessionKeys): Promise<void> {
+  for await (const { bytes } of readPacks(mirrorOf(home, keys.session), arrival.length)) {
+    await arrival.receive(unpack(bytes, keys)).catch((error: unknown) => {
+      if (!(error instanceof AnnalError) || !["unverified", "diverged"].includes(error.code)) throw error;
+    });
   }
 }
 

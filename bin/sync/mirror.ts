@@ -1,5 +1,6 @@
 // The mirror: every hosted session's packs, copied outside its database in the folder transport's format.
-import { mkdir, rm } from "node:fs/promises";
+import { existsSync } from "node:fs";
+import { mkdir, rename, rm } from "node:fs/promises";
 import { join } from "node:path";
 import { type Home, type Host, isInTheClear, messageOf, type Pack, packsOf, type Session } from "../../core/index.ts";
 import { listBuckets, listFrom, listPacks, writePack } from "../../plugins/sync/folder/files.ts";
@@ -35,6 +36,30 @@ export async function updateMirror(home: Home, session: Session, shouldStop = ()
     await writePack(folder, pack, 0o700);
     if (shouldStop()) return;
   }
+}
+
+/** For a session that was built with no host, which would have kept its mirror. A failure costs only a warning. */
+export async function mirrorClosed(home: Home, id: string, warn: (text: string) => void): Promise<void> {
+  try {
+    const session = await home.open(id);
+    await updateMirror(home, session).finally(() => session.close());
+  } catch (error) {
+    warn(
+      `The mirror of session ${id.slice(0, 8)} cannot be written (${messageOf(error)}); its next opening tries again.`,
+    );
+  }
+}
+
+/**
+ * For a session that was built anew. Its old mirror may be damaged or under a lost key, and may hold events that no
+ * chain reaches. It joins the old store's files in `aside`, or gets a folder of its own. Returns where they all are.
+ */
+export async function setMirrorAside(home: Home, id: string, aside: string | undefined): Promise<string | undefined> {
+  if (!existsSync(mirrorOf(home, id))) return aside;
+  const folder = aside ?? home.newAsideFolder(id);
+  await mkdir(folder, { recursive: true, mode: 0o700 });
+  await rename(mirrorOf(home, id), join(folder, "mirror"));
+  return folder;
 }
 
 /** Copies the packs of one pull as they came, which spares packing their events again. */

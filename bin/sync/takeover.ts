@@ -2,11 +2,10 @@
 import { rm } from "node:fs/promises";
 import { Arrival, type Host, type JournalEvent } from "../../core/index.ts";
 import { plural, shortId } from "../../tui/reports.ts";
-import { mirrorClosed } from "../store/first-mirror.ts";
 import { forkSession } from "../store/fork.ts";
 import { extentAt } from "./chain.ts";
 import type { HeldInput } from "./held-inputs.ts";
-import { dropFromMirror } from "./mirror.ts";
+import { dropFromMirror, mirrorClosed } from "./mirror.ts";
 import type { Remotes } from "./remotes.ts";
 import type { Branch } from "./strays.ts";
 

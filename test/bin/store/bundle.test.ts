@@ -1,14 +1,17 @@
 import { expect } from "chai";
 import { Sessions } from "../../../bin/attach/sessions.ts";
 import { createHash, scryptSync } from "node:crypto";
-import { readFileSync, writeFileSync } from "node:fs";
+import { readdirSync, rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
+import { Readable } from "node:stream";
 import { deflateRawSync, inflateRawSync } from "node:zlib";
 import nacl from "tweetnacl";
 import { loadSetup } from "../../../bin/setup/load.ts";
 import { readBundle, writeBundle } from "../../../bin/store/bundle.ts";
 import { withParcel } from "../../../bin/store/parcel.ts";
+import { repairSession } from "../../../bin/store/repair.ts";
 import { takeIn } from "../../../bin/store/take-in.ts";
+import { mirrorClosed, updateMirror } from "../../../bin/sync/mirror.ts";
 import { Home, MAX_PACK_BYTES } from "../../../core/index.ts";
 import { type Chat, openChat } from "../../support/chat.ts";
 import { addNotes, rejection, transcript } from "../../support/drive.ts";
@@ -169,16 +172,43 @@ describe("importing a session that is already here", () => {
     expect(new Home(b.home).list()).to.deep.include(before[0]);
   });
 
-  it("restores one whose keys were lost", async () => {
+  for (const lost of [["keys"], ["sessions"], ["keys", "sessions"], ["keys", "mirror"]]) {
+    it(`keeps what was said since the backup, when ${lost.join(" and ")} were lost`, async () => {
+      const chat = await openChat();
+      await chat.say("hello");
+      const [keys, events] = [keysOf(chat), await chat.events()];
+      await chat.say("later");
+      await updateMirror(chat.host.home, chat.host.session);
+      await chat.client.close();
+      for (const folder of lost) rmSync(join(chat.home, folder), { recursive: true });
+
+      const home = new Home(chat.home);
+      const parcel = { keys, expected: {}, events: Readable.from(events) };
+      expect(await takeIn(home, parcel, { project, open: opener(home) })).to.include({ gainedWriter: true });
+      expect(home.keysOf(keys.session)).to.include(keys);
+      expect(await transcript(await openChat(chat.options))).to.eql([
+        "user: hello",
+        "talk: ok",
+        "user: later",
+        "talk: ok",
+      ]);
+    });
+  }
+
+  it("puts aside a folder and a mirror that no key opens any more", async () => {
     const chat = await openChat();
     await chat.say("hello");
-    const bundle = await bundleOf(chat);
+    const { session } = chat.client;
+    const lines = linesOf(await chat.events());
+    await updateMirror(chat.host.home, chat.host.session);
     await chat.client.close();
-    const keysFile = join(chat.home, "keys", `${chat.client.session}.json`);
-    const keys = readFileSync(keysFile, "utf8");
-    writeFileSync(keysFile, "{}");
-    await importBundle(new Home(chat.home), bundle);
-    expect(readFileSync(keysFile, "utf8")).to.equal(keys);
+    writeFileSync(join(chat.home, "keys", `${session}.json`), "{}");
+    const { aside } = await importEvents(chat.home, lines);
+
+    await mirrorClosed(chat.host.home, session, expect.fail);
+    rmSync(join(chat.host.home.directoryOf(session), "journal"), { recursive: true });
+    await repairSession(chat.host, session, { onProblem: expect.fail, acceptLoss: async () => false });
     expect(await transcript(await openChat(chat.options))).to.eql(["user: hello", "talk: ok"]);
+    expect(readdirSync(aside!)).to.include.members(["journal", "mirror"]);
   });
 });
