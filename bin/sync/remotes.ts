@@ -55,12 +55,19 @@ export function isOnThisMachine(url: string): boolean {
   return protocol === "file:" || /^(localhost|127(\.\d+){3}|\[::1\])$/.test(hostname);
 }
 
+function isKnownRemote(remote: KnownRemote | null): boolean {
+  if (remote === null || !isPlace(remote) || (remote.holds && !isExtent(remote.holds))) return false;
+  return [remote.synced, remote.problem].every((text) => text === undefined || typeof text === "string");
+}
+
 export class Remotes {
   all: KnownRemote[] = [];
   /** The longest chain that a link has named or a remote has shown. */
   seen: Extent | undefined;
   /** The most of our own chain that the remotes have ever held. */
   published: Extent | undefined;
+  /** What a later version has added to the file. */
+  private otherFields: object = {};
   private readonly path: string;
   private lastSave: Promise<void> = Promise.resolve();
 
@@ -71,17 +78,15 @@ export class Remotes {
   load(): this {
     const saved = readJson<{ remotes?: KnownRemote[]; seen?: Extent; published?: Extent } | null>(this.path);
     if (saved === undefined) return this;
-    const { remotes, seen, published } = saved ?? {};
-    const isValid = (remote: KnownRemote | null): boolean =>
-      remote !== null && isPlace(remote) && (!remote.holds || isExtent(remote.holds));
+    const { remotes, seen, published, ...otherFields } = saved ?? {};
     if (
       !Array.isArray(remotes) ||
-      !remotes.every(isValid) ||
+      !remotes.every(isKnownRemote) ||
       [seen, published].some((extent) => extent && !isExtent(extent))
     ) {
       throw new AnnalError("storage", `${this.path} is no list of remotes; move it away, and push or pull again.`);
     }
-    [this.all, this.seen, this.published] = [remotes, seen, published];
+    [this.all, this.seen, this.published, this.otherFields] = [remotes, seen, published, otherFields];
     return this;
   }
 
@@ -108,7 +113,7 @@ export class Remotes {
 
   save(): Promise<void> {
     const write = (): Promise<void> =>
-      writeJson(this.path, { remotes: this.all, seen: this.seen, published: this.published });
+      writeJson(this.path, { ...this.otherFields, remotes: this.all, seen: this.seen, published: this.published });
     this.lastSave = this.lastSave.then(write, write);
     return this.lastSave;
   }
