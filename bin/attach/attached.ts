@@ -111,6 +111,8 @@ export class Attached {
 
   private tell(notification: Notification): void {
     if (notification.type === "event") this.nextEvent = notification.event.seq + 1;
+    // The seqs that were heard belong to another history, so there is no counting what is missed from here.
+    if (notification.type === "replaced") this.nextEvent = Infinity;
     for (const listener of this.listeners) listener(notification);
   }
 

@@ -135,7 +135,7 @@ export class Guest {
 
   private async call(name: string, method: Method, params: unknown): Promise<unknown> {
     checkParameters(name, params);
-    const work = (async () => runOnce(this.door.house.host.session, name, method, params))();
+    const work = (async () => runOnce(() => this.door.house.host.session, name, method, params))();
     if (ONCE.includes(name)) this.commands.add(work);
     const result = await work.finally(() => this.commands.delete(work));
     // A host that is leaving stops its queue. That is no answer for those who wait on it.

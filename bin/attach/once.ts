@@ -1,5 +1,5 @@
 // A command that is sent again after a lost connection takes effect once, even when the host has changed meanwhile.
-import { AnnalError, isObject, type Session } from "../../core/index.ts";
+import { AnnalError, CLOSED, isObject, type Session } from "../../core/index.ts";
 import type { Method } from "./protocol.ts";
 
 /** `submit` has its input's id for this, and the other methods can be repeated as they are. */
@@ -20,7 +20,7 @@ const REPEATABLE = ["answer", "set", "rename", "compact"];
 /** Of each client's commands, so many of the latest are remembered. */
 const REMEMBERED = 16;
 
-export interface Ticket {
+interface Ticket {
   client: string;
   number: number;
 }
@@ -40,29 +40,36 @@ function isTicket(value: unknown): value is Ticket {
   return isObject(value) && /^[\w-]{1,64}$/.test(String(value.client)) && Number.isSafeInteger(value.number);
 }
 
+/** Sync may replace the session's store while the work waits or runs. */
 async function runAndRecord(
-  { journal }: Session,
+  sessionOf: () => Session,
   key: string,
   number: number,
   work: () => Promise<unknown>,
 ): Promise<unknown> {
-  const save = (stub?: Stub): Promise<void> => {
+  async function save(stub: Stub | undefined): Promise<void> {
+    const { journal } = sessionOf();
     journal.store.put(key, stub && journal.sealer.seal(Buffer.from(JSON.stringify(stub))));
-    return journal.synced();
+    await journal.synced();
+  }
+  // Told that the host has closed, the client would send the command again.
+  const unlessClosed = (error: unknown): void => {
+    if (error !== CLOSED) throw error;
   };
   await save({ number, done: false });
   const result = await work().catch(async (error: unknown) => {
-    await save();
+    await save(undefined).catch(unlessClosed);
     throw error;
   });
-  await save({ number, done: true, result });
+  await save({ number, done: true, result }).catch(unlessClosed);
   return result;
 }
 
 /** Runs `method` with `params`, less the ticket that they may hold as `once`. */
-export function runOnce(session: Session, name: string, method: Method, params: unknown): Promise<unknown> {
+export function runOnce(sessionOf: () => Session, name: string, method: Method, params: unknown): Promise<unknown> {
   if (!isObject(params) || !ONCE.includes(name) || !isTicket(params.once)) return method(params);
   const { once, ...rest } = params;
+  const session = sessionOf();
   const key = keyOf(once.client, once.number % REMEMBERED);
   const id = `${session.id} ${once.client} ${once.number}`;
   if (running.has(id)) return running.get(id)!;
@@ -76,7 +83,7 @@ export function runOnce(session: Session, name: string, method: Method, params: 
       `The host ended in the middle of \`${name}\`; check whether it took effect.`,
     );
   }
-  const work = runAndRecord(session, key, once.number, () => method(rest)).finally(() => running.delete(id));
+  const work = runAndRecord(sessionOf, key, once.number, () => method(rest)).finally(() => running.delete(id));
   running.set(id, work);
   return work;
 }

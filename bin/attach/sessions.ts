@@ -140,7 +140,7 @@ function linkTo(reached: Reached): Link {
   const { client, host } = reached;
   const methods = methodsOf(client);
   return {
-    call: async (name, params) => runOnce(host().session, name, methods.get(name)!, params),
+    call: async (name, params) => runOnce(() => host().session, name, methods.get(name)!, params),
     listen: (listener) => void client.subscribe((notification) => listener.notification(notification)),
     async close(id) {
       if (id) forgetTickets(host().session, id);

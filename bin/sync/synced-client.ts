@@ -2,7 +2,6 @@
 import { byteLength, CLOSED, connect, copyJson, MAX_MESSAGE_BYTES, messageOf } from "../../core/index.ts";
 import type { Client, Commands, Input, Launch, Notification, Queries, Status } from "../../core/index.ts";
 import { originOf } from "../../core/session/calls.ts";
-import type { HeldInput } from "./held-inputs.ts";
 import type { SyncedHost } from "./synced-host.ts";
 
 type Method = (argument: unknown) => Promise<unknown>;
@@ -62,15 +61,17 @@ export class SyncedClient {
     return this.startedWith !== undefined;
   }
 
-  /** Queues an input whose sender is gone. This client does not claim it, so it runs as it would after a crash. */
-  resume(held: HeldInput): void {
-    this.deliver(held.input, async () => {
-      const { host } = this.owner;
-      if (!host.session.hasInput(held.input)) host.session.append("input.queued", held);
-      host.start("needed");
-      host.inbox.resume(this.launch);
-      await host.session.durable();
-    });
+  /** Queues the inputs whose senders are gone. This client does not claim them, so they run as after a crash. */
+  resumeOrphans(): void {
+    for (const held of this.owner.held.takeOrphans()) {
+      this.deliver(held.input, async () => {
+        const { host } = this.owner;
+        if (!host.session.hasInput(held.input)) host.session.append("input.queued", held);
+        host.start("needed");
+        host.inbox.resume(this.launch);
+        await host.session.durable();
+      });
+    }
   }
 
   /** Runs `queue` once the gate opens, unless the input was withdrawn. */
@@ -129,7 +130,7 @@ export class SyncedClient {
     if (!this.writable) return void this.owner.syncer.follow(() => !this.writable);
     this.owner.syncer.catchUp();
     this.startBehindGate(options);
-    this.restoreHeld();
+    this.resumeOrphans();
   }
 
   private startBehindGate(options: { summaries: "eager" | "needed" }): void {
@@ -137,19 +138,11 @@ export class SyncedClient {
     gate.pass(() => this.inner.start(options)).catch((error: unknown) => error === CLOSED || warn(messageOf(error)));
   }
 
-  private restoreHeld(): void {
-    try {
-      for (const input of this.owner.held.restore()) this.resume(input);
-    } catch (error) {
-      this.owner.warn(messageOf(error));
-    }
-  }
-
   private async submit(input: Input): Promise<{ id: string }> {
     const { syncer, gate, held } = this.owner;
     if (!this.writable) return this.whenOpen(() => this.inner.submit(input));
     syncer.catchUp();
-    this.restoreHeld();
+    this.resumeOrphans();
     // Whatever the host may refuse waits for the host's own word. So does a script, which types nothing meanwhile.
     const isSound = typeof input.text === "string" && input.text.trim() && byteLength(input.text) <= MAX_MESSAGE_BYTES;
     const isTyped = this.launch.attended && !input.outsider;

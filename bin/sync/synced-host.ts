@@ -1,6 +1,5 @@
 // A host with sync beside it. Its clients outlive the host, which is replaced when another branch takes the id.
-import { CLOSED, Host, type Launch, messageOf, type Session, type Setup } from "../../core/index.ts";
-import type { Client } from "../../core/index.ts";
+import { type Client, CLOSED, Host, type Launch, messageOf, type Session, type Setup } from "../../core/index.ts";
 import { Gate } from "./gate.ts";
 import { type HeldInput, HeldInputs } from "./held-inputs.ts";
 import { keepMirror } from "./mirror.ts";
@@ -68,8 +67,7 @@ export class SyncedHost {
   };
 
   readonly reopen = async (replace: () => Promise<void>, queued: HeldInput[]): Promise<void> => {
-    const earlier = queued.length > 0 ? this.held.restore() : [];
-    for (const input of queued) await this.held.add(input);
+    await this.held.addOrphans(queued);
     const reopened = this.replaceHost(replace);
     this.reopening = reopened.catch(() => {});
     try {
@@ -78,8 +76,7 @@ export class SyncedHost {
       this.reopening = undefined;
       for (const client of this.clients) client.announceReplacement();
     }
-    const chat = [...this.clients].find(({ started }) => started);
-    for (const input of [...queued, ...earlier]) chat?.resume(input);
+    [...this.clients].find(({ started }) => started)?.resumeOrphans();
   };
 
   /** A link or a backup may have brought a read-only session keys since it was opened. */
@@ -97,6 +94,7 @@ export class SyncedHost {
 
   private async replaceHost(replace: () => Promise<void>): Promise<void> {
     const { host } = this;
+    const { paused, lastLaunch } = host.inbox;
     host.beforeClosing.delete(this.pushOnClosing);
     for (const client of this.clients) client.disconnect();
     await host.close();
@@ -104,6 +102,8 @@ export class SyncedHost {
       await replace();
     } finally {
       this.host = this.hostOf(await host.home.open(host.session.id));
+      this.host.inbox.lastLaunch = lastLaunch;
+      if (paused) this.host.inbox.pause();
       for (const client of this.clients) client.reconnect();
     }
   }

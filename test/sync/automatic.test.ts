@@ -1,10 +1,11 @@
-import { readFileSync } from "node:fs";
+import { readFileSync, writeFileSync } from "node:fs";
 import { expect } from "chai";
 import { join } from "../../bin/sync/join.ts";
 import { parseLink } from "../../bin/sync/link.ts";
+import { syncFolderOf } from "../../bin/sync/remotes.ts";
 import { CLOSING_MS, FIRST_RETRY_MS, FRESH_MS, IDLE_MS, PATIENCE_MS } from "../../bin/sync/syncer.ts";
 import { FakeWorld } from "../support/fake-world.ts";
-import { filesBelow, until } from "../support/scratch.ts";
+import { filesBelow, until, writeFiles } from "../support/scratch.ts";
 import { Machine, pushed, type SyncedChat } from "../support/sync.ts";
 
 /** A has closed with a long message unsummarised, and B has since taken a turn. */
@@ -119,6 +120,38 @@ describe("a session that was once pushed", () => {
       expect((await again.texts()).slice(3)).to.deep.equal(["from B", "ok", "typed early", "ok"]);
       await again.client.close();
     }
+  });
+
+  it("lists what was typed, and takes it back, for a command that only looks", async () => {
+    const { remote, machine } = await backFromB();
+    remote.stall();
+    const a = await machine.open({ start: true });
+    const input = await a.client.submit({ text: "typed early" });
+    await a.client.close();
+    const looking = await machine.open();
+    expect((await looking.client.status()).queue).to.deep.equal([{ ...input, text: "typed early", steer: false }]);
+    expect(await looking.client.withdraw(input)).to.deep.equal({ text: "typed early" });
+    await looking.client.close();
+    expect((await (await machine.open({ start: true })).client.status()).queue).to.deep.equal([]);
+  });
+
+  it("keeps the fields that a later version gave its remotes, and names a file that is broken", async () => {
+    const { machine, chat } = await pushed(2);
+    await chat.client.close();
+    const folder = syncFolderOf(machine.home, chat.client.session);
+    const path = `${folder}/remotes.json`;
+    const read = () => JSON.parse(readFileSync(path, "utf8"));
+    const [remote] = read().remotes;
+    writeFileSync(path, JSON.stringify({ ...read(), later: 1, remotes: [{ ...remote, later: 2 }] }));
+    const again = await machine.open();
+    await again.add("more");
+    await again.client.close();
+    expect(read()).to.nested.include({ later: 1, "remotes[0].later": 2, "remotes[0].holds.events": 4 });
+
+    writeFiles(folder, { "remotes.json": JSON.stringify({ remotes: [{ ...remote, problem: 5 }] }), "held.json": "[]" });
+    const broken = await machine.open({ start: true });
+    expect((await broken.say("hello")).outcome).to.equal("answered");
+    expect(broken.notices().join()).to.contain("remotes.json is no list").and.contain("held.json cannot be read");
   });
 
   it("goes on when the pull times out, and keeps both histories when it ends after all", async () => {

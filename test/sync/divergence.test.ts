@@ -1,7 +1,9 @@
 import { expect } from "chai";
 import fc from "fast-check";
-import { copiesOf } from "../../bin/sync/copies.ts";
-import { until } from "../support/scratch.ts";
+import { Sessions } from "../../bin/attach/sessions.ts";
+import { mirrorOf } from "../../bin/sync/mirror.ts";
+import { listFrom } from "../../plugins/sync/folder/files.ts";
+import { afterTest, until } from "../support/scratch.ts";
 import { textOf } from "../support/scripted.ts";
 import { FakeRemote, Machine, numbered, pushed, type SyncedChat } from "../support/sync.ts";
 
@@ -65,6 +67,49 @@ describe("two machines that both wrote", () => {
     );
   });
 
+  it("hand a queued message to a chat that starts only after the histories were sorted out", async () => {
+    const { a, b } = await twoMachines(1);
+    await a.add("pushed");
+    await a.push();
+    b.synced.host.session.append("input.queued", { input: "early", text: "queued", steer: false });
+    await b.pull();
+    await b.client.start({ summaries: "needed" });
+    await b.client.idle();
+    expect(await b.texts()).to.deep.equal(["shared 0", "pushed", "queued", "ok"]);
+  });
+
+  it("run an attached client's command once, though it waited for the change of history", async () => {
+    const { machineB, a, b } = await twoMachines(1);
+    await a.add("pushed");
+    await a.push();
+    await b.add("unpushed");
+    await b.client.close();
+    const open = async () => {
+      const sessions = new Sessions(await machineB.setup(), "chat");
+      const client = await sessions.open(b.client.session, { cwd: machineB.cwd, flags: {}, attended: false });
+      afterTest(() => client.close());
+      await sessions.listening(client.session);
+      return client;
+    };
+    const [host, guest] = [await open(), await open()];
+    await guest.addHistory({ messages: [{ kind: "note", text: "once" }] });
+    const messages = await host.messages({ from: 0, limit: 10 });
+    expect(messages.map(({ text }) => text)).to.deep.equal(["shared 0", "pushed", "once"]);
+  });
+
+  it("start no turn in a host that was told to start none", async () => {
+    const { machineB, a, b } = await twoMachines(1);
+    await a.add("pushed");
+    await a.push();
+    await b.add("unpushed");
+    b.synced.host.inbox.pause();
+    await b.pull();
+    await b.client.submit({ text: "for the next host" });
+    await b.client.idle();
+    expect(machineB.model.requests).to.deep.equal([]);
+    expect((await b.client.status()).queue).to.have.length(1);
+  });
+
   it("leave no trace of the losing branch in the mirror", async () => {
     const { machineB, a, b } = await twoMachines();
     await a.add("pushed");
@@ -74,9 +119,7 @@ describe("two machines that both wrote", () => {
     const { head } = await b.tip();
     await b.client.close();
     const mirrored = [];
-    for await (const copy of copiesOf(await machineB.setup(), b.client.session, { onProblem: expect.fail })) {
-      if (copy.source === "mirror") mirrored.push(copy.pack);
-    }
+    for await (const pack of listFrom(mirrorOf(machineB.home, b.client.session), 0)) mirrored.push(pack);
     expect(mirrored.reduce((sum, { count }) => sum + count, 0)).to.equal(12);
     expect(mirrored.at(-1)!.head).to.equal(head);
   });
