@@ -3,8 +3,12 @@ import { quietly } from "../../core/index.ts";
 
 const CLAIM_MS = 10_000;
 
-/** It reads the process from an id that `newInputId` made. */
-export function patienceFor(input: string): number {
+/**
+ * It reads the process from an id that `newInputId` made. `formerHost` gave the session up, so it claims nothing,
+ * though it may not have ended yet.
+ */
+export function patienceFor(input: string, formerHost: number | undefined): number {
   const pid = Number(/^([1-9]\d{0,8})-[0-9a-f]{16}$/.exec(input)?.[1]);
-  return pid !== process.pid && quietly(() => process.kill(pid, 0)) ? CLAIM_MS : 0;
+  if (pid === process.pid || pid === formerHost) return 0;
+  return quietly(() => process.kill(pid, 0)) ? CLAIM_MS : 0;
 }

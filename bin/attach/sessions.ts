@@ -23,6 +23,8 @@ export class Sessions {
   /** Called when `annal stop` asks this process to end. */
   onStop: () => void = () => {};
   private readonly hostings = new Map<string, Hosting | undefined>();
+  /** For each session, the process that this one was last attached to. */
+  private readonly lastHosts = new Map<string, number>();
   private readonly childDoors = new Set<Door>();
 
   constructor(
@@ -96,7 +98,10 @@ export class Sessions {
 
   private async reachAnywhere(id: string, launch: Launch): Promise<Reached | undefined> {
     const connection = await this.dial(id, launch);
-    if (connection) return { connection };
+    if (connection) {
+      this.lastHosts.set(id, connection.welcome.pid);
+      return { connection };
+    }
     try {
       const client = this.host(await this.setup.home.open(id), launch);
       const hosting = this.hostings.get(id)!;
@@ -108,8 +113,8 @@ export class Sessions {
   }
 
   private equip(host: Host): void {
-    host.inbox.patienceFor = patienceFor;
     const { id } = host.session;
+    host.inbox.patienceFor = (input) => patienceFor(input, this.lastHosts.get(id));
     if (this.hostings.has(id)) return;
     const door = new Door({
       host,
