@@ -31,17 +31,19 @@ export class Staged {
   /** No importer knew the file, so all of it is one note. */
   isNote = false;
   private readonly conversations: Conversation[] = [];
-  private readonly spool: Spool<StagedMessage | string>;
+  private readonly spool: Spool<StagedMessage>;
+  private readonly summaryTexts: Spool<string>;
   /** For each span, the offsets of its summaries. */
   private readonly summaries = new Map<number, number[]>();
 
   constructor(folder: string) {
     this.spool = new Spool(folder);
+    this.summaryTexts = new Spool(folder);
   }
 
   add(message: StagedMessage, beginsConversation: boolean): void {
     const from = this.spool.end;
-    if (beginsConversation || this.conversations.at(-1)?.until !== from) this.conversations.push({ from, until: from });
+    if (beginsConversation) this.conversations.push({ from, until: from });
     this.spool.add(message);
     const conversation = this.conversations.at(-1)!;
     conversation.until = this.spool.end;
@@ -55,8 +57,8 @@ export class Staged {
   addSummary({ id, n, text }: HistorySummary): boolean {
     if (!(Number.isInteger(Math.log2(n)) && n >= 1 && id >= 0 && id % n === 0 && id + n <= this.count)) return false;
     if (!this.summaries.has(n)) this.summaries.set(n, []);
-    this.summaries.get(n)![id / n] = this.spool.end;
-    this.spool.add(text);
+    this.summaries.get(n)![id / n] = this.summaryTexts.end;
+    this.summaryTexts.add(text);
     this.summaryCount += 1;
     return true;
   }
@@ -68,7 +70,7 @@ export class Staged {
       for (let offset = from; offset < until;) {
         const { value, next } = this.spool.read(offset);
         offset = next;
-        yield value as StagedMessage;
+        yield value;
       }
     }
   }
@@ -78,12 +80,13 @@ export class Staged {
     const found: { n: number; text: string }[] = [];
     for (let n = 1; (position + 1) % n === 0; n *= 2) {
       const offset = this.summaries.get(n)?.[(position + 1) / n - 1];
-      if (offset !== undefined) found.push({ n, text: this.spool.read(offset).value as string });
+      if (offset !== undefined) found.push({ n, text: this.summaryTexts.read(offset).value });
     }
     return found;
   }
 
   close(): void {
     this.spool.close();
+    this.summaryTexts.close();
   }
 }

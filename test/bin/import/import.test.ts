@@ -91,6 +91,24 @@ describe("a plugin's importer", () => {
     await importInto(chat, fileOf("anything"));
     expect((await chat.client.view()).text).to.include("[history 2025-03-02] user: late");
   });
+
+  it("keeps the order and the summaries of an importer that gives each summary right after its message", async () => {
+    async function* read() {
+      for (const [position, date] of [undefined, "2025-03-02", "2025-03-01"].entries()) {
+        yield { kind: "user", text: `message ${position}`.padEnd(600), date, position };
+        yield { id: position, n: 1, text: `line ${position}` };
+      }
+    }
+    const own = (annal: any) => annal.importer({ name: "own", description: "", recognises: () => true, read });
+    const chat = await openImporting({ plugins: { own } });
+    await importInto(chat, fileOf("anything"));
+    expect((await chat.messages()).map(({ text }) => text.trim())).to.deep.equal([
+      "message 0",
+      "message 1",
+      "message 2",
+    ]);
+    expect((await chat.client.view()).text.match(/line \d/g)).to.deep.equal(["line 0", "line 1", "line 2"]);
+  });
 });
 
 describe("importing an OptChat folder", () => {
