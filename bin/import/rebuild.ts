@@ -7,25 +7,33 @@ const AT_ONCE = 8;
 
 const isDue = ({ author, outdated }: SummaryInfo): boolean => author === "extractive" || outdated;
 
-/** Level by level from the leaves, so that each line is written once. A page is read only when its turn comes. */
-async function* pagesOf(client: Client, messages: number): AsyncGenerator<SummaryInfo[]> {
-  for (let n = 1; n <= messages; n *= 2) {
-    for (let from = 0; (from + 1) * n <= messages; from += PAGE_LINES) {
-      yield await client.summaries({ n, from, limit: Math.min(PAGE_LINES, Math.floor(messages / n) - from) });
-    }
+/** The due lines of span `n`. A page is read only when its turn comes. */
+async function* duePagesOf(client: Client, messages: number, n: number): AsyncGenerator<SummaryInfo[]> {
+  for (let from = 0; (from + 1) * n <= messages; from += PAGE_LINES) {
+    const page = await client.summaries({ n, from, limit: Math.min(PAGE_LINES, Math.floor(messages / n) - from) });
+    yield page.filter(isDue);
   }
 }
 
+/** It counts every line above one that is due. A line that is its own today needs a summary once a half has grown. */
 export async function estimateRebuild(client: Client, messages: number): Promise<Workload> {
   const work = new Workload();
   /** Set at the first message of each line that will change. */
   const changing = new Uint8Array(messages);
-  const changesWithin = ({ id, n }: SummaryInfo): boolean => changing.subarray(id, id + n).includes(1);
-  for await (const page of pagesOf(client, messages)) {
-    for (const line of page.filter((each) => isDue(each) || changesWithin(each))) {
-      changing[line.id] = 1;
-      // It is shown a line for each bit of its id, and they change too often to be cached.
-      work.addCall(line.sourceBytes + line.id.toString(2).replaceAll("0", "").length * SUMMARY_BYTES, 0);
+  function addCall(id: number, sourceBytes: number): void {
+    changing[id] = 1;
+    // It is shown a line for each bit of its id, and they change too often to be cached.
+    work.addCall(sourceBytes + id.toString(2).replaceAll("0", "").length * SUMMARY_BYTES, 0);
+  }
+  for (let n = 1; n <= messages; n *= 2) {
+    for await (const due of duePagesOf(client, messages, n)) {
+      for (const { id, sourceBytes } of due) {
+        if (n === 1) addCall(id, sourceBytes);
+        else changing[id] = 1;
+      }
+    }
+    for (let id = 0; n > 1 && id + n <= messages; id += n) {
+      if (changing[id] || changing[id + n / 2]) addCall(id, 2 * SUMMARY_BYTES);
     }
   }
   return work;
@@ -49,11 +57,13 @@ export async function rebuild(
       }
     }
   }
-  for await (const page of pagesOf(client, messages)) {
-    const due = page.filter(isDue);
-    // After a failure the calls under way still end, since they are paid for.
-    await Promise.all(Array.from({ length: AT_ONCE }, () => workOn(due)));
-    if (failures.length > 0) throw failures[0];
+  // Level by level from the leaves, so that each line is written once.
+  for (let n = 1; n <= messages; n *= 2) {
+    for await (const due of duePagesOf(client, messages, n)) {
+      // After a failure the calls under way still end, since they are paid for.
+      await Promise.all(Array.from({ length: AT_ONCE }, () => workOn(due)));
+      if (failures.length > 0) throw failures[0];
+    }
   }
   return counts;
 }

@@ -41,6 +41,15 @@ describe("rebuilding the memory", () => {
     expect(await run()).to.deep.equal({ rewritten: 0, declined: 0 });
   });
 
+  it("counts the lines that are their own now, and will need a summary once their halves have grown", async () => {
+    const { chat, paying, run } = await chatToRebuild(({ id, n }) => `paid ${id}+${n} `.padEnd(450, "-"));
+    for (const size of times(8, 900)) chat.host.session.addMessage({ kind: "note", text: "word".padEnd(size) });
+    await chat.client.summarize();
+    expect(await bodies(chat, "summary")).to.have.length(8);
+    expect((await estimateRebuild(paying, 8)).calls).to.equal(15);
+    expect(await run()).to.deep.equal({ rewritten: 15, declined: 0 });
+  });
+
   it("goes on after a failure, up through the lines that a model wrote before, and keeps what it declines", async () => {
     let failing = false;
     const { chat, paying, run } = await chatToRebuild(({ id, n }) => {
