@@ -9,7 +9,7 @@ import { Store } from "../../core/journal/store.ts";
 import { NO_CHOICES } from "../../core/session/adoption.ts";
 import { verifyProjection } from "../../core/session/projection.ts";
 import { readPacks } from "../../plugins/sync/folder/files.ts";
-import { copiesOf } from "../sync/copies.ts";
+import { remoteCopiesOf } from "../sync/copies.ts";
 import { mirrorClosed, mirrorOf, setMirrorAside } from "../sync/mirror.ts";
 import { withParcel } from "./parcel.ts";
 import { Pool } from "./pool.ts";
@@ -165,9 +165,7 @@ async function gather(
   }
   const missing = (await pool.choose(end)) ?? (head ? undefined : end.seq + 1);
   if (missing === undefined) return { end: end.seq, unread };
-  for await (const { pack, source } of copiesOf(setup, session, { from: missing, onProblem })) {
-    if (source !== "mirror") await addPack(pack, source);
-  }
+  for await (const { pack, url } of remoteCopiesOf(setup, session, missing, onProblem)) await addPack(pack, url);
   await pool.choose(end);
   return { end: end.seq, unread };
 }

@@ -1,7 +1,7 @@
 import { readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect } from "chai";
-import { copiesOf } from "../../bin/sync/copies.ts";
+import { remoteCopiesOf } from "../../bin/sync/copies.ts";
 import { parseLink, printLink } from "../../bin/sync/link.ts";
 import { Arrival } from "../../core/index.ts";
 import logTransport from "../../docs/examples/log-transport.ts";
@@ -144,7 +144,7 @@ describe("push and pull", () => {
     expect(readFileSync(path, "utf8")).to.equal('{"remotes":[7]}');
   });
 
-  it("offer a repair every copy, past a remote that is down", async () => {
+  it("offer a repair their copies, past a remote that is down", async () => {
     const { remote: first, machine, chat } = await pushed();
     const second = new FakeRemote();
     await chat.push(second);
@@ -152,9 +152,9 @@ describe("push and pull", () => {
     first.faults.down = true;
     const problems: string[] = [];
     const events: Record<string, number> = {};
-    const copies = copiesOf(await machine.setup(), chat.client.session, { onProblem: (text) => problems.push(text) });
-    for await (const { pack, source } of copies) events[source] = (events[source] ?? 0) + pack.count;
-    expect(events).to.deep.equal({ mirror: 31, [second.url]: 31 });
+    const copies = remoteCopiesOf(await machine.setup(), chat.client.session, 0, (text) => problems.push(text));
+    for await (const { pack, url } of copies) events[url] = (events[url] ?? 0) + pack.count;
+    expect(events).to.deep.equal({ [second.url]: 31 });
     expect(problems).to.deep.equal([`${first.url}: it refused the connection.`]);
   });
 });
