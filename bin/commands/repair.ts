@@ -2,6 +2,7 @@ import { formatCount } from "../../core/index.ts";
 import { plural, shortId } from "../../tui/reports.ts";
 import { confirm, printResult, tell } from "../output.ts";
 import type { Repair, Span } from "../store/repair.ts";
+import { PLUGIN_STORES_LOST } from "../store/plugin-stores.ts";
 import { type CliCommand, textFlag } from "./command.ts";
 import { requireFile } from "./files.ts";
 
@@ -36,7 +37,6 @@ function describeRepair(repair: Repair): string {
   return [
     `Rebuilt session ${shortId(session)}. Its events: ${origins.join(", ")}.`,
     ...describeLoss(repair),
-    "What plugins stored outside the journal is not carried over.",
     ...(aside ? [`The damaged files are in ${aside}`] : []),
   ].join("\n");
 }
@@ -64,5 +64,6 @@ export const repair: CliCommand<{ from?: string }> = {
       },
     });
     await printResult(flags.json, result, describeRepair);
+    if (result.repaired) tell(PLUGIN_STORES_LOST);
   },
 };

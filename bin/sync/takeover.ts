@@ -3,6 +3,7 @@ import { rm } from "node:fs/promises";
 import { Arrival, type Host, type JournalEvent } from "../../core/index.ts";
 import { plural, shortId } from "../../tui/reports.ts";
 import { forkSession } from "../store/fork.ts";
+import { PLUGIN_STORES_LOST } from "../store/plugin-stores.ts";
 import { extentAt } from "./chain.ts";
 import type { HeldInput } from "./held-inputs.ts";
 import { dropFromMirror, mirrorClosed } from "./mirror.ts";
@@ -69,7 +70,8 @@ export async function takeOver(parts: TakeoverParts, winner: Branch, lengthBefor
     if (!fork) return;
     parts.warn(
       `Two machines wrote to this session. It goes on with the history that was pushed (${there} since they parted). ` +
-        `What was here (${here}) is kept as the fork ${shortId(fork)}; open it with \`annal --session ${shortId(fork)}\`.`,
+        `What was here (${here}) is kept as the fork ${shortId(fork)}; open it with \`annal --session ${shortId(fork)}\`. ` +
+        PLUGIN_STORES_LOST,
     );
   } finally {
     await arrival.close();

@@ -104,7 +104,10 @@ describe("sharing, through the built program", () => {
     const refused = await annal.run("run", "--continue", "hi");
     expect(refused).to.include({ status: 3, stdout: "" });
     expect(refused.stderr).to.contain("annal repair");
-    expect(await annal.ok("repair")).to.match(/from file:.*\nEvery event was recovered/);
+    const repaired = await annal.run("repair");
+    expect(repaired.status).to.equal(0);
+    expect(repaired.stdout).to.match(/from file:.*\nEvery event was recovered/);
+    expect(repaired.stderr).to.contain("earlier turns cannot be undone");
     expect(await annal.json("verify")).to.include({ head });
     expect(existsSync(join(annal.home, "mirror", session))).to.equal(true);
   });

@@ -38,7 +38,7 @@ describe("two machines that both wrote", () => {
     expect(await b.tip()).to.deep.equal(await a.tip());
     expect(await machineB.forks()).to.deep.equal([[...numbered("shared", 10), ...numbered("unpushed", 20)]]);
     expect(b.notices().join()).to.match(
-      /Two machines wrote.*\(1 message since.*\(20 messages\) is kept as the fork [0-9a-f]{8}/,
+      /Two machines wrote.*\(1 message since.*\(20 messages\) is kept as the fork [0-9a-f]{8}.*cannot be undone/,
     );
     expect(b.notifications).to.deep.include({ type: "replaced", messages: 11 });
     expect((await b.say("and on")).outcome).to.equal("answered");
