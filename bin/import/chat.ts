@@ -60,8 +60,10 @@ export class ChatImports {
     const stop = new AbortController();
     return new Promise((say, fail) => {
       const consent = async (estimate: string): Promise<Consent> => {
-        if (agreed) note(estimate);
-        if (agreed) return "yes";
+        if (agreed) {
+          note(estimate);
+          return "yes";
+        }
         const text = `${estimate} ${QUESTION}`;
         say(text);
         return new Promise((settle) => (running.question = { text, answer: settle }));

@@ -17,7 +17,7 @@ import { requireFile } from "../commands/files.ts";
 import { originOf } from "./origin.ts";
 import { describePacked } from "./report.ts";
 import { entriesOf, fileAt, filesUnder, isPacked, isZip, MAX_FILE_BYTES, startOf } from "./sources.ts";
-import { Staged } from "./staged.ts";
+import { Staged, type StagedMessage } from "./staged.ts";
 
 const MAX_MESSAGES = 10_000_000;
 const MOST_SORTS = 100;
@@ -122,7 +122,7 @@ class Check {
     );
     let number = 0;
     let origin = "";
-    let conversation: string | undefined | null = null;
+    let lastTaken: Pick<HistoryMessage, "conversation"> | undefined;
     for await (const item of items) {
       options.signal.throwIfAborted();
       options.progress(() => `Checking ${source.name}: ${formatCount(staged.count)} messages so far.`);
@@ -136,25 +136,26 @@ class Check {
       if (!KINDS.includes(item.kind) || typeof item.text !== "string")
         throw refusal("it lacks a known kind, or a text");
       origin = originOf(importer.name, item, origin);
-      if (this.take(item, origin, importer, item.conversation !== conversation, refusal))
-        conversation = item.conversation;
+      const message = this.toStaged(item, origin, importer, refusal);
+      if (!message) continue;
+      staged.add(message, !lastTaken || item.conversation !== lastTaken.conversation);
+      lastTaken = { conversation: item.conversation };
     }
     staged.isNote = importer.fallback === true && staged.count === 1;
     return true;
   }
 
-  /** Says whether the message is wanted. */
-  private take(
+  /** Undefined for a message that is not wanted. */
+  private toStaged(
     { kind, text: whole, date, position }: HistoryMessage,
     origin: string,
     importer: Importer,
-    beginsConversation: boolean,
     refusal: (cause: string) => AnnalError,
-  ): boolean {
+  ): StagedMessage | undefined {
     const isUnasked = (kind === "tool" || kind === "echo") && !this.options.withTools && !importer.whole;
     if (isUnasked && position === undefined) {
       this.staged.toolsLeftOut += 1;
-      return false;
+      return undefined;
     }
     const text =
       kind === "echo" && !importer.whole && position === undefined ? clipMiddle(whole, RESULT_CHARACTERS) : whole;
@@ -164,8 +165,7 @@ class Check {
     if (this.staged.count >= MAX_MESSAGES)
       throw refusal(`one import takes up to ${formatCount(MAX_MESSAGES)} messages`);
     const inUtc = date && new Date(date).toISOString();
-    this.staged.add({ kind, text, date: inUtc, origin, position, filler: isUnasked || undefined }, beginsConversation);
-    return true;
+    return { kind, text, date: inUtc, origin, position, filler: isUnasked || undefined };
   }
 
   private readonly passOver = (what: string): void => {

@@ -27,7 +27,8 @@ async function consentTo(estimate: string, invocation: Invocation): Promise<Cons
     return "free";
   }
   const answer = await ask("Go on? y: yes, f: use the free extractive compactor, n: import nothing [y/f/N]");
-  return /^y(es)?$/i.test(answer) ? "yes" : /^(f|free|e|extractive)$/i.test(answer) ? "free" : "no";
+  if (/^y(es)?$/i.test(answer)) return "yes";
+  return /^(f|free|e|extractive)$/i.test(answer) ? "free" : "no";
 }
 
 export async function importHistory(invocation: Invocation, path: string, withTools?: boolean): Promise<void> {

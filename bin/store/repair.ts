@@ -224,8 +224,8 @@ async function rebuild(
       extend(repair.lost.messages, kept.messages, messages - 1);
     }
 
-    if (!home.has(id)) await (kept && arrival.commit());
-    else repair.aside = await (kept ? arrival.replace() : setAside(home, id));
+    if (home.has(id)) repair.aside = await (kept ? arrival.replace() : setAside(home, id));
+    else if (kept) await arrival.commit();
   } finally {
     await arrival.close();
   }
