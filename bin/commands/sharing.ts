@@ -5,7 +5,7 @@ import { plural, shortId } from "../../tui/reports.ts";
 import type { HostClient } from "../attach/protocol.ts";
 import type { Invocation, NewSession } from "../invocation.ts";
 import { confirm, printResult, tell } from "../output.ts";
-import { sessionFileKind } from "../store/recognise.ts";
+import type { BundleKind } from "../store/bundle.ts";
 import type { TakenIn } from "../store/take-in.ts";
 import { mirrorClosed } from "../sync/mirror.ts";
 import { type CliCommand, NEW_SESSION_FLAGS, textFlag } from "./command.ts";
@@ -27,26 +27,19 @@ export const fork: CliCommand<NewSession & { at?: string }> = {
   },
 };
 
-/** An earlier bundle is replaced unasked, as a backup that is made every night must be. */
-async function mayReplace({ flags }: Invocation, file: string): Promise<boolean> {
+/** Only the same session's earlier bundle of that kind is replaced unasked, as a nightly backup must be. */
+async function checkReplacing({ flags }: Invocation, file: string, kind: BundleKind, session: string): Promise<void> {
   const existing = statSync(file, { throwIfNoEntry: false });
-  if (!existing?.isFile() || existing.size === 0 || flags.yes) return true;
-  if ((await sessionFileKind(file)) === "bundle") return true;
-  return process.stdin.isTTY && confirm(`${file} exists, and is not a bundle. Replace it?`);
+  if (!existing?.isFile() || existing.size === 0 || flags.yes) return;
+  const { isBundleOf } = await import("../store/bundle.ts");
+  if (await isBundleOf(file, kind, session)) return;
+  const problem = `${file} exists, and is not a ${kind} of this session`;
+  if (process.stdin.isTTY && (await confirm(`${problem}. Replace it?`))) return;
+  throw new AnnalError("input", `${problem}; name another file, or add --yes to replace it.`);
 }
 
-async function saveBundle(
-  invocation: Invocation,
-  client: HostClient,
-  file: string,
-  kind: "share" | "backup",
-): Promise<void> {
-  if (!(await mayReplace(invocation, file))) {
-    throw new AnnalError(
-      "input",
-      `${file} exists, and is not a bundle; name another file, or add --yes to replace it.`,
-    );
-  }
+async function saveBundle(invocation: Invocation, client: HostClient, file: string, kind: BundleKind): Promise<void> {
+  await checkReplacing(invocation, file, kind, client.session);
   const { askNewPassword } = await import("../store/password.ts");
   const { events, head } = await client.bundle({ file: resolve(file), password: await askNewPassword(), kind });
   const summary = `Saved ${plural(events, "event")} of session ${shortId(client.session)} to ${file}.`;

@@ -9,7 +9,8 @@ import { PROJECTION_VERSION, projectionHash } from "../../core/session/fold.ts";
 import { BUNDLE_MAGIC } from "./recognise.ts";
 
 const VERSION = 1;
-const SALT_BYTES = 16;
+const RANDOM_BYTES = 16;
+const SALT_BYTES = 24;
 const CHECK_BYTES = 8;
 const MAX_MANIFEST_BYTES = 65_536;
 /** Fixed by the version, so that no file can ask for more. */
@@ -39,6 +40,21 @@ function deriveKey(password: string, salt: Buffer): Promise<Buffer> {
     // Keyboards compose accents in different ways.
     scrypt(password.trim().normalize("NFC"), salt, 32, SCRYPT, (error, key) => (error ? reject(error) : resolve(key)));
   });
+}
+
+export type BundleKind = "share" | "backup";
+
+/** It ends in a tag, which tells whoever knows the session's id what the bundle holds, with no password. */
+function saltOf(random: Buffer, kind: BundleKind, session: string): Buffer {
+  return Buffer.concat([random, createHash("sha256").update(random).update(kind).update(session).digest()], SALT_BYTES);
+}
+
+/** False for any other file too. */
+export async function isBundleOf(path: string, kind: BundleKind, session: string): Promise<boolean> {
+  const file = await open(path);
+  const salt = Buffer.alloc(SALT_BYTES);
+  await file.read(salt, 0, SALT_BYTES, BUNDLE_MAGIC.length + 1).finally(() => file.close());
+  return salt.equals(saltOf(salt.subarray(0, RANDOM_BYTES), kind, session));
 }
 
 /** Each bundle has a key of its own, so a frame's number serves as its nonce, and pins it to its place. */
@@ -74,7 +90,7 @@ export async function* writeBundle(
     reader,
     writer,
   };
-  const salt = randomBytes(SALT_BYTES);
+  const salt = saltOf(randomBytes(RANDOM_BYTES), writer ? "backup" : "share", session.id);
   const key = await deriveKey(password, salt);
   let frames = 0;
   const seal = (clear: Uint8Array): Uint8Array => nacl.secretbox(clear, nonceOf(frames++), key);

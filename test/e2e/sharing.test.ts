@@ -36,11 +36,21 @@ describe("sharing, through the built program", () => {
     expect(await b.json("verify")).to.include({ session });
   });
 
+  it("replaces a backup unasked only with a backup of the same session", async () => {
+    const annal = new Annal({}, PASSWORD);
+    await annal.ok("new");
+    await annal.ok("backup", "chat.annal");
+    await annal.ok("backup", "chat.annal");
+    expect((await annal.run("share", "chat.annal")).stderr).to.contain("is not a share of this session");
+    await annal.ok("new");
+    expect((await annal.run("backup", "chat.annal")).stderr).to.contain("is not a backup of this session");
+  });
+
   it("gives a shared session's reader key, under a password that is typed unseen", async () => {
     const [a, b] = [new Annal({ "notes.txt": "mine" }), new Annal({}, PASSWORD)];
     const { session } = await a.json("new", "--visibility", "shared");
     expect(await a.run("share", "chat.annal")).to.include({ status: 2 });
-    expect((await a.run("share", "notes.txt")).stderr).to.contain("is not a bundle");
+    expect((await a.run("share", "notes.txt")).stderr).to.contain("is not a share of this session");
     const terminal = new TestTerminal(a, { args: ["share", "chat.annal"] });
     for (const prompt of ["A password", "The same again"]) {
       await terminal.shows(prompt);

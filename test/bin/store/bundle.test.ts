@@ -50,12 +50,12 @@ const importEvents = (home: string, content: string, asFork = false) =>
 
 /** The format as docs/journal.md gives it, with none of Annal's code. */
 function byTheBook(bundle: Buffer) {
-  const salt = bundle.subarray(15, 31);
+  const salt = bundle.subarray(15, 39);
   const key = scryptSync(PASSWORD, salt, 32, { N: 2 ** 17, r: 8, p: 1, maxmem: 2 ** 28 });
   const u32 = (number: number) => Buffer.from(number.toString(16).padStart(8, "0"), "hex");
   const nonce = (frame: number) => Buffer.concat([Buffer.alloc(20), u32(frame)]);
   const frames: Buffer[] = [];
-  for (let at = 39; at < bundle.length; at += 4 + bundle.readUInt32BE(at)) {
+  for (let at = 47; at < bundle.length; at += 4 + bundle.readUInt32BE(at)) {
     const sealed = bundle.subarray(at + 4, at + 4 + bundle.readUInt32BE(at));
     frames.push(Buffer.from(nacl.secretbox.open(sealed, nonce(frames.length), key)!));
   }
@@ -73,7 +73,7 @@ function byTheBook(bundle: Buffer) {
       const clear = [Buffer.from(JSON.stringify({ ...manifest, ...changes })), ...packs];
       const sealed = clear.map((frame, at) => nacl.secretbox(frame, nonce(at), key));
       const check = createHash("sha256").update(salt).update(sealed[0]!).digest().subarray(0, 8);
-      return Buffer.concat([bundle.subarray(0, 31), check, ...sealed.flatMap((frame) => [u32(frame.length), frame])]);
+      return Buffer.concat([bundle.subarray(0, 39), check, ...sealed.flatMap((frame) => [u32(frame.length), frame])]);
     },
   };
 }
@@ -109,7 +109,7 @@ describe("a bundle", () => {
       [bundle.subarray(0, -1), /cut short/],
       [write({}, []), /cut short/],
       [flipped(20), /altered/],
-      [flipped(39), /altered/],
+      [flipped(47), /altered/],
       [flipped(60), /altered/],
       [flipped(-5), /altered/],
       [Buffer.concat([bundle, Buffer.of(0)]), /bytes after its end/],
