@@ -33,7 +33,9 @@ function describeLoss({ session, events, lost, endUnknown, rescued }: Repair): s
 function describeRepair(repair: Repair): string {
   const { session, repaired, events, sources, aside } = repair;
   if (!repaired) return `Session ${shortId(session)} is intact, with ${plural(events, "event")}; nothing was changed.`;
-  const origins = Object.entries(sources).map(([source, count]) => `${formatCount(count)} from ${source}`);
+  const origins = Object.entries(sources).map(
+    ([source, count]) => `${formatCount(count)} from ${source.replace(/^(database|mirror)$/, "the $1")}`,
+  );
   return [
     `Rebuilt session ${shortId(session)}. Its events: ${origins.join(", ")}.`,
     ...describeLoss(repair),
@@ -64,6 +66,7 @@ export const repair: CliCommand<{ from?: string }> = {
       },
     });
     await printResult(flags.json, result, describeRepair);
+    if (result.lost.events.length > 0) process.exitCode = 3;
     if (result.repaired) tell(PLUGIN_STORES_LOST);
   },
 };

@@ -8,7 +8,7 @@ import { Store } from "../../core/journal/store.ts";
 import { batchesOf, examine } from "../../core/journal/verify.ts";
 import type { Candidate } from "./salvage.ts";
 
-const DATABASE = "the database";
+const DATABASE = "database";
 
 const BYTES_PER_SYNC = 2_000_000;
 

@@ -26,7 +26,7 @@ export interface Repair {
   /** How many events the session has now, and its head. It has none if event 0 is lost. */
   events: number;
   head?: string;
-  /** How many of the events that were found each source gave. */
+  /** How many of the events that were found each source gave: `database`, `mirror`, a path or a URL. */
   sources: Record<string, number>;
   lost: { events: Span[]; messages: Span[] };
   /** With no head file, nothing says where the chain ended, so more may be lost. */
@@ -135,7 +135,7 @@ async function gather(
   const addPack = (pack: Pack, source: string): Promise<void> =>
     pool.addCopies(unpack(pack.bytes, keys), source).catch((error: unknown) => {
       if (!(error instanceof AnnalError) || error.code !== "unverified") throw error;
-      options.onProblem(`The pack from event ${pack.first} in ${source} is passed over. ${error.message}`);
+      options.onProblem(`The pack from event ${pack.first} (${source}) is passed over. ${error.message}`);
     });
   const endOfOurs = (): { seq: number; hash?: string } =>
     head && head.latest.seq >= pool.highest
@@ -149,7 +149,7 @@ async function gather(
   const endBeforeMirror = endOfOurs();
   const from = (await pool.choose(endBeforeMirror)) ?? pool.highest + 1;
   try {
-    for await (const pack of readPacks(mirrorOf(home, session), from)) await addPack(pack, "the mirror");
+    for await (const pack of readPacks(mirrorOf(home, session), from)) await addPack(pack, "mirror");
   } catch (error) {
     onProblem(`The mirror cannot be read (${messageOf(error)}).`);
   }

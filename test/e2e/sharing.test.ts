@@ -103,7 +103,8 @@ describe("sharing, through the built program", () => {
     );
     const annal = new Annal({ "notes.jsonl": notes.join("\n") });
     await annal.ok("import", "notes.jsonl", "--compactor", "extractive");
-    await annal.ok("sync", "push", scratch());
+    const remote = scratch();
+    await annal.ok("sync", "push", remote);
     const { session, head } = await annal.json("status");
     const [table] = filesBelow(annal.home)
       .filter((path) => path.endsWith(".ldb"))
@@ -119,6 +120,13 @@ describe("sharing, through the built program", () => {
     expect(repaired.stdout).to.match(/from file:.*\nEvery event was recovered/);
     expect(repaired.stderr).to.contain("earlier turns cannot be undone");
     expect(await annal.json("verify")).to.include({ head });
+
+    await annal.ok("export", "--format", "events", "--output", "old.events");
+    await annal.ok("sync", "forget", remote);
+    await annal.ok("rename", "later");
+    for (const gone of ["mirror", `sessions/${session}/journal`]) rmSync(join(annal.home, gone), { recursive: true });
+    const partly = await annal.run("repair", "--from", "old.events");
+    expect([partly.status, partly.stdout.includes("Not recovered: event")]).to.eql([3, true]);
     expect(existsSync(join(annal.home, "mirror", session))).to.equal(true);
   });
 });

@@ -101,7 +101,7 @@ describe("damage and its repair", () => {
       const session = await stored({ mirror: false, visibility });
       overwrite(session.file(TABLE), 1, 300);
       rmSync(session.file(MANIFEST));
-      expect((await session.repair()).sources).to.eql({ "the database": session.events.length });
+      expect((await session.repair()).sources).to.eql({ database: session.events.length });
       await expectWhole(session);
     });
   }
@@ -111,7 +111,7 @@ describe("damage and its repair", () => {
     rmSync(session.folder, { recursive: true });
     expect(await session.repair()).to.deep.include({
       endUnknown: true,
-      sources: { "the mirror": session.events.length },
+      sources: { mirror: session.events.length },
     });
     await expectWhole(session);
   });
