@@ -1,4 +1,4 @@
-// The editor's MCP servers, in the form that `/mcp supply` takes.
+// The editor's MCP servers, in the form that the command `mcp-supply` takes.
 import type { McpServer } from "@agentclientprotocol/sdk";
 
 /** An editor's names can be anything, and Annal's are short, plain and distinct. */
@@ -20,5 +20,5 @@ export function supplyOf(servers: McpServer[]): string {
       launchers.set(name, { command: server.command, args: server.args, env });
     }
   }
-  return `supply ${JSON.stringify({ mcpServers: Object.fromEntries(launchers) })}`;
+  return JSON.stringify({ mcpServers: Object.fromEntries(launchers) });
 }

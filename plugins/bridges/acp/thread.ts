@@ -92,7 +92,7 @@ export class Thread {
     this.all.delete(this);
     // The host may outlive this thread.
     const holdsServers = this.serverProblems !== undefined && !this.siblings.some(({ running }) => running);
-    if (holdsServers) await this.client.command({ name: "mcp", args: supplyOf([]) }).catch(() => {});
+    if (holdsServers) await this.client.command({ name: "mcp-supply", args: supplyOf([]) }).catch(() => {});
     await this.client.close();
   }
 
@@ -224,7 +224,7 @@ export class Thread {
   /** Before each prompt, since another thread may have brought its own, and a new host has none. */
   private async supplyServers(): Promise<void> {
     if ([this, ...this.siblings].every(({ servers }) => servers.length === 0)) return;
-    const supplied = this.client.command({ name: "mcp", args: supplyOf(this.servers) });
+    const supplied = this.client.command({ name: "mcp-supply", args: supplyOf(this.servers) });
     const problems = await supplied.then(({ text = "" }) => text, messageOf);
     if (problems && problems !== this.serverProblems) this.editor.warn(problems);
     this.serverProblems = problems;

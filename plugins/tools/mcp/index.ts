@@ -3,7 +3,7 @@ import type { Plugin, PluginContext, Unregister } from "../../../core/index.ts";
 import { limitsIn } from "./limits.ts";
 import { publish } from "./publish.ts";
 import { SessionServers } from "./session-servers.ts";
-import { mcpCommand } from "./slash-command.ts";
+import { mcpCommand, supplyCommand } from "./slash-command.ts";
 import { Sources } from "./sources.ts";
 
 const USAGE = {
@@ -79,6 +79,7 @@ const mcp: Plugin = (annal, { servers: configured, ...options }) => {
   });
 
   annal.command(mcpCommand(serversOf));
+  annal.command(supplyCommand(serversOf));
   annal.bridge({
     name: "mcp",
     description: "Add, remove, list, enable and disable MCP servers",

@@ -22,14 +22,6 @@ async function report(servers: SessionServers): Promise<string> {
   return [...lines, ...failures, ...servers.omissions, ...problems].join("\n") || NO_SERVERS;
 }
 
-/** For a bridge whose client brings servers. They take the place of the last ones, and are kept only in memory. */
-function supply(json: string, { session, signal }: PluginContext): string[] {
-  const { definitions, problems } = parseJsonServers(json, "client");
-  if (!SUPPLIED.has(session)) signal.addEventListener("abort", () => SUPPLIED.delete(session));
-  SUPPLIED.set(session, definitions);
-  return problems;
-}
-
 async function change(servers: SessionServers, action: string, name: string): Promise<void> {
   const { definitions } = await servers.defined();
   const definition = definitions.find((each) => each.name === name);
@@ -54,11 +46,6 @@ export function mcpCommand(serversOf: (context: PluginContext) => SessionServers
     async run(args, context) {
       const servers = serversOf(context);
       const [, action = "", rest = ""] = /^(\S*)\s*(.*)$/s.exec(args.trim())!;
-      if (action === "supply") {
-        const problems = supply(rest, context);
-        await servers.reconcile(false);
-        return problems.join("\n");
-      }
       if (["enable", "disable", "restart"].includes(action) && rest) {
         await change(servers, action, rest);
         await servers.reconcile();
@@ -67,6 +54,23 @@ export function mcpCommand(serversOf: (context: PluginContext) => SessionServers
         throw new AnnalError("usage", `Write /mcp ${USAGE}; \`annal mcp\` adds and removes servers.`);
       }
       return report(servers);
+    },
+  };
+}
+
+/** For a bridge whose client brings servers. They take the place of the last ones, and are kept only in memory. */
+export function supplyCommand(serversOf: (context: PluginContext) => SessionServers): Command {
+  return {
+    name: "mcp-supply",
+    description: "The MCP servers that a bridge's client brings",
+    hidden: true,
+    async run(json, context) {
+      const { session, signal } = context;
+      const { definitions, problems } = parseJsonServers(json, "client");
+      if (!SUPPLIED.has(session)) signal.addEventListener("abort", () => SUPPLIED.delete(session));
+      SUPPLIED.set(session, definitions);
+      await serversOf(context).reconcile(false);
+      return problems.join("\n");
     },
   };
 }

@@ -194,11 +194,13 @@ describe("an MCP server", () => {
     const sayInOther = async () => other.client.result(await other.client.submit({ text: "go" }));
     const [first, second] = [testServer(), testServer()];
 
-    expect(await slash(chat, `supply ${JSON.stringify({ s: first.launcher })}`)).to.equal("");
+    expect(await chat.client.command({ name: "mcp-supply", args: JSON.stringify({ s: first.launcher }) })).to.eql({
+      text: "",
+    });
     expect((await use(chat, "mcp__s__where")).text).to.equal(chat.cwd);
     await sayInOther();
     expect(offered(chat)).to.be.empty;
-    await slash(other, `supply ${JSON.stringify({ s: second.launcher })}`);
+    await other.client.command({ name: "mcp-supply", args: JSON.stringify({ s: second.launcher }) });
     chat.model.will(call("mcp__s__echo"));
     await sayInOther();
     await chat.client.reload();
