@@ -3,7 +3,7 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { AnnalError, connect, type Host, type Launch, type Session, type Setup } from "../../core/index.ts";
 import { readAddress } from "./address.ts";
 import type { Link } from "./attached.ts";
-import { patienceFor } from "./claims.ts";
+import { mayBeClaimed } from "./claims.ts";
 import type { Connection } from "./dial.ts";
 import { Door } from "./door.ts";
 import { withErrands } from "./errands.ts";
@@ -114,7 +114,7 @@ export class Sessions {
 
   private equip(host: Host): void {
     const { id } = host.session;
-    host.inbox.patienceFor = (input) => patienceFor(input, this.lastHosts.get(id));
+    host.inbox.mayBeClaimed = (input) => mayBeClaimed(input, this.lastHosts.get(id));
     if (this.hostings.has(id)) return;
     const door = new Door({
       host,

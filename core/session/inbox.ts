@@ -1,7 +1,7 @@
 // The durable input queue, and the one turn at a time that it feeds.
 import { AnnalError, CLOSED, messageOf } from "../errors.ts";
 import { byteLength, formatCount } from "../text.ts";
-import { sleep, withController } from "../world.ts";
+import { sleep } from "../world.ts";
 import { CallRunner, originOf } from "./calls.ts";
 import type { Input, TurnResult } from "./client.ts";
 import { MAX_MESSAGE_BYTES, type Message, type Resolution, type SessionEvent } from "./events.ts";
@@ -11,6 +11,9 @@ import { isUnknown, outcomeUnknownError, recordInterruption, recordResolution, r
 import { type Launch, settingsOf } from "./runtime.ts";
 import { isStricter } from "./settings.ts";
 import { CANCELLED, endEarly, takeInput, Turn } from "./turn.ts";
+
+const CLAIM_MS = 10_000;
+const CLAIM_POLL_MS = 25;
 
 export function checkSize(text: string): void {
   if (byteLength(text) <= MAX_MESSAGE_BYTES) return;
@@ -30,9 +33,8 @@ export class Inbox {
   private stoppedBy: unknown;
   /** Inputs from before this opening have no entry, and take the launch of whoever resumes them. */
   private readonly launches = new Map<string, Launch>();
-  /** How long the client of such an input may take to claim it, in milliseconds. */
-  patienceFor: (input: string) => number = () => 0;
-  private onClaim: () => void = () => {};
+  /** Whether the client of such an input is still there to claim it. */
+  mayBeClaimed: (input: string) => boolean = () => false;
   /** No further turn starts once this launch has had its own. */
   lastLaunch: Launch | undefined;
   /** Whose turn is running. */
@@ -85,7 +87,6 @@ export class Inbox {
   claim(input: string, launch: Launch): boolean {
     if (!this.isPending(input)) return false;
     this.launches.set(input, launch);
-    this.onClaim();
     return true;
   }
 
@@ -123,7 +124,7 @@ export class Inbox {
   /** A message waits for a turn of its own, rather than join one in another directory, mode or model. */
   mayJoin(input: string, turn: Launch): boolean {
     // Its client has yet to tell this host which those are.
-    if (!this.launches.has(input) && this.patienceFor(input) > 0) return false;
+    if (this.awaitsClaim(input)) return false;
     const [theirs, own] = [turn, this.launchOf(input, turn)].map((launch) => {
       const { mode, model } = settingsOf(this.host, launch);
       return JSON.stringify([launch.cwd, mode, model, launch.outsider]);
@@ -231,9 +232,8 @@ export class Inbox {
     const { session } = this.host;
     const first = session.state.turn?.inputs[0] ?? session.state.queue[0]?.input ?? "";
     this.controller = new AbortController();
-    const patience = this.launches.has(first) ? 0 : this.patienceFor(first);
-    if (patience > 0) {
-      await this.claimOf(first, patience, this.controller.signal);
+    if (this.awaitsClaim(first)) {
+      await this.claimOf(first, this.controller.signal);
       if (this.suspended || !this.isPending(first)) return;
     }
     if (!session.state.turn) {
@@ -263,11 +263,14 @@ export class Inbox {
     return own ?? (isLimit ? { ...resumedBy, flags: { ...resumedBy.flags, mode } } : resumedBy);
   }
 
-  private claimOf(input: string, patience: number, signal: AbortSignal): Promise<void> {
-    return withController(signal, (waiting) => {
-      this.onClaim = () => this.launches.has(input) && waiting.abort();
-      return sleep(this.host.world, patience, waiting.signal).catch(() => {});
-    });
+  private awaitsClaim(input: string): boolean {
+    return !this.launches.has(input) && this.mayBeClaimed(input);
+  }
+
+  private async claimOf(input: string, signal: AbortSignal): Promise<void> {
+    for (let left = CLAIM_MS; left > 0 && !signal.aborted && this.awaitsClaim(input); left -= CLAIM_POLL_MS) {
+      await sleep(this.host.world, CLAIM_POLL_MS, signal).catch(() => {});
+    }
   }
 
   /** Resolves to undefined if work stops first. */
