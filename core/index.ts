@@ -56,5 +56,5 @@ export {
   SETTABLE,
   type Settings,
 } from "./session/settings.ts";
-export { byteLength, clipMiddle, decodeText, formatCount, oneLine, sha256, startOf } from "./text.ts";
+export { byteLength, clipMiddle, decodeText, formatCount, MASKED, oneLine, sha256, startOf } from "./text.ts";
 export { abortable, sleep, withController, type World } from "./world.ts";

@@ -1,6 +1,9 @@
 import { hash } from "node:crypto";
 import { AnnalError } from "./errors.ts";
 
+/** What stands in a text where a credential was. */
+export const MASKED = "[masked credential]";
+
 export const byteLength = (text: string): number => Buffer.byteLength(text);
 
 export const sha256 = (data: string | Uint8Array): string => hash("sha256", data);

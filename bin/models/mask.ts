@@ -1,4 +1,4 @@
-const LABEL = "[masked credential]";
+import { MASKED } from "../../core/index.ts";
 
 /** Masking anything shorter would mangle ordinary words. */
 const SHORTEST_SECRET = 8;
@@ -12,7 +12,7 @@ function maskPieces(text: string, secret: string): string {
   if (![secret.slice(0, SHORTEST_PIECE), secret.slice(-SHORTEST_PIECE)].some((end) => text.includes(end))) return text;
   let masked = text;
   for (let length = secret.length - 1; length >= SHORTEST_PIECE; length--) {
-    masked = masked.replaceAll(secret.slice(0, length), LABEL).replaceAll(secret.slice(-length), LABEL);
+    masked = masked.replaceAll(secret.slice(0, length), MASKED).replaceAll(secret.slice(-length), MASKED);
   }
   return masked;
 }
@@ -28,6 +28,9 @@ export function maskerOf(credentials: unknown[]): (text: string) => string {
       ? text
       : secrets.reduce(
           maskPieces,
-          secrets.reduce((masked, secret) => masked.replaceAll(secret, LABEL), text.replace(SESSION_KEY, `$1${LABEL}`)),
+          secrets.reduce(
+            (masked, secret) => masked.replaceAll(secret, MASKED),
+            text.replace(SESSION_KEY, `$1${MASKED}`),
+          ),
         );
 }

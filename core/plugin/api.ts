@@ -123,7 +123,7 @@ export type Effect = "read" | "edit" | "execute" | "delegate";
 
 export interface ToolContext extends PluginContext {
   /** A result of up to this many UTF-8 bytes reaches the model whole. Page by it. */
-  resultLimit: number;
+  resultBytes: number;
   /** Shows the user the latest output of a running call, in place of the last. It is not stored. */
   progress(text: string): void;
 }

@@ -89,7 +89,7 @@ const failed = (error: unknown): Ending => ({ outcome: "failed", text: messageOf
 /** One for each turn. */
 export class CallRunner {
   /** The bytes of a result that the model will be shown. */
-  resultLimit = RESULT_CHARACTERS;
+  resultBytes = RESULT_CHARACTERS;
   private readonly approvals: Approvals;
 
   constructor(
@@ -170,7 +170,7 @@ export class CallRunner {
 
     const context: ToolContext = {
       ...host.contextFor(plugin, launch, signal),
-      resultLimit: this.resultLimit,
+      resultBytes: this.resultBytes,
       progress: (text) => live.notify({ type: "progress", call: message.id, text: session.clean(String(text)) }),
     };
     const input = parseInput(session, tool, argumentsOf(message));

@@ -104,7 +104,7 @@ export class Turn {
     const advice = await this.adviceOfPlugins();
     const open = await this.contexts.next(this.overflowed);
     this.overflowed = false;
-    this.calls.resultLimit = Math.min(RESULT_CHARACTERS, open.context.layout.limits.message);
+    this.calls.resultBytes = Math.min(RESULT_CHARACTERS, open.context.layout.limits.message);
     const { steps } = this.state;
     if (steps >= settingsOf(this.host, this.launch).maxTurns) {
       const stop = `Stopped at the limit of ${formatCount(steps)} tool steps. Ask Annal to go on, or raise max-turns.`;

@@ -1,10 +1,18 @@
 // Hands tasks to child agents, each in a session of its own.
-import { clipMiddle, messageOf, oneLine, type Plugin, startOf, type ToolContext } from "../../core/index.ts";
+import {
+  byteLength,
+  clipMiddle,
+  messageOf,
+  oneLine,
+  type Plugin,
+  startOf,
+  type ToolContext,
+} from "../../core/index.ts";
 
 const MOST_TASKS = 4;
 const TITLE_BYTES = 60;
 /** Room in the result for a child's heading. */
-const HEADING_CHARACTERS = 200;
+const HEADING_BYTES = 200;
 
 const DESCRIPTION = `Hand a task to a child agent, or up to ${MOST_TASKS} independent tasks to as many at once, and get \
 their answers. A child has your tools, directory and mode, but nothing of this chat: say everything that it needs, and \
@@ -22,6 +30,10 @@ function tasksOf({ task, tasks = [] }: Input): string[] {
   throw new Error(`Give one \`task\`, or up to ${MOST_TASKS} \`tasks\`, none of them blank.`);
 }
 
+/** To about `bytes`, whatever the script. */
+const clipped = (text: string, bytes: number): string =>
+  clipMiddle(text, Math.floor((bytes * text.length) / (byteLength(text) || 1)));
+
 async function reportOn(
   prompt: string,
   room: number,
@@ -29,7 +41,7 @@ async function reportOn(
 ): Promise<{ text: string; failed: boolean }> {
   try {
     const { session, answer } = await context.child({ prompt, title: startOf(oneLine(prompt), TITLE_BYTES) });
-    return { text: `Child session ${session} answered:\n${clipMiddle(answer, room) || "(nothing)"}`, failed: false };
+    return { text: `Child session ${session} answered:\n${clipped(answer, room) || "(nothing)"}`, failed: false };
   } catch (error) {
     return {
       text: context.signal.aborted ? "The child was stopped, perhaps in mid-work." : messageOf(error),
@@ -55,7 +67,7 @@ const delegate: Plugin = (annal) => {
     preview: (input) => tasksOf(input).join("\n\n"),
     async run(input, context) {
       const tasks = tasksOf(input);
-      const room = Math.floor(context.resultLimit / tasks.length) - HEADING_CHARACTERS;
+      const room = Math.floor(context.resultBytes / tasks.length) - HEADING_BYTES;
       const reports = await Promise.all(tasks.map((task) => reportOn(task, room, context)));
       const texts = reports.map(({ text }, at) => (tasks.length > 1 ? `Task ${at + 1}. ${text}` : text));
       return { text: texts.join("\n\n"), failed: reports.some(({ failed }) => failed) };

@@ -12,11 +12,11 @@ const memory: Plugin = (annal) => {
   const lastPaged = new Map<string, { id: number; bytes: Buffer }>();
   annal.on("close", ({ session }) => void lastPaged.delete(session));
 
-  function bytesOf({ id, n }: ZoomInput, { session, messages, resultLimit }: ToolContext): Buffer {
+  function bytesOf({ id, n }: ZoomInput, { session, messages, resultBytes }: ToolContext): Buffer {
     const last = lastPaged.get(session);
     if (n === 1 && last?.id === id) return last.bytes;
     const bytes = Buffer.from(printZoomed(messages.zoom(id, n)));
-    if (n === 1 && bytes.length > resultLimit) lastPaged.set(session, { id, bytes });
+    if (n === 1 && bytes.length > resultBytes) lastPaged.set(session, { id, bytes });
     return bytes;
   }
 
@@ -35,7 +35,7 @@ const memory: Plugin = (annal) => {
     },
     effect: "read",
     chat: true,
-    run: (input, context) => pageOf(bytesOf(input, context), input, context.resultLimit),
+    run: (input, context) => pageOf(bytesOf(input, context), input, context.resultBytes),
   });
 
   annal.tool<{ id: number }>({

@@ -1,7 +1,7 @@
 // The files as a call would leave them, worked out in memory.
 import { access, constants } from "node:fs/promises";
 import { dirname } from "node:path";
-import { formatCount, type PluginContext } from "../../../core/index.ts";
+import { formatCount, MASKED, type PluginContext } from "../../../core/index.ts";
 import { changesSomething, type Content, contentOf, type FileChange, MAX_FILE_BYTES, readContent } from "./content.ts";
 import { atPlace, nearestFolder, type Place, regularFile } from "./place.ts";
 import { lastSeen } from "./seen.ts";
@@ -9,7 +9,6 @@ import { lastSeen } from "./seen.ts";
 const MAX_DRAFT_BYTES = 25_000_000;
 
 /** What core shows the model in place of a real key. */
-export const MASK = "[masked credential]";
 
 export interface DraftFile extends FileChange<Content> {
   name: string;
@@ -51,9 +50,9 @@ export class Draft {
   /** The file keeps its mode and owner. */
   setBytes(file: DraftFile, bytes: Buffer): void {
     checkSize(file.name, bytes.length);
-    if (bytes.includes(MASK) && !file.after?.bytes.includes(MASK)) {
+    if (bytes.includes(MASKED) && !file.after?.bytes.includes(MASKED)) {
       throw new Error(
-        `The new text holds "${MASK}", which only stands for a secret that you are not shown, and saving it would ` +
+        `The new text holds "${MASKED}", which only stands for a secret that you are not shown, and saving it would ` +
           `destroy the secret. Use edit on the text around it.`,
       );
     }

@@ -1,9 +1,9 @@
 // Files are held here as latin1 strings, one character a byte, so that what is not replaced stays byte for byte.
 import { isAscii, isUtf8 } from "node:buffer";
-import { formatCount, type Tool } from "../../../core/index.ts";
+import { formatCount, MASKED, type Tool } from "../../../core/index.ts";
 import { binaryError, isBinary } from "./binary.ts";
 import { changingTool } from "./change.ts";
-import { checkSize, type Draft, type DraftFile, MASK } from "./draft.ts";
+import { checkSize, type Draft, type DraftFile } from "./draft.ts";
 import { nearestText } from "./nearest.ts";
 
 interface EditInput {
@@ -87,8 +87,8 @@ function checkUnique(name: string, text: string, old: string, starts: number[]):
 
 function noMatch({ name, after, stale }: DraftFile, text: string, { old, new: replacement }: EditInput): Error {
   const before = after!.bytes;
-  if (old.includes(MASK) && !before.includes(MASK)) {
-    return new Error(`old was not found in ${name}: "${MASK}" only stands for a secret; choose old without it.`);
+  if (old.includes(MASKED) && !before.includes(MASKED)) {
+    return new Error(`old was not found in ${name}: "${MASKED}" only stands for a secret; choose old without it.`);
   }
   const nearest = nearestText(withLf(before.toString()), withLf(old));
   const made = replacement.trim().length >= TELLING_CHARACTERS ? findAll(text, asBytes(replacement)) : [];

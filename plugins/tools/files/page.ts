@@ -11,8 +11,8 @@ export class Page {
   /** The bytes that are left. */
   room: number;
 
-  constructor({ resultLimit }: ToolContext) {
-    this.room = resultLimit - NOTE_BYTES;
+  constructor({ resultBytes }: ToolContext) {
+    this.room = resultBytes - NOTE_BYTES;
   }
 
   /** Says whether the line fitted. */

@@ -53,7 +53,7 @@ async function readPage(place: Place, input: ReadInput, context: ToolContext): P
   if (isBinary(sample)) throw binaryError(place.name, sample, size);
 
   // More than a page holds, so a line that is cut by the end of these bytes never passes for a whole one.
-  const bytes = await readBytes(place, await findLine(place, offset, context.signal), context.resultLimit);
+  const bytes = await readBytes(place, await findLine(place, offset, context.signal), context.resultBytes);
   const text = new TextDecoder().decode(bytes);
   const lines = text.replace(/\r?\n$/, "").split(/\r?\n/);
   const page = new Page(context);

@@ -1,7 +1,7 @@
 // Which parts of a server's definition must never be shown, journaled or sent to a model.
+import { MASKED } from "../../../core/index.ts";
 import { type Definition, environmentOf } from "./definition.ts";
 
-const LABEL = "[masked credential]";
 /** Annal masks from eight characters on. In what the server itself says, shorter ones are worth it too. */
 const SHORTEST_SECRET = 4;
 
@@ -30,5 +30,5 @@ export function secretsOf(definition: Definition): string[] {
 }
 
 export function hideSecrets(definition: Definition, text: string): string {
-  return secretsOf(definition).reduce((hidden, secret) => hidden.replaceAll(secret, LABEL), text);
+  return secretsOf(definition).reduce((hidden, secret) => hidden.replaceAll(secret, MASKED), text);
 }

@@ -23,20 +23,20 @@ const JUST_SAID_MESSAGES = 16;
 
 async function search(context: PluginContext, request: Request, options: Partial<SearchOptions> = {}): Promise<Found> {
   const loaded = await import("./search.ts");
-  return loaded.search(context, request, { resultLimit: RESULT_CHARACTERS, ...options });
+  return loaded.search(context, request, { resultBytes: RESULT_CHARACTERS, ...options });
 }
 
 /**
  * The turn's request and its latest words, where the model has them whole. A query is made of those very words, so they
  * and whatever happens to precede them would be its best hits.
  */
-function justSaid({ turn, messages, resultLimit }: ToolContext): number[] {
+function justSaid({ turn, messages, resultBytes }: ToolContext): number[] {
   if (turn === undefined) return [];
   const from = Math.max(turn + 1, messages.count() - JUST_SAID_MESSAGES);
   const latest = Array.from({ length: messages.count() - from }, (_, at) => from + at);
   return [turn, ...latest].filter((id) => {
     const { kind, text } = messages.get(id);
-    return (kind === "user" || kind === "talk") && byteLength(text) <= resultLimit;
+    return (kind === "user" || kind === "talk") && byteLength(text) <= resultBytes;
   });
 }
 
@@ -95,11 +95,11 @@ const recall: Plugin = (annal) => {
     effect: "read",
     chat: true,
     async run(input, context) {
-      const { resultLimit } = context;
-      const limit = Math.max(1, Math.min(DEFAULT_LIMIT, Math.floor(resultLimit / HIT_BYTES)));
+      const { resultBytes } = context;
+      const limit = Math.max(1, Math.min(DEFAULT_LIMIT, Math.floor(resultBytes / HIT_BYTES)));
       const request = checkRequest({ ...input, limit });
       const report = (progress: Progress): void => context.progress(printProgress(progress));
-      const found = await search(context, request, { resultLimit, report, leftOut: justSaid(context) });
+      const found = await search(context, request, { resultBytes, report, leftOut: justSaid(context) });
       return printFound(found, request, (page) => `recall again with page ${page}`);
     },
   });

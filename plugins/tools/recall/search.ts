@@ -59,17 +59,17 @@ function reordered(examined: Examined[], { periods }: Query): Examined[] {
 function zoomPagesOf(
   message: Message,
   { start, end }: Span,
-  resultLimit: number,
+  resultBytes: number,
 ): Pick<Hit, "page" | "lastPage" | "pages"> {
   const total = byteLength(printZoomed({ message }));
-  const size = zoomPageBytes(total, resultLimit);
+  const size = zoomPageBytes(total, resultBytes);
   // A character that lies across two pages is on the later one, so its last byte tells.
   const pageBefore = (offset: number): number => Math.ceil((total - byteLength(message.text.slice(offset))) / size);
   const firstEnd = start + (message.text.codePointAt(start)! > 0xffff ? 2 : 1);
   return { page: pageBefore(firstEnd), lastPage: pageBefore(Math.max(end, firstEnd)), pages: Math.ceil(total / size) };
 }
 
-function hitOf({ messages }: Chat, { id, snippet, matched, place }: Examined, resultLimit: number): Hit {
+function hitOf({ messages }: Chat, { id, snippet, matched, place }: Examined, resultBytes: number): Hit {
   const message = messages.get(id);
   const line = messages.lineOf(id);
   const { kind, date } = message;
@@ -80,14 +80,14 @@ function hitOf({ messages }: Chat, { id, snippet, matched, place }: Examined, re
     imported: message.imported === true,
     snippet,
     line: line ? nameOf(line) : null,
-    ...zoomPagesOf(message, place, resultLimit),
+    ...zoomPagesOf(message, place, resultBytes),
     matched,
   };
 }
 
 export interface SearchOptions {
   /** The size that zoom pages by. */
-  resultLimit: number;
+  resultBytes: number;
   /** Messages that are not searched. */
   leftOut?: number[];
   report?: (progress: Progress) => void;
@@ -95,7 +95,7 @@ export interface SearchOptions {
 }
 
 export async function search(chat: Chat, request: Request, options: SearchOptions): Promise<Found> {
-  const { resultLimit, leftOut, report, now = new Date() } = options;
+  const { resultBytes, leftOut, report, now = new Date() } = options;
   const filters = { kinds: request.kinds, period: await periodBetween(request, now), leftOut };
   const query = await parseQuery(request.query, now);
   if (query.concepts.length === 0) throw wrongUsage("The query has no word or number to search for; give it one.");
@@ -110,5 +110,5 @@ export async function search(chat: Chat, request: Request, options: SearchOption
     report,
   );
   const page = reordered(examined, query).slice(end - request.limit, end);
-  return { hits: page.map((each) => hitOf(chat, each, resultLimit)), more: examined.length > end };
+  return { hits: page.map((each) => hitOf(chat, each, resultBytes)), more: examined.length > end };
 }

@@ -70,7 +70,7 @@ export function skillTool(catalogue: Catalogue): Tool<{ name: string; file?: str
       if (skill.manual && content.digest === skill.digest) {
         throw new Error(`Only the user can load this skill, with /skill ${skill.name}.`);
       }
-      const page = pageOf(content.text, offset, context.resultLimit);
+      const page = pageOf(content.text, offset, context.resultBytes);
       await record(context, skill, { file, digest: content.digest, by: "model" });
       return page;
     },

@@ -97,7 +97,7 @@ async function measureAt(count: number) {
   for (const [name, input] of Object.entries(QUERIES)) {
     const times = [];
     for (let round = 0; round < ROUNDS; round++) {
-      times.push(await timed(() => search(chat, checkRequest(input), { resultLimit: 30_000 })));
+      times.push(await timed(() => search(chat, checkRequest(input), { resultBytes: 30_000 })));
     }
     const wall = median(times.map((each) => each.wall)).toFixed(0);
     report(

@@ -34,7 +34,7 @@ export function memoryChat(history: (HistoryMessage | string)[] = []) {
   } as unknown as Chat;
 
   const find = (query: string, input: JsonObject = {}, options: Partial<SearchOptions> = {}) =>
-    search(chat, checkRequest({ query, ...input }), { resultLimit: 30_000, now: NOW, ...options });
+    search(chat, checkRequest({ query, ...input }), { resultBytes: 30_000, now: NOW, ...options });
   const hits = async (...args: Parameters<typeof find>) => (await find(...args)).hits;
   return {
     chat,
