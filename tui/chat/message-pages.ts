@@ -10,8 +10,6 @@ const afterWaitingInput = (): Promise<void> => new Promise((resolve) => setImmed
 /** The messages near where the user is reading. Others are loaded from the journal when they are asked for. */
 export class MessagePages {
   private readonly messages = new Map<number, Message>();
-  /** By the id of their call. */
-  private readonly results = new Map<number, Message>();
   private readonly loading = new Map<number, Promise<void>>();
 
   constructor(
@@ -20,10 +18,10 @@ export class MessagePages {
     private readonly onLoad: (loaded: Promise<void>) => void,
   ) {}
 
+  /** A chat that is not drawn forgets nothing, so it stops keeping what arrives. */
   add(message: Message): void {
     this.count = Math.max(this.count, message.id + 1);
-    this.messages.set(message.id, message);
-    if (message.result) this.results.set(message.result.call, message);
+    if (this.messages.size < 2 * MAX_MESSAGES) this.messages.set(message.id, message);
   }
 
   /** Undefined until its page has arrived. */
@@ -39,19 +37,18 @@ export class MessagePages {
 
   /** A result follows its call within one response's calls and results, which may reach into later pages. */
   resultOf(call: number): Message | undefined {
-    for (let id = call + 1; id < this.count && !this.results.has(call); id++) {
+    for (let id = call + 1; id < this.count; id++) {
       const next = this.get(id);
+      if (next?.result?.call === call) return next;
       if (!next?.call && !next?.result) break;
     }
-    return this.results.get(call);
+    return undefined;
   }
 
   /** Keeps memory flat, however long the chat is and however far the user scrolls. */
   forgetFarFrom(id: number): void {
     if (this.messages.size <= MAX_MESSAGES) return;
-    for (const map of [this.messages, this.results]) {
-      for (const key of map.keys()) if (Math.abs(key - id) > KEPT_AROUND) map.delete(key);
-    }
+    for (const held of this.messages.keys()) if (Math.abs(held - id) > KEPT_AROUND) this.messages.delete(held);
   }
 
   /** A page that fails stays listed, so that a damaged one is reported once. */
@@ -67,7 +64,7 @@ export class MessagePages {
   private async readPage(from: number): Promise<void> {
     await afterWaitingInput();
     for await (const page of paged(this.client.messages, from, Math.min(from + PAGE, this.count))) {
-      for (const message of page) this.add(message);
+      for (const message of page) this.messages.set(message.id, message);
     }
     this.loading.delete(from);
   }
