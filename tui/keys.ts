@@ -163,7 +163,9 @@ export class Keymap {
       );
     }
     const taken = (key: string, scope: Scope): boolean =>
-      [...chosen].some(([action, keys]) => keys.includes(key) && overlap(scope, DEFINITIONS[action as Action][0]));
+      [...chosen].some(
+        ([action, keys]) => keys.some((own) => clash(own, key)) && overlap(scope, DEFINITIONS[action as Action][0]),
+      );
     this.bindings = Object.entries(DEFINITIONS).map(([action, [scope, keys, description]]) => ({
       action: action as Action,
       scope,
@@ -191,6 +193,11 @@ export class Keymap {
     const [key] = this.bindings.find((binding) => binding.action === action)!.keys;
     return key === undefined ? "" : labelOf(key);
   }
+}
+
+/** A key cannot both act and begin a pair. */
+function clash(a: string, b: string): boolean {
+  return a === b || a.startsWith(`${b} `) || b.startsWith(`${a} `);
 }
 
 /** Whether keys of both scopes can be live at once. */

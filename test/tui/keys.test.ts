@@ -2,6 +2,7 @@ import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect } from "chai";
 import { BUILT_IN_COMMANDS, parseLine } from "../../tui/commands/registry.ts";
+import { KeyReader } from "../../tui/key-reader.ts";
 import { Keymap, labelOf, SCOPES } from "../../tui/keys.ts";
 import { ROOT } from "../support/cli.ts";
 
@@ -61,6 +62,11 @@ describe("the keymap", () => {
       undefined,
     ]);
     expect(() => new Keymap({ explode: "f5" })).to.throw('"explode"');
+  });
+
+  it("takes a key from the pairs that begin with it, and the first key of a pair from its action", () => {
+    expect(new KeyReader(new Keymap({ palette: "ctrl+x" })).read("ctrl+x", ["global"])).to.equal("palette");
+    expect(new Keymap({ palette: "ctrl+o p" }).label("expand")).to.equal("");
   });
 });
 
