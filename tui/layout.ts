@@ -23,7 +23,8 @@ const MIN_SPLIT_WIDTH = 30;
 const MIN_SIDE = { width: 24, height: 6 };
 const RESIZE_STEP = 0.05;
 
-const clamp = (value: number, least: number, most: number): number => Math.max(least, Math.min(most, value));
+/** `least` wins over `most`. */
+export const clamp = (value: number, least: number, most: number): number => Math.max(least, Math.min(most, value));
 
 /** A pane that is missing from the result has given way. The focused one never does. */
 export function arrange(

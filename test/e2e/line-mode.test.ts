@@ -48,6 +48,24 @@ describe("line mode", () => {
     expect(stderr).to.include("nobody is there to ask");
   });
 
+  it("holds a script's answer until its question is asked, whichever key it is", async () => {
+    const { server, annal } = await served();
+    server.will(call("ask", { question: "Which?", choices: ["tabs", "spaces"] }), "Noted.");
+    await annal.pipe("go\n2\n");
+    expect(server.last.results).to.deep.equal(["The user chose: spaces"]);
+  });
+
+  it("shows a question that was open before it attached, and takes its answer", async () => {
+    const annal = new Annal();
+    const host = annal.start();
+    host.child.stdin.write("run touch made\n");
+    await until(() => host.output.stderr.includes("Allow shell?"));
+    const second = annal.start();
+    await until(() => second.output.stderr.includes("Allow shell?"));
+    second.child.stdin.write("y\n");
+    await until(() => existsSync(join(annal.cwd, "made")));
+  });
+
   it("gives a line that comes during a call to the model at its next step, and cancels on /cancel", async () => {
     const { server, annal } = await served();
     server.will(call("shell", { command: "touch began; until [ -e go ]; do sleep 0.05; done" }), { breaks: "stall" });

@@ -1,6 +1,7 @@
 import type { Answer, Question } from "../../core/index.ts";
 import { type Choice, choicesOf } from "../choices.ts";
 import type { Action } from "../keys.ts";
+import { clamp } from "../layout.ts";
 import { Field } from "../panes/field.ts";
 import type { Hint, Rendered, Ui } from "../panes/pane.ts";
 import { renderCommand } from "../render/code.ts";
@@ -14,10 +15,14 @@ import { PLAIN } from "../text/style.ts";
 /** Keys answer only once the prompt has been in sight this long, and this long after the last key meant for the draft. */
 const GUARD_MS = 400;
 const GUARD_WHILE_TYPING_MS = 1200;
+/** The rest of a longer title scrolls with the detail. */
+const PINNED_TITLE_ROWS = 4;
 
 /** An approval, a recovery or a plugin's question, in the composer's place. */
 export class QuestionPrompt {
   armed = false;
+  /** Some of it is out of sight. */
+  overflows = false;
   private reason: Field | undefined;
   private answered = false;
   private timer: NodeJS.Timeout | undefined;
@@ -33,10 +38,6 @@ export class QuestionPrompt {
     readonly question: Question,
     private readonly answer: (answer: Answer) => void,
   ) {}
-
-  get overflows(): boolean {
-    return (this.detail?.rows.length ?? 0) > this.room;
-  }
 
   holdOff(typing: boolean): void {
     this.disarm();
@@ -90,10 +91,11 @@ export class QuestionPrompt {
   render(width: number, maxHeight: number): Rendered {
     const { theme } = this.ui.look;
     const detail = this.detailRows(width - 2);
-    const wholeTitle = wrap([span(reveal(this.question.title), theme.accent)], width - 2).slice(0, 4);
+    const title = wrap([span(reveal(this.question.title), theme.accent)], width - 2);
     const field = this.reason?.render(width - 2, "the model reads this", theme);
     const wholeChoices = (): Row[] => [[], ...(field ? [field.row] : this.choiceRows(width - 2, true))];
-    const isCramped = (): boolean => wholeTitle.length + Math.min(2, detail.length) + wholeChoices().length > maxHeight;
+    const leastAbove = Math.min(PINNED_TITLE_ROWS + 2, title.length + Math.min(2, detail.length));
+    const isCramped = (): boolean => leastAbove + wholeChoices().length > maxHeight;
 
     // What is being asked stays in sight: the labels of the keys give way first, and no rule is offered unread.
     this.choices = choicesOf(this.question);
@@ -101,20 +103,11 @@ export class QuestionPrompt {
       this.choices = this.choices.filter(({ choice }) => choice !== "always");
     }
     this.cramped = isCramped();
-    const title = this.cramped ? wholeTitle.slice(0, Math.max(1, maxHeight - 3)) : wholeTitle;
+    const pinned = title.slice(0, this.cramped ? clamp(maxHeight - 3, 1, PINNED_TITLE_ROWS) : PINNED_TITLE_ROWS);
     const choices = !this.cramped ? wholeChoices() : field ? [field.row] : this.choiceRows(width - 2, false);
 
-    const free = Math.max(2, maxHeight - title.length - choices.length);
-    this.room = detail.length > free ? free - 1 : free;
-    this.top = Math.max(0, Math.min(this.top, detail.length - this.room));
-    const below = Math.max(0, detail.length - this.top - this.room);
-    const hidden = [
-      this.top > 0 ? `↑ ${plural(this.top, "more line")}` : "",
-      below > 0 ? `↓ ${plural(below, "more line")}` : "",
-    ];
-    const more = this.overflows ? [[span(hidden.join("  ").trim(), theme.accent)]] : [];
-
-    const rows = [...title, ...detail.slice(this.top, this.top + this.room), ...more, ...choices];
+    const free = Math.max(2, maxHeight - pinned.length - choices.length);
+    const rows = [...pinned, ...this.inSight(title.slice(pinned.length).concat(detail), free), ...choices];
     return { rows: indent(rows, span("┃ ", theme.accent)), cursor: field && { x: field.x + 2, y: rows.length - 1 } };
   }
 
@@ -138,6 +131,21 @@ export class QuestionPrompt {
       ...(this.overflows ? [{ key: "↑↓", does: "read it all" }] : []),
       ...(inTurn ? ofTurn : ofCommand),
     ];
+  }
+
+  /** With a last row that says how much is left out, if any is. */
+  private inSight(rows: Row[], height: number): Row[] {
+    this.overflows = rows.length > height;
+    if (!this.overflows) return rows;
+    this.room = height - 1;
+    this.top = clamp(this.top, 0, rows.length - this.room);
+    const below = rows.length - this.top - this.room;
+    const hidden = [
+      this.top > 0 && `↑ ${plural(this.top, "more line")}`,
+      below > 0 && `↓ ${plural(below, "more line")}`,
+    ];
+    const remark = span(hidden.filter(Boolean).join("  "), this.ui.look.theme.accent);
+    return [...rows.slice(this.top, this.top + this.room), [remark]];
   }
 
   private finish(answer: Answer): void {

@@ -10,8 +10,8 @@ import { Lines } from "./lines.ts";
 import { DEMO_NOTICE, Printer } from "./printer.ts";
 import { describeQuestion, onEachQuestion, parseAnswer } from "./questions.ts";
 
-/** In a script, these wait for the question that they answer. */
-const ANSWER_WORDS = /^(y|yes|t|turn|n|no|retry|done|failed)$/i;
+/** In a script, a key or one of these words waits for the question that it answers. */
+const ANSWER_WORDS = /^([a-z1-9]|yes|turn|always|no|retry|done|failed)$/i;
 
 const print = (text: string): void => void process.stdout.write(sanitize(text));
 const tell = (text: string): void => void process.stderr.write(`${sanitize(text)}\n`);
@@ -79,12 +79,6 @@ class LineMode {
       if (outcome !== "answered") tell(error ?? "Cancelled.");
       this.failed ||= outcome === "failed";
     });
-    onEachQuestion(client, (question) => {
-      this.question = question;
-      if (!question) return;
-      process.stderr.write(`${describeQuestion(question)}\n${this.interactive ? "> " : ""}`);
-      this.onQuestion();
-    });
     const status = await client.status();
     tell(
       `Session ${titleOf(status)}, ${plural(status.messages, "message")}, ${status.settings.model}. /help lists the commands.`,
@@ -92,6 +86,12 @@ class LineMode {
     if (status.readOnly) tell(READ_ONLY_NOTICE);
     else if (status.standIn) tell(DEMO_NOTICE);
     if (status.noModel) tell(status.noModel);
+    await onEachQuestion(client, (question) => {
+      this.question = question;
+      if (!question) return;
+      process.stderr.write(`${describeQuestion(question)}\n${this.interactive ? "> " : ""}`);
+      this.onQuestion();
+    });
     await this.commands.loadFromPlugins(client);
     await client.attend({ attended: true });
     await client.start({ summaries: "eager" });

@@ -16,26 +16,36 @@ export function describeQuestion(question: Question, { withKeys = true } = {}): 
 /** A key or a choice in full. Only a refusal may have words after it, so that no sentence approves by accident. */
 export function parseAnswer(question: Question, line: string): Answer | undefined {
   const typed = line.trim().toLowerCase();
-  const found = choicesOf(question).find(({ key, choice }) => typed === key || typed === choice.toLowerCase());
+  if (!typed) return undefined;
+  const choices = choicesOf(question);
+  const found =
+    choices.find(({ key }) => typed === key) ?? choices.find(({ choice }) => typed === choice.toLowerCase());
   if (found) return { choice: found.choice };
   const refusal = question.kind === "approval" ? /^no?[ ,:]+(.+)$/is.exec(line.trim()) : null;
   return refusal ? { choice: "no", text: refusal[1] } : undefined;
 }
 
-/** Calls `listener` once for each question, when it becomes the first in line. */
-export function onEachQuestion(client: Client, listener: (question: Question | undefined) => void): () => void {
+/** Calls `listener` once for each question, when it becomes the first in line. One may be there already. */
+export async function onEachQuestion(
+  client: Client,
+  listener: (question: Question | undefined) => void,
+): Promise<void> {
   let shown: string | undefined;
-  return client.subscribe((notification) => {
-    if (notification.type !== "questions" || notification.questions[0]?.id === shown) return;
-    shown = notification.questions[0]?.id;
-    listener(notification.questions[0]);
+  function follow([first]: Question[]): void {
+    if (first?.id === shown) return;
+    shown = first?.id;
+    listener(first);
+  }
+  client.subscribe((notification) => {
+    if (notification.type === "questions") follow(notification.questions);
   });
+  follow((await client.status()).questions);
 }
 
 /** Lets the user at the terminal answer a one-shot command's questions. Lines typed before a question are dropped. */
 export async function askOnTerminal(client: Client): Promise<void> {
   let open: Question | undefined;
-  onEachQuestion(client, (question) => {
+  await onEachQuestion(client, (question) => {
     open = question;
     if (question) process.stderr.write(`${describeQuestion(question)}\n> `);
   });

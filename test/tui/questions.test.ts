@@ -1,0 +1,29 @@
+import { expect } from "chai";
+import type { Question } from "../../core/index.ts";
+import { QuestionPrompt } from "../../tui/chat/question-prompt.ts";
+import { parseAnswer } from "../../tui/line/questions.ts";
+import { textOfRow } from "../../tui/text/rows.ts";
+import { fakeUi } from "./ui.ts";
+
+const asking = (title: string, choices = ["this", "that"]): Question => ({ id: "1", kind: "question", title, choices });
+
+describe("a question", () => {
+  it("can be read to its last word, at any height", () => {
+    const words = Array.from({ length: 60 }, (_, at) => `word${at}`);
+    for (const height of [3, 5, 8, 12, 40]) {
+      const prompt = new QuestionPrompt(fakeUi(), asking(words.join(" ")), () => {});
+      const seen = new Set<string>();
+      for (const _ of words) {
+        for (const row of prompt.render(40, height).rows) for (const word of textOfRow(row).split(" ")) seen.add(word);
+        prompt.act("next");
+      }
+      expect([...seen], `${height} rows`).to.include.members(words);
+    }
+  });
+
+  it("takes a number in line mode for the key that is shown, even where the choices are numbers", () => {
+    const question = asking("How many?", ["3", "2", "1", "10"]);
+    const chosen = ["1", "2", "3", "4", "10"].map((line) => parseAnswer(question, line)?.choice);
+    expect(chosen).to.deep.equal(["3", "2", "1", "10", "10"]);
+  });
+});
