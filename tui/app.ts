@@ -58,7 +58,8 @@ export class App implements Ui {
     this.keys = new KeyReader(this.keymap);
     this.remembered = new Remembered(home, project);
     this.history = new History(workspace, (text) => this.note({ level: "warning", text }));
-    this.look = { theme: this.theme(), highlighter: new Highlighter(() => this.changeLook({})), expanded: false };
+    const highlighter = new Highlighter((loaded) => this.attempt(loaded.then(() => this.changeLook({}))));
+    this.look = { theme: this.theme(), highlighter, expanded: false };
 
     const sessions = new SessionsPane(this, {
       project,

@@ -1,4 +1,4 @@
-import { type CommandInfo, parseLine } from "../commands/registry.ts";
+import { parseLine } from "../commands/registry.ts";
 import { Composer, type ComposerParts } from "../composer/composer.ts";
 import type { Action, Scope } from "../keys.ts";
 import { type Hint, type Pane, type Rendered, ruleRow, titleRow, type Ui } from "../panes/pane.ts";
@@ -11,8 +11,7 @@ import { Find } from "./find.ts";
 import { ForkPicker, type ForkPoint } from "./fork-picker.ts";
 import { QuestionPrompt } from "./question-prompt.ts";
 
-export interface ChatParts extends Pick<ComposerParts, "cwd" | "history" | "finder"> {
-  commands(): CommandInfo[];
+export interface ChatParts extends ComposerParts {
   /** Sends a message, or runs a command. */
   enter(chat: ChatPane, line: string): Promise<void>;
   /** Shows a fork of the chat in its place. */
@@ -36,7 +35,7 @@ export class ChatPane implements Pane {
     readonly feed: Feed,
     private readonly parts: ChatParts,
   ) {
-    this.composer = new Composer({ ...parts, theme: () => ui.look.theme, invalidate: () => ui.invalidate() });
+    this.composer = new Composer(ui, parts);
   }
 
   get asking(): boolean {

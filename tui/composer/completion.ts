@@ -41,13 +41,15 @@ export function completeCommand(before: string, commands: CommandInfo[]): Comple
   return { from: 0, candidates };
 }
 
-/** For a word that starts with `@`. */
-export async function completeMention(before: string, finder: FileFinder): Promise<Completion | undefined> {
-  const query = /(?:^|\s)@(\S{0,200})$/.exec(before)?.[1];
-  if (query === undefined) return undefined;
+/** Where the word at the end of `before` starts, if that is with `@`. */
+export function mentionStart(before: string): number | undefined {
+  const word = /(?:^|\s)(@\S{0,200})$/.exec(before)?.[1];
+  return word === undefined ? undefined : before.length - word.length;
+}
+
+export async function completeMention(query: string, finder: FileFinder): Promise<Candidate[]> {
   const files = await finder.find(query, MAX_CANDIDATES);
-  const candidates = files.map((file) => ({ text: /\s/.test(file) ? `@"${file}" ` : `@${file} `, label: file }));
-  return { from: before.length - query.length - 1, candidates };
+  return files.map((file) => ({ text: /\s/.test(file) ? `@"${file}" ` : `@${file} `, label: file }));
 }
 
 const escapeForShell = (name: string): string => name.replace(/[\s"'`\\$&;|<>()[\]{}*?!#=~]/g, "\\$&");

@@ -1,11 +1,17 @@
 import type { CommandInfo } from "../commands/registry.ts";
 import type { Action } from "../keys.ts";
-import { type Rendered, ruleRow } from "../panes/pane.ts";
+import { type Rendered, ruleRow, type Ui } from "../panes/pane.ts";
 import { Selection, selectedRow } from "../panes/selection.ts";
 import { widthOf } from "../text/cells.ts";
 import { fit, indent, pad, type Row, span } from "../text/rows.ts";
-import type { Theme } from "../theme.ts";
-import { commonStart, completeCommand, completeMention, completePath, type Completion } from "./completion.ts";
+import {
+  commonStart,
+  completeCommand,
+  completeMention,
+  completePath,
+  type Completion,
+  mentionStart,
+} from "./completion.ts";
 import { DraftLayout } from "./draft-layout.ts";
 import { Editor } from "./editor.ts";
 import type { FileFinder } from "./files.ts";
@@ -18,8 +24,6 @@ export interface ComposerParts {
   history: History;
   finder: FileFinder;
   commands(): CommandInfo[];
-  theme(): Theme;
-  invalidate(): void;
 }
 
 /** The draft, with its history and its popup of completions. */
@@ -34,7 +38,10 @@ export class Composer {
   /** The column that moving up and down aims at, across shorter lines. */
   private goalColumn: number | undefined;
 
-  constructor(private readonly parts: ComposerParts) {}
+  constructor(
+    private readonly ui: Ui,
+    private readonly parts: ComposerParts,
+  ) {}
 
   get empty(): boolean {
     return this.editor.text === "";
@@ -56,6 +63,7 @@ export class Composer {
 
   set(text: string): void {
     this.editor.set(text);
+    this.browsing = undefined;
     this.changed(false);
   }
 
@@ -74,14 +82,14 @@ export class Composer {
     if (this.popup && this.actOnPopup(action)) return true;
     if (action === "newline") this.type("\n");
     else if (action === "previous" || action === "next") this.moveVertically(action === "next" ? 1 : -1);
-    else if (action === "complete") void this.completeOnRequest();
+    else if (action === "complete") this.ui.attempt(this.completeOnRequest());
     else if (this.editor.act(action)) this.changed(this.hasPopup || action === "backspace");
     else return false;
     return true;
   }
 
   render(width: number, maxHeight: number, placeholder: string, focused: boolean): Required<Rendered> {
-    const theme = this.parts.theme();
+    const { theme } = this.ui.look;
     this.width = width - 2;
     const layout = new DraftLayout(this.editor, this.width, theme);
     const { x, y } = layout.cursor;
@@ -94,7 +102,7 @@ export class Composer {
 
   renderPopup(width: number, maxHeight: number): Row[] {
     if (!this.popup) return [];
-    const theme = this.parts.theme();
+    const { theme } = this.ui.look;
     const { candidates, selection } = this.popup;
     const labelWidth = Math.min(
       Math.floor(width / 3),
@@ -106,6 +114,11 @@ export class Composer {
     });
     const place = candidates.length > rows.length ? ` ${selection.index + 1} of ${candidates.length} ` : "";
     return [ruleRow(place, width, theme), ...rows];
+  }
+
+  /** The draft up to the cursor. */
+  private get before(): string {
+    return this.editor.text.slice(0, this.editor.cursor);
   }
 
   private actOnPopup(action: Action): boolean {
@@ -128,7 +141,7 @@ export class Composer {
   }
 
   private moveVertically(step: 1 | -1): void {
-    const layout = new DraftLayout(this.editor, this.width, this.parts.theme());
+    const layout = new DraftLayout(this.editor, this.width, this.ui.look.theme);
     const x = this.goalColumn ?? layout.cursor.x;
     const index = layout.indexAt({ x, y: layout.cursor.y + step });
     if (index === undefined) return this.browse(step);
@@ -148,19 +161,21 @@ export class Composer {
   private changed(suggests: boolean): void {
     const version = ++this.version;
     this.goalColumn = undefined;
-    const before = this.editor.text.slice(0, this.editor.cursor);
-    const mentions = suggests && /(^|\s)@\S*$/.test(before.slice(-202));
-    // A list of files stays up until its successor is ready, so that it does not flicker.
-    if (!mentions) return this.offer(suggests ? completeCommand(before, this.parts.commands()) : undefined);
-    void completeMention(before, this.parts.finder).then((found) => version === this.version && this.offer(found));
+    if (!suggests) return this.offer(undefined);
+    const { before } = this;
+    const from = mentionStart(before);
+    if (from === undefined) return this.offer(completeCommand(before, this.parts.commands()));
+    // A word's list of files stays up until its successor is ready, so that it does not flicker.
+    if (this.popup?.from !== from) this.popup = undefined;
+    const files = completeMention(before.slice(from + 1), this.parts.finder);
+    this.ui.attempt(files.then((candidates) => version === this.version && this.offer({ from, candidates })));
   }
 
   private async completeOnRequest(): Promise<void> {
     this.changed(true);
     const { version } = this;
-    const before = this.editor.text.slice(0, this.editor.cursor);
-    if (this.popup || /(^|\s)@\S*$/.test(before.slice(-202))) return;
-    const found = await completePath(before, this.parts.cwd);
+    if (this.popup || mentionStart(this.before) !== undefined) return;
+    const found = await completePath(this.before, this.parts.cwd);
     if (version !== this.version) return;
     if (found.candidates.length > 0) this.editor.replace(found.from, this.editor.cursor, commonStart(found.candidates));
     this.offer(found.candidates.length > 1 ? found : undefined);
@@ -168,6 +183,6 @@ export class Composer {
 
   private offer(completion: Completion | undefined): void {
     this.popup = completion?.candidates.length ? { ...completion, selection: new Selection() } : undefined;
-    this.parts.invalidate();
+    this.ui.invalidate();
   }
 }

@@ -62,15 +62,15 @@ export class Highlighter {
   private engine: HLJSApi | undefined;
   private readonly requested = new Set<string>();
 
-  /** `onLoad` says that code which was given back plain can now be coloured. */
-  constructor(private readonly onLoad: () => void) {}
+  /** Once `loaded` resolves, code that was given back plain can be coloured. */
+  constructor(private readonly onLoad: (loaded: Promise<void>) => void) {}
 
   highlight(code: string, fence: string, theme: Theme): Row {
     const names = Object.keys(LANGUAGES).find((each) => each.split(" ").includes(fence.toLowerCase()));
     if (!names || code.length > MAX_CHARACTERS || LONG_LINE.test(code)) return [span(code)];
     const language = names.split(" ")[0]!;
     if (this.engine?.getLanguage(language)) return spansOf(this.engine.highlight(code, { language }).value, theme);
-    if (!this.requested.has(names)) void this.load(names, language);
+    if (!this.requested.has(names)) this.onLoad(this.load(names, language));
     return [span(code)];
   }
 
@@ -79,7 +79,6 @@ export class Highlighter {
     const [engine, grammar] = await Promise.all([import("highlight.js/lib/core"), LANGUAGES[names]!()]);
     this.engine = engine.default;
     this.engine.registerLanguage(language, grammar.default);
-    this.onLoad();
   }
 }
 
