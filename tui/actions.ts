@@ -1,6 +1,7 @@
 // What a key does when the focused pane has no use for it.
 import type { App } from "./app.ts";
 import { editExternally } from "./composer/external-editor.ts";
+import { enterLine } from "./entering.ts";
 import type { Action } from "./keys.ts";
 import { historyOptions, paletteOptions } from "./popups.ts";
 
@@ -10,7 +11,7 @@ async function editDraft(app: App): Promise<void> {
 }
 
 function goBack({ windows }: App): void {
-  if (windows.popup) windows.popup = undefined;
+  if (windows.popup) windows.closePopup();
   else windows.focusOn(windows.slot);
 }
 
@@ -20,7 +21,7 @@ function interrupt(app: App): void {
   else if (!pane.clear()) app.quitNow();
 }
 
-const command = (line: string) => (app: App) => app.enter(app.windows.chat.pane, line);
+const command = (line: string) => (app: App) => enterLine(app, app.windows.chat.pane, line);
 
 export const ACTIONS: Partial<Record<Action, (app: App) => Promise<void> | void>> = {
   palette: (app) => app.pick("Commands", paletteOptions(app)),

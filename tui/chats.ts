@@ -18,11 +18,11 @@ export interface Chat {
   plugin?: Pager;
 }
 
-export interface ChatListener {
+interface ChatListener {
   /** A plugin has shown a pane. */
-  pluginPane(chat: Chat): void;
+  pluginPane(): void;
   /** The user wants to see a message in the chat. */
-  jumped(chat: Chat): void;
+  jumped(): void;
   /** A title or a count that the list of sessions shows has changed. */
   changed(): void;
 }
@@ -67,7 +67,7 @@ export class Chats {
       throw error;
     });
     const feed = new Feed(ui, client, status);
-    const jumpTo = (id: number): void => ui.attempt(feed.transcript.reveal(id).then(() => listener.jumped(chat)));
+    const jumpTo = (id: number): void => ui.attempt(feed.transcript.reveal(id).then(() => listener.jumped()));
     const pane = new ChatPane(ui, feed, this.parts);
     const chat: Chat = {
       client,
@@ -80,7 +80,7 @@ export class Chats {
     feed.onPluginPane = ({ title, detail, refresh }) => {
       if (refresh && chat.plugin?.title !== title) return;
       chat.plugin = new Pager(ui, title, detail);
-      if (!refresh) listener.pluginPane(chat);
+      if (!refresh) listener.pluginPane();
     };
     feed.onReplaced = () => {
       chat.memory = new MemoryPane(ui, feed, jumpTo);
@@ -114,7 +114,7 @@ export class Chats {
   private async retire(chat: Chat): Promise<void> {
     this.background = this.background.filter((each) => each !== chat);
     chat.pane.blur();
-    if (!chat.pane.composer.empty) chat.pane.composer.take();
+    chat.pane.composer.shelve();
     if (chat.feed.busy) this.background.push(chat);
     else await chat.feed.close();
   }

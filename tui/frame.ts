@@ -4,14 +4,14 @@ import { type Hint, hintRow, type Pane, type Ui } from "./panes/pane.ts";
 import { statusRow } from "./panes/status-line.ts";
 import type { Panel, Point, Rect } from "./terminal/screen.ts";
 import { indent, pad, restyle, type Row, span } from "./text/rows.ts";
-import type { Windows } from "./windows.ts";
+import type { Popup, Windows } from "./windows.ts";
 
-export interface Frame {
+interface Frame {
   panels: Panel[];
   cursor: Point | undefined;
 }
 
-export interface Extras {
+interface Extras {
   /** What needs the user, outside the chat in view. */
   alert: string | undefined;
   /** What may follow the key that was just pressed. */
@@ -24,7 +24,7 @@ const SMALLEST = { width: 20, height: 6 };
 
 const POPUP_SIZES = { small: { width: 84, height: 22 }, large: { width: 124, height: Infinity } };
 
-function popupRect(area: Rect, { pane, size }: NonNullable<Windows["popup"]>): Rect {
+function popupRect(area: Rect, { pane, size }: Popup): Rect {
   const width = Math.min(POPUP_SIZES[size].width, area.width);
   const height = Math.min(POPUP_SIZES[size].height, area.height, (pane.heightAt?.(width - 4) ?? Infinity) + 2);
   return { x: Math.floor((area.width - width) / 2), y: Math.floor((area.height - height) / 3), width, height };

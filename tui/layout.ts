@@ -7,11 +7,14 @@ export type SidePane = (typeof SIDE_PANES)[number];
 /** A side pane, or the slot of a chat: 0 or 1. */
 export type PaneId = SidePane | number;
 
+/** Where the second chat lies. */
+export type Direction = "right" | "below";
+
 export interface Layout {
   side: SidePane[];
   /** Of the width. */
   sideShare: number;
-  direction: "right" | "below";
+  direction: Direction;
   /** The first chat's share of the chats' area. */
   splitShare: number;
 }
@@ -67,8 +70,8 @@ function arrangeSide(column: Rect, panes: SidePane[], focus: PaneId): Map<PaneId
 }
 
 /** A chat in a split takes from the other chat, and a lone chat from the side panes. */
-export function resize(layout: Layout, chats: number, focus: PaneId, direction: 1 | -1): Layout {
-  const step = RESIZE_STEP * direction;
+export function resize(layout: Layout, chats: number, focus: PaneId, sign: 1 | -1): Layout {
+  const step = RESIZE_STEP * sign;
   if (typeof focus === "string" || chats === 1) {
     return { ...layout, sideShare: clamp(layout.sideShare + (typeof focus === "string" ? step : -step), 0.15, 0.7) };
   }

@@ -6,9 +6,14 @@ import type { SessionsPane } from "./panes/sessions.ts";
 import type { Remembered } from "./remembered.ts";
 import type { Point, Rect } from "./terminal/screen.ts";
 
+export interface Popup {
+  pane: Pane;
+  size: "small" | "large";
+}
+
 export class Windows {
   /** Lies over the panes and takes every key, until it is closed. */
-  popup: { pane: Pane; size: "small" | "large" } | undefined;
+  popup: Popup | undefined;
   /** Where the last frame put each pane. */
   rects = new Map<PaneId, Rect>();
   private focus: PaneId = 0;
@@ -51,6 +56,16 @@ export class Windows {
     return [...this.rects].find(([, rect]) => holds(rect))?.[0];
   }
 
+  openPopup(pane: Pane, size: Popup["size"]): void {
+    this.closePopup();
+    this.popup = { pane, size };
+  }
+
+  closePopup(): void {
+    this.popup?.pane.dismissed?.();
+    this.popup = undefined;
+  }
+
   focusOn(id: PaneId): void {
     if (id !== this.focus) this.maximised = false;
     this.chat.pane.blur();
@@ -80,9 +95,9 @@ export class Windows {
     this.maximised = !this.maximised;
   }
 
-  resize(direction: 1 | -1): void {
+  resize(sign: 1 | -1): void {
     this.maximised = false;
-    this.change(resize(this.remembered.layout, this.chats.shown.length, this.focusedId, direction));
+    this.change(resize(this.remembered.layout, this.chats.shown.length, this.focusedId, sign));
   }
 
   async closeFocused(): Promise<void> {

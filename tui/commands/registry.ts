@@ -2,6 +2,7 @@
 import { AnnalError, type Client } from "../../core/index.ts";
 import type { Dialog } from "../accounts.ts";
 import type { Action } from "../keys.ts";
+import type { Direction } from "../layout.ts";
 import { table } from "../reports.ts";
 import type { ThemeName } from "../theme.ts";
 import type { SessionChoice, Workspace } from "../workspace.ts";
@@ -36,8 +37,8 @@ export interface CommandContext {
   commands: CommandRegistry;
   /** The id that the line gets, if it is sent to the session. */
   inputId?: string;
-  /** Shows a session in this chat's place. */
-  switchTo(session: SessionChoice): Promise<void>;
+  /** Shows a session in this chat's place. It may still be being made. */
+  switchTo(session: SessionChoice | Promise<string>): Promise<void>;
   /** Once the accepted work is done. */
   quit(): void;
   /** Runs `work` with a dialog whose answers never reach the chat or its history. */
@@ -64,7 +65,7 @@ export interface ScreenContext {
   perform(action: Action): void;
   describeBasicKeys(): string;
   describeKeys(): string;
-  split(direction: "right" | "below", session?: string): Promise<void>;
+  split(direction: Direction, session?: string): Promise<void>;
   showSessions(): void;
   /** Without a name, it offers the choice. */
   setTheme(name?: ThemeName): void;

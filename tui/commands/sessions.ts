@@ -15,7 +15,7 @@ export const SESSION_COMMANDS: SlashCommand[] = [
     usage: "[EVENT]",
     description: "Go on in a copy of this chat, from its end or from an event",
     async run(at, { workspace, client, switchTo }) {
-      await switchTo(await workspace.fork(client, { at: at || undefined }));
+      await switchTo(workspace.fork(client, { at: at || undefined }));
       return describeFork(client.session);
     },
   },

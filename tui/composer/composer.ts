@@ -77,6 +77,11 @@ export class Composer {
     return value;
   }
 
+  /** Moves a draft that was never sent to the history. */
+  shelve(): void {
+    if (!this.empty) this.take();
+  }
+
   /** Says whether it used the action. It leaves `send` to the chat once the draft is ready to go. */
   act(action: Action): boolean {
     if (this.popup && this.actOnPopup(action)) return true;

@@ -138,7 +138,7 @@ class LineMode {
       note: tell,
       mustReturn: this.interactive,
       converse: (_title, work) => work(lineDialog(this.lines)),
-      switchTo: (session) => this.switchTo(session),
+      switchTo: async (session) => this.switchTo(await session),
     });
     if (output) print(`${output}\n`);
   }

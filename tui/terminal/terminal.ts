@@ -34,7 +34,8 @@ export class Terminal {
   ) {
     this.modes = [...Object.values(MODES), ...(mouse ? [MOUSE_MODE] : [])];
     process.stdin.setEncoding("utf8");
-    process.stdin.on("data", (chunk: string) => this.take(this.tokenizer.push(chunk)));
+    // What was typed ahead waits for `enter`.
+    process.stdin.pause().on("data", (chunk: string) => this.take(this.tokenizer.push(chunk)));
     process.stdin.on("end", () => listener.closed()).on("error", () => listener.closed());
     process.stdout.on("resize", () => this.redraw());
     process.prependListener("exit", () => this.leave());
@@ -66,8 +67,9 @@ export class Terminal {
     this.listener.reset();
   }
 
-  /** Hands the terminal to another program, whose Ctrl+C is then its own. */
+  /** Hands the terminal to another program, whose Ctrl+C is then its own. Does nothing while one has it. */
   async lend(use: () => Promise<void>): Promise<void> {
+    if (!this.active) return;
     const interruptListeners = process.listeners("SIGINT");
     process.on("SIGINT", () => {});
     for (const listener of interruptListeners) process.off("SIGINT", listener);

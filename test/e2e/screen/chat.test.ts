@@ -26,6 +26,22 @@ describe("the chat pane", () => {
     await (await TestTerminal.open(annal)).shows("┃ read README.md", "A real line of the file.", "✓ shell touch made");
   });
 
+  it("keeps a line that was typed before it opened as a second terminal", async () => {
+    const annal = new Annal();
+    const host = annal.start();
+    await until(() => host.output.stderr.includes("Session"));
+    const terminal = new TestTerminal(annal);
+    terminal.send("typed ahead");
+    await terminal.shows("› typed ahead");
+  });
+
+  it("gives what is typed right after /new to the new session", async () => {
+    const annal = new Annal();
+    const terminal = await TestTerminal.open(annal);
+    terminal.type("/new second", KEYS.enter, "hello", KEYS.enter, "a draft");
+    await terminal.shows("second · offline demo", "┃ hello", "› a draft");
+  });
+
   it("streams a reply as Markdown, after its thinking", async () => {
     const { annal, stream, finish } = paced();
     const terminal = await TestTerminal.open(annal);

@@ -132,7 +132,8 @@ describe("the composer", () => {
     );
     const terminal = await TestTerminal.open(annal);
     const inEditor = () => until(() => terminal.emulator.buffer.active.type === "normal");
-    terminal.type("begun", ctrl("g"));
+    // A key that is held down comes twice, and must start one editor.
+    terminal.type("begun", ctrl("g"), ctrl("g"));
     await inEditor();
     await new Promise((resolve) => setTimeout(resolve, 100));
     terminal.send("finished");

@@ -1,0 +1,89 @@
+// Hands keys, text and the mouse to the pane that they are meant for.
+import { KeyReader } from "./key-reader.ts";
+import type { Action, Binding, Keymap, Scope } from "./keys.ts";
+import type { Input } from "./terminal/input.ts";
+import type { Windows } from "./windows.ts";
+
+const WHEEL_ROWS = 3;
+
+interface ControlsListener {
+  /** The focused pane has no use for it. */
+  action(action: Action): void;
+  background(light: boolean): void;
+}
+
+export class Controls {
+  private readonly keys: KeyReader;
+  private readonly waiting: Input[] = [];
+  private holds = 0;
+
+  constructor(
+    private readonly keymap: Keymap,
+    private readonly windows: Windows,
+    private readonly listener: ControlsListener,
+  ) {
+    this.keys = new KeyReader(keymap);
+  }
+
+  /** What may follow the key that was just pressed. */
+  get chord(): Binding[] | undefined {
+    return this.keys.chord(this.scopes);
+  }
+
+  take(inputs: Input[]): void {
+    for (const input of inputs) {
+      if (this.holds === 0) this.deliver(input);
+      else if (input.type !== "key" || this.keymap.find(input.name, ["global"]) !== "interrupt")
+        this.waiting.push(input);
+      // As with a draft, Ctrl+C drops what waits, and with none it quits.
+      else if (this.waiting.splice(0).length === 0) this.deliver(input);
+    }
+  }
+
+  /** What is typed while a session opens is meant for that session, so it waits. */
+  async heldDuring(opening: () => Promise<void>): Promise<void> {
+    this.holds += 1;
+    try {
+      await opening();
+    } finally {
+      this.holds -= 1;
+      this.take(this.waiting.splice(0));
+    }
+  }
+
+  private get scopes(): Scope[] {
+    return [...this.windows.focused.scopes, "global"];
+  }
+
+  private deliver(input: Input): void {
+    if (input.type === "key") this.press(input.name);
+    else if (input.type === "mouse") this.point(input);
+    else if (input.type === "background") this.listener.background(input.light);
+    else if (input.type === "paste") this.windows.focused.type?.(input.text, true);
+    else this.typeText(input.text);
+  }
+
+  private typeText(text: string): void {
+    let rest = text;
+    while (rest) {
+      const [character] = rest;
+      if (!this.keys.wants(character!, this.scopes) && this.windows.focused.type)
+        return this.windows.focused.type(rest, false);
+      this.press(character === " " ? "space" : character!);
+      rest = rest.slice(character!.length);
+    }
+  }
+
+  private press(key: string): void {
+    const action = this.keys.read(key, this.scopes);
+    if (action && !this.windows.focused.act(action)) this.listener.action(action);
+  }
+
+  private point(mouse: Extract<Input, { type: "mouse" }>): void {
+    const { popup } = this.windows;
+    const id = this.windows.paneAt(mouse);
+    const pane = popup?.pane ?? (id === undefined ? undefined : this.windows.paneOf(id));
+    if (mouse.action !== "click") pane?.scroll(mouse.action === "wheel-up" ? -WHEEL_ROWS : WHEEL_ROWS);
+    else if (!popup && id !== undefined) this.windows.focusOn(id);
+  }
+}
