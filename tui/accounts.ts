@@ -1,6 +1,6 @@
 // The providers of this installation, as an interface sees them. No secret crosses this.
 import type { LoginDialog, ModelInfo } from "../core/index.ts";
-import { table } from "./reports.ts";
+import { table } from "./format.ts";
 import { tokens } from "./usage.ts";
 
 export interface AccountInfo {

@@ -1,6 +1,6 @@
 // The keys, as /help lists them.
+import { table } from "./format.ts";
 import { type Action, type Keymap, labelOf, SCOPES } from "./keys.ts";
-import { table } from "./reports.ts";
 
 const BASIC_KEYS: Action[] = ["send", "newline", "cancel", "interrupt", "scroll-up", "expand", "focus-next", "palette"];
 

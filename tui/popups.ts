@@ -1,9 +1,10 @@
 // The lists that the picker shows.
 import type { App } from "./app.ts";
 import { enterLine } from "./entering.ts";
+import { age, excerpt, plural, titleOf } from "./format.ts";
 import type { Direction } from "./layout.ts";
 import type { Option } from "./panes/picker.ts";
-import { age, excerpt, plural, relationOf, titleOf } from "./reports.ts";
+import { relationOf } from "./reports.ts";
 
 /** Every command, and every action of the screen that no command stands for. */
 export function paletteOptions(app: App): Option[] {

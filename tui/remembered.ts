@@ -1,6 +1,6 @@
 // The layout and theme, from one launch to the next.
 import { join } from "node:path";
-import { readJson, writeJson } from "../core/index.ts";
+import { quietly, readJson, writeJson } from "../core/index.ts";
 import { DEFAULT_LAYOUT, type Layout, SIDE_PANES } from "./layout.ts";
 import { THEME_NAMES, type ThemeName } from "./theme.ts";
 
@@ -53,10 +53,6 @@ export class Remembered {
 
   /** Nothing in it is worth stopping the chat for, so a broken file counts as none. */
   private read(): Saved {
-    try {
-      return readJson<Saved | null>(this.path) ?? {};
-    } catch {
-      return {};
-    }
+    return quietly(() => readJson<Saved | null>(this.path)) ?? {};
   }
 }

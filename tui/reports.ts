@@ -11,41 +11,13 @@ import type {
   Status,
   ToolInfo,
 } from "../core/index.ts";
+import { excerpt, kilobytes, localTime, plural, shortId, table } from "./format.ts";
+
+export { excerpt, kilobytes, plural, shortId, table };
 
 export const READ_ONLY_NOTICE = "This session is read-only: its writer key is not here. /fork goes on in a copy.";
 
-export const shortId = (id: string): string => id.slice(0, 8);
-
 export const describeFork = (parent: string): string => `This is a fork. /session ${shortId(parent)} goes back.`;
-
-export const plural = (count: number, noun: string): string => `${formatCount(count)} ${noun}${count === 1 ? "" : "s"}`;
-
-export const kilobytes = (bytes: number): string =>
-  `${bytes < 10_000 ? (bytes / 1000).toFixed(1) : Math.round(bytes / 1000)} KB`;
-
-/** Local time, to the minute. */
-export function localTime(iso: string): string {
-  const date = new Date(iso);
-  return new Date(date.getTime() - date.getTimezoneOffset() * 60_000).toISOString().slice(0, 16).replace("T", " ");
-}
-
-export function excerpt(text: string, length: number): string {
-  return oneLine(text.length > length ? `${text.slice(0, length - 1).toWellFormed()}…` : text);
-}
-
-/** Pads every column but the last. */
-export function table(rows: string[][]): string {
-  const widthOf = (column: number): number => rows.reduce((most, row) => Math.max(most, row[column]?.length ?? 0), 0);
-  const widths = (rows[0] ?? []).map((_, column) => widthOf(column));
-  return rows
-    .map((row) =>
-      row
-        .map((cell, column) => cell.padEnd(widths[column]!))
-        .join("  ")
-        .trimEnd(),
-    )
-    .join("\n");
-}
 
 /** What a call acts on, such as its path or command. */
 export function subjectOf(call: Message): string {
@@ -199,19 +171,4 @@ export function describePlugins(plugins: PluginInfo[]): string {
   return table(
     plugins.map(({ name, origin, provides, problem }) => [name, origin, oneLine(problem ?? provides.join(", "))]),
   );
-}
-
-export const titleOf = ({ title, session }: { title?: string; session: string }): string => title || shortId(session);
-
-export function duration(milliseconds: number): string {
-  const seconds = Math.max(0, Math.floor(milliseconds / 1000));
-  if (seconds < 60) return `${seconds}s`;
-  const minutes = Math.floor(seconds / 60);
-  return minutes < 60 ? `${minutes}m ${seconds % 60}s` : `${Math.floor(minutes / 60)}h ${minutes % 60}m`;
-}
-
-export function age(iso: string): string {
-  const minutes = Math.floor((Date.now() - Date.parse(iso)) / 60_000);
-  if (minutes < 60) return minutes < 1 ? "now" : `${minutes}m`;
-  return minutes < 24 * 60 ? `${Math.floor(minutes / 60)}h` : `${Math.floor(minutes / (24 * 60))}d`;
 }

@@ -1,12 +1,12 @@
 // What a session has used and cost, for `annal usage`, /usage and the status line.
 import { type Client, formatCount, type Role, sumUsage, type UsageRow, type UsageTotal } from "../core/index.ts";
 
-export interface UsageSum extends UsageTotal {
+interface UsageSum extends UsageTotal {
   /** Of all input, the part that was read from the cache: 0 to 1. */
   cacheShare: number;
 }
 
-export interface UsageReport {
+interface UsageReport {
   session: string;
   total: UsageSum;
   byRole: Record<Role, UsageSum>;

@@ -1,8 +1,8 @@
 // What stands between the transcript and the composer, and the first screen of an empty chat.
 import type { Status } from "../../core/index.ts";
+import { duration, excerpt, plural } from "../format.ts";
 import type { Ui } from "../panes/pane.ts";
 import { shownLines } from "../render/messages.ts";
-import { duration, excerpt, plural } from "../reports.ts";
 import { fit, indent, type Row, span, wrap } from "../text/rows.ts";
 import { BOLD } from "../text/style.ts";
 import type { Feed } from "./feed.ts";

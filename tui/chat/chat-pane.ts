@@ -1,8 +1,8 @@
 import { parseLine } from "../commands/registry.ts";
 import { Composer, type ComposerParts } from "../composer/composer.ts";
+import { titleOf } from "../format.ts";
 import type { Action, Scope } from "../keys.ts";
 import { type Hint, type Pane, type Rendered, ruleRow, titleRow, type Ui } from "../panes/pane.ts";
-import { titleOf } from "../reports.ts";
 import { MAX_PASTE_CHARACTERS } from "../terminal/input.ts";
 import { type Row, span } from "../text/rows.ts";
 import { activityRows, greetingRows } from "./activity.ts";
@@ -18,6 +18,13 @@ export interface ChatParts extends ComposerParts {
   fork(chat: ChatPane, point: ForkPoint): Promise<void>;
 }
 
+/** Takes the composer's place and its keys, until Esc. */
+interface Overlay extends Pick<Pane, "act" | "hints"> {
+  render(width: number): Rendered;
+  type?(text: string): void;
+  close(): void;
+}
+
 /** One session's transcript, above its composer or whatever has taken the composer's place. */
 export class ChatPane implements Pane {
   readonly scopes: Scope[] = ["chat", "edit"];
@@ -27,8 +34,7 @@ export class ChatPane implements Pane {
   private prompt: QuestionPrompt | undefined;
   /** The user chose to write while a question is open, so no key answers it. */
   private writingPastPrompt = false;
-  private find: Find | undefined;
-  private forking: ForkPicker | undefined;
+  private overlay: Overlay | undefined;
 
   constructor(
     private readonly ui: Ui,
@@ -43,9 +49,8 @@ export class ChatPane implements Pane {
   }
 
   startFind(text = ""): void {
-    this.stopForking();
-    this.find?.close();
-    this.find = new Find(this.ui, this.feed.client, this.feed.transcript, text);
+    this.closeOverlay();
+    this.overlay = new Find(this.ui, this.feed.client, this.feed.transcript, text);
   }
 
   /** Puts text back in front of whatever has been typed since. */
@@ -55,7 +60,7 @@ export class ChatPane implements Pane {
 
   /** Closes a search, drops a reason or empties the draft. Says whether there was any. */
   clear(): boolean {
-    if (this.find || this.forking) return this.act("cancel");
+    if (this.overlay) return this.act("cancel");
     if (this.prompt?.dropReason()) return true;
     if (this.composer.empty) return false;
     this.composer.set("");
@@ -68,8 +73,7 @@ export class ChatPane implements Pane {
   }
 
   type(text: string, pasted: boolean): void {
-    if (this.forking) return;
-    if (this.find) return this.find.type(text);
+    if (this.overlay) return this.overlay.type?.(text);
     if (pasted && text.length >= MAX_PASTE_CHARACTERS) {
       return this.feed.transcript.note({
         level: "error",
@@ -85,10 +89,7 @@ export class ChatPane implements Pane {
   }
 
   act(action: Action): boolean {
-    if (this.forking && action === "cancel") return this.stopForking();
-    if (this.forking) return this.forking.act(action) || this.actOnTranscript(action) || action === "quit";
-    if (action === "fork") return this.startForking();
-    if (this.find) return this.actOnFind(this.find, action) || this.actOnTranscript(action);
+    if (this.overlay) return this.actOnOverlay(this.overlay, action);
     if (this.prompt && !this.writingPastPrompt) {
       if (this.prompt.act(action)) return true;
       if (this.prompt.armed && action === "send") return true;
@@ -100,7 +101,8 @@ export class ChatPane implements Pane {
     else if (action === "cancel") this.cancel();
     else if (action === "take-back") this.ui.attempt(this.takeBack());
     else if (action === "find") this.startFind();
-    else return this.actOnTranscript(action);
+    else if (action === "fork") this.startForking();
+    else return this.feed.transcript.act(action);
     return true;
   }
 
@@ -117,8 +119,7 @@ export class ChatPane implements Pane {
     const title = this.titled ? [titleRow(titleOf(status), remark, width, focused, theme)] : [];
     const input = this.renderInput(width, height - title.length, focused);
     const activity = activityRows(this.feed, width, this.ui);
-    const popup =
-      this.find || this.forking ? [] : this.composer.renderPopup(width, height - title.length - input.rows.length - 3);
+    const popup = this.overlay ? [] : this.composer.renderPopup(width, height - title.length - input.rows.length - 3);
 
     const room = Math.max(1, height - title.length - activity.length - input.rows.length - 1);
     const shown = transcript.render(width, room, greetingRows(status, width, this.ui));
@@ -132,8 +133,7 @@ export class ChatPane implements Pane {
   }
 
   hints(): Hint[] {
-    if (this.forking) return this.forking.hints();
-    if (this.find) return this.find.hints();
+    if (this.overlay) return this.overlay.hints();
     if (this.composer.hasPopup)
       return [["complete", "complete"], { key: "↑↓", does: "move" }, ["send", "choose"], ["cancel", "close"]];
     if (this.prompt && this.writingPastPrompt)
@@ -171,8 +171,7 @@ export class ChatPane implements Pane {
   }
 
   private renderInput(width: number, height: number, focused: boolean): Rendered {
-    if (this.forking) return this.forking.render(width);
-    if (this.find) return this.find.render(width);
+    if (this.overlay) return this.overlay.render(width);
     const idle = this.feed.status.readOnly ? "Read-only here; /fork goes on in a copy" : "Say what to do";
     const placeholder = this.feed.busy ? "Add to this turn" : idle;
     const draft = this.composer.render(width, Math.floor(height / (this.prompt ? 5 : 2.5)), placeholder, focused);
@@ -199,49 +198,33 @@ export class ChatPane implements Pane {
         );
     }
     if (!this.prompt || this.composer.empty) this.writingPastPrompt = false;
-    if (focused && !this.find && !this.forking && !this.writingPastPrompt) this.prompt?.watch(!this.composer.empty);
+    if (focused && !this.overlay && !this.writingPastPrompt) this.prompt?.watch(!this.composer.empty);
     else this.prompt?.disarm();
   }
 
-  private startForking(): true {
+  private startForking(): void {
     const { transcript } = this.feed;
-    this.find?.close();
-    this.find = undefined;
-    if (transcript.pages.count === 0) transcript.note({ level: "info", text: "There is no message to fork at yet." });
-    else {
-      this.forking = new ForkPicker(this.ui, transcript, (point) => {
-        this.stopForking();
-        return this.parts.fork(this, point);
-      });
-    }
-    return true;
+    this.closeOverlay();
+    if (transcript.pages.count === 0)
+      return transcript.note({ level: "info", text: "There is no message to fork at yet." });
+    this.overlay = new ForkPicker(this.ui, transcript, (point) => {
+      this.closeOverlay();
+      return this.parts.fork(this, point);
+    });
   }
 
-  private stopForking(): true {
-    this.forking?.close();
-    this.forking = undefined;
-    return true;
+  private closeOverlay(): void {
+    this.overlay?.close();
+    this.overlay = undefined;
   }
 
-  private actOnFind(find: Find, action: Action): boolean {
-    if (action !== "cancel") return find.act(action) || action === "quit";
-    find.close();
-    this.find = undefined;
+  private actOnOverlay(overlay: Overlay, action: Action): boolean {
+    if (overlay.act(action)) return true;
+    if (action === "cancel") this.closeOverlay();
+    else if (action === "fork") this.startForking();
+    // Ctrl+D must not quit over a draft that is out of sight.
+    else return action === "quit" || this.feed.transcript.act(action);
     return true;
-  }
-
-  private actOnTranscript(action: Action): boolean {
-    const { transcript } = this.feed;
-    const moves: Partial<Record<Action, () => void>> = {
-      "scroll-up": () => transcript.scroll(-transcript.page),
-      "scroll-down": () => transcript.scroll(transcript.page),
-      "scroll-line-up": () => transcript.scroll(-1),
-      "scroll-line-down": () => transcript.scroll(1),
-      "scroll-start": () => transcript.goToStart(),
-      "scroll-end": () => transcript.follow(),
-    };
-    moves[action]?.();
-    return action in moves;
   }
 
   private cancel(): void {

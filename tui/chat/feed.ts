@@ -6,9 +6,9 @@ import {
   type Status,
   toMessage,
 } from "../../core/index.ts";
+import { shortId } from "../format.ts";
 import type { Ui } from "../panes/pane.ts";
 import { StreamingMarkdown } from "../render/streaming.ts";
-import { shortId } from "../reports.ts";
 import { MessagePages } from "./message-pages.ts";
 import { Transcript } from "./transcript.ts";
 

@@ -3,11 +3,13 @@ import { type Client, formatCount, type Message, paged } from "../../core/index.
 import type { Action } from "../keys.ts";
 import { Field } from "../panes/field.ts";
 import type { Hint, Rendered, Ui } from "../panes/pane.ts";
-import { span, spread, widthOfRow } from "../text/rows.ts";
+import { anyOf, span, spread, widthOfRow } from "../text/rows.ts";
 import type { Transcript } from "./transcript.ts";
 
 /** Small, so that a key pressed during a long search is not kept waiting. */
 const MESSAGES_PER_STEP = 64;
+
+const STEPS: Partial<Record<Action, 1 | -1>> = { send: -1, previous: -1, find: -1, next: 1 };
 
 /** Searches the whole history for a text, newest first, as it is typed. */
 export class Find {
@@ -32,7 +34,7 @@ export class Find {
   }
 
   act(action: Action): boolean {
-    const step = ({ send: -1, previous: -1, find: -1, next: 1 } as const)[action as "next"] as 1 | -1 | undefined;
+    const step = STEPS[action];
     if (step) {
       if (this.match !== undefined) this.ui.attempt(this.search(this.match + step, step));
       return true;
@@ -50,8 +52,8 @@ export class Find {
   render(width: number): Required<Rendered> {
     const { theme } = this.ui.look;
     const remark = [span(this.remark, theme.muted)];
-    const { row, x } = this.field.render(Math.max(12, width - widthOfRow(remark) - 1), "", theme);
-    return { rows: [spread(row, remark, width)], cursor: { x, y: 0 } };
+    const { rows, cursor } = this.field.render(Math.max(12, width - widthOfRow(remark) - 1), "", theme);
+    return { rows: [spread(rows[0]!, remark, width)], cursor };
   }
 
   hints(): Hint[] {
@@ -71,7 +73,7 @@ export class Find {
   private async search(start: number, step: 1 | -1): Promise<void> {
     const search = ++this.searches;
     const query = this.field.value;
-    const pattern = new RegExp(query.replace(/[\\^$.*+?()[\]{}|]/g, "\\$&"), "gi");
+    const pattern = anyOf([query], "gi");
     const { count } = this.transcript.pages;
     for (let at = start; query && at >= 0 && at < count; at += step * MESSAGES_PER_STEP) {
       const messages = await this.read(step > 0 ? at : at - MESSAGES_PER_STEP + 1);

@@ -1,5 +1,6 @@
 import type { Answer, Question } from "../../core/index.ts";
 import { type Choice, choicesOf } from "../choices.ts";
+import { plural } from "../format.ts";
 import type { Action } from "../keys.ts";
 import { clamp } from "../layout.ts";
 import { Field } from "../panes/field.ts";
@@ -7,7 +8,6 @@ import type { Hint, Rendered, Ui } from "../panes/pane.ts";
 import { renderCommand } from "../render/code.ts";
 import { renderChanges } from "../render/diff.ts";
 import type { Look } from "../render/look.ts";
-import { plural } from "../reports.ts";
 import { indent, type Row, span, widthOfRow, wrap } from "../text/rows.ts";
 import { reveal } from "../text/sanitize.ts";
 import { PLAIN } from "../text/style.ts";
@@ -93,7 +93,7 @@ export class QuestionPrompt {
     const detail = this.detailRows(width - 2);
     const title = wrap([span(reveal(this.question.title), theme.accent)], width - 2);
     const field = this.reason?.render(width - 2, "the model reads this", theme);
-    const wholeChoices = (): Row[] => [[], ...(field ? [field.row] : this.choiceRows(width - 2, true))];
+    const wholeChoices = (): Row[] => [[], ...(field?.rows ?? this.choiceRows(width - 2, true))];
     const leastAbove = Math.min(PINNED_TITLE_ROWS + 2, title.length + Math.min(2, detail.length));
     const isCramped = (): boolean => leastAbove + wholeChoices().length > maxHeight;
 
@@ -104,11 +104,14 @@ export class QuestionPrompt {
     }
     this.cramped = isCramped();
     const pinned = title.slice(0, this.cramped ? clamp(maxHeight - 3, 1, PINNED_TITLE_ROWS) : PINNED_TITLE_ROWS);
-    const choices = !this.cramped ? wholeChoices() : field ? [field.row] : this.choiceRows(width - 2, false);
+    const choices = this.cramped ? (field?.rows ?? this.choiceRows(width - 2, false)) : wholeChoices();
 
     const free = Math.max(2, maxHeight - pinned.length - choices.length);
     const rows = [...pinned, ...this.inSight(title.slice(pinned.length).concat(detail), free), ...choices];
-    return { rows: indent(rows, span("┃ ", theme.accent)), cursor: field && { x: field.x + 2, y: rows.length - 1 } };
+    return {
+      rows: indent(rows, span("┃ ", theme.accent)),
+      cursor: field && { x: field.cursor.x + 2, y: rows.length - 1 },
+    };
   }
 
   /** Outside a turn the question is a command's. */

@@ -1,5 +1,6 @@
 // The chat's history as rows. Only the messages in sight are loaded and laid out.
 import type { Message, Notice, Status } from "../../core/index.ts";
+import type { Action } from "../keys.ts";
 import type { Ui } from "../panes/pane.ts";
 import type { Look } from "../render/look.ts";
 import { agentBar, type CallState, renderCard, renderMessage, renderNote } from "../render/messages.ts";
@@ -48,24 +49,31 @@ export class Transcript {
     return this.marked?.id;
   }
 
-  get page(): number {
-    return Math.max(1, this.height - 2);
-  }
-
   note(notice: Notice): void {
     const last = this.notes.at(-1);
     if (last?.before === this.pages.count && last.text === notice.text) return;
     this.notes = [...this.notes.slice(1 - MAX_NOTES), { ...notice, before: this.pages.count }];
   }
 
+  /** Says whether the action is one of scrolling. */
+  act(action: Action): boolean {
+    const page = Math.max(1, this.height - 2);
+    const moves: Partial<Record<Action, () => void>> = {
+      "scroll-up": () => this.scroll(-page),
+      "scroll-down": () => this.scroll(page),
+      "scroll-line-up": () => this.scroll(-1),
+      "scroll-line-down": () => this.scroll(1),
+      "scroll-start": () => (this.anchor = { id: 0, offset: 0 }),
+      "scroll-end": () => this.follow(),
+    };
+    moves[action]?.();
+    return action in moves;
+  }
+
   scroll(rows: number): void {
     if (this.following && rows > 0) return;
     const { id, offset } = this.anchor ?? this.top;
     this.anchor = { id, offset: offset + rows };
-  }
-
-  goToStart(): void {
-    this.anchor = { id: 0, offset: 0 };
   }
 
   follow(): void {

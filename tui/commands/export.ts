@@ -1,5 +1,6 @@
 import { AnnalError, type ExportOptions } from "../../core/index.ts";
-import { plural } from "../reports.ts";
+import { plural } from "../format.ts";
+import { parseArguments } from "./arguments.ts";
 import type { SlashCommand } from "./registry.ts";
 
 export interface ExportRequest {
@@ -17,30 +18,19 @@ export interface Exported extends ExportOptions {
   format: string;
 }
 
-const WAY = "write it as /export [FORMAT] [FILE] [--from ID] [--to ID] [--force]";
-
-/** Quotes and backslashes keep spaces in a word, as a terminal writes them when a file is dropped on it. */
-export function wordsOf(args: string): string[] {
-  const words = args.matchAll(/"([^"]*)"|'([^']*)'|(?:\\.|\S)+/g);
-  return Array.from(words, ([word, double, single]) => double ?? single ?? word.replace(/\\(.)/g, "$1"));
-}
+const WAY = "/export [FORMAT] [FILE] [--from ID] [--to ID] [--force]";
 
 function parseRequest(args: string): ExportRequest {
-  const request: ExportRequest = { force: false };
-  const rest: string[] = [];
-  for (const words = wordsOf(args); words.length > 0;) {
-    const word = words.shift()!;
-    const [, end, id = end && words.shift()] = /^--(from|to)(?:=(.*))?$/.exec(word) ?? [];
-    if (end && /^\d{1,15}$/.test(id ?? "")) request[end as "from" | "to"] = Number(id);
-    else if (end) throw new AnnalError("usage", `--${end} takes the id of a message, as in --${end} 12.`);
-    else if (word === "--force") request.force = true;
-    else if (/^-./.test(word)) throw new AnnalError("usage", `/export has no ${word}; ${WAY}.`);
-    else rest.push(word);
-  }
+  const { words, flags } = parseArguments("/export", args, { from: "string", to: "string", force: "boolean" }, WAY);
+  const [from, to] = ["from", "to"].map((end) => {
+    if (flags[end] === undefined) return undefined;
+    if (/^\d{1,15}$/.test(String(flags[end]))) return Number(flags[end]);
+    throw new AnnalError("usage", `--${end} takes the id of a message, as in --${end} 12.`);
+  });
   // A bare word is a format, so that a mistyped one never becomes a file in the project.
-  if (/^[^./~]+$/.test(rest[0] ?? "")) request.format = rest.shift();
-  if (rest.length > 1) throw new AnnalError("usage", `A file's name with spaces needs quotes; ${WAY}.`);
-  return { ...request, file: rest[0] || undefined };
+  const format = /^[^./~]+$/.test(words[0] ?? "") ? words.shift() : undefined;
+  if (words.length > 1) throw new AnnalError("usage", `A file's name with spaces needs quotes; write it as ${WAY}.`);
+  return { format, file: words[0] || undefined, from, to, force: flags.force === true };
 }
 
 export const EXPORT_COMMAND: SlashCommand = {

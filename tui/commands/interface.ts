@@ -1,5 +1,5 @@
 import { AnnalError, type Client } from "../../core/index.ts";
-import { plural } from "../reports.ts";
+import { plural } from "../format.ts";
 import { THEME_NAMES } from "../theme.ts";
 import type { CommandContext, ScreenContext, SlashCommand } from "./registry.ts";
 

@@ -1,10 +1,16 @@
 import { AnnalError, byteLength, formatCount, printZoomed } from "../../core/index.ts";
-import { describeContext, kilobytes, localTime, outlineContext, table } from "../reports.ts";
+import { kilobytes, localTime, table } from "../format.ts";
+import { describeContext, outlineContext } from "../reports.ts";
 import type { SlashCommand } from "./registry.ts";
 
 function numbersIn(args: string, usage: string): number[] {
   if (/^\d{1,15}([ +,]+\d{1,15})?$/.test(args)) return args.split(/[ +,]+/).map(Number);
   throw new AnnalError("usage", `Write it as ${usage}.`);
+}
+
+function asksFull(command: string, args: string): boolean {
+  if (args === "" || args === "full") return args === "full";
+  throw new AnnalError("usage", `Write it as /${command}, or /${command} full.`);
 }
 
 export const MEMORY_COMMANDS: SlashCommand[] = [
@@ -39,11 +45,11 @@ export const MEMORY_COMMANDS: SlashCommand[] = [
     description: "Show what the next turn will see",
     choices: ["full"],
     async run(args, { client }) {
-      if (args && args !== "full") throw new AnnalError("usage", "Write it as /context, or /context full.");
+      const full = asksFull("context", args);
       const context = await client.context();
       const text = describeContext(context);
       const size = `${kilobytes(byteLength(text))}, for a window of ${formatCount(context.window)} tokens`;
-      return `The next turn opens with this (${size}), and then your message.\n\n${args ? text : outlineContext(context)}`;
+      return `The next turn opens with this (${size}), and then your message.\n\n${full ? text : outlineContext(context)}`;
     },
   },
   {
@@ -52,10 +58,10 @@ export const MEMORY_COMMANDS: SlashCommand[] = [
     description: "List the AGENTS.md files in use, or show them",
     choices: ["full"],
     async run(args, { client }) {
-      if (args && args !== "full") throw new AnnalError("usage", "Write it as /instructions, or /instructions full.");
+      const full = asksFull("instructions", args);
       const files = await client.instructions();
       if (files.length === 0) return "There is no AGENTS.md between the project's root and the working directory.";
-      if (args) return files.map(({ path, text }) => `── ${path} ──\n${text}`).join("\n\n");
+      if (full) return files.map(({ path, text }) => `── ${path} ──\n${text}`).join("\n\n");
       return table(files.map(({ path, text, digest }) => [path, kilobytes(byteLength(text)), digest.slice(0, 12)]));
     },
   },

@@ -1,9 +1,9 @@
 // The one list of slash commands, behind help, completion, the palette and line mode.
 import { AnnalError, type Client } from "../../core/index.ts";
 import type { Dialog } from "../accounts.ts";
+import { table } from "../format.ts";
 import type { Action } from "../keys.ts";
 import type { Direction } from "../layout.ts";
-import { table } from "../reports.ts";
 import type { ThemeName } from "../theme.ts";
 import type { SessionChoice, Workspace } from "../workspace.ts";
 import { EXPORT_COMMAND } from "./export.ts";
@@ -84,7 +84,7 @@ export const BUILT_IN_COMMANDS: SlashCommand[] = [
   IMPORT_COMMAND,
 ];
 
-export type ParsedLine =
+type ParsedLine =
   | { type: "command"; name: string; args: string }
   | { type: "shell"; command: string }
   | { type: "message"; text: string };

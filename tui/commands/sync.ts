@@ -1,10 +1,11 @@
 import { AnnalError, type Client, formatCount, type SyncResult, type SyncStatus } from "../../core/index.ts";
-import { localTime, plural, table } from "../reports.ts";
+import { localTime, plural, table } from "../format.ts";
+import { parseArguments } from "./arguments.ts";
 import type { SlashCommand } from "./registry.ts";
 
 export const WRITE_LINK_WARNING = "Whoever has this link can read and write the session. Keep it like a password.";
 
-const USAGE = "Write it as /sync, /sync push [URL], /sync pull, /sync link [--write] or /sync forget URL.";
+const WAY = "/sync, /sync push [URL], /sync pull, /sync link [--write] or /sync forget URL";
 
 export function describeSync(sync: SyncStatus | undefined): string {
   if (!sync) return "This session is not synced; `annal sync push URL` starts that.";
@@ -42,13 +43,15 @@ export function summarizeSync({ doing, progress, unpushed, missing, remotes }: S
   return { text: unpushed > 0 ? "not pushed" : "synced", bad: false };
 }
 
-async function push(client: Client, url: string | undefined, flags: string[]): Promise<string> {
-  const [check, confirmed] = [flags.includes("--check"), flags.includes("--yes")];
+async function push(client: Client, url: string | undefined, check: boolean, confirmed: boolean): Promise<string> {
   const result = await client.sync({ action: "push", url, check, confirmed });
   return result.question ? `${result.question} If so, enter /sync push ${url} --yes` : describeTransfer(result);
 }
 
-const FLAGS: Record<string, string[]> = { push: ["--check", "--yes"], link: ["--write"] };
+const FLAGS: Record<string, Record<string, "boolean">> = {
+  push: { check: "boolean", yes: "boolean" },
+  link: { write: "boolean" },
+};
 
 export const SYNC_COMMANDS: SlashCommand[] = [
   {
@@ -57,20 +60,18 @@ export const SYNC_COMMANDS: SlashCommand[] = [
     description: "Show the remotes, or push [URL], pull, link, forget URL",
     choices: ["status", "push", "pull", "link", "forget"],
     async run(args, { client }) {
-      const [action = "status", ...words] = args.split(/\s+/).filter(Boolean);
-      const flags = words.filter((word) => word.startsWith("--"));
-      const url = words.filter((word) => !flags.includes(word)).join(" ") || undefined;
-      if (flags.some((flag) => !FLAGS[action]?.includes(flag))) throw new AnnalError("usage", USAGE);
-      if (action === "push") return push(client, url, flags);
+      const action = args.split(/\s/)[0] || "status";
+      const { words, flags } = parseArguments(`/sync ${action}`, args, FLAGS[action] ?? {}, WAY);
+      const url = words.slice(1).join(" ") || undefined;
+      if (action === "push") return push(client, url, flags.check === true, flags.yes === true);
       if (action === "forget" && url) return client.sync({ action, url }).then(() => `Forgot ${url}.`);
       if (action === "pull" && url)
         throw new AnnalError("usage", "Pull a link from the shell, with `annal sync pull`.");
-      if (url) throw new AnnalError("usage", USAGE);
+      if (url || !["status", "pull", "link"].includes(action)) throw new AnnalError("usage", `Write it as ${WAY}.`);
       if (action === "status") return describeSync((await client.sync({ action })).status);
       if (action === "pull") return describeTransfer(await client.sync({ action }));
-      if (action !== "link") throw new AnnalError("usage", USAGE);
-      const { link } = await client.sync({ action, write: flags.length > 0 });
-      return flags.length > 0 ? `${link}\n${WRITE_LINK_WARNING}` : link;
+      const { link } = await client.sync({ action: "link", write: flags.write === true });
+      return flags.write ? `${link}\n${WRITE_LINK_WARNING}` : link;
     },
   },
 ];

@@ -7,7 +7,8 @@ import {
   type Question,
   RESOLUTIONS,
 } from "../../core/index.ts";
-import { describePlugins, describeStatus, describeToolList, plural } from "../reports.ts";
+import { plural } from "../format.ts";
+import { describePlugins, describeStatus, describeToolList } from "../reports.ts";
 import type { SlashCommand } from "./registry.ts";
 
 async function answerOpen(client: Client, kind: Question["kind"], answer: Answer): Promise<void> {

@@ -1,7 +1,7 @@
 import type { CommandInfo } from "../commands/registry.ts";
 import type { Action } from "../keys.ts";
 import { type Rendered, ruleRow, type Ui } from "../panes/pane.ts";
-import { Selection, selectedRow } from "../panes/selection.ts";
+import { scrolledTo, Selection, selectedRow } from "../panes/selection.ts";
 import { widthOf } from "../text/cells.ts";
 import { fit, indent, pad, type Row, span } from "../text/rows.ts";
 import {
@@ -99,7 +99,7 @@ export class Composer {
     const layout = new DraftLayout(this.editor, this.width, theme);
     const { x, y } = layout.cursor;
     const height = Math.max(1, Math.min(layout.height, maxHeight));
-    this.top = Math.min(Math.max(this.top, y - height + 1), y, layout.height - height);
+    this.top = scrolledTo(y, this.top, height, layout.height);
     const rows = this.empty ? [fit([span(placeholder, theme.muted)], this.width)] : layout.rows(this.top, height);
     const prompt = span(this.top > 0 ? "↑ " : "› ", focused ? theme.user : theme.muted);
     return { rows: indent(rows, prompt, span("  ")), cursor: { x: x + 2, y: y - this.top } };

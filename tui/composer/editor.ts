@@ -19,6 +19,8 @@ const MAX_UNDO_STEPS = 200;
 /** Enough around the cursor to find the edge of any real grapheme. */
 const GRAPHEME_REACH = 64;
 
+const WORD = /[\p{L}\p{N}\p{Co}]/u;
+
 export class Editor {
   text = "";
   /** An index into `text`, always between graphemes. */
@@ -90,7 +92,7 @@ export class Editor {
       "line-end": () => this.moveTo(this.lineEnd()),
       backspace: () => this.replace(this.graphemeBefore(), this.cursor, ""),
       delete: () => this.replace(this.cursor, this.graphemeAfter(), ""),
-      "cut-to-space": () => this.cut(this.skipBack(/\S/), this.cursor),
+      "cut-to-space": () => this.cut(this.wordBefore(/\S/), this.cursor),
       "cut-word-left": () => this.cut(this.wordBefore(), this.cursor),
       "cut-word-right": () => this.cut(this.cursor, this.wordAfter()),
       "cut-to-start": () => this.cut(Math.min(this.lineStart(), this.graphemeBefore()), this.cursor),
@@ -130,15 +132,11 @@ export class Editor {
     return end < 0 ? this.text.length : end;
   }
 
-  private wordBefore(): number {
-    return this.skipBack(WORD);
-  }
-
   private wordAfter(): number {
     return this.cursor + lengthOfWord(graphemesOf(this.text.slice(this.cursor)), WORD);
   }
 
-  private skipBack(word: RegExp): number {
+  private wordBefore(word = WORD): number {
     return this.cursor - lengthOfWord(graphemesOf(this.text.slice(0, this.cursor)).reverse(), word);
   }
 
@@ -166,8 +164,6 @@ export class Editor {
     Object.assign(this, snapshot, { lastEdit: undefined });
   }
 }
-
-const WORD = /[\p{L}\p{N}\p{Co}]/u;
 
 /** The length of whatever precedes the first word, and of that word. */
 function lengthOfWord(graphemes: string[], word: RegExp): number {

@@ -17,19 +17,16 @@ export class History {
   private lastWrite: Promise<void> = Promise.resolve();
   private readonly path: string;
 
-  private readonly project: string;
-
   constructor(
     private readonly workspace: Pick<Workspace, "home" | "project" | "mask">,
     private readonly warn: (text: string) => void,
   ) {
-    this.project = workspace.project;
     this.path = join(workspace.home, "history.json");
   }
 
   get entries(): readonly string[] {
     try {
-      this.known ??= this.read().flatMap(({ project, text }) => (project === this.project ? [text] : []));
+      this.known ??= this.read().flatMap(({ project, text }) => (project === this.workspace.project ? [text] : []));
     } catch (error) {
       this.known = [];
       this.warn(messageOf(error));
@@ -43,7 +40,7 @@ export class History {
     if (text.length > MAX_CHARACTERS || /^\/login\b/i.test(text)) return;
     // A file that cannot be read was reported above, and is left as it is.
     this.lastWrite = this.lastWrite
-      .then(() => this.save({ project: this.project, text: this.workspace.mask(text) }))
+      .then(() => this.save({ project: this.workspace.project, text: this.workspace.mask(text) }))
       .catch(() => {});
   }
 

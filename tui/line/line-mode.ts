@@ -2,7 +2,8 @@
 import { randomUUID } from "node:crypto";
 import { AnnalError, type Client, messageOf, type Question } from "../../core/index.ts";
 import { CommandRegistry, parseLine } from "../commands/registry.ts";
-import { plural, READ_ONLY_NOTICE, titleOf } from "../reports.ts";
+import { plural, titleOf } from "../format.ts";
+import { READ_ONLY_NOTICE } from "../reports.ts";
 import { sanitize } from "../text/sanitize.ts";
 import { adopt, openChoice, type SessionChoice, type Workspace } from "../workspace.ts";
 import { lineDialog } from "./dialog.ts";

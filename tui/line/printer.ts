@@ -1,10 +1,11 @@
 import { type Activity, type Message, type Notification, toMessage } from "../../core/index.ts";
-import { excerpt, subjectOf } from "../reports.ts";
+import { excerpt } from "../format.ts";
+import { subjectOf } from "../reports.ts";
 
 export const DEMO_NOTICE =
   "This is the offline demo, not a language model. To connect one, run `annal login`, or set a key such as ANTHROPIC_API_KEY.";
 
-export interface Sinks {
+interface Sinks {
   /** Gets whole lines. */
   progress(text: string): void;
   /** Gets replies as they stream. Without it, a reply that precedes calls counts as progress. */

@@ -1,7 +1,8 @@
 import { formatCount, messageOf, type SessionEvent } from "../../core/index.ts";
 import type { Feed } from "../chat/feed.ts";
+import { localTime, plural } from "../format.ts";
 import type { Action, Scope } from "../keys.ts";
-import { describeEvent, localTime, plural } from "../reports.ts";
+import { describeEvent } from "../reports.ts";
 import { fit, type Row, span } from "../text/rows.ts";
 import { type Hint, type Pane, quiet, type Rendered, titleRow, type Ui } from "./pane.ts";
 import { Selection, selectedRow } from "./selection.ts";

@@ -1,7 +1,7 @@
 import { type Client, formatCount, type Kind, messageOf } from "../../core/index.ts";
+import { localTime, plural } from "../format.ts";
 import type { Action } from "../keys.ts";
-import { localTime, plural } from "../reports.ts";
-import { fit, highlight, type Row, span, wrap } from "../text/rows.ts";
+import { anyOf, fit, highlight, type Row, span, wrap } from "../text/rows.ts";
 import { Field } from "./field.ts";
 import { type Hint, quiet, type Rendered, titleRow, type Ui } from "./pane.ts";
 import { Selection, selectedRow } from "./selection.ts";
@@ -22,10 +22,7 @@ export interface Hit {
   matched: string[];
 }
 
-export function patternOf({ matched }: Hit): RegExp {
-  const words = matched.toSorted((a, b) => b.length - a.length);
-  return new RegExp(words.map((word) => word.replace(/[\\^$.*+?()[\]{}|]/g, "\\$&")).join("|") || "(?!)", "g");
-}
+export const patternOf = ({ matched }: Hit): RegExp => anyOf(matched, "g");
 
 /** Recall in the memory pane, as the query is typed. */
 export class MemorySearch {
@@ -72,13 +69,9 @@ export class MemorySearch {
 
   render(width: number, height: number, focused: boolean): Rendered {
     const { theme } = this.ui.look;
-    const {
-      rows: queryRows,
-      x,
-      y,
-    } = this.field.renderWrapped(width, MOST_QUERY_ROWS, "words, or kind: from: to:", theme);
-    const header = [titleRow("Memory", [], width, focused, theme), ...queryRows];
-    const cursor = focused ? { x, y: 1 + y } : undefined;
+    const query = this.field.render(width, "words, or kind: from: to:", theme, MOST_QUERY_ROWS);
+    const header = [titleRow("Memory", [], width, focused, theme), ...query.rows];
+    const cursor = { x: query.cursor.x, y: 1 + query.cursor.y };
     const remark = [span(this.remark, theme.muted)];
     const selected = this.hits[this.selection.index];
     if (!selected) return { rows: [...header, ...wrap(remark, width)], cursor };

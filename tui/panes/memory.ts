@@ -1,20 +1,11 @@
-import {
-  formatCount,
-  type Line,
-  type Message,
-  nameOf,
-  readMark,
-  sourceOf,
-  type Status,
-  type Unsummarized,
-} from "../../core/index.ts";
+import { formatCount, type Message, nameOf, readMark, type Status } from "../../core/index.ts";
 import type { Feed } from "../chat/feed.ts";
+import { excerpt, kilobytes, localTime, plural } from "../format.ts";
 import type { Action, Scope } from "../keys.ts";
-import { excerpt, kilobytes, localTime, plural } from "../reports.ts";
 import { fit, highlight, type Row, span, wrap } from "../text/rows.ts";
-import { PLAIN } from "../text/style.ts";
 import type { Theme } from "../theme.ts";
 import { type Hit, MemorySearch, patternOf } from "./memory-search.ts";
+import { MemoryTree, type Node } from "./memory-tree.ts";
 import { type Hint, type Pane, quiet, type Rendered, titleRow, type Ui } from "./pane.ts";
 import { Selection, selectedRow } from "./selection.ts";
 
@@ -22,20 +13,6 @@ const HEADER_ROWS = 3;
 const PREVIEW_CHARACTERS = 1500;
 /** In a narrower pane, the mark of imported history would fill most of a row. */
 const MARK_COLUMNS = 80;
-
-/** What a line was opened into. */
-type Opened = (Line | Unsummarized)[] | Message;
-
-interface Node {
-  id: number;
-  n: number;
-  depth: number;
-  text: string;
-  /** Set on the row that shows an opened leaf's message. */
-  message?: Message;
-}
-
-const keyOf = (node: Node): string => `${nameOf(node)}${node.message ? " message" : ""}`;
 
 function withShortMark(text: string): string {
   const { era, body } = readMark(text);
@@ -63,10 +40,10 @@ function summariesRow({ summaries, unsummarized }: Status, theme: Theme): Row {
 
 /** The view as the model gets it. Each line opens into its halves, down to the message. */
 export class MemoryPane implements Pane {
-  private lines: Line[] = [];
-  private nodes: Node[] = [];
-  private readonly opened = new Map<string, Opened>();
+  private readonly tree: MemoryTree;
   private readonly selection = new Selection();
+  /** The place is kept by its line, since the lines before it may merge. */
+  private selected: Node | undefined;
   private loadedFor = "";
   private following = true;
   private search: MemorySearch | undefined;
@@ -78,7 +55,9 @@ export class MemoryPane implements Pane {
     private readonly ui: Ui,
     private readonly feed: Feed,
     private readonly jumpTo: (id: number) => void,
-  ) {}
+  ) {
+    this.tree = new MemoryTree(feed.client);
+  }
 
   get scopes(): Scope[] {
     return [this.searching ? "edit" : "memory", "list"];
@@ -103,7 +82,7 @@ export class MemoryPane implements Pane {
       gaugeRow(status, width, theme),
       fit(summariesRow(status, theme), width),
     ];
-    if (this.nodes.length === 0) {
+    if (this.tree.nodes.length === 0) {
       return {
         rows: [
           ...header,
@@ -114,10 +93,10 @@ export class MemoryPane implements Pane {
     }
 
     const room = Math.max(1, height - HEADER_ROWS);
-    const selected = this.nodes[Math.min(this.selection.index, this.nodes.length - 1)]!;
+    const selected = this.tree.nodes[Math.min(this.selection.index, this.tree.nodes.length - 1)]!;
     const selectedRows = this.rowsOf(selected, width, focused ? Math.ceil(room / 2) : 1);
     const rows = this.selection
-      .visible(this.nodes, room - selectedRows.length + 1)
+      .visible(this.tree.nodes, room - selectedRows.length + 1)
       .flatMap(({ item }) =>
         item === selected
           ? selectedRows.map((row) => selectedRow(row, width, focused, theme))
@@ -129,25 +108,25 @@ export class MemoryPane implements Pane {
   act(action: Action): boolean {
     if (action === "recall" || (this.searching && action === "back")) return this.toggleSearch();
     if (this.searching) return this.search!.act(action);
-    const node = this.nodes[this.selection.index];
+    const node = this.selected;
     if (!node) return false;
     if (action === "unfold" || action === "open") this.ui.attempt(this.open(node));
-    else if (action === "fold") this.close(node);
+    else if (action === "fold") this.selection.index = this.tree.indexOf(this.tree.close(this.selection.index) ?? node);
     else if (action === "jump") this.jumpTo(node.id);
-    else if (!this.selection.act(action, this.nodes.length)) return false;
-    this.noteWhetherFollowing();
+    else if (!this.selection.act(action, this.tree.nodes.length)) return false;
+    this.select(this.selection.index);
     return true;
   }
 
   scroll(rows: number): void {
     if (this.searching) return this.search!.scroll(rows);
-    this.selection.move(rows, this.nodes.length);
-    this.noteWhetherFollowing();
+    this.selection.move(rows, this.tree.nodes.length);
+    this.select(this.selection.index);
   }
 
   hints(): Hint[] {
     if (this.searching) return this.search!.hints();
-    const open = this.nodes[this.selection.index]?.message ? "read it whole" : "open";
+    const open = this.selected?.message ? "read it whole" : "open";
     return [
       { key: "↑↓", does: "move" },
       ["unfold", open],
@@ -167,83 +146,48 @@ export class MemoryPane implements Pane {
     return true;
   }
 
-  /** Opens every line from the view down to the hit's message. */
   private async reveal(hit: Hit): Promise<void> {
-    await this.load();
-    const holds = ({ id, n }: Line | Unsummarized): boolean => id <= hit.id && hit.id < id + n;
-    let inside: Opened = this.lines;
-    while (Array.isArray(inside)) {
-      const line: Line | Unsummarized | undefined = inside.find(holds);
-      const { id, n } = line ?? { id: hit.id, n: 1 };
-      const zoomed = await this.feed.client.zoom({ id, n });
-      inside = "message" in zoomed ? zoomed.message : zoomed.lines;
-      // The view has not reached it, so there is no tree to open.
-      if (!line) return this.showWhole(inside as Message);
-      this.opened.set(nameOf(line), inside);
-    }
+    const { id } = hit;
+    const message = await this.tree.openDownTo(id);
+    if (!message) return this.showWhole(await this.feed.transcript.pages.fetch(id));
     this.revealed = hit;
     this.searching = false;
-    this.following = false;
-    this.rebuild({ id: hit.id, n: 1, depth: 0, text: "", message: inside });
+    this.select(this.tree.indexOf({ id, n: 1, message }));
   }
 
   private showWhole({ id, kind, date, text }: Message): void {
     this.ui.showText(`Message ${id}, ${kind}, ${localTime(date)}`, text);
   }
 
-  private noteWhetherFollowing(): void {
-    const last = this.nodes.at(-1);
-    this.following = this.selection.index >= this.nodes.length - 1 && last?.depth === 0;
+  /** On the view's last line, the selection moves on with the chat. */
+  private select(index: number): void {
+    const { nodes } = this.tree;
+    this.selection.index = Math.max(0, index);
+    this.following = index >= nodes.length - 1 && (nodes.at(-1)?.depth ?? 0) === 0;
+    this.selected = nodes[this.selection.index];
   }
 
   private async load(): Promise<void> {
-    this.lines = (await this.feed.client.view()).lines;
-    this.rebuild();
+    await this.tree.load();
+    const stays = !this.following && this.selected;
+    this.select(stays ? this.tree.indexOf(stays) : this.tree.nodes.length - 1);
   }
 
   private async open(node: Node): Promise<void> {
     if (node.message) return this.showWhole(node.message);
-    const zoomed = await this.feed.client.zoom({ id: node.id, n: node.n });
-    this.opened.set(nameOf(node), "message" in zoomed ? zoomed.message : zoomed.lines);
-    this.following = false;
-    this.rebuild(node);
-    this.selection.move(1, this.nodes.length);
-  }
-
-  /** Closes the line, or else the one that it lies in. */
-  private close(node: Node): void {
-    const isOpen = !node.message && this.opened.has(nameOf(node));
-    const closed = isOpen
-      ? node
-      : this.nodes.slice(0, this.selection.index).findLast(({ depth }) => depth < node.depth);
-    if (!closed) return;
-    this.opened.delete(nameOf(closed));
-    this.rebuild(closed);
-  }
-
-  private rebuild(selected = this.nodes[this.selection.index]): void {
-    const nodesOf = (line: Line | Unsummarized, depth: number): Node[] => {
-      const node = { id: line.id, n: line.n, depth, text: "text" in line ? line.text : `${line.kind}: ${line.start}…` };
-      const inside = this.opened.get(nameOf(line)) ?? [];
-      if (Array.isArray(inside)) return [node, ...inside.flatMap((half) => nodesOf(half, depth + 1))];
-      return [node, { ...node, depth: depth + 1, text: sourceOf({ ...inside, imported: undefined }), message: inside }];
-    };
-    this.nodes = this.lines.flatMap((line) => nodesOf(line, 0));
-    const same = this.nodes.findIndex((node) => selected && keyOf(node) === keyOf(selected));
-    // A batch may have merged the selected line into another.
-    const holder = this.nodes.findLastIndex(({ id, depth }) => depth === 0 && id <= (selected?.id ?? 0));
-    this.selection.index = this.following ? this.nodes.length - 1 : Math.max(0, same >= 0 ? same : holder);
+    await this.tree.open(node);
+    this.select(this.tree.indexOf(node) + 1);
   }
 
   private rowsOf(node: Node, width: number, maxRows: number): Row[] {
     const { theme } = this.ui.look;
     const margin = " ".repeat(Math.min(node.depth, Math.floor(width / 4)));
-    const marker = node.message ? "· " : this.opened.has(nameOf(node)) ? "▾ " : "▸ ";
+    const marker = node.message ? "· " : this.tree.isOpen(node) ? "▾ " : "▸ ";
     const name = node.message ? localTime(node.message.date) : nameOf(node);
     const hit = node.message && this.revealed?.id === node.id ? this.revealed : undefined;
     const own = maxRows === 1 && width < MARK_COLUMNS ? withShortMark(node.text) : node.text;
     const text = hit ? `${hit.kind}: ${hit.snippet}` : own;
-    const shown = [span(excerpt(text, maxRows > 1 ? PREVIEW_CHARACTERS : 2 * width), PLAIN)];
+    const shown = [span(excerpt(text, maxRows > 1 ? PREVIEW_CHARACTERS : 2 * width))];
     const row = [
       span(margin + marker, theme.muted),
       span(`${name} `, node.message ? theme.user : theme.muted),

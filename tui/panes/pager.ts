@@ -1,5 +1,6 @@
 import { type Detail, formatCount } from "../../core/index.ts";
 import type { Action, Scope } from "../keys.ts";
+import { clamp } from "../layout.ts";
 import { renderChanges } from "../render/diff.ts";
 import type { Look } from "../render/look.ts";
 import { linesOf, type Row, span, wrapIndented } from "../text/rows.ts";
@@ -25,7 +26,7 @@ export class Pager implements Pane {
     const rows = this.rowsAt(width);
     const room = Math.max(0, height - 1);
     this.page = Math.max(1, room - 1);
-    this.top = Math.max(0, Math.min(this.top, rows.length - room));
+    this.top = clamp(this.top, 0, rows.length - room);
     const { theme } = this.ui.look;
     const place = `${formatCount(this.top + 1)}–${formatCount(this.top + room)} of ${formatCount(rows.length)}`;
     const title = titleRow(this.title, rows.length > room ? [span(place, theme.muted)] : [], width, focused, theme);
@@ -39,7 +40,7 @@ export class Pager implements Pane {
   }
 
   scroll(rows: number): void {
-    this.top = Math.max(0, Math.min(this.top + rows, this.layout?.rows.length ?? 0));
+    this.top = clamp(this.top + rows, 0, this.layout?.rows.length ?? 0);
   }
 
   heightAt(width: number): number {

@@ -41,7 +41,7 @@ export class Picker implements Pane {
 
   render(width: number, height: number): Rendered {
     const { theme } = this.ui.look;
-    const { row, x } = this.query.render(width, "Type to search", theme);
+    const query = this.query.render(width, "Type to search", theme);
     const visible = this.selection.visible(this.shown, height - 2);
     const labelWidth = this.shown.reduce(
       (most, { label, detail }) => (detail ? Math.max(most, widthOf(label)) : most),
@@ -55,7 +55,10 @@ export class Picker implements Pane {
     });
     const count = [span(String(this.shown.length), theme.muted)];
     const list = rows.length > 0 ? rows : [[span("Nothing matches.", theme.muted)]];
-    return { rows: [titleRow(this.title, count, width, true, theme), row, ...list], cursor: { x, y: 1 } };
+    return {
+      rows: [titleRow(this.title, count, width, true, theme), ...query.rows, ...list],
+      cursor: { ...query.cursor, y: 1 },
+    };
   }
 
   act(action: Action): boolean {

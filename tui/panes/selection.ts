@@ -1,4 +1,5 @@
 import type { Action } from "../keys.ts";
+import { clamp } from "../layout.ts";
 import { fit, pad, restyle, type Row } from "../text/rows.ts";
 import type { Theme } from "../theme.ts";
 
@@ -13,6 +14,11 @@ export function stepOf(action: Action, page: number): number | undefined {
     last: Infinity,
   };
   return steps[action];
+}
+
+/** The first of `count` rows to show, as near to `top` as keeps the row `at` in sight. */
+export function scrolledTo(at: number, top: number, height: number, count: number): number {
+  return clamp(Math.max(top, at - height + 1), 0, Math.min(at, count - height));
 }
 
 /** A place in a list, and the part of the list that is in sight. */
@@ -31,16 +37,16 @@ export class Selection {
   }
 
   move(step: number, count: number): void {
-    this.index = Math.max(0, Math.min(count - 1, this.index + step));
+    this.index = clamp(this.index + step, 0, count - 1);
     this.moved = true;
   }
 
   /** The indexes in sight, scrolled so that the selected one is among them. */
   window(count: number, height: number): number[] {
     this.page = Math.max(1, height - 1);
-    this.index = Math.max(0, Math.min(count - 1, this.index));
-    this.top = Math.max(0, Math.min(Math.max(this.top, this.index - height + 1), this.index, count - height));
-    return Array.from({ length: Math.max(0, Math.min(height, count - this.top)) }, (_, at) => this.top + at);
+    this.index = clamp(this.index, 0, count - 1);
+    this.top = scrolledTo(this.index, this.top, height, count);
+    return Array.from({ length: clamp(count - this.top, 0, height) }, (_, at) => this.top + at);
   }
 
   visible<Item>(items: readonly Item[], height: number): { item: Item; selected: boolean }[] {

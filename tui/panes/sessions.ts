@@ -1,7 +1,7 @@
 import { basename } from "node:path";
 import type { SessionInfo } from "../../core/index.ts";
+import { age, plural, shortId, titleOf } from "../format.ts";
 import type { Action, Scope } from "../keys.ts";
-import { age, plural, shortId, titleOf } from "../reports.ts";
 import { span, spread, wrap } from "../text/rows.ts";
 import { Field } from "./field.ts";
 import { type Hint, type Pane, type Rendered, titleRow, type Ui } from "./pane.ts";
@@ -10,7 +10,7 @@ import { Selection, selectedRow } from "./selection.ts";
 
 const HEADER_ROWS = 2;
 
-export interface SessionActions {
+interface SessionActions {
   project: string;
   list(): SessionInfo[];
   isOpen(session: string): boolean;
@@ -40,7 +40,7 @@ export class SessionsPane implements Pane {
   render(width: number, height: number, focused: boolean): Rendered {
     const { theme } = this.ui.look;
     const shown = this.shown();
-    const { row, x } = (this.renaming?.field ?? this.query).render(width, this.renaming ? "" : "Type to search", theme);
+    const field = (this.renaming?.field ?? this.query).render(width, this.renaming ? "" : "Type to search", theme);
     const rows = this.selection
       .visible(shown, Math.max(1, Math.floor((height - HEADER_ROWS) / 2)))
       .flatMap(({ item, selected }) => {
@@ -64,8 +64,8 @@ export class SessionsPane implements Pane {
     const title = titleRow("Sessions", [span(String(shown.length), theme.muted)], width, focused, theme);
     const none = `No match. ${this.ui.keymap.label("create")} starts a session with this title.`;
     return {
-      rows: [title, row, ...(shown.length > 0 ? rows : wrap([span(none, theme.muted)], width))],
-      cursor: { x, y: 1 },
+      rows: [title, ...field.rows, ...(shown.length > 0 ? rows : wrap([span(none, theme.muted)], width))],
+      cursor: { ...field.cursor, y: 1 },
     };
   }
 

@@ -1,6 +1,6 @@
 import type { Status } from "../../core/index.ts";
 import { summarizeSync } from "../commands/sync.ts";
-import { duration, titleOf } from "../reports.ts";
+import { duration, titleOf } from "../format.ts";
 import { fit, type Row, separate, span, spread, widthOfRow } from "../text/rows.ts";
 import { PLAIN } from "../text/style.ts";
 import type { Theme } from "../theme.ts";

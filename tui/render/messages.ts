@@ -1,6 +1,7 @@
 // How each kind of message looks in the chat.
 import { formatCount, type Message, type Notice } from "../../core/index.ts";
-import { excerpt, localTime, plural, subjectOf } from "../reports.ts";
+import { excerpt, localTime, plural } from "../format.ts";
+import { subjectOf } from "../reports.ts";
 import { fit, indent, type Row, span, widthOfRow, wrap } from "../text/rows.ts";
 import { BOLD, PLAIN, type Style } from "../text/style.ts";
 import type { Theme } from "../theme.ts";

@@ -12,7 +12,7 @@ import {
 import { BOLD } from "../text/style.ts";
 import type { Theme } from "../theme.ts";
 
-export type Alignment = "left" | "center" | "right" | null;
+type Alignment = "left" | "center" | "right" | null;
 
 const GAP = 2;
 const NARROWEST_COLUMN = 6;

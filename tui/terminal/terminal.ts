@@ -13,7 +13,7 @@ const MODES = {
 const MOUSE_MODE = ["\x1b[?1000h\x1b[?1006h", "\x1b[?1006l\x1b[?1000l"];
 const ASK_BACKGROUND = "\x1b]11;?\x07";
 
-export interface TerminalListener {
+interface TerminalListener {
   input(inputs: Input[]): void;
   /** The screen is blank, and may have another size. */
   reset(): void;

@@ -108,6 +108,14 @@ export function separate(rows: Row[], separator: Span): Row {
   return rows.flatMap((row, at) => (at > 0 ? [separator, ...row] : row));
 }
 
+/** Matches each of the texts as it is written, the longest first. */
+export function anyOf(texts: string[], flags: "g" | "gi"): RegExp {
+  const escaped = texts
+    .toSorted((a, b) => b.length - a.length)
+    .map((text) => text.replace(/[\\^$.*+?()[\]{}|]/g, "\\$&"));
+  return new RegExp(escaped.join("|") || "(?!)", flags);
+}
+
 /** Marks each match of `pattern`, which is global, within a row. */
 export function highlight(row: Row, pattern: RegExp, over: Style): Row {
   const matches = [...textOfRow(row).matchAll(pattern)];
