@@ -8,10 +8,13 @@ import { fakeUi } from "./ui.ts";
 const asking = (title: string, choices = ["this", "that"]): Question => ({ id: "1", kind: "question", title, choices });
 
 describe("a question", () => {
-  it("can be read to its last word, at any height", () => {
+  it("can be read to its last word, with its choices, at any height", () => {
     const words = Array.from({ length: 60 }, (_, at) => `word${at}`);
+    const [title, ...choices] = [words.slice(0, 36), words.slice(36, 48), words.slice(48)].map((part) =>
+      part.join(" "),
+    );
     for (const height of [3, 5, 8, 12, 40]) {
-      const prompt = new QuestionPrompt(fakeUi(), asking(words.join(" ")), () => {});
+      const prompt = new QuestionPrompt(fakeUi(), asking(title!, choices), () => {});
       const seen = new Set<string>();
       for (const _ of words) {
         for (const row of prompt.render(40, height).rows) for (const word of textOfRow(row).split(" ")) seen.add(word);

@@ -107,7 +107,9 @@ export class QuestionPrompt {
     const choices = this.cramped ? (field?.rows ?? this.choiceRows(width - 2, false)) : wholeChoices();
 
     const free = Math.max(2, maxHeight - pinned.length - choices.length);
-    const rows = [...pinned, ...this.inSight(title.slice(pinned.length).concat(detail), free), ...choices];
+    // A plugin's labels may be too long for the hints.
+    const labels = this.cramped && this.question.kind === "question" ? this.choiceRows(width - 2, true) : [];
+    const rows = [...pinned, ...this.inSight(title.slice(pinned.length).concat(detail, labels), free), ...choices];
     return {
       rows: indent(rows, span("┃ ", theme.accent)),
       cursor: field && { x: field.cursor.x + 2, y: rows.length - 1 },
