@@ -3,7 +3,7 @@ import { execFileSync } from "node:child_process";
 import { accessSync, constants, existsSync, statfsSync, statSync } from "node:fs";
 import { delimiter, join } from "node:path";
 import { chosenCompactor, chosenModel, messageOf, quietly } from "../core/index.ts";
-import { plural, shortId } from "../tui/reports.ts";
+import { plural, shortId } from "../tui/format.ts";
 import type { Invocation } from "./invocation.ts";
 import { noticesOf } from "./setup/load.ts";
 

@@ -13,8 +13,6 @@ import type {
 } from "../core/index.ts";
 import { excerpt, kilobytes, localTime, plural, shortId, table } from "./format.ts";
 
-export { excerpt, kilobytes, plural, shortId, table };
-
 export const READ_ONLY_NOTICE = "This session is read-only: its writer key is not here. /fork goes on in a copy.";
 
 export const describeFork = (parent: string): string => `This is a fork. /session ${shortId(parent)} goes back.`;

@@ -7,6 +7,6 @@ import { quietly } from "../../core/index.ts";
  */
 export function mayBeClaimed(input: string, formerHost: number | undefined): boolean {
   const pid = Number(/^([1-9]\d{0,8})-[0-9a-f]{16}$/.exec(input)?.[1]);
-  if (pid === process.pid || pid === formerHost) return 0;
+  if (pid === process.pid || pid === formerHost) return false;
   return quietly(() => process.kill(pid, 0)) === true;
 }

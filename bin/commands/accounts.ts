@@ -7,9 +7,9 @@ import {
   describeModels,
   filterModels,
 } from "../../tui/accounts.ts";
+import { table } from "../../tui/format.ts";
 import { lineDialog } from "../../tui/line/dialog.ts";
 import { Lines } from "../../tui/line/lines.ts";
-import { table } from "../../tui/reports.ts";
 import { describeUsage, usageReport } from "../../tui/usage.ts";
 import { accountsOf, NO_CLAUDE_SUBSCRIPTION } from "../models/accounts.ts";
 import type { Invocation } from "../invocation.ts";

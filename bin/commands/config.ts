@@ -1,5 +1,5 @@
 import { AnnalError, checkChoices, findReviewer, quietly } from "../../core/index.ts";
-import { table } from "../../tui/reports.ts";
+import { table } from "../../tui/format.ts";
 import { editConfig, pathOf, valueAt, withValue } from "../config/edit.ts";
 import { type EffectiveSetting, effectiveSettings, REMEMBERED } from "../config/effective.ts";
 import type { Config } from "../config/layers.ts";

@@ -1,6 +1,7 @@
 import { AnnalError, type Client, formatCount, paged, type SessionEvent, verifyEventsFile } from "../../core/index.ts";
+import { excerpt, plural } from "../../tui/format.ts";
 import { keepHeapSmall } from "../../tui/heap.ts";
-import { describeContext, describeEvent, excerpt, plural } from "../../tui/reports.ts";
+import { describeContext, describeEvent } from "../../tui/reports.ts";
 import { whenStopped } from "../exit.ts";
 import { print, printResult, tell, write } from "../output.ts";
 import { type CliCommand, textFlag, wholeNumber } from "./command.ts";

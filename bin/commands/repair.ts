@@ -1,5 +1,5 @@
 import { formatCount } from "../../core/index.ts";
-import { plural, shortId } from "../../tui/reports.ts";
+import { plural, shortId } from "../../tui/format.ts";
 import { confirm, printResult, tell } from "../output.ts";
 import type { Repair, Span } from "../store/repair.ts";
 import { PLUGIN_STORES_LOST } from "../store/plugin-stores.ts";

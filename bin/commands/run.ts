@@ -1,8 +1,8 @@
 import { AnnalError, newInputId, RESOLUTIONS, toMessage } from "../../core/index.ts";
 import type { Client, Notification, Resolution, Status } from "../../core/index.ts";
+import { excerpt } from "../../tui/format.ts";
 import { askOnTerminal } from "../../tui/line/questions.ts";
 import { DEMO_NOTICE, Printer } from "../../tui/line/printer.ts";
-import { excerpt } from "../../tui/reports.ts";
 import { Stopped, whenStopped } from "../exit.ts";
 import type { Invocation, NewSession } from "../invocation.ts";
 import { print, printResult, tell, write } from "../output.ts";

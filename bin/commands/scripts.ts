@@ -1,7 +1,7 @@
 // Commands with which a script drives a session that something else hosts.
 import { AnnalError, type Answer, type Client, type Question, type Status } from "../../core/index.ts";
+import { excerpt, kilobytes } from "../../tui/format.ts";
 import { describeQuestion } from "../../tui/line/questions.ts";
-import { excerpt, kilobytes } from "../../tui/reports.ts";
 import type { Invocation } from "../invocation.ts";
 import { printResult, tell } from "../output.ts";
 import { type CliCommand, textFlag } from "./command.ts";

@@ -1,5 +1,6 @@
 import { AnnalError, oneLine, parseSetting, type SessionInfo, SETTABLE } from "../../core/index.ts";
-import { describeSessions, describeSettings, describeStatus, plural, shortId } from "../../tui/reports.ts";
+import { plural, shortId } from "../../tui/format.ts";
+import { describeSessions, describeSettings, describeStatus } from "../../tui/reports.ts";
 import type { NewSession } from "../invocation.ts";
 import { confirm, printResult, tell } from "../output.ts";
 import { type CliCommand, NEW_SESSION_FLAGS, textFlag } from "./command.ts";

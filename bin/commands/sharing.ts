@@ -1,7 +1,7 @@
 import { statSync } from "node:fs";
 import { resolve } from "node:path";
 import { AnnalError } from "../../core/index.ts";
-import { plural, shortId } from "../../tui/reports.ts";
+import { plural, shortId } from "../../tui/format.ts";
 import type { HostClient } from "../attach/protocol.ts";
 import type { Invocation, NewSession } from "../invocation.ts";
 import { confirm, printResult, tell } from "../output.ts";

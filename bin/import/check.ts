@@ -99,7 +99,7 @@ class Check {
     const mayFallBack = source.named && !isPacked(source.name);
     for (const found of this.importers.filter(({ item }) => mayFallBack || !item.fallback)) {
       try {
-        if (await found.item.recognises(source)) return found;
+        if (await found.item.accepts(source)) return found;
       } catch (error) {
         throw error instanceof AnnalError ? error : blame(found.plugin, `importer ${found.item.name}`, error);
       }

@@ -1,7 +1,7 @@
 // `annal import` and `annal memory rebuild`.
 import { AnnalError, type Client, formatCount, messageOf, READ_ONLY } from "../../core/index.ts";
+import { plural } from "../../tui/format.ts";
 import { keepHeapSmall } from "../../tui/heap.ts";
-import { plural } from "../../tui/reports.ts";
 import { indexWithProgress } from "../commands/recall.ts";
 import type { Invocation } from "../invocation.ts";
 import { ask, confirm, printResult, tell } from "../output.ts";

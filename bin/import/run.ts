@@ -1,6 +1,6 @@
 // One import from start to end, for the command line and for the chat.
 import { type Client, READ_ONLY, type Setup } from "../../core/index.ts";
-import { plural } from "../../tui/reports.ts";
+import { plural } from "../../tui/format.ts";
 import { checkHistory } from "./check.ts";
 import { describeCost, pricingOf } from "./estimate.ts";
 import { type Report, remarksOn, reportOf } from "./report.ts";

@@ -1,6 +1,6 @@
 // Decides when a hosted session visits its remotes, one exchange at a time.
 import { abortable, AnnalError, CLOSED, type Host, type SyncStatus, withController } from "../../core/index.ts";
-import { plural } from "../../tui/reports.ts";
+import { plural } from "../../tui/format.ts";
 import { isOurs } from "./chain.ts";
 import { sentence } from "./connection.ts";
 import { Exchange, type ExchangeOptions } from "./exchange.ts";

@@ -296,7 +296,7 @@ export interface Importer {
   fallback?: boolean;
   /** Its calls and results are taken uncut, even without `--with-tools`. */
   whole?: boolean;
-  recognises(source: ImportSource): Awaitable<boolean>;
+  accepts(source: ImportSource): Awaitable<boolean>;
   /** Nothing is written until it has ended. Throw with the place and the cause. */
   read(source: ImportSource, context: ImportContext): AsyncIterable<HistoryMessage | HistorySummary>;
 }

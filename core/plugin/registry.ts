@@ -61,7 +61,7 @@ const REQUIRED_FIELDS: { [Kind in keyof Kinds]: Partial<Record<keyof Kinds[Kind]
   reviewer: { review: "function" },
   compactor: { write: "function" },
   exporter: { export: "function" },
-  importer: { recognises: "function", read: "function" },
+  importer: { accepts: "function", read: "function" },
   transport: { schemes: "object", address: "function", open: "function" },
   command: { description: "string", run: "function" },
   query: { run: "function" },

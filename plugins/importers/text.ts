@@ -6,7 +6,7 @@ const text: Plugin = (annal) => {
     name: "text",
     description: "any other text file, as one note",
     fallback: true,
-    recognises: () => true,
+    accepts: () => true,
     async *read({ name, size, bytes }) {
       if (size > MAX_MESSAGE_BYTES) {
         const limit = `over ${formatCount(MAX_MESSAGE_BYTES)} bytes, the most that one note holds`;

@@ -81,7 +81,7 @@ describe("plugins, through the built program", () => {
             const client = await sessions.open();
             process.stdout.write((await client.result(await client.submit({ text: args.join(" ") }))).outcome);
           } });
-          annal.importer({ name: "list", description: "Lists.", recognises: ({ name }) => name.endsWith(".list"),
+          annal.importer({ name: "list", description: "Lists.", accepts: ({ name }) => name.endsWith(".list"),
             async *read({ name }) { for (const text of readFileSync(name, "utf8").split("\\n")) yield { kind: "note", text }; } });
           annal.exporter({ name: "firsts", description: "First words.", async *export(client) {
             for (const { text } of await client.messages({ from: 0, limit: 3 })) yield text + ";";

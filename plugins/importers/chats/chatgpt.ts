@@ -67,7 +67,7 @@ function* messagesOf(conversation: Fields, passOver: ImportContext["passOver"]):
 export const chatgpt: Importer = {
   name: "chatgpt",
   description: "a ChatGPT export",
-  recognises: ({ name, start }) =>
+  accepts: ({ name, start }) =>
     isJson({ name, start }) && /"mapping"\s*:\s*\{/i.test(start) && /"(current_node|author)"\s*:/i.test(start),
   read: (file, { passOver }) => convertConversations(file, (conversation) => messagesOf(conversation, passOver)),
 };

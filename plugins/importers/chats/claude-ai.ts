@@ -65,6 +65,6 @@ function* messagesOf(conversation: Fields, passOver: ImportContext["passOver"]):
 export const claudeAi: Importer = {
   name: "claude-ai",
   description: "a claude.ai export",
-  recognises: ({ name, start }) => isJson({ name, start }) && /"chat_messages"\s*:\s*\[/i.test(start),
+  accepts: ({ name, start }) => isJson({ name, start }) && /"chat_messages"\s*:\s*\[/i.test(start),
   read: (file, { passOver }) => convertConversations(file, (conversation) => messagesOf(conversation, passOver)),
 };

@@ -100,7 +100,7 @@ class Replies {
 export const claudeCode: Importer = {
   name: "claude-code",
   description: "a Claude Code session",
-  recognises: ({ start }) =>
+  accepts: ({ start }) =>
     firstLineOf(start).length > 2 &&
     (OWN_FIELDS.test(start) || (SPEAKER.test(start) && /"message"\s*:\s*\{/i.test(start))),
   async *read(file, { passOver }) {

@@ -75,7 +75,7 @@ async function isOfSubagent(file: ImportFile): Promise<boolean> {
 export const codex: Importer = {
   name: "codex",
   description: "a Codex session",
-  recognises({ start }) {
+  accepts({ start }) {
     const first = firstLineOf(start);
     const isOldHeader =
       ["id", "timestamp"].every((name) => first.includes(`"${name}"`)) && !/"(type|kind)"/i.test(first);

@@ -19,7 +19,7 @@ export const jsonl: Importer = {
   name: "jsonl",
   description: "{kind, text, date?} a line",
   whole: true,
-  recognises({ name, start, named }) {
+  accepts({ name, start, named }) {
     const first = firstLineOf(start);
     if (!named) return /"kind"\s*:/i.test(first) && /"text"\s*:/i.test(first);
     return (

@@ -71,7 +71,7 @@ function* summaryIn({ l, i, text }: Fields, passOver: ImportContext["passOver"])
 export const optchat: Importer = {
   name: "optchat",
   description: "the folder of an OptChat, Nut or UniiChat chat",
-  async recognises(folder) {
+  async accepts(folder) {
     for (const file of filesIn(folder, "main")) {
       // Any tool's files may lie in a folder that is called main.
       for await (const chunk of file.bytes()) return SIGNS.every((sign) => sign.test(Buffer.from(chunk).toString()));

@@ -50,7 +50,7 @@ function familyOf({ id, parentsession, branchedfrom }: Fields): string {
 export const pi: Importer = {
   name: "pi",
   description: "a pi session",
-  recognises: ({ start }) =>
+  accepts: ({ start }) =>
     [/"type"\s*:\s*"session"/i, /"(id|version)"\s*:/i].every((sign) => sign.test(firstLineOf(start))),
   async *read(file, { passOver }) {
     const abandoned = await abandonedIn(file);

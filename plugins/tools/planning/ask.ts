@@ -46,8 +46,9 @@ export const answerCommand: Command = {
     const named = choices.find((choice) => choice.toLowerCase() === args.toLowerCase());
     const [, number, remark] = NUMBERED.exec(args) ?? [];
     const numbered = choices[Number(number) - 1];
-    if (named !== undefined) return client.answer({ question: id, choice: named });
+    // As on the screen, a number is a place in the list, even where the choices are numbers.
     if (numbered !== undefined) return client.answer({ question: id, choice: numbered, text: remark });
+    if (named !== undefined) return client.answer({ question: id, choice: named });
     if (args && number === undefined && choices.includes(NONE))
       return client.answer({ question: id, choice: NONE, text: args });
     throw new AnnalError("usage", `Answer with a number from 1 to ${choices.length}.`);

@@ -86,7 +86,7 @@ describe("a plugin's importer", () => {
     async function* read() {
       yield { kind: "user", text: "late", date: "2025-03-01T23:00:00-05:00", n: 1 };
     }
-    const own = (annal: any) => annal.importer({ name: "own", description: "", recognises: () => true, read });
+    const own = (annal: any) => annal.importer({ name: "own", description: "", accepts: () => true, read });
     const chat = await openImporting({ plugins: { own } });
     await importInto(chat, fileOf("anything"));
     expect((await chat.client.view()).text).to.include("[history 2025-03-02] user: late");
@@ -99,7 +99,7 @@ describe("a plugin's importer", () => {
         yield { id: position, n: 1, text: `line ${position}` };
       }
     }
-    const own = (annal: any) => annal.importer({ name: "own", description: "", recognises: () => true, read });
+    const own = (annal: any) => annal.importer({ name: "own", description: "", accepts: () => true, read });
     const chat = await openImporting({ plugins: { own } });
     await importInto(chat, fileOf("anything"));
     expect((await chat.messages()).map(({ text }) => text.trim())).to.deep.equal([
