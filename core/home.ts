@@ -1,5 +1,5 @@
 import { existsSync, mkdirSync, readdirSync, realpathSync, renameSync } from "node:fs";
-import { cp, mkdir, rename, rm } from "node:fs/promises";
+import { rm } from "node:fs/promises";
 import { dirname, join } from "node:path";
 import { AnnalError, codeOf, messageOf } from "./errors.ts";
 import { readJson, writeJson } from "./files.ts";
@@ -9,7 +9,6 @@ import { type Head, readHead } from "./journal/head.ts";
 import { Journal } from "./journal/journal.ts";
 import { areKeysOf, createKeys, mergeKeys, type SessionKeys, type Visibility } from "./journal/keys.ts";
 import { sealerOf } from "./journal/seal.ts";
-import { Store } from "./journal/store.ts";
 import type { Choices } from "./session/adoption.ts";
 import type { Bodies } from "./session/events.ts";
 import { type Names, Session } from "./session/session.ts";
@@ -27,9 +26,6 @@ export interface SessionInfo extends Names {
   messages?: number;
   head?: string;
 }
-
-/** What in a session's folder belongs to one store. Anything else there outlives a replacement. */
-const STORE_FILES = ["journal", "head.json", "tables.json", "damage.txt"];
 
 /** A project is its git root, else the directory itself. */
 export function projectRootOf(directory: string): string {
@@ -59,7 +55,7 @@ export class Home {
 
   async create(project: string, body: Bodies["session.created"]): Promise<Session> {
     const keys = createKeys(body.visibility, this.world);
-    await writeJson(this.keysFile(keys.session), keys);
+    await this.saveKeys(keys);
     return Session.create(await Journal.create(this.directoryOf(keys.session), keys, this.world), body, project);
   }
 
@@ -82,40 +78,11 @@ export class Home {
   /** Gives a session the reader or writer key that it lacked. They take effect when it is next opened. */
   async addKeys(given: SessionKeys): Promise<void> {
     if (!areKeysOf(given.session, given)) throw new AnnalError("unverified", "These keys are not the session's own.");
-    await writeJson(this.keysFile(given.session), mergeKeys(this.keysOf(given.session), given));
+    await this.saveKeys(mergeKeys(this.keysOf(given.session), given));
   }
 
-  /** For `Arrival`: makes the closed session in `built` appear. */
-  async install(built: string, keys: SessionKeys): Promise<void> {
-    const id = keys.session;
-    if (this.has(id)) throw new AnnalError("locked", `Session ${id.slice(0, 8)} arrived here meanwhile; try again.`);
-    await writeJson(this.keysFile(id), keys);
-    await rm(join(built, "keys.json"), { force: true });
-    await rename(built, this.directoryOf(id));
-  }
-
-  /** For `Arrival`: swaps a session's store for the closed one in `built`. Returns where the old files now are. */
-  replace(built: string, keys: SessionKeys): Promise<string> {
-    const id = keys.session;
-    const directory = this.directoryOf(id);
-    const aside = this.newAsideFolder(id);
-    return Store.whileLocked(join(directory, "journal"), async () => {
-      const others = readdirSync(directory).filter((name) => !STORE_FILES.includes(name));
-      for (const name of others) await cp(join(directory, name), join(built, name), { recursive: true });
-      for (const folder of ["aside", "ready"]) await mkdir(join(this.path, folder), { recursive: true, mode: 0o700 });
-      await rm(join(this.path, "ready", id), { recursive: true, force: true });
-      await rm(join(built, "keys.json"), { force: true });
-      await writeJson(this.keysFile(id), keys);
-      await rename(built, join(this.path, "ready", id));
-      await rename(directory, aside);
-      this.finishReplacing();
-      return aside;
-    });
-  }
-
-  newAsideFolder(id: string): string {
-    const time = new Date(this.world.now()).toISOString().replace(/[-:]|\..*/g, "");
-    return join(this.path, "aside", `${id}.${time}-${this.world.random(2).toString("hex")}`);
+  async saveKeys(keys: SessionKeys): Promise<void> {
+    await writeJson(this.keysFile(keys.session), keys);
   }
 
   /** The most recently used first. It opens no database, so it works beside running chats. */
@@ -173,8 +140,8 @@ export class Home {
     }
   }
 
-  /** The last step of `replace`, which any process takes if that one was killed just before it. */
-  private finishReplacing(): void {
+  /** The last step of replacing a store, which any process takes if that one was killed just before it. */
+  finishReplacing(): void {
     const ready = join(this.path, "ready");
     for (const id of existsSync(ready) ? readdirSync(ready) : []) {
       try {

@@ -4,8 +4,9 @@ import { type FileHandle, open } from "node:fs/promises";
 import nacl from "tweetnacl";
 import * as z from "zod/mini";
 import { AnnalError, MAX_PACK_BYTES, packsOf, unpack } from "../../core/index.ts";
-import type { Expected, Session, SessionKeys } from "../../core/index.ts";
+import type { Session, SessionKeys } from "../../core/index.ts";
 import { PROJECTION_VERSION, projectionHash } from "../../core/session/fold.ts";
+import type { Expected } from "./arrival.ts";
 import { BUNDLE_MAGIC } from "./recognise.ts";
 
 const VERSION = 1;

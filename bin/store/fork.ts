@@ -1,7 +1,8 @@
 // A fork is a new chain that stands alone: the chat up to one event, signed again under new keys.
-import { AnnalError, Arrival, halvesOf, hashOf } from "../../core/index.ts";
+import { AnnalError, halvesOf, hashOf } from "../../core/index.ts";
 import type { Home, Session, SessionEvent, Visibility } from "../../core/index.ts";
 import type { Bodies } from "../../core/session/events.ts";
+import { Arrival } from "./arrival.ts";
 
 export interface ForkOptions {
   /** The last event that the fork takes: a seq, or a hash or its start. By default, the head. */

@@ -1,7 +1,6 @@
 // Builds a damaged session anew from what is intact in its database, its mirror, a file and its remotes.
-import { mkdir, rename } from "node:fs/promises";
 import { join } from "node:path";
-import { AnnalError, Arrival, hashOf, messageOf, unpack } from "../../core/index.ts";
+import { AnnalError, hashOf, messageOf, unpack } from "../../core/index.ts";
 import type { Home, Pack, SessionEvent, SessionKeys, Setup } from "../../core/index.ts";
 import { type Head, readHead } from "../../core/journal/head.ts";
 import { Finding, Inspection } from "../../core/journal/inspection.ts";
@@ -11,6 +10,8 @@ import { verifyProjection } from "../../core/session/projection.ts";
 import { readPacks } from "../../plugins/sync/folder/files.ts";
 import { remoteCopiesOf } from "../sync/copies.ts";
 import { mirrorClosed, mirrorOf, setMirrorAside } from "../sync/mirror.ts";
+import { Arrival } from "./arrival.ts";
+import { setAside } from "./aside.ts";
 import { withParcel } from "./parcel.ts";
 import { Pool } from "./pool.ts";
 import { rescueSession } from "./rescue.ts";
@@ -229,11 +230,4 @@ async function rebuild(
   } finally {
     await arrival.close();
   }
-}
-
-async function setAside(home: Home, id: string): Promise<string> {
-  const aside = home.newAsideFolder(id);
-  await mkdir(join(home.path, "aside"), { recursive: true, mode: 0o700 });
-  await rename(home.directoryOf(id), aside);
-  return aside;
 }

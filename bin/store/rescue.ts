@@ -1,8 +1,9 @@
 // No chain can pass a missing event. What lies beyond one goes on in a new session, with each lost message marked.
-import { Arrival, type Home, type Session, type SessionEvent } from "../../core/index.ts";
+import { type Home, type Session, type SessionEvent } from "../../core/index.ts";
 import { faultOfContent } from "../../core/session/admission.ts";
 import type { Choices } from "../../core/session/adoption.ts";
 import type { Bodies } from "../../core/session/events.ts";
+import { Arrival } from "./arrival.ts";
 import { copySummary } from "./fork.ts";
 
 const EVENTS_PER_SYNC = 128;

@@ -1,11 +1,11 @@
 // Brings a session from a file into the home, whether or not the home has it already.
-import { join } from "node:path";
-import { AnnalError, Arrival, hashOf, quietly, unpack, writeJson } from "../../core/index.ts";
+import { AnnalError, hashOf, quietly, unpack } from "../../core/index.ts";
 import type { Home, Session, SessionKeys } from "../../core/index.ts";
 import { readHead } from "../../core/journal/head.ts";
 import { readPacks } from "../../plugins/sync/folder/files.ts";
 import type { HostClient } from "../attach/protocol.ts";
 import { mirrorOf, setMirrorAside } from "../sync/mirror.ts";
+import { Arrival } from "./arrival.ts";
 import type { Parcel } from "./bundle.ts";
 import { forkSession } from "./fork.ts";
 
@@ -68,7 +68,7 @@ export async function takeIn(home: Home, parcel: Parcel, { project, asFork, open
 async function restoreKeys(home: Home, keys: SessionKeys): Promise<boolean> {
   const head = quietly(() => readHead(home.directoryOf(keys.session)));
   if (Object.keys(home.namesIn(head, keys)).length === 0) return false;
-  await writeJson(join(home.path, "keys", `${keys.session}.json`), keys);
+  await home.saveKeys(keys);
   return true;
 }
 

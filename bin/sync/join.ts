@@ -1,5 +1,6 @@
 // Makes the session that a link names exist here, so that it can be opened and pulled like any other.
-import { AnnalError, areKeysOf, Arrival, type JournalEvent, type Setup, withController } from "../../core/index.ts";
+import { AnnalError, areKeysOf, type JournalEvent, type Setup, withController } from "../../core/index.ts";
+import { Arrival } from "../store/arrival.ts";
 import { checkSignatures, isRefusal, openPack } from "./chain.ts";
 import { Connection, describeProblem, placeAt, sentence, transportFor } from "./connection.ts";
 import type { Link } from "./link.ts";

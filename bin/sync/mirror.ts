@@ -4,6 +4,7 @@ import { mkdir, rename, rm } from "node:fs/promises";
 import { join } from "node:path";
 import { type Home, type Host, isInTheClear, messageOf, type Pack, packsOf, type Session } from "../../core/index.ts";
 import { listBuckets, listFrom, listPacks, writePack } from "../../plugins/sync/folder/files.ts";
+import { newAsideFolder } from "../store/aside.ts";
 import { isOurs } from "./chain.ts";
 
 /** A command that changed nothing spends no longer than this on a mirror that is behind. */
@@ -56,7 +57,7 @@ export async function mirrorClosed(home: Home, id: string, warn: (text: string) 
  */
 export async function setMirrorAside(home: Home, id: string, aside: string | undefined): Promise<string | undefined> {
   if (!existsSync(mirrorOf(home, id))) return aside;
-  const folder = aside ?? home.newAsideFolder(id);
+  const folder = aside ?? newAsideFolder(home, id);
   await mkdir(folder, { recursive: true, mode: 0o700 });
   await rename(mirrorOf(home, id), join(folder, "mirror"));
   return folder;

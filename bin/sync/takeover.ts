@@ -1,7 +1,8 @@
 // Another branch takes the session's id, and what was here goes on as a fork.
 import { rm } from "node:fs/promises";
-import { Arrival, type Host, type JournalEvent } from "../../core/index.ts";
+import { type Host, type JournalEvent } from "../../core/index.ts";
 import { plural, shortId } from "../../tui/format.ts";
+import { Arrival } from "../store/arrival.ts";
 import { forkSession } from "../store/fork.ts";
 import { PLUGIN_STORES_LOST } from "../store/plugin-stores.ts";
 import { extentAt } from "./chain.ts";

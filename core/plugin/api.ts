@@ -292,7 +292,7 @@ export interface Importer {
   /** A second import knows a message by this too, so keep it as it is. */
   name: string;
   description: string;
-  /** Asked only about a named file that no other importer recognises. */
+  /** Asked only about a named file that no other importer accepts. */
   fallback?: boolean;
   /** Its calls and results are taken uncut, even without `--with-tools`. */
   whole?: boolean;

@@ -2,8 +2,9 @@
 import { cpSync, rmSync } from "node:fs";
 import { basename } from "node:path";
 import { expect } from "chai";
+import { Arrival } from "../../bin/store/arrival.ts";
 import { forkSession } from "../../bin/store/fork.ts";
-import { Arrival, Home } from "../../core/index.ts";
+import { Home } from "../../core/index.ts";
 import { scratch } from "../support/scratch.ts";
 import { Chance, seeds } from "./chance.ts";
 import { expectAllSettled, expectCovered, expectNothingLost, type Witnessed } from "./promises.ts";

@@ -3,9 +3,10 @@ import { createHash } from "node:crypto";
 import { join } from "node:path";
 import { deflateRawSync } from "node:zlib";
 import { expect } from "chai";
+import { Arrival } from "../../bin/store/arrival.ts";
 import { readBundle } from "../../bin/store/bundle.ts";
 import { parseLink, printLink } from "../../bin/sync/link.ts";
-import { Arrival, hashOf, Home, type SessionKeys, unpack } from "../../core/index.ts";
+import { hashOf, Home, type SessionKeys, unpack } from "../../core/index.ts";
 import { sealerOf } from "../../core/journal/seal.ts";
 import type { Offered } from "../../core/index.ts";
 import { realWorld } from "../../core/world.ts";
@@ -25,7 +26,7 @@ async function arrive(keys: SessionKeys, events: Offered) {
     await arrival.receive(events);
     await arrival.commit();
   } finally {
-    await arrival.discard();
+    await arrival.close();
   }
   return home;
 }

@@ -1,5 +1,6 @@
 // Moves sessions between homes, and signs journals that Annal would never write.
-import { Arrival, hashOf, Home, type JournalEvent, type SessionKeys } from "../../core/index.ts";
+import { Arrival } from "../../bin/store/arrival.ts";
+import { hashOf, Home, type JournalEvent, type SessionKeys } from "../../core/index.ts";
 import { canonical, digestOf } from "../../core/journal/event.ts";
 import { createKeys, signerOf } from "../../core/journal/keys.ts";
 import { realWorld } from "../../core/world.ts";

@@ -2,7 +2,8 @@ import { chmodSync, existsSync, mkdirSync, readdirSync, readFileSync, rmSync, st
 import { dirname, join } from "node:path";
 import { deflateRawSync } from "node:zlib";
 import { expect } from "chai";
-import { Arrival, type Plugin, unpack } from "../../core/index.ts";
+import { Arrival } from "../../bin/store/arrival.ts";
+import { type Plugin, unpack } from "../../core/index.ts";
 import { sealerOf } from "../../core/journal/seal.ts";
 import { realWorld } from "../../core/world.ts";
 import { mirrorOf } from "../../bin/sync/mirror.ts";

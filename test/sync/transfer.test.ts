@@ -1,9 +1,9 @@
 import { readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect } from "chai";
+import { Arrival } from "../../bin/store/arrival.ts";
 import { remoteCopiesOf } from "../../bin/sync/copies.ts";
 import { parseLink, printLink } from "../../bin/sync/link.ts";
-import { Arrival } from "../../core/index.ts";
 import logTransport from "../../docs/examples/log-transport.ts";
 import { FakeWorld } from "../support/fake-world.ts";
 import { filesBelow, scratch, until } from "../support/scratch.ts";

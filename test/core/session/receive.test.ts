@@ -1,7 +1,8 @@
 import { expect } from "chai";
 import { readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
-import { Arrival, Divergence, Home, receive } from "../../../core/index.ts";
+import { Arrival } from "../../../bin/store/arrival.ts";
+import { Divergence, Home, receive } from "../../../core/index.ts";
 import { openChat } from "../../support/chat.ts";
 import { addNotes, gate, paidCompactor, rejection, settle, times, tools, transcript } from "../../support/drive.ts";
 import { afterTest, filesBelow, scratch } from "../../support/scratch.ts";
@@ -175,19 +176,15 @@ describe("an arriving session", () => {
     expect(filesBelow(home.path)).to.eql([]);
   });
 
-  it("stays out of sight, and resumes, with no writer key on disk meanwhile", async () => {
+  it("stays out of sight until it is whole, with no writer key on disk meanwhile", async () => {
     const { events, keys, home } = await source();
-    const first = await begin(home, keys, { resume: true });
-    await first.receive(events.slice(0, 6));
-    expect(await rejection(Arrival.begin(home, keys, { resume: true }))).to.include({ code: "locked" });
-    await first.close();
+    const arrival = await begin(home, keys);
+    await arrival.receive(events.slice(0, 6));
     expect(home.list()).to.eql([]);
     expect(filesBelow(home.path).filter((path) => readFileSync(path).includes(keys.writer!))).to.eql([]);
 
-    const second = await begin(home, keys, { resume: true });
-    expect(second.length).to.equal(6);
-    await second.receive(events.slice(6));
-    await second.commit();
+    await arrival.receive(events.slice(6));
+    await arrival.commit();
     expect(home.list()[0]).to.include({ session: keys.session, events: 10 });
     expect(readdirSync(join(home.path, "incoming"))).to.eql([]);
   });

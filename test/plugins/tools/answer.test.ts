@@ -18,5 +18,9 @@ describe("/answer", () => {
       await client.command({ name: "answer", args });
       expect(await result).to.equal(expected);
     }
+    const result = ok("ask", { question: "How wide is an indent?", choices: ["2", "4"] });
+    await question();
+    await client.command({ name: "answer", args: "2" });
+    expect(await result).to.equal("The user chose: 4");
   });
 });

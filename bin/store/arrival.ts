@@ -1,26 +1,26 @@
 // A session that is built from outside events, out of sight, and appears only when it is whole.
 import { readdirSync } from "node:fs";
-import { rm } from "node:fs/promises";
-import { join } from "node:path";
-import { AnnalError } from "../errors.ts";
-import { readJson, statOf, writeJson } from "../files.ts";
-import type { Home } from "../home.ts";
-import { Journal } from "../journal/journal.ts";
-import { areKeysOf, createKeys, mergeKeys, type SessionKeys } from "../journal/keys.ts";
-import { batchesOf, verificationFailure } from "../journal/verify.ts";
-import { type Choices, NO_CHOICES } from "./adoption.ts";
-import type { Bodies } from "./events.ts";
-import { projectionHash } from "./fold.ts";
-import { type Offered, receive } from "./receive.ts";
-import { Session } from "./session.ts";
+import { cp, mkdir, rename, rm } from "node:fs/promises";
+import { dirname, join } from "node:path";
+import { AnnalError, type Home, type Offered, receive, statOf } from "../../core/index.ts";
+import { Journal } from "../../core/journal/journal.ts";
+import { areKeysOf, createKeys, mergeKeys, type SessionKeys } from "../../core/journal/keys.ts";
+import { Store } from "../../core/journal/store.ts";
+import { batchesOf, verificationFailure } from "../../core/journal/verify.ts";
+import { type Choices, NO_CHOICES } from "../../core/session/adoption.ts";
+import type { Bodies } from "../../core/session/events.ts";
+import { projectionHash } from "../../core/session/fold.ts";
+import { Session } from "../../core/session/session.ts";
+import { setAside } from "./aside.ts";
 
 const ABANDONED_AFTER_MS = 7 * 24 * 3_600_000;
+
+/** What in a session's folder belongs to one store. Anything else there outlives a replacement. */
+const STORE_FILES = ["journal", "head.json", "tables.json", "damage.txt"];
 
 export interface ArrivalOptions {
   /** The project that `annal list` shows for it. */
   project?: string;
-  /** Goes on from what an earlier attempt with `resume` received. One process at a time can. */
-  resume?: boolean;
   /** For a session that replaces one here: that one's `choices`. */
   choices?: Choices;
 }
@@ -50,11 +50,9 @@ export class Arrival {
     }
     const incoming = join(home.path, "incoming");
     await removeAbandoned(incoming);
-    const attempt = options.resume ? "resumable" : home.world.random(8).toString("hex");
     const keys = mergeKeys(home.findKeys(given.session), given);
-    const arrival = new Arrival(home, join(incoming, `${given.session}.${attempt}`), keys, options);
-    if (options.resume) await arrival.reopen();
-    return arrival;
+    const name = `${given.session}.${home.world.random(8).toString("hex")}`;
+    return new Arrival(home, join(incoming, name), keys, options);
   }
 
   /** A new session of this installation's own, with its event 0, for the caller to append to. */
@@ -85,7 +83,7 @@ export class Arrival {
       return await receive(session, all());
     } finally {
       // The keys were chosen on the word of an event that has now been refused.
-      if (this.length === 0) await this.discard();
+      if (this.length === 0) await this.close();
     }
   }
 
@@ -104,21 +102,34 @@ export class Arrival {
 
   /** Makes the session appear, closed. The home must not have it yet. */
   async commit(expected?: Expected): Promise<void> {
-    await this.home.install(this.directory, await this.finish(expected));
+    const { home } = this;
+    const keys = await this.finish(expected);
+    const id = keys.session;
+    if (home.has(id)) throw new AnnalError("locked", `Session ${id.slice(0, 8)} arrived here meanwhile; try again.`);
+    await home.saveKeys(keys);
+    await rename(this.directory, home.directoryOf(id));
   }
 
   /** Puts it in place of the home's copy, which nobody may have open. Returns the folder that now has the old files. */
   async replace(expected?: Expected): Promise<string> {
-    return this.home.replace(this.directory, await this.finish(expected));
+    const { home, directory: built } = this;
+    const keys = await this.finish(expected);
+    const [old, ready] = [home.directoryOf(keys.session), join(home.path, "ready", keys.session)];
+    return Store.whileLocked(join(old, "journal"), async () => {
+      const others = readdirSync(old).filter((name) => !STORE_FILES.includes(name));
+      for (const name of others) await cp(join(old, name), join(built, name), { recursive: true });
+      await mkdir(dirname(ready), { recursive: true, mode: 0o700 });
+      await rm(ready, { recursive: true, force: true });
+      await home.saveKeys(keys);
+      await rename(built, ready);
+      const aside = await setAside(home, keys.session);
+      home.finishReplacing();
+      return aside;
+    });
   }
 
-  /** Safe at any time. Unless it can be resumed, what was not committed is removed. */
+  /** Safe at any time. What was not committed is removed, and it can then begin again from event 0. */
   async close(): Promise<void> {
-    await (this.options.resume ? this.session?.close() : this.discard());
-  }
-
-  /** Forgets what was received. It can then begin again from event 0. */
-  async discard(): Promise<void> {
     await this.session?.close();
     this.session = undefined;
     await rm(this.directory, { recursive: true, force: true });
@@ -138,25 +149,7 @@ export class Arrival {
     const keys = needsLocal ? { ...this.keys, local: world.random(32).toString("hex") } : this.keys;
     const journal = await Journal.create(this.directory, visibility === "public" ? { session, writer } : keys, world);
     this.session = Session.empty(journal, this.options.project);
-    await writeJson(join(this.directory, "keys.json"), { ...journal.keys, writer: undefined });
     return this.session;
-  }
-
-  private async reopen(): Promise<void> {
-    try {
-      const earlier = readJson<SessionKeys>(join(this.directory, "keys.json"));
-      if (!earlier) return await this.discard();
-      const keys = mergeKeys(earlier, this.keys);
-      const isPublic = (earlier.reader ?? earlier.local) === undefined;
-      const { session, writer } = keys;
-      const journal = await Journal.open(this.directory, isPublic ? { session, writer } : keys, this.home.world);
-      this.session = await Session.open(journal, { project: this.options.project });
-    } catch (error) {
-      if (error instanceof AnnalError && error.code === "locked") {
-        throw new AnnalError("locked", "Another Annal process is receiving this session; wait for it to finish.");
-      }
-      await this.discard();
-    }
   }
 }
 
