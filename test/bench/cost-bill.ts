@@ -33,7 +33,7 @@ function sizesOf(body: any): Record<Part, number> {
   return sizes;
 }
 
-export class Bill {
+class Bill {
   requests = 0;
   readonly parts = Object.fromEntries(PARTS.map((part) => [part, { read: 0, written: 0, plain: 0 }])) as Record<
     Part,

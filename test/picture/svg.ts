@@ -4,8 +4,7 @@ import type { IBufferCell, Terminal } from "@xterm/headless";
 const CELL = { width: 8.4, height: 18 };
 const MARGIN = 14;
 
-export const DARK = { background: "#17181c", text: "#d8dadf" };
-export const LIGHT = { background: "#fcfcfa", text: "#24262b" };
+const DARK = { background: "#17181c", text: "#d8dadf" };
 
 /** Lines and blocks are drawn as [x, y, width, height] in a cell, since fonts leave gaps between them. */
 const ACROSS = [0, 0.47, 1, 0.06];

@@ -34,10 +34,10 @@ const bm25 =
 
 const recall: Searcher = (history) => memoryChat(history).ids;
 
-export const casesOf = (make: typeof coding, half: Half) => SEEDS[half].map((seed) => make(seed, half));
+const casesOf = (make: typeof coding, half: Half) => SEEDS[half].map((seed) => make(seed, half));
 
 /** The share of questions with their evidence in the first ten, and the mean of one over its rank. */
-export async function scoreOf(cases: Case[], searcher = recall) {
+async function scoreOf(cases: Case[], searcher = recall) {
   const ranks: number[] = [];
   for (const { history, questions } of cases) {
     const search = searcher(history);

@@ -8,7 +8,7 @@ import { afterTest } from "../../support/scratch.ts";
 export const keyOf = (fill: number) => new Uint8Array(32).fill(fill);
 export const [WRITER, INSTALLATION] = [keyOf(1), keyOf(2)];
 
-export async function transportOf(options = {}) {
+async function transportOf(options = {}) {
   let transport!: Transport;
   await nostr({ transport: (given) => (transport = given), bridge() {} } as any, options);
   return transport;

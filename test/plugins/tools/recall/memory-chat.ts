@@ -4,7 +4,7 @@ import { checkRequest } from "../../../../plugins/tools/recall/request.ts";
 import { search, type SearchOptions } from "../../../../plugins/tools/recall/search.ts";
 import type { Chat } from "../../../../plugins/tools/recall/stored-index.ts";
 
-export const NOW = new Date(2026, 5, 17, 12);
+const NOW = new Date(2026, 5, 17, 12);
 let made = 0;
 
 export function memoryChat(history: (HistoryMessage | string)[] = []) {
