@@ -162,7 +162,9 @@ export class Home {
       if (!head) return { session, problem: "Its head file is missing; opening the session writes it again." };
       const { latest, listing } = head;
       const { visibility, created, messages } = listing;
-      const { title, project, parent } = this.namesIn(head, this.keysOf(session));
+      // Checking a writer key takes a millisecond, and a listing has no use for it.
+      const keys = { ...readJson<SessionKeys>(this.keysFile(session)), writer: undefined } as SessionKeys;
+      const { title, project, parent } = this.namesIn(head, areKeysOf(session, keys) ? keys : this.keysOf(session));
       const damage = knownDamage(this.directoryOf(session));
       const problem = damage && `It is damaged: ${damage}; run \`annal repair\`.`;
       const extent = { events: latest.seq + 1, messages, head: hashOf(latest) };

@@ -21,15 +21,23 @@ const requiredBuiltIns = {
   name: "required-built-ins",
   setup(bundler) {
     bundler.onResolve({ filter: /^[a-z]/ }, ({ path, kind }) =>
-      kind === "import-statement" && (isBuiltin(path) || path === "classic-level")
-        ? { path, namespace: "built-in" }
-        : undefined,
+      kind === "import-statement" && isBuiltin(path) ? { path, namespace: "built-in" } : undefined,
     );
     bundler.onLoad({ filter: /./, namespace: "built-in" }, ({ path }) => ({
       // esbuild would touch each lazy property as it copies them, but it leaves a prototype alone.
       contents: `const whole = require("${path}");
         module.exports = typeof whole === "function" ? whole : Object.create(whole);`,
     }));
+  },
+};
+
+/** Of classic-level's files, only the one that finds its binary must stay in its place. */
+const levelBinding = {
+  name: "level-binding",
+  setup(bundler) {
+    bundler.onResolve({ filter: /^\.\/binding$/ }, ({ importer }) =>
+      importer.includes("classic-level") ? { path: "classic-level/binding.js", external: true } : undefined,
+    );
   },
 };
 
@@ -77,12 +85,12 @@ const options = {
   minifySyntax: true,
   lineLimit: 500,
   // These find binaries or other files from their own place on disk.
-  external: ["classic-level", "@vscode/ripgrep", "jiti", "cosmiconfig"],
+  external: ["@vscode/ripgrep", "jiti", "cosmiconfig"],
   banner: {
     js: 'import { createRequire as __requireFrom } from "node:module"; const require = __requireFrom(import.meta.url);',
   },
   define: { ANNAL_VERSION: JSON.stringify(JSON.parse(readFileSync(join(root, "package.json"), "utf8")).version) },
-  plugins: [blessedWidgets, requiredBuiltIns, plainHelpWidth],
+  plugins: [blessedWidgets, requiredBuiltIns, levelBinding, plainHelpWidth],
   logLevel: "error",
 };
 // Apart, since chunks shared with the conformance suite would be more files for the program to load.
