@@ -15,6 +15,13 @@ describe("line mode", () => {
     expect({ status, stdout }).to.deep.equal({ status: 0, stdout: "First answer.\n0+1|user: one\nSecond answer.\n" });
   });
 
+  it("prints the output of a !command, and exits 1 if it failed", async () => {
+    const annal = new Annal();
+    expect(await annal.pipe("!echo hi\n")).to.include({ status: 0, stdout: "hi\n" });
+    const { status, stdout } = await annal.pipe("!echo why >&2; exit 7\n");
+    expect([status, stdout]).to.eql([1, "why\n[Exit status 7.]\n"]);
+  });
+
   it("stops reading at /quit, and finishes what it accepted", async () => {
     const { annal } = await served();
     const { child, finished } = annal.start();

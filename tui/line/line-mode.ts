@@ -70,7 +70,7 @@ class LineMode {
 
   private async attach(client: Client): Promise<void> {
     this.client = client;
-    client.subscribe(new Printer({ progress: tell, reply: print }).take);
+    client.subscribe(new Printer({ progress: tell, reply: print, usersCallFailed: () => (this.failed = true) }).take);
     client.subscribe((notification) => {
       if (notification.type !== "event" || notification.received) return;
       const { type, body } = notification.event;

@@ -10,6 +10,8 @@ interface Sinks {
   progress(text: string): void;
   /** Gets replies as they stream. Without it, a reply that precedes calls counts as progress. */
   reply?(text: string): void;
+  /** The output of a `!command` is its reply, and it fails no turn. */
+  usersCallFailed?(): void;
 }
 
 /** Prints a session's work as lines. The sinks must make the text safe for a terminal. */
@@ -17,6 +19,8 @@ export class Printer {
   private streamed = "";
   /** Said before calls, or the answer: only the next event tells. */
   private lastTalk: string | undefined;
+
+  private usersCall: number | undefined;
 
   constructor(private readonly sinks: Sinks) {}
 
@@ -66,7 +70,11 @@ export class Printer {
     if (call && this.lastTalk) this.progress(this.lastTalk);
     this.lastTalk = kind === "talk" && !this.sinks.reply ? text : undefined;
     if (call) this.progress(`• ${call.name} ${excerpt(subjectOf(message), 200)}`);
-    if (result && result.outcome !== "done" && result.outcome !== "denied") {
+    if (call?.byUser) this.usersCall = message.id;
+    if (result && result.call === this.usersCall) {
+      this.sinks.reply?.(text.endsWith("\n") ? text : `${text}\n`);
+      if (result.outcome !== "done") this.sinks.usersCallFailed?.();
+    } else if (result && result.outcome !== "done" && result.outcome !== "denied") {
       this.progress(`  ${result.name} ${result.outcome}: ${excerpt(text.trim().split("\n").at(-1)!, 200)}`);
     }
   }
