@@ -19,6 +19,8 @@ interface ConfigFlags {
   default?: boolean;
 }
 
+const CHOICES = ["model", "compactor", "reviewer"];
+
 const shown = (value: unknown): string => (typeof value === "string" ? value : JSON.stringify(value));
 
 const describeSettings = (settings: EffectiveSetting[]): string =>
@@ -42,6 +44,16 @@ function checkingChoices(invocation: Invocation, profile?: string): (config: Con
     if (config.reviewer !== undefined) findReviewer(setup, config.reviewer);
     if (profile !== undefined) setup.models.route(profile);
   };
+}
+
+/** The settings that name a profile which removing `path` would take away. A provider outlives a profile of its name. */
+function choicesLostWith(values: Record<string, unknown>, path: string[]): string[] {
+  const after = withValue(values, path, undefined);
+  return CHOICES.filter((key) => {
+    const name = String(valueAt(values, [key])).split("/")[0]!;
+    const provider = valueAt(values, ["profiles", name, "provider"]) ?? name;
+    return provider !== name && valueAt(after, ["profiles", name, "provider"]) === undefined;
+  });
 }
 
 async function report(invocation: Invocation, file: string, text: string): Promise<void> {
@@ -72,7 +84,7 @@ const ACTIONS = {
     const path = pathOf(required(flags.key, "set KEY VALUE"));
     const typed = required(flags.value, "set KEY VALUE");
     const value = quietly(() => JSON.parse(typed) as unknown) ?? typed;
-    const isChoice = ["model", "compactor", "reviewer", "profiles"].includes(path[0]!);
+    const isChoice = [...CHOICES, "profiles"].includes(path[0]!);
     const accept = isChoice ? checkingChoices(invocation) : undefined;
     const file = await editConfig(invocation.home.path, (values) => withValue(values, path, value), accept);
     await report(invocation, file, `Set ${path.join(".")}`);
@@ -83,11 +95,15 @@ const ACTIONS = {
     if (path.slice(0, 2).join(".") === REMEMBERED) {
       throw new AnnalError("usage", "Remove a remembered rule with `annal config forget TOOL [RULE]`.");
     }
+    const removed = [path];
     const file = await editConfig(invocation.home.path, (values) => {
-      if (valueAt(values, path) !== undefined) return withValue(values, path, undefined);
-      throw new AnnalError("not-found", `Your configuration does not set ${path.join(".")}.`);
+      if (valueAt(values, path) === undefined) {
+        throw new AnnalError("not-found", `Your configuration does not set ${path.join(".")}.`);
+      }
+      removed.push(...choicesLostWith(values, path).map((key) => [key]));
+      return removed.reduce((rest, each) => withValue(rest, each, undefined), values);
     });
-    await report(invocation, file, `Removed ${path.join(".")}`);
+    await report(invocation, file, `Removed ${removed.map((each) => each.join(".")).join(" and ")}`);
   },
 
   async allow(invocation: Invocation, flags: ConfigFlags): Promise<void> {

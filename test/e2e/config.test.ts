@@ -61,6 +61,8 @@ describe("annal config", () => {
     expect(await annal.ok("config", "get", "models.anthropic/next-1.5.window")).to.equal("5000\n");
     const expected = { retries: 3, models: { "anthropic/next-1.5": { window: 5000 } } };
     expect(saved()).to.deep.equal(expected);
+    await annal.ok("config", "profile", "work", "--provider", "anthropic", "--default");
+    expect(await annal.ok("config", "unset", "profiles.work")).to.include("Removed profiles.work and model");
     const wrong = [
       ["set", "colour", "red"],
       ["set", "max-turns", "many"],
