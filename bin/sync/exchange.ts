@@ -93,7 +93,9 @@ export class Exchange {
   async run(): Promise<void> {
     const pulls = this.peers.map((peer) => this.attempt(peer, () => this.pull(peer)));
     const allPulled = Promise.allSettled(pulls).then(async () => {
-      if (!(await this.survey()).winner) this.options.onPulled?.();
+      if ((await this.survey()).winner) return;
+      for (const peer of this.peers) peer.record();
+      this.options.onPulled?.();
     });
     allPulled.catch(() => {});
     const visits = this.peers.map(async (peer, at) => {

@@ -19,8 +19,10 @@ export async function redirect(setup: Setup, link: Link, url: string): Promise<L
 async function firstEventAt(setup: Setup, place: Place, link: Link, signal: AbortSignal): Promise<JournalEvent> {
   const connection = new Connection(setup, place, { signal });
   let refusal: AnnalError | undefined;
+  let isEmpty = true;
   try {
     for await (const pack of connection.read(0)) {
+      isEmpty = false;
       if (pack.first !== 0) continue;
       try {
         const run = openPack(pack, link);
@@ -38,6 +40,10 @@ async function firstEventAt(setup: Setup, place: Place, link: Link, signal: Abor
   }
   if (refusal) throw new AnnalError(refusal.code, `${place.url}: ${refusal.message}`);
   const way = "run `annal sync push --check` on the machine that made the link";
+  if (isEmpty) {
+    const elsewhere = place.url.startsWith("file:") ? "mount its drive, name its place here with --from, or " : "";
+    throw new AnnalError("remote", `${place.url} holds nothing of this session; ${elsewhere}${way}.`);
+  }
   throw new AnnalError("unverified", `${place.url} does not give the start of this session; ${way}.`);
 }
 

@@ -41,6 +41,18 @@ describe("a session that was once pushed", () => {
     expect(remote.length).to.equal((await chat.tip()).events);
   });
 
+  it("never counts what it has just pulled as unpushed", async () => {
+    const { machine } = await backFromB();
+    const chat = await machine.open();
+    const atPull = new Promise((resolve) =>
+      chat.client.subscribe(
+        (each) => each.type === "notice" && each.text.startsWith("Pulled") && resolve(syncOf(chat)),
+      ),
+    );
+    await chat.client.start({ summaries: "needed" });
+    expect(await atPull).to.include({ unpushed: 0 });
+  });
+
   it("says once that a remote is down, and tries again until it is back", async () => {
     const world = new FakeWorld();
     const { remote, chat } = await pushed(2, { world });
