@@ -10,6 +10,8 @@ import { readToolList, type ToolList } from "./tool-list.ts";
 
 const RELIST_MS = 3000;
 const TAIL = { lines: 8, characters: 300 };
+/** These would crowd out the line that names the cause. */
+const STACK_FRAME = /^\s+at \S/;
 
 export class Server {
   state: "starting" | "running" | "failed" | "stopped" = "starting";
@@ -92,7 +94,7 @@ export class Server {
     // Hidden before it is cut, or half a secret could remain.
     const shown = (text: string): string => hideSecrets(this.definition, text).slice(0, TAIL.characters);
     const log = hideSecrets(this.definition, this.connection?.process.log ?? "").split("\n");
-    const tail = log.filter((line) => line.trim()).slice(-TAIL.lines);
+    const tail = log.filter((line) => line.trim() && !STACK_FRAME.test(line)).slice(-TAIL.lines);
     const what = this.state === "starting" ? "did not start" : "has stopped";
     const lines = [
       `The MCP server ${name} ${what}: ${shown(cause).replace(/\.$/, "")}; /mcp restart ${name} tries again.`,

@@ -150,6 +150,12 @@ describe("an MCP server", () => {
     expect(hung.notices().at(-1)).to.include("hang did not start: it gave no answer in 0.3 s");
   });
 
+  it("is reported by its error, and not by that error's stack", async () => {
+    const chat = await open({ lost: { command: process.execPath, args: ["./no-such-server.js"] } });
+    await chat.say("hi");
+    expect(chat.notices().at(-1)).to.include("Cannot find module");
+  });
+
   it("has each odd name mapped to one of its own, and crowds out no other server", async () => {
     const chat = await open({ many: testServer("many").launcher, odd: testServer("odd").launcher });
     await chat.say("hi");
