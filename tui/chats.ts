@@ -78,9 +78,9 @@ export class Chats {
     };
 
     feed.onPluginPane = ({ title, detail, refresh }) => {
-      if (refresh && chat.plugin?.title !== title) return;
-      chat.plugin = new Pager(ui, title, detail);
-      if (!refresh) listener.pluginPane();
+      if (refresh) return chat.plugin?.title === title ? chat.plugin.renew(detail) : undefined;
+      chat.plugin = new Pager(ui, title, detail, [["maximise", "maximise"]]);
+      listener.pluginPane();
     };
     feed.onReplaced = () => {
       chat.memory = new MemoryPane(ui, feed, jumpTo);

@@ -14,6 +14,7 @@ import { Transcript } from "./transcript.ts";
 
 const STATUS_INTERVAL_MS = 30;
 const THOUGHT_CHARACTERS = 300;
+const FAILED = "The last turn failed; its turn.ended event in the journal pane says why. Ask Annal to go on.";
 
 /** Keeps what the screen knows of one session up to date. */
 export class Feed {
@@ -39,6 +40,8 @@ export class Feed {
     this.transcript = this.transcriptOf(status.messages);
     if (status.streamed) this.transcript.stream.append(status.streamed);
     client.subscribe((notification) => this.take(notification));
+    ui.attempt(this.takeMissed());
+    if (status.lastTurn?.outcome === "failed" && !this.busy) this.transcript.note({ level: "warning", text: FAILED });
   }
 
   get busy(): boolean {
@@ -60,6 +63,15 @@ export class Feed {
   private transcriptOf(messages: number): Transcript {
     const pages = new MessagePages(this.client, messages, (loaded) => this.ui.attempt(loaded));
     return new Transcript(this.ui, pages, () => this.status);
+  }
+
+  /** Over a socket, a message can land between the first status and the subscription. */
+  private async takeMissed(): Promise<void> {
+    const { pages } = this.transcript;
+    const { messages } = await this.client.status();
+    if (messages <= pages.count) return;
+    pages.count = messages;
+    this.refresh();
   }
 
   private async readStatus(): Promise<void> {

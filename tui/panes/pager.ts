@@ -19,8 +19,15 @@ export class Pager implements Pane {
   constructor(
     private readonly ui: Ui,
     readonly title: string,
-    private readonly detail: Detail,
+    private detail: Detail,
+    private readonly ownHints: Hint[] = [],
   ) {}
+
+  /** It keeps its place in the text. */
+  renew(detail: Detail): void {
+    this.detail = detail;
+    this.layout = undefined;
+  }
 
   render(width: number, height: number, focused: boolean): Rendered {
     const rows = this.rowsAt(width);
@@ -48,7 +55,13 @@ export class Pager implements Pane {
   }
 
   hints(): Hint[] {
-    return [["back", "close"], { key: "↑↓", does: "scroll" }, ["page-down", "next page"], ["last", "end"]];
+    return [
+      ["back", "close"],
+      ...this.ownHints,
+      { key: "↑↓", does: "scroll" },
+      ["page-down", "next page"],
+      ["last", "end"],
+    ];
   }
 
   private rowsAt(width: number): Row[] {
