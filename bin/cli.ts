@@ -4,8 +4,18 @@ import { builtInBridges, runBridge } from "./commands/bridge.ts";
 import type { CliCommand } from "./commands/command.ts";
 import { COMMANDS, COMMON_FLAGS } from "./commands/index.ts";
 import { type CommonFlags, Invocation } from "./invocation.ts";
+import { print } from "./output.ts";
 
 declare const ANNAL_VERSION: string;
+
+/** Other agents' flags. */
+const HABITS: [RegExp, string][] = [
+  [/^Unknown arguments?: (p|print)\b(?!-)/, "`annal run PROMPT` prints one answer"],
+  [
+    /^Unknown arguments?: (c|continue|r|resume)\b(?!-)/,
+    "`annal` always resumes, and --session chooses from `annal list`",
+  ],
+];
 
 /** Of a flag that is given twice, the last counts. */
 function keepLast(flags: Record<string, unknown>): void {
@@ -31,7 +41,8 @@ function parserFor(args: string[], unknownFlagsAreWords = false): Argv<CommonFla
     .fail((message: string | null, error: Error | undefined) => {
       if (error && error.name !== "YError") throw error;
       const cause = (message ?? error!.message).replace(/\s*\n\s*/g, " ").replace(/\.$/, "");
-      throw new AnnalError("usage", `${cause}; see \`annal --help\`.`);
+      const way = HABITS.find(([flags]) => flags.test(cause))?.[1] ?? "see `annal --help`";
+      throw new AnnalError("usage", `${cause}; ${way}.`);
     });
 }
 
@@ -41,6 +52,10 @@ export async function runCommandLine(given: string[]): Promise<void> {
   const args = given[0] === "help" ? [...given.slice(1), "--help"] : given;
   const [first = ""] = args;
   if (first === "completion" && args.length === 1) return void parserFor([]).showCompletionScript();
+  if (first === "--get-yargs-completions") {
+    const { candidatesFor } = await import("./completion.ts");
+    return print((await candidatesFor(args.slice(1))).join("\n"));
+  }
   if (!first.startsWith("-") && ![...COMMANDS.map(nameOf), "completion"].includes(first)) {
     const end = args.includes("--") ? args.indexOf("--") : args.length;
     const flags = await parserFor(args.slice(1, end), true).help(false).version(false).parseAsync();
@@ -55,6 +70,7 @@ export async function runCommandLine(given: string[]): Promise<void> {
   const parser = parserFor(named ? args.slice(1) : args)
     .strict()
     .version(ANNAL_VERSION)
+    .alias("version", "v")
     .wrap(Math.min(110, process.stdout.columns || 110));
   // With help on, yargs also takes a last word "help" for a request, as in `annal run I need help`.
   if (wantsHelp) parser.help().alias("help", "h");
@@ -63,14 +79,15 @@ export async function runCommandLine(given: string[]): Promise<void> {
   for (const { usage, description, flags = {}, positionals = {}, example, action } of commands) {
     const define = (command: Argv<CommonFlags>): Argv<CommonFlags> => {
       for (const [name, positional] of Object.entries(positionals)) command.positional(name, positional);
-      return command.options(flags).example(example[0], example[1]);
+      // A group of its own comes before the common flags.
+      return command.options(flags).group(Object.keys(flags), "Flags:").example(example[0], example[1]);
     };
     parser.command(usage, description, define, (parsed) => {
       const afterDashes = parsed._.slice(usage.startsWith("$0") ? 0 : 1);
       return Invocation.run(parsed, (invocation) => action(invocation, { ...parsed, afterDashes } as never));
     });
   }
-  if (wantsHelp || first === "--get-yargs-completions") {
+  if (wantsHelp) {
     for (const { name, description } of await builtInBridges()) parser.command(name, description);
     parser.command("completion", "Print the script that completes these commands in your shell", (command) =>
       command.example("source <(annal completion)", "For bash, zsh or fish, by $SHELL"),

@@ -170,3 +170,8 @@ export function describePlugins(plugins: PluginInfo[]): string {
     plugins.map(({ name, origin, provides, problem }) => [name, origin, oneLine(problem ?? provides.join(", "))]),
   );
 }
+
+export function describeBatch({ before, after }: { before: number; after: number }): string {
+  if (before === after) return `The view is ${kilobytes(before)}, and has nothing to merge now.`;
+  return `Merged the view from ${kilobytes(before)} to ${kilobytes(after)}. Every message is still there to zoom to.`;
+}

@@ -11,7 +11,7 @@ import { table } from "../../tui/format.ts";
 import { lineDialog } from "../../tui/line/dialog.ts";
 import { Lines } from "../../tui/line/lines.ts";
 import { describeUsage, usageReport } from "../../tui/usage.ts";
-import { accountsOf, NO_CLAUDE_SUBSCRIPTION } from "../models/accounts.ts";
+import { accountsOf } from "../models/accounts.ts";
 import type { Invocation } from "../invocation.ts";
 import { printResult, tell } from "../output.ts";
 import { type CliCommand, textFlag } from "./command.ts";
@@ -31,19 +31,16 @@ async function askWhich(accounts: AccountInfo[], command: string, lines: Lines):
   return names[Number(typed) - 1] ?? typed;
 }
 
-export const login: CliCommand<{ provider?: string; subscription?: boolean }> = {
+export const login: CliCommand<{ provider?: string }> = {
   usage: "login [provider]",
   description: "Store an API key, from a hidden prompt or standard input, or sign in with a browser",
   positionals: { provider: { type: "string", describe: "A provider or profile from `annal auth`" } },
-  flags: { subscription: { type: "boolean", describe: "Use a subscription, which only ChatGPT allows" } },
   example: ["annal login openai < key.txt", "Store a key with no prompt"],
-  async action(invocation, { provider, subscription }) {
-    if (subscription && provider === "anthropic") throw new AnnalError("usage", NO_CLAUDE_SUBSCRIPTION);
+  async action(invocation, { provider }) {
     const accounts = await openAccounts(invocation);
     const lines = new Lines();
     const offered = accounts.list().filter((account) => account.login !== "none");
-    const given = subscription && (provider ?? "openai") === "openai" ? "chatgpt" : provider;
-    const name = given?.split("/")[0] ?? (await askWhich(offered, "login", lines));
+    const name = provider?.split("/")[0] ?? (await askWhich(offered, "login", lines));
     const said = await accounts.login(name, lineDialog(lines));
     const account = accounts.list().find((each) => each.name === name);
     const model = account?.defaultModel ? name : `${name}/MODEL`;

@@ -12,12 +12,14 @@ import { installationSecret } from "../sync/secrets.ts";
 const GRACE_MS = 2000;
 
 /** For `annal --help`, which must work without a home, and whatever the configuration says. */
-export async function builtInBridges(): Promise<Bridge[]> {
+export async function builtInRegistry(): Promise<Registry> {
   const registry = new Registry();
   for (const [name, plugin] of Object.entries(BUILT_INS))
     await registry.load({ name, origin: "built-in" }, () => plugin);
-  return registry.items("bridge");
+  return registry;
 }
+
+export const builtInBridges = async (): Promise<Bridge[]> => (await builtInRegistry()).items("bridge");
 
 function section(title: string, meanings: Record<string, string> = {}, start = ""): string {
   const width = Math.max(...Object.keys(meanings).map((typed) => typed.length));

@@ -7,6 +7,8 @@ export interface CliCommand<Flags = never> {
   usage: string;
   description: string;
   positionals?: Record<string, PositionalOptions>;
+  /** What its first argument may be, where it checks that itself. */
+  actions?: string[];
   flags?: Record<string, Options>;
   /** A command line, and what it does. */
   example: [string, string];

@@ -1,7 +1,8 @@
 // Commands with which a script drives a session that something else hosts.
 import { AnnalError, type Answer, type Client, type Question, type Status } from "../../core/index.ts";
-import { excerpt, kilobytes } from "../../tui/format.ts";
+import { excerpt } from "../../tui/format.ts";
 import { describeQuestion } from "../../tui/line/questions.ts";
+import { describeBatch } from "../../tui/reports.ts";
 import type { Invocation } from "../invocation.ts";
 import { printResult, tell } from "../output.ts";
 import { type CliCommand, textFlag } from "./command.ts";
@@ -41,7 +42,7 @@ export const submit: CliCommand<PromptFlags & { id?: string; steer?: boolean }> 
     await printResult(invocation.flags.json, { session: client.session, id }, () => id);
     if (here)
       tell(
-        "Nothing hosts this session, so the message waits for `annal` or `annal serve`, and takes its directory and flags, but for a stricter --mode.",
+        "Nothing hosts this session, so the message waits for `annal` or `annal serve`. It will run in that one's directory and with its flags; a stricter --mode given here still holds.",
       );
   },
 };
@@ -114,7 +115,9 @@ export const answer: CliCommand<{ id?: string; choice: string; remark?: string }
   action: (invocation, { id, choice, remark }) =>
     answerOne(invocation, id, ["question", "recovery"], ({ choices }) => ({
       choice:
-        choices.find((each) => each.toLowerCase() === choice.toLowerCase()) ?? choices[Number(choice) - 1] ?? choice,
+        (/^\d+$/.test(choice) ? choices[Number(choice) - 1] : undefined) ??
+        choices.find((each) => each.toLowerCase() === choice.toLowerCase()) ??
+        choice,
       text: remark,
     })),
 };
@@ -129,7 +132,7 @@ export const cancel: CliCommand<{ id?: string }> = {
     const withdrawn = id !== undefined && (await client.withdraw({ id })).text !== undefined;
     const cancelled = withdrawn || (await client.cancel({ input: id })).cancelled;
     await printResult(invocation.flags.json, { cancelled }, () =>
-      cancelled ? "Cancelled." : "No such turn is running.",
+      cancelled ? "Cancelled." : "No such turn is running. `annal pending` lists the queued messages, with their ids.",
     );
   },
 };
@@ -140,10 +143,6 @@ export const compact: CliCommand<object> = {
   example: ["annal compact", "The next turns start from less, and the provider's cache is written anew"],
   async action(invocation) {
     const sizes = await (await invocation.openExisting()).compact();
-    await printResult(
-      invocation.flags.json,
-      sizes,
-      ({ before, after }) => `The view went from ${kilobytes(before)} to ${kilobytes(after)}.`,
-    );
+    await printResult(invocation.flags.json, sizes, describeBatch);
   },
 };

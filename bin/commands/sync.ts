@@ -154,6 +154,7 @@ export const sync: CliCommand<SyncFlags> = {
       describe: "A relay's URL or a folder; for pull, a link, or - to read it from standard input",
     },
   },
+  actions: Object.keys(ACTIONS),
   flags: {
     write: { type: "boolean", describe: "link: for your own machines, with the writer key" },
     check: { type: "boolean", describe: "push: read all that a remote holds, and send whatever it lost" },

@@ -11,7 +11,7 @@ const MAX_KEY_LENGTH = 16_384;
 
 const SUBSCRIPTION_NAME = /^(?:claude\b|anthropic[-_ ](?:subscription|oauth|pro|max)$)/i;
 const SUBSCRIPTION_TOKEN = /^sk-ant-o[ar]t/;
-export const NO_CLAUDE_SUBSCRIPTION =
+const NO_CLAUDE_SUBSCRIPTION =
   "Anthropic does not allow other apps to sign in with a Claude subscription; store an API key with `annal login anthropic`.";
 
 function infoOf(route: Route): AccountInfo {

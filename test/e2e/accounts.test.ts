@@ -88,7 +88,7 @@ describe("logins", () => {
     const annal = new Annal();
     const cases: [string, string[], string][] = [
       ["", ["claude"], "Anthropic does not allow"],
-      ["", ["anthropic", "--subscription"], "Anthropic does not allow"],
+      ["", ["anthropic-max"], "Anthropic does not allow"],
       ["sk-ant-oat01-made-up", ["anthropic"], "Anthropic does not allow"],
       ["", ["anthropic"], "No key"],
       ["two words", ["anthropic"], "copy the key again"],

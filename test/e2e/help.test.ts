@@ -63,6 +63,13 @@ describe("shell completion", () => {
     expect(complete("re")).to.include.members(["recall", "relay", "repair"]);
     expect(complete("new", "--vis")).to.deep.equal(["--visibility"]);
     expect(complete("new", "--visibility", "sh")).to.deep.equal(["shared"]);
+    expect(complete("")).to.include("run").and.not.include("$0");
+    expect(complete("export", "--format", "")).to.include.members(["html", "events"]);
+    expect(complete("--mode", "a")).to.deep.equal(["approve", "auto"]);
+    expect(complete("sync", "pu")).to.deep.equal(["push", "pull"]);
+    expect(complete("login", "a")).to.deep.equal(["anthropic"]);
+    expect(complete("relay", "--p")).to.deep.equal(["--port"]);
+    expect(complete("import", "")).to.deep.equal([""]);
     expect(await annal.json("list")).to.be.empty;
   });
 });

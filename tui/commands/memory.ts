@@ -1,6 +1,6 @@
 import { AnnalError, byteLength, formatCount, printZoomed } from "../../core/index.ts";
 import { kilobytes, localTime, table } from "../format.ts";
-import { describeContext, outlineContext } from "../reports.ts";
+import { describeBatch, describeContext, outlineContext } from "../reports.ts";
 import type { SlashCommand } from "./registry.ts";
 
 function numbersIn(args: string, usage: string): number[] {
@@ -68,10 +68,6 @@ export const MEMORY_COMMANDS: SlashCommand[] = [
   {
     name: "compact",
     description: "Merge the view down to its smaller size",
-    async run(_, { client }) {
-      const { before, after } = await client.compact();
-      if (before === after) return `The view is ${kilobytes(before)}, and has nothing to merge now.`;
-      return `Merged the view from ${kilobytes(before)} to ${kilobytes(after)}. Every message is still there to zoom to.`;
-    },
+    run: async (_, { client }) => describeBatch(await client.compact()),
   },
 ];
