@@ -26,7 +26,7 @@ describe("sharing, through the built program", () => {
     expect(lines.stderr).to.match(/read-only.*\/fork/);
     expect((await b.exported("jsonl")).map(({ text }) => text)).to.include.members(["a private word", "mine"]);
 
-    await a.ok("backup", file);
+    await a.ok("backup", file, "--yes");
     const { child, output, finished } = b.start("--session", session);
     await until(() => output.stderr.includes("read-only"));
     expect(await b.json("import", file)).to.include({ session, outcome: "known", gainedWriter: true });

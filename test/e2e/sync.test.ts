@@ -46,7 +46,7 @@ describe("annal sync", () => {
       b.run("sync", "pull", link.slice(0, 200)),
       b.run("sync", link),
     ]);
-    expect([withheld.status, cut.status, misplaced.status]).to.deep.equal([3, 1, 2]);
+    expect([withheld.status, cut.status, misplaced.status]).to.deep.equal([1, 1, 2]);
     expect(cut.stderr + misplaced.stderr).not.to.contain(link.slice(20, 60));
     expect((await b.pipe(link, "sync", "pull", "-", "--from", join(drives, "there"))).status).to.equal(0);
     expect((await b.start("sync", "pull").finished).stdout, "with a silent pipe").to.contain("nothing new");

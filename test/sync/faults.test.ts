@@ -109,7 +109,7 @@ describe("a remote that", () => {
     const { remote, link } = await pushed(3);
     remote.packs = [];
     const machine = new Machine();
-    expect((await failureOf(machine.pull(link))).message).to.contain("does not give the start");
+    expect((await failureOf(machine.pull(link))).message).to.contain("holds nothing of this session");
     expect(machine.home.list()).to.deep.equal([]);
   });
 

@@ -152,7 +152,7 @@ describe("damage and its repair", () => {
       events: events.length,
       lost: { events: [], messages: [] },
     });
-    expect(session.problems.join()).to.contain("in the mirror is passed over");
+    expect(session.problems.join()).to.contain("(mirror) is passed over");
     expect(await (await openChat(session.chat.options)).events()).to.eql(events);
   });
 

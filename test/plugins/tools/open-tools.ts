@@ -1,7 +1,8 @@
 import { rmSync } from "node:fs";
 import { join } from "node:path";
+import { loadSetup } from "../../../bin/setup/load.ts";
 import { repairSession } from "../../../bin/store/repair.ts";
-import { Home, loadSetup } from "../../../core/index.ts";
+import { Home } from "../../../core/index.ts";
 import files from "../../../plugins/tools/files/index.ts";
 import memory from "../../../plugins/tools/memory.ts";
 import shell from "../../../plugins/tools/shell/index.ts";
