@@ -5,6 +5,7 @@ import { call } from "../support/anthropic-server.ts";
 import { Annal } from "../support/cli.ts";
 import { filesBelow, scratch, writeFiles } from "../support/scratch.ts";
 import { served } from "../support/served.ts";
+import { slowIt } from "../support/size.ts";
 import { KEYS, TestTerminal } from "../support/terminal.ts";
 
 const keyless = () => served({}, { ANTHROPIC_API_KEY: "" });
@@ -12,7 +13,7 @@ const holding = (annal: Annal, text: string) =>
   filesBelow(annal.home).filter((path) => readFileSync(path).includes(text));
 
 describe("logins", () => {
-  it("store a key from standard input for its owner alone, use it, mask it, and remove it", async () => {
+  slowIt("store a key from standard input for its owner alone, use it, mask it, and remove it", async () => {
     const { server, annal } = await keyless();
     const file = join(annal.home, "credentials.json");
     const { status, stdout, stderr } = await annal.pipe(

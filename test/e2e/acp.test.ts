@@ -13,6 +13,7 @@ import { TestTerminal } from "../support/terminal.ts";
 const NOISY = `
 import { execSync } from "node:child_process";
 import { writeSync } from "node:fs";
+import { slowIt } from "../support/size.ts";
 function shout(when) {
   console.log(when + " by console");
   process.stdout.write(when + " by stream\\n");
@@ -64,7 +65,7 @@ describe("annal acp", () => {
     expect(readFileSync(join(annal.cwd, "runs"), "utf8")).to.equal("ran\n");
   });
 
-  it("finishes a prompt, with no text doubled, when its host is killed", async () => {
+  slowIt("finishes a prompt, with no text doubled, when its host is killed", async () => {
     const { server, annal } = await served();
     const host = await serve(annal);
     const editor = await TestEditor.start(annal);
@@ -106,7 +107,7 @@ describe("annal acp", () => {
     expect(kept).to.include("use it").and.not.include("made-up-token-value").and.not.include("mcp-server.mjs");
   });
 
-  it("answers a piped request, has help, and refuses an unknown flag", async () => {
+  slowIt("answers a piped request, has help, and refuses an unknown flag", async () => {
     const { annal } = await served();
     const hello = JSON.stringify({ jsonrpc: "2.0", id: 1, method: "initialize", params: { protocolVersion: 2 } });
     const { stdout } = await annal.pipe(`not JSON\n${hello}\n`, "acp");

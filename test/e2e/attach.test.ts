@@ -8,6 +8,7 @@ import { Annal, ROOT } from "../support/cli.ts";
 import { gate } from "../support/drive.ts";
 import { afterTest, scratch, until, writeFiles } from "../support/scratch.ts";
 import { history, isAlive, jsonLines, served } from "../support/served.ts";
+import { sized, slowIt } from "../support/size.ts";
 import { dial, serve } from "../support/socket.ts";
 import { ctrl, KEYS, TestTerminal } from "../support/terminal.ts";
 
@@ -55,38 +56,41 @@ describe("a second terminal", () => {
     expect(server.refused).to.be.empty;
   });
 
-  it("is asked about a call that the killed host had started, and about one that a quitting host left", async () => {
-    const { server, annal } = await served();
-    const [first, second] = [
-      await TestTerminal.open(annal, { args: ["--mode", "auto"] }),
-      await TestTerminal.open(annal),
-    ];
-    server.will(
-      call("shell", { command: "touch started; sleep 60" }),
-      call("shell", { command: "touch next" }),
-      "Done.",
-    );
-    first.send("go");
-    await until(() => existsSync(join(annal.cwd, "started")));
-    await first.kill("SIGKILL");
-    await second.shows("What happened?", "[d] it was done");
-    second.type("d");
-    await second.shows("┃ touch next");
-    const third = await TestTerminal.open(annal);
-    await third.shows("┃ touch next");
-    second.type(ctrl("c"));
-    await second.exited();
-    await until(
-      async () => (await annal.exported("events")).filter(({ type }) => type === "approval.requested").length === 2,
-    );
-    await third.shows("[y] yes");
-    third.type("y");
-    await third.shows("Done.");
-  });
+  slowIt(
+    "is asked about a call that the killed host had started, and about one that a quitting host left",
+    async () => {
+      const { server, annal } = await served();
+      const [first, second] = [
+        await TestTerminal.open(annal, { args: ["--mode", "auto"] }),
+        await TestTerminal.open(annal),
+      ];
+      server.will(
+        call("shell", { command: "touch started; sleep 60" }),
+        call("shell", { command: "touch next" }),
+        "Done.",
+      );
+      first.send("go");
+      await until(() => existsSync(join(annal.cwd, "started")));
+      await first.kill("SIGKILL");
+      await second.shows("What happened?", "[d] it was done");
+      second.type("d");
+      await second.shows("┃ touch next");
+      const third = await TestTerminal.open(annal);
+      await third.shows("┃ touch next");
+      second.type(ctrl("c"));
+      await second.exited();
+      await until(
+        async () => (await annal.exported("events")).filter(({ type }) => type === "approval.requested").length === 2,
+      );
+      await third.shows("[y] yes");
+      third.type("y");
+      await third.shows("Done.");
+    },
+  );
 });
 
 describe("commands beside an open chat", () => {
-  it("all work, with their own directory and flags", async () => {
+  slowIt("all work, with their own directory and flags", async () => {
     const { server, annal } = await served(
       { ".git/HEAD": "", "sub/a": "", "old.jsonl": jsonLines(history(30)) },
       { ANNAL_PASSWORD: "made-up-password" },
@@ -117,13 +121,14 @@ describe("commands beside an open chat", () => {
     expect((await annal.run("delete", "--session", session, "--yes")).stderr).to.include("is open");
   });
 
-  it("twenty runs at once each get their own answer and mode, in one valid chain", async () => {
+  const RUNS = sized(5, 20);
+  it(`${RUNS} runs at once each get their own answer and mode, in one valid chain`, async () => {
     const { server, annal } = await served();
     server.otherwise = ({ text }) => /Mode: (\w+)(?!.*Mode: ).*(job \d+)$/s.exec(text)!.slice(1).join(" ");
-    const jobs = Array.from({ length: 20 }, (_, at) => [["auto", "plan", "chat"][at % 3]!, `job ${at}`] as const);
+    const jobs = Array.from({ length: RUNS }, (_, at) => [["auto", "plan", "chat"][at % 3]!, `job ${at}`] as const);
     const answers = await Promise.all(jobs.map(([mode, job]) => annal.ok("run", "--continue", "--mode", mode, job)));
     expect(answers).to.deep.equal(jobs.map(([mode, job]) => `${mode} ${job}\n`));
-    expect(server.agentRequests).to.have.length(20);
+    expect(server.agentRequests).to.have.length(RUNS);
     expect(await annal.json("list")).to.have.length(1);
     await annal.ok("verify");
   }).timeout(180_000);
@@ -145,7 +150,7 @@ describe("commands beside an open chat", () => {
 });
 
 describe("annal serve", () => {
-  it("is driven by scripts, outlives its terminal, and ends on `annal stop`", async () => {
+  slowIt("is driven by scripts, outlives its terminal, and ends on `annal stop`", async () => {
     const { server, annal } = await served();
     expect((await annal.run("submit", "--id", "early", "go")).stderr).to.include("Nothing hosts");
     expect((await annal.run("submit", "--id", "", "go")).status).to.equal(2);

@@ -6,6 +6,7 @@ import { call } from "../support/anthropic-server.ts";
 import { Annal, type Finished, PROGRAM } from "../support/cli.ts";
 import { writeFiles } from "../support/scratch.ts";
 import { served } from "../support/served.ts";
+import { slowIt } from "../support/size.ts";
 
 function expectError({ status, stdout, stderr }: Finished, expectedStatus: number, cause: string) {
   expect({ status, stdout }, stderr).to.deep.equal({ status: expectedStatus, stdout: "" });
@@ -16,7 +17,7 @@ function expectError({ status, stdout, stderr }: Finished, expectedStatus: numbe
 }
 
 describe("bad input", () => {
-  it("names wrong usage, exits with 2, and makes no session", async () => {
+  slowIt("names wrong usage, exits with 2, and makes no session", async () => {
     const annal = new Annal();
     const cases: [string[], string][] = [
       [["--bogus"], "bogus"],
@@ -56,7 +57,7 @@ describe("bad input", () => {
     expect(readFileSync(join(annal.cwd, "README.md"), "utf8")).to.equal("mine");
   });
 
-  it("keeps the message through an unknown model, a missing key, a wrong key and a cut stream", async () => {
+  slowIt("keeps the message through an unknown model, a missing key, a wrong key and a cut stream", async () => {
     const { server, annal } = await served();
     writeFiles(annal.home, { "config.json": '{"retries": 0}' });
     expectError(await annal.run("run", "-c", "--model", "anthropic/claude-nope", "first"), 1, "claude-nope");

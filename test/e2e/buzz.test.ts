@@ -9,6 +9,7 @@ import { Team } from "../support/buzz.ts";
 import { Annal } from "../support/cli.ts";
 import { filesBelow, scratch, until, writeFiles } from "../support/scratch.ts";
 import { served } from "../support/served.ts";
+import { slowIt } from "../support/size.ts";
 import { serve } from "../support/socket.ts";
 
 const configure = (annal: Annal, buzz: object, more = {}) =>
@@ -37,7 +38,7 @@ describe("annal buzz", () => {
     expect([status, stderr.includes("The Buzz bridge is off")]).to.deep.equal([1, true]);
   });
 
-  it("sends a reply once after a kill between journaling and publishing, and no copy sends it", async () => {
+  slowIt("sends a reply once after a kill between journaling and publishing, and no copy sends it", async () => {
     const { server, annal, team } = await setUp();
     const first = await listening(annal);
     team.relay.faults.silent = (message) => team.isReply(message) && first.child.kill("SIGKILL");
@@ -79,7 +80,7 @@ describe("annal buzz", () => {
     await annal.ok("verify", "--session", "#general");
   });
 
-  it("keeps its mode under the owner's host, and finishes the reply when that host is killed", async () => {
+  slowIt("keeps its mode under the owner's host, and finishes the reply when that host is killed", async () => {
     const { server, annal, team } = await setUp();
     const first = await listening(annal);
     first.child.kill("SIGTERM");
@@ -96,7 +97,7 @@ describe("annal buzz", () => {
     expect(existsSync(join(annal.cwd, "ran"))).to.equal(false);
   });
 
-  it("keeps each channel apart from the others and from the owner's chat, mode and project", async () => {
+  slowIt("keeps each channel apart from the others and from the owner's chat, mode and project", async () => {
     const { server, annal, team } = await setUp({ "AGENTS.md": "The project's private rules." });
     const [second, cwd] = [randomUUID(), scratch()];
     const options = team.options();

@@ -6,6 +6,7 @@ import { Annal } from "../support/cli.ts";
 import { OAuthServer } from "../support/oauth-server.ts";
 import { call, OpenAIServer } from "../support/openai-server.ts";
 import { until } from "../support/scratch.ts";
+import { slowIt } from "../support/size.ts";
 
 /** The built program with OPENAI_API_KEY set, which a signed-in chat must never be billed to. */
 async function served() {
@@ -33,7 +34,7 @@ async function served() {
 }
 
 describe("a ChatGPT plan, through the built program", () => {
-  it("signs in, works, refreshes and signs out", async () => {
+  slowIt("signs in, works, refreshes and signs out", async () => {
     const { issuer, server, annal, file, login, stored } = await served();
     expect(await login()).to.include({ status: 0, stdout: `Signed in to ChatGPT as ${issuer.email}.\n` });
     expect(statSync(file).mode & 0o777).to.equal(0o600);

@@ -5,12 +5,13 @@ import { call, type Received } from "../support/anthropic-server.ts";
 import { gate } from "../support/drive.ts";
 import { until } from "../support/scratch.ts";
 import { isAlive, served } from "../support/served.ts";
+import { slowIt } from "../support/size.ts";
 import { KEYS, TestTerminal } from "../support/terminal.ts";
 
 const toolsOf = ({ body }: Received): string[] => body.tools.map(({ name }: any) => name);
 
 describe("child agents", () => {
-  it("work at once, each in a session of its own that is tied to the parent, which pays", async () => {
+  slowIt("work at once, each in a session of its own that is tied to the parent, which pays", async () => {
     const { server, annal } = await served();
     const tasks = ["task A", "task B", "task C", "task D"];
     const allAsked = gate();

@@ -4,12 +4,13 @@ import { expect } from "chai";
 import { Annal } from "../support/cli.ts";
 import { writeFiles } from "../support/scratch.ts";
 import { history, jsonLines } from "../support/served.ts";
+import { slowIt } from "../support/size.ts";
 
 const firstText = async (annal: Annal, session: string) =>
   (await annal.exported("jsonl", "--session", session))[0].text;
 
 describe("annal run", () => {
-  it("takes its prompt from the arguments, a file or standard input, word for word", async () => {
+  slowIt("takes its prompt from the arguments, a file or standard input, word for word", async () => {
     const annal = new Annal({ "prompt.txt": "\ufeffline one\r\nline two\r\n" });
     const cases: [string, string[], string][] = [
       ["", ['"quoted" 007'], '"quoted" 007'],
@@ -87,7 +88,7 @@ describe("sessions and settings", () => {
 });
 
 describe("import, view and zoom", () => {
-  it("gives back what was imported, and opens the view down to it", async () => {
+  slowIt("gives back what was imported, and opens the view down to it", async () => {
     const messages = history(600).map((message, id) => ({ id, ...message, date: new Date(id * 1e9).toISOString() }));
     const annal = new Annal({ "old.jsonl": jsonLines(messages) });
     expect(await annal.json("import", "old.jsonl")).to.include({ imported: 600 });

@@ -4,6 +4,7 @@ import { expect } from "chai";
 import { AnthropicServer } from "../support/anthropic-server.ts";
 import { Annal } from "../support/cli.ts";
 import { writeFiles } from "../support/scratch.ts";
+import { slowIt } from "../support/size.ts";
 
 describe("annal config", () => {
   it("does not take a key of 32 characters for a login's name", async () => {
@@ -52,7 +53,7 @@ describe("annal config", () => {
       .and.not.match(/127\.0\.0\.1|WORK_KEY|made-up/);
   });
 
-  it("sets and unsets, and changes nothing when the result would be wrong", async () => {
+  slowIt("sets and unsets, and changes nothing when the result would be wrong", async () => {
     const annal = new Annal();
     const saved = () => JSON.parse(readFileSync(join(annal.home, "config.json"), "utf8"));
     writeFiles(annal.home, { "config.json": '\ufeff{"mode": "yolo",\r\n"retries": 3}' });

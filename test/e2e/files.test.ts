@@ -4,6 +4,7 @@ import { call } from "../support/anthropic-server.ts";
 import { AFTER, BEFORE, PATCH, treeOf } from "../support/project.ts";
 import { scratch, writeFiles } from "../support/scratch.ts";
 import { served } from "../support/served.ts";
+import { slowIt } from "../support/size.ts";
 
 /** Makes the program send itself SIGKILL just before it renames a file to a path that matches KILL_AT. */
 const KILLER = `
@@ -37,7 +38,7 @@ describe("a SIGKILL during a patch", () => {
     for (const text of [stderr, server.last.text]) expect(text).to.include("No file was changed");
   });
 
-  it("is finished halfway, before a new message is answered, and can be undone", async () => {
+  slowIt("is finished halfway, before a new message is answered, and can be undone", async () => {
     const { server, annal } = await killedAt("/to$", "-c");
     expect(treeOf(annal.cwd)).to.include({ a: "ONE\n", b: "two\n" });
     server.will(() => JSON.stringify(treeOf(annal.cwd)));

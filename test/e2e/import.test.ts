@@ -6,6 +6,7 @@ import type { AnthropicServer } from "../support/anthropic-server.ts";
 import { Annal } from "../support/cli.ts";
 import { until } from "../support/scratch.ts";
 import { history, jsonLines, served } from "../support/served.ts";
+import { slowIt } from "../support/size.ts";
 import { TestTerminal } from "../support/terminal.ts";
 
 const MODEL = ["--compactor", "anthropic/claude-haiku-5-5"];
@@ -38,7 +39,7 @@ describe("annal import", () => {
     expect(await annal.json("import", "old", "--with-tools")).to.include({ imported: 4, known: 10 });
   });
 
-  it("pays nothing for a script that has not agreed, then or later, and rebuilds once it has", async () => {
+  slowIt("pays nothing for a script that has not agreed, then or later, and rebuilds once it has", async () => {
     const { server, annal } = await served(old(32));
     expect((await annal.run("import", "old.jsonl")).stderr).to.match(/estimated cost of \$\d.*\n.*free extractive/);
     await annal.pipe("/view\n");
@@ -64,7 +65,7 @@ describe("annal import", () => {
     await annal.ok("verify");
   });
 
-  it("goes on after SIGKILL with no message twice, and leaves no file behind", async () => {
+  slowIt("goes on after SIGKILL with no message twice, and leaves no file behind", async () => {
     const { server, annal } = await served({
       "old.jsonl": jsonLines(history(300).map((each) => ({ ...each, text: each.text.slice(0, 60) }))),
     });

@@ -6,6 +6,7 @@ import { openAnthropicChat } from "../support/anthropic/chat.ts";
 import { Annal } from "../support/cli.ts";
 import { bodies, never, reopen } from "../support/drive.ts";
 import { writeFiles } from "../support/scratch.ts";
+import { slowIt } from "../support/size.ts";
 
 /** A request's texts in order, each with whose it is. Reasoning is never journaled. */
 function textsReceived({ body }: Received) {
@@ -33,7 +34,7 @@ function textsShown({ tools, system, entries }: Omit<ContextReport, "window">) {
 }
 
 describe("annal inspect --request", () => {
-  it("shows the texts that the server received, across merges, refreshes and a restart in mid-turn", async () => {
+  slowIt("shows the texts that the server received, across merges, refreshes and a restart in mid-turn", async () => {
     const opened = await openAnthropicChat({
       flags: { compactor: "anthropic/claude-haiku-5-5" },
       config: { view: { high: 4000, low: 2000 }, models: { "anthropic/claude-sonnet-5-6": { window: 8000 } } },

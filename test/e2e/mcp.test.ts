@@ -6,6 +6,7 @@ import { Annal, ROOT } from "../support/cli.ts";
 import { isRunning, testServer } from "../support/mcp.ts";
 import { filesBelow, scratch, until, writeFiles } from "../support/scratch.ts";
 import { served } from "../support/served.ts";
+import { slowIt } from "../support/size.ts";
 import { TestTerminal } from "../support/terminal.ts";
 
 const real = (name: string) => join(ROOT, "node_modules", "@modelcontextprotocol", name, "dist", "index.js");
@@ -16,61 +17,64 @@ const patient = (annal: Annal) =>
   writeFiles(annal.home, { "config.json": '{"pluginOptions": {"mcp": {"waitSeconds": 50}}}' });
 
 describe("MCP through the built program", () => {
-  it("uses the real filesystem and everything servers in one turn, and keeps their secrets and commands to itself", async () => {
-    const { server, annal } = await served({ "in.txt": "café\n" });
-    patient(annal);
-    const [secret, token] = ['made-up "secret" 12345', "made-up-token-67890"];
-    await annal.ok("mcp", "add", "files", "--", process.execPath, real("server-filesystem"), "{cwd}");
-    const flags = ["--secret", "PHRASE", "--env", `MY_TOKEN=${token}`, "--env", "PLAIN=visible-value"];
-    await annal.pipe(
-      `\ufeff${secret}\r\n`,
-      "mcp",
-      "add",
-      "all",
-      ...flags,
-      "--",
-      process.execPath,
-      real("server-everything"),
-      "stdio",
-    );
-    server.will(
-      call("mcp__files__read_text_file", { path: join(annal.cwd, "in.txt") }),
-      call("mcp__files__write_file", { path: join(annal.cwd, "out.txt"), content: "written" }),
-      call("mcp__all__get-sum", { a: 2, b: 40 }),
-      call("mcp__all__get-tiny-image"),
-      call("mcp__all__get-env"),
-      "Done.",
-    );
-    const { stdout, stderr } = await annal.run("run", "--mode", "auto", "--visibility", "public", "go");
-    expect(stdout).to.equal("Done.\n");
-    expect(stderr).to.include("Waiting for MCP servers").and.not.include("running on stdio");
-    const [read, , sum, image, env] = server.agentRequests.slice(1).map(({ results }) => results[0]!);
-    expect(read).to.equal("café\n");
-    expect(readFileSync(join(annal.cwd, "out.txt"), "utf8")).to.equal("written");
-    expect(sum).to.include("42");
-    expect(image).to.include("[An image: image/png");
-    expect(JSON.parse(env!)).to.include({
-      PHRASE: "[masked credential]",
-      MY_TOKEN: "[masked credential]",
-      PLAIN: "visible-value",
-    });
-    expect(env).not.to.include("ANTHROPIC");
+  slowIt(
+    "uses the real filesystem and everything servers in one turn, and keeps their secrets and commands to itself",
+    async () => {
+      const { server, annal } = await served({ "in.txt": "café\n" });
+      patient(annal);
+      const [secret, token] = ['made-up "secret" 12345', "made-up-token-67890"];
+      await annal.ok("mcp", "add", "files", "--", process.execPath, real("server-filesystem"), "{cwd}");
+      const flags = ["--secret", "PHRASE", "--env", `MY_TOKEN=${token}`, "--env", "PLAIN=visible-value"];
+      await annal.pipe(
+        `\ufeff${secret}\r\n`,
+        "mcp",
+        "add",
+        "all",
+        ...flags,
+        "--",
+        process.execPath,
+        real("server-everything"),
+        "stdio",
+      );
+      server.will(
+        call("mcp__files__read_text_file", { path: join(annal.cwd, "in.txt") }),
+        call("mcp__files__write_file", { path: join(annal.cwd, "out.txt"), content: "written" }),
+        call("mcp__all__get-sum", { a: 2, b: 40 }),
+        call("mcp__all__get-tiny-image"),
+        call("mcp__all__get-env"),
+        "Done.",
+      );
+      const { stdout, stderr } = await annal.run("run", "--mode", "auto", "--visibility", "public", "go");
+      expect(stdout).to.equal("Done.\n");
+      expect(stderr).to.include("Waiting for MCP servers").and.not.include("running on stdio");
+      const [read, , sum, image, env] = server.agentRequests.slice(1).map(({ results }) => results[0]!);
+      expect(read).to.equal("café\n");
+      expect(readFileSync(join(annal.cwd, "out.txt"), "utf8")).to.equal("written");
+      expect(sum).to.include("42");
+      expect(image).to.include("[An image: image/png");
+      expect(JSON.parse(env!)).to.include({
+        PHRASE: "[masked credential]",
+        MY_TOKEN: "[masked credential]",
+        PLAIN: "visible-value",
+      });
+      expect(env).not.to.include("ANTHROPIC");
 
-    const events = await annal.exported("events");
-    expect(events.filter(({ type }) => type === "plugin:mcp:servers").map(({ body }) => body)).to.eql([
-      { names: ["all", "files"] },
-    ]);
-    expect(JSON.stringify(events)).not.to.include("server-filesystem");
-    const shown = [
-      await annal.ok("mcp", "list"),
-      await annal.ok("mcp", "list", "--json"),
-      await annal.ok("config"),
-      stderr,
-    ];
-    expect(JSON.stringify([shown, events, server.requests])).not.to.match(/ 12345|made-up-token/);
-    const holders = filesBelow(annal.home).filter((path) => readFileSync(path, "latin1").includes("made-up-token"));
-    expect(holders).to.eql([join(annal.home, "credentials.json")]);
-  });
+      const events = await annal.exported("events");
+      expect(events.filter(({ type }) => type === "plugin:mcp:servers").map(({ body }) => body)).to.eql([
+        { names: ["all", "files"] },
+      ]);
+      expect(JSON.stringify(events)).not.to.include("server-filesystem");
+      const shown = [
+        await annal.ok("mcp", "list"),
+        await annal.ok("mcp", "list", "--json"),
+        await annal.ok("config"),
+        stderr,
+      ];
+      expect(JSON.stringify([shown, events, server.requests])).not.to.match(/ 12345|made-up-token/);
+      const holders = filesBelow(annal.home).filter((path) => readFileSync(path, "latin1").includes("made-up-token"));
+      expect(holders).to.eql([join(annal.home, "credentials.json")]);
+    },
+  );
 
   it("offers an ordinary tool beside odd schemas, which work or are named", async () => {
     const { server, annal } = await served({}, naming({ mcpServers: { odd: testServer("odd").launcher } }));
@@ -88,7 +92,7 @@ describe("MCP through the built program", () => {
     );
   });
 
-  it("adds, lists, switches and removes servers, and passes on what follows -- as it was typed", async () => {
+  slowIt("adds, lists, switches and removes servers, and passes on what follows -- as it was typed", async () => {
     const annal = new Annal();
     expect(await annal.ok("--help")).to.include("annal mcp");
     expect(await annal.ok("mcp", "add", "--help"))
@@ -146,7 +150,7 @@ describe("MCP through the built program", () => {
     expect(chat.raw).not.to.include("noise");
   });
 
-  it("starts nothing that a journal or an untrusted project names", async () => {
+  slowIt("starts nothing that a journal or an untrusted project names", async () => {
     const [named, projects] = [testServer(), testServer()];
     const first = new Annal({}, naming({ s: named.launcher }));
     patient(first);
@@ -172,23 +176,26 @@ describe("MCP through the built program", () => {
     expect([named.pids().length, projects.pids().length]).to.eql([1, 1]);
   });
 
-  it("ends a stubborn server and its descendants with Annal, even a killed one, whose call can be retried", async () => {
-    const stubborn = testServer("stubborn");
-    const { server, annal } = await served({}, naming({ s: stubborn.launcher }));
-    patient(annal);
-    await annal.ok("run", "hi");
-    expect(stubborn.pids().map(isRunning)).to.eql([false, false, false]);
+  slowIt(
+    "ends a stubborn server and its descendants with Annal, even a killed one, whose call can be retried",
+    async () => {
+      const stubborn = testServer("stubborn");
+      const { server, annal } = await served({}, naming({ s: stubborn.launcher }));
+      patient(annal);
+      await annal.ok("run", "hi");
+      expect(stubborn.pids().map(isRunning)).to.eql([false, false, false]);
 
-    server.will(call("mcp__s__never"));
-    const { child, finished } = annal.start("run", "-c", "--mode", "auto", "go");
-    await until(() => stubborn.calls().length === 1);
-    expect(stubborn.pids().slice(3).map(isRunning)).to.eql([true, true, true]);
-    child.kill("SIGKILL");
-    await finished;
-    await until(() => !stubborn.pids().some(isRunning));
+      server.will(call("mcp__s__never"));
+      const { child, finished } = annal.start("run", "-c", "--mode", "auto", "go");
+      await until(() => stubborn.calls().length === 1);
+      expect(stubborn.pids().slice(3).map(isRunning)).to.eql([true, true, true]);
+      child.kill("SIGKILL");
+      await finished;
+      await until(() => !stubborn.pids().some(isRunning));
 
-    writeFiles(annal.home, { "config.json": '{"pluginOptions": {"mcp": {"waitSeconds": 50, "callSeconds": 0.2}}}' });
-    expect(await annal.ok("resolve", "retry")).to.include("no answer in time");
-    await until(() => stubborn.calls().length === 2 && !stubborn.pids().some(isRunning));
-  });
+      writeFiles(annal.home, { "config.json": '{"pluginOptions": {"mcp": {"waitSeconds": 50, "callSeconds": 0.2}}}' });
+      expect(await annal.ok("resolve", "retry")).to.include("no answer in time");
+      await until(() => stubborn.calls().length === 2 && !stubborn.pids().some(isRunning));
+    },
+  );
 });

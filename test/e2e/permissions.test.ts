@@ -6,6 +6,7 @@ import { Annal } from "../support/cli.ts";
 import { gate } from "../support/drive.ts";
 import { writeFiles } from "../support/scratch.ts";
 import { served } from "../support/served.ts";
+import { slowIt } from "../support/size.ts";
 import { TestTerminal } from "../support/terminal.ts";
 
 const shell = (command: string) => call("shell", { command });
@@ -22,7 +23,7 @@ describe("permissions, through the built program", () => {
     expect(approvals.map(({ body }: any) => body.by)).to.deep.equal(["rule", "nobody"]);
   });
 
-  it("sets, shows and removes overrides and rules, remembered ones too", async () => {
+  slowIt("sets, shows and removes overrides and rules, remembered ones too", async () => {
     const annal = new Annal();
     const { stderr } = await annal.pipe("run touch a\n/approve always\n/mode\nrun touch b\n");
     expect(stderr).to.include('a: always allow "touch …" in this project');

@@ -5,6 +5,7 @@ import { call } from "../support/anthropic-server.ts";
 import { Annal, ROOT } from "../support/cli.ts";
 import { scratch, writeFiles } from "../support/scratch.ts";
 import { served } from "../support/served.ts";
+import { slowIt } from "../support/size.ts";
 import { TestTerminal } from "../support/terminal.ts";
 
 const WORD_COUNT = readFileSync(join(ROOT, "docs", "examples", "word-count.ts"), "utf8");
@@ -42,7 +43,7 @@ describe("plugins, through the built program", () => {
     expect(marks()).to.deep.equal([]);
   });
 
-  it("uses a project's files from `annal trust` until they change", async () => {
+  slowIt("uses a project's files from `annal trust` until they change", async () => {
     const { annal, marks } = markingProject();
     await annal.ok("trust");
     await annal.ok("new");

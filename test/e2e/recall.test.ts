@@ -2,6 +2,7 @@ import { expect } from "chai";
 import { Annal } from "../support/cli.ts";
 import { writeFiles } from "../support/scratch.ts";
 import { history, jsonLines } from "../support/served.ts";
+import { slowIt } from "../support/size.ts";
 import { KEYS, TestTerminal } from "../support/terminal.ts";
 
 async function withHistory() {
@@ -20,7 +21,7 @@ async function withHistory() {
 }
 
 describe("recall", () => {
-  it("answers on the command line and in line mode, and leaves the journal as it was", async () => {
+  slowIt("answers on the command line and in line mode, and leaves the journal as it was", async () => {
     const { annal, line } = await withHistory();
     const { head } = await annal.json("status");
     const [hit, ...rest] = await annal.json("recall", "zebra", "ports", "--limit", "1");

@@ -12,6 +12,7 @@ import {
 } from "../plugins/sync/nostr-remote.ts";
 import { Annal } from "../support/cli.ts";
 import { until } from "../support/scratch.ts";
+import { slowIt } from "../support/size.ts";
 
 async function serve(annal: Annal, ...flags: string[]) {
   const relay = annal.start("relay", "--port", "0", ...flags);
@@ -32,7 +33,7 @@ describe("annal relay", () => {
       .and.contain("--port N");
   });
 
-  it("listens on loopback, keeps what it confirmed through a kill, and stops when told", async () => {
+  slowIt("listens on loopback, keeps what it confirmed through a kill, and stops when told", async () => {
     const annal = new Annal();
     const key = await addressOf(INSTALLATION);
     const first = await serve(annal, "--allow", npubEncode(key));
@@ -47,7 +48,7 @@ describe("annal relay", () => {
     expect((await second.finished).status).to.equal(130);
   });
 
-  it("serves its own home, and a second one once the key that the refusal names is allowed", async () => {
+  slowIt("serves its own home, and a second one once the key that the refusal names is allowed", async () => {
     const [a, b] = [new Annal(), new Annal()];
     const first = await serve(a);
     await a.ok("run", "--continue", "hello");

@@ -4,13 +4,14 @@ import { existsSync, readFileSync, rmSync, statSync, writeFileSync } from "node:
 import { join } from "node:path";
 import { Annal } from "../support/cli.ts";
 import { filesBelow, scratch, until } from "../support/scratch.ts";
+import { slowIt } from "../support/size.ts";
 import { KEYS, TestTerminal } from "../support/terminal.ts";
 
 const PASSWORD = { ANNAL_PASSWORD: "made-up password" };
 const keysIn = ({ home }: Annal, id: string) => JSON.parse(readFileSync(join(home, "keys", `${id}.json`), "utf8"));
 
 describe("sharing, through the built program", () => {
-  it("shares a private session to read and fork, and restores it from a backup", async () => {
+  slowIt("shares a private session to read and fork, and restores it from a backup", async () => {
     const [a, b] = [new Annal({}, PASSWORD), new Annal({}, PASSWORD)];
     const file = join(a.cwd, "chat.annal");
     await a.ok("run", "--continue", "a private word");
@@ -36,7 +37,7 @@ describe("sharing, through the built program", () => {
     expect(await b.json("verify")).to.include({ session });
   });
 
-  it("replaces a backup unasked only with a backup of the same session", async () => {
+  slowIt("replaces a backup unasked only with a backup of the same session", async () => {
     const annal = new Annal({}, PASSWORD);
     await annal.ok("new");
     await annal.ok("backup", "chat.annal");
@@ -97,7 +98,7 @@ describe("sharing, through the built program", () => {
     expect(await annal.json("verify")).not.to.include({ session });
   });
 
-  it("stops at zeroed bytes in an old table, and repairs them from a remote", async () => {
+  slowIt("stops at zeroed bytes in an old table, and repairs them from a remote", async () => {
     const notes = Array.from({ length: 200 }, () =>
       JSON.stringify({ kind: "note", text: randomBytes(400).toString("hex") }),
     );

@@ -3,11 +3,12 @@ import { call } from "../support/anthropic-server.ts";
 import { OpenAIServer } from "../support/openai-server.ts";
 import { writeFiles } from "../support/scratch.ts";
 import { history, jsonLines, served } from "../support/served.ts";
+import { slowIt } from "../support/size.ts";
 import { loopback } from "../support/wires/loopback.ts";
 import { done, lines, message, shown } from "../support/wires/ollama.ts";
 
 describe("one session through Anthropic, OpenAI and Ollama", () => {
-  it("keeps its memory, fits it to the small window, and exports no credential or endpoint", async () => {
+  slowIt("keeps its memory, fits it to the small window, and exports no credential or endpoint", async () => {
     const openai = await OpenAIServer.start();
     const zoom = { tool_calls: [{ id: "z", function: { name: "zoom", arguments: { id: 0, n: 1 } } }] };
     const counts = { prompt_eval_count: 5000, eval_count: 5 };

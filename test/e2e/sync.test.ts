@@ -4,6 +4,7 @@ import { expect } from "chai";
 import { Annal } from "../support/cli.ts";
 import { TestRelay } from "../support/relay.ts";
 import { scratch, until, writeFiles } from "../support/scratch.ts";
+import { slowIt } from "../support/size.ts";
 import { KEYS, TestTerminal } from "../support/terminal.ts";
 import { roundTrip, tipOf } from "../sync/round-trip.ts";
 
@@ -16,9 +17,9 @@ const ELSEWHERE = `export default (annal) => {
 };`;
 
 describe("annal sync", () => {
-  it("makes the round trip through a relay, with a kill each way", () => roundTrip(300, { results: 10 }));
+  slowIt("makes the round trip through a relay, with a kill each way", () => roundTrip(300, { results: 10 }));
 
-  it("lets a reader follow a shared session through a relay", async () => {
+  slowIt("lets a reader follow a shared session through a relay", async () => {
     const relay = await TestRelay.start();
     const [a, b] = [new Annal(), new Annal()];
     await a.ok("new", "--visibility", "shared");
@@ -71,7 +72,7 @@ describe("annal sync", () => {
     expect(terminal.text).not.to.contain("░");
   });
 
-  it("shows its state on the screen, which turns to the winning history", async () => {
+  slowIt("shows its state on the screen, which turns to the winning history", async () => {
     const [a, b, drive] = [new Annal(), new Annal(), scratch()];
     const screen = await TestTerminal.open(a, { columns: 140 });
     screen.type(`/sync push ${drive}`, KEYS.enter);

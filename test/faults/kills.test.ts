@@ -8,10 +8,11 @@ import { verifyProjection } from "../../core/session/projection.ts";
 import { call, calls } from "../support/anthropic-server.ts";
 import type { Annal } from "../support/cli.ts";
 import { served } from "../support/served.ts";
+import { sized } from "../support/size.ts";
 import { Chance, seeds } from "./chance.ts";
 import { expectAllSettled, expectCovered, expectNothingLost, type Witnessed } from "./promises.ts";
 
-const KILLS = 5;
+const KILLS = sized(2, 5);
 
 /** Opens the journal as the next process would, and verifies it. */
 async function eventsOf(annal: Annal, id: string) {

@@ -6,11 +6,12 @@ import { Arrival } from "../../bin/store/arrival.ts";
 import { forkSession } from "../../bin/store/fork.ts";
 import { Home } from "../../core/index.ts";
 import { scratch } from "../support/scratch.ts";
+import { sized } from "../support/size.ts";
 import { Chance, seeds } from "./chance.ts";
 import { expectAllSettled, expectCovered, expectNothingLost, type Witnessed } from "./promises.ts";
 import { SimulatedChat } from "./simulated-chat.ts";
 
-const ACTIONS = 70;
+const ACTIONS = sized(40, 70);
 
 interface Image {
   home: string;

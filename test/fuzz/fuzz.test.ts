@@ -5,15 +5,17 @@ import { promisify } from "node:util";
 import { expect } from "chai";
 import { seeds } from "../faults/chance.ts";
 import { scratch } from "../support/scratch.ts";
+import { sized } from "../support/size.ts";
 import { TARGETS } from "./targets.ts";
 
 const HANG_MS = 240_000;
 
 describe("fuzzing", () => {
   for (const seed of seeds("0")) {
-    for (const [name, { attempts }] of Object.entries(TARGETS)) {
+    for (const [name, target] of Object.entries(TARGETS)) {
+      const attempts = sized(Math.ceil(target.attempts / 4), target.attempts);
       it(`${name}, with the seed ${seed}`, async () => {
-        const args = ["--import", "tsx", join(import.meta.dirname, "main.ts"), name, String(seed)];
+        const args = ["--import", "tsx", join(import.meta.dirname, "main.ts"), name, String(seed), String(attempts)];
         const env = { PATH: process.env.PATH, HOME: scratch(), NODE_OPTIONS: "--max-old-space-size=192" };
         const { stdout } = await promisify(execFile)(process.execPath, args, { env, timeout: HANG_MS }).catch((error) =>
           expect.fail(`At ${error.stdout.match(/^attempt \d+/gm)?.at(-1)}: ${error.signal ?? ""} ${error.stderr}`),

@@ -6,11 +6,11 @@ import { TARGETS } from "./targets.ts";
 /** Far more than any sound parser needs for these inputs, of under a megabyte. */
 const MOST_CPU_SECONDS = 10;
 
-const [, , name, seed] = process.argv;
+const [, , name, seed, attempts] = process.argv;
 const target = TARGETS[name!]!;
 try {
   const attempt = await target.prepare();
-  for (let number = 0; number < target.attempts; number++) {
+  for (let number = 0; number < Number(attempts); number++) {
     console.log(`attempt ${number}`);
     const before = process.cpuUsage();
     console.log((await attempt(new Chance(`${name} ${seed} ${number}`))) ? "taken" : "refused");

@@ -16,6 +16,7 @@ import { Home, MAX_PACK_BYTES } from "../../../core/index.ts";
 import { type Chat, openChat } from "../../support/chat.ts";
 import { addNotes, rejection, transcript } from "../../support/drive.ts";
 import { filesBelow, scratch } from "../../support/scratch.ts";
+import { slowIt } from "../../support/size.ts";
 import { carry, keysOf, openSession } from "../../support/travel.ts";
 
 const opener = (home: Home) => async (id: string) =>
@@ -93,7 +94,7 @@ describe("a bundle", () => {
     expect(await (await openSession(home.path, session)).client.verify({})).to.include({ head, projection });
   });
 
-  it("is refused, with nothing left behind, for each thing that can be wrong with it", async () => {
+  slowIt("is refused, with nothing left behind, for each thing that can be wrong with it", async () => {
     const chat = await openChat();
     await chat.say("hello");
     const bundle = await bundleOf(chat);

@@ -14,6 +14,7 @@ import {
   tools,
 } from "../../support/drive.ts";
 import { call, calls, type Step, textOf } from "../../support/scripted.ts";
+import { sized } from "../../support/size.ts";
 
 const plugins = { tools: tools({ emit: ({ bytes }) => "o".repeat(bytes), push: { effect: "execute" } }) };
 const emit = (bytes: number) => call("emit", { bytes });
@@ -178,19 +179,20 @@ describe("a refresh", () => {
     expect(await chat.say("again")).to.include({ outcome: "answered" });
   });
 
-  it("carries 2,000 steps through a window of 32,000 tokens, beside every built-in tool", async () => {
+  const STEPS = sized(200, 2000);
+  it(`carries ${STEPS} steps through a window of 32,000 tokens, beside every built-in tool`, async () => {
     const chat = await openChat({
       plugins: { ...BUILT_INS, ...plugins },
-      flags: { model: "scripted/model", maxTurns: 2001 },
+      flags: { model: "scripted/model", maxTurns: STEPS + 1 },
     });
     chat.model.info.window = 32_000;
-    const sizes = Array.from({ length: 2000 }, (_, step) => (step % 100 === 0 ? 30_000 : 1 + ((step * 397) % 1000)));
+    const sizes = Array.from({ length: STEPS }, (_, step) => (step % 100 === 0 ? 30_000 : 1 + ((step * 397) % 1000)));
     chat.model.will(...sizes.map(emit), "All done.");
     expect(await chat.say("the long task")).to.include({ outcome: "answered", text: "All done." });
     expect((await results(chat)).map(({ text }) => text.length)).to.deep.equal(sizes);
     expect(Math.max(...chat.model.requests.map(bytesOf))).to.be.at.most(32_000 * 3 * 0.8);
     expect(new Set(chat.model.requests.map((each) => partsOf(each).at(-1)!.text))).to.have.all.keys("the long task");
-    expect((await chat.events("context")).length).to.be.within(20, 80);
+    expect((await chat.events("context")).length).to.be.within(STEPS / 100, STEPS / 25);
     await expectNothingLeftOut(chat);
   }).timeout(300_000);
 });

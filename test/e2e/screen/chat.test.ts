@@ -6,6 +6,7 @@ import { Annal } from "../../support/cli.ts";
 import { paced } from "../../support/paced.ts";
 import { until } from "../../support/scratch.ts";
 import { history, isAlive, jsonLines, served } from "../../support/served.ts";
+import { slowIt } from "../../support/size.ts";
 import { ctrl, KEYS, TestTerminal } from "../../support/terminal.ts";
 
 describe("the chat pane", () => {
@@ -103,7 +104,7 @@ describe("the chat pane", () => {
     await terminal.shows("┃ one", "┃ two", "Back again.");
   });
 
-  it("scrolls through the whole history by key and wheel, finds in it, and follows the end again", async () => {
+  slowIt("scrolls through the whole history by key and wheel, finds in it, and follows the end again", async () => {
     const annal = new Annal({ "old.jsonl": jsonLines(history(2500)) });
     await annal.ok("import", "old.jsonl");
     const terminal = await TestTerminal.open(annal);

@@ -2,13 +2,14 @@ import { expect } from "chai";
 import { readFileSync } from "node:fs";
 import { Annal } from "../../support/cli.ts";
 import { jsonLines } from "../../support/served.ts";
+import { slowIt } from "../../support/size.ts";
 import { ctrl, KEYS, TestTerminal } from "../../support/terminal.ts";
 
 const texts = async (annal: Annal, ...args: string[]) =>
   (await annal.exported("jsonl", ...args)).map(({ text }) => text);
 
 describe("forking on the screen", () => {
-  it("edits one of the user's messages in a fork, and forks after any other", async () => {
+  slowIt("edits one of the user's messages in a fork, and forks after any other", async () => {
     const said = ["first question", "first answer", "second question", "second answer"];
     const annal = new Annal({
       "chat.jsonl": jsonLines(said.map((text, at) => ({ kind: at % 2 ? "talk" : "user", text }))),

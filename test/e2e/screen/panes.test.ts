@@ -3,6 +3,7 @@ import { call } from "../../support/anthropic-server.ts";
 import { Annal } from "../../support/cli.ts";
 import { until, writeFiles } from "../../support/scratch.ts";
 import { history, jsonLines, served } from "../../support/served.ts";
+import { slowIt } from "../../support/size.ts";
 import { ctrl, KEYS, TestTerminal } from "../../support/terminal.ts";
 
 const leader = (key: string) => ctrl("x") + key;
@@ -64,7 +65,7 @@ describe("the journal pane", () => {
     await terminal.shows("Event 0, session.created", /"visibility": "private"[^]*"sig":/);
   });
 
-  it("says at 80 columns how much of a long journal is verified", async () => {
+  slowIt("says at 80 columns how much of a long journal is verified", async () => {
     const annal = new Annal({ "chat.jsonl": jsonLines(Array(3100).fill({ kind: "user", text: "hi" })) });
     await annal.ok("import", "chat.jsonl");
     const terminal = await TestTerminal.open(annal, { columns: 80, rows: 24 });
@@ -76,7 +77,7 @@ describe("the journal pane", () => {
 });
 
 describe("the sessions pane", () => {
-  it("searches, opens, creates and renames, and the project resumes where the user left", async () => {
+  slowIt("searches, opens, creates and renames, and the project resumes where the user left", async () => {
     const annal = new Annal();
     await annal.ok("new", "--title", "parser work");
     await annal.ok("run", "-c", "about the parser");

@@ -5,6 +5,7 @@ import fc from "fast-check";
 import { commandsOf, coverCommand } from "../../../plugins/tools/shell/rules.ts";
 import { rejection } from "../../support/drive.ts";
 import { scratch } from "../../support/scratch.ts";
+import { sized } from "../../support/size.ts";
 
 const RULES = ["ok", "cd", "two words", "printf", "test"];
 
@@ -82,7 +83,7 @@ describe("rules for commands", () => {
   }
 
   it("cover no random line in which bash does anything else", async function () {
-    const runs = Number(process.env.ANNAL_TEST_FUZZ_RUNS ?? 3000);
+    const runs = Number(process.env.ANNAL_TEST_FUZZ_RUNS ?? sized(900, 3000));
     this.timeout(60_000 + runs * 10);
     const pieces = [" ok", " ok ", "bad", " ", " ", "a", "1", "\t", "\\\n", "&&", "||", " 2>&1", " >/dev/null ", "$a"]
       .concat("$(", "${", "''", '""', "..", "<<", "é")
