@@ -7,13 +7,13 @@ import { TestEditor } from "../support/editor.ts";
 import { isRunning, testServer } from "../support/mcp.ts";
 import { filesBelow, scratch, until, writeFiles } from "../support/scratch.ts";
 import { served } from "../support/served.ts";
+import { slowIt } from "../support/size.ts";
 import { serve } from "../support/socket.ts";
 import { TestTerminal } from "../support/terminal.ts";
 
 const NOISY = `
 import { execSync } from "node:child_process";
 import { writeSync } from "node:fs";
-import { slowIt } from "../support/size.ts";
 function shout(when) {
   console.log(when + " by console");
   process.stdout.write(when + " by stream\\n");

@@ -1,4 +1,11 @@
+import { createRequire } from "node:module";
+import { pathToFileURL } from "node:url";
 import { cleanUp } from "./scratch.ts";
+
+// Mocha would first try to require each test file, compiling all that it reaches in vain, and then report that
+// attempt's error in place of the real one.
+createRequire(import.meta.url)("mocha/lib/nodejs/esm-utils.cjs").requireOrImport = (file: string) =>
+  import(pathToFileURL(file).href);
 
 // No test may see a real key or endpoint, whatever the shell that started it holds.
 for (const name of Object.keys(process.env)) {
