@@ -166,8 +166,9 @@ export class Invocation {
     return this.keep(await (await this.sessions()).open(id, launch));
   }
 
-  create({ title, visibility = "private" }: NewSession, launch = this.newLaunch()): Promise<HostClient> {
-    return this.host(() => this.home.create(this.project, { visibility, title: title?.trim() || undefined }), launch);
+  async create({ title = "", visibility = "private" }: NewSession, launch = this.newLaunch()): Promise<HostClient> {
+    const created = { visibility, title: (await this.mask())(title).trim() || undefined };
+    return this.host(() => this.home.create(this.project, created), launch);
   }
 
   async sessions(): Promise<Sessions> {

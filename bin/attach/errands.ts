@@ -22,7 +22,10 @@ export function withErrands(client: Client, hostOf: () => Host): HostClient {
     async fork(options) {
       const { forkSession } = await import("../store/fork.ts");
       const { home, session, live } = hostOf();
-      const fork = await forkSession(home, session, options);
+      const fork = await forkSession(home, session, {
+        ...options,
+        title: options.title && session.clean(options.title),
+      });
       await mirrorClosed(home, fork, (text) => live.notice("warning", text));
       return { session: fork };
     },

@@ -6,13 +6,16 @@ const SHORTEST_SECRET = 8;
 const SHORTEST_PIECE = 24;
 
 /** A session's key, as a tool would print it from Annal's home. */
-const SESSION_KEY = /((?:writer|reader)\\?": ?\\?")[0-9a-f]{64}/g;
+const SESSION_KEY = /((?:writer|reader|local)\\?": ?\\?")[0-9a-f]{64}/g;
 
 function maskPieces(text: string, secret: string): string {
   if (![secret.slice(0, SHORTEST_PIECE), secret.slice(-SHORTEST_PIECE)].some((end) => text.includes(end))) return text;
+  // The header of a JSON Web Token is the same in countless others.
+  const shortestStart = SHORTEST_PIECE + (secret.startsWith("eyJ") ? secret.indexOf(".") + 1 : 0);
   let masked = text;
   for (let length = secret.length - 1; length >= SHORTEST_PIECE; length--) {
-    masked = masked.replaceAll(secret.slice(0, length), MASKED).replaceAll(secret.slice(-length), MASKED);
+    if (length >= shortestStart) masked = masked.replaceAll(secret.slice(0, length), MASKED);
+    masked = masked.replaceAll(secret.slice(-length), MASKED);
   }
   return masked;
 }

@@ -12,6 +12,8 @@ import type { Credentials } from "./credentials.ts";
 import { explain } from "./explain.ts";
 import { Route, variableOf } from "./route.ts";
 
+const CHOOSE = "choose with /model, --model or `annal config set model`";
+
 export class Models implements ModelSource {
   constructor(
     private readonly registry: Registry,
@@ -75,21 +77,23 @@ export class Models implements ModelSource {
    */
   automatic(providers: string[] = []): Model {
     const routes = this.routes();
-    const candidates = [...routes.values()].filter(({ name, provider }) => name === provider.name && provider.defaults);
-    const ready = candidates.filter((route) => route.isReady);
-    const real = ready.filter(({ provider }) => !provider.standIn);
     const used = providers.filter((name) => !routes.get(name)?.provider.standIn);
-    const route =
-      used.length > 0
-        ? used.map((name) => real.find((each) => each.name === name)).find(Boolean)
-        : onlyChoice(real.length > 0 ? real : ready.slice(0, 1));
+    if (used.length > 0) {
+      const known = used.flatMap((name) => routes.get(name) ?? []).filter(({ defaults }) => defaults.agent);
+      const usable = known.find((route) => route.isReady);
+      if (usable) return this.find(usable.name);
+      const lack = known[0] ? `its credential is missing; ${known[0].keyAdvice}, or` : "no model is named;";
+      throw cannotChoose(`This chat has used ${used.join(" and ")}, and ${lack} ${CHOOSE}.`);
+    }
+    const ready = [...routes.values()].filter(
+      (each) => each.name === each.provider.name && each.provider.defaults && each.isReady,
+    );
+    const real = ready.filter(({ provider }) => !provider.standIn);
+    const route = real.length > 0 ? onlyChoice(real) : ready[0];
     if (route) return this.find(route.name);
-
-    const found = real.map(({ name }) => name).join(" and ") || "no provider";
-    const history = used.length > 0 ? `This chat has used ${used.join(" and ")}, and there` : "There";
-    const lost = used.map((name) => candidates.find((each) => each.name === name)).find(Boolean);
-    const choose = "choose with /model, --model or `annal config set model`";
-    throw cannotChoose(`${history} is a credential for ${found}; ${lost ? `${lost.keyAdvice}, or ` : ""}${choose}.`);
+    throw cannotChoose(
+      `There is a credential for ${real.map(({ name }) => name).join(" and ") || "no provider"}; ${CHOOSE}.`,
+    );
   }
 
   /** With what the configuration says of the model, under its provider's name and then its profile's. */
@@ -102,12 +106,13 @@ export class Models implements ModelSource {
 
   /** Every credential that is known at this moment, for masking. */
   secrets(): unknown[] {
-    const variables = [
-      ...this.registry.everyProvider().flatMap(({ access }) => access?.keyVariables ?? []),
-      ...Object.values(this.config.profiles).flatMap((profile) => variableOf(profile) ?? []),
-    ];
+    const { values, keyVariables } = this.registry.secrets;
+    const { profiles } = this.config;
+    const variables = [...keyVariables, ...Object.values(profiles).flatMap((profile) => variableOf(profile) ?? [])];
     quietly(() => this.credentials.all());
-    return [...variables.map((name) => process.env[name]), ...this.credentials.seen];
+    const known = [...values, ...variables.flatMap((name) => process.env[name] ?? []), ...this.credentials.seen];
+    // A local server's placeholder key, such as lm-studio, is often its profile's name too.
+    return known.filter((secret) => !Object.hasOwn(profiles, secret) && !this.registry.find("provider", secret));
   }
 
   private async describe(route: Route, id: string): Promise<ModelInfo> {

@@ -35,7 +35,7 @@ export interface SetupOptions {
 export async function loadSetup(options: SetupOptions): Promise<LoadedSetup> {
   const loaded = await loadEverything(options);
   async function reload(): Promise<string[]> {
-    const fresh = await loadEverything(options);
+    const fresh = await loadEverything(options, loaded);
     await loaded.registry.replaceWith(fresh.registry);
     return noticesOf(fresh);
   }
@@ -56,12 +56,11 @@ export function noticesOf({ registry, misspeltFiles, untrusted }: Omit<LoadedSet
   ];
 }
 
-async function loadEverything({
-  home,
-  project,
-  builtIns,
-  secrets = [],
-}: SetupOptions): Promise<Omit<LoadedSetup, "reload">> {
+/** A reload keeps the credentials of the `first` load, and all that it knows to be secret. */
+async function loadEverything(
+  { home, project, builtIns, secrets = [] }: SetupOptions,
+  first?: Pick<LoadedSetup, "credentials" | "registry">,
+): Promise<Omit<LoadedSetup, "reload">> {
   const userFiles = configFilesIn(home.path, USER_PLACES);
   const userConfig = await readConfig(userFiles, home.path, () => {});
 
@@ -80,15 +79,16 @@ async function loadEverything({
       `Only your own configuration may set ${overreach}; take it out of ${trustedFiles[0]}.`,
     );
   }
-  const credentials = new Credentials(pathFrom(home.path, userConfig.credentialsFile ?? "credentials.json"));
+  const credentials =
+    first?.credentials ?? new Credentials(pathFrom(home.path, userConfig.credentialsFile ?? "credentials.json"));
   const configFiles = [
     ...userFiles.map((path) => ({ origin: "user" as const, path, values: userConfig })),
     ...trustedFiles.map((path) => ({ origin: "project" as const, path, values: projectConfig })),
   ];
   const misspeltFiles = [...misspeltFilesIn(home.path, USER_PLACES), ...misspeltFilesIn(project, PROJECT_PLACES)];
-  const registry = new Registry(home.world, credentials);
+  const registry = new Registry(home.world, credentials, first?.registry.secrets);
   const models = new Models(registry, config, credentials);
-  const masker: Setup["masker"] = () => maskerOf([...secrets, ...registry.secrets, ...models.secrets()]);
+  const masker: Setup["masker"] = () => maskerOf([...secrets, ...models.secrets()]);
   const setup = {
     home,
     config,

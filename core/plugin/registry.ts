@@ -51,7 +51,12 @@ interface CredentialStore {
 interface Loaded {
   entries: (Registered<{ name: string }> & { kind: keyof Kinds })[];
   plugins: (PluginSource & { problem?: string })[];
-  masked: Set<string>;
+}
+
+/** What plugins have said is secret. It outlasts them, so a registry that is to replace another shares it. */
+export interface Secrets {
+  values: Set<string>;
+  keyVariables: Set<string>;
 }
 
 const REQUIRED_FIELDS: { [Kind in keyof Kinds]: Partial<Record<keyof Kinds[Kind], string>> } = {
@@ -111,11 +116,12 @@ function checkItem(kind: keyof Kinds, item: Record<string, unknown> | undefined)
 export class Registry {
   /** Each working host's way to tell the plugins that their session closes or opens, around a reload. */
   readonly hosts = new Set<(when: "close" | "open") => Promise<void>>();
-  private loaded: Loaded = { entries: [], plugins: [], masked: new Set() };
+  private loaded: Loaded = { entries: [], plugins: [] };
 
   constructor(
     private readonly world: World = realWorld,
     private readonly credentials?: CredentialStore,
+    readonly secrets: Secrets = { values: new Set(), keyVariables: new Set() },
   ) {}
 
   /** A plugin that fails leaves nothing registered, and is listed with its problem. */
@@ -147,7 +153,6 @@ export class Registry {
   /** In one step, so that no call finds its guard missing. */
   async replaceWith(fresh: Registry): Promise<void> {
     await Promise.all([...this.hosts].map((tell) => tell("close")));
-    for (const secret of this.loaded.masked) fresh.loaded.masked.add(secret);
     this.loaded = fresh.loaded;
     for (const tell of this.hosts) void tell("open");
   }
@@ -182,18 +187,8 @@ export class Registry {
     });
   }
 
-  /** Also one whose name a later provider took, since its key is still a secret. */
-  everyProvider(): Api.Provider[] {
-    return this.loaded.entries.flatMap(({ kind, item }) => (kind === "provider" ? [item as Api.Provider] : []));
-  }
-
-  /** What plugins have asked to be masked. */
-  get secrets(): ReadonlySet<string> {
-    return this.loaded.masked;
-  }
-
   private apiFor(record: PluginSource & { problem?: string }): Api.PluginApi {
-    const { loaded, credentials } = this;
+    const { loaded, credentials, secrets } = this;
     const prefix = `plugin:${record.name}:`;
     const register = (kind: keyof Kinds) => (item: { name: string }) => {
       checkItem(kind, item);
@@ -202,7 +197,10 @@ export class Registry {
       return (): void => void (loaded.entries = loaded.entries.filter((other) => other !== entry));
     };
     return {
-      provider: register("provider"),
+      provider(provider) {
+        for (const name of provider?.access?.keyVariables ?? []) secrets.keyVariables.add(name);
+        return register("provider")(provider);
+      },
       tool: register("tool"),
       guard: register("guard"),
       reviewer: register("reviewer"),
@@ -223,7 +221,7 @@ export class Registry {
           await credentials!.update(prefix + name, change);
         },
       },
-      mask: (secret) => void loaded.masked.add(secret),
+      mask: (secret) => void secrets.values.add(secret),
     };
   }
 }

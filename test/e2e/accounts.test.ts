@@ -85,6 +85,12 @@ describe("logins", () => {
     }
   });
 
+  it("are masked in the title of a new session and of a fork", async () => {
+    const annal = new Annal({}, { ANTHROPIC_API_KEY: "made-up-key" });
+    for (const command of ["new", "fork"]) await annal.ok(command, "--title", "with made-up-key");
+    expect((await annal.json("list")).map(({ title }) => title)).to.eql(Array(2).fill("with [masked credential]"));
+  });
+
   it("explain that Anthropic allows no subscription, and store nothing that is not a key", async () => {
     const annal = new Annal();
     const cases: [string, string[], string][] = [

@@ -106,6 +106,16 @@ describe("a profile", () => {
       .and.not.match(/stored-key|127\.0\.0\.1/);
   });
 
+  it("keeps its name when that is also its placeholder key, and keeps a chat that it has answered in", async () => {
+    const profiles = { "lm-studio": { provider: "one", endpoint: "http://127.0.0.1:2" } };
+    const { chat, store, model } = await open({ home: scratch({ "config.json": JSON.stringify({ profiles }) }) });
+    await store("lm-studio", "lm-studio");
+    await chat.client.set({ model: "lm-studio/qwen" });
+    expect((await chat.say("hi")).text).to.equal("one");
+    await chat.client.set({ model: null });
+    expect(await model()).to.equal("lm-studio/big");
+  });
+
   it("takes its key from the variable or the login that it names", async () => {
     setVariables({ WORK_KEY: "made-up-work-key" });
     const profiles = {

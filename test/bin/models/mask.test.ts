@@ -9,4 +9,12 @@ describe("masking", () => {
       "[masked credential] | [masked credential]… | …[masked credential] | sk-made-up-",
     );
   });
+
+  it("leaves alone a token that shares only its header with a known one, and hides every key of a session", () => {
+    const header = Buffer.from('{"alg":"RS256","kid":"made-up-key-1"}').toString("base64url");
+    const [known, other] = ["a", "b"].map((letter) => `${header}.${letter.repeat(60)}.${letter.repeat(40)}`);
+    const mask = maskerOf([known]);
+    expect([mask(other!), mask(known!.slice(0, -20))]).to.eql([other, "[masked credential]"]);
+    expect(mask(JSON.stringify({ local: "ab".repeat(32) }))).to.equal('{"local":"[masked credential]"}');
+  });
 });

@@ -1,6 +1,8 @@
 import { expect } from "chai";
+import type { Plugin, PluginApi } from "../../../core/index.ts";
 import { openChat } from "../../support/chat.ts";
 import { scratch, until, writeFiles } from "../../support/scratch.ts";
+import { setVariables } from "../../support/wires/loopback.ts";
 
 const version = (word: string) => `export default (annal) => {
   annal.on("open", ({ notify }) => notify("${word} opens"));
@@ -18,6 +20,24 @@ describe("reloading plugins", () => {
     expect(await chat.client.command({ name: "which", args: "" })).to.deep.equal({ text: "new" });
     await until(() => chat.notices().length === 3);
     expect(chat.notices()).to.deep.equal(["old opens", "old closes", "new opens"]);
+  });
+
+  it("forgets no secret: a dropped provider's key, a late mask, or a token that the new version replaced", async () => {
+    setVariables({ ACME_KEY: "made-up-acme-key" });
+    const apis: PluginApi[] = [];
+    const acme: Plugin = (annal) => {
+      if (apis.push(annal) > 1) return;
+      const access = { keyVariables: ["ACME_KEY"] };
+      annal.provider({ name: "acme", access, describe: () => ({ window: 1 }), respond: () => Promise.reject() });
+    };
+    const chat = await openChat({ plugins: { acme } });
+    await chat.client.reload();
+    apis[0]!.mask("made-up-late-secret");
+    for (const token of ["made-up-old-token", "made-up-new-token"]) {
+      await apis[1]!.credentials.update("login", () => ({ secrets: { token } }));
+    }
+    await chat.say("made-up-acme-key made-up-late-secret made-up-old-token made-up-new-token");
+    expect(JSON.stringify(await chat.events())).not.to.include("made-up");
   });
 
   it("keeps the old plugins when the configuration is broken", async () => {
