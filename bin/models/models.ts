@@ -118,8 +118,8 @@ export class Models implements ModelSource {
   private async describe(route: Route, id: string): Promise<ModelInfo> {
     try {
       const info = this.corrected(route, id, await route.provider.describe(id, route.account()));
-      if (info.window > 0) return info;
-      throw new Error("describe() must return the model's `window`, in tokens");
+      if ([info.window, info.bytesPerToken ?? 1].every((size) => size > 0 && size < 1e15)) return info;
+      throw new Error("describe() must return the model's `window`, as a finite number of tokens");
     } catch (error) {
       throw explain(error, route, id);
     }

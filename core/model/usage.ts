@@ -54,19 +54,21 @@ export function withRow(rows: UsageRow[], added: UsageRow): UsageRow[] {
   return same ? rows.with(rows.indexOf(same), { ...same, ...sumUsage([same, added]) }) : [...rows, added];
 }
 
+const isAmount = (value: unknown): boolean => typeof value === "number" && Math.abs(value) < 1e15;
+
 /** The fold adds these up for good, so anything but a number counts as unknown. */
 export function priced(usage: Usage | undefined, price: Price | undefined): Usage | undefined {
   if (!usage) return undefined;
-  const count = (value: number): number => (Number.isFinite(value) ? Math.max(0, value) : 0);
+  const count = (value: number): number => (isAmount(value) ? Math.max(0, value) : 0);
   const tokens = {
     input: count(usage.input),
     output: count(usage.output),
     cacheRead: count(usage.cacheRead),
     cacheWrite: count(usage.cacheWrite),
   };
-  if (Number.isFinite(usage.cost)) return { ...tokens, cost: usage.cost };
+  if (isAmount(usage.cost)) return { ...tokens, cost: usage.cost };
   const cost = price && costOf(tokens, price);
-  return Number.isFinite(cost) ? { ...tokens, cost, estimated: true } : tokens;
+  return isAmount(cost) ? { ...tokens, cost, estimated: true } : tokens;
 }
 
 function costOf({ input, output, cacheRead, cacheWrite }: Usage, price: Price): number {

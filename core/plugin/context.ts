@@ -4,11 +4,13 @@ import { copyJson, isObject, type JournalEvent, type JsonObject } from "../journ
 import { complete } from "../model/attempt.ts";
 import { chosenModel } from "../model/choice.ts";
 import { MAX_DEPTH, runChild } from "../session/child.ts";
+import { MAX_MESSAGE_BYTES } from "../session/events.ts";
 import type { Host } from "../session/host.ts";
 import { checkSize } from "../session/inbox.ts";
 import { indexKeys, lookUp, PLUGIN_EVENT_PREFIX } from "../session/projection.ts";
 import { type Launch, settingsOf } from "../session/runtime.ts";
 import type { Session } from "../session/session.ts";
+import { byteLength, formatCount } from "../text.ts";
 import type { PluginContext } from "./api.ts";
 import { toDetail } from "./detail.ts";
 
@@ -85,6 +87,9 @@ function eventsOf(session: Session, plugin: string): PluginContext["events"] {
           "plugin",
           "An event needs a short type of letters, digits, dots or dashes, and an object.",
         );
+      }
+      if (byteLength(JSON.stringify(body)) > MAX_MESSAGE_BYTES) {
+        throw new AnnalError("plugin", `An event holds up to ${formatCount(MAX_MESSAGE_BYTES)} bytes; use the store.`);
       }
       session.appendUntyped(prefix + type, body);
       await session.durable();

@@ -5,12 +5,11 @@ import { hashOf, type JournalEvent } from "../journal/event.ts";
 import { OTHER_CALL } from "../journal/review.ts";
 import { type Address, nameOf } from "../memory/tree.ts";
 import { addressesOf } from "../memory/view.ts";
-import { type EventType, KINDS, type SessionEvent } from "./events.ts";
+import { type EventType, isTooDeep, KINDS, MAX_BODY_DEPTH, type SessionEvent } from "./events.ts";
 import type { State } from "./fold.ts";
 import type { Session } from "./session.ts";
 import { VISIBILITIES } from "../journal/keys.ts";
 
-const MAX_DEPTH = 200;
 const MAX_SUMMARY_CHARACTERS = 16_000;
 /** The fold copies its lists, so their length bounds the cost of an event. */
 const MAX_STATE_ENTRIES = 10_000;
@@ -103,17 +102,12 @@ const SHAPES: Record<EventType, z.ZodMiniType> = {
 /** Why `event` cannot be the session's next, if it cannot. */
 export function faultOfContent(session: Session, event: JournalEvent): string | undefined {
   if (!isDate(event.time)) return "its time is not a date";
-  if (isDeeperThan(MAX_DEPTH, event.body)) return `its body is nested more than ${MAX_DEPTH} deep`;
+  if (isTooDeep(event.body)) return `its body is nested more than ${MAX_BODY_DEPTH} deep`;
   if (entriesIn(session.state) > MAX_STATE_ENTRIES) return "too much is pending before it";
   if (!Object.hasOwn(SHAPES, event.type)) return undefined;
   const [issue] = SHAPES[event.type as EventType].safeParse(event.body).error?.issues ?? [];
   if (issue) return `the "${issue.path.join(".")}" of this ${event.type} is missing or malformed`;
   return faultOfMeaning(session, event as SessionEvent);
-}
-
-function isDeeperThan(depth: number, value: unknown): boolean {
-  if (typeof value !== "object" || value === null) return false;
-  return depth === 0 || Object.values(value).some((member) => isDeeperThan(depth - 1, member));
 }
 
 function entriesIn({ queue, turn, providers, lastDay, settings }: State): number {

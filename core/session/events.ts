@@ -13,6 +13,13 @@ export type Kind = (typeof KINDS)[number];
 
 export const MAX_MESSAGE_BYTES = 8_000_000;
 
+export const MAX_BODY_DEPTH = 200;
+
+export function isTooDeep(value: unknown, room = MAX_BODY_DEPTH): boolean {
+  if (typeof value !== "object" || value === null) return false;
+  return room === 0 || Object.values(value).some((member) => isTooDeep(member, room - 1));
+}
+
 export type CallOutcome = "done" | "failed" | "denied" | "cancelled" | "unknown";
 export type TurnOutcome = "answered" | "cancelled" | "failed";
 export const RESOLUTIONS = ["retry", "done", "failed"] as const;

@@ -12,6 +12,7 @@ import { type Launch, settingsOf } from "./runtime.ts";
 import { isStricter } from "./settings.ts";
 import { CANCELLED, endEarly, takeInput, Turn } from "./turn.ts";
 
+const MAX_QUEUED = 5000;
 const CLAIM_MS = 10_000;
 const CLAIM_POLL_MS = 25;
 
@@ -60,6 +61,9 @@ export class Inbox {
     if (!session.hasInput(input)) {
       session.journal.checkChangedTables();
       session.adopt();
+      if (session.state.queue.length >= MAX_QUEUED) {
+        throw new AnnalError("input", `${formatCount(MAX_QUEUED)} messages are queued already; let them run first.`);
+      }
       const unknown = this.unknownCall();
       if (unknown !== undefined && !launch.attended && !this.mayRecover(unknown)) {
         throw outcomeUnknownError(session, unknown);

@@ -7,6 +7,8 @@ import { type Choices, readSetAside, recordAdoption, writeSetAside } from "./ado
 import {
   type Bodies,
   type EventType,
+  isTooDeep,
+  MAX_BODY_DEPTH,
   type Message,
   type MessageBody,
   type Parent,
@@ -130,6 +132,8 @@ export class Session {
     this.adopt();
     const comesInBulk = type === "summary" || (type === "message" && "imported" in body);
     const clean = this.clean(body, comesInBulk ? this.maskOfThisTick() : this.masker());
+    // Or no copy of this session could be received again.
+    if (isTooDeep(clean)) throw new AnnalError("input", `A ${type} event may nest ${MAX_BODY_DEPTH} deep at most.`);
     return this.follow(this.journal.append(type, clean, comesInBulk) as SessionEvent, false);
   }
 

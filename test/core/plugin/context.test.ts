@@ -5,6 +5,7 @@ import { bodies, gate, never, rejection, reopen, results, settle, tools } from "
 import { FakeWorld } from "../../support/fake-world.ts";
 import { afterTest, until } from "../../support/scratch.ts";
 import { call, textOf } from "../../support/scripted.ts";
+import { carry } from "../../support/travel.ts";
 
 /** Its command, named like the plugin, hands its context to the test. */
 let lent: PluginContext;
@@ -16,6 +17,20 @@ const plugins = { one: lender("one"), two: lender("two") };
 const contextOf = (chat: Chat, name = "one") => chat.client.command({ name, args: "" }).then(() => lent);
 
 describe("a plugin's context", () => {
+  it("signs nothing that a copy of the session would refuse", async () => {
+    const chat = await openChat({ plugins });
+    const { events } = await contextOf(chat);
+    const nested = (depth: number) => JSON.parse(`${'{"a":'.repeat(depth)}1${"}".repeat(depth)}`);
+    await events.append("deep", nested(200));
+    expect((await rejection(events.append("deep", nested(201)))).message).to.include("200 deep");
+    expect((await rejection(events.append("big", { text: "x".repeat(8_000_000) }))).message).to.include("8,000,000");
+    chat.model.will({ text: "ok", usage: { input: 1e200, output: 1, cacheRead: 0, cacheWrite: 0, cost: 1e200 } });
+    await chat.say("one");
+    chat.model.info = { window: Infinity };
+    expect((await chat.say("two")).error).to.include("finite number of tokens");
+    expect(await (await carry(chat)).events()).to.eql(await chat.events());
+  });
+
   it("stores bytes, and all of a batch or none", async () => {
     const { store } = await contextOf(await openChat({ plugins }));
     await store.batch([
