@@ -36,7 +36,7 @@ export {
 export { failure, faultOf, serverError } from "./model/faults.ts";
 export { type Role, sumUsage, type UsageRow, type UsageTotal } from "./model/usage.ts";
 export { blame, type PluginInfo, quietly, type Registered, Registry } from "./plugin/registry.ts";
-export { newInputId, paged } from "./session/client.ts";
+export { areNumbered, newInputId, paged } from "./session/client.ts";
 export { connect } from "./session/connect.ts";
 export { argumentsOf, KINDS, MAX_MESSAGE_BYTES, type Resolution, RESOLUTIONS, toMessage } from "./session/events.ts";
 export { Host } from "./session/host.ts";

@@ -1,4 +1,4 @@
-import type { Question } from "../core/index.ts";
+import { areNumbered, type Question } from "../core/index.ts";
 
 export interface Choice {
   key: string;
@@ -21,7 +21,7 @@ const RECOVERY: Choice[] = [
   { key: "f", choice: "failed", label: "it failed" },
 ];
 
-const KEYS_OF_OTHER_CHOICES = "123456789abcdefghijklmnopqrstuvwxyz";
+const LETTERS = "abcdefghijklmnopqrstuvwxyz";
 
 function always(rules: string[]): Choice {
   const covered = rules.map((rule) => `"${rule} …"`).join(" and ");
@@ -32,5 +32,6 @@ function always(rules: string[]): Choice {
 export function choicesOf({ kind, choices, rules = [] }: Question): Choice[] {
   if (kind === "approval") return choices.includes("always") ? [...APPROVAL, always(rules)] : APPROVAL;
   if (kind === "recovery") return RECOVERY;
-  return choices.map((choice, at) => ({ key: KEYS_OF_OTHER_CHOICES[at] ?? "", choice, label: choice }));
+  const keys = areNumbered(choices) ? `123456789${LETTERS}` : LETTERS;
+  return choices.map((choice, at) => ({ key: keys[at] ?? "", choice, label: choice }));
 }

@@ -1,5 +1,5 @@
 // Commands with which a script drives a session that something else hosts.
-import { AnnalError, type Answer, type Client, type Question, type Status } from "../../core/index.ts";
+import { AnnalError, type Answer, areNumbered, type Client, type Question, type Status } from "../../core/index.ts";
 import { excerpt } from "../../tui/format.ts";
 import { describeQuestion } from "../../tui/line/questions.ts";
 import { describeBatch } from "../../tui/reports.ts";
@@ -109,13 +109,16 @@ export const deny: CliCommand<{ id?: string; reason?: string }> = {
 export const answer: CliCommand<{ id?: string; choice: string; remark?: string }> = {
   usage: "answer <choice> [remark]",
   description: "Answer a question of the agent, a plugin or a recovery",
-  positionals: { choice: { type: "string", describe: "Its words, or its number from 1" }, remark: { type: "string" } },
+  positionals: {
+    choice: { type: "string", describe: "Its words, or its number from 1 if no choice is a number" },
+    remark: { type: "string" },
+  },
   flags: ID_FLAG,
   example: ['annal answer 2 "but keep the names"', "Take the second choice"],
   action: (invocation, { id, choice, remark }) =>
     answerOne(invocation, id, ["question", "recovery"], ({ choices }) => ({
       choice:
-        (/^\d+$/.test(choice) ? choices[Number(choice) - 1] : undefined) ??
+        (areNumbered(choices) ? choices[Number(choice) - 1] : undefined) ??
         choices.find((each) => each.toLowerCase() === choice.toLowerCase()) ??
         choice,
       text: remark,

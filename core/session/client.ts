@@ -31,6 +31,9 @@ export interface Question {
   rules?: string[];
 }
 
+/** Whether a number that the user types means a place in the list. Beside a choice that is a number, it cannot. */
+export const areNumbered = (choices: string[]): boolean => !choices.some((choice) => /^\d+$/.test(choice));
+
 export interface Answer {
   choice: string;
   /** A reason, which the model reads. */

@@ -24,9 +24,9 @@ describe("a question", () => {
     }
   });
 
-  it("takes a number in line mode for the key that is shown, even where the choices are numbers", () => {
+  it("has letters for keys where a choice is a number, so that a number means itself", () => {
     const question = asking("How many?", ["3", "2", "1", "10"]);
-    const chosen = ["1", "2", "3", "4", "10"].map((line) => parseAnswer(question, line)?.choice);
-    expect(chosen).to.deep.equal(["3", "2", "1", "10", "10"]);
+    const chosen = ["1", "3", "10", "4", "b"].map((line) => parseAnswer(question, line)?.choice);
+    expect(chosen).to.deep.equal(["1", "3", "10", undefined, "2"]);
   });
 });

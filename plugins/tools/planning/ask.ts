@@ -1,4 +1,4 @@
-import { AnnalError, type Command, type Tool } from "../../../core/index.ts";
+import { AnnalError, areNumbered, type Command, type Tool } from "../../../core/index.ts";
 
 const NONE = "None of these";
 /** A choice's number and a remark, but not words such as `2.7` or `1,000`. */
@@ -45,12 +45,14 @@ export const answerCommand: Command = {
     const { id, choices } = question;
     const named = choices.find((choice) => choice.toLowerCase() === args.toLowerCase());
     const [, number, remark] = NUMBERED.exec(args) ?? [];
-    const numbered = choices[Number(number) - 1];
-    // As on the screen, a number is a place in the list, even where the choices are numbers.
+    const numbered = areNumbered(choices) ? choices[Number(number) - 1] : choices.find((choice) => choice === number);
     if (numbered !== undefined) return client.answer({ question: id, choice: numbered, text: remark });
     if (named !== undefined) return client.answer({ question: id, choice: named });
     if (args && number === undefined && choices.includes(NONE))
       return client.answer({ question: id, choice: NONE, text: args });
-    throw new AnnalError("usage", `Answer with a number from 1 to ${choices.length}.`);
+    throw new AnnalError(
+      "usage",
+      `Answer with ${areNumbered(choices) ? `a number from 1 to ${choices.length}` : `one of ${choices.join(", ")}`}.`,
+    );
   },
 };

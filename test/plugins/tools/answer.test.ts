@@ -21,6 +21,6 @@ describe("/answer", () => {
     const result = ok("ask", { question: "How wide is an indent?", choices: ["2", "4"] });
     await question();
     await client.command({ name: "answer", args: "2" });
-    expect(await result).to.equal("The user chose: 4");
+    expect(await result).to.equal("The user chose: 2");
   });
 });
