@@ -23,7 +23,6 @@ export {
   zoomPageBytes,
 } from "./memory/tree.ts";
 export { RESULT_CHARACTERS } from "./memory/sizes.ts";
-export { nearestLevel } from "./model/attempt.ts";
 export {
   cannotChoose,
   checkChoices,

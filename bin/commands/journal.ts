@@ -1,4 +1,12 @@
-import { AnnalError, type Client, formatCount, paged, type SessionEvent, verifyEventsFile } from "../../core/index.ts";
+import {
+  abortable,
+  AnnalError,
+  type Client,
+  formatCount,
+  paged,
+  type SessionEvent,
+  verifyEventsFile,
+} from "../../core/index.ts";
 import { excerpt, plural } from "../../tui/format.ts";
 import { keepHeapSmall } from "../../tui/heap.ts";
 import { describeContext, describeEvent } from "../../tui/reports.ts";
@@ -20,14 +28,15 @@ interface InspectFlags {
 async function* followedPages(client: Client, from: number): AsyncGenerator<SessionEvent[]> {
   let wake = (): void => {};
   client.subscribe(({ type }) => type === "event" && wake());
-  const stopped = whenStopped();
+  const stopping = new AbortController();
+  whenStopped().catch((reason: unknown) => stopping.abort(reason));
   for (let next = from; ;) {
     const more = new Promise<void>((resolve) => (wake = resolve));
     for await (const page of paged(client.events, next, Infinity)) {
       next += page.length;
       yield page;
     }
-    await Promise.race([stopped, more]);
+    await abortable(more, stopping.signal);
   }
 }
 

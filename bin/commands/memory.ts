@@ -24,8 +24,10 @@ export const zoom: CliCommand<{ id: string; n: string }> = {
   async action(invocation, flags) {
     const line = { id: wholeNumber("ID", flags.id), n: wholeNumber("N", flags.n) };
     const zoomed = await (await invocation.openExisting()).zoom(line);
-    await printResult(invocation.flags.json, "message" in zoomed ? zoomed.message : zoomed.lines, () =>
-      printZoomed(zoomed),
+    await printResult(
+      invocation.flags.json,
+      "message" in zoomed ? zoomed.message : [...zoomed.lines, ...zoomed.rest],
+      () => printZoomed(zoomed),
     );
   },
 };

@@ -55,11 +55,10 @@ export async function effectiveSettings(invocation: Invocation): Promise<Effecti
   add({ ...defaultSettings, compactorReasoning: "off", ...otherDefaults }, "default");
   add({ view: setup.config.view, credentialsFile: setup.credentials.path }, "default");
   for (const { path, values } of setup.configFiles) {
-    // A profile or a model is taken whole from the last file that has it.
-    const replaced = [
-      ...Object.keys(values.profiles ?? {}).map((name) => `profiles.${name}.`),
-      ...Object.keys(values.models ?? {}).map((name) => `models.${name}.`),
-    ];
+    // A profile, a model or a plugin's options are taken whole from the last file that has it.
+    const replaced = (["profiles", "models", "pluginOptions"] as const).flatMap((table) =>
+      Object.keys(values[table] ?? {}).map((name) => `${table}.${name}.`),
+    );
     for (const key of found.keys()) if (replaced.some((start) => key.startsWith(start))) found.delete(key);
     add(values, path);
   }

@@ -34,7 +34,10 @@ export function connect(host: Host, launch: Launch): Client {
     subscribe(listener) {
       subscriptions.add(listener);
       host.live.listeners.add(listener);
-      return () => void host.live.listeners.delete(listener);
+      return () => {
+        subscriptions.delete(listener);
+        host.live.listeners.delete(listener);
+      };
     },
     async close() {
       if (!closed) host.clients -= 1;
