@@ -58,6 +58,7 @@ export class Inbox {
     checkSize(text);
     if (outsider && (steer || call)) throw new AnnalError("usage", "An outsider can neither steer nor make a call.");
     if (session.clean(input) !== input) throw new AnnalError("usage", "That input id cannot be stored; use another.");
+    if (session.journal.failure) throw session.journal.failure;
     if (!session.hasInput(input)) {
       session.journal.checkChangedTables();
       session.adopt();

@@ -3,27 +3,13 @@ import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { expect } from "chai";
-import { Home } from "../../core/index.ts";
-import { verifyProjection } from "../../core/session/projection.ts";
 import { call, calls } from "../support/anthropic-server.ts";
-import type { Annal } from "../support/cli.ts";
 import { served } from "../support/served.ts";
 import { sized } from "../support/size.ts";
 import { Chance, seeds } from "./chance.ts";
-import { expectAllSettled, expectCovered, expectNothingLost, type Witnessed } from "./promises.ts";
+import { eventsOf, expectAllSettled, expectCovered, expectNothingLost, type Witnessed } from "./promises.ts";
 
 const KILLS = sized(2, 5);
-
-/** Opens the journal as the next process would, and verifies it. */
-async function eventsOf(annal: Annal, id: string) {
-  const session = await new Home(annal.home).open(id);
-  await verifyProjection(session.journal, session.state);
-  const events: any[] = [];
-  for await (const event of session.journal.scan(0, session.journal.length)) events.push(event);
-  const started = session.state.turn?.calls.some(({ phase, effect }) => phase === "started" && effect !== "read");
-  await session.close();
-  return { events, needsWord: started };
-}
 
 describe("a SIGKILL at any moment", () => {
   for (const seed of seeds("0")) {

@@ -1,5 +1,8 @@
-// What must hold of a journal after any crash. It reads the events alone, with none of core's bookkeeping.
+// What must hold of a journal after any crash. The checks read the events alone, with none of core's bookkeeping.
 import { expect } from "chai";
+import { Home } from "../../core/index.ts";
+import { verifyProjection } from "../../core/session/projection.ts";
+import type { Annal } from "../support/cli.ts";
 
 /** What the world outside the journal has seen. */
 export interface Witnessed {
@@ -8,6 +11,17 @@ export interface Witnessed {
   shown: { id: number; text: string }[];
   /** One entry for each time that a side effect ran, naming the mark in its call. */
   effects: string[];
+}
+
+/** Opens the journal as the next process would, and verifies it. */
+export async function eventsOf(annal: Annal, id: string) {
+  const session = await new Home(annal.home).open(id);
+  await verifyProjection(session.journal, session.state);
+  const events: any[] = [];
+  for await (const event of session.journal.scan(0, session.journal.length)) events.push(event);
+  const started = session.state.turn?.calls.some(({ phase, effect }) => phase === "started" && effect !== "read");
+  await session.close();
+  return { events, needsWord: started };
 }
 
 const bodiesOf = (events: any[], type: string) => events.filter((event) => event.type === type).map(({ body }) => body);
