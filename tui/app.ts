@@ -71,7 +71,7 @@ export class App implements Ui {
       workspace,
       { ...parts, enter: (pane, line) => enterLine(this, pane, line), fork: (pane, point) => this.fork(pane, point) },
       {
-        pluginPane: () => this.windows.show("plugin"),
+        pluginPane: (needsRoom) => this.windows.showPlugin(needsRoom),
         jumped: () => this.windows.rects.has(this.windows.slot) || this.windows.focusOn(this.windows.slot),
         changed: () => sessions.forget(),
       },

@@ -19,8 +19,8 @@ export interface Chat {
 }
 
 interface ChatListener {
-  /** A plugin has shown a pane. */
-  pluginPane(): void;
+  /** A plugin has shown a pane. A diff outside a turn is one that the user asked for, and `needsRoom`. */
+  pluginPane(needsRoom: boolean): void;
   /** The user wants to see a message in the chat. */
   jumped(): void;
   /** A title or a count that the list of sessions shows has changed. */
@@ -80,7 +80,7 @@ export class Chats {
     feed.onPluginPane = ({ title, detail, refresh }) => {
       if (refresh) return chat.plugin?.title === title ? chat.plugin.renew(detail) : undefined;
       chat.plugin = new Pager(ui, title, detail, [["maximise", "maximise"]]);
-      listener.pluginPane();
+      listener.pluginPane(detail.format === "diff" && !feed.busy);
     };
     feed.onReplaced = () => {
       chat.memory = new MemoryPane(ui, feed, jumpTo);

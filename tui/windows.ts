@@ -6,6 +6,8 @@ import type { SessionsPane } from "./panes/sessions.ts";
 import type { Remembered } from "./remembered.ts";
 import type { Point, Rect } from "./terminal/screen.ts";
 
+const ROOMY_COLUMNS = 120;
+
 export interface Popup {
   pane: Pane;
   size: "small" | "large";
@@ -83,6 +85,15 @@ export class Windows {
   show(pane: SidePane): void {
     const { side } = this.remembered.layout;
     if (!side.includes(pane)) this.change({ side: [...side, pane] });
+  }
+
+  /** What needs room takes the whole of a narrow screen, until the user goes back to the chat. */
+  showPlugin(needsRoom: boolean): void {
+    this.show("plugin");
+    const isNarrow = [...this.rects.values()].every(({ x, width }) => x + width < ROOMY_COLUMNS);
+    if (!needsRoom || !isNarrow || !this.chat.plugin) return;
+    this.focusOn("plugin");
+    this.maximised = true;
   }
 
   /** Focuses the pane, or hides it if it has the focus. */

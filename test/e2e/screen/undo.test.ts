@@ -3,7 +3,7 @@ import { call } from "../../support/anthropic-server.ts";
 import { BEFORE, PATCH, treeOf } from "../../support/project.ts";
 import { writeFiles } from "../../support/scratch.ts";
 import { served } from "../../support/served.ts";
-import { TestTerminal } from "../../support/terminal.ts";
+import { KEYS, TestTerminal } from "../../support/terminal.ts";
 
 describe("a patch on the screen", () => {
   it("is approved and shown by file, and /undo asks before it loses a line", async () => {
@@ -27,5 +27,12 @@ describe("a patch on the screen", () => {
     expect(treeOf(annal.cwd)).to.deep.equal({ ...BEFORE, b: "mine\n" });
     terminal.send("/redo");
     await terminal.shows("Redid the file edits", "Edits to 5 paths in the turn");
+
+    terminal.resize(80, 24);
+    await terminal.shows(/~\$[\d.]+ *\n.*$/);
+    terminal.send("/diff");
+    await terminal.shows(/^ Diff ━/);
+    terminal.type(KEYS.escape);
+    await terminal.shows("Say what to do");
   });
 });
