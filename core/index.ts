@@ -55,4 +55,4 @@ export {
   type Settings,
 } from "./session/settings.ts";
 export { byteLength, clipMiddle, decodeText, formatCount, MASKED, oneLine, sha256, startOf } from "./text.ts";
-export { abortable, sleep, withController, type World } from "./world.ts";
+export { abortable, sharedController, sleep, withController, type World } from "./world.ts";

@@ -1,4 +1,5 @@
 import { randomBytes } from "node:crypto";
+import { setMaxListeners } from "node:events";
 
 /** Time and chance, passed in so that a simulation replays from its seed. */
 export interface World {
@@ -25,6 +26,13 @@ export const realWorld: World = {
   },
 };
 
+/** For a signal that much work hears at once. Past ten listeners, Node 20 would print a warning over the screen. */
+export function sharedController(): AbortController {
+  const controller = new AbortController();
+  setMaxListeners(0, controller.signal);
+  return controller;
+}
+
 /** Rejects with the signal's reason as soon as it aborts, whether or not `work` heeds it. */
 export function abortable<T>(work: Promise<T>, signal: AbortSignal): Promise<T> {
   return new Promise((resolve, reject) => {
@@ -41,7 +49,7 @@ export async function withController<T>(
   work: (controller: AbortController) => Promise<T>,
 ): Promise<T> {
   parent.throwIfAborted();
-  const controller = new AbortController();
+  const controller = sharedController();
   const abort = (): void => controller.abort(parent.reason);
   parent.addEventListener("abort", abort);
   try {

@@ -1,5 +1,5 @@
 import { setTimeout as sleep } from "node:timers/promises";
-import { AnnalError, blame, type Bridge, type BridgeContext, Registry } from "../../core/index.ts";
+import { AnnalError, blame, type Bridge, type BridgeContext, Registry, sharedController } from "../../core/index.ts";
 import { Lines } from "../../tui/line/lines.ts";
 import { runApart, takePeer } from "../bridges/peer.ts";
 import { BridgeSessions } from "../bridges/sessions.ts";
@@ -57,7 +57,7 @@ export async function runBridge(invocation: Invocation, name: string, args: stri
   invocation.role = "chat";
   const sessions = new BridgeSessions(invocation);
   const stopped = whenStopped();
-  const stopping = new AbortController();
+  const stopping = sharedController();
   let lines: Lines | undefined;
   const context: BridgeContext = {
     home: invocation.home.path,

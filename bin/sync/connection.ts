@@ -1,5 +1,5 @@
 // A transport's remote, with a limit on how long it may get nowhere, and errors that name it.
-import { abortable, AnnalError, messageOf } from "../../core/index.ts";
+import { abortable, AnnalError, messageOf, sharedController } from "../../core/index.ts";
 import type { Pack, Remote, Setup, Transport } from "../../core/index.ts";
 import { isPlace, type Place } from "./remotes.ts";
 import { installationSecret, sessionSecret } from "./secrets.ts";
@@ -36,7 +36,7 @@ export interface ConnectionOptions {
 }
 
 export class Connection {
-  private readonly controller = new AbortController();
+  private readonly controller = sharedController();
   private opened: Promise<Remote> | undefined;
   private stopTimer: (() => void) | undefined;
 

@@ -1,6 +1,14 @@
 // One visit to a session's remotes: read what is new, and then, if our branch stands, send what each of them lacks.
 import { join } from "node:path";
-import { abortable, AnnalError, formatCount, type Host, sleep, type SyncStatus } from "../../core/index.ts";
+import {
+  abortable,
+  AnnalError,
+  formatCount,
+  type Host,
+  sharedController,
+  sleep,
+  type SyncStatus,
+} from "../../core/index.ts";
 import { extentAt, isOurs } from "./chain.ts";
 import { describeProblem, sentence } from "./connection.ts";
 import { Intake, type Source } from "./intake.ts";
@@ -36,7 +44,7 @@ export class Exchange {
   /** The session's length before anything was received. */
   readonly lengthBefore: number;
   readonly peers: Peer[];
-  private readonly controller = new AbortController();
+  private readonly controller = sharedController();
   private readonly strays: Strays<Source>;
   private readonly mirror: ArrivalMirror;
   private readonly intake: Intake;

@@ -1,5 +1,13 @@
 // Decides when a hosted session visits its remotes, one exchange at a time.
-import { abortable, AnnalError, CLOSED, type Host, type SyncStatus, withController } from "../../core/index.ts";
+import {
+  abortable,
+  AnnalError,
+  CLOSED,
+  type Host,
+  sharedController,
+  type SyncStatus,
+  withController,
+} from "../../core/index.ts";
 import { plural } from "../../tui/format.ts";
 import { isOurs } from "./chain.ts";
 import { sentence } from "./connection.ts";
@@ -47,7 +55,7 @@ export interface Outcome {
 export class Syncer {
   private readonly known: Remotes;
   private loaded = false;
-  private readonly lifetime = new AbortController();
+  private readonly lifetime = sharedController();
   private readonly automatic = new Set<AbortController>();
   private visits = 0;
   private lastVisit: Promise<unknown> = Promise.resolve();

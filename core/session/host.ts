@@ -8,7 +8,7 @@ import type { Tree } from "../memory/tree.ts";
 import type { PluginContext } from "../plugin/api.ts";
 import { createPluginContext } from "../plugin/context.ts";
 import { blame, type Listener, type Registry } from "../plugin/registry.ts";
-import { sleep, type World } from "../world.ts";
+import { sharedController, sleep, type World } from "../world.ts";
 import type { SessionEvent } from "./events.ts";
 import { Inbox } from "./inbox.ts";
 import { Live } from "./live.ts";
@@ -41,7 +41,7 @@ export class Host implements Runtime {
   clients = 0;
   /** The latest client to work with a `--compactor` or `--model`, which hold for the summaries while it stays. */
   summariser: Launch | undefined;
-  private readonly lifetime = new AbortController();
+  private readonly lifetime = sharedController();
   private readonly warnings = new Set<string>();
   /** Listeners that are still working on an event. */
   private readonly listening = new Set<Promise<unknown>>();

@@ -1,7 +1,7 @@
 // The durable input queue, and the one turn at a time that it feeds.
 import { AnnalError, CLOSED, messageOf } from "../errors.ts";
 import { byteLength, formatCount } from "../text.ts";
-import { sleep } from "../world.ts";
+import { sharedController, sleep } from "../world.ts";
 import { CallRunner, originOf } from "./calls.ts";
 import type { Input, TurnResult } from "./client.ts";
 import { MAX_MESSAGE_BYTES, type Message, type Resolution, type SessionEvent } from "./events.ts";
@@ -166,7 +166,7 @@ export class Inbox {
     this.working = [];
     try {
       recordInterruption(session);
-      this.controller = new AbortController();
+      this.controller = sharedController();
       const runner = new CallRunner(this.host, launch, this.controller.signal);
       const result = recordResolution(session, call, choice) ?? (await runner.run([{ call, phase: "approved" }]))[0]!;
       await session.durable();
@@ -236,7 +236,7 @@ export class Inbox {
   private async runTurn(resumedBy: Launch): Promise<void> {
     const { session } = this.host;
     const first = session.state.turn?.inputs[0] ?? session.state.queue[0]?.input ?? "";
-    this.controller = new AbortController();
+    this.controller = sharedController();
     if (this.awaitsClaim(first)) {
       await this.claimOf(first, this.controller.signal);
       if (this.suspended || !this.isPending(first)) return;

@@ -10,6 +10,14 @@ const pidIn = async (cwd: string) =>
   Number(await until(() => existsSync(join(cwd, "pid")) && readFileSync(join(cwd, "pid"), "utf8")));
 
 describe("reads in one response", () => {
+  it("may be eight searches, with no warning from Node about their listeners", async () => {
+    const { server, annal } = await served({ "a.txt": "needle" });
+    server.will(calls(...Array.from({ length: 8 }, (_, at) => call("grep", { pattern: `needle|${at}` }))));
+    const { status, stderr } = await annal.run("run", "go");
+    expect([status, server.last.results.length]).to.eql([0, 8]);
+    expect(stderr).not.to.include("Warning");
+  });
+
   it("run at once and are journaled in order, while anything else runs alone", async () => {
     const { server, annal } = await served();
     // The first read ends only after the second has.

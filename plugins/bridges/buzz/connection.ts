@@ -1,9 +1,8 @@
 // One WebSocket to the relay. nostr-tools' own client is not used, since it passes off a slow reply as a finished one,
 // and here "not found" leads to sending again.
-import { setMaxListeners } from "node:events";
 import type { Filter } from "nostr-tools/filter";
 import { WebSocket } from "ws";
-import { abortable, oneLine, quietly, startOf } from "../../../core/index.ts";
+import { abortable, oneLine, quietly, sharedController, startOf } from "../../../core/index.ts";
 import { type Identity, isSigned, KINDS, type NostrEvent } from "./events.ts";
 
 const ANSWER_SECONDS = 15;
@@ -25,14 +24,12 @@ const quote = (text: unknown): string => JSON.stringify(startOf(oneLine(String(t
 
 export class Connection {
   private readonly socket: WebSocket;
-  private readonly lifetime = new AbortController();
+  private readonly lifetime = sharedController();
   /** By the id of an event or a subscription. */
   private readonly listeners = new Map<string, (message: unknown[]) => void>();
   private subscriptions = 0;
 
   constructor(private readonly url: string) {
-    // Each channel listens on it.
-    setMaxListeners(0, this.lifetime.signal);
     this.socket = new WebSocket(url, { maxPayload: MAX_MESSAGE_BYTES, perMessageDeflate: false });
     this.socket.on("message", (data: Buffer) => this.receive(data));
     this.socket.on("error", (error: NodeJS.ErrnoException) =>

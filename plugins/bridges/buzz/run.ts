@@ -1,5 +1,4 @@
 // `annal buzz`, from start to stop.
-import { setMaxListeners } from "node:events";
 import { npubEncode } from "nostr-tools/nip19";
 import { AnnalError, type BridgeContext, type PluginApi, withController } from "../../../core/index.ts";
 import { Channel } from "./channel.ts";
@@ -15,7 +14,6 @@ export async function answerMentions(
 ): Promise<void> {
   await withController(context.signal, async (running) => {
     const { signal } = running;
-    setMaxListeners(0, signal);
     const around = { settings, relay: new Relay(settings, identity, signal, log), signal, log };
     const channels: Channel[] = [];
     for (const channel of settings.channels) {
