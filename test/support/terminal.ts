@@ -8,6 +8,8 @@ import { afterTest, until } from "./scratch.ts";
 // Its exports differ between require and import, and mocha may use either.
 const xterm = createRequire(import.meta.url)("@xterm/headless");
 
+const FRAME = { start: "\x1b[?2026h", end: "\x1b[?2026l" };
+
 export const KEYS = {
   enter: "\r",
   tab: "\t",
@@ -56,9 +58,15 @@ export class TestTerminal {
     this.emulator = new xterm.Terminal({ cols: columns, rows, allowProposedApi: true });
     const [file, ...rest] = command ?? [process.execPath, PROGRAM, ...args];
     this.pty = spawn(file!, rest, { name: "xterm-256color", cols: columns, rows, cwd: annal.cwd, env: annal.env });
+    let unshown = "";
     this.pty.onData((data) => {
       this.raw += data;
-      this.emulator.write(data);
+      unshown += data;
+      // As a terminal with synchronised output does, it shows no part of a frame until the frame has ended.
+      const begun = unshown.lastIndexOf(FRAME.start);
+      const whole = begun > unshown.lastIndexOf(FRAME.end) ? begun : unshown.length;
+      this.emulator.write(unshown.slice(0, whole));
+      unshown = unshown.slice(whole);
     });
     this.pty.onExit((exit) => (this.exit = exit));
     afterTest(() => this.kill("SIGKILL"));
