@@ -11,9 +11,10 @@ import { until } from "../support/scratch.ts";
 
 const HOW_TO_INSTALL = `Install both, and put them on PATH:
   brew install ollama llama.cpp
-or, with micromamba or conda:
-  micromamba create -p ~/annal-servers -c conda-forge 'ollama=*=cpu*' 'llama.cpp=*=cpu*'
-  PATH=~/annal-servers/bin:$PATH npm run test:servers`;
+or, with micromamba or conda, in two environments (in one, Ollama loads llama.cpp's ggml and crashes):
+  micromamba create -p ~/annal-ollama -c conda-forge 'ollama=*=cpu*'
+  micromamba create -p ~/annal-llama -c conda-forge 'llama.cpp=*=cpu*'
+  PATH=~/annal-ollama/bin:~/annal-llama/bin:$PATH npm run test:servers`;
 
 export class RealServer {
   url = "";
