@@ -8,6 +8,7 @@ import type { ChatImports } from "./import/chat.ts";
 import type { Invocation } from "./invocation.ts";
 import { confirm, tell } from "./output.ts";
 import { trustProject } from "./setup/load.ts";
+import { offerOfLeftChat } from "./store/moved.ts";
 
 /** Loaded at the first /import. */
 let imports: ChatImports | undefined;
@@ -24,7 +25,7 @@ async function offerTrust(invocation: Invocation): Promise<void> {
   invocation.forgetSetup();
 }
 
-async function workspaceOf(invocation: Invocation): Promise<Workspace> {
+async function workspaceOf(invocation: Invocation, offer: string | undefined): Promise<Workspace> {
   const { home, project, cwd } = invocation;
   const setup = await invocation.setup();
   return {
@@ -47,6 +48,7 @@ async function workspaceOf(invocation: Invocation): Promise<Workspace> {
     },
     async onWarning(listener) {
       invocation.warn = listener;
+      if (offer) listener(offer);
       await invocation.warnOfSetup();
     },
   };
@@ -56,12 +58,13 @@ export async function openChat(invocation: Invocation, { plain }: { plain?: bool
   const hasScreen = !plain && process.stdin.isTTY && process.stdout.isTTY && process.env.TERM !== "dumb";
   invocation.role = "chat";
   await offerTrust(invocation);
+  const offer = invocation.chosen() ? undefined : offerOfLeftChat(invocation.home);
   const [client, { runChat }] = await Promise.all([
     invocation.openCurrent(),
     hasScreen ? import("../tui/run-screen.ts") : import("../tui/line/line-mode.ts"),
   ]);
   const stopped = whenStopped();
-  await runChat(client, await workspaceOf(invocation), stopped).finally(() => {
+  await runChat(client, await workspaceOf(invocation, offer), stopped).finally(() => {
     const unfinished = imports?.leave();
     if (unfinished) tell(unfinished);
     return exportsEnded();

@@ -20,6 +20,7 @@ import { BUILT_INS } from "./built-ins.ts";
 import { strayErrorHandlers } from "./exit.ts";
 import { tell } from "./output.ts";
 import { type LoadedSetup, loadSetup, noticesOf } from "./setup/load.ts";
+import { offerOfLeftChat } from "./store/moved.ts";
 
 export type CommonFlags = {
   session?: string;
@@ -120,15 +121,21 @@ export class Invocation {
     return this.open(this.existing());
   }
 
-  /** For a query: `--session`, else the project's current session, else its latest one-off. */
+  /** `--session`, else the project's current session. */
+  chosen(): string | undefined {
+    return this.named() ?? this.home.current(this.project);
+  }
+
+  /** The chosen session, else the project's latest. That is a guess, so nothing may be destroyed by it. */
   existing(): string {
     const latest = (): string | undefined =>
       this.home.list().find(({ project, parent }) => project === this.project && parent?.relation !== "child")?.session;
-    const id = this.named() ?? this.home.current(this.project) ?? latest();
+    const id = this.chosen() ?? latest();
     if (id) return id;
     throw new AnnalError(
       "not-found",
-      "This project has no session yet; start one with `annal`, or name one with --session.",
+      offerOfLeftChat(this.home) ??
+        "This project has no session yet; start one with `annal`, or name one with --session.",
     );
   }
 

@@ -15,7 +15,7 @@ import { repair } from "./repair.ts";
 import { resolve, run } from "./run.ts";
 import { answer, approve, cancel, compact, deny, pending, submit } from "./scripts.ts";
 import { serve, stop } from "./serve.ts";
-import { deleteCommand, list, newSession, rename, set, status } from "./sessions.ts";
+import { deleteCommand, list, newSession, rename, set, status, use } from "./sessions.ts";
 import { backup, fork, share } from "./sharing.ts";
 import { sync } from "./sync.ts";
 
@@ -23,6 +23,7 @@ export const COMMANDS: CliCommand[] = [
   chat,
   run,
   newSession,
+  use,
   fork,
   list,
   rename,

@@ -16,13 +16,18 @@ export const view: CliCommand<object> = {
   },
 };
 
-export const zoom: CliCommand<{ id: string; n: string }> = {
-  usage: "zoom <id> <n>",
+export const zoom: CliCommand<{ id: string; n?: string }> = {
+  usage: "zoom <id> [n]",
   description: "Open line ID+N into its halves, or with N = 1 print the message",
-  positionals: { id: { type: "string" }, n: { type: "string" } },
+  positionals: {
+    id: { type: "string", describe: "Or ID+N, as the view prints it" },
+    n: { type: "string", describe: "1 by default" },
+  },
   example: ["annal zoom 0 1", "The first message, word for word"],
   async action(invocation, flags) {
-    const line = { id: wholeNumber("ID", flags.id), n: wholeNumber("N", flags.n) };
+    const [, id = flags.id, n = "1"] =
+      /^(.*)\+(.*)$/.exec(flags.n === undefined ? flags.id : `${flags.id}+${flags.n}`) ?? [];
+    const line = { id: wholeNumber("ID", id), n: wholeNumber("N", n) };
     const zoomed = await (await invocation.openExisting()).zoom(line);
     await printResult(
       invocation.flags.json,

@@ -144,6 +144,7 @@ export const resolve: CliCommand<{ choice: Resolution }> = {
     const stopped = whenStopped();
     const result = await Promise.race([stopped, client.resolve({ choice })]);
     await printResult(invocation.flags.json, result, ({ text }) => text);
-    tell(`The turn goes on when you open the chat, or with \`annal run --session ${client.session.slice(0, 8)}\`.`);
+    if ((await invocation.sessions()).hostOf(client.session))
+      tell(`The turn goes on when you open the chat, or with \`annal run --session ${client.session.slice(0, 8)}\`.`);
   },
 };

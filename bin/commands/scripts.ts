@@ -86,14 +86,17 @@ async function answerOne(
   await printResult(invocation.flags.json, answered, () => `${question.title} ${answered.choice}`);
 }
 
-export const approve: CliCommand<{ id?: string; turn?: boolean }> = {
+export const approve: CliCommand<{ id?: string; turn?: boolean; always?: boolean }> = {
   usage: "approve [id]",
   description: "Allow the call that waits for approval",
   positionals: { id: { type: "string", describe: ID_FLAG.id.describe } },
-  flags: { turn: { type: "boolean", describe: "Allow its tool for the rest of this turn" } },
+  flags: {
+    turn: { type: "boolean", describe: "Allow its tool for the rest of this turn" },
+    always: { type: "boolean", conflicts: "turn", describe: "Allow such calls in this project, where that is offered" },
+  },
   example: ["annal approve 42", "Naming the id makes sure that it is the call you read"],
-  action: (invocation, { id, turn }) =>
-    answerOne(invocation, id, ["approval"], () => ({ choice: turn ? "turn" : "yes" })),
+  action: (invocation, { id, turn, always }) =>
+    answerOne(invocation, id, ["approval"], () => ({ choice: always ? "always" : turn ? "turn" : "yes" })),
 };
 
 export const deny: CliCommand<{ id?: string; reason?: string }> = {

@@ -3,6 +3,7 @@ import { plural, shortId } from "../../tui/format.ts";
 import { describeSessions, describeSettings, describeStatus } from "../../tui/reports.ts";
 import type { NewSession } from "../invocation.ts";
 import { confirm, printResult, tell } from "../output.ts";
+import { useSession } from "../store/moved.ts";
 import { type CliCommand, NEW_SESSION_FLAGS, textFlag } from "./command.ts";
 
 export const newSession: CliCommand<NewSession> = {
@@ -14,6 +15,18 @@ export const newSession: CliCommand<NewSession> = {
     const { session } = await invocation.create(flags);
     await invocation.home.setCurrent(invocation.project, session);
     await printResult(invocation.flags.json, { session }, () => session);
+  },
+};
+
+export const use: CliCommand<{ match: string }> = {
+  usage: "use <match>",
+  description: "Make a session this project's chat",
+  positionals: { match: { type: "string", describe: "As for --session" } },
+  example: ["annal use 3f9a", "Go on with a chat after its folder was moved"],
+  async action({ home, project, flags }, { match }) {
+    const session = home.find(match);
+    await useSession(home, project, session);
+    await printResult(flags.json, { session }, () => `Session ${shortId(session)} is now this project's chat.`);
   },
 };
 
@@ -71,7 +84,8 @@ export const deleteCommand: CliCommand<{ match?: string }> = {
     if (match !== undefined && flags.session !== undefined) {
       throw new AnnalError("usage", "Name the session once, with or without --session.");
     }
-    const session = match === undefined ? invocation.existing() : home.find(match);
+    const session = match === undefined ? invocation.chosen() : home.find(match);
+    if (!session) throw new AnnalError("not-found", "This project has no chat; name a session from `annal list`.");
     const { title, messages } = home.list().find((info) => info.session === session) ?? {};
     const about = [title && `"${oneLine(title)}"`, messages !== undefined && plural(messages, "message")].filter(
       Boolean,

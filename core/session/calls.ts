@@ -58,8 +58,11 @@ function parseInput(session: Session, tool: Tool, written: string): JsonObject {
   const schema = session.clean(tool.input) as Schema;
   const { valid, errors } = new Validator(schema, "2020-12", true).validate(input);
   if (valid) return input;
-  // The last error is the innermost, unless it only says that an unknown property met `false`.
-  const { instanceLocation, error } = errors.findLast(({ keyword }) => keyword !== "false") ?? errors[0]!;
+  // What is missing tells a model most. Else the last error is the innermost, but for an unknown property's `false`.
+  const { instanceLocation, error } =
+    errors.find(({ keywordLocation }) => keywordLocation === "#/required") ??
+    errors.findLast(({ keyword }) => keyword !== "false") ??
+    errors[0]!;
   const place = instanceLocation === "#" ? "" : ` at "${decodeURI(instanceLocation.slice(2))}"`;
   throw new Error(`The arguments of ${tool.name} do not fit its schema${place}: ${error}`);
 }

@@ -58,7 +58,7 @@ export class Session {
   private constructor(
     readonly journal: Journal,
     public state: State,
-    readonly projectRoot: string | undefined,
+    public projectRoot: string | undefined,
   ) {
     this.setAside = readSetAside(journal);
   }
@@ -181,6 +181,12 @@ export class Session {
   /** A copy as the journal would hold it: plain JSON, with every string and key well-formed and free of credentials. */
   clean<Value extends object | string>(value: Value, mask = this.masker()): Value {
     return copyJson(value, (text) => (FIXED_WORDS.has(text) ? text : mask(text).toWellFormed()));
+  }
+
+  /** Changes the project that the listing shows. */
+  async moveTo(projectRoot: string): Promise<void> {
+    this.projectRoot = projectRoot;
+    await this.recordHead();
   }
 
   async close(): Promise<void> {

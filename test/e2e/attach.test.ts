@@ -200,6 +200,17 @@ describe("annal serve", () => {
     expect(server.agentRequests).to.have.length(4);
   });
 
+  it("remembers an approval that a script gives for always", async () => {
+    const { server, annal } = await served();
+    server.will(call("shell", { command: "touch a" }), call("shell", { command: "touch a" }), "both ran");
+    const { pid } = await annal.json("serve", "--detach");
+    afterTest(() => isAlive(pid) && process.kill(pid, "SIGKILL"));
+    await annal.ok("submit", "go");
+    await until(async () => (await annal.json("pending")).some(({ kind }) => kind === "approval"));
+    await annal.ok("approve", "--always");
+    await until(async () => (await texts(annal)).includes("both ran"));
+  });
+
   it("stands by while a chat has the session, and takes its turn over", async () => {
     const { server, annal } = await served();
     const chat = await TestTerminal.open(annal);

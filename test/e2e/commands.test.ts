@@ -98,7 +98,8 @@ describe("import, view and zoom", () => {
     expect(view).to.match(/^<chat>\n(\d+\+\d+\|.*\n)+<\/chat>\n$/);
     expect(await annal.json("status")).to.include({ unsummarized: 0, viewBytes: Buffer.byteLength(view) - 1 });
     expect(await annal.ok("zoom", "0", "8")).to.match(/^0\+4\|.*\n4\+4\|.*\n$/);
-    const { date } = await annal.json("zoom", "3", "1");
+    expect(await annal.ok("zoom", "0+8")).to.match(/^0\+4\|.*\n4\+4\|.*\n$/);
+    const { date } = await annal.json("zoom", "3");
     expect(await annal.ok("zoom", "3", "1")).to.equal(
       `3+1|[history ${date.slice(0, 10)}] talk: ${messages[3]!.text}\n`,
     );

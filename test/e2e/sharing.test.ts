@@ -1,6 +1,6 @@
 import { expect } from "chai";
 import { randomBytes } from "node:crypto";
-import { existsSync, readFileSync, rmSync, statSync, writeFileSync } from "node:fs";
+import { existsSync, readFileSync, renameSync, rmSync, statSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { Annal } from "../support/cli.ts";
 import { filesBelow, scratch, until } from "../support/scratch.ts";
@@ -96,6 +96,31 @@ describe("sharing, through the built program", () => {
     expect(stderr).to.contain(`${exported[0]} is still there`);
     expect(traces()).to.eql(exported);
     expect(await annal.json("verify")).not.to.include({ session });
+  });
+
+  it("deletes no session by a guess", async () => {
+    const annal = new Annal();
+    await annal.ok("new", "--title", "precious");
+    await annal.ok("new");
+    await annal.ok("delete", "--yes");
+    const again = await annal.run("delete", "--yes");
+    expect([again.status, again.stderr.includes("has no chat")]).to.eql([1, true]);
+    expect(await annal.ok("list")).to.contain("precious");
+  });
+
+  it("offers and brings along the chat of a folder that was moved", async () => {
+    const annal = new Annal({ "old/a.txt": "a" });
+    await annal.ok("run", "--continue", "--cwd", "old", "hello");
+    const { session, head } = await annal.json("status", "--cwd", "old");
+    renameSync(join(annal.cwd, "old"), join(annal.cwd, "moved"));
+    const offer = `annal use ${session.slice(0, 8)}`;
+    expect((await annal.run("status", "--cwd", "moved")).stderr).to.contain(offer);
+    expect((await annal.pipe("", "--cwd", "moved")).stderr).to.contain(offer);
+
+    await annal.ok("use", session.slice(0, 8), "--cwd", "moved");
+    const listed = (await annal.json("list", "--cwd", "moved")).find((info) => info.current);
+    expect(listed).to.include({ session, head, project: join(annal.cwd, "moved") });
+    expect((await annal.run("status")).stderr).to.contain("no session yet");
   });
 
   slowIt("stops at zeroed bytes in an old table, and repairs them from a remote", async () => {

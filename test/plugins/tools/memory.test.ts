@@ -20,6 +20,7 @@ describe("zoom", () => {
     const { ok, fails, client } = await openWith(["one\ntwo", "three"]);
     expect(await ok("zoom", { id: 0, n: 2 })).to.equal(printZoomed(await client.zoom({ id: 0, n: 2 })));
     expect(await ok("zoom", { id: 0, n: 1 })).to.equal("0+1|note: one\ntwo");
+    expect(await fails("zoom", { line: 0, n: 1 })).to.include('required property "id"');
     expect(await fails("zoom", { id: 1, n: 2 })).to.include("power of two");
     expect(await fails("zoom", { id: 999, n: 1 })).to.include("no line 999+1");
     expect(await fails("zoom", { id: 0, n: 1, page: 2 })).to.include("the last is page 1");
