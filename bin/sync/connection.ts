@@ -31,6 +31,8 @@ export const describeProblem = (url: string, problem: string): string =>
 export interface ConnectionOptions {
   /** Missing where nothing is pushed. */
   writer?: string;
+  /** The session should be there already. */
+  expected?: boolean;
   signal: AbortSignal;
   waiting?(reason: string): void;
 }
@@ -120,13 +122,14 @@ export class Connection {
 
   private async open(): Promise<Remote> {
     const { url, address } = this.place;
-    const { writer } = this.options;
+    const { writer, expected } = this.options;
     const transport = transportFor(this.setup, url);
     return transport.open({
       url,
       address,
       secret: writer === undefined ? undefined : sessionSecret(writer, transport.name),
       installation: await installationSecret(this.setup.home, transport.name),
+      expected,
       signal: this.controller.signal,
       waiting: (reason) => {
         if (this.isTimed) this.progressed();

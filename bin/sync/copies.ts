@@ -20,7 +20,7 @@ export async function* remoteCopiesOf(
     onProblem(sentence(error));
   }
   for (const remote of remotes) {
-    const connection = new Connection(setup, remote, { signal: new AbortController().signal });
+    const connection = new Connection(setup, remote, { expected: true, signal: new AbortController().signal });
     let furthest = -1;
     try {
       for await (const pack of connection.read(from)) {

@@ -27,7 +27,7 @@ const FIRST_STEP_BACK = 256;
 export interface ExchangeOptions {
   push?: boolean;
   check?: boolean;
-  /** Only this remote. */
+  /** Only this remote, which the user named. */
   only?: KnownRemote;
   signal: AbortSignal;
   /** An event that was new here has come. */
@@ -67,10 +67,14 @@ export class Exchange {
       remotes.see(extent);
       options.onNews?.();
     });
-    const peerOptions = { check: options.check, signal: this.controller.signal, onProgress: this.progressed };
-    this.peers = (options.only ? [options.only] : remotes.all).map(
-      (remote) => new Peer(host, remote, this.intake, peerOptions),
-    );
+    const { check, only } = options;
+    const peerOptions = {
+      check,
+      named: only !== undefined,
+      signal: this.controller.signal,
+      onProgress: this.progressed,
+    };
+    this.peers = (only ? [only] : remotes.all).map((remote) => new Peer(host, remote, this.intake, peerOptions));
     if (options.signal.aborted) this.abort();
     options.signal.addEventListener("abort", this.abort);
   }

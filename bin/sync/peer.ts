@@ -17,6 +17,8 @@ export function describeRange({ from, until }: Range): string {
 export interface PeerOptions {
   /** Believes nothing of what the remote held before. */
   check?: boolean;
+  /** The user has just named this remote. */
+  named: boolean;
   signal: AbortSignal;
   onProgress(waiting?: string): void;
 }
@@ -50,7 +52,10 @@ export class Peer implements Source {
     this.readFrom = options.check ? 0 : Math.max(0, this.heldBefore - 1);
     this.holds.add(0, this.readFrom);
     const writer = remote.pullOnly ? undefined : session.journal.keys.writer;
-    this.connection = new Connection(host, remote, { writer, signal: options.signal, waiting: options.onProgress });
+    // One that came from a link has never been reached from here, and yet it held the session.
+    const expected = !options.named || remote.holds !== undefined || remote.synced !== undefined;
+    const { signal, onProgress: waiting } = options;
+    this.connection = new Connection(host, remote, { writer, expected, signal, waiting });
   }
 
   /** How much of our chain it is taken to hold, with no gap. */

@@ -20,6 +20,8 @@ export interface RemoteOptions {
   secret?: Uint8Array;
   /** To log in with: 32 bytes that are the same for all sessions of this installation. */
   installation: Uint8Array;
+  /** The session should be there already. Where a missing place can mean a drive that is away, fail and make none. */
+  expected?: boolean;
   /** Once it aborts, `open` and every call of the remote reject soon. */
   signal: AbortSignal;
   /** Tells the user why a call takes long, such as a rate limit. */

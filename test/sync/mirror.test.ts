@@ -1,4 +1,14 @@
-import { chmodSync, existsSync, mkdirSync, readdirSync, readFileSync, rmSync, statSync, writeFileSync } from "node:fs";
+import {
+  chmodSync,
+  existsSync,
+  mkdirSync,
+  readdirSync,
+  readFileSync,
+  renameSync,
+  rmSync,
+  statSync,
+  writeFileSync,
+} from "node:fs";
 import { dirname, join } from "node:path";
 import { deflateRawSync } from "node:zlib";
 import { expect } from "chai";
@@ -110,7 +120,7 @@ describe("the mirror", () => {
 
 describe("the folder transport", () => {
   it("finds the newest packs in one small folder at any length, and passes over other files", async () => {
-    const folder = join(scratch(), "session");
+    const folder = scratch();
     for (let first = 0; first < 40_000; first += 1000) {
       await writePack(folder, { first, count: 1000, head: "a".repeat(64), bytes: Buffer.from("x") }, 0o700);
     }
@@ -132,6 +142,42 @@ describe("the folder transport", () => {
     await chat.push({ url: drive });
     expect(filesBelow(drive).map((path) => statSync(path).mode & 0o777)).to.deep.equal([0o660]);
     expect(readdirSync(drive)[0]).not.to.contain(chat.client.session.slice(0, 16));
+  });
+
+  for (const [where, below] of Object.entries({ "a folder on the drive": "annal", "the drive's top": "" })) {
+    it(`writes nothing into an empty mount point, for a remote at ${where}`, async () => {
+      const [drive, away] = [scratch(), join(scratch(), "away")];
+      const remote = { url: join(drive, below) };
+      const chat = await new Machine().open();
+      await chat.push(remote);
+      const link = await chat.link();
+      const other = await new Machine().join(link);
+      renameSync(drive, away);
+      mkdirSync(drive);
+      await chat.add("later");
+      const attempts = [chat.push, () => chat.push(remote), () => chat.push(remote, true), chat.pull, other.push];
+      for (const attempt of attempts) {
+        expect((await failureOf(attempt())).message).to.match(/may not be mounted.*annal sync forget/);
+      }
+      const { sync } = await chat.client.status();
+      expect(sync).to.include({ unpushed: 1 });
+      expect(sync!.remotes[0]!.problem).to.contain("may not be mounted");
+      expect(readdirSync(drive)).to.be.empty;
+
+      renameSync(away, drive);
+      expect((await chat.push()).sent).to.equal(1);
+    });
+  }
+
+  it("fills a wiped drive once it was forgotten and named again", async () => {
+    const url = join(scratch(), "annal");
+    const chat = await new Machine().open();
+    await chat.add("first");
+    await chat.push({ url });
+    rmSync(url, { recursive: true });
+    await chat.client.sync({ action: "forget", url });
+    await chat.push({ url });
+    expect(await (await new Machine().pull(await chat.link())).texts()).to.deep.equal(["first"]);
   });
 
   it("mends a damaged file when asked to check", async () => {

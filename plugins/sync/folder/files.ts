@@ -13,7 +13,7 @@ export interface PackFile extends Omit<Pack, "bytes"> {
 
 const bucketOf = (seq: number): number => Math.floor(seq / EVENTS_PER_BUCKET);
 
-function undefinedIfMissing(error: unknown): undefined {
+export function undefinedIfMissing(error: unknown): undefined {
   if (codeOf(error) !== "ENOENT") throw error;
 }
 
@@ -48,21 +48,21 @@ export async function* readPacks(folder: string, from: number): AsyncGenerator<P
   }
 }
 
-/** `mode` is that of new folders. The file gets the same, less the right to execute. */
+/** `folder` must exist. `mode` is that of a new bucket, and the file gets the same, less the right to execute. */
 export async function writePack(folder: string, { first, count, head, bytes }: Pack, mode: number): Promise<void> {
   const bucket = join(folder, String(bucketOf(first + count - 1)));
-  // The umask would take from a shared drive what its owner gave it.
-  for (const path of [folder, bucket]) if (await makeFolder(path)) await chmod(path, mode);
+  await makeFolder(bucket, mode);
   await writeAtomically(join(bucket, `${first}-${count}-${head}.pack`), bytes, { mode: mode & 0o666 });
 }
 
-/** Says whether it is new. Its parent must exist, so that a drive that is not mounted is not stood in for. */
-export async function makeFolder(path: string): Promise<boolean> {
+/** One that exists is left as it is. Its parent must exist, so that a drive that is not mounted is not stood in for. */
+export async function makeFolder(path: string, mode?: number): Promise<void> {
   try {
     await mkdir(path, { mode: 0o700 });
-    return true;
   } catch (error) {
-    if (codeOf(error) === "EEXIST") return false;
+    if (codeOf(error) === "EEXIST") return;
     throw error;
   }
+  // The umask would take from a shared drive what its owner gave it.
+  if (mode !== undefined) await chmod(path, mode);
 }

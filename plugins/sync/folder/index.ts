@@ -2,35 +2,53 @@
 import { stat } from "node:fs/promises";
 import { dirname, join } from "node:path";
 import { fileURLToPath } from "node:url";
-import { type Plugin, sha256 } from "../../../core/index.ts";
-import { makeFolder, readPacks, writePack } from "./files.ts";
+import { type Plugin, type Remote, type RemoteOptions, sha256 } from "../../../core/index.ts";
+import { makeFolder, readPacks, undefinedIfMissing, writePack } from "./files.ts";
 
 const FOLDER_PACK_BYTES = 256 * 1024;
 
-const folder: Plugin = (annal) => {
-  annal.transport({
-    name: "folder",
-    schemes: ["file"],
-    address: (secret) => sha256(secret).slice(0, 32),
-    async open({ url, address }) {
-      const root = fileURLToPath(url);
-      const path = join(root, address);
-      const drive = dirname(root);
-      if (!(await stat(drive).catch(() => undefined))?.isDirectory()) {
-        throw new Error(`there is no folder ${drive}, so the drive may not be mounted`);
-      }
-      return {
-        packBytes: FOLDER_PACK_BYTES,
-        async put(pack) {
-          await makeFolder(root);
-          // What is written is as open as the folder that the user named.
-          await writePack(path, pack, (await stat(root)).mode & 0o2777);
-        },
-        read: (from) => readPacks(path, from),
-        close() {},
-      };
+const GONE = "this session's folder is gone, so the drive may not be mounted";
+const REFILL = "mount it, or fill a wiped one afresh with `annal sync forget URL` and then `annal sync push URL`";
+
+async function open({ url, address, secret, expected }: RemoteOptions): Promise<Remote> {
+  const root = fileURLToPath(url);
+  const path = join(root, address);
+  const drive = dirname(root);
+  if (!(await stat(drive).catch(() => undefined))?.isDirectory()) {
+    throw new Error(`there is no folder ${drive}, so the drive may not be mounted`);
+  }
+  /** Set once the session's folder should exist. It is never made twice: an empty mount point would take it. */
+  let made = expected ? Promise.resolve() : undefined;
+  // What is written is as open as the folder that the user named.
+  const mode = async (): Promise<number> => (await stat(root)).mode & 0o2777;
+
+  async function make(): Promise<void> {
+    await makeFolder(root);
+    await makeFolder(path, await mode());
+  }
+  async function requireFolder(): Promise<void> {
+    await made;
+    if (!(await stat(path).catch(undefinedIfMissing))) throw new Error(secret ? `${GONE}; ${REFILL}` : GONE);
+  }
+
+  return {
+    packBytes: FOLDER_PACK_BYTES,
+    async put(pack) {
+      made ??= make();
+      await requireFolder();
+      await writePack(path, pack, await mode());
     },
-  });
+    async *read(from) {
+      yield* readPacks(path, from);
+      // Last, since the drive may leave during the read.
+      if (made) await requireFolder();
+    },
+    close() {},
+  };
+}
+
+const folder: Plugin = (annal) => {
+  annal.transport({ name: "folder", schemes: ["file"], address: (secret) => sha256(secret).slice(0, 32), open });
 };
 
 export default folder;
