@@ -51,9 +51,11 @@ const nameOf = (command: CliCommand): string => command.usage.split(" ")[0]!;
 export async function runCommandLine(given: string[]): Promise<void> {
   const args = given[0] === "help" ? [...given.slice(1), "--help"] : given;
   const [first = ""] = args;
-  if (first === "completion" && args.length === 1) return void parserFor([]).showCompletionScript();
-  if (first === "--get-yargs-completions") {
-    const { candidatesFor } = await import("./completion.ts");
+  if (first === "completion" && args.length <= 2 && !args[1]?.startsWith("-")) {
+    return print((await import("./completion/scripts.ts")).scriptFor(args[1]));
+  }
+  if (first === "--complete") {
+    const { candidatesFor } = await import("./completion/candidates.ts");
     return print((await candidatesFor(args.slice(1))).join("\n"));
   }
   if (!first.startsWith("-") && ![...COMMANDS.map(nameOf), "completion"].includes(first)) {
@@ -89,8 +91,12 @@ export async function runCommandLine(given: string[]): Promise<void> {
   }
   if (wantsHelp) {
     for (const { name, description } of await builtInBridges()) parser.command(name, description);
-    parser.command("completion", "Print the script that completes these commands in your shell", (command) =>
-      command.example("source <(annal completion)", "For bash, zsh or fish, by $SHELL"),
+    parser.command("completion [shell]", "Print the script that completes these commands in your shell", (command) =>
+      command
+        .positional("shell", { type: "string", describe: "bash, zsh or fish (default: by $SHELL)" })
+        .example("source <(annal completion bash)", "In ~/.bashrc")
+        .example("source <(annal completion zsh)", "In ~/.zshrc; it runs compinit if nothing has yet")
+        .example("annal completion fish | source", "In ~/.config/fish/config.fish"),
     );
   }
   await parser.parseAsync();

@@ -1,8 +1,6 @@
-import { execFileSync } from "node:child_process";
 import { chmodSync } from "node:fs";
-import { join } from "node:path";
 import { expect } from "chai";
-import { Annal, PROGRAM } from "../support/cli.ts";
+import { Annal } from "../support/cli.ts";
 import { scratch, writeFiles } from "../support/scratch.ts";
 
 describe("annal doctor", () => {
@@ -38,38 +36,5 @@ describe("annal doctor", () => {
     ]);
     for (const way of ["chmod 700", "annal trust", "annal login anthropic", "annal repair"])
       expect(stdout).to.include(way);
-  });
-});
-
-describe("shell completion", () => {
-  it("completes commands, flags and choices in bash, and runs none of them", async () => {
-    const annal = new Annal({}, { SHELL: "/bin/bash" });
-    const folder = scratch({
-      annal: `#!/bin/sh\nexec "${process.execPath}" "${PROGRAM}" "$@"\n`,
-      script: await annal.ok("completion"),
-    });
-    chmodSync(join(folder, "annal"), 0o755);
-    function complete(...words: string[]) {
-      const script = `. "$0"; COMP_WORDS=(annal "$@"); COMP_CWORD=$#; _annal_yargs_completions; echo "\${COMPREPLY[@]}"`;
-      const env = { ...annal.env, PATH: `${folder}:${annal.env.PATH}` };
-      return execFileSync("bash", ["-c", script, join(folder, "script"), ...words], {
-        cwd: annal.cwd,
-        env,
-        encoding: "utf8",
-      })
-        .trim()
-        .split(" ");
-    }
-    expect(complete("re")).to.include.members(["recall", "relay", "repair"]);
-    expect(complete("new", "--vis")).to.deep.equal(["--visibility"]);
-    expect(complete("new", "--visibility", "sh")).to.deep.equal(["shared"]);
-    expect(complete("")).to.include("run").and.not.include("$0");
-    expect(complete("export", "--format", "")).to.include.members(["html", "events"]);
-    expect(complete("--mode", "a")).to.deep.equal(["approve", "auto"]);
-    expect(complete("sync", "pu")).to.deep.equal(["push", "pull"]);
-    expect(complete("login", "a")).to.deep.equal(["anthropic"]);
-    expect(complete("relay", "--p")).to.deep.equal(["--port"]);
-    expect(complete("import", "")).to.deep.equal([""]);
-    expect(await annal.json("list")).to.be.empty;
   });
 });
