@@ -1,6 +1,19 @@
 // Results go to standard output, and everything else to standard error.
 import { fstatSync, writeFileSync } from "node:fs";
+import { oneLine } from "../core/index.ts";
 import { sanitize } from "../tui/text/sanitize.ts";
+
+const CLEAR_LINE = "\r\x1b[K";
+const [NO_WRAP, WRAP] = ["\x1b[?7l", "\x1b[?7h"];
+
+let passingLine = "";
+
+/** A terminal's last line, which the next one replaces and `tell` takes away. The terminal cuts it to its width. */
+export function setPassingLine(text = ""): void {
+  if (text === passingLine) return;
+  passingLine = text;
+  process.stderr.write(CLEAR_LINE + (text && NO_WRAP + oneLine(sanitize(text)) + WRAP));
+}
 
 /** Exact for a file or a pipe, and harmless for a terminal. Resolves to false once the reader has left. */
 export function write(chunk: string | Uint8Array): Promise<boolean> {
@@ -27,6 +40,7 @@ export function printResult<Result>(
 }
 
 export function tell(text: string): void {
+  setPassingLine();
   process.stderr.write(`${sanitize(text)}\n`);
 }
 

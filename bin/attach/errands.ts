@@ -34,14 +34,14 @@ export function withErrands(client: Client, hostOf: () => Host): HostClient {
         import("../store/bundle.ts"),
         import("../exporting.ts"),
       ]);
-      const { session } = hostOf();
+      const { session, live } = hostOf();
       const { keys } = session.journal;
       const shared = session.state.visibility === "shared" ? { reader: keys.reader } : {};
       let { state } = session;
       async function* chunks(): AsyncGenerator<Uint8Array> {
         // The chat may go on, and the bundle is of this moment.
         ({ state } = session);
-        yield* writeBundle(session, kind === "backup" ? keys : shared, password);
+        yield* writeBundle(session, kind === "backup" ? keys : shared, password, live.reporter("Saving", state.events));
       }
       await saveTo(file, chunks(), { replace: true });
       return { events: state.events, head: state.head! };

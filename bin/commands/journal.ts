@@ -1,17 +1,11 @@
-import {
-  abortable,
-  AnnalError,
-  type Client,
-  formatCount,
-  paged,
-  type SessionEvent,
-  verifyEventsFile,
-} from "../../core/index.ts";
+import { abortable, AnnalError, type Client, formatCount, paged, type SessionEvent } from "../../core/index.ts";
 import { excerpt, plural } from "../../tui/format.ts";
 import { keepHeapSmall } from "../../tui/heap.ts";
 import { describeContext, describeEvent } from "../../tui/reports.ts";
 import { whenStopped } from "../exit.ts";
 import { print, printResult, tell, write } from "../output.ts";
+import { withHostProgress, withProgress } from "../progress.ts";
+import { verifyFile } from "../store/verify-file.ts";
 import { type CliCommand, textFlag, wholeNumber } from "./command.ts";
 import { requireFile } from "./files.ts";
 
@@ -107,9 +101,10 @@ export const verify: CliCommand<{ file?: string; head?: string }> = {
       throw new AnnalError("usage", "--head takes a whole hash of 64 hex digits, as `annal status` prints it.");
     }
     keepHeapSmall();
-    const verified = await (file === undefined
-      ? (await invocation.openExisting()).verify({ head })
-      : verifyEventsFile(requireFile(file, { pipes: true }), head));
+    const client = file === undefined ? await invocation.openExisting() : undefined;
+    const verified = await (client
+      ? withHostProgress(client, "Verifying", () => client.verify({ head }))
+      : withProgress((show) => verifyFile(requireFile(file!, { pipes: true }), head, show)));
     const summary = `Verified ${formatCount(verified.events)} events of session ${verified.session}\nHead ${verified.head}`;
     const reviewers = (verified.reviewers ?? []).map(
       ({ by, key, verdicts }) =>

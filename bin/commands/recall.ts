@@ -2,20 +2,16 @@ import { type Client, KINDS } from "../../core/index.ts";
 import type { Progress } from "../../plugins/tools/recall/catch-up.ts";
 import { printFound, printProgress } from "../../plugins/tools/recall/print.ts";
 import { checkRequest, DEFAULT_LIMIT, type Found } from "../../plugins/tools/recall/request.ts";
-import { printResult, tell } from "../output.ts";
+import { printResult } from "../output.ts";
+import { type Show, withProgress } from "../progress.ts";
 import { type CliCommand, textFlag } from "./command.ts";
 
-const FIRST_REPORT_MS = 1000;
-const REPORT_MS = 5000;
-
-/** Returns when the index has caught up, and says how far it is if that takes a while. */
-export async function indexWithProgress(client: Client): Promise<void> {
-  for (let reportAt = performance.now() + FIRST_REPORT_MS; ;) {
+/** Returns when the index has caught up. */
+export async function indexWithProgress(client: Client, show: Show): Promise<void> {
+  for (;;) {
     const { result } = await client.query({ name: "recall-progress" });
     if (!result) return;
-    if (performance.now() < reportAt) continue;
-    tell(printProgress(result as Progress));
-    reportAt = performance.now() + REPORT_MS;
+    show(() => printProgress(result as Progress));
   }
 }
 
@@ -42,7 +38,7 @@ export const recall: CliCommand<Flags> = {
     const input = { query: [...words, ...afterDashes].join(" "), kind, from, to, page, limit };
     const request = checkRequest(input);
     const client = await invocation.openExisting();
-    await indexWithProgress(client);
+    await withProgress((show) => indexWithProgress(client, show));
     const found = (await client.query({ name: "recall", input })).result as Found;
     await printResult(invocation.flags.json, found.hits, () => printFound(found, request, (next) => `--page ${next}`));
   },

@@ -1,6 +1,7 @@
 import { formatCount } from "../../core/index.ts";
 import { plural, shortId } from "../../tui/format.ts";
 import { confirm, printResult, tell } from "../output.ts";
+import { withProgress } from "../progress.ts";
 import type { Repair, Span } from "../store/repair.ts";
 import { PLUGIN_STORES_LOST } from "../store/plugin-stores.ts";
 import { type CliCommand, textFlag } from "./command.ts";
@@ -54,17 +55,21 @@ export const repair: CliCommand<{ from?: string }> = {
     const isWholeId = /^[0-9a-f]{64}$/.test(flags.session ?? "");
     const session = isWholeId && home.findKeys(flags.session!) ? flags.session! : invocation.existing();
     const { repairSession } = await import("../store/repair.ts");
-    const result = await repairSession(await invocation.setup(), session, {
-      file: from === undefined ? undefined : requireFile(from),
-      onProblem: tell,
-      acceptLoss: async (events) => {
-        const lack = `No copy that could be read has ${describeSpans("event", events)}.`;
-        if (flags.yes) return true;
-        if (process.stdin.isTTY) return confirm(`${lack} Go on without?`);
-        tell(lack);
-        return false;
-      },
-    });
+    const setup = await invocation.setup();
+    const result = await withProgress((show) =>
+      repairSession(setup, session, {
+        show,
+        file: from === undefined ? undefined : requireFile(from),
+        onProblem: tell,
+        acceptLoss: async (events) => {
+          const lack = `No copy that could be read has ${describeSpans("event", events)}.`;
+          if (flags.yes) return true;
+          if (process.stdin.isTTY) return confirm(`${lack} Go on without?`);
+          tell(lack);
+          return false;
+        },
+      }),
+    );
     await printResult(flags.json, result, describeRepair);
     if (result.lost.events.length > 0) process.exitCode = 3;
     if (result.repaired) tell(PLUGIN_STORES_LOST);

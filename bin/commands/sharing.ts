@@ -5,6 +5,7 @@ import { plural, shortId } from "../../tui/format.ts";
 import type { HostClient } from "../attach/protocol.ts";
 import type { Invocation, NewSession } from "../invocation.ts";
 import { confirm, printResult, tell } from "../output.ts";
+import { whileStoppable, withHostProgress } from "../progress.ts";
 import type { BundleKind } from "../store/bundle.ts";
 import type { TakenIn } from "../store/take-in.ts";
 import { mirrorClosed } from "../sync/mirror.ts";
@@ -21,7 +22,10 @@ export const fork: CliCommand<NewSession & { at?: string }> = {
   example: ["annal fork --at 42 --title retry", "Go back to event 42; `annal inspect` lists the events"],
   async action(invocation, { at, title, visibility }) {
     const { project } = invocation;
-    const { session } = await (await invocation.openExisting()).fork({ at, title, visibility, project });
+    const client = await invocation.openExisting();
+    const { session } = await withHostProgress(client, "Forking", () =>
+      client.fork({ at, title, visibility, project }),
+    );
     await invocation.home.setCurrent(project, session);
     await printResult(invocation.flags.json, { session }, () => session);
   },
@@ -41,7 +45,8 @@ async function checkReplacing({ flags }: Invocation, file: string, kind: BundleK
 async function saveBundle(invocation: Invocation, client: HostClient, file: string, kind: BundleKind): Promise<void> {
   await checkReplacing(invocation, file, kind, client.session);
   const { askNewPassword } = await import("../store/password.ts");
-  const { events, head } = await client.bundle({ file: resolve(file), password: await askNewPassword(), kind });
+  const request = { file: resolve(file), password: await askNewPassword(), kind };
+  const { events, head } = await withHostProgress(client, "Saving", () => client.bundle(request));
   const summary = `Saved ${plural(events, "event")} of session ${shortId(client.session)} to ${file}.`;
   await printResult(invocation.flags.json, { session: client.session, file, events, head }, () => summary);
 }
@@ -90,13 +95,25 @@ export async function importSession(invocation: Invocation, file: string, asFork
   if (flags.session !== undefined) {
     throw new AnnalError("usage", `${file} holds a session of its own, and joins no other; leave out --session.`);
   }
-  const [{ withParcel }, { takeIn }] = await Promise.all([import("../store/parcel.ts"), import("../store/take-in.ts")]);
+  const [{ shownAsRead, withParcel }, { takeIn }] = await Promise.all([
+    import("../store/parcel.ts"),
+    import("../store/take-in.ts"),
+  ]);
   const open = (id: string): Promise<HostClient> => invocation.open(id);
-  const taken = await withParcel(file, (parcel) => takeIn(home, parcel, { project, asFork, open }));
+  const taken = await withParcel(file, (parcel) =>
+    whileStoppable("The import was stopped; the same command reads the file again, and adds nothing twice.", (show) =>
+      takeIn(home, shownAsRead(parcel, show), { project, asFork, open }),
+    ),
+  );
   const { session, outcome, gainedWriter, readOnly } = taken;
   const becomesCurrent = gainedWriter || (outcome === "forked" && !home.current(project));
   if (becomesCurrent) await home.setCurrent(project, session);
-  if (outcome === "new" || outcome === "forked") await mirrorClosed(home, session, tell);
+  if (outcome === "new" || outcome === "forked") {
+    await whileStoppable("The session is imported; its next opening finishes its mirror.", (show) => {
+      show("Writing the mirror");
+      return mirrorClosed(home, session, tell);
+    });
+  }
 
   const named = `--session ${shortId(session)}`;
   const ways = readOnly

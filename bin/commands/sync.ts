@@ -10,7 +10,7 @@ import type { Invocation } from "../invocation.ts";
 import { confirm, print, printResult, tell } from "../output.ts";
 import { join, redirect } from "../sync/join.ts";
 import { type Link, MAX_LINK_BYTES, parseLink, printLink } from "../sync/link.ts";
-import { withProgress } from "../sync/progress.ts";
+import { withSyncProgress } from "../sync/progress.ts";
 import { syncFolderOf, urlOf } from "../sync/remotes.ts";
 import { type CliCommand, textFlag } from "./command.ts";
 
@@ -28,7 +28,7 @@ const SILENT_PIPE_MS = 3000;
 type Action = (invocation: Invocation, flags: SyncFlags) => Promise<void>;
 
 const ask = (client: Client, request: SyncRequest, stopped: Promise<never>): Promise<SyncResult> =>
-  withProgress(client, () => Promise.race([stopped, client.sync(request)]));
+  withSyncProgress(client, () => Promise.race([stopped, client.sync(request)]));
 
 const push: Action = async (invocation, { target: url, check }) => {
   const client = await invocation.openExisting();

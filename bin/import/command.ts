@@ -5,14 +5,18 @@ import { keepHeapSmall } from "../../tui/heap.ts";
 import { indexWithProgress } from "../commands/recall.ts";
 import type { Invocation } from "../invocation.ts";
 import { ask, confirm, printResult, tell } from "../output.ts";
+import { whileStoppable } from "../progress.ts";
 import { describeCost, pricingOf } from "./estimate.ts";
 import { estimateRebuild, rebuild } from "./rebuild.ts";
 import { headlineOf } from "./report.ts";
 import { type Consent, runImport } from "./run.ts";
-import { canAsk, hasAgreed, withProgress } from "./terminal.ts";
+import { canAsk, hasAgreed } from "./terminal.ts";
 
 const UNASKED =
   "Nobody is here to agree to that, so the free extractive compactor writes the summaries. --yes or --compactor MODEL pays for them, and `annal memory rebuild` does so later.";
+
+const IMPORT_STOPPED = "The import was stopped; what it added is kept, and the same command goes on from there.";
+const REBUILD_STOPPED = "The rebuild was stopped; what it wrote is kept, and the same command goes on from there.";
 
 function withNotices(client: Client): Client {
   client.subscribe((notification) => notification.type === "notice" && tell(notification.text));
@@ -36,7 +40,7 @@ export async function importHistory(invocation: Invocation, path: string, withTo
   const setup = await invocation.setup();
   keepHeapSmall();
   let client: Client | undefined;
-  const done = await withProgress(async (progress, signal) => {
+  const done = await whileStoppable(IMPORT_STOPPED, async (progress, signal) => {
     const result = await runImport(setup, {
       path,
       withTools,
@@ -48,8 +52,7 @@ export async function importHistory(invocation: Invocation, path: string, withTo
         return consentTo(estimate, invocation);
       },
     });
-    progress(undefined);
-    if (result) await indexWithProgress(client!);
+    if (result) await indexWithProgress(client!, progress);
     return result;
   });
   if (!done) throw new AnnalError("input", "Nothing was imported.");
@@ -76,7 +79,7 @@ export async function rebuildMemory(invocation: Invocation): Promise<void> {
       throw new AnnalError("input", `Nothing was rewritten${canAsk() ? "" : "; with no terminal, agree with --yes"}.`);
     }
   }
-  const counts = await withProgress((progress, signal) => {
+  const counts = await whileStoppable(REBUILD_STOPPED, (progress, signal) => {
     const show = (done: number): void =>
       progress(() => `Rewriting: ${formatCount(done)} of about ${plural(work.calls, "line")}.`);
     return rebuild(client, messages, { signal, progress: show }).catch((error: unknown) => {

@@ -34,6 +34,8 @@ export interface Parcel {
   keys: SessionKeys;
   expected: Expected;
   events: AsyncIterable<unknown>;
+  /** How many events it claims to have, if it says. */
+  length?: number;
 }
 
 function deriveKey(password: string, salt: Buffer): Promise<Buffer> {
@@ -80,6 +82,7 @@ export async function* writeBundle(
   session: Session,
   { reader, writer }: Pick<SessionKeys, "reader" | "writer">,
   password: string,
+  report?: (done: number) => void,
 ): AsyncGenerator<Uint8Array> {
   const { state } = session;
   const manifest: Manifest = {
@@ -99,6 +102,7 @@ export async function* writeBundle(
   const first = seal(Buffer.from(JSON.stringify(manifest)));
   yield Buffer.concat([BUNDLE_MAGIC, Buffer.of(VERSION), salt, checkOf(salt, first), lengthOf(first), first]);
   for await (const pack of packsOf(session.journal, { until: state.events, key: manifest.packKey })) {
+    report?.(pack.first);
     const sealed = seal(pack.bytes);
     yield Buffer.concat([lengthOf(sealed), sealed]);
   }
@@ -148,7 +152,8 @@ export async function readBundle<Result>(
     const { session, reader, writer, head, projection } = manifest;
     // Another version folds to another hash. The head alone already pins every event.
     const expected = { head, projection: projection.version === PROJECTION_VERSION ? projection.hash : undefined };
-    return await use({ keys: { session, reader, writer }, expected, events: readEvents(file, manifest, key) });
+    const events = readEvents(file, manifest, key);
+    return await use({ keys: { session, reader, writer }, expected, events, length: manifest.events });
   } finally {
     await handle.close();
   }

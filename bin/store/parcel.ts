@@ -1,6 +1,7 @@
 // Reads a bundle or an events file.
 import { AnnalError, readLines } from "../../core/index.ts";
 import { outOfOrder, verificationFailure } from "../../core/journal/verify.ts";
+import { bar, type Show } from "../progress.ts";
 import { type Parcel, readBundle } from "./bundle.ts";
 import { askPassword } from "./password.ts";
 import { sessionFileKind } from "./recognise.ts";
@@ -23,6 +24,20 @@ async function* readEvents(path: string): AsyncGenerator {
       throw verificationFailure(seq, error.message.replace(/\.$/, ""));
     throw error;
   }
+}
+
+/** The same parcel, which shows how much of it has been read. */
+export function shownAsRead(parcel: Parcel, show: Show): Parcel {
+  async function* events(): AsyncGenerator {
+    let done = 0;
+    for await (const event of parcel.events) {
+      show(() => bar("Verifying", done, parcel.length));
+      yield event;
+      done += 1;
+    }
+    show("Storing the events");
+  }
+  return { ...parcel, events: events() };
 }
 
 export async function withParcel<Result>(path: string, use: (parcel: Parcel) => Promise<Result>): Promise<Result> {

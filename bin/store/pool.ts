@@ -6,6 +6,7 @@ import { decodeRecord, encodeRecord } from "../../core/journal/record.ts";
 import { type Sealer, sealerOf } from "../../core/journal/seal.ts";
 import { Store } from "../../core/journal/store.ts";
 import { batchesOf, examine } from "../../core/journal/verify.ts";
+import { bar, type Show } from "../progress.ts";
 import type { Candidate } from "./salvage.ts";
 
 const DATABASE = "database";
@@ -86,10 +87,11 @@ export class Pool {
    * Copies may be of a rival branch. Going back from `end`, this keeps the events that later ones name, and the
    * database's own. Returns the first seq up to `end` that has none.
    */
-  async choose(end: Partial<Mark> & { seq: number }): Promise<number | undefined> {
+  async choose(end: Partial<Mark> & { seq: number }, show: Show): Promise<number | undefined> {
     let firstMissing: number | undefined;
     let wanted = end.hash;
     for (let seq = end.seq; seq >= 0; seq--) {
+      show(() => bar("Linking", end.seq - seq, end.seq + 1));
       const found = this.find(seq, this.sourceAt(seq) === DATABASE ? undefined : wanted);
       if (found?.source !== DATABASE) await this.put(`chosen ${seq}`, found && Buffer.from(hashOf(found.event)));
       if (!found) firstMissing = seq;

@@ -6,12 +6,27 @@ export const BUNDLE_MAGIC = Buffer.from("\x89annal bundle\n", "latin1");
 
 const ENVELOPE_FIELDS = ["session", "seq", "prev", "digest", "sig", "salt"];
 
+/** How the exports that carry no signatures begin. */
+const UNSIGNED_EXPORTS: [string, RegExp][] = [
+  ["a list of messages", /^\{"id": ?\d+, ?"kind":/],
+  ["a web page", /^\s*<!doctype html/i],
+  ["a Markdown export", /^# .*\n\n.*\n\n- Session `/],
+];
+
+/** What a file that starts so is, if it is an export that cannot be verified. */
+export function unsignedKindOf(start: Buffer): string | undefined {
+  const text = start.toString();
+  return UNSIGNED_EXPORTS.find(([, pattern]) => pattern.test(text))?.[0];
+}
+
+export const startsBundle = (start: Buffer): boolean =>
+  start.length > 1 && BUNDLE_MAGIC.subarray(0, start.length).equals(start.subarray(0, BUNDLE_MAGIC.length));
+
 /** A damaged one is recognised too, so that it fails verification instead of becoming a note. */
 export async function sessionFileKind(path: string): Promise<"bundle" | "events" | undefined> {
   const file = await open(path);
   const { buffer, bytesRead } = await file.read(Buffer.alloc(16_384), 0, 16_384, 0).finally(() => file.close());
-  const start = buffer.subarray(0, Math.min(bytesRead, BUNDLE_MAGIC.length));
-  if (bytesRead > 1 && BUNDLE_MAGIC.subarray(0, start.length).equals(start)) return "bundle";
+  if (startsBundle(buffer.subarray(0, bytesRead))) return "bundle";
   const [firstLine = ""] = buffer.toString("utf8", 0, bytesRead).trimStart().split("\n", 1);
   const fields = ENVELOPE_FIELDS.filter((name) => firstLine.includes(`"${name}":`));
   return firstLine.startsWith("{") && fields.length >= 3 && /"session": ?"\w{64}"/.test(firstLine)

@@ -8,11 +8,12 @@ import { Store } from "../../core/journal/store.ts";
 import { NO_CHOICES } from "../../core/session/adoption.ts";
 import { verifyProjection } from "../../core/session/projection.ts";
 import { readPacks } from "../../plugins/sync/folder/files.ts";
+import { bar, type Show, showNothing } from "../progress.ts";
 import { remoteCopiesOf } from "../sync/copies.ts";
 import { mirrorClosed, mirrorOf, setMirrorAside } from "../sync/mirror.ts";
 import { Arrival } from "./arrival.ts";
 import { setAside } from "./aside.ts";
-import { withParcel } from "./parcel.ts";
+import { shownAsRead, withParcel } from "./parcel.ts";
 import { Pool } from "./pool.ts";
 import { rescueSession } from "./rescue.ts";
 import { salvage } from "./salvage.ts";
@@ -45,6 +46,7 @@ export interface RepairOptions {
   onProblem: (problem: string) => void;
   /** Asked before events are given up that such a source may have. */
   acceptLoss(events: Span[]): Promise<boolean>;
+  show?: Show;
 }
 
 function extend(spans: Span[], from: number, to = from): void {
@@ -55,17 +57,22 @@ function extend(spans: Span[], from: number, to = from): void {
 
 export async function repairSession(setup: Setup, id: string, options: RepairOptions): Promise<Repair> {
   const { home } = setup;
+  const { show = showNothing } = options;
   const keys = home.keysOf(id);
   const head = headIfIntact(home, id);
   const lost = { events: [], messages: [] };
-  const intact = await verifyIfIntact(home, id);
+  const intact = await verifyIfIntact(home, id, show);
   if (intact) return { session: id, repaired: false, ...intact, sources: {}, lost, endUnknown: false };
 
   const pool = await Pool.open(home, keys);
   try {
     const { end, unread } = await gather(setup, pool, keys, head, options);
     const repair: Repair = { session: id, repaired: true, events: 0, sources: {}, lost, endUnknown: !head };
-    for (let seq = 0; seq <= end; seq++) if (!pool.find(seq)) extend(repair.lost.events, seq);
+    for (let seq = 0; seq <= end; seq++) {
+      show(() => bar("Looking for gaps", seq, end + 1));
+      if (!pool.find(seq)) extend(repair.lost.events, seq);
+    }
+    show(undefined);
     if (pool.highest < 0) {
       const cause = `No event of session ${id.slice(0, 8)} was found in its database, its mirror or its remotes`;
       const way = unread ? "try again when every copy can be read, or give" : "give";
@@ -74,7 +81,8 @@ export async function repairSession(setup: Setup, id: string, options: RepairOpt
     if (unread && repair.lost.events.length > 0 && !(await options.acceptLoss(repair.lost.events))) {
       throw new AnnalError("damaged", "Nothing was changed; try again when every copy can be read, or add --yes.");
     }
-    await rebuild(home, pool, keys, head, repair, end);
+    await rebuild(home, pool, keys, head, repair, end, show);
+    show("Writing the mirror");
     await renewMirrors(home, repair, options.onProblem);
     return repair;
   } finally {
@@ -102,14 +110,21 @@ function headIfIntact(home: Home, id: string): Head | undefined {
 }
 
 /** LevelDB is let near the files only once every one of them has passed its checksums. */
-async function verifyIfIntact(home: Home, id: string): Promise<{ events: number; head: string } | undefined> {
+async function verifyIfIntact(
+  home: Home,
+  id: string,
+  show: Show,
+): Promise<{ events: number; head: string } | undefined> {
+  show("Checking the files");
   try {
     await Store.whileLocked(join(home.directoryOf(id), "journal"), async () => {
       const inspection = new Inspection(home.directoryOf(id));
       inspection.check(inspection.due("all"));
     });
     const session = await home.open(id);
-    const { events, head } = await verifyProjection(session.journal, session.state).finally(() => session.close());
+    const { journal, state } = session;
+    const report = (done: number): void => show(() => bar("Verifying", done, state.events));
+    const { events, head } = await verifyProjection(journal, state, undefined, report).finally(() => session.close());
     return { events, head };
   } catch (error) {
     if (error instanceof AnnalError ? ["damaged", "storage"].includes(error.code) : error instanceof Finding)
@@ -128,16 +143,20 @@ async function gather(
 ): Promise<{ end: number; unread: boolean }> {
   const { home } = setup;
   const { session } = keys;
+  const { show = showNothing } = options;
+  const total = head && head.latest.seq + 1;
   let unread = false;
   function onProblem(problem: string): void {
     unread = true;
     options.onProblem(problem);
   }
-  const addPack = (pack: Pack, source: string): Promise<void> =>
-    pool.addCopies(unpack(pack.bytes, keys), source).catch((error: unknown) => {
+  const addPack = (pack: Pack, source: string): Promise<void> => {
+    show(() => bar(`Reading ${source === "mirror" ? "the mirror" : source}`, pack.first, total));
+    return pool.addCopies(unpack(pack.bytes, keys), source).catch((error: unknown) => {
       if (!(error instanceof AnnalError) || error.code !== "unverified") throw error;
       options.onProblem(`The pack from event ${pack.first} (${source}) is passed over. ${error.message}`);
     });
+  };
   const endOfOurs = (): { seq: number; hash?: string } =>
     head && head.latest.seq >= pool.highest
       ? { seq: head.latest.seq, hash: hashOf(head.latest) }
@@ -145,10 +164,15 @@ async function gather(
 
   const database = join(home.directoryOf(session), "journal");
   await Store.whileLocked(database, async () => {
-    for (const candidate of salvage(database, onProblem)) await pool.addRecord(candidate);
+    let done = 0;
+    for (const candidate of salvage(database, onProblem)) {
+      show(() => bar("Salvaging", done, total));
+      await pool.addRecord(candidate);
+      done += 1;
+    }
   });
   const endBeforeMirror = endOfOurs();
-  const from = (await pool.choose(endBeforeMirror)) ?? pool.highest + 1;
+  const from = (await pool.choose(endBeforeMirror, show)) ?? pool.highest + 1;
   try {
     for await (const pack of readPacks(mirrorOf(home, session), from)) await addPack(pack, "mirror");
   } catch (error) {
@@ -159,15 +183,18 @@ async function gather(
 
   const { file } = options;
   if (file !== undefined) {
+    // It may ask for a password.
+    show(undefined);
     await withParcel(file, (parcel) => {
-      if (parcel.keys.session === session) return pool.addCopies(parcel.events, file);
+      if (parcel.keys.session === session) return pool.addCopies(shownAsRead(parcel, show).events, file);
       throw new AnnalError("input", `${file} holds another session, ${parcel.keys.session.slice(0, 8)}.`);
     });
   }
-  const missing = (await pool.choose(end)) ?? (head ? undefined : end.seq + 1);
+  const missing = (await pool.choose(end, show)) ?? (head ? undefined : end.seq + 1);
   if (missing === undefined) return { end: end.seq, unread };
+  show("Asking the remotes");
   for await (const { pack, url } of remoteCopiesOf(setup, session, missing, onProblem)) await addPack(pack, url);
-  await pool.choose(end);
+  await pool.choose(end, show);
   return { end: end.seq, unread };
 }
 
@@ -179,6 +206,7 @@ async function rebuild(
   head: Head | undefined,
   repair: Repair,
   end: number,
+  show: Show,
 ): Promise<void> {
   const id = keys.session;
   const projects = home.projectsOf(id);
@@ -186,6 +214,7 @@ async function rebuild(
   const arrival = await Arrival.begin(home, keys, { project, choices });
   function* found(from: number, until: number): Generator<SessionEvent> {
     for (let seq = from; seq <= until; seq++) {
+      show(() => bar("Rebuilding", seq, until + 1));
       const event = pool.find(seq)?.event;
       if (event) yield event as SessionEvent;
     }
@@ -199,6 +228,7 @@ async function rebuild(
     Object.assign(repair, { events: arrival.length, head: kept?.head ?? undefined });
     let hasLaterMessages = false;
     for (let seq = 0; seq < Math.max(end + 1, arrival.length); seq++) {
+      show(() => bar("Counting", seq, end + 1));
       const { event, source } = pool.find(seq) ?? {};
       if (source) repair.sources[source] = (repair.sources[source] ?? 0) + 1;
       hasLaterMessages ||= seq >= arrival.length && event?.type === "message";

@@ -1,5 +1,6 @@
+import { createReadStream } from "node:fs";
 import { AnnalError } from "../errors.ts";
-import { readLines } from "../files.ts";
+import { linesOf } from "../files.ts";
 import { canonical, digestOf, hashOf, isObject, type JournalEvent } from "./event.ts";
 import { verifierOf } from "./keys.ts";
 import { faultOfReview, OTHER_CALL, type Review } from "./review.ts";
@@ -170,12 +171,16 @@ export class ChainVerifier {
   }
 }
 
-/** Needs no home and no keys. */
-export async function verifyEventsFile(path: string, knownHead?: string): Promise<Verified> {
+/** Needs no home and no keys. `chunks` is for a caller that reads the file itself. */
+export async function verifyEventsFile(
+  path: string,
+  knownHead?: string,
+  chunks: AsyncIterable<Uint8Array> = createReadStream(path),
+): Promise<Verified> {
   const chain = new ChainVerifier(knownHead);
   let place = "";
   async function* parsedLines(): AsyncGenerator<{ value: unknown; place: string }> {
-    for await (const { number, text } of readLines(path)) {
+    for await (const { number, text } of linesOf(chunks, path)) {
       place = ` (line ${number})`;
       yield { value: JSON.parse(text), place };
     }

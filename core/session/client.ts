@@ -71,6 +71,8 @@ export type Notification =
   | { type: "questions"; questions: Question[] }
   | ({ type: "notice" } & Notice)
   | { type: "pane"; plugin: string; title: string; detail: Detail; refresh?: boolean }
+  /** How many events a long call of some client has gone through. `doing` is a word to show, such as "Verifying". */
+  | { type: "work"; doing: string; done: number; total: number }
   /** The view or the state of the summaries changed. */
   | { type: "memory" }
   /** The status's `sync` changed. */

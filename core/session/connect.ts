@@ -223,7 +223,10 @@ function queriesOf(host: Host, launch: Launch): Queries {
         throw registry.blameUnlessBuiltIn(found.plugin, `query ${name}`, error);
       }
     },
-    verify: ({ head, from = 0 }) =>
-      from > 0 ? verifyFrom(session.journal, from, head) : verifyProjection(session.journal, session.state, head),
+    verify({ head, from = 0 }) {
+      const { journal, state } = session;
+      const report = host.live.reporter("Verifying", state.events);
+      return from > 0 ? verifyFrom(journal, from, head, report) : verifyProjection(journal, state, head, report);
+    },
   };
 }

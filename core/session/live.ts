@@ -4,6 +4,8 @@ import { abortable } from "../world.ts";
 import type { Activity, Answer, Notice, Notification, Question } from "./client.ts";
 import type { Launch } from "./runtime.ts";
 
+const EVENTS_PER_REPORT = 1000;
+
 interface OpenQuestion {
   question: Question;
   launch: Launch;
@@ -43,6 +45,16 @@ export class Live {
 
   notice(level: Notice["level"], text: string): void {
     this.notify({ type: "notice", level, text });
+  }
+
+  /** For a walk through `total` events to call at each step. Only some steps are passed on. */
+  reporter(doing: string, total: number): (done: number) => void {
+    let next = 0;
+    return (done) => {
+      if (done < next) return;
+      next = done + EVENTS_PER_REPORT;
+      this.notify({ type: "work", doing, done, total });
+    };
   }
 
   setActivity(activity: Activity): void {

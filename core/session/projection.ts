@@ -107,11 +107,18 @@ function addStored(chain: ChainVerifier, journal: Journal, events: unknown[]): P
   });
 }
 
-export async function verifyFrom(journal: Journal, from: number, knownHead?: string): Promise<Verified> {
+export async function verifyFrom(
+  journal: Journal,
+  from: number,
+  knownHead?: string,
+  report?: (done: number) => void,
+): Promise<Verified> {
   const chain = new ChainVerifier(knownHead);
   chain.startAfter(journal.read(Math.min(Math.ceil(from), journal.length) - 1));
-  for await (const batch of batchesOf(journal.scan(Math.ceil(from), journal.length)))
+  for await (const batch of batchesOf(journal.scan(Math.ceil(from), journal.length))) {
+    report?.(batch[0]!.seq);
     await addStored(chain, journal, batch);
+  }
   return chain.finish();
 }
 
@@ -120,10 +127,12 @@ export async function verifyProjection(
   journal: Journal,
   state: State,
   knownHead?: string,
+  report?: (done: number) => void,
 ): Promise<Verified & { projection: string }> {
   const chain = new ChainVerifier(knownHead);
   let folded = INITIAL_STATE;
   for await (const batch of batchesOf(journal.scan(0, state.events))) {
+    report?.(folded.events);
     await addStored(chain, journal, batch);
     for (const event of batch as SessionEvent[]) {
       folded = fold(folded, event);

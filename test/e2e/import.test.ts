@@ -7,7 +7,7 @@ import { Annal } from "../support/cli.ts";
 import { until } from "../support/scratch.ts";
 import { history, jsonLines, served } from "../support/served.ts";
 import { slowIt } from "../support/size.ts";
-import { TestTerminal } from "../support/terminal.ts";
+import { ctrl, TestTerminal } from "../support/terminal.ts";
 
 const MODEL = ["--compactor", "anthropic/claude-haiku-5-5"];
 const texts = async (annal: Annal) => (await annal.exported("jsonl")).map(({ text }) => text);
@@ -63,6 +63,19 @@ describe("annal import", () => {
     const [request] = await annal.json("inspect", "--type", "request");
     await annal.ok("inspect", "--request", String(request.seq));
     await annal.ok("verify");
+  });
+
+  it("shows its progress on a terminal, and says at Ctrl+C how to go on", async () => {
+    const { server, annal } = await served(old(20));
+    const stalled = stallAfter(server, 5);
+    const terminal = new TestTerminal(annal, { args: ["import", "old.jsonl", "--yes", ...MODEL] });
+    await stalled();
+    await terminal.shows("Importing:");
+    terminal.type(ctrl("c"));
+    expect((await terminal.exited()).exitCode).to.equal(130);
+    expect(terminal.text).to.contain("the same command goes on").and.not.contain("Importing:");
+    await annal.ok("import", "old.jsonl", ...MODEL);
+    expect(await annal.json("status")).to.include({ messages: 20, unsummarized: 0 });
   });
 
   slowIt("goes on after SIGKILL with no message twice, and leaves no file behind", async () => {

@@ -1,8 +1,9 @@
 import { expect } from "chai";
+import { spawnSync } from "node:child_process";
 import { randomBytes } from "node:crypto";
 import { existsSync, readFileSync, renameSync, rmSync, statSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
-import { Annal } from "../support/cli.ts";
+import { Annal, PROGRAM } from "../support/cli.ts";
 import { filesBelow, scratch, until } from "../support/scratch.ts";
 import { slowIt } from "../support/size.ts";
 import { KEYS, TestTerminal } from "../support/terminal.ts";
@@ -154,5 +155,28 @@ describe("sharing, through the built program", () => {
     const partly = await annal.run("repair", "--from", "old.events");
     expect([partly.status, partly.stdout.includes("Not recovered: event")]).to.eql([3, true]);
     expect(existsSync(join(annal.home, "mirror", session))).to.equal(true);
+  });
+});
+
+describe("annal verify, given another of Annal's files", () => {
+  it("names its kind and the way out", async () => {
+    const annal = new Annal({}, PASSWORD);
+    await annal.ok("run", "--continue", "hello");
+    await annal.ok("backup", "chat.annal");
+    for (const file of ["chat.jsonl", "chat.html", "chat.md"]) await annal.ok("export", "-o", file);
+    const expected = {
+      "chat.annal": /is a bundle.*`annal import FILE`/,
+      "chat.jsonl": /is a list of messages.*--format events/,
+      "chat.html": /is a web page.*--format events/,
+      "chat.md": /is a Markdown export.*--format events/,
+    };
+    for (const [file, words] of Object.entries(expected)) {
+      const { status, stderr } = await annal.run("verify", file);
+      expect(stderr).to.match(words);
+      expect(status).to.equal(2);
+    }
+    const line = 'cat chat.annal | "$0" "$1" verify /dev/stdin';
+    const piped = spawnSync("sh", ["-c", line, process.execPath, PROGRAM], { cwd: annal.cwd, env: annal.env });
+    expect(String(piped.stderr)).to.match(expected["chat.annal"]);
   });
 });
