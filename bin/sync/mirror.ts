@@ -123,7 +123,8 @@ export function keepMirror(host: Host, tellOnClosing: (text: string) => void): v
   }
 
   session.onDurable.add(({ type, body }, received) => {
-    if (due || received || !(type === "turn.ended" || (type === "message" && body.imported))) return;
+    // An update that is queued behind the closing one would find the session closed.
+    if (due || received || host.closing || !(type === "turn.ended" || (type === "message" && body.imported))) return;
     due = true;
     void update((text) => host.live.notice("warning", text));
   });

@@ -89,6 +89,18 @@ describe("the mirror", () => {
     expect(await mirroredHead(other, keys.session)).to.equal(head);
   });
 
+  it("takes an import that is still being written at closing, and reports no fault", async () => {
+    const machine = new Machine();
+    const chat = await machine.open();
+    const { session } = chat.synced.host;
+    await chat.add("first");
+    const added = chat.add(...numbered("late", 200));
+    await chat.client.close();
+    await added;
+    expect(await mirroredHead(machine, session.id)).to.equal(session.state.head);
+    expect([...chat.notices(), ...machine.told]).to.be.empty;
+  });
+
   it("holds a child's session too", async () => {
     const machine = new Machine();
     const spawn: Plugin = (annal) => {
