@@ -38,7 +38,12 @@ async function workspaceOf(invocation: Invocation): Promise<Workspace> {
     find: (match) => home.find(match),
     open: (session) => invocation.open(session),
     create: (title) => invocation.create({ title }),
-    fork: async (client, options) => (await (client as HostClient).fork({ ...options, project })).session,
+    async fork(client, options, signal) {
+      const host = client as HostClient;
+      // The fork's own end says whether it was stopped.
+      signal?.addEventListener("abort", () => void host.stopFork().catch(() => {}));
+      return (await host.fork({ ...options, project })).session;
+    },
     makeCurrent: (session) => home.setCurrent(project, session),
     export: (client, request) => exportFromChat(invocation, client, request),
     async import(client, request, note) {

@@ -2,14 +2,13 @@
 import { type Client, messageOf, type Notice } from "../core/index.ts";
 import { ACTIONS, OVER_POPUP } from "./actions.ts";
 import { SPINNER_MS } from "./chat/activity.ts";
-import type { ChatPane } from "./chat/chat-pane.ts";
-import type { ForkPoint } from "./chat/fork-picker.ts";
 import { Chats } from "./chats.ts";
 import { CommandRegistry } from "./commands/registry.ts";
 import { FileFinder } from "./composer/files.ts";
 import { History } from "./composer/history.ts";
 import { Controls } from "./controls.ts";
 import { enterLine } from "./entering.ts";
+import { forkChat } from "./forking.ts";
 import { titleOf } from "./format.ts";
 import { composeFrame } from "./frame.ts";
 import { type Action, Keymap } from "./keys.ts";
@@ -22,7 +21,6 @@ import { splitOptions } from "./popups.ts";
 import { Remembered } from "./remembered.ts";
 import { Highlighter } from "./render/highlight.ts";
 import type { Look } from "./render/look.ts";
-import { describeFork } from "./reports.ts";
 import { Terminal } from "./terminal/terminal.ts";
 import { type ThemeName, themeOf } from "./theme.ts";
 import { Windows } from "./windows.ts";
@@ -69,7 +67,11 @@ export class App implements Ui {
     this.chats = new Chats(
       this,
       workspace,
-      { ...parts, enter: (pane, line) => enterLine(this, pane, line), fork: (pane, point) => this.fork(pane, point) },
+      {
+        ...parts,
+        enter: (pane, line) => enterLine(this, pane, line),
+        fork: (pane, point) => forkChat(this, pane, point),
+      },
       {
         pluginPane: (needsRoom) => this.windows.showPlugin(needsRoom),
         jumped: () => this.windows.rects.has(this.windows.slot) || this.windows.focusOn(this.windows.slot),
@@ -152,10 +154,10 @@ export class App implements Ui {
     this.attempt(this.remembered.save());
   }
 
-  /** Shows a session in the place of the chat that has the focus. It may still be being made. */
-  switchTo(session: SessionChoice | Promise<string>): Promise<void> {
+  /** Shows a session in the place of the chat that has the focus. */
+  switchTo(session: SessionChoice): Promise<void> {
     return this.controls.heldDuring(async () => {
-      this.windows.focusOn(await this.chats.show(await session, this.windows.slot));
+      this.windows.focusOn(await this.chats.show(session, this.windows.slot));
       this.windows.change({});
       if (this.windows.slot === 0) await adopt(this.workspace, this.windows.chat.client.session);
     });
@@ -172,12 +174,9 @@ export class App implements Ui {
     });
   }
 
-  fork({ feed: { client }, composer }: ChatPane, { at, draft = composer.editor.value }: ForkPoint): Promise<void> {
-    return this.controls.heldDuring(async () => {
-      await this.switchTo(this.workspace.fork(client, { at }));
-      this.windows.chat.pane.restoreDraft(draft);
-      this.note({ level: "info", text: describeFork(client.session) });
-    });
+  /** For the moment in which one chat takes another's place. */
+  holdingKeys(work: () => Promise<void>): Promise<void> {
+    return this.controls.heldDuring(work);
   }
 
   /** For an action that was chosen from a list, whichever pane has the focus. */
@@ -187,6 +186,7 @@ export class App implements Ui {
 
   async quitWhenDone(): Promise<void> {
     this.leaving = true;
+    for (const { pane } of this.chats.all) await pane.forking?.ended;
     await Promise.all(this.chats.all.map(({ client }) => client.idle()));
     this.quitNow();
   }
@@ -229,7 +229,7 @@ export class App implements Ui {
     screen.show(panels, cursor);
 
     // An idle screen has no timer at all.
-    const working = shown.filter(({ feed }) => feed.status.activity.doing !== "nothing");
+    const working = shown.filter(({ feed, pane }) => feed.status.activity.doing !== "nothing" || pane.forking);
     if (working.length > 0) this.drawIn(working.every(({ pane }) => pane.asking) ? 1000 : SPINNER_MS);
   }
 }

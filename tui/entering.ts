@@ -3,6 +3,7 @@ import type { Dialog } from "./accounts.ts";
 import type { App } from "./app.ts";
 import type { ChatPane } from "./chat/chat-pane.ts";
 import { type Offer, parseLine, type ScreenContext } from "./commands/registry.ts";
+import { forkChat } from "./forking.ts";
 import { describeBasicKeys, describeKeys } from "./help.ts";
 import { LoginPane } from "./panes/login.ts";
 import type { Option } from "./panes/picker.ts";
@@ -51,6 +52,7 @@ function screenContext(app: App, pane: ChatPane, show: (output: string | void) =
     describeBasicKeys: () => describeBasicKeys(app.keymap),
     describeKeys: () => describeKeys(app.keymap),
     split: (direction, session) => app.split(direction, session),
+    fork: (at) => forkChat(app, pane, { at }),
     showSessions: () => app.windows.focusOn("sessions"),
     setTheme: (name) => (name ? app.setTheme(name) : app.pick("Theme", themeOptions(app))),
     find: (text) => pane.startFind(text),
@@ -70,7 +72,7 @@ function themeOptions(app: App): Option[] {
 
 function offerFork(app: App, pane: ChatPane, line: string): void {
   pane.restoreDraft(line);
-  const choose = (): void => app.attempt(app.fork(pane, {}));
+  const choose = (): void => app.attempt(forkChat(app, pane, {}));
   app.pick("This session is read-only here", [{ label: "Fork it, and go on in the copy", choose }]);
 }
 

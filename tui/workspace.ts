@@ -26,7 +26,7 @@ export interface Workspace {
   open(session: string): Promise<Client>;
   create(title?: string): Promise<Client>;
   /** Copies a chat up to the event `at` into a new session, and returns its id. */
-  fork(client: Client, options: { at?: number | string; title?: string }): Promise<string>;
+  fork(client: Client, options: { at?: number | string; title?: string }, signal?: AbortSignal): Promise<string>;
   makeCurrent(session: string): Promise<void>;
   export(client: Client, request: ExportRequest): Promise<Exported>;
   /** Resolves with the import's result, or with its question. `note` hears of its progress. */

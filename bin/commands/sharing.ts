@@ -3,6 +3,7 @@ import { resolve } from "node:path";
 import { AnnalError } from "../../core/index.ts";
 import { plural, shortId } from "../../tui/format.ts";
 import type { HostClient } from "../attach/protocol.ts";
+import { whenStopped } from "../exit.ts";
 import type { Invocation, NewSession } from "../invocation.ts";
 import { confirm, printResult, tell } from "../output.ts";
 import type { BundleKind } from "../store/bundle.ts";
@@ -21,7 +22,8 @@ export const fork: CliCommand<NewSession & { at?: string }> = {
   example: ["annal fork --at 42 --title retry", "Go back to event 42; `annal inspect` lists the events"],
   async action(invocation, { at, title, visibility }) {
     const { project } = invocation;
-    const { session } = await (await invocation.openExisting()).fork({ at, title, visibility, project });
+    const client = await invocation.openExisting();
+    const { session } = await Promise.race([whenStopped(), client.fork({ at, title, visibility, project })]);
     await invocation.home.setCurrent(project, session);
     await printResult(invocation.flags.json, { session }, () => session);
   },

@@ -2,7 +2,7 @@
 import { readdirSync } from "node:fs";
 import { cp, mkdir, rename, rm } from "node:fs/promises";
 import { dirname, join } from "node:path";
-import { AnnalError, type Home, type Offered, receive, statOf } from "../../core/index.ts";
+import { AnnalError, type Home, type Offered, receive } from "../../core/index.ts";
 import { Journal } from "../../core/journal/journal.ts";
 import { areKeysOf, createKeys, mergeKeys, type SessionKeys } from "../../core/journal/keys.ts";
 import { Store } from "../../core/journal/store.ts";
@@ -12,8 +12,7 @@ import type { Bodies } from "../../core/session/events.ts";
 import { projectionHash } from "../../core/session/fold.ts";
 import { Session } from "../../core/session/session.ts";
 import { setAside } from "./aside.ts";
-
-const ABANDONED_AFTER_MS = 7 * 24 * 3_600_000;
+import { newIncomingFolder, removeAbandoned } from "./incoming.ts";
 
 /** What in a session's folder belongs to one store. Anything else there outlives a replacement. */
 const STORE_FILES = ["journal", "head.json", "tables.json", "damage.txt"];
@@ -48,11 +47,9 @@ export class Arrival {
     if (!/^[0-9a-f]{64}$/.test(given.session) || !areKeysOf(given.session, given)) {
       throw new AnnalError("unverified", "The keys that came with this session are not its own.");
     }
-    const incoming = join(home.path, "incoming");
-    await removeAbandoned(incoming);
+    await removeAbandoned(home);
     const keys = mergeKeys(home.findKeys(given.session), given);
-    const name = `${given.session}.${home.world.random(8).toString("hex")}`;
-    return new Arrival(home, join(incoming, name), keys, options);
+    return new Arrival(home, newIncomingFolder(home, given.session), keys, options);
   }
 
   /** A new session of this installation's own, with its event 0, for the caller to append to. */
@@ -150,12 +147,5 @@ export class Arrival {
     const journal = await Journal.create(this.directory, visibility === "public" ? { session, writer } : keys, world);
     this.session = Session.empty(journal, this.options.project);
     return this.session;
-  }
-}
-
-async function removeAbandoned(incoming: string): Promise<void> {
-  for (const name of statOf(incoming) ? readdirSync(incoming) : []) {
-    const age = Date.now() - (statOf(join(incoming, name))?.mtimeMs ?? Infinity);
-    if (age > ABANDONED_AFTER_MS) await rm(join(incoming, name), { recursive: true, force: true });
   }
 }

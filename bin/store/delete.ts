@@ -1,8 +1,9 @@
 import { existsSync, readdirSync } from "node:fs";
 import { mkdir, rename, rm } from "node:fs/promises";
-import { join } from "node:path";
+import { dirname, join } from "node:path";
 import { AnnalError, type Home } from "../../core/index.ts";
 import { Store } from "../../core/journal/store.ts";
+import { newIncomingFolder } from "./incoming.ts";
 
 /** The folders of the home that name what they hold for a session by its id, alone or before a dot. */
 const FOLDERS = ["mirror", "sync", "aside", "ready", "keys", "incoming"];
@@ -35,7 +36,7 @@ export function exportsOf(home: Home, id: string): string[] {
 
 async function moveOutOfSight(home: Home, id: string): Promise<void> {
   if (!home.has(id)) return;
-  const incoming = join(home.path, "incoming");
-  await mkdir(incoming, { recursive: true, mode: 0o700 });
-  await rename(home.directoryOf(id), join(incoming, `${id}.${home.world.random(8).toString("hex")}`));
+  const folder = newIncomingFolder(home, id);
+  await mkdir(dirname(folder), { recursive: true, mode: 0o700 });
+  await rename(home.directoryOf(id), folder);
 }

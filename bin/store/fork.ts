@@ -19,7 +19,12 @@ const EVENTS_PER_SYNC = 128;
  * Makes a fork of an open session, which it only reads, and returns the fork's id. The fork appears whole or not at all,
  * and is left closed. It keeps the settings chosen here. A turn that the cut leaves open is closed at its first write.
  */
-export async function forkSession(home: Home, parent: Session, options: ForkOptions = {}): Promise<string> {
+export async function forkSession(
+  home: Home,
+  parent: Session,
+  options: ForkOptions = {},
+  signal?: AbortSignal,
+): Promise<string> {
   const { events: length, title, visibility } = parent.state;
   await parent.durable();
   const cut = await findEvent(parent, options.at ?? length - 1, length);
@@ -31,6 +36,7 @@ export async function forkSession(home: Home, parent: Session, options: ForkOpti
   try {
     const fork = arrival.session!;
     for await (const event of parent.journal.scan(1, length)) {
+      signal?.throwIfAborted();
       if (isTaken(event as SessionEvent, cut)) copyConversation(event as SessionEvent, fork);
       // Summaries are written after what they sum up, so some that the fork can use lie past the cut.
       copyMemory(event as SessionEvent, fork);

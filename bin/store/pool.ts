@@ -6,6 +6,7 @@ import { decodeRecord, encodeRecord } from "../../core/journal/record.ts";
 import { type Sealer, sealerOf } from "../../core/journal/seal.ts";
 import { Store } from "../../core/journal/store.ts";
 import { batchesOf, examine } from "../../core/journal/verify.ts";
+import { newIncomingFolder } from "./incoming.ts";
 import type { Candidate } from "./salvage.ts";
 
 const DATABASE = "database";
@@ -40,8 +41,8 @@ export class Pool {
   }
 
   static async open(home: Home, keys: SessionKeys): Promise<Pool> {
-    const directory = join(home.path, "incoming", `${keys.session}.${home.world.random(8).toString("hex")}`);
-    return new Pool(await Store.open(directory, true), directory, keys, home);
+    const directory = newIncomingFolder(home, keys.session);
+    return new Pool(await Store.open(join(directory, "journal"), true), directory, keys, home);
   }
 
   /** Keeps it if it is exactly what was once stored. Call it before any `addCopies`. */

@@ -1,10 +1,12 @@
 // What stands between the transcript and the composer, and the first screen of an empty chat.
 import type { Status } from "../../core/index.ts";
+import type { Forking } from "../forking.ts";
 import { duration, excerpt, plural } from "../format.ts";
 import type { Ui } from "../panes/pane.ts";
 import { shownLines } from "../render/messages.ts";
 import { fit, indent, type Row, span, wrap } from "../text/rows.ts";
 import { BOLD } from "../text/style.ts";
+import type { Theme } from "../theme.ts";
 import type { Feed } from "./feed.ts";
 
 export const SPINNER_MS = 120;
@@ -33,10 +35,22 @@ function describeActivity({ activity, unsummarized }: Status): string | undefine
   }
 }
 
+function workRow(doing: string, remark: string, width: number, theme: Theme): Row {
+  const spinner = SPINNER[Math.floor(Date.now() / SPINNER_MS) % SPINNER.length]!;
+  return fit([span(`${spinner} `, theme.user), span(doing, theme.muted), span(`  ${remark}`, theme.comment)], width);
+}
+
+function queuedRows(lines: string[], width: number, theme: Theme): Row[] {
+  const rows = lines
+    .slice(-SHOWN_QUEUED)
+    .map((text) => fit([span("┊ queued  ", theme.user), span(excerpt(text, width))], width));
+  const more = lines.length - rows.length;
+  return more > 0 ? [[span(`┊ ${more} more queued`, theme.muted)], ...rows] : rows;
+}
+
 export function activityRows({ status, thought, progress }: Feed, width: number, { look: { theme } }: Ui): Row[] {
   const { activity, queue } = status;
   const doing = describeActivity(status);
-  const spinner = SPINNER[Math.floor(Date.now() / SPINNER_MS) % SPINNER.length]!;
   const lastThought =
     activity.doing === "thinking"
       ? (thought
@@ -44,23 +58,24 @@ export function activityRows({ status, thought, progress }: Feed, width: number,
           .split(/\n+|(?<=[.?!]) /)
           .at(-1) ?? "")
       : "";
-  const line = fit(
-    [span(`${spinner} `, theme.user), span(doing ?? "", theme.muted), span(`  ${lastThought}`, theme.comment)],
-    width,
-  );
   const cause =
     activity.doing === "retrying"
       ? indent(wrap([span(activity.error, theme.bad)], width - 2).slice(0, 2), span("  "))
       : [];
   const printed = activity.doing === "tool" && progress ? shownLines(progress).slice(-SHOWN_OUTPUT) : [];
   const output = printed.map((text) => fit([span(`  ${text}`, theme.muted)], width));
+  const queued = queuedRows(
+    queue.map(({ text }) => text),
+    width,
+    theme,
+  );
+  return [doing ? workRow(doing, lastThought, width, theme) : [], ...cause, ...output, ...queued];
+}
 
-  const queued = queue
-    .slice(-SHOWN_QUEUED)
-    .map(({ text }) => fit([span("┊ queued  ", theme.user), span(excerpt(text, width))], width));
-  const earlier =
-    queue.length > SHOWN_QUEUED ? [[span(`┊ ${queue.length - SHOWN_QUEUED} more queued`, theme.muted)]] : [];
-  return [doing ? line : [], ...cause, ...output, ...earlier, ...queued];
+export function forkingRows(forking: Forking | undefined, width: number, { look: { theme } }: Ui): Row[] {
+  if (!forking) return [];
+  const row = workRow("Forking the chat", duration(Date.now() - forking.since), width, theme);
+  return [row, ...queuedRows(forking.waiting, width, theme)];
 }
 
 export function greetingRows(

@@ -1,11 +1,12 @@
 import { parseLine } from "../commands/registry.ts";
 import { Composer, type ComposerParts } from "../composer/composer.ts";
+import type { Forking } from "../forking.ts";
 import { titleOf } from "../format.ts";
 import type { Action, Scope } from "../keys.ts";
 import { type Hint, type Pane, type Rendered, ruleRow, titleRow, type Ui } from "../panes/pane.ts";
 import { MAX_PASTE_CHARACTERS } from "../terminal/input.ts";
 import { type Row, span } from "../text/rows.ts";
-import { activityRows, greetingRows } from "./activity.ts";
+import { activityRows, forkingRows, greetingRows } from "./activity.ts";
 import type { Feed } from "./feed.ts";
 import { Find } from "./find.ts";
 import { ForkPicker, type ForkPoint } from "./fork-picker.ts";
@@ -31,6 +32,7 @@ export class ChatPane implements Pane {
   readonly composer: Composer;
   /** With two chats on the screen, each shows its title. */
   titled = false;
+  forking: Forking | undefined;
   private prompt: QuestionPrompt | undefined;
   /** The user chose to write while a question is open, so no key answers it. */
   private writingPastPrompt = false;
@@ -56,6 +58,18 @@ export class ChatPane implements Pane {
   /** Puts text back in front of whatever has been typed since. */
   restoreDraft(text: string): void {
     this.composer.set([text, this.composer.editor.value].filter(Boolean).join("\n"));
+  }
+
+  /** Sends a message or runs a command, in the fork if one is being made. */
+  enter(line: string): void {
+    if (this.forking) return void this.forking.waiting.push(line);
+    this.feed.transcript.follow();
+    const entered = this.parts.enter(this, line).catch((error: unknown) => {
+      // A command that failed is in the history. A message must not have to be fetched from there.
+      if (parseLine(line).type !== "command" || line.includes("\n")) this.restoreDraft(line);
+      throw error;
+    });
+    this.ui.attempt(entered);
   }
 
   /** Closes a search, drops a reason or empties the draft. Says whether there was any. */
@@ -118,7 +132,7 @@ export class ChatPane implements Pane {
     const remark = this.asking ? [span("needs you", theme.accent)] : [];
     const title = this.titled ? [titleRow(titleOf(status), remark, width, focused, theme)] : [];
     const input = this.renderInput(width, height - title.length, focused);
-    const activity = activityRows(this.feed, width, this.ui);
+    const activity = [...activityRows(this.feed, width, this.ui), ...forkingRows(this.forking, width, this.ui)];
     const popup = this.overlay ? [] : this.composer.renderPopup(width, height - title.length - input.rows.length - 3);
 
     const room = Math.max(1, height - title.length - activity.length - input.rows.length - 1);
@@ -140,6 +154,11 @@ export class ChatPane implements Pane {
       return [
         ["cancel", "back to the question"],
         ["send", "send"],
+      ];
+    if (this.forking)
+      return [
+        ["cancel", "stop the fork"],
+        ["send", "send in the fork"],
       ];
     if (this.prompt) return this.prompt.hints(this.feed.busy);
     const takeBack: Hint[] = this.feed.status.queue.length > 0 ? [["take-back", "take back"]] : [];
@@ -229,20 +248,13 @@ export class ChatPane implements Pane {
 
   private cancel(): void {
     if (this.writingPastPrompt) this.writingPastPrompt = false;
+    else if (this.forking) this.forking.stop();
     else if (this.feed.busy || this.prompt) this.ui.attempt(this.feed.client.cancel());
     else this.feed.transcript.follow();
   }
 
   private send(): void {
-    if (!this.composer.editor.value.trim()) return;
-    const line = this.composer.take();
-    this.feed.transcript.follow();
-    const entered = this.parts.enter(this, line).catch((error: unknown) => {
-      // A command that failed is in the history. A message must not have to be fetched from there.
-      if (parseLine(line).type !== "command" || line.includes("\n")) this.restoreDraft(line);
-      throw error;
-    });
-    this.ui.attempt(entered);
+    if (this.composer.editor.value.trim()) this.enter(this.composer.take());
   }
 
   private async takeBack(): Promise<void> {

@@ -6,8 +6,8 @@ import type { Transcript } from "./transcript.ts";
 
 export interface ForkPoint {
   /** The last event that the fork takes. By default, the head. */
-  at?: number;
-  /** What the fork's composer starts with. */
+  at?: number | string;
+  /** What the fork's composer starts with, in place of this chat's draft. */
   draft?: string;
 }
 

@@ -37,8 +37,8 @@ export interface CommandContext {
   commands: CommandRegistry;
   /** The id that the line gets, if it is sent to the session. */
   inputId?: string;
-  /** Shows a session in this chat's place. It may still be being made. */
-  switchTo(session: SessionChoice | Promise<string>): Promise<void>;
+  /** Shows a session in this chat's place. */
+  switchTo(session: SessionChoice): Promise<void>;
   /** Once the accepted work is done. */
   quit(): void;
   /** Runs `work` with a dialog whose answers never reach the chat or its history. */
@@ -66,6 +66,7 @@ export interface ScreenContext {
   describeBasicKeys(): string;
   describeKeys(): string;
   split(direction: Direction, session?: string): Promise<void>;
+  fork(at?: string): Promise<void>;
   showSessions(): void;
   /** Without a name, it offers the choice. */
   setTheme(name?: ThemeName): void;

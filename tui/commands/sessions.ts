@@ -14,8 +14,10 @@ export const SESSION_COMMANDS: SlashCommand[] = [
     name: "fork",
     usage: "[EVENT]",
     description: "Go on in a copy of this chat, from its end or from an event",
-    async run(at, { workspace, client, switchTo }) {
-      await switchTo(workspace.fork(client, { at: at || undefined }));
+    async run(at, { workspace, client, switchTo, screen, note }) {
+      if (screen) return screen.fork(at || undefined);
+      note("Forking the chat…");
+      await switchTo(await workspace.fork(client, { at: at || undefined }));
       return describeFork(client.session);
     },
   },

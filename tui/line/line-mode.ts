@@ -139,7 +139,7 @@ class LineMode {
       note: tell,
       mustReturn: this.interactive,
       converse: (_title, work) => work(lineDialog(this.lines)),
-      switchTo: async (session) => this.switchTo(await session),
+      switchTo: (session) => this.switchTo(session),
     });
     if (output) print(`${output}\n`);
   }

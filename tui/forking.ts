@@ -1,0 +1,61 @@
+// A fork on the screen. The keys stay free while the chat is copied, and what is written meanwhile goes to the fork.
+import { AnnalError } from "../core/index.ts";
+import type { App } from "./app.ts";
+import type { ChatPane } from "./chat/chat-pane.ts";
+import type { ForkPoint } from "./chat/fork-picker.ts";
+import { shortId } from "./format.ts";
+import { describeFork } from "./reports.ts";
+
+export interface Forking {
+  since: number;
+  /** The lines that were entered meanwhile. */
+  waiting: string[];
+  stop(): void;
+  /** It never rejects. */
+  ended: Promise<void>;
+}
+
+export async function forkChat(app: App, pane: ChatPane, { at, draft }: ForkPoint): Promise<void> {
+  if (pane.forking) throw new AnnalError("usage", "This chat is being forked already; wait for that, or stop it.");
+  if (draft !== undefined) {
+    pane.composer.shelve();
+    pane.composer.set(draft);
+  }
+  const stop = new AbortController();
+  const waiting: string[] = [];
+  const work = copyAndShow(app, pane, at, waiting, stop.signal).finally(() => {
+    pane.forking = undefined;
+    if (waiting.length > 0) pane.restoreDraft(waiting.join("\n"));
+  });
+  pane.forking = { since: Date.now(), waiting, stop: () => stop.abort(), ended: work.catch(() => {}) };
+  app.invalidate();
+  await work;
+}
+
+/** It takes from `waiting` the lines that the fork gets. */
+async function copyAndShow(
+  app: App,
+  pane: ChatPane,
+  at: ForkPoint["at"],
+  waiting: string[],
+  signal: AbortSignal,
+): Promise<void> {
+  const { client } = pane.feed;
+  const note = (text: string): void => app.note({ level: "info", text });
+  const isWanted = (): boolean => !signal.aborted && app.windows.chat.pane === pane;
+  const session = await app.workspace.fork(client, { at }, signal).catch((error: unknown) => {
+    const wasLeft = !app.chats.all.some((chat) => chat.pane === pane);
+    if (!signal.aborted && !wasLeft) throw error;
+  });
+  if (!session) return note("The fork was stopped, and nothing of it is kept.");
+  if (!isWanted()) return note(`The fork is made; /session ${shortId(session)} opens it.`);
+
+  const draft = pane.composer.editor.value;
+  await app.holdingKeys(async () => {
+    await app.switchTo(session);
+    const fork = app.windows.chat.pane;
+    fork.restoreDraft(draft);
+    note(describeFork(client.session));
+    for (const line of waiting.splice(0)) fork.enter(line);
+  });
+}
