@@ -100,7 +100,7 @@ export interface PluginContext {
   };
   /** Asks the session's model, or `model`. The usage is journaled. */
   complete(request: Completion & { model?: string }): Promise<Reply>;
-  /** Resolves to undefined when nobody is there to ask. */
+  /** Resolves to undefined when nobody is there to ask, or it is dismissed, as by the start of a turn. */
   ask(question: { title: string; detail?: string | Detail; choices: string[] }): Promise<Answer | undefined>;
   notify(text: string): void;
   /** Shows a pane, in place of the last one. With `refresh`, it only renews one of that title, and opens none. */

@@ -56,12 +56,13 @@ export function createPluginContext(host: Host, plugin: string, launch: Launch, 
       }
       const shown = detail === undefined ? undefined : toDetail(detail);
       const { seq } = session.append("question", { plugin, title, choices });
+      const wasIdle = !session.state.turn;
       await session.durable();
-      const answer = await live.ask(
-        { id: String(seq), kind: "question", title, detail: shown, choices },
-        launch,
-        signal,
-      );
+      // A turn's start dismisses this question, as it does those that are open.
+      const answer =
+        wasIdle && session.state.turn
+          ? undefined
+          : await live.ask({ id: String(seq), kind: "question", title, detail: shown, choices }, launch, signal);
       session.append("answer", { question: seq, choice: answer?.choice ?? null, text: answer?.text });
       await session.durable();
       return answer;

@@ -243,6 +243,8 @@ export class Inbox {
     }
     if (!session.state.turn) {
       const next = session.state.queue[0]!;
+      // A command's question would stand before the turn's own.
+      this.host.live.dismiss();
       session.append("turn.started", { input: next.input });
       takeInput(session, next);
     }

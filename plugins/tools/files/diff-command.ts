@@ -3,11 +3,10 @@ import type { Content, FileChange } from "./content.ts";
 import { diffOfChanges } from "./diff.ts";
 import { settle } from "./recovery.ts";
 import { exclusively } from "./commit.ts";
-import { History, NOT_KEPT } from "./history.ts";
-import { joined } from "./stacks.ts";
+import { History } from "./history.ts";
+import { joined, whyNoEdits } from "./stacks.ts";
 
 const TITLE = "Diff";
-const NOTHING = `There are no file edits to show. ${NOT_KEPT}`;
 
 /** By session: whether its last /diff asked for all turns. */
 const lastAsked = new Map<string, boolean>();
@@ -21,7 +20,7 @@ export const diffCommand: Command = {
     if (args && !all) throw new AnnalError("usage", "Write /diff for the last turn, or /diff all.");
     await settle(context);
     const text = await exclusively(() => printEdits(context, all));
-    if (text === undefined) return NOTHING;
+    if (text === undefined) return nothingToShow(context);
     lastAsked.set(context.session, all);
     return context.show(TITLE, { text, format: "diff" });
   },
@@ -32,7 +31,13 @@ export async function refreshDiff(context: PluginContext): Promise<void> {
   const all = lastAsked.get(context.session);
   if (all === undefined) return;
   const text = await exclusively(() => printEdits(context, all));
-  context.show(TITLE, text === undefined ? NOTHING : { text, format: "diff" }, { refresh: true });
+  context.show(TITLE, text === undefined ? await nothingToShow(context) : { text, format: "diff" }, { refresh: true });
+}
+
+async function nothingToShow({ store }: PluginContext): Promise<string> {
+  const stacks = await new History(store).stacks();
+  // Turns that are kept may cancel each other out.
+  return stacks.done.length > 0 ? "The file edits that are kept add up to no change." : whyNoEdits(stacks, "show");
 }
 
 async function printEdits({ store, cwd }: PluginContext, all: boolean): Promise<string | undefined> {

@@ -4,8 +4,6 @@ import { type Content, type FileChange, sidesOf, type Version, withoutBytes } fr
 import type { Outcome } from "./batch-log.ts";
 import { type Cause, type Entry, sizesIn, type Stacks, trimmed, withOutcome } from "./stacks.ts";
 
-export const NOT_KEPT = "Those of shell commands, of another machine or from before a repair are not kept.";
-
 export type Intent = Pick<Entry, "turn" | "title"> & {
   kind: Cause;
   /** What the model is told once it is done. */

@@ -1,4 +1,5 @@
 // The turns that can be undone and redone, and what each batch makes of them.
+import { formatCount } from "../../../core/index.ts";
 import type { Outcome } from "./batch-log.ts";
 import { changesSomething, type FileChange, sidesOf } from "./content.ts";
 
@@ -23,6 +24,8 @@ export type Stacks = {
   undone: Entry[];
   /** The latest turn that was more than is kept, all by itself. */
   tooLarge?: number;
+  /** The turns just before the oldest here were dropped to make room. */
+  dropped?: true;
 };
 
 /** Makes one change of those that follow each other on a file with nothing else between them. */
@@ -63,11 +66,22 @@ export function withOutcome(stacks: Stacks, batch: Entry & { kind: Cause }, { ap
 /** Drops the oldest turns first, and a turn only as a whole. */
 export function trimmed(stacks: Stacks): Stacks {
   const [done, undone] = [[...stacks.done], [...stacks.undone]];
-  while (!fits([...done, ...undone])) {
+  if (fits([...done, ...undone])) return stacks;
+  do {
     const { turn } = (done.shift() ?? undone.shift())!;
     if (done.length + undone.length === 0) return { done, undone, tooLarge: turn };
-  }
-  return { ...stacks, done, undone };
+  } while (!fits([...done, ...undone]));
+  return { done, undone, dropped: true };
+}
+
+/** For when `done` is empty. */
+export function whyNoEdits({ tooLarge, dropped }: Stacks, verb: "undo" | "show"): string {
+  const size = `${formatCount(KEPT.bytes)} bytes or ${formatCount(KEPT.changes)} files`;
+  if (tooLarge !== undefined)
+    return `The last turn that is left changed more than is kept (${size}), so it cannot be ${verb === "undo" ? "undone" : "shown"}.`;
+  if (dropped)
+    return `There are no more file edits to ${verb}: only those of the latest ${KEPT.turns} turns that made any are kept, up to ${size}.`;
+  return `There are no file edits to ${verb}. Those of shell commands, of another machine or from before a repair are not kept.`;
 }
 
 function fits(entries: Entry[]): boolean {

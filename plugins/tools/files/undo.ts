@@ -1,21 +1,14 @@
 // /undo and /redo. Each reverses the latest entry of one stack, and puts what it did on the other.
-import {
-  AnnalError,
-  clipMiddle,
-  type Command,
-  type CommandContext,
-  formatCount,
-  isInside,
-} from "../../../core/index.ts";
+import { AnnalError, clipMiddle, type Command, type CommandContext, isInside } from "../../../core/index.ts";
 import type { Content, FileChange } from "./content.ts";
 import { diffOfChanges } from "./diff.ts";
 import { refreshDiff } from "./diff-command.ts";
 import { listNames } from "./place.ts";
 import { commit, exclusively } from "./commit.ts";
 import { settle } from "./recovery.ts";
-import { History, NOT_KEPT } from "./history.ts";
+import { History } from "./history.ts";
 import { planReversal, type Reversal } from "./reversal.ts";
-import { type Entry, KEPT } from "./stacks.ts";
+import { type Entry, whyNoEdits } from "./stacks.ts";
 
 type Direction = "undo" | "redo";
 
@@ -47,8 +40,10 @@ function commandFor(direction: Direction, description: string): Command {
           await refreshDiff(context);
           return result;
         }
-        const answer = await context.ask(result.question);
+        const answer = (await isTurnOpen(context)) ? undefined : await context.ask(result.question);
         if (!answer) {
+          if (await isTurnOpen(context))
+            return `A turn began, so /${direction} changed no file; run it again afterwards.`;
           const way = `run /${direction} again, and answer its question`;
           throw new AnnalError("usage", `No file was changed, since ${result.names} changed meanwhile; ${way}.`);
         }
@@ -59,18 +54,22 @@ function commandFor(direction: Direction, description: string): Command {
   };
 }
 
+async function isTurnOpen({ client }: CommandContext): Promise<boolean> {
+  return (await client.status()).turn !== undefined;
+}
+
 async function reverseLatest(
   direction: Direction,
   context: CommandContext,
   decided: { about: string; choice: string } | undefined,
 ): Promise<string | Doubt> {
-  if ((await context.client.status()).turn) {
+  if (await isTurnOpen(context)) {
     throw new AnnalError("locked", `A turn is open; wait for its end or /cancel it, and then /${direction}.`);
   }
   const history = new History(context.store);
-  const { done, undone, tooLarge } = await history.stacks();
-  const entry = (direction === "undo" ? done : undone).at(-1);
-  if (!entry) return direction === "undo" ? nothingToUndo(tooLarge) : "There is nothing to redo.";
+  const stacks = await history.stacks();
+  const entry = (direction === "undo" ? stacks.done : stacks.undone).at(-1);
+  if (!entry) return direction === "undo" ? whyNoEdits(stacks, "undo") : "There is nothing to redo.";
   checkReach(entry, direction, context);
 
   const reversal = await planReversal(entry, history);
@@ -89,12 +88,6 @@ async function reverseLatest(
   await commit(context, { kind: direction, turn, title, report }, changes, spareFolders);
   await tellModel(context, history);
   return `${direction === "undo" ? "Undid" : "Redid"} ${subject}. ${account}`;
-}
-
-function nothingToUndo(tooLarge: number | undefined): string {
-  if (tooLarge === undefined) return `There are no file edits to undo. ${NOT_KEPT}`;
-  const bound = `${formatCount(KEPT.bytes)} bytes or ${formatCount(KEPT.changes)} files`;
-  return `The last turn that is left changed more than is kept (${bound}), so it cannot be undone.`;
 }
 
 function checkReach({ files, directory }: Entry, direction: Direction, { cwd }: CommandContext): void {

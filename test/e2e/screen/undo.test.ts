@@ -34,5 +34,23 @@ describe("a patch on the screen", () => {
     await terminal.shows(/^ Diff ━/);
     terminal.type(KEYS.escape);
     await terminal.shows("Say what to do");
+    expect(terminal.text).not.to.include("Diff ─");
+  });
+
+  it("lets a message dismiss /undo's question, and shows /diff whole during a turn", async () => {
+    const { server, annal } = await served(BEFORE);
+    server.will(call("patch", PATCH), "Patched.", call("shell", { command: "touch later" }));
+    const terminal = await TestTerminal.open(annal, { args: ["--mode", "approve"], columns: 80, rows: 24 });
+    terminal.send("patch it");
+    await terminal.shows("[y] yes");
+    terminal.type("y");
+    await terminal.shows("Patched.", "Say what to do");
+    writeFiles(annal.cwd, { b: "mine\n" });
+    terminal.send("/undo");
+    await terminal.shows("[1] Cancel");
+    terminal.send("go on");
+    await terminal.shows("A turn began, so /undo changed no file", "touch later", "[y] yes");
+    terminal.send("/diff");
+    await terminal.shows(/^ Diff ━/);
   });
 });

@@ -229,12 +229,16 @@ describe("/undo and /redo", () => {
     for (const content of ["1", "2", "3"]) await turn(write("a", content));
     for (const name of ["undo", "undo", "undo"]) await run(name);
     expect(tree()).to.deep.equal({ a: "1" });
+    for (const name of ["undo", "diff"]) expect(await run(name)).to.include("latest 2 turns");
     await turn(write("b", "b".repeat(60)), write("c", "c".repeat(60)), write("d", "d"));
     expect(await run("undo")).to.include("more than is kept");
     const { store } = host.contextFor("files", { cwd: "", flags: {}, attended: false }, host.signal);
     for (const content of ["0", "1", "2", "3", "b".repeat(60), "d"]) {
       expect(await store.get(`bytes ${sha256(content)}`)).to.equal(undefined);
     }
+    for (const content of ["4", "5", "6"]) await turn(write("a", content));
+    for (const name of ["undo", "undo"]) await run(name);
+    expect(await run("undo")).to.include("latest 2 turns");
   });
 });
 
