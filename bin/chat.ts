@@ -46,9 +46,9 @@ async function workspaceOf(invocation: Invocation): Promise<Workspace> {
     },
     makeCurrent: (session) => home.setCurrent(project, session),
     export: (client, request) => exportFromChat(invocation, client, request),
-    async import(client, request, note) {
+    async import(client, request, listener) {
       const { ChatImports } = await import("./import/chat.ts");
-      return (imports ??= new ChatImports(invocation)).take(client, request, note);
+      return (imports ??= new ChatImports(invocation)).take(client, request, listener);
     },
     async onWarning(listener) {
       invocation.warn = listener;

@@ -229,7 +229,9 @@ export class App implements Ui {
     screen.show(panels, cursor);
 
     // An idle screen has no timer at all.
-    const working = shown.filter(({ feed, pane }) => feed.status.activity.doing !== "nothing" || pane.forking);
+    const working = shown.filter(
+      ({ feed, pane }) => feed.status.activity.doing !== "nothing" || feed.importing || pane.forking,
+    );
     if (working.length > 0) this.drawIn(working.every(({ pane }) => pane.asking) ? 1000 : SPINNER_MS);
   }
 }

@@ -53,6 +53,11 @@ function screenContext(app: App, pane: ChatPane, show: (output: string | void) =
     describeKeys: () => describeKeys(app.keymap),
     split: (direction, session) => app.split(direction, session),
     fork: (at) => forkChat(app, pane, { at }),
+    showImport(progress) {
+      if (progress === pane.feed.importing) return;
+      pane.feed.importing = progress;
+      app.invalidate();
+    },
     showSessions: () => app.windows.focusOn("sessions"),
     setTheme: (name) => (name ? app.setTheme(name) : app.pick("Theme", themeOptions(app))),
     find: (text) => pane.startFind(text),

@@ -1,7 +1,7 @@
 import type { Client, SessionInfo } from "../core/index.ts";
 import type { Accounts } from "./accounts.ts";
 import type { Exported, ExportRequest } from "./commands/export.ts";
-import type { ImportRequest } from "./commands/import.ts";
+import type { ImportListener, ImportRequest } from "./commands/import.ts";
 
 /** The configuration's `ui`. */
 export interface Preferences {
@@ -29,8 +29,8 @@ export interface Workspace {
   fork(client: Client, options: { at?: number | string; title?: string }, signal?: AbortSignal): Promise<string>;
   makeCurrent(session: string): Promise<void>;
   export(client: Client, request: ExportRequest): Promise<Exported>;
-  /** Resolves with the import's result, or with its question. `note` hears of its progress. */
-  import(client: Client, request: ImportRequest, note: (text: string) => void): Promise<string | void>;
+  /** Resolves with the import's result, or with its question. */
+  import(client: Client, request: ImportRequest, listener: ImportListener): Promise<string | void>;
   /** Hears what was passed over in loading plugins, and their later stray errors. */
   onWarning(listener: (text: string) => void): Promise<void>;
 }

@@ -2,13 +2,14 @@
 import { homedir } from "node:os";
 import { resolve } from "node:path";
 import { AnnalError, type Client, CLOSED, statOf } from "../../core/index.ts";
-import type { ImportRequest } from "../../tui/commands/import.ts";
+import type { ImportListener, ImportRequest } from "../../tui/commands/import.ts";
 import type { Invocation } from "../invocation.ts";
 import { sessionFileKind } from "../store/recognise.ts";
 import { headlineOf } from "./report.ts";
 import { type Consent, runImport } from "./run.ts";
 
-const PROGRESS_MS = 5000;
+const NOTE_MS = 5000;
+const LIVE_MS = 200;
 const STOPPED = "The import was stopped. The same /import goes on from there.";
 const QUESTION = "Answer /import yes, /import free for the extractive compactor, or /import no.";
 
@@ -26,9 +27,9 @@ export class ChatImports {
 
   constructor(private readonly invocation: Invocation) {}
 
-  async take(client: Client, request: ImportRequest, note: (text: string) => void): Promise<string | void> {
+  async take(client: Client, request: ImportRequest, listener: ImportListener): Promise<string | void> {
     const { running } = this;
-    if ("path" in request) return this.start(client, request, note);
+    if ("path" in request) return this.start(client, request, listener);
     if (!running) throw new AnnalError("usage", "No import is under way; start one with /import PATH.");
     const { question } = running;
     if (request.answer === undefined) return question?.text ?? running.progress();
@@ -52,7 +53,7 @@ export class ChatImports {
   private start(
     client: Client,
     { path: typed, withTools, answer }: Extract<ImportRequest, { path: string }>,
-    note: (text: string) => void,
+    { note, progress }: ImportListener,
   ): Promise<string> {
     if (this.running) throw new AnnalError("usage", "An import is under way; wait for it, or stop it with /import no.");
     const path = resolve(this.invocation.cwd, typed.replace(/^~(?=\/|$)/, homedir));
@@ -87,13 +88,18 @@ export class ChatImports {
         return done ? [headlineOf(done.report), ...done.remarks].join("\n") : "Nothing was imported.";
       };
       let shown = "";
-      const timer = setInterval(() => {
-        if (!running.question && running.progress() !== shown) note((shown = running.progress()));
-      }, PROGRESS_MS);
+      const timer = setInterval(
+        () => {
+          if (progress) progress(running.question ? undefined : running.progress());
+          else if (!running.question && running.progress() !== shown) note((shown = running.progress()));
+        },
+        progress ? LIVE_MS : NOTE_MS,
+      );
       const ended = work()
         .catch((error: unknown) => (stop.signal.aborted || error === CLOSED ? STOPPED : Promise.reject(error)))
         .finally(() => {
           clearInterval(timer);
+          progress?.(undefined);
           this.running = undefined;
         });
       const running: Running = (this.running = { stop, ended, progress: () => `Reading ${typed}.` });

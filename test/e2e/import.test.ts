@@ -7,7 +7,7 @@ import { Annal } from "../support/cli.ts";
 import { until } from "../support/scratch.ts";
 import { history, jsonLines, served } from "../support/served.ts";
 import { slowIt } from "../support/size.ts";
-import { TestTerminal } from "../support/terminal.ts";
+import { ctrl, KEYS, TestTerminal } from "../support/terminal.ts";
 
 const MODEL = ["--compactor", "anthropic/claude-haiku-5-5"];
 const texts = async (annal: Annal) => (await annal.exported("jsonl")).map(({ text }) => text);
@@ -119,6 +119,26 @@ describe("/import", () => {
       /^Summarising 8.*\nNothing was imported.\nSummarising 8.*\nImported 8 .*\n1\+1\|\[history .*\n$/,
     );
     expect(server.requests).not.to.be.empty;
+  });
+
+  it("shows its progress on the screen, and folds the history so that the chat stays in sight", async () => {
+    const { server, annal } = await served(old(300));
+    server.will("My answer.");
+    const terminal = await TestTerminal.open(annal);
+    terminal.send("my question");
+    await terminal.shows("My answer.");
+    server.compactor = () => new Promise(() => {});
+    terminal.send("/import old.jsonl --yes");
+    await terminal.shows("┃ my question", "256 imported messages", /[⠋⠙⠹⠸⠼⠴⠦⠧⠇⠏] Importing: .* of 300 messages/);
+    terminal.send("/import no");
+    await terminal.shows("The import was stopped");
+    await terminal.hides("Importing:");
+    terminal.type(ctrl("o"));
+    await terminal.shows("talk, imported");
+    terminal.type(ctrl("o"));
+    await terminal.shows("┃ my question");
+    terminal.type(ctrl("x"), "r", KEYS.up);
+    await terminal.shows("Fork after message 255", "talk, imported");
   });
 
   for (const args of [[], ["--plain"]]) {

@@ -48,7 +48,11 @@ function queuedRows(lines: string[], width: number, theme: Theme): Row[] {
   return more > 0 ? [[span(`┊ ${more} more queued`, theme.muted)], ...rows] : rows;
 }
 
-export function activityRows({ status, thought, progress }: Feed, width: number, { look: { theme } }: Ui): Row[] {
+export function activityRows(
+  { status, thought, progress, importing }: Feed,
+  width: number,
+  { look: { theme } }: Ui,
+): Row[] {
   const { activity, queue } = status;
   const doing = describeActivity(status);
   const lastThought =
@@ -69,7 +73,8 @@ export function activityRows({ status, thought, progress }: Feed, width: number,
     width,
     theme,
   );
-  return [doing ? workRow(doing, lastThought, width, theme) : [], ...cause, ...output, ...queued];
+  const imports = importing ? [workRow(importing, "/import no stops it", width, theme)] : [];
+  return [doing ? workRow(doing, lastThought, width, theme) : [], ...cause, ...output, ...queued, ...imports];
 }
 
 export function forkingRows(forking: Forking | undefined, width: number, { look: { theme } }: Ui): Row[] {

@@ -23,6 +23,8 @@ export class Feed {
   thought = "";
   /** The end of a running call's output. */
   progress = "";
+  /** How far an import into this chat is. */
+  importing: string | undefined;
   onStatus: (before: Status) => void = () => {};
   onPluginPane: (pane: { title: string; detail: Detail; refresh?: boolean }) => void = () => {};
   /** Another branch has taken the session's id. */
@@ -115,7 +117,7 @@ export class Feed {
   }
 
   private takeEvent(event: SessionEvent): void {
-    if (event.type === "message") this.transcript.pages.add(toMessage(event));
+    if (event.type === "message") this.transcript.add(toMessage(event));
     if (event.type === "child.started") {
       const { session, title = "" } = event.body;
       this.transcript.note({ level: "info", text: `/split ${shortId(session)} watches the child agent: ${title}` });

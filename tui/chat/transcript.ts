@@ -1,19 +1,27 @@
 // The chat's history as rows. Only the messages in sight are loaded and laid out.
 import type { Message, Notice, Status } from "../../core/index.ts";
+import { plural } from "../format.ts";
 import type { Action } from "../keys.ts";
 import type { Ui } from "../panes/pane.ts";
 import type { Look } from "../render/look.ts";
 import { agentBar, type CallState, renderCard, renderMessage, renderNote } from "../render/messages.ts";
 import { StreamingMarkdown } from "../render/streaming.ts";
-import { highlight, type Row, span, textOfRow } from "../text/rows.ts";
+import { fit, highlight, type Row, span, textOfRow } from "../text/rows.ts";
 import type { MessagePages } from "./message-pages.ts";
 
 const MAX_NOTES = 200;
+const FOLDED_FROM_MESSAGES = 20;
 
 /** A row of the chat: so many rows after the start of message `id`. The offset may lie outside that message. */
 interface Place {
   id: number;
   offset: number;
+}
+
+/** Messages in a row, without `until`. */
+interface Run {
+  from: number;
+  until: number;
 }
 
 interface Block {
@@ -24,12 +32,16 @@ interface Block {
   rows: Row[];
 }
 
+const holds = ({ from, until }: Run, id: number): boolean => from <= id && id < until;
+
 export class Transcript {
   stream = new StreamingMarkdown();
   /** The top row, unless the transcript follows its end. */
   private anchor: Place | undefined;
   private top: Place = { id: 0, offset: 0 };
   private notes: (Notice & { before: number })[] = [];
+  /** History that was imported while this chat was open. A long run is one row, or it would sweep the chat away. */
+  private imports: Run[] = [];
   private marked: { id: number; pattern?: RegExp; placed: boolean } | undefined;
   private readonly blocks = new WeakMap<Message, Block>();
   private width = 80;
@@ -47,6 +59,15 @@ export class Transcript {
 
   get markedId(): number | undefined {
     return this.marked?.id;
+  }
+
+  add(message: Message): void {
+    const { id, imported } = message;
+    if (!imported) return this.pages.add(message);
+    this.pages.count = Math.max(this.pages.count, id + 1);
+    const last = this.imports.at(-1);
+    if (last?.until === id) last.until += 1;
+    else this.imports.push({ from: id, until: id + 1 });
   }
 
   note(notice: Notice): void {
@@ -85,6 +106,7 @@ export class Transcript {
   async reveal(id: number, pattern?: RegExp): Promise<void> {
     const shownAt = (await this.pages.fetch(id)).result?.call ?? id;
     await this.pages.fetch(shownAt);
+    this.imports = this.imports.filter((run) => !holds(run, shownAt));
     this.marked = { id: shownAt, pattern, placed: false };
   }
 
@@ -102,7 +124,11 @@ export class Transcript {
 
     const rows: Row[] = [];
     let { id } = this.top;
-    for (let skip = Math.max(0, this.top.offset); id <= this.pages.count && rows.length <= height; id++, skip = 0) {
+    for (
+      let skip = Math.max(0, this.top.offset);
+      id <= this.pages.count && rows.length <= height;
+      id = this.after(id), skip = 0
+    ) {
       const block = this.rowsOf(id);
       if (!block) break;
       rows.push(...block.slice(skip, skip + height + 1));
@@ -127,24 +153,51 @@ export class Transcript {
 
   /** The same row by the message that holds it, as far as the messages on the way are loaded. */
   private settle({ id, offset }: Place): Place {
+    id = this.startOf(id);
     while (offset < 0 && id > 0) {
-      const before = this.rowsOf(id - 1);
+      const before = this.rowsOf(this.startOf(id - 1));
       if (!before) return { id, offset };
-      [id, offset] = [id - 1, offset + before.length];
+      [id, offset] = [this.startOf(id - 1), offset + before.length];
     }
     for (let rows = this.rowsOf(id); rows && id < this.pages.count && offset >= rows.length; rows = this.rowsOf(id)) {
-      [id, offset] = [id + 1, offset - rows.length];
+      [id, offset] = [this.after(id), offset - rows.length];
     }
     return { id, offset: Math.max(0, offset) };
+  }
+
+  private foldAt(id: number): Run | undefined {
+    if (this.ui.look.expanded) return undefined;
+    return this.imports.find((run) => holds(run, id) && run.until - run.from >= FOLDED_FROM_MESSAGES);
+  }
+
+  /** A fold goes by its first message. */
+  private startOf(id: number): number {
+    return this.foldAt(id)?.from ?? id;
+  }
+
+  private after(id: number): number {
+    return this.foldAt(id)?.until ?? id + 1;
+  }
+
+  private noteRows(run: Run): Row[] {
+    return this.notes
+      .filter(({ before }) => holds(run, before))
+      .flatMap((note) => [[], ...renderNote(note, this.width, this.ui.look.theme)]);
+  }
+
+  private foldRows({ from, until }: Run): Row[] {
+    const { look, keymap } = this.ui;
+    const text = `┆ ${plural(until - from, "imported message")}; ${keymap.label("expand")} shows them`;
+    return [[], fit([span(text, look.theme.muted)], this.width), ...this.noteRows({ from: from + 1, until })];
   }
 
   /** With the notes before it. The id after the last message stands for the reply that is streaming. */
   private rowsOf(id: number): Row[] | undefined {
     const { width } = this;
     const { look } = this.ui;
-    const notes = this.notes
-      .filter(({ before }) => before === id)
-      .flatMap((note) => [[], ...renderNote(note, width, look.theme)]);
+    const notes = this.noteRows({ from: id, until: id + 1 });
+    const fold = this.foldAt(id);
+    if (fold) return notes.concat(this.foldRows(fold));
     if (id >= this.pages.count) {
       return this.stream.empty ? notes : notes.concat([[]], agentBar(this.stream.render(width - 2, look), look.theme));
     }

@@ -7,6 +7,12 @@ type Answer = "yes" | "free" | "no";
 /** Without a path, it answers the import that is under way, or asks how far that is. */
 export type ImportRequest = { path: string; withTools: boolean; answer?: Answer } | { answer?: Answer };
 
+export interface ImportListener {
+  note(this: void, text: string): void;
+  /** Told often how far it is, and `undefined` when it asks or ends. Without it, `note` is told now and then. */
+  progress?(this: void, text: string | undefined): void;
+}
+
 const WAY = "/import PATH [--with-tools] [--yes | --free]";
 
 function parseRequest(args: string): ImportRequest {
@@ -33,8 +39,8 @@ export const IMPORT_COMMAND: SlashCommand = {
   name: "import",
   usage: "PATH",
   description: "Add history from another tool, or a file as a note",
-  run(args, { client, workspace, note, mustReturn }) {
-    const next = workspace.import(client, parseRequest(args), note);
+  run(args, { client, workspace, note, mustReturn, screen }) {
+    const next = workspace.import(client, parseRequest(args), { note, progress: screen?.showImport });
     if (!mustReturn) return next;
     void next.catch(messageOf).then((text) => text && note(text));
     return undefined;

@@ -67,6 +67,7 @@ export interface ScreenContext {
   describeKeys(): string;
   split(direction: Direction, session?: string): Promise<void>;
   fork(at?: string): Promise<void>;
+  showImport(this: void, progress: string | undefined): void;
   showSessions(): void;
   /** Without a name, it offers the choice. */
   setTheme(name?: ThemeName): void;
