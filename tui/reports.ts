@@ -17,6 +17,9 @@ export const READ_ONLY_NOTICE = "This session is read-only: its writer key is no
 
 export const describeFork = (parent: string): string => `This is a fork. /session ${shortId(parent)} goes back.`;
 
+/** A command's output ends with its verdict. Any other result starts with what matters: the reason, or the best hit. */
+export const endsWithVerdict = (tool: string): boolean => /^shell(_|$)/.test(tool);
+
 /** What a call acts on, such as its path or command. */
 export function subjectOf(call: Message): string {
   const written = argumentsOf(call);

@@ -7,9 +7,9 @@ import { themeOf } from "../../tui/theme.ts";
 
 const theme = themeOf("dark", false);
 
-function outputOf(text: string, { expanded = false, byUser = false, outcome = "done" } = {}) {
-  const call = { kind: "tool", text: 'shell {"command":"x"}', call: { name: "shell", byUser } };
-  const result = { kind: "echo", text, result: { name: "shell", outcome } };
+function outputOf(text: string, { expanded = false, byUser = false, outcome = "done", name = "shell" } = {}) {
+  const call = { kind: "tool", text: `${name} {"command":"x"}`, call: { name, byUser } };
+  const result = { kind: "echo", text, result: { name, outcome } };
   const look = { theme, highlighter: new Highlighter(() => {}), expanded };
   const rows = renderCard(call as any, result as any, 40, look);
   return rows.slice(1).map((row) => textOfRow(row).trim());
@@ -33,6 +33,14 @@ describe("a command's card", () => {
     expect(outputOf(numbers(5).join("\n"))).to.deep.equal(numbers(5));
     expect(outputOf(numbers(30).join("\n"))).to.deep.equal(["… 26 earlier lines", "27", "28", "29", "30"]);
     expect(outputOf(numbers(30).join("\n"), { byUser: true })).to.deep.equal(numbers(30));
+  });
+});
+
+describe("another tool's card", () => {
+  it("keeps the start of its result, where the best hit or the reason is", () => {
+    for (const options of [{ name: "recall" }, { name: "edit", outcome: "failed" }]) {
+      expect(outputOf(numbers(9).join("\n"), options)).to.deep.equal([...numbers(4), "… 5 more lines"]);
+    }
   });
 });
 

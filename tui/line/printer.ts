@@ -1,6 +1,6 @@
 import { type Activity, type Message, type Notification, toMessage } from "../../core/index.ts";
 import { excerpt } from "../format.ts";
-import { subjectOf } from "../reports.ts";
+import { endsWithVerdict, subjectOf } from "../reports.ts";
 
 export const DEMO_NOTICE =
   "This is the offline demo, not a language model. To connect one, run `annal login`, or set a key such as ANTHROPIC_API_KEY.";
@@ -75,7 +75,11 @@ export class Printer {
       this.sinks.reply?.(text.endsWith("\n") ? text : `${text}\n`);
       if (result.outcome !== "done") this.sinks.usersCallFailed?.();
     } else if (result && result.outcome !== "done" && result.outcome !== "denied") {
-      this.progress(`  ${result.name} ${result.outcome}: ${excerpt(text.trim().split("\n").at(-1)!, 200)}`);
+      const reason = text
+        .trim()
+        .split("\n")
+        .at(endsWithVerdict(result.name) ? -1 : 0)!;
+      this.progress(`  ${result.name} ${result.outcome}: ${excerpt(reason, 200)}`);
     }
   }
 

@@ -1,7 +1,7 @@
 // How each kind of message looks in the chat.
 import { formatCount, type Message, type Notice } from "../../core/index.ts";
 import { excerpt, localTime, plural } from "../format.ts";
-import { subjectOf } from "../reports.ts";
+import { endsWithVerdict, subjectOf } from "../reports.ts";
 import { fit, indent, type Row, span, widthOfRow, wrap } from "../text/rows.ts";
 import { BOLD, PLAIN, type Style } from "../text/style.ts";
 import type { Theme } from "../theme.ts";
@@ -93,12 +93,13 @@ function renderOutput({ text, result }: Message, mostRows: number, width: number
   const lines = shownLines(output);
   if (lines.length === 1 && outcome === "cancelled") return [];
   if (lines.length === 1) return wrap(fit([span(lines[0]!, theme.muted)], 3 * width - 20), width);
+  const rowOf = (line: string): Row => fit([span(line, theme.muted)], width);
+  const hidden = lines.length - mostRows;
   // The note of a fold takes a row itself.
-  const kept = lines.length > mostRows + 1 ? lines.slice(-mostRows) : lines;
-  const tail = kept.map((line) => fit([span(line, theme.muted)], width));
-  return lines.length > tail.length
-    ? [moreRow(plural(lines.length - tail.length, "earlier line"), theme), ...tail]
-    : tail;
+  if (hidden <= 1) return lines.map(rowOf);
+  return endsWithVerdict(name)
+    ? [moreRow(plural(hidden, "earlier line"), theme), ...lines.slice(hidden).map(rowOf)]
+    : [...lines.slice(0, mostRows).map(rowOf), moreRow(plural(hidden, "more line"), theme)];
 }
 
 /** A call together with its result. */
