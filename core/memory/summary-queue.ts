@@ -17,6 +17,8 @@ const LINES_WITHOUT_PAUSE = 64;
 const FIRST_RETRY_MS = 10_000;
 const LONGEST_RETRY_MS = 300_000;
 const FAILURES_BEFORE_GIVING_UP = 3;
+/** The default compactor follows the model. */
+const COMPACTOR_SETTINGS = ["compactor", "compactorReasoning", "model"];
 
 export interface LineWriter {
   readonly free: boolean;
@@ -42,6 +44,7 @@ export class SummaryQueue {
   private cursors: Cursors | undefined;
   private mode: "off" | "needed" | "eager" = "off";
   private demanded = 0;
+  private timesChosen = 0;
   private paused: { cancelRetry(): void } | undefined;
   private scheduled = false;
   private linesSincePause = 0;
@@ -51,7 +54,8 @@ export class SummaryQueue {
     private readonly parts: { session: Session; tree: Tree; view: LiveView; live: Live; world: World },
     private readonly writer: LineWriter,
   ) {
-    parts.session.onAppend.add(({ type }) => {
+    parts.session.onAppend.add(({ type, body }) => {
+      if (type === "settings" && COMPACTOR_SETTINGS.some((name) => name in body)) this.beginAfresh();
       if (type === "message" || type === "view.merged" || type === "session.adopted") this.schedule();
     });
   }
@@ -129,6 +133,13 @@ export class SummaryQueue {
     this.schedule();
   }
 
+  /** The failures of the last choice of compactor say nothing of the new one. */
+  private beginAfresh(): void {
+    this.timesChosen += 1;
+    this.failure = undefined;
+    this.resume();
+  }
+
   private resume(): void {
     this.paused?.cancelRetry();
     this.paused = undefined;
@@ -192,6 +203,7 @@ export class SummaryQueue {
   private async run(address: Address, extractive: boolean): Promise<void> {
     const controller = new AbortController();
     this.running.set(nameOf(address), controller);
+    const { timesChosen } = this;
     try {
       await this.writer.write(address, extractive, controller.signal);
       this.linesUntilMergeAttempt -= 1;
@@ -200,7 +212,7 @@ export class SummaryQueue {
     } catch (error) {
       this.cursors?.rewind(address);
       if (extractive && !controller.signal.aborted) for (const waiter of this.waiters) waiter.reject(error);
-      if (!controller.signal.aborted && !this.paused) this.pause(address, error);
+      if (!controller.signal.aborted && !this.paused && timesChosen === this.timesChosen) this.pause(address, error);
     }
     this.running.delete(nameOf(address));
     this.schedule(++this.linesSincePause < LINES_WITHOUT_PAUSE);

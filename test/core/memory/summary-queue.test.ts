@@ -144,6 +144,23 @@ describe("the summary queue", () => {
       expect(chat.notices()).to.have.length(1);
     });
 
+    for (const when of ["before", "after"]) {
+      it(`is forgotten when another is chosen, if it fails ${when} that`, async () => {
+        const chosen = gate<void>();
+        const paid = paidCompactor(async () => {
+          if (when === "after") await chosen.opened;
+          throw failure("lasting", "Bad key.");
+        });
+        const chat = await openChat(paid.options);
+        await addNotes(chat, [600]);
+        await until(() => (when === "before" ? chat.notices() : paid.jobs).length > 0);
+        await chat.client.set({ compactor: "extractive" });
+        chosen.open();
+        await until(() => chat.host.session.hasSummary(0, 1));
+        expect((await chat.client.status()).summaries.failure).to.equal(undefined);
+      });
+    }
+
     it("is tried again at once when a turn needs it", async () => {
       const world = new FakeWorld();
       const paid = paidCompactor(() => (paid.jobs.length === 1 ? Promise.reject(failure("passing", "busy")) : "fine"));
