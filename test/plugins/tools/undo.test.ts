@@ -236,7 +236,7 @@ describe("/undo and /redo", () => {
     for (const content of ["0", "1", "2", "3", "b".repeat(60), "d"]) {
       expect(await store.get(`bytes ${sha256(content)}`)).to.equal(undefined);
     }
-    for (const content of ["4", "5", "6"]) await turn(write("a", content));
+    for (const name of ["e", "f", "g"]) await turn(write(name, name));
     for (const name of ["undo", "undo"]) await run(name);
     expect(await run("undo")).to.include("latest 2 turns");
   });
