@@ -19,7 +19,7 @@ export interface Chat {
 }
 
 interface ChatListener {
-  /** A plugin has shown a pane. A diff outside a turn is one that the user asked for, and `needsRoom`. */
+  /** A plugin has shown a pane. A diff outside a turn, or during a command, is one that the user asked for, and `needsRoom`. */
   pluginPane(needsRoom: boolean): void;
   /** The user wants to see a message in the chat. */
   jumped(): void;
@@ -80,7 +80,7 @@ export class Chats {
     feed.onPluginPane = ({ title, detail, refresh }) => {
       if (refresh) return chat.plugin?.title === title ? chat.plugin.renew(detail) : undefined;
       chat.plugin = new Pager(ui, title, detail, [["maximise", "maximise"]]);
-      listener.pluginPane(detail.format === "diff" && !feed.busy);
+      listener.pluginPane(detail.format === "diff" && (!feed.busy || feed.pluginCommands > 0));
     };
     feed.onReplaced = () => {
       chat.memory = new MemoryPane(ui, feed, jumpTo);

@@ -15,7 +15,8 @@ const NOTE_CHARACTERS = 120 * NOTE_LINES;
 
 export async function enterLine(app: App, pane: ChatPane, line: string): Promise<void> {
   const { feed } = pane;
-  const isCommand = parseLine(line).type === "command";
+  const parsed = parseLine(line);
+  const isCommand = parsed.type === "command";
   if (feed.status.readOnly && !isCommand) return offerFork(app, pane, line);
 
   function note(text: string): void {
@@ -30,7 +31,9 @@ export async function enterLine(app: App, pane: ChatPane, line: string): Promise
     if (output.length > NOTE_CHARACTERS || output.split("\n").length > NOTE_LINES) app.showText(line, output);
     else note(output);
   }
-  const output = await app.commands.enter(line, {
+  const isFromPlugin = isCommand && app.commands.isFromPlugin(parsed.name.toLowerCase());
+  if (isFromPlugin) feed.pluginCommands += 1;
+  const entered = app.commands.enter(line, {
     client: feed.client,
     workspace: app.workspace,
     commands: app.commands,
@@ -40,7 +43,7 @@ export async function enterLine(app: App, pane: ChatPane, line: string): Promise
     converse: (title, work) => converse(app, title, work),
     screen: screenContext(app, pane, show),
   });
-  show(output);
+  show(await entered.finally(() => isFromPlugin && (feed.pluginCommands -= 1)));
 }
 
 function screenContext(app: App, pane: ChatPane, show: (output: string | void) => void): ScreenContext {

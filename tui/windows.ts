@@ -20,6 +20,8 @@ export class Windows {
   rects = new Map<PaneId, Rect>();
   private focus: PaneId = 0;
   private maximised = false;
+  /** The plugin's pane is of no use at the side of this screen, so it closes when it loses the focus. */
+  private pluginNeedsRoom = false;
   private lastChat = 0;
 
   constructor(
@@ -70,6 +72,10 @@ export class Windows {
 
   focusOn(id: PaneId): void {
     if (id !== this.focus) this.maximised = false;
+    if (id !== "plugin" && this.pluginNeedsRoom) {
+      this.pluginNeedsRoom = false;
+      return this.hide("plugin", id);
+    }
     this.chat.pane.blur();
     this.focus = id;
     if (typeof id === "number") this.lastChat = id;
@@ -94,6 +100,7 @@ export class Windows {
     if (!needsRoom || !isNarrow || !this.chat.plugin) return;
     this.focusOn("plugin");
     this.maximised = true;
+    this.pluginNeedsRoom = true;
   }
 
   /** Focuses the pane, or hides it if it has the focus. */
@@ -137,8 +144,8 @@ export class Windows {
     return typeof this.focus === "string" && this.layout.side.includes(this.focus) ? this.focus : this.slot;
   }
 
-  private hide(pane: SidePane): void {
+  private hide(pane: SidePane, next: PaneId = this.slot): void {
     this.change({ side: this.remembered.layout.side.filter((each) => each !== pane) });
-    this.focusOn(this.slot);
+    this.focusOn(next);
   }
 }

@@ -25,6 +25,8 @@ export class Feed {
   progress = "";
   /** How far an import into this chat is. */
   importing: string | undefined;
+  /** The plugins' commands that the user has entered here, and that are still running. */
+  pluginCommands = 0;
   onStatus: (before: Status) => void = () => {};
   onPluginPane: (pane: { title: string; detail: Detail; refresh?: boolean }) => void = () => {};
   /** Another branch has taken the session's id. */

@@ -6,20 +6,27 @@ import { PLAIN } from "../text/style.ts";
 import type { Theme } from "../theme.ts";
 import { costOf, percent, sumOf, tokens } from "../usage.ts";
 
-/** `full` adds the counts of tokens, and keeps the compactor's cost apart. */
-function usageFacts({ usage, contextTokens, contextWindow }: Status, full: boolean): (string | false)[] {
+/** Each leaves out more than the one before. `full` has the counts of tokens, and keeps the compactor's cost apart. */
+const DETAILS = ["full", "brief", "no cache", "no time", "cost"] as const;
+type Detail = (typeof DETAILS)[number];
+
+const reaches = (detail: Detail, least: Detail): boolean => DETAILS.indexOf(detail) <= DETAILS.indexOf(least);
+
+function usageFacts({ usage, contextTokens, contextWindow }: Status, detail: Detail): (string | false)[] {
+  const full = detail === "full";
   const agent = sumOf([usage.agent]);
   const apart = full && usage.compactor.requests > 0;
   const paid = sumOf(Object.values(usage).filter((total) => !apart || total !== usage.compactor));
   const cost = paid.cost > 0 ? costOf(paid) : paid.unpriced > 0 && "cost unknown";
   const counts = full && agent.requests > 0;
   return [
-    contextTokens > 0 &&
+    reaches(detail, "no time") &&
+      contextTokens > 0 &&
       contextWindow !== undefined &&
       `${full ? "context " : ""}${tokens(contextTokens)}/${tokens(contextWindow)}`,
     counts && `${tokens(agent.input)} in, ${tokens(agent.output)} out`,
     counts && `cache ${tokens(agent.cacheRead)} read, ${tokens(agent.cacheWrite)} written`,
-    agent.requests > 0 && `${percent(agent.cacheShare)} cached`,
+    reaches(detail, "brief") && agent.requests > 0 && `${percent(agent.cacheShare)} cached`,
     cost,
     apart && `summaries ${costOf(usage.compactor)}`,
   ];
@@ -30,7 +37,7 @@ function whoDecides({ activity, questions }: Status): string | undefined {
   return questions[0]?.kind === "approval" ? "you decide" : undefined;
 }
 
-/** `elsewhere` is what needs the user in another pane. On a narrow terminal the title and the provider's name give way first. */
+/** `elsewhere` is what needs the user in another pane. On a narrow terminal the title and the provider's name give way first, and the cost last. */
 export function statusRow(status: Status, elsewhere: string | undefined, width: number, theme: Theme): Row {
   const { settings, standIn, noModel, turn, lastTurn, visibility } = status;
   const alert = [whoDecides(status), elsewhere].filter(Boolean).join(" · ");
@@ -39,8 +46,11 @@ export function statusRow(status: Status, elsewhere: string | undefined, width: 
   const elapsedMs =
     started === undefined ? undefined : (turn ? Date.now() : Date.parse(lastTurn!.ended)) - Date.parse(started);
   const dot = span(" · ", theme.faint);
-  const right = (full: boolean): Row => {
-    const facts = [elapsedMs !== undefined && duration(elapsedMs), ...usageFacts(status, full)];
+  const right = (detail: Detail): Row => {
+    const facts = [
+      reaches(detail, "no cache") && elapsedMs !== undefined && duration(elapsedMs),
+      ...usageFacts(status, detail),
+    ];
     return separate([...facts.flatMap((fact) => (fact ? [[span(fact, theme.muted)]] : [])), ...alerts], dot);
   };
 
@@ -58,11 +68,15 @@ export function statusRow(status: Status, elsewhere: string | undefined, width: 
       dot,
     );
   const roomy = left(32, [settings.model, settings.reasoning].filter(Boolean).join(" "));
-  const fitting = [right(true), right(false), ...alerts].find((row) => widthOfRow(roomy) + widthOfRow(row) < width);
-  if (fitting) return spread(roomy, fitting, width);
   const tight = left(10, settings.model.slice(settings.model.indexOf("/") + 1));
+  for (const detail of DETAILS) {
+    const facts = right(detail);
+    const fitting = (detail === "full" ? [roomy] : [roomy, tight]).find(
+      (row) => widthOfRow(row) + widthOfRow(facts) < width,
+    );
+    if (fitting) return spread(fitting, facts, width);
+  }
   if (alerts[0]) return spread(tight, alerts[0], width);
-  if (widthOfRow(tight) + widthOfRow(right(false)) < width) return spread(tight, right(false), width);
   // What runs unasked matters most, and it stands last.
   return widthOfRow(tight) <= width ? tight : fit(tight.slice(-1), width);
 }
