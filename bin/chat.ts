@@ -39,12 +39,17 @@ async function workspaceOf(invocation: Invocation, offer: string | undefined): P
     find: (match) => home.find(match),
     open: (session) => invocation.open(session),
     create: (title) => invocation.create({ title }),
-    fork: async (client, options) => (await (client as HostClient).fork({ ...options, project })).session,
+    async fork(client, options, signal) {
+      const host = client as HostClient;
+      // The fork's own end says whether it was stopped.
+      signal?.addEventListener("abort", () => void host.stopFork().catch(() => {}));
+      return (await host.fork({ ...options, project })).session;
+    },
     makeCurrent: (session) => home.setCurrent(project, session),
     export: (client, request) => exportFromChat(invocation, client, request),
-    async import(client, request, note) {
+    async import(client, request, listener) {
       const { ChatImports } = await import("./import/chat.ts");
-      return (imports ??= new ChatImports(invocation)).take(client, request, note);
+      return (imports ??= new ChatImports(invocation)).take(client, request, listener);
     },
     async onWarning(listener) {
       invocation.warn = listener;

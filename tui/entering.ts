@@ -3,6 +3,7 @@ import type { Dialog } from "./accounts.ts";
 import type { App } from "./app.ts";
 import type { ChatPane } from "./chat/chat-pane.ts";
 import { type Offer, parseLine, type ScreenContext } from "./commands/registry.ts";
+import { forkChat } from "./forking.ts";
 import { describeBasicKeys, describeKeys } from "./help.ts";
 import { LoginPane } from "./panes/login.ts";
 import type { Option } from "./panes/picker.ts";
@@ -14,7 +15,8 @@ const NOTE_CHARACTERS = 120 * NOTE_LINES;
 
 export async function enterLine(app: App, pane: ChatPane, line: string): Promise<void> {
   const { feed } = pane;
-  const isCommand = parseLine(line).type === "command";
+  const parsed = parseLine(line);
+  const isCommand = parsed.type === "command";
   if (feed.status.readOnly && !isCommand) return offerFork(app, pane, line);
 
   function note(text: string): void {
@@ -29,7 +31,9 @@ export async function enterLine(app: App, pane: ChatPane, line: string): Promise
     if (output.length > NOTE_CHARACTERS || output.split("\n").length > NOTE_LINES) app.showText(line, output);
     else note(output);
   }
-  const output = await app.commands.enter(line, {
+  const isFromPlugin = isCommand && app.commands.isFromPlugin(parsed.name.toLowerCase());
+  if (isFromPlugin) feed.pluginCommands += 1;
+  const entered = app.commands.enter(line, {
     client: feed.client,
     workspace: app.workspace,
     commands: app.commands,
@@ -39,7 +43,7 @@ export async function enterLine(app: App, pane: ChatPane, line: string): Promise
     converse: (title, work) => converse(app, title, work),
     screen: screenContext(app, pane, show),
   });
-  show(output);
+  show(await entered.finally(() => isFromPlugin && (feed.pluginCommands -= 1)));
 }
 
 function screenContext(app: App, pane: ChatPane, show: (output: string | void) => void): ScreenContext {
@@ -51,6 +55,12 @@ function screenContext(app: App, pane: ChatPane, show: (output: string | void) =
     describeBasicKeys: () => describeBasicKeys(app.keymap),
     describeKeys: () => describeKeys(app.keymap),
     split: (direction, session) => app.split(direction, session),
+    fork: (at) => forkChat(app, pane, { at }),
+    showImport(progress) {
+      if (progress === pane.feed.importing) return;
+      pane.feed.importing = progress;
+      app.invalidate();
+    },
     showSessions: () => app.windows.focusOn("sessions"),
     setTheme: (name) => (name ? app.setTheme(name) : app.pick("Theme", themeOptions(app))),
     find: (text) => pane.startFind(text),
@@ -70,7 +80,7 @@ function themeOptions(app: App): Option[] {
 
 function offerFork(app: App, pane: ChatPane, line: string): void {
   pane.restoreDraft(line);
-  const choose = (): void => app.attempt(app.fork(pane, {}));
+  const choose = (): void => app.attempt(forkChat(app, pane, {}));
   app.pick("This session is read-only here", [{ label: "Fork it, and go on in the copy", choose }]);
 }
 

@@ -3,6 +3,7 @@ import { resolve } from "node:path";
 import { AnnalError } from "../../core/index.ts";
 import { plural, shortId } from "../../tui/format.ts";
 import type { HostClient } from "../attach/protocol.ts";
+import { whenStopped } from "../exit.ts";
 import type { Invocation, NewSession } from "../invocation.ts";
 import { confirm, printResult, tell } from "../output.ts";
 import { whileStoppable, withHostProgress } from "../progress.ts";
@@ -24,7 +25,7 @@ export const fork: CliCommand<NewSession & { at?: string }> = {
     const { project } = invocation;
     const client = await invocation.openExisting();
     const { session } = await withHostProgress(client, "Forking", () =>
-      client.fork({ at, title, visibility, project }),
+      Promise.race([whenStopped(), client.fork({ at, title, visibility, project })]),
     );
     await invocation.home.setCurrent(project, session);
     await printResult(invocation.flags.json, { session }, () => session);
