@@ -21,7 +21,8 @@ export interface Errands {
 async function makeFork({ home, session, live }: Host, options: ForkOptions, signal: AbortSignal): Promise<string> {
   const { forkSession } = await import("../store/fork.ts");
   const title = options.title && session.clean(options.title);
-  const fork = await forkSession(home, session, { ...options, title }, signal);
+  const report = live.reporter("Forking", session.state.events);
+  const fork = await forkSession(home, session, { ...options, title }, signal, report);
   await mirrorClosed(home, fork, (text) => live.notice("warning", text));
   return fork;
 }

@@ -24,6 +24,7 @@ export async function forkSession(
   parent: Session,
   options: ForkOptions = {},
   signal?: AbortSignal,
+  report?: (done: number) => void,
 ): Promise<string> {
   const { events: length, title, visibility } = parent.state;
   await parent.durable();
@@ -37,6 +38,7 @@ export async function forkSession(
     const fork = arrival.session!;
     for await (const event of parent.journal.scan(1, length)) {
       signal?.throwIfAborted();
+      report?.(event.seq);
       if (isTaken(event as SessionEvent, cut)) copyConversation(event as SessionEvent, fork);
       // Summaries are written after what they sum up, so some that the fork can use lie past the cut.
       copyMemory(event as SessionEvent, fork);
