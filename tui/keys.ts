@@ -115,10 +115,7 @@ function normalise(written: string, action: string): string {
     .split(/\s+/);
   const matches = presses.map((press) => KEY.exec(press));
   if (presses.length > 2 || matches.includes(null)) {
-    throw new AnnalError(
-      "config",
-      `The configuration gives "${written}" for ${action}; write a key like ctrl+k, f5 or "ctrl+x k".`,
-    );
+    throw new AnnalError("config", `ui.keys: "${written}" for ${action} is not a key like ctrl+k, f5 or "ctrl+x k".`);
   }
   const ordered = (match: RegExpExecArray): string =>
     ["ctrl+", "alt+", "shift+"].filter((modifier) => match[1]!.includes(modifier)).join("") + match[2]!;
@@ -144,24 +141,27 @@ export function labelOf(key: string): string {
     .join(" ");
 }
 
+/** The keys of each action in `ui.keys`. Throws at an action or a key that does not exist. */
+export function parseRemapped(remapped: Record<string, string | string[]>): Map<string, string[]> {
+  const chosen = new Map<string, string[]>();
+  for (const [action, keys] of Object.entries(remapped)) {
+    if (!Object.hasOwn(DEFINITIONS, action)) {
+      throw new AnnalError("config", `ui.keys: "${action}" is none of the actions that docs/keys.md lists.`);
+    }
+    chosen.set(
+      action,
+      [keys].flat().map((key) => normalise(key, action)),
+    );
+  }
+  return chosen;
+}
+
 export class Keymap {
   readonly bindings: Binding[];
 
   /** A key that the user assigns is taken from whatever action had it. */
   constructor(remapped: Record<string, string | string[]> = {}) {
-    const chosen = new Map<string, string[]>();
-    for (const [action, keys] of Object.entries(remapped)) {
-      if (!Object.hasOwn(DEFINITIONS, action)) {
-        throw new AnnalError(
-          "config",
-          `The configuration gives a key to "${action}", which is no action; docs/keys.md lists them.`,
-        );
-      }
-      chosen.set(
-        action,
-        [keys].flat().map((key) => normalise(key, action)),
-      );
-    }
+    const chosen = parseRemapped(remapped);
     const taken = (key: string, scope: Scope): boolean =>
       [...chosen].some(
         ([action, keys]) => keys.some((own) => clash(own, key)) && overlap(scope, DEFINITIONS[action as Action][0]),

@@ -2,6 +2,7 @@
 import * as z from "zod/mini";
 import english from "zod/v4/locales/en.js";
 import { MODES, REASONING_LEVELS } from "../../core/index.ts";
+import { parseRemapped } from "../../tui/keys.ts";
 import { plainUrl } from "../models/route.ts";
 
 const inAnyCase = <const Words extends readonly string[]>(words: Words): z.ZodMiniType<Words[number]> =>
@@ -82,7 +83,11 @@ export type ConfigFile = z.infer<typeof schema>;
 
 export function parseConfig(value: unknown): ConfigFile {
   const result = z.safeParse(schema, value, { error: english().localeError });
-  if (result.success) return result.data;
+  if (result.success) {
+    // It throws at what the chat would refuse.
+    parseRemapped(result.data.ui?.keys ?? {});
+    return result.data;
+  }
   const issue = result.error.issues[0]!;
   const { path } = issue;
   const { message } = issue.code === "invalid_key" ? issue.issues[0]! : issue;

@@ -1,4 +1,4 @@
-import { readFileSync } from "node:fs";
+import { existsSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect } from "chai";
 import { AnthropicServer } from "../support/anthropic-server.ts";
@@ -76,6 +76,25 @@ describe("annal config", () => {
       expect(status, stderr).to.equal(2);
     }
     expect(saved()).to.deep.equal(expected);
+  });
+
+  it("writes no key binding that the chat would refuse, and has doctor name one that is in the file", async () => {
+    const cases = [
+      [{ palette: "cmd+k" }, 'ui.keys: "cmd+k"'],
+      [{ palete: "ctrl+k" }, 'ui.keys: "palete"'],
+    ] as const;
+    const check = async ([keys, words]: (typeof cases)[number]) => {
+      const annal = new Annal();
+      const { status, stderr } = await annal.run("config", "set", "ui.keys", JSON.stringify(keys));
+      expect([status, existsSync(join(annal.home, "config.json"))]).to.eql([2, false]);
+      expect(stderr).to.include(words);
+      writeFiles(annal.home, { "config.json": JSON.stringify({ ui: { keys } }) });
+      const doctor = await annal.run("doctor");
+      expect(doctor.status).to.equal(1);
+      expect(doctor.stdout).to.include(words);
+      await annal.ok("config", "set", "ui.keys", '{"palette":"Control+K"}');
+    };
+    await Promise.all(cases.map(check));
   });
 
   it("names the line of a slip in JSON, and leaves a file of another kind to the user", async () => {
