@@ -89,6 +89,13 @@ function hasBrowser(): boolean {
   return !SSH_CONNECTION && Boolean(process.platform === "darwin" || DISPLAY || WAYLAND_DISPLAY || BROWSER);
 }
 
+/** An opener may run for as long as its browser does, so nothing waits for it. */
+async function startBrowser(url: string, onFailure: () => void): Promise<void> {
+  const { default: open } = await import("open");
+  const opener = await open(url);
+  opener.on("error", onFailure).on("exit", (status) => status && onFailure());
+}
+
 function withBrowser(dialog: Dialog): LoginDialog {
   return {
     signal: dialog.signal,
@@ -97,8 +104,8 @@ function withBrowser(dialog: Dialog): LoginDialog {
     open(url) {
       const opens = hasBrowser() && /^https?:/.test(url);
       dialog.address(url, opens);
-      // The address is on the screen, should no browser start.
-      if (opens) import("open").then(({ default: open }) => open(url)).catch(() => {});
+      const failed = (): void => dialog.show("No browser could be started; open the address above yourself.");
+      if (opens) startBrowser(url, failed).catch(failed);
     },
   };
 }

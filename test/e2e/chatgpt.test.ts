@@ -1,12 +1,13 @@
-import { readFileSync, statSync } from "node:fs";
+import { chmodSync, readFileSync, statSync } from "node:fs";
 import { join } from "node:path";
 import { setTimeout as delay } from "node:timers/promises";
 import { expect } from "chai";
 import { Annal } from "../support/cli.ts";
 import { OAuthServer } from "../support/oauth-server.ts";
 import { call, OpenAIServer } from "../support/openai-server.ts";
-import { until } from "../support/scratch.ts";
+import { scratch, until, writeFiles } from "../support/scratch.ts";
 import { slowIt } from "../support/size.ts";
+import { KEYS, TestTerminal } from "../support/terminal.ts";
 
 /** The built program with OPENAI_API_KEY set, which a signed-in chat must never be billed to. */
 async function served() {
@@ -59,6 +60,33 @@ describe("a ChatGPT plan, through the built program", () => {
     issuer.outage = 503;
     expect(await annal.ok("logout", "chatgpt")).to.match(/removed.*not be revoked.*503.*disconnect Annal/);
     expect(stored().secrets).to.eql({});
+  });
+
+  for (const opener of ["is missing", "fails"]) {
+    it(`signs in, and says that no browser started, when the system's opener ${opener}`, async () => {
+      const { issuer, annal } = await served();
+      const PATH = scratch();
+      for (const name of opener === "fails" ? ["xdg-open", "open"] : []) {
+        writeFiles(PATH, { [name]: "#!/bin/sh\nexit 3\n" });
+        chmodSync(join(PATH, name), 0o755);
+      }
+      Object.assign(annal.env, { DISPLAY: ":77", PATH });
+      const { output, finished } = annal.start("login", "chatgpt");
+      await until(() => output.stderr.includes("No browser could be started"));
+      await fetch(await issuer.approve(/http:\S+authorize\S+/.exec(output.stderr)![0]));
+      expect(await finished).to.include({ status: 0 });
+    });
+  }
+
+  it("keeps the chat open when no browser starts", async () => {
+    const { annal } = await served();
+    Object.assign(annal.env, { DISPLAY: ":77", PATH: scratch() });
+    const terminal = await TestTerminal.open(annal, { columns: 160, rows: 50 });
+    terminal.send("/login chatgpt");
+    await terminal.shows("No browser could be started");
+    terminal.type(KEYS.escape);
+    await terminal.shows("The login was given up");
+    await terminal.quit();
   });
 
   it("makes one refresh for two processes that hold the same expired token, and both succeed", async () => {

@@ -8,7 +8,7 @@ export function lineDialog(lines: Lines, signal = new AbortController().signal):
   return {
     signal,
     show,
-    address: (url, opened) => show(`${opened ? "Your browser has opened" : "Open"} this address:\n\n${url}\n`),
+    address: (url, opened) => show(`${opened ? "Opening" : "Open"} this address in a browser:\n\n${url}\n`),
     ask: (question, takenBack) => lines.askHidden(sanitize(question), takenBack),
   };
 }

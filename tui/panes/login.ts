@@ -29,7 +29,7 @@ export class LoginPane implements Pane, Dialog {
   /** An address that wraps in a popup is hard to select. */
   address(url: string, opened: boolean): void {
     this.copy(url);
-    this.show(`${opened ? "Your browser has opened this address" : "Open this address in a browser"} (also copied):`);
+    this.show(`${opened ? "Opening" : "Open"} this address in a browser (also copied):`);
     this.show(url);
   }
 
