@@ -92,9 +92,11 @@ export function describeUsage({ total, byRole, byModel, byDay, context }: UsageR
       byDay.map(({ day }) => `${day} (UTC)`),
     ),
     "",
-    ...(window > 0 ? [`The last request used ${tokens(context.tokens)} of a window of ${tokens(window)} tokens.`] : []),
+    ...(window > 0 && context.tokens > 0
+      ? [`The last request used ${tokens(context.tokens)} of a window of ${tokens(window)} tokens.`]
+      : []),
     "READ and WRITE are the cache's; INPUT is the rest.",
     ...(total.estimated > 0 ? ["~ marks an estimate from a price list; other costs are the provider's."] : []),
-    ...(total.unpriced > 0 ? [`Calls with no known price: ${formatCount(total.unpriced)}.`] : []),
+    ...(total.unpriced > 0 ? [`Calls with no known price, or no usage reported: ${formatCount(total.unpriced)}.`] : []),
   ].join("\n");
 }

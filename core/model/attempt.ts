@@ -109,7 +109,9 @@ function checkReply(reply: Reply | undefined): Reply {
   return reply;
 }
 
-export function outcomeOfReply({ stop, usage }: Reply): Outcome {
+/** A real model's reply with no usage still counts as a request, with no tokens and an unknown cost. */
+export function outcomeOfReply({ stop, usage: reported }: Reply, { standIn }: Model): Outcome {
+  const usage = reported ?? (standIn ? undefined : { input: 0, output: 0, cacheRead: 0, cacheWrite: 0 });
   if (stop === "length") return { outcome: "cut", usage };
   return { outcome: stop === "refusal" ? "refused" : "complete", usage };
 }
@@ -144,7 +146,7 @@ export async function complete(
   let billed: Usage | undefined;
   try {
     const reply = await attempt(runtime, model, request, { ...options, onUsage: (usage) => (billed = usage) }, signal);
-    record(outcomeOfReply(reply));
+    record(outcomeOfReply(reply, model));
     return reply;
   } catch (error) {
     if (faultOf(error) || billed) record(outcomeOfError(error, billed));

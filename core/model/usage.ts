@@ -67,7 +67,8 @@ export function priced(usage: Usage | undefined, price: Price | undefined): Usag
     cacheWrite: count(usage.cacheWrite),
   };
   if (isAmount(usage.cost)) return { ...tokens, cost: usage.cost };
-  const cost = price && costOf(tokens, price);
+  // No request takes no tokens, so the server has not counted them.
+  const cost = price && tokensOf(tokens) > 0 ? costOf(tokens, price) : undefined;
   return isAmount(cost) ? { ...tokens, cost, estimated: true } : tokens;
 }
 

@@ -109,7 +109,7 @@ export interface Status extends Live {
   queue: { id: string; text: string; steer: boolean }[];
   turn?: { started: string; inputs: string[]; steps: number; calls: (PendingCall & { text: string })[] };
   usage: State["usage"];
-  /** Tokens in the last request and its reply. */
+  /** Tokens in the last request and its reply; 0 if they are not known. */
   contextTokens: number;
   contextWindow?: number;
   lastTurn?: State["lastTurn"];

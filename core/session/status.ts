@@ -2,7 +2,7 @@ import { messageOf } from "../errors.ts";
 import { endOf } from "../memory/view.ts";
 import { chosenCompactor, chosenModel } from "../model/choice.ts";
 import type { Status } from "./client.ts";
-import { type PendingCall, projectionHash } from "./fold.ts";
+import { type PendingCall, projectionHash, type State } from "./fold.ts";
 import type { Host } from "./host.ts";
 import { isUnknown } from "./recovery.ts";
 import { type Launch, settingsOf } from "./runtime.ts";
@@ -15,6 +15,14 @@ function describeModel(host: Host, settings: Settings): { model: string; standIn
   } catch (error) {
     return { model: "none", standIn: false, noModel: messageOf(error) };
   }
+}
+
+/** The window is the latest context's, so an earlier turn's count is left out if another model may have come since. */
+function contextTokensOf({ lastResponse, turn, lastTurn }: State, model: string): number {
+  if (!lastResponse) return 0;
+  const isOfLatestTurn = lastResponse.time >= ((turn ?? lastTurn)?.started ?? "");
+  const isSameModel = lastResponse.model === (turn?.request?.model ?? model) && lastTurn?.outcome !== "failed";
+  return isOfLatestTurn || isSameModel ? lastResponse.tokens : 0;
 }
 
 export function statusOf(host: Host, launch: Launch): Status {
@@ -66,7 +74,7 @@ export function statusOf(host: Host, launch: Launch): Status {
       calls: turn.calls.map(describeCall),
     },
     usage,
-    contextTokens: state.lastResponse?.tokens ?? 0,
+    contextTokens: contextTokensOf(state, model),
     contextWindow: state.window,
     lastTurn: state.lastTurn,
     activity: live.activity,

@@ -201,7 +201,7 @@ export class Turn {
       throw error;
     }
     try {
-      session.append("response", { ...about, ...outcomeOfReply(reply) });
+      session.append("response", { ...about, ...outcomeOfReply(reply, model) });
       this.take(noCalls ? { ...reply, calls: [] } : reply, stop);
       await session.durable();
     } finally {

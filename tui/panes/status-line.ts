@@ -12,14 +12,15 @@ function usageFacts({ usage, contextTokens, contextWindow }: Status, full: boole
   const apart = full && usage.compactor.requests > 0;
   const paid = sumOf(Object.values(usage).filter((total) => !apart || total !== usage.compactor));
   const cost = paid.cost > 0 ? costOf(paid) : paid.unpriced > 0 && "cost unknown";
-  const counts = full && agent.requests > 0;
+  const isCounted = agent.input + agent.output + agent.cacheRead + agent.cacheWrite > 0;
+  const counts = full && isCounted;
   return [
     contextTokens > 0 &&
       contextWindow !== undefined &&
       `${full ? "context " : ""}${tokens(contextTokens)}/${tokens(contextWindow)}`,
     counts && `${tokens(agent.input)} in, ${tokens(agent.output)} out`,
     counts && `cache ${tokens(agent.cacheRead)} read, ${tokens(agent.cacheWrite)} written`,
-    agent.requests > 0 && `${percent(agent.cacheShare)} cached`,
+    isCounted && `${percent(agent.cacheShare)} cached`,
     cost,
     apart && `summaries ${costOf(usage.compactor)}`,
   ];
