@@ -60,7 +60,8 @@ async function checkModels(invocation: Invocation): Promise<Verdict[]> {
   if (status?.noModel) return [problem(status.noModel)];
   const settings = status?.settings ?? { ...setup.config.settings, ...invocation.settings };
   const [agent, compactor] = [chosenModel(setup, settings), chosenCompactor(setup, settings)];
-  if (agent.standIn) return [warning("No model is connected, so the demo answers; run `annal login`.")];
+  if (agent.standIn)
+    return [warning("No model is connected, so the demo answers; run `annal login`, or `annal config set model`.")];
   for (const name of compactor.includes("/") ? [agent.name, compactor] : [agent.name]) {
     const route = setup.models.route(name);
     route.checkKey(route.account());

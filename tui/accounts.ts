@@ -32,8 +32,8 @@ export interface Accounts {
   list(): AccountInfo[];
   /** Those that are known with no network, the usable first. */
   models(): ModelEntry[];
-  /** Asks a provider's server for its models, and remembers them. */
-  discover(name: string): Promise<void>;
+  /** Asks a provider's server for its models, and remembers them. False if the provider has no way to ask. */
+  discover(name: string): Promise<boolean>;
   /** Both return what to tell the user. */
   login(
     name: string,

@@ -80,7 +80,9 @@ export const models: CliCommand<{ filter?: string; discover?: string }> = {
   example: ["annal models --discover ollama", "List what your Ollama has pulled"],
   async action(invocation, { filter = "", discover }) {
     const accounts = await openAccounts(invocation);
-    if (discover !== undefined) await accounts.discover(discover);
+    if (discover !== undefined && !(await accounts.discover(discover))) {
+      tell(`${discover} has no way to ask a server for its models; these are the ones that Annal knows.`);
+    }
     const found = accounts.models().filter(({ provider }) => provider === (discover ?? provider));
     await printResult(invocation.flags.json, filterModels(found, filter), describeModels);
   },

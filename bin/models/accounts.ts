@@ -1,9 +1,17 @@
 // Signing in and out, and the models that this installation knows.
 import { join } from "node:path";
-import { AnnalError, type LoginDialog, messageOf, quietly, readJson, writeJson } from "../../core/index.ts";
+import {
+  AnnalError,
+  type DiscoveredModel,
+  type LoginDialog,
+  messageOf,
+  quietly,
+  readJson,
+  writeJson,
+} from "../../core/index.ts";
 import type { AccountInfo, Accounts, Dialog, ModelEntry } from "../../tui/accounts.ts";
 import type { LoadedSetup } from "../setup/load.ts";
-import { explain } from "./explain.ts";
+import { explain, MODEL_LIST } from "./explain.ts";
 import type { Route } from "./route.ts";
 
 const DISCOVERY_MS = 10_000;
@@ -36,32 +44,46 @@ function infoOf(route: Route): AccountInfo {
 const discoveredFile = (setup: LoadedSetup): string => join(setup.home.path, "models.json");
 
 /** Only a cache, so a broken one is passed over. */
-function readDiscovered(setup: LoadedSetup): Map<string, string[]> {
+function readDiscovered(setup: LoadedSetup): Map<string, DiscoveredModel[]> {
   const entries = Object.entries(quietly(() => readJson<object>(discoveredFile(setup))) ?? {});
   return new Map(entries.filter(([, ids]) => Array.isArray(ids)));
 }
 
-function modelsOf(setup: LoadedSetup, route: Route, discovered: string[] = []): ModelEntry[] {
+function windowsById(discovered: DiscoveredModel[]): Map<string, number | undefined> {
+  const windows = new Map<string, number | undefined>();
+  for (const model of discovered) {
+    if (typeof model === "string") windows.set(model, undefined);
+    else if (typeof model?.id === "string") windows.set(model.id, Number(model.window) || undefined);
+  }
+  return windows;
+}
+
+function modelsOf(setup: LoadedSetup, route: Route, discovered: DiscoveredModel[] = []): ModelEntry[] {
+  const windows = windowsById(discovered);
   const { name, provider, profile, defaults } = route;
   const { ready, source: credential } = infoOf(route);
   const configured = Object.keys(setup.config.models).filter((model) => model.startsWith(`${name}/`));
   // Another endpoint need not have the provider's own models.
   const known = profile?.endpoint && name !== provider.name ? [] : Object.keys(provider.models ?? {});
-  const ids = [defaults.agent, ...known, ...configured.map((model) => model.slice(name.length + 1)), ...discovered];
+  const ids = [defaults.agent, ...known, ...configured.map((model) => model.slice(name.length + 1)), ...windows.keys()];
   return [...new Set(ids.flatMap((id) => id ?? []))].map((id) => {
-    const { window, price, reasoning } = setup.models.corrected(route, id, { ...provider.models?.[id] });
+    const { window, price, reasoning } = setup.models.corrected(route, id, {
+      window: windows.get(id),
+      ...provider.models?.[id],
+    });
     return { model: `${name}/${id}`, provider: name, ready, credential, window, price, reasoning };
   });
 }
 
-async function discover(setup: LoadedSetup, route: Route): Promise<void> {
-  if (!route.provider.discover) return;
+async function discover(setup: LoadedSetup, route: Route): Promise<boolean> {
+  if (!route.provider.discover) return false;
   const signal = AbortSignal.timeout(DISCOVERY_MS);
   try {
-    const ids = await route.provider.discover(route.account(), signal);
-    await writeJson(discoveredFile(setup), Object.fromEntries(readDiscovered(setup).set(route.name, ids.map(String))));
+    const found = await route.provider.discover(route.account(), signal);
+    await writeJson(discoveredFile(setup), Object.fromEntries(readDiscovered(setup).set(route.name, [...found])));
+    return true;
   } catch (error) {
-    if (!signal.aborted) throw explain(error, route, "its list of models");
+    if (!signal.aborted) throw explain(error, route, MODEL_LIST);
     throw new AnnalError(
       "not-found",
       `${route.title} did not list its models in time; check ${route.endpointSetting}.`,

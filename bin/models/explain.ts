@@ -10,6 +10,9 @@ const TOO_LONG =
 const NETWORK_CODE = /^(?:ECONN|ENOTFOUND|EAI_|ETIMEDOUT|EPIPE|EHOST|ENET|UND_ERR|HPE_)/;
 const CERTIFICATE_CODE = /CERT|SELF_SIGNED|UNABLE_TO_VERIFY|WRONG_VERSION/;
 
+/** Stands for the model when it was the list that was asked for. */
+export const MODEL_LIST = "its list of models";
+
 /** Turns whatever a provider threw into a failure that is fit for the journal. */
 export function explain(error: unknown, route: Route, model: string): ProviderFailure {
   if (error instanceof Error && faultOf(error)) {
@@ -44,15 +47,21 @@ function ofServer({ status, code, message }: ServerError, route: Route, model: s
     return failure("overflow", `The request is too long for ${model} ${detail}; a fresh context is needed.`);
   }
   if (status === 403) return lasting(`${title} denied access to ${model} ${detail}; check what the key may use.`);
-  if (status === 404) {
-    const wayOut = `choose one from \`annal models\`, or check ${endpointSetting}`;
-    return lasting(`${title} does not know the model "${model}" ${detail}; ${wayOut}.`);
-  }
+  if (status === 404) return lasting(notFound(route, model, detail));
   if (status === 429) return failure("passing", `The rate limit of ${title} was reached ${detail}.`);
   if (status === 503 || status === 529) return failure("passing", `${title} is overloaded ${detail}.`);
   if (status === 408 || status === 409 || status >= 500) return failure("passing", `${title} failed ${detail}.`);
   const wayOut = "try another model or reasoning level, or describe it under `models` in the configuration";
   return lasting(`${title} refused the request to ${model} ${detail}; ${wayOut}.`);
+}
+
+function notFound({ title, endpointSetting, pathAdvice }: Route, model: string, detail: string): string {
+  const check = pathAdvice ?? `check ${endpointSetting}`;
+  if (model === MODEL_LIST) return `${title} has no list of models at its endpoint ${detail}; ${check}.`;
+  const unknown = `${title} does not know the model "${model}"`;
+  return pathAdvice
+    ? `${unknown}, or the endpoint's path is wrong ${detail}; ${pathAdvice}, or choose a model from \`annal models\`.`
+    : `${unknown} ${detail}; choose one from \`annal models\`, or ${check}.`;
 }
 
 /** The system's code lies some causes deep, and a library's message would name the host. */

@@ -73,7 +73,7 @@ export class Models implements ModelSource {
 
   /**
    * A chat stays with a provider that it has used: a key that appears in the environment, or goes missing, never draws
-   * it to another. A new chat takes the only provider with a credential, or else the only one signed in to.
+   * it to another.
    */
   automatic(providers: string[] = []): Model {
     const routes = this.routes();
@@ -85,15 +85,7 @@ export class Models implements ModelSource {
       const lack = known[0] ? `its credential is missing; ${known[0].keyAdvice}, or` : "no model is named;";
       throw cannotChoose(`This chat has used ${used.join(" and ")}, and ${lack} ${CHOOSE}.`);
     }
-    const ready = [...routes.values()].filter(
-      (each) => each.name === each.provider.name && each.provider.defaults && each.isReady,
-    );
-    const real = ready.filter(({ provider }) => !provider.standIn);
-    const route = real.length > 0 ? onlyChoice(real) : ready[0];
-    if (route) return this.find(route.name);
-    throw cannotChoose(
-      `There is a credential for ${real.map(({ name }) => name).join(" and ") || "no provider"}; ${CHOOSE}.`,
-    );
+    return this.find(firstChoice([...routes.values()]).name);
   }
 
   /** With what the configuration says of the model, under its provider's name and then its profile's. */
@@ -124,6 +116,26 @@ export class Models implements ModelSource {
       throw explain(error, route, id);
     }
   }
+}
+
+/** The only provider or profile with a credential and a model, or else the only one signed in to, or else a stand-in. */
+function firstChoice(routes: Route[]): Route {
+  const namesOf = (some: Route[]): string => some.map(({ name }) => name).join(" and ");
+  const hasOwnDefaults = ({ name, provider }: Route): boolean => name === provider.name && Boolean(provider.defaults);
+  const ready = routes.filter((route) => hasOwnDefaults(route) && route.isReady);
+  const providers = ready.filter(({ provider }) => !provider.standIn);
+  // A profile that borrows a provider's login or variable is no rival to it.
+  const borrows = ({ storedAs, keyVariable }: Route): boolean =>
+    providers.some((each) => each.storedAs === storedAs || (keyVariable && each.keyVariable === keyVariable));
+  const others = routes.filter((route) => !hasOwnDefaults(route) && route.hasCredential && !borrows(route));
+  const real = [...providers, ...others.filter((route) => route.defaults.agent && route.isReady)];
+  if (real.length === 0 && others[0]) {
+    const wayOut = `choose ${others[0].name}/MODEL with /model, --model or \`annal config set model\``;
+    throw cannotChoose(`There is a credential for ${namesOf(others)}, but no model is named; ${wayOut}.`);
+  }
+  const route = real.length > 0 ? onlyChoice(real) : ready[0];
+  if (route) return route;
+  throw cannotChoose(`There is a credential for ${namesOf(real) || "no provider"}; ${CHOOSE}.`);
 }
 
 function onlyChoice(routes: Route[]): Route | undefined {

@@ -61,16 +61,32 @@ export class Route {
     return Object.keys(this.credentials.all().get(this.storedAs)?.secrets ?? {}).length > 0;
   }
 
+  get hasCredential(): boolean {
+    return this.keyVariable !== undefined || this.isSignedIn;
+  }
+
   get isReady(): boolean {
     const { provider } = this;
     if (provider.ready) return quietly(() => provider.ready!(this.account())) === true;
-    return this.keyVariable !== undefined || this.isSignedIn;
+    return this.hasCredential;
   }
 
   /** What the user would change to reach another server. */
   get endpointSetting(): string {
     const named = !this.profile?.endpoint && this.provider.access?.endpointVariable;
     return named || `the endpoint of the profile ${this.name}`;
+  }
+
+  /** Some APIs take `/v1` as part of the endpoint, and others add it. Undefined unless the endpoint has it the other way. */
+  get pathAdvice(): string | undefined {
+    const usual = this.provider.access?.usualPath ?? this.provider.access?.endpoint;
+    const endpoint = quietly(() => this.endpoint());
+    if (usual === undefined || !endpoint) return undefined;
+    const { pathname } = new URL(endpoint);
+    if (usual.endsWith("/v1")) {
+      return /\/v\d/.test(pathname) ? undefined : `add /v1 to the end of ${this.endpointSetting}`;
+    }
+    return pathname.endsWith("/v1") ? `take /v1 off the end of ${this.endpointSetting}` : undefined;
   }
 
   /** How the user gives it a credential. */

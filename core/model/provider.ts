@@ -138,6 +138,8 @@ export interface Access {
   /** The default, which the variable and a profile replace. */
   endpoint?: string;
   endpointVariable?: string;
+  /** The path that its endpoint usually has, such as `/v1`, if there is no default to show it. For advice after a 404. */
+  usualPath?: string;
 }
 
 export interface Credential {
@@ -175,6 +177,9 @@ export interface LoginDialog {
   ask(question: string, signal?: AbortSignal): Promise<string | undefined>;
 }
 
+/** A model's id, alone or with the window that `describe` would take from the server. */
+export type DiscoveredModel = string | { id: string; window?: number };
+
 export interface Provider {
   name: string;
   /** As messages name it. */
@@ -189,7 +194,7 @@ export interface Provider {
   /** The models that it knows with no network, by id. */
   models?: Record<string, ModelInfo>;
   /** Asks the server which models it has. */
-  discover?(account: Account, signal: AbortSignal): Promise<string[]>;
+  discover?(account: Account, signal: AbortSignal): Promise<DiscoveredModel[]>;
   /** Called for every context and summary, so remember what a server said. */
   describe(model: string, account: Account): ModelInfo | Promise<ModelInfo>;
   /** One attempt; core retries. Resolve only with a reply whose end was seen. */

@@ -14,6 +14,7 @@ const anthropic: Plugin = (annal) => {
       endpointVariable: "ANTHROPIC_BASE_URL",
     },
     models: MODELS,
+    discover: async (account, signal) => (await import("./discover.ts")).discover(account, signal),
     describe: (model) => (Object.hasOwn(MODELS, model) ? MODELS[model]! : UNKNOWN_MODEL),
     respond: async (request, stream, account) => (await import("./respond.ts")).respond(request, stream, account),
   });

@@ -1,5 +1,11 @@
 // What a server says of its models, remembered for a while.
-import { type Account, type ModelInfo, type Reasoning, REASONING_LEVELS } from "../../../core/index.ts";
+import {
+  type Account,
+  type DiscoveredModel,
+  type ModelInfo,
+  type Reasoning,
+  REASONING_LEVELS,
+} from "../../../core/index.ts";
 import { CLAUDE_CACHE_SECONDS, isClaude, OPENROUTER_MODELS } from "./models.ts";
 import type { Dialect } from "./request.ts";
 
@@ -41,8 +47,8 @@ export class Catalogue {
     return { window, cacheSeconds, reasoning: listed ? levelsOf(listed) : [] };
   }
 
-  async discover(account: Account, signal: AbortSignal): Promise<string[]> {
-    return (await list(account, signal)).map(({ id }) => id);
+  async discover(account: Account, signal: AbortSignal): Promise<DiscoveredModel[]> {
+    return (await list(account, signal)).map((listed) => ({ id: listed.id, window: windowOf(listed) }));
   }
 
   forget({ endpoint }: Account): void {

@@ -38,7 +38,12 @@ const chatCompletions: Plugin = (annal) => {
     name: "compatible",
     title: "OpenAI-compatible server",
     // Not OPENAI_API_KEY, which would hand a real key to whatever server is named.
-    access: { keyVariables: ["OPENAI_COMPATIBLE_API_KEY"], keyOptional: true, endpointVariable: "OPENAI_BASE_URL" },
+    access: {
+      keyVariables: ["OPENAI_COMPATIBLE_API_KEY"],
+      keyOptional: true,
+      endpointVariable: "OPENAI_BASE_URL",
+      usualPath: "/v1",
+    },
     ready: ({ endpoint }) => endpoint !== "",
     ...spokenIn("compatible"),
   });

@@ -1,6 +1,6 @@
 // What the server says of its models.
 import type { ShowResponse } from "ollama/browser";
-import { type Account, failure, type ModelInfo, type Reasoning } from "../../../core/index.ts";
+import { type Account, type DiscoveredModel, failure, type ModelInfo, type Reasoning } from "../../../core/index.ts";
 import { clientFor } from "./client.ts";
 
 /** Ollama sets memory aside for the whole window, and many models offer more than a laptop holds. */
@@ -20,13 +20,22 @@ function ifNotOllama(error: Error): never {
     : error;
 }
 
-export async function discover(account: Account, signal: AbortSignal): Promise<string[]> {
+export async function discover(account: Account, signal: AbortSignal): Promise<DiscoveredModel[]> {
   const { models } = await clientFor(account, until(signal)).list().catch(ifNotOllama);
-  return (models ?? []).map(({ name }) => name);
+  // The list has no windows.
+  const withWindow = async (id: string): Promise<DiscoveredModel> => {
+    const info = await describe(id, account, signal).catch(() => undefined);
+    return { id, window: info?.window };
+  };
+  return Promise.all((models ?? []).map(({ name }) => withWindow(name)));
 }
 
-export async function describe(model: string, account: Account): Promise<ModelInfo> {
-  const client = clientFor(account, until(AbortSignal.timeout(TIMEOUT_MS)), model);
+export async function describe(
+  model: string,
+  account: Account,
+  signal = AbortSignal.timeout(TIMEOUT_MS),
+): Promise<ModelInfo> {
+  const client = clientFor(account, until(signal), model);
   const shown: Partial<ShowResponse> = await client.show({ model }).catch(ifNotOllama);
   // The SDK's type says Map, but it is parsed JSON.
   const facts = (shown.model_info ?? {}) as unknown as Record<string, unknown>;

@@ -107,6 +107,32 @@ describe("a profile", () => {
       .and.not.match(/stored-key|127\.0\.0\.1/);
   });
 
+  const box = { provider: "one", endpoint: "http://127.0.0.1:2" };
+  const unnamed = (profiles: object) => open({ home: scratch({ "config.json": JSON.stringify({ profiles }) }) });
+
+  it("with a credential of its own is chosen as a provider is", async () => {
+    const { chat, store, model } = await unnamed({ box });
+    expect(await model()).to.equal("demo/offline");
+    await store("box", "stored-key-box");
+    expect(await model()).to.equal("box/big");
+    setVariables({ TWO_KEY: "made-up-key-two" });
+    expect(await model()).to.equal("box/big");
+    await store("two", "stored-key-two");
+    expect((await chat.say("hi")).error).to.match(/credential for two and box; choose/);
+  });
+
+  it("is no rival to the provider whose credential it borrows", async () => {
+    const { store, model } = await unnamed({
+      shares: { provider: "one" },
+      names: { ...box, credential: "one" },
+      reads: { ...box, credential: "env:ONE_KEY" },
+    });
+    await store("one", "stored-key-one");
+    expect(await model()).to.equal("one/big");
+    setVariables({ ONE_KEY: "made-up-key-one" });
+    expect(await model()).to.equal("one/big");
+  });
+
   it("keeps its name when that is also its placeholder key, and keeps a chat that it has answered in", async () => {
     const profiles = { "lm-studio": { provider: "one", endpoint: "http://127.0.0.1:2" } };
     const { chat, store, model } = await open({ home: scratch({ "config.json": JSON.stringify({ profiles }) }) });

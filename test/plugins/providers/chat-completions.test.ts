@@ -169,7 +169,9 @@ describe("a compatible server", () => {
     await chat.say("hello");
     expect(await describeModel()).to.include({ window: 60_000 });
     const route = chat.setup.models.route("compatible");
-    expect(await route.provider.discover!(route.account(), new AbortController().signal)).to.eql(["toy"]);
+    expect(await route.provider.discover!(route.account(), new AbortController().signal)).to.eql([
+      { id: "toy", window: 60_000 },
+    ]);
   });
 
   it("is sent a reasoning level and an output limit only if the configuration describes them", async () => {

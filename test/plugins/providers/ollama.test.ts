@@ -50,7 +50,7 @@ describe("Ollama", () => {
   });
 
   it("costs nothing, is asked about a model once, and lists what it has", async () => {
-    const { server, chat } = await open(shown());
+    const { server, chat } = await open(shown({ trained: 8192 }));
     await chat.say("one");
     await chat.say("two");
     const [{ body }] = await chat.events("response");
@@ -58,7 +58,9 @@ describe("Ollama", () => {
     expect(server.to("/api/show")).to.have.length(1);
     server.byPath["/api/tags"] = [json({ models: [{ name: "toy:latest" }] })];
     const route = chat.setup.models.route("ollama");
-    expect(await route.provider.discover!(route.account(), new AbortController().signal)).to.eql(["toy:latest"]);
+    expect(await route.provider.discover!(route.account(), new AbortController().signal)).to.eql([
+      { id: "toy:latest", window: 8192 },
+    ]);
   });
 
   const levels: [object, Reasoning | undefined, unknown][] = [
