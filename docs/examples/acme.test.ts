@@ -1,4 +1,5 @@
 // Runs the conformance suite on acme.ts: npx tsx --test acme.test.ts
+// First link Annal into node_modules, as docs/writing-a-provider.md shows.
 import { it } from "node:test";
 import { conformance, type Scene, type WireResponse } from "annal/conformance";
 import type { Entry } from "annal/plugin";

@@ -56,12 +56,18 @@ describe("installing", function () {
   it("works from the tarball of `npm pack`, whose types check a plugin and whose conformance suite runs", async () => {
     const clone = freshClone();
     const tarball = run(clone, "npm", "pack", "--silent").trim();
-    const lib = join(await expectWorkingInstall(join(clone, tarball)), "lib");
+    const prefix = await expectWorkingInstall(join(clone, tarball));
+
+    const folder = join(scratch({ "acme/.keep": "" }), "acme");
+    const manual = readFileSync(join(clone, "docs", "writing-a-provider.md"), "utf8");
+    const steps = /```sh\n(.*?)```/s.exec(manual)![1]!;
+    const printed = run(folder, "env", `npm_config_prefix=${prefix}`, "sh", "-ec", steps);
+    expect(printed).to.match(/^\S+ pass [1-9]/m);
 
     const check = (file: string) => {
       const types = ["--types", "node", "--typeRoots", join(ROOT, "node_modules", "@types")];
       return run(
-        lib,
+        folder,
         join(ROOT, "node_modules", ".bin", "tsc"),
         "--noEmit",
         "--strict",
@@ -75,20 +81,10 @@ describe("installing", function () {
     const plugin = (effect: string) => `import type { Plugin } from "annal/plugin";
       const plugin: Plugin = (annal) => void annal.tool({ name: "a", description: "", input: {}, effect: "${effect}", run: () => "" });
       export default plugin;`;
-    writeFiles(lib, { "right.mts": plugin("read"), "wrong.mts": plugin("explode") });
+    writeFiles(folder, { "right.mts": plugin("read"), "wrong.mts": plugin("explode") });
     expect(check("right.mts")).to.equal("");
     expect(() => check("wrong.mts")).to.throw();
-
-    const examples = join(lib, "node_modules", "annal", "docs", "examples");
-    const copy = (name: string) => readFileSync(join(examples, name), "utf8");
-    writeFiles(lib, {
-      "package.json": '{"type":"module"}',
-      "acme.ts": copy("acme.ts"),
-      "acme.test.ts": copy("acme.test.ts"),
-    });
     expect(check("acme.test.ts")).to.equal("");
-    const tsx = join(ROOT, "node_modules", ".bin", "tsx");
-    expect(run(lib, tsx, "--test-reporter=tap", "acme.test.ts")).to.match(/^# pass [1-9]/m);
   });
 
   it("works from a git URL", async () => {
