@@ -18,7 +18,8 @@ function usageFacts({ usage, contextTokens, contextWindow }: Status, detail: Det
   const apart = full && usage.compactor.requests > 0;
   const paid = sumOf(Object.values(usage).filter((total) => !apart || total !== usage.compactor));
   const cost = paid.cost > 0 ? costOf(paid) : paid.unpriced > 0 && "cost unknown";
-  const counts = full && agent.requests > 0;
+  const isCounted = agent.input + agent.output + agent.cacheRead + agent.cacheWrite > 0;
+  const counts = full && isCounted;
   return [
     reaches(detail, "no time") &&
       contextTokens > 0 &&
@@ -26,7 +27,7 @@ function usageFacts({ usage, contextTokens, contextWindow }: Status, detail: Det
       `${full ? "context " : ""}${tokens(contextTokens)}/${tokens(contextWindow)}`,
     counts && `${tokens(agent.input)} in, ${tokens(agent.output)} out`,
     counts && `cache ${tokens(agent.cacheRead)} read, ${tokens(agent.cacheWrite)} written`,
-    reaches(detail, "brief") && agent.requests > 0 && `${percent(agent.cacheShare)} cached`,
+    reaches(detail, "brief") && isCounted && `${percent(agent.cacheShare)} cached`,
     cost,
     apart && `summaries ${costOf(usage.compactor)}`,
   ];
