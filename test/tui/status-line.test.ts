@@ -11,7 +11,7 @@ describe("the status line", () => {
     const status = await chat.client.status();
     Object.assign(status, { title: "Main chat", visibility: "public", contextTokens: 12_000, contextWindow: 200_000 });
     Object.assign(status.settings, { model: "anthropic/claude-sonnet-5-6", mode: "review" });
-    Object.assign(status.usage.agent, { requests: 1, cost: 0.12, unpriced: 0, estimated: 1 });
+    Object.assign(status.usage.agent, { requests: 1, input: 12_000, cost: 0.12, unpriced: 0, estimated: 1 });
     const at = (width: number) => textOfRow(statusRow(status, undefined, width, themeOf("dark", false)));
     expect(at(98)).to.include("cached");
     expect(at(78)).to.match(/^Main chat · public · claude-sonnet-5-6 · review +\d+s · 12k\/200k · ~\$0.12$/);
