@@ -15,6 +15,8 @@ export interface ReplyListener {
   onStart?(): void;
   onDelta?(of: "text" | "thinking", text: string): void;
   onUsage?(usage: Usage | undefined): void;
+  /** A provider may give the same text with every request. Show it once. */
+  onNotice?(text: string): void;
 }
 
 /** Rejects with the signal's reason, or with a failure that has a fault. A silent stream is a passing fault. */
@@ -48,6 +50,7 @@ export function attempt(
       text: (text) => delta("text", text),
       thinking: (text) => delta("thinking", text),
       usage: (usage) => listener.onUsage?.(priced(usage, price)),
+      notice: (text) => listener.onNotice?.(text),
     };
     ifOpen();
     try {

@@ -65,13 +65,18 @@ export interface Reply {
   calls: Call[];
   /** `length`: cut at the output limit, so no call runs. `pause`: the model wants to be asked again as it is. */
   stop: "end" | "length" | "refusal" | "pause";
+  /** The vendor's reason for a refusal, in its own words. */
+  explanation?: string;
   usage?: Usage;
   /** Anything, such as reasoning. It returns on this reply's entry within the same context, and is never stored. */
   replay?: unknown;
 }
 
-/** `passing` is tried again, `lasting` ends the turn, and `overflow` goes on in a fresh context. */
-export type Fault = "passing" | "lasting" | "overflow";
+/**
+ * `passing` is tried again, `lasting` ends the turn, and `overflow` goes on in a fresh context. `rejected` means that
+ * the vendor will not take the content of a message: the turn ends, and later requests leave that content out.
+ */
+export type Fault = "passing" | "lasting" | "overflow" | "rejected";
 
 /** An error that says itself what to do. Core takes the key and the endpoint out of its message. */
 export interface ProviderFailure extends Error {
@@ -100,6 +105,8 @@ export interface ReplyStream {
   thinking(delta: string): void;
   /** What has been billed so far, to be journaled if the reply fails or is cancelled. */
   usage(usage: Usage): void;
+  /** Warns the user, for example of a setting to correct. Core shows the same text only once. */
+  notice(text: string): void;
 }
 
 /** In US dollars for a million tokens. A cache price that is missing is the input price. */
