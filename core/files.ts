@@ -1,5 +1,5 @@
 import { randomUUID } from "node:crypto";
-import { createReadStream, readFileSync, type Stats, statSync } from "node:fs";
+import { createReadStream, existsSync, realpathSync, readFileSync, type Stats, statSync } from "node:fs";
 import { link, mkdir, open, rename, rm, writeFile } from "node:fs/promises";
 import { dirname, join, relative, sep } from "node:path";
 import { AnnalError, codeOf, messageOf } from "./errors.ts";
@@ -69,6 +69,35 @@ export function readJson<T>(path: string): T | undefined {
     const cause = error instanceof SyntaxError ? "it is not valid JSON" : messageOf(error);
     throw new AnnalError("storage", `${path} cannot be read (${cause}); restore it or move it away.`);
   }
+}
+
+/** A lock whose holder stops touching it is taken over after `stale` ms. Others wait for it for a minute. */
+const LOCKING = { realpath: false, stale: 10_000, retries: { retries: 1200, minTimeout: 5, maxTimeout: 50 } };
+
+/** Runs `work` while no other process, and no other call in this one, holds the lock on `path`. */
+export async function withFileLock<Result>(path: string, work: () => Result | Promise<Result>): Promise<Result> {
+  const { default: lockfile } = await import("proper-lockfile");
+  let release: () => Promise<void>;
+  try {
+    await mkdir(dirname(path), { recursive: true, mode: 0o700 });
+    // Work that has lost its lock, as in a laptop's sleep, still finishes: it may hold a token that was just issued.
+    release = await lockfile.lock(path, { ...LOCKING, onCompromised: () => {} });
+  } catch (error) {
+    throw new AnnalError("storage", `${path} could not be locked for writing (${messageOf(error)}); try again.`);
+  }
+  try {
+    return await work();
+  } finally {
+    await release().catch(() => {});
+  }
+}
+
+/** The file that a link leads to, so that replacing it keeps a link into someone's dotfiles. */
+export const behindLink = (path: string): string => (existsSync(path) ? realpathSync(path) : path);
+
+/** Changes one of Annal's own files under its lock, so that no other process's change is lost. */
+export function updateJson<Value>(path: string, change: (current: Value | undefined) => Value): Promise<void> {
+  return withFileLock(path, () => writeJson(behindLink(path), change(readJson<Value>(path))));
 }
 
 const MAX_LINE_BYTES = 64_000_000;

@@ -3,7 +3,18 @@ export type * from "./plugin/api.ts";
 export type * from "./session/client.ts";
 
 export { AnnalError, CLOSED, codeOf, type ErrorCode, messageOf } from "./errors.ts";
-export { isInside, linesOf, readJson, readLines, statOf, writeAtomically, writeJson } from "./files.ts";
+export {
+  behindLink,
+  isInside,
+  linesOf,
+  readJson,
+  readLines,
+  statOf,
+  updateJson,
+  withFileLock,
+  writeAtomically,
+  writeJson,
+} from "./files.ts";
 export { Home, projectRootOf, type SessionInfo } from "./home.ts";
 export { copyJson, hashOf, isObject, type JournalEvent } from "./journal/event.ts";
 export { READ_ONLY } from "./journal/journal.ts";

@@ -33,7 +33,7 @@ const SHAPES: Partial<Record<keyof HostClient, Shape>> = {
   },
   withdraw: { id: text },
   claim: { inputs: z.array(text) },
-  cancel: { input: maybe.text },
+  cancel: { input: maybe.text, queue: maybe.flag },
   answer: { question: text, choice: text, text: maybe.text },
   resolve: { choice: z.enum(RESOLUTIONS) },
   start: { summaries: z.enum(["eager", "needed"]) },

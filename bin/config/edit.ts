@@ -1,7 +1,15 @@
 // Changing the user's configuration file.
-import { existsSync, readFileSync, realpathSync } from "node:fs";
+import { existsSync, readFileSync } from "node:fs";
 import { join } from "node:path";
-import { AnnalError, decodeText, isObject, messageOf, writeAtomically } from "../../core/index.ts";
+import {
+  AnnalError,
+  behindLink,
+  withFileLock,
+  decodeText,
+  isObject,
+  messageOf,
+  writeAtomically,
+} from "../../core/index.ts";
 import { configFilesIn, USER_PLACES } from "./files.ts";
 import { checkConfig, type Config } from "./layers.ts";
 
@@ -54,18 +62,17 @@ export async function editConfig(
 ): Promise<string> {
   const [path = join(home, "config.json")] = configFilesIn(home, USER_PLACES);
   if (!path.endsWith(".json")) throw new AnnalError("config", `Annal rewrites only config.json; edit ${path} by hand.`);
-  const values = change(readValues(path));
-  const { $import: _imported, ...own } = values;
-  const config = await checkConfig(own).catch((error: unknown) => {
-    throw new AnnalError(
-      "usage",
-      `Nothing was changed, since this would be wrong: ${messageOf(error).replace(/\.$/, "")}.`,
-    );
-  });
-  await accept(config);
-  // The file may be a link into someone's dotfiles.
-  await writeAtomically(existsSync(path) ? realpathSync(path) : path, `${JSON.stringify(values, null, 2)}\n`, {
-    mode: 0o600,
+  await withFileLock(join(home, "config"), async () => {
+    const values = change(readValues(path));
+    const { $import: _imported, ...own } = values;
+    const config = await checkConfig(own).catch((error: unknown) => {
+      throw new AnnalError(
+        "usage",
+        `Nothing was changed, since this would be wrong: ${messageOf(error).replace(/\.$/, "")}.`,
+      );
+    });
+    await accept(config);
+    await writeAtomically(behindLink(path), `${JSON.stringify(values, null, 2)}\n`, { mode: 0o600 });
   });
   return path;
 }

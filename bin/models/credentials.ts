@@ -1,11 +1,16 @@
 // The one file that holds every provider's credential, shared by every running Annal.
-import { existsSync, mkdirSync, realpathSync } from "node:fs";
-import { dirname } from "node:path";
-import { AnnalError, type Credential, isObject, messageOf, readJson, statOf, writeJson } from "../../core/index.ts";
+import {
+  AnnalError,
+  behindLink,
+  type Credential,
+  isObject,
+  readJson,
+  statOf,
+  withFileLock,
+  writeJson,
+} from "../../core/index.ts";
 
 const VERSION = 1;
-/** A lock whose holder stops touching it is taken over after `stale` ms. Others wait a minute for a slow refresh. */
-const LOCKING = { realpath: false, stale: 10_000, retries: { retries: 600, minTimeout: 20, maxTimeout: 100 } };
 
 type ByName = Map<string, Credential>;
 
@@ -19,7 +24,7 @@ export class Credentials {
   readonly seen = new Set<string>();
   private cached: { stamp: string; byName: ByName } | undefined;
   /** Of the update that holds the lock, or held it last. */
-  private finished: Promise<void> = Promise.resolve();
+  private finished: Promise<unknown> = Promise.resolve();
 
   constructor(readonly path: string) {}
 
@@ -36,11 +41,9 @@ export class Credentials {
     name: string,
     change: (current: Credential | undefined) => Changed | Promise<Changed>,
   ): Promise<Changed> {
-    const path = existsSync(this.path) ? realpathSync(this.path) : this.path;
-    const release = await this.lock(path);
-    let finish = (): void => {};
-    this.finished = new Promise((resolve) => (finish = resolve));
-    try {
+    const path = behindLink(this.path);
+    const updated: Promise<Changed> = withFileLock(path, async () => {
+      this.finished = updated.catch(() => {});
       const changed = await change(this.read().get(name));
       if (changed && !isCredential(changed)) throw new Error("a credential needs `secrets` that are all strings");
       const byName = this.read();
@@ -49,26 +52,13 @@ export class Credentials {
       await writeJson(path, { version: VERSION, credentials: Object.fromEntries(byName) });
       this.cached = undefined;
       return changed;
-    } finally {
-      await release().catch(() => {});
-      finish();
-    }
+    });
+    return updated;
   }
 
   /** Await it before the process ends: a change that has begun may be getting the only valid refresh token. */
-  settled(): Promise<void> {
-    return this.finished;
-  }
-
-  private async lock(path: string): Promise<() => Promise<void>> {
-    const { default: lockfile } = await import("proper-lockfile");
-    try {
-      mkdirSync(dirname(path), { recursive: true, mode: 0o700 });
-      // Losing the lock, as in a laptop's sleep, must not lose a token that was just issued.
-      return await lockfile.lock(path, { ...LOCKING, onCompromised: () => {} });
-    } catch (error) {
-      throw new AnnalError("storage", `${path} could not be locked for writing (${messageOf(error)}); try again.`);
-    }
+  async settled(): Promise<void> {
+    await this.finished;
   }
 
   private read(): ByName {

@@ -179,8 +179,14 @@ export interface Commands {
   withdraw(input: { id: string }): Promise<{ text?: string }>;
   /** After a change of host: those of its inputs that are still pending get this client's directory and flags again. */
   claim(own: { inputs: string[] }): Promise<{ pending: string[] }>;
-  /** With `input`, only if the running turn has taken that one. With neither, it dismisses a command's question. */
-  cancel(only?: { input?: string }): Promise<{ cancelled: boolean }>;
+  /**
+   * With `input`, only if the running turn has taken that one. With `queue`, it also takes back every queued input, so
+   * that nothing starts next. With no turn to cancel, it dismisses a command's question.
+   */
+  cancel(options?: {
+    input?: string;
+    queue?: boolean;
+  }): Promise<{ cancelled: boolean; withdrawn?: { id: string; text: string }[] }>;
   answer(answer: Answer & { question: string }): Promise<void>;
   /** Settles a call whose outcome is unknown, and returns its result. It calls no model. */
   resolve(resolution: { choice: Resolution }): Promise<{ text: string; failed: boolean }>;

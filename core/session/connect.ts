@@ -79,12 +79,17 @@ function commandsOf(host: Host, launch: Launch): Commands {
       await inbox.submit(id, input, launch);
       return { id };
     },
-    withdraw: async ({ id }) => ({ text: await inbox.withdraw(id) }),
-    claim: async ({ inputs }) => ({ pending: inputs.filter((input) => inbox.claim(input, launch)) }),
-    async cancel(only) {
-      const cancelled = inbox.cancel(only?.input) || (only?.input === undefined && live.dismiss());
+    async withdraw({ id }) {
+      const text = inbox.withdraw(id);
       await session.durable();
-      return { cancelled };
+      return { text };
+    },
+    claim: async ({ inputs }) => ({ pending: inputs.filter((input) => inbox.claim(input, launch)) }),
+    async cancel({ input, queue } = {}) {
+      const withdrawn = queue ? inbox.withdrawAll() : undefined;
+      const cancelled = inbox.cancel(input) || (input === undefined && live.dismiss());
+      await session.durable();
+      return { cancelled, withdrawn };
     },
     answer: async ({ question, choice, text }) => live.answer(question, { choice, text }),
     async resolve({ choice }) {

@@ -95,14 +95,18 @@ export class Inbox {
     return true;
   }
 
-  async withdraw(input: string): Promise<string | undefined> {
+  withdraw(input: string): string | undefined {
     const { session } = this.host;
     const queued = session.state.queue.find((each) => each.input === input);
     if (!queued || session.foreign) return undefined;
     session.append("input.withdrawn", { input });
     this.launches.delete(input);
-    await session.durable();
     return session.event<"input.queued">(queued.seq).body.text;
+  }
+
+  withdrawAll(): { id: string; text: string }[] {
+    const { state, foreign } = this.host.session;
+    return foreign ? [] : state.queue.map(({ input }) => ({ id: input, text: this.withdraw(input)! }));
   }
 
   /** Works off the open turn and the queue, unless that is under way. */
