@@ -3,7 +3,6 @@ import { plural, shortId } from "../../tui/format.ts";
 import { confirm, printResult, tell } from "../output.ts";
 import { withProgress } from "../progress.ts";
 import type { Repair, Span } from "../store/repair.ts";
-import { PLUGIN_STORES_LOST } from "../store/plugin-stores.ts";
 import { type CliCommand, textFlag } from "./command.ts";
 import { requireFile } from "./files.ts";
 
@@ -32,13 +31,16 @@ function describeLoss({ session, events, lost, endUnknown, rescued }: Repair): s
 }
 
 function describeRepair(repair: Repair): string {
-  const { session, repaired, events, sources, aside } = repair;
-  if (!repaired) return `Session ${shortId(session)} is intact, with ${plural(events, "event")}; nothing was changed.`;
+  const { session, repaired, keysRestored, events, sources, aside } = repair;
+  const intact = `Session ${shortId(session)} is intact, with ${plural(events, "event")}`;
+  const keys = "Restored its keys from their spare copy.";
+  if (!repaired) return keysRestored ? `${intact}. ${keys}` : `${intact}; nothing was changed.`;
   const origins = Object.entries(sources).map(
     ([source, count]) => `${formatCount(count)} from ${source.replace(/^(database|mirror)$/, "the $1")}`,
   );
   return [
     `Rebuilt session ${shortId(session)}. Its events: ${origins.join(", ")}.`,
+    ...(keysRestored ? [keys] : []),
     ...describeLoss(repair),
     ...(aside ? [`The damaged files are in ${aside}`] : []),
   ].join("\n");
@@ -72,6 +74,6 @@ export const repair: CliCommand<{ from?: string }> = {
     );
     await printResult(flags.json, result, describeRepair);
     if (result.lost.events.length > 0) process.exitCode = 3;
-    if (result.repaired) tell(PLUGIN_STORES_LOST);
+    if (result.valuesIncomplete) tell("Edits whose record was in a damaged part of the database cannot be undone.");
   },
 };

@@ -5,6 +5,7 @@ import { dirname, join } from "node:path";
 import { AnnalError, type Home, type Offered, receive } from "../../core/index.ts";
 import { Journal } from "../../core/journal/journal.ts";
 import { areKeysOf, createKeys, mergeKeys, type SessionKeys } from "../../core/journal/keys.ts";
+import { HEADER_KEY, openHeader, writeHeaderFile } from "../../core/journal/plugin-store.ts";
 import { Store } from "../../core/journal/store.ts";
 import { batchesOf, verificationFailure } from "../../core/journal/verify.ts";
 import { type Choices, NO_CHOICES } from "../../core/session/adoption.ts";
@@ -134,9 +135,12 @@ export class Arrival {
 
   private async finish(expected: Expected | undefined): Promise<SessionKeys> {
     const session = this.check(expected);
+    const { journal } = session;
+    const header = openHeader(journal, journal.store.get(HEADER_KEY));
     await session.close();
-    if (session.journal.failure) throw session.journal.failure;
-    return session.journal.keys;
+    if (journal.failure) throw journal.failure;
+    if (header) await writeHeaderFile(this.home.path, journal, header);
+    return journal.keys;
   }
 
   private async prepare(visibility: unknown): Promise<Session> {

@@ -6,7 +6,7 @@ import { Store } from "../../core/journal/store.ts";
 import { newIncomingFolder } from "./incoming.ts";
 
 /** The folders of the home that name what they hold for a session by its id, alone or before a dot. */
-const FOLDERS = ["mirror", "sync", "aside", "ready", "keys", "incoming"];
+const FOLDERS = ["mirror", "sync", "aside", "ready", "plugin-state", "keys", "incoming"];
 
 /** Removes all that the home has of a session, damaged or not. It refuses one that is open. */
 export async function deleteSession(home: Home, id: string): Promise<void> {

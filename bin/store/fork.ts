@@ -3,6 +3,7 @@ import { AnnalError, halvesOf, hashOf } from "../../core/index.ts";
 import type { Home, Session, SessionEvent, Visibility } from "../../core/index.ts";
 import type { Bodies } from "../../core/session/events.ts";
 import { Arrival } from "./arrival.ts";
+import { carryPluginStores } from "./plugin-stores.ts";
 
 export interface ForkOptions {
   /** The last event that the fork takes: a seq, or a hash or its start. By default, the head. */
@@ -17,7 +18,8 @@ const EVENTS_PER_SYNC = 128;
 
 /**
  * Makes a fork of an open session, which it only reads, and returns the fork's id. The fork appears whole or not at all,
- * and is left closed. It keeps the settings chosen here. A turn that the cut leaves open is closed at its first write.
+ * and is left closed. It keeps the settings chosen here, and plugins' values.
+ * A turn that the cut leaves open is closed at its first write.
  */
 export async function forkSession(
   home: Home,
@@ -44,6 +46,7 @@ export async function forkSession(
       copyMemory(event as SessionEvent, fork);
       if (event.seq % EVENTS_PER_SYNC === 0) await fork.durable();
     }
+    await carryPluginStores(home, parent, fork, fork.state.messages);
     fork.markForeign(parent.choices);
     await arrival.commit();
     return fork.id;

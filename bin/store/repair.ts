@@ -1,9 +1,11 @@
 // Builds a damaged session anew from what is intact in its database, its mirror, a file and its remotes.
+import { readdirSync } from "node:fs";
 import { join } from "node:path";
 import { AnnalError, hashOf, messageOf, unpack } from "../../core/index.ts";
-import type { Home, Pack, SessionEvent, SessionKeys, Setup } from "../../core/index.ts";
+import type { Home, Pack, Session, SessionEvent, SessionKeys, Setup } from "../../core/index.ts";
 import { type Head, readHead } from "../../core/journal/head.ts";
 import { Finding, Inspection } from "../../core/journal/inspection.ts";
+import { KeyFiles } from "../../core/journal/key-files.ts";
 import { Store } from "../../core/journal/store.ts";
 import { NO_CHOICES } from "../../core/session/adoption.ts";
 import { verifyProjection } from "../../core/session/projection.ts";
@@ -14,6 +16,7 @@ import { mirrorClosed, mirrorOf, setMirrorAside } from "../sync/mirror.ts";
 import { Arrival } from "./arrival.ts";
 import { setAside } from "./aside.ts";
 import { shownAsRead, withParcel } from "./parcel.ts";
+import { salvagePluginStores } from "./plugin-stores.ts";
 import { Pool } from "./pool.ts";
 import { rescueSession } from "./rescue.ts";
 import { salvage } from "./salvage.ts";
@@ -23,8 +26,10 @@ export type Span = [number, number];
 
 export interface Repair {
   session: string;
-  /** False if there was nothing to repair. */
+  /** False if the database needed no repair. */
   repaired: boolean;
+  /** Its file of keys was written again from the spare copy. */
+  keysRestored: boolean;
   /** How many events the session has now, and its head. It has none if event 0 is lost. */
   events: number;
   head?: string;
@@ -35,6 +40,8 @@ export interface Repair {
   endUnknown: boolean;
   /** The new session that goes on past a gap. */
   rescued?: string;
+  /** Plugins' values, such as the edits that can be undone, may not all have been recovered. */
+  valuesIncomplete?: boolean;
   /** Where the damaged files now are. */
   aside?: string;
 }
@@ -58,16 +65,27 @@ function extend(spans: Span[], from: number, to = from): void {
 export async function repairSession(setup: Setup, id: string, options: RepairOptions): Promise<Repair> {
   const { home } = setup;
   const { show = showNothing } = options;
-  const keys = home.keysOf(id);
+  const keyFiles = new KeyFiles(home.path);
+  const keys = keyFiles.get(id);
+  const keysRestored = keyFiles.isDamaged(keys);
+  if (keysRestored) await keyFiles.save(keys);
   const head = headIfIntact(home, id);
   const lost = { events: [], messages: [] };
   const intact = await verifyIfIntact(home, id, show);
-  if (intact) return { session: id, repaired: false, ...intact, sources: {}, lost, endUnknown: false };
+  if (intact) return { session: id, repaired: false, keysRestored, ...intact, sources: {}, lost, endUnknown: false };
 
   const pool = await Pool.open(home, keys);
   try {
     const { end, unread } = await gather(setup, pool, keys, head, options);
-    const repair: Repair = { session: id, repaired: true, events: 0, sources: {}, lost, endUnknown: !head };
+    const repair: Repair = {
+      session: id,
+      repaired: true,
+      keysRestored,
+      events: 0,
+      sources: {},
+      lost,
+      endUnknown: !head,
+    };
     for (let seq = 0; seq <= end; seq++) {
       show(() => bar("Looking for gaps", seq, end + 1));
       if (!pool.find(seq)) extend(repair.lost.events, seq);
@@ -106,6 +124,19 @@ function headIfIntact(home: Home, id: string): Head | undefined {
   } catch (error) {
     if (error instanceof AnnalError && error.code === "newer-format") throw error;
     return undefined;
+  }
+}
+
+/** A log with a torn end counts as damaged here, since its last values may have been acknowledged. */
+function areFilesIntact(directory: string): boolean {
+  try {
+    const inspection = new Inspection(directory);
+    inspection.beforeOpening();
+    inspection.check(inspection.due("all"));
+    return !readdirSync(join(directory, "journal")).some((name) => name.endsWith(".torn"));
+  } catch (error) {
+    if (error instanceof Finding) return false;
+    throw error;
   }
 }
 
@@ -235,6 +266,13 @@ async function rebuild(
     }
 
     const messages = Number.isSafeInteger(head?.listing.messages) ? Math.min(head!.listing.messages, end) : 0;
+    const valuesIntact = repair.sources.database === end + 1 && areFilesIntact(home.directoryOf(id));
+    repair.valuesIncomplete = !valuesIntact;
+    const carryPluginStores = (to: Session): Promise<void> => {
+      const lostMessages = !head || to.state.messages < messages;
+      return salvagePluginStores(home, keys, to, { valuesIntact, lostMessages });
+    };
+    if (arrival.session) await carryPluginStores(arrival.session);
     if (hasLaterMessages || !kept) {
       const visibility = kept?.visibility ?? ((keys.reader ?? keys.local) ? "private" : "public");
       const parent = kept && { session: id, hash: kept.head!, relation: "fork" as const };
@@ -247,6 +285,7 @@ async function rebuild(
         events: found(0, end),
         messages,
         onLostMessage,
+        carryPluginStores,
       });
       for (const each of projects) await home.setCurrent(each, repair.rescued);
     } else {

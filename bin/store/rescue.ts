@@ -17,6 +17,7 @@ export interface Rescue {
   /** How many messages the chat is known to have had. */
   messages: number;
   onLostMessage(id: number): void;
+  carryPluginStores(to: Session): Promise<void>;
 }
 
 /** Every message keeps its id, so the summaries stay true. The view is merged from them again, at no cost. */
@@ -39,6 +40,7 @@ export async function rescueSession(home: Home, rescue: Rescue): Promise<string>
       if (session.state.events % EVENTS_PER_SYNC === 0) await session.durable();
     }
     await markLostBefore(rescue.messages);
+    await rescue.carryPluginStores(session);
     session.markForeign(rescue.choices);
     await arrival.commit();
     return session.id;

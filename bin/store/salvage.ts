@@ -1,4 +1,4 @@
-// Takes whatever event records are left in a damaged database's files. LevelDB is never asked: it could abort, or delete them.
+// Takes whatever records are left in a damaged database's files. LevelDB is never asked: it could abort, or delete them.
 import { readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { statOf } from "../../core/files.ts";
@@ -11,6 +11,10 @@ import {
   LOG_BLOCK_BYTES,
   LOG_HEADER_BYTES,
   TRAILER_BYTES,
+  intactRecordsOf,
+  type Write,
+  writesInBatch,
+  writesInBlock,
 } from "../../core/journal/level-files.ts";
 import { messageOf } from "../../core/index.ts";
 
@@ -79,17 +83,44 @@ function* candidatesInTable(table: Buffer): Generator<Candidate> {
   }
 }
 
-/** From every table and log, whether or not the MANIFEST names it. It writes nothing. */
-export function* salvage(database: string, onProblem: (problem: string) => void): Generator<Candidate> {
+/** Every table and log, whether or not the MANIFEST names it. */
+function* filesOf(database: string, onProblem?: (problem: string) => void): Generator<[name: string, bytes: Buffer]> {
   const names = statOf(database)?.isDirectory() ? readdirSync(database) : [];
   for (const name of names.filter((each) => /\.(ldb|log|torn)$/.test(each)).sort()) {
     let bytes: Buffer;
     try {
       bytes = readFileSync(join(database, name));
     } catch (error) {
-      onProblem(`${name} cannot be read (${messageOf(error)}).`);
+      onProblem?.(`${name} cannot be read (${messageOf(error)}).`);
       continue;
     }
+    yield [name, bytes];
+  }
+}
+
+/** The events. It writes nothing. */
+export function* salvage(database: string, onProblem: (problem: string) => void): Generator<Candidate> {
+  for (const [name, bytes] of filesOf(database, onProblem)) {
     yield* name.endsWith(".ldb") ? candidatesInTable(bytes) : candidatesInLog(bytes);
+  }
+}
+
+/** Every write that LevelDB's checksums vouch for, in no order. Unlike an event, a value has no check of its own. */
+export function* salvageWrites(database: string): Generator<Write> {
+  for (const [name, bytes] of filesOf(database)) {
+    if (name.endsWith(".ldb")) {
+      for (const block of blocksOf(bytes)?.data ?? blocksFromStart(bytes))
+        yield* untilFault(writesInBlock(bytes, block));
+    } else {
+      for (const record of intactRecordsOf(bytes)) yield* untilFault(writesInBatch(record));
+    }
+  }
+}
+
+function* untilFault(writes: Iterable<Write>): Generator<Write> {
+  try {
+    yield* writes;
+  } catch {
+    // It has a right checksum, but is no list of writes: a table's index or filter, say.
   }
 }

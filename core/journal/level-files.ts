@@ -71,6 +71,49 @@ export function readLog(log: Buffer): { records: Buffer[]; end: "clean" | "torn"
   return { records, end: "torn" };
 }
 
+/** Every record that is whole, on either side of any hole. */
+export function* intactRecordsOf(log: Buffer): Generator<Buffer> {
+  let pieces: Buffer[] | undefined;
+  for (let at = 0; at < log.length;) {
+    const room = LOG_BLOCK_BYTES - (at % LOG_BLOCK_BYTES);
+    if (room < LOG_HEADER_BYTES) at += room;
+    const fragment = fragmentAt(log, at);
+    at += fragment ? LOG_HEADER_BYTES + fragment.data.length : 1;
+    if (!fragment) pieces = undefined;
+    else if (fragment.type === FULL || fragment.type === FIRST) pieces = [];
+    if (!fragment || !pieces) continue;
+    pieces.push(fragment.data);
+    if (fragment.type === FULL || fragment.type === LAST) yield Buffer.concat(pieces.splice(0));
+  }
+}
+
+/** Of two writes to one key, the one with the higher `sequence` counts. No `value` deletes the key. */
+export interface Write {
+  key: string;
+  value?: Buffer;
+  sequence: bigint;
+}
+
+const PUT = 1;
+
+/** A log's record is a batch: the sequence of its first write (8 bytes), their count (4), and the writes. */
+export function* writesInBatch(record: Buffer): Generator<Write> {
+  let sequence = record.readBigUInt64LE();
+  for (const batch = new Cursor(record.subarray(12)); !batch.done; sequence++) {
+    const isPut = batch.varint() === PUT;
+    yield { key: batch.bytes().toString(), value: isPut ? batch.bytes() : undefined, sequence };
+  }
+}
+
+/** None if the block is damaged. Each key ends in eight bytes: its kind, and its sequence. */
+export function* writesInBlock(table: Buffer, block: Block): Generator<Write> {
+  if (block.offset + block.size + TRAILER_BYTES > table.length || !isIntact(table, block)) return;
+  for (const { key, value } of entriesOf(table, block)) {
+    const tag = key.readBigUInt64LE(key.length - 8);
+    yield { key: key.subarray(0, -8).toString(), value: key.at(-8) === PUT ? value : undefined, sequence: tag >> 8n };
+  }
+}
+
 /** The numbers of the oldest log and of the tables that a MANIFEST's records leave in use. */
 export function filesInUse(records: Buffer[]): { log?: number; tables: Set<number> } {
   const tables = new Set<number>();

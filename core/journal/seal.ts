@@ -14,11 +14,21 @@ const NONCE_BYTES = 24;
 
 const IN_THE_CLEAR: Sealer = { seal: (bytes) => bytes, open: (bytes) => bytes, blind: (name) => name };
 
+/** It is derived one way, so it unseals nothing. */
+export function namingKeyOf(reader: string): string {
+  return Buffer.from(hkdfSync("sha256", Buffer.from(reader, "hex"), "", "annal names", 32)).toString("hex");
+}
+
+export function blinderOf(namingKey: string | undefined): Sealer["blind"] {
+  if (namingKey === undefined) return (name) => name;
+  const key = Buffer.from(namingKey, "hex");
+  return (name) => createHmac("sha256", key).update(name).digest("base64url").slice(0, 22);
+}
+
 /** A public session has no reader key, and stays in the clear. */
 export function sealerOf(reader: string | undefined, world: World): Sealer {
   if (reader === undefined) return IN_THE_CLEAR;
   const key = Buffer.from(reader, "hex");
-  const namingKey = Buffer.from(hkdfSync("sha256", key, "", "annal names", 32));
   return {
     seal(clear) {
       const nonce = world.random(NONCE_BYTES);
@@ -29,6 +39,6 @@ export function sealerOf(reader: string | undefined, world: World): Sealer {
       if (!clear) throw new Error("its seal does not open");
       return Buffer.from(clear.buffer, clear.byteOffset, clear.length);
     },
-    blind: (name) => createHmac("sha256", namingKey).update(name).digest("base64url").slice(0, 22),
+    blind: blinderOf(namingKeyOf(reader)),
   };
 }

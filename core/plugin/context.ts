@@ -1,6 +1,7 @@
 // What a plugin may do with a session.
 import { AnnalError } from "../errors.ts";
 import { copyJson, isObject, type JournalEvent, type JsonObject } from "../journal/event.ts";
+import { pluginStoreOf } from "../journal/plugin-store.ts";
 import { complete } from "../model/attempt.ts";
 import { chosenModel } from "../model/choice.ts";
 import { MAX_DEPTH, runChild } from "../session/child.ts";
@@ -30,7 +31,7 @@ export function createPluginContext(host: Host, plugin: string, launch: Launch, 
     turn: session.state.turn?.words[0],
     signal,
     events: eventsOf(session, plugin),
-    store: storeOf(session, plugin),
+    store: pluginStoreOf(host.home.path, session.journal, plugin),
     messages: {
       count: () => session.state.messages,
       get: (id) => session.message(id),
@@ -106,29 +107,5 @@ function eventsOf(session: Session, plugin: string): PluginContext["events"] {
         return { ...event, type: event.type.slice(prefix.length) };
       });
     },
-  };
-}
-
-/** Marks a value that is bytes. No JSON starts with it. */
-const BINARY = 0;
-
-function storeOf({ journal }: Session, plugin: string): PluginContext["store"] {
-  const keyOf = (name: string): string => `k${journal.sealer.blind(JSON.stringify([plugin, name]))}`;
-  const encode = (value: unknown): Buffer =>
-    value instanceof Uint8Array ? Buffer.concat([Buffer.of(BINARY), value]) : Buffer.from(JSON.stringify(value));
-  const batch: PluginContext["store"]["batch"] = async (changes) => {
-    const sealed = changes.map(([, value]) => (value === undefined ? undefined : journal.sealer.seal(encode(value))));
-    for (const [at, [name]] of changes.entries()) journal.store.put(keyOf(name), sealed[at]);
-    await journal.synced();
-  };
-  return {
-    async get<Value>(name: string) {
-      const sealed = journal.store.get(keyOf(name));
-      const clear = sealed && journal.sealer.open(sealed);
-      return clear && ((clear[0] === BINARY ? Buffer.from(clear.subarray(1)) : JSON.parse(clear.toString())) as Value);
-    },
-    set: (name, value) => batch([[name, value]]),
-    delete: (name) => batch([[name, undefined]]),
-    batch,
   };
 }

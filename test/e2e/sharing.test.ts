@@ -145,7 +145,7 @@ describe("sharing, through the built program", () => {
     const repaired = await annal.run("repair");
     expect(repaired.status).to.equal(0);
     expect(repaired.stdout).to.match(/from file:.*\nEvery event was recovered/);
-    expect(repaired.stderr).to.contain("earlier turns cannot be undone");
+    expect(repaired.stderr).to.contain("in a damaged part of the database cannot be undone");
     expect(await annal.json("verify")).to.include({ head });
 
     await annal.ok("export", "--format", "events", "--output", "old.events");

@@ -1,0 +1,40 @@
+// A small file that cannot be rebuilt has a spare copy beside it, `NAME.copy`, with a checksum.
+import { readFileSync } from "node:fs";
+import { rm } from "node:fs/promises";
+import { AnnalError, codeOf, messageOf } from "../errors.ts";
+import { writeJson, type WriteOptions } from "../files.ts";
+import { sha256 } from "../text.ts";
+
+const copyOf = (path: string): string => `${path}.copy`;
+const checksumOf = (value: unknown): string => sha256(JSON.stringify(value));
+
+/** Undefined if the file is missing or damaged. Any other failure may pass, so it is an error. */
+export function readIfIntact(path: string): unknown {
+  try {
+    return JSON.parse(readFileSync(path, "utf8")) ?? undefined;
+  } catch (error) {
+    if (error instanceof SyntaxError || ["ENOENT", "EIO"].includes(codeOf(error) ?? "")) return undefined;
+    throw new AnnalError("storage", `${path} cannot be read (${messageOf(error)}).`);
+  }
+}
+
+/** The value that was last saved to the copy of `path`, unless that is missing or damaged. */
+export function readSpareCopy<Value>(path: string): Value | undefined {
+  const { value, checksum } = (readIfIntact(copyOf(path)) ?? {}) as { value?: Value; checksum?: string };
+  return value !== undefined && checksum === checksumOf(value) ? value : undefined;
+}
+
+export function writeSpareCopy(path: string, value: unknown): Promise<void> {
+  return writeJson(copyOf(path), { value, checksum: checksumOf(value) });
+}
+
+/** As `writeJson`. An `exclusive` write that fails leaves the copy alone. */
+export async function writeWithSpareCopy(path: string, value: unknown, options?: WriteOptions): Promise<void> {
+  await writeJson(path, value, options);
+  await writeSpareCopy(path, value);
+}
+
+export async function removeWithSpareCopy(path: string): Promise<void> {
+  await rm(copyOf(path), { force: true });
+  await rm(path, { force: true });
+}
