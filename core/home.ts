@@ -7,6 +7,7 @@ import { knownDamage } from "./journal/damage.ts";
 import { hashOf } from "./journal/event.ts";
 import { type Head, readHead } from "./journal/head.ts";
 import { Journal } from "./journal/journal.ts";
+import { KeyFiles } from "./journal/key-files.ts";
 import { areKeysOf, createKeys, mergeKeys, type SessionKeys, type Visibility } from "./journal/keys.ts";
 import { sealerOf } from "./journal/seal.ts";
 import type { Choices } from "./session/adoption.ts";
@@ -39,6 +40,7 @@ export function projectRootOf(directory: string): string {
 /** Annal's own folder: sessions, their keys, and each project's current session. */
 export class Home {
   readonly path: string;
+  private readonly keyFiles: KeyFiles;
 
   constructor(
     path: string,
@@ -50,6 +52,7 @@ export class Home {
     } catch (error) {
       throw new AnnalError("storage", `${path} cannot be Annal's home (${messageOf(error)}); choose one with --home.`);
     }
+    this.keyFiles = new KeyFiles(this.path);
     this.finishReplacing();
   }
 
@@ -62,6 +65,8 @@ export class Home {
   async open(id: string): Promise<Session> {
     const keys = this.keysOf(id);
     const journal = await Journal.open(this.directoryOf(id), keys, this.world);
+    // A full disk must not keep the chat shut. The next opening tries again.
+    await this.keyFiles.restore(keys).catch(() => {});
     return Session.open(journal, this.namesIn(journal.headAtOpening, keys));
   }
 
@@ -71,8 +76,7 @@ export class Home {
 
   /** Undefined if they are missing, or not this session's. */
   findKeys(id: string): SessionKeys | undefined {
-    const keys = readJson<SessionKeys>(this.keysFile(id));
-    return areKeysOf(id, keys) ? keys : undefined;
+    return this.keyFiles.find(id);
   }
 
   /** Gives a session the reader or writer key that it lacked. They take effect when it is next opened. */
@@ -82,7 +86,7 @@ export class Home {
   }
 
   async saveKeys(keys: SessionKeys): Promise<void> {
-    await writeJson(this.keysFile(keys.session), keys);
+    await this.keyFiles.save(keys);
   }
 
   /** The most recently used first. It opens no database, so it works beside running chats. */
@@ -134,7 +138,7 @@ export class Home {
     } catch (error) {
       await session.close();
       await rm(this.directoryOf(session.id), { recursive: true });
-      await rm(this.keysFile(session.id));
+      await this.keyFiles.remove(session.id);
       if (codeOf(error) !== "EEXIST") throw error;
       return this.openCurrent(project, visibility);
     }
@@ -162,9 +166,7 @@ export class Home {
       if (!head) return { session, problem: "Its head file is missing; opening the session writes it again." };
       const { latest, listing } = head;
       const { visibility, created, messages } = listing;
-      // Checking a writer key takes a millisecond, and a listing has no use for it.
-      const keys = { ...readJson<SessionKeys>(this.keysFile(session)), writer: undefined } as SessionKeys;
-      const { title, project, parent } = this.namesIn(head, areKeysOf(session, keys) ? keys : this.keysOf(session));
+      const { title, project, parent } = this.namesIn(head, this.keyFiles.forReading(session));
       const damage = knownDamage(this.directoryOf(session));
       const problem = damage && `It is damaged: ${damage}; run \`annal repair\`.`;
       const extent = { events: latest.seq + 1, messages, head: hashOf(latest) };
@@ -189,18 +191,11 @@ export class Home {
   }
 
   keysOf(id: string): SessionKeys {
-    const keys = this.findKeys(id);
-    if (keys) return keys;
-    const way = "restore it from a backup, or start afresh with `annal new`";
-    throw new AnnalError("not-found", `The keys of session ${id.slice(0, 8)} are not in ${this.keysFile(id)}; ${way}.`);
+    return this.keyFiles.get(id);
   }
 
   directoryOf(id: string): string {
     return join(this.path, "sessions", id);
-  }
-
-  private keysFile(id: string): string {
-    return join(this.path, "keys", `${id}.json`);
   }
 
   private projectFile(project: string): string {

@@ -43,7 +43,7 @@ const SHAPES: Partial<Record<keyof HostClient, Shape>> = {
   summarize: { free: maybe.flag },
   rewrite: line,
   sync: {
-    action: z.enum(["push", "pull", "link", "status", "forget"]),
+    action: z.enum(["push", "pull", "link", "status", "forget", "skip"]),
     url: maybe.text,
     link: maybe.text,
     check: maybe.flag,

@@ -1,5 +1,6 @@
 // The types of `annal/plugin`. A built-in plugin gets exactly what a user's plugin gets.
 import type { JournalEvent, Json, JsonObject } from "../journal/event.ts";
+import type { PluginStore } from "../journal/plugin-store.ts";
 import type { Visibility } from "../journal/keys.ts";
 import type { Address, Line, Zoomed } from "../memory/tree.ts";
 import type { Era } from "../memory/history.ts";
@@ -80,14 +81,7 @@ export interface PluginContext {
     append(type: string, body: JsonObject): Promise<void>;
     read(range?: { after?: number; limit?: number; newestFirst?: boolean }): Promise<JournalEvent<JsonObject>[]>;
   };
-  /** The plugin's own values: local to this machine, and sealed like the session. */
-  store: {
-    get<Value = Json>(key: string): Promise<Value | undefined>;
-    set(key: string, value: Json | Uint8Array): Promise<void>;
-    delete(key: string): Promise<void>;
-    /** All or nothing, even in a crash. `undefined` deletes its key. */
-    batch(changes: [key: string, value: Json | Uint8Array | undefined][]): Promise<void>;
-  };
+  store: PluginStore;
   messages: {
     count(): number;
     get(id: number): Message;

@@ -101,13 +101,17 @@ const SHAPES: Record<EventType, z.ZodMiniType> = {
 
 /** Why `event` cannot be the session's next, if it cannot. */
 export function faultOfContent(session: Session, event: JournalEvent): string | undefined {
+  if (entriesIn(session.state) > MAX_STATE_ENTRIES) return "too much is pending before it";
+  return faultOfShape(event) ?? faultOfMeaning(session, event as SessionEvent);
+}
+
+/** Why `event` cannot be in any session, if it cannot. */
+export function faultOfShape(event: JournalEvent): string | undefined {
   if (!isDate(event.time)) return "its time is not a date";
   if (isTooDeep(event.body)) return `its body is nested more than ${MAX_BODY_DEPTH} deep`;
-  if (entriesIn(session.state) > MAX_STATE_ENTRIES) return "too much is pending before it";
   if (!Object.hasOwn(SHAPES, event.type)) return undefined;
   const [issue] = SHAPES[event.type as EventType].safeParse(event.body).error?.issues ?? [];
-  if (issue) return `the "${issue.path.join(".")}" of this ${event.type} is missing or malformed`;
-  return faultOfMeaning(session, event as SessionEvent);
+  return issue && `the "${issue.path.join(".")}" of this ${event.type} is missing or malformed`;
 }
 
 function entriesIn({ queue, turn, providers, lastDay, settings }: State): number {
