@@ -2,7 +2,7 @@ import { AnnalError, oneLine, parseSetting, type SessionInfo, SETTABLE } from ".
 import { plural, shortId } from "../../tui/format.ts";
 import { describeSessions, describeSettings, describeStatus } from "../../tui/reports.ts";
 import type { NewSession } from "../invocation.ts";
-import { confirm, printResult, tell } from "../output.ts";
+import { confirm, printResult } from "../output.ts";
 import { useSession } from "../store/moved.ts";
 import { type CliCommand, NEW_SESSION_FLAGS, textFlag } from "./command.ts";
 
@@ -91,13 +91,17 @@ export const deleteCommand: CliCommand<{ match?: string }> = {
       Boolean,
     );
     const name = `session ${shortId(session)}${about.length > 0 ? ` (${about.join(", ")})` : ""}`;
-    if (!flags.yes && !(await confirm(`Delete ${name} and its keys for good?`))) {
+    const [{ childrenOf }, { deleteSession }] = await Promise.all([
+      import("../store/children.ts"),
+      import("../store/delete.ts"),
+    ]);
+    const children = childrenOf(home, session);
+    const all = children.length > 0 ? `${name} and ${plural(children.length, "child session")}` : name;
+    if (!flags.yes && !(await confirm(`Delete ${all} for good, with its keys and its exports in Annal's home?`))) {
       throw new AnnalError("input", "Nothing was deleted; answer y, or add --yes.");
     }
-    const { deleteSession, exportsOf } = await import("../store/delete.ts");
-    await deleteSession(home, session);
-    await printResult(flags.json, { session }, () => `Deleted ${name}.`);
-    for (const path of exportsOf(home, session)) tell(`Its export ${path} is still there, in the clear.`);
+    await deleteSession(home, session, children);
+    await printResult(flags.json, { session, children }, () => `Deleted ${all}.`);
   },
 };
 

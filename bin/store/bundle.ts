@@ -1,15 +1,17 @@
-// A session in one file, under a password: a manifest, and then packs. docs/journal.md gives the format.
+// A session and its children in one file, under a password: for each, a manifest and then packs.
+// docs/journal.md gives the format.
 import { createHash, randomBytes, scrypt } from "node:crypto";
 import { type FileHandle, open } from "node:fs/promises";
 import nacl from "tweetnacl";
 import * as z from "zod/mini";
 import { AnnalError, MAX_PACK_BYTES, packsOf, unpack } from "../../core/index.ts";
 import type { Session, SessionKeys } from "../../core/index.ts";
-import { PROJECTION_VERSION, projectionHash } from "../../core/session/fold.ts";
+import { PROJECTION_VERSION, projectionHash, type State } from "../../core/session/fold.ts";
 import type { Expected } from "./arrival.ts";
 import { BUNDLE_MAGIC } from "./recognise.ts";
 
-const VERSION = 1;
+/** A bundle with no children keeps version 1, so that an earlier Annal reads it. */
+const VERSION = 2;
 const RANDOM_BYTES = 16;
 const SALT_BYTES = 24;
 const CHECK_BYTES = 8;
@@ -26,6 +28,8 @@ const MANIFEST = z.object({
   packKey: hex,
   reader: z.optional(hex),
   writer: z.optional(hex),
+  /** Another session follows this one. */
+  more: z.optional(z.boolean()),
 });
 type Manifest = z.infer<typeof MANIFEST>;
 
@@ -36,6 +40,8 @@ export interface Parcel {
   events: AsyncIterable<unknown>;
   /** How many events it claims to have, if it says. */
   length?: number;
+  /** A backup's child sessions. Ask for them once `events` are read, and read each before the next. */
+  children?: AsyncIterable<Parcel>;
 }
 
 function deriveKey(password: string, salt: Buffer): Promise<Buffer> {
@@ -77,39 +83,59 @@ function lengthOf(bytes: Uint8Array): Buffer {
 const checkOf = (salt: Buffer, sealedManifest: Uint8Array): Buffer =>
   createHash("sha256").update(salt).update(sealedManifest).digest().subarray(0, CHECK_BYTES);
 
-/** The session as it stands when the first chunk is asked for, with the given keys and no others. */
+export interface Bundled {
+  journal: Parameters<typeof packsOf>[0];
+  state: State;
+  /** The bundle holds these keys and no others. */
+  keys: Pick<SessionKeys, "reader" | "writer">;
+}
+
+/** The session as it stands when the first chunk is asked for. Each of `children` is read when its turn comes. */
 export async function* writeBundle(
-  session: Session,
-  { reader, writer }: Pick<SessionKeys, "reader" | "writer">,
+  { journal, state }: Session,
+  keys: Bundled["keys"],
   password: string,
   report?: (done: number) => void,
+  children: Iterator<Bundled> = [].values(),
 ): AsyncGenerator<Uint8Array> {
-  const { state } = session;
-  const manifest: Manifest = {
-    session: session.id,
-    events: state.events,
-    head: state.head!,
-    projection: { version: PROJECTION_VERSION, hash: projectionHash(state) },
-    packKey: randomBytes(32).toString("hex"),
-    reader,
-    writer,
-  };
-  const salt = saltOf(randomBytes(RANDOM_BYTES), writer ? "backup" : "share", session.id);
+  const salt = saltOf(randomBytes(RANDOM_BYTES), keys.writer ? "backup" : "share", journal.id);
   const key = await deriveKey(password, salt);
   let frames = 0;
   const seal = (clear: Uint8Array): Uint8Array => nacl.secretbox(clear, nonceOf(frames++), key);
 
-  const first = seal(Buffer.from(JSON.stringify(manifest)));
-  yield Buffer.concat([BUNDLE_MAGIC, Buffer.of(VERSION), salt, checkOf(salt, first), lengthOf(first), first]);
-  for await (const pack of packsOf(session.journal, { until: state.events, key: manifest.packKey })) {
-    report?.(pack.first);
-    const sealed = seal(pack.bytes);
-    yield Buffer.concat([lengthOf(sealed), sealed]);
+  for (let current: Bundled | undefined = { journal, state, keys }; current;) {
+    const isFirst = frames === 0;
+    const next = children.next().value as Bundled | undefined;
+    const manifest = manifestOf(current, next !== undefined);
+    const box = seal(Buffer.from(JSON.stringify(manifest)));
+    const header = isFirst ? [BUNDLE_MAGIC, Buffer.of(next ? VERSION : 1), salt, checkOf(salt, box)] : [];
+    yield Buffer.concat([...header, lengthOf(box), box]);
+    for await (const pack of packsOf(current.journal, { until: manifest.events, key: manifest.packKey })) {
+      if (isFirst) report?.(pack.first);
+      const sealed = seal(pack.bytes);
+      yield Buffer.concat([lengthOf(sealed), sealed]);
+    }
+    current = next;
   }
 }
 
+function manifestOf({ journal, state, keys }: Bundled, more: boolean): Manifest {
+  return {
+    session: journal.keys.session,
+    events: state.events,
+    head: state.head!,
+    projection: { version: PROJECTION_VERSION, hash: projectionHash(state) },
+    packKey: randomBytes(32).toString("hex"),
+    reader: keys.reader,
+    writer: keys.writer,
+    more: more || undefined,
+  };
+}
+
 class BundleFile {
-  private position = BUNDLE_MAGIC.length;
+  position = BUNDLE_MAGIC.length;
+  /** The number of the next frame. */
+  frames = 0;
 
   constructor(
     private readonly file: FileHandle,
@@ -135,7 +161,15 @@ class BundleFile {
   async frame(maxBytes: number): Promise<Buffer> {
     const length = (await this.take(4)).readUInt32BE();
     if (length > maxBytes + nacl.secretbox.overheadLength) throw this.fault("was altered");
+    this.frames += 1;
     return this.take(length);
+  }
+
+  async openFrame(maxBytes: number, key: Buffer): Promise<Uint8Array> {
+    const nonce = nonceOf(this.frames);
+    const clear = nacl.secretbox.open(await this.frame(maxBytes), nonce, key);
+    if (!clear) throw this.fault("was altered");
+    return clear;
   }
 }
 
@@ -149,14 +183,39 @@ export async function readBundle<Result>(
   try {
     const file = new BundleFile(handle, (await handle.stat()).size, path);
     const { manifest, key } = await readManifest(file, path, askPassword);
-    const { session, reader, writer, head, projection } = manifest;
-    // Another version folds to another hash. The head alone already pins every event.
-    const expected = { head, projection: projection.version === PROJECTION_VERSION ? projection.hash : undefined };
-    const events = readEvents(file, manifest, key);
-    return await use({ keys: { session, reader, writer }, expected, events, length: manifest.events });
+    if (manifest.more) await checkToEnd(file, manifest, key);
+    return await use({ ...parcelOf(file, manifest, key), children: childrenAfter(file, manifest, key) });
   } finally {
     await handle.close();
   }
+}
+
+function parcelOf(file: BundleFile, manifest: Manifest, key: Buffer): Parcel {
+  const { session, reader, writer, head, projection } = manifest;
+  // Another version folds to another hash. The head alone already pins every event.
+  const expected = { head, projection: projection.version === PROJECTION_VERSION ? projection.hash : undefined };
+  const events = readEvents(file, manifest, key);
+  return { keys: { session, reader, writer }, expected, events, length: manifest.events };
+}
+
+async function* childrenAfter(file: BundleFile, first: Manifest, key: Buffer): AsyncGenerator<Parcel> {
+  for (let manifest = first; manifest.more;) {
+    manifest = parseManifest(file, await file.openFrame(MAX_MANIFEST_BYTES, key));
+    yield parcelOf(file, manifest, key);
+  }
+}
+
+/** Reads a parcel's events for nothing, to reach what follows them. */
+export async function skipEvents({ events }: Parcel): Promise<void> {
+  for await (const _ of events);
+}
+
+/** The sessions are stored one by one, so a file that is cut or altered further on is refused before the first. */
+async function checkToEnd(file: BundleFile, first: Manifest, key: Buffer): Promise<void> {
+  const { position, frames } = file;
+  await skipEvents(parcelOf(file, first, key));
+  for await (const child of childrenAfter(file, first, key)) await skipEvents(child);
+  Object.assign(file, { position, frames });
 }
 
 async function readManifest(
@@ -172,23 +231,28 @@ async function readManifest(
   const salt = await file.take(SALT_BYTES);
   const check = await file.take(CHECK_BYTES);
   const sealed = await file.frame(MAX_MANIFEST_BYTES);
-  if (version !== VERSION || !check.equals(checkOf(salt, sealed))) throw file.fault("was altered");
+  if (version === 0 || !check.equals(checkOf(salt, sealed))) throw file.fault("was altered");
 
   const key = await deriveKey(await askPassword(), salt);
   const clear = nacl.secretbox.open(sealed, nonceOf(0), key);
   if (!clear) throw new AnnalError("input", `That is not the password of ${path}; try again.`);
+  const manifest = parseManifest(file, clear);
+  if (version !== (manifest.more ? VERSION : 1)) throw file.fault("was altered");
+  return { manifest, key };
+}
+
+function parseManifest(file: BundleFile, clear: Uint8Array): Manifest {
   try {
-    return { manifest: MANIFEST.parse(JSON.parse(Buffer.from(clear).toString())), key };
+    return MANIFEST.parse(JSON.parse(Buffer.from(clear).toString()));
   } catch {
     throw file.fault("has a malformed manifest");
   }
 }
 
-async function* readEvents(file: BundleFile, { events, packKey }: Manifest, key: Buffer): AsyncGenerator {
+async function* readEvents(file: BundleFile, { events, packKey, more }: Manifest, key: Buffer): AsyncGenerator {
   let count = 0;
-  for (let frame = 1; count < events; frame++) {
-    const pack = nacl.secretbox.open(await file.frame(MAX_PACK_BYTES), nonceOf(frame), key);
-    if (!pack) throw file.fault("was altered");
+  while (count < events) {
+    const pack = await file.openFrame(MAX_PACK_BYTES, key);
     const before = count;
     for (const value of unpack(pack, { reader: packKey })) {
       // Repeats would be passed over, so a small file could keep an import busy for hours.
@@ -200,5 +264,5 @@ async function* readEvents(file: BundleFile, { events, packKey }: Manifest, key:
     }
     if (count === before) throw file.fault("has an empty pack");
   }
-  if (!file.ended) throw file.fault("has bytes after its end");
+  if (!more && !file.ended) throw file.fault("has bytes after its end");
 }

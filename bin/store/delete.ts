@@ -1,39 +1,55 @@
-import { existsSync, readdirSync } from "node:fs";
+import { readdirSync } from "node:fs";
 import { mkdir, rename, rm } from "node:fs/promises";
 import { dirname, join } from "node:path";
-import { AnnalError, type Home } from "../../core/index.ts";
+import { AnnalError, type Home, statOf } from "../../core/index.ts";
 import { Store } from "../../core/journal/store.ts";
+import { removeAddress } from "../attach/address.ts";
 import { newIncomingFolder } from "./incoming.ts";
 
-/** The folders of the home that name what they hold for a session by its id, alone or before a dot. */
-const FOLDERS = ["mirror", "sync", "aside", "ready", "plugin-state", "keys", "incoming"];
+/** These go last, and in this order, so that a delete which was killed can be run again. */
+const LAST = ["sessions", "keys", "incoming"];
+/** It holds no text, and another session needs it to settle a change to files that a crash cut short. */
+const KEPT = "changes";
 
-/** Removes all that the home has of a session, damaged or not. It refuses one that is open. */
-export async function deleteSession(home: Home, id: string): Promise<void> {
-  const directory = home.directoryOf(id);
-  const deleted = Store.whileLocked(join(directory, "journal"), async () => {
-    for (const project of home.projectsOf(id)) await home.clearCurrent(project);
-    for (const folder of FOLDERS) {
-      // It vanishes in one step, and late, so that a delete which was killed can be run again.
-      if (folder === "keys") await moveOutOfSight(home, id);
-      const path = join(home.path, folder);
-      const names = existsSync(path) ? readdirSync(path).filter((name) => name.split(".")[0] === id) : [];
-      for (const name of names) await rm(join(path, name), { recursive: true, force: true });
-    }
+/** Whatever a folder of the home holds for a session has a name that starts with one of these. */
+const namesOf = (id: string): string[] => [id, `${id.slice(0, 16)}.sock`, `annal-${id.slice(0, 8)}-`];
+
+/** Removes all that the home has of a session and its `children`, damaged or not. It refuses if any is open. */
+export async function deleteSession(home: Home, id: string, children: string[]): Promise<void> {
+  await whileClosed(home, id, async () => {
+    for (const child of children) await whileClosed(home, child, async () => {});
+    // A child is found through its parent, so the deepest go first.
+    for (const child of children.toReversed()) await whileClosed(home, child, () => removeFiles(home, child));
+    await removeFiles(home, id);
   });
-  await deleted.catch((error: unknown) => {
-    if (!(error instanceof AnnalError) || error.code !== "locked") throw error;
+}
+
+async function whileClosed(home: Home, id: string, work: () => Promise<void>): Promise<void> {
+  let isHeld = false;
+  await Store.whileLocked(join(home.directoryOf(id), "journal"), () => {
+    isHeld = true;
+    return work();
+  }).catch((error: unknown) => {
+    if (isHeld || !(error instanceof AnnalError) || error.code !== "locked") throw error;
     throw new AnnalError("locked", `Session ${id.slice(0, 8)} is open; close it, and then delete it.`);
   });
 }
 
-/** What /export left of a session in the home. A delete keeps it, since it may have been made to outlast the session. */
-export function exportsOf(home: Home, id: string): string[] {
-  const folder = join(home.path, "exports");
-  const names = existsSync(folder) ? readdirSync(folder) : [];
-  return names.filter((name) => name.startsWith(`annal-${id.slice(0, 8)}-`)).map((name) => join(folder, name));
+async function removeFiles(home: Home, id: string): Promise<void> {
+  for (const project of home.projectsOf(id)) await home.clearCurrent(project);
+  removeAddress(home, id);
+  const others = readdirSync(home.path).filter((folder) => folder !== KEPT && !LAST.includes(folder));
+  for (const folder of [...others, ...LAST]) {
+    if (folder === "sessions") await moveOutOfSight(home, id);
+    const path = join(home.path, folder);
+    for (const name of statOf(path)?.isDirectory() ? readdirSync(path) : []) {
+      if (namesOf(id).some((start) => name.startsWith(start)))
+        await rm(join(path, name), { recursive: true, force: true });
+    }
+  }
 }
 
+/** The session vanishes in one step. */
 async function moveOutOfSight(home: Home, id: string): Promise<void> {
   if (!home.has(id)) return;
   const folder = newIncomingFolder(home, id);

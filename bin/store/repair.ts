@@ -15,6 +15,7 @@ import { remoteCopiesOf } from "../sync/copies.ts";
 import { mirrorClosed, mirrorOf, setMirrorAside } from "../sync/mirror.ts";
 import { Arrival } from "./arrival.ts";
 import { setAside } from "./aside.ts";
+import { type Parcel, skipEvents } from "./bundle.ts";
 import { shownAsRead, withParcel } from "./parcel.ts";
 import { salvagePluginStores } from "./plugin-stores.ts";
 import { Pool } from "./pool.ts";
@@ -216,10 +217,9 @@ async function gather(
   if (file !== undefined) {
     // It may ask for a password.
     show(undefined);
-    await withParcel(file, (parcel) => {
-      if (parcel.keys.session === session) return pool.addCopies(shownAsRead(parcel, show).events, file);
-      throw new AnnalError("input", `${file} holds another session, ${parcel.keys.session.slice(0, 8)}.`);
-    });
+    await withParcel(file, async (parcel) =>
+      pool.addCopies(shownAsRead(await partOf(parcel, session, file), show).events, file),
+    );
   }
   const missing = (await pool.choose(end, show)) ?? (head ? undefined : end.seq + 1);
   if (missing === undefined) return { end: end.seq, unread };
@@ -227,6 +227,17 @@ async function gather(
   for await (const { pack, url } of remoteCopiesOf(setup, session, missing, onProblem)) await addPack(pack, url);
   await pool.choose(end, show);
   return { end: end.seq, unread };
+}
+
+/** The file's own session, or one of its children. */
+async function partOf(parcel: Parcel, session: string, file: string): Promise<Parcel> {
+  if (parcel.keys.session === session) return parcel;
+  if (parcel.children) await skipEvents(parcel);
+  for await (const child of parcel.children ?? []) {
+    if (child.keys.session === session) return child;
+    await skipEvents(child);
+  }
+  throw new AnnalError("input", `${file} holds another session, ${parcel.keys.session.slice(0, 8)}.`);
 }
 
 /** Fills in the rest of `repair`. */

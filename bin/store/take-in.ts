@@ -6,7 +6,7 @@ import { readPacks } from "../../plugins/sync/folder/files.ts";
 import type { HostClient } from "../attach/protocol.ts";
 import { mirrorOf, setMirrorAside } from "../sync/mirror.ts";
 import { Arrival } from "./arrival.ts";
-import type { Parcel } from "./bundle.ts";
+import { type Parcel, skipEvents } from "./bundle.ts";
 import { forkSession } from "./fork.ts";
 
 export interface TakenIn {
@@ -20,6 +20,8 @@ export interface TakenIn {
   readOnly: boolean;
   /** Where the remains of an earlier copy now are. */
   aside?: string;
+  /** The child sessions of a backup that were new here. */
+  children?: string[];
 }
 
 export interface TakeInOptions {
@@ -28,12 +30,40 @@ export interface TakeInOptions {
   asFork?: boolean;
   /** Reaches a session that is here already, which may be open elsewhere. */
   open(session: string): Promise<HostClient>;
+  /** A child session that could not be brought in. */
+  onProblem?(problem: string): void;
 }
 
 const PAGE_CHARACTERS = 1_000_000;
 
-/** The whole file is verified out of sight before anything here changes. */
-export async function takeIn(home: Home, parcel: Parcel, { project, asFork, open }: TakeInOptions): Promise<TakenIn> {
+/** Each session is verified out of sight before its copy here changes. */
+export async function takeIn(home: Home, parcel: Parcel, options: TakeInOptions): Promise<TakenIn> {
+  const taken = await takeOne(home, parcel, options);
+  // Children belong to the file's own session, and not to a fork of it.
+  if (!home.has(parcel.keys.session)) return taken;
+  for await (const child of parcel.children ?? []) {
+    if (isHereAlready(home, child)) {
+      await skipEvents(child);
+      continue;
+    }
+    try {
+      const { session, outcome } = await takeOne(home, child, { ...options, asFork: false });
+      if (outcome === "new") (taken.children ??= []).push(session);
+    } catch (error) {
+      if (!(error instanceof AnnalError) || !["diverged", "damaged"].includes(error.code)) throw error;
+      options.onProblem?.(`A child session was left as it is here. ${error.message}`);
+    }
+  }
+  return taken;
+}
+
+/** Spares opening each child of a backup that is imported again. */
+function isHereAlready(home: Home, { keys, expected }: Parcel): boolean {
+  const latest = quietly(() => readHead(home.directoryOf(keys.session)))?.latest;
+  return latest !== undefined && hashOf(latest) === expected.head && home.findKeys(keys.session)?.writer !== undefined;
+}
+
+async function takeOne(home: Home, parcel: Parcel, { project, asFork, open }: TakeInOptions): Promise<TakenIn> {
   const { session } = parcel.keys;
   const held = home.findKeys(session);
   const gainedWriter = parcel.keys.writer !== undefined && !(held?.writer && home.has(session));

@@ -37,7 +37,10 @@ export interface PackOptions {
 }
 
 /** Packs a range of events in order, in flat memory. It waits for them to be on disk, so no crash takes one back. */
-export async function* packsOf(journal: Journal, options: PackOptions = {}): AsyncGenerator<Pack> {
+export async function* packsOf(
+  journal: Pick<Journal, "keys" | "length" | "world" | "synced" | "scan">,
+  options: PackOptions = {},
+): AsyncGenerator<Pack> {
   const { from = 0, maxBytes = 1_000_000, key = journal.keys.reader ?? journal.keys.local } = options;
   const until = Math.min(options.until ?? Infinity, journal.length);
   const sealer = key === undefined ? undefined : sealerOf(key, journal.world);

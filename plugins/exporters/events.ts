@@ -1,4 +1,4 @@
-import { type Client, type ExportOptions, paged, type Plugin } from "../../core/index.ts";
+import { type Client, type ExportOptions, type JournalEvent, paged, type Plugin } from "../../core/index.ts";
 
 /**
  * A range runs from the event of its first message to that of its last.
@@ -10,6 +10,15 @@ async function boundsOf(client: Client, { from, to, whole }: ExportOptions): Pro
   return [await seqOf(from), (await seqOf(to)) + 1];
 }
 
+/** Any other event may quote messages outside a range: a summary, a queued input, a reviewer's reason, a plugin's plan. */
+const KEPT_IN_A_RANGE =
+  /^(message|turn\.(started|ended)|request|response|call\.(started|outcome-unknown|resolved)|input\.withdrawn|view\.merged|settings)$/;
+
+/** The signed fields stay, so the links can be checked. Without its salt, the digest gives nothing away. */
+function inRange(event: JournalEvent): object {
+  return KEPT_IN_A_RANGE.test(event.type) ? event : { ...event, salt: undefined, body: {}, withheld: true };
+}
+
 const events: Plugin = (annal) => {
   annal.exporter({
     name: "events",
@@ -17,7 +26,7 @@ const events: Plugin = (annal) => {
     endings: [".events"],
     async *export(client, options) {
       for await (const page of paged(client.events, ...(await boundsOf(client, options)))) {
-        yield page.map((event) => `${JSON.stringify(event)}\n`).join("");
+        yield page.map((event) => `${JSON.stringify(options.whole ? event : inRange(event))}\n`).join("");
       }
     },
   });

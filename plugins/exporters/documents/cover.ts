@@ -1,4 +1,5 @@
 import { type Client, type ExportOptions, formatCount, oneLine } from "../../../core/index.ts";
+import { leavesMessagesOut } from "./excerpt.ts";
 import { periodOf, plural } from "./words.ts";
 
 /** What a document says of itself. */
@@ -15,7 +16,8 @@ export interface Cover {
 }
 
 /** Verifies the journal, and throws if it is damaged. For a range, that is from its first message up to the head. */
-export async function verifiedCover(client: Client, { from, to, whole }: ExportOptions): Promise<Cover> {
+export async function verifiedCover(client: Client, range: ExportOptions): Promise<Cover> {
+  const { from, to, whole } = range;
   const { title, messages } = await client.status();
   const [first] = await client.messages({ from, limit: Math.min(1, to + 1) });
   const [last] = first ? await client.messages({ from: to, limit: 1 }) : [];
@@ -25,8 +27,10 @@ export async function verifiedCover(client: Client, { from, to, whole }: ExportO
   const span = from === to ? `message ${from}` : `messages ${from} to ${to}`;
   const count = whole ? plural(to + 1, "message") : `An excerpt: ${span} of ${formatCount(messages)}`;
   const checked = whole ? `all ${plural(events, "event")}` : `events ${firstChecked} to ${events - 1}`;
+  // A title may be the text of a message: a child's is its task.
+  const shownTitle = (await leavesMessagesOut(client, range)) ? "" : oneLine(title ?? "").trim();
   return {
-    title: oneLine(title ?? "").trim() || `Session ${session.slice(0, 8)}`,
+    title: shownTitle || `Session ${session.slice(0, 8)}`,
     session,
     extent: first && last ? `${count} · ${periodOf([first.date, last.date])}` : count,
     head,

@@ -1,6 +1,7 @@
 import { createHash } from "node:crypto";
 import type { Client, ExportOptions, Line } from "../../../core/index.ts";
 import { type Cover, verifiedCover } from "./cover.ts";
+import { summariesStayInside } from "./excerpt.ts";
 import { conversation } from "./html-conversation.ts";
 import { Memory } from "./html-memory.ts";
 import { STYLE } from "./html-style.ts";
@@ -16,7 +17,7 @@ const POLICY = [
   "form-action 'none'",
 ].join("; ");
 
-function top({ title, extent, session, head, proof }: Cover, { to }: ExportOptions): Markup {
+function top({ title, extent, session, head, proof }: Cover, { to }: ExportOptions, hasMemory: boolean): Markup {
   return markup`
     <!doctype html>
     <html lang="en">
@@ -34,7 +35,7 @@ function top({ title, extent, session, head, proof }: Cover, { to }: ExportOptio
     <nav>
       <a class="brand" href="#top">Annal</a>
       <a href="#conversation">Conversation</a>${to >= 0 && markup`<a href="#m${to}">Latest</a>`}
-      <a href="#view">View</a><a href="#tree">Tree</a>
+      ${hasMemory && markup`<a href="#view">View</a><a href="#tree">Tree</a>`}
     </nav>
     <main>
     <header class="cover">
@@ -73,16 +74,20 @@ export async function* writePage(client: Client, options: ExportOptions): AsyncG
   const cover = await verifiedCover(client, options);
   const memory = new Memory(client, options, cover.headSeq);
 
-  yield top(cover, options).html;
+  const hasMemory = await summariesStayInside(client, options);
+
+  yield top(cover, options, hasMemory).html;
   const messages = inVolumes(
     client,
     conversation(client, options),
-    { ...options, n: 1, openLast: true },
+    { ...options, n: 1, openLast: true, bare: !hasMemory },
     cover.headSeq,
   );
   yield* section("Conversation", options.to < 0 ? "Nothing has been said yet." : "", messages);
-  yield* section("View", leadOfView(lines, options), memory.view(lines));
-  yield* section("Tree", LEAD_OF_TREE, memory.tree());
+  if (hasMemory) {
+    yield* section("View", leadOfView(lines, options), memory.view(lines));
+    yield* section("Tree", LEAD_OF_TREE, memory.tree());
+  }
   yield markup`
     <footer class="colophon">
       Exported by Annal. Times are in UTC. This page is not signed itself; the session’s events are, and <code>annal verify FILE --head HASH</code> checks them.

@@ -20,6 +20,8 @@ export interface Shelf {
   to: number;
   n: number;
   openLast?: boolean;
+  /** The folds are headed by no summary. */
+  bare?: boolean;
 }
 
 async function spineOf(client: Client, volume: Address, shelf: Shelf, asOf: number): Promise<Markup> {
@@ -27,7 +29,7 @@ async function spineOf(client: Client, volume: Address, shelf: Shelf, asOf: numb
   const lineAt = async (id: number, n: number): Promise<{ text?: string; dates: [string, string] }> =>
     (await client.lines({ n, from: id / n, limit: 1, asOf }))[0]!;
   const [first, last] = [await lineAt(from, 1), await lineAt(to, 1)];
-  const { text = "" } = to - from + 1 === volume.n ? await lineAt(from, volume.n) : first;
+  const { text = "" } = shelf.bare ? {} : to - from + 1 === volume.n ? await lineAt(from, volume.n) : first;
   return markup`
     <details class="volume"${shelf.openLast && to === shelf.to && " open"}>
       <summary>
