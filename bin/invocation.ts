@@ -8,6 +8,7 @@ import {
   blame,
   checkChoices,
   Home,
+  maskSpans,
   messageOf,
   parseSetting,
   projectRootOf,
@@ -101,10 +102,10 @@ export class Invocation {
     return this.loading;
   }
 
-  /** The function that hides every credential known when it is called. */
+  /** The function that hides every secret known when it is called. */
   async mask(): Promise<(text: string) => string> {
     const setup = await this.setup();
-    return (text) => setup.masker()(text);
+    return (text) => maskSpans(text, setup.masker().find(text));
   }
 
   /** Loads again, after the project was trusted. */
@@ -206,9 +207,8 @@ export class Invocation {
   private async load(): Promise<LoadedSetup> {
     // Standard output is for results, whatever a plugin or library logs.
     globalThis.console = new Console(process.stderr);
-    const secrets = [process.env.ANNAL_PASSWORD];
     strayErrorHandlers.add(this.blamePlugin);
-    this.loaded = await loadSetup({ home: this.home, project: this.project, builtIns: BUILT_INS, secrets });
+    this.loaded = await loadSetup({ home: this.home, project: this.project, builtIns: BUILT_INS });
     return this.loaded;
   }
 

@@ -45,11 +45,14 @@ export {
 } from "./model/choice.ts";
 export { failure, faultOf, serverError } from "./model/faults.ts";
 export { type Role, sumUsage, type UsageRow, type UsageTotal } from "./model/usage.ts";
+export { expandPath, resolvePath } from "./paths.ts";
 export { blame, type PluginInfo, quietly, type Registered, Registry } from "./plugin/registry.ts";
+export { isEnvFile, isKeyFile } from "./secret-files.ts";
 export { areNumbered, newInputId, paged } from "./session/client.ts";
 export { connect } from "./session/connect.ts";
 export { argumentsOf, KINDS, MAX_MESSAGE_BYTES, type Resolution, RESOLUTIONS, toMessage } from "./session/events.ts";
 export { Host } from "./session/host.ts";
+export { type Masker, maskSpans, type SecretSpan } from "./session/masking.ts";
 export { describeTools, withRules } from "./session/permission.ts";
 export { Divergence, type Offered, receive } from "./session/receive.ts";
 export { RememberedRules } from "./session/rules.ts";

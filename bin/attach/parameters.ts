@@ -29,6 +29,7 @@ const SHAPES: Partial<Record<keyof HostClient, Shape>> = {
     text,
     steer: maybe.flag,
     outsider: maybe.flag,
+    keepSecrets: maybe.flag,
     call: z.optional(z.object({ name: text, input: object })),
   },
   withdraw: { id: text },

@@ -5,8 +5,8 @@ import { configFilesIn, misspeltFilesIn, PROJECT_PLACES, readConfig, USER_PLACES
 import { applyConfig, type Config, DEFAULT_CONFIG } from "../config/layers.ts";
 import type { ConfigFile } from "../config/schema.ts";
 import { Credentials } from "../models/credentials.ts";
-import { maskerOf } from "../models/mask.ts";
 import { Models } from "../models/models.ts";
+import { Secrets } from "../secrets/secrets.ts";
 import { type Found, merge, pathFrom, pluginsIn, pluginsListedBy } from "./discovery.ts";
 import { importDefault } from "./import.ts";
 import { Trust } from "./trust.ts";
@@ -17,6 +17,8 @@ export interface LoadedSetup extends Setup {
   config: Config;
   models: Models;
   credentials: Credentials;
+  /** Add each terminal that attaches, so that its secrets are masked too. */
+  secrets: Secrets;
   /** The files that the configuration came from, the weakest first. */
   configFiles: { origin: "user" | "project"; path: string; values: ConfigFile }[];
   misspeltFiles: string[];
@@ -28,8 +30,6 @@ export interface SetupOptions {
   home: Home;
   project: string;
   builtIns: Record<string, Plugin<never>>;
-  /** Credentials that no provider speaks for. */
-  secrets?: (string | undefined)[];
 }
 
 export async function loadSetup(options: SetupOptions): Promise<LoadedSetup> {
@@ -58,8 +58,8 @@ export function noticesOf({ registry, misspeltFiles, untrusted }: Omit<LoadedSet
 
 /** A reload keeps the credentials of the `first` load, and all that it knows to be secret. */
 async function loadEverything(
-  { home, project, builtIns, secrets = [] }: SetupOptions,
-  first?: Pick<LoadedSetup, "credentials" | "registry">,
+  { home, project, builtIns }: SetupOptions,
+  first?: Pick<LoadedSetup, "credentials" | "registry" | "secrets">,
 ): Promise<Omit<LoadedSetup, "reload">> {
   const userFiles = configFilesIn(home.path, USER_PLACES);
   const userConfig = await readConfig(userFiles, home.path, () => {});
@@ -88,7 +88,9 @@ async function loadEverything(
   const misspeltFiles = [...misspeltFilesIn(home.path, USER_PLACES), ...misspeltFilesIn(project, PROJECT_PLACES)];
   const registry = new Registry(home.world, credentials, first?.registry.secrets);
   const models = new Models(registry, config, credentials);
-  const masker: Setup["masker"] = () => maskerOf([...secrets, ...models.secrets()]);
+  const secrets = first?.secrets ?? new Secrets();
+  secrets.add({ cwd: project, env: process.env });
+  const masker: Setup["masker"] = () => secrets.masker(() => [process.env.ANNAL_PASSWORD, ...models.secrets()]);
   const setup = {
     home,
     config,
@@ -98,6 +100,7 @@ async function loadEverything(
     credentialsFile: credentials.path,
     registry,
     models,
+    secrets,
     masker,
     hosts: new Map(),
   };

@@ -6,6 +6,7 @@ import type { Address, Line, Zoomed } from "../memory/tree.ts";
 import type { Era } from "../memory/history.ts";
 import type { Answer, Client, Commands, Detail, Queries } from "../session/client.ts";
 import type { Kind, Message, SessionEvent } from "../session/events.ts";
+import type { Masker } from "../session/masking.ts";
 import type { Mode, Settings } from "../session/settings.ts";
 import type { Credential, Entry, Part, Provider, Reply, ToolSpec } from "../model/provider.ts";
 import type { Transport } from "./transport.ts";
@@ -120,6 +121,8 @@ export interface ToolContext extends PluginContext {
   resultBytes: number;
   /** Shows the user the latest output of a running call, in place of the last. It is not stored. */
   progress(text: string): void;
+  /** Results are masked anyway. This is for a tool that shows part of a file, or saves text that holds masks. */
+  secrets: Pick<Masker, "find" | "learn">;
 }
 
 export interface ToolResult {
@@ -129,6 +132,8 @@ export interface ToolResult {
   dropped?: number;
   /** A unified diff, for the user. The model does not see it. */
   diff?: string;
+  /** How many lines changed, if `diff` leaves some out. */
+  lines?: { added: number; removed: number };
 }
 
 export interface Tool<Input = JsonObject> extends ToolSpec {
@@ -140,6 +145,8 @@ export interface Tool<Input = JsonObject> extends ToolSpec {
   chat?: boolean;
   /** Reads that stand together in a response run at once, unless they have this. */
   alone?: boolean;
+  /** It never saves a mask in place of a secret. Otherwise a call that holds a mask is refused, unless it only reads. */
+  restoresMasks?: boolean;
   /** Asked before each request, for the description in this session. Undefined hides the tool. */
   describe?(context: PluginContext): string | undefined;
   /** Every path that a call would create, change, move or delete: absolute, or from the working directory. */

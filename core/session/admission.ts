@@ -57,7 +57,15 @@ const SHAPES: Record<EventType, z.ZodMiniType> = {
     free: flag,
     input: optional(text),
     call: optional(object({ id: text, name: text, byUser: flag })),
-    result: optional(object({ call: count, name: text, outcome: text, diff: optional(text) })),
+    result: optional(
+      object({
+        call: count,
+        name: text,
+        outcome: text,
+        diff: optional(text),
+        lines: optional(object({ added: amount, removed: amount })),
+      }),
+    ),
   }),
   instructions: object({ digest: text, files: array(object({ path: text, digest: text, text })) }),
   prompt: object({

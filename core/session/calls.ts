@@ -1,5 +1,4 @@
 // Takes each tool call of a turn to exactly one result.
-import { type Schema, Validator } from "@cfworker/json-schema";
 import { messageOf } from "../errors.ts";
 import type { JsonObject } from "../journal/event.ts";
 import { RESULT_CHARACTERS } from "../memory/sizes.ts";
@@ -8,9 +7,11 @@ import { blame } from "../plugin/registry.ts";
 import { clipMiddle, sha256 } from "../text.ts";
 import { abortable } from "../world.ts";
 import { Approvals, offeredTools } from "./approval.ts";
-import { argumentsOf, type CallOutcome, type Message } from "./events.ts";
+import { parseInput } from "./arguments.ts";
+import type { CallOutcome, Message } from "./events.ts";
 import type { PendingCall } from "./fold.ts";
 import type { Host } from "./host.ts";
+import { argumentsToRun, forgetOriginal, keepIfMasked } from "./masked-calls.ts";
 import { effectOf, permissionOf } from "./permission.ts";
 import { type Launch, settingsOf } from "./runtime.ts";
 import type { Session } from "./session.ts";
@@ -19,6 +20,7 @@ import type { Session } from "./session.ts";
 const GRACE_MS = 2000;
 const MOST_AT_ONCE = 8;
 const MAX_DIFF_CHARACTERS = 60_000;
+const MASKED_CALL_NOTE = "\n[What looked like a secret in this call is masked in the chat only.]";
 
 export function recordResult(
   session: Session,
@@ -29,50 +31,49 @@ export function recordResult(
   // Masked before it is clipped, or half a credential could remain at the cut.
   const text = clipMiddle(session.clean(result.text), RESULT_CHARACTERS, result.dropped);
   const diff = result.diff && clipMiddle(session.clean(result.diff), MAX_DIFF_CHARACTERS);
+  const note = call.call!.masked && !call.call!.byUser && outcome === "done" ? MASKED_CALL_NOTE : "";
+  const lines = result.diff ? (result.lines ?? countLines(result.diff)) : undefined;
+  forgetOriginal(session, call);
   return session.addMessage({
     kind: result.kind ?? "echo",
-    text: text.trim() ? text : "(no output)",
-    result: { call: call.id, name: call.call!.name, outcome, diff },
+    text: (text.trim() ? text : "(no output)") + note,
+    result: { call: call.id, name: call.call!.name, outcome, diff, lines },
   });
+}
+
+function countLines(diff: string): NonNullable<ToolResult["lines"]> {
+  const hunks = diff.replace(/^--- .*\n\+\+\+ .*$/gm, "");
+  return { added: hunks.match(/^\+/gm)?.length ?? 0, removed: hunks.match(/^-/gm)?.length ?? 0 };
 }
 
 const placeOf = ({ cwd }: Launch): string => sha256(cwd).slice(0, 12);
 
-/** What the journal must know of a call to run it later as it was meant. */
-export function originOf(session: Session, launch: Launch, written: string): { place: string; masked?: true } {
-  return { place: placeOf(launch), masked: session.clean(written) !== written.toWellFormed() || undefined };
-}
-
-function refuseLoneSurrogates(key: string, value: unknown): unknown {
-  if (key.isWellFormed() && (typeof value !== "string" || value.isWellFormed())) return value;
-  throw new Error("a string holds half of a surrogate pair");
-}
-
-function parseInput(session: Session, tool: Tool, written: string): JsonObject {
-  let input: JsonObject;
-  try {
-    input = JSON.parse(written.trim() || "{}", refuseLoneSurrogates) as JsonObject;
-  } catch (error) {
-    throw new Error(`The arguments of ${tool.name} are not valid JSON (${messageOf(error)}).`, { cause: error });
-  }
-  const schema = session.clean(tool.input) as Schema;
-  const { valid, errors } = new Validator(schema, "2020-12", true).validate(input);
-  if (valid) return input;
-  // What is missing tells a model most. Else the last error is the innermost, but for an unknown property's `false`.
-  const { instanceLocation, error } =
-    errors.find(({ keywordLocation }) => keywordLocation === "#/required") ??
-    errors.findLast(({ keyword }) => keyword !== "false") ??
-    errors[0]!;
-  const place = instanceLocation === "#" ? "" : ` at "${decodeURI(instanceLocation.slice(2))}"`;
-  throw new Error(`The arguments of ${tool.name} do not fit its schema${place}: ${error}`);
+/**
+ * What the journal must know of a call to run it later as it was meant. The user's own call comes with its `input`.
+ * The model's must be the next message.
+ */
+export function originOf(
+  session: Session,
+  launch: Launch,
+  written: string,
+  input?: { id: string; keepSecrets?: boolean },
+): { place: string; masked?: true } {
+  const masked = keepIfMasked(session, input?.id ?? session.state.messages, written, input?.keepSecrets);
+  return { place: placeOf(launch), masked: masked || undefined };
 }
 
 /** Plugins in JavaScript return all sorts of things. */
 function toResult(returned: unknown): ToolResult {
   if (typeof returned === "string") return { text: returned };
-  const { text, failed, dropped, diff } = (returned ?? {}) as Partial<ToolResult>;
+  const { text, failed, dropped, diff, lines } = (returned ?? {}) as Partial<ToolResult>;
   if (typeof text !== "string") return { text: JSON.stringify(returned) ?? "" };
-  return { text, failed, dropped: Number(dropped) || 0, diff: typeof diff === "string" ? diff : undefined };
+  return {
+    text,
+    failed,
+    dropped: Number(dropped) || 0,
+    diff: typeof diff === "string" ? diff : undefined,
+    lines: lines && { added: Number(lines.added) || 0, removed: Number(lines.removed) || 0 },
+  };
 }
 
 interface Ending extends ToolResult {
@@ -151,7 +152,7 @@ export class CallRunner {
     const { host, launch, signal } = this;
     const { session, registry, live } = host;
     signal.throwIfAborted();
-    const { name, place, masked } = message.call!;
+    const { name, place } = message.call!;
     if (!offeredTools(host, launch).some(({ item }) => item.name === name)) {
       await abortable(host.tellPlugins("missing-tool", launch, signal), signal);
     }
@@ -167,16 +168,17 @@ export class CallRunner {
       live.notice("warning", text);
       return { outcome: "cancelled", text };
     }
-    if (masked && effectOf(tool) !== "read") {
-      throw new Error("This call holds a credential, which Annal never stores, so it did not run. Use its variable.");
-    }
+    const input = parseInput(tool, argumentsToRun(session, message, tool));
 
     const context: ToolContext = {
       ...host.contextFor(plugin, launch, signal),
       resultBytes: this.resultBytes,
+      secrets: {
+        find: (text) => session.masker().find(text),
+        learn: (path, text) => session.masker().learn(path, text),
+      },
       progress: (text) => live.notify({ type: "progress", call: message.id, text: session.clean(String(text)) }),
     };
-    const input = parseInput(session, tool, argumentsOf(message));
     const call = { name, input, effect: effectOf(tool), ...(tool.changes && { changes: tool.changes(input) }) };
     const refusal = await this.approvals.refusalOf({ id: message.id, call, plugin, tool, context, phase });
     if (refusal) return { outcome: "denied", text: refusal };
@@ -187,6 +189,8 @@ export class CallRunner {
     live.setActivity({ doing: "tool", name, call: message.id });
     return async () => {
       const result = await this.invoke(plugin, tool, call.input, context);
+      // A command may have made an env file, and printed it.
+      if (call.effect === "execute") session.masker().refresh();
       return { ...result, outcome: this.outcomeOf(result), kind: call.effect === "delegate" ? "work" : "echo" };
     };
   }

@@ -170,6 +170,8 @@ export interface Input {
   call?: { name: string; input: JsonObject };
   /** The words are not the owner's. No reviewer takes them for consent, and another client resumes them in `chat` mode. */
   outsider?: boolean;
+  /** The user chose to send the secrets in it as typed. Annal's own credentials are masked even so. */
+  keepSecrets?: boolean;
 }
 
 export interface Commands {

@@ -45,11 +45,17 @@ export interface MessageBody {
     byUser?: true;
     /** A digest of the directory that it was made in, and the only one that it may run in. */
     place?: string;
-    /** A credential in its arguments was masked. */
+    /** A secret in its arguments was masked. */
     masked?: true;
   };
-  /** On an `echo`. `call` is the id of the `tool` message. */
-  result?: { call: number; name: string; outcome: CallOutcome; diff?: string };
+  /** On an `echo`. `call` is the id of the `tool` message. `lines` counts those of the diff before it was clipped. */
+  result?: {
+    call: number;
+    name: string;
+    outcome: CallOutcome;
+    diff?: string;
+    lines?: { added: number; removed: number };
+  };
 }
 
 export interface Message extends MessageBody {
@@ -89,6 +95,8 @@ export interface Bodies {
     text: string;
     steer: boolean;
     outsider?: true;
+    /** The user chose to send the secrets in it. */
+    keepSecrets?: true;
     /** The sender's `--mode`. It only ever restricts a turn that outlives the sender. */
     mode?: Mode;
     call?: { name: string; input: JsonObject; place?: string; masked?: true };

@@ -15,6 +15,7 @@ import { CANCELLED, endEarly, takeInput, Turn } from "./turn.ts";
 const MAX_QUEUED = 5000;
 const CLAIM_MS = 10_000;
 const CLAIM_POLL_MS = 25;
+const SECRET_MASKED = "Your message holds a secret. It is masked, so neither the model nor the journal gets it.";
 
 export function checkSize(text: string): void {
   if (byteLength(text) <= MAX_MESSAGE_BYTES) return;
@@ -51,7 +52,11 @@ export class Inbox {
     return this.suspended;
   }
 
-  async submit(input: string, { text, steer = false, call, outsider }: Input, launch: Launch): Promise<void> {
+  async submit(
+    input: string,
+    { text, steer = false, call, outsider, keepSecrets }: Input,
+    launch: Launch,
+  ): Promise<void> {
     const { session } = this.host;
     if (typeof text !== "string" || !text.trim())
       throw new AnnalError("usage", "The message is empty; write what Annal should do.");
@@ -72,16 +77,18 @@ export class Inbox {
       const own = call && {
         name: call.name,
         input: call.input,
-        ...originOf(session, launch, JSON.stringify(call.input)),
+        ...originOf(session, launch, JSON.stringify(call.input), { id: input, keepSecrets }),
       };
-      session.append("input.queued", {
+      const { body } = session.append("input.queued", {
         input,
         text,
         steer: steer && !call,
         mode: launch.flags.mode,
         call: own,
         ...(outsider && { outsider: true }),
+        ...(keepSecrets && !outsider && { keepSecrets: true }),
       });
+      if (body.text !== text.toWellFormed()) this.host.live.notice("warning", SECRET_MASKED);
     }
     this.claim(input, launch);
     this.resume(launch);

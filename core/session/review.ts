@@ -62,7 +62,11 @@ export function reviewCall(
       const reason = startOf(oneLine(session.clean(verdict.reason)), REASON_BYTES);
       const event = hashOf(session.event(session.message(id).seq));
       // Cleaned as the journal would, so that what is signed is what is stored.
-      return signReview(session.id, session.clean({ by, event, approve: verdict.approve === true, reason }), seed);
+      return signReview(
+        session.id,
+        { by, event, approve: verdict.approve === true, reason: session.clean(reason) },
+        seed,
+      );
     } finally {
       stopTimer();
     }

@@ -8,6 +8,7 @@ import type { Registry } from "../plugin/registry.ts";
 import type { World } from "../world.ts";
 import type { Host } from "./host.ts";
 import type { Live } from "./live.ts";
+import type { Masker } from "./masking.ts";
 import type { Session } from "./session.ts";
 import { applySettings, type Settings } from "./settings.ts";
 
@@ -30,8 +31,8 @@ export interface Setup {
   registry: Registry;
   models: ModelSource;
   credentialsFile: string;
-  /** Gives the function that hides every credential known at this moment. */
-  masker: () => (text: string) => string;
+  /** Finds every secret known at this moment. */
+  masker: () => Masker;
   /** The sessions that this process has open, by id. A further client joins the host that is there. */
   hosts: Map<string, Host>;
   /** Puts newly loaded plugins into `registry`, and returns what was passed over. */

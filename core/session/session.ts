@@ -16,6 +16,7 @@ import {
   toMessage,
 } from "./events.ts";
 import { INITIAL_STATE, type State } from "./fold.ts";
+import { changeFreeText, keepsSecrets, type Masker, maskSpans, NO_SECRETS } from "./masking.ts";
 import { indexKeys, loadState, lookUp, originKey, project, writeCheckpoint } from "./projection.ts";
 
 /** What a listing shows that a sealed session must not give away. */
@@ -24,14 +25,6 @@ export interface Names {
   project?: string;
   parent?: Parent;
 }
-
-/** The format's own names and values that are long enough to mask. A password that is one of them gives nothing away. */
-const FIXED_WORDS = new Set(
-  `answered cancelled complete interrupted overflow compactor compactorReasoning reasoning maxTurns allow-turn visibility
-  relation imported question replaces instructions continued description cacheRead cacheWrite estimated allow-always`.split(
-    /\s+/,
-  ),
-);
 
 type EventOf<Type extends EventType> = Extract<SessionEvent, { type: Type }>;
 
@@ -46,12 +39,12 @@ export class Session {
   readonly tree: Tree = new Tree(this);
   /** Whether a turn is running here, during which nothing can be received. */
   isBusy: () => boolean = () => false;
-  /** Gives the function that hides credentials. Every string of every body passes through that. */
-  masker: () => (text: string) => string = () => (text) => text;
+  /** Finds the secrets to mask. The free text of every body passes through it. */
+  masker: () => Masker = () => NO_SECRETS;
   private unannounced: { event: SessionEvent; received: boolean }[] = [];
   private lastAnnouncement: Promise<void> = Promise.resolve();
   private appended = false;
-  private recentMask: ((text: string) => string) | undefined;
+  private recentMasker: Masker | undefined;
   /** While the journal's end came from outside: what this installation had chosen before. */
   private setAside: Choices | undefined;
 
@@ -131,7 +124,7 @@ export class Session {
   appendUntyped(type: string, body: object): SessionEvent {
     this.adopt();
     const comesInBulk = type === "summary" || (type === "message" && "imported" in body);
-    const clean = this.clean(body, comesInBulk ? this.maskOfThisTick() : this.masker());
+    const clean = this.cleanBody(type, body, comesInBulk ? this.maskerOfThisTick() : this.masker());
     // Or no copy of this session could be received again.
     if (isTooDeep(clean)) throw new AnnalError("input", `A ${type} event may nest ${MAX_BODY_DEPTH} deep at most.`);
     return this.follow(this.journal.append(type, clean, comesInBulk) as SessionEvent, false);
@@ -178,9 +171,19 @@ export class Session {
     return this.journal.store.get(indexKeys.input(input)) !== undefined;
   }
 
-  /** A copy as the journal would hold it: plain JSON, with every string and key well-formed and free of credentials. */
-  clean<Value extends object | string>(value: Value, mask = this.masker()): Value {
-    return copyJson(value, (text) => (FIXED_WORDS.has(text) ? text : mask(text).toWellFormed()));
+  /** A plain copy with every string and key well-formed and free of secrets. It is for text, not for an event's body. */
+  clean<Value extends object | string>(value: Value): Value {
+    const masker = this.masker();
+    return copyJson(value, (text) => maskSpans(text, masker.find(text)).toWellFormed());
+  }
+
+  /** A body, or some of its fields, as the journal would hold it. */
+  cleanBody<Body extends object>(type: string, body: Body, masker = this.masker()): Body {
+    const keeps = keepsSecrets(type, body);
+    return changeFreeText(type, body, (text) => {
+      const spans = masker.find(text).filter(({ own }) => own || !keeps);
+      return spans.length > 0 ? maskSpans(text, spans).toWellFormed() : text;
+    });
   }
 
   /** Changes the project that the listing shows. */
@@ -196,9 +199,9 @@ export class Session {
   }
 
   /** Gathering the credentials costs as much as a signature. */
-  private maskOfThisTick(): (text: string) => string {
-    if (!this.recentMask) setImmediate(() => (this.recentMask = undefined));
-    return (this.recentMask ??= this.masker());
+  private maskerOfThisTick(): Masker {
+    if (!this.recentMasker) setImmediate(() => (this.recentMasker = undefined));
+    return (this.recentMasker ??= this.masker());
   }
 
   private follow(event: SessionEvent, received: boolean): SessionEvent {

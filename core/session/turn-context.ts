@@ -170,7 +170,11 @@ export class TurnContext {
     const { files, problems } = readInstructions(this.launch.cwd);
     for (const problem of problems) this.host.warnOnce(problem);
     const key = JSON.stringify([mode, tools, files]);
-    if (this.lastRead?.key !== key) this.lastRead = { key, basis: this.host.session.clean({ mode, tools, files }) };
+    if (this.lastRead?.key !== key) {
+      const { session } = this.host;
+      const clean = { ...session.cleanBody("prompt", { tools }), ...session.cleanBody("instructions", { files }) };
+      this.lastRead = { key, basis: { mode, ...clean } };
+    }
     return this.lastRead.basis;
   }
 

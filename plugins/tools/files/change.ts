@@ -10,7 +10,9 @@ import { noteSeen } from "./seen.ts";
 type Planner<Input> = (input: Input, draft: Draft) => Promise<string>;
 
 /** Both `preview` and `run` plan from the files as they are then, since they may change while the user is asked. */
-export function changingTool<Input>(plan: Planner<Input>): Pick<Tool<Input>, "effect" | "preview" | "run" | "recover"> {
+export function changingTool<Input>(
+  plan: Planner<Input>,
+): Pick<Tool<Input>, "effect" | "restoresMasks" | "preview" | "run" | "recover"> {
   async function run(input: Input, context: PluginContext): Promise<ToolResult> {
     const draft = new Draft(context);
     const text = [await plan(input, draft), ...draft.files.filter(({ stale }) => stale).map(warnOfChange)].join("\n");
@@ -26,6 +28,7 @@ export function changingTool<Input>(plan: Planner<Input>): Pick<Tool<Input>, "ef
 
   return {
     effect: "edit",
+    restoresMasks: true,
     async preview(input, context) {
       const draft = new Draft(context);
       await plan(input, draft);

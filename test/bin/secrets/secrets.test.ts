@@ -1,5 +1,11 @@
 import { expect } from "chai";
-import { maskerOf } from "../../../bin/models/mask.ts";
+import { Secrets } from "../../../bin/secrets/secrets.ts";
+import { maskSpans } from "../../../core/index.ts";
+
+function maskerOf(credentials: unknown[]) {
+  const masker = new Secrets().masker(() => credentials);
+  return (text: string) => maskSpans(text, masker.find(text));
+}
 
 describe("masking", () => {
   it("hides a credential that a tool cut at either end, and leaves its common prefix alone", () => {
