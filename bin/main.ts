@@ -1,4 +1,5 @@
 import { exitWith, guardProcess } from "./exit.ts";
+import { routeFetchThroughProxies } from "./network/fetch.ts";
 
 async function main(args: string[]): Promise<void> {
   if (args.length > 0) return (await import("./cli.ts")).runCommandLine(args);
@@ -8,4 +9,5 @@ async function main(args: string[]): Promise<void> {
 }
 
 guardProcess();
+routeFetchThroughProxies();
 await main(process.argv.slice(2)).then(() => exitWith(undefined), exitWith);

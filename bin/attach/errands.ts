@@ -8,12 +8,15 @@ export interface Errands {
   fork(options: ForkOptions): Promise<{ session: string }>;
   /** Gives up the forks that this client is still copying, as closing it does. */
   stopFork(): Promise<void>;
-  /** `file` is absolute, and is replaced. `share` leaves out the writer key, and the reader key unless it is shared. */
+  /**
+   * `file` is absolute, and is replaced. `share` leaves out the writer key, and the reader key unless it is shared.
+   * `backup` holds the child sessions too.
+   */
   bundle(request: {
     file: string;
     password: string;
     kind: "share" | "backup";
-  }): Promise<{ events: number; head: string }>;
+  }): Promise<{ events: number; head: string; children: number; damagedChildren: string[] }>;
   /** Extends the journal with events from outside, once they are verified. */
   receive(offer: { events: unknown[] }): Promise<{ added: number }>;
 }
@@ -49,23 +52,7 @@ export function withErrands(client: Client, hostOf: () => Host): HostClient {
       if (forks.size > 0) await stopForks(CLOSED);
       await client.close();
     },
-    async bundle({ file, password, kind }) {
-      const [{ writeBundle }, { saveTo }] = await Promise.all([
-        import("../store/bundle.ts"),
-        import("../exporting.ts"),
-      ]);
-      const { session, live } = hostOf();
-      const { keys } = session.journal;
-      const shared = session.state.visibility === "shared" ? { reader: keys.reader } : {};
-      let { state } = session;
-      async function* chunks(): AsyncGenerator<Uint8Array> {
-        // The chat may go on, and the bundle is of this moment.
-        ({ state } = session);
-        yield* writeBundle(session, kind === "backup" ? keys : shared, password, live.reporter("Saving", state.events));
-      }
-      await saveTo(file, chunks(), { replace: true });
-      return { events: state.events, head: state.head! };
-    },
+    bundle: async (request) => (await import("../store/save-bundle.ts")).saveBundle(hostOf(), request),
     receive: async ({ events }) => ({ added: await receive(hostOf().session, events) }),
   };
 }

@@ -47,9 +47,16 @@ async function saveBundle(invocation: Invocation, client: HostClient, file: stri
   await checkReplacing(invocation, file, kind, client.session);
   const { askNewPassword } = await import("../store/password.ts");
   const request = { file: resolve(file), password: await askNewPassword(), kind };
-  const { events, head } = await withHostProgress(client, "Saving", () => client.bundle(request));
-  const summary = `Saved ${plural(events, "event")} of session ${shortId(client.session)} to ${file}.`;
-  await printResult(invocation.flags.json, { session: client.session, file, events, head }, () => summary);
+  const saved = await withHostProgress(client, "Saving", () => client.bundle(request));
+  const children = saved.children > 0 ? `, and ${plural(saved.children, "child session")},` : "";
+  const summary = `Saved ${plural(saved.events, "event")} of session ${shortId(client.session)}${children} to ${file}.`;
+  await printResult(invocation.flags.json, { session: client.session, file, ...saved }, () => summary);
+  for (const id of saved.damagedChildren.map(shortId)) {
+    tell(
+      `Child session ${id} is damaged, and is not saved whole; run \`annal repair --session ${id}\`, and back up again.`,
+    );
+    process.exitCode = 3;
+  }
 }
 
 export const share: CliCommand<{ file: string }> = {
@@ -103,16 +110,17 @@ export async function importSession(invocation: Invocation, file: string, asFork
   const open = (id: string): Promise<HostClient> => invocation.open(id);
   const taken = await withParcel(file, (parcel) =>
     whileStoppable("The import was stopped; the same command reads the file again, and adds nothing twice.", (show) =>
-      takeIn(home, shownAsRead(parcel, show), { project, asFork, open }),
+      takeIn(home, shownAsRead(parcel, show), { project, asFork, open, onProblem: tell }),
     ),
   );
   const { session, outcome, gainedWriter, readOnly } = taken;
   const becomesCurrent = gainedWriter || (outcome === "forked" && !home.current(project));
   if (becomesCurrent) await home.setCurrent(project, session);
-  if (outcome === "new" || outcome === "forked") {
+  const { children = [] } = taken;
+  for (const id of [...(outcome === "new" || outcome === "forked" ? [session] : []), ...children]) {
     await whileStoppable("The session is imported; its next opening finishes its mirror.", (show) => {
       show("Writing the mirror");
-      return mirrorClosed(home, session, tell);
+      return mirrorClosed(home, id, tell);
     });
   }
 
@@ -123,6 +131,7 @@ export async function importSession(invocation: Invocation, file: string, asFork
   tell(
     `${describeTakenIn(taken)} ${home.current(project) === session && !readOnly ? "It is this project's chat." : ways}`,
   );
+  if (children.length > 0) tell(`Restored ${plural(children.length, "child session")}.`);
   if (taken.aside) tell(`What was left of it here is in ${taken.aside}`);
   await printResult(flags.json, taken, () => session);
 }

@@ -93,7 +93,8 @@ export class Models implements ModelSource {
     const { models } = this.config;
     const layers = [info, models[`${route.provider.name}/${id}`], models[`${route.name}/${id}`]];
     const options = Object.assign({}, ...layers.map((layer) => layer?.options)) as ModelInfo["options"];
-    return Object.assign({}, ...layers, { options }) as Info;
+    const hasWindow = layers.slice(1).some((layer) => layer?.window);
+    return Object.assign({}, ...layers, { options }, hasWindow && { windowIsGuess: false }) as Info;
   }
 
   /** Every credential that is known at this moment, for masking. */

@@ -123,6 +123,8 @@ export interface Price {
 export interface ModelInfo {
   /** In tokens, like the limit on a reply. */
   window: number;
+  /** The window is only a guess. Core tells the user how to correct it, unless the configuration already does. */
+  windowIsGuess?: boolean;
   output?: number;
   /** A low estimate; 3 unless given. */
   bytesPerToken?: number;

@@ -125,6 +125,11 @@ export interface ToolContext extends PluginContext {
   secrets: Pick<Masker, "find" | "learn">;
 }
 
+export interface CoverContext extends PluginContext {
+  /** The rules that were accepted at a prompt, not written by the owner. They should cover no more than was shown. */
+  remembered: string[];
+}
+
 export interface ToolResult {
   text: string;
   failed?: boolean;
@@ -155,7 +160,9 @@ export interface Tool<Input = JsonObject> extends ToolSpec {
    * For "always allow". True if `rules`, the owner's for this tool, cover the call. Otherwise the rules to offer that
    * would cover it with them, or none. The user is shown each rule, as the start of what it allows.
    */
-  cover?(input: Input, rules: string[]): Awaitable<true | string[]>;
+  cover?(input: Input, rules: string[], context: CoverContext): Awaitable<true | string[]>;
+  /** True if another tool's call does this tool's job. An `ask` or `deny` override of this tool then holds for it. */
+  overlaps?(call: CheckedCall, context: PluginContext): Awaitable<boolean>;
   /** What the user is asked to approve. Throwing fails the call without a question. */
   preview?(input: Input, context: ToolContext): Awaitable<string | Detail>;
   /** The input has passed its schema. Throwing fails the call, and the model reads the message. */
@@ -254,6 +261,8 @@ export interface HistoryMessage {
    * known by everything before it in its file.
    */
   key?: string;
+  /** Each `key`, `kind` or `text` under which it may have been imported already, as by an earlier version of the importer. */
+  aliases?: Partial<Pick<HistoryMessage, "key" | "kind" | "text">>[];
   /** For a file that holds many. Conversations are put in order of time. */
   conversation?: string;
   /** Its id in a chat that numbers messages as Annal does. An empty session keeps ids that run from 0 with no gap. */
@@ -298,6 +307,8 @@ export interface Importer {
   /** Its calls and results are taken uncut, even without `--with-tools`. */
   whole?: boolean;
   accepts(source: ImportSource): Awaitable<boolean>;
+  /** Where the file's conversation took place, if it says. Of a folder or zip, only this project's are read. */
+  directoryOf?(source: ImportSource): Awaitable<string | undefined>;
   /** Nothing is written until it has ended. Throw with the place and the cause. */
   read(source: ImportSource, context: ImportContext): AsyncIterable<HistoryMessage | HistorySummary>;
 }
