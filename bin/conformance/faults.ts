@@ -32,8 +32,9 @@ async function interrupted(stage: Stage, connection: "stalls" | "mute", interrup
   async function watch(): Promise<void> {
     const hasBegun = (): unknown => exchanges[0] && (connection === "mute" || stage.streamed.text);
     await stage.until(hasBegun, "the reply to begin", TURN_PATIENCE_MS);
-    await interrupt();
-    await stage.until(() => exchanges[0]!.closed, "the provider to close its connection");
+    // Bytes still on their way restart the idle timer, so one interruption may not be enough.
+    const hasClosed = (): boolean => (void interrupt(), exchanges[0]!.closed);
+    await stage.until(hasClosed, "the provider to close its connection");
   }
   const [result] = await Promise.all([stage.turn({ scene: HALF, connection }), watch()]);
   return result;
@@ -44,7 +45,10 @@ function silences(connection: "stalls" | "mute", when: string): Play[] {
     {
       name: `closes the connection on an abort ${when}`,
       async act(stage) {
-        assert.equal((await interrupted(stage, connection, () => stage.client.cancel())).outcome, "cancelled");
+        let cancelled: Promise<unknown> | undefined;
+        const turn = interrupted(stage, connection, () => (cancelled ??= stage.client.cancel()));
+        assert.equal((await turn).outcome, "cancelled");
+        await cancelled;
         await assertRecovery(stage);
       },
     },

@@ -122,8 +122,9 @@ export class Stage {
   private world(): World {
     const after: World["after"] = (milliseconds, action) => {
       if (milliseconds === IDLE_SECONDS * 1000) {
-        this.runOutOfPatience = action;
-        return () => {};
+        const stop = (): void => void (this.runOutOfPatience = () => {});
+        this.runOutOfPatience = () => (stop(), action());
+        return stop;
       }
       const isRetryAfter = milliseconds === RETRY_AFTER_SECONDS * 1000;
       this.obeyedRetryAfter ||= isRetryAfter;

@@ -4,12 +4,15 @@ import type { Completion } from "../plugin/api.ts";
 import type { Outcome } from "../session/events.ts";
 import type { Runtime } from "../session/runtime.ts";
 import { type Reasoning, REASONING_LEVELS } from "../session/settings.ts";
-import { sha256 } from "../text.ts";
+import { formatCount, oneLine, sha256, startOf } from "../text.ts";
 import { abortable, withController } from "../world.ts";
 import type { Model } from "./choice.ts";
 import { failure, faultOf } from "./faults.ts";
+import { IdleTimer } from "./idle-timer.ts";
 import type { ModelRequest, Reply, ReplyStream, Usage } from "./provider.ts";
 import { priced } from "./usage.ts";
+
+const EXPLANATION_BYTES = 300;
 
 export interface ReplyListener {
   onStart?(): void;
@@ -29,11 +32,10 @@ export function attempt(
 ): Promise<Reply> {
   return withController(signal, async (controller) => {
     const silence = failure("passing", `${model.name} sent nothing for ${config.idleSeconds} seconds.`);
-    let stopTimer = (): void => {};
+    const timer = new IdleTimer(world, config.idleSeconds * 1000, () => controller.abort(silence));
     const ifOpen = (action?: () => void): void => {
       if (controller.signal.aborted) return;
-      stopTimer();
-      stopTimer = world.after(config.idleSeconds * 1000, () => controller.abort(silence));
+      timer.restart();
       action?.();
     };
     const delta = (of: "text" | "thinking", text: string): void => {
@@ -42,7 +44,7 @@ export function attempt(
     };
     const { price, reasoning: accepted } = request.info;
     let retryAfterMs: number | undefined;
-    const onHeaders = (headers: Headers): void => void (retryAfterMs = retryAfterOf(headers, world.now()));
+    const onHeaders = (headers: Headers): void => ifOpen(() => (retryAfterMs = retryAfterOf(headers, world.now())));
     const stream: ReplyStream = {
       signal: controller.signal,
       fetch: watchedFetch(controller.signal, onHeaders, ifOpen),
@@ -56,17 +58,34 @@ export function attempt(
     try {
       const reasoning = nearestLevel(request.reasoning, accepted);
       const reply = checkReply(await abortable(model.respond({ ...request, reasoning }, stream), controller.signal));
-      return { ...reply, usage: priced(reply.usage, price) };
+      if (isWorthAnotherTry(reply, request)) {
+        if (reply.usage) stream.usage(reply.usage);
+        throw failure("passing", `${model.name} sent an empty reply.`);
+      }
+      if (request.info.windowIsGuess) stream.notice(windowAdvice(model.name, request.info.window));
+      const explanation = startOf(oneLine(reply.explanation ?? ""), EXPLANATION_BYTES).trim() || undefined;
+      return { ...reply, explanation, usage: priced(reply.usage, price) };
     } catch (error) {
       if (controller.signal.aborted) throw controller.signal.reason;
       const explained = model.explain(error);
-      explained.retryAfterMs ??= retryAfterMs;
+      if (retryAfterMs !== undefined) explained.retryAfterMs = Math.max(explained.retryAfterMs ?? 0, retryAfterMs);
       throw explained;
     } finally {
-      stopTimer();
+      timer.stop();
       controller.abort();
     }
   });
+}
+
+/** After a tool's result, a model that says nothing usually means it, and would say nothing again. */
+function isWorthAnotherTry({ stop, text, calls }: Reply, { entries, oneOff, noCalls }: ModelRequest): boolean {
+  const isEmpty = stop === "end" && !text.trim() && calls.length === 0;
+  return isEmpty && !oneOff && !noCalls && entries.at(-1)?.role === "user";
+}
+
+function windowAdvice(model: string, window: number): string {
+  const setting = `{"models": {${JSON.stringify(model)}: {"window": TOKENS}}}`;
+  return `The server gives no context window for ${model}, so Annal assumes ${formatCount(window)} tokens. To correct that, put ${setting} in the configuration.`;
 }
 
 /** The highest that is accepted and not above the level, or else the lowest. Only `off` turns reasoning off. */
@@ -76,8 +95,10 @@ export function nearestLevel(level: Reasoning | undefined, accepted?: Reasoning[
   return usable.findLast((each) => REASONING_LEVELS.indexOf(each) <= REASONING_LEVELS.indexOf(level)) ?? usable[0];
 }
 
-/** `retry-after` is seconds or a date. */
+/** `retry-after` is seconds or a date. OpenAI and Azure may send `retry-after-ms` instead. */
 function retryAfterOf(headers: Headers, now: number): number | undefined {
+  const milliseconds = Number(headers.get("retry-after-ms"));
+  if (milliseconds > 0 && Number.isFinite(milliseconds)) return milliseconds;
   const written = headers.get("retry-after")?.trim();
   if (!written) return undefined;
   const delay = Number.isNaN(Number(written)) ? Date.parse(written) - now : Number(written) * 1000;

@@ -50,9 +50,18 @@ export class AnthropicServer extends Script<Step, Received> {
     "claude-opus-5-6": { ...LARGE, thinking: ["adaptive"] },
     "claude-sonnet-5-6": { ...LARGE, thinking: ["adaptive"] },
     "claude-haiku-5-5": { ...LARGE, thinking: ["adaptive", "disabled"] },
+    "claude-opus-5-5": { ...LARGE, thinking: ["adaptive", "disabled"] },
     "claude-haiku-4-5": { window: 200_000, output: 64_000, thinking: ["enabled", "disabled"] },
   };
   compactor: Step = keepStarts;
+  /** Makes the key one of several workspaces, of which a request must name this one. */
+  workspace?: string;
+  /** Every request that holds this text gets the stop reason `refusal`. */
+  refuses?: string;
+  /** Acts as an older gateway, which has no Models API and refuses `eager_input_streaming`. */
+  isGateway = false;
+  /** The paths of the requests to the Models API. */
+  readonly lookUps: string[] = [];
   /** The cache's clock, in milliseconds. */
   now: () => number = Date.now;
   readonly refused: { status: number; message: string; body: any }[] = [];
@@ -102,7 +111,11 @@ export class AnthropicServer extends Script<Step, Received> {
     let body: any;
     try {
       this.checkHead(request);
+      if (request.method === "GET") return this.lookUp(request.url!, response);
       body = parseBody(json);
+      if (this.isGateway && body.tools?.some((tool: any) => "eager_input_streaming" in tool)) {
+        throw new Refusal("tools.0.custom.eager_input_streaming: Extra inputs are not permitted");
+      }
       checkBody(body, this.models, this.issued);
       await this.answer(body, request, response);
     } catch (error) {
@@ -114,10 +127,24 @@ export class AnthropicServer extends Script<Step, Received> {
   }
 
   private checkHead({ method, url, headers }: IncomingMessage) {
-    if (method !== "POST" || url?.split("?")[0] !== "/v1/messages") throw new Refusal("Not found", 404);
+    const isLookUp = method === "GET" && url?.startsWith("/v1/models") && !this.isGateway;
+    if (!isLookUp && (method !== "POST" || url?.split("?")[0] !== "/v1/messages")) throw new Refusal("Not found", 404);
     const key = headers["x-api-key"] ?? headers.authorization?.replace(/^Bearer /, "");
     if (key !== this.key) throw new Refusal("invalid API key", 401);
     if (!headers["anthropic-version"]) throw new Refusal("anthropic-version: header is required");
+    const workspace = headers["anthropic-workspace-id"];
+    if (workspace === "") throw new Refusal("anthropic-workspace-id header must be a valid workspace ID.");
+    if (this.workspace && !workspace) throw new Refusal("anthropic-workspace-id is required for this API key.");
+    if (workspace !== this.workspace) throw new Refusal("Workspace not found.", 404);
+  }
+
+  private lookUp(url: string, response: ServerResponse) {
+    this.lookUps.push(url);
+    const id = /^\/v1\/models\/([^?]+)/.exec(url)?.[1];
+    const data = Object.entries(this.models).map(([name, model]) => listingOf(name, model));
+    const found = id ? data.find((model) => model.id === id) : { data, has_more: false };
+    if (!found) throw new Refusal(`model: ${id}`, 404);
+    response.writeHead(200, { "content-type": "application/json" }).end(JSON.stringify(found));
   }
 
   private async answer(body: any, { headers }: IncomingMessage, response: ServerResponse) {
@@ -136,7 +163,8 @@ export class AnthropicServer extends Script<Step, Received> {
     this.requests.push(received);
     response.on("close", () => (received.closed = true));
 
-    const step = received.from === "agent" ? (this.steps.shift() ?? this.otherwise) : this.compactor;
+    const scripted = () => (received.from === "agent" ? (this.steps.shift() ?? this.otherwise) : this.compactor);
+    const step = this.refuses && JSON.stringify(body).includes(this.refuses) ? { stop: "refusal" } : scripted();
     const played = typeof step === "function" ? await step(received) : step;
     const answer = typeof played === "string" ? { text: played } : played;
     if (answer.breaks === "never" || received.closed) return;
@@ -149,7 +177,8 @@ export class AnthropicServer extends Script<Step, Received> {
     response.writeHead(200, { "content-type": "text/event-stream" });
     const opening = openingEvents(body.model, usage, content);
     if (answer.breaks === "socket") return void send(opening, () => response.destroy());
-    if (answer.drip) await drip(opening, answer.drip, (event) => !received.closed && (send([event]), true));
+    if (answer.writingMs) await writeSlowly(opening, answer.writingMs, body.tools, send);
+    else if (answer.drip) await drip(opening, answer.drip, (event) => !received.closed && (send([event]), true));
     else send(opening);
     if (answer.breaks === "error") send([errorBody(529, answer.error)]);
     if (answer.breaks === "garbage") response.write('event: message_delta\ndata: {"type": \n\n');
@@ -159,6 +188,31 @@ export class AnthropicServer extends Script<Step, Received> {
     }
     if (answer.breaks !== "stall" && answer.breaks !== "linger") response.end();
   }
+}
+
+function listingOf(id: string, { window, output, thinking }: ServedModel) {
+  const support = (names: string[], has: (name: string) => boolean) =>
+    Object.fromEntries(names.map((name) => [name, { supported: has(name) }]));
+  const capabilities = {
+    thinking: {
+      supported: true,
+      types: support(["adaptive", "enabled", "disabled"], (type) => thinking.includes(type)),
+    },
+    effort: support(["low", "medium", "high", "xhigh", "max"], () => thinking.includes("adaptive")),
+  };
+  return { type: "model", id, max_input_tokens: window, max_tokens: output, capabilities };
+}
+
+async function writeSlowly(events: any[], milliseconds: number, tools: any[], send: (events: object[]) => void) {
+  const start = events.findIndex(({ content_block: block }) => block?.type === "tool_use");
+  const { index, content_block: block } = events[start];
+  const isEager = tools.some((tool) => tool.name === block.name && tool.eager_input_streaming);
+  send(events.slice(0, start + 1));
+  for (let waited = 0; waited < milliseconds; waited += 50) {
+    await new Promise((resolve) => setTimeout(resolve, 50));
+    if (isEager) send([{ type: "content_block_delta", index, delta: { type: "input_json_delta", partial_json: " " } }]);
+  }
+  send(events.slice(start + 1));
 }
 
 function sendError(response: ServerResponse, { status = 500, error, retryAfter, rawBody }: Answer) {

@@ -15,6 +15,9 @@ import { Script } from "./script.ts";
 
 export { call, calls } from "./scripted.ts";
 
+const UNVERIFIED =
+  "Your organization must be verified. Go to https://platform.openai.com/settings/organization/general.";
+
 export interface Answer {
   thinking?: string;
   /** The reasoning comes with no encrypted form, as from some gateways. */
@@ -50,6 +53,8 @@ export class OpenAIServer extends Script<Step, Received> {
   key = "sk-proj-made-up-for-tests";
   models = servedModels();
   compactor: Step = "A summary.";
+  /** Only a verified organization may ask for summaries of the reasoning. */
+  isVerified = true;
   readonly refused: { status: number; message: string; headers: IncomingMessage["headers"] }[] = [];
   /** With `/v1`. */
   url = "";
@@ -95,13 +100,15 @@ export class OpenAIServer extends Script<Step, Received> {
       if (method !== "POST" || url !== "/v1/responses") throw new Refusal(`Invalid URL (${method} ${url})`, 404);
       const body = JSON.parse(json);
       checkBody(body, billedTo === "plan", this.models);
+      if (body.reasoning?.summary && !this.isVerified)
+        throw new Refusal(UNVERIFIED, 400, "unsupported_value", "reasoning.summary");
       this.checkReplay(body.input);
       await this.answer(this.receive(body, headers, billedTo), response);
     } catch (error) {
-      const { status, message, code } = error instanceof Refusal ? error : new Refusal(String(error));
+      const { status, message, code, param } = error instanceof Refusal ? error : new Refusal(String(error));
       if (error instanceof Refusal) this.refused.push({ status, message, headers });
       else this.errors.push(error);
-      sendJson(response, status, errorBody(status, message, code));
+      sendJson(response, status, errorBody(status, message, code, param));
     }
   }
 
@@ -127,7 +134,9 @@ export class OpenAIServer extends Script<Step, Received> {
   private checkReplay(input: any[]) {
     for (const { call_id: id } of input.filter(({ type }) => type === "function_call")) {
       const reply = this.replyOfCall.get(id) ?? [];
-      const isKept = (item: any) => input.some((each) => isDeepStrictEqual(each, JSON.parse(JSON.stringify(item))));
+      // An invalid name or invalid arguments may be mended.
+      const fixedPart = (item: any) => JSON.parse(JSON.stringify({ ...item, name: undefined, arguments: undefined }));
+      const isKept = (item: any) => input.some((each) => isDeepStrictEqual(fixedPart(each), fixedPart(item)));
       const isReplayable = reply.every((item) => item.type !== "reasoning" || item.encrypted_content);
       if (isReplayable && !reply.every(isKept)) throw new Refusal(`The reply that made ${id} came back changed.`);
       if (!isReplayable && reply.some(isKept)) throw new Refusal("An item came without its required reasoning item.");

@@ -5,7 +5,8 @@ import Anthropic, {
   APIError,
   type ClientOptions,
 } from "@anthropic-ai/sdk";
-import { type Account, failure, type ReplyStream, serverError } from "../../../core/index.ts";
+import { type Account, failure, type ReplyStream, type ServerError, serverError } from "../../../core/index.ts";
+import { Adjustments } from "../../lib/remembered.ts";
 import { malformed } from "./reply.ts";
 
 /** The SDK always has a timeout. This one is as long as core's idle timer can be. */
@@ -23,8 +24,53 @@ const STATUS_OF_TYPE: Record<string, number> = {
   overloaded_error: 529,
 };
 
+const WORKSPACE_VARIABLE = "ANTHROPIC_WORKSPACE_ID";
+const WORKSPACE_HEADER = "anthropic-workspace-id";
+
+const PATTERNS = { sendWorkspace: new RegExp(WORKSPACE_HEADER), noEagerStreaming: /eager_input_streaming/ };
+const adjustments = new Adjustments(PATTERNS);
+
+/** Runs one request, and throws its errors in core's terms. */
+export async function withClient<Result>(
+  account: Account,
+  model: string,
+  fetch: ReplyStream["fetch"],
+  send: (client: Anthropic, needed: ReadonlySet<keyof typeof PATTERNS>) => Promise<Result>,
+): Promise<Result> {
+  let workspace: string | undefined;
+  try {
+    return await adjustments.apply(account, model, (needed) => {
+      // A profile may have a key of another workspace, so it is sent the id only if its server asks for one.
+      workspace = account.name === "anthropic" || needed.has("sendWorkspace") ? chosenWorkspace() : undefined;
+      if (needed.has("sendWorkspace") && !workspace) throw workspaceFailure("This key needs a workspace");
+      return send(clientFor(account, fetch, workspace), needed).catch((error: unknown) => {
+        throw inCoreTerms(error);
+      });
+    });
+  } catch (error) {
+    const { status = 0, code, message = "" } = error as Partial<ServerError>;
+    const isOfWorkspace = /workspace[- ]id/i.test(message) || (status === 404 && /workspace/i.test(message));
+    if (!workspace || !code || !isOfWorkspace) throw error;
+    throw workspaceFailure(`Anthropic does not accept this workspace for the key (${status})`);
+  }
+}
+
+/** The API refuses a blank header. */
+function chosenWorkspace(): string | undefined {
+  const id = process.env[WORKSPACE_VARIABLE]?.trim();
+  if (id && !/^[\w-]+$/.test(id)) throw workspaceFailure("The workspace's id holds a character that no id has");
+  return id || undefined;
+}
+
+const workspaceFailure = (cause: string): Error =>
+  failure("lasting", `${cause}; set ${WORKSPACE_VARIABLE} to an id from Settings > Workspaces in the Claude Console.`);
+
 /** Takes nothing from the environment, whose credentials may be meant for another endpoint. */
-export function clientFor({ endpoint, key, keyVariable }: Account, fetch: ReplyStream["fetch"]): Anthropic {
+function clientFor(
+  { endpoint, key, keyVariable }: Account,
+  fetch: ReplyStream["fetch"],
+  workspace?: string,
+): Anthropic {
   const isToken = keyVariable === "ANTHROPIC_AUTH_TOKEN";
   const client = new Anthropic({
     // Passing both keeps the SDK from looking in the environment, or for profiles on disk.
@@ -39,7 +85,7 @@ export function clientFor({ endpoint, key, keyVariable }: Account, fetch: ReplyS
     openTelemetry: false,
   });
   // No option keeps ANTHROPIC_CUSTOM_HEADERS out, and the SDK's types leave out where it puts them.
-  (client as unknown as { _options: ClientOptions })._options.defaultHeaders = undefined;
+  (client as unknown as { _options: ClientOptions })._options.defaultHeaders = { [WORKSPACE_HEADER]: workspace };
   return client;
 }
 

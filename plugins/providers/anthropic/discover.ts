@@ -1,18 +1,45 @@
-// The models that the server lists.
-import { type Account, failure } from "../../../core/index.ts";
-import { clientFor, inCoreTerms } from "./client.ts";
+// What the Models API says of the server's models.
+import type Anthropic from "@anthropic-ai/sdk";
+import { type Account, type DiscoveredModel, failure, type ModelInfo, REASONING_LEVELS } from "../../../core/index.ts";
+import { withClient } from "./client.ts";
+import { EFFORTS, UNKNOWN_MODEL } from "./models.ts";
 
 /** The most that the API gives in one page. */
 const LIMIT = 1000;
+const TIMEOUT_MS = 10_000;
 
-export async function discover(account: Account, signal: AbortSignal): Promise<string[]> {
+function ask<Result>(account: Account, send: (client: Anthropic) => Promise<Result>): Promise<Result> {
   // With no key the SDK would take one from the environment.
   if (!account.key) throw failure("lasting", `Anthropic needs an API key; run \`annal login ${account.name}\`.`);
-  const client = clientFor(account, (input, init) => fetch(input, { ...init, redirect: "manual" }));
-  try {
-    const { data } = await client.models.list({ limit: LIMIT }, { signal });
-    return data.map(({ id }) => id);
-  } catch (error) {
-    throw inCoreTerms(error);
+  return withClient(account, "", (input, init) => fetch(input, { ...init, redirect: "manual" }), send);
+}
+
+const count = (tokens: unknown): number | undefined =>
+  Number.isInteger(tokens) && (tokens as number) > 0 ? (tokens as number) : undefined;
+
+export async function discover(account: Account, signal: AbortSignal): Promise<DiscoveredModel[]> {
+  const { data } = await ask(account, (client) => client.models.list({ limit: LIMIT }, { signal }));
+  return data.map(({ id, max_input_tokens: window }) => ({ id, window: count(window) }));
+}
+
+/** A gateway may leave out any field. */
+export async function describe(model: string, account: Account): Promise<ModelInfo> {
+  const signal = AbortSignal.timeout(TIMEOUT_MS);
+  const listed = await ask(account, (client) => client.models.retrieve(model, {}, { signal }));
+  const window = count(listed.max_input_tokens);
+  return {
+    ...UNKNOWN_MODEL,
+    ...(window && { window, windowIsGuess: false }),
+    output: count(listed.max_tokens) ?? UNKNOWN_MODEL.output,
+    ...thinkingOf(listed.capabilities),
+  };
+}
+
+function thinkingOf(capabilities: Anthropic.ModelCapabilities | null): Pick<ModelInfo, "reasoning" | "options"> {
+  const types = capabilities?.thinking?.types;
+  const efforts = EFFORTS.filter((level) => capabilities?.effort?.[level]?.supported);
+  if (types?.adaptive?.supported && efforts.length > 0) {
+    return { reasoning: types.disabled?.supported ? ["off", ...efforts] : efforts };
   }
+  return types?.enabled?.supported ? { reasoning: [...REASONING_LEVELS], options: { thinking: "budget" } } : {};
 }

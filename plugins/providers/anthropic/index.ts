@@ -1,8 +1,22 @@
 // Anthropic's Messages API. The SDK loads with the first request.
-import type { Plugin } from "../../../core/index.ts";
+import type { Account, ModelInfo, Plugin, ServerError } from "../../../core/index.ts";
+import { Remembered } from "../../lib/remembered.ts";
 import { MODELS, UNKNOWN_MODEL } from "./models.ts";
 
 const anthropic: Plugin = (annal) => {
+  const described = new Remembered<Promise<ModelInfo>>();
+
+  /** Never fails: if the server is in trouble, the request itself finds out, and is retried and journaled. */
+  async function lookUp(model: string, account: Account): Promise<ModelInfo> {
+    try {
+      return await (await import("./discover.ts")).describe(model, account);
+    } catch (error) {
+      // Many gateways have no Models API, and need not be asked again.
+      if ((error as Partial<ServerError>).status !== 404) described.forget(account, model);
+      return UNKNOWN_MODEL;
+    }
+  }
+
   annal.provider({
     name: "anthropic",
     title: "Anthropic",
@@ -15,7 +29,8 @@ const anthropic: Plugin = (annal) => {
     },
     models: MODELS,
     discover: async (account, signal) => (await import("./discover.ts")).discover(account, signal),
-    describe: (model) => (Object.hasOwn(MODELS, model) ? MODELS[model]! : UNKNOWN_MODEL),
+    describe: (model, account) =>
+      Object.hasOwn(MODELS, model) ? MODELS[model]! : described.get(account, model, () => lookUp(model, account)),
     respond: async (request, stream, account) => (await import("./respond.ts")).respond(request, stream, account),
   });
 };

@@ -1,14 +1,23 @@
 // What each model takes and costs, as of December 2026.
 import type { ModelInfo, Price, Reasoning } from "../../../core/index.ts";
 
-const EFFORTS: Reasoning[] = ["low", "medium", "high", "xhigh", "max"];
+export const EFFORTS = ["low", "medium", "high", "xhigh", "max"] satisfies Reasoning[];
 const CACHE_WRITE_TIMES = 1.25;
 
-export const UNKNOWN_MODEL = { window: 200_000, output: 16_000, cacheSeconds: 300, reasoning: [] } satisfies ModelInfo;
+const cacheSeconds = 300;
+
+/** For a model that neither the table nor the Models API describes. */
+export const UNKNOWN_MODEL = {
+  window: 200_000,
+  windowIsGuess: true,
+  output: 16_000,
+  cacheSeconds,
+  reasoning: [],
+} satisfies ModelInfo;
 
 function model(reasoning: Reasoning[], price: Price): ModelInfo {
   const cacheWrite = price.input * CACHE_WRITE_TIMES;
-  return { ...UNKNOWN_MODEL, window: 1_000_000, output: 128_000, reasoning, price: { ...price, cacheWrite } };
+  return { window: 1_000_000, output: 128_000, cacheSeconds, reasoning, price: { ...price, cacheWrite } };
 }
 
 export const MODELS: Record<string, ModelInfo> = {

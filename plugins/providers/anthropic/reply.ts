@@ -1,6 +1,7 @@
 // Builds a reply from the stream's raw events.
 import type Anthropic from "@anthropic-ai/sdk";
-import { type Call, failure, type Reply, type ReplyStream, type Usage } from "../../../core/index.ts";
+import { type Call, type Entry, failure, type Reply, type ReplyStream, type Usage } from "../../../core/index.ts";
+import { uniqueCallIds } from "../../lib/requests.ts";
 import { type Block, textBlocks, toolUseOf } from "./request.ts";
 
 interface OpenBlock {
@@ -18,8 +19,16 @@ export class ReplyReader {
   private readonly blocks = new Map<number, OpenBlock>();
   private usage: Usage | undefined;
   private stopReason: Anthropic.StopReason | null = null;
+  private explanation: string | undefined;
+  private readonly callId: (id: string) => string;
 
-  constructor(private readonly stream: ReplyStream) {}
+  /** A gateway may give a call an id that the API would refuse, or one that the `earlier` entries already use. */
+  constructor(
+    private readonly stream: ReplyStream,
+    earlier: Entry[],
+  ) {
+    this.callId = uniqueCallIds(earlier, /^[\w-]{1,128}$/);
+  }
 
   /** Unknown types of event, block and delta are passed over, as the API asks. */
   take(event: Anthropic.RawMessageStreamEvent): void {
@@ -28,12 +37,15 @@ export class ReplyReader {
       this.stream.started();
     } else if (event.type === "content_block_start") {
       const block = event.content_block;
+      if (block.type === "tool_use") block.id = this.callId(block.id);
       this.blocks.set(event.index, { block, json: "" });
       if (block.type === "text" && block.text) this.stream.text(block.text);
     } else if (event.type === "content_block_delta") {
       this.extend(event);
     } else if (event.type === "message_delta") {
       this.stopReason = event.delta.stop_reason ?? this.stopReason;
+      this.explanation =
+        event.delta.stop_details?.explanation ?? event.delta.stop_details?.category ?? this.explanation;
       this.count(event.usage);
     } else if (event.type === "message_stop") {
       this.ended = true;
@@ -47,8 +59,11 @@ export class ReplyReader {
     const text = blocks.map(({ block }) => (block.type === "text" ? block.text : "")).join("");
     const thinks = blocks.some(({ block }) => block.type === "thinking" || block.type === "redacted_thinking");
     // Thinking is signed in its place among the other blocks, so all of them are kept.
-    const replay = thinks ? blocks.flatMap(replayOf) : undefined;
-    return { text, calls: blocks.flatMap(callsOf), stop, usage: this.usage, replay };
+    const calls = blocks.flatMap(callsOf);
+    // The API refuses a finished message that holds nothing else.
+    const replay =
+      thinks && (text.trim() || calls.length > 0 || stop === "pause") ? blocks.flatMap(replayOf) : undefined;
+    return { text, calls, stop, explanation: this.explanation, usage: this.usage, replay };
   }
 
   private extend({ index, delta }: Anthropic.RawContentBlockDeltaEvent): void {

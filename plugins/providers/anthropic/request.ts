@@ -1,14 +1,8 @@
 // Turns Annal's request into a body that the Messages API accepts.
 import type Anthropic from "@anthropic-ai/sdk";
-import {
-  type Call,
-  copyJson,
-  type Entry,
-  isObject,
-  type ModelRequest,
-  quietly,
-  type ToolSpec,
-} from "../../../core/index.ts";
+import type { Call, Entry, ModelRequest, ToolSpec } from "../../../core/index.ts";
+import { parseArguments, validToolName, wellFormed } from "../../lib/requests.ts";
+import { portableTool } from "../../lib/tool-schema.ts";
 import { UNKNOWN_MODEL } from "./models.ts";
 import { thinkingFor } from "./thinking.ts";
 
@@ -29,7 +23,8 @@ const isMarkable = (block: Block): block is Markable => block.type !== "thinking
 /** The API refuses a blank block. */
 export const textBlocks = (text: string): Anthropic.TextBlockParam[] => (text.trim() ? [{ type: "text", text }] : []);
 
-export function bodyOf(request: ModelRequest): Anthropic.MessageCreateParamsStreaming {
+/** Without `eager`, the API holds a call's arguments back until they are whole, which can outlast the idle timer. */
+export function bodyOf(request: ModelRequest, eager = true): Anthropic.MessageCreateParamsStreaming {
   const outputLimit = request.info.output ?? UNKNOWN_MODEL.output;
   const system = textBlocks(request.system);
   const cachePoints: Markable[] = [];
@@ -46,7 +41,7 @@ export function bodyOf(request: ModelRequest): Anthropic.MessageCreateParamsStre
     max_tokens: outputLimit,
     stream: true,
     ...thinkingFor(request, outputLimit),
-    tools: hasTools ? request.tools.map(toolOf) : undefined,
+    tools: hasTools ? request.tools.map((tool) => toolOf(tool, eager)) : undefined,
     tool_choice: hasTools && request.noCalls ? { type: "none" } : undefined,
     system: system.length > 0 ? system : undefined,
     messages,
@@ -86,10 +81,8 @@ function blocksOf(entry: Entry, cachePoints: Markable[]): Block[] {
   });
 }
 
-/** The API takes only an object as input. The call's result has already told the model what was wrong. */
 export function toolUseOf({ id, name, arguments: written }: Call): Anthropic.ToolUseBlockParam {
-  const input = quietly((): unknown => JSON.parse(written));
-  return { type: "tool_use", id, name, input: isObject(input) ? input : {} };
+  return { type: "tool_use", id, name: validToolName(name), input: parseArguments(written) ?? {} };
 }
 
 /** This request's end, and the previous one's if a step of many calls has put it out of this one's sight. */
@@ -99,16 +92,7 @@ function endsOf(turns: Turn[]): (Markable | undefined)[] {
   return [lastOf(turns), stepBlocks >= LOOK_BACK ? lastOf(turns.slice(0, -2)) : undefined];
 }
 
-/** The API refuses a combinator at a schema's root, so that goes into the description. Core still enforces it. */
-function toolOf({ name, description, input }: ToolSpec): Anthropic.Tool {
-  const { anyOf, oneOf, allOf, ...schema } = input;
-  const rule = JSON.stringify({ anyOf, oneOf, allOf });
-  return {
-    name,
-    description: rule === "{}" ? description : `${description}\nThe input must also match this JSON Schema: ${rule}`,
-    input_schema: { ...schema, type: "object" },
-  };
+function toolOf(tool: ToolSpec, eager: boolean): Anthropic.Tool {
+  const { name, description, input } = portableTool(tool);
+  return { name, description, input_schema: { ...input, type: "object" }, eager_input_streaming: eager || undefined };
 }
-
-/** One lone surrogate anywhere fails the whole request. */
-const wellFormed = <Body>(body: Body): Body => copyJson(body, (text) => text.toWellFormed());

@@ -1,18 +1,19 @@
 // One attempt through the SDK. Core does the retrying and keeps the idle timer.
 import { setTimeout as delay } from "node:timers/promises";
 import type { Account, ModelRequest, Reply, ReplyStream } from "../../../core/index.ts";
-import { clientFor, inCoreTerms } from "./client.ts";
+import { inCoreTerms, withClient } from "./client.ts";
 import { ReplyReader } from "./reply.ts";
 import { bodyOf } from "./request.ts";
 
 const WAIT_FOR_CLOSE_MS = 250;
 
 export async function respond(request: ModelRequest, stream: ReplyStream, account: Account): Promise<Reply> {
-  const body = bodyOf(request);
-  const client = clientFor(account, stream.fetch);
-  const reader = new ReplyReader(stream);
+  const events = await withClient(account, request.model, stream.fetch, (client, needed) =>
+    client.messages.create(bodyOf(request, !needed.has("noEagerStreaming")), { signal: stream.signal }),
+  );
+  const reader = new ReplyReader(stream, request.entries);
   try {
-    await read(await client.messages.create(body, { signal: stream.signal }), reader);
+    await read(events, reader);
     return reader.reply();
   } catch (error) {
     throw inCoreTerms(error);

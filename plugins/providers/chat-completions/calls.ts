@@ -1,7 +1,6 @@
 // Puts tool calls together from their fragments, which servers number and name in many ways.
-import { randomBytes } from "node:crypto";
-import type { Call } from "../../../core/index.ts";
-import { isJsonObject } from "./request.ts";
+import type { Call, Entry } from "../../../core/index.ts";
+import { parseArguments, uniqueCallIds } from "../../lib/requests.ts";
 
 export interface CallFragment {
   index?: number | null;
@@ -14,9 +13,6 @@ interface OpenCall extends Call {
   index: CallFragment["index"];
   extra?: unknown;
 }
-
-/** Nine letters and digits, the only form that Mistral's templates take. */
-const freshId = (): string => randomBytes(5).toString("hex").slice(1);
 
 export class CallCollector {
   private readonly open: OpenCall[] = [];
@@ -37,13 +33,13 @@ export class CallCollector {
     return this.open.map(({ extra }) => extra);
   }
 
-  calls(): Call[] {
-    const taken = new Set<string>();
-    return this.open.map((call) => {
-      const id = call.id && !taken.has(call.id) ? call.id : freshId();
-      taken.add(id);
-      return { id, name: call.name, arguments: call.arguments.trim() ? call.arguments : "{}" };
-    });
+  calls(earlier: Entry[]): Call[] {
+    const callId = uniqueCallIds(earlier);
+    return this.open.map(({ id, name, arguments: written }) => ({
+      id: callId(id),
+      name,
+      arguments: written.trim() ? written : "{}",
+    }));
   }
 }
 
@@ -51,5 +47,5 @@ export class CallCollector {
 function startsAnother(piece: Call, current: Call): boolean {
   if (!piece.name || !current.name) return false;
   if (piece.name !== current.name || (piece.id && current.id && piece.id !== current.id)) return true;
-  return piece.arguments.trimStart().startsWith("{") && isJsonObject(current.arguments);
+  return piece.arguments.trimStart().startsWith("{") && parseArguments(current.arguments) !== undefined;
 }

@@ -6,11 +6,11 @@ import {
   type Reasoning,
   REASONING_LEVELS,
 } from "../../../core/index.ts";
-import { CLAUDE_CACHE_SECONDS, isClaude, OPENROUTER_MODELS } from "./models.ts";
+import { Remembered } from "../../lib/remembered.ts";
+import { cacheSecondsOf, OPENROUTER_MODELS } from "./models.ts";
 import type { Dialect } from "./request.ts";
 
 const UNKNOWN_WINDOW = 32_768;
-const REMEMBER_MS = 3_600_000;
 const TIMEOUT_MS = 10_000;
 
 /** An item of `/models`. Each kind of server has a name of its own for the window. */
@@ -32,7 +32,7 @@ interface LlamaCppProperties {
 }
 
 export class Catalogue {
-  private readonly byEndpoint = new Map<string, { until: number; models: Promise<Listed[]> }>();
+  private readonly lists = new Remembered<Promise<Listed[]>>();
 
   constructor(private readonly dialect: Dialect) {}
 
@@ -41,29 +41,27 @@ export class Catalogue {
     const isOpenRouter = this.dialect === "openrouter";
     if (isOpenRouter && Object.hasOwn(OPENROUTER_MODELS, model)) return OPENROUTER_MODELS[model]!;
     const listed = find(await this.remembered(account), model);
-    const window = (listed && windowOf(listed)) ?? UNKNOWN_WINDOW;
-    if (!isOpenRouter) return { window, reasoning: [] };
-    const cacheSeconds = isClaude(model) ? CLAUDE_CACHE_SECONDS : undefined;
-    return { window, cacheSeconds, reasoning: listed ? levelsOf(listed) : [] };
+    const window = listed && windowOf(listed);
+    const size = window ? { window } : { window: UNKNOWN_WINDOW, windowIsGuess: true };
+    if (!isOpenRouter) return { ...size, reasoning: [] };
+    return { ...size, cacheSeconds: cacheSecondsOf(model), reasoning: listed ? levelsOf(listed) : [] };
   }
 
   async discover(account: Account, signal: AbortSignal): Promise<DiscoveredModel[]> {
     return (await list(account, signal)).map((listed) => ({ id: listed.id, window: windowOf(listed) }));
   }
 
-  forget({ endpoint }: Account): void {
-    this.byEndpoint.delete(endpoint);
+  forget(account: Account): void {
+    this.lists.forget(account, "models");
   }
 
   private remembered(account: Account): Promise<Listed[]> {
-    const known = this.byEndpoint.get(account.endpoint);
-    if (known && known.until > Date.now()) return known.models;
-    const models = list(account, AbortSignal.timeout(TIMEOUT_MS)).catch((error: { status?: number }) => {
-      if (error.status !== 404) this.forget(account);
-      return [];
-    });
-    this.byEndpoint.set(account.endpoint, { until: Date.now() + REMEMBER_MS, models });
-    return models;
+    return this.lists.get(account, "models", () =>
+      list(account, AbortSignal.timeout(TIMEOUT_MS)).catch((error: { status?: number }) => {
+        if (error.status !== 404) this.forget(account);
+        return [];
+      }),
+    );
   }
 }
 

@@ -11,7 +11,7 @@ interface ErrorBody {
   code?: unknown;
   type?: unknown;
   /** OpenRouter puts the vendor's own error here. */
-  metadata?: { raw?: unknown };
+  metadata?: { raw?: unknown; reason?: unknown };
 }
 
 class Client extends OpenAI {
@@ -62,8 +62,23 @@ export function inCoreTerms(error: unknown): unknown {
   if (!(error instanceof APIError) || error instanceof APIConnectionError) return error;
   const body = error.error as ErrorBody | string | undefined;
   const { message, detail, metadata, code, type } = (typeof body === "string" ? { message: body } : body) ?? {};
-  const words = [message, detail, metadata?.raw].filter((each) => typeof each === "string").join(": ");
-  // In mid-stream the status is long gone, and most servers give it as the code.
-  const midStream = Number(code) >= 400 && Number(code) < 600 ? Number(code) : 500;
-  return serverError((error.status as number | undefined) ?? midStream, words, `${String(type)} ${String(code)}`);
+  const words = [message, detail, metadata?.raw]
+    .filter(Boolean)
+    .map((each) => (typeof each === "string" ? each : JSON.stringify(each)))
+    .join(": ");
+  const name = `${String(type)} ${String(code)}`;
+  const status = (error.status as number | undefined) ?? statusInMidStream(code, name);
+  // OpenRouter holds credit back for each request under way, and frees it when they end.
+  const hasWait = error.status && (error.headers as Headers | undefined)?.has("retry-after");
+  if (status === 402 && (hasWait || metadata?.reason === "in_flight_budget_exhausted")) {
+    return failure("passing", "The account's credit is held by other requests that are under way (402).");
+  }
+  return serverError(status, words, name);
+}
+
+/** Most servers give the status as the error's code. */
+function statusInMidStream(code: unknown, name: string): number {
+  if (Number(code) >= 400 && Number(code) < 600) return Number(code);
+  if (/rate_limit/.test(name)) return 429;
+  return /content_filter|data_inspection|invalid_prompt/.test(name) ? 400 : 500;
 }

@@ -1,11 +1,21 @@
 // The OpenRouter models that need no look-up, as of December 2026. It reports costs itself, so there are no prices.
 import type { ModelInfo, Reasoning } from "../../../core/index.ts";
+import { GPT_CACHE_SECONDS, isGpt56OrLater } from "../../lib/gpt.ts";
 
 const EFFORTS: Reasoning[] = ["low", "medium", "high", "xhigh", "max"];
 
-export const CLAUDE_CACHE_SECONDS = 300;
+const CLAUDE_CACHE_SECONDS = 300;
 
 export const isClaude = (model: string): boolean => /^~?anthropic\//.test(model);
+
+/** An id such as `~openai/gpt-latest` stands for a current model. */
+export const takesBreakpoints = (model: string): boolean =>
+  model.startsWith("~openai/") || (model.startsWith("openai/") && isGpt56OrLater(model.slice("openai/".length)));
+
+export function cacheSecondsOf(model: string): number | undefined {
+  if (isClaude(model)) return CLAUDE_CACHE_SECONDS;
+  return takesBreakpoints(model) ? GPT_CACHE_SECONDS : undefined;
+}
 
 const claude = (reasoning: Reasoning[]): ModelInfo => ({
   window: 1_000_000,

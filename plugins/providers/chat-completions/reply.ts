@@ -1,5 +1,5 @@
 // Builds a reply from the stream's chunks.
-import { failure, type Reply, type ReplyStream, type Usage } from "../../../core/index.ts";
+import { type Entry, failure, type Reply, type ReplyStream, type Usage } from "../../../core/index.ts";
 import { CallCollector, type CallFragment } from "./calls.ts";
 import type { Dialect, Replay } from "./request.ts";
 import { ThinkTags } from "./think-tags.ts";
@@ -38,9 +38,16 @@ interface WireUsage {
 }
 
 export interface Chunk {
-  choices?: { delta?: Delta | null; finish_reason?: string | null }[] | null;
+  choices?: { delta?: Delta | null; finish_reason?: string | null; native_finish_reason?: string | null }[] | null;
+  system_fingerprint?: string | null;
   usage?: WireUsage | null;
 }
+
+const CUT = /^(?:length|max_tokens|max_output_tokens|model_length)$/i;
+const REFUSED = /^(?:content_filter|refusal|safety|sensitive|prohibited_content|recitation|blocklist|spii)\b/i;
+const BROKEN = /^(?:malformed_|unexpected_tool_call)/i;
+/** OpenRouter may report each of these as `stop` or `tool_calls`. */
+const UNFINISHED = new RegExp([CUT, REFUSED, BROKEN].map(({ source }) => source).join("|"), "i");
 
 export const malformed = (): Error =>
   failure("passing", "The server's reply was not a valid event stream; check any proxy on the way, and try again.");
@@ -49,9 +56,13 @@ export class ReplyReader {
   /** Set once the reply is whole. The SDK ends a cut stream without a word. */
   finishReason: string | undefined;
   usage: Usage | undefined;
+  promptTokens: number | undefined;
+  fingerprint: string | undefined;
+  /** The vendor's own reason, which OpenRouter passes on beside a simplified one. */
+  private nativeReason = "";
   private text = "";
   private textWithTags = "";
-  private refused = false;
+  private refusal = "";
   private readonly reasoning: Record<string, string> = {};
   private readonly details: Detail[] = [];
   private readonly calls = new CallCollector();
@@ -68,34 +79,41 @@ export class ReplyReader {
     private readonly stream: ReplyStream,
   ) {}
 
-  take({ choices, usage }: Chunk): void {
+  take({ choices, usage, system_fingerprint: fingerprint }: Chunk): void {
     this.stream.started();
     const choice = choices?.[0];
     if (choice?.delta) this.extend(choice.delta);
     this.finishReason ||= choice?.finish_reason || undefined;
+    this.nativeReason ||= choice?.native_finish_reason ?? "";
+    this.fingerprint ||= fingerprint ?? undefined;
     if (!usage) return;
+    this.promptTokens = usage.prompt_tokens;
     this.usage = usageOf(this.dialect, usage);
     this.stream.usage(this.usage);
   }
 
-  reply(): Reply {
+  reply(earlier: Entry[]): Reply {
     if (!this.finishReason) throw failure("passing", "The server's reply ended before it was complete; try again.");
-    const stop = this.refused ? "refusal" : stopOf(this.finishReason);
+    const reason = UNFINISHED.test(this.nativeReason) ? this.nativeReason : this.finishReason;
+    const stop = this.refusal ? "refusal" : stopOf(reason);
+    const explanation = stop === "refusal" ? this.refusal || reason : undefined;
     this.tags.flush();
     const replay: Replay = {
       fields: this.details.length > 0 ? { reasoning_details: this.details } : this.reasoning,
       text: this.tags.found ? this.textWithTags : undefined,
       extras: this.calls.extras,
+      promptTokens: this.promptTokens,
     };
-    const calls = this.calls.calls();
+    const calls = this.calls.calls(earlier);
     if (stop === "end" && calls.some(({ name }) => !name)) throw malformed();
-    return { text: this.text, calls, stop, usage: this.usage, replay };
+    return { text: this.text, calls, stop, explanation, usage: this.usage, replay };
   }
 
   private extend(delta: Delta): void {
     // A server that sends both names sends the same words twice.
     const name = delta.reasoning_content ? "reasoning_content" : "reasoning";
     if (delta[name]) this.reasoning[name] = (this.reasoning[name] ?? "") + checked(delta[name]);
+    if (delta.reasoning_content === "") this.reasoning.reasoning_content ??= "";
     const details = delta.reasoning_details ?? [];
     const thinking = delta[name] || details.map(({ text, summary }) => text ?? summary ?? "").join("");
     if (thinking) this.stream.thinking(thinking);
@@ -106,7 +124,7 @@ export class ReplyReader {
       this.textWithTags += checked(part.text ?? "");
       this.tags.add(part.text ?? "");
     }
-    this.refused ||= Boolean(delta.refusal);
+    this.refusal += checked(delta.refusal ?? "");
     for (const fragment of delta.tool_calls ?? []) this.calls.add(fragment);
   }
 
@@ -138,8 +156,11 @@ function usageOf(dialect: Dialect, usage: WireUsage): Usage {
 
 function stopOf(reason: string): Reply["stop"] {
   if (/^(stop|stop_sequence|end_turn|eos|eos_token|tool_calls?|tool_use|function_call)$/i.test(reason)) return "end";
-  if (/^(length|max_tokens|model_length)$/i.test(reason)) return "length";
-  if (/^(content_filter|refusal|safety)$/i.test(reason)) return "refusal";
+  if (CUT.test(reason)) return "length";
+  if (REFUSED.test(reason)) return "refusal";
+  if (reason === "model_context_window_exceeded") {
+    throw failure("overflow", "The reply ran into the end of the model's window; a fresh context is needed.");
+  }
   const name = String(reason).replace(/\W/g, "").slice(0, 60);
   throw failure("passing", `The server broke off its reply (${name}); try again.`);
 }

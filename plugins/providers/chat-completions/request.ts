@@ -1,7 +1,9 @@
 // Turns Annal's request into a body for Chat Completions.
-import { isObject, quietly } from "../../../core/index.ts";
-import type { Call, Entry, JsonObject, ModelRequest, Part, Reasoning, ToolSpec } from "../../../core/index.ts";
-import { isClaude } from "./models.ts";
+import type { Call, Entry, ModelRequest, Part, Reasoning, ToolSpec } from "../../../core/index.ts";
+import { breakpointsOf, ONE_OFF_OUTPUT } from "../../lib/gpt.ts";
+import { validArguments, validToolName, wellFormed } from "../../lib/requests.ts";
+import { portableTool } from "../../lib/tool-schema.ts";
+import { isClaude, takesBreakpoints } from "./models.ts";
 
 export type Dialect = "openrouter" | "compatible";
 
@@ -12,6 +14,8 @@ export interface Replay {
   text?: string;
   /** Gemini signs its thinking in `extra_content`, one for each call. */
   extras: unknown[];
+  /** Not sent back. It is compared with the next request's count. */
+  promptTokens?: number;
 }
 
 interface Message {
@@ -20,22 +24,45 @@ interface Message {
   fields?: object;
 }
 
-const MAX_MARKS = 4;
+/** The parts that end a cached prefix, and the field that says so. */
+interface Marks {
+  parts: Set<Part>;
+  field: object;
+}
 
-export function bodyOf(dialect: Dialect, request: ModelRequest): object {
-  const messages = messagesOf(request);
-  const marks = dialect === "openrouter" && isClaude(request.model) ? marksOf(messages, request) : undefined;
+const MAX_MARKS = 4;
+const AFTER_RESULTS = "I have the results.";
+
+export function bodyOf(dialect: Dialect, request: ModelRequest): Record<string, unknown> {
+  const messages = messagesOf(request, dialect === "compatible" || request.model.startsWith("mistralai/"));
+  const marks = dialect === "openrouter" ? marksOf(messages, request) : undefined;
   const hasTools = request.tools.length > 0;
-  return {
+  // DeepSeek refuses an assistant's message without this field, once it has sent the field itself.
+  const thinks = messages.some(({ fields }) => fields && "reasoning_content" in fields);
+  const skipsEnd = dialect === "openrouter" && request.oneOff && takesBreakpoints(request.model);
+  return wellFormed({
     model: request.model,
     stream: true,
     stream_options: { include_usage: true },
-    max_tokens: request.info.output,
+    max_tokens: outputLimitOf(dialect, request),
     ...reasoningFor(dialect, request.reasoning),
+    // Otherwise OpenAI adds a breakpoint of its own at the request's end.
+    prompt_cache_options: skipsEnd ? { mode: "explicit" } : undefined,
     tools: hasTools ? request.tools.map(toolOf) : undefined,
     tool_choice: hasTools && request.noCalls ? "none" : undefined,
-    messages: messages.map(({ role, parts, fields }) => ({ role, content: contentOf(parts, marks), ...fields })),
-  };
+    messages: messages.map(({ role, parts, fields }) => ({
+      role,
+      content: contentOf(parts, marks),
+      reasoning_content: thinks && role === "assistant" ? "" : undefined,
+      ...fields,
+    })),
+  });
+}
+
+/** With no limit, OpenRouter holds back credit for the model's longest reply. */
+function outputLimitOf(dialect: Dialect, { info, oneOff }: ModelRequest): number | undefined {
+  if (!oneOff || (dialect === "compatible" && !info.output)) return info.output;
+  return Math.min(info.output ?? Math.floor(info.window / 4), ONE_OFF_OUTPUT);
 }
 
 function reasoningFor(dialect: Dialect, level: Reasoning | undefined): object {
@@ -46,11 +73,17 @@ function reasoningFor(dialect: Dialect, level: Reasoning | undefined): object {
 
 const partsOf = (text: string): Part[] => (text.trim() ? [{ text }] : []);
 
-/** Neighbouring messages of the user's are joined, since many chat templates insist that the roles alternate. */
-function messagesOf({ system, entries }: ModelRequest): Message[] {
-  const messages: Message[] = system.trim() ? [{ role: "system", parts: [{ text: system }] }] : [];
+/**
+ * Neighbouring messages of the user's are joined, since many chat templates insist that the roles alternate. Mistral's
+ * also refuse the user's message right after a tool's result, so with `strictOrder` the assistant speaks between them.
+ */
+function messagesOf({ system, entries }: ModelRequest, strictOrder: boolean): Message[] {
+  const messages: Message[] = system.trim() ? [{ role: "system", parts: [{ text: system, cache: true }] }] : [];
   for (const message of entries.flatMap(messageOf)) {
     const last = messages.at(-1);
+    if (strictOrder && message.role === "user" && last?.role === "tool") {
+      messages.push({ role: "assistant", parts: [{ text: AFTER_RESULTS }] });
+    }
     if (message.role === "user" && last?.role === "user")
       last.parts = [...last.parts, { text: "\n\n" }, ...message.parts];
     else messages.push(message);
@@ -72,40 +105,35 @@ function messageOf(entry: Entry): Message[] {
   return [{ role: "assistant", parts, fields }];
 }
 
-/** Servers parse old arguments to fill their template, and fail if they cannot. The result has said what was wrong. */
 function callOf({ id, name, arguments: written }: Call, extra: unknown): object {
-  const called = { name, arguments: isJsonObject(written) ? written : "{}" };
+  const called = { name: validToolName(name), arguments: validArguments(written) };
   return { id, type: "function", function: called, extra_content: extra };
 }
 
-export const isJsonObject = (text: string): boolean => isObject(quietly((): unknown => JSON.parse(text)));
-
-/** Anthropic takes four marks. These save the most: the system prompt, the request's end, and the latest points. */
-function marksOf(messages: Message[], { oneOff }: ModelRequest): Set<Part> {
+function marksOf(messages: Message[], { model, oneOff }: ModelRequest): Marks | undefined {
+  if (takesBreakpoints(model)) {
+    const marked = messages.flatMap((message) => breakpointsOf(message.parts));
+    return { parts: new Set(marked), field: { prompt_cache_breakpoint: { mode: "explicit" } } };
+  }
+  if (!isClaude(model)) return undefined;
+  // Anthropic takes four marks. These save the most: the system prompt, the request's end, and the latest points.
   const parts = messages.flatMap((message) => message.parts);
   const system = messages[0]?.role === "system" ? parts.slice(0, 1) : [];
   const points = parts.filter(({ cache }) => cache).reverse();
-  return new Set([...new Set([...system, ...(oneOff ? [] : parts.slice(-1)), ...points])].slice(0, MAX_MARKS));
+  const byWorth = new Set([...system, ...(oneOff ? [] : parts.slice(-1)), ...points]);
+  return { parts: new Set([...byWorth].slice(0, MAX_MARKS)), field: { cache_control: { type: "ephemeral" } } };
 }
 
 /** One string where no mark is needed: some servers take nothing else, and others put newlines between parts. */
-function contentOf(parts: Part[], marks: Set<Part> | undefined): string | object[] | null {
+function contentOf(parts: Part[], marks: Marks | undefined): string | object[] | null {
   if (parts.length === 0) return null;
-  if (!marks) return parts.map(({ text }) => text.toWellFormed()).join("");
+  if (!marks) return parts.map(({ text }) => text).join("");
   return parts
     .filter(({ text }) => text.trim())
-    .map((part) => ({
-      type: "text",
-      text: part.text.toWellFormed(),
-      cache_control: marks.has(part) ? { type: "ephemeral" } : undefined,
-    }));
+    .map((part) => ({ type: "text", text: part.text, ...(marks.parts.has(part) && marks.field) }));
 }
 
-/** Vendors refuse a combinator at a schema's root, so that goes into the description. Core still enforces it. */
-function toolOf({ name, description, input }: ToolSpec): object {
-  const { anyOf, oneOf, allOf, ...schema } = input;
-  const rule = JSON.stringify({ anyOf, oneOf, allOf });
-  const parameters: JsonObject = { properties: {}, ...schema, type: "object" };
-  const told = rule === "{}" ? description : `${description}\nThe input must also match this JSON Schema: ${rule}`;
-  return { type: "function", function: { name, description: told, parameters } };
+function toolOf(tool: ToolSpec): object {
+  const { name, description, input } = portableTool(tool);
+  return { type: "function", function: { name, description, parameters: input } };
 }

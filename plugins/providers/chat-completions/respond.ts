@@ -2,12 +2,16 @@
 import { setTimeout as delay } from "node:timers/promises";
 import { APIError } from "openai";
 import type { Account, ModelRequest, Reply, ReplyStream } from "../../../core/index.ts";
+import { Adjustments } from "../../lib/remembered.ts";
 import { clientFor, inCoreTerms } from "./client.ts";
 import { type Chunk, malformed, ReplyReader } from "./reply.ts";
-import { bodyOf, type Dialect } from "./request.ts";
+import { bodyOf, type Dialect, type Replay } from "./request.ts";
+import { truncationWarning } from "./truncation.ts";
 
 const WAIT_FOR_USAGE_MS = 10_000;
 const WAIT_FOR_CLOSE_MS = 250;
+
+const adjustments = new Adjustments({ noStreamOptions: /stream_options/, newLimitName: /max_completion_tokens/ });
 
 export async function respond(
   dialect: Dialect,
@@ -18,16 +22,36 @@ export async function respond(
   // With the session's id, OpenRouter keeps to the one vendor that has the prompt in its cache.
   const sticky = dialect === "openrouter" ? { "x-session-id": request.session } : undefined;
   const client = clientFor(account, stream.fetch, sticky);
-  const options = { body: bodyOf(dialect, request), stream: true, signal: stream.signal };
+  const body = bodyOf(dialect, request);
   const reader = new ReplyReader(dialect, stream);
+  const chunks = await adjustments.apply(account, request.model, (needed) => {
+    const adjusted = {
+      ...body,
+      ...(needed.has("noStreamOptions") && { stream_options: undefined }),
+      ...(needed.has("newLimitName") && { max_tokens: undefined, max_completion_tokens: body.max_tokens }),
+    };
+    const options = { body: adjusted, stream: true, signal: stream.signal };
+    return client.post<AsyncIterable<Chunk>>("/chat/completions", options).catch((error: unknown) => {
+      throw inCoreTerms(error);
+    });
+  });
   try {
-    await read(await client.post<AsyncIterable<Chunk>>("/chat/completions", options), reader);
-    return reader.reply();
+    await read(chunks, reader);
+    if (dialect === "compatible") warnOfTruncation(request, body, reader, stream);
+    return reader.reply(request.entries);
   } catch (error) {
     if (error instanceof APIError) throw inCoreTerms(error);
     // fetch gives a cause when a body breaks off. What is left is a chunk that is not JSON, or has the wrong shape.
     throw error instanceof Error && ("fault" in error || error.cause) ? error : malformed();
   }
+}
+
+function warnOfTruncation(request: ModelRequest, body: object, reader: ReplyReader, stream: ReplyStream): void {
+  const { promptTokens: tokens = 0, fingerprint } = reader;
+  const previous = request.entries.findLast((entry) => entry.role === "assistant");
+  const before = (previous?.replay as Replay | undefined)?.promptTokens;
+  const warning = truncationWarning(request.model, body, { tokens, before, fingerprint });
+  if (warning) stream.notice(warning);
 }
 
 async function read(source: AsyncIterable<Chunk>, reader: ReplyReader): Promise<void> {

@@ -1,13 +1,14 @@
 // Ollama's own API, which unlike its compatible one lets a request set the window. The SDK loads on first use.
-import type { ModelInfo, Plugin } from "../../../core/index.ts";
+import type { Account, ModelInfo, Plugin } from "../../../core/index.ts";
+import { Remembered } from "../../lib/remembered.ts";
 
 const ollama: Plugin = (annal) => {
-  /** By endpoint and model. A failure drops its entry, since the model may be pulled or replaced meanwhile. */
-  const described = new Map<string, Promise<ModelInfo>>();
+  /** A failure drops its entry, since the model may be pulled or replaced meanwhile. */
+  const described = new Remembered<Promise<ModelInfo>>();
   const forgetting =
-    (key: string) =>
+    (account: Account, model: string) =>
     (error: unknown): never => {
-      described.delete(key);
+      described.forget(account, model);
       throw error;
     };
 
@@ -23,14 +24,12 @@ const ollama: Plugin = (annal) => {
     ready: () => true,
     discover: async (account, signal) => (await import("./models.ts")).discover(account, signal),
     describe(model, account) {
-      const key = `${account.endpoint} ${model}`;
       const ask = async (): Promise<ModelInfo> => (await import("./models.ts")).describe(model, account);
-      if (!described.has(key)) described.set(key, ask().catch(forgetting(key)));
-      return described.get(key)!;
+      return described.get(account, model, () => ask().catch(forgetting(account, model)));
     },
     async respond(request, stream, account) {
       const { respond } = await import("./respond.ts");
-      return respond(request, stream, account).catch(forgetting(`${account.endpoint} ${request.model}`));
+      return respond(request, stream, account).catch(forgetting(account, request.model));
     },
   });
 };

@@ -1,7 +1,8 @@
 // Turns Annal's request into a body for /api/chat.
 import type { ChatRequest, Message, Tool, ToolCall } from "ollama/browser";
-import { isObject, quietly } from "../../../core/index.ts";
+import { isObject } from "../../../core/index.ts";
 import type { Call, Entry, ModelRequest, ToolSpec } from "../../../core/index.ts";
+import { parseArguments } from "../../lib/requests.ts";
 
 /** These fields are the server's, and are missing from the SDK's types. */
 type Body = ChatRequest & { stream: true; truncate: boolean; shift: boolean };
@@ -46,10 +47,8 @@ function messageOf(entry: Entry, names: Map<string, string>): Message & { tool_c
   return { role: "assistant", content: entry.text, thinking, tool_calls: entry.calls.map(callOf) };
 }
 
-/** The server takes only an object as arguments. The call's result has already told the model what was wrong. */
 function callOf({ id, name, arguments: written }: Call): IdentifiedCall {
-  const input = quietly((): unknown => JSON.parse(written));
-  return { id, function: { name, arguments: isObject(input) ? input : {} } };
+  return { id, function: { name, arguments: parseArguments(written) ?? {} } };
 }
 
 function toolOf({ name, description, input }: ToolSpec): Tool {

@@ -1,6 +1,7 @@
 // Requests that are billed to an API key.
 import type { Account, ModelRequest, Reply, ReplyStream } from "../../../core/index.ts";
 import { listModels, openReply, readReply, type Target } from "./client.ts";
+import { withAcceptedOptions } from "./options.ts";
 import { bodyForKey } from "./request.ts";
 
 /** The list says nothing of what a model does, so these are told by their names. */
@@ -10,7 +11,9 @@ const NOT_FOR_CHAT = /embedding|moderation|whisper|tts|transcribe|audio|realtime
 const targetOf = ({ endpoint, key = "" }: Account): Target => ({ endpoint, token: key });
 
 export async function respond(request: ModelRequest, stream: ReplyStream, account: Account): Promise<Reply> {
-  return readReply(await openReply(targetOf(account), bodyForKey(request), stream), stream);
+  return withAcceptedOptions(request, account, async (accepted) =>
+    readReply(await openReply(targetOf(account), bodyForKey(accepted), stream), stream),
+  );
 }
 
 export async function discover(account: Account, signal: AbortSignal): Promise<string[]> {

@@ -1,6 +1,7 @@
 // Requests that count against a ChatGPT plan.
 import { type Account, codeOf, failure, type ModelRequest, type Reply, type ReplyStream } from "../../../core/index.ts";
 import { listModels, openReply, readReply } from "./client.ts";
+import { withAcceptedOptions } from "./options.ts";
 import { bodyForPlan } from "./request.ts";
 import { accessToken, renewedToken } from "./tokens.ts";
 
@@ -13,17 +14,22 @@ const LASTING = new Map([
     "The usage limit of your ChatGPT plan, or the one set for Annal, is reached; wait, see Usage in ChatGPT's settings, or choose another model.",
   ],
   [
+    "subscription_sharing_workplace_individual_usage_limit_exceeded",
+    "The usage limit that your ChatGPT workspace sets for you is reached; wait, ask its admin, or choose another model.",
+  ],
+  [
     "subscription_sharing_user_not_eligible",
     "This ChatGPT account cannot use its plan in other apps; sign in to one with Plus or Pro, or use the openai provider with an API key.",
   ],
 ]);
 
 export function respond(request: ModelRequest, stream: ReplyStream, account: Account): Promise<Reply> {
-  const body = bodyForPlan(request);
   const { endpoint } = account;
-  return withToken(account, stream.signal, (token) => openReply({ endpoint, token }, body, stream))
-    .then((events) => readReply(events, stream, NO_COST))
-    .catch(inPlanTerms);
+  return withAcceptedOptions(request, account, async (accepted) => {
+    const body = bodyForPlan(accepted);
+    const events = await withToken(account, stream.signal, (token) => openReply({ endpoint, token }, body, stream));
+    return readReply(events, stream, NO_COST);
+  }).catch(inPlanTerms);
 }
 
 export function discover(account: Account, signal: AbortSignal): Promise<string[]> {

@@ -8,21 +8,26 @@ const STATUS_OF_CODE: [RegExp, number][] = [
   [/insufficient_quota|billing/, 402],
   [/not_eligible|not_authorized|permission|data_residency/, 403],
   [/model_not_found/, 404],
-  [/rate_limit|usage_limit/, 429],
+  [/rate_limit|usage_limit|too_many_requests/, 429],
   [/overloaded|unavailable|slow_down/, 503],
-  [/invalid_|unsupported_|context_length|_policy/, 400],
+  [/invalid_|unsupported_|context_length|content_filter|_policy/, 400],
 ];
 
 export const malformed = (): Error =>
   failure("passing", "OpenAI's reply was not a valid event stream; check any proxy on the way, and try again.");
 
 export function refusalOf(status: number | undefined, error: unknown): Error {
-  const { code, type, message } = (error ?? {}) as Record<string, unknown>;
+  const { code, type, message, param } = (error ?? {}) as Record<string, unknown>;
   const name = [code, type].find((each) => typeof each === "string") ?? "";
   const words = [message, error].find((each) => typeof each === "string") ?? "";
   // A rejected key is quoted with its middle starred out.
   const withoutKey = words.replace(/[\w-]{0,40}\*{3,}[\w-]{0,40}/g, "[key]");
-  return serverError(status ?? STATUS_OF_CODE.find(([known]) => known.test(name))?.[1] ?? 500, withoutKey, name);
+  const about = typeof param === "string" && !withoutKey.includes(param) ? `${param}: ` : "";
+  return serverError(
+    status ?? STATUS_OF_CODE.find(([known]) => known.test(name))?.[1] ?? 500,
+    about + withoutKey,
+    name,
+  );
 }
 
 export function inCoreTerms(error: unknown): unknown {

@@ -1,6 +1,6 @@
 // OpenAI's sign-in server: its addresses, and the requests that issue, refresh and revoke tokens.
 import * as oauth from "oauth4webapi";
-import { type Account, codeOf, failure, messageOf } from "../../../core/index.ts";
+import { type Account, codeOf, failure, faultOf, messageOf } from "../../../core/index.ts";
 import { isSignIn, type SignIn } from "./tokens.ts";
 
 export const RESOURCE = "https://api.openai.com/v1";
@@ -58,6 +58,8 @@ export async function exchange<Result>(
 ): Promise<Result> {
   const passing = (cause: string): Error => failure("passing", `${failed} (${cause}); ${ifPassing}.`);
   const response = await sent.catch((error: Error) => {
+    // A proxy's failure is already explained.
+    if (faultOf(error.cause)) throw failure(faultOf(error.cause)!, `${failed}. ${messageOf(error.cause)}`);
     const code = error.name === "TimeoutError" ? "no answer" : (codeOf(error.cause) ?? "no connection");
     throw passing(`the sign-in server cannot be reached: ${code}`);
   });

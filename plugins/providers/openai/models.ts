@@ -1,5 +1,6 @@
 // What each model takes and costs, as of December 2026.
 import type { ModelInfo, Price, Reasoning } from "../../../core/index.ts";
+import { GPT_CACHE_SECONDS, isGpt56OrLater } from "../../lib/gpt.ts";
 
 const EFFORTS: Reasoning[] = ["low", "medium", "high", "xhigh", "max"];
 const CACHE_WRITE_TIMES = 1.25;
@@ -7,7 +8,7 @@ const LONG = { above: 272_000, input: 2, output: 1.5 };
 const PLAN_WINDOW = 272_000;
 
 /** What came with gpt-5.6. Older models refuse both options. */
-const SINCE_5_6 = { cacheSeconds: 1800, options: { cacheBreakpoints: true, reasoningContext: true } };
+const SINCE_5_6 = { cacheSeconds: GPT_CACHE_SECONDS, options: { cacheBreakpoints: true, reasoningContext: true } };
 
 function current(reasoning: Reasoning[], price: Price): ModelInfo {
   const cacheWrite = price.input * CACHE_WRITE_TIMES;
@@ -24,10 +25,10 @@ export const MODELS: Record<string, ModelInfo> = {
 /** A model outside the table has no price, and gets what its generation can be relied on to take. */
 export function describe(model: string): ModelInfo {
   if (Object.hasOwn(MODELS, model)) return MODELS[model]!;
-  const [, major = 0, minor = 0] = /^gpt-(\d+)(?:\.(\d+))?/.exec(model) ?? [];
+  const major = /^gpt-(\d+)/.exec(model)?.[1] ?? 0;
   if (Number(major) < 5 || model.includes("-chat")) return { window: 128_000, reasoning: [] };
   const info: ModelInfo = { window: 272_000, reasoning: ["low", "medium", "high"] };
-  return Number(major) > 5 || Number(minor) >= 6 ? { ...info, ...SINCE_5_6 } : info;
+  return isGpt56OrLater(model) ? { ...info, ...SINCE_5_6 } : info;
 }
 
 export function describeOnPlan(model: string): ModelInfo {

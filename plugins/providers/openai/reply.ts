@@ -55,11 +55,12 @@ export class ReplyReader {
     const items = this.output(this.ending);
     const messages = items.flatMap((item) => (item.type === "message" ? [item.content] : []));
     const texts = messages.map((parts) => parts.map(textOf).join(""));
-    const refused = messages.flat().some(({ type }) => type === "refusal");
+    const refusals = messages.flat().filter(({ type }) => type === "refusal");
     return {
       text: texts.filter(Boolean).join(PARAGRAPH),
       calls: items.flatMap(callsOf),
-      stop: refused ? "refusal" : stopOf(this.ending),
+      stop: refusals.length > 0 ? "refusal" : stopOf(this.ending),
+      explanation: refusals.map(textOf).join(" ") || this.ending.response.incomplete_details?.reason,
       usage: this.usage,
       replay: replayOf(items),
     };

@@ -1,21 +1,22 @@
 // Turns Annal's request into a body that the Responses API accepts.
 import type { OpenAI } from "openai/client";
-import { copyJson, type Entry, type ModelRequest, type Part, sha256, type ToolSpec } from "../../../core/index.ts";
+import { type Entry, type ModelRequest, type Part, sha256, type ToolSpec } from "../../../core/index.ts";
+import { breakpointsOf, ONE_OFF_OUTPUT } from "../../lib/gpt.ts";
+import { validArguments, validToolName, wellFormed } from "../../lib/requests.ts";
+import { portableTool } from "../../lib/tool-schema.ts";
 
 export type Body = OpenAI.Responses.ResponseCreateParamsStreaming;
 type Item = OpenAI.Responses.ResponseInputItem;
 
 /** A plan takes functions only inside a namespace. */
 const NAMESPACE = "annal";
-/** A cache entry is read only at a breakpoint in its own place, so the earlier places of a moving point are marked too. */
-const LOOK_BACK = 20;
 
 export function bodyForKey(request: ModelRequest): Body {
   const { info, oneOff, session } = request;
   const marks = info.options?.cacheBreakpoints === true;
   return {
     ...commonBody(request, { marks }),
-    max_output_tokens: info.output,
+    max_output_tokens: oneOff ? Math.min(info.output ?? Infinity, ONE_OFF_OUTPUT) : info.output,
     // The session's id is a public key, which its owner may have published.
     prompt_cache_key: sha256(session),
     // Otherwise the server adds a breakpoint of its own at the request's end.
@@ -72,35 +73,30 @@ function reasoningOf({ reasoning, info, oneOff }: ModelRequest): Body["reasoning
 function itemsOf(entry: Entry, { marks, namespace }: Framing): Item[] {
   if (entry.role === "user") return [{ role: "user", content: contentOf(entry.parts, marks) }];
   if (entry.role === "tool") return [{ type: "function_call_output", call_id: entry.callId, output: entry.text }];
-  if (entry.replay) return entry.replay as Item[];
+  if (entry.replay) return (entry.replay as Item[]).map(validItem);
   const { text, calls } = entry;
   return [
     ...(text.trim() ? [{ role: "assistant", content: text } as const] : []),
-    ...calls.map(({ id, ...call }): Item => ({ type: "function_call", call_id: id, namespace, ...call })),
+    ...calls.map(({ id, ...call }): Item => validItem({ type: "function_call", call_id: id, namespace, ...call })),
   ];
 }
 
+function validItem(item: Item): Item {
+  if (item.type !== "function_call") return item;
+  return { ...item, name: validToolName(item.name), arguments: validArguments(item.arguments) };
+}
+
 function contentOf(parts: Part[], marks: boolean): OpenAI.Responses.ResponseInputText[] {
-  const lastPoint = parts.findLastIndex(({ cache }) => cache);
-  return parts.map(({ text, cache }, at) => {
-    const isMarked = marks && (cache || (at < lastPoint && at >= lastPoint - LOOK_BACK));
-    return { type: "input_text", text, prompt_cache_breakpoint: isMarked ? { mode: "explicit" } : undefined };
-  });
+  const marked = new Set(marks ? breakpointsOf(parts) : []);
+  return parts.map((part) => ({
+    type: "input_text",
+    text: part.text,
+    prompt_cache_breakpoint: marked.has(part) ? { mode: "explicit" } : undefined,
+  }));
 }
 
-/** The API refuses these keywords at a schema's root, so they go into the description. Core still enforces them. */
-function functionOf({ name, description, input }: ToolSpec): OpenAI.Responses.FunctionTool & { description: string } {
-  const { anyOf, oneOf, allOf, not, enum: choices, ...schema } = input;
-  const rule = JSON.stringify({ anyOf, oneOf, allOf, not, enum: choices });
-  return {
-    type: "function",
-    name,
-    description: rule === "{}" ? description : `${description}\nThe input must also match this JSON Schema: ${rule}`,
-    parameters: { properties: {}, ...schema, type: "object" },
-    // Strict mode would make every optional field required.
-    strict: false,
-  };
+function functionOf(tool: ToolSpec): OpenAI.Responses.FunctionTool & { description: string } {
+  const { name, description, input } = portableTool(tool);
+  // Strict mode would make every optional field required.
+  return { type: "function", name, description, parameters: input, strict: false };
 }
-
-/** One lone surrogate anywhere fails the whole request. */
-const wellFormed = (body: Body): Body => copyJson(body, (text) => text.toWellFormed());

@@ -141,7 +141,7 @@ describe("the OpenAI provider", () => {
     ["no quota", { status: 429, error: { code: "insufficient_quota" } }, "lasting", /out of credit/],
     ["an unknown model", { status: 404, error: { code: "model_not_found" } }, "lasting", /does not know the model/],
     ["no quota in mid-stream", { ...half, ending: failedEvent("insufficient_quota") }, "lasting", /out of credit/],
-    ["a flagged prompt", { ...half, ending: failedEvent("invalid_prompt") }, "lasting", /refused the request/],
+    ["a flagged prompt", { ...half, ending: failedEvent("invalid_prompt") }, "rejected", /rejected the content/],
     ["a rate limit in mid-stream", { ...half, ending: failedEvent("rate_limit_exceeded") }, "passing", /rate limit/],
     ["an overflow in mid-stream", { ending: failedEvent("context_length_exceeded") }, "overflow", /too long/],
     ["an error event", { ...half, ending: { type: "error", code: null, message: "Oops" } }, "passing", /500: Oops/],

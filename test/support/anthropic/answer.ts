@@ -9,8 +9,8 @@ export interface Piece {
   /** Adds a redacted thinking block. */
   redacted?: boolean;
   text?: string;
-  /** As `call` and `calls` of scripted.ts make them. The server gives each an id of its own. */
-  calls?: { name: string; arguments: string }[];
+  /** As `call` and `calls` of scripted.ts make them. The server gives each an id of its own, unless it has a `wireId`. */
+  calls?: { name: string; arguments: string; wireId?: string }[];
 }
 
 export interface Answer extends Piece {
@@ -18,6 +18,8 @@ export interface Answer extends Piece {
   more?: Piece[];
   /** The API's stop reason. The default is `tool_use` or `end_turn`. */
   stop?: string;
+  /** How long the calls' arguments take to write. Unless their tool streams eagerly, nothing is sent meanwhile. */
+  writingMs?: number;
   /** Sends the text a few characters at a time, with a pause between them. */
   drip?: { characters: number; milliseconds: number };
   /** An HTTP error in place of a reply. */
@@ -33,6 +35,8 @@ export interface Answer extends Piece {
    */
   breaks?: "error" | "end" | "socket" | "stall" | "garbage" | "never" | "linger";
 }
+
+export const EXPLANATION = "This request could enable harm to computer systems.";
 
 const ERROR_TYPES: Record<number, string> = {
   400: "invalid_request_error",
@@ -67,8 +71,8 @@ export function contentFor(answer: Answer, body: any, issued: Issued): any[] {
     if (thinks && thinking !== undefined) add({ type: "thinking", thinking: shown, signature: signer.sign(shown) });
     if (thinks && redacted) add({ type: "redacted_thinking", data: signer.sign() });
     if (text !== undefined) add({ type: "text", text });
-    for (const { name, arguments: json } of body.tool_choice?.type === "none" ? [] : calls) {
-      add({ type: "tool_use", id: `toolu_${randomUUID().replaceAll("-", "")}`, name, json });
+    for (const { name, arguments: json, wireId } of body.tool_choice?.type === "none" ? [] : calls) {
+      add({ type: "tool_use", id: wireId ?? `toolu_${randomUUID().replaceAll("-", "")}`, name, json });
     }
   }
 
@@ -119,5 +123,10 @@ export function openingEvents(model: string, usage: InputUsage, content: any[]):
 export function closingEvents(answer: Answer, content: any[]): object[] {
   const stop_reason = answer.stop ?? (content.some(({ type }) => type === "tool_use") ? "tool_use" : "end_turn");
   const usage = { input_tokens: null, output_tokens: tokensOf(content) };
-  return [{ type: "message_delta", delta: { stop_reason, stop_sequence: null }, usage }, { type: "message_stop" }];
+  const stop_details =
+    stop_reason === "refusal" ? { type: "refusal", category: "cyber", explanation: EXPLANATION } : null;
+  return [
+    { type: "message_delta", delta: { stop_reason, stop_sequence: null, stop_details }, usage },
+    { type: "message_stop" },
+  ];
 }

@@ -54,7 +54,7 @@ const content = (block: z.ZodType) => z.preprocess(contentOf, z.array(block).min
 const inputSchema = z
   .looseObject({
     type: z.literal("object"),
-    properties: z.record(z.string(), z.union([z.looseObject({}), z.boolean()])).nullish(),
+    properties: z.record(z.string().regex(/^[\w.-]{1,64}$/), z.union([z.looseObject({}), z.boolean()])).nullish(),
     required: z.array(z.string()).nullish(),
   })
   .refine((root) => !(root.anyOf ?? root.oneOf ?? root.allOf), "anyOf, oneOf and allOf cannot be at the top level");
@@ -73,7 +73,15 @@ const schema = z.strictObject({
     )
     .min(1),
   tools: z
-    .array(z.strictObject({ name, description: z.string().optional(), input_schema: inputSchema, cache_control }))
+    .array(
+      z.strictObject({
+        name,
+        description: z.string().optional(),
+        input_schema: inputSchema,
+        eager_input_streaming: z.boolean().nullish(),
+        cache_control,
+      }),
+    )
     .optional(),
   tool_choice: z.strictObject({ type: z.enum(["auto", "none"]) }).optional(),
   thinking: z

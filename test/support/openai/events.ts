@@ -82,5 +82,10 @@ export const failedEvent = (code: string, message = "A scripted fault.") => ({
 
 export const chunkOf = (event: any) => `event: ${event.type}\ndata: ${JSON.stringify(event)}\n\n`;
 
-export const errorBody = (status: number, message = "A scripted fault.", code: string | null = null) =>
-  JSON.stringify({ error: { message, type: status >= 500 ? "server_error" : "invalid_request_error", code } });
+export const errorBody = (
+  status: number,
+  message = "A scripted fault.",
+  code: string | null = null,
+  param: string | null = null,
+) =>
+  JSON.stringify({ error: { message, type: status >= 500 ? "server_error" : "invalid_request_error", code, param } });

@@ -5,6 +5,7 @@ export class Refusal extends Error {
     message: string,
     readonly status = 400,
     readonly code: string | null = null,
+    readonly param: string | null = null,
   ) {
     super(message);
   }
@@ -89,6 +90,11 @@ function checkTools({ tools = [], tool_choice: choice }: any, onPlan: boolean) {
       must(type === "function" && NAME.test(name), `Invalid tool '${name}'.`);
       const hasKeyword = ["anyOf", "oneOf", "allOf", "enum", "not"].some((keyword) => keyword in parameters);
       must(parameters.type === "object" && parameters.properties && !hasKeyword, `Invalid schema for '${name}'.`);
+      const lacksItems = (schema: any) => schema?.type === "array" && !schema.items;
+      must(
+        !Object.values(parameters.properties).some(lacksItems),
+        `Invalid schema for '${name}': array schema missing items.`,
+      );
       must(strict === false || parameters.additionalProperties === false, `Invalid strict schema for '${name}'.`);
     }
   }

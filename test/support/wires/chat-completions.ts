@@ -28,6 +28,23 @@ function check({ path, body }: WireRequest) {
   }
 }
 
+/** Refuses, with the vendor's 400, what Mistral and DeepSeek refuse, and otherwise gives `response`. */
+export const strictly =
+  (response: WireResponse) =>
+  ({ body, text }: WireRequest): WireResponse => {
+    const refuse = (message: string) => json({ error: { message, type: "invalid_request_error" } }, 400);
+    const roles = body.messages.map(({ role }: any) => role).join(" ");
+    if (roles.includes("tool user")) return refuse("Unexpected role 'user' after role 'tool'");
+    const lacksReasoning = (message: any) => message.role === "assistant" && message.reasoning_content === undefined;
+    if (body.model.startsWith("deepseek") && body.messages.some(lacksReasoning)) {
+      return refuse("The `reasoning_content` in the thinking mode must be passed back to the API.");
+    }
+    const calls = body.messages.flatMap(({ tool_calls = [] }: any) => tool_calls);
+    if (new Set(calls.map(({ id }: any) => id)).size < calls.length) return refuse("Duplicate tool call id.");
+    if (calls.some((call: any) => !/^[\w-]{1,64}$/.test(call.function.name))) return refuse("Invalid function name.");
+    return /(?<!\\)\\ud[89a-f]/.test(text) ? refuse("The body has a lone surrogate.") : response;
+  };
+
 function serving(thinkingOf: (scene: ReplyScene) => object[], overflow: object) {
   return (scene: Scene, request: WireRequest): WireResponse => {
     check(request);

@@ -15,14 +15,15 @@ export function json(body: unknown, status = 200): WireResponse {
 }
 
 /** Each path's responses are sent in order, and the last one from then on. Any other path is not found. */
-export async function loopback(byPath: Record<string, Canned[]>) {
+export async function loopback(byPath: Record<string, (Canned | ((request: WireRequest) => Canned))[]>) {
   const requests: WireRequest[] = [];
   const http = createServer((request, response) => {
     void readText(request).then((text) => {
       const { method = "", url: path = "", headers } = request;
       requests.push({ method, path, headers, text, body: text && JSON.parse(text) });
       const queue = byPath[path] ?? [{ status: 404, chunks: ["404 page not found"] }];
-      const canned = queue.length > 1 ? queue.shift()! : queue[0]!;
+      const next = queue.length > 1 ? queue.shift()! : queue[0]!;
+      const canned: Canned = typeof next === "function" ? next(requests.at(-1)!) : next;
       response.writeHead(canned.status ?? 200, canned.headers).write(canned.chunks.join(""), () => {
         if (canned.finally === "breaks") response.socket?.end();
         else if (!canned.finally) response.end();

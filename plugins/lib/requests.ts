@@ -1,0 +1,28 @@
+// Keeps what a model once wrote from making the later requests of its context invalid.
+import { randomBytes } from "node:crypto";
+import { copyJson, type Entry, isObject, quietly } from "../../core/index.ts";
+
+/** One lone surrogate anywhere fails the whole request. */
+export const wellFormed = <Body>(body: Body): Body => copyJson(body, (text) => text.toWellFormed());
+
+/** A model can call a name that no tool could have, and vendors refuse that name when it is sent back. */
+export const validToolName = (name: string): string => name.replace(/[^\w-]/g, "_").slice(0, 64) || "_";
+
+/** Servers parse earlier arguments, and fail on anything but an object. The call's result has said what was wrong. */
+export function parseArguments(written: string): Record<string, unknown> | undefined {
+  const input = quietly((): unknown => JSON.parse(written));
+  return isObject(input) ? input : undefined;
+}
+
+export const validArguments = (written: string): string => (parseArguments(written) ? written : "{}");
+
+/** Returns a function that keeps a call's id if it is valid and new to the context, and otherwise replaces it. */
+export function uniqueCallIds(entries: Entry[], valid = /./): (id: string | undefined) => string {
+  const taken = new Set(entries.flatMap((entry) => (entry.role === "tool" ? [entry.callId] : [])));
+  return (id) => {
+    // Mistral takes only nine letters and digits.
+    const unique = id && valid.test(id) && !taken.has(id) ? id : randomBytes(5).toString("hex").slice(1);
+    taken.add(unique);
+    return unique;
+  };
+}

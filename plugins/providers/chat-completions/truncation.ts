@@ -1,0 +1,28 @@
+// Ollama's compatible API cuts a long prompt to its default window and reports no error. Only its usage shows the cut.
+import { byteLength } from "../../../core/index.ts";
+
+const SMALLEST_WINDOW = 2048;
+/** No tokenizer reaches this on a chat with its tools. */
+const MOST_BYTES_PER_TOKEN = 10;
+
+export interface PromptCount {
+  tokens: number;
+  /** The count of the context's previous request, to which this one only added. */
+  before: number | undefined;
+  /** The server's `system_fingerprint`. */
+  fingerprint: string | undefined;
+}
+
+/** A warning, if the server seems to have read only a part of `body`. */
+export function truncationWarning(model: string, body: object, count: PromptCount): string | undefined {
+  const { tokens, before = 0, fingerprint } = count;
+  const isOllama = fingerprint === "fp_ollama";
+  if (tokens < (isOllama ? 1 : SMALLEST_WINDOW - 1) || (fingerprint && !isOllama)) return undefined;
+  const fillsWindow = [tokens, tokens + 1].some((size) => size >= SMALLEST_WINDOW && Number.isInteger(Math.log2(size)));
+  const isTooFew = tokens * MOST_BYTES_PER_TOKEN < byteLength(JSON.stringify(body));
+  if (!fillsWindow && !isTooFew && !(isOllama && tokens < before)) return undefined;
+  return (
+    "The server counted too few tokens, so it seems to have cut the prompt, and the model saw only a part. " +
+    `If it is Ollama, use --model ollama/${model}, which sets the window; otherwise give the server a larger one.`
+  );
+}
