@@ -1,7 +1,7 @@
 // Sends one `fetch` through its proxy, and names the proxy when the connection fails.
 import { unescape } from "node:querystring";
 import { type Dispatcher, getGlobalDispatcher, ProxyAgent } from "undici";
-import { codeOf, failure, type HttpProxy, proxyFor } from "../../core/index.ts";
+import { codeOf, failure, type HttpProxy, messageOf, proxyFor } from "../../core/index.ts";
 
 /** Keyed by the proxy's URL, so that connections are reused. */
 const agents = new Map<string, ProxyAgent>();
@@ -38,7 +38,9 @@ export async function fetchThroughProxy(
 /** Undefined for a fault that is not the proxy's, such as a bad certificate or a forbidden redirect. */
 function proxyFailure({ variable }: HttpProxy, cause: unknown): Error | undefined {
   const code = codeOf(cause) ?? "";
-  const status = Number(/^Proxy .*\((\d{3})\)/.exec((cause as Error | undefined)?.message ?? "")?.[1]);
+  // undici gives the proxy's status only in a message. For a refused tunnel, fetch wraps that in an abort.
+  const { message = "", cause: inner = message } = (cause ?? {}) as Partial<Error>;
+  const status = Number(/^Proxy .*\((\d{3})\)/.exec(messageOf(inner))?.[1]);
   const proxy = `The proxy in ${variable}`;
   const wayOut = `check ${variable}, or add the host to NO_PROXY`;
   if (status === 407)

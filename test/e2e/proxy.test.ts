@@ -82,7 +82,7 @@ async function behindProxy(tls: boolean, options?: Parameters<typeof startProxy>
     const annal = new Annal({}, { ...server.planEnv, ...remote.env, HTTPS_PROXY: proxy.url });
     const details = { issuer: remote.url, clientId: "made-up", expires: 0 };
     const chatgpt = { secrets: { access: "made-up-access", refresh: "made-up-refresh" }, details };
-    writeFiles(annal.home, { "credentials.json": JSON.stringify({ chatgpt }) });
+    writeFiles(annal.home, { "credentials.json": JSON.stringify({ version: 1, credentials: { chatgpt } }) });
     expect((await annal.run("run", "hi", "--model", "chatgpt")).stderr).to.match(
       /could not be renewed \(40\d invalid_/,
     );
