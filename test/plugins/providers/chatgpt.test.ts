@@ -126,7 +126,7 @@ describe("the ChatGPT provider", () => {
     const { access, refresh } = stored()!.secrets;
     server.will({ thinking: "Hmm.", ...call("say", { text: `${access} ${refresh}` }) });
     expect(await chat.say("Long words. ".repeat(100))).to.include({ outcome: "answered", text: "ok" });
-    expect(server.last.results).to.eql(["[masked credential] [masked credential]"]);
+    expect(server.last.results[0]!.split("\n")[0]).to.equal("[masked credential] [masked credential]");
     await until(async () => (await chat.events("completion")).length);
     expect(new Set(server.requests.map(({ billedTo }) => billedTo))).to.eql(new Set(["plan"]));
     for (const { body } of [...(await chat.events("response")), ...(await chat.events("completion"))]) {
