@@ -2,6 +2,7 @@
 import { KeyReader } from "./key-reader.ts";
 import type { Action, Binding, Keymap, Scope } from "./keys.ts";
 import type { Input } from "./terminal/input.ts";
+import { usKeyOf } from "./terminal/layouts.ts";
 import type { Windows } from "./windows.ts";
 
 const WHEEL_ROWS = 3;
@@ -67,9 +68,10 @@ export class Controls {
     let rest = text;
     while (rest) {
       const [character] = rest;
-      if (!this.keys.wants(character!, this.scopes) && this.windows.focused.type)
+      const key = usKeyOf(character!);
+      if (!this.keys.wants(key, this.scopes) && this.windows.focused.type)
         return this.windows.focused.type(rest, false);
-      this.press(character === " " ? "space" : character!);
+      this.press(character === " " ? "space" : key);
       rest = rest.slice(character!.length);
     }
   }

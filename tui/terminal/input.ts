@@ -1,4 +1,5 @@
 // Turns what a terminal sends into keys, text, pastes and mouse events. Pure: no stream, no timer.
+import { usKeyOf, usShifted } from "./layouts.ts";
 
 export type Input =
   /** Such as `enter`, `ctrl+a` or `ctrl+alt+shift+left`, with the modifiers in that order. */
@@ -61,8 +62,9 @@ const ALT = 2;
 const CTRL = 4;
 const SUPER = 8;
 
-function key(name: string | undefined, modifiers = 0): Input | undefined {
-  if (name === undefined || modifiers & SUPER) return undefined;
+function key(given: string | undefined, modifiers = 0): Input | undefined {
+  if (given === undefined || modifiers & SUPER) return undefined;
+  const name = modifiers & (CTRL | ALT) ? usKeyOf(given) : given;
   const isCharacter = !/^\w{2,}$/.test(name);
   if (isCharacter && !(modifiers & (CTRL | ALT))) {
     return { type: "text", text: modifiers & SHIFT ? name.toUpperCase() : name };
@@ -75,6 +77,18 @@ function key(name: string | undefined, modifiers = 0): Input | undefined {
 function keyOfCode(code: number, modifiers: number): Input | undefined {
   const isPrintable = code >= 0x20 && code <= 0x10ffff && (code < 0xd800 || code > 0xf8ff);
   return key(BY_CODE[code] ?? (isPrintable ? String.fromCodePoint(code) : undefined), modifiers);
+}
+
+/** The kitty protocol gives `code:shifted:base`, where `base` is the same key on a US layout. */
+function keyOfKitty(codes: string, modifiers: number): Input | undefined {
+  const [code = 0, shifted, base] = codes.split(":").map((each) => Number.parseInt(each, 10) || undefined);
+  const isShifted = (modifiers & SHIFT) !== 0;
+  // A layout that has the character itself, as Dvorak and AZERTY do, keeps its own place for it.
+  if (base !== undefined && base < 0x7f && code > 0x7f && modifiers & (CTRL | ALT)) {
+    const character = String.fromCodePoint(base);
+    return key(isShifted ? usShifted(character) : character, modifiers);
+  }
+  return keyOfCode(isShifted ? (shifted ?? code) : code, modifiers);
 }
 
 function keyOfCharacter(character: string, modifiers: number): Input | undefined {
@@ -111,7 +125,7 @@ function parseSequence(whole: string): Input | undefined {
 
   const [first = 0, second = 1, third = 0] = numbers;
   const modifiers = Math.max(0, second - 1) | alt;
-  if (final === "u") return keyOfCode(first, modifiers);
+  if (final === "u") return keyOfKitty(parameters.split(";")[0]!, modifiers);
   if (final === "~") return first === 27 ? keyOfCode(third, modifiers) : key(BY_NUMBER[first], modifiers);
   return final === "Z" ? key("tab", SHIFT) : key(BY_LETTER[final], modifiers);
 }

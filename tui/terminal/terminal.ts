@@ -7,7 +7,8 @@ import { Screen } from "./screen.ts";
 const MODES = {
   noWrapping: ["\x1b[?7l", "\x1b[?7h"],
   bracketedPaste: ["\x1b[?2004h", "\x1b[?2004l"],
-  kittyKeys: ["\x1b[>1u", "\x1b[<u"],
+  // Flag 1 tells keys apart, and flag 4 names the key of a US layout too.
+  kittyKeys: ["\x1b[>5u", "\x1b[<u"],
   xtermKeys: ["\x1b[>4;2m", "\x1b[>4m"],
 };
 const MOUSE_MODE = ["\x1b[?1000h\x1b[?1006h", "\x1b[?1006l\x1b[?1000l"];
