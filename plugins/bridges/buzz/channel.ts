@@ -4,14 +4,16 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { abortable, type Client, codeOf, messageOf, type TurnResult } from "../../../core/index.ts";
 import type { Connection } from "./connection.ts";
 import { deliver } from "./delivery.ts";
-import { KINDS, mentionIn, type NostrEvent, nowInSeconds, replyTags } from "./events.ts";
+import { KINDS, mentionIn, nowInSeconds, replyTags } from "./events.ts";
 import { ledgerOf } from "./ledger-client.ts";
-import type { Draft, Entry, LedgerMethods } from "./ledger.ts";
+import type { Draft, Entry, LedgerMethods, Mention } from "./ledger.ts";
 import { partsOf } from "./parts.ts";
 import type { Relay } from "./relay.ts";
 import type { ChannelSettings, Settings } from "./settings.ts";
 
 const SUSPENDED_POLL_MS = 2000;
+/** The most mentions that wait in memory, to be sorted or to be stored. */
+const MAX_WAITING = 200;
 
 /** An error's own words may name paths, accounts or endpoints, so only the owner sees them. */
 const FAILED = "I could not answer that. My owner can see why.";
@@ -33,6 +35,7 @@ export class Channel {
   private failure: unknown;
   private began = 0;
   private taken = 0;
+  private unstored = 0;
   private taking: Promise<void> = Promise.resolve();
 
   constructor(
@@ -67,30 +70,34 @@ export class Channel {
     const { id, authors, mode } = this.channel;
     const { key } = this.around.relay.identity;
     const filter = { kinds: [KINDS.chat], "#h": [id], "#p": [key], authors: [...authors.keys()], since: this.since };
-    // Stored events come newest first.
-    let stored: NostrEvent[] | undefined = [];
+    // Stored events come newest first, so they wait to be sorted. Of very many, each batch is sorted by itself.
+    const waiting = new Map<string, { mention: Mention; date: number }>();
+    let live = false;
     return connection.subscribe(filter, (event) => {
-      if (event && stored) stored.push(event);
-      else if (event) this.hear(event);
-      else if (stored) {
-        for (const each of stored.reverse().sort((a, b) => a.created_at - b.created_at)) this.hear(each);
-        stored = undefined;
-        this.log(`listening in ${mode} mode, with session ${this.client.session.slice(0, 8)}.`);
-      }
+      const mention = event && mentionIn(event, this.channel, key, this.since);
+      if (mention) waiting.set(mention.id, { mention, date: event.created_at });
+      if (!event && !live) this.log(`listening in ${mode} mode, with session ${this.client.session.slice(0, 8)}.`);
+      live ||= !event;
+      if (!live && waiting.size < MAX_WAITING) return;
+      for (const each of [...waiting.values()].reverse().sort((a, b) => a.date - b.date)) this.hear(each.mention);
+      waiting.clear();
+      if (this.unstored >= MAX_WAITING) connection.pauseFor(this.taking);
     });
   }
 
-  private hear(event: NostrEvent): void {
-    const { relay, settings } = this.around;
-    const mention = mentionIn(event, this.channel, relay.identity.key, this.since);
-    if (!mention) return;
+  private hear(mention: Mention): void {
+    const { settings } = this.around;
+    this.unstored += 1;
     const take = async (): Promise<void> => {
       const outcome = await this.ledger.take({ mention, perHour: settings.mentionsPerHour });
       if (outcome === "limited") this.log(`${this.channel.authors.get(mention.author)} is over mentionsPerHour.`);
       this.taken += 1;
       this.news.emit("taken");
     };
-    this.taking = this.taking.then(take).catch((error: unknown) => void this.news.emit("error", error));
+    this.taking = this.taking
+      .then(take)
+      .catch((error: unknown) => void this.news.emit("error", error))
+      .finally(() => (this.unstored -= 1));
   }
 
   private async work(): Promise<never> {

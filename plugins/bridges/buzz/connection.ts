@@ -8,6 +8,7 @@ import { type Identity, isSigned, KINDS, type NostrEvent } from "./events.ts";
 const ANSWER_SECONDS = 15;
 const PING_SECONDS = 30;
 const MAX_MESSAGE_BYTES = 4 * 1024 * 1024;
+const MAX_QUERY_CHARACTERS = 4 * MAX_MESSAGE_BYTES;
 
 /** The relay could not be reached, or would not do it. The message goes on from "The relay". */
 export class RelayFault extends Error {
@@ -28,6 +29,7 @@ export class Connection {
   /** By the id of an event or a subscription. */
   private readonly listeners = new Map<string, (message: unknown[]) => void>();
   private subscriptions = 0;
+  private pauses = 0;
 
   constructor(private readonly url: string) {
     this.socket = new WebSocket(url, { maxPayload: MAX_MESSAGE_BYTES, perMessageDeflate: false });
@@ -39,7 +41,7 @@ export class Connection {
     let alive = true;
     this.socket.on("pong", () => (alive = true));
     const watchdog = setInterval(() => {
-      if (!alive) return this.end("has gone silent");
+      if (!alive && this.pauses === 0) return this.end("has gone silent");
       alive = false;
       if (this.socket.readyState === WebSocket.OPEN) this.socket.ping();
     }, PING_SECONDS * 1000);
@@ -76,7 +78,14 @@ export class Connection {
   /** What the relay has stored. */
   async query(filter: Filter): Promise<NostrEvent[]> {
     const found: NostrEvent[] = [];
-    await this.inTime(this.subscribe(filter, (event) => (event ? void found.push(event) : true)));
+    let size = 0;
+    const stored = this.subscribe(filter, (event) => {
+      if (!event) return true;
+      size += JSON.stringify(event).length;
+      if (size > MAX_QUERY_CHARACTERS) return this.end("sent far more than it was asked for");
+      found.push(event);
+    });
+    await this.inTime(stored);
     return found;
   }
 
@@ -91,6 +100,13 @@ export class Connection {
     this.send("REQ", id, filter);
     await ended;
     this.send("CLOSE", id);
+  }
+
+  /** Reads nothing more from the relay until `work` has ended. */
+  pauseFor(work: Promise<void>): void {
+    this.pauses += 1;
+    this.socket.pause();
+    void work.finally(() => --this.pauses === 0 && this.socket.resume());
   }
 
   end(reason: string): void {

@@ -55,10 +55,15 @@ class Ledger {
     if ((await this.context.store.get(id)) !== undefined) return "seen";
     const now = Date.now();
     const record = (this.book.authors[author] ??= { taken: [] });
-    record.taken = record.taken.filter((time) => time > now - HOUR_MS);
+    // These times outlast the process, so they are dates. One that is ahead of a clock that was set back counts from now.
+    record.taken = record.taken.map((time) => Math.min(time, now)).filter((time) => time > now - HOUR_MS);
+    record.told &&= Math.min(record.told, now);
     const isOver = record.taken.length >= perHour;
     if (isOver && (record.told ?? 0) > now - HOUR_MS) {
-      await this.context.store.set(id, false);
+      await this.context.store.batch([
+        [id, false],
+        [BOOK, this.book],
+      ]);
       return "limited";
     }
     if (isOver) record.told = now;

@@ -24,13 +24,13 @@ export class Relay {
   /** Runs `work` until the relay is no obstacle to it, with ever longer pauses. Each obstacle is reported once. */
   async persist<Result>(work: (connection: Connection) => Promise<Result>): Promise<Result> {
     for (let pause = FIRST_PAUSE_MS; ; pause = Math.min(2 * pause, LONGEST_PAUSE_MS)) {
-      const began = Date.now();
+      const began = performance.now();
       try {
         return await work(await this.connected());
       } catch (error) {
         this.signal.throwIfAborted();
         if (!(error instanceof RelayFault)) throw error;
-        if (Date.now() - began > LONGEST_PAUSE_MS) {
+        if (performance.now() - began > LONGEST_PAUSE_MS) {
           pause = FIRST_PAUSE_MS;
           this.reported.clear();
         }
