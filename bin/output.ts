@@ -49,18 +49,32 @@ export async function confirm(question: string): Promise<boolean> {
   return /^y(es)?$/i.test(await ask(`${question} [y/N]`));
 }
 
-/** The answer is empty at the end of input. */
+/**
+ * The answer is empty at the end of input. On a terminal, what was typed ahead or pasted is no answer, and a closing
+ * hint such as `[y/N]` is printed only once typing counts.
+ */
 export async function ask(question: string): Promise<string> {
+  const text = sanitize(question);
+  if (!process.stdin.isTTY) return askPipe(text);
+  const { readAnswer } = await import("../tui/line/read-answer.ts");
+  const hint = /\[[^[]*\]$/.exec(text)?.[0] ?? "";
+  setPassingLine();
+  for (let wasTyping = false; ; wasTyping = true) {
+    process.stderr.write(text.slice(0, text.length - hint.length));
+    const typed = await readAnswer({ prompt: `${hint} `, wasTyping });
+    if (typed.endedBy !== "enter") return "";
+    if (typed.deliberate) return typed.text.trim();
+    tell("\nWhat was pasted, or typed before the question, does not answer it.");
+  }
+}
+
+async function askPipe(question: string): Promise<string> {
   const { createInterface } = await import("node:readline");
-  const terminal = createInterface({ input: process.stdin, output: process.stderr });
-  terminal.on("SIGINT", () => {
-    terminal.close();
-    process.kill(process.pid, "SIGINT");
-  });
+  const lines = createInterface({ input: process.stdin, output: process.stderr });
   const answer = await new Promise<string>((resolve) => {
-    terminal.on("close", () => setImmediate(resolve, ""));
-    terminal.question(`${sanitize(question)} `, resolve);
+    lines.on("close", () => setImmediate(resolve, ""));
+    lines.question(`${question} `, resolve);
   });
-  terminal.close();
+  lines.close();
   return answer.trim();
 }

@@ -50,7 +50,7 @@ export class App implements Ui {
     this.finished = new Promise((resolve) => (this.quitNow = resolve));
     this.keymap = new Keymap(preferences.keys);
     this.remembered = new Remembered(home, project);
-    this.history = new History(workspace, (text) => this.note({ level: "warning", text }));
+    this.history = new History(workspace.history, (text) => this.note({ level: "warning", text }));
     const highlighter = new Highlighter((loaded) => this.attempt(loaded.then(() => this.changeLook({}))));
     this.look = { theme: this.theme(), highlighter, expanded: false };
 

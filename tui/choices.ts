@@ -1,37 +1,70 @@
-import { areNumbered, type Question } from "../core/index.ts";
+// The ways to answer a question, and what a line that is entered at one means.
+import { type Answer, areNumbered, type Question } from "../core/index.ts";
+import { parseLine } from "./parse-line.ts";
 
 export interface Choice {
   key: string;
   choice: string;
   label: string;
-  /** The user goes on to type why. */
-  withReason?: boolean;
 }
 
-const APPROVAL: Choice[] = [
-  { key: "y", choice: "yes", label: "yes" },
-  { key: "t", choice: "turn", label: "yes for this turn" },
-  { key: "n", choice: "no", label: "no" },
-  { key: "r", choice: "no", label: "no, with a reason", withReason: true },
-];
-
-const RECOVERY: Choice[] = [
-  { key: "r", choice: "retry", label: "retry it" },
-  { key: "d", choice: "done", label: "it was done" },
-  { key: "f", choice: "failed", label: "it failed" },
-];
-
+const LABELS: Record<string, string> = {
+  turn: "yes for this turn",
+  retry: "retry it",
+  done: "it was done",
+  failed: "it failed",
+};
 const LETTERS = "abcdefghijklmnopqrstuvwxyz";
+const ANSWERING_COMMANDS = ["approve", "resolve", "answer"];
 
-function always(rules: string[]): Choice {
-  const covered = rules.map((rule) => `"${rule} …"`).join(" and ");
-  return { key: "a", choice: "always", label: `always allow ${covered} in this project` };
+export const NOT_AN_ANSWER =
+  "That answered nothing. To choose, wait until the choices are shown, and use a choice's key or the arrows, then Enter.";
+
+function labelOf({ kind, rules = [] }: Question, choice: string): string {
+  if (kind === "question") return choice;
+  if (choice !== "always") return LABELS[choice] ?? choice;
+  return `always allow ${rules.map((rule) => `"${rule} …"`).join(" and ")} in this project`;
 }
 
 /** One key for each way to answer. */
-export function choicesOf({ kind, choices, rules = [] }: Question): Choice[] {
-  if (kind === "approval") return choices.includes("always") ? [...APPROVAL, always(rules)] : APPROVAL;
-  if (kind === "recovery") return RECOVERY;
-  const keys = areNumbered(choices) ? `123456789${LETTERS}` : LETTERS;
-  return choices.map((choice, at) => ({ key: keys[at] ?? "", choice, label: choice }));
+export function choicesOf(question: Question): Choice[] {
+  const keys = areNumbered(question.choices) ? `123456789${LETTERS}` : LETTERS;
+  return question.choices.map((choice, at) => ({ key: keys[at] ?? "", choice, label: labelOf(question, choice) }));
+}
+
+/** The choice that a line names by its key or in full or, for an approval or a recovery, by its first letter. */
+export function namedChoice(question: Question, line: string): string | undefined {
+  const typed = line.trim().toLowerCase();
+  if (!typed) return undefined;
+  const isNamed = (choice: string): boolean =>
+    typed === choice.toLowerCase() || (question.kind !== "question" && typed === choice[0]);
+  return choicesOf(question).find(({ key }) => key === typed)?.choice ?? question.choices.find(isNamed);
+}
+
+/** Whether the line is a slash command that can say yes to a question. */
+export function isAnsweringCommand(line: string): boolean {
+  const parsed = parseLine(line);
+  return parsed.type === "command" && ANSWERING_COMMANDS.includes(parsed.name.toLowerCase());
+}
+
+/**
+ * What a line means that a person enters at a question. It is `deliberate` if all of it was typed, not pasted, and after
+ * the question could be read. Only then can it choose. A line that merely looks like a choice is `ignored`, and any other
+ * words refuse an approval. An `ordinary` line is a command or a message, as it would be with no question open.
+ */
+export function meaningOf(
+  question: Question,
+  line: string,
+  deliberate: boolean,
+  offered = choicesOf(question),
+): Answer | "ignored" | "ordinary" {
+  const chosen = deliberate ? offered.find(({ key }) => key !== "" && key === line) : undefined;
+  if (chosen) return { choice: chosen.choice };
+  if (isAnsweringCommand(line)) return deliberate ? "ordinary" : "ignored";
+  const named = namedChoice(question, line);
+  if (question.kind === "approval" && named === "no") return { choice: "no" };
+  if (named !== undefined || !line.trim()) return "ignored";
+  return question.kind === "approval" && parseLine(line).type === "message"
+    ? { choice: "no", text: line.trim() }
+    : "ordinary";
 }

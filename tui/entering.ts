@@ -2,11 +2,12 @@
 import type { Dialog } from "./accounts.ts";
 import type { App } from "./app.ts";
 import type { ChatPane } from "./chat/chat-pane.ts";
-import { type Offer, parseLine, type ScreenContext } from "./commands/registry.ts";
+import { type Offer, type ScreenContext } from "./commands/registry.ts";
 import { forkChat } from "./forking.ts";
 import { describeBasicKeys, describeKeys } from "./help.ts";
 import { LoginPane } from "./panes/login.ts";
 import type { Option } from "./panes/picker.ts";
+import { parseLine } from "./parse-line.ts";
 import { THEME_NAMES } from "./theme.ts";
 
 /** Longer output opens in a pager. */
@@ -37,6 +38,9 @@ export async function enterLine(app: App, pane: ChatPane, line: string): Promise
     client: feed.client,
     workspace: app.workspace,
     commands: app.commands,
+    inputId: isCommand ? undefined : feed.newInput(line),
+    person: { ask: (question) => pane.ask(question), edit: (text) => pane.restoreDraft(text) },
+    stopWork: () => pane.stopWork(),
     switchTo: (session) => app.switchTo(session),
     quit: () => app.attempt(app.quitWhenDone()),
     note,
@@ -61,7 +65,7 @@ function screenContext(app: App, pane: ChatPane, show: (output: string | void) =
       pane.feed.importing = progress;
       app.invalidate();
     },
-    showSessions: () => app.windows.focusOn("sessions"),
+    showSessions: (query) => app.windows.showSessions(query),
     setTheme: (name) => (name ? app.setTheme(name) : app.pick("Theme", themeOptions(app))),
     find: (text) => pane.startFind(text),
     copy: (text) => app.terminal.copy(text),

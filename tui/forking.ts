@@ -25,9 +25,9 @@ export async function forkChat(app: App, pane: ChatPane, { at, draft }: ForkPoin
   const waiting: string[] = [];
   const work = copyAndShow(app, pane, at, waiting, stop.signal).finally(() => {
     pane.forking = undefined;
-    if (waiting.length > 0) pane.restoreDraft(waiting.join("\n"));
+    if (waiting.length > 0) pane.restoreDraft(...waiting);
   });
-  pane.forking = { since: Date.now(), waiting, stop: () => stop.abort(), ended: work.catch(() => {}) };
+  pane.forking = { since: performance.now(), waiting, stop: () => stop.abort(), ended: work.catch(() => {}) };
   app.invalidate();
   await work;
 }

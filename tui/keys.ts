@@ -38,7 +38,7 @@ const DEFINITIONS = {
   send: ["chat", ["enter"], "Send; during a turn, the model gets it at its next step"],
   newline: ["chat", ["ctrl+j", "alt+enter", "shift+enter"], "Add a line"],
   complete: ["chat", ["tab"], "Complete a command or path"],
-  cancel: ["chat", ["escape"], "Close the popup, or else cancel the turn"],
+  cancel: ["chat", ["escape"], "Close the popup, or else stop the turn and the queue"],
   quit: ["chat", ["ctrl+d"], "Delete a character; with no draft, quit when the work is done"],
   previous: ["chat", ["up"], "Go up a line, or back in the history"],
   next: ["chat", ["down", "ctrl+n"], "Go down a line, or forward in the history"],

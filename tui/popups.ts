@@ -34,8 +34,12 @@ export function paletteOptions(app: App): Option[] {
 }
 
 export function historyOptions(app: App): Option[] {
-  const { composer } = app.windows.chat.pane;
-  return app.history.entries
+  const {
+    pane: { composer },
+    client,
+  } = app.windows.chat;
+  return app.history
+    .entries(client.session)
     .toReversed()
     .map((text) => ({ label: excerpt(text, 400), choose: () => composer.set(text) }));
 }

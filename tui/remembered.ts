@@ -1,6 +1,7 @@
 // The layout and theme, from one launch to the next.
 import { join } from "node:path";
-import { quietly, readJson, writeJson } from "../core/index.ts";
+import { isDeepStrictEqual } from "node:util";
+import { quietly, readJson, withFileLock, writeJson } from "../core/index.ts";
 import { DEFAULT_LAYOUT, type Layout, SIDE_PANES } from "./layout.ts";
 import { THEME_NAMES, type ThemeName } from "./theme.ts";
 
@@ -19,6 +20,8 @@ export class Remembered {
   theme: ThemeName | undefined;
   split: string | undefined;
   private readonly path: string;
+  /** As they were when this launch last read or saved them. */
+  private last: Pick<Remembered, "layout" | "theme" | "split">;
   private lastWrite: Promise<void> = Promise.resolve();
 
   constructor(
@@ -36,13 +39,21 @@ export class Remembered {
     };
     this.theme = THEME_NAMES.find((name) => name === theme);
     this.split = splits?.[project];
+    this.last = { layout: this.layout, theme: this.theme, split: this.split };
   }
 
+  /** Writes only what has changed here, so that another terminal's choices stay. */
   save(): Promise<void> {
-    const write = (): Promise<void> => {
-      const splits = { ...this.read().splits, [this.project]: this.split };
-      return writeJson(this.path, { layout: this.layout, theme: this.theme, splits });
-    };
+    const write = (): Promise<void> =>
+      withFileLock(this.path, async () => {
+        const { layout, theme, split, last } = this;
+        const saved = { ...this.read() };
+        if (!isDeepStrictEqual(layout, last.layout)) saved.layout = layout;
+        if (theme !== last.theme) saved.theme = theme;
+        if (split !== last.split) saved.splits = { ...saved.splits, [this.project]: split };
+        await writeJson(this.path, saved);
+        this.last = { layout, theme, split };
+      });
     this.lastWrite = this.lastWrite.then(write, write);
     return this.lastWrite;
   }

@@ -83,6 +83,11 @@ export class Windows {
     if (id === "sessions") this.sessions.forget();
   }
 
+  showSessions(query: string): void {
+    this.sessions.searchFor(query);
+    this.focusOn("sessions");
+  }
+
   focusNext(): void {
     const order: PaneId[] = [...this.chats.shown.keys(), ...this.layout.side];
     this.focusOn(order[(order.indexOf(this.focusedId) + 1) % order.length]!);

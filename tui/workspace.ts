@@ -10,15 +10,25 @@ export interface Preferences {
   mouse?: boolean;
 }
 
+/** Keeps what the user has typed in each chat. */
+export interface HistoryStore {
+  /** The entries of a session and of this project's other sessions, oldest first. */
+  read(session: string, warn: (text: string) => void): string[];
+  add(session: string, text: string): Promise<void>;
+}
+
 /** What an interface knows beyond its clients: where it runs, and how to get a client for another session. */
 export interface Workspace {
-  /** Annal's folder, where the interface keeps its history and layout. */
+  /** Annal's folder, where the interface keeps its layout. */
   home: string;
   project: string;
   cwd: string;
+  /** Whether `--plain` was given. */
+  plain?: boolean;
+  history?: HistoryStore;
   preferences: Preferences;
   accounts: Accounts;
-  /** Hides every credential that Annal knows. */
+  /** Hides every secret that Annal knows or can recognise. */
   mask(text: string): string;
   list(): SessionInfo[];
   /** A session's id, by its start or the title. */

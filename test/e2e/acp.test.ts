@@ -57,8 +57,8 @@ describe("annal acp", () => {
     server.will(call("shell", { command: "echo ran >> runs" }), { text: "Half", breaks: "stall" }, "All of it.");
     editor.prompt(thread, "from the editor").catch(() => {});
     const request = await editor.nextRequest();
-    await terminal.shows("from the editor", "[y] yes");
-    terminal.type("y");
+    await terminal.shows("from the editor", "[1] yes");
+    await terminal.choose("yes");
     await until(() => request.signal.aborted && editor.text() === "Half");
     editor.child.kill("SIGKILL");
     await terminal.shows("All of it.");

@@ -67,7 +67,7 @@ describe("line mode", () => {
     const host = annal.start();
     host.child.stdin.write("run touch made\n");
     await until(() => host.output.stderr.includes("Allow shell?"));
-    const second = annal.start();
+    const second = annal.start("--plain");
     await until(() => second.output.stderr.includes("Allow shell?"));
     second.child.stdin.write("y\n");
     await until(() => existsSync(join(annal.cwd, "made")));
@@ -108,7 +108,7 @@ describe("line mode", () => {
       const terminal = new TestTerminal(annal, { args: [...args] });
       if (file === "one") terminal.send("run touch one");
       await terminal.shows("Allow shell?", `│ touch ${file}`);
-      terminal.send("y");
+      await terminal.choose("yes");
       await terminal.shows("[demo] The result");
       expect(existsSync(join(annal.cwd, file))).to.equal(true);
       expect(await (file === "one" ? terminal.quit() : terminal.exited())).to.include({ exitCode: 0 });

@@ -15,7 +15,7 @@ try {
     await terminal.shows(new RegExp(`(▾[^]*){${opened}}`));
   }
   terminal.type(KEYS.escape);
-  await terminal.shows("[y] yes", "verified from");
+  await terminal.shows("[1] yes", "verified from");
   writeFileSync(join(ROOT, "docs", "screen.svg"), toSvg(terminal.emulator));
 } finally {
   await cleanUp();

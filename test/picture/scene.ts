@@ -64,10 +64,10 @@ export async function playScene(options: TerminalOptions) {
 
   const terminal = await TestTerminal.open(annal, options);
   terminal.send("The retry test fails. Fix it, and keep to the limit we agreed on.");
-  await terminal.shows("[y] yes");
-  terminal.type("y");
+  await terminal.shows("[1] yes");
+  await terminal.choose("yes");
   await terminal.shows("then it throws");
   terminal.send("Good. Commit it.");
-  await terminal.shows("┃ git commit", "[y] yes");
+  await terminal.shows("┃ git commit", "[1] yes");
   return terminal;
 }

@@ -116,6 +116,25 @@ export class TestTerminal {
     this.type(text, KEYS.enter);
   }
 
+  /** Answers the open question with the choice whose label starts so, once keys count. */
+  async choose(label: string) {
+    const choice = new RegExp(`\\[(\\w)\\] ${label.replace(/[^\w ]/g, "\\$&")}`);
+    const inLineMode = () => this.emulator.buffer.active.type === "normal";
+    await until(
+      () => this.has(choice) && (!inLineMode() || this.lines[this.cursor.y]!.startsWith("Type a")),
+      () => `${choice} in:\n${this.text}`,
+    );
+    const key = [...this.text.matchAll(new RegExp(choice, "g"))].at(-1)![1]!;
+    this.type(key);
+    const marked = inLineMode() ? new RegExp(`: ${key}\\s*$`) : `▸${key}◂`;
+    await this.shows(marked);
+    this.type(KEYS.enter);
+    await until(
+      () => (inLineMode() ? !this.lines[this.cursor.y]!.endsWith(`: ${key}`) : !this.has(marked)),
+      () => `${label} to be taken in:\n${this.text}`,
+    );
+  }
+
   paste(text: string) {
     this.type(`\x1b[200~${text.replaceAll("\n", "\r")}\x1b[201~`);
   }

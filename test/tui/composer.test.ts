@@ -7,16 +7,16 @@ import { fakeUi } from "./ui.ts";
 
 function composerWith(files: Record<string, string> = {}) {
   const cwd = scratch(files);
-  const history = new History({ home: scratch(), project: cwd, mask: (text) => text }, expect.fail);
+  const history = new History({ read: () => [], add: async () => {} }, expect.fail);
   const finder = new FileFinder(cwd);
   const ui = fakeUi();
-  return { ui, history, finder, composer: new Composer(ui, { cwd, history, finder, commands: () => [] }) };
+  return { ui, history, finder, composer: new Composer(ui, { cwd, history, finder, commands: () => [] }, "s") };
 }
 
 describe("a composer", () => {
   it("comes back to a draft that was begun after an entry of the history was cleared", async () => {
     const { composer, history } = composerWith();
-    for (const text of ["one", "two"]) history.add(text);
+    for (const text of ["one", "two"]) history.add("s", text);
     composer.act("previous");
     composer.set("");
     composer.type("fresh words");

@@ -1,7 +1,8 @@
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect } from "chai";
-import { BUILT_IN_COMMANDS, parseLine } from "../../tui/commands/registry.ts";
+import { BUILT_IN_COMMANDS } from "../../tui/commands/registry.ts";
+import { parseLine } from "../../tui/parse-line.ts";
 import { KeyReader } from "../../tui/key-reader.ts";
 import { Keymap, labelOf, SCOPES } from "../../tui/keys.ts";
 import { ROOT } from "../support/cli.ts";

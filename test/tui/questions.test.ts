@@ -14,11 +14,11 @@ describe("a question", () => {
       part.join(" "),
     );
     for (const height of [3, 5, 8, 12, 40]) {
-      const prompt = new QuestionPrompt(fakeUi(), asking(title!, choices), () => {});
+      const prompt = new QuestionPrompt(fakeUi(), asking(title!, choices), async () => {});
       const seen = new Set<string>();
       for (const _ of words) {
-        for (const row of prompt.render(40, height).rows) for (const word of textOfRow(row).split(" ")) seen.add(word);
-        prompt.act("next");
+        for (const row of prompt.render(40, height)) for (const word of textOfRow(row).split(" ")) seen.add(word);
+        prompt.scrollBy("scroll-line-down");
       }
       expect([...seen], `${height} rows`).to.include.members(words);
     }

@@ -1,5 +1,6 @@
 // What stands between the transcript and the composer, and the first screen of an empty chat.
 import type { Status } from "../../core/index.ts";
+import { since } from "../clock.ts";
 import type { Forking } from "../forking.ts";
 import { duration, excerpt, plural } from "../format.ts";
 import type { Ui } from "../panes/pane.ts";
@@ -29,14 +30,14 @@ function describeActivity({ activity, unsummarized }: Status): string | undefine
     case "waiting-for-summaries":
       return `Waiting for summaries, ${plural(unsummarized, "message")} behind`;
     case "retrying":
-      return `Attempt ${activity.attempt} in ${duration(Date.parse(activity.at) - Date.now() + 999)}`;
+      return `Attempt ${activity.attempt} in ${duration(999 - since(activity.at))}`;
     default:
       return undefined;
   }
 }
 
 function workRow(doing: string, remark: string, width: number, theme: Theme): Row {
-  const spinner = SPINNER[Math.floor(Date.now() / SPINNER_MS) % SPINNER.length]!;
+  const spinner = SPINNER[Math.floor(performance.now() / SPINNER_MS) % SPINNER.length]!;
   return fit([span(`${spinner} `, theme.user), span(doing, theme.muted), span(`  ${remark}`, theme.comment)], width);
 }
 
@@ -79,7 +80,7 @@ export function activityRows(
 
 export function forkingRows(forking: Forking | undefined, width: number, { look: { theme } }: Ui): Row[] {
   if (!forking) return [];
-  const row = workRow("Forking the chat", duration(Date.now() - forking.since), width, theme);
+  const row = workRow("Forking the chat", duration(performance.now() - forking.since), width, theme);
   return [row, ...queuedRows(forking.waiting, width, theme)];
 }
 
@@ -92,7 +93,7 @@ export function greetingRows(
     indent(wrap([span(text, theme.muted)], width - 10), span(key.padEnd(10)), span(" ".repeat(10)));
   const demo = [
     span("No model is connected", theme.accent),
-    span(", so an offline demo answers. Try "),
+    span(", so an offline demo answers. It is no language model: it knows a few commands, such as "),
     span("list", theme.code),
     span(", "),
     span("read README.md", theme.code),
@@ -108,7 +109,15 @@ export function greetingRows(
   return [
     [],
     fit([span("Annal  ", BOLD), span(cwd.split("/").slice(-2).join("/"), theme.muted)], width),
-    ...wrap([span("One chat for this project, which never forgets.", theme.muted)], width),
+    ...wrap(
+      [
+        span(
+          standIn ? "A demo of the screen and the tools." : "One chat for this project, which never forgets.",
+          theme.muted,
+        ),
+      ],
+      width,
+    ),
     [],
     ...wrap(standIn ? demo : ready, width),
     [],

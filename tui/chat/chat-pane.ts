@@ -1,12 +1,15 @@
-import { parseLine } from "../commands/registry.ts";
+import type { Question } from "../../core/index.ts";
+import { isAnsweringCommand } from "../choices.ts";
 import { Composer, type ComposerParts } from "../composer/composer.ts";
 import type { Forking } from "../forking.ts";
-import { titleOf } from "../format.ts";
+import { excerpt, titleOf } from "../format.ts";
 import type { Action, Scope } from "../keys.ts";
 import { type Hint, type Pane, type Rendered, ruleRow, titleRow, type Ui } from "../panes/pane.ts";
+import { asMessage, parseLine } from "../parse-line.ts";
 import { MAX_PASTE_CHARACTERS } from "../terminal/input.ts";
 import { type Row, span } from "../text/rows.ts";
 import { activityRows, forkingRows, greetingRows } from "./activity.ts";
+import { actOnQuestion } from "./answering.ts";
 import type { Feed } from "./feed.ts";
 import { Find } from "./find.ts";
 import { ForkPicker, type ForkPoint } from "./fork-picker.ts";
@@ -34,8 +37,8 @@ export class ChatPane implements Pane {
   titled = false;
   forking: Forking | undefined;
   private prompt: QuestionPrompt | undefined;
-  /** The user chose to write while a question is open, so no key answers it. */
-  private writingPastPrompt = false;
+  /** The screen's own question. It stands before the session's. */
+  private own: { question: Question; settle(choice?: string): void } | undefined;
   private overlay: Overlay | undefined;
 
   constructor(
@@ -43,11 +46,45 @@ export class ChatPane implements Pane {
     readonly feed: Feed,
     private readonly parts: ChatParts,
   ) {
-    this.composer = new Composer(ui, parts);
+    this.composer = new Composer(ui, parts, feed.client.session);
+    feed.onWithdrawn = (texts) => this.restoreDraft(...texts);
   }
 
   get asking(): boolean {
-    return this.feed.status.questions.length > 0;
+    return this.holdsMessage || this.feed.status.questions.length > 0;
+  }
+
+  /** A message waits for the answer to the screen's own question, and the next must not overtake it. */
+  get holdsMessage(): boolean {
+    return this.own !== undefined;
+  }
+
+  /** Resolves to the choice, or to undefined if the question is dismissed. */
+  ask(question: Question): Promise<string | undefined> {
+    this.own?.settle();
+    this.ui.invalidate();
+    return new Promise((resolve) => {
+      const settle = (choice?: string): void => {
+        this.own = undefined;
+        resolve(choice);
+      };
+      this.own = { question, settle };
+      this.showQuestion();
+    });
+  }
+
+  /** Each screen gets its own queued messages back. Those of others are kept here too, as their sender may be gone. */
+  async stopWork(): Promise<boolean> {
+    const { client, ownInputs, transcript } = this.feed;
+    const { cancelled, withdrawn = [] } = await client.cancel({ queue: true });
+    for (const { text } of withdrawn.filter(({ id }) => !ownInputs.has(id))) {
+      this.parts.history.add(client.session, text);
+      transcript.note({
+        level: "info",
+        text: `Taken out of the queue, and kept in your history: ${excerpt(text, 200)}`,
+      });
+    }
+    return cancelled || withdrawn.length > 0;
   }
 
   startFind(text = ""): void {
@@ -55,9 +92,11 @@ export class ChatPane implements Pane {
     this.overlay = new Find(this.ui, this.feed.client, this.feed.transcript, text);
   }
 
-  /** Puts text back in front of whatever has been typed since. */
-  restoreDraft(text: string): void {
-    this.composer.set([text, this.composer.editor.value].filter(Boolean).join("\n"));
+  /** Puts text back in front of whatever has been typed since. A command does not take what follows it as its own. */
+  restoreDraft(...texts: string[]): void {
+    const parts = [...texts, this.composer.editor.value].filter(Boolean);
+    this.composer.set(parts.length > 1 ? asMessage(parts.join("\n")) : parts.join(""));
+    this.prompt?.blur();
   }
 
   /** Sends a message or runs a command, in the fork if one is being made. */
@@ -72,10 +111,9 @@ export class ChatPane implements Pane {
     this.ui.attempt(entered);
   }
 
-  /** Closes a search, drops a reason or empties the draft. Says whether there was any. */
+  /** Closes a search, dismisses the screen's own question or empties the draft. Says whether there was any. */
   clear(): boolean {
-    if (this.overlay) return this.act("cancel");
-    if (this.prompt?.dropReason()) return true;
+    if (this.overlay || this.own) return this.act("cancel");
     if (this.composer.empty) return false;
     this.composer.set("");
     return true;
@@ -83,7 +121,7 @@ export class ChatPane implements Pane {
 
   /** Keys that go elsewhere must not be followed at once by one that answers. */
   blur(): void {
-    this.prompt?.disarm();
+    this.prompt?.blur();
   }
 
   type(text: string, pasted: boolean): void {
@@ -94,21 +132,16 @@ export class ChatPane implements Pane {
         text: "That paste is too long; save it as a file, and ask Annal to read it.",
       });
     }
-    const { prompt } = this;
-    if (prompt && !this.writingPastPrompt && prompt.type(text, pasted)) return;
-    this.writingPastPrompt ||= prompt?.armed === true;
-    prompt?.holdOff(true);
-    if (pasted) this.composer.paste(text);
-    else this.composer.type(text);
+    const { prompt, composer } = this;
+    if (prompt) prompt.selected = undefined;
+    if (prompt?.guard.noteText(text, pasted, composer.editor.text)) composer.type("\n");
+    if (pasted) composer.paste(text);
+    else composer.type(text);
   }
 
   act(action: Action): boolean {
     if (this.overlay) return this.actOnOverlay(this.overlay, action);
-    if (this.prompt && !this.writingPastPrompt) {
-      if (this.prompt.act(action)) return true;
-      if (this.prompt.armed && action === "send") return true;
-      if (!this.prompt.armed) this.prompt.holdOff(!this.composer.empty);
-    }
+    if (this.prompt && !this.prompt.answered && actOnQuestion(this.ui, this, this.prompt, action)) return true;
     if (this.composer.act(action)) return true;
     if (action === "quit" && !this.composer.empty) return this.composer.act("delete");
     if (action === "send") this.send();
@@ -150,17 +183,12 @@ export class ChatPane implements Pane {
     if (this.overlay) return this.overlay.hints();
     if (this.composer.hasPopup)
       return [["complete", "complete"], { key: "↑↓", does: "move" }, ["send", "choose"], ["cancel", "close"]];
-    if (this.prompt && this.writingPastPrompt)
-      return [
-        ["cancel", "back to the question"],
-        ["send", "send"],
-      ];
     if (this.forking)
       return [
         ["cancel", "stop the fork"],
         ["send", "send in the fork"],
       ];
-    if (this.prompt) return this.prompt.hints(this.feed.busy);
+    if (this.prompt) return this.prompt.hints(this.feed.busy && !this.own, this.composer.editor.text);
     const takeBack: Hint[] = this.feed.status.queue.length > 0 ? [["take-back", "take back"]] : [];
     const working: Hint[] = this.feed.busy ? [["cancel", "cancel"], ...takeBack] : [];
     const typing: Hint[] = this.composer.empty
@@ -196,29 +224,30 @@ export class ChatPane implements Pane {
     const draft = this.composer.render(width, Math.floor(height / (this.prompt ? 5 : 2.5)), placeholder, focused);
     if (!this.prompt) return draft;
     const draftRows = this.composer.empty ? [] : draft.rows;
-    const { rows, cursor } = this.prompt.render(
-      width,
-      Math.max(Math.min(height - 1, 8), height - 6) - draftRows.length,
-    );
-    const draftCursor = { x: draft.cursor.x, y: rows.length + draft.cursor.y };
-    return { rows: [...rows, ...draftRows], cursor: this.writingPastPrompt ? draftCursor : cursor };
+    const room = Math.max(Math.min(height - 1, 8), height - 6) - draftRows.length;
+    const rows = this.prompt.render(width, room, this.composer.editor.text);
+    const cursor = this.composer.empty ? undefined : { x: draft.cursor.x, y: rows.length + draft.cursor.y };
+    return { rows: [...rows, ...draftRows], cursor };
   }
 
   /** The guard against typed-ahead keys starts when the question is first drawn where keys would reach it. */
   private followQuestion(focused: boolean): void {
-    const [question] = this.feed.status.questions;
-    if (question?.id !== this.prompt?.question.id) {
-      this.prompt?.disarm();
-      const { client } = this.feed;
-      this.prompt =
-        question &&
-        new QuestionPrompt(this.ui, question, (answer) =>
-          this.ui.attempt(client.answer({ question: question.id, ...answer })),
-        );
-    }
-    if (!this.prompt || this.composer.empty) this.writingPastPrompt = false;
-    if (focused && !this.overlay && !this.writingPastPrompt) this.prompt?.watch(!this.composer.empty);
-    else this.prompt?.disarm();
+    this.showQuestion();
+    if (!focused || this.overlay) return this.prompt?.blur();
+    if (this.prompt && this.composer.empty) this.prompt.guard.deliberate = false;
+    this.prompt?.guard.watch(!this.composer.empty);
+  }
+
+  private showQuestion(): void {
+    const { own, feed } = this;
+    const question = own?.question ?? feed.status.questions[0];
+    if (own ? question === this.prompt?.question : question?.id === this.prompt?.question.id) return;
+    this.prompt?.blur();
+    this.prompt =
+      question &&
+      new QuestionPrompt(this.ui, question, async (answer) =>
+        own ? own.settle(answer.choice) : feed.client.answer({ question: question.id, ...answer }),
+      );
   }
 
   private startForking(): void {
@@ -247,20 +276,25 @@ export class ChatPane implements Pane {
   }
 
   private cancel(): void {
-    if (this.writingPastPrompt) this.writingPastPrompt = false;
+    if (this.own) this.own.settle();
     else if (this.forking) this.forking.stop();
-    else if (this.feed.busy || this.prompt) this.ui.attempt(this.feed.client.cancel());
+    else if (this.feed.busy || this.prompt) this.ui.attempt(this.stopWork());
     else this.feed.transcript.follow();
   }
 
   private send(): void {
-    if (this.composer.editor.value.trim()) this.enter(this.composer.take());
+    if (!this.composer.editor.value.trim()) return;
+    const line = this.composer.take();
+    // The session may have a question that is not drawn yet.
+    if (isAnsweringCommand(line))
+      this.feed.transcript.note({ level: "error", text: "No question is waiting for an answer." });
+    else this.enter(line);
   }
 
   private async takeBack(): Promise<void> {
     const last = this.feed.status.queue.at(-1);
-    const { text } = last ? await this.feed.client.withdraw(last) : {};
+    const { text } = last ? await this.feed.client.withdraw({ id: last.id }) : {};
     if (text === undefined) this.feed.transcript.note({ level: "info", text: "No message is queued." });
-    else this.restoreDraft(text);
+    else if (!this.feed.ownInputs.has(last!.id)) this.restoreDraft(text);
   }
 }

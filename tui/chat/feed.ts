@@ -1,6 +1,7 @@
 import {
   type Client,
   type Detail,
+  newInputId,
   type Notification,
   type SessionEvent,
   type Status,
@@ -31,6 +32,11 @@ export class Feed {
   onPluginPane: (pane: { title: string; detail: Detail; refresh?: boolean }) => void = () => {};
   /** Another branch has taken the session's id. */
   onReplaced: () => void = () => {};
+  /** Messages that were sent from this screen have left the queue unsent, whoever withdrew them. */
+  onWithdrawn: (texts: string[]) => void = () => {};
+  /** The lines that were sent from this screen and that no turn has taken, by their input's id. */
+  readonly ownInputs = new Map<string, string>();
+  private readonly withdrawn: string[] = [];
   private stale = false;
   private timer: NodeJS.Timeout | undefined;
   private closed = false;
@@ -50,6 +56,13 @@ export class Feed {
 
   get busy(): boolean {
     return this.status.turn !== undefined || this.status.queue.length > 0;
+  }
+
+  /** Returns the id to send a line with. */
+  newInput(line: string): string {
+    const id = newInputId();
+    this.ownInputs.set(id, line);
+    return id;
   }
 
   /** At once, and then at intervals while changes keep coming. */
@@ -90,6 +103,7 @@ export class Feed {
     this.replaced = false;
     this.status = await this.client.status();
     if (replaced) this.onReplaced();
+    if (this.withdrawn.length > 0) this.onWithdrawn(this.withdrawn.splice(0));
     this.onStatus(before);
   }
 
@@ -120,6 +134,11 @@ export class Feed {
 
   private takeEvent(event: SessionEvent): void {
     if (event.type === "message") this.transcript.add(toMessage(event));
+    if (event.type === "message" && event.body.input) this.ownInputs.delete(event.body.input);
+    if (event.type === "input.withdrawn") {
+      const line = this.ownInputs.get(event.body.input);
+      if (line !== undefined) this.withdrawn.push(line);
+    }
     if (event.type === "child.started") {
       const { session, title = "" } = event.body;
       this.transcript.note({ level: "info", text: `/split ${shortId(session)} watches the child agent: ${title}` });

@@ -3,32 +3,30 @@ import { type Choice, choicesOf } from "../choices.ts";
 import { plural } from "../format.ts";
 import type { Action } from "../keys.ts";
 import { clamp } from "../layout.ts";
-import { Field } from "../panes/field.ts";
-import type { Hint, Rendered, Ui } from "../panes/pane.ts";
+import type { Hint, Ui } from "../panes/pane.ts";
+import { parseLine } from "../parse-line.ts";
 import { renderCommand } from "../render/code.ts";
 import { renderChanges } from "../render/diff.ts";
 import type { Look } from "../render/look.ts";
-import { indent, type Row, span, widthOfRow, wrap } from "../text/rows.ts";
+import { indent, restyle, type Row, span, widthOfRow, wrap } from "../text/rows.ts";
 import { reveal } from "../text/sanitize.ts";
 import { PLAIN } from "../text/style.ts";
+import { TypingGuard } from "../typing-guard.ts";
 
-/** Keys answer only once the prompt has been in sight this long, and this long after the last key meant for the draft. */
-const GUARD_MS = 400;
-const GUARD_WHILE_TYPING_MS = 1200;
 /** The rest of a longer title scrolls with the detail. */
 const PINNED_TITLE_ROWS = 4;
 
 /** An approval, a recovery or a plugin's question, in the composer's place. */
 export class QuestionPrompt {
-  armed = false;
+  readonly guard = new TypingGuard(() => this.ui.invalidate());
   /** Some of it is out of sight. */
   overflows = false;
-  private reason: Field | undefined;
-  private answered = false;
-  private timer: NodeJS.Timeout | undefined;
-  private cramped = false;
+  answered = false;
   /** Those that there was room for. */
-  private choices: Choice[] = [];
+  choices: Choice[] = [];
+  /** The choice that the arrows are on. There is none at first, so that a bare Enter answers nothing. */
+  selected: string | undefined;
+  private cramped = false;
   private top = 0;
   private room = 1;
   private detail: { width: number; look: Look; rows: Row[] } | undefined;
@@ -36,64 +34,39 @@ export class QuestionPrompt {
   constructor(
     private readonly ui: Ui,
     readonly question: Question,
-    private readonly answer: (answer: Answer) => void,
+    private readonly settle: (answer: Answer) => Promise<void>,
   ) {}
 
-  holdOff(typing: boolean): void {
-    this.disarm();
-    const arm = (): void => {
-      this.armed = true;
-      this.ui.invalidate();
-    };
-    this.timer = setTimeout(arm, typing ? GUARD_WHILE_TYPING_MS : GUARD_MS);
+  async answer(answer: Answer): Promise<void> {
+    this.answered = true;
+    await this.settle(answer).catch((error: unknown) => {
+      this.answered = false;
+      throw error;
+    });
   }
 
-  /** Starts the guard, unless it is running or over. */
-  watch(typing: boolean): void {
-    if (!this.timer) this.holdOff(typing);
+  /** Up and Enter is also the habit for sending a message again, so going up first reaches nothing but a refusal. */
+  select(step: 1 | -1): void {
+    const at = this.choices.findIndex(({ choice }) => choice === this.selected);
+    if (at >= 0 || step === 1) this.selected = this.choices[clamp(at + step, 0, this.choices.length - 1)]?.choice;
+    else if (this.question.kind === "approval") this.selected = "no";
   }
 
-  disarm(): void {
-    clearTimeout(this.timer);
-    this.timer = undefined;
-    this.armed = false;
-  }
-
-  /** Says whether the text was for the prompt. A paste never answers. */
-  type(text: string, pasted: boolean): boolean {
-    if (this.reason) {
-      this.reason.type(text);
-      return true;
-    }
-    const chosen = this.choices.find(({ key }) => key === text.toLowerCase());
-    if (!chosen || !this.armed || pasted) return false;
-    if (chosen.withReason) this.reason = new Field("why: ");
-    else this.finish({ choice: chosen.choice });
-    return true;
-  }
-
-  act(action: Action): boolean {
-    if (this.reason && action === "send") this.finish({ choice: "no", text: this.reason.value.trim() });
-    else if (this.reason && action === "cancel") this.reason = undefined;
-    else if (!this.reason?.act(action)) return this.scrollBy(action);
-    return true;
-  }
-
-  /** Says whether a reason was being written. */
-  dropReason(): boolean {
-    return this.reason !== undefined && this.act("cancel");
+  /** For when keys no longer reach the question. */
+  blur(): void {
+    this.guard.stop();
+    this.selected = undefined;
   }
 
   scroll(rows: number): void {
     this.top += rows;
   }
 
-  render(width: number, maxHeight: number): Rendered {
+  render(width: number, maxHeight: number, draft = ""): Row[] {
     const { theme } = this.ui.look;
     const detail = this.detailRows(width - 2);
     const title = wrap([span(reveal(this.question.title), theme.accent)], width - 2);
-    const field = this.reason?.render(width - 2, "the model reads this", theme);
-    const wholeChoices = (): Row[] => [[], ...(field?.rows ?? this.choiceRows(width - 2, true))];
+    const wholeChoices = (): Row[] => [[], ...this.choiceRows(width - 2, true, draft)];
     const leastAbove = Math.min(PINNED_TITLE_ROWS + 2, title.length + Math.min(2, detail.length));
     const isCramped = (): boolean => leastAbove + wholeChoices().length > maxHeight;
 
@@ -102,40 +75,61 @@ export class QuestionPrompt {
     if (isCramped() && this.question.kind === "approval") {
       this.choices = this.choices.filter(({ choice }) => choice !== "always");
     }
+    if (!this.choices.some(({ choice }) => choice === this.selected)) this.selected = undefined;
     this.cramped = isCramped();
     const pinned = title.slice(0, this.cramped ? clamp(maxHeight - 3, 1, PINNED_TITLE_ROWS) : PINNED_TITLE_ROWS);
-    const choices = this.cramped ? (field?.rows ?? this.choiceRows(width - 2, false)) : wholeChoices();
+    const choices = this.cramped ? this.choiceRows(width - 2, false, draft) : wholeChoices();
 
     const free = Math.max(2, maxHeight - pinned.length - choices.length);
     // A plugin's labels may be too long for the hints.
-    const labels = this.cramped && this.question.kind === "question" ? this.choiceRows(width - 2, true) : [];
+    const labels = this.cramped && this.question.kind === "question" ? this.choiceRows(width - 2, true, draft) : [];
     const rows = [...pinned, ...this.inSight(title.slice(pinned.length).concat(detail, labels), free), ...choices];
-    return {
-      rows: indent(rows, span("┃ ", theme.accent)),
-      cursor: field && { x: field.cursor.x + 2, y: rows.length - 1 },
-    };
+    return indent(rows, span("┃ ", theme.accent));
   }
 
   /** Outside a turn the question is a command's. */
-  hints(inTurn: boolean): Hint[] {
-    if (this.reason)
-      return [
-        ["send", "refuse"],
-        ["cancel", "back"],
-      ];
+  hints(inTurn: boolean, draft: string): Hint[] {
     const ofTurn: Hint[] = [
-      ["cancel", "cancel the turn"],
+      ["cancel", "stop all work"],
       ["interrupt", "quit, and be asked again"],
     ];
     const ofCommand: Hint[] = [
       ["cancel", "dismiss"],
       ["interrupt", "quit"],
     ];
+    const { keymap } = this.ui;
     return [
       ...(this.cramped ? this.choices.map(({ key, label }) => ({ key, does: reveal(label) })) : []),
-      ...(this.overflows ? [{ key: "↑↓", does: "read it all" }] : []),
+      ...this.answerHints(draft),
+      ...(this.overflows ? [{ key: keymap.label("scroll-down"), does: "read it all" }] : []),
       ...(inTurn ? ofTurn : ofCommand),
     ];
+  }
+
+  /** Says whether the action was one of scrolling. */
+  scrollBy(action: Action): boolean {
+    const steps: Partial<Record<Action, number>> = {
+      "scroll-line-up": -1,
+      "scroll-line-down": 1,
+      "scroll-up": -this.room,
+      "scroll-down": this.room,
+    };
+    const step = this.overflows ? steps[action] : undefined;
+    this.scroll(step ?? 0);
+    return step !== undefined;
+  }
+
+  private answerHints(draft: string): Hint[] {
+    if (this.marked(draft) !== undefined) return [["send", "confirm"]];
+    const choose = { key: "↓ or its key, then Enter", does: "choose" };
+    if (this.question.kind !== "approval") return [choose];
+    if (!draft) return [choose, { key: "words", does: "refuse" }];
+    return parseLine(draft).type === "message" ? [["send", "refuse with this reason"], choose] : [choose];
+  }
+
+  /** The choice that Enter would give. */
+  private marked(draft: string): string | undefined {
+    return this.selected ?? this.choices.find(({ key }) => this.guard.deliberate && draft && key === draft)?.choice;
   }
 
   /** With a last row that says how much is left out, if any is. */
@@ -153,23 +147,6 @@ export class QuestionPrompt {
     return [...rows.slice(this.top, this.top + this.room), [remark]];
   }
 
-  private finish(answer: Answer): void {
-    if (!this.answered) this.answer(answer);
-    this.answered = true;
-  }
-
-  private scrollBy(action: Action): boolean {
-    const steps: Partial<Record<Action, number>> = {
-      previous: -1,
-      next: 1,
-      "scroll-up": -this.room,
-      "scroll-down": this.room,
-    };
-    const step = this.overflows ? steps[action] : undefined;
-    this.scroll(step ?? 0);
-    return step !== undefined;
-  }
-
   private detailRows(width: number): Row[] {
     const { look } = this.ui;
     if (this.detail?.width === width && this.detail.look === look) return this.detail.rows;
@@ -182,12 +159,17 @@ export class QuestionPrompt {
     return this.detail.rows;
   }
 
-  private choiceRows(width: number, labelled: boolean): Row[] {
+  private choiceRows(width: number, labelled: boolean, draft: string): Row[] {
     const { theme } = this.ui.look;
-    const rowOf = ({ key, label }: Choice): Row => [
-      span(this.armed ? `[${key}]` : ` ${key} `, this.armed ? theme.accent : theme.muted),
-      span(labelled ? ` ${reveal(label)}` : "", this.armed ? PLAIN : theme.muted),
-    ];
+    const { armed } = this.guard;
+    const rowOf = ({ key, choice, label }: Choice): Row => {
+      const isMarked = choice === this.marked(draft);
+      const row = [
+        span(isMarked ? `▸${key}◂` : armed ? `[${key}]` : ` ${key} `, armed ? theme.accent : theme.muted),
+        span(labelled ? ` ${reveal(label)}` : "", armed ? PLAIN : theme.muted),
+      ];
+      return isMarked ? restyle(row, theme.selected) : row;
+    };
     const gap = labelled ? "  " : " ";
     const rows: Row[] = [];
     for (const choice of this.choices.map(rowOf)) {

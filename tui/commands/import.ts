@@ -5,7 +5,9 @@ import type { SlashCommand } from "./registry.ts";
 type Answer = "yes" | "free" | "no";
 
 /** Without a path, it answers the import that is under way, or asks how far that is. */
-export type ImportRequest = { path: string; withTools: boolean; answer?: Answer } | { answer?: Answer };
+export type ImportRequest =
+  | { path: string; withTools: boolean; allProjects?: boolean; answer?: Answer }
+  | { answer?: Answer };
 
 export interface ImportListener {
   note(this: void, text: string): void;
@@ -13,7 +15,7 @@ export interface ImportListener {
   progress?(this: void, text: string | undefined): void;
 }
 
-const WAY = "/import PATH [--with-tools] [--yes | --free]";
+const WAY = "/import PATH [--with-tools] [--all-projects] [--yes | --free]";
 
 function parseRequest(args: string): ImportRequest {
   if (args === "") return {};
@@ -22,7 +24,7 @@ function parseRequest(args: string): ImportRequest {
   const { words, flags } = parseArguments(
     "/import",
     args,
-    { "with-tools": "boolean", yes: "boolean", free: "boolean" },
+    { "with-tools": "boolean", "all-projects": "boolean", yes: "boolean", free: "boolean" },
     WAY,
   );
   const [path, ...more] = words;
@@ -31,6 +33,7 @@ function parseRequest(args: string): ImportRequest {
   return {
     path,
     withTools: flags["with-tools"] === true,
+    allProjects: flags["all-projects"] === true,
     answer: (["free", "yes"] as const).find((each) => flags[each]),
   };
 }

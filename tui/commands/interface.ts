@@ -22,6 +22,7 @@ async function lastReply(client: Client): Promise<string> {
 export const INTERFACE_COMMANDS: SlashCommand[] = [
   {
     name: "help",
+    harmless: true,
     description: "Show the commands and keys",
     action: "help",
     run: (_, { commands, screen }) =>
@@ -70,5 +71,11 @@ export const INTERFACE_COMMANDS: SlashCommand[] = [
       screenOf(context, "theme").setTheme(name);
     },
   },
-  { name: "quit", description: "Quit when the accepted work is done", action: "quit", run: (_, { quit }) => quit() },
+  {
+    name: "quit",
+    harmless: true,
+    description: "Quit when the accepted work is done",
+    action: "quit",
+    run: (_, { quit }) => quit(),
+  },
 ];

@@ -16,11 +16,13 @@ function asksFull(command: string, args: string): boolean {
 export const MEMORY_COMMANDS: SlashCommand[] = [
   {
     name: "view",
+    harmless: true,
     description: "Show the view: the whole chat in short",
     run: async (_, { client }) => (await client.view()).text,
   },
   {
     name: "zoom",
+    harmless: true,
     usage: "ID [N]",
     description: "Open line ID+N, or show message ID",
     async run(args, { client }) {
@@ -30,10 +32,12 @@ export const MEMORY_COMMANDS: SlashCommand[] = [
   },
   {
     name: "date",
+    harmless: true,
     usage: "ID",
     description: "Say when a message was written",
     async run(args, { client }) {
-      const [id] = numbersIn(args, "/date 8");
+      const [id, more] = numbersIn(args, "/date 8");
+      if (more !== undefined) throw new AnnalError("usage", "Write it as /date 8, with one message's id.");
       const [message] = await client.messages({ from: id!, limit: 1 });
       if (!message) throw new AnnalError("not-found", `There is no message ${id}.`);
       return `Message ${id} is from ${localTime(message.date)} (${message.date}).`;
@@ -41,6 +45,7 @@ export const MEMORY_COMMANDS: SlashCommand[] = [
   },
   {
     name: "context",
+    harmless: true,
     usage: "[full]",
     description: "Show what the next turn will see",
     choices: ["full"],
@@ -54,6 +59,7 @@ export const MEMORY_COMMANDS: SlashCommand[] = [
   },
   {
     name: "instructions",
+    harmless: true,
     usage: "[full]",
     description: "List the AGENTS.md files in use, or show them",
     choices: ["full"],

@@ -120,18 +120,21 @@ function reasoningCommand(name: string, setting: keyof Settings, whose: string, 
 export const MODEL_COMMANDS: SlashCommand[] = [
   {
     name: "model",
+    harmless: "bare",
     usage: "[MODEL]",
     description: "Choose the agent's model",
     run: (args, context) => (args ? setModel(context, "model", args) : offerModels(context, "model")),
   },
   {
     name: "models",
+    harmless: true,
     usage: "[FILTER]",
     description: "List the models, with prices and credentials",
     run: (args, { workspace }) => describeModels(filterModels(workspace.accounts.models(), args)),
   },
   {
     name: "provider",
+    harmless: "bare",
     usage: "[NAME]",
     description: "Choose a provider or profile",
     run(args, context) {
@@ -141,6 +144,7 @@ export const MODEL_COMMANDS: SlashCommand[] = [
   },
   {
     name: "compactor",
+    harmless: "bare",
     usage: "[MODEL]",
     description: "Choose what writes the summaries",
     run: (args, context) => (args ? setModel(context, "compactor", args) : offerModels(context, "compactor")),
@@ -170,11 +174,13 @@ export const MODEL_COMMANDS: SlashCommand[] = [
   },
   {
     name: "auth",
+    harmless: true,
     description: "Show which providers have a credential",
     run: (_, { workspace }) => describeAccounts(workspace.accounts.list()),
   },
   {
     name: "usage",
+    harmless: true,
     description: "Show tokens and cost, by model and by day",
     run: async (_, { client }) => describeUsage(await usageReport(client)),
   },

@@ -1,9 +1,11 @@
 // The one list of slash commands, behind help, completion, the palette and line mode.
-import { AnnalError, type Client } from "../../core/index.ts";
+import { AnnalError, type Client, type Question } from "../../core/index.ts";
 import type { Dialog } from "../accounts.ts";
 import { table } from "../format.ts";
 import type { Action } from "../keys.ts";
 import type { Direction } from "../layout.ts";
+import { parseLine } from "../parse-line.ts";
+import { SECRET_CHOICES, secretQuestion } from "../secret-question.ts";
 import type { ThemeName } from "../theme.ts";
 import type { SessionChoice, Workspace } from "../workspace.ts";
 import { EXPORT_COMMAND } from "./export.ts";
@@ -27,6 +29,8 @@ export interface CommandInfo {
 }
 
 export interface SlashCommand extends CommandInfo {
+  /** It only shows something or stops work, so it may run from a file. With `bare`, that holds only with no arguments. */
+  harmless?: true | "bare";
   /** What it returns is shown to the user. */
   run(args: string, context: CommandContext): Promise<string | void> | string | void;
 }
@@ -39,6 +43,15 @@ export interface CommandContext {
   inputId?: string;
   /** Shows a session in this chat's place. */
   switchTo(session: SessionChoice): Promise<void>;
+  /** Missing where no person types. */
+  person?: {
+    /** Resolves to the choice, or to undefined if the question is dismissed. */
+    ask(question: Question): Promise<string | undefined>;
+    /** Hands a line back to be edited. */
+    edit(line: string): void;
+  };
+  /** Stops the turn and the queue, and says whether there was anything to stop. */
+  stopWork(): Promise<boolean>;
   /** Once the accepted work is done. */
   quit(): void;
   /** Runs `work` with a dialog whose answers never reach the chat or its history. */
@@ -68,7 +81,7 @@ export interface ScreenContext {
   split(direction: Direction, session?: string): Promise<void>;
   fork(at?: string): Promise<void>;
   showImport(this: void, progress: string | undefined): void;
-  showSessions(): void;
+  showSessions(query: string): void;
   /** Without a name, it offers the choice. */
   setTheme(name?: ThemeName): void;
   find(text: string): void;
@@ -85,19 +98,6 @@ export const BUILT_IN_COMMANDS: SlashCommand[] = [
   EXPORT_COMMAND,
   IMPORT_COMMAND,
 ];
-
-type ParsedLine =
-  | { type: "command"; name: string; args: string }
-  | { type: "shell"; command: string }
-  | { type: "message"; text: string };
-
-/** A line that starts with a path is a message. So is one that starts with a space, which is the way to escape. */
-export function parseLine(line: string): ParsedLine {
-  const [, name, args = ""] = /^\/([\w-]+)(?:\s+(.*))?$/s.exec(line) ?? [];
-  if (name !== undefined) return { type: "command", name, args: args.trim() };
-  if (/^![^!]/.test(line) && line.slice(1).trim()) return { type: "shell", command: line.slice(1).trim() };
-  return { type: "message", text: line };
-}
 
 export class CommandRegistry {
   private fromPlugins: SlashCommand[] = [];
@@ -126,16 +126,45 @@ export class CommandRegistry {
   /** Runs a command and returns its output, or else sends the line to the session. */
   async enter(line: string, context: CommandContext): Promise<string | void> {
     const parsed = parseLine(line);
-    if (parsed.type === "command") return this.find(parsed.name).run(parsed.args, context);
-    const input = { id: context.inputId, text: line };
-    if (parsed.type === "message") await context.client.submit({ ...input, steer: true });
-    else await context.client.submit({ ...input, call: { name: "shell", input: { command: parsed.command } } });
+    if (parsed.type === "command") return this.run(this.find(parsed.name), parsed.args, context);
+    const { client, workspace, person, inputId: id } = context;
+    if (parsed.type === "shell") {
+      await client.submit({ id, text: line, call: { name: "shell", input: { command: parsed.command } } });
+      return;
+    }
+    // With nobody to ask, the host masks the message and says so.
+    const masked = person ? workspace.mask(line) : line;
+    const choice = masked === line ? undefined : await person?.ask(secretQuestion(masked));
+    if (masked === line || choice === SECRET_CHOICES.masked) await client.submit({ id, text: masked, steer: true });
+    else if (choice === SECRET_CHOICES.typed) await client.submit({ id, text: line, steer: true, keepSecrets: true });
+    else person?.edit(line);
+  }
+
+  /** A command that does not exist is harmless too. */
+  isHarmless(name: string, args: string): boolean {
+    const command = this.lookUp(name);
+    return !command || command.harmless === true || (command.harmless === "bare" && !args);
+  }
+
+  private run(command: SlashCommand, args: string, context: CommandContext): ReturnType<SlashCommand["run"]> {
+    // A plugin's command need not state its usage, so it checks its own arguments.
+    if (args && command.usage === undefined && !this.isFromPlugin(command.name))
+      throw new AnnalError(
+        "usage",
+        `/${command.name} takes nothing after it; a space before it sends the line as a message.`,
+      );
+    return command.run(args, context);
+  }
+
+  private lookUp(name: string): SlashCommand | undefined {
+    return (
+      this.all.find((each) => each.name === name) ??
+      this.all.find((each) => each.name === (ALIASES[name] ?? name.toLowerCase()))
+    );
   }
 
   private find(name: string): SlashCommand {
-    const command =
-      this.all.find((each) => each.name === name) ??
-      this.all.find((each) => each.name === (ALIASES[name] ?? name.toLowerCase()));
+    const command = this.lookUp(name);
     if (command) return command;
     throw new AnnalError(
       "usage",

@@ -1,3 +1,4 @@
+import { matchingSessions } from "../search.ts";
 import { describeFork, describeSessions } from "../reports.ts";
 import { screenOf } from "./interface.ts";
 import type { SlashCommand } from "./registry.ts";
@@ -23,13 +24,19 @@ export const SESSION_COMMANDS: SlashCommand[] = [
   },
   {
     name: "sessions",
-    description: "List the sessions",
+    harmless: true,
+    usage: "[MATCH]",
+    description: "List the sessions, or those that match",
     action: "sessions",
-    run: (_, { screen, workspace, client }) =>
-      screen ? screen.showSessions() : describeSessions(workspace.list(), client.session),
+    run(query, { screen, workspace, client }) {
+      if (screen) return screen.showSessions(query);
+      const found = matchingSessions(workspace.list(), query);
+      return query && found.length === 0 ? `No session matches "${query}".` : describeSessions(found, client.session);
+    },
   },
   {
     name: "session",
+    harmless: "bare",
     usage: "[MATCH]",
     description: "Open a session by its title or the start of its id",
     run: (match, { workspace, switchTo, client }) =>

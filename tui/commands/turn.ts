@@ -23,6 +23,7 @@ async function answerOpen(client: Client, kind: Question["kind"], answer: Answer
 export const TURN_COMMANDS: SlashCommand[] = [
   {
     name: "mode",
+    harmless: "bare",
     usage: "[MODE]",
     description: "Show or set what runs without asking",
     choices: MODES,
@@ -34,6 +35,7 @@ export const TURN_COMMANDS: SlashCommand[] = [
   },
   {
     name: "max-turns",
+    harmless: "bare",
     usage: "[N]",
     description: "Show or set the most tool steps in a turn",
     async run(args, { client }) {
@@ -50,6 +52,7 @@ export const TURN_COMMANDS: SlashCommand[] = [
   },
   {
     name: "deny",
+    harmless: true,
     usage: "[REASON]",
     description: "Refuse the waiting call",
     run: (text, { client }) => answerOpen(client, "approval", { choice: "no", text }),
@@ -63,22 +66,26 @@ export const TURN_COMMANDS: SlashCommand[] = [
   },
   {
     name: "cancel",
-    description: "Cancel the turn",
+    harmless: true,
+    description: "Cancel the turn, and take back the queued messages",
     action: "cancel",
-    run: async (_, { client }) => ((await client.cancel()).cancelled ? undefined : "No turn is running."),
+    run: async (_, { stopWork }) => ((await stopWork()) ? undefined : "No turn is running."),
   },
   {
     name: "status",
+    harmless: true,
     description: "Show the session's size, head and settings",
     run: async (_, { client }) => describeStatus(await client.status()),
   },
   {
     name: "tools",
+    harmless: true,
     description: "List the tools, and what this mode does with each",
     run: async (_, { client }) => describeToolList(await client.tools(), (await client.status()).settings.mode),
   },
   {
     name: "plugins",
+    harmless: true,
     description: "List the plugins",
     run: async (_, { client }) => describePlugins(await client.plugins()),
   },

@@ -2,6 +2,7 @@ import type { CommandInfo } from "../commands/registry.ts";
 import type { Action } from "../keys.ts";
 import { type Rendered, ruleRow, type Ui } from "../panes/pane.ts";
 import { scrolledTo, Selection, selectedRow } from "../panes/selection.ts";
+import { escapePaste } from "../parse-line.ts";
 import { widthOf } from "../text/cells.ts";
 import { fit, indent, pad, type Row, span } from "../text/rows.ts";
 import {
@@ -41,6 +42,7 @@ export class Composer {
   constructor(
     private readonly ui: Ui,
     private readonly parts: ComposerParts,
+    private readonly session: string,
   ) {}
 
   get empty(): boolean {
@@ -57,7 +59,7 @@ export class Composer {
   }
 
   paste(text: string): void {
-    this.editor.paste(text);
+    this.editor.paste(this.editor.cursor === 0 ? escapePaste(text) : text);
     this.changed(false);
   }
 
@@ -70,7 +72,7 @@ export class Composer {
   /** Empties the composer, and returns the draft with its pastes opened. */
   take(): string {
     const { value } = this.editor;
-    this.parts.history.add(value);
+    this.parts.history.add(this.session, value);
     this.editor.reset();
     this.browsing = undefined;
     this.changed(false);
@@ -155,7 +157,7 @@ export class Composer {
   }
 
   private browse(step: 1 | -1): void {
-    const { entries } = this.parts.history;
+    const entries = this.parts.history.entries(this.session);
     const { index: from, draft } = this.browsing ?? { index: entries.length, draft: this.editor.value };
     const index = from + step;
     if (index < 0 || index > entries.length) return;

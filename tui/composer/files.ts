@@ -22,8 +22,8 @@ export class FileFinder {
   constructor(private readonly cwd: string) {}
 
   async find(query: string, limit: number): Promise<string[]> {
-    if (!this.listing || Date.now() - this.listing.at > FRESH_MS)
-      this.listing = { at: Date.now(), files: listFiles(this.cwd) };
+    if (!this.listing || performance.now() - this.listing.at > FRESH_MS)
+      this.listing = { at: performance.now(), files: listFiles(this.cwd) };
     const [files, { default: fuzzysort }] = await Promise.all([this.listing.files, import("fuzzysort")]);
     if (!query) return files.slice(0, limit);
     return fuzzysort.go(query, files, { limit, threshold: 0 }).map(({ target }) => target);

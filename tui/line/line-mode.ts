@@ -1,18 +1,24 @@
 // The chat as lines in and lines out, for a plain terminal, a pipe or a script.
 import { randomUUID } from "node:crypto";
+import { fstatSync } from "node:fs";
 import { AnnalError, type Client, messageOf, type Question } from "../../core/index.ts";
-import { CommandRegistry, parseLine } from "../commands/registry.ts";
-import { plural, titleOf } from "../format.ts";
+import { isAnsweringCommand, NOT_AN_ANSWER } from "../choices.ts";
+import { type CommandContext, CommandRegistry } from "../commands/registry.ts";
+import { excerpt, plural, titleOf } from "../format.ts";
+import { asMessage, parseLine } from "../parse-line.ts";
 import { READ_ONLY_NOTICE } from "../reports.ts";
 import { sanitize } from "../text/sanitize.ts";
 import { adopt, openChoice, type SessionChoice, type Workspace } from "../workspace.ts";
 import { lineDialog } from "./dialog.ts";
-import { Lines } from "./lines.ts";
+import { type Line, Lines } from "./lines.ts";
 import { DEMO_NOTICE, Printer } from "./printer.ts";
-import { describeQuestion, onEachQuestion, parseAnswer } from "./questions.ts";
+import { answerOnTerminal, askPerson, describeQuestion, onEachQuestion, parseAnswer } from "./questions.ts";
+import { editLine, withTerminal } from "./read-answer.ts";
 
 /** In a script, a key or one of these words waits for the question that it answers. */
 const ANSWER_WORDS = /^([a-z1-9]|yes|turn|always|no|retry|done|failed)$/i;
+
+const WAY_TO_SCRIPT = "to run commands, pipe them into `annal --plain`";
 
 const print = (text: string): void => void process.stdout.write(sanitize(text));
 const tell = (text: string): void => void process.stderr.write(`${sanitize(text)}\n`);
@@ -28,14 +34,41 @@ class LineMode {
   private quitting = false;
   private failed = false;
   private prompting = false;
-  private lines!: Lines;
+  /** Only a script that is piped into `--plain` can run any command, and answer questions. */
+  private readonly scripted: boolean;
+  /** What was sent from here and no turn has taken, by its input's id. */
+  private readonly ownInputs = new Map<string, string>();
+  private input: Lines | undefined;
   /** A plugin's command may ask a question, and lines must go on being read while it waits for the answer. */
   private entered: Promise<unknown> = Promise.resolve();
 
   constructor(
     private client: Client,
     private readonly workspace: Workspace,
-  ) {}
+  ) {
+    this.scripted = !this.interactive && workspace.plain !== false && !fstatSync(0).isFile();
+  }
+
+  /** Standard input is read from the first use on. */
+  private get lines(): Lines {
+    // Lines before a /cancel may be waiting for the very turn that it is to end.
+    return (this.input ??= new Lines((text) => {
+      if (text.trim() !== "/cancel") return false;
+      this.stopWork().then(
+        (stopped) => stopped || this.lines.add({ text }),
+        (error: unknown) => this.fail(error),
+      );
+      return true;
+    }));
+  }
+
+  /** Ctrl+C on a terminal stops the work, as Esc does on the screen, unless all of it is another terminal's. */
+  async interrupt(): Promise<void> {
+    if (!this.interactive) return;
+    const { turn, queue } = await this.client.status();
+    const inputs = [...(turn?.inputs ?? []), ...queue.map(({ id }) => id)];
+    if (inputs.some((id) => id.startsWith(this.mark))) await this.stopWork();
+  }
 
   async run(): Promise<void> {
     await this.workspace.onWarning(tell);
@@ -53,15 +86,9 @@ class LineMode {
   }
 
   private async readLines(): Promise<void> {
-    // Lines before a /cancel may be waiting for the very turn that it is to end.
-    this.lines = new Lines((line) => {
-      if (line.trim() !== "/cancel") return false;
-      void this.client.cancel().then(({ cancelled }) => cancelled || this.lines.add(line));
-      return true;
-    });
     void this.prompt();
     while (!this.quitting) {
-      const line = await this.lines.next();
+      const line = await this.lines.nextLine();
       if (line === undefined) return;
       await this.take(line);
     }
@@ -75,6 +102,9 @@ class LineMode {
       if (notification.type !== "event" || notification.received) return;
       const { type, body } = notification.event;
       if (type === "message" && body.input && !body.input.startsWith(this.mark)) tell(`user: ${body.text}`);
+      if (type === "message" && body.input) this.ownInputs.delete(body.input);
+      if (type === "input.withdrawn" && this.ownInputs.has(body.input))
+        tell(`Not sent: ${this.ownInputs.get(body.input)}`);
       if (type !== "turn.ended") return;
       const { outcome, error } = body;
       if (outcome !== "answered") tell(error ?? "Cancelled.");
@@ -87,10 +117,18 @@ class LineMode {
     if (status.readOnly) tell(READ_ONLY_NOTICE);
     else if (status.standIn) tell(DEMO_NOTICE);
     if (status.noModel) tell(status.noModel);
+    const askHere = answerOnTerminal(client, {
+      enter: (text) => this.lines.add({ text, atQuestion: this.question?.id }),
+      keep: (draft) => this.lines.begin(draft),
+      draft: () => this.lines.takeBegun(),
+      stop: () => this.stopWork(),
+      ended: () => this.lines.close(),
+    });
     await onEachQuestion(client, (question) => {
       this.question = question;
+      if (this.interactive) askHere(question);
       if (!question) return;
-      process.stderr.write(`${describeQuestion(question)}\n${this.interactive ? "> " : ""}`);
+      if (!this.interactive) process.stderr.write(`${describeQuestion(question)}\n`);
       this.onQuestion();
     });
     await this.commands.loadFromPlugins(client);
@@ -98,14 +136,45 @@ class LineMode {
     await client.start({ summaries: "eager" });
   }
 
-  private async take(line: string): Promise<void> {
+  /** What others had queued is printed too, as its sender may be gone. */
+  private async stopWork(): Promise<boolean> {
+    const { cancelled, withdrawn = [] } = await this.client.cancel({ queue: true });
+    for (const { id, text } of withdrawn) if (!this.ownInputs.has(id)) tell(`Not sent: ${text}`);
+    return cancelled || withdrawn.length > 0;
+  }
+
+  /** The line to enter, if any. A file, a paste or a pipe without `--plain` may hold any text, which must not act. */
+  private admit({ text, pasted, atQuestion }: Line): string | undefined {
+    if (this.interactive && isAnsweringCommand(text) && (!atQuestion || atQuestion !== this.question?.id)) {
+      tell(this.question ? NOT_AN_ANSWER : "No question is waiting for an answer.");
+      return undefined;
+    }
+    if (this.scripted || (this.interactive && !pasted)) return text;
+    const parsed = parseLine(text);
+    if (parsed.type === "message" || (parsed.type === "command" && this.commands.isHarmless(parsed.name, parsed.args)))
+      return text;
+    if (parsed.type === "shell" || this.interactive) {
+      tell(
+        `Sent as a message, and not run: ${excerpt(this.workspace.mask(text), 80)} (${this.interactive ? "it was pasted" : WAY_TO_SCRIPT})`,
+      );
+      return asMessage(text);
+    }
+    // The lines after it may count on it, as on `/mode plan`.
+    this.quitting = true;
+    this.fail(`/${parsed.name} was not run, nor any line after it; ${WAY_TO_SCRIPT}.`);
+    return undefined;
+  }
+
+  private async take(given: Line): Promise<void> {
+    const line = this.admit(given);
+    if (line === undefined) return void this.prompt();
     const parsed = parseLine(line);
     const waits =
       parsed.type === "command" ? !["quit", "exit", "cancel"].includes(parsed.name) : ANSWER_WORDS.test(line.trim());
     if (waits && !this.interactive) await this.unlessAsked(this.client.idle());
     try {
       if (line.includes("\ufffd")) tell("That line held bytes that are not UTF-8; they are sent as \ufffd.");
-      const answer = this.question && parseAnswer(this.question, line);
+      const answer = this.scripted && this.question && parseAnswer(this.question, line);
       if (answer) await this.client.answer({ question: this.question!.id, ...answer });
       else if (line.trim()) await this.enterUntilAsked(line);
       await this.unlessAsked(this.entered);
@@ -130,11 +199,15 @@ class LineMode {
 
   private async enter(line: string): Promise<void> {
     const { client, workspace, commands } = this;
+    const inputId = `${this.mark}-${this.linesEntered++}`;
+    if (parseLine(line).type !== "command") this.ownInputs.set(inputId, line);
     const output = await commands.enter(line, {
       client,
       workspace,
       commands,
-      inputId: `${this.mark}-${this.linesEntered++}`,
+      inputId,
+      person: this.interactive ? this.person() : undefined,
+      stopWork: () => this.stopWork(),
       quit: () => void (this.quitting = true),
       note: tell,
       mustReturn: this.interactive,
@@ -142,6 +215,13 @@ class LineMode {
       switchTo: (session) => this.switchTo(session),
     });
     if (output) print(`${output}\n`);
+  }
+
+  private person(): CommandContext["person"] {
+    return {
+      ask: (question) => askPerson(question).then((answer) => (typeof answer === "object" ? answer.choice : undefined)),
+      edit: (line) => void withTerminal(() => editLine(line)).then((text) => this.lines.add({ text })),
+    };
   }
 
   private async switchTo(session: SessionChoice): Promise<void> {
@@ -179,5 +259,10 @@ class LineMode {
 
 /** Returns at the end of input or /quit, once the accepted turns are done. If `stopped` rejects, they are suspended. */
 export function runChat(client: Client, workspace: Workspace, stopped: Promise<never>): Promise<void> {
-  return Promise.race([stopped, new LineMode(client, workspace).run()]);
+  const chat = new LineMode(client, workspace);
+  const interrupted = stopped.catch(async (reason: { signal?: string }) => {
+    if (reason.signal === "SIGINT") await chat.interrupt().catch(() => {});
+    throw reason;
+  });
+  return Promise.race([interrupted, chat.run()]);
 }

@@ -1,32 +1,66 @@
 // Standard input, a line at a time. The terminal does the editing, so replies can stream past a half-typed line.
 import { spawnSync } from "node:child_process";
 import { createInterface } from "node:readline";
+import { PassThrough } from "node:stream";
+import { sanitize } from "../text/sanitize.ts";
+import { withTerminal } from "./read-answer.ts";
+
+/** Lines that reach a terminal closer together than this were pasted. */
+const PASTE_GAP_MS = 20;
+
+export interface Line {
+  text: string;
+  /** It is one of several lines that were pasted into a terminal. */
+  pasted?: boolean;
+  /** The id of the question that was in sight when it was typed. */
+  atQuestion?: string;
+}
 
 export class Lines {
-  private readonly reader = createInterface({ input: process.stdin, terminal: false, crlfDelay: Infinity });
-  private readonly waiting: string[] = [];
+  private readonly input = new PassThrough();
+  private readonly reader = createInterface({ input: this.input, terminal: false, crlfDelay: Infinity });
+  private readonly waiting: Line[] = [];
+  private readonly burst: string[] = [];
+  private burstTimer: NodeJS.Timeout | undefined;
+  private begun = "";
   private ended = false;
   private wake: () => void = () => {};
 
   /** `jumpsQueue` sees each line as it arrives, and says whether it has dealt with it. */
-  constructor(jumpsQueue: (line: string) => boolean = () => false) {
+  constructor(private readonly jumpsQueue: (line: string) => boolean = () => false) {
+    process.stdin.on("data", this.onData).on("end", () => this.input.end());
     this.reader.on("line", (typed) => {
-      const line = typed.replace(/^\ufeff/, "");
-      if (!jumpsQueue(line)) this.add(line);
+      this.burst.push(this.takeBegun() + typed.replace(/^\ufeff/, ""));
+      clearTimeout(this.burstTimer);
+      if (process.stdin.isTTY) this.burstTimer = setTimeout(() => this.endBurst(), PASTE_GAP_MS);
+      else this.endBurst();
     });
     this.reader.on("close", () => {
+      this.endBurst();
       this.ended = true;
       this.wake();
     });
   }
 
-  add(line: string): void {
+  add(line: Line): void {
     this.waiting.push(line);
     this.wake();
   }
 
+  /** Makes `text` the start of the next line. */
+  begin(text: string): void {
+    this.begun = text;
+    process.stderr.write(sanitize(text));
+  }
+
+  takeBegun(): string {
+    const { begun } = this;
+    this.begun = "";
+    return begun;
+  }
+
   /** Undefined at the end of input, or when the signal aborts. One caller at a time. */
-  async next(signal?: AbortSignal): Promise<string | undefined> {
+  async nextLine(signal?: AbortSignal): Promise<Line | undefined> {
     signal?.addEventListener("abort", () => this.wake());
     while (this.waiting.length === 0 && !this.ended && !signal?.aborted) {
       await new Promise<void>((resolve) => (this.wake = resolve));
@@ -34,19 +68,37 @@ export class Lines {
     return signal?.aborted ? undefined : this.waiting.shift();
   }
 
+  async next(signal?: AbortSignal): Promise<string | undefined> {
+    return (await this.nextLine(signal))?.text;
+  }
+
   /** A terminal does not echo the answer. Node puts its modes back however the process ends. */
   async askHidden(question: string, signal?: AbortSignal): Promise<string | undefined> {
     if (!process.stdin.isTTY) return (await this.next(signal))?.trim();
     const stty = (mode: string): unknown => spawnSync("stty", [mode], { stdio: ["inherit", "ignore", "ignore"] });
-    stty("-echo");
-    process.stderr.write(`${question} `);
-    const answer = await this.next(signal);
-    stty("echo");
-    process.stderr.write("\n");
-    return answer?.trim();
+    return withTerminal(async () => {
+      stty("-echo");
+      process.stderr.write(`${question} `);
+      const answer = await this.next(signal);
+      stty("echo");
+      process.stderr.write("\n");
+      return answer?.trim();
+    });
   }
 
   close(): void {
+    process.stdin.off("data", this.onData);
+    if (!process.stdin.isRaw) process.stdin.pause();
     this.reader.close();
+  }
+
+  /** In raw mode a question is reading the terminal. */
+  private readonly onData = (chunk: string | Buffer): void => {
+    if (!process.stdin.isRaw) this.input.write(chunk);
+  };
+
+  private endBurst(): void {
+    const pasted = this.burst.length > 1;
+    for (const text of this.burst.splice(0)) if (!this.jumpsQueue(text)) this.add({ text, pasted });
   }
 }

@@ -1,4 +1,5 @@
 import { type Activity, type Message, type Notification, toMessage } from "../../core/index.ts";
+import { since } from "../clock.ts";
 import { excerpt } from "../format.ts";
 import { endsWithVerdict, subjectOf } from "../reports.ts";
 
@@ -87,7 +88,7 @@ export class Printer {
     if (activity.doing === "waiting-for-summaries") this.progress("Waiting for summaries, 20 seconds at most…");
     if (activity.doing === "reviewing") this.progress(`The reviewer ${activity.by} is deciding…`);
     if (activity.doing !== "retrying") return;
-    const seconds = Math.max(0, Math.round((Date.parse(activity.at) - Date.now()) / 1000));
+    const seconds = Math.max(0, Math.round(-since(activity.at) / 1000));
     this.progress(`${activity.error} Attempt ${activity.attempt} in ${seconds} s.`);
   }
 }

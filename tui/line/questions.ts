@@ -1,26 +1,34 @@
-import { createInterface } from "node:readline";
-import { type Answer, type Client, oneLine, type Question } from "../../core/index.ts";
-import { choicesOf } from "../choices.ts";
+import { type Answer, type Client, messageOf, oneLine, type Question } from "../../core/index.ts";
+import { choicesOf, meaningOf, namedChoice, NOT_AN_ANSWER } from "../choices.ts";
+import { escapePaste } from "../parse-line.ts";
 import { reveal } from "../text/sanitize.ts";
+import { readAnswer, withTerminal } from "./read-answer.ts";
+
+const tell = (text: string): void => void process.stderr.write(`${text}\n`);
 
 /** Safe to print. Every line of the detail is marked, so that it cannot pose as the question. */
-export function describeQuestion(question: Question, { withKeys = true } = {}): string {
-  const detail = question.detail?.text.trimEnd().split("\n") ?? [];
-  const choices = choicesOf(question).filter(({ withReason }) => !withReason);
-  const keys = choices.map(({ key, label }) => `${key}: ${oneLine(label)}`).join(" · ");
-  const reasonHint = question.kind === "approval" ? " (a reason may follow)" : "";
-  const last = withKeys ? keys + reasonHint : `  ${question.choices.map(oneLine).join(" · ")}`;
-  return reveal([oneLine(question.title), ...detail.map((line) => `  │ ${line}`), last].join("\n"));
+function describeSubject({ title, detail }: Question): string {
+  const lines = detail?.text.trimEnd().split("\n") ?? [];
+  return reveal([oneLine(title), ...lines.map((line) => `  │ ${line}`)].join("\n"));
 }
 
-/** A key or a choice in full. Only a refusal may have words after it, so that no sentence approves by accident. */
+function describeChoices(question: Question): string {
+  return reveal(
+    choicesOf(question)
+      .map(({ key, label }) => `[${key}] ${oneLine(label)}`)
+      .join("  "),
+  );
+}
+
+export function describeQuestion(question: Question, { withKeys = true } = {}): string {
+  const last = withKeys ? describeChoices(question) : reveal(`  ${question.choices.map(oneLine).join(" · ")}`);
+  return `${describeSubject(question)}\n${last}`;
+}
+
+/** A script's answer. Only a refusal may have words after it, so that no sentence approves by accident. */
 export function parseAnswer(question: Question, line: string): Answer | undefined {
-  const typed = line.trim().toLowerCase();
-  if (!typed) return undefined;
-  const choices = choicesOf(question);
-  const found =
-    choices.find(({ key }) => typed === key) ?? choices.find(({ choice }) => typed === choice.toLowerCase());
-  if (found) return { choice: found.choice };
+  const choice = namedChoice(question, line);
+  if (choice !== undefined) return { choice };
   const refusal = question.kind === "approval" ? /^no?[ ,:]+(.+)$/is.exec(line.trim()) : null;
   return refusal ? { choice: "no", text: refusal[1] } : undefined;
 }
@@ -42,19 +50,75 @@ export async function onEachQuestion(
   follow((await client.status()).questions);
 }
 
-/** Lets the user at the terminal answer a one-shot command's questions. Lines typed before a question are dropped. */
+interface Listener {
+  /** Gets a line that is a command or a message. Without it, such a line is ignored. */
+  enter?(line: string): void;
+  /** Gets what was half typed when the question closed. */
+  keep?(draft: string): void;
+  /** Hands that over to the next question. */
+  draft?(): string;
+}
+
+/** Asks the person at the terminal, until they answer or `signal` says that the question has closed. */
+export function askPerson(
+  question: Question,
+  signal?: AbortSignal,
+  listener: Listener = {},
+): Promise<Answer | "escape" | "end-of-input" | "signal"> {
+  const way =
+    question.kind === "approval" ? "Type a number and Enter, or words to refuse with" : "Type a choice's key and Enter";
+  const prompt = `${describeChoices(question)}\n${way}: `;
+  const keys = choicesOf(question).map(({ key }) => key);
+  return withTerminal(async () => {
+    if (!signal?.aborted) tell(describeSubject(question));
+    for (let wasTyping = false; !signal?.aborted; wasTyping = true) {
+      const draft = listener.draft?.();
+      const { text, deliberate, endedBy } = await readAnswer({
+        prompt,
+        keys,
+        takesWords: true,
+        draft,
+        wasTyping,
+        signal,
+      });
+      if (endedBy !== "enter") {
+        listener.keep?.(text);
+        return endedBy;
+      }
+      const line = escapePaste(text);
+      const meaning = meaningOf(question, line, deliberate);
+      if (typeof meaning === "object") return meaning;
+      if (meaning === "ordinary" && listener.enter) listener.enter(line);
+      else tell(NOT_AN_ANSWER);
+    }
+    return "signal";
+  });
+}
+
+/** Lets the person at the terminal answer each of a session's questions. */
+export function answerOnTerminal(
+  client: Client,
+  listener: Listener & { stop(): Promise<unknown>; ended?(): void },
+): (question: Question | undefined) => void {
+  let open: AbortController | undefined;
+  async function answer(question: Question, signal: AbortSignal): Promise<void> {
+    const given = await askPerson(question, signal, listener);
+    if (typeof given === "object") await client.answer({ question: question.id, ...given });
+    else if (given === "escape") await listener.stop();
+    else if (given === "end-of-input") {
+      listener.ended?.();
+      await client.attend({ attended: false });
+    }
+  }
+  return (question) => {
+    open?.abort();
+    open = new AbortController();
+    if (question) answer(question, open.signal).catch((error: unknown) => tell(reveal(messageOf(error))));
+  };
+}
+
+/** For a one-shot command. */
 export async function askOnTerminal(client: Client): Promise<void> {
-  let open: Question | undefined;
-  await onEachQuestion(client, (question) => {
-    open = question;
-    if (question) process.stderr.write(`${describeQuestion(question)}\n> `);
-  });
-  const lines = createInterface({ input: process.stdin, terminal: false });
-  lines.on("close", () => void client.attend({ attended: false }));
-  lines.on("line", (line) => {
-    const answer = open && parseAnswer(open, line);
-    if (answer) void client.answer({ question: open!.id, ...answer });
-    else if (open) process.stderr.write("> ");
-  });
+  await onEachQuestion(client, answerOnTerminal(client, { stop: () => client.cancel() }));
   await client.attend({ attended: true });
 }

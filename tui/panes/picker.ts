@@ -1,4 +1,5 @@
 import type { Action, Scope } from "../keys.ts";
+import { search } from "../search.ts";
 import { widthOf } from "../text/cells.ts";
 import { pad, span, spread } from "../text/rows.ts";
 import { Field } from "./field.ts";
@@ -11,14 +12,6 @@ export interface Option {
   /** Shown at the right edge. */
   key?: string;
   choose(): void;
-}
-
-/** The items that hold every word of the query, those whose first text does before the rest. */
-export function search<Item>(items: readonly Item[], query: string, textsOf: (item: Item) => string[]): Item[] {
-  const words = query.toLowerCase().split(/\s+/);
-  const holdsAll = (text: string): boolean => words.every((word) => text.toLowerCase().includes(word));
-  const found = items.filter((item) => holdsAll(textsOf(item).join(" ")));
-  return found.toSorted((a, b) => Number(holdsAll(textsOf(b)[0]!)) - Number(holdsAll(textsOf(a)[0]!)));
 }
 
 /** A searchable list to choose from. */

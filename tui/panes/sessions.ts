@@ -2,10 +2,10 @@ import { basename } from "node:path";
 import type { SessionInfo } from "../../core/index.ts";
 import { age, plural, shortId, titleOf } from "../format.ts";
 import type { Action, Scope } from "../keys.ts";
+import { matchingSessions } from "../search.ts";
 import { span, spread, wrap } from "../text/rows.ts";
 import { Field } from "./field.ts";
 import { type Hint, type Pane, type Rendered, titleRow, type Ui } from "./pane.ts";
-import { search } from "./picker.ts";
 import { Selection, selectedRow } from "./selection.ts";
 
 const HEADER_ROWS = 2;
@@ -35,6 +35,11 @@ export class SessionsPane implements Pane {
   /** Has the list read again when it is next shown. */
   forget(): void {
     this.sessions = undefined;
+  }
+
+  searchFor(query: string): void {
+    this.query = new Field("› ", query);
+    this.selection = new Selection();
   }
 
   render(width: number, height: number, focused: boolean): Rendered {
@@ -111,11 +116,7 @@ export class SessionsPane implements Pane {
   private shown(): SessionInfo[] {
     const isHere = ({ project }: SessionInfo): number => Number(project === this.actions.project);
     this.sessions ??= this.actions.list().toSorted((a, b) => isHere(b) - isHere(a));
-    return search(this.sessions, this.query.value, ({ title = "", session, project = "" }) => [
-      title,
-      shortId(session),
-      basename(project),
-    ]);
+    return matchingSessions(this.sessions, this.query.value);
   }
 
   private actOnRenaming({ session, field }: NonNullable<typeof this.renaming>, action: Action): boolean {

@@ -1,4 +1,5 @@
 import type { Status } from "../../core/index.ts";
+import { since } from "../clock.ts";
 import { summarizeSync } from "../commands/sync.ts";
 import { duration, titleOf } from "../format.ts";
 import { fit, type Row, separate, span, spread, widthOfRow } from "../text/rows.ts";
@@ -45,7 +46,9 @@ export function statusRow(status: Status, elsewhere: string | undefined, width: 
   const alerts = alert ? [[span(alert, theme.accent)]] : [];
   const started = (turn ?? lastTurn)?.started;
   const elapsedMs =
-    started === undefined ? undefined : (turn ? Date.now() : Date.parse(lastTurn!.ended)) - Date.parse(started);
+    started === undefined
+      ? undefined
+      : Math.max(0, turn ? since(started) : Date.parse(lastTurn!.ended) - Date.parse(started));
   const dot = span(" · ", theme.faint);
   const right = (detail: Detail): Row => {
     const facts = [

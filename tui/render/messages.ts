@@ -76,7 +76,7 @@ function markOf(state: CallState, theme: Theme): { icon: string; style: Style; n
   if (outcome !== "done") return { icon: "✗", style: theme.bad, note: note(outcome, theme.bad) };
   const lines = lineCount(state.text);
   if (!diff) return { icon: "✓", style: theme.good, note: lines > 1 ? note(plural(lines, "line")) : [] };
-  const { added, removed } = countChanges(diff);
+  const { added, removed } = state.result!.lines ?? countChanges(diff);
   return { icon: "✓", style: theme.good, note: [span(`+${added} `, theme.added), span(`-${removed}`, theme.removed)] };
 }
 

@@ -251,11 +251,19 @@ export class Thread {
     }
   }
 
+  /** Stopping this thread's turn stops the queue behind it too. A prompt that still waits stops nobody else's work. */
+  private async stopWork(id: string, inputs: Prompt["inputs"]): Promise<void> {
+    if ((await this.client.withdraw({ id })).text !== undefined) return;
+    if (!(await this.client.status()).turn?.inputs.includes(id)) return;
+    const { withdrawn = [] } = await this.client.cancel({ input: id, queue: true });
+    for (const { text } of withdrawn.filter((each) => !inputs.has(each.id)))
+      this.editor.chunk("agent_message_chunk", `\n\nThis queued message was not sent:\n\n${fenced(text)}\n`);
+  }
+
   private async resultOf(id: string, { controller: { signal }, inputs }: Prompt): Promise<StopReason> {
     const result = this.client.result({ id });
     await abortable(result, signal).catch(async () => {
-      if (signal.aborted && (await this.client.withdraw({ id })).text === undefined)
-        await this.client.cancel({ input: id });
+      if (signal.aborted) await this.stopWork(id, inputs);
     });
     const { outcome, error } = await result;
     if (outcome === "answered") return inputs.get(id)!;

@@ -1,4 +1,4 @@
-import { existsSync, readFileSync } from "node:fs";
+import { existsSync, readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect } from "chai";
 import { call } from "../../support/anthropic-server.ts";
@@ -8,24 +8,21 @@ import { ctrl, KEYS, TestTerminal } from "../../support/terminal.ts";
 const shell = (command: string) => call("shell", { command });
 
 describe("approval on the screen", () => {
-  it("has a key each for no, no with a reason, and yes for this turn", async () => {
+  it("takes a digit or the arrows and then Enter, and takes words as a refusal with that reason", async () => {
     const { server, annal } = await served();
     server.will(shell("touch a"), shell("touch b"), shell("touch c"), shell("touch d"), "Done.", shell("touch e"));
     const terminal = await TestTerminal.open(annal);
     terminal.send("go");
-    await terminal.shows("┃ touch a", "[n] no");
-    terminal.type("n");
-    await terminal.shows("┃ touch b", "[r] no, with a reason");
-    terminal.type("r");
-    await terminal.shows("why:");
-    terminal.type("oops", ctrl("c"));
-    await terminal.shows("[r] no, with a reason");
-    terminal.type("r");
-    await terminal.shows("why:");
-    terminal.send("not yet, try c");
-    await terminal.shows("┃ touch c", "[t] yes for this turn");
-    expect(server.last.results[0]).to.include("not yet, try c");
-    terminal.type("t");
+    await terminal.choose("no");
+    await terminal.shows("┃ touch b", "[1] yes");
+    for (const key of "That is wrong") terminal.type(key);
+    await terminal.shows("refuse with this reason");
+    terminal.type(KEYS.enter);
+    await terminal.shows("┃ touch c", "[2] yes for this turn");
+    expect(server.last.results[0]).to.equal("The user refused this call: That is wrong");
+    terminal.type(KEYS.enter, KEYS.down, KEYS.down);
+    await terminal.shows("▸2◂ yes for this turn");
+    terminal.type(KEYS.enter);
     await terminal.shows("Done.");
     terminal.send("again");
     await terminal.shows("┃ touch e");
@@ -37,9 +34,9 @@ describe("approval on the screen", () => {
     server.will(call("edit", { path: "a.txt", old: "old", new: "new" }));
     const terminal = await TestTerminal.open(annal, { args: ["--mode", "approve"] });
     terminal.send("go");
-    await terminal.shows("Allow edit?", "┃ -old", "┃ +new", "[y] yes");
+    await terminal.shows("Allow edit?", "┃ -old", "┃ +new", "[1] yes");
     expect(readFileSync(join(annal.cwd, "a.txt"), "utf8")).to.equal("old\n");
-    terminal.type("y");
+    await terminal.choose("yes");
     await terminal.shows("✓ edit");
     expect(readFileSync(join(annal.cwd, "a.txt"), "utf8")).to.equal("new\n");
   });
@@ -55,24 +52,64 @@ describe("approval on the screen", () => {
       await new Promise((resolve) => setTimeout(resolve, 20));
       if (terminal.has("Allow shell?")) afterwards += 1;
     }
-    await terminal.shows("[y] yes");
+    await terminal.shows("[1] yes");
     terminal.paste("y");
-    await terminal.shows("back to the question");
+    await terminal.shows("refuse with this reason", " 1  yes");
     expect(terminal.text.match(/y{2,}/g)!.join("")).to.have.length(typed + 1);
     expect(existsSync(join(annal.cwd, "a"))).to.equal(false);
 
-    terminal.type(KEYS.escape);
-    await terminal.shows("[y] yes");
-    terminal.type("y");
+    await terminal.shows("[1] yes");
+    terminal.type(KEYS.down, KEYS.enter);
+    await terminal.shows("✓ shell touch a", "› yyy");
+  });
+
+  it("is not answered by a 1 that was typed ahead, pasted, or that begins a message", async () => {
+    const { server, annal } = await served();
+    server.will(shell("touch a"), shell("touch b"), "Done.");
+    const terminal = await TestTerminal.open(annal);
+    terminal.type("go", KEYS.enter, "1");
+    await terminal.shows("[1] yes", "› 1");
+    terminal.type(KEYS.enter);
+    await terminal.shows("That answered nothing");
+    await terminal.shows("[1] yes");
+    terminal.paste("1");
+    await terminal.shows("› 1");
+    terminal.type(KEYS.enter);
+    await terminal.hides("› 1");
+    await terminal.shows("[1] yes");
+    // As a terminal that does not mark pastes sends two lines.
+    terminal.type("1\rmore\r");
+    await terminal.shows("┃ touch b", "[1] yes");
+    expect(server.last.results).to.deep.equal(["The user refused this call: 1\nmore"]);
+    terminal.type("1");
+    await terminal.shows("▸1◂");
+    terminal.send(" more thing");
+    await terminal.shows("Done.");
+    expect(server.last.results).to.deep.equal(["The user refused this call: 1 more thing"]);
+    expect(readdirSync(annal.cwd)).to.deep.equal([]);
+  });
+
+  it("takes /approve only when it is typed in full at the question", async () => {
+    const { server, annal } = await served();
+    server.will(shell("touch a"));
+    const terminal = await TestTerminal.open(annal);
+    terminal.type("go", KEYS.enter, "/approve");
+    await terminal.shows("Allow shell?");
+    terminal.type(KEYS.enter);
+    await terminal.shows("That answered nothing", "[1] yes");
+    terminal.send("/appr");
+    await terminal.shows("› /approve", "[1] yes");
+    expect(readdirSync(annal.cwd)).to.deep.equal([]);
+    terminal.type(KEYS.enter);
     await terminal.shows("✓ shell touch a");
   });
 
-  it("takes /deny, whose letters are also its keys", async () => {
+  it("takes /deny", async () => {
     const { server, annal } = await served();
     server.will(shell("touch a"), "Understood.");
     const terminal = await TestTerminal.open(annal);
     terminal.send("go");
-    await terminal.shows("[y] yes");
+    await terminal.shows("[1] yes");
     for (const key of "/deny try not to") terminal.type(key);
     terminal.type(KEYS.enter);
     await terminal.shows("Understood.");
@@ -84,7 +121,7 @@ describe("approval on the screen", () => {
     server.will(shell("touch a\ntouch b\ntouch c"));
     const terminal = await TestTerminal.open(annal, { columns: 20, rows: 6 });
     terminal.send("go");
-    await terminal.shows("Allow shell?", "┃ touch a", "↓ 2 more lines", "[y]", "y yes");
+    await terminal.shows("Allow shell?", "┃ touch a", "↓ 2 more lines", "[1]", "1 yes");
   });
 
   it("leaves a stacked chat its title", async () => {
@@ -96,7 +133,7 @@ describe("approval on the screen", () => {
     terminal.type(KEYS.enter);
     await terminal.shows(/Say what to do[^]*Say what to do/);
     terminal.send("go");
-    await terminal.shows("[y] yes", "━ needs you");
+    await terminal.shows("[1] yes", "━ needs you");
   });
 
   it("hides nothing of a command: not behind controls, and not below the fold", async () => {

@@ -17,9 +17,9 @@ describe("the chat pane", () => {
     terminal.send("read README.md");
     await terminal.shows("✓ read README.md", "A real line of the file.", "0+1 user: read");
     terminal.send("run touch made");
-    await terminal.shows("Allow shell?", "[y] yes");
+    await terminal.shows("Allow shell?", "[1] yes");
     expect(existsSync(join(annal.cwd, "made"))).to.equal(false);
-    terminal.type("y");
+    await terminal.choose("yes");
     await terminal.shows("✓ shell touch made");
     expect(existsSync(join(annal.cwd, "made"))).to.equal(true);
     expect(await terminal.quit()).to.include({ exitCode: 0 });

@@ -115,7 +115,7 @@ describe("the sessions pane", () => {
     release();
     await terminal.shows("slow needs you");
     terminal.send("/session slow");
-    await terminal.shows("[y] yes");
+    await terminal.shows("[1] yes");
   });
 });
 

@@ -11,8 +11,8 @@ describe("a patch on the screen", () => {
     server.will(call("patch", PATCH), "Patched.");
     const terminal = await TestTerminal.open(annal, { args: ["--mode", "approve"], columns: 120, rows: 50 });
     terminal.send("patch it");
-    await terminal.shows("[y] yes", "new/deep/file (new)", "gone (deleted)", "from → to", "+TWO");
-    terminal.type("y");
+    await terminal.shows("[1] yes", "new/deep/file (new)", "gone (deleted)", "from → to", "+TWO");
+    await terminal.choose("yes");
     await terminal.shows("Patched.", "✓ patch a, new/deep/file, gone, from, b  +3 -3", "gone (deleted)");
 
     terminal.send("/diff");
@@ -21,7 +21,7 @@ describe("a patch on the screen", () => {
     terminal.send("/undo");
     await terminal.shows("/undo would lose other changes to b", "-mine", "[2] Leave these files");
     expect(terminal.text).not.to.include("cancel the turn");
-    terminal.type("2");
+    await terminal.choose("Leave these files");
     await terminal.shows("Undid the file edits", "Left alone b.", "note for the model", "There are no file edits");
     expect(terminal.text.split("Left alone b.")).to.have.length(2);
     expect(treeOf(annal.cwd)).to.deep.equal({ ...BEFORE, b: "mine\n" });
@@ -42,14 +42,14 @@ describe("a patch on the screen", () => {
     server.will(call("patch", PATCH), "Patched.", call("shell", { command: "touch later" }));
     const terminal = await TestTerminal.open(annal, { args: ["--mode", "approve"], columns: 80, rows: 24 });
     terminal.send("patch it");
-    await terminal.shows("[y] yes");
-    terminal.type("y");
+    await terminal.shows("[1] yes");
+    await terminal.choose("yes");
     await terminal.shows("Patched.", "Say what to do");
     writeFiles(annal.cwd, { b: "mine\n" });
     terminal.send("/undo");
     await terminal.shows("[1] Cancel");
     terminal.send("go on");
-    await terminal.shows("A turn began, so /undo changed no file", "touch later", "[y] yes");
+    await terminal.shows("A turn began, so /undo changed no file", "touch later", "[1] yes");
     terminal.send("/diff");
     await terminal.shows(/^ Diff ━/);
   });

@@ -1,0 +1,68 @@
+// What typing does while a question is open in a chat.
+import type { Answer } from "../../core/index.ts";
+import { isAnsweringCommand, meaningOf, NOT_AN_ANSWER } from "../choices.ts";
+import type { Action } from "../keys.ts";
+import type { Ui } from "../panes/pane.ts";
+import type { ChatPane } from "./chat-pane.ts";
+import type { QuestionPrompt } from "./question-prompt.ts";
+
+const STEPS: Partial<Record<Action, 1 | -1>> = { previous: -1, next: 1 };
+const STEPS_WITH_NO_DRAFT: typeof STEPS = { ...STEPS, left: -1, right: 1, complete: 1 };
+
+/** Says whether it used the action. Any other goes to the draft. */
+export function actOnQuestion(ui: Ui, pane: ChatPane, prompt: QuestionPrompt, action: Action): boolean {
+  const { composer } = pane;
+  const { guard } = prompt;
+  if (prompt.scrollBy(action)) return true;
+  if (action === "send") {
+    send(ui, pane, prompt);
+    return true;
+  }
+  const step = composer.hasPopup ? undefined : (composer.empty ? STEPS_WITH_NO_DRAFT : STEPS)[action];
+  if (step && guard.armed) {
+    prompt.select(step);
+    return true;
+  }
+  prompt.selected = undefined;
+  // Undo, the history and the like bring in text that was not typed at this question.
+  if (action !== "backspace" && !composer.hasPopup) guard.deliberate = false;
+  if (!guard.armed || composer.editor.text.length > 1) guard.holdOff(!composer.empty);
+  return step !== undefined && composer.empty;
+}
+
+function send(ui: Ui, pane: ChatPane, prompt: QuestionPrompt): void {
+  const { composer } = pane;
+  const { guard, selected } = prompt;
+  if (selected !== undefined) return ui.attempt(prompt.answer({ choice: selected }));
+  if (composer.empty) return guard.armed ? undefined : guard.holdOff(false);
+
+  const typed = composer.editor.value;
+  if (composer.act("send")) return;
+  const line = composer.editor.value;
+  // `/a` and Enter completes the command, but does not yet approve.
+  if (isAnsweringCommand(line) && line.trim() !== typed.trim()) return;
+
+  const meaning = meaningOf(prompt.question, line, guard.deliberate, prompt.choices);
+  if (meaning === "ignored") {
+    composer.shelve();
+    guard.holdOff(true);
+    pane.feed.transcript.note({ level: "info", text: NOT_AN_ANSWER });
+  } else if (meaning === "ordinary") {
+    if (isAnsweringCommand(line)) guard.afterEnter(() => pane.enter(composer.take()));
+    else if (!pane.holdsMessage) pane.enter(composer.take());
+  } else if (meaning.text === undefined) {
+    guard.afterEnter(() => {
+      composer.editor.reset();
+      ui.attempt(prompt.answer(meaning));
+    });
+  } else refuse(ui, pane, prompt, meaning);
+}
+
+function refuse(ui: Ui, pane: ChatPane, prompt: QuestionPrompt, refusal: Answer): void {
+  const reason = pane.composer.take();
+  const answered = prompt.answer(refusal).catch((error: unknown) => {
+    pane.restoreDraft(reason);
+    throw error;
+  });
+  ui.attempt(answered);
+}

@@ -1,0 +1,163 @@
+// Reads the answer to a question from a terminal. It uses raw mode, since only that shows when a line was begun, and
+// whether it was pasted.
+import { createInterface } from "node:readline";
+import { type Input, Tokenizer } from "../terminal/input.ts";
+import { graphemesOf, widthOf } from "../text/cells.ts";
+import { sanitize } from "../text/sanitize.ts";
+import { TypingGuard } from "../typing-guard.ts";
+
+const [MARK_PASTES, UNMARK_PASTES] = ["\x1b[?2004h", "\x1b[?2004l"];
+
+interface Asking {
+  /** Printed once typing can answer. */
+  prompt: string;
+  /** The choices' keys, which the arrows go through. */
+  keys?: string[];
+  /** Prints the prompt as soon as the user types, since early words count too. */
+  takesWords?: boolean;
+  /** What was typed at an earlier question. */
+  draft?: string;
+  /** The user has just entered a line that was no answer, so more may be on its way. */
+  wasTyping?: boolean;
+  signal?: AbortSignal;
+}
+
+export interface Typed {
+  text: string;
+  /** As `TypingGuard` judges it. */
+  deliberate: boolean;
+  endedBy: "enter" | "escape" | "end-of-input" | "signal";
+}
+
+const write = (text: string): void => void process.stderr.write(text);
+const shown = (text: string): string => sanitize(text.replace(/[\n\t]/g, " "));
+
+let lastUse: Promise<unknown> = Promise.resolve();
+
+/** Runs `use` when no other prompt has the terminal. */
+export function withTerminal<Result>(use: () => Promise<Result>): Promise<Result> {
+  const result = lastUse.then(use);
+  lastUse = result.catch(() => {});
+  return result;
+}
+
+class AnswerReader {
+  private readonly guard = new TypingGuard(() => this.showPrompt());
+  private readonly tokenizer = new Tokenizer();
+  private readonly marksPastes = process.stderr.isTTY && process.env.TERM !== "dumb";
+  private flushTimer: NodeJS.Timeout | undefined;
+  private draft: string;
+  private prompted = false;
+  private ended = false;
+
+  constructor(
+    private readonly asking: Asking,
+    private readonly resolve: (typed: Typed) => void,
+  ) {
+    this.draft = asking.draft ?? "";
+  }
+
+  start(): void {
+    const { asking } = this;
+    process.stdin.setRawMode(true).setEncoding("utf8").on("data", this.onData).on("end", this.onEnd).resume();
+    process.on("exit", this.unmarkPastes);
+    asking.signal?.addEventListener("abort", this.onAbort);
+    if (this.marksPastes) write(MARK_PASTES);
+    this.guard.watch(asking.wasTyping === true || this.draft !== "");
+  }
+
+  private readonly unmarkPastes = (): void => write(this.marksPastes ? UNMARK_PASTES : "");
+  private readonly onData = (chunk: string): void => this.take(this.tokenizer.push(chunk));
+  private readonly onEnd = (): void => this.end("end-of-input");
+  private readonly onAbort = (): void => this.end("signal");
+
+  private take(inputs: Input[]): void {
+    clearTimeout(this.flushTimer);
+    const { patienceMs } = this.tokenizer;
+    if (patienceMs !== undefined) this.flushTimer = setTimeout(() => this.take(this.tokenizer.flush()), patienceMs);
+    for (const input of inputs) {
+      if (this.ended) return;
+      if (input.type === "key") this.press(input.name);
+      else if (input.type === "text" || input.type === "paste") this.type(input.text, input.type === "paste");
+    }
+  }
+
+  private type(text: string, pasted: boolean): void {
+    if (this.asking.takesWords) this.showPrompt();
+    const followsEnter = this.guard.noteText(text, pasted, this.draft);
+    this.append(followsEnter ? `\n${text}` : text);
+  }
+
+  private press(key: string): void {
+    // A line that was typed before raw mode began ends in a line feed.
+    if (key === "enter" || key === "ctrl+j") this.enter();
+    else if (key === "backspace" || key === "ctrl+h") this.erase(graphemesOf(this.draft.slice(-64)).at(-1) ?? "");
+    else if (key === "ctrl+u") this.erase(this.draft);
+    else if (key === "ctrl+w") this.erase(/\S*\s*$/.exec(this.draft.slice(-256))![0]);
+    else if (key === "tab") this.type("\t", false);
+    else if (key === "down" || key === "up") this.select(key === "down" ? 1 : -1);
+    else if (key === "escape") this.end("escape");
+    else if (key === "ctrl+d" && this.draft === "") this.end("end-of-input");
+    else if (key === "ctrl+c") process.kill(process.pid, "SIGINT");
+  }
+
+  private enter(): void {
+    if (this.draft === "") this.guard.deliberate = this.guard.armed;
+    if (this.draft === "" && !this.guard.armed) this.guard.holdOff(true);
+    else this.guard.afterEnter(() => this.end("enter"));
+  }
+
+  private select(step: 1 | -1): void {
+    const { keys = [] } = this.asking;
+    const key = keys[keys.indexOf(this.draft) + step];
+    if (!this.guard.armed || key === undefined || (this.draft !== "" && !keys.includes(this.draft))) return;
+    this.erase(this.draft);
+    this.type(key, false);
+  }
+
+  private showPrompt(): void {
+    if (!this.prompted) write(this.asking.prompt + shown(this.draft));
+    this.prompted = true;
+  }
+
+  private append(text: string): void {
+    this.draft += text;
+    if (this.prompted) write(shown(text));
+  }
+
+  private erase(end: string): void {
+    this.draft = this.draft.slice(0, this.draft.length - end.length);
+    if (this.prompted) write("\b \b".repeat(widthOf(shown(end))));
+  }
+
+  private end(endedBy: Typed["endedBy"]): void {
+    const { deliberate } = this.guard;
+    this.ended = true;
+    this.guard.stop();
+    clearTimeout(this.flushTimer);
+    this.asking.signal?.removeEventListener("abort", this.onAbort);
+    process.off("exit", this.unmarkPastes);
+    this.unmarkPastes();
+    process.stdin.off("data", this.onData).off("end", this.onEnd).setRawMode(false);
+    if (process.stdin.listenerCount("data") === 0) process.stdin.pause();
+    if (this.prompted) write("\n");
+    this.resolve({ text: this.draft, deliberate, endedBy });
+  }
+}
+
+export function readAnswer(asking: Asking): Promise<Typed> {
+  if (process.stdin.readableEnded) return Promise.resolve({ text: "", deliberate: false, endedBy: "end-of-input" });
+  return new Promise((resolve) => new AnswerReader(asking, resolve).start());
+}
+
+/** Lets the user edit a line. The result is empty if they give it up. */
+export async function editLine(text: string): Promise<string> {
+  const editor = createInterface({ input: process.stdin, output: process.stderr, terminal: true });
+  const edited = await new Promise<string>((resolve) => {
+    editor.on("close", () => resolve("")).question("> ", resolve);
+    editor.write(shown(text));
+  });
+  editor.close();
+  process.stdin.resume();
+  return edited;
+}

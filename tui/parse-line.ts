@@ -1,0 +1,27 @@
+// Whether a line is a slash command, a shell command or a message.
+
+type ParsedLine =
+  | { type: "command"; name: string; args: string }
+  | { type: "shell"; command: string }
+  | { type: "message"; text: string };
+
+/** A Markdown image starts with `![`. The shell's own `[` and `[[` are followed by a space. */
+const SHELL = /^!(?:[^![]|\[\[? (?![^\]]*\]\())/;
+
+/** A line that starts with a path is a message. So is one that starts with a space, which is the way to escape. */
+export function parseLine(line: string): ParsedLine {
+  const [, name, args = ""] = /^\/([\w-]+)(?:\s+(.*))?$/s.exec(line) ?? [];
+  if (name !== undefined) return { type: "command", name, args: args.trim() };
+  if (SHELL.test(line) && line.slice(1).trim()) return { type: "shell", command: line.slice(1).trim() };
+  return { type: "message", text: line };
+}
+
+/** Escapes text that would otherwise run as a command. */
+export function asMessage(text: string): string {
+  return parseLine(text).type === "message" ? text : ` ${text}`;
+}
+
+/** Several pasted lines are a document, whatever they start with. */
+export function escapePaste(text: string): string {
+  return text.trim().includes("\n") ? asMessage(text) : text;
+}

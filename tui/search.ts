@@ -1,0 +1,21 @@
+import { basename } from "node:path";
+import type { SessionInfo } from "../core/index.ts";
+import { shortId } from "./format.ts";
+
+const fold = (text: string): string => text.normalize().toLowerCase();
+
+/** The items that hold every word of the query, those whose first text does before the rest. */
+export function search<Item>(items: readonly Item[], query: string, textsOf: (item: Item) => string[]): Item[] {
+  const words = fold(query).split(/\s+/);
+  const holdsAll = (text: string): boolean => words.every((word) => fold(text).includes(word));
+  const found = items.filter((item) => holdsAll(textsOf(item).join(" ")));
+  return found.toSorted((a, b) => Number(holdsAll(textsOf(b)[0]!)) - Number(holdsAll(textsOf(a)[0]!)));
+}
+
+export function matchingSessions(sessions: SessionInfo[], query: string): SessionInfo[] {
+  return search(sessions, query, ({ title = "", session, project = "" }) => [
+    title,
+    shortId(session),
+    basename(project),
+  ]);
+}
