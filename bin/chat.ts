@@ -8,14 +8,14 @@ import type { ChatImports } from "./import/chat.ts";
 import type { Invocation } from "./invocation.ts";
 import { confirm, tell } from "./output.ts";
 import { trustProject } from "./setup/load.ts";
-import { offerOfLeftChat } from "./store/moved.ts";
+import { offerOfLeftChat } from "./projects.ts";
 
 /** Loaded at the first /import. */
 let imports: ChatImports | undefined;
 
 async function offerTrust(invocation: Invocation): Promise<void> {
-  const { untrusted } = await invocation.setup();
-  if (!untrusted || !process.stdin.isTTY || invocation.flags.yes) return;
+  const { untrusted } = (await invocation.setup()).configuration();
+  if (!untrusted || untrusted.state === "declined" || !process.stdin.isTTY || invocation.flags.yes) return;
   const what = untrusted.state === "changed" ? "has changed its Annal files" : "has Annal files of its own";
   tell(
     `This project ${what}, which can run any code as you:\n${untrusted.files.map((file) => `  ${file}`).join("\n")}`,
@@ -32,7 +32,7 @@ async function workspaceOf(invocation: Invocation, offer: string | undefined): P
     home: home.path,
     project,
     cwd,
-    preferences: setup.config.ui,
+    preferences: setup.configuration().config.ui,
     accounts: accountsOf(setup),
     mask: await invocation.mask(),
     list: () => home.list(),
@@ -63,7 +63,7 @@ export async function openChat(invocation: Invocation, { plain }: { plain?: bool
   const hasScreen = !plain && process.stdin.isTTY && process.stdout.isTTY && process.env.TERM !== "dumb";
   invocation.role = "chat";
   await offerTrust(invocation);
-  const offer = invocation.chosen() ? undefined : offerOfLeftChat(invocation.home);
+  const offer = invocation.chosen() ? undefined : offerOfLeftChat(invocation.home, invocation.project);
   const [client, { runChat }] = await Promise.all([
     invocation.openCurrent(),
     hasScreen ? import("../tui/run-screen.ts") : import("../tui/line/line-mode.ts"),

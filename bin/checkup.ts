@@ -43,10 +43,11 @@ function checkHome({ home: { path } }: Invocation): Verdict[] {
 async function checkConfiguration(invocation: Invocation): Promise<Verdict[]> {
   const setup = await invocation.setup();
   const notices = noticesOf(setup);
+  const { untrusted, configFiles } = setup.configuration();
   const found = notices.map((text, at) =>
-    setup.untrusted && at === notices.length - 1 ? warning(text) : problem(text),
+    untrusted && untrusted.state !== "changed" && at === notices.length - 1 ? warning(text) : problem(text),
   );
-  return orElse(found, setup.configFiles.map(({ path }) => path).join(", ") || "None; the defaults hold.");
+  return orElse(found, configFiles.map(({ path }) => path).join(", ") || "None; the defaults hold.");
 }
 
 async function checkModels(invocation: Invocation): Promise<Verdict[]> {
@@ -58,7 +59,7 @@ async function checkModels(invocation: Invocation): Promise<Verdict[]> {
 
   const status = await invocation.statusIfAny();
   if (status?.noModel) return [problem(status.noModel)];
-  const settings = status?.settings ?? { ...setup.config.settings, ...invocation.settings };
+  const settings = status?.settings ?? { ...setup.configuration().config.settings, ...invocation.settings };
   const [agent, compactor] = [chosenModel(setup, settings), chosenCompactor(setup, settings)];
   if (agent.standIn)
     return [warning("No model is connected, so the demo answers; run `annal login`, or `annal config set model`.")];

@@ -1,6 +1,6 @@
 // One launch of `annal`: where it runs, what it loads, and the sessions that it opens.
 import { Console } from "node:console";
-import { realpathSync, statSync } from "node:fs";
+import { existsSync, realpathSync, statSync } from "node:fs";
 import { homedir } from "node:os";
 import { dirname, join, resolve } from "node:path";
 import {
@@ -21,7 +21,7 @@ import { BUILT_INS } from "./built-ins.ts";
 import { strayErrorHandlers } from "./exit.ts";
 import { tell } from "./output.ts";
 import { type LoadedSetup, loadSetup, noticesOf } from "./setup/load.ts";
-import { offerOfLeftChat } from "./store/moved.ts";
+import { enterProject, offerOfLeftChat } from "./projects.ts";
 
 export type CommonFlags = {
   session?: string;
@@ -75,6 +75,7 @@ export class Invocation {
   static async run(flags: CommonFlags, command: (invocation: Invocation) => Promise<void>): Promise<void> {
     const invocation = new Invocation(flags);
     try {
+      await invocation.enterProject();
       await command(invocation);
     } finally {
       await invocation.close();
@@ -93,8 +94,12 @@ export class Invocation {
 
   /** Made when first needed, since `annal verify FILE` needs none. */
   get home(): Home {
-    this.openedHome ??= new Home(resolve(this.flags.home || process.env.ANNAL_HOME || join(homedir(), ".annal")));
+    this.openedHome ??= new Home(this.homePath);
     return this.openedHome;
+  }
+
+  async enterProject(): Promise<void> {
+    if (existsSync(join(this.homePath, "sessions"))) await enterProject(this.home, this.project);
   }
 
   setup(): Promise<LoadedSetup> {
@@ -135,7 +140,7 @@ export class Invocation {
     if (id) return id;
     throw new AnnalError(
       "not-found",
-      offerOfLeftChat(this.home) ??
+      offerOfLeftChat(this.home, this.project) ??
         "This project has no session yet; start one with `annal`, or name one with --session.",
     );
   }
@@ -187,7 +192,11 @@ export class Invocation {
   }
 
   newLaunch(): Launch {
-    return { cwd: this.cwd, flags: { ...this.settings }, attended: false };
+    return { cwd: this.cwd, flags: { ...this.settings }, attended: false, leaves: this.role === "brief" };
+  }
+
+  private get homePath(): string {
+    return resolve(this.flags.home || process.env.ANNAL_HOME || join(homedir(), ".annal"));
   }
 
   private named(): string | undefined {
@@ -208,7 +217,7 @@ export class Invocation {
     // Standard output is for results, whatever a plugin or library logs.
     globalThis.console = new Console(process.stderr);
     strayErrorHandlers.add(this.blamePlugin);
-    this.loaded = await loadSetup({ home: this.home, project: this.project, builtIns: BUILT_INS });
+    this.loaded = await loadSetup({ home: this.home, project: this.project, builtIns: BUILT_INS, tell });
     return this.loaded;
   }
 

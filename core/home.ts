@@ -1,8 +1,8 @@
 import { existsSync, mkdirSync, readdirSync, realpathSync, renameSync } from "node:fs";
 import { rm } from "node:fs/promises";
-import { dirname, join } from "node:path";
-import { AnnalError, codeOf, messageOf } from "./errors.ts";
-import { readJson, writeJson } from "./files.ts";
+import { isAbsolute, join } from "node:path";
+import { AnnalError, messageOf } from "./errors.ts";
+
 import { knownDamage } from "./journal/damage.ts";
 import { hashOf } from "./journal/event.ts";
 import { type Head, readHead } from "./journal/head.ts";
@@ -13,10 +13,12 @@ import { sealerOf } from "./journal/seal.ts";
 import type { Choices } from "./session/adoption.ts";
 import type { Bodies } from "./session/events.ts";
 import { type Names, Session } from "./session/session.ts";
-import { sha256 } from "./text.ts";
-import { realWorld, type World } from "./world.ts";
 
-export interface SessionInfo extends Names {
+import { realWorld, type World } from "./world.ts";
+import { type Owner, type ProjectRecord, Projects } from "./projects.ts";
+import { withFileLock } from "./files.ts";
+
+export interface SessionInfo extends Omit<Names, "projectKey"> {
   session: string;
   /** Known damage, or why the fields below could not be read. */
   problem?: string;
@@ -28,18 +30,10 @@ export interface SessionInfo extends Names {
   head?: string;
 }
 
-/** A project is its git root, else the directory itself. */
-export function projectRootOf(directory: string): string {
-  const start = realpathSync(directory);
-  for (let folder = start; ; folder = dirname(folder)) {
-    if (existsSync(join(folder, ".git"))) return folder;
-    if (dirname(folder) === folder) return start;
-  }
-}
-
 /** Annal's own folder: sessions, their keys, and each project's current session. */
 export class Home {
   readonly path: string;
+  readonly projects: Projects;
   private readonly keyFiles: KeyFiles;
 
   constructor(
@@ -52,12 +46,14 @@ export class Home {
     } catch (error) {
       throw new AnnalError("storage", `${path} cannot be Annal's home (${messageOf(error)}); choose one with --home.`);
     }
+    this.projects = new Projects(this.path);
     this.keyFiles = new KeyFiles(this.path);
     this.finishReplacing();
   }
 
   async create(project: string, body: Bodies["session.created"]): Promise<Session> {
     const keys = createKeys(body.visibility, this.world);
+    if (isAbsolute(project)) await this.projects.register(project);
     await this.saveKeys(keys);
     return Session.create(await Journal.create(this.directoryOf(keys.session), keys, this.world), body, project);
   }
@@ -67,7 +63,12 @@ export class Home {
     const journal = await Journal.open(this.directoryOf(id), keys, this.world);
     // A full disk must not keep the chat shut. The next opening tries again.
     await this.keyFiles.restore(keys).catch(() => {});
-    return Session.open(journal, this.namesIn(journal.headAtOpening, keys));
+    const names = this.namesIn(journal.headAtOpening, keys);
+    return Session.open(journal, {
+      ...names,
+      project: this.projects.locator()(names),
+      projectKey: names.projectKey ?? names.project,
+    });
   }
 
   has(id: string): boolean {
@@ -82,7 +83,9 @@ export class Home {
   /** Gives a session the reader or writer key that it lacked. They take effect when it is next opened. */
   async addKeys(given: SessionKeys): Promise<void> {
     if (!areKeysOf(given.session, given)) throw new AnnalError("unverified", "These keys are not the session's own.");
-    await this.saveKeys(mergeKeys(this.keysOf(given.session), given));
+    await withFileLock(join(this.path, "keys", given.session), () =>
+      this.saveKeys(mergeKeys(this.keysOf(given.session), given)),
+    );
   }
 
   async saveKeys(keys: SessionKeys): Promise<void> {
@@ -91,7 +94,8 @@ export class Home {
 
   /** The most recently used first. It opens no database, so it works beside running chats. */
   list(): SessionInfo[] {
-    const sessions = this.ids().map((id) => this.describe(id));
+    const locate = this.projects.locator();
+    const sessions = this.ids().map((id) => this.describe(id, locate));
     return sessions.sort((a, b) => (b.updated ?? "").localeCompare(a.updated ?? ""));
   }
 
@@ -108,23 +112,20 @@ export class Home {
   }
 
   current(project: string): string | undefined {
-    return readJson<{ session: string }>(this.projectFile(project))?.session;
+    return this.projects.chatOf(project);
   }
 
-  async setCurrent(project: string, session: string): Promise<void> {
-    await writeJson(this.projectFile(project), { project, session });
+  async setCurrent(project: Owner, session: string): Promise<void> {
+    await this.projects.update(project, () => ({ session }));
   }
 
-  async clearCurrent(project: string): Promise<void> {
-    await rm(this.projectFile(project), { force: true });
+  async clearCurrent(project: Owner): Promise<void> {
+    await this.projects.update(project, () => ({ session: undefined }));
   }
 
   /** The projects whose current session it is. */
-  projectsOf(id: string): string[] {
-    const folder = join(this.path, "projects");
-    const names = existsSync(folder) ? readdirSync(folder).filter((name) => name.endsWith(".json")) : [];
-    const pointers = names.map((name) => readJson<{ project: string; session: string }>(join(folder, name)));
-    return pointers.flatMap((pointer) => (pointer?.session === id ? [pointer.project] : []));
+  projectsOf(id: string): ProjectRecord[] {
+    return this.projects.all().filter(({ session }) => session === id);
   }
 
   /** Opens the project's current session, made if need be. Two first launches at once agree on one. */
@@ -132,16 +133,18 @@ export class Home {
     const current = this.current(project);
     if (current) return this.open(current);
     const session = await this.create(project, { visibility });
+    let isChosen = false;
     try {
-      await writeJson(this.projectFile(project), { project, session: session.id }, { exclusive: true });
-      return session;
-    } catch (error) {
-      await session.close();
-      await rm(this.directoryOf(session.id), { recursive: true });
-      await this.keyFiles.remove(session.id);
-      if (codeOf(error) !== "EEXIST") throw error;
-      return this.openCurrent(project, visibility);
+      const record = await this.projects.update(project, (held) => ({ session: held.session ?? session.id }));
+      isChosen = record.session === session.id;
+    } finally {
+      if (!isChosen) {
+        await session.close();
+        await rm(this.directoryOf(session.id), { recursive: true });
+        await this.keyFiles.remove(session.id);
+      }
     }
+    return isChosen ? session : this.openCurrent(project, visibility);
   }
 
   /** The last step of replacing a store, which any process takes if that one was killed just before it. */
@@ -160,13 +163,15 @@ export class Home {
     return readdirSync(join(this.path, "sessions")).filter((name) => /^[0-9a-f]{64}$/.test(name));
   }
 
-  private describe(session: string): SessionInfo {
+  private describe(session: string, locate: (names: Names) => string | undefined): SessionInfo {
     try {
       const head = readHead(this.directoryOf(session));
       if (!head) return { session, problem: "Its head file is missing; opening the session writes it again." };
       const { latest, listing } = head;
       const { visibility, created, messages } = listing;
-      const { title, project, parent } = this.namesIn(head, this.keyFiles.forReading(session));
+      const names = this.namesIn(head, this.keyFiles.forReading(session));
+      const { title, parent } = names;
+      const project = locate(names);
       const damage = knownDamage(this.directoryOf(session));
       const problem = damage && `It is damaged: ${damage}; run \`annal repair\`.`;
       const extent = { events: latest.seq + 1, messages, head: hashOf(latest) };
@@ -196,9 +201,5 @@ export class Home {
 
   directoryOf(id: string): string {
     return join(this.path, "sessions", id);
-  }
-
-  private projectFile(project: string): string {
-    return join(this.path, "projects", `${sha256(project).slice(0, 32)}.json`);
   }
 }

@@ -15,7 +15,8 @@ export {
   writeAtomically,
   writeJson,
 } from "./files.ts";
-export { Home, projectRootOf, type SessionInfo } from "./home.ts";
+export { Home, type SessionInfo } from "./home.ts";
+export { giveId, isClone, projectKeyOf, projectRootOf, repositoryAt, worktreeKeyOf } from "./project.ts";
 export { copyJson, hashOf, isObject, type JournalEvent } from "./journal/event.ts";
 export { READ_ONLY } from "./journal/journal.ts";
 export { areKeysOf, type SessionKeys, VISIBILITIES, type Visibility } from "./journal/keys.ts";
@@ -57,7 +58,7 @@ export { type Masker, maskSpans, type SecretSpan } from "./session/masking.ts";
 export { describeTools, withRules } from "./session/permission.ts";
 export { Divergence, type Offered, receive } from "./session/receive.ts";
 export { RememberedRules } from "./session/rules.ts";
-export type { HostConfig, Launch, Setup } from "./session/runtime.ts";
+export type { Environment, HostConfig, Launch, Setup } from "./session/runtime.ts";
 export type { Session } from "./session/session.ts";
 export {
   applySettings,

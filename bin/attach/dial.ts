@@ -45,6 +45,12 @@ export class Connection {
       connection.welcome = (await connection.call("hello", hello)) as Welcome;
       const { protocol } = connection.welcome;
       if (protocol !== PROTOCOL) throw new AnnalError("usage", mismatch(protocol, PROTOCOL, pid));
+      if (hello.env && !connection.welcome.env) {
+        throw new AnnalError(
+          "usage",
+          `An earlier version of Annal has this session open (process ${pid}); close it, and try again.`,
+        );
+      }
       return connection;
     } catch (error) {
       socket.destroy();

@@ -9,6 +9,7 @@ import {
   applySettings,
   checkChoices,
   checkSettings,
+  CLOSED,
   codeOf,
   isObject,
   linesOf,
@@ -38,10 +39,19 @@ const FAREWELL_MS = 2000;
 
 const NEVER = new Promise<never>(() => {});
 
-function launchOf({ cwd, flags = {} }: Hello): Launch {
+function launchOf({ cwd, flags = {}, env, role }: Hello): Launch {
   const isDirectory = typeof cwd === "string" && isAbsolute(cwd) && quietly(() => statSync(cwd).isDirectory());
   if (!isDirectory) throw new AnnalError("usage", "`cwd` must be the absolute path of a directory.");
-  return { cwd: realpathSync(cwd), flags: applySettings({}, checkSettings(flags)), attended: false };
+  const isEnvironment =
+    env === undefined || (isObject(env) && Object.values(env).every((value) => typeof value === "string"));
+  if (!isEnvironment) throw new AnnalError("usage", "`env` must be an object of strings.");
+  return {
+    cwd: realpathSync(cwd),
+    env,
+    flags: applySettings({}, checkSettings(flags)),
+    attended: false,
+    leaves: role === "brief",
+  };
 }
 
 export class Guest {
@@ -100,17 +110,23 @@ export class Guest {
     if (this.socket.writable) this.socket.write(`${JSON.stringify(message)}\n`);
   }
 
-  private welcome(hello: Hello): Welcome {
+  private async welcome(hello: Hello): Promise<Welcome> {
     const { house } = this.door;
     if (hello?.protocol !== PROTOCOL) throw new AnnalError("usage", mismatch(PROTOCOL, hello?.protocol, process.pid));
     const launch = launchOf(hello);
-    try {
-      checkChoices(house.host, launch.flags);
-    } catch (error) {
-      const host = `This session's host (process ${process.pid}) sees a new profile or plugin only when it starts again`;
-      throw new AnnalError("usage", `${messageOf(error)} ${host}.`);
-    }
     this.rpc.removeMethod("hello");
+    const { host } = house;
+    await host
+      .runAs(launch, async () => {
+        // A client that only reads can do without. Any other meets the fault again with its first message.
+        await host.refresh(launch).catch(() => {});
+        checkChoices(host, launch.flags);
+      })
+      .catch((error: unknown) => {
+        this.rpc.addMethod("hello", (again: Hello) => this.welcome(again));
+        throw error;
+      });
+    if (this.dismissed || this.socket.destroyed) throw CLOSED;
     this.role = hello.role;
     this.client = house.connect(launch);
     this.client.subscribe((notification) => this.notify("notification", notification));
@@ -130,6 +146,7 @@ export class Guest {
       role: house.role,
       events: state.events,
       methods: [...methods.keys()],
+      env: launch.env && true,
     };
   }
 

@@ -1,5 +1,5 @@
 // What a host and an attached client agree on. docs/boundary.md describes it for other clients.
-import type { Client, Settings } from "../../core/index.ts";
+import type { Client, Environment, Settings } from "../../core/index.ts";
 import type { Errands } from "./errands.ts";
 
 /** Raise it only for a change that an older client could not pass over. */
@@ -12,6 +12,8 @@ export interface Hello {
   protocol: number;
   cwd: string;
   flags?: Partial<Settings>;
+  /** The variables that its messages run with. Without them, they run with the host's. */
+  env?: Environment;
   role?: Role;
 }
 
@@ -23,6 +25,8 @@ export interface Welcome {
   /** The journal's length. Every later event is notified. */
   events: number;
   methods: string[];
+  /** Says that the host has taken the client's `env`. */
+  env?: true;
 }
 
 export type HostClient = Client & Errands;

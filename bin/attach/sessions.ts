@@ -66,7 +66,7 @@ export class Sessions {
     const address = readAddress(this.setup.home, id);
     if (!address) return undefined;
     const { Connection } = await import("./dial.ts");
-    return Connection.dial(address, { protocol: PROTOCOL, cwd, flags, role: this.role });
+    return Connection.dial(address, { protocol: PROTOCOL, cwd, flags, env: this.setup.environment, role: this.role });
   }
 
   /** Guests may have kept a child's session open. */
@@ -75,8 +75,8 @@ export class Sessions {
   }
 
   private async reach(id: string, launch: Launch): Promise<Reached> {
-    const deadline = Date.now() + WAIT_SECONDS * 1000;
-    for (let poll = FIRST_POLL_MS; Date.now() < deadline; poll = Math.min(1.5 * poll, SLOWEST_POLL_MS)) {
+    const deadline = performance.now() + WAIT_SECONDS * 1000;
+    for (let poll = FIRST_POLL_MS; performance.now() < deadline; poll = Math.min(1.5 * poll, SLOWEST_POLL_MS)) {
       const reached = (await this.reachHere(id, launch)) ?? (await this.reachAnywhere(id, launch));
       if (reached) return reached;
       await sleep(poll * (0.5 + Math.random()));
@@ -115,6 +115,7 @@ export class Sessions {
   private equip(host: Host): void {
     const { id } = host.session;
     host.inbox.mayBeClaimed = (input) => mayBeClaimed(input, this.lastHosts.get(id));
+    host.inbox.readsOnly = this.role === "brief" && this.hostings.has(id);
     if (this.hostings.has(id)) return;
     const door = new Door({
       host,

@@ -3,6 +3,7 @@ import { realpathSync } from "node:fs";
 import { AnnalError, applySettings, checkSettings, projectRootOf, quietly, statOf } from "../../core/index.ts";
 import type { Client, Launch, Placement } from "../../core/index.ts";
 import type { Invocation, NewSession } from "../invocation.ts";
+import { enterProject } from "../projects.ts";
 
 export class BridgeSessions {
   private readonly byProject = new Map<string, Invocation>();
@@ -22,6 +23,7 @@ export class BridgeSessions {
 
   async openCurrentOf(owner: string, placement: Placement = {}): Promise<Client> {
     const launch = this.launchOf(placement);
+    await enterProject(this.first.home, projectRootOf(launch.cwd));
     return this.through(launch, this.first.home.current(owner), (each) => each.openCurrentOf(owner, launch));
   }
 
@@ -51,12 +53,15 @@ export class BridgeSessions {
     if (id) this.bySession.set(id, invocation);
     if (!known) {
       this.byProject.set(project, invocation);
-      await invocation.warnOfSetup().catch((error: unknown) => {
-        // The next attempt reads a mended configuration.
-        this.byProject.delete(project);
-        this.bySession.delete(id ?? "");
-        throw error;
-      });
+      await invocation
+        .enterProject()
+        .then(() => invocation.warnOfSetup())
+        .catch((error: unknown) => {
+          // The next attempt reads a mended configuration.
+          this.byProject.delete(project);
+          this.bySession.delete(id ?? "");
+          throw error;
+        });
     }
     const client = await open(invocation);
     this.bySession.set(client.session, invocation);

@@ -38,8 +38,8 @@ function checkingChoices(invocation: Invocation, profile?: string): (config: Con
     const loaded = await invocation.setup().catch(() => undefined);
     if (!loaded) return;
     const { registry, credentials } = loaded;
-    const profiles = { ...loaded.config.profiles, ...config.profiles };
-    const setup = { registry, models: new Models(registry, { ...config, profiles }, credentials) };
+    const profiles = { ...loaded.configuration().config.profiles, ...config.profiles };
+    const setup = { registry, models: new Models(registry, () => ({ ...config, profiles }), credentials) };
     checkChoices(setup, config.settings);
     if (config.reviewer !== undefined) findReviewer(setup, config.reviewer);
     if (profile !== undefined) setup.models.route(profile);

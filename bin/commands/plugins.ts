@@ -8,7 +8,7 @@ import type { CliCommand } from "./command.ts";
 export const trust: CliCommand<{ revoke?: boolean }> = {
   usage: "trust",
   description: "Let this project's configuration and plugins run, until they change",
-  flags: { revoke: { type: "boolean", describe: "Take the trust back" } },
+  flags: { revoke: { type: "boolean", describe: "Work without the project's files from now on" } },
   example: ["annal trust", "After reading annal.config.js and .annal/plugins"],
   async action({ home, project, flags }, { revoke }) {
     if (revoke) {
@@ -19,7 +19,7 @@ export const trust: CliCommand<{ revoke?: boolean }> = {
     const summary =
       files.length === 0
         ? `${project} has no Annal configuration or plugins to trust.`
-        : `Trusted in ${project}, until they change:\n${files.map((file) => `  ${file}`).join("\n")}\nWhat they import from elsewhere in the project is not watched.`;
+        : `Trusted in ${project}, until they change:\n${files.map((file) => `  ${file}`).join("\n")}`;
     await printResult(flags.json, { project, files }, () => summary);
   },
 };
@@ -45,9 +45,10 @@ export const tools: CliCommand<object> = {
   async action(invocation) {
     await invocation.warnOfSetup();
     const setup = await invocation.setup();
-    const { registry, config } = setup;
+    const { registry, home } = setup;
+    const { config } = setup.configuration();
     const mode = invocation.settings.mode ?? (await invocation.statusIfAny())?.settings.mode ?? config.settings.mode;
-    const found = withRules(describeTools(registry.all("tool"), mode, config), setup, invocation.project);
+    const found = withRules(describeTools(registry.all("tool"), mode, config), { home, config }, invocation.project);
     await printResult(invocation.flags.json, found, () => describeToolList(found, mode));
   },
 };

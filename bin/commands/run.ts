@@ -1,4 +1,4 @@
-import { AnnalError, newInputId, RESOLUTIONS, toMessage } from "../../core/index.ts";
+import { AnnalError, quietly, newInputId, RESOLUTIONS, toMessage } from "../../core/index.ts";
 import type { Client, Notification, Resolution, Status } from "../../core/index.ts";
 import { excerpt } from "../../tui/format.ts";
 import { askOnTerminal } from "../../tui/line/questions.ts";
@@ -8,8 +8,13 @@ import type { Invocation, NewSession } from "../invocation.ts";
 import { print, printResult, tell, write } from "../output.ts";
 import { type CliCommand, NEW_SESSION_FLAGS, textFlag } from "./command.ts";
 import { noPrompt, PROMPT_FILE_FLAG, type PromptFlags, readPrompt } from "./prompt.ts";
+import { offerOfLeftChat } from "../projects.ts";
 
 const TITLE_LENGTH = 50;
+const NO_MODEL = new AnnalError(
+  "config",
+  "No model is connected; run `annal login`, or set a key such as ANTHROPIC_API_KEY. --model demo tries Annal with none.",
+);
 
 interface RunFlags extends NewSession, PromptFlags {
   continue?: boolean;
@@ -23,8 +28,16 @@ async function openSession(
   prompt: string,
 ): Promise<[Client, Status]> {
   const title = flags.title ?? excerpt((await invocation.mask())(prompt).trim(), TITLE_LENGTH);
+  const setup = await invocation.setup();
+  await setup.refresh(invocation.newLaunch());
+  const { model } = { ...setup.configuration().config.settings, ...invocation.settings };
+  const isNew = !continues || !invocation.chosen();
+  if (isNew && !model && quietly(() => setup.models.automatic().standIn)) throw NO_MODEL;
+  const offer = continues && isNew && offerOfLeftChat(invocation.home, invocation.project);
+  if (offer) tell(offer);
   const client = await (continues ? invocation.openCurrent(flags.visibility) : invocation.create({ ...flags, title }));
   const status = await client.status();
+  if (prompt && status.standIn && !model && !status.saved.model) throw NO_MODEL;
   if (flags.visibility && flags.visibility !== status.visibility) {
     throw new AnnalError("usage", `This session is ${status.visibility} for good; make another with \`annal new\`.`);
   }
@@ -88,7 +101,7 @@ async function answer(client: Client, status: Status, id: string, prompt: string
 export const run: CliCommand<RunFlags> = {
   usage: "run [prompt..]",
   description: "Get one answer, in a new session unless you say otherwise",
-  positionals: { prompt: { type: "string", describe: "Without it, standard input is read" } },
+  positionals: { prompt: { type: "string", describe: "Standard input follows it, or is the prompt" } },
   flags: {
     ...PROMPT_FILE_FLAG,
     continue: { type: "boolean", alias: "c", describe: "Use this project's chat" },

@@ -23,7 +23,7 @@ const isHostedHere = async (invocation: Invocation, client: Client): Promise<boo
 export const submit: CliCommand<PromptFlags & { id?: string; steer?: boolean }> = {
   usage: "submit [prompt..]",
   description: "Queue a message in the project's chat, and print its id without waiting for the answer",
-  positionals: { prompt: { type: "string", describe: "Without it, standard input is read" } },
+  positionals: { prompt: { type: "string", describe: "Standard input follows it, or is the prompt" } },
   flags: {
     ...PROMPT_FILE_FLAG,
     id: textFlag("An id of your own. It acts once, however often it is sent"),
@@ -35,15 +35,13 @@ export const submit: CliCommand<PromptFlags & { id?: string; steer?: boolean }> 
     if (!text.trim()) throw noPrompt();
     if (flags.id === "") throw new AnnalError("usage", "--id needs a value.");
     const client = await invocation.openCurrent();
-    const here = (await invocation.sessions()).hostOf(client.session);
-    // This process is about to end, so it must not begin a turn.
-    here?.inbox.pause();
+    client.subscribe((told) => told.type === "notice" && told.level === "warning" && tell(told.text));
     const { id } = await client.submit({ id: flags.id, text, steer: flags.steer });
     await printResult(invocation.flags.json, { session: client.session, id }, () => id);
-    if (here)
-      tell(
-        "Nothing hosts this session, so the message waits for `annal` or `annal serve`. It will run in that one's directory and with its flags; a stricter --mode given here still holds.",
-      );
+    const { queue, activity } = await client.status();
+    if (activity.doing === "nothing" && queue.some((queued) => queued.id === id)) {
+      tell("Nothing works on this session now, so the message waits for `annal` or `annal serve`.");
+    }
   },
 };
 

@@ -3,7 +3,7 @@ import { plural, shortId } from "../../tui/format.ts";
 import { describeSessions, describeSettings, describeStatus } from "../../tui/reports.ts";
 import type { NewSession } from "../invocation.ts";
 import { confirm, printResult } from "../output.ts";
-import { useSession } from "../store/moved.ts";
+import { useSession } from "../projects.ts";
 import { type CliCommand, NEW_SESSION_FLAGS, textFlag } from "./command.ts";
 
 export const newSession: CliCommand<NewSession> = {

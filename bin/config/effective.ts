@@ -51,10 +51,11 @@ export async function effectiveSettings(invocation: Invocation): Promise<Effecti
   };
 
   const { settings: defaultSettings, ...otherDefaults } = DEFAULT_CONFIG;
-  add(automaticChoices(setup, { ...setup.config.settings, ...invocation.settings }, status), "automatic");
+  const { config, configFiles } = setup.configuration();
+  add(automaticChoices(setup, { ...config.settings, ...invocation.settings }, status), "automatic");
   add({ ...defaultSettings, compactorReasoning: "off", ...otherDefaults }, "default");
-  add({ view: setup.config.view, credentialsFile: setup.credentials.path }, "default");
-  for (const { path, values } of setup.configFiles) {
+  add({ view: config.view, credentialsFile: setup.credentials.path }, "default");
+  for (const { path, values } of configFiles) {
     // A profile, a model or a plugin's options are taken whole from the last file that has it.
     const replaced = (["profiles", "models", "pluginOptions"] as const).flatMap((table) =>
       Object.keys(values[table] ?? {}).map((name) => `${table}.${name}.`),

@@ -33,11 +33,24 @@ export function configFilesIn(folder: string, places: string[]): string[] {
     .filter((path) => basename(path) !== "package.json" || packageSection(path) !== undefined);
 }
 
-/** Files such as `config.JSON`, which only a file system that ignores case would find. */
-export function misspeltFilesIn(folder: string, places: string[]): string[] {
-  const isMisspelt = (name: string): boolean =>
-    places.includes(name.toLowerCase()) && !statOf(join(folder, name.toLowerCase()));
-  return (quietly(() => readdirSync(folder)) ?? []).filter(isMisspelt).map((name) => join(folder, name));
+/** Endings that people give a configuration, and that Annal does not read. */
+const OTHER_ENDING = /(\.(jsonc|json5|toml|ini|conf|mts|cts|txt))+$/;
+
+/** Why a file in the folder that is plainly meant as configuration is not read, if there is one. */
+export function unreadFileIn(folder: string, places: string[]): string | undefined {
+  for (const name of quietly(() => readdirSync(folder)) ?? []) {
+    const path = join(folder, name);
+    const stem = name.toLowerCase().trim().replace(OTHER_ENDING, "");
+    const meant = places.find((place) => place !== "package.json" && [stem, `${stem}.json`].includes(place));
+    if (meant === undefined || statOf(path)?.isDirectory()) continue;
+    if (places.includes(name) && !statOf(path))
+      return `${path} cannot be read, as it leads nowhere; mend or remove it.`;
+    // A file system that ignores case finds `config.JSON` as `config.json`.
+    if (statOf(path)?.ino !== statOf(join(folder, meant))?.ino) {
+      return `Annal does not read a configuration named ${path}; rename it to ${meant}, or remove it.`;
+    }
+  }
+  return undefined;
 }
 
 /** `beforeLoading` sees each file, those of `$import` too, and throws to refuse it. */

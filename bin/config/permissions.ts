@@ -51,7 +51,7 @@ export async function forget(invocation: Invocation, tool: string, rule: string 
     files.push(remembered.path);
   }
 
-  const own = (await invocation.setup()).configFiles.find(({ origin }) => origin === "user")?.values;
+  const own = (await invocation.setup()).configuration().configFiles.find(({ origin }) => origin === "user")?.values;
   const hasOverride = rule === undefined && valueAt(own, overridePath(tool)) !== undefined;
   if (hasOverride || !configuredRules(own, tool).every(isKept)) {
     const file = await editConfig(home.path, (values) => {

@@ -104,7 +104,11 @@ export class Stage {
     // A profile with an endpoint of its own is given no key from the environment.
     const [name, ...id] = subject.model.split("/");
     const profile = { provider: name, endpoint: `http://${server.host}${subject.basePath ?? ""}` };
-    Object.assign(setup.config, { retries: 0, idleSeconds: IDLE_SECONDS, profiles: { [PROFILE]: profile } });
+    Object.assign(setup.configuration().config, {
+      retries: 0,
+      idleSeconds: IDLE_SECONDS,
+      profiles: { [PROFILE]: profile },
+    });
     const credential = subject.credential?.(KEY) ?? { secrets: { key: KEY } };
     if (!this.lacks("key")) await setup.credentials.update(PROFILE, () => credential);
 

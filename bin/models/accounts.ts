@@ -62,7 +62,7 @@ function modelsOf(setup: LoadedSetup, route: Route, discovered: DiscoveredModel[
   const windows = windowsById(discovered);
   const { name, provider, profile, defaults } = route;
   const { ready, source: credential } = infoOf(route);
-  const configured = Object.keys(setup.config.models).filter((model) => model.startsWith(`${name}/`));
+  const configured = Object.keys(setup.configuration().config.models).filter((model) => model.startsWith(`${name}/`));
   // Another endpoint need not have the provider's own models.
   const known = profile?.endpoint && name !== provider.name ? [] : Object.keys(provider.models ?? {});
   const ids = [defaults.agent, ...known, ...configured.map((model) => model.slice(name.length + 1)), ...windows.keys()];
@@ -159,7 +159,7 @@ async function signIn(setup: LoadedSetup, name: string, dialog: Dialog): Promise
   if (!route.takesKey) throw new AnnalError("usage", `${title} needs no login; choose it with --model or /provider.`);
   if (provider.access?.keyPage && !route.profile?.endpoint) dialog.show(`Keys are made at ${provider.access.keyPage}`);
   const key = keyIn(await dialog.ask(`API key for ${title} (not shown):`));
-  await setup.credentials.update(route.storedAs, () => ({ secrets: { key } }));
+  await setup.credentials.update(route.storedAs, () => ({ secrets: { key }, origin: route.origin }));
   return `The key for ${title} is stored.${keyVariable ? ` While ${keyVariable} is set, that is used instead.` : ""}`;
 }
 

@@ -12,7 +12,9 @@ import {
 
 const VERSION = 1;
 
-type ByName = Map<string, Credential>;
+/** `origin` is the server that it was stored for. */
+type Stored = Credential & { origin?: string };
+type ByName = Map<string, Stored>;
 
 function isCredential(value: unknown): value is Credential {
   const secrets = isObject(value) && value.secrets;
@@ -26,7 +28,11 @@ export class Credentials {
   /** Of the update that holds the lock, or held it last. */
   private finished: Promise<unknown> = Promise.resolve();
 
-  constructor(readonly path: string) {}
+  constructor(private readonly pathOf: () => string) {}
+
+  get path(): string {
+    return this.pathOf();
+  }
 
   /** Throws if the file is corrupt. */
   all(): ByName {
@@ -37,9 +43,9 @@ export class Credentials {
   }
 
   /** `change` sees what the file holds once the lock is ours. Returning undefined removes the entry. */
-  async update<Changed extends Credential | undefined>(
+  async update<Changed extends Stored | undefined>(
     name: string,
-    change: (current: Credential | undefined) => Changed | Promise<Changed>,
+    change: (current: Stored | undefined) => Changed | Promise<Changed>,
   ): Promise<Changed> {
     const path = behindLink(this.path);
     const updated: Promise<Changed> = withFileLock(path, async () => {

@@ -17,9 +17,13 @@ const CHOOSE = "choose with /model, --model or `annal config set model`";
 export class Models implements ModelSource {
   constructor(
     private readonly registry: Registry,
-    private readonly config: Config,
+    private readonly configOf: () => Config,
     private readonly credentials: Credentials,
   ) {}
+
+  private get config(): Config {
+    return this.configOf();
+  }
 
   /** Every provider, and then every profile. A profile takes the place of a provider of its name. */
   routes(): Map<string, Route> {
@@ -59,12 +63,15 @@ export class Models implements ModelSource {
       name: `${route.name}/${id}`,
       id,
       standIn: provider.standIn === true,
+      hosted: route.isHosted,
+      ownEndpoint: route.isHosted && route.hasOwnEndpoint,
       compactor:
         defaults.compactor && defaults.compactor !== "extractive" ? `${route.name}/${defaults.compactor}` : undefined,
       describe: () => this.describe(route, id),
       async respond(request, stream) {
         const account = route.account();
         route.checkKey(account);
+        await route.bindLogin();
         return provider.respond(request, stream, account);
       },
       explain: (error) => explain(error, route, id),
@@ -75,13 +82,15 @@ export class Models implements ModelSource {
    * A chat stays with a provider that it has used: a key that appears in the environment, or goes missing, never draws
    * it to another.
    */
-  automatic(providers: string[] = []): Model {
+  automatic(providers: string[] = [], last?: string): Model {
     const routes = this.routes();
     const used = providers.filter((name) => !routes.get(name)?.provider.standIn);
     if (used.length > 0) {
       const known = used.flatMap((name) => routes.get(name) ?? []).filter(({ defaults }) => defaults.agent);
       const usable = known.find((route) => route.isReady);
       if (usable) return this.find(usable.name);
+      const lastRoute = last === undefined ? undefined : routes.get(last.split("/")[0]!);
+      if (lastRoute && (lastRoute.isReady || !lastRoute.isHosted)) return this.find(last!);
       const lack = known[0] ? `its credential is missing; ${known[0].keyAdvice}, or` : "no model is named;";
       throw cannotChoose(`This chat has used ${used.join(" and ")}, and ${lack} ${CHOOSE}.`);
     }

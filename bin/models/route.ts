@@ -7,6 +7,9 @@ const FROM_ENVIRONMENT = "env:";
 
 const variable = (name: string | undefined): string | undefined => (name && process.env[name]?.trim()) || undefined;
 
+const originOf = (url: string | undefined): string | undefined =>
+  url && URL.canParse(url) ? new URL(url).origin : undefined;
+
 /** The variable that a profile takes its key from, if it names one. */
 export function variableOf({ credential }: Profile = {}): string | undefined {
   return credential?.startsWith(FROM_ENVIRONMENT) ? credential.slice(FROM_ENVIRONMENT.length) : undefined;
@@ -57,6 +60,21 @@ export class Route {
     return this.provider.access?.keyVariables !== undefined;
   }
 
+  /** It needs a credential, so it is someone else's service. */
+  get isHosted(): boolean {
+    return this.provider.login !== undefined || (this.takesKey && !this.provider.access!.keyOptional);
+  }
+
+  get hasOwnEndpoint(): boolean {
+    const endpoint = quietly(() => this.endpoint());
+    return endpoint !== (this.provider.access?.endpoint ?? "");
+  }
+
+  /** The server that a stored login may be sent to: the endpoint without its path. */
+  get origin(): string | undefined {
+    return originOf(quietly(() => this.endpoint()));
+  }
+
   get isSignedIn(): boolean {
     return Object.keys(this.credentials.all().get(this.storedAs)?.secrets ?? {}).length > 0;
   }
@@ -67,7 +85,8 @@ export class Route {
 
   get isReady(): boolean {
     const { provider } = this;
-    if (provider.ready) return quietly(() => provider.ready!(this.account())) === true;
+    if (provider.ready && !(this.isHosted && this.isForAnotherServer))
+      return quietly(() => provider.ready!(this.account())) === true;
     return this.hasCredential;
   }
 
@@ -100,14 +119,23 @@ export class Route {
   /** Read afresh at each use, so that a login in another terminal counts at once. */
   account(): Account {
     const { name, credentials, storedAs, keyVariable } = this;
-    const stored: Account["stored"] = () => structuredClone(credentials.all().get(storedAs));
+    const stored: Account["stored"] = () =>
+      this.isForAnotherServer ? undefined : structuredClone(credentials.all().get(storedAs));
     const key = variable(keyVariable) ?? (this.takesKey ? stored()?.secrets.key : undefined);
-    const update: Account["update"] = (change) => credentials.update(storedAs, change);
+    const update: Account["update"] = (change) =>
+      credentials.update(storedAs, async (current) => {
+        const given = this.isForAnotherServer ? current && { secrets: {}, details: current.details } : current;
+        return { ...(await change(given)), origin: (this.borrowsLogin && current?.origin) || this.origin };
+      });
     return { name, endpoint: this.endpoint(), key, keyVariable, stored, update };
   }
 
   /** Throws unless the account can make a request. */
   checkKey({ key, keyVariable = "The stored key" }: Account): void {
+    if (key === undefined && this.isHosted && this.isForAnotherServer) {
+      const cause = `The stored login to ${this.title} was made for another server than ${this.endpointSetting} names`;
+      throw failure("lasting", `${cause}, so it is not sent; change that back, or ${this.keyAdvice}.`);
+    }
     if (key === undefined && this.takesKey && !this.provider.access!.keyOptional) {
       throw failure("lasting", `${this.title} needs an API key; ${this.keyAdvice}.`);
     }
@@ -117,6 +145,27 @@ export class Route {
         `${keyVariable} holds a space or another character that no key has; copy the key again.`,
       );
     }
+  }
+
+  /** A login that names no server is tied to the first that it is sent to. */
+  async bindLogin(): Promise<void> {
+    const { origin, credentials, storedAs } = this;
+    const isUnbound = !this.keyVariable && this.isSignedIn && credentials.all().get(storedAs)!.origin === undefined;
+    if (!isUnbound || !origin || this.borrowsLogin || !this.hasOwnEndpoint || this.isForAnotherServer) return;
+    await credentials.update(storedAs, (current) => current && { origin, ...current });
+  }
+
+  /** The profile names both an endpoint and another's login, so the user has sent that login there. */
+  private get borrowsLogin(): boolean {
+    return this.profile?.endpoint !== undefined && this.storedAs !== this.name;
+  }
+
+  /** Whether the stored login is for another server. One that names none is for the server that no variable changes. */
+  private get isForAnotherServer(): boolean {
+    if (!this.isSignedIn || this.borrowsLogin) return false;
+    const usual = originOf(this.profile?.endpoint ?? this.provider.access?.endpoint);
+    const storedFor = this.credentials.all().get(this.storedAs)!.origin ?? usual;
+    return storedFor !== undefined && storedFor !== this.origin;
   }
 
   private endpoint(): string {

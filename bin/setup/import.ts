@@ -1,4 +1,3 @@
-import { statSync } from "node:fs";
 import { join } from "node:path";
 import { pathToFileURL } from "node:url";
 import type { Jiti } from "jiti";
@@ -9,10 +8,12 @@ async function loader(home: string): Promise<Jiti> {
   return createJiti(import.meta.url, { fsCache: join(home, "cache", "jiti"), moduleCache: false });
 }
 
-/** Evaluates a user's module afresh if it has changed. */
+let evaluations = 0;
+
+/** Evaluates a user's module afresh. */
 export async function importDefault(path: string, home: string): Promise<unknown> {
   if (!path.endsWith(".mjs")) return (await loader(home)).import(path, { default: true });
-  const module = (await import(`${pathToFileURL(path).href}?${statSync(path).mtimeMs}`)) as { default?: unknown };
+  const module = (await import(`${pathToFileURL(path).href}?${evaluations++}`)) as { default?: unknown };
   return module.default;
 }
 

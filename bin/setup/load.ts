@@ -1,53 +1,125 @@
-// Loads the configuration and every plugin: the built-in ones, the user's, and a trusted project's.
-import { join, relative } from "node:path";
-import { AnnalError, type Home, type Plugin, Registry, type Setup } from "../../core/index.ts";
-import { configFilesIn, misspeltFilesIn, PROJECT_PLACES, readConfig, USER_PLACES } from "../config/files.ts";
-import { applyConfig, type Config, DEFAULT_CONFIG } from "../config/layers.ts";
-import type { ConfigFile } from "../config/schema.ts";
+// What a process loads for its sessions: each terminal's configuration, and one set of plugins.
+import {
+  AnnalError,
+  type Home,
+  type Launch,
+  type Plugin,
+  projectRootOf,
+  quietly,
+  Registry,
+  type Setup,
+} from "../../core/index.ts";
+import { readConfig } from "../config/files.ts";
+
 import { Credentials } from "../models/credentials.ts";
-import { Models } from "../models/models.ts";
 import { Secrets } from "../secrets/secrets.ts";
-import { type Found, merge, pathFrom, pluginsIn, pluginsListedBy } from "./discovery.ts";
-import { importDefault } from "./import.ts";
+import { Models } from "../models/models.ts";
+import { type Configuration, readConfiguration, requireProjectLimits } from "./configuration.ts";
+import { pluginsListedBy } from "./discovery.ts";
+import { currentTerminal, inTerminal, OWN_ENVIRONMENT, type Terminal } from "./environment.ts";
+import { loadPlugins } from "./plugins.ts";
 import { Trust } from "./trust.ts";
 
-const OWNERS_KEYS = ["credentialsFile", "permissions", "reviewer"] as const;
-
 export interface LoadedSetup extends Setup {
-  config: Config;
+  configuration(): Configuration;
   models: Models;
   credentials: Credentials;
-  /** Add each terminal that attaches, so that its secrets are masked too. */
-  secrets: Secrets;
-  /** The files that the configuration came from, the weakest first. */
-  configFiles: { origin: "user" | "project"; path: string; values: ConfigFile }[];
-  misspeltFiles: string[];
-  /** The project's files that were passed over, by their path from its root. */
-  untrusted?: { state: "untrusted" | "changed"; files: string[] };
 }
 
 export interface SetupOptions {
   home: Home;
   project: string;
   builtIns: Record<string, Plugin<never>>;
+
+  tell?: Setup["tell"];
 }
 
-export async function loadSetup(options: SetupOptions): Promise<LoadedSetup> {
-  const loaded = await loadEverything(options);
-  async function reload(): Promise<string[]> {
-    const fresh = await loadEverything(options, loaded);
-    await loaded.registry.replaceWith(fresh.registry);
-    return noticesOf(fresh);
+export async function loadSetup({ home, project, builtIns, tell = () => {} }: SetupOptions): Promise<LoadedSetup> {
+  let own = await readConfiguration(home, project);
+  const others = new WeakMap<Terminal, Configuration>();
+  const terminals = new WeakMap<object, Terminal | undefined>();
+  const configuration = (): Configuration => others.get(currentTerminal()!) ?? own;
+
+  const credentials = new Credentials(() => configuration().credentialsFile);
+  const registry = new Registry(home.world, credentials);
+  const models = new Models(registry, () => configuration().config, credentials);
+  const secrets = new Secrets();
+  secrets.add({ cwd: project, env: OWN_ENVIRONMENT });
+  await loadPlugins(registry, builtIns, own, home.path);
+  let loadedPlugins = own.pluginsDigest;
+  let lastReading: Promise<unknown> = Promise.resolve();
+
+  function terminalOf({ cwd, env }: Launch): Terminal | undefined {
+    const root = quietly(() => projectRootOf(cwd)) ?? project;
+    if (env === undefined && root === project) return undefined;
+    const terminal = { env: env ?? OWN_ENVIRONMENT, root };
+    secrets.add({ cwd: root, env: terminal.env });
+    return terminal;
   }
-  return { ...loaded, reload };
+
+  async function reread(): Promise<Configuration> {
+    const terminal = currentTerminal();
+    const read = await readConfiguration(home, terminal?.root ?? project);
+    if (terminal) others.set(terminal, read);
+    else own = read;
+    return read;
+  }
+
+  /** A reload keeps all that the earlier plugins said is secret. */
+  async function replacePlugins(read: Configuration): Promise<void> {
+    const fresh = new Registry(home.world, credentials, registry.secrets);
+    await loadPlugins(fresh, builtIns, read, home.path);
+    await registry.replaceWith(fresh);
+    loadedPlugins = read.pluginsDigest;
+  }
+
+  async function refresh(flags: Launch["flags"]): Promise<void> {
+    const terminal = currentTerminal();
+    const known = terminal ? others.get(terminal) : own;
+    const read = known && !known.isStale() ? known : await reread();
+    requireProjectLimits(read, flags);
+    if (read.pluginsDigest === loadedPlugins) return;
+    const hosts = read.trust.root === project ? read : await inTerminal(undefined, reread);
+    if (hosts.pluginsDigest === read.pluginsDigest) return replacePlugins(hosts);
+    const cause = `This chat is open in ${project} (process ${process.pid}), whose plugins are not those of ${read.trust.root}`;
+    throw new AnnalError("config", `${cause}; write from there, or close it there first.`);
+  }
+
+  function inOrder<Result>(work: () => Promise<Result>): Promise<Result> {
+    const done = lastReading.then(work);
+    lastReading = done.catch(() => {});
+    return done;
+  }
+
+  const setup: LoadedSetup = {
+    home,
+    configuration,
+    credentials,
+    registry,
+    models,
+    masker: () => secrets.masker(() => [process.env.ANNAL_PASSWORD, ...models.secrets()]),
+    hosts: new Map(),
+    environment: OWN_ENVIRONMENT,
+    tell,
+    runAs(launch, work) {
+      const key = launch.env ?? launch;
+      if (!terminals.has(key)) terminals.set(key, terminalOf(launch));
+      return inTerminal(terminals.get(key), work);
+    },
+    refresh: ({ flags }) => inOrder(() => refresh(flags)),
+    reload: () =>
+      inOrder(async () => {
+        await replacePlugins(await inTerminal(undefined, reread));
+        return noticesOf(setup);
+      }),
+  };
+  return setup;
 }
 
 /** What was passed over, and why. */
-export function noticesOf({ registry, misspeltFiles, untrusted }: Omit<LoadedSetup, "reload">): string[] {
-  const problems = [
-    ...registry.describePlugins().flatMap(({ problem }) => problem ?? []),
-    ...misspeltFiles.map((path) => `${path} is not used; write its name in lower case.`),
-  ];
+export function noticesOf({ registry, configuration }: LoadedSetup): string[] {
+  const { untrusted, unread } = configuration();
+  const problems = [...registry.describePlugins().flatMap(({ problem }) => problem ?? []), ...(unread ? [unread] : [])];
   if (!untrusted) return problems;
   const why = untrusted.state === "changed" ? "changed since you trusted them" : "are not trusted";
   return [
@@ -56,81 +128,9 @@ export function noticesOf({ registry, misspeltFiles, untrusted }: Omit<LoadedSet
   ];
 }
 
-/** A reload keeps the credentials of the `first` load, and all that it knows to be secret. */
-async function loadEverything(
-  { home, project, builtIns }: SetupOptions,
-  first?: Pick<LoadedSetup, "credentials" | "registry" | "secrets">,
-): Promise<Omit<LoadedSetup, "reload">> {
-  const userFiles = configFilesIn(home.path, USER_PLACES);
-  const userConfig = await readConfig(userFiles, home.path, () => {});
-
-  const trust = new Trust(home.path, project);
-  const projectPlugins = pluginsIn(trust.pluginFolder);
-  const projectFiles = [...trust.configFiles, ...projectPlugins.map(({ path }) => path!)];
-  const state = projectFiles.length === 0 ? "trusted" : trust.state();
-  const trustedFiles = state === "trusted" ? trust.configFiles : [];
-  const projectConfig = await readConfig(trustedFiles, home.path, (path) => trust.require(path));
-
-  const config = applyConfig(applyConfig(DEFAULT_CONFIG, userConfig), projectConfig);
-  const overreach = OWNERS_KEYS.find((key) => projectConfig[key] !== undefined);
-  if (overreach) {
-    throw new AnnalError(
-      "config",
-      `Only your own configuration may set ${overreach}; take it out of ${trustedFiles[0]}.`,
-    );
-  }
-  const credentials =
-    first?.credentials ?? new Credentials(pathFrom(home.path, userConfig.credentialsFile ?? "credentials.json"));
-  const configFiles = [
-    ...userFiles.map((path) => ({ origin: "user" as const, path, values: userConfig })),
-    ...trustedFiles.map((path) => ({ origin: "project" as const, path, values: projectConfig })),
-  ];
-  const misspeltFiles = [...misspeltFilesIn(home.path, USER_PLACES), ...misspeltFilesIn(project, PROJECT_PLACES)];
-  const registry = new Registry(home.world, credentials, first?.registry.secrets);
-  const models = new Models(registry, config, credentials);
-  const secrets = first?.secrets ?? new Secrets();
-  secrets.add({ cwd: project, env: process.env });
-  const masker: Setup["masker"] = () => secrets.masker(() => [process.env.ANNAL_PASSWORD, ...models.secrets()]);
-  const setup = {
-    home,
-    config,
-    configFiles,
-    misspeltFiles,
-    credentials,
-    credentialsFile: credentials.path,
-    registry,
-    models,
-    secrets,
-    masker,
-    hosts: new Map(),
-  };
-  for (const [name, plugin] of Object.entries(builtIns)) {
-    await registry.load({ name, origin: "built-in" }, () => plugin, config.pluginOptions[name]);
-  }
-
-  async function load(origin: "user" | "project", plugins: Found[]): Promise<void> {
-    for (const { name, path, options } of plugins) {
-      const importPlugin = (): unknown => {
-        if (!path) throw new Error("the configuration lists it, but there is no such file or package");
-        if (origin === "project") trust.require(path);
-        return importDefault(path, home.path);
-      };
-      await registry.load({ name, origin, path }, importPlugin, { ...options, ...config.pluginOptions[name] });
-    }
-  }
-
-  const userPlugins = pluginsIn(join(home.path, "plugins"));
-  await load("user", merge(userPlugins, await pluginsListedBy(userConfig, userFiles[0], home.path)));
-  if (state === "trusted") {
-    await load("project", merge(projectPlugins, await pluginsListedBy(projectConfig, trustedFiles[0], home.path)));
-    return setup;
-  }
-  return { ...setup, untrusted: { state, files: projectFiles.map((path) => relative(project, path)) } };
-}
-
 /** Evaluates the project's configuration, to learn which further files it names. Returns every file now trusted. */
 export async function trustProject(home: Home, project: string): Promise<string[]> {
-  const trust = new Trust(home.path, project);
+  const trust = new Trust(home, project);
   const named: string[] = [];
   const config = await readConfig(trust.configFiles, home.path, (path) => named.push(path));
   const plugins = await pluginsListedBy(config, trust.configFiles[0], home.path);
@@ -138,5 +138,5 @@ export async function trustProject(home: Home, project: string): Promise<string[
 }
 
 export function distrustProject(home: Home, project: string): Promise<void> {
-  return new Trust(home.path, project).revoke();
+  return new Trust(home, project).revoke();
 }

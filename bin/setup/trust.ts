@@ -1,25 +1,33 @@
 // A project's configuration and plugins are evaluated only while they are byte for byte what the user trusted.
-import { readdirSync, readFileSync, realpathSync } from "node:fs";
+import { readFileSync, realpathSync } from "node:fs";
 import { join, relative } from "node:path";
-import { AnnalError, readJson, sha256, statOf, writeJson } from "../../core/index.ts";
+import {
+  AnnalError,
+  type Home,
+  projectKeyOf,
+  readJson,
+  sha256,
+  statOf,
+  updateJson,
+  worktreeKeyOf,
+} from "../../core/index.ts";
 import { configFilesIn, packageSection, PROJECT_PLACES } from "../config/files.ts";
+import { filesAt, modulesAt, withImports } from "./imports.ts";
 
-/** For each project's root, the digest of each trusted file by its path from there. */
-type TrustFile = Record<string, Record<string, string>>;
+/** The digest of each trusted file or package, by its path from the project's root. */
+type Digests = Record<string, string>;
+/** By the worktree's key. `null` says that the user chose to work without the project's files. */
+type TrustFile = Record<string, Digests | null | undefined>;
+
+export type TrustState = "trusted" | "untrusted" | "declined" | "changed";
 
 const MAX_TRUSTED_BYTES = 50_000_000;
 
-/** The file itself, or every file below a folder. */
-function filesAt(path: string, seen = new Set<string>()): string[] {
-  const stats = statOf(path);
-  if (stats?.isFile()) return [path];
-  if (!stats?.isDirectory() || seen.has(realpathSync(path))) return [];
-  seen.add(realpathSync(path));
-  return readdirSync(path).flatMap((name) => (name === ".DS_Store" ? [] : filesAt(join(path, name), seen)));
-}
-
 function digestOf(path: string, root: string): string | undefined {
   const stats = statOf(path);
+  if (stats?.isDirectory()) {
+    return sha256(JSON.stringify(modulesAt(path).map((file) => [relative(path, file), sha256(readFileSync(file))])));
+  }
   if (!stats?.isFile()) return undefined;
   if (stats.size > MAX_TRUSTED_BYTES) throw new AnnalError("config", `${path} is over 50 MB, too big for a plugin.`);
   // A new dependency in package.json is no change to Annal's configuration.
@@ -31,24 +39,27 @@ export class Trust {
   readonly configFiles: string[];
   /** Undefined when the project is the folder that holds Annal's home, whose plugins are the user's own. */
   readonly pluginFolder: string | undefined;
-  private readonly path: string;
+  readonly path: string;
 
   constructor(
-    home: string,
+    private readonly home: Home,
     readonly root: string,
   ) {
-    this.path = join(home, "trust.json");
+    this.path = join(home.path, "trust.json");
     this.configFiles = configFilesIn(root, PROJECT_PLACES);
     const folder = join(root, ".annal", "plugins");
     const exists = statOf(join(root, ".annal"))?.isDirectory();
-    this.pluginFolder = exists && realpathSync(join(root, ".annal")) !== home ? folder : undefined;
+    this.pluginFolder = exists && realpathSync(join(root, ".annal")) !== home.path ? folder : undefined;
   }
 
-  state(): "trusted" | "untrusted" | "changed" {
+  /** `files` are those that trust covers, and `changed` those of them that are new, gone or different. */
+  check(): { state: TrustState; files: string[]; changed: string[] } {
     const trusted = this.recorded();
-    if (!trusted) return "untrusted";
-    const paths = [...this.ownFiles(), ...Object.keys(trusted).map((path) => join(this.root, path))];
-    return paths.every((path) => this.matches(trusted, path)) ? "trusted" : "changed";
+    if (!trusted) return { state: trusted === null ? "declined" : "untrusted", files: [], changed: [] };
+    const recorded = Object.keys(trusted).map((path) => join(this.root, path));
+    const files = withImports([...this.ownFiles(), ...recorded], this.root);
+    const changed = files.filter((path) => !this.matches(trusted, path));
+    return { state: changed.length > 0 ? "changed" : "trusted", files, changed };
   }
 
   /** Call it right before evaluating a file. */
@@ -56,30 +67,47 @@ export class Trust {
     if (!this.matches(this.recorded() ?? {}, path)) throw new Error(`${path} is not trusted; run \`annal trust\``);
   }
 
-  /** Trusts the project's own files as they are now, and the files and folders that its configuration names. */
+  /** Trusts the project's own files as they are now, those that its configuration names, and all that they import. */
   async grant(named: string[]): Promise<string[]> {
-    const digests = [...this.ownFiles(), ...named.flatMap((path) => filesAt(path))].flatMap((path) => {
+    const paths = withImports([...this.ownFiles(), ...named.flatMap((path) => filesAt(path))], this.root);
+    const digests = paths.flatMap((path) => {
       const digest = digestOf(path, this.root);
       return digest === undefined ? [] : [[relative(this.root, path), digest] as const];
     });
-    const files = Object.fromEntries(digests);
-    await writeJson(this.path, { ...readJson<TrustFile>(this.path), [this.root]: files });
-    return Object.keys(files);
+    await this.record(digests.length > 0 ? Object.fromEntries(digests) : undefined);
+    return digests.map(([path]) => path);
   }
 
-  async revoke(): Promise<void> {
-    await writeJson(this.path, { ...readJson<TrustFile>(this.path), [this.root]: undefined });
+  revoke(): Promise<void> {
+    return this.record(null);
+  }
+
+  /** Moves the trust that is kept under the project's path to its repository. */
+  moveFromPath(): Promise<void> {
+    return updateJson<TrustFile>(this.path, ({ [this.root]: byPath, ...file } = {}) => ({
+      [worktreeKeyOf(this.root)]: byPath,
+      ...file,
+    }));
+  }
+
+  private async record(digests: TrustFile[string]): Promise<void> {
+    await this.home.projects.register(this.root);
+    await updateJson<TrustFile>(this.path, (file) => ({ ...file, [worktreeKeyOf(this.root)]: digests }));
   }
 
   private ownFiles(): string[] {
     return [...this.configFiles, ...(this.pluginFolder ? filesAt(this.pluginFolder) : [])];
   }
 
-  private recorded(): Record<string, string> | undefined {
-    return readJson<TrustFile>(this.path)?.[this.root];
+  /** A linked worktree has the main one's trust until it is given its own. */
+  private recorded(): TrustFile[string] {
+    const file = readJson<TrustFile>(this.path);
+    if (!file) return undefined;
+    const own = file[worktreeKeyOf(this.root)];
+    return own === undefined ? file[projectKeyOf(this.root)] : own;
   }
 
-  private matches(trusted: Record<string, string>, path: string): boolean {
+  private matches(trusted: Digests, path: string): boolean {
     const digest = trusted[relative(this.root, path)];
     return digest !== undefined && digest === digestOf(path, this.root);
   }

@@ -252,7 +252,7 @@ async function rebuild(
 ): Promise<void> {
   const id = keys.session;
   const projects = home.projectsOf(id);
-  const { title, project = projects[0], choices = NO_CHOICES } = home.namesIn(head, keys);
+  const { title, project = projects[0]?.path, choices = NO_CHOICES } = home.namesIn(head, keys);
   const arrival = await Arrival.begin(home, keys, { project, choices });
   function* found(from: number, until: number): Generator<SessionEvent> {
     for (let seq = from; seq <= until; seq++) {

@@ -68,7 +68,7 @@ export class SyncedClient {
         const { host } = this.owner;
         if (!host.session.hasInput(held.input)) host.session.append("input.queued", held);
         host.start("needed");
-        host.inbox.resume(this.launch);
+        host.inbox.resume();
         await host.session.durable();
       });
     }
@@ -151,6 +151,8 @@ export class SyncedClient {
     const id = input.id ?? this.owner.host.world.random(8).toString("hex");
     const { text, steer = false, call } = input;
     const origin = call && originOf(this.owner.host.session, this.launch, JSON.stringify(call.input));
+    const { host } = this.owner;
+    host.runAs(this.launch, () => host.inbox.senders.save(id, this.launch));
     const saved = held.add({
       input: id,
       text,

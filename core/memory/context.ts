@@ -8,8 +8,9 @@ import type { Session } from "../session/session.ts";
 import { byteLength, formatCount, startOf } from "../text.ts";
 import { readLines } from "./live-view.ts";
 import { systemPromptWith } from "./prompt.ts";
-import { printLine, type Tree } from "./tree.ts";
+import { type Address, type Line, printLine, type Tree } from "./tree.ts";
 import { addressesOf, viewParts } from "./view.ts";
+import { type LeftOut, linesWithout } from "./left-out.ts";
 
 /** What a context opens with, by reference. */
 export interface Layout {
@@ -23,6 +24,7 @@ export interface Layout {
   /** Bytes shown of one message of the user's, and of any other. */
   limits: { words: number; message: number };
   continued?: true;
+  leftOut?: LeftOut[];
 }
 
 export interface Preamble {
@@ -70,14 +72,16 @@ export class Context {
     readonly preamble: Preamble,
     readonly layout: Layout,
   ) {
-    const { view, whole, lines, status, words, limits } = layout;
+    const { view, whole, lines, status, words, limits, leftOut = [] } = layout;
+    const shownLines = (addresses: Address[]): Line[] =>
+      linesWithout(session, leftOut, readLines(session, tree, addresses, view.asOf), view.asOf);
     const leaves = lines.map((id) => ({ id, n: 1 }));
     const recent = [
       ...whole.map((id) => ({ id, text: printRecent(session.message(id), limits) })),
-      ...readLines(session, tree, leaves, view.asOf).map((line) => ({ id: line.id, text: printLine(line) })),
+      ...shownLines(leaves).map((line) => ({ id: line.id, text: printLine(line) })),
     ].sort((a, b) => a.id - b.id);
     const parts: Part[] = [
-      ...viewParts(readLines(session, tree, addressesOf(view.spans), view.asOf)),
+      ...viewParts(shownLines(addressesOf(view.spans))),
       ...(recent.length > 0 ? [{ text: `<recent>\n${recent.map(({ text }) => text).join("")}</recent>\n` }] : []),
       { text: status },
       ...words.map((id, at) => ({ text: (at > 0 ? "\n\n" : "") + shownText(session.message(id), limits) })),

@@ -4,8 +4,10 @@ import { byteLength } from "../text.ts";
 import { type Layout, printRecent } from "./context.ts";
 import { type LiveView, ViewCopy } from "./live-view.ts";
 import type { ContextSizes } from "./sizes.ts";
-import type { Tree } from "./tree.ts";
+import { LINE_BYTES, type Tree } from "./tree.ts";
 import { bytesOfLine, bytesOfView, endOf } from "./view.ts";
+import type { Message } from "../session/events.ts";
+import { isLeftOut, type LeftOut } from "./left-out.ts";
 
 /** The summaries that a context must wait for. */
 export type Lack = "leaves" | "parents";
@@ -29,13 +31,17 @@ export class Planner {
   }
 
   /** For the open turn, or else the next one. */
-  plan(sizes: ContextSizes): Plan {
+  plan(sizes: ContextSizes, leftOut: LeftOut[] = []): Plan {
     const { turn, messages, events, view } = this.session.state;
-    const limits = { words: sizes.words, message: sizes.message };
+
     const words = turn?.words ?? [];
     const first = words[0] ?? messages;
     const continued = messages - first > words.length;
-    const whole = continued ? this.latestSteps(first, words, sizes.carried, limits) : this.lastExchange(sizes.exchange);
+    const lastStep = continued ? this.lastStep(first, words) : [];
+    const limits = { words: sizes.words, message: this.limitToShow(lastStep, sizes) };
+    const whole = continued
+      ? this.latestSteps(first, words, lastStep.length, sizes.carried, limits)
+      : this.lastExchange(sizes.exchange, leftOut);
 
     const main = this.view.current().lines;
     const fitsWindow = this.view.current().bytes <= sizes.view && this.view.sizes.high <= sizes.view;
@@ -51,6 +57,7 @@ export class Planner {
       words,
       limits,
       continued: continued || undefined,
+      leftOut: leftOut.length > 0 ? leftOut : undefined,
     };
     const leavesOut = !this.addUncovered(layout, endOf(lines), sizes.uncovered);
     const tooBig = bytesOfView(lines) > Math.min(sizes.view, 2 * this.view.sizes.high);
@@ -64,7 +71,7 @@ export class Planner {
     const shown = new Set([...layout.whole, ...layout.words]);
     let left = room;
     for (let id = from; id < this.session.state.messages; id++) {
-      if (shown.has(id)) continue;
+      if (shown.has(id) || isLeftOut(layout.leftOut ?? [], { id, n: 1 })) continue;
       const line = this.tree.line({ id, n: 1 }, layout.view.asOf);
       const message = this.session.message(id);
       if (message.imported) return false;
@@ -75,27 +82,51 @@ export class Planner {
     return true;
   }
 
-  private lastExchange(room: number): number[] {
+  private lastExchange(room: number, leftOut: LeftOut[]): number[] {
     const { unanswered, words, answer } = this.session.state.lastTurn ?? {};
     const ids: number[] = [];
     let left = room;
     for (const id of [unanswered, words, answer].filter((each) => each !== undefined)) {
       const bytes = byteLength(this.session.message(id).text);
-      if (bytes > left) continue;
+      if (bytes > left || isLeftOut(leftOut, { id, n: 1 })) continue;
       left -= bytes;
       ids.push(id);
     }
     return ids;
   }
 
-  /** As many as fit, and always the last call and its result. */
-  private latestSteps(first: number, words: number[], room: number, limits: Layout["limits"]): number[] {
+  /** The calls of the turn's last response, and their results. */
+  private lastStep(first: number, words: number[]): Message[] {
+    const step: Message[] = [];
+    for (let id = this.session.state.messages - 1; id > first; id--) {
+      if (words.includes(id)) continue;
+      const message = this.session.message(id);
+      if (!message.call && (!message.result || step.at(-1)?.call)) break;
+      step.push(message);
+    }
+    return step;
+  }
+
+  /** The largest limit on one message under which the whole step fits. Each that is cut says how to get the rest. */
+  private limitToShow(step: Message[], { unseen, message }: ContextSizes): number {
+    const sizes = step.map(({ text }) => byteLength(text)).sort((a, b) => a - b);
+    let left = unseen;
+    for (const [at, size] of sizes.entries()) {
+      const share = Math.floor(left / (sizes.length - at));
+      if (Math.min(size, message) > share) return Math.max(share, LINE_BYTES);
+      left -= Math.min(size, message);
+    }
+    return message;
+  }
+
+  /** As many as fit, and always the latest `least`. */
+  private latestSteps(first: number, words: number[], least: number, room: number, limits: Layout["limits"]): number[] {
     const ids: number[] = [];
     let left = room;
     for (let id = this.session.state.messages - 1; id > first; id--) {
       if (words.includes(id)) continue;
       left -= byteLength(printRecent(this.session.message(id), limits));
-      if (left < 0 && ids.length >= 2) break;
+      if (left < 0 && ids.length >= Math.max(2, least)) break;
       ids.unshift(id);
     }
     return ids;

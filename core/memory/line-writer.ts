@@ -3,8 +3,8 @@ import type { ModelInfo, Reply } from "../model/provider.ts";
 import { blame } from "../plugin/registry.ts";
 import { complete } from "../model/attempt.ts";
 import { chosenCompactor, EXTRACTIVE, findCompactor, type Model } from "../model/choice.ts";
-import { faultOf } from "../model/faults.ts";
-import type { Runtime } from "../session/runtime.ts";
+import { failure, faultOf } from "../model/faults.ts";
+import type { Launch, Runtime } from "../session/runtime.ts";
 import type { Settings } from "../session/settings.ts";
 import { byteLength } from "../text.ts";
 import { abortable } from "../world.ts";
@@ -15,6 +15,9 @@ import { describeSummary, eventsOf, markOf, readSource, replaceSummary, type Sou
 import type { LineWriter } from "./summary-queue.ts";
 import { type Address, LINE_BYTES, type Line } from "./tree.ts";
 import { bytesOfView, FOR_COMPACTOR, viewParts } from "./view.ts";
+import { messageOf } from "../errors.ts";
+import { settingsOf } from "../session/chat-settings.ts";
+import { isLeftOut, LEFT_OUT, linesWithout, textWithout } from "./left-out.ts";
 
 const COMPACTOR_VIEW_BYTES = 32_000;
 
@@ -26,20 +29,28 @@ export class CompactorLineWriter implements LineWriter {
 
   constructor(
     private readonly runtime: Runtime,
-    private readonly settings: () => Settings,
+    /** Whose flags, keys and configuration the summaries are written with. */
+    private readonly launch: () => Launch,
   ) {
     this.copy = new ViewCopy(runtime.session, runtime.tree);
   }
 
   get free(): boolean {
-    return this.isFree(chosenCompactor(this.runtime, this.settings()));
+    return this.runtime.runAs(this.launch(), () => this.isFree(chosenCompactor(this.runtime, this.settings())));
   }
 
-  async write(address: Address, extractive: boolean, signal: AbortSignal): Promise<void> {
+  write(address: Address, extractive: boolean, signal: AbortSignal): Promise<void> {
+    return this.runtime.runAs(this.launch(), () => this.writeLine(address, extractive, signal));
+  }
+
+  private async writeLine(address: Address, extractive: boolean, signal: AbortSignal): Promise<void> {
     const { session, tree } = this.runtime;
-    const source = readSource(session, address)!;
-    const choice = extractive ? EXTRACTIVE : this.compactorOf(address, source);
+    const { leftOut } = session.state;
+    const source = this.sourceOf(address);
+    const choice = extractive ? EXTRACTIVE : await this.compactorOf(address, source);
     const { line, author } = await this.compose(choice, address, source, signal);
+    // A refusal may have left out some of the source meanwhile.
+    if (session.state.leftOut?.length !== leftOut?.length) return this.write(address, extractive, signal);
     // It may have arrived from another installation meanwhile.
     if (!tree.has(address)) session.append("summary", { ...line, author });
   }
@@ -49,8 +60,10 @@ export class CompactorLineWriter implements LineWriter {
     const { session } = this.runtime;
     const before = describeSummary(session, address);
     if (!before) return false;
+    if (isLeftOut(session.state.leftOut ?? [], address)) return false;
+    await this.runtime.refresh(this.launch());
     const choice = chosenCompactor(this.runtime, this.settings());
-    const { line, author } = await this.compose(choice, address, readSource(session, address)!, signal);
+    const { line, author } = await this.compose(choice, address, this.sourceOf(address), signal);
     if (author === choice || before.outdated) replaceSummary(session, line, author, EXTRACTIVE);
     return author === choice;
   }
@@ -59,11 +72,31 @@ export class CompactorLineWriter implements LineWriter {
     return this.runtime.registry.find("compactor", compactor)?.item.free === true;
   }
 
+  private settings(): Settings {
+    return settingsOf(this.runtime, this.launch());
+  }
+
+  /** A line that is left out whole is written as it is, for the user. Any other holds nothing that is left out. */
+  private sourceOf(address: Address): Source {
+    const { session } = this.runtime;
+    const { leftOut = [] } = session.state;
+    const source = readSource(session, address)!;
+    if ("message" in source || isLeftOut(leftOut, address)) return source;
+    const shown = (half: Line): Line => ({ ...half, text: textWithout(session, leftOut, half) ?? LEFT_OUT });
+    return { halves: [shown(source.halves[0]), shown(source.halves[1])] };
+  }
+
   /** History that was imported for free stays free, whoever catches up with it. */
-  private compactorOf({ id, n }: Address, source: Source): string {
+  private async compactorOf({ id, n }: Address, source: Source): Promise<string> {
+    const { session, refresh } = this.runtime;
     const chosen = chosenCompactor(this.runtime, this.settings());
-    if (this.isFree(chosen) || markOf(source) === "") return chosen;
-    return this.runtime.session.message(id + n - 1).free ? EXTRACTIVE : chosen;
+    if (isLeftOut(session.state.leftOut ?? [], { id, n })) return EXTRACTIVE;
+    if (this.isFree(chosen)) return chosen;
+    if (markOf(source) !== "" && session.message(id + n - 1).free) return EXTRACTIVE;
+    await refresh(this.launch()).catch((error: unknown) => {
+      throw failure("lasting", messageOf(error));
+    });
+    return chosenCompactor(this.runtime, this.settings());
   }
 
   private async compose(
@@ -89,7 +122,7 @@ export class CompactorLineWriter implements LineWriter {
       const text = (await compactor.write({ ...job, model }))?.trim();
       return text && byteLength(text) <= 2 * LINE_BYTES ? text : undefined;
     } catch (error) {
-      if (faultOf(error) === "overflow") return undefined;
+      if (faultOf(error) === "overflow" || faultOf(error) === "rejected") return undefined;
       throw faultOf(error) ? error : blame(plugin, `compactor ${compactor.name}`, error);
     }
   }
@@ -100,7 +133,11 @@ export class CompactorLineWriter implements LineWriter {
     const viewBytes = Math.min(COMPACTOR_VIEW_BYTES, windowBytes / 4);
     return {
       room: Math.floor(windowBytes / 2),
-      view: () => viewParts(newestWithin(viewBytes, this.linesBefore(job, viewBytes)), FOR_COMPACTOR),
+      view: () => {
+        const { session } = this.runtime;
+        const lines = linesWithout(session, session.state.leftOut ?? [], this.linesBefore(job, viewBytes));
+        return viewParts(newestWithin(viewBytes, lines), FOR_COMPACTOR);
+      },
       complete: (request) => this.completeOnceCached(model, info, request, job.signal),
     };
   }

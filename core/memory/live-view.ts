@@ -33,12 +33,16 @@ export class LiveView {
   constructor(
     private readonly session: Session,
     private readonly tree: Tree,
-    readonly sizes: ViewSizes,
+    private readonly sizesOf: () => ViewSizes,
   ) {
     session.onAppend.add(({ type }) => {
       if (type === "view.merged") [this.known, this.linesSent] = [undefined, "merged since"];
       if (type === "context") this.linesSent = this.current().lines.length;
     });
+  }
+
+  get sizes(): ViewSizes {
+    return this.sizesOf();
   }
 
   /** Writes nothing. A view that cannot be merged stops growing in the end, until parents are written. */

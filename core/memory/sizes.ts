@@ -16,6 +16,8 @@ export interface ContextSizes {
   uncovered: number;
   /** The latest calls and results, after a refresh. */
   carried: number;
+  /** The last step, whose results the model has yet to see. It takes the place of `carried` if it is larger. */
+  unseen: number;
   /** One message of the user's. */
   words: number;
   /** Any other message. */
@@ -32,6 +34,7 @@ export function sizesFor(room: number): ContextSizes {
     exchange: share(0.07, 16_000),
     uncovered: share(0.1, 32_000),
     carried: share(0.15, 64_000),
+    unseen: share(0.35),
     words: share(0.25),
     message: share(0.1, 4 * RESULT_CHARACTERS),
   };

@@ -13,6 +13,10 @@ export interface Model {
   name: string;
   id: string;
   standIn: boolean;
+  /** It needs a credential, so it does not run on a server of the user's own. */
+  hosted: boolean;
+  /** It is hosted, and reached at another endpoint than its provider's. */
+  ownEndpoint: boolean;
   /** The model that writes the summaries beside this one, unless a compactor is chosen. */
   compactor?: string;
   describe(): Promise<ModelInfo>;
@@ -25,8 +29,8 @@ export interface Model {
 export interface ModelSource {
   /** A provider's or profile's name alone means its default model. */
   find(choice: string): Model;
-  /** The model of a chat that names none, and in which these providers have answered. */
-  automatic(providers?: string[]): Model;
+  /** The model of a chat that names none, was sent to these providers, and used the model `last` most recently. */
+  automatic(providers?: string[], last?: string): Model;
 }
 
 /** Without a session, the choice is that of a new chat. */
@@ -36,12 +40,29 @@ export function cannotChoose(message: string): AnnalError {
   return Object.assign(new AnnalError("usage", message), { fault: "lasting" });
 }
 
-export function chosenModel({ models, session }: Chooser, { model }: Settings): Model {
-  return model ? models.find(model) : models.automatic(session?.choices.providers);
+export const providerOf = (model: string): string => model.split("/")[0]!;
+
+/** Whether a variable or a profile has gone missing, so that a chat at an endpoint of its own would go to the vendor. */
+function leavesOwnEndpoint({ session }: Chooser, model: Model): boolean {
+  const last = session?.choices.lastModel;
+  return last?.ownEndpoint === true && providerOf(last.name) === providerOf(model.name) && !model.ownEndpoint;
+}
+
+export function chosenModel(chooser: Chooser, settings: Settings): Model {
+  const { models, session } = chooser;
+  const { providers, lastModel } = session?.choices ?? {};
+  const model = settings.model ? models.find(settings.model) : models.automatic(providers, lastModel?.name);
+  if (!leavesOwnEndpoint(chooser, model)) return model;
+  const cause = `This chat has reached ${providerOf(model.name)} at an endpoint of its own, which is not set here`;
+  throw cannotChoose(
+    `${cause}; set it again, or move to the usual one with /model or \`annal set model ${model.name}\`.`,
+  );
 }
 
 export function chosenCompactor(chooser: Chooser, settings: Settings): string {
-  return settings.compactor ?? quietly(() => chosenModel(chooser, settings).compactor) ?? EXTRACTIVE;
+  const choice = settings.compactor ?? quietly(() => chosenModel(chooser, settings).compactor) ?? EXTRACTIVE;
+  const isDiverted = choice.includes("/") && quietly(() => leavesOwnEndpoint(chooser, chooser.models.find(choice)));
+  return isDiverted ? EXTRACTIVE : choice;
 }
 
 /** `PROVIDER/MODEL` means the compactor named `model`, with that model. */

@@ -73,6 +73,8 @@ export interface PluginContext {
   /** Where logins are kept, which may be outside the home. No tool should read or change either. */
   credentialsFile: string;
   mode: Mode;
+  /** Set while a stand-in answers the turn: the user has `chosen` it, or it answers by `default` for want of a key. */
+  demo?: "chosen" | "default";
   /** The running turn, by the id of its first message. */
   turn?: number;
   /** Aborts when the turn is cancelled or the host closes. */
@@ -85,7 +87,8 @@ export interface PluginContext {
   store: PluginStore;
   messages: {
     count(): number;
-    get(id: number): Message;
+    /** In a tool, `leftOut` marks a message that the model must not be shown: the demo's talk, or what was refused. */
+    get(id: number): Message & { leftOut?: true };
     /** Opens a line into its halves, or a leaf into its message. */
     zoom(id: number, n: number): Zoomed;
     /** The line of the view that holds a message, if the view has reached it. */
@@ -180,7 +183,7 @@ export interface CheckedCall {
 }
 
 export interface GuardContext extends PluginContext {
-  /** The entry file of each plugin that is not built in. */
+  /** The entry file of each plugin that is not built in, and each file or package that the project's trust covers. */
   pluginFiles: string[];
   /** What the user would be shown of the call, such as its diff. It throws if the tool's preview does. */
   preview(): Promise<Detail>;

@@ -14,11 +14,13 @@ import type { Session } from "../session/session.ts";
 import { byteLength, formatCount } from "../text.ts";
 import type { PluginContext } from "./api.ts";
 import { toDetail } from "./detail.ts";
+import { isLeftOut, LEFT_OUT, type LeftOut, textWithout } from "../memory/left-out.ts";
+import type { Zoomed } from "../memory/tree.ts";
 
 const isText = (value: unknown): boolean => typeof value === "string";
 
 export function createPluginContext(host: Host, plugin: string, launch: Launch, signal: AbortSignal): PluginContext {
-  const { session, tree, live } = host;
+  const { session, live } = host;
   const settings = settingsOf(host, launch);
   return {
     session: session.id,
@@ -28,26 +30,14 @@ export function createPluginContext(host: Host, plugin: string, launch: Launch, 
     home: host.home.path,
     credentialsFile: host.credentialsFile,
     mode: settings.mode,
+    demo: session.state.turn?.demo && (settings.model ? "chosen" : "default"),
     turn: session.state.turn?.words[0],
     signal,
     events: eventsOf(session, plugin),
     store: pluginStoreOf(host.home.path, session.journal, plugin),
-    messages: {
-      count: () => session.state.messages,
-      get: (id) => session.message(id),
-      zoom: (id, n) => copyJson(tree.zoom({ id, n })),
-      lineOf(message) {
-        const line = host.view.current().lines.find(({ id, n }) => id <= message && message < id + n);
-        return line && { id: line.id, n: line.n };
-      },
-      async add(text) {
-        if (session.state.turn && !session.foreign) throw new AnnalError("locked", "A turn is open; wait for its end.");
-        checkSize(text);
-        session.addMessage({ kind: "note", text });
-        await session.durable();
-      },
-    },
+    messages: messagesOf(host),
     async complete({ model = settings.model, ...request }) {
+      await host.refresh(launch);
       const chosen = chosenModel(host, { ...settings, model });
       return complete(host, chosen, session.clean(request), { by: plugin, role: "plugin", signal });
     },
@@ -76,6 +66,35 @@ export function createPluginContext(host: Host, plugin: string, launch: Launch, 
     depthLeft: MAX_DEPTH - (launch.depth ?? 0),
     parent: launch.parent?.(plugin, signal),
     child: (task) => runChild(host, launch, task, signal),
+  };
+}
+
+/** A zoom shows nothing of `leftOut`. */
+export function messagesOf({ session, tree, view }: Host, leftOut: LeftOut[] = []): PluginContext["messages"] {
+  const isHidden = (id: number): boolean => isLeftOut(leftOut, { id, n: 1 });
+  function zoom(id: number, n: number): Zoomed {
+    const zoomed = copyJson(tree.zoom({ id, n }));
+    if ("message" in zoomed) return isHidden(id) ? { message: { ...zoomed.message, text: LEFT_OUT } } : zoomed;
+    const lines = zoomed.lines.map((line) => {
+      if ("text" in line) return { ...line, text: textWithout(session, leftOut, line) ?? LEFT_OUT };
+      return isHidden(line.id) ? { ...line, start: LEFT_OUT } : line;
+    });
+    return { ...zoomed, lines };
+  }
+  return {
+    count: () => session.state.messages,
+    get: (id) => (isHidden(id) ? { ...session.message(id), leftOut: true } : session.message(id)),
+    zoom,
+    lineOf(message) {
+      const line = view.current().lines.find(({ id, n }) => id <= message && message < id + n);
+      return line && { id: line.id, n: line.n };
+    },
+    async add(text) {
+      if (session.state.turn && !session.foreign) throw new AnnalError("locked", "A turn is open; wait for its end.");
+      checkSize(text);
+      session.addMessage({ kind: "note", text });
+      await session.durable();
+    },
   };
 }
 

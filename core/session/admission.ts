@@ -27,6 +27,7 @@ const hash = text.check(z.regex(/^[0-9a-f]{64}$/));
 
 const tokens = { input: amount, output: amount, cacheRead: amount, cacheWrite: amount };
 const usage = optional(object({ ...tokens, cost: optional(amount), estimated: flag }));
+const sentTo = optional(object({ name: text, chosen: z.boolean() }));
 const outcome = { model: text, outcome: text, fault: optional(text), error: optional(text), usage };
 
 const SHAPES: Record<EventType, z.ZodMiniType> = {
@@ -36,17 +37,24 @@ const SHAPES: Record<EventType, z.ZodMiniType> = {
     parent: optional(object({ session: hash, hash, relation: text })),
   }),
   "session.renamed": object({ title: text }),
-  "session.adopted": object({ settings: anyObject, providers: array(text) }),
+  "session.adopted": object({ settings: anyObject, providers: array(text), lastModel: sentTo }),
   settings: anyObject,
   "input.queued": object({
     input: text,
     text,
     steer: z.boolean(),
+    model: sentTo,
     call: optional(object({ name: text, input: anyObject })),
   }),
   "input.withdrawn": object({ input: text }),
   "turn.started": object({ input: text }),
-  "turn.ended": object({ outcome: text, inputs: array(text), answer: optional(count), error: optional(text) }),
+  "turn.ended": object({
+    outcome: text,
+    inputs: array(text),
+    answer: optional(count),
+    error: optional(text),
+    leaveOutFrom: optional(count),
+  }),
   message: object({
     id: count,
     kind: z.enum(KINDS),
@@ -83,6 +91,7 @@ const SHAPES: Record<EventType, z.ZodMiniType> = {
     status: text,
     limits: object({ words: amount, message: amount }),
     window: amount,
+    leftOut: optional(array(object({ from: count, to: optional(count), since: count }))),
   }),
   nudge: object({ text }),
   request: object({ context: count, model: text, digest: text, attempt: count }),
@@ -122,8 +131,8 @@ export function faultOfShape(event: JournalEvent): string | undefined {
   return issue && `the "${issue.path.join(".")}" of this ${event.type} is missing or malformed`;
 }
 
-function entriesIn({ queue, turn, providers, lastDay, settings }: State): number {
-  const lists = [queue, turn?.calls ?? [], turn?.inputs ?? [], providers, lastDay, Object.keys(settings)];
+function entriesIn({ queue, turn, providers, lastDay, settings, leftOut = [] }: State): number {
+  const lists = [queue, turn?.calls ?? [], turn?.inputs ?? [], providers, lastDay, Object.keys(settings), leftOut];
   return lists.reduce((sum, list) => sum + list.length, 0);
 }
 

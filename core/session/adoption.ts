@@ -4,6 +4,8 @@ import { recordResult } from "./calls.ts";
 import type { Bodies } from "./events.ts";
 import { recordInterruption } from "./recovery.ts";
 import type { Session } from "./session.ts";
+import { providerOf } from "../model/choice.ts";
+import type { State } from "./fold.ts";
 
 /** The settings and providers that this installation chose for a session. */
 export type Choices = Bodies["session.adopted"];
@@ -12,6 +14,18 @@ export const NO_CHOICES: Choices = { settings: {}, providers: [] };
 
 /** Present while the journal's end came from outside. It holds the choices from before that. */
 const FOREIGN_KEY = "foreign";
+
+/** This installation's choices, and wherever it has made none, the limits that the journal brought along. */
+export function withLimitsOf(state: State, own: Choices): Choices {
+  const { model, mode = state.modeLimit } = state.settings;
+  const choices = { ...own, modeLimit: own.settings.mode ? undefined : mode };
+  if (own.settings.model) return choices;
+  if (typeof model === "string")
+    return { ...choices, providers: [providerOf(model)], lastModel: { name: model, chosen: true } };
+  // What was only a default elsewhere must not give way to another default here.
+  const lastModel = own.lastModel ?? (state.lastModel && { ...state.lastModel, chosen: true });
+  return { ...choices, providers: [...new Set([...own.providers, ...state.providers])], lastModel };
+}
 
 export function readSetAside(journal: Journal): Choices | undefined {
   const sealed = journal.store.get(FOREIGN_KEY);

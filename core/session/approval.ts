@@ -118,7 +118,8 @@ export class Approvals {
   /** A block from any guard outweighs a question from another. */
   private async objectionTo(proposal: Proposal): Promise<{ by: string; blocks: boolean; reason: string } | undefined> {
     const { registry } = this.host;
-    const pluginFiles = registry.describePlugins().flatMap(({ path }) => path ?? []);
+    const entryFiles = registry.describePlugins().flatMap(({ path }) => path ?? []);
+    const pluginFiles = [...entryFiles, ...this.host.configuration().trustedFiles];
     const preview = (): Promise<Detail> => this.previewOf(proposal);
     let question;
     for (const { plugin, item: guard } of registry.all("guard")) {

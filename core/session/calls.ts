@@ -15,6 +15,8 @@ import { argumentsToRun, forgetOriginal, keepIfMasked } from "./masked-calls.ts"
 import { effectOf, permissionOf } from "./permission.ts";
 import { type Launch, settingsOf } from "./runtime.ts";
 import type { Session } from "./session.ts";
+import { leftOutFor } from "../memory/left-out.ts";
+import { messagesOf } from "../plugin/context.ts";
 
 /** How long a tool may take to stop after a cancel, and say what it had done. */
 const GRACE_MS = 2000;
@@ -172,6 +174,7 @@ export class CallRunner {
 
     const context: ToolContext = {
       ...host.contextFor(plugin, launch, signal),
+      messages: messagesOf(host, leftOutFor(session, { standIn: session.state.turn?.demo === true })),
       resultBytes: this.resultBytes,
       secrets: {
         find: (text) => session.masker().find(text),

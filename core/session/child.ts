@@ -1,5 +1,5 @@
 import { AnnalError } from "../errors.ts";
-import { projectRootOf } from "../home.ts";
+import { projectRootOf } from "../project.ts";
 import { hashOf } from "../journal/event.ts";
 import { chosenModel } from "../model/choice.ts";
 import type { PluginContext } from "../plugin/api.ts";
@@ -33,6 +33,7 @@ export async function runChild(
   });
   const childLaunch: Launch = {
     cwd: launch.cwd,
+    env: launch.env,
     attended: parent.live.canAsk(launch),
     outsider: launch.outsider,
     depth,

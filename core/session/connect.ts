@@ -31,7 +31,8 @@ export function connect(host: Host, launch: Launch): Client {
   return {
     session: host.session.id,
     ...methodsOf(host, launch),
-    subscribe(listener) {
+    subscribe(subscriber) {
+      const listener = (notification: Notification): void => host.runAs(launch, () => subscriber(notification));
       subscriptions.add(listener);
       host.live.listeners.add(listener);
       return () => {
@@ -43,6 +44,7 @@ export function connect(host: Host, launch: Launch): Client {
       if (!closed) host.clients -= 1;
       closed = true;
       host.live.launches.delete(launch);
+      host.inbox.release(launch);
       if (host.summariser === launch) host.summariser = undefined;
       if (host.clients === 0) await host.close();
       for (const listener of subscriptions) host.live.listeners.delete(listener);
@@ -56,26 +58,27 @@ function methodsOf(host: Host, launch: Launch): Commands & Queries {
   const entries = Object.entries(methods) as [string, (argument: unknown) => Promise<unknown>][];
   const copying = entries.map(([name, method]) => [
     name,
-    async (argument: unknown) => copyJson(await method(argument)),
+    async (argument: unknown) => copyJson(await host.runAs(launch, () => method(argument))),
   ]);
   return Object.fromEntries(copying) as Commands & Queries;
 }
 
 function commandsOf(host: Host, launch: Launch): Commands {
   const { session, inbox, live, registry, view } = host;
-  const rewriter = new CompactorLineWriter(host, () => host.summarySettingsFor(launch));
+  const rewriter = new CompactorLineWriter(host, () => host.summaryLaunchFor(launch));
   const offerCompactor = (): void => {
+    host.lastWorker = launch;
     if (launch.flags.compactor || launch.flags.model) host.summariser = launch;
   };
   return {
     async start({ summaries }) {
       offerCompactor();
       host.start(summaries);
-      if (session.journal.writable) inbox.resume(launch);
+      inbox.starters.add(launch);
+      if (session.journal.writable) inbox.resume();
     },
     async submit({ id = host.world.random(8).toString("hex"), ...input }) {
       offerCompactor();
-      host.start("needed");
       await inbox.submit(id, input, launch);
       return { id };
     },
@@ -109,10 +112,12 @@ function commandsOf(host: Host, launch: Launch): Commands {
           "A child that is working has its parent's mode; change it there, or /cancel here.",
         );
       }
+      await host.refresh(launch).catch(() => {});
       checkChoices(host, change);
       session.append("settings", change);
       // What the user sets now outweighs the flag that they launched with.
       for (const name of Object.keys(change)) delete launch.flags[name as keyof Settings];
+      inbox.overrule(Object.keys(change));
       // There is one compactor for all terminals.
       if ("compactor" in change) for (const { flags } of live.launches) delete flags.compactor;
       await session.durable();
@@ -150,6 +155,8 @@ function commandsOf(host: Host, launch: Launch): Commands {
     reload: async () => ({ notices: await host.reload() }),
     sync: () => Promise.reject(new AnnalError("usage", "This host does not sync; open the session by itself.")),
     async command({ name, args }) {
+      // A command may be what mends the configuration. One that asks a model meets the fault there.
+      await host.refresh(launch).catch(() => {});
       const found = registry.find("command", name);
       if (!found) throw new AnnalError("usage", `There is no command /${name}; /help lists them.`);
       try {

@@ -84,11 +84,25 @@ export interface Outcome {
   usage?: Usage;
 }
 
+/** The model that a message was sent to. */
+export interface SentTo {
+  name: string;
+  /** It was chosen for this chat, and is not the user's default. */
+  chosen: boolean;
+  ownEndpoint?: true;
+}
+
 export interface Bodies {
   "session.created": { visibility: Visibility; title?: string; parent?: Parent };
   "session.renamed": { title: string };
   /** An installation takes up a journal that came from elsewhere. These replace the fold's. */
-  "session.adopted": { settings: Partial<Settings>; providers: string[] };
+  "session.adopted": {
+    settings: Partial<Settings>;
+    providers: string[];
+    lastModel?: SentTo;
+    /** The mode that was set elsewhere. Until one is set here, no default is freer than it. */
+    modeLimit?: Mode;
+  };
   settings: SettingsChange;
   "input.queued": {
     input: string;
@@ -99,11 +113,23 @@ export interface Bodies {
     keepSecrets?: true;
     /** The sender's `--mode`. It only ever restricts a turn that outlives the sender. */
     mode?: Mode;
+    /** Missing if no real model is to answer. */
+    model?: SentTo;
     call?: { name: string; input: JsonObject; place?: string; masked?: true };
   };
   "input.withdrawn": { input: string };
-  "turn.started": { input: string };
-  "turn.ended": { outcome: TurnOutcome; inputs: string[]; answer?: number; error?: string };
+  /** With `demo`, a stand-in answers, and no real model is ever shown the turn. */
+  "turn.started": { input: string; demo?: true };
+  "turn.ended": {
+    outcome: TurnOutcome;
+    inputs: string[];
+    answer?: number;
+    error?: string;
+    /** The provider refused a request of this turn. */
+    refused?: true;
+    /** It refused the messages from this id on, so no later request holds them. */
+    leaveOutFrom?: number;
+  };
   message: MessageBody;
   instructions: { digest: string; files: InstructionFile[] };
   prompt: { digest: string; system: string; tools: ToolSpec[] };

@@ -14,8 +14,9 @@ import {
 import type { Effect } from "../plugin/api.ts";
 import type { Usage } from "../model/provider.ts";
 import { sha256 } from "../text.ts";
-import type { MessageBody, Parent, SessionEvent, TurnOutcome } from "./events.ts";
-import { applySettings, type Settings } from "./settings.ts";
+import type { MessageBody, Parent, SessionEvent, TurnOutcome, SentTo } from "./events.ts";
+import { applySettings, type Mode, type Settings } from "./settings.ts";
+import type { LeftOut } from "../memory/left-out.ts";
 
 /** Raise it when the state or the index changes shape or meaning. Old checkpoints are then folded again. */
 export const PROJECTION_VERSION = 1;
@@ -36,6 +37,8 @@ export interface TurnState {
   steps: number;
   /** The turn is one call of the user's own, and no model takes part. */
   byUser?: true;
+  /** A stand-in answers it. */
+  demo?: true;
   /** A request with no response yet. */
   request?: { seq: number; model: string };
   calls: PendingCall[];
@@ -65,6 +68,7 @@ export interface State {
     unanswered?: number;
     words?: number;
     answer?: number;
+    refused?: true;
   };
   instructions?: { seq: number; digest: string };
   prompt?: { seq: number; digest: string };
@@ -74,8 +78,12 @@ export interface State {
   usage: Record<Role, UsageTotal>;
   /** The usage of the latest day that had any. Earlier days are kept beside the events. */
   lastDay: UsageRow[];
-  /** Those that have answered in this chat, the first first. */
+  /** Those that this chat was sent to, the first first. */
   providers: string[];
+  lastModel?: SentTo;
+  modeLimit?: Mode;
+  /** The messages that no model is shown, in order. */
+  leftOut?: LeftOut[];
 }
 
 export const INITIAL_STATE: State = {
@@ -109,18 +117,37 @@ function changesOf(state: State, event: SessionEvent): Partial<State> {
     case "session.renamed":
       return { title: body.title };
     case "session.adopted":
-      return { settings: body.settings, providers: body.providers, instructions: undefined, prompt: undefined };
+      return {
+        settings: body.settings,
+        providers: body.providers,
+        lastModel: body.lastModel,
+        modeLimit: body.modeLimit,
+        instructions: undefined,
+        prompt: undefined,
+      };
     case "settings":
-      return { settings: applySettings(state.settings, body) };
+      return {
+        settings: applySettings(state.settings, body),
+        modeLimit: "mode" in body ? undefined : state.modeLimit,
+        // Setting the model is the user's word to leave the last one.
+        lastModel: "model" in body ? state.lastModel && { name: state.lastModel.name, chosen: false } : state.lastModel,
+      };
     case "input.queued":
-      return { queue: [...state.queue, { input: body.input, seq, steer: body.steer }] };
+      return {
+        queue: [...state.queue, { input: body.input, seq, steer: body.steer }],
+        ...(body.model && { lastModel: body.model, providers: withProvider(state, body.model.name) }),
+      };
     case "input.withdrawn":
       return withoutInput(state, body.input);
     case "turn.started":
-      return { turn: { started: time, inputs: [], words: [], steps: 0, calls: [] } };
+      return {
+        turn: { started: time, inputs: [], words: [], steps: 0, calls: [], demo: body.demo },
+        leftOut: body.demo ? withDemoTurn(state, seq) : state.leftOut,
+      };
     case "turn.ended":
       return {
         turn: undefined,
+        leftOut: leftOutAfterTurn(state, body.leaveOutFrom, seq),
         lastTurn: {
           outcome: body.outcome,
           started: state.turn?.started,
@@ -128,6 +155,7 @@ function changesOf(state: State, event: SessionEvent): Partial<State> {
           unanswered: body.outcome === "failed" ? unansweredIn(state.lastTurn) : undefined,
           words: state.turn?.words.at(-1),
           answer: body.answer,
+          refused: body.refused,
         },
       };
     case "message":
@@ -143,8 +171,7 @@ function changesOf(state: State, event: SessionEvent): Partial<State> {
       return {
         ...inTurn(state, () => ({ request: undefined })),
         ...withUsage(state, time, "agent", body),
-        providers:
-          body.outcome === "complete" ? [...new Set([...state.providers, body.model.split("/")[0]!])] : state.providers,
+        providers: body.outcome === "complete" ? withProvider(state, body.model) : state.providers,
         lastResponse: body.usage ? { time, model: body.model, tokens: tokensOf(body.usage) } : state.lastResponse,
       };
     case "completion":
@@ -164,6 +191,23 @@ function changesOf(state: State, event: SessionEvent): Partial<State> {
     default:
       return {};
   }
+}
+
+function withProvider({ providers }: State, model: string): string[] {
+  return [...new Set([...providers, model.split("/")[0]!])];
+}
+
+/** Demo turns that follow each other share one range, which stays open until the turn ends. */
+function withDemoTurn({ leftOut = [], messages }: State, seq: number): LeftOut[] {
+  const last = leftOut.at(-1);
+  if (last?.demo && last.to === messages) return leftOut.with(-1, { ...last, to: undefined });
+  return [...leftOut, { from: messages, since: seq, demo: true }];
+}
+
+function leftOutAfterTurn({ leftOut, messages }: State, from: number | undefined, seq: number): State["leftOut"] {
+  const last = leftOut?.at(-1);
+  if (last && last.to === undefined) return leftOut!.with(-1, { ...last, to: messages });
+  return from === undefined ? leftOut : [...(leftOut ?? []), { from, to: messages, since: seq }];
 }
 
 function unansweredIn(turn: State["lastTurn"]): number | undefined {

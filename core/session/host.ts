@@ -12,19 +12,25 @@ import { sharedController, sleep, type World } from "../world.ts";
 import type { SessionEvent } from "./events.ts";
 import { Inbox } from "./inbox.ts";
 import { Live } from "./live.ts";
-import { type Launch, type Runtime, type Setup, settingsOf } from "./runtime.ts";
+import { type HostConfig, type Launch, type Runtime, type Setup, settingsOf } from "./runtime.ts";
 import type { Session } from "./session.ts";
-import type { Settings } from "./settings.ts";
+import { chosenCompactor } from "../model/choice.ts";
 
 const CLOSE_LISTENERS_MS = 2000;
+/** How much longer closing waits for a listener that is still working on an event. */
+const EVENT_LISTENERS_MS = 30_000;
 
 /** Holds one open session, and wires its parts together. Interfaces reach it only through a client. */
 export class Host implements Runtime {
   readonly home: Home;
   readonly registry: Registry;
-  readonly config: Setup["config"];
+  readonly configuration: Setup["configuration"];
+  readonly environment: Setup["environment"];
+  readonly runAs: Setup["runAs"];
+  readonly refresh: Setup["refresh"];
+  readonly tell: Setup["tell"];
   readonly models: Setup["models"];
-  readonly credentialsFile: string;
+
   readonly masker: Setup["masker"];
   readonly hosts: Setup["hosts"];
   readonly reload: Setup["reload"];
@@ -41,10 +47,12 @@ export class Host implements Runtime {
   clients = 0;
   /** The latest client to work with a `--compactor` or `--model`, which hold for the summaries while it stays. */
   summariser: Launch | undefined;
+  /** The latest client to work here. Unless a flag says otherwise, the summaries are written with its keys. */
+  lastWorker: Launch | undefined;
   private readonly lifetime = sharedController();
   private readonly warnings = new Set<string>();
-  /** Listeners that are still working on an event. */
-  private readonly listening = new Set<Promise<unknown>>();
+  /** The listeners that are still working on an event, with their plugins' names. */
+  private readonly listening = new Map<Promise<unknown>, string>();
   private started = false;
   closing: Promise<void> | undefined;
 
@@ -54,15 +62,16 @@ export class Host implements Runtime {
     setup: Setup,
     private readonly launch: Launch,
   ) {
-    ({ home: this.home, registry: this.registry, config: this.config } = setup);
-    ({ models: this.models, credentialsFile: this.credentialsFile, masker: this.masker } = setup);
+    ({ home: this.home, registry: this.registry, configuration: this.configuration } = setup);
+    ({ environment: this.environment, runAs: this.runAs, refresh: this.refresh, tell: this.tell } = setup);
+    ({ models: this.models, masker: this.masker } = setup);
     ({ hosts: this.hosts, reload: this.reload, onHost: this.onHost } = setup);
     this.hosts.set(session.id, this);
     this.world = this.home.world;
     this.tree = session.tree;
-    this.view = new LiveView(session, this.tree, this.config.view);
+    this.view = new LiveView(session, this.tree, () => this.config.view);
     this.planner = new Planner(session, this.tree, this.view);
-    this.summaries = new SummaryQueue(this, new CompactorLineWriter(this, () => this.summarySettings));
+    this.summaries = new SummaryQueue(this, new CompactorLineWriter(this, () => this.summaryLaunchFor(undefined)));
 
     session.masker = this.masker;
     session.isBusy = () => this.inbox.busy;
@@ -70,11 +79,9 @@ export class Host implements Runtime {
     session.onDurable.add((event, received) => {
       this.live.notify({ type: "event", event, ...(received && { received }) });
       if (received) this.summaries.refresh();
-      if (!this.started || received) return;
-      const told: Promise<unknown> = this.tellPlugins("event", this.launch, this.signal, event).then(() =>
-        this.listening.delete(told),
-      );
-      this.listening.add(told);
+      if (event.type === "input.withdrawn") this.inbox.senders.remove(event.body.input);
+      if (event.type === "turn.ended") for (const input of event.body.inputs) this.inbox.senders.remove(input);
+      if (this.started && !received) void this.tellPlugins("event", this.inbox.current, this.signal, event);
     });
     this.onHost?.(this);
   }
@@ -84,14 +91,27 @@ export class Host implements Runtime {
     return this.lifetime.signal;
   }
 
-  get summarySettings(): Settings {
-    return this.summarySettingsFor(undefined);
+  get config(): HostConfig {
+    return this.configuration().config;
   }
 
-  /** As they would be if that client asked for summaries. */
-  summarySettingsFor(launch: Launch | undefined): Settings {
-    const { flags } = (launch?.flags.compactor || launch?.flags.model ? launch : this.summariser) ?? {};
-    return settingsOf(this, { ...this.launch, flags: { ...this.launch.flags, ...flags } });
+  get credentialsFile(): string {
+    return this.configuration().credentialsFile;
+  }
+
+  /** What the summaries would be written with if that client asked for them. */
+  summaryLaunchFor(asker: Launch | undefined): Launch {
+    const chooser = [asker, this.summariser, this.launch].find((each) => each?.flags.compactor || each?.flags.model);
+    return {
+      ...(chooser ?? asker ?? this.lastWorker ?? this.launch),
+      flags: { ...this.launch.flags, ...chooser?.flags },
+    };
+  }
+
+  /** The compactor that would write them. */
+  compactorFor(asker: Launch | undefined): string {
+    const launch = this.summaryLaunchFor(asker);
+    return this.runAs(launch, () => chosenCompactor(this, settingsOf(this, launch)));
   }
 
   /** Until this is called, the host writes nothing of its own accord. */
@@ -100,6 +120,7 @@ export class Host implements Runtime {
     this.summaries.start(summaries);
     if (this.started) return;
     this.started = true;
+    this.inbox.senders.sweep(this.inbox.pending);
     this.registry.hosts.add(this.tellOfLifetime);
     void this.tellOfLifetime("open");
   }
@@ -124,6 +145,7 @@ export class Host implements Runtime {
     if (this.started) {
       await this.session.durable().catch(() => {});
       this.registry.hosts.delete(this.tellOfLifetime);
+      await this.waitForListeners();
       await this.tellOfLifetime("close");
     }
     this.lifetime.abort(CLOSED);
@@ -135,18 +157,35 @@ export class Host implements Runtime {
   private readonly tellOfLifetime = async (when: "open" | "close"): Promise<void> => {
     if (when === "open") return this.tellPlugins(when).then(() => {});
     const timeLimit = sleep(this.world, CLOSE_LISTENERS_MS, this.signal).catch(() => {});
-    await Promise.race([Promise.all([...this.listening, this.tellPlugins(when)]), timeLimit]);
+    await Promise.race([this.tellPlugins(when), timeLimit]);
   };
+
+  /** A listener may be about to write what it made of the last turn. */
+  private async waitForListeners(): Promise<void> {
+    const areDoneWithin = (limit: number): Promise<boolean> =>
+      Promise.race([
+        Promise.all(this.listening.keys()).then(() => true),
+        sleep(this.world, limit, this.signal).then(
+          () => false,
+          () => false,
+        ),
+      ]);
+    const names = (): string => [...new Set(this.listening.values())].join(" and ");
+    if (await areDoneWithin(CLOSE_LISTENERS_MS)) return;
+    this.tell(`Waiting up to ${EVENT_LISTENERS_MS / 1000} seconds for the plugin ${names()}; Ctrl+C leaves now.`);
+    if (!(await areDoneWithin(EVENT_LISTENERS_MS)))
+      this.tell(`The plugin ${names()} did not finish its work on an event.`);
+  }
 
   /** Returns what each listener returned. One that throws is reported once. */
   tellPlugins(
     when: Listener["when"],
-    launch = this.launch,
+    launch = this.lastWorker ?? this.launch,
     signal = this.signal,
     event?: SessionEvent,
   ): Promise<unknown[]> {
     const listeners = this.registry.all("listener").filter(({ item }) => item.when === when);
-    const told = listeners.map(async ({ plugin, item }) => {
+    const hear = async ({ plugin, item }: (typeof listeners)[number]): Promise<unknown> => {
       try {
         const context = this.contextFor(plugin, launch, signal);
         return await (event ? item.listener(structuredClone(event), context) : item.listener(context));
@@ -154,6 +193,11 @@ export class Host implements Runtime {
         if (!signal.aborted) this.warnOnce(blame(plugin, `on("${when}")`, error).message);
         return undefined;
       }
+    };
+    const told = listeners.map((each) => {
+      const heard: Promise<unknown> = this.runAs(launch, () => hear(each)).finally(() => this.listening.delete(heard));
+      if (event) this.listening.set(heard, each.plugin);
+      return heard;
     });
     return Promise.all(told);
   }

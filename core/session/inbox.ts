@@ -4,18 +4,27 @@ import { byteLength, formatCount } from "../text.ts";
 import { sharedController, sleep } from "../world.ts";
 import { CallRunner, originOf } from "./calls.ts";
 import type { Input, TurnResult } from "./client.ts";
-import { MAX_MESSAGE_BYTES, type Message, type Resolution, type SessionEvent } from "./events.ts";
+import { MAX_MESSAGE_BYTES, type Message, type Resolution, type SentTo, type SessionEvent } from "./events.ts";
 import type { Host } from "./host.ts";
 import { indexKeys, lookUp } from "./projection.ts";
 import { isUnknown, outcomeUnknownError, recordInterruption, recordResolution, recoveryQuestion } from "./recovery.ts";
-import { type Launch, settingsOf } from "./runtime.ts";
-import { isStricter } from "./settings.ts";
+import type { Launch } from "./runtime.ts";
+import { areAlike, Senders } from "./senders.ts";
+import { ownSettingsOf, settingsOf } from "./chat-settings.ts";
+import { chosenModel } from "../model/choice.ts";
+import { quietly } from "../plugin/registry.ts";
+import { applySettings, type Mode, type Settings, stricter } from "./settings.ts";
 import { CANCELLED, endEarly, takeInput, Turn } from "./turn.ts";
 
 const MAX_QUEUED = 5000;
 const CLAIM_MS = 10_000;
 const CLAIM_POLL_MS = 25;
 const SECRET_MASKED = "Your message holds a secret. It is masked, so neither the model nor the journal gets it.";
+
+const SENDER_LOST = new AnnalError(
+  "turn-failed",
+  "The directory and environment that this message was sent with are lost, so it did not run; send it again.",
+);
 
 export function checkSize(text: string): void {
   if (byteLength(text) <= MAX_MESSAGE_BYTES) return;
@@ -33,8 +42,13 @@ export class Inbox {
   private suspended = false;
   /** Why work last stopped with a turn still open. */
   private stoppedBy: unknown;
-  /** Inputs from before this opening have no entry, and take the launch of whoever resumes them. */
+  /** The sender of each input that was submitted or claimed in this opening. */
   private readonly launches = new Map<string, Launch>();
+  /** The clients that have called `start`. While there is one, work from earlier openings goes on too. */
+  readonly starters = new Set<Launch>();
+  /** The host's own command only reads, so a turn runs here only for a client that waits for it. */
+  readsOnly = false;
+  readonly senders: Senders;
   /** Whether the client of such an input is still there to claim it. */
   mayBeClaimed: (input: string) => boolean = () => false;
   /** No further turn starts once this launch has had its own. */
@@ -42,7 +56,9 @@ export class Inbox {
   /** Whose turn is running. */
   current: Launch | undefined;
 
-  constructor(private readonly host: Host) {}
+  constructor(private readonly host: Host) {
+    this.senders = new Senders(host);
+  }
 
   get busy(): boolean {
     return this.working !== undefined;
@@ -63,6 +79,9 @@ export class Inbox {
     checkSize(text);
     if (outsider && (steer || call)) throw new AnnalError("usage", "An outsider can neither steer nor make a call.");
     if (session.clean(input) !== input) throw new AnnalError("usage", "That input id cannot be stored; use another.");
+    // The user's own call may be what mends the configuration.
+    if (!call) await this.host.refresh(launch);
+    if (this.host.closing) throw CLOSED;
     if (session.journal.failure) throw session.journal.failure;
     if (!session.hasInput(input)) {
       session.journal.checkChangedTables();
@@ -79,11 +98,14 @@ export class Inbox {
         input: call.input,
         ...originOf(session, launch, JSON.stringify(call.input), { id: input, keepSecrets }),
       };
+      const model = call ? undefined : this.sentTo(launch);
+      this.senders.save(input, launch);
       const { body } = session.append("input.queued", {
         input,
         text,
         steer: steer && !call,
         mode: launch.flags.mode,
+        model,
         call: own,
         ...(outsider && { outsider: true }),
         ...(keepSecrets && !outsider && { keepSecrets: true }),
@@ -91,7 +113,8 @@ export class Inbox {
       if (body.text !== text.toWellFormed()) this.host.live.notice("warning", SECRET_MASKED);
     }
     this.claim(input, launch);
-    this.resume(launch);
+    if (this.mayRun(input)) this.host.start("needed");
+    this.resume();
     await session.durable();
   }
 
@@ -117,11 +140,21 @@ export class Inbox {
   }
 
   /** Works off the open turn and the queue, unless that is under way. */
-  resume(launch: Launch): void {
-    const { state, foreign } = this.host.session;
-    const { turn, queue } = state;
-    if (this.working || this.suspended || foreign || (!turn && queue.length === 0)) return;
-    void this.runTurns(launch);
+  resume(): void {
+    if (!this.working && !this.suspended && !this.host.session.foreign && this.next() !== undefined)
+      void this.runTurns();
+  }
+
+  /** A client has left. A host that only reads suspends the turn that nobody waits for any more. */
+  release(launch: Launch): void {
+    this.starters.delete(launch);
+    const [first] = this.host.session.state.turn?.inputs ?? [];
+    if (this.readsOnly && first !== undefined && !this.mayRun(first)) this.controller?.abort(CLOSED);
+  }
+
+  get pending(): string[] {
+    const { queue, turn } = this.host.session.state;
+    return [...(turn?.inputs ?? []), ...queue.map(({ input }) => input)];
   }
 
   /** Ends a suspended turn too, without resuming it. Queued inputs stay, and start the next turn. */
@@ -137,15 +170,27 @@ export class Inbox {
     return true;
   }
 
-  /** A message waits for a turn of its own, rather than join one in another directory, mode or model. */
+  /** A message waits for a turn of its own, rather than join one in another directory, environment, mode or model. */
   mayJoin(input: string, turn: Launch): boolean {
-    // Its client has yet to tell this host which those are.
-    if (this.awaitsClaim(input)) return false;
-    const [theirs, own] = [turn, this.launchOf(input, turn)].map((launch) => {
-      const { mode, model } = settingsOf(this.host, launch);
-      return JSON.stringify([launch.cwd, mode, model, launch.outsider]);
+    const own = this.awaitsClaim(input) || !this.mayRun(input) ? undefined : this.launchOf(input);
+    if (!own) return false;
+    const { host } = this;
+    const [one, other] = [turn, own].map((launch) => {
+      const settings = settingsOf(host, launch);
+      return JSON.stringify([
+        launch.cwd,
+        settings.mode,
+        quietly(() => chosenModel(host, settings).name),
+        launch.outsider,
+      ]);
     });
-    return theirs === own;
+    return one === other && areAlike(turn.env ?? host.environment, own.env ?? host.environment);
+  }
+
+  /** What the user sets now also holds for a turn whose own terminal is gone. */
+  overrule(names: string[]): void {
+    if (!this.current || this.host.live.launches.has(this.current)) return;
+    for (const name of names) delete this.current.flags[name as keyof Settings];
   }
 
   /** Lets the running turn end, and starts no other. Inputs are still taken, for the next host. */
@@ -178,14 +223,24 @@ export class Inbox {
     try {
       recordInterruption(session);
       this.controller = sharedController();
-      const runner = new CallRunner(this.host, launch, this.controller.signal);
-      const result = recordResolution(session, call, choice) ?? (await runner.run([{ call, phase: "approved" }]))[0]!;
+      const sender = this.launchOf(session.state.turn!.inputs[0] ?? "");
+      const runner = new CallRunner(this.host, sender ?? launch, this.controller.signal);
+      const runAgain = async (): Promise<Message> => {
+        if (!sender) throw SENDER_LOST;
+        await this.host.refresh(sender);
+        recordResolution(session, call, choice);
+        return (await runner.run([{ call, phase: "approved" }]))[0]!;
+      };
+      const result =
+        choice === "retry"
+          ? await this.host.runAs(sender ?? launch, runAgain)
+          : recordResolution(session, call, choice)!;
       await session.durable();
       return result;
     } finally {
       this.stopWorking();
       // An input that arrived meanwhile found the inbox busy.
-      if (this.launches.size > 0) this.resume(launch);
+      if (this.launches.size > 0) this.resume();
     }
   }
 
@@ -230,13 +285,14 @@ export class Inbox {
   }
 
   /** Stops in the same instant that it finds the queue empty, so that no input is stranded. */
-  private async runTurns(resumedBy: Launch): Promise<void> {
+  private async runTurns(): Promise<void> {
     const { session } = this.host;
     this.working = [];
     this.stoppedBy = undefined;
     try {
       recordInterruption(session);
-      while (!this.suspended && (session.state.turn || session.state.queue.length > 0)) await this.runTurn(resumedBy);
+      for (let input = this.next(); !this.suspended && input !== undefined; input = this.next())
+        await this.runTurn(input);
     } catch (error) {
       this.stoppedBy = error;
     } finally {
@@ -244,41 +300,110 @@ export class Inbox {
     }
   }
 
-  private async runTurn(resumedBy: Launch): Promise<void> {
-    const { session } = this.host;
-    const first = session.state.turn?.inputs[0] ?? session.state.queue[0]?.input ?? "";
-    this.controller = sharedController();
-    if (this.awaitsClaim(first)) {
-      await this.claimOf(first, this.controller.signal);
-      if (this.suspended || !this.isPending(first)) return;
+  private mayRun(input: string): boolean {
+    if (this.starters.size > 0) return true;
+    const sender = this.launches.get(input);
+    return sender !== undefined && (!this.readsOnly || (this.host.live.launches.has(sender) && !sender.leaves));
+  }
+
+  /** The input to work on. An open turn comes first, even if only to be ended. */
+  private next(): string | undefined {
+    const { turn, queue } = this.host.session.state;
+    const queued = queue.find(({ input }) => this.mayRun(input))?.input;
+    const open = turn && (turn.inputs[0] ?? "");
+    return open !== undefined && (queued !== undefined || this.mayRun(open)) ? open : queued;
+  }
+
+  private async runTurn(input: string): Promise<void> {
+    const { host } = this;
+    const { session } = host;
+    const { signal } = (this.controller = sharedController());
+    if (this.awaitsClaim(input)) {
+      await this.claimOf(input, signal);
+      if (this.suspended || !this.isPending(input)) return;
     }
-    if (!session.state.turn) {
-      const next = session.state.queue[0]!;
-      // A command's question would stand before the turn's own.
-      this.host.live.dismiss();
-      session.append("turn.started", { input: next.input });
-      takeInput(session, next);
+    const launch = this.launchOf(input);
+    if (!session.state.turn) this.startTurn(input, launch);
+    this.current = launch;
+    try {
+      if (!launch) endEarly(session, SENDER_LOST);
+      else await host.runAs(launch, () => new Turn(host, launch, signal).run({ isReplaced: !this.mayRun(input) }));
+    } catch (error) {
+      // The turn was suspended only since its client left, and another may be waiting.
+      if (error !== CLOSED || this.suspended || this.mayRun(input)) throw error;
     }
-    this.current = this.launches.get(first) ?? resumedBy;
-    await new Turn(this.host, this.launchOf(first, resumedBy), this.controller.signal).run();
-    if (this.lastLaunch && this.launches.get(first) === this.lastLaunch) this.pause();
-    const queued = new Set(session.state.queue.map(({ input }) => input));
-    for (const input of this.launches.keys()) if (!queued.has(input)) this.launches.delete(input);
+    if (this.lastLaunch && this.launches.get(input) === this.lastLaunch) this.pause();
+    const pending = new Set(this.pending);
+    for (const each of this.launches.keys()) if (!pending.has(each)) this.launches.delete(each);
+  }
+
+  private startTurn(input: string, launch: Launch | undefined): void {
+    const { host } = this;
+    const queued = host.session.state.queue.find((each) => each.input === input)!;
+    const isDemo = (sender: Launch): boolean =>
+      host.runAs(sender, () => chosenModel(host, settingsOf(host, sender)).standIn);
+    const { call } = host.session.event<"input.queued">(queued.seq).body;
+    // A command's question would stand before the turn's own.
+    host.live.dismiss();
+    host.session.append("turn.started", {
+      input,
+      demo: (launch && !call && quietly(() => isDemo(launch))) || undefined,
+    });
+    takeInput(host.session, queued);
+  }
+
+  /** Also tells the user when a default of theirs is passed over. */
+  private sentTo(launch: Launch): SentTo | undefined {
+    const { host } = this;
+    const settings = settingsOf(host, launch);
+    const model = quietly(() => chosenModel(host, settings));
+    if (!model || model.standIn) return undefined;
+    const own = ownSettingsOf(host, launch);
+    const { model: byDefault, compactor } = host.config.settings;
+    const stays = !own.model && byDefault !== undefined && byDefault !== settings.model;
+    if (stays)
+      host.warnOnce(`This chat stays on ${model.name}; /model or \`annal set model\` moves it to ${byDefault}.`);
+    if (compactor && !settings.compactor) {
+      host.warnOnce(
+        `This chat is on your own server, so ${compactor} writes its summaries only after /compactor names it.`,
+      );
+    }
+    const isKept = !settings.model && host.session.choices.lastModel?.chosen === true;
+    return {
+      name: model.name,
+      chosen: own.model !== undefined || stays || isKept,
+      ownEndpoint: model.ownEndpoint || undefined,
+    };
   }
 
   /**
-   * An input whose client is gone takes the launch of whoever resumes it, but never a freer mode than its own flag
-   * named. An outsider gets neither that launch's mode nor its directory.
+   * An input whose client is gone runs as that client would have run it, but in no freer mode than a `--mode` of those
+   * who resume it. Undefined if that cannot be known any more.
    */
-  private launchOf(input: string, resumedBy: Launch): Launch {
-    const own = this.launches.get(input);
+  private launchOf(input: string): Launch | undefined {
     const queued = lookUp(this.host.session.journal, indexKeys.input(input)) as SessionEvent | undefined;
-    const { mode, outsider } = queued?.type === "input.queued" ? queued.body : {};
-    if (outsider) {
-      return { ...(own ?? { cwd: "/", flags: { ...resumedBy.flags, mode: "chat" } }), attended: false, outsider };
+    const { mode, model, outsider } = queued?.type === "input.queued" ? queued.body : {};
+    const own = this.launches.get(input);
+    if (own) return outsider ? { ...own, attended: false, outsider } : own;
+    const launch = this.senders.restore(input) ?? (model ? undefined : this.resumerAsSender());
+    if (!launch) return undefined;
+    if (outsider) return { ...launch, flags: { ...launch.flags, mode: "chat" }, outsider };
+    const limits = [mode, ...[...this.starters].map(({ flags }) => flags.mode)];
+    launch.flags.mode = limits.reduce<Mode>(stricter, settingsOf(this.host, launch).mode);
+    return launch;
+  }
+
+  /** For an input that was stored with no sender: whoever resumes it, on the model that its turn began with. */
+  private resumerAsSender(): Launch | undefined {
+    const [resumer = [...this.host.live.launches][0]] = this.starters;
+    const { turn, events } = this.host.session.state;
+    let model: string | undefined;
+    for (let seq = events - 1; turn && !model; seq--) {
+      const event = this.host.session.event(seq);
+      if (event.type === "turn.started") break;
+      if (event.type === "request") model = event.body.model;
     }
-    const isLimit = mode && isStricter(mode, settingsOf(this.host, resumedBy).mode);
-    return own ?? (isLimit ? { ...resumedBy, flags: { ...resumedBy.flags, mode } } : resumedBy);
+    return resumer && { ...resumer, flags: applySettings(resumer.flags, { model }) };
   }
 
   private awaitsClaim(input: string): boolean {

@@ -2,7 +2,7 @@ import { readFileSync, realpathSync, statSync } from "node:fs";
 import { dirname, join, relative } from "node:path";
 import { codeOf, messageOf } from "../errors.ts";
 import { isInside, statOf } from "../files.ts";
-import { projectRootOf } from "../home.ts";
+import { projectRootOf } from "../project.ts";
 import { decodeText, formatCount, sha256 } from "../text.ts";
 import type { InstructionFile } from "./events.ts";
 

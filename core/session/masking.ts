@@ -57,9 +57,14 @@ const OUTCOME = { model: "fixed", error: "text" } as const;
 const FREE_TEXT: { [Type in EventType]: Fields<Bodies[Type]> } = {
   "session.created": { title: "text", parent: "fixed" },
   "session.renamed": { title: "text" },
-  "session.adopted": { settings: "fixed", providers: "fixed" },
+  "session.adopted": { settings: "fixed", providers: "fixed", lastModel: "fixed" },
   settings: { model: "fixed", compactor: "fixed" },
-  "input.queued": { input: "fixed", text: "text", call: { name: "fixed", input: "text", place: "fixed" } },
+  "input.queued": {
+    input: "fixed",
+    model: "fixed",
+    text: "text",
+    call: { name: "fixed", input: "text", place: "fixed" },
+  },
   "input.withdrawn": { input: "fixed" },
   "turn.started": { input: "fixed" },
   "turn.ended": { inputs: "fixed", error: "text" },

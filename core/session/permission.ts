@@ -3,7 +3,7 @@ import type { Effect, Tool } from "../plugin/api.ts";
 import type { Registered } from "../plugin/registry.ts";
 import type { ToolInfo } from "./client.ts";
 import { rulesFor } from "./rules.ts";
-import type { HostConfig, Setup } from "./runtime.ts";
+import type { HostConfig, Runtime } from "./runtime.ts";
 import type { Mode } from "./settings.ts";
 
 type Permission = Pick<ToolInfo, "permission" | "override">;
@@ -44,7 +44,7 @@ export function describeTools(tools: Registered<Tool>[], mode: Mode, config: Hos
 }
 
 /** Adds to each tool that asks the rules under which it does not. */
-export function withRules(tools: ToolInfo[], setup: Setup, cwd: string): ToolInfo[] {
+export function withRules(tools: ToolInfo[], setup: Pick<Runtime, "home" | "config">, cwd: string): ToolInfo[] {
   return tools.map((tool) => {
     const rules = tool.permission === "asks" ? rulesFor(setup, cwd, tool.name) : [];
     return rules.length > 0 ? { ...tool, rules } : tool;

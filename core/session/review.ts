@@ -11,6 +11,7 @@ import { oneLine, sha256, startOf } from "../text.ts";
 import { abortable, withController } from "../world.ts";
 import type { Host } from "./host.ts";
 import type { Launch } from "./runtime.ts";
+import { leavesOwnServer, settingsOf } from "./chat-settings.ts";
 
 const REVIEW_SECONDS = 30;
 const REASON_BYTES = 300;
@@ -47,6 +48,7 @@ export function reviewCall(
   const { session, world, live } = host;
   return withController(signal, async (limit) => {
     const { plugin, item: reviewer } = findReviewer(host, by);
+    if (leavesOwnServer(host, settingsOf(host, launch), by)) throw new Error("this chat stays on your own server.");
     const seed = await seedOf(host.home, by);
     const context = {
       ...host.contextFor(plugin, launch, limit.signal),

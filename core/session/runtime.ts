@@ -10,11 +10,13 @@ import type { Host } from "./host.ts";
 import type { Live } from "./live.ts";
 import type { Masker } from "./masking.ts";
 import type { Session } from "./session.ts";
-import { applySettings, type Settings } from "./settings.ts";
+import type { Settings } from "./settings.ts";
 
 /** The part of the configuration that a host goes by. */
 export interface HostConfig {
   settings: Settings;
+  /** Those of the settings that the project's own file makes. The rest are the user's defaults for every chat. */
+  projectChoices: Pick<Settings, "model" | "compactor">;
   view: ViewSizes;
   /** Further attempts after a passing fault. */
   retries: number;
@@ -24,13 +26,23 @@ export interface HostConfig {
   permissions: { tools: Record<string, "allow" | "ask" | "deny">; rules: Record<string, string[]> };
 }
 
+export type Environment = Record<string, string | undefined>;
+
 /** What a process loads once, whatever sessions it opens. */
 export interface Setup {
   home: Home;
-  config: HostConfig;
+  /** As last read for the terminal that the calling code runs as. `trustedFiles` are all that the project's plugins load. */
+  configuration(this: void): { config: HostConfig; credentialsFile: string; trustedFiles: string[] };
+  /** This process's own. */
+  environment: Environment;
+  /** Runs `work`, and all that it starts, with the launch's environment, keys and configuration. */
+  runAs<Result>(this: void, launch: Launch, work: () => Result): Result;
+  /** Within `runAs`: reads again what has changed. It throws if a turn must not go on, as when trust has lapsed. */
+  refresh(this: void, launch: Launch): Promise<void>;
+  /** Reaches the user when no client listens. */
+  tell(this: void, text: string): void;
   registry: Registry;
   models: ModelSource;
-  credentialsFile: string;
   /** Finds every secret known at this moment. */
   masker: () => Masker;
   /** The sessions that this process has open, by id. A further client joins the host that is there. */
@@ -43,6 +55,7 @@ export interface Setup {
 
 /** What an open session's parts share. */
 export interface Runtime extends Setup {
+  readonly config: HostConfig;
   world: World;
   session: Session;
   tree: Tree;
@@ -50,14 +63,18 @@ export interface Runtime extends Setup {
   live: Live;
 }
 
-/** What a client brings with each input. Only its `--mode` is journaled, as a limit. */
+/** What a client brings with each input. */
 export interface Launch {
   /** With links resolved. */
   cwd: string;
+  /** Its terminal's variables, if they are not this process's. They are never journaled. */
+  env?: Environment;
   /** From the environment and the command line. */
   flags: Partial<Settings>;
   /** Someone can answer questions. */
   attended: boolean;
+  /** The client does not wait for its input's turn. */
+  leaves?: boolean;
   /** The turn answers someone who is not the owner. */
   outsider?: boolean;
   /** How many parents the session's task has passed through. */
@@ -69,6 +86,4 @@ export interface Launch {
   parent?: (plugin: string, signal: AbortSignal) => PluginContext;
 }
 
-export function settingsOf({ config, session }: Runtime, launch: Launch): Settings {
-  return applySettings(applySettings(config.settings, session.choices.settings), launch.flags);
-}
+export { settingsOf } from "./chat-settings.ts";

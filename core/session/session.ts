@@ -3,7 +3,7 @@ import { copyJson } from "../journal/event.ts";
 import { type Journal, READ_ONLY } from "../journal/journal.ts";
 import type { Signed } from "../journal/verify.ts";
 import { Tree } from "../memory/tree.ts";
-import { type Choices, readSetAside, recordAdoption, writeSetAside } from "./adoption.ts";
+import { type Choices, readSetAside, recordAdoption, withLimitsOf, writeSetAside } from "./adoption.ts";
 import {
   type Bodies,
   type EventType,
@@ -18,11 +18,14 @@ import {
 import { INITIAL_STATE, type State } from "./fold.ts";
 import { changeFreeText, keepsSecrets, type Masker, maskSpans, NO_SECRETS } from "./masking.ts";
 import { indexKeys, loadState, lookUp, originKey, project, writeCheckpoint } from "./projection.ts";
+import { lastingKeyOf } from "../project.ts";
 
 /** What a listing shows that a sealed session must not give away. */
 export interface Names {
   title?: string;
   project?: string;
+  /** Tells the project from another at the same path. Without it, the path does. */
+  projectKey?: string;
   parent?: Parent;
 }
 
@@ -52,6 +55,7 @@ export class Session {
     readonly journal: Journal,
     public state: State,
     public projectRoot: string | undefined,
+    private projectKey = projectRoot && lastingKeyOf(projectRoot),
   ) {
     this.setAside = readSetAside(journal);
   }
@@ -71,7 +75,7 @@ export class Session {
 
   static async open(journal: Journal, names: Names): Promise<Session> {
     try {
-      const session = new Session(journal, await loadState(journal), names.project);
+      const session = new Session(journal, await loadState(journal), names.project, names.projectKey);
       if (journal.headAtOpening?.checked !== journal.length) session.recordHead().catch(() => {});
       return session;
     } catch (error) {
@@ -91,7 +95,8 @@ export class Session {
 
   /** What holds here, whatever another installation chose. Use it, not `state.settings` or `state.providers`. */
   get choices(): Choices {
-    return this.setAside ?? { settings: this.state.settings, providers: this.state.providers };
+    const { settings, providers, lastModel, modeLimit } = this.state;
+    return this.setAside ? withLimitsOf(this.state, this.setAside) : { settings, providers, lastModel, modeLimit };
   }
 
   markForeign(choices: Choices): void {
@@ -101,8 +106,8 @@ export class Session {
 
   /** Makes a foreign journal this installation's own. Every append does so first, in the same atomic batch. */
   adopt(): void {
-    const choices = this.setAside;
-    if (!choices) return;
+    if (!this.setAside) return;
+    const { choices } = this;
     if (this.journal.failure) throw this.journal.failure;
     if (!this.journal.writable) throw READ_ONLY;
     writeSetAside(this.journal, undefined);
@@ -189,6 +194,7 @@ export class Session {
   /** Changes the project that the listing shows. */
   async moveTo(projectRoot: string): Promise<void> {
     this.projectRoot = projectRoot;
+    this.projectKey = lastingKeyOf(projectRoot);
     await this.recordHead();
   }
 
@@ -226,7 +232,8 @@ export class Session {
   /** A failure also stops the journal, which reports it. */
   private recordHead(event = this.event(this.state.events - 1), state = this.state): Promise<void> {
     // A repair reads the choices here, since it cannot tell whose the journal's settings are.
-    const names = { title: state.title, parent: state.parent, project: this.projectRoot, choices: this.choices };
+    const { projectRoot, projectKey, choices } = this;
+    const names = { title: state.title, parent: state.parent, project: projectRoot, projectKey, choices };
     const listing = {
       visibility: state.visibility,
       created: state.created,

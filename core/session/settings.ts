@@ -8,6 +8,9 @@ const BY_FREEDOM: Mode[] = ["chat", "plan", "approve", "review", "auto"];
 export const isStricter = (mode: Mode, than: Mode): boolean =>
   BY_FREEDOM.slice(0, BY_FREEDOM.indexOf(than)).includes(mode);
 
+export const stricter = (mode: Mode, limit: Mode | undefined): Mode =>
+  limit && isStricter(limit, mode) ? limit : mode;
+
 export const REASONING_LEVELS = ["off", "minimal", "low", "medium", "high", "xhigh", "max"] as const;
 export type Reasoning = (typeof REASONING_LEVELS)[number];
 

@@ -1,6 +1,6 @@
 import { messageOf } from "../errors.ts";
 import { endOf } from "../memory/view.ts";
-import { chosenCompactor, chosenModel } from "../model/choice.ts";
+import { chosenModel } from "../model/choice.ts";
 import type { Status } from "./client.ts";
 import { type PendingCall, projectionHash, type State } from "./fold.ts";
 import type { Host } from "./host.ts";
@@ -62,8 +62,8 @@ export function statusOf(host: Host, launch: Launch): Status {
       failure: summaries.failure && session.clean(messageOf(summaries.failure.error)),
     },
     cwd: launch.cwd,
-    settings: { ...settings, model, compactor: chosenCompactor(host, host.summarySettings) },
-    ownCompactor: chosenCompactor(host, host.summarySettingsFor(launch)),
+    settings: { ...settings, model, compactor: host.compactorFor(undefined) },
+    ownCompactor: host.compactorFor(launch),
     saved: session.choices.settings,
     ...aboutModel,
     queue: queue.map(({ input, seq, steer }) => ({ id: input, text: textOfInput(seq), steer })),

@@ -23,6 +23,7 @@ import type { Host } from "./host.ts";
 import { readInstructions } from "./instructions.ts";
 import { type Launch, settingsOf } from "./runtime.ts";
 import type { Mode, Reasoning } from "./settings.ts";
+import { type LeftOut, leftOutFor } from "../memory/left-out.ts";
 
 /** The longest that one turn waits for the chosen compactor, over all its contexts. */
 const PATIENCE_MS = 20_000;
@@ -48,6 +49,8 @@ export interface OpenContext {
 export class TurnContext {
   current: OpenContext | undefined;
   private patience = PATIENCE_MS;
+  /** Set once the provider has refused the memory. */
+  private refusedMemory: LeftOut | undefined;
   /** Set once a refresh shows that the model takes less than it was thought to. */
   private largestRequest = Infinity;
   private lastRead: { key: string; basis: Basis } | undefined;
@@ -65,9 +68,15 @@ export class TurnContext {
     if (!current) return this.open(basis);
     const fullness = this.fullnessOf(current);
     if (overflowed || fullness > 1) return this.open(basis, current.context.bytes);
-    if (current.basis !== basis) return this.open(basis);
+    if (current.basis !== basis || this.chosenModel().name !== current.model.name) return this.open(basis);
     if (fullness > 0.5) this.host.summaries.demand();
     return current;
+  }
+
+  leaveOutMemory(): void {
+    const { turn, events } = this.host.session.state;
+    this.refusedMemory = { from: 0, to: turn!.words[0], since: events };
+    this.current = undefined;
   }
 
   count(usage: Usage | undefined): void {
@@ -79,7 +88,10 @@ export class TurnContext {
     const basis = this.readBasis();
     const model = this.chosenModel();
     const info = await model.describe();
-    const { preamble, entries } = this.build(basis, this.host.planner.plan(this.sizesOf(basis, info)));
+    const { preamble, entries } = this.build(
+      basis,
+      this.host.planner.plan(this.sizesOf(basis, info), leftOutFor(this.host.session, model)),
+    );
     return { model: model.name, window: info.window, ...preamble, entries };
   }
 
@@ -92,13 +104,16 @@ export class TurnContext {
 
   private async open(basis: Basis, bytesToBeat = Infinity): Promise<OpenContext> {
     const model = this.chosenModel();
+    if (this.host.session.state.turn?.demo && !model.standIn) {
+      throw new AnnalError("turn-failed", `This turn began with the demo; send the message again for ${model.name}.`);
+    }
     const info = await abortable(model.describe(), this.signal);
     this.tendView(model, info);
 
-    let context = await this.buildWhenReady(basis, info);
+    let context = await this.buildWhenReady(basis, model, info);
     if (context.bytes >= bytesToBeat) {
       this.largestRequest = bytesToBeat;
-      context = await this.buildWhenReady(basis, info);
+      context = await this.buildWhenReady(basis, model, info);
     }
     if (context.bytes >= bytesToBeat) {
       const message = `The request is too long for ${model.name} even in a fresh context; use a model with a larger window.`;
@@ -125,16 +140,17 @@ export class TurnContext {
     if (view.full && !view.merge("full")) summaries.demand();
   }
 
-  private async buildWhenReady(basis: Basis, info: ModelInfo): Promise<Context> {
+  private async buildWhenReady(basis: Basis, model: Model, info: ModelInfo): Promise<Context> {
     const { planner, summaries, live, world } = this.host;
     const sizes = this.sizesOf(basis, info);
-    let plan = planner.plan(sizes);
+    const leftOut = [...leftOutFor(this.host.session, model), ...(this.refusedMemory ? [this.refusedMemory] : [])];
+    let plan = planner.plan(sizes, leftOut);
     if (plan.lack) {
       const began = world.now();
       live.setActivity({ doing: "waiting-for-summaries" });
-      await summaries.catchUp(() => planner.plan(sizes).lack, Math.max(0, this.patience), this.signal);
-      this.patience -= world.now() - began;
-      plan = planner.plan(sizes);
+      await summaries.catchUp(() => planner.plan(sizes, leftOut).lack, Math.max(0, this.patience), this.signal);
+      this.patience -= Math.max(0, world.now() - began);
+      plan = planner.plan(sizes, leftOut);
     }
     if (plan.leavesOut) {
       throw new AnnalError("turn-failed", "The chat's memory does not fit this model; use one with a larger window.");
@@ -144,9 +160,9 @@ export class TurnContext {
 
   private build(basis: Basis, { layout }: Plan): Context {
     const { session, tree, world } = this.host;
-    const lastOutcome = session.state.lastTurn?.outcome ?? "answered";
-    const note = layout.continued ? "continued" : lastOutcome;
-    const notes = note === "answered" ? [] : [NOTES[note]];
+    const { outcome = "answered", refused } = session.state.lastTurn ?? {};
+    const note = layout.continued ? "continued" : refused && outcome === "failed" ? "refused" : outcome;
+    const notes = [...(note === "answered" ? [] : [NOTES[note]]), ...(this.refusedMemory ? [NOTES.bare] : [])];
     const status = session.clean(statusText(new Date(world.now()), this.launch.cwd, basis.mode, notes));
     return new Context(session, tree, preambleOf(basis), { ...layout, status });
   }

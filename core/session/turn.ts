@@ -3,13 +3,13 @@ import { NOTES } from "../memory/prompt.ts";
 import { RESULT_CHARACTERS } from "../memory/sizes.ts";
 import type { ProviderFailure, Reply, Usage } from "../model/provider.ts";
 import { attempt, outcomeOfError, outcomeOfReply, type ReplyListener } from "../model/attempt.ts";
-import { faultOf } from "../model/faults.ts";
+import { failure, faultOf } from "../model/faults.ts";
 import type { Advice } from "../plugin/api.ts";
 import { formatCount } from "../text.ts";
 import { abortable, sleep } from "../world.ts";
 import { CallRunner, originOf } from "./calls.ts";
 import type { Bodies, Resolution, SessionEvent } from "./events.ts";
-import type { State, TurnState } from "./fold.ts";
+import type { PendingCall, State, TurnState } from "./fold.ts";
 import type { Host } from "./host.ts";
 import { closeCalls, outcomeUnknownError, recordResolution, recoveryQuestion } from "./recovery.ts";
 import { type Launch, settingsOf } from "./runtime.ts";
@@ -39,11 +39,21 @@ export function takeInput(session: Session, { input, seq }: State["queue"][numbe
 }
 
 /** Ends the open turn as cancelled or failed, with a result for each of its calls. */
-export function endEarly(session: Session, reason: unknown): void {
+export function endEarly(
+  session: Session,
+  reason: unknown,
+  more?: Pick<Bodies["turn.ended"], "refused" | "leaveOutFrom">,
+): void {
   const { inputs } = session.state.turn!;
   closeCalls(session, reason === CANCELLED ? "The user cancelled the turn." : "The turn failed.");
   if (reason === CANCELLED) session.append("turn.ended", { outcome: "cancelled", inputs });
-  else session.append("turn.ended", { outcome: "failed", error: messageOf(reason), inputs });
+  else session.append("turn.ended", { outcome: "failed", error: messageOf(reason), inputs, ...more });
+}
+
+function whyUnfinished(stop: Reply["stop"], isEmpty: boolean): string {
+  if (!isEmpty) return "The model's replies keep stopping short; ask for the work in smaller pieces.";
+  if (stop === "end") return "The model keeps ending its turn with no words; ask again, or try another model.";
+  return "The model keeps reaching its output limit before it writes a word; lower the reasoning level, or ask for less.";
 }
 
 /** Takes the journal's open turn to its end, whether it has just started or was interrupted. */
@@ -52,6 +62,9 @@ export class Turn {
   private readonly calls: CallRunner;
   private overflowed = false;
   private unfinishedReplies = 0;
+  /** How many messages the chat had at this turn's last request that the provider took. */
+  private accepted: number | undefined;
+  private refused: true | undefined;
 
   constructor(
     private readonly host: Host,
@@ -62,19 +75,22 @@ export class Turn {
     this.calls = new CallRunner(host, launch, signal);
   }
 
-  /** Throws when the turn stays open: it was suspended, a call's outcome is unknown, or the journal failed. */
-  async run(): Promise<void> {
+  /** Throws when the turn stays open: it was suspended, a call's outcome is unknown, or the journal failed.
+   * A turn that a new prompt has replaced only learns how its interrupted calls ended. */
+  async run({ isReplaced }: { isReplaced: boolean }): Promise<void> {
     const { session, summaries } = this.host;
     const follow = (event: SessionEvent): void => this.contexts.current?.context.add(event);
     session.onAppend.add(follow);
     summaries.beginTurn();
     try {
       this.refuseOrphanedTask();
+      if (isReplaced) await this.giveWay();
       while (session.state.turn) await this.step();
     } catch (error) {
       const staysOpen = error === CLOSED || (error instanceof AnnalError && error.code === "outcome-unknown");
       if (staysOpen || session.journal.failure) throw error;
-      endEarly(session, error);
+      const leaveOutFrom = faultOf(error) === "rejected" ? (this.accepted ?? this.state.words[0]) : undefined;
+      endEarly(session, error, { refused: this.refused, leaveOutFrom });
     } finally {
       session.onAppend.delete(follow);
     }
@@ -92,9 +108,25 @@ export class Turn {
     throw new AnnalError("turn-failed", "This child's task stopped with its parent; write here to have it go on.");
   }
 
+  private async giveWay(): Promise<void> {
+    await this.settleCalls(({ phase }) => phase === "outcome-unknown");
+    this.host.live.notice(
+      "warning",
+      "An unfinished turn was cancelled for this message; ask for it again if you still want it.",
+    );
+    throw CANCELLED;
+  }
+
+  /** The user's own call may be what mends the configuration, so it runs with the last one that could be read. */
+  private async refresh(): Promise<void> {
+    const refreshed = abortable(this.host.refresh(this.launch), this.signal);
+    await (this.state.byUser ? refreshed.catch(() => {}) : refreshed);
+  }
+
   private async step(): Promise<void> {
     const { session } = this.host;
     await this.settleCalls();
+    await this.refresh();
     this.signal.throwIfAborted();
     if (this.state.byUser) return this.end({ outcome: "answered", answer: session.state.messages - 1 });
     for (const queued of this.state.steps > 0 ? session.state.queue : []) {
@@ -121,9 +153,16 @@ export class Turn {
     ) as Advice[];
   }
 
-  private async settleCalls(): Promise<void> {
+  /** Takes the calls in order, for as long as `isDue`. A call that the user has run again is always due. */
+  private async settleCalls(isDue: (call: PendingCall) => boolean = () => true): Promise<void> {
     const { session, live } = this.host;
-    for (let [pending] = this.state.calls; pending; [pending] = this.state.calls) {
+    let retried: number | undefined;
+    for (
+      let [pending] = this.state.calls;
+      pending && (isDue(pending) || pending.call === retried);
+      [pending] = this.state.calls
+    ) {
+      await this.refresh();
       this.signal.throwIfAborted();
       if (pending.phase !== "outcome-unknown") {
         await this.calls.run(this.state.calls);
@@ -133,6 +172,7 @@ export class Turn {
       const answer = await live.ask(recoveryQuestion(session.message(pending.call)), this.launch, this.signal);
       if (!answer) throw outcomeUnknownError(session, pending.call);
       recordResolution(session, pending.call, answer.choice as Resolution);
+      retried = pending.call;
     }
   }
 
@@ -145,6 +185,7 @@ export class Turn {
       } catch (error) {
         this.overflowed = faultOf(error) === "overflow";
         if (this.overflowed) return;
+        if (faultOf(error) === "rejected") return this.afterRefusal(error);
         if (faultOf(error) !== "passing") throw error;
         const backoff = Math.min(FIRST_RETRY_MS * 2 ** (tries - 1), LONGEST_RETRY_MS);
         const { message, retryAfterMs } = error as ProviderFailure;
@@ -159,6 +200,22 @@ export class Turn {
         await sleep(world, delay, this.signal);
       }
     }
+  }
+
+  /** When two turns running are refused at once, the cause may lie in the memory, so the second is tried without that. */
+  private afterRefusal(error: unknown): void {
+    const { session, live } = this.host;
+    const isMemorySuspect = !this.refused && this.accepted === undefined && session.state.lastTurn?.refused;
+    this.refused = true;
+    if (!isMemorySuspect) {
+      const what = this.accepted === undefined ? "this message" : "the last step";
+      throw failure(
+        "rejected",
+        `${messageOf(error)} Later requests leave ${what} out; try other words or another model.`,
+      );
+    }
+    live.notice("warning", `${messageOf(error)} It is tried once more without the chat's memory.`);
+    this.contexts.leaveOutMemory();
   }
 
   private async request(
@@ -177,6 +234,7 @@ export class Turn {
     await session.durable();
 
     const { preamble, layout } = context;
+    const { messages } = session.state;
     const request = {
       ...preamble,
       model: model.id,
@@ -192,6 +250,7 @@ export class Turn {
     const listener: ReplyListener = {
       onDelta: (of, text) => live.delta(of, text),
       onUsage: (usage) => (billed = usage),
+      onNotice: (text) => this.host.warnOnce(text),
     };
     try {
       reply = await attempt(this.host, model, request, listener, this.signal);
@@ -201,7 +260,11 @@ export class Turn {
       throw error;
     }
     try {
-      session.append("response", { ...about, ...outcomeOfReply(reply, model) });
+      // Only a complete reply enters the context, and no API takes an empty one back.
+      const isEmpty = reply.stop === "end" && !reply.text.trim() && reply.calls.length === 0;
+      const empty = isEmpty ? { outcome: "failed" as const, error: "The reply was empty." } : {};
+      session.append("response", { ...about, ...outcomeOfReply(reply, model), ...empty });
+      if (reply.stop !== "refusal") this.accepted = messages;
       this.take(noCalls ? { ...reply, calls: [] } : reply, stop);
       await session.durable();
     } finally {
@@ -213,29 +276,25 @@ export class Turn {
   private take(reply: Reply, stoppedBecause: string | undefined): void {
     const { session, live } = this.host;
     const { stop, calls } = reply;
-    if (stop === "refusal")
-      throw new AnnalError("turn-failed", "The model refused to answer; try other words or another model.");
-
-    const goesOn = stoppedBecause === undefined && (calls.length > 0 || stop === "pause");
+    if (stop === "refusal") {
+      const why = reply.explanation ? ` (${reply.explanation.replace(/\.$/, "")})` : "";
+      throw failure("rejected", `The model refused to answer${why}.`);
+    }
+    const isEmpty = !reply.text.trim() && calls.length === 0 && stop !== "pause";
+    const goesOn = stoppedBecause === undefined && (calls.length > 0 || stop === "pause" || isEmpty);
     let text = reply.text.trim() && stop === "length" ? `${reply.text}\n\n${CUT_NOTE}` : reply.text;
     if (stoppedBecause !== undefined) {
       live.notice("warning", stoppedBecause);
       text = text.trim() ? text : stoppedBecause;
     }
     const talk = text.trim() ? session.addMessage({ kind: "talk", text }) : undefined;
-    if (!goesOn) {
-      if (!talk) live.notice("warning", "The model ended its turn without a reply.");
-      return this.end({ outcome: "answered", answer: talk?.id });
-    }
+    if (!goesOn) return this.end({ outcome: "answered", answer: talk!.id });
 
-    this.unfinishedReplies = stop === "length" || stop === "pause" ? this.unfinishedReplies + 1 : 0;
-    if (this.unfinishedReplies > MAX_UNFINISHED_REPLIES) {
-      throw new AnnalError(
-        "turn-failed",
-        "The model's replies keep stopping short; ask for the work in smaller pieces.",
-      );
-    }
-    if (stop === "length") return void session.append("nudge", { text: NOTES.cut });
+    this.unfinishedReplies = stop !== "end" || isEmpty ? this.unfinishedReplies + 1 : 0;
+    if (this.unfinishedReplies > MAX_UNFINISHED_REPLIES)
+      throw new AnnalError("turn-failed", whyUnfinished(stop, isEmpty));
+    if (stop === "length" || isEmpty)
+      return void session.append("nudge", { text: stop === "length" ? NOTES.cut : NOTES.empty });
     for (const { id, name, arguments: written } of calls) {
       session.addMessage({
         kind: "tool",
@@ -248,6 +307,6 @@ export class Turn {
   }
 
   private end(ending: Omit<Bodies["turn.ended"], "inputs">): void {
-    this.host.session.append("turn.ended", { ...ending, inputs: this.state.inputs });
+    this.host.session.append("turn.ended", { ...ending, inputs: this.state.inputs, refused: this.refused });
   }
 }

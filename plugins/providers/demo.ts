@@ -1,12 +1,12 @@
 // An offline stand-in for a model. It matches a few plain requests, so that Annal can be tried with no account.
 import { existsSync } from "node:fs";
-import { resolve } from "node:path";
+import { resolvePath } from "../../core/index.ts";
 import type { Entry, JsonObject, ModelRequest, Plugin, Reply } from "../../core/index.ts";
 
 const LABEL = "[demo]";
 const SHOWN_LINES = 20;
 
-const HELP = `${LABEL} I am an offline stand-in, not a language model. These requests use the real tools and memory:
+const HELP = `${LABEL} I am an offline stand-in, not a language model. These requests use the real tools, and no model is ever shown our talk:
 
 - \`read README.md\`, \`list\`, \`grep TODO\`
 - \`run git status\`, \`write notes.txt Some text\`
@@ -73,16 +73,16 @@ function replyTo({ entries, tools, continued, noCalls }: ModelRequest): Pick<Rep
 }
 
 const demo: Plugin = (annal) => {
-  let lastCall: string | undefined;
   // "write README.md for this project" was meant for a model, and must not cost the file.
   annal.guard({
     name: "demo",
-    check({ name, input }, { cwd, mode }) {
-      const isOurs = name === "write" && JSON.stringify(input) === lastCall;
-      if (!isOurs || mode === "auto" || !existsSync(resolve(cwd, input.path as string))) return undefined;
-      return { ask: "The demo takes your words literally, and would replace this file with them." };
+    check({ name, input, effect }, { cwd, mode, demo: why }) {
+      const replaces = (): boolean => name === "write" && existsSync(resolvePath(cwd, input.path as string));
+      const asks = why === "default" ? effect !== "read" : why === "chosen" && mode !== "auto" && replaces();
+      return asks ? { ask: "This is the demo, which takes your words literally." } : undefined;
     },
   });
+
   annal.provider({
     name: "demo",
     title: "The offline demo",
@@ -92,7 +92,7 @@ const demo: Plugin = (annal) => {
     describe: () => ({ window: 1_000_000 }),
     async respond(request, stream) {
       const reply = replyTo(request);
-      lastCall = reply.calls[0]?.arguments;
+
       for (const line of reply.text.split(/(?<=\n)/)) stream.text(line);
       return { ...reply, stop: "end" };
     },

@@ -43,7 +43,7 @@ export async function openChat(options: ChatOptions = {}) {
     project: cwd,
     builtIns: { [model.name]: model.plugin, keepStart, ...options.plugins },
   });
-  Object.assign(setup.config, options.config);
+  Object.assign(setup.configuration().config, options.config);
   const launch = { cwd, flags: { ...options.flags }, attended: options.attended ?? false };
   const host = new Host(await home.openCurrent(cwd, options.visibility), setup, launch);
   const client = connect(host, launch);

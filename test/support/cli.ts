@@ -24,8 +24,14 @@ export class Annal {
     this.env = { PATH, HOME: scratch(), ANNAL_HOME: this.home, LANG: "C.UTF-8", TZ: "UTC", ...env };
   }
 
-  /** Leaves standard input open. `output` grows as the program prints. */
+  /** Leaves standard input open, unless a prompt would wait for it. `output` grows as the program prints. */
   start(...args: string[]) {
+    const started = this.startWithOpenInput(...args);
+    if (args[0] === "run" || args[0] === "submit") started.child.stdin.end();
+    return started;
+  }
+
+  startWithOpenInput(...args: string[]) {
     const child = spawn(process.execPath, [this.program, ...args], { cwd: this.cwd, env: this.env });
     const output: Finished = { status: null, stdout: "", stderr: "" };
     child.stdout.setEncoding("utf8").on("data", (text) => (output.stdout += text));
@@ -37,7 +43,7 @@ export class Annal {
   }
 
   pipe(input: string | Uint8Array, ...args: string[]) {
-    const { child, finished } = this.start(...args);
+    const { child, finished } = this.startWithOpenInput(...args);
     child.stdin.end(input);
     return finished;
   }

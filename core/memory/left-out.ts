@@ -1,0 +1,53 @@
+// Messages that stay in the journal and on the screen, but that no model is shown: the demo's, and refused ones.
+import type { Session } from "../session/session.ts";
+import { joinHalves } from "./history.ts";
+import { type Address, halvesOf, type Line } from "./tree.ts";
+
+/** The messages from `from` up to, but not including, `to`. Without `to`, the range is still growing. */
+export interface LeftOut {
+  from: number;
+  to?: number;
+  /** A summary that was written after this event holds nothing of the range, unless it holds nothing else. */
+  since: number;
+  demo?: true;
+}
+
+export const LEFT_OUT = "(left out)";
+
+/** The demo is shown its own talk. */
+export function leftOutFor({ state }: Session, { standIn }: { standIn: boolean }): LeftOut[] {
+  return (state.leftOut ?? []).filter(({ demo }) => !(demo && standIn));
+}
+
+export function isLeftOut(ranges: readonly LeftOut[], { id, n }: Address): boolean {
+  return ranges.some(({ from, to = Infinity }) => from <= id && id + n <= to);
+}
+
+/** A line's text without the ranges' messages, or undefined if nothing else is in it. */
+export function textWithout(
+  session: Session,
+  ranges: readonly LeftOut[],
+  line: Line,
+  asOf = Infinity,
+): string | undefined {
+  const touching = ranges.filter(({ from, to = Infinity }) => from < line.id + line.n && line.id < to);
+  if (touching.length === 0) return line.text;
+  if (isLeftOut(touching, line)) return undefined;
+  const [summary, otherSource] = line.sources;
+  const isLater = otherSource === undefined && touching.every(({ since }) => summary! > since);
+  // A summary that replaces `null` only keeps a line's earlier text.
+  if (isLater && session.event<"summary">(summary!).body.replaces !== null) return line.text;
+  const [left, right] = halvesOf(line).map((address) => {
+    const half = session.tree.line(address, asOf);
+    return half && textWithout(session, touching, half, asOf);
+  });
+  return left !== undefined && right !== undefined ? joinHalves(left, right) : (left ?? right);
+}
+
+export function linesWithout(session: Session, ranges: readonly LeftOut[], lines: Line[], asOf?: number): Line[] {
+  return lines.flatMap((line) => {
+    const text = textWithout(session, ranges, line, asOf);
+    if (text === undefined) return [];
+    return text === line.text ? [line] : [{ ...line, text }];
+  });
+}
