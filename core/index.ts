@@ -50,6 +50,7 @@ export { expandPath, resolvePath } from "./paths.ts";
 export { blame, type PluginInfo, quietly, type Registered, Registry } from "./plugin/registry.ts";
 export { isEnvFile, isKeyFile } from "./secret-files.ts";
 export { type HttpProxy, PROXY_VARIABLES, proxyFor } from "./proxy.ts";
+export { afterRunningFor } from "./running-time.ts";
 export { areNumbered, newInputId, paged } from "./session/client.ts";
 export { connect } from "./session/connect.ts";
 export { argumentsOf, KINDS, MAX_MESSAGE_BYTES, type Resolution, RESOLUTIONS, toMessage } from "./session/events.ts";

@@ -211,7 +211,7 @@ describe("a plugin's listeners", () => {
     expect(heard).to.deep.equal(["open", ...types, "close"]);
   });
 
-  it("may finish their work on the last event while the host closes, for two seconds", async () => {
+  it("may finish their work on the last event while the host closes, but not for ever", async () => {
     const world = new FakeWorld();
     const slow = gate();
     const listener: Plugin = (annal) => {
@@ -224,9 +224,10 @@ describe("a plugin's listeners", () => {
     await chat.say("hello");
     const closed = chat.client.close();
     await settle(chat);
+    await world.elapse(10_000);
     slow.open();
     await settle(chat);
-    await world.elapse(2000);
+    await world.elapse(30_000);
     await closed;
     expect(await (await reopen(chat)).events("plugin:listener:noted")).to.have.length(1);
   });
