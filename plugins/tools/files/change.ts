@@ -1,6 +1,6 @@
 // What write, edit and patch share: the preview, the saving, and the result after a crash.
-import { messageOf, type PluginContext, type Tool, type ToolResult } from "../../../core/index.ts";
-import { diffOfChanges } from "./diff.ts";
+import { messageOf, type Tool, type ToolContext, type ToolResult } from "../../../core/index.ts";
+import { countedDiff, diffOfChanges } from "./diff.ts";
 import { Draft, type DraftFile } from "./draft.ts";
 import { exclusively, saveCall } from "./commit.ts";
 import { recoverCall } from "./recovery.ts";
@@ -13,17 +13,17 @@ type Planner<Input> = (input: Input, draft: Draft) => Promise<string>;
 export function changingTool<Input>(
   plan: Planner<Input>,
 ): Pick<Tool<Input>, "effect" | "restoresMasks" | "preview" | "run" | "recover"> {
-  async function run(input: Input, context: PluginContext): Promise<ToolResult> {
+  async function run(input: Input, context: ToolContext): Promise<ToolResult> {
     const draft = new Draft(context);
-    const text = [await plan(input, draft), ...draft.files.filter(({ stale }) => stale).map(warnOfChange)].join("\n");
-    const diff = await diffOfChanges(draft.changes, context.cwd);
+    const text = [await plan(input, draft), ...draft.files.flatMap(notesOn)].join("\n");
+    const { diff, lines } = await countedDiff(draft.changes, context.cwd);
     if (diff) await saveCall(context, draft.changes, text);
     // An edit keeps the changes of others, but the agent has still not seen them.
     const noted = draft.files.map(({ path, after, seen, stale }) =>
       noteSeen(context, path, stale ? seen : after?.digest),
     );
     await Promise.all(noted);
-    return { text, diff: diff || undefined };
+    return { text, diff: diff || undefined, lines };
   }
 
   return {
@@ -49,6 +49,11 @@ export function changingTool<Input>(
   };
 }
 
-function warnOfChange({ name }: DraftFile): string {
-  return `[${name} has other changes since you last read it, which were kept.]`;
+function notesOn({ name, stale, isLinked, before, after }: DraftFile): string[] {
+  // Writing through the link could change a file outside the project, such as one in a package store.
+  const isSplit = isLinked && after && after.digest !== before?.digest;
+  return [
+    ...(stale ? [`[${name} has other changes since you last read it, which were kept.]`] : []),
+    ...(isSplit ? [`[${name} was a hard link, which is now split: its other names keep the old content.]`] : []),
+  ];
 }

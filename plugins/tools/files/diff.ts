@@ -10,8 +10,22 @@ const MAX_COMPARED_LINES = 50_000;
 const MAX_COMPARE_MS = 250;
 const MAX_DIFF_CHARACTERS = 1_000_000;
 
+interface LineCounts {
+  added: number;
+  removed: number;
+}
+
 /** One unified diff, with names relative to `directory`. A move is one file with two names. */
 export async function diffOfChanges(changes: FileChange<Content>[], directory: string): Promise<string> {
+  return (await countedDiff(changes, directory)).diff;
+}
+
+/** `lines` also counts those that a long diff leaves out. */
+export async function countedDiff(
+  changes: FileChange<Content>[],
+  directory: string,
+): Promise<{ diff: string; lines: LineCounts }> {
+  const lines = { added: 0, removed: 0 };
   const deleted = new Map(changes.filter(({ after }) => !after).map((change) => [change.path, change]));
   const sources = new Map<FileChange<Content>, FileChange<Content>>();
   for (const change of changes) {
@@ -28,11 +42,12 @@ export async function diffOfChanges(changes: FileChange<Content>[], directory: s
     // The library's own headers would spell a name that is not ASCII in octal.
     const oldName = before ? `a/${nameIn(directory, path)}` : "/dev/null";
     const newName = change.after ? `b/${nameIn(directory, change.path)}` : "/dev/null";
-    const hunks = before?.digest === change.after?.digest ? "" : await hunksOf(textOf(before), textOf(change.after));
+    const hunks =
+      before?.digest === change.after?.digest ? "" : await hunksOf(textOf(before), textOf(change.after), lines);
     // Each file has its share, so that none is hidden by a large one.
     diffs.push(`--- ${oldName}\n+++ ${newName}\n${clipMiddle(hunks, Math.floor(MAX_DIFF_CHARACTERS / shown.length))}`);
   }
-  return diffs.join("");
+  return { diff: diffs.join(""), lines };
 }
 
 function textOf(content: Content | undefined): string {
@@ -41,7 +56,12 @@ function textOf(content: Content | undefined): string {
   return isBinary(bytes) ? `[${formatCount(size)} bytes of binary data, ${digest.slice(0, 8)}]\n` : bytes.toString();
 }
 
-export async function hunksOf(before: string, after: string): Promise<string> {
+/** Adds the changed lines to `counts`. */
+export async function hunksOf(
+  before: string,
+  after: string,
+  counts: LineCounts = { added: 0, removed: 0 },
+): Promise<string> {
   if (before === after) return "";
   const { formatPatch, OMIT_HEADERS, structuredPatch } = await import("diff");
   const { skipped, removed, added } = changedStretch(linesOf(before), linesOf(after));
@@ -52,6 +72,9 @@ export async function hunksOf(before: string, after: string): Promise<string> {
       : undefined;
   const hunks = compared?.hunks ?? [wholeHunk(removed, added)];
   for (const hunk of hunks) {
+    const unchanged = hunk.lines.filter((line) => line.startsWith(" ")).length;
+    counts.added += hunk.newLines - unchanged;
+    counts.removed += hunk.oldLines - unchanged;
     hunk.oldStart += skipped;
     hunk.newStart += skipped;
   }
@@ -61,24 +84,37 @@ export async function hunksOf(before: string, after: string): Promise<string> {
 
 export const linesOf = (text: string): string[] => text.match(/[^\n]*\n|[^\n]+/g) ?? [];
 
-/** Leaves out the lines that both sides begin and end with, but for some context. */
-function changedStretch(before: string[], after: string[]): { skipped: number; removed: string[]; added: string[] } {
+/** How many lines both sides begin with, and end with. */
+function sharedEnds(before: string[], after: string[]): { head: number; tail: number } {
   const shorter = Math.min(before.length, after.length);
   let head = 0;
   while (head < shorter && before[head] === after[head]) head++;
   let tail = 0;
   while (head + tail < shorter && before.at(-1 - tail) === after.at(-1 - tail)) tail++;
+  return { head, tail };
+}
+
+/** Leaves out the lines that both sides begin and end with, but for some context. */
+function changedStretch(before: string[], after: string[]): { skipped: number; removed: string[]; added: string[] } {
+  const { head, tail } = sharedEnds(before, after);
   const skipped = Math.max(0, head - CONTEXT_LINES);
   const cut = (lines: string[]): string[] => lines.slice(skipped, lines.length - tail + CONTEXT_LINES);
   return { skipped, removed: cut(before), added: cut(after) };
 }
 
+/** The lines of context at both ends stay context. */
 function wholeHunk(removed: string[], added: string[]): StructuredPatchHunk {
-  const lines = mark("-", removed).concat(mark("+", added));
+  const { head, tail } = sharedEnds(removed, added);
+  const lines = [
+    mark(" ", removed.slice(0, head)),
+    mark("-", removed.slice(head, removed.length - tail)),
+    mark("+", added.slice(head, added.length - tail)),
+    mark(" ", removed.slice(removed.length - tail)),
+  ].flat();
   return { oldStart: 1, oldLines: removed.length, newStart: 1, newLines: added.length, lines };
 }
 
-function mark(sign: "-" | "+", lines: string[]): string[] {
+function mark(sign: " " | "-" | "+", lines: string[]): string[] {
   const marked = lines
     .slice(0, MAX_COMPARED_LINES)
     .map((line) => sign + (line.endsWith("\n") ? line.slice(0, -1) : `${line}\n\\ No newline at end of file`));

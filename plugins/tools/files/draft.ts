@@ -1,14 +1,14 @@
 // The files as a call would leave them, worked out in memory.
 import { access, constants } from "node:fs/promises";
-import { dirname } from "node:path";
-import { formatCount, MASKED, type PluginContext } from "../../../core/index.ts";
+import { dirname, relative } from "node:path";
+import { formatCount, MASKED, type ToolContext } from "../../../core/index.ts";
 import { changesSomething, type Content, contentOf, type FileChange, MAX_FILE_BYTES, readContent } from "./content.ts";
+import { escaped, withLookalikes } from "./lookalike.ts";
+import { MaskedText, maskError } from "./masks.ts";
 import { atPlace, nearestFolder, type Place, regularFile } from "./place.ts";
 import { lastSeen } from "./seen.ts";
 
 const MAX_DRAFT_BYTES = 25_000_000;
-
-/** What core shows the model in place of a real key. */
 
 export interface DraftFile extends FileChange<Content> {
   name: string;
@@ -16,12 +16,14 @@ export interface DraftFile extends FileChange<Content> {
   seen?: string;
   /** `after` holds changes that were made since then, by anything but the agent's file tools. */
   stale: boolean;
+  /** It has other hard links, which keep the old content. */
+  isLinked: boolean;
 }
 
 export class Draft {
   private readonly byPath = new Map<string, DraftFile>();
 
-  constructor(private readonly context: PluginContext) {}
+  constructor(private readonly context: ToolContext) {}
 
   get files(): DraftFile[] {
     return [...this.byPath.values()];
@@ -33,29 +35,41 @@ export class Draft {
 
   /** Two paths that lead to one file give the same object. Its `after` is what the draft has made of it so far. */
   open(given: string, { followLink } = { followLink: true }): Promise<DraftFile> {
-    return atPlace(given, this.context, async (place) => {
+    const openPlace = async (place: Place): Promise<DraftFile> => {
       const { path, name } = place;
       if (given.endsWith("/")) throw new Error(`${name}/ names a folder; give the path of a file.`);
       if (place.isLink && !followLink) throw new Error(`${given} is a symbolic link; move or delete it with shell.`);
       if (this.byPath.has(path)) return this.byPath.get(path)!;
+      if (!place.stats) await this.refuseLookalike(place);
       const before = await readWritable(place);
       const seen = before && (await lastSeen(this.context, path));
-      const file = { path, name, before, after: before, seen, stale: seen !== undefined && seen !== before?.digest };
+      const stale = seen !== undefined && seen !== before?.digest;
+      const file = { path, name, before, after: before, seen, stale, isLinked: (place.stats?.nlink ?? 1) > 1 };
+      // The diff may show any part of it.
+      if (before) this.context.secrets.learn(path, before.bytes.toString());
       this.byPath.set(path, file);
       this.checkTotal();
       return file;
-    });
+    };
+    return atPlace(given, this.context, openPlace, { exact: true });
+  }
+
+  /** Guards judge a change by the path as it was given, so a change never goes to a name that only looks the same. */
+  private async refuseLookalike({ path, name }: Place): Promise<void> {
+    const alike = await withLookalikes(path);
+    if (alike === path || this.byPath.has(alike)) return;
+    throw new Error(`${name} is spelled ${escaped(relative(this.context.cwd, alike))} on disk; give that path.`);
+  }
+
+  /** The file must exist in the draft. */
+  masked({ name, after }: DraftFile): MaskedText {
+    return new MaskedText(name, after!.bytes, this.context);
   }
 
   /** The file keeps its mode and owner. */
   setBytes(file: DraftFile, bytes: Buffer): void {
     checkSize(file.name, bytes.length);
-    if (bytes.includes(MASKED) && !file.after?.bytes.includes(MASKED)) {
-      throw new Error(
-        `The new text holds "${MASKED}", which only stands for a secret that you are not shown, and saving it would ` +
-          `destroy the secret. Use edit on the text around it.`,
-      );
-    }
+    if (bytes.includes(MASKED) && !file.after?.bytes.includes(MASKED)) throw maskError();
     this.setContent(file, contentOf(bytes, file.after ?? file.before));
   }
 

@@ -1,9 +1,10 @@
 // Files are held here as latin1 strings, one character a byte, so that what is not replaced stays byte for byte.
 import { isAscii, isUtf8 } from "node:buffer";
-import { formatCount, MASKED, type Tool } from "../../../core/index.ts";
+import { expandPath, formatCount, MASKED, type Tool } from "../../../core/index.ts";
 import { binaryError, isBinary } from "./binary.ts";
 import { changingTool } from "./change.ts";
 import { checkSize, type Draft, type DraftFile } from "./draft.ts";
+import { maskError } from "./masks.ts";
 import { nearestText } from "./nearest.ts";
 
 interface EditInput {
@@ -31,7 +32,7 @@ export const edit: Tool<EditInput> = {
     required: ["path", "old", "new"],
     additionalProperties: false,
   },
-  changes: ({ path }) => [path],
+  changes: ({ path }) => [expandPath(path)],
   ...changingTool(planEdit),
 };
 
@@ -48,8 +49,7 @@ export async function planEdit(input: EditInput, draft: Draft): Promise<string> 
   const before = drafted.after?.bytes;
   if (!before) throw new Error(`${name} does not exist; use list to find the right path, or write to create it.`);
   if (isBinary(before)) throw binaryError(name, before, before.length);
-  const old = asBytes(input.old);
-  const replacement = asBytes(input.new);
+  const [old, replacement] = unmasked(input, drafted, draft).map(asBytes) as [string, string];
   if (old === "") throw new Error("old is empty; to insert, give a neighbouring line as old and repeat it in new.");
   if (old === replacement) throw new Error("old and new are the same, line endings aside; nothing would change.");
   if (!isAscii(Buffer.from(input.new)) && !isUtf8(before)) {
@@ -59,13 +59,21 @@ export async function planEdit(input: EditInput, draft: Draft): Promise<string> 
   const file = before.toString("latin1");
   const text = withLf(file);
   const starts = findAll(text, old);
-  if (starts.length === 0) throw noMatch(drafted, text, input);
+  if (starts.length === 0) throw noMatch(drafted, text, draft.masked(drafted).shown, input);
   if (!input.all) checkUnique(name, text, old, starts);
   checkSize(name, text.length + starts.length * (replacement.length - old.length));
 
   draft.setBytes(drafted, Buffer.from(replaceAt(file, starts, old.length, replacement), "latin1"));
   const count = starts.length === 1 ? "1 match" : `${formatCount(starts.length)} matches`;
   return `Edited ${name}: replaced ${count}, at ${printLines(text, starts)}.`;
+}
+
+/** `old` and `new`, with the file's real values in place of their masks. */
+function unmasked({ old, new: replacement }: EditInput, file: DraftFile, draft: Draft): string[] {
+  const masked = (old + replacement).includes(MASKED) && old !== "" ? draft.masked(file) : undefined;
+  if (!masked?.hasSecrets) return [old, replacement];
+  if (!old.includes(MASKED)) throw maskError();
+  return masked.unmaskEdit(withLf(old), withLf(replacement));
 }
 
 function findAll(text: string, old: string): number[] {
@@ -85,12 +93,14 @@ function checkUnique(name: string, text: string, old: string, starts: number[]):
   );
 }
 
-function noMatch({ name, after, stale }: DraftFile, text: string, { old, new: replacement }: EditInput): Error {
+function noMatch(
+  { name, after, stale }: DraftFile,
+  text: string,
+  shown: string,
+  { old, new: replacement }: EditInput,
+): Error {
   const before = after!.bytes;
-  if (old.includes(MASKED) && !before.includes(MASKED)) {
-    return new Error(`old was not found in ${name}: "${MASKED}" only stands for a secret; choose old without it.`);
-  }
-  const nearest = nearestText(withLf(before.toString()), withLf(old));
+  const nearest = nearestText(shown, withLf(old));
   const made = replacement.trim().length >= TELLING_CHARACTERS ? findAll(text, asBytes(replacement)) : [];
   const hints = [
     old.includes("\ufffd") && !isUtf8(before) && "\ufffd stands for a byte that is not UTF-8; choose old without it.",

@@ -1,7 +1,8 @@
 import { basename, dirname, join } from "node:path";
-import { startOf, type Tool, type ToolContext } from "../../../core/index.ts";
+import { isEnvFile, isKeyFile, maskSpans, startOf, type Tool, type ToolContext } from "../../../core/index.ts";
+import { atSearchPlace } from "./glob.ts";
 import { Page } from "./page.ts";
-import { atPlace, existing, nameIn, type Place, regularFile } from "./place.ts";
+import { existing, inspect, nameIn, type Place, regularFile } from "./place.ts";
 import { Ripgrep } from "./ripgrep.ts";
 
 interface GrepInput {
@@ -14,6 +15,12 @@ interface GrepInput {
 }
 
 const MAX_COLUMNS = 400;
+/** A line is masked before it is cut, since half of a secret would not be recognised. */
+const READ_COLUMNS = 4000;
+const CUT_NOTE = " [... omitted end of long line]";
+/** A line of a private key has such a run. */
+const KEY_DATA = /[A-Za-z\d+/]{16}/;
+const LEFT_OUT = "Ignored and binary files, links, env files and private keys are left out.";
 
 /** ripgrep ends a path with NUL, except in its remark on a binary file. */
 const FOUND_LINE = /^(?<file>[^\0]*)\0(?<rest>.*)$/s;
@@ -21,7 +28,8 @@ const BINARY_REMARK = /^(?<file>.*): (?:binary file matches|WARNING: stopped sea
 
 export const grep: Tool<GrepInput> = {
   name: "grep",
-  description: "Search file contents with ripgrep, minding .gitignore. Returns path:line:text.",
+  description:
+    "Search file contents with ripgrep, minding .gitignore and skipping env files and keys. Returns path:line:text.",
   input: {
     type: "object",
     properties: {
@@ -36,33 +44,56 @@ export const grep: Tool<GrepInput> = {
     additionalProperties: false,
   },
   effect: "read",
-  run: (input, context) => atPlace(input.path ?? ".", context, (place) => searchIn(place, input, context)),
+  run: (input, context) => atSearchPlace(input, context, (place, glob) => searchIn(place, { ...input, glob }, context)),
 };
 
 async function searchIn(place: Place, input: GrepInput, context: ToolContext): Promise<string> {
   const isFolder = existing(place).isDirectory();
   if (!isFolder) regularFile(place);
+  if (!isFolder && holdsSecrets(place.path)) {
+    return `[${place.name} holds secrets, so it is not searched; read shows it with those masked.]`;
+  }
   const folder = isFolder ? place.path : dirname(place.path);
   const glob = isFolder ? input.glob : undefined;
   const search = new Ripgrep({ folder, own: place.own, glob, signal: context.signal });
   const output = search.records([...flagsFor(input), isFolder ? "." : `./${basename(place.path)}`], "\n");
 
   const page = new Page(context);
-  for await (const { file, rest } of parse(output)) {
-    if (await search.isIgnored(file)) continue;
-    const name = nameIn(context.cwd, join(folder, file));
+  const nameOf = (file: string): string => nameIn(context.cwd, join(folder, file));
+  let learned: string | undefined;
+  for await (const { file, rest: whole } of parse(output)) {
+    if (holdsSecrets(file) || (await search.isIgnored(file))) continue;
+    if (file !== learned && KEY_DATA.test(whole)) await learnKeysIn(join(folder, (learned = file)), context);
+    const [name, rest] = [nameOf(file), shortened(whole, context)];
     const line = /^\d+-/.test(rest) ? `${name}-${rest}` : `${name}:${rest}`;
     if (page.add(line)) continue;
     if (page.lines.length === 0) page.add(`${startOf(line, page.room - 4)}…`);
     return page.print("There is more; narrow the pattern, the path or the glob.");
   }
   if (page.lines.length > 0) return page.print(...search.notes);
-  return page.print(isFolder ? "No match. Ignored and binary files are left out." : "No match.", ...search.notes);
+  if (!isFolder) return page.print("No match.", ...search.notes);
+  return page.print(`No match. ${LEFT_OUT}`, ...(await search.whyNoFiles(nameOf)), ...search.notes);
+}
+
+const holdsSecrets = (path: string): boolean => isEnvFile(path) || isKeyFile(path);
+
+/** A private key may be in a file of any name, and one line of it does not show what it is. */
+async function learnKeysIn(path: string, { secrets }: ToolContext): Promise<void> {
+  const content = await inspect(path);
+  if (typeof content === "object" && content.bytes.includes("PRIVATE KEY"))
+    secrets.learn(path, content.bytes.toString());
+}
+
+function shortened(rest: string, { secrets }: ToolContext): string {
+  const limit = rest.search(/[:-]/) + 1 + MAX_COLUMNS;
+  if (rest.length <= limit) return rest;
+  const masked = maskSpans(rest, secrets.find(rest));
+  return masked.length <= limit ? masked : masked.slice(0, limit).replace(/[\ud800-\udbff]$/, "") + CUT_NOTE;
 }
 
 function flagsFor({ pattern, ignoreCase, literal, context = 0 }: GrepInput): string[] {
   const flags = ["--line-number", "--with-filename", "--no-heading", "--no-context-separator", "--crlf"];
-  flags.push(`--max-columns=${MAX_COLUMNS}`, "--max-columns-preview", `--context=${context}`);
+  flags.push(`--max-columns=${READ_COLUMNS}`, "--max-columns-preview", `--context=${context}`);
   if (ignoreCase) flags.push("--ignore-case");
   if (literal) flags.push("--fixed-strings");
   return [...flags, `--regexp=${pattern}`];

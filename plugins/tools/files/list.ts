@@ -2,8 +2,9 @@ import type { Dirent } from "node:fs";
 import { readdir } from "node:fs/promises";
 import { join } from "node:path";
 import { formatCount, type Tool, type ToolContext } from "../../../core/index.ts";
+import { atSearchPlace } from "./glob.ts";
 import { Page } from "./page.ts";
-import { atPlace, existing, nameIn, type Place, printName } from "./place.ts";
+import { existing, nameIn, type Place, printName } from "./place.ts";
 import { Ripgrep } from "./ripgrep.ts";
 
 export const list: Tool<{ path?: string; glob?: string }> = {
@@ -19,8 +20,8 @@ export const list: Tool<{ path?: string; glob?: string }> = {
     additionalProperties: false,
   },
   effect: "read",
-  run: ({ path = ".", glob }, context) =>
-    atPlace(path, context, (place) => {
+  run: (input, context) =>
+    atSearchPlace(input, context, (place, glob) => {
       if (!existing(place).isDirectory()) throw new Error(`${place.name} is not a folder; use read for a file.`);
       return glob ? findFiles(place, glob, context) : listEntries(place, context);
     }),
@@ -51,5 +52,6 @@ async function findFiles({ path, own }: Place, glob: string, context: ToolContex
     }
   }
   if (page.lines.length > 0) return page.print(...search.notes);
-  return page.print("No file matches. Ignored files and links are left out.", ...search.notes);
+  const why = await search.whyNoFiles((file) => nameIn(context.cwd, join(path, file)));
+  return page.print("No file matches. Ignored files and links are left out.", ...why, ...search.notes);
 }

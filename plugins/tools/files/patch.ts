@@ -1,4 +1,4 @@
-import { formatCount, messageOf, type Tool } from "../../../core/index.ts";
+import { expandPath, formatCount, messageOf, type Tool } from "../../../core/index.ts";
 import { changingTool } from "./change.ts";
 import { type Draft, type DraftFile, refuseIfStale } from "./draft.ts";
 import { planEdit } from "./edit.ts";
@@ -58,7 +58,7 @@ export const patch: Tool<{ changes: Change[] }> = {
     required: ["changes"],
     additionalProperties: false,
   },
-  changes: ({ changes }) => [...new Set(changes.flatMap(pathsOf))],
+  changes: ({ changes }) => [...new Set(changes.flatMap(pathsOf).map(expandPath))],
   ...changingTool(planPatch),
 };
 

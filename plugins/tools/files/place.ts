@@ -3,8 +3,9 @@ import type { Stats } from "node:fs";
 import { lstat, readlink, realpath, stat } from "node:fs/promises";
 import { basename, dirname, join, relative, resolve } from "node:path";
 import { getSystemErrorMap } from "node:util";
-import { byteLength, codeOf, isInside, type PluginContext } from "../../../core/index.ts";
+import { byteLength, codeOf, isInside, type PluginContext, resolvePath } from "../../../core/index.ts";
 import { type Content, MAX_FILE_BYTES, readContent } from "./content.ts";
+import { withLookalikes } from "./lookalike.ts";
 
 const MAX_LINKS = 40;
 /** No system takes a longer one, and resolving a missing path takes the square of its length. */
@@ -25,16 +26,22 @@ export interface Place {
   own: string[];
 }
 
-/** Runs `work` on the place that `given` leads to, and puts any system error into words. */
+/**
+ * Runs `work` on the place that `given` leads to, and puts any system error into words. Unless `exact` is set, a name
+ * that does not exist stands for the one that looks the same.
+ */
 export async function atPlace<Result>(
   given: string,
   context: PluginContext,
   work: (place: Place) => Promise<Result>,
+  { exact } = { exact: false },
 ): Promise<Result> {
   if (given.includes("\0")) throw new Error("A path cannot hold a NUL character.");
   // Resolved again so that all have the disk's own spelling, where it ignores case.
   const [cwd, own] = await Promise.all([resolveLinks(context.cwd), ownPaths(context)]);
-  const asked = resolve(cwd, given);
+  const written = resolvePath(cwd, given);
+  const mayBeAlike = !exact && isInside(cwd, written) && byteLength(written) <= MAX_PATH_BYTES;
+  const asked = mayBeAlike ? await withLookalikes(written) : written;
   const path = await resolveLinks(asked);
   const askedName = nameIn(cwd, asked);
   if (!isInside(cwd, path)) {

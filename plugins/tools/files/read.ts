@@ -37,6 +37,8 @@ export const read: Tool<ReadInput> = {
 async function readAndNote(place: Place, input: ReadInput, context: ToolContext): Promise<string> {
   const stats = regularFile(place);
   const content = stats.size <= MAX_FILE_BYTES ? await readContent(place.path, stats) : undefined;
+  // A page may begin in the middle of a key.
+  if (content) context.secrets.learn(place.path, content.bytes.toString());
   const page = readPage(place, input, context);
   // The refusal is all that there is to see of a binary file.
   if (content && isBinary(content.bytes)) return page.finally(() => noteSeen(context, place.path, content.digest));
@@ -62,7 +64,7 @@ async function readPage(place: Place, input: ReadInput, context: ToolContext): P
   }
 
   const notes = text.includes("\r\n") ? ["CRLF line endings are shown as LF."] : [];
-  if (page.lines.length === 0) return page.print(...notes, addStartOfLine(page, offset, lines[0]!));
+  if (page.lines.length === 0) return page.print(...notes, addStartOfLine(page, offset, lines[0]!, context));
   if (page.lines.length < lines.length) {
     const next = offset + page.lines.length;
     notes.push(`The file has ${formatCount(size)} bytes and goes on: read with offset ${next}.`);
@@ -71,8 +73,13 @@ async function readPage(place: Place, input: ReadInput, context: ToolContext): P
 }
 
 /** Returns the note that says how to get the rest. */
-function addStartOfLine(page: Page, number: number, line: string): string {
-  const shown = startOf(line, page.room - byteLength(numbered(number, "\n")));
+function addStartOfLine(page: Page, number: number, line: string, { secrets }: ToolContext): string {
+  const { length } = startOf(line, page.room - byteLength(numbered(number, "\n")));
+  // Half of a secret would not be recognised.
+  const shown = line.slice(
+    0,
+    secrets.find(line).find(({ start, end }) => start > 0 && start < length && length < end)?.start ?? length,
+  );
   page.add(numbered(number, shown));
   // A replacement character may stand for a single byte. Counting it so leaves no gap before the rest.
   const from = byteLength(shown.replaceAll("\ufffd", "?")) + 1;

@@ -3,6 +3,7 @@ import { spawn } from "node:child_process";
 import { existsSync } from "node:fs";
 import { join, relative } from "node:path";
 import { isInside, projectRootOf, startOf } from "../../../core/index.ts";
+import { literal } from "./glob.ts";
 
 const COMPLAINT_BYTES = 1000;
 
@@ -12,6 +13,7 @@ export interface Scope {
   /** Never entered or read. */
   own: string[];
   glob?: string;
+  withIgnored?: boolean;
   signal: AbortSignal;
 }
 
@@ -67,16 +69,28 @@ export class Ripgrep {
     return cursor.current !== path;
   }
 
+  /** If no file at all is in scope, says why, so that an empty result is not taken for an answer. */
+  async whyNoFiles(nameOf: (path: string) => string): Promise<string[]> {
+    const listing = new Ripgrep(this.scope);
+    for await (const file of listing.files()) if (!(await listing.isIgnored(file))) return [];
+    for await (const file of new Ripgrep({ ...this.scope, withIgnored: true }).files()) {
+      return [`Every file in question is ignored, such as ${nameOf(file)}; give an ignored file or folder as path.`];
+    }
+    if (!this.scope.glob) return ["The folder holds no file to search."];
+    return [`No file's name fits the glob. It is one pattern, relative to ${nameOf(".")}, such as **/*.{js,ts}.`];
+  }
+
   private rules(): string[] {
-    const { folder, own, glob } = this.scope;
+    const { folder, own, glob, withIgnored } = this.scope;
     const rules = ["--no-config", "--hidden", "--sort=path", "--null"];
     // Within a repository, this flag would also apply the .gitignore files above its root.
     if (!existsSync(join(projectRootOf(folder), ".git"))) rules.push("--no-require-git");
-    if (glob) rules.push(`--glob=${glob.replace(/^\.\//, "/")}`);
+    if (glob) rules.push(`--glob=${glob}`);
+    if (withIgnored) rules.push("--no-ignore");
     // The last glob that matches wins, so none from the model can undo these.
     rules.push("--glob=!.git");
     for (const path of own.filter((each) => isInside(folder, each))) {
-      rules.push(`--glob=!/${relative(folder, path).replace(/[\\*?[\]{} ]/g, "\\$&")}`);
+      rules.push(`--glob=!/${literal(relative(folder, path))}`);
     }
     return rules;
   }

@@ -1,6 +1,7 @@
-import { formatCount, type Tool } from "../../../core/index.ts";
+import { expandPath, formatCount, MASKED, type Tool } from "../../../core/index.ts";
 import { changingTool } from "./change.ts";
 import { refuseIfStale } from "./draft.ts";
+import { rewritten } from "./rewrite.ts";
 
 interface WriteInput {
   path: string;
@@ -19,14 +20,17 @@ export const write: Tool<WriteInput> = {
     required: ["path", "content"],
     additionalProperties: false,
   },
-  changes: ({ path }) => [path],
+  changes: ({ path }) => [expandPath(path)],
   ...changingTool<WriteInput>(async ({ path, content }, draft) => {
     const file = await draft.open(path);
     const { name, before, seen } = file;
-    const bytes = Buffer.from(content);
+    const masked = before && content.includes(MASKED) ? draft.masked(file) : undefined;
+    const text = masked?.hasSecrets ? masked.unmaskWhole(content) : content;
+    const bytes = before ? rewritten(name, before.bytes, text) : Buffer.from(text);
     if (before?.bytes.equals(bytes)) {
       file.stale = false;
-      return `${name} already has this content.`;
+      const kept = " Its line endings, encoding and byte order mark are kept; change those with shell.";
+      return `${name} already has this content.${bytes.equals(Buffer.from(text)) ? "" : kept}`;
     }
     refuseIfStale(file);
     draft.setBytes(file, bytes);
