@@ -34,7 +34,7 @@ describe("consent in a terminal", () => {
         server.otherwise = touch;
         const terminal = args.length > 0 ? new TestTerminal(annal, { args }) : await TestTerminal.open(annal);
         if (args[0] !== "run") terminal.send("go");
-        await strayInto(terminal, new Chance(`${args} ${seed}`), "Allow shell?");
+        await strayInto(terminal, new Chance(`${args.join()} ${seed}`), "Allow shell?");
         expect(readdirSync(annal.cwd)).to.deep.equal([]);
         expect(server.agentRequests.flatMap(({ results }) => results).join()).to.include(
           "The user refused this call: 1\n",

@@ -63,11 +63,15 @@ describe("text that is no script", () => {
     await terminal.quit();
     const plain = new TestTerminal(annal, { args: ["--plain"] });
     await plain.shows("> ");
-    plain.type("notes:\r!touch x\r");
-    await plain.shows("it was pasted");
+    plain.type("!touch x\r!touch y");
+    await plain.shows("not run: !touch x");
+    plain.type(KEYS.enter);
+    await plain.shows("not run: !touch y");
+    plain.send("!touch typed");
+    await until(() => existsSync(join(annal.cwd, "typed")));
     await plain.quit();
-    expect((await said(annal)).at(-1)).to.equal("!touch x");
-    expect(readdirSync(annal.cwd)).to.deep.equal([]);
+    expect(await said(annal)).to.include("!touch y");
+    expect(readdirSync(annal.cwd)).to.deep.equal(["typed"]);
   });
 });
 
@@ -135,7 +139,8 @@ describe("the prompt history", () => {
     filesBelow(annal.home).filter((path) => {
       const bytes = readFileSync(path);
       return (
-        bytes.includes(text) || Buffer.from(/"sealed":"(.*)"/.exec(`${bytes}`)?.[1] ?? "", "base64").includes(text)
+        bytes.includes(text) ||
+        Buffer.from(/"sealed":"(.*)"/.exec(bytes.toString())?.[1] ?? "", "base64").includes(text)
       );
     });
 
@@ -197,6 +202,18 @@ describe("a slash command's arguments", () => {
     const terminal = await TestTerminal.open(annal);
     terminal.send("/sessions parser");
     await terminal.shows(/Sessions ━+ 1/, "The Parser");
+  });
+});
+
+describe("a write's card", () => {
+  it("counts every line, also of a diff that is clipped", async () => {
+    const { server, annal } = await served();
+    server.will(
+      call("write", { path: "a.txt", content: "a line that is long enough for the diff to be clipped\n".repeat(3000) }),
+    );
+    const terminal = await TestTerminal.open(annal);
+    terminal.send("go");
+    await terminal.shows("+3000 -0");
   });
 });
 

@@ -35,7 +35,9 @@ function paneOf(client: any, status: any) {
     history: new History({ read: () => [], add: async () => {} }, expect.fail),
     finder: new FileFinder(status.cwd),
     commands: () => [],
-    enter: async (_, line) => void (isAnsweringCommand(line) && granted.push(line)),
+    enter: async (_, line) => {
+      if (isAnsweringCommand(line)) granted.push(line);
+    },
     fork: async () => {},
   });
   const controls = new Controls(ui.keymap, { focused: pane } as any, { action() {}, background() {} });
@@ -74,7 +76,7 @@ describe("consent on the screen", () => {
         const chance = new Chance(`${question.title} ${seed}`);
         const { granted, pane, ask, type } = paneOf(client, status);
         // The question appears anywhere in a run of lines, whatever they are.
-        const ahead = [...Array.from({ length: 3 }, () => `${anyLine(chance)}\r`).join("")];
+        const ahead = Array.from(Array.from({ length: 3 }, () => `${anyLine(chance)}\r`).join(""));
         const at = chance.below(ahead.length);
         type(ahead.slice(0, at), 100);
         ask(question);
@@ -87,7 +89,7 @@ describe("consent on the screen", () => {
           mock.timers.tick(chance.pick([0, 500, 5000]));
           ask(question);
           mock.timers.tick(chance.pick([0, 500, 5000]));
-          const text = chance.pick([[], [...sentence(chance)], [pasted(chance)], [`1\r${sentence(chance)}`]]);
+          const text = chance.pick([[], Array.from(sentence(chance)), [pasted(chance)], [`1\r${sentence(chance)}`]]);
           type([...text, "\r"], chance.pick([0, 80, 2000]));
           await Promise.resolve();
         }

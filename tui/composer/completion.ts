@@ -1,7 +1,6 @@
 // What the word at the cursor could become.
 import { readdir } from "node:fs/promises";
-import { homedir } from "node:os";
-import { resolve } from "node:path";
+import { resolvePath } from "../../core/index.ts";
 import type { CommandInfo } from "../commands/registry.ts";
 import type { FileFinder } from "./files.ts";
 
@@ -61,9 +60,7 @@ export async function completePath(before: string, cwd: string): Promise<Complet
   const typedFolder = word.slice(0, word.lastIndexOf("/") + 1);
   const folder = unescape(typedFolder);
   const start = unescape(word.slice(typedFolder.length));
-  const entries = await readdir(resolve(cwd, folder.replace(/^~(?=\/)/, homedir())), { withFileTypes: true }).catch(
-    () => [],
-  );
+  const entries = await readdir(resolvePath(cwd, folder), { withFileTypes: true }).catch(() => []);
   const names = entries
     .filter(({ name }) => name.startsWith(start) && (start !== "" || !name.startsWith(".")))
     .map((entry) => (entry.isDirectory() ? `${entry.name}/` : entry.name));

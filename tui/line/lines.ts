@@ -1,7 +1,9 @@
 // Standard input, a line at a time. The terminal does the editing, so replies can stream past a half-typed line.
 import { spawnSync } from "node:child_process";
+import { closeSync, constants, openSync, readSync } from "node:fs";
 import { createInterface } from "node:readline";
 import { PassThrough } from "node:stream";
+import { quietly } from "../../core/index.ts";
 import { sanitize } from "../text/sanitize.ts";
 import { withTerminal } from "./read-answer.ts";
 
@@ -16,6 +18,19 @@ export interface Line {
   atQuestion?: string;
 }
 
+/** Takes the line that the terminal holds back until Enter. Raw mode releases it. */
+function takeUnfinishedLine(): string {
+  if (!process.stdin.isTTY || process.stdin.isRaw || process.stdin.readableEnded) return "";
+  const terminal = quietly(() => openSync("/dev/tty", constants.O_RDONLY | constants.O_NONBLOCK));
+  if (terminal === undefined) return "";
+  const bytes = Buffer.alloc(4096);
+  process.stdin.setRawMode(true);
+  const length = quietly(() => readSync(terminal, bytes)) ?? 0;
+  process.stdin.setRawMode(false);
+  closeSync(terminal);
+  return bytes.toString("utf8", 0, length);
+}
+
 export class Lines {
   private readonly input = new PassThrough();
   private readonly reader = createInterface({ input: this.input, terminal: false, crlfDelay: Infinity });
@@ -23,6 +38,8 @@ export class Lines {
   private readonly burst: string[] = [];
   private burstTimer: NodeJS.Timeout | undefined;
   private begun = "";
+  /** The last line of a paste is still to come. */
+  private inPaste = false;
   private ended = false;
   private wake: () => void = () => {};
 
@@ -98,7 +115,10 @@ export class Lines {
   };
 
   private endBurst(): void {
-    const pasted = this.burst.length > 1;
+    const rest = this.burst.length > 0 ? takeUnfinishedLine() : "";
+    const pasted = this.inPaste || this.burst.length > 1 || rest !== "";
+    this.inPaste = rest !== "";
     for (const text of this.burst.splice(0)) if (!this.jumpsQueue(text)) this.add({ text, pasted });
+    if (rest) this.input.write(rest);
   }
 }

@@ -1,5 +1,4 @@
 // Annal's tool calls and plans, in the protocol's words.
-import { resolve } from "node:path";
 import type { PlanEntry, ToolCall, ToolCallUpdate, ToolKind } from "@agentclientprotocol/sdk";
 import {
   argumentsOf,
@@ -8,6 +7,7 @@ import {
   type Message,
   oneLine,
   quietly,
+  resolvePath,
   startOf,
 } from "../../../core/index.ts";
 import { showDiff, textContent } from "./content.ts";
@@ -61,7 +61,7 @@ export function describeCall(message: Message, cwd: string): ToolCall {
     title: start === title ? title : `${start}…`,
     kind,
     status: "pending",
-    locations: paths.map((path) => ({ path: resolve(cwd, path), line })),
+    locations: paths.map((path) => ({ path: quietly(() => resolvePath(cwd, path)) ?? path, line })),
     rawInput: parsed ?? argumentsOf(message),
   };
 }

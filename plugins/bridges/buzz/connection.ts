@@ -3,6 +3,7 @@
 import type { Filter } from "nostr-tools/filter";
 import { WebSocket } from "ws";
 import { abortable, oneLine, quietly, sharedController, startOf } from "../../../core/index.ts";
+import { openWebSocket } from "../../lib/websocket.ts";
 import { type Identity, isSigned, KINDS, type NostrEvent } from "./events.ts";
 
 const ANSWER_SECONDS = 15;
@@ -32,10 +33,11 @@ export class Connection {
   private pauses = 0;
 
   constructor(private readonly url: string) {
-    this.socket = new WebSocket(url, { maxPayload: MAX_MESSAGE_BYTES, perMessageDeflate: false });
+    const { socket, route } = openWebSocket(url, { maxPayload: MAX_MESSAGE_BYTES, perMessageDeflate: false });
+    this.socket = socket;
     this.socket.on("message", (data: Buffer) => this.receive(data));
     this.socket.on("error", (error: NodeJS.ErrnoException) =>
-      this.end(`cannot be reached (${error.code ?? quote(error.message)})`),
+      this.end(`cannot be reached${route} (${error.code ?? quote(error.message)})`),
     );
     this.socket.on("close", () => this.end("closed the connection"));
     let alive = true;

@@ -1,10 +1,9 @@
 // `pluginOptions.buzz`. Whatever is missing or misspelt is an error, and never a wider default.
-import { homedir } from "node:os";
 import { isAbsolute } from "node:path";
 import { decode, NostrTypeGuard } from "nostr-tools/nip19";
 import * as z from "zod/mini";
 import english from "zod/v4/locales/en.js";
-import { AnnalError, type Mode, MODES, quietly } from "../../../core/index.ts";
+import { AnnalError, type Mode, MODES, quietly, expandPath } from "../../../core/index.ts";
 
 export interface ChannelSettings {
   id: string;
@@ -76,7 +75,7 @@ function channelIn(written: string, channel: Written["channels"][string], keys: 
   const id = written.trim().toLowerCase();
   if (!/^[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}$/.test(id)) throw wrong(path, "expected the channel's id, a UUID");
   const { name = id.slice(0, 8), mode, authors = [...keys.keys()] } = channel;
-  const cwd = channel.cwd?.replace(/^~(?=\/|$)/, homedir());
+  const cwd = channel.cwd && expandPath(channel.cwd);
   if (cwd === undefined && mode !== "chat") throw wrong(path, `${mode} mode needs a "cwd" to work in`);
   if (cwd !== undefined && !isAbsolute(cwd)) throw wrong(`${path}.cwd`, "expected an absolute path");
   const unknown = authors.find((author) => !keys.has(author));

@@ -221,6 +221,18 @@ describe("the editor bridge", () => {
     expect(await transcript(chat)).to.deep.equal(["user: mine", "user: theirs", "talk: For the terminal."]);
   });
 
+  it("stops the queue with its own turn, and shows what was not sent", async () => {
+    const { editor, model, thread, chat } = await start();
+    model.will(never);
+    const running = editor.prompt(thread, "mine");
+    await until(() => model.requests.length === 1);
+    const queued = await chat.client.submit({ text: "from a terminal" });
+    await editor.cancel(thread);
+    expect([await running, (await chat.client.result(queued)).outcome]).to.deep.equal(["cancelled", "withdrawn"]);
+    expect(JSON.stringify(editor.updates)).to.match(/was not sent.*from a terminal/);
+    expect(model.requests).to.have.length(1);
+  });
+
   it("shows each turn in one thread, a terminal's in the last used, and is not asked while idle", async () => {
     const { editor, model, thread, chat } = await start();
     const other = await editor.open();

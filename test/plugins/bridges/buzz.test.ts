@@ -13,6 +13,7 @@ import { type Chat, openChat } from "../../support/chat.ts";
 import { afterCrash, bodies, never, results, tools, transcript } from "../../support/drive.ts";
 import { afterTest, scratch, until } from "../../support/scratch.ts";
 import { call, textOf } from "../../support/scripted.ts";
+import { slowIt } from "../../support/size.ts";
 
 const bot = person();
 
@@ -123,6 +124,20 @@ describe("the Buzz bridge", () => {
     await team.ask("last");
     const asked = (await transcript(chat)).flatMap((line) => /\n> (.*)/.exec(line)?.[1] ?? []);
     expect([asked, team.replies.length]).to.deep.equal([["good", "later", "last"], 3]);
+  });
+
+  slowIt("holds only so many stored mentions, though the relay never ends them", async () => {
+    const { team, chat, stop, options } = await start({}, { mentionsPerHour: 1 });
+    await stop();
+    const many = Array.from({ length: 200 }, (_, at) => team.mention(`number ${at}`));
+    await team.post(many[0]!);
+    team.relay.faults.forge = (event) => (event.id === many[0]!.id ? many : [event]);
+    team.relay.faults.neverEnds = true;
+    const { log } = bridge(chat, options);
+    await until(
+      () => log.filter((line) => line.includes("is over mentionsPerHour")).length === 198 && team.replies.length === 2,
+    );
+    expect(log.join()).not.to.include("listening");
   });
 
   it("catches up on the last hour in order, and on nothing older", async () => {
