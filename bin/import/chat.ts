@@ -52,7 +52,12 @@ export class ChatImports {
 
   private start(
     client: Client,
-    { path: typed, withTools, answer }: Extract<ImportRequest, { path: string }>,
+    {
+      path: typed,
+      withTools,
+      allProjects,
+      answer,
+    }: Extract<ImportRequest, { path: string }> & { allProjects?: boolean },
     { note, progress }: ImportListener,
   ): Promise<string> {
     if (this.running) throw new AnnalError("usage", "An import is under way; wait for it, or stop it with /import no.");
@@ -79,6 +84,7 @@ export class ChatImports {
         const done = await runImport(await this.invocation.setup(), {
           path,
           withTools,
+          project: allProjects ? undefined : this.invocation.project,
           free: answer === "free",
           signal: stop.signal,
           open: async () => client,

@@ -35,7 +35,11 @@ async function consentTo(estimate: string, invocation: Invocation): Promise<Cons
   return /^(f|free|e|extractive)$/i.test(answer) ? "free" : "no";
 }
 
-export async function importHistory(invocation: Invocation, path: string, withTools?: boolean): Promise<void> {
+export async function importHistory(
+  invocation: Invocation,
+  path: string,
+  { withTools, allProjects }: { withTools?: boolean; allProjects?: boolean },
+): Promise<void> {
   await invocation.warnOfSetup();
   const setup = await invocation.setup();
   keepHeapSmall();
@@ -44,6 +48,7 @@ export async function importHistory(invocation: Invocation, path: string, withTo
     const result = await runImport(setup, {
       path,
       withTools,
+      project: allProjects ? undefined : invocation.project,
       signal,
       progress,
       open: async () => (client = withNotices(await invocation.openCurrent())),

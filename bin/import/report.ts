@@ -18,12 +18,23 @@ export interface Report {
   passedOver: Record<string, number>;
   filesPassedOver: number;
   toolsLeftOut: number;
+  /** Conversations that were left out, since they are not this project's. */
+  otherProjects: number;
 }
 
 export function reportOf(session: string, staged: Staged, { imported, known, toolsLeftOut }: Outcome): Report {
   const [formats, passedOver] = [Object.fromEntries(staged.formats), Object.fromEntries(staged.passedOver)];
   const filesPassedOver = staged.filesPassedOver + staged.packed.length;
-  return { session, imported, known, formats, passedOver, filesPassedOver, toolsLeftOut };
+  return {
+    session,
+    imported,
+    known,
+    formats,
+    passedOver,
+    filesPassedOver,
+    toolsLeftOut,
+    otherProjects: staged.otherProjects,
+  };
 }
 
 export function headlineOf({ session, imported, known }: Report): string {
@@ -40,6 +51,10 @@ export function describePacked([first, ...others]: string[]): string {
     : `${first} and ${plural(others.length, "other file")} are compressed and were not opened; unpack them, and import what they hold.`;
 }
 
+export function describeOtherProjects(count: number): string {
+  return `Left out ${plural(count, "conversation")} from outside this project; --all-projects takes ${count === 1 ? "it" : "them"} too.`;
+}
+
 export function remarksOn(path: string, staged: Staged, outcome: Outcome): string[] {
   const { formats, passedOver, filesPassedOver, packed, summaryCount } = staged;
   const sorts = [...passedOver].sort((a, b) => b[1] - a[1]).map(([sort, count]) => `${sort} ${formatCount(count)}`);
@@ -49,6 +64,7 @@ export function remarksOn(path: string, staged: Staged, outcome: Outcome): strin
   const remarks = [
     staged.isNote && isNew && `${path} is in no format of chat history that Annal knows, so ${part} became one note.`,
     sum(formats) > 1 && `Read ${[...formats].map(([name, files]) => plural(files, `${name} file`)).join(" and ")}.`,
+    staged.otherProjects > 0 && describeOtherProjects(staged.otherProjects),
     filesPassedOver > 0 && `Passed over ${plural(filesPassedOver, "file")} with no history that Annal knows.`,
     packed.length > 0 && describePacked(packed),
     passedOver.size > 0 && `Passed over ${plural(sum(passedOver), "record")}: ${shown}.`,

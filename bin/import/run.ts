@@ -11,6 +11,8 @@ export type Consent = "yes" | "free" | "no";
 export interface ImportJob {
   path: string;
   withTools?: boolean;
+  /** Of a folder or zip, only this project's conversations are taken. Without it, all are. */
+  project?: string;
   /** Known beforehand: no model is to be called. */
   free?: boolean;
   signal: AbortSignal;

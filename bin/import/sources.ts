@@ -5,6 +5,9 @@ import { AnnalError, formatCount, type ImportFile, statOf } from "../../core/ind
 
 export const MAX_FILES = 200_000;
 export const MAX_FILE_BYTES = 20_000_000_000;
+/** Chats shrink about tenfold, and a bomb a thousandfold. */
+export const MAX_GROWTH = 200;
+const ALWAYS_ALLOWED_BYTES = 100_000_000;
 const START_BYTES = 256_000;
 
 /** No history is in them, and they can be huge. */
@@ -14,6 +17,8 @@ export const isLeftOut = (name: string): boolean => LEFT_OUT.has(name) || name.s
 
 export const byName = (a: ImportFile, b: ImportFile): number => collator.compare(a.name, b.name);
 const collator = new Intl.Collator("en", { numeric: true });
+
+export const mostUnpacked = (packedBytes: number): number => Math.max(ALWAYS_ALLOWED_BYTES, MAX_GROWTH * packedBytes);
 
 export function tooManyFiles(name: string): AnnalError {
   return new AnnalError("input", `${name} holds over ${formatCount(MAX_FILES)} files; import a part of it at a time.`);

@@ -4,6 +4,8 @@ import { Spool } from "./spool.ts";
 
 export type StagedMessage = History["messages"][number] & {
   origin: string;
+  /** Other origins under which it may have been imported. */
+  otherOrigins?: string[];
   /** A call or result that was not asked for, and is taken only if that keeps the ids. */
   filler?: true;
 };
@@ -28,6 +30,9 @@ export class Staged {
   /** Compressed files that were not opened, zips within a zip among them. */
   readonly packed: string[] = [];
   toolsLeftOut = 0;
+  /** Conversations in a folder that are not this project's. */
+  otherProjects = 0;
+  hasAliases = false;
   /** No importer knew the file, so all of it is one note. */
   isNote = false;
   private readonly conversations: Conversation[] = [];
@@ -50,6 +55,7 @@ export class Staged {
     conversation.date ??= message.date;
     const fits = message.position === this.count || (this.count > 0 && message.position === undefined);
     this.isNumbered = (this.count === 0 || this.isNumbered) && fits && this.conversations.length === 1;
+    this.hasAliases ||= message.otherOrigins !== undefined;
     this.count += 1;
   }
 

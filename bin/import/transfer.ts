@@ -66,6 +66,20 @@ async function canKeepIds(client: Client, staged: Staged, messages: number): Pro
   return true;
 }
 
+/** The origins of the messages that the session has under an alias. Another file may hold the same message without it. */
+async function knownByAlias(client: Client, staged: Staged): Promise<Set<string>> {
+  const known = new Set<string>();
+  for (const batch of inBatches(staged.messages()))
+    for (const origin of await withKnownAlias(client, batch)) known.add(origin);
+  return known;
+}
+
+async function withKnownAlias(client: Client, batch: StagedMessage[]): Promise<string[]> {
+  const pairs = batch.flatMap(({ origin, otherOrigins = [] }) => otherOrigins.map((alias) => ({ origin, alias })));
+  const known = pairs.length > 0 ? await client.hasOrigins({ origins: pairs.map(({ alias }) => alias) }) : [];
+  return pairs.filter((_, at) => known[at]).map(({ origin }) => origin);
+}
+
 export class Transfer {
   private constructor(
     private readonly client: Client,
@@ -73,11 +87,14 @@ export class Transfer {
     private readonly options: CheckOptions,
     readonly before: Status,
     private readonly keepsIds: boolean,
+    private readonly hadByAlias: Set<string>,
   ) {}
 
   static async plan(client: Client, staged: Staged, options: CheckOptions): Promise<Transfer> {
     const status = await client.status();
-    return new Transfer(client, staged, options, status, await canKeepIds(client, staged, status.messages));
+    const hadByAlias =
+      staged.hasAliases && status.messages > 0 ? await knownByAlias(client, staged) : new Set<string>();
+    return new Transfer(client, staged, options, status, await canKeepIds(client, staged, status.messages), hadByAlias);
   }
 
   /** The new messages, and the calls for them and for whatever the session has not summarised yet. */
@@ -137,8 +154,13 @@ export class Transfer {
     const { client, staged, keepsIds } = this;
     const known = this.before.messages > 0 ? await areKnown(client, batch) : [];
     const fresh: StagedMessage[] = [];
-    for (const message of batch.filter((_, at) => !known[at])) {
-      const { position } = message;
+    // An alias may also have come earlier in this import, or in this very batch.
+    const cameByAlias = new Set(await withKnownAlias(client, batch));
+    const taken = new Set<string>();
+    for (const { otherOrigins = [], ...message } of batch.filter((_, at) => !known[at])) {
+      const { position, origin } = message;
+      if (this.hadByAlias.has(origin) || cameByAlias.has(origin) || otherOrigins.some((alias) => taken.has(alias))) continue;
+      taken.add(origin);
       if (await this.wasSaidHere(message)) continue;
       const text = staged.isNote ? await newPartOf(client, [...staged.formats.keys()][0]!, message) : message.text;
       const summaries = keepsIds && position !== undefined ? staged.summariesEndingAt(position) : undefined;

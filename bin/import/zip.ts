@@ -2,11 +2,7 @@
 import { crc32 } from "node:zlib";
 import { type Entry, openPromise, type ZipFile } from "yauzl";
 import { AnnalError, formatCount, type ImportFile, messageOf } from "../../core/index.ts";
-import { byName, isLeftOut, MAX_FILES, tooManyFiles } from "./sources.ts";
-
-/** Chats shrink about tenfold, and a bomb a thousandfold. */
-const MAX_GROWTH = 200;
-const ALWAYS_ALLOWED_BYTES = 100_000_000;
+import { byName, isLeftOut, MAX_FILES, MAX_GROWTH, mostUnpacked, tooManyFiles } from "./sources.ts";
 
 function unreadable(name: string, error: unknown): AnnalError {
   if (error instanceof AnnalError) return error;
@@ -38,7 +34,7 @@ async function filesIn(zip: ZipFile, archive: ImportFile): Promise<ImportFile[]>
     files.push({ name, size: entry.uncompressedSize, bytes: () => bytesOf(zip, entry, name) });
     unpacked += entry.uncompressedSize;
   }
-  if (unpacked <= Math.max(ALWAYS_ALLOWED_BYTES, MAX_GROWTH * archive.size)) return files.sort(byName);
+  if (unpacked <= mostUnpacked(archive.size)) return files.sort(byName);
   const growth = `${formatCount(unpacked)} bytes, over ${MAX_GROWTH} times its size`;
   throw new AnnalError(
     "input",

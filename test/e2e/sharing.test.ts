@@ -91,11 +91,9 @@ describe("sharing, through the built program", () => {
     const traces = () =>
       filesBelow(annal.home).filter((path) => path.includes(session) || readFileSync(path).includes(session));
     expect(traces().join()).to.contain("mirror").and.contain("projects");
-    const { status, stderr } = await annal.pipe("y\n", "delete", "Café plans");
-    const exported = filesBelow(join(annal.home, "exports"));
-    expect([status, exported.length]).to.eql([0, 1]);
-    expect(stderr).to.contain(`${exported[0]} is still there`);
-    expect(traces()).to.eql(exported);
+    expect(traces().join()).to.contain("exports");
+    expect(await annal.pipe("y\n", "delete", "Café plans")).to.include({ status: 0 });
+    expect(traces()).to.eql([]);
     expect(await annal.json("verify")).not.to.include({ session });
   });
 

@@ -1,98 +1,165 @@
 import type { HistoryMessage, ImportContext, Importer } from "../../../core/index.ts";
-import { blocksOf, callText, dateOf, type Fields, fieldsOf, paragraphs, stringOf, textOf, wordOf } from "./fields.ts";
-import { convertRecords, firstLineOf } from "./records.ts";
+import { Queue } from "./claude-code-queue.ts";
+import { answersIn, commandIn, handoverIn, reasonIn, typedWords, withoutReminders } from "./claude-code-words.ts";
+import { planMessage } from "./decisions.ts";
+import { blocksOf, callText, dateOf, type Fields, fieldsOf, stringOf, textOf, wordOf } from "./fields.ts";
+import { convertRecords, firstLineOf, firstFound } from "./records.ts";
 
 const OWN_FIELDS = /"(?:parentUuid|leafUuid)"\s*:|"type"\s*:\s*"(?:file-history-snapshot|queue-operation)"/i;
 const SPEAKER = /"type"\s*:\s*"(?:user|assistant)"/i;
 
-/** What the program writes in the user's name. */
-const NOT_TYPED =
-  /^\s*(?:<(?:command-(?:name|message|args)|local-command-\w+|bash-(?:input|stdout|stderr)|task-notification|ide_\w+|user-prompt-submit-hook)>|\[Request interrupted|Caveat: The messages below)/;
-
-const REMINDER_START = "<system-reminder>";
-const REMINDER_END = "</system-reminder>";
-
-function withoutReminders(text: string): string {
-  const [before = "", ...rest] = text.split(REMINDER_START);
-  if (rest.length === 0) return text;
-  const after = rest.map((part) => {
-    const end = part.indexOf(REMINDER_END);
-    return end < 0 ? REMINDER_START + part : part.slice(end + REMINDER_END.length);
-  });
-  return (before + after.join("")).trim();
-}
-
-function typedWords(content: unknown): string {
-  const texts = blocksOf(content).map((block) => withoutReminders(textOf(block)));
-  return paragraphs(texts.filter((text) => !NOT_TYPED.test(text)));
-}
-
 const isFromPerson = ({ origin, ismeta }: Fields): boolean =>
   ismeta !== true && ["", "human"].includes(wordOf(fieldsOf(origin).kind));
 
-/** What is typed during a turn is kept as an attachment. */
-function queuedPrompt(record: Fields): unknown {
-  const queued = fieldsOf(record.attachment);
-  const isTyped = wordOf(queued.type) === "queued_command" && ["", "prompt"].includes(wordOf(queued.commandmode));
-  return isTyped && isFromPerson(queued) ? queued.prompt : undefined;
-}
-
-/** Or, for a record that holds no message, what it is. */
-function messagesOf(record: Fields): HistoryMessage[] | string {
+/** What a record holds in the user's name. What is typed during a turn is kept as an attachment. */
+function inputOf(record: Fields): { content: unknown; isTyped: boolean } | undefined {
   const type = wordOf(record.type);
-  const { content, model } = fieldsOf(record.message);
-  if (record.issidechain === true) return "subagent";
-  if (type === "assistant") {
-    if (record.isapierrormessage === true || model === "<synthetic>") return "notice";
-    return blocksOf(content).map((block) =>
-      stringOf(block.type).endsWith("tool_use")
-        ? { kind: "tool", text: callText(block.name, block.input) }
-        : { kind: "talk", text: textOf(block) },
-    );
-  }
-  const said = type === "attachment" ? queuedPrompt(record) : type === "user" ? content : undefined;
-  if (said === undefined) return type;
-  const results = blocksOf(said).filter((block) => block.type === "tool_result");
-  const echoes = results.map((block): HistoryMessage => ({
-    kind: "echo",
-    text: withoutReminders(textOf(block.content)),
-  }));
-  const text = isFromPerson(record) && record.iscompactsummary !== true ? typedWords(said) : "";
-  if (text) return [...echoes, { kind: "user", text }];
-  return echoes.length > 0 ? echoes : "notice";
+  const isTyped = isFromPerson(record) && record.iscompactsummary !== true;
+  if (type === "user") return { content: fieldsOf(record.message).content, isTyped };
+  if (type === "system" && commandIn(record.content)) return { content: record.content, isTyped };
+  const queued = fieldsOf(record.attachment);
+  if (type !== "attachment" || wordOf(queued.type) !== "queued_command") return undefined;
+  const isPrompt = ["", "prompt"].includes(wordOf(queued.commandmode));
+  return { content: queued.prompt, isTyped: isTyped && isPrompt && isFromPerson(queued) };
 }
 
-/** Each block of a reply has a line of its own. Text that no call divides is one message. */
-class Replies {
-  private open: { id: string; message: HistoryMessage } | undefined;
+/** Gives a message of a record its date, and the key of its place there. */
+type Stamp = (place: number | string) => Pick<HistoryMessage, "date" | "key">;
+
+/** Turns a file's records into messages. Journals hold digests of their keys, so those must not change. */
+class Transcript {
+  private readonly ready: HistoryMessage[] = [];
+  /** Each block of a reply has a line of its own, and text that no call divides is one message. `later` follow it. */
+  private open: { id: string; message: HistoryMessage; later: HistoryMessage[] } | undefined;
+  /** A command with no arguments counts only if the agent answers it. Others, such as /clear, only work the program. */
+  private bareCommand: HistoryMessage | undefined;
+  private lastReply = "";
   private readonly seen = new Set<string>();
+  private readonly plans = new Set<string>();
+  private readonly toolsByCall = new Map<string, string>();
+  private readonly queue = new Queue();
 
   constructor(private readonly passOver: ImportContext["passOver"]) {}
 
-  *take(record: Fields): Generator<HistoryMessage> {
+  take(record: Fields): HistoryMessage[] {
     const uuid = stringOf(record.uuid);
-    if (uuid && this.seen.has(uuid)) return;
+    if (uuid && this.seen.has(uuid)) return [];
     this.seen.add(uuid);
-    const messages = messagesOf(record);
-    if (typeof messages === "string") return this.passOver(messages);
-    const date = dateOf(record.timestamp);
-    const id = stringOf(fieldsOf(record.message).id) || uuid;
-    for (const [at, { kind, text }] of messages.entries()) {
-      if (kind === "talk" && !text.trim()) continue;
-      if (kind === "talk" && id && this.open?.id === id) {
-        if (this.open.message.text !== text) this.open.message.text += `\n\n${text}`;
-        continue;
-      }
-      yield* this.flush();
+    const sort = this.read(record, (place) => {
+      const date = dateOf(record.timestamp);
       // A resumed session repeats records under a new session id.
-      const message = { kind, text, date, key: uuid ? `${uuid} ${date} ${at}` : undefined };
-      if (kind === "talk") this.open = { id, message };
-      else yield message;
-    }
+      return { date, key: uuid ? `${uuid} ${date} ${place}` : undefined };
+    });
+    if (sort !== undefined) this.passOver(sort);
+    return this.ready.splice(0);
   }
 
-  *flush(): Generator<HistoryMessage> {
-    if (this.open) yield this.open.message;
+  finish(): HistoryMessage[] {
+    this.closeReply();
+    this.dropBareCommand();
+    return [...this.ready, ...this.queue.unrecorded()];
+  }
+
+  /** For a record that holds no message, returns what it is. */
+  private read(record: Fields, stamp: Stamp): string | undefined {
+    const type = wordOf(record.type);
+    if (record.issidechain === true) return "subagent";
+    if (type === "assistant") return this.readReply(record, stamp);
+    if (type === "queue-operation") this.queue.take(record);
+    const input = inputOf(record);
+    if (input?.content === undefined) return type;
+    const results = blocksOf(input.content).filter((block) => block.type === "tool_result");
+    for (const [at, result] of results.entries()) {
+      this.add({ kind: "echo", text: withoutReminders(textOf(result.content)), ...stamp(at) });
+      this.readDecision(result, fieldsOf(record.tooluseresult), stamp(`decision ${at}`));
+    }
+    const queued = this.queue.recordedIn(commandIn(input.content)?.text ?? textOf(input.content));
+    if (input.isTyped && this.readWords(record, input.content, { ...stamp(results.length), aliases: queued }))
+      return undefined;
+    return results.length > 0 ? undefined : "notice";
+  }
+
+  private readReply(record: Fields, stamp: Stamp): string | undefined {
+    const { id, content, model } = fieldsOf(record.message);
+    if (record.isapierrormessage === true || model === "<synthetic>") return "notice";
+    for (const message of [this.bareCommand ?? [], this.queue.unrecorded()].flat()) this.addBesideReply(message);
+    this.bareCommand = undefined;
+    for (const [at, block] of blocksOf(content).entries()) {
+      if (!stringOf(block.type).endsWith("tool_use")) {
+        this.addToReply(stringOf(id) || stringOf(record.uuid), { kind: "talk", text: textOf(block), ...stamp(at) });
+        continue;
+      }
+      this.toolsByCall.set(stringOf(block.id), wordOf(block.name));
+      // The call has the plan even if the user then refuses it.
+      if (wordOf(block.name) === "exitplanmode") this.addPlan(stringOf(fieldsOf(block.input).plan), stamp(at));
+      this.add({ kind: "tool", text: callText(block.name, block.input), ...stamp(at) });
+    }
+    return undefined;
+  }
+
+  private readDecision(result: Fields, details: Fields, stamp: ReturnType<Stamp>): void {
+    // Any tool's result may have fields of these names. A call that is not in the file gets the benefit of the doubt.
+    const tool = this.toolsByCall.get(stringOf(result.tool_use_id));
+    if ((tool ?? "exitplanmode") === "exitplanmode") this.addPlan(stringOf(details.plan), stamp);
+    const text = reasonIn(result) || ((tool ?? "askuserquestion") === "askuserquestion" ? answersIn(details) : "");
+    if (text) this.add({ kind: "user", text, ...stamp });
+  }
+
+  /** Says whether the user said anything. */
+  private readWords(record: Fields, content: unknown, about: Omit<HistoryMessage, "kind" | "text">): boolean {
+    const command = commandIn(content);
+    const { text, former } = typedWords(content);
+    if (command || text || /^\s*<local-command-std/.test(textOf(content))) this.dropBareCommand();
+    if (command) {
+      const message: HistoryMessage = { kind: "user", text: command.text, ...about };
+      if (command.hasArguments) this.addBesideReply(message);
+      else this.bareCommand = message;
+    }
+    if (!text) return command !== undefined;
+    const handover = handoverIn(record, text);
+    const words = handover?.words ?? text;
+    const asBefore = words === former ? [] : [{ kind: "user" as const, text: former, key: about.key }];
+    if (handover) this.addPlan(handover.plan, { date: about.date, aliases: asBefore });
+    this.add({ kind: "user", text: words, ...about, aliases: [...about.aliases!, ...asBefore] });
+    return true;
+  }
+
+  private dropBareCommand(): void {
+    if (this.bareCommand) this.passOver("notice");
+    this.bareCommand = undefined;
+  }
+
+  private addPlan(text: string, about: Pick<HistoryMessage, "date" | "aliases">): void {
+    const plan = { ...about, ...planMessage(text) };
+    const isKnown = this.plans.has(plan.text) || (this.open?.message.text ?? this.lastReply).includes(plan.text);
+    this.plans.add(plan.text);
+    if (!isKnown) this.add(plan);
+  }
+
+  private addToReply(id: string, message: HistoryMessage): void {
+    if (!message.text.trim()) return;
+    if (id && this.open?.id === id) {
+      if (this.open.message.text !== message.text) this.open.message.text += `\n\n${message.text}`;
+      return;
+    }
+    this.closeReply();
+    this.open = { id, message, later: [] };
+  }
+
+  /** For a message that does not end the reply that is open. */
+  private addBesideReply(message: HistoryMessage): void {
+    (this.open?.later ?? this.ready).push(message);
+  }
+
+  private add(message: HistoryMessage): void {
+    this.closeReply();
+    this.ready.push(message);
+  }
+
+  private closeReply(): void {
+    if (!this.open) return;
+    for (const message of [this.open.message, ...this.open.later]) this.ready.push(message);
+    this.lastReply = this.open.message.text;
     this.open = undefined;
   }
 }
@@ -103,9 +170,10 @@ export const claudeCode: Importer = {
   accepts: ({ start }) =>
     firstLineOf(start).length > 2 &&
     (OWN_FIELDS.test(start) || (SPEAKER.test(start) && /"message"\s*:\s*\{/i.test(start))),
+  directoryOf: (file) => firstFound(file, ({ cwd }) => stringOf(cwd)),
   async *read(file, { passOver }) {
-    const replies = new Replies(passOver);
-    yield* convertRecords(file, passOver, (record) => replies.take(record));
-    yield* replies.flush();
+    const transcript = new Transcript(passOver);
+    yield* convertRecords(file, passOver, (record) => transcript.take(record));
+    yield* transcript.finish();
   },
 };

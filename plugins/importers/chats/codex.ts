@@ -1,5 +1,15 @@
 // Codex writes each message twice: as an event for its screen, and as an item for the model, beside injected context.
-import type { HistoryMessage, Importer, ImportFile, Kind } from "../../../core/index.ts";
+import {
+  type HistoryMessage,
+  type ImportContext,
+  type Importer,
+  type ImportFile,
+  type Kind,
+  sha256,
+} from "../../../core/index.ts";
+import { Decisions, handedPlanIn } from "./codex-decisions.ts";
+import { Lineage } from "./codex-fork.ts";
+import { GO_AHEAD, planMessage } from "./decisions.ts";
 import {
   blocksOf,
   callText,
@@ -12,7 +22,7 @@ import {
   textOf,
   wordOf,
 } from "./fields.ts";
-import { convertRecords, firstLineOf, recordsOf } from "./records.ts";
+import { convertRecords, firstFound, firstLineOf, recordsOf } from "./records.ts";
 
 const WRAPPED = /"type"\s*:\s*"(?:session_meta|response_item|event_msg|turn_context)"/i;
 const BARE = /"record_type"\s*:|"type"\s*:\s*"input_text"/i;
@@ -72,6 +82,68 @@ async function isOfSubagent(file: ImportFile): Promise<boolean> {
   return false;
 }
 
+/** Old files name their directory only in the context that they give the model. */
+function directoryIn(record: Fields): string {
+  const { cwd, role, content } = payloadOf(record);
+  const context = wordOf(role) === "user" ? textOf(content) : "";
+  if (!context.trimStart().startsWith("<environment_context>")) return stringOf(cwd);
+  return /(?:<cwd>|Current working directory: )([^<\n]+)/.exec(context)?.[1] ?? "";
+}
+
+/** Turns a file's records into messages. Journals hold digests of their keys, so those must not change. */
+class Rollout {
+  private readonly repeats = new Repeats();
+  private readonly lineage = new Lineage();
+  private readonly decisions = new Decisions();
+  private date: string | undefined;
+  private lastReply = "";
+  /** It waits for the next message, since a reply may hold it too. */
+  private plan: HistoryMessage | undefined;
+
+  constructor(
+    private readonly fromEvents: Set<Kind>,
+    private readonly passOver: ImportContext["passOver"],
+  ) {}
+
+  *take(record: Fields): Generator<HistoryMessage> {
+    const payload = payloadOf(record);
+    const type = wordOf(payload.type ?? record.type ?? record.record_type) || ("id" in record ? "session_meta" : "");
+    const date = (this.date = dateOf(record.timestamp) ?? this.date);
+    this.lineage.follow(type, payload, date);
+    if (type === "session_meta") return;
+    const message = isEvent(record) ? messageOfEvent(payload) : messageOfItem(payload);
+    const decision = this.decisions.take(type, payload);
+    if (!message && !decision) return this.passOver(type);
+    if (message && (isEvent(record) || !this.fromEvents.has(message.kind))) yield* this.keyed({ ...message, date });
+    if (!decision) return;
+    yield* this.flush();
+    if (decision.kind === "user") yield { ...decision, date };
+    else if (!this.lastReply.includes(decision.text)) this.plan = { ...decision, date };
+  }
+
+  *flush(): Generator<HistoryMessage> {
+    if (this.plan) yield this.plan;
+    this.plan = undefined;
+  }
+
+  private *keyed(message: HistoryMessage): Generator<HistoryMessage> {
+    const { kind, text, date } = message;
+    if (kind !== "echo" && !text.trim()) return this.passOver("notice");
+    if (kind === "talk") this.lastReply = text;
+    if (kind === "talk" && this.plan && text.includes(this.plan.text)) this.plan = undefined;
+    yield* this.flush();
+
+    const before = this.repeats.before(message);
+    const keys = this.lineage.owners().flatMap((id) => (id ? [`${id} ${before}`] : []));
+    const plan = kind === "user" ? handedPlanIn(text) : "";
+    if (!plan) return yield { ...message, key: keys[0], aliases: keys.slice(1).map((key) => ({ key })) };
+    // Release 0.1.0 took all of it for the user's words.
+    const aliases = keys.map((key) => ({ kind, text, key }));
+    if (!this.lastReply.includes(plan)) yield { ...planMessage(plan), date, aliases };
+    yield { kind, text: GO_AHEAD, date, key: keys[0] && `${keys[0]} ${sha256(plan)}`, aliases };
+  }
+}
+
 export const codex: Importer = {
   name: "codex",
   description: "a Codex session",
@@ -81,23 +153,11 @@ export const codex: Importer = {
       ["id", "timestamp"].every((name) => first.includes(`"${name}"`)) && !/"(type|kind)"/i.test(first);
     return WRAPPED.test(first) || (isOldHeader && (BARE.test(start) || first.includes('"instructions"')));
   },
+  directoryOf: (file) => firstFound(file, directoryIn),
   async *read(file, { passOver }) {
     if (await isOfSubagent(file)) return passOver("subagent");
-    const fromEvents = await kindsOfEvents(file);
-    const repeats = new Repeats();
-    let session: Fields | undefined;
-    let date: string | undefined;
-    yield* convertRecords(file, passOver, function* (record) {
-      const payload = payloadOf(record);
-      const type = wordOf(payload.type ?? record.type ?? record.record_type);
-      date = dateOf(record.timestamp) ?? date;
-      if (type === "session_meta" || (!type && "id" in record)) return void (session ??= payload);
-      const message = isEvent(record) ? messageOfEvent(payload) : messageOfItem(payload);
-      if (!message) return passOver(type);
-      if (!isEvent(record) && fromEvents.has(message.kind)) return;
-      if (message.kind !== "echo" && !message.text.trim()) return passOver("notice");
-      const id = stringOf(session?.id);
-      yield { ...message, date, key: id ? `${id} ${repeats.before(message)}` : undefined };
-    });
+    const rollout = new Rollout(await kindsOfEvents(file), passOver);
+    yield* convertRecords(file, passOver, (record) => rollout.take(record));
+    yield* rollout.flush();
   },
 };

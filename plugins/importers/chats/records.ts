@@ -24,6 +24,19 @@ export const recordsOf = (file: ImportFile): AsyncGenerator<Fields> =>
     (record) => [record],
   );
 
+/** The first text that `find` makes of a record. A fault in the file ends the search, and is left for its reading. */
+export async function firstFound(file: ImportFile, find: (record: Fields) => string): Promise<string | undefined> {
+  try {
+    for await (const record of recordsOf(file)) {
+      const found = find(record);
+      if (found) return found;
+    }
+  } catch (error) {
+    if (!(error instanceof AnnalError)) throw error;
+  }
+  return undefined;
+}
+
 /**
  * Yields what `convert` makes of each record, and gives its errors their line.
  * With `passOver`, a last line that is cut short is no error: its writer was stopped, or is still at work.

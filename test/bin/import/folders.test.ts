@@ -33,13 +33,13 @@ describe("importing a folder", () => {
   it("names compressed files that it does not open, so that they are not missed", async () => {
     const folder = scratch({
       "new.jsonl": samples.codex(),
-      "old.jsonl.gz": gzipSync(samples.codex("s2")),
+      "old.tar.gz": gzipSync(samples.codex("s2")),
       "portal.zip": zipOf({ "inner.zip": zipOf({ "conversations.json": samples.chatgpt() }) }),
     });
     const { remarks } = await importInto(await openImporting(), folder);
-    expect(remarks).to.include("old.jsonl.gz and 1 other file are compressed and were not opened");
+    expect(remarks).to.include("old.tar.gz and 1 other file are compressed and were not opened");
     const refusal = async (name: string) => (await rejection(readHistory(join(folder, name)))).message;
-    expect(await refusal("old.jsonl.gz")).to.include("old.jsonl.gz is compressed");
+    expect(await refusal("old.tar.gz")).to.include("old.tar.gz is compressed");
     expect(await refusal("portal.zip")).to.include("portal.zip/inner.zip is compressed");
   });
 

@@ -1,6 +1,6 @@
 import { expect } from "chai";
 import { execFileSync } from "node:child_process";
-import { readdirSync, readFileSync, writeFileSync } from "node:fs";
+import { readdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { Home } from "../../../core/index.ts";
 import { type Chat, openChat } from "../../support/chat.ts";
@@ -14,8 +14,10 @@ function openFromAnotherProcess(chat: Chat) {
   return execFileSync(process.execPath, ["-e", script, path], { cwd: import.meta.dirname, encoding: "utf8" }).trim();
 }
 
+/** With no spare copy to fall back on. */
 function editKeys(chat: Chat, change: (text: string) => string) {
   const path = join(chat.home, "keys", `${chat.client.session}.json`);
+  rmSync(`${path}.copy`, { force: true });
   writeFileSync(path, change(readFileSync(path, "utf8")));
 }
 
@@ -40,7 +42,7 @@ describe("opening a session", () => {
     expect(refusals).to.deep.equal(["locked", "locked"]);
     expect(new Home(path).current(project)).to.equal(opened[0]!.id);
     expect(readdirSync(join(path, "sessions"))).to.deep.equal([opened[0]!.id]);
-    expect(readdirSync(join(path, "keys"))).to.have.length(1);
+    expect(readdirSync(join(path, "keys"))).to.have.members([".json", ".json.copy"].map((end) => opened[0]!.id + end));
   });
 
   it("keeps an event of an unknown type, and passes over it", async () => {
@@ -75,7 +77,7 @@ describe("opening a session", () => {
     expect((await rejection(reopen(chat))).message).to.contain("The keys of session");
     editKeys(chat, (text) => text.replace('"abab', "abab"));
     expect((await rejection(reopen(chat))).message)
-      .to.contain("not valid JSON")
+      .to.contain("The keys of session")
       .and.not.contain("abab");
   });
 
