@@ -1,8 +1,7 @@
 // The workspace's side of /export.
 import { existsSync, mkdirSync, statSync } from "node:fs";
-import { homedir } from "node:os";
-import { join, resolve } from "node:path";
-import type { Client } from "../core/index.ts";
+import { join } from "node:path";
+import { type Client, resolvePath } from "../core/index.ts";
 import type { Exported, ExportRequest } from "../tui/commands/export.ts";
 import { checkRange, chooseFormat, chunksOf, endingsOf, saveTo } from "./exporting.ts";
 import type { Invocation } from "./invocation.ts";
@@ -35,7 +34,7 @@ function placeOf({ home, cwd }: Invocation, file: string | undefined): { path: s
     mkdirSync(path, { recursive: true, mode: 0o700 });
     return { path, isFolder: true };
   }
-  const path = resolve(cwd, file.replace(/^~(?=\/|$)/, homedir));
+  const path = resolvePath(cwd, file);
   return { path, isFolder: file.endsWith("/") || statSync(path, { throwIfNoEntry: false })?.isDirectory() === true };
 }
 

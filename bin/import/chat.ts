@@ -1,7 +1,5 @@
 // The workspace's side of /import. It runs beside the chat, and its question waits without taking the keyboard.
-import { homedir } from "node:os";
-import { resolve } from "node:path";
-import { AnnalError, type Client, CLOSED, statOf } from "../../core/index.ts";
+import { AnnalError, type Client, CLOSED, resolvePath, statOf } from "../../core/index.ts";
 import type { ImportListener, ImportRequest } from "../../tui/commands/import.ts";
 import type { Invocation } from "../invocation.ts";
 import { sessionFileKind } from "../store/recognise.ts";
@@ -52,16 +50,11 @@ export class ChatImports {
 
   private start(
     client: Client,
-    {
-      path: typed,
-      withTools,
-      allProjects,
-      answer,
-    }: Extract<ImportRequest, { path: string }> & { allProjects?: boolean },
+    { path: typed, withTools, allProjects, answer }: Extract<ImportRequest, { path: string }>,
     { note, progress }: ImportListener,
   ): Promise<string> {
     if (this.running) throw new AnnalError("usage", "An import is under way; wait for it, or stop it with /import no.");
-    const path = resolve(this.invocation.cwd, typed.replace(/^~(?=\/|$)/, homedir));
+    const path = resolvePath(this.invocation.cwd, typed);
     const agreed = answer === "yes" || this.invocation.flags.yes;
     const stop = new AbortController();
     return new Promise((say, fail) => {

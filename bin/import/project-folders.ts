@@ -2,22 +2,19 @@
 import { readdirSync, readFileSync, realpathSync } from "node:fs";
 import { basename, dirname, isAbsolute, join, resolve } from "node:path";
 import { quietly, statOf } from "../../core/index.ts";
+import { repositoryAt } from "../../core/project.ts";
 
 const realPathOf = (path: string): string => quietly(() => realpathSync(path)) ?? path;
 
-/** Git links its folders by files that hold a path. */
-function pathIn(file: string): string | undefined {
-  const text = quietly(() => readFileSync(file, "utf8"));
-  return text && resolve(dirname(file), text.replace(/^gitdir: /, "").trim());
-}
-
 /** The root, and every worktree that git lists for its repository, even one whose folder is gone. */
 function worktreesOf(root: string): string[] {
-  const own = pathIn(join(root, ".git")) ?? join(root, ".git");
-  const common = pathIn(join(own, "commondir")) ?? own;
-  const names = quietly(() => readdirSync(join(common, "worktrees"))) ?? [];
-  const links = names.flatMap((name) => pathIn(join(common, "worktrees", name, "gitdir")) ?? []);
-  return [root, ...[common, ...links].filter((path) => basename(path) === ".git").map((path) => dirname(path))];
+  const { common } = repositoryAt(root) ?? {};
+  if (common === undefined) return [root];
+  const listed = (quietly(() => readdirSync(join(common, "worktrees"))) ?? []).flatMap((name) => {
+    const folder = join(common, "worktrees", name);
+    return quietly(() => resolve(folder, readFileSync(join(folder, "gitdir"), "utf8").trim())) ?? [];
+  });
+  return [root, ...[common, ...listed].filter((path) => basename(path) === ".git").map((path) => dirname(path))];
 }
 
 /** Subfolders count, but not another repository that lies in one. The directory need not exist any more. */

@@ -4,6 +4,7 @@ import { dirname, join } from "node:path";
 import { AnnalError, type Home, statOf } from "../../core/index.ts";
 import { Store } from "../../core/journal/store.ts";
 import { removeAddress } from "../attach/address.ts";
+import { migrateHistory } from "../prompt-history.ts";
 import { newIncomingFolder } from "./incoming.ts";
 
 /** These go last, and in this order, so that a delete which was killed can be run again. */
@@ -16,6 +17,8 @@ const namesOf = (id: string): string[] => [id, `${id.slice(0, 16)}.sock`, `annal
 
 /** Removes all that the home has of a session and its `children`, damaged or not. It refuses if any is open. */
 export async function deleteSession(home: Home, id: string, children: string[]): Promise<void> {
+  // What an older release kept of this chat in the clear goes with it. A failure is reported when a chat opens.
+  await migrateHistory(home).catch(() => {});
   await whileClosed(home, id, async () => {
     for (const child of children) await whileClosed(home, child, async () => {});
     // A child is found through its parent, so the deepest go first.

@@ -59,7 +59,7 @@ describe("a home with one damaged file", () => {
       this.timeout(600_000);
       const { server, annal } = await served({}, { ANNAL_MCP: JSON.stringify({ off: testServer().launcher }) });
       writeFiles(annal.home, { "config.json": "{}" });
-      await annal.pipe("/mcp disable off\n");
+      await annal.pipe("/mcp disable off\n", "--plain");
       server.will(call("write", { path: "a.txt", content: "a" }), "Written.");
       await annal.ok("run", "-c", "write a");
       const remote = scratch();
@@ -75,7 +75,7 @@ describe("a home with one damaged file", () => {
           cpSync(copy, folder, { recursive: true });
         }
         damage(path);
-        const goOn = () => annal.pipe("/mcp\nand now?\n");
+        const goOn = () => annal.pipe("/mcp\nand now?\n", "--plain");
         let { status, stdout, stderr } = await goOn();
         if (status !== 0) {
           // A configuration that cannot be read never fails open: the user must mend it or move it away.

@@ -16,20 +16,20 @@ async function editedChat(...flags: string[]) {
     { ANNAL_MCP: JSON.stringify({ off: off.launcher, on: testServer().launcher }) },
   );
   const { session } = await annal.json("new", ...flags);
-  await annal.pipe("/mcp disable off\n");
+  await annal.pipe("/mcp disable off\n", "--plain");
   server.will(call("write", { path: "a.txt", content: "a made-up line" }), "Written.");
   await annal.ok("run", "-c", "write a");
   return { server, annal, folder: join(annal.home, "sessions", session) };
 }
 
 const switches = async (annal: Annal) =>
-  Array.from((await annal.pipe("/mcp\n")).stdout.matchAll(/^(\w+) \(.*\): (\w+)/gm), ([, name, state]) =>
+  Array.from((await annal.pipe("/mcp\n", "--plain")).stdout.matchAll(/^(\w+) \(.*\): (\w+)/gm), ([, name, state]) =>
     state === "disabled" ? `${name} disabled` : name,
   );
 
 async function expectCarried(annal: Annal) {
   expect(await switches(annal)).to.eql(["off disabled", "on"]);
-  expect((await annal.pipe("/undo\n")).stdout).to.include("Removed a.txt");
+  expect((await annal.pipe("/undo\n", "--plain")).stdout).to.include("Removed a.txt");
   expect(existsSync(join(annal.cwd, "a.txt"))).to.equal(false);
 }
 
@@ -56,12 +56,9 @@ describe("what plugins stored", () => {
   it("keeps the turns apart that a fork at an earlier event gives the same ids", async () => {
     const { server, annal } = await editedChat();
     await annal.ok("fork", "--at", "0");
-    server.will(
-      call("write", { path: "b.txt", content: "b" }),
-      "Done.",
-    );
+    server.will(call("write", { path: "b.txt", content: "b" }), "Done.");
     await annal.ok("run", "-c", "write b");
-    expect((await annal.pipe("/undo\n")).stdout).to.include("Removed b.txt.");
+    expect((await annal.pipe("/undo\n", "--plain")).stdout).to.include("Removed b.txt.");
     await expectCarried(annal);
   });
 
@@ -74,7 +71,7 @@ describe("what plugins stored", () => {
     for (const lost of [folder, join(annal.home, "plugin-state")]) rmSync(lost, { recursive: true });
     await annal.ok("repair");
     expect(await switches(annal)).to.eql(["off disabled", "on disabled"]);
-    await annal.pipe("/mcp enable on\n");
+    await annal.pipe("/mcp enable on\n", "--plain");
     expect(await switches(annal)).to.eql(["off disabled", "on"]);
   });
 

@@ -24,7 +24,7 @@ describe("sharing, through the built program", () => {
     expect(await b.json("status")).to.include({ head, projection, readOnly: true });
     expect(await b.run("backup", "other")).to.include({ status: 1 });
 
-    const lines = await b.pipe("hello\n/fork\nmine\n", "--session", session);
+    const lines = await b.pipe("hello\n/fork\nmine\n", "--plain", "--session", session);
     expect(lines.stderr).to.match(/read-only.*\/fork/);
     expect((await b.exported("jsonl")).map(({ text }) => text)).to.include.members(["a private word", "mine"]);
 
@@ -82,7 +82,7 @@ describe("sharing, through the built program", () => {
     const found = await annal.json("list", "--search", "PLANS cafe\u0301");
     expect(found.map((info: { session: string }) => info.session)).to.eql([session]);
 
-    const { child, output, finished } = annal.start();
+    const { child, output, finished } = annal.start("--plain");
     await until(() => output.stderr.includes("Session"));
     expect((await annal.run("delete", "--yes")).stderr).to.contain("is open");
     child.stdin.end("/export\n");
