@@ -1,4 +1,5 @@
 // Opens the chat, on the full screen or in line mode.
+import { messageOf } from "../core/index.ts";
 import type { Workspace } from "../tui/workspace.ts";
 import { accountsOf } from "./models/accounts.ts";
 import type { HostClient } from "./attach/protocol.ts";
@@ -7,6 +8,7 @@ import { whenStopped } from "./exit.ts";
 import type { ChatImports } from "./import/chat.ts";
 import type { Invocation } from "./invocation.ts";
 import { confirm, tell } from "./output.ts";
+import { historyOf, migrateHistory } from "./prompt-history.ts";
 import { trustProject } from "./setup/load.ts";
 import { offerOfLeftChat } from "./projects.ts";
 
@@ -25,16 +27,20 @@ async function offerTrust(invocation: Invocation): Promise<void> {
   invocation.forgetSetup();
 }
 
-async function workspaceOf(invocation: Invocation, offer: string | undefined): Promise<Workspace> {
+async function workspaceOf(invocation: Invocation, offer: string | undefined, plain: boolean): Promise<Workspace> {
   const { home, project, cwd } = invocation;
   const setup = await invocation.setup();
+  const mask = await invocation.mask();
+  const unsealed = await migrateHistory(home, mask).catch(messageOf);
   return {
     home: home.path,
+    plain,
+    history: historyOf(home, project, mask),
     project,
     cwd,
     preferences: setup.configuration().config.ui,
     accounts: accountsOf(setup),
-    mask: await invocation.mask(),
+    mask,
     list: () => home.list(),
     find: (match) => home.find(match),
     open: (session) => invocation.open(session),
@@ -53,7 +59,7 @@ async function workspaceOf(invocation: Invocation, offer: string | undefined): P
     },
     async onWarning(listener) {
       invocation.warn = listener;
-      if (offer) listener(offer);
+      for (const text of [offer, unsealed]) if (text) listener(text);
       await invocation.warnOfSetup();
     },
   };
@@ -69,7 +75,7 @@ export async function openChat(invocation: Invocation, { plain }: { plain?: bool
     hasScreen ? import("../tui/run-screen.ts") : import("../tui/line/line-mode.ts"),
   ]);
   const stopped = whenStopped();
-  await runChat(client, await workspaceOf(invocation, offer), stopped).finally(() => {
+  await runChat(client, await workspaceOf(invocation, offer, plain === true), stopped).finally(() => {
     const unfinished = imports?.leave();
     if (unfinished) tell(unfinished);
     return exportsEnded();

@@ -33,8 +33,8 @@ describe("a second terminal", () => {
     const guest = await TestTerminal.open(annal);
     server.will(call("shell", { command: "echo ran >> runs" }), "It ran.", { text: "Stalling", breaks: "stall" });
     host.send("from the host");
-    await guest.shows("from the host", "[y] yes");
-    guest.type("y");
+    await guest.shows("from the host", "[1] yes");
+    await guest.choose("yes");
     await host.shows("It ran.");
     guest.send("from the guest");
     await host.shows("from the guest", "Stalling");
@@ -72,8 +72,8 @@ describe("a second terminal", () => {
       first.send("go");
       await until(() => existsSync(join(annal.cwd, "started")));
       await first.kill("SIGKILL");
-      await second.shows("What happened?", "[d] it was done");
-      second.type("d");
+      await second.shows("What happened?", "[2] it was done");
+      await second.choose("it was done");
       await second.shows("┃ touch next");
       const third = await TestTerminal.open(annal);
       await third.shows("┃ touch next");
@@ -82,8 +82,8 @@ describe("a second terminal", () => {
       await until(
         async () => (await annal.exported("events")).filter(({ type }) => type === "approval.requested").length === 2,
       );
-      await third.shows("[y] yes");
-      third.type("y");
+      await third.shows("[1] yes");
+      await third.choose("yes");
       await third.shows("Done.");
     },
   );

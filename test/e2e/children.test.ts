@@ -86,10 +86,10 @@ describe("child agents", () => {
     );
     const terminal = await TestTerminal.open(annal, { columns: 160, rows: 40 });
     terminal.send("go");
-    await terminal.shows("Allow delegate?", "[y] yes");
-    terminal.type("y");
-    await terminal.shows(/Child \w{8}: Allow shell\?/, "[y] yes");
-    terminal.type("y");
+    await terminal.shows("Allow delegate?", "[1] yes");
+    await terminal.choose("yes");
+    await terminal.shows(/Child \w{8}: Allow shell\?/, "[1] yes");
+    await terminal.choose("yes");
     await terminal.hides("Allow shell?");
     const command = /\/split \w{8}/.exec(terminal.text)![0];
     terminal.send(command);

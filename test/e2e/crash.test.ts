@@ -59,8 +59,8 @@ describe("a SIGKILL during a shell call", () => {
     const { server, annal } = await crash();
     server.will("Then I will look into it.");
     const terminal = await TestTerminal.open(annal, { args: ["--mode", "auto"] });
-    await terminal.shows("What happened?", "echo ran >> runs", "[r] retry it", "[d] it was done", "[f] it failed");
-    terminal.type("f");
+    await terminal.shows("What happened?", "echo ran >> runs", "[1] retry it", "[2] it was done", "[3] it failed");
+    await terminal.choose("it failed");
     await terminal.shows("Then I will look into it.");
     expect(server.last.text).to.include("The user says that it failed");
     expect(runsOf(annal)).to.equal(1);

@@ -42,8 +42,9 @@ export class Annal {
     return { child, output, finished };
   }
 
+  /** With no arguments, `input` is a script for line mode. */
   pipe(input: string | Uint8Array, ...args: string[]) {
-    const { child, finished } = this.startWithOpenInput(...args);
+    const { child, finished } = this.startWithOpenInput(...(args.length > 0 ? args : ["--plain"]));
     child.stdin.end(input);
     return finished;
   }
