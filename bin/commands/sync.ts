@@ -134,21 +134,27 @@ const forget: Action = async (invocation, { target: url }) => {
   tell(`Forgot ${url}. What it holds stays there.`);
 };
 
-const ACTIONS = { push, pull, link, status, forget };
+const skip: Action = async (invocation) => {
+  await (await invocation.openExisting()).sync({ action: "skip" });
+  tell("The chat goes on without what is missing. If that still arrives, both histories are kept.");
+};
+
+const ACTIONS = { push, pull, link, status, skip, forget };
 
 const TAKES: Record<keyof typeof ACTIONS, string[]> = {
   push: ["target", "check"],
   pull: ["target", "follow", "from"],
   link: ["write"],
   status: [],
+  skip: [],
   forget: ["target"],
 };
 
 export const sync: CliCommand<SyncFlags> = {
   usage: "sync [action] [target]",
-  description: "Carry a session between machines: push [URL], link, pull [LINK], status, forget URL",
+  description: "Carry a session between machines: push [URL], link, pull [LINK], status, skip, forget URL",
   positionals: {
-    action: { type: "string", describe: "push, link, pull, status (the default) or forget" },
+    action: { type: "string", describe: "push, link, pull, status (the default), skip or forget" },
     target: {
       type: "string",
       describe: "A relay's URL or a folder; for pull, a link, or - to read it from standard input",
@@ -166,7 +172,7 @@ export const sync: CliCommand<SyncFlags> = {
     const { action = "status" } = flags;
     // The word is not repeated, since it may be a link.
     if (!Object.hasOwn(ACTIONS, action))
-      throw new AnnalError("usage", "Sync can push, link, pull, show its status or forget.");
+      throw new AnnalError("usage", "Sync can push, link, pull, show its status, skip or forget.");
     const given = (["target", "write", "check", "follow", "from"] as const).filter((name) => flags[name] !== undefined);
     const extra = given.find((name) => !TAKES[action].includes(name));
     if (extra) {

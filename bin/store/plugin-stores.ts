@@ -14,10 +14,6 @@ import {
 import { blinderOf, type Sealer, sealerOf } from "../../core/journal/seal.ts";
 import { salvageWrites } from "./salvage.ts";
 
-/** For whatever builds a session's store anew from its events. */
-export const PLUGIN_STORES_LOST =
-  "What plugins kept outside the journal is not carried over: earlier turns cannot be undone, and /mcp switches are reset.";
-
 const BYTES_PER_SYNC = 2_000_000;
 
 const VALUE_KEYS = { gte: VALUE_PREFIX, lt: String.fromCharCode(VALUE_PREFIX.charCodeAt(0) + 1) };

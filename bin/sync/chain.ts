@@ -34,6 +34,13 @@ export function partingOf(session: Session, run: Run): number {
   return seq;
 }
 
+/** A pack that is whole, but holds other events than it names. Waiting does not mend it. */
+export class Misnamed extends AnnalError {
+  constructor() {
+    super("unverified", "A pack's events are not the run that it names.");
+  }
+}
+
 const refuse = (fault: string): AnnalError => new AnnalError("unverified", fault);
 
 export function openPack(pack: Pack, keys: SessionKeys): Run {
@@ -43,7 +50,7 @@ export function openPack(pack: Pack, keys: SessionKeys): Run {
   for (const value of unpack(pack.bytes, keys)) {
     const event = value as JournalEvent | null;
     const follows = event?.seq === pack.first + values.length && (head === undefined || event.prev === head);
-    if (!follows || !isFlat(event)) throw refuse("A pack's events are not the run that it names.");
+    if (!follows || !isFlat(event)) throw new Misnamed();
     values.push(event);
     head = hashOf(event);
   }

@@ -71,6 +71,14 @@ export class Connection {
     yield* this.each((await this.remote()).read(from));
   }
 
+  /** Yields nothing if the transport cannot list. */
+  async *list(from: number): AsyncGenerator<Omit<Pack, "bytes">> {
+    this.progressed();
+    const remote = await this.remote();
+    if (remote.list) yield* this.each(remote.list(from));
+    this.rest();
+  }
+
   /** Yields nothing if the transport cannot follow. Silence is no fault here. */
   async *follow(from: number): AsyncGenerator<Pack> {
     this.progressed();
@@ -106,7 +114,7 @@ export class Connection {
     return abortable(Promise.resolve(work), this.controller.signal);
   }
 
-  private async *each(packs: AsyncIterable<Pack>): AsyncGenerator<Pack> {
+  private async *each<Item>(packs: AsyncIterable<Item>): AsyncGenerator<Item> {
     const iterator = packs[Symbol.asyncIterator]();
     try {
       for (let next; !(next = await this.within(iterator.next())).done;) yield next.value;

@@ -24,6 +24,10 @@ const PUSH_ROUNDS = 3;
 const ROUND_PAUSE_MS = 500;
 const FIRST_STEP_BACK = 256;
 
+export const WHEN_MISSING =
+  "try again later, run `annal sync push --check` on the machine that wrote last, or go on without it after `annal sync skip`";
+const ARRIVING = `Part of what another machine wrote has not arrived whole, and more is on its way; ${WHEN_MISSING}.`;
+
 export interface ExchangeOptions {
   push?: boolean;
   check?: boolean;
@@ -32,6 +36,8 @@ export interface ExchangeOptions {
   signal: AbortSignal;
   /** An event that was new here has come. */
   onNews?(): void;
+  /** Copies from the branches that lost to ours, and says whether it could. */
+  takeUp?(losers: Branch[]): Promise<boolean>;
   /** Every remote has been read or has failed, and our branch stands. */
   onPulled?(): void;
   onProgress?(): void;
@@ -48,23 +54,22 @@ export class Exchange {
   private readonly strays: Strays<Source>;
   private readonly mirror: ArrivalMirror;
   private readonly intake: Intake;
-  private strandedAt: number | undefined;
+  private stranded: Survey["stranded"];
   private waiting: string | undefined;
   private pushing = false;
-  private savedAt: number;
+  private savedAt = performance.now();
 
   constructor(
     private readonly host: Host,
     private readonly remotes: Remotes,
     private readonly options: ExchangeOptions,
   ) {
-    const { session, home, world } = host;
+    const { session, home } = host;
     this.lengthBefore = session.journal.length;
-    this.savedAt = world.now();
     this.strays = new Strays(session, join(syncFolderOf(home, session.id), "strays"));
     this.mirror = new ArrivalMirror(home, session);
     this.intake = new Intake(session, this.strays, this.mirror, (extent) => {
-      remotes.see(extent);
+      if (isOurs(session, extent)) remotes.see(extent);
       options.onNews?.();
     });
     const { check, only } = options;
@@ -105,8 +110,11 @@ export class Exchange {
   async run(): Promise<void> {
     const pulls = this.peers.map((peer) => this.attempt(peer, () => this.pull(peer)));
     const allPulled = Promise.allSettled(pulls).then(async () => {
-      if ((await this.survey()).winner) return;
+      const { winner, losers } = await this.survey();
+      if (winner) return;
       for (const peer of this.peers) peer.record();
+      this.recordMissing();
+      if (await this.options.takeUp?.(losers)) for (const peer of this.peers) peer.settleRivals();
       this.options.onPulled?.();
     });
     allPulled.catch(() => {});
@@ -144,21 +152,22 @@ export class Exchange {
   /** Set if the remotes that answered hold less than is known to exist. */
   shortfall(): AnnalError | undefined {
     const { session } = this.host;
-    const { seen } = this.remotes;
+    const { seen, missing } = this.remotes;
     const from = this.published().events;
     const answered = this.peers.filter((peer) => peer.answered);
     const newer = answered.find(({ refusal }) => refusal?.first.code === "newer-format");
     if (newer) return newer.refusal!.first;
     if (answered[0]?.damage && answered.every(({ damage }) => damage)) return answered[0].damage;
-    if (!seen || seen.events <= from || answered.length === 0) return undefined;
+    if (answered.length === 0) return undefined;
+    if (!seen || seen.events <= from) return missing === undefined ? undefined : new AnnalError("unverified", ARRIVING);
 
     const who = answered.length === 1 ? `${answered[0]!.remote.url} does not give` : "No remote gives";
-    const hasGap = this.strandedAt !== undefined && this.strandedAt > from;
-    const lacking = describeRange({ from, until: hasGap ? this.strandedAt! : seen.events });
+    const hasGap = this.stranded !== undefined && this.stranded.first > from;
+    const lacking = describeRange({ from, until: hasGap ? this.stranded!.first : seen.events });
     const why = hasGap ? "which leaves a gap before later ones" : "the end of a chain that is known to be that long";
     const way = isOurs(session, seen)
       ? `this machine has it all${session.journal.writable ? ", and `annal sync push` sends it again" : ""}`
-      : "run `annal sync push --check` on the machine that wrote there, and pull again";
+      : `more may be on its way, so ${WHEN_MISSING}`;
     return new AnnalError("unverified", `${who} ${lacking}, ${why}; ${way}.`);
   }
 
@@ -174,7 +183,7 @@ export class Exchange {
     this.waiting = waiting;
     this.options.onProgress?.();
     // So that a kill costs little. A failure shows when the exchange ends.
-    if (this.host.world.now() - this.savedAt > SAVE_EVERY_MS) this.save().catch(() => {});
+    if (performance.now() - this.savedAt > SAVE_EVERY_MS) this.save().catch(() => {});
   };
 
   private now(): string {
@@ -182,7 +191,7 @@ export class Exchange {
   }
 
   private async save(): Promise<void> {
-    this.savedAt = this.host.world.now();
+    this.savedAt = performance.now();
     for (const peer of this.peers) peer.record();
     const standing = this.standing();
     if (standing.events > 0) this.remotes.published = standing;
@@ -229,8 +238,28 @@ export class Exchange {
 
   private async survey(): Promise<Survey> {
     const survey = await this.intake.survey(() => this.standing());
-    this.strandedAt = survey.strandedAt;
+    const { remotes } = this;
+    const { seen, skipped = 0 } = remotes;
+    this.stranded = survey.stranded && survey.stranded.events > skipped ? survey.stranded : undefined;
+    // The end of a branch that has lost is not missing from ours.
+    if (seen && seen.events <= survey.longestLoser && !isOurs(this.host.session, seen)) remotes.seen = undefined;
+    if (this.stranded) remotes.see(this.stranded);
     return survey;
+  }
+
+  /** Records whether another machine is known to have written something that is not here. */
+  private recordMissing(): void {
+    const { remotes } = this;
+    const { session } = this.host;
+    const { seen, skipped = 0 } = remotes;
+    const published = this.standing().events;
+    const longest = Math.max(
+      this.stranded?.events ?? 0,
+      seen && seen.events > published && !isOurs(session, seen) ? seen.events : 0,
+      this.intake.longestUnreadable,
+    );
+    if (longest > skipped) remotes.missing = longest;
+    else if (this.peers.some(({ answered }) => answered)) remotes.missing = undefined;
   }
 
   private async ourBranchStands(): Promise<boolean> {
@@ -244,12 +273,12 @@ export class Exchange {
     await this.traceBack(peer);
   }
 
-  /** A longer branch may have left ours before the point from which the remote was read. */
+  /** A winning branch may have left ours before the point from which the remote was read. */
   private async traceBack(peer: Peer): Promise<void> {
     for (let step = FIRST_STEP_BACK; ; step *= 8) {
-      const { strandedAt } = await this.survey();
-      if (strandedAt === undefined || strandedAt > peer.readFrom || peer.readFrom === 0) return;
-      await peer.read(Math.max(0, strandedAt - step));
+      const { stranded } = await this.survey();
+      if (!stranded || stranded.first > peer.readFrom || peer.readFrom === 0) return;
+      await peer.read(Math.max(0, stranded.first - step));
     }
   }
 

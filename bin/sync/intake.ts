@@ -2,14 +2,15 @@
 import { createHash } from "node:crypto";
 import { setImmediate as yieldToEventLoop } from "node:timers/promises";
 import { AnnalError, type Pack, receive, type Session } from "../../core/index.ts";
-import { checkSignatures, hashIn, isOurs, isRefusal, openPack, partingOf, type Run } from "./chain.ts";
+import { checkSignatures, hashIn, isOurs, isRefusal, Misnamed, openPack, partingOf, type Run } from "./chain.ts";
 import type { ArrivalMirror } from "./mirror.ts";
 import type { Ranges } from "./ranges.ts";
-import type { Extent } from "./remotes.ts";
+import { type Extent, isExtent } from "./remotes.ts";
 import type { Strays, Survey } from "./strays.ts";
 
 const QUEUED_BYTES = 500_000;
 const QUEUED_PACKS = 256;
+const MAX_UNREADABLE = 10_000;
 
 /** A remote, as far as the intake is concerned. */
 export interface Source {
@@ -33,6 +34,8 @@ export const digestOf = ({ first, count, head, bytes }: Pack): string =>
 export class Intake {
   /** What extended the session. */
   readonly received = { events: 0, messages: 0 };
+  /** What the packs that could not be opened claim to hold. They may still be being copied. */
+  private readonly unreadable = new Map<string, Extent & { first: number }>();
   private readonly queue: Offer[] = [];
   private queuedBytes = 0;
   private lastWork: Promise<unknown> = Promise.resolve();
@@ -55,6 +58,14 @@ export class Intake {
   /** Rejects if the session could not store what came. */
   async finished(): Promise<void> {
     await this.lastWork;
+  }
+
+  /** The length of the longest chain that ends in an unreadable pack of which no good copy has come, or 0. */
+  get longestUnreadable(): number {
+    const lacked = [...this.unreadable.values()].filter(
+      (each) => !isOurs(this.session, each) && !this.strays.has(each),
+    );
+    return lacked.reduce((longest, { events }) => Math.max(longest, events), 0);
   }
 
   survey(published: () => Extent): Promise<Survey> {
@@ -95,6 +106,9 @@ export class Intake {
     try {
       return openPack(pack, this.session.journal.keys);
     } catch (error) {
+      const claim = { first: pack.first, events: pack.first + pack.count, head: pack.head };
+      const mayBeCut = !(error instanceof Misnamed) && isExtent(claim);
+      if (mayBeCut && this.unreadable.size < MAX_UNREADABLE) this.unreadable.set(claim.head, claim);
       return this.refuse(sources, error);
     }
   }

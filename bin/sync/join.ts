@@ -1,5 +1,13 @@
 // Makes the session that a link names exist here, so that it can be opened and pulled like any other.
-import { AnnalError, areKeysOf, type JournalEvent, type Setup, withController } from "../../core/index.ts";
+import { join as joinPath } from "node:path";
+import {
+  AnnalError,
+  areKeysOf,
+  type JournalEvent,
+  type Setup,
+  withController,
+  withFileLock,
+} from "../../core/index.ts";
 import { Arrival } from "../store/arrival.ts";
 import { checkSignatures, isRefusal, openPack } from "./chain.ts";
 import { Connection, describeProblem, placeAt, sentence, transportFor } from "./connection.ts";
@@ -62,7 +70,13 @@ async function firstEvent(setup: Setup, link: Link, parent: AbortSignal): Promis
 }
 
 /** A new session gets only event 0, which every branch shares. One that is here gets the keys that it lacked. */
-export async function join(setup: Setup, link: Link, project: string, signal: AbortSignal): Promise<void> {
+export function join(setup: Setup, link: Link, project: string, signal: AbortSignal): Promise<void> {
+  // Two pulls of one link would otherwise both write its keys and its remotes.
+  const lock = joinPath(setup.home.path, "run", `${link.session}.join`);
+  return withFileLock(lock, () => joinAlone(setup, link, project, signal));
+}
+
+async function joinAlone(setup: Setup, link: Link, project: string, signal: AbortSignal): Promise<void> {
   const { home } = setup;
   const keys = { session: link.session, reader: link.reader, writer: link.writer };
   if (!areKeysOf(link.session, keys)) throw new AnnalError("unverified", "The link's keys are not its session's own.");

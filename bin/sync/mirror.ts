@@ -100,7 +100,7 @@ export async function dropFromMirror(home: Home, session: string, from: number):
 
 /** Updates the mirror after each finished turn, after imports, and on closing. */
 export function keepMirror(host: Host, tellOnClosing: (text: string) => void): void {
-  const { home, session, world } = host;
+  const { home, session } = host;
   const lengthAtOpening = session.journal.length;
   let lastUpdate = Promise.resolve();
   let due = false;
@@ -129,7 +129,7 @@ export function keepMirror(host: Host, tellOnClosing: (text: string) => void): v
     void update((text) => host.live.notice("warning", text));
   });
   host.beforeClosing.add(() => {
-    const deadline = session.journal.length === lengthAtOpening ? world.now() + VISITOR_MS : Infinity;
-    return update(tellOnClosing, () => world.now() > deadline);
+    const deadline = session.journal.length === lengthAtOpening ? performance.now() + VISITOR_MS : Infinity;
+    return update(tellOnClosing, () => performance.now() > deadline);
   });
 }

@@ -1,14 +1,17 @@
 // One remote during one exchange.
-import { AnnalError, codeOf, formatCount, type Host, packsOf } from "../../core/index.ts";
+import { AnnalError, codeOf, formatCount, type Host, packsOf, sha256 } from "../../core/index.ts";
 import { extentAt, isOurs } from "./chain.ts";
 import { Connection, describeProblem, sentence } from "./connection.ts";
 import { digestOf, type Intake, type Source } from "./intake.ts";
 import { type Range, Ranges } from "./ranges.ts";
+import { lastWorkIn } from "./rank.ts";
 import type { KnownRemote } from "./remotes.ts";
 
 const PUTS_AT_ONCE = 8;
 /** A sealed pack is compressed, and even its hashes halve. Fuller packs spare a relay's rate limit. */
 const COMPRESSION = 2;
+/** How many events before the end a listing begins. */
+const LISTED_EVENTS = 2048;
 
 export function describeRange({ from, until }: Range): string {
   return until - from === 1 ? `event ${formatCount(from)}` : `events ${formatCount(from)} to ${formatCount(until - 1)}`;
@@ -39,6 +42,7 @@ export class Peer implements Source {
   /** How much of our chain it held before this exchange. */
   readonly heldBefore: number;
   private readonly connection: Connection;
+  private rivals: string | undefined;
 
   constructor(
     private readonly host: Host,
@@ -79,7 +83,30 @@ export class Peer implements Source {
       this.holds = new Ranges();
       await this.read(0);
     }
+    // A branch that is shorter than ours wins if it has later work, so look back over the bookkeeping at our end.
+    const lastWork = Math.max(0, lastWorkIn(this.host.session, this.holds.start));
+    const from = Math.min(lastWork, await this.startOfNewRivals());
+    if (from < this.readFrom) await this.read(from);
     this.answered = true;
+  }
+
+  /** Call it once the chat has copied from the rival branches, so that they are not read again. */
+  settleRivals(): void {
+    if (this.answered && !this.refusal) this.remote.rivals = this.rivals;
+  }
+
+  /** A branch whose files came late may end before the part that was read. It cannot win, but the chat should learn of it. */
+  private async startOfNewRivals(): Promise<number> {
+    const { session } = this.host;
+    const heads: string[] = [];
+    let start = Infinity;
+    for await (const { first, count, head } of this.connection.list(Math.max(0, this.holds.start - LISTED_EVENTS))) {
+      if (isOurs(session, { events: first + count, head })) continue;
+      heads.push(head);
+      start = Math.min(start, first);
+    }
+    this.rivals = heads.length > 0 ? sha256(heads.sort().join()) : undefined;
+    return this.rivals === this.remote.rivals ? Infinity : start;
   }
 
   async read(from: number): Promise<void> {

@@ -1,8 +1,10 @@
 // What this machine knows of a session's remotes. It is local state, and never in the journal.
+import { existsSync, readdirSync } from "node:fs";
 import { homedir } from "node:os";
 import { join, resolve } from "node:path";
 import { pathToFileURL } from "node:url";
-import { AnnalError, type Home, readJson, writeJson } from "../../core/index.ts";
+import { AnnalError, type Home, writeJson } from "../../core/index.ts";
+import { readIfIntact, readSpareCopy, writeSpareCopy } from "../../core/journal/spare-copy.ts";
 
 /** A start of a chain: so many events, the last of which has the hash `head`. */
 export interface Extent {
@@ -15,6 +17,13 @@ export interface Place {
   address: string;
 }
 
+export interface PendingChild {
+  session: string;
+  parent: string;
+  /** The remote lacked it or its end, and this machine has nothing to send. */
+  awaited?: true;
+}
+
 export interface KnownRemote extends Place {
   /** It came from a link that anyone could have made, so it is sent nothing until the user pushes to it. */
   pullOnly?: boolean;
@@ -22,6 +31,10 @@ export interface KnownRemote extends Place {
   holds?: Extent;
   synced?: string;
   problem?: string;
+  /** A digest of the recent packs of losing branches, which the chat has copied from. */
+  rivals?: string;
+  /** How far the chat has been searched for children, and those that are not both here and there yet. */
+  children?: { scanned?: Extent; pending: PendingChild[] };
 }
 
 export const isExtent = ({ events, head }: Extent): boolean =>
@@ -57,17 +70,38 @@ export function isOnThisMachine(url: string): boolean {
 
 function isKnownRemote(remote: KnownRemote | null): boolean {
   if (remote === null || !isPlace(remote) || (remote.holds && !isExtent(remote.holds))) return false;
+  const { pending = [] } = remote.children ?? {};
+  if (!Array.isArray(pending) || !pending.every((child) => /^[0-9a-f]{64}$/.test(child?.session))) return false;
   return [remote.synced, remote.problem].every((text) => text === undefined || typeof text === "string");
 }
 
+type Saved = Partial<Pick<Remotes, "seen" | "published" | "missing" | "skipped">> & { remotes?: KnownRemote[] };
+
+function isSaved(saved: Saved | undefined): saved is Saved {
+  const { remotes, seen, published, missing, skipped } = saved ?? {};
+  return (
+    Array.isArray(remotes) &&
+    remotes.every(isKnownRemote) &&
+    [seen, published].every((extent) => !extent || isExtent(extent)) &&
+    [missing, skipped].every((events) => events === undefined || Number.isSafeInteger(events))
+  );
+}
+
+/** Only the process that has the session open may save it. Before the session exists, `join` holds a lock. */
 export class Remotes {
   all: KnownRemote[] = [];
   /** The longest chain that a link has named or a remote has shown. */
   seen: Extent | undefined;
   /** The most of our own chain that the remotes have ever held. */
   published: Extent | undefined;
+  /** Set while another machine's events are known to be missing: the length of the chain that they belong to. */
+  missing: number | undefined;
+  /** The user chose to go on without what was missing from a chain of this length. */
+  skipped: number | undefined;
   /** What a later version has added to the file. */
   private otherFields: object = {};
+  /** What the spare copy was last given. */
+  private copied: string | undefined;
   private readonly path: string;
   private lastSave: Promise<void> = Promise.resolve();
 
@@ -76,18 +110,16 @@ export class Remotes {
   }
 
   load(): this {
-    const saved = readJson<{ remotes?: KnownRemote[]; seen?: Extent; published?: Extent } | null>(this.path);
-    if (saved === undefined) return this;
-    const { remotes, seen, published, ...otherFields } = saved ?? {};
-    if (
-      !Array.isArray(remotes) ||
-      !remotes.every(isKnownRemote) ||
-      [seen, published].some((extent) => extent && !isExtent(extent))
-    ) {
+    const [file, copy] = [readIfIntact(this.path) as Saved | undefined, readSpareCopy<Saved>(this.path)];
+    const saved = [file, copy].find(isSaved);
+    if (!saved && !existsSync(this.path)) return this;
+    if (!saved) {
       throw new AnnalError("storage", `${this.path} is no list of remotes; move it away, and push or pull again.`);
     }
-    [this.all, this.seen, this.published, this.otherFields] = [remotes, seen, published, otherFields];
-    return this;
+    const { remotes, seen, published, missing, skipped, ...otherFields } = saved;
+    this.copied = JSON.stringify(copy);
+    this.otherFields = otherFields;
+    return Object.assign(this, { all: remotes, seen, published, missing, skipped });
   }
 
   find(url: string): KnownRemote | undefined {
@@ -104,17 +136,37 @@ export class Remotes {
 
   remove(url: string): void {
     this.all = this.all.filter((remote) => remote.url !== url);
-    if (this.all.length === 0) this.seen = this.published = undefined;
+    if (this.all.length === 0) this.seen = this.published = this.missing = this.skipped = undefined;
   }
 
   see({ events, head }: Extent): void {
     if (events > (this.seen?.events ?? 0)) this.seen = { events, head };
   }
 
+  skipMissing(): void {
+    [this.skipped, this.missing, this.seen] = [this.missing, undefined, this.published];
+  }
+
   save(): Promise<void> {
-    const write = (): Promise<void> =>
-      writeJson(this.path, { ...this.otherFields, remotes: this.all, seen: this.seen, published: this.published });
+    const write = async (): Promise<void> => {
+      const { all: remotes, seen, published, missing, skipped } = this;
+      // The rest changes at every visit, and the next visit can learn it again.
+      const places = { remotes: remotes.map(({ url, address, pullOnly }) => ({ url, address, pullOnly })) };
+      if (JSON.stringify(places) !== this.copied) await writeSpareCopy(this.path, places);
+      this.copied = JSON.stringify(places);
+      await writeJson(this.path, { ...this.otherFields, remotes, seen, published, missing, skipped });
+    };
     this.lastSave = this.lastSave.then(write, write);
     return this.lastSave;
   }
+}
+
+/** The URLs at which the home's other sessions have been seen. */
+export function urlsOfOthers(home: Home, session: string): string[] {
+  const folder = join(home.path, "sync");
+  const others = existsSync(folder) ? readdirSync(folder).filter((id) => id !== session && home.has(id)) : [];
+  return others.flatMap((id) => {
+    const saved = readIfIntact(join(folder, id, "remotes.json")) as Saved | undefined;
+    return isSaved(saved) ? saved.remotes!.filter(({ holds }) => holds).map(({ url }) => url) : [];
+  });
 }

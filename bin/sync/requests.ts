@@ -3,7 +3,7 @@ import { AnnalError, type Host, READ_ONLY, type SyncRequest, type SyncResult } f
 import { isOurs } from "./chain.ts";
 import { placeAt, transportFor } from "./connection.ts";
 import { type Link, parseLink, printLink } from "./link.ts";
-import { isOnThisMachine, type KnownRemote, type Remotes, urlOf } from "./remotes.ts";
+import { isOnThisMachine, type KnownRemote, type Remotes, urlOf, urlsOfOthers } from "./remotes.ts";
 import { type Outcome, PATIENCE_MS, type Syncer } from "./syncer.ts";
 
 type Request<Action> = Extract<SyncRequest, { action: Action }>;
@@ -41,6 +41,12 @@ async function pushTo(asker: Asker, url: string, check: boolean | undefined): Pr
   return outcome;
 }
 
+async function checkFirstPush(host: Host, url: string): Promise<string | undefined> {
+  const { protocol } = new URL(url);
+  const used = urlsOfOthers(host.home, host.session.id).filter((each) => new URL(each).protocol === protocol);
+  return transportFor(host, url).checkFirstPush?.(url, used);
+}
+
 async function push(asker: Asker, request: Request<"push">, cwd: string): Promise<SyncResult> {
   const { host, syncer, warn } = asker;
   const { journal, state } = host.session;
@@ -52,10 +58,12 @@ async function push(asker: Asker, request: Request<"push">, cwd: string): Promis
   if (url === undefined) requireRemotes(syncer.remotes);
   else transportFor(host, url);
   const known = url === undefined ? undefined : syncer.remotes.find(url);
-  if (url !== undefined && state.visibility === "public" && (!known || known.pullOnly)) {
-    const warning = `This session is public, so anyone who can reach ${url} can read all of it, now and as it grows.`;
-    if (!isOnThisMachine(url) && !request.confirmed) return { question: `${warning} Push it?` };
-    warn(warning);
+  if (url !== undefined && (!known || known.pullOnly)) {
+    const exposure = `This session is public, so anyone who can reach ${url} can read all of it, now and as it grows.`;
+    const isPublic = state.visibility === "public";
+    const doubts = [await checkFirstPush(host, url), isPublic && !isOnThisMachine(url) && exposure].filter(Boolean);
+    if (doubts.length > 0 && !request.confirmed) return { question: `${doubts.join(" ")} Push it?` };
+    if (isPublic) warn(exposure);
   }
 
   const { check } = request;
@@ -88,7 +96,7 @@ async function pull(asker: Asker, request: Request<"pull">, { isPresent }: Calle
   for (const problem of problems) warn(problem);
   if (shortfall) throw shortfall;
   if (link && !isOurs(asker.host.session, link)) {
-    warn("Two machines wrote to this session, and the link's head is on the branch that gave way to a longer one.");
+    warn("Two machines wrote to this session, and the link's head is on the branch that gave way.");
   }
   return { received };
 }
@@ -124,6 +132,15 @@ async function forget({ syncer }: Asker, url: string): Promise<void> {
   });
 }
 
+async function skip({ syncer }: Asker): Promise<void> {
+  if (!syncer.isIncomplete)
+    throw new AnnalError("usage", "Nothing is known to be missing, so there is nothing to skip.");
+  await syncer.between(() => {
+    syncer.remotes.skipMissing();
+    return syncer.remotes.save();
+  });
+}
+
 export async function answerRequest(asker: Asker, request: SyncRequest, caller: Caller): Promise<SyncResult> {
   switch (request.action) {
     case "push":
@@ -137,7 +154,10 @@ export async function answerRequest(asker: Asker, request: SyncRequest, caller: 
     case "forget":
       await forget(asker, urlOf(request.url, caller.cwd));
       return {};
+    case "skip":
+      await skip(asker);
+      return {};
     default:
-      throw new AnnalError("usage", "Sync can push, pull, link or forget.");
+      throw new AnnalError("usage", "Sync can push, pull, link, skip or forget.");
   }
 }

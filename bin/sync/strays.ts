@@ -3,10 +3,14 @@
 import { mkdir, readFile, rm, writeFile } from "node:fs/promises";
 import { join } from "node:path";
 import type { JournalEvent, Pack, Session } from "../../core/index.ts";
-import { hashAt, hashIn, openPack, partingOf, type Run } from "./chain.ts";
+import { hashAt, hashIn, isOurs, openPack, partingOf, type Run } from "./chain.ts";
+import { byRank, isWorkEvent, lastWorkIn, type Rank } from "./rank.ts";
 import type { Extent } from "./remotes.ts";
 
-export type Stray = Omit<Run, "values">;
+export interface Stray extends Omit<Run, "values"> {
+  /** The seqs of its work messages. */
+  work: number[];
+}
 
 /** Another history that joins ours. */
 export interface Branch {
@@ -19,15 +23,19 @@ export interface Branch {
 export interface Survey {
   /** The branch that takes the session's id from ours. */
   winner?: Branch;
-  /** Of the longest branch that would win, but does not join ours: the first seq that we have of it. */
-  strandedAt?: number;
+  /** The branches that join ours and lose to it. */
+  losers: Branch[];
+  /** The length of the longest branch that is known to lose, or 0. */
+  longestLoser: number;
+  /** The longest branch that may win, but does not join ours. `first` is the first seq that we have of it. */
+  stranded?: Extent & { first: number };
 }
 
 const keyOf = ({ first, head }: Pick<Stray, "first" | "head">): string => `${first}-${head}`;
 
-/** Every machine ranks branches alike: the longer first, and of two as long, the one with the lower head. */
-function compare(a: Extent, b: Extent): number {
-  return b.events - a.events || Number(a.head > b.head) - Number(a.head < b.head);
+/** The seq of the last work message on a path of strays. Each counts only up to where the next begins. */
+function lastWorkOn(path: Stray[]): number | undefined {
+  return path.flatMap(({ work }, at) => work.filter((seq) => seq < (path[at + 1]?.first ?? Infinity))).at(-1);
 }
 
 export class Strays<Source> {
@@ -39,6 +47,10 @@ export class Strays<Source> {
     private readonly folder: string,
   ) {}
 
+  has({ first, head }: Pick<Pack, "first" | "head">): boolean {
+    return this.byFirst.get(first)?.has(head) === true;
+  }
+
   /** Says whether it has this pack already. */
   alsoFrom(source: Source, pack: Pack): boolean {
     const known = this.byFirst.get(pack.first)?.get(pack.head);
@@ -46,12 +58,13 @@ export class Strays<Source> {
     return known !== undefined;
   }
 
-  async keep({ first, events, head, prev }: Run, bytes: Uint8Array, sources: Source[]): Promise<void> {
+  async keep({ first, events, head, prev, values }: Run, bytes: Uint8Array, sources: Source[]): Promise<void> {
     this.prepared ??= this.remove().then(() => mkdir(this.folder, { recursive: true, mode: 0o700 }));
     await this.prepared;
     await writeFile(join(this.folder, keyOf({ first, head })), bytes, { mode: 0o600 });
     if (!this.byFirst.has(first)) this.byFirst.set(first, new Map());
-    this.byFirst.get(first)!.set(head, { first, events, head, prev, sources: new Set(sources) });
+    const work = values.filter(isWorkEvent).map(({ seq }) => seq);
+    this.byFirst.get(first)!.set(head, { first, events, head, prev, work, sources: new Set(sources) });
   }
 
   /** Hands back those that begin in a stretch which our chain has now reached. */
@@ -66,24 +79,30 @@ export class Strays<Source> {
     return released;
   }
 
-  /** `published` is as much of our chain as the remotes hold. What was never pushed has no say. */
+  /**
+   * `published` is as much of our chain as the remotes hold. Other machines cannot see the rest, so it counts in only
+   * one way: work that was never pushed does not give way to a branch that has none.
+   */
   async survey(published: Extent): Promise<Survey> {
-    const all = [...this.byFirst.values()].flatMap((strays) => [...strays.values()]).sort(compare);
-    const byHead = new Map(all.map((stray) => [stray.head, stray]));
-    const tried = new Set<Stray>();
-    let strandedAt: number | undefined;
-    for (const tip of all.filter((stray) => compare(stray, published) < 0)) {
-      const path: Stray[] = [];
-      for (let stray: Stray | undefined = tip; stray && !tried.has(stray);) {
-        tried.add(stray);
-        path.push(stray);
-        if (this.joinsOurs(stray)) return { winner: await this.branchOf(path.reverse()), strandedAt };
-        const before: Stray | undefined = byHead.get(stray.prev!);
-        stray = before?.events === stray.first ? before : await this.findAround(stray, all);
-      }
-      strandedAt ??= path.at(-1)?.first;
+    const { session } = this;
+    const survey: Survey = { losers: [], longestLoser: 0 };
+    if (this.byFirst.size === 0) return survey;
+    const ours: Rank = { ...published, lastWork: lastWorkIn(session, published.events) };
+    const ourLastWork = lastWorkIn(session, session.journal.length);
+    let best = ours;
+    for await (const path of this.paths()) {
+      const [{ first }, { events, head }] = [path[0]!, path.at(-1)!];
+      const branch = this.joinsOurs(path[0]!) ? await this.branchOf(path) : undefined;
+      // Where the start of a branch is not here, its last missing event may be work.
+      const rank = { events, head, lastWork: lastWorkOn(path) ?? (branch ? lastWorkIn(session, first) : first - 1) };
+      const wouldDisplaceWork = branch && rank.lastWork < branch.parting && branch.parting <= ourLastWork;
+      if (wouldDisplaceWork || byRank(rank, ours) >= 0) {
+        survey.longestLoser = Math.max(survey.longestLoser, events);
+        if (branch) survey.losers.push(branch);
+      } else if (!branch) survey.stranded ??= { first, events, head };
+      else if (byRank(rank, best) < 0) [best, survey.winner] = [rank, branch];
     }
-    return { strandedAt };
+    return survey;
   }
 
   async close(): Promise<void> {
@@ -92,6 +111,24 @@ export class Strays<Source> {
 
   private remove(): Promise<void> {
     return rm(this.folder, { recursive: true, force: true });
+  }
+
+  /** Each branch's strays in order, as far back as they link up. The longest branch comes first. */
+  private async *paths(): AsyncGenerator<Stray[]> {
+    const all = [...this.byFirst.values()].flatMap((strays) => [...strays.values()]);
+    const byHead = new Map(all.map((stray) => [stray.head, stray]));
+    const continued = new Set(all.map(({ prev }) => prev));
+    const tips = all.filter((stray) => !continued.has(stray.head) && !isOurs(this.session, stray));
+    for (const tip of tips.sort((a, b) => b.events - a.events)) {
+      const path: Stray[] = [];
+      for (let stray: Stray | undefined = tip; stray;) {
+        path.push(stray);
+        if (this.joinsOurs(stray)) break;
+        const before: Stray | undefined = byHead.get(stray.prev!);
+        stray = before?.events === stray.first ? before : await this.findAround(stray, all);
+      }
+      yield path.reverse();
+    }
   }
 
   private joinsOurs({ first, prev }: Stray): boolean {

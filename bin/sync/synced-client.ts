@@ -44,7 +44,8 @@ export class SyncedClient {
       submit: (input) => this.submit(input),
       withdraw: ({ id }) => this.withdraw(id),
       status: () => this.whenOpen(() => this.status()),
-      result: (input) => (this.isHeld(input.id) ? owner.gate.pass(() => plain.result(input)) : plain.result(input)),
+      result: (input) =>
+        this.isHeld(input.id) ? owner.syncer.whenComplete(() => plain.result(input)) : plain.result(input),
       idle: () => owner.gate.pass(() => plain.idle()).catch(() => {}),
       sync: async (request) => {
         const { answerRequest } = await import("./requests.ts");
@@ -74,11 +75,11 @@ export class SyncedClient {
     }
   }
 
-  /** Runs `queue` once the gate opens, unless the input was withdrawn. */
+  /** Runs `queue` once the pull has brought everything, unless the input was withdrawn. */
   private deliver(id: string, queue: () => Promise<unknown>): void {
-    const { gate, held, warn } = this.owner;
-    const delivery = gate
-      .pass(async () => {
+    const { syncer, held, warn } = this.owner;
+    const delivery = syncer
+      .whenComplete(async () => {
         if (this.isHeld(id)) await queue();
         await held.remove(id);
       })
@@ -113,7 +114,10 @@ export class SyncedClient {
   private write(name: string, argument: unknown): Promise<unknown> {
     if (!this.writable) return this.call(name, argument);
     this.owner.syncer.catchUp();
-    return this.owner.gate.pass(() => this.call(name, argument));
+    return this.owner.gate.pass(async () => {
+      if (name === "addHistory") this.owner.syncer.requireComplete();
+      return this.call(name, argument);
+    });
   }
 
   private get writable(): boolean {
@@ -146,7 +150,12 @@ export class SyncedClient {
     // Whatever the host may refuse waits for the host's own word. So does a script, which types nothing meanwhile.
     const isSound = typeof input.text === "string" && input.text.trim() && byteLength(input.text) <= MAX_MESSAGE_BYTES;
     const isTyped = this.launch.attended && !input.outsider;
-    if (!gate.held || !isSound || !isTyped) return gate.pass(() => this.inner.submit(input));
+    if ((!gate.held && !syncer.isIncomplete) || !isSound || !isTyped) {
+      return gate.pass(async () => {
+        syncer.requireComplete();
+        return this.inner.submit(input);
+      });
+    }
 
     const id = input.id ?? this.owner.host.world.random(8).toString("hex");
     const { text, steer = false, call } = input;
@@ -194,6 +203,8 @@ export class SyncedClient {
 
   private async close(): Promise<void> {
     await this.owner.leave(this, () => this.inner.close());
-    await Promise.all(this.deliveries);
+    await this.owner.gate.pass(async () => {}).catch(() => {});
+    // A message that waits for missing events stays with the host, and must not keep this client from leaving.
+    if (!this.owner.syncer.isIncomplete) await Promise.all(this.deliveries);
   }
 }

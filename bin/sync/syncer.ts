@@ -9,12 +9,15 @@ import {
   withController,
 } from "../../core/index.ts";
 import { plural } from "../../tui/format.ts";
+import { carry } from "./carry.ts";
 import { isOurs } from "./chain.ts";
+import { exchangeChildren, hasUnsentChildren } from "./children.ts";
 import { sentence } from "./connection.ts";
-import { Exchange, type ExchangeOptions } from "./exchange.ts";
-import { type Gate, Lease } from "./gate.ts";
+import { Exchange, type ExchangeOptions, WHEN_MISSING } from "./exchange.ts";
+import { Gate, Lease } from "./gate.ts";
 import { waitForNews } from "./news.ts";
 import { Remotes } from "./remotes.ts";
+import type { Branch } from "./strays.ts";
 import { takeOver, type TakeoverParts } from "./takeover.ts";
 
 /** How long writes wait for a pull that brings nothing: on opening or once it has begun to, and before a later turn. */
@@ -30,6 +33,7 @@ const LONGEST_RETRY_MS = 600_000;
 const WAITS_FOR_SUMMARIES = 10;
 const MAX_TAKEOVERS = 3;
 
+const MISSING = "Another machine wrote to this chat, and part of that has not arrived";
 const OVERTAKEN = new Error("A later exchange took over.");
 
 export interface SyncedSession extends Pick<TakeoverParts, "host" | "reopen" | "warn"> {
@@ -60,7 +64,11 @@ export class Syncer {
   private visits = 0;
   private lastVisit: Promise<unknown> = Promise.resolve();
   private exchange: Exchange | undefined;
-  private pulledAt: number | undefined;
+  /** By the monotonic clock, and by the wall clock. */
+  private pulledAt: { monotonic: number; wall: number } | undefined;
+  /** Held while messages wait for events that are missing. */
+  private readonly complete = new Gate();
+  private releaseComplete: (() => void) | undefined;
   /** This launch is here to write, and not only to look. */
   private engaged = false;
   private turnEnded = false;
@@ -93,18 +101,38 @@ export class Syncer {
       problem,
     }));
     const held = Math.max(...remotes.map(({ events }) => events));
-    const missing = !seen || isOurs(session, seen) ? 0 : seen.events - (seen.events > length ? length : held);
+    const longest = Math.max(!seen || isOurs(session, seen) ? 0 : seen.events, this.known.missing ?? 0);
+    const missing = Math.max(this.isIncomplete ? 1 : 0, longest - (longest > length ? length : held));
     const state = this.exchange?.state ?? { doing: this.parts.gate.held ? "pulling" : "nothing" };
-    return { ...state, unpushed: this.unpushed(), missing: Math.max(0, missing), remotes };
+    return { ...state, unpushed: this.unpushed(), missing, remotes };
   }
 
   /** Call it before each write. It starts a pull if another machine may have written since the last. */
   catchUp(): void {
     this.engaged = true;
     if (!this.hasRemotes() || this.parts.gate.held || this.host.inbox.busy || this.visits > this.automatic.size) return;
-    if (this.pulledAt !== undefined && this.host.world.now() - this.pulledAt < FRESH_MS) return;
+    if (this.hasJustPulled() && !this.isIncomplete) return;
     const patience = this.pulledAt === undefined ? PATIENCE_MS : LATER_PATIENCE_MS;
     void this.visitUnasked({ push: true, patience });
+  }
+
+  /** Call it before adding messages, which would fork the session while another machine's are missing. */
+  requireComplete(): void {
+    if (!this.isIncomplete) return;
+    throw new AnnalError("unverified", `${MISSING}, so nothing was added; ${WHEN_MISSING}.`);
+  }
+
+  /** Runs `write` once no pull holds it up and nothing is known to be missing. It keeps pulling until then. */
+  whenComplete<Result>(write: () => Promise<Result>): Promise<Result> {
+    return this.parts.gate.pass(() => {
+      if (!this.isIncomplete && !this.complete.held) return write();
+      if (!this.releaseComplete) {
+        this.releaseComplete = this.complete.hold();
+        this.parts.warn(`${MISSING}. Your message waits for it; \`annal sync skip\` goes on without it.`);
+        void this.follow(() => this.complete.held);
+      }
+      return this.complete.pass(() => this.parts.gate.pass(write));
+    });
   }
 
   /** Hears of each event that this machine wrote. */
@@ -126,7 +154,7 @@ export class Syncer {
     if (visit.patience && !this.host.inbox.busy) lease.renew(visit.patience);
     if (visit.patience) this.cutShort();
     this.visits += 1;
-    this.pulledAt = this.host.world.now();
+    this.notePull();
     const before = this.lastVisit;
     const visited = withController(this.lifetime.signal, async (controller) => {
       if (visit.automatic) this.automatic.add(controller);
@@ -157,31 +185,55 @@ export class Syncer {
 
   async stop(): Promise<void> {
     this.timer?.stop();
+    this.complete.shut(CLOSED);
     this.lifetime.abort(CLOSED);
     await this.lastVisit;
   }
 
   /** The host has written its last event. Returns what the user should know. */
   async pushOnClosing(): Promise<string | undefined> {
-    if (!this.engaged || !this.hasRemotes() || this.host.session.journal.failure || this.unpushed() === 0)
-      return undefined;
+    if (!this.engaged || !this.hasRemotes() || this.host.session.journal.failure || !this.hasUnsent()) return undefined;
     const limit = new AbortController();
     const giveUp = (): void => limit.abort(new Error(`The push did not end within ${CLOSING_MS / 1000} seconds.`));
     const stopTimer = this.host.world.after(CLOSING_MS, giveUp);
     const exchange = new Exchange(this.host, this.known, { push: true, signal: limit.signal });
-    const failure = await exchange.run().then(() => undefined, sentence);
+    const problems: string[] = [];
+    try {
+      await exchange.run();
+      const options = { push: true, retry: false, signal: limit.signal };
+      if (!exchange.winner)
+        await exchangeChildren(this.host, this.known, this.known.all, options, (text) => problems.push(text));
+    } catch (error) {
+      problems.push(sentence(error));
+    }
     stopTimer();
     await exchange.close();
     if (exchange.winner) {
       return "Another machine wrote to this session too; the next opening or `annal sync pull` keeps both histories.";
     }
-    if (this.unpushed() === 0) return undefined;
-    const why = [...exchange.problems(), failure].filter(Boolean).join(" ");
+    if (this.unpushed() === 0 && problems.length === 0) return undefined;
+    const why = [...exchange.problems(), ...problems].join(" ");
     return `Not all is pushed; run \`annal sync push\` before you go on elsewhere. ${why}`.trim();
   }
 
   private get host(): Host {
     return this.parts.host;
+  }
+
+  /** Another machine is known to have written something that is not here. */
+  get isIncomplete(): boolean {
+    return this.hasRemotes() && this.known.missing !== undefined;
+  }
+
+  private notePull(): void {
+    this.pulledAt = { monotonic: performance.now(), wall: this.host.world.now() };
+  }
+
+  /** The monotonic clock decides. It stands still while a laptop sleeps, so a jump of the wall clock also ends this. */
+  private hasJustPulled(): boolean {
+    if (!this.pulledAt) return false;
+    const { monotonic, wall } = this.pulledAt;
+    return performance.now() - monotonic < FRESH_MS && Math.abs(this.host.world.now() - wall) < FRESH_MS;
   }
 
   private hasRemotes(): boolean {
@@ -199,6 +251,10 @@ export class Syncer {
     return Math.max(0, ...targets.map(({ holds }) => length - (holds?.events ?? 0)));
   }
 
+  private hasUnsent(): boolean {
+    return this.unpushed() > 0 || (this.host.session.journal.writable && this.known.all.some(hasUnsentChildren));
+  }
+
   private sayOnce(text: string): void {
     if (this.said.has(text)) return;
     this.said.add(text);
@@ -206,6 +262,11 @@ export class Syncer {
   }
 
   private changed(): void {
+    if (this.releaseComplete && !this.isIncomplete) {
+      const release = this.releaseComplete;
+      this.releaseComplete = undefined;
+      release();
+    }
     this.host.live.notify({ type: "sync" });
   }
 
@@ -224,7 +285,7 @@ export class Syncer {
       if (isOccupied) return this.pushWhenIdle(IDLE_MS);
       if (summaries.runningCount > 0 && waits < WAITS_FOR_SUMMARIES) return this.pushWhenIdle(IDLE_MS, waits + 1);
       this.turnEnded = false;
-      if (this.unpushed() === 0) return;
+      if (!this.hasUnsent()) return;
       this.cutShort();
       void this.visitUnasked({ push: true });
     });
@@ -268,12 +329,13 @@ export class Syncer {
         ...visit,
         signal,
         onNews: () => this.host.inbox.busy || lease.renew(PATIENCE_MS),
+        takeUp: (losers) => this.takeUp(losers),
         onPulled: () => {
           const { messages } = exchange.received;
           if (messages > 0 && visit.automatic && !this.following) {
             this.host.live.notice("info", `Pulled ${plural(messages, "message")}.`);
           }
-          this.pulledAt = this.host.world.now();
+          this.notePull();
           lease.end();
         },
         onProgress: () => this.changed(),
@@ -285,6 +347,10 @@ export class Syncer {
         for (const refusal of exchange.refusals()) this.sayOnce(refusal);
         received += exchange.received.events;
         if (!exchange.winner) {
+          const visited = exchange.peers.map(({ remote }) => remote);
+          // Looking for children that may never come is not worth a visit to the remote after every turn.
+          const options = { ...visit, retry: !visit.automatic || visit.patience === PATIENCE_MS, signal };
+          await exchangeChildren(this.host, this.known, visited, options, (text) => this.sayOnce(text));
           const problems = exchange.problems();
           const allFailed = problems.length === exchange.peers.length;
           return { sent: exchange.sent, received, problems, allFailed, shortfall: exchange.shortfall() };
@@ -298,6 +364,25 @@ export class Syncer {
     }
   }
 
+  /** Copies from the branches that lost to ours, so that the chat need not wait for their machines to come back. */
+  private async takeUp(losers: Branch[]): Promise<boolean> {
+    const { session, inbox, live } = this.host;
+    const { turn, queue } = session.state;
+    const isPending = inbox.busy || turn !== undefined || (session.foreign && queue.length > 0);
+    if (losers.length === 0 || !session.journal.writable) return true;
+    if (isPending || this.isIncomplete) return false;
+    const release = this.parts.gate.hold();
+    try {
+      let copied = 0;
+      for (const loser of losers) copied += await carry(loser, session);
+      const what = `What the other one had (${plural(copied, "message")})`;
+      if (copied > 0) live.notice("info", `Two machines wrote to this session. ${what} is copied into it as history.`);
+      return true;
+    } finally {
+      release();
+    }
+  }
+
   /** Returns how many events the winning branch brought. */
   private async giveWay({ winner, lengthBefore }: Exchange, lease: Lease, signal: AbortSignal): Promise<number> {
     while (this.host.inbox.busy) await abortable(this.host.inbox.idle(), signal);
@@ -306,7 +391,9 @@ export class Syncer {
       const { host, reopen, warn } = this.parts;
       await takeOver({ host, reopen, warn, remotes: this.known, signal }, winner!, lengthBefore);
       lease.renew(PATIENCE_MS);
-      return this.host.session.journal.length - winner!.parting;
+      // What was copied into the winning history has yet to be pushed.
+      if (!this.host.session.foreign) this.wrote("message");
+      return this.known.published!.events - winner!.parting;
     } finally {
       release();
     }

@@ -1,13 +1,15 @@
-// Another branch takes the session's id, and what was here goes on as a fork.
+// Another branch takes the session's id. What was here is copied into it, and kept as a fork if it has any work.
 import { rm } from "node:fs/promises";
 import { type Host, type JournalEvent } from "../../core/index.ts";
 import { plural, shortId } from "../../tui/format.ts";
 import { Arrival } from "../store/arrival.ts";
 import { forkSession } from "../store/fork.ts";
-import { PLUGIN_STORES_LOST } from "../store/plugin-stores.ts";
-import { extentAt } from "./chain.ts";
+import { carryPluginStores } from "../store/plugin-stores.ts";
+import { carry } from "./carry.ts";
+import { extentAt, isOurs } from "./chain.ts";
 import type { HeldInput } from "./held-inputs.ts";
 import { dropFromMirror, mirrorClosed } from "./mirror.ts";
+import { lastWorkIn } from "./rank.ts";
 import type { Remotes } from "./remotes.ts";
 import type { Branch } from "./strays.ts";
 
@@ -53,26 +55,39 @@ export async function takeOver(parts: TakeoverParts, winner: Branch, lengthBefor
     signal.throwIfAborted();
     const built = arrival.check();
     const ours = parting < session.journal.length && (parting < lengthBefore || !session.foreign);
-    const fork = ours ? await forkSession(home, session) : undefined;
+    const hasWork = lastWorkIn(session, session.journal.length) >= parting;
+    const fork = ours && hasWork ? await forkSession(home, session) : undefined;
     if (fork) await mirrorClosed(home, fork, parts.warn);
     const [here, there] = [session, built].map(({ state }) => plural(state.messages - sharedMessages, "message"));
 
     for (const remote of remotes.all) {
       if (remote.holds && remote.holds.events > parting) remote.holds = extentAt(session, parting);
+      const { children } = remote;
+      if (children?.scanned && children.scanned.events > parting) children.scanned = extentAt(session, parting);
     }
     remotes.published = extentAt(built, built.journal.length);
+    if (remotes.seen && isOurs(session, remotes.seen)) remotes.seen = remotes.published;
     await remotes.save();
     const replace = async (): Promise<void> => {
+      // The session is read again, since plugins may have written to it until its host closed.
+      const old = await home.open(session.id);
+      try {
+        const lost = { parting, events: () => old.journal.scan(parting, old.journal.length) };
+        if (old.journal.writable) await carry(lost, built, { settings: old.choices.settings, fork });
+        await carryPluginStores(home, old, built, sharedMessages);
+      } finally {
+        await old.close();
+      }
       await dropFromMirror(home, session.id, parting);
       const aside = await arrival.replace();
       if (!fork) await rm(aside, { recursive: true, force: true });
     };
     await parts.reopen(replace, queuedSince(host, parting));
     if (!fork) return;
+    const copied = session.journal.writable ? "is copied into it as history, and " : "";
     parts.warn(
       `Two machines wrote to this session. It goes on with the history that was pushed (${there} since they parted). ` +
-        `What was here (${here}) is kept as the fork ${shortId(fork)}; open it with \`annal --session ${shortId(fork)}\`. ` +
-        PLUGIN_STORES_LOST,
+        `What was here (${here}) ${copied}is kept as the fork ${shortId(fork)}; open that with \`annal --session ${shortId(fork)}\`.`,
     );
   } finally {
     await arrival.close();

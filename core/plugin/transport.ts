@@ -9,6 +9,11 @@ export interface Transport {
   schemes: string[];
   /** The public name of a secret of 32 bytes: up to 128 letters, digits, _ or -. Links carry it. */
   address(secret: Uint8Array): string | Promise<string>;
+  /**
+   * Asked before a session's first push to `url`. If that may be the wrong place, it says why in a sentence, and the
+   * user is asked. `used` are this transport's URLs that the user's other sessions have been pushed to.
+   */
+  checkFirstPush?(url: string, used: string[]): string | undefined | Promise<string | undefined>;
   open(options: RemoteOptions): Remote | Promise<Remote>;
 }
 
@@ -39,6 +44,8 @@ export interface Remote {
    * If it got to the end but had to leave out a damaged pack, it then throws an error whose `code` is `unverified`.
    */
   read(from: number): AsyncIterable<Pack>;
+  /** What `read` would give, without the bytes. Where packs can come late, it lets Annal notice an older rival branch. */
+  list?(from: number): AsyncIterable<Omit<Pack, "bytes">>;
   /** Like `read`, and then each new pack until the signal aborts. Without it, `read` is called again and again. */
   follow?(from: number): AsyncIterable<Pack>;
   close(): void | Promise<void>;

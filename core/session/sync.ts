@@ -7,6 +7,8 @@ export type SyncRequest =
   | { action: "pull"; link?: string; follow?: boolean }
   | { action: "link"; write?: boolean }
   | { action: "status" }
+  /** Lets the chat go on without the events that are known to be missing. */
+  | { action: "skip" }
   | { action: "forget"; url: string };
 
 export interface SyncResult {

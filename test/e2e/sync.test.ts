@@ -89,7 +89,7 @@ describe("annal sync", () => {
     await again.shows("words from A");
     again.type(`/sync push ${drive}`, KEYS.enter);
     await again.shows("Two machines wrote", "words from B", "· synced ·");
-    expect(again.text).not.to.contain("words from A");
+    expect((await a.json("recall", "words from A"))[0]).to.include({ imported: true, snippet: "words from A" });
     again.type("and on", KEYS.enter);
     await again.shows("not pushed");
     await again.shows("· synced ·");

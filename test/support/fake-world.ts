@@ -5,10 +5,11 @@ import { until } from "./scratch.ts";
 /** A clock that moves only when the test moves it. */
 export class FakeWorld implements World {
   private time = Date.parse("2026-01-01T00:00:00Z");
+  private shift = 0;
   private timers = new Set<{ delay: number; at: number; action: () => void }>();
 
   random = randomBytes;
-  now = () => this.time;
+  now = () => this.time + this.shift;
 
   after(delay: number, action: () => void) {
     const timer = { delay, at: this.time + delay, action };
@@ -26,6 +27,11 @@ export class FakeWorld implements World {
     for (const timer of [...this.timers].sort((a, b) => a.at - b.at)) {
       if (timer.at <= this.time && this.timers.delete(timer)) timer.action();
     }
+  }
+
+  /** Sets the wall clock forward or back. Timers do not notice. */
+  shiftClock(milliseconds: number) {
+    this.shift += milliseconds;
   }
 
   advanceToNextTimer() {

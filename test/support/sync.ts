@@ -1,6 +1,6 @@
 // Machines that sync in this process, and a transport that can be told to misbehave.
 import { loadSetup } from "../../bin/setup/load.ts";
-import { type Client, Home, type Notification, type Pack, paged } from "../../core/index.ts";
+import { type Client, Home, type Message, type Notification, type Pack, paged } from "../../core/index.ts";
 import type { Plugin, RemoteOptions, Visibility, World } from "../../core/index.ts";
 import { join } from "../../bin/sync/join.ts";
 import { parseLink } from "../../bin/sync/link.ts";
@@ -87,6 +87,7 @@ export class Machine {
   readonly model = new ScriptedModel();
   /** What it said where no client was listening, as on closing. */
   readonly told: string[] = [];
+  attended = true;
   plugins: Record<string, Plugin<never>> = {};
 
   constructor(world?: World) {
@@ -100,7 +101,7 @@ export class Machine {
 
   /** Unless `start` is set, it is opened as a command opens it, and not as the chat does. */
   async open({ start = false, id, visibility }: { start?: boolean; id?: string; visibility?: Visibility } = {}) {
-    const launch = { cwd: this.cwd, flags: { compactor: "extractive" }, attended: true };
+    const launch = { cwd: this.cwd, flags: { compactor: "extractive" }, attended: this.attended };
     const setup = await this.setup();
     const session = await (id ? this.home.open(id) : this.home.openCurrent(this.cwd, visibility));
     const synced = new SyncedHost(session, setup, launch, (text) => this.told.push(text));
@@ -109,6 +110,11 @@ export class Machine {
     const notifications: Notification[] = [];
     client.subscribe((notification) => notifications.push(notification));
     if (start) await client.start({ summaries: "eager" });
+    async function messages() {
+      const all: Message[] = [];
+      for await (const page of paged(client.messages, 0, Infinity)) all.push(...page);
+      return all;
+    }
     return {
       client,
       synced,
@@ -124,11 +130,8 @@ export class Machine {
         const { head, projection, events } = await client.status();
         return { head, projection, events };
       },
-      async texts() {
-        const texts: string[] = [];
-        for await (const page of paged(client.messages, 0, Infinity)) texts.push(...page.map(({ text }) => text));
-        return texts;
-      },
+      messages,
+      texts: async () => (await messages()).map(({ text }) => text),
     };
   }
 
@@ -158,6 +161,10 @@ export class Machine {
     return forks;
   }
 }
+
+/** Shortens the note that explains the copies from another branch. */
+export const briefly = (texts: string[]) =>
+  texts.map((text) => (text.startsWith("Two machines wrote") ? "NOTE" : text));
 
 export const numbered = (word: string, count: number) => Array.from({ length: count }, (_, at) => `${word} ${at}`);
 

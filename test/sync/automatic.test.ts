@@ -6,7 +6,7 @@ import { syncFolderOf } from "../../bin/sync/remotes.ts";
 import { CLOSING_MS, FIRST_RETRY_MS, FRESH_MS, IDLE_MS, PATIENCE_MS } from "../../bin/sync/syncer.ts";
 import { FakeWorld } from "../support/fake-world.ts";
 import { filesBelow, until, writeFiles } from "../support/scratch.ts";
-import { Machine, pushed, type SyncedChat } from "../support/sync.ts";
+import { briefly, Machine, pushed, type SyncedChat } from "../support/sync.ts";
 
 /** A has closed with a long message unsummarised, and B has since taken a turn. */
 async function backFromB() {
@@ -161,6 +161,7 @@ describe("a session that was once pushed", () => {
     expect(read()).to.nested.include({ later: 1, "remotes[0].later": 2, "remotes[0].holds.events": 4 });
 
     writeFiles(folder, { "remotes.json": JSON.stringify({ remotes: [{ ...remote, problem: 5 }] }), "held.json": "[]" });
+    writeFiles(folder, { "remotes.json.copy": "" });
     const broken = await machine.open({ start: true });
     expect((await broken.say("hello")).outcome).to.equal("answered");
     expect(broken.notices().join()).to.contain("remotes.json is no list").and.contain("held.json cannot be read");
@@ -175,7 +176,7 @@ describe("a session that was once pushed", () => {
     expect((await a.client.result(input)).outcome).to.equal("answered");
     release();
     await until(() => a.notices().some((text) => text.startsWith("Two machines wrote")));
-    expect((await a.texts()).slice(3)).to.deep.equal(["from B", "ok"]);
+    expect(briefly(await a.texts()).slice(3)).to.deep.equal(["from B", "ok", "offline", "ok", "NOTE"]);
     expect((await machine.forks())[0]!.slice(3)).to.deep.equal(["offline", "ok"]);
   });
 
@@ -191,7 +192,15 @@ describe("a session that was once pushed", () => {
     const turn = a.say("typed early");
     release();
     expect((await turn).outcome).to.equal("answered");
-    expect((await a.texts()).slice(3)).to.deep.equal(["from B", "ok", "typed early", "ok"]);
+    expect(briefly(await a.texts()).slice(3)).to.deep.equal([
+      "from B",
+      "ok",
+      "offline",
+      "ok",
+      "NOTE",
+      "typed early",
+      "ok",
+    ]);
     expect(await machine.forks()).to.have.length(1);
   });
 

@@ -2,10 +2,11 @@ import { expect } from "chai";
 import fc from "fast-check";
 import { Sessions } from "../../bin/attach/sessions.ts";
 import { mirrorOf } from "../../bin/sync/mirror.ts";
+import type { Plugin } from "../../core/index.ts";
 import { listFrom } from "../../plugins/sync/folder/files.ts";
 import { afterTest, until } from "../support/scratch.ts";
 import { textOf } from "../support/scripted.ts";
-import { FakeRemote, Machine, numbered, pushed, type SyncedChat } from "../support/sync.ts";
+import { briefly, FakeRemote, Machine, numbered, pushed, type SyncedChat } from "../support/sync.ts";
 
 async function twoMachines(count = 10) {
   const { remote, machine: machineA, chat: a, link } = await pushed(count);
@@ -31,16 +32,19 @@ describe("two machines that both wrote", () => {
     await a.add("pushed");
     await b.add(...numbered("unpushed", 20));
     await a.push();
+    const winning = await a.tip();
     remote.puts.length = 0;
     await b.push();
+    await a.pull();
 
-    expect(remote.puts).to.deep.equal([]);
+    expect(Math.min(...remote.puts.map(({ first }) => first))).to.equal(winning.events);
     expect(await b.tip()).to.deep.equal(await a.tip());
+    expect(briefly(await a.texts()).slice(10)).to.deep.equal(["pushed", ...numbered("unpushed", 20), "NOTE"]);
     expect(await machineB.forks()).to.deep.equal([[...numbered("shared", 10), ...numbered("unpushed", 20)]]);
     expect(b.notices().join()).to.match(
-      /Two machines wrote.*\(1 message since.*\(20 messages\) is kept as the fork [0-9a-f]{8}.*cannot be undone/,
+      /Two machines wrote.*\(1 message since.*\(20 messages\) is copied.*kept as the fork [0-9a-f]{8}/,
     );
-    expect(b.notifications).to.deep.include({ type: "replaced", messages: 11 });
+    expect(b.notifications).to.deep.include({ type: "replaced", messages: 32 });
     expect((await b.say("and on")).outcome).to.equal("answered");
     await b.client.verify({});
   });
@@ -58,7 +62,7 @@ describe("two machines that both wrote", () => {
     await b.client.close();
 
     const chat = await machineB.open({ start: true });
-    await until(() => chat.notices().join().includes("Two machines wrote"));
+    await until(() => chat.notifications.some(({ type }) => type === "replaced"));
     await chat.client.result({ id: "own" });
     const events = await chat.client.events({ from: 0, limit: 1000 });
     expect(events.filter(({ type }) => type === "input.queued").map(({ body }) => body)).to.deep.equal(queued);
@@ -94,7 +98,7 @@ describe("two machines that both wrote", () => {
     const [host, guest] = [await open(), await open()];
     await guest.addHistory({ messages: [{ kind: "note", text: "once" }] });
     const messages = await host.messages({ from: 0, limit: 10 });
-    expect(messages.map(({ text }) => text)).to.deep.equal(["shared 0", "pushed", "once"]);
+    expect(briefly(messages.map(({ text }) => text))).to.deep.equal(["shared 0", "pushed", "unpushed", "NOTE", "once"]);
   });
 
   it("start no turn in a host that was told to start none", async () => {
@@ -116,11 +120,11 @@ describe("two machines that both wrote", () => {
     await b.add(...numbered("unpushed", 20));
     await a.push();
     await b.pull();
-    const { head } = await b.tip();
+    const { head, events } = await b.tip();
     await b.client.close();
     const mirrored = [];
     for await (const pack of listFrom(mirrorOf(machineB.home, b.client.session), 0)) mirrored.push(pack);
-    expect(mirrored.reduce((sum, { count }) => sum + count, 0)).to.equal(12);
+    expect(mirrored.reduce((sum, { count }) => sum + count, 0)).to.equal(events);
     expect(mirrored.at(-1)!.head).to.equal(head);
   });
 
@@ -138,9 +142,10 @@ describe("two machines that both wrote", () => {
       const [tipA, tipB] = [await a.tip(), await b.tip()];
       // Taking up the session cost B one more event.
       const aWins = tipA.events > tipB.events;
-      await a.pull();
-      await b.pull();
-      for (const chat of [a, b]) expect(await chat.tip()).to.deep.equal(aWins ? tipA : tipB);
+      for (const chat of [a, b, a]) await chat.push();
+      expect(await a.tip()).to.deep.equal(await b.tip());
+      const [ofA, ofB] = [numbered("A", onA), numbered("B", onB)];
+      expect(briefly(await a.texts()).slice(10)).to.deep.equal([...(aWins ? [ofA, ofB] : [ofB, ofA]).flat(), "NOTE"]);
       expect((await (aWins ? machineB : machineA).forks()).map((texts) => texts.length)).to.deep.equal([
         10 + (aWins ? onB : onA),
       ]);
@@ -155,6 +160,49 @@ describe("two machines that both wrote", () => {
     });
   }
 
+  for (const isPushed of [false, true]) {
+    it(`let no bookkeeping displace a turn that is ${isPushed ? "" : "not "}pushed, and keep the title`, async () => {
+      const { remote, machineA, machineB, a, b } = await twoMachines();
+      await b.say("from B");
+      for (const title of numbered("title", 30)) await a.client.rename({ title });
+      await pushBlindly(remote, a, ...(isPushed ? [b] : []));
+      await a.pull();
+      if (isPushed) expect(await a.texts(), "before B has done anything more").to.include("from B");
+      for (const chat of [b, a, b, a]) await chat.push();
+      expect(await a.tip()).to.deep.equal(await b.tip());
+      expect((await a.messages()).slice(10).map(({ text, imported }) => [text, imported])).to.deep.equal([
+        ["from B", undefined],
+        ["ok", undefined],
+      ]);
+      expect((await b.client.status()).title).to.equal("title 29");
+      expect([await machineA.forks(), await machineB.forks()]).to.deep.equal([[], []]);
+    });
+  }
+
+  it("keep a plugin's notes, events and values, also those written while the history is replaced", async () => {
+    const { chat: a, link } = await pushed(1);
+    const noter: Plugin = (annal) => {
+      annal.command({
+        name: "note",
+        description: "Adds a note",
+        run: (text, { messages, events }) => events.append("noted", {}).then(() => messages.add(text)),
+      });
+      annal.on("close", ({ messages, store }) => store.set("closed", true).then(() => messages.add("on closing")));
+      annal.query({
+        name: "kept",
+        run: async (_, { store, events }) => [await store.get("closed"), (await events.read()).length],
+      });
+    };
+    const b = await Object.assign(new Machine(), { plugins: { noter } }).pull(link);
+    await b.client.start({ summaries: "needed" });
+    await b.client.command({ name: "note", args: "earlier" });
+    await a.add("pushed");
+    await a.push();
+    await b.pull();
+    expect(await b.texts()).to.deep.equal(["shared 0", "pushed", "earlier", "on closing"]);
+    expect((await b.client.query({ name: "kept" })).result).to.deep.equal([true, 1]);
+  });
+
   it("give a tie to the lower head", async () => {
     const { remote, a, b } = await twoMachines();
     await a.add("A 0", "A 1");
@@ -164,7 +212,7 @@ describe("two machines that both wrote", () => {
     expect(tips[0]!.events).to.equal(tips[1]!.events);
     for (const chat of [a, b]) {
       await chat.pull();
-      expect(await chat.tip()).to.deep.equal(tips[0]);
+      await chat.client.verify({ head: tips[0]!.head });
     }
   });
 
@@ -179,7 +227,7 @@ describe("two machines that both wrote", () => {
     await a.pull();
     first.faults.down = true;
     await a.pull().catch(() => {});
-    expect(await a.tip()).to.deep.equal(await b.tip());
+    await a.client.verify({ head: (await b.tip()).head });
     expect(await machineA.forks()).to.have.length(1);
   });
 
@@ -197,7 +245,7 @@ describe("two machines that both wrote", () => {
     setTimeout(answer, 50, "late answer");
     expect((await turn).text).to.equal("late answer");
     await pull;
-    expect(await a.tip()).to.deep.equal(await b.tip());
+    expect(briefly(await a.texts()).slice(10)).to.deep.equal(["B", "slow", "late answer", "NOTE"]);
     expect((await machineA.forks())[0]!.slice(-2)).to.deep.equal(["slow", "late answer"]);
   });
 
@@ -219,8 +267,7 @@ describe("two machines that both wrote", () => {
       for (const each of [...chats, ...chats]) await each.push();
 
       for (const each of chats) expect(await each.tip()).to.deep.equal(await chat.tip());
-      const forks = await Promise.all(machines.map((each) => each.forks()));
-      expect([...(await chat.texts()), ...forks.flat(2)]).to.include.members(written);
+      expect((await chat.texts()).filter((text) => text.startsWith("step"))).to.have.members(written);
     }
   });
 });

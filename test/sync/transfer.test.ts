@@ -1,4 +1,4 @@
-import { readFileSync, writeFileSync } from "node:fs";
+import { readFileSync, rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect } from "chai";
 import { Arrival } from "../../bin/store/arrival.ts";
@@ -136,12 +136,38 @@ describe("push and pull", () => {
     const { machine, chat } = await pushed();
     await chat.client.close();
     const path = join(machine.home.path, "sync", chat.client.session, "remotes.json");
-    writeFileSync(path, '{"remotes":[7]}');
+    for (const each of [path, `${path}.copy`]) writeFileSync(each, '{"remotes":[7]}');
     const again = await machine.open({ start: true });
     expect((await again.say("hello")).outcome).to.equal("answered");
     expect(again.notices().filter((text) => text.startsWith("Sync is off"))).to.have.length(1);
     expect((await failureOf(again.push())).message).to.contain("is no list of remotes");
     expect(readFileSync(path, "utf8")).to.equal('{"remotes":[7]}');
+  });
+
+  it("lose neither the remotes nor the installation's key to one damaged file", async () => {
+    const { remote, machine, chat } = await pushed(2);
+    await chat.client.close();
+    const paths = [`sync/${chat.client.session}/remotes.json`, "keys/installation.json"];
+    for (const path of paths.flatMap((each) => [each, `${each}.copy`]).map((each) => join(machine.home.path, each))) {
+      for (const damage of [() => writeFileSync(path, ""), () => writeFileSync(path, "{}"), () => rmSync(path)]) {
+        damage();
+        const again = await machine.open();
+        await again.add("more");
+        await again.push();
+        expect(remote.length).to.equal((await again.tip()).events);
+        expect(remote.openings.at(-1)!.installation).to.deep.equal(remote.openings[0]!.installation);
+        await again.client.close();
+      }
+    }
+  });
+
+  it("send no session that an event only claims as a child", async () => {
+    const { remote, machine, chat } = await pushed(2);
+    const other = await machine.home.create(machine.cwd, { visibility: "private" });
+    await other.close();
+    chat.synced.host.session.append("child.started", { session: other.id });
+    await chat.push();
+    expect(eventsIn(remote.puts)).to.equal((await chat.tip()).events);
   });
 
   it("offer a repair their copies, past a remote that is down", async () => {

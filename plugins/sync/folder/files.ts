@@ -5,7 +5,8 @@ import { join } from "node:path";
 import { codeOf, MAX_PACK_BYTES, type Pack, writeAtomically } from "../../../core/index.ts";
 
 const EVENTS_PER_BUCKET = 4096;
-const PACK_NAME = /^(\d{1,15})-(\d{1,9})-([0-9a-f]{64})\.pack$/;
+/** A syncing service puts something around the name of a file that it is still copying, or of a second copy. */
+const PACK_NAME = /^(\D*)(\d{1,15})-(\d{1,9})-([0-9a-f]{64})(.*\.pack.*)$/;
 
 export interface PackFile extends Omit<Pack, "bytes"> {
   path: string;
@@ -24,12 +25,15 @@ export async function listBuckets(folder: string, from: number): Promise<string[
   return names.filter((name) => Number(name) >= bucketOf(from)).sort((a, b) => Number(a) - Number(b));
 }
 
-/** In order. Whatever else a drive keeps there, such as a file that is half written, is passed over. */
+/** In order. A renamed copy counts only while the pack is not there under its own name. Other files are passed over. */
 export async function listPacks(folder: string, bucket: string): Promise<PackFile[]> {
   const entries = (await readdir(join(folder, bucket), { withFileTypes: true }).catch(undefinedIfMissing)) ?? [];
+  const names = new Set(entries.map(({ name }) => name));
   const files = entries.flatMap((entry) => {
-    const [name, first, count, head] = (entry.isFile() && PACK_NAME.exec(entry.name)) || [];
-    return name ? [{ first: Number(first), count: Number(count), head: head!, path: join(folder, bucket, name) }] : [];
+    const [name, before, first, count, head, after] = (entry.isFile() && PACK_NAME.exec(entry.name)) || [];
+    const exact = before === "" && after === ".pack";
+    if (!name || (!exact && names.has(`${first}-${count}-${head}.pack`))) return [];
+    return [{ first: Number(first), count: Number(count), head: head!, path: join(folder, bucket, name) }];
   });
   return files.sort((a, b) => a.first + a.count - (b.first + b.count));
 }
@@ -42,9 +46,10 @@ export async function* listFrom(folder: string, from: number): AsyncGenerator<Pa
 
 export async function* readPacks(folder: string, from: number): AsyncGenerator<Pack> {
   for await (const { path, ...claims } of listFrom(folder, from)) {
-    const size = (await stat(path).catch(undefinedIfMissing))?.size;
-    // Without its bytes, an oversized file is refused like any other bad pack.
-    if (size !== undefined) yield { ...claims, bytes: size > MAX_PACK_BYTES ? new Uint8Array() : await readFile(path) };
+    const size = (await stat(path).catch(undefinedIfMissing))?.size ?? 0;
+    // A file that is too large, or that was renamed just now, is refused like any other pack that cannot be read.
+    const bytes = size > MAX_PACK_BYTES ? undefined : await readFile(path).catch(undefinedIfMissing);
+    yield { ...claims, bytes: bytes ?? new Uint8Array() };
   }
 }
 

@@ -3,7 +3,8 @@ import { stat } from "node:fs/promises";
 import { dirname, join } from "node:path";
 import { fileURLToPath } from "node:url";
 import { type Plugin, type Remote, type RemoteOptions, sha256 } from "../../../core/index.ts";
-import { makeFolder, readPacks, undefinedIfMissing, writePack } from "./files.ts";
+import { listFrom, makeFolder, readPacks, undefinedIfMissing, writePack } from "./files.ts";
+import { emptyMountPoint } from "./mount-point.ts";
 
 const FOLDER_PACK_BYTES = 256 * 1024;
 
@@ -43,12 +44,25 @@ async function open({ url, address, secret, expected }: RemoteOptions): Promise<
       // Last, since the drive may leave during the read.
       if (made) await requireFolder();
     },
+    list: (from) => listFrom(path, from),
     close() {},
   };
 }
 
+async function checkFirstPush(url: string, used: string[]): Promise<string | undefined> {
+  const paths = used.map((each) => fileURLToPath(each));
+  const empty = await emptyMountPoint(fileURLToPath(url), paths);
+  return empty && `${empty} is empty, so its drive may not be mounted, and the session would stay on this machine.`;
+}
+
 const folder: Plugin = (annal) => {
-  annal.transport({ name: "folder", schemes: ["file"], address: (secret) => sha256(secret).slice(0, 32), open });
+  annal.transport({
+    name: "folder",
+    schemes: ["file"],
+    address: (secret) => sha256(secret).slice(0, 32),
+    checkFirstPush,
+    open,
+  });
 };
 
 export default folder;

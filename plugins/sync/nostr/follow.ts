@@ -75,10 +75,10 @@ export async function* follow(
     try {
       subscription = await Subscription.open(client, reader.allLeads);
       yield* reader.catchUp();
-      const caughtUp = Date.now();
+      const caughtUp = performance.now();
       for await (const events of subscription.batches()) yield* reader.take(events);
       // A relay that ends each subscription at once is polled, less and less often.
-      if (Date.now() - caughtUp > pauseMs) pauseMs = SHORTEST_PAUSE_MS;
+      if (performance.now() - caughtUp > pauseMs) pauseMs = SHORTEST_PAUSE_MS;
     } catch (error) {
       if (!(error instanceof Lost)) throw error;
       waiting(`Waiting for ${client.url} to come back`);

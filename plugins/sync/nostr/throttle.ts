@@ -35,13 +35,13 @@ export class Throttle {
 
   /** For how long the relay has let nothing through. */
   get limitedSeconds(): number {
-    return this.limitedSince === undefined ? 0 : (Date.now() - this.limitedSince) / 1000;
+    return this.limitedSince === undefined ? 0 : (performance.now() - this.limitedSince) / 1000;
   }
 
   /** Requests that were refused together share one pause, and each pause is twice the last. */
   backOff(signal: AbortSignal): Promise<void> {
     if (this.pause) return this.pause;
-    this.limitedSince ??= Date.now();
+    this.limitedSince ??= performance.now();
     this.width = 1;
     this.pause = sleep(this.pauseMs, undefined, { signal })
       .catch(() => {})
