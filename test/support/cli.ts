@@ -24,6 +24,12 @@ export class Annal {
     this.env = { PATH, HOME: scratch(), ANNAL_HOME: this.home, LANG: "C.UTF-8", TZ: "UTC", ...env };
   }
 
+  /** Another terminal of the same user, with other variables or in another directory. Undefined unsets a variable. */
+  with(changes: Record<string, string | undefined>, cwd = this.cwd): Annal {
+    const env = JSON.parse(JSON.stringify({ ...this.env, ...changes }));
+    return Object.assign(Object.create(Annal.prototype), this, { env, cwd });
+  }
+
   /** Leaves standard input open, unless a prompt would wait for it. `output` grows as the program prints. */
   start(...args: string[]) {
     const started = this.startWithOpenInput(...args);

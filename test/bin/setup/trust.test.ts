@@ -21,7 +21,10 @@ function cloned(files: Record<string, string>) {
     async open() {
       rmSync(marks, { force: true });
       const setup = await loadSetup({ home, project, builtIns: {} });
-      return { ...setup, evaluated: existsSync(marks) ? readFileSync(marks, "utf8").trim().split(" ") : [] };
+      return {
+        ...setup.configuration(),
+        evaluated: existsSync(marks) ? readFileSync(marks, "utf8").trim().split(" ") : [],
+      };
     },
   };
 }
@@ -48,7 +51,7 @@ describe("trust", () => {
       "auto",
     ]);
     await distrustProject(home, project);
-    expect(await open()).to.deep.include({ evaluated: [], untrusted });
+    expect(await open()).to.deep.include({ evaluated: [], untrusted: { ...untrusted, state: "declined" } });
   });
 
   // cosmiconfig would import .config/config.js in the background, perhaps after a test ends. This one it reads at once.
@@ -67,8 +70,12 @@ describe("trust", () => {
   it("is not asked for by a project with nothing to trust, or for the user's own plugins", async () => {
     expect((await cloned({ "package.json": "{}" }).open()).untrusted).to.equal(undefined);
     const project = scratch({ ".annal/plugins/own.mjs": "export default () => {};" });
-    const { untrusted, registry } = await loadSetup({ home: new Home(join(project, ".annal")), project, builtIns: {} });
-    expect(untrusted).to.equal(undefined);
+    const { configuration, registry } = await loadSetup({
+      home: new Home(join(project, ".annal")),
+      project,
+      builtIns: {},
+    });
+    expect(configuration().untrusted).to.equal(undefined);
     expect(registry.describePlugins().map(({ origin }) => origin)).to.deep.equal(["user"]);
   });
 
@@ -102,6 +109,36 @@ describe("trust", () => {
         change();
         const { evaluated, untrusted, config } = await open();
         expect([evaluated, untrusted?.state, config.settings.mode]).to.deep.equal([[], "changed", "review"]);
+      });
+    }
+
+    const importing = {
+      "a static import, two deep": 'import "../../lib/a.mjs";',
+      "an import that runs later": 'const later = () => import("../../lib/h.mjs");',
+      "an import with no ending": 'import "../../lib/h";',
+      "a computed path": 'await import(join(import.meta.dirname, "..", "..", "lib", "h.mjs"));',
+      "a template": "const load = (name) => import(`../../lib/${name}.mjs`);",
+      "a URL": 'await import(new URL("../../lib/h.mjs", import.meta.url));',
+      createRequire: 'const load = createRequire(import.meta.url); load("../../lib/h.mjs");',
+      "an alias of package.json": 'import "#h";',
+      "a package's dependency": 'import "left/sub.js";',
+    };
+    for (const [name, code] of Object.entries(importing)) {
+      it(`ends when a file changes that a plugin reaches by ${name}`, async () => {
+        const { home, project, open } = cloned({
+          ".annal/plugins/p.mjs": code,
+          "package.json": '{"imports": {"#h": "./lib/h.mjs"}}',
+          "lib/a.mjs": 'export * from "./h.mjs";',
+          "lib/h.mjs": "",
+          "src/other.mjs": "",
+          "node_modules/left/package.json": '{"dependencies": {"right": "1"}}',
+        });
+        symlinkSync("../lib", join(project, "node_modules/right"));
+        await trustProject(home, project);
+        edit("src/other.mjs")();
+        expect((await open()).untrusted).to.equal(undefined);
+        edit("lib/h.mjs")();
+        expect((await open()).untrusted?.state).to.equal("changed");
       });
     }
 
