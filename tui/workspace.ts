@@ -24,8 +24,8 @@ export interface Workspace {
   project: string;
   cwd: string;
   /** Whether `--plain` was given. */
-  plain?: boolean;
-  history?: HistoryStore;
+  plain: boolean;
+  history: HistoryStore;
   preferences: Preferences;
   accounts: Accounts;
   /** Hides every secret that Annal knows or can recognise. */

@@ -103,7 +103,7 @@ describe("line mode", () => {
     const annal = new Annal();
     for (const [args, file] of [
       [["--plain"], "one"],
-      [["run", "run touch two"], "two"],
+      [["run", "--model", "demo", "run touch two"], "two"],
     ] as const) {
       const terminal = new TestTerminal(annal, { args: [...args] });
       if (file === "one") terminal.send("run touch one");

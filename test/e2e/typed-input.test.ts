@@ -205,6 +205,18 @@ describe("a slash command's arguments", () => {
   });
 });
 
+describe("the demo on the screen", () => {
+  it("says that it is no model, also in a chat that has messages", async () => {
+    const annal = new Annal();
+    for (let opening = 0; opening < 2; opening++) {
+      const terminal = await TestTerminal.open(annal, { columns: 200 });
+      await terminal.shows("It is no language model", "offline demo · ");
+      terminal.send("hello");
+      await terminal.quit();
+    }
+  });
+});
+
 describe("a write's card", () => {
   it("counts every line, also of a diff that is clipped", async () => {
     const { server, annal } = await served();

@@ -112,7 +112,9 @@ export function greetingRows(
     ...wrap(
       [
         span(
-          standIn ? "A demo of the screen and the tools." : "One chat for this project, which never forgets.",
+          standIn
+            ? "A demo. No model is ever shown what you say to it."
+            : "One chat for this project, which never forgets.",
           theme.muted,
         ),
       ],

@@ -15,6 +15,7 @@ import { Transcript } from "./transcript.ts";
 
 const STATUS_INTERVAL_MS = 30;
 const THOUGHT_CHARACTERS = 300;
+const DEMO = "No model is connected, so an offline demo answers. It is no language model; /login connects one.";
 const FAILED = "The last turn failed; its turn.ended event in the journal pane says why. Ask Annal to go on.";
 
 /** Keeps what the screen knows of one session up to date. */
@@ -51,6 +52,8 @@ export class Feed {
     if (status.streamed) this.transcript.stream.append(status.streamed);
     client.subscribe((notification) => this.take(notification));
     ui.attempt(this.takeMissed());
+    // An empty chat says so in its greeting.
+    if (status.standIn && status.messages > 0) this.transcript.note({ level: "warning", text: DEMO });
     if (status.lastTurn?.outcome === "failed" && !this.busy) this.transcript.note({ level: "warning", text: FAILED });
   }
 

@@ -9,13 +9,13 @@ export class History {
   private warned = false;
 
   constructor(
-    private readonly store: HistoryStore | undefined,
+    private readonly store: HistoryStore,
     private readonly warn: (text: string) => void,
   ) {}
 
   /** Oldest first, and each text once. */
   entries(session: string): string[] {
-    if (!this.stored.has(session)) this.stored.set(session, this.store?.read(session, this.warn) ?? []);
+    if (!this.stored.has(session)) this.stored.set(session, this.store.read(session, this.warn));
     return [...new Set([...this.stored.get(session)!, ...this.added].toReversed())].toReversed();
   }
 
@@ -24,7 +24,7 @@ export class History {
     // A key that was typed after /login is not known yet, so it cannot be masked.
     if (/^\s*\/login\b/i.test(text)) return;
     this.lastWrite = this.lastWrite
-      .then(() => this.store?.add(session, text))
+      .then(() => this.store.add(session, text))
       .catch((error: unknown) => {
         if (!this.warned) this.warn(`What you type is not kept for the next launch: ${messageOf(error)}`);
         this.warned = true;

@@ -46,7 +46,7 @@ class LineMode {
     private client: Client,
     private readonly workspace: Workspace,
   ) {
-    this.scripted = !this.interactive && workspace.plain !== false && !fstatSync(0).isFile();
+    this.scripted = !this.interactive && workspace.plain && !fstatSync(0).isFile();
   }
 
   /** Standard input is read from the first use on. */

@@ -186,7 +186,7 @@ describe("the editor bridge", () => {
   it("asks about a call that a crash cut short, and then answers the prompt", async () => {
     const kit = tools({ act: { effect: "edit", run: never } });
     const before = await openChat({ plugins: { kit } });
-    before.model.will(call("act"), "The first is over.", "The second too.");
+    before.model.will(call("act"), "The second is answered.");
     await before.client.submit({ text: "first" });
     await until(async () => (await before.events("call.started")).length);
     const chat = await afterCrash(before, { summaries: false });
@@ -196,7 +196,7 @@ describe("the editor bridge", () => {
     expect(request.toolCall.title).to.include("outcome is unknown");
     request.choose("done");
     expect(await answered).to.equal("end_turn");
-    expect(editor.text()).to.equal("The first is over.The second too.");
+    expect(editor.text()).to.match(/unfinished turn was cancelled.*\n\nThe second is answered\.$/);
     expect(editor.calls()[0]).to.include({ name: "act", status: "completed" });
   });
 

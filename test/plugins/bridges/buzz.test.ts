@@ -132,7 +132,10 @@ describe("the Buzz bridge", () => {
     const many = Array.from({ length: 200 }, (_, at) => team.mention(`number ${at}`));
     await team.post(many[0]!);
     team.relay.faults.forge = (event) => (event.id === many[0]!.id ? many : [event]);
-    team.relay.faults.neverEnds = true;
+    team.refuse = ([type, , filter]) => {
+      if (type === "REQ") team.relay.faults.neverEnds = filter.kinds[0] === 9;
+      return false;
+    };
     const { log } = bridge(chat, options);
     await until(
       () => log.filter((line) => line.includes("is over mentionsPerHour")).length === 198 && team.replies.length === 2,
