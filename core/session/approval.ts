@@ -9,7 +9,7 @@ import type { Answer, Detail, Question } from "./client.ts";
 import type { Bodies } from "./events.ts";
 import type { PendingCall } from "./fold.ts";
 import type { Host } from "./host.ts";
-import { permissionOf } from "./permission.ts";
+import { permissionOf, permissionOfCall } from "./permission.ts";
 import { reviewCall } from "./review.ts";
 import { onRulesChange, RememberedRules, rulesFor } from "./rules.ts";
 import { type Launch, settingsOf } from "./runtime.ts";
@@ -72,10 +72,14 @@ export class Approvals {
     const { config } = this.host;
     const { mode } = settingsOf(this.host, this.launch);
     const { call, phase, tool } = proposal;
-    const { permission, override } = permissionOf(tool, mode, config);
+    const { permission, override } = await permissionOfCall(tool, mode, this.host, (other) =>
+      this.overlaps(other, call),
+    );
     if (permission === "off" && phase !== "approved") {
+      const isOwn = permissionOf(tool, mode, config).permission === "off";
+      const denied = isOwn ? call.name : `${override}, and this call does the same`;
       return override
-        ? { verdict: "deny", by: `override:${override}`, reason: `the user's configuration denies ${call.name}.` }
+        ? { verdict: "deny", by: `override:${override}`, reason: `the user's configuration denies ${denied}.` }
         : { verdict: "deny", by: "mode", reason: `${mode} mode does not allow ${call.name}.` };
     }
 
@@ -97,13 +101,27 @@ export class Approvals {
     return this.askUser(proposal, undefined, cover);
   }
 
+  private async overlaps({ plugin, item: tool }: Registered<Tool>, call: CheckedCall): Promise<boolean> {
+    if (!tool.overlaps) return false;
+    try {
+      const context = this.host.contextFor(plugin, this.launch, this.signal);
+      return await abortable(Promise.resolve(tool.overlaps(structuredClone(call), context)), this.signal);
+    } catch (error) {
+      throw this.host.registry.blameUnlessBuiltIn(plugin, `tool ${tool.name}`, error);
+    }
+  }
+
   /** True if the owner's rules cover the call. Otherwise the rules that would, if the tool offers any. */
-  private async coverOf({ call, plugin, tool }: Proposal): Promise<true | string[]> {
+  private async coverOf({ call, plugin, tool, context }: Proposal): Promise<true | string[]> {
     if (!tool.cover) return [];
     let rules: string[] | undefined;
     try {
-      rules = rulesFor(this.host, this.launch.cwd, tool.partOf ?? tool.name);
-      const cover = await abortable(Promise.resolve(tool.cover(structuredClone(call.input), rules)), this.signal);
+      const name = tool.partOf ?? tool.name;
+      rules = rulesFor(this.host, this.launch.cwd, name);
+      const configured = new Map(Object.entries(this.host.config.permissions.rules)).get(name);
+      const remembered = rules.filter((rule) => !configured?.includes(rule));
+      const covering = tool.cover(structuredClone(call.input), rules, { ...context, remembered });
+      const cover = await abortable(Promise.resolve(covering), this.signal);
       if (cover === true && rules.length > 0) return true;
       return Array.isArray(cover) ? cover.map(String) : [];
     } catch (error) {

@@ -1,6 +1,6 @@
 // What a mode, and the owner's overrides, do with each tool.
 import type { Effect, Tool } from "../plugin/api.ts";
-import type { Registered } from "../plugin/registry.ts";
+import type { Registered, Registry } from "../plugin/registry.ts";
 import type { ToolInfo } from "./client.ts";
 import { rulesFor } from "./rules.ts";
 import type { HostConfig, Runtime } from "./runtime.ts";
@@ -21,11 +21,14 @@ const BY_OVERRIDE = { allow: "runs", ask: "asks", deny: "off" } as const;
 export const effectOf = (tool: Tool): Effect => tool.effect ?? "execute";
 
 /** The tool's own name wins, and then the longest pattern. The tool that it is part of counts as a pattern. */
-function overrideFor({ name, partOf }: Tool, overrides: HostConfig["permissions"]["tools"]): string | undefined {
-  if (Object.hasOwn(overrides, name)) return name;
-  const matches = (key: string): boolean => key === partOf || (key.endsWith("*") && name.startsWith(key.slice(0, -1)));
-  const patterns = Object.keys(overrides).filter(matches);
+function overrideFor(tool: Tool, overrides: HostConfig["permissions"]["tools"]): string | undefined {
+  if (Object.hasOwn(overrides, tool.name)) return tool.name;
+  const patterns = Object.keys(overrides).filter((key) => matches(key, tool));
   return patterns.sort((a, b) => b.length - a.length)[0];
+}
+
+function matches(key: string, { name, partOf }: Tool): boolean {
+  return key === name || key === partOf || (key.endsWith("*") && name.startsWith(key.slice(0, -1)));
 }
 
 /** No override turns on what the mode has off. */
@@ -34,6 +37,24 @@ export function permissionOf(tool: Tool, mode: Mode, { permissions }: HostConfig
   const override = overrideFor(tool, permissions.tools);
   if (override === undefined || permission === "off") return { permission };
   return { permission: BY_OVERRIDE[permissions.tools[override]!], override };
+}
+
+/** The permission for one call: the tool's own, or a stricter override of another tool whose job the call does. */
+export async function permissionOfCall(
+  tool: Tool,
+  mode: Mode,
+  { config, registry }: { config: HostConfig; registry: Registry },
+  overlaps: (other: Registered<Tool>) => Promise<boolean>,
+): Promise<Permission> {
+  let strictest = permissionOf(tool, mode, config);
+  for (const other of registry.all("tool")) {
+    const override = overrideFor(other.item, config.permissions.tools);
+    // A pattern that matches both tools has already been weighed against this tool's own override.
+    if (override === undefined || matches(override, tool) || strictest.permission === "off") continue;
+    const permission = BY_OVERRIDE[config.permissions.tools[override]!];
+    if (permission !== "runs" && (await overlaps(other))) strictest = { permission, override };
+  }
+  return strictest;
 }
 
 export function describeTools(tools: Registered<Tool>[], mode: Mode, config: HostConfig): ToolInfo[] {

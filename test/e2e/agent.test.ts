@@ -168,7 +168,7 @@ describe("plan mode", () => {
     const terminal = await TestTerminal.open(annal, { args: ["--mode", "plan"], columns: 140 });
     terminal.send("plan it");
     await terminal.shows("[x] 1. Read the parser", "Which way?", "[2] By stage");
-    terminal.type("2");
+    await terminal.choose("By stage");
     await terminal.shows("Good.");
     expect(server.last.results).to.deep.equal(["The user chose: By stage"]);
   });

@@ -144,8 +144,8 @@ describe("MCP through the built program", () => {
     server.will(call("mcp__s__env"), ({ results }) => `It has ${JSON.parse(results[0]!).CHEESE}.`);
     const chat = await TestTerminal.open(annal);
     chat.send("go");
-    await chat.shows("Allow mcp__s__env?", "[y] yes");
-    chat.type("y");
+    await chat.shows("Allow mcp__s__env?", "[1] yes");
+    await chat.choose("yes");
     await chat.shows("It has [masked credential].");
     expect(chat.raw).not.to.include("noise");
   });

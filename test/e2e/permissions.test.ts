@@ -26,7 +26,7 @@ describe("permissions, through the built program", () => {
   slowIt("sets, shows and removes overrides and rules, remembered ones too", async () => {
     const annal = new Annal();
     const { stderr } = await annal.pipe("run touch a\n/approve always\n/mode\nrun touch b\n");
-    expect(stderr).to.include('a: always allow "touch …" in this project');
+    expect(stderr).to.include('[4] always allow "touch …" in this project');
     expect(readdirSync(annal.cwd)).to.deep.equal(["a", "b"]);
     await annal.ok("config", "allow", "shell", "git status");
     expect((await annal.run("config", "ask", "shell")).stderr).to.include("shell_start");
@@ -109,9 +109,9 @@ describe("permissions, through the built program", () => {
     await terminal.shows(
       "hands it to you: Unclear.",
       /% cached · .*you decide/,
-      '[a] always allow "mkdir …" and "touch …" in this project',
+      '[4] always allow "mkdir …" and "touch …" in this project',
     );
-    terminal.type("a");
+    await terminal.choose("always");
     await terminal.shows("Done.");
     expect(readdirSync(annal.cwd)).to.deep.equal(["a", "c"]);
   });
@@ -121,7 +121,7 @@ describe("permissions, through the built program", () => {
     server.will(shell("touch a"));
     const terminal = await TestTerminal.open(annal, { columns: 20, rows: 6 });
     terminal.send("go");
-    await terminal.shows("[y]");
-    expect(terminal.has("[a]")).to.equal(false);
+    await terminal.shows("[1]");
+    expect(terminal.has("[4]")).to.equal(false);
   });
 });

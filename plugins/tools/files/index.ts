@@ -2,6 +2,7 @@ import type { Plugin } from "../../../core/index.ts";
 import { edit } from "./edit.ts";
 import { grep } from "./grep.ts";
 import { list } from "./list.ts";
+import { changesExistingFile, readsContent, writesWholeFile } from "./overlap.ts";
 import { patch } from "./patch.ts";
 import { read } from "./read.ts";
 import { settle, takeNews } from "./recovery.ts";
@@ -10,11 +11,11 @@ import { diffCommand } from "./diff-command.ts";
 import { write } from "./write.ts";
 
 const files: Plugin = (annal) => {
-  annal.tool(read);
+  annal.tool({ ...read, overlaps: readsContent });
   annal.tool(list);
   annal.tool(grep);
-  annal.tool(write);
-  annal.tool(edit);
+  annal.tool({ ...write, overlaps: writesWholeFile });
+  annal.tool({ ...edit, overlaps: changesExistingFile });
   annal.tool(patch);
   annal.command(diffCommand);
   annal.command(undoCommand);

@@ -32,7 +32,7 @@ const ID = { type: "string", description: "From shell_start" };
 
 function describe({ id, command, startedAt, ended }: Job): string {
   if (ended) return `Command ${id} has ended. ${command.failure ?? "Exit status 0."}`;
-  return `Command ${id} has been running for ${Math.round((Date.now() - startedAt) / 1000)} s.`;
+  return `Command ${id} has been running for ${Math.round((performance.now() - startedAt) / 1000)} s.`;
 }
 
 class Jobs {
@@ -55,7 +55,14 @@ class Jobs {
   }
 
   add(text: string, command: Command, session: string): Job {
-    const job = { id: randomBytes(3).toString("hex"), session, text, command, startedAt: Date.now(), ended: false };
+    const job = {
+      id: randomBytes(3).toString("hex"),
+      session,
+      text,
+      command,
+      startedAt: performance.now(),
+      ended: false,
+    };
     void command.gone.then(() => (job.ended = true));
     const ended = this.of(session).filter((each) => each.ended);
     if (ended.length >= MOST_KEPT) this.forget((each) => each === ended[0]);
@@ -110,7 +117,7 @@ export function addBackgroundTools(
     },
     effect: "execute",
     partOf: "shell",
-    cover: ({ command }, rules) => coverCommand(command, rules),
+    cover: ({ command }, rules, context) => coverCommand(command, rules, context),
     preview: ({ command }) => ({ text: checked(command), format: "command" }),
     async run({ command: text }, context) {
       const { session } = context;

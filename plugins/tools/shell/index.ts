@@ -42,7 +42,7 @@ const shell: Plugin = (annal) => {
       additionalProperties: false,
     },
     effect: "execute",
-    cover: ({ command }, rules) => coverCommand(command, rules),
+    cover: ({ command }, rules, context) => coverCommand(command, rules, context),
     preview: ({ command }) => ({ text: checked(command), format: "command" }),
     async run({ command: text, timeout = DEFAULT_SECONDS }, context) {
       const command = await start(text, context, "ignore");

@@ -1,14 +1,8 @@
-// Which start of a command the prompt offers as a rule. The owner's configuration may hold any other.
-
-/** A command's words as its program gets them. One that the shell has yet to expand is undefined. */
-export type Words = (string | undefined)[];
+// Which commands the prompt offers a rule for, and which words name them. The owner's configuration may hold any rule.
+import type { SimpleCommand } from "./parse.ts";
+import { type Program, PROGRAMS } from "./programs.ts";
 
 const setOf = (names: string): Set<string> => new Set(names.split(/\s+/));
-
-/** No argument makes these run a program or overwrite a file, or they run only the project's own checks. */
-const BY_NAME = setOf(`basename cat cd cmp cut df diff dirname du echo false grep head jq ls mkdir nl pwd readlink
-  realpath sleep stat tac tail touch tr true uname wc which whoami
-  eslint jest mocha mypy oxlint pytest rspec tsc unittest vitest`);
 
 /** Their arguments are a program, or name files to replace or hosts to reach. Without a version in the name. */
 const NEVER = setOf(`ash bash busybox csh dash fish ksh nu powershell pwsh sh tcsh zsh
@@ -30,7 +24,7 @@ const KEYWORDS = setOf("case do done elif else esac fi for function if in select
 
 /** Programs with too many such subcommands to name: only these are offered. */
 const SUBCOMMANDS = new Map([
-  ["git", setOf("add blame branch commit describe diff log ls-files rev-parse shortlog show status switch tag")],
+  ["git", new Set([...PROGRAMS.keys()].flatMap((name) => /^git (.+)/.exec(name)?.[1] ?? []))],
   ["npm", setOf("audit list ls outdated start test view")],
   ["docker", setOf("images inspect logs ps")],
   ["podman", setOf("images inspect logs ps")],
@@ -39,7 +33,7 @@ const SUBCOMMANDS = new Map([
 
 /** After these comes the name of one of the project's scripts. */
 const SCRIPT_RUNNERS = new Set(["npm run", "pnpm run", "yarn run", "bun run", "deno task"]);
-/** After these comes a program, which must be one of `BY_NAME`. */
+/** After these comes a program, which must be one of `PROGRAMS`. */
 const LAUNCHERS = ["npx", "bunx", "pnpx", "uvx", "pnpm exec", "uv run", "poetry run", "bundle exec"]
   .concat("python -m", "python3 -m")
   .map((launcher) => launcher.split(" "));
@@ -56,20 +50,35 @@ function programOf(path: string): string {
   return path.replace(/^.*\/|(?<=[a-z])[\d.]+$/gi, "").toLowerCase();
 }
 
+function launcherOf(words: SimpleCommand["words"]): string[] | undefined {
+  return LAUNCHERS.find((start) => start.every((word, at) => word === words[at]));
+}
+
+/** The known program that these words run, and how many of them name it. */
+export function knownProgram(words: string[]): { name: string; program: Program; length: number } | undefined {
+  const start = launcherOf(words)?.length ?? 0;
+  for (const length of [start + 1, start + 2]) {
+    const naming = words.slice(start, length);
+    const program = PROGRAMS.get(naming.join(" "));
+    if (program && naming.every(isName)) return { name: naming.join(" "), program, length };
+  }
+  return undefined;
+}
+
 /** Undefined where every start that names the command would allow far more than it. */
-export function prefixToOffer(words: Words): string[] | undefined {
+export function prefixToOffer(words: SimpleCommand["words"]): string[] | undefined {
   const [first, second, third] = words;
   if (first === undefined || !/^[\w./][\w./+-]{0,99}$/.test(first)) return undefined;
-  const launcher = LAUNCHERS.find((start) => start.every((word, at) => word === words[at]));
+  const launcher = launcherOf(words);
   if (launcher) {
     const launched = words[launcher.length] ?? "";
-    return BY_NAME.has(launched) ? [...launcher, launched] : undefined;
+    return isName(launched) && PROGRAMS.has(launched) ? [...launcher, launched] : undefined;
   }
 
   const program = programOf(first);
   const isLauncher = LAUNCHERS.some((start) => start.join(" ") === program);
   if (NEVER.has(program) || KEYWORDS.has(program) || isLauncher) return undefined;
-  if (BY_NAME.has(first)) return [first];
+  if (PROGRAMS.has(first)) return [first];
   if (SCRIPT_RUNNERS.has(`${program} ${second}`)) return isName(third) ? [first, second!, third] : undefined;
   const listed = SUBCOMMANDS.get(program);
   if (listed) return listed.has(second ?? "") ? [first, second!] : undefined;

@@ -1,11 +1,17 @@
 import { spawnSync } from "node:child_process";
 import { readdirSync } from "node:fs";
+import { tmpdir } from "node:os";
 import { expect } from "chai";
 import fc from "fast-check";
-import { commandsOf, coverCommand } from "../../../plugins/tools/shell/rules.ts";
+import { commandsOf } from "../../../plugins/tools/shell/parse.ts";
+import { coverCommand as coverIn } from "../../../plugins/tools/shell/rules.ts";
 import { rejection } from "../../support/drive.ts";
 import { scratch } from "../../support/scratch.ts";
 import { sized } from "../../support/size.ts";
+
+/** `rules` are the configuration's. */
+const coverCommand = (line: string, rules: string[], remembered: string[] = []) =>
+  coverIn(line, [...rules, ...remembered], { cwd: tmpdir(), home: "/none", credentialsFile: "/none", remembered });
 
 const RULES = ["ok", "cd", "two words", "printf", "test"];
 
@@ -55,7 +61,7 @@ function runInBash(line: string) {
 
 /** Bash runs only commands that the parser saw, with the words that it saw, and writes nothing. */
 async function expectBashToAgree(line: string) {
-  const parsed = (await commandsOf(line))!;
+  const parsed = (await commandsOf(line))!.map(({ words }) => words);
   const { calls, stderr, files } = runInBash(line);
   expect({ stderr, files }, line).to.deep.equal({ stderr: "", files: [] });
   expect(calls, line).not.to.have.length(0);
@@ -117,11 +123,12 @@ describe("rules for commands", () => {
       "python3 -m pytest -q": ["python3 -m pytest"],
       "cargo build --release": ["cargo build"],
       "./gradlew test": ["./gradlew test"],
-      "gh pr view 3": ["gh pr view"],
+      "gh pr view 3": ["gh pr view 3"],
+      "tool check --level 'a b'": ["tool check --level 'a b'"],
     };
     for (const [line, rules] of Object.entries(offers)) {
       expect(await coverCommand(line, ["cd"]), line).to.deep.equal(rules);
-      expect(await coverCommand(line, ["cd", ...rules]), line).to.equal(true);
+      expect(await coverCommand(line, ["cd"], rules), line).to.equal(true);
     }
   });
 
