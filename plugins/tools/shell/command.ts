@@ -4,7 +4,15 @@ import { once } from "node:events";
 import { closeSync, existsSync } from "node:fs";
 import { delimiter, isAbsolute, join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
-import { byteLength, formatCount, messageOf, type ToolContext, type ToolResult } from "../../../core/index.ts";
+import {
+  afterRunningFor,
+  byteLength,
+  formatCount,
+  messageOf,
+  type ToolContext,
+  type ToolResult,
+} from "../../../core/index.ts";
+import { commandEnvironment } from "./environment.ts";
 import { Output } from "./output.ts";
 import { Pipe } from "./pipe.ts";
 import { ProcessTree } from "./processes.ts";
@@ -19,8 +27,6 @@ const PROGRESS_CHARACTERS = 2000;
 /** Lets a helper such as `> >(tee log)` finish, before it is taken for a background process. */
 const STRAGGLER_MS = 150;
 const GROUP_POLL_MS = 2000;
-
-const NO_INTERACTION = { PAGER: "cat", GIT_PAGER: "cat", MANPAGER: "cat", GIT_TERMINAL_PROMPT: "0", TERM: "dumb" };
 
 const HOLDS_OUTPUT =
   "Something is still running in the background. Its further output is dropped, and it ends when Annal closes.";
@@ -53,7 +59,8 @@ export class Command {
     this.over = new Promise((resolve) => (this.markOver = resolve));
     shell.on("exit", this.markOver);
     shell.stdin?.on("error", () => {});
-    this.gone = Promise.all([this.over, pipe.closed])
+    this.gone = this.over
+      .then(() => pipe.ended())
       .then(() => (shell.stdin ? this.groupEmptied() : undefined))
       .then(watchGroup(shell.pid!));
     pipe.listen((chunk) => {
@@ -73,7 +80,7 @@ export class Command {
       signal.throwIfAborted();
       const shell = spawn(findShell(), ["-c", "--", text], {
         cwd,
-        env: { ...process.env, ...NO_INTERACTION, PWD: cwd },
+        env: commandEnvironment(cwd),
         stdio: [input, pipe.writeEnd, pipe.writeEnd],
         // A session of its own, and so no controlling terminal.
         detached: true,
@@ -117,13 +124,13 @@ export class Command {
   /** Waits for the shell, and not for what it leaves in the background. */
   async result(seconds: number, signal: AbortSignal): Promise<ToolResult> {
     const late = `Stopped at the timeout of ${seconds} s; give a longer one if the command needs it.`;
-    const timer = setTimeout(() => void this.stop(late), seconds * 1000);
+    const stopTimer = afterRunningFor(seconds * 1000, () => void this.stop(late));
     const cancel = (): void => void this.stop("Stopped because the turn was interrupted.");
     signal.addEventListener("abort", cancel);
     if (signal.aborted) cancel();
     try {
       await this.over;
-      clearTimeout(timer);
+      stopTimer();
       const leftover = this.stopping ? undefined : await this.describeLeftover();
       await this.stopping?.done;
       const { failure } = this;
@@ -167,7 +174,7 @@ export class Command {
   }
 }
 
-function findShell(): string {
+export function findShell(): string {
   const folders = (process.env.PATH ?? "").split(delimiter).filter((folder) => isAbsolute(folder));
   return folders.map((folder) => join(folder, "bash")).find((path) => existsSync(path)) ?? "/bin/sh";
 }

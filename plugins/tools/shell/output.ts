@@ -3,6 +3,13 @@ import { StringDecoder } from "node:string_decoder";
 /** More than core keeps, so its cut, made after credentials are masked, hides the seam between head and tail. */
 const KEPT_CHARACTERS = 40_000;
 
+/** What is left of a line that a progress bar has redrawn. Carriage returns at its end start no new frame. */
+function lastFrame(line: string): string {
+  let end = line.length;
+  while (line[end - 1] === "\r") end--;
+  return end === 0 ? line : line.slice(line.lastIndexOf("\r", end - 1) + 1);
+}
+
 /** The head and tail of a stream of UTF-8, in bounded memory. */
 export class Output {
   /** All that was added since the last `take`, kept or not. */
@@ -11,22 +18,29 @@ export class Output {
   private head = "";
   private tail = "";
   private dropped = 0;
+  /** The unfinished last line, which a carriage return may yet replace. */
+  private line = "";
 
   add(chunk: Buffer): void {
     this.bytes += chunk.length;
-    this.keep(this.decoder.write(chunk));
+    const written = this.line + this.decoder.write(chunk);
+    const text = written.includes("\r") ? written.split("\n").map(lastFrame).join("\n") : written;
+    const lineStart = text.lastIndexOf("\n") + 1;
+    const end = text.length - lineStart > KEPT_CHARACTERS ? text.length : lineStart;
+    this.keep(text.slice(0, end));
+    this.line = text.slice(end);
   }
 
   /** The end of what is kept. */
   latest(characters: number): string {
-    return (this.head.slice(-characters) + this.tail.slice(-characters)).slice(-characters);
+    return (this.head.slice(-characters) + this.tail.slice(-characters) + this.line).slice(-characters);
   }
 
   /** Hands over what was added since the last time. `dropped` characters are missing from its middle. */
   take(isLast: boolean): { text: string; dropped: number } {
-    if (isLast) this.keep(this.decoder.end());
+    this.keep(this.line + (isLast ? this.decoder.end() : ""));
     const taken = { text: this.head + this.tail, dropped: this.dropped };
-    this.head = this.tail = "";
+    this.head = this.tail = this.line = "";
     this.bytes = this.dropped = 0;
     return taken;
   }

@@ -7,6 +7,7 @@ import { join } from "node:path";
 import { promisify } from "node:util";
 import { codeOf } from "../../../core/index.ts";
 
+const END_POLL_MS = 250;
 const CHUNK_BYTES = 65_536;
 /** No pipe holds more, so whatever comes after this much is new. */
 const CAPACITY_BYTES = 1 << 20;
@@ -63,6 +64,14 @@ export class Pipe {
       }
     }
     return !this.reader.destroyed;
+  }
+
+  /** Like `closed`, but it also looks for itself, since macOS does not report that a FIFO's last writer has gone. */
+  async ended(): Promise<void> {
+    const timer = setInterval(() => this.drain(), END_POLL_MS).unref();
+    this.drain();
+    await this.closed;
+    clearInterval(timer);
   }
 
   close(): void {

@@ -36,7 +36,7 @@ export class ProcessTree {
     let alive = await this.refresh();
     for (const signal of ["SIGTERM", "SIGKILL"] as const) {
       const told = new Set<number>();
-      for (const deadline = Date.now() + WAIT_MS[signal]; alive && Date.now() < deadline;) {
+      for (const deadline = performance.now() + WAIT_MS[signal]; alive && performance.now() < deadline;) {
         for (const group of this.groups) {
           if (!told.has(group)) signalGroup(group, signal);
           told.add(group);
