@@ -1,6 +1,14 @@
-// Outside `auto` mode, a change to what git or Annal would later run or obey is always put to the user.
+// Outside `auto` mode, a change to what git, Annal or the user's own programs would later run or obey always asks.
 import { basename, isAbsolute, join, resolve } from "node:path";
-import { type CheckedCall, type GuardContext, isInside, type Json, type Plugin } from "../../../core/index.ts";
+import {
+  type CheckedCall,
+  type GuardContext,
+  isInside,
+  type Json,
+  type Plugin,
+  resolvePath,
+} from "../../../core/index.ts";
+import { homeDotFiles } from "./dot-files.ts";
 import { keepsAnnalKey } from "./manifest.ts";
 import { folded, isOwn, nameIn, ownPaths, resolveLinks } from "./place.ts";
 import { projectFolders, protectedByName, protectedPlaces } from "./protected.ts";
@@ -27,12 +35,13 @@ async function targetOf(given: string, cwd: string): Promise<Target> {
   const written = resolve(cwd, given);
   // The system takes `link/..` from where the link leads, and node:path from where it lies.
   const unreduced = isAbsolute(given) ? given : `${cwd}/${given}`;
-  const [path, other] = await Promise.all([written, unreduced].map((each) => resolveLinks(each).catch(() => written)));
-  return { name: nameIn(cwd, written), path: path!, readings: [written, path!, other!] };
+  const readings = [written, unreduced, resolvePath(cwd, given)];
+  const [path, ...others] = await Promise.all(readings.map((each) => resolveLinks(each).catch(() => written)));
+  return { name: nameIn(cwd, written), path: path!, readings: [written, path!, ...others] };
 }
 
 async function questionAbout(targets: Target[], call: CheckedCall, context: GuardContext): Promise<string | undefined> {
-  const places = await protectedPlaces(context);
+  const [places, isDotFile] = await Promise.all([protectedPlaces(context), homeDotFiles(context.cwd)]);
   const manifests = await Promise.all(
     projectFolders(context.cwd).map((folder) => targetOf(join(folder, "package.json"), context.cwd)),
   );
@@ -46,6 +55,7 @@ async function questionAbout(targets: Target[], call: CheckedCall, context: Guar
     const byName = readings.map(protectedByName).find(Boolean);
     const what = byName ?? places.find((place) => readings.some((each) => touches(each, place.path)))?.what;
     if (what) return `It changes ${what} (${name}).`;
+    if (readings.some(isDotFile)) return `It changes a dot file of your home folder (${name}).`;
     if (readings.some(isManifest) && !(await keepsAnnalKey(path, context))) {
       return `It may change Annal's configuration (the "annal" key of ${name}).`;
     }

@@ -1,0 +1,35 @@
+// The dot files and dot folders of the user's home, which shells, ssh and many other programs run or obey.
+import { type Dirent, existsSync } from "node:fs";
+import { readdir } from "node:fs/promises";
+import { homedir } from "node:os";
+import { join, relative } from "node:path";
+import { isInside, projectRootOf } from "../../../core/index.ts";
+import { folded, resolveLinks } from "./place.ts";
+
+/** Returns the test for a path. A dot file may be a link, and then what it leads to counts too. */
+export async function homeDotFiles(cwd: string): Promise<(path: string) => boolean> {
+  const home = await resolveLinks(homedir());
+  const root = projectRootOf(cwd);
+  const isRepository = existsSync(join(root, ".git"));
+  // A project may live in a dot folder, as ~/.local/src/app or the repository ~/.dotfiles. ~/.ssh itself is none.
+  const holdsProject = (folder: string): boolean =>
+    !isInside(root, home) && isInside(folder, root) && (isRepository || folder !== root);
+  const linked = (await linkTargets(home)).filter((target) => !holdsProject(target) && !isInside(target, home));
+
+  return (path) => {
+    if (linked.some((target) => isInside(folded(target), folded(path)))) return true;
+    const [first] = relative(folded(home), folded(path)).split("/") as [string];
+    if (first === ".." || !first.startsWith(".")) return false;
+    return !(isInside(root, path) && holdsProject(join(home, relative(home, root).split("/")[0]!)));
+  };
+}
+
+/** Dotfile managers put their links in the home itself, or in a folder such as ~/.config or ~/.ssh. */
+async function linkTargets(home: string): Promise<string[]> {
+  const entriesOf = (folder: string): Promise<Dirent[]> => readdir(folder, { withFileTypes: true }).catch(() => []);
+  const dotted = (await entriesOf(home)).filter(({ name }) => name.startsWith("."));
+  const folders = dotted.filter((entry) => entry.isDirectory()).map(({ name }) => entriesOf(join(home, name)));
+  const links = [...dotted, ...(await Promise.all(folders)).flat()].filter((entry) => entry.isSymbolicLink());
+  const targets = links.map(({ parentPath, name }) => resolveLinks(join(parentPath, name)).catch(() => []));
+  return (await Promise.all(targets)).flat();
+}
