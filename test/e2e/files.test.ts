@@ -69,7 +69,7 @@ describe("a SIGKILL during a patch", () => {
 });
 
 describe("file edits in line mode", () => {
-  it("are shown, undone and redone outside any repository, but not by a fork", async () => {
+  it("are shown, undone and redone outside any repository, and by a fork", async () => {
     const { server, annal } = await served(BEFORE);
     server.will(call("patch", PATCH));
     const { stdout, stderr } = await annal.pipe("patch it\n/diff\n/undo\nand now?\n");
@@ -79,8 +79,8 @@ describe("file edits in line mode", () => {
     expect(treeOf(annal.cwd)).to.deep.equal(BEFORE);
     await annal.pipe("/redo\n");
     await annal.ok("fork");
-    expect((await annal.pipe("/undo\n")).stdout).to.include("no file edits");
-    expect(treeOf(annal.cwd)).to.deep.equal(AFTER);
+    expect((await annal.pipe("/undo\n")).stdout).to.include("Undid the file edits");
+    expect(treeOf(annal.cwd)).to.deep.equal(BEFORE);
     expect(server.refused).to.be.empty;
   });
 

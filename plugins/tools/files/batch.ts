@@ -3,6 +3,7 @@
 import { existsSync } from "node:fs";
 import { copyFile, link, mkdir, open, rename, rm, rmdir, stat } from "node:fs/promises";
 import { dirname, join } from "node:path";
+import { statOf } from "../../../core/index.ts";
 import { type Content, type FileChange, withoutBytes } from "./content.ts";
 import { explain, inspect, nameIn, nearestFolder, resolveLinks } from "./place.ts";
 
@@ -62,10 +63,11 @@ export async function swap(batch: Batch, signal?: AbortSignal): Promise<void> {
   async function takeAll(steps: Step[]): Promise<void> {
     for (const step of steps.filter(isWaiting)) {
       signal?.throwIfAborted();
-      if (!(await holds(step, "before"))) {
+      const stamp = stampOf(step.path);
+      const isTaken = (await holds(step, "before")) && (await naming(batch, step.path, take(step, stamp)));
+      if (!isTaken) {
         throw new Error(`${nameIn(batch.directory, step.path)} was changed by something else at the same moment.`);
       }
-      await naming(batch, step.path, take(step));
     }
   }
   await takeAll(batch.steps.filter(({ after }) => !after));
@@ -118,12 +120,20 @@ async function holds(step: Step, side: "before" | "after"): Promise<boolean> {
   return found !== "other" && (found === "folder" ? undefined : found?.digest) === step[side]?.digest;
 }
 
-async function take({ path, before, after, staged, kept }: Step): Promise<void> {
-  if (!after) return rename(path, kept);
-  await rm(kept, { force: true });
+/** Differs once a file has been written or replaced. */
+function stampOf(path: string): string | undefined {
+  const stats = statOf(path);
+  return stats && `${stats.ino} ${stats.size} ${stats.mtimeMs}`;
+}
+
+/** False if the file has changed since `stamp`. An editor takes no lock, and a suspended process loses its own. */
+async function take({ path, before, after, staged, kept }: Step, stamp: string | undefined): Promise<boolean> {
+  if (after) await rm(kept, { force: true });
   // Some file systems have no hard links.
-  if (before) await link(path, kept).catch(() => copyFile(path, kept));
-  await rename(staged, path);
+  if (after && before) await link(path, kept).catch(() => copyFile(path, kept));
+  if (stampOf(path) !== stamp) return false;
+  await (after ? rename(staged, path) : rename(path, kept));
+  return true;
 }
 
 const putBack = ({ path, before, kept }: Step): Promise<void> => (before ? rename(kept, path) : rm(path));
@@ -162,7 +172,7 @@ async function syncFolders({ steps, made }: Batch): Promise<void> {
   }
 }
 
-function naming({ directory }: Batch, path: string, work: Promise<void>): Promise<void> {
+function naming<Result>({ directory }: Batch, path: string, work: Promise<Result>): Promise<Result> {
   return work.catch((error: unknown) => {
     throw explain(error, nameIn(directory, path));
   });

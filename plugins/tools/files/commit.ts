@@ -6,47 +6,61 @@ import { listNames } from "./place.ts";
 import { History, type Intent } from "./history.ts";
 import { type Batch, clearAway, planBatch, revert, stage, swap } from "./batch.ts";
 import { Logs, newBatchId, type Outcome } from "./batch-log.ts";
+import { whileUnchanged } from "./locks.ts";
+import { recordEdits } from "./project-edits.ts";
+
+export { exclusively } from "./locks.ts";
 
 const TITLE_BYTES = 60;
-
-let latestWork: Promise<unknown> = Promise.resolve();
-
-/** One piece of work at a time in this process, since children and split chats share the files. */
-export function exclusively<Result>(work: () => Promise<Result>): Promise<Result> {
-  const result = latestWork.then(work);
-  latestWork = result.catch(() => {});
-  return result;
-}
 
 /** The user's own session, whose history also holds what its children change. */
 export const rootOf = (context: PluginContext): PluginContext => (context.parent ? rootOf(context.parent) : context);
 
+/** A fork at an earlier event uses message ids again, and inherits a history that names them. */
+export const uniqueId = ({ store }: PluginContext, id: number): number => store.generation * 2 ** 32 + id;
+
 export async function saveCall(context: PluginContext, changes: FileChange<Content>[], report: string): Promise<void> {
-  const { turn, messages } = rootOf(context);
+  const root = rootOf(context);
+  const { turn, messages } = root;
   // A child that a slash command started works outside any turn.
   const words = turn === undefined ? "a command" : oneLine(messages.get(turn).text).trim();
   const title = startOf(words, TITLE_BYTES) === words ? words : `${startOf(words, TITLE_BYTES)}…`;
   // No message is added while a call runs, so their count tells this call from any other.
-  const call = context.messages.count();
+  const call = uniqueId(context, context.messages.count());
   if (context.parent) await new History(context.store).noteCall({ call });
-  const intent = { turn: turn ?? -messages.count(), title, report, call: context.parent ? undefined : call };
+  const intent = {
+    turn: uniqueId(root, turn ?? -messages.count()),
+    title,
+    report,
+    call: context.parent ? undefined : call,
+  };
   await commit(context, { kind: "call", ...intent }, changes);
 }
 
 /** Changes every file or none, and removes `spareFolders` if that empties them. Call it within `exclusively`. */
-export async function commit(
+export function commit(
   context: PluginContext,
   intent: Intent,
   changes: FileChange<Content>[],
   spareFolders: string[] = [],
 ): Promise<void> {
-  const { session, store } = rootOf(context);
+  return whileUnchanged(changes, context.home, () => commitLocked(context, intent, changes, spareFolders));
+}
+
+async function commitLocked(
+  context: PluginContext,
+  intent: Intent,
+  changes: FileChange<Content>[],
+  spareFolders: string[],
+): Promise<void> {
+  const root = rootOf(context);
+  const { session, store } = root;
   const [history, logs] = [new History(store), new Logs(context.home)];
   const batch = await planBatch({ id: newBatchId(session), directory: context.cwd }, changes, spareFolders);
   await history.begin({ ...intent, id: batch.id, directory: batch.directory, made: batch.made }, changes);
   const { outcome, cause } = await carryOut(batch, changes, logs, context.signal);
   await clearAway(batch);
-  await history.conclude(batch.id, outcome);
+  await conclude(root, batch.id, outcome);
   await logs.remove(batch.id);
 
   if (outcome.standing.length > 0) {
@@ -57,6 +71,15 @@ export async function commit(
     await context.events.append(intent.kind === "call" ? "changed" : intent.kind, { files });
   }
   if (!outcome.applied) throw new Error(`${cause} ${describeRevert(batch.directory, changes, outcome)}`);
+}
+
+/** Records a batch's outcome in the session's history, and in the order of the project's edits. */
+export async function conclude(root: PluginContext, id: string, outcome: Outcome, crashNews?: string): Promise<void> {
+  const history = new History(root.store);
+  const { turn } = (await history.pending()).find((each) => each.id === id)!;
+  const before = await history.stacks();
+  await history.conclude(id, outcome, crashNews);
+  if (outcome.applied || outcome.standing.length > 0) await recordEdits(root, turn, before, await history.stacks());
 }
 
 async function carryOut(

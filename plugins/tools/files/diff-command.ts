@@ -2,7 +2,7 @@ import { AnnalError, type Command, type PluginContext } from "../../../core/inde
 import type { Content, FileChange } from "./content.ts";
 import { diffOfChanges } from "./diff.ts";
 import { settle } from "./recovery.ts";
-import { exclusively } from "./commit.ts";
+import { exclusively } from "./locks.ts";
 import { History } from "./history.ts";
 import { joined, whyNoEdits } from "./stacks.ts";
 

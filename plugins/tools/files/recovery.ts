@@ -4,8 +4,9 @@ import type { FileChange } from "./content.ts";
 import { listNames } from "./place.ts";
 import { History } from "./history.ts";
 import { type Batch, canFinish, clearAway, swap } from "./batch.ts";
-import { describeRevert, exclusively, markApplied, rootOf, takeBack } from "./commit.ts";
+import { conclude, describeRevert, markApplied, rootOf, takeBack, uniqueId } from "./commit.ts";
 import { Logs, type Outcome } from "./batch-log.ts";
+import { exclusively } from "./locks.ts";
 
 /** Logs that could not be settled, and were reported. The next launch tries again. */
 const troubled = new Set<string>();
@@ -64,7 +65,7 @@ async function concludeOwn(context: PluginContext, logs: Logs): Promise<void> {
     // With no outcome either, the crash came before the log was written.
     const outcome = logs.outcomeOf(id) ?? { applied: false, standing: [] };
     const news = describe(kind === "call" ? "a change" : `/${kind}`, directory, files, outcome);
-    await history.conclude(id, outcome, news);
+    await conclude(context, id, outcome, news);
     await logs.removeOutcome(id);
     context.notify(news);
   }
@@ -83,7 +84,7 @@ function describe(what: string, directory: string, files: FileChange[], outcome:
 export async function recoverCall(context: PluginContext): Promise<ToolResult | undefined> {
   await settle(context);
   const history = new History(context.store);
-  const call = context.messages.count();
+  const call = uniqueId(context, context.messages.count());
   if ((await history.pending()).some((each) => each.call === call)) return undefined;
   const last = await history.lastCall();
   if (last?.call !== call) {

@@ -9,6 +9,8 @@ export type Cause = "call" | "undo" | "redo";
 
 /** The changes of one turn, or of the /undo or /redo that reversed them. */
 export type Entry = {
+  /** That of its latest batch, which names it in the order of the project's edits. The first release kept none. */
+  id?: string;
   turn: number;
   /** The start of the user's message. */
   title: string;
@@ -45,8 +47,8 @@ export function joined(changes: FileChange[]): FileChange[] {
 }
 
 export function withOutcome(stacks: Stacks, batch: Entry & { kind: Cause }, { applied, standing }: Outcome): Stacks {
-  const { kind, turn, title, directory, made } = batch;
-  const entry: Entry = { turn, title, directory, made, files: standing.map((at) => batch.files[at]!) };
+  const { id, kind, turn, title, directory, made } = batch;
+  const entry: Entry = { id, turn, title, directory, made, files: standing.map((at) => batch.files[at]!) };
   const others = (entries: Entry[]): Entry[] => entries.filter((each) => each.turn !== turn);
   const adding = (entries: Entry[], last: Entry): Entry[] => [
     ...others(entries),
@@ -81,7 +83,7 @@ export function whyNoEdits({ tooLarge, dropped }: Stacks, verb: "undo" | "show")
     return `The last turn that is left changed more than is kept (${size}), so it cannot be ${verb === "undo" ? "undone" : "shown"}.`;
   if (dropped)
     return `There are no more file edits to ${verb}: only those of the latest ${KEPT.turns} turns that made any are kept, up to ${size}.`;
-  return `There are no file edits to ${verb}. Those of shell commands, of another machine or from before a repair are not kept.`;
+  return `There are no file edits to ${verb}. Those of shell commands or of another machine are not kept.`;
 }
 
 function fits(entries: Entry[]): boolean {

@@ -4,7 +4,9 @@ import type { Content, FileChange } from "./content.ts";
 import { diffOfChanges } from "./diff.ts";
 import { refreshDiff } from "./diff-command.ts";
 import { listNames } from "./place.ts";
-import { commit, exclusively } from "./commit.ts";
+import { commit } from "./commit.ts";
+import { exclusively } from "./locks.ts";
+import { type LaterEdit, laterEdit } from "./project-edits.ts";
 import { settle } from "./recovery.ts";
 import { History } from "./history.ts";
 import { planReversal, type Reversal } from "./reversal.ts";
@@ -12,7 +14,12 @@ import { type Entry, whyNoEdits } from "./stacks.ts";
 
 type Direction = "undo" | "redo";
 
-const CHOICES = { cancel: "Cancel", leave: "Leave these files, and do the rest", overwrite: "Overwrite the changes" };
+const CHOICES = {
+  cancel: "Cancel",
+  leave: "Leave these files, and do the rest",
+  overwrite: "Overwrite the changes",
+  earlier: "Undo this chat's turn",
+};
 const SHOWN_DIFF_CHARACTERS = 20_000;
 const NOT_COVERED = "What shell commands did is not covered.";
 
@@ -20,8 +27,12 @@ const NOT_COVERED = "What shell commands did is not covered.";
 interface Doubt {
   about: string;
   question: Parameters<CommandContext["ask"]>[0];
-  names: string;
+  /** The error, if the question gets no answer. */
+  unanswered: string;
 }
+
+/** The user's choices, by what each was about. */
+type Decisions = Map<string, string>;
 
 export const undoCommand = commandFor("undo", "Take back the file edits of the last turn that made any");
 export const redoCommand = commandFor("redo", "Make the edits that /undo took back again");
@@ -33,7 +44,7 @@ function commandFor(direction: Direction, description: string): Command {
     async run(args, context) {
       if (args) throw new AnnalError("usage", `Write /${direction} alone, once for each turn.`);
       await settle(context);
-      let decided: { about: string; choice: string } | undefined;
+      const decided: Decisions = new Map();
       for (;;) {
         const result = await exclusively(() => reverseLatest(direction, context, decided));
         if (typeof result === "string") {
@@ -44,11 +55,10 @@ function commandFor(direction: Direction, description: string): Command {
         if (!answer) {
           if (await isTurnOpen(context))
             return `A turn began, so /${direction} changed no file; run it again afterwards.`;
-          const way = `run /${direction} again, and answer its question`;
-          throw new AnnalError("usage", `No file was changed, since ${result.names} changed meanwhile; ${way}.`);
+          throw new AnnalError("usage", result.unanswered);
         }
         if (answer.choice === CHOICES.cancel) return "No file was changed.";
-        decided = { about: result.about, choice: answer.choice };
+        decided.set(result.about, answer.choice);
       }
     },
   };
@@ -61,7 +71,7 @@ async function isTurnOpen({ client }: CommandContext): Promise<boolean> {
 async function reverseLatest(
   direction: Direction,
   context: CommandContext,
-  decided: { about: string; choice: string } | undefined,
+  decided: Decisions,
 ): Promise<string | Doubt> {
   if (await isTurnOpen(context)) {
     throw new AnnalError("locked", `A turn is open; wait for its end or /cancel it, and then /${direction}.`);
@@ -69,14 +79,17 @@ async function reverseLatest(
   const history = new History(context.store);
   const stacks = await history.stacks();
   const entry = (direction === "undo" ? stacks.done : stacks.undone).at(-1);
+  const later = direction === "undo" ? laterEdit(context, stacks.done) : undefined;
+  if (!entry && later) return `No file was changed. ${later.description}`;
   if (!entry) return direction === "undo" ? whyNoEdits(stacks, "undo") : "There is nothing to redo.";
+  if (later && !decided.has(later.id)) return doubtAboutOrder(entry, later, context);
   checkReach(entry, direction, context);
 
   const reversal = await planReversal(entry, history);
   const doubt = await doubtAbout(entry, reversal, direction, context);
-  if (doubt && doubt.about !== decided?.about) return doubt;
+  if (doubt && !decided.has(doubt.about)) return doubt;
   const { safe, lossy, blocked, merged } = reversal;
-  const overwrites = decided?.choice === CHOICES.overwrite;
+  const overwrites = doubt !== undefined && decided.get(doubt.about) === CHOICES.overwrite;
   const changes = overwrites ? [...safe, ...lossy] : safe;
   const left = overwrites ? blocked : [...lossy.map(({ path }) => path), ...blocked];
 
@@ -93,6 +106,18 @@ async function reverseLatest(
 function checkReach({ files, directory }: Entry, direction: Direction, { cwd }: CommandContext): void {
   if (files.every(({ path }) => isInside(cwd, path))) return;
   throw new AnnalError("usage", `Those edits were made in ${directory}; start Annal there to ${direction} them.`);
+}
+
+function doubtAboutOrder({ title, files }: Entry, later: LaterEdit, { cwd }: CommandContext): Doubt {
+  const names = listNames(cwd, [...new Set(files.map(({ path }) => path))]);
+  return {
+    about: later.id,
+    unanswered: `No file was changed. ${later.description}`,
+    question: {
+      title: `${later.description} Undo this chat's earlier turn "${title}" (${names}) instead?`,
+      choices: [CHOICES.cancel, CHOICES.earlier],
+    },
+  };
 }
 
 async function doubtAbout(
@@ -112,7 +137,7 @@ async function doubtAbout(
   }
   return {
     about: JSON.stringify([turn, lossy.map(({ path, before }) => [path, before?.digest]), blocked]),
-    names,
+    unanswered: `No file was changed, since ${names} changed meanwhile; run /${direction} again, and answer its question.`,
     question: {
       title: `/${direction} would lose other changes to ${names}. What should it do?`,
       detail: { text: detail.join("\n"), format: "diff" },
