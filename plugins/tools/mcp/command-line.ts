@@ -1,9 +1,8 @@
 // `annal mcp`: the servers of every session. It starts none.
-import { resolve } from "node:path";
 import { parseArgs } from "node:util";
-import { AnnalError, type BridgeContext, messageOf, type PluginApi } from "../../../core/index.ts";
+import { AnnalError, type BridgeContext, messageOf, type PluginApi, resolvePath } from "../../../core/index.ts";
 import { checkName, checkVariable, CWD, type Definition, MOST_SERVERS, parseLauncher } from "./definition.ts";
-import { hideSecrets, soundsSecret } from "./secrets.ts";
+import { hideSecrets, secretsOf, soundsSecret } from "./secrets.ts";
 import { NO_SERVERS } from "./slash-command.ts";
 import { PLACES, type Sources } from "./sources.ts";
 
@@ -39,7 +38,15 @@ interface Listed extends Omit<Definition, "env" | "secrets" | "inherit"> {
 function listed(definition: Definition): Listed {
   const { name, source, enabled, command, args, cwd, env, secrets, inherit } = definition;
   const variables = [...Object.keys(env), ...Object.keys(secrets), ...inherit];
-  return { name, source, enabled, command, args: args.map((arg) => hideSecrets(definition, arg)), cwd, variables };
+  return {
+    name,
+    source,
+    enabled,
+    command,
+    args: args.map((arg) => hideSecrets(secretsOf(definition), arg)),
+    cwd,
+    variables,
+  };
 }
 
 function describe({ name, source, enabled, command, args, cwd, variables }: Listed): string {
@@ -98,7 +105,7 @@ export class CommandLine {
     if (this.find(name)) throw taken;
     const { env, secrets } = variablesIn(flags);
     const { dir = "." } = flags;
-    const cwd = dir.startsWith(CWD) ? dir : resolve(this.context.cwd, dir);
+    const cwd = dir.startsWith(CWD) ? dir : resolvePath(this.context.cwd, dir);
     const launcher = parseLauncher({ command, args, env, inherit: flags.inherit }, cwd);
     for (const variable of new Set(flags.secret)) {
       const value = await this.context.askHidden(`${variable} for ${name} (not shown):`);

@@ -1,7 +1,14 @@
 // One server through the official client. Answers are read loosely, so that one odd tool or block spoils no other.
-import { Client, SdkError, SdkErrorCode } from "@modelcontextprotocol/client";
+import { Client, SdkError } from "@modelcontextprotocol/client";
 import * as z from "zod/mini";
-import { isObject, type JsonObject, messageOf, type ToolContext, type ToolResult } from "../../../core/index.ts";
+import {
+  afterRunningFor,
+  isObject,
+  type JsonObject,
+  messageOf,
+  type ToolContext,
+  type ToolResult,
+} from "../../../core/index.ts";
 import { describeProgress, describeResult } from "./results.ts";
 import { ServerProcess } from "./transport.ts";
 
@@ -14,7 +21,8 @@ const LONGEST_CALL_MS = 3_600_000;
 const TOOL_PAGE = z.object({ tools: z.array(z.unknown()), nextCursor: z.nullish(z.string()) });
 const ANY_RESULT = z.looseObject({});
 
-const isTimeout = (error: unknown): boolean => error instanceof SdkError && error.code === SdkErrorCode.RequestTimeout;
+/** The client's own timer counts the time in which Annal is suspended, and would drop an answer that came in time. */
+const NO_TIMEOUT = { timeout: 2 ** 31 - 1 };
 
 export class Connection {
   readonly process: ServerProcess;
@@ -32,18 +40,18 @@ export class Connection {
     this.client.setNotificationHandler("notifications/tools/list_changed", () => void (this.stale = true));
   }
 
-  connect(seconds: number): Promise<void> {
-    return this.client.connect(this.process, { timeout: seconds * 1000 });
+  connect(): Promise<void> {
+    return this.client.connect(this.process, NO_TIMEOUT);
   }
 
   /** Every page. `signal` bounds them all together. */
-  async listTools(signal: AbortSignal): Promise<JsonObject[]> {
+  async listTools(signal?: AbortSignal): Promise<JsonObject[]> {
     this.stale = false;
     if (!this.client.getServerCapabilities()?.tools) return [];
     let tools: JsonObject[] = [];
     let params = {};
     for (let pages = 0; pages < MOST_PAGES && tools.length <= MOST_LISTED_TOOLS; pages++) {
-      const page = await this.client.request({ method: "tools/list", params }, TOOL_PAGE, { signal });
+      const page = await this.client.request({ method: "tools/list", params }, TOOL_PAGE, { ...NO_TIMEOUT, signal });
       tools = tools.concat(page.tools.filter(isObject) as JsonObject[]);
       if (!page.nextCursor && tools.length <= MOST_LISTED_TOOLS) return tools;
       params = { cursor: page.nextCursor };
@@ -58,16 +66,24 @@ export class Connection {
     seconds: number,
     { signal, progress }: Pick<ToolContext, "signal" | "progress">,
   ): Promise<ToolResult> {
+    const ending = new AbortController();
+    const end = (): void => ending.abort(signal.reason);
+    if (signal.aborted) end();
+    signal.addEventListener("abort", end);
+    const stopTotal = afterRunningFor(LONGEST_CALL_MS, end);
+    let stopSilence = afterRunningFor(seconds * 1000, end);
     try {
       const result = await this.client.request(
         { method: "tools/call", params: { name, arguments: input } },
         ANY_RESULT,
         {
-          signal,
-          timeout: seconds * 1000,
-          resetTimeoutOnProgress: true,
-          maxTotalTimeout: LONGEST_CALL_MS,
-          onprogress: (update) => progress(describeProgress(update)),
+          ...NO_TIMEOUT,
+          signal: ending.signal,
+          onprogress(update) {
+            stopSilence();
+            stopSilence = afterRunningFor(seconds * 1000, end);
+            progress(describeProgress(update));
+          },
         },
       );
       return describeResult(result as JsonObject);
@@ -77,11 +93,15 @@ export class Connection {
         failed: true,
       });
       if (signal.aborted) return unsure("The turn was interrupted, and the server was told to stop");
-      if (isTimeout(error))
+      if (ending.signal.aborted)
         return unsure(`The server gave no answer in time (${seconds} s of silence, or an hour in all)`);
       if (this.process.fault) return unsure(`The server stopped, as ${this.process.fault}`);
       if (error instanceof SdkError) return unsure(messageOf(error));
       return { text: messageOf(error), failed: true };
+    } finally {
+      stopTotal();
+      stopSilence();
+      signal.removeEventListener("abort", end);
     }
   }
 }

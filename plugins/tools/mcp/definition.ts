@@ -1,5 +1,6 @@
 // What starts a server, in the form that other MCP clients use too.
-import { AnnalError, isObject } from "../../../core/index.ts";
+import { resolve } from "node:path";
+import { AnnalError, expandPath, isObject, projectRootOf, quietly } from "../../../core/index.ts";
 
 export const MOST_SERVERS = 8;
 /** In an argument or a directory, it stands for the session's working directory. */
@@ -64,7 +65,30 @@ export function parseLauncher(value: unknown, defaultDirectory: string): Launche
   return launcher;
 }
 
+/** Every server gets these from the environment. */
+const BASIC_VARIABLES = ["HOME", "LOGNAME", "PATH", "SHELL", "TERM", "USER"];
+
+export type Launch = Omit<Launcher, "inherit">;
+
+/** What would start the server now, for a message that was sent from `directory` with the current environment. */
+export function launchOf(definition: Definition, directory: string): Launch {
+  // A URL in an argument is for the server to read.
+  const filled = (text: string): string =>
+    (text.startsWith("file:") ? text : expandPath(text)).replaceAll(CWD, () => directory);
+  return {
+    command: filled(definition.command),
+    args: definition.args.map(filled),
+    cwd: resolve(quietly(() => projectRootOf(directory)) ?? directory, filled(definition.cwd)),
+    env: { ...currentValues(BASIC_VARIABLES), ...environmentOf(definition) },
+  };
+}
+
+function currentValues(names: string[]): Record<string, string> {
+  return Object.fromEntries(
+    names.flatMap((name) => (process.env[name] === undefined ? [] : [[name, process.env[name]]])),
+  );
+}
+
 export function environmentOf({ env, inherit, secrets }: Definition): Record<string, string> {
-  const inherited = inherit.flatMap((name) => (process.env[name] === undefined ? [] : [[name, process.env[name]]]));
-  return { ...env, ...(Object.fromEntries(inherited) as Record<string, string>), ...secrets };
+  return { ...env, ...currentValues(inherit), ...secrets };
 }

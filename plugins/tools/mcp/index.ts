@@ -58,7 +58,7 @@ const mcp: Plugin = (annal, { servers: configured, ...options }) => {
     const isChild = context.root !== context.session;
     const servers = isChild ? sessions.get(context.root) : serversOf(context);
     if (!servers) return;
-    if (!isChild) await servers.reconcile(mayUseServers(context));
+    if (!isChild) await servers.reconcile(context.cwd, mayUseServers(context));
     if (!mayUseServers(context)) return;
     await servers.settle(context.notify);
     if (!context.signal.aborted) await journalNames(context, servers);
@@ -67,7 +67,7 @@ const mcp: Plugin = (annal, { servers: configured, ...options }) => {
   // With nobody there, as in an import, they start only if a turn does.
   annal.on("open", async (context) => {
     if (context.attended && context.root === context.session)
-      await serversOf(context).reconcile(mayUseServers(context));
+      await serversOf(context).reconcile(context.cwd, mayUseServers(context));
   });
   annal.on("step", prepare);
   annal.on("missing-tool", prepare);

@@ -1,5 +1,5 @@
 // Annal has one table of tools for the process, and each session has servers of its own.
-import type { PluginApi, Unregister } from "../../../core/index.ts";
+import { abortable, type PluginApi, type Unregister } from "../../../core/index.ts";
 import type { Offer, SessionServers } from "./session-servers.ts";
 import { nameFor } from "./tool-list.ts";
 
@@ -36,10 +36,13 @@ export function publish(annal: PluginApi, sessions: Map<string, SessionServers>)
       // Whatever the server says of itself, such as that a tool only reads.
       effect: "execute",
       describe: ({ root }) => bySession.get(root)?.tool.description,
-      run(input, context) {
-        // The server may have been restarted while the call waited for approval.
+      async run(input, context) {
         const { server, tool } = bySession.get(context.root)!;
-        const current = sessions.get(context.root)?.byName.get(server.definition.name) ?? server;
+        const servers = sessions.get(context.root);
+        // While the call waited for approval, the server may have been restarted, even from another terminal.
+        await servers?.reconcile(context.cwd);
+        const current = servers?.byName.get(server.definition.name) ?? server;
+        await abortable(current.started, context.signal);
         return current.call(tool.name, input, context);
       },
     }),

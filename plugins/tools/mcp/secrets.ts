@@ -29,6 +29,6 @@ export function secretsOf(definition: Definition): string[] {
   return [...new Set(spellings)].filter(({ length }) => length >= SHORTEST_SECRET).sort((a, b) => b.length - a.length);
 }
 
-export function hideSecrets(definition: Definition, text: string): string {
-  return secretsOf(definition).reduce((hidden, secret) => hidden.replaceAll(secret, MASKED), text);
+export function hideSecrets(secrets: string[], text: string): string {
+  return secrets.reduce((hidden, secret) => hidden.replaceAll(secret, MASKED), text);
 }

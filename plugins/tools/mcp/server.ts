@@ -1,11 +1,10 @@
 // One run of a server, from its start to its end. Nothing that it does is thrown at the chat.
-import { homedir } from "node:os";
-import { resolve } from "node:path";
-import { type JsonObject, messageOf, projectRootOf, type ToolContext, type ToolResult } from "../../../core/index.ts";
+import { isDeepStrictEqual } from "node:util";
+import { afterRunningFor, type JsonObject, messageOf, type ToolContext, type ToolResult } from "../../../core/index.ts";
 import type { Connection } from "./connection.ts";
-import { CWD, type Definition, environmentOf } from "./definition.ts";
+import { type Definition, type Launch, launchOf } from "./definition.ts";
 import type { Limits } from "./limits.ts";
-import { hideSecrets } from "./secrets.ts";
+import { hideSecrets, secretsOf } from "./secrets.ts";
 import { readToolList, type ToolList } from "./tool-list.ts";
 
 const RELIST_MS = 3000;
@@ -22,30 +21,37 @@ export class Server {
   readonly started: Promise<void>;
   /** Until then, a turn waits for its start. */
   readonly awaitedUntil: number;
+  private readonly launch: Launch;
+  private readonly secrets: string[];
   private connection: Connection | undefined;
   private relisting: Promise<void> | undefined;
 
   /** `onChange` hears of each new state or list of tools. */
   constructor(
     readonly definition: Definition,
-    private readonly cwd: string,
+    cwd: string,
     private readonly limits: Limits,
     private readonly onChange: () => void,
   ) {
     this.awaitedUntil = performance.now() + limits.waitSeconds * 1000;
-    const late = setTimeout(
-      () => this.fail(`it gave no answer in ${limits.startSeconds} s`),
-      limits.startSeconds * 1000,
-    );
+    this.launch = launchOf(definition, cwd);
+    this.secrets = secretsOf(definition);
+    const late = (): void => this.fail(`it gave no answer in ${limits.startSeconds} s`);
+    const stopTimer = afterRunningFor(limits.startSeconds * 1000, late);
     this.started = this.start()
       .catch((error: unknown) => this.fail(messageOf(error)))
-      .finally(() => clearTimeout(late));
+      .finally(stopTimer);
+  }
+
+  /** Whether it was started as it would be for the current message, whose terminal may be another. */
+  suits(cwd: string): boolean {
+    return isDeepStrictEqual(this.launch, launchOf(this.definition, cwd));
   }
 
   /** Lists the tools again if the server has said that they changed. If that fails, the old list stays. */
   async relist(): Promise<void> {
     if (this.state === "running" && this.connection!.stale && !this.relisting) {
-      this.relisting = this.readList(RELIST_MS)
+      this.relisting = this.readList(AbortSignal.timeout(RELIST_MS))
         .then(this.onChange, () => {})
         .finally(() => (this.relisting = undefined));
     }
@@ -54,7 +60,7 @@ export class Server {
 
   async call(tool: string, input: JsonObject, { signal, progress }: ToolContext): Promise<ToolResult> {
     if (this.state !== "running") return { text: "The server has stopped, so the call did not run.", failed: true };
-    const hide = (text: string): string => hideSecrets(this.definition, text);
+    const hide = (text: string): string => hideSecrets(this.secrets, text);
     const watcher = { signal, progress: (text: string) => progress(hide(text)) };
     const result = await this.connection!.call(tool, input, this.limits.callSeconds, watcher);
     return { ...result, text: hide(result.text) };
@@ -68,32 +74,24 @@ export class Server {
   private async start(): Promise<void> {
     const { Connection } = await import("./connection.ts");
     if (this.state !== "starting") return;
-    const { command, args, cwd } = this.definition;
-    const filled = (text: string): string => text.replace(/^~(?=\/|$)/, homedir).replaceAll(CWD, () => this.cwd);
-    const launcher = {
-      command: filled(command),
-      args: args.map(filled),
-      cwd: resolve(projectRootOf(this.cwd), filled(cwd)),
-      env: environmentOf(this.definition),
-    };
-    this.connection = new Connection(launcher, (fault) => this.fail(fault));
-    await this.connection.connect(this.limits.startSeconds);
-    await this.readList(this.limits.startSeconds * 1000);
+    this.connection = new Connection(this.launch, (fault) => this.fail(fault));
+    await this.connection.connect();
+    await this.readList();
     if (this.state !== "starting") return;
     this.state = "running";
     this.onChange();
   }
 
-  private async readList(milliseconds: number): Promise<void> {
-    this.list = readToolList(await this.connection!.listTools(AbortSignal.timeout(milliseconds)));
+  private async readList(signal?: AbortSignal): Promise<void> {
+    this.list = readToolList(await this.connection!.listTools(signal));
   }
 
   private fail(cause: string): void {
     if (this.state === "failed" || this.state === "stopped") return;
     const { name } = this.definition;
     // Hidden before it is cut, or half a secret could remain.
-    const shown = (text: string): string => hideSecrets(this.definition, text).slice(0, TAIL.characters);
-    const log = hideSecrets(this.definition, this.connection?.process.log ?? "").split("\n");
+    const shown = (text: string): string => hideSecrets(this.secrets, text).slice(0, TAIL.characters);
+    const log = hideSecrets(this.secrets, this.connection?.process.log ?? "").split("\n");
     const tail = log.filter((line) => line.trim() && !STACK_FRAME.test(line)).slice(-TAIL.lines);
     const what = this.state === "starting" ? "did not start" : "has stopped";
     const lines = [

@@ -43,8 +43,8 @@ export class SessionServers {
 
   /** With this session's own switches applied. */
   async defined(): Promise<Defined> {
-    const switches = await this.switches();
     const { definitions, problems } = this.sources.read(SUPPLIED.get(this.context.session));
+    const switches = await this.switches(definitions);
     for (const definition of definitions) definition.enabled = switches.get(definition.name) ?? definition.enabled;
     const excess = definitions.filter(({ enabled }) => enabled).slice(MOST_SERVERS);
     for (const definition of excess) definition.enabled = false;
@@ -55,23 +55,25 @@ export class SessionServers {
     return { definitions, problems };
   }
 
-  /** It is kept in the local store, which no copy of the session carries. */
+  /** It is kept on this machine, and no copy of the session carries it. */
   async setSwitch(name: string, enabled: boolean): Promise<void> {
-    await this.context.store.set(SWITCHES, [...(await this.switches()).set(name, enabled)]);
+    const switches = await this.switches((await this.defined()).definitions);
+    await this.context.store.setBackedUp(SWITCHES, [...switches.set(name, enabled)]);
   }
 
-  /** Stops and starts servers to match what is defined now. One that failed stays so, unless its definition changes. */
-  async reconcile(starts = true): Promise<void> {
+  /** Stops and starts servers to match what is defined now. One that failed stays so, unless its launch changes. */
+  async reconcile(cwd: string, starts = true): Promise<void> {
     const { definitions, problems } = await this.defined();
     if (this.closed) return;
     for (const problem of problems) this.tellOnce(problem);
     const wanted = new Map(definitions.filter(({ enabled }) => enabled).map((each) => [each.name, each]));
-    for (const [name, { definition }] of this.byName) {
-      if (JSON.stringify(definition) !== JSON.stringify(wanted.get(name))) this.stop(name);
+    for (const [name, server] of this.byName) {
+      const isRedefined = JSON.stringify(server.definition) !== JSON.stringify(wanted.get(name));
+      if (isRedefined || !server.suits(cwd)) this.stop(name);
     }
     for (const [name, definition] of wanted) {
       if (!starts || this.byName.has(name)) continue;
-      const server: Server = new Server(definition, this.context.cwd, this.limits, () => {
+      const server: Server = new Server(definition, cwd, this.limits, () => {
         if (server.failure) this.context.notify(server.failure);
         this.gatherOffers();
       });
@@ -115,8 +117,16 @@ export class SessionServers {
     return this.stopped();
   }
 
-  private async switches(): Promise<Map<string, boolean>> {
-    return new Map(await this.context.store.get<[string, boolean][]>(SWITCHES));
+  /** If damage has taken the switches, any server may be one that the user switched off, so all are. */
+  private async switches(definitions: Definition[]): Promise<Map<string, boolean>> {
+    const { store, notify } = this.context;
+    if (definitions.length === 0 && !store.incomplete) return new Map();
+    const allOff = (): [string, boolean][] => {
+      const lost = "The repair could not recover this session's /mcp switches, so its servers are off";
+      if (definitions.length > 0) notify(`${lost}; \`/mcp enable NAME\` starts one.`);
+      return definitions.map(({ name }) => [name, false]);
+    };
+    return new Map(await store.getBackedUp(SWITCHES, allOff));
   }
 
   /** The order does not depend on which server started first, so that the provider's cache holds between launches. */

@@ -48,7 +48,7 @@ export function mcpCommand(serversOf: (context: PluginContext) => SessionServers
       const [, action = "", rest = ""] = /^(\S*)\s*(.*)$/s.exec(args.trim())!;
       if (["enable", "disable", "restart"].includes(action) && rest) {
         await change(servers, action, rest);
-        await servers.reconcile();
+        await servers.reconcile(context.cwd);
         if (action !== "disable") await servers.settle(context.notify);
       } else if (action !== "" && action !== "list") {
         throw new AnnalError("usage", `Write /mcp ${USAGE}; \`annal mcp\` adds and removes servers.`);
@@ -69,7 +69,7 @@ export function supplyCommand(serversOf: (context: PluginContext) => SessionServ
       const { definitions, problems } = parseJsonServers(json, "client");
       if (!SUPPLIED.has(session)) signal.addEventListener("abort", () => SUPPLIED.delete(session));
       SUPPLIED.set(session, definitions);
-      await serversOf(context).reconcile(false);
+      await serversOf(context).reconcile(context.cwd, false);
       return problems.join("\n");
     },
   };

@@ -48,32 +48,33 @@ export function parseJsonServers(json: string, source: Definition["source"]): De
   }
 }
 
+const serversInEnvironment = (): Defined => parseJsonServers(process.env.ANNAL_MCP?.trim() || "{}", "environment");
+
 export class Sources {
   private readonly configured: Defined;
-  private readonly fromEnvironment: Defined;
 
   constructor(
     private readonly annal: PluginApi,
     configured: JsonObject[string] = {},
   ) {
     this.configured = parseServers(configured, "configuration");
-    this.fromEnvironment = parseJsonServers(process.env.ANNAL_MCP?.trim() || "{}", "environment");
     // At once, since a shell command could print them before any server starts.
-    this.mask([...this.configured.definitions, ...this.fromEnvironment.definitions]);
+    this.mask([...this.configured.definitions, ...serversInEnvironment().definitions]);
   }
 
   /** The strongest source first. Of one name only the strongest counts, and it gets no secret of another. */
   read(supplied: Definition[] = []): Defined {
     const { added, switches } = this.stored();
+    const fromEnvironment = serversInEnvironment();
     const configured = this.configured.definitions.map((definition) => ({
       ...definition,
       enabled: switches.get(definition.name) ?? definition.enabled,
     }));
-    const all = [...supplied, ...this.fromEnvironment.definitions, ...configured, ...added.definitions];
+    const all = [...supplied, ...fromEnvironment.definitions, ...configured, ...added.definitions];
     this.mask(all);
     return {
       definitions: all.filter(({ name }, at) => all.findIndex((other) => other.name === name) === at),
-      problems: [this.fromEnvironment, this.configured, added].flatMap(({ problems }) => problems),
+      problems: [fromEnvironment, this.configured, added].flatMap(({ problems }) => problems),
     };
   }
 

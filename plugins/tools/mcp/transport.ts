@@ -3,9 +3,8 @@ import { type ChildProcessWithoutNullStreams, spawn } from "node:child_process";
 import { once } from "node:events";
 import { setTimeout as sleep } from "node:timers/promises";
 import { type JSONRPCMessage, ReadBuffer, serializeMessage, type Transport } from "@modelcontextprotocol/client";
-import { getDefaultEnvironment } from "@modelcontextprotocol/client/stdio";
 import { codeOf, messageOf, statOf } from "../../../core/index.ts";
-import type { Launcher } from "./definition.ts";
+import type { Launch } from "./definition.ts";
 import { reaperOf } from "./reaper.ts";
 
 const MAX_MESSAGE_MEBIBYTES = 10;
@@ -37,14 +36,14 @@ export class ServerProcess implements Transport {
   private reap: (() => Promise<void>) | undefined;
   private closing: Promise<void> | undefined;
 
-  constructor(private readonly launcher: Omit<Launcher, "inherit">) {}
+  constructor(private readonly launcher: Launch) {}
 
   async start(): Promise<void> {
     const { command, args, cwd, env } = this.launcher;
     if (this.closing) throw new Error("it was stopped");
     if (!statOf(cwd)?.isDirectory()) throw new Error("the directory that it runs in does not exist");
     // A session of its own, so that it neither draws on the screen nor gets the user's Ctrl+C.
-    const child = spawn(command, args, { cwd, env: { ...getDefaultEnvironment(), ...env }, detached: true });
+    const child = spawn(command, args, { cwd, env, detached: true });
     if (child.pid !== undefined) this.attach(child);
     await once(child, "spawn").catch((error: unknown) => {
       throw new Error(`its command ${codeOf(error) === "ENOENT" ? "was not found" : `cannot run (${codeOf(error)})`}`);
