@@ -59,23 +59,35 @@ export class Catalogue {
   async search(context: PluginContext): Promise<Found> {
     const problems: string[] = [];
     const byName = new Map<string, Skill>();
+    // Of two skills with one name in one place, the one in the folder of that name wins.
     for (const folder of placesOf(context).flatMap((place) => foldersIn(place, problems))) {
-      const name = basename(folder.path);
-      if (byName.has(name)) continue;
       if (byName.size === MOST_SKILLS) {
         problems.push(`There are over ${MOST_SKILLS} skills, so ${folder.path} and those after it are passed over.`);
         break;
       }
       try {
         const { text, digest } = readSkillFile(folder, MANIFEST);
-        const unchanged = this.known(context).find((skill) => skill.name === name && skill.digest === digest);
-        const manifest = unchanged ?? (await import("./manifest.ts")).parseManifest(text, name);
-        byName.set(name, { ...manifest, folder, digest });
+        const unchanged = this.known(context).find(
+          (skill) => skill.folder.path === folder.path && skill.digest === digest,
+        );
+        const manifest = unchanged ?? (await import("./manifest.ts")).parseManifest(text, basename(folder.path));
+        const { name } = manifest;
+        const other = byName.get(name.toLowerCase())?.folder;
+        if (other && other.origin !== folder.origin) continue;
+        if (other) {
+          const [winner, loser] = basename(folder.path) === name ? [folder, other] : [other, folder];
+          problems.push(`The skill ${loser.path} is passed over: ${winner.path} has the name ${name} too.`);
+          if (loser === folder) continue;
+        }
+        byName.set(name.toLowerCase(), { ...manifest, folder, digest });
       } catch (error) {
         problems.push(`The skill ${folder.path} is passed over: ${messageOf(error)}`);
       }
     }
     const skills = [...byName.keys()].sort().map((name) => byName.get(name)!);
+    for (const { name, folder, warnings } of skills.filter((skill) => skill.warnings.length > 0)) {
+      problems.push(`The skill ${folder.path} is loaded as ${name}, but ${warnings.join(", and ")}.`);
+    }
     this.latest.set(context.cwd, skills);
     return { skills, problems };
   }

@@ -1,7 +1,16 @@
 // The only way to a skill's files, which may lie where the file tools do not reach.
 import { readdirSync, readFileSync, realpathSync, statSync } from "node:fs";
-import { join, resolve } from "node:path";
-import { codeOf, decodeText, formatCount, isInside, quietly, sha256, statOf } from "../../../core/index.ts";
+import { join } from "node:path";
+import {
+  codeOf,
+  decodeText,
+  formatCount,
+  isInside,
+  quietly,
+  resolvePath,
+  sha256,
+  statOf,
+} from "../../../core/index.ts";
 
 export const MANIFEST = "SKILL.md";
 const MAX_MANIFEST_BYTES = 100_000;
@@ -21,7 +30,7 @@ export interface SkillFolder {
 /** A cloned repository must not send a file from elsewhere to the model by linking to it. */
 function locate({ path, project, home }: SkillFolder, file: string): string {
   const folder = realpathSync(path);
-  const asked = resolve(path, file);
+  const asked = resolvePath(path, file);
   if (!isInside(path, asked) && !isInside(folder, asked)) throw new Error(`${file} is outside the skill's folder.`);
   const real = realpathSync(asked);
   if (project && !isInside(project, real)) throw new Error(`${file} links to a place outside the project.`);

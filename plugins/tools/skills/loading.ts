@@ -1,4 +1,5 @@
 // Gives a skill's text to the model, and journals what was given.
+import { basename } from "node:path";
 import { AnnalError, type Command, messageOf, type PluginContext, startOf, type Tool } from "../../../core/index.ts";
 import type { Catalogue, Skill } from "./catalogue.ts";
 import { listFiles, MANIFEST, readSkillFile } from "./files.ts";
@@ -11,7 +12,10 @@ the request matches a skill below, load it before you start, and follow it as fa
 permission. With \`file\`, read another file of the skill, which \`read\` may not reach.`;
 
 async function findSkill(catalogue: Catalogue, name: string, context: PluginContext): Promise<Skill> {
-  const skill = (await catalogue.search(context)).skills.find((each) => each.name === name.toLowerCase());
+  const { skills } = await catalogue.search(context);
+  const isAsked = (text: string): boolean => text.toLowerCase() === name.toLowerCase();
+  const skill =
+    skills.find((each) => isAsked(each.name)) ?? skills.find(({ folder }) => isAsked(basename(folder.path)));
   if (skill) return skill;
   throw new AnnalError("not-found", `There is no skill "${name}"; /skills lists them, and any that are broken.`);
 }

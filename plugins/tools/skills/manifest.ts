@@ -3,6 +3,7 @@ import { parseDocument } from "yaml";
 import { formatCount, isObject } from "../../../core/index.ts";
 
 const NAME = /^(?=.{1,64}$)[a-z0-9]+(?:-[a-z0-9]+)*$/;
+/** The format's limit. A longer description is still shown to the model, up to twice this. */
 const MAX_DESCRIPTION_CHARACTERS = 1024;
 /** The YAML parser's time grows faster than its input. */
 const MAX_FRONT_MATTER_CHARACTERS = 16_000;
@@ -16,6 +17,8 @@ export interface Manifest {
   /** Only `/skill` loads it. */
   manual: boolean;
   body: string;
+  /** Where it departs from the format, each as the end of a sentence. */
+  warnings: string[];
 }
 
 /** People write prose after a key, with colons and `#` in it. As a block, YAML takes that word for word. */
@@ -43,20 +46,29 @@ export function parseManifest(text: string, folderName: string): Manifest {
   }
   // With the lines before it, an error's line is the file's. No-break spaces come with text copied from a page.
   const fields = fieldsIn((before + yaml).replaceAll("\u00a0", " "));
-  if (!NAME.test(folderName)) {
-    throw new Error("its folder's name must be up to 64 lowercase letters, digits and single inner hyphens.");
-  }
-  if (fields.name !== folderName)
-    throw new Error(`its front matter needs \`name: ${folderName}\`, as the folder is named.`);
-  const description = typeof fields.description === "string" ? fields.description.replace(/\s+/g, " ").trim() : "";
+  const description = textOf(fields.description);
   if (!description) throw new Error("its front matter needs a `description`.");
-  if (description.length > MAX_DESCRIPTION_CHARACTERS) {
-    throw new Error(`its description is over ${formatCount(MAX_DESCRIPTION_CHARACTERS)} characters.`);
-  }
+  const declared = textOf(fields.name);
+  // A name is one word of a slash command, and stands in quotes in the model's text.
+  const name = (declared || folderName)
+    .replace(/[^\p{L}\p{M}\p{N}_.:-]+/gu, "-")
+    .slice(0, 64)
+    .toWellFormed();
+  const warnings = [
+    !declared && "its front matter has no `name`",
+    declared && declared !== folderName && "its `name` is not its folder's",
+    !NAME.test(declared || folderName) &&
+      "a name should be up to 64 lowercase letters, digits and single inner hyphens",
+    description.length > MAX_DESCRIPTION_CHARACTERS &&
+      `its description is over ${formatCount(MAX_DESCRIPTION_CHARACTERS)} characters`,
+  ];
   return {
-    name: folderName,
-    description,
+    name,
+    description: description.slice(0, 2 * MAX_DESCRIPTION_CHARACTERS).toWellFormed(),
     manual: String(fields["disable-model-invocation"]).toLowerCase() === "true",
     body: body.trim(),
+    warnings: warnings.filter((warning): warning is string => Boolean(warning)),
   };
 }
+
+const textOf = (value: unknown): string => (typeof value === "string" ? value.replace(/\s+/g, " ").trim() : "");

@@ -56,10 +56,7 @@ describe("SKILL.md", () => {
     const broken: Record<string, [string | Uint8Array, string]> = {
       bare: ["No front matter.", "between two lines of ---"],
       unclosed: ["---\nname: unclosed\n", "between two lines of ---"],
-      renamed: [manifest("other"), "`name: renamed`"],
-      Upper: [manifest("Upper"), "lowercase"],
       mute: ["---\nname: mute\n---\n", "needs a `description`"],
-      wordy: [manifest("wordy").replace("About", "x".repeat(1024)), "over 1,024 characters"],
       twice: [manifest("twice", "name: twice\n"), "not YAML (Map keys must be unique at line 4"],
       latin: [Buffer.from(manifest("latin", "", "caf\xe9"), "latin1"), "not UTF-8"],
       huge: [manifest("huge", "", "x".repeat(100_000)), "over 100,000 bytes"],
@@ -73,6 +70,18 @@ describe("SKILL.md", () => {
       expect(chat.notices().find((text) => text.includes(`/${name} is passed over`))).to.include(cause);
     }
     expect(chat.model.last.tools[0]!.description.split("\n").slice(1)).to.eql(["- mute: About mute."]);
+  });
+});
+
+describe("skills with one name in one place", () => {
+  it("give way to the one in the folder of that name", async () => {
+    const chat = await open({
+      [`${PLACE}/a/SKILL.md`]: manifest("b", "", "Copy."),
+      [`${PLACE}/b/SKILL.md`]: manifest("b"),
+    });
+    expect(await load(chat, { name: "b" })).to.include("The body.");
+    expect(chat.notices()).to.have.length(1);
+    expect(chat.notices()[0]).to.match(/\/a is passed over: .*\/b has the name b too/);
   });
 });
 
