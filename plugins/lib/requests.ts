@@ -1,6 +1,6 @@
 // Keeps what a model once wrote from making the later requests of its context invalid.
 import { randomBytes } from "node:crypto";
-import { copyJson, type Entry, isObject, quietly } from "../../core/index.ts";
+import { copyJson, type Entry, isObject, type ModelRequest, quietly, type ServerError } from "../../core/index.ts";
 
 /** One lone surrogate anywhere fails the whole request. */
 export const wellFormed = <Body>(body: Body): Body => copyJson(body, (text) => text.toWellFormed());
@@ -25,4 +25,27 @@ export function uniqueCallIds(entries: Entry[], valid = /./): (id: string | unde
     taken.add(unique);
     return unique;
   };
+}
+
+const UNREADABLE_REASONING =
+  /invalid_encrypted_content|encrypted content .{0,80}could not be verified|invalid .?signature.{0,20}thinking|corrupted thought signature/i;
+
+/**
+ * Sends the request again without earlier reasoning if the server cannot read it. Signed reasoning is bound to a key and
+ * a server, and a gateway may change either between two requests.
+ */
+export async function withReadableReasoning<Result>(
+  request: ModelRequest,
+  send: (request: ModelRequest) => Promise<Result>,
+): Promise<Result> {
+  try {
+    return await send(request);
+  } catch (error) {
+    const { status, code, message } = error as Partial<ServerError>;
+    if (status !== 400 || !UNREADABLE_REASONING.test(`${code} ${message}`)) throw error;
+    const entries = request.entries.map((entry) =>
+      entry.role === "assistant" ? { ...entry, replay: undefined } : entry,
+    );
+    return send({ ...request, entries });
+  }
 }

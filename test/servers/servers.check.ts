@@ -62,6 +62,12 @@ describe("a real Ollama", function () {
 
   it("refuses a prompt over the window, and does not cut it", () => expectOverflow(server, "ollama/toy"));
 
+  it("has a warning given when its compatible API cuts the prompt, and only then", async () => {
+    const warnings = async (model: string) => (await annalAt(server, model).run("run", "Read a.txt.")).stderr;
+    expect(await warnings("compatible/toy")).to.match(/cut the prompt.*ollama\/toy/);
+    expect(await warnings("compatible/wide")).not.to.include("cut the prompt");
+  });
+
   it("lists its models", async () => {
     expect(await annalAt(server, "ollama/toy").ok("models", "--discover", "ollama")).to.include("ollama/plain:latest");
   });

@@ -91,6 +91,11 @@ export class AnthropicServer extends Script<Step, Received> {
     await closed;
   }
 
+  /** Stops insisting that earlier thinking comes back, as a server that did not write it would. */
+  forgetThinking() {
+    this.issued.thinkingOfCall.clear();
+  }
+
   get env() {
     return { ANTHROPIC_API_KEY: this.key, ANTHROPIC_BASE_URL: this.url };
   }

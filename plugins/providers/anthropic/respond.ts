@@ -1,6 +1,7 @@
 // One attempt through the SDK. Core does the retrying and keeps the idle timer.
 import { setTimeout as delay } from "node:timers/promises";
 import type { Account, ModelRequest, Reply, ReplyStream } from "../../../core/index.ts";
+import { withReadableReasoning } from "../../lib/requests.ts";
 import { inCoreTerms, withClient } from "./client.ts";
 import { ReplyReader } from "./reply.ts";
 import { bodyOf } from "./request.ts";
@@ -8,8 +9,10 @@ import { bodyOf } from "./request.ts";
 const WAIT_FOR_CLOSE_MS = 250;
 
 export async function respond(request: ModelRequest, stream: ReplyStream, account: Account): Promise<Reply> {
-  const events = await withClient(account, request.model, stream.fetch, (client, needed) =>
-    client.messages.create(bodyOf(request, !needed.has("noEagerStreaming")), { signal: stream.signal }),
+  const events = await withReadableReasoning(request, (readable) =>
+    withClient(account, request.model, stream.fetch, (client, needed) =>
+      client.messages.create(bodyOf(readable, !needed.has("noEagerStreaming")), { signal: stream.signal }),
+    ),
   );
   const reader = new ReplyReader(stream, request.entries);
   try {

@@ -1,5 +1,6 @@
 // OpenRouter, and any other server that speaks Chat Completions. The SDK loads with the first request.
 import type { Plugin, Provider } from "../../../core/index.ts";
+import { withReadableReasoning } from "../../lib/requests.ts";
 import { Catalogue } from "./catalogue.ts";
 import { OPENROUTER_MODELS } from "./models.ts";
 import type { Dialect } from "./request.ts";
@@ -11,11 +12,13 @@ function spokenIn(dialect: Dialect): Pick<Provider, "describe" | "discover" | "r
     discover: (account, signal) => catalogue.discover(account, signal),
     async respond(request, stream, account) {
       const { respond } = await import("./respond.ts");
-      return respond(dialect, request, stream, account).catch((error: unknown) => {
-        // The server may have been started again with another window.
-        if (dialect === "compatible") catalogue.forget(account);
-        throw error;
-      });
+      return withReadableReasoning(request, (readable) => respond(dialect, readable, stream, account)).catch(
+        (error: unknown) => {
+          // The server may have been started again with another window.
+          if (dialect === "compatible") catalogue.forget(account);
+          throw error;
+        },
+      );
     },
   };
 }

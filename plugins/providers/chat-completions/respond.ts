@@ -6,7 +6,7 @@ import { Adjustments } from "../../lib/remembered.ts";
 import { clientFor, inCoreTerms } from "./client.ts";
 import { type Chunk, malformed, ReplyReader } from "./reply.ts";
 import { bodyOf, type Dialect, type Replay } from "./request.ts";
-import { truncationWarning } from "./truncation.ts";
+import { truncationFailure, truncationWarning } from "./truncation.ts";
 
 const WAIT_FOR_USAGE_MS = 10_000;
 const WAIT_FOR_CLOSE_MS = 250;
@@ -32,7 +32,7 @@ export async function respond(
     };
     const options = { body: adjusted, stream: true, signal: stream.signal };
     return client.post<AsyncIterable<Chunk>>("/chat/completions", options).catch((error: unknown) => {
-      throw inCoreTerms(error);
+      throw truncationFailure(request.model, error) ?? inCoreTerms(error);
     });
   });
   try {
@@ -48,8 +48,9 @@ export async function respond(
 
 function warnOfTruncation(request: ModelRequest, body: object, reader: ReplyReader, stream: ReplyStream): void {
   const { promptTokens: tokens = 0, fingerprint } = reader;
-  const previous = request.entries.findLast((entry) => entry.role === "assistant");
-  const before = (previous?.replay as Replay | undefined)?.promptTokens;
+  const previous = request.entries.findLast((entry) => entry.role !== "tool");
+  // After a user's message, a template may drop earlier reasoning, so the count can fall with no cut.
+  const before = previous?.role === "assistant" ? (previous.replay as Replay | undefined)?.promptTokens : undefined;
   const warning = truncationWarning(request.model, body, { tokens, before, fingerprint });
   if (warning) stream.notice(warning);
 }

@@ -1,5 +1,5 @@
 // Ollama's compatible API cuts a long prompt to its default window and reports no error. Only its usage shows the cut.
-import { byteLength } from "../../../core/index.ts";
+import { byteLength, failure, messageOf } from "../../../core/index.ts";
 
 const SMALLEST_WINDOW = 2048;
 /** No tokenizer reaches this on a chat with its tools. */
@@ -21,8 +21,14 @@ export function truncationWarning(model: string, body: object, count: PromptCoun
   const fillsWindow = [tokens, tokens + 1].some((size) => size >= SMALLEST_WINDOW && Number.isInteger(Math.log2(size)));
   const isTooFew = tokens * MOST_BYTES_PER_TOKEN < byteLength(JSON.stringify(body));
   if (!fillsWindow && !isTooFew && !(isOllama && tokens < before)) return undefined;
-  return (
-    "The server counted too few tokens, so it seems to have cut the prompt, and the model saw only a part. " +
-    `If it is Ollama, use --model ollama/${model}, which sets the window; otherwise give the server a larger one.`
-  );
+  return `The server counted too few tokens, so it seems to have cut the prompt. ${wayOut(model)}`;
 }
+
+/** Once Ollama has cut the user's message away, some templates fail with a 500 that no retry can mend. */
+export function truncationFailure(model: string, error: unknown): Error | undefined {
+  if (!/no user query found in messages/i.test(messageOf(error))) return undefined;
+  return failure("lasting", `The server cut the prompt, and lost your message. ${wayOut(model)}`);
+}
+
+const wayOut = (model: string): string =>
+  `If it is Ollama, use --model ollama/${model}, which sets the window; otherwise give the server a larger one.`;

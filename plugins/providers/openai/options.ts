@@ -1,6 +1,7 @@
 // Turns off an option that this account or gateway refuses, so that the request can go on without it.
 import type { Account, ModelRequest } from "../../../core/index.ts";
 import { Adjustments } from "../../lib/remembered.ts";
+import { withReadableReasoning } from "../../lib/requests.ts";
 
 /** By the option's name in `models`. Only a verified organization may ask for summaries. */
 const refusedOptions = new Adjustments({
@@ -17,6 +18,6 @@ export function withAcceptedOptions<Result>(
   return refusedOptions.apply(account, request.model, (refused) => {
     const options = { ...request.info.options };
     for (const name of refused) options[name] = false;
-    return send({ ...request, info: { ...request.info, options } });
+    return withReadableReasoning({ ...request, info: { ...request.info, options } }, send);
   });
 }

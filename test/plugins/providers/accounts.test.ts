@@ -70,6 +70,14 @@ describe("an Anthropic account", () => {
     expect(server.last.body.tools.find(({ name }: any) => name === "odd").description).to.include("$filter");
   });
 
+  it("goes on without its thinking when the signature is refused", async () => {
+    const { server, chat } = await openAnthropicChat();
+    const stale = { status: 400, error: { message: "messages.1.content.0: Invalid `signature` in `thinking` block" } };
+    server.will({ thinking: "Hm.", ...call("say", { text: "a" }) }, () => (server.forgetThinking(), stale));
+    expect(await chat.say("hi")).to.include({ outcome: "answered", text: "ok" });
+    expect(server.last.body.messages[1].content.map(({ type }: any) => type)).to.eql(["tool_use"]);
+  });
+
   it("has an empty first reply tried again, and billed", async () => {
     const { server, chat } = await openAnthropicChat();
     server.will({ thinking: "Hm." });
@@ -89,6 +97,14 @@ describe("an OpenAI account", () => {
     setVariables(server.env);
     await chat.say("two");
     expect(server.last.body.reasoning.summary).to.equal("auto");
+  });
+
+  it("goes on without its reasoning when that cannot be read back", async () => {
+    const { server, chat } = await openOpenAIChat();
+    const stale = { status: 400, error: { code: "invalid_encrypted_content" } };
+    server.will({ thinking: "Hm.", ...call("say", { text: "a" }) }, stale);
+    expect(await chat.say("hi")).to.include({ outcome: "answered", text: "ok" });
+    expect(JSON.stringify(server.last.body)).not.to.include("encrypted-");
   });
 
   it("takes an odd schema, an odd name and malformed arguments", async () => {

@@ -178,7 +178,7 @@ describe("a compatible server", () => {
     const { chat, sent } = await open("compatible/toy", [], { flags: { reasoning: "max" } });
     await chat.say("hello");
     expect(sent(0).body).to.have.keys("model", "stream", "stream_options", "tools", "messages");
-    chat.setup.config.models = { "compatible/toy": { reasoning: ["low", "high"], output: 500 } };
+    chat.setup.configuration().config.models = { "compatible/toy": { reasoning: ["low", "high"], output: 500 } };
     await chat.say("hello");
     expect(sent(1).body).to.include({ reasoning_effort: "high", max_tokens: 500 });
   });
@@ -270,6 +270,12 @@ describe("a compatible server", () => {
     ["an error as `detail`", json({ detail: "Bad tools" }, 422), "lasting", /Bad tools/],
     ["no credit in mid-stream", events({ error: { code: 402, message: "Pay" } }), "lasting", /out of credit/],
     ["an error after the finish", events(finish(), { error: { message: "Gone" } }), "passing", /Gone/],
+    [
+      "a prompt cut before the user's message",
+      json({ error: "no user query found in messages" }, 500),
+      "lasting",
+      /ollama\/toy/,
+    ],
     ["an aborted reply", events(whole(1), finish("abort")), "passing", /broke off its reply \(abort\)/],
     ["a chunk that is not JSON", events("data: {\n\n", finish()), "passing", /not a valid event stream/],
     ["a number as text", events(delta({ content: 5 }), finish()), "passing", /not a valid event stream/],
