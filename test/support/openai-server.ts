@@ -81,6 +81,11 @@ export class OpenAIServer extends Script<Step, Received> {
     return server;
   }
 
+  /** Stops insisting that earlier reasoning comes back, as a server that did not write it would. */
+  forgetReasoning() {
+    this.replyOfCall.clear();
+  }
+
   get env() {
     return { OPENAI_API_KEY: this.key, OPENAI_BASE_URL: this.url };
   }

@@ -102,7 +102,7 @@ describe("an OpenAI account", () => {
   it("goes on without its reasoning when that cannot be read back", async () => {
     const { server, chat } = await openOpenAIChat();
     const stale = { status: 400, error: { code: "invalid_encrypted_content" } };
-    server.will({ thinking: "Hm.", ...call("say", { text: "a" }) }, stale);
+    server.will({ thinking: "Hm.", ...call("say", { text: "a" }) }, () => (server.forgetReasoning(), stale));
     expect(await chat.say("hi")).to.include({ outcome: "answered", text: "ok" });
     expect(JSON.stringify(server.last.body)).not.to.include("encrypted-");
   });

@@ -119,7 +119,9 @@ describe("the Anthropic provider's faults", () => {
     const { server, chat } = await openAnthropicChat();
     server.will({ ...half, stop: "refusal" });
     expect((await chat.say("my words")).error).to.include("refused to answer");
-    await expectToGoOn(chat, server);
+    expect(await chat.say("go on")).to.include({ outcome: "answered", text: "ok" });
+    expect(server.last.text).not.to.match(/my words|Half a reply/);
+    expect(await chat.events("call.started")).to.be.empty;
   });
 
   for (const breaks of ["stall", "never"] as const) {
