@@ -80,8 +80,9 @@ async function behindProxy(tls: boolean, options?: Parameters<typeof startProxy>
     const server = await OpenAIServer.start(issuer);
     const [remote, proxy] = [await remotely(issuer.url, { tls: true }), await startProxy()];
     const annal = new Annal({}, { ...server.planEnv, ...remote.env, HTTPS_PROXY: proxy.url });
+    const { origin } = new URL(server.url);
     const details = { issuer: remote.url, clientId: "made-up", expires: 0 };
-    const chatgpt = { secrets: { access: "made-up-access", refresh: "made-up-refresh" }, details };
+    const chatgpt = { secrets: { access: "made-up-access", refresh: "made-up-refresh" }, details, origin };
     writeFiles(annal.home, { "credentials.json": JSON.stringify({ version: 1, credentials: { chatgpt } }) });
     expect((await annal.run("run", "hi", "--model", "chatgpt")).stderr).to.match(
       /could not be renewed \(40\d invalid_/,
