@@ -83,12 +83,14 @@ function commandsOf(host: Host, launch: Launch): Commands {
       return { id };
     },
     async withdraw({ id }) {
+      await inbox.arrived;
       const text = inbox.withdraw(id);
       await session.durable();
       return { text };
     },
     claim: async ({ inputs }) => ({ pending: inputs.filter((input) => inbox.claim(input, launch)) }),
     async cancel({ input, queue } = {}) {
+      await inbox.arrived;
       const withdrawn = queue ? inbox.withdrawAll() : undefined;
       const cancelled = inbox.cancel(input) || (input === undefined && live.dismiss());
       await session.durable();

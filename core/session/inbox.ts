@@ -49,6 +49,8 @@ export class Inbox {
   /** The host's own command only reads, so a turn runs here only for a client that waits for it. */
   readsOnly = false;
   readonly senders: Senders;
+  /** Resolves once each input that has been submitted so far is queued or refused. */
+  arrived: Promise<void> = Promise.resolve();
   /** Whether the client of such an input is still there to claim it. */
   mayBeClaimed: (input: string) => boolean = () => false;
   /** No further turn starts once this launch has had its own. */
@@ -79,8 +81,12 @@ export class Inbox {
     checkSize(text);
     if (outsider && (steer || call)) throw new AnnalError("usage", "An outsider can neither steer nor make a call.");
     if (session.clean(input) !== input) throw new AnnalError("usage", "That input id cannot be stored; use another.");
+    const refreshed = this.host.refresh(launch);
+    this.arrived = refreshed.catch(() => {});
     // The user's own call may be what mends the configuration.
-    if (!call) await this.host.refresh(launch);
+    await refreshed.catch((error: unknown) => {
+      if (!call) throw error;
+    });
     if (this.host.closing) throw CLOSED;
     if (session.journal.failure) throw session.journal.failure;
     if (!session.hasInput(input)) {
@@ -378,7 +384,7 @@ export class Inbox {
 
   /**
    * An input whose client is gone runs as that client would have run it, but in no freer mode than a `--mode` of those
-   * who resume it. Undefined if that cannot be known any more.
+   * who resume it. An outsider gets neither the mode nor the directory. Undefined if the client cannot be known any more.
    */
   private launchOf(input: string): Launch | undefined {
     const queued = lookUp(this.host.session.journal, indexKeys.input(input)) as SessionEvent | undefined;
@@ -387,7 +393,7 @@ export class Inbox {
     if (own) return outsider ? { ...own, attended: false, outsider } : own;
     const launch = this.senders.restore(input) ?? (model ? undefined : this.resumerAsSender());
     if (!launch) return undefined;
-    if (outsider) return { ...launch, flags: { ...launch.flags, mode: "chat" }, outsider };
+    if (outsider) return { ...launch, cwd: "/", flags: { ...launch.flags, mode: "chat" }, outsider };
     const limits = [mode, ...[...this.starters].map(({ flags }) => flags.mode)];
     launch.flags.mode = limits.reduce<Mode>(stricter, settingsOf(this.host, launch).mode);
     return launch;

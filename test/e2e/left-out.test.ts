@@ -80,9 +80,9 @@ describe("a refusal", () => {
 });
 
 describe("the results of one reply", () => {
-  const names = Array.from({ length: 16 }, (_, at) => `file-${at}.txt`);
+  const names = Array.from({ length: 18 }, (_, at) => `file-${at}.txt`);
   const files = Object.fromEntries(
-    names.map((name) => [name, `START ${name}\n${`${"x".repeat(99)}\n`.repeat(270)}END ${name}\n`]),
+    names.map((name) => [name, `START ${name}\n${`${"x".repeat(99)}\n`.repeat(240)}END ${name}\n`]),
   );
   const readAll = calls(...names.map((path) => call("read", { path })));
 

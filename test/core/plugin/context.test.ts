@@ -224,7 +224,7 @@ describe("a plugin's listeners", () => {
     await chat.say("hello");
     const closed = chat.client.close();
     await settle(chat);
-    await world.elapse(10_000);
+    await world.elapse(2000);
     slow.open();
     await settle(chat);
     await world.elapse(30_000);

@@ -29,20 +29,23 @@ describe("what arrives from outside", () => {
     await settle(here);
     const status = await here.client.status();
     const fresh = await (await openChat()).client.status();
-    expect(status).to.deep.include({ settings: fresh.settings, queue: [], readOnly: false });
+    expect(status).to.deep.include({ settings: { ...fresh.settings, model: "none" }, queue: [], readOnly: false });
     expect(status.turn).to.equal(undefined);
     expect(await here.client.cancel()).to.eql({ cancelled: false });
     expect(await rejection(here.client.resolve({ choice: "retry" }))).to.include({ code: "not-found" });
     await here.client.context();
     expect(await here.events()).to.eql(await origin.events());
 
+    await here.client.set({ model: "scripted/model" });
     here.model.will(call("act"));
     expect(await here.say("hello")).to.include({ outcome: "answered" });
     expect(runs).to.equal(0);
     expect((await results(here)).map(({ outcome }) => outcome)).to.eql(["unknown", "unknown", "denied"]);
     expect(await transcript(here)).not.to.include("user: !rm");
-    expect(await bodies(here, "session.adopted")).to.eql([{ settings: {}, providers: [] }]);
-    expect(here.host.session.state).to.deep.include({ settings: {}, providers: ["scripted"], queue: [] });
+    expect(await bodies(here, "session.adopted")).to.eql([
+      { settings: {}, providers: ["theirs"], lastModel: { name: "theirs/big", chosen: true }, modeLimit: "auto" },
+    ]);
+    expect(here.host.session.state).to.deep.include({ settings: { model: "scripted/model" }, queue: [] });
     await (await reopen(here)).client.verify({});
   });
 

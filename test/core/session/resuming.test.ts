@@ -29,15 +29,15 @@ describe("work that is resumed", () => {
     expect(ran).to.deep.equal([chat.cwd, chat.cwd]);
   });
 
-  it("runs no call in another directory than the one that it was made in", async () => {
+  it("runs in the directory and the mode that it was sent with, wherever it is resumed", async () => {
     const { ran, session, options } = await suspended();
     const cwd = scratch();
     await new Home(options.home).setCurrent(cwd, session);
     const chat = await openChat({ ...options, cwd, flags: { mode: "auto" } });
+    await chat.client.answer({ question: (await chat.question()).id, choice: "yes" });
     await chat.client.idle();
-    expect(ran).to.be.empty;
-    expect((await results(chat)).map(({ outcome }) => outcome)).to.deep.equal(["cancelled", "cancelled"]);
-    expect(textOf(chat.model.last)).to.include("another directory");
+    expect(ran).to.deep.equal([options.cwd, options.cwd]);
+    expect(textOf(chat.model.last)).to.include("Mode: approve");
   });
 
   it("takes no import into its middle", async () => {

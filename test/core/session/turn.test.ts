@@ -80,13 +80,14 @@ describe("a turn", () => {
       expect(cut).to.have.property("text").that.matches(/^two/);
     });
 
-    it("reports a refusal and an empty reply", async () => {
+    it("reports a refusal, and asks again for words after an empty reply, but not for ever", async () => {
       const chat = await openChat();
-      chat.model.will({ stop: "refusal" }, " \n");
+      const cut = { text: "", stop: "length" } as const;
+      chat.model.will({ stop: "refusal" }, cut, "Words.", cut, cut, cut, cut);
       expect((await chat.say("one")).error).to.contain("refused");
-      expect(await chat.say("two")).to.deep.equal({ outcome: "answered", text: "" });
-      expect(chat.notices()).to.deep.equal(["The model ended its turn without a reply."]);
-      expect(await transcript(chat)).to.deep.equal(["user: one", "user: two"]);
+      expect(await chat.say("two")).to.deep.equal({ outcome: "answered", text: "Words." });
+      expect((await chat.say("three")).error).to.contain("output limit before it writes a word");
+      expect(await transcript(chat)).to.deep.equal(["user: one", "user: two", "talk: Words.", "user: three"]);
     });
   });
 
@@ -141,9 +142,10 @@ describe("a turn", () => {
       world.advance(119_000);
       stream.thinking("still here");
       world.advance(119_000);
+      await new Promise(setImmediate);
       expect(stream.signal.aborted).to.equal(false);
       world.advance(1000);
-      expect(stream.signal.aborted).to.equal(true);
+      await until(() => stream.signal.aborted);
       stream.text("too late");
       await world.elapse(500);
       expect(await answered).to.include({ text: "ok" });

@@ -54,7 +54,8 @@ describe("clients with different launches", () => {
   for (const [own, heir, runs] of [
     ["plan", "auto", false],
     ["auto", "review", false],
-    [undefined, "auto", true],
+    [undefined, "auto", false],
+    ["auto", undefined, true],
   ] as const) {
     it(`a turn with --mode ${own}, resumed in ${heir}, ${runs ? "runs" : "does not run"} a command`, async () => {
       const { ran, input, options } = await suspended({ mode: own });
