@@ -7,6 +7,7 @@ import { Annal } from "../support/cli.ts";
 import { treeOf } from "../support/project.ts";
 import { served } from "../support/served.ts";
 import { sideBySide } from "../support/side-by-side.ts";
+import { TestTerminal } from "../support/terminal.ts";
 
 const write = (path: string) => call("write", { path, content: "x" });
 
@@ -35,6 +36,16 @@ describe("/undo after another session's edit", () => {
     expect(treeOf(annal.cwd)).to.have.keys("a.txt");
     await annal.pipe("/undo\n");
     expect(treeOf(annal.cwd)).to.deep.equal({});
+  });
+
+  it("undoes the chat's earlier turn if the user chooses that", async () => {
+    const annal = await chatThenRun();
+    const terminal = await TestTerminal.open(annal, { columns: 200 });
+    terminal.send("/undo");
+    await terminal.shows("latest edit, to b.txt");
+    await terminal.choose("Undo this chat's turn");
+    await terminal.shows("Removed a.txt");
+    expect(treeOf(annal.cwd)).to.have.keys("b.txt");
   });
 
   it("names it in a chat with no edits of its own, and undoes the chat's own later edit with no question", async () => {

@@ -2,7 +2,15 @@
 import { lstatSync, realpathSync } from "node:fs";
 import { homedir } from "node:os";
 import { basename, dirname, isAbsolute, join, relative, resolve } from "node:path";
-import { isInside, type PluginContext, projectRootOf, quietly, statOf } from "../../../core/index.ts";
+import {
+  isEnvFile,
+  isInside,
+  isKeyFile,
+  type PluginContext,
+  projectRootOf,
+  quietly,
+  statOf,
+} from "../../../core/index.ts";
 
 const MAX_PATH_CHARACTERS = 1024;
 
@@ -63,7 +71,7 @@ export class ProjectPaths {
       // The system takes `link/..` from where the link leads, and some programs from where it lies.
       for (const path of [physical(directory, reading), physical("/", resolve(directory, reading))]) {
         if (!this.isInProject(path)) return "outside";
-        isSpecial ||= SPECIAL_NAME.test(relative(this.root, path));
+        isSpecial ||= SPECIAL_NAME.test(relative(this.root, path)) || isEnvFile(path) || isKeyFile(path);
       }
     }
     return isSpecial ? "special" : "plain";

@@ -70,7 +70,7 @@ describe("a remembered rule", () => {
   it("covers only the very same command where Annal does not know the arguments", async () => {
     const { cover } = project();
     const others = `npm audit fix  npm run lint -- --fix  tool state list  cargo build --config a.txt  pytest @src/b.ts
-      cat .env  touch .annalrc  touch ./-R`;
+      cat .env  head -n2 id_ed25519  touch .annalrc  touch ./-R`;
     for (const line of lines(others)) {
       expect(await cover(line, RULES), line).to.deep.equal([line]);
       expect(await cover(line, [line]), line).to.equal(true);

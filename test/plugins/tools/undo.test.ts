@@ -194,17 +194,18 @@ describe("/undo and /redo", () => {
     expect([first.cwd, copy.cwd, cwd].map((each) => treeOf(each).a)).to.deep.equal(["1\n", "1\n", "1\n"]);
   });
 
-  it("say why the edits from before a repair are out of reach, and work for later ones", async () => {
+  it("reach the edits from before a repair, and later ones", async () => {
     const first = await open(BEFORE);
     await first.turn(edit("one", "1"));
     await first.client.close();
     await repairCurrent(first);
     const { run, turn, tree } = await open({}, first.options);
-    for (const name of ["undo", "diff"]) expect(await run(name)).to.include("repair");
     await turn(edit("1", "2"));
     await run("undo");
-    expect(await run("undo")).to.include("no file edits");
     expect(tree().a).to.equal("1\n");
+    await run("undo");
+    expect(tree()).to.deep.equal(BEFORE);
+    expect(await run("undo")).to.include("no file edits");
   });
 
   it("journal only digests, and keep the old bytes sealed", async () => {
