@@ -50,6 +50,8 @@ function send(ui: Ui, pane: ChatPane, prompt: QuestionPrompt): void {
   } else if (meaning === "ordinary") {
     if (isAnsweringCommand(line)) guard.afterEnter(() => pane.enter(composer.take()));
     else if (!pane.holdsMessage) pane.enter(composer.take());
+    // The next line may be on its way.
+    guard.holdOff(true);
   } else if (meaning.text === undefined) {
     guard.afterEnter(() => {
       composer.editor.reset();

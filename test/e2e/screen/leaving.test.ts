@@ -13,7 +13,7 @@ function expectRestored({ emulator, raw }: TestTerminal) {
     wraparoundMode: true,
   });
   expect(raw.lastIndexOf("?25h")).to.be.above(raw.lastIndexOf("?25l"));
-  expect(raw.split("\x1b[>1u")).to.have.length(raw.split("\x1b[<u").length);
+  expect(raw.split("\x1b[>5u")).to.have.length(raw.split("\x1b[<u").length);
 }
 
 describe("leaving the screen", () => {

@@ -133,12 +133,13 @@ describe("the Buzz bridge", () => {
     await team.post(many[0]!);
     team.relay.faults.forge = (event) => (event.id === many[0]!.id ? many : [event]);
     team.refuse = ([type, , filter]) => {
-      if (type === "REQ") team.relay.faults.neverEnds = filter.kinds[0] === 9;
+      if (type === "REQ") team.relay.faults.neverEnds = "#p" in filter;
       return false;
     };
     const { log } = bridge(chat, options);
     await until(
       () => log.filter((line) => line.includes("is over mentionsPerHour")).length === 198 && team.replies.length === 2,
+      () => `all to be taken, with ${log.length} lines: ${[...new Set(log)].join()}`,
     );
     expect(log.join()).not.to.include("listening");
   });
