@@ -28,6 +28,40 @@ async function holdingsOf({ journal }: Session, parting: number): Promise<{ held
   return { held, renamed };
 }
 
+/** Why no model may be shown a message. */
+type Hidden = "demo" | "refused";
+
+/** The branch's events that are well formed. They are signed, but may come from a remote. */
+async function* eventsOf(branch: Branch): AsyncGenerator<SessionEvent> {
+  const { faultOfShape } = await import("../../core/session/admission.ts");
+  for await (const event of branch.events()) if (!faultOfShape(event)) yield event as SessionEvent;
+}
+
+/** The ids of the branch's messages that no model may be shown. */
+async function hiddenIn(branch: Branch): Promise<Map<number, Hidden>> {
+  const hidden = new Map<number, Hidden>();
+  const ids: number[] = [];
+  let isDemo = false;
+  for await (const { type, body } of eventsOf(branch)) {
+    if (type === "turn.started") isDemo = body.demo === true;
+    if (type === "message") ids.push(body.id);
+    if (type === "message" && isDemo) hidden.set(body.id, "demo");
+    if (type !== "turn.ended") continue;
+    isDemo = false;
+    const { leaveOutFrom = Infinity } = body;
+    for (let at = ids.length - 1; at >= 0 && ids[at]! >= leaveOutFrom; at--) hidden.set(ids[at]!, "refused");
+  }
+  return hidden;
+}
+
+/** Only a turn can leave messages out, so hidden ones are put into one. It begins and ends in one atomic batch. */
+function addHidden(winner: Session, why: Hidden, add: () => void): void {
+  winner.append("turn.started", { input: "", demo: why === "demo" || undefined });
+  const leaveOutFrom = why === "refused" ? winner.state.messages : undefined;
+  add();
+  winner.append("turn.ended", { outcome: "answered", inputs: [], leaveOutFrom });
+}
+
 function explain(first: number, last: number, fork: string | undefined): string {
   const which = first === last ? `Message ${first} is` : `Messages ${first} to ${last} are`;
   return (
@@ -50,37 +84,56 @@ export interface CarryOptions {
  * `winner`. Returns how many messages became history.
  */
 export async function carry(lost: Branch, winner: Session, { settings, fork }: CarryOptions = {}): Promise<number> {
-  const { faultOfShape } = await import("../../core/session/admission.ts");
   const { held, renamed } = await holdingsOf(winner, lost.parting);
+  const hidden = await hiddenIn(lost);
+  /** Hidden messages that follow each other, and have yet to be added. */
+  let run: MessageEvent[] = [];
   const history: number[] = [];
   const changed = new Map<string, unknown>();
   let title: string | undefined;
   let hasWork = false;
 
-  function copyMessage(event: MessageEvent): void {
+  function add(event: MessageEvent): void {
     const { kind, text, date = event.time, imported } = event.body;
     const origin = originOf(event);
-    hasWork ||= isWork(event.body);
-    const isClosingOfCall = event.body.result?.outcome === "unknown";
-    if (origin.startsWith(EXPLANATION) || isClosingOfCall || held.has(origin) || winner.hasOrigin(origin)) return;
     if (kind === "note" && !imported) winner.addMessage({ kind, text, date, origin });
     else history.push(winner.addMessage({ kind, text, date, origin, imported: true, free: true }).id);
   }
 
-  for await (const value of lost.events()) {
-    if (faultOfShape(value)) continue;
-    if (value.seq % EVENTS_PER_SYNC === 0) await winner.durable();
-    const event = value as SessionEvent;
+  function endRun(): void {
+    if (run[0]) addHidden(winner, hidden.get(run[0].body.id)!, () => run.forEach(add));
+    run = [];
+  }
+
+  function copyMessage(event: MessageEvent): void {
+    const { id, result } = event.body;
+    const origin = originOf(event);
+    hasWork ||= isWork(event.body);
+    const isCopied = held.has(origin) || winner.hasOrigin(origin);
+    if (isCopied || origin.startsWith(EXPLANATION) || result?.outcome === "unknown") return;
+    if (run[0] && hidden.get(run[0].body.id) !== hidden.get(id)) endRun();
+    if (hidden.has(id)) run.push(event);
+    else add(event);
+  }
+
+  for await (const event of eventsOf(lost)) {
+    if (event.seq % EVENTS_PER_SYNC === 0) await winner.durable();
     if (event.type === "message") copyMessage(event);
     if (event.type === "session.renamed") title = event.body.title;
     if (event.type === "settings") for (const [name, set] of Object.entries(event.body)) changed.set(name, set);
     // Once the branch has work of its own, a plugin's event may name a message that the winner does not have.
     const fits = event.type === "child.started" || (settings !== undefined && !hasWork);
-    if (fits && isCopiedAsItIs(event) && !held.has(contentOf(event)) && !held.has(contentOf(winner.clean(event)))) {
+    if (
+      fits &&
+      isCopiedAsItIs(event) &&
+      !held.has(contentOf(event)) &&
+      !held.has(contentOf({ ...event, body: winner.cleanBody(event.type, event.body) }))
+    ) {
       winner.appendUntyped(event.type, event.body);
     }
   }
 
+  endRun();
   if (history.length > 0) {
     const text = explain(history[0]!, history.at(-1)!, fork);
     winner.addMessage({ kind: "note", text, origin: EXPLANATION + winner.state.head });

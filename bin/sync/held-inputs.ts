@@ -27,7 +27,7 @@ export class HeldInputs {
 
   /** Durable once it resolves. */
   add(held: HeldInput): Promise<void> {
-    if (!this.has(held.input)) this.load().push(this.current.host.session.clean(held));
+    if (!this.has(held.input)) this.load().push(this.current.host.session.cleanBody("input.queued", held));
     return this.save();
   }
 

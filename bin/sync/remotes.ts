@@ -1,9 +1,8 @@
 // What this machine knows of a session's remotes. It is local state, and never in the journal.
 import { existsSync, readdirSync } from "node:fs";
-import { homedir } from "node:os";
-import { join, resolve } from "node:path";
+import { join } from "node:path";
 import { pathToFileURL } from "node:url";
-import { AnnalError, type Home, writeJson } from "../../core/index.ts";
+import { AnnalError, type Home, resolvePath, writeJson } from "../../core/index.ts";
 import { readIfIntact, readSpareCopy, writeSpareCopy } from "../../core/journal/spare-copy.ts";
 
 /** A start of a chain: so many events, the last of which has the hash `head`. */
@@ -48,8 +47,8 @@ export const syncFolderOf = (home: Home, session: string): string => join(home.p
 
 /** One spelling for each remote. A path stands for its file: URL. */
 export function urlOf(given: string, cwd: string): string {
-  const isPath = /^(\/|\.\.?(\/|$)|~\/)/.test(given);
-  const text = isPath ? pathToFileURL(resolve(cwd, given.replace(/^~/, homedir()))).href : given;
+  const isPath = /^(\/|(\.\.?|~|\$HOME|\$\{HOME\})(\/|$))/.test(given);
+  const text = isPath ? pathToFileURL(resolvePath(cwd, given)).href : given;
   if (!/^(file:|[a-z][\w+.-]*:\/\/)/i.test(text) || !URL.canParse(text)) {
     throw new AnnalError(
       "usage",

@@ -2,6 +2,7 @@
 import { byteLength, CLOSED, connect, copyJson, MAX_MESSAGE_BYTES, messageOf } from "../../core/index.ts";
 import type { Client, Commands, Input, Launch, Notification, Queries, Status } from "../../core/index.ts";
 import { originOf } from "../../core/session/calls.ts";
+import type { HeldInput } from "./held-inputs.ts";
 import type { SyncedHost } from "./synced-host.ts";
 
 type Method = (argument: unknown) => Promise<unknown>;
@@ -43,6 +44,7 @@ export class SyncedClient {
       start: async (options) => this.start(options),
       submit: (input) => this.submit(input),
       withdraw: ({ id }) => this.withdraw(id),
+      cancel: (options) => this.cancel(options),
       status: () => this.whenOpen(() => this.status()),
       result: (input) =>
         this.isHeld(input.id) ? owner.syncer.whenComplete(() => plain.result(input)) : plain.result(input),
@@ -158,8 +160,9 @@ export class SyncedClient {
     }
 
     const id = input.id ?? this.owner.host.world.random(8).toString("hex");
-    const { text, steer = false, call } = input;
-    const origin = call && originOf(this.owner.host.session, this.launch, JSON.stringify(call.input));
+    const { text, steer = false, call, keepSecrets } = input;
+    const origin =
+      call && originOf(this.owner.host.session, this.launch, JSON.stringify(call.input), { id, keepSecrets });
     const { host } = this.owner;
     host.runAs(this.launch, () => host.inbox.senders.save(id, this.launch));
     const saved = held.add({
@@ -168,6 +171,7 @@ export class SyncedClient {
       steer: steer && !call,
       mode: this.launch.flags.mode,
       call: call && { name: call.name, input: call.input, ...origin },
+      ...(keepSecrets && { keepSecrets: true }),
     });
     this.deliver(id, () => this.inner.submit({ ...input, id }));
     this.owner.host.live.notify({ type: "sync" });
@@ -179,10 +183,29 @@ export class SyncedClient {
     return this.whenOpen(async () => {
       const input = this.owner.held.waiting.find((each) => each.input === id);
       if (!input) return this.owner.gate.pass(() => this.inner.withdraw({ id }));
-      await this.owner.held.remove(id);
-      this.owner.host.live.notify({ type: "sync" });
+      await this.takeBack([input]);
       return { text: input.text };
     });
+  }
+
+  private cancel(options: Parameters<Commands["cancel"]>[0]): ReturnType<Commands["cancel"]> {
+    return this.whenOpen(async () => {
+      const held = options?.queue ? this.owner.held.waiting : [];
+      const [result] = await Promise.all([this.inner.cancel(options), this.takeBack(held)]);
+      if (held.length === 0) return result;
+      return {
+        ...result,
+        withdrawn: [...(result.withdrawn ?? []), ...held.map(({ input: id, text }) => ({ id, text }))],
+      };
+    });
+  }
+
+  private async takeBack(inputs: HeldInput[]): Promise<void> {
+    if (inputs.length === 0) return;
+    const { held, host } = this.owner;
+    for (const { input } of inputs) host.inbox.senders.remove(input);
+    await Promise.all(inputs.map(({ input }) => held.remove(input)));
+    host.live.notify({ type: "sync" });
   }
 
   private async status(): Promise<Status> {

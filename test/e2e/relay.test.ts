@@ -51,7 +51,7 @@ describe("annal relay", () => {
   slowIt("serves its own home, and a second one once the key that the refusal names is allowed", async () => {
     const [a, b] = [new Annal(), new Annal()];
     const first = await serve(a);
-    await a.ok("run", "--continue", "hello");
+    await a.ok("run", "--continue", "--model", "demo", "hello");
     await a.ok("sync", "push", first.url);
     const link = (await a.ok("sync", "link", "--write")).trim();
     const key = (await b.ok("relay", "--key")).trim();

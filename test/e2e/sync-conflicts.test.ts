@@ -110,6 +110,25 @@ describe("two homes that sync", () => {
     }
   });
 
+  slowIt("show no model the other branch's demo talk or refused message", async () => {
+    const { server, a, b, deliver } = await twoHomes();
+    await b.ok("run", "-c", "--model", "demo", "gate for the demo");
+    server.will({ stop: "refusal" });
+    await b.run("run", "-c", "gate that is refused");
+    await b.ok("run", "-c", "gate that is fine");
+    for (const text of ["one", "two", "three", "four", "five"]) await a.ok("run", "-c", text);
+    deliver();
+    server.will(call("recall", { query: "gate" }), "found");
+    await a.ok("run", "-c", "look it up");
+    const { text, results } = server.agentRequests.at(-1)!;
+    expect(results[0]).to.include("gate that is fine");
+    expect(text).not.to.match(/for the demo|that is refused/);
+    expect(await a.ok("export", "--format", "jsonl"))
+      .to.include("gate for the demo")
+      .and.include("gate that is refused");
+    await a.ok("verify");
+  });
+
   slowIt("keep undo and a switched-off MCP server on the home whose history gives way", async () => {
     const { server, a, b, driveB, deliver } = await twoHomes();
     const mcp = testServer();

@@ -28,7 +28,7 @@ describe("annal sync", () => {
     expect(link).to.match(/^annal:1:\S+\n$/);
     const follower = b.start("sync", "pull", link, "--follow");
     await until(() => follower.output.stderr.includes("Following"));
-    await a.ok("run", "--continue", "seen live");
+    await a.ok("run", "--continue", "--model", "demo", "seen live");
     await until(() => follower.output.stdout.includes("talk: "));
     follower.child.kill("SIGINT");
     expect((await follower.finished).stdout).to.match(/^user: seen live\n/);
@@ -38,7 +38,7 @@ describe("annal sync", () => {
 
   it("finds a drive that is mounted elsewhere, and gives each failure its exit status", async () => {
     const [a, b, drives] = [new Annal(), new Annal(), scratch()];
-    await a.ok("run", "--continue", "hello");
+    await a.ok("run", "--continue", "--model", "demo", "hello");
     await a.ok("sync", "push", join(drives, "here"));
     const link = await a.ok("sync", "link", "--write");
     renameSync(join(drives, "here"), join(drives, "there"));
@@ -82,9 +82,9 @@ describe("annal sync", () => {
     await screen.quit();
 
     await b.ok("sync", "pull", await a.ok("sync", "link", "--write"));
-    await b.ok("run", "--continue", "words from B");
+    await b.ok("run", "--continue", "--model", "demo", "words from B");
     await a.ok("sync", "forget", drive);
-    await a.ok("run", "--continue", "words from A");
+    await a.ok("run", "--continue", "--model", "demo", "words from A");
     const again = await TestTerminal.open(a, { columns: 140, rows: 50 });
     await again.shows("words from A");
     again.type(`/sync push ${drive}`, KEYS.enter);

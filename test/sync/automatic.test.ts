@@ -117,6 +117,17 @@ describe("a session that was once pushed", () => {
     expect(a.notices()).to.deep.equal(["Pulled 2 messages."]);
   });
 
+  it("takes back what was typed during a pull when the queue is cancelled", async () => {
+    const { remote, machine } = await backFromB();
+    const release = remote.stall();
+    const a = await machine.open({ start: true });
+    const input = await a.client.submit({ text: "typed early" });
+    expect((await a.client.cancel({ queue: true })).withdrawn).to.deep.equal([{ ...input, text: "typed early" }]);
+    release();
+    await a.client.idle();
+    expect((await a.texts()).slice(3)).to.deep.equal(["from B", "ok"]);
+  });
+
   it("keeps what was typed, sealed, if it closes before the pull ends", async () => {
     const { remote, machine } = await backFromB();
     remote.stall();

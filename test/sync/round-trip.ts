@@ -64,7 +64,7 @@ export async function roundTrip(messages: number, limits: Parameters<typeof Test
   expect(await tipOf(b)).to.deep.equal(tip);
 
   const stored = relay.events.size;
-  await b.ok("run", "--continue", "--compactor", "extractive", `go on, ${SECRET}`);
+  await b.ok("run", "--continue", "--model", "demo", "--compactor", "extractive", `go on, ${SECRET}`);
   expect(relay.events.size - stored).to.be.within(1, 5);
   const served = relay.counts.served!;
   const continued = await tipOf(b);

@@ -1,6 +1,7 @@
 // One WebSocket to a relay. nostr-tools' own client is not used, since it passes off a slow reply as a finished one.
-import { WebSocket } from "ws";
+import type { WebSocket } from "ws";
 import { quietly } from "../../../core/index.ts";
+import { openWebSocket } from "../../lib/websocket.ts";
 import { Lost, quote } from "./faults.ts";
 
 /** Hears the messages for one event or subscription id. Anything but undefined is the result, and ends the exchange. */
@@ -30,7 +31,8 @@ export class Connection {
     private readonly url: string,
     private readonly timeoutSeconds: number,
   ) {
-    this.socket = new WebSocket(url, { maxPayload: MAX_MESSAGE_BYTES, perMessageDeflate: false });
+    const { socket, route } = openWebSocket(url, { maxPayload: MAX_MESSAGE_BYTES, perMessageDeflate: false });
+    this.socket = socket;
     this.opened = this.exchange("open", undefined, () => true);
     let isOpen = false;
     this.socket.on("open", () => {
@@ -41,7 +43,7 @@ export class Connection {
     this.socket.on("error", (error: NodeJS.ErrnoException) => {
       const cause = quote(error.message || error.code);
       if (isOpen) this.end(new Lost(url, `broke the connection (${cause})`, "closed"));
-      else this.end(new Lost(url, `cannot be reached (${cause})`, "unreachable"));
+      else this.end(new Lost(url, `cannot be reached${route} (${cause})`, "unreachable"));
     });
     this.socket.on("close", (code) => {
       const cause = code === 1009 ? ", as a message was too big for it" : this.notice;

@@ -1,8 +1,8 @@
 // `annal relay`: its flags, and its life from start to stop.
-import { join, resolve } from "node:path";
+import { join } from "node:path";
 import { parseArgs } from "node:util";
 import { decode, NostrTypeGuard, npubEncode } from "nostr-tools/nip19";
-import { abortable, AnnalError, type BridgeContext, messageOf, quietly } from "../../../core/index.ts";
+import { abortable, AnnalError, type BridgeContext, messageOf, quietly, resolvePath } from "../../../core/index.ts";
 import { publicKeyOf } from "./signing.ts";
 
 const FLAGS = {
@@ -58,7 +58,7 @@ export async function runRelay(args: string[], context: BridgeContext): Promise<
     rate: numberIn("--rate", flags.rate, 1, 1_000_000),
     host: hostNameIn("--host", flags.host),
     names: (flags.name ?? []).map((name) => hostNameIn("--name", name)),
-    directory: resolve(flags.data ?? join(context.home, "relay")),
+    directory: flags.data === undefined ? join(context.home, "relay") : resolvePath(context.cwd, flags.data),
   };
   const ownKey = publicKeyOf(await context.installation("nostr"));
   if (flags.key) return context.json ? JSON.stringify({ key: ownKey, npub: npubEncode(ownKey) }) : ownKey;

@@ -30,7 +30,8 @@ async function examineBest({ messages }: Chat, ranking: Ranking, count: number, 
   for (let seen = 0, wanted = ranking.query.phrases.length > 0 ? 16 * count : count; ; seen = wanted, wanted *= 16) {
     const candidates = await ranking.best(wanted);
     for (const candidate of candidates.slice(seen)) {
-      const examined = examiner.examine(candidate, messages.get(candidate.id));
+      const message = messages.get(candidate.id);
+      const examined = message.leftOut ? undefined : examiner.examine(candidate, message);
       if (candidate.passage !== undefined) onlyLookalikes = (onlyLookalikes ?? true) && !examined;
       if (examined && passed.push(examined) === count) return passed;
       await pace();
