@@ -1,6 +1,6 @@
 // A client whose writes wait for a pull, and which carries on when its host is replaced.
 import { byteLength, CLOSED, connect, copyJson, MAX_MESSAGE_BYTES, messageOf } from "../../core/index.ts";
-import type { Client, Commands, Input, Launch, Notification, Queries, Status } from "../../core/index.ts";
+import type { Client, Commands, Input, Launch, Notification, Queries, Status, TurnResult } from "../../core/index.ts";
 import { originOf } from "../../core/session/calls.ts";
 import type { HeldInput } from "./held-inputs.ts";
 import type { SyncedHost } from "./synced-host.ts";
@@ -46,9 +46,8 @@ export class SyncedClient {
       withdraw: ({ id }) => this.withdraw(id),
       cancel: (options) => this.cancel(options),
       status: () => this.whenOpen(() => this.status()),
-      result: (input) =>
-        this.isHeld(input.id) ? owner.syncer.whenComplete(() => plain.result(input)) : plain.result(input),
-      idle: () => owner.gate.pass(() => plain.idle()).catch(() => {}),
+      result: (input) => (this.isHeld(input.id) ? this.resultOfHeld(input.id) : plain.result(input)),
+      idle: () => owner.gate.pass(() => owner.syncer.queued().then(() => plain.idle())).catch(() => {}),
       sync: async (request) => {
         const { answerRequest } = await import("./requests.ts");
         await owner.reopening;
@@ -82,12 +81,17 @@ export class SyncedClient {
     const { syncer, held, warn } = this.owner;
     const delivery = syncer
       .whenComplete(async () => {
-        if (this.isHeld(id)) await queue();
+        if (this.isHeld(id)) await syncer.whileQueueing(queue());
         await held.remove(id);
       })
       .catch((error: unknown) => error === CLOSED || warn(`A message still waits to be sent: ${messageOf(error)}`))
       .finally(() => this.deliveries.delete(delivery));
     this.deliveries.add(delivery);
+  }
+
+  private resultOfHeld(id: string): Promise<TurnResult> {
+    const { syncer } = this.owner;
+    return syncer.whenComplete(() => syncer.queued().then(() => this.whenOpen(() => this.inner.result({ id }))));
   }
 
   disconnect(): void {
@@ -155,7 +159,7 @@ export class SyncedClient {
     if ((!gate.held && !syncer.isIncomplete) || !isSound || !isTyped) {
       return gate.pass(async () => {
         syncer.requireComplete();
-        return this.inner.submit(input);
+        return syncer.whileQueueing(this.inner.submit(input));
       });
     }
 

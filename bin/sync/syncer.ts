@@ -76,6 +76,7 @@ export class Syncer {
   private timer: { stop(): void; isRetry: boolean } | undefined;
   private following: Promise<void> | undefined;
   private followers: (() => boolean)[] = [];
+  private readonly submissions = new Set<Promise<unknown>>();
   private readonly said = new Set<string>();
 
   constructor(private readonly parts: SyncedSession) {
@@ -133,6 +134,17 @@ export class Syncer {
       }
       return this.complete.pass(() => this.parts.gate.pass(write));
     });
+  }
+
+  /** Keeps the history from being replaced while an input that has passed the gate is on its way into the journal. */
+  whileQueueing<Result>(submission: Promise<Result>): Promise<Result> {
+    this.submissions.add(submission);
+    return submission.finally(() => this.submissions.delete(submission));
+  }
+
+  /** Resolves once those inputs are queued or refused. */
+  async queued(): Promise<void> {
+    await Promise.allSettled(this.submissions);
   }
 
   /** Hears of each event that this machine wrote. */
@@ -368,7 +380,8 @@ export class Syncer {
   private async takeUp(losers: Branch[]): Promise<boolean> {
     const { session, inbox, live } = this.host;
     const { turn, queue } = session.state;
-    const isPending = inbox.busy || turn !== undefined || (session.foreign && queue.length > 0);
+    const isPending =
+      inbox.busy || this.submissions.size > 0 || turn !== undefined || (session.foreign && queue.length > 0);
     if (losers.length === 0 || !session.journal.writable) return true;
     if (isPending || this.isIncomplete) return false;
     const release = this.parts.gate.hold();
@@ -385,7 +398,9 @@ export class Syncer {
 
   /** Returns how many events the winning branch brought. */
   private async giveWay({ winner, lengthBefore }: Exchange, lease: Lease, signal: AbortSignal): Promise<number> {
-    while (this.host.inbox.busy) await abortable(this.host.inbox.idle(), signal);
+    while (this.host.inbox.busy || this.submissions.size > 0) {
+      await abortable(Promise.all([this.host.inbox.idle(), this.queued()]), signal);
+    }
     const release = this.parts.gate.hold();
     try {
       const { host, reopen, warn } = this.parts;

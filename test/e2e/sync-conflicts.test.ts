@@ -143,7 +143,8 @@ describe("two homes that sync", () => {
 
     const started = mcp.pids().length;
     expect(existsSync(join(b.cwd, "b.txt"))).to.equal(true);
-    await b.pipe("go on\n/undo\n", "--plain");
+    const { stdout, stderr } = await b.pipe("go on\n/undo\n", "--plain");
+    expect(stdout + stderr).to.include("Undid");
     expect(existsSync(join(b.cwd, "b.txt"))).to.equal(false);
     expect(mcp.pids()).to.have.length(started);
     expect(JSON.stringify(server.agentRequests.at(-1)!.body.tools)).not.to.include("mcp__s__");
@@ -193,7 +194,7 @@ describe("two homes that sync", () => {
   });
 
   slowIt("pull before the next turn, though the clock was set back under the open chat", async () => {
-    const { a, deliver, turnOfB } = await twoHomes();
+    const { server, a, deliver, turnOfB } = await twoHomes();
     const flag = join(scratch(), "set-back");
     const clock = `const now = Date.now; Date.now = () => now() - (require("fs").existsSync(${JSON.stringify(flag)}) ? 3600000 : 0);`;
     a.env.NODE_OPTIONS = `--require ${join(scratch({ "clock.cjs": clock }), "clock.cjs")}`;
@@ -203,7 +204,8 @@ describe("two homes that sync", () => {
     deliver();
     writeFileSync(flag, "");
     screen.send("from A");
-    await screen.shows("from B", "from A", "not pushed");
+    await screen.shows("from B", "from A");
+    await until(() => server.agentRequests.at(-1)!.text.endsWith("from A"));
     await screen.quit();
     expect(await liveWords(a)).to.deep.equal(["shared", "from B", "from A"]);
   });
