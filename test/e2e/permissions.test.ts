@@ -16,8 +16,10 @@ describe("permissions, through the built program", () => {
   it("asks for `cd . && touch x` although cd is always allowed", async () => {
     const annal = new Annal();
     await annal.ok("config", "allow", "shell", "cd");
-    expect((await annal.run("run", "--continue", "run cd .")).stderr).not.to.include("refused");
-    expect((await annal.run("run", "--continue", "run cd . && touch x")).stderr).to.include("needs approval");
+    expect((await annal.run("run", "--continue", "run cd .", "--model", "demo")).stderr).not.to.include("refused");
+    expect((await annal.run("run", "--continue", "run cd . && touch x", "--model", "demo")).stderr).to.include(
+      "needs approval",
+    );
     expect(readdirSync(annal.cwd)).to.deep.equal([]);
     const approvals = await annal.json("inspect", "--type", "approval");
     expect(approvals.map(({ body }: any) => body.by)).to.deep.equal(["rule", "nobody"]);
@@ -25,7 +27,12 @@ describe("permissions, through the built program", () => {
 
   slowIt("sets, shows and removes overrides and rules, remembered ones too", async () => {
     const annal = new Annal();
-    const { stderr } = await annal.pipe("run touch a\n/approve always\n/mode\nrun touch b\n");
+    const { stderr } = await annal.pipe(
+      "run touch a\n/approve always\n/mode\nrun touch b\n",
+      "--plain",
+      "--model",
+      "demo",
+    );
     expect(stderr).to.include('[4] always allow "touch …" in this project');
     expect(readdirSync(annal.cwd)).to.deep.equal(["a", "b"]);
     await annal.ok("config", "allow", "shell", "git status");
@@ -45,7 +52,7 @@ describe("permissions, through the built program", () => {
       .and.include('shell always runs "git status …"\nshell always runs "touch …"');
 
     await annal.ok("config", "forget", "shell", "touch");
-    expect((await annal.run("run", "run touch c")).stderr).to.include("needs approval");
+    expect((await annal.run("run", "run touch c", "--model", "demo")).stderr).to.include("needs approval");
     for (const tool of ["shell", "wr*", "read"]) await annal.ok("config", "forget", tool);
     expect((await annal.run("config", "get", "permissions")).stderr).to.include("is not set");
   });

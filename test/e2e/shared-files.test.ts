@@ -32,7 +32,7 @@ describe("/undo after another session's edit", () => {
     const { stdout, stderr } = await annal.pipe("/undo\n");
     const [, session] = /latest edit, to b\.txt, .*`annal --session (\w+)`/.exec(stdout + stderr)!;
     expect(treeOf(annal.cwd)).to.have.keys("a.txt", "b.txt");
-    await annal.pipe("/undo\n", "--session", session!);
+    await annal.pipe("/undo\n", "--plain", "--session", session!);
     expect(treeOf(annal.cwd)).to.have.keys("a.txt");
     await annal.pipe("/undo\n");
     expect(treeOf(annal.cwd)).to.deep.equal({});
