@@ -1,6 +1,6 @@
 // Loads the built-in plugins, the user's and a trusted project's into a registry.
 import { readFileSync } from "node:fs";
-import { type Plugin, quietly, type Registry } from "../../core/index.ts";
+import { type Guard, type Plugin, quietly, type Registry } from "../../core/index.ts";
 import type { Configuration } from "./configuration.ts";
 import { importDefault } from "./import.ts";
 
@@ -21,8 +21,9 @@ export async function loadPlugins(
     };
     await registry.load({ name, origin, path }, importPlugin, { ...options, ...config.pluginOptions[name] });
   }
-  const lost = registry.describePlugins().filter(({ problem, path }) => problem && mayHaveGuard(path));
-  if (lost.length > 0) await registry.load({ name: "missing-guards", origin: "built-in" }, () => askInPlaceOf(lost));
+  for (const { name, path, problem } of registry.describePlugins()) {
+    if (problem && mayHaveGuard(path)) registry.addGuard(name, askingGuard(name));
+  }
 }
 
 function mayHaveGuard(path: string | undefined): boolean {
@@ -31,8 +32,7 @@ function mayHaveGuard(path: string | undefined): boolean {
 }
 
 /** What a guard that did not load would have stopped is unknown, so the user decides. */
-function askInPlaceOf(lost: { name: string }[]): Plugin {
-  const ask = `The plugin ${lost.map(({ name }) => name).join(" and ")} did not load, so its guard cannot check this.`;
-  return (annal) =>
-    void annal.guard({ name: "missing-guards", check: ({ effect }) => (effect === "read" ? undefined : { ask }) });
+function askingGuard(name: string): Guard {
+  const ask = `The plugin ${name} did not load, so its guard cannot check this.`;
+  return { name, check: ({ effect }) => (effect === "read" ? undefined : { ask }) };
 }

@@ -150,6 +150,11 @@ export class Registry {
     }
   }
 
+  /** For a plugin that could not register its own. */
+  addGuard(plugin: string, item: Api.Guard): void {
+    this.loaded.entries.push({ kind: "guard", plugin, item });
+  }
+
   /** In one step, so that no call finds its guard missing. */
   async replaceWith(fresh: Registry): Promise<void> {
     await Promise.all([...this.hosts].map((tell) => tell("close")));

@@ -81,12 +81,12 @@ export class Inbox {
     checkSize(text);
     if (outsider && (steer || call)) throw new AnnalError("usage", "An outsider can neither steer nor make a call.");
     if (session.clean(input) !== input) throw new AnnalError("usage", "That input id cannot be stored; use another.");
-    const refreshed = this.host.refresh(launch);
-    this.arrived = refreshed.catch(() => {});
     // The user's own call may be what mends the configuration.
-    await refreshed.catch((error: unknown) => {
+    const refreshed = this.host.refresh(launch).catch((error: unknown) => {
       if (!call) throw error;
     });
+    this.arrived = refreshed.catch(() => {});
+    await refreshed;
     if (this.host.closing) throw CLOSED;
     if (session.journal.failure) throw session.journal.failure;
     if (!session.hasInput(input)) {

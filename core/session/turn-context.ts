@@ -66,10 +66,11 @@ export class TurnContext {
     const basis = this.readBasis();
     const { current } = this;
     if (!current) return this.open(basis);
-    const fullness = this.fullnessOf(current);
-    if (overflowed || fullness > 1) return this.open(basis, current.context.bytes);
-    if (current.basis !== basis || this.chosenModel().name !== current.model.name) return this.open(basis);
-    if (fullness > 0.5) this.host.summaries.demand();
+    const { ofSteps, ofWindow } = this.fullnessOf(current);
+    if (overflowed || ofWindow > 1) return this.open(basis, current.context.bytes);
+    if (ofSteps > 1 || current.basis !== basis || this.chosenModel().name !== current.model.name)
+      return this.open(basis);
+    if (Math.max(ofSteps, ofWindow) > 0.5) this.host.summaries.demand();
     return current;
   }
 
@@ -95,11 +96,14 @@ export class TurnContext {
     return { model: model.name, window: info.window, ...preamble, entries };
   }
 
-  /** Above 1, the context is due for a refresh. */
-  private fullnessOf({ context, info, counted }: OpenContext): number {
+  /** When either is above 1, the context is due for a refresh. */
+  private fullnessOf({ context, info, counted }: OpenContext): { ofSteps: number; ofWindow: number } {
     const { bytes, openingBytes } = context;
     const tokens = counted.tokens + (bytes - counted.bytes) / bytesPerToken(info);
-    return Math.max((bytes - openingBytes) / REFRESH_STEP_BYTES, tokens / (info.window * REFRESH_WINDOW_SHARE));
+    return {
+      ofSteps: (bytes - openingBytes) / REFRESH_STEP_BYTES,
+      ofWindow: tokens / (info.window * REFRESH_WINDOW_SHARE),
+    };
   }
 
   private async open(basis: Basis, bytesToBeat = Infinity): Promise<OpenContext> {

@@ -25,7 +25,7 @@ async function open(options: ChatOptions = {}) {
   };
   const chat = await openChat({ ...options, plugins: { scripted: () => {}, keyed, demo, ...options.plugins } });
   const store = (name: string, key: string) =>
-    new Credentials(`${chat.home}/credentials.json`).update(name, () => ({ secrets: { key } }));
+    new Credentials(() => `${chat.home}/credentials.json`).update(name, () => ({ secrets: { key } }));
   return { chat, accounts, store, model: async () => (await chat.client.status()).settings.model };
 }
 
@@ -71,18 +71,19 @@ describe("the choice of a model", () => {
     expect(await model()).to.equal("demo/offline");
   });
 
-  it("takes effect at the next context when it changes during a turn", async () => {
+  it("takes effect at the next request when it changes during a turn", async () => {
     const [entered, released, other] = [gate(), gate<string>(), new ScriptedModel("other")];
     const waits = tools({ wait: () => (entered.open(), released.opened) });
     const chat = await openChat({ plugins: { waits, other: other.plugin }, flags: { model: "scripted" } });
-    chat.model.will(call("wait"), "from the first");
+    chat.model.will(call("wait"));
+    other.will("from the other");
     const answered = chat.say("go");
     await entered.opened;
     await chat.client.set({ model: "other" });
     released.open("done");
-    expect((await answered).text).to.equal("from the first");
+    expect((await answered).text).to.equal("from the other");
     await (await reopen(chat, { flags: {} })).say("again");
-    expect(other.requests).to.have.length(1);
+    expect(other.requests).to.have.length(2);
   });
 });
 

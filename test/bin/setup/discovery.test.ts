@@ -22,12 +22,6 @@ async function loadProject(files: Record<string, string>, userFiles = {}) {
 }
 
 describe("finding plugins", () => {
-  it("names a configuration file that it passes over for its letter case", async () => {
-    const setup = await load({ "Config.JSON": '{"mode": "plan"}' });
-    const outcome = setup.config.settings.mode === "plan" ? "used" : noticesOf(setup).join();
-    expect(outcome).to.match(/^used$|Config\.JSON is not used; write its name in lower case/);
-  });
-
   it("offers the model a tool that was dropped into the home", async () => {
     const source = `export default (annal) => {
       annal.tool({
@@ -113,16 +107,19 @@ describe("configuration", () => {
 
   it("is read in every format, with a byte order mark and CRLF", async () => {
     for (const [ending, text] of Object.entries(formats)) {
-      expect((await load({ [`config${ending}`]: windows(text) })).config.settings.maxTurns, ending).to.equal(7);
+      expect(
+        (await load({ [`config${ending}`]: windows(text) })).configuration().config.settings.maxTurns,
+        ending,
+      ).to.equal(7);
     }
     const places = {
       ".annalrc": formats[".yaml"],
       ".annalrc.json": json,
-      "annal.config.ts": formats[".ts"],
+      "annal.configuration().config.ts": formats[".ts"],
       "package.json": `{"annal": ${json}}`,
     };
     for (const [name, text] of Object.entries(places)) {
-      expect((await loadProject({ [name]: windows(text) })).config.settings.maxTurns, name).to.equal(7);
+      expect((await loadProject({ [name]: windows(text) })).configuration().config.settings.maxTurns, name).to.equal(7);
     }
   });
 

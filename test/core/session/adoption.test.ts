@@ -33,7 +33,7 @@ describe("what arrives from outside", () => {
     expect(status.turn).to.equal(undefined);
     expect(await here.client.cancel()).to.eql({ cancelled: false });
     expect(await rejection(here.client.resolve({ choice: "retry" }))).to.include({ code: "not-found" });
-    await here.client.context();
+    expect((await rejection(here.client.context())).message).to.include("This chat has used theirs");
     expect(await here.events()).to.eql(await origin.events());
 
     await here.client.set({ model: "scripted/model" });
