@@ -1,5 +1,4 @@
 // Builds a damaged session anew from what is intact in its database, its mirror, a file and its remotes.
-import { readdirSync } from "node:fs";
 import { join } from "node:path";
 import { AnnalError, hashOf, messageOf, unpack } from "../../core/index.ts";
 import type { Home, Pack, Session, SessionEvent, SessionKeys, Setup } from "../../core/index.ts";
@@ -20,7 +19,7 @@ import { shownAsRead, withParcel } from "./parcel.ts";
 import { salvagePluginStores } from "./plugin-stores.ts";
 import { Pool } from "./pool.ts";
 import { rescueSession } from "./rescue.ts";
-import { salvage } from "./salvage.ts";
+import { holdsEveryWrite, salvage } from "./salvage.ts";
 
 /** The first and the last, both included. */
 export type Span = [number, number];
@@ -125,19 +124,6 @@ function headIfIntact(home: Home, id: string): Head | undefined {
   } catch (error) {
     if (error instanceof AnnalError && error.code === "newer-format") throw error;
     return undefined;
-  }
-}
-
-/** A log with a torn end counts as damaged here, since its last values may have been acknowledged. */
-function areFilesIntact(directory: string): boolean {
-  try {
-    const inspection = new Inspection(directory);
-    inspection.beforeOpening();
-    inspection.check(inspection.due("all"));
-    return !readdirSync(join(directory, "journal")).some((name) => name.endsWith(".torn"));
-  } catch (error) {
-    if (error instanceof Finding) return false;
-    throw error;
   }
 }
 
@@ -277,7 +263,7 @@ async function rebuild(
     }
 
     const messages = Number.isSafeInteger(head?.listing.messages) ? Math.min(head!.listing.messages, end) : 0;
-    const valuesIntact = repair.sources.database === end + 1 && areFilesIntact(home.directoryOf(id));
+    const valuesIntact = repair.sources.database === end + 1 && holdsEveryWrite(join(home.directoryOf(id), "journal"));
     repair.valuesIncomplete = !valuesIntact;
     const carryPluginStores = (to: Session): Promise<void> => {
       const lostMessages = !head || to.state.messages < messages;

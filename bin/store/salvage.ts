@@ -11,12 +11,15 @@ import {
   LOG_BLOCK_BYTES,
   LOG_HEADER_BYTES,
   TRAILER_BYTES,
+  filesInUse,
   intactRecordsOf,
+  isIntactTable,
+  readLog,
   type Write,
   writesInBatch,
   writesInBlock,
 } from "../../core/journal/level-files.ts";
-import { messageOf } from "../../core/index.ts";
+import { messageOf, quietly } from "../../core/index.ts";
 
 /** It may be anything. Only the record's own check can tell. */
 export interface Candidate {
@@ -123,4 +126,21 @@ function* untilFault(writes: Iterable<Write>): Generator<Write> {
   } catch {
     // It has a right checksum, but is no list of writes: a table's index or filter, say.
   }
+}
+
+/** Every table and log passes its checksums, and none that a MANIFEST still names is missing. */
+export function holdsEveryWrite(database: string): boolean {
+  const present = new Set<number>();
+  let isIntact = true;
+  for (const [name, bytes] of filesOf(database, () => (isIntact = false))) {
+    present.add(Number.parseInt(name, 10));
+    isIntact &&= name.endsWith(".ldb") ? isIntactTable(bytes) : readLog(bytes).end === "clean";
+  }
+  if (!isIntact || present.size === 0) return false;
+  const manifest = readdirSync(database)
+    .filter((name) => name.startsWith("MANIFEST-"))
+    .sort()
+    .at(-1);
+  const named = quietly(() => filesInUse(readLog(readFileSync(join(database, manifest!))).records));
+  return [named?.log ?? [], ...(named?.tables ?? [])].flat().every((number) => present.has(number));
 }

@@ -1,8 +1,10 @@
-import { join } from "node:path";
+import { existsSync } from "node:fs";
+import { basename, join } from "node:path";
 import { AnnalError } from "../errors.ts";
-import { readJson, writeJson } from "../files.ts";
+import { writeJson } from "../files.ts";
 import type { Envelope } from "./event.ts";
 import type { Visibility } from "./keys.ts";
+import { readIfIntact } from "./spare-copy.ts";
 import { STORE_VERSION } from "./store.ts";
 
 /** Kept beside the database, since LevelDB can lose the end of a chain without a trace. Never ahead of it. */
@@ -31,11 +33,14 @@ export function refuseNewerFormat(format: number): void {
 
 export function readHead(directory: string): Head | undefined {
   const path = join(directory, "head.json");
-  const head = readJson<Partial<Head> | null>(path);
-  if (head === undefined) return undefined;
+  if (!existsSync(path)) return undefined;
+  const head = readIfIntact(path) as Partial<Head> | undefined;
   refuseNewerFormat(head?.format ?? 0);
   if (!Number.isInteger(head?.latest?.seq) || !Number.isInteger(head?.checked) || !head?.listing) {
-    throw new AnnalError("damaged", `${path} is damaged; run \`annal repair\`.`);
+    throw new AnnalError(
+      "damaged",
+      `${path} is damaged; run \`annal repair --session ${basename(directory).slice(0, 8)}\`.`,
+    );
   }
   return head as Head;
 }

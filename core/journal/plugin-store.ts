@@ -96,17 +96,16 @@ class OpenHeader {
     private readonly journal: Journal,
   ) {
     const stored = openHeader(journal, journal.store.get(HEADER_KEY));
-    // The file alone is left when a lost database is restored from a backup or a remote.
-    const restored = stored ? undefined : readHeaderFile(home, journal);
-    if (restored) putHeader(journal, restored);
-    this.value = stored ?? restored ?? newHeader(journal);
+    // The file is written first, and LevelDB can lose its latest writes without a trace.
+    const saved = readHeaderFile(home, journal);
+    if (saved && JSON.stringify(saved) !== JSON.stringify(stored)) putHeader(journal, saved);
+    this.value = saved ?? stored ?? newHeader(journal);
     this.blind = blinderOf(this.value.namingKey);
   }
 
   backUp(name: string, value: Json | undefined): Promise<void> {
     this.value.backedUp[name] = { value };
     const save = async (): Promise<void> => {
-      // The file goes first, since a repair takes it for the later of the two.
       await writeHeaderFile(this.home, this.journal, this.value);
       putHeader(this.journal, this.value);
       await this.journal.synced();

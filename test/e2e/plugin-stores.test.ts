@@ -75,6 +75,13 @@ describe("what plugins stored", () => {
     expect(await switches(annal)).to.eql(["off disabled", "on"]);
   });
 
+  it("keeps a server off when LevelDB loses its last writes without a trace", async () => {
+    const { annal, folder } = await editedChat();
+    await annal.pipe("/mcp disable on\n", "--plain");
+    for (const log of filesBelow(folder).filter((path) => path.endsWith(".log"))) writeFileSync(log, "");
+    expect(await switches(annal)).to.eql(["off disabled", "on disabled"]);
+  });
+
   it("is carried from a home that release 0.1.0 wrote", async () => {
     const release = join(import.meta.dirname, "..", "fixtures", "releases", "0.1.0");
     const { session } = JSON.parse(readFileSync(join(release, "expected.json"), "utf8"));

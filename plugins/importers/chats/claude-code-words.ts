@@ -61,7 +61,7 @@ export function handoverIn(record: Fields, text: string): { plan: string; words:
   };
 }
 
-const REFUSAL = /^(?:The user doesn't want to proceed with|Permission for) this tool use[^\n]*? user said:\s*/i;
+const REFUSAL = /^(?:The user doesn['’]t want to proceed with|Permission for) this tool use[^\n]*? user said:\s*/i;
 const NOTE_TO_MODEL = "\n\nNote: The user's next message";
 
 /** What the user typed when they refused a call or a plan. */
