@@ -1,7 +1,7 @@
 // Reads env files. Unlike a loader, it keeps every value: those that are overridden or commented out are secrets too.
 
 const ASSIGNMENT = /^[ \t]*(?:#+[ \t]*)?(?:(?:export|set)[ \t]+)?([A-Za-z_][\w.-]*)[ \t]*(?:=|:[ \t])[ \t]*/gm;
-const QUOTED = /"((?:[^"\\]|\\.)*)"|'([^']*)'|`([^`]*)`/sy;
+const QUOTED = /(?:"((?:[^"\\]|\\.)*)"|'([^']*)'|`([^`]*)`)(?![^\s#;])/sy;
 const REST_OF_LINE = /.*/y;
 const ESCAPES: Record<string, string> = { n: "\n", r: "\r", t: "\t" };
 

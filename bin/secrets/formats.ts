@@ -17,9 +17,11 @@ const PATTERNS = [
   /eyJ[\w-]{8,}\.eyJ[\w-]{8,}\.[\w-]{16,}/, // JSON Web Token
   /nsec1[a-z\d]{58}|AGE-SECRET-KEY-1[A-Z\d]{58}/, // Nostr, age
 ];
-/** A token may follow an escaped line break, or the dash before a line of a diff or of grep's context. */
+/** These end in a letter, which would make the token after them seem part of a word. */
+const ESCAPE = /\\[nrt]|\x1b\[[\d;]{0,20}[mK]|%(?:20|3[AD])/g;
+/** A token may follow the dash before a line of a diff or of grep's context. */
 const TOKEN = new RegExp(
-  String.raw`(?<=^|[^\w-]|\\[nt]|(?:^|\n|-\d{1,9})-)(?:${PATTERNS.map(({ source }) => source).join("|")})`,
+  String.raw`(?<=^|[^\w-]|(?:^|\n|-\d{1,9})-)(?:${PATTERNS.map(({ source }) => source).join("|")})`,
   "g",
 );
 const AUTHORIZATION = /\b(?:Bearer|Authorization["']?: ["']?(?:Basic|Token)) ([\w.~+/-]{16,}=*)/gi;
@@ -57,7 +59,8 @@ function loadDetector(): (content: string) => Report[] {
   };
 }
 
-export function* findTokens(text: string): Generator<SecretSpan> {
+export function* findTokens(written: string): Generator<SecretSpan> {
+  const text = written.replace(ESCAPE, (escape) => " ".repeat(escape.length));
   for (const { 0: whole, 1: token, index } of text.matchAll(AUTHORIZATION)) {
     if (looksRandom(token!)) yield { start: index + whole.length - token!.length, end: index + whole.length };
   }

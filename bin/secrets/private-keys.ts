@@ -9,6 +9,8 @@ const HEADER = /(Proc-Type|DEK-Info|Version|Comment): /;
 const BASE64 = /[A-Za-z\d+/=]+/g;
 /** Only a key's last lines are shorter. */
 const FULL_LINE = 40;
+/** From this length on, a run that is alone on its line is data too. */
+const LONE_RUN = 16;
 
 export function findPrivateKeys(text: string): SecretSpan[] {
   const boundaries = [...text.matchAll(BOUNDARY)];
@@ -47,17 +49,18 @@ function dataOf(lines: Line[], shortLines: number): SecretSpan[] {
   for (const { start, text } of lines) {
     if (HEADER.test(text)) continue;
     // A line number, or a file's name and a line number, is no data.
-    const prefix = /^\s*\d+\t|^[^\s:]{1,300}[:-]\d+[:-]/.exec(text)?.[0].length ?? 0;
+    const prefix = /^\s*\d+[\t:-]|^[^\s:]{1,300}[:-]\d+[:-]/.exec(text)?.[0].length ?? 0;
     const runs = [...text.slice(prefix).matchAll(BASE64)].filter(([run]) => /[^+]/.test(run));
     const spanOf = ({ 0: run, index }: RegExpExecArray): SecretSpan => ({
       start: start + prefix + index,
       end: start + prefix + index + run.length,
     });
-    const full = runs.findIndex(([run]) => run.length >= FULL_LINE);
+    const least = runs.length === 1 ? LONE_RUN : FULL_LINE;
+    const full = runs.findIndex(([run]) => run.length >= least);
     if (full >= 0) {
       // `echo $KEY` puts all of a key on one line, with spaces for its line breaks.
       const isData = (run: RegExpExecArray, at: number): boolean =>
-        run[0].length >= FULL_LINE || (at > full && at === runs.length - 1 && text[prefix + run.index - 1] === " ");
+        run[0].length >= least || (at > full && at === runs.length - 1 && text[prefix + run.index - 1] === " ");
       for (const run of runs.filter(isData)) spans.push(spanOf(run));
       [isKey, blanks] = [true, 0];
     } else if (runs.length === 0) {

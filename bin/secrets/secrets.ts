@@ -76,8 +76,9 @@ export class Secrets {
   private learn(path: string, text: string): void {
     if (isEnvFile(path)) for (const [name, value] of variablesIn(text)) this.addFromFile(name, value.trim());
     const keyLines = findPrivateKeys(text).map(({ start, end }) => text.slice(start, end));
-    // Some keys, such as Rails' master.key, are one bare line.
-    if (isKeyFile(path) && /^\S+$/.test(text.trim())) keyLines.push(text.trim());
+    // Some keys, such as Rails' master.key, have no first and last lines to know them by.
+    const lines = isKeyFile(path) && !text.includes("\0") ? text.split("\n").map((line) => line.trim()) : [];
+    for (const line of lines) if (/^\S+$/.test(line) && !line.startsWith("-----")) keyLines.push(line);
     for (const line of keyLines) if (line.length >= SHORTEST_KEY_LINE) this.values.add(line);
   }
 
