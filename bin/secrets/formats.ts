@@ -4,7 +4,7 @@ import type { SecretSpan } from "../../core/index.ts";
 import { looksRandom } from "./variables.ts";
 
 /** Every token has such a run. Most talk has none, and then the detector is not even loaded. */
-const LONG_RUN = /(?<![\w+/-])(?=[\w+/-]{20})[\w+/-]*?(\d|[A-Z][a-z]*[A-Z])/;
+const LONG_RUN = /(?<![\w-])(?=[\w-]{20})[\w-]*?(\d|[A-Z][a-z]*[A-Z])|\b(glc|ops)_|hooks\.slack/;
 
 const PATTERNS = [
   /sk-(?:ant-[a-z]{3,5}\d\d|or-v1|proj|svcacct|admin)-[\w-]{32,}/, // Anthropic, OpenRouter, OpenAI

@@ -7,12 +7,15 @@ const SHORTEST = 6;
 const SHORTEST_INSIDE_WORD = 8;
 /** A tool that cuts a long line may leave a token's start or end. From this length on, that is found too. */
 const PIECE = 24;
-const FILTER_SIZE = 1 << 18;
+const HASH_BITS = 3 * SHORTEST;
 
-function hashAt(text: string, at: number): number {
+/** Each character shifts the earlier ones along, so the hash is that of the last `SHORTEST` characters. */
+const rolled = (hash: number, code: number): number => ((hash << 3) ^ code) & ((1 << HASH_BITS) - 1);
+
+function hashOf(text: string, length: number): number {
   let hash = 0;
-  for (let next = at; next < at + SHORTEST; next++) hash = (hash * 31 + text.charCodeAt(next)) | 0;
-  return hash & (FILTER_SIZE - 1);
+  for (let at = 0; at < length; at++) hash = rolled(hash, text.charCodeAt(at));
+  return hash;
 }
 
 export class KnownValues {
@@ -32,22 +35,25 @@ export class KnownValues {
 
   find(text: string): SecretSpan[] {
     const spans: SecretSpan[] = [];
-    if (!this.lengths) return spans;
+    const { lengths } = this;
+    if (!lengths) return spans;
+    let hash = hashOf(text, SHORTEST - 1);
+    let next = 0;
     for (let at = 0; at + SHORTEST <= text.length; at++) {
-      const lengths = this.lengths[hashAt(text, at)]!;
-      if (lengths === 0) continue;
-      const span = this.spanAt(text, at, lengths, spans.at(-1)?.end ?? 0);
+      hash = rolled(hash, text.charCodeAt(at + SHORTEST - 1));
+      if (lengths[hash] === 0 || at < next) continue;
+      const span = this.spanAt(text, at, lengths[hash]!, spans.at(-1)?.end ?? 0);
       if (!span) continue;
       spans.push(span);
       // Another value may begin within this one's end.
-      at = Math.max(at, span.end - PIECE);
+      next = span.end - PIECE + 1;
     }
     return spans;
   }
 
   private index(map: Map<string, string[]>, key: string, value: string): void {
     if (!map.get(key)?.push(value)) map.set(key, [value]);
-    (this.lengths ??= new Uint32Array(FILTER_SIZE))[hashAt(key, 0)]! |= 1 << key.length;
+    (this.lengths ??= new Uint32Array(1 << HASH_BITS))[hashOf(key, SHORTEST)]! |= 1 << key.length;
   }
 
   private spanAt(text: string, at: number, lengths: number, earliest: number): SecretSpan | undefined {

@@ -15,7 +15,7 @@ export function parseInput(tool: Tool, written: string): JsonObject {
     throw new Error(`The arguments of ${tool.name} are not valid JSON (${messageOf(error)}).`, { cause: error });
   }
   // The validator writes into the schema that it is given.
-  const schema = copyJson(tool.input) as Schema;
+  const schema = copyJson(tool.input, (text) => text.toWellFormed()) as Schema;
   const validator = new Validator(schema, "2020-12", true);
   if (validator.validate(input).valid) return input as JsonObject;
   const meant = asMeant(input, schema, schema);

@@ -14,10 +14,12 @@ const HOSTILE = [
   ...["-----BEGIN PRIVATE KEY-----\n", `${noise("line", 64)}\n-----END PRIVATE KEY-----`, `${TOKENS.github} `, noise("0", 30)],
 ];
 
+/** Processor time in milliseconds, which other work on the machine hardly changes. */
 function time(work: () => unknown) {
-  const began = performance.now();
+  const before = process.cpuUsage();
   work();
-  return performance.now() - began;
+  const { user, system } = process.cpuUsage(before);
+  return (user + system) / 1000;
 }
 
 const typical = (work: () => unknown, runs = 50) => median(Array.from({ length: runs }, () => time(work)));
@@ -36,11 +38,10 @@ export async function measureMasking() {
   await setTimeout(2500);
 
   const { mask } = secretsOf(small);
-  report("the first text with a token: loads the detector", time(() => mask(TOKENS.github)), "ms");
   for (const name of ["yarn.lock", "core/plugin/api.ts"]) {
     const text = readFileSync(join(ROOT, name), "utf8").repeat(3).slice(0, 30_000);
     // A result is masked before it is clipped, and again as it is appended.
-    report(`a result of 30 KB from ${name}, with 200 secrets`, typical(() => mask(mask(text))), "ms", "under 5 ms");
+    report(`30 KB of ${name}, with 200 secrets`, typical(() => mask(mask(text))), "ms", "under 5 ms");
   }
   for (const size of [1, 4]) {
     const times = HOSTILE.map((unit) => time(() => mask(unit.repeat((size * 1e6) / unit.length))));

@@ -2,7 +2,8 @@
 import { messageOf, type Tool, type ToolContext, type ToolResult } from "../../../core/index.ts";
 import { countedDiff, diffOfChanges } from "./diff.ts";
 import { Draft, type DraftFile } from "./draft.ts";
-import { exclusively, saveCall } from "./commit.ts";
+import { saveCall } from "./commit.ts";
+import { exclusively } from "./locks.ts";
 import { recoverCall } from "./recovery.ts";
 import { noteSeen } from "./seen.ts";
 

@@ -6,7 +6,7 @@ import { openTools } from "../../plugins/tools/open-tools.ts";
 import { openChat } from "../../support/chat.ts";
 import { results, tools } from "../../support/drive.ts";
 import { TOKENS } from "../../support/made-up-keys.ts";
-import { scratch } from "../../support/scratch.ts";
+import { scratch, until } from "../../support/scratch.ts";
 import { call, textOf } from "../../support/scripted.ts";
 
 describe("a secret", () => {
@@ -48,8 +48,6 @@ describe("a secret", () => {
     await first.question();
     await first.client.close();
     const second = await openChat(first.options);
-    await second.client.resume();
-    await second.client.idle();
-    expect((await results(second))[0]!.text).to.include("did not run");
+    expect((await until(async () => (await results(second))[0]))!.text).to.include("did not run");
   });
 });
