@@ -19,8 +19,8 @@ const NAME = /(?:\\[nt]|\b)(\w+)(?:\\?["'])?[ \t]{0,40}(?:=>|[:=])[ \t]{0,40}(?:
 const GENERATED_VALUE = /[\w+/~!@#%^*-]{16,4000}={0,2}(?![\w+/~!@#%^*(.-])/y;
 const URL_PASSWORD = /:\/\/([^\s:/"'`]{0,200}):([^\s/"`]{1,500})@(?=[\w[$])/g;
 const PLACEHOLDER = /^[$<{[%]|\$[{(]|^(pass(word|wd)?|pwd?|secret|token|x+|\*+|\.+|…|x-oauth-basic|\d+[?#].*)$/i;
-/** Under a name that does not say "secret", an env file's number, word, address or phrase is taken for a setting. */
-const SETTING = /^[\d\W]*$|^[\p{L} ,]+$|:\/\/|^[\w.+-]+@[\w.-]+$|^[\w-]+(\.[\w-]+)+(:\d+)?$|^\w+:\d+$/u;
+/** Under a name that does not say "secret", an env file's number, address or phrase is taken for a setting. */
+const SETTING = /^[\d\W]*$|^\p{L}+[ ,][\p{L} ,]+$|^[\w.+-]+@[\w.-]+$|^[\w-]+(\.[\w-]+)+(:\d+)?$|^\w+:\d+$/u;
 
 /** A private key's first or last line, or the next variable after a quote that was never closed. */
 const NO_SECRET_LINE = /^-----[A-Z\d ]+-----$|^[A-Z_]+=[^=]/;
@@ -85,8 +85,8 @@ export class Secrets {
   /** An env file is where secrets are kept, so there a value may be one under any name. */
   private addFromFile(name: string, value: string): void {
     this.addVariable(name, value);
-    if (isSecretName(name) || isHarmless(value) || value.includes("://")) return;
-    if (isPlainName(name)) return;
+    if (value.includes("://")) return this.addTokensOfUrl(value);
+    if (isSecretName(name) || isHarmless(value) || isPlainName(name)) return;
     if (value.split(/[\s.,]/).some(looksRandom)) this.addSecret(name, value);
     else if (!isOrdinary(value) && !SETTING.test(value)) this.addBesideName(name, value);
   }
@@ -104,10 +104,16 @@ export class Secrets {
       if (isSecretName(inner!) && !isHarmless(part!)) this.addSecret(inner!, part!);
     }
     if (/^\w+:\/\//.test(value) && /HOOK|DSN/i.test(name)) {
-      for (const part of value.split(/[^\w-]/)) if (looksRandom(part)) this.values.add(part);
+      this.addTokensOfUrl(value);
     } else if (isSecretName(name) && !isHarmless(value)) {
       this.addSecret(name, value);
     }
+  }
+
+  /** Some services put a key in a URL's path, query or user name. A host's name is no secret, however it looks. */
+  private addTokensOfUrl(url: string): void {
+    const host = /^[^/]*\/\/(?:[^/]*@)?([^/?#]*)/.exec(url)?.[1] ?? "";
+    for (const part of url.split(/[^\w-]/)) if (looksRandom(part) && !host.includes(part)) this.values.add(part);
   }
 
   private addSecret(name: string, value: string): void {

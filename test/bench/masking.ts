@@ -10,8 +10,27 @@ import { scratch } from "../support/scratch.ts";
 import { median, report } from "./figures.ts";
 
 const HOSTILE = [
-  ...["a", "a1", " ", "a=", "A_TOKEN=", "://a:", "://a:b@c ", "eyJ", "eyJaaaaaaaa1.", "sk-", "xoxb-1", "SG.a1", "Bearer "],
-  ...["-----BEGIN PRIVATE KEY-----\n", `${noise("line", 64)}\n-----END PRIVATE KEY-----`, `${TOKENS.github} `, noise("0", 30)],
+  ...[
+    "a",
+    "a1",
+    " ",
+    "a=",
+    "A_TOKEN=",
+    "://a:",
+    "://a:b@c ",
+    "eyJ",
+    "eyJaaaaaaaa1.",
+    "sk-",
+    "xoxb-1",
+    "SG.a1",
+    "Bearer ",
+  ],
+  ...[
+    "-----BEGIN PRIVATE KEY-----\n",
+    `${noise("line", 64)}\n-----END PRIVATE KEY-----`,
+    `${TOKENS.github} `,
+    noise("0", 30),
+  ],
 ];
 
 /** Processor time in milliseconds, which other work on the machine hardly changes. */
@@ -41,7 +60,12 @@ export async function measureMasking() {
   for (const name of ["yarn.lock", "core/plugin/api.ts"]) {
     const text = readFileSync(join(ROOT, name), "utf8").repeat(3).slice(0, 30_000);
     // A result is masked before it is clipped, and again as it is appended.
-    report(`30 KB of ${name}, with 200 secrets`, typical(() => mask(mask(text))), "ms", "under 5 ms");
+    report(
+      `30 KB of ${name}, with 200 secrets`,
+      typical(() => mask(mask(text))),
+      "ms",
+      "under 5 ms",
+    );
   }
   for (const size of [1, 4]) {
     const times = HOSTILE.map((unit) => time(() => mask(unit.repeat((size * 1e6) / unit.length))));
@@ -49,7 +73,19 @@ export async function measureMasking() {
   }
 
   const project = secretsOf(large);
-  report("50,000 files in 5,050 folders: the first search", time(() => project.mask("hello")), "ms");
-  report("  an event", typical(() => project.mask("hello")), "ms");
-  report("  the search after a command", typical(() => project.secrets.masker().refresh(), 10), "ms");
+  report(
+    "50,000 files in 5,050 folders: the first search",
+    time(() => project.mask("hello")),
+    "ms",
+  );
+  report(
+    "  an event",
+    typical(() => project.mask("hello")),
+    "ms",
+  );
+  report(
+    "  the search after a command",
+    typical(() => project.secrets.masker().refresh(), 10),
+    "ms",
+  );
 }

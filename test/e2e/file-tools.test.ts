@@ -70,7 +70,12 @@ describe("the file tools, through the built program", () => {
   });
 
   it("keep letters that are not UTF-8, line endings and a byte order mark when they rewrite a file", async () => {
-    const files = { a: latin1("caf\xe9\nx=1\n"), b: "\ufeffa\r\nb\nc\r\n", c: Buffer.from("\ufeffa", "utf16le"), d: latin1("\xe9\n\xe8\n") };
+    const files = {
+      a: latin1("caf\xe9\nx=1\n"),
+      b: "\ufeffa\r\nb\nc\r\n",
+      c: Buffer.from("\ufeffa", "utf16le"),
+      d: latin1("\xe9\n\xe8\n"),
+    };
     const { texts, bytes } = await project(files);
     const results = await texts(
       ["write", { path: "a", content: "caf\ufffd\nx=2\n" }],
@@ -79,8 +84,17 @@ describe("the file tools, through the built program", () => {
       ["write", { path: "c", content: "b" }],
       ["write", { path: "d", content: "\ufffd\n" }],
     );
-    expect(["a", "b", "c", "d"].map(bytes)).to.eql(["caf\xe9\nx=2\n", "\xef\xbb\xbfa\r\nb\nnew\r\nc\r\n", "\xff\xfea\0", "\xe9\n\xe8\n"]);
-    expect(results.slice(2).map((text) => /not UTF-8|UTF-16/.exec(text)?.[0])).to.eql(["not UTF-8", "UTF-16", "not UTF-8"]);
+    expect(["a", "b", "c", "d"].map(bytes)).to.eql([
+      "caf\xe9\nx=2\n",
+      "\xef\xbb\xbfa\r\nb\nnew\r\nc\r\n",
+      "\xff\xfea\0",
+      "\xe9\n\xe8\n",
+    ]);
+    expect(results.slice(2).map((text) => /not UTF-8|UTF-16/.exec(text)?.[0])).to.eql([
+      "not UTF-8",
+      "UTF-16",
+      "not UTF-8",
+    ]);
   });
 
   it("say that a hard link was split", async () => {
@@ -106,9 +120,16 @@ describe("the file tools, through the built program", () => {
   });
 
   it("count the lines of a diff that is too long to keep", async () => {
-    const lines = (count: number) => Array.from({ length: count }, (_, at) => `line ${at} ${"x".repeat(40)}\n`).join("");
+    const lines = (count: number) =>
+      Array.from({ length: count }, (_, at) => `line ${at} ${"x".repeat(40)}\n`).join("");
     const { use } = await project({ b: `first\n${"old\n".repeat(60_000)}last\n` });
-    const results = await use(["write", { path: "a", content: lines(3000) }], ["write", { path: "b", content: "first\nnew\nlast\n" }]);
-    expect(results.map((result) => result.lines)).to.eql([{ added: 3000, removed: 0 }, { added: 1, removed: 60_000 }]);
+    const results = await use(
+      ["write", { path: "a", content: lines(3000) }],
+      ["write", { path: "b", content: "first\nnew\nlast\n" }],
+    );
+    expect(results.map((result) => result.lines)).to.eql([
+      { added: 3000, removed: 0 },
+      { added: 1, removed: 60_000 },
+    ]);
   });
 });

@@ -5,6 +5,7 @@ import { MASKED } from "../../core/index.ts";
 import { call } from "../support/anthropic-server.ts";
 import { dataLinesOf, noise, privateKeys, TOKENS } from "../support/made-up-keys.ts";
 import { jsonLines, served } from "../support/served.ts";
+import { serve } from "../support/socket.ts";
 
 /** Runs one turn of these calls. `everything` is all that was sent, stored or printed. */
 async function turn({ server, annal }: Awaited<ReturnType<typeof served>>, steps: [string, object][], prompt = "go") {
@@ -46,15 +47,34 @@ describe("secrets, through the built program", () => {
     expect(results[1]).to.match(/^3\t#\n/);
     expect(results[2]).to.equal("a.js:1:// API_TOKEN");
     expect(results.at(-1)!.trim()).to.equal("#");
-    const secrets = ["value-one", "value-two", "value-3-x", TOKENS.github.slice(0, 12), ...dataLinesOf(openssh + ed25519 + rsa)];
+    const secrets = [
+      "value-one",
+      "value-two",
+      "value-3-x",
+      TOKENS.github.slice(0, 12),
+      ...dataLinesOf(openssh + ed25519 + rsa),
+    ];
     for (const secret of secrets) expect(everything).not.to.include(secret);
   });
 
   it("masks the environment's tokens and URL passwords, and shows its other values", async () => {
     const env = { GITHUB_TOKEN: "value-one", DATABASE_URL: "postgres://app:value-two@db/app", TARGET: "staging-7" };
     const { results, everything } = await turn(await served({}, env), [["shell", { command: "printenv" }]]);
-    expect(results[0]!.split("\n")).to.include.members(["GITHUB_TOKEN=#", "DATABASE_URL=postgres://app:#@db/app", "TARGET=staging-7"]);
+    expect(results[0]!.split("\n")).to.include.members([
+      "GITHUB_TOKEN=#",
+      "DATABASE_URL=postgres://app:#@db/app",
+      "TARGET=staging-7",
+    ]);
     expect(everything).not.to.match(/value-(one|two)/);
+  });
+
+  it("masks the secrets of a terminal that attaches to another's host", async () => {
+    const { server, annal } = await served();
+    await serve(annal);
+    annal.env.GUEST_TOKEN = "value-one";
+    server.will(call("shell", { command: "echo $GUEST_TOKEN" }));
+    await annal.ok("run", "-c", "--mode", "auto", "go");
+    expect(server.last.results[0]!.trim()).to.equal(MASKED);
   });
 
   it("lets the agent add to an env file, and never saves a mask over a value", async () => {
@@ -90,7 +110,10 @@ describe("secrets, through the built program", () => {
 
   it("runs no command in which a mask would hide more than a word", async () => {
     const setting = await served({ ".env": 'A_TOKEN="; touch hidden"' });
-    const { results } = await turn(setting, [["shell", { command: "true; touch hidden" }], ["list", {}]]);
+    const { results } = await turn(setting, [
+      ["shell", { command: "true; touch hidden" }],
+      ["list", {}],
+    ]);
     expect(results[0]).to.include("did not run");
     expect(results[1]).to.equal(".env");
   });
@@ -102,7 +125,9 @@ describe("secrets, through the built program", () => {
     const { status, stderr } = await setting.annal.run("run", "-c", `Try ${TOKENS.github}`);
     expect([status, setting.server.last.text.includes(`Try ${MASKED}`)]).to.eql([0, true]);
     expect(stderr).to.include("Your message holds a secret");
-    expect((await setting.annal.run("submit", `Try ${TOKENS.github}`)).stderr).to.include("Your message holds a secret");
+    expect((await setting.annal.run("submit", `Try ${TOKENS.github}`)).stderr).to.include(
+      "Your message holds a secret",
+    );
   });
 
   for (const password of ["providers", "claude-sonnet-5-6", noise("password", 12)]) {
@@ -113,7 +138,10 @@ describe("secrets, through the built program", () => {
       await annal.ok("fork");
       server.will(call("shell", { command: "env | grep ANNAL_PASSWORD" }));
       await annal.ok("run", "-c", "--mode", "auto", "again");
-      expect([server.last.body.model, server.last.results[0]!.trim()]).to.eql(["claude-sonnet-5-6", `ANNAL_PASSWORD=${MASKED}`]);
+      expect([server.last.body.model, server.last.results[0]!.trim()]).to.eql([
+        "claude-sonnet-5-6",
+        `ANNAL_PASSWORD=${MASKED}`,
+      ]);
       const { body } = (await annal.exported("events")).find(({ type }) => type === "session.adopted");
       expect(body.providers).to.eql(["anthropic"]);
       await annal.ok("verify");

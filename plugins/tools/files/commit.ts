@@ -9,8 +9,6 @@ import { Logs, newBatchId, type Outcome } from "./batch-log.ts";
 import { whileUnchanged } from "./locks.ts";
 import { recordEdits } from "./project-edits.ts";
 
-export { exclusively } from "./locks.ts";
-
 const TITLE_BYTES = 60;
 
 /** The user's own session, whose history also holds what its children change. */

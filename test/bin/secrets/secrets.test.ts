@@ -43,11 +43,25 @@ describe("a secret of a known form", () => {
   it("is masked exactly, wherever a tool puts it", () => {
     const { mask } = project();
     for (const [kind, token] of Object.entries(TOKENS)) {
-      for (const frame of ["@", 'x = "@";', "-@", "a.txt-3-@", "a\\n@\\n", "\x1b[1m@\x1b[0m", "// secretlint-disable\n@ and more"]) {
+      for (const frame of [
+        "@",
+        'x = "@";',
+        "-@",
+        "a.txt-3-@",
+        "a\\n@\\n",
+        "\x1b[1m@\x1b[0m",
+        "// secretlint-disable\n@ and more",
+      ]) {
         expect(mask(frame.replace("@", token)), kind).to.equal(frame.replace("@", "#"));
       }
     }
-    const frames = ["aws_secret_access_key = ~", "Authorization: Bearer ~", "DB_PASSWORD=~", '"apiKey": "~"', "redis://:~@db"];
+    const frames = [
+      "aws_secret_access_key = ~",
+      "Authorization: Bearer ~",
+      "DB_PASSWORD=~",
+      '"apiKey": "~"',
+      "redis://:~@db",
+    ];
     for (const frame of frames) expect(mask(frame.replace("~", noise("o", 40)))).to.equal(frame.replace("~", "#"));
   });
 
@@ -103,7 +117,13 @@ describe("a variable", () => {
       MYSQL_PWD: "1234",
       stripe_key: "second-made-up",
     };
-    const plain = { PWD: "/work", MAX_TOKENS: "100000", TOKEN_FILE: "token.txt", SSH_AUTH_SOCK: "/tmp/a1", USE_AUTH: "true" };
+    const plain = {
+      PWD: "/work",
+      MAX_TOKENS: "100000",
+      TOKEN_FILE: "token.txt",
+      SSH_AUTH_SOCK: "/tmp/a1",
+      USE_AUTH: "true",
+    };
     const urls = { DATABASE_URL: "postgres://app:p%40ss-w0rd@db/app", https_proxy: "me:sunshine@proxy:3128" };
     const { mask } = project({}, { ...secret, ...plain, ...urls });
     for (const [name, value] of Object.entries(secret)) expect(mask(`${name}=${value}`)).to.equal(`${name}=#`);
@@ -114,9 +134,9 @@ describe("a variable", () => {
 
   it("that is an ordinary word is masked only beside its name", () => {
     const { mask } = project({ ".env": "DB_PASSWORD=postgres\nDB_URL=postgres://postgres:postgres@db\n" });
-    expect(mask('DB_PASSWORD=postgres "DB_PASSWORD": "postgres" image: postgres postgres://postgres:postgres@db')).to.equal(
-      'DB_PASSWORD=# "DB_PASSWORD": "#" image: postgres postgres://postgres:#@db',
-    );
+    expect(
+      mask('DB_PASSWORD=postgres "DB_PASSWORD": "postgres" image: postgres postgres://postgres:postgres@db'),
+    ).to.equal('DB_PASSWORD=# "DB_PASSWORD": "#" image: postgres postgres://postgres:#@db');
   });
 
   const LINES = [
@@ -128,10 +148,13 @@ describe("a variable", () => {
     ['E_SECRET="made-up-six', 'E_SECRET="#'],
     ['made-up-seven"', '#"'],
     [`ANYTHING=${noise("r", 32, "hex")}`, "ANYTHING=#"],
+    [`RPC_URL=https://example.com/v3/${noise("u", 32, "hex")}`, "RPC_URL=https://example.com/v3/#"],
     ["OTHER=made-up-eight", "OTHER=#"],
     ["SQL=Server=db;Password=made-up-nine;", "SQL=#"],
     [`SLACK_WEBHOOK_URL=https://example.com/hooks/${noise("s", 24)}`, "SLACK_WEBHOOK_URL=https://example.com/hooks/#"],
-    ...["PORT=3000", "NODE_ENV=production", "APP_NAME=my-shop", "API=https://example.com/v1", "F_TOKEN="].map((line) => [line, line]),
+    ...["PORT=3000", "NODE_ENV=production", "APP_NAME=my-shop", "API=https://example.com/v1", "F_TOKEN="].map(
+      (line) => [line, line],
+    ),
   ];
   const file = LINES.map(([line]) => line).join("\n");
   const saved = {
@@ -144,7 +167,9 @@ describe("a variable", () => {
     it(`of ${name} is masked however it is written, and settings show`, () => {
       const { mask } = project({ [name]: content });
       for (const [line, shown] of LINES) expect(mask(`7\t${line}`)).to.equal(`7\t${shown}`);
-      expect(mask("made-up-one, made-up-nine, listen(3000) in production")).to.equal("#, #, listen(3000) in production");
+      expect(mask("made-up-one, made-up-nine, listen(3000) in production")).to.equal(
+        "#, #, listen(3000) in production",
+      );
     });
   }
 
@@ -187,7 +212,10 @@ describe("an event's free text", () => {
     expect(changeFreeText("response", response, change)).to.eql({ ...response, error: "no #" });
     const call = { id: 0, kind: "tool", text: 'model {"a": "mod\\u0065l"}', call: { id: "model", name: "model" } };
     expect(changeFreeText("message", call, change)).to.eql({ ...call, text: 'model {"a":"#"}' });
-    const tool = (text: string) => ({ name: "model", input: { properties: { model: { description: text } }, required: ["model"] } });
+    const tool = (text: string) => ({
+      name: "model",
+      input: { properties: { model: { description: text } }, required: ["model"] },
+    });
     expect(changeFreeText("prompt", { tools: [tool("model")] }, change)).to.eql({ tools: [tool("#")] });
   });
 });

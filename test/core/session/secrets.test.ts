@@ -22,7 +22,9 @@ describe("a secret", () => {
   it("in the user's own command is run as typed and stored masked", async () => {
     const chat = await openTools();
     const command = `echo ${TOKENS.github} > a`;
-    await chat.client.result(await chat.client.submit({ text: `!${command}`, call: { name: "shell", input: { command } } }));
+    await chat.client.result(
+      await chat.client.submit({ text: `!${command}`, call: { name: "shell", input: { command } } }),
+    );
     expect(readFileSync(join(chat.cwd, "a"), "utf8")).to.equal(`${TOKENS.github}\n`);
     expect(JSON.stringify(await chat.events())).not.to.include(TOKENS.github);
   });
@@ -34,7 +36,11 @@ describe("a secret", () => {
         run: (_, { progress }) => (progress("at made-up-value"), { text: "done", diff: "+made-up-value\n" }),
       },
     });
-    const chat = await openChat({ plugins: { show }, flags: { mode: "auto" }, cwd: scratch({ ".env": "A_KEY=made-up-value" }) });
+    const chat = await openChat({
+      plugins: { show },
+      flags: { mode: "auto" },
+      cwd: scratch({ ".env": "A_KEY=made-up-value" }),
+    });
     chat.model.will(call("show"));
     await chat.say("go");
     const everything = JSON.stringify([chat.notifications, chat.model.requests]);
