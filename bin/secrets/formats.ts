@@ -3,8 +3,8 @@ import { createRequire } from "node:module";
 import type { SecretSpan } from "../../core/index.ts";
 import { looksRandom } from "./variables.ts";
 
-/** Every token has such a run. Most talk has none, and then the detector is not even loaded. */
-const LONG_RUN = /(?<![\w-])(?=[\w-]{20})[\w-]*?(\d|[A-Z][a-z]*[A-Z])|\b(glc|ops)_|hooks\.slack/;
+/** Every token has such a run, which is not just a hash or an id. Most talk has none, and then the detector is not even loaded. */
+const LONG_RUN = /(?<![\w-])(?=[\w-]{20})(?![\da-f-]+(?![\w-]))[\w-]*?(\d|[A-Z][a-z]*[A-Z])|\b(glc|ops)_|hooks\.slack/;
 
 const PATTERNS = [
   /sk-(?:ant-[a-z]{3,5}\d\d|or-v1|proj|svcacct|admin)-[\w-]{32,}/, // Anthropic, OpenRouter, OpenAI

@@ -10,27 +10,23 @@ import { scratch } from "../support/scratch.ts";
 import { median, report } from "./figures.ts";
 
 const HOSTILE = [
-  ...[
-    "a",
-    "a1",
-    " ",
-    "a=",
-    "A_TOKEN=",
-    "://a:",
-    "://a:b@c ",
-    "eyJ",
-    "eyJaaaaaaaa1.",
-    "sk-",
-    "xoxb-1",
-    "SG.a1",
-    "Bearer ",
-  ],
-  ...[
-    "-----BEGIN PRIVATE KEY-----\n",
-    `${noise("line", 64)}\n-----END PRIVATE KEY-----`,
-    `${TOKENS.github} `,
-    noise("0", 30),
-  ],
+  "a",
+  "a1",
+  " ",
+  "a=",
+  "A_TOKEN=",
+  "://a:",
+  "://a:b@c ",
+  "eyJ",
+  "eyJaaaaaaaa1.",
+  "sk-",
+  "xoxb-1",
+  "SG.a1",
+  "Bearer ",
+  "-----BEGIN PRIVATE KEY-----\n",
+  `${noise("line", 64)}\n-----END PRIVATE KEY-----`,
+  `${TOKENS.github} `,
+  noise("0", 30),
 ];
 
 /** Processor time in milliseconds, which other work on the machine hardly changes. */
