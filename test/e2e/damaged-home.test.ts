@@ -55,7 +55,7 @@ describe("a home with one damaged file", () => {
   });
 
   for (const [name, damage] of Object.entries(DAMAGE)) {
-    slowIt(`keeps the project's chat, whichever file is ${name}`, async function () {
+    slowIt(`keeps the project's chat, switches and remote, whichever file is ${name}`, async function () {
       this.timeout(600_000);
       const { server, annal } = await served({}, { ANNAL_MCP: JSON.stringify({ off: testServer().launcher }) });
       writeFiles(annal.home, { "config.json": "{}" });
@@ -85,7 +85,8 @@ describe("a home with one damaged file", () => {
         }
         const kept = status === 0 ? (await annal.exported("jsonl")).slice(0, -2) : [];
         const isWhole = JSON.stringify(kept) === JSON.stringify(messages) && /^off .*: disabled$/m.test(stdout);
-        if (!isWhole) lost.push(`${relative(annal.home, path)}: ${stderr}`);
+        const hasRemote = (await annal.run("sync", "status")).stdout.includes(remote);
+        if (!isWhole || !hasRemote) lost.push(`${relative(annal.home, path)}: ${stderr}`);
       }
       expect(lost).to.eql([]);
     });

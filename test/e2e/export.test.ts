@@ -16,7 +16,7 @@ const SLOW_PLUGIN = `export default (annal) => annal.exporter({ name: "slow", de
 async function withChat(files: Record<string, string> = {}) {
   const annal = new Annal(files);
   writeFiles(annal.home, { "plugins/slow.mjs": SLOW_PLUGIN });
-  await annal.ok("run", "-c", "hello");
+  await annal.ok("run", "--model", "demo", "-c", "hello");
   return { annal, read: (name: string) => readFileSync(join(annal.cwd, name), "utf8") };
 }
 
@@ -36,7 +36,7 @@ describe("annal export", () => {
     const { annal, read } = await withChat();
     const [, example] = /```js\n(.*)```/s.exec(readFileSync(join(ROOT, "docs", "export.md"), "utf8"))!;
     writeFiles(annal.home, { "plugins/prompts.mjs": example! });
-    await annal.ok("run", "-c", "again");
+    await annal.ok("run", "--model", "demo", "-c", "again");
     await annal.ok("export", "-o", "said.txt", "--from", "1");
     expect(read("said.txt")).to.equal("again\n");
   });

@@ -48,7 +48,7 @@ describe("annal import", () => {
     expect(refused.stderr).to.include("estimated cost").and.include("--yes");
     expect(server.requests).to.be.empty;
 
-    await annal.ok("run", "--continue", "--compactor", "extractive", "hello");
+    await annal.ok("run", "--model", "demo", "--continue", "--compactor", "extractive", "hello");
     const stalled = stallAfter(server, 6);
     const killed = annal.start("memory", "rebuild", "--yes");
     await stalled();

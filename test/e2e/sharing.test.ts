@@ -15,7 +15,7 @@ describe("sharing, through the built program", () => {
   slowIt("shares a private session to read and fork, and restores it from a backup", async () => {
     const [a, b] = [new Annal({}, PASSWORD), new Annal({}, PASSWORD)];
     const file = join(a.cwd, "chat.annal");
-    await a.ok("run", "--continue", "a private word");
+    await a.ok("run", "--model", "demo", "--continue", "a private word");
     const { session } = await a.json("share", file);
     expect(statSync(file).mode & 0o777).to.equal(0o600);
     expect(await b.ok("import", file)).to.equal(`${session}\n`);
@@ -32,7 +32,7 @@ describe("sharing, through the built program", () => {
     const { child, output, finished } = b.start("--session", session);
     await until(() => output.stderr.includes("read-only"));
     expect(await b.json("import", file)).to.include({ session, outcome: "known", gainedWriter: true });
-    await b.ok("run", "--continue", "going on");
+    await b.ok("run", "--model", "demo", "--continue", "going on");
     child.stdin.end();
     await finished;
     expect(await b.json("verify")).to.include({ session });
@@ -76,7 +76,7 @@ describe("sharing, through the built program", () => {
 
   it("forks, renames, finds and deletes, but not what is open or unconfirmed", async () => {
     const annal = new Annal();
-    await annal.ok("run", "--continue", "hello");
+    await annal.ok("run", "--model", "demo", "--continue", "hello");
     const { session } = await annal.json("fork", "--at", "0");
     await annal.ok("rename", "Café plans");
     const found = await annal.json("list", "--search", "PLANS cafe\u0301");
@@ -109,7 +109,7 @@ describe("sharing, through the built program", () => {
 
   it("offers and brings along the chat of a folder that was moved", async () => {
     const annal = new Annal({ "old/a.txt": "a" });
-    await annal.ok("run", "--continue", "--cwd", "old", "hello");
+    await annal.ok("run", "--model", "demo", "--continue", "--cwd", "old", "hello");
     const { session, head } = await annal.json("status", "--cwd", "old");
     renameSync(join(annal.cwd, "old"), join(annal.cwd, "moved"));
     const offer = `annal use ${session.slice(0, 8)}`;
@@ -137,7 +137,7 @@ describe("sharing, through the built program", () => {
     writeFileSync(table!, readFileSync(table!).fill(0, 50_000, 50_200));
     rmSync(join(annal.home, "mirror"), { recursive: true });
 
-    const refused = await annal.run("run", "--continue", "hi");
+    const refused = await annal.run("run", "--model", "demo", "--continue", "hi");
     expect(refused).to.include({ status: 3, stdout: "" });
     expect(refused.stderr).to.contain("annal repair");
     const repaired = await annal.run("repair");
@@ -159,7 +159,7 @@ describe("sharing, through the built program", () => {
 describe("annal verify, given another of Annal's files", () => {
   it("names its kind and the way out", async () => {
     const annal = new Annal({}, PASSWORD);
-    await annal.ok("run", "--continue", "hello");
+    await annal.ok("run", "--model", "demo", "--continue", "hello");
     await annal.ok("backup", "chat.annal");
     for (const file of ["chat.jsonl", "chat.html", "chat.md"]) await annal.ok("export", "-o", file);
     const expected = {

@@ -114,7 +114,8 @@ describe("a bundle", () => {
       [flipped(60), /altered/],
       [flipped(-5), /altered/],
       [Buffer.concat([bundle, Buffer.of(0)]), /bytes after its end/],
-      [Buffer.from(bundle).fill(2, 14, 15), /format 2.*upgrade/, "newer-format"],
+      [Buffer.from(bundle).fill(2, 14, 15), /altered/],
+      [Buffer.from(bundle).fill(3, 14, 15), /format 3.*upgrade/, "newer-format"],
       [write({ session: "../../x" }, [lines]), /malformed manifest/],
       [write({ writer: "ab".repeat(32) }, [lines]), /not its own/],
       [write({ head: "ab".repeat(32) }, [lines]), /stated head/],
@@ -203,7 +204,7 @@ describe("importing a session that is already here", () => {
     const lines = linesOf(await chat.events());
     await updateMirror(chat.host.home, chat.host.session);
     await chat.client.close();
-    writeFileSync(join(chat.home, "keys", `${session}.json`), "{}");
+    for (const end of [".json", ".json.copy"]) writeFileSync(join(chat.home, "keys", session + end), "{}");
     const { aside } = await importEvents(chat.home, lines);
 
     await mirrorClosed(chat.host.home, session, expect.fail);
