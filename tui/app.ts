@@ -187,6 +187,7 @@ export class App implements Ui {
   async quitWhenDone(): Promise<void> {
     this.leaving = true;
     for (const { pane } of this.chats.all) await pane.forking?.ended;
+    for (const { pane } of this.chats.all) await pane.sent;
     await Promise.all(this.chats.all.map(({ client }) => client.idle()));
     this.quitNow();
   }

@@ -86,9 +86,7 @@ describe("stopping", () => {
     second.send("theirs");
     await first.shows("queued  theirs");
     first.send("!touch x");
-    first.send("mine");
-    await first.shows("queued  mine");
-    first.type("draft", KEYS.escape);
+    first.type("mine", KEYS.enter, "draft", KEYS.escape);
     await first.shows("›  !touch x", "  mine", "  draft", "history: theirs");
     await second.shows("› theirs");
     expect(await annal.json("status")).to.deep.include({ queue: [], messages: 1 });

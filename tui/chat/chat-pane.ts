@@ -36,6 +36,8 @@ export class ChatPane implements Pane {
   /** With two chats on the screen, each shows its title. */
   titled = false;
   forking: Forking | undefined;
+  /** Settles when the session has taken, or refused, every message that was entered. */
+  sent: Promise<unknown> = Promise.resolve();
   private prompt: QuestionPrompt | undefined;
   /** The screen's own question. It stands before the session's. */
   private own: { question: Question; settle(choice?: string): void } | undefined;
@@ -76,6 +78,8 @@ export class ChatPane implements Pane {
   /** Each screen gets its own queued messages back. Those of others are kept here too, as their sender may be gone. */
   async stopWork(): Promise<boolean> {
     const { client, ownInputs, transcript } = this.feed;
+    this.own?.settle();
+    await this.sent;
     const { cancelled, withdrawn = [] } = await client.cancel({ queue: true });
     for (const { text } of withdrawn.filter(({ id }) => !ownInputs.has(id))) {
       this.parts.history.add(client.session, text);
@@ -108,6 +112,7 @@ export class ChatPane implements Pane {
       if (parseLine(line).type !== "command" || line.includes("\n")) this.restoreDraft(line);
       throw error;
     });
+    if (parseLine(line).type !== "command") this.sent = Promise.allSettled([this.sent, entered]).then(() => {});
     this.ui.attempt(entered);
   }
 
