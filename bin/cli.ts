@@ -1,5 +1,5 @@
 import yargs, { type Argv } from "yargs";
-import { AnnalError } from "../core/index.ts";
+import { AnnalError, expandPath } from "../core/index.ts";
 import { builtInBridges, runBridge } from "./commands/bridge.ts";
 import type { CliCommand } from "./commands/command.ts";
 import { COMMANDS, COMMON_FLAGS } from "./commands/index.ts";
@@ -24,6 +24,13 @@ function keepLast(flags: Record<string, unknown>): void {
   }
 }
 
+/** A shell leaves `~` as it is in `--flag=~/x` and in quotes. */
+function expandPaths(flags: Record<string, unknown>): void {
+  for (const name of ["cwd", "home", "file", "output", "prompt-file", "from"]) {
+    if (typeof flags[name] === "string") flags[name] = expandPath(flags[name]);
+  }
+}
+
 function parserFor(args: string[], unknownFlagsAreWords = false): Argv<CommonFlags> {
   return yargs(args)
     .scriptName("annal")
@@ -36,7 +43,7 @@ function parserFor(args: string[], unknownFlagsAreWords = false): Argv<CommonFla
     })
     .detectLocale(false)
     .options(COMMON_FLAGS)
-    .middleware(keepLast, true)
+    .middleware([keepLast, expandPaths], true)
     .exitProcess(false)
     .fail((message: string | null, error: Error | undefined) => {
       if (error && error.name !== "YError") throw error;

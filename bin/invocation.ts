@@ -1,8 +1,7 @@
 // One launch of `annal`: where it runs, what it loads, and the sessions that it opens.
 import { Console } from "node:console";
 import { existsSync, realpathSync, statSync } from "node:fs";
-import { homedir } from "node:os";
-import { dirname, join, resolve } from "node:path";
+import { dirname, join } from "node:path";
 import {
   AnnalError,
   blame,
@@ -12,6 +11,7 @@ import {
   messageOf,
   parseSetting,
   projectRootOf,
+  resolvePath,
   SETTABLE,
 } from "../core/index.ts";
 import type { Client, Launch, Session, Settings, Status, Visibility } from "../core/index.ts";
@@ -196,7 +196,7 @@ export class Invocation {
   }
 
   private get homePath(): string {
-    return resolve(this.flags.home || process.env.ANNAL_HOME || join(homedir(), ".annal"));
+    return resolvePath(".", this.flags.home || process.env.ANNAL_HOME || "~/.annal");
   }
 
   private named(): string | undefined {

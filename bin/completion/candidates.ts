@@ -1,9 +1,8 @@
 // What a shell is offered for the word that is being typed.
 import { existsSync } from "node:fs";
-import { homedir } from "node:os";
 import { join } from "node:path";
 import type { Options } from "yargs";
-import { Home, MODES, oneLine, REASONING_LEVELS, type Registry } from "../../core/index.ts";
+import { expandPath, Home, MODES, oneLine, REASONING_LEVELS, type Registry } from "../../core/index.ts";
 import { shortId } from "../../tui/format.ts";
 import { sanitize } from "../../tui/text/sanitize.ts";
 import { builtInRegistry } from "../commands/bridge.ts";
@@ -67,7 +66,7 @@ function parse(words: string[], grammars: Map<string, Grammar>): Typed {
 
 /** Pressing Tab makes no home. */
 function sessionsIn(given: string | undefined): string[] {
-  const path = given?.replace(/^~(?=\/)/, homedir()) || process.env.ANNAL_HOME || join(homedir(), ".annal");
+  const path = expandPath(given || process.env.ANNAL_HOME || "~/.annal");
   if (!existsSync(join(path, "sessions"))) return [];
   return new Home(path)
     .list()

@@ -1,11 +1,11 @@
 // Reads the user's configuration and a trusted project's, and lists the plugins that they call for.
 import { readFileSync } from "node:fs";
 import { join, relative } from "node:path";
-import { AnnalError, type Home, type Launch, sha256, statOf } from "../../core/index.ts";
+import { AnnalError, type Home, type Launch, sha256, statOf, resolvePath } from "../../core/index.ts";
 import { configFilesIn, PROJECT_PLACES, readConfig, unreadFileIn, USER_PLACES } from "../config/files.ts";
 import { applyConfig, type Config, DEFAULT_CONFIG } from "../config/layers.ts";
 import type { ConfigFile } from "../config/schema.ts";
-import { type Found, merge, pathFrom, pluginsIn, pluginsListedBy } from "./discovery.ts";
+import { type Found, merge, pluginsIn, pluginsListedBy } from "./discovery.ts";
 import { Trust, type TrustState } from "./trust.ts";
 
 const OWNERS_KEYS = ["credentialsFile", "permissions", "reviewer"] as const;
@@ -86,7 +86,7 @@ export async function readConfiguration(home: Home, root: string): Promise<Confi
   const isWhole = state === "trusted" || passedOver.length === 0;
   return {
     config,
-    credentialsFile: pathFrom(home.path, userConfig.credentialsFile ?? "credentials.json"),
+    credentialsFile: resolvePath(home.path, userConfig.credentialsFile ?? "credentials.json"),
     configFiles: [
       ...userFiles.map((path) => ({ origin: "user" as const, path, values: userConfig })),
       ...projectFiles.map((path) => ({ origin: "project" as const, path, values: projectConfig })),

@@ -1,9 +1,8 @@
 // Finds plugins in a folder and in a configuration's list. Nothing here evaluates one.
 import { existsSync, readdirSync } from "node:fs";
-import { homedir } from "node:os";
-import { basename, dirname, join, resolve } from "node:path";
+import { basename, dirname, join } from "node:path";
 import { fileURLToPath } from "node:url";
-import { statOf } from "../../core/index.ts";
+import { resolvePath, statOf } from "../../core/index.ts";
 import type { ConfigFile } from "../config/schema.ts";
 import { resolvePackage } from "./import.ts";
 
@@ -19,9 +18,6 @@ export interface Found {
 }
 
 const isModule = (name: string): boolean => ENDINGS.some((ending) => name.endsWith(ending)) && !name.endsWith(".d.ts");
-
-export const pathFrom = (folder: string, written: string): string =>
-  resolve(folder, written.replace(/^~(?=\/)/, homedir()));
 
 /** It names the plugin's events and store, so it must not depend on where the plugin lies. */
 function nameOf(pathOrPackage: string, isPackage = false): string {
@@ -53,7 +49,7 @@ export async function pluginsListedBy(
   const found: Found[] = [];
   for (const entry of config.plugins ?? []) {
     const [specifier, options] = typeof entry === "string" ? [entry] : entry;
-    const listed = pathFrom(dirname(configPath!), specifier);
+    const listed = resolvePath(dirname(configPath!), specifier);
     const path = entryOf(listed);
     if (path || /^[./~]/.test(specifier)) {
       found.push({ name: path ? nameOf(path) : specifier, path, listed, options });

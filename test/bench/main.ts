@@ -7,6 +7,7 @@ import { measureExport } from "./export.ts";
 import { cpuTicks, report } from "./figures.ts";
 import { measureImport } from "./import.ts";
 import { measureLaunch } from "./launch.ts";
+import { measureMasking } from "./masking.ts";
 import { measureRecallQuality } from "./recall/quality.ts";
 import { measureRecall } from "./recall/speed.ts";
 import { measureScale } from "./scale.ts";
@@ -22,6 +23,7 @@ const BENCHMARKS: Record<string, () => Promise<void>> = {
   recall: measureRecall,
   "recall-quality": measureRecallQuality,
   import: measureImport,
+  masking: measureMasking,
   cost: measureCost,
   scale: measureScale,
 };
