@@ -80,6 +80,9 @@ export async function withFileLock<Result>(path: string, work: () => Result | Pr
   let release: () => Promise<void>;
   try {
     await mkdir(dirname(path), { recursive: true, mode: 0o700 });
+    // A lock from the future was left before the clock was set back, and would never grow stale.
+    if ((statOf(`${path}.lock`)?.mtimeMs ?? 0) > Date.now() + LOCKING.stale)
+      await rm(`${path}.lock`, { recursive: true, force: true });
     // Work that has lost its lock, as in a laptop's sleep, still finishes: it may hold a token that was just issued.
     release = await lockfile.lock(path, { ...LOCKING, onCompromised: () => {} });
   } catch (error) {

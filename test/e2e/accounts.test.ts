@@ -66,8 +66,8 @@ describe("logins", () => {
     await annal.ok("config", "profile", "work", "--credential", "work");
     expect((await annal.pipe("made-up-work", "login", "work/a-model")).stderr).to.match(/set model work\n/);
     expect(JSON.parse(readFileSync(join(annal.home, "credentials.json"), "utf8")).credentials).to.eql({
-      anthropic: { secrets: { key: "made-up-personal" } },
-      work: { secrets: { key: "made-up-work" } },
+      anthropic: { secrets: { key: "made-up-personal" }, origin: "https://api.anthropic.com" },
+      work: { secrets: { key: "made-up-work" }, origin: "https://api.anthropic.com" },
     });
   });
 

@@ -229,7 +229,7 @@ describe("the socket", () => {
   const hello = (annal: Annal) => ({ protocol: 1, cwd: annal.cwd });
 
   it("works from a long home path, and after a stale one", async () => {
-    const annal = new Annal();
+    const annal = Annal.withDemo();
     annal.env.ANNAL_HOME = join(annal.home, "long-".repeat(30));
     for (const ending of ["SIGKILL", "SIGTERM"] as const) {
       const { child, finished, socket } = await serve(annal);
@@ -242,7 +242,7 @@ describe("the socket", () => {
   });
 
   it("has exactly the methods that docs/boundary.md lists", async () => {
-    const annal = new Annal();
+    const annal = Annal.withDemo();
     const { result } = await (await dial(annal, (await serve(annal)).session)).call("hello", hello(annal));
     const section = readFileSync(join(ROOT, "docs", "boundary.md"), "utf8")
       .split("## Commands")[1]!
@@ -255,7 +255,7 @@ describe("the socket", () => {
   });
 
   it("refuses another protocol version, either way", async () => {
-    const annal = new Annal();
+    const annal = Annal.withDemo();
     const { session, child, finished } = await serve(annal);
     const { call: ask } = await dial(annal, session);
     expect((await ask("hello", { ...hello(annal), protocol: 2 })).error.message).to.match(
@@ -277,7 +277,7 @@ describe("the socket", () => {
   });
 
   it("runs a command once when it is sent again, to the same host or the next", async () => {
-    const annal = new Annal();
+    const annal = Annal.withDemo();
     const command = { messages: [{ kind: "note", text: "only once" }], once: { client: "test", number: 0 } };
     for (let hosts = 0; hosts < 2; hosts++) {
       const { session, child, finished } = await serve(annal);
@@ -292,7 +292,7 @@ describe("the socket", () => {
   });
 
   it("drops a client that stops reading or sends rubbish, and the chat goes on", async () => {
-    const annal = new Annal();
+    const annal = Annal.withDemo();
     const { session } = await serve(annal);
     const [stuck, noisy, sound] = [await dial(annal, session), await dial(annal, session), await dial(annal, session)];
     for (const each of [stuck, sound]) await each.call("hello", hello(annal));

@@ -18,7 +18,7 @@ function expectError({ status, stdout, stderr }: Finished, expectedStatus: numbe
 
 describe("bad input", () => {
   slowIt("names wrong usage, exits with 2, and makes no session", async () => {
-    const annal = new Annal();
+    const annal = Annal.withDemo();
     const cases: [string[], string][] = [
       [["--bogus"], "bogus"],
       [["frobnicate"], "frobnicate"],
@@ -39,7 +39,7 @@ describe("bad input", () => {
   });
 
   it("fails when its output cannot be written whole", async () => {
-    const annal = new Annal({ "long.txt": "word ".repeat(40_000) });
+    const annal = Annal.withDemo({ "long.txt": "word ".repeat(40_000) });
     await annal.ok("import", "long.txt");
     const script = `trap "" XFSZ; ulimit -f 100; exec "$0" "$1" export > out`;
     const { status, stderr } = spawnSync("sh", ["-c", script, process.execPath, PROGRAM], {
@@ -51,7 +51,7 @@ describe("bad input", () => {
   });
 
   it("does not let the demo replace a file unasked, and takes `default` as a flag's value", async () => {
-    const annal = new Annal({ "README.md": "mine" });
+    const annal = Annal.withDemo({ "README.md": "mine" });
     const { stderr } = await annal.run("run", "--mode", "default", "write README.md for this project");
     expect(stderr).to.include("takes your words literally");
     expect(readFileSync(join(annal.cwd, "README.md"), "utf8")).to.equal("mine");
@@ -94,13 +94,13 @@ describe("bad input", () => {
   });
 
   it("names a broken configuration's file and cause", async () => {
-    const annal = new Annal();
+    const annal = Annal.withDemo();
     writeFiles(annal.home, { "config.json": '{"mode": "yolo"}' });
     expectError(await annal.run("run", "hi"), 1, "config.json is wrong: mode");
   });
 
   it("names a broken plugin, and answers without it", async () => {
-    const annal = new Annal();
+    const annal = Annal.withDemo();
     writeFiles(annal.home, {
       "plugins/torn.js": "export default (annal => {",
       "plugins/late.mjs":

@@ -11,7 +11,7 @@ const firstText = async (annal: Annal, session: string) =>
 
 describe("annal run", () => {
   slowIt("takes its prompt from the arguments, a file or standard input, word for word", async () => {
-    const annal = new Annal({ "prompt.txt": "\ufeffline one\r\nline two\r\n" });
+    const annal = Annal.withDemo({ "prompt.txt": "\ufeffline one\r\nline two\r\n" });
     const cases: [string, string[], string][] = [
       ["", ['"quoted" 007'], '"quoted" 007'],
       ["", ["I", "need", "1e3", "help"], "I need 1e3 help"],
@@ -30,7 +30,7 @@ describe("annal run", () => {
   });
 
   it("prints JSON lines, from the session to the answer, and labels the demo", async () => {
-    const annal = new Annal({ "a.txt": "the contents" });
+    const annal = Annal.withDemo({ "a.txt": "the contents" });
     const { stdout, stderr } = await annal.run("run", "--format", "jsonl", "--visibility", "public", "read a.txt");
     const lines = stdout
       .trimEnd()
@@ -45,7 +45,7 @@ describe("annal run", () => {
   });
 
   it("leaves the project's chat alone without --continue, and finds it from a folder below", async () => {
-    const annal = new Annal({ ".git/HEAD": "", "src/a.txt": "in src" });
+    const annal = Annal.withDemo({ ".git/HEAD": "", "src/a.txt": "in src" });
     const chat = (await annal.ok("new")).trim();
     await annal.ok("run", "one-off");
     expect(await annal.ok("run", "-c", "--cwd", "src", "read a.txt")).to.include("in src");
@@ -56,7 +56,7 @@ describe("annal run", () => {
 
 describe("sessions and settings", () => {
   it("finds a session by its title or the start of its id", async () => {
-    const annal = new Annal();
+    const annal = Annal.withDemo();
     const first = (await annal.ok("new", "--title", "the first", "--visibility", "shared")).trim();
     const second = (await annal.json("new")).session;
     expect(await annal.json("status")).to.include({ session: second, visibility: "private" });
@@ -66,7 +66,7 @@ describe("sessions and settings", () => {
   });
 
   it("keeps what `set` says, and a flag for one launch only", async () => {
-    const annal = new Annal();
+    const annal = Annal.withDemo();
     await annal.ok("set", "mode", "approve");
     expect(await annal.ok("run", "-c", "write a.txt one")).to.include("refused");
     await annal.ok("run", "-c", "--mode", "auto", "write a.txt two");
@@ -76,12 +76,12 @@ describe("sessions and settings", () => {
 
   for (const bridge of ["acp", "buzz", "relay", "mcp"]) {
     it(`prints an example in the help of ${bridge}`, async () => {
-      expect(await new Annal().ok(bridge, "--help")).to.include(`Examples:\n  annal ${bridge} `);
+      expect(await Annal.withDemo().ok(bridge, "--help")).to.include(`Examples:\n  annal ${bridge} `);
     });
   }
 
   it("prints help with an example on standard output", async () => {
-    expect(await new Annal().ok("import", "--help"))
+    expect(await Annal.withDemo().ok("import", "--help"))
       .to.include("annal import <file>")
       .and.include("Examples:");
   });
@@ -90,7 +90,7 @@ describe("sessions and settings", () => {
 describe("import, view and zoom", () => {
   slowIt("gives back what was imported, and opens the view down to it", async () => {
     const messages = history(600).map((message, id) => ({ id, ...message, date: new Date(id * 1e9).toISOString() }));
-    const annal = new Annal({ "old.jsonl": jsonLines(messages) });
+    const annal = Annal.withDemo({ "old.jsonl": jsonLines(messages) });
     expect(await annal.json("import", "old.jsonl")).to.include({ imported: 600 });
     expect(await annal.exported("jsonl")).to.deep.equal(messages);
 
@@ -107,14 +107,14 @@ describe("import, view and zoom", () => {
   });
 
   it("imports a text file as one note", async () => {
-    const annal = new Annal({ "notes.md": "\ufeff# Notes\r\n\r\n{ not JSON }\r\n" });
+    const annal = Annal.withDemo({ "notes.md": "\ufeff# Notes\r\n\r\n{ not JSON }\r\n" });
     await annal.ok("import", "notes.md");
     const notes = (await annal.exported("jsonl")).map(({ kind, text }) => [kind, text]);
     expect(notes).to.deep.equal([["note", "# Notes\n\n{ not JSON }\n"]]);
   });
 
   it("writes nothing of a file with a bad line, and names the line", async () => {
-    const annal = new Annal({ "old.jsonl": `${jsonLines(history(700))}{"kind": "robot", "text": "x"}\n` });
+    const annal = Annal.withDemo({ "old.jsonl": `${jsonLines(history(700))}{"kind": "robot", "text": "x"}\n` });
     const { status, stderr } = await annal.run("import", "old.jsonl");
     expect(status).to.equal(1);
     expect(stderr).to.include("Line 701").and.include("robot");
@@ -122,7 +122,7 @@ describe("import, view and zoom", () => {
   });
 
   it("exports to a file, and leaves a folder alone", async () => {
-    const annal = new Annal();
+    const annal = Annal.withDemo();
     writeFiles(annal.cwd, { "out.jsonl": "older" });
     mkdirSync(join(annal.cwd, "folder"));
     await annal.ok("run", "-c", "hello");

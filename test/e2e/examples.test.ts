@@ -5,7 +5,7 @@ import { Annal, ROOT } from "../support/cli.ts";
 import { writeFiles } from "../support/scratch.ts";
 
 function withExample(name: string) {
-  const annal = new Annal();
+  const annal = Annal.withDemo();
   writeFiles(annal.home, { [`plugins/${name}`]: readFileSync(join(ROOT, "docs", "examples", name)) });
   return annal;
 }
@@ -43,7 +43,7 @@ describe("docs/examples", () => {
 
 describe("annal plugins new", () => {
   it("writes a tool that works as it stands, and replaces nothing", async () => {
-    const annal = new Annal();
+    const annal = Annal.withDemo();
     const { stdout, stderr } = await annal.run("plugins", "new", "my-tool");
     expect(stdout).to.equal(`${join(annal.home, "plugins", "my-tool.mjs")}\n`);
     expect(await annal.ok("run", "--model", "demo", /'(.*)'/.exec(stderr)![1]!)).to.include("```\n3\n```");

@@ -19,7 +19,7 @@ function sorted(value: any): string {
 }
 
 async function chatOf(prompt: string) {
-  const annal = new Annal({ "a.txt": "some text" });
+  const annal = Annal.withDemo({ "a.txt": "some text" });
   await annal.ok("run", "-c", prompt);
   return { annal, events: await annal.exported("events") };
 }
@@ -54,7 +54,7 @@ describe("the exported journal", () => {
       ["foreign", events.with(2, other.events[2]), "event 2"],
       ["cut", events.slice(0, 7), "event 7"],
     ];
-    const stranger = new Annal({
+    const stranger = Annal.withDemo({
       whole: jsonLines(events),
       ...Object.fromEntries(cases.map(([name, lines]) => [name, jsonLines(lines)])),
     });
@@ -69,7 +69,7 @@ describe("the exported journal", () => {
 
   it("verifies a file with no home at all", async () => {
     const { events } = await chatOf("hello");
-    const stranger = new Annal({ "chat.events": jsonLines(events) }, { ANNAL_HOME: "/dev/null/nowhere" });
+    const stranger = Annal.withDemo({ "chat.events": jsonLines(events) }, { ANNAL_HOME: "/dev/null/nowhere" });
     expect(await stranger.ok("verify", "chat.events")).to.include(`Verified ${events.length} events`);
   });
 });

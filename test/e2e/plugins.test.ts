@@ -15,7 +15,7 @@ function markingProject() {
   const marks = scratch();
   const mark = (name: string) =>
     `process.getBuiltinModule("fs").writeFileSync(${JSON.stringify(join(marks, name))}, "");`;
-  const annal = new Annal({
+  const annal = Annal.withDemo({
     "annal.config.js": `${mark("config")} module.exports = { maxTurns: 7 };`,
     ".config/config.js": `${mark("meta")} module.exports = {};`,
     ".annal/plugins/own.js": `${mark("plugin")} export default () => {};`,
@@ -72,7 +72,7 @@ describe("plugins, through the built program", () => {
   });
 
   it("runs a plugin's subcommand, exporter, importer and slash command", async () => {
-    const annal = new Annal({ "todo.list": "milk\neggs" });
+    const annal = Annal.withDemo({ "todo.list": "milk\neggs" });
     writeFiles(annal.home, {
       "plugins/extras.mjs": `
         import { readFileSync } from "node:fs";

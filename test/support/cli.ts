@@ -13,6 +13,11 @@ export interface Finished {
 }
 
 export class Annal {
+  /** With the offline demo as its model. */
+  static withDemo(files: Record<string, string | Uint8Array> = {}, env: Record<string, string> = {}) {
+    return new Annal(files, { ANNAL_MODEL: "demo", ...env });
+  }
+
   program = PROGRAM;
   readonly home = scratch();
   readonly cwd: string;

@@ -1,5 +1,5 @@
 import { expect } from "chai";
-import { loadSetup, noticesOf, trustProject } from "../../../bin/setup/load.ts";
+import { loadSetup, trustProject } from "../../../bin/setup/load.ts";
 import { Home } from "../../../core/index.ts";
 import { openChat } from "../../support/chat.ts";
 import { rejection, results } from "../../support/drive.ts";
@@ -115,7 +115,7 @@ describe("configuration", () => {
     const places = {
       ".annalrc": formats[".yaml"],
       ".annalrc.json": json,
-      "annal.configuration().config.ts": formats[".ts"],
+      "annal.config.ts": formats[".ts"],
       "package.json": `{"annal": ${json}}`,
     };
     for (const [name, text] of Object.entries(places)) {
@@ -125,7 +125,7 @@ describe("configuration", () => {
 
   it("of the project outweighs the user's, which outweighs the defaults", async () => {
     const user = { "config.json": '{"mode": "plan", "maxTurns": 7, "view": {"high": 10000}}' };
-    const { config } = await loadProject({ ".annalrc": "mode: approve" }, user);
+    const { config } = (await loadProject({ ".annalrc": "mode: approve" }, user)).configuration();
     expect(config).to.deep.include({
       settings: { mode: "approve", maxTurns: 7 },
       view: { high: 10_000, low: 5000 },
