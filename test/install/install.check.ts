@@ -35,7 +35,12 @@ async function expectWorkingInstall(source: string) {
   });
   const program = join(prefix, "bin", "annal");
   const ask = (prompt: string) =>
-    execFileSync(program, ["run", "-c", prompt], { cwd: annal.cwd, env: annal.env, encoding: "utf8", stdio: "pipe" });
+    execFileSync(program, ["run", "-c", "--model", "demo", prompt], {
+      cwd: annal.cwd,
+      env: annal.env,
+      encoding: "utf8",
+      stdio: "pipe",
+    });
   expect(ask("grep needle")).to.include("a.txt:1:a needle here");
   expect(ask("call shout")).to.include("LOUD");
 
@@ -95,7 +100,7 @@ describe("installing", function () {
     const clone = freshClone();
     run(clone, "npm", "start", "--silent", "--", "--version");
     const annal = new Annal({ "here.txt": "" });
-    const args = ["--prefix", clone, "start", "--silent", "--", "run", "list"];
+    const args = ["--prefix", clone, "start", "--silent", "--", "run", "--model", "demo", "list"];
     expect(execFileSync("npm", args, { cwd: annal.cwd, env: annal.env, encoding: "utf8", stdio: "pipe" })).to.include(
       "here.txt",
     );

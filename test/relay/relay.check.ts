@@ -57,8 +57,10 @@ describe("@nostr-relay/core with its SQLite repository", function () {
     const relay = await startPeer();
     const texts = Array.from({ length: 10_000 }, (_, n) => `Message ${n} is about the marmalade.`);
     texts[5000] = Buffer.from(packOf(0, 1, 750_000).bytes).toString("base64");
-    const a = new Annal({ "history.jsonl": texts.map((text) => JSON.stringify({ kind: "user", text })).join("\n") });
-    const b = new Annal();
+    const a = Annal.withDemo({
+      "history.jsonl": texts.map((text) => JSON.stringify({ kind: "user", text })).join("\n"),
+    });
+    const b = Annal.withDemo();
     const stateOf = async (annal: Annal) => {
       const { session, events, messages, head, projection } = await annal.json("status");
       return { session, events, messages, head, projection };
