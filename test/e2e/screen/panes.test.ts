@@ -80,7 +80,7 @@ describe("the sessions pane", () => {
   slowIt("searches, opens, creates and renames, and the project resumes where the user left", async () => {
     const annal = new Annal();
     await annal.ok("new", "--title", "parser work");
-    await annal.ok("run", "-c", "about the parser");
+    await annal.ok("run", "-c", "--model", "demo", "about the parser");
     await annal.ok("new", "--title", "docs work");
     const terminal = await TestTerminal.open(annal, { rows: 40 });
     terminal.type(KEYS.f4);
