@@ -47,7 +47,7 @@ export class SyncedClient {
       cancel: (options) => this.cancel(options),
       status: () => this.whenOpen(() => this.status()),
       result: (input) => (this.isHeld(input.id) ? this.resultOfHeld(input.id) : plain.result(input)),
-      idle: () => owner.gate.pass(() => owner.syncer.queued().then(() => plain.idle())).catch(() => {}),
+      idle: () => owner.gate.pass(() => owner.syncer.messages.queued().then(() => plain.idle())).catch(() => {}),
       sync: async (request) => {
         const { answerRequest } = await import("./requests.ts");
         await owner.reopening;
@@ -79,9 +79,9 @@ export class SyncedClient {
   /** Runs `queue` once the pull has brought everything, unless the input was withdrawn. */
   private deliver(id: string, queue: () => Promise<unknown>): void {
     const { syncer, held, warn } = this.owner;
-    const delivery = syncer
+    const delivery = syncer.messages
       .whenComplete(async () => {
-        if (this.isHeld(id)) await syncer.whileQueueing(queue());
+        if (this.isHeld(id)) await syncer.messages.whileQueueing(queue());
         await held.remove(id);
       })
       .catch((error: unknown) => error === CLOSED || warn(`A message still waits to be sent: ${messageOf(error)}`))
@@ -91,7 +91,9 @@ export class SyncedClient {
 
   private resultOfHeld(id: string): Promise<TurnResult> {
     const { syncer } = this.owner;
-    return syncer.whenComplete(() => syncer.queued().then(() => this.whenOpen(() => this.inner.result({ id }))));
+    return syncer.messages.whenComplete(() =>
+      syncer.messages.queued().then(() => this.whenOpen(() => this.inner.result({ id }))),
+    );
   }
 
   disconnect(): void {
@@ -121,7 +123,7 @@ export class SyncedClient {
     if (!this.writable) return this.call(name, argument);
     this.owner.syncer.catchUp();
     return this.owner.gate.pass(async () => {
-      if (name === "addHistory") this.owner.syncer.requireComplete();
+      if (name === "addHistory") this.owner.syncer.messages.requireComplete();
       return this.call(name, argument);
     });
   }
@@ -158,8 +160,8 @@ export class SyncedClient {
     const isTyped = this.launch.attended && !input.outsider;
     if ((!gate.held && !syncer.isIncomplete) || !isSound || !isTyped) {
       return gate.pass(async () => {
-        syncer.requireComplete();
-        return syncer.whileQueueing(this.inner.submit(input));
+        syncer.messages.requireComplete();
+        return syncer.messages.whileQueueing(this.inner.submit(input));
       });
     }
 

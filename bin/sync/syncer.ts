@@ -13,8 +13,9 @@ import { carry } from "./carry.ts";
 import { isOurs } from "./chain.ts";
 import { exchangeChildren, hasUnsentChildren } from "./children.ts";
 import { sentence } from "./connection.ts";
-import { Exchange, type ExchangeOptions, WHEN_MISSING } from "./exchange.ts";
-import { Gate, Lease } from "./gate.ts";
+import { Exchange, type ExchangeOptions } from "./exchange.ts";
+import { type Gate, Lease } from "./gate.ts";
+import { MessageGate } from "./message-gate.ts";
 import { waitForNews } from "./news.ts";
 import { Remotes } from "./remotes.ts";
 import type { Branch } from "./strays.ts";
@@ -33,7 +34,6 @@ const LONGEST_RETRY_MS = 600_000;
 const WAITS_FOR_SUMMARIES = 10;
 const MAX_TAKEOVERS = 3;
 
-const MISSING = "Another machine wrote to this chat, and part of that has not arrived";
 const OVERTAKEN = new Error("A later exchange took over.");
 
 export interface SyncedSession extends Pick<TakeoverParts, "host" | "reopen" | "warn"> {
@@ -57,6 +57,7 @@ export interface Outcome {
 }
 
 export class Syncer {
+  readonly messages: MessageGate;
   private readonly known: Remotes;
   private loaded = false;
   private readonly lifetime = sharedController();
@@ -66,9 +67,6 @@ export class Syncer {
   private exchange: Exchange | undefined;
   /** By the monotonic clock, and by the wall clock. */
   private pulledAt: { monotonic: number; wall: number } | undefined;
-  /** Held while messages wait for events that are missing. */
-  private readonly complete = new Gate();
-  private releaseComplete: (() => void) | undefined;
   /** This launch is here to write, and not only to look. */
   private engaged = false;
   private turnEnded = false;
@@ -76,11 +74,16 @@ export class Syncer {
   private timer: { stop(): void; isRetry: boolean } | undefined;
   private following: Promise<void> | undefined;
   private followers: (() => boolean)[] = [];
-  private readonly submissions = new Set<Promise<unknown>>();
   private readonly said = new Set<string>();
 
   constructor(private readonly parts: SyncedSession) {
     this.known = new Remotes(parts.host.home, parts.host.session.id);
+    this.messages = new MessageGate({
+      gate: parts.gate,
+      isIncomplete: () => this.isIncomplete,
+      follow: (isWanted) => void this.follow(isWanted),
+      warn: (text) => parts.warn(text),
+    });
   }
 
   /** Throws if their file is broken. */
@@ -115,36 +118,6 @@ export class Syncer {
     if (this.hasJustPulled() && !this.isIncomplete) return;
     const patience = this.pulledAt === undefined ? PATIENCE_MS : LATER_PATIENCE_MS;
     void this.visitUnasked({ push: true, patience });
-  }
-
-  /** Call it before adding messages, which would fork the session while another machine's are missing. */
-  requireComplete(): void {
-    if (!this.isIncomplete) return;
-    throw new AnnalError("unverified", `${MISSING}, so nothing was added; ${WHEN_MISSING}.`);
-  }
-
-  /** Runs `write` once no pull holds it up and nothing is known to be missing. It keeps pulling until then. */
-  whenComplete<Result>(write: () => Promise<Result>): Promise<Result> {
-    return this.parts.gate.pass(() => {
-      if (!this.isIncomplete && !this.complete.held) return write();
-      if (!this.releaseComplete) {
-        this.releaseComplete = this.complete.hold();
-        this.parts.warn(`${MISSING}. Your message waits for it; \`annal sync skip\` goes on without it.`);
-        void this.follow(() => this.complete.held);
-      }
-      return this.complete.pass(() => this.parts.gate.pass(write));
-    });
-  }
-
-  /** Keeps the history from being replaced while an input that has passed the gate is on its way into the journal. */
-  whileQueueing<Result>(submission: Promise<Result>): Promise<Result> {
-    this.submissions.add(submission);
-    return submission.finally(() => this.submissions.delete(submission));
-  }
-
-  /** Resolves once those inputs are queued or refused. */
-  async queued(): Promise<void> {
-    await Promise.allSettled(this.submissions);
   }
 
   /** Hears of each event that this machine wrote. */
@@ -197,7 +170,7 @@ export class Syncer {
 
   async stop(): Promise<void> {
     this.timer?.stop();
-    this.complete.shut(CLOSED);
+    this.messages.close();
     this.lifetime.abort(CLOSED);
     await this.lastVisit;
   }
@@ -274,11 +247,7 @@ export class Syncer {
   }
 
   private changed(): void {
-    if (this.releaseComplete && !this.isIncomplete) {
-      const release = this.releaseComplete;
-      this.releaseComplete = undefined;
-      release();
-    }
+    this.messages.update();
     this.host.live.notify({ type: "sync" });
   }
 
@@ -381,7 +350,7 @@ export class Syncer {
     const { session, inbox, live } = this.host;
     const { turn, queue } = session.state;
     const isPending =
-      inbox.busy || this.submissions.size > 0 || turn !== undefined || (session.foreign && queue.length > 0);
+      inbox.busy || this.messages.isQueueing || turn !== undefined || (session.foreign && queue.length > 0);
     if (losers.length === 0 || !session.journal.writable) return true;
     if (isPending || this.isIncomplete) return false;
     const release = this.parts.gate.hold();
@@ -398,8 +367,8 @@ export class Syncer {
 
   /** Returns how many events the winning branch brought. */
   private async giveWay({ winner, lengthBefore }: Exchange, lease: Lease, signal: AbortSignal): Promise<number> {
-    while (this.host.inbox.busy || this.submissions.size > 0) {
-      await abortable(Promise.all([this.host.inbox.idle(), this.queued()]), signal);
+    while (this.host.inbox.busy || this.messages.isQueueing) {
+      await abortable(Promise.all([this.host.inbox.idle(), this.messages.queued()]), signal);
     }
     const release = this.parts.gate.hold();
     try {
