@@ -188,7 +188,7 @@ function queriesOf(host: Host, launch: Launch): Queries {
   return {
     status: async () => statusOf(host, launch),
     result: ({ id }) => inbox.result(id),
-    idle: () => inbox.idle(),
+    idle: () => inbox.arrived.then(() => inbox.idle()),
     view: async () => ({ text: printView(view.current().lines), lines: [...view.current().lines] }),
     zoom: async ({ id, n }) => tree.zoom({ id, n }),
     messages: ({ from, limit }) =>

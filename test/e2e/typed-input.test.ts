@@ -45,11 +45,20 @@ describe("text that is no script", () => {
   it("answers no question, and stops at a command that changes something", async () => {
     const { server, annal } = await served();
     server.will(call("shell", { command: "touch x" }));
-    const { status, stdout, stderr } = await fromPipe(annal, "go\n/mode\ny\n1\n/mode auto\nlater\n");
-    expect([status, readdirSync(annal.cwd)]).to.deep.equal([1, []]);
-    expect(stdout).to.include("The mode is review");
-    expect(stderr).to.include("/mode was not run").and.include("annal --plain");
+    const status = await fromFile(annal, "go\n/mode\ny\n1\n/mode auto\nlater\n");
+    expect([status, readdirSync(annal.cwd)]).to.deep.equal([1, ["notes.md"]]);
+    expect((await annal.json("status")).settings.mode).to.equal("review");
     expect(await said(annal)).to.deep.equal(["go", "y", "1"]);
+  });
+
+  it("answers from a pipe without --plain by /approve alone", async () => {
+    const { server, annal } = await served();
+    server.will(call("shell", { command: "touch x" }));
+    await fromPipe(annal, "go\ny\n1\n");
+    expect(readdirSync(annal.cwd)).to.deep.equal([]);
+    server.will(call("shell", { command: "touch x" }));
+    await fromPipe(annal, "go\n/approve\n");
+    expect(readdirSync(annal.cwd)).to.deep.equal(["x"]);
   });
 
   it("sends a paste of several lines, or of an image, as a message", async () => {

@@ -34,7 +34,8 @@ class LineMode {
   private quitting = false;
   private failed = false;
   private prompting = false;
-  /** Only a script that is piped into `--plain` can run any command, and answer questions. */
+  /** A pipe can run slash commands. Only a script, which is piped into `--plain`, can run `!` lines and answer by key. */
+  private readonly isPipe = !this.interactive && !fstatSync(0).isFile();
   private readonly scripted: boolean;
   /** What was sent from here and no turn has taken, by its input's id. */
   private readonly ownInputs = new Map<string, string>();
@@ -46,7 +47,7 @@ class LineMode {
     private client: Client,
     private readonly workspace: Workspace,
   ) {
-    this.scripted = !this.interactive && workspace.plain && !fstatSync(0).isFile();
+    this.scripted = this.isPipe && workspace.plain;
   }
 
   /** Standard input is read from the first use on. */
@@ -143,7 +144,7 @@ class LineMode {
     return cancelled || withdrawn.length > 0;
   }
 
-  /** The line to enter, if any. A file, a paste or a pipe without `--plain` may hold any text, which must not act. */
+  /** The line to enter, if any. A file or a paste may hold any text, which must not act. */
   private admit({ text, pasted, atQuestion }: Line): string | undefined {
     if (this.interactive && isAnsweringCommand(text) && (!atQuestion || atQuestion !== this.question?.id)) {
       tell(this.question ? NOT_AN_ANSWER : "No question is waiting for an answer.");
@@ -153,6 +154,7 @@ class LineMode {
     const parsed = parseLine(text);
     if (parsed.type === "message" || (parsed.type === "command" && this.commands.isHarmless(parsed.name, parsed.args)))
       return text;
+    if (parsed.type === "command" && this.isPipe) return text;
     if (parsed.type === "shell" || this.interactive) {
       tell(
         `Sent as a message, and not run: ${excerpt(this.workspace.mask(text), 80)} (${this.interactive ? "it was pasted" : WAY_TO_SCRIPT})`,
