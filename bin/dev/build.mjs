@@ -65,7 +65,7 @@ const oneCommonChunk = {
       kind === "dynamic-import" ? { path: relative(root, join(resolveDir, path)), namespace: "lazy" } : undefined,
     );
     bundler.onLoad({ filter: /./, namespace: "lazy" }, ({ path }) => ({
-      contents: `import "./bin/invocation.ts"; export * from "./${path}";`,
+      contents: `import "./bin/cli/invocation.ts"; export * from "./${path}";`,
       resolveDir: root,
     }));
   },
@@ -96,13 +96,13 @@ const options = {
 // Apart, since chunks shared with the conformance suite would be more files for the program to load.
 await Promise.all([
   build({ ...options, entryPoints: ["bin/annal.ts"], outdir: dist, plugins: [...options.plugins, oneCommonChunk] }),
-  build({ ...options, entryPoints: ["bin/conformance/index.ts"], outdir: join(dist, "conformance") }),
+  build({ ...options, entryPoints: ["bin/services/conformance/index.ts"], outdir: join(dist, "conformance") }),
 ]);
 chmodSync(join(dist, "annal.js"), 0o755);
 
 const declarations = ["--ignoreConfig", "--declaration", "--emitDeclarationOnly", "--noCheck", "--strict"];
 const platform = ["--module", "nodenext", "--lib", "es2024", "--types", "node", "--allowImportingTsExtensions"];
-const entries = [join(root, "core", "plugin", "api.ts"), join(root, "bin", "conformance", "index.ts")];
+const entries = [join(root, "core", "api", "plugin.ts"), join(root, "bin", "services", "conformance", "index.ts")];
 const places = ["--rootDir", root, "--outDir", join(dist, "types"), ...entries];
 execFileSync(join(root, "node_modules", ".bin", "tsc"), [...declarations, ...platform, ...places], {
   cwd: root,

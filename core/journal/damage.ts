@@ -1,7 +1,7 @@
 // Damage is remembered beside the database until a repair, since the next opening might not meet it.
 import { existsSync, readFileSync, writeFileSync } from "node:fs";
 import { basename, join } from "node:path";
-import { AnnalError } from "../errors.ts";
+import { AnnalError } from "../util/errors.ts";
 
 const markerIn = (directory: string): string => join(directory, "damage.txt");
 

@@ -1,6 +1,6 @@
 // The signed bytes. Outside verifiers rely on every one of them.
 import canonicalize from "canonicalize";
-import { sha256 } from "../text.ts";
+import { sha256 } from "../util/text.ts";
 
 export type Json = string | number | boolean | null | Json[] | { [key: string]: Json };
 export type JsonObject = Record<string, Json>;

@@ -1,7 +1,7 @@
 import { existsSync } from "node:fs";
 import { basename, join } from "node:path";
-import { AnnalError } from "../errors.ts";
-import { writeJson } from "../files.ts";
+import { AnnalError } from "../util/errors.ts";
+import { writeJson } from "../util/files.ts";
 import type { Envelope } from "./event.ts";
 import type { Visibility } from "./keys.ts";
 import { readIfIntact } from "./spare-copy.ts";

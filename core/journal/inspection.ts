@@ -1,7 +1,7 @@
 // Checks LevelDB's files before LevelDB meets them. It would pass over damage, delete the evidence, or abort the process.
 import { linkSync, readdirSync, readFileSync, renameSync, rmSync, statSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
-import { codeOf } from "../errors.ts";
+import { codeOf } from "../util/errors.ts";
 import { filesInUse, isIntactTable, readLog } from "./level-files.ts";
 
 /** A disk can also alter a file and leave its times alone, so every table is read again after this long. */

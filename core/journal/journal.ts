@@ -1,7 +1,7 @@
 import { join } from "node:path";
 import { setTimeout as pause, setImmediate as yieldToEventLoop } from "node:timers/promises";
-import { AnnalError, CLOSED, codeOf, messageOf } from "../errors.ts";
-import type { World } from "../world.ts";
+import { AnnalError, CLOSED, codeOf, messageOf } from "../util/errors.ts";
+import type { World } from "../util/world.ts";
 import { knownDamage, recordDamage } from "./damage.ts";
 import { canonical, digestOf, hashOf, type JournalEvent } from "./event.ts";
 import { type Head, HeadWriter, type Listing, readHead, refuseNewerFormat } from "./head.ts";

@@ -1,5 +1,5 @@
 import { createPrivateKey, createPublicKey, type KeyObject, sign, verify } from "node:crypto";
-import type { World } from "../world.ts";
+import type { World } from "../util/world.ts";
 
 export const VISIBILITIES = ["private", "shared", "public"] as const;
 export type Visibility = (typeof VISIBILITIES)[number];

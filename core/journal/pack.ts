@@ -1,9 +1,9 @@
 // A run of consecutive events as bytes. docs/journal.md gives the format.
 import { promisify } from "node:util";
 import { deflateRaw, inflateRawSync } from "node:zlib";
-import { AnnalError, codeOf, messageOf } from "../errors.ts";
-import { decodeText, formatCount } from "../text.ts";
-import { realWorld } from "../world.ts";
+import { AnnalError, codeOf, messageOf } from "../util/errors.ts";
+import { decodeText, formatCount } from "../util/text.ts";
+import { realWorld } from "../util/world.ts";
 import { hashOf, type JournalEvent } from "./event.ts";
 import type { Journal } from "./journal.ts";
 import type { SessionKeys } from "./keys.ts";

@@ -1,7 +1,7 @@
 // An event as stored:  check (8) | prev (32) | sig (64) | sealed( encoding (1) | salt (16) | content )
 // The content is `[time, type]` in JSON, a newline, and the canonical body. Session and seq are known from the place.
 import { deflateRawSync, inflateRawSync } from "node:zlib";
-import { sha256 } from "../text.ts";
+import { sha256 } from "../util/text.ts";
 import { digestOf, hashOf, type JournalEvent } from "./event.ts";
 import type { Sealer } from "./seal.ts";
 

@@ -1,5 +1,5 @@
 // The signed bytes of a reviewer's verdict. Outside verifiers rely on every one of them.
-import { sha256 } from "../text.ts";
+import { sha256 } from "../util/text.ts";
 import { isObject, type JournalEvent } from "./event.ts";
 import { publicKeyOf, signerOf, verifierOf } from "./keys.ts";
 

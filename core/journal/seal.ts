@@ -1,6 +1,6 @@
 import { createHmac, hkdfSync } from "node:crypto";
 import nacl from "tweetnacl";
-import type { World } from "../world.ts";
+import type { World } from "../util/world.ts";
 
 export interface Sealer {
   seal(clear: Buffer): Buffer;

@@ -1,9 +1,9 @@
 // A small file that cannot be rebuilt has a spare copy beside it, `NAME.copy`, with a checksum.
 import { readFileSync } from "node:fs";
 import { rm } from "node:fs/promises";
-import { AnnalError, codeOf, messageOf } from "../errors.ts";
-import { writeJson, type WriteOptions } from "../files.ts";
-import { sha256 } from "../text.ts";
+import { AnnalError, codeOf, messageOf } from "../util/errors.ts";
+import { writeJson, type WriteOptions } from "../util/files.ts";
+import { sha256 } from "../util/text.ts";
 
 const copyOf = (path: string): string => `${path}.copy`;
 const checksumOf = (value: unknown): string => sha256(JSON.stringify(value));

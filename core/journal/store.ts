@@ -3,7 +3,7 @@ import { mkdtemp, rm, symlink } from "node:fs/promises";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { ClassicLevel } from "classic-level";
-import { AnnalError, CLOSED, codeOf, messageOf } from "../errors.ts";
+import { AnnalError, CLOSED, codeOf, messageOf } from "../util/errors.ts";
 import { Finding } from "./inspection.ts";
 
 export const STORE_VERSION = 1;

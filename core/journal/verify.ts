@@ -1,6 +1,6 @@
 import { createReadStream } from "node:fs";
-import { AnnalError } from "../errors.ts";
-import { linesOf } from "../files.ts";
+import { AnnalError } from "../util/errors.ts";
+import { linesOf } from "../util/files.ts";
 import { canonical, digestOf, hashOf, isObject, type JournalEvent } from "./event.ts";
 import { verifierOf } from "./keys.ts";
 import { faultOfReview, OTHER_CALL, type Review } from "./review.ts";

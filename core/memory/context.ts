@@ -1,11 +1,11 @@
 // A context is a function of the journal: the same code builds it for a request and, later, for `inspect --request`.
 import { createHash } from "node:crypto";
-import { AnnalError } from "../errors.ts";
+import { AnnalError } from "../util/errors.ts";
 import { canonical } from "../journal/event.ts";
-import type { Entry, Part, ToolSpec } from "../model/provider.ts";
+import type { Entry, Part, ToolSpec } from "../api/provider.ts";
 import { argumentsOf, type MessageBody, type SessionEvent } from "../session/events.ts";
 import type { Session } from "../session/session.ts";
-import { byteLength, formatCount, startOf } from "../text.ts";
+import { byteLength, formatCount, startOf } from "../util/text.ts";
 import { readLines } from "./live-view.ts";
 import { systemPromptWith } from "./prompt.ts";
 import { type Address, type Line, printLine, type Tree } from "./tree.ts";

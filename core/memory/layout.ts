@@ -1,6 +1,6 @@
 // Chooses what a fresh context opens with.
 import type { Session } from "../session/session.ts";
-import { byteLength } from "../text.ts";
+import { byteLength } from "../util/text.ts";
 import { type Layout, printRecent } from "./context.ts";
 import { type LiveView, ViewCopy } from "./live-view.ts";
 import type { ContextSizes } from "./sizes.ts";

@@ -1,4 +1,4 @@
-import type { ModelInfo } from "../model/provider.ts";
+import type { ModelInfo } from "../api/provider.ts";
 
 /** A tool result longer than this many characters is stored as its head and tail. */
 export const RESULT_CHARACTERS = 30_000;

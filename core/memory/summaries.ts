@@ -1,8 +1,8 @@
 // Journals summaries, so that a line which could be read once can be read after every later event.
-import type { SummaryInfo } from "../session/client.ts";
+import type { SummaryInfo } from "../api/types.ts";
 import type { Message } from "../session/events.ts";
 import type { Session } from "../session/session.ts";
-import { byteLength } from "../text.ts";
+import { byteLength } from "../util/text.ts";
 import { joinHalves, markOfHalves, markOfMessage, readMark } from "./history.ts";
 import { type Address, halvesOf, LINE_BYTES, type Line } from "./tree.ts";
 

@@ -1,8 +1,8 @@
-import { messageOf } from "../errors.ts";
-import type { Live } from "../session/live.ts";
-import { faultOf } from "../model/faults.ts";
+import { messageOf } from "../util/errors.ts";
+import type { Live } from "../api/live.ts";
+import { faultOf } from "../api/faults.ts";
 import type { Session } from "../session/session.ts";
-import { abortable, type World } from "../world.ts";
+import { abortable, type World } from "../util/world.ts";
 import { Cursors } from "./cursors.ts";
 import type { Lack } from "./layout.ts";
 import type { LiveView } from "./live-view.ts";

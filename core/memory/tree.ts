@@ -1,7 +1,7 @@
-import { AnnalError } from "../errors.ts";
+import { AnnalError } from "../util/errors.ts";
 import { type Bodies, type Message, toMessage } from "../session/events.ts";
 import type { Session } from "../session/session.ts";
-import { byteLength, formatCount, oneLine } from "../text.ts";
+import { byteLength, formatCount, oneLine } from "../util/text.ts";
 import { joinHalves, markOfMessage } from "./history.ts";
 
 /** Part of the format: a source of up to this size is its own line, and has no event. */

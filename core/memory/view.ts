@@ -1,6 +1,6 @@
 // The view builder: pure functions over a list of lines that covers the chat from message 0.
-import type { Part } from "../model/provider.ts";
-import { byteLength } from "../text.ts";
+import type { Part } from "../api/provider.ts";
+import { byteLength } from "../util/text.ts";
 import { type Address, type Line, printLine } from "./tree.ts";
 
 /** A view grows to `high` bytes, and then one batch merges it down to `low`. */

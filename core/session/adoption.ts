@@ -1,10 +1,10 @@
 // What arrives from outside never acts: before this installation writes after it, it closes what was left open.
 import type { Journal } from "../journal/journal.ts";
-import { recordResult } from "./calls.ts";
+import { recordResult } from "../agent/calls.ts";
 import type { Bodies } from "./events.ts";
 import { recordInterruption } from "./recovery.ts";
 import type { Session } from "./session.ts";
-import { providerOf } from "../model/choice.ts";
+import { providerOf } from "../agent/choice.ts";
 import type { State } from "./fold.ts";
 
 /** The settings and providers that this installation chose for a session. */

@@ -3,9 +3,9 @@ import type { JournalEvent, JsonObject } from "../journal/event.ts";
 import type { Visibility } from "../journal/keys.ts";
 import type { Review } from "../journal/review.ts";
 import type { Layout } from "../memory/context.ts";
-import type { Role } from "../model/usage.ts";
-import type { Effect } from "../plugin/api.ts";
-import type { Fault, ToolSpec, Usage } from "../model/provider.ts";
+import type { Role } from "./usage.ts";
+import type { Effect } from "../api/plugin.ts";
+import type { Fault, ToolSpec, Usage } from "../api/provider.ts";
 import type { Mode, Settings, SettingsChange } from "./settings.ts";
 
 export const KINDS = ["user", "talk", "tool", "echo", "work", "note"] as const;

@@ -10,10 +10,10 @@ import {
   type UsageRow,
   type UsageTotal,
   withRow,
-} from "../model/usage.ts";
-import type { Effect } from "../plugin/api.ts";
-import type { Usage } from "../model/provider.ts";
-import { sha256 } from "../text.ts";
+} from "./usage.ts";
+import type { Effect } from "../api/plugin.ts";
+import type { Usage } from "../api/provider.ts";
+import { sha256 } from "../util/text.ts";
 import type { MessageBody, Parent, SessionEvent, TurnOutcome, SentTo } from "./events.ts";
 import { applySettings, type Mode, type Settings } from "./settings.ts";
 import type { LeftOut } from "../memory/left-out.ts";

@@ -1,6 +1,6 @@
 // Which fields of an event are free text, and how secrets in them are masked. All other fields are never altered.
 import { copyJson, isObject } from "../journal/event.ts";
-import { MASKED } from "../text.ts";
+import { MASKED } from "../util/text.ts";
 import type { Bodies, EventType, MessageBody } from "./events.ts";
 
 /** Where a secret stands in a text. It never includes a line break. */

@@ -1,11 +1,11 @@
 // What is kept beside the events so that opening and reading cost the same at any length. All of it can be rebuilt.
-import { messageOf } from "../errors.ts";
+import { messageOf } from "../util/errors.ts";
 import { hashOf } from "../journal/event.ts";
 import type { Journal } from "../journal/journal.ts";
 import { sortable } from "../journal/store.ts";
 import { batchesOf, ChainVerifier, type Verified } from "../journal/verify.ts";
-import { type UsageRow, withRow } from "../model/usage.ts";
-import { sha256 } from "../text.ts";
+import { type UsageRow, withRow } from "./usage.ts";
+import { sha256 } from "../util/text.ts";
 import type { SessionEvent } from "./events.ts";
 import { fold, INITIAL_STATE, PROJECTION_VERSION, projectionHash, type State } from "./fold.ts";
 

@@ -1,8 +1,8 @@
 // What a crash or a cancel leaves open, and how each is closed.
-import { AnnalError } from "../errors.ts";
-import { oneLine, startOf } from "../text.ts";
-import { recordResult } from "./calls.ts";
-import type { Question } from "./client.ts";
+import { AnnalError } from "../util/errors.ts";
+import { oneLine, startOf } from "../util/text.ts";
+import { recordResult } from "../agent/calls.ts";
+import type { Question } from "../api/types.ts";
 import { type Message, type Resolution, RESOLUTIONS } from "./events.ts";
 import type { PendingCall } from "./fold.ts";
 import type { Session } from "./session.ts";

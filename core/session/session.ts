@@ -1,4 +1,4 @@
-import { AnnalError } from "../errors.ts";
+import { AnnalError } from "../util/errors.ts";
 import { copyJson } from "../journal/event.ts";
 import { type Journal, READ_ONLY } from "../journal/journal.ts";
 import type { Signed } from "../journal/verify.ts";
@@ -18,7 +18,7 @@ import {
 import { INITIAL_STATE, type State } from "./fold.ts";
 import { changeFreeText, keepsSecrets, type Masker, maskSpans, NO_SECRETS } from "./masking.ts";
 import { indexKeys, loadState, lookUp, originKey, project, writeCheckpoint } from "./projection.ts";
-import { lastingKeyOf } from "../project.ts";
+import { lastingKeyOf } from "../util/project.ts";
 
 /** What a listing shows that a sealed session must not give away. */
 export interface Names {

@@ -1,4 +1,4 @@
-import { AnnalError } from "../errors.ts";
+import { AnnalError } from "../util/errors.ts";
 
 export const MODES = ["chat", "plan", "review", "approve", "auto"] as const;
 export type Mode = (typeof MODES)[number];

@@ -1,7 +1,7 @@
 // Plays the workload through the real core, built-in plugins and Anthropic SDK, on a simulated clock.
 import { setImmediate } from "node:timers/promises";
-import { BUILT_INS } from "../../bin/built-ins.ts";
-import { loadSetup } from "../../bin/setup/load.ts";
+import { BUILT_INS } from "../../bin/services/built-ins.ts";
+import { loadSetup } from "../../bin/services/setup/load.ts";
 import { type Client, connect, Home, Host, sumUsage } from "../../core/index.ts";
 import { FakeWorld } from "../support/fake-world.ts";
 import { afterTest, scratch } from "../support/scratch.ts";

@@ -2,7 +2,7 @@
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import { setTimeout } from "node:timers/promises";
-import { Secrets } from "../../bin/secrets/secrets.ts";
+import { Secrets } from "../../bin/services/secrets/secrets.ts";
 import { maskSpans } from "../../core/index.ts";
 import { ROOT } from "../support/cli.ts";
 import { noise, TOKENS } from "../support/made-up-keys.ts";
@@ -53,7 +53,7 @@ export async function measureMasking() {
   await setTimeout(2500);
 
   const { mask } = secretsOf(small);
-  for (const name of ["yarn.lock", "core/plugin/api.ts"]) {
+  for (const name of ["yarn.lock", "core/api/plugin.ts"]) {
     const text = readFileSync(join(ROOT, name), "utf8").repeat(3).slice(0, 30_000);
     // A result is masked before it is clipped, and again as it is appended.
     report(

@@ -4,9 +4,9 @@ import { join } from "node:path";
 import { expect } from "chai";
 import type { Options } from "yargs";
 import { toJSONSchema } from "zod/mini";
-import { builtInBridges } from "../../bin/commands/bridge.ts";
-import { COMMANDS, COMMON_FLAGS } from "../../bin/commands/index.ts";
-import { schema } from "../../bin/config/schema.ts";
+import { builtInBridges } from "../../bin/cli/commands/bridge.ts";
+import { COMMANDS, COMMON_FLAGS } from "../../bin/cli/commands/index.ts";
+import { schema } from "../../bin/services/config/schema.ts";
 import { ROOT } from "../support/cli.ts";
 import { filesBelow } from "../support/scratch.ts";
 

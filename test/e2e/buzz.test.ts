@@ -3,7 +3,7 @@ import { join } from "node:path";
 import { randomUUID } from "node:crypto";
 import { expect } from "chai";
 import { Home } from "../../core/index.ts";
-import { installationSecret } from "../../bin/sync/secrets.ts";
+import { installationSecret } from "../../bin/services/sync/secrets.ts";
 import { call } from "../support/anthropic-server.ts";
 import { Team } from "../support/buzz.ts";
 import { Annal } from "../support/cli.ts";

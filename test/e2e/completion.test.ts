@@ -1,7 +1,7 @@
 import { chmodSync, existsSync } from "node:fs";
 import { delimiter, join } from "node:path";
 import { expect } from "chai";
-import { candidatesFor } from "../../bin/completion/candidates.ts";
+import { candidatesFor } from "../../bin/cli/completion/candidates.ts";
 import { Annal, PROGRAM } from "../support/cli.ts";
 import { scratch } from "../support/scratch.ts";
 import { ctrl, KEYS, TestTerminal } from "../support/terminal.ts";

@@ -2,8 +2,8 @@
 import { cpSync, rmSync } from "node:fs";
 import { basename } from "node:path";
 import { expect } from "chai";
-import { Arrival } from "../../bin/store/arrival.ts";
-import { forkSession } from "../../bin/store/fork.ts";
+import { Arrival } from "../../bin/services/store/staged-session.ts";
+import { forkSession } from "../../bin/services/store/fork.ts";
 import { Home } from "../../core/index.ts";
 import { scratch } from "../support/scratch.ts";
 import { sized } from "../support/size.ts";

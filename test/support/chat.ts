@@ -1,9 +1,9 @@
 // The real core in this process, on real LevelDB, with a scripted model.
-import type { Config } from "../../bin/config/layers.ts";
-import { loadSetup } from "../../bin/setup/load.ts";
+import type { Config } from "../../bin/services/config/layers.ts";
+import { loadSetup } from "../../bin/services/setup/load.ts";
 import { connect, Home, Host, paged, startOf } from "../../core/index.ts";
 import type { Launch, Notification, Plugin, Question, Visibility } from "../../core/index.ts";
-import type { World } from "../../core/world.ts";
+import type { World } from "../../core/util/world.ts";
 import { afterTest, scratch, until } from "./scratch.ts";
 import { ScriptedModel } from "./scripted.ts";
 

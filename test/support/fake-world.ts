@@ -1,5 +1,5 @@
 import { randomBytes } from "node:crypto";
-import type { World } from "../../core/world.ts";
+import type { World } from "../../core/util/world.ts";
 import { until } from "./scratch.ts";
 
 /** A clock that moves only when the test moves it. */

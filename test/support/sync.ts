@@ -1,10 +1,10 @@
 // Machines that sync in this process, and a transport that can be told to misbehave.
-import { loadSetup } from "../../bin/setup/load.ts";
+import { loadSetup } from "../../bin/services/setup/load.ts";
 import { type Client, Home, type Message, type Notification, type Pack, paged } from "../../core/index.ts";
 import type { Plugin, RemoteOptions, Visibility, World } from "../../core/index.ts";
-import { join } from "../../bin/sync/join.ts";
-import { parseLink } from "../../bin/sync/link.ts";
-import { SyncedHost } from "../../bin/sync/synced-host.ts";
+import { join } from "../../bin/services/sync/join.ts";
+import { parseLink } from "../../bin/services/sync/link.ts";
+import { SyncedHost } from "../../bin/services/sync/session-sync.ts";
 import extractive from "../../plugins/compactors/extractive/index.ts";
 import folder from "../../plugins/sync/folder/index.ts";
 import { afterTest, scratch } from "./scratch.ts";

@@ -1,9 +1,9 @@
 // Moves sessions between homes, and signs journals that Annal would never write.
-import { Arrival } from "../../bin/store/arrival.ts";
+import { Arrival } from "../../bin/services/store/staged-session.ts";
 import { hashOf, Home, type JournalEvent, type SessionKeys } from "../../core/index.ts";
 import { canonical, digestOf } from "../../core/journal/event.ts";
 import { createKeys, signerOf } from "../../core/journal/keys.ts";
-import { realWorld } from "../../core/world.ts";
+import { realWorld } from "../../core/util/world.ts";
 import { type Chat, type ChatOptions, openChat } from "./chat.ts";
 import { scratch } from "./scratch.ts";
 

@@ -1,9 +1,9 @@
 import { readFileSync, writeFileSync } from "node:fs";
 import { expect } from "chai";
-import { join } from "../../bin/sync/join.ts";
-import { parseLink } from "../../bin/sync/link.ts";
-import { syncFolderOf } from "../../bin/sync/remotes.ts";
-import { CLOSING_MS, FIRST_RETRY_MS, FRESH_MS, IDLE_MS, PATIENCE_MS } from "../../bin/sync/syncer.ts";
+import { join } from "../../bin/services/sync/join.ts";
+import { parseLink } from "../../bin/services/sync/link.ts";
+import { syncFolderOf } from "../../bin/services/sync/remotes.ts";
+import { CLOSING_MS, FIRST_RETRY_MS, FRESH_MS, IDLE_MS, PATIENCE_MS } from "../../bin/services/sync/syncer.ts";
 import { FakeWorld } from "../support/fake-world.ts";
 import { filesBelow, until, writeFiles } from "../support/scratch.ts";
 import { briefly, Machine, pushed, type SyncedChat } from "../support/sync.ts";

@@ -1,7 +1,7 @@
 import { expect } from "chai";
 import fc from "fast-check";
-import { Sessions } from "../../bin/attach/sessions.ts";
-import { mirrorOf } from "../../bin/sync/mirror.ts";
+import { Sessions } from "../../bin/services/attach/sessions.ts";
+import { mirrorOf } from "../../bin/services/sync/mirror.ts";
 import type { Plugin } from "../../core/index.ts";
 import { listFrom } from "../../plugins/sync/folder/files.ts";
 import { afterTest, until } from "../support/scratch.ts";

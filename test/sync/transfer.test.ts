@@ -1,9 +1,9 @@
 import { readFileSync, rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect } from "chai";
-import { Arrival } from "../../bin/store/arrival.ts";
-import { remoteCopiesOf } from "../../bin/sync/copies.ts";
-import { parseLink, printLink } from "../../bin/sync/link.ts";
+import { Arrival } from "../../bin/services/store/staged-session.ts";
+import { remoteCopiesOf } from "../../bin/services/sync/copies.ts";
+import { parseLink, printLink } from "../../bin/services/sync/link.ts";
 import logTransport from "../../docs/examples/log-transport.ts";
 import { FakeWorld } from "../support/fake-world.ts";
 import { filesBelow, scratch, until } from "../support/scratch.ts";

@@ -5,7 +5,7 @@ import { copyFile, link, mkdir, open, rename, rm, rmdir, stat } from "node:fs/pr
 import { dirname, join } from "node:path";
 import { statOf } from "../../../core/index.ts";
 import { type Content, type FileChange, withoutBytes } from "./content.ts";
-import { explain, inspect, nameIn, nearestFolder, resolveLinks } from "./place.ts";
+import { explain, inspect, nameIn, nearestFolder, resolveLinks } from "./resolve-path.ts";
 
 interface Step extends FileChange {
   /** Where the new bytes wait, and where the old file is kept. */

@@ -2,7 +2,7 @@
 import { relative } from "node:path";
 import { messageOf, oneLine, type PluginContext, startOf } from "../../../core/index.ts";
 import type { Content, FileChange } from "./content.ts";
-import { listNames } from "./place.ts";
+import { listNames } from "./resolve-path.ts";
 import { History, type Intent } from "./history.ts";
 import { type Batch, clearAway, planBatch, revert, stage, swap } from "./batch.ts";
 import { Logs, newBatchId, type Outcome } from "./batch-log.ts";

@@ -2,7 +2,7 @@ import type { StructuredPatchHunk } from "diff";
 import { clipMiddle, formatCount } from "../../../core/index.ts";
 import { isBinary } from "./binary.ts";
 import type { Content, FileChange } from "./content.ts";
-import { nameIn } from "./place.ts";
+import { nameIn } from "./resolve-path.ts";
 
 const CONTEXT_LINES = 3;
 /** Past either of these, the changed stretch is shown as removed and added whole: a longer diff, but a true one. */

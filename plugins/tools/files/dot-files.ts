@@ -4,7 +4,7 @@ import { readdir } from "node:fs/promises";
 import { homedir } from "node:os";
 import { join, relative } from "node:path";
 import { isInside, projectRootOf } from "../../../core/index.ts";
-import { folded, resolveLinks } from "./place.ts";
+import { folded, resolveLinks } from "./resolve-path.ts";
 
 /** Returns the test for a path. A dot file may be a link, and then what it leads to counts too. */
 export async function homeDotFiles(cwd: string): Promise<(path: string) => boolean> {

@@ -5,7 +5,7 @@ import { formatCount, MASKED, type ToolContext } from "../../../core/index.ts";
 import { changesSomething, type Content, contentOf, type FileChange, MAX_FILE_BYTES, readContent } from "./content.ts";
 import { escaped, withLookalikes } from "./lookalike.ts";
 import { MaskedText, maskError } from "./masks.ts";
-import { atPlace, nearestFolder, type Place, regularFile } from "./place.ts";
+import { atPlace, nearestFolder, type Place, regularFile } from "./resolve-path.ts";
 import { lastSeen } from "./seen.ts";
 
 const MAX_DRAFT_BYTES = 25_000_000;

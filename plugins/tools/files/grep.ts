@@ -2,7 +2,7 @@ import { basename, dirname, join } from "node:path";
 import { isEnvFile, isKeyFile, maskSpans, startOf, type Tool, type ToolContext } from "../../../core/index.ts";
 import { atSearchPlace } from "./glob.ts";
 import { Page } from "./page.ts";
-import { existing, inspect, nameIn, type Place, regularFile } from "./place.ts";
+import { existing, inspect, nameIn, type Place, regularFile } from "./resolve-path.ts";
 import { Ripgrep } from "./ripgrep.ts";
 
 interface GrepInput {

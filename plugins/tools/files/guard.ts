@@ -10,7 +10,7 @@ import {
 } from "../../../core/index.ts";
 import { homeDotFiles } from "./dot-files.ts";
 import { keepsAnnalKey } from "./manifest.ts";
-import { folded, isOwn, nameIn, ownPaths, resolveLinks } from "./place.ts";
+import { folded, isOwn, nameIn, ownPaths, resolveLinks } from "./resolve-path.ts";
 import { projectFolders, protectedByName, protectedPlaces } from "./protected.ts";
 
 const MAX_PATH_CHARACTERS = 1024;

@@ -4,7 +4,7 @@ import { join } from "node:path";
 import { formatCount, type Tool, type ToolContext } from "../../../core/index.ts";
 import { atSearchPlace } from "./glob.ts";
 import { Page } from "./page.ts";
-import { existing, nameIn, type Place, printName } from "./place.ts";
+import { existing, nameIn, type Place, printName } from "./resolve-path.ts";
 import { Ripgrep } from "./ripgrep.ts";
 
 export const list: Tool<{ path?: string; glob?: string }> = {

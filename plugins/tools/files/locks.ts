@@ -3,7 +3,7 @@ import { lstatSync, mkdirSync } from "node:fs";
 import { join } from "node:path";
 import { quietly, sha256, withFileLock } from "../../../core/index.ts";
 import type { FileChange } from "./content.ts";
-import { folded, inspect } from "./place.ts";
+import { folded, inspect } from "./resolve-path.ts";
 
 /** Another process saved a file after the work had read it. */
 class Outdated extends Error {

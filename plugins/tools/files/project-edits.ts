@@ -2,7 +2,7 @@
 // The record is in Annal's home. It holds ids and file names, and no content or message.
 import { join, relative } from "node:path";
 import { messageOf, type PluginContext, projectRootOf, readJson, sha256, updateJson } from "../../../core/index.ts";
-import { listNames } from "./place.ts";
+import { listNames } from "./resolve-path.ts";
 import { type Entry, KEPT, type Stacks } from "./stacks.ts";
 
 const MOST_PATHS = 20;

@@ -4,7 +4,7 @@ import { byteLength, formatCount, startOf, type Tool, type ToolContext } from ".
 import { binaryError, isBinary, SAMPLE_BYTES } from "./binary.ts";
 import { MAX_FILE_BYTES, readContent } from "./content.ts";
 import { numbered, Page } from "./page.ts";
-import { atPlace, type Place, regularFile } from "./place.ts";
+import { atPlace, type Place, regularFile } from "./resolve-path.ts";
 import { noteSeen } from "./seen.ts";
 
 interface ReadInput {

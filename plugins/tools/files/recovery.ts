@@ -1,7 +1,7 @@
 // Settles the changes that a crash cut short, and tells the user and the model which way each went.
 import { isInside, messageOf, type PluginContext, type ToolResult } from "../../../core/index.ts";
 import type { FileChange } from "./content.ts";
-import { listNames } from "./place.ts";
+import { listNames } from "./resolve-path.ts";
 import { History } from "./history.ts";
 import { type Batch, canFinish, clearAway, swap } from "./batch.ts";
 import { conclude, describeRevert, markApplied, rootOf, takeBack, uniqueId } from "./commit.ts";

@@ -1,6 +1,6 @@
 // Works out how to reverse an entry on the files as they are now.
 import { changesSomething, type Content, contentOf, type FileChange } from "./content.ts";
-import { inspect } from "./place.ts";
+import { inspect } from "./resolve-path.ts";
 import type { History } from "./history.ts";
 import { merge } from "./merge.ts";
 import type { Entry } from "./stacks.ts";

@@ -3,7 +3,7 @@ import { AnnalError, clipMiddle, type Command, type CommandContext, isInside } f
 import type { Content, FileChange } from "./content.ts";
 import { diffOfChanges } from "./diff.ts";
 import { refreshDiff } from "./diff-command.ts";
-import { listNames } from "./place.ts";
+import { listNames } from "./resolve-path.ts";
 import { commit } from "./commit.ts";
 import { exclusively } from "./locks.ts";
 import { type LaterEdit, laterEdit } from "./project-edits.ts";

@@ -2,7 +2,7 @@
 import type { Columns } from "./columns.ts";
 import type { Pace } from "./pace.ts";
 import type { Concept } from "./query.ts";
-import type { Sheet } from "./sheet.ts";
+import type { Sheet } from "./segment-scores.ts";
 import { WEIGHTS } from "./weights.ts";
 
 /** Every word has faded to nothing within this many messages. */

@@ -4,7 +4,7 @@ import { HORIZON, isBesideMatch, type Surroundings, surroundingsOf } from "./nei
 import type { Pace } from "./pace.ts";
 import type { Concept, Query } from "./query.ts";
 import type { Entries, Segment } from "./segment.ts";
-import { type Filters, joinSheets, type Sheet, sheetOf } from "./sheet.ts";
+import { type Filters, joinSheets, type Sheet, sheetOf } from "./segment-scores.ts";
 import { countNumbers } from "./varints.ts";
 import { WEIGHTS } from "./weights.ts";
 import type { Term } from "./words.ts";

@@ -1,9 +1,9 @@
 import { expect } from "chai";
 import fc from "fast-check";
-import { estimateRebuild, rebuild } from "../../../bin/import/rebuild.ts";
-import { forkSession } from "../../../bin/store/fork.ts";
+import { estimateRebuild, rebuild } from "../../../bin/services/import/rebuild.ts";
+import { forkSession } from "../../../bin/services/store/fork.ts";
 import { type CompactorJob, connect } from "../../../core/index.ts";
-import { faultOfContent } from "../../../core/session/admission.ts";
+import { faultOfContent } from "../../../core/host/event-schemas.ts";
 import { openImporting } from "../../plugins/importers/support.ts";
 import type { Chat } from "../../support/chat.ts";
 import { addNotes, bodies, paidCompactor, rejection, times } from "../../support/drive.ts";

@@ -1,7 +1,7 @@
 import { expect } from "chai";
 import { type Account, failure, type Plugin, type Reasoning } from "../../../core/index.ts";
-import { Credentials } from "../../../bin/models/credentials.ts";
-import { nearestLevel } from "../../../core/model/attempt.ts";
+import { Credentials } from "../../../bin/services/accounts/credentials.ts";
+import { nearestLevel } from "../../../core/agent/attempt.ts";
 import demo from "../../../plugins/providers/demo.ts";
 import { type ChatOptions, openChat } from "../../support/chat.ts";
 import { gate, reopen, tools } from "../../support/drive.ts";

@@ -3,7 +3,7 @@ import { execFileSync } from "node:child_process";
 import { existsSync, readFileSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import fc from "fast-check";
-import { Secrets } from "../../../bin/secrets/secrets.ts";
+import { Secrets } from "../../../bin/services/secrets/secrets.ts";
 import { MASKED, maskSpans } from "../../../core/index.ts";
 import { changeFreeText } from "../../../core/session/masking.ts";
 import { ROOT } from "../../support/cli.ts";

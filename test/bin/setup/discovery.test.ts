@@ -1,5 +1,5 @@
 import { expect } from "chai";
-import { loadSetup, trustProject } from "../../../bin/setup/load.ts";
+import { loadSetup, trustProject } from "../../../bin/services/setup/load.ts";
 import { Home } from "../../../core/index.ts";
 import { openChat } from "../../support/chat.ts";
 import { rejection, results } from "../../support/drive.ts";

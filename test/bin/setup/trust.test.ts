@@ -2,7 +2,7 @@ import { expect } from "chai";
 import { cosmiconfig } from "cosmiconfig";
 import { appendFileSync, existsSync, readFileSync, rmSync, symlinkSync } from "node:fs";
 import { join } from "node:path";
-import { distrustProject, loadSetup, trustProject } from "../../../bin/setup/load.ts";
+import { distrustProject, loadSetup, trustProject } from "../../../bin/services/setup/load.ts";
 import { Home } from "../../../core/index.ts";
 import { afterTest, scratch, writeFiles } from "../../support/scratch.ts";
 

@@ -1,5 +1,5 @@
 import { expect } from "chai";
-import { forkSession, type ForkOptions } from "../../../bin/store/fork.ts";
+import { forkSession, type ForkOptions } from "../../../bin/services/store/fork.ts";
 import { hashOf, Home } from "../../../core/index.ts";
 import { type Chat, type ChatOptions, openChat } from "../../support/chat.ts";
 import {

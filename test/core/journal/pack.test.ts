@@ -2,7 +2,7 @@ import { expect } from "chai";
 import { deflateRawSync } from "node:zlib";
 import { hashOf, MAX_PACK_BYTES, type Pack, type PackOptions, packsOf, unpack } from "../../../core/index.ts";
 import { sealerOf } from "../../../core/journal/seal.ts";
-import { realWorld } from "../../../core/world.ts";
+import { realWorld } from "../../../core/util/world.ts";
 import { type Chat, openChat } from "../../support/chat.ts";
 import { addNotes, rejection, times } from "../../support/drive.ts";
 import { keysOf } from "../../support/travel.ts";

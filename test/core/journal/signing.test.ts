@@ -5,7 +5,7 @@ import nacl from "tweetnacl";
 import { hashOf } from "../../../core/journal/event.ts";
 import { Journal } from "../../../core/journal/journal.ts";
 import { createKeys, signerOf, verifierOf } from "../../../core/journal/keys.ts";
-import { realWorld } from "../../../core/world.ts";
+import { realWorld } from "../../../core/util/world.ts";
 import { afterTest, scratch } from "../../support/scratch.ts";
 
 const sample = readFileSync(new URL("../../fixtures/envelope.jsonl", import.meta.url), "utf8");

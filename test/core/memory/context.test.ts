@@ -1,5 +1,5 @@
 import { expect } from "chai";
-import { BUILT_INS } from "../../../bin/built-ins.ts";
+import { BUILT_INS } from "../../../bin/services/built-ins.ts";
 import { failure, type ModelRequest } from "../../../core/index.ts";
 import { type Chat, openChat } from "../../support/chat.ts";
 import {

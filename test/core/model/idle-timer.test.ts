@@ -1,6 +1,6 @@
 import { setImmediate as nextTurn } from "node:timers/promises";
 import { expect } from "chai";
-import { IdleTimer } from "../../../core/model/idle-timer.ts";
+import { IdleTimer } from "../../../core/agent/idle-timer.ts";
 import { FakeWorld } from "../../support/fake-world.ts";
 
 describe("the idle timer", () => {

@@ -1,5 +1,5 @@
 import { expect } from "chai";
-import { realWorld } from "../../../core/world.ts";
+import { realWorld } from "../../../core/util/world.ts";
 import { describeUsage, usageReport } from "../../../tui/usage.ts";
 import { openChat } from "../../support/chat.ts";
 import { reopen } from "../../support/drive.ts";

@@ -1,8 +1,8 @@
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect } from "chai";
-import type { Config } from "../../../bin/config/layers.ts";
-import { trustProject } from "../../../bin/setup/load.ts";
+import type { Config } from "../../../bin/services/config/layers.ts";
+import { trustProject } from "../../../bin/services/setup/load.ts";
 import { Home, MODES, type Plugin } from "../../../core/index.ts";
 import delegate from "../../../plugins/tools/delegate.ts";
 import { type Chat, type ChatOptions, openChat } from "../../support/chat.ts";

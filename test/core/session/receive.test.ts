@@ -1,7 +1,7 @@
 import { expect } from "chai";
 import { readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
-import { Arrival } from "../../../bin/store/arrival.ts";
+import { Arrival } from "../../../bin/services/store/staged-session.ts";
 import { Divergence, Home, receive } from "../../../core/index.ts";
 import { openChat } from "../../support/chat.ts";
 import { addNotes, gate, paidCompactor, rejection, settle, times, tools, transcript } from "../../support/drive.ts";

@@ -1,4 +1,4 @@
-import { checkRange, chooseFormat, chunksOf } from "../../../bin/exporting.ts";
+import { checkRange, chooseFormat, chunksOf } from "../../../bin/services/exporting.ts";
 import { type HistoryMessage, KINDS } from "../../../core/index.ts";
 import extractive from "../../../plugins/compactors/extractive/index.ts";
 import documents from "../../../plugins/exporters/documents/index.ts";

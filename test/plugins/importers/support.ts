@@ -1,7 +1,7 @@
 import { crc32, deflateRawSync } from "node:zlib";
-import { checkHistory } from "../../../bin/import/check.ts";
-import { type Consent, type ImportJob, runImport } from "../../../bin/import/run.ts";
-import { loadSetup } from "../../../bin/setup/load.ts";
+import { checkHistory } from "../../../bin/services/import/check.ts";
+import { type Consent, type ImportJob, runImport } from "../../../bin/services/import/run.ts";
+import { loadSetup } from "../../../bin/services/setup/load.ts";
 import { Home } from "../../../core/index.ts";
 import extractive from "../../../plugins/compactors/extractive/index.ts";
 import chats from "../../../plugins/importers/chats/index.ts";

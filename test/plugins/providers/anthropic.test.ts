@@ -1,5 +1,5 @@
 import { expect } from "chai";
-import type { Config } from "../../../bin/config/layers.ts";
+import type { Config } from "../../../bin/services/config/layers.ts";
 import { REASONING_LEVELS } from "../../../core/index.ts";
 import type { Plugin, Reasoning } from "../../../core/index.ts";
 import anthropic from "../../../plugins/providers/anthropic/index.ts";

@@ -1,4 +1,4 @@
-import { conformance } from "../../../bin/conformance/index.ts";
+import { conformance } from "../../../bin/services/conformance/index.ts";
 import { anthropicSubject } from "../../support/wires/anthropic.ts";
 
 describe("the Anthropic provider conforms", () => {

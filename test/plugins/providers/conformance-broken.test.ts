@@ -1,6 +1,6 @@
 // The suite must be able to fail: each provider here is a sound one with a single defect.
 import { expect } from "chai";
-import { conformance, type Subject } from "../../../bin/conformance/index.ts";
+import { conformance, type Subject } from "../../../bin/services/conformance/index.ts";
 import { failure, type Provider, type Reply } from "../../../core/index.ts";
 import { anthropicSubject } from "../../support/wires/anthropic.ts";
 

@@ -1,6 +1,6 @@
 import { spawnSync } from "node:child_process";
 import { expect } from "chai";
-import { conformance } from "../../../bin/conformance/index.ts";
+import { conformance } from "../../../bin/services/conformance/index.ts";
 import { Annal, ROOT } from "../../support/cli.ts";
 import { anthropicSubject } from "../../support/wires/anthropic.ts";
 

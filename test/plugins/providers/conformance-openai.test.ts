@@ -1,4 +1,4 @@
-import { conformance } from "../../../bin/conformance/index.ts";
+import { conformance } from "../../../bin/services/conformance/index.ts";
 import { OAuthServer } from "../../support/oauth-server.ts";
 import { chatgptSubject, openaiSubject } from "../../support/wires/openai.ts";
 

@@ -1,4 +1,4 @@
-import { conformance } from "../../../bin/conformance/index.ts";
+import { conformance } from "../../../bin/services/conformance/index.ts";
 import { compatibleSubject, openRouterSubject } from "../../support/wires/chat-completions.ts";
 import { ollamaSubject } from "../../support/wires/ollama.ts";
 

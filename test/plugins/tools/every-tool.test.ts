@@ -1,7 +1,7 @@
 import { readdirSync, readFileSync, readlinkSync, symlinkSync } from "node:fs";
 import { join, relative } from "node:path";
 import { expect } from "chai";
-import { BUILT_INS } from "../../../bin/built-ins.ts";
+import { BUILT_INS } from "../../../bin/services/built-ins.ts";
 import { type Mode, MODES } from "../../../core/index.ts";
 import { openChat } from "../../support/chat.ts";
 import { testServer } from "../../support/mcp.ts";

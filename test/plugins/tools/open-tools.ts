@@ -1,7 +1,7 @@
 import { rmSync } from "node:fs";
 import { join } from "node:path";
-import { loadSetup } from "../../../bin/setup/load.ts";
-import { repairSession } from "../../../bin/store/repair.ts";
+import { loadSetup } from "../../../bin/services/setup/load.ts";
+import { repairSession } from "../../../bin/services/store/repair.ts";
 import { Home } from "../../../core/index.ts";
 import files from "../../../plugins/tools/files/index.ts";
 import memory from "../../../plugins/tools/memory.ts";

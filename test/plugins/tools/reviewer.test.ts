@@ -3,7 +3,7 @@ import { join } from "node:path";
 import { expect } from "chai";
 import { hashOf, verifyEventsFile } from "../../../core/index.ts";
 import { signReview } from "../../../core/journal/review.ts";
-import { faultOfContent } from "../../../core/session/admission.ts";
+import { faultOfContent } from "../../../core/host/event-schemas.ts";
 import delegate from "../../../plugins/tools/delegate.ts";
 import reviewer from "../../../plugins/tools/reviewer.ts";
 import { type Chat, type ChatOptions, openChat } from "../../support/chat.ts";

@@ -1,5 +1,5 @@
 // The conformance suite's scenes as the Messages API streams them.
-import type { Scene, Subject, WireResponse } from "../../../bin/conformance/index.ts";
+import type { Scene, Subject, WireResponse } from "../../../bin/services/conformance/index.ts";
 import anthropic from "../../../plugins/providers/anthropic/index.ts";
 import { errorBody, openingEvents } from "../anthropic/answer.ts";
 

@@ -1,6 +1,6 @@
 // The conformance suite's scenes as OpenRouter and llama.cpp stream them.
 import { expect } from "chai";
-import type { ReplyScene, Scene, Subject, WireRequest, WireResponse } from "../../../bin/conformance/index.ts";
+import type { ReplyScene, Scene, Subject, WireRequest, WireResponse } from "../../../bin/services/conformance/index.ts";
 import chatCompletions from "../../../plugins/providers/chat-completions/index.ts";
 import { json } from "./loopback.ts";
 

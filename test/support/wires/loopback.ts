@@ -3,7 +3,7 @@ import { once } from "node:events";
 import { createServer } from "node:http";
 import type { AddressInfo } from "node:net";
 import { text as readText } from "node:stream/consumers";
-import type { WireRequest, WireResponse } from "../../../bin/conformance/index.ts";
+import type { WireRequest, WireResponse } from "../../../bin/services/conformance/index.ts";
 import type { Plugin } from "../../../core/index.ts";
 import { afterTest } from "../scratch.ts";
 

@@ -1,6 +1,6 @@
 // The conformance suite's scenes as Ollama 0.24 streams them.
 import { expect } from "chai";
-import type { Scene, Subject, WireRequest, WireResponse } from "../../../bin/conformance/index.ts";
+import type { Scene, Subject, WireRequest, WireResponse } from "../../../bin/services/conformance/index.ts";
 import ollama from "../../../plugins/providers/ollama/index.ts";
 import { json } from "./loopback.ts";
 

@@ -1,5 +1,5 @@
 // The Responses API's form of each scene of the conformance suite.
-import type { Scene, Subject, WireRequest, WireResponse } from "../../../bin/conformance/index.ts";
+import type { Scene, Subject, WireRequest, WireResponse } from "../../../bin/services/conformance/index.ts";
 import openai from "../../../plugins/providers/openai/index.ts";
 import { chunkOf, closingEvent, errorBody, failedEvent, openingEvents, outputOf } from "../openai/events.ts";
 import { checkBody, resultsOf } from "../openai/rules.ts";

@@ -1,7 +1,7 @@
 // Recall in a real session, on LevelDB.
 import { expect } from "chai";
 import { receive } from "../../../../core/index.ts";
-import { forkSession } from "../../../../bin/store/fork.ts";
+import { forkSession } from "../../../../bin/services/store/fork.ts";
 import recall from "../../../../plugins/tools/recall/index.ts";
 import type { Found } from "../../../../plugins/tools/recall/request.ts";
 import { keepUp } from "../../../../plugins/tools/recall/catch-up.ts";

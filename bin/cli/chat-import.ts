@@ -1,0 +1,108 @@
+// The workspace's side of /import. It runs beside the chat, and its question waits without taking the keyboard.
+import { AnnalError, type Client, CLOSED, resolvePath, statOf } from "../../core/index.ts";
+import type { ImportListener, ImportRequest } from "../../tui/commands/import.ts";
+import type { Invocation } from "./invocation.ts";
+import { sessionFileKind } from "../services/store/recognise.ts";
+import { headlineOf } from "../services/import/report.ts";
+import { type Consent, runImport } from "../services/import/run.ts";
+
+const NOTE_MS = 5000;
+const LIVE_MS = 200;
+const STOPPED = "The import was stopped. The same /import goes on from there.";
+const QUESTION = "Answer /import yes, /import free for the extractive compactor, or /import no.";
+
+interface Running {
+  stop: AbortController;
+  progress: () => string;
+  /** The last word of the import. */
+  ended: Promise<string>;
+  question?: { text: string; answer(consent: Consent): void };
+}
+
+/** One import at a time. Each request resolves with the next thing that the user must read. */
+export class ChatImports {
+  private running: Running | undefined;
+
+  constructor(private readonly invocation: Invocation) {}
+
+  async take(client: Client, request: ImportRequest, listener: ImportListener): Promise<string | void> {
+    const { running } = this;
+    if ("path" in request) return this.start(client, request, listener);
+    if (!running) throw new AnnalError("usage", "No import is under way; start one with /import PATH.");
+    const { question } = running;
+    if (request.answer === undefined) return question?.text ?? running.progress();
+    if (question) {
+      running.question = undefined;
+      question.answer(request.answer);
+      return running.ended;
+    }
+    if (request.answer !== "no") throw new AnnalError("usage", "The import has asked nothing; /import no stops it.");
+    running.stop.abort();
+  }
+
+  /** Returns what to tell a user who is leaving. */
+  leave(): string | undefined {
+    const { running } = this;
+    running?.stop.abort();
+    running?.question?.answer("no");
+    return running && (running.question ? "The import was not answered, so nothing was imported." : STOPPED);
+  }
+
+  private start(
+    client: Client,
+    { path: typed, withTools, allProjects, answer }: Extract<ImportRequest, { path: string }>,
+    { note, progress }: ImportListener,
+  ): Promise<string> {
+    if (this.running) throw new AnnalError("usage", "An import is under way; wait for it, or stop it with /import no.");
+    const path = resolvePath(this.invocation.cwd, typed);
+    const agreed = answer === "yes" || this.invocation.flags.yes;
+    const stop = new AbortController();
+    return new Promise((say, fail) => {
+      const consent = async (estimate: string): Promise<Consent> => {
+        if (agreed) {
+          note(estimate);
+          return "yes";
+        }
+        const text = `${estimate} ${QUESTION}`;
+        say(text);
+        return new Promise((settle) => (running.question = { text, answer: settle }));
+      };
+      const work = async (): Promise<string> => {
+        if (statOf(path)?.isFile() && (await sessionFileKind(path))) {
+          throw new AnnalError(
+            "usage",
+            `${typed} holds a whole session; bring it in with \`annal import\`, outside the chat.`,
+          );
+        }
+        const done = await runImport(await this.invocation.setup(), {
+          path,
+          withTools,
+          project: allProjects ? undefined : this.invocation.project,
+          free: answer === "free",
+          signal: stop.signal,
+          open: async () => client,
+          progress: (text) => (running.progress = text),
+          consent,
+        });
+        return done ? [headlineOf(done.report), ...done.remarks].join("\n") : "Nothing was imported.";
+      };
+      let shown = "";
+      const timer = setInterval(
+        () => {
+          if (progress) progress(running.question ? undefined : running.progress());
+          else if (!running.question && running.progress() !== shown) note((shown = running.progress()));
+        },
+        progress ? LIVE_MS : NOTE_MS,
+      );
+      const ended = work()
+        .catch((error: unknown) => (stop.signal.aborted || error === CLOSED ? STOPPED : Promise.reject(error)))
+        .finally(() => {
+          clearInterval(timer);
+          progress?.(undefined);
+          this.running = undefined;
+        });
+      const running: Running = (this.running = { stop, ended, progress: () => `Reading ${typed}.` });
+      ended.then(say, fail);
+    });
+  }
+}

@@ -1,0 +1,83 @@
+// Opens the chat, on the full screen or in line mode.
+import { messageOf } from "../../core/index.ts";
+import type { Workspace } from "../../tui/workspace.ts";
+import { accountsOf } from "../services/accounts/accounts.ts";
+import type { HostClient } from "../services/attach/protocol.ts";
+import { exportFromChat, exportsEnded } from "./chat-export.ts";
+import { whenStopped } from "./exit.ts";
+import type { ChatImports } from "./chat-import.ts";
+import type { Invocation } from "./invocation.ts";
+import { confirm, tell } from "./output.ts";
+import { historyOf, migrateHistory } from "../services/prompt-history.ts";
+import { trustProject } from "../services/setup/load.ts";
+import { offerOfLeftChat } from "../services/projects.ts";
+
+/** Loaded at the first /import. */
+let imports: ChatImports | undefined;
+
+async function offerTrust(invocation: Invocation): Promise<void> {
+  const { untrusted } = (await invocation.setup()).configuration();
+  if (!untrusted || untrusted.state === "declined" || !process.stdin.isTTY || invocation.flags.yes) return;
+  const what = untrusted.state === "changed" ? "has changed its Annal files" : "has Annal files of its own";
+  tell(
+    `This project ${what}, which can run any code as you:\n${untrusted.files.map((file) => `  ${file}`).join("\n")}`,
+  );
+  if (!(await confirm("Trust them?"))) return;
+  await trustProject(invocation.home, invocation.project);
+  invocation.forgetSetup();
+}
+
+async function workspaceOf(invocation: Invocation, offer: string | undefined, plain: boolean): Promise<Workspace> {
+  const { home, project, cwd } = invocation;
+  const setup = await invocation.setup();
+  const mask = await invocation.mask();
+  const unsealed = await migrateHistory(home, mask).catch(messageOf);
+  return {
+    home: home.path,
+    plain,
+    history: historyOf(home, project, mask),
+    project,
+    cwd,
+    preferences: setup.configuration().config.ui,
+    accounts: accountsOf(setup),
+    mask,
+    list: () => home.list(),
+    find: (match) => home.find(match),
+    open: (session) => invocation.open(session),
+    create: (title) => invocation.create({ title }),
+    async fork(client, options, signal) {
+      const host = client as HostClient;
+      // The fork's own end says whether it was stopped.
+      signal?.addEventListener("abort", () => void host.stopFork().catch(() => {}));
+      return (await host.fork({ ...options, project })).session;
+    },
+    makeCurrent: (session) => home.setCurrent(project, session),
+    export: (client, request) => exportFromChat(invocation, client, request),
+    async import(client, request, listener) {
+      const { ChatImports } = await import("./chat-import.ts");
+      return (imports ??= new ChatImports(invocation)).take(client, request, listener);
+    },
+    async onWarning(listener) {
+      invocation.warn = listener;
+      for (const text of [offer, unsealed]) if (text) listener(text);
+      await invocation.warnOfSetup();
+    },
+  };
+}
+
+export async function openChat(invocation: Invocation, { plain }: { plain?: boolean }): Promise<void> {
+  const hasScreen = !plain && process.stdin.isTTY && process.stdout.isTTY && process.env.TERM !== "dumb";
+  invocation.role = "chat";
+  await offerTrust(invocation);
+  const offer = invocation.chosen() ? undefined : offerOfLeftChat(invocation.home, invocation.project);
+  const [client, { runChat }] = await Promise.all([
+    invocation.openCurrent(),
+    hasScreen ? import("../../tui/run-screen.ts") : import("../../tui/line/line-mode.ts"),
+  ]);
+  const stopped = whenStopped();
+  await runChat(client, await workspaceOf(invocation, offer, plain === true), stopped).finally(() => {
+    const unfinished = imports?.leave();
+    if (unfinished) tell(unfinished);
+    return exportsEnded();
+  });
+}

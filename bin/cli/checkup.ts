@@ -1,0 +1,131 @@
+// What `annal doctor` looks at.
+import { execFileSync } from "node:child_process";
+import { accessSync, constants, existsSync, statfsSync, statSync } from "node:fs";
+import { delimiter, join } from "node:path";
+import { chosenCompactor, chosenModel, messageOf, quietly } from "../../core/index.ts";
+import { plural, shortId } from "../../tui/format.ts";
+import type { Invocation } from "./invocation.ts";
+import { noticesOf } from "../services/setup/load.ts";
+
+const LOW_SPACE_BYTES = 500_000_000;
+const PROGRAMS = {
+  mkfifo: ["problem", "no shell command can run"],
+  bash: ["warning", "commands run in sh"],
+  ps: ["warning", "a cancelled command's descendants may be missed"],
+  stty: ["warning", "a key is echoed as you type it"],
+} as const;
+
+export interface Finding {
+  check: string;
+  level: "ok" | "warning" | "problem";
+  text: string;
+}
+
+type Verdict = Omit<Finding, "check">;
+
+const ok = (text: string): Verdict => ({ level: "ok", text });
+const warning = (text: string): Verdict => ({ level: "warning", text });
+const problem = (text: string): Verdict => ({ level: "problem", text });
+const orElse = (found: Verdict[], fine: string): Verdict[] => (found.length > 0 ? found : [ok(fine)]);
+
+const isOpenToOthers = (path: string): boolean =>
+  ((statSync(path, { throwIfNoEntry: false })?.mode ?? 0) & 0o077) !== 0;
+
+function checkHome({ home: { path } }: Invocation): Verdict[] {
+  accessSync(path, constants.W_OK);
+  const { bavail, bsize } = statfsSync(path);
+  const found: Verdict[] = [];
+  if (isOpenToOthers(path)) found.push(warning(`Other users can look into ${path}; run chmod 700 on it.`));
+  if (bavail * bsize < LOW_SPACE_BYTES) found.push(warning(`The disk of ${path} has under 500 MB left; free some.`));
+  return orElse(found, path);
+}
+
+async function checkConfiguration(invocation: Invocation): Promise<Verdict[]> {
+  const setup = await invocation.setup();
+  const notices = noticesOf(setup);
+  const { untrusted, configFiles } = setup.configuration();
+  const found = notices.map((text, at) =>
+    untrusted && untrusted.state !== "changed" && at === notices.length - 1 ? warning(text) : problem(text),
+  );
+  return orElse(found, configFiles.map(({ path }) => path).join(", ") || "None; the defaults hold.");
+}
+
+async function checkModels(invocation: Invocation): Promise<Verdict[]> {
+  const setup = await invocation.setup().catch(() => undefined);
+  if (!setup) return [];
+  const { path } = setup.credentials;
+  setup.credentials.all();
+  if (isOpenToOthers(path)) return [problem(`Other users can read ${path}; run chmod 600 on it.`)];
+
+  const status = await invocation.statusIfAny();
+  if (status?.noModel) return [problem(status.noModel)];
+  const settings = status?.settings ?? { ...setup.configuration().config.settings, ...invocation.settings };
+  const [agent, compactor] = [chosenModel(setup, settings), chosenCompactor(setup, settings)];
+  if (agent.standIn)
+    return [warning("No model is connected, so the demo answers; run `annal login`, or `annal config set model`.")];
+  for (const name of compactor.includes("/") ? [agent.name, compactor] : [agent.name]) {
+    const route = setup.models.route(name);
+    route.checkKey(route.account());
+    if (route.provider.login && !route.isReady)
+      return [problem(`You are not signed in to ${route.title}; ${route.keyAdvice}.`)];
+  }
+  return [ok(`${agent.name}, with summaries from ${compactor}. Neither was contacted.`)];
+}
+
+async function checkPrograms(): Promise<Verdict[]> {
+  const folders = (process.env.PATH ?? "").split(delimiter);
+  const missing = Object.entries(PROGRAMS).filter(
+    ([name]) => !folders.some((folder) => existsSync(join(folder, name))),
+  );
+  const found: Verdict[] = missing.map(([name, [level, effect]]) => ({
+    level,
+    text: `${name} is not on the PATH, so ${effect}; install it.`,
+  }));
+  const ripgrep = await import("@vscode/ripgrep").catch(() => undefined);
+  if (!quietly(() => execFileSync(ripgrep!.rgPath, ["--version"]))) {
+    found.push(
+      problem("The ripgrep that comes with Annal does not run, so nothing can be searched; install Annal again."),
+    );
+  }
+  return orElse(found, `Node ${process.versions.node}, ripgrep, ${Object.keys(PROGRAMS).join(", ")}`);
+}
+
+function checkTerminal(): Verdict[] {
+  const { TERM, LC_ALL, LC_CTYPE, LANG } = process.env;
+  const locale = LC_ALL || LC_CTYPE || LANG;
+  const found: Verdict[] = [];
+  if (TERM === "dumb") found.push(warning("TERM is dumb, so the chat opens in line mode; use another terminal."));
+  if (locale && !/utf-?8/i.test(locale))
+    found.push(warning(`The locale is ${locale}, and Annal writes UTF-8; choose one that ends in .UTF-8.`));
+  return orElse(found, TERM ?? "None");
+}
+
+function checkSessions({ home }: Invocation): Verdict[] {
+  const sessions = home.list();
+  const found = sessions.flatMap((info) =>
+    info.problem ? [problem(`Session ${shortId(info.session)}: ${info.problem}`)] : [],
+  );
+  return orElse(
+    found,
+    `${plural(sessions.length, "session")}, none known to be damaged; \`annal verify\` reads one whole.`,
+  );
+}
+
+const CHECKS: Record<string, (invocation: Invocation) => Verdict[] | Promise<Verdict[]>> = {
+  home: checkHome,
+  configuration: checkConfiguration,
+  model: checkModels,
+  programs: checkPrograms,
+  terminal: checkTerminal,
+  sessions: checkSessions,
+};
+
+/** A check that throws has found a problem, whose message gives the way out. */
+export async function checkUp(invocation: Invocation): Promise<Finding[]> {
+  const findings: Finding[] = [];
+  for (const [check, look] of Object.entries(CHECKS)) {
+    const verdicts = await (async () => look(invocation))().catch((error: unknown) => [problem(messageOf(error))]);
+    findings.push(...verdicts.map((verdict) => ({ check, ...verdict })));
+  }
+  return findings;
+}

@@ -1,0 +1,88 @@
+import { setTimeout as sleep } from "node:timers/promises";
+import { AnnalError, blame, type Bridge, type BridgeContext, Registry, sharedController } from "../../../core/index.ts";
+import { Lines } from "../../../tui/line/lines.ts";
+import { runApart, takePeer } from "../bridges/peer.ts";
+import { BridgeSessions } from "../bridges/sessions.ts";
+import { BUILT_INS } from "../../services/built-ins.ts";
+import { Stopped, whenStopped } from "../exit.ts";
+import type { Invocation } from "../invocation.ts";
+import { print } from "../output.ts";
+import { installationSecret } from "../../services/sync/secrets.ts";
+
+const GRACE_MS = 2000;
+
+/** For `annal --help`, which must work without a home, and whatever the configuration says. */
+export async function builtInRegistry(): Promise<Registry> {
+  const registry = new Registry();
+  for (const [name, plugin] of Object.entries(BUILT_INS))
+    await registry.load({ name, origin: "built-in" }, () => plugin);
+  return registry;
+}
+
+export const builtInBridges = async (): Promise<Bridge[]> => (await builtInRegistry()).items("bridge");
+
+function section(title: string, meanings: Record<string, string> = {}, start = ""): string {
+  const width = Math.max(...Object.keys(meanings).map((typed) => typed.length));
+  const rows = Object.entries(meanings).map(([typed, meaning]) => `  ${start}${typed.padEnd(width)}  ${meaning}\n`);
+  return rows.length > 0 ? `${title}:\n${rows.join("")}\n` : "";
+}
+
+function helpOf({ name, description, usage, flags, example }: Bridge): string {
+  const sections = [
+    section("Commands", usage, `annal ${name} `),
+    section("Options", flags),
+    section("Examples", example && { [example[0]]: example[1] }),
+  ];
+  return `annal ${name}\n\n${description}\n\n${sections.join("")}See \`annal --help\` for the common flags.`;
+}
+
+/** A subcommand that is not Annal's own may be a plugin's. */
+export async function runBridge(invocation: Invocation, name: string, args: string[]): Promise<void> {
+  const wantsHelp = ["--help", "-h"].includes(args.find((arg) => ["--", "--help", "-h"].includes(arg)) ?? "");
+  const peer = await takePeer();
+  const needsPeer = (bridge?: Bridge): boolean => bridge?.protocol === true && !peer && !wantsHelp;
+  // Before any plugin of the user's loads, since it may print as it does.
+  if (needsPeer((await builtInBridges()).find((each) => each.name === name))) return runApart();
+  await invocation.warnOfSetup();
+  const bridge = (await invocation.setup()).registry.find("bridge", name);
+  if (!bridge)
+    throw new AnnalError(
+      "usage",
+      `There is no command "${name}"; see \`annal --help\`, or send a prompt with \`annal run\`.`,
+    );
+  // One that lists no flags answers --help itself.
+  if (bridge.item.flags && wantsHelp) return print(helpOf(bridge.item));
+  if (needsPeer(bridge.item)) return runApart();
+
+  invocation.role = "chat";
+  const sessions = new BridgeSessions(invocation);
+  const stopped = whenStopped();
+  const stopping = sharedController();
+  let lines: Lines | undefined;
+  const context: BridgeContext = {
+    home: invocation.home.path,
+    cwd: invocation.cwd,
+    json: invocation.flags.json === true,
+    askHidden: (question) => (lines ??= new Lines()).askHidden(question, stopping.signal),
+    signal: stopping.signal,
+    installation: (transport) => installationSecret(invocation.home, transport),
+    peer,
+    open: (match, placement) => sessions.open(match, placement),
+    create: (options) => sessions.create(options),
+    openOwn: (key, placement) => sessions.openCurrentOf(`${name}:${key}`, placement),
+  };
+  const work = Promise.resolve().then(() => bridge.item.run(args, context));
+  try {
+    const result = await Promise.race([stopped, work]);
+    if (typeof result === "string") await print(result);
+  } catch (error) {
+    if (!(error instanceof Stopped)) {
+      throw error instanceof AnnalError ? error : blame(bridge.plugin, `bridge ${name}`, error);
+    }
+    stopping.abort(error);
+    await Promise.race([work.catch(() => {}), sleep(GRACE_MS)]);
+    throw error;
+  } finally {
+    await sessions.close();
+  }
+}

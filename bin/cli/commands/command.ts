@@ -1,0 +1,28 @@
+import type { Options, PositionalOptions } from "yargs";
+import { AnnalError, VISIBILITIES } from "../../../core/index.ts";
+import type { Invocation } from "../invocation.ts";
+
+export interface CliCommand<Flags = never> {
+  /** In yargs' notation, such as `zoom <id> <n>`. */
+  usage: string;
+  description: string;
+  positionals?: Record<string, PositionalOptions>;
+  /** What its first argument may be, where it checks that itself. */
+  actions?: string[];
+  flags?: Record<string, Options>;
+  /** A command line, and what it does. */
+  example: [string, string];
+  action(invocation: Invocation, flags: Flags): Promise<void>;
+}
+
+export const textFlag = (describe: string): Options => ({ type: "string", requiresArg: true, describe });
+
+export const NEW_SESSION_FLAGS: Record<string, Options> = {
+  visibility: { ...textFlag("Who can read a new session (default: private)"), choices: VISIBILITIES },
+  title: textFlag("The title of a new session"),
+};
+
+export function wholeNumber(name: string, value: string): number {
+  if (/^\d{1,15}$/.test(value)) return Number(value);
+  throw new AnnalError("usage", `${name} is a whole number, not "${value}".`);
+}

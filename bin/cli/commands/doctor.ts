@@ -1,0 +1,19 @@
+import { AnnalError } from "../../../core/index.ts";
+import { plural, table } from "../../../tui/format.ts";
+import { printResult } from "../output.ts";
+import type { CliCommand } from "./command.ts";
+
+export const doctor: CliCommand<object> = {
+  usage: "doctor",
+  description: "Check the set-up, and say what to do about anything wrong. It uses no network",
+  example: ["annal doctor --json", "Each finding has a check, a level and a text"],
+  async action(invocation) {
+    const findings = await (await import("../checkup.ts")).checkUp(invocation);
+    await printResult(invocation.flags.json, findings, () =>
+      table(findings.map(({ level, check, text }) => [level, check, text])),
+    );
+    const problems = findings.filter(({ level }) => level === "problem").length;
+    if (problems > 0)
+      throw new AnnalError("config", `Found ${plural(problems, "problem")}; each line says what to do.`);
+  },
+};

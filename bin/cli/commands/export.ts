@@ -1,0 +1,57 @@
+import { fstatSync } from "node:fs";
+import type { Client, ExportOptions } from "../../../core/index.ts";
+import { checkRange, chooseFormat, chunksOf, saveTo } from "../../services/exporting.ts";
+import { write } from "../output.ts";
+import { bar, type Show, withHostProgress } from "../progress.ts";
+import { type CliCommand, textFlag, wholeNumber } from "./command.ts";
+
+const idIn = (flag: string, value?: string): number | undefined =>
+  value === undefined ? undefined : wholeNumber(flag, value);
+
+/** Any exporter's progress shows in the pages that it reads. A page of one item is only a look-up. */
+function watched(client: Client, { from, to }: ExportOptions, events: number, show: Show): Client {
+  return {
+    ...client,
+    messages(page) {
+      if (page.limit > 1) show(() => bar("Exporting", page.from - from, to + 1 - from, "messages"));
+      return client.messages(page);
+    },
+    events(page) {
+      if (page.limit > 1) show(() => bar("Exporting", page.from, events));
+      return client.events(page);
+    },
+    lines(page) {
+      if (page.limit > 1) show(() => bar("Exporting the tree", page.from, Math.ceil((to + 1) / page.n), "lines"));
+      return client.lines(page);
+    },
+  };
+}
+
+export const exportSession: CliCommand<{ format?: string; output?: string; from?: string; to?: string }> = {
+  usage: "export",
+  description: "Write the session as a web page, Markdown, messages or signed events",
+  flags: {
+    format: textFlag("html, markdown, jsonl, events, or a plugin's (default: by the file's ending, else jsonl)"),
+    output: { ...textFlag("A file, in place of standard output"), alias: "o" },
+    from: textFlag("The id of the first message to export"),
+    to: textFlag("The id of the last"),
+  },
+  example: ["annal export -o chat.html", "One page to read or send"],
+  async action(invocation, flags) {
+    const { output: file } = flags;
+    const range = { from: idIn("--from", flags.from), to: idIn("--to", flags.to) };
+    await invocation.warnOfSetup();
+    const format = chooseFormat(await invocation.setup(), { format: flags.format, file }, "jsonl");
+    const client = await invocation.openExisting();
+    const options = await checkRange(client, range);
+    async function exportFrom(source: Client): Promise<void> {
+      const chunks = chunksOf(format, source, options);
+      if (file !== undefined) return saveTo(file, chunks, { replace: true });
+      for await (const chunk of chunks) if (!(await write(chunk))) return;
+    }
+    // The export itself, or a pager that reads it, may be using the terminal.
+    if (file === undefined && !fstatSync(1).isFile()) return exportFrom(client);
+    const { events } = await client.status();
+    await withHostProgress(client, "Exporting", (show) => exportFrom(watched(client, options, events, show)));
+  },
+};

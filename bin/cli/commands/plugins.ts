@@ -1,0 +1,54 @@
+import { describeTools, withRules } from "../../../core/index.ts";
+import { describePlugins, describeToolList } from "../../../tui/reports.ts";
+import { newPlugin } from "../new-plugin.ts";
+import { printResult } from "../output.ts";
+import { distrustProject, trustProject } from "../../services/setup/load.ts";
+import type { CliCommand } from "./command.ts";
+
+export const trust: CliCommand<{ revoke?: boolean }> = {
+  usage: "trust",
+  description: "Let this project's configuration and plugins run, until they change",
+  flags: { revoke: { type: "boolean", describe: "Work without the project's files from now on" } },
+  example: ["annal trust", "After reading annal.config.js and .annal/plugins"],
+  async action({ home, project, flags }, { revoke }) {
+    if (revoke) {
+      await distrustProject(home, project);
+      return printResult(flags.json, { project, files: [] }, () => `${project} is not trusted now.`);
+    }
+    const files = await trustProject(home, project);
+    const summary =
+      files.length === 0
+        ? `${project} has no Annal configuration or plugins to trust.`
+        : `Trusted in ${project}, until they change:\n${files.map((file) => `  ${file}`).join("\n")}`;
+    await printResult(flags.json, { project, files }, () => summary);
+  },
+};
+
+export const plugins: CliCommand<{ action?: "new"; name?: string; project?: boolean }> = {
+  usage: "plugins [action] [name]",
+  description: "List the plugins and what each provides, or write the start of a new one",
+  positionals: { action: { choices: ["new"] }, name: { type: "string", describe: "Of the plugin and its first tool" } },
+  flags: { project: { type: "boolean", describe: "Put it in this project's .annal/plugins, not in your own" } },
+  example: ["annal plugins new word-count", "Write ~/.annal/plugins/word-count.mjs, with a tool that works"],
+  async action(invocation, { action, name, project }) {
+    if (action === "new") return newPlugin(invocation, name, project);
+    await invocation.warnOfSetup();
+    const { registry } = await invocation.setup();
+    await printResult(invocation.flags.json, registry.describePlugins(), describePlugins);
+  },
+};
+
+export const tools: CliCommand<object> = {
+  usage: "tools",
+  description: "List the tools, and what a mode does with each",
+  example: ["annal tools --mode approve", "See what would ask in that mode"],
+  async action(invocation) {
+    await invocation.warnOfSetup();
+    const setup = await invocation.setup();
+    const { registry, home } = setup;
+    const { config } = setup.configuration();
+    const mode = invocation.settings.mode ?? (await invocation.statusIfAny())?.settings.mode ?? config.settings.mode;
+    const found = withRules(describeTools(registry.all("tool"), mode, config), { home, config }, invocation.project);
+    await printResult(invocation.flags.json, found, () => describeToolList(found, mode));
+  },
+};

@@ -1,0 +1,87 @@
+// A prompt from the command line, a file or standard input.
+import { createReadStream, fstatSync } from "node:fs";
+import { setTimeout as delay } from "node:timers/promises";
+import { AnnalError, decodeText, formatCount, MAX_MESSAGE_BYTES } from "../../../core/index.ts";
+import { tell } from "../output.ts";
+import { textFlag } from "./command.ts";
+import { requireFile } from "./files.ts";
+
+export interface PromptFlags {
+  afterDashes: string[];
+  prompt?: string[];
+  "prompt-file"?: string;
+}
+
+export const PROMPT_FILE_FLAG = {
+  "prompt-file": { ...textFlag("A file, or - for standard input, that is the prompt or follows it"), nargs: 1 },
+};
+
+/** How long standard input may be silent before Annal concludes that nobody is going to write to it. */
+const SILENCE_SECONDS = 3;
+
+async function readText(source: AsyncIterable<Buffer>, name: string): Promise<string> {
+  const chunks: Buffer[] = [];
+  let size = 0;
+  for await (const chunk of source) {
+    size += chunk.length;
+    if (size > MAX_MESSAGE_BYTES) {
+      const limit = formatCount(MAX_MESSAGE_BYTES);
+      throw new AnnalError("input", `${name} is over ${limit} bytes; ask Annal to read the text from a file instead.`);
+    }
+    chunks.push(chunk);
+  }
+  return decodeText(Buffer.concat(chunks), name).replaceAll("\r\n", "\n").replace(/\n+$/, "");
+}
+
+/**
+ * Standard input beside a prompt. A parent may leave it open and never write, so silence ends it. A shell's pipe that
+ * has begun is read to its end, however slow its writer.
+ */
+async function* untilSilent(): AsyncGenerator<Buffer> {
+  const chunks = (process.stdin as AsyncIterable<Buffer>)[Symbol.asyncIterator]();
+  for (let hasBegun = false; ; hasBegun = true) {
+    const next = chunks.next();
+    const silence = delay(SILENCE_SECONDS * 1000, undefined, { ref: false });
+    let read = await Promise.race([next, silence]);
+    if (!read && hasBegun && !fstatSync(0).isSocket()) {
+      tell("Waiting for the end of standard input.");
+      read = await next;
+    }
+    if (!read) return leaveUnread(next, hasBegun);
+    if (read.done) return;
+    yield read.value;
+  }
+}
+
+function leaveUnread(next: Promise<IteratorResult<Buffer>>, hasBegun: boolean): void {
+  const way = "--prompt-file - waits for its end";
+  if (!hasBegun)
+    tell(`Nothing came on standard input in ${SILENCE_SECONDS} seconds; ${way}, and < /dev/null skips it.`);
+  const failIfLate = ({ done }: IteratorResult<Buffer>): void => {
+    if (done) return;
+    tell(`Text came on standard input after the prompt was sent, so the model did not get it; ${way}.`);
+    process.exitCode = 1;
+  };
+  next.then(failIfLate, () => {});
+}
+
+/** The arguments, then the prompt file, then standard input. */
+export async function readPrompt(flags: PromptFlags): Promise<string> {
+  const parts = [[...(flags.prompt ?? []), ...flags.afterDashes].join(" ")];
+  const file = flags["prompt-file"];
+  if (file !== undefined && file !== "-")
+    parts.push(await readText(createReadStream(requireFile(file, { pipes: true })), file));
+  const isThePrompt = file === "-" || (file === undefined && !parts[0]);
+  const isReadAlready = file === "/dev/stdin";
+  if (file === "-" || (!process.stdin.isTTY && !isReadAlready)) {
+    parts.push(await readText(isThePrompt ? process.stdin : untilSilent(), "Standard input"));
+  }
+  return parts.filter(Boolean).join("\n\n");
+}
+
+export function noPrompt(): AnnalError {
+  return new AnnalError(
+    "usage",
+    "There is no prompt; give it as an argument, with --prompt-file, or on standard input.",
+  );
+}

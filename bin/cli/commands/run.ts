@@ -1,0 +1,163 @@
+import { AnnalError, quietly, newInputId, RESOLUTIONS, toMessage } from "../../../core/index.ts";
+import type { Client, Notification, Resolution, Status } from "../../../core/index.ts";
+import { excerpt } from "../../../tui/format.ts";
+import { askOnTerminal } from "../../../tui/line/questions.ts";
+import { DEMO_NOTICE, Printer } from "../../../tui/line/printer.ts";
+import { Stopped, whenStopped } from "../exit.ts";
+import type { Invocation, NewSession } from "../invocation.ts";
+import { print, printResult, tell, write } from "../output.ts";
+import { type CliCommand, NEW_SESSION_FLAGS, textFlag } from "./command.ts";
+import { noPrompt, PROMPT_FILE_FLAG, type PromptFlags, readPrompt } from "./prompt.ts";
+import { offerOfLeftChat } from "../../services/projects.ts";
+
+const TITLE_LENGTH = 50;
+const NO_MODEL = new AnnalError(
+  "config",
+  "No model is connected; run `annal login`, or set a key such as ANTHROPIC_API_KEY. --model demo tries Annal with none.",
+);
+
+interface RunFlags extends NewSession, PromptFlags {
+  continue?: boolean;
+  format?: "text" | "json" | "jsonl";
+}
+
+async function openSession(
+  invocation: Invocation,
+  flags: RunFlags,
+  continues: boolean,
+  prompt: string,
+): Promise<[Client, Status]> {
+  const title = flags.title ?? excerpt((await invocation.mask())(prompt).trim(), TITLE_LENGTH);
+  const setup = await invocation.setup();
+  await setup.refresh(invocation.newLaunch());
+  const { model } = { ...setup.configuration().config.settings, ...invocation.settings };
+  const isNew = !continues || !invocation.chosen();
+  if (isNew && !model && quietly(() => setup.models.automatic().standIn)) throw NO_MODEL;
+  const offer = continues && isNew && offerOfLeftChat(invocation.home, invocation.project);
+  if (offer) tell(offer);
+  const client = await (continues ? invocation.openCurrent(flags.visibility) : invocation.create({ ...flags, title }));
+  const status = await client.status();
+  if (prompt && status.standIn && !model && !status.saved.model) throw NO_MODEL;
+  if (flags.visibility && flags.visibility !== status.visibility) {
+    throw new AnnalError("usage", `This session is ${status.visibility} for good; make another with \`annal new\`.`);
+  }
+  return [client, status];
+}
+
+const printJson = (value: object): Promise<void> => print(JSON.stringify(value));
+
+function printAsJsonLine(notification: Notification): void {
+  if (notification.type === "delta" && notification.of === "text")
+    void printJson({ type: "delta", text: notification.text });
+  if (notification.type === "notice") void printJson(notification);
+  if (notification.type === "event" && !notification.received && notification.event.type === "message") {
+    const { id, kind, text, date } = toMessage(notification.event);
+    void printJson({ type: "message", id, kind, text, date });
+  }
+}
+
+/** With no prompt, it finishes what an earlier launch left open. */
+function inputIdFor(status: Status, prompt: string): string {
+  const id = prompt ? newInputId() : (status.queue.at(-1)?.id ?? status.turn?.inputs[0]);
+  if (id === undefined) throw noPrompt();
+  return id;
+}
+
+/** Another terminal's turn is left alone. */
+async function giveUp(client: Client, id: string): Promise<void> {
+  if (!(await client.cancel({ input: id })).cancelled) await client.withdraw({ id });
+}
+
+/** The session may be shared, so of other turns only the warnings get through. */
+function duringTurnOf(
+  id: string,
+  status: Status,
+  listener: (notification: Notification) => void,
+): (notification: Notification) => void {
+  let isOurs = status.turn?.inputs.includes(id) === true;
+  return (notification) => {
+    const event = notification.type === "event" ? notification.event : undefined;
+    if (event?.type === "turn.started") isOurs = event.body.input === id;
+    if (isOurs || notification.type === "notice") listener(notification);
+    if (event?.type === "turn.ended") isOurs = false;
+  };
+}
+
+async function answer(client: Client, status: Status, id: string, prompt: string): Promise<string> {
+  if (process.stdin.isTTY && !status.turn?.calls.some(({ phase }) => phase === "outcome-unknown"))
+    await askOnTerminal(client);
+  const stopped = whenStopped();
+  const work = prompt ? client.submit({ id, text: prompt }) : client.start({ summaries: "needed" });
+  const { outcome, text, error } = await Promise.race([stopped, work.then(() => client.result({ id }))]).catch(
+    async (reason: unknown) => {
+      if (reason instanceof Stopped && reason.signal === "SIGINT") await giveUp(client, id);
+      throw reason;
+    },
+  );
+  if (outcome !== "answered") throw new AnnalError("turn-failed", error ?? `The turn was ${outcome}.`);
+  return text;
+}
+
+export const run: CliCommand<RunFlags> = {
+  usage: "run [prompt..]",
+  description: "Get one answer, in a new session unless you say otherwise",
+  positionals: { prompt: { type: "string", describe: "Standard input follows it, or is the prompt" } },
+  flags: {
+    ...PROMPT_FILE_FLAG,
+    continue: { type: "boolean", alias: "c", describe: "Use this project's chat" },
+    format: { ...textFlag("What to print (default: text)"), choices: ["text", "json", "jsonl"] },
+    ...NEW_SESSION_FLAGS,
+  },
+  example: ['annal run -c --mode auto "fix the failing test"', "Work in the project's chat, without questions"],
+  async action(invocation, flags) {
+    const format = flags.format ?? (invocation.flags.json ? "json" : "text");
+    const continues = flags.continue === true || invocation.flags.session !== undefined;
+    const read = await readPrompt(flags);
+    const prompt = read.trim() ? read : "";
+    if (!prompt && !continues) throw noPrompt();
+    invocation.role = "run";
+    await invocation.warnOfSetup();
+    const [client, status] = await openSession(invocation, flags, continues, prompt);
+    const { session } = client;
+    if (status.standIn) tell(DEMO_NOTICE);
+
+    // A pipe gets the final answer alone, and a terminal sees each reply as it is written.
+    const streams = format === "text" && process.stdout.isTTY;
+    const printer = new Printer({ progress: tell, reply: streams ? (text) => void write(text) : undefined });
+    const id = inputIdFor(status, prompt);
+    if (format === "jsonl") await printJson({ type: "session", session });
+    const unsubscribe = client.subscribe(
+      duringTurnOf(id, status, (notification) => {
+        printer.take(notification);
+        if (format === "jsonl") printAsJsonLine(notification);
+        const [question] = notification.type === "questions" && !process.stdin.isTTY ? notification.questions : [];
+        if (question) tell(`Waiting for an answer in another terminal, or from \`annal approve\`: ${question.title}`);
+      }),
+    );
+    try {
+      const text = await answer(client, status, id, prompt).finally(unsubscribe);
+      if (format === "jsonl") await printJson({ type: "answer", text });
+      else if (!streams) await printResult(format === "json", { session, text }, () => text);
+    } catch (error) {
+      if (format === "jsonl") await printJson({ type: "error", message: (error as Error).message });
+      throw error;
+    }
+  },
+};
+
+export const resolve: CliCommand<{ choice: Resolution }> = {
+  usage: "resolve <choice>",
+  description: "Settle a call that a crash left with an unknown outcome",
+  positionals: { choice: { choices: RESOLUTIONS, describe: "Run it again now, or say how it ended" } },
+  example: ["annal resolve done", "The command had finished, so it must not run again"],
+  async action(invocation, { choice }) {
+    await invocation.warnOfSetup();
+    const client = await invocation.openExisting();
+    client.subscribe((notification) => notification.type === "notice" && tell(notification.text));
+    const stopped = whenStopped();
+    const result = await Promise.race([stopped, client.resolve({ choice })]);
+    await printResult(invocation.flags.json, result, ({ text }) => text);
+    if ((await invocation.sessions()).hostOf(client.session))
+      tell(`The turn goes on when you open the chat, or with \`annal run --session ${client.session.slice(0, 8)}\`.`);
+  },
+};

@@ -1,0 +1,152 @@
+// Commands with which a script drives a session that something else hosts.
+import { AnnalError, type Answer, areNumbered, type Client, type Question, type Status } from "../../../core/index.ts";
+import { excerpt } from "../../../tui/format.ts";
+import { describeQuestion } from "../../../tui/line/questions.ts";
+import { describeBatch } from "../../../tui/reports.ts";
+import type { Invocation } from "../invocation.ts";
+import { printResult, tell } from "../output.ts";
+import { type CliCommand, textFlag } from "./command.ts";
+import { noPrompt, PROMPT_FILE_FLAG, type PromptFlags, readPrompt } from "./prompt.ts";
+
+const ID_FLAG = { id: textFlag("The question's id from `annal pending`; needed if several wait") };
+
+type Pending = Question | { id: string; kind: "input"; title: string };
+
+const pendingIn = ({ questions, queue }: Status): Pending[] => [
+  ...questions,
+  ...queue.map(({ id, text }) => ({ id, kind: "input" as const, title: text })),
+];
+
+const isHostedHere = async (invocation: Invocation, client: Client): Promise<boolean> =>
+  (await invocation.sessions()).hostOf(client.session) !== undefined;
+
+export const submit: CliCommand<PromptFlags & { id?: string; steer?: boolean }> = {
+  usage: "submit [prompt..]",
+  description: "Queue a message in the project's chat, and print its id without waiting for the answer",
+  positionals: { prompt: { type: "string", describe: "Standard input follows it, or is the prompt" } },
+  flags: {
+    ...PROMPT_FILE_FLAG,
+    id: textFlag("An id of your own. It acts once, however often it is sent"),
+    steer: { type: "boolean", describe: "Let a running turn take it at its next tool step" },
+  },
+  example: ['annal submit "fix the failing test"', "With `annal serve` running"],
+  async action(invocation, flags) {
+    const text = await readPrompt(flags);
+    if (!text.trim()) throw noPrompt();
+    if (flags.id === "") throw new AnnalError("usage", "--id needs a value.");
+    const client = await invocation.openCurrent();
+    client.subscribe((told) => told.type === "notice" && told.level === "warning" && tell(told.text));
+    const { id } = await client.submit({ id: flags.id, text, steer: flags.steer });
+    await printResult(invocation.flags.json, { session: client.session, id }, () => id);
+    const { queue, activity } = await client.status();
+    if (activity.doing === "nothing" && queue.some((queued) => queued.id === id)) {
+      tell("Nothing works on this session now, so the message waits for `annal` or `annal serve`.");
+    }
+  },
+};
+
+export const pending: CliCommand<object> = {
+  usage: "pending",
+  description: "List the questions that wait for an answer, and the queued messages",
+  example: ["annal pending --json", "Each has an id, a kind and a title"],
+  async action(invocation) {
+    const client = await invocation.openExisting();
+    const status = await client.status();
+    const describe = (item: Pending): string =>
+      `${item.id}  ${item.kind === "input" ? `queued: ${excerpt(item.title, 200)}` : describeQuestion(item, { withKeys: false })}`;
+    await printResult(
+      invocation.flags.json,
+      pendingIn(status),
+      (items) => items.map(describe).join("\n") || "Nothing is waiting.",
+    );
+    if (status.turn && (await isHostedHere(invocation, client)))
+      tell("A turn is suspended; `annal` or `annal serve` resumes it.");
+  },
+};
+
+async function answerOne(
+  invocation: Invocation,
+  id: string | undefined,
+  kinds: Question["kind"][],
+  answerTo: (question: Question) => Answer,
+): Promise<void> {
+  const client = await invocation.openExisting();
+  const open = (await client.status()).questions.filter(
+    (each) => kinds.includes(each.kind) && each.id === (id ?? each.id),
+  );
+  if (open.length === 0)
+    throw new AnnalError("not-found", "No such question is waiting; `annal pending` lists those that are.");
+  if (open.length > 1)
+    throw new AnnalError("usage", "Several questions are waiting; name one from `annal pending` with --id.");
+  const [question] = open as [Question];
+  const answered = { question: question.id, ...answerTo(question) };
+  await client.answer(answered);
+  await printResult(invocation.flags.json, answered, () => `${question.title} ${answered.choice}`);
+}
+
+export const approve: CliCommand<{ id?: string; turn?: boolean; always?: boolean }> = {
+  usage: "approve [id]",
+  description: "Allow the call that waits for approval",
+  positionals: { id: { type: "string", describe: ID_FLAG.id.describe } },
+  flags: {
+    turn: { type: "boolean", describe: "Allow its tool for the rest of this turn" },
+    always: { type: "boolean", conflicts: "turn", describe: "Allow such calls in this project, where that is offered" },
+  },
+  example: ["annal approve 42", "Naming the id makes sure that it is the call you read"],
+  action: (invocation, { id, turn, always }) =>
+    answerOne(invocation, id, ["approval"], () => ({ choice: always ? "always" : turn ? "turn" : "yes" })),
+};
+
+export const deny: CliCommand<{ id?: string; reason?: string }> = {
+  usage: "deny [id]",
+  description: "Refuse the call that waits for approval",
+  positionals: { id: { type: "string", describe: ID_FLAG.id.describe } },
+  flags: { reason: textFlag("Why; the model reads it") },
+  example: ['annal deny --reason "use the staging database"', "Refuse, and say what to do instead"],
+  action: (invocation, { id, reason }) =>
+    answerOne(invocation, id, ["approval"], () => ({ choice: "no", text: reason })),
+};
+
+export const answer: CliCommand<{ id?: string; choice: string; remark?: string }> = {
+  usage: "answer <choice> [remark]",
+  description: "Answer a question of the agent, a plugin or a recovery",
+  positionals: {
+    choice: { type: "string", describe: "Its words, or its number from 1 if no choice is a number" },
+    remark: { type: "string" },
+  },
+  flags: ID_FLAG,
+  example: ['annal answer 2 "but keep the names"', "Take the second choice"],
+  action: (invocation, { id, choice, remark }) =>
+    answerOne(invocation, id, ["question", "recovery"], ({ choices }) => ({
+      choice:
+        (areNumbered(choices) ? choices[Number(choice) - 1] : undefined) ??
+        choices.find((each) => each.toLowerCase() === choice.toLowerCase()) ??
+        choice,
+      text: remark,
+    })),
+};
+
+export const cancel: CliCommand<{ id?: string }> = {
+  usage: "cancel [id]",
+  description: "Cancel the turn, running or suspended, or take back a queued message",
+  positionals: { id: { type: "string", describe: "A message's id from `annal submit`: only its turn is cancelled" } },
+  example: ["annal cancel", "Queued messages stay, and start the next turn"],
+  async action(invocation, { id }) {
+    const client = await invocation.openExisting();
+    const withdrawn = id !== undefined && (await client.withdraw({ id })).text !== undefined;
+    const cancelled = withdrawn || (await client.cancel({ input: id })).cancelled;
+    await printResult(invocation.flags.json, { cancelled }, () =>
+      cancelled ? "Cancelled." : "No such turn is running. `annal pending` lists the queued messages, with their ids.",
+    );
+  },
+};
+
+export const compact: CliCommand<object> = {
+  usage: "compact",
+  description: "Merge the view down to its smaller size",
+  example: ["annal compact", "The next turns start from less, and the provider's cache is written anew"],
+  async action(invocation) {
+    const sizes = await (await invocation.openExisting()).compact();
+    await printResult(invocation.flags.json, sizes, describeBatch);
+  },
+};

@@ -1,0 +1,132 @@
+import { AnnalError, oneLine, parseSetting, type SessionInfo, SETTABLE } from "../../../core/index.ts";
+import { plural, shortId } from "../../../tui/format.ts";
+import { describeSessions, describeSettings, describeStatus } from "../../../tui/reports.ts";
+import type { NewSession } from "../invocation.ts";
+import { confirm, printResult } from "../output.ts";
+import { useSession } from "../../services/projects.ts";
+import { type CliCommand, NEW_SESSION_FLAGS, textFlag } from "./command.ts";
+
+export const newSession: CliCommand<NewSession> = {
+  usage: "new",
+  description: "Make a session, make it this project's chat, and print its id",
+  flags: NEW_SESSION_FLAGS,
+  example: ["annal new --title rewrite", "Start afresh; the old chat stays in `annal list`"],
+  async action(invocation, flags) {
+    const { session } = await invocation.create(flags);
+    await invocation.home.setCurrent(invocation.project, session);
+    await printResult(invocation.flags.json, { session }, () => session);
+  },
+};
+
+export const use: CliCommand<{ match: string }> = {
+  usage: "use <match>",
+  description: "Make a session this project's chat",
+  positionals: { match: { type: "string", describe: "As for --session" } },
+  example: ["annal use 3f9a", "Go on with a chat after its folder was moved"],
+  async action({ home, project, flags }, { match }) {
+    const session = home.find(match);
+    await useSession(home, project, session);
+    await printResult(flags.json, { session }, () => `Session ${shortId(session)} is now this project's chat.`);
+  },
+};
+
+function matches({ session, title = "", project = "" }: SessionInfo, search: string): boolean {
+  const plain = (text: string): string => text.normalize("NFKC").toLowerCase();
+  const names = plain(`${title}\n${project}`);
+  return plain(search)
+    .split(/\s+/)
+    .every((word) => names.includes(word) || session.startsWith(word));
+}
+
+export const list: CliCommand<{ search?: string }> = {
+  usage: "list",
+  description: "List the sessions, the latest first",
+  flags: {
+    search: textFlag("Only those that have each of these words in their title or project, or as their id's start"),
+  },
+  example: ["annal list --search parser", "Find a session by its title"],
+  async action({ home, project, flags }, { search = "" }) {
+    const current = home.current(project);
+    const found = home.list().filter((info) => matches(info, search));
+    const sessions = found.map((info) => ({ ...info, current: info.session === current }));
+    const describe = (): string =>
+      search && found.length === 0 ? `No session matches "${search}".` : describeSessions(found, current);
+    await printResult(flags.json, sessions, describe);
+  },
+};
+
+export const rename: CliCommand<{ title: string }> = {
+  usage: "rename <title>",
+  description: "Give the session a title",
+  positionals: { title: { type: "string" } },
+  example: ['annal rename "Parser rewrite"', "--session then finds it by that title"],
+  async action(invocation, { title: given }) {
+    const title = given.trim();
+    if (!title) throw new AnnalError("usage", "The title is empty; write one after `annal rename`.");
+    const client = await invocation.openExisting();
+    await client.rename({ title });
+    const { session } = client;
+    await printResult(
+      invocation.flags.json,
+      { session, title },
+      () => `Session ${shortId(session)} is now "${title}".`,
+    );
+  },
+};
+
+export const deleteCommand: CliCommand<{ match?: string }> = {
+  usage: "delete [match]",
+  description: "Delete a session from this machine, with its keys and its mirror",
+  positionals: { match: { type: "string", describe: "As for --session" } },
+  example: ["annal delete 3f9a", "It asks first, unless --yes is given"],
+  async action(invocation, { match }) {
+    const { home, flags } = invocation;
+    if (match !== undefined && flags.session !== undefined) {
+      throw new AnnalError("usage", "Name the session once, with or without --session.");
+    }
+    const session = match === undefined ? invocation.chosen() : home.find(match);
+    if (!session) throw new AnnalError("not-found", "This project has no chat; name a session from `annal list`.");
+    const { title, messages } = home.list().find((info) => info.session === session) ?? {};
+    const about = [title && `"${oneLine(title)}"`, messages !== undefined && plural(messages, "message")].filter(
+      Boolean,
+    );
+    const name = `session ${shortId(session)}${about.length > 0 ? ` (${about.join(", ")})` : ""}`;
+    const [{ childrenOf }, { deleteSession }] = await Promise.all([
+      import("../../services/store/children.ts"),
+      import("../../services/store/delete.ts"),
+    ]);
+    const children = childrenOf(home, session);
+    const all = children.length > 0 ? `${name} and ${plural(children.length, "child session")}` : name;
+    if (!flags.yes && !(await confirm(`Delete ${all} for good, with its keys and its exports in Annal's home?`))) {
+      throw new AnnalError("input", "Nothing was deleted; answer y, or add --yes.");
+    }
+    await deleteSession(home, session, children);
+    await printResult(flags.json, { session, children }, () => `Deleted ${all}.`);
+  },
+};
+
+export const set: CliCommand<{ name: string; value: string }> = {
+  usage: "set <name> <value>",
+  description: "Change a setting of the session, for good",
+  positionals: {
+    name: { type: "string", choices: SETTABLE },
+    value: { type: "string", describe: 'As for the flag of that name, or "default"' },
+  },
+  example: ["annal set mode approve", "Ask before every edit and command"],
+  async action(invocation, { name, value }) {
+    const change = parseSetting(name, value);
+    const client = await invocation.openCurrent();
+    await client.set(change);
+    await printResult(invocation.flags.json, (await client.status()).settings, describeSettings);
+  },
+};
+
+export const status: CliCommand<object> = {
+  usage: "status",
+  description: "Show the session's size, head, settings and pending work",
+  example: ["annal status --json", "The same, for a script"],
+  async action(invocation) {
+    const client = await invocation.openExisting();
+    await printResult(invocation.flags.json, await client.status(), describeStatus);
+  },
+};

@@ -1,0 +1,137 @@
+import { statSync } from "node:fs";
+import { resolve } from "node:path";
+import { AnnalError } from "../../../core/index.ts";
+import { plural, shortId } from "../../../tui/format.ts";
+import type { HostClient } from "../../services/attach/protocol.ts";
+import { whenStopped } from "../exit.ts";
+import type { Invocation, NewSession } from "../invocation.ts";
+import { confirm, printResult, tell } from "../output.ts";
+import { whileStoppable, withHostProgress } from "../progress.ts";
+import type { BundleKind } from "../../services/store/bundle.ts";
+import type { TakenIn } from "../../services/store/import-session.ts";
+import { mirrorClosed } from "../../services/sync/mirror.ts";
+import { type CliCommand, NEW_SESSION_FLAGS, textFlag } from "./command.ts";
+
+export const fork: CliCommand<NewSession & { at?: string }> = {
+  usage: "fork",
+  description: "Copy the chat up to an event into a new session, make it this project's chat, and print its id",
+  flags: {
+    at: textFlag("The last event to keep, by its seq or hash (default: the latest)"),
+    ...NEW_SESSION_FLAGS,
+    visibility: { ...NEW_SESSION_FLAGS.visibility, describe: "Who can read the fork (default: as the session)" },
+  },
+  example: ["annal fork --at 42 --title retry", "Go back to event 42; `annal inspect` lists the events"],
+  async action(invocation, { at, title, visibility }) {
+    const { project } = invocation;
+    const client = await invocation.openExisting();
+    const { session } = await withHostProgress(client, "Forking", () =>
+      Promise.race([whenStopped(), client.fork({ at, title, visibility, project })]),
+    );
+    await invocation.home.setCurrent(project, session);
+    await printResult(invocation.flags.json, { session }, () => session);
+  },
+};
+
+/** Only the same session's earlier bundle of that kind is replaced unasked, as a nightly backup must be. */
+async function checkReplacing({ flags }: Invocation, file: string, kind: BundleKind, session: string): Promise<void> {
+  const existing = statSync(file, { throwIfNoEntry: false });
+  if (!existing?.isFile() || existing.size === 0 || flags.yes) return;
+  const { isBundleOf } = await import("../../services/store/bundle.ts");
+  if (await isBundleOf(file, kind, session)) return;
+  const problem = `${file} exists, and is not a ${kind} of this session`;
+  if (process.stdin.isTTY && (await confirm(`${problem}. Replace it?`))) return;
+  throw new AnnalError("input", `${problem}; name another file, or add --yes to replace it.`);
+}
+
+async function saveBundle(invocation: Invocation, client: HostClient, file: string, kind: BundleKind): Promise<void> {
+  await checkReplacing(invocation, file, kind, client.session);
+  const { askNewPassword } = await import("../password.ts");
+  const request = { file: resolve(file), password: await askNewPassword(), kind };
+  const saved = await withHostProgress(client, "Saving", () => client.bundle(request));
+  const children = saved.children > 0 ? `, and ${plural(saved.children, "child session")},` : "";
+  const summary = `Saved ${plural(saved.events, "event")} of session ${shortId(client.session)}${children} to ${file}.`;
+  await printResult(invocation.flags.json, { session: client.session, file, ...saved }, () => summary);
+  for (const id of saved.damagedChildren.map(shortId)) {
+    tell(
+      `Child session ${id} is damaged, and is not saved whole; run \`annal repair --session ${id}\`, and back up again.`,
+    );
+    process.exitCode = 3;
+  }
+}
+
+export const share: CliCommand<{ file: string }> = {
+  usage: "share <file>",
+  description: "Save the session under a password, for someone to read and fork",
+  positionals: { file: { type: "string" } },
+  example: ["annal share chat.annal", "They run `annal import chat.annal`"],
+  async action(invocation, { file }) {
+    const client = await invocation.openExisting();
+    await saveBundle(invocation, client, file, "share");
+    const hasReader = (await client.status()).visibility === "shared" && invocation.home.keysOf(client.session).reader;
+    const later = hasReader ? ", and its reader key opens later events too" : "";
+    tell(`With the password, anyone can read and fork the whole chat, tool output included${later}.`);
+  },
+};
+
+export const backup: CliCommand<{ file: string }> = {
+  usage: "backup <file>",
+  description: "Save the session under a password, with the key that lets it go on",
+  positionals: { file: { type: "string" } },
+  example: ["annal backup chat.annal", "`annal import chat.annal` restores it on any machine"],
+  async action(invocation, { file }) {
+    const client = await invocation.openExisting();
+    if (!invocation.home.keysOf(client.session).writer) {
+      throw new AnnalError("read-only", "This session's writer key is not here; `annal share` saves it without one.");
+    }
+    await saveBundle(invocation, client, file, "backup");
+    tell("It holds the writer key: with the password, anyone can write as this session.");
+  },
+};
+
+function describeTakenIn({ session, outcome, added, gainedWriter }: TakenIn): string {
+  const name = `session ${shortId(session)}`;
+  const key = gainedWriter ? " Its writer key is now here." : "";
+  if (outcome === "forked") return `Verified ${plural(added, "event")}, and made ${name} as a fork of them.`;
+  if (outcome === "new") return `Verified and imported ${name}, ${plural(added, "event")}.`;
+  if (outcome === "extended") return `Verified the file, and added ${plural(added, "event")} to ${name}.${key}`;
+  return `Verified the file. All its events are in ${name} already.${key}`;
+}
+
+/** `annal import` of a bundle or an events file. */
+export async function importSession(invocation: Invocation, file: string, asFork: boolean | undefined): Promise<void> {
+  const { home, project, flags } = invocation;
+  if (flags.session !== undefined) {
+    throw new AnnalError("usage", `${file} holds a session of its own, and joins no other; leave out --session.`);
+  }
+  const [{ shownAsRead, withParcel }, { takeIn }] = await Promise.all([
+    import("../../services/store/read-bundle.ts"),
+    import("../../services/store/import-session.ts"),
+  ]);
+  const open = (id: string): Promise<HostClient> => invocation.open(id);
+  const taken = await withParcel(file, (parcel) =>
+    whileStoppable("The import was stopped; the same command reads the file again, and adds nothing twice.", (show) =>
+      takeIn(home, shownAsRead(parcel, show), { project, asFork, open, onProblem: tell }),
+    ),
+  );
+  const { session, outcome, gainedWriter, readOnly } = taken;
+  const becomesCurrent = gainedWriter || (outcome === "forked" && !home.current(project));
+  if (becomesCurrent) await home.setCurrent(project, session);
+  const { children = [] } = taken;
+  for (const id of [...(outcome === "new" || outcome === "forked" ? [session] : []), ...children]) {
+    await whileStoppable("The session is imported; its next opening finishes its mirror.", (show) => {
+      show("Writing the mirror");
+      return mirrorClosed(home, id, tell);
+    });
+  }
+
+  const named = `--session ${shortId(session)}`;
+  const ways = readOnly
+    ? `It is read-only: \`annal ${named}\` shows it, and \`annal fork ${named}\` makes a copy that can go on.`
+    : `\`annal ${named}\` opens it.`;
+  tell(
+    `${describeTakenIn(taken)} ${home.current(project) === session && !readOnly ? "It is this project's chat." : ways}`,
+  );
+  if (children.length > 0) tell(`Restored ${plural(children.length, "child session")}.`);
+  if (taken.aside) tell(`What was left of it here is in ${taken.aside}`);
+  await printResult(flags.json, taken, () => session);
+}

@@ -1,0 +1,134 @@
+// What a shell is offered for the word that is being typed.
+import { existsSync } from "node:fs";
+import { join } from "node:path";
+import type { Options } from "yargs";
+import { expandPath, Home, MODES, oneLine, REASONING_LEVELS, type Registry } from "../../../core/index.ts";
+import { shortId } from "../../../tui/format.ts";
+import { sanitize } from "../../../tui/text/sanitize.ts";
+import { builtInRegistry } from "../commands/bridge.ts";
+import { COMMANDS, COMMON_FLAGS } from "../commands/index.ts";
+import { schema } from "../../services/config/schema.ts";
+import { SHELLS } from "./scripts.ts";
+
+/** Words, each of which may have a tab and a description after it; or what the shell is to look for itself. */
+type Offer = readonly string[] | ":files" | ":folders";
+
+interface Grammar {
+  flags: Record<string, Options>;
+  /** The names of its arguments, in order. */
+  positionals: string[];
+  firstWords?: readonly unknown[];
+}
+
+/** The finished words of a command line, sorted out. */
+interface Typed {
+  /** The command and its arguments. */
+  plain: string[];
+  flags: Record<string, Options>;
+  /** The flag whose value comes next. */
+  pending?: string;
+  home?: string;
+}
+
+const firstWordOf = (text: string): string => text.split(" ")[0]!;
+
+function grammarsOf(registry: Registry): Map<string, Grammar> {
+  const grammars = new Map<string, Grammar>();
+  for (const { usage, flags = {}, positionals = {}, actions } of COMMANDS) {
+    const firstWords = actions ?? Object.values(positionals)[0]?.choices;
+    grammars.set(firstWordOf(usage), { flags, positionals: Object.keys(positionals), firstWords });
+  }
+  for (const { name, usage = {}, flags = {} } of registry.items("bridge")) {
+    const own = Object.keys(flags).map((typed) => [firstWordOf(typed).slice(2), { requiresArg: typed.includes(" ") }]);
+    const firstWords = Object.keys(usage).map(firstWordOf);
+    grammars.set(name, { flags: Object.fromEntries(own) as Grammar["flags"], positionals: [], firstWords });
+  }
+  return grammars.set("completion", { flags: {}, positionals: [], firstWords: SHELLS });
+}
+
+function parse(words: string[], grammars: Map<string, Grammar>): Typed {
+  const flagsOf = (command: string): Typed["flags"] => ({ ...grammars.get(command)?.flags, ...COMMON_FLAGS, help: {} });
+  const typed: Typed = { plain: [], flags: flagsOf("$0") };
+  for (const word of words) {
+    const { plain, flags, pending } = typed;
+    // Bash makes a word of the = in `--mode=auto`.
+    if (pending && word === "=") continue;
+    if (pending) {
+      if (pending === "home") typed.home = word;
+      typed.pending = undefined;
+    } else if (word.startsWith("-")) {
+      const name = Object.keys(flags).find((each) => word === `--${each}` || word.slice(1) === flags[each]!.alias);
+      if (name && flags[name]!.requiresArg) typed.pending = name;
+    } else if (plain.push(word) === 1) typed.flags = flagsOf(word);
+  }
+  return typed;
+}
+
+/** Pressing Tab makes no home. */
+function sessionsIn(given: string | undefined): string[] {
+  const path = expandPath(given || process.env.ANNAL_HOME || "~/.annal");
+  if (!existsSync(join(path, "sessions"))) return [];
+  return new Home(path)
+    .list()
+    .map(({ session, title = "" }) => `${shortId(session)}\t${oneLine(sanitize(title))}`.trim());
+}
+
+/** By the name of a flag, an argument or a setting. `command name` is for a name that means more than one thing. */
+function valuesOf(name: string, { plain: [command], home }: Typed, registry: Registry): Offer {
+  const namesOf = (kind: "provider" | "exporter"): string[] => registry.items(kind).map((item) => item.name);
+  const models = registry
+    .items("provider")
+    .flatMap(({ name: provider, models: known = {} }) => [
+      provider,
+      ...Object.keys(known).map((id) => `${provider}/${id}`),
+    ]);
+  const offers: [string[], () => Offer][] = [
+    [["mode"], () => MODES],
+    [["reasoning", "compactor-reasoning", "compactorReasoning"], () => REASONING_LEVELS],
+    [["model"], () => models],
+    [["compactor"], () => ["extractive", ...models]],
+    [["provider", "discover"], () => namesOf("provider")],
+    [["format"], () => namesOf("exporter")],
+    [["session", "match"], () => sessionsIn(home)],
+    [["file", "output", "prompt-file", "credentialsFile", "repair from"], () => ":files"],
+    [["cwd", "home", "data", "dir", "sync from", "sync target"], () => ":folders"],
+  ];
+  return offers.find(([names]) => names.includes(name) || names.includes(`${command} ${name}`))?.[1]() ?? [];
+}
+
+function argumentOffer(typed: Typed, grammars: Map<string, Grammar>, registry: Registry): Offer {
+  const [command, ...given] = typed.plain;
+  if (command === undefined) return [...grammars.keys()].filter((name) => name !== "$0");
+  const grammar = grammars.get(command);
+  // A plugin's command may take anything, and a server's command line is made of paths.
+  if (!grammar || (command === "mcp" && given[0] === "add" && given.length > 1)) return ":files";
+  if (given.length === 0 && grammar.firstWords) return grammar.firstWords.map(String);
+
+  const [action = ""] = given;
+  const name = grammar.positionals[given.length];
+  if (command === "sync" && !["push", "forget"].includes(action)) return [];
+  if (command === "config" && name === "key") {
+    return ["get", "set", "unset"].includes(action) ? Object.keys(schema.shape).filter((key) => key !== "$schema") : [];
+  }
+  if (name !== "value") return valuesOf(name ?? "", typed, registry);
+  const values = valuesOf(given.at(-1)!, typed, registry);
+  return command === "set" && typeof values !== "string" ? [...values, "default"] : values;
+}
+
+/** `words` are those after the program's name, of which the last is being typed. */
+export async function candidatesFor(words: string[]): Promise<readonly string[]> {
+  const registry = await builtInRegistry();
+  const grammars = grammarsOf(registry);
+  const word = words.at(-1) ?? "";
+  const [joined = "", flag] = /^(--[^=]+)=/.exec(word) ?? [];
+  const typed = parse([...words.slice(0, -1), ...(flag ? [flag] : [])], grammars);
+  const { flags, pending } = typed;
+
+  let offer: Offer;
+  if (pending) offer = flags[pending]!.choices?.map(String) ?? valuesOf(pending, typed, registry);
+  else if (word.startsWith("-")) offer = Object.keys(flags).map((name) => `--${name}`);
+  else offer = argumentOffer(typed, grammars, registry);
+  return typeof offer === "string"
+    ? [offer]
+    : offer.map((each) => joined + each).filter((each) => each.startsWith(word));
+}

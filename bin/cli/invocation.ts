@@ -1,0 +1,236 @@
+// One launch of `annal`: where it runs, what it loads, and the sessions that it opens.
+import { Console } from "node:console";
+import { existsSync, realpathSync, statSync } from "node:fs";
+import { dirname, join } from "node:path";
+import {
+  AnnalError,
+  blame,
+  checkChoices,
+  Home,
+  maskSpans,
+  messageOf,
+  parseSetting,
+  projectRootOf,
+  resolvePath,
+  SETTABLE,
+} from "../../core/index.ts";
+import type { Client, Launch, Session, Settings, Status, Visibility } from "../../core/index.ts";
+import type { HostClient, Role } from "../services/attach/protocol.ts";
+import { isLocked, Sessions } from "../services/attach/sessions.ts";
+import { BUILT_INS } from "../services/built-ins.ts";
+import { strayErrorHandlers } from "./exit.ts";
+import { tell } from "./output.ts";
+import { type LoadedSetup, loadSetup, noticesOf } from "../services/setup/load.ts";
+import { enterProject, offerOfLeftChat } from "../services/projects.ts";
+
+export type CommonFlags = {
+  session?: string;
+  cwd?: string;
+  home?: string;
+  yes?: boolean;
+  json?: boolean;
+} & { [Name in (typeof SETTABLE)[number]]?: string };
+
+export interface NewSession {
+  title?: string;
+  visibility?: Visibility;
+}
+
+function workingDirectory(path: string): string {
+  if (statSync(path, { throwIfNoEntry: false })?.isDirectory()) return realpathSync(path);
+  throw new AnnalError("usage", `--cwd must name a directory, and ${path} is none.`);
+}
+
+function settingsIn(flags: CommonFlags): Partial<Settings> {
+  const fromEnvironment: CommonFlags = { model: process.env.ANNAL_MODEL, compactor: process.env.ANNAL_COMPACTOR };
+  const changes = SETTABLE.map((name) => {
+    if (flags[name] === "") throw new AnnalError("usage", `--${name} needs a value.`);
+    const value = flags[name] ?? fromEnvironment[name];
+    return value && value !== "default" ? parseSetting(name, value) : {};
+  });
+  return Object.assign({}, ...changes) as Partial<Settings>;
+}
+
+export class Invocation {
+  readonly cwd: string;
+  readonly project: string;
+  /** Where warnings go. The screen takes them over while it is up. */
+  warn: (text: string) => void = tell;
+  /** A command that stays sets it before it opens a session. */
+  role: Role = "brief";
+  readonly settings: Partial<Settings>;
+  private readonly clients: Client[] = [];
+  private reachable: Sessions | undefined;
+  private openedHome: Home | undefined;
+  private loaded: LoadedSetup | undefined;
+  private loading: Promise<LoadedSetup> | undefined;
+
+  private constructor(readonly flags: CommonFlags) {
+    this.settings = settingsIn(flags);
+    this.cwd = workingDirectory(flags.cwd ?? process.cwd());
+    this.project = projectRootOf(this.cwd);
+  }
+
+  /** Closes whatever `command` opened, however it ends. */
+  static async run(flags: CommonFlags, command: (invocation: Invocation) => Promise<void>): Promise<void> {
+    const invocation = new Invocation(flags);
+    try {
+      await invocation.enterProject();
+      await command(invocation);
+    } finally {
+      await invocation.close();
+    }
+  }
+
+  /** The same launch in another project. Whoever asks for it closes it. */
+  movedTo(cwd: string): Invocation {
+    return Object.assign(new Invocation({ ...this.flags, cwd }), { role: this.role });
+  }
+
+  async close(): Promise<void> {
+    const closed = Promise.all(this.clients.map((client) => client.close())).finally(() => this.reachable?.close());
+    await closed.finally(() => this.loaded?.credentials.settled());
+  }
+
+  /** Made when first needed, since `annal verify FILE` needs none. */
+  get home(): Home {
+    this.openedHome ??= new Home(this.homePath);
+    return this.openedHome;
+  }
+
+  async enterProject(): Promise<void> {
+    if (existsSync(join(this.homePath, "sessions"))) await enterProject(this.home, this.project);
+  }
+
+  setup(): Promise<LoadedSetup> {
+    this.loading ??= this.load();
+    return this.loading;
+  }
+
+  /** The function that hides every secret known when it is called. */
+  async mask(): Promise<(text: string) => string> {
+    const setup = await this.setup();
+    return (text) => maskSpans(text, setup.masker().find(text));
+  }
+
+  /** Loads again, after the project was trusted. */
+  forgetSetup(): void {
+    this.loading = undefined;
+  }
+
+  /** Says what was passed over, for the commands in which plugins do work. */
+  async warnOfSetup(): Promise<void> {
+    for (const notice of noticesOf(await this.setup())) this.warn(notice);
+  }
+
+  async openExisting(): Promise<HostClient> {
+    return this.open(this.existing());
+  }
+
+  /** `--session`, else the project's current session. */
+  chosen(): string | undefined {
+    return this.named() ?? this.home.current(this.project);
+  }
+
+  /** The chosen session, else the project's latest. That is a guess, so nothing may be destroyed by it. */
+  existing(): string {
+    const latest = (): string | undefined =>
+      this.home.list().find(({ project, parent }) => project === this.project && parent?.relation !== "child")?.session;
+    const id = this.chosen() ?? latest();
+    if (id) return id;
+    throw new AnnalError(
+      "not-found",
+      offerOfLeftChat(this.home, this.project) ??
+        "This project has no session yet; start one with `annal`, or name one with --session.",
+    );
+  }
+
+  /** For a report that makes sense without a session too. */
+  async statusIfAny(): Promise<Status | undefined> {
+    if (this.flags.session === undefined && !this.home.current(this.project)) return undefined;
+    try {
+      return await (await this.openExisting()).status();
+    } catch (error) {
+      if (this.flags.session !== undefined) throw error;
+      this.warn(`The session's own settings are left out: ${messageOf(error)}`);
+      return undefined;
+    }
+  }
+
+  /** `--session`, else the project's current session, made if need be. */
+  async openCurrent(visibility?: Visibility): Promise<HostClient> {
+    const id = this.named();
+    return id ? this.open(id) : this.openCurrentOf(this.project, this.newLaunch(), visibility);
+  }
+
+  /** `owner` is a project's root, or a bridge's key. */
+  async openCurrentOf(owner: string, launch: Launch, visibility?: Visibility): Promise<HostClient> {
+    const id = this.home.current(owner);
+    if (id) return this.open(id, launch);
+    return this.host(() => this.home.openCurrent(owner, visibility), launch).catch((error: unknown) => {
+      if (!isLocked(error)) throw error;
+      // Another first launch was quicker.
+      return this.openCurrentOf(owner, launch, visibility);
+    });
+  }
+
+  /** As its host, or attached to the one that it has. */
+  async open(id: string, launch = this.newLaunch()): Promise<HostClient> {
+    return this.keep(await (await this.sessions()).open(id, launch));
+  }
+
+  async create({ title = "", visibility = "private" }: NewSession, launch = this.newLaunch()): Promise<HostClient> {
+    const created = { visibility, title: (await this.mask())(title).trim() || undefined };
+    return this.host(() => this.home.create(this.project, created), launch);
+  }
+
+  async sessions(): Promise<Sessions> {
+    const setup = await this.setup();
+    checkChoices(setup, this.settings);
+    this.reachable ??= new Sessions(setup, this.role);
+    return this.reachable;
+  }
+
+  newLaunch(): Launch {
+    return { cwd: this.cwd, flags: { ...this.settings }, attended: false, leaves: this.role === "brief" };
+  }
+
+  private get homePath(): string {
+    return resolvePath(".", this.flags.home || process.env.ANNAL_HOME || "~/.annal");
+  }
+
+  private named(): string | undefined {
+    return this.flags.session === undefined ? undefined : this.home.find(this.flags.session);
+  }
+
+  private async host(openSession: () => Promise<Session>, launch: Launch): Promise<HostClient> {
+    const sessions = await this.sessions();
+    return this.keep(sessions.host(await openSession(), launch));
+  }
+
+  private keep(client: HostClient): HostClient {
+    this.clients.push(client);
+    return client;
+  }
+
+  private async load(): Promise<LoadedSetup> {
+    // Standard output is for results, whatever a plugin or library logs.
+    globalThis.console = new Console(process.stderr);
+    strayErrorHandlers.add(this.blamePlugin);
+    this.loaded = await loadSetup({ home: this.home, project: this.project, builtIns: BUILT_INS, tell });
+    return this.loaded;
+  }
+
+  /** An error from a plugin's own timer or promise never ends the chat. Only its stack can say whose it is. */
+  private readonly blamePlugin = (error: unknown): boolean => {
+    const stack = error instanceof Error ? (error.stack ?? "").replaceAll("%20", " ") : "";
+    const plugins = this.loaded?.registry.describePlugins().filter(({ path }) => path !== undefined);
+    if (plugins?.length === 0) return false;
+    const owner =
+      plugins?.find(({ path }) => stack.includes(path!)) ??
+      plugins?.find(({ path }) => /\/index\.\w+$/.test(path!) && stack.includes(dirname(path!)));
+    if (!owner && stack.includes(dirname(import.meta.dirname))) return false;
+    this.warn(blame(owner?.name ?? "(unknown)", "background work", error).message);
+    return true;
+  };
+}

@@ -1,0 +1,80 @@
+// Results go to standard output, and everything else to standard error.
+import { fstatSync, writeFileSync } from "node:fs";
+import { oneLine } from "../../core/index.ts";
+import { sanitize } from "../../tui/text/sanitize.ts";
+
+const CLEAR_LINE = "\r\x1b[K";
+const [NO_WRAP, WRAP] = ["\x1b[?7l", "\x1b[?7h"];
+
+let passingLine = "";
+
+/** A terminal's last line, which the next one replaces and `tell` takes away. The terminal cuts it to its width. */
+export function setPassingLine(text = ""): void {
+  if (text === passingLine) return;
+  passingLine = text;
+  process.stderr.write(CLEAR_LINE + (text && NO_WRAP + oneLine(sanitize(text)) + WRAP));
+}
+
+/** Exact for a file or a pipe, and harmless for a terminal. Resolves to false once the reader has left. */
+export function write(chunk: string | Uint8Array): Promise<boolean> {
+  const safe = process.stdout.isTTY && typeof chunk === "string" ? sanitize(chunk) : chunk;
+  if (fstatSync(1).isFile()) {
+    // Node's own stream passes over a short write, so a full disk would leave a cut file and no error.
+    writeFileSync(1, safe);
+    return Promise.resolve(true);
+  }
+  return new Promise((resolve) => process.stdout.write(safe, (error) => resolve(!error)));
+}
+
+export async function print(text: string): Promise<void> {
+  await write(text.endsWith("\n") || text === "" ? text : `${text}\n`);
+}
+
+/** Prints a query's result as JSON or for people. */
+export function printResult<Result>(
+  json: boolean | undefined,
+  result: Result,
+  format: (result: Result) => string,
+): Promise<void> {
+  return print(json ? JSON.stringify(result) : format(result));
+}
+
+export function tell(text: string): void {
+  setPassingLine();
+  process.stderr.write(`${sanitize(text)}\n`);
+}
+
+/** Asks on the terminal. Anything but yes is no. */
+export async function confirm(question: string): Promise<boolean> {
+  return /^y(es)?$/i.test(await ask(`${question} [y/N]`));
+}
+
+/**
+ * The answer is empty at the end of input. On a terminal, what was typed ahead or pasted is no answer, and a closing
+ * hint such as `[y/N]` is printed only once typing counts.
+ */
+export async function ask(question: string): Promise<string> {
+  const text = sanitize(question);
+  if (!process.stdin.isTTY) return askPipe(text);
+  const { readAnswer } = await import("../../tui/line/read-answer.ts");
+  const hint = /\[[^[]*\]$/.exec(text)?.[0] ?? "";
+  setPassingLine();
+  for (let wasTyping = false; ; wasTyping = true) {
+    process.stderr.write(text.slice(0, text.length - hint.length));
+    const typed = await readAnswer({ prompt: `${hint} `, wasTyping });
+    if (typed.endedBy !== "enter") return "";
+    if (typed.deliberate) return typed.text.trim();
+    tell("\nWhat was pasted, or typed before the question, does not answer it.");
+  }
+}
+
+async function askPipe(question: string): Promise<string> {
+  const { createInterface } = await import("node:readline");
+  const lines = createInterface({ input: process.stdin, output: process.stderr });
+  const answer = await new Promise<string>((resolve) => {
+    lines.on("close", () => setImmediate(resolve, ""));
+    lines.question(`${question} `, resolve);
+  });
+  lines.close();
+  return answer.trim();
+}

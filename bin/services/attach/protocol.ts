@@ -1,0 +1,48 @@
+// What a host and an attached client agree on. docs/boundary.md describes it for other clients.
+import type { Client, Environment, Settings } from "../../../core/index.ts";
+import type { Errands } from "./errands.ts";
+
+/** Raise it only for a change that an older client could not pass over. */
+export const PROTOCOL = 1;
+
+/** Why a process holds a session, which decides when it serves others and when it leaves. */
+export type Role = "brief" | "run" | "chat" | "serve";
+
+export interface Hello {
+  protocol: number;
+  cwd: string;
+  flags?: Partial<Settings>;
+  /** The variables that its messages run with. Without them, they run with the host's. */
+  env?: Environment;
+  role?: Role;
+}
+
+export interface Welcome {
+  protocol: number;
+  session: string;
+  pid: number;
+  role: Role;
+  /** The journal's length. Every later event is notified. */
+  events: number;
+  methods: string[];
+  /** Says that the host has taken the client's `env`. */
+  env?: true;
+}
+
+export type HostClient = Client & Errands;
+
+export type Method = (params?: unknown) => Promise<unknown>;
+
+/** JSON-RPC's code for an error of the application. Its `data.code` is Annal's own. */
+export const FAILED = -32000;
+
+const NOT_ON_THE_WIRE = ["session", "subscribe", "close"];
+
+export function methodsOf(client: HostClient): Map<string, Method> {
+  return new Map(Object.entries(client).filter(([name]) => !NOT_ON_THE_WIRE.includes(name)) as [string, Method][]);
+}
+
+export function mismatch(host: unknown, client: unknown, pid: number): string {
+  const versions = `speaks protocol ${String(host)}, and this one ${String(client)}`;
+  return `The Annal that has this session open (process ${pid}) ${versions}; close it, and use one version for both.`;
+}

@@ -1,0 +1,117 @@
+// One connection to a session's host.
+import { once } from "node:events";
+import { createConnection, type Socket } from "node:net";
+import { setImmediate as nextTurn } from "node:timers/promises";
+import { JSONRPCClient, JSONRPCErrorException, type JSONRPCRequest, type JSONRPCResponse } from "json-rpc-2.0";
+import { AnnalError, type ErrorCode, linesOf, type Notification } from "../../../core/index.ts";
+import type { Address } from "./address.ts";
+import { type Hello, mismatch, PROTOCOL, type Welcome } from "./protocol.ts";
+
+const HELLO_SECONDS = 15;
+
+/** What a call meets when the connection ends before its answer. */
+export const LOST = new AnnalError("closed", "The connection to the session's host was lost.");
+
+export interface Listener {
+  notification(notification: Notification): void;
+  /** `annal stop` was run. */
+  stop(): void;
+  lost(): void;
+}
+
+export class Connection {
+  welcome!: Welcome;
+  private readonly rpc: JSONRPCClient;
+  private listener: Listener | undefined;
+  private early: JSONRPCRequest[] = [];
+  private lost = false;
+
+  private constructor(private readonly socket: Socket) {
+    this.rpc = new JSONRPCClient((request) => void socket.write(`${JSON.stringify(request)}\n`));
+    void this.read();
+  }
+
+  /** Undefined if no host is there, or it is just leaving. */
+  static async dial({ socket: path, pid }: Address, hello: Hello): Promise<Connection | undefined> {
+    const socket = createConnection(path).on("error", () => {});
+    if (!(await once(socket, "connect").catch(() => undefined))) return undefined;
+    const connection = new Connection(socket);
+    let silent = false;
+    const timer = setTimeout(() => {
+      silent = true;
+      socket.destroy();
+    }, HELLO_SECONDS * 1000);
+    try {
+      connection.welcome = (await connection.call("hello", hello)) as Welcome;
+      const { protocol } = connection.welcome;
+      if (protocol !== PROTOCOL) throw new AnnalError("usage", mismatch(protocol, PROTOCOL, pid));
+      if (hello.env && !connection.welcome.env) {
+        throw new AnnalError(
+          "usage",
+          `An earlier version of Annal has this session open (process ${pid}); close it, and try again.`,
+        );
+      }
+      return connection;
+    } catch (error) {
+      socket.destroy();
+      if (error !== LOST) throw error;
+      if (!silent) return undefined;
+      const way = "if it was suspended with Ctrl+Z, bring it back with `fg`";
+      throw new AnnalError("locked", `The Annal that has this session open (process ${pid}) does not answer; ${way}.`);
+    } finally {
+      clearTimeout(timer);
+    }
+  }
+
+  /** It hears what came since the welcome too. */
+  listen(listener: Listener): void {
+    this.listener = listener;
+    for (const request of this.early.splice(0)) this.tell(request);
+    if (this.lost) listener.lost();
+  }
+
+  async call(method: string, params: unknown): Promise<unknown> {
+    if (this.lost) throw LOST;
+    try {
+      return (await this.rpc.request(method, params)) ?? undefined;
+    } catch (error) {
+      if (!(error instanceof JSONRPCErrorException)) throw error;
+      const { code } = (error.data ?? {}) as { code?: ErrorCode };
+      throw code === "closed" || (this.lost && error.code === 0)
+        ? LOST
+        : new AnnalError(code ?? "remote", error.message);
+    }
+  }
+
+  close(): void {
+    this.listener = undefined;
+    this.socket.destroy();
+  }
+
+  private tell(request: JSONRPCRequest): void {
+    if (!this.listener) this.early.push(request);
+    else if (request.method === "notification") this.listener.notification(request.params as Notification);
+    else if (request.method === "stop") this.listener.stop();
+  }
+
+  private async read(): Promise<void> {
+    const lines = linesOf(this.socket, "the socket");
+    for (;;) {
+      const message = await lines
+        .next()
+        .then(({ value }) => JSON.parse(value.text) as JSONRPCRequest | JSONRPCResponse)
+        .catch(() => undefined);
+      if (!message) break;
+      if ("method" in message) this.tell(message);
+      else {
+        this.rpc.receive(message);
+        // As in the host's own process, the caller acts on an answer before it hears what happened after it.
+        await nextTurn();
+      }
+    }
+    this.lost = true;
+    this.socket.destroy();
+    this.rpc.rejectAllPendingRequests(LOST.message);
+    this.listener?.lost();
+  }
+}

@@ -1,0 +1,59 @@
+import type { Plugin } from "../../core/index.ts";
+import acp from "../../plugins/bridges/acp/index.ts";
+import buzz from "../../plugins/bridges/buzz/index.ts";
+import extractive from "../../plugins/compactors/extractive/index.ts";
+import model from "../../plugins/compactors/model/index.ts";
+import exportDocuments from "../../plugins/exporters/documents/index.ts";
+import exportEvents from "../../plugins/exporters/events.ts";
+import exportJsonl from "../../plugins/exporters/jsonl.ts";
+import importChats from "../../plugins/importers/chats/index.ts";
+import importText from "../../plugins/importers/text.ts";
+import anthropic from "../../plugins/providers/anthropic/index.ts";
+import chatCompletions from "../../plugins/providers/chat-completions/index.ts";
+import demo from "../../plugins/providers/demo.ts";
+import ollama from "../../plugins/providers/ollama/index.ts";
+import openai from "../../plugins/providers/openai/index.ts";
+import folder from "../../plugins/sync/folder/index.ts";
+import nostr from "../../plugins/sync/nostr/index.ts";
+import delegate from "../../plugins/tools/delegate.ts";
+import protectedFiles from "../../plugins/tools/files/guard.ts";
+import files from "../../plugins/tools/files/index.ts";
+import loopGuard from "../../plugins/tools/loop-guard.ts";
+import mcp from "../../plugins/tools/mcp/index.ts";
+import memory from "../../plugins/tools/memory.ts";
+import planning from "../../plugins/tools/planning/index.ts";
+import reviewer from "../../plugins/tools/reviewer.ts";
+import recall from "../../plugins/tools/recall/index.ts";
+import shell from "../../plugins/tools/shell/index.ts";
+import skills from "../../plugins/tools/skills/index.ts";
+
+/** In this order, a provider with a credential is chosen and the tools are shown to the model. */
+export const BUILT_INS: Record<string, Plugin<never>> = {
+  anthropic,
+  openai,
+  "chat-completions": chatCompletions,
+  ollama,
+  demo,
+  files,
+  shell,
+  memory,
+  recall,
+  planning,
+  delegate,
+  skills,
+  mcp,
+  "loop-guard": loopGuard,
+  "protected-files": protectedFiles,
+  reviewer,
+  "model-compactor": model,
+  "extractive-compactor": extractive,
+  "export-documents": exportDocuments,
+  "export-events": exportEvents,
+  "export-jsonl": exportJsonl,
+  "import-chats": importChats,
+  "import-text": importText,
+  folder,
+  nostr,
+  acp,
+  buzz,
+};

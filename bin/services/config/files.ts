@@ -1,0 +1,112 @@
+// Finding and reading configuration files. Nothing here decides whether one may be evaluated.
+import { readdirSync, readFileSync, statSync } from "node:fs";
+import { basename, join } from "node:path";
+import type { Loader } from "cosmiconfig";
+import { AnnalError, decodeText, messageOf, quietly, statOf } from "../../../core/index.ts";
+import { importDefault } from "../setup/import.ts";
+import { faultInJson } from "./json-fault.ts";
+import type { ConfigFile } from "./schema.ts";
+
+const CODE_ENDINGS = [".js", ".mjs", ".cjs", ".ts"];
+const ENDINGS = [".json", ".yaml", ".yml", ...CODE_ENDINGS];
+const named = (stem: string): string[] => ENDINGS.map((ending) => stem + ending);
+
+export const USER_PLACES = named("config");
+export const PROJECT_PLACES = ["package.json", ".annalrc", ...named(".annalrc"), ...named("annal.config")];
+
+const MAX_CONFIG_BYTES = 1_000_000;
+
+/** The `annal` key of a package.json, which is data. A broken package.json is not ours to report. */
+export function packageSection(path: string): unknown {
+  try {
+    return (JSON.parse(decodeText(readFileSync(path), path)) as { annal?: unknown }).annal;
+  } catch {
+    return undefined;
+  }
+}
+
+/** Evaluates nothing. */
+export function configFilesIn(folder: string, places: string[]): string[] {
+  return places
+    .map((place) => join(folder, place))
+    .filter((path) => statOf(path)?.isFile())
+    .filter((path) => basename(path) !== "package.json" || packageSection(path) !== undefined);
+}
+
+/** Endings that people give a configuration, and that Annal does not read. */
+const OTHER_ENDING = /(\.(jsonc|json5|toml|ini|conf|mts|cts|txt))+$/;
+
+/** Why a file in the folder that is plainly meant as configuration is not read, if there is one. */
+export function unreadFileIn(folder: string, places: string[]): string | undefined {
+  for (const name of quietly(() => readdirSync(folder)) ?? []) {
+    const path = join(folder, name);
+    const stem = name.toLowerCase().trim().replace(OTHER_ENDING, "");
+    const meant = places.find((place) => place !== "package.json" && [stem, `${stem}.json`].includes(place));
+    if (meant === undefined || statOf(path)?.isDirectory()) continue;
+    if (places.includes(name) && !statOf(path))
+      return `${path} cannot be read, as it leads nowhere; mend or remove it.`;
+    // A file system that ignores case finds `config.JSON` as `config.json`.
+    if (statOf(path)?.ino !== statOf(join(folder, meant))?.ino) {
+      return `Annal does not read a configuration named ${path}; rename it to ${meant}, or remove it.`;
+    }
+  }
+  return undefined;
+}
+
+/** `beforeLoading` sees each file, those of `$import` too, and throws to refuse it. */
+export async function readConfig(
+  files: string[],
+  home: string,
+  beforeLoading: (path: string) => void,
+): Promise<ConfigFile> {
+  const [path, other] = files;
+  if (path === undefined) return {};
+  if (other) throw new AnnalError("config", `Both ${path} and ${other} configure Annal; keep one of them.`);
+  const [{ cosmiconfig, defaultLoaders }, { parseConfig }] = await Promise.all([
+    import("cosmiconfig"),
+    import("./schema.ts"),
+  ]);
+
+  const loaderFor =
+    (ending: string): Loader =>
+    (file) => {
+      beforeLoading(file);
+      if (CODE_ENDINGS.includes(ending)) return importDefault(file, home);
+      const text = decodeText(readFileSync(file), "it");
+      const fault = ending === ".json" && faultInJson(text);
+      if (fault) throw new Error(fault);
+      return defaultLoaders[ending as "noExt"](file, text) as unknown;
+    };
+  const loaders = Object.fromEntries(["noExt", ...ENDINGS].map((ending) => [ending, loaderFor(ending)]));
+
+  try {
+    if (statSync(path).size > MAX_CONFIG_BYTES) throw new Error("it is over 1 MB");
+    // Merely constructing an explorer runs .config/config.js from the current directory.
+    const explorer = inDirectory(home, () => cosmiconfig("annal", { loaders, cache: false }));
+    return parseConfig((await explorer.load(path))?.config ?? {});
+  } catch (error) {
+    const cause = causeOf(error);
+    throw new AnnalError("config", `The configuration in ${path} is wrong: ${cause}; correct or remove it.`, {
+      cause: error,
+    });
+  }
+}
+
+/** A parser's message quotes the file around its one sentence, and marks the line with `>`. */
+function causeOf(error: unknown): string {
+  const lines = messageOf(error).split("\n");
+  const sentence = lines.find((line) => !/^(?:\w+ Error in |[> \d]*\||\s*$)/.test(line)) ?? "";
+  const marked = lines.map((line) => /^> *(\d+) \|/.exec(line)?.[1]).find(Boolean);
+  const cause = sentence.replace(/(?: in JSON at position \d+.*)? while parsing.*|[.\s]+$/, "");
+  return marked ? `line ${marked}: ${cause}` : cause;
+}
+
+function inDirectory<Result>(directory: string, action: () => Result): Result {
+  const before = process.cwd();
+  process.chdir(directory);
+  try {
+    return action();
+  } finally {
+    process.chdir(before);
+  }
+}

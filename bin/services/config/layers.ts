@@ -1,0 +1,80 @@
+// The configuration in effect: the defaults, and then each file laid over them.
+import { AnnalError, applySettings, type HostConfig, type JsonObject, type ModelInfo } from "../../../core/index.ts";
+import type { Preferences } from "../../../tui/workspace.ts";
+import type { ConfigFile } from "./schema.ts";
+
+/** A provider under a name of its own. A model `NAME/MODEL` goes through it. */
+export interface Profile {
+  /** By default, the provider that has the profile's name. */
+  provider?: string;
+  model?: string;
+  compactor?: string;
+  endpoint?: string;
+  /** `env:VARIABLE`, or the name of a stored login. */
+  credential?: string;
+}
+
+export interface Config extends HostConfig {
+  profiles: Record<string, Profile>;
+  /** Corrections to what providers say, by `PROVIDER/MODEL`. */
+  models: Record<string, Partial<ModelInfo>>;
+  ui: Preferences;
+  /** By the plugin's name. */
+  pluginOptions: Record<string, JsonObject>;
+}
+
+export const DEFAULT_CONFIG: Config = {
+  settings: { mode: "review", maxTurns: 1000 },
+  view: { high: 128_000, low: 64_000 },
+  projectChoices: {},
+  retries: 5,
+  idleSeconds: 120,
+  permissions: { tools: {}, rules: {} },
+  profiles: {},
+  models: {},
+  ui: {},
+  pluginOptions: {},
+};
+
+/** What these values would give as the only configuration. Throws if they are wrong. */
+export async function checkConfig(values: unknown): Promise<Config> {
+  return applyConfig(DEFAULT_CONFIG, (await import("./schema.ts")).parseConfig(values));
+}
+
+export function applyConfig(base: Config, file: ConfigFile): Config {
+  const {
+    plugins: _plugins,
+    pluginOptions,
+    view,
+    retries,
+    idleSeconds,
+    reviewer,
+    permissions,
+    profiles,
+    models,
+    credentialsFile: _credentialsFile,
+    ui,
+    $schema: _schema,
+    ...settings
+  } = file;
+  const high = view?.high ?? base.view.high;
+  const low = view?.low ?? (view?.high === undefined ? base.view.low : Math.floor(high / 2));
+  if (low >= high)
+    throw new AnnalError("config", `The configuration's view.low (${low}) must be below view.high (${high}).`);
+  return {
+    settings: applySettings(base.settings, settings),
+    view: { high, low },
+    projectChoices: base.projectChoices,
+    retries: retries ?? base.retries,
+    idleSeconds: idleSeconds ?? base.idleSeconds,
+    reviewer: reviewer ?? base.reviewer,
+    permissions: {
+      tools: permissions?.tools ?? base.permissions.tools,
+      rules: permissions?.rules ?? base.permissions.rules,
+    },
+    profiles: { ...base.profiles, ...profiles },
+    models: { ...base.models, ...(models as Config["models"] | undefined) },
+    ui: { ...base.ui, ...ui, keys: { ...base.ui.keys, ...ui?.keys } },
+    pluginOptions: { ...base.pluginOptions, ...(pluginOptions as Config["pluginOptions"] | undefined) },
+  };
+}

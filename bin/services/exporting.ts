@@ -1,0 +1,90 @@
+// What `annal export` and /export share: choosing the format, checking the range, and saving the file.
+import { statSync } from "node:fs";
+import { dirname, extname } from "node:path";
+import { AnnalError, codeOf, messageOf, writeAtomically } from "../../core/index.ts";
+import type { Client, Exporter, ExportOptions, Setup } from "../../core/index.ts";
+import { blamed } from "../cli/commands/blamed.ts";
+import { whenStopped } from "../cli/exit.ts";
+
+export interface Format {
+  plugin: string;
+  item: Exporter;
+}
+
+export type Chunks = AsyncIterable<string | Uint8Array>;
+
+export const endingsOf = ({ name, endings }: Exporter): string[] => (endings?.length ? endings : [`.${name}`]);
+
+/** By its name, else by the file's ending, else `usual`. An ending also serves as a name, as in `md`. */
+export function chooseFormat({ registry }: Setup, asked: { format?: string; file?: string }, usual: string): Format {
+  const formats = registry.all("exporter");
+  const byEnding = (ending: string): Format | undefined =>
+    formats.findLast(({ item }) => endingsOf(item).includes(ending.toLowerCase()));
+  const byName = (name: string): Format | undefined =>
+    registry.find("exporter", name) ?? registry.find("exporter", name.toLowerCase()) ?? byEnding(`.${name}`);
+
+  const ending = asked.format === undefined ? extname(asked.file ?? "") : "";
+  const found = ending ? byEnding(ending) : byName(asked.format ?? usual);
+  if (found) return found;
+  const cause = ending ? `No export format has the ending ${ending}` : `There is no export format "${asked.format}"`;
+  const names = new Set(formats.map(({ item }) => item.name));
+  throw new AnnalError("usage", `${cause}; name one of ${[...names].join(", ")}.`);
+}
+
+export async function checkRange(client: Client, asked: { from?: number; to?: number }): Promise<ExportOptions> {
+  const { messages } = await client.status();
+  const missing = [asked.from, asked.to].find((id) => id !== undefined && id >= messages);
+  if (missing !== undefined) {
+    const held = messages === 0 ? "is empty" : `has messages 0 to ${messages - 1}`;
+    throw new AnnalError("not-found", `There is no message ${missing}; this chat ${held}.`);
+  }
+  const { from = 0, to = messages - 1 } = asked;
+  const whole = asked.from === undefined && asked.to === undefined;
+  if (!whole && from > to) throw new AnnalError("usage", `--from ${from} lies after --to ${to}; swap them.`);
+  return { from, to, whole };
+}
+
+export function chunksOf({ plugin, item }: Format, client: Client, options: ExportOptions): Chunks {
+  return blamed(plugin, `exporter ${item.name}`, () => item.export(client, options));
+}
+
+let firstStop: Promise<never> | undefined;
+
+/** A signal fails the export instead of ending the process, so that its unfinished file is removed. */
+async function* untilStopped(chunks: Chunks, stopped: Promise<never>): Chunks {
+  // Racing every chunk against one long-lived promise would keep them all in memory.
+  let interrupt: (error: unknown) => void = () => {};
+  let stop: unknown;
+  stopped.catch((error: unknown) => interrupt((stop = error)));
+  for (const iterator = chunks[Symbol.asyncIterator](); ;) {
+    if (stop) throw stop;
+    const next = await new Promise<IteratorResult<string | Uint8Array>>((resolve, reject) => {
+      interrupt = reject;
+      iterator.next().then(resolve, reject);
+    });
+    if (next.done) return;
+    yield next.value;
+  }
+}
+
+/** The file appears whole or not at all. */
+export async function saveTo(path: string, chunks: Chunks, { replace }: { replace: boolean }): Promise<void> {
+  if (!statSync(dirname(path), { throwIfNoEntry: false })?.isDirectory()) {
+    throw new AnnalError("not-found", `There is no folder ${dirname(path)} to write into.`);
+  }
+  const existing = statSync(path, { throwIfNoEntry: false });
+  if (existing?.isFile() === false) throw new AnnalError("input", `${path} is not a regular file; name another.`);
+  const taken = new AnnalError("input", `${path} exists already; name another file, or add --force to replace it.`);
+  if (existing && !replace) throw taken;
+  // Before the unfinished file exists: a generator's body runs only at its first read.
+  firstStop ??= whenStopped();
+  try {
+    // It is in the clear, whatever the session's visibility.
+    await writeAtomically(path, untilStopped(chunks, firstStop), { mode: 0o600, exclusive: !replace });
+  } catch (error) {
+    if (codeOf(error) === "EEXIST") throw taken;
+    if (!(error instanceof Error && "syscall" in error)) throw error;
+    const [cause] = messageOf(error).split(",");
+    throw new AnnalError("storage", `${path} cannot be written (${cause}); name another place.`);
+  }
+}

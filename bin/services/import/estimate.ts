@@ -1,0 +1,92 @@
+// What a compactor's calls will cost, before any is made.
+import { formatCount, LINE_BYTES, type ModelInfo, type Setup } from "../../../core/index.ts";
+import { plural } from "../../../tui/format.ts";
+
+/** In bytes: the compactor's instructions, the words around a source, a summary, and the view that a call is shown. */
+const PROMPT = 3100;
+const FRAME = 200;
+export const SUMMARY_BYTES = 450;
+const USUAL_VIEW = 24_000;
+/** For lines that come out too long, and are asked for again. */
+const RETRIES = 1.2;
+const MARK_AND_KIND = 27;
+
+/** Bytes, by how they are billed. */
+export class Workload {
+  calls = 0;
+  input = 0;
+  cacheRead = 0;
+  cacheWrite = 0;
+
+  addCall(sourceBytes: number, cachedViewBytes: number): void {
+    if (this.calls === 0) this.cacheWrite += PROMPT + cachedViewBytes;
+    this.calls += 1;
+    this.input += FRAME + sourceBytes;
+    this.cacheRead += PROMPT + cachedViewBytes;
+  }
+}
+
+/** Grows a tree of sizes as the real one will grow, and counts the lines that will not fit. */
+export class GrowingTree extends Workload {
+  /** The size of each level's line that lacks its sibling. Of those that the session has, only a guess. */
+  private readonly waiting = new Map<number, number>();
+
+  constructor(
+    private messages: number,
+    private viewBytes: number,
+  ) {
+    super();
+  }
+
+  /** `isWritten` says which of the lines that end with the message cost nothing, by their span. */
+  add(textBytes: number, isWritten: (n: number) => boolean): void {
+    this.messages += 1;
+    let bytes = textBytes + MARK_AND_KIND;
+    for (let n = 1; ; n *= 2) {
+      if (bytes > LINE_BYTES && !isWritten(n)) this.addCall(bytes, Math.min(this.viewBytes, USUAL_VIEW));
+      if (bytes > LINE_BYTES) bytes = SUMMARY_BYTES;
+      if (n === 1) this.viewBytes += bytes;
+      // A leaf is cached when it joins the view, and as much again when the view is merged.
+      if (n === 1 && !isWritten(n)) this.cacheWrite += 2 * bytes;
+      if (this.messages % (2 * n) !== 0) return void this.waiting.set(n, bytes);
+      bytes += (this.waiting.get(n) ?? SUMMARY_BYTES) - MARK_AND_KIND + 7;
+    }
+  }
+}
+
+export interface Pricing {
+  compactor: string;
+  /** A compactor that says so, or a model whose price is nothing. */
+  free: boolean;
+  info?: ModelInfo;
+}
+
+export async function pricingOf(setup: Setup, compactor: string): Promise<Pricing> {
+  if (!compactor.includes("/"))
+    return { compactor, free: setup.registry.find("compactor", compactor)?.item.free === true };
+  // A model that cannot be described now has no known price, and the free compactor can still be offered.
+  const info = await setup.models
+    .find(compactor)
+    .describe()
+    .catch(() => undefined);
+  return { compactor, info, free: info?.price?.input === 0 && info.price.output === 0 };
+}
+
+function dollarsOf(work: Workload, { info }: Pricing): number | undefined {
+  if (!info?.price) return undefined;
+  const { input, output, cacheRead = input, cacheWrite = input } = info.price;
+  const perCall = work.input * input + work.cacheRead * cacheRead + work.calls * SUMMARY_BYTES * output;
+  return (perCall * RETRIES + work.cacheWrite * cacheWrite) / (info.bytesPerToken ?? 3) / 1e6;
+}
+
+/** Such as "about 1,200 calls to acme/small, and cost about $3.10". */
+export function describeCost(work: Workload, pricing: Pricing): string {
+  const calls = `about ${plural(work.calls, "call")} to ${pricing.compactor}`;
+  const dollars = dollarsOf(work, pricing);
+  if (dollars === undefined) {
+    const tokens = Math.round((work.input + work.cacheRead) / (pricing.info?.bytesPerToken ?? 3));
+    return `${calls} with about ${formatCount(tokens)} input tokens, at a cost that Annal does not know`;
+  }
+  const amount = dollars < 100 ? Math.max(0.01, dollars).toFixed(2) : formatCount(Math.round(dollars));
+  return `${calls}, at an estimated cost of $${amount}`;
+}

@@ -1,0 +1,29 @@
+// Whether a conversation that another tool held in some directory belongs to a project.
+import { readdirSync, readFileSync, realpathSync } from "node:fs";
+import { basename, dirname, isAbsolute, join, resolve } from "node:path";
+import { quietly, statOf } from "../../../core/index.ts";
+import { repositoryAt } from "../../../core/util/project.ts";
+
+const realPathOf = (path: string): string => quietly(() => realpathSync(path)) ?? path;
+
+/** The root, and every worktree that git lists for its repository, even one whose folder is gone. */
+function worktreesOf(root: string): string[] {
+  const { common } = repositoryAt(root) ?? {};
+  if (common === undefined) return [root];
+  const listed = (quietly(() => readdirSync(join(common, "worktrees"))) ?? []).flatMap((name) => {
+    const folder = join(common, "worktrees", name);
+    return quietly(() => resolve(folder, readFileSync(join(folder, "gitdir"), "utf8").trim())) ?? [];
+  });
+  return [root, ...[common, ...listed].filter((path) => basename(path) === ".git").map((path) => dirname(path))];
+}
+
+/** Subfolders count, but not another repository that lies in one. The directory need not exist any more. */
+export function projectTest(root: string): (directory: string) => boolean {
+  const roots = new Set(worktreesOf(root).map(realPathOf));
+  function isInside(folder: string): boolean {
+    const real = realPathOf(folder);
+    if (roots.has(real)) return true;
+    return dirname(real) !== real && !statOf(join(real, ".git"))?.isDirectory() && isInside(dirname(real));
+  }
+  return (directory) => isAbsolute(directory) && directory.length < 4096 && isInside(resolve(directory));
+}

@@ -1,0 +1,69 @@
+// Has a model write the extractive lines again, and then every summary above them. The journal alone says what is left.
+import { abortable, type Client, type SummaryInfo } from "../../../core/index.ts";
+import { SUMMARY_BYTES, Workload } from "./estimate.ts";
+
+const PAGE_LINES = 512;
+const AT_ONCE = 8;
+
+const isDue = ({ author, outdated }: SummaryInfo): boolean => author === "extractive" || outdated;
+
+/** The due lines of span `n`. A page is read only when its turn comes. */
+async function* duePagesOf(client: Client, messages: number, n: number): AsyncGenerator<SummaryInfo[]> {
+  for (let from = 0; (from + 1) * n <= messages; from += PAGE_LINES) {
+    const page = await client.summaries({ n, from, limit: Math.min(PAGE_LINES, Math.floor(messages / n) - from) });
+    yield page.filter(isDue);
+  }
+}
+
+/** It counts every line above one that is due. A line that is its own today needs a summary once a half has grown. */
+export async function estimateRebuild(client: Client, messages: number): Promise<Workload> {
+  const work = new Workload();
+  /** Set at the first message of each line that will change. */
+  const changing = new Uint8Array(messages);
+  function addCall(id: number, sourceBytes: number): void {
+    changing[id] = 1;
+    // It is shown a line for each bit of its id, and they change too often to be cached.
+    work.addCall(sourceBytes + id.toString(2).replaceAll("0", "").length * SUMMARY_BYTES, 0);
+  }
+  for (let n = 1; n <= messages; n *= 2) {
+    for await (const due of duePagesOf(client, messages, n)) {
+      for (const { id, sourceBytes } of due) {
+        if (n === 1) addCall(id, sourceBytes);
+        else changing[id] = 1;
+      }
+    }
+    for (let id = 0; n > 1 && id + n <= messages; id += n) {
+      if (changing[id] || changing[id + n / 2]) addCall(id, 2 * SUMMARY_BYTES);
+    }
+  }
+  return work;
+}
+
+export async function rebuild(
+  client: Client,
+  messages: number,
+  { signal, progress }: { signal: AbortSignal; progress(done: number): void },
+): Promise<{ rewritten: number; declined: number }> {
+  const counts = { rewritten: 0, declined: 0 };
+  const failures: unknown[] = [];
+  async function workOn(due: SummaryInfo[]): Promise<void> {
+    for (let line = due.shift(); line && failures.length === 0; line = due.shift()) {
+      try {
+        const { rewritten } = await abortable(client.rewrite({ id: line.id, n: line.n }), signal);
+        counts[rewritten ? "rewritten" : "declined"] += 1;
+        progress(counts.rewritten + counts.declined);
+      } catch (error) {
+        failures.push(error);
+      }
+    }
+  }
+  // Level by level from the leaves, so that each line is written once.
+  for (let n = 1; n <= messages; n *= 2) {
+    for await (const due of duePagesOf(client, messages, n)) {
+      // After a failure the calls under way still end, since they are paid for.
+      await Promise.all(Array.from({ length: AT_ONCE }, () => workOn(due)));
+      if (failures.length > 0) throw failures[0];
+    }
+  }
+  return counts;
+}

@@ -1,0 +1,55 @@
+// One import from start to end, for the command line and for the chat.
+import { type Client, READ_ONLY, type Setup } from "../../../core/index.ts";
+import { plural } from "../../../tui/format.ts";
+import { checkHistory } from "./check.ts";
+import { describeCost, pricingOf } from "./estimate.ts";
+import { type Report, remarksOn, reportOf } from "./report.ts";
+import { type Payment, Transfer } from "./transfer.ts";
+
+export type Consent = "yes" | "free" | "no";
+
+export interface ImportJob {
+  path: string;
+  withTools?: boolean;
+  /** Of a folder or zip, only this project's conversations are taken. Without it, all are. */
+  project?: string;
+  /** Known beforehand: no model is to be called. */
+  free?: boolean;
+  signal: AbortSignal;
+  /** Called once the history is checked, so that a bad file makes no session. */
+  open(): Promise<Client>;
+  /** Told often. The text is worked out only if it is shown. */
+  progress(text: () => string): void;
+  /** Asked before anything is written, if the summaries will cost money. */
+  consent(estimate: string): Promise<Consent>;
+}
+
+/** Undefined if the user said no. */
+export async function runImport(
+  setup: Setup,
+  job: ImportJob,
+): Promise<{ report: Report; remarks: string[] } | undefined> {
+  const staged = await checkHistory(setup, job.path, job);
+  try {
+    const client = await job.open();
+    const transfer = await Transfer.plan(client, staged, job);
+    if (transfer.before.readOnly) throw READ_ONLY;
+    const payment = job.free ? "free" : await agreeOnPayment(setup, transfer, job);
+    if (!payment) return undefined;
+    const outcome = await transfer.write(payment);
+    return { report: reportOf(client.session, staged, outcome), remarks: remarksOn(job.path, staged, outcome) };
+  } finally {
+    staged.close();
+  }
+}
+
+async function agreeOnPayment(setup: Setup, transfer: Transfer, job: ImportJob): Promise<Payment | undefined> {
+  const pricing = await pricingOf(setup, transfer.before.ownCompactor);
+  // A model that costs nothing is still a model, which the mark of free history would keep from its lines.
+  if (pricing.free) return pricing.info ? "paid" : "costless";
+  const { messages, work } = await transfer.estimate();
+  if (work.calls === 0) return "free";
+  const what = messages > 0 ? plural(messages, "new message") : "what is imported already";
+  const consent = await job.consent(`Summarising ${what} will take ${describeCost(work, pricing)}.`);
+  return consent === "no" ? undefined : consent === "yes" ? "paid" : "free";
+}

@@ -1,0 +1,213 @@
+// Moves checked history into a session, through its client alone.
+import { setImmediate } from "node:timers/promises";
+import {
+  abortable,
+  AnnalError,
+  byteLength,
+  type Client,
+  codeOf,
+  formatCount,
+  messageOf,
+  paged,
+  type Status,
+} from "../../../core/index.ts";
+import type { CheckOptions } from "./check.ts";
+import { GrowingTree } from "./estimate.ts";
+import { newPartOf } from "./origin.ts";
+import type { Staged, StagedMessage } from "./staged.ts";
+
+/** A batch is summarised before the next is written, so an interruption leaves no more than this undone. */
+const BATCH_MESSAGES = 256;
+const BATCH_CHARACTERS = 1_000_000;
+const POLL_MS = 1000;
+const MOST_REMEMBERED = 500_000;
+
+/** `free` leaves the lines to the extractive compactor. `costless` is a compactor that needs nobody's consent. */
+export type Payment = "paid" | "free" | "costless";
+
+export interface Outcome {
+  imported: number;
+  /** Messages that the session had already. */
+  known: number;
+  toolsLeftOut: number;
+  /** The source's ids and summaries were kept. */
+  keptIds: boolean;
+  /** Of a note, only the lines that were added to its file. */
+  partOfNote: boolean;
+}
+
+function* inBatches(messages: Iterable<StagedMessage>): Generator<StagedMessage[]> {
+  let batch: StagedMessage[] = [];
+  let characters = 0;
+  for (const message of messages) {
+    characters += message.text.length;
+    if (batch.push(message) < BATCH_MESSAGES && characters < BATCH_CHARACTERS) continue;
+    yield batch;
+    batch = [];
+    characters = 0;
+  }
+  if (batch.length > 0) yield batch;
+}
+
+const areKnown = (client: Client, batch: StagedMessage[]): Promise<boolean[]> =>
+  client.hasOrigins({ origins: batch.map(({ origin }) => origin) });
+
+/** Whether the session is empty, or holds the start of this very chat and nothing else. */
+async function canKeepIds(client: Client, staged: Staged, messages: number): Promise<boolean> {
+  if (!staged.isNumbered || messages > staged.count) return false;
+  let left = messages;
+  for (const batch of inBatches(staged.messages())) {
+    if (left <= 0) break;
+    const start = batch.slice(0, left);
+    if (start.some(({ position }) => position === undefined) || (await areKnown(client, start)).includes(false))
+      return false;
+    left -= batch.length;
+  }
+  return true;
+}
+
+/** The origins of the messages that the session has under an alias. Another file may hold the same message without it. */
+async function knownByAlias(client: Client, staged: Staged): Promise<Set<string>> {
+  const known = new Set<string>();
+  for (const batch of inBatches(staged.messages()))
+    for (const origin of await withKnownAlias(client, batch)) known.add(origin);
+  return known;
+}
+
+async function withKnownAlias(client: Client, batch: StagedMessage[]): Promise<string[]> {
+  const pairs = batch.flatMap(({ origin, otherOrigins = [] }) => otherOrigins.map((alias) => ({ origin, alias })));
+  const known = pairs.length > 0 ? await client.hasOrigins({ origins: pairs.map(({ alias }) => alias) }) : [];
+  return pairs.filter((_, at) => known[at]).map(({ origin }) => origin);
+}
+
+export class Transfer {
+  private constructor(
+    private readonly client: Client,
+    private readonly staged: Staged,
+    private readonly options: CheckOptions,
+    readonly before: Status,
+    private readonly keepsIds: boolean,
+    private readonly hadByAlias: Set<string>,
+  ) {}
+
+  static async plan(client: Client, staged: Staged, options: CheckOptions): Promise<Transfer> {
+    const status = await client.status();
+    const hadByAlias =
+      staged.hasAliases && status.messages > 0 ? await knownByAlias(client, staged) : new Set<string>();
+    return new Transfer(client, staged, options, status, await canKeepIds(client, staged, status.messages), hadByAlias);
+  }
+
+  /** The new messages, and the calls for them and for whatever the session has not summarised yet. */
+  async estimate(): Promise<{ messages: number; work: GrowingTree }> {
+    const { messages: end, unsummarized, viewBytes } = this.before;
+    const work = new GrowingTree(end - unsummarized, viewBytes);
+    for await (const page of paged(this.client.messages, end - unsummarized, end)) {
+      for (const { text, free } of page) work.add(byteLength(text), () => free === true);
+    }
+    // Files of one folder may repeat each other.
+    const seen = new Set<string>();
+    let messages = 0;
+    for await (const { fresh } of this.batches("Estimating the cost")) {
+      if (seen.size > MOST_REMEMBERED) seen.clear();
+      for (const { origin, text, summaries = [] } of fresh) {
+        if (seen.has(origin)) continue;
+        seen.add(origin);
+        messages += 1;
+        work.add(byteLength(text), (n) => summaries.some((summary) => summary.n === n));
+      }
+    }
+    return { messages, work };
+  }
+
+  async write(payment: Payment): Promise<Outcome> {
+    const { staged, keepsIds } = this;
+    const outcome = { imported: 0, known: 0, toolsLeftOut: staged.toolsLeftOut, keptIds: keepsIds, partOfNote: false };
+    for await (const { fresh, wanted, unwanted } of this.batches("Importing")) {
+      const added = fresh.length > 0 ? await this.add(fresh, payment) : 0;
+      outcome.imported += added;
+      outcome.known += wanted.length - added;
+      outcome.toolsLeftOut += unwanted;
+      outcome.partOfNote = staged.isNote && added > 0 && fresh[0]!.text !== wanted[0]!.text;
+      if (added > 0) await this.summarize(payment, outcome.imported);
+    }
+    await this.summarize(payment, outcome.imported);
+    return outcome;
+  }
+
+  private async *batches(
+    doing: string,
+  ): AsyncGenerator<{ fresh: StagedMessage[]; wanted: StagedMessage[]; unwanted: number }> {
+    const { staged, keepsIds, options } = this;
+    let done = 0;
+    for (const batch of inBatches(staged.messages())) {
+      // Keys are read between batches, even when the host is in this process and answers at once.
+      await setImmediate();
+      options.signal.throwIfAborted();
+      options.progress(() => `${doing}: ${formatCount(done)} of ${formatCount(staged.count)} messages.`);
+      const wanted = keepsIds ? batch : batch.filter(({ filler }) => !filler);
+      yield { fresh: await this.freshAmong(wanted), wanted, unwanted: batch.length - wanted.length };
+      done += batch.length;
+    }
+  }
+
+  private async freshAmong(batch: StagedMessage[]): Promise<StagedMessage[]> {
+    const { client, staged, keepsIds } = this;
+    const known = this.before.messages > 0 ? await areKnown(client, batch) : [];
+    const fresh: StagedMessage[] = [];
+    // An alias may also have come earlier in this import, or in this very batch.
+    const cameByAlias = new Set(await withKnownAlias(client, batch));
+    const taken = new Set<string>();
+    for (const { otherOrigins = [], ...message } of batch.filter((_, at) => !known[at])) {
+      const { position, origin } = message;
+      if (this.hadByAlias.has(origin) || cameByAlias.has(origin) || otherOrigins.some((alias) => taken.has(alias))) continue;
+      taken.add(origin);
+      if (await this.wasSaidHere(message)) continue;
+      const text = staged.isNote ? await newPartOf(client, [...staged.formats.keys()][0]!, message) : message.text;
+      const summaries = keepsIds && position !== undefined ? staged.summariesEndingAt(position) : undefined;
+      if (!staged.isNote || text.trim()) fresh.push({ ...message, text, summaries });
+    }
+    return fresh;
+  }
+
+  /** An export that comes back to its own session, or to a fork of it. */
+  private async wasSaidHere({ position, kind, text, date }: StagedMessage): Promise<boolean> {
+    if (position === undefined || position < 0 || position >= this.before.messages) return false;
+    const [here] = await this.client.messages({ from: position, limit: 1 });
+    return here?.kind === kind && here.text === text && Date.parse(here.date) === Date.parse(date ?? "");
+  }
+
+  /** History never lands inside a turn, so it waits for one that is running. */
+  private async add(messages: StagedMessage[], payment: Payment): Promise<number> {
+    for (let stuckAt: string | undefined; ;) {
+      try {
+        return (await this.client.addHistory({ messages, free: payment !== "paid" })).added;
+      } catch (error) {
+        if (codeOf(error) !== "locked") throw error;
+        this.options.progress(() => "Importing: waiting for the turn to end.");
+        await this.client.idle();
+        const { turn } = await this.client.status();
+        if (turn && turn.started === stuckAt) throw error;
+        stuckAt = turn?.started;
+      }
+    }
+  }
+
+  private async summarize(payment: Payment, imported: number): Promise<void> {
+    const show = ({ unsummarized }: Status): void => {
+      const counts = `${formatCount(imported)} of ${formatCount(this.staged.count)} messages`;
+      this.options.progress(() => `Importing: ${counts} added, ${formatCount(unsummarized)} waiting for summaries.`);
+    };
+    // A model takes minutes over one batch.
+    const timer = setInterval(() => void this.client.status().then(show, () => {}), POLL_MS);
+    try {
+      await abortable(this.client.summarize({ free: payment === "free" }), this.options.signal);
+    } catch (error) {
+      if (this.options.signal.aborted || ["closed", "storage", "damaged"].includes(codeOf(error) ?? "")) throw error;
+      const state = `${formatCount(imported)} of the messages are imported, but not all summarised`;
+      const way = "Import again to go on, also with --compactor extractive.";
+      throw new AnnalError("turn-failed", `${state}: ${messageOf(error)} ${way}`);
+    } finally {
+      clearInterval(timer);
+    }
+  }
+}

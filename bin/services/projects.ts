@@ -1,0 +1,78 @@
+// Keeps the home's records in step with projects that were moved, copied, replaced or given a repository.
+import { existsSync } from "node:fs";
+import {
+  AnnalError,
+  giveId,
+  isClone,
+  oneLine,
+  quietly,
+  readJson,
+  RememberedRules,
+  repositoryAt,
+  statOf,
+  worktreeKeyOf,
+} from "../../core/index.ts";
+import type { Home, SessionInfo } from "../../core/index.ts";
+import { shortId } from "../../tui/format.ts";
+import { isLocked } from "./attach/sessions.ts";
+import { Trust } from "./setup/trust.ts";
+
+/** Call it before anything is read for the project. It writes nothing unless something has changed. */
+export async function enterProject(home: Home, root: string): Promise<void> {
+  const repository = repositoryAt(root);
+  const key = worktreeKeyOf(root);
+  const record = home.projects.find(key);
+  if (!repository) {
+    if (record && record.path === undefined) await home.projects.update(root, () => ({}));
+  } else if (!record) {
+    const byPath = home.projects.find(root);
+    const isAnother = byPath?.born !== undefined && (byPath.born !== statOf(root)?.birthtimeMs || isClone(repository));
+    if (!isAnother) await moveFromPath(home, root);
+  } else if (record.path !== root) {
+    const isCopy = record.path !== undefined && worktreeKeyOf(record.path) === key;
+    if (isCopy) giveId(repository, { replace: true });
+    else await home.projects.update(root, () => ({ path: root }));
+  }
+}
+
+/** Gives a repository what the home keeps under its path: from before `git init`, or from before projects had ids. */
+async function moveFromPath(home: Home, root: string): Promise<void> {
+  const byPath = home.projects.find(root);
+  const stores = [new RememberedRules(home, root), new Trust(home, root)];
+  const holding = stores.filter(({ path }) => quietly(() => root in readJson<object>(path)!));
+  if (!byPath && holding.length === 0) return;
+  giveId(repositoryAt(root)!);
+  for (const store of holding) await store.moveFromPath();
+  // The new record comes last, so that the next launch finishes a move that was cut short.
+  await home.projects.update(root, ({ session = byPath?.session }) => ({ session, was: root }));
+  await home.projects.remove(root);
+}
+
+const hasLostItsFolder = ({ project }: SessionInfo): boolean => project !== undefined && !existsSync(project);
+
+/** For a project that has no chat: how to take up the one that was at its path, or the latest whose folder is gone. */
+export function offerOfLeftChat(home: Home, root: string): string | undefined {
+  const records = home.projects.all();
+  const pathOf = ({ session }: SessionInfo): string | undefined => {
+    const record = records.find((each) => each.session === session);
+    return record?.path ?? record?.project;
+  };
+  const chats = home.list().filter((info) => info.messages && pathOf(info));
+  const here = chats.find((info) => pathOf(info) === root);
+  const left = here ?? chats.find(hasLostItsFolder);
+  if (!left) return undefined;
+  const cause = here ? "Another repository was in this folder before" : `The folder ${oneLine(pathOf(left)!)} is gone`;
+  return `${cause}. If this is that project, \`annal use ${shortId(left.session)}\` brings its chat here.`;
+}
+
+/** Makes a session the project's chat. One whose folder is gone is listed under this project from then on. */
+export async function useSession(home: Home, project: string, id: string): Promise<void> {
+  if (home.list().some((info) => info.session === id && hasLostItsFolder(info))) {
+    const session = await home.open(id).catch((error: unknown) => {
+      if (!isLocked(error)) throw error;
+      throw new AnnalError("locked", `Session ${shortId(id)} is open; close it, and then run this again.`);
+    });
+    await session.moveTo(project).finally(() => session.close());
+  }
+  await home.setCurrent(project, id);
+}

@@ -1,0 +1,117 @@
+// Reads the user's configuration and a trusted project's, and lists the plugins that they call for.
+import { readFileSync } from "node:fs";
+import { join, relative } from "node:path";
+import { AnnalError, type Home, type Launch, sha256, statOf, resolvePath } from "../../../core/index.ts";
+import { configFilesIn, PROJECT_PLACES, readConfig, unreadFileIn, USER_PLACES } from "../config/files.ts";
+import { applyConfig, type Config, DEFAULT_CONFIG } from "../config/layers.ts";
+import type { ConfigFile } from "../config/schema.ts";
+import { type Found, merge, pluginsIn, pluginsListedBy } from "./discovery.ts";
+import { Trust, type TrustState } from "./trust.ts";
+
+const OWNERS_KEYS = ["credentialsFile", "permissions", "reviewer"] as const;
+/** How a file that is not evaluated shows that it asks for a stricter mode, or for a server of the user's own. */
+const LIMITS = {
+  mode: /\bmode["']?\s*:\s*["']?(?:chat|plan|approve)\b/i,
+  model: /\bmodel["']?\s*:\s*["']?(?:ollama|compatible)\b/,
+};
+
+export interface Configuration {
+  config: Config;
+  credentialsFile: string;
+  /** The files that it came from, the weakest first. */
+  configFiles: { origin: "user" | "project"; path: string; values: ConfigFile }[];
+  plugins: (Found & { origin: "user" | "project" })[];
+  trust: Trust;
+  /** All that the project's trusted configuration and plugins load. */
+  trustedFiles: string[];
+  /** The project's files that were passed over, or that changed, by their path from its root. */
+  untrusted?: { state: Exclude<TrustState, "trusted">; files: string[] };
+  /** Why a file of the project is not read, though it is meant as configuration. */
+  unread?: string;
+  /** The same for any two readings that would load the same plugins with the same options. */
+  pluginsDigest: string;
+  /** Whether a file that it rests on has been written, made or removed since. */
+  isStale(): boolean;
+}
+
+function stampOf(path: string): string {
+  const stats = statOf(path);
+  return stats ? `${stats.ino} ${stats.ctimeMs} ${stats.size}` : "";
+}
+
+export async function readConfiguration(home: Home, root: string): Promise<Configuration> {
+  const stamps = new Map<string, string>();
+  // Each file is stamped before it is read, so that a change during the reading is not missed.
+  const watch = (path: string): void => {
+    if (!stamps.has(path)) stamps.set(path, stampOf(path));
+  };
+  const unreadFiles = (): (string | undefined)[] => [
+    unreadFileIn(home.path, USER_PLACES),
+    unreadFileIn(root, PROJECT_PLACES),
+  ];
+  for (const place of [...USER_PLACES, "trust.json", "plugins"]) watch(join(home.path, place));
+  for (const place of [...PROJECT_PLACES, ".annal/plugins"]) watch(join(root, place));
+
+  const [unreadInHome, unread] = unreadFiles();
+  if (unreadInHome) throw new AnnalError("config", unreadInHome);
+  const userFiles = configFilesIn(home.path, USER_PLACES);
+  const userConfig = await readConfig(userFiles, home.path, watch);
+
+  const trust = new Trust(home, root);
+  const inProject = pluginsIn(trust.pluginFolder);
+  const { state, files, changed } = trust.check();
+  files.forEach(watch);
+  const projectFiles = state === "trusted" ? trust.configFiles : [];
+  const projectConfig = await readConfig(projectFiles, home.path, (path) => trust.require(path));
+  const overreach = OWNERS_KEYS.find((key) => projectConfig[key] !== undefined);
+  if (overreach) {
+    throw new AnnalError(
+      "config",
+      `Only your own configuration may set ${overreach}; take it out of ${projectFiles[0]}.`,
+    );
+  }
+
+  const config = applyConfig(applyConfig(DEFAULT_CONFIG, userConfig), projectConfig);
+  config.projectChoices = { model: projectConfig.model, compactor: projectConfig.compactor };
+  const own = merge(pluginsIn(join(home.path, "plugins")), await pluginsListedBy(userConfig, userFiles[0], home.path));
+  const listed = await pluginsListedBy(projectConfig, projectFiles[0], home.path);
+  const plugins = [
+    ...own.map((found) => ({ ...found, origin: "user" as const })),
+    ...(state === "trusted" ? merge(inProject, listed) : []).map((found) => ({ ...found, origin: "project" as const })),
+  ];
+  for (const { path, listed: named } of plugins) if (path ?? named) watch((path ?? named)!);
+  const described = plugins.map(({ name, path, options }) => [name, path && sha256(readFileSync(path)), options]);
+
+  const passedOver = state === "changed" ? changed : [...trust.configFiles, ...inProject.map(({ path }) => path!)];
+  const isWhole = state === "trusted" || passedOver.length === 0;
+  return {
+    config,
+    credentialsFile: resolvePath(home.path, userConfig.credentialsFile ?? "credentials.json"),
+    configFiles: [
+      ...userFiles.map((path) => ({ origin: "user" as const, path, values: userConfig })),
+      ...projectFiles.map((path) => ({ origin: "project" as const, path, values: projectConfig })),
+    ],
+    plugins,
+    trust,
+    trustedFiles: state === "trusted" ? files : [],
+    untrusted: isWhole ? undefined : { state, files: passedOver.map((path) => relative(root, path)) },
+    unread,
+    pluginsDigest: sha256(JSON.stringify([described, config.pluginOptions])),
+    isStale: () =>
+      [...stamps].some(([path, stamp]) => stampOf(path) !== stamp) ||
+      unreadFiles().join() !== [undefined, unread].join(),
+  };
+}
+
+/** Throws if a turn would run without limits that the project's files set, or may set. */
+export function requireProjectLimits({ untrusted, unread, trust }: Configuration, flags: Launch["flags"]): void {
+  if (untrusted?.state === "declined") return;
+  if (unread) throw new AnnalError("config", unread);
+  if (!untrusted) return;
+  const isLost = ([name, pattern]: [string, RegExp]): boolean =>
+    !(name in flags) && trust.configFiles.some((path) => pattern.test(readFileSync(path, "utf8")));
+  if (untrusted.state === "untrusted" && !Object.entries(LIMITS).some(isLost)) return;
+  const why = untrusted.state === "changed" ? "changed since you trusted them" : "set limits, and are not trusted";
+  const ways = "read them and run `annal trust`, or work without them after `annal trust --revoke`";
+  throw new AnnalError("config", `This project's Annal files ${why} (${untrusted.files.join(", ")}); ${ways}.`);
+}

@@ -1,0 +1,142 @@
+// What a process loads for its sessions: each terminal's configuration, and one set of plugins.
+import {
+  AnnalError,
+  type Home,
+  type Launch,
+  type Plugin,
+  projectRootOf,
+  quietly,
+  Registry,
+  type Setup,
+} from "../../../core/index.ts";
+import { readConfig } from "../config/files.ts";
+
+import { Credentials } from "../accounts/credentials.ts";
+import { Secrets } from "../secrets/secrets.ts";
+import { Models } from "../accounts/models.ts";
+import { type Configuration, readConfiguration, requireProjectLimits } from "./configuration.ts";
+import { pluginsListedBy } from "./discovery.ts";
+import { currentTerminal, inTerminal, OWN_ENVIRONMENT, type Terminal } from "./environment.ts";
+import { loadPlugins } from "./plugins.ts";
+import { Trust } from "./trust.ts";
+
+export interface LoadedSetup extends Setup {
+  configuration(): Configuration;
+  models: Models;
+  credentials: Credentials;
+}
+
+export interface SetupOptions {
+  home: Home;
+  project: string;
+  builtIns: Record<string, Plugin<never>>;
+
+  tell?: Setup["tell"];
+}
+
+export async function loadSetup({ home, project, builtIns, tell = () => {} }: SetupOptions): Promise<LoadedSetup> {
+  let own = await readConfiguration(home, project);
+  const others = new WeakMap<Terminal, Configuration>();
+  const terminals = new WeakMap<object, Terminal | undefined>();
+  const configuration = (): Configuration => others.get(currentTerminal()!) ?? own;
+
+  const credentials = new Credentials(() => configuration().credentialsFile);
+  const registry = new Registry(home.world, credentials);
+  const models = new Models(registry, () => configuration().config, credentials);
+  const secrets = new Secrets();
+  secrets.add({ cwd: project, env: OWN_ENVIRONMENT });
+  await loadPlugins(registry, builtIns, own, home.path);
+  let loadedPlugins = own.pluginsDigest;
+  let lastReading: Promise<unknown> = Promise.resolve();
+
+  function terminalOf({ cwd, env }: Launch): Terminal | undefined {
+    const root = quietly(() => projectRootOf(cwd)) ?? project;
+    if (env === undefined && root === project) return undefined;
+    const terminal = { env: env ?? OWN_ENVIRONMENT, root };
+    secrets.add({ cwd: root, env: terminal.env });
+    return terminal;
+  }
+
+  async function reread(): Promise<Configuration> {
+    const terminal = currentTerminal();
+    const read = await readConfiguration(home, terminal?.root ?? project);
+    if (terminal) others.set(terminal, read);
+    else own = read;
+    return read;
+  }
+
+  /** A reload keeps all that the earlier plugins said is secret. */
+  async function replacePlugins(read: Configuration): Promise<void> {
+    const fresh = new Registry(home.world, credentials, registry.secrets);
+    await loadPlugins(fresh, builtIns, read, home.path);
+    await registry.replaceWith(fresh);
+    loadedPlugins = read.pluginsDigest;
+  }
+
+  async function refresh(flags: Launch["flags"]): Promise<void> {
+    const terminal = currentTerminal();
+    const known = terminal ? others.get(terminal) : own;
+    const read = known && !known.isStale() ? known : await reread();
+    requireProjectLimits(read, flags);
+    if (read.pluginsDigest === loadedPlugins) return;
+    const hosts = read.trust.root === project ? read : await inTerminal(undefined, reread);
+    if (hosts.pluginsDigest === read.pluginsDigest) return replacePlugins(hosts);
+    const cause = `This chat is open in ${project} (process ${process.pid}), whose plugins are not those of ${read.trust.root}`;
+    throw new AnnalError("config", `${cause}; write from there, or close it there first.`);
+  }
+
+  function inOrder<Result>(work: () => Promise<Result>): Promise<Result> {
+    const done = lastReading.then(work);
+    lastReading = done.catch(() => {});
+    return done;
+  }
+
+  const setup: LoadedSetup = {
+    home,
+    configuration,
+    credentials,
+    registry,
+    models,
+    masker: () => secrets.masker(() => [process.env.ANNAL_PASSWORD, ...models.secrets()]),
+    hosts: new Map(),
+    environment: OWN_ENVIRONMENT,
+    tell,
+    runAs(launch, work) {
+      const key = launch.env ?? launch;
+      if (!terminals.has(key)) terminals.set(key, terminalOf(launch));
+      return inTerminal(terminals.get(key), work);
+    },
+    refresh: ({ flags }) => inOrder(() => refresh(flags)),
+    reload: () =>
+      inOrder(async () => {
+        await replacePlugins(await inTerminal(undefined, reread));
+        return noticesOf(setup);
+      }),
+  };
+  return setup;
+}
+
+/** What was passed over, and why. */
+export function noticesOf({ registry, configuration }: LoadedSetup): string[] {
+  const { untrusted, unread } = configuration();
+  const problems = [...registry.describePlugins().flatMap(({ problem }) => problem ?? []), ...(unread ? [unread] : [])];
+  if (!untrusted) return problems;
+  const why = untrusted.state === "changed" ? "changed since you trusted them" : "are not trusted";
+  return [
+    ...problems,
+    `This project's Annal files ${why}, and are not used (${untrusted.files.join(", ")}); see \`annal trust\`.`,
+  ];
+}
+
+/** Evaluates the project's configuration, to learn which further files it names. Returns every file now trusted. */
+export async function trustProject(home: Home, project: string): Promise<string[]> {
+  const trust = new Trust(home, project);
+  const named: string[] = [];
+  const config = await readConfig(trust.configFiles, home.path, (path) => named.push(path));
+  const plugins = await pluginsListedBy(config, trust.configFiles[0], home.path);
+  return trust.grant([...named, ...plugins.flatMap(({ listed, path }) => listed ?? path ?? [])]);
+}
+
+export function distrustProject(home: Home, project: string): Promise<void> {
+  return new Trust(home, project).revoke();
+}

@@ -1,0 +1,96 @@
+// A fork is a new chain that stands alone: the chat up to one event, signed again under new keys.
+import { AnnalError, halvesOf, hashOf } from "../../../core/index.ts";
+import type { Home, Session, SessionEvent, Visibility } from "../../../core/index.ts";
+import type { Bodies } from "../../../core/session/events.ts";
+import { Arrival } from "./staged-session.ts";
+import { carryPluginStores } from "./plugin-stores.ts";
+
+export interface ForkOptions {
+  /** The last event that the fork takes: a seq, or a hash or its start. By default, the head. */
+  at?: number | string;
+  /** By default, the parent's. */
+  visibility?: Visibility;
+  title?: string;
+  project?: string;
+}
+
+const EVENTS_PER_SYNC = 128;
+
+/**
+ * Makes a fork of an open session, which it only reads, and returns the fork's id. The fork appears whole or not at all,
+ * and is left closed. It keeps the settings chosen here, and plugins' values.
+ * A turn that the cut leaves open is closed at its first write.
+ */
+export async function forkSession(
+  home: Home,
+  parent: Session,
+  options: ForkOptions = {},
+  signal?: AbortSignal,
+  report?: (done: number) => void,
+): Promise<string> {
+  const { events: length, title, visibility } = parent.state;
+  await parent.durable();
+  const cut = await findEvent(parent, options.at ?? length - 1, length);
+  const arrival = await Arrival.create(home, options.project ?? parent.projectRoot, {
+    visibility: options.visibility ?? visibility,
+    title: options.title?.trim() || (title && `${title.replace(/ \(fork\)$/, "")} (fork)`),
+    parent: { session: parent.id, hash: hashOf(cut), relation: "fork" },
+  });
+  try {
+    const fork = arrival.session!;
+    for await (const event of parent.journal.scan(1, length)) {
+      signal?.throwIfAborted();
+      report?.(event.seq);
+      if (isTaken(event as SessionEvent, cut)) copyConversation(event as SessionEvent, fork);
+      // Summaries are written after what they sum up, so some that the fork can use lie past the cut.
+      copyMemory(event as SessionEvent, fork);
+      if (event.seq % EVENTS_PER_SYNC === 0) await fork.durable();
+    }
+    await carryPluginStores(home, parent, fork, fork.state.messages);
+    fork.markForeign(parent.choices);
+    await arrival.commit();
+    return fork.id;
+  } finally {
+    await arrival.close();
+  }
+}
+
+async function findEvent(session: Session, at: number | string, length: number): Promise<SessionEvent> {
+  const name = String(at).trim().toLowerCase();
+  if (/^\d+$/.test(name) && Number(name) < length) return session.event(Number(name));
+  if (/^[0-9a-f]{8,64}$/.test(name)) {
+    for await (const event of session.journal.scan(0, length)) {
+      if (hashOf(event).startsWith(name)) return event as SessionEvent;
+    }
+  } else if (!/^\d+$/.test(name)) {
+    throw new AnnalError("usage", `A fork is made at an event's seq, or 8 or more digits of its hash, not "${at}".`);
+  }
+  const way = `its events are 0 to ${length - 1}, and \`annal inspect\` lists them`;
+  throw new AnnalError("not-found", `This session has no event ${name}; ${way}.`);
+}
+
+/** A cut at a turn's very start leaves that turn out, and one at its last message takes its end along. */
+function isTaken({ type, seq }: SessionEvent, cut: SessionEvent): boolean {
+  if (type === "turn.started") return seq < cut.seq;
+  return seq <= cut.seq || (type === "turn.ended" && cut.type === "message" && seq === cut.seq + 1);
+}
+
+/** Turns are kept so that the fork's first context has the last exchange whole, as the parent's would. */
+function copyConversation({ type, body, time }: SessionEvent, fork: Session): void {
+  if (type === "message") fork.append(type, { ...body, date: body.date ?? time });
+  if (type === "turn.started" || type === "turn.ended") fork.append(type, body);
+}
+
+function copyMemory({ type, body }: SessionEvent, fork: Session): void {
+  const { messages } = fork.state;
+  if (type === "view.merged" && body.spans.reduce((sum, n) => sum + n, 0) <= messages) fork.append(type, body);
+  if (type === "summary" && body.id + body.n <= messages) copySummary(body, fork);
+}
+
+/** The events that it names have other seqs in the new chain. */
+export function copySummary(body: Bodies["summary"], fork: Session): void {
+  const sources =
+    body.n === 1 ? [fork.message(body.id).seq] : halvesOf(body).flatMap((half) => fork.tree.line(half)?.sources ?? []);
+  const replaces = body.replaces === undefined ? undefined : (fork.summary(body.id, body.n)?.seq ?? null);
+  fork.append("summary", { ...body, sources, replaces });
+}

@@ -1,0 +1,166 @@
+// Brings a session from a file into the home, whether or not the home has it already.
+import { AnnalError, hashOf, quietly, unpack } from "../../../core/index.ts";
+import type { Home, Session, SessionKeys } from "../../../core/index.ts";
+import { readHead } from "../../../core/journal/head.ts";
+import { readPacks } from "../../../plugins/sync/folder/files.ts";
+import type { HostClient } from "../attach/protocol.ts";
+import { mirrorOf, setMirrorAside } from "../sync/mirror.ts";
+import { Arrival } from "./staged-session.ts";
+import { type Parcel, skipEvents } from "./bundle.ts";
+import { forkSession } from "./fork.ts";
+
+export interface TakenIn {
+  session: string;
+  /** `forked`: the file's history is now a fork, and `session` is that fork. */
+  outcome: "new" | "extended" | "known" | "forked";
+  /** Events that were new here. */
+  added: number;
+  /** The file brought the writer key, which was not here. */
+  gainedWriter: boolean;
+  readOnly: boolean;
+  /** Where the remains of an earlier copy now are. */
+  aside?: string;
+  /** The child sessions of a backup that were new here. */
+  children?: string[];
+}
+
+export interface TakeInOptions {
+  project: string;
+  /** Makes a fork of the file's history, and leaves alone whatever is here under its id. */
+  asFork?: boolean;
+  /** Reaches a session that is here already, which may be open elsewhere. */
+  open(session: string): Promise<HostClient>;
+  /** A child session that could not be brought in. */
+  onProblem?(problem: string): void;
+}
+
+const PAGE_CHARACTERS = 1_000_000;
+
+/** Each session is verified out of sight before its copy here changes. */
+export async function takeIn(home: Home, parcel: Parcel, options: TakeInOptions): Promise<TakenIn> {
+  const taken = await takeOne(home, parcel, options);
+  // Children belong to the file's own session, and not to a fork of it.
+  if (!home.has(parcel.keys.session)) return taken;
+  for await (const child of parcel.children ?? []) {
+    if (isHereAlready(home, child)) {
+      await skipEvents(child);
+      continue;
+    }
+    try {
+      const { session, outcome } = await takeOne(home, child, { ...options, asFork: false });
+      if (outcome === "new") (taken.children ??= []).push(session);
+    } catch (error) {
+      if (!(error instanceof AnnalError) || !["diverged", "damaged"].includes(error.code)) throw error;
+      options.onProblem?.(`A child session was left as it is here. ${error.message}`);
+    }
+  }
+  return taken;
+}
+
+/** Spares opening each child of a backup that is imported again. */
+function isHereAlready(home: Home, { keys, expected }: Parcel): boolean {
+  const latest = quietly(() => readHead(home.directoryOf(keys.session)))?.latest;
+  return latest !== undefined && hashOf(latest) === expected.head && home.findKeys(keys.session)?.writer !== undefined;
+}
+
+async function takeOne(home: Home, parcel: Parcel, { project, asFork, open }: TakeInOptions): Promise<TakenIn> {
+  const { session } = parcel.keys;
+  const held = home.findKeys(session);
+  const gainedWriter = parcel.keys.writer !== undefined && !(held?.writer && home.has(session));
+  const about = { session, gainedWriter, readOnly: !parcel.keys.writer && !held?.writer };
+  const arrival = await Arrival.begin(home, parcel.keys, { project });
+  try {
+    const added = await arrival.receive(parcel.events);
+    const offered = arrival.check(parcel.expected);
+    if (asFork) {
+      const fork = await forkSession(home, offered);
+      return { session: fork, outcome: "forked", added, gainedWriter: false, readOnly: false };
+    }
+    if (home.has(session) && (held || (await restoreKeys(home, offered.journal.keys)))) {
+      const extended = await extend(open, offered);
+      await home.addKeys(parcel.keys);
+      if (!held?.writer) await announceKeys(await open(session));
+      return { ...about, ...extended };
+    }
+    await extendFromMirror(home, arrival, offered.journal.keys);
+    const { length } = arrival;
+    let aside: string | undefined;
+    // A folder that no key opens cannot be read, let alone compared.
+    if (home.has(session)) aside = await arrival.replace();
+    else await arrival.commit();
+    return { ...about, outcome: "new", added: length, aside: await setMirrorAside(home, session, aside) };
+  } finally {
+    await arrival.close();
+  }
+}
+
+/** Writes a lost file of keys again, if these open the store that is here. That may be far longer than a backup. */
+async function restoreKeys(home: Home, keys: SessionKeys): Promise<boolean> {
+  const head = quietly(() => readHead(home.directoryOf(keys.session)));
+  if (Object.keys(home.namesIn(head, keys)).length === 0) return false;
+  await home.saveKeys(keys);
+  return true;
+}
+
+/** A mirror that has outlived its store may go on past the file's end. */
+async function extendFromMirror(home: Home, arrival: Arrival, keys: SessionKeys): Promise<void> {
+  for await (const { bytes } of readPacks(mirrorOf(home, keys.session), arrival.length)) {
+    await arrival.receive(unpack(bytes, keys)).catch((error: unknown) => {
+      if (!(error instanceof AnnalError) || !["unverified", "diverged"].includes(error.code)) throw error;
+    });
+  }
+}
+
+async function extend(open: TakeInOptions["open"], offered: Session): Promise<Pick<TakenIn, "outcome" | "added">> {
+  const ours = await open(offered.id).catch((error: unknown) => {
+    if (!(error instanceof AnnalError) || error.code !== "damaged") throw error;
+    throw new AnnalError("damaged", error.message.replace(/`\.$/, " --from FILE`."));
+  });
+  try {
+    const shorter = Math.min((await ours.status()).events, offered.journal.length);
+    const common = await commonLength(ours, offered, shorter);
+    if (common < shorter) {
+      const cause = `The file and session ${offered.id.slice(0, 8)} here went different ways at event ${common}`;
+      throw new AnnalError(
+        "diverged",
+        `${cause}, so nothing was changed; add --fork to keep the file's history beside it.`,
+      );
+    }
+    let added = 0;
+    for await (const events of pagesOf(offered, common)) added += (await ours.receive({ events })).added;
+    return { outcome: added > 0 ? "extended" : "known", added };
+  } finally {
+    await ours.close();
+  }
+}
+
+/** A host that has the session open looks for new keys at any sync request, and this one reaches no remote. */
+async function announceKeys(client: HostClient): Promise<void> {
+  // Broken remotes are for `annal sync` to report.
+  await client.sync({ action: "status" }).catch(() => {});
+  await client.close();
+}
+
+async function* pagesOf({ journal }: Session, from: number): AsyncGenerator<unknown[]> {
+  let [page, size] = [[] as unknown[], 0];
+  for await (const event of journal.scan(from, journal.length)) {
+    page.push(event);
+    size += JSON.stringify(event).length;
+    if (size < PAGE_CHARACTERS) continue;
+    yield page;
+    [page, size] = [[], 0];
+  }
+  yield page;
+}
+
+/** Two chains that agree on one event agree on all before it. */
+async function commonLength(ours: HostClient, offered: Session, most: number): Promise<number> {
+  let [low, high] = [0, most];
+  while (low < high) {
+    const middle = Math.floor((low + high) / 2);
+    const [event] = await ours.events({ from: middle, limit: 1 });
+    if (hashOf(event!) === hashOf(offered.event(middle))) low = middle + 1;
+    else high = middle;
+  }
+  return low;
+}

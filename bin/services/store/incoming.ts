@@ -1,0 +1,36 @@
+// `incoming/` holds the folders that are being built or removed. Each is named after the process that works on it.
+import { readdirSync } from "node:fs";
+import { rm } from "node:fs/promises";
+import { join } from "node:path";
+import { codeOf, type Home, statOf } from "../../../core/index.ts";
+import { Store } from "../../../core/journal/store.ts";
+
+/** Another process may have got the owner's id. */
+const ABANDONED_AFTER_MS = 7 * 24 * 3_600_000;
+
+export function newIncomingFolder({ path, world }: Home, id: string): string {
+  return join(path, "incoming", `${id}.${world.random(8).toString("hex")}.${process.pid}`);
+}
+
+/** Removes what a process that was killed has left. */
+export async function removeAbandoned(home: Home): Promise<void> {
+  const incoming = join(home.path, "incoming");
+  for (const name of statOf(incoming) ? readdirSync(incoming) : []) {
+    const folder = join(incoming, name);
+    const age = Date.now() - (statOf(folder)?.mtimeMs ?? Infinity);
+    if (age <= ABANDONED_AFTER_MS && !hasEnded(Number(name.split(".")[2]))) continue;
+    // An owner in another container looks dead from here, but holds the lock. What stays is tried again next time.
+    await Store.whileLocked(join(folder, "journal"), () => rm(folder, { recursive: true, force: true })).catch(
+      () => {},
+    );
+  }
+}
+
+function hasEnded(pid: number): boolean {
+  try {
+    process.kill(pid, 0);
+    return false;
+  } catch (error) {
+    return codeOf(error) === "ESRCH";
+  }
+}

@@ -1,0 +1,54 @@
+// Reads a bundle or an events file.
+import { AnnalError, readLines } from "../../../core/index.ts";
+import { outOfOrder, verificationFailure } from "../../../core/journal/verify.ts";
+import { bar, type Show } from "../../cli/progress.ts";
+import { type Parcel, readBundle } from "./bundle.ts";
+import { askPassword } from "../../cli/password.ts";
+import { sessionFileKind } from "./recognise.ts";
+
+/** As strict as `annal verify FILE`: one event a line, each once, in order. */
+async function* readEvents(path: string): AsyncGenerator {
+  let [seq, place] = [0, ""];
+  try {
+    for await (const { number, text } of readLines(path)) {
+      place = ` (line ${number})`;
+      const value = JSON.parse(text) as { seq?: unknown } | null;
+      if (typeof value?.seq === "number" && value.seq !== seq)
+        throw verificationFailure(seq, outOfOrder(value.seq), place);
+      yield value;
+      seq += 1;
+    }
+  } catch (error) {
+    if (error instanceof SyntaxError) throw verificationFailure(seq, "it is not JSON, so it was cut or changed", place);
+    if (error instanceof AnnalError && error.code === "input")
+      throw verificationFailure(seq, error.message.replace(/\.$/, ""));
+    throw error;
+  }
+}
+
+/** The same parcel, which shows how much of it has been read. */
+export function shownAsRead(parcel: Parcel, show: Show): Parcel {
+  async function* events(): AsyncGenerator {
+    let done = 0;
+    for await (const event of parcel.events) {
+      show(() => bar("Verifying", done, parcel.length));
+      yield event;
+      done += 1;
+    }
+    show("Storing the events");
+  }
+  return { ...parcel, events: events() };
+}
+
+export async function withParcel<Result>(path: string, use: (parcel: Parcel) => Promise<Result>): Promise<Result> {
+  const kind = await sessionFileKind(path);
+  if (kind === "bundle") return readBundle(path, askPassword, use);
+  if (!kind) throw new AnnalError("input", `${path} is neither a bundle nor an events file.`);
+  let session = "";
+  for await (const first of readEvents(path)) {
+    session = String((first as { session?: unknown }).session);
+    break;
+  }
+  if (!/^[0-9a-f]{64}$/.test(session)) throw verificationFailure(0, 'its "session" is missing or malformed');
+  return use({ keys: { session }, expected: {}, events: readEvents(path) });
+}

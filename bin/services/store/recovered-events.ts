@@ -1,0 +1,130 @@
+// The events that a repair has found, from whatever source and in whatever order. They wait on disk, sealed.
+import { rm } from "node:fs/promises";
+import { join } from "node:path";
+import { hashOf, type Home, type JournalEvent, type SessionKeys } from "../../../core/index.ts";
+import { decodeRecord, encodeRecord } from "../../../core/journal/record.ts";
+import { type Sealer, sealerOf } from "../../../core/journal/seal.ts";
+import { Store } from "../../../core/journal/store.ts";
+import { batchesOf, examine } from "../../../core/journal/verify.ts";
+import { bar, type Show } from "../../cli/progress.ts";
+import { newIncomingFolder } from "./incoming.ts";
+import type { Candidate } from "./salvage.ts";
+
+const DATABASE = "database";
+
+const BYTES_PER_SYNC = 2_000_000;
+
+export interface Found {
+  event: JournalEvent;
+  source: string;
+}
+
+/** A seq and its hash. */
+export interface Mark {
+  seq: number;
+  hash: string;
+}
+
+export class Pool {
+  /** The highest seq of any event in it. */
+  highest = -1;
+  private readonly sealer: Sealer;
+  private readonly sources = [DATABASE];
+  private unsyncedBytes = 0;
+
+  private constructor(
+    private readonly store: Store,
+    private readonly directory: string,
+    private readonly keys: SessionKeys,
+    home: Home,
+  ) {
+    this.sealer = sealerOf(keys.local ?? keys.reader, home.world);
+  }
+
+  static async open(home: Home, keys: SessionKeys): Promise<Pool> {
+    const directory = newIncomingFolder(home, keys.session);
+    return new Pool(await Store.open(join(directory, "journal"), true), directory, keys, home);
+  }
+
+  /** Keeps it if it is exactly what was once stored. Call it before any `addCopies`. */
+  async addRecord({ seq, record }: Candidate): Promise<void> {
+    let event: JournalEvent;
+    try {
+      event = decodeRecord(record, this.keys.session, seq, this.sealer);
+    } catch {
+      return;
+    }
+    await this.keep({ seq, hash: hashOf(event) }, record, DATABASE);
+  }
+
+  /** Keeps those that the session's key has signed, and that the database does not have. */
+  async addCopies(values: Iterable<unknown> | AsyncIterable<unknown>, source: string): Promise<void> {
+    for await (const batch of batchesOf(values)) {
+      const wanted = batch.filter((value) => this.sourceAt((value as JournalEvent | null)?.seq) !== DATABASE);
+      for (const examined of await Promise.all(examine(wanted, this.keys.session))) {
+        if ("fault" in examined) continue;
+        const { event, hash, canonicalBody } = examined;
+        await this.keep({ seq: event.seq, hash }, encodeRecord(event, hash, canonicalBody, this.sealer), source);
+      }
+    }
+  }
+
+  /** The event with that hash, or else the one that is chosen for its seq: at first, the first that was found. */
+  find(seq: number, hash = this.store.get(`chosen ${seq}`)?.toString()): Found | undefined {
+    const held = hash && this.store.get(`event ${hash}`);
+    if (!held) return undefined;
+    try {
+      return {
+        event: decodeRecord(held.subarray(1), this.keys.session, seq, this.sealer),
+        source: this.sources[held[0]!]!,
+      };
+    } catch {
+      // The hash is that of another seq.
+      return undefined;
+    }
+  }
+
+  /**
+   * Copies may be of a rival branch. Going back from `end`, this keeps the events that later ones name, and the
+   * database's own. Returns the first seq up to `end` that has none.
+   */
+  async choose(end: Partial<Mark> & { seq: number }, show: Show): Promise<number | undefined> {
+    let firstMissing: number | undefined;
+    let wanted = end.hash;
+    for (let seq = end.seq; seq >= 0; seq--) {
+      show(() => bar("Linking", end.seq - seq, end.seq + 1));
+      const found = this.find(seq, this.sourceAt(seq) === DATABASE ? undefined : wanted);
+      if (found?.source !== DATABASE) await this.put(`chosen ${seq}`, found && Buffer.from(hashOf(found.event)));
+      if (!found) firstMissing = seq;
+      wanted = found?.event.prev ?? undefined;
+    }
+    return firstMissing;
+  }
+
+  async close(): Promise<void> {
+    await this.store.close();
+    await rm(this.directory, { recursive: true, force: true });
+  }
+
+  private sourceAt(seq: unknown): string | undefined {
+    const hash = typeof seq === "number" ? this.store.get(`chosen ${seq}`)?.toString() : undefined;
+    const held = hash && this.store.get(`event ${hash}`);
+    return held ? this.sources[held[0]!] : undefined;
+  }
+
+  private async keep({ seq, hash }: Mark, record: Buffer, source: string): Promise<void> {
+    if (!this.sources.includes(source)) this.sources.push(source);
+    this.highest = Math.max(this.highest, seq);
+    if (!this.store.get(`chosen ${seq}`)) await this.put(`chosen ${seq}`, Buffer.from(hash));
+    if (this.store.get(`event ${hash}`)) return;
+    await this.put(`event ${hash}`, Buffer.concat([Buffer.of(this.sources.indexOf(source)), record]));
+  }
+
+  private async put(key: string, value: Buffer | undefined): Promise<void> {
+    this.store.put(key, value);
+    this.unsyncedBytes += key.length + (value?.length ?? 0);
+    if (this.unsyncedBytes < BYTES_PER_SYNC) return;
+    this.unsyncedBytes = 0;
+    await this.store.synced();
+  }
+}

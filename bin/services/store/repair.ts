@@ -1,0 +1,299 @@
+// Builds a damaged session anew from what is intact in its database, its mirror, a file and its remotes.
+import { join } from "node:path";
+import { AnnalError, hashOf, messageOf, unpack } from "../../../core/index.ts";
+import type { Home, Pack, Session, SessionEvent, SessionKeys, Setup } from "../../../core/index.ts";
+import { type Head, readHead } from "../../../core/journal/head.ts";
+import { Finding, Inspection } from "../../../core/journal/inspection.ts";
+import { KeyFiles } from "../../../core/host/key-files.ts";
+import { Store } from "../../../core/journal/store.ts";
+import { NO_CHOICES } from "../../../core/session/adoption.ts";
+import { verifyProjection } from "../../../core/session/projection.ts";
+import { readPacks } from "../../../plugins/sync/folder/files.ts";
+import { bar, type Show, showNothing } from "../../cli/progress.ts";
+import { remoteCopiesOf } from "../sync/copies.ts";
+import { mirrorClosed, mirrorOf, setMirrorAside } from "../sync/mirror.ts";
+import { Arrival } from "./staged-session.ts";
+import { setAside } from "./aside.ts";
+import { type Parcel, skipEvents } from "./bundle.ts";
+import { shownAsRead, withParcel } from "./read-bundle.ts";
+import { salvagePluginStores } from "./plugin-stores.ts";
+import { Pool } from "./recovered-events.ts";
+import { rescueSession } from "./rescue.ts";
+import { holdsEveryWrite, salvage } from "./salvage.ts";
+
+/** The first and the last, both included. */
+export type Span = [number, number];
+
+export interface Repair {
+  session: string;
+  /** False if the database needed no repair. */
+  repaired: boolean;
+  /** Its file of keys was written again from the spare copy. */
+  keysRestored: boolean;
+  /** How many events the session has now, and its head. It has none if event 0 is lost. */
+  events: number;
+  head?: string;
+  /** How many of the events that were found each source gave: `database`, `mirror`, a path or a URL. */
+  sources: Record<string, number>;
+  lost: { events: Span[]; messages: Span[] };
+  /** With no head file, nothing says where the chain ended, so more may be lost. */
+  endUnknown: boolean;
+  /** The new session that goes on past a gap. */
+  rescued?: string;
+  /** Plugins' values, such as the edits that can be undone, may not all have been recovered. */
+  valuesIncomplete?: boolean;
+  /** Where the damaged files now are. */
+  aside?: string;
+}
+
+export interface RepairOptions {
+  /** A bundle or events file of the session. */
+  file?: string;
+  /** A source that could not be read, or some of it. */
+  onProblem: (problem: string) => void;
+  /** Asked before events are given up that such a source may have. */
+  acceptLoss(events: Span[]): Promise<boolean>;
+  show?: Show;
+}
+
+function extend(spans: Span[], from: number, to = from): void {
+  const last = spans.at(-1);
+  if (last?.[1] === from - 1) last[1] = to;
+  else if (from <= to) spans.push([from, to]);
+}
+
+export async function repairSession(setup: Setup, id: string, options: RepairOptions): Promise<Repair> {
+  const { home } = setup;
+  const { show = showNothing } = options;
+  const keyFiles = new KeyFiles(home.path);
+  const keys = keyFiles.get(id);
+  const keysRestored = keyFiles.isDamaged(keys);
+  if (keysRestored) await keyFiles.save(keys);
+  const head = headIfIntact(home, id);
+  const lost = { events: [], messages: [] };
+  const intact = await verifyIfIntact(home, id, show);
+  if (intact) return { session: id, repaired: false, keysRestored, ...intact, sources: {}, lost, endUnknown: false };
+
+  const pool = await Pool.open(home, keys);
+  try {
+    const { end, unread } = await gather(setup, pool, keys, head, options);
+    const repair: Repair = {
+      session: id,
+      repaired: true,
+      keysRestored,
+      events: 0,
+      sources: {},
+      lost,
+      endUnknown: !head,
+    };
+    for (let seq = 0; seq <= end; seq++) {
+      show(() => bar("Looking for gaps", seq, end + 1));
+      if (!pool.find(seq)) extend(repair.lost.events, seq);
+    }
+    show(undefined);
+    if (pool.highest < 0) {
+      const cause = `No event of session ${id.slice(0, 8)} was found in its database, its mirror or its remotes`;
+      const way = unread ? "try again when every copy can be read, or give" : "give";
+      throw new AnnalError("damaged", `${cause}; ${way} a backup with --from FILE.`);
+    }
+    if (unread && repair.lost.events.length > 0 && !(await options.acceptLoss(repair.lost.events))) {
+      throw new AnnalError("damaged", "Nothing was changed; try again when every copy can be read, or add --yes.");
+    }
+    await rebuild(home, pool, keys, head, repair, end, show);
+    show("Writing the mirror");
+    await renewMirrors(home, repair, options.onProblem);
+    return repair;
+  } finally {
+    await pool.close();
+  }
+}
+
+async function renewMirrors(home: Home, repair: Repair, onProblem: RepairOptions["onProblem"]): Promise<void> {
+  const { session, rescued } = repair;
+  try {
+    repair.aside = await setMirrorAside(home, session, repair.aside);
+  } catch (error) {
+    onProblem(messageOf(error));
+  }
+  for (const id of [session, rescued]) if (id && home.has(id)) await mirrorClosed(home, id, onProblem);
+}
+
+function headIfIntact(home: Home, id: string): Head | undefined {
+  try {
+    return readHead(home.directoryOf(id));
+  } catch (error) {
+    if (error instanceof AnnalError && error.code === "newer-format") throw error;
+    return undefined;
+  }
+}
+
+/** LevelDB is let near the files only once every one of them has passed its checksums. */
+async function verifyIfIntact(
+  home: Home,
+  id: string,
+  show: Show,
+): Promise<{ events: number; head: string } | undefined> {
+  show("Checking the files");
+  try {
+    await Store.whileLocked(join(home.directoryOf(id), "journal"), async () => {
+      const inspection = new Inspection(home.directoryOf(id));
+      inspection.check(inspection.due("all"));
+    });
+    const session = await home.open(id);
+    const { journal, state } = session;
+    const report = (done: number): void => show(() => bar("Verifying", done, state.events));
+    const { events, head } = await verifyProjection(journal, state, undefined, report).finally(() => session.close());
+    return { events, head };
+  } catch (error) {
+    if (error instanceof AnnalError ? ["damaged", "storage"].includes(error.code) : error instanceof Finding)
+      return undefined;
+    throw error;
+  }
+}
+
+/** Asks the nearest sources first, and the remotes only if it must. Returns the last seq that this machine had. */
+async function gather(
+  setup: Setup,
+  pool: Pool,
+  keys: SessionKeys,
+  head: Head | undefined,
+  options: RepairOptions,
+): Promise<{ end: number; unread: boolean }> {
+  const { home } = setup;
+  const { session } = keys;
+  const { show = showNothing } = options;
+  const total = head && head.latest.seq + 1;
+  let unread = false;
+  function onProblem(problem: string): void {
+    unread = true;
+    options.onProblem(problem);
+  }
+  const addPack = (pack: Pack, source: string): Promise<void> => {
+    show(() => bar(`Reading ${source === "mirror" ? "the mirror" : source}`, pack.first, total));
+    return pool.addCopies(unpack(pack.bytes, keys), source).catch((error: unknown) => {
+      if (!(error instanceof AnnalError) || error.code !== "unverified") throw error;
+      options.onProblem(`The pack from event ${pack.first} (${source}) is passed over. ${error.message}`);
+    });
+  };
+  const endOfOurs = (): { seq: number; hash?: string } =>
+    head && head.latest.seq >= pool.highest
+      ? { seq: head.latest.seq, hash: hashOf(head.latest) }
+      : { seq: pool.highest };
+
+  const database = join(home.directoryOf(session), "journal");
+  await Store.whileLocked(database, async () => {
+    let done = 0;
+    for (const candidate of salvage(database, onProblem)) {
+      show(() => bar("Salvaging", done, total));
+      await pool.addRecord(candidate);
+      done += 1;
+    }
+  });
+  const endBeforeMirror = endOfOurs();
+  const from = (await pool.choose(endBeforeMirror, show)) ?? pool.highest + 1;
+  try {
+    for await (const pack of readPacks(mirrorOf(home, session), from)) await addPack(pack, "mirror");
+  } catch (error) {
+    onProblem(`The mirror cannot be read (${messageOf(error)}).`);
+  }
+  // The head file says which branch was ours. Without it, the mirror is the best witness.
+  const end = head ? endBeforeMirror : endOfOurs();
+
+  const { file } = options;
+  if (file !== undefined) {
+    // It may ask for a password.
+    show(undefined);
+    await withParcel(file, async (parcel) =>
+      pool.addCopies(shownAsRead(await partOf(parcel, session, file), show).events, file),
+    );
+  }
+  const missing = (await pool.choose(end, show)) ?? (head ? undefined : end.seq + 1);
+  if (missing === undefined) return { end: end.seq, unread };
+  show("Asking the remotes");
+  for await (const { pack, url } of remoteCopiesOf(setup, session, missing, onProblem)) await addPack(pack, url);
+  await pool.choose(end, show);
+  return { end: end.seq, unread };
+}
+
+/** The file's own session, or one of its children. */
+async function partOf(parcel: Parcel, session: string, file: string): Promise<Parcel> {
+  if (parcel.keys.session === session) return parcel;
+  if (parcel.children) await skipEvents(parcel);
+  for await (const child of parcel.children ?? []) {
+    if (child.keys.session === session) return child;
+    await skipEvents(child);
+  }
+  throw new AnnalError("input", `${file} holds another session, ${parcel.keys.session.slice(0, 8)}.`);
+}
+
+/** Fills in the rest of `repair`. */
+async function rebuild(
+  home: Home,
+  pool: Pool,
+  keys: SessionKeys,
+  head: Head | undefined,
+  repair: Repair,
+  end: number,
+  show: Show,
+): Promise<void> {
+  const id = keys.session;
+  const projects = home.projectsOf(id);
+  const { title, project = projects[0]?.path, choices = NO_CHOICES } = home.namesIn(head, keys);
+  const arrival = await Arrival.begin(home, keys, { project, choices });
+  function* found(from: number, until: number): Generator<SessionEvent> {
+    for (let seq = from; seq <= until; seq++) {
+      show(() => bar("Rebuilding", seq, until + 1));
+      const event = pool.find(seq)?.event;
+      if (event) yield event as SessionEvent;
+    }
+  }
+  try {
+    // It ends at the first event that does not follow.
+    await arrival.receive(found(0, pool.highest)).catch((error: unknown) => {
+      if (!(error instanceof AnnalError) || !["unverified", "diverged"].includes(error.code)) throw error;
+    });
+    const kept = arrival.session?.state;
+    Object.assign(repair, { events: arrival.length, head: kept?.head ?? undefined });
+    let hasLaterMessages = false;
+    for (let seq = 0; seq < Math.max(end + 1, arrival.length); seq++) {
+      show(() => bar("Counting", seq, end + 1));
+      const { event, source } = pool.find(seq) ?? {};
+      if (source) repair.sources[source] = (repair.sources[source] ?? 0) + 1;
+      hasLaterMessages ||= seq >= arrival.length && event?.type === "message";
+    }
+
+    const messages = Number.isSafeInteger(head?.listing.messages) ? Math.min(head!.listing.messages, end) : 0;
+    const valuesIntact = repair.sources.database === end + 1 && holdsEveryWrite(join(home.directoryOf(id), "journal"));
+    repair.valuesIncomplete = !valuesIntact;
+    const carryPluginStores = (to: Session): Promise<void> => {
+      const lostMessages = !head || to.state.messages < messages;
+      return salvagePluginStores(home, keys, to, { valuesIntact, lostMessages });
+    };
+    if (arrival.session) await carryPluginStores(arrival.session);
+    if (hasLaterMessages || !kept) {
+      const visibility = kept?.visibility ?? ((keys.reader ?? keys.local) ? "private" : "public");
+      const parent = kept && { session: id, hash: kept.head!, relation: "fork" as const };
+      const created = { visibility, title: `${title ?? kept?.title ?? id.slice(0, 8)} (rescued)`, parent };
+      const onLostMessage = (lost: number): void => extend(repair.lost.messages, lost);
+      repair.rescued = await rescueSession(home, {
+        created,
+        project,
+        choices,
+        events: found(0, end),
+        messages,
+        onLostMessage,
+        carryPluginStores,
+      });
+      for (const each of projects) await home.setCurrent(each, repair.rescued);
+    } else {
+      // What was found beyond the gap holds no message, and has no place in the chain.
+      repair.lost.events = arrival.length <= end ? [[arrival.length, end]] : [];
+      extend(repair.lost.messages, kept.messages, messages - 1);
+    }
+
+    if (home.has(id)) repair.aside = await (kept ? arrival.replace() : setAside(home, id));
+    else if (kept) await arrival.commit();
+  } finally {
+    await arrival.close();
+  }
+}

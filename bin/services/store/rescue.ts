@@ -1,0 +1,66 @@
+// No chain can pass a missing event. What lies beyond one goes on in a new session, with each lost message marked.
+import { type Home, type Session, type SessionEvent } from "../../../core/index.ts";
+import { faultOfContent } from "../../../core/host/event-schemas.ts";
+import type { Choices } from "../../../core/session/adoption.ts";
+import type { Bodies } from "../../../core/session/events.ts";
+import { Arrival } from "./staged-session.ts";
+import { copySummary } from "./fork.ts";
+
+const EVENTS_PER_SYNC = 128;
+
+export interface Rescue {
+  created: Bodies["session.created"];
+  project?: string;
+  choices: Choices;
+  /** In order, with gaps. */
+  events: Iterable<SessionEvent>;
+  /** How many messages the chat is known to have had. */
+  messages: number;
+  onLostMessage(id: number): void;
+  carryPluginStores(to: Session): Promise<void>;
+}
+
+/** Every message keeps its id, so the summaries stay true. The view is merged from them again, at no cost. */
+export async function rescueSession(home: Home, rescue: Rescue): Promise<string> {
+  const arrival = await Arrival.create(home, rescue.project, rescue.created);
+  const session = arrival.session!;
+  async function markLostBefore(end: number): Promise<void> {
+    for (let id = session.state.messages; id < end; id++) {
+      session.addMessage({ kind: "note", text: `[Message ${id} was lost when the journal was damaged.]` });
+      rescue.onLostMessage(id);
+      if (id % EVENTS_PER_SYNC === 0) await session.durable();
+    }
+  }
+  try {
+    for (const event of rescue.events) {
+      const before = messagesBefore(event);
+      if (before === undefined || !(before <= event.seq)) continue;
+      await markLostBefore(before);
+      copy(event, session);
+      if (session.state.events % EVENTS_PER_SYNC === 0) await session.durable();
+    }
+    await markLostBefore(rescue.messages);
+    await rescue.carryPluginStores(session);
+    session.markForeign(rescue.choices);
+    await arrival.commit();
+    return session.id;
+  } finally {
+    await arrival.close();
+  }
+}
+
+function messagesBefore({ type, body }: SessionEvent): number | undefined {
+  if (type === "message") return body.id;
+  return type === "summary" ? body.id + body.n : undefined;
+}
+
+/** Nothing has admitted the events beyond a gap, so they are checked here. */
+function copy(event: SessionEvent, session: Session): void {
+  const { type, body, time } = event;
+  if (type === "message" && !faultOfContent(session, event)) session.append(type, { ...body, date: body.date ?? time });
+  if (type !== "summary" || !Number.isInteger(body.id) || !Number.isInteger(body.n)) return;
+  const replaces = session.summary(body.id, body.n)?.seq ?? null;
+  if (faultOfContent(session, { ...event, body: { ...body, replaces } })) return;
+  // A lost message's own summary takes the place of its mark, which is short enough to be a line.
+  copySummary({ ...body, replaces: session.tree.has(body) ? replaces : undefined }, session);
+}

@@ -1,0 +1,155 @@
+// A session that is built from outside events, out of sight, and appears only when it is whole.
+import { readdirSync } from "node:fs";
+import { cp, mkdir, rename, rm } from "node:fs/promises";
+import { dirname, join } from "node:path";
+import { AnnalError, type Home, type Offered, receive } from "../../../core/index.ts";
+import { Journal } from "../../../core/journal/journal.ts";
+import { areKeysOf, createKeys, mergeKeys, type SessionKeys } from "../../../core/journal/keys.ts";
+import { HEADER_KEY, openHeader, writeHeaderFile } from "../../../core/api/plugin-store.ts";
+import { Store } from "../../../core/journal/store.ts";
+import { batchesOf, verificationFailure } from "../../../core/journal/verify.ts";
+import { type Choices, NO_CHOICES } from "../../../core/session/adoption.ts";
+import type { Bodies } from "../../../core/session/events.ts";
+import { projectionHash } from "../../../core/session/fold.ts";
+import { Session } from "../../../core/session/session.ts";
+import { setAside } from "./aside.ts";
+import { newIncomingFolder, removeAbandoned } from "./incoming.ts";
+
+/** What in a session's folder belongs to one store. Anything else there outlives a replacement. */
+const STORE_FILES = ["journal", "head.json", "tables.json", "damage.txt"];
+
+export interface ArrivalOptions {
+  /** The project that `annal list` shows for it. */
+  project?: string;
+  /** For a session that replaces one here: that one's `choices`. */
+  choices?: Choices;
+}
+
+/** What the source said of the whole. */
+export interface Expected {
+  head?: string;
+  projection?: string;
+}
+
+/** End it with `commit`, `replace` or `close`. */
+export class Arrival {
+  /** What has been received so far, to read from. It is missing until event 0 has come. */
+  session: Session | undefined;
+
+  private constructor(
+    private readonly home: Home,
+    private readonly directory: string,
+    private readonly keys: SessionKeys,
+    private readonly options: ArrivalOptions,
+  ) {}
+
+  /** Without a reader key, a sealed session is stored under a new local one. Keys that the home has are kept. */
+  static async begin(home: Home, given: SessionKeys, options: ArrivalOptions = {}): Promise<Arrival> {
+    if (!/^[0-9a-f]{64}$/.test(given.session) || !areKeysOf(given.session, given)) {
+      throw new AnnalError("unverified", "The keys that came with this session are not its own.");
+    }
+    await removeAbandoned(home);
+    const keys = mergeKeys(home.findKeys(given.session), given);
+    return new Arrival(home, newIncomingFolder(home, given.session), keys, options);
+  }
+
+  /** A new session of this installation's own, with its event 0, for the caller to append to. */
+  static async create(home: Home, project: string | undefined, body: Bodies["session.created"]): Promise<Arrival> {
+    const arrival = await Arrival.begin(home, createKeys(body.visibility, home.world), { project });
+    (await arrival.prepare(body.visibility)).append("session.created", body);
+    return arrival;
+  }
+
+  /** The seq of the next event that it needs. */
+  get length(): number {
+    return this.session?.journal.length ?? 0;
+  }
+
+  /** As `receive` does for an open session. */
+  async receive(offered: Offered): Promise<number> {
+    if (this.session) return receive(this.session, offered);
+    const batches = batchesOf(offered);
+    const { value: first } = await batches.next();
+    if (!first) return 0;
+    async function* all(): AsyncGenerator {
+      yield* first!;
+      for await (const batch of batches) yield* batch;
+    }
+    const session = await this.prepare((first[0] as { body?: { visibility?: unknown } } | null)?.body?.visibility);
+    session.markForeign(this.options.choices ?? NO_CHOICES);
+    try {
+      return await receive(session, all());
+    } finally {
+      // The keys were chosen on the word of an event that has now been refused.
+      if (this.length === 0) await this.close();
+    }
+  }
+
+  /** Throws `unverified` unless what was received ends as expected. */
+  check({ head, projection }: Expected = {}): Session {
+    const { session, length } = this;
+    if (!session) throw verificationFailure(0, "there are no events");
+    if (head !== undefined && head !== session.state.head) {
+      throw verificationFailure(length, `the chain ends after event ${length - 1}, and not at the stated head`);
+    }
+    if (projection !== undefined && projection !== projectionHash(session.state)) {
+      throw verificationFailure(length - 1, "the events do not fold to the stated projection hash");
+    }
+    return session;
+  }
+
+  /** Makes the session appear, closed. The home must not have it yet. */
+  async commit(expected?: Expected): Promise<void> {
+    const { home } = this;
+    const keys = await this.finish(expected);
+    const id = keys.session;
+    if (home.has(id)) throw new AnnalError("locked", `Session ${id.slice(0, 8)} arrived here meanwhile; try again.`);
+    await home.saveKeys(keys);
+    await rename(this.directory, home.directoryOf(id));
+  }
+
+  /** Puts it in place of the home's copy, which nobody may have open. Returns the folder that now has the old files. */
+  async replace(expected?: Expected): Promise<string> {
+    const { home, directory: built } = this;
+    const keys = await this.finish(expected);
+    const [old, ready] = [home.directoryOf(keys.session), join(home.path, "ready", keys.session)];
+    return Store.whileLocked(join(old, "journal"), async () => {
+      const others = readdirSync(old).filter((name) => !STORE_FILES.includes(name));
+      for (const name of others) await cp(join(old, name), join(built, name), { recursive: true });
+      await mkdir(dirname(ready), { recursive: true, mode: 0o700 });
+      await rm(ready, { recursive: true, force: true });
+      await home.saveKeys(keys);
+      await rename(built, ready);
+      const aside = await setAside(home, keys.session);
+      home.finishReplacing();
+      return aside;
+    });
+  }
+
+  /** Safe at any time. What was not committed is removed, and it can then begin again from event 0. */
+  async close(): Promise<void> {
+    await this.session?.close();
+    this.session = undefined;
+    await rm(this.directory, { recursive: true, force: true });
+  }
+
+  private async finish(expected: Expected | undefined): Promise<SessionKeys> {
+    const session = this.check(expected);
+    const { journal } = session;
+    const header = openHeader(journal, journal.store.get(HEADER_KEY));
+    await session.close();
+    if (journal.failure) throw journal.failure;
+    if (header) await writeHeaderFile(this.home.path, journal, header);
+    return journal.keys;
+  }
+
+  private async prepare(visibility: unknown): Promise<Session> {
+    const { world } = this.home;
+    const { session, writer, reader, local } = this.keys;
+    const needsLocal = visibility !== "public" && reader === undefined && local === undefined;
+    const keys = needsLocal ? { ...this.keys, local: world.random(32).toString("hex") } : this.keys;
+    const journal = await Journal.create(this.directory, visibility === "public" ? { session, writer } : keys, world);
+    this.session = Session.empty(journal, this.options.project);
+    return this.session;
+  }
+}

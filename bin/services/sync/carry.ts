@@ -1,0 +1,150 @@
+// Copies what a losing branch holds into the history that goes on. Doing it again, or on two machines, adds nothing.
+import { hashOf, type JournalEvent, type Session, type SessionEvent } from "../../../core/index.ts";
+import { canonical } from "../../../core/journal/event.ts";
+import { BRANCH_ORIGIN, isWork } from "./rank.ts";
+import type { Branch } from "./unlinked-packs.ts";
+
+/** Marks the note that explains the copies. A later copy writes its own. */
+const EXPLANATION = `${BRANCH_ORIGIN}note:`;
+const EVENTS_PER_SYNC = 128;
+
+type MessageEvent = Extract<SessionEvent, { type: "message" }>;
+
+/** The same for a message and for each copy of it. An imported message keeps its own, so no import repeats it. */
+const originOf = (event: MessageEvent): string => event.body.origin ?? BRANCH_ORIGIN + hashOf(event);
+
+const isCopiedAsItIs = ({ type }: JournalEvent): boolean => type === "child.started" || type.startsWith("plugin:");
+const contentOf = ({ type, body }: JournalEvent): string => canonical([type, body]);
+
+/** What the winning history has had since the parting. */
+async function holdingsOf({ journal }: Session, parting: number): Promise<{ held: Set<string>; renamed: boolean }> {
+  const held = new Set<string>();
+  let renamed = false;
+  for await (const event of journal.scan(parting, journal.length)) {
+    if (event.type === "message") held.add(originOf(event as MessageEvent));
+    if (isCopiedAsItIs(event)) held.add(contentOf(event));
+    renamed ||= event.type === "session.renamed";
+  }
+  return { held, renamed };
+}
+
+/** Why no model may be shown a message. */
+type Hidden = "demo" | "refused";
+
+/** The branch's events that are well formed. They are signed, but may come from a remote. */
+async function* eventsOf(branch: Branch): AsyncGenerator<SessionEvent> {
+  const { faultOfShape } = await import("../../../core/host/event-schemas.ts");
+  for await (const event of branch.events()) if (!faultOfShape(event)) yield event as SessionEvent;
+}
+
+/** The ids of the branch's messages that no model may be shown. */
+async function hiddenIn(branch: Branch): Promise<Map<number, Hidden>> {
+  const hidden = new Map<number, Hidden>();
+  const ids: number[] = [];
+  let isDemo = false;
+  for await (const { type, body } of eventsOf(branch)) {
+    if (type === "turn.started") isDemo = body.demo === true;
+    if (type === "message") ids.push(body.id);
+    if (type === "message" && isDemo) hidden.set(body.id, "demo");
+    if (type !== "turn.ended") continue;
+    isDemo = false;
+    const { leaveOutFrom = Infinity } = body;
+    for (let at = ids.length - 1; at >= 0 && ids[at]! >= leaveOutFrom; at--) hidden.set(ids[at]!, "refused");
+  }
+  return hidden;
+}
+
+/** Only a turn can leave messages out, so hidden ones are put into one. It begins and ends in one atomic batch. */
+function addHidden(winner: Session, why: Hidden, add: () => void): void {
+  winner.append("turn.started", { input: "", demo: why === "demo" || undefined });
+  const leaveOutFrom = why === "refused" ? winner.state.messages : undefined;
+  add();
+  winner.append("turn.ended", { outcome: "answered", inputs: [], leaveOutFrom });
+}
+
+function explain(first: number, last: number, fork: string | undefined): string {
+  const which = first === last ? `Message ${first} is` : `Messages ${first} to ${last} are`;
+  return (
+    `Two machines wrote to this chat at the same time, so it had two branches. ${which} what was said and done on the ` +
+    `other branch${fork ? ` (kept as the fork ${fork.slice(0, 8)})` : ""}, copied here as history; zoom and recall reach it. ` +
+    "Neither branch saw the other, and the files that each changed are on its own machine."
+  );
+}
+
+export interface CarryOptions {
+  /** Set on the machine that held the losing branch: the settings that were in force there. */
+  settings?: Record<string, unknown>;
+  /** The fork that keeps the losing branch. */
+  fork?: string;
+}
+
+/**
+ * Appends the branch's messages as history, with a note that explains them, and then its title unless the winner has
+ * a new one. The machine that held the branch also keeps its settings and plugin events. No turn may be running in
+ * `winner`. Returns how many messages became history.
+ */
+export async function carry(lost: Branch, winner: Session, { settings, fork }: CarryOptions = {}): Promise<number> {
+  const { held, renamed } = await holdingsOf(winner, lost.parting);
+  const hidden = await hiddenIn(lost);
+  /** Hidden messages that follow each other, and have yet to be added. */
+  let run: MessageEvent[] = [];
+  const history: number[] = [];
+  const changed = new Map<string, unknown>();
+  let title: string | undefined;
+  let hasWork = false;
+
+  function add(event: MessageEvent): void {
+    const { kind, text, date = event.time, imported } = event.body;
+    const origin = originOf(event);
+    if (kind === "note" && !imported) winner.addMessage({ kind, text, date, origin });
+    else history.push(winner.addMessage({ kind, text, date, origin, imported: true, free: true }).id);
+  }
+
+  function endRun(): void {
+    if (run[0]) addHidden(winner, hidden.get(run[0].body.id)!, () => run.forEach(add));
+    run = [];
+  }
+
+  function copyMessage(event: MessageEvent): void {
+    const { id, result } = event.body;
+    const origin = originOf(event);
+    hasWork ||= isWork(event.body);
+    const isCopied = held.has(origin) || winner.hasOrigin(origin);
+    if (isCopied || origin.startsWith(EXPLANATION) || result?.outcome === "unknown") return;
+    if (run[0] && hidden.get(run[0].body.id) !== hidden.get(id)) endRun();
+    if (hidden.has(id)) run.push(event);
+    else add(event);
+  }
+
+  for await (const event of eventsOf(lost)) {
+    if (event.seq % EVENTS_PER_SYNC === 0) await winner.durable();
+    if (event.type === "message") copyMessage(event);
+    if (event.type === "session.renamed") title = event.body.title;
+    if (event.type === "settings") for (const [name, set] of Object.entries(event.body)) changed.set(name, set);
+    // Once the branch has work of its own, a plugin's event may name a message that the winner does not have.
+    const fits = event.type === "child.started" || (settings !== undefined && !hasWork);
+    if (
+      fits &&
+      isCopiedAsItIs(event) &&
+      !held.has(contentOf(event)) &&
+      !held.has(contentOf({ ...event, body: winner.cleanBody(event.type, event.body) }))
+    ) {
+      winner.appendUntyped(event.type, event.body);
+    }
+  }
+
+  endRun();
+  if (history.length > 0) {
+    const text = explain(history[0]!, history.at(-1)!, fork);
+    winner.addMessage({ kind: "note", text, origin: EXPLANATION + winner.state.head });
+  }
+  if (title !== undefined && !renamed && title !== winner.state.title) winner.append("session.renamed", { title });
+  // A setting that came from another machine was never in force here, and must not come into force by being copied.
+  const theirs: Record<string, unknown> = winner.state.settings;
+  const ours = [...changed].filter(
+    ([name, set]) => settings && set === (settings[name] ?? null) && set !== (theirs[name] ?? null),
+  );
+  if (ours.length > 0) winner.append("settings", Object.fromEntries(ours));
+  await winner.durable();
+  return history.length;
+}

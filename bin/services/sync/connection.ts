@@ -1,0 +1,148 @@
+// A transport's remote, with a limit on how long it may get nowhere, and errors that name it.
+import { abortable, AnnalError, messageOf, sharedController } from "../../../core/index.ts";
+import type { Pack, Remote, Setup, Transport } from "../../../core/index.ts";
+import { isPlace, type Place } from "./remotes.ts";
+import { installationSecret, sessionSecret } from "./secrets.ts";
+
+export const STALL_MS = 90_000;
+const SMALLEST_PACK_BYTES = 1024;
+
+export function transportFor({ registry }: Setup, url: string): Transport {
+  const scheme = new URL(url).protocol.slice(0, -1);
+  const transports = registry.items("transport");
+  const transport = transports.findLast(({ schemes }) => schemes.includes(scheme));
+  if (transport) return transport;
+  const known = transports.flatMap(({ schemes }) => schemes.map((each) => `${each}:`)).join(", ");
+  throw new AnnalError("usage", `No transport carries ${scheme}: URLs; use one of ${known}, or add a plugin for it.`);
+}
+
+export async function placeAt(setup: Setup, url: string, writer: string): Promise<Place> {
+  const transport = transportFor(setup, url);
+  const place = { url, address: await transport.address(sessionSecret(writer, transport.name)) };
+  if (isPlace(place)) return place;
+  throw new AnnalError("plugin", `Transport ${transport.name} gave an address that is not letters, digits, _ and -.`);
+}
+
+export const sentence = (error: unknown): string => `${messageOf(error).replace(/\.$/, "")}.`;
+
+export const describeProblem = (url: string, problem: string): string =>
+  problem.includes(url) ? problem : `${url}: ${problem}`;
+
+export interface ConnectionOptions {
+  /** Missing where nothing is pushed. */
+  writer?: string;
+  /** The session should be there already. */
+  expected?: boolean;
+  signal: AbortSignal;
+  waiting?(reason: string): void;
+}
+
+export class Connection {
+  private readonly controller = sharedController();
+  private opened: Promise<Remote> | undefined;
+  private stopTimer: (() => void) | undefined;
+
+  /** Nothing is opened before the first call. */
+  constructor(
+    private readonly setup: Setup,
+    private readonly place: Place,
+    private readonly options: ConnectionOptions,
+  ) {
+    if (options.signal.aborted) this.abort();
+    options.signal.addEventListener("abort", this.abort);
+  }
+
+  get isTimed(): boolean {
+    return this.stopTimer !== undefined;
+  }
+
+  async packBytes(): Promise<number> {
+    return Math.max(SMALLEST_PACK_BYTES, (await this.remote()).packBytes || 0);
+  }
+
+  async put(pack: Pack): Promise<void> {
+    await this.within((await this.remote()).put(pack));
+    this.progressed();
+  }
+
+  /** Only `progressed` renews the time limit, so a remote cannot fill it with repeats or rubbish for ever. */
+  async *read(from: number): AsyncGenerator<Pack> {
+    this.progressed();
+    yield* this.each((await this.remote()).read(from));
+  }
+
+  /** Yields nothing if the transport cannot list. */
+  async *list(from: number): AsyncGenerator<Omit<Pack, "bytes">> {
+    this.progressed();
+    const remote = await this.remote();
+    if (remote.list) yield* this.each(remote.list(from));
+    this.rest();
+  }
+
+  /** Yields nothing if the transport cannot follow. Silence is no fault here. */
+  async *follow(from: number): AsyncGenerator<Pack> {
+    this.progressed();
+    const remote = await this.remote();
+    this.rest();
+    if (remote.follow) yield* this.each(remote.follow(from));
+  }
+
+  progressed(): void {
+    this.rest();
+    if (this.controller.signal.aborted) return;
+    const giveUp = (): void => this.controller.abort(new Error(`it got nowhere in ${STALL_MS / 1000} seconds`));
+    this.stopTimer = this.setup.home.world.after(STALL_MS, giveUp);
+  }
+
+  /** Stops the clock while it is not the remote's turn. */
+  rest(): void {
+    this.stopTimer?.();
+    this.stopTimer = undefined;
+  }
+
+  /** It does not wait, so a transport that hangs cannot hold up the end. */
+  close(): void {
+    this.rest();
+    this.options.signal.removeEventListener("abort", this.abort);
+    this.controller.abort(new Error("it was closed"));
+    this.opened?.then((remote) => remote.close()).catch(() => {});
+  }
+
+  private readonly abort = (): void => this.controller.abort(this.options.signal.reason);
+
+  private within<Result>(work: Result | Promise<Result>): Promise<Result> {
+    return abortable(Promise.resolve(work), this.controller.signal);
+  }
+
+  private async *each<Item>(packs: AsyncIterable<Item>): AsyncGenerator<Item> {
+    const iterator = packs[Symbol.asyncIterator]();
+    try {
+      for (let next; !(next = await this.within(iterator.next())).done;) yield next.value;
+    } finally {
+      iterator.return?.().catch(() => {});
+    }
+  }
+
+  private remote(): Promise<Remote> {
+    this.opened ??= this.open();
+    return this.within(this.opened);
+  }
+
+  private async open(): Promise<Remote> {
+    const { url, address } = this.place;
+    const { writer, expected } = this.options;
+    const transport = transportFor(this.setup, url);
+    return transport.open({
+      url,
+      address,
+      secret: writer === undefined ? undefined : sessionSecret(writer, transport.name),
+      installation: await installationSecret(this.setup.home, transport.name),
+      expected,
+      signal: this.controller.signal,
+      waiting: (reason) => {
+        if (this.isTimed) this.progressed();
+        this.options.waiting?.(reason);
+      },
+    });
+  }
+}

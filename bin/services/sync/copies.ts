@@ -1,0 +1,37 @@
+// What a session's remotes hold, for a repair. It needs no database.
+import type { Pack, Setup } from "../../../core/index.ts";
+import { Connection, describeProblem, sentence } from "./connection.ts";
+import { type KnownRemote, Remotes } from "./remotes.ts";
+
+/**
+ * Each known remote's packs that hold seq `from` or a later one. They are not verified, and may repeat, come out of
+ * order, or belong to a rival branch. `onProblem` hears of a remote that fails, and the others are still read.
+ */
+export async function* remoteCopiesOf(
+  setup: Setup,
+  session: string,
+  from: number,
+  onProblem: (problem: string) => void,
+): AsyncGenerator<{ pack: Pack; url: string }> {
+  let remotes: KnownRemote[] = [];
+  try {
+    remotes = new Remotes(setup.home, session).load().all;
+  } catch (error) {
+    onProblem(sentence(error));
+  }
+  for (const remote of remotes) {
+    const connection = new Connection(setup, remote, { expected: true, signal: new AbortController().signal });
+    let furthest = -1;
+    try {
+      for await (const pack of connection.read(from)) {
+        yield { pack, url: remote.url };
+        if (pack.first > furthest) connection.progressed();
+        furthest = Math.max(furthest, pack.first);
+      }
+    } catch (error) {
+      onProblem(describeProblem(remote.url, sentence(error)));
+    } finally {
+      connection.close();
+    }
+  }
+}

@@ -1,0 +1,301 @@
+// One visit to a session's remotes: read what is new, and then, if our branch stands, send what each of them lacks.
+import { join } from "node:path";
+import {
+  abortable,
+  AnnalError,
+  formatCount,
+  type Host,
+  sharedController,
+  sleep,
+  type SyncStatus,
+} from "../../../core/index.ts";
+import { extentAt, isOurs } from "./chain.ts";
+import { describeProblem, sentence } from "./connection.ts";
+import { Intake, type Source } from "./pack-sorter.ts";
+import { ArrivalMirror } from "./mirror.ts";
+import { describeRange, Peer } from "./peer.ts";
+import { type Extent, type KnownRemote, type Remotes, syncFolderOf } from "./remotes.ts";
+import { type Branch, Strays, type Survey } from "./unlinked-packs.ts";
+
+/** How long a remote that has answered waits for the others, which may hold a rival branch. */
+export const GRACE_MS = 2000;
+const SAVE_EVERY_MS = 2000;
+const PUSH_ROUNDS = 3;
+const ROUND_PAUSE_MS = 500;
+const FIRST_STEP_BACK = 256;
+
+export const WHEN_MISSING =
+  "try again later, run `annal sync push --check` on the machine that wrote last, or go on without it after `annal sync skip`";
+const ARRIVING = `Part of what another machine wrote has not arrived whole, and more is on its way; ${WHEN_MISSING}.`;
+
+export interface ExchangeOptions {
+  push?: boolean;
+  check?: boolean;
+  /** Only this remote, which the user named. */
+  only?: KnownRemote;
+  signal: AbortSignal;
+  /** An event that was new here has come. */
+  onNews?(): void;
+  /** Copies from the branches that lost to ours, and says whether it could. */
+  takeUp?(losers: Branch[]): Promise<boolean>;
+  /** Every remote has been read or has failed, and our branch stands. */
+  onPulled?(): void;
+  onProgress?(): void;
+}
+
+/** End it with `close`. */
+export class Exchange {
+  /** The branch that takes the session's id from ours. Nothing is pushed once there is one. */
+  winner: Branch | undefined;
+  /** The session's length before anything was received. */
+  readonly lengthBefore: number;
+  readonly peers: Peer[];
+  private readonly controller = sharedController();
+  private readonly strays: Strays<Source>;
+  private readonly mirror: ArrivalMirror;
+  private readonly intake: Intake;
+  private stranded: Survey["stranded"];
+  private waiting: string | undefined;
+  private pushing = false;
+  private savedAt = performance.now();
+
+  constructor(
+    private readonly host: Host,
+    private readonly remotes: Remotes,
+    private readonly options: ExchangeOptions,
+  ) {
+    const { session, home } = host;
+    this.lengthBefore = session.journal.length;
+    this.strays = new Strays(session, join(syncFolderOf(home, session.id), "strays"));
+    this.mirror = new ArrivalMirror(home, session);
+    this.intake = new Intake(session, this.strays, this.mirror, (extent) => {
+      if (isOurs(session, extent)) remotes.see(extent);
+      options.onNews?.();
+    });
+    const { check, only } = options;
+    const peerOptions = {
+      check,
+      named: only !== undefined,
+      signal: this.controller.signal,
+      onProgress: this.progressed,
+    };
+    this.peers = (only ? [only] : remotes.all).map((remote) => new Peer(host, remote, this.intake, peerOptions));
+    if (options.signal.aborted) this.abort();
+    options.signal.addEventListener("abort", this.abort);
+  }
+
+  get received(): Intake["received"] {
+    return this.intake.received;
+  }
+
+  get sent(): number {
+    return Math.max(0, ...this.peers.map(({ acknowledged }) => acknowledged));
+  }
+
+  get state(): Pick<SyncStatus, "doing" | "progress"> {
+    const { waiting, peers, lengthBefore } = this;
+    if (this.pushing) {
+      const done = peers.reduce((sum, { acknowledged }) => sum + acknowledged, 0);
+      return {
+        doing: "pushing",
+        progress: { done, total: peers.reduce((sum, { lacked }) => sum + lacked, 0), waiting },
+      };
+    }
+    const known = (this.remotes.seen?.events ?? 0) - lengthBefore;
+    const done = this.received.events;
+    return { doing: "pulling", progress: { done, total: known > done ? known : undefined, waiting } };
+  }
+
+  /** What a remote does wrong goes into its record. This throws only for an abort, or a fault of this machine. */
+  async run(): Promise<void> {
+    const pulls = this.peers.map((peer) => this.attempt(peer, () => this.pull(peer)));
+    const allPulled = Promise.allSettled(pulls).then(async () => {
+      const { winner, losers } = await this.survey();
+      if (winner) return;
+      for (const peer of this.peers) peer.record();
+      this.recordMissing();
+      if (await this.options.takeUp?.(losers)) for (const peer of this.peers) peer.settleRivals();
+      this.options.onPulled?.();
+    });
+    allPulled.catch(() => {});
+    const visits = this.peers.map(async (peer, at) => {
+      if (!(await pulls[at])) return;
+      await this.attempt(peer, async () => {
+        await this.waitBriefly(allPulled, GRACE_MS);
+        if (await this.ourBranchStands()) await this.push(peer);
+        if (!this.winner) Object.assign(peer.remote, { problem: undefined, synced: this.now() });
+      });
+    });
+    const outcomes = await Promise.allSettled([...visits, allPulled]);
+    await this.mirror.written;
+    await this.save();
+    for (const outcome of outcomes) if (outcome.status === "rejected") throw outcome.reason;
+    this.options.signal.throwIfAborted();
+    // A remote that failed half-way may have given a whole branch first.
+    await this.ourBranchStands();
+  }
+
+  /** Why each remote that failed did so. */
+  problems(): string[] {
+    return this.peers.flatMap(({ remote: { url, problem } }) => (problem ? [describeProblem(url, problem)] : []));
+  }
+
+  /** What the remotes sent that was refused. */
+  refusals(): string[] {
+    return this.peers.flatMap(({ remote, refusal }) => {
+      if (!refusal) return [];
+      const packs = refusal.packs === 1 ? "a pack that was" : `${formatCount(refusal.packs)} packs that were`;
+      return [`${remote.url} sent ${packs} refused. ${refusal.first.message}`];
+    });
+  }
+
+  /** Set if the remotes that answered hold less than is known to exist. */
+  shortfall(): AnnalError | undefined {
+    const { session } = this.host;
+    const { seen, missing } = this.remotes;
+    const from = this.published().events;
+    const answered = this.peers.filter((peer) => peer.answered);
+    const newer = answered.find(({ refusal }) => refusal?.first.code === "newer-format");
+    if (newer) return newer.refusal!.first;
+    if (answered[0]?.damage && answered.every(({ damage }) => damage)) return answered[0].damage;
+    if (answered.length === 0) return undefined;
+    if (!seen || seen.events <= from) return missing === undefined ? undefined : new AnnalError("unverified", ARRIVING);
+
+    const who = answered.length === 1 ? `${answered[0]!.remote.url} does not give` : "No remote gives";
+    const hasGap = this.stranded !== undefined && this.stranded.first > from;
+    const lacking = describeRange({ from, until: hasGap ? this.stranded!.first : seen.events });
+    const why = hasGap ? "which leaves a gap before later ones" : "the end of a chain that is known to be that long";
+    const way = isOurs(session, seen)
+      ? `this machine has it all${session.journal.writable ? ", and `annal sync push` sends it again" : ""}`
+      : `more may be on its way, so ${WHEN_MISSING}`;
+    return new AnnalError("unverified", `${who} ${lacking}, ${why}; ${way}.`);
+  }
+
+  async close(): Promise<void> {
+    this.options.signal.removeEventListener("abort", this.abort);
+    for (const peer of this.peers) peer.close();
+    await this.strays.close();
+  }
+
+  private readonly abort = (): void => this.controller.abort(this.options.signal.reason);
+
+  private readonly progressed = (waiting?: string): void => {
+    this.waiting = waiting;
+    this.options.onProgress?.();
+    // So that a kill costs little. A failure shows when the exchange ends.
+    if (performance.now() - this.savedAt > SAVE_EVERY_MS) this.save().catch(() => {});
+  };
+
+  private now(): string {
+    return new Date(this.host.world.now()).toISOString();
+  }
+
+  private async save(): Promise<void> {
+    this.savedAt = performance.now();
+    for (const peer of this.peers) peer.record();
+    const standing = this.standing();
+    if (standing.events > 0) this.remotes.published = standing;
+    this.remotes.see(standing);
+    await this.remotes.save();
+  }
+
+  private async attempt(peer: Peer, work: () => Promise<void>): Promise<boolean> {
+    try {
+      await work();
+      return true;
+    } catch (error) {
+      await this.intake.finished();
+      if (this.host.session.journal.failure) throw this.host.session.journal.failure;
+      if (!this.controller.signal.aborted) peer.remote.problem = sentence(error);
+      return false;
+    }
+  }
+
+  private async waitBriefly(work: Promise<unknown>, milliseconds: number): Promise<void> {
+    let stopTimer: (() => void) | undefined;
+    const elapsed = new Promise<void>((resolve) => (stopTimer = this.host.world.after(milliseconds, resolve)));
+    await abortable(Promise.race([work, elapsed]), this.controller.signal).finally(stopTimer);
+  }
+
+  /** As much of our chain as the remotes hold between them. */
+  private published(): Extent {
+    const { session } = this.host;
+    const others = this.remotes.all.filter((remote) => !this.peers.some((peer) => peer.remote === remote));
+    const recorded = others.map(({ holds }) => (holds && isOurs(session, holds) ? holds.events : 0));
+    let events = Math.max(0, ...recorded, ...this.peers.map(({ length }) => length));
+    for (let before = -1; before < events;) {
+      before = events;
+      events = Math.max(events, ...this.peers.map(({ holds }) => holds.endAfter(before)));
+    }
+    return extentAt(session, events) ?? { events: 0, head: "" };
+  }
+
+  /** What our branch is ranked by. A remote that is down, or has lost it, does not make it unpublished again. */
+  private standing(): Extent {
+    const [now, earlier] = [this.published(), this.remotes.published];
+    return earlier && earlier.events > now.events && isOurs(this.host.session, earlier) ? earlier : now;
+  }
+
+  private async survey(): Promise<Survey> {
+    const survey = await this.intake.survey(() => this.standing());
+    const { remotes } = this;
+    const { seen, skipped = 0 } = remotes;
+    this.stranded = survey.stranded && survey.stranded.events > skipped ? survey.stranded : undefined;
+    // The end of a branch that has lost is not missing from ours.
+    if (seen && seen.events <= survey.longestLoser && !isOurs(this.host.session, seen)) remotes.seen = undefined;
+    if (this.stranded) remotes.see(this.stranded);
+    return survey;
+  }
+
+  /** Records whether another machine is known to have written something that is not here. */
+  private recordMissing(): void {
+    const { remotes } = this;
+    const { session } = this.host;
+    const { seen, skipped = 0 } = remotes;
+    const published = this.standing().events;
+    const longest = Math.max(
+      this.stranded?.events ?? 0,
+      seen && seen.events > published && !isOurs(session, seen) ? seen.events : 0,
+      this.intake.longestUnreadable,
+    );
+    if (longest > skipped) remotes.missing = longest;
+    else if (this.peers.some(({ answered }) => answered)) remotes.missing = undefined;
+  }
+
+  private async ourBranchStands(): Promise<boolean> {
+    this.winner ??= (await this.survey()).winner;
+    if (this.winner) this.controller.abort(new Error("another branch has won"));
+    return !this.winner;
+  }
+
+  private async pull(peer: Peer): Promise<void> {
+    await peer.pull();
+    await this.traceBack(peer);
+  }
+
+  /** A winning branch may have left ours before the point from which the remote was read. */
+  private async traceBack(peer: Peer): Promise<void> {
+    for (let step = FIRST_STEP_BACK; ; step *= 8) {
+      const { stranded } = await this.survey();
+      if (!stranded || stranded.first > peer.readFrom || peer.readFrom === 0) return;
+      await peer.read(Math.max(0, stranded.first - step));
+    }
+  }
+
+  private async push(peer: Peer): Promise<void> {
+    const { session, world } = this.host;
+    if (!this.options.push || peer.remote.pullOnly || !session.journal.writable) return;
+    // Half a turn would only be closed by the next machine.
+    const until = session.isBusy() ? this.lengthBefore : session.journal.length;
+    for (let round = 0, gaps; (gaps = peer.holds.gapsBelow(until)).length > 0; round++) {
+      if (round === PUSH_ROUNDS) throw new Error(`it accepts ${describeRange(gaps[0]!)}, but does not give that back`);
+      if (round > 0) await sleep(world, ROUND_PAUSE_MS, this.controller.signal);
+      this.pushing = true;
+      await peer.push(gaps);
+      // This also shows another machine that pushed at the same moment.
+      await peer.read(gaps[0]!.from);
+      await this.traceBack(peer);
+      if (!(await this.ourBranchStands())) return;
+    }
+  }
+}

@@ -1,0 +1,90 @@
+// What was typed during a pull. In the journal it would fork the session, so it waits beside it, sealed like a body.
+import { rm } from "node:fs/promises";
+import { join } from "node:path";
+import { type Host, readJson, writeJson } from "../../../core/index.ts";
+import type { Bodies } from "../../../core/session/events.ts";
+import { syncFolderOf } from "./remotes.ts";
+
+/** As the journal would have it, so that its sender's limits hold whoever delivers it. */
+export type HeldInput = Bodies["input.queued"];
+
+export class HeldInputs {
+  private loaded: HeldInput[] | undefined;
+  /** Those whose sender is gone, until a client takes them up. */
+  private orphans: HeldInput[] = [];
+  private lastSave: Promise<void> = Promise.resolve();
+
+  constructor(private readonly current: { host: Host; warn(text: string): void }) {}
+
+  /** Those that are not in the journal yet. */
+  get waiting(): HeldInput[] {
+    return this.load().filter(({ input }) => !this.current.host.session.hasInput(input));
+  }
+
+  has(id: string): boolean {
+    return this.load().some(({ input }) => input === id);
+  }
+
+  /** Durable once it resolves. */
+  add(held: HeldInput): Promise<void> {
+    if (!this.has(held.input)) this.load().push(this.current.host.session.cleanBody("input.queued", held));
+    return this.save();
+  }
+
+  /** For what was queued in a history that gives way. It is older than whatever else waits. */
+  async addOrphans(queued: HeldInput[]): Promise<void> {
+    for (const held of queued) await this.add(held);
+    this.orphans.unshift(...queued);
+  }
+
+  takeOrphans(): HeldInput[] {
+    this.load();
+    return this.orphans.splice(0);
+  }
+
+  remove(id: string): Promise<void> {
+    this.loaded = this.load().filter(({ input }) => input !== id);
+    return this.save();
+  }
+
+  async saved(): Promise<void> {
+    await this.lastSave.catch(() => {});
+  }
+
+  private get path(): string {
+    const { home, session } = this.current.host;
+    return join(syncFolderOf(home, session.id), "held.json");
+  }
+
+  /** The first call reads what an earlier launch left. */
+  private load(): HeldInput[] {
+    if (this.loaded) return this.loaded;
+    this.orphans = this.read();
+    return (this.loaded = [...this.orphans]);
+  }
+
+  private read(): HeldInput[] {
+    try {
+      const saved = readJson<{ sealed: string }>(this.path);
+      if (saved === undefined) return [];
+      const clear = this.current.host.session.journal.sealer.open(Buffer.from(saved.sealed, "base64"));
+      const inputs = JSON.parse(clear.toString()) as HeldInput[];
+      if (inputs.every(({ input, text }) => typeof input === "string" && typeof text === "string")) return inputs;
+    } catch {
+      // Whatever is wrong with the file, the way out is the same.
+    }
+    this.current.warn(`A message that waited in ${this.path} cannot be read; remove the file, and type it again.`);
+    return [];
+  }
+
+  private save(): Promise<void> {
+    const write = (): Promise<void> => {
+      const inputs = this.load();
+      if (inputs.length === 0) return rm(this.path, { force: true });
+      const sealed = this.current.host.session.journal.sealer.seal(Buffer.from(JSON.stringify(inputs)));
+      return writeJson(this.path, { sealed: sealed.toString("base64") });
+    };
+    this.lastSave = this.lastSave.then(write, write);
+    return this.lastSave;
+  }
+}

@@ -1,0 +1,99 @@
+// Makes the session that a link names exist here, so that it can be opened and pulled like any other.
+import { join as joinPath } from "node:path";
+import {
+  AnnalError,
+  areKeysOf,
+  type JournalEvent,
+  type Setup,
+  withController,
+  withFileLock,
+} from "../../../core/index.ts";
+import { Arrival } from "../store/staged-session.ts";
+import { checkSignatures, isRefusal, openPack } from "./chain.ts";
+import { Connection, describeProblem, placeAt, sentence, transportFor } from "./connection.ts";
+import type { Link } from "./link.ts";
+import { type Place, Remotes } from "./remotes.ts";
+import { addRemotesOf } from "./requests.ts";
+
+/** The same link with `url` as its one remote, as for a drive that this machine mounts elsewhere. */
+export async function redirect(setup: Setup, link: Link, url: string): Promise<Link> {
+  const transport = transportFor(setup, url);
+  if (link.writer) return { ...link, remotes: [await placeAt(setup, url, link.writer)] };
+  const alike = link.remotes.find((remote) => transport.schemes.includes(new URL(remote.url).protocol.slice(0, -1)));
+  if (alike) return { ...link, remotes: [{ url, address: alike.address }] };
+  throw new AnnalError("usage", `The link has no address for a ${transport.name} remote; ask for a newer link.`);
+}
+
+async function firstEventAt(setup: Setup, place: Place, link: Link, signal: AbortSignal): Promise<JournalEvent> {
+  const connection = new Connection(setup, place, { signal });
+  let refusal: AnnalError | undefined;
+  let isEmpty = true;
+  try {
+    for await (const pack of connection.read(0)) {
+      isEmpty = false;
+      if (pack.first !== 0) continue;
+      try {
+        const run = openPack(pack, link);
+        await checkSignatures({ ...run, values: run.values.slice(0, 1) }, link.session);
+        return run.values[0]!;
+      } catch (error) {
+        if (!isRefusal(error)) throw error;
+        refusal ??= error;
+      }
+    }
+  } catch (error) {
+    throw new AnnalError("remote", describeProblem(place.url, sentence(error)));
+  } finally {
+    connection.close();
+  }
+  if (refusal) throw new AnnalError(refusal.code, `${place.url}: ${refusal.message}`);
+  const way = "run `annal sync push --check` on the machine that made the link";
+  if (isEmpty) {
+    const elsewhere = place.url.startsWith("file:") ? "mount its drive, name its place here with --from, or " : "";
+    throw new AnnalError("remote", `${place.url} holds nothing of this session; ${elsewhere}${way}.`);
+  }
+  throw new AnnalError("unverified", `${place.url} does not give the start of this session; ${way}.`);
+}
+
+async function firstEvent(setup: Setup, link: Link, parent: AbortSignal): Promise<JournalEvent> {
+  try {
+    return await withController(parent, (controller) =>
+      Promise.any(link.remotes.map((place) => firstEventAt(setup, place, link, controller.signal))).finally(() =>
+        controller.abort(),
+      ),
+    );
+  } catch (error) {
+    parent.throwIfAborted();
+    const errors = (error as AggregateError).errors as AnnalError[];
+    throw new AnnalError(errors[0]!.code, `The pull failed. ${errors.map(({ message }) => message).join(" ")}`);
+  }
+}
+
+/** A new session gets only event 0, which every branch shares. One that is here gets the keys that it lacked. */
+export function join(setup: Setup, link: Link, project: string, signal: AbortSignal): Promise<void> {
+  // Two pulls of one link would otherwise both write its keys and its remotes.
+  const lock = joinPath(setup.home.path, "run", `${link.session}.join`);
+  return withFileLock(lock, () => joinAlone(setup, link, project, signal));
+}
+
+async function joinAlone(setup: Setup, link: Link, project: string, signal: AbortSignal): Promise<void> {
+  const { home } = setup;
+  const keys = { session: link.session, reader: link.reader, writer: link.writer };
+  if (!areKeysOf(link.session, keys)) throw new AnnalError("unverified", "The link's keys are not its session's own.");
+  if (home.has(link.session)) {
+    // Only a pack can show that a reader key is right, and a wrong one would stay in place of the right one.
+    if (link.reader && link.reader !== home.keysOf(link.session).reader) await firstEvent(setup, link, signal);
+    return home.addKeys(keys);
+  }
+
+  const event = await firstEvent(setup, link, signal);
+  const arrival = await Arrival.begin(home, keys, { project });
+  try {
+    await arrival.receive([event]);
+    // First, so that no crash leaves a start of a session that does not know where the rest is.
+    await addRemotesOf(link, new Remotes(home, link.session));
+    await arrival.commit();
+  } finally {
+    await arrival.close();
+  }
+}

@@ -1,0 +1,135 @@
+// The mirror: every hosted session's packs, copied outside its database in the folder transport's format.
+import { existsSync } from "node:fs";
+import { mkdir, rename, rm } from "node:fs/promises";
+import { join } from "node:path";
+import { type Home, type Host, isInTheClear, messageOf, type Pack, packsOf, type Session } from "../../../core/index.ts";
+import { listBuckets, listFrom, listPacks, writePack } from "../../../plugins/sync/folder/files.ts";
+import { newAsideFolder } from "../store/aside.ts";
+import { isOurs } from "./chain.ts";
+
+/** A command that changed nothing spends no longer than this on a mirror that is behind. */
+const VISITOR_MS = 1000;
+
+/** Large enough for the mirror to keep up with an import, whose events it then takes from memory. */
+const PACK_BYTES = 2_000_000;
+
+export const mirrorOf = (home: Home, session: string): string => join(home.path, "mirror", session);
+
+/** The files are the only record, so a mirror that was removed is written again. */
+async function mirroredLength(folder: string, session: Session): Promise<number> {
+  for (const bucket of (await listBuckets(folder, 0)).reverse()) {
+    const extents = (await listPacks(folder, bucket)).map(({ first, count, head }) => ({
+      events: first + count,
+      head,
+    }));
+    const last = extents.findLast((extent) => isOurs(session, extent));
+    if (last) return last.events;
+  }
+  return 0;
+}
+
+/** Copies what the mirror lacks, in order, so that stopping at any point leaves no gap. */
+export async function updateMirror(home: Home, session: Session, shouldStop = (): boolean => false): Promise<void> {
+  const folder = mirrorOf(home, session.id);
+  const from = await mirroredLength(folder, session);
+  if (from === 0) await mkdir(folder, { recursive: true, mode: 0o700 });
+  for await (const pack of packsOf(session.journal, { from, maxBytes: PACK_BYTES })) {
+    await writePack(folder, pack, 0o700);
+    if (shouldStop()) return;
+  }
+}
+
+/** For a session that was built with no host, which would have kept its mirror. A failure costs only a warning. */
+export async function mirrorClosed(home: Home, id: string, warn: (text: string) => void): Promise<void> {
+  try {
+    const session = await home.open(id);
+    await updateMirror(home, session).finally(() => session.close());
+  } catch (error) {
+    warn(
+      `The mirror of session ${id.slice(0, 8)} cannot be written (${messageOf(error)}); its next opening tries again.`,
+    );
+  }
+}
+
+/**
+ * For a session that was built anew. Its old mirror may be damaged or under a lost key, and may hold events that no
+ * chain reaches. It joins the old store's files in `aside`, or gets a folder of its own. Returns where they all are.
+ */
+export async function setMirrorAside(home: Home, id: string, aside: string | undefined): Promise<string | undefined> {
+  if (!existsSync(mirrorOf(home, id))) return aside;
+  const folder = aside ?? newAsideFolder(home, id);
+  await mkdir(folder, { recursive: true, mode: 0o700 });
+  await rename(mirrorOf(home, id), join(folder, "mirror"));
+  return folder;
+}
+
+/** Copies the packs of one pull as they came, which spares packing their events again. */
+export class ArrivalMirror {
+  /** It never rejects: what is left out here is left to `updateMirror`, which reports a failure. */
+  written: Promise<void> = Promise.resolve();
+  private length: number | undefined;
+
+  constructor(
+    private readonly home: Home,
+    private readonly session: Session,
+  ) {}
+
+  /** Every event in `packs` must be verified and stored. It waits only for the packs before them. */
+  async add(packs: Pack[]): Promise<void> {
+    await this.written;
+    this.written = this.write(packs).catch(() => {});
+  }
+
+  private async write(packs: Pack[]): Promise<void> {
+    const folder = mirrorOf(this.home, this.session.id);
+    this.length ??= await mirroredLength(folder, this.session);
+    if (this.length === 0) await mkdir(folder, { recursive: true, mode: 0o700 });
+    for (const pack of packs) {
+      const wouldExpose = isInTheClear(pack.bytes) && this.session.state.visibility !== "public";
+      if (pack.first > this.length || wouldExpose) return;
+      await writePack(folder, pack, 0o700);
+      this.length = Math.max(this.length, pack.first + pack.count);
+    }
+  }
+}
+
+/** For a branch that gave up the session's id. A repair must not bring it back. */
+export async function dropFromMirror(home: Home, session: string, from: number): Promise<void> {
+  for await (const { path } of listFrom(mirrorOf(home, session), from)) await rm(path, { force: true });
+}
+
+/** Updates the mirror after each finished turn, after imports, and on closing. */
+export function keepMirror(host: Host, tellOnClosing: (text: string) => void): void {
+  const { home, session } = host;
+  const lengthAtOpening = session.journal.length;
+  let lastUpdate = Promise.resolve();
+  let due = false;
+  let reported = false;
+
+  function update(tell: (text: string) => void, shouldStop?: () => boolean): Promise<void> {
+    lastUpdate = lastUpdate.then(async () => {
+      due = false;
+      try {
+        if (!session.journal.failure) await updateMirror(home, session, shouldStop);
+      } catch (error) {
+        // A journal that fails reports that itself.
+        if (reported || session.journal.failure) return;
+        reported = true;
+        const risk = "so `annal repair` would lack the latest turns; free some space or mend its permissions";
+        tell(`The mirror in ${mirrorOf(home, session.id)} cannot be written (${messageOf(error)}), ${risk}.`);
+      }
+    });
+    return lastUpdate;
+  }
+
+  session.onDurable.add(({ type, body }, received) => {
+    // An update that is queued behind the closing one would find the session closed.
+    if (due || received || host.closing || !(type === "turn.ended" || (type === "message" && body.imported))) return;
+    due = true;
+    void update((text) => host.live.notice("warning", text));
+  });
+  host.beforeClosing.add(() => {
+    const deadline = session.journal.length === lengthAtOpening ? performance.now() + VISITOR_MS : Infinity;
+    return update(tellOnClosing, () => performance.now() > deadline);
+  });
+}

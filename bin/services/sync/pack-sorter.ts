@@ -1,0 +1,187 @@
+// Sorts the packs that remotes send: those that extend the session, copies of what it has, strays, and rubbish.
+import { createHash } from "node:crypto";
+import { setImmediate as yieldToEventLoop } from "node:timers/promises";
+import { AnnalError, type Pack, receive, type Session } from "../../../core/index.ts";
+import { checkSignatures, hashIn, isOurs, isRefusal, Misnamed, openPack, partingOf, type Run } from "./chain.ts";
+import type { ArrivalMirror } from "./mirror.ts";
+import type { Ranges } from "./ranges.ts";
+import { type Extent, isExtent } from "./remotes.ts";
+import type { Strays, Survey } from "./unlinked-packs.ts";
+
+const QUEUED_BYTES = 500_000;
+const QUEUED_PACKS = 256;
+const MAX_UNREADABLE = 10_000;
+
+/** A remote, as far as the intake is concerned. */
+export interface Source {
+  /** What it has shown of our chain. */
+  holds: Ranges;
+  /** The digests of the packs that were just put there, which need no checking when they come back. */
+  sent: Set<string>;
+  /** It sent something true and new. */
+  progressed(): void;
+  refused(why: AnnalError): void;
+}
+
+interface Offer {
+  pack: Pack;
+  sources: Source[];
+}
+
+export const digestOf = ({ first, count, head, bytes }: Pack): string =>
+  createHash("sha256").update(`${first} ${count} ${head} `).update(bytes).digest("base64");
+
+export class Intake {
+  /** What extended the session. */
+  readonly received = { events: 0, messages: 0 };
+  /** What the packs that could not be opened claim to hold. They may still be being copied. */
+  private readonly unreadable = new Map<string, Extent & { first: number }>();
+  private readonly queue: Offer[] = [];
+  private queuedBytes = 0;
+  private lastWork: Promise<unknown> = Promise.resolve();
+
+  constructor(
+    private readonly session: Session,
+    private readonly strays: Strays<Source>,
+    private readonly mirror: ArrivalMirror,
+    /** Hears of each verified pack that was new here. */
+    private readonly onNews: (extent: Extent) => void,
+  ) {}
+
+  /** Reading goes on while earlier packs are stored, up to a bound. */
+  async offer(pack: Pack, source: Source): Promise<void> {
+    this.queuedBytes += pack.bytes?.length ?? 0;
+    if (this.queue.push({ pack, sources: [source] }) === 1) void this.inTurn(() => this.takeQueued());
+    if (this.queuedBytes > QUEUED_BYTES || this.queue.length > QUEUED_PACKS) await this.finished();
+  }
+
+  /** Rejects if the session could not store what came. */
+  async finished(): Promise<void> {
+    await this.lastWork;
+  }
+
+  /** The length of the longest chain that ends in an unreadable pack of which no good copy has come, or 0. */
+  get longestUnreadable(): number {
+    const lacked = [...this.unreadable.values()].filter(
+      (each) => !isOurs(this.session, each) && !this.strays.has(each),
+    );
+    return lacked.reduce((longest, { events }) => Math.max(longest, events), 0);
+  }
+
+  survey(published: () => Extent): Promise<Survey> {
+    return this.inTurn(() => this.strays.survey(published()));
+  }
+
+  private inTurn<Result>(work: () => Promise<Result>): Promise<Result> {
+    const result = this.lastWork.then(work);
+    this.lastWork = result;
+    result.catch(() => {});
+    return result;
+  }
+
+  private async takeQueued(): Promise<void> {
+    const offers = this.queue.splice(0);
+    this.queuedBytes = 0;
+    while (offers.length > 0) {
+      const offer = offers.shift()!;
+      const run = this.isKnown(offer) ? undefined : this.open(offer);
+      if (!run) continue;
+      if (this.extendsOurs(run)) await this.extend(offer, run, offers);
+      else await this.setAside(offer, run);
+    }
+  }
+
+  private isKnown({ pack, sources }: Offer): boolean {
+    const { first, count, head } = pack;
+    if (!isOurs(this.session, { events: first + count, head })) {
+      return sources.every((source) => this.strays.alsoFrom(source, pack));
+    }
+    if (sources.every(({ holds }) => holds.has(first, first + count))) return true;
+    if (!(pack.bytes instanceof Uint8Array) || !sources.every(({ sent }) => sent.delete(digestOf(pack)))) return false;
+    this.credit(sources, first, first + count);
+    return true;
+  }
+
+  private open({ pack, sources }: Offer): Run | undefined {
+    try {
+      return openPack(pack, this.session.journal.keys);
+    } catch (error) {
+      const claim = { first: pack.first, events: pack.first + pack.count, head: pack.head };
+      const mayBeCut = !(error instanceof Misnamed) && isExtent(claim);
+      if (mayBeCut && this.unreadable.size < MAX_UNREADABLE) this.unreadable.set(claim.head, claim);
+      return this.refuse(sources, error);
+    }
+  }
+
+  private extendsOurs(run: Run): boolean {
+    const { length, headHash } = this.session.journal;
+    return !this.session.isBusy() && run.first <= length && length < run.events && hashIn(run, length - 1) === headHash;
+  }
+
+  /** Takes along the packs that follow it in `waiting`, so that they share one trip to the disk. */
+  private async extend(offer: Offer, run: Run, waiting: Offer[]): Promise<void> {
+    const { session } = this;
+    const taken = [{ offer, run }];
+    while (waiting[0]?.pack.first === taken.at(-1)!.run.events) {
+      await yieldToEventLoop();
+      const next = this.open(waiting[0]);
+      if (next && next.prev !== taken.at(-1)!.run.head) break;
+      const nextOffer = waiting.shift()!;
+      if (next) taken.push({ offer: nextOffer, run: next });
+    }
+
+    const before = session.journal.length;
+    const count = ({ type }: { type: string }): void => {
+      // An event of our own ends the session's being foreign.
+      if (!session.foreign) return;
+      this.received.events += 1;
+      if (type === "message") this.received.messages += 1;
+    };
+    session.onAppend.add(count);
+    const events = taken.flatMap((each) => each.run.values);
+    const failure: unknown = await receive(session, events).then(
+      () => undefined,
+      (error: unknown) => error,
+    );
+    session.onAppend.delete(count);
+    if (!failure) await this.mirror.add(taken.map((each) => each.offer.pack));
+
+    while (taken[0] && isOurs(session, taken[0].run)) {
+      const stored = taken.shift()!;
+      this.credit(stored.offer.sources, stored.run.first, stored.run.events);
+      this.onNews(stored.run);
+    }
+    // If this machine wrote meanwhile, the pack is no worse for it, and is sorted again.
+    const isOvertaken = failure instanceof AnnalError && ["diverged", "locked"].includes(failure.code);
+    if (failure && !isOvertaken) this.refuse(taken.shift()?.offer.sources ?? [], failure);
+    waiting.unshift(
+      ...taken.map((each) => each.offer),
+      ...(await this.strays.release(before + 1, session.journal.length)),
+    );
+  }
+
+  private async setAside({ pack, sources }: Offer, run: Run): Promise<void> {
+    try {
+      await checkSignatures(run, this.session.id);
+    } catch (error) {
+      return this.refuse(sources, error);
+    }
+    const parting = isOurs(this.session, run) ? run.events : partingOf(this.session, run);
+    this.credit(sources, run.first, parting);
+    if (parting === run.events) return;
+    await this.strays.keep(run, pack.bytes, sources);
+    this.onNews(run);
+  }
+
+  private credit(sources: Source[], from: number, until: number): void {
+    for (const source of sources) {
+      source.holds.add(from, until);
+      source.progressed();
+    }
+  }
+
+  private refuse(sources: Source[], error: unknown): undefined {
+    if (!isRefusal(error)) throw error;
+    for (const source of sources) source.refused(error);
+  }
+}

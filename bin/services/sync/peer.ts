@@ -1,0 +1,172 @@
+// One remote during one exchange.
+import { AnnalError, codeOf, formatCount, type Host, packsOf, sha256 } from "../../../core/index.ts";
+import { extentAt, isOurs } from "./chain.ts";
+import { Connection, describeProblem, sentence } from "./connection.ts";
+import { digestOf, type Intake, type Source } from "./pack-sorter.ts";
+import { type Range, Ranges } from "./ranges.ts";
+import { lastWorkIn } from "./rank.ts";
+import type { KnownRemote } from "./remotes.ts";
+
+const PUTS_AT_ONCE = 8;
+/** A sealed pack is compressed, and even its hashes halve. Fuller packs spare a relay's rate limit. */
+const COMPRESSION = 2;
+/** How many events before the end a listing begins. */
+const LISTED_EVENTS = 2048;
+
+export function describeRange({ from, until }: Range): string {
+  return until - from === 1 ? `event ${formatCount(from)}` : `events ${formatCount(from)} to ${formatCount(until - 1)}`;
+}
+
+export interface PeerOptions {
+  /** Believes nothing of what the remote held before. */
+  check?: boolean;
+  /** The user has just named this remote. */
+  named: boolean;
+  signal: AbortSignal;
+  onProgress(waiting?: string): void;
+}
+
+export class Peer implements Source {
+  holds = new Ranges();
+  readonly sent = new Set<string>();
+  /** Events that it has acknowledged in this exchange, and how many it lacked. */
+  acknowledged = 0;
+  lacked = 0;
+  /** It has been read to its end, so `holds` is all that it has. */
+  answered = false;
+  /** Nothing before this seq has been read. */
+  readFrom: number;
+  refusal: { packs: number; first: AnnalError } | undefined;
+  /** Its last read left out a damaged pack. That must not stop the push which would mend it. */
+  damage: AnnalError | undefined;
+  /** How much of our chain it held before this exchange. */
+  readonly heldBefore: number;
+  private readonly connection: Connection;
+  private rivals: string | undefined;
+
+  constructor(
+    private readonly host: Host,
+    readonly remote: KnownRemote,
+    private readonly intake: Intake,
+    private readonly options: PeerOptions,
+  ) {
+    const { session } = host;
+    this.heldBefore = remote.holds && isOurs(session, remote.holds) ? remote.holds.events : 0;
+    // The last event is read again, as proof that the remote still has it.
+    this.readFrom = options.check ? 0 : Math.max(0, this.heldBefore - 1);
+    this.holds.add(0, this.readFrom);
+    const writer = remote.pullOnly ? undefined : session.journal.keys.writer;
+    // One that came from a link has never been reached from here, and yet it held the session.
+    const expected = !options.named || remote.holds !== undefined || remote.synced !== undefined;
+    const { signal, onProgress: waiting } = options;
+    this.connection = new Connection(host, remote, { writer, expected, signal, waiting });
+  }
+
+  /** How much of our chain it is taken to hold, with no gap. */
+  get length(): number {
+    return this.answered ? this.holds.start : Math.max(this.holds.start, this.heldBefore);
+  }
+
+  progressed(): void {
+    if (this.connection.isTimed) this.connection.progressed();
+    this.options.onProgress();
+  }
+
+  refused(why: AnnalError): void {
+    this.refusal = { packs: (this.refusal?.packs ?? 0) + 1, first: this.refusal?.first ?? why };
+  }
+
+  async pull(): Promise<void> {
+    await this.read(this.readFrom);
+    if (this.readFrom > 0 && this.holds.start < this.heldBefore) {
+      // It has lost something, and there is no telling how much.
+      this.holds = new Ranges();
+      await this.read(0);
+    }
+    // A branch that is shorter than ours wins if it has later work, so look back over the bookkeeping at our end.
+    const lastWork = Math.max(0, lastWorkIn(this.host.session, this.holds.start));
+    const from = Math.min(lastWork, await this.startOfNewRivals());
+    if (from < this.readFrom) await this.read(from);
+    this.answered = true;
+  }
+
+  /** Call it once the chat has copied from the rival branches, so that they are not read again. */
+  settleRivals(): void {
+    if (this.answered && !this.refusal) this.remote.rivals = this.rivals;
+  }
+
+  /** A branch whose files came late may end before the part that was read. It cannot win, but the chat should learn of it. */
+  private async startOfNewRivals(): Promise<number> {
+    const { session } = this.host;
+    const heads: string[] = [];
+    let start = Infinity;
+    for await (const { first, count, head } of this.connection.list(Math.max(0, this.holds.start - LISTED_EVENTS))) {
+      if (isOurs(session, { events: first + count, head })) continue;
+      heads.push(head);
+      start = Math.min(start, first);
+    }
+    this.rivals = heads.length > 0 ? sha256(heads.sort().join()) : undefined;
+    return this.rivals === this.remote.rivals ? Infinity : start;
+  }
+
+  async read(from: number): Promise<void> {
+    this.readFrom = Math.min(this.readFrom, from);
+    this.damage = undefined;
+    try {
+      for await (const pack of this.connection.read(from)) await this.intake.offer(pack, this);
+    } catch (error) {
+      if (codeOf(error) !== "unverified") throw error;
+      this.damage = new AnnalError("unverified", describeProblem(this.remote.url, sentence(error)));
+    } finally {
+      this.connection.rest();
+      await this.intake.finished();
+    }
+  }
+
+  /** Sends what it lacks. Only reading that back counts as its holding it. */
+  async push(gaps: Range[]): Promise<void> {
+    const { connection } = this;
+    const { journal } = this.host.session;
+    const running = new Set<Promise<void>>();
+    let failure: { error: unknown } | undefined;
+    this.lacked = this.acknowledged + gaps.reduce((sum, { from, until }) => sum + until - from, 0);
+    connection.progressed();
+    try {
+      const isSealed = journal.keys.reader !== undefined;
+      const maxBytes = (await connection.packBytes()) * (isSealed ? COMPRESSION : 1);
+      for (const gap of gaps) {
+        for await (const pack of packsOf(journal, { ...gap, maxBytes })) {
+          if (failure) break;
+          this.sent.add(digestOf(pack));
+          const put: Promise<void> = connection
+            .put(pack)
+            .then(
+              () => this.acknowledge(pack.count),
+              (error: unknown) => void (failure ??= { error }),
+            )
+            .finally(() => running.delete(put));
+          running.add(put);
+          if (running.size >= PUTS_AT_ONCE) await Promise.race(running);
+        }
+      }
+    } finally {
+      await Promise.all(running);
+      connection.rest();
+    }
+    if (failure) throw failure.error;
+  }
+
+  /** Puts what was learned into the remote's record. */
+  record(): void {
+    this.remote.holds = extentAt(this.host.session, this.length);
+  }
+
+  close(): void {
+    this.connection.close();
+  }
+
+  private acknowledge(events: number): void {
+    this.acknowledged += events;
+    this.options.onProgress();
+  }
+}

@@ -1,0 +1,171 @@
+// What this machine knows of a session's remotes. It is local state, and never in the journal.
+import { existsSync, readdirSync } from "node:fs";
+import { join } from "node:path";
+import { pathToFileURL } from "node:url";
+import { AnnalError, type Home, resolvePath, writeJson } from "../../../core/index.ts";
+import { readIfIntact, readSpareCopy, writeSpareCopy } from "../../../core/journal/spare-copy.ts";
+
+/** A start of a chain: so many events, the last of which has the hash `head`. */
+export interface Extent {
+  events: number;
+  head: string;
+}
+
+export interface Place {
+  url: string;
+  address: string;
+}
+
+export interface PendingChild {
+  session: string;
+  parent: string;
+  /** The remote lacked it or its end, and this machine has nothing to send. */
+  awaited?: true;
+}
+
+export interface KnownRemote extends Place {
+  /** It came from a link that anyone could have made, so it is sent nothing until the user pushes to it. */
+  pullOnly?: boolean;
+  /** What it has been seen to hold of our chain, with no gap. */
+  holds?: Extent;
+  synced?: string;
+  problem?: string;
+  /** A digest of the recent packs of losing branches, which the chat has copied from. */
+  rivals?: string;
+  /** How far the chat has been searched for children, and those that are not both here and there yet. */
+  children?: { scanned?: Extent; pending: PendingChild[] };
+}
+
+export const isExtent = ({ events, head }: Extent): boolean =>
+  Number.isSafeInteger(events) && events > 0 && typeof head === "string" && /^[0-9a-f]{64}$/.test(head);
+
+/** An address becomes part of a path, so it is only ever a plain name. */
+export const isPlace = ({ url, address }: Place): boolean =>
+  typeof url === "string" && URL.canParse(url) && typeof address === "string" && /^[\w-]{1,128}$/.test(address);
+
+export const syncFolderOf = (home: Home, session: string): string => join(home.path, "sync", session);
+
+/** One spelling for each remote. A path stands for its file: URL. */
+export function urlOf(given: string, cwd: string): string {
+  const isPath = /^(\/|(\.\.?|~|\$HOME|\$\{HOME\})(\/|$))/.test(given);
+  const text = isPath ? pathToFileURL(resolvePath(cwd, given)).href : given;
+  if (!/^(file:|[a-z][\w+.-]*:\/\/)/i.test(text) || !URL.canParse(text)) {
+    throw new AnnalError(
+      "usage",
+      "A remote is a URL such as wss://relay.example, or a folder such as /mnt/drive/annal.",
+    );
+  }
+  const url = new URL(text);
+  if (url.username || url.password) {
+    throw new AnnalError("usage", "A remote's URL goes into links, so it may not hold a name or password.");
+  }
+  return url.href.replace(/(?<=[^/])\/$/, "");
+}
+
+export function isOnThisMachine(url: string): boolean {
+  const { protocol, hostname } = new URL(url);
+  return protocol === "file:" || /^(localhost|127(\.\d+){3}|\[::1\])$/.test(hostname);
+}
+
+function isKnownRemote(remote: KnownRemote | null): boolean {
+  if (remote === null || !isPlace(remote) || (remote.holds && !isExtent(remote.holds))) return false;
+  const { pending = [] } = remote.children ?? {};
+  if (!Array.isArray(pending) || !pending.every((child) => /^[0-9a-f]{64}$/.test(child?.session))) return false;
+  return [remote.synced, remote.problem].every((text) => text === undefined || typeof text === "string");
+}
+
+type Saved = Partial<Pick<Remotes, "seen" | "published" | "missing" | "skipped">> & { remotes?: KnownRemote[] };
+
+function isSaved(saved: Saved | undefined): saved is Saved {
+  const { remotes, seen, published, missing, skipped } = saved ?? {};
+  return (
+    Array.isArray(remotes) &&
+    remotes.every(isKnownRemote) &&
+    [seen, published].every((extent) => !extent || isExtent(extent)) &&
+    [missing, skipped].every((events) => events === undefined || Number.isSafeInteger(events))
+  );
+}
+
+/** Only the process that has the session open may save it. Before the session exists, `join` holds a lock. */
+export class Remotes {
+  all: KnownRemote[] = [];
+  /** The longest chain that a link has named or a remote has shown. */
+  seen: Extent | undefined;
+  /** The most of our own chain that the remotes have ever held. */
+  published: Extent | undefined;
+  /** Set while another machine's events are known to be missing: the length of the chain that they belong to. */
+  missing: number | undefined;
+  /** The user chose to go on without what was missing from a chain of this length. */
+  skipped: number | undefined;
+  /** What a later version has added to the file. */
+  private otherFields: object = {};
+  /** What the spare copy was last given. */
+  private copied: string | undefined;
+  private readonly path: string;
+  private lastSave: Promise<void> = Promise.resolve();
+
+  constructor(home: Home, session: string) {
+    this.path = join(syncFolderOf(home, session), "remotes.json");
+  }
+
+  load(): this {
+    const [file, copy] = [readIfIntact(this.path) as Saved | undefined, readSpareCopy<Saved>(this.path)];
+    const saved = [file, copy].find(isSaved);
+    if (!saved && !existsSync(this.path)) return this;
+    if (!saved) {
+      throw new AnnalError("storage", `${this.path} is no list of remotes; move it away, and push or pull again.`);
+    }
+    const { remotes, seen, published, missing, skipped, ...otherFields } = saved;
+    this.copied = JSON.stringify(copy);
+    this.otherFields = otherFields;
+    return Object.assign(this, { all: remotes, seen, published, missing, skipped });
+  }
+
+  find(url: string): KnownRemote | undefined {
+    return this.all.find((remote) => remote.url === url);
+  }
+
+  add({ url, address }: Place): KnownRemote {
+    const known = this.find(url);
+    if (known?.address === address) return known;
+    const remote = { url, address };
+    this.all = [...this.all.filter((each) => each !== known), remote];
+    return remote;
+  }
+
+  remove(url: string): void {
+    this.all = this.all.filter((remote) => remote.url !== url);
+    if (this.all.length === 0) this.seen = this.published = this.missing = this.skipped = undefined;
+  }
+
+  see({ events, head }: Extent): void {
+    if (events > (this.seen?.events ?? 0)) this.seen = { events, head };
+  }
+
+  skipMissing(): void {
+    [this.skipped, this.missing, this.seen] = [this.missing, undefined, this.published];
+  }
+
+  save(): Promise<void> {
+    const write = async (): Promise<void> => {
+      const { all: remotes, seen, published, missing, skipped } = this;
+      // The rest changes at every visit, and the next visit can learn it again.
+      const places = { remotes: remotes.map(({ url, address, pullOnly }) => ({ url, address, pullOnly })) };
+      if (JSON.stringify(places) !== this.copied) await writeSpareCopy(this.path, places);
+      this.copied = JSON.stringify(places);
+      await writeJson(this.path, { ...this.otherFields, remotes, seen, published, missing, skipped });
+    };
+    this.lastSave = this.lastSave.then(write, write);
+    return this.lastSave;
+  }
+}
+
+/** The URLs at which the home's other sessions have been seen. */
+export function urlsOfOthers(home: Home, session: string): string[] {
+  const folder = join(home.path, "sync");
+  const others = existsSync(folder) ? readdirSync(folder).filter((id) => id !== session && home.has(id)) : [];
+  return others.flatMap((id) => {
+    const saved = readIfIntact(join(folder, id, "remotes.json")) as Saved | undefined;
+    return isSaved(saved) ? saved.remotes!.filter(({ holds }) => holds).map(({ url }) => url) : [];
+  });
+}

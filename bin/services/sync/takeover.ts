@@ -1,0 +1,95 @@
+// Another branch takes the session's id. What was here is copied into it, and kept as a fork if it has any work.
+import { rm } from "node:fs/promises";
+import { type Host, type JournalEvent } from "../../../core/index.ts";
+import { plural, shortId } from "../../../tui/format.ts";
+import { Arrival } from "../store/staged-session.ts";
+import { forkSession } from "../store/fork.ts";
+import { carryPluginStores } from "../store/plugin-stores.ts";
+import { carry } from "./carry.ts";
+import { extentAt, isOurs } from "./chain.ts";
+import type { HeldInput } from "./held-inputs.ts";
+import { dropFromMirror, mirrorClosed } from "./mirror.ts";
+import { lastWorkIn } from "./rank.ts";
+import type { Remotes } from "./remotes.ts";
+import type { Branch } from "./unlinked-packs.ts";
+
+export interface TakeoverParts {
+  host: Host;
+  remotes: Remotes;
+  signal: AbortSignal;
+  /** Closes the host, runs `replace`, and opens the session again. `queued` are inputs that had not had their turn. */
+  reopen(replace: () => Promise<void>, queued: HeldInput[]): Promise<void>;
+  warn(text: string): void;
+}
+
+function queuedSince({ session }: Host, parting: number): HeldInput[] {
+  const queue = session.foreign ? [] : session.state.queue.filter(({ seq }) => seq >= parting);
+  return queue.map(({ seq }) => session.event<"input.queued">(seq).body);
+}
+
+/**
+ * Nothing may write to the session meanwhile. The fork exists before anything is replaced, so a crash loses neither.
+ * `lengthBefore` is the session's length before this pull: what only this pull brought needs no fork.
+ */
+export async function takeOver(parts: TakeoverParts, winner: Branch, lengthBefore: number): Promise<void> {
+  const { host, remotes, signal } = parts;
+  const { home, session } = host;
+  const { parting } = winner;
+  let sharedMessages = 0;
+  async function* history(): AsyncGenerator<JournalEvent> {
+    for await (const event of session.journal.scan(0, parting)) {
+      signal.throwIfAborted();
+      if (event.type === "message") sharedMessages += 1;
+      yield event;
+    }
+    yield* winner.events();
+  }
+
+  await session.durable();
+  const arrival = await Arrival.begin(home, session.journal.keys, {
+    project: session.projectRoot,
+    choices: session.choices,
+  });
+  try {
+    await arrival.receive(history());
+    signal.throwIfAborted();
+    const built = arrival.check();
+    const ours = parting < session.journal.length && (parting < lengthBefore || !session.foreign);
+    const hasWork = lastWorkIn(session, session.journal.length) >= parting;
+    const fork = ours && hasWork ? await forkSession(home, session) : undefined;
+    if (fork) await mirrorClosed(home, fork, parts.warn);
+    const [here, there] = [session, built].map(({ state }) => plural(state.messages - sharedMessages, "message"));
+
+    for (const remote of remotes.all) {
+      if (remote.holds && remote.holds.events > parting) remote.holds = extentAt(session, parting);
+      const { children } = remote;
+      if (children?.scanned && children.scanned.events > parting) children.scanned = extentAt(session, parting);
+    }
+    remotes.published = extentAt(built, built.journal.length);
+    if (remotes.seen && isOurs(session, remotes.seen)) remotes.seen = remotes.published;
+    await remotes.save();
+    const replace = async (): Promise<void> => {
+      // The session is read again, since plugins may have written to it until its host closed.
+      const old = await home.open(session.id);
+      try {
+        const lost = { parting, events: () => old.journal.scan(parting, old.journal.length) };
+        if (old.journal.writable) await carry(lost, built, { settings: old.choices.settings, fork });
+        await carryPluginStores(home, old, built, sharedMessages);
+      } finally {
+        await old.close();
+      }
+      await dropFromMirror(home, session.id, parting);
+      const aside = await arrival.replace();
+      if (!fork) await rm(aside, { recursive: true, force: true });
+    };
+    await parts.reopen(replace, queuedSince(host, parting));
+    if (!fork) return;
+    const copied = session.journal.writable ? "is copied into it as history, and " : "";
+    parts.warn(
+      `Two machines wrote to this session. It goes on with the history that was pushed (${there} since they parted). ` +
+        `What was here (${here}) ${copied}is kept as the fork ${shortId(fork)}; open that with \`annal --session ${shortId(fork)}\`.`,
+    );
+  } finally {
+    await arrival.close();
+  }
+}

@@ -1,0 +1,165 @@
+// Signed packs that do not fit our chain: they came early, lie beyond a gap, or belong to a rival branch.
+// Their bytes wait on disk, so that memory stays flat in whatever order a remote sends them.
+import { mkdir, readFile, rm, writeFile } from "node:fs/promises";
+import { join } from "node:path";
+import type { JournalEvent, Pack, Session } from "../../../core/index.ts";
+import { hashAt, hashIn, isOurs, openPack, partingOf, type Run } from "./chain.ts";
+import { byRank, isWorkEvent, lastWorkIn, type Rank } from "./rank.ts";
+import type { Extent } from "./remotes.ts";
+
+export interface Stray extends Omit<Run, "values"> {
+  /** The seqs of its work messages. */
+  work: number[];
+}
+
+/** Another history that joins ours. */
+export interface Branch {
+  /** The first seq at which it differs from ours. */
+  parting: number;
+  /** Its events from there on. */
+  events(): AsyncIterable<JournalEvent>;
+}
+
+export interface Survey {
+  /** The branch that takes the session's id from ours. */
+  winner?: Branch;
+  /** The branches that join ours and lose to it. */
+  losers: Branch[];
+  /** The length of the longest branch that is known to lose, or 0. */
+  longestLoser: number;
+  /** The longest branch that may win, but does not join ours. `first` is the first seq that we have of it. */
+  stranded?: Extent & { first: number };
+}
+
+const keyOf = ({ first, head }: Pick<Stray, "first" | "head">): string => `${first}-${head}`;
+
+/** The seq of the last work message on a path of strays. Each counts only up to where the next begins. */
+function lastWorkOn(path: Stray[]): number | undefined {
+  return path.flatMap(({ work }, at) => work.filter((seq) => seq < (path[at + 1]?.first ?? Infinity))).at(-1);
+}
+
+export class Strays<Source> {
+  private readonly byFirst = new Map<number, Map<string, Stray & { sources: Set<Source> }>>();
+  private prepared: Promise<unknown> | undefined;
+
+  constructor(
+    private readonly session: Session,
+    private readonly folder: string,
+  ) {}
+
+  has({ first, head }: Pick<Pack, "first" | "head">): boolean {
+    return this.byFirst.get(first)?.has(head) === true;
+  }
+
+  /** Says whether it has this pack already. */
+  alsoFrom(source: Source, pack: Pack): boolean {
+    const known = this.byFirst.get(pack.first)?.get(pack.head);
+    known?.sources.add(source);
+    return known !== undefined;
+  }
+
+  async keep({ first, events, head, prev, values }: Run, bytes: Uint8Array, sources: Source[]): Promise<void> {
+    this.prepared ??= this.remove().then(() => mkdir(this.folder, { recursive: true, mode: 0o700 }));
+    await this.prepared;
+    await writeFile(join(this.folder, keyOf({ first, head })), bytes, { mode: 0o600 });
+    if (!this.byFirst.has(first)) this.byFirst.set(first, new Map());
+    const work = values.filter(isWorkEvent).map(({ seq }) => seq);
+    this.byFirst.get(first)!.set(head, { first, events, head, prev, work, sources: new Set(sources) });
+  }
+
+  /** Hands back those that begin in a stretch which our chain has now reached. */
+  async release(from: number, to: number): Promise<{ pack: Pack; sources: Source[] }[]> {
+    const released = [];
+    for (let first = from; first <= to && this.byFirst.size > 0; first++) {
+      for (const stray of this.byFirst.get(first)?.values() ?? []) {
+        released.push({ pack: await this.load(stray), sources: [...stray.sources] });
+      }
+      this.byFirst.delete(first);
+    }
+    return released;
+  }
+
+  /**
+   * `published` is as much of our chain as the remotes hold. Other machines cannot see the rest, so it counts in only
+   * one way: work that was never pushed does not give way to a branch that has none.
+   */
+  async survey(published: Extent): Promise<Survey> {
+    const { session } = this;
+    const survey: Survey = { losers: [], longestLoser: 0 };
+    if (this.byFirst.size === 0) return survey;
+    const ours: Rank = { ...published, lastWork: lastWorkIn(session, published.events) };
+    const ourLastWork = lastWorkIn(session, session.journal.length);
+    let best = ours;
+    for await (const path of this.paths()) {
+      const [{ first }, { events, head }] = [path[0]!, path.at(-1)!];
+      const branch = this.joinsOurs(path[0]!) ? await this.branchOf(path) : undefined;
+      // Where the start of a branch is not here, its last missing event may be work.
+      const rank = { events, head, lastWork: lastWorkOn(path) ?? (branch ? lastWorkIn(session, first) : first - 1) };
+      const wouldDisplaceWork = branch && rank.lastWork < branch.parting && branch.parting <= ourLastWork;
+      if (wouldDisplaceWork || byRank(rank, ours) >= 0) {
+        survey.longestLoser = Math.max(survey.longestLoser, events);
+        if (branch) survey.losers.push(branch);
+      } else if (!branch) survey.stranded ??= { first, events, head };
+      else if (byRank(rank, best) < 0) [best, survey.winner] = [rank, branch];
+    }
+    return survey;
+  }
+
+  async close(): Promise<void> {
+    if (this.prepared) await this.remove();
+  }
+
+  private remove(): Promise<void> {
+    return rm(this.folder, { recursive: true, force: true });
+  }
+
+  /** Each branch's strays in order, as far back as they link up. The longest branch comes first. */
+  private async *paths(): AsyncGenerator<Stray[]> {
+    const all = [...this.byFirst.values()].flatMap((strays) => [...strays.values()]);
+    const byHead = new Map(all.map((stray) => [stray.head, stray]));
+    const continued = new Set(all.map(({ prev }) => prev));
+    const tips = all.filter((stray) => !continued.has(stray.head) && !isOurs(this.session, stray));
+    for (const tip of tips.sort((a, b) => b.events - a.events)) {
+      const path: Stray[] = [];
+      for (let stray: Stray | undefined = tip; stray;) {
+        path.push(stray);
+        if (this.joinsOurs(stray)) break;
+        const before: Stray | undefined = byHead.get(stray.prev!);
+        stray = before?.events === stray.first ? before : await this.findAround(stray, all);
+      }
+      yield path.reverse();
+    }
+  }
+
+  private joinsOurs({ first, prev }: Stray): boolean {
+    return first <= this.session.journal.length && hashAt(this.session, first - 1) === prev;
+  }
+
+  /** Machines cut their packs in different places, so the event before `next` may be in the middle of one. */
+  private async findAround(next: Stray, all: Stray[]): Promise<Stray | undefined> {
+    for (const stray of all.filter(({ first, events }) => first < next.first && events > next.first)) {
+      if (hashIn(await this.open(stray), next.first - 1) === next.prev) return stray;
+    }
+    return undefined;
+  }
+
+  private async branchOf(path: Stray[]): Promise<Branch> {
+    const parting = partingOf(this.session, await this.open(path[0]!));
+    const open = (stray: Stray): Promise<Run> => this.open(stray);
+    async function* events(): AsyncGenerator<JournalEvent> {
+      for (const [at, stray] of path.entries()) {
+        const until = path[at + 1]?.first ?? stray.events;
+        yield* (await open(stray)).values.filter(({ seq }) => seq >= parting && seq < until);
+      }
+    }
+    return { parting, events };
+  }
+
+  private async load({ first, events, head }: Stray): Promise<Pack> {
+    return { first, count: events - first, head, bytes: await readFile(join(this.folder, keyOf({ first, head }))) };
+  }
+
+  private async open(stray: Stray): Promise<Run> {
+    return openPack(await this.load(stray), this.session.journal.keys);
+  }
+}

@@ -1,0 +1,222 @@
+// Takes each tool call of a turn to exactly one result.
+import { messageOf } from "../util/errors.ts";
+import type { JsonObject } from "../journal/event.ts";
+import { RESULT_CHARACTERS } from "../memory/sizes.ts";
+import type { Tool, ToolContext, ToolResult } from "../api/plugin.ts";
+import { blame } from "./registry.ts";
+import { clipMiddle, sha256 } from "../util/text.ts";
+import { abortable } from "../util/world.ts";
+import { Approvals, offeredTools } from "./approval.ts";
+import { parseInput } from "./arguments.ts";
+import type { CallOutcome, Message } from "../session/events.ts";
+import type { PendingCall } from "../session/fold.ts";
+import type { Host } from "../host/host.ts";
+import { argumentsToRun, forgetOriginal, keepIfMasked } from "./masked-calls.ts";
+import { effectOf, permissionOf } from "./permission.ts";
+import { type Launch, settingsOf } from "./runtime.ts";
+import type { Session } from "../session/session.ts";
+import { leftOutFor } from "../memory/left-out.ts";
+import { messagesOf } from "./plugin-context.ts";
+
+/** How long a tool may take to stop after a cancel, and say what it had done. */
+const GRACE_MS = 2000;
+const MOST_AT_ONCE = 8;
+const MAX_DIFF_CHARACTERS = 60_000;
+const MASKED_CALL_NOTE = "\n[What looked like a secret in this call is masked in the chat only.]";
+
+export function recordResult(
+  session: Session,
+  call: Message,
+  outcome: CallOutcome,
+  result: Omit<Ending, "outcome">,
+): Message {
+  // Masked before it is clipped, or half a credential could remain at the cut.
+  const text = clipMiddle(session.clean(result.text), RESULT_CHARACTERS, result.dropped);
+  const diff = result.diff && clipMiddle(session.clean(result.diff), MAX_DIFF_CHARACTERS);
+  const note = call.call!.masked && !call.call!.byUser && outcome === "done" ? MASKED_CALL_NOTE : "";
+  const lines = result.diff ? (result.lines ?? countLines(result.diff)) : undefined;
+  forgetOriginal(session, call);
+  return session.addMessage({
+    kind: result.kind ?? "echo",
+    text: (text.trim() ? text : "(no output)") + note,
+    result: { call: call.id, name: call.call!.name, outcome, diff, lines },
+  });
+}
+
+function countLines(diff: string): NonNullable<ToolResult["lines"]> {
+  const hunks = diff.replace(/^--- .*\n\+\+\+ .*$/gm, "");
+  return { added: hunks.match(/^\+/gm)?.length ?? 0, removed: hunks.match(/^-/gm)?.length ?? 0 };
+}
+
+const placeOf = ({ cwd }: Launch): string => sha256(cwd).slice(0, 12);
+
+/**
+ * What the journal must know of a call to run it later as it was meant. The user's own call comes with its `input`.
+ * The model's must be the next message.
+ */
+export function originOf(
+  session: Session,
+  launch: Launch,
+  written: string,
+  input?: { id: string; keepSecrets?: boolean },
+): { place: string; masked?: true } {
+  const masked = keepIfMasked(session, input?.id ?? session.state.messages, written, input?.keepSecrets);
+  return { place: placeOf(launch), masked: masked || undefined };
+}
+
+/** Plugins in JavaScript return all sorts of things. */
+function toResult(returned: unknown): ToolResult {
+  if (typeof returned === "string") return { text: returned };
+  const { text, failed, dropped, diff, lines } = (returned ?? {}) as Partial<ToolResult>;
+  if (typeof text !== "string") return { text: JSON.stringify(returned) ?? "" };
+  return {
+    text,
+    failed,
+    dropped: Number(dropped) || 0,
+    diff: typeof diff === "string" ? diff : undefined,
+    lines: lines && { added: Number(lines.added) || 0, removed: Number(lines.removed) || 0 },
+  };
+}
+
+interface Ending extends ToolResult {
+  outcome: CallOutcome;
+  kind?: "echo" | "work";
+  /** After a cancel, an error does not say how far the call came. */
+  thrown?: true;
+}
+
+interface Running {
+  message: Message;
+  ending: Ending | Promise<Ending>;
+}
+
+const failed = (error: unknown): Ending => ({ outcome: "failed", text: messageOf(error), thrown: true });
+
+/** One for each turn. */
+export class CallRunner {
+  /** The bytes of a result that the model will be shown. */
+  resultBytes = RESULT_CHARACTERS;
+  private readonly approvals: Approvals;
+
+  constructor(
+    private readonly host: Host,
+    private readonly launch: Launch,
+    private readonly signal: AbortSignal,
+  ) {
+    this.approvals = new Approvals(host, launch, signal);
+  }
+
+  /**
+   * Runs the first of `pending`, and with it the reads that follow a read. Their results are journaled in order.
+   * When the signal aborts, this may throw and leave calls without a result.
+   */
+  async run(pending: PendingCall[]): Promise<Message[]> {
+    const { session } = this.host;
+    const firstAlone = pending.findIndex((each, at) => at >= MOST_AT_ONCE || !this.canShare(each));
+    const running: Running[] = [];
+    for (const each of firstAlone < 0 ? pending : pending.slice(0, Math.max(1, firstAlone))) {
+      const message = session.message(each.call);
+      const started = await this.start(message, each.phase).catch(failed);
+      running.push({ message, ending: typeof started === "function" ? started().catch(failed) : started });
+    }
+    const results: Message[] = [];
+    for (const { message, ending } of running) {
+      const { outcome, thrown, ...result } = await ending;
+      if (thrown) this.signal.throwIfAborted();
+      results.push(recordResult(session, message, outcome, result));
+    }
+    return results;
+  }
+
+  /** Says whether the tool itself could give the result of a call that a crash cut short. */
+  async recover(call: Message): Promise<boolean> {
+    const { host, launch, signal } = this;
+    const found = host.registry.find("tool", call.call!.name);
+    if (!found?.item.recover) return false;
+    const asking = async (): Promise<unknown> => found.item.recover!(host.contextFor(found.plugin, launch, signal));
+    const returned = await abortable(asking(), signal).catch((error: unknown) => {
+      signal.throwIfAborted();
+      host.warnOnce(blame(found.plugin, `tool ${found.item.name}`, error).message);
+    });
+    if (returned === undefined) return false;
+    const result = toResult(returned);
+    recordResult(host.session, call, result.failed ? "failed" : "done", result);
+    return true;
+  }
+
+  private canShare({ call, phase }: PendingCall): boolean {
+    const tool = this.host.registry.find("tool", this.host.session.message(call).call!.name)?.item;
+    return phase !== "outcome-unknown" && tool?.effect === "read" && !tool.alone;
+  }
+
+  /** Either how the call ends without running, or, once its start is durable, the function that runs it. */
+  private async start(message: Message, phase: PendingCall["phase"]): Promise<Ending | (() => Promise<Ending>)> {
+    const { host, launch, signal } = this;
+    const { session, registry, live } = host;
+    signal.throwIfAborted();
+    const { name, place } = message.call!;
+    if (!offeredTools(host, launch).some(({ item }) => item.name === name)) {
+      await abortable(host.tellPlugins("missing-tool", launch, signal), signal);
+    }
+    const offered = offeredTools(host, launch).map(({ item }) => item);
+    if (!offered.some((tool) => tool.name === name)) {
+      const { mode } = settingsOf(host, launch);
+      const usable = offered.filter((tool) => permissionOf(tool, mode, host.config).permission !== "off");
+      throw new Error(`There is no tool "${name}". Use ${usable.map((tool) => tool.name).join(", ")}.`);
+    }
+    const { plugin, item: tool } = registry.find("tool", name)!;
+    if (place !== undefined && place !== placeOf(launch)) {
+      const text = `This ${name} call was made in another directory than Annal now works in, so it did not run here.`;
+      live.notice("warning", text);
+      return { outcome: "cancelled", text };
+    }
+    const input = parseInput(tool, argumentsToRun(session, message, tool));
+
+    const context: ToolContext = {
+      ...host.contextFor(plugin, launch, signal),
+      messages: messagesOf(host, leftOutFor(session, { standIn: session.state.turn?.demo === true })),
+      resultBytes: this.resultBytes,
+      secrets: {
+        find: (text) => session.masker().find(text),
+        learn: (path, text) => session.masker().learn(path, text),
+      },
+      progress: (text) => live.notify({ type: "progress", call: message.id, text: session.clean(String(text)) }),
+    };
+    const call = { name, input, effect: effectOf(tool), ...(tool.changes && { changes: tool.changes(input) }) };
+    const refusal = await this.approvals.refusalOf({ id: message.id, call, plugin, tool, context, phase });
+    if (refusal) return { outcome: "denied", text: refusal };
+
+    signal.throwIfAborted();
+    session.append("call.started", { call: message.id, effect: call.effect });
+    await session.durable();
+    live.setActivity({ doing: "tool", name, call: message.id });
+    return async () => {
+      const result = await this.invoke(plugin, tool, call.input, context);
+      // A command may have made an env file, and printed it.
+      if (call.effect === "execute") session.masker().refresh();
+      return { ...result, outcome: this.outcomeOf(result), kind: call.effect === "delegate" ? "work" : "echo" };
+    };
+  }
+
+  private outcomeOf(result: ToolResult): CallOutcome {
+    if (!result.failed) return "done";
+    return this.signal.aborted ? "cancelled" : "failed";
+  }
+
+  private async invoke(plugin: string, tool: Tool, input: JsonObject, context: ToolContext): Promise<ToolResult> {
+    const { world, registry } = this.host;
+    if (this.signal.aborted) return { text: "The call was stopped before it ran.", failed: true };
+    const abandon = new AbortController();
+    let stopTimer: (() => void) | undefined;
+    const startGrace = (): void => void (stopTimer = world.after(GRACE_MS, () => abandon.abort(this.signal.reason)));
+    this.signal.addEventListener("abort", startGrace);
+    try {
+      return toResult(await abortable(Promise.resolve(tool.run(input, context)), abandon.signal));
+    } catch (error) {
+      throw registry.blameUnlessBuiltIn(plugin, `tool ${tool.name}`, error);
+    } finally {
+      stopTimer?.();
+      this.signal.removeEventListener("abort", startGrace);
+    }
+  }
+}

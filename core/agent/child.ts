@@ -1,0 +1,95 @@
+import { AnnalError } from "../util/errors.ts";
+import { projectRootOf } from "../util/project.ts";
+import { hashOf } from "../journal/event.ts";
+import { chosenModel } from "./choice.ts";
+import type { PluginContext } from "../api/plugin.ts";
+import { abortable, withController } from "../util/world.ts";
+import type { Client, Question } from "../api/types.ts";
+import { connect } from "../host/connect.ts";
+import type { SessionEvent } from "../session/events.ts";
+import { Host } from "../host/host.ts";
+import { userWords } from "./review.ts";
+import { type Launch, settingsOf } from "./runtime.ts";
+
+export const MAX_DEPTH = 4;
+
+/** Runs one turn in a new session, with no more rights than the parent. Its questions go to the parent's user. */
+export async function runChild(
+  parent: Host,
+  launch: Launch,
+  { prompt, title }: Parameters<PluginContext["child"]>[0],
+  signal: AbortSignal,
+): ReturnType<PluginContext["child"]> {
+  signal.throwIfAborted();
+  const depth = (launch.depth ?? 0) + 1;
+  if (depth > MAX_DEPTH) throw new AnnalError("plugin", `Child sessions nest ${MAX_DEPTH} deep at most.`);
+  const model = chosenModel(parent, settingsOf(parent, launch)).name;
+  const { visibility, head } = parent.session.state;
+  await parent.session.durable();
+  const session = await parent.home.create(projectRootOf(launch.cwd), {
+    visibility,
+    title: title && parent.session.clean(title),
+    parent: { session: parent.session.id, hash: head!, relation: "child" },
+  });
+  const childLaunch: Launch = {
+    cwd: launch.cwd,
+    env: launch.env,
+    attended: parent.live.canAsk(launch),
+    outsider: launch.outsider,
+    depth,
+    root: launch.root ?? parent.session.id,
+    get words() {
+      return userWords(parent, launch);
+    },
+    parent: (plugin, childSignal) => parent.contextFor(plugin, launch, childSignal),
+    // A mode that the user lowers meanwhile binds the child at its next call.
+    get flags() {
+      return { ...settingsOf(parent, launch), model };
+    },
+  };
+  const child = connect(new Host(session, parent, childLaunch), childLaunch);
+  const charge = (event: SessionEvent): void => chargeParent(parent, event);
+  try {
+    parent.session.append("child.started", { session: session.id, title });
+    session.onAppend.add(charge);
+    forwardQuestions(child, parent, launch, signal);
+    const { outcome, text, error } = await abortable(child.result(await child.submit({ text: prompt })), signal);
+    if (outcome === "answered") return { session: session.id, answer: text };
+    throw new AnnalError("turn-failed", `Child session ${session.id.slice(0, 8)} failed: ${error ?? outcome}`);
+  } finally {
+    await child.cancel();
+    await child.idle();
+    // Someone who watches the child may keep it open, and what they spend there is their own.
+    await child.close();
+    session.onAppend.delete(charge);
+  }
+}
+
+/** As it is spent, so that a crash loses none of it. A grandchild's arrives as the child's own `completion`. */
+function chargeParent({ session }: Host, event: SessionEvent): void {
+  if ((event.type !== "response" && event.type !== "completion") || !event.body.usage || session.journal.failure)
+    return;
+  const { model, outcome, usage } = event.body;
+  session.append("completion", { by: event.session, role: "child", model, digest: hashOf(event), outcome, usage });
+}
+
+function forwardQuestions(child: Client, parent: Host, launch: Launch, signal: AbortSignal): void {
+  const open = new Map<string, AbortController>();
+  async function forward(question: Question, controller: AbortController): Promise<void> {
+    open.set(question.id, controller);
+    const title = `Child ${child.session.slice(0, 8)}: ${question.title}`;
+    const asked = { ...question, id: `${child.session}/${question.id}`, title };
+    const answer = await parent.live.ask(asked, launch, controller.signal);
+    await (answer ? child.answer({ question: question.id, ...answer }) : child.attend({ attended: false }));
+  }
+  child.subscribe((notification) => {
+    if (notification.type === "notice") parent.live.notify(notification);
+    if (notification.type !== "questions") return;
+    const { questions } = notification;
+    // It may have been answered in the child's own pane.
+    for (const [id, controller] of open) if (!questions.some((each) => each.id === id)) controller.abort();
+    for (const question of questions.filter(({ id }) => !open.has(id))) {
+      withController(signal, (controller) => forward(question, controller)).catch(() => {});
+    }
+  });
+}

@@ -1,0 +1,90 @@
+// Which model answers, and which writes the summaries.
+import { AnnalError } from "../util/errors.ts";
+import type { Compactor, Reviewer } from "../api/plugin.ts";
+import { quietly, type Registered } from "./registry.ts";
+import type { Runtime, Setup } from "./runtime.ts";
+import type { Settings } from "../session/settings.ts";
+import type { ModelInfo, ModelRequest, ProviderFailure, Reply, ReplyStream } from "../api/provider.ts";
+
+export const EXTRACTIVE = "extractive";
+
+export interface Model {
+  /** `PROVIDER/MODEL`, and the part after the provider. */
+  name: string;
+  id: string;
+  standIn: boolean;
+  /** It needs a credential, so it does not run on a server of the user's own. */
+  hosted: boolean;
+  /** It is hosted, and reached at another endpoint than its provider's. */
+  ownEndpoint: boolean;
+  /** The model that writes the summaries beside this one, unless a compactor is chosen. */
+  compactor?: string;
+  describe(): Promise<ModelInfo>;
+  respond(request: ModelRequest, stream: ReplyStream): Promise<Reply>;
+  /** Turns whatever `respond` threw into a failure that is fit for the journal. */
+  explain(error: unknown): ProviderFailure;
+}
+
+/** Endpoints and credentials stay behind this. Both methods throw `cannotChoose`. */
+export interface ModelSource {
+  /** A provider's or profile's name alone means its default model. */
+  find(choice: string): Model;
+  /** The model of a chat that names none, was sent to these providers, and used the model `last` most recently. */
+  automatic(providers?: string[], last?: string): Model;
+}
+
+/** Without a session, the choice is that of a new chat. */
+type Chooser = Pick<Setup, "models" | "registry"> & Partial<Pick<Runtime, "session">>;
+
+export function cannotChoose(message: string): AnnalError {
+  return Object.assign(new AnnalError("usage", message), { fault: "lasting" });
+}
+
+export const providerOf = (model: string): string => model.split("/")[0]!;
+
+/** Whether a variable or a profile has gone missing, so that a chat at an endpoint of its own would go to the vendor. */
+function leavesOwnEndpoint({ session }: Chooser, model: Model): boolean {
+  const last = session?.choices.lastModel;
+  return last?.ownEndpoint === true && providerOf(last.name) === providerOf(model.name) && !model.ownEndpoint;
+}
+
+export function chosenModel(chooser: Chooser, settings: Settings): Model {
+  const { models, session } = chooser;
+  const { providers, lastModel } = session?.choices ?? {};
+  const model = settings.model ? models.find(settings.model) : models.automatic(providers, lastModel?.name);
+  if (!leavesOwnEndpoint(chooser, model)) return model;
+  const cause = `This chat has reached ${providerOf(model.name)} at an endpoint of its own, which is not set here`;
+  throw cannotChoose(
+    `${cause}; set it again, or move to the usual one with /model or \`annal set model ${model.name}\`.`,
+  );
+}
+
+export function chosenCompactor(chooser: Chooser, settings: Settings): string {
+  const choice = settings.compactor ?? quietly(() => chosenModel(chooser, settings).compactor) ?? EXTRACTIVE;
+  const isDiverted = choice.includes("/") && quietly(() => leavesOwnEndpoint(chooser, chooser.models.find(choice)));
+  return isDiverted ? EXTRACTIVE : choice;
+}
+
+/** `PROVIDER/MODEL` means the compactor named `model`, with that model. */
+export function findCompactor(setup: Chooser, choice: string): Registered<Compactor> {
+  const { registry } = setup;
+  if (choice.includes("/")) setup.models.find(choice);
+  const found = choice === "model" ? undefined : registry.find("compactor", choice.includes("/") ? "model" : choice);
+  if (found) return found;
+  const names = registry.items("compactor").flatMap(({ name }) => (name === "model" ? [] : [name]));
+  throw cannotChoose(`Unknown compactor "${choice}": write PROVIDER/MODEL, or ${names.join(" or ")}.`);
+}
+
+/** `PROVIDER/MODEL` means the reviewer named `model`, with that model. */
+export function findReviewer(setup: Chooser, choice: string): Registered<Reviewer> {
+  if (choice.includes("/")) setup.models.find(choice);
+  const found = choice !== "model" && setup.registry.find("reviewer", choice.includes("/") ? "model" : choice);
+  if (found) return found;
+  throw cannotChoose(`Unknown reviewer "${choice}": write PROVIDER/MODEL, or the name of a plugin's reviewer.`);
+}
+
+/** Throws if the settings name a provider or compactor that does not exist. */
+export function checkChoices(setup: Chooser, choices: { model?: string | null; compactor?: string | null }): void {
+  if (typeof choices.model === "string") setup.models.find(choices.model);
+  if (typeof choices.compactor === "string") findCompactor(setup, choices.compactor);
+}

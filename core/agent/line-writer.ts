@@ -1,0 +1,186 @@
+import type { Completion, CompactorJob } from "../api/plugin.ts";
+import type { ModelInfo, Reply } from "../api/provider.ts";
+import { blame } from "./registry.ts";
+import { complete } from "./attempt.ts";
+import { chosenCompactor, EXTRACTIVE, findCompactor, type Model } from "./choice.ts";
+import { failure, faultOf } from "../api/faults.ts";
+import type { Launch, Runtime } from "./runtime.ts";
+import type { Settings } from "../session/settings.ts";
+import { byteLength } from "../util/text.ts";
+import { abortable } from "../util/world.ts";
+import { MARK_BYTES, readMark, withMark } from "../memory/history.ts";
+import { ViewCopy } from "../memory/live-view.ts";
+import { bytesPerToken } from "../memory/sizes.ts";
+import { describeSummary, eventsOf, markOf, readSource, replaceSummary, type Source } from "../memory/summaries.ts";
+import type { LineWriter } from "../memory/summary-queue.ts";
+import { type Address, LINE_BYTES, type Line } from "../memory/tree.ts";
+import { bytesOfView, FOR_COMPACTOR, viewParts } from "../memory/view.ts";
+import { messageOf } from "../util/errors.ts";
+import { settingsOf } from "./chat-settings.ts";
+import { isLeftOut, LEFT_OUT, linesWithout, textWithout } from "../memory/left-out.ts";
+
+const COMPACTOR_VIEW_BYTES = 32_000;
+
+/** Hands a line to the chosen compactor, or to the extractive one if that declines, and journals the result. */
+export class CompactorLineWriter implements LineWriter {
+  private readonly copy: ViewCopy;
+  /** The view that calls share, and the moment when the first of them has put it into the provider's cache. */
+  private prefix: { key: string; usedAt: number; cached: Promise<void> } | undefined;
+
+  constructor(
+    private readonly runtime: Runtime,
+    /** Whose flags, keys and configuration the summaries are written with. */
+    private readonly launch: () => Launch,
+  ) {
+    this.copy = new ViewCopy(runtime.session, runtime.tree);
+  }
+
+  get free(): boolean {
+    return this.runtime.runAs(this.launch(), () => this.isFree(chosenCompactor(this.runtime, this.settings())));
+  }
+
+  write(address: Address, extractive: boolean, signal: AbortSignal): Promise<void> {
+    return this.runtime.runAs(this.launch(), () => this.writeLine(address, extractive, signal));
+  }
+
+  private async writeLine(address: Address, extractive: boolean, signal: AbortSignal): Promise<void> {
+    const { session, tree } = this.runtime;
+    const { leftOut } = session.state;
+    const source = this.sourceOf(address);
+    const choice = extractive ? EXTRACTIVE : await this.compactorOf(address, source);
+    const { line, author } = await this.compose(choice, address, source, signal);
+    // A refusal may have left out some of the source meanwhile.
+    if (session.state.leftOut?.length !== leftOut?.length) return this.write(address, extractive, signal);
+    // It may have arrived from another installation meanwhile.
+    if (!tree.has(address)) session.append("summary", { ...line, author });
+  }
+
+  /** Replaces a line's summary. It says no if the compactor declines a line whose sources have not changed. */
+  async rewrite(address: Address, signal: AbortSignal): Promise<boolean> {
+    const { session } = this.runtime;
+    const before = describeSummary(session, address);
+    if (!before) return false;
+    if (isLeftOut(session.state.leftOut ?? [], address)) return false;
+    await this.runtime.refresh(this.launch());
+    const choice = chosenCompactor(this.runtime, this.settings());
+    const { line, author } = await this.compose(choice, address, this.sourceOf(address), signal);
+    if (author === choice || before.outdated) replaceSummary(session, line, author, EXTRACTIVE);
+    return author === choice;
+  }
+
+  private isFree(compactor: string): boolean {
+    return this.runtime.registry.find("compactor", compactor)?.item.free === true;
+  }
+
+  private settings(): Settings {
+    return settingsOf(this.runtime, this.launch());
+  }
+
+  /** A line that is left out whole is written as it is, for the user. Any other holds nothing that is left out. */
+  private sourceOf(address: Address): Source {
+    const { session } = this.runtime;
+    const { leftOut = [] } = session.state;
+    const source = readSource(session, address)!;
+    if ("message" in source || isLeftOut(leftOut, address)) return source;
+    const shown = (half: Line): Line => ({ ...half, text: textWithout(session, leftOut, half) ?? LEFT_OUT });
+    return { halves: [shown(source.halves[0]), shown(source.halves[1])] };
+  }
+
+  /** History that was imported for free stays free, whoever catches up with it. */
+  private async compactorOf({ id, n }: Address, source: Source): Promise<string> {
+    const { session, refresh } = this.runtime;
+    const chosen = chosenCompactor(this.runtime, this.settings());
+    if (isLeftOut(session.state.leftOut ?? [], { id, n })) return EXTRACTIVE;
+    if (this.isFree(chosen)) return chosen;
+    if (markOf(source) !== "" && session.message(id + n - 1).free) return EXTRACTIVE;
+    await refresh(this.launch()).catch((error: unknown) => {
+      throw failure("lasting", messageOf(error));
+    });
+    return chosenCompactor(this.runtime, this.settings());
+  }
+
+  private async compose(
+    choice: string,
+    { id, n }: Address,
+    source: Source,
+    signal: AbortSignal,
+  ): Promise<{ line: Line; author: string }> {
+    const mark = markOf(source);
+    const limit = mark ? LINE_BYTES - MARK_BYTES : LINE_BYTES;
+    const job: CompactorJob = { id, n, source, era: readMark(mark).era, limit, signal };
+    let author = choice;
+    let text = await abortable(this.ask(author, job), signal);
+    if (text === undefined) text = await abortable(this.ask((author = EXTRACTIVE), job), signal);
+    if (text === undefined) throw new Error("The extractive compactor declined a line.");
+    return { line: { id, n, text: withMark(mark, text), sources: eventsOf(source) }, author };
+  }
+
+  private async ask(choice: string, job: CompactorJob): Promise<string | undefined> {
+    const { plugin, item: compactor } = findCompactor(this.runtime, choice);
+    const model = choice.includes("/") ? await this.modelFor(this.runtime.models.find(choice), job) : undefined;
+    try {
+      const text = (await compactor.write({ ...job, model }))?.trim();
+      return text && byteLength(text) <= 2 * LINE_BYTES ? text : undefined;
+    } catch (error) {
+      if (faultOf(error) === "overflow" || faultOf(error) === "rejected") return undefined;
+      throw faultOf(error) ? error : blame(plugin, `compactor ${compactor.name}`, error);
+    }
+  }
+
+  private async modelFor(model: Model, job: CompactorJob): Promise<CompactorJob["model"]> {
+    const info = await model.describe();
+    const windowBytes = info.window * bytesPerToken(info);
+    const viewBytes = Math.min(COMPACTOR_VIEW_BYTES, windowBytes / 4);
+    return {
+      room: Math.floor(windowBytes / 2),
+      view: () => {
+        const { session } = this.runtime;
+        const lines = linesWithout(session, session.state.leftOut ?? [], this.linesBefore(job, viewBytes));
+        return viewParts(newestWithin(viewBytes, lines), FOR_COMPACTOR);
+      },
+      complete: (request) => this.completeOnceCached(model, info, request, job.signal),
+    };
+  }
+
+  private linesBefore(job: Address, room: number): Line[] {
+    const { session, tree, view } = this.runtime;
+    // The view has long merged what came just before a line that is written again.
+    if (session.hasSummary(job.id, job.n))
+      return fewestLinesUpTo(job.id).flatMap((address) => tree.line(address) ?? []);
+    const isBefore = ({ id, n }: Address): boolean => id + n <= job.id;
+    return this.copy.follow(view.current().lines.filter(isBefore), { high: room, low: room / 2 }).filter(isBefore);
+  }
+
+  /** The first call on a new prefix goes alone until its answer starts, so that the rest read the cache. */
+  private async completeOnceCached(
+    model: Model,
+    info: ModelInfo,
+    request: Completion,
+    signal: AbortSignal,
+  ): Promise<Reply> {
+    const now = this.runtime.world.now();
+    const key = `${model.name} ${this.copy.generation}`;
+    let onStart: (() => void) | undefined;
+    if (this.prefix?.key === key && now - this.prefix.usedAt < (info.cacheSeconds ?? Infinity) * 1000) {
+      this.prefix.usedAt = now;
+      await abortable(this.prefix.cached, signal);
+    } else {
+      this.prefix = { key, usedAt: now, cached: new Promise((resolve) => (onStart = resolve)) };
+    }
+    const { compactorReasoning: reasoning = "off" } = this.settings();
+    const options = { by: "model", role: "compactor" as const, reasoning, signal, onStart };
+    return complete(this.runtime, model, request, options).finally(onStart);
+  }
+}
+
+/** While a copy lacks the parents to shrink, its newest lines help most. */
+function newestWithin(room: number, lines: Line[]): Line[] {
+  const fits = lines.length === 0 || bytesOfView(lines) <= room;
+  return fits ? lines : newestWithin(room, lines.slice(Math.ceil(lines.length / 2)));
+}
+
+function fewestLinesUpTo(end: number): Address[] {
+  if (end === 0) return [];
+  const n = end & -end;
+  return [...fewestLinesUpTo(end - n), { id: end - n, n }];
+}

@@ -1,0 +1,64 @@
+// A call is journaled with its secrets masked, but must run as it was written: a test may need a made-up key.
+import type { Tool } from "../api/plugin.ts";
+import { MASKED } from "../util/text.ts";
+import { argumentsOf, type Message } from "../session/events.ts";
+import { changeArguments, maskSpans } from "../session/masking.ts";
+import { effectOf } from "./permission.ts";
+import type { Session } from "../session/session.ts";
+
+/** A reviewer and the journal see only the mask, so in a command it may hide one word and nothing that acts. */
+const ONE_WORD = /^[\w+/=.:%-]+$/;
+
+interface Original {
+  written: string;
+  hidesOnlyWords: boolean;
+}
+
+/** In memory only, until the call has its result. By the id of the user's input, or else of the call's message. */
+const originals = new WeakMap<Session, Map<string | number, Original | "credential">>();
+
+const keyOf = ({ id, call }: Message): string | number => (call!.byUser ? call!.id : id);
+
+/** Says whether the journal will mask something in these arguments. */
+export function keepIfMasked(session: Session, key: string | number, written: string, keepSecrets = false): boolean {
+  const masker = session.masker();
+  const found: { secret: string; own?: boolean }[] = [];
+  changeArguments(written, (text) => {
+    const spans = masker.find(text).filter(({ own }) => own || !keepSecrets);
+    for (const { start, end, own } of spans) found.push({ secret: text.slice(start, end), own });
+    return maskSpans(text, spans);
+  });
+  if (found.length === 0) return false;
+  if (!originals.has(session)) originals.set(session, new Map());
+  const hidesOnlyWords = found.every(({ secret }) => ONE_WORD.test(secret));
+  originals.get(session)!.set(key, found.some(({ own }) => own) ? "credential" : { written, hidesOnlyWords });
+  return true;
+}
+
+export function forgetOriginal(session: Session, call: Message): void {
+  originals.get(session)?.delete(keyOf(call));
+}
+
+/** The arguments to run a call with. Throws if it must not run. */
+export function argumentsToRun(session: Session, message: Message, tool: Tool): string {
+  const effect = effectOf(tool);
+  const original = originals.get(session)?.get(keyOf(message));
+  const written = typeof original === "object" ? original.written : argumentsOf(message);
+  if (effect === "read") return written;
+  const hidesTooMuch = typeof original === "object" && !original.hidesOnlyWords && effect === "execute";
+  if (original === "credential" || (hidesTooMuch && !message.call!.byUser)) {
+    throw new Error("This call holds a credential, which Annal never stores, so it did not run. Use its variable.");
+  }
+  if (message.call!.masked && !original) {
+    throw new Error(
+      "This call held a secret, which was not stored when Annal stopped, so it did not run. Make it again.",
+    );
+  }
+  if (effect !== "delegate" && !tool.restoresMasks && written.includes(MASKED)) {
+    throw new Error(
+      `This call holds "${MASKED}", which only stands for a secret, so it did not run. ` +
+        "Use the secret's variable, or change a file with edit.",
+    );
+  }
+  return written;
+}

@@ -1,0 +1,130 @@
+// What a plugin may do with a session.
+import { AnnalError } from "../util/errors.ts";
+import { copyJson, isObject, type JournalEvent, type JsonObject } from "../journal/event.ts";
+import { pluginStoreOf } from "../api/plugin-store.ts";
+import { complete } from "./attempt.ts";
+import { chosenModel } from "./choice.ts";
+import { MAX_DEPTH, runChild } from "./child.ts";
+import { MAX_MESSAGE_BYTES } from "../session/events.ts";
+import type { Host } from "../host/host.ts";
+import { checkSize } from "../host/inbox.ts";
+import { indexKeys, lookUp, PLUGIN_EVENT_PREFIX } from "../session/projection.ts";
+import { type Launch, settingsOf } from "./runtime.ts";
+import type { Session } from "../session/session.ts";
+import { byteLength, formatCount } from "../util/text.ts";
+import type { PluginContext } from "../api/plugin.ts";
+import { toDetail } from "../api/detail.ts";
+import { isLeftOut, LEFT_OUT, type LeftOut, textWithout } from "../memory/left-out.ts";
+import type { Zoomed } from "../memory/tree.ts";
+
+const isText = (value: unknown): boolean => typeof value === "string";
+
+export function createPluginContext(host: Host, plugin: string, launch: Launch, signal: AbortSignal): PluginContext {
+  const { session, live } = host;
+  const settings = settingsOf(host, launch);
+  return {
+    session: session.id,
+    root: launch.root ?? session.id,
+    attended: live.canAsk(launch),
+    cwd: launch.cwd,
+    home: host.home.path,
+    credentialsFile: host.credentialsFile,
+    mode: settings.mode,
+    demo: session.state.turn?.demo && (settings.model ? "chosen" : "default"),
+    turn: session.state.turn?.words[0],
+    signal,
+    events: eventsOf(session, plugin),
+    store: pluginStoreOf(host.home.path, session.journal, plugin),
+    messages: messagesOf(host),
+    async complete({ model = settings.model, ...request }) {
+      await host.refresh(launch);
+      const chosen = chosenModel(host, { ...settings, model });
+      return complete(host, chosen, session.clean(request), { by: plugin, role: "plugin", signal });
+    },
+    async ask({ title, detail, choices }) {
+      if (!Array.isArray(choices) || choices.length === 0 || ![title, ...choices].every(isText)) {
+        throw new AnnalError("plugin", "A question needs a title and at least one choice, each a text.");
+      }
+      const shown = detail === undefined ? undefined : toDetail(detail);
+      const { seq } = session.append("question", { plugin, title, choices });
+      const wasIdle = !session.state.turn;
+      await session.durable();
+      // A turn's start dismisses this question, as it does those that are open.
+      const answer =
+        wasIdle && session.state.turn
+          ? undefined
+          : await live.ask({ id: String(seq), kind: "question", title, detail: shown, choices }, launch, signal);
+      session.append("answer", { question: seq, choice: answer?.choice ?? null, text: answer?.text });
+      await session.durable();
+      return answer;
+    },
+    notify: (text) => live.notice("info", String(text)),
+    show(title, detail, { refresh } = {}) {
+      if (!isText(title)) throw new AnnalError("plugin", "A pane needs a title.");
+      live.notify({ type: "pane", plugin, title, detail: toDetail(detail), refresh });
+    },
+    depthLeft: MAX_DEPTH - (launch.depth ?? 0),
+    parent: launch.parent?.(plugin, signal),
+    child: (task) => runChild(host, launch, task, signal),
+  };
+}
+
+/** A zoom shows nothing of `leftOut`. */
+export function messagesOf({ session, tree, view }: Host, leftOut: LeftOut[] = []): PluginContext["messages"] {
+  const isHidden = (id: number): boolean => isLeftOut(leftOut, { id, n: 1 });
+  function zoom(id: number, n: number): Zoomed {
+    const zoomed = copyJson(tree.zoom({ id, n }));
+    if ("message" in zoomed) return isHidden(id) ? { message: { ...zoomed.message, text: LEFT_OUT } } : zoomed;
+    const lines = zoomed.lines.map((line) => {
+      if ("text" in line) return { ...line, text: textWithout(session, leftOut, line) ?? LEFT_OUT };
+      return isHidden(line.id) ? { ...line, start: LEFT_OUT } : line;
+    });
+    return { ...zoomed, lines };
+  }
+  return {
+    count: () => session.state.messages,
+    get: (id) => (isHidden(id) ? { ...session.message(id), leftOut: true } : session.message(id)),
+    zoom,
+    lineOf(message) {
+      const line = view.current().lines.find(({ id, n }) => id <= message && message < id + n);
+      return line && { id: line.id, n: line.n };
+    },
+    async add(text) {
+      if (session.state.turn && !session.foreign) throw new AnnalError("locked", "A turn is open; wait for its end.");
+      checkSize(text);
+      session.addMessage({ kind: "note", text });
+      await session.durable();
+    },
+  };
+}
+
+/** In the journal their type is `plugin:NAME:TYPE`. The plugin sees its own short type. */
+function eventsOf(session: Session, plugin: string): PluginContext["events"] {
+  const prefix = `${PLUGIN_EVENT_PREFIX}${plugin}:`;
+  return {
+    async append(type, body) {
+      if (!/^[\w.-]{1,64}$/.test(type) || !isObject(copyJson(body))) {
+        throw new AnnalError(
+          "plugin",
+          "An event needs a short type of letters, digits, dots or dashes, and an object.",
+        );
+      }
+      if (byteLength(JSON.stringify(body)) > MAX_MESSAGE_BYTES) {
+        throw new AnnalError("plugin", `An event holds up to ${formatCount(MAX_MESSAGE_BYTES)} bytes; use the store.`);
+      }
+      session.appendUntyped(prefix + type, body);
+      await session.durable();
+    },
+    async read({ after = -1, limit = 1000, newestFirst = false } = {}) {
+      const range = {
+        gte: indexKeys.pluginEvent(plugin, after + 1),
+        lt: indexKeys.pluginEvent(plugin, session.state.events),
+      };
+      const keys = await session.journal.store.keys({ ...range, limit, reverse: newestFirst });
+      return keys.map((key) => {
+        const event = lookUp(session.journal, key) as JournalEvent<JsonObject>;
+        return { ...event, type: event.type.slice(prefix.length) };
+      });
+    },
+  };
+}

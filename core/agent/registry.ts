@@ -1,0 +1,232 @@
+import { AnnalError, messageOf } from "../util/errors.ts";
+import { abortable, realWorld, type World } from "../util/world.ts";
+import type * as Api from "../api/plugin.ts";
+
+const MOMENTS = ["event", "open", "close", "step", "missing-tool"] as const;
+
+export interface Listener {
+  name: string;
+  when: (typeof MOMENTS)[number];
+  listener: (...args: unknown[]) => unknown;
+}
+
+interface Kinds {
+  provider: Api.Provider;
+  tool: Api.Tool;
+  guard: Api.Guard;
+  reviewer: Api.Reviewer;
+  compactor: Api.Compactor;
+  exporter: Api.Exporter;
+  importer: Api.Importer;
+  transport: Api.Transport;
+  command: Api.Command;
+  query: Api.Query;
+  bridge: Api.Bridge;
+  listener: Listener;
+}
+
+export interface Registered<Item> {
+  plugin: string;
+  item: Item;
+}
+
+export interface PluginSource {
+  name: string;
+  origin: "built-in" | "user" | "project";
+  path?: string;
+}
+
+export interface PluginInfo extends PluginSource {
+  /** Such as `tool read`. */
+  provides: string[];
+  /** Why it is not loaded. */
+  problem?: string;
+}
+
+interface CredentialStore {
+  all(): Map<string, Api.Credential>;
+  update(...change: Parameters<Api.PluginApi["credentials"]["update"]>): Promise<unknown>;
+}
+
+interface Loaded {
+  entries: (Registered<{ name: string }> & { kind: keyof Kinds })[];
+  plugins: (PluginSource & { problem?: string })[];
+}
+
+/** What plugins have said is secret. It outlasts them, so a registry that is to replace another shares it. */
+export interface Secrets {
+  values: Set<string>;
+  keyVariables: Set<string>;
+}
+
+const REQUIRED_FIELDS: { [Kind in keyof Kinds]: Partial<Record<keyof Kinds[Kind], string>> } = {
+  provider: { describe: "function", respond: "function" },
+  tool: { description: "string", input: "object", run: "function" },
+  guard: { check: "function" },
+  reviewer: { review: "function" },
+  compactor: { write: "function" },
+  exporter: { export: "function" },
+  importer: { accepts: "function", read: "function" },
+  transport: { schemes: "object", address: "function", open: "function" },
+  command: { description: "string", run: "function" },
+  query: { run: "function" },
+  bridge: { description: "string", run: "function" },
+  listener: { listener: "function" },
+};
+
+const LOAD_SECONDS = 10;
+
+export function blame(plugin: string, hook: string, error: unknown): AnnalError {
+  return new AnnalError("plugin", `Plugin ${plugin} failed in its ${hook}: ${messageOf(error)}`, { cause: error });
+}
+
+/** For a hook that every turn depends on, and that has a safe answer when it throws. */
+export function quietly<Result>(hook: () => Result): Result | undefined {
+  try {
+    return hook();
+  } catch {
+    return undefined;
+  }
+}
+
+function isObjectSchema(input: Api.JsonObject): boolean {
+  return input.type === "object" && quietly(() => JSON.stringify(structuredClone(input))) !== undefined;
+}
+
+function checkItem(kind: keyof Kinds, item: Record<string, unknown> | undefined): void {
+  if (typeof item?.name !== "string" || !/^[\w-]{1,64}$/.test(item.name)) {
+    throw new Error(`a ${kind} needs a name of up to 64 letters, digits, _ or -`);
+  }
+  const wrong = (problem: string): Error => new Error(`${kind} ${String(item.name)}: ${problem}`);
+  for (const [field, type] of Object.entries(REQUIRED_FIELDS[kind])) {
+    if (typeof item[field] !== type || item[field] === null) throw wrong(`"${field}" must be of type ${type}`);
+  }
+  if (kind === "tool" && !isObjectSchema(item.input as Api.JsonObject)) {
+    throw wrong('"input" must be a JSON Schema with type "object", as plain data');
+  }
+  if (kind === "tool" && ![undefined, "read", "edit", "execute", "delegate"].includes(item.effect as string)) {
+    throw wrong('"effect" must be read, edit, execute or delegate');
+  }
+  if (kind === "transport" && !Array.isArray(item.schemes)) throw wrong('"schemes" must be a list');
+  if (kind === "listener" && !MOMENTS.includes(item.when as Listener["when"])) {
+    throw new Error(`on() takes one of ${MOMENTS.join(", ")}`);
+  }
+}
+
+export class Registry {
+  /** Each working host's way to tell the plugins that their session closes or opens, around a reload. */
+  readonly hosts = new Set<(when: "close" | "open") => Promise<void>>();
+  private loaded: Loaded = { entries: [], plugins: [] };
+
+  constructor(
+    private readonly world: World = realWorld,
+    private readonly credentials?: CredentialStore,
+    readonly secrets: Secrets = { values: new Set(), keyVariables: new Set() },
+  ) {}
+
+  /** A plugin that fails leaves nothing registered, and is listed with its problem. */
+  async load(source: PluginSource, importPlugin: () => unknown, options: object = {}): Promise<void> {
+    if (this.loaded.plugins.some(({ name, problem }) => name === source.name && !problem)) {
+      const problem = `Another plugin is already named ${source.name}; rename this one.`;
+      return void this.loaded.plugins.push({ ...source, problem });
+    }
+    const record: Loaded["plugins"][number] = { ...source };
+    this.loaded.plugins.push(record);
+    const limit = new AbortController();
+    const giveUp = (): void => limit.abort(new Error(`it took over ${LOAD_SECONDS} seconds`));
+    const stopTimer = this.world.after(LOAD_SECONDS * 1000, giveUp);
+    const install = async (): Promise<void> => {
+      const plugin = await importPlugin();
+      if (typeof plugin !== "function") throw new Error("its default export is not a function");
+      await (plugin as Api.Plugin<object>)(this.apiFor(record), options);
+    };
+    try {
+      await abortable(install(), limit.signal);
+    } catch (error) {
+      record.problem = `Plugin ${source.name} (${source.path ?? source.origin}) did not load: ${messageOf(error)}`;
+      this.loaded.entries = this.loaded.entries.filter(({ plugin }) => plugin !== source.name);
+    } finally {
+      stopTimer();
+    }
+  }
+
+  /** For a plugin that could not register its own. */
+  addGuard(plugin: string, item: Api.Guard): void {
+    this.loaded.entries.push({ kind: "guard", plugin, item });
+  }
+
+  /** In one step, so that no call finds its guard missing. */
+  async replaceWith(fresh: Registry): Promise<void> {
+    await Promise.all([...this.hosts].map((tell) => tell("close")));
+    this.loaded = fresh.loaded;
+    for (const tell of this.hosts) void tell("open");
+  }
+
+  /** In the order of registration. Every guard and listener counts; of anything else, the last of each name. */
+  all<Kind extends keyof Kinds>(kind: Kind): Registered<Kinds[Kind]>[] {
+    const entries = this.loaded.entries.filter((entry) => entry.kind === kind);
+    const addsUp = kind === "guard" || kind === "listener";
+    const effective = addsUp ? entries : [...new Map(entries.map((entry) => [entry.item.name, entry])).values()];
+    return effective as unknown as Registered<Kinds[Kind]>[];
+  }
+
+  items<Kind extends keyof Kinds>(kind: Kind): Kinds[Kind][] {
+    return this.all(kind).map(({ item }) => item);
+  }
+
+  find<Kind extends keyof Kinds>(kind: Kind, name: string): Registered<Kinds[Kind]> | undefined {
+    const found = this.loaded.entries.findLast((entry) => entry.kind === kind && entry.item.name === name);
+    return found as Registered<Kinds[Kind]> | undefined;
+  }
+
+  /** A built-in plugin's error is written for its reader as it stands. Any other names its plugin. */
+  blameUnlessBuiltIn(plugin: string, hook: string, error: unknown): unknown {
+    const isBuiltIn = this.loaded.plugins.some(({ name, origin }) => name === plugin && origin === "built-in");
+    return isBuiltIn ? error : blame(plugin, hook, error);
+  }
+
+  describePlugins(): PluginInfo[] {
+    return this.loaded.plugins.map((record) => {
+      const own = record.problem ? [] : this.loaded.entries.filter(({ plugin }) => plugin === record.name);
+      return { ...record, provides: own.map(({ kind, item }) => `${kind} ${item.name}`) };
+    });
+  }
+
+  private apiFor(record: PluginSource & { problem?: string }): Api.PluginApi {
+    const { loaded, credentials, secrets } = this;
+    const prefix = `plugin:${record.name}:`;
+    const register = (kind: keyof Kinds) => (item: { name: string }) => {
+      checkItem(kind, item);
+      const entry = { kind, plugin: record.name, item };
+      if (!record.problem) loaded.entries.push(entry);
+      return (): void => void (loaded.entries = loaded.entries.filter((other) => other !== entry));
+    };
+    return {
+      provider(provider) {
+        for (const name of provider?.access?.keyVariables ?? []) secrets.keyVariables.add(name);
+        return register("provider")(provider);
+      },
+      tool: register("tool"),
+      guard: register("guard"),
+      reviewer: register("reviewer"),
+      compactor: register("compactor"),
+      exporter: register("exporter"),
+      importer: register("importer"),
+      transport: register("transport"),
+      command: register("command"),
+      query: register("query"),
+      bridge: register("bridge"),
+      on: (when: string, listener: unknown) => register("listener")({ name: when, when, listener } as Listener),
+      credentials: {
+        all() {
+          const own = [...(credentials?.all() ?? [])].filter(([name]) => name.startsWith(prefix));
+          return new Map(own.map(([name, entry]) => [name.slice(prefix.length), structuredClone(entry)]));
+        },
+        async update(name, change) {
+          await credentials!.update(prefix + name, change);
+        },
+      },
+      mask: (secret) => void secrets.values.add(secret),
+    };
+  }
+}

@@ -1,0 +1,89 @@
+import type { Home } from "../host/home.ts";
+import type { LiveView } from "../memory/live-view.ts";
+import type { Tree } from "../memory/tree.ts";
+import type { ViewSizes } from "../memory/view.ts";
+import type { ModelSource } from "./choice.ts";
+import type { PluginContext } from "../api/plugin.ts";
+import type { Registry } from "./registry.ts";
+import type { World } from "../util/world.ts";
+import type { Host } from "../host/host.ts";
+import type { Live } from "../api/live.ts";
+import type { Masker } from "../session/masking.ts";
+import type { Session } from "../session/session.ts";
+import type { Settings } from "../session/settings.ts";
+
+/** The part of the configuration that a host goes by. */
+export interface HostConfig {
+  settings: Settings;
+  /** Those of the settings that the project's own file makes. The rest are the user's defaults for every chat. */
+  projectChoices: Pick<Settings, "model" | "compactor">;
+  view: ViewSizes;
+  /** Further attempts after a passing fault. */
+  retries: number;
+  idleSeconds: number;
+  reviewer?: string;
+  /** Overrides by a tool's name, which may end in `*`, and "always allow" rules by a tool's name. */
+  permissions: { tools: Record<string, "allow" | "ask" | "deny">; rules: Record<string, string[]> };
+}
+
+export type Environment = Record<string, string | undefined>;
+
+/** What a process loads once, whatever sessions it opens. */
+export interface Setup {
+  home: Home;
+  /** As last read for the terminal that the calling code runs as. `trustedFiles` are all that the project's plugins load. */
+  configuration(this: void): { config: HostConfig; credentialsFile: string; trustedFiles: string[] };
+  /** This process's own. */
+  environment: Environment;
+  /** Runs `work`, and all that it starts, with the launch's environment, keys and configuration. */
+  runAs<Result>(this: void, launch: Launch, work: () => Result): Result;
+  /** Within `runAs`: reads again what has changed. It throws if a turn must not go on, as when trust has lapsed. */
+  refresh(this: void, launch: Launch): Promise<void>;
+  /** Reaches the user when no client listens. */
+  tell(this: void, text: string): void;
+  registry: Registry;
+  models: ModelSource;
+  /** Finds every secret known at this moment. */
+  masker: () => Masker;
+  /** The sessions that this process has open, by id. A further client joins the host that is there. */
+  hosts: Map<string, Host>;
+  /** Puts newly loaded plugins into `registry`, and returns what was passed over. */
+  reload: () => Promise<string[]>;
+  /** Hears of each new host, a child's too. */
+  onHost?: (host: Host) => void;
+}
+
+/** What an open session's parts share. */
+export interface Runtime extends Setup {
+  readonly config: HostConfig;
+  world: World;
+  session: Session;
+  tree: Tree;
+  view: LiveView;
+  live: Live;
+}
+
+/** What a client brings with each input. */
+export interface Launch {
+  /** With links resolved. */
+  cwd: string;
+  /** Its terminal's variables, if they are not this process's. They are never journaled. */
+  env?: Environment;
+  /** From the environment and the command line. */
+  flags: Partial<Settings>;
+  /** Someone can answer questions. */
+  attended: boolean;
+  /** The client does not wait for its input's turn. */
+  leaves?: boolean;
+  /** The turn answers someone who is not the owner. */
+  outsider?: boolean;
+  /** How many parents the session's task has passed through. */
+  depth?: number;
+  /** The first of those parents. */
+  root?: string;
+  /** In a child: what the user wrote in the turn that it works for. */
+  words?: string[];
+  parent?: (plugin: string, signal: AbortSignal) => PluginContext;
+}
+
+export { settingsOf } from "./chat-settings.ts";

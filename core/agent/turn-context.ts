@@ -1,0 +1,217 @@
+// The context that a turn is working in, and when it gives way to a fresh one.
+import { AnnalError } from "../util/errors.ts";
+import { bytesOfPreamble, Context, type Preamble } from "../memory/context.ts";
+import type { Plan } from "../memory/layout.ts";
+import { NOTES, statusText, SYSTEM_PROMPT, systemPromptWith } from "../memory/prompt.ts";
+import {
+  bytesPerToken,
+  type ContextSizes,
+  REFRESH_STEP_BYTES,
+  REFRESH_WINDOW_SHARE,
+  sizesFor,
+} from "../memory/sizes.ts";
+import type { ModelInfo, ToolSpec, Usage } from "../api/provider.ts";
+import { chosenModel, type Model } from "./choice.ts";
+import { tokensOf } from "../session/usage.ts";
+import { sha256 } from "../util/text.ts";
+import { abortable } from "../util/world.ts";
+import { offeredTools } from "./approval.ts";
+import { describeTools } from "./permission.ts";
+import type { ContextReport } from "../api/types.ts";
+import type { InstructionFile } from "../session/events.ts";
+import type { Host } from "../host/host.ts";
+import { readInstructions } from "./instructions.ts";
+import { type Launch, settingsOf } from "./runtime.ts";
+import type { Mode, Reasoning } from "../session/settings.ts";
+import { type LeftOut, leftOutFor } from "../memory/left-out.ts";
+
+/** The longest that one turn waits for the chosen compactor, over all its contexts. */
+const PATIENCE_MS = 20_000;
+
+/** What a context is built on. A change to any of it starts a new one. */
+interface Basis {
+  mode: Mode;
+  tools: ToolSpec[];
+  files: InstructionFile[];
+}
+
+export interface OpenContext {
+  seq: number;
+  context: Context;
+  model: Model;
+  info: ModelInfo;
+  reasoning: Reasoning | undefined;
+  basis: Basis;
+  /** The provider's last count of tokens, and the bytes that it stood for. */
+  counted: { tokens: number; bytes: number };
+}
+
+export class TurnContext {
+  current: OpenContext | undefined;
+  private patience = PATIENCE_MS;
+  /** Set once the provider has refused the memory. */
+  private refusedMemory: LeftOut | undefined;
+  /** Set once a refresh shows that the model takes less than it was thought to. */
+  private largestRequest = Infinity;
+  private lastRead: { key: string; basis: Basis } | undefined;
+
+  constructor(
+    private readonly host: Host,
+    private readonly launch: Launch,
+    private readonly signal: AbortSignal,
+  ) {}
+
+  /** The context for the next request. `overflowed` says that the provider refused the last one as too long. */
+  async next(overflowed: boolean): Promise<OpenContext> {
+    const basis = this.readBasis();
+    const { current } = this;
+    if (!current) return this.open(basis);
+    const { ofSteps, ofWindow } = this.fullnessOf(current);
+    if (overflowed || ofWindow > 1) return this.open(basis, current.context.bytes);
+    if (ofSteps > 1 || current.basis !== basis || this.chosenModel().name !== current.model.name)
+      return this.open(basis);
+    if (Math.max(ofSteps, ofWindow) > 0.5) this.host.summaries.demand();
+    return current;
+  }
+
+  leaveOutMemory(): void {
+    const { turn, events } = this.host.session.state;
+    this.refusedMemory = { from: 0, to: turn!.words[0], since: events };
+    this.current = undefined;
+  }
+
+  count(usage: Usage | undefined): void {
+    if (usage && this.current) this.current.counted = { tokens: tokensOf(usage), bytes: this.current.context.bytes };
+  }
+
+  /** What a turn would open with now. It writes nothing and waits for nothing. */
+  async preview(): Promise<ContextReport> {
+    const basis = this.readBasis();
+    const model = this.chosenModel();
+    const info = await model.describe();
+    const { preamble, entries } = this.build(
+      basis,
+      this.host.planner.plan(this.sizesOf(basis, info), leftOutFor(this.host.session, model)),
+    );
+    return { model: model.name, window: info.window, ...preamble, entries };
+  }
+
+  /** When either is above 1, the context is due for a refresh. */
+  private fullnessOf({ context, info, counted }: OpenContext): { ofSteps: number; ofWindow: number } {
+    const { bytes, openingBytes } = context;
+    const tokens = counted.tokens + (bytes - counted.bytes) / bytesPerToken(info);
+    return {
+      ofSteps: (bytes - openingBytes) / REFRESH_STEP_BYTES,
+      ofWindow: tokens / (info.window * REFRESH_WINDOW_SHARE),
+    };
+  }
+
+  private async open(basis: Basis, bytesToBeat = Infinity): Promise<OpenContext> {
+    const model = this.chosenModel();
+    if (this.host.session.state.turn?.demo && !model.standIn) {
+      throw new AnnalError("turn-failed", `This turn began with the demo; send the message again for ${model.name}.`);
+    }
+    const info = await abortable(model.describe(), this.signal);
+    this.tendView(model, info);
+
+    let context = await this.buildWhenReady(basis, model, info);
+    if (context.bytes >= bytesToBeat) {
+      this.largestRequest = bytesToBeat;
+      context = await this.buildWhenReady(basis, model, info);
+    }
+    if (context.bytes >= bytesToBeat) {
+      const message = `The request is too long for ${model.name} even in a fresh context; use a model with a larger window.`;
+      throw new AnnalError("turn-failed", message);
+    }
+
+    const { seq } = this.host.session.append("context", {
+      ...context.layout,
+      ...this.snapshot(basis),
+      window: info.window,
+    });
+    const { reasoning } = settingsOf(this.host, this.launch);
+    const counted = { tokens: 0, bytes: 0 };
+    this.current = { seq, context, model, info, reasoning, basis, counted };
+    return this.current;
+  }
+
+  /** A batch costs nothing when the provider's cache has expired, or cannot serve the view anyway. */
+  private tendView(model: Model, info: ModelInfo): void {
+    const { session, view, world, summaries } = this.host;
+    const last = session.state.lastResponse;
+    const idleSeconds = last?.model === model.name ? (world.now() - Date.parse(last.time)) / 1000 : Infinity;
+    if (info.cacheSeconds !== undefined && (idleSeconds > info.cacheSeconds || view.outgrewCache)) view.merge("cold");
+    if (view.full && !view.merge("full")) summaries.demand();
+  }
+
+  private async buildWhenReady(basis: Basis, model: Model, info: ModelInfo): Promise<Context> {
+    const { planner, summaries, live, world } = this.host;
+    const sizes = this.sizesOf(basis, info);
+    const leftOut = [...leftOutFor(this.host.session, model), ...(this.refusedMemory ? [this.refusedMemory] : [])];
+    let plan = planner.plan(sizes, leftOut);
+    if (plan.lack) {
+      const began = world.now();
+      live.setActivity({ doing: "waiting-for-summaries" });
+      await summaries.catchUp(() => planner.plan(sizes, leftOut).lack, Math.max(0, this.patience), this.signal);
+      this.patience -= Math.max(0, world.now() - began);
+      plan = planner.plan(sizes, leftOut);
+    }
+    if (plan.leavesOut) {
+      throw new AnnalError("turn-failed", "The chat's memory does not fit this model; use one with a larger window.");
+    }
+    return this.build(basis, plan);
+  }
+
+  private build(basis: Basis, { layout }: Plan): Context {
+    const { session, tree, world } = this.host;
+    const { outcome = "answered", refused } = session.state.lastTurn ?? {};
+    const note = layout.continued ? "continued" : refused && outcome === "failed" ? "refused" : outcome;
+    const notes = [...(note === "answered" ? [] : [NOTES[note]]), ...(this.refusedMemory ? [NOTES.bare] : [])];
+    const status = session.clean(statusText(new Date(world.now()), this.launch.cwd, basis.mode, notes));
+    return new Context(session, tree, preambleOf(basis), { ...layout, status });
+  }
+
+  private sizesOf(basis: Basis, info: ModelInfo): ContextSizes {
+    const largest = Math.min(info.window * bytesPerToken(info), this.largestRequest);
+    return sizesFor(largest * REFRESH_WINDOW_SHARE - bytesOfPreamble(preambleOf(basis)));
+  }
+
+  private chosenModel(): Model {
+    return chosenModel(this.host, settingsOf(this.host, this.launch));
+  }
+
+  /** Cleaned as the journal would, so that the model sees exactly what is recorded. The same object until it changes. */
+  private readBasis(): Basis {
+    const { mode } = settingsOf(this.host, this.launch);
+    const offered = describeTools(offeredTools(this.host, this.launch), mode, this.host.config).filter(
+      ({ permission }) => permission !== "off",
+    );
+    const tools = offered.map(({ name, description, input }) => ({ name, description, input }));
+    const { files, problems } = readInstructions(this.launch.cwd);
+    for (const problem of problems) this.host.warnOnce(problem);
+    const key = JSON.stringify([mode, tools, files]);
+    if (this.lastRead?.key !== key) {
+      const { session } = this.host;
+      const clean = { ...session.cleanBody("prompt", { tools }), ...session.cleanBody("instructions", { files }) };
+      this.lastRead = { key, basis: { mode, ...clean } };
+    }
+    return this.lastRead.basis;
+  }
+
+  /** Journals the prompt and the instructions if they changed, and returns their events. */
+  private snapshot({ tools, files }: Basis): { prompt: number; instructions?: number } {
+    const { session } = this.host;
+    const promptDigest = sha256(JSON.stringify([SYSTEM_PROMPT, tools]));
+    if (session.state.prompt?.digest !== promptDigest) {
+      session.append("prompt", { digest: promptDigest, system: SYSTEM_PROMPT, tools });
+    }
+    const digest = sha256(JSON.stringify(files));
+    if ((session.state.instructions?.digest ?? sha256("[]")) !== digest)
+      session.append("instructions", { digest, files });
+    return { prompt: session.state.prompt!.seq, instructions: session.state.instructions?.seq };
+  }
+}
+
+function preambleOf({ tools, files }: Basis): Preamble {
+  return { system: systemPromptWith(SYSTEM_PROMPT, files), tools };
+}

@@ -1,0 +1,172 @@
+// The values that plugins keep in a session's database, outside its journal.
+import { readFileSync } from "node:fs";
+import { join } from "node:path";
+import { writeJson } from "../util/files.ts";
+import type { Json } from "../journal/event.ts";
+import type { Journal } from "../journal/journal.ts";
+import { blinderOf, namingKeyOf } from "../journal/seal.ts";
+
+/** A plugin's own values: local to this machine, and sealed like the session. A fork, a repair and a pull keep them. */
+export interface PluginStore {
+  get<Value = Json>(key: string): Promise<Value | undefined>;
+  set(key: string, value: Json | Uint8Array): Promise<void>;
+  delete(key: string): Promise<void>;
+  /** All or nothing, even in a crash. `undefined` deletes its key. */
+  batch(changes: [key: string, value: Json | Uint8Array | undefined][]): Promise<void>;
+  /**
+   * Starts at 0, and rises when the values pass to a chat that lacks some of the messages, as in a fork at an earlier
+   * event. Message ids are then used again, so keep it beside any id that you store.
+   */
+  readonly generation: number;
+  /** A repair could not recover every value, so some may be missing or out of date. */
+  readonly incomplete: boolean;
+  /**
+   * For a small value that must outlive the database, such as what the user switched off. It is also kept in a file.
+   * If even that is lost, the result of `ifLost` takes its place. A value that `set` stored is taken over.
+   */
+  getBackedUp<Value extends Json>(key: string, ifLost: () => Value): Promise<Value | undefined>;
+  setBackedUp(key: string, value: Json): Promise<void>;
+}
+
+/** What holds for the stores of all of a session's plugins. */
+export interface StoreHeader {
+  /** Blinds the values' names. A fork inherits it, since a blinded name cannot be read back. None leaves them clear. */
+  namingKey?: string;
+  generation: number;
+  incomplete: boolean;
+  /** By name. An entry with no value says that none was set. */
+  backedUp: Record<string, { value?: Json } | undefined>;
+}
+
+export const HEADER_KEY = "header of plugin stores";
+export const VALUE_PREFIX = "k";
+
+/** Marks a value that is bytes. No JSON starts with it. */
+const BINARY = 0;
+
+type Sealed = Pick<Journal, "keys" | "sealer">;
+
+export const headerFileOf = (home: string, session: string): string => join(home, "plugin-state", `${session}.json`);
+
+export function newHeader({ keys }: Sealed): StoreHeader {
+  const key = keys.local ?? keys.reader;
+  return { namingKey: key && namingKeyOf(key), generation: 0, incomplete: false, backedUp: {} };
+}
+
+/** Undefined if there is none, or it is damaged. */
+export function openHeader({ sealer }: Sealed, sealed: Buffer | undefined): StoreHeader | undefined {
+  try {
+    const header = JSON.parse(sealer.open(sealed!).toString()) as StoreHeader;
+    return header.backedUp && header;
+  } catch {
+    return undefined;
+  }
+}
+
+const sealHeader = ({ sealer }: Sealed, header: StoreHeader): Buffer =>
+  sealer.seal(Buffer.from(JSON.stringify(header)));
+
+export function readHeaderFile(home: string, session: Sealed): StoreHeader | undefined {
+  try {
+    const { sealed } = JSON.parse(readFileSync(headerFileOf(home, session.keys.session), "utf8")) as { sealed: string };
+    return openHeader(session, Buffer.from(sealed, "base64"));
+  } catch {
+    return undefined;
+  }
+}
+
+export function writeHeaderFile(home: string, session: Sealed, header: StoreHeader): Promise<void> {
+  return writeJson(headerFileOf(home, session.keys.session), {
+    sealed: sealHeader(session, header).toString("base64"),
+  });
+}
+
+export function putHeader(journal: Journal, header: StoreHeader): void {
+  journal.store.put(HEADER_KEY, sealHeader(journal, header));
+}
+
+/** The header of an open session, which all its plugins share. */
+class OpenHeader {
+  readonly value: StoreHeader;
+  readonly blind: (name: string) => string;
+  private lastSave: Promise<void> | undefined;
+
+  constructor(
+    private readonly home: string,
+    private readonly journal: Journal,
+  ) {
+    const stored = openHeader(journal, journal.store.get(HEADER_KEY));
+    // The file is written first, and LevelDB can lose its latest writes without a trace.
+    const saved = readHeaderFile(home, journal);
+    if (saved && JSON.stringify(saved) !== JSON.stringify(stored)) putHeader(journal, saved);
+    this.value = saved ?? stored ?? newHeader(journal);
+    this.blind = blinderOf(this.value.namingKey);
+  }
+
+  backUp(name: string, value: Json | undefined): Promise<void> {
+    this.value.backedUp[name] = { value };
+    const save = async (): Promise<void> => {
+      await writeHeaderFile(this.home, this.journal, this.value);
+      putHeader(this.journal, this.value);
+      await this.journal.synced();
+    };
+    return (this.lastSave = (this.lastSave ?? Promise.resolve()).then(save, save));
+  }
+
+  /** Writes the file again if it is damaged or missing. It looks once for each opening of the session. */
+  async checkFile(name: string): Promise<void> {
+    if (this.lastSave) return;
+    this.lastSave = Promise.resolve();
+    if (JSON.stringify(readHeaderFile(this.home, this.journal)) === JSON.stringify(this.value)) return;
+    await this.backUp(name, this.value.backedUp[name]!.value);
+  }
+}
+
+const openHeaders = new WeakMap<Journal, OpenHeader>();
+
+export function headerOf(home: string, journal: Journal): OpenHeader {
+  if (!openHeaders.has(journal)) openHeaders.set(journal, new OpenHeader(home, journal));
+  return openHeaders.get(journal)!;
+}
+
+const encode = (value: Json | Uint8Array): Buffer =>
+  value instanceof Uint8Array ? Buffer.concat([Buffer.of(BINARY), value]) : Buffer.from(JSON.stringify(value));
+
+export function pluginStoreOf(home: string, journal: Journal, plugin: string): PluginStore {
+  const header = (): OpenHeader => headerOf(home, journal);
+  const nameOf = (key: string): string => JSON.stringify([plugin, key]);
+  const databaseKeyOf = (key: string): string => VALUE_PREFIX + header().blind(nameOf(key));
+  const batch: PluginStore["batch"] = async (changes) => {
+    const sealed = changes.map(([, value]) => (value === undefined ? undefined : journal.sealer.seal(encode(value))));
+    for (const [at, [key]] of changes.entries()) journal.store.put(databaseKeyOf(key), sealed[at]);
+    await journal.synced();
+  };
+  async function get<Value>(key: string): Promise<Value | undefined> {
+    const sealed = journal.store.get(databaseKeyOf(key));
+    const clear = sealed && journal.sealer.open(sealed);
+    return clear && ((clear[0] === BINARY ? Buffer.from(clear.subarray(1)) : JSON.parse(clear.toString())) as Value);
+  }
+  return {
+    get,
+    set: (key, value) => batch([[key, value]]),
+    delete: (key) => batch([[key, undefined]]),
+    batch,
+    get generation() {
+      return header().value.generation;
+    },
+    get incomplete() {
+      return header().value.incomplete;
+    },
+    async getBackedUp<Value extends Json>(key: string, ifLost: () => Value) {
+      const { backedUp, incomplete } = header().value;
+      const name = nameOf(key);
+      if (backedUp[name]) await header().checkFile(name);
+      else {
+        const value = incomplete ? ifLost() : await get<Value>(key);
+        if (!backedUp[name]) await header().backUp(name, value);
+      }
+      return structuredClone(backedUp[name]!.value) as Value | undefined;
+    },
+    setBackedUp: (key, value) => header().backUp(nameOf(key), structuredClone(value)),
+  };
+}

@@ -1,0 +1,384 @@
+// The types of `annal/plugin`. A built-in plugin gets exactly what a user's plugin gets.
+import type { JournalEvent, Json, JsonObject } from "../journal/event.ts";
+import type { PluginStore } from "./plugin-store.ts";
+import type { Visibility } from "../journal/keys.ts";
+import type { Address, Line, Zoomed } from "../memory/tree.ts";
+import type { Era } from "../memory/history.ts";
+import type { Answer, Client, Commands, Detail, Queries } from "./types.ts";
+import type { Kind, Message, SessionEvent } from "../session/events.ts";
+import type { Masker } from "../session/masking.ts";
+import type { Mode, Settings } from "../session/settings.ts";
+import type { Credential, Entry, Part, Provider, Reply, ToolSpec } from "./provider.ts";
+import type { Transport } from "./transport.ts";
+
+export type * from "./provider.ts";
+export type * from "./transport.ts";
+export type { Address, Answer, Client, Detail, Era, JournalEvent, Json, JsonObject, Kind, Line, Message, Mode };
+export type { SessionEvent, Settings, Visibility, Zoomed };
+
+export type Awaitable<T> = T | Promise<T>;
+
+export type Plugin<Options = JsonObject> = (annal: PluginApi, options: Options) => Awaitable<void>;
+
+/** Takes the registration back. */
+export type Unregister = () => void;
+
+/** Its methods may be called at any time. A later registration of a name takes the place of an earlier one. */
+export interface PluginApi {
+  provider(provider: Provider): Unregister;
+  tool<Input = JsonObject>(tool: Tool<Input>): Unregister;
+  guard(guard: Guard): Unregister;
+  reviewer(reviewer: Reviewer): Unregister;
+  compactor(compactor: Compactor): Unregister;
+  exporter(exporter: Exporter): Unregister;
+  importer(importer: Importer): Unregister;
+  transport(transport: Transport): Unregister;
+  command(command: Command): Unregister;
+  query(query: Query): Unregister;
+  bridge(bridge: Bridge): Unregister;
+  /** Hears each event once it is durable. */
+  on(when: "event", listener: (event: SessionEvent, context: PluginContext) => Awaitable<void>): Unregister;
+  /** A host begins or ends its work on a session. */
+  on(when: "open" | "close", listener: (context: PluginContext) => Awaitable<void>): Unregister;
+  /** Before each request of a turn, which waits for it. It may register tools, and have a word with the model. */
+  on(when: "step", listener: (context: PluginContext) => Awaitable<Advice | void>): Unregister;
+  /** A call names a tool that is not offered, as one may that resumes before any step. It waits for the listener. */
+  on(when: "missing-tool", listener: (context: PluginContext) => Awaitable<void>): Unregister;
+  /** The plugin's own entries in the credentials file. Their `secrets` are masked. */
+  credentials: {
+    all(): Map<string, Credential>;
+    /** `change` runs under the file's lock. Returning undefined removes the entry. */
+    update(name: string, change: (current: Credential | undefined) => Credential | undefined): Promise<void>;
+  };
+  /** Has a value masked like a credential, until the process ends. */
+  mask(secret: string): void;
+}
+
+export interface Advice {
+  /** The model reads it next. It is journaled, but is no message of the chat. */
+  tell: string;
+  /** The model must now answer without tools, and the user is told this reason. */
+  stop?: string;
+}
+
+export interface PluginContext {
+  session: string;
+  /** For a running child, the session at the top of its parents. Otherwise `session`. */
+  root: string;
+  /** Someone can answer questions. */
+  attended: boolean;
+  /** The working directory and Annal's home, with links resolved. */
+  cwd: string;
+  home: string;
+  /** Where logins are kept, which may be outside the home. No tool should read or change either. */
+  credentialsFile: string;
+  mode: Mode;
+  /** Set while a stand-in answers the turn: the user has `chosen` it, or it answers by `default` for want of a key. */
+  demo?: "chosen" | "default";
+  /** The running turn, by the id of its first message. */
+  turn?: number;
+  /** Aborts when the turn is cancelled or the host closes. */
+  signal: AbortSignal;
+  /** The plugin's own events: signed, and part of every copy of the session. */
+  events: {
+    append(type: string, body: JsonObject): Promise<void>;
+    read(range?: { after?: number; limit?: number; newestFirst?: boolean }): Promise<JournalEvent<JsonObject>[]>;
+  };
+  store: PluginStore;
+  messages: {
+    count(): number;
+    /** In a tool, `leftOut` marks a message that the model must not be shown: the demo's talk, or what was refused. */
+    get(id: number): Message & { leftOut?: true };
+    /** Opens a line into its halves, or a leaf into its message. */
+    zoom(id: number, n: number): Zoomed;
+    /** The line of the view that holds a message, if the view has reached it. */
+    lineOf(id: number): Address | undefined;
+    /** Adds a `note`, which later turns see. It throws while a turn is open. */
+    add(text: string): Promise<void>;
+  };
+  /** Asks the session's model, or `model`. The usage is journaled. */
+  complete(request: Completion & { model?: string }): Promise<Reply>;
+  /** Resolves to undefined when nobody is there to ask, or it is dismissed, as by the start of a turn. */
+  ask(question: { title: string; detail?: string | Detail; choices: string[] }): Promise<Answer | undefined>;
+  notify(text: string): void;
+  /** Shows a pane, in place of the last one. With `refresh`, it only renews one of that title, and opens none. */
+  show(title: string, detail: string | Detail, options?: { refresh?: boolean }): void;
+  /** How many more levels of children there may be. */
+  depthLeft: number;
+  /** In a child session that is working on its task, this plugin's context in the session that set the task. */
+  parent?: PluginContext;
+  /** Runs one turn in a new session tied to this one, with the same directory, model and mode. */
+  child(task: { prompt: string; title?: string }): Promise<{ session: string; answer: string }>;
+}
+
+export interface Completion {
+  system: string;
+  entries: Entry[];
+}
+
+/** `delegate` only starts child sessions, which have the same mode. So `plan` mode allows it. */
+export type Effect = "read" | "edit" | "execute" | "delegate";
+
+export interface ToolContext extends PluginContext {
+  /** A result of up to this many UTF-8 bytes reaches the model whole. Page by it. */
+  resultBytes: number;
+  /** Shows the user the latest output of a running call, in place of the last. It is not stored. */
+  progress(text: string): void;
+  /** Results are masked anyway. This is for a tool that shows part of a file, or saves text that holds masks. */
+  secrets: Pick<Masker, "find" | "learn">;
+}
+
+export interface CoverContext extends PluginContext {
+  /** The rules that were accepted at a prompt, not written by the owner. They should cover no more than was shown. */
+  remembered: string[];
+}
+
+export interface ToolResult {
+  text: string;
+  failed?: boolean;
+  /** Characters that the tool itself dropped from the middle of a text that is still over 30,000 long. */
+  dropped?: number;
+  /** A unified diff, for the user. The model does not see it. */
+  diff?: string;
+  /** How many lines changed, if `diff` leaves some out. */
+  lines?: { added: number; removed: number };
+}
+
+export interface Tool<Input = JsonObject> extends ToolSpec {
+  /** Decides the approval. The default is `execute`. A `read` may run again after a crash. */
+  effect?: Effect;
+  /** Another tool, whose overrides and rules hold for this one too. */
+  partOf?: string;
+  /** It touches nothing but the chat's memory, so `chat` mode offers it too. */
+  chat?: boolean;
+  /** Reads that stand together in a response run at once, unless they have this. */
+  alone?: boolean;
+  /** It never saves a mask in place of a secret. Otherwise a call that holds a mask is refused, unless it only reads. */
+  restoresMasks?: boolean;
+  /** Asked before each request, for the description in this session. Undefined hides the tool. */
+  describe?(context: PluginContext): string | undefined;
+  /** Every path that a call would create, change, move or delete: absolute, or from the working directory. */
+  changes?(input: Input): string[];
+  /**
+   * For "always allow". True if `rules`, the owner's for this tool, cover the call. Otherwise the rules to offer that
+   * would cover it with them, or none. The user is shown each rule, as the start of what it allows.
+   */
+  cover?(input: Input, rules: string[], context: CoverContext): Awaitable<true | string[]>;
+  /** True if another tool's call does this tool's job. An `ask` or `deny` override of this tool then holds for it. */
+  overlaps?(call: CheckedCall, context: PluginContext): Awaitable<boolean>;
+  /** What the user is asked to approve. Throwing fails the call without a question. */
+  preview?(input: Input, context: ToolContext): Awaitable<string | Detail>;
+  /** The input has passed its schema. Throwing fails the call, and the model reads the message. */
+  run(input: Input, context: ToolContext): Awaitable<string | ToolResult>;
+  /** After a crash during a call: its result, if the tool can find that out. Otherwise the user is asked. */
+  recover?(context: PluginContext): Awaitable<string | ToolResult | undefined>;
+}
+
+export interface CheckedCall {
+  name: string;
+  input: JsonObject;
+  effect: Effect;
+  /** What the tool's `changes` says, if it has one. */
+  changes?: string[];
+}
+
+export interface GuardContext extends PluginContext {
+  /** The entry file of each plugin that is not built in, and each file or package that the project's trust covers. */
+  pluginFiles: string[];
+  /** What the user would be shown of the call, such as its diff. It throws if the tool's preview does. */
+  preview(): Promise<Detail>;
+}
+
+/** May block a call or force a question, each with a reason, and never allow one. Throwing blocks. */
+export interface Guard {
+  name: string;
+  check(call: CheckedCall, context: GuardContext): Awaitable<{ block: string } | { ask: string } | undefined>;
+}
+
+export interface ReviewerContext extends PluginContext {
+  /** What the user wrote in this turn. In a child it is still the user's words, never the task. */
+  words: string[];
+  /** The chosen model, if the `reviewer` setting names one. */
+  model?: string;
+}
+
+/** The one that the configuration names sees what `review` mode would ask. It approves, or hands it to the user. */
+export interface Reviewer {
+  name: string;
+  review(call: CheckedCall, context: ReviewerContext): Awaitable<{ approve: boolean; reason: string }>;
+}
+
+export interface CompactorJob {
+  id: number;
+  n: number;
+  source: { message: Message } | { halves: [Line, Line] };
+  /**
+   * Whether the source is imported. Annal puts the mark with the days in front. In a `mixed` line, the compactor puts
+   * `[history]` or `[live]` before each stretch.
+   */
+  era: Era;
+  /** The size to aim at, in bytes. A line of over 1,024 is declined. */
+  limit: number;
+  signal: AbortSignal;
+  /** Only for the compactor named `model`, which a setting of `PROVIDER/MODEL` chooses. */
+  model?: {
+    /** The bytes of source that its window has room for. */
+    room: number;
+    /** A smaller copy of the view, up to this line, with its cache points. */
+    view(): Part[];
+    complete(request: Completion): Promise<Reply>;
+  };
+}
+
+export interface Compactor {
+  name: string;
+  /** It costs nothing, so an import asks no question, and even `annal run` lets it keep up. */
+  free?: boolean;
+  /** Return undefined to leave the line to the extractive compactor. Throw to have it tried again later. */
+  write(job: CompactorJob): Awaitable<string | undefined>;
+}
+
+/** The messages to export, both ends included. An exporter writes no message outside them. */
+export interface ExportOptions {
+  from: number;
+  to: number;
+  /** No range was asked for, so these are all the messages. In an empty session `to` is -1. */
+  whole: boolean;
+}
+
+export interface Exporter {
+  name: string;
+  description: string;
+  /** File endings that choose this format, such as `.md`. The first is given to new files. */
+  endings?: string[];
+  export(client: Client, options: ExportOptions): AsyncIterable<string | Uint8Array>;
+}
+
+export interface HistoryMessage {
+  kind: Kind;
+  text: string;
+  /** ISO 8601. Without it, the message gets the time of the import. */
+  date?: string;
+  /**
+   * With its kind and text, tells it from every other message of this format, in any file. Without it, a message is
+   * known by everything before it in its file.
+   */
+  key?: string;
+  /** Each `key`, `kind` or `text` under which it may have been imported already, as by an earlier version of the importer. */
+  aliases?: Partial<Pick<HistoryMessage, "key" | "kind" | "text">>[];
+  /** For a file that holds many. Conversations are put in order of time. */
+  conversation?: string;
+  /** Its id in a chat that numbers messages as Annal does. An empty session keeps ids that run from 0 with no gap. */
+  position?: number;
+}
+
+/** A line of the source's own tree, over messages by their `position`. It comes after them, and is kept if their ids are. */
+export interface HistorySummary {
+  id: number;
+  n: number;
+  text: string;
+}
+
+export interface ImportFile {
+  /** Its path. For a file in a zip, the zip's path and then its own. */
+  name: string;
+  size: number;
+  bytes(this: void): AsyncIterable<Uint8Array>;
+}
+
+/** A folder or zip is offered whole, with no bytes. If no importer takes it, each file and folder in it is offered. */
+export interface ImportSource extends ImportFile {
+  /** Its first 256 KB or so. */
+  start: string;
+  /** The user named this very file. */
+  named: boolean;
+  /** Of a folder or zip, at any depth, by name. Each name begins with its own and a slash. */
+  files: ImportFile[];
+}
+
+export interface ImportContext {
+  /** Counts a record that holds no message, under a word for its sort. */
+  passOver(this: void, sort: string): void;
+}
+
+export interface Importer {
+  /** A second import knows a message by this too, so keep it as it is. */
+  name: string;
+  description: string;
+  /** Asked only about a named file that no other importer accepts. */
+  fallback?: boolean;
+  /** Its calls and results are taken uncut, even without `--with-tools`. */
+  whole?: boolean;
+  accepts(source: ImportSource): Awaitable<boolean>;
+  /** Where the file's conversation took place, if it says. Of a folder or zip, only this project's are read. */
+  directoryOf?(source: ImportSource): Awaitable<string | undefined>;
+  /** Nothing is written until it has ended. Throw with the place and the cause. */
+  read(source: ImportSource, context: ImportContext): AsyncIterable<HistoryMessage | HistorySummary>;
+}
+
+export interface CommandContext extends PluginContext {
+  client: Commands & Queries;
+}
+
+/** A slash command. */
+export interface Command {
+  name: string;
+  description: string;
+  /** Its arguments, as help shows them. */
+  usage?: string;
+  /** It is not listed and cannot be typed. It is how a bridge reaches its plugin's events and store in the host. */
+  hidden?: boolean;
+  /** What it returns is shown to the user, and not to the model. */
+  run(args: string, context: CommandContext): Awaitable<string | void>;
+}
+
+/** Answers `client.query`, also where the session is read-only or was never started. It must append no event. */
+export interface Query {
+  name: string;
+  /** The input comes from a client, unchecked. The result travels as JSON. */
+  run(input: JsonObject, context: PluginContext): Awaitable<unknown>;
+}
+
+/** A subcommand of `annal`. The clients that it opens are closed when it returns. */
+export interface Bridge {
+  name: string;
+  description: string;
+  /** Its forms, as help shows them after `annal NAME`, and what each does. */
+  usage?: Record<string, string>;
+  /** What `annal NAME --help` shows: each flag as typed, such as `--port N`, and what it does. */
+  flags?: Record<string, string>;
+  /** The end of that help: a command line, and what it does. */
+  example?: [typed: string, meaning: string];
+  /** Standard input and output carry a protocol. It gets them as `peer`, and all that is printed goes to standard error. */
+  protocol?: boolean;
+  /** `args` lack the common flags, up to a `--`. What it returns is printed. */
+  run(args: string[], context: BridgeContext): Awaitable<string | void>;
+}
+
+export interface BridgeContext {
+  home: string;
+  cwd: string;
+  /** `--json` was given. */
+  json: boolean;
+  /** Asks without an echo, or takes the next line of a pipe. Undefined at the end of input. */
+  askHidden(question: string): Promise<string | undefined>;
+  /** Aborts when Annal is told to stop. The bridge then has two seconds to return. */
+  signal: AbortSignal;
+  /** The `installation` secret that the transport of this name is given. */
+  installation(transport: string): Promise<Uint8Array>;
+  /** For a bridge with `protocol`. */
+  peer?: { readable: ReadableStream<Uint8Array>; writable: WritableStream<Uint8Array> };
+  /** By an id's start or a title; with neither, the project's current session. */
+  open(match?: string, placement?: Placement): Promise<Client>;
+  create(options?: Placement & { title?: string; visibility?: Visibility }): Promise<Client>;
+  /** This bridge's session for `key` on this installation, made if need be. It belongs to no project. */
+  openOwn(key: string, placement?: Placement): Promise<Client>;
+}
+
+/** What one client has in place of the launch's. */
+export interface Placement {
+  /** It decides the project too, with its configuration and plugins. */
+  cwd?: string;
+  /** They outweigh the command line, the session's settings and the configuration. */
+  flags?: Partial<Settings>;
+}

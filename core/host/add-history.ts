@@ -1,0 +1,43 @@
+// Takes in messages that were said elsewhere.
+import { AnnalError } from "../util/errors.ts";
+import { type Marked, markOfHalves, markOfMessage, readMark, withMark } from "../memory/history.ts";
+import { eventsOf, markOf, readSource } from "../memory/summaries.ts";
+import { LINE_BYTES } from "../memory/tree.ts";
+import { byteLength } from "../util/text.ts";
+import type { History } from "../api/types.ts";
+import { KINDS, type Message } from "../session/events.ts";
+import { checkSize } from "./inbox.ts";
+import type { Session } from "../session/session.ts";
+
+/** All or nothing, and a message whose origin is here already is left out. Returns how many were added. */
+export function addHistory(session: Session, { messages, free }: History): number {
+  if (session.state.turn && !session.foreign) {
+    throw new AnnalError("locked", "A turn is unfinished; import when the chat has finished or cancelled it.");
+  }
+  for (const { kind, text, date } of messages) {
+    if (!KINDS.includes(kind)) throw new AnnalError("input", `A message's kind is one of ${KINDS.join(", ")}.`);
+    if (date !== undefined && !(/^\d{4}-\d\d-\d\d/.test(date) && Date.parse(date) < 8e15)) {
+      throw new AnnalError("input", `A message's date is in ISO 8601, not "${date}".`);
+    }
+    checkSize(text);
+  }
+  const before = session.state.messages;
+  for (const { kind, text, date, origin, position, summaries = [] } of messages) {
+    if (origin !== undefined && session.hasOrigin(origin)) continue;
+    const message = session.addMessage({ kind, text, date, imported: true, origin, free: free || undefined });
+    if (message.id === position) for (const summary of summaries) addSummary(session, message, summary);
+  }
+  return session.state.messages - before;
+}
+
+/** Keeps a line that was written elsewhere, unless it needs no summary here or is none. */
+function addSummary(session: Session, last: Message, { n, text }: { n: number; text: string }): void {
+  const address = { id: last.id + 1 - n, n };
+  const isLine = n >= 1 && Number.isInteger(Math.log2(n)) && address.id % n === 0;
+  if (!isLine || !text.trim() || byteLength(text) > 2 * LINE_BYTES || session.tree.has(address)) return;
+  const source = readSource(session, address);
+  const ends = (): Marked[] => [session.message(address.id), last].map((end) => readMark(markOfMessage(end)));
+  const mark = source ? markOf(source) : markOfHalves(ends());
+  const sources = source ? eventsOf(source) : [];
+  session.append("summary", { ...address, text: withMark(mark, text), sources, author: "imported" });
+}

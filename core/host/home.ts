@@ -1,0 +1,205 @@
+import { existsSync, mkdirSync, readdirSync, realpathSync, renameSync } from "node:fs";
+import { rm } from "node:fs/promises";
+import { isAbsolute, join } from "node:path";
+import { AnnalError, messageOf } from "../util/errors.ts";
+
+import { knownDamage } from "../journal/damage.ts";
+import { hashOf } from "../journal/event.ts";
+import { type Head, readHead } from "../journal/head.ts";
+import { Journal } from "../journal/journal.ts";
+import { KeyFiles } from "./key-files.ts";
+import { areKeysOf, createKeys, mergeKeys, type SessionKeys, type Visibility } from "../journal/keys.ts";
+import { sealerOf } from "../journal/seal.ts";
+import type { Choices } from "../session/adoption.ts";
+import type { Bodies } from "../session/events.ts";
+import { type Names, Session } from "../session/session.ts";
+
+import { realWorld, type World } from "../util/world.ts";
+import { type Owner, type ProjectRecord, Projects } from "./projects.ts";
+import { withFileLock } from "../util/files.ts";
+
+export interface SessionInfo extends Omit<Names, "projectKey"> {
+  session: string;
+  /** Known damage, or why the fields below could not be read. */
+  problem?: string;
+  visibility?: Visibility;
+  created?: string;
+  updated?: string;
+  events?: number;
+  messages?: number;
+  head?: string;
+}
+
+/** Annal's own folder: sessions, their keys, and each project's current session. */
+export class Home {
+  readonly path: string;
+  readonly projects: Projects;
+  private readonly keyFiles: KeyFiles;
+
+  constructor(
+    path: string,
+    readonly world: World = realWorld,
+  ) {
+    try {
+      mkdirSync(join(path, "sessions"), { recursive: true, mode: 0o700 });
+      this.path = realpathSync(path);
+    } catch (error) {
+      throw new AnnalError("storage", `${path} cannot be Annal's home (${messageOf(error)}); choose one with --home.`);
+    }
+    this.projects = new Projects(this.path);
+    this.keyFiles = new KeyFiles(this.path);
+    this.finishReplacing();
+  }
+
+  async create(project: string, body: Bodies["session.created"]): Promise<Session> {
+    const keys = createKeys(body.visibility, this.world);
+    if (isAbsolute(project)) await this.projects.register(project);
+    await this.saveKeys(keys);
+    return Session.create(await Journal.create(this.directoryOf(keys.session), keys, this.world), body, project);
+  }
+
+  async open(id: string): Promise<Session> {
+    const keys = this.keysOf(id);
+    const journal = await Journal.open(this.directoryOf(id), keys, this.world);
+    // A full disk must not keep the chat shut. The next opening tries again.
+    await this.keyFiles.restore(keys).catch(() => {});
+    const names = this.namesIn(journal.headAtOpening, keys);
+    return Session.open(journal, {
+      ...names,
+      project: this.projects.locator()(names),
+      projectKey: names.projectKey ?? names.project,
+    });
+  }
+
+  has(id: string): boolean {
+    return existsSync(this.directoryOf(id));
+  }
+
+  /** Undefined if they are missing, or not this session's. */
+  findKeys(id: string): SessionKeys | undefined {
+    return this.keyFiles.find(id);
+  }
+
+  /** Gives a session the reader or writer key that it lacked. They take effect when it is next opened. */
+  async addKeys(given: SessionKeys): Promise<void> {
+    if (!areKeysOf(given.session, given)) throw new AnnalError("unverified", "These keys are not the session's own.");
+    await withFileLock(join(this.path, "keys", given.session), () =>
+      this.saveKeys(mergeKeys(this.keysOf(given.session), given)),
+    );
+  }
+
+  async saveKeys(keys: SessionKeys): Promise<void> {
+    await this.keyFiles.save(keys);
+  }
+
+  /** The most recently used first. It opens no database, so it works beside running chats. */
+  list(): SessionInfo[] {
+    const locate = this.projects.locator();
+    const sessions = this.ids().map((id) => this.describe(id, locate));
+    return sessions.sort((a, b) => (b.updated ?? "").localeCompare(a.updated ?? ""));
+  }
+
+  /** `match` is a whole id, an exact title or the start of an id. */
+  find(match: string): string {
+    const ids = this.ids();
+    if (ids.includes(match)) return match;
+    const titled = this.list().flatMap(({ session, title }) => (title === match ? [session] : []));
+    const found = titled.length > 0 ? titled : ids.filter((id) => match && id.startsWith(match.toLowerCase()));
+    if (found.length === 1) return found[0]!;
+    if (found.length === 0) throw new AnnalError("not-found", `No session matches "${match}"; see \`annal list\`.`);
+    const choices = found.slice(0, 8).map((id) => id.slice(0, 12));
+    throw new AnnalError("not-found", `${found.length} sessions match "${match}"; use one of ${choices.join(", ")}.`);
+  }
+
+  current(project: string): string | undefined {
+    return this.projects.chatOf(project);
+  }
+
+  async setCurrent(project: Owner, session: string): Promise<void> {
+    await this.projects.update(project, () => ({ session }));
+  }
+
+  async clearCurrent(project: Owner): Promise<void> {
+    await this.projects.update(project, () => ({ session: undefined }));
+  }
+
+  /** The projects whose current session it is. */
+  projectsOf(id: string): ProjectRecord[] {
+    return this.projects.all().filter(({ session }) => session === id);
+  }
+
+  /** Opens the project's current session, made if need be. Two first launches at once agree on one. */
+  async openCurrent(project: string, visibility: Visibility = "private"): Promise<Session> {
+    const current = this.current(project);
+    if (current) return this.open(current);
+    const session = await this.create(project, { visibility });
+    let isChosen = false;
+    try {
+      const record = await this.projects.update(project, (held) => ({ session: held.session ?? session.id }));
+      isChosen = record.session === session.id;
+    } finally {
+      if (!isChosen) {
+        await session.close();
+        await rm(this.directoryOf(session.id), { recursive: true });
+        await this.keyFiles.remove(session.id);
+      }
+    }
+    return isChosen ? session : this.openCurrent(project, visibility);
+  }
+
+  /** The last step of replacing a store, which any process takes if that one was killed just before it. */
+  finishReplacing(): void {
+    const ready = join(this.path, "ready");
+    for (const id of existsSync(ready) ? readdirSync(ready) : []) {
+      try {
+        if (!this.has(id)) renameSync(join(ready, id), this.directoryOf(id));
+      } catch (error) {
+        if (!this.has(id)) throw error;
+      }
+    }
+  }
+
+  private ids(): string[] {
+    return readdirSync(join(this.path, "sessions")).filter((name) => /^[0-9a-f]{64}$/.test(name));
+  }
+
+  private describe(session: string, locate: (names: Names) => string | undefined): SessionInfo {
+    try {
+      const head = readHead(this.directoryOf(session));
+      if (!head) return { session, problem: "Its head file is missing; opening the session writes it again." };
+      const { latest, listing } = head;
+      const { visibility, created, messages } = listing;
+      const names = this.namesIn(head, this.keyFiles.forReading(session));
+      const { title, parent } = names;
+      const project = locate(names);
+      const damage = knownDamage(this.directoryOf(session));
+      const problem = damage && `It is damaged: ${damage}; run \`annal repair\`.`;
+      const extent = { events: latest.seq + 1, messages, head: hashOf(latest) };
+      return { session, title, project, parent, problem, visibility, created, updated: latest.time, ...extent };
+    } catch (error) {
+      return { session, problem: messageOf(error) };
+    }
+  }
+
+  namesIn(head: Head | undefined, keys: SessionKeys): Names & { choices?: Choices } {
+    try {
+      const sealed = Buffer.from(head!.listing.names, "base64");
+      return JSON.parse(
+        sealerOf(keys.local ?? keys.reader, this.world)
+          .open(sealed)
+          .toString(),
+      ) as Names;
+    } catch {
+      // They only label the listing, and the next event writes the title again.
+      return {};
+    }
+  }
+
+  keysOf(id: string): SessionKeys {
+    return this.keyFiles.get(id);
+  }
+
+  directoryOf(id: string): string {
+    return join(this.path, "sessions", id);
+  }
+}

@@ -1,0 +1,84 @@
+import { messageOf } from "../util/errors.ts";
+import { endOf } from "../memory/view.ts";
+import { chosenModel } from "../agent/choice.ts";
+import type { Status } from "../api/types.ts";
+import { type PendingCall, projectionHash, type State } from "../session/fold.ts";
+import type { Host } from "./host.ts";
+import { isUnknown } from "../session/recovery.ts";
+import { type Launch, settingsOf } from "../agent/runtime.ts";
+import type { Settings } from "../session/settings.ts";
+
+function describeModel(host: Host, settings: Settings): { model: string; standIn: boolean; noModel?: string } {
+  try {
+    const { name, standIn } = chosenModel(host, settings);
+    return { model: name, standIn };
+  } catch (error) {
+    return { model: "none", standIn: false, noModel: messageOf(error) };
+  }
+}
+
+/** The window is the latest context's, so an earlier turn's count is left out if another model may have come since. */
+function contextTokensOf({ lastResponse, turn, lastTurn }: State, model: string): number {
+  if (!lastResponse) return 0;
+  const isOfLatestTurn = lastResponse.time >= ((turn ?? lastTurn)?.started ?? "");
+  const isSameModel = lastResponse.model === (turn?.request?.model ?? model) && lastTurn?.outcome !== "failed";
+  return isOfLatestTurn || isSameModel ? lastResponse.tokens : 0;
+}
+
+export function statusOf(host: Host, launch: Launch): Status {
+  const { session, view, live, summaries, inbox } = host;
+  const { state } = session;
+  const { title, visibility, parent, events, messages, usage } = state;
+  // What another installation left pending will never run here.
+  const { turn, queue } = session.foreign ? { turn: undefined, queue: [] } : state;
+  const { lines, bytes } = view.current();
+  // Whoever watches a child at its task is shown the mode and model that it works with.
+  const settings = settingsOf(host, inbox.current?.parent ? inbox.current : launch);
+  const { model, ...aboutModel } = describeModel(host, settings);
+
+  const describeCall = (pending: PendingCall): PendingCall & { text: string } => ({
+    ...pending,
+    phase: !inbox.busy && isUnknown(pending) ? "outcome-unknown" : pending.phase,
+    text: session.message(pending.call).text,
+  });
+  const textOfInput = (seq: number): string => session.event<"input.queued">(seq).body.text;
+
+  return {
+    session: session.id,
+    title,
+    visibility,
+    readOnly: !session.journal.writable,
+    parent,
+    events,
+    messages,
+    head: state.head!,
+    projection: projectionHash(state),
+    unsummarized: messages - endOf(lines),
+    viewBytes: bytes,
+    viewLines: lines.length,
+    viewLimit: view.sizes.high,
+    summaries: {
+      running: summaries.runningCount,
+      failure: summaries.failure && session.clean(messageOf(summaries.failure.error)),
+    },
+    cwd: launch.cwd,
+    settings: { ...settings, model, compactor: host.compactorFor(undefined) },
+    ownCompactor: host.compactorFor(launch),
+    saved: session.choices.settings,
+    ...aboutModel,
+    queue: queue.map(({ input, seq, steer }) => ({ id: input, text: textOfInput(seq), steer })),
+    turn: turn && {
+      started: turn.started,
+      inputs: turn.inputs,
+      steps: turn.steps,
+      calls: turn.calls.map(describeCall),
+    },
+    usage,
+    contextTokens: contextTokensOf(state, model),
+    contextWindow: state.window,
+    lastTurn: state.lastTurn,
+    activity: live.activity,
+    streamed: live.streamed,
+    questions: live.questions,
+  };
+}

@@ -1,9 +1,0 @@
-import { AnnalError } from "../errors.ts";
-import type { Detail } from "./api.ts";
-
-/** What a plugin wants shown, in the one shape that a screen can draw. */
-export function toDetail(given: string | Detail): Detail {
-  if (typeof given === "string") return { text: given, format: "text" };
-  if (typeof given?.text !== "string") throw new AnnalError("plugin", "What is shown is a text, or {text, format}.");
-  return { text: given.text, format: given.format ?? "text" };
-}

@@ -1,0 +1,79 @@
+// What requests used and cost, and its sums.
+import type { Price, Usage } from "../api/provider.ts";
+
+export type Role = "agent" | "compactor" | "plugin" | "child";
+
+export interface UsageTotal extends Required<Omit<Usage, "estimated">> {
+  requests: number;
+  /** Requests whose cost is not known, and so is missing from `cost`. */
+  unpriced: number;
+  /** Requests whose cost comes from a price list, not from the provider. */
+  estimated: number;
+}
+
+/** The use of one model in one role on one day, in UTC. */
+export interface UsageRow extends UsageTotal {
+  day: string;
+  role: Role;
+  model: string;
+}
+
+export const NO_USAGE: UsageTotal = {
+  requests: 0,
+  unpriced: 0,
+  estimated: 0,
+  input: 0,
+  output: 0,
+  cacheRead: 0,
+  cacheWrite: 0,
+  cost: 0,
+};
+
+export function tokensOf(usage: Usage): number {
+  return usage.input + usage.cacheRead + usage.cacheWrite + usage.output;
+}
+
+export function totalOf({ cost, estimated, ...tokens }: Usage): UsageTotal {
+  return {
+    ...tokens,
+    requests: 1,
+    unpriced: cost === undefined ? 1 : 0,
+    estimated: estimated ? 1 : 0,
+    cost: cost ?? 0,
+  };
+}
+
+export function sumUsage(totals: UsageTotal[]): UsageTotal {
+  const sum = { ...NO_USAGE };
+  for (const total of totals) for (const name of Object.keys(sum) as (keyof UsageTotal)[]) sum[name] += total[name];
+  return sum;
+}
+
+export function withRow(rows: UsageRow[], added: UsageRow): UsageRow[] {
+  const same = rows.find(({ day, role, model }) => day === added.day && role === added.role && model === added.model);
+  return same ? rows.with(rows.indexOf(same), { ...same, ...sumUsage([same, added]) }) : [...rows, added];
+}
+
+const isAmount = (value: unknown): boolean => typeof value === "number" && Math.abs(value) < 1e15;
+
+/** The fold adds these up for good, so anything but a number counts as unknown. */
+export function priced(usage: Usage | undefined, price: Price | undefined): Usage | undefined {
+  if (!usage) return undefined;
+  const count = (value: number): number => (isAmount(value) ? Math.max(0, value) : 0);
+  const tokens = {
+    input: count(usage.input),
+    output: count(usage.output),
+    cacheRead: count(usage.cacheRead),
+    cacheWrite: count(usage.cacheWrite),
+  };
+  if (isAmount(usage.cost)) return { ...tokens, cost: usage.cost };
+  // No request takes no tokens, so the server has not counted them.
+  const cost = price && tokensOf(tokens) > 0 ? costOf(tokens, price) : undefined;
+  return isAmount(cost) ? { ...tokens, cost, estimated: true } : tokens;
+}
+
+function costOf({ input, output, cacheRead, cacheWrite }: Usage, price: Price): number {
+  const long = price.long && input + cacheRead + cacheWrite > price.long.above ? price.long : { input: 1, output: 1 };
+  const cached = cacheRead * (price.cacheRead ?? price.input) + cacheWrite * (price.cacheWrite ?? price.input);
+  return ((input * price.input + cached) * long.input + output * price.output * long.output) / 1e6;
+}
