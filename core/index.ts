@@ -1,75 +1,78 @@
-// Core's public entry: all that plugins, the interface and the commands may import.
-export type * from "./api/plugin.ts";
-export type * from "./api/types.ts";
-
-export { AnnalError, CLOSED, codeOf, type ErrorCode, messageOf } from "./util/errors.ts";
-export {
-  behindLink,
-  isInside,
-  linesOf,
-  readJson,
-  readLines,
-  statOf,
-  updateJson,
-  withFileLock,
-  writeAtomically,
-  writeJson,
-} from "./util/files.ts";
-export { Home, type SessionInfo } from "./host/home.ts";
-export { giveId, isClone, projectKeyOf, projectRootOf, repositoryAt, worktreeKeyOf } from "./util/project.ts";
-export { copyJson, hashOf, isObject, type JournalEvent } from "./journal/event.ts";
-export { READ_ONLY } from "./journal/journal.ts";
-export { areKeysOf, type SessionKeys, VISIBILITIES, type Visibility } from "./journal/keys.ts";
-export { isInTheClear, MAX_PACK_BYTES, type PackOptions, packsOf, unpack } from "./journal/pack.ts";
-export { examine, verifyEventsFile } from "./journal/verify.ts";
-export { readMark, stretchOf } from "./memory/history.ts";
-export {
-  type Address,
-  halvesOf,
-  LINE_BYTES,
-  nameOf,
-  printLine,
-  printZoomed,
-  sourceOf,
-  type Unsummarized,
-  zoomPageBytes,
-} from "./memory/tree.ts";
-export { RESULT_CHARACTERS } from "./memory/sizes.ts";
-export {
-  cannotChoose,
-  checkChoices,
-  chosenCompactor,
-  chosenModel,
-  findReviewer,
-  type Model,
-  type ModelSource,
-} from "./agent/choice.ts";
-export { failure, faultOf, serverError } from "./api/faults.ts";
-export { type Role, sumUsage, type UsageRow, type UsageTotal } from "./session/usage.ts";
-export { expandPath, resolvePath } from "./util/paths.ts";
-export { blame, type PluginInfo, quietly, type Registered, Registry } from "./agent/registry.ts";
-export { isEnvFile, isKeyFile } from "./util/secret-files.ts";
-export { type HttpProxy, PROXY_VARIABLES, proxyFor } from "./api/proxy.ts";
-export { afterRunningFor } from "./util/running-time.ts";
-export { areNumbered, newInputId, paged } from "./api/types.ts";
-export { connect } from "./host/connect.ts";
-export { argumentsOf, KINDS, MAX_MESSAGE_BYTES, type Resolution, RESOLUTIONS, toMessage } from "./session/events.ts";
-export { Host } from "./host/host.ts";
-export { type Masker, maskSpans, type SecretSpan } from "./session/masking.ts";
+// Core's entry for the interface and the commands: the SDK, and what only they may use.
+export * from "./api/sdk.ts";
+export { callOriginOf } from "./agent/calls.ts";
+export { cannotChoose, checkChoices, chosenCompactor, chosenModel, findReviewer } from "./agent/choice.ts";
+export { type Model, type ModelSource } from "./agent/models.ts";
 export { describeTools, withRules } from "./agent/permission.ts";
-export { Divergence, type Offered, receive } from "./host/receive.ts";
+export { blame, type Registered, Registry } from "./agent/registry.ts";
 export { RememberedRules } from "./agent/rules.ts";
-export type { Environment, HostConfig, Launch, Setup } from "./agent/runtime.ts";
-export type { Session } from "./session/session.ts";
+export { type Environment, type HostConfig, type Launch } from "./agent/runtime.ts";
+export { METHODS, rowOf } from "./api/methods.ts";
 export {
-  applySettings,
-  checkSettings,
-  MODES,
-  parseSetting,
-  type Reasoning,
-  REASONING_LEVELS,
-  SETTABLE,
-  type Settings,
-} from "./session/settings.ts";
-export { byteLength, clipMiddle, decodeText, formatCount, MASKED, oneLine, sha256, startOf } from "./util/text.ts";
-export { abortable, sharedController, sleep, withController, type World } from "./util/world.ts";
+  HEADER_KEY,
+  headerOf,
+  newHeader,
+  openHeader,
+  putHeader,
+  readHeaderFile,
+  type StoreHeader,
+  VALUE_PREFIX,
+  writeHeaderFile,
+} from "./api/plugin-store.ts";
+export { type HttpProxy, PROXY_VARIABLES } from "./api/proxy.ts";
+export { type ClientTransport, createClient, LOST } from "./host/client.ts";
+export { connect, localTransport } from "./host/connect.ts";
+export { Home, type SessionInfo } from "./host/home.ts";
+export { Host, type HostSync, type Setup } from "./host/host.ts";
+export { KeyFiles } from "./host/key-files.ts";
+export { Divergence, type Offered, receive } from "./host/receive.ts";
+export { forgetTickets } from "./host/send-once.ts";
+export { canonical, hashOf } from "./journal/event.ts";
+export { type Head, readHead } from "./journal/head.ts";
+export { Finding, Inspection } from "./journal/inspection.ts";
+export { Journal, READ_ONLY } from "./journal/journal.ts";
+export { areKeysOf, createKeys, mergeKeys, type SessionKeys, VISIBILITIES } from "./journal/keys.ts";
+export {
+  type Block,
+  blocksOf,
+  entriesOf,
+  extendCrc,
+  filesInUse,
+  intactRecordsOf,
+  isIntactTable,
+  LOG_BLOCK_BYTES,
+  LOG_HEADER_BYTES,
+  maskCrc,
+  readLog,
+  TRAILER_BYTES,
+  type Write,
+  writesInBatch,
+  writesInBlock,
+} from "./journal/level-files.ts";
+export { isInTheClear, type PackOptions, packsOf, unpack } from "./journal/pack.ts";
+export { decodeRecord, encodeRecord } from "./journal/record.ts";
+export { blinderOf, type Sealer, sealerOf } from "./journal/seal.ts";
+export { readIfIntact, readSpareCopy, writeSpareCopy, writeWithSpareCopy } from "./journal/spare-copy.ts";
+export { Store } from "./journal/store.ts";
+export {
+  batchesOf,
+  examine,
+  outOfOrder,
+  verificationFailure,
+  type Verified,
+  verifyEventsFile,
+} from "./journal/verify.ts";
+export { type SummaryInfo } from "./memory/summaries.ts";
+export { LINE_BYTES, sourceOf, treeOf, type Unsummarized } from "./memory/tree.ts";
+export { type Choices, NO_CHOICES } from "./session/adoption.ts";
+export { type Bodies, type Outcome, type Parent, type Resolution, RESOLUTIONS } from "./session/events.ts";
+export { fold, INITIAL_STATE, PROJECTION_VERSION, projectionHash, type State } from "./session/fold.ts";
+export { type Masker } from "./session/masking.ts";
+export { verifyProjection } from "./session/projection.ts";
+export { Session } from "./session/session.ts";
+export { applySettings, checkSettings, parseSetting, SETTABLE } from "./session/settings.ts";
+export { type Role, sumUsage, type UsageRow, type UsageTotal } from "./session/usage.ts";
+export { type ErrorCode } from "./util/errors.ts";
+export { behindLink, readLines } from "./util/files.ts";
+export { giveId, isClone, projectKeyOf, repositoryAt, worktreeKeyOf } from "./util/project.ts";
+export { realWorld, sleep, type World } from "./util/world.ts";

@@ -1,9 +1,8 @@
 // A fork on the screen. The keys stay free while the chat is copied, and what is written meanwhile goes to the fork.
-import { AnnalError } from "../core/index.ts";
+import { AnnalError, shortId } from "../core/index.ts";
 import type { App } from "./app.ts";
 import type { ChatPane } from "./chat/chat-pane.ts";
 import type { ForkPoint } from "./chat/fork-picker.ts";
-import { shortId } from "./format.ts";
 import { describeFork } from "./reports.ts";
 
 export interface Forking {

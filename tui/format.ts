@@ -1,9 +1,5 @@
 // Counts, sizes, times, names and tables, as people read them.
-import { formatCount, oneLine } from "../core/index.ts";
-
-export const shortId = (id: string): string => id.slice(0, 8);
-
-export const plural = (count: number, noun: string): string => `${formatCount(count)} ${noun}${count === 1 ? "" : "s"}`;
+import { oneLine, shortId } from "../core/index.ts";
 
 export const kilobytes = (bytes: number): string =>
   `${bytes < 10_000 ? (bytes / 1000).toFixed(1) : Math.round(bytes / 1000)} KB`;

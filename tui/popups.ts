@@ -1,7 +1,8 @@
 // The lists that the picker shows.
 import type { App } from "./app.ts";
 import { enterLine } from "./entering.ts";
-import { age, excerpt, plural, titleOf } from "./format.ts";
+import { age, excerpt, titleOf } from "./format.ts";
+import { plural } from "../core/index.ts";
 import type { Direction } from "./layout.ts";
 import type { Option } from "./panes/picker.ts";
 import { relationOf } from "./reports.ts";

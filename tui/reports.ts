@@ -1,17 +1,23 @@
 // The boundary's data as plain text, for the commands, line mode and the screen alike.
-import { argumentsOf, byteLength, formatCount, nameOf, oneLine } from "../core/index.ts";
-import type {
-  ContextReport,
-  Entry,
-  Message,
-  Mode,
-  PluginInfo,
-  SessionEvent,
-  SessionInfo,
-  Status,
-  ToolInfo,
+import {
+  argumentsOf,
+  byteLength,
+  type ContextReport,
+  type Entry,
+  formatCount,
+  type Message,
+  type Mode,
+  nameOf,
+  oneLine,
+  type PluginInfo,
+  plural,
+  type SessionEvent,
+  type SessionInfo,
+  shortId,
+  type Status,
+  type ToolInfo,
 } from "../core/index.ts";
-import { excerpt, kilobytes, localTime, plural, shortId, table } from "./format.ts";
+import { excerpt, kilobytes, localTime, table } from "./format.ts";
 
 export const READ_ONLY_NOTICE = "This session is read-only: its writer key is not here. /fork goes on in a copy.";
 

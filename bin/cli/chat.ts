@@ -2,7 +2,6 @@
 import { messageOf } from "../../core/index.ts";
 import type { Workspace } from "../../tui/workspace.ts";
 import { accountsOf } from "../services/accounts/accounts.ts";
-import type { HostClient } from "../services/attach/protocol.ts";
 import { exportFromChat, exportsEnded } from "./chat-export.ts";
 import { whenStopped } from "./exit.ts";
 import type { ChatImports } from "./chat-import.ts";
@@ -46,10 +45,9 @@ async function workspaceOf(invocation: Invocation, offer: string | undefined, pl
     open: (session) => invocation.open(session),
     create: (title) => invocation.create({ title }),
     async fork(client, options, signal) {
-      const host = client as HostClient;
       // The fork's own end says whether it was stopped.
-      signal?.addEventListener("abort", () => void host.stopFork().catch(() => {}));
-      return (await host.fork({ ...options, project })).session;
+      signal?.addEventListener("abort", () => void client.stopFork().catch(() => {}));
+      return (await client.fork({ ...options, project })).session;
     },
     makeCurrent: (session) => home.setCurrent(project, session),
     export: (client, request) => exportFromChat(invocation, client, request),

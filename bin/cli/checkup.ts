@@ -2,10 +2,9 @@
 import { execFileSync } from "node:child_process";
 import { accessSync, constants, existsSync, statfsSync, statSync } from "node:fs";
 import { delimiter, join } from "node:path";
-import { chosenCompactor, chosenModel, messageOf, quietly } from "../../core/index.ts";
-import { plural, shortId } from "../../tui/format.ts";
-import type { Invocation } from "./invocation.ts";
+import { chosenCompactor, chosenModel, messageOf, plural, quietly, shortId } from "../../core/index.ts";
 import { noticesOf } from "../services/setup/load.ts";
+import type { Invocation } from "./invocation.ts";
 
 const LOW_SPACE_BYTES = 500_000_000;
 const PROGRAMS = {

@@ -1,16 +1,15 @@
 // `annal import` and `annal memory rebuild`.
-import { AnnalError, type Client, formatCount, messageOf, READ_ONLY } from "../../core/index.ts";
-import { plural } from "../../tui/format.ts";
+import { AnnalError, type Client, formatCount, messageOf, plural, READ_ONLY } from "../../core/index.ts";
 import { keepHeapSmall } from "../../tui/heap.ts";
-import { indexWithProgress } from "./commands/recall.ts";
-import type { Invocation } from "./invocation.ts";
-import { ask, confirm, printResult, tell } from "./output.ts";
-import { whileStoppable } from "./progress.ts";
 import { describeCost, pricingOf } from "../services/import/estimate.ts";
 import { estimateRebuild, rebuild } from "../services/import/rebuild.ts";
 import { headlineOf } from "../services/import/report.ts";
 import { type Consent, runImport } from "../services/import/run.ts";
+import { indexWithProgress } from "./commands/recall.ts";
 import { canAsk, hasAgreed } from "./import-terminal.ts";
+import type { Invocation } from "./invocation.ts";
+import { ask, confirm, printResult, tell } from "./output.ts";
+import { whileStoppable } from "./progress.ts";
 
 const UNASKED =
   "Nobody is here to agree to that, so the free extractive compactor writes the summaries. --yes or --compactor MODEL pays for them, and `annal memory rebuild` does so later.";

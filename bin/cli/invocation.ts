@@ -15,7 +15,7 @@ import {
   SETTABLE,
 } from "../../core/index.ts";
 import type { Client, Launch, Session, Settings, Status, Visibility } from "../../core/index.ts";
-import type { HostClient, Role } from "../services/attach/protocol.ts";
+import type { Role } from "../services/attach/protocol.ts";
 import { isLocked, Sessions } from "../services/attach/sessions.ts";
 import { BUILT_INS } from "../services/built-ins.ts";
 import { strayErrorHandlers } from "./exit.ts";
@@ -123,7 +123,7 @@ export class Invocation {
     for (const notice of noticesOf(await this.setup())) this.warn(notice);
   }
 
-  async openExisting(): Promise<HostClient> {
+  async openExisting(): Promise<Client> {
     return this.open(this.existing());
   }
 
@@ -158,13 +158,13 @@ export class Invocation {
   }
 
   /** `--session`, else the project's current session, made if need be. */
-  async openCurrent(visibility?: Visibility): Promise<HostClient> {
+  async openCurrent(visibility?: Visibility): Promise<Client> {
     const id = this.named();
     return id ? this.open(id) : this.openCurrentOf(this.project, this.newLaunch(), visibility);
   }
 
   /** `owner` is a project's root, or a bridge's key. */
-  async openCurrentOf(owner: string, launch: Launch, visibility?: Visibility): Promise<HostClient> {
+  async openCurrentOf(owner: string, launch: Launch, visibility?: Visibility): Promise<Client> {
     const id = this.home.current(owner);
     if (id) return this.open(id, launch);
     return this.host(() => this.home.openCurrent(owner, visibility), launch).catch((error: unknown) => {
@@ -175,11 +175,11 @@ export class Invocation {
   }
 
   /** As its host, or attached to the one that it has. */
-  async open(id: string, launch = this.newLaunch()): Promise<HostClient> {
+  async open(id: string, launch = this.newLaunch()): Promise<Client> {
     return this.keep(await (await this.sessions()).open(id, launch));
   }
 
-  async create({ title = "", visibility = "private" }: NewSession, launch = this.newLaunch()): Promise<HostClient> {
+  async create({ title = "", visibility = "private" }: NewSession, launch = this.newLaunch()): Promise<Client> {
     const created = { visibility, title: (await this.mask())(title).trim() || undefined };
     return this.host(() => this.home.create(this.project, created), launch);
   }
@@ -203,12 +203,12 @@ export class Invocation {
     return this.flags.session === undefined ? undefined : this.home.find(this.flags.session);
   }
 
-  private async host(openSession: () => Promise<Session>, launch: Launch): Promise<HostClient> {
+  private async host(openSession: () => Promise<Session>, launch: Launch): Promise<Client> {
     const sessions = await this.sessions();
     return this.keep(sessions.host(await openSession(), launch));
   }
 
-  private keep(client: HostClient): HostClient {
+  private keep(client: Client): Client {
     this.clients.push(client);
     return client;
   }

@@ -102,7 +102,7 @@ chmodSync(join(dist, "annal.js"), 0o755);
 
 const declarations = ["--ignoreConfig", "--declaration", "--emitDeclarationOnly", "--noCheck", "--strict"];
 const platform = ["--module", "nodenext", "--lib", "es2024", "--types", "node", "--allowImportingTsExtensions"];
-const entries = [join(root, "core", "api", "plugin.ts"), join(root, "bin", "services", "conformance", "index.ts")];
+const entries = [join(root, "core", "api", "sdk.ts"), join(root, "bin", "services", "conformance", "index.ts")];
 const places = ["--rootDir", root, "--outDir", join(dist, "types"), ...entries];
 execFileSync(join(root, "node_modules", ".bin", "tsc"), [...declarations, ...platform, ...places], {
   cwd: root,

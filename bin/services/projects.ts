@@ -3,17 +3,18 @@ import { existsSync } from "node:fs";
 import {
   AnnalError,
   giveId,
+  type Home,
   isClone,
   oneLine,
   quietly,
   readJson,
   RememberedRules,
   repositoryAt,
+  type SessionInfo,
+  shortId,
   statOf,
   worktreeKeyOf,
 } from "../../core/index.ts";
-import type { Home, SessionInfo } from "../../core/index.ts";
-import { shortId } from "../../tui/format.ts";
 import { isLocked } from "./attach/sessions.ts";
 import { Trust } from "./setup/trust.ts";
 

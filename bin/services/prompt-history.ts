@@ -2,8 +2,17 @@
 import { existsSync } from "node:fs";
 import { rm } from "node:fs/promises";
 import { join } from "node:path";
-import { AnnalError, type Home, messageOf, quietly, readJson, withFileLock, writeJson } from "../../core/index.ts";
-import { type Sealer, sealerOf } from "../../core/journal/seal.ts";
+import {
+  AnnalError,
+  type Home,
+  messageOf,
+  quietly,
+  readJson,
+  type Sealer,
+  sealerOf,
+  withFileLock,
+  writeJson,
+} from "../../core/index.ts";
 import type { HistoryStore } from "../../tui/workspace.ts";
 
 const MAX_ENTRIES = 1000;

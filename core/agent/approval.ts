@@ -1,21 +1,21 @@
 // Who decides whether a call runs. Consent comes from here alone, never from any text.
-import { messageOf } from "../util/errors.ts";
-import { type Review, REVIEWER_PREFIX } from "../journal/review.ts";
-import type { CheckedCall, Tool, ToolContext } from "../api/plugin.ts";
 import { toDetail } from "../api/detail.ts";
-import { blame, type Registered } from "./registry.ts";
-import { abortable, withController } from "../util/world.ts";
+import type { CheckedCall, Tool, ToolContext } from "../api/plugin.ts";
 import type { Answer, Detail, Question } from "../api/types.ts";
+import { type Review, REVIEWER_PREFIX } from "../journal/review.ts";
 import type { Bodies } from "../session/events.ts";
 import type { PendingCall } from "../session/fold.ts";
-import type { Host } from "../host/host.ts";
+import { messageOf } from "../util/errors.ts";
+import { abortable, withController } from "../util/world.ts";
+import { settingsOf } from "./chat-settings.ts";
 import { permissionOf, permissionOfCall } from "./permission.ts";
+import { blame, type Registered } from "./registry.ts";
 import { reviewCall } from "./review.ts";
 import { onRulesChange, RememberedRules, rulesFor } from "./rules.ts";
-import { type Launch, settingsOf } from "./runtime.ts";
+import type { Launch, Runtime } from "./runtime.ts";
 
 /** Those that do not hide in this session, each with its description here. */
-export function offeredTools(host: Host, launch: Launch): Registered<Tool>[] {
+export function offeredTools(host: Runtime, launch: Launch): Registered<Tool>[] {
   return host.registry.all("tool").flatMap(({ plugin, item }) => {
     try {
       const description = item.describe
@@ -51,7 +51,7 @@ export class Approvals {
   private readonly allowedForTurn = new Set<string>();
 
   constructor(
-    private readonly host: Host,
+    private readonly host: Runtime,
     private readonly launch: Launch,
     private readonly signal: AbortSignal,
   ) {}

@@ -1,16 +1,17 @@
 // One attempt at asking a model.
-import { CLOSED, messageOf } from "../util/errors.ts";
+import { failure } from "../api/faults.ts";
 import type { Completion } from "../api/plugin.ts";
+import type { ModelRequest, Reply, ReplyStream } from "../api/provider.ts";
 import type { Outcome } from "../session/events.ts";
-import type { Runtime } from "./runtime.ts";
+import { faultOf, type Usage } from "../session/model.ts";
 import { type Reasoning, REASONING_LEVELS } from "../session/settings.ts";
+import { priced } from "../session/usage.ts";
+import { CLOSED, messageOf } from "../util/errors.ts";
 import { formatCount, oneLine, sha256, startOf } from "../util/text.ts";
 import { abortable, withController } from "../util/world.ts";
-import type { Model } from "./choice.ts";
-import { failure, faultOf } from "../api/faults.ts";
 import { IdleTimer } from "./idle-timer.ts";
-import type { ModelRequest, Reply, ReplyStream, Usage } from "../api/provider.ts";
-import { priced } from "../session/usage.ts";
+import type { Model } from "./models.ts";
+import type { Runtime } from "./runtime.ts";
 
 const EXPLANATION_BYTES = 300;
 

@@ -1,52 +1,26 @@
 // Takes each tool call of a turn to exactly one result.
-import { messageOf } from "../util/errors.ts";
-import type { JsonObject } from "../journal/event.ts";
-import { RESULT_CHARACTERS } from "../memory/sizes.ts";
 import type { Tool, ToolContext, ToolResult } from "../api/plugin.ts";
-import { blame } from "./registry.ts";
-import { clipMiddle, sha256 } from "../util/text.ts";
+import type { JsonObject } from "../journal/event.ts";
+import { leftOutFor } from "../memory/left-out.ts";
+import type { CallOutcome, Message } from "../session/events.ts";
+import type { PendingCall } from "../session/fold.ts";
+import { recordResult, RESULT_CHARACTERS } from "../session/results.ts";
+import type { Session } from "../session/session.ts";
+import { messageOf } from "../util/errors.ts";
+import { sha256 } from "../util/text.ts";
 import { abortable } from "../util/world.ts";
 import { Approvals, offeredTools } from "./approval.ts";
 import { parseInput } from "./arguments.ts";
-import type { CallOutcome, Message } from "../session/events.ts";
-import type { PendingCall } from "../session/fold.ts";
-import type { Host } from "../host/host.ts";
-import { argumentsToRun, forgetOriginal, keepIfMasked } from "./masked-calls.ts";
+import { settingsOf } from "./chat-settings.ts";
+import { argumentsToRun, keepIfMasked } from "./masked-calls.ts";
 import { effectOf, permissionOf } from "./permission.ts";
-import { type Launch, settingsOf } from "./runtime.ts";
-import type { Session } from "../session/session.ts";
-import { leftOutFor } from "../memory/left-out.ts";
 import { messagesOf } from "./plugin-context.ts";
+import { blame } from "./registry.ts";
+import type { Launch, Runtime } from "./runtime.ts";
 
 /** How long a tool may take to stop after a cancel, and say what it had done. */
 const GRACE_MS = 2000;
 const MOST_AT_ONCE = 8;
-const MAX_DIFF_CHARACTERS = 60_000;
-const MASKED_CALL_NOTE = "\n[What looked like a secret in this call is masked in the chat only.]";
-
-export function recordResult(
-  session: Session,
-  call: Message,
-  outcome: CallOutcome,
-  result: Omit<Ending, "outcome">,
-): Message {
-  // Masked before it is clipped, or half a credential could remain at the cut.
-  const text = clipMiddle(session.clean(result.text), RESULT_CHARACTERS, result.dropped);
-  const diff = result.diff && clipMiddle(session.clean(result.diff), MAX_DIFF_CHARACTERS);
-  const note = call.call!.masked && !call.call!.byUser && outcome === "done" ? MASKED_CALL_NOTE : "";
-  const lines = result.diff ? (result.lines ?? countLines(result.diff)) : undefined;
-  forgetOriginal(session, call);
-  return session.addMessage({
-    kind: result.kind ?? "echo",
-    text: (text.trim() ? text : "(no output)") + note,
-    result: { call: call.id, name: call.call!.name, outcome, diff, lines },
-  });
-}
-
-function countLines(diff: string): NonNullable<ToolResult["lines"]> {
-  const hunks = diff.replace(/^--- .*\n\+\+\+ .*$/gm, "");
-  return { added: hunks.match(/^\+/gm)?.length ?? 0, removed: hunks.match(/^-/gm)?.length ?? 0 };
-}
 
 const placeOf = ({ cwd }: Launch): string => sha256(cwd).slice(0, 12);
 
@@ -54,7 +28,7 @@ const placeOf = ({ cwd }: Launch): string => sha256(cwd).slice(0, 12);
  * What the journal must know of a call to run it later as it was meant. The user's own call comes with its `input`.
  * The model's must be the next message.
  */
-export function originOf(
+export function callOriginOf(
   session: Session,
   launch: Launch,
   written: string,
@@ -99,7 +73,7 @@ export class CallRunner {
   private readonly approvals: Approvals;
 
   constructor(
-    private readonly host: Host,
+    private readonly host: Runtime,
     private readonly launch: Launch,
     private readonly signal: AbortSignal,
   ) {

@@ -1,8 +1,9 @@
 // The settings that hold for one client in one chat. A default never moves a chat to a new provider or a freer mode.
-import { chosenModel, providerOf } from "./choice.ts";
-import { quietly } from "./registry.ts";
-import type { Launch, Runtime } from "./runtime.ts";
+import { providerOf } from "../session/model.ts";
 import { applySettings, type Settings, stricter } from "../session/settings.ts";
+import { quietly } from "../util/errors.ts";
+import { chosenModel } from "./choice.ts";
+import type { Launch, Runtime } from "./runtime.ts";
 
 /** What was set for this chat in particular: by its project, in its session, or with a flag. */
 export function ownSettingsOf({ config, session }: Runtime, launch: Launch): Partial<Settings> {

@@ -1,21 +1,21 @@
+import type { Client } from "../api/client.ts";
+import type { PluginContext } from "../api/plugin.ts";
+import type { Question } from "../api/types.ts";
+import { hashOf } from "../journal/event.ts";
+import type { SessionEvent } from "../session/events.ts";
 import { AnnalError } from "../util/errors.ts";
 import { projectRootOf } from "../util/project.ts";
-import { hashOf } from "../journal/event.ts";
-import { chosenModel } from "./choice.ts";
-import type { PluginContext } from "../api/plugin.ts";
 import { abortable, withController } from "../util/world.ts";
-import type { Client, Question } from "../api/types.ts";
-import { connect } from "../host/connect.ts";
-import type { SessionEvent } from "../session/events.ts";
-import { Host } from "../host/host.ts";
+import { settingsOf } from "./chat-settings.ts";
+import { chosenModel } from "./choice.ts";
 import { userWords } from "./review.ts";
-import { type Launch, settingsOf } from "./runtime.ts";
+import type { Launch, Runtime } from "./runtime.ts";
 
 export const MAX_DEPTH = 4;
 
 /** Runs one turn in a new session, with no more rights than the parent. Its questions go to the parent's user. */
 export async function runChild(
-  parent: Host,
+  parent: Runtime,
   launch: Launch,
   { prompt, title }: Parameters<PluginContext["child"]>[0],
   signal: AbortSignal,
@@ -47,7 +47,7 @@ export async function runChild(
       return { ...settingsOf(parent, launch), model };
     },
   };
-  const child = connect(new Host(session, parent, childLaunch), childLaunch);
+  const child = parent.openChild(session, childLaunch);
   const charge = (event: SessionEvent): void => chargeParent(parent, event);
   try {
     parent.session.append("child.started", { session: session.id, title });
@@ -66,14 +66,14 @@ export async function runChild(
 }
 
 /** As it is spent, so that a crash loses none of it. A grandchild's arrives as the child's own `completion`. */
-function chargeParent({ session }: Host, event: SessionEvent): void {
+function chargeParent({ session }: Runtime, event: SessionEvent): void {
   if ((event.type !== "response" && event.type !== "completion") || !event.body.usage || session.journal.failure)
     return;
   const { model, outcome, usage } = event.body;
   session.append("completion", { by: event.session, role: "child", model, digest: hashOf(event), outcome, usage });
 }
 
-function forwardQuestions(child: Client, parent: Host, launch: Launch, signal: AbortSignal): void {
+function forwardQuestions(child: Client, parent: Runtime, launch: Launch, signal: AbortSignal): void {
   const open = new Map<string, AbortController>();
   async function forward(question: Question, controller: AbortController): Promise<void> {
     open.set(question.id, controller);

@@ -1,46 +1,20 @@
 // Which model answers, and which writes the summaries.
-import { AnnalError } from "../util/errors.ts";
 import type { Compactor, Reviewer } from "../api/plugin.ts";
-import { quietly, type Registered } from "./registry.ts";
-import type { Runtime, Setup } from "./runtime.ts";
+import { providerOf } from "../session/model.ts";
 import type { Settings } from "../session/settings.ts";
-import type { ModelInfo, ModelRequest, ProviderFailure, Reply, ReplyStream } from "../api/provider.ts";
+import { AnnalError, quietly } from "../util/errors.ts";
+import type { Model } from "./models.ts";
+import type { Registered } from "./registry.ts";
+import type { AgentSetup, Runtime } from "./runtime.ts";
 
 export const EXTRACTIVE = "extractive";
 
-export interface Model {
-  /** `PROVIDER/MODEL`, and the part after the provider. */
-  name: string;
-  id: string;
-  standIn: boolean;
-  /** It needs a credential, so it does not run on a server of the user's own. */
-  hosted: boolean;
-  /** It is hosted, and reached at another endpoint than its provider's. */
-  ownEndpoint: boolean;
-  /** The model that writes the summaries beside this one, unless a compactor is chosen. */
-  compactor?: string;
-  describe(): Promise<ModelInfo>;
-  respond(request: ModelRequest, stream: ReplyStream): Promise<Reply>;
-  /** Turns whatever `respond` threw into a failure that is fit for the journal. */
-  explain(error: unknown): ProviderFailure;
-}
-
-/** Endpoints and credentials stay behind this. Both methods throw `cannotChoose`. */
-export interface ModelSource {
-  /** A provider's or profile's name alone means its default model. */
-  find(choice: string): Model;
-  /** The model of a chat that names none, was sent to these providers, and used the model `last` most recently. */
-  automatic(providers?: string[], last?: string): Model;
-}
-
 /** Without a session, the choice is that of a new chat. */
-type Chooser = Pick<Setup, "models" | "registry"> & Partial<Pick<Runtime, "session">>;
+type Chooser = Pick<AgentSetup, "models" | "registry"> & Partial<Pick<Runtime, "session">>;
 
 export function cannotChoose(message: string): AnnalError {
   return Object.assign(new AnnalError("usage", message), { fault: "lasting" });
 }
-
-export const providerOf = (model: string): string => model.split("/")[0]!;
 
 /** Whether a variable or a profile has gone missing, so that a chat at an endpoint of its own would go to the vendor. */
 function leavesOwnEndpoint({ session }: Chooser, model: Model): boolean {

@@ -1,23 +1,25 @@
-import type { Completion, CompactorJob } from "../api/plugin.ts";
+import { failure } from "../api/faults.ts";
+import type { CompactorJob, Completion } from "../api/plugin.ts";
 import type { ModelInfo, Reply } from "../api/provider.ts";
-import { blame } from "./registry.ts";
-import { complete } from "./attempt.ts";
-import { chosenCompactor, EXTRACTIVE, findCompactor, type Model } from "./choice.ts";
-import { failure, faultOf } from "../api/faults.ts";
-import type { Launch, Runtime } from "./runtime.ts";
-import type { Settings } from "../session/settings.ts";
-import { byteLength } from "../util/text.ts";
-import { abortable } from "../util/world.ts";
 import { MARK_BYTES, readMark, withMark } from "../memory/history.ts";
+import { isLeftOut, LEFT_OUT, linesWithout, textWithout } from "../memory/left-out.ts";
 import { ViewCopy } from "../memory/live-view.ts";
 import { bytesPerToken } from "../memory/sizes.ts";
 import { describeSummary, eventsOf, markOf, readSource, replaceSummary, type Source } from "../memory/summaries.ts";
 import type { LineWriter } from "../memory/summary-queue.ts";
-import { type Address, LINE_BYTES, type Line } from "../memory/tree.ts";
+import { type Address, type Line, LINE_BYTES } from "../memory/tree.ts";
 import { bytesOfView, FOR_COMPACTOR, viewParts } from "../memory/view.ts";
+import { faultOf } from "../session/model.ts";
+import type { Settings } from "../session/settings.ts";
 import { messageOf } from "../util/errors.ts";
+import { byteLength } from "../util/text.ts";
+import { abortable } from "../util/world.ts";
+import { complete } from "./attempt.ts";
 import { settingsOf } from "./chat-settings.ts";
-import { isLeftOut, LEFT_OUT, linesWithout, textWithout } from "../memory/left-out.ts";
+import { chosenCompactor, EXTRACTIVE, findCompactor } from "./choice.ts";
+import type { Model } from "./models.ts";
+import { blame } from "./registry.ts";
+import type { Launch, Runtime } from "./runtime.ts";
 
 const COMPACTOR_VIEW_BYTES = 32_000;
 

@@ -29,14 +29,15 @@ export function keepIfMasked(session: Session, key: string | number, written: st
     return maskSpans(text, spans);
   });
   if (found.length === 0) return false;
-  if (!originals.has(session)) originals.set(session, new Map());
+  if (!originals.has(session)) {
+    originals.set(session, new Map());
+    session.onAppend.add(({ type, body }) => {
+      if (type === "message" && body.result) originals.get(session)!.delete(keyOf(session.message(body.result.call)));
+    });
+  }
   const hidesOnlyWords = found.every(({ secret }) => ONE_WORD.test(secret));
   originals.get(session)!.set(key, found.some(({ own }) => own) ? "credential" : { written, hidesOnlyWords });
   return true;
-}
-
-export function forgetOriginal(session: Session, call: Message): void {
-  originals.get(session)?.delete(keyOf(call));
 }
 
 /** The arguments to run a call with. Throws if it must not run. */

@@ -1,10 +1,11 @@
 // What a mode, and the owner's overrides, do with each tool.
-import type { Effect, Tool } from "../api/plugin.ts";
-import type { Registered, Registry } from "./registry.ts";
+import type { Tool } from "../api/plugin.ts";
 import type { ToolInfo } from "../api/types.ts";
+import type { Effect } from "../session/model.ts";
+import type { Mode } from "../session/settings.ts";
+import type { Registered, Registry } from "./registry.ts";
 import { rulesFor } from "./rules.ts";
 import type { HostConfig, Runtime } from "./runtime.ts";
-import type { Mode } from "../session/settings.ts";
 
 type Permission = Pick<ToolInfo, "permission" | "override">;
 

@@ -1,25 +1,24 @@
 // What a plugin may do with a session.
-import { AnnalError } from "../util/errors.ts";
-import { copyJson, isObject, type JournalEvent, type JsonObject } from "../journal/event.ts";
-import { pluginStoreOf } from "../api/plugin-store.ts";
-import { complete } from "./attempt.ts";
-import { chosenModel } from "./choice.ts";
-import { MAX_DEPTH, runChild } from "./child.ts";
-import { MAX_MESSAGE_BYTES } from "../session/events.ts";
-import type { Host } from "../host/host.ts";
-import { checkSize } from "../host/inbox.ts";
-import { indexKeys, lookUp, PLUGIN_EVENT_PREFIX } from "../session/projection.ts";
-import { type Launch, settingsOf } from "./runtime.ts";
-import type { Session } from "../session/session.ts";
-import { byteLength, formatCount } from "../util/text.ts";
-import type { PluginContext } from "../api/plugin.ts";
 import { toDetail } from "../api/detail.ts";
-import { isLeftOut, LEFT_OUT, type LeftOut, textWithout } from "../memory/left-out.ts";
+import { pluginStoreOf } from "../api/plugin-store.ts";
+import type { PluginContext } from "../api/plugin.ts";
+import { copyJson, isObject, type JournalEvent, type JsonObject } from "../journal/event.ts";
+import { isLeftOut, LEFT_OUT, textWithout } from "../memory/left-out.ts";
 import type { Zoomed } from "../memory/tree.ts";
+import { checkSize, type LeftOut, MAX_MESSAGE_BYTES } from "../session/events.ts";
+import { indexKeys, lookUp, PLUGIN_EVENT_PREFIX } from "../session/projection.ts";
+import type { Session } from "../session/session.ts";
+import { AnnalError } from "../util/errors.ts";
+import { byteLength, formatCount } from "../util/text.ts";
+import { complete } from "./attempt.ts";
+import { settingsOf } from "./chat-settings.ts";
+import { MAX_DEPTH, runChild } from "./child.ts";
+import { chosenModel } from "./choice.ts";
+import type { Launch, Runtime } from "./runtime.ts";
 
 const isText = (value: unknown): boolean => typeof value === "string";
 
-export function createPluginContext(host: Host, plugin: string, launch: Launch, signal: AbortSignal): PluginContext {
+export function createPluginContext(host: Runtime, plugin: string, launch: Launch, signal: AbortSignal): PluginContext {
   const { session, live } = host;
   const settings = settingsOf(host, launch);
   return {
@@ -28,7 +27,7 @@ export function createPluginContext(host: Host, plugin: string, launch: Launch, 
     attended: live.canAsk(launch),
     cwd: launch.cwd,
     home: host.home.path,
-    credentialsFile: host.credentialsFile,
+    credentialsFile: host.configuration().credentialsFile,
     mode: settings.mode,
     demo: session.state.turn?.demo && (settings.model ? "chosen" : "default"),
     turn: session.state.turn?.words[0],
@@ -70,7 +69,7 @@ export function createPluginContext(host: Host, plugin: string, launch: Launch, 
 }
 
 /** A zoom shows nothing of `leftOut`. */
-export function messagesOf({ session, tree, view }: Host, leftOut: LeftOut[] = []): PluginContext["messages"] {
+export function messagesOf({ session, tree, view }: Runtime, leftOut: LeftOut[] = []): PluginContext["messages"] {
   const isHidden = (id: number): boolean => isLeftOut(leftOut, { id, n: 1 });
   function zoom(id: number, n: number): Zoomed {
     const zoomed = copyJson(tree.zoom({ id, n }));

@@ -1,26 +1,10 @@
 // What a crash or a cancel leaves open, and how each is closed.
+import type { Question } from "../api/types.ts";
+import { type Message, type Resolution, RESOLUTIONS } from "../session/events.ts";
+import { isUnknown, recordResult } from "../session/results.ts";
+import type { Session } from "../session/session.ts";
 import { AnnalError } from "../util/errors.ts";
 import { oneLine, startOf } from "../util/text.ts";
-import { recordResult } from "../agent/calls.ts";
-import type { Question } from "../api/types.ts";
-import { type Message, type Resolution, RESOLUTIONS } from "./events.ts";
-import type { PendingCall } from "./fold.ts";
-import type { Session } from "./session.ts";
-
-/** Whether a call that no host is running needs the user's word. A read may simply run again. */
-export function isUnknown({ phase, effect }: PendingCall): boolean {
-  return phase === "outcome-unknown" || (phase === "started" && effect !== "read");
-}
-
-/** Records what the last host left unfinished. Call it only while nothing of the turn is running. */
-export function recordInterruption(session: Session): void {
-  const { request, calls = [] } = session.state.turn ?? {};
-  if (request) session.append("response", { request: request.seq, model: request.model, outcome: "interrupted" });
-  for (const pending of calls) {
-    if (pending.phase !== "started" || !isUnknown(pending)) continue;
-    session.append("call.outcome-unknown", { call: pending.call });
-  }
-}
 
 export function recoveryQuestion(call: Message): Question {
   return {

@@ -1,6 +1,7 @@
-import { AnnalError, messageOf } from "../util/errors.ts";
+import type { PluginInfo, PluginSource } from "../api/types.ts";
+import { AnnalError, messageOf, quietly } from "../util/errors.ts";
 import { abortable, realWorld, type World } from "../util/world.ts";
-import type * as Api from "../api/plugin.ts";
+import type * as Api from "../api/sdk.ts";
 
 const MOMENTS = ["event", "open", "close", "step", "missing-tool"] as const;
 
@@ -28,19 +29,6 @@ interface Kinds {
 export interface Registered<Item> {
   plugin: string;
   item: Item;
-}
-
-export interface PluginSource {
-  name: string;
-  origin: "built-in" | "user" | "project";
-  path?: string;
-}
-
-export interface PluginInfo extends PluginSource {
-  /** Such as `tool read`. */
-  provides: string[];
-  /** Why it is not loaded. */
-  problem?: string;
 }
 
 interface CredentialStore {
@@ -78,15 +66,6 @@ const LOAD_SECONDS = 10;
 
 export function blame(plugin: string, hook: string, error: unknown): AnnalError {
   return new AnnalError("plugin", `Plugin ${plugin} failed in its ${hook}: ${messageOf(error)}`, { cause: error });
-}
-
-/** For a hook that every turn depends on, and that has a safe answer when it throws. */
-export function quietly<Result>(hook: () => Result): Result | undefined {
-  try {
-    return hook();
-  } catch {
-    return undefined;
-  }
 }
 
 function isObjectSchema(input: Api.JsonObject): boolean {

@@ -1,30 +1,28 @@
 // Puts a call to the owner's reviewer, and signs its verdict with the reviewer's own key.
 import { join } from "node:path";
-import { codeOf, messageOf } from "../util/errors.ts";
-import { readJson, writeJson } from "../util/files.ts";
-import type { Home } from "../host/home.ts";
+import type { CheckedCall } from "../api/plugin.ts";
 import { hashOf } from "../journal/event.ts";
 import { type Review, signReview } from "../journal/review.ts";
-import { findReviewer } from "./choice.ts";
-import type { CheckedCall } from "../api/plugin.ts";
+import { codeOf, messageOf } from "../util/errors.ts";
+import { readJson, writeJson } from "../util/files.ts";
 import { oneLine, sha256, startOf } from "../util/text.ts";
 import { abortable, withController } from "../util/world.ts";
-import type { Host } from "../host/host.ts";
-import type { Launch } from "./runtime.ts";
 import { leavesOwnServer, settingsOf } from "./chat-settings.ts";
+import { findReviewer } from "./choice.ts";
+import type { AgentHome, Launch, Runtime } from "./runtime.ts";
 
 const REVIEW_SECONDS = 30;
 const REASON_BYTES = 300;
 
 /** What the user wrote in this turn. A child's task is its parent's writing, so a child has its parent's words. */
-export function userWords({ session }: Host, launch: Launch): string[] {
+export function userWords({ session }: Runtime, launch: Launch): string[] {
   const { parent, turn } = session.state;
   const own = (turn?.words ?? []).filter((id) => id > 0 || parent?.relation !== "child");
   return [...(launch.words ?? []), ...own.map((id) => session.message(id).text)];
 }
 
 /** Made on first use. Of two processes that make it at once, one wins. */
-async function seedOf(home: Home, by: string): Promise<string> {
+async function seedOf(home: AgentHome, by: string): Promise<string> {
   const path = join(home.path, "reviewers", `${sha256(by).slice(0, 16)}.json`);
   if (readJson(path) === undefined) {
     const made = { reviewer: by, writer: home.world.random(32).toString("hex") };
@@ -39,7 +37,7 @@ async function seedOf(home: Home, by: string): Promise<string> {
 
 /** Throws if the reviewer fails, or takes too long. */
 export function reviewCall(
-  host: Host,
+  host: Runtime,
   launch: Launch,
   by: string,
   { id, call }: { id: number; call: CheckedCall },

@@ -1,11 +1,10 @@
 // The owner's "always allow" rules. Only a tool knows what its rules mean.
 import { join } from "node:path";
+import { isObject } from "../journal/event.ts";
 import { AnnalError } from "../util/errors.ts";
 import { readJson, updateJson } from "../util/files.ts";
-import type { Home } from "../host/home.ts";
 import { projectKeyOf, projectRootOf } from "../util/project.ts";
-import { isObject } from "../journal/event.ts";
-import type { Runtime } from "./runtime.ts";
+import type { AgentHome, Runtime } from "./runtime.ts";
 
 /** By the tool's name. */
 export type Rules = Record<string, string[]>;
@@ -29,7 +28,7 @@ export class RememberedRules {
   private readonly root: string;
 
   constructor(
-    private readonly home: Home,
+    private readonly home: AgentHome,
     cwd: string,
   ) {
     this.path = join(home.path, "rules.json");

@@ -1,16 +1,19 @@
-import type { Home } from "../host/home.ts";
+import type { Client } from "../api/client.ts";
+import type { Live } from "../api/live.ts";
+import type { PluginContext } from "../api/plugin.ts";
+import type { Caller } from "../api/types.ts";
+import { Planner } from "../memory/layout.ts";
 import type { LiveView } from "../memory/live-view.ts";
+import { SummaryQueue } from "../memory/summary-queue.ts";
 import type { Tree } from "../memory/tree.ts";
 import type { ViewSizes } from "../memory/view.ts";
-import type { ModelSource } from "./choice.ts";
-import type { PluginContext } from "../api/plugin.ts";
-import type { Registry } from "./registry.ts";
-import type { World } from "../util/world.ts";
-import type { Host } from "../host/host.ts";
-import type { Live } from "../api/live.ts";
+import type { Bodies } from "../session/events.ts";
 import type { Masker } from "../session/masking.ts";
 import type { Session } from "../session/session.ts";
 import type { Settings } from "../session/settings.ts";
+import type { World } from "../util/world.ts";
+import type { ModelSource } from "./models.ts";
+import type { Listener, Registry } from "./registry.ts";
 
 /** The part of the configuration that a host goes by. */
 export interface HostConfig {
@@ -28,9 +31,17 @@ export interface HostConfig {
 
 export type Environment = Record<string, string | undefined>;
 
+/** What the agent needs of Annal's own folder. */
+export interface AgentHome {
+  path: string;
+  world: World;
+  projects: { register(root: string): Promise<void> };
+  create(project: string, body: Bodies["session.created"]): Promise<Session>;
+}
+
 /** What a process loads once, whatever sessions it opens. */
-export interface Setup {
-  home: Home;
+export interface AgentSetup {
+  home: AgentHome;
   /** As last read for the terminal that the calling code runs as. `trustedFiles` are all that the project's plugins load. */
   configuration(this: void): { config: HostConfig; credentialsFile: string; trustedFiles: string[] };
   /** This process's own. */
@@ -45,34 +56,36 @@ export interface Setup {
   models: ModelSource;
   /** Finds every secret known at this moment. */
   masker: () => Masker;
-  /** The sessions that this process has open, by id. A further client joins the host that is there. */
-  hosts: Map<string, Host>;
   /** Puts newly loaded plugins into `registry`, and returns what was passed over. */
   reload: () => Promise<string[]>;
-  /** Hears of each new host, a child's too. */
-  onHost?: (host: Host) => void;
 }
 
 /** What an open session's parts share. */
-export interface Runtime extends Setup {
+export interface Runtime extends AgentSetup {
   readonly config: HostConfig;
   world: World;
   session: Session;
   tree: Tree;
   view: LiveView;
   live: Live;
+  planner: Planner;
+  summaries: SummaryQueue;
+  /** Aborts when the session's store closes. */
+  readonly signal: AbortSignal;
+  contextFor(plugin: string, launch: Launch, signal: AbortSignal): PluginContext;
+  /** Returns what each listener returned. One that throws is reported once. */
+  tellPlugins(when: Listener["when"], launch: Launch, signal: AbortSignal): Promise<unknown[]>;
+  warnOnce(text: string): void;
+  /** Whether a queued input may steer the turn that runs with this launch. */
+  mayJoin(input: string, turn: Launch): boolean;
+  /** Hosts a child's session in this process. */
+  openChild(session: Session, launch: Launch): Client;
 }
 
 /** What a client brings with each input. */
-export interface Launch {
-  /** With links resolved. */
-  cwd: string;
+export interface Launch extends Caller {
   /** Its terminal's variables, if they are not this process's. They are never journaled. */
   env?: Environment;
-  /** From the environment and the command line. */
-  flags: Partial<Settings>;
-  /** Someone can answer questions. */
-  attended: boolean;
   /** The client does not wait for its input's turn. */
   leaves?: boolean;
   /** The turn answers someone who is not the owner. */
@@ -85,5 +98,3 @@ export interface Launch {
   words?: string[];
   parent?: (plugin: string, signal: AbortSignal) => PluginContext;
 }
-
-export { settingsOf } from "./chat-settings.ts";

@@ -1,7 +1,9 @@
 // The context that a turn is working in, and when it gives way to a fresh one.
-import { AnnalError } from "../util/errors.ts";
+import type { ModelInfo } from "../api/provider.ts";
+import type { ContextReport } from "../api/types.ts";
 import { bytesOfPreamble, Context, type Preamble } from "../memory/context.ts";
 import type { Plan } from "../memory/layout.ts";
+import { leftOutFor } from "../memory/left-out.ts";
 import { NOTES, statusText, SYSTEM_PROMPT, systemPromptWith } from "../memory/prompt.ts";
 import {
   bytesPerToken,
@@ -10,20 +12,20 @@ import {
   REFRESH_WINDOW_SHARE,
   sizesFor,
 } from "../memory/sizes.ts";
-import type { ModelInfo, ToolSpec, Usage } from "../api/provider.ts";
-import { chosenModel, type Model } from "./choice.ts";
+import type { InstructionFile, LeftOut } from "../session/events.ts";
+import type { ToolSpec, Usage } from "../session/model.ts";
+import type { Mode, Reasoning } from "../session/settings.ts";
 import { tokensOf } from "../session/usage.ts";
+import { AnnalError } from "../util/errors.ts";
 import { sha256 } from "../util/text.ts";
 import { abortable } from "../util/world.ts";
 import { offeredTools } from "./approval.ts";
-import { describeTools } from "./permission.ts";
-import type { ContextReport } from "../api/types.ts";
-import type { InstructionFile } from "../session/events.ts";
-import type { Host } from "../host/host.ts";
+import { settingsOf } from "./chat-settings.ts";
+import { chosenModel } from "./choice.ts";
 import { readInstructions } from "./instructions.ts";
-import { type Launch, settingsOf } from "./runtime.ts";
-import type { Mode, Reasoning } from "../session/settings.ts";
-import { type LeftOut, leftOutFor } from "../memory/left-out.ts";
+import type { Model } from "./models.ts";
+import { describeTools } from "./permission.ts";
+import type { Launch, Runtime } from "./runtime.ts";
 
 /** The longest that one turn waits for the chosen compactor, over all its contexts. */
 const PATIENCE_MS = 20_000;
@@ -56,7 +58,7 @@ export class TurnContext {
   private lastRead: { key: string; basis: Basis } | undefined;
 
   constructor(
-    private readonly host: Host,
+    private readonly host: Runtime,
     private readonly launch: Launch,
     private readonly signal: AbortSignal,
   ) {}

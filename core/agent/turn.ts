@@ -1,19 +1,20 @@
-import { AnnalError, CLOSED, messageOf } from "../util/errors.ts";
-import { NOTES } from "../memory/prompt.ts";
-import { RESULT_CHARACTERS } from "../memory/sizes.ts";
-import type { ProviderFailure, Reply, Usage } from "../api/provider.ts";
-import { attempt, outcomeOfError, outcomeOfReply, type ReplyListener } from "./attempt.ts";
-import { failure, faultOf } from "../api/faults.ts";
+import { failure } from "../api/faults.ts";
 import type { Advice } from "../api/plugin.ts";
-import { formatCount } from "../util/text.ts";
-import { abortable, sleep } from "../util/world.ts";
-import { CallRunner, originOf } from "./calls.ts";
+import type { ProviderFailure, Reply } from "../api/provider.ts";
+import { NOTES } from "../memory/prompt.ts";
 import type { Bodies, Resolution, SessionEvent } from "../session/events.ts";
 import type { PendingCall, State, TurnState } from "../session/fold.ts";
-import type { Host } from "../host/host.ts";
-import { closeCalls, outcomeUnknownError, recordResolution, recoveryQuestion } from "../session/recovery.ts";
-import { type Launch, settingsOf } from "./runtime.ts";
+import { faultOf, type Usage } from "../session/model.ts";
+import { RESULT_CHARACTERS } from "../session/results.ts";
 import type { Session } from "../session/session.ts";
+import { AnnalError, CLOSED, messageOf } from "../util/errors.ts";
+import { formatCount } from "../util/text.ts";
+import { abortable, sleep } from "../util/world.ts";
+import { attempt, outcomeOfError, outcomeOfReply, type ReplyListener } from "./attempt.ts";
+import { CallRunner, callOriginOf } from "./calls.ts";
+import { settingsOf } from "./chat-settings.ts";
+import { closeCalls, outcomeUnknownError, recordResolution, recoveryQuestion } from "./recovery.ts";
+import type { Launch, Runtime } from "./runtime.ts";
 import { type OpenContext, TurnContext } from "./turn-context.ts";
 
 const FIRST_RETRY_MS = 500;
@@ -67,7 +68,7 @@ export class Turn {
   private refused: true | undefined;
 
   constructor(
-    private readonly host: Host,
+    private readonly host: Runtime,
     private readonly launch: Launch,
     private readonly signal: AbortSignal,
   ) {
@@ -130,7 +131,7 @@ export class Turn {
     this.signal.throwIfAborted();
     if (this.state.byUser) return this.end({ outcome: "answered", answer: session.state.messages - 1 });
     for (const queued of this.state.steps > 0 ? session.state.queue : []) {
-      if (queued.steer && this.host.inbox.mayJoin(queued.input, this.launch)) takeInput(session, queued);
+      if (queued.steer && this.host.mayJoin(queued.input, this.launch)) takeInput(session, queued);
     }
 
     const advice = await this.adviceOfPlugins();
@@ -299,7 +300,7 @@ export class Turn {
       session.addMessage({
         kind: "tool",
         text: `${name} ${written}`,
-        call: { id, name, ...originOf(session, this.launch, written) },
+        call: { id, name, ...callOriginOf(session, this.launch, written) },
       });
     }
     this.contexts.current!.context.keepForReplay(reply.replay);

@@ -1,5 +1,5 @@
 import { AnnalError } from "../util/errors.ts";
-import type { Detail } from "./plugin.ts";
+import type { Detail } from "./types.ts";
 
 /** What a plugin wants shown, in the one shape that a screen can draw. */
 export function toDetail(given: string | Detail): Detail {

@@ -1,4 +1,5 @@
-import type { Fault, ProviderFailure, ServerError } from "./provider.ts";
+import type { Fault } from "../session/model.ts";
+import type { ProviderFailure, ServerError } from "./provider.ts";
 
 export function failure(fault: Fault, message: string): ProviderFailure {
   return Object.assign(new Error(message), { fault });
@@ -6,8 +7,4 @@ export function failure(fault: Fault, message: string): ProviderFailure {
 
 export function serverError(status: number, words: string, code?: string): ServerError {
   return Object.assign(new Error(words), { status, code });
-}
-
-export function faultOf(error: unknown): Fault | undefined {
-  return error instanceof Error ? (error as Partial<ProviderFailure>).fault : undefined;
 }

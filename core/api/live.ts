@@ -1,14 +1,13 @@
-import { AnnalError } from "../util/errors.ts";
 import { copyJson } from "../journal/event.ts";
+import { AnnalError } from "../util/errors.ts";
 import { abortable } from "../util/world.ts";
-import type { Activity, Answer, Notice, Notification, Question } from "./types.ts";
-import type { Launch } from "../agent/runtime.ts";
+import type { Activity, Answer, Caller, Notice, Notification, Question } from "./types.ts";
 
 const EVENTS_PER_REPORT = 1000;
 
 interface OpenQuestion {
   question: Question;
-  launch: Launch;
+  launch: Caller;
   settle(answer: Answer | undefined): void;
 }
 
@@ -17,7 +16,7 @@ export class Live {
   streamed = "";
   readonly listeners = new Set<(notification: Notification) => void>();
   /** The launch of each client. */
-  readonly launches = new Set<Launch>();
+  readonly launches = new Set<Caller>();
   private open: OpenQuestion[] = [];
   private work: Activity = { doing: "nothing" };
 
@@ -75,12 +74,12 @@ export class Live {
   }
 
   /** Any client may answer a question, whoever began the turn. */
-  canAsk(launch: Launch): boolean {
+  canAsk(launch: Caller): boolean {
     return launch.attended || [...this.launches].some(({ attended }) => attended);
   }
 
   /** Resolves to undefined when nobody is there to answer, or the last one leaves. */
-  async ask(question: Question, launch: Launch, signal: AbortSignal): Promise<Answer | undefined> {
+  async ask(question: Question, launch: Caller, signal: AbortSignal): Promise<Answer | undefined> {
     if (!this.canAsk(launch)) return undefined;
     const answered = new Promise<Answer | undefined>((settle) => this.open.push({ question, launch, settle }));
     this.announceQuestions();

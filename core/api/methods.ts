@@ -1,84 +1,388 @@
-// What each method takes. Any program can call one over the socket, and the host trusts its types from here on.
-import * as z from "zod/mini";
-import { AnnalError, KINDS, RESOLUTIONS, VISIBILITIES } from "../index.ts";
-import type { HostClient } from "../../bin/services/attach/protocol.ts";
+// The boundary's methods, one row each. The client's type, the socket's validation and the reference come from here.
+import type * as Zod from "zod/mini";
+import type { JsonObject } from "../journal/event.ts";
+import { READ_ONLY } from "../journal/journal.ts";
+import { VISIBILITIES } from "../journal/keys.ts";
+import type { Verified } from "../journal/verify.ts";
+import { contextOfRequest } from "../memory/context.ts";
+import { describeSummary } from "../memory/summaries.ts";
+import type { Address } from "../memory/tree.ts";
+import { printView } from "../memory/view.ts";
+import { KINDS, RESOLUTIONS, type SessionEvent } from "../session/events.ts";
+import { usageRows, verifyFrom, verifyProjection } from "../session/projection.ts";
+import { Session } from "../session/session.ts";
+import { checkSettings, oneOf, type SettingsChange } from "../session/settings.ts";
+import type { MethodContext } from "./method-context.ts";
+import type { SyncRequest } from "./sync.ts";
+import type { BundleRequest, ContextReport, DatedLine, ForkOptions, History, Input, Status } from "./types.ts";
 
-const text = z.string();
-const count = z.int().check(z.minimum(0));
-const object = z.record(z.string(), z.unknown());
-const maybe = { text: z.optional(text), count: z.optional(count), flag: z.optional(z.boolean()) };
+export interface Method<Params = never, Result = unknown> {
+  /** What it does, for the reference. */
+  doc: string;
+  /** It is given the library, which only a host with a socket client has to load. Unknown fields are passed over. */
+  params?(z: typeof Zod): { readonly _zod: { output: unknown } };
+  /** It may append to the journal, so it waits for a pull. */
+  writes?: true;
+  /**
+   * Sent again after a lost connection, it still takes effect once. If the host died in the middle of it, that is an
+   * error, unless it is `repeatable`: then a second run ends in the same state.
+   */
+  once?: true | "repeatable";
+  /** It waits for a turn, so a host that is leaving gives no answer, and the client asks the next one. */
+  waits?: true;
+  run(this: void, context: MethodContext, params: Params): Promise<Result>;
+}
 
-const line = { id: count, n: count };
-const page = { from: z.int(), limit: z.int() };
+/** Infers a row's parameters from its schema. */
+function method<Result, Params = {}>(
+  row: Omit<Method<NoInfer<Params>, Result>, "params"> & { params?(z: typeof Zod): Zod.ZodMiniType<Params> },
+): Method<Params, Result> {
+  return row;
+}
 
-const historyMessage = z.object({
-  kind: z.enum(KINDS),
-  text,
-  date: maybe.text,
-  origin: maybe.text,
-  position: maybe.count,
-  summaries: z.optional(z.array(z.object({ n: count, text }))),
-});
+const PAGE_CHARACTERS = 1_000_000;
 
-type Shape = Record<string, z.ZodMiniType>;
+const count = (z: typeof Zod): Zod.ZodMiniInt => z.int().check(z.minimum(0));
+const text = (z: typeof Zod): Zod.ZodMiniOptional<Zod.ZodMiniString> => z.optional(z.string());
+const flag = (z: typeof Zod): Zod.ZodMiniOptional<Zod.ZodMiniBoolean> => z.optional(z.boolean());
+const json = (z: typeof Zod): Zod.ZodMiniType<JsonObject> => z.record(z.string(), z.any());
+const line = (z: typeof Zod): Zod.ZodMiniType<Address> => z.object({ id: count(z), n: count(z) });
+const range = (z: typeof Zod): Zod.ZodMiniObject<{ from: Zod.ZodMiniInt; limit: Zod.ZodMiniInt }> =>
+  z.object({ from: z.int(), limit: z.int() });
 
-/** `set` checks its own. Fields that are not named here are passed over, since a newer client may send them. */
-const SHAPES: Partial<Record<keyof HostClient, Shape>> = {
-  submit: {
-    id: maybe.text,
-    text,
-    steer: maybe.flag,
-    outsider: maybe.flag,
-    keepSecrets: maybe.flag,
-    call: z.optional(z.object({ name: text, input: object })),
-  },
-  withdraw: { id: text },
-  claim: { inputs: z.array(text) },
-  cancel: { input: maybe.text, queue: maybe.flag },
-  answer: { question: text, choice: text, text: maybe.text },
-  resolve: { choice: z.enum(RESOLUTIONS) },
-  start: { summaries: z.enum(["eager", "needed"]) },
-  attend: { attended: z.boolean() },
-  rename: { title: text },
-  addHistory: { messages: z.array(historyMessage), free: maybe.flag },
-  summarize: { free: maybe.flag },
-  rewrite: line,
-  sync: {
-    action: z.enum(["push", "pull", "link", "status", "forget", "skip"]),
-    url: maybe.text,
-    link: maybe.text,
-    check: maybe.flag,
-    confirmed: maybe.flag,
-    follow: maybe.flag,
-    write: maybe.flag,
-  },
-  command: { name: text, args: text },
-  fork: {
-    at: z.optional(z.union([count, text])),
-    title: maybe.text,
-    project: maybe.text,
-    visibility: z.optional(z.enum(VISIBILITIES)),
-  },
-  bundle: { file: text, password: text, kind: z.enum(["share", "backup"]) },
-  receive: { events: z.array(z.unknown()) },
-  result: { id: text },
-  zoom: line,
-  messages: page,
-  events: page,
-  lines: { n: count, ...page, asOf: maybe.count },
-  summaries: { n: count, ...page },
-  hasOrigins: { origins: z.array(text) },
-  request: { seq: count },
-  query: { name: text, input: z.optional(object) },
-  verify: { head: maybe.text, from: maybe.count },
+/** Only what is on disk is shown, so that no reader holds an event that a crash could take back. */
+async function pageOf<Item>(
+  session: Session,
+  { from, limit }: { from: number; limit: number },
+  total: number,
+  read: (at: number) => Item,
+): Promise<Item[]> {
+  await session.durable().catch(() => {});
+  const items: Item[] = [];
+  for (let at = Math.max(0, from), size = 0; at < Math.min(from + limit, total) && size < PAGE_CHARACTERS; at++) {
+    items.push(read(at));
+    size += JSON.stringify(items.at(-1)).length;
+  }
+  return items;
+}
+
+/** Takes queued inputs back, those that wait for a pull too. The journal changes before this first waits. */
+async function withdraw(
+  { queue, session, sync }: MethodContext,
+  only?: string,
+): Promise<{ id: string; text: string }[]> {
+  const isWanted = (id: string): boolean => only === undefined || id === only;
+  const held = (sync?.held ?? []).flatMap(({ id, text: words }) => (isWanted(id) ? [{ id, text: words }] : []));
+  const queued = session.state.queue.flatMap(({ input: id }) => {
+    const words = isWanted(id) ? queue.withdraw(id) : undefined;
+    return words === undefined ? [] : [{ id, text: words }];
+  });
+  await Promise.all([sync?.takeBack(held.map(({ id }) => id)), session.durable()]);
+  return [...queued, ...held];
+}
+
+export const METHODS = {
+  submit: method({
+    doc: "Queues a message, which is on disk once this returns `{id}`. An `id` acts once. `steer` hands it to the running turn, `call` makes it the user's own call, `outsider` marks words that are not the owner's, and `keepSecrets` sends its secrets as typed.",
+    params: (z): Zod.ZodMiniType<Input> =>
+      z.object({
+        id: text(z),
+        text: z.string(),
+        steer: flag(z),
+        call: z.optional(z.object({ name: z.string(), input: json(z) })),
+        outsider: flag(z),
+        keepSecrets: flag(z),
+      }),
+    run: ({ queue }, input) => queue.submit(input),
+  }),
+  withdraw: method({
+    doc: "Takes a queued message back, and returns `{text?}`. The text is missing if it was too late.",
+    params: (z) => z.object({ id: z.string() }),
+    once: true,
+    async run(context, { id }): Promise<{ text?: string }> {
+      await context.queue.arrived;
+      return { text: (await withdraw(context, id))[0]?.text };
+    },
+  }),
+  claim: method({
+    doc: "Tells a new host that these messages are this client's, and returns `{pending}`.",
+    params: (z) => z.object({ inputs: z.array(z.string()) }),
+    run: async ({ queue }, { inputs }) => ({ pending: inputs.filter((input) => queue.claim(input)) }),
+  }),
+  cancel: method({
+    doc: "Cancels the turn, or only that of `input`, or else dismisses a command's question. `queue` takes back every queued message too. Returns `{cancelled, withdrawn?}`.",
+    params: (z) => z.object({ input: text(z), queue: flag(z) }),
+    once: true,
+    async run(context, { input, queue }): Promise<{ cancelled: boolean; withdrawn?: { id: string; text: string }[] }> {
+      await context.queue.arrived;
+      const withdrawn = queue ? withdraw(context) : undefined;
+      const cancelled = context.queue.cancel(input) || (input === undefined && context.live.dismiss());
+      return { cancelled, withdrawn: (await Promise.all([withdrawn, context.session.durable()]))[0] };
+    },
+  }),
+  answer: method({
+    doc: "Answers an open question. `text` is a reason or a remark, which the model reads.",
+    params: (z) => z.object({ question: z.string(), choice: z.string(), text: text(z) }),
+    once: "repeatable",
+    run: async ({ live }, { question, ...answer }) => live.answer(question, answer),
+  }),
+  resolve: method({
+    doc: "Settles a call whose outcome is unknown, and returns its result as `{text, failed}`. It calls no model.",
+    params: (z) => z.object({ choice: z.enum(RESOLUTIONS) }),
+    writes: true,
+    once: true,
+    async run({ queue }, { choice }) {
+      const message = await queue.resolve(oneOf("The choice", choice, RESOLUTIONS));
+      return { text: message.text, failed: message.result?.outcome !== "done" };
+    },
+  }),
+  start: method({
+    doc: "Resumes what earlier launches left pending, and lets the summaries catch up. Without it, a new message cancels a suspended turn.",
+    params: (z) => z.object({ summaries: z.enum(["eager", "needed"]) }),
+    run: async ({ agent }, { summaries }) => agent.start(summaries),
+  }),
+  attend: method({
+    doc: "Says whether someone at this client can answer questions. With nobody attending, what needs an answer is refused.",
+    params: (z) => z.object({ attended: z.boolean() }),
+    async run({ caller, live }, { attended }) {
+      caller.attended = attended;
+      live.dismissUnattended();
+    },
+  }),
+  set: method({
+    doc: "Saves settings in the session: any of the flags of `hello`. `null` clears one.",
+    // The values are checked as a user's typed ones are.
+    params: (z) => json(z) as Zod.ZodMiniType<SettingsChange>,
+    writes: true,
+    once: "repeatable",
+    run: ({ agent }, change) => agent.set(checkSettings(change)),
+  }),
+  rename: method({
+    doc: "Gives the session a title.",
+    params: (z) => z.object({ title: z.string() }),
+    writes: true,
+    once: "repeatable",
+    async run({ session }, { title }) {
+      session.append("session.renamed", { title: String(title) });
+      await session.durable();
+    },
+  }),
+  addHistory: method({
+    doc: "Adds messages that were said elsewhere, but none whose `origin` is here already. Returns `{added}`.",
+    params: (z): Zod.ZodMiniType<History> =>
+      z.object({
+        messages: z.array(
+          z.object({
+            kind: z.enum(KINDS),
+            text: z.string(),
+            date: text(z),
+            origin: text(z),
+            position: z.optional(count(z)),
+            summaries: z.optional(z.array(z.object({ n: count(z), text: z.string() }))),
+          }),
+        ),
+        free: flag(z),
+      }),
+    writes: true,
+    once: true,
+    async run({ memory, session, sync }, history) {
+      sync?.requireComplete();
+      const added = memory.addHistory(history);
+      await session.durable();
+      return { added };
+    },
+  }),
+  summarize: method({
+    doc: "Waits until every line that can be written is written. With `free`, the extractive compactor writes them.",
+    params: (z) => z.object({ free: flag(z) }),
+    writes: true,
+    async run({ memory, session }, { free }) {
+      if (session.journal.writable) await memory.summarize(free);
+      await session.durable();
+    },
+  }),
+  rewrite: method({
+    doc: "Has this client's compactor write a line's summary again, which it may decline. Returns `{rewritten}`.",
+    params: line,
+    writes: true,
+    async run({ memory, session, tree }, { id, n }) {
+      if (!session.journal.writable) throw READ_ONLY;
+      tree.check({ id, n });
+      const rewritten = await memory.rewrite({ id, n });
+      await session.durable();
+      return { rewritten };
+    },
+  }),
+  compact: method({
+    doc: "Merges the view down to its smaller size, and returns its bytes as `{before, after}`.",
+    writes: true,
+    once: "repeatable",
+    async run({ session, view }) {
+      const before = view.current().bytes;
+      view.merge("asked");
+      await session.durable();
+      return { before, after: view.current().bytes };
+    },
+  }),
+  reload: method({
+    doc: "Loads the plugins again, for every session of the host's process. Returns `{notices}` of what was passed over.",
+    run: async ({ plugins }) => ({ notices: await plugins.reload() }),
+  }),
+  sync: method({
+    doc: "Pushes, pulls, makes a link, reports, forgets a remote, or goes on without what is missing.",
+    params: (z) =>
+      z.object({
+        action: z.enum(["push", "pull", "link", "status", "forget", "skip"]),
+        url: text(z),
+        link: text(z),
+        check: flag(z),
+        confirmed: flag(z),
+        follow: flag(z),
+        write: flag(z),
+      }) as Zod.ZodMiniType<SyncRequest>,
+    run: ({ store }, request) => store.sync(request),
+  }),
+  command: method({
+    doc: "Runs a slash command, and returns `{text?}`.",
+    params: (z) => z.object({ name: z.string(), args: z.string() }),
+    writes: true,
+    once: true,
+    run: async ({ plugins }, { name, args }): Promise<{ text?: string }> => ({
+      text: await plugins.command(name, args),
+    }),
+  }),
+  fork: method({
+    doc: "Copies the chat into a new session, up to the event `at`, a seq or a hash. Returns `{session}`.",
+    params: (z): Zod.ZodMiniType<ForkOptions> =>
+      z.object({
+        at: z.optional(z.union([count(z), z.string()])),
+        title: text(z),
+        project: text(z),
+        visibility: z.optional(z.enum(VISIBILITIES)),
+      }),
+    once: true,
+    run: async ({ store }, options) => ({ session: await store.fork(options) }),
+  }),
+  stopFork: method({
+    doc: "Gives up the forks that this client is still copying, as closing it does.",
+    run: ({ store }) => store.stopForks(),
+  }),
+  bundle: method({
+    doc: "Writes a bundle to the absolute path `file`, and returns `{events, head, children, damagedChildren}`. A backup holds the keys and the child sessions.",
+    params: (z): Zod.ZodMiniType<BundleRequest> =>
+      z.object({ file: z.string(), password: z.string(), kind: z.enum(["share", "backup"]) }),
+    run: ({ store }, request) => store.bundle(request),
+  }),
+  receive: method({
+    doc: "Extends the journal with events from outside, once they are verified. Returns `{added}`.",
+    params: (z) => z.object({ events: z.array(z.unknown()) }),
+    run: async ({ store }, { events }) => ({ added: await store.receive(events) }),
+  }),
+
+  status: method({
+    doc: "The session's size, head, settings, usage and pending work.",
+    async run({ agent, sync }): Promise<Status> {
+      const status = agent.status();
+      return { ...status, queue: [...status.queue, ...(sync?.held ?? [])], sync: sync?.status };
+    },
+  }),
+  result: method({
+    doc: "Waits for the turn that takes a message, and returns `{outcome, text, error?}`.",
+    params: (z) => z.object({ id: z.string() }),
+    waits: true,
+    async run({ queue, sync }, { id }) {
+      if (sync?.held.some((each) => each.id === id)) await sync.queued(id);
+      return queue.result(id);
+    },
+  }),
+  idle: method({
+    doc: "Waits until no turn is running or can start.",
+    waits: true,
+    async run({ queue, sync }) {
+      await sync?.queued().catch(() => {});
+      await queue.idle();
+    },
+  }),
+  view: method({
+    doc: "The view, as `{text, lines}`.",
+    run: async ({ view }) => ({ text: printView(view.current().lines), lines: [...view.current().lines] }),
+  }),
+  zoom: method({
+    doc: "Opens a line into its halves, or a leaf into its message.",
+    params: line,
+    run: async ({ tree }, { id, n }) => tree.zoom({ id, n }),
+  }),
+  messages: method({
+    doc: "A page of messages. A page ends early after about a megabyte, and is empty only past the end.",
+    params: range,
+    run: ({ session }, page) => pageOf(session, page, session.state.messages, (id) => session.message(id)),
+  }),
+  events: method({
+    doc: "A page of events.",
+    params: range,
+    run: ({ session }, page): Promise<SessionEvent[]> =>
+      pageOf(session, page, session.state.events, (seq) => session.event(seq)),
+  }),
+  lines: method({
+    doc: "A page of the lines that span `n` messages, as they stood at the event `asOf`. It counts lines, so `from` is `id / n`.",
+    params: (z) => z.extend(range(z), { n: count(z), asOf: z.optional(count(z)) }),
+    async run({ session, tree }, { n, asOf = Infinity, ...page }) {
+      tree.check({ id: 0, n });
+      return pageOf(session, page, Math.floor(session.state.messages / n), (at): DatedLine => {
+        const id = at * n;
+        const found = tree.line({ id, n }, asOf);
+        const written = found?.sources.every((seq) => seq <= asOf) ? found.text : undefined;
+        const { date } = session.message(id);
+        return { id, n, text: written, dates: [date, n === 1 ? date : session.message(id + n - 1).date] };
+      });
+    },
+  }),
+  summaries: method({
+    doc: "The summaries among a page of lines, counted as in `lines`.",
+    params: (z) => z.extend(range(z), { n: count(z) }),
+    async run({ session, tree }, { n, from, limit }) {
+      tree.check({ id: 0, n });
+      const length = Math.min(limit, Math.floor(session.state.messages / n) - from);
+      return Array.from({ length }, (_, at) => describeSummary(session, { id: (from + at) * n, n }) ?? []).flat();
+    },
+  }),
+  hasOrigins: method({
+    doc: "For each origin, whether a message here has it.",
+    params: (z) => z.object({ origins: z.array(z.string()) }),
+    run: async ({ session }, { origins }) => origins.map((origin) => session.hasOrigin(origin)),
+  }),
+  request: method({
+    doc: "What the model saw in a request, rebuilt from the journal and checked against its digest.",
+    params: (z) => z.object({ seq: count(z) }),
+    async run({ session, tree }, { seq }): Promise<Omit<ContextReport, "window"> & { digest: string }> {
+      const { preamble, entries } = await contextOfRequest(session, tree, seq);
+      const { model, digest } = session.event<"request">(seq).body;
+      return { model, digest, ...preamble, entries };
+    },
+  }),
+  context: method({ doc: "What the next turn would see.", run: ({ agent }) => agent.context() }),
+  usage: method({
+    doc: "Tokens and cost, by day, role and model.",
+    run: ({ session }) => usageRows(session.journal, session.state),
+  }),
+  instructions: method({ doc: "The instruction files in effect.", run: async ({ agent }) => agent.instructions() }),
+  tools: method({ doc: "The tools, and what the mode does with each.", run: async ({ agent }) => agent.tools() }),
+  plugins: method({ doc: "The plugins, and what each provides.", run: async ({ plugins }) => plugins.describe() }),
+  commands: method({ doc: "The slash commands that `command` runs.", run: async ({ plugins }) => plugins.commands() }),
+  query: method({
+    doc: "Asks a plugin's query, and returns `{result}`.",
+    params: (z) => z.object({ name: z.string(), input: z.optional(json(z)) }),
+    run: async ({ plugins }, { name, input = {} }) => ({ result: await plugins.query(name, input) }),
+  }),
+  verify: method({
+    doc: "Checks every signature and link, and that the chain reaches `head`. With `from`, it checks only the events from there on, and gives no projection.",
+    params: (z) => z.object({ head: text(z), from: z.optional(count(z)) }),
+    run({ session: { journal, state }, live }, { head, from = 0 }): Promise<Verified & { projection?: string }> {
+      const report = live.reporter("Verifying", state.events);
+      return from > 0 ? verifyFrom(journal, from, head, report) : verifyProjection(journal, state, head, report);
+    },
+  }),
 };
 
-const SCHEMAS = new Map(Object.entries(SHAPES).map(([method, shape]) => [method, z.object(shape)]));
-
-export function checkParameters(method: string, params: unknown): void {
-  const [issue] = (SCHEMAS.get(method) ?? object).safeParse(params).error?.issues ?? [];
-  if (!issue) return;
-  const what =
-    issue.path.length > 0 ? `\`${issue.path.join(".")}\` is missing or wrong` : "The parameters are no object";
-  throw new AnnalError("usage", `${what} in this call of \`${method}\`; docs/boundary.md says what it takes.`);
-}
+export const rowOf = (name: string): Method<unknown> =>
+  (METHODS as Record<string, Method<never>>)[name] as Method<unknown>;

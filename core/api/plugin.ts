@@ -1,20 +1,18 @@
 // The types of `annal/plugin`. A built-in plugin gets exactly what a user's plugin gets.
-import type { JournalEvent, Json, JsonObject } from "../journal/event.ts";
-import type { PluginStore } from "./plugin-store.ts";
+import type { JournalEvent, JsonObject } from "../journal/event.ts";
 import type { Visibility } from "../journal/keys.ts";
-import type { Address, Line, Zoomed } from "../memory/tree.ts";
 import type { Era } from "../memory/history.ts";
-import type { Answer, Client, Commands, Detail, Queries } from "./types.ts";
+import type { Address, Line, Zoomed } from "../memory/tree.ts";
 import type { Kind, Message, SessionEvent } from "../session/events.ts";
 import type { Masker } from "../session/masking.ts";
+import type { Effect, Entry, Part, ToolSpec } from "../session/model.ts";
+import type { CallResult } from "../session/results.ts";
 import type { Mode, Settings } from "../session/settings.ts";
-import type { Credential, Entry, Part, Provider, Reply, ToolSpec } from "./provider.ts";
+import type { Client, Methods } from "./client.ts";
+import type { PluginStore } from "./plugin-store.ts";
+import type { Credential, Provider, Reply } from "./provider.ts";
 import type { Transport } from "./transport.ts";
-
-export type * from "./provider.ts";
-export type * from "./transport.ts";
-export type { Address, Answer, Client, Detail, Era, JournalEvent, Json, JsonObject, Kind, Line, Message, Mode };
-export type { SessionEvent, Settings, Visibility, Zoomed };
+import type { Answer, Detail } from "./types.ts";
 
 export type Awaitable<T> = T | Promise<T>;
 
@@ -116,9 +114,6 @@ export interface Completion {
   entries: Entry[];
 }
 
-/** `delegate` only starts child sessions, which have the same mode. So `plan` mode allows it. */
-export type Effect = "read" | "edit" | "execute" | "delegate";
-
 export interface ToolContext extends PluginContext {
   /** A result of up to this many UTF-8 bytes reaches the model whole. Page by it. */
   resultBytes: number;
@@ -133,15 +128,8 @@ export interface CoverContext extends PluginContext {
   remembered: string[];
 }
 
-export interface ToolResult {
-  text: string;
+export interface ToolResult extends CallResult {
   failed?: boolean;
-  /** Characters that the tool itself dropped from the middle of a text that is still over 30,000 long. */
-  dropped?: number;
-  /** A unified diff, for the user. The model does not see it. */
-  diff?: string;
-  /** How many lines changed, if `diff` leaves some out. */
-  lines?: { added: number; removed: number };
 }
 
 export interface Tool<Input = JsonObject> extends ToolSpec {
@@ -317,7 +305,7 @@ export interface Importer {
 }
 
 export interface CommandContext extends PluginContext {
-  client: Commands & Queries;
+  client: Methods;
 }
 
 /** A slash command. */

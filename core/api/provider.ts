@@ -1,32 +1,7 @@
 // What a provider is given and returns. No vendor's framing appears here.
 import type { JsonObject } from "../journal/event.ts";
+import type { Call, Entry, Fault, Price, ToolSpec, Usage } from "../session/model.ts";
 import type { Reasoning } from "../session/settings.ts";
-
-export interface ToolSpec {
-  name: string;
-  description: string;
-  /** A JSON Schema for an object. */
-  input: JsonObject;
-}
-
-/** The parts of an entry, joined with nothing between them, are its text. None is blank. */
-export interface Part {
-  text: string;
-  /** A cache point follows this part. Two more are implied: after the system prompt, and at the request's end. */
-  cache?: true;
-}
-
-export interface Call {
-  id: string;
-  name: string;
-  /** JSON as the model wrote it, which may be malformed. Core checks it. */
-  arguments: string;
-}
-
-export type Entry =
-  | { role: "user"; parts: Part[] }
-  | { role: "assistant"; text: string; calls: Call[]; replay?: unknown }
-  | { role: "tool"; callId: string; text: string; failed: boolean };
 
 export interface ModelRequest {
   /** Without the provider's name. */
@@ -48,18 +23,6 @@ export interface ModelRequest {
   session: string;
 }
 
-/** In tokens. `input` leaves out what was read from or written to the cache. */
-export interface Usage {
-  input: number;
-  output: number;
-  cacheRead: number;
-  cacheWrite: number;
-  /** In US dollars. Give it only if the provider reports it, or bills nothing; core estimates it from `price`. */
-  cost?: number;
-  /** Set by core: the cost comes from a price list. */
-  estimated?: true;
-}
-
 export interface Reply {
   text: string;
   calls: Call[];
@@ -71,12 +34,6 @@ export interface Reply {
   /** Anything, such as reasoning. It returns on this reply's entry within the same context, and is never stored. */
   replay?: unknown;
 }
-
-/**
- * `passing` is tried again, `lasting` ends the turn, and `overflow` goes on in a fresh context. `rejected` means that
- * the vendor will not take the content of a message: the turn ends, and later requests leave that content out.
- */
-export type Fault = "passing" | "lasting" | "overflow" | "rejected";
 
 /** An error that says itself what to do. Core takes the key and the endpoint out of its message. */
 export interface ProviderFailure extends Error {
@@ -107,16 +64,6 @@ export interface ReplyStream {
   usage(usage: Usage): void;
   /** Warns the user, for example of a setting to correct. Core shows the same text only once. */
   notice(text: string): void;
-}
-
-/** In US dollars for a million tokens. A cache price that is missing is the input price. */
-export interface Price {
-  input: number;
-  output: number;
-  cacheRead?: number;
-  cacheWrite?: number;
-  /** In a request of over `above` input tokens, input and output cost these multiples. */
-  long?: { above: number; input: number; output: number };
 }
 
 /** The configuration's `models` corrects any of these fields. */

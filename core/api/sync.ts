@@ -33,3 +33,17 @@ export interface SyncStatus {
   /** `events` is how many it holds, and `synced` when it last answered. */
   remotes: { url: string; events: number; synced?: string; problem?: string }[];
 }
+
+/** What a host has beside it while its session has a remote. */
+export interface Sync {
+  readonly status: SyncStatus | undefined;
+  /** The inputs that wait beside the journal for a pull to end. */
+  readonly held: { id: string; text: string; steer: boolean }[];
+  /** Runs `write` once nothing is being pulled, and first pulls if another machine may have written. */
+  afterPull<Result>(write: () => Promise<Result>): Promise<Result>;
+  /** Throws if another machine is known to have written something that is not here. */
+  requireComplete(): void;
+  /** Resolves once this input, or else all that can be, has reached the queue. */
+  queued(input?: string): Promise<void>;
+  takeBack(inputs: string[]): Promise<void>;
+}

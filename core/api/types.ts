@@ -1,19 +1,13 @@
-// The boundary. An interface holds only this, and everything that crosses it is plain JSON.
-import { randomBytes } from "node:crypto";
+// The plain JSON that passes between a host and its clients.
+
 import type { JsonObject } from "../journal/event.ts";
 import type { Visibility } from "../journal/keys.ts";
-import type { Verified } from "../journal/verify.ts";
-import type { Address, Line, Zoomed } from "../memory/tree.ts";
-import type { Effect, HistoryMessage } from "./plugin.ts";
-import type { Entry, ToolSpec } from "./provider.ts";
-import type { UsageRow } from "../session/usage.ts";
-import type { PluginInfo } from "../agent/registry.ts";
-import type { InstructionFile, Message, Parent, Resolution, SessionEvent, TurnOutcome } from "../session/events.ts";
+import type { Address } from "../memory/tree.ts";
+import type { Kind, Parent, SessionEvent, TurnOutcome } from "../session/events.ts";
 import type { PendingCall, State } from "../session/fold.ts";
-import type { Settings, SettingsChange } from "../session/settings.ts";
-import type { SyncRequest, SyncResult, SyncStatus } from "./sync.ts";
-
-export type * from "./sync.ts";
+import type { Effect, Entry, ToolSpec } from "../session/model.ts";
+import type { Settings } from "../session/settings.ts";
+import type { SyncStatus } from "./sync.ts";
 
 export interface Detail {
   text: string;
@@ -30,9 +24,6 @@ export interface Question {
   /** What `always` would allow in this project from now on. */
   rules?: string[];
 }
-
-/** Whether a number that the user types means a place in the list. Beside a choice that is a number, it cannot. */
-export const areNumbered = (choices: string[]): boolean => !choices.some((choice) => /^\d+$/.test(choice));
 
 export interface Answer {
   choice: string;
@@ -126,24 +117,6 @@ export interface DatedLine extends Address {
   dates: [string, string];
 }
 
-export interface SummaryInfo extends Address {
-  /** The compactor that wrote it, or `imported`. */
-  author: string;
-  /** A line that it was written from has been replaced since. */
-  outdated: boolean;
-  sourceBytes: number;
-}
-
-export interface History {
-  /** `summaries` are the lines that end with the message. They are kept only if its id here is its `position`. */
-  messages: (Omit<HistoryMessage, "key" | "conversation"> & {
-    origin?: string;
-    summaries?: { n: number; text: string }[];
-  })[];
-  /** Keeps a compactor that costs money from their lines, also after a restart and on other machines. */
-  free?: boolean;
-}
-
 export interface ContextReport {
   model: string;
   /** In tokens. */
@@ -160,90 +133,6 @@ export interface TurnResult {
   error?: string;
 }
 
-export interface Input {
-  /** An id acts once, however often it is sent. */
-  id?: string;
-  text: string;
-  /** A running turn takes it at its next tool boundary. Otherwise it waits for a turn of its own. */
-  steer?: boolean;
-  /** The user's own call. It is the whole turn: it runs unasked in any mode, and no model answers. */
-  call?: { name: string; input: JsonObject };
-  /** The words are not the owner's. No reviewer takes them for consent, and another client resumes them in `chat` mode. */
-  outsider?: boolean;
-  /** The user chose to send the secrets in it as typed. Annal's own credentials are masked even so. */
-  keepSecrets?: boolean;
-}
-
-export interface Commands {
-  /** Durable once it resolves. */
-  submit(input: Input): Promise<{ id: string }>;
-  /** Takes back an input that is still queued. Its text is missing if it was too late. */
-  withdraw(input: { id: string }): Promise<{ text?: string }>;
-  /** After a change of host: those of its inputs that are still pending get this client's directory and flags again. */
-  claim(own: { inputs: string[] }): Promise<{ pending: string[] }>;
-  /**
-   * With `input`, only if the running turn has taken that one. With `queue`, it also takes back every queued input, so
-   * that nothing starts next. With no turn to cancel, it dismisses a command's question.
-   */
-  cancel(options?: {
-    input?: string;
-    queue?: boolean;
-  }): Promise<{ cancelled: boolean; withdrawn?: { id: string; text: string }[] }>;
-  answer(answer: Answer & { question: string }): Promise<void>;
-  /** Settles a call whose outcome is unknown, and returns its result. It calls no model. */
-  resolve(resolution: { choice: Resolution }): Promise<{ text: string; failed: boolean }>;
-  /** Resumes what was pending, and lets the summaries catch up. Until then the host only answers queries. */
-  start(options: { summaries: "eager" | "needed" }): Promise<void>;
-  /** Whether someone at this client can answer questions. Without that, what needs an answer is refused. */
-  attend(options: { attended: boolean }): Promise<void>;
-  set(change: SettingsChange): Promise<void>;
-  rename(options: { title: string }): Promise<void>;
-  /** Leaves out each message whose `origin` is here already. */
-  addHistory(history: History): Promise<{ added: number }>;
-  /** Resolves when every line that can be written is written. With `free`, the extractive compactor writes them. */
-  summarize(options?: { free?: boolean }): Promise<void>;
-  /** Has this client's compactor write a line's summary again. It may decline. */
-  rewrite(line: Address): Promise<{ rewritten: boolean }>;
-  compact(): Promise<{ before: number; after: number }>;
-  /** Loads the plugins again, for every session of this process. Returns what was passed over. */
-  reload(): Promise<{ notices: string[] }>;
-  sync(request: SyncRequest): Promise<SyncResult>;
-  /** Runs a plugin's slash command. */
-  command(command: { name: string; args: string }): Promise<{ text?: string }>;
-}
-
-export interface Queries {
-  status(): Promise<Status>;
-  /** Waits for the turn that takes an input. */
-  result(input: { id: string }): Promise<TurnResult>;
-  /** Waits until no turn is running or can start. */
-  idle(): Promise<void>;
-  view(): Promise<{ text: string; lines: Line[] }>;
-  zoom(line: { id: number; n: number }): Promise<Zoomed>;
-  /** A page, which ends early after about a megabyte. It is empty only past the end. */
-  messages(page: { from: number; limit: number }): Promise<Message[]>;
-  events(page: { from: number; limit: number }): Promise<SessionEvent[]>;
-  /** A page of the lines that span `n` messages, as they stood at event `asOf`. It counts lines: `from` is `id / n`. */
-  lines(page: { n: number; from: number; limit: number; asOf?: number }): Promise<DatedLine[]>;
-  /** The summaries among a page of lines, counted as in `lines`. */
-  summaries(page: { n: number; from: number; limit: number }): Promise<SummaryInfo[]>;
-  /** For each origin, whether a message here has it. */
-  hasOrigins(query: { origins: string[] }): Promise<boolean[]>;
-  /** What the model saw in a request, rebuilt from the journal and checked against its digest. */
-  request(request: { seq: number }): Promise<Omit<ContextReport, "window"> & { digest: string }>;
-  /** What the next turn would see. */
-  context(): Promise<ContextReport>;
-  usage(): Promise<UsageRow[]>;
-  instructions(): Promise<InstructionFile[]>;
-  tools(): Promise<ToolInfo[]>;
-  plugins(): Promise<PluginInfo[]>;
-  commands(): Promise<{ name: string; description: string; usage?: string }[]>;
-  /** Asks a plugin's query. */
-  query(query: { name: string; input?: JsonObject }): Promise<{ result: unknown }>;
-  /** With `from`, it checks only the signatures and links of the events from there on, and gives no projection. */
-  verify(options: { head?: string; from?: number }): Promise<Verified & { projection?: string }>;
-}
-
 export interface ToolInfo extends ToolSpec {
   plugin: string;
   effect: Effect;
@@ -255,27 +144,77 @@ export interface ToolInfo extends ToolSpec {
   rules?: string[];
 }
 
-export interface Client extends Commands, Queries {
-  readonly session: string;
-  /** Returns the function that ends the subscription. */
-  subscribe(listener: (notification: Notification) => void): () => void;
-  /** The last client to close suspends the work, which the next opening resumes. */
-  close(): Promise<void>;
+export interface PluginSource {
+  name: string;
+  origin: "built-in" | "user" | "project";
+  path?: string;
 }
 
-/** It names this process, so that the next host can tell whether there is a claim to wait for. */
-export const newInputId = (): string => `${process.pid}-${randomBytes(8).toString("hex")}`;
+export interface PluginInfo extends PluginSource {
+  /** Such as `tool read`. */
+  provides: string[];
+  /** Why it is not loaded. */
+  problem?: string;
+}
 
-/** Yields every item of `client.events` or `client.messages` in a range, a page at a time. */
-export async function* paged<Item>(
-  readPage: (page: { from: number; limit: number }) => Promise<Item[]>,
-  from: number,
-  until: number,
-): AsyncGenerator<Item[]> {
-  for (let next = from; next < until;) {
-    const page = await readPage({ from: next, limit: Math.min(500, until - next) });
-    if (page.length === 0) return;
-    yield page;
-    next += page.length;
-  }
+/** What a method knows of the client that calls it. */
+export interface Caller {
+  /** With links resolved. */
+  cwd: string;
+  /** From the environment and the command line. */
+  flags: Partial<Settings>;
+  /** Someone can answer questions. */
+  attended: boolean;
+}
+
+export interface Input {
+  /** An id acts once, however often it is sent. */
+  id?: string;
+  text: string;
+  /** A running turn takes it at its next tool boundary. Otherwise it waits for a turn of its own. */
+  steer?: boolean;
+  /** The user's own call. It is the whole turn: it runs unasked in any mode, and no model answers. */
+  call?: { name: string; input: JsonObject };
+  /** The words are not the owner's. No reviewer takes them for consent, and another client resumes them in `chat` mode. */
+  outsider?: boolean;
+  /** The user chose to send the secrets in it as typed. Annal's own credentials stay masked. */
+  keepSecrets?: boolean;
+}
+
+export interface History {
+  messages: {
+    kind: Kind;
+    text: string;
+    date?: string;
+    origin?: string;
+    position?: number;
+    /** The lines that end with the message. They are kept only if its id here is its `position`. */
+    summaries?: { n: number; text: string }[];
+  }[];
+  /** Keeps a compactor that costs money from their lines, also after a restart and on other machines. */
+  free?: boolean;
+}
+
+export interface ForkOptions {
+  /** The last event that the fork takes: a seq, or a hash or its start. By default, the head. */
+  at?: number | string;
+  title?: string;
+  project?: string;
+  /** By default, the parent's. */
+  visibility?: Visibility;
+}
+
+export interface BundleRequest {
+  /** It is absolute, and is replaced. */
+  file: string;
+  password: string;
+  /** `share` leaves out the writer key, and the reader key unless it is shared. `backup` holds the child sessions too. */
+  kind: "share" | "backup";
+}
+
+export interface BundleResult {
+  events: number;
+  head: string;
+  children: number;
+  damagedChildren: string[];
 }

@@ -1,13 +1,12 @@
 // Takes in messages that were said elsewhere.
-import { AnnalError } from "../util/errors.ts";
+import type { History } from "../api/types.ts";
 import { type Marked, markOfHalves, markOfMessage, readMark, withMark } from "../memory/history.ts";
 import { eventsOf, markOf, readSource } from "../memory/summaries.ts";
-import { LINE_BYTES } from "../memory/tree.ts";
-import { byteLength } from "../util/text.ts";
-import type { History } from "../api/types.ts";
-import { KINDS, type Message } from "../session/events.ts";
-import { checkSize } from "./inbox.ts";
+import { LINE_BYTES, treeOf } from "../memory/tree.ts";
+import { checkSize, KINDS, type Message } from "../session/events.ts";
 import type { Session } from "../session/session.ts";
+import { AnnalError } from "../util/errors.ts";
+import { byteLength } from "../util/text.ts";
 
 /** All or nothing, and a message whose origin is here already is left out. Returns how many were added. */
 export function addHistory(session: Session, { messages, free }: History): number {
@@ -34,7 +33,7 @@ export function addHistory(session: Session, { messages, free }: History): numbe
 function addSummary(session: Session, last: Message, { n, text }: { n: number; text: string }): void {
   const address = { id: last.id + 1 - n, n };
   const isLine = n >= 1 && Number.isInteger(Math.log2(n)) && address.id % n === 0;
-  if (!isLine || !text.trim() || byteLength(text) > 2 * LINE_BYTES || session.tree.has(address)) return;
+  if (!isLine || !text.trim() || byteLength(text) > 2 * LINE_BYTES || treeOf(session).has(address)) return;
   const source = readSource(session, address);
   const ends = (): Marked[] => [session.message(address.id), last].map((end) => readMark(markOfMessage(end)));
   const mark = source ? markOf(source) : markOfHalves(ends());

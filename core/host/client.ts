@@ -1,111 +1,127 @@
-// A client of a host in another process. When that host goes, it finds the next one or becomes it, and carries on.
+// The one client. It calls a host in this process or over a socket, and finds the next host when that one goes.
 import { randomBytes } from "node:crypto";
-import {
-  CLOSED,
-  type Input,
-  isObject,
-  type Launch,
-  messageOf,
-  newInputId,
-  type Notification,
-  paged,
-} from "../index.ts";
-import type { Commands, SessionEvent, Settings, Status } from "../index.ts";
-import { LOST, type Listener } from "../../bin/services/attach/socket-client.ts";
-import { ONCE } from "./send-once.ts";
-import type { HostClient } from "../../bin/services/attach/protocol.ts";
+import { type Client, methodsOf, newInputId, paged } from "../api/client.ts";
+import { rowOf } from "../api/methods.ts";
+import type { Caller, Input, Notification, Status } from "../api/types.ts";
+import { isObject } from "../journal/event.ts";
+import type { SessionEvent } from "../session/events.ts";
+import type { Settings } from "../session/settings.ts";
+import { AnnalError, CLOSED, messageOf } from "../util/errors.ts";
 
 /** After a longer gap the interface reads the chat afresh. */
 const MAX_MISSED_EVENTS = 5000;
 const MAX_CLAIMS = 200;
 
-/** The way to the present host, over its socket or within this process. */
-export interface Link {
+/** What a call meets when the connection ends before its answer. */
+export const LOST = new AnnalError("closed", "The connection to the session's host was lost.");
+
+/** The way to one host. */
+export interface ClientTransport {
   call(method: string, params: unknown): Promise<unknown>;
-  listen(listener: Listener): void;
-  /** With the client's id when it leaves for good, so that the host forgets its commands. */
+  /** Returns the function that ends the listening. */
+  listen(listener: { notification(this: void, notification: Notification): void; lost(this: void): void }): () => void;
+  /** It gets the client's id when that leaves for good, so that the host forgets its commands. */
   close(client?: string): Promise<void>;
 }
 
-export interface Surroundings {
-  launch: Launch;
-  reach(): Promise<Link>;
-  stop(): void;
+/** What a client needs if its host can go away. */
+export interface Reconnection {
+  /** It is kept up to date, for the next host. */
+  launch: Caller;
+  /** The seq of the first event that the client has not heard of. */
+  nextEvent: number;
+  reach(): Promise<ClientTransport>;
 }
 
-export class Attached {
-  readonly boundary: HostClient;
+export function createClient(session: string, transport: ClientTransport, reconnection?: Reconnection): Client {
+  const client = new SessionClient(transport, reconnection);
+  return {
+    ...methodsOf((name, params) => client.call(name, params)),
+    session,
+    subscribe: (listener) => client.subscribe(listener),
+    close: () => client.close(),
+  };
+}
+
+class SessionClient {
   private readonly id = randomBytes(8).toString("hex");
   private readonly listeners = new Set<(notification: Notification) => void>();
-  private link: Promise<Link>;
-  private present: Link | undefined;
+  private stopListening: (() => void) | undefined;
+  /** Set from the first loss on. It resolves once the present host has been told what it must know. */
+  private reconnected: Promise<unknown> | undefined;
+  private nextEvent: number;
   private tickets = 0;
   /** What the next host must be told. */
   private inputs: string[] = [];
-  private started: Parameters<Commands["start"]>[0] | undefined;
+  private started: unknown;
   /** Notifications that wait for the missed events to go first. */
   private backlog: Notification[] | undefined;
   private closing: Promise<void> | undefined;
 
-  /** `nextEvent` is the seq of the first that the listeners have not heard of. */
   constructor(
-    first: Link,
-    { session, methods }: { session: string; methods: string[] },
-    private nextEvent: number,
-    private readonly around: Surroundings,
+    private present: ClientTransport,
+    private readonly reconnection?: Reconnection,
   ) {
-    this.link = Promise.resolve(first);
-    this.listenTo(first);
-    const forwarded = methods.map((name) => [name, (params?: unknown) => this.call(name, params)]);
-    this.boundary = {
-      ...(Object.fromEntries(forwarded) as HostClient),
-      session,
-      submit: (input) => this.submit(input),
-      subscribe: (listener) => {
-        this.listeners.add(listener);
-        return () => void this.listeners.delete(listener);
-      },
-      close: () => (this.closing ??= this.close()),
-    };
+    this.nextEvent = reconnection?.nextEvent ?? 0;
+    if (reconnection) this.listenTo(present);
   }
 
-  private submit({ id = newInputId(), ...input }: Input): Promise<{ id: string }> {
-    this.inputs = [...this.inputs, id].slice(-MAX_CLAIMS);
-    return this.call("submit", { id, ...input }) as Promise<{ id: string }>;
-  }
-
-  private async call(name: string, params: unknown): Promise<unknown> {
-    const once = { client: this.id, number: this.tickets };
-    if (ONCE.includes(name)) this.tickets += 1;
-    const sent = ONCE.includes(name) ? { ...(params as object), once } : params;
+  async call(name: string, params: unknown): Promise<unknown> {
+    if (!this.reconnection) return this.present.call(name, params);
+    const sent = this.repeatable(name, params);
     for (;;) {
       if (this.closing) throw CLOSED;
-      const link = await this.link;
+      await this.reconnected;
+      const transport = this.present;
       try {
-        const result = await link.call(name, sent);
+        const result = await transport.call(name, sent);
         this.remember(name, params);
         return result;
       } catch (error) {
         if (error !== LOST) throw error;
-        this.replace(link);
+        this.replace(transport);
       }
     }
   }
 
+  /** A host tells the user directly while no client listens, so a client listens only when it has to. */
+  subscribe(listener: (notification: Notification) => void): () => void {
+    if (!this.reconnection && this.listeners.size === 0) this.listenTo(this.present);
+    this.listeners.add(listener);
+    return () => {
+      this.listeners.delete(listener);
+      if (!this.reconnection && this.listeners.size === 0) this.stopListening?.();
+    };
+  }
+
+  close(): Promise<void> {
+    const close = (): Promise<void> => this.present.close(this.reconnection && this.id);
+    this.closing ??= this.reconnected ? this.reconnected.then(close, close) : close();
+    return this.closing;
+  }
+
+  /** Gives the call an id, by which a host knows it if it is sent again. */
+  private repeatable(name: string, params: unknown): unknown {
+    if (rowOf(name).once) return { ...(params as object), once: { client: this.id, number: this.tickets++ } };
+    if (name !== "submit") return params;
+    const { id = newInputId(), ...input } = params as Input;
+    this.inputs = [...this.inputs, id].slice(-MAX_CLAIMS);
+    return { id, ...input };
+  }
+
   private remember(name: string, params: unknown): void {
-    const { launch } = this.around;
+    const { launch } = this.reconnection!;
     if (!isObject(params)) return;
-    if (name === "start") this.started = params as Attached["started"];
+    if (name === "start") this.started = params;
     if (name === "attend") launch.attended = params.attended === true;
     if (name === "set") for (const setting of Object.keys(params)) delete launch.flags[setting as keyof Settings];
   }
 
-  private listenTo(link: Link): void {
-    this.present = link;
-    link.listen({
+  private listenTo(transport: ClientTransport): void {
+    this.present = transport;
+    this.stopListening = transport.listen({
       notification: (notification) => (this.backlog ? this.backlog.push(notification) : this.tell(notification)),
-      stop: () => this.around.stop(),
-      lost: () => this.replace(link),
+      lost: () => this.replace(transport),
     });
   }
 
@@ -116,49 +132,50 @@ export class Attached {
     for (const listener of this.listeners) listener(notification);
   }
 
-  private replace(lost: Link): void {
+  private replace(lost: ClientTransport): void {
     if (lost !== this.present || this.closing || this.backlog) return;
     this.backlog = [];
-    this.link = this.reconnect(lost);
-    this.link.catch((error: unknown) => {
+    this.reconnected = this.reconnect(lost);
+    this.reconnected.catch((error: unknown) => {
       if (!this.closing) this.tell({ type: "notice", level: "error", text: messageOf(error) });
     });
   }
 
-  private async reconnect(lost: Link): Promise<Link> {
-    for (let link = lost; ;) {
-      await link.close();
+  private async reconnect(lost: ClientTransport): Promise<void> {
+    for (let transport = lost; ;) {
+      await transport.close();
       if (this.closing) throw CLOSED;
-      link = await this.around.reach();
+      transport = await this.reconnection!.reach();
       this.backlog = [];
-      this.listenTo(link);
+      this.listenTo(transport);
       try {
-        await this.restore(link);
-        await this.catchUp(link);
-        return link;
+        await this.restore(transport);
+        await this.catchUp(transport);
+        return;
       } catch (error) {
         if (error !== LOST) throw error;
       }
     }
   }
 
-  private async restore(link: Link): Promise<void> {
-    await link.call("attend", { attended: this.around.launch.attended });
-    const { pending } = (await link.call("claim", { inputs: this.inputs })) as { pending: string[] };
+  private async restore(transport: ClientTransport): Promise<void> {
+    await transport.call("attend", { attended: this.reconnection!.launch.attended });
+    const { pending } = (await transport.call("claim", { inputs: this.inputs })) as { pending: string[] };
     const start = this.started ?? (pending.length > 0 ? { summaries: "needed" } : undefined);
-    if (start && !this.closing) await link.call("start", start);
+    if (start && !this.closing) await transport.call("start", start);
   }
 
   /** Tells the listeners what they missed, and how things stand. */
-  private async catchUp(link: Link): Promise<void> {
-    const { events, messages, activity, questions, streamed } = (await link.call("status", {})) as Status;
+  private async catchUp(transport: ClientTransport): Promise<void> {
+    const { events, messages, activity, questions, streamed } = (await transport.call("status", {})) as Status;
     // What came before the status is in it, but for events and notices.
     const before = this.backlog!.splice(0).filter(({ type }) => type === "notice" || type === "pane");
     const missed = events - this.nextEvent;
     this.tell({ type: "stream-ended" });
     if (missed < 0 || missed > MAX_MISSED_EVENTS) this.tell({ type: "replaced", messages });
     else {
-      const readPage = (page: object): Promise<SessionEvent[]> => link.call("events", page) as Promise<SessionEvent[]>;
+      const readPage = (page: object): Promise<SessionEvent[]> =>
+        transport.call("events", page) as Promise<SessionEvent[]>;
       for await (const page of paged(readPage, this.nextEvent, events))
         for (const event of page) this.tell({ type: "event", event });
     }
@@ -172,11 +189,6 @@ export class Attached {
     ];
     for (const notification of [...before, ...standing, ...after]) this.tell(notification);
     // A loss during the catching up was put off.
-    link.call("status", {}).catch((error: unknown) => error === LOST && this.replace(link));
-  }
-
-  private async close(): Promise<void> {
-    await this.link.catch(() => {});
-    await this.present?.close(this.id);
+    transport.call("status", {}).catch((error: unknown) => error === LOST && this.replace(transport));
   }
 }

@@ -2,13 +2,13 @@
 // Fields and types that it does not know pass, since a later version may have written them.
 import * as z from "zod/mini";
 import { hashOf, type JournalEvent } from "../journal/event.ts";
+import { VISIBILITIES } from "../journal/keys.ts";
 import { OTHER_CALL } from "../journal/review.ts";
-import { type Address, nameOf } from "../memory/tree.ts";
+import { type Address, nameOf, treeOf } from "../memory/tree.ts";
 import { addressesOf } from "../memory/view.ts";
 import { type EventType, isTooDeep, KINDS, MAX_BODY_DEPTH, type SessionEvent } from "../session/events.ts";
 import type { State } from "../session/fold.ts";
 import type { Session } from "../session/session.ts";
-import { VISIBILITIES } from "../journal/keys.ts";
 
 const MAX_SUMMARY_CHARACTERS = 16_000;
 /** The fold copies its lists, so their length bounds the cost of an event. */
@@ -137,7 +137,8 @@ function entriesIn({ queue, turn, providers, lastDay, settings, leftOut = [] }: 
 }
 
 function faultOfMeaning(session: Session, { type, body, seq }: SessionEvent): string | undefined {
-  const { state, tree } = session;
+  const { state } = session;
+  const tree = treeOf(session);
   const isLine = ({ id, n }: Address): boolean =>
     n > 0 && Number.isInteger(Math.log2(n)) && id % n === 0 && id + n <= state.messages;
   const faultOfLines = (addresses: Address[], asOf?: number): string | undefined => {

@@ -1,92 +1,115 @@
-import { CLOSED } from "../util/errors.ts";
-import type { Home } from "./home.ts";
-import { Planner } from "../memory/layout.ts";
+// Holds one open session for its clients, and wires its parts together. Its store can be swapped under them.
+import { settingsOf } from "../agent/chat-settings.ts";
+import { chosenCompactor } from "../agent/choice.ts";
 import { CompactorLineWriter } from "../agent/line-writer.ts";
+import { createPluginContext } from "../agent/plugin-context.ts";
+import { type Listener, Registry } from "../agent/registry.ts";
+import type { AgentSetup, HostConfig, Launch } from "../agent/runtime.ts";
+import type { Client } from "../api/client.ts";
+import { Live } from "../api/live.ts";
+import type { PluginContext } from "../api/plugin.ts";
+import type { Sync, SyncRequest, SyncResult } from "../api/sync.ts";
+import type { BundleRequest, BundleResult, ForkOptions, Input } from "../api/types.ts";
+import { Planner } from "../memory/layout.ts";
 import { LiveView } from "../memory/live-view.ts";
 import { SummaryQueue } from "../memory/summary-queue.ts";
-import type { Tree } from "../memory/tree.ts";
-import type { PluginContext } from "../api/plugin.ts";
-import { createPluginContext } from "../agent/plugin-context.ts";
-import { blame, type Listener, type Registry } from "../agent/registry.ts";
-import { sharedController, sleep, type World } from "../util/world.ts";
+import { Tree, treeOf } from "../memory/tree.ts";
 import type { SessionEvent } from "../session/events.ts";
-import { Inbox } from "./inbox.ts";
-import { Live } from "../api/live.ts";
-import { type HostConfig, type Launch, type Runtime, type Setup, settingsOf } from "../agent/runtime.ts";
-import type { Session } from "../session/session.ts";
-import { chosenCompactor } from "../agent/choice.ts";
+import { Session } from "../session/session.ts";
+import { CLOSED } from "../util/errors.ts";
+import { sharedController, type World } from "../util/world.ts";
+import { Home } from "./home.ts";
+import { Inbox, type InboxHost } from "./inbox.ts";
+import { Listeners } from "./listeners.ts";
 
-const CLOSE_LISTENERS_MS = 2000;
-/** How much longer closing waits for a listener that is still working on an event. */
-const EVENT_LISTENERS_MS = 30_000;
+/** Sync as the host drives it. */
+export interface HostSync extends Sync {
+  /** Calls `start` once the first pull has ended. */
+  start(start: () => void): void;
+  /** Calls `queue` with the input, at once or after a pull. */
+  submit(input: Input & { id: string }, launch: Launch, queue: () => Promise<void>): Promise<void>;
+  request(request: SyncRequest, launch: Launch): Promise<SyncResult>;
+  /** Resolves once what a leaving client sent is in the queue, or cannot be yet. */
+  delivered(): Promise<void>;
+  stop(): Promise<void>;
+}
 
-/** Holds one open session, and wires its parts together. Interfaces reach it only through a client. */
-export class Host implements Runtime {
+export interface Setup extends AgentSetup {
+  home: Home;
+  /** The sessions that this process has open, by id. A further client joins the host that is there. */
+  hosts: Map<string, Host>;
+  /** The work on whole stores, which lies outside core. */
+  services: {
+    fork(host: Host, options: ForkOptions, signal: AbortSignal): Promise<string>;
+    bundle(host: Host, request: BundleRequest): Promise<BundleResult>;
+    sync(host: Host): Promise<HostSync>;
+  };
+  /** Gives a client in this process. */
+  connect(this: void, host: Host, launch: Launch): Client;
+  /** Hears of each new host, a child's too. */
+  onHost?: (host: Host) => void;
+}
+
+/** It is called with each store that the host opens, and may return what is to run just before that store closes. */
+type StoreListener = (session: Session) => (() => Promise<void>) | void;
+
+export class Host implements InboxHost {
   readonly home: Home;
+  readonly world: World;
   readonly registry: Registry;
+  readonly models: Setup["models"];
   readonly configuration: Setup["configuration"];
   readonly environment: Setup["environment"];
+  readonly masker: Setup["masker"];
   readonly runAs: Setup["runAs"];
   readonly refresh: Setup["refresh"];
-  readonly tell: Setup["tell"];
-  readonly models: Setup["models"];
-
-  readonly masker: Setup["masker"];
-  readonly hosts: Setup["hosts"];
   readonly reload: Setup["reload"];
-  readonly onHost: Setup["onHost"];
-  readonly world: World;
+  readonly tell: Setup["tell"];
   readonly live = new Live();
-  readonly tree: Tree;
-  readonly view: LiveView;
-  readonly planner: Planner;
-  readonly summaries: SummaryQueue;
-  readonly inbox = new Inbox(this);
+  readonly inbox: Inbox = new Inbox(this);
   /** Run once the last event is written, while the session is still open. They must not throw. */
   readonly beforeClosing = new Set<() => Promise<void>>();
-  clients = 0;
-  /** The latest client to work with a `--compactor` or `--model`, which hold for the summaries while it stays. */
-  summariser: Launch | undefined;
-  /** The latest client to work here. Unless a flag says otherwise, the summaries are written with its keys. */
-  lastWorker: Launch | undefined;
-  private readonly lifetime = sharedController();
-  private readonly warnings = new Set<string>();
-  /** The listeners that are still working on an event, with their plugins' names. */
-  private readonly listening = new Map<Promise<unknown>, string>();
-  private started = false;
+
+  session!: Session;
+  tree!: Tree;
+  view!: LiveView;
+  planner!: Planner;
+  summaries!: SummaryQueue;
+  /** Missing while the session has no remote. */
+  sync: HostSync | undefined;
+  /** Set while the store is being swapped. */
+  swapping: Promise<void> | undefined;
   closing: Promise<void> | undefined;
 
-  /** `launch` is that of the opener. It serves for work outside any turn. */
-  constructor(
-    readonly session: Session,
-    setup: Setup,
-    private readonly launch: Launch,
-  ) {
-    ({ home: this.home, registry: this.registry, configuration: this.configuration } = setup);
-    ({ environment: this.environment, runAs: this.runAs, refresh: this.refresh, tell: this.tell } = setup);
-    ({ models: this.models, masker: this.masker } = setup);
-    ({ hosts: this.hosts, reload: this.reload, onHost: this.onHost } = setup);
-    this.hosts.set(session.id, this);
-    this.world = this.home.world;
-    this.tree = session.tree;
-    this.view = new LiveView(session, this.tree, () => this.config.view);
-    this.planner = new Planner(session, this.tree, this.view);
-    this.summaries = new SummaryQueue(this, new CompactorLineWriter(this, () => this.summaryLaunchFor(undefined)));
+  /** The latest client to work with a `--compactor` or `--model`, which hold for the summaries while it stays. */
+  private summariser: Launch | undefined;
+  /** The latest client to work here. Unless a flag says otherwise, the summaries are written with its keys. */
+  private lastWorker: Launch | undefined;
+  private lifetime!: AbortController;
+  private started: "eager" | "needed" | undefined;
+  private readonly listeners = new Listeners(this);
+  private readonly storeListeners = new Map<StoreListener, ReturnType<StoreListener>>();
+  private readonly warnings = new Set<string>();
 
-    session.masker = this.masker;
-    session.isBusy = () => this.inbox.busy;
-    session.journal.onFailure = ({ message }) => this.live.notice("error", message);
-    session.onDurable.add((event, received) => {
-      this.live.notify({ type: "event", event, ...(received && { received }) });
-      if (received) this.summaries.refresh();
-      if (event.type === "input.withdrawn") this.inbox.senders.remove(event.body.input);
-      if (event.type === "turn.ended") for (const input of event.body.inputs) this.inbox.senders.remove(input);
-      if (this.started && !received) void this.tellPlugins("event", this.inbox.current, this.signal, event);
-    });
-    this.onHost?.(this);
+  /** `opener` is the launch for work outside any turn, until a client works here. */
+  constructor(
+    session: Session,
+    readonly setup: Setup,
+    readonly opener: Launch,
+  ) {
+    ({ home: this.home, registry: this.registry, models: this.models, masker: this.masker } = setup);
+    ({ configuration: this.configuration, environment: this.environment, runAs: this.runAs } = setup);
+    ({ refresh: this.refresh, reload: this.reload, tell: this.tell } = setup);
+    this.world = this.home.world;
+    setup.hosts.set(session.id, this);
+    this.takeUp(session);
+    setup.onHost?.(this);
   }
 
-  /** Aborts when the host closes. */
+  openChild(session: Session, launch: Launch): Client {
+    return this.setup.connect(new Host(session, this.setup, launch), launch);
+  }
+
   get signal(): AbortSignal {
     return this.lifetime.signal;
   }
@@ -95,16 +118,36 @@ export class Host implements Runtime {
     return this.configuration().config;
   }
 
-  get credentialsFile(): string {
-    return this.configuration().credentialsFile;
+  /** Until this is called, the host writes nothing of its own accord. */
+  start(summaries: "eager" | "needed"): void {
+    if (!this.session.journal.writable || this.closing || this.swapping) return;
+    this.summaries.start(summaries);
+    const isFirst = this.started === undefined;
+    if (this.started !== "eager") this.started = summaries;
+    if (!isFirst) return;
+    this.inbox.senders.sweep(this.inbox.pending);
+    this.registry.hosts.add(this.tellOfLifetime);
+    void this.tellOfLifetime("open");
+  }
+
+  /** Nothing may be written before the first pull has ended, or the session would fork. */
+  afterFirstPull(start: () => void): void {
+    if (this.sync) this.sync.start(start);
+    else start();
+  }
+
+  /** Call it when a client asks for work, so that the summaries go by its flags and keys. */
+  noteWorker(launch: Launch): void {
+    this.lastWorker = launch;
+    if (launch.flags.compactor || launch.flags.model) this.summariser = launch;
   }
 
   /** What the summaries would be written with if that client asked for them. */
   summaryLaunchFor(asker: Launch | undefined): Launch {
-    const chooser = [asker, this.summariser, this.launch].find((each) => each?.flags.compactor || each?.flags.model);
+    const chooser = [asker, this.summariser, this.opener].find((each) => each?.flags.compactor || each?.flags.model);
     return {
-      ...(chooser ?? asker ?? this.lastWorker ?? this.launch),
-      flags: { ...this.launch.flags, ...chooser?.flags },
+      ...(chooser ?? asker ?? this.lastWorker ?? this.opener),
+      flags: { ...this.opener.flags, ...chooser?.flags },
     };
   }
 
@@ -114,19 +157,16 @@ export class Host implements Runtime {
     return this.runAs(launch, () => chosenCompactor(this, settingsOf(this, launch)));
   }
 
-  /** Until this is called, the host writes nothing of its own accord. */
-  start(summaries: "eager" | "needed"): void {
-    if (!this.session.journal.writable || this.closing) return;
-    this.summaries.start(summaries);
-    if (this.started) return;
-    this.started = true;
-    this.inbox.senders.sweep(this.inbox.pending);
-    this.registry.hosts.add(this.tellOfLifetime);
-    void this.tellOfLifetime("open");
-  }
-
   contextFor(plugin: string, launch: Launch, signal: AbortSignal): PluginContext {
     return createPluginContext(this, plugin, launch, signal);
+  }
+
+  tellPlugins(when: Listener["when"], launch: Launch, signal: AbortSignal): Promise<unknown[]> {
+    return this.listeners.tell(when, launch, signal);
+  }
+
+  mayJoin(input: string, turn: Launch): boolean {
+    return this.inbox.mayJoin(input, turn);
   }
 
   warnOnce(text: string): void {
@@ -134,71 +174,95 @@ export class Host implements Runtime {
     this.warnings.add(text);
   }
 
+  withEachStore(listener: StoreListener): void {
+    this.storeListeners.set(listener, listener(this.session));
+  }
+
+  /** The last client to leave closes the host. */
+  async release(launch: Launch): Promise<void> {
+    this.live.launches.delete(launch);
+    this.inbox.release(launch);
+    if (this.summariser === launch) this.summariser = undefined;
+    await (this.live.launches.size === 0 ? this.close() : this.sync?.delivered());
+  }
+
+  /** Closes the store, lets `replace` change its files, and opens it again. Clients stay, and their calls wait. */
+  async swapStore(replace: () => Promise<void>): Promise<void> {
+    const { started } = this;
+    const swapped = this.inbox.whileSuspended(async () => {
+      await this.closeStore([]);
+      await replace().finally(async () => this.takeUp(await this.home.open(this.session.id)));
+    });
+    this.swapping = swapped.catch(() => {});
+    try {
+      await swapped;
+    } finally {
+      this.swapping = undefined;
+      this.live.notify({ type: "replaced", messages: this.session.state.messages });
+      const restart = (): void => {
+        this.start(started ?? "eager");
+        this.inbox.resume();
+      };
+      if (this.inbox.starters.size > 0) this.afterFirstPull(restart);
+    }
+  }
+
   close(): Promise<void> {
     this.closing ??= this.shutDown();
     return this.closing;
   }
 
+  private takeUp(session: Session): void {
+    const { live, world, inbox } = this;
+    const tree = treeOf(session);
+    const view = new LiveView(session, tree, () => this.config.view);
+    Object.assign(this, {
+      session,
+      tree,
+      view,
+      planner: new Planner(session, tree, view),
+      lifetime: sharedController(),
+    });
+    const writer = new CompactorLineWriter(this, () => this.summaryLaunchFor(undefined));
+    this.summaries = new SummaryQueue({ session, tree, view, live, world }, writer);
+    session.masker = this.masker;
+    session.isBusy = () => inbox.busy;
+    session.journal.onFailure = ({ message }) => live.notice("error", message);
+    session.onDurable.add((event, received) => this.announce(event, received));
+    for (const listener of this.storeListeners.keys()) this.withEachStore(listener);
+  }
+
+  private announce(event: SessionEvent, received: boolean): void {
+    this.live.notify({ type: "event", event, ...(received && { received }) });
+    if (received) this.summaries.refresh();
+    if (event.type === "input.withdrawn") this.inbox.senders.remove(event.body.input);
+    if (event.type === "turn.ended") for (const input of event.body.inputs) this.inbox.senders.remove(input);
+    const launch = this.inbox.current ?? this.lastWorker ?? this.opener;
+    if (this.started && !received) void this.listeners.tell("event", launch, this.signal, event);
+  }
+
   private async shutDown(): Promise<void> {
+    if (this.sync) await this.sync.stop();
     await this.inbox.suspend();
+    await this.closeStore([...this.beforeClosing]).finally(() => this.setup.hosts.delete(this.session.id));
+  }
+
+  private async closeStore(lastWork: (() => Promise<void>)[]): Promise<void> {
     this.summaries.stop(CLOSED);
     if (this.started) {
       await this.session.durable().catch(() => {});
       this.registry.hosts.delete(this.tellOfLifetime);
-      await this.waitForListeners();
+      await this.listeners.finish();
       await this.tellOfLifetime("close");
     }
+    this.started = undefined;
     this.lifetime.abort(CLOSED);
-    await Promise.all([...this.beforeClosing].map((work) => work()));
-    await this.session.close().finally(() => this.hosts.delete(this.session.id));
+    await Promise.all([...this.storeListeners.values(), ...lastWork].map(async (work) => work?.()));
+    await this.session.close();
   }
 
-  /** On closing, the listeners get a little time to finish. */
   private readonly tellOfLifetime = async (when: "open" | "close"): Promise<void> => {
-    if (when === "open") return this.tellPlugins(when).then(() => {});
-    const timeLimit = sleep(this.world, CLOSE_LISTENERS_MS, this.signal).catch(() => {});
-    await Promise.race([this.tellPlugins(when), timeLimit]);
+    const launch = this.lastWorker ?? this.opener;
+    await (when === "open" ? this.listeners.tell(when, launch, this.signal) : this.listeners.tellOfClosing(launch));
   };
-
-  /** A listener may be about to write what it made of the last turn. */
-  private async waitForListeners(): Promise<void> {
-    const areDoneWithin = (limit: number): Promise<boolean> =>
-      Promise.race([
-        Promise.all(this.listening.keys()).then(() => true),
-        sleep(this.world, limit, this.signal).then(
-          () => false,
-          () => false,
-        ),
-      ]);
-    const names = (): string => [...new Set(this.listening.values())].join(" and ");
-    if (await areDoneWithin(CLOSE_LISTENERS_MS)) return;
-    this.tell(`Waiting up to ${EVENT_LISTENERS_MS / 1000} seconds for the plugin ${names()}; Ctrl+C leaves now.`);
-    if (!(await areDoneWithin(EVENT_LISTENERS_MS)))
-      this.tell(`The plugin ${names()} did not finish its work on an event.`);
-  }
-
-  /** Returns what each listener returned. One that throws is reported once. */
-  tellPlugins(
-    when: Listener["when"],
-    launch = this.lastWorker ?? this.launch,
-    signal = this.signal,
-    event?: SessionEvent,
-  ): Promise<unknown[]> {
-    const listeners = this.registry.all("listener").filter(({ item }) => item.when === when);
-    const hear = async ({ plugin, item }: (typeof listeners)[number]): Promise<unknown> => {
-      try {
-        const context = this.contextFor(plugin, launch, signal);
-        return await (event ? item.listener(structuredClone(event), context) : item.listener(context));
-      } catch (error) {
-        if (!signal.aborted) this.warnOnce(blame(plugin, `on("${when}")`, error).message);
-        return undefined;
-      }
-    };
-    const told = listeners.map((each) => {
-      const heard: Promise<unknown> = this.runAs(launch, () => hear(each)).finally(() => this.listening.delete(heard));
-      if (event) this.listening.set(heard, each.plugin);
-      return heard;
-    });
-    return Promise.all(told);
-  }
 }

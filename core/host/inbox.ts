@@ -1,20 +1,19 @@
 // The durable input queue, and the one turn at a time that it feeds.
-import { AnnalError, CLOSED, messageOf } from "../util/errors.ts";
-import { byteLength, formatCount } from "../util/text.ts";
-import { sharedController, sleep } from "../util/world.ts";
-import { CallRunner, originOf } from "../agent/calls.ts";
-import type { Input, TurnResult } from "../api/types.ts";
-import { MAX_MESSAGE_BYTES, type Message, type Resolution, type SentTo, type SessionEvent } from "../session/events.ts";
-import type { Host } from "./host.ts";
-import { indexKeys, lookUp } from "../session/projection.ts";
-import { isUnknown, outcomeUnknownError, recordInterruption, recordResolution, recoveryQuestion } from "../session/recovery.ts";
-import type { Launch } from "../agent/runtime.ts";
-import { areAlike, Senders } from "./senders.ts";
+import { CallRunner, callOriginOf } from "../agent/calls.ts";
 import { ownSettingsOf, settingsOf } from "../agent/chat-settings.ts";
 import { chosenModel } from "../agent/choice.ts";
-import { quietly } from "../agent/registry.ts";
-import { applySettings, type Mode, type Settings, stricter } from "../session/settings.ts";
+import { outcomeUnknownError, recordResolution, recoveryQuestion } from "../agent/recovery.ts";
+import type { Launch, Runtime } from "../agent/runtime.ts";
 import { CANCELLED, endEarly, takeInput, Turn } from "../agent/turn.ts";
+import type { Input, TurnResult } from "../api/types.ts";
+import { checkSize, type Message, type Resolution, type SentTo, type SessionEvent } from "../session/events.ts";
+import { indexKeys, lookUp } from "../session/projection.ts";
+import { isUnknown, recordInterruption } from "../session/results.ts";
+import { applySettings, type Mode, type Settings, stricter } from "../session/settings.ts";
+import { AnnalError, CLOSED, messageOf, quietly } from "../util/errors.ts";
+import { formatCount } from "../util/text.ts";
+import { sharedController, sleep } from "../util/world.ts";
+import { areAlike, Senders } from "./senders.ts";
 
 const MAX_QUEUED = 5000;
 const CLAIM_MS = 10_000;
@@ -26,13 +25,9 @@ const SENDER_LOST = new AnnalError(
   "The directory and environment that this message was sent with are lost, so it did not run; send it again.",
 );
 
-export function checkSize(text: string): void {
-  if (byteLength(text) <= MAX_MESSAGE_BYTES) return;
-  const limit = formatCount(MAX_MESSAGE_BYTES);
-  throw new AnnalError(
-    "input",
-    `A message holds up to ${limit} bytes; put the text in a file, and ask Annal to read it.`,
-  );
+export interface InboxHost extends Runtime {
+  readonly closing: Promise<void> | undefined;
+  start(summaries: "needed"): void;
 }
 
 export class Inbox {
@@ -58,7 +53,7 @@ export class Inbox {
   /** Whose turn is running. */
   current: Launch | undefined;
 
-  constructor(private readonly host: Host) {
+  constructor(private readonly host: InboxHost) {
     this.senders = new Senders(host);
   }
 
@@ -102,7 +97,7 @@ export class Inbox {
       const own = call && {
         name: call.name,
         input: call.input,
-        ...originOf(session, launch, JSON.stringify(call.input), { id: input, keepSecrets }),
+        ...callOriginOf(session, launch, JSON.stringify(call.input), { id: input, keepSecrets }),
       };
       const model = call ? undefined : this.sentTo(launch);
       this.senders.save(input, launch);
@@ -138,11 +133,6 @@ export class Inbox {
     session.append("input.withdrawn", { input });
     this.launches.delete(input);
     return session.event<"input.queued">(queued.seq).body.text;
-  }
-
-  withdrawAll(): { id: string; text: string }[] {
-    const { state, foreign } = this.host.session;
-    return foreign ? [] : state.queue.map(({ input }) => ({ id: input, text: this.withdraw(input)! }));
   }
 
   /** Works off the open turn and the queue, unless that is under way. */
@@ -202,6 +192,13 @@ export class Inbox {
   /** Lets the running turn end, and starts no other. Inputs are still taken, for the next host. */
   pause(): void {
     this.suspended = true;
+  }
+
+  /** Runs `work` while no turn does, and then takes up the queue again unless it was paused before. */
+  async whileSuspended(work: () => Promise<void>): Promise<void> {
+    const { suspended } = this;
+    await this.suspend();
+    await work().finally(() => (this.suspended = suspended));
   }
 
   async suspend(): Promise<void> {

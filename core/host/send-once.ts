@@ -1,22 +1,9 @@
 // A command that is sent again after a lost connection takes effect once, even when the host has changed meanwhile.
-import { AnnalError, CLOSED, isObject, type Session } from "../index.ts";
-import type { Method } from "../../bin/services/attach/protocol.ts";
+import { rowOf } from "../api/methods.ts";
+import { isObject } from "../journal/event.ts";
+import { Session } from "../session/session.ts";
+import { AnnalError, CLOSED } from "../util/errors.ts";
 
-/** `submit` has its input's id for this, and the other methods can be repeated as they are. */
-export const ONCE = [
-  "cancel",
-  "withdraw",
-  "answer",
-  "resolve",
-  "set",
-  "rename",
-  "addHistory",
-  "compact",
-  "command",
-  "fork",
-];
-/** If a host died in the middle of one of these, a second run ends in the same state. */
-const REPEATABLE = ["answer", "set", "rename", "compact"];
 /** Of each client's commands, so many of the latest are remembered. */
 const REMEMBERED = 16;
 
@@ -66,8 +53,13 @@ async function runAndRecord(
 }
 
 /** Runs `method` with `params`, less the ticket that they may hold as `once`. */
-export function runOnce(sessionOf: () => Session, name: string, method: Method, params: unknown): Promise<unknown> {
-  if (!isObject(params) || !ONCE.includes(name) || !isTicket(params.once)) return method(params);
+export function runOnce(
+  sessionOf: () => Session,
+  name: string,
+  method: (params: unknown) => Promise<unknown>,
+  params: unknown,
+): Promise<unknown> {
+  if (!isObject(params) || !rowOf(name).once || !isTicket(params.once)) return method(params);
   const { once, ...rest } = params;
   const session = sessionOf();
   const key = keyOf(once.client, once.number % REMEMBERED);
@@ -77,7 +69,7 @@ export function runOnce(sessionOf: () => Session, name: string, method: Method, 
   const sealed = session.journal.store.get(key);
   const stub = sealed && (JSON.parse(session.journal.sealer.open(sealed).toString()) as Stub);
   if (stub?.number === once.number && stub.done) return Promise.resolve(stub.result);
-  if (stub?.number === once.number && !REPEATABLE.includes(name)) {
+  if (stub?.number === once.number && rowOf(name).once !== "repeatable") {
     throw new AnnalError(
       "outcome-unknown",
       `The host ended in the middle of \`${name}\`; check whether it took effect.`,

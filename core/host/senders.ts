@@ -2,15 +2,14 @@
 // An environment holds keys, so it stays out of the journal and the database: it is sealed in a file until the input ends.
 import { mkdirSync, readdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
-import { AnnalError, messageOf } from "../util/errors.ts";
-import { type Sealer, sealerOf } from "../journal/seal.ts";
-import { chosenModel } from "../agent/choice.ts";
-import { quietly } from "../agent/registry.ts";
-import { sha256 } from "../util/text.ts";
 import { settingsOf } from "../agent/chat-settings.ts";
-import { indexKeys } from "../session/projection.ts";
+import { chosenModel } from "../agent/choice.ts";
 import type { Environment, Launch, Runtime } from "../agent/runtime.ts";
+import { type Sealer, sealerOf } from "../journal/seal.ts";
+import { indexKeys } from "../session/projection.ts";
 import { type Mode, type Settings, stricter } from "../session/settings.ts";
+import { AnnalError, messageOf, quietly } from "../util/errors.ts";
+import { sha256 } from "../util/text.ts";
 
 /** Variables that tell two terminals apart without saying anything about the work. */
 const OF_THE_TERMINAL =

@@ -1,12 +1,13 @@
-import { messageOf } from "../util/errors.ts";
-import { endOf } from "../memory/view.ts";
+import { settingsOf } from "../agent/chat-settings.ts";
 import { chosenModel } from "../agent/choice.ts";
+import type { Launch } from "../agent/runtime.ts";
 import type { Status } from "../api/types.ts";
+import { endOf } from "../memory/view.ts";
 import { type PendingCall, projectionHash, type State } from "../session/fold.ts";
-import type { Host } from "./host.ts";
-import { isUnknown } from "../session/recovery.ts";
-import { type Launch, settingsOf } from "../agent/runtime.ts";
+import { isUnknown } from "../session/results.ts";
 import type { Settings } from "../session/settings.ts";
+import { messageOf } from "../util/errors.ts";
+import type { Host } from "./host.ts";
 
 function describeModel(host: Host, settings: Settings): { model: string; standIn: boolean; noModel?: string } {
   try {

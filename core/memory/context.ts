@@ -1,31 +1,16 @@
 // A context is a function of the journal: the same code builds it for a request and, later, for `inspect --request`.
 import { createHash } from "node:crypto";
-import { AnnalError } from "../util/errors.ts";
 import { canonical } from "../journal/event.ts";
-import type { Entry, Part, ToolSpec } from "../api/provider.ts";
-import { argumentsOf, type MessageBody, type SessionEvent } from "../session/events.ts";
+import { argumentsOf, type Layout, type MessageBody, type SessionEvent } from "../session/events.ts";
+import type { Entry, Part, ToolSpec } from "../session/model.ts";
 import type { Session } from "../session/session.ts";
+import { AnnalError } from "../util/errors.ts";
 import { byteLength, formatCount, startOf } from "../util/text.ts";
-import { readLines } from "./live-view.ts";
+import { linesWithout } from "./left-out.ts";
+import { linesAt } from "./live-view.ts";
 import { systemPromptWith } from "./prompt.ts";
 import { type Address, type Line, printLine, type Tree } from "./tree.ts";
 import { addressesOf, viewParts } from "./view.ts";
-import { type LeftOut, linesWithout } from "./left-out.ts";
-
-/** What a context opens with, by reference. */
-export interface Layout {
-  view: { spans: number[]; asOf: number };
-  /** Ids of the recent messages that are shown whole, and of those shown by their line. */
-  whole: number[];
-  lines: number[];
-  status: string;
-  /** Ids of the user's messages in this turn, which come last. */
-  words: number[];
-  /** Bytes shown of one message of the user's, and of any other. */
-  limits: { words: number; message: number };
-  continued?: true;
-  leftOut?: LeftOut[];
-}
 
 export interface Preamble {
   system: string;
@@ -74,7 +59,7 @@ export class Context {
   ) {
     const { view, whole, lines, status, words, limits, leftOut = [] } = layout;
     const shownLines = (addresses: Address[]): Line[] =>
-      linesWithout(session, leftOut, readLines(session, tree, addresses, view.asOf), view.asOf);
+      linesWithout(session, leftOut, linesAt(session, tree, addresses, view.asOf), view.asOf);
     const leaves = lines.map((id) => ({ id, n: 1 }));
     const recent = [
       ...whole.map((id) => ({ id, text: printRecent(session.message(id), limits) })),

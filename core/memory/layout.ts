@@ -1,13 +1,13 @@
 // Chooses what a fresh context opens with.
+import type { Layout, LeftOut, Message } from "../session/events.ts";
 import type { Session } from "../session/session.ts";
 import { byteLength } from "../util/text.ts";
-import { type Layout, printRecent } from "./context.ts";
+import { printRecent } from "./context.ts";
+import { isLeftOut } from "./left-out.ts";
 import { type LiveView, ViewCopy } from "./live-view.ts";
 import type { ContextSizes } from "./sizes.ts";
 import { LINE_BYTES, type Tree } from "./tree.ts";
 import { bytesOfLine, bytesOfView, endOf } from "./view.ts";
-import type { Message } from "../session/events.ts";
-import { isLeftOut, type LeftOut } from "./left-out.ts";
 
 /** The summaries that a context must wait for. */
 export type Lack = "leaves" | "parents";

@@ -1,16 +1,8 @@
 // Messages that stay in the journal and on the screen, but that no model is shown: the demo's, and refused ones.
+import type { LeftOut } from "../session/events.ts";
 import type { Session } from "../session/session.ts";
 import { joinHalves } from "./history.ts";
-import { type Address, halvesOf, type Line } from "./tree.ts";
-
-/** The messages from `from` up to, but not including, `to`. Without `to`, the range is still growing. */
-export interface LeftOut {
-  from: number;
-  to?: number;
-  /** A summary that was written after this event holds nothing of the range, unless it holds nothing else. */
-  since: number;
-  demo?: true;
-}
+import { type Address, halvesOf, type Line, treeOf } from "./tree.ts";
 
 export const LEFT_OUT = "(left out)";
 
@@ -38,7 +30,7 @@ export function textWithout(
   // A summary that replaces `null` only keeps a line's earlier text.
   if (isLater && session.event<"summary">(summary!).body.replaces !== null) return line.text;
   const [left, right] = halvesOf(line).map((address) => {
-    const half = session.tree.line(address, asOf);
+    const half = treeOf(session).line(address, asOf);
     return half && textWithout(session, touching, half, asOf);
   });
   return left !== undefined && right !== undefined ? joinHalves(left, right) : (left ?? right);

@@ -16,7 +16,7 @@ import {
 const OVERGROWTH_BYTES = 128_000;
 
 /** Reads lines that the journal says exist. */
-export function readLines(session: Session, tree: Tree, addresses: Address[], asOf: number): Line[] {
+export function linesAt(session: Session, tree: Tree, addresses: Address[], asOf: number): Line[] {
   return addresses.map((address) => {
     const line = tree.line(address, asOf);
     if (!line) throw session.journal.damaged(`line ${nameOf(address)} of its view is missing`);
@@ -49,7 +49,7 @@ export class LiveView {
   current(): { readonly lines: readonly Line[]; readonly bytes: number } {
     const { spans, asOf } = this.session.state.view;
     if (!this.known) {
-      const lines = readLines(this.session, this.tree, addressesOf(spans), asOf);
+      const lines = linesAt(this.session, this.tree, addressesOf(spans), asOf);
       this.known = { lines, bytes: bytesOfView(lines) };
     }
     const { known } = this;
@@ -81,7 +81,7 @@ export class LiveView {
     const { lines, bytes } = this.current();
     const { messages, revised, view } = this.session.state;
     const replaced = revised > view.asOf;
-    const latest = replaced ? readLines(this.session, this.tree, [...lines], Infinity) : lines;
+    const latest = replaced ? linesAt(this.session, this.tree, [...lines], Infinity) : lines;
     const merged = mergeView(latest, messages, this.sizes.low, (address) => this.tree.line(address));
     if (merged.length === lines.length && !replaced) return false;
     if (reason === "full" && !freesEnough(bytes, bytesOfView(merged), this.sizes.low)) return false;
@@ -111,7 +111,7 @@ export class ViewCopy {
     this.revised = this.session.state.revised;
 
     const added = main.filter(({ id }) => id >= endOf(this.lines));
-    this.lines = [...this.lines, ...readLines(this.session, this.tree, added, Infinity)];
+    this.lines = [...this.lines, ...linesAt(this.session, this.tree, added, Infinity)];
     const bytes = bytesOfView(this.lines);
     if (bytes > sizes.high) {
       const merged = mergeView(this.lines, endOf(this.lines), sizes.low, (address) => this.tree.line(address));

@@ -1,7 +1,4 @@
-import type { ModelInfo } from "../api/provider.ts";
-
-/** A tool result longer than this many characters is stored as its head and tail. */
-export const RESULT_CHARACTERS = 30_000;
+import { RESULT_CHARACTERS } from "../session/results.ts";
 
 /** A turn goes on in a fresh context once its own steps pass this many bytes, or the request this share of the window. */
 export const REFRESH_STEP_BYTES = 400_000;
@@ -24,7 +21,7 @@ export interface ContextSizes {
   message: number;
 }
 
-export const bytesPerToken = (model: ModelInfo): number => model.bytesPerToken ?? 3;
+export const bytesPerToken = (model: { bytesPerToken?: number }): number => model.bytesPerToken ?? 3;
 
 /** Shares out `room`: the bytes that a request may hold beside its tools and system prompt. */
 export function sizesFor(room: number): ContextSizes {

@@ -1,17 +1,24 @@
 // Journals summaries, so that a line which could be read once can be read after every later event.
-import type { SummaryInfo } from "../api/types.ts";
 import type { Message } from "../session/events.ts";
 import type { Session } from "../session/session.ts";
 import { byteLength } from "../util/text.ts";
 import { joinHalves, markOfHalves, markOfMessage, readMark } from "./history.ts";
-import { type Address, halvesOf, LINE_BYTES, type Line } from "./tree.ts";
+import { type Address, halvesOf, type Line, LINE_BYTES, treeOf } from "./tree.ts";
 
 export type Source = { message: Message } | { halves: [Line, Line] };
+
+export interface SummaryInfo extends Address {
+  /** The compactor that wrote it, or `imported`. */
+  author: string;
+  /** A line that it was written from has been replaced since. */
+  outdated: boolean;
+  sourceBytes: number;
+}
 
 /** Undefined while a half is not written. */
 export function readSource(session: Session, address: Address): Source | undefined {
   if (address.n === 1) return { message: session.message(address.id) };
-  const [left, right] = halvesOf(address).map((half) => session.tree.line(half));
+  const [left, right] = halvesOf(address).map((half) => treeOf(session).line(half));
   return left && right && { halves: [left, right] };
 }
 
@@ -35,7 +42,7 @@ export function describeSummary(session: Session, address: Address): SummaryInfo
 
 /** An ancestor that is its own line would cease to exist if the new text made it too long, so its old text is kept first. */
 export function replaceSummary(session: Session, line: Line, author: string, keeper: string): void {
-  const { tree } = session;
+  const tree = treeOf(session);
   for (let { id, n, text } = line; ; n *= 2) {
     const parent = tree.line({ id: id - (id % (2 * n)), n: 2 * n });
     if (!parent || session.hasSummary(parent.id, parent.n)) break;

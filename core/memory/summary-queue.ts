@@ -1,7 +1,6 @@
-import { messageOf } from "../util/errors.ts";
-import type { Live } from "../api/live.ts";
-import { faultOf } from "../api/faults.ts";
+import { faultOf } from "../session/model.ts";
 import type { Session } from "../session/session.ts";
+import { messageOf } from "../util/errors.ts";
 import { abortable, type World } from "../util/world.ts";
 import { Cursors } from "./cursors.ts";
 import type { Lack } from "./layout.ts";
@@ -24,6 +23,11 @@ export interface LineWriter {
   readonly free: boolean;
   /** Journals the line's summary. With `extractive`, it calls no model. */
   write(address: Address, extractive: boolean, signal: AbortSignal): Promise<void>;
+}
+
+export interface QueueListener {
+  notify(change: { type: "memory" }): void;
+  notice(level: "warning", text: string): void;
 }
 
 interface Waiter {
@@ -51,7 +55,7 @@ export class SummaryQueue {
   private linesUntilMergeAttempt = 0;
 
   constructor(
-    private readonly parts: { session: Session; tree: Tree; view: LiveView; live: Live; world: World },
+    private readonly parts: { session: Session; tree: Tree; view: LiveView; live: QueueListener; world: World },
     private readonly writer: LineWriter,
   ) {
     parts.session.onAppend.add(({ type, body }) => {

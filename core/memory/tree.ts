@@ -157,6 +157,14 @@ export class Tree {
   }
 }
 
+const trees = new WeakMap<Session, Tree>();
+
+/** A session has one tree, so that all who read it share its cache. */
+export function treeOf(session: Session): Tree {
+  if (!trees.has(session)) trees.set(session, new Tree(session));
+  return trees.get(session)!;
+}
+
 function summaryLine({ id, n, text }: Bodies["summary"], seq: number): Line {
   return { id, n, text, sources: [seq] };
 }

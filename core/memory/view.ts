@@ -1,5 +1,5 @@
 // The view builder: pure functions over a list of lines that covers the chat from message 0.
-import type { Part } from "../api/provider.ts";
+import type { Part } from "../session/model.ts";
 import { byteLength } from "../util/text.ts";
 import { type Address, type Line, printLine } from "./tree.ts";
 

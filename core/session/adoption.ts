@@ -1,11 +1,9 @@
 // What arrives from outside never acts: before this installation writes after it, it closes what was left open.
 import type { Journal } from "../journal/journal.ts";
-import { recordResult } from "../agent/calls.ts";
 import type { Bodies } from "./events.ts";
-import { recordInterruption } from "./recovery.ts";
-import type { Session } from "./session.ts";
-import { providerOf } from "../agent/choice.ts";
 import type { State } from "./fold.ts";
+import { providerOf } from "./model.ts";
+import { recordInterruption, recordResult, type SessionWriter } from "./results.ts";
 
 /** The settings and providers that this installation chose for a session. */
 export type Choices = Bodies["session.adopted"];
@@ -40,7 +38,7 @@ export function writeSetAside(journal: Journal, choices: Choices | undefined): v
   journal.store.put(FOREIGN_KEY, choices && journal.sealer.seal(Buffer.from(JSON.stringify(choices))));
 }
 
-export function recordAdoption(session: Session, choices: Choices): void {
+export function recordAdoption(session: SessionWriter, choices: Choices): void {
   recordInterruption(session);
   const { turn, queue } = session.state;
   // Even one that had not started may have run since, where the session came from.

@@ -2,11 +2,11 @@
 import type { JournalEvent, JsonObject } from "../journal/event.ts";
 import type { Visibility } from "../journal/keys.ts";
 import type { Review } from "../journal/review.ts";
-import type { Layout } from "../memory/context.ts";
-import type { Role } from "./usage.ts";
-import type { Effect } from "../api/plugin.ts";
-import type { Fault, ToolSpec, Usage } from "../api/provider.ts";
+import { AnnalError } from "../util/errors.ts";
+import { byteLength, formatCount } from "../util/text.ts";
+import type { Effect, Fault, ToolSpec, Usage } from "./model.ts";
 import type { Mode, Settings, SettingsChange } from "./settings.ts";
+import type { Role } from "./usage.ts";
 
 export const KINDS = ["user", "talk", "tool", "echo", "work", "note"] as const;
 export type Kind = (typeof KINDS)[number];
@@ -176,4 +176,37 @@ export function toMessage(event: JournalEvent<MessageBody>): Message {
 /** The arguments of a `tool` message, as the model wrote them. */
 export function argumentsOf(message: MessageBody): string {
   return message.text.slice((message.call?.name.length ?? 0) + 1);
+}
+
+/** What a context opens with, by reference. */
+export interface Layout {
+  view: { spans: number[]; asOf: number };
+  /** Ids of the recent messages that are shown whole, and of those shown by their line. */
+  whole: number[];
+  lines: number[];
+  status: string;
+  /** Ids of the user's messages in this turn, which come last. */
+  words: number[];
+  /** Bytes shown of one message of the user's, and of any other. */
+  limits: { words: number; message: number };
+  continued?: true;
+  leftOut?: LeftOut[];
+}
+
+/** The messages from `from` up to, but not including, `to`. Without `to`, the range is still growing. */
+export interface LeftOut {
+  from: number;
+  to?: number;
+  /** A summary that was written after this event holds nothing of the range, unless it holds nothing else. */
+  since: number;
+  demo?: true;
+}
+
+export function checkSize(text: string): void {
+  if (byteLength(text) <= MAX_MESSAGE_BYTES) return;
+  const limit = formatCount(MAX_MESSAGE_BYTES);
+  throw new AnnalError(
+    "input",
+    `A message holds up to ${limit} bytes; put the text in a file, and ask Annal to read it.`,
+  );
 }

@@ -1,22 +1,11 @@
 // The fold: pure, with no clock, configuration or I/O. It applies what the journal says and decides nothing.
 import { canonical, hashOf } from "../journal/event.ts";
 import type { Visibility } from "../journal/keys.ts";
-import {
-  NO_USAGE,
-  type Role,
-  sumUsage,
-  tokensOf,
-  totalOf,
-  type UsageRow,
-  type UsageTotal,
-  withRow,
-} from "./usage.ts";
-import type { Effect } from "../api/plugin.ts";
-import type { Usage } from "../api/provider.ts";
 import { sha256 } from "../util/text.ts";
-import type { MessageBody, Parent, SessionEvent, TurnOutcome, SentTo } from "./events.ts";
+import type { LeftOut, MessageBody, Parent, SentTo, SessionEvent, TurnOutcome } from "./events.ts";
+import type { Effect, Usage } from "./model.ts";
 import { applySettings, type Mode, type Settings } from "./settings.ts";
-import type { LeftOut } from "../memory/left-out.ts";
+import { NO_USAGE, type Role, sumUsage, tokensOf, totalOf, type UsageRow, type UsageTotal, withRow } from "./usage.ts";
 
 /** Raise it when the state or the index changes shape or meaning. Old checkpoints are then folded again. */
 export const PROJECTION_VERSION = 1;

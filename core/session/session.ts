@@ -1,8 +1,8 @@
-import { AnnalError } from "../util/errors.ts";
 import { copyJson } from "../journal/event.ts";
 import { type Journal, READ_ONLY } from "../journal/journal.ts";
 import type { Signed } from "../journal/verify.ts";
-import { Tree } from "../memory/tree.ts";
+import { AnnalError } from "../util/errors.ts";
+import { lastingKeyOf } from "../util/project.ts";
 import { type Choices, readSetAside, recordAdoption, withLimitsOf, writeSetAside } from "./adoption.ts";
 import {
   type Bodies,
@@ -18,7 +18,6 @@ import {
 import { INITIAL_STATE, type State } from "./fold.ts";
 import { changeFreeText, keepsSecrets, type Masker, maskSpans, NO_SECRETS } from "./masking.ts";
 import { indexKeys, loadState, lookUp, originKey, project, writeCheckpoint } from "./projection.ts";
-import { lastingKeyOf } from "../util/project.ts";
 
 /** What a listing shows that a sealed session must not give away. */
 export interface Names {
@@ -39,7 +38,7 @@ export class Session {
   /** Called as each event is appended or received, and again once it is on disk. */
   readonly onAppend = new Set<(event: SessionEvent) => void>();
   readonly onDurable = new Set<(event: SessionEvent, received: boolean) => void>();
-  readonly tree: Tree = new Tree(this);
+
   /** Whether a turn is running here, during which nothing can be received. */
   isBusy: () => boolean = () => false;
   /** Finds the secrets to mask. The free text of every body passes through it. */

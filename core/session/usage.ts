@@ -1,5 +1,5 @@
 // What requests used and cost, and its sums.
-import type { Price, Usage } from "../api/provider.ts";
+import type { Price, Usage } from "./model.ts";
 
 export type Role = "agent" | "compactor" | "plugin" | "child";
 

@@ -47,3 +47,12 @@ export function messageOf(error: unknown): string {
 export function codeOf(error: unknown): string | undefined {
   return error instanceof Error && "code" in error ? String(error.code) : undefined;
 }
+
+/** Returns undefined if `hook` throws. */
+export function quietly<Result>(hook: () => Result): Result | undefined {
+  try {
+    return hook();
+  } catch {
+    return undefined;
+  }
+}

@@ -38,3 +38,7 @@ export function decodeText(bytes: Uint8Array, name: string, mayBeCut = false): s
     throw new AnnalError("input", `${name} is not UTF-8 text; save it as UTF-8 and try again.`);
   }
 }
+
+export const plural = (count: number, noun: string): string => `${formatCount(count)} ${noun}${count === 1 ? "" : "s"}`;
+
+export const shortId = (id: string): string => id.slice(0, 8);

@@ -1,4 +1,4 @@
-import { type Client, type ExportOptions, type JournalEvent, paged, type Plugin } from "../../core/index.ts";
+import { type Client, type ExportOptions, type JournalEvent, paged, type Plugin } from "annal/plugin";
 
 /**
  * A range runs from the event of its first message to that of its last.

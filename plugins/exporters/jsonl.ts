@@ -1,4 +1,4 @@
-import { paged, type Plugin } from "../../core/index.ts";
+import { paged, type Plugin } from "annal/plugin";
 
 const jsonl: Plugin = (annal) => {
   annal.exporter({

@@ -1,5 +1,5 @@
 import { buffer } from "node:stream/consumers";
-import { AnnalError, decodeText, formatCount, MAX_MESSAGE_BYTES, type Plugin } from "../../core/index.ts";
+import { AnnalError, decodeText, formatCount, MAX_MESSAGE_BYTES, type Plugin } from "annal/plugin";
 
 const text: Plugin = (annal) => {
   annal.importer({

@@ -1,5 +1,5 @@
 // What holds for OpenAI's models, whether they are reached directly or through OpenRouter.
-import type { Part } from "../../core/index.ts";
+import type { Part } from "annal/plugin";
 
 export const GPT_CACHE_SECONDS = 1800;
 /** The output limit counts against the rate limit, so a summary or a verdict does not ask for the model's maximum. */

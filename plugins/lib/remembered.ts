@@ -1,5 +1,5 @@
 // What a provider has learned from a server. Terminals with different endpoints or keys can share one host.
-import { type Account, type ServerError, sha256 } from "../../core/index.ts";
+import { type Account, type ServerError, sha256 } from "annal/plugin";
 
 const REMEMBER_MS = 3_600_000;
 

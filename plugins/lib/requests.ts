@@ -1,6 +1,6 @@
 // Keeps what a model once wrote from making the later requests of its context invalid.
 import { randomBytes } from "node:crypto";
-import { copyJson, type Entry, isObject, type ModelRequest, quietly, type ServerError } from "../../core/index.ts";
+import { copyJson, type Entry, isObject, type ModelRequest, quietly, type ServerError } from "annal/plugin";
 
 /** One lone surrogate anywhere fails the whole request. */
 export const wellFormed = <Body>(body: Body): Body => copyJson(body, (text) => text.toWellFormed());

@@ -1,5 +1,5 @@
 // Rewrites a tool's schema into what the vendors accept, since one odd tool would fail every request.
-import { isObject, type JsonObject, type ToolSpec } from "../../core/index.ts";
+import { isObject, type JsonObject, type ToolSpec } from "annal/plugin";
 
 /** Anthropic refuses any other name for a parameter. */
 const PARAMETER_NAME = /^[\w.-]{1,64}$/;

@@ -1,7 +1,7 @@
 // Opens a WebSocket through the proxy that the environment names for its address, if any.
 import { HttpsProxyAgent } from "https-proxy-agent";
 import { type ClientOptions, WebSocket } from "ws";
-import { proxyFor } from "../../core/index.ts";
+import { proxyFor } from "annal/plugin";
 
 /** `route` is "" or " through the proxy in VARIABLE", for a message about a failed connection. */
 export function openWebSocket(url: string, options: ClientOptions): { socket: WebSocket; route: string } {

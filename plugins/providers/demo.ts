@@ -1,7 +1,7 @@
 // An offline stand-in for a model. It matches a few plain requests, so that Annal can be tried with no account.
 import { existsSync } from "node:fs";
-import { resolvePath } from "../../core/index.ts";
-import type { Entry, JsonObject, ModelRequest, Plugin, Reply } from "../../core/index.ts";
+import { resolvePath } from "annal/plugin";
+import type { Entry, JsonObject, ModelRequest, Plugin, Reply } from "annal/plugin";
 
 const LABEL = "[demo]";
 const SHOWN_LINES = 20;

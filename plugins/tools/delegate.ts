@@ -1,13 +1,5 @@
 // Hands tasks to child agents, each in a session of its own.
-import {
-  byteLength,
-  clipMiddle,
-  messageOf,
-  oneLine,
-  type Plugin,
-  startOf,
-  type ToolContext,
-} from "../../core/index.ts";
+import { byteLength, clipMiddle, messageOf, oneLine, type Plugin, startOf, type ToolContext } from "annal/plugin";
 
 const MOST_TASKS = 4;
 const TITLE_BYTES = 60;

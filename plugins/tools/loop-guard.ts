@@ -1,5 +1,5 @@
 // Notices a turn that goes round in circles. The model is warned once, and then asked for its answer.
-import { type Advice, type Message, type Plugin, type PluginContext, sha256 } from "../../core/index.ts";
+import { type Advice, type Message, type Plugin, type PluginContext, sha256 } from "annal/plugin";
 
 const REPEATS = 3;
 const LONGEST_CYCLE = 3;

@@ -1,5 +1,5 @@
 // The tools that open the chat's own history.
-import { formatCount, type Plugin, printZoomed, type ToolContext, zoomPageBytes } from "../../core/index.ts";
+import { formatCount, type Plugin, printZoomed, type ToolContext, zoomPageBytes } from "annal/plugin";
 
 interface ZoomInput {
   id: number;

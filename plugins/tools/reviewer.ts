@@ -1,5 +1,5 @@
 // A second model that approves a call in the user's place, or hands it over.
-import { byteLength, formatCount, isObject, type Plugin, quietly, type Reply } from "../../core/index.ts";
+import { byteLength, formatCount, isObject, type Plugin, quietly, type Reply } from "annal/plugin";
 
 /** Nothing is cut to fit: the part left out could be the one that matters. */
 const MAX_CASE_BYTES = 60_000;

@@ -4,11 +4,13 @@ import { type Client, Home, type Message, type Notification, type Pack, paged } 
 import type { Plugin, RemoteOptions, Visibility, World } from "../../core/index.ts";
 import { join } from "../../bin/services/sync/join.ts";
 import { parseLink } from "../../bin/services/sync/link.ts";
-import { SyncedHost } from "../../bin/services/sync/session-sync.ts";
+import { keepCopies } from "../../bin/services/sync/session-sync.ts";
 import extractive from "../../plugins/compactors/extractive/index.ts";
 import folder from "../../plugins/sync/folder/index.ts";
 import { afterTest, scratch } from "./scratch.ts";
 import { ScriptedModel } from "./scripted.ts";
+import { connect } from "../../core/host/connect.ts";
+import { Host } from "../../core/host/host.ts";
 
 export interface RemoteFaults {
   down?: boolean;
@@ -104,8 +106,8 @@ export class Machine {
     const launch = { cwd: this.cwd, flags: { compactor: "extractive" }, attended: this.attended };
     const setup = await this.setup();
     const session = await (id ? this.home.open(id) : this.home.openCurrent(this.cwd, visibility));
-    const synced = new SyncedHost(session, setup, launch, (text) => this.told.push(text));
-    const client: Client = synced.connect(launch);
+    const host = new Host(session, { ...setup, tell: (text) => this.told.push(text), onHost: keepCopies }, launch);
+    const client: Client = connect(host, launch);
     afterTest(() => client.close());
     const notifications: Notification[] = [];
     client.subscribe((notification) => notifications.push(notification));
@@ -117,7 +119,7 @@ export class Machine {
     }
     return {
       client,
-      synced,
+      host,
       notifications,
       say: async (text: string) => client.result(await client.submit({ text })),
       add: (...texts: string[]) => client.addHistory({ messages: texts.map((text) => ({ kind: "note", text })) }),

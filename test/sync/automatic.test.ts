@@ -7,6 +7,7 @@ import { CLOSING_MS, FIRST_RETRY_MS, FRESH_MS, IDLE_MS, PATIENCE_MS } from "../.
 import { FakeWorld } from "../support/fake-world.ts";
 import { filesBelow, until, writeFiles } from "../support/scratch.ts";
 import { briefly, Machine, pushed, type SyncedChat } from "../support/sync.ts";
+import { connect } from "../../core/index.ts";
 
 /** A has closed with a long message unsummarised, and B has since taken a turn. */
 async function backFromB() {
@@ -261,7 +262,7 @@ describe("a session that was once pushed", () => {
 
   it("stops following when the client that asked for it has left", async () => {
     const { chat, machine } = await pushed(2);
-    const guest = chat.synced.connect({ cwd: machine.cwd, flags: {}, attended: false });
+    const guest = connect(chat.host, { cwd: machine.cwd, flags: {}, attended: false });
     const following = guest.sync({ action: "pull", follow: true });
     await until(async () => (await chat.client.status()).sync?.doing === "nothing");
     await guest.close();

@@ -58,7 +58,7 @@ describe("two machines that both wrote", () => {
       { input: "careful", text: "only plan", steer: false, mode: "plan" },
       { input: "own", text: "!ls", steer: false, call: { name: "shell", input: {}, place: "elsewhere", masked: true } },
     ] as const;
-    for (const body of queued) b.synced.host.session.append("input.queued", body);
+    for (const body of queued) b.host.session.append("input.queued", body);
     await b.client.close();
 
     const chat = await machineB.open({ start: true });
@@ -75,7 +75,7 @@ describe("two machines that both wrote", () => {
     const { a, b } = await twoMachines(1);
     await a.add("pushed");
     await a.push();
-    b.synced.host.session.append("input.queued", { input: "early", text: "queued", steer: false });
+    b.host.session.append("input.queued", { input: "early", text: "queued", steer: false });
     await b.pull();
     await b.client.start({ summaries: "needed" });
     await b.client.idle();
@@ -106,7 +106,7 @@ describe("two machines that both wrote", () => {
     await a.add("pushed");
     await a.push();
     await b.add("unpushed");
-    b.synced.host.inbox.pause();
+    b.host.inbox.pause();
     await b.pull();
     await b.client.submit({ text: "for the next host" });
     await b.client.idle();

@@ -70,7 +70,7 @@ describe("the mirror", () => {
   it("takes pulled packs as they came, but none that is forged or would show a private word", async () => {
     const { remote, chat, link } = await pushed();
     const { head } = await chat.tip();
-    const { keys } = chat.synced.host.session.journal;
+    const { keys } = chat.host.session.journal;
     const mirrored = ({ home }: Machine) => filesBelow(join(home.path, "mirror")).map((path) => readFileSync(path));
 
     const plain = new Machine();
@@ -92,7 +92,7 @@ describe("the mirror", () => {
   it("takes an import that is still being written at closing, and reports no fault", async () => {
     const machine = new Machine();
     const chat = await machine.open();
-    const { session } = chat.synced.host;
+    const { session } = chat.host;
     await chat.add("first");
     const added = chat.add(...numbered("late", 200));
     await chat.client.close();

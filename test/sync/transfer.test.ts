@@ -165,7 +165,7 @@ describe("push and pull", () => {
     const { remote, machine, chat } = await pushed(2);
     const other = await machine.home.create(machine.cwd, { visibility: "private" });
     await other.close();
-    chat.synced.host.session.append("child.started", { session: other.id });
+    chat.host.session.append("child.started", { session: other.id });
     await chat.push();
     expect(eventsIn(remote.puts)).to.equal((await chat.tip()).events);
   });

@@ -2,7 +2,8 @@
 import type { Status } from "../../core/index.ts";
 import { since } from "../clock.ts";
 import type { Forking } from "../forking.ts";
-import { duration, excerpt, plural } from "../format.ts";
+import { duration, excerpt } from "../format.ts";
+import { plural } from "../../core/index.ts";
 import type { Ui } from "../panes/pane.ts";
 import { shownLines } from "../render/messages.ts";
 import { fit, indent, type Row, span, wrap } from "../text/rows.ts";

@@ -4,10 +4,10 @@ import {
   newInputId,
   type Notification,
   type SessionEvent,
+  shortId,
   type Status,
   toMessage,
 } from "../../core/index.ts";
-import { shortId } from "../format.ts";
 import type { Ui } from "../panes/pane.ts";
 import { StreamingMarkdown } from "../render/streaming.ts";
 import { MessagePages } from "./message-pages.ts";

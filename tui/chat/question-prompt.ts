@@ -1,6 +1,6 @@
 import type { Answer, Question } from "../../core/index.ts";
 import { type Choice, choicesOf } from "../choices.ts";
-import { plural } from "../format.ts";
+import { plural } from "../../core/index.ts";
 import type { Action } from "../keys.ts";
 import { clamp } from "../layout.ts";
 import type { Hint, Ui } from "../panes/pane.ts";

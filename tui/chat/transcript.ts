@@ -1,6 +1,6 @@
 // The chat's history as rows. Only the messages in sight are loaded and laid out.
 import type { Message, Notice, Status } from "../../core/index.ts";
-import { plural } from "../format.ts";
+import { plural } from "../../core/index.ts";
 import type { Action } from "../keys.ts";
 import type { Ui } from "../panes/pane.ts";
 import type { Look } from "../render/look.ts";

@@ -1,5 +1,4 @@
-import { AnnalError, type ExportOptions } from "../../core/index.ts";
-import { plural } from "../format.ts";
+import { AnnalError, type ExportOptions, plural } from "../../core/index.ts";
 import { parseArguments } from "./arguments.ts";
 import type { SlashCommand } from "./registry.ts";
 

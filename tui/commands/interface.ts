@@ -1,5 +1,4 @@
-import { AnnalError, type Client } from "../../core/index.ts";
-import { plural } from "../format.ts";
+import { AnnalError, type Client, plural } from "../../core/index.ts";
 import { THEME_NAMES } from "../theme.ts";
 import type { CommandContext, ScreenContext, SlashCommand } from "./registry.ts";
 

@@ -1,5 +1,5 @@
-import { AnnalError, type Client, formatCount, type SyncResult, type SyncStatus } from "../../core/index.ts";
-import { localTime, plural, table } from "../format.ts";
+import { AnnalError, type Client, formatCount, plural, type SyncResult, type SyncStatus } from "../../core/index.ts";
+import { localTime, table } from "../format.ts";
 import { parseArguments } from "./arguments.ts";
 import type { SlashCommand } from "./registry.ts";
 

@@ -4,10 +4,10 @@ import {
   type Client,
   MODES,
   parseSetting,
+  plural,
   type Question,
   RESOLUTIONS,
 } from "../../core/index.ts";
-import { plural } from "../format.ts";
 import { describePlugins, describeStatus, describeToolList } from "../reports.ts";
 import type { SlashCommand } from "./registry.ts";
 

@@ -1,5 +1,6 @@
 // Where each grapheme of a draft falls on the screen.
-import { kilobytes, plural } from "../format.ts";
+import { kilobytes } from "../format.ts";
+import { plural } from "../../core/index.ts";
 import type { Point } from "../terminal/screen.ts";
 import { graphemesOf, rowStarts, widthOf } from "../text/cells.ts";
 import { joinSpans, type Row, type Span, span } from "../text/rows.ts";

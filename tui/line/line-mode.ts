@@ -1,10 +1,10 @@
 // The chat as lines in and lines out, for a plain terminal, a pipe or a script.
 import { randomUUID } from "node:crypto";
 import { fstatSync } from "node:fs";
-import { AnnalError, type Client, messageOf, type Question } from "../../core/index.ts";
+import { AnnalError, type Client, messageOf, plural, type Question } from "../../core/index.ts";
 import { isAnsweringCommand, NOT_AN_ANSWER } from "../choices.ts";
 import { type CommandContext, CommandRegistry } from "../commands/registry.ts";
-import { excerpt, plural, titleOf } from "../format.ts";
+import { excerpt, titleOf } from "../format.ts";
 import { asMessage, parseLine } from "../parse-line.ts";
 import { READ_ONLY_NOTICE } from "../reports.ts";
 import { sanitize } from "../text/sanitize.ts";

@@ -1,11 +1,11 @@
-import { formatCount, messageOf, type SessionEvent } from "../../core/index.ts";
+import { formatCount, messageOf, plural, type SessionEvent } from "../../core/index.ts";
 import type { Feed } from "../chat/feed.ts";
-import { localTime, plural } from "../format.ts";
+import { localTime } from "../format.ts";
 import type { Action, Scope } from "../keys.ts";
 import { describeEvent } from "../reports.ts";
 import { fit, type Row, span } from "../text/rows.ts";
 import { type Hint, type Pane, quiet, type Rendered, titleRow, type Ui } from "./pane.ts";
-import { Selection, selectedRow } from "./selection.ts";
+import { selectedRow, Selection } from "./selection.ts";
 
 const HEADER_ROWS = 3;
 const MAX_CACHED = 2000;

@@ -1,10 +1,10 @@
-import { type Client, formatCount, type Kind, messageOf } from "../../core/index.ts";
-import { localTime, plural } from "../format.ts";
+import { type Client, formatCount, type Kind, messageOf, plural } from "../../core/index.ts";
+import { localTime } from "../format.ts";
 import type { Action } from "../keys.ts";
 import { anyOf, fit, highlight, type Row, span, wrap } from "../text/rows.ts";
 import { Field } from "./field.ts";
 import { type Hint, quiet, type Rendered, titleRow, type Ui } from "./pane.ts";
-import { Selection, selectedRow } from "./selection.ts";
+import { selectedRow, Selection } from "./selection.ts";
 
 const MOST_QUERY_ROWS = 3;
 const PAGE_HITS = 30;

@@ -1,13 +1,13 @@
-import { formatCount, type Message, nameOf, readMark, type Status } from "../../core/index.ts";
+import { formatCount, type Message, nameOf, plural, readMark, type Status } from "../../core/index.ts";
 import type { Feed } from "../chat/feed.ts";
-import { excerpt, kilobytes, localTime, plural } from "../format.ts";
+import { excerpt, kilobytes, localTime } from "../format.ts";
 import type { Action, Scope } from "../keys.ts";
 import { fit, highlight, type Row, span, wrap } from "../text/rows.ts";
 import type { Theme } from "../theme.ts";
 import { type Hit, MemorySearch, patternOf } from "./memory-search.ts";
 import { MemoryTree, type Node } from "./memory-tree.ts";
 import { type Hint, type Pane, quiet, type Rendered, titleRow, type Ui } from "./pane.ts";
-import { Selection, selectedRow } from "./selection.ts";
+import { selectedRow, Selection } from "./selection.ts";
 
 const HEADER_ROWS = 3;
 const PREVIEW_CHARACTERS = 1500;

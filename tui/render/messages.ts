@@ -1,6 +1,6 @@
 // How each kind of message looks in the chat.
-import { formatCount, type Message, type Notice } from "../../core/index.ts";
-import { excerpt, localTime, plural } from "../format.ts";
+import { formatCount, type Message, type Notice, plural } from "../../core/index.ts";
+import { excerpt, localTime } from "../format.ts";
 import { endsWithVerdict, subjectOf } from "../reports.ts";
 import { fit, indent, type Row, span, widthOfRow, wrap } from "../text/rows.ts";
 import { BOLD, PLAIN, type Style } from "../text/style.ts";

@@ -1,5 +1,5 @@
-import { AnnalError } from "../../../core/index.ts";
-import { plural, table } from "../../../tui/format.ts";
+import { AnnalError, plural } from "../../../core/index.ts";
+import { table } from "../../../tui/format.ts";
 import { printResult } from "../output.ts";
 import type { CliCommand } from "./command.ts";
 

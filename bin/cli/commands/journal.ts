@@ -1,11 +1,19 @@
-import { abortable, AnnalError, type Client, formatCount, paged, type SessionEvent } from "../../../core/index.ts";
-import { excerpt, plural } from "../../../tui/format.ts";
+import {
+  abortable,
+  AnnalError,
+  type Client,
+  formatCount,
+  paged,
+  plural,
+  type SessionEvent,
+} from "../../../core/index.ts";
+import { excerpt } from "../../../tui/format.ts";
 import { keepHeapSmall } from "../../../tui/heap.ts";
 import { describeContext, describeEvent } from "../../../tui/reports.ts";
+import { verifyFile } from "../../services/store/verify-file.ts";
 import { whenStopped } from "../exit.ts";
 import { print, printResult, tell, write } from "../output.ts";
 import { withHostProgress, withProgress } from "../progress.ts";
-import { verifyFile } from "../../services/store/verify-file.ts";
 import { type CliCommand, textFlag, wholeNumber } from "./command.ts";
 import { requireFile } from "./files.ts";
 

@@ -1,8 +1,7 @@
-import { formatCount } from "../../../core/index.ts";
-import { plural, shortId } from "../../../tui/format.ts";
+import { formatCount, plural, shortId } from "../../../core/index.ts";
+import type { Repair, Span } from "../../services/store/repair.ts";
 import { confirm, printResult, tell } from "../output.ts";
 import { withProgress } from "../progress.ts";
-import type { Repair, Span } from "../../services/store/repair.ts";
 import { type CliCommand, textFlag } from "./command.ts";
 import { requireFile } from "./files.ts";
 

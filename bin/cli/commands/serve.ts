@@ -1,11 +1,10 @@
 import { spawn } from "node:child_process";
 import { once } from "node:events";
 import { setTimeout as sleep } from "node:timers/promises";
-import { AnnalError } from "../../../core/index.ts";
-import { shortId } from "../../../tui/format.ts";
+import { AnnalError, shortId } from "../../../core/index.ts";
 import { DEMO_NOTICE, Printer } from "../../../tui/line/printer.ts";
 import { readAddress } from "../../services/attach/address.ts";
-import type { Connection } from "../../services/attach/socket-client.ts";
+import type { SocketClient } from "../../services/attach/socket-client.ts";
 import { whenStopped } from "../exit.ts";
 import type { Invocation } from "../invocation.ts";
 import { print, printResult, tell } from "../output.ts";
@@ -14,8 +13,8 @@ import type { CliCommand } from "./command.ts";
 const POLL_MS = 20;
 const STOP_SECONDS = 30;
 
-async function dialHost(invocation: Invocation, session: string): Promise<Connection | undefined> {
-  return (await invocation.sessions()).dial(session, invocation.newLaunch());
+async function connectToHost(invocation: Invocation, session: string): Promise<SocketClient | undefined> {
+  return (await invocation.sessions()).connect(session, invocation.newLaunch());
 }
 
 /** Runs the same command in the background, and passes on what it says until it is ready. */
@@ -43,8 +42,8 @@ export const serve: CliCommand<{ detach?: boolean }> = {
     ]);
     const client = await invocation.openCurrent();
     const { session } = client;
-    const other = sessions.hostOf(session) ? undefined : await dialHost(invocation, session);
-    other?.close();
+    const other = sessions.hostOf(session) ? undefined : await connectToHost(invocation, session);
+    await other?.close();
     if (other?.welcome.role === "serve") {
       throw new AnnalError(
         "locked",
@@ -74,9 +73,9 @@ export const stop: CliCommand<object> = {
   example: ["annal stop", "An attached chat takes over"],
   async action(invocation) {
     const session = invocation.existing();
-    const host = await dialHost(invocation, session);
+    const host = await connectToHost(invocation, session);
     const { stopped } = ((await host?.call("stop", {})) ?? { stopped: 0 }) as { stopped: number };
-    host?.close();
+    await host?.close();
     if (!host || stopped === 0) {
       const holder = host ? `; process ${host.welcome.pid} has it open, and is left alone` : "";
       throw new AnnalError("not-found", `No \`annal serve\` is running for session ${shortId(session)}${holder}.`);

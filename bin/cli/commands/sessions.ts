@@ -1,9 +1,8 @@
-import { AnnalError, oneLine, parseSetting, type SessionInfo, SETTABLE } from "../../../core/index.ts";
-import { plural, shortId } from "../../../tui/format.ts";
+import { AnnalError, oneLine, parseSetting, plural, type SessionInfo, SETTABLE, shortId } from "../../../core/index.ts";
 import { describeSessions, describeSettings, describeStatus } from "../../../tui/reports.ts";
+import { useSession } from "../../services/projects.ts";
 import type { NewSession } from "../invocation.ts";
 import { confirm, printResult } from "../output.ts";
-import { useSession } from "../../services/projects.ts";
 import { type CliCommand, NEW_SESSION_FLAGS, textFlag } from "./command.ts";
 
 export const newSession: CliCommand<NewSession> = {

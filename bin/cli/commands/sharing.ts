@@ -1,15 +1,13 @@
 import { statSync } from "node:fs";
 import { resolve } from "node:path";
-import { AnnalError } from "../../../core/index.ts";
-import { plural, shortId } from "../../../tui/format.ts";
-import type { HostClient } from "../../services/attach/protocol.ts";
+import { AnnalError, type Client, plural, shortId } from "../../../core/index.ts";
+import type { BundleKind } from "../../services/store/bundle.ts";
+import type { TakenIn } from "../../services/store/import-session.ts";
+import { mirrorClosed } from "../../services/sync/mirror.ts";
 import { whenStopped } from "../exit.ts";
 import type { Invocation, NewSession } from "../invocation.ts";
 import { confirm, printResult, tell } from "../output.ts";
 import { whileStoppable, withHostProgress } from "../progress.ts";
-import type { BundleKind } from "../../services/store/bundle.ts";
-import type { TakenIn } from "../../services/store/import-session.ts";
-import { mirrorClosed } from "../../services/sync/mirror.ts";
 import { type CliCommand, NEW_SESSION_FLAGS, textFlag } from "./command.ts";
 
 export const fork: CliCommand<NewSession & { at?: string }> = {
@@ -43,7 +41,7 @@ async function checkReplacing({ flags }: Invocation, file: string, kind: BundleK
   throw new AnnalError("input", `${problem}; name another file, or add --yes to replace it.`);
 }
 
-async function saveBundle(invocation: Invocation, client: HostClient, file: string, kind: BundleKind): Promise<void> {
+async function saveBundle(invocation: Invocation, client: Client, file: string, kind: BundleKind): Promise<void> {
   await checkReplacing(invocation, file, kind, client.session);
   const { askNewPassword } = await import("../password.ts");
   const request = { file: resolve(file), password: await askNewPassword(), kind };
@@ -107,7 +105,7 @@ export async function importSession(invocation: Invocation, file: string, asFork
     import("../../services/store/read-bundle.ts"),
     import("../../services/store/import-session.ts"),
   ]);
-  const open = (id: string): Promise<HostClient> => invocation.open(id);
+  const open = (id: string): Promise<Client> => invocation.open(id);
   const taken = await withParcel(file, (parcel) =>
     whileStoppable("The import was stopped; the same command reads the file again, and adds nothing twice.", (show) =>
       takeIn(home, shownAsRead(parcel, show), { project, asFork, open, onProblem: tell }),

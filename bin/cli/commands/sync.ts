@@ -1,17 +1,23 @@
 import { once } from "node:events";
 import { existsSync } from "node:fs";
 import { setTimeout as delay } from "node:timers/promises";
-import { AnnalError, type Client, decodeText, type SyncRequest, type SyncResult } from "../../../core/index.ts";
+import {
+  AnnalError,
+  type Client,
+  decodeText,
+  shortId,
+  type SyncRequest,
+  type SyncResult,
+} from "../../../core/index.ts";
 import { describeSync, describeTransfer, WRITE_LINK_WARNING } from "../../../tui/commands/sync.ts";
-import { shortId } from "../../../tui/format.ts";
 import { keepHeapSmall } from "../../../tui/heap.ts";
-import { whenStopped } from "../exit.ts";
-import type { Invocation } from "../invocation.ts";
-import { confirm, print, printResult, tell } from "../output.ts";
 import { join, redirect } from "../../services/sync/join.ts";
 import { type Link, MAX_LINK_BYTES, parseLink, printLink } from "../../services/sync/link.ts";
 import { withSyncProgress } from "../../services/sync/progress.ts";
 import { syncFolderOf, urlOf } from "../../services/sync/remotes.ts";
+import { whenStopped } from "../exit.ts";
+import type { Invocation } from "../invocation.ts";
+import { confirm, print, printResult, tell } from "../output.ts";
 import { type CliCommand, textFlag } from "./command.ts";
 
 interface SyncFlags {

@@ -2,12 +2,11 @@
 import { existsSync } from "node:fs";
 import { join } from "node:path";
 import type { Options } from "yargs";
-import { expandPath, Home, MODES, oneLine, REASONING_LEVELS, type Registry } from "../../../core/index.ts";
-import { shortId } from "../../../tui/format.ts";
+import { expandPath, Home, MODES, oneLine, REASONING_LEVELS, type Registry, shortId } from "../../../core/index.ts";
 import { sanitize } from "../../../tui/text/sanitize.ts";
+import { schema } from "../../services/config/schema.ts";
 import { builtInRegistry } from "../commands/bridge.ts";
 import { COMMANDS, COMMON_FLAGS } from "../commands/index.ts";
-import { schema } from "../../services/config/schema.ts";
 import { SHELLS } from "./scripts.ts";
 
 /** Words, each of which may have a tab and a description after it; or what the shell is to look for itself. */

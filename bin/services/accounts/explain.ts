@@ -1,5 +1,15 @@
 // What went wrong with a request, whether to try again, and the way out: one policy for every provider.
-import { AnnalError, blame, codeOf, failure, faultOf, oneLine, proxyFor, quietly, startOf } from "../../../core/index.ts";
+import {
+  AnnalError,
+  blame,
+  codeOf,
+  failure,
+  faultOf,
+  oneLine,
+  proxyFor,
+  quietly,
+  startOf,
+} from "../../../core/index.ts";
 import type { ProviderFailure, ServerError } from "../../../core/index.ts";
 import type { Route } from "./route.ts";
 

@@ -9,28 +9,23 @@ import {
   applySettings,
   checkChoices,
   checkSettings,
+  type ClientTransport,
   CLOSED,
   codeOf,
+  forgetTickets,
+  Host,
   isObject,
+  type Launch,
   linesOf,
+  localTransport,
   messageOf,
+  METHODS,
   quietly,
+  rowOf,
+  type TurnResult,
 } from "../../../core/index.ts";
-import type { Launch, TurnResult } from "../../../core/index.ts";
-import type { Door } from "./socket-server.ts";
-import { forgetTickets, ONCE, runOnce } from "../../../core/host/send-once.ts";
-import { checkParameters } from "../../../core/api/methods.ts";
-import {
-  FAILED,
-  type Hello,
-  type HostClient,
-  type Method,
-  methodsOf,
-  mismatch,
-  PROTOCOL,
-  type Role,
-  type Welcome,
-} from "./protocol.ts";
+import { FAILED, type Hello, mismatch, PROTOCOL, type Role, type Welcome } from "./protocol.ts";
+import * as z from "zod/mini";
 
 /** A client that lets this much pile up is dropped. It catches up from the journal when it comes back. */
 const MAX_UNREAD_BYTES = 32_000_000;
@@ -38,6 +33,24 @@ const MAX_UNREAD_BYTES = 32_000_000;
 const FAREWELL_MS = 2000;
 
 const NEVER = new Promise<never>(() => {});
+
+/** What a connection needs of the server that accepted it. */
+export interface ServerSide {
+  readonly host: Host;
+  readonly role: Role;
+  readonly connections: Set<Connection>;
+  readonly leaving: boolean;
+  stop(): void;
+}
+
+function checkParameters(method: string, params: unknown): void {
+  const schema = (rowOf(method).params?.(z) ?? z.object({})) as z.ZodMiniType;
+  const [issue] = schema.safeParse(params).error?.issues ?? [];
+  if (!issue) return;
+  const what =
+    issue.path.length > 0 ? `\`${issue.path.join(".")}\` is missing or wrong` : "The parameters are no object";
+  throw new AnnalError("usage", `${what} in this call of \`${method}\`; docs/boundary.md says what it takes.`);
+}
 
 function launchOf({ cwd, flags = {}, env, role }: Hello): Launch {
   const isDirectory = typeof cwd === "string" && isAbsolute(cwd) && quietly(() => statSync(cwd).isDirectory());
@@ -54,15 +67,15 @@ function launchOf({ cwd, flags = {}, env, role }: Hello): Launch {
   };
 }
 
-export class Guest {
+export class Connection {
   role: Role | undefined;
   private readonly rpc = new JSONRPCServer({ errorListener: () => {} });
   private readonly commands = new Set<Promise<unknown>>();
-  private client: HostClient | undefined;
+  private transport: ClientTransport | undefined;
   private dismissed = false;
 
   constructor(
-    private readonly door: Door,
+    private readonly server: ServerSide,
     private readonly socket: Socket,
   ) {
     this.rpc.mapErrorToJSONRPCErrorResponse = (id, error) =>
@@ -77,7 +90,7 @@ export class Guest {
         if (!this.dismissed) void this.answer(text);
       }
     } catch {
-      // A broken connection, or bytes that are no line of text, end this guest alone.
+      // A broken connection, or bytes that are no line of text, end this connection alone.
     }
     this.socket.destroy();
     await this.leave();
@@ -87,7 +100,7 @@ export class Guest {
     this.send(createJSONRPCNotification(method, params));
   }
 
-  async sendAway(): Promise<void> {
+  async close(): Promise<void> {
     this.dismissed = true;
     const patience = sleep(FAREWELL_MS, undefined, { ref: false });
     await Promise.race([Promise.allSettled(this.commands).then(() => sleep(0)), patience]);
@@ -111,11 +124,11 @@ export class Guest {
   }
 
   private async welcome(hello: Hello): Promise<Welcome> {
-    const { house } = this.door;
+    const { host, role } = this.server;
     if (hello?.protocol !== PROTOCOL) throw new AnnalError("usage", mismatch(PROTOCOL, hello?.protocol, process.pid));
     const launch = launchOf(hello);
     this.rpc.removeMethod("hello");
-    const { host } = house;
+
     await host
       .runAs(launch, async () => {
         // A client that only reads can do without. Any other meets the fault again with its first message.
@@ -128,52 +141,51 @@ export class Guest {
       });
     if (this.dismissed || this.socket.destroyed) throw CLOSED;
     this.role = hello.role;
-    this.client = house.connect(launch);
-    this.client.subscribe((notification) => this.notify("notification", notification));
-
-    const methods = methodsOf(this.client);
-    for (const [name, method] of methods) this.rpc.addMethod(name, (params) => this.call(name, method, params ?? {}));
+    const transport = (this.transport = localTransport(host, launch));
+    transport.listen({ notification: (notification) => this.notify("notification", notification), lost() {} });
+    const methods = Object.keys(METHODS);
+    for (const name of methods) this.rpc.addMethod(name, (params) => this.call(transport, name, params ?? {}));
     this.rpc.addMethod("stop", () => this.stopServing());
-    this.rpc.addMethod(
-      "goodbye",
-      (params) => isObject(params) && forgetTickets(house.host.session, String(params.client)),
-    );
-    const { id: session, state } = house.host.session;
+    this.rpc.addMethod("goodbye", (params) => isObject(params) && forgetTickets(host.session, String(params.client)));
+    const { id: session, state } = host.session;
     return {
       protocol: PROTOCOL,
       session,
       pid: process.pid,
-      role: house.role,
+      role,
       events: state.events,
-      methods: [...methods.keys()],
+      methods,
       env: launch.env && true,
     };
   }
 
-  private async call(name: string, method: Method, params: unknown): Promise<unknown> {
+  private async call(transport: ClientTransport, name: string, params: unknown): Promise<unknown> {
     checkParameters(name, params);
-    const work = (async () => runOnce(() => this.door.house.host.session, name, method, params))();
-    if (ONCE.includes(name)) this.commands.add(work);
+    const { once, waits } = rowOf(name);
+    const work = transport.call(name, params);
+    if (once) this.commands.add(work);
     const result = await work.finally(() => this.commands.delete(work));
     // A host that is leaving stops its queue. That is no answer for those who wait on it.
-    const isCutShort = name === "idle" || (name === "result" && (result as TurnResult).outcome === "suspended");
-    return isCutShort && (this.door.leaving || this.door.house.host.inbox.paused) ? NEVER : result;
+    const isCutShort = waits && (result === undefined || (result as TurnResult).outcome === "suspended");
+    return isCutShort && (this.server.leaving || (this.server.host.inbox.paused && !this.server.host.swapping))
+      ? NEVER
+      : result;
   }
 
   /** Ends `annal serve`, whether it is the host or stands by. */
   private stopServing(): { stopped: number } {
-    const { house, guests } = this.door;
-    const standingBy = [...guests].filter(({ role }) => role === "serve");
-    for (const guest of standingBy) guest.notify("stop");
-    if (house.role === "serve") setImmediate(() => house.stop());
-    return { stopped: standingBy.length + Number(house.role === "serve") };
+    const { server } = this;
+    const standingBy = [...server.connections].filter(({ role }) => role === "serve");
+    for (const connection of standingBy) connection.notify("stop");
+    if (server.role === "serve") setImmediate(() => server.stop());
+    return { stopped: standingBy.length + Number(server.role === "serve") };
   }
 
   private async leave(): Promise<void> {
-    const { client } = this;
-    this.client = undefined;
+    const { transport } = this;
+    this.transport = undefined;
     // While the host leaves, an open question is suspended with its turn, and not refused.
-    if (!this.door.leaving) await client?.attend({ attended: false });
-    await client?.close();
+    if (!this.server.leaving) await transport?.call("attend", { attended: false });
+    await transport?.close();
   }
 }

@@ -1,68 +1,53 @@
-// A session that this process hosts: its own clients, its door for others, and its way of leaving.
-import { type Host, type Launch, type Session, type Setup } from "../../../core/index.ts";
+// A session that this process hosts: its own clients, its socket for others, and its way of leaving.
+import { type ClientTransport, type Host, type Launch, localTransport } from "../../../core/index.ts";
 import { whenStopped } from "../../cli/exit.ts";
-import { tell } from "../../cli/output.ts";
-import { SyncedHost } from "../sync/session-sync.ts";
-import { Door, type House } from "./socket-server.ts";
-import { withErrands } from "./errands.ts";
-import type { HostClient, Role } from "./protocol.ts";
+import type { Role } from "./protocol.ts";
+import { SocketServer } from "./socket-server.ts";
 
 /** A command that is done by then never serves anyone: the others wait for the database instead. */
 const BRIEF_MS = 1000;
 
-export class Hosting implements House {
-  readonly synced: SyncedHost;
+export class Hosting {
   /** Set once the last client of this process has closed. */
   leaving: Promise<void> | undefined;
-  readonly door: Door = new Door(this);
+  readonly server: SocketServer;
   private readonly own = new Set<Launch>();
   private readonly opening: NodeJS.Timeout;
 
   constructor(
-    session: Session,
-    setup: Setup,
-    launch: Launch,
-    readonly role: Role,
-    readonly stop: () => void,
+    readonly host: Host,
+    private readonly role: Role,
+    stop: () => void,
   ) {
-    this.synced = new SyncedHost(session, setup, launch, tell);
-    if (role === "run") this.host.inbox.lastLaunch = launch;
-    this.opening = setTimeout(() => void this.door.open(), role === "brief" ? BRIEF_MS : 0);
+    this.server = new SocketServer(host, role, stop);
+    if (role === "run") host.inbox.lastLaunch = host.opener;
+    host.inbox.readsOnly = role === "brief";
+    this.opening = setTimeout(() => void this.server.open(), role === "brief" ? BRIEF_MS : 0);
   }
 
-  get host(): Host {
-    return this.synced.host;
-  }
-
-  connect(launch: Launch): HostClient {
-    return withErrands(this.synced.connect(launch), () => this.host);
-  }
-
-  /** A client of this process. The last of them to close gives the session up. */
-  join(launch: Launch): HostClient {
-    const client = this.connect(launch);
-    let closing: Promise<void> | undefined;
+  /** For a client of this process. The last of them to close gives the session up. */
+  join(launch: Launch): ClientTransport {
+    const transport = localTransport(this.host, launch);
     this.own.add(launch);
-    const close = (): Promise<void> => {
-      this.own.delete(launch);
-      if (this.own.size > 0) return client.close();
-      this.leaving = this.leave(launch).finally(() => client.close());
+    const close = (client?: string): Promise<void> => {
+      if (!this.own.delete(launch) || this.own.size > 0) return transport.close(client);
+      this.leaving = this.leave(launch).finally(() => transport.close(client));
       return this.leaving;
     };
-    return { ...client, close: () => (closing ??= close()) };
+    return { ...transport, close };
   }
 
   /** A chat that is told to quit suspends the work. A command stays for the end of a turn that another began. */
   private async leave(last: Launch): Promise<void> {
     clearTimeout(this.opening);
     const { inbox } = this.host;
-    this.door.leaving = true;
+    this.server.leaving = true;
     inbox.pause();
     if ((this.role === "brief" || this.role === "run") && inbox.current && inbox.current !== last) {
-      const note = setTimeout(() => tell("Staying until another terminal's turn has ended."), BRIEF_MS);
+      const note = setTimeout(() => this.host.tell("Staying until another terminal's turn has ended."), BRIEF_MS);
       await Promise.race([inbox.idle(), whenStopped().catch(() => {})]);
       clearTimeout(note);
     }
-    await this.door.close();
+    await this.server.close();
   }
 }

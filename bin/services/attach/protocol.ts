@@ -1,6 +1,5 @@
 // What a host and an attached client agree on. docs/boundary.md describes it for other clients.
-import type { Client, Environment, Settings } from "../../../core/index.ts";
-import type { Errands } from "./errands.ts";
+import type { Environment, Settings } from "../../../core/index.ts";
 
 /** Raise it only for a change that an older client could not pass over. */
 export const PROTOCOL = 1;
@@ -29,18 +28,8 @@ export interface Welcome {
   env?: true;
 }
 
-export type HostClient = Client & Errands;
-
-export type Method = (params?: unknown) => Promise<unknown>;
-
 /** JSON-RPC's code for an error of the application. Its `data.code` is Annal's own. */
 export const FAILED = -32000;
-
-const NOT_ON_THE_WIRE = ["session", "subscribe", "close"];
-
-export function methodsOf(client: HostClient): Map<string, Method> {
-  return new Map(Object.entries(client).filter(([name]) => !NOT_ON_THE_WIRE.includes(name)) as [string, Method][]);
-}
 
 export function mismatch(host: unknown, client: unknown, pid: number): string {
   const versions = `speaks protocol ${String(host)}, and this one ${String(client)}`;

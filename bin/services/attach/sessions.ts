@@ -1,54 +1,56 @@
 // How a process reaches a session: as its host if the database is free, and else through the host's socket.
 import { setTimeout as sleep } from "node:timers/promises";
-import { AnnalError, connect, type Host, type Launch, type Session, type Setup } from "../../../core/index.ts";
+import {
+  AnnalError,
+  type Client,
+  type ClientTransport,
+  createClient,
+  Host,
+  type Launch,
+  localTransport,
+  Session,
+  type Setup,
+} from "../../../core/index.ts";
+import { keepCopies } from "../sync/session-sync.ts";
 import { readAddress } from "./address.ts";
-import type { Link } from "../../../core/host/client.ts";
-import { mayBeClaimed } from "./sender-process.ts";
-import type { Connection } from "./socket-client.ts";
-import { Door } from "./socket-server.ts";
-import { withErrands } from "./errands.ts";
 import { Hosting } from "./hosting.ts";
-import { forgetTickets, runOnce } from "../../../core/host/send-once.ts";
-import { type HostClient, methodsOf, PROTOCOL, type Role } from "./protocol.ts";
+import { PROTOCOL, type Role } from "./protocol.ts";
+import { mayBeClaimed } from "./sender-process.ts";
+import type { SocketClient } from "./socket-client.ts";
+import { SocketServer } from "./socket-server.ts";
 
 const WAIT_SECONDS = 60;
 const FIRST_POLL_MS = 20;
 const SLOWEST_POLL_MS = 250;
-
-type Reached = { client: HostClient; host: () => Host } | { connection: Connection };
 
 export const isLocked = (error: unknown): boolean => error instanceof AnnalError && error.code === "locked";
 
 export class Sessions {
   /** Called when `annal stop` asks this process to end. */
   onStop: () => void = () => {};
-  private readonly hostings = new Map<string, Hosting | undefined>();
+  private readonly hostings = new Map<string, Hosting>();
   /** For each session, the process that this one was last attached to. */
   private readonly lastHosts = new Map<string, number>();
-  private readonly childDoors = new Set<Door>();
+  private readonly childServers = new Set<SocketServer>();
+  private readonly setup: Setup;
 
   constructor(
-    private readonly setup: Setup,
+    setup: Setup,
     private readonly role: Role,
-  ) {}
-
-  /** For a session that this process has just opened or made. */
-  host(session: Session, launch: Launch): HostClient {
-    const setup = { ...this.setup, onHost: (host: Host) => this.equip(host) };
-    // Its entry is there while it is made, which tells it from a child.
-    this.hostings.set(session.id, undefined);
-    const hosting = new Hosting(session, setup, launch, this.role, () => this.onStop());
-    this.hostings.set(session.id, hosting);
-    return hosting.join(launch);
+  ) {
+    this.setup = { ...setup, onHost: (host) => this.equip(host) };
   }
 
-  async open(id: string, launch: Launch): Promise<HostClient> {
-    const reached = await this.reach(id, launch);
-    if ("client" in reached) return reached.client;
-    const { Attached } = await import("../../../core/host/client.ts");
-    const { welcome } = reached.connection;
-    const around = { launch, reach: async () => linkTo(await this.reach(id, launch)), stop: () => this.onStop() };
-    return new Attached(linkTo(reached), welcome, welcome.events, around).boundary;
+  /** For a session that this process has just opened or made. */
+  host(session: Session, launch: Launch): Client {
+    return createClient(session.id, this.startHosting(session, launch));
+  }
+
+  async open(id: string, launch: Launch): Promise<Client> {
+    const reach = (): Promise<ClientTransport> => this.reach(id, launch);
+    const transport = await reach();
+    const { welcome } = transport as Partial<SocketClient>;
+    return createClient(id, transport, welcome && { launch, nextEvent: welcome.events, reach });
   }
 
   /** The session's host in this process, if it is here. */
@@ -58,23 +60,30 @@ export class Sessions {
 
   /** Resolves once others can attach to a session that is hosted here. */
   async listening(id: string): Promise<void> {
-    await this.hostings.get(id)?.door.open();
+    await this.hostings.get(id)?.server.open();
   }
 
   /** A connection to the session's host in another process, if there is one. It takes nothing over. */
-  async dial(id: string, { cwd, flags }: Launch): Promise<Connection | undefined> {
+  async connect(id: string, { cwd, flags }: Launch): Promise<SocketClient | undefined> {
     const address = readAddress(this.setup.home, id);
     if (!address) return undefined;
-    const { Connection } = await import("./socket-client.ts");
-    return Connection.dial(address, { protocol: PROTOCOL, cwd, flags, env: this.setup.environment, role: this.role });
+    const { SocketClient } = await import("./socket-client.ts");
+    const hello = { protocol: PROTOCOL, cwd, flags, env: this.setup.environment, role: this.role };
+    return SocketClient.open(address, hello, () => this.onStop());
   }
 
-  /** Guests may have kept a child's session open. */
+  /** Other terminals may have kept a child's session open. */
   async close(): Promise<void> {
-    await Promise.all([...this.childDoors].map((door) => door.close()));
+    await Promise.all([...this.childServers].map((server) => server.close()));
   }
 
-  private async reach(id: string, launch: Launch): Promise<Reached> {
+  private startHosting(session: Session, launch: Launch): ClientTransport {
+    const hosting = new Hosting(new Host(session, this.setup, launch), this.role, () => this.onStop());
+    this.hostings.set(session.id, hosting);
+    return hosting.join(launch);
+  }
+
+  private async reach(id: string, launch: Launch): Promise<ClientTransport> {
     const deadline = performance.now() + WAIT_SECONDS * 1000;
     for (let poll = FIRST_POLL_MS; performance.now() < deadline; poll = Math.min(1.5 * poll, SLOWEST_POLL_MS)) {
       const reached = (await this.reachHere(id, launch)) ?? (await this.reachAnywhere(id, launch));
@@ -85,27 +94,24 @@ export class Sessions {
     throw new AnnalError("locked", `${cause}; wait for it, or start another session with \`annal new\`.`);
   }
 
-  private async reachHere(id: string, launch: Launch): Promise<Reached | undefined> {
+  private async reachHere(id: string, launch: Launch): Promise<ClientTransport | undefined> {
     const hosting = this.hostings.get(id);
-    await hosting?.synced.reopening;
-    if (hosting && !hosting.leaving) return { client: hosting.join(launch), host: () => hosting.host };
+    if (hosting && !hosting.leaving) return hosting.join(launch);
     await hosting?.leaving?.catch(() => {});
     const child = this.hostOf(id);
-    if (child && !child.closing) return { client: withErrands(connect(child, launch), () => child), host: () => child };
+    if (child && !child.closing) return localTransport(child, launch);
     await child?.closing;
     return undefined;
   }
 
-  private async reachAnywhere(id: string, launch: Launch): Promise<Reached | undefined> {
-    const connection = await this.dial(id, launch);
+  private async reachAnywhere(id: string, launch: Launch): Promise<ClientTransport | undefined> {
+    const connection = await this.connect(id, launch);
     if (connection) {
       this.lastHosts.set(id, connection.welcome.pid);
-      return { connection };
+      return connection;
     }
     try {
-      const client = this.host(await this.setup.home.open(id), launch);
-      const hosting = this.hostings.get(id)!;
-      return { client, host: () => hosting.host };
+      return this.startHosting(await this.setup.home.open(id), launch);
     } catch (error) {
       if (isLocked(error)) return undefined;
       throw error;
@@ -114,43 +120,12 @@ export class Sessions {
 
   private equip(host: Host): void {
     const { id } = host.session;
+    keepCopies(host);
     host.inbox.mayBeClaimed = (input) => mayBeClaimed(input, this.lastHosts.get(id));
-    host.inbox.readsOnly = this.role === "brief" && this.hostings.has(id);
-    if (this.hostings.has(id)) return;
-    const door = new Door({
-      host,
-      role: "run",
-      stop: () => {},
-      connect: (launch) => withErrands(connect(host, launch), () => host),
-    });
-    this.childDoors.add(door);
-    host.beforeClosing.add(() => door.close().finally(() => this.childDoors.delete(door)));
-    void door.open();
+    if (!host.opener.parent) return;
+    const server = new SocketServer(host, "run");
+    this.childServers.add(server);
+    host.beforeClosing.add(() => server.close().finally(() => this.childServers.delete(server)));
+    void server.open();
   }
-}
-
-function linkTo(reached: Reached): Link {
-  if ("connection" in reached) {
-    const { connection } = reached;
-    return {
-      call: (method, params) => connection.call(method, params),
-      listen: (listener) => connection.listen(listener),
-      async close(client) {
-        // A host that is stuck must not keep this process from ending.
-        if (client)
-          await Promise.race([connection.call("goodbye", { client }).catch(() => {}), sleep(SLOWEST_POLL_MS)]);
-        connection.close();
-      },
-    };
-  }
-  const { client, host } = reached;
-  const methods = methodsOf(client);
-  return {
-    call: async (name, params) => runOnce(() => host().session, name, methods.get(name)!, params),
-    listen: (listener) => void client.subscribe((notification) => listener.notification(notification)),
-    async close(id) {
-      if (id) forgetTickets(host().session, id);
-      await client.close();
-    },
-  };
 }

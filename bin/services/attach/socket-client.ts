@@ -1,41 +1,48 @@
-// One connection to a session's host.
+// The transport to a host in another process, over its socket.
 import { once } from "node:events";
 import { createConnection, type Socket } from "node:net";
-import { setImmediate as nextTurn } from "node:timers/promises";
+import { setImmediate as nextTurn, setTimeout as delay } from "node:timers/promises";
 import { JSONRPCClient, JSONRPCErrorException, type JSONRPCRequest, type JSONRPCResponse } from "json-rpc-2.0";
-import { AnnalError, type ErrorCode, linesOf, type Notification } from "../../../core/index.ts";
+import {
+  AnnalError,
+  type ClientTransport,
+  type ErrorCode,
+  linesOf,
+  LOST,
+  type Notification,
+} from "../../../core/index.ts";
 import type { Address } from "./address.ts";
 import { type Hello, mismatch, PROTOCOL, type Welcome } from "./protocol.ts";
 
 const HELLO_SECONDS = 15;
+const GOODBYE_MS = 250;
 
-/** What a call meets when the connection ends before its answer. */
-export const LOST = new AnnalError("closed", "The connection to the session's host was lost.");
+type Listener = Parameters<ClientTransport["listen"]>[0];
 
-export interface Listener {
-  notification(notification: Notification): void;
-  /** `annal stop` was run. */
-  stop(): void;
-  lost(): void;
-}
-
-export class Connection {
+export class SocketClient implements ClientTransport {
   welcome!: Welcome;
   private readonly rpc: JSONRPCClient;
   private listener: Listener | undefined;
   private early: JSONRPCRequest[] = [];
   private lost = false;
 
-  private constructor(private readonly socket: Socket) {
+  private constructor(
+    private readonly socket: Socket,
+    private readonly onStop: () => void,
+  ) {
     this.rpc = new JSONRPCClient((request) => void socket.write(`${JSON.stringify(request)}\n`));
     void this.read();
   }
 
   /** Undefined if no host is there, or it is just leaving. */
-  static async dial({ socket: path, pid }: Address, hello: Hello): Promise<Connection | undefined> {
+  static async open(
+    { socket: path, pid }: Address,
+    hello: Hello,
+    onStop: () => void,
+  ): Promise<SocketClient | undefined> {
     const socket = createConnection(path).on("error", () => {});
     if (!(await once(socket, "connect").catch(() => undefined))) return undefined;
-    const connection = new Connection(socket);
+    const connection = new SocketClient(socket, onStop);
     let silent = false;
     const timer = setTimeout(() => {
       silent = true;
@@ -64,10 +71,11 @@ export class Connection {
   }
 
   /** It hears what came since the welcome too. */
-  listen(listener: Listener): void {
+  listen(listener: Listener): () => void {
     this.listener = listener;
     for (const request of this.early.splice(0)) this.tell(request);
     if (this.lost) listener.lost();
+    return () => (this.listener = undefined);
   }
 
   async call(method: string, params: unknown): Promise<unknown> {
@@ -83,7 +91,9 @@ export class Connection {
     }
   }
 
-  close(): void {
+  async close(client?: string): Promise<void> {
+    // A host that is stuck must not keep this process from ending.
+    if (client) await Promise.race([this.call("goodbye", { client }).catch(() => {}), delay(GOODBYE_MS)]);
     this.listener = undefined;
     this.socket.destroy();
   }
@@ -91,7 +101,7 @@ export class Connection {
   private tell(request: JSONRPCRequest): void {
     if (!this.listener) this.early.push(request);
     else if (request.method === "notification") this.listener.notification(request.params as Notification);
-    else if (request.method === "stop") this.listener.stop();
+    else if (request.method === "stop") this.onStop();
   }
 
   private async read(): Promise<void> {

@@ -4,10 +4,19 @@ import { mkdtempSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { setTimeout as delay } from "node:timers/promises";
-import { type Client, connect, Home, Host, startOf } from "../../../core/index.ts";
-import type { Plugin, TurnResult } from "../../../core/index.ts";
-import type { Outcome, SessionEvent } from "../../../core/session/events.ts";
-import { realWorld, type World } from "../../../core/util/world.ts";
+import {
+  type Client,
+  connect,
+  Home,
+  Host,
+  type Outcome,
+  type Plugin,
+  realWorld,
+  type SessionEvent,
+  startOf,
+  type TurnResult,
+  type World,
+} from "../../../core/index.ts";
 import { loadSetup, noticesOf } from "../setup/load.ts";
 import { SceneServer, type Step } from "./server.ts";
 import type { Gap, ReplyScene, Subject } from "./subject.ts";

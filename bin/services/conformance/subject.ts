@@ -1,6 +1,6 @@
 // What a provider's author hands to the suite: the plugin, and how its server would put each scene on the wire.
 import type { IncomingHttpHeaders } from "node:http";
-import type { Call, Credential, JsonObject, Plugin } from "../../../core/api/plugin.ts";
+import type { Call, Credential, JsonObject, Plugin } from "../../../core/index.ts";
 
 export interface ReplyScene {
   kind: "reply";

@@ -1,6 +1,5 @@
 // What a compactor's calls will cost, before any is made.
-import { formatCount, LINE_BYTES, type ModelInfo, type Setup } from "../../../core/index.ts";
-import { plural } from "../../../tui/format.ts";
+import { formatCount, LINE_BYTES, type ModelInfo, plural, type Setup } from "../../../core/index.ts";
 
 /** In bytes: the compactor's instructions, the words around a source, a summary, and the view that a call is shown. */
 const PROMPT = 3100;

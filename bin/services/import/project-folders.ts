@@ -1,8 +1,7 @@
 // Whether a conversation that another tool held in some directory belongs to a project.
 import { readdirSync, readFileSync, realpathSync } from "node:fs";
 import { basename, dirname, isAbsolute, join, resolve } from "node:path";
-import { quietly, statOf } from "../../../core/index.ts";
-import { repositoryAt } from "../../../core/util/project.ts";
+import { quietly, repositoryAt, statOf } from "../../../core/index.ts";
 
 const realPathOf = (path: string): string => quietly(() => realpathSync(path)) ?? path;
 

@@ -1,6 +1,5 @@
 // What the user is told when an import has ended.
-import { formatCount } from "../../../core/index.ts";
-import { plural } from "../../../tui/format.ts";
+import { formatCount, plural } from "../../../core/index.ts";
 import type { Staged } from "./staged.ts";
 import type { Outcome } from "./transfer.ts";
 

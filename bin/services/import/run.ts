@@ -1,9 +1,8 @@
 // One import from start to end, for the command line and for the chat.
-import { type Client, READ_ONLY, type Setup } from "../../../core/index.ts";
-import { plural } from "../../../tui/format.ts";
+import { type Client, plural, READ_ONLY, type Setup } from "../../../core/index.ts";
 import { checkHistory } from "./check.ts";
 import { describeCost, pricingOf } from "./estimate.ts";
-import { type Report, remarksOn, reportOf } from "./report.ts";
+import { remarksOn, type Report, reportOf } from "./report.ts";
 import { type Payment, Transfer } from "./transfer.ts";
 
 export type Consent = "yes" | "free" | "no";

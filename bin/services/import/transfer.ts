@@ -159,7 +159,8 @@ export class Transfer {
     const taken = new Set<string>();
     for (const { otherOrigins = [], ...message } of batch.filter((_, at) => !known[at])) {
       const { position, origin } = message;
-      if (this.hadByAlias.has(origin) || cameByAlias.has(origin) || otherOrigins.some((alias) => taken.has(alias))) continue;
+      if (this.hadByAlias.has(origin) || cameByAlias.has(origin) || otherOrigins.some((alias) => taken.has(alias)))
+        continue;
       taken.add(origin);
       if (await this.wasSaidHere(message)) continue;
       const text = staged.isNote ? await newPartOf(client, [...staged.formats.keys()][0]!, message) : message.text;

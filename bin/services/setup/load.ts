@@ -1,6 +1,7 @@
 // What a process loads for its sessions: each terminal's configuration, and one set of plugins.
 import {
   AnnalError,
+  connect,
   type Home,
   type Launch,
   type Plugin,
@@ -9,11 +10,11 @@ import {
   Registry,
   type Setup,
 } from "../../../core/index.ts";
-import { readConfig } from "../config/files.ts";
-
 import { Credentials } from "../accounts/credentials.ts";
-import { Secrets } from "../secrets/secrets.ts";
 import { Models } from "../accounts/models.ts";
+import { readConfig } from "../config/files.ts";
+import { HOST_SERVICES } from "../host-services.ts";
+import { Secrets } from "../secrets/secrets.ts";
 import { type Configuration, readConfiguration, requireProjectLimits } from "./configuration.ts";
 import { pluginsListedBy } from "./discovery.ts";
 import { currentTerminal, inTerminal, OWN_ENVIRONMENT, type Terminal } from "./environment.ts";
@@ -99,6 +100,8 @@ export async function loadSetup({ home, project, builtIns, tell = () => {} }: Se
     models,
     masker: () => secrets.masker(() => [process.env.ANNAL_PASSWORD, ...models.secrets()]),
     hosts: new Map(),
+    services: HOST_SERVICES,
+    connect,
     environment: OWN_ENVIRONMENT,
     tell,
     runAs(launch, work) {

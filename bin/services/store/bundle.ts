@@ -2,13 +2,21 @@
 // docs/journal.md gives the format.
 import { createHash, randomBytes, scrypt } from "node:crypto";
 import { type FileHandle, open } from "node:fs/promises";
+import {
+  AnnalError,
+  MAX_PACK_BYTES,
+  packsOf,
+  PROJECTION_VERSION,
+  projectionHash,
+  type Session,
+  type SessionKeys,
+  type State,
+  unpack,
+} from "../../../core/index.ts";
+import { BUNDLE_MAGIC } from "./recognise.ts";
+import type { Expected } from "./staged-session.ts";
 import nacl from "tweetnacl";
 import * as z from "zod/mini";
-import { AnnalError, MAX_PACK_BYTES, packsOf, unpack } from "../../../core/index.ts";
-import type { Session, SessionKeys } from "../../../core/index.ts";
-import { PROJECTION_VERSION, projectionHash, type State } from "../../../core/session/fold.ts";
-import type { Expected } from "./staged-session.ts";
-import { BUNDLE_MAGIC } from "./recognise.ts";
 
 /** A bundle with no children keeps version 1, so that an earlier Annal reads it. */
 const VERSION = 2;

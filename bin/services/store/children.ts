@@ -1,18 +1,19 @@
 // The sessions that a session's agent delegated to, at any depth.
 import { join } from "node:path";
 import {
+  decodeRecord,
+  fold,
   hashOf,
   type Home,
+  INITIAL_STATE,
   type JournalEvent,
+  type Parent,
   quietly,
+  readHead,
+  sealerOf,
   type SessionEvent,
   type SessionKeys,
 } from "../../../core/index.ts";
-import { readHead } from "../../../core/journal/head.ts";
-import { decodeRecord } from "../../../core/journal/record.ts";
-import { sealerOf } from "../../../core/journal/seal.ts";
-import type { Parent } from "../../../core/session/events.ts";
-import { fold, INITIAL_STATE } from "../../../core/session/fold.ts";
 import type { Bundled } from "./bundle.ts";
 import { salvage } from "./salvage.ts";
 

@@ -1,8 +1,7 @@
 import { readdirSync } from "node:fs";
 import { mkdir, rename, rm } from "node:fs/promises";
 import { dirname, join } from "node:path";
-import { AnnalError, type Home, statOf } from "../../../core/index.ts";
-import { Store } from "../../../core/journal/store.ts";
+import { AnnalError, type Home, statOf, Store } from "../../../core/index.ts";
 import { removeAddress } from "../attach/address.ts";
 import { migrateHistory } from "../prompt-history.ts";
 import { newIncomingFolder } from "./incoming.ts";

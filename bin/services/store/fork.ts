@@ -1,18 +1,17 @@
 // A fork is a new chain that stands alone: the chat up to one event, signed again under new keys.
-import { AnnalError, halvesOf, hashOf } from "../../../core/index.ts";
-import type { Home, Session, SessionEvent, Visibility } from "../../../core/index.ts";
-import type { Bodies } from "../../../core/session/events.ts";
-import { Arrival } from "./staged-session.ts";
+import {
+  AnnalError,
+  type Bodies,
+  type ForkOptions,
+  halvesOf,
+  hashOf,
+  type Home,
+  type Session,
+  type SessionEvent,
+  treeOf,
+} from "../../../core/index.ts";
 import { carryPluginStores } from "./plugin-stores.ts";
-
-export interface ForkOptions {
-  /** The last event that the fork takes: a seq, or a hash or its start. By default, the head. */
-  at?: number | string;
-  /** By default, the parent's. */
-  visibility?: Visibility;
-  title?: string;
-  project?: string;
-}
+import { Arrival } from "./staged-session.ts";
 
 const EVENTS_PER_SYNC = 128;
 
@@ -90,7 +89,9 @@ function copyMemory({ type, body }: SessionEvent, fork: Session): void {
 /** The events that it names have other seqs in the new chain. */
 export function copySummary(body: Bodies["summary"], fork: Session): void {
   const sources =
-    body.n === 1 ? [fork.message(body.id).seq] : halvesOf(body).flatMap((half) => fork.tree.line(half)?.sources ?? []);
+    body.n === 1
+      ? [fork.message(body.id).seq]
+      : halvesOf(body).flatMap((half) => treeOf(fork).line(half)?.sources ?? []);
   const replaces = body.replaces === undefined ? undefined : (fork.summary(body.id, body.n)?.seq ?? null);
   fork.append("summary", { ...body, sources, replaces });
 }

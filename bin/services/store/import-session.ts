@@ -1,13 +1,20 @@
 // Brings a session from a file into the home, whether or not the home has it already.
-import { AnnalError, hashOf, quietly, unpack } from "../../../core/index.ts";
-import type { Home, Session, SessionKeys } from "../../../core/index.ts";
-import { readHead } from "../../../core/journal/head.ts";
+import {
+  AnnalError,
+  type Client,
+  hashOf,
+  type Home,
+  quietly,
+  readHead,
+  type Session,
+  type SessionKeys,
+  unpack,
+} from "../../../core/index.ts";
 import { readPacks } from "../../../plugins/sync/folder/files.ts";
-import type { HostClient } from "../attach/protocol.ts";
 import { mirrorOf, setMirrorAside } from "../sync/mirror.ts";
-import { Arrival } from "./staged-session.ts";
 import { type Parcel, skipEvents } from "./bundle.ts";
 import { forkSession } from "./fork.ts";
+import { Arrival } from "./staged-session.ts";
 
 export interface TakenIn {
   session: string;
@@ -29,7 +36,7 @@ export interface TakeInOptions {
   /** Makes a fork of the file's history, and leaves alone whatever is here under its id. */
   asFork?: boolean;
   /** Reaches a session that is here already, which may be open elsewhere. */
-  open(session: string): Promise<HostClient>;
+  open(session: string): Promise<Client>;
   /** A child session that could not be brought in. */
   onProblem?(problem: string): void;
 }
@@ -135,7 +142,7 @@ async function extend(open: TakeInOptions["open"], offered: Session): Promise<Pi
 }
 
 /** A host that has the session open looks for new keys at any sync request, and this one reaches no remote. */
-async function announceKeys(client: HostClient): Promise<void> {
+async function announceKeys(client: Client): Promise<void> {
   // Broken remotes are for `annal sync` to report.
   await client.sync({ action: "status" }).catch(() => {});
   await client.close();
@@ -154,7 +161,7 @@ async function* pagesOf({ journal }: Session, from: number): AsyncGenerator<unkn
 }
 
 /** Two chains that agree on one event agree on all before it. */
-async function commonLength(ours: HostClient, offered: Session, most: number): Promise<number> {
+async function commonLength(ours: Client, offered: Session, most: number): Promise<number> {
   let [low, high] = [0, most];
   while (low < high) {
     const middle = Math.floor((low + high) / 2);

@@ -2,8 +2,7 @@
 import { readdirSync } from "node:fs";
 import { rm } from "node:fs/promises";
 import { join } from "node:path";
-import { codeOf, type Home, statOf } from "../../../core/index.ts";
-import { Store } from "../../../core/journal/store.ts";
+import { codeOf, type Home, statOf, Store } from "../../../core/index.ts";
 
 /** Another process may have got the owner's id. */
 const ABANDONED_AFTER_MS = 7 * 24 * 3_600_000;

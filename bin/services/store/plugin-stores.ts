@@ -1,17 +1,21 @@
 // Carries plugins' values into a database that is built anew: a fork's, a repair's, or that of a pulled branch.
 import { join } from "node:path";
-import type { Home, Session, SessionKeys } from "../../../core/index.ts";
 import {
+  blinderOf,
   HEADER_KEY,
   headerOf,
+  type Home,
   newHeader,
   openHeader,
   putHeader,
   readHeaderFile,
+  type Sealer,
+  sealerOf,
+  type Session,
+  type SessionKeys,
   type StoreHeader,
   VALUE_PREFIX,
-} from "../../../core/api/plugin-store.ts";
-import { blinderOf, type Sealer, sealerOf } from "../../../core/journal/seal.ts";
+} from "../../../core/index.ts";
 import { salvageWrites } from "./salvage.ts";
 
 const BYTES_PER_SYNC = 2_000_000;

@@ -1,9 +1,8 @@
 // Reads a bundle or an events file.
-import { AnnalError, readLines } from "../../../core/index.ts";
-import { outOfOrder, verificationFailure } from "../../../core/journal/verify.ts";
+import { AnnalError, outOfOrder, readLines, verificationFailure } from "../../../core/index.ts";
+import { askPassword } from "../../cli/password.ts";
 import { bar, type Show } from "../../cli/progress.ts";
 import { type Parcel, readBundle } from "./bundle.ts";
-import { askPassword } from "../../cli/password.ts";
 import { sessionFileKind } from "./recognise.ts";
 
 /** As strict as `annal verify FILE`: one event a line, each once, in order. */

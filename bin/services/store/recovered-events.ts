@@ -1,11 +1,19 @@
 // The events that a repair has found, from whatever source and in whatever order. They wait on disk, sealed.
 import { rm } from "node:fs/promises";
 import { join } from "node:path";
-import { hashOf, type Home, type JournalEvent, type SessionKeys } from "../../../core/index.ts";
-import { decodeRecord, encodeRecord } from "../../../core/journal/record.ts";
-import { type Sealer, sealerOf } from "../../../core/journal/seal.ts";
-import { Store } from "../../../core/journal/store.ts";
-import { batchesOf, examine } from "../../../core/journal/verify.ts";
+import {
+  batchesOf,
+  decodeRecord,
+  encodeRecord,
+  examine,
+  hashOf,
+  type Home,
+  type JournalEvent,
+  type Sealer,
+  sealerOf,
+  type SessionKeys,
+  Store,
+} from "../../../core/index.ts";
 import { bar, type Show } from "../../cli/progress.ts";
 import { newIncomingFolder } from "./incoming.ts";
 import type { Candidate } from "./salvage.ts";

@@ -1,25 +1,37 @@
 // Builds a damaged session anew from what is intact in its database, its mirror, a file and its remotes.
 import { join } from "node:path";
-import { AnnalError, hashOf, messageOf, unpack } from "../../../core/index.ts";
-import type { Home, Pack, Session, SessionEvent, SessionKeys, Setup } from "../../../core/index.ts";
-import { type Head, readHead } from "../../../core/journal/head.ts";
-import { Finding, Inspection } from "../../../core/journal/inspection.ts";
-import { KeyFiles } from "../../../core/host/key-files.ts";
-import { Store } from "../../../core/journal/store.ts";
-import { NO_CHOICES } from "../../../core/session/adoption.ts";
-import { verifyProjection } from "../../../core/session/projection.ts";
+import {
+  AnnalError,
+  Finding,
+  hashOf,
+  type Head,
+  type Home,
+  Inspection,
+  KeyFiles,
+  messageOf,
+  NO_CHOICES,
+  type Pack,
+  readHead,
+  type Session,
+  type SessionEvent,
+  type SessionKeys,
+  type Setup,
+  Store,
+  unpack,
+  verifyProjection,
+} from "../../../core/index.ts";
 import { readPacks } from "../../../plugins/sync/folder/files.ts";
 import { bar, type Show, showNothing } from "../../cli/progress.ts";
 import { remoteCopiesOf } from "../sync/copies.ts";
 import { mirrorClosed, mirrorOf, setMirrorAside } from "../sync/mirror.ts";
-import { Arrival } from "./staged-session.ts";
 import { setAside } from "./aside.ts";
 import { type Parcel, skipEvents } from "./bundle.ts";
-import { shownAsRead, withParcel } from "./read-bundle.ts";
 import { salvagePluginStores } from "./plugin-stores.ts";
+import { shownAsRead, withParcel } from "./read-bundle.ts";
 import { Pool } from "./recovered-events.ts";
 import { rescueSession } from "./rescue.ts";
 import { holdsEveryWrite, salvage } from "./salvage.ts";
+import { Arrival } from "./staged-session.ts";
 
 /** The first and the last, both included. */
 export type Span = [number, number];

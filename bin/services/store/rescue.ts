@@ -1,10 +1,8 @@
 // No chain can pass a missing event. What lies beyond one goes on in a new session, with each lost message marked.
-import { type Home, type Session, type SessionEvent } from "../../../core/index.ts";
-import { faultOfContent } from "../../../core/host/event-schemas.ts";
-import type { Choices } from "../../../core/session/adoption.ts";
-import type { Bodies } from "../../../core/session/events.ts";
-import { Arrival } from "./staged-session.ts";
+import { faultOfContent } from "../../../core/schemas.ts";
+import { type Bodies, type Choices, type Home, type Session, type SessionEvent, treeOf } from "../../../core/index.ts";
 import { copySummary } from "./fork.ts";
+import { Arrival } from "./staged-session.ts";
 
 const EVENTS_PER_SYNC = 128;
 
@@ -62,5 +60,5 @@ function copy(event: SessionEvent, session: Session): void {
   const replaces = session.summary(body.id, body.n)?.seq ?? null;
   if (faultOfContent(session, { ...event, body: { ...body, replaces } })) return;
   // A lost message's own summary takes the place of its mark, which is short enough to be a line.
-  copySummary({ ...body, replaces: session.tree.has(body) ? replaces : undefined }, session);
+  copySummary({ ...body, replaces: treeOf(session).has(body) ? replaces : undefined }, session);
 }

@@ -1,25 +1,26 @@
 // Takes whatever records are left in a damaged database's files. LevelDB is never asked: it could abort, or delete them.
 import { readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
-import { statOf } from "../../../core/util/files.ts";
 import {
   type Block,
   blocksOf,
   entriesOf,
   extendCrc,
-  maskCrc,
-  LOG_BLOCK_BYTES,
-  LOG_HEADER_BYTES,
-  TRAILER_BYTES,
   filesInUse,
   intactRecordsOf,
   isIntactTable,
+  LOG_BLOCK_BYTES,
+  LOG_HEADER_BYTES,
+  maskCrc,
+  messageOf,
+  quietly,
   readLog,
+  statOf,
+  TRAILER_BYTES,
   type Write,
   writesInBatch,
   writesInBlock,
-} from "../../../core/journal/level-files.ts";
-import { messageOf, quietly } from "../../../core/index.ts";
+} from "../../../core/index.ts";
 
 /** It may be anything. Only the record's own check can tell. */
 export interface Candidate {

@@ -2,16 +2,28 @@
 import { readdirSync } from "node:fs";
 import { cp, mkdir, rename, rm } from "node:fs/promises";
 import { dirname, join } from "node:path";
-import { AnnalError, type Home, type Offered, receive } from "../../../core/index.ts";
-import { Journal } from "../../../core/journal/journal.ts";
-import { areKeysOf, createKeys, mergeKeys, type SessionKeys } from "../../../core/journal/keys.ts";
-import { HEADER_KEY, openHeader, writeHeaderFile } from "../../../core/api/plugin-store.ts";
-import { Store } from "../../../core/journal/store.ts";
-import { batchesOf, verificationFailure } from "../../../core/journal/verify.ts";
-import { type Choices, NO_CHOICES } from "../../../core/session/adoption.ts";
-import type { Bodies } from "../../../core/session/events.ts";
-import { projectionHash } from "../../../core/session/fold.ts";
-import { Session } from "../../../core/session/session.ts";
+import {
+  AnnalError,
+  areKeysOf,
+  batchesOf,
+  type Bodies,
+  type Choices,
+  createKeys,
+  HEADER_KEY,
+  type Home,
+  Journal,
+  mergeKeys,
+  NO_CHOICES,
+  type Offered,
+  openHeader,
+  projectionHash,
+  receive,
+  Session,
+  type SessionKeys,
+  Store,
+  verificationFailure,
+  writeHeaderFile,
+} from "../../../core/index.ts";
 import { setAside } from "./aside.ts";
 import { newIncomingFolder, removeAbandoned } from "./incoming.ts";
 

@@ -1,7 +1,7 @@
 // `annal verify FILE`. The file is read once, since it may be a pipe.
 import { createReadStream, statSync } from "node:fs";
 import { AnnalError, verifyEventsFile } from "../../../core/index.ts";
-import type { Verified } from "../../../core/journal/verify.ts";
+import type { Verified } from "../../../core/index.ts";
 import { bar, type Show } from "../../cli/progress.ts";
 import { startsBundle, unsignedKindOf } from "./recognise.ts";
 

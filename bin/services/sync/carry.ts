@@ -1,6 +1,5 @@
 // Copies what a losing branch holds into the history that goes on. Doing it again, or on two machines, adds nothing.
-import { hashOf, type JournalEvent, type Session, type SessionEvent } from "../../../core/index.ts";
-import { canonical } from "../../../core/journal/event.ts";
+import { canonical, hashOf, type JournalEvent, type Session, type SessionEvent } from "../../../core/index.ts";
 import { BRANCH_ORIGIN, isWork } from "./rank.ts";
 import type { Branch } from "./unlinked-packs.ts";
 
@@ -33,7 +32,7 @@ type Hidden = "demo" | "refused";
 
 /** The branch's events that are well formed. They are signed, but may come from a remote. */
 async function* eventsOf(branch: Branch): AsyncGenerator<SessionEvent> {
-  const { faultOfShape } = await import("../../../core/host/event-schemas.ts");
+  const { faultOfShape } = await import("../../../core/schemas.ts");
   for await (const event of branch.events()) if (!faultOfShape(event)) yield event as SessionEvent;
 }
 

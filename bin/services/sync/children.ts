@@ -1,8 +1,16 @@
 // Syncs the sessions of a chat's child agents. Each has its own address at the chat's remotes, derived from the chat's
 // writer key, and its packs are sealed with the chat's reader key. So no key travels, and a pulled child is read-only.
-import { AnnalError, type Host, type JournalEvent, type Pack, packsOf, receive } from "../../../core/index.ts";
-import type { Session, SessionEvent } from "../../../core/index.ts";
-import { shortId } from "../../../tui/format.ts";
+import {
+  AnnalError,
+  type Host,
+  type JournalEvent,
+  type Pack,
+  packsOf,
+  receive,
+  type Session,
+  type SessionEvent,
+  shortId,
+} from "../../../core/index.ts";
 import { Arrival } from "../store/staged-session.ts";
 import { checkSignatures, extentAt, isOurs, isRefusal, openPack, type Run } from "./chain.ts";
 import { Connection, describeProblem, placeAt, sentence } from "./connection.ts";
@@ -90,9 +98,12 @@ class ChildExchange {
   private async exchange(child: PendingChild): Promise<boolean> {
     const { host, options } = this;
     const isOwn = host.home.has(child.session) && host.home.findKeys(child.session)?.writer !== undefined;
-    if (host.hosts.has(child.session) || (isOwn && !options.push)) return false;
+    if (host.setup.hosts.has(child.session) || (isOwn && !options.push)) return false;
     const writer = childSeed(host.session.journal.keys.writer!, child.session);
-    const connection = new Connection(host, await placeAt(host, this.remote.url, writer), { ...options, writer });
+    const connection = new Connection(host.setup, await placeAt(host.setup, this.remote.url, writer), {
+      ...options,
+      writer,
+    });
     try {
       const events = await this.read(connection, child);
       this.add(childrenIn(events));

@@ -2,7 +2,7 @@
 import { rm } from "node:fs/promises";
 import { join } from "node:path";
 import { type Host, readJson, writeJson } from "../../../core/index.ts";
-import type { Bodies } from "../../../core/session/events.ts";
+import type { Bodies } from "../../../core/index.ts";
 import { syncFolderOf } from "./remotes.ts";
 
 /** As the journal would have it, so that its sender's limits hold whoever delivers it. */

@@ -2,7 +2,15 @@
 import { existsSync } from "node:fs";
 import { mkdir, rename, rm } from "node:fs/promises";
 import { join } from "node:path";
-import { type Home, type Host, isInTheClear, messageOf, type Pack, packsOf, type Session } from "../../../core/index.ts";
+import {
+  type Home,
+  type Host,
+  isInTheClear,
+  messageOf,
+  type Pack,
+  packsOf,
+  type Session,
+} from "../../../core/index.ts";
 import { listBuckets, listFrom, listPacks, writePack } from "../../../plugins/sync/folder/files.ts";
 import { newAsideFolder } from "../store/aside.ts";
 import { isOurs } from "./chain.ts";
@@ -99,8 +107,13 @@ export async function dropFromMirror(home: Home, session: string, from: number):
 }
 
 /** Updates the mirror after each finished turn, after imports, and on closing. */
-export function keepMirror(host: Host, tellOnClosing: (text: string) => void): void {
-  const { home, session } = host;
+export function keepMirror(host: Host): void {
+  host.withEachStore((session) => followWithMirror(host, session));
+}
+
+/** Returns the last update, for when the store closes. */
+function followWithMirror(host: Host, session: Session): () => Promise<void> {
+  const { home } = host;
   const lengthAtOpening = session.journal.length;
   let lastUpdate = Promise.resolve();
   let due = false;
@@ -124,12 +137,19 @@ export function keepMirror(host: Host, tellOnClosing: (text: string) => void): v
 
   session.onDurable.add(({ type, body }, received) => {
     // An update that is queued behind the closing one would find the session closed.
-    if (due || received || host.closing || !(type === "turn.ended" || (type === "message" && body.imported))) return;
+    if (
+      due ||
+      received ||
+      host.closing ||
+      host.swapping ||
+      !(type === "turn.ended" || (type === "message" && body.imported))
+    )
+      return;
     due = true;
     void update((text) => host.live.notice("warning", text));
   });
-  host.beforeClosing.add(() => {
+  return () => {
     const deadline = session.journal.length === lengthAtOpening ? performance.now() + VISITOR_MS : Infinity;
-    return update(tellOnClosing, () => performance.now() > deadline);
-  });
+    return update(host.tell, () => performance.now() > deadline);
+  };
 }

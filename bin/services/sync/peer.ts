@@ -59,7 +59,7 @@ export class Peer implements Source {
     // One that came from a link has never been reached from here, and yet it held the session.
     const expected = !options.named || remote.holds !== undefined || remote.synced !== undefined;
     const { signal, onProgress: waiting } = options;
-    this.connection = new Connection(host, remote, { writer, expected, signal, waiting });
+    this.connection = new Connection(host.setup, remote, { writer, expected, signal, waiting });
   }
 
   /** How much of our chain it is taken to hold, with no gap. */

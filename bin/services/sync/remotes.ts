@@ -2,8 +2,15 @@
 import { existsSync, readdirSync } from "node:fs";
 import { join } from "node:path";
 import { pathToFileURL } from "node:url";
-import { AnnalError, type Home, resolvePath, writeJson } from "../../../core/index.ts";
-import { readIfIntact, readSpareCopy, writeSpareCopy } from "../../../core/journal/spare-copy.ts";
+import {
+  AnnalError,
+  type Home,
+  readIfIntact,
+  readSpareCopy,
+  resolvePath,
+  writeJson,
+  writeSpareCopy,
+} from "../../../core/index.ts";
 
 /** A start of a chain: so many events, the last of which has the hash `head`. */
 export interface Extent {

@@ -30,7 +30,7 @@ async function pushTo(asker: Asker, url: string, check: boolean | undefined): Pr
   const { host, syncer } = asker;
   const { remotes } = syncer;
   const isNew = !remotes.find(url);
-  const place = await placeAt(host, url, host.session.journal.keys.writer!);
+  const place = await placeAt(host.setup, url, host.session.journal.keys.writer!);
   let only!: KnownRemote;
   await syncer.between(() => {
     only = Object.assign(remotes.add(place), { pullOnly: undefined });
@@ -44,7 +44,7 @@ async function pushTo(asker: Asker, url: string, check: boolean | undefined): Pr
 async function checkFirstPush(host: Host, url: string): Promise<string | undefined> {
   const { protocol } = new URL(url);
   const used = urlsOfOthers(host.home, host.session.id).filter((each) => new URL(each).protocol === protocol);
-  return transportFor(host, url).checkFirstPush?.(url, used);
+  return transportFor(host.setup, url).checkFirstPush?.(url, used);
 }
 
 async function push(asker: Asker, request: Request<"push">, cwd: string): Promise<SyncResult> {
@@ -56,7 +56,7 @@ async function push(asker: Asker, request: Request<"push">, cwd: string): Promis
   }
   const url = request.url === undefined ? undefined : urlOf(request.url, cwd);
   if (url === undefined) requireRemotes(syncer.remotes);
-  else transportFor(host, url);
+  else transportFor(host.setup, url);
   const known = url === undefined ? undefined : syncer.remotes.find(url);
   if (url !== undefined && (!known || known.pullOnly)) {
     const exposure = `This session is public, so anyone who can reach ${url} can read all of it, now and as it grows.`;

@@ -2,8 +2,14 @@
 import { hkdfSync, randomBytes } from "node:crypto";
 import { existsSync } from "node:fs";
 import { join } from "node:path";
-import { AnnalError, type Home, withFileLock } from "../../../core/index.ts";
-import { readIfIntact, readSpareCopy, writeWithSpareCopy } from "../../../core/journal/spare-copy.ts";
+import {
+  AnnalError,
+  type Home,
+  readIfIntact,
+  readSpareCopy,
+  withFileLock,
+  writeWithSpareCopy,
+} from "../../../core/index.ts";
 
 function derive(key: string, purpose: string): Uint8Array {
   return new Uint8Array(hkdfSync("sha256", Buffer.from(key, "hex"), "", purpose, 32));

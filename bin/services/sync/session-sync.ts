@@ -1,86 +1,159 @@
-// A host with sync beside it. Its clients outlive the host, which is replaced when another branch takes the id.
-import { type Client, CLOSED, Host, type Launch, messageOf, type Session, type Setup } from "../../../core/index.ts";
-import { Gate } from "./write-lock.ts";
+// Sync beside a host. It holds writes back while a pull is under way, and swaps the store when another branch wins.
+import { existsSync } from "node:fs";
+import {
+  AnnalError,
+  byteLength,
+  callOriginOf,
+  CLOSED,
+  type Host,
+  type HostSync,
+  type Input,
+  type Launch,
+  MAX_MESSAGE_BYTES,
+  messageOf,
+  type SyncRequest,
+  type SyncResult,
+  type SyncStatus,
+} from "../../../core/index.ts";
 import { type HeldInput, HeldInputs } from "./held-inputs.ts";
 import { keepMirror } from "./mirror.ts";
-import { SyncedClient } from "./synced-client.ts";
+import { syncFolderOf } from "./remotes.ts";
 import { Syncer } from "./syncer.ts";
+import { Gate } from "./write-lock.ts";
 
-export class SyncedHost {
-  host: Host;
+/** Keeps the host's mirror, and syncs its session if that has ever had a remote. */
+export function keepCopies(host: Host): void {
+  keepMirror(host);
+  if (!host.opener.parent && existsSync(syncFolderOf(host.home, host.session.id))) syncOf(host);
+}
+
+export function syncOf(host: Host): SessionSync {
+  if (host.opener.parent) throw new AnnalError("usage", "This host does not sync; open the session by itself.");
+  return (host.sync ??= new SessionSync(host)) as SessionSync;
+}
+
+export class SessionSync implements HostSync {
   readonly gate = new Gate();
-  readonly held: HeldInputs = new HeldInputs(this);
   readonly syncer: Syncer;
-  /** Set while the host is being replaced. */
-  reopening: Promise<void> | undefined;
-  closing: Promise<void> | undefined;
-  private readonly clients = new Set<SyncedClient>();
-  private readonly leaving = new Set<SyncedClient>();
-  private readonly setup: Setup;
+  private readonly inputs: HeldInputs = new HeldInputs(this);
+  private readonly deliveries = new Set<Promise<unknown>>();
 
-  /** `tell` reaches the user when no client is listening. */
-  constructor(
-    session: Session,
-    setup: Setup,
-    private readonly launch: Launch,
-    private readonly tell: (text: string) => void,
-  ) {
-    this.setup = {
-      ...setup,
-      onHost: (host) => {
-        keepMirror(host, tell);
-        setup.onHost?.(host);
-      },
-    };
-    this.host = this.hostOf(session);
+  constructor(readonly host: Host) {
     this.syncer = new Syncer(this);
+    host.withEachStore(
+      (session) => void session.onDurable.add(({ type }, received) => received || this.syncer.wrote(type)),
+    );
+    host.beforeClosing.add(async () => {
+      const warning = await this.syncer.pushOnClosing().catch(messageOf);
+      if (warning) host.tell(warning);
+    });
   }
 
-  connect(launch: Launch): Client {
-    const client = new SyncedClient(this, launch);
-    this.clients.add(client);
-    return client.boundary;
+  get status(): SyncStatus | undefined {
+    return this.syncer.status;
   }
 
-  /** The last client to leave closes the host. What is held stays on disk for the next opening. */
-  leave(client: SyncedClient, disconnect: () => Promise<void>): Promise<void> {
-    this.leaving.add(client);
-    const isLast = this.leaving.size === this.clients.size;
-    const left = (async (): Promise<void> => {
-      if (isLast) {
-        this.gate.shut(CLOSED);
-        await this.syncer.stop();
-        await this.held.saved();
-      }
-      await this.reopening;
-      this.clients.delete(client);
-      this.leaving.delete(client);
-      await disconnect();
-    })();
-    if (isLast) this.closing = left.catch(() => {});
-    return left;
+  get held(): HostSync["held"] {
+    return this.inputs.waiting.map(({ input: id, text, steer }) => ({ id, text, steer }));
+  }
+
+  afterPull<Result>(write: () => Promise<Result>): Promise<Result> {
+    if (!this.isWritable) return write();
+    this.syncer.catchUp();
+    return this.gate.pass(write);
+  }
+
+  requireComplete(): void {
+    if (this.isWritable) this.syncer.messages.requireComplete();
+  }
+
+  queued(input?: string): Promise<void> {
+    const { messages } = this.syncer;
+    return input === undefined
+      ? this.gate.pass(() => messages.queued())
+      : messages.whenComplete(() => messages.queued());
+  }
+
+  start(start: () => void): void {
+    // Nothing here can fork a session that is read-only, so it may as well be live.
+    if (!this.isWritable) return void this.syncer.follow(() => !this.isWritable);
+    this.afterPull(async () => start()).catch((error: unknown) => error === CLOSED || this.warn(messageOf(error)));
+    this.resumeOrphans();
+  }
+
+  async submit(input: Input & { id: string }, launch: Launch, queue: () => Promise<void>): Promise<void> {
+    const { host, syncer, gate } = this;
+    if (!this.isWritable) return queue();
+    syncer.catchUp();
+    this.resumeOrphans();
+    const { id, text, steer = false, call, keepSecrets } = input;
+    // Whatever the host may refuse waits for the host's own word. So does a script, which types nothing meanwhile.
+    const isSound = typeof text === "string" && text.trim() && byteLength(text) <= MAX_MESSAGE_BYTES;
+    const isTyped = launch.attended && !input.outsider;
+    if ((!gate.held && !syncer.isIncomplete) || !isSound || !isTyped) {
+      return gate.pass(async () => {
+        syncer.messages.requireComplete();
+        return syncer.messages.whileQueueing(queue());
+      });
+    }
+    host.inbox.senders.save(id, launch);
+    const saved = this.inputs.add({
+      input: id,
+      text,
+      steer: steer && !call,
+      mode: launch.flags.mode,
+      call: call && { ...call, ...callOriginOf(host.session, launch, JSON.stringify(call.input), { id, keepSecrets }) },
+      ...(keepSecrets && { keepSecrets: true }),
+    });
+    this.deliver(id, queue);
+    host.live.notify({ type: "sync" });
+    await saved;
+  }
+
+  async takeBack(inputs: string[]): Promise<void> {
+    if (inputs.length === 0) return;
+    for (const input of inputs) this.host.inbox.senders.remove(input);
+    await Promise.all(inputs.map((input) => this.inputs.remove(input)));
+    this.host.live.notify({ type: "sync" });
+  }
+
+  async request(request: SyncRequest, launch: Launch): Promise<SyncResult> {
+    const { answerRequest } = await import("./requests.ts");
+    await this.host.swapping;
+    await this.takeUpKeys();
+    return answerRequest(this, request, { cwd: launch.cwd, isPresent: () => this.host.live.launches.has(launch) });
+  }
+
+  async delivered(): Promise<void> {
+    await this.gate.pass(async () => {}).catch(() => {});
+    // A message that waits for missing events stays with the host, and must not keep a client from leaving.
+    if (!this.syncer.isIncomplete) await Promise.all(this.deliveries);
+  }
+
+  /** What is held stays on disk for the next opening. */
+  async stop(): Promise<void> {
+    this.gate.shut(CLOSED);
+    await this.syncer.stop();
+    await Promise.all(this.deliveries);
+    await this.inputs.saved();
   }
 
   readonly warn = (text: string): void => {
     if (this.host.live.listeners.size > 0) this.host.live.notice("warning", text);
-    else this.tell(text);
+    else this.host.tell(text);
   };
 
   readonly reopen = async (replace: () => Promise<void>, queued: HeldInput[]): Promise<void> => {
-    await this.held.addOrphans(queued);
-    const reopened = this.replaceHost(replace);
-    this.reopening = reopened.catch(() => {});
-    try {
-      await reopened;
-    } finally {
-      this.reopening = undefined;
-      for (const client of this.clients) client.announceReplacement();
-    }
-    [...this.clients].find(({ started }) => started)?.resumeOrphans();
+    await this.inputs.addOrphans(queued);
+    await this.host.swapStore(replace);
   };
 
+  private get isWritable(): boolean {
+    return this.host.session.journal.writable;
+  }
+
   /** A link or a backup may have brought a read-only session keys since it was opened. */
-  async takeUpKeys(): Promise<void> {
+  private async takeUpKeys(): Promise<void> {
     const hasNewKeys = (): boolean => {
       const { id, keys, writable } = this.host.session.journal;
       const stored = writable ? keys : this.host.home.keysOf(id);
@@ -92,31 +165,29 @@ export class SyncedHost {
     });
   }
 
-  private async replaceHost(replace: () => Promise<void>): Promise<void> {
-    const { host } = this;
-    const { paused, lastLaunch } = host.inbox;
-    host.beforeClosing.delete(this.pushOnClosing);
-    for (const client of this.clients) client.disconnect();
-    await host.close();
-    try {
-      await replace();
-    } finally {
-      this.host = this.hostOf(await host.home.open(host.session.id));
-      this.host.inbox.lastLaunch = lastLaunch;
-      if (paused) this.host.inbox.pause();
-      for (const client of this.clients) client.reconnect();
+  /** Queues the inputs whose senders are gone. They run as after a crash. */
+  private resumeOrphans(): void {
+    for (const held of this.inputs.takeOrphans()) {
+      this.deliver(held.input, async () => {
+        const { host } = this;
+        if (!host.session.hasInput(held.input)) host.session.append("input.queued", held);
+        host.start("needed");
+        host.inbox.resume();
+        await host.session.durable();
+      });
     }
   }
 
-  private hostOf(session: Session): Host {
-    const host = new Host(session, this.setup, this.launch);
-    host.beforeClosing.add(this.pushOnClosing);
-    session.onDurable.add(({ type }, received) => received || this.syncer.wrote(type));
-    return host;
+  /** Runs `queue` once the pull has brought everything, unless the input was withdrawn. */
+  private deliver(id: string, queue: () => Promise<void>): void {
+    const { messages } = this.syncer;
+    const delivery = messages
+      .whenComplete(async () => {
+        if (this.inputs.has(id)) await messages.whileQueueing(queue());
+        await this.inputs.remove(id);
+      })
+      .catch((error: unknown) => error === CLOSED || this.warn(`A message still waits to be sent: ${messageOf(error)}`))
+      .finally(() => this.deliveries.delete(delivery));
+    this.deliveries.add(delivery);
   }
-
-  private readonly pushOnClosing = async (): Promise<void> => {
-    const warning = await this.syncer.pushOnClosing().catch(messageOf);
-    if (warning) this.tell(warning);
-  };
 }

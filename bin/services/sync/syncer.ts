@@ -4,22 +4,22 @@ import {
   AnnalError,
   CLOSED,
   type Host,
+  plural,
   sharedController,
   type SyncStatus,
   withController,
 } from "../../../core/index.ts";
-import { plural } from "../../../tui/format.ts";
 import { carry } from "./carry.ts";
 import { isOurs } from "./chain.ts";
 import { exchangeChildren, hasUnsentChildren } from "./children.ts";
 import { sentence } from "./connection.ts";
 import { Exchange, type ExchangeOptions } from "./exchange.ts";
-import { type Gate, Lease } from "./write-lock.ts";
 import { MessageGate } from "./missing-events.ts";
-import { waitForNews } from "./wait-for-remote.ts";
 import { Remotes } from "./remotes.ts";
-import type { Branch } from "./unlinked-packs.ts";
 import { takeOver, type TakeoverParts } from "./takeover.ts";
+import type { Branch } from "./unlinked-packs.ts";
+import { waitForNews } from "./wait-for-remote.ts";
+import { type Gate, Lease } from "./write-lock.ts";
 
 /** How long writes wait for a pull that brings nothing: on opening or once it has begun to, and before a later turn. */
 export const PATIENCE_MS = 5000;

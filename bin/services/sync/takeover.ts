@@ -1,10 +1,9 @@
 // Another branch takes the session's id. What was here is copied into it, and kept as a fork if it has any work.
 import { rm } from "node:fs/promises";
-import { type Host, type JournalEvent } from "../../../core/index.ts";
-import { plural, shortId } from "../../../tui/format.ts";
-import { Arrival } from "../store/staged-session.ts";
+import { type Host, type JournalEvent, plural, shortId } from "../../../core/index.ts";
 import { forkSession } from "../store/fork.ts";
 import { carryPluginStores } from "../store/plugin-stores.ts";
+import { Arrival } from "../store/staged-session.ts";
 import { carry } from "./carry.ts";
 import { extentAt, isOurs } from "./chain.ts";
 import type { HeldInput } from "./held-inputs.ts";

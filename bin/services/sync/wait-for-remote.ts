@@ -22,7 +22,7 @@ export function waitForNews(
   if (heard.size > MAX_REMEMBERED) heard.clear();
 
   async function listen(remote: KnownRemote, signal: AbortSignal): Promise<void> {
-    const connection = new Connection(host, remote, { signal });
+    const connection = new Connection(host.setup, remote, { signal });
     try {
       for await (const { first, count, head } of connection.follow(session.journal.length)) {
         if (heard.has(head) || isOurs(session, { events: first + count, head })) continue;

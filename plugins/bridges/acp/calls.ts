@@ -9,7 +9,7 @@ import {
   quietly,
   resolvePath,
   startOf,
-} from "../../../core/index.ts";
+} from "annal/plugin";
 import { showDiff, textContent } from "./content.ts";
 
 const TITLE_BYTES = 200;

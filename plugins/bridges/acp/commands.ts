@@ -1,6 +1,6 @@
 // The slash commands that an editor offers: those of the plugins, and /compact.
 import type { AvailableCommand } from "@agentclientprotocol/sdk";
-import { type Client, formatCount } from "../../../core/index.ts";
+import { type Client, formatCount } from "annal/plugin";
 
 export interface Typed {
   name: string;

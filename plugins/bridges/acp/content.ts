@@ -2,7 +2,7 @@
 import { resolve } from "node:path";
 import type { ToolCallContent, ToolCallLocation } from "@agentclientprotocol/sdk";
 import { parsePatch, type StructuredPatchHunk } from "diff";
-import { type Detail, quietly } from "../../../core/index.ts";
+import { type Detail, quietly } from "annal/plugin";
 
 export interface Shown {
   content: ToolCallContent[];

@@ -1,7 +1,7 @@
 // The editor, as one thread speaks to it.
 import { randomUUID } from "node:crypto";
 import type { AgentConnection, RequestPermissionRequest, SessionUpdate } from "@agentclientprotocol/sdk";
-import type { Notice } from "../../../core/index.ts";
+import type { Notice } from "annal/plugin";
 import { escaped } from "./content.ts";
 
 export type ChunkKind = "user_message_chunk" | "agent_message_chunk" | "agent_thought_chunk";

@@ -1,5 +1,5 @@
 import type { SessionModeState } from "@agentclientprotocol/sdk";
-import { type Mode, MODES } from "../../../core/index.ts";
+import { type Mode, MODES } from "annal/plugin";
 
 const LABELS: Record<Mode, { name: string; description: string }> = {
   chat: { name: "Chat", description: "Talks and remembers, with no files or commands" },

@@ -2,7 +2,7 @@
 import { relative } from "node:path";
 import { fileURLToPath } from "node:url";
 import type { ContentBlock } from "@agentclientprotocol/sdk";
-import { AnnalError, isInside, quietly } from "../../../core/index.ts";
+import { AnnalError, isInside, quietly } from "annal/plugin";
 import { fenced } from "./content.ts";
 
 /** A file by its path, as the tools take it, with the lines that an editor may name after a `#`. */

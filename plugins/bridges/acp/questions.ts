@@ -1,6 +1,6 @@
 // Annal's questions as permission requests, each open for exactly as long as its question is.
 import type { PermissionOption, ToolCall } from "@agentclientprotocol/sdk";
-import { type Client, codeOf, messageOf, type Question } from "../../../core/index.ts";
+import { type Client, codeOf, messageOf, type Question } from "annal/plugin";
 import { showDetail, textContent } from "./content.ts";
 import type { Editor } from "./editor.ts";
 import type { Transcript } from "./transcript.ts";

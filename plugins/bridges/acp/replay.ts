@@ -1,5 +1,5 @@
 // The end of an endless chat, small enough for an editor to take at once.
-import { type Client, type Message, paged } from "../../../core/index.ts";
+import { type Client, type Message, paged } from "annal/plugin";
 
 const MOST_MESSAGES = 200;
 const MOST_CHARACTERS = 1_000_000;

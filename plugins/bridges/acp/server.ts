@@ -9,7 +9,7 @@ import type {
   NewSessionResponse,
   ResumeSessionRequest,
 } from "@agentclientprotocol/sdk";
-import { abortable, AnnalError, type BridgeContext, type Client, codeOf, messageOf } from "../../../core/index.ts";
+import { abortable, AnnalError, type BridgeContext, type Client, codeOf, messageOf } from "annal/plugin";
 import { Editor } from "./editor.ts";
 import { modesWith } from "./modes.ts";
 import { Thread } from "./thread.ts";

@@ -1,7 +1,7 @@
 // One of the editor's threads: a window on a session, which other threads and terminals may share.
 import type { ContentBlock, McpServer, StopReason } from "@agentclientprotocol/sdk";
-import { abortable, AnnalError, formatCount, messageOf, newInputId } from "../../../core/index.ts";
-import type { Client, Mode, Notification, Question, SessionEvent } from "../../../core/index.ts";
+import { abortable, AnnalError, formatCount, messageOf, newInputId } from "annal/plugin";
+import type { Client, Mode, Notification, Question, SessionEvent } from "annal/plugin";
 import { commandIn, commandsOf, runCommand, type Typed } from "./commands.ts";
 import { escaped, fenced } from "./content.ts";
 import type { Editor } from "./editor.ts";

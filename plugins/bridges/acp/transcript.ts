@@ -1,6 +1,6 @@
 // What a thread shows of the chat: messages, streamed text, and the life of each call.
 import type { ToolCall, ToolCallUpdate } from "@agentclientprotocol/sdk";
-import { clipMiddle, type Message, type Notification, toMessage } from "../../../core/index.ts";
+import { clipMiddle, type Message, type Notification, toMessage } from "annal/plugin";
 import { callIdOf, describeCall, describeResult, planOf } from "./calls.ts";
 import { textContent } from "./content.ts";
 import type { Editor } from "./editor.ts";

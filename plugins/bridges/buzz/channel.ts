@@ -1,7 +1,7 @@
 // One channel and its session. Mentions go into the ledger, and are answered from there, one at a time.
 import { EventEmitter, once } from "node:events";
 import { setTimeout as sleep } from "node:timers/promises";
-import { abortable, type Client, codeOf, messageOf, type TurnResult } from "../../../core/index.ts";
+import { abortable, type Client, codeOf, messageOf, type TurnResult } from "annal/plugin";
 import type { Connection } from "./connection.ts";
 import { deliver } from "./delivery.ts";
 import { KINDS, mentionIn, nowInSeconds, replyTags } from "./events.ts";

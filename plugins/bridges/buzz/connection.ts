@@ -1,8 +1,8 @@
 // One WebSocket to the relay. nostr-tools' own client is not used, since it passes off a slow reply as a finished one,
 // and here "not found" leads to sending again.
+import { abortable, oneLine, quietly, sharedController, startOf } from "annal/plugin";
 import type { Filter } from "nostr-tools/filter";
 import { WebSocket } from "ws";
-import { abortable, oneLine, quietly, sharedController, startOf } from "../../../core/index.ts";
 import { openWebSocket } from "../../lib/websocket.ts";
 import { type Identity, isSigned, KINDS, type NostrEvent } from "./events.ts";
 

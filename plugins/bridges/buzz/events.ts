@@ -1,6 +1,6 @@
 // Nostr events: this installation's key, and what counts as a mention.
 import { finalizeEvent, getEventHash, getPublicKey, type NostrEvent, verifyEvent } from "nostr-tools/pure";
-import { byteLength, isObject, quietly } from "../../../core/index.ts";
+import { byteLength, isObject, quietly } from "annal/plugin";
 import type { Draft, Mention } from "./ledger.ts";
 import type { ChannelSettings } from "./settings.ts";
 

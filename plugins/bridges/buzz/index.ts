@@ -1,4 +1,4 @@
-import type { Plugin } from "../../../core/index.ts";
+import type { Plugin } from "annal/plugin";
 import { ledgerCommand } from "./ledger.ts";
 
 const buzz: Plugin = (annal, options) => {

@@ -1,5 +1,5 @@
 // The bridge's way to its ledger, wherever the session's host is.
-import { type Client, codeOf } from "../../../core/index.ts";
+import { type Client, codeOf } from "annal/plugin";
 import { LEDGER, type LedgerMethods } from "./ledger.ts";
 
 export function ledgerOf(client: Client): LedgerMethods {

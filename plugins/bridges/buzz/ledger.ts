@@ -1,6 +1,6 @@
 // The host's side: which mentions were taken, and the outbox. Each change is an event, in one batch with its entry in
 // the local store. Only the store says what is still to send, and no fork, import or pulled copy has it.
-import type { Command, Json, JsonObject, PluginContext } from "../../../core/index.ts";
+import type { Command, Json, JsonObject, PluginContext } from "annal/plugin";
 
 export const LEDGER = "buzz-ledger";
 

@@ -1,5 +1,5 @@
 // A long reply as several messages.
-import { byteLength, startOf } from "../../../core/index.ts";
+import { byteLength, startOf } from "annal/plugin";
 
 /** As JSON. With its tags, a message stays well under the 64 KiB that a relay takes. */
 const PART_BYTES = 32_000;

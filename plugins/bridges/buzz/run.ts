@@ -1,6 +1,6 @@
 // `annal buzz`, from start to stop.
 import { npubEncode } from "nostr-tools/nip19";
-import { AnnalError, type BridgeContext, type PluginApi, withController } from "../../../core/index.ts";
+import { AnnalError, type BridgeContext, type PluginApi, withController } from "annal/plugin";
 import { Channel } from "./channel.ts";
 import { Identity } from "./events.ts";
 import { Relay } from "./relay.ts";

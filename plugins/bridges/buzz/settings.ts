@@ -3,7 +3,7 @@ import { isAbsolute } from "node:path";
 import { decode, NostrTypeGuard } from "nostr-tools/nip19";
 import * as z from "zod/mini";
 import english from "zod/v4/locales/en.js";
-import { AnnalError, type Mode, MODES, quietly, expandPath } from "../../../core/index.ts";
+import { AnnalError, type Mode, MODES, quietly, expandPath } from "annal/plugin";
 
 export interface ChannelSettings {
   id: string;

@@ -1,5 +1,5 @@
 // Shortens a text to its most telling sentences, word for word, with a mark at every cut.
-import { byteLength, startOf } from "../../../core/index.ts";
+import { byteLength, startOf } from "annal/plugin";
 import { CUT } from "./item.ts";
 
 export const FAILURE =

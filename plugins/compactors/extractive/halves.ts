@@ -1,5 +1,5 @@
 // Reads a half back into items, without letting a message's own text pass for the start of another.
-import { type Line, readMark, stretchOf } from "../../../core/index.ts";
+import { type Line, readMark, stretchOf } from "annal/plugin";
 import { BULLET, disarm, type Item, parseItem, TAG } from "./item.ts";
 import { describeCall } from "./leaf.ts";
 

@@ -1,5 +1,5 @@
 // Writes lines with no model, by choosing among the words that are there.
-import type { Plugin } from "../../../core/index.ts";
+import type { Plugin } from "annal/plugin";
 import { itemsOf } from "./halves.ts";
 import { leafOf } from "./leaf.ts";
 import { merge } from "./merge.ts";

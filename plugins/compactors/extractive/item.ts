@@ -1,6 +1,6 @@
 // A leaf is one item, `kind: text`. A merged line is a list of them: `• kind: text • kind: text`.
 // Where history and the live chat meet, each says which it is: `[history] • kind: text [live] • kind: text`.
-import { type Kind, KINDS } from "../../../core/index.ts";
+import { type Kind, KINDS } from "annal/plugin";
 
 export const BULLET = "•";
 export const CUT = "…";

@@ -1,5 +1,5 @@
 // The line of one message. Words are excerpted; calls and their output are described.
-import { byteLength, formatCount, type Message } from "../../../core/index.ts";
+import { byteLength, formatCount, type Message } from "annal/plugin";
 import { clip, excerpt, FAILURE, flatten } from "./excerpt.ts";
 import { CUT, disarm, tagOf } from "./item.ts";
 

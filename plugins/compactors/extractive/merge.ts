@@ -1,5 +1,5 @@
 // Shares out a line's bytes among the items of its halves.
-import { byteLength } from "../../../core/index.ts";
+import { byteLength } from "annal/plugin";
 import { clip, excerpt, FAILURE, flatten } from "./excerpt.ts";
 import { BULLET, CUT, type Item, tagOf } from "./item.ts";
 import { LOOKUP } from "./leaf.ts";

@@ -1,5 +1,5 @@
 // Has a cheap model write each line, with the earlier chat in sight.
-import { byteLength, type CompactorJob, type Entry, oneLine, type Plugin, readMark } from "../../../core/index.ts";
+import { byteLength, type CompactorJob, type Entry, oneLine, type Plugin, readMark } from "annal/plugin";
 import { KEEP_APART, overlongNote, systemPrompt, taskOf } from "./prompt.ts";
 
 const TRIES = 5;

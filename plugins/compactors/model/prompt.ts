@@ -1,13 +1,4 @@
-import {
-  byteLength,
-  type CompactorJob,
-  nameOf,
-  printLine,
-  readMark,
-  sha256,
-  startOf,
-  stretchOf,
-} from "../../../core/index.ts";
+import { byteLength, type CompactorJob, nameOf, printLine, readMark, sha256, startOf, stretchOf } from "annal/plugin";
 
 /** `length` characters, in which each number ends at the position that it names. */
 function ruler(length: number): string {

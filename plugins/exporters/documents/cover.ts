@@ -1,4 +1,4 @@
-import { type Client, type ExportOptions, formatCount, oneLine } from "../../../core/index.ts";
+import { type Client, type ExportOptions, formatCount, oneLine } from "annal/plugin";
 import { leavesMessagesOut } from "./excerpt.ts";
 import { periodOf, plural } from "./words.ts";
 

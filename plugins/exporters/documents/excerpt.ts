@@ -1,5 +1,5 @@
 // What a document of a range must leave out, so that it holds no text from outside the range.
-import type { Client, ExportOptions } from "../../../core/index.ts";
+import type { Client, ExportOptions } from "annal/plugin";
 
 const LINES_PER_PAGE = 1000;
 

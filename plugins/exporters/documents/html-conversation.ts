@@ -1,4 +1,4 @@
-import { byteLength, type Client, type ExportOptions, type Message, oneLine, startOf } from "../../../core/index.ts";
+import { byteLength, type Client, type ExportOptions, type Message, oneLine, startOf } from "annal/plugin";
 import { codeBlock, renderDiff } from "./html-code.ts";
 import { plainText, prose } from "./html-prose.ts";
 import type { Item } from "./html-volumes.ts";

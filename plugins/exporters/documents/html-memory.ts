@@ -1,6 +1,6 @@
 // The view and the tree. A range shows only the lines that lie wholly inside it: any other tells of messages left out.
-import { byteLength, halvesOf, nameOf, paged } from "../../../core/index.ts";
-import type { Address, Client, DatedLine, ExportOptions, Line } from "../../../core/index.ts";
+import { byteLength, halvesOf, nameOf, paged } from "annal/plugin";
+import type { Address, Client, DatedLine, ExportOptions, Line } from "annal/plugin";
 import { inVolumes, type Item } from "./html-volumes.ts";
 import { type Markup, markup } from "./markup.ts";
 import { periodOf, plural, sizeOf } from "./words.ts";

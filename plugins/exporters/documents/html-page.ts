@@ -1,5 +1,5 @@
 import { createHash } from "node:crypto";
-import type { Client, ExportOptions, Line } from "../../../core/index.ts";
+import type { Client, ExportOptions, Line } from "annal/plugin";
 import { type Cover, verifiedCover } from "./cover.ts";
 import { summariesStayInside } from "./excerpt.ts";
 import { conversation } from "./html-conversation.ts";

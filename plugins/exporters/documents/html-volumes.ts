@@ -1,6 +1,6 @@
 // A browser lays out nothing in a closed fold, and opens it for a link or a search. So long lists are cut into folds.
 // `content-visibility: auto` would keep one scroll, but Chromium sometimes fails to follow a link into it.
-import { type Address, type Client, oneLine, startOf } from "../../../core/index.ts";
+import { type Address, type Client, oneLine, startOf } from "annal/plugin";
 import { type Markup, markup } from "./markup.ts";
 import { periodOf } from "./words.ts";
 

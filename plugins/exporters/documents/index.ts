@@ -1,5 +1,5 @@
 // The two formats that are for people to read.
-import type { Plugin } from "../../../core/index.ts";
+import type { Plugin } from "annal/plugin";
 
 const CHUNK_CHARACTERS = 32_000;
 

@@ -1,4 +1,4 @@
-import type { Client, ExportOptions, Message } from "../../../core/index.ts";
+import type { Client, ExportOptions, Message } from "annal/plugin";
 import { verifiedCover } from "./cover.ts";
 import { codeSpan, fenced, literal, quoted, rewritten } from "./markdown-text.ts";
 import { callOf, SPEAKERS, stepsOf } from "./steps.ts";

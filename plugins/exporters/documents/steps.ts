@@ -1,5 +1,5 @@
 // The conversation as it is read: each call together with its result.
-import { type Client, type ExportOptions, type Kind, type Message, paged } from "../../../core/index.ts";
+import { type Client, type ExportOptions, type Kind, type Message, paged } from "annal/plugin";
 
 export interface Step {
   message: Message;

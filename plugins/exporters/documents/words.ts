@@ -1,5 +1,5 @@
 // How both formats word dates, sizes and counts, and show what would not show.
-import { formatCount } from "../../../core/index.ts";
+import { formatCount } from "annal/plugin";
 
 /** C0 but tab and newline, DEL, C1, line separators, the controls that reorder text, and tags outside a flag. */
 export const CONTROLS =

@@ -1,4 +1,4 @@
-import { type HistoryMessage, type ImportContext, type Importer, isObject } from "../../../core/index.ts";
+import { type HistoryMessage, type ImportContext, type Importer, isObject } from "annal/plugin";
 import { branchTo, convertConversations, isJson } from "./conversations.ts";
 import { callText, dateOf, type Fields, fieldsOf, listOf, stringOf, textOf, wordOf } from "./fields.ts";
 

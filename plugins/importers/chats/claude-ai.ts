@@ -1,4 +1,4 @@
-import type { HistoryMessage, ImportContext, Importer } from "../../../core/index.ts";
+import type { HistoryMessage, ImportContext, Importer } from "annal/plugin";
 import { branchTo, convertConversations, isJson } from "./conversations.ts";
 import {
   blocksOf,

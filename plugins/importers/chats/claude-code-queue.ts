@@ -1,5 +1,5 @@
 // What is typed during a turn of Claude Code waits in a queue. In older files, the queue's records are its only trace.
-import type { HistoryMessage } from "../../../core/index.ts";
+import type { HistoryMessage } from "annal/plugin";
 import { commandIn, typedWords } from "./claude-code-words.ts";
 import { dateOf, type Fields, textOf, wordOf } from "./fields.ts";
 

@@ -1,5 +1,5 @@
 // Tells what the user said or decided from all else that Claude Code writes in a `user` record.
-import { isObject } from "../../../core/index.ts";
+import { isObject } from "annal/plugin";
 import { answersText, GO_AHEAD } from "./decisions.ts";
 import { blocksOf, type Fields, fieldsOf, paragraphs, stringOf, textOf } from "./fields.ts";
 

@@ -1,4 +1,4 @@
-import type { HistoryMessage, ImportContext, Importer } from "../../../core/index.ts";
+import type { HistoryMessage, ImportContext, Importer } from "annal/plugin";
 import { Queue } from "./claude-code-queue.ts";
 import { answersIn, commandIn, handoverIn, reasonIn, typedWords, withoutReminders } from "./claude-code-words.ts";
 import { planMessage } from "./decisions.ts";

@@ -1,5 +1,5 @@
 // What Codex keeps outside its messages: plans, the user's answers to its questions, and the goals that they set.
-import { type HistoryMessage, isObject, quietly } from "../../../core/index.ts";
+import { type HistoryMessage, isObject, quietly } from "annal/plugin";
 import { answersText, planMessage } from "./decisions.ts";
 import { type Fields, fieldsOf, listOf, stringOf, textOf, wordOf } from "./fields.ts";
 

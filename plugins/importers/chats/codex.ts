@@ -6,7 +6,7 @@ import {
   type ImportFile,
   type Kind,
   sha256,
-} from "../../../core/index.ts";
+} from "annal/plugin";
 import { Decisions, handedPlanIn } from "./codex-decisions.ts";
 import { Lineage } from "./codex-fork.ts";
 import { GO_AHEAD, planMessage } from "./decisions.ts";

@@ -1,5 +1,5 @@
 // An export's conversations.json: one conversation or an array of them, of which only one is in memory at a time.
-import { AnnalError, formatCount, type HistoryMessage, type ImportSource, messageOf } from "../../../core/index.ts";
+import { AnnalError, formatCount, type HistoryMessage, type ImportSource, messageOf } from "annal/plugin";
 import { type Fields, fieldsOf } from "./fields.ts";
 
 const MAX_CONVERSATION_BYTES = 100_000_000;

@@ -1,5 +1,5 @@
 // Plans, and the user's answers to questions. Coding agents keep both in calls and results, but they belong to the talk.
-import type { HistoryMessage } from "../../../core/index.ts";
+import type { HistoryMessage } from "annal/plugin";
 import { paragraphs } from "./fields.ts";
 
 /** A plan is known by its text alone, since it is repeated in its call, its result and the session that carries it out. */

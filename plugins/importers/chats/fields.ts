@@ -1,5 +1,5 @@
 // Reads values out of records whose shape is another program's, and changes over time.
-import { type HistoryMessage, isObject, sha256 } from "../../../core/index.ts";
+import { type HistoryMessage, isObject, sha256 } from "annal/plugin";
 import { parseDate } from "./date.ts";
 
 export type Fields = Record<string, unknown>;

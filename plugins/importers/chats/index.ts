@@ -1,4 +1,4 @@
-import type { Plugin } from "../../../core/index.ts";
+import type { Plugin } from "annal/plugin";
 import { chatgpt } from "./chatgpt.ts";
 import { claudeAi } from "./claude-ai.ts";
 import { claudeCode } from "./claude-code.ts";

@@ -1,5 +1,5 @@
 // Annal's own format, which is also the one to write by hand or from a script.
-import { AnnalError, type HistoryMessage, type Importer } from "../../../core/index.ts";
+import { AnnalError, type HistoryMessage, type Importer } from "annal/plugin";
 import { type Fields, wholeNumber } from "./fields.ts";
 import { messageIn } from "./message.ts";
 import { convertRecords, firstLineOf } from "./records.ts";

@@ -1,5 +1,5 @@
 // The record `{kind, text, date}`, which Annal's own format shares with OptChat's.
-import { type HistoryMessage, type Kind, KINDS } from "../../../core/index.ts";
+import { type HistoryMessage, type Kind, KINDS } from "annal/plugin";
 import { dateOf, type Fields, wordOf } from "./fields.ts";
 
 /** UniiChat's name for a reply is its own. */

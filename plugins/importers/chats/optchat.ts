@@ -1,12 +1,5 @@
 // The folder of OptChat, Nut or UniiChat: main/DAY.jsonl has the messages, and tree/DAY.jsonl the lines.
-import type {
-  HistoryMessage,
-  HistorySummary,
-  ImportContext,
-  Importer,
-  ImportFile,
-  ImportSource,
-} from "../../../core/index.ts";
+import type { HistoryMessage, HistorySummary, ImportContext, Importer, ImportFile, ImportSource } from "annal/plugin";
 import { type Fields, Repeats, wholeNumber, wordOf } from "./fields.ts";
 import { kindOf, messageIn } from "./message.ts";
 import { convertRecords } from "./records.ts";

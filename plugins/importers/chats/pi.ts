@@ -1,4 +1,4 @@
-import type { HistoryMessage, ImportContext, Importer, ImportFile } from "../../../core/index.ts";
+import type { HistoryMessage, ImportContext, Importer, ImportFile } from "annal/plugin";
 import { answersText } from "./decisions.ts";
 import { blocksOf, callText, dateOf, type Fields, fieldsOf, Repeats, stringOf, textOf, wordOf } from "./fields.ts";
 import { convertRecords, firstFound, firstLineOf, recordsOf } from "./records.ts";

@@ -1,5 +1,5 @@
 // Files of one JSON object a line.
-import { AnnalError, type ImportContext, type ImportFile, isObject, linesOf, messageOf } from "../../../core/index.ts";
+import { AnnalError, type ImportContext, type ImportFile, isObject, linesOf, messageOf } from "annal/plugin";
 import { type Fields, fieldsOf } from "./fields.ts";
 
 export const firstLineOf = (start: string): string => /^\s*(\{.*)/.exec(start)?.[1] ?? "";

@@ -5,7 +5,7 @@ import Anthropic, {
   APIError,
   type ClientOptions,
 } from "@anthropic-ai/sdk";
-import { type Account, failure, type ReplyStream, type ServerError, serverError } from "../../../core/index.ts";
+import { type Account, failure, type ReplyStream, type ServerError, serverError } from "annal/plugin";
 import { Adjustments } from "../../lib/remembered.ts";
 import { malformed } from "./reply.ts";
 

@@ -1,6 +1,6 @@
 // What the Models API says of the server's models.
 import type Anthropic from "@anthropic-ai/sdk";
-import { type Account, type DiscoveredModel, failure, type ModelInfo, REASONING_LEVELS } from "../../../core/index.ts";
+import { type Account, type DiscoveredModel, failure, type ModelInfo, REASONING_LEVELS } from "annal/plugin";
 import { withClient } from "./client.ts";
 import { EFFORTS, UNKNOWN_MODEL } from "./models.ts";
 

@@ -1,5 +1,5 @@
 // Anthropic's Messages API. The SDK loads with the first request.
-import type { Account, ModelInfo, Plugin, ServerError } from "../../../core/index.ts";
+import type { Account, ModelInfo, Plugin, ServerError } from "annal/plugin";
 import { Remembered } from "../../lib/remembered.ts";
 import { MODELS, UNKNOWN_MODEL } from "./models.ts";
 

@@ -1,5 +1,5 @@
 // What each model takes and costs, as of December 2026.
-import type { ModelInfo, Price, Reasoning } from "../../../core/index.ts";
+import type { ModelInfo, Price, Reasoning } from "annal/plugin";
 
 export const EFFORTS = ["low", "medium", "high", "xhigh", "max"] satisfies Reasoning[];
 const CACHE_WRITE_TIMES = 1.25;

@@ -1,6 +1,6 @@
 // Builds a reply from the stream's raw events.
 import type Anthropic from "@anthropic-ai/sdk";
-import { type Call, type Entry, failure, type Reply, type ReplyStream, type Usage } from "../../../core/index.ts";
+import { type Call, type Entry, failure, type Reply, type ReplyStream, type Usage } from "annal/plugin";
 import { uniqueCallIds } from "../../lib/requests.ts";
 import { type Block, textBlocks, toolUseOf } from "./request.ts";
 

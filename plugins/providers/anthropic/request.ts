@@ -1,6 +1,6 @@
 // Turns Annal's request into a body that the Messages API accepts.
 import type Anthropic from "@anthropic-ai/sdk";
-import type { Call, Entry, ModelRequest, ToolSpec } from "../../../core/index.ts";
+import type { Call, Entry, ModelRequest, ToolSpec } from "annal/plugin";
 import { parseArguments, validToolName, wellFormed } from "../../lib/requests.ts";
 import { portableTool } from "../../lib/tool-schema.ts";
 import { UNKNOWN_MODEL } from "./models.ts";

@@ -1,6 +1,6 @@
 // One attempt through the SDK. Core does the retrying and keeps the idle timer.
 import { setTimeout as delay } from "node:timers/promises";
-import type { Account, ModelRequest, Reply, ReplyStream } from "../../../core/index.ts";
+import type { Account, ModelRequest, Reply, ReplyStream } from "annal/plugin";
 import { withReadableReasoning } from "../../lib/requests.ts";
 import { inCoreTerms, withClient } from "./client.ts";
 import { ReplyReader } from "./reply.ts";

@@ -1,6 +1,6 @@
 // How a reasoning level is sent.
 import type Anthropic from "@anthropic-ai/sdk";
-import type { ModelRequest, Reasoning } from "../../../core/index.ts";
+import type { ModelRequest, Reasoning } from "annal/plugin";
 
 type ThinkingSettings = Pick<Anthropic.MessageCreateParams, "thinking" | "output_config">;
 

@@ -1,5 +1,5 @@
 // Puts tool calls together from their fragments, which servers number and name in many ways.
-import type { Call, Entry } from "../../../core/index.ts";
+import type { Call, Entry } from "annal/plugin";
 import { parseArguments, uniqueCallIds } from "../../lib/requests.ts";
 
 export interface CallFragment {

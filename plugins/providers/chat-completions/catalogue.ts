@@ -1,11 +1,5 @@
 // What a server says of its models, remembered for a while.
-import {
-  type Account,
-  type DiscoveredModel,
-  type ModelInfo,
-  type Reasoning,
-  REASONING_LEVELS,
-} from "../../../core/index.ts";
+import { type Account, type DiscoveredModel, type ModelInfo, type Reasoning, REASONING_LEVELS } from "annal/plugin";
 import { Remembered } from "../../lib/remembered.ts";
 import { cacheSecondsOf, OPENROUTER_MODELS } from "./models.ts";
 import type { Dialect } from "./request.ts";

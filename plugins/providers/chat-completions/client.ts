@@ -1,6 +1,6 @@
 // The openai SDK, pointed at a server that is not OpenAI's.
 import OpenAI, { APIConnectionError, APIConnectionTimeoutError, APIError } from "openai";
-import { type Account, failure, serverError } from "../../../core/index.ts";
+import { type Account, failure, serverError } from "annal/plugin";
 
 /** The SDK always has a timeout. This one is as long as core's idle timer can be. */
 const TIMEOUT_MS = 86_400_000;

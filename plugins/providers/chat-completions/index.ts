@@ -1,5 +1,5 @@
 // OpenRouter, and any other server that speaks Chat Completions. The SDK loads with the first request.
-import type { Plugin, Provider } from "../../../core/index.ts";
+import type { Plugin, Provider } from "annal/plugin";
 import { withReadableReasoning } from "../../lib/requests.ts";
 import { Catalogue } from "./catalogue.ts";
 import { OPENROUTER_MODELS } from "./models.ts";

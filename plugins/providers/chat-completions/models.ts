@@ -1,5 +1,5 @@
 // The OpenRouter models that need no look-up, as of December 2026. It reports costs itself, so there are no prices.
-import type { ModelInfo, Reasoning } from "../../../core/index.ts";
+import type { ModelInfo, Reasoning } from "annal/plugin";
 import { GPT_CACHE_SECONDS, isGpt56OrLater } from "../../lib/gpt.ts";
 
 const EFFORTS: Reasoning[] = ["low", "medium", "high", "xhigh", "max"];

@@ -1,5 +1,5 @@
 // Builds a reply from the stream's chunks.
-import { type Entry, failure, type Reply, type ReplyStream, type Usage } from "../../../core/index.ts";
+import { type Entry, failure, type Reply, type ReplyStream, type Usage } from "annal/plugin";
 import { CallCollector, type CallFragment } from "./calls.ts";
 import type { Dialect, Replay } from "./request.ts";
 import { ThinkTags } from "./think-tags.ts";

@@ -1,5 +1,5 @@
 // Turns Annal's request into a body for Chat Completions.
-import type { Call, Entry, ModelRequest, Part, Reasoning, ToolSpec } from "../../../core/index.ts";
+import type { Call, Entry, ModelRequest, Part, Reasoning, ToolSpec } from "annal/plugin";
 import { breakpointsOf, ONE_OFF_OUTPUT } from "../../lib/gpt.ts";
 import { validArguments, validToolName, wellFormed } from "../../lib/requests.ts";
 import { portableTool } from "../../lib/tool-schema.ts";

@@ -1,7 +1,7 @@
 // One attempt through the SDK. Core does the retrying and keeps the idle timer.
 import { setTimeout as delay } from "node:timers/promises";
 import { APIError } from "openai";
-import type { Account, ModelRequest, Reply, ReplyStream } from "../../../core/index.ts";
+import type { Account, ModelRequest, Reply, ReplyStream } from "annal/plugin";
 import { Adjustments } from "../../lib/remembered.ts";
 import { clientFor, inCoreTerms } from "./client.ts";
 import { type Chunk, malformed, ReplyReader } from "./reply.ts";

@@ -1,5 +1,5 @@
 // Ollama's compatible API cuts a long prompt to its default window and reports no error. Only its usage shows the cut.
-import { byteLength, failure, messageOf } from "../../../core/index.ts";
+import { byteLength, failure, messageOf } from "annal/plugin";
 
 const SMALLEST_WINDOW = 2048;
 /** No tokenizer reaches this on a chat with its tools. */

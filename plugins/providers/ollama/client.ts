@@ -1,6 +1,6 @@
 // The ollama SDK. It prints what it cannot parse and then skips it, so it is given only responses that are sound.
 import { Ollama } from "ollama/browser";
-import { type Account, codeOf, failure, isObject, quietly, serverError } from "../../../core/index.ts";
+import { type Account, codeOf, failure, isObject, quietly, serverError } from "annal/plugin";
 
 const malformed = (): Error =>
   failure("passing", "Ollama's reply was cut or was not JSON; check any proxy on the way, and try again.");

@@ -1,5 +1,5 @@
 // Ollama's own API, which unlike its compatible one lets a request set the window. The SDK loads on first use.
-import type { Account, ModelInfo, Plugin } from "../../../core/index.ts";
+import type { Account, ModelInfo, Plugin } from "annal/plugin";
 import { Remembered } from "../../lib/remembered.ts";
 
 const ollama: Plugin = (annal) => {

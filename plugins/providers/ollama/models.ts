@@ -1,6 +1,6 @@
 // What the server says of its models.
 import type { ShowResponse } from "ollama/browser";
-import { type Account, type DiscoveredModel, failure, type ModelInfo, type Reasoning } from "../../../core/index.ts";
+import { type Account, type DiscoveredModel, failure, type ModelInfo, type Reasoning } from "annal/plugin";
 import { clientFor } from "./client.ts";
 
 /** Ollama sets memory aside for the whole window, and many models offer more than a laptop holds. */

@@ -1,7 +1,7 @@
 // Turns Annal's request into a body for /api/chat.
 import type { ChatRequest, Message, Tool, ToolCall } from "ollama/browser";
-import { isObject } from "../../../core/index.ts";
-import type { Call, Entry, ModelRequest, ToolSpec } from "../../../core/index.ts";
+import { isObject } from "annal/plugin";
+import type { Call, Entry, ModelRequest, ToolSpec } from "annal/plugin";
 import { parseArguments } from "../../lib/requests.ts";
 
 /** These fields are the server's, and are missing from the SDK's types. */

@@ -1,14 +1,7 @@
 // One attempt through the SDK. Core does the retrying and keeps the idle timer.
 import { randomBytes } from "node:crypto";
 import type { ChatResponse } from "ollama/browser";
-import {
-  type Account,
-  type Call,
-  failure,
-  type ModelRequest,
-  type Reply,
-  type ReplyStream,
-} from "../../../core/index.ts";
+import { type Account, type Call, failure, type ModelRequest, type Reply, type ReplyStream } from "annal/plugin";
 import { clientFor } from "./client.ts";
 import { bodyOf, type IdentifiedCall } from "./request.ts";
 

@@ -1,5 +1,5 @@
 // Requests that are billed to an API key.
-import type { Account, ModelRequest, Reply, ReplyStream } from "../../../core/index.ts";
+import type { Account, ModelRequest, Reply, ReplyStream } from "annal/plugin";
 import { listModels, openReply, readReply, type Target } from "./client.ts";
 import { withAcceptedOptions } from "./options.ts";
 import { bodyForKey } from "./request.ts";

@@ -1,5 +1,5 @@
 // Requests that count against a ChatGPT plan.
-import { type Account, codeOf, failure, type ModelRequest, type Reply, type ReplyStream } from "../../../core/index.ts";
+import { type Account, codeOf, failure, type ModelRequest, type Reply, type ReplyStream } from "annal/plugin";
 import { listModels, openReply, readReply } from "./client.ts";
 import { withAcceptedOptions } from "./options.ts";
 import { bodyForPlan } from "./request.ts";

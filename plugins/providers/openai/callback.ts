@@ -2,7 +2,7 @@
 import { once } from "node:events";
 import { createServer } from "node:http";
 import type { AddressInfo } from "node:net";
-import { failure, type LoginDialog, messageOf } from "../../../core/index.ts";
+import { failure, type LoginDialog, messageOf } from "annal/plugin";
 
 const PATH = "/auth/callback";
 const QUESTION = "If the browser is on another machine, paste the address that it ends on:";

@@ -1,7 +1,7 @@
 // Requests through the SDK. Core does the retrying and keeps the idle timer.
 import { setTimeout as delay } from "node:timers/promises";
 import { OpenAI } from "openai/client";
-import { failure, type Reply, type ReplyStream } from "../../../core/index.ts";
+import { failure, type Reply, type ReplyStream } from "annal/plugin";
 import { inCoreTerms } from "./errors.ts";
 import { ReplyReader, type StreamEvent } from "./reply.ts";
 import type { Body } from "./request.ts";

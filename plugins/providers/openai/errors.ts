@@ -1,6 +1,6 @@
 // Puts what went wrong into the shapes that core classifies.
 import { APIConnectionError, APIConnectionTimeoutError, APIError } from "openai/core/error";
-import { failure, serverError } from "../../../core/index.ts";
+import { failure, serverError } from "annal/plugin";
 
 /** An error in mid-stream has a code and no status. One that is not listed counts as the server's own fault. */
 const STATUS_OF_CODE: [RegExp, number][] = [

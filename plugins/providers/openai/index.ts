@@ -1,5 +1,5 @@
 // OpenAI's Responses API, by API key or by a ChatGPT plan. The SDK and the OAuth library load on first use.
-import type { Plugin } from "../../../core/index.ts";
+import type { Plugin } from "annal/plugin";
 import { describe, describeOnPlan, MODELS, PLAN_MODELS } from "./models.ts";
 
 const ENDPOINT = "https://api.openai.com/v1";

@@ -1,6 +1,6 @@
 // OpenAI's sign-in server: its addresses, and the requests that issue, refresh and revoke tokens.
 import * as oauth from "oauth4webapi";
-import { type Account, codeOf, failure, faultOf, messageOf } from "../../../core/index.ts";
+import { type Account, codeOf, failure, faultOf, messageOf } from "annal/plugin";
 import { isSignIn, type SignIn } from "./tokens.ts";
 
 export const RESOURCE = "https://api.openai.com/v1";

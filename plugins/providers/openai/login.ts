@@ -1,7 +1,7 @@
 // Sign in with ChatGPT: an authorization code with PKCE, for a client that is registered on the way.
 import { randomUUID } from "node:crypto";
 import * as oauth from "oauth4webapi";
-import { abortable, type Account, failure, type LoginDialog } from "../../../core/index.ts";
+import { abortable, type Account, failure, type LoginDialog } from "annal/plugin";
 import { ANOTHER_ACCOUNT, listen, pasted } from "./callback.ts";
 import { chosenIssuer, exchange, expiryOf, optionsFor, plainCode, RESOURCE, serverOf } from "./issuer.ts";
 import type { SignIn } from "./tokens.ts";

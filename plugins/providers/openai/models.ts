@@ -1,5 +1,5 @@
 // What each model takes and costs, as of December 2026.
-import type { ModelInfo, Price, Reasoning } from "../../../core/index.ts";
+import type { ModelInfo, Price, Reasoning } from "annal/plugin";
 import { GPT_CACHE_SECONDS, isGpt56OrLater } from "../../lib/gpt.ts";
 
 const EFFORTS: Reasoning[] = ["low", "medium", "high", "xhigh", "max"];

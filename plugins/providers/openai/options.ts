@@ -1,5 +1,5 @@
 // Turns off an option that this account or gateway refuses, so that the request can go on without it.
-import type { Account, ModelRequest } from "../../../core/index.ts";
+import type { Account, ModelRequest } from "annal/plugin";
 import { Adjustments } from "../../lib/remembered.ts";
 import { withReadableReasoning } from "../../lib/requests.ts";
 

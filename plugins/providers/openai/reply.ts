@@ -1,6 +1,6 @@
 // Builds a reply from the stream's events.
 import type { OpenAI } from "openai/client";
-import { type Call, failure, type Reply, type ReplyStream, type Usage } from "../../../core/index.ts";
+import { type Call, failure, type Reply, type ReplyStream, type Usage } from "annal/plugin";
 import { malformed, refusalOf } from "./errors.ts";
 
 export type StreamEvent = OpenAI.Responses.ResponseStreamEvent;

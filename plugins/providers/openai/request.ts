@@ -1,6 +1,6 @@
 // Turns Annal's request into a body that the Responses API accepts.
 import type { OpenAI } from "openai/client";
-import { type Entry, type ModelRequest, type Part, sha256, type ToolSpec } from "../../../core/index.ts";
+import { type Entry, type ModelRequest, type Part, sha256, type ToolSpec } from "annal/plugin";
 import { breakpointsOf, ONE_OFF_OUTPUT } from "../../lib/gpt.ts";
 import { validArguments, validToolName, wellFormed } from "../../lib/requests.ts";
 import { portableTool } from "../../lib/tool-schema.ts";

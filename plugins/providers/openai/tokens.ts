@@ -1,5 +1,5 @@
 // What a sign-in stores, and how its access token is kept fresh.
-import { type Account, type Credential, failure } from "../../../core/index.ts";
+import { type Account, type Credential, failure } from "annal/plugin";
 
 /** A token is replaced this long before it expires. */
 const MARGIN_MS = 60_000;

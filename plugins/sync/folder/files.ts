@@ -2,7 +2,7 @@
 // A pack's bucket is that of its last event, so a read of the newest packs lists one small folder at any length.
 import { chmod, mkdir, readdir, readFile, stat } from "node:fs/promises";
 import { join } from "node:path";
-import { codeOf, MAX_PACK_BYTES, type Pack, writeAtomically } from "../../../core/index.ts";
+import { codeOf, MAX_PACK_BYTES, type Pack, writeAtomically } from "annal/plugin";
 
 const EVENTS_PER_BUCKET = 4096;
 /** A syncing service puts something around the name of a file that it is still copying, or of a second copy. */

@@ -1,7 +1,7 @@
 // Tells an empty folder that waits for a drive from one that is only new.
 import { readdir, readFile, realpath, stat } from "node:fs/promises";
 import { basename, dirname } from "node:path";
-import { isInside } from "../../../core/index.ts";
+import { isInside } from "annal/plugin";
 import { undefinedIfMissing } from "./files.ts";
 
 /** The folders below which systems mount drives, as in /run/media/USER/DRIVE. */

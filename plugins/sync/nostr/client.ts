@@ -2,7 +2,7 @@
 import { setMaxListeners } from "node:events";
 import { setTimeout as sleep } from "node:timers/promises";
 import type { Filter } from "nostr-tools/filter";
-import { AnnalError, type RemoteOptions } from "../../../core/index.ts";
+import { AnnalError, type RemoteOptions } from "annal/plugin";
 import { Connection } from "./connection.ts";
 import { Lost, Refusal, relayFault } from "./faults.ts";
 import { type Limits, limitsOf } from "./limits.ts";

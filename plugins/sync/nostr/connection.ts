@@ -1,6 +1,6 @@
 // One WebSocket to a relay. nostr-tools' own client is not used, since it passes off a slow reply as a finished one.
 import type { WebSocket } from "ws";
-import { quietly } from "../../../core/index.ts";
+import { quietly } from "annal/plugin";
 import { openWebSocket } from "../../lib/websocket.ts";
 import { Lost, quote } from "./faults.ts";
 

@@ -1,5 +1,5 @@
 // The ways in which a relay fails. Each message is one sentence for the user.
-import { AnnalError, oneLine, startOf } from "../../../core/index.ts";
+import { AnnalError, oneLine, startOf } from "annal/plugin";
 
 export const relayFault = (url: string, what: string): AnnalError =>
   new AnnalError("remote", `The relay ${url} ${what}.`);

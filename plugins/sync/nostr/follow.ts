@@ -1,7 +1,7 @@
 // Following a session: subscribe, catch up, then take each pack as it comes. Whatever breaks, it starts over from there.
 import { randomUUID } from "node:crypto";
 import type { Filter } from "nostr-tools/filter";
-import type { Pack } from "../../../core/index.ts";
+import type { Pack } from "annal/plugin";
 import type { RelayClient } from "./client.ts";
 import { Lost } from "./faults.ts";
 import type { PackReader } from "./reader.ts";

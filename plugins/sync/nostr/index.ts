@@ -1,4 +1,4 @@
-import type { Plugin } from "../../../core/index.ts";
+import type { Plugin } from "annal/plugin";
 import type { Patience } from "./client.ts";
 
 const nostr: Plugin<Partial<Patience>> = (annal, { timeoutSeconds = 15, rateLimitSeconds = 300 }) => {

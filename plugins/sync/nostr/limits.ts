@@ -1,5 +1,5 @@
 // What a relay says of itself (NIP-11). Many say nothing, and then Annal keeps to what the common ones accept.
-import { withController } from "../../../core/index.ts";
+import { withController } from "annal/plugin";
 import { ENVELOPE_BYTES, MAX_PART_BYTES } from "./wire.ts";
 
 export interface Limits {

@@ -1,6 +1,6 @@
 // Finds a session's packs on a relay by walking its buckets. Paging by time would lose events that share a second.
 import { type Filter, matchFilter } from "nostr-tools/filter";
-import { AnnalError, type Pack } from "../../../core/index.ts";
+import { AnnalError, type Pack } from "annal/plugin";
 import type { RelayClient } from "./client.ts";
 import { relayFault } from "./faults.ts";
 import { isSigned, type NostrEvent } from "./signing.ts";

@@ -2,7 +2,7 @@
 import { join } from "node:path";
 import { parseArgs } from "node:util";
 import { decode, NostrTypeGuard, npubEncode } from "nostr-tools/nip19";
-import { abortable, AnnalError, type BridgeContext, messageOf, quietly, resolvePath } from "../../../core/index.ts";
+import { abortable, AnnalError, type BridgeContext, messageOf, quietly, resolvePath } from "annal/plugin";
 import { publicKeyOf } from "./signing.ts";
 
 const FLAGS = {

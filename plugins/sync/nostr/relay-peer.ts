@@ -4,7 +4,7 @@ import type { Client } from "@nostr-relay/common";
 import type { NostrRelay } from "@nostr-relay/core";
 import { Validator } from "@nostr-relay/validator";
 import type { WebSocket } from "ws";
-import { messageOf, quietly } from "../../../core/index.ts";
+import { messageOf, quietly } from "annal/plugin";
 import { answer, type Negentropy, negentropyOf } from "./negentropy.ts";
 import { LIMITS, problemOfFilter, refusalOf, type Rules } from "./relay-rules.ts";
 import type { LevelRepository } from "./relay-store.ts";

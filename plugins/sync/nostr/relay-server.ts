@@ -5,7 +5,7 @@ import type { AddressInfo } from "node:net";
 import { hostname, networkInterfaces } from "node:os";
 import { NostrRelay } from "@nostr-relay/core";
 import { WebSocketServer } from "ws";
-import { AnnalError, codeOf, messageOf } from "../../../core/index.ts";
+import { AnnalError, codeOf, messageOf } from "annal/plugin";
 import { Peer } from "./relay-peer.ts";
 import { LIMITS, Rules } from "./relay-rules.ts";
 import { LevelRepository } from "./relay-store.ts";

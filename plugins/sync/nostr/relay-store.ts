@@ -5,7 +5,7 @@ import { mkdirSync } from "node:fs";
 import { type Event, EventRepository, type EventRepositoryUpsertResult, type Filter } from "@nostr-relay/common";
 import { ClassicLevel } from "classic-level";
 import { type Filter as PlainFilter, matchFilter } from "nostr-tools/filter";
-import { AnnalError, codeOf, messageOf, quietly } from "../../../core/index.ts";
+import { AnnalError, codeOf, messageOf, quietly } from "annal/plugin";
 import { isEvent } from "./signing.ts";
 import { KIND } from "./wire.ts";
 

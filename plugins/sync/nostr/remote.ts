@@ -1,4 +1,4 @@
-import { AnnalError, type Remote, type RemoteOptions } from "../../../core/index.ts";
+import { AnnalError, type Remote, type RemoteOptions } from "annal/plugin";
 import { type Patience, RelayClient } from "./client.ts";
 import { relayFault } from "./faults.ts";
 import { follow } from "./follow.ts";

@@ -1,5 +1,5 @@
 // A pack as Nostr events, exactly as docs/relay.md specifies it.
-import { AnnalError, formatCount, MAX_PACK_BYTES, type Pack, sha256 } from "../../../core/index.ts";
+import { AnnalError, formatCount, MAX_PACK_BYTES, type Pack, sha256 } from "annal/plugin";
 import { type Draft, isHex, type NostrEvent } from "./signing.ts";
 
 export const KIND = 4817;

@@ -5,7 +5,7 @@ import { existsSync, readdirSync, statSync } from "node:fs";
 import { rename, rm } from "node:fs/promises";
 import { uptime } from "node:os";
 import { join } from "node:path";
-import { codeOf, readJson, writeJson } from "../../../core/index.ts";
+import { codeOf, readJson, writeJson } from "annal/plugin";
 import type { Batch } from "./batch.ts";
 
 /** `standing` has the indexes of the steps that are in effect. */

@@ -3,7 +3,7 @@
 import { existsSync } from "node:fs";
 import { copyFile, link, mkdir, open, rename, rm, rmdir, stat } from "node:fs/promises";
 import { dirname, join } from "node:path";
-import { statOf } from "../../../core/index.ts";
+import { statOf } from "annal/plugin";
 import { type Content, type FileChange, withoutBytes } from "./content.ts";
 import { explain, inspect, nameIn, nearestFolder, resolveLinks } from "./resolve-path.ts";
 

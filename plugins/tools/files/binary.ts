@@ -1,4 +1,4 @@
-import { formatCount } from "../../../core/index.ts";
+import { formatCount } from "annal/plugin";
 
 /** How much of a file's start decides whether it is binary. Git looks at as much. */
 export const SAMPLE_BYTES = 8000;

@@ -1,5 +1,5 @@
 // What write, edit and patch share: the preview, the saving, and the result after a crash.
-import { messageOf, type Tool, type ToolContext, type ToolResult } from "../../../core/index.ts";
+import { messageOf, type Tool, type ToolContext, type ToolResult } from "annal/plugin";
 import { countedDiff, diffOfChanges } from "./diff.ts";
 import { Draft, type DraftFile } from "./draft.ts";
 import { saveCall } from "./commit.ts";

@@ -1,6 +1,6 @@
 // Takes a change through its stages: noted in the session's store, logged in the home, made on disk, and recorded.
 import { relative } from "node:path";
-import { messageOf, oneLine, type PluginContext, startOf } from "../../../core/index.ts";
+import { messageOf, oneLine, type PluginContext, startOf } from "annal/plugin";
 import type { Content, FileChange } from "./content.ts";
 import { listNames } from "./resolve-path.ts";
 import { History, type Intent } from "./history.ts";

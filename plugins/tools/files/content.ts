@@ -1,7 +1,7 @@
 // A file's bytes, and the small record that stands for them in a log or in the history.
 import type { Stats } from "node:fs";
 import { readFile } from "node:fs/promises";
-import { sha256 } from "../../../core/index.ts";
+import { sha256 } from "annal/plugin";
 
 export const MAX_FILE_BYTES = 10_000_000;
 

@@ -1,4 +1,4 @@
-import { AnnalError, type Command, type PluginContext } from "../../../core/index.ts";
+import { AnnalError, type Command, type PluginContext } from "annal/plugin";
 import type { Content, FileChange } from "./content.ts";
 import { diffOfChanges } from "./diff.ts";
 import { settle } from "./recovery.ts";

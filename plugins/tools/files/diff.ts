@@ -1,5 +1,5 @@
 import type { StructuredPatchHunk } from "diff";
-import { clipMiddle, formatCount } from "../../../core/index.ts";
+import { clipMiddle, formatCount } from "annal/plugin";
 import { isBinary } from "./binary.ts";
 import type { Content, FileChange } from "./content.ts";
 import { nameIn } from "./resolve-path.ts";

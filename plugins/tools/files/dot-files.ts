@@ -3,7 +3,7 @@ import { type Dirent, existsSync } from "node:fs";
 import { readdir } from "node:fs/promises";
 import { homedir } from "node:os";
 import { join, relative } from "node:path";
-import { isInside, projectRootOf } from "../../../core/index.ts";
+import { isInside, projectRootOf } from "annal/plugin";
 import { folded, resolveLinks } from "./resolve-path.ts";
 
 /** Returns the test for a path. A dot file may be a link, and then what it leads to counts too. */

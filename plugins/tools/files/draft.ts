@@ -1,7 +1,7 @@
 // The files as a call would leave them, worked out in memory.
 import { access, constants } from "node:fs/promises";
 import { dirname, relative } from "node:path";
-import { formatCount, MASKED, type ToolContext } from "../../../core/index.ts";
+import { formatCount, MASKED, type ToolContext } from "annal/plugin";
 import { changesSomething, type Content, contentOf, type FileChange, MAX_FILE_BYTES, readContent } from "./content.ts";
 import { escaped, withLookalikes } from "./lookalike.ts";
 import { MaskedText, maskError } from "./masks.ts";

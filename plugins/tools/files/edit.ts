@@ -1,6 +1,6 @@
 // Files are held here as latin1 strings, one character a byte, so that what is not replaced stays byte for byte.
 import { isAscii, isUtf8 } from "node:buffer";
-import { expandPath, formatCount, MASKED, type Tool } from "../../../core/index.ts";
+import { expandPath, formatCount, MASKED, type Tool } from "annal/plugin";
 import { binaryError, isBinary } from "./binary.ts";
 import { changingTool } from "./change.ts";
 import { checkSize, type Draft, type DraftFile } from "./draft.ts";

@@ -1,6 +1,6 @@
 // Understands a glob as the model means it. ripgrep takes only one that is relative to the folder that it searches.
 import { join, relative, resolve } from "node:path";
-import { expandPath, isInside, statOf, type ToolContext } from "../../../core/index.ts";
+import { expandPath, isInside, statOf, type ToolContext } from "annal/plugin";
 import { atPlace, existing, type Place } from "./resolve-path.ts";
 
 const WILDCARD = /[*?[{]/;

@@ -1,5 +1,5 @@
 import { basename, dirname, join } from "node:path";
-import { isEnvFile, isKeyFile, maskSpans, startOf, type Tool, type ToolContext } from "../../../core/index.ts";
+import { isEnvFile, isKeyFile, maskSpans, startOf, type Tool, type ToolContext } from "annal/plugin";
 import { atSearchPlace } from "./glob.ts";
 import { Page } from "./page.ts";
 import { existing, inspect, nameIn, type Place, regularFile } from "./resolve-path.ts";

@@ -1,13 +1,6 @@
 // Outside `auto` mode, a change to what git, Annal or the user's own programs would later run or obey always asks.
 import { basename, isAbsolute, join, resolve } from "node:path";
-import {
-  type CheckedCall,
-  type GuardContext,
-  isInside,
-  type Json,
-  type Plugin,
-  resolvePath,
-} from "../../../core/index.ts";
+import { type CheckedCall, type GuardContext, isInside, type Json, type Plugin, resolvePath } from "annal/plugin";
 import { homeDotFiles } from "./dot-files.ts";
 import { keepsAnnalKey } from "./manifest.ts";
 import { folded, isOwn, nameIn, ownPaths, resolveLinks } from "./resolve-path.ts";

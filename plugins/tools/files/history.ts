@@ -1,5 +1,5 @@
 // What the file tools changed, turn by turn, with the bytes of both sides. It lives only in the session's local store.
-import type { Json, PluginContext } from "../../../core/index.ts";
+import type { Json, PluginContext } from "annal/plugin";
 import { type Content, type FileChange, sidesOf, type Version, withoutBytes } from "./content.ts";
 import type { Outcome } from "./batch-log.ts";
 import { type Cause, type Entry, sizesIn, type Stacks, trimmed, withOutcome } from "./stacks.ts";

@@ -1,4 +1,4 @@
-import type { Plugin } from "../../../core/index.ts";
+import type { Plugin } from "annal/plugin";
 import { edit } from "./edit.ts";
 import { grep } from "./grep.ts";
 import { list } from "./list.ts";

@@ -1,7 +1,7 @@
 import type { Dirent } from "node:fs";
 import { readdir } from "node:fs/promises";
 import { join } from "node:path";
-import { formatCount, type Tool, type ToolContext } from "../../../core/index.ts";
+import { formatCount, type Tool, type ToolContext } from "annal/plugin";
 import { atSearchPlace } from "./glob.ts";
 import { Page } from "./page.ts";
 import { existing, nameIn, type Place, printName } from "./resolve-path.ts";

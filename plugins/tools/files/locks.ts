@@ -1,7 +1,7 @@
 // Keeps the changes that several processes make to one file from overwriting each other.
 import { lstatSync, mkdirSync } from "node:fs";
 import { join } from "node:path";
-import { quietly, sha256, withFileLock } from "../../../core/index.ts";
+import { quietly, sha256, withFileLock } from "annal/plugin";
 import type { FileChange } from "./content.ts";
 import { folded, inspect } from "./resolve-path.ts";
 

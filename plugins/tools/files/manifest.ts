@@ -2,7 +2,7 @@
 import { readFile } from "node:fs/promises";
 import { relative, resolve } from "node:path";
 import { isDeepStrictEqual } from "node:util";
-import { codeOf, type GuardContext, isObject, quietly } from "../../../core/index.ts";
+import { codeOf, type GuardContext, isObject, quietly } from "annal/plugin";
 
 /** Throws unless the text is a JSON object, or empty. */
 function sectionOf(text: string): unknown {

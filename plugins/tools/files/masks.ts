@@ -1,5 +1,5 @@
 // The model sees a mask in place of each secret in a file. Text that it sends back gets the real values again.
-import { MASKED, maskSpans, type ToolContext } from "../../../core/index.ts";
+import { MASKED, maskSpans, type ToolContext } from "annal/plugin";
 
 /** Marks a value that is not put back: no call handles one of Annal's own credentials. */
 const OWN = Symbol("own");

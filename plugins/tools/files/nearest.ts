@@ -1,5 +1,5 @@
 // Finds what a failed edit most likely meant, in one pass over the file.
-import { clipMiddle } from "../../../core/index.ts";
+import { clipMiddle } from "annal/plugin";
 import { numbered } from "./page.ts";
 
 const MAX_LINES = 20;

@@ -1,5 +1,5 @@
 // Which calls of other tools do the job of read, write or edit, so that an override of that tool holds for them too.
-import type { CheckedCall, PluginContext } from "../../../core/index.ts";
+import type { CheckedCall, PluginContext } from "annal/plugin";
 import { atPlace } from "./resolve-path.ts";
 
 export const readsContent = ({ name }: CheckedCall): boolean => name === "grep";

@@ -1,4 +1,4 @@
-import { byteLength, type ToolContext } from "../../../core/index.ts";
+import { byteLength, type ToolContext } from "annal/plugin";
 
 /** Kept free for the notes that close a page. */
 const NOTE_BYTES = 400;

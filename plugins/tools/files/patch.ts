@@ -1,4 +1,4 @@
-import { expandPath, formatCount, messageOf, type Tool } from "../../../core/index.ts";
+import { expandPath, formatCount, messageOf, type Tool } from "annal/plugin";
 import { changingTool } from "./change.ts";
 import { type Draft, type DraftFile, refuseIfStale } from "./draft.ts";
 import { planEdit } from "./edit.ts";

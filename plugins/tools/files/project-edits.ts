@@ -1,7 +1,7 @@
 // The order in which the sessions of one working tree edited it, so that /undo knows whose edit is the latest.
 // The record is in Annal's home. It holds ids and file names, and no content or message.
 import { join, relative } from "node:path";
-import { messageOf, type PluginContext, projectRootOf, readJson, sha256, updateJson } from "../../../core/index.ts";
+import { messageOf, type PluginContext, projectRootOf, readJson, sha256, updateJson } from "annal/plugin";
 import { listNames } from "./resolve-path.ts";
 import { type Entry, KEPT, type Stacks } from "./stacks.ts";
 

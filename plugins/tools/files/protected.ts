@@ -2,7 +2,7 @@
 import { readdir, readFile } from "node:fs/promises";
 import { homedir } from "node:os";
 import { basename, dirname, join, resolve } from "node:path";
-import { type GuardContext, isInside, projectRootOf } from "../../../core/index.ts";
+import { type GuardContext, isInside, projectRootOf } from "annal/plugin";
 import { folded, resolveLinks } from "./resolve-path.ts";
 
 const GIT = "git's own files";

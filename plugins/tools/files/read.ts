@@ -1,6 +1,6 @@
 import { createReadStream } from "node:fs";
 import { buffer } from "node:stream/consumers";
-import { byteLength, formatCount, startOf, type Tool, type ToolContext } from "../../../core/index.ts";
+import { byteLength, formatCount, startOf, type Tool, type ToolContext } from "annal/plugin";
 import { binaryError, isBinary, SAMPLE_BYTES } from "./binary.ts";
 import { MAX_FILE_BYTES, readContent } from "./content.ts";
 import { numbered, Page } from "./page.ts";

@@ -1,5 +1,5 @@
 // Settles the changes that a crash cut short, and tells the user and the model which way each went.
-import { isInside, messageOf, type PluginContext, type ToolResult } from "../../../core/index.ts";
+import { isInside, messageOf, type PluginContext, type ToolResult } from "annal/plugin";
 import type { FileChange } from "./content.ts";
 import { listNames } from "./resolve-path.ts";
 import { History } from "./history.ts";

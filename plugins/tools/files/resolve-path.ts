@@ -3,7 +3,7 @@ import type { Stats } from "node:fs";
 import { lstat, readlink, realpath, stat } from "node:fs/promises";
 import { basename, dirname, join, relative, resolve } from "node:path";
 import { getSystemErrorMap } from "node:util";
-import { byteLength, codeOf, isInside, type PluginContext, resolvePath } from "../../../core/index.ts";
+import { byteLength, codeOf, isInside, type PluginContext, resolvePath } from "annal/plugin";
 import { type Content, MAX_FILE_BYTES, readContent } from "./content.ts";
 import { withLookalikes } from "./lookalike.ts";
 

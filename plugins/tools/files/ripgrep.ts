@@ -2,7 +2,7 @@
 import { spawn } from "node:child_process";
 import { existsSync } from "node:fs";
 import { join, relative } from "node:path";
-import { isInside, projectRootOf, startOf } from "../../../core/index.ts";
+import { isInside, projectRootOf, startOf } from "annal/plugin";
 import { literal } from "./glob.ts";
 
 const COMPLAINT_BYTES = 1000;

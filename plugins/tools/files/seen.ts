@@ -1,5 +1,5 @@
 // The content that each file had when the agent last read or changed it. It is kept across turns and restarts.
-import type { PluginContext } from "../../../core/index.ts";
+import type { PluginContext } from "annal/plugin";
 
 /** After a fork at an earlier event, the model no longer knows what it read beyond that. */
 const keyOf = ({ generation }: PluginContext["store"], path: string): string => `seen${generation || ""} ${path}`;

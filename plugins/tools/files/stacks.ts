@@ -1,5 +1,5 @@
 // The turns that can be undone and redone, and what each batch makes of them.
-import { formatCount } from "../../../core/index.ts";
+import { formatCount } from "annal/plugin";
 import type { Outcome } from "./batch-log.ts";
 import { changesSomething, type FileChange, sidesOf } from "./content.ts";
 

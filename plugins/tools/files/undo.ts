@@ -1,5 +1,5 @@
 // /undo and /redo. Each reverses the latest entry of one stack, and puts what it did on the other.
-import { AnnalError, clipMiddle, type Command, type CommandContext, isInside } from "../../../core/index.ts";
+import { AnnalError, clipMiddle, type Command, type CommandContext, isInside } from "annal/plugin";
 import type { Content, FileChange } from "./content.ts";
 import { diffOfChanges } from "./diff.ts";
 import { refreshDiff } from "./diff-command.ts";

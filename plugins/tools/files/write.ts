@@ -1,4 +1,4 @@
-import { expandPath, formatCount, MASKED, type Tool } from "../../../core/index.ts";
+import { expandPath, formatCount, MASKED, type Tool } from "annal/plugin";
 import { changingTool } from "./change.ts";
 import { refuseIfStale } from "./draft.ts";
 import { rewritten } from "./rewrite.ts";

@@ -1,6 +1,6 @@
 // `annal mcp`: the servers of every session. It starts none.
 import { parseArgs } from "node:util";
-import { AnnalError, type BridgeContext, messageOf, type PluginApi, resolvePath } from "../../../core/index.ts";
+import { AnnalError, type BridgeContext, messageOf, type PluginApi, resolvePath } from "annal/plugin";
 import { checkName, checkVariable, CWD, type Definition, MOST_SERVERS, parseLauncher } from "./definition.ts";
 import { hideSecrets, secretsOf, soundsSecret } from "./secrets.ts";
 import { NO_SERVERS } from "./slash-command.ts";

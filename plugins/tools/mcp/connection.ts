@@ -1,14 +1,7 @@
 // One server through the official client. Answers are read loosely, so that one odd tool or block spoils no other.
 import { Client, SdkError } from "@modelcontextprotocol/client";
 import * as z from "zod/mini";
-import {
-  afterRunningFor,
-  isObject,
-  type JsonObject,
-  messageOf,
-  type ToolContext,
-  type ToolResult,
-} from "../../../core/index.ts";
+import { afterRunningFor, isObject, type JsonObject, messageOf, type ToolContext, type ToolResult } from "annal/plugin";
 import { describeProgress, describeResult } from "./results.ts";
 import { ServerProcess } from "./transport.ts";
 

@@ -1,6 +1,6 @@
 // What starts a server, in the form that other MCP clients use too.
 import { resolve } from "node:path";
-import { AnnalError, expandPath, isObject, projectRootOf, quietly } from "../../../core/index.ts";
+import { AnnalError, expandPath, isObject, projectRootOf, quietly } from "annal/plugin";
 
 export const MOST_SERVERS = 8;
 /** In an argument or a directory, it stands for the session's working directory. */

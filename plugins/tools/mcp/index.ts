@@ -1,5 +1,5 @@
 // Tools from Model Context Protocol servers, over stdio. The client loads when the first server starts.
-import type { Plugin, PluginContext, Unregister } from "../../../core/index.ts";
+import type { Plugin, PluginContext, Unregister } from "annal/plugin";
 import { limitsIn } from "./limits.ts";
 import { publish } from "./publish.ts";
 import { SessionServers } from "./session-servers.ts";

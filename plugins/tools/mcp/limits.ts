@@ -1,4 +1,4 @@
-import type { JsonObject } from "../../../core/index.ts";
+import type { JsonObject } from "annal/plugin";
 
 const DEFAULTS = { waitSeconds: 10, startSeconds: 120, callSeconds: 120, maxTools: 100 };
 const LARGEST = 3600;

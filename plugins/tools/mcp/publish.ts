@@ -1,5 +1,5 @@
 // Annal has one table of tools for the process, and each session has servers of its own.
-import { abortable, type PluginApi, type Unregister } from "../../../core/index.ts";
+import { abortable, type PluginApi, type Unregister } from "annal/plugin";
 import type { Offer, SessionServers } from "./session-servers.ts";
 import { nameFor } from "./tool-list.ts";
 

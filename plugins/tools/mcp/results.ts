@@ -1,5 +1,5 @@
 // What a server returns, as the text that a model can read.
-import { formatCount, isObject, type Json, type JsonObject, type ToolResult } from "../../../core/index.ts";
+import { formatCount, isObject, type Json, type JsonObject, type ToolResult } from "annal/plugin";
 
 const textIn = (value: Json | undefined): string => (typeof value === "string" ? value : "");
 

@@ -1,6 +1,6 @@
 // A provider that refuses one tool's schema refuses the whole request. So a server's schema is rebuilt from keywords
 // that all of them take. It only ever gets looser, and the server still checks its own input.
-import { byteLength, isObject, type Json, type JsonObject } from "../../../core/index.ts";
+import { byteLength, isObject, type Json, type JsonObject } from "annal/plugin";
 
 const MAX_BYTES = 32_000;
 /** What a schema costs beside its plain keywords, roughly. */

@@ -1,5 +1,5 @@
 // Which parts of a server's definition must never be shown, journaled or sent to a model.
-import { MASKED } from "../../../core/index.ts";
+import { MASKED } from "annal/plugin";
 import { type Definition, environmentOf } from "./definition.ts";
 
 /** Annal masks from eight characters on. In what the server itself says, shorter ones are worth it too. */

@@ -1,6 +1,6 @@
 // The servers of one session, which its children share.
 import { setTimeout as sleep } from "node:timers/promises";
-import { byteLength, formatCount, type PluginContext } from "../../../core/index.ts";
+import { byteLength, formatCount, type PluginContext } from "annal/plugin";
 import { type Definition, MOST_SERVERS } from "./definition.ts";
 import type { Limits } from "./limits.ts";
 import { Server } from "./server.ts";

@@ -1,5 +1,5 @@
 // /mcp: this session's servers.
-import { AnnalError, type Command, formatCount, type PluginContext } from "../../../core/index.ts";
+import { AnnalError, type Command, formatCount, type PluginContext } from "annal/plugin";
 import { type Definition, MOST_SERVERS } from "./definition.ts";
 import { type SessionServers, SUPPLIED } from "./session-servers.ts";
 import { parseJsonServers } from "./sources.ts";

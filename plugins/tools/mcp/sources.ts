@@ -1,6 +1,6 @@
 // Where servers are defined. A journal is never one of these places.
 import { homedir } from "node:os";
-import { isObject, type JsonObject, messageOf, type PluginApi } from "../../../core/index.ts";
+import { isObject, type JsonObject, messageOf, type PluginApi } from "annal/plugin";
 import { checkName, CWD, type Definition, parseLauncher } from "./definition.ts";
 import { secretsOf } from "./secrets.ts";
 

@@ -1,5 +1,5 @@
 // A server's list of tools, as far as a model can be offered it.
-import { isObject, type JsonObject, messageOf, sha256, startOf } from "../../../core/index.ts";
+import { isObject, type JsonObject, messageOf, sha256, startOf } from "annal/plugin";
 import { portableSchema } from "./schema.ts";
 
 const MAX_NAME_LENGTH = 64;

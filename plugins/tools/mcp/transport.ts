@@ -3,7 +3,7 @@ import { type ChildProcessWithoutNullStreams, spawn } from "node:child_process";
 import { once } from "node:events";
 import { setTimeout as sleep } from "node:timers/promises";
 import { type JSONRPCMessage, ReadBuffer, serializeMessage, type Transport } from "@modelcontextprotocol/client";
-import { codeOf, messageOf, statOf } from "../../../core/index.ts";
+import { codeOf, messageOf, statOf } from "annal/plugin";
 import type { Launch } from "./definition.ts";
 import { reaperOf } from "./reaper.ts";
 

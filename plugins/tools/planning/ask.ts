@@ -1,4 +1,4 @@
-import { AnnalError, areNumbered, type Command, type Tool } from "../../../core/index.ts";
+import { AnnalError, areNumbered, type Command, type Tool } from "annal/plugin";
 
 const NONE = "None of these";
 /** A choice's number and a remark, but not words such as `2.7` or `1,000`. */

@@ -1,5 +1,5 @@
 // A plan that the user can watch, and questions that they answer with one key.
-import type { Plugin } from "../../../core/index.ts";
+import type { Plugin } from "annal/plugin";
 import { answerCommand, askTool } from "./ask.ts";
 import { planCommand, planTool } from "./plan.ts";
 

@@ -6,7 +6,7 @@ import {
   oneLine,
   type PluginContext,
   type Tool,
-} from "../../../core/index.ts";
+} from "annal/plugin";
 
 const MARKS = { todo: "[ ]", doing: "[>]", done: "[x]" };
 const MOST_STEPS = 30;

@@ -1,6 +1,6 @@
 // Brings the index up to the chat. It goes by the count of messages alone, so it does not matter how they arrived.
 import { setTimeout as pause } from "node:timers/promises";
-import { abortable, CLOSED } from "../../../core/index.ts";
+import { abortable, CLOSED } from "annal/plugin";
 import { type Pace, pacer } from "./pace.ts";
 import { repeatsTheChat } from "./passages.ts";
 import { SegmentBuilder } from "./segment-builder.ts";

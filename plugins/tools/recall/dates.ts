@@ -1,6 +1,6 @@
 // Dates in a filter or a query, in local time.
 import type { ParsedComponents, ParsedResult } from "chrono-node";
-import { AnnalError } from "../../../core/index.ts";
+import { AnnalError } from "annal/plugin";
 
 /** In milliseconds, from `start` up to but not including `end`. */
 export interface Period {

@@ -1,5 +1,5 @@
 // The second stage of a search: what a candidate's own text shows.
-import type { Message } from "../../../core/index.ts";
+import type { Message } from "annal/plugin";
 import { TELLS_WHEN } from "./english.ts";
 import { isSpoken, passageOf, searchedText, type Span } from "./passages.ts";
 import { findPhrases } from "./phrase.ts";

@@ -8,7 +8,7 @@ import {
   type PluginContext,
   RESULT_CHARACTERS,
   type ToolContext,
-} from "../../../core/index.ts";
+} from "annal/plugin";
 import type { Progress } from "./catch-up.ts";
 import { printFound, printProgress } from "./print.ts";
 import { checkRequest, DEFAULT_LIMIT, type Found, type Request, splitTyped } from "./request.ts";

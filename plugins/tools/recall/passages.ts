@@ -1,5 +1,5 @@
 // What is searched of a message, and how a long one is cut. A change here needs a new INDEX_VERSION.
-import type { Kind, Message } from "../../../core/index.ts";
+import type { Kind, Message } from "annal/plugin";
 import { WORD_CHARACTERS } from "./words.ts";
 
 const PASSAGE_CHARACTERS = 800;

@@ -1,4 +1,4 @@
-import { formatCount } from "../../../core/index.ts";
+import { formatCount } from "annal/plugin";
 import type { Progress } from "./catch-up.ts";
 import type { Found, Hit, Request } from "./request.ts";
 

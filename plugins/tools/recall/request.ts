@@ -1,5 +1,5 @@
 // What is asked of recall, and what it answers.
-import { AnnalError, formatCount, type JsonObject, type Kind, KINDS } from "../../../core/index.ts";
+import { AnnalError, formatCount, type JsonObject, type Kind, KINDS } from "annal/plugin";
 
 export const DEFAULT_LIMIT = 10;
 const MAX_QUERY_CHARACTERS = 2000;

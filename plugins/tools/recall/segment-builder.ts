@@ -1,5 +1,5 @@
 // Writes the format that segment.ts describes.
-import { KINDS, type Message } from "../../../core/index.ts";
+import { KINDS, type Message } from "annal/plugin";
 import { Occurrences } from "./occurrences.ts";
 import type { Pace } from "./pace.ts";
 import { isSpoken, passageCount, passageOf, searchedText, speakerOf } from "./passages.ts";

@@ -1,5 +1,5 @@
 // How well each message of one segment matches by itself.
-import { type Kind, KINDS } from "../../../core/index.ts";
+import { type Kind, KINDS } from "annal/plugin";
 import type { Columns } from "./columns.ts";
 import type { Period } from "./dates.ts";
 import { fingerprintOf } from "./occurrences.ts";

@@ -1,7 +1,7 @@
 // The index in the plugin's store: a manifest, and the parts of each segment under `SLOT/PART`. No key comes from the
 // text, and the store seals every value. A rebuild uses the same keys again, so a crash leaves nothing to collect.
 import { crc32 } from "node:zlib";
-import { CLOSED, type PluginContext } from "../../../core/index.ts";
+import { CLOSED, type PluginContext } from "annal/plugin";
 import type { Pace } from "./pace.ts";
 import { Segment } from "./segment.ts";
 

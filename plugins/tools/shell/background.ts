@@ -8,7 +8,7 @@ import {
   startOf,
   type ToolContext,
   type ToolResult,
-} from "../../../core/index.ts";
+} from "annal/plugin";
 import { checked, type Command, withNotes } from "./command.ts";
 import { coverCommand } from "./rules.ts";
 

@@ -4,14 +4,7 @@ import { once } from "node:events";
 import { closeSync, existsSync } from "node:fs";
 import { delimiter, isAbsolute, join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
-import {
-  afterRunningFor,
-  byteLength,
-  formatCount,
-  messageOf,
-  type ToolContext,
-  type ToolResult,
-} from "../../../core/index.ts";
+import { afterRunningFor, byteLength, formatCount, messageOf, type ToolContext, type ToolResult } from "annal/plugin";
 import { commandEnvironment } from "./environment.ts";
 import { Output } from "./output.ts";
 import { Pipe } from "./pipe.ts";

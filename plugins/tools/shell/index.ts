@@ -1,4 +1,4 @@
-import type { Plugin, ToolContext } from "../../../core/index.ts";
+import type { Plugin, ToolContext } from "annal/plugin";
 import { addBackgroundTools } from "./background.ts";
 import { checked, Command } from "./command.ts";
 import { coverCommand } from "./rules.ts";

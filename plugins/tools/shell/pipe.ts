@@ -5,7 +5,7 @@ import { Socket } from "node:net";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { promisify } from "node:util";
-import { codeOf } from "../../../core/index.ts";
+import { codeOf } from "annal/plugin";
 
 const END_POLL_MS = 250;
 const CHUNK_BYTES = 65_536;

@@ -2,15 +2,7 @@
 import { lstatSync, realpathSync } from "node:fs";
 import { homedir } from "node:os";
 import { basename, dirname, isAbsolute, join, relative, resolve } from "node:path";
-import {
-  isEnvFile,
-  isInside,
-  isKeyFile,
-  type PluginContext,
-  projectRootOf,
-  quietly,
-  statOf,
-} from "../../../core/index.ts";
+import { isEnvFile, isInside, isKeyFile, type PluginContext, projectRootOf, quietly, statOf } from "annal/plugin";
 
 const MAX_PATH_CHARACTERS = 1024;
 

@@ -2,7 +2,7 @@
 import { execFile } from "node:child_process";
 import { resolve } from "node:path";
 import { promisify } from "node:util";
-import type { PluginContext } from "../../../core/index.ts";
+import type { PluginContext } from "annal/plugin";
 import { findShell } from "./command.ts";
 import type { SimpleCommand } from "./parse.ts";
 import { knownProgram } from "./prefix.ts";

@@ -2,7 +2,7 @@
 import { readdirSync, realpathSync } from "node:fs";
 import { homedir } from "node:os";
 import { basename, join } from "node:path";
-import { messageOf, type PluginContext, projectRootOf, quietly, statOf } from "../../../core/index.ts";
+import { messageOf, type PluginContext, projectRootOf, quietly, statOf } from "annal/plugin";
 import { MANIFEST, readSkillFile, type SkillFolder } from "./files.ts";
 import type { Manifest } from "./manifest.ts";
 

@@ -1,16 +1,7 @@
 // The only way to a skill's files, which may lie where the file tools do not reach.
 import { readdirSync, readFileSync, realpathSync, statSync } from "node:fs";
 import { join } from "node:path";
-import {
-  codeOf,
-  decodeText,
-  formatCount,
-  isInside,
-  quietly,
-  resolvePath,
-  sha256,
-  statOf,
-} from "../../../core/index.ts";
+import { codeOf, decodeText, formatCount, isInside, quietly, resolvePath, sha256, statOf } from "annal/plugin";
 
 export const MANIFEST = "SKILL.md";
 const MAX_MANIFEST_BYTES = 100_000;

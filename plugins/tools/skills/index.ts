@@ -1,5 +1,5 @@
 // Agent Skills: the model sees names and descriptions, and loads a body when it needs one.
-import type { Plugin, PluginContext } from "../../../core/index.ts";
+import type { Plugin, PluginContext } from "annal/plugin";
 import { Catalogue } from "./catalogue.ts";
 import { skillCommand, skillTool } from "./loading.ts";
 

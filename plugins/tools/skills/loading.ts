@@ -1,6 +1,6 @@
 // Gives a skill's text to the model, and journals what was given.
 import { basename } from "node:path";
-import { AnnalError, type Command, messageOf, type PluginContext, startOf, type Tool } from "../../../core/index.ts";
+import { AnnalError, type Command, messageOf, type PluginContext, startOf, type Tool } from "annal/plugin";
 import type { Catalogue, Skill } from "./catalogue.ts";
 import { listFiles, MANIFEST, readSkillFile } from "./files.ts";
 

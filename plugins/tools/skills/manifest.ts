@@ -1,6 +1,6 @@
 // SKILL.md: YAML front matter, then Markdown.
 import { parseDocument } from "yaml";
-import { formatCount, isObject } from "../../../core/index.ts";
+import { formatCount, isObject } from "annal/plugin";
 
 const NAME = /^(?=.{1,64}$)[a-z0-9]+(?:-[a-z0-9]+)*$/;
 /** The format's limit. A longer description is still shown to the model, up to twice this. */

@@ -1,5 +1,6 @@
 import { expect } from "chai";
-import { forkSession, type ForkOptions } from "../../../bin/services/store/fork.ts";
+import { forkSession } from "../../../bin/services/store/fork.ts";
+import type { ForkOptions } from "../../../core/api/types.ts";
 import { hashOf, Home } from "../../../core/index.ts";
 import { type Chat, type ChatOptions, openChat } from "../../support/chat.ts";
 import {

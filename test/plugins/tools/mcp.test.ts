@@ -195,7 +195,7 @@ describe("an MCP server", () => {
     const chat = await open({});
     const launch = { cwd: chat.cwd, flags: { mode: "auto" as const }, attended: false };
     const session = await chat.host.home.create(chat.cwd, { visibility: "private" });
-    const other = { client: connect(new Host(session, chat.host, launch), launch) };
+    const other = { client: connect(new Host(session, chat.setup, launch), launch) };
     afterTest(() => other.client.close());
     const sayInOther = async () => other.client.result(await other.client.submit({ text: "go" }));
     const [first, second] = [testServer(), testServer()];

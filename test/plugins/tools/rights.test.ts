@@ -20,7 +20,7 @@ describe("the rights that the user gave", () => {
     const { host, cwd, model } = await afterCrash(chat, { summaries: false });
     model.will(call("write", { path: "x", content: "x" }), "done");
     const launch = { cwd, flags: {}, attended: false };
-    const child = connect(new Host(await host.home.open(session), host, launch), launch);
+    const child = connect(new Host(await host.home.open(session), host.setup, launch), launch);
     afterTest(() => child.close());
     await child.start({ summaries: "needed" });
     await child.idle();
@@ -35,7 +35,7 @@ describe("the rights that the user gave", () => {
     await chat.client.submit({ text: "go" });
     await until(() => chat.model.requests.length === 2);
     const [{ session }] = await bodies(chat, "child.started");
-    const watcher = connect(chat.host.hosts.get(session)!, { cwd: chat.cwd, flags: {}, attended: true });
+    const watcher = connect(chat.setup.hosts.get(session)!, { cwd: chat.cwd, flags: {}, attended: true });
     afterTest(() => watcher.close());
     expect((await watcher.status()).settings.mode).to.equal("auto");
     expect((await rejection(watcher.set({ mode: "plan" }))).message).to.include("its parent's");

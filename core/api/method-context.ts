@@ -1,0 +1,70 @@
+// What a row of the method table can use of the host, on behalf of the client that calls it.
+import type { JsonObject } from "../journal/event.ts";
+import { LiveView } from "../memory/live-view.ts";
+import { type Address, Tree } from "../memory/tree.ts";
+import type { InstructionFile, Message, Resolution } from "../session/events.ts";
+import { Session } from "../session/session.ts";
+import type { SettingsChange } from "../session/settings.ts";
+import { Live } from "./live.ts";
+import type { Sync, SyncRequest, SyncResult } from "./sync.ts";
+import type {
+  BundleRequest,
+  BundleResult,
+  Caller,
+  ContextReport,
+  ForkOptions,
+  History,
+  Input,
+  PluginInfo,
+  Status,
+  ToolInfo,
+  TurnResult,
+} from "./types.ts";
+
+export interface MethodContext {
+  caller: Caller;
+  session: Session;
+  tree: Tree;
+  view: LiveView;
+  live: Live;
+  /** Missing while the session has no remote. */
+  sync: Sync | undefined;
+  queue: {
+    submit(input: Input): Promise<{ id: string }>;
+    claim(input: string): boolean;
+    /** Resolves once each input that has been submitted so far is queued or refused. */
+    arrived: Promise<void>;
+    withdraw(input: string): string | undefined;
+    cancel(input?: string): boolean;
+    resolve(choice: Resolution): Promise<Message>;
+    result(input: string): Promise<TurnResult>;
+    idle(): Promise<void>;
+  };
+  agent: {
+    start(summaries: "eager" | "needed"): void;
+    set(change: SettingsChange): Promise<void>;
+    status(): Status;
+    context(): Promise<ContextReport>;
+    instructions(): InstructionFile[];
+    tools(): ToolInfo[];
+  };
+  memory: {
+    addHistory(history: History): number;
+    summarize(free?: boolean): Promise<void>;
+    rewrite(line: Address): Promise<boolean>;
+  };
+  plugins: {
+    describe(): PluginInfo[];
+    commands(): { name: string; description: string; usage?: string }[];
+    command(name: string, args: string): Promise<string | undefined>;
+    query(name: string, input: JsonObject): Promise<unknown>;
+    reload(): Promise<string[]>;
+  };
+  store: {
+    fork(options: ForkOptions): Promise<string>;
+    stopForks(): Promise<void>;
+    bundle(request: BundleRequest): Promise<BundleResult>;
+    receive(events: unknown[]): Promise<number>;
+    sync(request: SyncRequest): Promise<SyncResult>;
+  };
+}

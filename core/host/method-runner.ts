@@ -1,0 +1,204 @@
+// Runs the rows of the method table against a host, for one client.
+import { offeredTools } from "../agent/approval.ts";
+import { settingsOf } from "../agent/chat-settings.ts";
+import { checkChoices } from "../agent/choice.ts";
+import { readInstructions } from "../agent/instructions.ts";
+import { CompactorLineWriter } from "../agent/line-writer.ts";
+import { describeTools, withRules } from "../agent/permission.ts";
+import type { Launch } from "../agent/runtime.ts";
+import { TurnContext } from "../agent/turn-context.ts";
+import { methodsOf } from "../api/client.ts";
+import type { MethodContext } from "../api/method-context.ts";
+import { rowOf } from "../api/methods.ts";
+import type { ForkOptions, Input } from "../api/types.ts";
+import { copyJson, type JsonObject } from "../journal/event.ts";
+import type { Address } from "../memory/tree.ts";
+import { Session } from "../session/session.ts";
+import type { Settings, SettingsChange } from "../session/settings.ts";
+import { AnnalError } from "../util/errors.ts";
+import { withController } from "../util/world.ts";
+import { addHistory } from "./add-history.ts";
+import { Host } from "./host.ts";
+import { receive } from "./receive.ts";
+import { runOnce } from "./send-once.ts";
+import { statusOf } from "./status.ts";
+
+export class MethodRunner {
+  private rewriter: { session: Session; writer: CompactorLineWriter } | undefined;
+  private readonly forks = new Map<AbortController, Promise<string>>();
+
+  constructor(
+    private readonly host: Host,
+    private readonly launch: Launch,
+  ) {}
+
+  /** As over a socket, the result is plain JSON and shares no object with the host. */
+  async call(name: string, params: unknown = {}): Promise<unknown> {
+    const { host, launch } = this;
+    const row = rowOf(name);
+    const run = async (given: unknown): Promise<unknown> => {
+      if (host.swapping) await host.swapping;
+      return host.runAs(launch, () => row.run(this.context(), given));
+    };
+    const afterPull = (given: unknown): Promise<unknown> =>
+      row.writes && host.sync ? host.sync.afterPull(() => run(given)) : run(given);
+    if (host.swapping) await host.swapping;
+    return copyJson(await runOnce(() => host.session, name, afterPull, params));
+  }
+
+  /** Resolves once their files are removed. */
+  async stopForks(reason: AnnalError): Promise<void> {
+    for (const stop of this.forks.keys()) stop.abort(reason);
+    await Promise.allSettled(this.forks.values());
+  }
+
+  private context(): MethodContext {
+    const { host, launch } = this;
+    const { session, tree, view, live, sync, inbox, registry, setup } = host;
+    return {
+      caller: launch,
+      session,
+      tree,
+      view,
+      live,
+      sync,
+      queue: {
+        submit: (input) => this.submit(input),
+        claim: (input) => inbox.claim(input, launch),
+        arrived: inbox.arrived,
+        withdraw: (input) => inbox.withdraw(input),
+        cancel: (input) => inbox.cancel(input),
+        resolve(choice) {
+          host.start("needed");
+          return inbox.resolve(choice, launch);
+        },
+        result: (input) => inbox.result(input),
+        idle: () => inbox.arrived.then(() => inbox.idle()),
+      },
+      agent: {
+        start: (summaries) => this.start(summaries),
+        set: (change) => this.set(change),
+        status: () => statusOf(host, launch),
+        context: () => new TurnContext(host, launch, host.signal).preview(),
+        instructions: () => readInstructions(launch.cwd).files,
+        tools: () =>
+          withRules(
+            describeTools(offeredTools(host, launch), settingsOf(host, launch).mode, host.config),
+            host,
+            launch.cwd,
+          ),
+      },
+      memory: {
+        addHistory(history) {
+          host.noteWorker(launch);
+          return addHistory(session, history);
+        },
+        summarize(free) {
+          host.noteWorker(launch);
+          host.start("needed");
+          return host.summaries.finish(host.signal, free);
+        },
+        rewrite: (line) => this.rewrite(line),
+      },
+      plugins: {
+        describe: () => registry.describePlugins(),
+        commands: () =>
+          registry
+            .items("command")
+            .filter(({ hidden }) => !hidden)
+            .map(({ name, description, usage }) => ({ name, description, usage })),
+        command: (name, args) => this.command(name, args),
+        query: (name, input) => this.query(name, input),
+        reload: host.reload,
+      },
+      store: {
+        fork: (options) => this.fork(options),
+        stopForks: () => this.stopForks(new AnnalError("input", "The fork was stopped, and nothing of it is kept.")),
+        bundle: (request) => setup.services.bundle(host, request),
+        receive: (events) => receive(session, events),
+        sync: async (request) => (await setup.services.sync(host)).request(request, launch),
+      },
+    };
+  }
+
+  private start(summaries: "eager" | "needed"): void {
+    const { host, launch } = this;
+    host.noteWorker(launch);
+    host.inbox.starters.add(launch);
+    host.afterFirstPull(() => {
+      host.start(summaries);
+      if (host.session.journal.writable) host.inbox.resume();
+    });
+  }
+
+  private async submit({ id = this.host.world.random(8).toString("hex"), ...input }: Input): Promise<{ id: string }> {
+    const { host, launch } = this;
+    host.noteWorker(launch);
+    const queue = (): Promise<void> => host.runAs(launch, () => host.inbox.submit(id, input, launch));
+    await (host.sync ? host.sync.submit({ ...input, id }, launch, queue) : queue());
+    return { id };
+  }
+
+  private async set(change: SettingsChange): Promise<void> {
+    const { host, launch } = this;
+    const { session, inbox, live } = host;
+    if (inbox.current?.parent && "mode" in change) {
+      throw new AnnalError("usage", "A child that is working has its parent's mode; change it there, or /cancel here.");
+    }
+    await host.refresh(launch).catch(() => {});
+    checkChoices(host, change);
+    session.append("settings", change);
+    // What the user sets now outweighs the flag that they launched with.
+    for (const name of Object.keys(change)) delete launch.flags[name as keyof Settings];
+    inbox.overrule(Object.keys(change));
+    // There is one compactor for all terminals.
+    if ("compactor" in change) for (const { flags } of live.launches) delete flags.compactor;
+    await session.durable();
+  }
+
+  private rewrite(line: Address): Promise<boolean> {
+    const { host, launch } = this;
+    if (this.rewriter?.session !== host.session) {
+      this.rewriter = {
+        session: host.session,
+        writer: new CompactorLineWriter(host, () => host.summaryLaunchFor(launch)),
+      };
+    }
+    const { writer } = this.rewriter;
+    return withController(host.signal, ({ signal }) => writer.rewrite(line, signal));
+  }
+
+  private async command(name: string, args: string): Promise<string | undefined> {
+    const { host, launch } = this;
+    // A command may be what mends the configuration. One that asks a model meets the fault there.
+    await host.refresh(launch).catch(() => {});
+    const found = host.registry.find("command", name);
+    if (!found) throw new AnnalError("usage", `There is no command /${name}; /help lists them.`);
+    try {
+      const client = methodsOf((method, params) => this.call(method, params));
+      return (
+        await found.item.run(args, { ...host.contextFor(found.plugin, launch, host.signal), client })
+      )?.toString();
+    } catch (error) {
+      throw host.registry.blameUnlessBuiltIn(found.plugin, `command /${name}`, error);
+    }
+  }
+
+  private async query(name: string, input: JsonObject): Promise<unknown> {
+    const { host, launch } = this;
+    const found = host.registry.find("query", name);
+    if (!found) throw new AnnalError("not-found", `No plugin answers the query ${name}; see \`annal plugins\`.`);
+    try {
+      return await found.item.run(copyJson(input), host.contextFor(found.plugin, launch, host.signal));
+    } catch (error) {
+      throw host.registry.blameUnlessBuiltIn(found.plugin, `query ${name}`, error);
+    }
+  }
+
+  private fork(options: ForkOptions): Promise<string> {
+    const stop = new AbortController();
+    const made = this.host.setup.services.fork(this.host, options, stop.signal).finally(() => this.forks.delete(stop));
+    this.forks.set(stop, made);
+    return made;
+  }
+}

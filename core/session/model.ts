@@ -1,0 +1,65 @@
+// The parts of a conversation with a model that the journal and the context share. No vendor's framing appears here.
+import type { JsonObject } from "../journal/event.ts";
+
+export interface ToolSpec {
+  name: string;
+  description: string;
+  /** A JSON Schema for an object. */
+  input: JsonObject;
+}
+
+/** The parts of an entry, joined with nothing between them, are its text. None is blank. */
+export interface Part {
+  text: string;
+  /** A cache point follows this part. Two more are implied: after the system prompt, and at the request's end. */
+  cache?: true;
+}
+
+export interface Call {
+  id: string;
+  name: string;
+  /** JSON as the model wrote it, which may be malformed. Core checks it. */
+  arguments: string;
+}
+
+export type Entry =
+  | { role: "user"; parts: Part[] }
+  | { role: "assistant"; text: string; calls: Call[]; replay?: unknown }
+  | { role: "tool"; callId: string; text: string; failed: boolean };
+
+/** In tokens. `input` leaves out what was read from or written to the cache. */
+export interface Usage {
+  input: number;
+  output: number;
+  cacheRead: number;
+  cacheWrite: number;
+  /** In US dollars. Give it only if the provider reports it, or bills nothing; core estimates it from `price`. */
+  cost?: number;
+  /** Set by core: the cost comes from a price list. */
+  estimated?: true;
+}
+
+/**
+ * `passing` is tried again, `lasting` ends the turn, and `overflow` goes on in a fresh context. `rejected` means that
+ * the vendor will not take the content of a message: the turn ends, and later requests leave that content out.
+ */
+export type Fault = "passing" | "lasting" | "overflow" | "rejected";
+
+/** `delegate` only starts child sessions, which have the same mode. So `plan` mode allows it. */
+export type Effect = "read" | "edit" | "execute" | "delegate";
+
+export const providerOf = (model: string): string => model.split("/")[0]!;
+
+export function faultOf(error: unknown): Fault | undefined {
+  return error instanceof Error ? (error as { fault?: Fault }).fault : undefined;
+}
+
+/** In US dollars for a million tokens. A cache price that is missing is the input price. */
+export interface Price {
+  input: number;
+  output: number;
+  cacheRead?: number;
+  cacheWrite?: number;
+  /** In a request of over `above` input tokens, input and output cost these multiples. */
+  long?: { above: number; input: number; output: number };
+}
