@@ -8,7 +8,7 @@ import { testServer } from "../support/mcp.ts";
 import { filesBelow, scratch, until, writeFiles } from "../support/scratch.ts";
 import { slowIt } from "../support/size.ts";
 import { TestTerminal } from "../support/terminal.ts";
-import { tipOf } from "../sync/round-trip.ts";
+import { tipOf } from "../bin/services/sync/round-trip.ts";
 
 /** Each home has its own copy of the drive, and `deliver` does the work of the syncing service. */
 async function twoHomes(prepare = async (_annal: Annal, _server: AnthropicServer): Promise<unknown> => undefined) {

@@ -6,7 +6,7 @@ import { TestRelay } from "../support/relay.ts";
 import { scratch, until, writeFiles } from "../support/scratch.ts";
 import { slowIt } from "../support/size.ts";
 import { KEYS, TestTerminal } from "../support/terminal.ts";
-import { roundTrip, tipOf } from "../sync/round-trip.ts";
+import { roundTrip, tipOf } from "../bin/services/sync/round-trip.ts";
 
 /** Its URLs name another host, and it keeps the packs in memory, slowly. */
 const ELSEWHERE = `export default (annal) => {

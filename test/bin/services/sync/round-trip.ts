@@ -3,10 +3,10 @@ import { randomBytes } from "node:crypto";
 import { appendFileSync, existsSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect } from "chai";
-import { writeChat } from "../bench/workload.ts";
-import { Annal } from "../support/cli.ts";
-import { firstSeqOf, TestRelay } from "../support/relay.ts";
-import { until } from "../support/scratch.ts";
+import { writeChat } from "../../../bench/workload.ts";
+import { Annal } from "../../../support/cli.ts";
+import { firstSeqOf, TestRelay } from "../../../support/relay.ts";
+import { until } from "../../../support/scratch.ts";
 
 const SECRET = "the-tortoise-keeps-the-key";
 

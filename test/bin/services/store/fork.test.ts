@@ -1,8 +1,8 @@
 import { expect } from "chai";
-import { forkSession } from "../../../bin/services/store/fork.ts";
-import type { ForkOptions } from "../../../core/api/types.ts";
-import { hashOf, Home } from "../../../core/index.ts";
-import { type Chat, type ChatOptions, openChat } from "../../support/chat.ts";
+import { forkSession } from "../../../../bin/services/store/fork.ts";
+import type { ForkOptions } from "../../../../core/api/types.ts";
+import { hashOf, Home } from "../../../../core/index.ts";
+import { type Chat, type ChatOptions, openChat } from "../../../support/chat.ts";
 import {
   addNotes,
   bodies,
@@ -13,9 +13,9 @@ import {
   times,
   tools,
   transcript,
-} from "../../support/drive.ts";
-import { call, textOf } from "../../support/scripted.ts";
-import { carry, keysOf, openSession } from "../../support/travel.ts";
+} from "../../../support/drive.ts";
+import { call, textOf } from "../../../support/scripted.ts";
+import { carry, keysOf, openSession } from "../../../support/travel.ts";
 
 async function fork(chat: Chat, options?: ForkOptions, chatOptions?: ChatOptions) {
   return openSession(chat.home, await forkSession(new Home(chat.home), chat.host.session, options), chatOptions);

@@ -1,11 +1,11 @@
 import { join } from "node:path";
 import { gzipSync } from "node:zlib";
 import { expect } from "chai";
-import * as samples from "../../plugins/importers/samples.ts";
-import { importInto, openImporting, readHistory, zipOf } from "../../plugins/importers/support.ts";
-import { Annal } from "../../support/cli.ts";
-import { rejection } from "../../support/drive.ts";
-import { scratch } from "../../support/scratch.ts";
+import * as samples from "../../../plugins/importers/samples.ts";
+import { importInto, openImporting, readHistory, zipOf } from "../../../plugins/importers/support.ts";
+import { Annal } from "../../../support/cli.ts";
+import { rejection } from "../../../support/drive.ts";
+import { scratch } from "../../../support/scratch.ts";
 
 const below = (folder: string, files: Record<string, string>) =>
   Object.fromEntries(Object.entries(files).map(([name, content]) => [`${folder}/${name}`, content]));

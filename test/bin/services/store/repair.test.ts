@@ -3,14 +3,14 @@ import { expect } from "chai";
 import { randomBytes } from "node:crypto";
 import { cpSync, existsSync, readdirSync, readFileSync, rmSync, statSync, truncateSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
-import { type RepairOptions, repairSession } from "../../../bin/services/store/repair.ts";
-import { mirrorOf, updateMirror } from "../../../bin/services/sync/mirror.ts";
-import { Home, type Visibility } from "../../../core/index.ts";
-import { Store } from "../../../core/journal/store.ts";
-import { openChat } from "../../support/chat.ts";
-import { paidCompactor, rejection, reopen, transcript } from "../../support/drive.ts";
-import { filesBelow, scratch, until, writeFiles } from "../../support/scratch.ts";
-import { carry, openSession } from "../../support/travel.ts";
+import { type RepairOptions, repairSession } from "../../../../bin/services/store/repair.ts";
+import { mirrorOf, updateMirror } from "../../../../bin/services/sync/mirror.ts";
+import { Home, type Visibility } from "../../../../core/index.ts";
+import { Store } from "../../../../core/journal/store.ts";
+import { openChat } from "../../../support/chat.ts";
+import { paidCompactor, rejection, reopen, transcript } from "../../../support/drive.ts";
+import { filesBelow, scratch, until, writeFiles } from "../../../support/scratch.ts";
+import { carry, openSession } from "../../../support/travel.ts";
 
 const notes = (count: number) =>
   Array.from({ length: count }, () => ({ kind: "note" as const, text: randomBytes(400).toString("hex") }));

@@ -3,14 +3,14 @@ import { existsSync, mkdirSync, readFileSync, rmSync, writeFileSync } from "node
 import { basename, dirname, join, relative } from "node:path";
 import { pathToFileURL } from "node:url";
 import { expect } from "chai";
-import { redirect } from "../../bin/services/sync/join.ts";
-import { parseLink, printLink } from "../../bin/services/sync/link.ts";
-import { FRESH_MS } from "../../bin/services/sync/syncer.ts";
-import type { Plugin } from "../../core/index.ts";
-import { Chance, seeds } from "../faults/chance.ts";
-import { FakeWorld } from "../support/fake-world.ts";
-import { filesBelow, scratch } from "../support/scratch.ts";
-import { Machine, type SyncedChat } from "../support/sync.ts";
+import { redirect } from "../../../../bin/services/sync/join.ts";
+import { parseLink, printLink } from "../../../../bin/services/sync/link.ts";
+import { FRESH_MS } from "../../../../bin/services/sync/syncer.ts";
+import type { Plugin } from "../../../../core/index.ts";
+import { Chance, seeds } from "../../../faults/chance.ts";
+import { FakeWorld } from "../../../support/fake-world.ts";
+import { filesBelow, scratch } from "../../../support/scratch.ts";
+import { Machine, type SyncedChat } from "../../../support/sync.ts";
 
 const STEPS = 40;
 

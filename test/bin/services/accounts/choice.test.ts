@@ -1,13 +1,13 @@
 import { expect } from "chai";
-import { type Account, failure, type Plugin, type Reasoning } from "../../../core/index.ts";
-import { Credentials } from "../../../bin/services/accounts/credentials.ts";
-import { nearestLevel } from "../../../core/agent/attempt.ts";
-import demo from "../../../plugins/providers/demo.ts";
-import { type ChatOptions, openChat } from "../../support/chat.ts";
-import { gate, reopen, tools } from "../../support/drive.ts";
-import { scratch } from "../../support/scratch.ts";
-import { call, ScriptedModel } from "../../support/scripted.ts";
-import { setVariables } from "../../support/wires/loopback.ts";
+import { type Account, failure, type Plugin, type Reasoning } from "../../../../core/index.ts";
+import { Credentials } from "../../../../bin/services/accounts/credentials.ts";
+import { nearestLevel } from "../../../../core/agent/attempt.ts";
+import demo from "../../../../plugins/providers/demo.ts";
+import { type ChatOptions, openChat } from "../../../support/chat.ts";
+import { gate, reopen, tools } from "../../../support/drive.ts";
+import { scratch } from "../../../support/scratch.ts";
+import { call, ScriptedModel } from "../../../support/scripted.ts";
+import { setVariables } from "../../../support/wires/loopback.ts";
 
 /** Providers `one` and `two`, which take the keys ONE_KEY and TWO_KEY, and the demo. */
 async function open(options: ChatOptions = {}) {

@@ -1,8 +1,8 @@
 import { expect } from "chai";
-import { serverError } from "../../../core/index.ts";
-import chatCompletions from "../../../plugins/providers/chat-completions/index.ts";
-import { openChat } from "../../support/chat.ts";
-import { setVariables } from "../../support/wires/loopback.ts";
+import { serverError } from "../../../../core/index.ts";
+import chatCompletions from "../../../../plugins/providers/chat-completions/index.ts";
+import { openChat } from "../../../support/chat.ts";
+import { setVariables } from "../../../support/wires/loopback.ts";
 
 /** No request is sent. */
 async function explainer(model = "openrouter") {

@@ -1,14 +1,14 @@
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect } from "chai";
-import { forkSession } from "../../../bin/services/store/fork.ts";
-import { originKey } from "../../../core/session/projection.ts";
-import { optchat } from "../../plugins/importers/samples.ts";
-import { importInto, openImporting, zipOf } from "../../plugins/importers/support.ts";
-import { addLive, bodies, paidCompactor, rejection } from "../../support/drive.ts";
-import { filesBelow, scratch, until } from "../../support/scratch.ts";
-import { textOf } from "../../support/scripted.ts";
-import { history, jsonLines } from "../../support/served.ts";
+import { forkSession } from "../../../../bin/services/store/fork.ts";
+import { originKey } from "../../../../core/session/projection.ts";
+import { optchat } from "../../../plugins/importers/samples.ts";
+import { importInto, openImporting, zipOf } from "../../../plugins/importers/support.ts";
+import { addLive, bodies, paidCompactor, rejection } from "../../../support/drive.ts";
+import { filesBelow, scratch, until } from "../../../support/scratch.ts";
+import { textOf } from "../../../support/scripted.ts";
+import { history, jsonLines } from "../../../support/served.ts";
 
 const fileOf = (content: string | Uint8Array) => join(scratch({ file: content }), "file");
 const said = (...texts: string[]) => fileOf(jsonLines(texts.map((text) => ({ kind: "user", text }))));

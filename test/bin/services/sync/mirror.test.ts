@@ -12,14 +12,14 @@ import {
 import { dirname, join } from "node:path";
 import { deflateRawSync } from "node:zlib";
 import { expect } from "chai";
-import { Arrival } from "../../bin/services/store/staged-session.ts";
-import { type Plugin, unpack } from "../../core/index.ts";
-import { sealerOf } from "../../core/journal/seal.ts";
-import { realWorld } from "../../core/util/world.ts";
-import { mirrorOf } from "../../bin/services/sync/mirror.ts";
-import { listBuckets, readPacks, writePack } from "../../plugins/sync/folder/files.ts";
-import { filesBelow, scratch, until } from "../support/scratch.ts";
-import { failureOf, Machine, numbered, pushed } from "../support/sync.ts";
+import { Arrival } from "../../../../bin/services/store/staged-session.ts";
+import { type Plugin, unpack } from "../../../../core/index.ts";
+import { sealerOf } from "../../../../core/journal/seal.ts";
+import { realWorld } from "../../../../core/util/world.ts";
+import { mirrorOf } from "../../../../bin/services/sync/mirror.ts";
+import { listBuckets, readPacks, writePack } from "../../../../plugins/sync/folder/files.ts";
+import { filesBelow, scratch, until } from "../../../support/scratch.ts";
+import { failureOf, Machine, numbered, pushed } from "../../../support/sync.ts";
 
 /** The head of the session that its mirror alone gives. */
 async function mirroredHead({ home }: Machine, id: string) {

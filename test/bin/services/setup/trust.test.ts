@@ -2,9 +2,9 @@ import { expect } from "chai";
 import { cosmiconfig } from "cosmiconfig";
 import { appendFileSync, existsSync, readFileSync, rmSync, symlinkSync } from "node:fs";
 import { join } from "node:path";
-import { distrustProject, loadSetup, trustProject } from "../../../bin/services/setup/load.ts";
-import { Home } from "../../../core/index.ts";
-import { afterTest, scratch, writeFiles } from "../../support/scratch.ts";
+import { distrustProject, loadSetup, trustProject } from "../../../../bin/services/setup/load.ts";
+import { Home } from "../../../../core/index.ts";
+import { afterTest, scratch, writeFiles } from "../../../support/scratch.ts";
 
 /** A project, entered as a user would. In its files, `MARK` stands for code that records its own evaluation. */
 function cloned(files: Record<string, string>) {

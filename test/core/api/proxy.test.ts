@@ -1,5 +1,5 @@
 import { expect } from "chai";
-import { proxyFor } from "../../core/api/proxy.ts";
+import { proxyFor } from "../../../core/api/proxy.ts";
 
 const PROXY = "http://proxy.example:3128";
 

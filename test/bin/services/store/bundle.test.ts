@@ -1,23 +1,23 @@
 import { expect } from "chai";
-import { Sessions } from "../../../bin/services/attach/sessions.ts";
+import { Sessions } from "../../../../bin/services/attach/sessions.ts";
 import { createHash, scryptSync } from "node:crypto";
 import { readdirSync, rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { Readable } from "node:stream";
 import { deflateRawSync, inflateRawSync } from "node:zlib";
 import nacl from "tweetnacl";
-import { loadSetup } from "../../../bin/services/setup/load.ts";
-import { readBundle, writeBundle } from "../../../bin/services/store/bundle.ts";
-import { withParcel } from "../../../bin/services/store/read-bundle.ts";
-import { repairSession } from "../../../bin/services/store/repair.ts";
-import { takeIn } from "../../../bin/services/store/import-session.ts";
-import { mirrorClosed, updateMirror } from "../../../bin/services/sync/mirror.ts";
-import { Home, MAX_PACK_BYTES } from "../../../core/index.ts";
-import { type Chat, openChat } from "../../support/chat.ts";
-import { addNotes, rejection, transcript } from "../../support/drive.ts";
-import { filesBelow, scratch } from "../../support/scratch.ts";
-import { slowIt } from "../../support/size.ts";
-import { carry, keysOf, openSession } from "../../support/travel.ts";
+import { loadSetup } from "../../../../bin/services/setup/load.ts";
+import { readBundle, writeBundle } from "../../../../bin/services/store/bundle.ts";
+import { withParcel } from "../../../../bin/services/store/read-bundle.ts";
+import { repairSession } from "../../../../bin/services/store/repair.ts";
+import { takeIn } from "../../../../bin/services/store/import-session.ts";
+import { mirrorClosed, updateMirror } from "../../../../bin/services/sync/mirror.ts";
+import { Home, MAX_PACK_BYTES } from "../../../../core/index.ts";
+import { type Chat, openChat } from "../../../support/chat.ts";
+import { addNotes, rejection, transcript } from "../../../support/drive.ts";
+import { filesBelow, scratch } from "../../../support/scratch.ts";
+import { slowIt } from "../../../support/size.ts";
+import { carry, keysOf, openSession } from "../../../support/travel.ts";
 
 const opener = (home: Home) => async (id: string) =>
   new Sessions(await loadSetup({ home, project: home.path, builtIns: {} }), "brief").open(id, {

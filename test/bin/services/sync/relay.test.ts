@@ -1,9 +1,9 @@
 // The engine and the nostr transport together.
 import { randomBytes } from "node:crypto";
 import { expect } from "chai";
-import nostr from "../../plugins/sync/nostr/index.ts";
-import { altered, firstSeqOf, type NostrEvent, TestRelay } from "../support/relay.ts";
-import { failureOf, Machine, numbered } from "../support/sync.ts";
+import nostr from "../../../../plugins/sync/nostr/index.ts";
+import { altered, firstSeqOf, type NostrEvent, TestRelay } from "../../../support/relay.ts";
+import { failureOf, Machine, numbered } from "../../../support/sync.ts";
 
 const machine = () => Object.assign(new Machine(), { plugins: { nostr } });
 const isPart = (event: NostrEvent) => Number.isNaN(firstSeqOf(event));

@@ -1,13 +1,13 @@
 import { expect } from "chai";
 import fc from "fast-check";
-import { estimateRebuild, rebuild } from "../../../bin/services/import/rebuild.ts";
-import { forkSession } from "../../../bin/services/store/fork.ts";
-import { type CompactorJob, connect } from "../../../core/index.ts";
-import { faultOfContent } from "../../../core/host/event-schemas.ts";
-import { openImporting } from "../../plugins/importers/support.ts";
-import type { Chat } from "../../support/chat.ts";
-import { addNotes, bodies, paidCompactor, rejection, times } from "../../support/drive.ts";
-import { afterTest } from "../../support/scratch.ts";
+import { estimateRebuild, rebuild } from "../../../../bin/services/import/rebuild.ts";
+import { forkSession } from "../../../../bin/services/store/fork.ts";
+import { type CompactorJob, connect } from "../../../../core/index.ts";
+import { faultOfContent } from "../../../../core/host/event-schemas.ts";
+import { openImporting } from "../../../plugins/importers/support.ts";
+import type { Chat } from "../../../support/chat.ts";
+import { addNotes, bodies, paidCompactor, rejection, times } from "../../../support/drive.ts";
+import { afterTest } from "../../../support/scratch.ts";
 
 const quiet = { signal: new AbortController().signal, progress() {} };
 

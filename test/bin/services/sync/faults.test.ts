@@ -2,12 +2,12 @@ import { randomBytes } from "node:crypto";
 import { setImmediate as tick } from "node:timers/promises";
 import { expect } from "chai";
 import fc from "fast-check";
-import { STALL_MS } from "../../bin/services/sync/connection.ts";
-import { GRACE_MS } from "../../bin/services/sync/exchange.ts";
-import { hashOf, type Pack } from "../../core/index.ts";
-import { FakeWorld } from "../support/fake-world.ts";
-import { until } from "../support/scratch.ts";
-import { failureOf, FakeRemote, Machine, numbered, pushed } from "../support/sync.ts";
+import { STALL_MS } from "../../../../bin/services/sync/connection.ts";
+import { GRACE_MS } from "../../../../bin/services/sync/exchange.ts";
+import { hashOf, type Pack } from "../../../../core/index.ts";
+import { FakeWorld } from "../../../support/fake-world.ts";
+import { until } from "../../../support/scratch.ts";
+import { failureOf, FakeRemote, Machine, numbered, pushed } from "../../../support/sync.ts";
 
 /** A public pack with its events changed, under claims that fit them. */
 function rewritten(pack: Pack, change: (events: any[]) => void): Pack {

@@ -1,12 +1,12 @@
 import { expect } from "chai";
 import fc from "fast-check";
-import { Sessions } from "../../bin/services/attach/sessions.ts";
-import { mirrorOf } from "../../bin/services/sync/mirror.ts";
-import type { Plugin } from "../../core/index.ts";
-import { listFrom } from "../../plugins/sync/folder/files.ts";
-import { afterTest, until } from "../support/scratch.ts";
-import { textOf } from "../support/scripted.ts";
-import { briefly, FakeRemote, Machine, numbered, pushed, type SyncedChat } from "../support/sync.ts";
+import { Sessions } from "../../../../bin/services/attach/sessions.ts";
+import { mirrorOf } from "../../../../bin/services/sync/mirror.ts";
+import type { Plugin } from "../../../../core/index.ts";
+import { listFrom } from "../../../../plugins/sync/folder/files.ts";
+import { afterTest, until } from "../../../support/scratch.ts";
+import { textOf } from "../../../support/scripted.ts";
+import { briefly, FakeRemote, Machine, numbered, pushed, type SyncedChat } from "../../../support/sync.ts";
 
 async function twoMachines(count = 10) {
   const { remote, machine: machineA, chat: a, link } = await pushed(count);

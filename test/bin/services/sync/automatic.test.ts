@@ -1,13 +1,13 @@
 import { readFileSync, writeFileSync } from "node:fs";
 import { expect } from "chai";
-import { join } from "../../bin/services/sync/join.ts";
-import { parseLink } from "../../bin/services/sync/link.ts";
-import { syncFolderOf } from "../../bin/services/sync/remotes.ts";
-import { CLOSING_MS, FIRST_RETRY_MS, FRESH_MS, IDLE_MS, PATIENCE_MS } from "../../bin/services/sync/syncer.ts";
-import { FakeWorld } from "../support/fake-world.ts";
-import { filesBelow, until, writeFiles } from "../support/scratch.ts";
-import { briefly, Machine, pushed, type SyncedChat } from "../support/sync.ts";
-import { connect } from "../../core/index.ts";
+import { join } from "../../../../bin/services/sync/join.ts";
+import { parseLink } from "../../../../bin/services/sync/link.ts";
+import { syncFolderOf } from "../../../../bin/services/sync/remotes.ts";
+import { CLOSING_MS, FIRST_RETRY_MS, FRESH_MS, IDLE_MS, PATIENCE_MS } from "../../../../bin/services/sync/syncer.ts";
+import { FakeWorld } from "../../../support/fake-world.ts";
+import { filesBelow, until, writeFiles } from "../../../support/scratch.ts";
+import { briefly, Machine, pushed, type SyncedChat } from "../../../support/sync.ts";
+import { connect } from "../../../../core/index.ts";
 
 /** A has closed with a long message unsummarised, and B has since taken a turn. */
 async function backFromB() {

@@ -3,12 +3,12 @@ import { execFileSync } from "node:child_process";
 import { existsSync, readFileSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import fc from "fast-check";
-import { Secrets } from "../../../bin/services/secrets/secrets.ts";
-import { MASKED, maskSpans } from "../../../core/index.ts";
-import { changeFreeText } from "../../../core/session/masking.ts";
-import { ROOT } from "../../support/cli.ts";
-import { dataLinesOf, noise, privateKeys, TOKENS } from "../../support/made-up-keys.ts";
-import { scratch, writeFiles } from "../../support/scratch.ts";
+import { Secrets } from "../../../../bin/services/secrets/secrets.ts";
+import { MASKED, maskSpans } from "../../../../core/index.ts";
+import { changeFreeText } from "../../../../core/session/masking.ts";
+import { ROOT } from "../../../support/cli.ts";
+import { dataLinesOf, noise, privateKeys, TOKENS } from "../../../support/made-up-keys.ts";
+import { scratch, writeFiles } from "../../../support/scratch.ts";
 
 function project(files: Parameters<typeof scratch>[0] = {}, env = {}) {
   const [secrets, cwd] = [new Secrets(), scratch(files)];

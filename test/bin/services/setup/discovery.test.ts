@@ -1,10 +1,10 @@
 import { expect } from "chai";
-import { loadSetup, trustProject } from "../../../bin/services/setup/load.ts";
-import { Home } from "../../../core/index.ts";
-import { openChat } from "../../support/chat.ts";
-import { rejection, results } from "../../support/drive.ts";
-import { scratch } from "../../support/scratch.ts";
-import { call } from "../../support/scripted.ts";
+import { loadSetup, trustProject } from "../../../../bin/services/setup/load.ts";
+import { Home } from "../../../../core/index.ts";
+import { openChat } from "../../../support/chat.ts";
+import { rejection, results } from "../../../support/drive.ts";
+import { scratch } from "../../../support/scratch.ts";
+import { call } from "../../../support/scripted.ts";
 
 /** A plugin whose command describes itself by its options. */
 const body = (name: string) =>

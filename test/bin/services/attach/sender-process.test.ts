@@ -1,6 +1,6 @@
 import { spawnSync } from "node:child_process";
 import { expect } from "chai";
-import { mayBeClaimed } from "../../../bin/services/attach/sender-process.ts";
+import { mayBeClaimed } from "../../../../bin/services/attach/sender-process.ts";
 
 const inputOf = (pid: number) => `${pid}-${"0".repeat(16)}`;
 

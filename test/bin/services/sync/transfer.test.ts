@@ -1,13 +1,13 @@
 import { readFileSync, rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect } from "chai";
-import { Arrival } from "../../bin/services/store/staged-session.ts";
-import { remoteCopiesOf } from "../../bin/services/sync/copies.ts";
-import { parseLink, printLink } from "../../bin/services/sync/link.ts";
-import logTransport from "../../docs/examples/log-transport.ts";
-import { FakeWorld } from "../support/fake-world.ts";
-import { filesBelow, scratch, until } from "../support/scratch.ts";
-import { failureOf, FakeRemote, Machine, numbered, pushed } from "../support/sync.ts";
+import { Arrival } from "../../../../bin/services/store/staged-session.ts";
+import { remoteCopiesOf } from "../../../../bin/services/sync/copies.ts";
+import { parseLink, printLink } from "../../../../bin/services/sync/link.ts";
+import logTransport from "../../../../docs/examples/log-transport.ts";
+import { FakeWorld } from "../../../support/fake-world.ts";
+import { filesBelow, scratch, until } from "../../../support/scratch.ts";
+import { failureOf, FakeRemote, Machine, numbered, pushed } from "../../../support/sync.ts";
 
 const eventsIn = (packs: { count: number }[]) => packs.reduce((sum, { count }) => sum + count, 0);
 
