@@ -1,9 +1,9 @@
 // What a key does when the focused pane has no use for it.
 import type { App } from "./app.ts";
 import { editExternally } from "./composer/external-editor.ts";
-import { enterLine } from "./entering.ts";
+import { enterLine } from "./enter-line.ts";
 import type { Action } from "./keys.ts";
-import { historyOptions, paletteOptions } from "./popups.ts";
+import { historyOptions, paletteOptions } from "./picker-options.ts";
 
 async function editDraft(app: App): Promise<void> {
   const { composer } = app.windows.chat.pane;

@@ -1,5 +1,5 @@
 // The keys, as /help lists them.
-import { table } from "./format.ts";
+import { table } from "../plugins/lib/format.ts";
 import { type Action, type Keymap, labelOf, SCOPES } from "./keys.ts";
 
 const BASIC_KEYS: Action[] = ["send", "newline", "cancel", "interrupt", "scroll-up", "expand", "focus-next", "palette"];

@@ -3,7 +3,7 @@ import type { Chat, Chats } from "./chats.ts";
 import { arrange, type Layout, type PaneId, resize, type SidePane } from "./layout.ts";
 import type { Pane, Ui } from "./panes/pane.ts";
 import type { SessionsPane } from "./panes/sessions.ts";
-import type { Remembered } from "./remembered.ts";
+import type { Remembered } from "./saved-layout.ts";
 import type { Point, Rect } from "./terminal/screen.ts";
 
 const ROOMY_COLUMNS = 120;

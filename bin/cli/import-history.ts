@@ -6,7 +6,7 @@ import { estimateRebuild, rebuild } from "../services/import/rebuild.ts";
 import { headlineOf } from "../services/import/report.ts";
 import { type Consent, runImport } from "../services/import/run.ts";
 import { indexWithProgress } from "./commands/recall.ts";
-import { canAsk, hasAgreed } from "./import-terminal.ts";
+import { canAsk, hasAgreed } from "./consent.ts";
 import type { Invocation } from "./invocation.ts";
 import { ask, confirm, printResult, tell } from "./output.ts";
 import { whileStoppable } from "./progress.ts";

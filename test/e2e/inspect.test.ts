@@ -1,6 +1,6 @@
 import { expect } from "chai";
 import type { ContextReport, Entry } from "../../core/index.ts";
-import { describeContext } from "../../tui/reports.ts";
+import { describeContext } from "../../plugins/lib/reports.ts";
 import { call, calls, type Received } from "../support/anthropic-server.ts";
 import { openAnthropicChat } from "../support/anthropic/chat.ts";
 import { Annal } from "../support/cli.ts";

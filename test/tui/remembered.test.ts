@@ -1,5 +1,5 @@
 import { expect } from "chai";
-import { Remembered } from "../../tui/remembered.ts";
+import { Remembered } from "../../tui/saved-layout.ts";
 import { scratch } from "../support/scratch.ts";
 
 describe("what the screen remembers", () => {

@@ -1,8 +1,8 @@
 // What stands between the transcript and the composer, and the first screen of an empty chat.
 import type { Status } from "../../core/index.ts";
 import { since } from "../clock.ts";
-import type { Forking } from "../forking.ts";
-import { duration, excerpt } from "../format.ts";
+import type { Forking } from "../fork-chat.ts";
+import { duration, excerpt } from "../../plugins/lib/format.ts";
 import { plural } from "../../core/index.ts";
 import type { Ui } from "../panes/pane.ts";
 import { shownLines } from "../render/messages.ts";

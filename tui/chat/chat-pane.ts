@@ -1,8 +1,8 @@
 import type { Question } from "../../core/index.ts";
 import { isAnsweringCommand } from "../choices.ts";
 import { Composer, type ComposerParts } from "../composer/composer.ts";
-import type { Forking } from "../forking.ts";
-import { excerpt, titleOf } from "../format.ts";
+import type { Forking } from "../fork-chat.ts";
+import { excerpt, titleOf } from "../../plugins/lib/format.ts";
 import type { Action, Scope } from "../keys.ts";
 import { type Hint, type Pane, type Rendered, ruleRow, titleRow, type Ui } from "../panes/pane.ts";
 import { asMessage, parseLine } from "../parse-line.ts";

@@ -1,5 +1,5 @@
 import { AnnalError, type ExportOptions, plural } from "../../core/index.ts";
-import { parseArguments } from "./arguments.ts";
+import { parseArguments } from "../../plugins/lib/arguments.ts";
 import type { SlashCommand } from "./registry.ts";
 
 export interface ExportRequest {

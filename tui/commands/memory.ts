@@ -1,6 +1,6 @@
 import { AnnalError, byteLength, formatCount, printZoomed } from "../../core/index.ts";
-import { kilobytes, localTime, table } from "../format.ts";
-import { describeBatch, describeContext, outlineContext } from "../reports.ts";
+import { kilobytes, localTime, table } from "../../plugins/lib/format.ts";
+import { describeBatch, describeContext, outlineContext } from "../../plugins/lib/reports.ts";
 import type { SlashCommand } from "./registry.ts";
 
 function numbersIn(args: string, usage: string): number[] {

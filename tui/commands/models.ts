@@ -6,8 +6,8 @@ import {
   describeModels,
   filterModels,
   modelFacts,
-} from "../accounts.ts";
-import { describeUsage, usageReport } from "../usage.ts";
+} from "../../plugins/lib/accounts.ts";
+import { describeUsage, usageReport } from "../../plugins/lib/usage.ts";
 import type { CommandContext, Offer, SlashCommand } from "./registry.ts";
 
 type ModelSetting = "model" | "compactor";

@@ -1,7 +1,7 @@
 // The one list of slash commands, behind help, completion, the palette and line mode.
 import { AnnalError, type Client, type Question } from "../../core/index.ts";
-import type { Dialog } from "../accounts.ts";
-import { table } from "../format.ts";
+import type { Dialog } from "../../plugins/lib/accounts.ts";
+import { table } from "../../plugins/lib/format.ts";
 import type { Action } from "../keys.ts";
 import type { Direction } from "../layout.ts";
 import { parseLine } from "../parse-line.ts";

@@ -1,5 +1,5 @@
 import { matchingSessions } from "../search.ts";
-import { describeFork, describeSessions } from "../reports.ts";
+import { describeFork, describeSessions } from "../../plugins/lib/reports.ts";
 import { screenOf } from "./interface.ts";
 import type { SlashCommand } from "./registry.ts";
 

@@ -1,6 +1,6 @@
 import { AnnalError, type Client, formatCount, plural, type SyncResult, type SyncStatus } from "../../core/index.ts";
-import { localTime, table } from "../format.ts";
-import { parseArguments } from "./arguments.ts";
+import { localTime, table } from "../../plugins/lib/format.ts";
+import { parseArguments } from "../../plugins/lib/arguments.ts";
 import type { SlashCommand } from "./registry.ts";
 
 export const WRITE_LINK_WARNING = "Whoever has this link can read and write the session. Keep it like a password.";

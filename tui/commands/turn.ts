@@ -8,7 +8,7 @@ import {
   type Question,
   RESOLUTIONS,
 } from "../../core/index.ts";
-import { describePlugins, describeStatus, describeToolList } from "../reports.ts";
+import { describePlugins, describeStatus, describeToolList } from "../../plugins/lib/reports.ts";
 import type { SlashCommand } from "./registry.ts";
 
 async function answerOpen(client: Client, kind: Question["kind"], answer: Answer): Promise<void> {

@@ -1,5 +1,5 @@
 // Where each grapheme of a draft falls on the screen.
-import { kilobytes } from "../format.ts";
+import { kilobytes } from "../../plugins/lib/format.ts";
 import { plural } from "../../core/index.ts";
 import type { Point } from "../terminal/screen.ts";
 import { graphemesOf, rowStarts, widthOf } from "../text/cells.ts";

@@ -1,7 +1,7 @@
 import { type Activity, type Message, type Notification, toMessage } from "../../core/index.ts";
 import { since } from "../clock.ts";
-import { excerpt } from "../format.ts";
-import { endsWithVerdict, subjectOf } from "../reports.ts";
+import { excerpt } from "../../plugins/lib/format.ts";
+import { endsWithVerdict, subjectOf } from "../../plugins/lib/reports.ts";
 
 export const DEMO_NOTICE =
   "This is the offline demo, not a language model. To connect one, run `annal login`, or set a key such as ANTHROPIC_API_KEY.";

@@ -1,8 +1,8 @@
 import { formatCount, messageOf, plural, type SessionEvent } from "../../core/index.ts";
 import type { Feed } from "../chat/feed.ts";
-import { localTime } from "../format.ts";
+import { localTime } from "../../plugins/lib/format.ts";
 import type { Action, Scope } from "../keys.ts";
-import { describeEvent } from "../reports.ts";
+import { describeEvent } from "../../plugins/lib/reports.ts";
 import { fit, type Row, span } from "../text/rows.ts";
 import { type Hint, type Pane, quiet, type Rendered, titleRow, type Ui } from "./pane.ts";
 import { selectedRow, Selection } from "./selection.ts";

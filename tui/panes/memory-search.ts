@@ -1,5 +1,5 @@
 import { type Client, formatCount, type Kind, messageOf, plural } from "../../core/index.ts";
-import { localTime } from "../format.ts";
+import { localTime } from "../../plugins/lib/format.ts";
 import type { Action } from "../keys.ts";
 import { anyOf, fit, highlight, type Row, span, wrap } from "../text/rows.ts";
 import { Field } from "./field.ts";

@@ -1,6 +1,6 @@
 import { formatCount, type Message, nameOf, plural, readMark, type Status } from "../../core/index.ts";
 import type { Feed } from "../chat/feed.ts";
-import { excerpt, kilobytes, localTime } from "../format.ts";
+import { excerpt, kilobytes, localTime } from "../../plugins/lib/format.ts";
 import type { Action, Scope } from "../keys.ts";
 import { fit, highlight, type Row, span, wrap } from "../text/rows.ts";
 import type { Theme } from "../theme.ts";

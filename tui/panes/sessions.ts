@@ -1,6 +1,6 @@
 import { basename } from "node:path";
 import type { SessionInfo } from "../../core/index.ts";
-import { age, titleOf } from "../format.ts";
+import { age, titleOf } from "../../plugins/lib/format.ts";
 import { plural, shortId } from "../../core/index.ts";
 import type { Action, Scope } from "../keys.ts";
 import { matchingSessions } from "../search.ts";

@@ -1,11 +1,11 @@
 import type { Status } from "../../core/index.ts";
 import { since } from "../clock.ts";
 import { summarizeSync } from "../commands/sync.ts";
-import { duration, titleOf } from "../format.ts";
+import { duration, titleOf } from "../../plugins/lib/format.ts";
 import { fit, type Row, separate, span, spread, widthOfRow } from "../text/rows.ts";
 import { PLAIN } from "../text/style.ts";
 import type { Theme } from "../theme.ts";
-import { costOf, percent, sumOf, tokens } from "../usage.ts";
+import { costOf, percent, sumOf, tokens } from "../../plugins/lib/usage.ts";
 
 /** Each leaves out more than the one before. `full` has the counts of tokens, and keeps the compactor's cost apart. */
 const DETAILS = ["full", "brief", "no cache", "no time", "cost"] as const;

@@ -1,7 +1,7 @@
 // How each kind of message looks in the chat.
 import { formatCount, type Message, type Notice, plural } from "../../core/index.ts";
-import { excerpt, localTime } from "../format.ts";
-import { endsWithVerdict, subjectOf } from "../reports.ts";
+import { excerpt, localTime } from "../../plugins/lib/format.ts";
+import { endsWithVerdict, subjectOf } from "../../plugins/lib/reports.ts";
 import { fit, indent, type Row, span, widthOfRow, wrap } from "../text/rows.ts";
 import { BOLD, PLAIN, type Style } from "../text/style.ts";
 import type { Theme } from "../theme.ts";

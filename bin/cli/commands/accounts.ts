@@ -6,11 +6,11 @@ import {
   describeAccounts,
   describeModels,
   filterModels,
-} from "../../../tui/accounts.ts";
-import { table } from "../../../tui/format.ts";
+} from "../../../plugins/lib/accounts.ts";
+import { table } from "../../../plugins/lib/format.ts";
 import { lineDialog } from "../../../tui/line/dialog.ts";
 import { Lines } from "../../../tui/line/lines.ts";
-import { describeUsage, usageReport } from "../../../tui/usage.ts";
+import { describeUsage, usageReport } from "../../../plugins/lib/usage.ts";
 import { accountsOf } from "../../services/accounts/accounts.ts";
 import type { Invocation } from "../invocation.ts";
 import { printResult, tell } from "../output.ts";

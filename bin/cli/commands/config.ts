@@ -1,5 +1,5 @@
 import { AnnalError, checkChoices, findReviewer, quietly } from "../../../core/index.ts";
-import { table } from "../../../tui/format.ts";
+import { table } from "../../../plugins/lib/format.ts";
 import { editConfig, pathOf, valueAt, withValue } from "../../services/config/edit.ts";
 import { type EffectiveSetting, effectiveSettings, REMEMBERED } from "../../services/config/effective.ts";
 import type { Config } from "../../services/config/layers.ts";

@@ -7,9 +7,9 @@ import {
   plural,
   type SessionEvent,
 } from "../../../core/index.ts";
-import { excerpt } from "../../../tui/format.ts";
+import { excerpt } from "../../../plugins/lib/format.ts";
 import { keepHeapSmall } from "../../../tui/heap.ts";
-import { describeContext, describeEvent } from "../../../tui/reports.ts";
+import { describeContext, describeEvent } from "../../../plugins/lib/reports.ts";
 import { verifyFile } from "../../services/store/verify-file.ts";
 import { whenStopped } from "../exit.ts";
 import { print, printResult, tell, write } from "../output.ts";

@@ -1,5 +1,5 @@
 import { describeTools, withRules } from "../../../core/index.ts";
-import { describePlugins, describeToolList } from "../../../tui/reports.ts";
+import { describePlugins, describeToolList } from "../../../plugins/lib/reports.ts";
 import { newPlugin } from "../new-plugin.ts";
 import { printResult } from "../output.ts";
 import { distrustProject, trustProject } from "../../services/setup/load.ts";

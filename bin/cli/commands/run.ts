@@ -1,6 +1,6 @@
 import { AnnalError, quietly, newInputId, RESOLUTIONS, toMessage } from "../../../core/index.ts";
 import type { Client, Notification, Resolution, Status } from "../../../core/index.ts";
-import { excerpt } from "../../../tui/format.ts";
+import { excerpt } from "../../../plugins/lib/format.ts";
 import { askOnTerminal } from "../../../tui/line/questions.ts";
 import { DEMO_NOTICE, Printer } from "../../../tui/line/printer.ts";
 import { Stopped, whenStopped } from "../exit.ts";

@@ -1,8 +1,8 @@
 // Commands with which a script drives a session that something else hosts.
 import { AnnalError, type Answer, areNumbered, type Client, type Question, type Status } from "../../../core/index.ts";
-import { excerpt } from "../../../tui/format.ts";
+import { excerpt } from "../../../plugins/lib/format.ts";
 import { describeQuestion } from "../../../tui/line/questions.ts";
-import { describeBatch } from "../../../tui/reports.ts";
+import { describeBatch } from "../../../plugins/lib/reports.ts";
 import type { Invocation } from "../invocation.ts";
 import { printResult, tell } from "../output.ts";
 import { type CliCommand, textFlag } from "./command.ts";

@@ -1,5 +1,5 @@
 import { AnnalError, oneLine, parseSetting, plural, type SessionInfo, SETTABLE, shortId } from "../../../core/index.ts";
-import { describeSessions, describeSettings, describeStatus } from "../../../tui/reports.ts";
+import { describeSessions, describeSettings, describeStatus } from "../../../plugins/lib/reports.ts";
 import { useSession } from "../../services/projects.ts";
 import type { NewSession } from "../invocation.ts";
 import { confirm, printResult } from "../output.ts";

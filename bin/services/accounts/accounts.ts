@@ -9,7 +9,7 @@ import {
   readJson,
   writeJson,
 } from "../../../core/index.ts";
-import type { AccountInfo, Accounts, Dialog, ModelEntry } from "../../../tui/accounts.ts";
+import type { AccountInfo, Accounts, Dialog, ModelEntry } from "../../../plugins/lib/accounts.ts";
 import type { LoadedSetup } from "../setup/load.ts";
 import { explain, MODEL_LIST } from "./explain.ts";
 import type { Route } from "./route.ts";

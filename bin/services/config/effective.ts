@@ -1,7 +1,7 @@
 // The settings that are in effect here, and where each came from.
 import { chosenCompactor, chosenModel, isObject, quietly, RememberedRules } from "../../../core/index.ts";
 import type { Settings, Status } from "../../../core/index.ts";
-import { credentialOf } from "../../../tui/accounts.ts";
+import { credentialOf } from "../../../plugins/lib/accounts.ts";
 import { accountsOf } from "../accounts/accounts.ts";
 import type { Invocation } from "../../cli/invocation.ts";
 import type { LoadedSetup } from "../setup/load.ts";

@@ -1,6 +1,6 @@
 import { expect } from "chai";
 import { realWorld } from "../../../core/util/world.ts";
-import { describeUsage, usageReport } from "../../../tui/usage.ts";
+import { describeUsage, usageReport } from "../../../plugins/lib/usage.ts";
 import { openChat } from "../../support/chat.ts";
 import { reopen } from "../../support/drive.ts";
 

@@ -16,7 +16,7 @@ import {
   shortId,
   type Status,
   type ToolInfo,
-} from "../core/index.ts";
+} from "annal/plugin";
 import { excerpt, kilobytes, localTime, table } from "./format.ts";
 
 export const READ_ONLY_NOTICE = "This session is read-only: its writer key is not here. /fork goes on in a copy.";

@@ -1,6 +1,6 @@
 // What follows a slash command that takes flags.
 import { parseArgs } from "node:util";
-import { AnnalError } from "../../core/index.ts";
+import { AnnalError } from "annal/plugin";
 
 interface Arguments {
   words: string[];

@@ -1,9 +1,9 @@
 // A line that the user enters on the screen: what its command may do there, and where its output goes.
-import type { Dialog } from "./accounts.ts";
+import type { Dialog } from "../plugins/lib/accounts.ts";
 import type { App } from "./app.ts";
 import type { ChatPane } from "./chat/chat-pane.ts";
 import { type Offer, type ScreenContext } from "./commands/registry.ts";
-import { forkChat } from "./forking.ts";
+import { forkChat } from "./fork-chat.ts";
 import { describeBasicKeys, describeKeys } from "./help.ts";
 import { LoginPane } from "./panes/login.ts";
 import type { Option } from "./panes/picker.ts";

@@ -1,5 +1,5 @@
 // Counts, sizes, times, names and tables, as people read them.
-import { oneLine, shortId } from "../core/index.ts";
+import { oneLine, shortId } from "annal/plugin";
 
 export const kilobytes = (bytes: number): string =>
   `${bytes < 10_000 ? (bytes / 1000).toFixed(1) : Math.round(bytes / 1000)} KB`;

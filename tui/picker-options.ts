@@ -1,11 +1,11 @@
 // The lists that the picker shows.
 import type { App } from "./app.ts";
-import { enterLine } from "./entering.ts";
-import { age, excerpt, titleOf } from "./format.ts";
+import { enterLine } from "./enter-line.ts";
+import { age, excerpt, titleOf } from "../plugins/lib/format.ts";
 import { plural } from "../core/index.ts";
 import type { Direction } from "./layout.ts";
 import type { Option } from "./panes/picker.ts";
-import { relationOf } from "./reports.ts";
+import { relationOf } from "../plugins/lib/reports.ts";
 
 /** Every command, and every action of the screen that no command stands for. */
 export function paletteOptions(app: App): Option[] {

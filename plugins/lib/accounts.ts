@@ -1,5 +1,5 @@
 // The providers of this installation, as an interface sees them. No secret crosses this.
-import type { LoginDialog, ModelInfo } from "../core/index.ts";
+import type { LoginDialog, ModelInfo } from "annal/plugin";
 import { table } from "./format.ts";
 import { tokens } from "./usage.ts";
 

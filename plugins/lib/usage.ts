@@ -1,5 +1,5 @@
 // What a session has used and cost, for `annal usage`, /usage and the status line.
-import { type Client, formatCount, type Role, sumUsage, type UsageRow, type UsageTotal } from "../core/index.ts";
+import { type Client, formatCount, type Role, sumUsage, type UsageRow, type UsageTotal } from "annal/plugin";
 
 interface UsageSum extends UsageTotal {
   /** Of all input, the part that was read from the cache: 0 to 1. */
