@@ -71,7 +71,6 @@ export { type Masker } from "./session/masking.ts";
 export { verifyProjection } from "./session/projection.ts";
 export { Session } from "./session/session.ts";
 export { applySettings, checkSettings, parseSetting, SETTABLE } from "./session/settings.ts";
-export { type Role, sumUsage, type UsageRow, type UsageTotal } from "./session/usage.ts";
 export { type ErrorCode } from "./util/errors.ts";
 export { behindLink, readLines } from "./util/files.ts";
 export { giveId, isClone, projectKeyOf, repositoryAt, worktreeKeyOf } from "./util/project.ts";

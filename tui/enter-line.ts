@@ -1,5 +1,5 @@
 // A line that the user enters on the screen: what its command may do there, and where its output goes.
-import type { Dialog } from "../plugins/lib/accounts.ts";
+import type { Dialog } from "../core/index.ts";
 import type { App } from "./app.ts";
 import type { ChatPane } from "./chat/chat-pane.ts";
 import { type Offer, type ScreenContext } from "./commands/registry.ts";

@@ -3,7 +3,7 @@ import { AnnalError, shortId } from "../core/index.ts";
 import type { App } from "./app.ts";
 import type { ChatPane } from "./chat/chat-pane.ts";
 import type { ForkPoint } from "./chat/fork-picker.ts";
-import { describeFork } from "../plugins/lib/reports.ts";
+import { describeFork } from "./session-text.ts";
 
 export interface Forking {
   since: number;

@@ -5,7 +5,7 @@ import { age, excerpt, titleOf } from "../plugins/lib/format.ts";
 import { plural } from "../core/index.ts";
 import type { Direction } from "./layout.ts";
 import type { Option } from "./panes/picker.ts";
-import { relationOf } from "../plugins/lib/reports.ts";
+import { relationOf } from "./session-text.ts";
 
 /** Every command, and every action of the screen that no command stands for. */
 export function paletteOptions(app: App): Option[] {

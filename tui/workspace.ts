@@ -1,5 +1,4 @@
-import type { Client, SessionInfo } from "../core/index.ts";
-import type { Accounts } from "../plugins/lib/accounts.ts";
+import type { Accounts, Client, SessionInfo } from "../core/index.ts";
 import type { Exported, ExportRequest } from "./commands/export.ts";
 import type { ImportListener, ImportRequest } from "./commands/import.ts";
 

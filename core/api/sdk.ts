@@ -1,4 +1,5 @@
 // `annal/plugin`: all that a plugin may import of Annal, whether it is built in or a user's.
+export type * from "./accounts.ts";
 export type * from "./plugin.ts";
 export type * from "./provider.ts";
 export type * from "./transport.ts";
@@ -36,6 +37,7 @@ export { maskSpans, type SecretSpan } from "../session/masking.ts";
 export { faultOf } from "../session/model.ts";
 export { RESULT_CHARACTERS } from "../session/results.ts";
 export { type Mode, MODES, type Reasoning, REASONING_LEVELS, type Settings } from "../session/settings.ts";
+export { type Role, sumUsage, type UsageRow, type UsageTotal } from "../session/usage.ts";
 export { AnnalError, CLOSED, codeOf, messageOf, quietly } from "../util/errors.ts";
 export {
   isInside,

@@ -1,48 +1,7 @@
-// The providers of this installation, as an interface sees them. No secret crosses this.
-import type { LoginDialog, ModelInfo } from "annal/plugin";
+// Formats providers and models as plain text.
+import type { AccountInfo, ModelEntry } from "annal/plugin";
 import { table } from "./format.ts";
 import { tokens } from "./usage.ts";
-
-export interface AccountInfo {
-  /** A provider's or a profile's. */
-  name: string;
-  provider: string;
-  title: string;
-  /** It has a credential, or needs none. */
-  ready: boolean;
-  /** Where its credential comes from. */
-  source: "environment" | "stored" | "missing" | "not-needed";
-  variable?: string;
-  /** A login is stored, whether or not a variable outweighs it. */
-  stored: boolean;
-  label?: string;
-  login: "key" | "browser" | "none";
-  defaultModel?: string;
-}
-
-export interface ModelEntry extends Partial<Pick<ModelInfo, "window" | "price" | "reasoning">> {
-  /** `PROVIDER/MODEL`. */
-  model: string;
-  provider: string;
-  ready: boolean;
-  credential: AccountInfo["source"];
-}
-
-export interface Accounts {
-  list(): AccountInfo[];
-  /** Those that are known with no network, the usable first. */
-  models(): ModelEntry[];
-  /** Asks a provider's server for its models, and remembers them. False if the provider has no way to ask. */
-  discover(name: string): Promise<boolean>;
-  /** Both return what to tell the user. */
-  login(
-    name: string,
-    dialog: Omit<LoginDialog, "open"> & { address(url: string, opened: boolean): void },
-  ): Promise<string>;
-  logout(name: string): Promise<string>;
-}
-
-export type Dialog = Parameters<Accounts["login"]>[1];
 
 export function credentialOf({ source, variable, stored, label, login }: AccountInfo): string {
   if (source === "environment") return `key in ${variable}${stored ? ", over a stored one" : ""}`;

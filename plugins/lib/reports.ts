@@ -1,4 +1,4 @@
-// The boundary's data as plain text, for the commands, line mode and the screen alike.
+// Formats what a client's methods return as plain text, for every interface.
 import {
   argumentsOf,
   byteLength,
@@ -12,16 +12,10 @@ import {
   type PluginInfo,
   plural,
   type SessionEvent,
-  type SessionInfo,
-  shortId,
   type Status,
   type ToolInfo,
 } from "annal/plugin";
-import { excerpt, kilobytes, localTime, table } from "./format.ts";
-
-export const READ_ONLY_NOTICE = "This session is read-only: its writer key is not here. /fork goes on in a copy.";
-
-export const describeFork = (parent: string): string => `This is a fork. /session ${shortId(parent)} goes back.`;
+import { excerpt, kilobytes, table } from "./format.ts";
 
 /** A command's output ends with its verdict. Any other result starts with what matters: the reason, or the best hit. */
 export const endsWithVerdict = (tool: string): boolean => /^shell(_|$)/.test(tool);
@@ -41,21 +35,6 @@ export function subjectOf(call: Message): string {
   } catch {
     return written;
   }
-}
-
-export const relationOf = ({ relation, session }: NonNullable<SessionInfo["parent"]>): string =>
-  `(${relation} of ${shortId(session)})`;
-
-export function describeSessions(sessions: SessionInfo[], current: string | undefined): string {
-  if (sessions.length === 0) return "There are no sessions yet.";
-  const rows = sessions.map(({ session, updated, messages = 0, visibility = "", title, project, parent, problem }) => [
-    `${session === current ? "*" : " "} ${shortId(session)}`,
-    updated ? localTime(updated) : "",
-    plural(messages, "message"),
-    visibility,
-    problem ?? oneLine([title, parent && relationOf(parent), project].filter(Boolean).join("  ")),
-  ]);
-  return table(rows);
 }
 
 function settingRows(settings: Status["settings"]): string[][] {

@@ -1,6 +1,5 @@
-import { AnnalError, parseSetting, REASONING_LEVELS, type Settings } from "../../core/index.ts";
+import { type AccountInfo, AnnalError, parseSetting, REASONING_LEVELS, type Settings } from "../../core/index.ts";
 import {
-  type AccountInfo,
   credentialOf,
   describeAccounts,
   describeModels,

@@ -1,6 +1,5 @@
 // The one list of slash commands, behind help, completion, the palette and line mode.
-import { AnnalError, type Client, type Question } from "../../core/index.ts";
-import type { Dialog } from "../../plugins/lib/accounts.ts";
+import { AnnalError, type Client, type Dialog, type Question } from "../../core/index.ts";
 import { table } from "../../plugins/lib/format.ts";
 import type { Action } from "../keys.ts";
 import type { Direction } from "../layout.ts";

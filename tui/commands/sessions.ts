@@ -1,5 +1,5 @@
 import { matchingSessions } from "../search.ts";
-import { describeFork, describeSessions } from "../../plugins/lib/reports.ts";
+import { describeFork, describeSessions } from "../session-text.ts";
 import { screenOf } from "./interface.ts";
 import type { SlashCommand } from "./registry.ts";
 

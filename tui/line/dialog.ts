@@ -1,4 +1,4 @@
-import type { Dialog } from "../../plugins/lib/accounts.ts";
+import type { Dialog } from "../../core/index.ts";
 import { sanitize } from "../text/sanitize.ts";
 import type { Lines } from "./lines.ts";
 

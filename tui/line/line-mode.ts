@@ -6,7 +6,7 @@ import { isAnsweringCommand, NOT_AN_ANSWER } from "../choices.ts";
 import { type CommandContext, CommandRegistry } from "../commands/registry.ts";
 import { excerpt, titleOf } from "../../plugins/lib/format.ts";
 import { asMessage, parseLine } from "../parse-line.ts";
-import { READ_ONLY_NOTICE } from "../../plugins/lib/reports.ts";
+import { READ_ONLY_NOTICE } from "../session-text.ts";
 import { sanitize } from "../text/sanitize.ts";
 import { adopt, openChoice, type SessionChoice, type Workspace } from "../workspace.ts";
 import { lineDialog } from "./dialog.ts";

@@ -1,4 +1,4 @@
-import type { Dialog } from "../../plugins/lib/accounts.ts";
+import type { Dialog } from "../../core/index.ts";
 import type { Action, Scope } from "../keys.ts";
 import { type Row, span, wrap } from "../text/rows.ts";
 import { Field } from "./field.ts";

@@ -1,12 +1,5 @@
-import { AnnalError } from "../../../core/index.ts";
-import {
-  type AccountInfo,
-  type Accounts,
-  credentialOf,
-  describeAccounts,
-  describeModels,
-  filterModels,
-} from "../../../plugins/lib/accounts.ts";
+import { type AccountInfo, type Accounts, AnnalError } from "../../../core/index.ts";
+import { credentialOf, describeAccounts, describeModels, filterModels } from "../../../plugins/lib/accounts.ts";
 import { table } from "../../../plugins/lib/format.ts";
 import { lineDialog } from "../../../tui/line/dialog.ts";
 import { Lines } from "../../../tui/line/lines.ts";

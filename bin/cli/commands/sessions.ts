@@ -1,5 +1,6 @@
 import { AnnalError, oneLine, parseSetting, plural, type SessionInfo, SETTABLE, shortId } from "../../../core/index.ts";
-import { describeSessions, describeSettings, describeStatus } from "../../../plugins/lib/reports.ts";
+import { describeSettings, describeStatus } from "../../../plugins/lib/reports.ts";
+import { describeSessions } from "../../../tui/session-text.ts";
 import { useSession } from "../../services/projects.ts";
 import type { NewSession } from "../invocation.ts";
 import { confirm, printResult } from "../output.ts";

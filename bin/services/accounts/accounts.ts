@@ -1,15 +1,18 @@
 // Signing in and out, and the models that this installation knows.
 import { join } from "node:path";
 import {
+  type AccountInfo,
+  type Accounts,
   AnnalError,
+  type Dialog,
   type DiscoveredModel,
   type LoginDialog,
   messageOf,
+  type ModelEntry,
   quietly,
   readJson,
   writeJson,
 } from "../../../core/index.ts";
-import type { AccountInfo, Accounts, Dialog, ModelEntry } from "../../../plugins/lib/accounts.ts";
 import type { LoadedSetup } from "../setup/load.ts";
 import { explain, MODEL_LIST } from "./explain.ts";
 import type { Route } from "./route.ts";

@@ -1,0 +1,22 @@
+// Describes sessions and forks in plain text.
+import { oneLine, plural, type SessionInfo, shortId } from "../core/index.ts";
+import { localTime, table } from "../plugins/lib/format.ts";
+
+export const READ_ONLY_NOTICE = "This session is read-only: its writer key is not here. /fork goes on in a copy.";
+
+export const describeFork = (parent: string): string => `This is a fork. /session ${shortId(parent)} goes back.`;
+
+export const relationOf = ({ relation, session }: NonNullable<SessionInfo["parent"]>): string =>
+  `(${relation} of ${shortId(session)})`;
+
+export function describeSessions(sessions: SessionInfo[], current: string | undefined): string {
+  if (sessions.length === 0) return "There are no sessions yet.";
+  const rows = sessions.map(({ session, updated, messages = 0, visibility = "", title, project, parent, problem }) => [
+    `${session === current ? "*" : " "} ${shortId(session)}`,
+    updated ? localTime(updated) : "",
+    plural(messages, "message"),
+    visibility,
+    problem ?? oneLine([title, parent && relationOf(parent), project].filter(Boolean).join("  ")),
+  ]);
+  return table(rows);
+}
