@@ -8,6 +8,9 @@ import { plainUrl } from "../accounts/route.ts";
 const inAnyCase = <const Words extends readonly string[]>(words: Words): z.ZodMiniType<Words[number]> =>
   z.pipe(z.string().check(z.trim(), z.toLowerCase()), z.enum(words));
 
+/** Adds the description that docs/reference/settings.md shows. */
+const doc = <Type extends z.ZodMiniType>(type: Type, text: string): Type => type.check(z.describe(text));
+
 const wholeNumber = (least: number): z.ZodMiniInt => z.int().check(z.minimum(least));
 const name = z.string().check(z.minLength(1));
 const options = z.record(z.string(), z.unknown());
@@ -16,11 +19,17 @@ const amount = z.number().check(z.nonnegative());
 const matching = (pattern: RegExp, expected: string): z.ZodMiniString => z.string().check(z.regex(pattern, expected));
 
 const profile = z.strictObject({
-  provider: name,
-  model: name,
-  compactor: name,
-  endpoint: z.string().check(z.refine((url) => plainUrl(url), "expected an http or https URL with a host and a path")),
-  credential: matching(/^(env:\w+|[\w-]{1,24})$/, "expected env:VARIABLE or a login's name, not the key itself"),
+  provider: doc(name, "The provider; by default, the one with the profile's name"),
+  model: doc(name, "The agent's model at that provider"),
+  compactor: doc(name, "The compactor's model there, or `extractive`"),
+  endpoint: doc(
+    z.string().check(z.refine((url) => plainUrl(url), "expected an http or https URL with a host and a path")),
+    "An http or https URL with a host and a path",
+  ),
+  credential: doc(
+    matching(/^(env:\w+|[\w-]{1,24})$/, "expected env:VARIABLE or a login's name, not the key itself"),
+    "`env:VARIABLE` or a stored login's name, never the key itself",
+  ),
 });
 
 const price = z.strictObject({
@@ -32,50 +41,73 @@ const price = z.strictObject({
 });
 
 const model = z.strictObject({
-  window: wholeNumber(1),
-  output: wholeNumber(1),
-  bytesPerToken: z.number().check(z.positive()),
-  cacheSeconds: amount,
-  price,
-  reasoning: z.array(z.enum(REASONING_LEVELS)),
-  options,
+  window: doc(wholeNumber(1), "The context window, in tokens"),
+  output: doc(wholeNumber(1), "The longest reply, in tokens"),
+  bytesPerToken: doc(
+    z.number().check(z.positive()),
+    "A low estimate, 3 by default, for fitting the view to the window",
+  ),
+  cacheSeconds: doc(amount, "How long its cache lasts; after that, a turn first merges the view"),
+  price: doc(price, "Dollars for a million tokens; `long` has the multiples for a request above a size"),
+  reasoning: doc(z.array(z.enum(REASONING_LEVELS)), "The levels that it accepts"),
+  options: doc(options, "Its provider's own options"),
 });
 
 const permissions = z.strictObject({
-  tools: z.record(
-    matching(/^(?:[\w-]{1,64}|[\w-]{0,64}\*)$/, "expected a tool's name, or the start of one and *"),
-    z.enum(["allow", "ask", "deny"]),
+  tools: doc(
+    z.record(
+      matching(/^(?:[\w-]{1,64}|[\w-]{0,64}\*)$/, "expected a tool's name, or the start of one and *"),
+      z.enum(["allow", "ask", "deny"]),
+    ),
+    "`allow`, `ask` or `deny` by tool name; only in your own file",
   ),
-  rules: z.record(matching(/^[\w-]{1,64}$/, "expected a tool's name"), z.array(name)),
+  rules: doc(
+    z.record(matching(/^[\w-]{1,64}$/, "expected a tool's name"), z.array(name)),
+    "Always-allow rules by tool name; only in your own file",
+  ),
 });
 
 export const schema = z.partial(
   z.strictObject({
     $schema: z.string(),
-    mode: inAnyCase(MODES),
-    model: name,
-    compactor: name,
-    reasoning: inAnyCase(REASONING_LEVELS),
-    compactorReasoning: inAnyCase(REASONING_LEVELS),
-    maxTurns: wholeNumber(1),
-    view: z.partial(z.strictObject({ high: wholeNumber(2000), low: wholeNumber(1000) })),
-    retries: wholeNumber(0),
+    mode: doc(inAnyCase(MODES), "What runs without a question"),
+    model: doc(name, "The agent's `PROVIDER/MODEL`; by default, chosen from your credentials"),
+    compactor: doc(name, "What writes summaries; by default the provider's cheap model, else `extractive`"),
+    reasoning: doc(inAnyCase(REASONING_LEVELS), "How much the agent thinks; by default, the model decides"),
+    compactorReasoning: doc(inAnyCase(REASONING_LEVELS), "How much the compactor thinks; by default `off`"),
+    maxTurns: doc(wholeNumber(1), "The most tool steps in a turn; then the model is asked for its answer"),
+    view: z.partial(
+      z.strictObject({
+        high: doc(wholeNumber(2000), "The size in bytes at which the view is merged"),
+        low: doc(wholeNumber(1000), "The size down to which it is merged"),
+      }),
+    ),
+    retries: doc(wholeNumber(0), "Further attempts after a temporary fault"),
     // Node's fetch gives up after five silent minutes.
-    idleSeconds: z.number().check(z.positive(), z.maximum(300)),
-    reviewer: name,
+    idleSeconds: doc(z.number().check(z.positive(), z.maximum(300)), "How long a provider may be silent, up to 300"),
+    reviewer: doc(name, "A model or plugin that may approve calls in `review` mode; only in your own file"),
     permissions: z.partial(permissions),
     profiles: z.record(matching(/^[\w-]{1,32}$/, "expected up to 32 letters, digits, _ or -"), z.partial(profile)),
     models: z.record(matching(/^[\w-]+\/./, "expected PROVIDER/MODEL"), z.partial(model)),
-    credentialsFile: name,
-    plugins: z.array(z.union([name, z.tuple([name, options])], "expected a path or name, or [name, options]")),
+    credentialsFile: doc(name, "Where logins are kept, relative to Annal's home; only in your own file"),
+    plugins: doc(
+      z.array(z.union([name, z.tuple([name, options])], "expected a path or name, or [name, options]")),
+      "Paths relative to this file, or npm names; each alone or as `[name, options]`",
+    ),
     ui: z.partial(
       z.strictObject({
-        theme: z.enum(["auto", "dark", "light", "none"]),
-        keys: z.record(z.string(), z.union([name, z.array(name)], "expected a key, or a list of keys")),
-        mouse: z.boolean(),
+        theme: doc(z.enum(["auto", "dark", "light", "none"]), "The colours; a choice made with `/theme` wins"),
+        keys: doc(
+          z.record(z.string(), z.union([name, z.array(name)], "expected a key, or a list of keys")),
+          "A key or a list of keys for each action that you remap",
+        ),
+        mouse: doc(z.boolean(), "With `false`, the wheel and selection are left to the terminal"),
       }),
     ),
-    pluginOptions: z.record(z.string(), options),
+    pluginOptions: doc(
+      z.record(z.string(), options),
+      "Options by plugin name; a project's replace yours for that plugin",
+    ),
   }),
 );
 
