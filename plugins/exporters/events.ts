@@ -1,3 +1,4 @@
+// Exports the signed journal, or a range of it with the bodies that could quote other messages withheld.
 import { type Client, type ExportOptions, type JournalEvent, paged, type Plugin } from "annal/plugin";
 
 /**

@@ -1,3 +1,4 @@
+// Exports the messages as JSON lines.
 import { paged, type Plugin } from "annal/plugin";
 
 const jsonl: Plugin = (annal) => {

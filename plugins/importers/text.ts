@@ -1,3 +1,4 @@
+// Imports any other text file as one note.
 import { buffer } from "node:stream/consumers";
 import { AnnalError, decodeText, formatCount, MAX_MESSAGE_BYTES, type Plugin } from "annal/plugin";
 

@@ -14,14 +14,14 @@ const HELP = `${LABEL} I am an offline stand-in, not a language model. These req
 
 To connect a real model, type \`/login\` in the chat, or set a key such as \`ANTHROPIC_API_KEY\` and start again.`;
 
-interface Wish {
+interface ToolRequest {
   name: string;
   input: JsonObject | string;
 }
 
 const unquote = (text: string): string => text.replace(/^(["'`])([^"'`]*)\1$/s, "$2");
 
-const REQUESTS: [RegExp, (...words: string[]) => Wish][] = [
+const REQUESTS: [RegExp, (...words: string[]) => ToolRequest][] = [
   [/^(?:read|cat) +(?:the +)?(?:file +)?(.+)$/i, (path) => ({ name: "read", input: { path: unquote(path) } })],
   [
     /^(?:list|ls)(?: +(?:all +|the +)?files)?(?: +(?:in +)?(.+))?$/i,
@@ -39,11 +39,11 @@ const REQUESTS: [RegExp, (...words: string[]) => Wish][] = [
   [/^call +([\w-]+)\s*(\{.*)?$/is, (name, input = "{}") => ({ name, input })],
 ];
 
-function wishIn(words: string): Wish | undefined {
+function toolRequestIn(words: string): ToolRequest | undefined {
   const request = words.trim().replace(/^please,? +/i, "");
-  for (const [pattern, toWish] of REQUESTS) {
+  for (const [pattern, toCall] of REQUESTS) {
     const match = pattern.exec(request);
-    if (match) return toWish(...match.slice(1));
+    if (match) return toCall(...match.slice(1));
   }
   return undefined;
 }
@@ -65,15 +65,15 @@ function replyTo({ entries, tools, continued, noCalls }: ModelRequest): Pick<Rep
   // Asking for the call again would repeat its effect.
   if (continued && entries.length === 1) return say(`${LABEL} That request was interrupted, and is now settled.`);
 
-  const wish = last.role === "user" ? wishIn(last.parts.at(-1)!.text) : undefined;
-  if (!wish) return say(HELP);
-  if (!tools.some(({ name }) => name === wish.name)) return say(`${LABEL} This mode offers no ${wish.name} tool.`);
-  const written = typeof wish.input === "string" ? wish.input : JSON.stringify(wish.input);
-  return { text: "", calls: [{ id: `demo_${entries.length}`, name: wish.name, arguments: written }] };
+  const call = last.role === "user" ? toolRequestIn(last.parts.at(-1)!.text) : undefined;
+  if (!call) return say(HELP);
+  if (!tools.some(({ name }) => name === call.name)) return say(`${LABEL} This mode offers no ${call.name} tool.`);
+  const written = typeof call.input === "string" ? call.input : JSON.stringify(call.input);
+  return { text: "", calls: [{ id: `demo_${entries.length}`, name: call.name, arguments: written }] };
 }
 
 const demo: Plugin = (annal) => {
-  // "write README.md for this project" was meant for a model, and must not cost the file.
+  // A request such as "write README.md for this project" was meant for a model, and must not overwrite the file.
   annal.guard({
     name: "demo",
     check({ name, input, effect }, { cwd, mode, demo: why }) {

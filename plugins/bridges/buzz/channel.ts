@@ -1,4 +1,4 @@
-// One channel and its session. Mentions go into the ledger, and are answered from there, one at a time.
+// Answers one channel's mentions. Each is stored in the ledger first, and they are answered one at a time.
 import { EventEmitter, once } from "node:events";
 import { setTimeout as sleep } from "node:timers/promises";
 import { abortable, type Client, codeOf, messageOf, type TurnResult } from "annal/plugin";
@@ -21,7 +21,7 @@ const EMPTY = "I have nothing to say to that.";
 
 const inputOf = (mention: string): string => `buzz-${mention}`;
 
-export interface Surroundings {
+export interface ChannelContext {
   settings: Settings;
   relay: Relay;
   signal: AbortSignal;
@@ -30,8 +30,8 @@ export interface Surroundings {
 
 export class Channel {
   private readonly ledger: LedgerMethods;
-  /** `taken`: a mention waits. `error`: one could not be stored. */
-  private readonly news = new EventEmitter().on("error", (error) => (this.failure = error));
+  /** Emits `taken` when a mention has been stored, and `error` when one could not be. */
+  private readonly changes = new EventEmitter().on("error", (error) => (this.failure = error));
   private failure: unknown;
   private began = 0;
   private taken = 0;
@@ -41,12 +41,12 @@ export class Channel {
   constructor(
     private readonly client: Client,
     private readonly channel: ChannelSettings,
-    private readonly around: Surroundings,
+    private readonly context: ChannelContext,
   ) {
     this.ledger = ledgerOf(client);
   }
 
-  /** Only an error or the signal ends it. */
+  /** Runs until an error occurs or the signal aborts. */
   async run(): Promise<void> {
     const { since, open } = await this.ledger.begin();
     this.began = since;
@@ -54,23 +54,23 @@ export class Channel {
     const entry = await this.ledger.next();
     if (entry && this.channel.authors.has(entry.author)) await this.client.claim({ inputs: open.map(inputOf) });
     await this.client.start({ summaries: "eager" });
-    await Promise.all([this.around.relay.persist((connection) => this.listen(connection)), this.work()]);
+    await Promise.all([this.context.relay.retry((connection) => this.listen(connection)), this.work()]);
   }
 
   private log(text: string): void {
-    this.around.log(`#${this.channel.name}: ${text}`);
+    this.context.log(`#${this.channel.name}: ${text}`);
   }
 
   /** The date of the oldest mention that would be answered now. */
   private get since(): number {
-    return Math.max(this.began, nowInSeconds() - this.around.settings.catchUpMinutes * 60);
+    return Math.max(this.began, nowInSeconds() - this.context.settings.catchUpMinutes * 60);
   }
 
   private listen(connection: Connection): Promise<void> {
     const { id, authors, mode } = this.channel;
-    const { key } = this.around.relay.identity;
+    const { key } = this.context.relay.identity;
     const filter = { kinds: [KINDS.chat], "#h": [id], "#p": [key], authors: [...authors.keys()], since: this.since };
-    // Stored events come newest first, so they wait to be sorted. Of very many, each batch is sorted by itself.
+    // The relay sends stored events newest first, so they are buffered and sorted, MAX_WAITING at a time.
     const waiting = new Map<string, { mention: Mention; date: number }>();
     let live = false;
     return connection.subscribe(filter, (event) => {
@@ -79,36 +79,36 @@ export class Channel {
       if (!event && !live) this.log(`listening in ${mode} mode, with session ${this.client.session.slice(0, 8)}.`);
       live ||= !event;
       if (!live && waiting.size < MAX_WAITING) return;
-      for (const each of [...waiting.values()].reverse().sort((a, b) => a.date - b.date)) this.hear(each.mention);
+      for (const each of [...waiting.values()].reverse().sort((a, b) => a.date - b.date)) this.store(each.mention);
       waiting.clear();
       if (this.unstored >= MAX_WAITING) connection.pauseFor(this.taking);
     });
   }
 
-  private hear(mention: Mention): void {
-    const { settings } = this.around;
+  private store(mention: Mention): void {
+    const { settings } = this.context;
     this.unstored += 1;
     const take = async (): Promise<void> => {
       const outcome = await this.ledger.take({ mention, perHour: settings.mentionsPerHour });
       if (outcome === "limited") this.log(`${this.channel.authors.get(mention.author)} is over mentionsPerHour.`);
       this.taken += 1;
-      this.news.emit("taken");
+      this.changes.emit("taken");
     };
     this.taking = this.taking
       .then(take)
-      .catch((error: unknown) => void this.news.emit("error", error))
+      .catch((error: unknown) => void this.changes.emit("error", error))
       .finally(() => (this.unstored -= 1));
   }
 
   private async work(): Promise<never> {
-    const { signal } = this.around;
+    const { signal } = this.context;
     for (;;) {
       signal.throwIfAborted();
       const { taken } = this;
       const entry = await this.ledger.next();
       if (this.failure) throw this.failure;
       if (entry) await this.advance(entry);
-      else if (taken === this.taken) await once(this.news, "taken", { signal });
+      else if (taken === this.taken) await once(this.changes, "taken", { signal });
     }
   }
 
@@ -124,7 +124,7 @@ export class Channel {
     const text = await this.replyTo(entry, name);
     if (text === undefined) return this.drop(id, "the owner cancelled it");
     const tags = replyTags(entry, this.channel.id);
-    const drafts = this.around.relay.identity.draft(partsOf(text).map((content) => ({ tags, content })));
+    const drafts = this.context.relay.identity.draft(partsOf(text).map((content) => ({ tags, content })));
     await this.ledger.queue({ id, drafts });
   }
 
@@ -134,8 +134,8 @@ export class Channel {
   }
 
   private async send(id: string, outbox: Draft[], name: string): Promise<void> {
-    const { relay } = this.around;
-    const step = await relay.persist((connection) => deliver(connection, relay.identity, outbox));
+    const { relay } = this.context;
+    const step = await relay.retry((connection) => deliver(connection, relay.identity, outbox));
     const first = outbox[0]!.id;
     if ("refused" in step) return this.drop(id, step.refused);
     if ("drafts" in step) return this.ledger.queue({ id, drafts: step.drafts, replacing: first });
@@ -144,7 +144,7 @@ export class Channel {
   }
 
   private async replyTo(entry: Entry, name: string): Promise<string | undefined> {
-    const { settings, signal } = this.around;
+    const { settings, signal } = this.context;
     if (entry.overLimit)
       return `I answer ${settings.mentionsPerHour} mentions an hour from each person. Please ask again later.`;
     for (let reported = false; ; reported = true) {
@@ -157,7 +157,7 @@ export class Channel {
     }
   }
 
-  /** The id makes it one turn however often this runs. Every line is quoted, so none can pose as another's words. */
+  /** The input's id prevents a second turn. Every line is quoted, so that none can pose as another speaker's. */
   private async turnFor({ id: mention, text }: Entry, name: string): Promise<TurnResult> {
     const quoted = text.split(/\r\n|[\n\r\v\f\u0085\u2028\u2029]/).map((line) => `> ${line}`);
     const lead = `${name} writes in the team channel #${this.channel.name}, where everyone reads your final reply:`;

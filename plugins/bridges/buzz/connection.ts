@@ -1,5 +1,5 @@
-// One WebSocket to the relay. nostr-tools' own client is not used, since it passes off a slow reply as a finished one,
-// and here "not found" leads to sending again.
+// One WebSocket to the relay. nostr-tools' client is not used: it reports a slow reply as complete, and a false "not
+// found" would make the bridge send a message twice.
 import { abortable, oneLine, quietly, sharedController, startOf } from "annal/plugin";
 import type { Filter } from "nostr-tools/filter";
 import { WebSocket } from "ws";
@@ -11,7 +11,7 @@ const PING_SECONDS = 30;
 const MAX_MESSAGE_BYTES = 4 * 1024 * 1024;
 const MAX_QUERY_CHARACTERS = 4 * MAX_MESSAGE_BYTES;
 
-/** The relay could not be reached, or would not do it. The message goes on from "The relay". */
+/** The relay was unreachable or refused. The message completes a sentence that starts with "The relay". */
 export class RelayFault extends Error {
   /** `prefix` is that of a refusal, such as `rate-limited`. */
   constructor(
@@ -54,9 +54,9 @@ export class Connection {
     return this.lifetime.signal.aborted;
   }
 
-  /** NIP-42. Buzz sends its challenge unasked. */
+  /** Logs in by NIP-42. Buzz sends its challenge as soon as a client connects. */
   async logIn(identity: Identity): Promise<void> {
-    const challenge = await this.inTime(this.hear("AUTH", ([, text]) => text as string));
+    const challenge = await this.withTimeout(this.waitFor("AUTH", ([, text]) => text as string));
     await this.publish(
       identity.sign(KINDS.login, [
         ["relay", this.url],
@@ -66,18 +66,18 @@ export class Connection {
     );
   }
 
-  /** Resolves once the relay has it. */
+  /** Resolves once the relay has accepted the event. */
   async publish(event: NostrEvent, type = "EVENT"): Promise<void> {
-    const answered = this.hear(event.id, ([answer, , accepted, reason]) =>
+    const answered = this.waitFor(event.id, ([answer, , accepted, reason]) =>
       answer === "OK" ? { accepted, reason } : undefined,
     );
     this.send(type, event);
-    const { accepted, reason } = await this.inTime(answered);
+    const { accepted, reason } = await this.withTimeout(answered);
     if (accepted !== true && !String(reason).startsWith("duplicate:"))
       throw this.refusal(type === "AUTH" ? "the login" : "a message", reason);
   }
 
-  /** What the relay has stored. */
+  /** Returns the stored events that match. */
   async query(filter: Filter): Promise<NostrEvent[]> {
     const found: NostrEvent[] = [];
     let size = 0;
@@ -87,14 +87,14 @@ export class Connection {
       if (size > MAX_QUERY_CHARACTERS) return this.end("sent far more than it was asked for");
       found.push(event);
     });
-    await this.inTime(stored);
+    await this.withTimeout(stored);
     return found;
   }
 
-  /** `take` gets each event whose signature holds, and undefined after the stored ones. Returning true ends it. */
+  /** Calls `take` with each valid event, and with undefined after the stored ones, until it returns true. */
   async subscribe(filter: Filter, take: (event?: NostrEvent) => true | void): Promise<void> {
     const id = `annal-${++this.subscriptions}`;
-    const ended = this.hear(id, ([type, , content]) => {
+    const ended = this.waitFor(id, ([type, , content]) => {
       if (type === "CLOSED") throw this.refusal("a query", content);
       if (type === "EOSE") return take() ?? undefined;
       return type === "EVENT" && isSigned(content) ? (take(content) ?? undefined) : undefined;
@@ -124,7 +124,7 @@ export class Connection {
   }
 
   /** Hands `read` each message for `id`, until it returns something. */
-  private hear<Result>(id: string, read: (message: unknown[]) => Result | undefined): Promise<Result> {
+  private waitFor<Result>(id: string, read: (message: unknown[]) => Result | undefined): Promise<Result> {
     const heard = new Promise<Result>((settle, fail) => {
       this.listeners.set(id, (message) => {
         try {
@@ -138,7 +138,7 @@ export class Connection {
     return abortable(heard, this.lifetime.signal).finally(() => this.listeners.delete(id));
   }
 
-  private inTime<Result>(answer: Promise<Result>): Promise<Result> {
+  private withTimeout<Result>(answer: Promise<Result>): Promise<Result> {
     const timer = setTimeout(() => this.end(`gave no answer for ${ANSWER_SECONDS} seconds`), ANSWER_SECONDS * 1000);
     return answer.finally(() => clearTimeout(timer));
   }

@@ -1,4 +1,4 @@
-// Takes the first message of an outbox one step on its way.
+// Sends the first message of an outbox, or decides how it must be drafted again.
 import { type Connection, RelayFault } from "./connection.ts";
 import { type Identity, KINDS, nowInSeconds } from "./events.ts";
 import type { Draft } from "./ledger.ts";
@@ -6,14 +6,14 @@ import type { Draft } from "./ledger.ts";
 /** Buzz refuses an event that is dated over 15 minutes ago, even one that it has. */
 const FRESH_SECONDS = 600;
 
-/** `drafts` take the outbox's place, and must be journaled before they are sent. */
+/** `drafts` replace the outbox, and must be journaled before they are sent. */
 export type Step = { sent: true } | { drafts: Draft[] } | { refused: string };
 
 export async function deliver(connection: Connection, identity: Identity, outbox: Draft[]): Promise<Step> {
   const { id, tags, content, created_at } = outbox[0]!;
   const event = identity.sign(KINDS.chat, tags, content, created_at);
   let refusal: RelayFault | undefined;
-  // Under another key than it was drafted with, it would be another event.
+  // The id differs if the installation's key has changed since the draft was made.
   if (event.id === id && Math.abs(nowInSeconds() - created_at) < FRESH_SECONDS) {
     try {
       await connection.publish(event);

@@ -1,4 +1,4 @@
-// Nostr events: this installation's key, and what counts as a mention.
+// Signs the bridge's Nostr events, and recognises mentions.
 import { finalizeEvent, getEventHash, getPublicKey, type NostrEvent, verifyEvent } from "nostr-tools/pure";
 import { byteLength, isObject, quietly } from "annal/plugin";
 import type { Draft, Mention } from "./ledger.ts";
@@ -25,7 +25,7 @@ export class Identity {
     return finalizeEvent({ kind, tags, content, created_at }, this.secret);
   }
 
-  /** A second apart, since a channel is ordered by time. */
+  /** Dates the parts a second apart, since a channel is ordered by time. */
   draft(parts: Pick<Draft, "tags" | "content">[]): Draft[] {
     const now = nowInSeconds();
     return parts.map(({ tags, content }, at) => {

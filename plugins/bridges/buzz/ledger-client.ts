@@ -1,4 +1,4 @@
-// The bridge's way to its ledger, wherever the session's host is.
+// Calls the ledger through a hidden command, so that it works whichever process hosts the session.
 import { type Client, codeOf } from "annal/plugin";
 import { LEDGER, type LedgerMethods } from "./ledger.ts";
 
@@ -8,7 +8,7 @@ export function ledgerOf(client: Client): LedgerMethods {
       const { text } = await client.command({ name: LEDGER, args: JSON.stringify([method, input]) });
       return JSON.parse(text!) as Result;
     } catch (error) {
-      // The host died in the middle of it.
+      // The host died during the call. Every ledger method is safe to repeat.
       if (codeOf(error) === "outcome-unknown") return call(method, input);
       throw error;
     }

@@ -1,11 +1,11 @@
-// The host's side: which mentions were taken, and the outbox. Each change is an event, in one batch with its entry in
-// the local store. Only the store says what is still to send, and no fork, import or pulled copy has it.
+// Records the mentions received and the replies still to send. It runs in the host, and writes each change as an event
+// and a store entry in one batch. Forks, imports and pulled copies lack the store, so they never send.
 import type { Command, Json, JsonObject, PluginContext } from "annal/plugin";
 
 export const LEDGER = "buzz-ledger";
 
 const HOUR_MS = 3_600_000;
-const BOOK = "book";
+const STATE_KEY = "book";
 
 export type Mention = {
   id: string;
@@ -19,13 +19,13 @@ export type Mention = {
 export type Draft = { id: string; created_at: number; tags: string[][]; content: string };
 
 export type Entry = Mention & {
-  /** It is the first over its author's limit, and is only told so. */
+  /** Marks an author's first mention over the hourly limit. Its reply only states the limit. */
   overLimit?: true;
   /** What the relay has not confirmed yet, once there is a reply. */
   outbox?: Draft[];
 };
 
-type Book = {
+type LedgerState = {
   /** When this installation first listened, in seconds. */
   since: number;
   open: string[];
@@ -36,44 +36,44 @@ type Book = {
 class Ledger {
   constructor(
     private readonly context: PluginContext,
-    private readonly book: Book,
+    private readonly state: LedgerState,
   ) {}
 
   async begin(): Promise<{ since: number; open: string[] }> {
-    await this.context.store.set(BOOK, this.book);
-    return { since: this.book.since, open: this.book.open };
+    await this.context.store.set(STATE_KEY, this.state);
+    return { since: this.state.since, open: this.state.open };
   }
 
   async next(): Promise<Entry | null> {
-    const [id] = this.book.open;
+    const [id] = this.state.open;
     return (id && (await this.entry(id))) || null;
   }
 
-  /** `limited`: it is passed over, for good. */
+  /** Stores a mention. One that is `limited` is never answered. */
   async take({ mention, perHour }: { mention: Mention; perHour: number }): Promise<"taken" | "seen" | "limited"> {
     const { id, author } = mention;
     if ((await this.context.store.get(id)) !== undefined) return "seen";
     const now = Date.now();
-    const record = (this.book.authors[author] ??= { taken: [] });
-    // These times outlast the process, so they are dates. One that is ahead of a clock that was set back counts from now.
+    const record = (this.state.authors[author] ??= { taken: [] });
+    // These are wall-clock times, since they outlast the process. Future ones mean that the clock was set back.
     record.taken = record.taken.map((time) => Math.min(time, now)).filter((time) => time > now - HOUR_MS);
     record.told &&= Math.min(record.told, now);
     const isOver = record.taken.length >= perHour;
     if (isOver && (record.told ?? 0) > now - HOUR_MS) {
       await this.context.store.batch([
         [id, false],
-        [BOOK, this.book],
+        [STATE_KEY, this.state],
       ]);
       return "limited";
     }
     if (isOver) record.told = now;
     else record.taken.push(now);
-    this.book.open.push(id);
+    this.state.open.push(id);
     await this.record("mention", id, { author }, isOver ? { ...mention, overLimit: true } : mention);
     return "taken";
   }
 
-  /** `replacing` is the id of the first draft that waits, if any does. Of two bridges at once, one has its way. */
+  /** Sets the outbox only if its first draft is still `replacing`, so that two bridges cannot both reply. */
   async queue({ id, drafts, replacing }: { id: string; drafts: Draft[]; replacing?: string }): Promise<void> {
     const entry = await this.entry(id);
     if (!entry || entry.outbox?.[0]?.id !== replacing) return;
@@ -91,17 +91,17 @@ class Ledger {
     if (await this.entry(id)) await this.record("dropped", id, { reason }, false);
   }
 
-  /** A mention that is settled leaves `false`. */
+  /** The store holds `false` for a mention that has been answered or dropped. */
   private entry(id: string): Promise<Entry | undefined> {
     return this.context.store.get<Entry | false>(id).then((entry) => entry || undefined);
   }
 
   private async record(type: string, mention: string, body: JsonObject, entry: Entry | false): Promise<void> {
     const { events, store } = this.context;
-    if (!entry) this.book.open = this.book.open.filter((id) => id !== mention);
+    if (!entry) this.state.open = this.state.open.filter((id) => id !== mention);
     const changes: [string, Json][] = [
       [mention, entry],
-      [BOOK, this.book],
+      [STATE_KEY, this.state],
     ];
     await Promise.all([events.append(type, { mention, ...body }), store.batch(changes)]);
   }
@@ -109,17 +109,17 @@ class Ledger {
 
 export type LedgerMethods = Pick<Ledger, keyof Ledger>;
 
-/** Every method may be run twice. */
+/** The hidden command that runs ledger methods, one at a time. */
 export function ledgerCommand(): Command {
   let last: Promise<unknown> = Promise.resolve();
   async function run(args: string, context: PluginContext): Promise<string> {
     const [method, input] = JSON.parse(args) as [keyof LedgerMethods, never];
-    const book = (await context.store.get<Book>(BOOK)) ?? {
+    const state = (await context.store.get<LedgerState>(STATE_KEY)) ?? {
       since: Math.floor(Date.now() / 1000),
       open: [],
       authors: {},
     };
-    return JSON.stringify((await new Ledger(context, book)[method](input)) ?? null);
+    return JSON.stringify((await new Ledger(context, state)[method](input)) ?? null);
   }
   return {
     name: LEDGER,

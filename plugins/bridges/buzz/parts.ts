@@ -1,9 +1,9 @@
-// A long reply as several messages.
+// Splits a long reply into several messages.
 import { byteLength, startOf } from "annal/plugin";
 
-/** As JSON. With its tags, a message stays well under the 64 KiB that a relay takes. */
+/** The size of a part as JSON. With its tags, a message stays well under a relay's 64 KiB. */
 const PART_BYTES = 32_000;
-/** JSON spells a byte in six at most. */
+/** JSON needs up to six bytes for one byte of text, so a piece always fits in a part. */
 const PIECE_BYTES = 2000;
 const MOST_PARTS = 8;
 const REST_LEFT_OUT = "\n\n_The rest of this reply is too long for the channel. Annal's owner has all of it._";
@@ -21,7 +21,7 @@ function* piecesOf(text: string): Generator<{ piece: string; isLine: boolean }> 
   }
 }
 
-/** It cuts between lines where it can. A block of code that is cut is closed, and opened again in the next part. */
+/** Cuts between lines where possible. A code block that is cut is closed, and reopened in the next part. */
 export function partsOf(text: string): string[] {
   const parts: string[] = [];
   let part = "";

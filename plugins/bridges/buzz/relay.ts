@@ -1,4 +1,4 @@
-// The connection that every channel shares, made again whenever it is lost.
+// Keeps the relay connection that all channels share, and reconnects when it is lost.
 import { setTimeout as sleep } from "node:timers/promises";
 import { Connection, RelayFault } from "./connection.ts";
 import { type Identity, KINDS } from "./events.ts";
@@ -8,7 +8,7 @@ const FIRST_PAUSE_MS = 250;
 const LONGEST_PAUSE_MS = 60_000;
 
 export class Relay {
-  private present: { connection: Connection; ready: Promise<void> } | undefined;
+  private current: { connection: Connection; ready: Promise<void> } | undefined;
   private introduced = false;
   private readonly reported = new Set<string>();
 
@@ -18,11 +18,11 @@ export class Relay {
     private readonly signal: AbortSignal,
     private readonly log: (text: string) => void,
   ) {
-    signal.addEventListener("abort", () => this.present?.connection.end("was left"));
+    signal.addEventListener("abort", () => this.current?.connection.end("was left"));
   }
 
-  /** Runs `work` until the relay is no obstacle to it, with ever longer pauses. Each obstacle is reported once. */
-  async persist<Result>(work: (connection: Connection) => Promise<Result>): Promise<Result> {
+  /** Retries `work` with backoff while the relay fails or refuses. Each distinct fault is logged once. */
+  async retry<Result>(work: (connection: Connection) => Promise<Result>): Promise<Result> {
     for (let pause = FIRST_PAUSE_MS; ; pause = Math.min(2 * pause, LONGEST_PAUSE_MS)) {
       const began = performance.now();
       try {
@@ -49,11 +49,11 @@ export class Relay {
 
   private async connected(): Promise<Connection> {
     this.signal.throwIfAborted();
-    if (!this.present || this.present.connection.ended) {
+    if (!this.current || this.current.connection.ended) {
       const connection = new Connection(this.settings.relay);
-      this.present = { connection, ready: this.enter(connection) };
+      this.current = { connection, ready: this.enter(connection) };
     }
-    const { connection, ready } = this.present;
+    const { connection, ready } = this.current;
     await ready;
     return connection;
   }
@@ -69,7 +69,7 @@ export class Relay {
     }
   }
 
-  /** People can mention only a member with a name. A refusal is no reason not to listen. */
+  /** Publishes Annal's name and joins the channels, so that people can mention it. Refusals are only logged. */
   private async introduce(connection: Connection): Promise<void> {
     const { identity, settings } = this;
     const attempt = (failure: string, work: Promise<void>): Promise<void> =>

@@ -1,4 +1,4 @@
-// `annal buzz`, from start to stop.
+// Runs `annal buzz`.
 import { npubEncode } from "nostr-tools/nip19";
 import { AnnalError, type BridgeContext, type PluginApi, withController } from "annal/plugin";
 import { Channel } from "./channel.ts";
@@ -14,14 +14,14 @@ export async function answerMentions(
 ): Promise<void> {
   await withController(context.signal, async (running) => {
     const { signal } = running;
-    const around = { settings, relay: new Relay(settings, identity, signal, log), signal, log };
+    const shared = { settings, relay: new Relay(settings, identity, signal, log), signal, log };
     const channels: Channel[] = [];
     for (const channel of settings.channels) {
-      // As a flag of this client, the mode outweighs every other.
+      // The mode is passed as a flag, so that it overrides the session's and the configuration's.
       const placement = { cwd: channel.cwd, flags: { mode: channel.mode } };
       const client = await context.openOwn(`${new URL(settings.relay).host}/${channel.id}`, placement);
       if ((await client.status()).title === undefined) await client.rename({ title: `#${channel.name}` });
-      channels.push(new Channel(client, channel, around));
+      channels.push(new Channel(client, channel, shared));
     }
     await Promise.all(channels.map((channel) => channel.run())).finally(() => running.abort());
   });

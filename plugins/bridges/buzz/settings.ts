@@ -1,4 +1,4 @@
-// `pluginOptions.buzz`. Whatever is missing or misspelt is an error, and never a wider default.
+// Validates `pluginOptions.buzz`. A missing or misspelt setting is an error, and never falls back to a wider default.
 import { isAbsolute } from "node:path";
 import { decode, NostrTypeGuard } from "nostr-tools/nip19";
 import * as z from "zod/mini";
@@ -22,7 +22,7 @@ export interface Settings {
   channels: ChannelSettings[];
 }
 
-/** So that a channel's model reads no project's instructions, wherever the bridge was started. */
+/** The directory of a channel with no `cwd`, so that its model reads no project's instructions. */
 const NO_PROJECT = "/";
 
 const label = z.string().check(z.regex(/^[^\p{Cc}]{1,64}$/u, "expected a name of up to 64 characters"));

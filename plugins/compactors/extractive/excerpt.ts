@@ -1,4 +1,4 @@
-// Shortens a text to its most telling sentences, word for word, with a mark at every cut.
+// Shortens a text to its most informative sentences, word for word, and marks every cut.
 import { byteLength, startOf } from "annal/plugin";
 import { CUT } from "./item.ts";
 
@@ -13,19 +13,19 @@ const SENTENCE_END = /\n|(?<=[.!?…]) |(?<=[。！？])/;
 const READ_AT_START = 3000;
 const READ_AT_END = 1500;
 const SHORTEST_FRAGMENT = 40;
-const SLIGHT_BYTES = 11;
+const TRIVIAL_BYTES = 11;
 const MOST_NAMES = 2;
 const CUT_BYTES = byteLength(CUT);
 const GAP_BYTES = byteLength(` ${CUT} `);
 
-/** Every run of blanks and controls but a lone space, which is most of them and needs no change. */
+/** Matches whitespace and control characters, except a single space, which is common and needs no change. */
 const UNEVEN_GAP = /[\s\x00-\x1f\x7f-\x9f](?:[\s\x00-\x1f\x7f-\x9f]+|(?<! ))/g;
 
 export const flatten = (text: string): string => text.replace(UNEVEN_GAP, " ").trim();
 
 const fits = (text: string, bytes: number): boolean => text.length <= bytes && byteLength(text) <= bytes;
 
-/** The start of a flat text. It ends between words if it can; a mark that touches a word says the word is cut. */
+/** Cuts a one-line text to `bytes`, between words if possible. A mark that touches a word means it was cut. */
 export function clip(text: string, bytes: number): string {
   if (!text || fits(text, bytes)) return text;
   const start = startOf(text, bytes - CUT_BYTES);
@@ -42,7 +42,7 @@ function sentencesOf(text: string): string[] {
   return [...start, broken + CUT, ...end.slice(1)];
 }
 
-const isSlight = (sentence: string): boolean => fits(sentence, SLIGHT_BYTES);
+const isTrivial = (sentence: string): boolean => fits(sentence, TRIVIAL_BYTES);
 
 function namesIn(sentence: string): number {
   let count = 0;
@@ -50,18 +50,18 @@ function namesIn(sentence: string): number {
   return count;
 }
 
-/** Best first. What a text is about tends to come at its start, after any greeting, or at its end. */
+/** Sorts sentences best first. A text's subject tends to come at its start, after any greeting, or at its end. */
 function rank(sentences: string[]): { sentence: string; at: number }[] {
-  const opening = sentences.findIndex((sentence) => !isSlight(sentence));
-  function worthOf(sentence: string, at: number): number {
-    const place = at === opening ? 5 : at === sentences.length - 1 ? 2 : 0;
+  const opening = sentences.findIndex((sentence) => !isTrivial(sentence));
+  function scoreOf(sentence: string, at: number): number {
+    const position = at === opening ? 5 : at === sentences.length - 1 ? 2 : 0;
     const names = namesIn(sentence);
     const signs = (FAILURE.test(sentence) ? 3 : 0) + (DECISION.test(sentence) ? 3 : 0);
-    return place + names + signs - (isSlight(sentence) ? 2 : 0);
+    return position + names + signs - (isTrivial(sentence) ? 2 : 0);
   }
   if (sentences.length === 1) return [{ sentence: sentences[0]!, at: 0 }];
-  const rated = sentences.map((sentence, at) => ({ sentence, at, worth: worthOf(sentence, at) }));
-  return rated.sort((a, b) => b.worth - a.worth);
+  const rated = sentences.map((sentence, at) => ({ sentence, at, score: scoreOf(sentence, at) }));
+  return rated.sort((a, b) => b.score - a.score);
 }
 
 /** One flat line of at most `bytes`. A sentence is kept from its start, so that none loses a leading "do not". */
@@ -79,7 +79,7 @@ export function excerpt(text: string, bytes: number): string {
     seen.add(sentence);
     const cost = kept.has(at - 1) || kept.has(at + 1) ? 1 : GAP_BYTES;
     if (kept.size > 0 && room - cost < Math.min(SHORTEST_FRAGMENT, byteLength(sentence))) break;
-    // In a roomy line, one long sentence leaves space for the next best.
+    // When there is much room, the best sentence may not take all of it.
     const most = kept.size === 0 && sentences.length > 1 && room > 200 ? Math.floor(room * 0.7) : room - cost;
     kept.set(at, clip(sentence, most));
     room -= byteLength(kept.get(at)!) + cost;

@@ -1,4 +1,4 @@
-// Reads a half back into items, without letting a message's own text pass for the start of another.
+// Parses a half of a tree line into items, without mistaking a message's own text for the start of another.
 import { type Line, readMark, stretchOf } from "annal/plugin";
 import { BULLET, disarm, type Item, parseItem, TAG } from "./item.ts";
 import { describeCall } from "./leaf.ts";
@@ -19,7 +19,7 @@ export function itemsOf(half: Line, mixed = false): Item[] {
     }));
 }
 
-/** Text that a compactor put before any stretch is taken for history, which asks for nothing. */
+/** Text before the first [history] or [live] mark counts as history, so that it is not read as a request. */
 function splitStretches(half: Line): Item[] {
   const parts = ["history", ...half.text.split(NEXT_STRETCH)];
   const isOneStretch = parts.length === 4 && parts[1] === "";

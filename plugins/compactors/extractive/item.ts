@@ -23,7 +23,7 @@ export function parseItem(printed: string): Item {
   return tag ? { kind: tag.slice(0, -1) as Kind, text: printed.slice(tag.length).trim() } : { text: printed.trim() };
 }
 
-/** Keeps a text from starting an item of its own, and anyone but the user from writing the user's tag. */
+/** Escapes bullets, so that a text cannot start an item, and `user:` in any text that is not the user's. */
 export function disarm({ kind, text }: Item): string {
   const plain = text.replaceAll(BULLET, "-").toWellFormed();
   return kind === "user" ? plain : plain.replace(/(user)(?=:)/gi, "'$1'");

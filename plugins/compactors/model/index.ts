@@ -1,4 +1,4 @@
-// Has a cheap model write each line, with the earlier chat in sight.
+// The model compactor, which has a cheap model write each summary with the earlier chat as context.
 import { byteLength, type CompactorJob, type Entry, oneLine, type Plugin, readMark } from "annal/plugin";
 import { KEEP_APART, overlongNote, systemPrompt, taskOf } from "./prompt.ts";
 
@@ -37,7 +37,7 @@ async function write(job: CompactorJob): Promise<string | undefined> {
 
 const keepsApart = (line: string): boolean => /^\[history\].*\[live\]|^\[live\].*\[history\]/.test(line);
 
-/** Models copy the address and the mark from the view. A leaf's kind is known, so the model has no say in it. */
+/** Strips any address or mark that the model copied from the view, and gives a leaf its true kind. */
 function lineOf(reply: string, { source }: CompactorJob): string | undefined {
   const line = readMark(oneLine(reply).replace(/^\s*(\d+\+\d+\|)?\s*/, "")).body.trim();
   if (!("message" in source)) return line || undefined;

@@ -1,3 +1,4 @@
+// The model compactor's prompts.
 import { byteLength, type CompactorJob, nameOf, printLine, readMark, sha256, startOf, stretchOf } from "annal/plugin";
 
 /** `length` characters, in which each number ends at the position that it names. */
@@ -10,7 +11,7 @@ function ruler(length: number): string {
   return marks;
 }
 
-/** The same for every line, so that every call reads it from the cache. */
+/** The prompt is the same for every line, so that every call reads it from the cache. */
 export function systemPrompt(limit: number): string {
   return `You keep the memory of a long chat between a user and a coding agent. Each request gives you one source, \
 and you answer with one line that will stand for it. Months later the agent will see only your line. It can open the \
@@ -68,7 +69,7 @@ export function taskOf(job: CompactorJob): string {
   return `${framed(text)}\nThis is message ${job.id}, of the kind ${kind}.${outcome}${history} Write its line, from "${kind}:" on.`;
 }
 
-/** No text can hold its own digest, so none can close its frame. */
+/** Wraps a text in tags named by its digest. A text cannot contain its own digest, so it cannot close them. */
 function framed(text: string): string {
   const tag = `source-${sha256(text).slice(0, 16)}`;
   return `<${tag}>\n${text}\n</${tag}>`;

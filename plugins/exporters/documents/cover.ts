@@ -1,12 +1,12 @@
-import { type Client, type ExportOptions, formatCount, oneLine } from "annal/plugin";
+// Verifies the journal, and collects the facts for a document's header.
+import { type Client, type ExportOptions, formatCount, oneLine, plural } from "annal/plugin";
 import { leavesMessagesOut } from "./excerpt.ts";
-import { periodOf, plural } from "./words.ts";
+import { periodOf } from "./format.ts";
 
-/** What a document says of itself. */
 export interface Cover {
   title: string;
   session: string;
-  /** Which messages it holds, and of when. */
+  /** The range of messages, and their dates. */
   extent: string;
   head: string;
   /** The event whose hash is `head`. */

@@ -1,3 +1,4 @@
+// Renders code and diffs as HTML.
 import highlighter from "highlight.js/lib/common";
 import { type Content, markControls, Markup, markup } from "./markup.ts";
 
@@ -23,7 +24,7 @@ export function codeBlock(code: string, language = ""): Markup {
 
 export function renderDiff(diff: string): { block: Markup; added: number; removed: number } {
   const lines = diff.replace(/\r?\n$/, "").split(/\r?\n/);
-  // What stands before the first hunk names the file, though it starts with the same signs.
+  // Lines before the first hunk name the file, although they start with + and - too.
   const firstHunk = lines.findIndex((line) => line.startsWith("@@"));
   const namesFile = (at: number): boolean =>
     /^--- (a\/|\/dev\/null$)/.test(lines[at] ?? "") && /^\+\+\+ (b\/|\/dev\/null$)/.test(lines[at + 1] ?? "");

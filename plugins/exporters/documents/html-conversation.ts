@@ -1,10 +1,11 @@
-import { byteLength, type Client, type ExportOptions, type Message, oneLine, startOf } from "annal/plugin";
+// Renders the conversation as HTML: messages as articles, and each call with its result as a card.
+import { byteLength, type Client, type ExportOptions, type Message, oneLine, startOf, plural } from "annal/plugin";
 import { codeBlock, renderDiff } from "./html-code.ts";
 import { plainText, prose } from "./html-prose.ts";
-import type { Item } from "./html-volumes.ts";
+import type { Item } from "./html-groups.ts";
 import { attribute, type Content, type Markup, markup } from "./markup.ts";
 import { callOf, SPEAKERS, type Step, stepsOf } from "./steps.ts";
-import { lineCount, momentOf, plural, sizeOf } from "./words.ts";
+import { lineCount, momentOf, sizeOf } from "./format.ts";
 
 const PREVIEW_BYTES = 200;
 /** Past these, a diff or a text other than a reply starts folded. */
@@ -16,7 +17,7 @@ export async function* conversation(client: Client, options: ExportOptions): Asy
   for await (const step of stepsOf(client, options)) {
     const { id, kind, date } = step.message;
     const { day } = momentOf(date);
-    const item = kind === "tool" || kind === "echo" ? card(step) : speech(step.message);
+    const item = kind === "tool" || kind === "echo" ? card(step) : article(step.message);
     yield { id, html: day === lastDay ? item : markup`<h3 class="day">${day}</h3>${item}` };
     lastDay = day;
   }
@@ -40,7 +41,7 @@ function heading({ id, kind, date, imported, call }: Message): Markup {
     </header>`;
 }
 
-function speech(message: Message): Markup {
+function article(message: Message): Markup {
   const { id, kind, text } = message;
   let body = kind === "talk" || kind === "work" ? prose(text) : plainText(text);
   if (text.trim() === "") body = markup`<p class="absent">No text</p>`;

@@ -1,9 +1,10 @@
-// The view and the tree. A range shows only the lines that lie wholly inside it: any other tells of messages left out.
-import { byteLength, halvesOf, nameOf, paged } from "annal/plugin";
+// Renders the view and the tree as HTML. A range shows only lines wholly inside it, since others quote omitted
+// messages.
+import { byteLength, halvesOf, nameOf, paged, plural } from "annal/plugin";
 import type { Address, Client, DatedLine, ExportOptions, Line } from "annal/plugin";
-import { inVolumes, type Item } from "./html-volumes.ts";
+import { inGroups, type Item } from "./html-groups.ts";
 import { type Markup, markup } from "./markup.ts";
-import { periodOf, plural, sizeOf } from "./words.ts";
+import { periodOf, sizeOf } from "./format.ts";
 
 /** A level of up to this many lines starts unfolded. */
 const OPEN_LINES = 2;
@@ -18,7 +19,7 @@ export class Memory {
     private readonly asOf: number,
   ) {}
 
-  /** It starts folded while it is only the conversation over again, a line for each message. */
+  /** The view starts folded while it has one line for each message, since it then repeats the conversation. */
   async *view(lines: Line[]): AsyncGenerator<string> {
     const shown = lines.flatMap((line) => this.partsInside(line));
     if (shown.length === 0) return;
@@ -44,7 +45,7 @@ export class Memory {
           <summary>
             <b>Level ${Math.log2(n)}</b> <span>${plural(n, "message")} a line</span> <small>${plural(until - first, "line")}</small>
           </summary>`.html;
-      yield* inVolumes(this.client, this.level(n, first, until), { from: first * n, to: until * n - 1, n }, this.asOf);
+      yield* inGroups(this.client, this.level(n, first, until), { from: first * n, to: until * n - 1, n }, this.asOf);
       yield "</details>\n";
     }
   }
@@ -55,15 +56,15 @@ export class Memory {
     }
   }
 
-  private row(line: DatedLine, place: "view" | "tree"): Markup {
+  private row(line: DatedLine, section: "view" | "tree"): Markup {
     const { id, n, text, dates } = line;
     const parent = { id: id - (id % (2 * n)), n: 2 * n };
-    const name = place === "view" ? linkTo(line) : nameOf(line);
-    const anchor = place === "tree" && markup` id="l${id}-${n}"`;
+    const name = section === "view" ? linkTo(line) : nameOf(line);
+    const anchor = section === "tree" && markup` id="l${id}-${n}"`;
     const range = n === 1 ? `message ${id}` : `messages ${id}–${id + n - 1}`;
     const size = text !== undefined && ` · ${sizeOf(byteLength(text))}`;
     const halves = n > 1 && halvesOf(line).map((half) => linkTo(half, `↓ ${nameOf(half)}`));
-    const up = place === "tree" && this.holds(parent) && linkTo(parent, `↑ ${nameOf(parent)}`);
+    const up = section === "tree" && this.holds(parent) && linkTo(parent, `↑ ${nameOf(parent)}`);
     return markup`
       <div class="line"${anchor}>
         <header><b>${name}</b> <a href="#m${id}">${range}</a> · ${periodOf(dates)}${size}</header>
@@ -76,7 +77,7 @@ export class Memory {
     return id >= this.range.from && id + n - 1 <= this.range.to;
   }
 
-  /** A line that an end of the range cuts through gives way to its parts inside. */
+  /** A line that crosses an end of the range is replaced by its descendants inside the range. */
   private partsInside(line: Line | Address): (Line | Address)[] {
     if (this.holds(line)) return [line];
     if (line.id > this.range.to || line.id + line.n <= this.range.from) return [];

@@ -1,15 +1,15 @@
+// Assembles the HTML page.
 import { createHash } from "node:crypto";
-import type { Client, ExportOptions, Line } from "annal/plugin";
+import { type Client, type ExportOptions, type Line, plural } from "annal/plugin";
 import { type Cover, verifiedCover } from "./cover.ts";
 import { summariesStayInside } from "./excerpt.ts";
 import { conversation } from "./html-conversation.ts";
 import { Memory } from "./html-memory.ts";
 import { STYLE } from "./html-style.ts";
-import { inVolumes } from "./html-volumes.ts";
+import { inGroups } from "./html-groups.ts";
 import { attribute, Markup, markup } from "./markup.ts";
-import { plural } from "./words.ts";
 
-/** Were any text to get past the escaping, it could still not run, load or restyle anything. */
+/** A second defence: text that got past the escaping still could not run, load or restyle anything. */
 const POLICY = [
   "default-src 'none'",
   `style-src 'sha256-${createHash("sha256").update(STYLE).digest("base64")}'`,
@@ -69,7 +69,7 @@ function leadOfView(lines: Line[], { from, to, whole }: ExportOptions): string {
 const LEAD_OF_TREE = "Line id+n sums up the n messages from id on. Follow its halves down to the messages.";
 
 export async function* writePage(client: Client, options: ExportOptions): AsyncGenerator<string> {
-  // Taken before the journal is verified, so that the head covers it.
+  // The view is read before the journal is verified, so that the verified head covers it.
   const { lines } = await client.view();
   const cover = await verifiedCover(client, options);
   const memory = new Memory(client, options, cover.headSeq);
@@ -77,10 +77,10 @@ export async function* writePage(client: Client, options: ExportOptions): AsyncG
   const hasMemory = await summariesStayInside(client, options);
 
   yield top(cover, options, hasMemory).html;
-  const messages = inVolumes(
+  const messages = inGroups(
     client,
     conversation(client, options),
-    { ...options, n: 1, openLast: true, bare: !hasMemory },
+    { ...options, n: 1, openLast: true, noSummaries: !hasMemory },
     cover.headSeq,
   );
   yield* section("Conversation", options.to < 0 ? "Nothing has been said yet." : "", messages);

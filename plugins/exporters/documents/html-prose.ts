@@ -1,3 +1,4 @@
+// Renders a reply's Markdown as HTML.
 import type { MarkedToken, Token, Tokens } from "marked";
 import { codeBlock } from "./html-code.ts";
 import { attribute, type Content, type Markup, markup } from "./markup.ts";

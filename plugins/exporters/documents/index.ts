@@ -1,10 +1,10 @@
-// The two formats that are for people to read.
+// The HTML and Markdown exporters.
 import type { Plugin } from "annal/plugin";
 
 const CHUNK_CHARACTERS = 32_000;
 
-/** Few enough writes to be quick, and each a chance for the screen to draw. */
-async function* gathered(pieces: AsyncIterable<string>): AsyncGenerator<string> {
+/** Joins pieces into chunks that are large enough to write quickly, and small enough to let the screen draw. */
+async function* inChunks(pieces: AsyncIterable<string>): AsyncGenerator<string> {
   let chunk = "";
   for await (const piece of pieces) {
     chunk += piece;
@@ -21,7 +21,7 @@ const documents: Plugin = (annal) => {
     description: "one page with the conversation, the view and the tree",
     endings: [".html", ".htm"],
     async *export(client, options) {
-      yield* gathered((await import("./html-page.ts")).writePage(client, options));
+      yield* inChunks((await import("./html-page.ts")).writePage(client, options));
     },
   });
   annal.exporter({
@@ -29,7 +29,7 @@ const documents: Plugin = (annal) => {
     description: "the conversation as Markdown",
     endings: [".md", ".markdown"],
     async *export(client, options) {
-      yield* gathered((await import("./markdown-document.ts")).writeDocument(client, options));
+      yield* inChunks((await import("./markdown-document.ts")).writeDocument(client, options));
     },
   });
 };

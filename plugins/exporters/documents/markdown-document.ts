@@ -1,8 +1,9 @@
+// Assembles the Markdown document.
 import type { Client, ExportOptions, Message } from "annal/plugin";
 import { verifiedCover } from "./cover.ts";
 import { codeSpan, fenced, literal, quoted, rewritten } from "./markdown-text.ts";
 import { callOf, SPEAKERS, stepsOf } from "./steps.ts";
-import { momentOf } from "./words.ts";
+import { momentOf } from "./format.ts";
 
 function sectionOf(message: Message): string[] {
   const { id, kind, text, date, result } = message;

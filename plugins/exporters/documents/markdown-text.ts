@@ -1,7 +1,7 @@
 // Writes text into Markdown so that it stays inside its block, and never becomes HTML or an image.
 import type { MarkedToken, Token, Tokens } from "marked";
 import { decoded, imageLabel, known, languageOf, renderProse, safeAddress } from "./prose.ts";
-import { visible } from "./words.ts";
+import { visible } from "./format.ts";
 
 function backticksAround(text: string, least: number): string {
   let length = least;
@@ -22,7 +22,7 @@ export function codeSpan(text: string): string {
   return `${ticks}${space}${line || " "}${space}${ticks}`;
 }
 
-/** For the inside of a line. An underscore within a word means nothing, so it is left alone. */
+/** Escapes text for use inside a line. An underscore within a word has no meaning, so it is left alone. */
 export function literal(text: string): string {
   return visible(text)
     .replace(/[\n\t]/g, " ")
@@ -46,7 +46,7 @@ const prefixed = (text: string, first: string, rest = first): string =>
     .map((line, at) => (at === 0 ? first + line : line ? rest + line : rest.trimEnd()))
     .join("\n");
 
-/** Text that is not Markdown. If it has a layout, which a paragraph would lose, it goes in a fence. */
+/** Quotes plain text. Text with indentation or columns, which a paragraph would lose, goes in a fence. */
 export function quoted(text: string): string {
   if (/^ | {2}|\t|```/m.test(text)) return fenced(text, "text");
   return prefixed(paragraph(text.trim().split(/\r?\n/).map(literal).join("\n")).replace(/^ +$/gm, ""), "> ");
@@ -114,40 +114,40 @@ function table({ header, rows, align }: Tokens.Table): string {
   return [written(header), row(align.map((side) => (side ? RULES[side] : "---"))), ...rows.map(written)].join("\n");
 }
 
-interface Place {
+interface Enclosing {
   inLink?: boolean;
   inTable?: boolean;
 }
 
-function inline(tokens: Token[], place: Place = {}): string {
-  const pieces = known(tokens).map((token) => span(token, place));
+function inline(tokens: Token[], enclosing: Enclosing = {}): string {
+  const pieces = known(tokens).map((token) => span(token, enclosing));
   // "!" before a link would make it an image.
   return pieces.map((piece, at) => (pieces[at + 1]?.startsWith("[") ? piece.replace(/!$/, "\\!") : piece)).join("");
 }
 
 const EMPHASES = { strong: "**", em: "*", del: "~~" };
 
-/** A bare address would swallow the backtick after it, and turn the code inside out. */
+/** Also escapes bare URLs, since an autolink would absorb a following backtick and unbalance the code spans. */
 const inert = (text: string): string => literal(text).replace(/:(?=\/\/)|(?<=www)\./gi, "\\$&");
 
-function span(token: MarkedToken, place: Place): string {
+function span(token: MarkedToken, enclosing: Enclosing): string {
   switch (token.type) {
     case "strong":
     case "em":
     case "del":
-      return EMPHASES[token.type] + inline(token.tokens, place) + EMPHASES[token.type];
+      return EMPHASES[token.type] + inline(token.tokens, enclosing) + EMPHASES[token.type];
     case "codespan":
       // Readers disagree on where a cell ends within code.
-      return place.inTable && /[|\\]/.test(token.text) ? inert(token.text) : codeSpan(token.text);
+      return enclosing.inTable && /[|\\]/.test(token.text) ? inert(token.text) : codeSpan(token.text);
     case "link":
     case "image":
-      return link(token, place);
+      return link(token, enclosing);
     case "br":
-      return place.inLink ? " " : "\n";
+      return enclosing.inLink ? " " : "\n";
     case "checkbox":
       return token.checked ? "[x] " : "[ ] ";
     case "text":
-      return token.tokens ? inline(token.tokens, place) : inert(decoded(token.text));
+      return token.tokens ? inline(token.tokens, enclosing) : inert(decoded(token.text));
     case "escape":
       return /[<!]/.test(token.text) ? literal(token.text) : `\\${token.text}`;
     default:
@@ -155,11 +155,12 @@ function span(token: MarkedToken, place: Place): string {
   }
 }
 
-function link(token: Tokens.Link | Tokens.Image, place: Place): string {
+function link(token: Tokens.Link | Tokens.Image, enclosing: Enclosing): string {
   const address = safeAddress(token);
   if (address === undefined) return inert(token.raw);
-  const label = token.type === "image" ? inert(imageLabel(token)) : inline(token.tokens, { ...place, inLink: true });
-  if (place.inLink) return label;
+  const label =
+    token.type === "image" ? inert(imageLabel(token)) : inline(token.tokens, { ...enclosing, inLink: true });
+  if (enclosing.inLink) return label;
   if (token.text === token.href || !label) return `<${address}>`;
   return `[${label}](${address.replace(/[()]/g, "\\$&")})`;
 }

@@ -1,5 +1,5 @@
-// The one way that text gets into the page: whatever is not Markup already is escaped.
-import { CONTROLS, visible, visibleForm } from "./words.ts";
+// Builds HTML. All text enters the page through here, and whatever is not already Markup is escaped.
+import { CONTROLS, visible, visibleForm } from "./format.ts";
 
 export class Markup {
   constructor(readonly html: string) {}

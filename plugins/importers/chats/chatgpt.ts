@@ -1,3 +1,4 @@
+// Imports ChatGPT's data export.
 import { type HistoryMessage, type ImportContext, type Importer, isObject } from "annal/plugin";
 import { branchTo, convertConversations, isJson } from "./conversations.ts";
 import { callText, dateOf, type Fields, fieldsOf, listOf, stringOf, textOf, wordOf } from "./fields.ts";
@@ -19,7 +20,7 @@ function withoutMarkers(text: string): string {
     .replace(/[\ue203-\ue206]/g, "");
 }
 
-/** Or, for one that nobody saw as a message, what it is. */
+/** Returns the message or, for a record that was never shown as one, the reason to skip it. */
 function messageIn({ author, content, recipient, metadata }: Fields): HistoryMessage | string {
   const role = wordOf(fieldsOf(author).role);
   const { content_type: type, parts, text: plain, result } = fieldsOf(content);

@@ -1,3 +1,4 @@
+// Imports claude.ai's data export.
 import type { HistoryMessage, ImportContext, Importer } from "annal/plugin";
 import { branchTo, convertConversations, isJson } from "./conversations.ts";
 import {
@@ -28,7 +29,7 @@ function replyOf({ content, text }: Fields): HistoryMessage[] {
   return hasOnlyText && textOf(text) ? [{ kind: "talk", text: textOf(text) }] : messages;
 }
 
-/** A long paste is kept as an attachment without a name. Of a file, the name is enough. */
+/** A long paste is stored as an unnamed attachment, and is kept whole. An attached file is only named. */
 function requestOf({ content, text, attachments }: Fields): HistoryMessage[] {
   const attached = listOf(attachments)
     .map(fieldsOf)
@@ -51,13 +52,13 @@ function* messagesOf(conversation: Fields, passOver: ImportContext["passOver"]):
   for (let left = all.length - branch.length; left > 0; left--) passOver("abandoned branch");
 
   let date = dateOf(conversation.created_at);
-  for (const [place, record] of branch.entries()) {
+  for (const [index, record] of branch.entries()) {
     const sender = wordOf(record.sender);
     const read = sender === "assistant" ? replyOf : ["human", "user"].includes(sender) ? requestOf : undefined;
     const messages = read?.(record) ?? [];
     if (messages.length === 0) passOver(read ? "empty" : sender);
     date = dateOf(record.created_at) ?? date;
-    const key = `${stringOf(conversation.uuid ?? conversation.name)} ${stringOf(record.uuid) || place} ${date}`;
+    const key = `${stringOf(conversation.uuid ?? conversation.name)} ${stringOf(record.uuid) || index} ${date}`;
     yield* messages.map((message, at) => ({ ...message, date, key: `${key} ${at}` }));
   }
 }

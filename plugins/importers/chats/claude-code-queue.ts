@@ -1,4 +1,4 @@
-// What is typed during a turn of Claude Code waits in a queue. In older files, the queue's records are its only trace.
+// Recovers what the user typed during a turn of Claude Code. Older files have it only in the queue's records.
 import type { HistoryMessage } from "annal/plugin";
 import { commandIn, typedWords } from "./claude-code-words.ts";
 import { dateOf, type Fields, textOf, wordOf } from "./fields.ts";
@@ -6,10 +6,10 @@ import { dateOf, type Fields, textOf, wordOf } from "./fields.ts";
 const MOST_WAITING = 100;
 
 interface Entry {
-  /** As it was queued. */
+  /** The text as it was queued. */
   content: string;
   message: HistoryMessage;
-  /** Another record has its words. */
+  /** Set once another record is found to hold the same text. */
   recorded?: true;
 }
 

@@ -1,9 +1,9 @@
-// Tells what the user said or decided from all else that Claude Code writes in a `user` record.
+// Separates what the user said or decided from everything else that Claude Code writes in a `user` record.
 import { isObject } from "annal/plugin";
 import { answersText, GO_AHEAD } from "./decisions.ts";
 import { blocksOf, type Fields, fieldsOf, paragraphs, stringOf, textOf } from "./fields.ts";
 
-/** Release 0.1.0 left out these alone. A message that it imported is known by the text that it made, so they must stay. */
+/** What release 0.1.0 left out. Its imports are recognised by their text, so this pattern must not change. */
 const FIRST_NOT_TYPED =
   /^\s*(?:<(?:command-(?:name|message|args)|local-command-\w+|bash-(?:input|stdout|stderr)|task-notification|ide_\w+|user-prompt-submit-hook)>|\[Request interrupted|Caveat: The messages below)/;
 const ALSO_NOT_TYPED =

@@ -1,3 +1,4 @@
+// Imports a Claude Code session.
 import type { HistoryMessage, ImportContext, Importer } from "annal/plugin";
 import { Queue } from "./claude-code-queue.ts";
 import { answersIn, commandIn, handoverIn, reasonIn, typedWords, withoutReminders } from "./claude-code-words.ts";
@@ -23,8 +24,8 @@ function inputOf(record: Fields): { content: unknown; isTyped: boolean } | undef
   return { content: queued.prompt, isTyped: isTyped && isPrompt && isFromPerson(queued) };
 }
 
-/** Gives a message of a record its date, and the key of its place there. */
-type Stamp = (place: number | string) => Pick<HistoryMessage, "date" | "key">;
+/** Gives a message its record's date, and a key made from its position in the record. */
+type Stamp = (position: number | string) => Pick<HistoryMessage, "date" | "key">;
 
 /** Turns a file's records into messages. Journals hold digests of their keys, so those must not change. */
 class Transcript {
@@ -45,10 +46,10 @@ class Transcript {
     const uuid = stringOf(record.uuid);
     if (uuid && this.seen.has(uuid)) return [];
     this.seen.add(uuid);
-    const sort = this.read(record, (place) => {
+    const sort = this.read(record, (position) => {
       const date = dateOf(record.timestamp);
       // A resumed session repeats records under a new session id.
-      return { date, key: uuid ? `${uuid} ${date} ${place}` : undefined };
+      return { date, key: uuid ? `${uuid} ${date} ${position}` : undefined };
     });
     if (sort !== undefined) this.passOver(sort);
     return this.ready.splice(0);
@@ -60,7 +61,7 @@ class Transcript {
     return [...this.ready, ...this.queue.unrecorded()];
   }
 
-  /** For a record that holds no message, returns what it is. */
+  /** Returns the reason to skip a record that holds no message. */
   private read(record: Fields, stamp: Stamp): string | undefined {
     const type = wordOf(record.type);
     if (record.issidechain === true) return "subagent";
@@ -98,14 +99,14 @@ class Transcript {
   }
 
   private readDecision(result: Fields, details: Fields, stamp: ReturnType<Stamp>): void {
-    // Any tool's result may have fields of these names. A call that is not in the file gets the benefit of the doubt.
+    // Other tools' results may have the same fields, so the tool is checked when its call is in the file.
     const tool = this.toolsByCall.get(stringOf(result.tool_use_id));
     if ((tool ?? "exitplanmode") === "exitplanmode") this.addPlan(stringOf(details.plan), stamp);
     const text = reasonIn(result) || ((tool ?? "askuserquestion") === "askuserquestion" ? answersIn(details) : "");
     if (text) this.add({ kind: "user", text, ...stamp });
   }
 
-  /** Says whether the user said anything. */
+  /** Adds what the user typed, and returns whether there was any. */
   private readWords(record: Fields, content: unknown, about: Omit<HistoryMessage, "kind" | "text">): boolean {
     const command = commandIn(content);
     const { text, former } = typedWords(content);
@@ -146,7 +147,7 @@ class Transcript {
     this.open = { id, message, later: [] };
   }
 
-  /** For a message that does not end the reply that is open. */
+  /** Adds a message without ending the open reply. */
   private addBesideReply(message: HistoryMessage): void {
     (this.open?.later ?? this.ready).push(message);
   }

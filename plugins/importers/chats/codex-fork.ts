@@ -1,5 +1,5 @@
-// A fork's file has its own header, a copy of its parent's records under new times, and then its own turns.
-// Nothing marks where the copy ends.
+// Works out which thread first wrote each record of a forked Codex session. A fork's file holds its own header, a copy
+// of its parent's records with new times, and then its own turns. Nothing marks where the copy ends.
 import { type Fields, stringOf } from "./fields.ts";
 
 /** The copy is written in one go, so a longer pause ends it. */
@@ -11,7 +11,6 @@ function timeIn(id: unknown): number | undefined {
   return high === undefined ? undefined : Number.parseInt(high + low!, 16);
 }
 
-/** Follows a file's records, and knows in which thread each was first written. */
 export class Lineage {
   /** The file's own thread, its parent, and so on, each with the time when it began. */
   private readonly threads: { id: string; began?: number }[] = [];

@@ -1,4 +1,4 @@
-// Codex writes each message twice: as an event for its screen, and as an item for the model, beside injected context.
+// Imports a Codex session. Codex writes each message twice: as an event for its screen, and as an item for the model.
 import {
   type HistoryMessage,
   type ImportContext,
@@ -76,7 +76,7 @@ async function kindsOfEvents(file: ImportFile): Promise<Set<Kind>> {
   return kinds;
 }
 
-/** Their files can be most of a folder's bytes, so only the first record is read. */
+/** Reads only the first record, since subagents' files can be most of a folder's bytes. */
 async function isOfSubagent(file: ImportFile): Promise<boolean> {
   for await (const record of recordsOf(file)) return "subagent" in fieldsOf(payloadOf(record).source);
   return false;
@@ -97,7 +97,7 @@ class Rollout {
   private readonly decisions = new Decisions();
   private date: string | undefined;
   private lastReply = "";
-  /** It waits for the next message, since a reply may hold it too. */
+  /** A plan is held until the next message, which may be a reply that repeats it. */
   private plan: HistoryMessage | undefined;
 
   constructor(

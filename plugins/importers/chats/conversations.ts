@@ -1,4 +1,4 @@
-// An export's conversations.json: one conversation or an array of them, of which only one is in memory at a time.
+// Streams an export's conversations.json, which holds one conversation or an array, one conversation at a time.
 import { AnnalError, formatCount, type HistoryMessage, type ImportSource, messageOf } from "annal/plugin";
 import { type Fields, fieldsOf } from "./fields.ts";
 
@@ -6,7 +6,7 @@ const MAX_CONVERSATION_BYTES = 100_000_000;
 const MAX_CONVERSATION_TOKENS = 5_000_000;
 const MAX_DEPTH = 1000;
 
-/** By its name too, so that an export with a fault at its start is refused, and does not become a note. */
+/** The name counts too, so that an export with a broken start is refused instead of imported as a note. */
 export const isJson = ({ name, start }: Pick<ImportSource, "name" | "start">): boolean =>
   /^\s*(\[\s*)?\{\s*"/.test(start) || /\.json$/i.test(name);
 
@@ -59,7 +59,7 @@ export async function* convertConversations(
   }
 }
 
-/** The way from the root down to `last`, in a tree of edited and regenerated messages. */
+/** The path from the root to `last`, in a tree of edited and regenerated messages. */
 export function branchTo(last: string, nodes: Map<string, Fields>, parentField: string): Fields[] {
   const branch = new Set<Fields>();
   for (let node = nodes.get(last); node && !branch.has(node); node = nodes.get(String(node[parentField])))

@@ -1,3 +1,4 @@
+// Parses the dates in imported files.
 const YEAR_FIRST =
   /^(\d{4})[-/.](\d\d?)[-/.](\d\d?)(?:[T ]+(\d\d?):(\d\d)(?::(\d\d)(?:[.,](\d+))?)?)? ?(Z|UTC|GMT|[+-]\d\d(?::?\d\d)?)?$/i;
 const MONTH_NAME = /\b(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\b/i;
@@ -22,14 +23,14 @@ const notADate = (text: string): Error =>
   new Error(`"${text}" is not a date; write it as 2026-01-31 or 2026-01-31T09:30:00Z`);
 
 function millisecondsOf(text: string): number {
-  // Seconds and milliseconds since 1970 are told apart by their length, which 202601310930 has for neither.
+  // Unix seconds and milliseconds are told apart by length. Twelve digits, as in 202601310930, are neither.
   if (/^\d{9,10}(\.\d+)?$/.test(text)) return Number(text) * 1000;
   if (/^\d{13}(\.\d+)?$/.test(text)) return Number(text);
   const yearFirst = YEAR_FIRST.exec(text);
   return yearFirst ? fromFields(yearFirst.slice(1)) : fromWords(text.replace(FILLER, ""));
 }
 
-/** Date.parse finds a date in almost any text, so it sees only what names its month and year, and a day that they have. */
+/** Date.parse finds a date in almost any text, so the month's name, the year and the day are checked first. */
 function fromWords(text: string): number {
   const [month, year, day = "1"] = [MONTH_NAME, /(?<![\d+])\d{4}\b/, DAY].map((part) => part.exec(text)?.[0]);
   if (!month || !year || new Date(`${day} ${month} ${year} UTC`).getUTCDate() !== Number(day)) return Number.NaN;

@@ -40,7 +40,7 @@ export function textOf(content: unknown): string {
 
 export const paragraphs = (texts: string[]): string => texts.filter((text) => text.trim()).join("\n\n");
 
-/** As Annal writes its own calls. */
+/** Formats a call as Annal formats its own. */
 export const callText = (name: unknown, input: unknown): string =>
   `${stringOf(name) || "tool"} ${typeof input === "string" ? input : JSON.stringify(input ?? {})}`;
 

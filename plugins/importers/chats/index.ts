@@ -1,3 +1,4 @@
+// Registers the importers of chat formats.
 import type { Plugin } from "annal/plugin";
 import { chatgpt } from "./chatgpt.ts";
 import { claudeAi } from "./claude-ai.ts";
@@ -8,7 +9,7 @@ import { optchat } from "./optchat.ts";
 import { pi } from "./pi.ts";
 
 const chats: Plugin = (annal) => {
-  // The last is asked first. A tool's arguments can look like any format, so those with a header of their own come last.
+  // The last is tried first. Tool arguments can look like any format, so formats with a header come last.
   for (const importer of [jsonl, chatgpt, claudeAi, claudeCode, codex, pi, optchat]) annal.importer(importer);
 };
 

@@ -1,4 +1,4 @@
-// Annal's own format, which is also the one to write by hand or from a script.
+// Imports Annal's own message format, which is also the one to write by hand or from a script.
 import { AnnalError, type HistoryMessage, type Importer } from "annal/plugin";
 import { type Fields, wholeNumber } from "./fields.ts";
 import { messageIn } from "./message.ts";
@@ -8,7 +8,7 @@ function parseMessage(fields: Fields): HistoryMessage {
   if ("sig" in fields && "digest" in fields) throw new Error("it is a signed event, which `annal verify` checks");
   const { kind, text, date } = messageIn(fields);
   const id = wholeNumber(fields.id);
-  // An export's messages are known in any range of it.
+  // The id and date identify an exported message, whichever range it was exported in.
   return date && id !== undefined ? { kind, text, date, key: `${id} ${date}`, position: id } : { kind, text, date };
 }
 

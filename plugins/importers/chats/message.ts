@@ -1,8 +1,8 @@
-// The record `{kind, text, date}`, which Annal's own format shares with OptChat's.
+// Reads the record `{kind, text, date}`, which Annal's format shares with OptChat's.
 import { type HistoryMessage, type Kind, KINDS } from "annal/plugin";
 import { dateOf, type Fields, wordOf } from "./fields.ts";
 
-/** UniiChat's name for a reply is its own. */
+/** UniiChat gives replies the kind `unii`. */
 export const kindOf = (value: unknown): Kind | undefined =>
   wordOf(value) === "unii" ? "talk" : KINDS.find((kind) => kind === wordOf(value));
 

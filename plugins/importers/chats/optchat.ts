@@ -1,4 +1,4 @@
-// The folder of OptChat, Nut or UniiChat: main/DAY.jsonl has the messages, and tree/DAY.jsonl the lines.
+// Imports the folder of OptChat, Nut or UniiChat: main/DAY.jsonl has the messages, and tree/DAY.jsonl the summaries.
 import type { HistoryMessage, HistorySummary, ImportContext, Importer, ImportFile, ImportSource } from "annal/plugin";
 import { type Fields, Repeats, wholeNumber, wordOf } from "./fields.ts";
 import { kindOf, messageIn } from "./message.ts";
@@ -8,8 +8,8 @@ const MOST_HELD = 1000;
 const SIGNS = [/"kind"\s*:/i, /"(i|size)"\s*:/i];
 
 function filesIn({ name, files }: ImportSource, part: "main" | "tree"): ImportFile[] {
-  const place = new RegExp(`^${part}/[^/]+\\.jsonl$`, "i");
-  return files.filter((file) => place.test(file.name.slice(name.length + 1)));
+  const pattern = new RegExp(`^${part}/[^/]+\\.jsonl$`, "i");
+  return files.filter((file) => pattern.test(file.name.slice(name.length + 1)));
 }
 
 /** A message without an `i` has the next id if the numbers around it leave room. If not, it goes to the end. */

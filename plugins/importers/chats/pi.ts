@@ -1,9 +1,10 @@
+// Imports a pi session.
 import type { HistoryMessage, ImportContext, Importer, ImportFile } from "annal/plugin";
 import { answersText } from "./decisions.ts";
 import { blocksOf, callText, dateOf, type Fields, fieldsOf, Repeats, stringOf, textOf, wordOf } from "./fields.ts";
 import { convertRecords, firstFound, firstLineOf, recordsOf } from "./records.ts";
 
-/** Entries form a tree, and the chat is the way from the last one back to the root. Version 1 has no ids. */
+/** The ids of entries off the path from the last entry to the root. Version 1 has no ids. */
 async function abandonedIn(file: ImportFile): Promise<Set<string>> {
   const parents = new Map<string, string>();
   let last = "";
@@ -43,7 +44,7 @@ function messagesOf({ role, content, command, output }: Fields): HistoryMessage[
   }
 }
 
-/** A session that was branched off another begins with copies of its entries. */
+/** A branched session begins with copies of its parent's entries, so both use the parent's id in their keys. */
 function familyOf({ id, parentsession, branchedfrom }: Fields): string {
   return /_([^_/\\]+)\.jsonl$/.exec(stringOf(parentsession ?? branchedfrom))?.[1] ?? stringOf(id);
 }
@@ -105,7 +106,7 @@ export const pi: Importer = {
       const date = dateOf(entry.timestamp ?? said.timestamp);
       messages.push({ kind: "user", text: answerIn(said) });
       for (const message of messages.filter(({ kind, text }) => kind === "echo" || text.trim())) {
-        // Not by the entry's id, which an old file gains when pi opens it.
+        // The key omits the entry's id, because pi adds ids to an old file when it opens it.
         const before = repeats.before({ ...message, text: date + message.text });
         const keys = families.map((family) => `${family} ${date} ${before}`);
         const text = message.kind === "user" ? asTyped(message.text) : message.text;

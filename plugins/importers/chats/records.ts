@@ -1,4 +1,4 @@
-// Files of one JSON object a line.
+// Reads files that have one JSON object a line.
 import { AnnalError, type ImportContext, type ImportFile, isObject, linesOf, messageOf } from "annal/plugin";
 import { type Fields, fieldsOf } from "./fields.ts";
 
@@ -10,13 +10,13 @@ function whyNotJson(line: string, { message }: SyntaxError): string {
   return `it is not valid JSON (${message}); mend or remove it`;
 }
 
-/** The parser found nothing wrong before the line's end. */
+/** Whether the line is valid JSON as far as it goes. */
 function endsEarly(line: string, { message }: SyntaxError): boolean {
   const position = Number(/at position (\d+)/.exec(message)?.[1] ?? (/end of JSON/.test(message) ? Infinity : 0));
   return line.trimStart().startsWith("{") && position >= line.trimEnd().length;
 }
 
-/** For a look ahead, which leaves the counting to the reading that follows. */
+/** Reads records without counting skipped ones, for a pass ahead of the import itself. */
 export const recordsOf = (file: ImportFile): AsyncGenerator<Fields> =>
   convertRecords(
     file,
@@ -24,7 +24,7 @@ export const recordsOf = (file: ImportFile): AsyncGenerator<Fields> =>
     (record) => [record],
   );
 
-/** The first text that `find` makes of a record. A fault in the file ends the search, and is left for its reading. */
+/** The first text that `find` returns. A fault in the file ends the search, and the import reports it later. */
 export async function firstFound(file: ImportFile, find: (record: Fields) => string): Promise<string | undefined> {
   try {
     for await (const record of recordsOf(file)) {

@@ -1,4 +1,4 @@
-// The SDK, pointed at one account, and its errors.
+// Configures the Anthropic SDK for one account, and translates its errors.
 import Anthropic, {
   APIConnectionError,
   APIConnectionTimeoutError,
@@ -7,10 +7,8 @@ import Anthropic, {
 } from "@anthropic-ai/sdk";
 import { type Account, failure, type ReplyStream, type ServerError, serverError } from "annal/plugin";
 import { Adjustments } from "../../lib/remembered.ts";
+import { SDK_TIMEOUT_MS } from "../../lib/streams.ts";
 import { malformed } from "./reply.ts";
-
-/** The SDK always has a timeout. This one is as long as core's idle timer can be. */
-const TIMEOUT_MS = 86_400_000;
 
 /** An error event in mid-stream has a type and no status. */
 const STATUS_OF_TYPE: Record<string, number> = {
@@ -30,7 +28,7 @@ const WORKSPACE_HEADER = "anthropic-workspace-id";
 const PATTERNS = { sendWorkspace: new RegExp(WORKSPACE_HEADER), noEagerStreaming: /eager_input_streaming/ };
 const adjustments = new Adjustments(PATTERNS);
 
-/** Runs one request, and throws its errors in core's terms. */
+/** Runs one request, and translates its errors into those that core classifies. */
 export async function withClient<Result>(
   account: Account,
   model: string,
@@ -44,7 +42,7 @@ export async function withClient<Result>(
       workspace = account.name === "anthropic" || needed.has("sendWorkspace") ? chosenWorkspace() : undefined;
       if (needed.has("sendWorkspace") && !workspace) throw workspaceFailure("This key needs a workspace");
       return send(clientFor(account, fetch, workspace), needed).catch((error: unknown) => {
-        throw inCoreTerms(error);
+        throw translateError(error);
       });
     });
   } catch (error) {
@@ -55,7 +53,7 @@ export async function withClient<Result>(
   }
 }
 
-/** The API refuses a blank header. */
+/** A blank variable counts as unset, since the API refuses a blank header. */
 function chosenWorkspace(): string | undefined {
   const id = process.env[WORKSPACE_VARIABLE]?.trim();
   if (id && !/^[\w-]+$/.test(id)) throw workspaceFailure("The workspace's id holds a character that no id has");
@@ -79,7 +77,7 @@ function clientFor(
     baseURL: endpoint,
     fetch,
     maxRetries: 0,
-    timeout: TIMEOUT_MS,
+    timeout: SDK_TIMEOUT_MS,
     streamIdleTimeout: null,
     logLevel: "off",
     openTelemetry: false,
@@ -89,8 +87,8 @@ function clientFor(
   return client;
 }
 
-export function inCoreTerms(error: unknown): unknown {
-  // The SDK drops the cause of this one.
+export function translateError(error: unknown): unknown {
+  // The SDK drops the cause of a timeout.
   if (error instanceof APIConnectionTimeoutError) {
     return failure("passing", "The connection to Anthropic timed out; check that it can be reached.");
   }

@@ -1,4 +1,4 @@
-// What the Models API says of the server's models.
+// Lists and describes models through the Models API.
 import type Anthropic from "@anthropic-ai/sdk";
 import { type Account, type DiscoveredModel, failure, type ModelInfo, REASONING_LEVELS } from "annal/plugin";
 import { withClient } from "./client.ts";

@@ -1,4 +1,4 @@
-// Anthropic's Messages API. The SDK loads with the first request.
+// The provider for Anthropic's Messages API. The SDK loads with the first request.
 import type { Account, ModelInfo, Plugin, ServerError } from "annal/plugin";
 import { Remembered } from "../../lib/remembered.ts";
 import { MODELS, UNKNOWN_MODEL } from "./models.ts";

@@ -1,4 +1,4 @@
-// What each model takes and costs, as of December 2026.
+// The limits and prices of Anthropic's models, as of December 2026.
 import type { ModelInfo, Price, Reasoning } from "annal/plugin";
 
 export const EFFORTS = ["low", "medium", "high", "xhigh", "max"] satisfies Reasoning[];

@@ -14,7 +14,7 @@ export const malformed = (): Error =>
   failure("passing", "Anthropic's reply was not a valid event stream; check any proxy on the way, and try again.");
 
 export class ReplyReader {
-  /** Whether `message_stop` has come. The SDK ends a cut stream without a word. */
+  /** Whether `message_stop` has come. The SDK reports no error when a stream is cut. */
   ended = false;
   private readonly blocks = new Map<number, OpenBlock>();
   private usage: Usage | undefined;

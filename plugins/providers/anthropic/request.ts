@@ -30,8 +30,8 @@ export function bodyOf(request: ModelRequest, eager = true): Anthropic.MessageCr
   const cachePoints: Markable[] = [];
   const messages = turnsOf(request.entries, cachePoints);
   const [end, earlierEnd] = request.oneOff ? [] : endsOf(messages);
-  const byWorth = new Set([system[0], end, cachePoints.pop(), earlierEnd, ...cachePoints.reverse()]);
-  for (const block of [...byWorth].filter((each) => each !== undefined).slice(0, MAX_MARKS)) {
+  const byPriority = new Set([system[0], end, cachePoints.pop(), earlierEnd, ...cachePoints.reverse()]);
+  for (const block of [...byPriority].filter((each) => each !== undefined).slice(0, MAX_MARKS)) {
     block.cache_control = { type: "ephemeral" };
   }
 
@@ -70,7 +70,7 @@ function blocksOf(entry: Entry, cachePoints: Markable[]): Block[] {
     return [{ type: "tool_result", tool_use_id: entry.callId, content, is_error: entry.failed || undefined }];
   }
   if (entry.role === "assistant") {
-    // Copies, since a mark must not stay on the replay for the next request.
+    // The blocks are copied, so that a cache mark does not stay on them for the next request.
     if (entry.replay) return (entry.replay as Block[]).map((block) => ({ ...block }));
     return [...textBlocks(entry.text), ...entry.calls.map(toolUseOf)];
   }
@@ -85,7 +85,7 @@ export function toolUseOf({ id, name, arguments: written }: Call): Anthropic.Too
   return { type: "tool_use", id, name: validToolName(name), input: parseArguments(written) ?? {} };
 }
 
-/** This request's end, and the previous one's if a step of many calls has put it out of this one's sight. */
+/** The last block, and the previous request's last if it is now further back than LOOK_BACK. */
 function endsOf(turns: Turn[]): (Markable | undefined)[] {
   const lastOf = (some: Turn[]): Markable | undefined => some.flatMap(({ content }) => content).findLast(isMarkable);
   const stepBlocks = turns.slice(-2).reduce((count, { content }) => count + content.length, 0);

@@ -1,4 +1,4 @@
-// How a reasoning level is sent.
+// Turns a reasoning level into the API's thinking settings.
 import type Anthropic from "@anthropic-ai/sdk";
 import type { ModelRequest, Reasoning } from "annal/plugin";
 

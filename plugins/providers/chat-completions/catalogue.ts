@@ -1,4 +1,4 @@
-// What a server says of its models, remembered for a while.
+// Lists and describes a server's models, and caches the list.
 import { type Account, type DiscoveredModel, type ModelInfo, type Reasoning, REASONING_LEVELS } from "annal/plugin";
 import { Remembered } from "../../lib/remembered.ts";
 import { cacheSecondsOf, OPENROUTER_MODELS } from "./models.ts";

@@ -1,9 +1,7 @@
-// The openai SDK, pointed at a server that is not OpenAI's.
+// Configures the openai SDK for a server that is not OpenAI's, and translates its errors.
 import OpenAI, { APIConnectionError, APIConnectionTimeoutError, APIError } from "openai";
 import { type Account, failure, serverError } from "annal/plugin";
-
-/** The SDK always has a timeout. This one is as long as core's idle timer can be. */
-const TIMEOUT_MS = 86_400_000;
+import { SDK_TIMEOUT_MS } from "../../lib/streams.ts";
 
 interface ErrorBody {
   message?: unknown;
@@ -41,7 +39,7 @@ export function clientFor({ endpoint, key }: Account, send: typeof fetch, more: 
     // The SDK's own headers are dropped whole: it fills them from OPENAI_CUSTOM_HEADERS, OPENAI_ORG_ID and others.
     fetch: (input, init) => send(input, { ...init, headers, redirect: "manual" }),
     maxRetries: 0,
-    timeout: TIMEOUT_MS,
+    timeout: SDK_TIMEOUT_MS,
     logLevel: "off",
   });
 }
@@ -50,12 +48,12 @@ export async function get<Body>(account: Account, path: string, signal: AbortSig
   try {
     return await clientFor(account, fetch).get<Body>(path, { signal });
   } catch (error) {
-    throw signal.aborted ? signal.reason : inCoreTerms(error);
+    throw signal.aborted ? signal.reason : translateError(error);
   }
 }
 
-export function inCoreTerms(error: unknown): unknown {
-  // The SDK drops the cause of this one.
+export function translateError(error: unknown): unknown {
+  // The SDK drops the cause of a timeout.
   if (error instanceof APIConnectionTimeoutError) {
     return failure("passing", "The connection to the server timed out; check that it can be reached.");
   }

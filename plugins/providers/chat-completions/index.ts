@@ -1,11 +1,11 @@
-// OpenRouter, and any other server that speaks Chat Completions. The SDK loads with the first request.
+// The providers for OpenRouter and for any other Chat Completions server. The SDK loads with the first request.
 import type { Plugin, Provider } from "annal/plugin";
 import { withReadableReasoning } from "../../lib/requests.ts";
 import { Catalogue } from "./catalogue.ts";
 import { OPENROUTER_MODELS } from "./models.ts";
 import type { Dialect } from "./request.ts";
 
-function spokenIn(dialect: Dialect): Pick<Provider, "describe" | "discover" | "respond"> {
+function methodsFor(dialect: Dialect): Pick<Provider, "describe" | "discover" | "respond"> {
   const catalogue = new Catalogue(dialect);
   return {
     describe: (model, account) => catalogue.describe(model, account),
@@ -35,7 +35,7 @@ const chatCompletions: Plugin = (annal) => {
       endpointVariable: "OPENROUTER_BASE_URL",
     },
     models: OPENROUTER_MODELS,
-    ...spokenIn("openrouter"),
+    ...methodsFor("openrouter"),
   });
   annal.provider({
     name: "compatible",
@@ -48,7 +48,7 @@ const chatCompletions: Plugin = (annal) => {
       usualPath: "/v1",
     },
     ready: ({ endpoint }) => endpoint !== "",
-    ...spokenIn("compatible"),
+    ...methodsFor("compatible"),
   });
 };
 

@@ -53,7 +53,7 @@ export const malformed = (): Error =>
   failure("passing", "The server's reply was not a valid event stream; check any proxy on the way, and try again.");
 
 export class ReplyReader {
-  /** Set once the reply is whole. The SDK ends a cut stream without a word. */
+  /** Set once the reply is complete. The SDK reports no error when a stream is cut. */
   finishReason: string | undefined;
   usage: Usage | undefined;
   promptTokens: number | undefined;

@@ -7,7 +7,7 @@ import { isClaude, takesBreakpoints } from "./models.ts";
 
 export type Dialect = "openrouter" | "compatible";
 
-/** What goes back on a reply's message, under the names that it came with. */
+/** The fields of a reply that the next request must send back, under the server's own names. */
 export interface Replay {
   fields: Record<string, unknown>;
   /** The text with the thinking that stood in it. */
@@ -120,8 +120,8 @@ function marksOf(messages: Message[], { model, oneOff }: ModelRequest): Marks | 
   const parts = messages.flatMap((message) => message.parts);
   const system = messages[0]?.role === "system" ? parts.slice(0, 1) : [];
   const points = parts.filter(({ cache }) => cache).reverse();
-  const byWorth = new Set([...system, ...(oneOff ? [] : parts.slice(-1)), ...points]);
-  return { parts: new Set([...byWorth].slice(0, MAX_MARKS)), field: { cache_control: { type: "ephemeral" } } };
+  const byPriority = new Set([...system, ...(oneOff ? [] : parts.slice(-1)), ...points]);
+  return { parts: new Set([...byPriority].slice(0, MAX_MARKS)), field: { cache_control: { type: "ephemeral" } } };
 }
 
 /** One string where no mark is needed: some servers take nothing else, and others put newlines between parts. */

@@ -1,15 +1,15 @@
-// One attempt through the SDK. Core does the retrying and keeps the idle timer.
+// Makes one attempt at a request. Core retries, and keeps the idle timer.
 import { setTimeout as delay } from "node:timers/promises";
 import { APIError } from "openai";
 import type { Account, ModelRequest, Reply, ReplyStream } from "annal/plugin";
 import { Adjustments } from "../../lib/remembered.ts";
-import { clientFor, inCoreTerms } from "./client.ts";
+import { WAIT_FOR_CLOSE_MS } from "../../lib/streams.ts";
+import { clientFor, translateError } from "./client.ts";
 import { type Chunk, malformed, ReplyReader } from "./reply.ts";
 import { bodyOf, type Dialect, type Replay } from "./request.ts";
 import { truncationFailure, truncationWarning } from "./truncation.ts";
 
 const WAIT_FOR_USAGE_MS = 10_000;
-const WAIT_FOR_CLOSE_MS = 250;
 
 const adjustments = new Adjustments({ noStreamOptions: /stream_options/, newLimitName: /max_completion_tokens/ });
 
@@ -32,7 +32,7 @@ export async function respond(
     };
     const options = { body: adjusted, stream: true, signal: stream.signal };
     return client.post<AsyncIterable<Chunk>>("/chat/completions", options).catch((error: unknown) => {
-      throw truncationFailure(request.model, error) ?? inCoreTerms(error);
+      throw truncationFailure(request.model, error) ?? translateError(error);
     });
   });
   try {
@@ -40,7 +40,7 @@ export async function respond(
     if (dialect === "compatible") warnOfTruncation(request, body, reader, stream);
     return reader.reply(request.entries);
   } catch (error) {
-    if (error instanceof APIError) throw inCoreTerms(error);
+    if (error instanceof APIError) throw translateError(error);
     // fetch gives a cause when a body breaks off. What is left is a chunk that is not JSON, or has the wrong shape.
     throw error instanceof Error && ("fault" in error || error.cause) ? error : malformed();
   }
@@ -64,11 +64,11 @@ async function read(source: AsyncIterable<Chunk>, reader: ReplyReader): Promise<
   }
 }
 
-/** Usage follows the finish, but a whole reply is not lost to a connection that then breaks or lingers. */
+/** Waits briefly for the usage that follows the finish. A connection that then breaks or hangs is ignored. */
 function afterFinish<Next>(next: Promise<Next>, { usage }: ReplyReader): Promise<Next | undefined> {
-  const patience = delay(usage ? WAIT_FOR_CLOSE_MS : WAIT_FOR_USAGE_MS, undefined, { ref: false });
+  const timeout = delay(usage ? WAIT_FOR_CLOSE_MS : WAIT_FOR_USAGE_MS, undefined, { ref: false });
   const unlessReported = (error: unknown): undefined => {
     if (error instanceof APIError) throw error;
   };
-  return Promise.race([next.catch(unlessReported), patience]);
+  return Promise.race([next.catch(unlessReported), timeout]);
 }

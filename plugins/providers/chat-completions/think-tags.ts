@@ -1,10 +1,10 @@
-// A server with no parser for its model's reasoning leaves it at the start of the text, between tags.
+// Separates reasoning from text, for servers that leave it at the start of the reply between <think> tags.
 const OPENING = "<think>";
 const CLOSING = "</think>";
 
 export class ThinkTags {
   found = false;
-  private place: "start" | "inside" | "just-after" | "text" = "start";
+  private state: "start" | "inside" | "just-after" | "text" = "start";
   /** What may yet turn out to be a tag. */
   private held = "";
 
@@ -12,17 +12,17 @@ export class ThinkTags {
 
   add(delta: string): void {
     this.held += delta;
-    if (this.place === "start") this.lookForOpening();
-    if (this.place === "inside") this.lookForClosing();
-    if (this.place === "just-after") {
+    if (this.state === "start") this.lookForOpening();
+    if (this.state === "inside") this.lookForClosing();
+    if (this.state === "just-after") {
       this.held = this.held.trimStart();
-      if (this.held) this.place = "text";
+      if (this.held) this.state = "text";
     }
-    if (this.place === "text") this.flush();
+    if (this.state === "text") this.flush();
   }
 
   flush(): void {
-    if (this.held) this.out[this.place === "inside" ? "thinking" : "text"](this.held);
+    if (this.held) this.out[this.state === "inside" ? "thinking" : "text"](this.held);
     this.held = "";
   }
 
@@ -30,9 +30,9 @@ export class ThinkTags {
     const start = this.held.trimStart();
     this.found = start.startsWith(OPENING);
     if (this.found) {
-      this.place = "inside";
+      this.state = "inside";
       this.held = start.slice(OPENING.length);
-    } else if (!OPENING.startsWith(start)) this.place = "text";
+    } else if (!OPENING.startsWith(start)) this.state = "text";
   }
 
   private lookForClosing(): void {
@@ -40,6 +40,6 @@ export class ThinkTags {
     const sure = at >= 0 ? at : Math.max(0, this.held.length - CLOSING.length);
     if (sure > 0) this.out.thinking(this.held.slice(0, sure));
     this.held = this.held.slice(at >= 0 ? at + CLOSING.length : sure);
-    if (at >= 0) this.place = "just-after";
+    if (at >= 0) this.state = "just-after";
   }
 }

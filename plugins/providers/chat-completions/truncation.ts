@@ -21,14 +21,14 @@ export function truncationWarning(model: string, body: object, count: PromptCoun
   const fillsWindow = [tokens, tokens + 1].some((size) => size >= SMALLEST_WINDOW && Number.isInteger(Math.log2(size)));
   const isTooFew = tokens * MOST_BYTES_PER_TOKEN < byteLength(JSON.stringify(body));
   if (!fillsWindow && !isTooFew && !(isOllama && tokens < before)) return undefined;
-  return `The server counted too few tokens, so it seems to have cut the prompt. ${wayOut(model)}`;
+  return `The server counted too few tokens, so it seems to have cut the prompt. ${adviceFor(model)}`;
 }
 
 /** Once Ollama has cut the user's message away, some templates fail with a 500 that no retry can mend. */
 export function truncationFailure(model: string, error: unknown): Error | undefined {
   if (!/no user query found in messages/i.test(messageOf(error))) return undefined;
-  return failure("lasting", `The server cut the prompt, and lost your message. ${wayOut(model)}`);
+  return failure("lasting", `The server cut the prompt, and lost your message. ${adviceFor(model)}`);
 }
 
-const wayOut = (model: string): string =>
+const adviceFor = (model: string): string =>
   `If it is Ollama, use --model ollama/${model}, which sets the window; otherwise give the server a larger one.`;

@@ -1,4 +1,4 @@
-// The ollama SDK. It prints what it cannot parse and then skips it, so it is given only responses that are sound.
+// Configures the ollama SDK. It prints and skips what it cannot parse, so responses are validated before it sees them.
 import { Ollama } from "ollama/browser";
 import { type Account, codeOf, failure, isObject, quietly, serverError } from "annal/plugin";
 
@@ -12,7 +12,7 @@ export function clientFor({ endpoint, key }: Account, send: typeof fetch, model 
     if (!response.ok) throw refusal(response.status, errorIn(await response.text()), model);
     if (!init?.signal || !response.body) return response;
     // Only a streamed request has a signal of the SDK's.
-    const lines = response.body.pipeThrough(new TextDecoderStream()).pipeThrough(soundLines());
+    const lines = response.body.pipeThrough(new TextDecoderStream()).pipeThrough(validLines());
     return new Response(lines.pipeThrough(new TextEncoderStream()), response);
   };
   return new Ollama({ host: endpoint, fetch: checkedFetch, headers: key ? { authorization: `Bearer ${key}` } : {} });
@@ -20,8 +20,8 @@ export function clientFor({ endpoint, key }: Account, send: typeof fetch, model 
 
 function ifNotRunning(error: Error): never {
   if (codeOf(error.cause) !== "ECONNREFUSED") throw error;
-  const wayOut = "start it with `ollama serve`, or correct OLLAMA_HOST or the profile's endpoint";
-  throw failure("passing", `Ollama is not running; ${wayOut}.`);
+  const advice = "start it with `ollama serve`, or correct OLLAMA_HOST or the profile's endpoint";
+  throw failure("passing", `Ollama is not running; ${advice}.`);
 }
 
 function errorIn(body: string): string {
@@ -51,7 +51,7 @@ function refusal(status: number, words: string, model: string): Error {
 }
 
 /** Passes on whole lines of JSON, and fails on anything else, on an error, and on an end that comes before `done`. */
-function soundLines(): TransformStream<string, string> {
+function validLines(): TransformStream<string, string> {
   let held = "";
   let isDone = false;
   function pass(line: string, stream: TransformStreamDefaultController<string>): void {

@@ -1,4 +1,4 @@
-// Ollama's own API, which unlike its compatible one lets a request set the window. The SDK loads on first use.
+// The provider for Ollama's own API, which unlike its compatible one can set the window. The SDK loads on first use.
 import type { Account, ModelInfo, Plugin } from "annal/plugin";
 import { Remembered } from "../../lib/remembered.ts";
 

@@ -1,4 +1,4 @@
-// What the server says of its models.
+// Lists and describes the server's models.
 import type { ShowResponse } from "ollama/browser";
 import { type Account, type DiscoveredModel, failure, type ModelInfo, type Reasoning } from "annal/plugin";
 import { clientFor } from "./client.ts";
@@ -13,10 +13,10 @@ const until =
     fetch(input, { ...init, signal });
 
 function ifNotOllama(error: Error): never {
-  const wayOut = "check OLLAMA_HOST or the profile's endpoint";
-  if (error.name === "TimeoutError") throw failure("passing", `Ollama did not answer in time; ${wayOut}.`);
+  const advice = "check OLLAMA_HOST or the profile's endpoint";
+  if (error.name === "TimeoutError") throw failure("passing", `Ollama did not answer in time; ${advice}.`);
   throw error instanceof SyntaxError
-    ? failure("lasting", `The server did not answer as Ollama does; ${wayOut}.`)
+    ? failure("lasting", `The server did not answer as Ollama does; ${advice}.`)
     : error;
 }
 

@@ -1,4 +1,4 @@
-// One attempt through the SDK. Core does the retrying and keeps the idle timer.
+// Makes one attempt at a request. Core retries, and keeps the idle timer.
 import { randomBytes } from "node:crypto";
 import type { ChatResponse } from "ollama/browser";
 import { type Account, type Call, failure, type ModelRequest, type Reply, type ReplyStream } from "annal/plugin";

@@ -7,7 +7,7 @@ import { accessToken, renewedToken } from "./tokens.ts";
 
 const NO_COST = 0;
 
-/** Core's advice for these would speak of billing and keys. */
+/** Messages for a plan's errors. Core's own advice would speak of billing and API keys. */
 const LASTING = new Map([
   [
     "subscription_sharing_usage_limit_exceeded",
@@ -29,12 +29,12 @@ export function respond(request: ModelRequest, stream: ReplyStream, account: Acc
     const body = bodyForPlan(accepted);
     const events = await withToken(account, stream.signal, (token) => openReply({ endpoint, token }, body, stream));
     return readReply(events, stream, NO_COST);
-  }).catch(inPlanTerms);
+  }).catch(translatePlanError);
 }
 
 export function discover(account: Account, signal: AbortSignal): Promise<string[]> {
   const { endpoint } = account;
-  return withToken(account, signal, (token) => listModels({ endpoint, token }, signal)).catch(inPlanTerms);
+  return withToken(account, signal, (token) => listModels({ endpoint, token }, signal)).catch(translatePlanError);
 }
 
 /** A token may be refused before its time, so a 401 gets one refresh. */
@@ -52,7 +52,7 @@ async function withToken<Result>(
   }
 }
 
-function inPlanTerms(error: unknown): never {
+function translatePlanError(error: unknown): never {
   const message = LASTING.get(codeOf(error) ?? "");
   throw message ? failure("lasting", message) : error;
 }

@@ -1,4 +1,4 @@
-// The two ways for the browser's answer to arrive: on a loopback port, or pasted by the user.
+// Receives the sign-in's redirect, either on a loopback port or pasted by the user.
 import { once } from "node:events";
 import { createServer } from "node:http";
 import type { AddressInfo } from "node:net";

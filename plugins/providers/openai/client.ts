@@ -1,14 +1,10 @@
-// Requests through the SDK. Core does the retrying and keeps the idle timer.
-import { setTimeout as delay } from "node:timers/promises";
+// Sends requests through the openai SDK. Core retries, and keeps the idle timer.
 import { OpenAI } from "openai/client";
 import { failure, type Reply, type ReplyStream } from "annal/plugin";
-import { inCoreTerms } from "./errors.ts";
+import { readEvents, SDK_TIMEOUT_MS } from "../../lib/streams.ts";
+import { translateError } from "./errors.ts";
 import { ReplyReader, type StreamEvent } from "./reply.ts";
 import type { Body } from "./request.ts";
-
-/** The SDK always has a timeout. This one is as long as core's idle timer can be. */
-const TIMEOUT_MS = 86_400_000;
-const WAIT_FOR_CLOSE_MS = 250;
 
 export interface Target {
   endpoint: string;
@@ -28,7 +24,7 @@ class Client extends OpenAI {
       fetch,
       fetchOptions: { redirect: "manual" },
       maxRetries: 0,
-      timeout: TIMEOUT_MS,
+      timeout: SDK_TIMEOUT_MS,
       logLevel: "off",
     });
     // No option keeps OPENAI_CUSTOM_HEADERS out.
@@ -37,7 +33,7 @@ class Client extends OpenAI {
 }
 
 function rethrow(error: unknown): never {
-  throw inCoreTerms(error);
+  throw translateError(error);
 }
 
 /** Resolves once the server has accepted the request, before anything is shown. */
@@ -51,15 +47,8 @@ export async function readReply(
   cost?: number,
 ): Promise<Reply> {
   const reader = new ReplyReader(stream, cost);
-  const events = source[Symbol.asyncIterator]();
   try {
-    while (!reader.ending) {
-      const next = await events.next();
-      if (next.done) break;
-      reader.take(next.value);
-    }
-    // Reading to the body's end keeps the connection for the next request, but the reply does not depend on it.
-    await Promise.race([events.next().catch(() => {}), delay(WAIT_FOR_CLOSE_MS, undefined, { ref: false })]);
+    await readEvents(source, reader);
     return reader.reply();
   } catch (error) {
     return rethrow(error);
@@ -68,7 +57,7 @@ export async function readReply(
 
 interface Listing {
   data?: { id?: string }[];
-  /** A plan's form. */
+  /** A ChatGPT plan lists its models here instead. */
   models?: { slug?: string; visibility?: string }[];
 }
 

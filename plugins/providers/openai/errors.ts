@@ -1,4 +1,4 @@
-// Puts what went wrong into the shapes that core classifies.
+// Translates OpenAI's errors into those that core classifies.
 import { APIConnectionError, APIConnectionTimeoutError, APIError } from "openai/core/error";
 import { failure, serverError } from "annal/plugin";
 
@@ -30,8 +30,8 @@ export function refusalOf(status: number | undefined, error: unknown): Error {
   );
 }
 
-export function inCoreTerms(error: unknown): unknown {
-  // The SDK drops the cause of this one.
+export function translateError(error: unknown): unknown {
+  // The SDK drops the cause of a timeout.
   if (error instanceof APIConnectionTimeoutError) {
     return failure("passing", "The connection to OpenAI timed out; check that it can be reached.");
   }

@@ -1,4 +1,4 @@
-// OpenAI's Responses API, by API key or by a ChatGPT plan. The SDK and the OAuth library load on first use.
+// The providers for OpenAI's Responses API, by API key or ChatGPT plan. The SDK and OAuth library load on first use.
 import type { Plugin } from "annal/plugin";
 import { describe, describeOnPlan, MODELS, PLAN_MODELS } from "./models.ts";
 
@@ -22,7 +22,7 @@ const openai: Plugin = (annal) => {
     respond: async (request, stream, account) => (await import("./by-key.ts")).respond(request, stream, account),
   });
 
-  // With no `keyVariables` it is never handed an API key, and OPENAI_BASE_URL never draws its tokens away.
+  // With no `keyVariables` it is never given an API key, and OPENAI_BASE_URL cannot redirect its tokens.
   annal.provider({
     name: "chatgpt",
     title: "ChatGPT",

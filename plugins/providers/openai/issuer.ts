@@ -45,14 +45,14 @@ export function plainCode(code: unknown): string {
 
 interface Wording {
   failed: string;
-  wayOut: string;
-  /** The way out of a passing fault, if trying again is none. */
+  advice: string;
+  /** The advice for a temporary fault, where trying again would not help. */
   ifPassing?: string;
 }
 
-/** Runs one request. Whatever fails becomes `<failed> (<cause>); <way out>.`, with no token or address in it. */
+/** Runs one request. Any failure becomes `<failed> (<cause>); <advice>.`, with no token or address in it. */
 export async function exchange<Result>(
-  { failed, wayOut, ifPassing = "try again later" }: Wording,
+  { failed, advice, ifPassing = "try again later" }: Wording,
   sent: Promise<Response>,
   read: (response: Response) => Promise<Result>,
 ): Promise<Result> {
@@ -68,24 +68,24 @@ export async function exchange<Result>(
     // The server's errors do not all have OAuth's form.
     const { error } = ((await response.json().catch(() => null)) ?? {}) as { error?: { code?: unknown } };
     const cause = `${status} ${plainCode(error?.code ?? error)}`.trim();
-    throw status === 429 || status >= 500 ? passing(cause) : failure("lasting", `${failed} (${cause}); ${wayOut}.`);
+    throw status === 429 || status >= 500 ? passing(cause) : failure("lasting", `${failed} (${cause}); ${advice}.`);
   }
   return read(response).catch((error: unknown) => {
     const reason = error instanceof oauth.OperationProcessingError ? messageOf(error) : "it cannot be read";
     const isClock = codeOf(error) === oauth.JWT_TIMESTAMP_CHECK;
-    const advice = isClock ? "check this machine's clock" : wayOut;
-    throw failure("lasting", `${failed} (the sign-in server's answer is not valid: ${reason}); ${advice}.`);
+    const next = isClock ? "check this machine's clock" : advice;
+    throw failure("lasting", `${failed} (the sign-in server's answer is not valid: ${reason}); ${next}.`);
   });
 }
 
-/** Takes no signal: an answer that nobody waited for would cost the user the sign-in. */
+/** Cannot be aborted: the response holds the only valid refresh token, so dropping it would sign the user out. */
 export async function refresh(signIn: SignIn, name: string): Promise<SignIn> {
   const { secrets, details } = signIn;
   const server = serverOf(details.issuer);
   const client = { client_id: details.clientId };
   const options = { ...optionsFor(details.issuer), additionalParameters: { resource: RESOURCE } };
   const tokens = await exchange(
-    { failed: "The ChatGPT sign-in could not be renewed", wayOut: `run \`annal login ${name}\`` },
+    { failed: "The ChatGPT sign-in could not be renewed", advice: `run \`annal login ${name}\`` },
     oauth.refreshTokenGrantRequest(server, client, oauth.None(), secrets.refresh, options),
     async (response) => {
       // The ID token is of no use here, and refusing it (on a wrong clock, say) would lose the new refresh token.
@@ -100,7 +100,7 @@ export async function refresh(signIn: SignIn, name: string): Promise<SignIn> {
   };
 }
 
-/** Under the lock, so that the token revoked is the latest, and no refresh follows it. */
+/** Revokes under the credential's lock, so that the token is the latest and no refresh follows. */
 export async function revoke(account: Account): Promise<void> {
   if (!isSignIn(account.stored())) return;
   await account.update(async (current) => {
@@ -108,9 +108,9 @@ export async function revoke(account: Account): Promise<void> {
     const { secrets, details } = current;
     const client = { client_id: details.clientId };
     const options = { ...optionsFor(details.issuer), additionalParameters: { token_type_hint: "refresh_token" } };
-    const wayOut = "disconnect Annal in ChatGPT's settings";
+    const advice = "disconnect Annal in ChatGPT's settings";
     await exchange(
-      { failed: "The request failed", wayOut, ifPassing: wayOut },
+      { failed: "The request failed", advice, ifPassing: advice },
       oauth.revocationRequest(serverOf(details.issuer), client, oauth.None(), secrets.refresh, options),
       oauth.processRevocationResponse,
     );

@@ -15,7 +15,7 @@ const FAILED = "Signing in to ChatGPT failed";
 interface Registration {
   issuer: string;
   hostId: string;
-  /** It is bound to one account and workspace. */
+  /** The client is bound to one account and workspace. */
   clientId?: string;
 }
 
@@ -36,15 +36,15 @@ export async function login(account: Account, dialog: LoginDialog): Promise<void
   }));
   const saved = details as unknown as Registration;
   const clientId = saved.issuer === issuer ? saved.clientId : undefined;
-  const wayOut = `run \`annal login ${account.name}\` again`;
+  const advice = `run \`annal login ${account.name}\` again`;
 
-  const grant = await authorize({ issuer, hostId: saved.hostId, clientId }, dialog, wayOut);
-  const signIn = await redeem(grant, dialog.signal, wayOut);
+  const grant = await authorize({ issuer, hostId: saved.hostId, clientId }, dialog, advice);
+  const signIn = await redeem(grant, dialog.signal, advice);
   await account.update(() => signIn);
   dialog.show("Annal now uses your ChatGPT plan. Its limits are under Usage in ChatGPT's settings.");
 }
 
-async function authorize(registration: Registration, dialog: LoginDialog, wayOut: string): Promise<Grant> {
+async function authorize(registration: Registration, dialog: LoginDialog, advice: string): Promise<Grant> {
   const { issuer, hostId, clientId } = registration;
   const server = serverOf(issuer);
   const state = oauth.generateRandomState();
@@ -65,11 +65,11 @@ async function authorize(registration: Registration, dialog: LoginDialog, wayOut
 
   if (clientId) dialog.show(`To sign in to another account or workspace than last time, type ${ANOTHER_ACCOUNT}.`);
   const { answer, redirectUri } = await visit(server.authorization_endpoint, query, dialog);
-  if (answer === ANOTHER_ACCOUNT) return authorize({ issuer, hostId }, dialog, wayOut);
+  if (answer === ANOTHER_ACCOUNT) return authorize({ issuer, hostId }, dialog, advice);
 
-  const parameters = checked(answer, server, state, wayOut);
+  const parameters = checked(answer, server, state, advice);
   const issued = parameters.get("client_id") || clientId;
-  if (!issued || issued === REGISTER) throw failure("lasting", `${FAILED} (no client id came back); ${wayOut}.`);
+  if (!issued || issued === REGISTER) throw failure("lasting", `${FAILED} (no client id came back); ${advice}.`);
   return { issuer, hostId, clientId: issued, parameters, redirectUri, verifier, nonce };
 }
 
@@ -98,7 +98,7 @@ function checked(
   answer: URLSearchParams,
   server: oauth.AuthorizationServer,
   state: string,
-  wayOut: string,
+  advice: string,
 ): URLSearchParams {
   let cause = "the answer has no code";
   try {
@@ -108,24 +108,24 @@ function checked(
     const refusal = error instanceof oauth.AuthorizationResponseError && plainCode(error.error);
     cause = refusal === "access_denied" ? "access was declined" : refusal || "the answer is not valid";
   }
-  throw failure("lasting", `${FAILED} (${cause}); ${wayOut}.`);
+  throw failure("lasting", `${FAILED} (${cause}); ${advice}.`);
 }
 
 /** The ID token comes straight from the issuer, so TLS vouches for it and its signature is not checked. */
-async function redeem(grant: Grant, signal: AbortSignal, wayOut: string): Promise<SignIn> {
+async function redeem(grant: Grant, signal: AbortSignal, advice: string): Promise<SignIn> {
   const { issuer, hostId, clientId, parameters, redirectUri, verifier, nonce } = grant;
   const server = serverOf(issuer);
   const client = { client_id: clientId };
   const options = { ...optionsFor(issuer, signal), additionalParameters: { resource: RESOURCE } };
   const tokens = await exchange(
-    { failed: FAILED, wayOut },
+    { failed: FAILED, advice },
     oauth.authorizationCodeGrantRequest(server, client, oauth.None(), parameters, redirectUri, verifier, options),
     (response) => oauth.processAuthorizationCodeResponse(server, client, response, { expectedNonce: nonce }),
   ).finally(() => signal.throwIfAborted());
 
   const { access_token: access, refresh_token: refresh, scope = SCOPES } = tokens;
   if (!refresh || !scope.split(" ").includes(PLAN_SCOPE)) {
-    throw failure("lasting", `Annal was not allowed to use your ChatGPT plan, which needs Plus or Pro; ${wayOut}.`);
+    throw failure("lasting", `Annal was not allowed to use your ChatGPT plan, which needs Plus or Pro; ${advice}.`);
   }
   const email = oauth.getValidatedIdTokenClaims(tokens)?.email;
   return {

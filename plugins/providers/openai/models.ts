@@ -1,4 +1,4 @@
-// What each model takes and costs, as of December 2026.
+// The limits and prices of OpenAI's models, as of December 2026.
 import type { ModelInfo, Price, Reasoning } from "annal/plugin";
 import { GPT_CACHE_SECONDS, isGpt56OrLater } from "../../lib/gpt.ts";
 

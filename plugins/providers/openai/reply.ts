@@ -10,11 +10,11 @@ type Ending = OpenAI.Responses.ResponseCompletedEvent | OpenAI.Responses.Respons
 const PARAGRAPH = "\n\n";
 
 export class ReplyReader {
-  /** The SDK ends a cut stream without a word, so only this shows that the reply is whole. */
-  ending: Ending | undefined;
+  /** The stream's last event. The SDK reports no error when a stream is cut, so only this shows completion. */
+  private ending: Ending | undefined;
   private readonly items = new Map<number, Output>();
   /** The item or part that the latest delta of each kind belonged to. */
-  private readonly places: { text?: string; thinking?: string } = {};
+  private readonly lastPart: { text?: string; thinking?: string } = {};
   private usage: Usage | undefined;
 
   /** `cost` is given where it is known without a price list. */
@@ -22,6 +22,10 @@ export class ReplyReader {
     private readonly stream: ReplyStream,
     private readonly cost?: number,
   ) {}
+
+  get ended(): boolean {
+    return this.ending !== undefined;
+  }
 
   /** Unknown types of event are passed over. */
   take(event: StreamEvent): void {
@@ -72,11 +76,11 @@ export class ReplyReader {
     return [...items].sort(([a], [b]) => a - b).map(([, item]) => item);
   }
 
-  private show(of: "text" | "thinking", place: string, delta: unknown): void {
+  private show(of: "text" | "thinking", part: string, delta: unknown): void {
     if (typeof delta !== "string") throw malformed();
     if (!delta) return;
-    const isNewParagraph = (this.places[of] ?? place) !== place;
-    this.places[of] = place;
+    const isNewParagraph = (this.lastPart[of] ?? part) !== part;
+    this.lastPart[of] = part;
     this.stream[of](isNewParagraph ? PARAGRAPH + delta : delta);
   }
 
@@ -108,8 +112,8 @@ function stopOf({ type, response }: Ending): Reply["stop"] {
 }
 
 /**
- * The items go back as they came, with each message's phase. Nothing is stored at the server, so reasoning that has
- * only an id cannot; nor can the ids of the other items then, since they refer to it.
+ * The output items to send back with the next request. The server stores nothing, so reasoning that has only an id is
+ * dropped, along with the other items' ids, which refer to it.
  */
 function replayOf(items: Output[]): object[] {
   const isUsable = (item: Output): boolean =>

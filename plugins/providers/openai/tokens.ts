@@ -11,7 +11,7 @@ export interface SignIn extends Credential {
     issuer: string;
     clientId: string;
     hostId: string;
-    /** Of the access token, in milliseconds since 1970. */
+    /** When the access token expires, in milliseconds since 1970. */
     expires: number;
   };
 }
@@ -40,7 +40,7 @@ export async function renewedToken(account: Account, stale: string, signal: Abor
   const saved = await account.update((current) => {
     const signIn = signInOf(account, current);
     if (signIn.secrets.access !== stale && isFresh(signIn)) return signIn;
-    // The last moment to give up: once it is sent, the answer holds the only valid refresh token.
+    // This is the last chance to abort: once the request is sent, its response holds the only valid refresh token.
     signal.throwIfAborted();
     return refresh(signIn, account.name);
   });

@@ -25,7 +25,7 @@ export async function listBuckets(folder: string, from: number): Promise<string[
   return names.filter((name) => Number(name) >= bucketOf(from)).sort((a, b) => Number(a) - Number(b));
 }
 
-/** In order. A renamed copy counts only while the pack is not there under its own name. Other files are passed over. */
+/** Lists a bucket's packs in order. A renamed copy counts only if the pack is missing under its own name. */
 export async function listPacks(folder: string, bucket: string): Promise<PackFile[]> {
   const entries = (await readdir(join(folder, bucket), { withFileTypes: true }).catch(undefinedIfMissing)) ?? [];
   const names = new Set(entries.map(({ name }) => name));
@@ -60,7 +60,7 @@ export async function writePack(folder: string, { first, count, head, bytes }: P
   await writeAtomically(join(bucket, `${first}-${count}-${head}.pack`), bytes, { mode: mode & 0o666 });
 }
 
-/** One that exists is left as it is. Its parent must exist, so that a drive that is not mounted is not stood in for. */
+/** Creates a folder if it is missing. Its parent must exist, so that nothing is written to an unmounted drive. */
 export async function makeFolder(path: string, mode?: number): Promise<void> {
   try {
     await mkdir(path, { mode: 0o700 });
@@ -68,6 +68,6 @@ export async function makeFolder(path: string, mode?: number): Promise<void> {
     if (codeOf(error) === "EEXIST") return;
     throw error;
   }
-  // The umask would take from a shared drive what its owner gave it.
+  // Without this, the umask would remove permissions that a shared drive's owner granted.
   if (mode !== undefined) await chmod(path, mode);
 }

@@ -1,4 +1,4 @@
-// Sync through a shared or synced drive.
+// The transport for a folder on a shared or synced drive.
 import { stat } from "node:fs/promises";
 import { dirname, join } from "node:path";
 import { fileURLToPath } from "node:url";
@@ -20,7 +20,7 @@ async function open({ url, address, secret, expected }: RemoteOptions): Promise<
   }
   /** Set once the session's folder should exist. It is never made twice: an empty mount point would take it. */
   let made = expected ? Promise.resolve() : undefined;
-  // What is written is as open as the folder that the user named.
+  // New files and folders get the permissions of the folder that the user named.
   const mode = async (): Promise<number> => (await stat(root)).mode & 0o2777;
 
   async function make(): Promise<void> {
@@ -41,7 +41,7 @@ async function open({ url, address, secret, expected }: RemoteOptions): Promise<
     },
     async *read(from) {
       yield* readPacks(path, from);
-      // Last, since the drive may leave during the read.
+      // This is checked last, since the drive may be unmounted during the read.
       if (made) await requireFolder();
     },
     list: (from) => listFrom(path, from),

@@ -1,4 +1,4 @@
-// Tells an empty folder that waits for a drive from one that is only new.
+// Tells an unmounted drive's empty mount point from a folder that is merely new.
 import { readdir, readFile, realpath, stat } from "node:fs/promises";
 import { basename, dirname } from "node:path";
 import { isInside } from "annal/plugin";

@@ -1,16 +1,16 @@
-// A relay that stays usable: this connects, logs in, paces and tries again, so that a caller sees only lasting faults.
+// A relay client that connects, logs in, throttles and retries, so that callers see only permanent faults.
 import { setMaxListeners } from "node:events";
 import { setTimeout as sleep } from "node:timers/promises";
 import type { Filter } from "nostr-tools/filter";
 import { AnnalError, type RemoteOptions } from "annal/plugin";
 import { Connection } from "./connection.ts";
-import { Lost, Refusal, relayFault } from "./faults.ts";
+import { ConnectionLost, Refusal, relayFault } from "./faults.ts";
 import { type Limits, limitsOf } from "./limits.ts";
 import { listIds, logIn, type Query, queryOnce, submit } from "./requests.ts";
 import { type Draft, type NostrEvent, publicKeyOf, sign } from "./signing.ts";
 import { Throttle } from "./throttle.ts";
 
-export interface Patience {
+export interface Timeouts {
   /** How long a relay may stay silent. */
   timeoutSeconds: number;
   /** How long a rate limit may let nothing through. */
@@ -36,7 +36,7 @@ export class RelayClient {
 
   private constructor(
     private readonly options: RemoteOptions,
-    private readonly patience: Patience,
+    private readonly timeouts: Timeouts,
     readonly limits: Limits,
   ) {
     this.url = options.url;
@@ -46,10 +46,10 @@ export class RelayClient {
     options.signal.addEventListener("abort", () => this.close(options.signal.reason), { signal: this.signal });
   }
 
-  static async open(options: RemoteOptions, patience: Patience): Promise<RelayClient> {
-    const limits = await limitsOf(options.url, patience.timeoutSeconds / 3, options.signal);
+  static async open(options: RemoteOptions, timeouts: Timeouts): Promise<RelayClient> {
+    const limits = await limitsOf(options.url, timeouts.timeoutSeconds / 3, options.signal);
     options.signal.throwIfAborted();
-    const client = new RelayClient(options, patience, limits);
+    const client = new RelayClient(options, timeouts, limits);
     await client.connect().catch((error: unknown) => {
       client.close();
       throw error;
@@ -62,11 +62,11 @@ export class RelayClient {
     this.connection?.end(reason);
   }
 
-  /** Resolves on the relay's OK, and on nothing less. */
+  /** Resolves only when the relay has answered OK. */
   async publish(draft: Draft, secret: Uint8Array): Promise<void> {
     let event: NostrEvent | undefined;
     await this.request(this.writes, "an event", (connection) => {
-      // Signed at its turn, and only once, so that a repeat is the same event.
+      // The event is signed when first sent, and only once, so that a retry sends the same event.
       event ??= sign(draft, secret);
       const { id } = event;
       // The same pack, put twice in one second, is one event with one answer.
@@ -106,14 +106,14 @@ export class RelayClient {
   private async connect(): Promise<Connection> {
     this.signal.throwIfAborted();
     if (!this.connection || this.connection.failure) {
-      this.connection = new Connection(this.url, this.patience.timeoutSeconds);
+      this.connection = new Connection(this.url, this.timeouts.timeoutSeconds);
     }
     const { connection } = this;
     await connection.opened;
     return connection;
   }
 
-  /** Only when the relay demands it, since the installation's key tells it which sessions belong together. */
+  /** Called only when the relay demands a login, since the key reveals which sessions belong together. */
   private logIn(connection: Connection): Promise<void> {
     if (this.logins.has(connection)) return this.logins.get(connection)!;
     const login = logIn(connection, this.url, this.options.installation);
@@ -139,7 +139,7 @@ export class RelayClient {
         return ask(connection);
       }
     };
-    const persist = async (): Promise<Result> => {
+    const withRetries = async (): Promise<Result> => {
       for (let losses = 0, successes = this.successes; ; successes = this.successes) {
         try {
           const result = await attempt();
@@ -147,7 +147,7 @@ export class RelayClient {
           return result;
         } catch (error) {
           losses = successes === this.successes ? losses + 1 : 1;
-          if (!(error instanceof Lost) || losses > RETRIES[error.how]) throw error;
+          if (!(error instanceof ConnectionLost) || losses > RETRIES[error.how]) throw error;
           this.options.waiting(`Connecting to ${this.url} again`);
           await this.pause(100 * losses ** 2);
         }
@@ -156,11 +156,11 @@ export class RelayClient {
 
     for (;;) {
       try {
-        return await throttle.run(persist);
+        return await throttle.run(withRetries);
       } catch (error) {
         this.signal.throwIfAborted();
         if (!(error instanceof Refusal)) throw error;
-        if (error.prefix !== "rate-limited" || throttle.limitedSeconds >= this.patience.rateLimitSeconds) {
+        if (error.prefix !== "rate-limited" || throttle.limitedSeconds >= this.timeouts.rateLimitSeconds) {
           throw this.explain(what, error);
         }
         this.options.waiting(`Waiting for the rate limit of ${this.url}`);
@@ -171,13 +171,13 @@ export class RelayClient {
 
   private explain(what: string, { prefix, message }: Refusal): Error {
     const key = publicKeyOf(this.options.installation);
-    let way = "try again, or use another relay";
-    if (prefix === "rate-limited") way = "try again later, and what it has taken is not sent again";
-    else if (message.includes(key)) way = "only its operator can change that";
+    let advice = "try again, or use another relay";
+    if (prefix === "rate-limited") advice = "try again later, and what it has taken is not sent again";
+    else if (message.includes(key)) advice = "only its operator can change that";
     else if (["restricted", "blocked", "auth-required"].includes(prefix ?? "")) {
-      way = `ask its operator to allow this installation's key ${key}, or the session's ${this.options.address}`;
+      advice = `ask its operator to allow this installation's key ${key}, or the session's ${this.options.address}`;
     }
-    return relayFault(this.url, `refused ${what} with ${message}; ${way}`);
+    return relayFault(this.url, `refused ${what} with ${message}; ${advice}`);
   }
 }
 

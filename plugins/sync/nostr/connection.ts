@@ -1,14 +1,14 @@
-// One WebSocket to a relay. nostr-tools' own client is not used, since it passes off a slow reply as a finished one.
+// One WebSocket to a relay. nostr-tools' client is not used, since it reports a slow reply as complete.
 import type { WebSocket } from "ws";
 import { quietly } from "annal/plugin";
 import { openWebSocket } from "../../lib/websocket.ts";
-import { Lost, quote } from "./faults.ts";
+import { ConnectionLost, quote } from "./faults.ts";
 
-/** Hears the messages for one event or subscription id. Anything but undefined is the result, and ends the exchange. */
+/** Reads the messages for one event or subscription id. Returning anything but undefined ends the exchange. */
 export type Reader<Result> = (message: unknown[], progressed: () => void) => Result | undefined;
 
 interface Exchange {
-  hear(message: unknown[]): void;
+  onMessage(message: unknown[]): void;
   fail(error: Error): void;
 }
 
@@ -37,17 +37,17 @@ export class Connection {
     let isOpen = false;
     this.socket.on("open", () => {
       isOpen = true;
-      this.exchanges.get("open")?.hear([]);
+      this.exchanges.get("open")?.onMessage([]);
     });
     this.socket.on("message", (data: Buffer) => this.receive(data));
     this.socket.on("error", (error: NodeJS.ErrnoException) => {
       const cause = quote(error.message || error.code);
-      if (isOpen) this.end(new Lost(url, `broke the connection (${cause})`, "closed"));
-      else this.end(new Lost(url, `cannot be reached${route} (${cause})`, "unreachable"));
+      if (isOpen) this.end(new ConnectionLost(url, `broke the connection (${cause})`, "closed"));
+      else this.end(new ConnectionLost(url, `cannot be reached${route} (${cause})`, "unreachable"));
     });
     this.socket.on("close", (code) => {
       const cause = code === 1009 ? ", as a message was too big for it" : this.notice;
-      this.end(new Lost(url, `closed the connection${cause}`, "closed"));
+      this.end(new ConnectionLost(url, `closed the connection${cause}`, "closed"));
     });
   }
 
@@ -56,13 +56,13 @@ export class Connection {
   }
 
   /**
-   * Sends `message`, and waits for `read` to give a result. The time limit runs while no exchange makes progress, so
-   * a long queue on a slow line does not reach it, and chatter does not put it off.
+   * Sends `message`, and waits for `read` to return a result. The timeout runs only while no exchange makes progress,
+   * so a slow connection does not reach it, and unrelated messages do not postpone it.
    */
   exchange<Result>(id: string, message: unknown[] | undefined, read: Reader<Result>): Promise<Result> {
     if (this.failure) return Promise.reject(this.failure);
     const answered = new Promise<Result>((resolve, fail) => {
-      const hear = (reply: unknown[]): void => {
+      const onMessage = (reply: unknown[]): void => {
         try {
           const result = read(reply, () => this.watchdog?.refresh());
           if (result === undefined) return;
@@ -72,16 +72,18 @@ export class Connection {
         }
         this.finish(id);
       };
-      this.exchanges.set(id, { hear, fail });
+      this.exchanges.set(id, { onMessage, fail });
     });
     this.watchdog ??= setTimeout(() => {
-      this.end(new Lost(this.url, `gave no answer for ${this.timeoutSeconds} seconds${this.notice}`, "silent"));
+      this.end(
+        new ConnectionLost(this.url, `gave no answer for ${this.timeoutSeconds} seconds${this.notice}`, "silent"),
+      );
     }, this.timeoutSeconds * 1000);
     if (message) this.send(message);
     return answered;
   }
 
-  /** Hears every message for `id`, with no time limit. Returns the function that stops it. */
+  /** Passes on every message for `id`, with no timeout. Returns a function that stops listening. */
   listen(id: string, listener: Exchange): () => void {
     this.listeners.set(id, listener);
     return () => void this.listeners.delete(id);
@@ -112,7 +114,7 @@ export class Connection {
     if (type === "AUTH") this.challenge = subject;
     // These two carry text where the others carry an id.
     const id = type === "NOTICE" || type === "AUTH" ? type : subject;
-    this.listeners.get(id)?.hear(message);
-    this.exchanges.get(id)?.hear(message);
+    this.listeners.get(id)?.onMessage(message);
+    this.exchanges.get(id)?.onMessage(message);
   }
 }

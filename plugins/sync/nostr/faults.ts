@@ -9,7 +9,7 @@ export const quote = (text: unknown): string =>
   `"${startOf(oneLine(typeof text === "string" ? text : ""), 300).replace(/[\p{Cc}\p{Cf}]/gu, "")}"`;
 
 /** The connection failed or fell silent, so trying again may help. */
-export class Lost extends AnnalError {
+export class ConnectionLost extends AnnalError {
   constructor(
     url: string,
     what: string,

@@ -1,14 +1,14 @@
-// Following a session: subscribe, catch up, then take each pack as it comes. Whatever breaks, it starts over from there.
+// Follows a session: subscribes, catches up, and then yields packs as they arrive. After any failure it starts again.
 import { randomUUID } from "node:crypto";
 import type { Filter } from "nostr-tools/filter";
 import type { Pack } from "annal/plugin";
 import type { RelayClient } from "./client.ts";
-import { Lost } from "./faults.ts";
+import { ConnectionLost } from "./faults.ts";
 import type { PackReader } from "./reader.ts";
 import { eventIn, query } from "./requests.ts";
 import type { NostrEvent } from "./signing.ts";
 
-/** A connection can die, and a relay can forget a subscription, without a word. */
+/** Subscriptions are renewed this often, since a connection can die or a relay can drop one silently. */
 const RENEW_MS = 60_000;
 const SHORTEST_PAUSE_MS = 250;
 const LONGEST_PAUSE_MS = 30_000;
@@ -27,7 +27,10 @@ class Subscription {
       const id = randomUUID();
       const end = (): void => subscription.end();
       const timer = setTimeout(end, RENEW_MS);
-      const stopListening = connection.listen(id, { hear: (message) => subscription.hear(message), fail: end });
+      const stopListening = connection.listen(id, {
+        onMessage: (message) => subscription.onMessage(message),
+        fail: end,
+      });
       subscription.cleanUp = (): void => {
         clearTimeout(timer);
         stopListening();
@@ -57,7 +60,7 @@ class Subscription {
     this.wake();
   }
 
-  private hear(message: unknown[]): void {
+  private onMessage(message: unknown[]): void {
     const event = eventIn(message);
     if (event?.tags.some(([name]) => name === "pack")) this.events.push(event);
     if (message[0] === "CLOSED" || this.events.length >= MAX_WAITING_EVENTS) this.end();
@@ -80,7 +83,7 @@ export async function* follow(
       // A relay that ends each subscription at once is polled, less and less often.
       if (performance.now() - caughtUp > pauseMs) pauseMs = SHORTEST_PAUSE_MS;
     } catch (error) {
-      if (!(error instanceof Lost)) throw error;
+      if (!(error instanceof ConnectionLost)) throw error;
       waiting(`Waiting for ${client.url} to come back`);
     } finally {
       subscription?.end();

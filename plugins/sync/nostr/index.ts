@@ -1,7 +1,8 @@
+// The Nostr transport, and the `annal relay` command.
 import type { Plugin } from "annal/plugin";
-import type { Patience } from "./client.ts";
+import type { Timeouts } from "./client.ts";
 
-const nostr: Plugin<Partial<Patience>> = (annal, { timeoutSeconds = 15, rateLimitSeconds = 300 }) => {
+const nostr: Plugin<Partial<Timeouts>> = (annal, { timeoutSeconds = 15, rateLimitSeconds = 300 }) => {
   for (const [name, value] of Object.entries({ timeoutSeconds, rateLimitSeconds })) {
     if (typeof value !== "number" || value <= 0 || value > 86_400) {
       throw new Error(`its option ${name} must be a number of seconds, above 0 and up to 86400`);

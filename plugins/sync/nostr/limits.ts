@@ -1,4 +1,4 @@
-// What a relay says of itself (NIP-11). Many say nothing, and then Annal keeps to what the common ones accept.
+// Reads a relay's limits (NIP-11). Where it states none, Annal keeps to what common relays accept.
 import { withController } from "annal/plugin";
 import { ENVELOPE_BYTES, MAX_PART_BYTES } from "./wire.ts";
 
@@ -48,7 +48,7 @@ export async function limitsOf(url: string, seconds: number, signal: AbortSignal
   return {
     partBytes: Math.min(MAX_PART_BYTES, Math.floor(characters / 4) * 3),
     results: Math.min(100, stated("max_limit")),
-    // One is kept for following.
+    // One subscription is reserved for following.
     queries: Math.max(1, Math.min(8, stated("max_subscriptions") - 1)),
     needsLogin: information?.limitation?.auth_required === true,
     reconciles: Array.isArray(information?.supported_nips) && information.supported_nips.includes(77),

@@ -1,4 +1,4 @@
-// NIP-77. nostr-tools has the side that asks; the side that answers is here.
+// The relay's side of NIP-77 set reconciliation. nostr-tools has only the client's side.
 import { nip77 } from "nostr-tools";
 import type { NostrEvent } from "./signing.ts";
 
@@ -42,7 +42,7 @@ export function answer({ storage }: Negentropy, message: string): string {
 
   let timestamp = 0;
   let lower = 0;
-  // To another version, the protocol's answer is one's own version alone.
+  // A message of another protocol version is answered with the version byte alone.
   while (input[0] === VERSION && at < input.length) {
     const start = at;
     const step = takeNumber();

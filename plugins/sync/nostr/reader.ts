@@ -13,7 +13,7 @@ interface Run {
   count: number;
 }
 
-/** No relay is taken to cut a reply shorter than this without saying so. */
+/** Replies shorter than this are assumed to be complete. */
 const SMALLEST_CAP = 10;
 /** How many bytes of packs are put together ahead of the one that is due. */
 const AHEAD_BYTES = 2 * 1024 * 1024;
@@ -43,13 +43,13 @@ function inGroups<Item>(items: Item[], size: number): Item[][] {
   return Array.from({ length: Math.ceil(items.length / size) }, (_, n) => items.slice(n * size, (n + 1) * size));
 }
 
-/** One reading of one session. It holds one reply at a time, however long the session is. */
+/** Reads one session. It holds one reply in memory at a time, however long the session is. */
 export class PackReader {
   /** Every seq from the start up to this one has been delivered. */
   next: number;
-  /** The furthest pack that the relay has shown and not delivered intact. Another copy may make up for it. */
-  private spoiled: Pick<Pack, "first" | "count"> | undefined;
-  /** How many leads the relay was seen to give at once, when asked for all that it would. */
+  /** The furthest pack that the relay listed but did not deliver intact. Another copy may replace it. */
+  private damaged: Pick<Pack, "first" | "count"> | undefined;
+  /** The most events that the relay was seen to return in one reply. */
   private measuredCap: number | undefined;
   private leadsPerSeq = 0;
 
@@ -68,24 +68,24 @@ export class PackReader {
 
   /** Every pack that reaches `next`, in the order of their last events. */
   async *catchUp(): AsyncGenerator<Pack> {
-    this.spoiled = undefined;
+    this.damaged = undefined;
     this.leadsPerSeq = 0;
     this.measuredCap = undefined;
     const runs = runsFrom(this.next);
     // Most runs are empty, and asking them all at once shows which.
     const samples = await Promise.all(runs.map((run) => this.client.query({ ...this.filterOf(run), limit: 1 })));
     for (const run of runs.filter((_, index) => samples[index]!.length > 0)) yield* this.walk(run);
-    this.checkNothingSpoiled();
+    this.checkNothingDamaged();
   }
 
-  /** The packs of events that the relay sent as they came. */
+  /** Assembles the packs of events that came through a subscription. */
   async *take(events: NostrEvent[]): AsyncGenerator<Pack> {
-    yield* this.assembleAll(this.genuine(events, this.allLeads));
+    yield* this.assembleAll(this.authentic(events, this.allLeads));
   }
 
-  private checkNothingSpoiled(): void {
-    if (!this.spoiled || lastOf(this.spoiled) < this.next) return;
-    const events = `events ${this.spoiled.first} to ${lastOf(this.spoiled)}`;
+  private checkNothingDamaged(): void {
+    if (!this.damaged || lastOf(this.damaged) < this.next) return;
+    const events = `events ${this.damaged.first} to ${lastOf(this.damaged)}`;
     const { message } = this.fault(`sent a forged, altered or incomplete copy of ${events}, which was not used`);
     throw new AnnalError("unverified", message);
   }
@@ -116,7 +116,7 @@ export class PackReader {
     }
   }
 
-  /** All of them, or undefined if they may not fit in one reply. */
+  /** Returns the lead events of a run's packs, or undefined if they may not fit in one reply. */
   private async leadsIn(run: Run): Promise<NostrEvent[] | undefined> {
     const filter = this.filterOf(run);
     const limit = this.client.limits.results;
@@ -127,7 +127,7 @@ export class PackReader {
     if (listed) return listed;
 
     const reply = await this.client.query({ ...filter, limit });
-    const leads = this.genuine(reply, filter);
+    const leads = this.authentic(reply, filter);
     const isFull = reply.length >= limit;
     if (!isFull && (reply.length < SMALLEST_CAP || reply.length < (await this.cap()))) return leads;
     if (leads.length === 0) throw this.fault("answers with other events than the session's that were asked for");
@@ -146,25 +146,25 @@ export class PackReader {
     while (missing.size > 0) {
       const wanted = { ids: [...missing], authors: [this.author] };
       const reply = await this.client.query({ ...wanted, limit: this.client.limits.results });
-      const found = this.genuine(reply, { ...filter, ...wanted }).filter(({ id }) => missing.delete(id));
+      const found = this.authentic(reply, { ...filter, ...wanted }).filter(({ id }) => missing.delete(id));
       if (found.length === 0) return undefined;
       events.push(...found);
     }
     return events;
   }
 
-  /** Those that were asked for, and that the session's writer signed. */
-  private genuine(events: NostrEvent[], filter: Filter): NostrEvent[] {
+  /** Keeps the events that match the filter and are signed by the session's writer. */
+  private authentic(events: NostrEvent[], filter: Filter): NostrEvent[] {
     return events.filter((event) => {
       if (!matchFilter(filter, event)) return false;
       if (isSigned(event)) return true;
-      this.spoil(leadOf(event));
+      this.markDamaged(leadOf(event));
       return false;
     });
   }
 
-  private spoil(lead: Lead | undefined): void {
-    if (lead && (!this.spoiled || lastOf(lead) > lastOf(this.spoiled))) this.spoiled = lead;
+  private markDamaged(lead: Lead | undefined): void {
+    if (lead && (!this.damaged || lastOf(lead) > lastOf(this.damaged))) this.damaged = lead;
   }
 
   private async *assembleAll(events: NostrEvent[]): AsyncGenerator<Pack> {
@@ -190,7 +190,7 @@ export class PackReader {
     const assembly = new Assembly(lead);
     const fetchParts = async (names: string[]): Promise<void> => {
       const filter = { kinds: [KIND], authors: [this.author], "#c": names, limit: this.client.limits.results };
-      for (const part of this.genuine(await this.client.query(filter), filter)) assembly.add(part);
+      for (const part of this.authentic(await this.client.query(filter), filter)) assembly.add(part);
     };
     let missing = assembly.missing();
     for (let before = Infinity; missing.length > 0 && missing.length < before; missing = assembly.missing()) {
@@ -198,7 +198,7 @@ export class PackReader {
       await Promise.all(inGroups(missing, FAN_OUT).map(fetchParts));
     }
     const pack = assembly.finish();
-    if (!pack) this.spoil(lead);
+    if (!pack) this.markDamaged(lead);
     return pack;
   }
 }

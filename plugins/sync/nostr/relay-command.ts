@@ -1,4 +1,4 @@
-// `annal relay`: its flags, and its life from start to stop.
+// Parses the flags of `annal relay`, and runs the relay.
 import { join } from "node:path";
 import { parseArgs } from "node:util";
 import { decode, NostrTypeGuard, npubEncode } from "nostr-tools/nip19";
@@ -67,9 +67,9 @@ export async function runRelay(args: string[], context: BridgeContext): Promise<
   const allowed = flags.open ? undefined : new Set([ownKey, ...others]);
   const warn = (text: string): void => void process.stderr.write(`${text}\n`);
   const relay = await startRelay({ ...settings, allowed, warn });
-  const invited = others.length > 0 ? "this installation and those allowed" : "this installation alone";
-  const guests = allowed ? invited : "anyone who can reach it";
+  const listed = others.length > 0 ? "this installation and those allowed" : "this installation alone";
+  const audience = allowed ? listed : "anyone who can reach it";
   process.stdout.write(`${relay.url}\n`);
-  warn(`The relay is open to ${guests}, and keeps its events in ${settings.directory}. Ctrl+C stops it.`);
+  warn(`The relay is open to ${audience}, and keeps its events in ${settings.directory}. Ctrl+C stops it.`);
   await abortable(relay.failed, context.signal).finally(() => relay.close());
 }

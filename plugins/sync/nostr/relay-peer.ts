@@ -1,4 +1,4 @@
-// One client of the relay: its messages are paced, checked, and handed on.
+// Serves one client of the relay: limits its rate, validates its messages, and passes them to the engine.
 import { setTimeout as sleep } from "node:timers/promises";
 import type { Client } from "@nostr-relay/common";
 import type { NostrRelay } from "@nostr-relay/core";

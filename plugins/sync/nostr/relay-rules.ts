@@ -1,4 +1,4 @@
-// Who may do what on the relay, as a plugin of @nostr-relay/core.
+// Decides who may do what on the relay. It is a plugin of @nostr-relay/core.
 import {
   type BroadcastPlugin,
   type ClientContext,
@@ -86,7 +86,7 @@ export class Rules implements HandleMessagePlugin, BroadcastPlugin {
     return next();
   }
 
-  /** In place of the library's, which ignores tag filters. */
+  /** Replaces the library's broadcast, which ignores tag filters. */
   async broadcast(event: Event): Promise<void> {
     for (const context of this.contexts.values()) {
       for (const [id, filters] of context.subscriptions) {
@@ -111,7 +111,7 @@ export class Rules implements HandleMessagePlugin, BroadcastPlugin {
     return filters.map(problemOfFilter).find(Boolean);
   }
 
-  /** The name matters: without the check, any relay that a user logs in to could pass that login on to this one. */
+  /** Checks the host name too. Otherwise any relay that a user logs in to could replay that login here. */
   private problemOfLogin(event: Event, challenge: string): string | undefined {
     const url = event.tags.findLast(([name]) => name === "relay")?.[1] ?? "";
     const host = URL.canParse(url) ? new URL(url).hostname : "";

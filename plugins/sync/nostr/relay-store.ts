@@ -14,9 +14,9 @@ const LATEST = 9_999_999_999;
 const AGE_DIGITS = 10;
 
 const ageOf = (time: number): string => String(LATEST - Math.min(time, LATEST)).padStart(AGE_DIGITS, "0");
-const placeOf = ({ created_at, id }: Event): string => ageOf(created_at) + id;
-const idAt = (place: string): string => place.slice(AGE_DIGITS);
-/** As JSON, no tag is the start of another. */
+const sortKeyOf = ({ created_at, id }: Event): string => ageOf(created_at) + id;
+const idAt = (sortKey: string): string => sortKey.slice(AGE_DIGITS);
+/** Tags are written as JSON, so that no list's key is a prefix of another's. */
 const listOf = (author: string, tag: string[]): string => `i${author}${JSON.stringify(tag)}`;
 
 export const matches = (filter: Filter, event: Event): boolean => matchFilter(filter as PlainFilter, event);
@@ -72,7 +72,7 @@ export class LevelRepository extends EventRepository {
   async upsert(event: Event): Promise<EventRepositoryUpsertResult> {
     const tags = event.tags.filter((tag) => tag.length > 1 && /^[a-z]$/i.test(tag[0]!)).map((tag) => tag.slice(0, 2));
     const batch = this.db.batch().put(`e${event.id}`, JSON.stringify(event));
-    for (const tag of [[], ...tags]) batch.put(listOf(event.pubkey, tag) + placeOf(event), "");
+    for (const tag of [[], ...tags]) batch.put(listOf(event.pubkey, tag) + sortKeyOf(event), "");
     await batch.write({ sync: true }).catch((error: unknown) => {
       this.fail(error);
       throw new Error("the relay could not store it");
@@ -81,11 +81,11 @@ export class LevelRepository extends EventRepository {
     return { isDuplicate: false };
   }
 
-  /** The library would leave a rejection unhandled, and an empty list would be a lie: so a failed query never ends. */
+  /** A failed query stops the relay and never settles, since the library does not handle a rejection. */
   find(filter: Filter): Promise<Event[]> {
     const load = async (): Promise<Event[]> => {
       const events = await Promise.all((await this.list(filter)).map(({ id }) => this.get(id, true)));
-      // A reply that a damaged event left short would pass for a whole one. It is not listed a second time.
+      // A short reply would look complete, so the query is repeated without the damaged event.
       return events.every((event) => event !== undefined) ? events : load();
     };
     return new Promise((resolve) => void load().then(resolve, this.fail));
@@ -96,36 +96,40 @@ export class LevelRepository extends EventRepository {
     if (filter.kinds && !filter.kinds.includes(KIND)) return [];
     const limit = filter.limit ?? Infinity;
     const found = filter.ids
-      ? [await this.placesOfIds(filter, filter.ids)]
-      : await Promise.all(listsFor(filter).map((list) => this.placesIn(list, filter, limit)));
-    const places = [...new Set(found.flat())].sort().slice(0, limit);
-    return places.map((place) => ({ id: idAt(place), created_at: LATEST - Number(place.slice(0, AGE_DIGITS)) }));
+      ? [await this.sortKeysOfIds(filter, filter.ids)]
+      : await Promise.all(listsFor(filter).map((list) => this.sortKeysIn(list, filter, limit)));
+    const sortKeys = [...new Set(found.flat())].sort().slice(0, limit);
+    return sortKeys.map((sortKey) => ({
+      id: idAt(sortKey),
+      created_at: LATEST - Number(sortKey.slice(0, AGE_DIGITS)),
+    }));
   }
 
   destroy(): Promise<void> {
     return this.db.close();
   }
 
-  private async placesOfIds(filter: Filter, ids: string[]): Promise<string[]> {
-    const places: string[] = [];
+  private async sortKeysOfIds(filter: Filter, ids: string[]): Promise<string[]> {
+    const sortKeys: string[] = [];
     for (const id of ids) {
       const event = await this.get(id);
-      if (event && matches(filter, event)) places.push(placeOf(event));
+      if (event && matches(filter, event)) sortKeys.push(sortKeyOf(event));
     }
-    return places;
+    return sortKeys;
   }
 
-  private async placesIn(list: string, filter: Filter, limit: number): Promise<string[]> {
+  private async sortKeysIn(list: string, filter: Filter, limit: number): Promise<string[]> {
     const range = { gte: list + ageOf(filter.until ?? LATEST), lt: `${list}${ageOf(filter.since ?? 0)}~` };
-    const places: string[] = [];
+    const sortKeys: string[] = [];
     for await (const key of this.db.keys(range)) {
-      if (places.length >= limit) break;
-      const place = key.slice(list.length);
-      if (this.damaged.has(idAt(place))) continue;
-      // A list answers for one tag. For more, the event has to be read.
-      if (tagsIn(filter).length <= 1 || (await this.placesOfIds(filter, [idAt(place)])).length > 0) places.push(place);
+      if (sortKeys.length >= limit) break;
+      const sortKey = key.slice(list.length);
+      if (this.damaged.has(idAt(sortKey))) continue;
+      // An index covers one tag. To match more, the event has to be read.
+      if (tagsIn(filter).length <= 1 || (await this.sortKeysOfIds(filter, [idAt(sortKey)])).length > 0)
+        sortKeys.push(sortKey);
     }
-    return places;
+    return sortKeys;
   }
 
   /** LevelDB can hand back altered bytes. Readers check signatures, so only what cannot be served is caught here. */

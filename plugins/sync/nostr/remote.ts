@@ -1,18 +1,19 @@
+// Opens a session on a relay as a sync remote.
 import { AnnalError, type Remote, type RemoteOptions } from "annal/plugin";
-import { type Patience, RelayClient } from "./client.ts";
+import { type Timeouts, RelayClient } from "./client.ts";
 import { relayFault } from "./faults.ts";
 import { follow } from "./follow.ts";
 import { PackReader } from "./reader.ts";
 import { isHex } from "./signing.ts";
 import { MIN_PART_BYTES, split } from "./wire.ts";
 
-export async function openRemote(options: RemoteOptions, patience: Patience): Promise<Remote> {
+export async function openRemote(options: RemoteOptions, timeouts: Timeouts): Promise<Remote> {
   const { url, address, secret } = options;
   if (!URL.canParse(url) || url.includes("#")) {
     throw new AnnalError("usage", `${url} is not a relay's URL; give one such as wss://relay.example.com.`);
   }
   if (!isHex(address, 64)) throw new AnnalError("input", "The link names no Nostr key; copy it again, whole.");
-  const client = await RelayClient.open(options, patience);
+  const client = await RelayClient.open(options, timeouts);
   const { partBytes } = client.limits;
 
   return {
@@ -21,7 +22,7 @@ export async function openRemote(options: RemoteOptions, patience: Patience): Pr
       if (!secret) throw new AnnalError("read-only", "Pushing to a relay takes the session's writer key.");
       if (partBytes < MIN_PART_BYTES) throw relayFault(url, "takes only events too small for a pack; use another");
       const { lead, parts } = split(pack, partBytes);
-      // The lead goes last, so that a pack which can be found is complete.
+      // The lead goes last, so that any pack that can be found is complete.
       await Promise.all(parts.map((part) => client.publish(part, secret)));
       await client.publish(lead, secret);
     },

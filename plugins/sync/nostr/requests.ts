@@ -62,7 +62,7 @@ export async function queryOnce(connection: Connection, filter: Query): Promise<
   return events;
 }
 
-/** Listing a few hundred ids takes one or two. */
+/** Listing a few hundred ids takes one or two rounds. */
 const MAX_ROUNDS = 32;
 
 /** The ids of all events that match, which no limit on results cuts short. It stops once it has more than `most`. */

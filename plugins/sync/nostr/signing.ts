@@ -20,14 +20,14 @@ export const isHex = (value: unknown, length: number): value is string =>
 
 export const publicKeyOf = (secret: Uint8Array): string => Buffer.from(secp256k1.getPublicKey(secret)).toString("hex");
 
-/** Stamped now, since relays refuse old events. */
+/** Signs with the current time, since relays refuse old events. */
 export function sign(draft: Draft, secret: Uint8Array): NostrEvent {
   const event = { id: "", pubkey: "", created_at: Math.floor(Date.now() / 1000), ...draft, sig: "" };
   secp256k1.finalizeEvent(event, secret);
   return event;
 }
 
-/** Only the shape. The library trusts it, and would copy an overlong signature over its own memory. */
+/** Checks the shape only. The library does not, and would overrun its memory on an overlong signature. */
 export function isEvent(value: unknown): value is NostrEvent {
   const { id, pubkey, created_at, kind, tags, content, sig } = (value ?? {}) as Record<string, unknown>;
   return (

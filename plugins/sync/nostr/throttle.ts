@@ -1,3 +1,4 @@
+// Limits how many requests a relay gets at once.
 import { setTimeout as sleep } from "node:timers/promises";
 
 const FIRST_PAUSE_MS = 100;
@@ -5,31 +6,31 @@ const LONGEST_PAUSE_MS = 30_000;
 
 /** Lets several requests run at once, in order. After a rate limit it pauses, and starts again from one. */
 export class Throttle {
-  private width: number;
+  private concurrency: number;
   private running = 0;
   private readonly queue: (() => void)[] = [];
   private pause: Promise<void> | undefined;
   private pauseMs = FIRST_PAUSE_MS;
   private limitedSince: number | undefined;
 
-  constructor(private readonly widest: number) {
-    this.width = widest;
+  constructor(private readonly maxConcurrency: number) {
+    this.concurrency = maxConcurrency;
   }
 
   async run<Result>(request: () => Promise<Result>): Promise<Result> {
     await new Promise<void>((start) => {
       this.queue.push(start);
-      this.admit();
+      this.startQueued();
     });
     try {
       const result = await request();
-      this.width = Math.min(this.widest, this.width + 1 / this.width);
+      this.concurrency = Math.min(this.maxConcurrency, this.concurrency + 1 / this.concurrency);
       this.pauseMs = Math.max(FIRST_PAUSE_MS, this.pauseMs / 2);
       this.limitedSince = undefined;
       return result;
     } finally {
       this.running -= 1;
-      this.admit();
+      this.startQueued();
     }
   }
 
@@ -42,19 +43,19 @@ export class Throttle {
   backOff(signal: AbortSignal): Promise<void> {
     if (this.pause) return this.pause;
     this.limitedSince ??= performance.now();
-    this.width = 1;
+    this.concurrency = 1;
     this.pause = sleep(this.pauseMs, undefined, { signal })
       .catch(() => {})
       .then(() => {
         this.pause = undefined;
-        this.admit();
+        this.startQueued();
       });
     this.pauseMs = Math.min(LONGEST_PAUSE_MS, this.pauseMs * 2);
     return this.pause;
   }
 
-  private admit(): void {
-    while (!this.pause && this.running + 1 <= this.width && this.queue.length > 0) {
+  private startQueued(): void {
+    while (!this.pause && this.running + 1 <= this.concurrency && this.queue.length > 0) {
       this.running += 1;
       this.queue.shift()!();
     }

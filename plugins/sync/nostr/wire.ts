@@ -1,4 +1,4 @@
-// A pack as Nostr events, exactly as docs/relay.md specifies it.
+// Splits a pack into Nostr events and reassembles it, as docs/relay.md specifies.
 import { AnnalError, formatCount, MAX_PACK_BYTES, type Pack, sha256 } from "annal/plugin";
 import { type Draft, isHex, type NostrEvent } from "./signing.ts";
 
@@ -14,7 +14,7 @@ export const ENVELOPE_BYTES = 1024;
 export const FAN_OUT = 8;
 export const LEVELS = 10;
 
-/** What a pack's first event says of it. */
+/** The description of a pack that its first event carries. */
 export interface Lead extends Omit<Pack, "bytes"> {
   size: number;
   partBytes: number;
@@ -66,7 +66,7 @@ export function leadOf(event: NostrEvent): Lead | undefined {
   return { first, count, head, size, partBytes, digest, firstPart: event.content };
 }
 
-/** Puts a pack together in a buffer of the size that its lead states, whatever the parts hold. */
+/** Reassembles a pack in a buffer of the size that its lead states, whatever the parts hold. */
 export class Assembly {
   private readonly bytes: Buffer;
   private readonly offsets: Map<string, number>;

@@ -1,5 +1,4 @@
-// How both formats word dates, sizes and counts, and show what would not show.
-import { formatCount } from "annal/plugin";
+// Formats dates, sizes and counts for both formats, and makes control characters visible.
 
 /** C0 but tab and newline, DEL, C1, line separators, the controls that reorder text, and tags outside a flag. */
 export const CONTROLS =
@@ -12,8 +11,6 @@ export function visibleForm(character: string): string {
 }
 
 export const visible = (text: string): string => text.replaceAll("\r\n", "\n").replace(CONTROLS, visibleForm);
-
-export const plural = (count: number, noun: string): string => `${formatCount(count)} ${noun}${count === 1 ? "" : "s"}`;
 
 export function lineCount(text: string): number {
   let count = text === "" || text.endsWith("\n") ? 0 : 1;
