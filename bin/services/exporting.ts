@@ -3,7 +3,7 @@ import { statSync } from "node:fs";
 import { dirname, extname } from "node:path";
 import { AnnalError, codeOf, messageOf, writeAtomically } from "../../core/index.ts";
 import type { Client, Exporter, ExportOptions, Setup } from "../../core/index.ts";
-import { blamed } from "../cli/commands/blamed.ts";
+import { blamed } from "./blamed.ts";
 import { whenStopped } from "../cli/exit.ts";
 
 export interface Format {

@@ -1,7 +1,7 @@
 import { AnnalError, statOf } from "../../../core/index.ts";
 import { sessionFileKind } from "../../services/store/recognise.ts";
 import type { CliCommand } from "./command.ts";
-import { requireFile } from "./files.ts";
+import { requireFile } from "../../services/require-file.ts";
 import { importSession } from "./sharing.ts";
 
 export const importHistory: CliCommand<{

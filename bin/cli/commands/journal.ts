@@ -15,7 +15,7 @@ import { whenStopped } from "../exit.ts";
 import { print, printResult, tell, write } from "../output.ts";
 import { withHostProgress, withProgress } from "../progress.ts";
 import { type CliCommand, textFlag, wholeNumber } from "./command.ts";
-import { requireFile } from "./files.ts";
+import { requireFile } from "../../services/require-file.ts";
 
 interface InspectFlags {
   request?: string;

@@ -4,7 +4,7 @@ import { setTimeout as delay } from "node:timers/promises";
 import { AnnalError, decodeText, formatCount, MAX_MESSAGE_BYTES } from "../../../core/index.ts";
 import { tell } from "../output.ts";
 import { textFlag } from "./command.ts";
-import { requireFile } from "./files.ts";
+import { requireFile } from "../../services/require-file.ts";
 
 export interface PromptFlags {
   afterDashes: string[];

@@ -3,7 +3,7 @@ import type { Repair, Span } from "../../services/store/repair.ts";
 import { confirm, printResult, tell } from "../output.ts";
 import { withProgress } from "../progress.ts";
 import { type CliCommand, textFlag } from "./command.ts";
-import { requireFile } from "./files.ts";
+import { requireFile } from "../../services/require-file.ts";
 
 function describeSpans(noun: string, spans: Span[]): string {
   const isOne = spans.length === 1 && spans[0]![0] === spans[0]![1];

@@ -13,7 +13,7 @@ import { describeSync, describeTransfer, WRITE_LINK_WARNING } from "../../../tui
 import { keepHeapSmall } from "../../../tui/heap.ts";
 import { join, redirect } from "../../services/sync/join.ts";
 import { type Link, MAX_LINK_BYTES, parseLink, printLink } from "../../services/sync/link.ts";
-import { withSyncProgress } from "../../services/sync/progress.ts";
+import { withSyncProgress } from "../sync-progress.ts";
 import { syncFolderOf, urlOf } from "../../services/sync/remotes.ts";
 import { whenStopped } from "../exit.ts";
 import type { Invocation } from "../invocation.ts";

@@ -12,8 +12,8 @@ import {
   statOf,
 } from "../../../core/index.ts";
 import type { HistoryMessage, ImportContext, Importer, ImportFile, ImportSource, Setup } from "../../../core/index.ts";
-import { blamed } from "../../cli/commands/blamed.ts";
-import { requireFile } from "../../cli/commands/files.ts";
+import { blamed } from "../blamed.ts";
+import { requireFile } from "../require-file.ts";
 import { uncompressed } from "./compressed.ts";
 import { originOf } from "./origin.ts";
 import { projectTest } from "./project-folders.ts";

@@ -10,7 +10,7 @@ import {
   type SessionKeys,
   unpack,
 } from "../../../core/index.ts";
-import { readPacks } from "../../../plugins/sync/folder/files.ts";
+import { readPacks } from "../../../plugins/lib/pack-files.ts";
 import { mirrorOf, setMirrorAside } from "../sync/mirror.ts";
 import { type Parcel, skipEvents } from "./bundle.ts";
 import { forkSession } from "./fork.ts";

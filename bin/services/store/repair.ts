@@ -20,7 +20,7 @@ import {
   unpack,
   verifyProjection,
 } from "../../../core/index.ts";
-import { readPacks } from "../../../plugins/sync/folder/files.ts";
+import { readPacks } from "../../../plugins/lib/pack-files.ts";
 import { bar, type Show, showNothing } from "../../cli/progress.ts";
 import { remoteCopiesOf } from "../sync/copies.ts";
 import { mirrorClosed, mirrorOf, setMirrorAside } from "../sync/mirror.ts";

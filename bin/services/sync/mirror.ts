@@ -11,7 +11,7 @@ import {
   packsOf,
   type Session,
 } from "../../../core/index.ts";
-import { listBuckets, listFrom, listPacks, writePack } from "../../../plugins/sync/folder/files.ts";
+import { listBuckets, listFrom, listPacks, writePack } from "../../../plugins/lib/pack-files.ts";
 import { newAsideFolder } from "../store/aside.ts";
 import { isOurs } from "./chain.ts";
 

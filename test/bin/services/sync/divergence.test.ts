@@ -3,7 +3,7 @@ import fc from "fast-check";
 import { Sessions } from "../../../../bin/services/attach/sessions.ts";
 import { mirrorOf } from "../../../../bin/services/sync/mirror.ts";
 import type { Plugin } from "../../../../core/index.ts";
-import { listFrom } from "../../../../plugins/sync/folder/files.ts";
+import { listFrom } from "../../../../plugins/lib/pack-files.ts";
 import { afterTest, until } from "../../../support/scratch.ts";
 import { textOf } from "../../../support/scripted.ts";
 import { briefly, FakeRemote, Machine, numbered, pushed, type SyncedChat } from "../../../support/sync.ts";

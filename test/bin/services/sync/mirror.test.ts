@@ -17,7 +17,7 @@ import { type Plugin, unpack } from "../../../../core/index.ts";
 import { sealerOf } from "../../../../core/journal/seal.ts";
 import { realWorld } from "../../../../core/util/world.ts";
 import { mirrorOf } from "../../../../bin/services/sync/mirror.ts";
-import { listBuckets, readPacks, writePack } from "../../../../plugins/sync/folder/files.ts";
+import { listBuckets, readPacks, writePack } from "../../../../plugins/lib/pack-files.ts";
 import { filesBelow, scratch, until } from "../../../support/scratch.ts";
 import { failureOf, Machine, numbered, pushed } from "../../../support/sync.ts";
 

@@ -1,5 +1,5 @@
 import { statSync } from "node:fs";
-import { AnnalError } from "../../../core/index.ts";
+import { AnnalError } from "../../core/index.ts";
 
 /** Checks a path that the user gave, and returns it. A pipe will do only for what is read once. */
 export function requireFile(path: string, { pipes = false } = {}): string {

@@ -1,4 +1,4 @@
-import { AnnalError, blame } from "../../../core/index.ts";
+import { AnnalError, blame } from "../../core/index.ts";
 
 /** Stamps a plugin's own errors with its name. */
 export async function* blamed<Item>(

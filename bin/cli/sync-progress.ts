@@ -1,6 +1,6 @@
-import type { Client, SyncStatus } from "../../../core/index.ts";
-import { tell } from "../../cli/output.ts";
-import { bar, canShowProgress, withProgress } from "../../cli/progress.ts";
+import type { Client, SyncStatus } from "../../core/index.ts";
+import { tell } from "./output.ts";
+import { bar, canShowProgress, withProgress } from "./progress.ts";
 
 const POLL_MS = 100;
 
