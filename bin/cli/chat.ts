@@ -3,11 +3,11 @@ import { messageOf } from "../../core/index.ts";
 import type { Workspace } from "../../tui/workspace.ts";
 import { accountsOf } from "../services/accounts/accounts.ts";
 import { exportFromChat, exportsEnded } from "./chat-export.ts";
-import { whenStopped } from "./exit.ts";
+import { whenStopped } from "../services/signals.ts";
 import type { ChatImports } from "./chat-import.ts";
 import type { Invocation } from "./invocation.ts";
 import { confirm, tell } from "./output.ts";
-import { historyOf, migrateHistory } from "../services/prompt-history.ts";
+import { PromptHistory, migrateHistory } from "../services/prompt-history.ts";
 import { trustProject } from "../services/setup/load.ts";
 import { offerOfLeftChat } from "../services/projects.ts";
 
@@ -34,7 +34,7 @@ async function workspaceOf(invocation: Invocation, offer: string | undefined, pl
   return {
     home: home.path,
     plain,
-    history: historyOf(home, project, mask),
+    history: new PromptHistory(home, project, mask),
     project,
     cwd,
     preferences: setup.configuration().config.ui,

@@ -2,20 +2,11 @@
 import { constants } from "node:os";
 import { AnnalError, codeOf, type ErrorCode, messageOf } from "../../core/index.ts";
 import { sanitize } from "../../tui/text/sanitize.ts";
+import { Stopped } from "../services/signals.ts";
 
 const STATUSES: Partial<Record<ErrorCode, number>> = { usage: 2, unverified: 3, damaged: 3 };
 
 const STUCK = "The work cannot go on, since it waits for a promise that nothing can settle; check your plugins.";
-
-const STOP_SIGNALS = ["SIGINT", "SIGTERM", "SIGHUP", "SIGQUIT"] as const;
-type StopSignal = (typeof STOP_SIGNALS)[number];
-
-/** The command was stopped from outside, and has nothing to add. */
-export class Stopped extends Error {
-  constructor(readonly signal: StopSignal) {
-    super(`Stopped by ${signal}.`);
-  }
-}
 
 /** Each is offered an error that nothing caught, and says whether it has dealt with it. */
 export const strayErrorHandlers = new Set<(error: unknown) => boolean>();
@@ -56,22 +47,4 @@ export function guardProcess(): void {
   process.stdout.on("error", (error: Error) => readerLeft(error) || void exitWith(error));
   process.stderr.on("error", () => {});
   process.once("beforeExit", () => void exitWith(new AnnalError("plugin", STUCK)));
-}
-
-/** Rejects with `Stopped` at the first signal to stop. A second one ends the process at once. */
-export function whenStopped({ outlivesTerminal = false } = {}): Promise<never> {
-  let received = false;
-  const stopped = new Promise<never>((_, reject) => {
-    for (const signal of STOP_SIGNALS) {
-      process.on(signal, () => {
-        if (signal === "SIGHUP" && outlivesTerminal) return;
-        if (received && signal !== "SIGHUP") process.exit(128 + constants.signals[signal]);
-        received = true;
-        reject(new Stopped(signal));
-      });
-    }
-  });
-  // The signal may come before anyone waits for it.
-  stopped.catch(() => {});
-  return stopped;
 }

@@ -1,25 +1,10 @@
 // How far a long command is: one line on standard error that is redrawn in place, and only on a terminal.
-import { type Client, formatCount } from "../../core/index.ts";
-import { Stopped, whenStopped } from "./exit.ts";
+import { type Client } from "../../core/index.ts";
+import { bar, type Show, showNothing } from "../services/progress.ts";
+import { Stopped, whenStopped } from "../services/signals.ts";
 import { setPassingLine, tell } from "./output.ts";
 
-const BAR_CELLS = 24;
 const FRAME_MS = 100;
-
-/**
- * A string is a new stage, and is drawn at once. A function may be given for every item, since it is called only when
- * a frame is due. `undefined` takes the line away, as before a question.
- */
-export type Show = (progress: string | (() => string) | undefined) => void;
-
-export const showNothing: Show = () => {};
-
-export function bar(doing: string, done: number, total: number | undefined, unit = "events"): string {
-  if (!total) return `${doing} ${formatCount(done)} ${unit}`;
-  const shown = Math.min(done, total);
-  const filled = Math.floor((BAR_CELLS * shown) / total);
-  return `${doing} ${"█".repeat(filled).padEnd(BAR_CELLS, "░")} ${formatCount(shown)} of ${formatCount(total)} ${unit}`;
-}
 
 export const canShowProgress = (): boolean => process.stderr.isTTY && process.env.TERM !== "dumb";
 

@@ -1,6 +1,7 @@
 import type { Client, SyncStatus } from "../../core/index.ts";
 import { tell } from "./output.ts";
-import { bar, canShowProgress, withProgress } from "./progress.ts";
+import { canShowProgress, withProgress } from "./progress.ts";
+import { bar } from "../services/progress.ts";
 
 const POLL_MS = 100;
 

@@ -4,7 +4,7 @@ import { dirname, extname } from "node:path";
 import { AnnalError, codeOf, messageOf, writeAtomically } from "../../core/index.ts";
 import type { Client, Exporter, ExportOptions, Setup } from "../../core/index.ts";
 import { blamed } from "./blamed.ts";
-import { whenStopped } from "../cli/exit.ts";
+import { whenStopped } from "./signals.ts";
 
 export interface Format {
   plugin: string;

@@ -13,7 +13,6 @@ import {
   withFileLock,
   writeJson,
 } from "../../core/index.ts";
-import type { HistoryStore } from "../../tui/workspace.ts";
 
 const MAX_ENTRIES = 1000;
 /** Longer messages stay in the journal, and would only slow this file down. */
@@ -56,34 +55,35 @@ function updateEntries(home: Home, session: string, change: (entries: Entry[]) =
   });
 }
 
-export function historyOf(home: Home, project: string, mask: Mask): HistoryStore {
-  return {
-    read(own, warn) {
-      const others = home
-        .list()
-        .flatMap((info) => (info.project === project && info.session !== own ? info.session : []));
-      const entries = [...others, own].flatMap((session) => {
-        try {
-          return readEntries(home, session);
-        } catch (error) {
-          warn(messageOf(error));
-          return [];
-        }
-      });
-      return entries
-        .sort((a, b) => a.time - b.time)
-        .slice(-MAX_ENTRIES)
-        .map(({ text }) => text);
-    },
-    async add(session, text) {
-      if (text.length > MAX_CHARACTERS) return;
-      await updateEntries(home, session, (entries) => {
-        // The order holds even if the clock was set back.
-        const time = Math.max(Date.now(), (entries.at(-1)?.time ?? 0) + 1);
-        return [...entries, { text: mask(text), time }];
-      });
-    },
-  };
+export class PromptHistory {
+  constructor(
+    private readonly home: Home,
+    private readonly project: string,
+    private readonly mask: Mask,
+  ) {}
+
+  read(own: string, warn: (text: string) => void): string[] {
+    const others = this.home.list().filter(({ project, session }) => project === this.project && session !== own);
+    const entries = [...others.map(({ session }) => session), own].flatMap((session) => {
+      try {
+        return readEntries(this.home, session);
+      } catch (error) {
+        warn(messageOf(error));
+        return [];
+      }
+    });
+    entries.sort((a, b) => a.time - b.time);
+    return entries.slice(-MAX_ENTRIES).map(({ text }) => text);
+  }
+
+  async add(session: string, text: string): Promise<void> {
+    if (text.length > MAX_CHARACTERS) return;
+    await updateEntries(this.home, session, (entries) => {
+      // The order holds even if the clock was set back.
+      const time = Math.max(Date.now(), (entries.at(-1)?.time ?? 0) + 1);
+      return [...entries, { text: this.mask(text), time }];
+    });
+  }
 }
 
 /** The project's chat, or else its latest session. One that is sealed comes before one that is public. */

@@ -2,7 +2,7 @@
 import { cpSync, rmSync } from "node:fs";
 import { basename } from "node:path";
 import { expect } from "chai";
-import { Arrival } from "../../bin/services/store/staged-session.ts";
+import { StagedSession } from "../../bin/services/store/staged-session.ts";
 import { forkSession } from "../../bin/services/store/fork.ts";
 import { Home } from "../../core/index.ts";
 import { scratch } from "../support/scratch.ts";
@@ -73,7 +73,7 @@ async function expectCopiesToGoOn({ chat, chance }: SimulatedChat) {
   const [forked, synced] = [new Home(scratch()), new Home(scratch())];
   const at = chance.below(session.state.events);
   await forked.setCurrent(chat.cwd, await forkSession(forked, session, { at }));
-  const arrival = await Arrival.begin(synced, home.keysOf(session.id));
+  const arrival = await StagedSession.begin(synced, home.keysOf(session.id));
   await arrival.receive((await chat.events()).slice(0, at + 1));
   await arrival.commit();
   await synced.setCurrent(chat.cwd, session.id);

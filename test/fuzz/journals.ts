@@ -3,7 +3,7 @@ import { createHash } from "node:crypto";
 import { join } from "node:path";
 import { deflateRawSync } from "node:zlib";
 import { expect } from "chai";
-import { Arrival } from "../../bin/services/store/staged-session.ts";
+import { StagedSession } from "../../bin/services/store/staged-session.ts";
 import { readBundle } from "../../bin/services/store/bundle.ts";
 import { parseLink, printLink } from "../../bin/services/sync/link.ts";
 import { hashOf, Home, type SessionKeys, unpack } from "../../core/index.ts";
@@ -21,7 +21,7 @@ const sampleLink = (): string => JSON.parse(String(sample("expected.json"))).lin
 
 async function arrive(keys: SessionKeys, events: Offered) {
   const home = new Home(scratch());
-  const arrival = await Arrival.begin(home, keys);
+  const arrival = await StagedSession.begin(home, keys);
   try {
     await arrival.receive(events);
     await arrival.commit();

@@ -1,5 +1,5 @@
 // Moves sessions between homes, and signs journals that Annal would never write.
-import { Arrival } from "../../bin/services/store/staged-session.ts";
+import { StagedSession } from "../../bin/services/store/staged-session.ts";
 import { hashOf, Home, type JournalEvent, type SessionKeys } from "../../core/index.ts";
 import { canonical, digestOf } from "../../core/journal/event.ts";
 import { createKeys, signerOf } from "../../core/journal/keys.ts";
@@ -19,7 +19,7 @@ export async function openSession(home: string, session: string, options: ChatOp
 /** The chat as it stands, open in a second home. */
 export async function carry(chat: Chat, options: ChatOptions = {}, keys: SessionKeys = keysOf(chat)) {
   const home = new Home(scratch());
-  const arrival = await Arrival.begin(home, keys);
+  const arrival = await StagedSession.begin(home, keys);
   await arrival.receive(await chat.events());
   await arrival.commit();
   return openSession(home.path, keys.session, options);

@@ -4,7 +4,7 @@ import { once } from "node:events";
 import { constants } from "node:os";
 import type { Duplex } from "node:stream";
 import type { BridgeContext } from "../../../core/index.ts";
-import { whenStopped } from "../exit.ts";
+import { whenStopped } from "../../services/signals.ts";
 
 const MARK = "ANNAL_PEER";
 const INPUT = 3;

@@ -4,7 +4,7 @@ import { Lines } from "../../../tui/line/lines.ts";
 import { runApart, takePeer } from "../bridges/peer.ts";
 import { BridgeSessions } from "../bridges/sessions.ts";
 import { BUILT_INS } from "../../services/built-ins.ts";
-import { Stopped, whenStopped } from "../exit.ts";
+import { Stopped, whenStopped } from "../../services/signals.ts";
 import type { Invocation } from "../invocation.ts";
 import { print } from "../output.ts";
 import { installationSecret } from "../../services/sync/secrets.ts";

@@ -3,7 +3,7 @@ import { table } from "../../../plugins/lib/format.ts";
 import { editConfig, pathOf, valueAt, withValue } from "../../services/config/edit.ts";
 import { type EffectiveSetting, effectiveSettings, REMEMBERED } from "../../services/config/effective.ts";
 import type { Config } from "../../services/config/layers.ts";
-import { addRule, forget, setOverride } from "../../services/config/permissions.ts";
+import { addRule, forget, noticeOfOverride, setOverride } from "../../services/config/permissions.ts";
 import type { Invocation } from "../invocation.ts";
 import { Models } from "../../services/accounts/models.ts";
 import { printResult, tell } from "../output.ts";
@@ -62,7 +62,10 @@ async function report(invocation: Invocation, file: string, text: string): Promi
 
 async function override(invocation: Invocation, { action, key }: ConfigFlags): Promise<void> {
   const tool = required(key, `${action} TOOL`);
-  await report(invocation, await setOverride(invocation, tool, action!), `Set ${tool} to ${action}`);
+  const file = await setOverride(invocation.home.path, tool, action!);
+  const notice = noticeOfOverride(await invocation.setup(), tool);
+  if (notice) tell(notice);
+  await report(invocation, file, `Set ${tool} to ${action}`);
 }
 
 const ACTIONS = {
@@ -108,7 +111,7 @@ const ACTIONS = {
 
   async allow(invocation: Invocation, flags: ConfigFlags): Promise<void> {
     if (flags.value === undefined) return override(invocation, flags);
-    const file = await addRule(invocation, flags.key!, flags.value);
+    const file = await addRule(await invocation.setup(), flags.key!, flags.value);
     await report(invocation, file, `Allowed ${flags.key} calls that begin with "${flags.value}", for every project,`);
   },
 
@@ -116,7 +119,8 @@ const ACTIONS = {
   deny: override,
 
   async forget(invocation: Invocation, flags: ConfigFlags): Promise<void> {
-    const files = await forget(invocation, required(flags.key, "forget TOOL [RULE]"), flags.value);
+    const tool = required(flags.key, "forget TOOL [RULE]");
+    const files = await forget(await invocation.setup(), invocation.project, tool, flags.value);
     await printResult(invocation.flags.json, { files }, () => `Removed it from ${files.join(" and ")}.`);
   },
 

@@ -2,7 +2,8 @@ import { fstatSync } from "node:fs";
 import type { Client, ExportOptions } from "../../../core/index.ts";
 import { checkRange, chooseFormat, chunksOf, saveTo } from "../../services/exporting.ts";
 import { write } from "../output.ts";
-import { bar, type Show, withHostProgress } from "../progress.ts";
+import { withHostProgress } from "../progress.ts";
+import { bar, type Show } from "../../services/progress.ts";
 import { type CliCommand, textFlag, wholeNumber } from "./command.ts";
 
 const idIn = (flag: string, value?: string): number | undefined =>

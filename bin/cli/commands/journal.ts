@@ -11,7 +11,7 @@ import { excerpt } from "../../../plugins/lib/format.ts";
 import { keepHeapSmall } from "../../../tui/heap.ts";
 import { describeContext, describeEvent } from "../../../plugins/lib/reports.ts";
 import { verifyFile } from "../../services/store/verify-file.ts";
-import { whenStopped } from "../exit.ts";
+import { whenStopped } from "../../services/signals.ts";
 import { print, printResult, tell, write } from "../output.ts";
 import { withHostProgress, withProgress } from "../progress.ts";
 import { type CliCommand, textFlag, wholeNumber } from "./command.ts";

@@ -3,7 +3,8 @@ import type { Progress } from "../../../plugins/tools/recall/catch-up.ts";
 import { printFound, printProgress } from "../../../plugins/tools/recall/print.ts";
 import { checkRequest, DEFAULT_LIMIT, type Found } from "../../../plugins/tools/recall/request.ts";
 import { printResult } from "../output.ts";
-import { type Show, withProgress } from "../progress.ts";
+import { withProgress } from "../progress.ts";
+import { type Show } from "../../services/progress.ts";
 import { type CliCommand, textFlag } from "./command.ts";
 
 /** Returns when the index has caught up. */

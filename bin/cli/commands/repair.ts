@@ -61,6 +61,7 @@ export const repair: CliCommand<{ from?: string }> = {
       repairSession(setup, session, {
         show,
         file: from === undefined ? undefined : requireFile(from),
+        askPassword: async () => (await import("../password.ts")).askPassword(),
         onProblem: tell,
         acceptLoss: async (events) => {
           const lack = `No copy that could be read has ${describeSpans("event", events)}.`;

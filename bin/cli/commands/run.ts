@@ -3,7 +3,7 @@ import type { Client, Notification, Resolution, Status } from "../../../core/ind
 import { excerpt } from "../../../plugins/lib/format.ts";
 import { askOnTerminal } from "../../../tui/line/questions.ts";
 import { DEMO_NOTICE, Printer } from "../../../tui/line/printer.ts";
-import { Stopped, whenStopped } from "../exit.ts";
+import { Stopped, whenStopped } from "../../services/signals.ts";
 import type { Invocation, NewSession } from "../invocation.ts";
 import { print, printResult, tell, write } from "../output.ts";
 import { type CliCommand, NEW_SESSION_FLAGS, textFlag } from "./command.ts";

@@ -5,7 +5,7 @@ import { AnnalError, shortId } from "../../../core/index.ts";
 import { DEMO_NOTICE, Printer } from "../../../tui/line/printer.ts";
 import { readAddress } from "../../services/attach/address.ts";
 import type { SocketClient } from "../../services/attach/socket-client.ts";
-import { whenStopped } from "../exit.ts";
+import { whenStopped } from "../../services/signals.ts";
 import type { Invocation } from "../invocation.ts";
 import { print, printResult, tell } from "../output.ts";
 import type { CliCommand } from "./command.ts";

@@ -2,9 +2,9 @@ import { statSync } from "node:fs";
 import { resolve } from "node:path";
 import { AnnalError, type Client, plural, shortId } from "../../../core/index.ts";
 import type { BundleKind } from "../../services/store/bundle.ts";
-import type { TakenIn } from "../../services/store/import-session.ts";
+import type { ImportedSession } from "../../services/store/import-session.ts";
 import { mirrorClosed } from "../../services/sync/mirror.ts";
-import { whenStopped } from "../exit.ts";
+import { whenStopped } from "../../services/signals.ts";
 import type { Invocation, NewSession } from "../invocation.ts";
 import { confirm, printResult, tell } from "../output.ts";
 import { whileStoppable, withHostProgress } from "../progress.ts";
@@ -86,7 +86,7 @@ export const backup: CliCommand<{ file: string }> = {
   },
 };
 
-function describeTakenIn({ session, outcome, added, gainedWriter }: TakenIn): string {
+function describeImported({ session, outcome, added, gainedWriter }: ImportedSession): string {
   const name = `session ${shortId(session)}`;
   const key = gainedWriter ? " Its writer key is now here." : "";
   if (outcome === "forked") return `Verified ${plural(added, "event")}, and made ${name} as a fork of them.`;
@@ -101,14 +101,15 @@ export async function importSession(invocation: Invocation, file: string, asFork
   if (flags.session !== undefined) {
     throw new AnnalError("usage", `${file} holds a session of its own, and joins no other; leave out --session.`);
   }
-  const [{ shownAsRead, withParcel }, { takeIn }] = await Promise.all([
+  const [{ withReadProgress, withSessionFile }, { importContents }, { askPassword }] = await Promise.all([
     import("../../services/store/read-bundle.ts"),
     import("../../services/store/import-session.ts"),
+    import("../password.ts"),
   ]);
   const open = (id: string): Promise<Client> => invocation.open(id);
-  const taken = await withParcel(file, (parcel) =>
+  const taken = await withSessionFile(file, askPassword, (contents) =>
     whileStoppable("The import was stopped; the same command reads the file again, and adds nothing twice.", (show) =>
-      takeIn(home, shownAsRead(parcel, show), { project, asFork, open, onProblem: tell }),
+      importContents(home, withReadProgress(contents, show), { project, asFork, open, onProblem: tell }),
     ),
   );
   const { session, outcome, gainedWriter, readOnly } = taken;
@@ -127,7 +128,7 @@ export async function importSession(invocation: Invocation, file: string, asFork
     ? `It is read-only: \`annal ${named}\` shows it, and \`annal fork ${named}\` makes a copy that can go on.`
     : `\`annal ${named}\` opens it.`;
   tell(
-    `${describeTakenIn(taken)} ${home.current(project) === session && !readOnly ? "It is this project's chat." : ways}`,
+    `${describeImported(taken)} ${home.current(project) === session && !readOnly ? "It is this project's chat." : ways}`,
   );
   if (children.length > 0) tell(`Restored ${plural(children.length, "child session")}.`);
   if (taken.aside) tell(`What was left of it here is in ${taken.aside}`);

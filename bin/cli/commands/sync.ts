@@ -15,7 +15,7 @@ import { join, redirect } from "../../services/sync/join.ts";
 import { type Link, MAX_LINK_BYTES, parseLink, printLink } from "../../services/sync/link.ts";
 import { withSyncProgress } from "../sync-progress.ts";
 import { syncFolderOf, urlOf } from "../../services/sync/remotes.ts";
-import { whenStopped } from "../exit.ts";
+import { whenStopped } from "../../services/signals.ts";
 import type { Invocation } from "../invocation.ts";
 import { confirm, print, printResult, tell } from "../output.ts";
 import { type CliCommand, textFlag } from "./command.ts";

@@ -2,6 +2,7 @@
 import { type Account, failure, type Provider, quietly, type Registered } from "../../../core/index.ts";
 import type { Profile } from "../config/layers.ts";
 import type { Credentials } from "./credentials.ts";
+import { plainUrl } from "./plain-url.ts";
 
 const FROM_ENVIRONMENT = "env:";
 
@@ -182,15 +183,4 @@ export class Route {
       `${this.endpointSetting} is not an http or https URL with only a host and a path; correct it.`,
     );
   }
-}
-
-/** Where the provider's own endpoint is plain http, `host`, `host:port` and `:port` stand for such a URL too. */
-export function plainUrl(written: string, usual?: string): string | undefined {
-  const isBareHost = usual?.startsWith("http:") && !written.includes("://");
-  const whole = isBareHost ? `http://${written.replace(/^:/, "127.0.0.1:")}` : written;
-  if (!URL.canParse(whole)) return undefined;
-  const url = new URL(whole);
-  if (isBareHost && !/:\d/.test(written)) url.port = new URL(usual!).port;
-  const isPlain = /^https?:$/.test(url.protocol) && !url.username && !url.password && !url.search && !url.hash;
-  return isPlain ? url.href.replace(/\/+$/, "") : undefined;
 }

@@ -1,6 +1,6 @@
 // A session that this process hosts: its own clients, its socket for others, and its way of leaving.
 import { type ClientTransport, type Host, type Launch, localTransport } from "../../../core/index.ts";
-import { whenStopped } from "../../cli/exit.ts";
+import { whenStopped } from "../signals.ts";
 import type { Role } from "./protocol.ts";
 import { SocketServer } from "./socket-server.ts";
 

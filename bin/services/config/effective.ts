@@ -3,7 +3,6 @@ import { chosenCompactor, chosenModel, isObject, quietly, RememberedRules } from
 import type { Settings, Status } from "../../../core/index.ts";
 import { credentialOf } from "../../../plugins/lib/accounts.ts";
 import { accountsOf } from "../accounts/accounts.ts";
-import type { Invocation } from "../../cli/invocation.ts";
 import type { LoadedSetup } from "../setup/load.ts";
 import { DEFAULT_CONFIG } from "./layers.ts";
 
@@ -42,9 +41,20 @@ function automaticChoices(setup: LoadedSetup, settings: Settings, status: Status
   return { model, compactor: status?.settings.compactor ?? chosenCompactor(setup, settings) };
 }
 
-export async function effectiveSettings(invocation: Invocation): Promise<EffectiveSetting[]> {
-  const setup = await invocation.setup();
-  const status = await invocation.statusIfAny();
+/** What `effectiveSettings` needs to know of the running command. */
+interface Command {
+  project: string;
+  flags: object;
+  /** The settings that its flags and variables give. */
+  settings: Partial<Settings>;
+  setup(): Promise<LoadedSetup>;
+  statusIfAny(): Promise<Status | undefined>;
+  mask(): Promise<(text: string) => string>;
+}
+
+export async function effectiveSettings(command: Command): Promise<EffectiveSetting[]> {
+  const setup = await command.setup();
+  const status = await command.statusIfAny();
   const found = new Map<string, Omit<EffectiveSetting, "key">>();
   const add = (values: object, source: string): void => {
     for (const [key, value] of leavesOf(values, "")) found.set(key, { value, source });
@@ -52,7 +62,7 @@ export async function effectiveSettings(invocation: Invocation): Promise<Effecti
 
   const { settings: defaultSettings, ...otherDefaults } = DEFAULT_CONFIG;
   const { config, configFiles } = setup.configuration();
-  add(automaticChoices(setup, { ...config.settings, ...invocation.settings }, status), "automatic");
+  add(automaticChoices(setup, { ...config.settings, ...command.settings }, status), "automatic");
   add({ ...defaultSettings, compactorReasoning: "off", ...otherDefaults }, "default");
   add({ view: config.view, credentialsFile: setup.credentials.path }, "default");
   for (const { path, values } of configFiles) {
@@ -63,18 +73,18 @@ export async function effectiveSettings(invocation: Invocation): Promise<Effecti
     for (const key of found.keys()) if (replaced.some((start) => key.startsWith(start))) found.delete(key);
     add(values, path);
   }
-  const remembered = new RememberedRules(setup.home, invocation.project);
+  const remembered = new RememberedRules(setup.home, command.project);
   add({ [REMEMBERED]: remembered.all() }, remembered.path);
   add(status?.saved ?? {}, "session");
-  for (const [name, value] of Object.entries(invocation.settings)) {
+  for (const [name, value] of Object.entries(command.settings)) {
     const flag = name.replace(/[A-Z]/g, (letter) => `-${letter.toLowerCase()}`);
-    add({ [name]: value }, flag in invocation.flags ? `--${flag}` : VARIABLES[name]!);
+    add({ [name]: value }, flag in command.flags ? `--${flag}` : VARIABLES[name]!);
   }
   for (const account of accountsOf(setup).list()) {
     const source = { environment: account.variable, stored: setup.credentials.path }[account.source as string];
     if (source) found.set(`credential.${account.name}`, { value: credentialOf(account), source });
   }
 
-  const mask = await invocation.mask();
+  const mask = await command.mask();
   return [...found].map(([key, { value, source }]) => ({ key, value: redacted(key, value, mask), source }));
 }

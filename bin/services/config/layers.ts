@@ -1,6 +1,5 @@
 // The configuration in effect: the defaults, and then each file laid over them.
 import { AnnalError, applySettings, type HostConfig, type JsonObject, type ModelInfo } from "../../../core/index.ts";
-import type { Preferences } from "../../../tui/workspace.ts";
 import type { ConfigFile } from "./schema.ts";
 
 /** A provider under a name of its own. A model `NAME/MODEL` goes through it. */
@@ -18,7 +17,7 @@ export interface Config extends HostConfig {
   profiles: Record<string, Profile>;
   /** Corrections to what providers say, by `PROVIDER/MODEL`. */
   models: Record<string, Partial<ModelInfo>>;
-  ui: Preferences;
+  ui: NonNullable<ConfigFile["ui"]>;
   /** By the plugin's name. */
   pluginOptions: Record<string, JsonObject>;
 }

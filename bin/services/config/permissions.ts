@@ -1,8 +1,7 @@
 // Changing the owner's overrides and rules.
 import { AnnalError, RememberedRules } from "../../../core/index.ts";
 import { wordsOfRule } from "../../../plugins/tools/shell/rules.ts";
-import type { Invocation } from "../../cli/invocation.ts";
-import { tell } from "../../cli/output.ts";
+import type { LoadedSetup } from "../setup/load.ts";
 import { editConfig, valueAt, withValue } from "./edit.ts";
 
 const overridePath = (tool: string): string[] => ["permissions", "tools", tool];
@@ -14,20 +13,23 @@ function configuredRules(values: unknown, tool: string): unknown[] {
 }
 
 /** Returns the file. */
-export async function setOverride(invocation: Invocation, tool: string, override: string): Promise<string> {
-  const file = await editConfig(invocation.home.path, (values) => withValue(values, overridePath(tool), override));
-  const tools = (await invocation.setup()).registry.items("tool");
+export function setOverride(home: string, tool: string, override: string): Promise<string> {
+  return editConfig(home, (values) => withValue(values, overridePath(tool), override));
+}
+
+/** Says so if an override for `tool` matches no tool, or more tools than it names. */
+export function noticeOfOverride({ registry }: LoadedSetup, tool: string): string | undefined {
+  const tools = registry.items("tool");
   if (!tools.some(({ name }) => (tool.endsWith("*") ? name.startsWith(tool.slice(0, -1)) : name === tool))) {
-    tell(`No tool that is loaded here matches ${tool}; unless it is an MCP server's, check it with \`annal tools\`.`);
+    return `No tool that is loaded here matches ${tool}; unless it is an MCP server's, check it with \`annal tools\`.`;
   }
   const parts = tools.filter(({ partOf }) => partOf === tool).map(({ name }) => name);
-  if (parts.length > 0) tell(`This covers ${parts.join(", ")} too.`);
-  return file;
+  return parts.length > 0 ? `This covers ${parts.join(", ")} too.` : undefined;
 }
 
 /** Returns the file. */
-export async function addRule(invocation: Invocation, tool: string, rule: string): Promise<string> {
-  const found = (await invocation.setup()).registry.find("tool", tool);
+export async function addRule(setup: LoadedSetup, tool: string, rule: string): Promise<string> {
+  const found = setup.registry.find("tool", tool);
   if (!found?.item.cover) {
     const cause = found ? `${tool} takes no rules` : `There is no tool "${tool}"`;
     throw new AnnalError("usage", `${cause}; \`annal config allow TOOL\` allows all calls of one in \`annal tools\`.`);
@@ -35,26 +37,25 @@ export async function addRule(invocation: Invocation, tool: string, rule: string
   const { partOf } = found.item;
   if (partOf) throw new AnnalError("usage", `${tool} goes by the rules of ${partOf}; give the rule to that.`);
   if (found.plugin === "shell") await wordsOfRule(rule);
-  return editConfig(invocation.home.path, (values) =>
+  return editConfig(setup.home.path, (values) =>
     withValue(values, rulesPath(tool), [...new Set([...configuredRules(values, tool), rule])]),
   );
 }
 
 /** Removes one rule, or else the tool's override and all its rules. Returns the files that held any of it. */
-export async function forget(invocation: Invocation, tool: string, rule: string | undefined): Promise<string[]> {
-  const { home, project } = invocation;
+export async function forget(setup: LoadedSetup, project: string, tool: string, rule?: string): Promise<string[]> {
   const isKept = (held: unknown): boolean => rule !== undefined && held !== rule;
   const files: string[] = [];
-  const remembered = new RememberedRules(home, project);
+  const remembered = new RememberedRules(setup.home, project);
   if (!((valueAt(remembered.all(), [tool]) ?? []) as string[]).every(isKept)) {
     await remembered.change(tool, (held) => held.filter(isKept));
     files.push(remembered.path);
   }
 
-  const own = (await invocation.setup()).configuration().configFiles.find(({ origin }) => origin === "user")?.values;
+  const own = setup.configuration().configFiles.find(({ origin }) => origin === "user")?.values;
   const hasOverride = rule === undefined && valueAt(own, overridePath(tool)) !== undefined;
   if (hasOverride || !configuredRules(own, tool).every(isKept)) {
-    const file = await editConfig(home.path, (values) => {
+    const file = await editConfig(setup.home.path, (values) => {
       const kept = configuredRules(values, tool).filter(isKept);
       const changed = withValue(values, rulesPath(tool), kept.length > 0 ? kept : undefined);
       return hasOverride ? withValue(changed, overridePath(tool), undefined) : changed;

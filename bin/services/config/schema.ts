@@ -2,8 +2,8 @@
 import * as z from "zod/mini";
 import english from "zod/v4/locales/en.js";
 import { MODES, REASONING_LEVELS } from "../../../core/index.ts";
-import { parseRemapped } from "../../../tui/keys.ts";
-import { plainUrl } from "../accounts/route.ts";
+import { parseRemapped } from "../../../plugins/lib/key-bindings.ts";
+import { plainUrl } from "../accounts/plain-url.ts";
 
 const inAnyCase = <const Words extends readonly string[]>(words: Words): z.ZodMiniType<Words[number]> =>
   z.pipe(z.string().check(z.trim(), z.toLowerCase()), z.enum(words));

@@ -11,7 +11,6 @@ import {
   paged,
   type Status,
 } from "../../../core/index.ts";
-import type { CheckOptions } from "./check.ts";
 import { GrowingTree } from "./estimate.ts";
 import { newPartOf } from "./origin.ts";
 import type { Staged, StagedMessage } from "./staged.ts";
@@ -24,6 +23,11 @@ const MOST_REMEMBERED = 500_000;
 
 /** `free` leaves the lines to the extractive compactor. `costless` is a compactor that needs nobody's consent. */
 export type Payment = "paid" | "free" | "costless";
+
+interface TransferOptions {
+  signal: AbortSignal;
+  progress(text: () => string): void;
+}
 
 export interface Outcome {
   imported: number;
@@ -84,13 +88,13 @@ export class Transfer {
   private constructor(
     private readonly client: Client,
     private readonly staged: Staged,
-    private readonly options: CheckOptions,
+    private readonly options: TransferOptions,
     readonly before: Status,
     private readonly keepsIds: boolean,
     private readonly hadByAlias: Set<string>,
   ) {}
 
-  static async plan(client: Client, staged: Staged, options: CheckOptions): Promise<Transfer> {
+  static async plan(client: Client, staged: Staged, options: TransferOptions): Promise<Transfer> {
     const status = await client.status();
     const hadByAlias =
       staged.hasAliases && status.messages > 0 ? await knownByAlias(client, staged) : new Set<string>();

@@ -42,14 +42,14 @@ const MANIFEST = z.object({
 type Manifest = z.infer<typeof MANIFEST>;
 
 /** A session as a file offers it. Nothing in it is verified yet. */
-export interface Parcel {
+export interface SessionContents {
   keys: SessionKeys;
   expected: Expected;
   events: AsyncIterable<unknown>;
   /** How many events it claims to have, if it says. */
   length?: number;
   /** A backup's child sessions. Ask for them once `events` are read, and read each before the next. */
-  children?: AsyncIterable<Parcel>;
+  children?: AsyncIterable<SessionContents>;
 }
 
 function deriveKey(password: string, salt: Buffer): Promise<Buffer> {
@@ -185,20 +185,20 @@ class BundleFile {
 export async function readBundle<Result>(
   path: string,
   askPassword: () => Promise<string>,
-  use: (parcel: Parcel) => Promise<Result>,
+  use: (contents: SessionContents) => Promise<Result>,
 ): Promise<Result> {
   const handle = await open(path);
   try {
     const file = new BundleFile(handle, (await handle.stat()).size, path);
     const { manifest, key } = await readManifest(file, path, askPassword);
     if (manifest.more) await checkToEnd(file, manifest, key);
-    return await use({ ...parcelOf(file, manifest, key), children: childrenAfter(file, manifest, key) });
+    return await use({ ...contentsOf(file, manifest, key), children: childrenAfter(file, manifest, key) });
   } finally {
     await handle.close();
   }
 }
 
-function parcelOf(file: BundleFile, manifest: Manifest, key: Buffer): Parcel {
+function contentsOf(file: BundleFile, manifest: Manifest, key: Buffer): SessionContents {
   const { session, reader, writer, head, projection } = manifest;
   // Another version folds to another hash. The head alone already pins every event.
   const expected = { head, projection: projection.version === PROJECTION_VERSION ? projection.hash : undefined };
@@ -206,22 +206,22 @@ function parcelOf(file: BundleFile, manifest: Manifest, key: Buffer): Parcel {
   return { keys: { session, reader, writer }, expected, events, length: manifest.events };
 }
 
-async function* childrenAfter(file: BundleFile, first: Manifest, key: Buffer): AsyncGenerator<Parcel> {
+async function* childrenAfter(file: BundleFile, first: Manifest, key: Buffer): AsyncGenerator<SessionContents> {
   for (let manifest = first; manifest.more;) {
     manifest = parseManifest(file, await file.openFrame(MAX_MANIFEST_BYTES, key));
-    yield parcelOf(file, manifest, key);
+    yield contentsOf(file, manifest, key);
   }
 }
 
 /** Reads a parcel's events for nothing, to reach what follows them. */
-export async function skipEvents({ events }: Parcel): Promise<void> {
+export async function skipEvents({ events }: SessionContents): Promise<void> {
   for await (const _ of events);
 }
 
 /** The sessions are stored one by one, so a file that is cut or altered further on is refused before the first. */
 async function checkToEnd(file: BundleFile, first: Manifest, key: Buffer): Promise<void> {
   const { position, frames } = file;
-  await skipEvents(parcelOf(file, first, key));
+  await skipEvents(contentsOf(file, first, key));
   for await (const child of childrenAfter(file, first, key)) await skipEvents(child);
   Object.assign(file, { position, frames });
 }

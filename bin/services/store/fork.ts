@@ -10,8 +10,8 @@ import {
   type SessionEvent,
   treeOf,
 } from "../../../core/index.ts";
-import { carryPluginStores } from "./plugin-stores.ts";
-import { Arrival } from "./staged-session.ts";
+import { copyPluginStores } from "./plugin-stores.ts";
+import { StagedSession } from "./staged-session.ts";
 
 const EVENTS_PER_SYNC = 128;
 
@@ -30,7 +30,7 @@ export async function forkSession(
   const { events: length, title, visibility } = parent.state;
   await parent.durable();
   const cut = await findEvent(parent, options.at ?? length - 1, length);
-  const arrival = await Arrival.create(home, options.project ?? parent.projectRoot, {
+  const arrival = await StagedSession.create(home, options.project ?? parent.projectRoot, {
     visibility: options.visibility ?? visibility,
     title: options.title?.trim() || (title && `${title.replace(/ \(fork\)$/, "")} (fork)`),
     parent: { session: parent.id, hash: hashOf(cut), relation: "fork" },
@@ -45,7 +45,7 @@ export async function forkSession(
       copyMemory(event as SessionEvent, fork);
       if (event.seq % EVENTS_PER_SYNC === 0) await fork.durable();
     }
-    await carryPluginStores(home, parent, fork, fork.state.messages);
+    await copyPluginStores(home, parent, fork, fork.state.messages);
     fork.markForeign(parent.choices);
     await arrival.commit();
     return fork.id;

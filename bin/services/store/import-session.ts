@@ -12,11 +12,11 @@ import {
 } from "../../../core/index.ts";
 import { readPacks } from "../../../plugins/lib/pack-files.ts";
 import { mirrorOf, setMirrorAside } from "../sync/mirror.ts";
-import { type Parcel, skipEvents } from "./bundle.ts";
+import { type SessionContents, skipEvents } from "./bundle.ts";
 import { forkSession } from "./fork.ts";
-import { Arrival } from "./staged-session.ts";
+import { StagedSession } from "./staged-session.ts";
 
-export interface TakenIn {
+export interface ImportedSession {
   session: string;
   /** `forked`: the file's history is now a fork, and `session` is that fork. */
   outcome: "new" | "extended" | "known" | "forked";
@@ -31,7 +31,7 @@ export interface TakenIn {
   children?: string[];
 }
 
-export interface TakeInOptions {
+export interface ImportOptions {
   project: string;
   /** Makes a fork of the file's history, and leaves alone whatever is here under its id. */
   asFork?: boolean;
@@ -44,11 +44,15 @@ export interface TakeInOptions {
 const PAGE_CHARACTERS = 1_000_000;
 
 /** Each session is verified out of sight before its copy here changes. */
-export async function takeIn(home: Home, parcel: Parcel, options: TakeInOptions): Promise<TakenIn> {
-  const taken = await takeOne(home, parcel, options);
+export async function importContents(
+  home: Home,
+  contents: SessionContents,
+  options: ImportOptions,
+): Promise<ImportedSession> {
+  const taken = await takeOne(home, contents, options);
   // Children belong to the file's own session, and not to a fork of it.
-  if (!home.has(parcel.keys.session)) return taken;
-  for await (const child of parcel.children ?? []) {
+  if (!home.has(contents.keys.session)) return taken;
+  for await (const child of contents.children ?? []) {
     if (isHereAlready(home, child)) {
       await skipEvents(child);
       continue;
@@ -65,27 +69,31 @@ export async function takeIn(home: Home, parcel: Parcel, options: TakeInOptions)
 }
 
 /** Spares opening each child of a backup that is imported again. */
-function isHereAlready(home: Home, { keys, expected }: Parcel): boolean {
+function isHereAlready(home: Home, { keys, expected }: SessionContents): boolean {
   const latest = quietly(() => readHead(home.directoryOf(keys.session)))?.latest;
   return latest !== undefined && hashOf(latest) === expected.head && home.findKeys(keys.session)?.writer !== undefined;
 }
 
-async function takeOne(home: Home, parcel: Parcel, { project, asFork, open }: TakeInOptions): Promise<TakenIn> {
-  const { session } = parcel.keys;
+async function takeOne(
+  home: Home,
+  contents: SessionContents,
+  { project, asFork, open }: ImportOptions,
+): Promise<ImportedSession> {
+  const { session } = contents.keys;
   const held = home.findKeys(session);
-  const gainedWriter = parcel.keys.writer !== undefined && !(held?.writer && home.has(session));
-  const about = { session, gainedWriter, readOnly: !parcel.keys.writer && !held?.writer };
-  const arrival = await Arrival.begin(home, parcel.keys, { project });
+  const gainedWriter = contents.keys.writer !== undefined && !(held?.writer && home.has(session));
+  const about = { session, gainedWriter, readOnly: !contents.keys.writer && !held?.writer };
+  const arrival = await StagedSession.begin(home, contents.keys, { project });
   try {
-    const added = await arrival.receive(parcel.events);
-    const offered = arrival.check(parcel.expected);
+    const added = await arrival.receive(contents.events);
+    const offered = arrival.check(contents.expected);
     if (asFork) {
       const fork = await forkSession(home, offered);
       return { session: fork, outcome: "forked", added, gainedWriter: false, readOnly: false };
     }
     if (home.has(session) && (held || (await restoreKeys(home, offered.journal.keys)))) {
       const extended = await extend(open, offered);
-      await home.addKeys(parcel.keys);
+      await home.addKeys(contents.keys);
       if (!held?.writer) await announceKeys(await open(session));
       return { ...about, ...extended };
     }
@@ -110,7 +118,7 @@ async function restoreKeys(home: Home, keys: SessionKeys): Promise<boolean> {
 }
 
 /** A mirror that has outlived its store may go on past the file's end. */
-async function extendFromMirror(home: Home, arrival: Arrival, keys: SessionKeys): Promise<void> {
+async function extendFromMirror(home: Home, arrival: StagedSession, keys: SessionKeys): Promise<void> {
   for await (const { bytes } of readPacks(mirrorOf(home, keys.session), arrival.length)) {
     await arrival.receive(unpack(bytes, keys)).catch((error: unknown) => {
       if (!(error instanceof AnnalError) || !["unverified", "diverged"].includes(error.code)) throw error;
@@ -118,7 +126,10 @@ async function extendFromMirror(home: Home, arrival: Arrival, keys: SessionKeys)
   }
 }
 
-async function extend(open: TakeInOptions["open"], offered: Session): Promise<Pick<TakenIn, "outcome" | "added">> {
+async function extend(
+  open: ImportOptions["open"],
+  offered: Session,
+): Promise<Pick<ImportedSession, "outcome" | "added">> {
   const ours = await open(offered.id).catch((error: unknown) => {
     if (!(error instanceof AnnalError) || error.code !== "damaged") throw error;
     throw new AnnalError("damaged", error.message.replace(/`\.$/, " --from FILE`."));

@@ -52,10 +52,10 @@ async function copyValues(entries: Iterable<Entry>, sealer: Sealer, header: Stor
 }
 
 /**
- * Copies every plugin's values from an open session to one that is being built, such as an `Arrival`'s.
+ * Copies every plugin's values from an open session to one that is being built, such as an `StagedSession`'s.
  * `sharedMessages` is how many messages, from the first, the two have in common.
  */
-export async function carryPluginStores(home: Home, from: Session, to: Session, sharedMessages: number): Promise<void> {
+export async function copyPluginStores(home: Home, from: Session, to: Session, sharedMessages: number): Promise<void> {
   const { store, sealer } = from.journal;
   const keys = await store.keys(VALUE_KEYS);
   const header = headerOf(home.path, from.journal).value;

@@ -1,8 +1,7 @@
 // Reads a bundle or an events file.
 import { AnnalError, outOfOrder, readLines, verificationFailure } from "../../../core/index.ts";
-import { askPassword } from "../../cli/password.ts";
-import { bar, type Show } from "../../cli/progress.ts";
-import { type Parcel, readBundle } from "./bundle.ts";
+import { bar, type Show } from "../progress.ts";
+import { type SessionContents, readBundle } from "./bundle.ts";
 import { sessionFileKind } from "./recognise.ts";
 
 /** As strict as `annal verify FILE`: one event a line, each once, in order. */
@@ -26,20 +25,24 @@ async function* readEvents(path: string): AsyncGenerator {
 }
 
 /** The same parcel, which shows how much of it has been read. */
-export function shownAsRead(parcel: Parcel, show: Show): Parcel {
+export function withReadProgress(contents: SessionContents, show: Show): SessionContents {
   async function* events(): AsyncGenerator {
     let done = 0;
-    for await (const event of parcel.events) {
-      show(() => bar("Verifying", done, parcel.length));
+    for await (const event of contents.events) {
+      show(() => bar("Verifying", done, contents.length));
       yield event;
       done += 1;
     }
     show("Storing the events");
   }
-  return { ...parcel, events: events() };
+  return { ...contents, events: events() };
 }
 
-export async function withParcel<Result>(path: string, use: (parcel: Parcel) => Promise<Result>): Promise<Result> {
+export async function withSessionFile<Result>(
+  path: string,
+  askPassword: () => Promise<string>,
+  use: (contents: SessionContents) => Promise<Result>,
+): Promise<Result> {
   const kind = await sessionFileKind(path);
   if (kind === "bundle") return readBundle(path, askPassword, use);
   if (!kind) throw new AnnalError("input", `${path} is neither a bundle nor an events file.`);

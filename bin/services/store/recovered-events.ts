@@ -14,7 +14,7 @@ import {
   type SessionKeys,
   Store,
 } from "../../../core/index.ts";
-import { bar, type Show } from "../../cli/progress.ts";
+import { bar, type Show } from "../progress.ts";
 import { newIncomingFolder } from "./incoming.ts";
 import type { Candidate } from "./salvage.ts";
 

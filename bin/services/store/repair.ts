@@ -21,17 +21,17 @@ import {
   verifyProjection,
 } from "../../../core/index.ts";
 import { readPacks } from "../../../plugins/lib/pack-files.ts";
-import { bar, type Show, showNothing } from "../../cli/progress.ts";
+import { bar, type Show, showNothing } from "../progress.ts";
 import { remoteCopiesOf } from "../sync/copies.ts";
 import { mirrorClosed, mirrorOf, setMirrorAside } from "../sync/mirror.ts";
 import { setAside } from "./aside.ts";
-import { type Parcel, skipEvents } from "./bundle.ts";
+import { type SessionContents, skipEvents } from "./bundle.ts";
 import { salvagePluginStores } from "./plugin-stores.ts";
-import { shownAsRead, withParcel } from "./read-bundle.ts";
+import { withReadProgress, withSessionFile } from "./read-bundle.ts";
 import { Pool } from "./recovered-events.ts";
 import { rescueSession } from "./rescue.ts";
 import { holdsEveryWrite, salvage } from "./salvage.ts";
-import { Arrival } from "./staged-session.ts";
+import { StagedSession } from "./staged-session.ts";
 
 /** The first and the last, both included. */
 export type Span = [number, number];
@@ -59,8 +59,9 @@ export interface Repair {
 }
 
 export interface RepairOptions {
-  /** A bundle or events file of the session. */
+  /** A bundle or events file of the session, and how to get a bundle's password. */
   file?: string;
+  askPassword(): Promise<string>;
   /** A source that could not be read, or some of it. */
   onProblem: (problem: string) => void;
   /** Asked before events are given up that such a source may have. */
@@ -215,8 +216,8 @@ async function gather(
   if (file !== undefined) {
     // It may ask for a password.
     show(undefined);
-    await withParcel(file, async (parcel) =>
-      pool.addCopies(shownAsRead(await partOf(parcel, session, file), show).events, file),
+    await withSessionFile(file, options.askPassword, async (contents) =>
+      pool.addCopies(withReadProgress(await partOf(contents, session, file), show).events, file),
     );
   }
   const missing = (await pool.choose(end, show)) ?? (head ? undefined : end.seq + 1);
@@ -228,14 +229,14 @@ async function gather(
 }
 
 /** The file's own session, or one of its children. */
-async function partOf(parcel: Parcel, session: string, file: string): Promise<Parcel> {
-  if (parcel.keys.session === session) return parcel;
-  if (parcel.children) await skipEvents(parcel);
-  for await (const child of parcel.children ?? []) {
+async function partOf(contents: SessionContents, session: string, file: string): Promise<SessionContents> {
+  if (contents.keys.session === session) return contents;
+  if (contents.children) await skipEvents(contents);
+  for await (const child of contents.children ?? []) {
     if (child.keys.session === session) return child;
     await skipEvents(child);
   }
-  throw new AnnalError("input", `${file} holds another session, ${parcel.keys.session.slice(0, 8)}.`);
+  throw new AnnalError("input", `${file} holds another session, ${contents.keys.session.slice(0, 8)}.`);
 }
 
 /** Fills in the rest of `repair`. */
@@ -251,7 +252,7 @@ async function rebuild(
   const id = keys.session;
   const projects = home.projectsOf(id);
   const { title, project = projects[0]?.path, choices = NO_CHOICES } = home.namesIn(head, keys);
-  const arrival = await Arrival.begin(home, keys, { project, choices });
+  const arrival = await StagedSession.begin(home, keys, { project, choices });
   function* found(from: number, until: number): Generator<SessionEvent> {
     for (let seq = from; seq <= until; seq++) {
       show(() => bar("Rebuilding", seq, until + 1));
@@ -277,11 +278,11 @@ async function rebuild(
     const messages = Number.isSafeInteger(head?.listing.messages) ? Math.min(head!.listing.messages, end) : 0;
     const valuesIntact = repair.sources.database === end + 1 && holdsEveryWrite(join(home.directoryOf(id), "journal"));
     repair.valuesIncomplete = !valuesIntact;
-    const carryPluginStores = (to: Session): Promise<void> => {
+    const copyPluginStores = (to: Session): Promise<void> => {
       const lostMessages = !head || to.state.messages < messages;
       return salvagePluginStores(home, keys, to, { valuesIntact, lostMessages });
     };
-    if (arrival.session) await carryPluginStores(arrival.session);
+    if (arrival.session) await copyPluginStores(arrival.session);
     if (hasLaterMessages || !kept) {
       const visibility = kept?.visibility ?? ((keys.reader ?? keys.local) ? "private" : "public");
       const parent = kept && { session: id, hash: kept.head!, relation: "fork" as const };
@@ -294,7 +295,7 @@ async function rebuild(
         events: found(0, end),
         messages,
         onLostMessage,
-        carryPluginStores,
+        copyPluginStores,
       });
       for (const each of projects) await home.setCurrent(each, repair.rescued);
     } else {

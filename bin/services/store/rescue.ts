@@ -2,7 +2,7 @@
 import { faultOfContent } from "../../../core/schemas.ts";
 import { type Bodies, type Choices, type Home, type Session, type SessionEvent, treeOf } from "../../../core/index.ts";
 import { copySummary } from "./fork.ts";
-import { Arrival } from "./staged-session.ts";
+import { StagedSession } from "./staged-session.ts";
 
 const EVENTS_PER_SYNC = 128;
 
@@ -15,12 +15,12 @@ export interface Rescue {
   /** How many messages the chat is known to have had. */
   messages: number;
   onLostMessage(id: number): void;
-  carryPluginStores(to: Session): Promise<void>;
+  copyPluginStores(to: Session): Promise<void>;
 }
 
 /** Every message keeps its id, so the summaries stay true. The view is merged from them again, at no cost. */
 export async function rescueSession(home: Home, rescue: Rescue): Promise<string> {
-  const arrival = await Arrival.create(home, rescue.project, rescue.created);
+  const arrival = await StagedSession.create(home, rescue.project, rescue.created);
   const session = arrival.session!;
   async function markLostBefore(end: number): Promise<void> {
     for (let id = session.state.messages; id < end; id++) {
@@ -38,7 +38,7 @@ export async function rescueSession(home: Home, rescue: Rescue): Promise<string>
       if (session.state.events % EVENTS_PER_SYNC === 0) await session.durable();
     }
     await markLostBefore(rescue.messages);
-    await rescue.carryPluginStores(session);
+    await rescue.copyPluginStores(session);
     session.markForeign(rescue.choices);
     await arrival.commit();
     return session.id;

@@ -30,7 +30,7 @@ import { newIncomingFolder, removeAbandoned } from "./incoming.ts";
 /** What in a session's folder belongs to one store. Anything else there outlives a replacement. */
 const STORE_FILES = ["journal", "head.json", "tables.json", "damage.txt"];
 
-export interface ArrivalOptions {
+export interface StagingOptions {
   /** The project that `annal list` shows for it. */
   project?: string;
   /** For a session that replaces one here: that one's `choices`. */
@@ -44,7 +44,7 @@ export interface Expected {
 }
 
 /** End it with `commit`, `replace` or `close`. */
-export class Arrival {
+export class StagedSession {
   /** What has been received so far, to read from. It is missing until event 0 has come. */
   session: Session | undefined;
 
@@ -52,22 +52,26 @@ export class Arrival {
     private readonly home: Home,
     private readonly directory: string,
     private readonly keys: SessionKeys,
-    private readonly options: ArrivalOptions,
+    private readonly options: StagingOptions,
   ) {}
 
   /** Without a reader key, a sealed session is stored under a new local one. Keys that the home has are kept. */
-  static async begin(home: Home, given: SessionKeys, options: ArrivalOptions = {}): Promise<Arrival> {
+  static async begin(home: Home, given: SessionKeys, options: StagingOptions = {}): Promise<StagedSession> {
     if (!/^[0-9a-f]{64}$/.test(given.session) || !areKeysOf(given.session, given)) {
       throw new AnnalError("unverified", "The keys that came with this session are not its own.");
     }
     await removeAbandoned(home);
     const keys = mergeKeys(home.findKeys(given.session), given);
-    return new Arrival(home, newIncomingFolder(home, given.session), keys, options);
+    return new StagedSession(home, newIncomingFolder(home, given.session), keys, options);
   }
 
   /** A new session of this installation's own, with its event 0, for the caller to append to. */
-  static async create(home: Home, project: string | undefined, body: Bodies["session.created"]): Promise<Arrival> {
-    const arrival = await Arrival.begin(home, createKeys(body.visibility, home.world), { project });
+  static async create(
+    home: Home,
+    project: string | undefined,
+    body: Bodies["session.created"],
+  ): Promise<StagedSession> {
+    const arrival = await StagedSession.begin(home, createKeys(body.visibility, home.world), { project });
     (await arrival.prepare(body.visibility)).append("session.created", body);
     return arrival;
   }

@@ -2,7 +2,7 @@
 import { createReadStream, statSync } from "node:fs";
 import { AnnalError, verifyEventsFile } from "../../../core/index.ts";
 import type { Verified } from "../../../core/index.ts";
-import { bar, type Show } from "../../cli/progress.ts";
+import { bar, type Show } from "../progress.ts";
 import { startsBundle, unsignedKindOf } from "./recognise.ts";
 
 const kilobytes = (bytes: number): number => Math.ceil(bytes / 1000);

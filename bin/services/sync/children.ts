@@ -11,7 +11,7 @@ import {
   type SessionEvent,
   shortId,
 } from "../../../core/index.ts";
-import { Arrival } from "../store/staged-session.ts";
+import { StagedSession } from "../store/staged-session.ts";
 import { checkSignatures, extentAt, isOurs, isRefusal, openPack, type Run } from "./chain.ts";
 import { Connection, describeProblem, placeAt, sentence } from "./connection.ts";
 import type { KnownRemote, PendingChild, Remotes } from "./remotes.ts";
@@ -147,7 +147,7 @@ class ChildExchange {
   private async store(child: PendingChild, events: JournalEvent[]): Promise<void> {
     if (events.length === 0) return;
     const { home, session } = this.host;
-    const arrival = await Arrival.begin(home, { session: child.session }, { project: session.projectRoot });
+    const arrival = await StagedSession.begin(home, { session: child.session }, { project: session.projectRoot });
     try {
       await arrival.receive(events);
       if (isChildOf(arrival.check(), child)) await arrival.commit();

@@ -12,7 +12,7 @@ import {
 import { extentAt, isOurs } from "./chain.ts";
 import { describeProblem, sentence } from "./connection.ts";
 import { Intake, type Source } from "./pack-sorter.ts";
-import { ArrivalMirror } from "./mirror.ts";
+import { PullMirror } from "./mirror.ts";
 import { describeRange, Peer } from "./peer.ts";
 import { type Extent, type KnownRemote, type Remotes, syncFolderOf } from "./remotes.ts";
 import { type Branch, Strays, type Survey } from "./unlinked-packs.ts";
@@ -52,7 +52,7 @@ export class Exchange {
   readonly peers: Peer[];
   private readonly controller = sharedController();
   private readonly strays: Strays<Source>;
-  private readonly mirror: ArrivalMirror;
+  private readonly mirror: PullMirror;
   private readonly intake: Intake;
   private stranded: Survey["stranded"];
   private waiting: string | undefined;
@@ -67,7 +67,7 @@ export class Exchange {
     const { session, home } = host;
     this.lengthBefore = session.journal.length;
     this.strays = new Strays(session, join(syncFolderOf(home, session.id), "strays"));
-    this.mirror = new ArrivalMirror(home, session);
+    this.mirror = new PullMirror(home, session);
     this.intake = new Intake(session, this.strays, this.mirror, (extent) => {
       if (isOurs(session, extent)) remotes.see(extent);
       options.onNews?.();

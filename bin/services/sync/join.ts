@@ -8,7 +8,7 @@ import {
   withController,
   withFileLock,
 } from "../../../core/index.ts";
-import { Arrival } from "../store/staged-session.ts";
+import { StagedSession } from "../store/staged-session.ts";
 import { checkSignatures, isRefusal, openPack } from "./chain.ts";
 import { Connection, describeProblem, placeAt, sentence, transportFor } from "./connection.ts";
 import type { Link } from "./link.ts";
@@ -87,7 +87,7 @@ async function joinAlone(setup: Setup, link: Link, project: string, signal: Abor
   }
 
   const event = await firstEvent(setup, link, signal);
-  const arrival = await Arrival.begin(home, keys, { project });
+  const arrival = await StagedSession.begin(home, keys, { project });
   try {
     await arrival.receive([event]);
     // First, so that no crash leaves a start of a session that does not know where the rest is.

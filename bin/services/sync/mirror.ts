@@ -72,7 +72,7 @@ export async function setMirrorAside(home: Home, id: string, aside: string | und
 }
 
 /** Copies the packs of one pull as they came, which spares packing their events again. */
-export class ArrivalMirror {
+export class PullMirror {
   /** It never rejects: what is left out here is left to `updateMirror`, which reports a failure. */
   written: Promise<void> = Promise.resolve();
   private length: number | undefined;

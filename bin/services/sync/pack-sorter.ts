@@ -3,7 +3,7 @@ import { createHash } from "node:crypto";
 import { setImmediate as yieldToEventLoop } from "node:timers/promises";
 import { AnnalError, type Pack, receive, type Session } from "../../../core/index.ts";
 import { checkSignatures, hashIn, isOurs, isRefusal, Misnamed, openPack, partingOf, type Run } from "./chain.ts";
-import type { ArrivalMirror } from "./mirror.ts";
+import type { PullMirror } from "./mirror.ts";
 import type { Ranges } from "./ranges.ts";
 import { type Extent, isExtent } from "./remotes.ts";
 import type { Strays, Survey } from "./unlinked-packs.ts";
@@ -43,7 +43,7 @@ export class Intake {
   constructor(
     private readonly session: Session,
     private readonly strays: Strays<Source>,
-    private readonly mirror: ArrivalMirror,
+    private readonly mirror: PullMirror,
     /** Hears of each verified pack that was new here. */
     private readonly onNews: (extent: Extent) => void,
   ) {}

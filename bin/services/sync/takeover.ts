@@ -2,8 +2,8 @@
 import { rm } from "node:fs/promises";
 import { type Host, type JournalEvent, plural, shortId } from "../../../core/index.ts";
 import { forkSession } from "../store/fork.ts";
-import { carryPluginStores } from "../store/plugin-stores.ts";
-import { Arrival } from "../store/staged-session.ts";
+import { copyPluginStores } from "../store/plugin-stores.ts";
+import { StagedSession } from "../store/staged-session.ts";
 import { carry } from "./carry.ts";
 import { extentAt, isOurs } from "./chain.ts";
 import type { HeldInput } from "./held-inputs.ts";
@@ -45,7 +45,7 @@ export async function takeOver(parts: TakeoverParts, winner: Branch, lengthBefor
   }
 
   await session.durable();
-  const arrival = await Arrival.begin(home, session.journal.keys, {
+  const arrival = await StagedSession.begin(home, session.journal.keys, {
     project: session.projectRoot,
     choices: session.choices,
   });
@@ -73,7 +73,7 @@ export async function takeOver(parts: TakeoverParts, winner: Branch, lengthBefor
       try {
         const lost = { parting, events: () => old.journal.scan(parting, old.journal.length) };
         if (old.journal.writable) await carry(lost, built, { settings: old.choices.settings, fork });
-        await carryPluginStores(home, old, built, sharedMessages);
+        await copyPluginStores(home, old, built, sharedMessages);
       } finally {
         await old.close();
       }

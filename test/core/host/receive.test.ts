@@ -1,7 +1,7 @@
 import { expect } from "chai";
 import { readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
-import { Arrival } from "../../../bin/services/store/staged-session.ts";
+import { StagedSession } from "../../../bin/services/store/staged-session.ts";
 import { Divergence, Home, receive } from "../../../core/index.ts";
 import { openChat } from "../../support/chat.ts";
 import { addNotes, gate, paidCompactor, rejection, settle, times, tools, transcript } from "../../support/drive.ts";
@@ -11,8 +11,8 @@ import { carry, keysOf, openSession, signed, type Unsigned } from "../../support
 
 const SMALL_VIEW = { config: { view: { high: 4000, low: 2000 } } };
 
-async function begin(...args: Parameters<typeof Arrival.begin>) {
-  const arrival = await Arrival.begin(...args);
+async function begin(...args: Parameters<typeof StagedSession.begin>) {
+  const arrival = await StagedSession.begin(...args);
   afterTest(() => arrival.close());
   return arrival;
 }

@@ -1,6 +1,6 @@
 import { expect } from "chai";
 import { type Reasoning } from "../../../core/index.ts";
-import { plainUrl } from "../../../bin/services/accounts/route.ts";
+import { plainUrl } from "../../../bin/services/accounts/plain-url.ts";
 import ollama from "../../../plugins/providers/ollama/index.ts";
 import { type ChatOptions, openChat } from "../../support/chat.ts";
 import { Annal } from "../../support/cli.ts";

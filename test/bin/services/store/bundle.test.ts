@@ -8,9 +8,9 @@ import { deflateRawSync, inflateRawSync } from "node:zlib";
 import nacl from "tweetnacl";
 import { loadSetup } from "../../../../bin/services/setup/load.ts";
 import { readBundle, writeBundle } from "../../../../bin/services/store/bundle.ts";
-import { withParcel } from "../../../../bin/services/store/read-bundle.ts";
+import { withSessionFile } from "../../../../bin/services/store/read-bundle.ts";
 import { repairSession } from "../../../../bin/services/store/repair.ts";
-import { takeIn } from "../../../../bin/services/store/import-session.ts";
+import { importContents } from "../../../../bin/services/store/import-session.ts";
 import { mirrorClosed, updateMirror } from "../../../../bin/services/sync/mirror.ts";
 import { Home, MAX_PACK_BYTES } from "../../../../core/index.ts";
 import { type Chat, openChat } from "../../../support/chat.ts";
@@ -40,13 +40,13 @@ const importBundle = (home: Home, bundle: Buffer, password = PASSWORD) =>
   readBundle(
     fileOf(bundle),
     async () => password,
-    (parcel) => takeIn(home, parcel, { project, open: opener(home) }),
+    (contents) => importContents(home, contents, { project, open: opener(home) }),
   );
 
 const linesOf = (events: unknown[]) => events.map((event) => `${JSON.stringify(event)}\n`).join("");
 const importEvents = (home: string, content: string, asFork = false) =>
-  withParcel(fileOf(content), (parcel) =>
-    takeIn(new Home(home), parcel, { project, asFork, open: opener(new Home(home)) }),
+  withSessionFile(fileOf(content), expect.fail, (contents) =>
+    importContents(new Home(home), contents, { project, asFork, open: opener(new Home(home)) }),
   );
 
 /** The format as docs/journal.md gives it, with none of Annal's code. */
@@ -185,8 +185,8 @@ describe("importing a session that is already here", () => {
       for (const folder of lost) rmSync(join(chat.home, folder), { recursive: true });
 
       const home = new Home(chat.home);
-      const parcel = { keys, expected: {}, events: Readable.from(events) };
-      expect(await takeIn(home, parcel, { project, open: opener(home) })).to.include({ gainedWriter: true });
+      const contents = { keys, expected: {}, events: Readable.from(events) };
+      expect(await importContents(home, contents, { project, open: opener(home) })).to.include({ gainedWriter: true });
       expect(home.keysOf(keys.session)).to.include(keys);
       expect(await transcript(await openChat(chat.options))).to.eql([
         "user: hello",

@@ -12,7 +12,7 @@ import {
 import { dirname, join } from "node:path";
 import { deflateRawSync } from "node:zlib";
 import { expect } from "chai";
-import { Arrival } from "../../../../bin/services/store/staged-session.ts";
+import { StagedSession } from "../../../../bin/services/store/staged-session.ts";
 import { type Plugin, unpack } from "../../../../core/index.ts";
 import { sealerOf } from "../../../../core/journal/seal.ts";
 import { realWorld } from "../../../../core/util/world.ts";
@@ -23,7 +23,7 @@ import { failureOf, Machine, numbered, pushed } from "../../../support/sync.ts";
 
 /** The head of the session that its mirror alone gives. */
 async function mirroredHead({ home }: Machine, id: string) {
-  const arrival = await Arrival.begin(new Machine().home, home.keysOf(id));
+  const arrival = await StagedSession.begin(new Machine().home, home.keysOf(id));
   for await (const { bytes } of readPacks(mirrorOf(home, id), 0)) await arrival.receive(unpack(bytes, home.keysOf(id)));
   const head = arrival.session?.state.head;
   await arrival.close();

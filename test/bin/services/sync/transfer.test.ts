@@ -1,7 +1,7 @@
 import { readFileSync, rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect } from "chai";
-import { Arrival } from "../../../../bin/services/store/staged-session.ts";
+import { StagedSession } from "../../../../bin/services/store/staged-session.ts";
 import { remoteCopiesOf } from "../../../../bin/services/sync/copies.ts";
 import { parseLink, printLink } from "../../../../bin/services/sync/link.ts";
 import logTransport from "../../../../docs/examples/log-transport.ts";
@@ -247,7 +247,7 @@ describe("links", () => {
     const { chat } = await pushed(3, { visibility: "shared" });
     const link = await chat.link(false);
     const machine = new Machine();
-    const arrival = await Arrival.begin(machine.home, { session: chat.client.session });
+    const arrival = await StagedSession.begin(machine.home, { session: chat.client.session });
     await arrival.receive(await chat.client.events({ from: 0, limit: 2 }));
     await arrival.commit();
     const wrong = printLink({ ...parseLink(link), reader: "1".repeat(64) });
