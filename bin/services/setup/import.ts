@@ -1,18 +1,45 @@
+// Evaluates users' modules. Wherever they lie, `annal/plugin` gives them the running program's own SDK.
+import { readFileSync } from "node:fs";
+import nodeModule from "node:module";
 import { join } from "node:path";
 import { pathToFileURL } from "node:url";
-import type { Jiti } from "jiti";
+import type { Jiti, JitiOptions } from "jiti";
+import { importsOf, withImports } from "./imports.ts";
+
+const SDK = "annal/plugin";
 
 /** jiti is slow to load, so only files that Node might misread go through it: TypeScript, and `.js` of either kind. */
-async function loader(home: string): Promise<Jiti> {
+async function loader(home: string, virtualModules?: JitiOptions["virtualModules"]): Promise<Jiti> {
   const { createJiti } = await import("jiti");
-  return createJiti(import.meta.url, { fsCache: join(home, "cache", "jiti"), moduleCache: false });
+  return createJiti(import.meta.url, { fsCache: join(home, "cache", "jiti"), moduleCache: false, virtualModules });
 }
 
+const loadSdk = (): Promise<object> => import("../../../core/sdk.ts");
+const dataUrlOf = (source: string): string => `data:text/javascript,${encodeURIComponent(source)}`;
+
+/** jiti leaves ES modules in JavaScript to Node, which knows no virtual modules and needs a resolve hook instead. */
+async function addResolveHook(): Promise<void> {
+  const sdk = await loadSdk();
+  Object.assign(globalThis, { [Symbol.for(SDK)]: sdk });
+  const url = dataUrlOf(`export const { ${Object.keys(sdk).join()} } = globalThis[Symbol.for("${SDK}")];`);
+  const hooks = dataUrlOf(`export const resolve = (name, context, next) =>
+    name === "${SDK}" ? { url: "${url}", shortCircuit: true } : next(name, context);`);
+  // Node 20 has only `register`, which starts a thread, and which later versions deprecate.
+  const { registerHooks } = nodeModule as { registerHooks?: (hooks: unknown) => void };
+  if (registerHooks) registerHooks(await import(hooks));
+  else nodeModule.register(hooks);
+}
+
+const needsResolveHook = (file: string): boolean =>
+  /\.m?js$/.test(file) && importsOf(readFileSync(file, "utf8")).includes(SDK);
+
+let resolveHook: Promise<void> | undefined;
 let evaluations = 0;
 
 /** Evaluates a user's module afresh. */
 export async function importDefault(path: string, home: string): Promise<unknown> {
-  if (!path.endsWith(".mjs")) return (await loader(home)).import(path, { default: true });
+  if (withImports([path]).some(needsResolveHook)) await (resolveHook ??= addResolveHook());
+  if (!path.endsWith(".mjs")) return (await loader(home, { [SDK]: await loadSdk() })).import(path, { default: true });
   const module = (await import(`${pathToFileURL(path).href}?${evaluations++}`)) as { default?: unknown };
   return module.default;
 }

@@ -58,13 +58,20 @@ function packageFolderOf(name: string, from: string): string | undefined {
   return dirname(from) === from ? undefined : packageFolderOf(name, dirname(from));
 }
 
-/** `entries` and what they import, at any depth. A package inside the project comes as its folder, with its dependencies. */
-export function withImports(entries: string[], root: string): string[] {
+/** The specifiers that a module's text imports at run time. */
+export const importsOf = (text: string): string[] =>
+  [...text.replace(TYPE_IMPORT, "").matchAll(SPECIFIER)].map(([, specifier]) => specifier!);
+
+/**
+ * `entries` and what they import, at any depth. A package inside the project's `root` comes as its folder, with its
+ * dependencies. Without a root, only paths that are written out are followed.
+ */
+export function withImports(entries: string[], root?: string): string[] {
   const found = new Set<string>();
 
   function addPackage(name: string, from: string): void {
     const folder = name === "annal" ? undefined : packageFolderOf(name, from);
-    if (!folder || found.has(folder) || !isInside(root, folder) || folder === root) return;
+    if (!folder || found.has(folder) || !isInside(root!, folder) || folder === root) return;
     found.add(folder);
     const { dependencies, optionalDependencies, peerDependencies } = manifestOf(folder);
     const needed = Object.assign({}, dependencies, optionalDependencies, peerDependencies) as object;
@@ -75,6 +82,7 @@ export function withImports(entries: string[], root: string): string[] {
     const path = specifier.startsWith("file:") ? quietly(() => fileURLToPath(specifier)) : specifier;
     if (path === undefined || isBuiltin(path)) return;
     if (/^[./]/.test(path)) return modulesNamed(resolve(folder, path.replace(/[?#].*/, ""))).forEach(addFile);
+    if (root === undefined) return;
     const { name, imports, exports } = manifestOf(root);
     const wanted = /^(?:@[^/]+\/)?[^/]*/.exec(path)![0];
     const aliases = path.startsWith("#") ? imports : wanted === name && name !== "annal" ? exports : undefined;
@@ -87,9 +95,9 @@ export function withImports(entries: string[], root: string): string[] {
     found.add(file);
     if (!CODE_ENDINGS.includes(extname(file)) || !statOf(file)?.isFile()) return;
     const folder = dirname(realpathSync(file));
-    const text = readFileSync(file, "utf8").replace(TYPE_IMPORT, "");
-    for (const [, specifier] of text.matchAll(SPECIFIER)) follow(specifier!, folder);
-    if (COMPUTED_IMPORT.test(text)) modulesInStrings(text, [folder, root]).forEach(addFile);
+    const text = readFileSync(file, "utf8");
+    for (const specifier of importsOf(text)) follow(specifier, folder);
+    if (root && COMPUTED_IMPORT.test(text)) modulesInStrings(text, [folder, root]).forEach(addFile);
   }
 
   entries.forEach(addFile);

@@ -10,10 +10,7 @@ export async function loadPlugins(
   { config, plugins, trust }: Configuration,
   home: string,
 ): Promise<void> {
-  for (const [name, plugin] of Object.entries(builtIns)) {
-    await registry.load({ name, origin: "built-in" }, () => plugin, config.pluginOptions[name]);
-  }
-  for (const { name, origin, path, options } of plugins) {
+  async function load({ name, origin, path, options }: Configuration["plugins"][number]): Promise<void> {
     const importPlugin = (): unknown => {
       if (!path) throw new Error("the configuration lists it, but there is no such file or package");
       if (origin === "project") trust.require(path);
@@ -21,14 +18,25 @@ export async function loadPlugins(
     };
     await registry.load({ name, origin, path }, importPlugin, { ...options, ...config.pluginOptions[name] });
   }
-  for (const { name, path, problem } of registry.describePlugins()) {
-    if (problem && mayHaveGuard(path)) registry.addGuard(name, askingGuard(name));
+
+  // The user's plugin of a built-in's name loads in its place. If it fails, the built-in does not come back.
+  const remaining = new Set(plugins);
+  for (const [name, plugin] of Object.entries(builtIns)) {
+    const replacement = plugins.find((each) => each.name === name && each.origin === "user");
+    if (replacement && remaining.delete(replacement)) await load(replacement);
+    else await registry.load({ name, origin: "built-in" }, () => plugin, config.pluginOptions[name]);
+  }
+  for (const found of remaining) await load(found);
+  for (const { name, origin, path, problem } of registry.describePlugins()) {
+    const replacesBuiltIn = origin === "user" && Object.hasOwn(builtIns, name);
+    if (problem && (replacesBuiltIn || mayHaveGuard(path))) registry.addGuard(name, askingGuard(name));
   }
 }
 
+/** A process wrapper counts as a guard, since it may be a sandbox. */
 function mayHaveGuard(path: string | undefined): boolean {
   const source = path && quietly(() => readFileSync(path, "utf8"));
-  return source === undefined || /\bguard\b/.test(source);
+  return source === undefined || /\b(?:guard|processWrapper)\b/.test(source);
 }
 
 /** What a guard that did not load would have stopped is unknown, so the user decides. */
