@@ -14,7 +14,7 @@ import { parseInput } from "./arguments.ts";
 import { settingsOf } from "./chat-settings.ts";
 import { argumentsToRun, keepIfMasked } from "./masked-calls.ts";
 import { effectOf, permissionOf } from "./permission.ts";
-import { messagesOf } from "./plugin-context.ts";
+import { messagesOf, processWrappingOf } from "./plugin-context.ts";
 import { blame } from "./registry.ts";
 import type { Launch, Runtime } from "./runtime.ts";
 
@@ -146,9 +146,11 @@ export class CallRunner {
     }
     const input = parseInput(tool, argumentsToRun(session, message, tool));
 
+    const call = { name, input, effect: effectOf(tool), ...(tool.changes && { changes: tool.changes(input) }) };
     const context: ToolContext = {
       ...host.contextFor(plugin, launch, signal),
       messages: messagesOf(host, leftOutFor(session, { standIn: session.state.turn?.demo === true })),
+      wrapProcess: processWrappingOf(host, launch, signal, { ...call, id: message.id }),
       resultBytes: this.resultBytes,
       secrets: {
         find: (text) => session.masker().find(text),
@@ -156,7 +158,6 @@ export class CallRunner {
       },
       progress: (text) => live.notify({ type: "progress", call: message.id, text: session.clean(String(text)) }),
     };
-    const call = { name, input, effect: effectOf(tool), ...(tool.changes && { changes: tool.changes(input) }) };
     const refusal = await this.approvals.refusalOf({ id: message.id, call, plugin, tool, context, phase });
     if (refusal) return { outcome: "denied", text: refusal };
 

@@ -109,7 +109,10 @@ export class CompactorLineWriter implements LineWriter {
   ): Promise<{ line: Line; author: string }> {
     const mark = markOf(source);
     const limit = mark ? LINE_BYTES - MARK_BYTES : LINE_BYTES;
-    const job: CompactorJob = { id, n, source, era: readMark(mark).era, limit, signal };
+    const lookupTools = this.runtime.registry
+      .items("tool")
+      .flatMap(({ name, display }) => (display?.kind === "read" || display?.kind === "search" ? name : []));
+    const job: CompactorJob = { id, n, source, era: readMark(mark).era, limit, lookupTools, signal };
     let author = choice;
     let text = await abortable(this.ask(author, job), signal);
     if (text === undefined) text = await abortable(this.ask((author = EXTRACTIVE), job), signal);

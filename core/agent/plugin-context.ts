@@ -1,7 +1,7 @@
 // What a plugin may do with a session.
 import { toDetail } from "../api/detail.ts";
 import { pluginStoreOf } from "../api/plugin-store.ts";
-import type { PluginContext } from "../api/plugin.ts";
+import type { PluginContext, ProcessContext } from "../api/plugin.ts";
 import { copyJson, isObject, type JournalEvent, type JsonObject } from "../journal/event.ts";
 import { isLeftOut, LEFT_OUT, textWithout } from "../memory/left-out.ts";
 import type { Zoomed } from "../memory/tree.ts";
@@ -14,6 +14,7 @@ import { complete } from "./attempt.ts";
 import { settingsOf } from "./chat-settings.ts";
 import { MAX_DEPTH, runChild } from "./child.ts";
 import { chosenModel } from "./choice.ts";
+import { blame } from "./registry.ts";
 import type { Launch, Runtime } from "./runtime.ts";
 
 const isText = (value: unknown): boolean => typeof value === "string";
@@ -62,9 +63,31 @@ export function createPluginContext(host: Runtime, plugin: string, launch: Launc
       if (!isText(title)) throw new AnnalError("plugin", "A pane needs a title.");
       live.notify({ type: "pane", plugin, title, detail: toDetail(detail), refresh });
     },
+    wrapProcess: processWrappingOf(host, launch, signal),
     depthLeft: MAX_DEPTH - (launch.depth ?? 0),
     parent: launch.parent?.(plugin, signal),
     child: (task) => runChild(host, launch, task, signal),
+  };
+}
+
+export function processWrappingOf(
+  host: Runtime,
+  launch: Launch,
+  signal: AbortSignal,
+  call?: ProcessContext["call"],
+): PluginContext["wrapProcess"] {
+  return async (spec, purpose) => {
+    for (const { plugin, item } of host.registry.all("processWrapper")) {
+      try {
+        spec = (await item.wrap(spec, { ...host.contextFor(plugin, launch, signal), purpose, call })) ?? spec;
+        if (![spec.command, spec.cwd, ...spec.args].every(isText) || !isObject(spec.env)) {
+          throw new Error("it must return {command, args, cwd, env}");
+        }
+      } catch (error) {
+        throw blame(plugin, `process wrapper ${item.name}`, error);
+      }
+    }
+    return spec;
   };
 }
 

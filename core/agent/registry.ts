@@ -15,6 +15,7 @@ interface Kinds {
   provider: Api.Provider;
   tool: Api.Tool;
   guard: Api.Guard;
+  processWrapper: Api.ProcessWrapper;
   reviewer: Api.Reviewer;
   compactor: Api.Compactor;
   exporter: Api.Exporter;
@@ -51,6 +52,7 @@ const REQUIRED_FIELDS: { [Kind in keyof Kinds]: Partial<Record<keyof Kinds[Kind]
   provider: { describe: "function", respond: "function" },
   tool: { description: "string", input: "object", run: "function" },
   guard: { check: "function" },
+  processWrapper: { wrap: "function" },
   reviewer: { review: "function" },
   compactor: { write: "function" },
   exporter: { export: "function" },
@@ -141,10 +143,10 @@ export class Registry {
     for (const tell of this.hosts) void tell("open");
   }
 
-  /** In the order of registration. Every guard and listener counts; of anything else, the last of each name. */
+  /** In the order of registration. Every guard, wrapper and listener counts; of anything else, the last of each name. */
   all<Kind extends keyof Kinds>(kind: Kind): Registered<Kinds[Kind]>[] {
     const entries = this.loaded.entries.filter((entry) => entry.kind === kind);
-    const addsUp = kind === "guard" || kind === "listener";
+    const addsUp = kind === "guard" || kind === "processWrapper" || kind === "listener";
     const effective = addsUp ? entries : [...new Map(entries.map((entry) => [entry.item.name, entry])).values()];
     return effective as unknown as Registered<Kinds[Kind]>[];
   }
@@ -187,6 +189,7 @@ export class Registry {
       },
       tool: register("tool"),
       guard: register("guard"),
+      processWrapper: register("processWrapper"),
       reviewer: register("reviewer"),
       compactor: register("compactor"),
       exporter: register("exporter"),

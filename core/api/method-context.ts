@@ -2,7 +2,7 @@
 import type { JsonObject } from "../journal/event.ts";
 import { LiveView } from "../memory/live-view.ts";
 import { type Address, Tree } from "../memory/tree.ts";
-import type { InstructionFile, Message, Resolution } from "../session/events.ts";
+import type { CallDisplay, InstructionFile, Message, Resolution } from "../session/events.ts";
 import { Session } from "../session/session.ts";
 import type { SettingsChange } from "../session/settings.ts";
 import { Live } from "./live.ts";
@@ -47,6 +47,7 @@ export interface MethodContext {
     context(): Promise<ContextReport>;
     instructions(): InstructionFile[];
     tools(): ToolInfo[];
+    displayOf(message: Message): CallDisplay | undefined;
   };
   memory: {
     addHistory(history: History): number;

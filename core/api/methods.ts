@@ -8,7 +8,7 @@ import { contextOfRequest } from "../memory/context.ts";
 import { describeSummary } from "../memory/summaries.ts";
 import type { Address } from "../memory/tree.ts";
 import { printView } from "../memory/view.ts";
-import { KINDS, RESOLUTIONS, type SessionEvent } from "../session/events.ts";
+import { KINDS, type Message, RESOLUTIONS, type SessionEvent } from "../session/events.ts";
 import { usageRows, verifyFrom, verifyProjection } from "../session/projection.ts";
 import { Session } from "../session/session.ts";
 import { checkSettings, oneOf, type SettingsChange } from "../session/settings.ts";
@@ -315,7 +315,12 @@ export const METHODS = {
   messages: method({
     doc: "A page of messages. A page ends early after about a megabyte, and is empty only past the end.",
     params: range,
-    run: ({ session }, page) => pageOf(session, page, session.state.messages, (id) => session.message(id)),
+    run: ({ session, agent }, page) =>
+      pageOf(session, page, session.state.messages, (id): Message => {
+        const message = session.message(id);
+        const display = agent.displayOf(message);
+        return display ? { ...message, display } : message;
+      }),
   }),
   events: method({
     doc: "A page of events.",

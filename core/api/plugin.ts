@@ -3,7 +3,7 @@ import type { JournalEvent, JsonObject } from "../journal/event.ts";
 import type { Visibility } from "../journal/keys.ts";
 import type { Era } from "../memory/history.ts";
 import type { Address, Line, Zoomed } from "../memory/tree.ts";
-import type { Kind, Message, SessionEvent } from "../session/events.ts";
+import type { CallDisplay, Kind, Message, SessionEvent } from "../session/events.ts";
 import type { Masker } from "../session/masking.ts";
 import type { Effect, Entry, Part, ToolSpec } from "../session/model.ts";
 import type { CallResult } from "../session/results.ts";
@@ -26,6 +26,7 @@ export interface PluginApi {
   provider(provider: Provider): Unregister;
   tool<Input = JsonObject>(tool: Tool<Input>): Unregister;
   guard(guard: Guard): Unregister;
+  processWrapper(wrapper: ProcessWrapper): Unregister;
   reviewer(reviewer: Reviewer): Unregister;
   compactor(compactor: Compactor): Unregister;
   exporter(exporter: Exporter): Unregister;
@@ -101,6 +102,8 @@ export interface PluginContext {
   notify(text: string): void;
   /** Shows a pane, in place of the last one. With `refresh`, it only renews one of that title, and opens none. */
   show(title: string, detail: string | Detail, options?: { refresh?: boolean }): void;
+  /** Passes a process through every process wrapper. Start the one that comes back, and none if this throws. */
+  wrapProcess(process: ProcessSpec, purpose: ProcessPurpose): Promise<ProcessSpec>;
   /** How many more levels of children there may be. */
   depthLeft: number;
   /** In a child session that is working on its task, this plugin's context in the session that set the task. */
@@ -143,6 +146,8 @@ export interface Tool<Input = JsonObject> extends ToolSpec {
   alone?: boolean;
   /** It never saves a mask in place of a secret. Otherwise a call that holds a mask is refused, unless it only reads. */
   restoresMasks?: boolean;
+  /** How interfaces show its calls. `about` gets the input unchecked, and what it throws is ignored. */
+  display?: Pick<CallDisplay, "kind" | "output"> & { about?(input: Input): Omit<CallDisplay, "kind" | "output"> };
   /** Asked before each request, for the description in this session. Undefined hides the tool. */
   describe?(context: PluginContext): string | undefined;
   /** Every path that a call would create, change, move or delete: absolute, or from the working directory. */
@@ -183,6 +188,29 @@ export interface Guard {
   check(call: CheckedCall, context: GuardContext): Awaitable<{ block: string } | { ask: string } | undefined>;
 }
 
+export interface ProcessSpec {
+  command: string;
+  args: string[];
+  cwd: string;
+  env: Record<string, string | undefined>;
+}
+
+/** A shell command that its call waits for, one that outlives its call, a search of files, or a tool server. */
+export type ProcessPurpose = "command" | "background" | "search" | "server";
+
+export interface ProcessContext extends PluginContext {
+  purpose: ProcessPurpose;
+  /** The call that starts the process, with the id of its `tool` message. A server has none. */
+  call?: CheckedCall & { id: number };
+}
+
+/** May change a process before it starts, as a sandbox does. Later wrappers go around earlier ones. */
+export interface ProcessWrapper {
+  name: string;
+  /** Returning undefined leaves the process as it is. Throwing keeps it from starting. */
+  wrap(process: ProcessSpec, context: ProcessContext): Awaitable<ProcessSpec | undefined>;
+}
+
 export interface ReviewerContext extends PluginContext {
   /** What the user wrote in this turn. In a child it is still the user's words, never the task. */
   words: string[];
@@ -208,6 +236,8 @@ export interface CompactorJob {
   /** The size to aim at, in bytes. A line of over 1,024 is declined. */
   limit: number;
   signal: AbortSignal;
+  /** The tools of the kinds `read` and `search`, whose output can be had again. */
+  lookupTools: string[];
   /** Only for the compactor named `model`, which a setting of `PROVIDER/MODEL` chooses. */
   model?: {
     /** The bytes of source that its window has room for. */

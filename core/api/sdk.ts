@@ -26,6 +26,7 @@ export {
 } from "../memory/tree.ts";
 export {
   argumentsOf,
+  type CallDisplay,
   type Kind,
   KINDS,
   MAX_MESSAGE_BYTES,

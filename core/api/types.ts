@@ -3,7 +3,7 @@
 import type { JsonObject } from "../journal/event.ts";
 import type { Visibility } from "../journal/keys.ts";
 import type { Address } from "../memory/tree.ts";
-import type { Kind, Parent, SessionEvent, TurnOutcome } from "../session/events.ts";
+import type { CallDisplay, Kind, Parent, SessionEvent, TurnOutcome } from "../session/events.ts";
 import type { PendingCall, State } from "../session/fold.ts";
 import type { Effect, Entry, ToolSpec } from "../session/model.ts";
 import type { Settings } from "../session/settings.ts";
@@ -51,8 +51,8 @@ export interface Live {
 }
 
 export type Notification =
-  /** `received`: it was written elsewhere, and has just arrived. */
-  | { type: "event"; event: SessionEvent; received?: true }
+  /** `received`: it was written elsewhere, and has just arrived. `display` is that of a call's or result's message. */
+  | { type: "event"; event: SessionEvent; received?: true; display?: CallDisplay }
   | { type: "delta"; of: "text" | "thinking"; text: string }
   /** The reply streamed so far is over: it became a message, or was dropped. */
   | { type: "stream-ended" }

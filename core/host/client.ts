@@ -4,7 +4,7 @@ import { type Client, methodsOf, newInputId, paged } from "../api/client.ts";
 import { rowOf } from "../api/methods.ts";
 import type { Caller, Input, Notification, Status } from "../api/types.ts";
 import { isObject } from "../journal/event.ts";
-import type { SessionEvent } from "../session/events.ts";
+import type { Message, SessionEvent } from "../session/events.ts";
 import type { Settings } from "../session/settings.ts";
 import { AnnalError, CLOSED, messageOf } from "../util/errors.ts";
 
@@ -177,7 +177,7 @@ class SessionClient {
       const readPage = (page: object): Promise<SessionEvent[]> =>
         transport.call("events", page) as Promise<SessionEvent[]>;
       for await (const page of paged(readPage, this.nextEvent, events))
-        for (const event of page) this.tell({ type: "event", event });
+        for (const event of page) this.tell({ type: "event", event, ...(await displayOfMissed(transport, event)) });
     }
     this.nextEvent = events;
     if (streamed) this.tell({ type: "delta", of: "text", text: streamed });
@@ -191,4 +191,11 @@ class SessionClient {
     // A loss during the catching up was put off.
     transport.call("status", {}).catch((error: unknown) => error === LOST && this.replace(transport));
   }
+}
+
+/** A page of events has no displays, which come with the messages. */
+async function displayOfMissed(transport: ClientTransport, { type, body }: SessionEvent): Promise<object> {
+  if (type !== "message" || !(body.call ?? body.result)) return {};
+  const [message] = (await transport.call("messages", { from: body.id, limit: 1 })) as Message[];
+  return { display: message?.display };
 }

@@ -1,4 +1,5 @@
 // Holds one open session for its clients, and wires its parts together. Its store can be swapped under them.
+import { displayOf } from "../agent/call-display.ts";
 import { settingsOf } from "../agent/chat-settings.ts";
 import { chosenCompactor } from "../agent/choice.ts";
 import { CompactorLineWriter } from "../agent/line-writer.ts";
@@ -233,7 +234,8 @@ export class Host implements InboxHost {
   }
 
   private announce(event: SessionEvent, received: boolean): void {
-    this.live.notify({ type: "event", event, ...(received && { received }) });
+    const display = event.type === "message" ? displayOf(this.registry, event.body) : undefined;
+    this.live.notify({ type: "event", event, ...(received && { received }), ...(display && { display }) });
     if (received) this.summaries.refresh();
     if (event.type === "input.withdrawn") this.inbox.senders.remove(event.body.input);
     if (event.type === "turn.ended") for (const input of event.body.inputs) this.inbox.senders.remove(input);

@@ -1,4 +1,5 @@
 // Runs the rows of the method table against a host, for one client.
+import { displayOf } from "../agent/call-display.ts";
 import { offeredTools } from "../agent/approval.ts";
 import { settingsOf } from "../agent/chat-settings.ts";
 import { checkChoices } from "../agent/choice.ts";
@@ -81,6 +82,7 @@ export class MethodRunner {
         status: () => statusOf(host, launch),
         context: () => new TurnContext(host, launch, host.signal).preview(),
         instructions: () => readInstructions(launch.cwd).files,
+        displayOf: (message) => displayOf(host.registry, message),
         tools: () =>
           withRules(
             describeTools(offeredTools(host, launch), settingsOf(host, launch).mode, host.config),

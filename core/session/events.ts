@@ -62,6 +62,26 @@ export interface Message extends MessageBody {
   date: string;
   /** The event that holds it. */
   seq: number;
+  /** On a call or a result that a client is given. It comes from the tool, and is not journaled. */
+  display?: CallDisplay;
+}
+
+/** How to show a call without knowing its tool. A result has only `kind` and `output`. */
+export interface CallDisplay {
+  /** An editor may approve calls by their kind. */
+  kind?: "read" | "search" | "edit" | "execute" | "think";
+  /**
+   * What a folded result shows: its `start` (the default), its `end`, or `none` of it after a success. A diff is always
+   * shown, and with `hunks` it has no file title, since the subject names the file.
+   */
+  output?: "start" | "end" | "none" | "hunks";
+  /** What the call is about, such as its command. The default is its paths. */
+  subject?: string;
+  /** The files that it reads or changes, and the line that it starts at. */
+  paths?: string[];
+  line?: number;
+  /** The plan that it records. */
+  plan?: { text: string; status?: "todo" | "doing" | "done" }[];
 }
 
 export interface Parent {

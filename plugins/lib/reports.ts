@@ -1,11 +1,9 @@
 // Formats what a client's methods return as plain text, for every interface.
 import {
-  argumentsOf,
   byteLength,
   type ContextReport,
   type Entry,
   formatCount,
-  type Message,
   type Mode,
   nameOf,
   oneLine,
@@ -16,26 +14,6 @@ import {
   type ToolInfo,
 } from "annal/plugin";
 import { excerpt, kilobytes, table } from "./format.ts";
-
-/** A command's output ends with its verdict. Any other result starts with what matters: the reason, or the best hit. */
-export const endsWithVerdict = (tool: string): boolean => /^shell(_|$)/.test(tool);
-
-/** What a call acts on, such as its path or command. */
-export function subjectOf(call: Message): string {
-  const written = argumentsOf(call);
-  try {
-    const input = JSON.parse(written) as Record<string, unknown>;
-    if (call.call?.name === "zoom") return `${String(input.id)}+${String(input.n)}`;
-    if (call.call?.name === "patch")
-      return [...new Set((input.changes as { path: string }[]).map(({ path }) => path))].join(", ");
-    const main = [input.command, input.pattern, input.glob, input.path, input.task, input.question, input.goal].find(
-      (value) => typeof value === "string",
-    );
-    return main ?? (written === "{}" ? "" : written);
-  } catch {
-    return written;
-  }
-}
 
 function settingRows(settings: Status["settings"]): string[][] {
   return [

@@ -55,6 +55,7 @@ const delegate: Plugin = (annal) => {
       additionalProperties: false,
     },
     effect: "delegate",
+    display: { about: ({ task }) => ({ subject: task }) },
     describe: ({ depthLeft }) => (depthLeft > 0 ? DESCRIPTION : undefined),
     preview: (input) => tasksOf(input).join("\n\n"),
     async run(input, context) {

@@ -34,6 +34,7 @@ const memory: Plugin = (annal) => {
       additionalProperties: false,
     },
     effect: "read",
+    display: { kind: "read", output: "none", about: ({ id, n }) => ({ subject: `${id}+${n}` }) },
     chat: true,
     run: (input, context) => pageOf(bytesOf(input, context), input, context.resultBytes),
   });
@@ -48,6 +49,7 @@ const memory: Plugin = (annal) => {
       additionalProperties: false,
     },
     effect: "read",
+    display: { kind: "read", output: "none" },
     chat: true,
     run({ id }, { messages }) {
       const count = messages.count();

@@ -7,9 +7,11 @@ import { themeOf } from "../../tui/theme.ts";
 
 const theme = themeOf("dark", false);
 
+const OUTPUTS: Record<string, string> = { shell: "end", edit: "hunks" };
+
 function outputOf(text: string, { expanded = false, byUser = false, outcome = "done", name = "shell" } = {}) {
   const call = { kind: "tool", text: `${name} {"command":"x"}`, call: { name, byUser } };
-  const result = { kind: "echo", text, result: { name, outcome } };
+  const result = { kind: "echo", text, result: { name, outcome }, display: { output: OUTPUTS[name] } };
   const look = { theme, highlighter: new Highlighter(() => {}), expanded };
   const rows = renderCard(call as any, result as any, 40, look);
   return rows.slice(1).map((row) => textOfRow(row).trim());

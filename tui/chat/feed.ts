@@ -1,4 +1,5 @@
 import {
+  type CallDisplay,
   type Client,
   type Detail,
   newInputId,
@@ -121,7 +122,7 @@ export class Feed {
       return this.ui.invalidate();
     }
     if (notification.type === "activity") this.progress = "";
-    if (notification.type === "event") this.takeEvent(notification.event);
+    if (notification.type === "event") this.takeEvent(notification.event, notification.display);
     if (notification.type === "notice") this.transcript.note(notification);
     if (notification.type === "stream-ended") {
       this.transcript.stream = new StreamingMarkdown();
@@ -135,8 +136,8 @@ export class Feed {
     this.refresh();
   }
 
-  private takeEvent(event: SessionEvent): void {
-    if (event.type === "message") this.transcript.add(toMessage(event));
+  private takeEvent(event: SessionEvent, display: CallDisplay | undefined): void {
+    if (event.type === "message") this.transcript.add({ ...toMessage(event), display });
     if (event.type === "message" && event.body.input) this.ownInputs.delete(event.body.input);
     if (event.type === "input.withdrawn") {
       const line = this.ownInputs.get(event.body.input);

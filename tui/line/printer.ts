@@ -1,7 +1,7 @@
 import { type Activity, type Message, type Notification, toMessage } from "../../core/index.ts";
+import { summaryOf } from "../../plugins/lib/calls.ts";
 import { since } from "../clock.ts";
 import { excerpt } from "../../plugins/lib/format.ts";
-import { endsWithVerdict, subjectOf } from "../../plugins/lib/reports.ts";
 
 export const DEMO_NOTICE =
   "This is the offline demo, not a language model. To connect one, run `annal login`, or set a key such as ANTHROPIC_API_KEY.";
@@ -35,7 +35,7 @@ export class Printer {
         return;
       case "event":
         if (notification.event.type === "message" && !notification.received)
-          this.printMessage(toMessage(notification.event));
+          this.printMessage({ ...toMessage(notification.event), display: notification.display });
         return;
       case "activity":
         return this.printActivity(notification.activity);
@@ -70,7 +70,7 @@ export class Printer {
       this.endReply(text.startsWith(this.streamed) ? text.slice(this.streamed.length) : "");
     if (call && this.lastTalk) this.progress(this.lastTalk);
     this.lastTalk = kind === "talk" && !this.sinks.reply ? text : undefined;
-    if (call) this.progress(`• ${call.name} ${excerpt(subjectOf(message), 200)}`);
+    if (call) this.progress(`• ${call.name} ${excerpt(summaryOf(message), 200)}`);
     if (call?.byUser) this.usersCall = message.id;
     if (result && result.call === this.usersCall) {
       this.sinks.reply?.(text.endsWith("\n") ? text : `${text}\n`);
@@ -79,7 +79,7 @@ export class Printer {
       const reason = text
         .trim()
         .split("\n")
-        .at(endsWithVerdict(result.name) ? -1 : 0)!;
+        .at(message.display?.output === "end" ? -1 : 0)!;
       this.progress(`  ${result.name} ${result.outcome}: ${excerpt(reason, 200)}`);
     }
   }

@@ -1,7 +1,7 @@
 // How each kind of message looks in the chat.
 import { formatCount, type Message, type Notice, plural } from "../../core/index.ts";
+import { summaryOf } from "../../plugins/lib/calls.ts";
 import { excerpt, localTime } from "../../plugins/lib/format.ts";
-import { endsWithVerdict, subjectOf } from "../../plugins/lib/reports.ts";
 import { fit, indent, type Row, span, widthOfRow, wrap } from "../text/rows.ts";
 import { BOLD, PLAIN, type Style } from "../text/style.ts";
 import type { Theme } from "../theme.ts";
@@ -15,9 +15,6 @@ const FOLDED_OUTPUT_ROWS = 4;
 /** The user ran the command to read its output. */
 const FOLDED_OWN_OUTPUT_ROWS = 40;
 const MAX_SHOWN_CHARACTERS = 300_000;
-
-/** Tools whose success needs no output on the card. */
-const QUIET_TOOLS = ["read", "list", "grep", "zoom", "date", "write", "edit", "patch"];
 
 const COLOUR_CODES = /\x1b\[[\d;:]*[mK]/g;
 
@@ -80,16 +77,18 @@ function markOf(state: CallState, theme: Theme): { icon: string; style: Style; n
   return { icon: "✓", style: theme.good, note: [span(`+${added} `, theme.added), span(`-${removed}`, theme.removed)] };
 }
 
-function renderOutput({ text, result }: Message, mostRows: number, width: number, { theme, expanded }: Look): Row[] {
-  const { outcome, diff, name } = result!;
+function renderOutput({ text, result, display }: Message, mostRows: number, width: number, look: Look): Row[] {
+  const { theme, expanded } = look;
+  const { outcome, diff } = result!;
+  const shown = display?.output;
   if (diff) {
-    const rows = renderChanges(name === "write" || name === "edit" ? hunksOf(diff) : diff, width, theme);
+    const rows = renderChanges(shown === "hunks" ? hunksOf(diff) : diff, width, theme);
     if (expanded || rows.length <= FOLDED_DIFF_ROWS + 1) return rows;
     return [...rows.slice(0, FOLDED_DIFF_ROWS), moreRow(plural(rows.length - FOLDED_DIFF_ROWS, "more line"), theme)];
   }
   const output = text.replace(COLOUR_CODES, "").trimEnd();
   if (expanded) return wrap([span(output, theme.muted)], width, "anywhere");
-  if (outcome === "done" && QUIET_TOOLS.includes(name)) return [];
+  if (outcome === "done" && (shown === "none" || shown === "hunks")) return [];
   const lines = shownLines(output);
   if (lines.length === 1 && outcome === "cancelled") return [];
   if (lines.length === 1) return wrap(fit([span(lines[0]!, theme.muted)], 3 * width - 20), width);
@@ -97,7 +96,7 @@ function renderOutput({ text, result }: Message, mostRows: number, width: number
   const hidden = lines.length - mostRows;
   // The note of a fold takes a row itself.
   if (hidden <= 1) return lines.map(rowOf);
-  return endsWithVerdict(name)
+  return shown === "end"
     ? [moreRow(plural(hidden, "earlier line"), theme), ...lines.slice(hidden).map(rowOf)]
     : [...lines.slice(0, mostRows).map(rowOf), moreRow(plural(hidden, "more line"), theme)];
 }
@@ -105,7 +104,7 @@ function renderOutput({ text, result }: Message, mostRows: number, width: number
 /** A call together with its result. */
 export function renderCard(call: Message, state: CallState, width: number, look: Look): Row[] {
   const { icon, style, note } = markOf(state, look.theme);
-  const title = [span(`${call.call!.name} `, BOLD), span(subjectOf(call))];
+  const title = [span(`${call.call!.name} `, BOLD), span(summaryOf(call))];
   const room = width - 2 - (note.length > 0 ? widthOfRow(note) + 2 : 0);
   const titleRows = look.expanded ? wrap(title, room, "anywhere") : [fit(title, room)];
   titleRows.at(-1)!.push(span("  "), ...note);

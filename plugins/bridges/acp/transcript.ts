@@ -1,5 +1,5 @@
 // What a thread shows of the chat: messages, streamed text, and the life of each call.
-import type { ToolCall, ToolCallUpdate } from "@agentclientprotocol/sdk";
+import type { PlanEntry, ToolCall, ToolCallUpdate } from "@agentclientprotocol/sdk";
 import { clipMiddle, type Message, type Notification, toMessage } from "annal/plugin";
 import { callIdOf, describeCall, describeResult, planOf } from "./calls.ts";
 import { textContent } from "./content.ts";
@@ -12,6 +12,7 @@ const MAX_CHARACTERS = 100_000;
 export class Transcript {
   /** The calls that the editor knows and that have no result yet, by their message. */
   readonly calls = new Map<number, ToolCall>();
+  private readonly plans = new Map<number, PlanEntry[] | undefined>();
   private readonly reply: StreamedText;
   private readonly thought: StreamedText;
 
@@ -30,7 +31,7 @@ export class Transcript {
       this.updateCall(notification.call, { content: [textContent(notification.text)] });
     if (notification.type !== "event") return;
     const { event } = notification;
-    if (event.type === "message") this.show(toMessage(event));
+    if (event.type === "message") this.show({ ...toMessage(event), display: notification.display });
     if (event.type === "call.started") this.updateCall(event.body.call, { status: "in_progress" });
     if (event.type === "turn.ended") this.resetStreams();
   }
@@ -52,12 +53,14 @@ export class Transcript {
     if (call) {
       const described = describeCall(message, this.cwd);
       this.calls.set(message.id, described);
+      this.plans.set(message.id, planOf(message));
       this.editor.update({ sessionUpdate: "tool_call", ...described });
     }
     if (result && this.calls.has(result.call)) {
-      const entries = result.outcome === "done" && planOf(this.calls.get(result.call)!);
+      const entries = result.outcome === "done" && this.plans.get(result.call);
       this.updateCall(result.call, describeResult(message, this.cwd));
       this.calls.delete(result.call);
+      this.plans.delete(result.call);
       if (entries) this.editor.update({ sessionUpdate: "plan", entries });
     }
     this.resetStreams();

@@ -8,10 +8,11 @@ const extractive: Plugin = (annal) => {
   annal.compactor({
     name: "extractive",
     free: true,
-    write: ({ source, era, limit }) =>
-      "message" in source
-        ? leafOf(source.message, limit)
-        : merge(itemsOf(source.halves[0], era === "mixed"), itemsOf(source.halves[1], era === "mixed"), limit),
+    write({ source, era, limit, lookupTools }) {
+      if ("message" in source) return leafOf(source.message, limit, lookupTools);
+      const [left, right] = source.halves.map((half) => itemsOf(half, era === "mixed"));
+      return merge(left!, right!, limit, lookupTools);
+    },
   });
 };
 

@@ -3,8 +3,9 @@ import { byteLength, formatCount, type Message } from "annal/plugin";
 import { clip, excerpt, FAILURE, flatten } from "./excerpt.ts";
 import { CUT, disarm, tagOf } from "./item.ts";
 
-/** Tools that change nothing, and whose output can be had again. */
-export const LOOKUP = /^\[?(?:read|list|grep|zoom|date|recall)\b/;
+/** Whether a call's text, or a result's label, names one of the job's lookup tools. */
+export const isLookup = (text: string, lookupTools: string[]): boolean =>
+  lookupTools.includes(/^\[?([\w-]*)/.exec(text)![1]!);
 
 const ARGUMENT_BYTES = 200;
 const FILE_TEXT_BYTES = 48;
@@ -14,12 +15,14 @@ const FAILURE_LINE_BYTES = 140;
 /** Arguments that say what a call is about, and so come first and need no label. */
 const SUBJECTS = ["command", "path", "pattern", "query"];
 
-export function leafOf(message: Message, limit: number): string {
+export function leafOf(message: Message, limit: number, lookupTools: string[]): string {
   const tag = tagOf(message);
   const room = limit - tag.length;
   const { kind, text } = message;
   const short =
-    kind === "echo" ? describeOutput(message, room) : excerpt(kind === "tool" ? describeCall(text) : text, room);
+    kind === "echo"
+      ? describeOutput(message, room, lookupTools)
+      : excerpt(kind === "tool" ? describeCall(text) : text, room);
   return tag + clip(disarm({ kind, text: short }) || "[blank]", room);
 }
 
@@ -47,14 +50,14 @@ function describeValue(value: unknown, bytes: number): string {
 }
 
 /** `[shell failed, 120 lines]`, and then the lines that tell of a failure, or else a glimpse. */
-function describeOutput({ text, result }: Message, room: number): string {
+function describeOutput({ text, result }: Message, room: number, lookupTools: string[]): string {
   const succeeded = !result || result.outcome === "done";
   const name = result?.name ?? "output";
   const lines = countLines(text);
   const size = lines > 1 ? `${formatCount(lines)} lines` : `${formatCount(byteLength(text))} bytes`;
   const label = `[${name}${succeeded ? "" : ` ${result.outcome}`}, ${size}]`;
   // A file that mentions errors is no failure.
-  const failures = succeeded && LOOKUP.test(name) ? [] : failureLines(text);
+  const failures = succeeded && isLookup(name, lookupTools) ? [] : failureLines(text);
   const left = room - byteLength(label) - 1;
   const glimpse = excerpt(text, succeeded || failures.length > 0 ? QUIET_OUTPUT_BYTES : left);
   const unseen = failures.filter((line) => !glimpse.includes(line));

@@ -2,7 +2,7 @@
 import { byteLength } from "annal/plugin";
 import { clip, excerpt, FAILURE, flatten } from "./excerpt.ts";
 import { BULLET, CUT, type Item, tagOf } from "./item.ts";
-import { LOOKUP } from "./leaf.ts";
+import { isLookup } from "./leaf.ts";
 
 const RANKS = ["words", "failure", "effect", "finding", "noise"] as const;
 type Rank = (typeof RANKS)[number];
@@ -28,8 +28,8 @@ const sum = (sizes: number[]): number => sizes.reduce((total, size) => total + s
 const sizeOf = (candidates: Candidate[]): number => sum(candidates.map(({ size }) => size));
 
 /** Items keep their order. A line that leaves any out ends by saying so. */
-export function merge(left: Item[], right: Item[], limit: number): string {
-  const candidates = candidatesOf([left, right]);
+export function merge(left: Item[], right: Item[], limit: number, lookupTools: string[]): string {
+  const candidates = candidatesOf([left, right], lookupTools);
   const ending = `${BULLET} ${MORE}`;
   const shortened = new Map<Candidate, string>();
   let room = limit - byteLength(ending);
@@ -50,13 +50,13 @@ export function merge(left: Item[], right: Item[], limit: number): string {
 }
 
 /** Of items that say the same, the last stays. */
-function candidatesOf(halves: Item[][]): Candidate[] {
+function candidatesOf(halves: Item[][], lookupTools: string[]): Candidate[] {
   const byText = new Map<string, Candidate>();
   for (const [half, items] of halves.entries()) {
     for (const item of items) {
       const flat = flatten(item.text);
       if (!flat || (!item.kind && flat === MORE)) continue;
-      const rank = rankOf(item);
+      const rank = rankOf(item, lookupTools);
       const frame = frameOf(item);
       const overhead = byteLength(frame) + 1;
       const size = Math.min(overhead + byteLength(flat), rank === "noise" ? LARGEST_NOISE : Infinity);
@@ -68,12 +68,12 @@ function candidatesOf(halves: Item[][]): Candidate[] {
   return [...byText.values()];
 }
 
-function rankOf({ kind, text }: Item): Rank {
+function rankOf({ kind, text }: Item, lookupTools: string[]): Rank {
   if (kind === "user") return "words";
-  if (kind === "tool") return LOOKUP.test(text) ? "noise" : "effect";
+  if (kind === "tool") return isLookup(text, lookupTools) ? "noise" : "effect";
   if (kind !== "echo") return "finding";
   const label = /^\[[^\]]*\]/.exec(text)?.[0];
-  return FAILURE.test(label && LOOKUP.test(label) ? label : text) ? "failure" : "noise";
+  return FAILURE.test(label && isLookup(label, lookupTools) ? label : text) ? "failure" : "noise";
 }
 
 function shareOf(room: number, wanted: number, wantedBelow: number): number {

@@ -1,5 +1,6 @@
 // The conversation as it is read: each call together with its result.
 import { type Client, type ExportOptions, type Kind, type Message, paged } from "annal/plugin";
+import { subjectOf } from "../../lib/calls.ts";
 
 export interface Step {
   message: Message;
@@ -59,12 +60,11 @@ function fieldsOf(written: string): Call["fields"] {
   }
 }
 
-export function callOf({ text, call }: Message): Call {
+export function callOf(message: Message): Call {
+  const { text, call } = message;
   const name = call?.name ?? /^[\w.:-]{1,80}(?= [{[]|$)/.exec(text)?.[0];
   const written = name === undefined ? text : text.slice(name.length + 1);
   const fields = fieldsOf(written);
-  const named = new Map(fields);
-  const main = ["command", "pattern", "glob", "query", "path", "file_path"].find((each) => named.has(each));
-  const subject = main ? named.get(main)! : (fields?.map((field) => field.join(": ")).join(", ") ?? written);
+  const subject = subjectOf(message, written) ?? fields?.map((field) => field.join(": ")).join(", ") ?? written;
   return { name: name ?? "tool", written, fields, subject };
 }

@@ -32,6 +32,7 @@ export const edit: Tool<EditInput> = {
     required: ["path", "old", "new"],
     additionalProperties: false,
   },
+  display: { kind: "edit", output: "hunks", about: ({ path }) => ({ paths: [path] }) },
   changes: ({ path }) => [expandPath(path)],
   ...changingTool(planEdit),
 };

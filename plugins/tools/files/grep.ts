@@ -44,6 +44,11 @@ export const grep: Tool<GrepInput> = {
     additionalProperties: false,
   },
   effect: "read",
+  display: {
+    kind: "search",
+    output: "none",
+    about: ({ pattern, path }) => ({ subject: pattern, paths: path ? [path] : [] }),
+  },
   run: (input, context) => atSearchPlace(input, context, (place, glob) => searchIn(place, { ...input, glob }, context)),
 };
 
@@ -55,7 +60,7 @@ async function searchIn(place: Place, input: GrepInput, context: ToolContext): P
   }
   const folder = isFolder ? place.path : dirname(place.path);
   const glob = isFolder ? input.glob : undefined;
-  const search = new Ripgrep({ folder, own: place.own, glob, signal: context.signal });
+  const search = new Ripgrep({ folder, own: place.own, glob, context });
   const output = search.records([...flagsFor(input), isFolder ? "." : `./${basename(place.path)}`], "\n");
 
   const page = new Page(context);

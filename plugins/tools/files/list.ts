@@ -20,6 +20,11 @@ export const list: Tool<{ path?: string; glob?: string }> = {
     additionalProperties: false,
   },
   effect: "read",
+  display: {
+    kind: "search",
+    output: "none",
+    about: ({ path, glob }) => ({ subject: glob, paths: path ? [path] : [] }),
+  },
   run: (input, context) =>
     atSearchPlace(input, context, (place, glob) => {
       if (!existing(place).isDirectory()) throw new Error(`${place.name} is not a folder; use read for a file.`);
@@ -43,7 +48,7 @@ function printEntry(entry: Dirent): string {
 }
 
 async function findFiles({ path, own }: Place, glob: string, context: ToolContext): Promise<string> {
-  const search = new Ripgrep({ folder: path, own, glob, signal: context.signal });
+  const search = new Ripgrep({ folder: path, own, glob, context });
   const page = new Page(context);
   for await (const file of search.files()) {
     if (await search.isIgnored(file)) continue;

@@ -58,6 +58,7 @@ export const patch: Tool<{ changes: Change[] }> = {
     required: ["changes"],
     additionalProperties: false,
   },
+  display: { kind: "edit", output: "none", about: ({ changes }) => ({ paths: changes.flatMap(pathsOf) }) },
   changes: ({ changes }) => [...new Set(changes.flatMap(pathsOf).map(expandPath))],
   ...changingTool(planPatch),
 };

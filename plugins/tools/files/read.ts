@@ -30,6 +30,7 @@ export const read: Tool<ReadInput> = {
     additionalProperties: false,
   },
   effect: "read",
+  display: { kind: "read", output: "none", about: ({ path, offset }) => ({ paths: [path], line: offset }) },
   run: (input, context) => atPlace(input.path, context, (place) => readAndNote(place, input, context)),
 };
 

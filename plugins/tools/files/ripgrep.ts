@@ -2,7 +2,7 @@
 import { spawn } from "node:child_process";
 import { existsSync } from "node:fs";
 import { join, relative } from "node:path";
-import { isInside, projectRootOf, startOf } from "annal/plugin";
+import { isInside, projectRootOf, startOf, type ToolContext } from "annal/plugin";
 import { literal } from "./glob.ts";
 
 const COMPLAINT_BYTES = 1000;
@@ -14,7 +14,7 @@ export interface Scope {
   own: string[];
   glob?: string;
   withIgnored?: boolean;
-  signal: AbortSignal;
+  context: ToolContext;
 }
 
 /** One search. Its results come in the order of their paths, which begin with "./". */
@@ -31,11 +31,13 @@ export class Ripgrep {
 
   /** Yields the output, split at `terminator`. Leaving the loop early ends the process. */
   async *records(args: string[], terminator: string): AsyncGenerator<string> {
-    const { folder, signal } = this.scope;
+    const { folder, context } = this.scope;
     const all = [...this.rules(), ...args];
     if (all.some((arg) => arg.includes("\0"))) throw new Error("A pattern or glob cannot hold a NUL character.");
     const { rgPath } = await import("@vscode/ripgrep");
-    const child = spawn(rgPath, all, { cwd: folder, signal, stdio: ["ignore", "pipe", "pipe"] });
+    const plain = { command: rgPath, args: all, cwd: folder, env: { ...process.env } };
+    const { command, args: wrappedArgs, cwd, env } = await context.wrapProcess(plain, "search");
+    const child = spawn(command, wrappedArgs, { cwd, env, signal: context.signal, stdio: ["ignore", "pipe", "pipe"] });
     const ended = new Promise<number | null | Error>((resolve) => child.on("close", resolve).on("error", resolve));
     let complaint = "";
     child.stderr.setEncoding("utf8").on("data", (text: string) => {
@@ -96,7 +98,7 @@ export class Ripgrep {
   }
 
   private checkEnding(status: number | null | Error, complaint: string): void {
-    this.scope.signal.throwIfAborted();
+    this.scope.context.signal.throwIfAborted();
     if (status instanceof Error) throw new Error(`ripgrep could not run (${status.message}); search with shell.`);
     if (status === null) throw new Error("ripgrep was killed before it finished; try a narrower search.");
     if (status < 2 || complaint.startsWith("No files were searched")) return;

@@ -20,6 +20,7 @@ export const write: Tool<WriteInput> = {
     required: ["path", "content"],
     additionalProperties: false,
   },
+  display: { kind: "edit", output: "hunks", about: ({ path }) => ({ paths: [path] }) },
   changes: ({ path }) => [expandPath(path)],
   ...changingTool<WriteInput>(async ({ path, content }, draft) => {
     const file = await draft.open(path);

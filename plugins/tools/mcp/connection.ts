@@ -1,7 +1,15 @@
 // One server through the official client. Answers are read loosely, so that one odd tool or block spoils no other.
 import { Client, SdkError } from "@modelcontextprotocol/client";
 import * as z from "zod/mini";
-import { afterRunningFor, isObject, type JsonObject, messageOf, type ToolContext, type ToolResult } from "annal/plugin";
+import {
+  afterRunningFor,
+  isObject,
+  type JsonObject,
+  messageOf,
+  type ProcessSpec,
+  type ToolContext,
+  type ToolResult,
+} from "annal/plugin";
 import { describeProgress, describeResult } from "./results.ts";
 import { ServerProcess } from "./transport.ts";
 
@@ -27,8 +35,8 @@ export class Connection {
   });
 
   /** `onFault` hears that the server has gone by itself. */
-  constructor(launcher: ConstructorParameters<typeof ServerProcess>[0], onFault: (fault: string) => void) {
-    this.process = new ServerProcess(launcher);
+  constructor(spec: ProcessSpec, onFault: (fault: string) => void) {
+    this.process = new ServerProcess(spec);
     this.client.onclose = () => this.process.fault && onFault(this.process.fault);
     this.client.setNotificationHandler("notifications/tools/list_changed", () => void (this.stale = true));
   }

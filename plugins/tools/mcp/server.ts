@@ -1,6 +1,13 @@
 // One run of a server, from its start to its end. Nothing that it does is thrown at the chat.
 import { isDeepStrictEqual } from "node:util";
-import { afterRunningFor, type JsonObject, messageOf, type ToolContext, type ToolResult } from "annal/plugin";
+import {
+  afterRunningFor,
+  type JsonObject,
+  messageOf,
+  type PluginContext,
+  type ToolContext,
+  type ToolResult,
+} from "annal/plugin";
 import type { Connection } from "./connection.ts";
 import { type Definition, type Launch, launchOf } from "./definition.ts";
 import type { Limits } from "./limits.ts";
@@ -31,6 +38,7 @@ export class Server {
     readonly definition: Definition,
     cwd: string,
     private readonly limits: Limits,
+    private readonly context: PluginContext,
     private readonly onChange: () => void,
   ) {
     this.awaitedUntil = performance.now() + limits.waitSeconds * 1000;
@@ -73,8 +81,9 @@ export class Server {
 
   private async start(): Promise<void> {
     const { Connection } = await import("./connection.ts");
+    const wrapped = await this.context.wrapProcess(structuredClone(this.launch), "server");
     if (this.state !== "starting") return;
-    this.connection = new Connection(this.launch, (fault) => this.fail(fault));
+    this.connection = new Connection(wrapped, (fault) => this.fail(fault));
     await this.connection.connect();
     await this.readList();
     if (this.state !== "starting") return;

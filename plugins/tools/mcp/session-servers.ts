@@ -73,7 +73,7 @@ export class SessionServers {
     }
     for (const [name, definition] of wanted) {
       if (!starts || this.byName.has(name)) continue;
-      const server: Server = new Server(definition, cwd, this.limits, () => {
+      const server: Server = new Server(definition, cwd, this.limits, this.context, () => {
         if (server.failure) this.context.notify(server.failure);
         this.gatherOffers();
       });

@@ -3,8 +3,7 @@ import { type ChildProcessWithoutNullStreams, spawn } from "node:child_process";
 import { once } from "node:events";
 import { setTimeout as sleep } from "node:timers/promises";
 import { type JSONRPCMessage, ReadBuffer, serializeMessage, type Transport } from "@modelcontextprotocol/client";
-import { codeOf, messageOf, statOf } from "annal/plugin";
-import type { Launch } from "./definition.ts";
+import { codeOf, messageOf, type ProcessSpec, statOf } from "annal/plugin";
 import { reaperOf } from "./reaper.ts";
 
 const MAX_MESSAGE_MEBIBYTES = 10;
@@ -36,10 +35,10 @@ export class ServerProcess implements Transport {
   private reap: (() => Promise<void>) | undefined;
   private closing: Promise<void> | undefined;
 
-  constructor(private readonly launcher: Launch) {}
+  constructor(private readonly spec: ProcessSpec) {}
 
   async start(): Promise<void> {
-    const { command, args, cwd, env } = this.launcher;
+    const { command, args, cwd, env } = this.spec;
     if (this.closing) throw new Error("it was stopped");
     if (!statOf(cwd)?.isDirectory()) throw new Error("the directory that it runs in does not exist");
     // A session of its own, so that it neither draws on the screen nor gets the user's Ctrl+C.

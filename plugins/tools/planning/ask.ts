@@ -25,6 +25,7 @@ export const askTool: Tool<{ question: string; choices: string[] }> = {
     additionalProperties: false,
   },
   effect: "read",
+  display: { about: ({ question }) => ({ subject: question }) },
   alone: true,
   async run({ question, choices }, context) {
     const answer = await context.ask({ title: question, choices: [...new Set([...choices, NONE])] });

@@ -52,6 +52,7 @@ export const planTool: Tool<Plan> = {
     additionalProperties: false,
   },
   effect: "read",
+  display: { kind: "think", about: ({ goal, steps }) => ({ subject: goal, plan: steps }) },
   alone: true,
   describe: ({ mode }) => (mode === "plan" ? DESCRIPTION + WHILE_PLANNING : DESCRIPTION),
   async run(plan, context) {

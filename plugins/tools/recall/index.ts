@@ -93,6 +93,7 @@ const recall: Plugin = (annal) => {
       additionalProperties: false,
     },
     effect: "read",
+    display: { kind: "search", about: ({ query }) => ({ subject: query as string }) },
     chat: true,
     async run(input, context) {
       const { resultBytes } = context;

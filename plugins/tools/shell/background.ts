@@ -116,6 +116,7 @@ export function addBackgroundTools(
       additionalProperties: false,
     },
     effect: "execute",
+    display: { kind: "execute", output: "end", about: ({ command }) => ({ subject: command }) },
     partOf: "shell",
     cover: ({ command }, rules, context) => coverCommand(command, rules, context),
     preview: ({ command }) => ({ text: checked(command), format: "command" }),
@@ -140,6 +141,7 @@ export function addBackgroundTools(
       additionalProperties: false,
     },
     effect: "read",
+    display: { output: "end" },
     alone: true,
     run: ({ id, wait = 0 }, context) =>
       id ? jobs.look(jobs.find(id, context), wait, context) : jobs.list(context.session),
@@ -156,6 +158,7 @@ export function addBackgroundTools(
     },
     // Input to a shell or an interpreter is a command.
     effect: "execute",
+    display: { kind: "execute", output: "end" },
     partOf: "shell",
     preview: ({ id, text }, context) => ({
       text: `Input for: ${startOf(oneLine(jobs.find(id, context).text), 200)}\n${text}`,
@@ -173,6 +176,7 @@ export function addBackgroundTools(
     description: "End a background command and all that it started. Returns its last output.",
     input: { type: "object", properties: { id: ID }, required: ["id"], additionalProperties: false },
     effect: "edit",
+    display: { output: "end" },
     preview: ({ id }, context) => ({ text: jobs.find(id, context).text, format: "command" }),
     async run({ id }, context) {
       const job = jobs.find(id, context);

@@ -25,6 +25,9 @@ const HOLDS_OUTPUT =
   "Something is still running in the background. Its further output is dropped, and it ends when Annal closes.";
 const RUNS_APART = "Something is still running in the background, with its output redirected.";
 
+/** Only a background command has an input. */
+export type Purpose = "command" | "background";
+
 export function checked(command: string): string {
   if (command.includes("\0")) throw new Error("A command cannot hold a NUL character; use printf to make one.");
   if (byteLength(command) > MAX_COMMAND_BYTES) {
@@ -65,16 +68,18 @@ export class Command {
     });
   }
 
-  static async start(text: string, { cwd, signal }: ToolContext, input: "ignore" | "pipe"): Promise<Command> {
+  static async start(text: string, { cwd, signal, wrapProcess }: ToolContext, purpose: Purpose): Promise<Command> {
     let pipe: Pipe | undefined;
     try {
       if (!existsSync(cwd)) throw new Error("the working directory no longer exists");
+      const plain = { command: findShell(), args: ["-c", "--", text], cwd, env: commandEnvironment(cwd) };
+      const wrapped = await wrapProcess(plain, purpose);
       pipe = await Pipe.open();
       signal.throwIfAborted();
-      const shell = spawn(findShell(), ["-c", "--", text], {
-        cwd,
-        env: commandEnvironment(cwd),
-        stdio: [input, pipe.writeEnd, pipe.writeEnd],
+      const shell = spawn(wrapped.command, wrapped.args, {
+        cwd: wrapped.cwd,
+        env: wrapped.env,
+        stdio: [purpose === "background" ? "pipe" : "ignore", pipe.writeEnd, pipe.writeEnd],
         // A session of its own, and so no controlling terminal.
         detached: true,
       });

@@ -1,6 +1,6 @@
 import type { Plugin, ToolContext } from "annal/plugin";
 import { addBackgroundTools } from "./background.ts";
-import { checked, Command } from "./command.ts";
+import { checked, Command, type Purpose } from "./command.ts";
 import { coverCommand } from "./rules.ts";
 
 const DEFAULT_SECONDS = 120;
@@ -10,8 +10,8 @@ const shell: Plugin = (annal) => {
   /** Commands whose output is still open, each with its session. */
   const open = new Map<Command, string>();
 
-  async function start(text: string, context: ToolContext, input: "ignore" | "pipe"): Promise<Command> {
-    const command = await Command.start(checked(text), context, input);
+  async function start(text: string, context: ToolContext, purpose: Purpose): Promise<Command> {
+    const command = await Command.start(checked(text), context, purpose);
     open.set(command, context.session);
     void command.gone.then(() => open.delete(command));
     return command;
@@ -42,14 +42,15 @@ const shell: Plugin = (annal) => {
       additionalProperties: false,
     },
     effect: "execute",
+    display: { kind: "execute", output: "end", about: ({ command }) => ({ subject: command }) },
     cover: ({ command }, rules, context) => coverCommand(command, rules, context),
     preview: ({ command }) => ({ text: checked(command), format: "command" }),
     async run({ command: text, timeout = DEFAULT_SECONDS }, context) {
-      const command = await start(text, context, "ignore");
+      const command = await start(text, context, "command");
       return command.showing(command.result(timeout, context.signal), context);
     },
   });
-  addBackgroundTools(annal, (text, context) => start(text, context, "pipe"));
+  addBackgroundTools(annal, (text, context) => start(text, context, "background"));
 };
 
 export default shell;

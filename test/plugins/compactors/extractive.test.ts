@@ -20,7 +20,8 @@ const echo = (text: string, name = "shell", outcome: "done" | "failed" | "denied
 let compactor: Compactor;
 void extractive({ compactor: (registered: Compactor) => (compactor = registered) } as any, {});
 
-const write = (source: CompactorJob["source"], limit = 512) => compactor.write({ source, limit } as any) as string;
+const write = (source: CompactorJob["source"], limit = 512) =>
+  compactor.write({ source, limit, lookupTools: ["read", "list", "grep", "zoom", "date", "recall"] } as any) as string;
 const leaf = (message: Said, limit?: number) => write({ message: message as Message }, limit);
 const summary = (text: string, id = 0): Line => ({ id, n: 8, text, sources: [id] });
 
