@@ -1,4 +1,4 @@
-// The client, which is all that an interface holds of a session.
+// The type of a client, which is all that an interface holds of a session, and helpers for using one.
 import { randomBytes } from "node:crypto";
 import { type Method, METHODS } from "./methods.ts";
 import type { Notification } from "./types.ts";
@@ -23,10 +23,10 @@ export interface Client extends Methods {
   close(): Promise<void>;
 }
 
-/** Whether a number that the user types means a place in the list. Beside a choice that is a number, it cannot. */
+/** Whether the user may pick a choice by its position. They may not if any choice is itself a number. */
 export const areNumbered = (choices: string[]): boolean => !choices.some((choice) => /^\d+$/.test(choice));
 
-/** It names this process, so that the next host can tell whether there is a claim to wait for. */
+/** An input id holds the process id, so that the next host can tell whether its sender is still running. */
 export const newInputId = (): string => `${process.pid}-${randomBytes(8).toString("hex")}`;
 
 /** Yields every item of `client.events` or `client.messages` in a range, a page at a time. */

@@ -1,7 +1,7 @@
+// Normalises what a plugin wants shown.
 import { AnnalError } from "../util/errors.ts";
 import type { Detail } from "./types.ts";
 
-/** What a plugin wants shown, in the one shape that a screen can draw. */
 export function toDetail(given: string | Detail): Detail {
   if (typeof given === "string") return { text: given, format: "text" };
   if (typeof given?.text !== "string") throw new AnnalError("plugin", "What is shown is a text, or {text, format}.");

@@ -1,3 +1,4 @@
+// Holds what is happening in a session right now, and notifies its listeners. None of it is stored.
 import { copyJson } from "../journal/event.ts";
 import { AnnalError } from "../util/errors.ts";
 import { abortable } from "../util/world.ts";
@@ -11,7 +12,6 @@ interface OpenQuestion {
   settle(answer: Answer | undefined): void;
 }
 
-/** What is happening in a session right now, and who is listening. None of it is stored. */
 export class Live {
   streamed = "";
   readonly listeners = new Set<(notification: Notification) => void>();
@@ -34,7 +34,7 @@ export class Live {
       try {
         listener(copy);
       } catch (error) {
-        // A subscriber's fault is its own, and must not tear a turn.
+        // A subscriber's error is thrown later, so that it cannot break off a turn.
         queueMicrotask(() => {
           throw error;
         });
@@ -46,7 +46,7 @@ export class Live {
     this.notify({ type: "notice", level, text });
   }
 
-  /** For a walk through `total` events to call at each step. Only some steps are passed on. */
+  /** Returns a function to call with the progress through `total` events. It notifies only now and then. */
   reporter(doing: string, total: number): (done: number) => void {
     let next = 0;
     return (done) => {

@@ -28,13 +28,13 @@ export interface PluginStore {
   setBackedUp(key: string, value: Json): Promise<void>;
 }
 
-/** What holds for the stores of all of a session's plugins. */
+/** The data that the stores of all of a session's plugins share. */
 export interface StoreHeader {
-  /** Blinds the values' names. A fork inherits it, since a blinded name cannot be read back. None leaves them clear. */
+  /** The key that hashes the values' names. A fork inherits it, since hashes cannot be reversed. */
   namingKey?: string;
   generation: number;
   incomplete: boolean;
-  /** By name. An entry with no value says that none was set. */
+  /** The backed-up values by name. An entry with no value records that none was set. */
   backedUp: Record<string, { value?: Json } | undefined>;
 }
 

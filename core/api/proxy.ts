@@ -35,7 +35,7 @@ export function proxyFor(address: string | URL, env: NodeJS.ProcessEnv = process
   return { variable, url: parseProxy(variable, valueOf(variable)) };
 }
 
-/** An entry is `*`, a domain with its subdomains, an address or a CIDR range. A domain or address may have a port. */
+/** Matches a NO_PROXY entry: `*`, a domain with its subdomains, an address or a CIDR range, with any port. */
 function namesHost(entry: string, host: string, port: string): boolean {
   if (entry === "*") return true;
   const [, name = entry, onlyPort = port] = isIP(entry) ? [] : (/^\[?(.+?)\]?(?::(\d+))?$/.exec(entry) ?? []);

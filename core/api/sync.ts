@@ -1,4 +1,4 @@
-// Sync as it crosses the boundary. The engine works beside the host, outside core.
+// The types of sync that clients and methods see. Sync itself is in bin/services/sync.
 
 export type SyncRequest =
   /** With `check`, all that a remote holds is read again, and whatever it lost is sent again. */
@@ -34,10 +34,10 @@ export interface SyncStatus {
   remotes: { url: string; events: number; synced?: string; problem?: string }[];
 }
 
-/** What a host has beside it while its session has a remote. */
+/** The sync service of a host whose session has a remote. */
 export interface Sync {
   readonly status: SyncStatus | undefined;
-  /** The inputs that wait beside the journal for a pull to end. */
+  /** The inputs that are kept out of the journal until a pull has ended. */
   readonly held: { id: string; text: string; steer: boolean }[];
   /** Runs `write` once nothing is being pulled, and first pulls if another machine may have written. */
   afterPull<Result>(write: () => Promise<Result>): Promise<Result>;

@@ -1,4 +1,4 @@
-// A transport carries packs to a remote and back. It never sees a private word, the reader key or the writer key.
+// A transport carries packs to a remote and back. It never sees private text, the reader key or the writer key.
 import type { Pack } from "../journal/pack.ts";
 
 export type { Pack };
@@ -21,11 +21,11 @@ export interface RemoteOptions {
   url: string;
   /** Whose packs to carry: the `address` of the session's `secret`. */
   address: string;
-  /** To sign with. It is derived one way from the writer key and the transport's name, so a reader has none. */
+  /** The key to sign with. It is derived one way from the writer key and the transport's name, so readers lack it. */
   secret?: Uint8Array;
-  /** To log in with: 32 bytes that are the same for all sessions of this installation. */
+  /** The key to log in with: 32 bytes that are the same for all sessions of this installation. */
   installation: Uint8Array;
-  /** The session should be there already. Where a missing place can mean a drive that is away, fail and make none. */
+  /** The session should exist already. If its absence could mean an unmounted drive, fail instead of creating it. */
   expected?: boolean;
   /** Once it aborts, `open` and every call of the remote reject soon. */
   signal: AbortSignal;

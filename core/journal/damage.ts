@@ -1,11 +1,11 @@
-// Damage is remembered beside the database until a repair, since the next opening might not meet it.
+// Records damage in a file beside the database until a repair, since the next opening might not detect it again.
 import { existsSync, readFileSync, writeFileSync } from "node:fs";
 import { basename, join } from "node:path";
 import { AnnalError } from "../util/errors.ts";
 
 const markerIn = (directory: string): string => join(directory, "damage.txt");
 
-/** What was found in the session that `directory` holds, if anything. */
+/** The damage recorded for the session in `directory`, if any. */
 export function knownDamage(directory: string): string | undefined {
   if (!existsSync(markerIn(directory))) return undefined;
   return readFileSync(markerIn(directory), "utf8").trim() || "an earlier opening found so";
@@ -19,6 +19,6 @@ export function recordDamage(directory: string, what: string): AnnalError {
     // It is there already, or the disk is full. This process stops either way.
   }
   const id = basename(directory).slice(0, 8);
-  const way = `Annal will not go on with part of its past missing, so run \`annal repair --session ${id}\``;
-  return new AnnalError("damaged", `Session ${id} is damaged: ${what}; ${way}.`);
+  const advice = `Annal will not go on with part of its past missing, so run \`annal repair --session ${id}\``;
+  return new AnnalError("damaged", `Session ${id} is damaged: ${what}; ${advice}.`);
 }

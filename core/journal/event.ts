@@ -1,4 +1,4 @@
-// The signed bytes. Outside verifiers rely on every one of them.
+// Defines an event and its signed bytes. Outside verifiers depend on every byte.
 import canonicalize from "canonicalize";
 import { sha256 } from "../util/text.ts";
 
@@ -8,7 +8,7 @@ export type JsonObject = Record<string, Json>;
 export const isObject = (value: unknown): value is Record<string, unknown> =>
   typeof value === "object" && value !== null && !Array.isArray(value);
 
-/** A copy as it would arrive over a wire, with `change` applied to each string and key. No text is printed and parsed. */
+/** Copies a value as JSON would, without serialising it, and applies `change` to each string and key. */
 export function copyJson<Value>(value: Value, change = (text: string): string => text): Value {
   function copy(given: unknown): unknown {
     const item = isObject(given) && typeof given.toJSON === "function" ? given.toJSON() : given;

@@ -1,3 +1,4 @@
+// Reads and writes head.json, which records the latest event, since LevelDB can silently lose the end of a chain.
 import { existsSync } from "node:fs";
 import { basename, join } from "node:path";
 import { AnnalError } from "../util/errors.ts";
@@ -7,12 +8,12 @@ import type { Visibility } from "./keys.ts";
 import { readIfIntact } from "./spare-copy.ts";
 import { STORE_VERSION } from "./store.ts";
 
-/** Kept beside the database, since LevelDB can lose the end of a chain without a trace. Never ahead of it. */
+/** The head may lag behind the database, but is never ahead of it. */
 export interface Head {
   /** The store's format, so that a newer one is refused before LevelDB touches it. */
   format: number;
   latest: Envelope;
-  /** So many events were present at the last opening. Only later ones can have been lost from LevelDB's log. */
+  /** The number of events at the last opening. Only later ones can have been lost from LevelDB's log. */
   checked: number;
   listing: Listing;
 }
@@ -45,32 +46,32 @@ export function readHead(directory: string): Head | undefined {
   return head as Head;
 }
 
-/** Writing a head syncs the disk twice, which would hold up the journal's own syncs. */
-const GATHER_MS = 100;
+/** Writes are delayed this long, because each syncs the disk twice and would hold up the journal's own syncs. */
+const DEBOUNCE_MS = 100;
 
 /** Writes in the background, skipping heads that a later one overtakes. */
 export class HeadWriter {
   private next: Head | undefined;
   private lastWrite: Promise<void> = Promise.resolve();
-  private stopGathering = (): void => {};
+  private stopWaiting = (): void => {};
 
   constructor(private readonly directory: string) {}
 
   /** With `moreToCome`, it waits a moment for a later head. */
   write(head: Head, moreToCome: boolean): Promise<void> {
     if (!this.next) {
-      const gathered = new Promise<void>((resolve) => {
-        const timer = setTimeout(resolve, GATHER_MS);
-        this.stopGathering = () => resolve(clearTimeout(timer));
+      const waited = new Promise<void>((resolve) => {
+        const timer = setTimeout(resolve, DEBOUNCE_MS);
+        this.stopWaiting = () => resolve(clearTimeout(timer));
       });
-      this.lastWrite = this.lastWrite.then(() => gathered).then(() => this.writeNext());
+      this.lastWrite = this.lastWrite.then(() => waited).then(() => this.writeNext());
     }
     this.next = head;
     return moreToCome ? this.lastWrite : this.written();
   }
 
   written(): Promise<void> {
-    this.stopGathering();
+    this.stopWaiting();
     return this.lastWrite;
   }
 

@@ -1,4 +1,4 @@
-// Checks LevelDB's files before LevelDB meets them. It would pass over damage, delete the evidence, or abort the process.
+// Checks LevelDB's files before LevelDB reads them, since it would skip damage, delete the evidence, or abort.
 import { linkSync, readdirSync, readFileSync, renameSync, rmSync, statSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { codeOf } from "../util/errors.ts";
@@ -8,9 +8,9 @@ import { filesInUse, isIntactTable, readLog } from "./level-files.ts";
 const RECHECK_AFTER_MS = 24 * 3_600_000;
 
 /** A quick check looks at the size and times of this many known tables, in turn. */
-const TABLES_AT_A_GLANCE = 64;
-/** More new tables than this come from a compaction, and are left to a check that holds nobody up. */
-const NEW_TABLES_AT_A_GLANCE = 2;
+const QUICK_CHECK_TABLES = 64;
+/** More new tables than this come from a compaction, and are left to the background check. */
+const QUICK_CHECK_NEW_TABLES = 2;
 
 /** For each table that was found intact: its size and times then, and when that was. */
 type Checked = Record<string, { stamp: string; at: number } | undefined>;
@@ -28,7 +28,7 @@ export class Inspection {
   private readonly database: string;
   private readonly record: string;
   private checked: Checked = {};
-  private glanced = 0;
+  private quickCheckCursor = 0;
   private listed: { stamp: string; tables: string[] } | undefined;
 
   /** `directory` is the session's. */
@@ -56,7 +56,7 @@ export class Inspection {
     this.check([...this.changed(tables), ...this.overdue(tables).slice(0, 1)]);
   }
 
-  /** Once the journal has found its end where it should be. */
+  /** Deletes the saved torn logs. Call it once the journal's last event is known to be present. */
   forgetTornLogs(): void {
     for (const name of readdirSync(this.database)) if (name.endsWith(".torn")) rmSync(join(this.database, name));
   }
@@ -71,16 +71,16 @@ export class Inspection {
   }
 
   /** A part of `due("changed")`, at a cost that stays small however many tables there are. */
-  dueAtAGlance(): string[] {
+  dueForQuickCheck(): string[] {
     const manifest = this.manifest();
     const stamp = `${manifest} ${this.stampOf(manifest)}`;
     if (this.listed?.stamp !== stamp) this.listed = { stamp, tables: this.due("all") };
     const { tables } = this.listed;
     const known = tables.filter((name) => this.checked[name]);
     const fresh = tables.filter((name) => !this.checked[name]);
-    const count = Math.min(known.length, TABLES_AT_A_GLANCE);
-    const inTurn = Array.from({ length: count }, () => known[this.glanced++ % known.length]!);
-    return this.changed(fresh.length > NEW_TABLES_AT_A_GLANCE ? inTurn : [...fresh, ...inTurn]);
+    const count = Math.min(known.length, QUICK_CHECK_TABLES);
+    const inTurn = Array.from({ length: count }, () => known[this.quickCheckCursor++ % known.length]!);
+    return this.changed(fresh.length > QUICK_CHECK_NEW_TABLES ? inTurn : [...fresh, ...inTurn]);
   }
 
   check(tables: string[]): void {
@@ -94,7 +94,7 @@ export class Inspection {
     if (tables.length > 0) this.save();
   }
 
-  /** LevelDB is about to delete the log, and only the journal can tell whether its end mattered. */
+  /** Saves a torn log for a repair. LevelDB is about to delete it, and its lost end may have held events. */
   private keepTorn(name: string): void {
     try {
       linkSync(join(this.database, name), join(this.database, `${name}.torn`));
@@ -107,7 +107,7 @@ export class Inspection {
     return tables.filter((name) => this.checked[name]?.stamp !== this.stampOf(name));
   }
 
-  /** The longest unread first. */
+  /** The tables that are due to be read again, oldest check first. */
   private overdue(tables: string[]): string[] {
     const ageOf = (name: string): number => Math.abs(Date.now() - (this.checked[name]?.at ?? Date.now()));
     return tables.filter((name) => ageOf(name) > RECHECK_AFTER_MS).sort((a, b) => ageOf(b) - ageOf(a));
@@ -152,7 +152,7 @@ export class Inspection {
       writeFileSync(`${this.record}.tmp`, JSON.stringify(this.checked), { mode: 0o600 });
       renameSync(`${this.record}.tmp`, this.record);
     } catch {
-      // It only saves work.
+      // The record is only a cache.
     }
   }
 }

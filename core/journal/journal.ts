@@ -1,3 +1,4 @@
+// Stores one chain of signed events on disk, and detects damage to it. It knows nothing of what the events mean.
 import { join } from "node:path";
 import { setTimeout as pause, setImmediate as yieldToEventLoop } from "node:timers/promises";
 import { AnnalError, CLOSED, codeOf, messageOf } from "../util/errors.ts";
@@ -22,7 +23,7 @@ const eventKey = (seq: number): string => `e${sortable(seq)}`;
 /** More events than LevelDB's two write-ahead logs of 4 MB can hold. */
 const MAX_EVENTS_IN_LOG = 40_000;
 
-const HELD_CHARACTERS = 3_000_000;
+const CACHE_CHARACTERS = 3_000_000;
 const ENVELOPE_CHARACTERS = 500;
 
 const FIRST_SWEEP_MS = 3000;
@@ -46,7 +47,6 @@ async function openInspected(directory: string, inspection: Inspection): Promise
   }
 }
 
-/** One chain of signed events on disk. It knows nothing of what they mean. */
 export class Journal {
   length = 0;
   headHash: string | null = null;
@@ -61,8 +61,8 @@ export class Journal {
   private readonly unsigned = new Map<number, (sig?: string) => void>();
   private readonly headWriter: HeadWriter;
   private lengthAtOpening = 0;
-  private readonly held = new Map<number, { event: JournalEvent; size: number }>();
-  private heldSize = 0;
+  private readonly cached = new Map<number, { event: JournalEvent; size: number }>();
+  private cachedSize = 0;
   private readonly closing = new AbortController();
 
   private constructor(
@@ -77,7 +77,7 @@ export class Journal {
     this.sealer = sealerOf(keys.local ?? keys.reader, world);
     this.sign = keys.writer === undefined ? undefined : signerOf(keys.writer);
     this.headWriter = new HeadWriter(directory);
-    // Damage reports itself, and the sweep ends with the journal.
+    // Damage is reported through `onFailure`, and closing aborts the sweep, so its rejection can be ignored.
     this.sweep().catch(() => {});
   }
 
@@ -107,7 +107,7 @@ export class Journal {
 
   /**
    * Signs and stages an event. It is durable once `synced` resolves. One that comes `inBulk` is signed on the thread
-   * pool, so its `sig` may be empty until then, and `readHeld` finds it for a while.
+   * pool, so its `sig` may be empty until then, and `readCached` finds it for a while.
    */
   append(type: string, body: object, inBulk = false): JournalEvent {
     if (!this.sign) throw READ_ONLY;
@@ -160,22 +160,22 @@ export class Journal {
     }
   }
 
-  /** Spares an import from unsealing what it has just sealed. It says nothing of the disk, and must not be changed. */
-  readHeld(seq: number): JournalEvent {
-    return this.held.get(seq)?.event ?? this.read(seq);
+  /** Like `read`, but may return a recent bulk event from memory. The caller must not change the event. */
+  readCached(seq: number): JournalEvent {
+    return this.cached.get(seq)?.event ?? this.read(seq);
   }
 
-  async *scan(from: number, until: number, { held = false } = {}): AsyncGenerator<JournalEvent> {
+  async *scan(from: number, until: number, { cached = false } = {}): AsyncGenerator<JournalEvent> {
     for (let seq = from; seq < until; seq++) {
-      const inMemory = held ? this.held.get(seq)?.event : undefined;
+      const inMemory = cached ? this.cached.get(seq)?.event : undefined;
       yield inMemory ?? this.read(seq);
       if ((seq + 1) % (inMemory ? 1024 : 32) === 0) await yieldToEventLoop();
     }
   }
 
-  /** Checks some of the tables that are new or were written to: in a small session, all of them. Seldom are there any. */
+  /** Quickly checks tables that are new or were written to: all in a small session, and some in a large one. */
   checkChangedTables(): void {
-    this.inspect(() => this.inspection.check(this.inspection.dueAtAGlance()));
+    this.inspect(() => this.inspection.check(this.inspection.dueForQuickCheck()));
   }
 
   /** Reads the tables one at a time, with `pauseMs` between them. */
@@ -209,14 +209,14 @@ export class Journal {
     try {
       if (wasOpen) this.inspection.check(this.inspection.due("changed"));
     } catch {
-      // This only spares the next opening the work. It will meet what was met here, and hold the lock.
+      // This check only saves the next opening some work. That opening will find the same fault, under the lock.
     }
   }
 
   private stageUnsigned({ event, hash, canonicalBody }: Signed): void {
     if (this.failure) throw this.failure;
     const record = encodeBody(event, canonicalBody, this.sealer);
-    // A read that comes first signs for itself. Ed25519 gives both the same signature.
+    // A read that comes before the background signature signs at once. Ed25519 gives both the same result.
     const complete = (sig = this.sign!(hash)): void => {
       if (this.unsigned.delete(event.seq)) addHeader(record, Object.assign(event, { sig }), hash);
     };
@@ -225,15 +225,15 @@ export class Journal {
     this.unsigned.set(event.seq, complete);
     this.length += 1;
     this.headHash = hash;
-    this.hold(event, canonicalBody.length + ENVELOPE_CHARACTERS);
+    this.cache(event, canonicalBody.length + ENVELOPE_CHARACTERS);
   }
 
-  private hold(event: JournalEvent, size: number): void {
-    this.held.set(event.seq, { event, size });
-    if ((this.heldSize += size) <= 2 * HELD_CHARACTERS) return;
-    for (const [seq, oldest] of this.held) {
-      this.held.delete(seq);
-      if ((this.heldSize -= oldest.size) <= HELD_CHARACTERS) break;
+  private cache(event: JournalEvent, size: number): void {
+    this.cached.set(event.seq, { event, size });
+    if ((this.cachedSize += size) <= 2 * CACHE_CHARACTERS) return;
+    for (const [seq, oldest] of this.cached) {
+      this.cached.delete(seq);
+      if ((this.cachedSize -= oldest.size) <= CACHE_CHARACTERS) break;
     }
   }
 

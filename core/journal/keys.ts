@@ -1,3 +1,4 @@
+// Creates and merges a session's keys, and signs and verifies with Ed25519.
 import { createPrivateKey, createPublicKey, type KeyObject, sign, verify } from "node:crypto";
 import type { World } from "../util/world.ts";
 
@@ -9,7 +10,7 @@ export interface SessionKeys {
   session: string;
   writer?: string;
   reader?: string;
-  /** Seals the store of a session that came without its reader key. It means nothing elsewhere, and never leaves. */
+  /** Seals the store of a session that came without its reader key. It never leaves this machine. */
   local?: string;
 }
 
@@ -37,7 +38,7 @@ export function areKeysOf(session: string, keys: SessionKeys | undefined): keys 
   return keys.writer === undefined || publicKeyOf(keys.writer) === session;
 }
 
-/** Adds what `held` lacks, and keeps the key that seals its store. Only the writer's word replaces a reader key. */
+/** Adds what `held` lacks, and keeps the key that seals its store. Only a writer can replace a reader key. */
 export function mergeKeys(held: SessionKeys | undefined, given: SessionKeys): SessionKeys {
   if (!held) return { session: given.session, writer: given.writer, reader: given.reader };
   const writer = held.writer ?? given.writer;

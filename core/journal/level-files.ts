@@ -1,5 +1,5 @@
-// LevelDB's files, read without LevelDB. They carry checksums, which classic-level gives no way to have checked.
-// The formats are those of doc/log_format.md and doc/table_format.md in LevelDB 1.20.
+// Reads LevelDB's files directly, to verify the checksums that classic-level never checks. The formats are those of
+// doc/log_format.md and doc/table_format.md in LevelDB 1.20.
 import crc32c from "crc-32/crc32c.js";
 import snappy from "snappyjs";
 
@@ -40,7 +40,7 @@ class Cursor {
 /** The CRC-32C of `bytes`, after those that gave `crc`. */
 export const extendCrc = (crc: number, bytes: Buffer): number => crc32c.buf(bytes, crc);
 
-/** As LevelDB stores one. */
+/** Masks a CRC as LevelDB does before storing it. */
 export const maskCrc = (crc: number): number => (((crc >>> 15) | (crc << 17)) + 0xa282ead8) >>> 0;
 
 function fragmentAt(log: Buffer, at: number): { type: number; data: Buffer } | undefined {
@@ -105,7 +105,7 @@ export function* writesInBatch(record: Buffer): Generator<Write> {
   }
 }
 
-/** None if the block is damaged. Each key ends in eight bytes: its kind, and its sequence. */
+/** The writes in a block, or none if it is damaged. Each key ends in eight bytes of kind and sequence. */
 export function* writesInBlock(table: Buffer, block: Block): Generator<Write> {
   if (block.offset + block.size + TRAILER_BYTES > table.length || !isIntact(table, block)) return;
   for (const { key, value } of entriesOf(table, block)) {

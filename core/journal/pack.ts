@@ -1,4 +1,4 @@
-// A run of consecutive events as bytes. docs/journal.md gives the format.
+// Encodes and decodes packs: runs of consecutive events as bytes. docs/journal.md gives the format.
 import { promisify } from "node:util";
 import { deflateRaw, inflateRawSync } from "node:zlib";
 import { AnnalError, codeOf, messageOf } from "../util/errors.ts";
@@ -47,7 +47,7 @@ export async function* packsOf(
   await journal.synced();
 
   let run: { lines: Buffer[]; size: number; last: JournalEvent } | undefined;
-  for await (const event of journal.scan(from, until, { held: true })) {
+  for await (const event of journal.scan(from, until, { cached: true })) {
     const line = Buffer.from(`${JSON.stringify(event)}\n`);
     if (run && run.size + line.length > maxBytes) {
       yield packOf(run.lines, run.last, sealer);
@@ -78,8 +78,8 @@ const badPack = (fault: string): AnnalError =>
   new AnnalError("unverified", `A pack of events cannot be read: ${fault}.`);
 
 /**
- * The values in a pack, not yet verified: hand them to `receive`. A pack's `first`, `count` and `head` are only a
- * transport's word, so nothing here relies on them. Throws `unverified` or `newer-format`.
+ * Yields the unverified values in a pack, for `receive`. It ignores a pack's `first`, `count` and `head`, which come
+ * from the transport and cannot be trusted. Throws `unverified` or `newer-format`.
  */
 export function* unpack(bytes: Uint8Array, keys: Pick<SessionKeys, "reader" | "local">): Generator {
   if (bytes.length > MAX_PACK_BYTES) throw badPack(`it is over ${formatCount(MAX_PACK_BYTES)} bytes`);

@@ -1,5 +1,5 @@
-// An event as stored:  check (8) | prev (32) | sig (64) | sealed( encoding (1) | salt (16) | content )
-// The content is `[time, type]` in JSON, a newline, and the canonical body. Session and seq are known from the place.
+// Encodes an event for storage as: check (8) | prev (32) | sig (64) | sealed( encoding (1) | salt (16) | content ). The
+// content is `[time, type]` in JSON, a newline, and the canonical body. The session and seq are not stored.
 import { deflateRawSync, inflateRawSync } from "node:zlib";
 import { sha256 } from "../util/text.ts";
 import { digestOf, hashOf, type JournalEvent } from "./event.ts";

@@ -1,4 +1,4 @@
-// The signed bytes of a reviewer's verdict. Outside verifiers rely on every one of them.
+// Defines the signed bytes of a reviewer's verdict. Outside verifiers depend on every byte.
 import { sha256 } from "../util/text.ts";
 import { isObject, type JournalEvent } from "./event.ts";
 import { publicKeyOf, signerOf, verifierOf } from "./keys.ts";
@@ -35,7 +35,7 @@ function isReview(value: unknown): value is Review {
   return /^[0-9a-f]{64} [0-9a-f]{128}$/.test(`${key as string} ${sig as string}`);
 }
 
-/** All that one approval shows. Whether `review.event` holds its call, only the chain before it can. */
+/** Checks an approval's verdict by itself. ChainVerifier checks that `review.event` is the right call. */
 export async function faultOfReview({ session, type, body }: JournalEvent): Promise<string | undefined> {
   if (type !== "approval") return undefined;
   const { by, review } = body as { by?: unknown; review?: unknown };

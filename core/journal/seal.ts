@@ -1,3 +1,4 @@
+// Encrypts a session's data with its reader key, and hashes the names in its database keys.
 import { createHmac, hkdfSync } from "node:crypto";
 import nacl from "tweetnacl";
 import type { World } from "../util/world.ts";
@@ -6,7 +7,7 @@ export interface Sealer {
   seal(clear: Buffer): Buffer;
   /** Throws if the bytes were altered, or sealed with another key. */
   open(sealed: Buffer): Buffer;
-  /** A stable stand-in for a name, for database keys that must not give it away. */
+  /** A keyed hash of a name, for database keys that must not reveal it. */
   blind(name: string): string;
 }
 
@@ -14,7 +15,7 @@ const NONCE_BYTES = 24;
 
 const IN_THE_CLEAR: Sealer = { seal: (bytes) => bytes, open: (bytes) => bytes, blind: (name) => name };
 
-/** It is derived one way, so it unseals nothing. */
+/** The key for hashing names. It is derived one way, so it cannot decrypt anything. */
 export function namingKeyOf(reader: string): string {
   return Buffer.from(hkdfSync("sha256", Buffer.from(reader, "hex"), "", "annal names", 32)).toString("hex");
 }

@@ -1,4 +1,4 @@
-// A small file that cannot be rebuilt has a spare copy beside it, `NAME.copy`, with a checksum.
+// Keeps a checksummed copy, `NAME.copy`, beside each small file that cannot be rebuilt.
 import { readFileSync } from "node:fs";
 import { rm } from "node:fs/promises";
 import { AnnalError, codeOf, messageOf } from "../util/errors.ts";
@@ -8,7 +8,7 @@ import { sha256 } from "../util/text.ts";
 const copyOf = (path: string): string => `${path}.copy`;
 const checksumOf = (value: unknown): string => sha256(JSON.stringify(value));
 
-/** Undefined if the file is missing or damaged. Any other failure may pass, so it is an error. */
+/** Undefined if the file is missing or damaged. Any other failure may be temporary, so it throws. */
 export function readIfIntact(path: string): unknown {
   try {
     return JSON.parse(readFileSync(path, "utf8")) ?? undefined;

@@ -1,3 +1,4 @@
+// Wraps LevelDB with atomic, synced batches and a lock.
 import { chmodSync, existsSync, mkdirSync, readdirSync, realpathSync } from "node:fs";
 import { mkdtemp, rm, symlink } from "node:fs/promises";
 import { tmpdir } from "node:os";
@@ -8,7 +9,7 @@ import { Finding } from "./inspection.ts";
 
 export const STORE_VERSION = 1;
 
-/** LevelDB maps each open table of 2 MB, so this bounds resident memory. It takes no less. */
+/** LevelDB maps each open table of 2 MB, so this bounds resident memory. It is the least that LevelDB accepts. */
 const MAX_OPEN_FILES = 74;
 
 /** `undefined` deletes the key. */
@@ -106,7 +107,7 @@ export class Store {
     this.staged.set(key, value);
   }
 
-  /** `finish` completes the value's bytes. All those of a batch run together, and then it is written. */
+  /** Puts a value whose bytes `finish` completes. The batch is written once all its values are complete. */
   putUnfinished(key: string, value: Buffer, finish: () => Promise<void>): void {
     this.put(key, value);
     this.unfinished.push(finish);

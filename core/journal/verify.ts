@@ -1,3 +1,4 @@
+// Verifies events: each one's shape, digest and signature, and the links of the chain.
 import { createReadStream } from "node:fs";
 import { AnnalError } from "../util/errors.ts";
 import { linesOf } from "../util/files.ts";
@@ -34,11 +35,11 @@ const BATCH_EVENTS = 128;
 export const outOfOrder = (seq: number): string =>
   `it is missing or out of order, and event ${seq} stands in its place`;
 
-export function verificationFailure(seq: number, fault: string, place = ""): AnnalError {
-  return new AnnalError("unverified", `Verification failed at event ${seq}${place}: ${fault}.`);
+export function verificationFailure(seq: number, fault: string, location = ""): AnnalError {
+  return new AnnalError("unverified", `Verification failed at event ${seq}${location}: ${fault}.`);
 }
 
-/** An event that its session's key has signed, wherever in the chain it belongs. */
+/** An event with a valid signature. Its position in the chain is not checked yet. */
 export interface Signed {
   event: JournalEvent;
   hash: string;
@@ -86,7 +87,7 @@ export function examine(values: unknown[], session: string): Promise<Examined>[]
   });
 }
 
-/** When the source fails, what it gave before comes first, so that faults are met in order. */
+/** Groups items. If the source throws, the items before are yielded first, so that faults are found in order. */
 export async function* batchesOf<Item>(items: Iterable<Item> | AsyncIterable<Item>): AsyncGenerator<Item[], void> {
   const batch: Item[] = [];
   let since = performance.now();
@@ -125,18 +126,18 @@ export class ChainVerifier {
     this.calls = undefined;
   }
 
-  /** `placeOf` says where the value at an index stands in its source. */
-  async add(values: unknown[], placeOf: (index: number) => string = () => ""): Promise<void> {
+  /** `locationOf` says where the value at an index stands in its source. */
+  async add(values: unknown[], locationOf: (index: number) => string = () => ""): Promise<void> {
     this.session ??= String((values[0] as Partial<JournalEvent> | null | undefined)?.session);
     for (const [index, pending] of examine(values, this.session).entries()) {
       const examined = await pending;
       const fault = "fault" in examined ? examined.fault : this.link(examined);
-      if (fault) throw this.failure(fault, placeOf(index));
+      if (fault) throw this.failure(fault, locationOf(index));
     }
   }
 
-  failure(fault: string, place = ""): AnnalError {
-    return verificationFailure(this.length, fault, place);
+  failure(fault: string, location = ""): AnnalError {
+    return verificationFailure(this.length, fault, location);
   }
 
   finish(): Verified {
@@ -178,22 +179,22 @@ export async function verifyEventsFile(
   chunks: AsyncIterable<Uint8Array> = createReadStream(path),
 ): Promise<Verified> {
   const chain = new ChainVerifier(knownHead);
-  let place = "";
-  async function* parsedLines(): AsyncGenerator<{ value: unknown; place: string }> {
+  let location = "";
+  async function* parsedLines(): AsyncGenerator<{ value: unknown; location: string }> {
     for await (const { number, text } of linesOf(chunks, path)) {
-      place = ` (line ${number})`;
-      yield { value: JSON.parse(text), place };
+      location = ` (line ${number})`;
+      yield { value: JSON.parse(text), location };
     }
   }
   try {
     for await (const lines of batchesOf(parsedLines())) {
       await chain.add(
         lines.map(({ value }) => value),
-        (index) => lines[index]!.place,
+        (index) => lines[index]!.location,
       );
     }
   } catch (error) {
-    if (error instanceof SyntaxError) throw chain.failure("it is not JSON, so it was cut or changed", place);
+    if (error instanceof SyntaxError) throw chain.failure("it is not JSON, so it was cut or changed", location);
     if (error instanceof AnnalError && error.code === "input") throw chain.failure(error.message.replace(/\.$/, ""));
     throw error;
   }

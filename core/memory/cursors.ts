@@ -1,10 +1,10 @@
+// Tracks, for each level of the tree, the first line that is neither written nor being written, to avoid any scan.
 import { type Address, halvesOf, type Tree } from "./tree.ts";
 
-/** For each level of the tree, the first line that is neither written nor being written. The tree is never scanned. */
 export class Cursors {
   private readonly ids = new Map<number, number>();
 
-  /** Everything below a line of `view` is written, which places the cursors without reading anything. */
+  /** Starts each cursor after the view's lines, since everything below those is written. */
   constructor(
     private readonly tree: Tree,
     view: readonly Address[],

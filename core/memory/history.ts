@@ -1,4 +1,4 @@
-// The mark at the start of every line that covers imported history. Core writes it, so no compactor can lose it.
+// Reads and writes the mark that starts every line of imported history. Core adds it, so no compactor can lose it.
 import type { Message } from "../session/events.ts";
 
 /** `mixed` covers both, and each stretch of its text then begins with `[history]` or `[live]`. */
@@ -34,7 +34,7 @@ export function markOfHalves(halves: Marked[]): string {
   return `[${partly}history ${days[0] === days.at(-1) ? days[0] : `${days[0]}..${days.at(-1)}`}] `;
 }
 
-/** A half as part of a mixed line. Its own words cannot begin another stretch. */
+/** Formats a half for a mixed line, and escapes any [history] or [live] in its own text. */
 export function stretchOf({ era, body }: Marked): string {
   return era === "mixed" ? body : `[${era}] ${body.replace(/\[(history|live)\]/g, "($1)")}`;
 }
@@ -47,7 +47,7 @@ export function joinHalves(left: string, right: string): string {
   return mark + halves.map((half) => (isMixed ? stretchOf(half) : half.body)).join("\n");
 }
 
-/** A compactor's text under the right mark, in place of any that it copied. */
+/** Puts `mark` before a compactor's text, in place of any mark that the compactor copied. */
 export function withMark(mark: string, text: string): string {
   const { era, body } = readMark(text);
   return era === "live" ? mark + text : withMark(mark, body);

@@ -1,3 +1,4 @@
+// Keeps the session's view up to date as leaves are written, and decides when to merge it.
 import type { Bodies } from "../session/events.ts";
 import type { Session } from "../session/session.ts";
 import { type Address, type Line, nameOf, type Tree } from "./tree.ts";
@@ -12,7 +13,7 @@ import {
   type ViewSizes,
 } from "./view.ts";
 
-/** How far past its size a view grows while it lacks parents. It leaves a batch enough to free, however small the size. */
+/** How far a view may outgrow its size while parents are missing. It leaves a batch enough to free. */
 const OVERGROWTH_BYTES = 128_000;
 
 /** Reads lines that the journal says exist. */
@@ -24,7 +25,7 @@ export function linesAt(session: Session, tree: Tree, addresses: Address[], asOf
   });
 }
 
-/** The main view: what the last batch left, and then every leaf that has finished, in order. */
+/** The main view: the lines that the last batch left, and then every finished leaf, in order. */
 export class LiveView {
   private known: { lines: Line[]; bytes: number } | undefined;
   /** How long the view was when a context last opened, unless a batch has run since. */
@@ -45,7 +46,7 @@ export class LiveView {
     return this.sizesOf();
   }
 
-  /** Writes nothing. A view that cannot be merged stops growing in the end, until parents are written. */
+  /** Returns the view, and writes nothing. One that cannot be merged stops growing until parents are written. */
   current(): { readonly lines: readonly Line[]; readonly bytes: number } {
     const { spans, asOf } = this.session.state.view;
     if (!this.known) {
@@ -70,13 +71,13 @@ export class LiveView {
     return this.current().bytes > this.sizes.high;
   }
 
-  /** No cache point of the next request can find the view that the last one sent. */
+  /** Whether the view has changed too much for the next request to hit the last one's cache entry. */
   get outgrewCache(): boolean {
     if (this.linesSent === "merged since") return true;
     return this.current().lines.length - (this.linesSent ?? Infinity) >= LINES_IN_REACH;
   }
 
-  /** Runs one batch, and says whether the view changed. Only a `full` one has a cache to lose by freeing little. */
+  /** Runs one batch, and returns whether the view changed. A `full` batch is skipped if it would free little. */
   merge(reason: Bodies["view.merged"]["reason"]): boolean {
     const { lines, bytes } = this.current();
     const { messages, revised, view } = this.session.state;
@@ -91,7 +92,7 @@ export class LiveView {
   }
 }
 
-/** A further-merged copy of the view, which grows and drops in the same way. It lives in memory only. */
+/** A smaller copy of the view, which grows and merges in the same way. It lives in memory only. */
 export class ViewCopy {
   /** Changes whenever the copy does anything but grow. */
   generation = 0;
@@ -103,7 +104,7 @@ export class ViewCopy {
     private readonly tree: Tree,
   ) {}
 
-  /** Follows `main`, a start of the main view. The copy holds the latest text of each line. */
+  /** Catches up with `main`, a prefix of the main view. The copy holds the latest text of each line. */
   follow(main: readonly Line[], sizes: ViewSizes): readonly Line[] {
     const end = endOf(this.lines);
     const overtaken = main.some(({ id, n }) => id < end && id + n > end);

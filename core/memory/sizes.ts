@@ -1,3 +1,4 @@
+// Divides a model's window among the parts of a context.
 import { RESULT_CHARACTERS } from "../session/results.ts";
 
 /** A turn goes on in a fresh context once its own steps pass this many bytes, or the request this share of the window. */

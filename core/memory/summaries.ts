@@ -1,4 +1,4 @@
-// Journals summaries, so that a line which could be read once can be read after every later event.
+// Reads a line's source, and replaces summaries so that a line that once existed always does.
 import type { Message } from "../session/events.ts";
 import type { Session } from "../session/session.ts";
 import { byteLength } from "../util/text.ts";
@@ -40,7 +40,10 @@ export function describeSummary(session: Session, address: Address): SummaryInfo
   return { ...address, author: summary.author, outdated: eventsOf(source).some(isNewer), sourceBytes };
 }
 
-/** An ancestor that is its own line would cease to exist if the new text made it too long, so its old text is kept first. */
+/**
+ * Replaces a line's summary. An ancestor that is just its halves joined would vanish if the new text made it too long,
+ * so that ancestor's old text is first journaled as a summary.
+ */
 export function replaceSummary(session: Session, line: Line, author: string, keeper: string): void {
   const tree = treeOf(session);
   for (let { id, n, text } = line; ; n *= 2) {

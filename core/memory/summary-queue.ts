@@ -1,3 +1,4 @@
+// Decides which summary is written when, and retries when the compactor fails.
 import { faultOf } from "../session/model.ts";
 import type { Session } from "../session/session.ts";
 import { messageOf } from "../util/errors.ts";
@@ -11,7 +12,7 @@ const MAX_RUNNING = 8;
 /** How far past the view work may run, so that a long import is summarised in order and in flat memory. */
 const MESSAGES_AHEAD = 256;
 const LINES_BETWEEN_MERGE_ATTEMPTS = 64;
-/** Lines that come at once go on for this many before input is read, and share one write to disk. */
+/** This many instant summaries are written without yielding to input, and share one write to disk. */
 const LINES_WITHOUT_PAUSE = 64;
 const FIRST_RETRY_MS = 10_000;
 const LONGEST_RETRY_MS = 300_000;
@@ -31,15 +32,14 @@ export interface QueueListener {
 }
 
 interface Waiter {
-  /** Without it, the waiter wants every line. */
+  /** Says what the waiter still needs. Without it, the waiter needs every line. */
   lack?: () => Lack | undefined;
-  /** Its wait is over, so the extractive compactor writes what it lacks. */
-  impatient: boolean;
+  /** The waiter has waited long enough, so the extractive compactor writes what it needs. */
+  useExtractive: boolean;
   resolve(): void;
   reject(error: unknown): void;
 }
 
-/** Decides which line is written when. */
 export class SummaryQueue {
   /** The compactor's last error, until it works again and the line that it failed on is written. */
   failure: { error: unknown; address: Address; count: number; lasting: boolean } | undefined;
@@ -48,7 +48,7 @@ export class SummaryQueue {
   private cursors: Cursors | undefined;
   private mode: "off" | "needed" | "eager" = "off";
   private demanded = 0;
-  private timesChosen = 0;
+  private compactorChanges = 0;
   private paused: { cancelRetry(): void } | undefined;
   private scheduled = false;
   private linesSincePause = 0;
@@ -59,7 +59,7 @@ export class SummaryQueue {
     private readonly writer: LineWriter,
   ) {
     parts.session.onAppend.add(({ type, body }) => {
-      if (type === "settings" && COMPACTOR_SETTINGS.some((name) => name in body)) this.beginAfresh();
+      if (type === "settings" && COMPACTOR_SETTINGS.some((name) => name in body)) this.resetFailures();
       if (type === "message" || type === "view.merged" || type === "session.adopted") this.schedule();
     });
   }
@@ -87,7 +87,7 @@ export class SummaryQueue {
     this.schedule();
   }
 
-  /** After events from outside, which may have written any line. */
+  /** Call it after receiving events, which may have written any line. */
   refresh(): void {
     this.cursors = undefined;
     this.schedule();
@@ -98,17 +98,17 @@ export class SummaryQueue {
     if (this.failure?.lasting) this.resume();
   }
 
-  /** Waits until nothing is lacking or nothing more can be written, for the chosen compactor `patience` ms at most. */
-  async catchUp(lack: () => Lack | undefined, patience: number, signal: AbortSignal): Promise<void> {
+  /** Waits until nothing is lacking or can be written. After `timeoutMs` the extractive compactor takes over. */
+  async catchUp(lack: () => Lack | undefined, timeoutMs: number, signal: AbortSignal): Promise<void> {
     if (!this.failure?.lasting) this.resume();
-    await this.wait(lack, signal, (waiter) => this.parts.world.after(patience, () => this.losePatience(waiter)));
+    await this.wait(lack, signal, (waiter) => this.parts.world.after(timeoutMs, () => this.stopWaiting(waiter)));
   }
 
   /** Waits for every line. Rejects when the compactor keeps failing. With `free`, no model is called meanwhile. */
   async finish(signal: AbortSignal, free = false): Promise<void> {
     this.resume();
     await this.wait(undefined, signal, (waiter) => {
-      waiter.impatient = free;
+      waiter.useExtractive = free;
       return () => {};
     });
   }
@@ -118,7 +118,7 @@ export class SummaryQueue {
     signal: AbortSignal,
     startTimer?: (waiter: Waiter) => () => void,
   ): Promise<void> {
-    const waiter: Waiter = { lack, impatient: false, resolve() {}, reject() {} };
+    const waiter: Waiter = { lack, useExtractive: false, resolve() {}, reject() {} };
     const released = new Promise<void>((resolve, reject) => Object.assign(waiter, { resolve, reject }));
     const stopTimer = startTimer?.(waiter);
     this.waiters.add(waiter);
@@ -131,15 +131,15 @@ export class SummaryQueue {
     }
   }
 
-  private losePatience(waiter: Waiter): void {
-    waiter.impatient = true;
+  private stopWaiting(waiter: Waiter): void {
+    waiter.useExtractive = true;
     for (const controller of this.running.values()) controller.abort();
     this.schedule();
   }
 
-  /** The failures of the last choice of compactor say nothing of the new one. */
-  private beginAfresh(): void {
-    this.timesChosen += 1;
+  /** Call it when the compactor changes, since the old one's failures say nothing of the new one. */
+  private resetFailures(): void {
+    this.compactorChanges += 1;
     this.failure = undefined;
     this.resume();
   }
@@ -157,7 +157,7 @@ export class SummaryQueue {
     (atOnce ? process.nextTick : setImmediate)(() => {
       this.scheduled = false;
       try {
-        // Writing unasked after another installation would split the chain, should that one go on.
+        // Writing unasked after another installation's events would fork the chain if that installation goes on.
         if (this.parts.session.foreign && this.waiters.size === 0) this.parts.live.notify({ type: "memory" });
         else if (this.mode !== "off") this.advance();
       } catch (error) {
@@ -173,8 +173,8 @@ export class SummaryQueue {
     const lack = turn?.lack?.();
     if (turn && !lack) turn.resolve();
     const takeOver =
-      [...this.waiters].some((waiter) => waiter.impatient && !waiter.lack) ||
-      (lack !== undefined && (turn!.impatient || (this.paused !== undefined && this.failure!.lasting)));
+      [...this.waiters].some((waiter) => waiter.useExtractive && !waiter.lack) ||
+      (lack !== undefined && (turn!.useExtractive || (this.paused !== undefined && this.failure!.lasting)));
 
     if (!this.paused || takeOver) {
       const wanted = this.mode === "eager" || this.writer.free ? this.parts.session.state.messages : this.demanded;
@@ -207,7 +207,7 @@ export class SummaryQueue {
   private async run(address: Address, extractive: boolean): Promise<void> {
     const controller = new AbortController();
     this.running.set(nameOf(address), controller);
-    const { timesChosen } = this;
+    const { compactorChanges } = this;
     try {
       await this.writer.write(address, extractive, controller.signal);
       this.linesUntilMergeAttempt -= 1;
@@ -216,7 +216,8 @@ export class SummaryQueue {
     } catch (error) {
       this.cursors?.rewind(address);
       if (extractive && !controller.signal.aborted) for (const waiter of this.waiters) waiter.reject(error);
-      if (!controller.signal.aborted && !this.paused && timesChosen === this.timesChosen) this.pause(address, error);
+      if (!controller.signal.aborted && !this.paused && compactorChanges === this.compactorChanges)
+        this.pause(address, error);
     }
     this.running.delete(nameOf(address));
     this.schedule(++this.linesSincePause < LINES_WITHOUT_PAUSE);

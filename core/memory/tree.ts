@@ -1,3 +1,4 @@
+// The binary tree of summaries. A line covers 2^k messages, and is either a summary or its short source as it is.
 import { AnnalError } from "../util/errors.ts";
 import { type Bodies, type Message, toMessage } from "../session/events.ts";
 import type { Session } from "../session/session.ts";
@@ -19,7 +20,7 @@ export interface Line extends Address {
   sources: number[];
 }
 
-/** A message that has no line yet, by its start. */
+/** The start of a message that has no line yet. */
 export interface Unsummarized extends Address, Pick<Message, "kind" | "date" | "imported"> {
   start: string;
   bytes: number;
@@ -62,7 +63,7 @@ const CACHED_LINES = 10_000;
 const MAX_ZOOMED_LINES = 32;
 
 export class Tree {
-  /** Two generations, so that what is in use survives and memory stays flat. `null` has its source, and lacks a summary. */
+  /** The cache has two generations, so that lines in use survive. `null` is a line that only lacks its summary. */
   private cache = new Map<string, Line | null>();
   private olderCache = new Map<string, Line | null>();
 

@@ -21,7 +21,7 @@ interface Blocking {
 /** A cache point finds an entry up to 20 blocks back, so these two bridge the lines that a long turn adds. */
 const FOR_TURNS: Blocking = { lines: 4, points: [0, 20] };
 export const LINES_IN_REACH = 160;
-/** Calls come a line or two apart, and a parent's view ends earlier than its leaves' did, often inside a fresh batch. */
+/** The compactor's calls come a line or two apart, and a parent's view ends earlier than its leaves' did. */
 export const FOR_COMPACTOR: Blocking = { lines: 1, points: [0, 10, 30] };
 
 const sizes = new WeakMap<Line, number>();

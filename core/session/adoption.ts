@@ -1,4 +1,4 @@
-// What arrives from outside never acts: before this installation writes after it, it closes what was left open.
+// Adopts a journal that came from elsewhere. Its open turn and queue are closed, so that nothing in it runs here.
 import type { Journal } from "../journal/journal.ts";
 import type { Bodies } from "./events.ts";
 import type { State } from "./fold.ts";
@@ -10,10 +10,10 @@ export type Choices = Bodies["session.adopted"];
 
 export const NO_CHOICES: Choices = { settings: {}, providers: [] };
 
-/** Present while the journal's end came from outside. It holds the choices from before that. */
+/** This key exists while the journal's last event came from outside. It holds this installation's choices. */
 const FOREIGN_KEY = "foreign";
 
-/** This installation's choices, and wherever it has made none, the limits that the journal brought along. */
+/** This installation's choices. Where it has made none, the journal's mode and model act as limits. */
 export function withLimitsOf(state: State, own: Choices): Choices {
   const { model, mode = state.modeLimit } = state.settings;
   const choices = { ...own, modeLimit: own.settings.mode ? undefined : mode };
@@ -41,7 +41,7 @@ export function writeSetAside(journal: Journal, choices: Choices | undefined): v
 export function recordAdoption(session: SessionWriter, choices: Choices): void {
   recordInterruption(session);
   const { turn, queue } = session.state;
-  // Even one that had not started may have run since, where the session came from.
+  // Even a call that had not started may have run since, on the machine that the session came from.
   const text = "The session was copied before this call had a result, so its outcome is unknown.";
   for (const { call } of turn?.calls ?? []) recordResult(session, session.message(call), "unknown", { text });
   if (turn) session.append("turn.ended", { outcome: "cancelled", inputs: turn.inputs });

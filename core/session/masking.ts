@@ -1,4 +1,4 @@
-// Which fields of an event are free text, and how secrets in them are masked. All other fields are never altered.
+// Declares which fields of an event are free text, and masks secrets in them. No other field is ever altered.
 import { copyJson, isObject } from "../journal/event.ts";
 import { MASKED } from "../util/text.ts";
 import type { Bodies, EventType, MessageBody } from "./events.ts";
@@ -147,7 +147,7 @@ function changeSchemaText<Schema>(schema: Schema, change: Change): Schema {
   return Object.fromEntries(entries) as Schema;
 }
 
-/** The user chose to send this as typed, or it comes from the queue, where it was masked unless they chose so. */
+/** Whether to leave secrets in: the user chose so, or the text was already masked when it was queued. */
 export function keepsSecrets(type: string, body: object): boolean {
   if (type === "input.queued") return "keepSecrets" in body && body.keepSecrets === true;
   const { input, call } = body as MessageBody;

@@ -1,4 +1,4 @@
-// The parts of a conversation with a model that the journal and the context share. No vendor's framing appears here.
+// The types of a conversation with a model, free of any vendor's format.
 import type { JsonObject } from "../journal/event.ts";
 
 export interface ToolSpec {

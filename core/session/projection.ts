@@ -1,4 +1,4 @@
-// What is kept beside the events so that opening and reading cost the same at any length. All of it can be rebuilt.
+// Keeps the checkpoint and indexes that make opening and reading cost the same at any length. All can be rebuilt.
 import { messageOf } from "../util/errors.ts";
 import { hashOf } from "../journal/event.ts";
 import type { Journal } from "../journal/journal.ts";
@@ -23,7 +23,7 @@ export const indexKeys = {
   pluginEvent: (plugin: string, seq: number): string => `p${sha256(plugin).slice(0, 16)}${sortable(seq)}`,
 };
 
-/** Blinded, since an origin is a digest of words that could be guessed. */
+/** The key is hashed with a secret, since an origin is a digest of words that could be guessed. */
 export const originKey = (journal: Journal, origin: string): string => `h${journal.sealer.blind(origin)}`;
 
 const originOf = ({ type, body }: SessionEvent): string | undefined => (type === "message" ? body.origin : undefined);
@@ -39,7 +39,7 @@ function indexKeyOf({ type, body, seq }: SessionEvent): string | undefined {
 export function lookUp(journal: Journal, key: string): SessionEvent | undefined {
   const seq = journal.store.get(key);
   if (!seq) return undefined;
-  const event = journal.readHeld(Number(seq.toString())) as SessionEvent;
+  const event = journal.readCached(Number(seq.toString())) as SessionEvent;
   if (indexKeyOf(event) !== key) throw journal.damaged(`its index names the wrong event, ${event.seq}`);
   return event;
 }
@@ -61,7 +61,7 @@ export function project(journal: Journal, state: State, event: SessionEvent): St
   return next;
 }
 
-/** By day. A day can come twice, since clocks differ between machines. */
+/** The usage by day. A day may be stored twice, since clocks differ between machines, so rows are merged. */
 export async function usageRows(journal: Journal, state: State): Promise<UsageRow[]> {
   const keys = await journal.store.keys({ gte: USAGE_PREFIX, lt: USAGE_PREFIX + sortable(state.events) });
   const earlier = keys.flatMap(

@@ -52,7 +52,7 @@ function countLines(diff: string): NonNullable<CallResult["lines"]> {
   return { added: hunks.match(/^\+/gm)?.length ?? 0, removed: hunks.match(/^-/gm)?.length ?? 0 };
 }
 
-/** Whether a call that no host is running needs the user's word. A read may simply run again. */
+/** Whether an interrupted call's outcome is unknown, so that the user must be asked. A read simply runs again. */
 export function isUnknown({ phase, effect }: PendingCall): boolean {
   return phase === "outcome-unknown" || (phase === "started" && effect !== "read");
 }

@@ -1,3 +1,4 @@
+// Defines a session's settings, and parses them as a user types them.
 import { AnnalError } from "../util/errors.ts";
 
 export const MODES = ["chat", "plan", "review", "approve", "auto"] as const;

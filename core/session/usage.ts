@@ -1,4 +1,4 @@
-// What requests used and cost, and its sums.
+// Prices and adds up the tokens that requests used.
 import type { Price, Usage } from "./model.ts";
 
 export type Role = "agent" | "compactor" | "plugin" | "child";
@@ -56,7 +56,7 @@ export function withRow(rows: UsageRow[], added: UsageRow): UsageRow[] {
 
 const isAmount = (value: unknown): boolean => typeof value === "number" && Math.abs(value) < 1e15;
 
-/** The fold adds these up for good, so anything but a number counts as unknown. */
+/** Adds a cost to the usage. The fold's sums are permanent, so anything but a number counts as unknown. */
 export function priced(usage: Usage | undefined, price: Price | undefined): Usage | undefined {
   if (!usage) return undefined;
   const count = (value: number): number => (isAmount(value) ? Math.max(0, value) : 0);
@@ -67,7 +67,7 @@ export function priced(usage: Usage | undefined, price: Price | undefined): Usag
     cacheWrite: count(usage.cacheWrite),
   };
   if (isAmount(usage.cost)) return { ...tokens, cost: usage.cost };
-  // No request takes no tokens, so the server has not counted them.
+  // Zero tokens mean that the server did not count them, so the cost is unknown.
   const cost = price && tokensOf(tokens) > 0 ? costOf(tokens, price) : undefined;
   return isAmount(cost) ? { ...tokens, cost, estimated: true } : tokens;
 }

@@ -1,3 +1,4 @@
+// Annal's error class, and helpers for reading any error.
 /** Stable: programs branch on these, and the CLI maps them to exit statuses. */
 export type ErrorCode =
   | "usage"
@@ -28,18 +29,18 @@ export class AnnalError extends Error {
   }
 }
 
-/** What any use of a session meets once its host has begun to close. */
+/** Thrown by any use of a session once its host has begun to close. */
 export const CLOSED = new AnnalError("closed", "Annal was closed.");
 
 const REPLACED = "Annal was upgraded or rebuilt while it ran; quit and start it again, and the chat goes on.";
 
-/** Parts of the program load on first use, by names that the next version does not have. */
-function isOwnPartGone(error: unknown): boolean {
+/** Chunks of the program load on first use, and an upgrade replaces them with files of other names. */
+function isOwnChunkMissing(error: unknown): boolean {
   return codeOf(error) === "ERR_MODULE_NOT_FOUND" && String(error).includes(`'${import.meta.dirname}/`);
 }
 
 export function messageOf(error: unknown): string {
-  if (isOwnPartGone(error)) return REPLACED;
+  if (isOwnChunkMissing(error)) return REPLACED;
   return error instanceof Error ? error.message : String(error);
 }
 

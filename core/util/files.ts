@@ -1,3 +1,4 @@
+// Atomic writes, file locks, Annal's JSON files, and reading by lines.
 import { randomUUID } from "node:crypto";
 import { createReadStream, existsSync, realpathSync, readFileSync, type Stats, statSync } from "node:fs";
 import { link, mkdir, open, rename, rm, writeFile } from "node:fs/promises";
@@ -28,8 +29,8 @@ export interface WriteOptions {
 }
 
 /**
- * Readers see the old bytes or the new, even after a power cut.
- * write-file-atomic and atomically both pass over a short write, so on a full disk they put a cut file in place.
+ * Replaces a file so that readers see the old bytes or the new, even after a power cut. write-file-atomic and
+ * atomically are not used: both ignore a short write, so on a full disk they put a cut file in place.
  */
 export async function writeAtomically(
   path: string,
@@ -40,7 +41,7 @@ export async function writeAtomically(
   const file = await open(temporary, "wx", options.mode);
   try {
     await writeFile(file, data);
-    // Only root may give a file away, and others must still be able to save it.
+    // Only root may change a file's owner, and the write must still succeed for other users.
     if (options.owner) await file.chown(options.owner.uid, options.owner.gid).catch(() => {});
     if (options.mode !== undefined) await file.chmod(options.mode);
     await file.sync();
@@ -53,7 +54,7 @@ export async function writeAtomically(
   await folder.sync().finally(() => folder.close());
 }
 
-/** Writes one of Annal's own files, for its owner's eyes only. */
+/** Writes one of Annal's own files, readable by its owner only. */
 export async function writeJson(path: string, value: unknown, options: WriteOptions = {}): Promise<void> {
   await mkdir(dirname(path), { recursive: true, mode: 0o700 });
   await writeAtomically(path, `${JSON.stringify(value)}\n`, { mode: 0o600, ...options });
@@ -95,7 +96,7 @@ export async function withFileLock<Result>(path: string, work: () => Result | Pr
   }
 }
 
-/** The file that a link leads to, so that replacing it keeps a link into someone's dotfiles. */
+/** Resolves a symbolic link, so that replacing the file keeps a link into someone's dotfiles. */
 export const behindLink = (path: string): string => (existsSync(path) ? realpathSync(path) : path);
 
 /** Changes one of Annal's own files under its lock, so that no other process's change is lost. */

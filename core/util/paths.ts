@@ -1,4 +1,4 @@
-// Understands a path as a user or a model writes it. No shell has expanded one in `--flag=~/x`, a setting or a call.
+// Expands a path as a user or a model writes it, since no shell has done so in `--flag=~/x`, a setting or a call.
 import { homedir, userInfo } from "node:os";
 import { resolve } from "node:path";
 import { fileURLToPath } from "node:url";

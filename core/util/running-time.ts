@@ -4,7 +4,7 @@ const TICK_MS = 100;
 /** A tick that comes this late follows a pause, not a busy moment. */
 const PAUSE_MS = 1000;
 
-/** Calls `action` once the process has run for that long, and has read what arrived by then. Returns its cancel. */
+/** Calls `action` once the process has run that long and read pending input. Returns a function to cancel. */
 export function afterRunningFor(milliseconds: number, action: () => void): () => void {
   let left = milliseconds;
   let timer: NodeJS.Timeout;

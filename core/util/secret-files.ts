@@ -1,4 +1,4 @@
-// The usual names of files that hold secrets.
+// Recognises files that hold secrets by their names.
 import { basename } from "node:path";
 
 const ENV_FILE =

@@ -1,7 +1,8 @@
+// Small helpers for measuring, cutting, decoding and formatting text.
 import { hash } from "node:crypto";
 import { AnnalError } from "./errors.ts";
 
-/** What stands in a text where a credential was. */
+/** The text that replaces a credential. */
 export const MASKED = "[masked credential]";
 
 export const byteLength = (text: string): number => Buffer.byteLength(text);

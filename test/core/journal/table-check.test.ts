@@ -28,11 +28,11 @@ describe("the quick check of tables before an input", () => {
   it("takes a new table or two, and leaves more to the full check", async () => {
     const { addTables, tables, inspection } = database();
     await addTables(2);
-    expect(inspection.dueAtAGlance()).to.have.members(tables()).and.have.length(2);
+    expect(inspection.dueForQuickCheck()).to.have.members(tables()).and.have.length(2);
     inspection.check(tables());
-    expect(inspection.dueAtAGlance()).to.be.empty;
+    expect(inspection.dueForQuickCheck()).to.be.empty;
     await addTables(3);
-    expect(inspection.dueAtAGlance()).to.be.empty;
+    expect(inspection.dueForQuickCheck()).to.be.empty;
     expect(inspection.due("changed")).to.have.length(3);
   });
 
@@ -41,7 +41,7 @@ describe("the quick check of tables before an input", () => {
     await addTables(70);
     inspection.check(tables());
     for (const name of tables()) writeFileSync(join(folder, name), readFileSync(join(folder, name)).subarray(1));
-    const [first, second] = [inspection.dueAtAGlance(), inspection.dueAtAGlance()];
+    const [first, second] = [inspection.dueForQuickCheck(), inspection.dueForQuickCheck()];
     expect(first).to.have.length(64);
     expect([...new Set([...first, ...second])]).to.have.members(tables());
     expect(() => inspection.check(first)).to.throw("does not match its checksums");
