@@ -1,9 +1,10 @@
 // Bundles the program into dist/, which starts over twice as fast as the same modules unbundled.
 import { execFileSync } from "node:child_process";
-import { chmodSync, readFileSync, rmSync } from "node:fs";
+import { chmodSync, cpSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { isBuiltin } from "node:module";
 import { join, relative } from "node:path";
 import { build } from "esbuild";
+import { licensesOf } from "./licenses.mjs";
 import { root } from "./yarn.mjs";
 
 /** blessed names its widgets at run time, which a bundler cannot follow. Annal uses three of them. */
@@ -31,7 +32,7 @@ const requiredBuiltIns = {
   },
 };
 
-/** Of classic-level's files, only the one that finds its binary must stay in its place. */
+/** Bundles classic-level, except for the file that locates its native binary. */
 const levelBinding = {
   name: "level-binding",
   setup(bundler) {
@@ -56,7 +57,7 @@ const plainHelpWidth = {
 
 /**
  * esbuild makes a chunk for each set of lazy modules that share some code, and every file costs a launch a millisecond.
- * If each of them imports all that any launch needs, that is one chunk.
+ * Making every lazy module import what each launch needs puts all that code in one chunk.
  */
 const oneCommonChunk = {
   name: "one-common-chunk",
@@ -84,7 +85,10 @@ const options = {
   minifyWhitespace: true,
   minifySyntax: true,
   lineLimit: 500,
-  // These find binaries or other files from their own place on disk.
+  metafile: true,
+  // Its default entry is a UMD module, whose own requires a bundler cannot follow.
+  alias: { "jsonc-parser": "jsonc-parser/lib/esm/main.js" },
+  // These find binaries or other files relative to their own folder, so they are `dependencies` in package.json.
   external: ["@vscode/ripgrep", "jiti", "cosmiconfig"],
   banner: {
     js: 'import { createRequire as __requireFrom } from "node:module"; const require = __requireFrom(import.meta.url);',
@@ -93,18 +97,28 @@ const options = {
   plugins: [blessedWidgets, requiredBuiltIns, levelBinding, plainHelpWidth],
   logLevel: "error",
 };
-// Apart, since chunks shared with the conformance suite would be more files for the program to load.
-await Promise.all([
+const library = { index: "bin/services/conformance/index.ts", sdk: "core/api/sdk.ts" };
+// The library is built separately, because chunks shared with it would be more files for the program to load.
+const builds = await Promise.all([
   build({ ...options, entryPoints: ["bin/annal.ts"], outdir: dist, plugins: [...options.plugins, oneCommonChunk] }),
-  build({ ...options, entryPoints: ["bin/services/conformance/index.ts"], outdir: join(dist, "conformance") }),
+  build({ ...options, entryPoints: library, outdir: join(dist, "conformance") }),
 ]);
+const inputs = builds.flatMap(({ metafile }) => Object.keys(metafile.inputs));
+writeFileSync(join(dist, "THIRD-PARTY-LICENSES.txt"), licensesOf(inputs));
 chmodSync(join(dist, "annal.js"), 0o755);
 
 const declarations = ["--ignoreConfig", "--declaration", "--emitDeclarationOnly", "--noCheck", "--strict"];
 const platform = ["--module", "nodenext", "--lib", "es2024", "--types", "node", "--allowImportingTsExtensions"];
-const entries = [join(root, "core", "api", "sdk.ts"), join(root, "bin", "services", "conformance", "index.ts")];
-const places = ["--rootDir", root, "--outDir", join(dist, "types"), ...entries];
-execFileSync(join(root, "node_modules", ".bin", "tsc"), [...declarations, ...platform, ...places], {
+const paths = ["--rootDir", root, "--outDir", join(dist, "types"), ...Object.values(library)];
+execFileSync(join(root, "node_modules", ".bin", "tsc"), [...declarations, ...platform, ...paths], {
   cwd: root,
   stdio: ["ignore", 2, 2],
 });
+
+// The declarations refer to zod's. Shipping only those saves installing the 9 MB package.
+const zod = join(dist, "types", "node_modules", "zod");
+for (const folder of ["mini", "v4/mini", "v4/core", "v4/locales"]) {
+  const filter = (path) => path.endsWith(folder) || path.endsWith(".d.ts");
+  cpSync(join(root, "node_modules", "zod", folder), join(zod, folder), { recursive: true, filter });
+}
+writeFileSync(join(zod, "package.json"), JSON.stringify({ type: "module", exports: { "./mini": "./mini/index.js" } }));

@@ -4,9 +4,9 @@ import { join } from "node:path";
 import { build, install } from "./ready.mjs";
 import { root } from "./yarn.mjs";
 
-const words = process.argv.slice(2);
-const builds = words[0] === "--build";
-const [tool, ...args] = words.slice(builds ? 1 : 0);
+const argv = process.argv.slice(2);
+const builds = argv[0] === "--build";
+const [tool, ...args] = argv.slice(builds ? 1 : 0);
 
 install();
 if (builds) build();

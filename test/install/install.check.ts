@@ -5,6 +5,7 @@ import { lstatSync, readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect } from "chai";
 import { Annal, ROOT } from "../support/cli.ts";
+import { noise } from "../support/made-up-keys.ts";
 import { afterTest, scratch, writeFiles } from "../support/scratch.ts";
 import { TestTerminal } from "../support/terminal.ts";
 
@@ -26,6 +27,13 @@ async function expectWorkingInstall(source: string) {
   const prefix = join(scratch(), "Capitals and spaces");
   run(scratch(), "npm", "install", "--global", "--prefix", prefix, source);
   expect(lstatSync(join(prefix, "lib", "node_modules", "annal")).isSymbolicLink()).to.equal(false);
+  const bytesOnDisk = 1024 * Number.parseInt(run(prefix, "du", "-sk", "."), 10);
+  expect(bytesOnDisk).to.be.below(40_000_000);
+  const licenses = readFileSync(
+    join(prefix, "lib", "node_modules", "annal", "dist", "THIRD-PARTY-LICENSES.txt"),
+    "utf8",
+  );
+  expect(licenses).to.match(/^@anthropic-ai\/sdk [\d.]+, .+\n\nCopyright/m);
 
   const annal = new Annal({ "a.txt": "a needle here" });
   writeFiles(annal.home, {
@@ -41,6 +49,10 @@ async function expectWorkingInstall(source: string) {
       encoding: "utf8",
       stdio: "pipe",
     });
+  // Each of these needs a package that is loaded at run time: secretlint's rules, ripgrep and jiti.
+  const token = `ghp_${noise("install", 36, "hex")}`;
+  writeFiles(annal.cwd, { "b.txt": `token ${token}` });
+  expect(ask("grep token")).to.include("b.txt:1:token").and.not.include(token);
   expect(ask("grep needle")).to.include("a.txt:1:a needle here");
   expect(ask("call shout")).to.include("LOUD");
 
@@ -51,6 +63,9 @@ async function expectWorkingInstall(source: string) {
 
   const terminal = await TestTerminal.open(annal, { command: [program] });
   await terminal.shows("┃ call shout", "Memory");
+  // The screen loads string-width for wide characters, and marked for the Markdown of the demo's help.
+  terminal.send("世界");
+  await terminal.shows("┃ 世界", "run git status, write notes.txt");
   await terminal.quit();
   return prefix;
 }
@@ -90,6 +105,8 @@ describe("installing", function () {
     expect(check("right.mts")).to.equal("");
     expect(() => check("wrong.mts")).to.throw();
     expect(check("acme.test.ts")).to.equal("");
+    const script = 'import { plural } from "annal/plugin"; console.log(plural(2, "test"))';
+    expect(run(folder, process.execPath, "--input-type=module", "--eval", script)).to.equal("2 tests\n");
   });
 
   it("works from a git URL", async () => {
