@@ -7,6 +7,7 @@ export { describeTools, withRules } from "./agent/permission.ts";
 export { blame, type Registered, Registry } from "./agent/registry.ts";
 export { RememberedRules } from "./agent/rules.ts";
 export { type Environment, type HostConfig, type Launch } from "./agent/runtime.ts";
+export { methodsOf } from "./api/client.ts";
 export { METHODS, rowOf } from "./api/methods.ts";
 export {
   HEADER_KEY,
@@ -65,12 +66,12 @@ export {
 export { type SummaryInfo } from "./memory/summaries.ts";
 export { LINE_BYTES, sourceOf, treeOf, type Unsummarized } from "./memory/tree.ts";
 export { type Choices, NO_CHOICES } from "./session/adoption.ts";
-export { type Bodies, type Outcome, type Parent, type Resolution, RESOLUTIONS } from "./session/events.ts";
+export { type Bodies, type Outcome, type Parent, type Resolution } from "./session/events.ts";
 export { fold, INITIAL_STATE, PROJECTION_VERSION, projectionHash, type State } from "./session/fold.ts";
 export { type Masker } from "./session/masking.ts";
 export { verifyProjection } from "./session/projection.ts";
 export { Session } from "./session/session.ts";
-export { applySettings, checkSettings, parseSetting, SETTABLE } from "./session/settings.ts";
+export { applySettings, checkSettings, SETTABLE } from "./session/settings.ts";
 export { type ErrorCode } from "./util/errors.ts";
 export { behindLink, readLines } from "./util/files.ts";
 export { giveId, isClone, projectKeyOf, repositoryAt, worktreeKeyOf } from "./util/project.ts";

@@ -23,7 +23,7 @@ function interrupt(app: App): void {
 
 const command = (line: string) => (app: App) => enterLine(app, app.windows.chat.pane, line);
 
-export const ACTIONS: Partial<Record<Action, (app: App) => Promise<void> | void>> = {
+const ACTIONS: Partial<Record<Action, (app: App) => Promise<void> | void>> = {
   palette: (app) => app.pick("Commands", paletteOptions(app)),
   "search-history": (app) => app.pick("What you have sent", historyOptions(app)),
   help: command("/help"),
@@ -50,4 +50,11 @@ export const ACTIONS: Partial<Record<Action, (app: App) => Promise<void> | void>
 };
 
 /** These leave a popup where it is. Any other action closes it first. */
-export const OVER_POPUP: Action[] = ["suspend", "redraw", "back", "interrupt"];
+const OVER_POPUP: Action[] = ["suspend", "redraw", "back", "interrupt"];
+
+export function perform(app: App, action: Action): void {
+  const run = ACTIONS[action];
+  if (!run) return;
+  if (!OVER_POPUP.includes(action)) app.windows.closePopup();
+  app.attempt((async () => run(app))());
+}

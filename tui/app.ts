@@ -1,14 +1,13 @@
 // The screen: it joins the terminal, the chats and the windows, and draws a frame when something has changed.
 import { type Client, messageOf, type Notice } from "../core/index.ts";
-import { ACTIONS, OVER_POPUP } from "./actions.ts";
 import { SPINNER_MS } from "./chat/activity.ts";
+import type { ChatPane } from "./chat/chat-pane.ts";
+import type { ForkPoint } from "./chat/fork-picker.ts";
 import { Chats } from "./chats.ts";
 import { CommandRegistry } from "./commands/registry.ts";
 import { FileFinder } from "./composer/files.ts";
 import { History } from "./composer/history.ts";
 import { Controls } from "./controls.ts";
-import { enterLine } from "./enter-line.ts";
-import { forkChat } from "./fork-chat.ts";
 import { titleOf } from "../plugins/lib/format.ts";
 import { composeFrame } from "./frame.ts";
 import { type Action, Keymap } from "./keys.ts";
@@ -17,7 +16,6 @@ import { Pager } from "./panes/pager.ts";
 import type { Hint, Ui } from "./panes/pane.ts";
 import { type Option, Picker } from "./panes/picker.ts";
 import { SessionsPane } from "./panes/sessions.ts";
-import { splitOptions } from "./picker-options.ts";
 import { Remembered } from "./saved-layout.ts";
 import { Highlighter } from "./render/highlight.ts";
 import type { Look } from "./render/look.ts";
@@ -27,6 +25,14 @@ import { Windows } from "./windows.ts";
 import { adopt, type SessionChoice, type Workspace } from "./workspace.ts";
 
 const FRAME_MS = 25;
+
+/** What the user's lines and keys do. These functions use the app, so it is given them and does not import them. */
+export interface Handlers {
+  enterLine(app: App, pane: ChatPane, line: string): Promise<void>;
+  forkChat(app: App, pane: ChatPane, point: ForkPoint): Promise<void>;
+  perform(app: App, action: Action): void;
+  splitOptions(app: App, direction: Direction): Option[];
+}
 
 export class App implements Ui {
   look: Look;
@@ -45,7 +51,10 @@ export class App implements Ui {
   private leaving = false;
   private nextFrame: { timer: NodeJS.Timeout; at: number } | undefined;
 
-  constructor(readonly workspace: Workspace) {
+  constructor(
+    readonly workspace: Workspace,
+    private readonly handlers: Handlers,
+  ) {
     const { home, project, cwd, preferences } = workspace;
     this.finished = new Promise((resolve) => (this.quitNow = resolve));
     this.keymap = new Keymap(preferences.keys);
@@ -69,8 +78,8 @@ export class App implements Ui {
       workspace,
       {
         ...parts,
-        enter: (pane, line) => enterLine(this, pane, line),
-        fork: (pane, point) => forkChat(this, pane, point),
+        enter: (pane, line) => handlers.enterLine(this, pane, line),
+        fork: (pane, point) => handlers.forkChat(this, pane, point),
       },
       {
         pluginPane: (needsRoom) => this.windows.showPlugin(needsRoom),
@@ -80,7 +89,7 @@ export class App implements Ui {
     );
     this.windows = new Windows(this, this.chats, sessions, this.remembered);
     this.controls = new Controls(this.keymap, this.windows, {
-      action: (action) => this.perform(action),
+      action: (action) => handlers.perform(this, action),
       background: (light) => {
         this.lightBackground = light;
         this.changeLook({ theme: this.theme() });
@@ -99,7 +108,7 @@ export class App implements Ui {
 
   async start(client: Client): Promise<void> {
     this.chats.shown.push(await this.chats.attach(client));
-    await this.commands.loadFromPlugins(client);
+    await this.commands.load(client, this.workspace);
     this.terminal.enter();
     this.terminal.askForBackground();
     this.draw();
@@ -166,7 +175,8 @@ export class App implements Ui {
   /** Without a session, an open split only turns, and otherwise the user is asked for one. */
   async split(direction: Direction, session?: SessionChoice): Promise<void> {
     const alone = this.chats.shown.length === 1;
-    if (session === undefined && alone) return this.pick("Open in the split", splitOptions(this, direction));
+    if (session === undefined && alone)
+      return this.pick("Open in the split", this.handlers.splitOptions(this, direction));
     if (session === undefined) return this.windows.change({ direction });
     await this.controls.heldDuring(async () => {
       this.windows.focusOn(await this.chats.show(session, 1 - this.windows.slot));
@@ -181,7 +191,7 @@ export class App implements Ui {
 
   /** For an action that was chosen from a list, whichever pane has the focus. */
   performOnChat(action: Action): void {
-    if (!this.windows.chat.pane.act(action)) this.perform(action);
+    if (!this.windows.chat.pane.act(action)) this.handlers.perform(this, action);
   }
 
   async quitWhenDone(): Promise<void> {
@@ -195,13 +205,6 @@ export class App implements Ui {
   private theme(): Look["theme"] {
     const chosen = this.remembered.theme ?? this.workspace.preferences.theme ?? "auto";
     return themeOf(process.env.NO_COLOR ? "none" : chosen, this.lightBackground);
-  }
-
-  private perform(action: Action): void {
-    const run = ACTIONS[action];
-    if (!run) return;
-    if (!OVER_POPUP.includes(action)) this.windows.closePopup();
-    this.attempt((async () => run(this))());
   }
 
   private drawIn(milliseconds: number): void {

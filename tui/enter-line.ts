@@ -1,8 +1,9 @@
-// A line that the user enters on the screen: what its command may do there, and where its output goes.
-import type { Dialog } from "../core/index.ts";
+// Runs or sends a line that the user enters on the screen, and shows its output.
+import type { CommandOption, Dialog } from "../core/index.ts";
+import { textOf } from "../plugins/lib/reports.ts";
 import type { App } from "./app.ts";
 import type { ChatPane } from "./chat/chat-pane.ts";
-import { type Offer, type ScreenContext } from "./commands/registry.ts";
+import type { ScreenContext } from "./commands/command.ts";
 import { forkChat } from "./fork-chat.ts";
 import { describeBasicKeys, describeKeys } from "./help.ts";
 import { LoginPane } from "./panes/login.ts";
@@ -32,29 +33,33 @@ export async function enterLine(app: App, pane: ChatPane, line: string): Promise
     if (output.length > NOTE_CHARACTERS || output.split("\n").length > NOTE_LINES) app.showText(line, output);
     else note(output);
   }
-  const isFromPlugin = isCommand && app.commands.isFromPlugin(parsed.name.toLowerCase());
-  if (isFromPlugin) feed.pluginCommands += 1;
+  const optionOf = (option: CommandOption): Option => ({
+    label: option.label,
+    detail: option.details?.join(" · "),
+    key: option.inUse ? "in use" : undefined,
+    choose: () => app.attempt(option.run().then(textOf).then(show)),
+  });
+  const runsInHost = isCommand && app.commands.runsInHost(parsed.name.toLowerCase());
+  if (runsInHost) feed.pluginCommands += 1;
   const entered = app.commands.enter(line, {
     client: feed.client,
     workspace: app.workspace,
-    commands: app.commands,
     inputId: isCommand ? undefined : feed.newInput(line),
     person: { ask: (question) => pane.ask(question), edit: (text) => pane.restoreDraft(text) },
     stopWork: () => pane.stopWork(),
     switchTo: (session) => app.switchTo(session),
     quit: () => app.attempt(app.quitWhenDone()),
     note,
-    converse: (title, work) => converse(app, title, work),
-    screen: screenContext(app, pane, show),
+    withDialog: (title, work) => withDialog(app, title, work),
+    screen: screenContext(app, pane),
+    pick: (title, options, other) =>
+      app.pick(title, options.map(optionOf), other && ((typed) => optionOf(other(typed)))),
   });
-  show(await entered.finally(() => isFromPlugin && (feed.pluginCommands -= 1)));
+  show(await entered.finally(() => runsInHost && (feed.pluginCommands -= 1)));
 }
 
-function screenContext(app: App, pane: ChatPane, show: (output: string | void) => void): ScreenContext {
-  const optionOf = (offer: Offer): Option => ({ ...offer, choose: () => app.attempt(offer.run().then(show)) });
+function screenContext(app: App, pane: ChatPane): ScreenContext {
   return {
-    offer: (title, offers, other) =>
-      app.pick(title, offers.map(optionOf), other && ((typed) => optionOf(other(typed)))),
     perform: (action) => app.performOnChat(action),
     describeBasicKeys: () => describeBasicKeys(app.keymap),
     describeKeys: () => describeKeys(app.keymap),
@@ -88,7 +93,7 @@ function offerFork(app: App, pane: ChatPane, line: string): void {
   app.pick("This session is read-only here", [{ label: "Fork it, and go on in the copy", choose }]);
 }
 
-async function converse<Result>(app: App, title: string, work: (dialog: Dialog) => Promise<Result>): Promise<Result> {
+async function withDialog<Result>(app: App, title: string, work: (dialog: Dialog) => Promise<Result>): Promise<Result> {
   const pane = new LoginPane(app, title, (text) => app.terminal.copy(text));
   app.windows.openPopup(pane, "small");
   app.invalidate();

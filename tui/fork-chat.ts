@@ -5,15 +5,6 @@ import type { ChatPane } from "./chat/chat-pane.ts";
 import type { ForkPoint } from "./chat/fork-picker.ts";
 import { describeFork } from "./session-text.ts";
 
-export interface Forking {
-  since: number;
-  /** The lines that were entered meanwhile. */
-  waiting: string[];
-  stop(): void;
-  /** It never rejects. */
-  ended: Promise<void>;
-}
-
 export async function forkChat(app: App, pane: ChatPane, { at, draft }: ForkPoint): Promise<void> {
   if (pane.forking) throw new AnnalError("usage", "This chat is being forked already; wait for that, or stop it.");
   if (draft !== undefined) {

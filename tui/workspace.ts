@@ -1,6 +1,4 @@
-import type { Accounts, Client, SessionInfo } from "../core/index.ts";
-import type { Exported, ExportRequest } from "./commands/export.ts";
-import type { ImportListener, ImportRequest } from "./commands/import.ts";
+import type { Client, ExportOptions, InterfaceContext, LocalCommand, SessionInfo } from "../core/index.ts";
 
 /** The configuration's `ui`. */
 export interface Preferences {
@@ -16,6 +14,34 @@ export interface HistoryStore {
   add(session: string, text: string): Promise<void>;
 }
 
+export interface ExportRequest {
+  format?: string;
+  /** A file, or a folder to put one in, as it was typed. */
+  file?: string;
+  from?: number;
+  to?: number;
+  /** Replace the file if it exists. */
+  force: boolean;
+}
+
+export interface Exported extends ExportOptions {
+  path: string;
+  format: string;
+}
+
+type ImportAnswer = "yes" | "free" | "no";
+
+/** Without a path, the request answers the running import, or asks for its progress. */
+export type ImportRequest =
+  | { path: string; withTools: boolean; allProjects?: boolean; answer?: ImportAnswer }
+  | { answer?: ImportAnswer };
+
+export interface ImportListener {
+  note(this: void, text: string): void;
+  /** Called often with the progress, and with `undefined` at a question or the end. Without it, `note` gets the progress. */
+  progress?(this: void, text: string | undefined): void;
+}
+
 /** What an interface knows beyond its clients: where it runs, and how to get a client for another session. */
 export interface Workspace {
   /** Annal's folder, where the interface keeps its layout. */
@@ -26,7 +52,8 @@ export interface Workspace {
   plain: boolean;
   history: HistoryStore;
   preferences: Preferences;
-  accounts: Accounts;
+  /** The local commands of this process's plugins. */
+  commands(): Promise<LocalCommand<InterfaceContext>[]>;
   /** Hides every secret that Annal knows or can recognise. */
   mask(text: string): string;
   list(): SessionInfo[];

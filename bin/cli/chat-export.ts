@@ -2,7 +2,7 @@
 import { existsSync, mkdirSync, statSync } from "node:fs";
 import { join } from "node:path";
 import { type Client, resolvePath } from "../../core/index.ts";
-import type { Exported, ExportRequest } from "../../tui/commands/export.ts";
+import type { Exported, ExportRequest } from "../../tui/workspace.ts";
 import { checkRange, chooseFormat, chunksOf, endingsOf, saveTo } from "../services/exporting.ts";
 import type { Invocation } from "./invocation.ts";
 import { tell } from "./output.ts";

@@ -1,6 +1,6 @@
 // The workspace's side of /import. It runs beside the chat, and its question waits without taking the keyboard.
 import { AnnalError, type Client, CLOSED, resolvePath, statOf } from "../../core/index.ts";
-import type { ImportListener, ImportRequest } from "../../tui/commands/import.ts";
+import type { ImportListener, ImportRequest } from "../../tui/workspace.ts";
 import type { Invocation } from "./invocation.ts";
 import { sessionFileKind } from "../services/store/recognise.ts";
 import { headlineOf } from "../services/import/report.ts";

@@ -1,7 +1,6 @@
 // Opens the chat, on the full screen or in line mode.
 import { messageOf } from "../../core/index.ts";
 import type { Workspace } from "../../tui/workspace.ts";
-import { accountsOf } from "../services/accounts/accounts.ts";
 import { exportFromChat, exportsEnded } from "./chat-export.ts";
 import { whenStopped } from "../services/signals.ts";
 import type { ChatImports } from "./chat-import.ts";
@@ -38,7 +37,7 @@ async function workspaceOf(invocation: Invocation, offer: string | undefined, pl
     project,
     cwd,
     preferences: setup.configuration().config.ui,
-    accounts: accountsOf(setup),
+    commands: () => invocation.commands(),
     mask,
     list: () => home.list(),
     find: (match) => home.find(match),

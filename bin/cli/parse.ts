@@ -3,6 +3,7 @@ import { AnnalError, expandPath } from "../../core/index.ts";
 import { builtInBridges, runBridge } from "./commands/bridge.ts";
 import type { CliCommand } from "./commands/command.ts";
 import { COMMANDS, COMMON_FLAGS } from "./commands/index.ts";
+import { subcommandOf } from "./commands/local.ts";
 import { type CommonFlags, Invocation } from "./invocation.ts";
 import { print } from "./output.ts";
 
@@ -69,13 +70,24 @@ export async function runCommandLine(given: string[]): Promise<void> {
     const end = args.includes("--") ? args.indexOf("--") : args.length;
     const flags = await parserFor(args.slice(1, end), true).help(false).version(false).parseAsync();
     const own = [...flags._.map(String), ...args.slice(end)];
-    return Invocation.run(flags, (invocation) => runBridge(invocation, first, own));
+    return Invocation.run(flags, async (invocation) => {
+      if (await runBridge(invocation, first, own)) return;
+      const found = (await invocation.setup()).registry.find("localCommand", first)?.item;
+      if (found?.cli) return dispatch(args, [subcommandOf(found)], (_, action) => action(invocation));
+      const way = "see `annal --help`, or send a prompt with `annal run`";
+      throw new AnnalError("usage", `There is no command "${first}"; ${way}.`);
+    });
   }
+  return dispatch(args, COMMANDS, Invocation.run);
+}
 
+/** Parses the line for one of the `known` commands, and has `launch` run its action. */
+async function dispatch(args: string[], known: CliCommand[], launch: typeof Invocation.run): Promise<void> {
+  const [first = ""] = args;
   const wantsHelp = args.includes("--help") || args.includes("-h");
   // yargs lays out the help of any command that it runs, needed or not, except for the default command.
-  const named = wantsHelp ? undefined : COMMANDS.find((command) => nameOf(command) === first);
-  const commands = named ? [{ ...named, usage: named.usage.replace(first, "$0") }] : COMMANDS;
+  const named = wantsHelp ? undefined : known.find((command) => nameOf(command) === first);
+  const commands = named ? [{ ...named, usage: named.usage.replace(first, "$0") }] : known;
   const parser = parserFor(named ? args.slice(1) : args)
     .strict()
     .version(ANNAL_VERSION)
@@ -89,11 +101,12 @@ export async function runCommandLine(given: string[]): Promise<void> {
     const define = (command: Argv<CommonFlags>): Argv<CommonFlags> => {
       for (const [name, positional] of Object.entries(positionals)) command.positional(name, positional);
       // A group of its own comes before the common flags.
-      return command.options(flags).group(Object.keys(flags), "Flags:").example(example[0], example[1]);
+      if (example) command.example(...example);
+      return command.options(flags).group(Object.keys(flags), "Flags:");
     };
     parser.command(usage, description, define, (parsed) => {
       const afterDashes = parsed._.slice(usage.startsWith("$0") ? 0 : 1);
-      return Invocation.run(parsed, (invocation) => action(invocation, { ...parsed, afterDashes } as never));
+      return launch(parsed, (invocation) => action(invocation, { ...parsed, afterDashes } as never));
     });
   }
   if (wantsHelp) {
@@ -106,5 +119,9 @@ export async function runCommandLine(given: string[]): Promise<void> {
         .example("annal completion fish | source", "In ~/.config/fish/config.fish"),
     );
   }
-  await parser.parseAsync();
+  if (!wantsHelp) return void (await parser.parseAsync());
+  // yargs would print the help with `console`, which goes to standard error once the plugins are loaded.
+  let help = "";
+  await parser.parseAsync(args, {}, (_error, _flags, output) => void (help = output));
+  await print(help);
 }

@@ -1,6 +1,7 @@
 import type { Plugin } from "../../core/index.ts";
 import acp from "../../plugins/bridges/acp/index.ts";
 import buzz from "../../plugins/bridges/buzz/index.ts";
+import commands from "../../plugins/commands/index.ts";
 import extractive from "../../plugins/compactors/extractive/index.ts";
 import model from "../../plugins/compactors/model/index.ts";
 import exportDocuments from "../../plugins/exporters/documents/index.ts";
@@ -54,6 +55,7 @@ export const BUILT_INS: Record<string, Plugin<never>> = {
   "import-text": importText,
   folder,
   nostr,
+  commands,
   acp,
   buzz,
 };

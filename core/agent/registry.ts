@@ -22,6 +22,7 @@ interface Kinds {
   importer: Api.Importer;
   transport: Api.Transport;
   command: Api.Command;
+  localCommand: Api.LocalCommand;
   query: Api.Query;
   bridge: Api.Bridge;
   listener: Listener;
@@ -59,6 +60,7 @@ const REQUIRED_FIELDS: { [Kind in keyof Kinds]: Partial<Record<keyof Kinds[Kind]
   importer: { accepts: "function", read: "function" },
   transport: { schemes: "object", address: "function", open: "function" },
   command: { description: "string", run: "function" },
+  localCommand: { description: "string", run: "function" },
   query: { run: "function" },
   bridge: { description: "string", run: "function" },
   listener: { listener: "function" },
@@ -196,6 +198,7 @@ export class Registry {
       importer: register("importer"),
       transport: register("transport"),
       command: register("command"),
+      localCommand: register("localCommand"),
       query: register("query"),
       bridge: register("bridge"),
       on: (when: string, listener: unknown) => register("listener")({ name: when, when, listener } as Listener),

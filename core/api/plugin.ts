@@ -9,6 +9,7 @@ import type { Effect, Entry, Part, ToolSpec } from "../session/model.ts";
 import type { CallResult } from "../session/results.ts";
 import type { Mode, Settings } from "../session/settings.ts";
 import type { Client, Methods } from "./client.ts";
+import type { InterfaceContext, LocalCommand } from "./local-command.ts";
 import type { PluginStore } from "./plugin-store.ts";
 import type { Credential, Provider, Reply } from "./provider.ts";
 import type { Transport } from "./transport.ts";
@@ -33,6 +34,7 @@ export interface PluginApi {
   importer(importer: Importer): Unregister;
   transport(transport: Transport): Unregister;
   command(command: Command): Unregister;
+  localCommand(command: LocalCommand): Unregister;
   query(query: Query): Unregister;
   bridge(bridge: Bridge): Unregister;
   /** Hears each event once it is durable. */
@@ -391,6 +393,8 @@ export interface BridgeContext {
   create(options?: Placement & { title?: string; visibility?: Visibility }): Promise<Client>;
   /** This bridge's session for `key` on this installation, made if need be. It belongs to no project. */
   openOwn(key: string, placement?: Placement): Promise<Client>;
+  /** The local commands of a session that this bridge has opened. `client.commands` lists those that run in the host. */
+  commands(session: string): Promise<LocalCommand<InterfaceContext>[]>;
 }
 
 /** What one client has in place of the launch's. */

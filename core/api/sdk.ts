@@ -1,12 +1,13 @@
 // `annal/plugin`: all that a plugin may import of Annal, whether it is built in or a user's.
 export type * from "./accounts.ts";
+export type * from "./local-command.ts";
 export type * from "./plugin.ts";
 export type * from "./provider.ts";
 export type * from "./transport.ts";
 export type * from "./types.ts";
 export type * from "./sync.ts";
 export type * from "../session/model.ts";
-export { areNumbered, type Client, newInputId, paged } from "./client.ts";
+export { areNumbered, type Client, type Methods, newInputId, paged } from "./client.ts";
 export { failure, serverError } from "./faults.ts";
 export { type PluginStore } from "./plugin-store.ts";
 export { proxyFor } from "./proxy.ts";
@@ -31,13 +32,21 @@ export {
   KINDS,
   MAX_MESSAGE_BYTES,
   type Message,
+  RESOLUTIONS,
   type SessionEvent,
   toMessage,
 } from "../session/events.ts";
 export { maskSpans, type SecretSpan } from "../session/masking.ts";
 export { faultOf } from "../session/model.ts";
 export { RESULT_CHARACTERS } from "../session/results.ts";
-export { type Mode, MODES, type Reasoning, REASONING_LEVELS, type Settings } from "../session/settings.ts";
+export {
+  type Mode,
+  MODES,
+  parseSetting,
+  type Reasoning,
+  REASONING_LEVELS,
+  type Settings,
+} from "../session/settings.ts";
 export { type Role, sumUsage, type UsageRow, type UsageTotal } from "../session/usage.ts";
 export { AnnalError, CLOSED, codeOf, messageOf, quietly } from "../util/errors.ts";
 export {

@@ -1,11 +1,25 @@
-import { AnnalError, byteLength, formatCount, printZoomed } from "../../core/index.ts";
-import { kilobytes, localTime, table } from "../../plugins/lib/format.ts";
-import { describeBatch, describeContext, outlineContext } from "../../plugins/lib/reports.ts";
-import type { SlashCommand } from "./registry.ts";
+import { type Address, AnnalError, byteLength, formatCount, type LocalCommand, printZoomed } from "annal/plugin";
+import { wholeNumber } from "../lib/arguments.ts";
+import { kilobytes, localTime, table } from "../lib/format.ts";
+import { describeContext, outlineContext, report } from "../lib/reports.ts";
 
 function numbersIn(args: string, usage: string): number[] {
   if (/^\d{1,15}([ +,]+\d{1,15})?$/.test(args)) return args.split(/[ +,]+/).map(Number);
   throw new AnnalError("usage", `Write it as ${usage}.`);
+}
+
+function lineIn(args: string, inShell: boolean): Address {
+  if (!inShell) {
+    const [id, n = 1] = numbersIn(args, "/zoom 8 4, or /zoom 8 for one message");
+    return { id: id!, n };
+  }
+  const [, id = args, n = "1"] = /^(.*)[+ ](.*)$/.exec(args) ?? [];
+  return { id: wholeNumber("ID", id), n: wholeNumber("N", n) };
+}
+
+function describeBatch({ before, after }: { before: number; after: number }): string {
+  if (before === after) return `The view is ${kilobytes(before)}, and has nothing to merge now.`;
+  return `Merged the view from ${kilobytes(before)} to ${kilobytes(after)}. Every message is still there to zoom to.`;
 }
 
 function asksFull(command: string, args: string): boolean {
@@ -13,21 +27,40 @@ function asksFull(command: string, args: string): boolean {
   throw new AnnalError("usage", `Write it as /${command}, or /${command} full.`);
 }
 
-export const MEMORY_COMMANDS: SlashCommand[] = [
+export const MEMORY_COMMANDS: LocalCommand[] = [
   {
     name: "view",
     harmless: true,
     description: "Show the view: the whole chat in short",
-    run: async (_, { client }) => (await client.view()).text,
+    cli: {
+      description: "Print the view: the whole chat in short, as the model gets it",
+      example: ["annal view | tail", "The newest lines"],
+    },
+    async run(_, { client }) {
+      const { text, lines } = await client.view();
+      const { unsummarized } = await client.status();
+      const remark = `Not in the view yet: the last ${formatCount(unsummarized)} of the messages. Opening the chat catches up.`;
+      return { text, json: lines, remark: unsummarized > 0 ? remark : undefined };
+    },
   },
   {
     name: "zoom",
     harmless: true,
     usage: "ID [N]",
     description: "Open line ID+N, or show message ID",
-    async run(args, { client }) {
-      const [id, n = 1] = numbersIn(args, "/zoom 8 4, or /zoom 8 for one message");
-      return printZoomed(await client.zoom({ id: id!, n }));
+    cli: {
+      usage: "<id> [n]",
+      description: "Open line ID+N into its halves, or with N = 1 print the message",
+      positionals: {
+        id: { type: "string", describe: "Or ID+N, as the view prints it" },
+        n: { type: "string", describe: "1 by default" },
+      },
+      example: ["annal zoom 0 1", "The first message, word for word"],
+    },
+    async run(args, { client, flags }) {
+      const zoomed = await client.zoom(lineIn(args, flags !== undefined));
+      const json = "message" in zoomed ? zoomed.message : [...zoomed.lines, ...zoomed.rest];
+      return { text: printZoomed(zoomed), json };
     },
   },
   {
@@ -74,6 +107,7 @@ export const MEMORY_COMMANDS: SlashCommand[] = [
   {
     name: "compact",
     description: "Merge the view down to its smaller size",
-    run: async (_, { client }) => describeBatch(await client.compact()),
+    cli: { example: ["annal compact", "The next turns start from less, and the provider's cache is written anew"] },
+    run: async (_, { client }) => report(await client.compact(), describeBatch),
   },
 ];

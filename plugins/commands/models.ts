@@ -1,21 +1,16 @@
-import { type AccountInfo, AnnalError, parseSetting, REASONING_LEVELS, type Settings } from "../../core/index.ts";
-import {
-  credentialOf,
-  describeAccounts,
-  describeModels,
-  filterModels,
-  modelFacts,
-} from "../../plugins/lib/accounts.ts";
-import { describeUsage, usageReport } from "../../plugins/lib/usage.ts";
-import type { CommandContext, Offer, SlashCommand } from "./registry.ts";
+// The commands that choose models.
+import { AnnalError, parseSetting, REASONING_LEVELS } from "annal/plugin";
+import type { AccountInfo, CommandOption, CommandOutput, LocalCommand, LocalContext, Settings } from "annal/plugin";
+import { credentialOf, describeAccounts, describeModels, filterModels, modelFacts } from "../lib/accounts.ts";
+import { report } from "../lib/reports.ts";
 
 type ModelSetting = "model" | "compactor";
 
-async function describeChoice({ client, workspace }: CommandContext, setting: ModelSetting): Promise<string> {
+export async function describeChoice({ client, accounts }: LocalContext, setting: ModelSetting): Promise<string> {
   const { settings, noModel, turn } = await client.status();
   if (setting === "model" && noModel) return noModel;
   const choice = settings[setting];
-  const account = workspace.accounts.list().find(({ name }) => choice.startsWith(`${name}/`));
+  const account = accounts.list().find(({ name }) => choice.startsWith(`${name}/`));
   return [
     setting === "model"
       ? `The model is ${choice}, and summaries come from ${settings.compactor}.`
@@ -27,81 +22,70 @@ async function describeChoice({ client, workspace }: CommandContext, setting: Mo
     .join(" ");
 }
 
-/** A model's own name is enough, if only one provider has it or only one of them can be used. */
-function inFull({ workspace: { accounts } }: CommandContext, typed: string): string {
+/** The provider can be left out if only one provider has the model, or only one of them can be used. */
+function fullName({ accounts }: LocalContext, typed: string): string {
   if (accounts.list().some(({ name }) => name === typed.split("/")[0])) return typed;
   const named = accounts.models().filter(({ model, provider }) => model === `${provider}/${typed}`);
   const found = named.length > 1 ? named.filter(({ ready }) => ready) : named;
   return found.length === 1 ? found[0]!.model : typed;
 }
 
-async function setModel(context: CommandContext, setting: ModelSetting, typed: string): Promise<string> {
-  await context.client.set(parseSetting(setting, inFull(context, typed)));
+export async function setModel(context: LocalContext, setting: ModelSetting, typed: string): Promise<string> {
+  await context.client.set(parseSetting(setting, fullName(context, typed)));
   return describeChoice(context, setting);
 }
 
-async function offerModels(context: CommandContext, setting: ModelSetting, provider?: string): Promise<string | void> {
-  const models = context.workspace.accounts.models().filter((entry) => !provider || entry.provider === provider);
-  if (!context.screen) return `${describeModels(models)}\n${await describeChoice(context, setting)}`;
+async function pickModel(context: LocalContext, setting: ModelSetting, provider?: string): Promise<CommandOutput> {
+  const models = context.accounts.models().filter((entry) => !provider || entry.provider === provider);
+  if (!context.pick) return `${describeModels(models)}\n${await describeChoice(context, setting)}`;
   const current = (await context.client.status()).settings[setting];
-  const offer = (label: string, detail?: string, value = label): Offer => ({
+  const option = (label: string, details: string[], value = label): CommandOption => ({
     label,
-    detail,
-    key: label === current ? "in use" : undefined,
+    details,
+    inUse: label === current,
     run: () => setModel(context, setting, value),
   });
-  const offers = [
-    ...(setting === "compactor" ? [offer("extractive", "no model, and free")] : []),
-    ...models.map((entry) => offer(entry.model, modelFacts(entry).filter(Boolean).toReversed().join(" · "))),
-    ...(provider ? [] : [offer("default", "what the configuration or your keys choose")]),
+  const options = [
+    ...(setting === "compactor" ? [option("extractive", ["no model, and free"])] : []),
+    ...models.map((entry) => option(entry.model, modelFacts(entry).filter(Boolean).toReversed())),
+    ...(provider ? [] : [option("default", ["what the configuration or your keys choose"])]),
   ];
-  const other = (typed: string): Offer => offer(typed, "use this name", provider ? `${provider}/${typed}` : typed);
-  context.screen.offer(setting === "model" ? "Model" : "Compactor", offers, other);
+  return context.pick(setting === "model" ? "Model" : "Compactor", options, (typed) =>
+    option(typed, ["use this name"], provider ? `${provider}/${typed}` : typed),
+  );
 }
 
-async function useProvider(context: CommandContext, name: string): Promise<string | void> {
-  const { accounts } = context.workspace;
+async function useProvider(context: LocalContext, name: string): Promise<CommandOutput> {
+  const { accounts } = context;
   const account = accounts.list().find((each) => each.name === name);
   if (!account || account.defaultModel) return setModel(context, "model", name);
   await accounts.discover(name);
-  return offerModels(context, "model", name);
+  return pickModel(context, "model", name);
 }
 
-function offerAccounts(
-  { screen }: CommandContext,
-  title: string,
+/** With no way to pick, a chat lists the accounts, and the shell asks for a name. */
+export function pickAccount(
+  { pick, flags }: LocalContext,
+  [command, title]: [command: string, title: string],
   accounts: AccountInfo[],
-  run: (name: string) => Promise<string | void>,
-): string | void {
-  if (!screen) return describeAccounts(accounts);
-  const offers = accounts.map((account) => ({
-    label: account.name,
-    detail: `${account.title} · ${credentialOf(account)}`,
-    run: () => run(account.name),
-  }));
-  screen.offer(title, offers);
+  run: (name: string) => Promise<CommandOutput>,
+): Promise<CommandOutput> | CommandOutput {
+  const names = accounts.map(({ name }) => name).join("|");
+  if (!pick && flags) throw new AnnalError("usage", `Name the provider: annal ${command} ${names}.`);
+  if (!pick) return describeAccounts(accounts);
+  const option = (label: string, details?: string[]): CommandOption => ({ label, details, run: () => run(label) });
+  const options = accounts.map((account) => option(account.name, [account.title, credentialOf(account)]));
+  return pick(title, options, flags && option);
 }
 
-async function login(context: CommandContext, name: string): Promise<string> {
-  const { client, workspace } = context;
-  if (/\s/.test(name))
-    throw new AnnalError("usage", "Write /login and the provider alone; the key has a prompt of its own.");
-  const said = await context.converse(`Sign in: ${name}`, (dialog) => workspace.accounts.login(name, dialog));
-  const { settings, standIn, noModel } = await client.status();
-  if (settings.model.startsWith(`${name}/`)) return `${said} ${await describeChoice(context, "model")}`;
-  const hasDefault = workspace.accounts.list().some((each) => each.name === name && each.defaultModel);
-  if ((standIn || noModel) && hasDefault) return `${said} ${await setModel(context, "model", name)}`;
-  return `${said} /provider ${name} moves this chat to it.`;
-}
-
-function reasoningCommand(name: string, setting: keyof Settings, whose: string, otherwise: string): SlashCommand {
+function reasoningCommand(name: string, setting: keyof Settings, whose: string, otherwise: string): LocalCommand {
   const choices = [...REASONING_LEVELS, "default"];
   return {
     name,
     usage: "[LEVEL]",
     description: `Choose how much ${whose} thinks`,
     choices,
-    async run(args, { client, screen }) {
+    async run(args, { client, pick }) {
       const level = async (): Promise<string> => String((await client.status()).settings[setting] ?? otherwise);
       async function set(choice: string): Promise<string> {
         await client.set(parseSetting(name, choice));
@@ -109,27 +93,41 @@ function reasoningCommand(name: string, setting: keyof Settings, whose: string, 
       }
       if (args) return set(args);
       const current = await level();
-      if (!screen) return `The reasoning of ${whose} is ${current}. The levels are ${choices.join(", ")}.`;
-      const offers = choices.map((label) => ({ label, key: label === current ? "in use" : "", run: () => set(label) }));
-      return screen.offer(`Reasoning of ${whose}`, offers);
+      if (!pick) return `The reasoning of ${whose} is ${current}. The levels are ${choices.join(", ")}.`;
+      const options = choices.map((label) => ({ label, inUse: label === current, run: () => set(label) }));
+      return pick(`Reasoning of ${whose}`, options);
     },
   };
 }
 
-export const MODEL_COMMANDS: SlashCommand[] = [
+export const MODEL_COMMANDS: LocalCommand[] = [
   {
     name: "model",
     harmless: "bare",
     usage: "[MODEL]",
     description: "Choose the agent's model",
-    run: (args, context) => (args ? setModel(context, "model", args) : offerModels(context, "model")),
+    run: (args, context) => (args ? setModel(context, "model", args) : pickModel(context, "model")),
   },
   {
     name: "models",
     harmless: true,
     usage: "[FILTER]",
     description: "List the models, with prices and credentials",
-    run: (args, { workspace }) => describeModels(filterModels(workspace.accounts.models(), args)),
+    cli: {
+      usage: "[filter]",
+      description: "List the known models, with prices and credentials",
+      positionals: { filter: { type: "string", describe: "Words that the name must hold" } },
+      flags: { discover: { type: "string", describe: "First ask this provider's server which models it has" } },
+      example: ["annal models --discover ollama", "List what your Ollama has pulled"],
+      aboutSetup: true,
+    },
+    async run(filter, { accounts, flags, note }) {
+      const discover = flags?.discover as string | undefined;
+      if (discover !== undefined && !(await accounts.discover(discover)))
+        note(`${discover} has no way to ask a server for its models; these are the ones that Annal knows.`);
+      const found = accounts.models().filter(({ provider }) => provider === (discover ?? provider));
+      return report(filterModels(found, filter), describeModels);
+    },
   },
   {
     name: "provider",
@@ -137,8 +135,8 @@ export const MODEL_COMMANDS: SlashCommand[] = [
     usage: "[NAME]",
     description: "Choose a provider or profile",
     run(args, context) {
-      const use = (name: string): Promise<string | void> => useProvider(context, name);
-      return args ? use(args) : offerAccounts(context, "Provider", context.workspace.accounts.list(), use);
+      const use = (name: string): Promise<CommandOutput> => useProvider(context, name);
+      return args ? use(args) : pickAccount(context, ["provider", "Provider"], context.accounts.list(), use);
     },
   },
   {
@@ -146,41 +144,8 @@ export const MODEL_COMMANDS: SlashCommand[] = [
     harmless: "bare",
     usage: "[MODEL]",
     description: "Choose what writes the summaries",
-    run: (args, context) => (args ? setModel(context, "compactor", args) : offerModels(context, "compactor")),
+    run: (args, context) => (args ? setModel(context, "compactor", args) : pickModel(context, "compactor")),
   },
   reasoningCommand("reasoning", "reasoning", "the agent", "default"),
   reasoningCommand("compactor-reasoning", "compactorReasoning", "the compactor", "off"),
-  {
-    name: "login",
-    usage: "[PROVIDER]",
-    description: "Store a key, or sign in",
-    run(args, context) {
-      if (args) return login(context, args);
-      const accounts = context.workspace.accounts.list().filter((account) => account.login !== "none");
-      return offerAccounts(context, "Sign in", accounts, (name) => login(context, name));
-    },
-  },
-  {
-    name: "logout",
-    usage: "[PROVIDER]",
-    description: "Remove a stored key or login",
-    run(args, context) {
-      const { accounts } = context.workspace;
-      if (args) return accounts.logout(args);
-      const stored = accounts.list().filter((account) => account.stored);
-      return stored.length === 0 ? "No login is stored." : offerAccounts(context, "Sign out", stored, accounts.logout);
-    },
-  },
-  {
-    name: "auth",
-    harmless: true,
-    description: "Show which providers have a credential",
-    run: (_, { workspace }) => describeAccounts(workspace.accounts.list()),
-  },
-  {
-    name: "usage",
-    harmless: true,
-    description: "Show tokens and cost, by model and by day",
-    run: async (_, { client }) => describeUsage(await usageReport(client)),
-  },
 ];

@@ -1,6 +1,7 @@
 // Formats what a client's methods return as plain text, for every interface.
 import {
   byteLength,
+  type CommandOutput,
   type ContextReport,
   type Entry,
   formatCount,
@@ -14,6 +15,14 @@ import {
   type ToolInfo,
 } from "annal/plugin";
 import { excerpt, kilobytes, table } from "./format.ts";
+
+export const textOf = (output: CommandOutput): string | void => (typeof output === "object" ? output?.text : output);
+
+/** A command's result, with its text for people and itself for `--json`. */
+export const report = <Result>(json: Result, describe: (result: Result) => string): CommandOutput => ({
+  text: describe(json),
+  json,
+});
 
 function settingRows(settings: Status["settings"]): string[][] {
   return [
@@ -135,9 +144,4 @@ export function describePlugins(plugins: PluginInfo[]): string {
   return table(
     plugins.map(({ name, origin, provides, problem }) => [name, origin, oneLine(problem ?? provides.join(", "))]),
   );
-}
-
-export function describeBatch({ before, after }: { before: number; after: number }): string {
-  if (before === after) return `The view is ${kilobytes(before)}, and has nothing to merge now.`;
-  return `Merged the view from ${kilobytes(before)} to ${kilobytes(after)}. Every message is still there to zoom to.`;
 }

@@ -1,5 +1,5 @@
 // What a session has used and cost, for `annal usage`, /usage and the status line.
-import { type Client, formatCount, type Role, sumUsage, type UsageRow, type UsageTotal } from "annal/plugin";
+import { formatCount, type Methods, type Role, sumUsage, type UsageRow, type UsageTotal } from "annal/plugin";
 
 interface UsageSum extends UsageTotal {
   /** Of all input, the part that was read from the cache: 0 to 1. */
@@ -45,7 +45,7 @@ function grouped(rows: UsageRow[], field: "model" | "day"): [first: UsageRow, su
   return [...groups.keys()].sort().map((key) => [groups.get(key)![0]!, sumOf(groups.get(key)!)]);
 }
 
-export async function usageReport(client: Client): Promise<UsageReport> {
+export async function usageReport(client: Methods): Promise<UsageReport> {
   const [rows, { session, usage, contextTokens, contextWindow }] = await Promise.all([client.usage(), client.status()]);
   const byRole = Object.fromEntries(Object.entries(usage).map(([role, total]) => [role, sumOf([total])]));
   return {

@@ -1,6 +1,7 @@
 // An editor, played by the client of the Agent Client Protocol's own SDK.
 import { Readable, Writable } from "node:stream";
 import { client, ndJsonStream } from "@agentclientprotocol/sdk";
+import { localCommandsOf } from "../../bin/services/local-commands.ts";
 import { connect, type BridgeContext, type Client } from "../../core/index.ts";
 import { serve } from "../../plugins/bridges/acp/server.ts";
 import type { Chat } from "./chat.ts";
@@ -46,7 +47,13 @@ export class TestEditor {
     const [up, down] = [new TransformStream(), new TransformStream()];
     const stopping = new AbortController();
     const open = async (): Promise<Client> => connect(chat.host, { cwd: chat.cwd, flags: {}, attended: false });
-    const context = { open, signal: stopping.signal, peer: { readable: up.readable, writable: down.writable } };
+    const commands = async () => localCommandsOf(chat.setup);
+    const context = {
+      open,
+      commands,
+      signal: stopping.signal,
+      peer: { readable: up.readable, writable: down.writable },
+    };
     const served = serve([], context as unknown as BridgeContext).catch(() => {});
     afterTest(() => (stopping.abort(), served));
     const editor = new TestEditor(up.writable, down.readable, chat.cwd);

@@ -1,7 +1,8 @@
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect } from "chai";
-import { BUILT_IN_COMMANDS } from "../../tui/commands/registry.ts";
+import { COMMANDS } from "../../plugins/commands/index.ts";
+import { slashCommands } from "../../tui/commands/registry.ts";
 import { parseLine } from "../../tui/parse-line.ts";
 import { KeyReader } from "../../tui/key-reader.ts";
 import { Keymap, labelOf, SCOPES } from "../../tui/keys.ts";
@@ -25,7 +26,7 @@ const code = (text: string) => `\`${text}\``;
 
 describe("docs/keys.md", () => {
   it("lists exactly the registry's commands", () => {
-    const commands = BUILT_IN_COMMANDS.map(({ name, usage = "", description }) => [
+    const commands = slashCommands(COMMANDS).map(({ name, usage = "", description }) => [
       code(`/${name} ${usage}`.trim()),
       description,
     ]);

@@ -1,7 +1,6 @@
 // What stands between the transcript and the composer, and the first screen of an empty chat.
 import type { Status } from "../../core/index.ts";
 import { since } from "../clock.ts";
-import type { Forking } from "../fork-chat.ts";
 import { duration, excerpt } from "../../plugins/lib/format.ts";
 import { plural } from "../../core/index.ts";
 import type { Ui } from "../panes/pane.ts";
@@ -77,6 +76,15 @@ export function activityRows(
   );
   const imports = importing ? [workRow(importing, "/import no stops it", width, theme)] : [];
   return [doing ? workRow(doing, lastThought, width, theme) : [], ...cause, ...output, ...queued, ...imports];
+}
+
+export interface Forking {
+  since: number;
+  /** The lines that were entered meanwhile. */
+  waiting: string[];
+  stop(): void;
+  /** Resolves when the fork ends, even if it fails. */
+  ended: Promise<void>;
 }
 
 export function forkingRows(forking: Forking | undefined, width: number, { look: { theme } }: Ui): Row[] {

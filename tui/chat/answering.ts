@@ -1,10 +1,20 @@
 // What typing does while a question is open in a chat.
 import type { Answer } from "../../core/index.ts";
 import { isAnsweringCommand, meaningOf, NOT_AN_ANSWER } from "../choices.ts";
+import type { Composer } from "../composer/composer.ts";
 import type { Action } from "../keys.ts";
 import type { Ui } from "../panes/pane.ts";
-import type { ChatPane } from "./chat-pane.ts";
+import type { Feed } from "./feed.ts";
 import type { QuestionPrompt } from "./question-prompt.ts";
+
+/** The parts of the chat's pane that answering uses. */
+interface ChatPane {
+  composer: Composer;
+  feed: Feed;
+  holdsMessage: boolean;
+  enter(line: string): void;
+  restoreDraft(text: string): void;
+}
 
 const STEPS: Partial<Record<Action, 1 | -1>> = { previous: -1, next: 1 };
 const STEPS_WITH_NO_DRAFT: typeof STEPS = { ...STEPS, left: -1, right: 1, complete: 1 };

@@ -1,14 +1,13 @@
 import type { Question } from "../../core/index.ts";
 import { isAnsweringCommand } from "../choices.ts";
 import { Composer, type ComposerParts } from "../composer/composer.ts";
-import type { Forking } from "../fork-chat.ts";
+import { activityRows, type Forking, forkingRows, greetingRows } from "./activity.ts";
 import { excerpt, titleOf } from "../../plugins/lib/format.ts";
 import type { Action, Scope } from "../keys.ts";
 import { type Hint, type Pane, type Rendered, ruleRow, titleRow, type Ui } from "../panes/pane.ts";
 import { asMessage, parseLine } from "../parse-line.ts";
 import { MAX_PASTE_CHARACTERS } from "../terminal/input.ts";
 import { type Row, span } from "../text/rows.ts";
-import { activityRows, forkingRows, greetingRows } from "./activity.ts";
 import { actOnQuestion } from "./answering.ts";
 import type { Feed } from "./feed.ts";
 import { Find } from "./find.ts";

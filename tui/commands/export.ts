@@ -1,26 +1,12 @@
-import { AnnalError, type ExportOptions, plural } from "../../core/index.ts";
+import { AnnalError, plural } from "../../core/index.ts";
 import { parseArguments } from "../../plugins/lib/arguments.ts";
-import type { SlashCommand } from "./registry.ts";
+import type { ExportRequest } from "../workspace.ts";
+import type { SlashCommand } from "./command.ts";
 
-export interface ExportRequest {
-  format?: string;
-  /** A file, or a folder to put one in, as it was typed. */
-  file?: string;
-  from?: number;
-  to?: number;
-  /** Replace the file if it exists. */
-  force: boolean;
-}
-
-export interface Exported extends ExportOptions {
-  path: string;
-  format: string;
-}
-
-const WAY = "/export [FORMAT] [FILE] [--from ID] [--to ID] [--force]";
+const USAGE = "/export [FORMAT] [FILE] [--from ID] [--to ID] [--force]";
 
 function parseRequest(args: string): ExportRequest {
-  const { words, flags } = parseArguments("/export", args, { from: "string", to: "string", force: "boolean" }, WAY);
+  const { words, flags } = parseArguments("/export", args, { from: "string", to: "string", force: "boolean" }, USAGE);
   const [from, to] = ["from", "to"].map((end) => {
     if (flags[end] === undefined) return undefined;
     if (/^\d{1,15}$/.test(String(flags[end]))) return Number(flags[end]);
@@ -28,7 +14,7 @@ function parseRequest(args: string): ExportRequest {
   });
   // A bare word is a format, so that a mistyped one never becomes a file in the project.
   const format = /^[^./~]+$/.test(words[0] ?? "") ? words.shift() : undefined;
-  if (words.length > 1) throw new AnnalError("usage", `A file's name with spaces needs quotes; write it as ${WAY}.`);
+  if (words.length > 1) throw new AnnalError("usage", `A file's name with spaces needs quotes; write it as ${USAGE}.`);
   return { format, file: words[0] || undefined, from, to, force: flags.force === true };
 }
 

@@ -1,21 +1,9 @@
 import { AnnalError, messageOf } from "../../core/index.ts";
 import { parseArguments } from "../../plugins/lib/arguments.ts";
-import type { SlashCommand } from "./registry.ts";
+import type { ImportRequest } from "../workspace.ts";
+import type { SlashCommand } from "./command.ts";
 
-type Answer = "yes" | "free" | "no";
-
-/** Without a path, it answers the import that is under way, or asks how far that is. */
-export type ImportRequest =
-  | { path: string; withTools: boolean; allProjects?: boolean; answer?: Answer }
-  | { answer?: Answer };
-
-export interface ImportListener {
-  note(this: void, text: string): void;
-  /** Told often how far it is, and `undefined` when it asks or ends. Without it, `note` is told now and then. */
-  progress?(this: void, text: string | undefined): void;
-}
-
-const WAY = "/import PATH [--with-tools] [--all-projects] [--yes | --free]";
+const USAGE = "/import PATH [--with-tools] [--all-projects] [--yes | --free]";
 
 function parseRequest(args: string): ImportRequest {
   if (args === "") return {};
@@ -25,11 +13,11 @@ function parseRequest(args: string): ImportRequest {
     "/import",
     args,
     { "with-tools": "boolean", "all-projects": "boolean", yes: "boolean", free: "boolean" },
-    WAY,
+    USAGE,
   );
   const [path, ...more] = words;
   if (!path || more.length > 0)
-    throw new AnnalError("usage", `Name one path, in quotes if it has spaces; write it as ${WAY}.`);
+    throw new AnnalError("usage", `Name one path, in quotes if it has spaces; write it as ${USAGE}.`);
   return {
     path,
     withTools: flags["with-tools"] === true,

@@ -1,13 +1,8 @@
 import { AnnalError, type Client, plural } from "../../core/index.ts";
 import { THEME_NAMES } from "../theme.ts";
-import type { CommandContext, ScreenContext, SlashCommand } from "./registry.ts";
+import { screenOf, type SlashCommand } from "./command.ts";
 
 const LOOK_BACK_MESSAGES = 2000;
-
-export function screenOf({ screen }: CommandContext, name: string): ScreenContext {
-  if (screen) return screen;
-  throw new AnnalError("usage", `/${name} needs the full screen; start Annal in a terminal, without --plain.`);
-}
 
 async function lastReply(client: Client): Promise<string> {
   const { messages } = await client.status();
@@ -24,10 +19,10 @@ export const INTERFACE_COMMANDS: SlashCommand[] = [
     harmless: true,
     description: "Show the commands and keys",
     action: "help",
-    run: (_, { commands, screen }) =>
+    run: (_, { describeCommands, screen }) =>
       [
         screen?.describeBasicKeys(),
-        commands.describe(),
+        describeCommands(),
         "!COMMAND runs a shell command into the chat.",
         screen?.describeKeys(),
       ]

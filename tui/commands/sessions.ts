@@ -1,9 +1,15 @@
 import { matchingSessions } from "../search.ts";
 import { describeFork, describeSessions } from "../session-text.ts";
-import { screenOf } from "./interface.ts";
-import type { SlashCommand } from "./registry.ts";
+import { screenOf, type SlashCommand } from "./command.ts";
 
 export const SESSION_COMMANDS: SlashCommand[] = [
+  {
+    name: "cancel",
+    harmless: true,
+    description: "Cancel the turn, and take back the queued messages",
+    action: "cancel",
+    run: async (_, { stopWork }) => ((await stopWork()) ? undefined : "No turn is running."),
+  },
   {
     name: "new",
     usage: "[TITLE]",
@@ -41,16 +47,6 @@ export const SESSION_COMMANDS: SlashCommand[] = [
     description: "Open a session by its title or the start of its id",
     run: (match, { workspace, switchTo, client }) =>
       match ? switchTo(workspace.find(match)) : `This is session ${client.session}.`,
-  },
-  {
-    name: "rename",
-    usage: "TITLE",
-    description: "Give this session a title",
-    async run(title, { client }) {
-      if (!title) return "Write it as /rename A new title.";
-      await client.rename({ title });
-      return `This session is now "${title}".`;
-    },
   },
   {
     name: "split",

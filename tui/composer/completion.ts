@@ -1,7 +1,7 @@
 // What the word at the cursor could become.
 import { readdir } from "node:fs/promises";
 import { resolvePath } from "../../core/index.ts";
-import type { CommandInfo } from "../commands/registry.ts";
+import type { SlashCommand } from "../commands/command.ts";
 import type { FileFinder } from "./files.ts";
 
 export interface Candidate {
@@ -21,7 +21,7 @@ export interface Completion {
 
 const MAX_CANDIDATES = 50;
 
-export function completeCommand(before: string, commands: CommandInfo[]): Completion | undefined {
+export function completeCommand(before: string, commands: SlashCommand[]): Completion | undefined {
   const [, name, word] = /^\/([\w-]*)(?: +(\S*))?$/.exec(before) ?? [];
   if (name === undefined) return undefined;
   if (word !== undefined) {
@@ -29,7 +29,7 @@ export function completeCommand(before: string, commands: CommandInfo[]): Comple
     const candidates = choices?.map((choice) => ({ text: choice, label: choice, runs: word !== "" }));
     return candidates && { from: before.length - word.length, candidates };
   }
-  const rank = (command: CommandInfo): number => (command.name === name ? 0 : command.name.startsWith(name) ? 1 : 2);
+  const rank = (command: SlashCommand): number => (command.name === name ? 0 : command.name.startsWith(name) ? 1 : 2);
   const matching = commands.filter((command) => command.name.includes(name)).sort((a, b) => rank(a) - rank(b));
   const candidates = matching.map(({ name: full, usage = "", description }) => ({
     text: usage ? `/${full} ` : `/${full}`,

@@ -1,4 +1,4 @@
-import type { CommandInfo } from "../commands/registry.ts";
+import type { SlashCommand } from "../commands/command.ts";
 import type { Action } from "../keys.ts";
 import { type Rendered, ruleRow, type Ui } from "../panes/pane.ts";
 import { scrolledTo, Selection, selectedRow } from "../panes/selection.ts";
@@ -24,7 +24,7 @@ export interface ComposerParts {
   cwd: string;
   history: History;
   finder: FileFinder;
-  commands(): CommandInfo[];
+  commands(): SlashCommand[];
 }
 
 /** The draft, with its history and its popup of completions. */

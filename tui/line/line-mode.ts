@@ -3,7 +3,8 @@ import { randomUUID } from "node:crypto";
 import { fstatSync } from "node:fs";
 import { AnnalError, type Client, messageOf, plural, type Question } from "../../core/index.ts";
 import { isAnsweringCommand, NOT_AN_ANSWER } from "../choices.ts";
-import { type CommandContext, CommandRegistry } from "../commands/registry.ts";
+import type { ChatContext } from "../commands/command.ts";
+import { CommandRegistry } from "../commands/registry.ts";
 import { excerpt, titleOf } from "../../plugins/lib/format.ts";
 import { asMessage, parseLine } from "../parse-line.ts";
 import { READ_ONLY_NOTICE } from "../session-text.ts";
@@ -132,7 +133,7 @@ class LineMode {
       if (!this.interactive) process.stderr.write(`${describeQuestion(question)}\n`);
       this.onQuestion();
     });
-    await this.commands.loadFromPlugins(client);
+    await this.commands.load(client, this.workspace);
     await client.attend({ attended: true });
     await client.start({ summaries: "eager" });
   }
@@ -194,7 +195,7 @@ class LineMode {
   private enterUntilAsked(line: string): Promise<unknown> {
     const entering = this.enter(line).catch((error: unknown) => this.fail(error));
     const parsed = parseLine(line);
-    if (parsed.type !== "command" || !this.commands.isFromPlugin(parsed.name)) return entering;
+    if (parsed.type !== "command" || !this.commands.runsInHost(parsed.name)) return entering;
     this.entered = Promise.all([this.entered, entering]);
     return Promise.race([entering, this.nextQuestion()]);
   }
@@ -206,20 +207,19 @@ class LineMode {
     const output = await commands.enter(line, {
       client,
       workspace,
-      commands,
       inputId,
       person: this.interactive ? this.person() : undefined,
       stopWork: () => this.stopWork(),
       quit: () => void (this.quitting = true),
       note: tell,
       mustReturn: this.interactive,
-      converse: (_title, work) => work(lineDialog(this.lines)),
+      withDialog: (_title, work) => work(lineDialog(this.lines)),
       switchTo: (session) => this.switchTo(session),
     });
     if (output) print(`${output}\n`);
   }
 
-  private person(): CommandContext["person"] {
+  private person(): ChatContext["person"] {
     return {
       ask: (question) => askPerson(question).then((answer) => (typeof answer === "object" ? answer.choice : undefined)),
       edit: (line) => void withTerminal(() => editLine(line)).then((text) => this.lines.add({ text })),

@@ -1,6 +1,6 @@
 import type { Status } from "../../core/index.ts";
 import { since } from "../clock.ts";
-import { summarizeSync } from "../commands/sync.ts";
+import { summarizeSync } from "../../plugins/lib/sync-reports.ts";
 import { duration, titleOf } from "../../plugins/lib/format.ts";
 import { fit, type Row, separate, span, spread, widthOfRow } from "../text/rows.ts";
 import { PLAIN } from "../text/style.ts";

@@ -32,6 +32,10 @@ export class BridgeSessions {
     return this.through(launch, undefined, (invocation) => invocation.create(options, launch));
   }
 
+  commands(session: string): ReturnType<Invocation["commands"]> {
+    return (this.bySession.get(session) ?? this.first).commands();
+  }
+
   async close(): Promise<void> {
     const others = [...this.byProject.values()].filter((invocation) => invocation !== this.first);
     await Promise.all(others.map((invocation) => invocation.close()));

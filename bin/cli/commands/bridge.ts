@@ -36,23 +36,19 @@ function helpOf({ name, description, usage, flags, example }: Bridge): string {
   return `annal ${name}\n\n${description}\n\n${sections.join("")}See \`annal --help\` for the common flags.`;
 }
 
-/** A subcommand that is not Annal's own may be a plugin's. */
-export async function runBridge(invocation: Invocation, name: string, args: string[]): Promise<void> {
+/** Resolves to false if no plugin has a bridge of this name. */
+export async function runBridge(invocation: Invocation, name: string, args: string[]): Promise<boolean> {
   const wantsHelp = ["--help", "-h"].includes(args.find((arg) => ["--", "--help", "-h"].includes(arg)) ?? "");
   const peer = await takePeer();
   const needsPeer = (bridge?: Bridge): boolean => bridge?.protocol === true && !peer && !wantsHelp;
   // Before any plugin of the user's loads, since it may print as it does.
-  if (needsPeer((await builtInBridges()).find((each) => each.name === name))) return runApart();
+  if (needsPeer((await builtInBridges()).find((each) => each.name === name))) return runApart().then(() => true);
   await invocation.warnOfSetup();
   const bridge = (await invocation.setup()).registry.find("bridge", name);
-  if (!bridge)
-    throw new AnnalError(
-      "usage",
-      `There is no command "${name}"; see \`annal --help\`, or send a prompt with \`annal run\`.`,
-    );
+  if (!bridge) return false;
   // One that lists no flags answers --help itself.
-  if (bridge.item.flags && wantsHelp) return print(helpOf(bridge.item));
-  if (needsPeer(bridge.item)) return runApart();
+  if (bridge.item.flags && wantsHelp) return print(helpOf(bridge.item)).then(() => true);
+  if (needsPeer(bridge.item)) return runApart().then(() => true);
 
   invocation.role = "chat";
   const sessions = new BridgeSessions(invocation);
@@ -69,12 +65,14 @@ export async function runBridge(invocation: Invocation, name: string, args: stri
     peer,
     open: (match, placement) => sessions.open(match, placement),
     create: (options) => sessions.create(options),
+    commands: (session) => sessions.commands(session),
     openOwn: (key, placement) => sessions.openCurrentOf(`${name}:${key}`, placement),
   };
   const work = Promise.resolve().then(() => bridge.item.run(args, context));
   try {
     const result = await Promise.race([stopped, work]);
     if (typeof result === "string") await print(result);
+    return true;
   } catch (error) {
     if (!(error instanceof Stopped)) {
       throw error instanceof AnnalError ? error : blame(bridge.plugin, `bridge ${name}`, error);

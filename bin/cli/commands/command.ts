@@ -1,5 +1,5 @@
 import type { Options, PositionalOptions } from "yargs";
-import { AnnalError, VISIBILITIES } from "../../../core/index.ts";
+import { VISIBILITIES } from "../../../core/index.ts";
 import type { Invocation } from "../invocation.ts";
 
 export interface CliCommand<Flags = never> {
@@ -11,7 +11,7 @@ export interface CliCommand<Flags = never> {
   actions?: string[];
   flags?: Record<string, Options>;
   /** A command line, and what it does. */
-  example: [string, string];
+  example?: [string, string];
   action(invocation: Invocation, flags: Flags): Promise<void>;
 }
 
@@ -21,8 +21,3 @@ export const NEW_SESSION_FLAGS: Record<string, Options> = {
   visibility: { ...textFlag("Who can read a new session (default: private)"), choices: VISIBILITIES },
   title: textFlag("The title of a new session"),
 };
-
-export function wholeNumber(name: string, value: string): number {
-  if (/^\d{1,15}$/.test(value)) return Number(value);
-  throw new AnnalError("usage", `${name} is a whole number, not "${value}".`);
-}

@@ -4,7 +4,8 @@ import { checkRange, chooseFormat, chunksOf, saveTo } from "../../services/expor
 import { write } from "../output.ts";
 import { withHostProgress } from "../progress.ts";
 import { bar, type Show } from "../../services/progress.ts";
-import { type CliCommand, textFlag, wholeNumber } from "./command.ts";
+import { type CliCommand, textFlag } from "./command.ts";
+import { wholeNumber } from "../../../plugins/lib/arguments.ts";
 
 const idIn = (flag: string, value?: string): number | undefined =>
   value === undefined ? undefined : wholeNumber(flag, value);

@@ -1,6 +1,6 @@
 // Every command, in the order of the help, and the flags that they share.
 import { MODES, REASONING_LEVELS } from "../../../core/index.ts";
-import { auth, login, logout, models, usage as usageCommand } from "./accounts.ts";
+import { COMMANDS as LOCAL_COMMANDS } from "../../../plugins/commands/index.ts";
 import { chat } from "./chat.ts";
 import type { CliCommand } from "./command.ts";
 import { config } from "./config.ts";
@@ -8,16 +8,19 @@ import { doctor } from "./doctor.ts";
 import { exportSession } from "./export.ts";
 import { importHistory } from "./import.ts";
 import { inspect, verify } from "./journal.ts";
-import { memory, view, zoom } from "./memory.ts";
+import { subcommandOf } from "./local.ts";
+import { memory } from "./memory.ts";
 import { plugins, tools, trust } from "./plugins.ts";
 import { recall } from "./recall.ts";
 import { repair } from "./repair.ts";
 import { resolve, run } from "./run.ts";
-import { answer, approve, cancel, compact, deny, pending, submit } from "./scripts.ts";
+import { cancel, pending, submit } from "./scripts.ts";
 import { serve, stop } from "./serve.ts";
-import { deleteCommand, list, newSession, rename, set, status, use } from "./sessions.ts";
+import { deleteCommand, list, newSession, set, use } from "./sessions.ts";
 import { backup, fork, share } from "./sharing.ts";
 import { sync } from "./sync.ts";
+
+const local = (name: string): CliCommand => subcommandOf(LOCAL_COMMANDS.find((each) => each.name === name)!);
 
 export const COMMANDS: CliCommand[] = [
   chat,
@@ -26,13 +29,13 @@ export const COMMANDS: CliCommand[] = [
   use,
   fork,
   list,
-  rename,
+  local("rename"),
   deleteCommand,
   set,
   resolve,
-  status,
-  view,
-  zoom,
+  local("status"),
+  local("view"),
+  local("zoom"),
   recall,
   memory,
   inspect,
@@ -47,17 +50,17 @@ export const COMMANDS: CliCommand[] = [
   stop,
   submit,
   pending,
-  approve,
-  deny,
-  answer,
+  local("approve"),
+  local("deny"),
+  local("answer"),
   cancel,
-  compact,
-  usageCommand,
+  local("compact"),
+  local("usage"),
   config,
-  models,
-  login,
-  logout,
-  auth,
+  local("models"),
+  local("login"),
+  local("logout"),
+  local("auth"),
   doctor,
   trust,
   plugins,

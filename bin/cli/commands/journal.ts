@@ -14,8 +14,9 @@ import { verifyFile } from "../../services/store/verify-file.ts";
 import { whenStopped } from "../../services/signals.ts";
 import { print, printResult, tell, write } from "../output.ts";
 import { withHostProgress, withProgress } from "../progress.ts";
-import { type CliCommand, textFlag, wholeNumber } from "./command.ts";
+import { type CliCommand, textFlag } from "./command.ts";
 import { requireFile } from "../../services/require-file.ts";
+import { wholeNumber } from "../../../plugins/lib/arguments.ts";
 
 interface InspectFlags {
   request?: string;

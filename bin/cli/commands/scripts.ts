@@ -1,14 +1,11 @@
 // Commands with which a script drives a session that something else hosts.
-import { AnnalError, type Answer, areNumbered, type Client, type Question, type Status } from "../../../core/index.ts";
+import { AnnalError, type Client, type Question, type Status } from "../../../core/index.ts";
 import { excerpt } from "../../../plugins/lib/format.ts";
 import { describeQuestion } from "../../../tui/line/questions.ts";
-import { describeBatch } from "../../../plugins/lib/reports.ts";
 import type { Invocation } from "../invocation.ts";
 import { printResult, tell } from "../output.ts";
 import { type CliCommand, textFlag } from "./command.ts";
 import { noPrompt, PROMPT_FILE_FLAG, type PromptFlags, readPrompt } from "./prompt.ts";
-
-const ID_FLAG = { id: textFlag("The question's id from `annal pending`; needed if several wait") };
 
 type Pending = Question | { id: string; kind: "input"; title: string };
 
@@ -64,68 +61,6 @@ export const pending: CliCommand<object> = {
   },
 };
 
-async function answerOne(
-  invocation: Invocation,
-  id: string | undefined,
-  kinds: Question["kind"][],
-  answerTo: (question: Question) => Answer,
-): Promise<void> {
-  const client = await invocation.openExisting();
-  const open = (await client.status()).questions.filter(
-    (each) => kinds.includes(each.kind) && each.id === (id ?? each.id),
-  );
-  if (open.length === 0)
-    throw new AnnalError("not-found", "No such question is waiting; `annal pending` lists those that are.");
-  if (open.length > 1)
-    throw new AnnalError("usage", "Several questions are waiting; name one from `annal pending` with --id.");
-  const [question] = open as [Question];
-  const answered = { question: question.id, ...answerTo(question) };
-  await client.answer(answered);
-  await printResult(invocation.flags.json, answered, () => `${question.title} ${answered.choice}`);
-}
-
-export const approve: CliCommand<{ id?: string; turn?: boolean; always?: boolean }> = {
-  usage: "approve [id]",
-  description: "Allow the call that waits for approval",
-  positionals: { id: { type: "string", describe: ID_FLAG.id.describe } },
-  flags: {
-    turn: { type: "boolean", describe: "Allow its tool for the rest of this turn" },
-    always: { type: "boolean", conflicts: "turn", describe: "Allow such calls in this project, where that is offered" },
-  },
-  example: ["annal approve 42", "Naming the id makes sure that it is the call you read"],
-  action: (invocation, { id, turn, always }) =>
-    answerOne(invocation, id, ["approval"], () => ({ choice: always ? "always" : turn ? "turn" : "yes" })),
-};
-
-export const deny: CliCommand<{ id?: string; reason?: string }> = {
-  usage: "deny [id]",
-  description: "Refuse the call that waits for approval",
-  positionals: { id: { type: "string", describe: ID_FLAG.id.describe } },
-  flags: { reason: textFlag("Why; the model reads it") },
-  example: ['annal deny --reason "use the staging database"', "Refuse, and say what to do instead"],
-  action: (invocation, { id, reason }) =>
-    answerOne(invocation, id, ["approval"], () => ({ choice: "no", text: reason })),
-};
-
-export const answer: CliCommand<{ id?: string; choice: string; remark?: string }> = {
-  usage: "answer <choice> [remark]",
-  description: "Answer a question of the agent, a plugin or a recovery",
-  positionals: {
-    choice: { type: "string", describe: "Its words, or its number from 1 if no choice is a number" },
-    remark: { type: "string" },
-  },
-  flags: ID_FLAG,
-  example: ['annal answer 2 "but keep the names"', "Take the second choice"],
-  action: (invocation, { id, choice, remark }) =>
-    answerOne(invocation, id, ["question", "recovery"], ({ choices }) => ({
-      choice:
-        (areNumbered(choices) ? choices[Number(choice) - 1] : undefined) ??
-        choices.find((each) => each.toLowerCase() === choice.toLowerCase()) ??
-        choice,
-      text: remark,
-    })),
-};
-
 export const cancel: CliCommand<{ id?: string }> = {
   usage: "cancel [id]",
   description: "Cancel the turn, running or suspended, or take back a queued message",
@@ -138,15 +73,5 @@ export const cancel: CliCommand<{ id?: string }> = {
     await printResult(invocation.flags.json, { cancelled }, () =>
       cancelled ? "Cancelled." : "No such turn is running. `annal pending` lists the queued messages, with their ids.",
     );
-  },
-};
-
-export const compact: CliCommand<object> = {
-  usage: "compact",
-  description: "Merge the view down to its smaller size",
-  example: ["annal compact", "The next turns start from less, and the provider's cache is written anew"],
-  async action(invocation) {
-    const sizes = await (await invocation.openExisting()).compact();
-    await printResult(invocation.flags.json, sizes, describeBatch);
   },
 };

@@ -1,5 +1,5 @@
 import { AnnalError, oneLine, parseSetting, plural, type SessionInfo, SETTABLE, shortId } from "../../../core/index.ts";
-import { describeSettings, describeStatus } from "../../../plugins/lib/reports.ts";
+import { describeSettings } from "../../../plugins/lib/reports.ts";
 import { describeSessions } from "../../../tui/session-text.ts";
 import { useSession } from "../../services/projects.ts";
 import type { NewSession } from "../invocation.ts";
@@ -55,25 +55,6 @@ export const list: CliCommand<{ search?: string }> = {
   },
 };
 
-export const rename: CliCommand<{ title: string }> = {
-  usage: "rename <title>",
-  description: "Give the session a title",
-  positionals: { title: { type: "string" } },
-  example: ['annal rename "Parser rewrite"', "--session then finds it by that title"],
-  async action(invocation, { title: given }) {
-    const title = given.trim();
-    if (!title) throw new AnnalError("usage", "The title is empty; write one after `annal rename`.");
-    const client = await invocation.openExisting();
-    await client.rename({ title });
-    const { session } = client;
-    await printResult(
-      invocation.flags.json,
-      { session, title },
-      () => `Session ${shortId(session)} is now "${title}".`,
-    );
-  },
-};
-
 export const deleteCommand: CliCommand<{ match?: string }> = {
   usage: "delete [match]",
   description: "Delete a session from this machine, with its keys and its mirror",
@@ -118,15 +99,5 @@ export const set: CliCommand<{ name: string; value: string }> = {
     const client = await invocation.openCurrent();
     await client.set(change);
     await printResult(invocation.flags.json, (await client.status()).settings, describeSettings);
-  },
-};
-
-export const status: CliCommand<object> = {
-  usage: "status",
-  description: "Show the session's size, head, settings and pending work",
-  example: ["annal status --json", "The same, for a script"],
-  async action(invocation) {
-    const client = await invocation.openExisting();
-    await printResult(invocation.flags.json, await client.status(), describeStatus);
   },
 };

@@ -9,7 +9,7 @@ import {
   type SyncRequest,
   type SyncResult,
 } from "../../../core/index.ts";
-import { describeSync, describeTransfer, WRITE_LINK_WARNING } from "../../../tui/commands/sync.ts";
+import { describeSync, describeTransfer, WRITE_LINK_WARNING } from "../../../plugins/lib/sync-reports.ts";
 import { keepHeapSmall } from "../../../tui/heap.ts";
 import { join, redirect } from "../../services/sync/join.ts";
 import { type Link, MAX_LINK_BYTES, parseLink, printLink } from "../../services/sync/link.ts";

@@ -1,31 +1,33 @@
-// The slash commands that an editor offers: those of the plugins, and /compact.
-import type { AvailableCommand } from "@agentclientprotocol/sdk";
-import { type Client, formatCount } from "annal/plugin";
+// The slash commands that an editor offers: the local ones, and those that run in the host.
+import { AnnalError, type BridgeContext, type Client } from "annal/plugin";
+import { textOf } from "../../lib/reports.ts";
 
-export interface Typed {
+export interface EditorCommand {
   name: string;
-  args: string;
+  description: string;
+  usage?: string;
+  inHost: boolean;
+  run(args: string, note: (text: string) => void): Promise<string | void>;
 }
 
-const COMPACT = { name: "compact", description: "Merge the view of the chat down" };
-
-export async function commandsOf(client: Client): Promise<AvailableCommand[]> {
-  const offered = (await client.commands()).filter(({ name }) => name !== COMPACT.name);
+/** As on the screen, a command that runs in the host cannot take the name of a local one. */
+export async function commandsOf(client: Client, context: BridgeContext): Promise<EditorCommand[]> {
+  const local = (await context.commands(client.session)).filter(({ hidden }) => !hidden);
+  const inHost = (await client.commands()).filter(({ name }) => !local.some((own) => own.name === name));
   return [
-    COMPACT,
-    ...offered.map(({ usage, ...command }) => ({ ...command, ...(usage && { input: { hint: usage } }) })),
+    ...local.map((command): EditorCommand => ({
+      ...command,
+      inHost: false,
+      async run(args, note) {
+        if (args && command.usage === undefined)
+          throw new AnnalError("usage", `/${command.name} takes nothing after it.`);
+        return textOf(await command.run(args, { client, note }));
+      },
+    })),
+    ...inHost.map((info): EditorCommand => ({
+      ...info,
+      inHost: true,
+      run: async (args) => (await client.command({ name: info.name, args })).text,
+    })),
   ];
-}
-
-/** Anything else that starts with a slash, such as a path, is a message. */
-export async function commandIn(text: string, client: Client): Promise<Typed | undefined> {
-  const [, name, args = ""] = /^\/([\w-]+)(?:\s(.*))?$/s.exec(text.trim()) ?? [];
-  const isOffered = name !== undefined && (await commandsOf(client)).some((command) => command.name === name);
-  return isOffered ? { name, args: args.trim() } : undefined;
-}
-
-export async function runCommand(typed: Typed, client: Client): Promise<string | undefined> {
-  if (typed.name !== COMPACT.name) return (await client.command(typed)).text;
-  const { before, after } = await client.compact();
-  return `The view went from ${formatCount(before)} to ${formatCount(after)} bytes.`;
 }

@@ -105,7 +105,7 @@ class Server {
   }
 
   private add(id: string, client: Client, servers: NewSessionRequest["mcpServers"]): Thread {
-    return new Thread(client, new Editor(this.connection, id, this.showsNotices), this.threads, servers);
+    return new Thread(client, new Editor(this.connection, id, this.showsNotices), this.threads, servers, this.context);
   }
 
   private find(id: string): Thread | undefined {

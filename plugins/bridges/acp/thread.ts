@@ -1,8 +1,8 @@
 // One of the editor's threads: a window on a session, which other threads and terminals may share.
 import type { ContentBlock, McpServer, StopReason } from "@agentclientprotocol/sdk";
 import { abortable, AnnalError, formatCount, messageOf, newInputId } from "annal/plugin";
-import type { Client, Mode, Notification, Question, SessionEvent } from "annal/plugin";
-import { commandIn, commandsOf, runCommand, type Typed } from "./commands.ts";
+import type { BridgeContext, Client, Mode, Notification, Question, SessionEvent } from "annal/plugin";
+import { commandsOf, type EditorCommand } from "./commands.ts";
 import { escaped, fenced } from "./content.ts";
 import type { Editor } from "./editor.ts";
 import { supplyOf } from "./mcp.ts";
@@ -45,6 +45,7 @@ export class Thread {
     readonly editor: Editor,
     private readonly all: Set<Thread>,
     private readonly servers: McpServer[],
+    private readonly context: BridgeContext,
   ) {
     all.add(this);
   }
@@ -133,10 +134,16 @@ export class Thread {
     const missed = waiting;
     waiting = undefined;
     for (const notification of missed) take(notification);
-    this.editor.update({
-      sessionUpdate: "available_commands_update",
-      availableCommands: await commandsOf(this.client),
-    });
+    await this.listCommands();
+  }
+
+  private async listCommands(): Promise<void> {
+    const availableCommands = (await commandsOf(this.client, this.context)).map(({ name, description, usage }) => ({
+      name,
+      description,
+      ...(usage && { input: { hint: usage } }),
+    }));
+    this.editor.update({ sessionUpdate: "available_commands_update", availableCommands });
   }
 
   private take(notification: Notification): void {
@@ -205,15 +212,18 @@ export class Thread {
     const { signal } = prompt.controller;
     await this.follow();
     const text = messageOfPrompt(blocks, this.transcript.cwd);
-    const typed = await commandIn(text, this.client);
-    await this.supplyServers();
+    // Text that starts with a slash and names no command, such as a path, is a message.
+    const [, name, args = ""] = /^\/([\w-]+)(?:\s(.*))?$/s.exec(text.trim()) ?? [];
+    const command = name && (await commandsOf(this.client, this.context)).find((each) => each.name === name);
+    // Supplying the servers waits for a pull, which a local command need not.
+    if (!command || command.inHost) await this.supplyServers();
     const { turn, activity } = await this.client.status();
     if (turn && activity.doing === "nothing") this.resumed = turn.inputs[0];
     await this.client.attend({ attended: true });
     prompt.attends = true;
     if (signal.aborted) return "cancelled";
     this.showQuestions();
-    if (typed) await this.command(typed, prompt);
+    if (command) await this.command(command, args.trim(), prompt);
     else await this.submit(text, prompt);
 
     let stopReason: StopReason = "end_turn";
@@ -237,12 +247,14 @@ export class Thread {
     await this.client.start({ summaries: "eager" });
   }
 
-  private async command(typed: Typed, prompt: Prompt): Promise<void> {
+  private async command(command: EditorCommand, args: string, prompt: Prompt): Promise<void> {
     const { signal } = prompt.controller;
     prompt.commanding = true;
     try {
-      const text = await abortable(runCommand(typed, this.client), signal);
+      const note = (text: string): void => this.editor.notice({ level: "info", text });
+      const text = await abortable(command.run(args, note), signal);
       if (text) this.editor.chunk("agent_message_chunk", text.includes("\n") ? fenced(text) : escaped(text));
+      if (command.name === "reload") await this.listCommands();
       await this.showStatus();
     } catch (error) {
       if (!signal.aborted) throw error;

@@ -3,6 +3,7 @@ import { join } from "node:path";
 import { pathToFileURL } from "node:url";
 import { expect } from "chai";
 import { failure, type Plugin } from "../../../core/index.ts";
+import commands from "../../../plugins/commands/index.ts";
 import delegate from "../../../plugins/tools/delegate.ts";
 import files from "../../../plugins/tools/files/index.ts";
 import planning from "../../../plugins/tools/planning/index.ts";
@@ -14,7 +15,10 @@ import { scratch, until } from "../../support/scratch.ts";
 import { call, type Step } from "../../support/scripted.ts";
 
 async function start(options: ChatOptions = {}, capabilities = {}) {
-  const chat = await openChat({ ...options, plugins: { files, shell, planning, delegate, ...options.plugins } });
+  const chat = await openChat({
+    ...options,
+    plugins: { files, shell, planning, delegate, commands, ...options.plugins },
+  });
   const editor = await TestEditor.of(chat, capabilities);
   return { chat, editor, model: chat.model, thread: await editor.open() };
 }

@@ -1,10 +1,10 @@
 import { expect } from "chai";
-import { BUILT_IN_COMMANDS } from "../../tui/commands/registry.ts";
+import { SYNC_COMMAND } from "../../../plugins/commands/sync.ts";
 
 async function requestOf(args: string) {
   let request: unknown;
   const client = { sync: async (asked: unknown) => ((request = asked), {}) };
-  await BUILT_IN_COMMANDS.find(({ name }) => name === "sync")!.run(args, { client } as any);
+  await SYNC_COMMAND.run(args, { client } as any);
   return request;
 }
 

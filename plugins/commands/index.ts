@@ -1,0 +1,22 @@
+// The built-in commands that need no screen.
+import type { LocalCommand, Plugin } from "annal/plugin";
+import { ACCOUNT_COMMANDS } from "./accounts.ts";
+import { MEMORY_COMMANDS } from "./memory.ts";
+import { MODEL_COMMANDS } from "./models.ts";
+import { QUESTION_COMMANDS } from "./questions.ts";
+import { SESSION_COMMANDS } from "./session.ts";
+import { SYNC_COMMAND } from "./sync.ts";
+
+/** In the order of /help. */
+export const COMMANDS: LocalCommand[] = [
+  ...MEMORY_COMMANDS,
+  ...SESSION_COMMANDS,
+  ...QUESTION_COMMANDS,
+  ...MODEL_COMMANDS,
+  ...ACCOUNT_COMMANDS,
+  SYNC_COMMAND,
+];
+
+const commands: Plugin = (annal) => COMMANDS.forEach(annal.localCommand);
+
+export default commands;
