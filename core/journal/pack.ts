@@ -1,4 +1,4 @@
-// Encodes and decodes packs: runs of consecutive events as bytes. docs/journal.md gives the format.
+// Encodes and decodes packs: runs of consecutive events as bytes. docs/internals/journal.md gives the format.
 import { promisify } from "node:util";
 import { deflateRaw, inflateRawSync } from "node:zlib";
 import { AnnalError, codeOf, messageOf } from "../util/errors.ts";

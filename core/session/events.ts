@@ -1,4 +1,4 @@
-// The body of each type of event. docs/journal.md describes them for outside readers.
+// The body of each type of event. docs/internals/journal.md describes them for outside readers.
 import type { JournalEvent, JsonObject } from "../journal/event.ts";
 import type { Visibility } from "../journal/keys.ts";
 import type { Review } from "../journal/review.ts";

@@ -127,7 +127,7 @@ export function parseRemapped(remapped: Record<string, string | string[]>): Map<
   const chosen = new Map<string, string[]>();
   for (const [action, keys] of Object.entries(remapped)) {
     if (!Object.hasOwn(DEFINITIONS, action)) {
-      throw new AnnalError("config", `ui.keys: "${action}" is none of the actions that docs/keys.md lists.`);
+      throw new AnnalError("config", `ui.keys: "${action}" is none of the actions that docs/reference/keys.md lists.`);
     }
     chosen.set(
       action,

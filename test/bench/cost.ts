@@ -1,4 +1,4 @@
-// What a long chat is billed. docs/performance.md has the method.
+// What a long chat is billed. docs/internals/performance.md has the method.
 import { join } from "node:path";
 import { type Bytes, type Part, PARTS } from "./cost-bill.ts";
 import { Replay } from "./cost-replay.ts";

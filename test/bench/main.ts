@@ -1,4 +1,4 @@
-// `npm run bench [-- NAME…]`. docs/performance.md has the method and the figures.
+// `npm run bench [-- NAME…]`. docs/internals/performance.md has the method and the figures.
 import { cpus } from "node:os";
 import { cleanUp } from "../support/scratch.ts";
 import { measureAnswer } from "./answer.ts";

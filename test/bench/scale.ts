@@ -1,4 +1,4 @@
-// Whether anything gets slower or larger as the chat grows. docs/performance.md has the method.
+// Whether anything gets slower or larger as the chat grows. docs/internals/performance.md has the method.
 import { median, percentile, report } from "./figures.ts";
 import { serveModel } from "./model-server.ts";
 import { longChat } from "./scale-homes.ts";

@@ -73,7 +73,7 @@ for (const release of readdirSync(RELEASES)) {
 }
 
 it("the releases' journals hold every type of event that the manual lists", () => {
-  const table = /^## Event types$(.*?)^## /ms.exec(read(ROOT, "docs", "journal.md"))![1]!;
+  const table = /^## Event types$(.*?)^## /ms.exec(read(ROOT, "docs", "internals", "journal.md"))![1]!;
   const listed = Array.from(table.matchAll(/^\| `([\w.:-]+)`/gm), ([, type]) => type);
   const stored = readdirSync(RELEASES)
     .flatMap(eventsOf)

@@ -241,13 +241,11 @@ describe("the socket", () => {
     }
   });
 
-  it("has exactly the methods that docs/boundary.md lists", async () => {
+  it("has exactly the methods that docs/reference/methods.md lists", async () => {
     const annal = Annal.withDemo();
     const { result } = await (await dial(annal, (await serve(annal)).session)).call("hello", hello(annal));
-    const section = readFileSync(join(ROOT, "docs", "boundary.md"), "utf8")
-      .split("## Commands")[1]!
-      .split("## Notifications")[0]!;
-    expect([...section.matchAll(/^\| `(\w+)`/gm)].map(([, name]) => name)).to.have.members([
+    const page = readFileSync(join(ROOT, "docs", "reference", "methods.md"), "utf8");
+    expect([...page.matchAll(/^\| `(\w+)`/gm)].map(([, name]) => name)).to.have.members([
       ...result.methods,
       "stop",
       "goodbye",

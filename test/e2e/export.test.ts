@@ -34,7 +34,7 @@ describe("annal export", () => {
 
   it("runs the manual's example of a format, by its ending and for a range", async () => {
     const { annal, read } = await withChat();
-    const [, example] = /```js\n(.*)```/s.exec(readFileSync(join(ROOT, "docs", "export.md"), "utf8"))!;
+    const [, example] = /```js\n(.*?)```/s.exec(readFileSync(join(ROOT, "docs", "extend", "formats.md"), "utf8"))!;
     writeFiles(annal.home, { "plugins/prompts.mjs": example! });
     await annal.ok("run", "--model", "demo", "-c", "again");
     await annal.ok("export", "-o", "said.txt", "--from", "1");

@@ -79,7 +79,7 @@ describe("installing", function () {
     const prefix = await expectWorkingInstall(join(clone, tarball));
 
     const folder = join(scratch({ "acme/.keep": "" }), "acme");
-    const manual = readFileSync(join(clone, "docs", "writing-a-provider.md"), "utf8");
+    const manual = readFileSync(join(clone, "docs", "extend", "providers.md"), "utf8");
     const steps = /```sh\n(.*?)```/s.exec(manual)![1]!;
     const printed = run(folder, "env", `npm_config_prefix=${prefix}`, "sh", "-ec", steps);
     expect(printed).to.match(/^\S+ pass [1-9]/m);

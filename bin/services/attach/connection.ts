@@ -49,7 +49,7 @@ function checkParameters(method: string, params: unknown): void {
   if (!issue) return;
   const what =
     issue.path.length > 0 ? `\`${issue.path.join(".")}\` is missing or wrong` : "The parameters are no object";
-  throw new AnnalError("usage", `${what} in this call of \`${method}\`; docs/boundary.md says what it takes.`);
+  throw new AnnalError("usage", `${what} in this call of \`${method}\`; docs/reference/methods.md says what it takes.`);
 }
 
 function launchOf({ cwd, flags = {}, env, role }: Hello): Launch {

@@ -1,4 +1,4 @@
-// What a host and an attached client agree on. docs/boundary.md describes it for other clients.
+// What a host and an attached client agree on. docs/extend/socket.md describes it for other clients.
 import type { Environment, Settings } from "../../../core/index.ts";
 
 /** Raise it only for a change that an older client could not pass over. */

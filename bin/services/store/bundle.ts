@@ -1,5 +1,5 @@
 // A session and its children in one file, under a password: for each, a manifest and then packs.
-// docs/journal.md gives the format.
+// docs/internals/journal.md gives the format.
 import { createHash, randomBytes, scrypt } from "node:crypto";
 import { type FileHandle, open } from "node:fs/promises";
 import {

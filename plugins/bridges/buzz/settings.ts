@@ -49,7 +49,7 @@ type Written = z.infer<typeof schema>;
 const wrong = (path: string, problem: string): AnnalError =>
   new AnnalError(
     "config",
-    `pluginOptions.buzz${path && "."}${path} in the configuration: ${problem}; see docs/buzz.md.`,
+    `pluginOptions.buzz${path && "."}${path} in the configuration: ${problem}; see docs/use/team-chat.md.`,
   );
 
 function relayIn(text: string): string {
@@ -87,7 +87,7 @@ function channelIn(written: string, channel: Written["channels"][string], keys: 
 export function settingsIn(options: object): Settings {
   if (Object.keys(options).length === 0) {
     const way =
-      "list a relay, channels and authors under pluginOptions.buzz in the configuration, as docs/buzz.md shows";
+      "list a relay, channels and authors under pluginOptions.buzz in the configuration, as docs/use/team-chat.md shows";
     throw new AnnalError("config", `The Buzz bridge is off; ${way}.`);
   }
   const parsed = z.safeParse(schema, options, { error: english().localeError });

@@ -1,4 +1,4 @@
-// Splits a pack into Nostr events and reassembles it, as docs/relay.md specifies.
+// Splits a pack into Nostr events and reassembles it, as docs/internals/relay.md specifies.
 import { AnnalError, formatCount, MAX_PACK_BYTES, type Pack, sha256 } from "annal/plugin";
 import { type Draft, isHex, type NostrEvent } from "./signing.ts";
 

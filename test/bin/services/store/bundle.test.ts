@@ -49,7 +49,7 @@ const importEvents = (home: string, content: string, asFork = false) =>
     importContents(new Home(home), contents, { project, asFork, open: opener(new Home(home)) }),
   );
 
-/** The format as docs/journal.md gives it, with none of Annal's code. */
+/** The format as docs/internals/journal.md gives it, with none of Annal's code. */
 function byTheBook(bundle: Buffer) {
   const salt = bundle.subarray(15, 39);
   const key = scryptSync(PASSWORD, salt, 32, { N: 2 ** 17, r: 8, p: 1, maxmem: 2 ** 28 });
