@@ -61,7 +61,6 @@ export {
 } from "../util/files.ts";
 export { expandPath, resolvePath } from "../util/paths.ts";
 export { projectRootOf } from "../util/project.ts";
-export { afterRunningFor } from "../util/running-time.ts";
 export { isEnvFile, isKeyFile } from "../util/secret-files.ts";
 export {
   byteLength,

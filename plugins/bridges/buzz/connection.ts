@@ -3,7 +3,7 @@
 import { abortable, oneLine, quietly, sharedController, startOf } from "annal/plugin";
 import type { Filter } from "nostr-tools/filter";
 import { WebSocket } from "ws";
-import { openWebSocket } from "../../lib/websocket.ts";
+import { openWebSocket } from "../../lib/relay-socket.ts";
 import { type Identity, isSigned, KINDS, type NostrEvent } from "./events.ts";
 
 const ANSWER_SECONDS = 15;

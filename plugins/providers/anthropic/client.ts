@@ -6,7 +6,7 @@ import Anthropic, {
   type ClientOptions,
 } from "@anthropic-ai/sdk";
 import { type Account, failure, type ReplyStream, type ServerError, serverError } from "annal/plugin";
-import { Adjustments } from "../../lib/remembered.ts";
+import { Adjustments } from "../../lib/account-cache.ts";
 import { SDK_TIMEOUT_MS } from "../../lib/streams.ts";
 import { malformed } from "./reply.ts";
 

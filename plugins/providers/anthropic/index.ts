@@ -1,6 +1,6 @@
 // The provider for Anthropic's Messages API. The SDK loads with the first request.
 import type { Account, ModelInfo, Plugin, ServerError } from "annal/plugin";
-import { Remembered } from "../../lib/remembered.ts";
+import { Remembered } from "../../lib/account-cache.ts";
 import { MODELS, UNKNOWN_MODEL } from "./models.ts";
 
 const anthropic: Plugin = (annal) => {

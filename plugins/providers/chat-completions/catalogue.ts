@@ -1,6 +1,6 @@
 // Lists and describes a server's models, and caches the list.
 import { type Account, type DiscoveredModel, type ModelInfo, type Reasoning, REASONING_LEVELS } from "annal/plugin";
-import { Remembered } from "../../lib/remembered.ts";
+import { Remembered } from "../../lib/account-cache.ts";
 import { cacheSecondsOf, OPENROUTER_MODELS } from "./models.ts";
 import type { Dialect } from "./request.ts";
 

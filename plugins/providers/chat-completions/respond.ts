@@ -2,7 +2,7 @@
 import { setTimeout as delay } from "node:timers/promises";
 import { APIError } from "openai";
 import type { Account, ModelRequest, Reply, ReplyStream } from "annal/plugin";
-import { Adjustments } from "../../lib/remembered.ts";
+import { Adjustments } from "../../lib/account-cache.ts";
 import { WAIT_FOR_CLOSE_MS } from "../../lib/streams.ts";
 import { clientFor, translateError } from "./client.ts";
 import { type Chunk, malformed, ReplyReader } from "./reply.ts";

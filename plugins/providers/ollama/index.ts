@@ -1,6 +1,6 @@
 // The provider for Ollama's own API, which unlike its compatible one can set the window. The SDK loads on first use.
 import type { Account, ModelInfo, Plugin } from "annal/plugin";
-import { Remembered } from "../../lib/remembered.ts";
+import { Remembered } from "../../lib/account-cache.ts";
 
 const ollama: Plugin = (annal) => {
   /** A failure drops its entry, since the model may be pulled or replaced meanwhile. */

@@ -1,6 +1,6 @@
 // Turns off an option that this account or gateway refuses, so that the request can go on without it.
 import type { Account, ModelRequest } from "annal/plugin";
-import { Adjustments } from "../../lib/remembered.ts";
+import { Adjustments } from "../../lib/account-cache.ts";
 import { withReadableReasoning } from "../../lib/requests.ts";
 
 /** By the option's name in `models`. Only a verified organization may ask for summaries. */

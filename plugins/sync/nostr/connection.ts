@@ -1,7 +1,7 @@
 // One WebSocket to a relay. nostr-tools' client is not used, since it reports a slow reply as complete.
 import type { WebSocket } from "ws";
 import { quietly } from "annal/plugin";
-import { openWebSocket } from "../../lib/websocket.ts";
+import { openWebSocket } from "../../lib/relay-socket.ts";
 import { ConnectionLost, quote } from "./faults.ts";
 
 /** Reads the messages for one event or subscription id. Returning anything but undefined ends the exchange. */

@@ -2,7 +2,6 @@
 import { Client, SdkError } from "@modelcontextprotocol/client";
 import * as z from "zod/mini";
 import {
-  afterRunningFor,
   isObject,
   type JsonObject,
   messageOf,
@@ -10,6 +9,7 @@ import {
   type ToolContext,
   type ToolResult,
 } from "annal/plugin";
+import { afterRunningFor } from "../../lib/running-time.ts";
 import { describeProgress, describeResult } from "./results.ts";
 import { ServerProcess } from "./transport.ts";
 
