@@ -1,5 +1,6 @@
 // The ways to answer a question, and what a line that is entered at one means.
-import { type Answer, areNumbered, type Question } from "../core/index.ts";
+import { type Answer, type Question } from "../core/index.ts";
+import { areNumbered } from "../plugins/lib/format.ts";
 import { parseLine } from "./parse-line.ts";
 
 export interface Choice {

@@ -23,9 +23,6 @@ export interface Client extends Methods {
   close(): Promise<void>;
 }
 
-/** Whether the user may pick a choice by its position. They may not if any choice is itself a number. */
-export const areNumbered = (choices: string[]): boolean => !choices.some((choice) => /^\d+$/.test(choice));
-
 /** An input id holds the process id, so that the next host can tell whether its sender is still running. */
 export const newInputId = (): string => `${process.pid}-${randomBytes(8).toString("hex")}`;
 

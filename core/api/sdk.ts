@@ -1,77 +1,59 @@
 // `annal/plugin`: all that a plugin may import of Annal, whether it is built in or a user's.
-export type * from "./accounts.ts";
-export type * from "./local-command.ts";
+// A value belongs here if a plugin must agree with core about it. What only built-ins share belongs in plugins/lib.
+
+// What a plugin registers, and the contexts that it is given.
 export type * from "./plugin.ts";
-export type * from "./provider.ts";
-export type * from "./transport.ts";
-export type * from "./types.ts";
-export type * from "./sync.ts";
-export type * from "../session/model.ts";
-export { areNumbered, type Client, type Methods, newInputId, paged } from "./client.ts";
-export { failure, serverError } from "./faults.ts";
-export { type PluginStore } from "./plugin-store.ts";
-export { proxyFor } from "./proxy.ts";
-export { copyJson, isObject, type JournalEvent, type Json, type JsonObject } from "../journal/event.ts";
-export { type Visibility } from "../journal/keys.ts";
-export { MAX_PACK_BYTES, type Pack } from "../journal/pack.ts";
-export { type Era, readMark, stretchOf } from "../memory/history.ts";
-export {
-  type Address,
-  halvesOf,
-  type Line,
-  nameOf,
-  printLine,
-  printZoomed,
-  type Zoomed,
-  zoomPageBytes,
-} from "../memory/tree.ts";
-export {
-  argumentsOf,
-  type CallDisplay,
-  type Kind,
-  KINDS,
-  MAX_MESSAGE_BYTES,
-  type Message,
-  RESOLUTIONS,
-  type SessionEvent,
-  toMessage,
-} from "../session/events.ts";
-export { maskSpans, type SecretSpan } from "../session/masking.ts";
-export { faultOf } from "../session/model.ts";
-export { RESULT_CHARACTERS } from "../session/results.ts";
-export {
-  type Mode,
-  MODES,
-  parseSetting,
-  type Reasoning,
-  REASONING_LEVELS,
-  type Settings,
-} from "../session/settings.ts";
-export { type Role, sumUsage, type UsageRow, type UsageTotal } from "../session/usage.ts";
+export type * from "./local-command.ts";
+export type { PluginStore } from "./plugin-store.ts";
+
+// Errors and cancellation.
 export { AnnalError, CLOSED, codeOf, messageOf, quietly } from "../util/errors.ts";
-export {
-  isInside,
-  linesOf,
-  readJson,
-  statOf,
-  updateJson,
-  withFileLock,
-  writeAtomically,
-  writeJson,
-} from "../util/files.ts";
+export { abortable, sharedController, withController } from "../util/world.ts";
+
+// The client, for commands, exporters and bridges.
+export type * from "./accounts.ts";
+export type * from "./sync.ts";
+export type * from "./types.ts";
+export { type Client, type Methods, newInputId, paged } from "./client.ts";
+export { type Mode, MODES, parseSetting, type Settings } from "../session/settings.ts";
+export { type Role, sumUsage, type UsageRow, type UsageTotal } from "../session/usage.ts";
+
+// Events and messages.
+export type { JournalEvent } from "../journal/event.ts";
+export type { Visibility } from "../journal/keys.ts";
+export type { CallDisplay, Kind, Message, SessionEvent } from "../session/events.ts";
+export { argumentsOf, KINDS, MAX_MESSAGE_BYTES, RESOLUTIONS, toMessage } from "../session/events.ts";
+export { RESULT_CHARACTERS } from "../session/results.ts";
+
+// The tree of summaries, for compactors and for tools that read it.
+export { type Era, readMark, stretchOf } from "../memory/history.ts";
+export type { Address, Line, Zoomed } from "../memory/tree.ts";
+export { halvesOf, nameOf, printLine, printZoomed, zoomPageBytes } from "../memory/tree.ts";
+
+// Providers.
+export type * from "./provider.ts";
+export type * from "../session/model.ts";
+export { failure, serverError } from "./faults.ts";
+export { proxyFor } from "./proxy.ts";
+export { faultOf } from "../session/model.ts";
+export { type Reasoning, REASONING_LEVELS } from "../session/settings.ts";
+
+// Sync transports.
+export type * from "./transport.ts";
+export { MAX_PACK_BYTES, type Pack } from "../journal/pack.ts";
+
+// Secrets.
+export { maskSpans, type SecretSpan } from "../session/masking.ts";
+export { isEnvFile, isKeyFile } from "../util/secret-files.ts";
+export { MASKED } from "../util/text.ts";
+
+// Paths and files, read and written as Annal does.
+export { isInside, linesOf, readJson, statOf } from "../util/files.ts";
+export { updateJson, withFileLock, writeAtomically, writeJson } from "../util/files.ts";
 export { expandPath, resolvePath } from "../util/paths.ts";
 export { projectRootOf } from "../util/project.ts";
-export { isEnvFile, isKeyFile } from "../util/secret-files.ts";
-export {
-  byteLength,
-  clipMiddle,
-  decodeText,
-  formatCount,
-  MASKED,
-  oneLine,
-  plural,
-  sha256,
-  shortId,
-  startOf,
-} from "../util/text.ts";
-export { abortable, sharedController, withController } from "../util/world.ts";
+
+// JSON and text, measured and shortened as Annal does.
+export { copyJson, isObject, type Json, type JsonObject } from "../journal/event.ts";
+export { byteLength, clipMiddle, decodeText, oneLine, sha256, startOf } from "../util/text.ts";
+export { formatCount, plural, shortId } from "../util/text.ts";

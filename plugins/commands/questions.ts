@@ -1,5 +1,6 @@
 // The commands that answer an open question.
-import { AnnalError, areNumbered, RESOLUTIONS } from "annal/plugin";
+import { AnnalError, RESOLUTIONS } from "annal/plugin";
+import { areNumbered } from "../lib/format.ts";
 import type { Answer, CommandOutput, LocalCommand, LocalContext, Parameter, Question } from "annal/plugin";
 
 const ID: Parameter = { type: "string", describe: "The question's id from `annal pending`; needed if several wait" };

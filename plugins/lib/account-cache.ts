@@ -1,18 +1,15 @@
 // What a provider has learned from a server. Terminals with different endpoints or keys can share one host.
+import QuickLRU from "quick-lru";
 import { type Account, type ServerError, sha256 } from "annal/plugin";
 
-const REMEMBER_MS = 3_600_000;
-
 /** Values are kept for an hour, for one endpoint, key and subject. */
-export class Remembered<Value> {
-  private readonly entries = new Map<string, { until: number; value: Value }>();
+export class AccountCache<Value> {
+  private readonly entries = new QuickLRU<string, Value>({ maxSize: 1000, maxAge: 3_600_000 });
 
   get(account: Account, subject: string, make: () => Value): Value {
     const key = keyOf(account, subject);
-    const known = this.entries.get(key);
-    if (known && known.until > Date.now()) return known.value;
-    const value = make();
-    this.entries.set(key, { until: Date.now() + REMEMBER_MS, value });
+    const value = this.entries.get(key) ?? make();
+    if (!this.entries.has(key)) this.entries.set(key, value);
     return value;
   }
 
@@ -29,7 +26,7 @@ const keyOf = ({ name, endpoint, key }: Account, subject: string): string =>
  * refuse a field that others need, and only their error message tells which.
  */
 export class Adjustments<Name extends string> {
-  private readonly learned = new Remembered<Set<Name>>();
+  private readonly learned = new AccountCache<Set<Name>>();
 
   /** Each pattern matches the code or message of the 400 or 422 that calls for the adjustment. */
   constructor(private readonly patterns: Record<Name, RegExp>) {}

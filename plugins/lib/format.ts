@@ -1,5 +1,5 @@
 // Counts, sizes, times, names and tables, as people read them.
-import { oneLine, shortId } from "annal/plugin";
+import { formatCount, oneLine, shortId, startOf } from "annal/plugin";
 
 export const kilobytes = (bytes: number): string =>
   `${bytes < 10_000 ? (bytes / 1000).toFixed(1) : Math.round(bytes / 1000)} KB`;
@@ -7,12 +7,25 @@ export const kilobytes = (bytes: number): string =>
 /** Local time, to the minute. */
 export function localTime(iso: string): string {
   const date = new Date(iso);
+  if (Number.isNaN(date.getTime())) return iso;
   return new Date(date.getTime() - date.getTimezoneOffset() * 60_000).toISOString().slice(0, 16).replace("T", " ");
 }
 
 export function excerpt(text: string, length: number): string {
   return oneLine(text.length > length ? `${text.slice(0, length - 1).toWellFormed()}…` : text);
 }
+
+/** A server's text, in quotes and safe to print on one line. */
+export const quote = (text: unknown): string =>
+  `"${startOf(oneLine(typeof text === "string" ? text : ""), 300).replace(/[\p{Cc}\p{Cf}]/gu, "")}"`;
+
+/** The first `most` names, and a count of the rest. */
+export function shortList(names: string[], most: number): string {
+  return names.slice(0, most).join(", ") + (names.length > most ? ` and ${formatCount(names.length - most)} more` : "");
+}
+
+/** Choices are shown with numbers unless one of them is itself a number, which would make an answer ambiguous. */
+export const areNumbered = (choices: string[]): boolean => !choices.some((choice) => /^\d+$/.test(choice));
 
 /** Pads every column but the last. */
 export function table(rows: string[][]): string {

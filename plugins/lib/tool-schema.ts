@@ -2,7 +2,7 @@
 import { isObject, type JsonObject, type ToolSpec } from "annal/plugin";
 
 /** Anthropic refuses any other name for a parameter. */
-const PARAMETER_NAME = /^[\w.-]{1,64}$/;
+export const PARAMETER_NAME = /^[\w.-]{1,64}$/;
 const HOLDS_SCHEMAS = ["items", "prefixItems", "additionalProperties", "anyOf", "oneOf", "allOf", "not"];
 const HOLDS_NAMED_SCHEMAS = ["properties", "$defs", "definitions"];
 

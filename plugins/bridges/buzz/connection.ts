@@ -1,9 +1,10 @@
 // One WebSocket to the relay. nostr-tools' client is not used: it reports a slow reply as complete, and a false "not
 // found" would make the bridge send a message twice.
-import { abortable, oneLine, quietly, sharedController, startOf } from "annal/plugin";
+import { abortable, sharedController } from "annal/plugin";
 import type { Filter } from "nostr-tools/filter";
 import { WebSocket } from "ws";
-import { openWebSocket } from "../../lib/relay-socket.ts";
+import { quote } from "../../lib/format.ts";
+import { openRelaySocket } from "../../lib/relay-socket.ts";
 import { type Identity, isSigned, KINDS, type NostrEvent } from "./events.ts";
 
 const ANSWER_SECONDS = 15;
@@ -22,8 +23,6 @@ export class RelayFault extends Error {
   }
 }
 
-const quote = (text: unknown): string => JSON.stringify(startOf(oneLine(String(text)), 200).replace(/\p{Cc}/gu, ""));
-
 export class Connection {
   private readonly socket: WebSocket;
   private readonly lifetime = sharedController();
@@ -33,9 +32,10 @@ export class Connection {
   private pauses = 0;
 
   constructor(private readonly url: string) {
-    const { socket, route } = openWebSocket(url, { maxPayload: MAX_MESSAGE_BYTES, perMessageDeflate: false });
+    const { socket, route } = openRelaySocket(url, MAX_MESSAGE_BYTES, (message) =>
+      this.listeners.get(message[0] === "AUTH" ? "AUTH" : message[1])?.(message),
+    );
     this.socket = socket;
-    this.socket.on("message", (data: Buffer) => this.receive(data));
     this.socket.on("error", (error: NodeJS.ErrnoException) =>
       this.end(`cannot be reached${route} (${error.code ?? quote(error.message)})`),
     );
@@ -145,11 +145,5 @@ export class Connection {
 
   private send(...message: unknown[]): void {
     if (!this.ended) this.socket.send(JSON.stringify(message));
-  }
-
-  private receive(data: Buffer): void {
-    const message = quietly((): unknown => JSON.parse(data.toString()));
-    if (!Array.isArray(message) || typeof message[1] !== "string") return;
-    this.listeners.get(message[0] === "AUTH" ? "AUTH" : message[1])?.(message);
   }
 }

@@ -1,10 +1,10 @@
 // The provider for Anthropic's Messages API. The SDK loads with the first request.
 import type { Account, ModelInfo, Plugin, ServerError } from "annal/plugin";
-import { Remembered } from "../../lib/account-cache.ts";
+import { AccountCache } from "../../lib/account-cache.ts";
 import { MODELS, UNKNOWN_MODEL } from "./models.ts";
 
 const anthropic: Plugin = (annal) => {
-  const described = new Remembered<Promise<ModelInfo>>();
+  const described = new AccountCache<Promise<ModelInfo>>();
 
   /** Never fails: if the server is in trouble, the request itself finds out, and is retried and journaled. */
   async function lookUp(model: string, account: Account): Promise<ModelInfo> {

@@ -1,6 +1,6 @@
 // Lists and describes a server's models, and caches the list.
 import { type Account, type DiscoveredModel, type ModelInfo, type Reasoning, REASONING_LEVELS } from "annal/plugin";
-import { Remembered } from "../../lib/account-cache.ts";
+import { AccountCache } from "../../lib/account-cache.ts";
 import { cacheSecondsOf, OPENROUTER_MODELS } from "./models.ts";
 import type { Dialect } from "./request.ts";
 
@@ -26,7 +26,7 @@ interface LlamaCppProperties {
 }
 
 export class Catalogue {
-  private readonly lists = new Remembered<Promise<Listed[]>>();
+  private readonly lists = new AccountCache<Promise<Listed[]>>();
 
   constructor(private readonly dialect: Dialect) {}
 

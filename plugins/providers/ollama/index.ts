@@ -1,10 +1,10 @@
 // The provider for Ollama's own API, which unlike its compatible one can set the window. The SDK loads on first use.
 import type { Account, ModelInfo, Plugin } from "annal/plugin";
-import { Remembered } from "../../lib/account-cache.ts";
+import { AccountCache } from "../../lib/account-cache.ts";
 
 const ollama: Plugin = (annal) => {
   /** A failure drops its entry, since the model may be pulled or replaced meanwhile. */
-  const described = new Remembered<Promise<ModelInfo>>();
+  const described = new AccountCache<Promise<ModelInfo>>();
   const forgetting =
     (account: Account, model: string) =>
     (error: unknown): never => {

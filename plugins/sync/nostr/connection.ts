@@ -1,8 +1,8 @@
 // One WebSocket to a relay. nostr-tools' client is not used, since it reports a slow reply as complete.
 import type { WebSocket } from "ws";
-import { quietly } from "annal/plugin";
-import { openWebSocket } from "../../lib/relay-socket.ts";
-import { ConnectionLost, quote } from "./faults.ts";
+import { quote } from "../../lib/format.ts";
+import { openRelaySocket, type RelayMessage } from "../../lib/relay-socket.ts";
+import { ConnectionLost } from "./faults.ts";
 
 /** Reads the messages for one event or subscription id. Returning anything but undefined ends the exchange. */
 export type Reader<Result> = (message: unknown[], progressed: () => void) => Result | undefined;
@@ -31,7 +31,7 @@ export class Connection {
     private readonly url: string,
     private readonly timeoutSeconds: number,
   ) {
-    const { socket, route } = openWebSocket(url, { maxPayload: MAX_MESSAGE_BYTES, perMessageDeflate: false });
+    const { socket, route } = openRelaySocket(url, MAX_MESSAGE_BYTES, (message) => this.receive(message));
     this.socket = socket;
     this.opened = this.exchange("open", undefined, () => true);
     let isOpen = false;
@@ -39,7 +39,6 @@ export class Connection {
       isOpen = true;
       this.exchanges.get("open")?.onMessage([]);
     });
-    this.socket.on("message", (data: Buffer) => this.receive(data));
     this.socket.on("error", (error: NodeJS.ErrnoException) => {
       const cause = quote(error.message || error.code);
       if (isOpen) this.end(new ConnectionLost(url, `broke the connection (${cause})`, "closed"));
@@ -106,10 +105,8 @@ export class Connection {
     this.watchdog = undefined;
   }
 
-  private receive(data: Buffer): void {
-    const message = quietly((): unknown => JSON.parse(data.toString()));
-    if (!Array.isArray(message) || typeof message[1] !== "string") return;
-    const [type, subject] = message as [unknown, string];
+  private receive(message: RelayMessage): void {
+    const [type, subject] = message;
     if (type === "NOTICE") this.notice = ` after saying ${quote(subject)}`;
     if (type === "AUTH") this.challenge = subject;
     // These two carry text where the others carry an id.

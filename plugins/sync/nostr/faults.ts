@@ -1,12 +1,9 @@
 // The ways in which a relay fails. Each message is one sentence for the user.
-import { AnnalError, oneLine, startOf } from "annal/plugin";
+import { AnnalError } from "annal/plugin";
+import { quote } from "../../lib/format.ts";
 
 export const relayFault = (url: string, what: string): AnnalError =>
   new AnnalError("remote", `The relay ${url} ${what}.`);
-
-/** A relay's own words, made safe to show. */
-export const quote = (text: unknown): string =>
-  `"${startOf(oneLine(typeof text === "string" ? text : ""), 300).replace(/[\p{Cc}\p{Cf}]/gu, "")}"`;
 
 /** The connection failed or fell silent, so trying again may help. */
 export class ConnectionLost extends AnnalError {

@@ -1,4 +1,4 @@
-import { AnnalError, type Command, type PluginContext } from "annal/plugin";
+import { AnnalError, type Command, type PluginContext, plural } from "annal/plugin";
 import type { Content, FileChange } from "./content.ts";
 import { diffOfChanges } from "./diff.ts";
 import { settle } from "./recovery.ts";
@@ -50,7 +50,7 @@ async function printEdits({ store, cwd }: PluginContext, all: boolean): Promise<
 
   const count = new Set(files.map(({ path }) => path)).size;
   const when = entries.length === 1 ? `the turn "${entries[0]!.title}"` : `${entries.length} turns`;
-  const heading = `Edits to ${count === 1 ? "1 path" : `${count} paths`} in ${when}. Shell commands are not covered.`;
+  const heading = `Edits to ${plural(count, "path")} in ${when}. Shell commands are not covered.`;
   return `${heading}\n${await diffOfChanges(changes, cwd)}`;
 }
 

@@ -1,6 +1,7 @@
 // Keeps the changes that several processes make to one file from overwriting each other.
 import { lstatSync, mkdirSync } from "node:fs";
 import { join } from "node:path";
+import pLimit from "p-limit";
 import { quietly, sha256, withFileLock } from "annal/plugin";
 import type { FileChange } from "./content.ts";
 import { folded, inspect } from "./resolve-path.ts";
@@ -12,7 +13,7 @@ class Outdated extends Error {
   }
 }
 
-let latestWork: Promise<unknown> = Promise.resolve();
+const oneAtATime = pLimit(1);
 /** The locks under which the running work is being repeated. */
 let held: string[] = [];
 
@@ -30,9 +31,7 @@ export function exclusively<Result>(work: () => Promise<Result>): Promise<Result
       return attempt(error.locks);
     }
   }
-  const result = latestWork.then(() => attempt([]));
-  latestWork = result.catch(() => {});
-  return result;
+  return oneAtATime(() => attempt([]));
 }
 
 /** Runs `save` under the files' locks, if they are still as the changes found them. Call it within `exclusively`. */

@@ -4,6 +4,7 @@ import { lstat, readlink, realpath, stat } from "node:fs/promises";
 import { basename, dirname, join, relative, resolve } from "node:path";
 import { getSystemErrorMap } from "node:util";
 import { byteLength, codeOf, isInside, type PluginContext, resolvePath } from "annal/plugin";
+import { shortList } from "../../lib/format.ts";
 import { type Content, MAX_FILE_BYTES, readContent } from "./content.ts";
 import { withLookalikes } from "./lookalike.ts";
 
@@ -87,9 +88,8 @@ export function printName(name: string): string {
 export const nameIn = (directory: string, path: string): string => printName(relative(directory, path));
 
 export function listNames(directory: string, paths: string[]): string {
-  const names = paths.slice(0, MAX_LISTED_NAMES).map((path) => nameIn(directory, path));
-  const more = paths.length - names.length;
-  return names.join(", ") + (more > 0 ? ` and ${more} more` : "");
+  const names = paths.map((path) => nameIn(directory, path));
+  return shortList(names, MAX_LISTED_NAMES);
 }
 
 /** The closest folder above `path` that exists. */

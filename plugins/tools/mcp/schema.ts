@@ -1,13 +1,13 @@
 // A provider that refuses one tool's schema refuses the whole request. So a server's schema is rebuilt from keywords
 // that all of them take. It only ever gets looser, and the server still checks its own input.
 import { byteLength, isObject, type Json, type JsonObject } from "annal/plugin";
+import { PARAMETER_NAME } from "../../lib/tool-schema.ts";
 
 const MAX_BYTES = 32_000;
 /** What a schema costs beside its plain keywords, roughly. */
 const NODE_BYTES = 16;
 const MAX_DEFAULT_CHARACTERS = 200;
 const MAX_DEPTH = 30;
-const PARAMETER_NAME = /^[\w.-]{1,64}$/;
 
 const TYPES: Json[] = ["object", "array", "string", "number", "integer", "boolean", "null"];
 const BOUNDS = ["minimum", "maximum", "exclusiveMinimum", "exclusiveMaximum"];

@@ -1,12 +1,6 @@
 // One run of a server, from its start to its end. Nothing that it does is thrown at the chat.
 import { isDeepStrictEqual } from "node:util";
-import {
-  type JsonObject,
-  messageOf,
-  type PluginContext,
-  type ToolContext,
-  type ToolResult,
-} from "annal/plugin";
+import { type JsonObject, messageOf, type PluginContext, type ToolContext, type ToolResult } from "annal/plugin";
 import { afterRunningFor } from "../../lib/running-time.ts";
 import type { Connection } from "./connection.ts";
 import { type Definition, type Launch, launchOf } from "./definition.ts";

@@ -1,6 +1,7 @@
 // The servers of one session, which its children share.
 import { setTimeout as sleep } from "node:timers/promises";
 import { byteLength, formatCount, type PluginContext } from "annal/plugin";
+import { shortList } from "../../lib/format.ts";
 import { type Definition, MOST_SERVERS } from "./definition.ts";
 import type { Limits } from "./limits.ts";
 import { Server } from "./server.ts";
@@ -19,10 +20,7 @@ export interface Offer {
   tool: ServerTool;
 }
 
-function listOf(names: string[]): string {
-  const more = names.length > MOST_NAMED ? ` and ${formatCount(names.length - MOST_NAMED)} more` : "";
-  return names.slice(0, MOST_NAMED).join(", ") + more;
-}
+const listOf = (names: string[]): string => shortList(names, MOST_NAMED);
 
 export class SessionServers {
   readonly byName = new Map<string, Server>();

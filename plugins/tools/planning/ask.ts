@@ -1,4 +1,5 @@
-import { AnnalError, areNumbered, type Command, type Tool } from "annal/plugin";
+import { AnnalError, type Command, type Tool } from "annal/plugin";
+import { areNumbered } from "../../lib/format.ts";
 
 const NONE = "None of these";
 /** A choice's number and a remark, but not words such as `2.7` or `1,000`. */

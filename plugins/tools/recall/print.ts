@@ -1,13 +1,7 @@
 import { formatCount } from "annal/plugin";
+import { localTime } from "../../lib/format.ts";
 import type { Progress } from "./catch-up.ts";
 import type { Found, Hit, Request } from "./request.ts";
-
-function localTime(iso: string): string {
-  const date = new Date(iso);
-  if (Number.isNaN(date.getTime())) return iso;
-  const local = new Date(date.getTime() - date.getTimezoneOffset() * 60_000);
-  return local.toISOString().slice(0, 16).replace("T", " ");
-}
 
 function printHit({ id, kind, date, imported, snippet, line, page, lastPage, pages, matched }: Hit): string {
   const when = `${imported ? "history " : ""}${localTime(date)}`;
