@@ -2,8 +2,8 @@
 import { existsSync } from "node:fs";
 import {
   AnnalError,
+  clonedAt,
   giveId,
-  isClone,
   oneLine,
   quietly,
   readJson,
@@ -25,14 +25,22 @@ export async function enterProject(home: Home, root: string): Promise<void> {
   if (!repository) {
     if (record && record.path === undefined) await home.projects.update(root, () => ({}));
   } else if (!record) {
-    const byPath = home.projects.find(root);
-    const isAnother = byPath?.born !== undefined && (byPath.born !== statOf(root)?.birthtimeMs || isClone(repository));
-    if (!isAnother) await moveFromPath(home, root);
+    if (!isSuccessor(home, root, clonedAt(repository))) await moveFromPath(home, root);
   } else if (record.path !== root) {
     const isCopy = record.path !== undefined && worktreeKeyOf(record.path) === key;
     if (isCopy) giveId(repository, { replace: true });
     else await home.projects.update(root, () => ({ path: root }));
   }
+}
+
+/** Whether the repository has taken the place of the project that the home knows by this path. */
+function isSuccessor(home: Home, root: string, cloned: number | undefined): boolean {
+  const { born, session } = home.projects.find(root) ?? {};
+  if (born !== undefined) return born !== statOf(root)?.birthtimeMs || cloned !== undefined;
+  if (cloned === undefined || session === undefined) return false;
+  // Release 0.1.0 recorded only the path. A clone that is newer than the chat's last event never had that chat.
+  const updated = home.list().find((info) => info.session === session)?.updated;
+  return updated !== undefined && Date.parse(updated) < cloned;
 }
 
 /** Gives a repository what the home keeps under its path: from before `git init`, or from before projects had ids. */

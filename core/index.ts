@@ -16,7 +16,7 @@ export {
   writeJson,
 } from "./files.ts";
 export { Home, type SessionInfo } from "./home.ts";
-export { giveId, isClone, projectKeyOf, projectRootOf, repositoryAt, worktreeKeyOf } from "./project.ts";
+export { clonedAt, giveId, projectKeyOf, projectRootOf, repositoryAt, worktreeKeyOf } from "./project.ts";
 export { copyJson, hashOf, isObject, type JournalEvent } from "./journal/event.ts";
 export { READ_ONLY } from "./journal/journal.ts";
 export { areKeysOf, type SessionKeys, VISIBILITIES, type Visibility } from "./journal/keys.ts";

@@ -50,9 +50,10 @@ export function repositoryAt(root: string): Repository | undefined {
   return named !== undefined && resolve(own, named) === root ? { common: own } : undefined;
 }
 
-/** Whether the repository was made by `git clone`, as opposed to `git init`. */
-export function isClone({ common }: Repository): boolean {
-  return /^[^\n]*\tclone:/.test(textOf(join(common, "logs", "HEAD")));
+/** When `git clone` made the repository, in milliseconds. Undefined if `git init` did. */
+export function clonedAt({ common }: Repository): number | undefined {
+  const seconds = /^[^\n]* (\d+) [+-]\d{4}\tclone:/.exec(textOf(join(common, "logs", "HEAD")))?.[1];
+  return seconds === undefined ? undefined : Number(seconds) * 1000;
 }
 
 function storedIdOf({ common }: Repository): string | undefined {

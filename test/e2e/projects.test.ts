@@ -93,6 +93,23 @@ describe("a project", () => {
     }
   });
 
+  for (const [when, date] of Object.entries({ before: "2001-01-01T00:00:00Z", after: "2090-01-01T00:00:00Z" })) {
+    it(`that was cloned ${when} the first release last used its path has ${when === "before" ? "that" : "no"} chat`, async () => {
+      const annal = new Annal();
+      const release = join(RELEASES, "0.1.0");
+      const { session } = JSON.parse(readFileSync(join(release, "expected.json"), "utf8"));
+      const project = annal.cwd;
+      execFileSync("git", ["clone", "-q", repository(), project], { env: { ...annal.env, GIT_COMMITTER_DATE: date } });
+      cpSync(join(release, "home"), annal.home, { recursive: true });
+      writeFiles(annal.home, {
+        [`projects/${sha256(project).slice(0, 32)}.json`]: JSON.stringify({ project, session }),
+        "rules.json": JSON.stringify({ [project]: { shell: ["make"] } }),
+      });
+      const expected = when === "before" ? { chat: session, rules: ["make"] } : { chat: undefined, rules: undefined };
+      expect(await inheritedBy(annal)).to.deep.include(expected);
+    });
+  }
+
   it("that the first release knew by its path keeps its chat, rules and trust, also through a later move", async () => {
     const annal = new Annal(CONFIG);
     const release = join(RELEASES, "0.1.0");
