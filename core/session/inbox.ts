@@ -388,10 +388,10 @@ export class Inbox {
    */
   private launchOf(input: string): Launch | undefined {
     const queued = lookUp(this.host.session.journal, indexKeys.input(input)) as SessionEvent | undefined;
-    const { mode, model, outsider } = queued?.type === "input.queued" ? queued.body : {};
+    const { mode, model, call, outsider } = queued?.type === "input.queued" ? queued.body : {};
     const own = this.launches.get(input);
     if (own) return outsider ? { ...own, attended: false, outsider } : own;
-    const launch = this.senders.restore(input) ?? (model ? undefined : this.resumerAsSender());
+    const launch = this.senders.restore(input) ?? (model || call ? undefined : this.resumerAsSender());
     if (!launch) return undefined;
     if (outsider) return { ...launch, cwd: "/", flags: { ...launch.flags, mode: "chat" }, outsider };
     const limits = [mode, ...[...this.starters].map(({ flags }) => flags.mode)];
@@ -399,7 +399,7 @@ export class Inbox {
     return launch;
   }
 
-  /** For an input that was stored with no sender: whoever resumes it, on the model that its turn began with. */
+  /** For a message that was stored with no sender: whoever resumes it, on the model that its turn began with. */
   private resumerAsSender(): Launch | undefined {
     const [resumer = [...this.host.live.launches][0]] = this.starters;
     const { turn, events } = this.host.session.state;

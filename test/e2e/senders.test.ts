@@ -126,6 +126,27 @@ describe("a message whose terminal is gone", () => {
     expect([status, server.requests.length]).to.deep.equal([1, 0]);
     expect(stderr).to.include("send it again");
   });
+
+  it("does not run as a command with another's if its own are lost", async () => {
+    const { server, annal } = await served({}, { TARGET: "staging" });
+    const first = await serve(annal);
+    server.will({ text: "Half", breaks: "stall" });
+    await annal.ok("submit", "hi");
+    await until(() => server.agentRequests.length === 1);
+    const sender = annal.start("--plain");
+    sender.child.stdin.write("!touch x\n");
+    await until(() => filesBelow(annal.home).filter((path) => path.includes(".senders")).length === 2);
+    await annal.ok("rename", "Both are on disk");
+    sender.child.kill("SIGKILL");
+    await sender.finished;
+    first.child.kill("SIGKILL");
+    await first.finished;
+    for (const path of filesBelow(annal.home)) if (path.includes(".senders")) writeFiles("/", { [path]: "" });
+    await annal.with({ TARGET: "prod" }).run("run", "-c");
+    expect(existsSync(join(annal.cwd, "x"))).to.equal(false);
+    const ends = await annal.json("inspect", "--type", "turn.ended");
+    expect(ends.map(({ body }: any) => body.outcome)).to.deep.equal(["failed", "failed"]);
+  });
 });
 
 describe("a command that only reads", () => {
