@@ -3,7 +3,6 @@ import { existsSync } from "node:fs";
 import { rm } from "node:fs/promises";
 import { join } from "node:path";
 import { AnnalError, type Home, messageOf, quietly, readJson, withFileLock, writeJson } from "../core/index.ts";
-import { type Sealer, sealerOf } from "../core/journal/seal.ts";
 import type { HistoryStore } from "../tui/workspace.ts";
 
 const MAX_ENTRIES = 1000;
@@ -21,16 +20,11 @@ type Mask = (text: string) => string;
 const folderOf = (home: Home): string => join(home.path, "history");
 const fileOf = (home: Home, session: string): string => join(folderOf(home), `${session}.json`);
 
-function sealerFor(home: Home, session: string): Sealer {
-  const { local, reader } = home.keysOf(session);
-  return sealerOf(local ?? reader, home.world);
-}
-
 function readEntries(home: Home, session: string): Entry[] {
   const path = fileOf(home, session);
   const file = readJson<{ sealed: string }>(path);
   if (file === undefined) return [];
-  const sealer = sealerFor(home, session);
+  const sealer = home.sealerOf(session);
   const entries = quietly((): unknown => JSON.parse(sealer.open(Buffer.from(file.sealed, "base64")).toString()));
   if (Array.isArray(entries)) return entries as Entry[];
   throw new AnnalError("storage", `${path} is damaged; move it away.`);
@@ -42,7 +36,7 @@ function updateEntries(home: Home, session: string, change: (entries: Entry[]) =
     const entries = change(readEntries(home, session));
     const lastOf = new Map(entries.map((entry) => [entry.text, entry]));
     const kept = entries.filter((entry) => lastOf.get(entry.text) === entry).slice(-MAX_ENTRIES);
-    const sealed = sealerFor(home, session).seal(Buffer.from(JSON.stringify(kept)));
+    const sealed = home.sealerOf(session).seal(Buffer.from(JSON.stringify(kept)));
     await writeJson(path, { sealed: sealed.toString("base64") });
   });
 }

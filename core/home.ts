@@ -9,7 +9,7 @@ import { type Head, readHead } from "./journal/head.ts";
 import { Journal } from "./journal/journal.ts";
 import { KeyFiles } from "./journal/key-files.ts";
 import { areKeysOf, createKeys, mergeKeys, type SessionKeys, type Visibility } from "./journal/keys.ts";
-import { sealerOf } from "./journal/seal.ts";
+import { type Sealer, sealerOf } from "./journal/seal.ts";
 import type { Choices } from "./session/adoption.ts";
 import type { Bodies } from "./session/events.ts";
 import { type Names, Session } from "./session/session.ts";
@@ -197,6 +197,12 @@ export class Home {
 
   keysOf(id: string): SessionKeys {
     return this.keyFiles.get(id);
+  }
+
+  /** Seals what is kept for a session outside its database, with the key of its store. */
+  sealerOf(id: string): Sealer {
+    const { local, reader } = this.keysOf(id);
+    return sealerOf(local ?? reader, this.world);
   }
 
   directoryOf(id: string): string {

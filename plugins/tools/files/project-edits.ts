@@ -1,16 +1,30 @@
 // The order in which the sessions of one working tree edited it, so that /undo knows whose edit is the latest.
-// The record is in Annal's home. It holds ids and file names, and no content or message.
+// Each session has its own record in Annal's home, which is sealed like its store and deleted with it.
+import { existsSync, readdirSync } from "node:fs";
 import { join, relative } from "node:path";
-import { messageOf, type PluginContext, projectRootOf, readJson, sha256, updateJson } from "../../../core/index.ts";
+import {
+  Home,
+  messageOf,
+  type PluginContext,
+  projectRootOf,
+  quietly,
+  readJson,
+  sha256,
+  worktreeKeyOf,
+  writeJson,
+} from "../../../core/index.ts";
 import { listNames } from "./place.ts";
 import { type Entry, KEPT, type Stacks } from "./stacks.ts";
 
 const MOST_PATHS = 20;
 
-/** One turn's edits, with paths from the project's root. */
+/** One turn's edits, with paths from the project's root. It has none if they were undone. */
 interface Edit {
-  id: string;
+  id?: string;
+  /** The edit that this one takes the place of. After a fork, that may be in another session's record. */
+  replaces?: string;
   session: string;
+  time: number;
   paths: string[];
 }
 
@@ -20,22 +34,57 @@ export interface LaterEdit {
   description: string;
 }
 
-function recordOf({ home, cwd }: PluginContext): { file: string; root: string } {
-  const root = projectRootOf(cwd);
-  return { root, file: join(home, "edits", `${sha256(root).slice(0, 32)}.json`) };
+class Records {
+  readonly root: string;
+  private readonly home: Home;
+  private readonly folder: string;
+  /** How the names of this working tree's records end. The second is from before it had a repository. */
+  private readonly endings: string[];
+
+  constructor({ home, cwd }: PluginContext) {
+    this.root = projectRootOf(cwd);
+    this.home = new Home(home);
+    this.folder = join(home, "edits");
+    const key = worktreeKeyOf(this.root);
+    this.endings = [key, this.home.projects.find(key)?.was ?? key].map((each) => `.${sha256(each).slice(0, 32)}.json`);
+  }
+
+  /** A record that is damaged counts as empty. */
+  of(session: string, ending = this.endings[0]!): Edit[] {
+    const open = (): Edit[] => {
+      const { sealed } = readJson<{ sealed: string }>(join(this.folder, session + ending))!;
+      return JSON.parse(this.home.sealerOf(session).open(Buffer.from(sealed, "base64")).toString()) as Edit[];
+    };
+    return quietly(open) ?? [];
+  }
+
+  save(session: string, edits: Edit[]): Promise<void> {
+    const sealed = this.home.sealerOf(session).seal(Buffer.from(JSON.stringify(edits)));
+    return writeJson(join(this.folder, session + this.endings[0]!), { sealed: sealed.toString("base64") });
+  }
+
+  /** Those of every session, the oldest first. */
+  all(): Edit[] {
+    const edits = (existsSync(this.folder) ? readdirSync(this.folder) : []).flatMap((name) => {
+      const ending = this.endings.find((each) => name.endsWith(each));
+      return ending ? this.of(name.slice(0, -ending.length), ending) : [];
+    });
+    return edits.sort((a, b) => a.time - b.time);
+  }
 }
 
 /** Brings the record in line with a session's stacks, after a batch for `turn`. A failure does not fail the batch. */
 export async function recordEdits(context: PluginContext, turn: number, before: Stacks, after: Stacks): Promise<void> {
   const [earlier, made] = [before, after].map(({ done }) => done.find((entry) => entry.turn === turn));
+  const { session } = context;
   try {
-    const { file, root } = recordOf(context);
-    await updateJson<Edit[]>(file, (edits = []) => {
-      const others = edits.filter(({ id }) => id !== earlier?.id);
-      if (!made?.id) return others;
-      const paths = [...new Set(made.files.map(({ path }) => relative(root, path)))].slice(0, MOST_PATHS);
-      return [...others, { id: made.id, session: context.session, paths }].slice(-KEPT.turns);
-    });
+    const records = new Records(context);
+    const own = records.of(session);
+    const others = own.filter(({ id }) => id === undefined || id !== earlier?.id);
+    const replaces = others.length === own.length ? earlier?.id : undefined;
+    const paths = [...new Set(made?.files.map(({ path }) => relative(records.root, path)))].slice(0, MOST_PATHS);
+    const edit = { id: made?.id, replaces, session, time: Date.now(), paths };
+    await records.save(session, [...others, ...((edit.id ?? replaces) ? [edit] : [])].slice(-KEPT.turns));
   } catch (error) {
     context.notify(`The change is made, but /undo in other sessions will not know of it: ${messageOf(error)}`);
   }
@@ -43,15 +92,18 @@ export async function recordEdits(context: PluginContext, turn: number, before: 
 
 /** Names the project's latest edit, if another session made it after the last of `done`. */
 export function laterEdit(context: PluginContext, done: Entry[]): LaterEdit | undefined {
-  const { file, root } = recordOf(context);
-  const edits = readJson<Edit[]>(file) ?? [];
+  const records = new Records(context);
+  const all = records.all();
+  const replaced = new Set(all.map(({ replaces }) => replaces));
+  const edits = all.filter(({ id }) => id !== undefined);
   const since = edits.slice(edits.findIndex(({ id }) => id === done.at(-1)?.id) + 1);
-  const edit = since.findLast(({ id, session }) => session !== context.session && !done.some((own) => own.id === id));
+  const edit = since.findLast(
+    ({ id, session }) => session !== context.session && !replaced.has(id) && !done.some((own) => own.id === id),
+  );
   if (!edit) return undefined;
-  const session = edit.session.slice(0, 12);
-  const paths = edit.paths.map((path) => join(root, path));
+  const paths = edit.paths.map((path) => join(records.root, path));
   const description =
     `The project's latest edit, to ${listNames(context.cwd, paths)}, was made in another session; ` +
-    `/undo in \`annal --session ${session}\` takes it back.`;
-  return { id: edit.id, description };
+    `/undo in \`annal --session ${edit.session.slice(0, 12)}\` takes it back.`;
+  return { id: edit.id!, description };
 }
