@@ -3,6 +3,7 @@ import { type Dirent, readdirSync, readFileSync, type Stats } from "node:fs";
 import { homedir } from "node:os";
 import { join } from "node:path";
 import { isEnvFile, isInside, isKeyFile, projectRootOf, statOf } from "../../core/index.ts";
+import { isLoginFile } from "./login-files.ts";
 
 /** Large, and not the user's own. */
 const NOT_SEARCHED = /^(node_modules|\.git|\.hg|\.jj|\.yarn|\.cache|\.?venv|site-packages|__pycache__)$/;
@@ -56,7 +57,7 @@ export class ProjectFiles {
         const path = join(folder, name);
         const isNew = descends && !NOT_SEARCHED.test(name) && !this.folders.has(path);
         if (isNew && this.folders.size < MAX_FOLDERS) this.folders.set(path, undefined);
-      } else if (isEnvFile(name) || isKeyFile(name) || name.endsWith(".pem")) {
+      } else if (isEnvFile(name) || isKeyFile(name) || isLoginFile(name) || name.endsWith(".pem")) {
         const path = join(folder, name);
         if (!this.files.has(path)) this.files.set(path, undefined);
       }

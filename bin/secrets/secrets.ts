@@ -4,6 +4,7 @@ import { isEnvFile, isKeyFile, MASKED, type Masker, type SecretSpan } from "../.
 import { variablesIn } from "./env-file.ts";
 import { findTokens } from "./formats.ts";
 import { KnownValues } from "./known-values.ts";
+import { loginsIn } from "./login-files.ts";
 import { findPrivateKeys } from "./private-keys.ts";
 import { ProjectFiles } from "./project-files.ts";
 import { isClearlySecretName, isHarmless, isOrdinary, isPlainName, isSecretName, looksRandom } from "./variables.ts";
@@ -75,6 +76,7 @@ export class Secrets {
 
   private learn(path: string, text: string): void {
     if (isEnvFile(path)) for (const [name, value] of variablesIn(text)) this.addFromFile(name, value.trim());
+    for (const [name, value] of loginsIn(path, text)) if (!isHarmless(value)) this.addSecret(name, value.trim());
     const keyLines = findPrivateKeys(text).map(({ start, end }) => text.slice(start, end));
     // Some keys, such as Rails' master.key, have no first and last lines to know them by.
     const lines = isKeyFile(path) && !text.includes("\0") ? text.split("\n").map((line) => line.trim()) : [];

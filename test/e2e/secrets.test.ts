@@ -57,6 +57,23 @@ describe("secrets, through the built program", () => {
     for (const secret of secrets) expect(everything).not.to.include(secret);
   });
 
+  it("masks what package managers and network tools keep in their files of logins", async () => {
+    const files = {
+      ".npmrc": "save-exact=true\r\n//a.example/:_authToken=value-one\r\n//b.example/:_authToken=${NPM_TOKEN}\r\n",
+      "web/.yarnrc.yml": 'npmAuthToken: "value-two"\n',
+      ".pypirc": "[index]\npassword = value-three\n",
+      ".netrc": "machine a.example login me password value-four\n",
+      ".pgpass": "localhost:5432:app:me:value-five\n",
+    };
+    const { results, everything } = await turn(await served(files), [
+      ["read", { path: ".npmrc" }],
+      ["shell", { command: `cat ${Object.keys(files).join(" ")}` }],
+    ]);
+    expect(results[0]).to.include("save-exact=true").and.include("${NPM_TOKEN}");
+    expect(results[1]).to.include("localhost:5432:app:me:#");
+    expect(everything).not.to.match(/value-(one|two|three|four|five)/);
+  });
+
   it("masks the environment's tokens and URL passwords, and shows its other values", async () => {
     const env = { GITHUB_TOKEN: "value-one", DATABASE_URL: "postgres://app:value-two@db/app", TARGET: "staging-7" };
     const { results, everything } = await turn(await served({}, env), [["shell", { command: "printenv" }]]);
