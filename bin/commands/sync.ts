@@ -2,7 +2,7 @@ import { once } from "node:events";
 import { existsSync } from "node:fs";
 import { setTimeout as delay } from "node:timers/promises";
 import { AnnalError, type Client, decodeText, type SyncRequest, type SyncResult } from "../../core/index.ts";
-import { describeSync, describeTransfer, WRITE_LINK_WARNING } from "../../tui/commands/sync.ts";
+import { describeSync, describeTransfer, SKIPPED, WRITE_LINK_WARNING } from "../../tui/commands/sync.ts";
 import { shortId } from "../../tui/format.ts";
 import { keepHeapSmall } from "../../tui/heap.ts";
 import { whenStopped } from "../exit.ts";
@@ -136,7 +136,7 @@ const forget: Action = async (invocation, { target: url }) => {
 
 const skip: Action = async (invocation) => {
   await (await invocation.openExisting()).sync({ action: "skip" });
-  tell("The chat goes on without what is missing. If that still arrives, both histories are kept.");
+  tell(SKIPPED);
 };
 
 const ACTIONS = { push, pull, link, status, skip, forget };

@@ -39,7 +39,7 @@ export class MessageGate {
       if (!parts.isIncomplete() && !waiting.held) return write();
       if (!this.release) {
         this.release = waiting.hold();
-        parts.warn(`${MISSING}. Your message waits for it; \`annal sync skip\` goes on without it.`);
+        parts.warn(`${MISSING}. Your message waits for it; /sync skip goes on without it.`);
         parts.follow(() => waiting.held);
       }
       return waiting.pass(() => parts.gate.pass(write));

@@ -5,7 +5,9 @@ import type { SlashCommand } from "./registry.ts";
 
 export const WRITE_LINK_WARNING = "Whoever has this link can read and write the session. Keep it like a password.";
 
-const WAY = "/sync, /sync push [URL], /sync pull, /sync link [--write] or /sync forget URL";
+export const SKIPPED = "The chat goes on without what is missing. If that still arrives, both histories are kept.";
+
+const WAY = "/sync, /sync push [URL], /sync pull, /sync link [--write], /sync skip or /sync forget URL";
 
 export function describeSync(sync: SyncStatus | undefined): string {
   if (!sync) return "This session is not synced; `annal sync push URL` starts that.";
@@ -57,8 +59,8 @@ export const SYNC_COMMANDS: SlashCommand[] = [
   {
     name: "sync",
     usage: "[ACTION]",
-    description: "Show the remotes, or push [URL], pull, link, forget URL",
-    choices: ["status", "push", "pull", "link", "forget"],
+    description: "Show the remotes, or push [URL], pull, link, skip, forget URL",
+    choices: ["status", "push", "pull", "link", "skip", "forget"],
     async run(args, { client }) {
       const action = args.split(/\s/)[0] || "status";
       const { words, flags } = parseArguments(`/sync ${action}`, args, FLAGS[action] ?? {}, WAY);
@@ -67,9 +69,11 @@ export const SYNC_COMMANDS: SlashCommand[] = [
       if (action === "forget" && url) return client.sync({ action, url }).then(() => `Forgot ${url}.`);
       if (action === "pull" && url)
         throw new AnnalError("usage", "Pull a link from the shell, with `annal sync pull`.");
-      if (url || !["status", "pull", "link"].includes(action)) throw new AnnalError("usage", `Write it as ${WAY}.`);
+      if (url || !["status", "pull", "link", "skip"].includes(action))
+        throw new AnnalError("usage", `Write it as ${WAY}.`);
       if (action === "status") return describeSync((await client.sync({ action })).status);
       if (action === "pull") return describeTransfer(await client.sync({ action }));
+      if (action === "skip") return client.sync({ action }).then(() => SKIPPED);
       const { link } = await client.sync({ action: "link", write: flags.write === true });
       return flags.write ? `${link}\n${WRITE_LINK_WARNING}` : link;
     },
