@@ -3,7 +3,10 @@ import { setMaxListeners } from "node:events";
 
 /** Time and chance, passed in so that a simulation replays from its seed. */
 export interface World {
+  /** The wall clock, for dates. */
   now(): number;
+  /** Milliseconds since some fixed moment, for intervals. Setting the wall clock does not move it. */
+  elapsed(): number;
   /** Returns the function that cancels the timer. */
   after(milliseconds: number, action: () => void): () => void;
   random(bytes: number): Buffer;
@@ -14,6 +17,7 @@ let unusedRandom = Buffer.alloc(0);
 
 export const realWorld: World = {
   now: Date.now,
+  elapsed: () => performance.now(),
   after(milliseconds, action) {
     const timer = setTimeout(action, milliseconds);
     return () => clearTimeout(timer);

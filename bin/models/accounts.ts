@@ -7,6 +7,7 @@ import {
   messageOf,
   quietly,
   readJson,
+  withFileLock,
   writeJson,
 } from "../../core/index.ts";
 import type { AccountInfo, Accounts, Dialog, ModelEntry } from "../../tui/accounts.ts";
@@ -80,7 +81,10 @@ async function discover(setup: LoadedSetup, route: Route): Promise<boolean> {
   const signal = AbortSignal.timeout(DISCOVERY_MS);
   try {
     const found = await route.provider.discover(route.account(), signal);
-    await writeJson(discoveredFile(setup), Object.fromEntries(readDiscovered(setup).set(route.name, [...found])));
+    const path = discoveredFile(setup);
+    await withFileLock(path, () =>
+      writeJson(path, Object.fromEntries(readDiscovered(setup).set(route.name, [...found]))),
+    );
     return true;
   } catch (error) {
     if (!signal.aborted) throw explain(error, route, MODEL_LIST);

@@ -15,9 +15,9 @@ export class IdleTimer {
 
   restart(): void {
     this.stop();
-    const due = this.world.now() + this.milliseconds;
+    const due = this.world.elapsed() + this.milliseconds;
     this.stop = this.world.after(this.milliseconds, () => {
-      if (this.world.now() - due > SUSPENDED_MS) return this.restart();
+      if (this.world.elapsed() - due > SUSPENDED_MS) return this.restart();
       // Node runs timers before it reads sockets, so bytes that have already arrived get one more turn.
       const last = setImmediate(this.onIdle);
       this.stop = () => clearImmediate(last);

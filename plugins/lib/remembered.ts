@@ -10,9 +10,9 @@ export class Remembered<Value> {
   get(account: Account, subject: string, make: () => Value): Value {
     const key = keyOf(account, subject);
     const known = this.entries.get(key);
-    if (known && known.until > Date.now()) return known.value;
+    if (known && known.until > performance.now()) return known.value;
     const value = make();
-    this.entries.set(key, { until: Date.now() + REMEMBER_MS, value });
+    this.entries.set(key, { until: performance.now() + REMEMBER_MS, value });
     return value;
   }
 

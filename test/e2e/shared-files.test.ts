@@ -2,9 +2,11 @@
 import { linkSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect } from "chai";
+import { withFileLock } from "../../core/index.ts";
 import { call } from "../support/anthropic-server.ts";
 import { Annal } from "../support/cli.ts";
 import { treeOf } from "../support/project.ts";
+import { until, writeFiles } from "../support/scratch.ts";
 import { served } from "../support/served.ts";
 import { sideBySide } from "../support/side-by-side.ts";
 import { TestTerminal } from "../support/terminal.ts";
@@ -16,6 +18,20 @@ describe("runs side by side", () => {
 
   it("lose no edit when each has a home of its own", () =>
     sideBySide({ runs: 3, rounds: 3, settings: false, homeOf: () => new Annal().home }));
+
+  it("lose no provider's list of models", async () => {
+    const { server, annal } = await served();
+    const path = join(annal.home, "models.json");
+    const { finished } = await withFileLock(path, async () => {
+      const started = annal.start("models", "--discover", "anthropic");
+      await until(() => server.lookUps[0]);
+      await new Promise((resolve) => setTimeout(resolve, 500));
+      writeFiles(annal.home, { "models.json": '{"ollama": ["toy"]}' });
+      return started;
+    });
+    await finished;
+    expect(JSON.parse(readFileSync(path, "utf8"))).to.have.keys("ollama", "anthropic");
+  });
 });
 
 describe("/undo after another session's edit", () => {

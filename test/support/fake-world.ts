@@ -10,6 +10,7 @@ export class FakeWorld implements World {
 
   random = randomBytes;
   now = () => this.time + this.shift;
+  elapsed = () => this.time;
 
   after(delay: number, action: () => void) {
     const timer = { delay, at: this.time + delay, action };
