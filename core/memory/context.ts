@@ -101,7 +101,8 @@ export class Context {
     if (type === "nudge") this.entries.push({ role: "user", parts: [{ text: body.text }] });
     if (type === "response") this.reply = undefined;
     if (type === "response" && body.outcome === "complete") this.openReply();
-    if (type === "message" && !body.imported) this.addMessage(body);
+    // A note may come between a call and its result, where no vendor takes one. It waits for the next context.
+    if (type === "message" && !body.imported && body.kind !== "note") this.addMessage(body);
   }
 
   /** Holds a reply's reasoning, for as long as this context lives. */

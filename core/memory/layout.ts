@@ -36,7 +36,7 @@ export class Planner {
 
     const words = turn?.words ?? [];
     const first = words[0] ?? messages;
-    const continued = messages - first > words.length;
+    const continued = this.hasSteps(first, words);
     const lastStep = continued ? this.lastStep(first, words) : [];
     const limits = { words: sizes.words, message: this.limitToShow(lastStep, sizes) };
     const whole = continued
@@ -95,13 +95,22 @@ export class Planner {
     return ids;
   }
 
-  /** The calls of the turn's last response, and their results. */
+  private hasSteps(first: number, words: number[]): boolean {
+    for (let id = first; id < this.session.state.messages; id++) {
+      if (!words.includes(id) && this.session.message(id).kind !== "note") return true;
+    }
+    return false;
+  }
+
+  /** The calls of the turn's last response, their results, and any note among them. */
   private lastStep(first: number, words: number[]): Message[] {
     const step: Message[] = [];
+    let hasCall = false;
     for (let id = this.session.state.messages - 1; id > first; id--) {
       if (words.includes(id)) continue;
       const message = this.session.message(id);
-      if (!message.call && (!message.result || step.at(-1)?.call)) break;
+      hasCall ||= message.call !== undefined;
+      if (!message.call && message.kind !== "note" && (!message.result || hasCall)) break;
       step.push(message);
     }
     return step;

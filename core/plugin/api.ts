@@ -93,7 +93,7 @@ export interface PluginContext {
     zoom(id: number, n: number): Zoomed;
     /** The line of the view that holds a message, if the view has reached it. */
     lineOf(id: number): Address | undefined;
-    /** Adds a `note`, which later turns see. It throws while a turn is open. */
+    /** Adds a `note`, which later turns see. A turn that is open sees it only if it starts a fresh context. */
     add(text: string): Promise<void>;
   };
   /** Asks the session's model, or `model`. The usage is journaled. */

@@ -90,7 +90,6 @@ export function messagesOf({ session, tree, view }: Host, leftOut: LeftOut[] = [
       return line && { id: line.id, n: line.n };
     },
     async add(text) {
-      if (session.state.turn && !session.foreign) throw new AnnalError("locked", "A turn is open; wait for its end.");
       checkSize(text);
       session.addMessage({ kind: "note", text });
       await session.durable();
