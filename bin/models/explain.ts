@@ -74,7 +74,8 @@ function ofServer({ status, code, message }: ServerError, route: Route, model: s
   if (status === 503 || status === 529) return failure("passing", `${title} is overloaded ${detail}.`);
   if (status === 408 || status === 409 || status >= 500) return failure("passing", `${title} failed ${detail}.`);
   const wayOut = "try another model or reasoning level, or describe it under `models` in the configuration";
-  return lasting(`${title} refused the request to ${model} ${detail}; ${wayOut}.`);
+  const refusal = lasting(`${title} refused the request to ${model} ${detail}; ${wayOut}.`);
+  return Object.assign(refusal, { isInvalid: true as const });
 }
 
 /** The wait that a message asks for, as in "try again in 1m21.5s" or "retry after 20 seconds", in milliseconds. */

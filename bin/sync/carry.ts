@@ -41,15 +41,18 @@ async function* eventsOf(branch: Branch): AsyncGenerator<SessionEvent> {
 async function hiddenIn(branch: Branch): Promise<Map<number, Hidden>> {
   const hidden = new Map<number, Hidden>();
   const ids: number[] = [];
+  function refuse(from = Infinity, to = Infinity): void {
+    for (let at = ids.length - 1; at >= 0 && ids[at]! >= from; at--) if (ids[at]! < to) hidden.set(ids[at]!, "refused");
+  }
   let isDemo = false;
   for await (const { type, body } of eventsOf(branch)) {
     if (type === "turn.started") isDemo = body.demo === true;
     if (type === "message") ids.push(body.id);
     if (type === "message" && isDemo) hidden.set(body.id, "demo");
+    if (type === "response" && body.leaveOut) refuse(body.leaveOut.from, body.leaveOut.to);
     if (type !== "turn.ended") continue;
     isDemo = false;
-    const { leaveOutFrom = Infinity } = body;
-    for (let at = ids.length - 1; at >= 0 && ids[at]! >= leaveOutFrom; at--) hidden.set(ids[at]!, "refused");
+    refuse(body.leaveOutFrom);
   }
   return hidden;
 }

@@ -23,6 +23,21 @@ export function isLeftOut(ranges: readonly LeftOut[], { id, n }: Address): boole
   return ranges.some(({ from, to = Infinity }) => from <= id && id + n <= to);
 }
 
+/**
+ * The messages just before `to` that no model has answered: a failed or cancelled turn, a note, the user's own call.
+ * Undefined if there are none, or if they are left out already.
+ */
+export function unansweredBefore(session: Session, to: number): { from: number; to: number } | undefined {
+  let from: number | undefined;
+  for (let id = to - 1; id >= 0; id--) {
+    if (isLeftOut(session.state.leftOut ?? [], { id, n: 1 })) continue;
+    const { kind, call, imported } = session.message(id);
+    if (imported || kind === "talk" || (call && !call.byUser)) break;
+    from = id;
+  }
+  return from === undefined ? undefined : { from, to };
+}
+
 /** A line's text without the ranges' messages, or undefined if nothing else is in it. */
 export function textWithout(
   session: Session,

@@ -3,7 +3,7 @@ import type { ModelInfo, Reply } from "../model/provider.ts";
 import { blame } from "../plugin/registry.ts";
 import { complete } from "../model/attempt.ts";
 import { chosenCompactor, EXTRACTIVE, findCompactor, type Model } from "../model/choice.ts";
-import { failure, faultOf } from "../model/faults.ts";
+import { failure, faultOf, mayBeContent } from "../model/faults.ts";
 import type { Launch, Runtime } from "../session/runtime.ts";
 import type { Settings } from "../session/settings.ts";
 import { byteLength } from "../text.ts";
@@ -169,7 +169,15 @@ export class CompactorLineWriter implements LineWriter {
     }
     const { compactorReasoning: reasoning = "off" } = this.settings();
     const options = { by: "model", role: "compactor" as const, reasoning, signal, onStart };
-    return complete(this.runtime, model, request, options).finally(onStart);
+    try {
+      return await complete(this.runtime, model, request, options).finally(onStart);
+    } catch (error) {
+      if (faultOf(error) === "rejected" || !mayBeContent(error)) throw error;
+      // If harmless words are taken, the fault lies in this line's text, and must not hold up the other lines.
+      const entries: Completion["entries"] = [{ role: "user", parts: [{ text: "Reply with the word ok." }] }];
+      await complete(this.runtime, model, { system: request.system, entries }, options);
+      throw failure("rejected", messageOf(error));
+    }
   }
 }
 

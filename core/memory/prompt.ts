@@ -71,6 +71,7 @@ export const NOTES = {
     "calls and results at the end of <recent>. Go on from there, and do not repeat what is done.",
   cancelled: "The user cancelled the previous turn before it finished.",
   refused: "The provider refused part of the previous turn, so that part is left out. Do not take it up again.",
+  withheld: "The provider refused the messages just before this one, so they are left out.",
   bare: "The provider refused this chat's memory, so it is left out for this turn. recall and zoom still reach it.",
   empty: "[Annal] Your last response had no words. Go on with the task, or tell the user what was done.",
   failed: "The previous turn ended in an error, and was not answered.",

@@ -11,3 +11,10 @@ export function serverError(status: number, words: string, code?: string): Serve
 export function faultOf(error: unknown): Fault | undefined {
   return error instanceof Error ? (error as Partial<ProviderFailure>).fault : undefined;
 }
+
+/** Whether the same request might be taken with other content. */
+export function mayBeContent(error: unknown): boolean {
+  return (
+    faultOf(error) === "rejected" || (faultOf(error) === "lasting" && (error as ProviderFailure).isInvalid === true)
+  );
+}

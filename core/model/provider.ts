@@ -82,6 +82,8 @@ export type Fault = "passing" | "lasting" | "overflow" | "rejected";
 export interface ProviderFailure extends Error {
   fault: Fault;
   retryAfterMs?: number;
+  /** The server called the request invalid. The cause may be a setting, or the content of a message. */
+  isInvalid?: true;
 }
 
 /**

@@ -95,7 +95,7 @@ const SHAPES: Record<EventType, z.ZodMiniType> = {
   }),
   nudge: object({ text }),
   request: object({ context: count, model: text, digest: text, attempt: count }),
-  response: object({ ...outcome, request: count }),
+  response: object({ ...outcome, request: count, leaveOut: optional(object({ from: count, to: count })) }),
   completion: object({ ...outcome, by: text, role: z.enum(["compactor", "plugin", "child"]), digest: text }),
   "child.started": object({ session: hash, title: optional(text) }),
   "approval.requested": object({ call: count, reason: optional(text) }),

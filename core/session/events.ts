@@ -138,7 +138,8 @@ export interface Bodies {
   /** Annal's own word to the model within a context. */
   nudge: { text: string };
   request: { context: number; model: string; digest: string; attempt: number; noCalls?: true };
-  response: Outcome & { request: number; model: string };
+  /** The provider took the request only without the messages of `leaveOut`, so no later request holds them. */
+  response: Outcome & { request: number; model: string; leaveOut?: { from: number; to: number } };
   /** A request of a compactor or plugin, with its outcome. For a child, `digest` is the hash of its own event. */
   completion: Outcome & { by: string; role: Exclude<Role, "agent">; model: string; digest: string };
   "child.started": { session: string; title?: string };

@@ -82,7 +82,7 @@ export interface State {
   providers: string[];
   lastModel?: SentTo;
   modeLimit?: Mode;
-  /** The messages that no model is shown, in order. */
+  /** The messages that no model is shown. */
   leftOut?: LeftOut[];
 }
 
@@ -171,6 +171,7 @@ function changesOf(state: State, event: SessionEvent): Partial<State> {
       return {
         ...inTurn(state, () => ({ request: undefined })),
         ...withUsage(state, time, "agent", body),
+        ...(body.leaveOut && { leftOut: [...(state.leftOut ?? []), { ...body.leaveOut, since: seq }] }),
         providers: body.outcome === "complete" ? withProvider(state, body.model) : state.providers,
         lastResponse: body.usage ? { time, model: body.model, tokens: tokensOf(body.usage) } : state.lastResponse,
       };

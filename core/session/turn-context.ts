@@ -49,8 +49,8 @@ export interface OpenContext {
 export class TurnContext {
   current: OpenContext | undefined;
   private patience = PATIENCE_MS;
-  /** Set once the provider has refused the memory. */
-  private refusedMemory: LeftOut | undefined;
+  /** Earlier messages that the provider seems to refuse, and what the model is told about them. */
+  private withheld: { range: LeftOut; note: string } | undefined;
   /** Set once a refresh shows that the model takes less than it was thought to. */
   private largestRequest = Infinity;
   private lastRead: { key: string; basis: Basis } | undefined;
@@ -74,9 +74,9 @@ export class TurnContext {
     return current;
   }
 
-  leaveOutMemory(): void {
-    const { turn, events } = this.host.session.state;
-    this.refusedMemory = { from: 0, to: turn!.words[0], since: events };
+  /** Leaves earlier messages out of this turn's contexts from now on. */
+  withhold(range: { from: number; to: number }, note: string): void {
+    this.withheld = { range: { ...range, since: this.host.session.state.events }, note };
     this.current = undefined;
   }
 
@@ -147,13 +147,13 @@ export class TurnContext {
   private async buildWhenReady(basis: Basis, model: Model, info: ModelInfo): Promise<Context> {
     const { planner, summaries, live, world } = this.host;
     const sizes = this.sizesOf(basis, info);
-    const leftOut = [...leftOutFor(this.host.session, model), ...(this.refusedMemory ? [this.refusedMemory] : [])];
+    const leftOut = [...leftOutFor(this.host.session, model), ...(this.withheld ? [this.withheld.range] : [])];
     let plan = planner.plan(sizes, leftOut);
     if (plan.lack) {
-      const began = world.now();
+      const began = world.elapsed();
       live.setActivity({ doing: "waiting-for-summaries" });
       await summaries.catchUp(() => planner.plan(sizes, leftOut).lack, Math.max(0, this.patience), this.signal);
-      this.patience -= Math.max(0, world.now() - began);
+      this.patience -= world.elapsed() - began;
       plan = planner.plan(sizes, leftOut);
     }
     if (plan.leavesOut) {
@@ -166,7 +166,7 @@ export class TurnContext {
     const { session, tree, world } = this.host;
     const { outcome = "answered", refused } = session.state.lastTurn ?? {};
     const note = layout.continued ? "continued" : refused && outcome === "failed" ? "refused" : outcome;
-    const notes = [...(note === "answered" ? [] : [NOTES[note]]), ...(this.refusedMemory ? [NOTES.bare] : [])];
+    const notes = [...(note === "answered" ? [] : [NOTES[note]]), ...(this.withheld ? [this.withheld.note] : [])];
     const status = session.clean(statusText(new Date(world.now()), this.launch.cwd, basis.mode, notes));
     return new Context(session, tree, preambleOf(basis), { ...layout, status });
   }

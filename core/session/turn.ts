@@ -1,9 +1,10 @@
 import { AnnalError, CLOSED, messageOf } from "../errors.ts";
+import { unansweredBefore } from "../memory/left-out.ts";
 import { NOTES } from "../memory/prompt.ts";
 import { RESULT_CHARACTERS } from "../memory/sizes.ts";
 import type { ProviderFailure, Reply, Usage } from "../model/provider.ts";
 import { attempt, outcomeOfError, outcomeOfReply, type ReplyListener } from "../model/attempt.ts";
-import { failure, faultOf } from "../model/faults.ts";
+import { failure, faultOf, mayBeContent } from "../model/faults.ts";
 import type { Advice } from "../plugin/api.ts";
 import { formatCount } from "../text.ts";
 import { abortable, sleep } from "../world.ts";
@@ -20,6 +21,8 @@ const FIRST_RETRY_MS = 500;
 const LONGEST_RETRY_MS = 30_000;
 const LONGEST_RETRY_AFTER_MS = 120_000;
 const MAX_UNFINISHED_REPLIES = 3;
+const LEFT_OUT_NOTICE =
+  "The provider took this message only without the unanswered ones before it, so later requests leave those out.";
 const CUT_NOTE = "[This reply was cut off at the model's output limit.]";
 
 /** A turn that is aborted with this ends. With `CLOSED` it is suspended, and stays open for the next host. */
@@ -65,6 +68,8 @@ export class Turn {
   /** How many messages the chat had at this turn's last request that the provider took. */
   private accepted: number | undefined;
   private refused: true | undefined;
+  /** The earlier messages without which the request is being tried. If it is taken, they stay out. */
+  private suspects: Bodies["response"]["leaveOut"];
 
   constructor(
     private readonly host: Host,
@@ -128,7 +133,7 @@ export class Turn {
     await this.settleCalls();
     await this.refresh();
     this.signal.throwIfAborted();
-    if (this.state.byUser) return this.end({ outcome: "answered", answer: session.state.messages - 1 });
+    if (this.state.byUser) return this.end({ outcome: "answered", answer: this.lastResult() });
     for (const queued of this.state.steps > 0 ? session.state.queue : []) {
       if (queued.steer && this.host.inbox.mayJoin(queued.input, this.launch)) takeInput(session, queued);
     }
@@ -144,6 +149,14 @@ export class Turn {
     }
     for (const { tell } of advice) session.append("nudge", { text: tell });
     await this.requestWithRetries(open, advice.findLast(({ stop }) => typeof stop === "string")?.stop);
+  }
+
+  /** A plugin's note may have come after it. */
+  private lastResult(): number {
+    const { session } = this.host;
+    let id = session.state.messages - 1;
+    while (session.message(id).kind === "note") id--;
+    return id;
   }
 
   private async adviceOfPlugins(): Promise<Advice[]> {
@@ -185,7 +198,7 @@ export class Turn {
       } catch (error) {
         this.overflowed = faultOf(error) === "overflow";
         if (this.overflowed) return;
-        if (faultOf(error) === "rejected") return this.afterRefusal(error);
+        if (mayBeContent(error)) return this.afterRefusal(error);
         if (faultOf(error) !== "passing") throw error;
         const backoff = Math.min(FIRST_RETRY_MS * 2 ** (tries - 1), LONGEST_RETRY_MS);
         const { message, retryAfterMs } = error as ProviderFailure;
@@ -202,20 +215,29 @@ export class Turn {
     }
   }
 
-  /** When two turns running are refused at once, the cause may lie in the memory, so the second is tried without that. */
+  /**
+   * The cause of a turn's first refusal may be older than its message. So the request is tried without the messages that
+   * no model has answered and then, if the last turn was refused or failed too, without the whole memory.
+   */
   private afterRefusal(error: unknown): void {
     const { session, live } = this.host;
-    const isMemorySuspect = !this.refused && this.accepted === undefined && session.state.lastTurn?.refused;
-    this.refused = true;
-    if (!isMemorySuspect) {
-      const what = this.accepted === undefined ? "this message" : "the last step";
-      throw failure(
-        "rejected",
-        `${messageOf(error)} Later requests leave ${what} out; try other words or another model.`,
-      );
+    const { lastTurn } = session.state;
+    const to = this.state.words[0] ?? 0;
+    const mayBeOlder = this.accepted === undefined && !this.refused && to > 0;
+    this.suspects = mayBeOlder && !this.suspects ? unansweredBefore(session, to) : undefined;
+    if (this.suspects) return this.contexts.withhold(this.suspects, NOTES.withheld);
+    if (mayBeOlder && (lastTurn?.refused || lastTurn?.outcome === "failed")) {
+      this.refused = true;
+      live.notice("warning", `${messageOf(error)} It is tried once more without the chat's memory.`);
+      return this.contexts.withhold({ from: 0, to }, NOTES.bare);
     }
-    live.notice("warning", `${messageOf(error)} It is tried once more without the chat's memory.`);
-    this.contexts.leaveOutMemory();
+    this.refused = faultOf(error) === "rejected" || undefined;
+    if (!this.refused) throw error;
+    const what = this.accepted === undefined ? "this message" : "the last step";
+    throw failure(
+      "rejected",
+      `${messageOf(error)} Later requests leave ${what} out; try other words or another model.`,
+    );
   }
 
   private async request(
@@ -263,8 +285,11 @@ export class Turn {
       // Only a complete reply enters the context, and no API takes an empty one back.
       const isEmpty = reply.stop === "end" && !reply.text.trim() && reply.calls.length === 0;
       const empty = isEmpty ? { outcome: "failed" as const, error: "The reply was empty." } : {};
-      session.append("response", { ...about, ...outcomeOfReply(reply, model), ...empty });
-      if (reply.stop !== "refusal") this.accepted = messages;
+      const isTaken = reply.stop !== "refusal";
+      const leaveOut = isTaken && this.accepted === undefined ? this.suspects : undefined;
+      session.append("response", { ...about, ...outcomeOfReply(reply, model), ...empty, leaveOut });
+      if (leaveOut) live.notice("warning", LEFT_OUT_NOTICE);
+      if (isTaken) this.accepted = messages;
       this.take(noCalls ? { ...reply, calls: [] } : reply, stop);
       await session.durable();
     } finally {

@@ -115,6 +115,8 @@ describe("two homes that sync", () => {
     await b.ok("run", "-c", "--model", "demo", "gate for the demo");
     server.will({ stop: "refusal" });
     await b.run("run", "-c", "gate that is refused");
+    server.will({ status: 400 }, { status: 400 }, { status: 400 });
+    await b.run("run", "-c", "gate that is refused with a 400");
     await b.ok("run", "-c", "gate that is fine");
     for (const text of ["one", "two", "three", "four", "five"]) await a.ok("run", "-c", text);
     deliver();
@@ -168,6 +170,19 @@ describe("two homes that sync", () => {
     await until(() => server.agentRequests.length > requests);
     await screen.quit();
     expect(await liveWords(a)).to.deep.equal(["shared", "first of B", "second of B", "typed"]);
+  });
+
+  slowIt("let a held message through at /sync skip", async () => {
+    const { a, turnOfB } = await twoHomes();
+    await turnOfB("first of B");
+    for (const { path, bytes } of await turnOfB("second of B")) writeFileSync(path, bytes);
+    const screen = await TestTerminal.open(a, { columns: 200 });
+    screen.send("typed");
+    await screen.shows("/sync skip goes on");
+    screen.send("/sync skip");
+    await screen.shows("The chat goes on without");
+    await screen.quit();
+    expect(await liveWords(a)).to.deep.equal(["shared", "typed"]);
   });
 
   slowIt("fail a pull while a pack is half copied, until it is whole or skipped", async () => {
