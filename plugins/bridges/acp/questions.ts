@@ -5,6 +5,9 @@ import { showDetail, textContent } from "./content.ts";
 import type { Editor } from "./editor.ts";
 import type { Transcript } from "./transcript.ts";
 
+/** It is no answer to the question, and comes first so that no editor repeats a call by itself. */
+const UNDECIDED: PermissionOption = { optionId: "undecided", name: "Decide later", kind: "allow_once" };
+
 /** An editor that answers by itself takes the first option of a kind. */
 const OPTIONS: Record<"approval" | "recovery", PermissionOption[]> = {
   approval: [
@@ -14,6 +17,7 @@ const OPTIONS: Record<"approval" | "recovery", PermissionOption[]> = {
     { optionId: "no", name: "Refuse", kind: "reject_once" },
   ],
   recovery: [
+    UNDECIDED,
     { optionId: "retry", name: "Run it again", kind: "allow_once" },
     { optionId: "failed", name: "It failed", kind: "reject_once" },
     { optionId: "done", name: "It completed", kind: "reject_once" },
@@ -27,7 +31,7 @@ function optionsOf({ kind, choices, rules = [] }: Question): PermissionOption[] 
     return choices.map((choice, at) => ({ optionId: choice, name: choice, kind: kindAt(at) }));
   }
   return OPTIONS[kind]
-    .filter(({ optionId }) => choices.includes(optionId))
+    .filter((option) => option === UNDECIDED || choices.includes(option.optionId))
     .map((option) =>
       option.optionId === "always" ? { ...option, name: `${option.name}: ${rules.join(", ")}` } : option,
     );
@@ -81,7 +85,9 @@ export class Questions {
       if (!known) this.editor.update({ sessionUpdate: "tool_call_update", toolCallId: toolCall.toolCallId, status });
     }
     if (signal.aborted) return;
-    if (choice === undefined) this.unanswered();
+    const isUndecided = question.kind === "recovery" && choice === UNDECIDED.optionId;
+    if (isUndecided) this.editor.warn("A call's outcome is still unknown; answer next time, or run `annal resolve`.");
+    if (choice === undefined || isUndecided) this.unanswered();
     else await this.client.answer({ question: question.id, choice });
   }
 

@@ -200,6 +200,21 @@ describe("the editor bridge", () => {
     expect(editor.calls()[0]).to.include({ name: "act", status: "completed" });
   });
 
+  it("does not repeat that call for an editor that approves by itself", async () => {
+    const before = await openChat({ plugins: { kit: tools({ act: { effect: "edit", run: never } }) } });
+    before.model.will(call("act"));
+    await before.client.submit({ text: "first" });
+    await until(async () => (await before.events("call.started")).length);
+    const chat = await afterCrash(before, { summaries: false });
+    const editor = await TestEditor.of(chat);
+    const answered = editor.prompt(await editor.open(), "second");
+    const request = await editor.nextRequest();
+    request.choose(request.options.find(({ kind }) => kind === "allow_once")!.optionId);
+    expect(await answered).to.equal("cancelled");
+    expect(await chat.events("call.started")).to.have.length(1);
+    expect(await chat.events("call.resolved")).to.deep.equal([]);
+  });
+
   it("cancels its own turn, takes back one that waits, and leaves a terminal's alone", async () => {
     const { editor, model, thread, chat } = await start();
     const held = gate<string>();
