@@ -1,5 +1,6 @@
 import { randomBytes } from "node:crypto";
 import { setMaxListeners } from "node:events";
+import { afterRunningFor } from "./running-time.ts";
 
 /** Time and chance, passed in so that a simulation replays from its seed. */
 export interface World {
@@ -9,6 +10,8 @@ export interface World {
   elapsed(): number;
   /** Returns the function that cancels the timer. */
   after(milliseconds: number, action: () => void): () => void;
+  /** Like `after`, but the time in which the process was suspended does not count. */
+  afterRunningFor: World["after"];
   random(bytes: number): Buffer;
 }
 
@@ -22,6 +25,7 @@ export const realWorld: World = {
     const timer = setTimeout(action, milliseconds);
     return () => clearTimeout(timer);
   },
+  afterRunningFor,
   random(bytes) {
     if (unusedRandom.length < bytes) unusedRandom = randomBytes(Math.max(bytes, 4096));
     const taken = unusedRandom.subarray(0, bytes);

@@ -15,8 +15,8 @@ export interface LeftOut {
 export const LEFT_OUT = "(left out)";
 
 /** The demo is shown its own talk. */
-export function leftOutFor({ state }: Session, { standIn }: { standIn: boolean }): LeftOut[] {
-  return (state.leftOut ?? []).filter(({ demo }) => !(demo && standIn));
+export function leftOutFor({ leftOut }: Session, { standIn }: { standIn: boolean }): LeftOut[] {
+  return leftOut.filter(({ demo }) => !(demo && standIn));
 }
 
 export function isLeftOut(ranges: readonly LeftOut[], { id, n }: Address): boolean {
@@ -30,7 +30,7 @@ export function isLeftOut(ranges: readonly LeftOut[], { id, n }: Address): boole
 export function unansweredBefore(session: Session, to: number): { from: number; to: number } | undefined {
   let from: number | undefined;
   for (let id = to - 1; id >= 0; id--) {
-    if (isLeftOut(session.state.leftOut ?? [], { id, n: 1 })) continue;
+    if (isLeftOut(session.leftOut, { id, n: 1 })) continue;
     const { kind, call, imported } = session.message(id);
     if (imported || kind === "talk" || (call && !call.byUser)) break;
     from = id;

@@ -45,12 +45,13 @@ export class CompactorLineWriter implements LineWriter {
 
   private async writeLine(address: Address, extractive: boolean, signal: AbortSignal): Promise<void> {
     const { session, tree } = this.runtime;
-    const { leftOut } = session.state;
+    if (!extractive && !this.free) await session.unmarkedDemo.find();
+    const { leftOut } = session;
     const source = this.sourceOf(address);
     const choice = extractive ? EXTRACTIVE : await this.compactorOf(address, source);
     const { line, author } = await this.compose(choice, address, source, signal);
     // A refusal may have left out some of the source meanwhile.
-    if (session.state.leftOut?.length !== leftOut?.length) return this.write(address, extractive, signal);
+    if (session.leftOut.length !== leftOut.length) return this.write(address, extractive, signal);
     // It may have arrived from another installation meanwhile.
     if (!tree.has(address)) session.append("summary", { ...line, author });
   }
@@ -58,9 +59,10 @@ export class CompactorLineWriter implements LineWriter {
   /** Replaces a line's summary. It says no if the compactor declines a line whose sources have not changed. */
   async rewrite(address: Address, signal: AbortSignal): Promise<boolean> {
     const { session } = this.runtime;
+    await session.unmarkedDemo.find();
     const before = describeSummary(session, address);
     if (!before) return false;
-    if (isLeftOut(session.state.leftOut ?? [], address)) return false;
+    if (isLeftOut(session.leftOut, address)) return false;
     await this.runtime.refresh(this.launch());
     const choice = chosenCompactor(this.runtime, this.settings());
     const { line, author } = await this.compose(choice, address, this.sourceOf(address), signal);
@@ -79,7 +81,7 @@ export class CompactorLineWriter implements LineWriter {
   /** A line that is left out whole is written as it is, for the user. Any other holds nothing that is left out. */
   private sourceOf(address: Address): Source {
     const { session } = this.runtime;
-    const { leftOut = [] } = session.state;
+    const { leftOut } = session;
     const source = readSource(session, address)!;
     if ("message" in source || isLeftOut(leftOut, address)) return source;
     const shown = (half: Line): Line => ({ ...half, text: textWithout(session, leftOut, half) ?? LEFT_OUT });
@@ -90,7 +92,7 @@ export class CompactorLineWriter implements LineWriter {
   private async compactorOf({ id, n }: Address, source: Source): Promise<string> {
     const { session, refresh } = this.runtime;
     const chosen = chosenCompactor(this.runtime, this.settings());
-    if (isLeftOut(session.state.leftOut ?? [], { id, n })) return EXTRACTIVE;
+    if (isLeftOut(session.leftOut, { id, n })) return EXTRACTIVE;
     if (this.isFree(chosen)) return chosen;
     if (markOf(source) !== "" && session.message(id + n - 1).free) return EXTRACTIVE;
     await refresh(this.launch()).catch((error: unknown) => {
@@ -135,7 +137,7 @@ export class CompactorLineWriter implements LineWriter {
       room: Math.floor(windowBytes / 2),
       view: () => {
         const { session } = this.runtime;
-        const lines = linesWithout(session, session.state.leftOut ?? [], this.linesBefore(job, viewBytes));
+        const lines = linesWithout(session, session.leftOut, this.linesBefore(job, viewBytes));
         return viewParts(newestWithin(viewBytes, lines), FOR_COMPACTOR);
       },
       complete: (request) => this.completeOnceCached(model, info, request, job.signal),

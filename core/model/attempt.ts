@@ -8,7 +8,6 @@ import { formatCount, oneLine, sha256, startOf } from "../text.ts";
 import { abortable, withController } from "../world.ts";
 import type { Model } from "./choice.ts";
 import { failure, faultOf } from "./faults.ts";
-import { IdleTimer } from "./idle-timer.ts";
 import type { ModelRequest, Reply, ReplyStream, Usage } from "./provider.ts";
 import { priced } from "./usage.ts";
 
@@ -32,10 +31,11 @@ export function attempt(
 ): Promise<Reply> {
   return withController(signal, async (controller) => {
     const silence = failure("passing", `${model.name} sent nothing for ${config.idleSeconds} seconds.`);
-    const timer = new IdleTimer(world, config.idleSeconds * 1000, () => controller.abort(silence));
+    let stopTimer: (() => void) | undefined;
     const ifOpen = (action?: () => void): void => {
       if (controller.signal.aborted) return;
-      timer.restart();
+      stopTimer?.();
+      stopTimer = world.afterRunningFor(config.idleSeconds * 1000, () => controller.abort(silence));
       action?.();
     };
     const delta = (of: "text" | "thinking", text: string): void => {
@@ -71,7 +71,7 @@ export function attempt(
       if (retryAfterMs !== undefined) explained.retryAfterMs = Math.max(explained.retryAfterMs ?? 0, retryAfterMs);
       throw explained;
     } finally {
-      timer.stop();
+      stopTimer?.();
       controller.abort();
     }
   });

@@ -126,6 +126,8 @@ export interface ToolContext extends PluginContext {
   progress(text: string): void;
   /** Results are masked anyway. This is for a tool that shows part of a file, or saves text that holds masks. */
   secrets: Pick<Masker, "find" | "learn">;
+  /** Whether the mode and the overrides let that tool run unasked. Check it before showing what that tool would show. */
+  runsUnasked(tool: string): boolean;
 }
 
 export interface CoverContext extends PluginContext {

@@ -180,6 +180,10 @@ export class CallRunner {
         find: (text) => session.masker().find(text),
         learn: (path, text) => session.masker().learn(path, text),
       },
+      runsUnasked: (other) => {
+        const found = registry.find("tool", other)?.item;
+        return !!found && permissionOf(found, settingsOf(host, launch).mode, host.config).permission === "runs";
+      },
       progress: (text) => live.notify({ type: "progress", call: message.id, text: session.clean(String(text)) }),
     };
     const call = { name, input, effect: effectOf(tool), ...(tool.changes && { changes: tool.changes(input) }) };

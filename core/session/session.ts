@@ -2,6 +2,8 @@ import { AnnalError } from "../errors.ts";
 import { copyJson } from "../journal/event.ts";
 import { type Journal, READ_ONLY } from "../journal/journal.ts";
 import type { Signed } from "../journal/verify.ts";
+import type { LeftOut } from "../memory/left-out.ts";
+import { UnmarkedDemo } from "../memory/unmarked-demo.ts";
 import { Tree } from "../memory/tree.ts";
 import { type Choices, readSetAside, recordAdoption, withLimitsOf, writeSetAside } from "./adoption.ts";
 import {
@@ -40,6 +42,7 @@ export class Session {
   readonly onAppend = new Set<(event: SessionEvent) => void>();
   readonly onDurable = new Set<(event: SessionEvent, received: boolean) => void>();
   readonly tree: Tree = new Tree(this);
+  readonly unmarkedDemo: UnmarkedDemo;
   /** Whether a turn is running here, during which nothing can be received. */
   isBusy: () => boolean = () => false;
   /** Finds the secrets to mask. The free text of every body passes through it. */
@@ -58,6 +61,7 @@ export class Session {
     private projectKey = projectRoot && lastingKeyOf(projectRoot),
   ) {
     this.setAside = readSetAside(journal);
+    this.unmarkedDemo = new UnmarkedDemo(journal, () => this.state);
   }
 
   /** One that has no event 0 yet. */
@@ -67,6 +71,7 @@ export class Session {
 
   static async create(journal: Journal, body: Bodies["session.created"], projectRoot: string): Promise<Session> {
     const session = new Session(journal, INITIAL_STATE, projectRoot);
+    session.unmarkedDemo.ranges = [];
     session.append("session.created", body);
     await session.durable();
     await session.recordHead();
@@ -97,6 +102,11 @@ export class Session {
   get choices(): Choices {
     const { settings, providers, lastModel, modeLimit } = this.state;
     return this.setAside ? withLimitsOf(this.state, this.setAside) : { settings, providers, lastModel, modeLimit };
+  }
+
+  /** The messages that no model is shown. Use it, not `state.leftOut`. */
+  get leftOut(): LeftOut[] {
+    return [...(this.unmarkedDemo.ranges ?? []), ...(this.state.leftOut ?? [])];
   }
 
   markForeign(choices: Choices): void {

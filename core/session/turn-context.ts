@@ -89,6 +89,7 @@ export class TurnContext {
     const basis = this.readBasis();
     const model = this.chosenModel();
     const info = await model.describe();
+    if (!model.standIn) await this.host.session.unmarkedDemo.find();
     const { preamble, entries } = this.build(
       basis,
       this.host.planner.plan(this.sizesOf(basis, info), leftOutFor(this.host.session, model)),
@@ -112,6 +113,7 @@ export class TurnContext {
       throw new AnnalError("turn-failed", `This turn began with the demo; send the message again for ${model.name}.`);
     }
     const info = await abortable(model.describe(), this.signal);
+    if (!model.standIn) await abortable(this.host.session.unmarkedDemo.find(), this.signal);
     this.tendView(model, info);
 
     let context = await this.buildWhenReady(basis, model, info);

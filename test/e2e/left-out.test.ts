@@ -1,7 +1,8 @@
 // The demo, refusals, and what else a model is or is not shown.
-import { existsSync } from "node:fs";
+import { cpSync, existsSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect } from "chai";
+import { RELEASES } from "../compatibility/release.ts";
 import { call, calls } from "../support/anthropic-server.ts";
 import { Annal } from "../support/cli.ts";
 import { writeFiles } from "../support/scratch.ts";
@@ -51,6 +52,21 @@ describe("the demo", () => {
     expect(await annal.ok("zoom", "0", "1")).to.include("quince");
     for (const { seq } of await annal.json("inspect", "--type", "request", "--from", "30", "--limit", "2"))
       await annal.ok("inspect", "--request", String(seq));
+  });
+
+  it("is left out of a chat of the first release too, which did not mark its turns", async () => {
+    const { server, annal } = await served();
+    const release = join(RELEASES, "0.1.0");
+    const { session } = JSON.parse(readFileSync(join(release, "expected.json"), "utf8"));
+    cpSync(join(release, "home"), annal.home, { recursive: true });
+    for (const _ of [1, 2]) {
+      server.will(calls(call("zoom", { id: 0, n: 8 }), call("zoom", { id: 3, n: 1 })), "done");
+      await annal.ok("run", "--session", session, long("look back"));
+    }
+    expect(server.last.results[0]).to.include("Message number 0");
+    for (const { text } of server.requests) expect(text).not.to.match(/\[demo\]|\. is empty|user: list/);
+    expect(await annal.ok("zoom", "3", "1", "--session", session)).to.include("[demo]");
+    await annal.ok("verify", "--session", session);
   });
 });
 

@@ -147,6 +147,18 @@ describe("an override of a file tool", () => {
     expect(existsSync(join(annal.cwd, "added"))).to.equal(false);
   });
 
+  for (const override of ["deny", "ask"]) {
+    it(`\`${override} read\` keeps a failed edit from quoting the file`, async () => {
+      const { server, annal } = await served({ a: "the launch code is PRIVATE\n" });
+      await annal.ok("config", override, "read");
+      const change = { path: "a", old: "the launch code is ?", new: "x" };
+      server.will(calls(call("edit", change), call("patch", { changes: [{ action: "edit", ...change }] })));
+      await annal.ok("run", "go");
+      expect(server.last.results).to.have.length(2);
+      for (const result of server.last.results) expect(result).to.include("not found in a").and.not.include("PRIVATE");
+    });
+  }
+
   it("yields to a tool's own override when it is a pattern that matches both", async () => {
     const setup = await served();
     const tools = { "*": "deny", patch: "allow" };

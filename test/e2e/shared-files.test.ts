@@ -1,4 +1,5 @@
 // Several sessions and processes that change one project's files.
+import { execFileSync } from "node:child_process";
 import { linkSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect } from "chai";
@@ -51,6 +52,27 @@ describe("/undo after another session's edit", () => {
     await annal.pipe("/undo\n", "--plain", "--session", session!);
     expect(treeOf(annal.cwd)).to.have.keys("a.txt");
     await annal.pipe("/undo\n");
+    expect(treeOf(annal.cwd)).to.deep.equal({});
+  });
+
+  it("keeps the names sealed, follows the project through git init, and forgets a deleted session", async () => {
+    const annal = await chatThenRun();
+    const records = () => treeOf(join(annal.home, "edits"));
+    expect(JSON.stringify(records())).not.to.include(".txt");
+    execFileSync("git", ["init"], { cwd: annal.cwd, env: annal.env, stdio: "ignore" });
+    const { stdout, stderr } = await annal.pipe("/undo\n");
+    const [, session] = /latest edit, to b\.txt, .*`annal --session (\w+)`/.exec(stdout + stderr)!;
+    await annal.ok("delete", "--session", session!, "--yes");
+    expect(Object.keys(records())).to.have.length(1);
+    expect((await annal.pipe("/undo\n")).stdout).to.include("Removed a.txt");
+  });
+
+  it("does not name an edit of the chat that its fork has undone", async () => {
+    const { server, annal } = await served();
+    server.will(write("a.txt"), "Done.", write("b.txt"), "Done.");
+    await annal.pipe("write a\nwrite b\n");
+    await annal.ok("use", (await annal.json("fork")).session);
+    await annal.pipe("/undo\n/undo\n");
     expect(treeOf(annal.cwd)).to.deep.equal({});
   });
 

@@ -18,6 +18,10 @@ export class FakeWorld implements World {
     return () => void this.timers.delete(timer);
   }
 
+  afterRunningFor(delay: number, action: () => void) {
+    return this.after(delay, action);
+  }
+
   /** What each running timer was set to. */
   get delays() {
     return [...this.timers].map(({ delay }) => delay);

@@ -25,6 +25,11 @@ export class Draft {
 
   constructor(private readonly context: ToolContext) {}
 
+  /** Whether an error may tell the model what a file holds. */
+  get mayQuote(): boolean {
+    return this.context.runsUnasked("read");
+  }
+
   get files(): DraftFile[] {
     return [...this.byPath.values()];
   }

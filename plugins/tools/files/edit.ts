@@ -59,6 +59,7 @@ export async function planEdit(input: EditInput, draft: Draft): Promise<string> 
   const file = before.toString("latin1");
   const text = withLf(file);
   const starts = findAll(text, old);
+  if (starts.length === 0 && !draft.mayQuote) throw new Error(`old was not found in ${name}.`);
   if (starts.length === 0) throw noMatch(drafted, text, draft.masked(drafted).shown, input);
   if (!input.all) checkUnique(name, text, old, starts);
   checkSize(name, text.length + starts.length * (replacement.length - old.length));
