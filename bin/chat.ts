@@ -7,23 +7,30 @@ import { exportFromChat, exportsEnded } from "./chat-export.ts";
 import { whenStopped } from "./exit.ts";
 import type { ChatImports } from "./import/chat.ts";
 import type { Invocation } from "./invocation.ts";
-import { confirm, tell } from "./output.ts";
+import { ask, tell } from "./output.ts";
 import { historyOf, migrateHistory } from "./prompt-history.ts";
-import { trustProject } from "./setup/load.ts";
+import { lacksProjectLimits, namesOf, requireProjectLimits } from "./setup/configuration.ts";
+import { distrustProject, trustProject } from "./setup/load.ts";
 import { offerOfLeftChat } from "./projects.ts";
 
 /** Loaded at the first /import. */
 let imports: ChatImports | undefined;
 
 async function offerTrust(invocation: Invocation): Promise<void> {
-  const { untrusted } = (await invocation.setup()).configuration();
+  const configuration = (await invocation.setup()).configuration();
+  const { untrusted } = configuration;
   if (!untrusted || untrusted.state === "declined" || !process.stdin.isTTY || invocation.flags.yes) return;
   const what = untrusted.state === "changed" ? "has changed its Annal files" : "has Annal files of its own";
-  tell(
-    `This project ${what}, which can run any code as you:\n${untrusted.files.map((file) => `  ${file}`).join("\n")}`,
-  );
-  if (!(await confirm("Trust them?"))) return;
-  await trustProject(invocation.home, invocation.project);
+  const names = namesOf(untrusted).map((name) => `  ${name}`);
+  tell(`This project ${what}, which can run any code as you:\n${names.join("\n")}`);
+  // Giving up a project's limits takes a typed no, so there a bare Enter is no answer.
+  const { flags } = invocation.newLaunch();
+  const mustDecide = lacksProjectLimits(configuration, flags);
+  if (mustDecide) tell("No means working without them from now on, and without any mode or model that they set.");
+  const answer = await ask(`Trust them? ${mustDecide ? "[y/n]" : "[y/N]"}`);
+  if (/^y(es)?$/i.test(answer)) await trustProject(invocation.home, invocation.project);
+  else if (mustDecide && /^no?$/i.test(answer)) await distrustProject(invocation.home, invocation.project);
+  else return mustDecide ? requireProjectLimits(configuration, flags) : undefined;
   invocation.forgetSetup();
 }
 

@@ -42,7 +42,7 @@ function checkHome({ home: { path } }: Invocation): Verdict[] {
 
 async function checkConfiguration(invocation: Invocation): Promise<Verdict[]> {
   const setup = await invocation.setup();
-  const notices = noticesOf(setup);
+  const notices = noticesOf(setup, { withDeclined: true });
   const { untrusted, configFiles } = setup.configuration();
   const found = notices.map((text, at) =>
     untrusted && untrusted.state !== "changed" && at === notices.length - 1 ? warning(text) : problem(text),

@@ -28,6 +28,15 @@ import { adopt, type SessionChoice, type Workspace } from "./workspace.ts";
 
 const FRAME_MS = 25;
 
+async function untilAsked(client: Client): Promise<void> {
+  const asked = new Promise<void>((resolve) => {
+    client.subscribe((notification) => {
+      if (notification.type === "questions" && notification.questions.length > 0) resolve();
+    });
+  });
+  if ((await client.status()).questions.length === 0) await asked;
+}
+
 export class App implements Ui {
   look: Look;
   readonly keymap: Keymap;
@@ -184,11 +193,12 @@ export class App implements Ui {
     if (!this.windows.chat.pane.act(action)) this.perform(action);
   }
 
+  /** Work that waits for an answer is suspended, and asks again at the next opening. */
   async quitWhenDone(): Promise<void> {
     this.leaving = true;
     for (const { pane } of this.chats.all) await pane.forking?.ended;
     for (const { pane } of this.chats.all) await pane.sent;
-    await Promise.all(this.chats.all.map(({ client }) => client.idle()));
+    await Promise.all(this.chats.all.map(({ client }) => Promise.race([client.idle(), untilAsked(client)])));
     this.quitNow();
   }
 

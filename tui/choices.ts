@@ -20,6 +20,22 @@ const ANSWERING_COMMANDS = ["approve", "resolve", "answer"];
 export const NOT_AN_ANSWER =
   "That answered nothing. To choose, wait until the choices are shown, and use a choice's key or the arrows, then Enter.";
 
+const AGREEING_WORDS =
+  /\b(y|yes|yeah|yep|yup|ok|okay|sure|fine|alright|all right|of course|go( ahead| on| for it)?|(do|run|allow) (it|that)|please do|proceed|continue|approved?|allow|lgtm|(sounds|looks) good|that['’]?s (fine|ok|okay))\b|👍/gi;
+
+/** Whether the line says yes and nothing more, as "ok, go ahead" does. */
+function isAgreement(line: string): boolean {
+  const rest = line.replace(AGREEING_WORDS, "");
+  return rest !== line && /^[\s.,!]*$/.test(rest.replace(/\b(please|thanks|thank you|and|just|then)\b/gi, ""));
+}
+
+/** What to tell someone whose line was ignored at a question. */
+export function hintFor(question: Question, line: string): string {
+  const meant = question.kind === "approval" && isAgreement(line) ? "yes" : namedChoice(question, line);
+  const key = choicesOf(question).find(({ choice }) => choice === meant)?.key;
+  return key && key !== line.trim() ? `That answered nothing. For "${meant}", type ${key}, then Enter.` : NOT_AN_ANSWER;
+}
+
 function labelOf({ kind, rules = [] }: Question, choice: string): string {
   if (kind === "question") return choice;
   if (choice !== "always") return LABELS[choice] ?? choice;
@@ -49,22 +65,22 @@ export function isAnsweringCommand(line: string): boolean {
 
 /**
  * What a line means that a person enters at a question. It is `deliberate` if all of it was typed, not pasted, and after
- * the question could be read. Only then can it choose. A line that merely looks like a choice is `ignored`, and any other
- * words refuse an approval. An `ordinary` line is a command or a message, as it would be with no question open.
+ * the question could be read. Only then can it choose. A line that merely looks like a choice, or plainly agrees, is
+ * `ignored`. Other words refuse an approval, unless they were `begunBefore` it appeared. An `ordinary` line is a command
+ * or a message, as it would be with no question open.
  */
 export function meaningOf(
   question: Question,
   line: string,
-  deliberate: boolean,
+  { deliberate, begunBefore }: { deliberate: boolean; begunBefore: boolean },
   offered = choicesOf(question),
 ): Answer | "ignored" | "ordinary" {
   const chosen = deliberate ? offered.find(({ key }) => key !== "" && key === line) : undefined;
   if (chosen) return { choice: chosen.choice };
   if (isAnsweringCommand(line)) return deliberate ? "ordinary" : "ignored";
   const named = namedChoice(question, line);
-  if (question.kind === "approval" && named === "no") return { choice: "no" };
+  if (question.kind === "approval" && named === "no") return begunBefore ? "ordinary" : { choice: "no" };
   if (named !== undefined || !line.trim()) return "ignored";
-  return question.kind === "approval" && parseLine(line).type === "message"
-    ? { choice: "no", text: line.trim() }
-    : "ordinary";
+  if (question.kind !== "approval" || begunBefore || parseLine(line).type !== "message") return "ordinary";
+  return isAgreement(line) ? "ignored" : { choice: "no", text: line.trim() };
 }

@@ -10,6 +10,8 @@ export class TypingGuard {
   armed = false;
   /** The draft was begun while the guard was armed, and nothing was pasted into it. */
   deliberate = false;
+  /** The draft was begun before the question appeared, so it is not about the question. */
+  begunBefore = false;
   private arming: NodeJS.Timeout | undefined;
   private entering: NodeJS.Timeout | undefined;
 
@@ -35,6 +37,7 @@ export class TypingGuard {
   noteText(text: string, pasted: boolean, draft: string): boolean {
     const followsEnter = this.entering !== undefined;
     this.dropEnter();
+    if (draft === "") this.begunBefore = false;
     this.deliberate = !pasted && !followsEnter && (draft === "" ? this.armed : this.deliberate);
     if (!this.deliberate || (draft + text).length > 1) this.holdOff(true);
     return followsEnter;

@@ -2,7 +2,8 @@ import { describeTools, withRules } from "../../core/index.ts";
 import { describePlugins, describeToolList } from "../../tui/reports.ts";
 import { newPlugin } from "../new-plugin.ts";
 import { printResult } from "../output.ts";
-import { distrustProject, trustProject } from "../setup/load.ts";
+import { distrustProject, noticesOf, trustProject } from "../setup/load.ts";
+import { Trust } from "../setup/trust.ts";
 import type { CliCommand } from "./command.ts";
 
 export const trust: CliCommand<{ revoke?: boolean }> = {
@@ -15,11 +16,13 @@ export const trust: CliCommand<{ revoke?: boolean }> = {
       await distrustProject(home, project);
       return printResult(flags.json, { project, files: [] }, () => `${project} is not trusted now.`);
     }
+    const { removed } = new Trust(home, project).check();
     const files = await trustProject(home, project);
-    const summary =
-      files.length === 0
-        ? `${project} has no Annal configuration or plugins to trust.`
-        : `Trusted in ${project}, until they change:\n${files.map((file) => `  ${file}`).join("\n")}`;
+    const lines = [
+      ...(removed.length > 0 ? [`Annal goes on without what was removed: ${removed.join(", ")}`] : []),
+      ...(files.length > 0 ? [`Trusted in ${project}, until they change:`, ...files.map((file) => `  ${file}`)] : []),
+    ];
+    const summary = lines.join("\n") || `${project} has no Annal configuration or plugins to trust.`;
     await printResult(flags.json, { project, files }, () => summary);
   },
 };
@@ -32,9 +35,9 @@ export const plugins: CliCommand<{ action?: "new"; name?: string; project?: bool
   example: ["annal plugins new word-count", "Write ~/.annal/plugins/word-count.mjs, with a tool that works"],
   async action(invocation, { action, name, project }) {
     if (action === "new") return newPlugin(invocation, name, project);
-    await invocation.warnOfSetup();
-    const { registry } = await invocation.setup();
-    await printResult(invocation.flags.json, registry.describePlugins(), describePlugins);
+    const setup = await invocation.setup();
+    for (const notice of noticesOf(setup, { withDeclined: true })) invocation.warn(notice);
+    await printResult(invocation.flags.json, setup.registry.describePlugins(), describePlugins);
   },
 };
 

@@ -13,7 +13,7 @@ import { offerOfLeftChat } from "../projects.ts";
 const TITLE_LENGTH = 50;
 const NO_MODEL = new AnnalError(
   "config",
-  "No model is connected; run `annal login`, or set a key such as ANTHROPIC_API_KEY. --model demo tries Annal with none.",
+  "No model is connected; run `annal login`, set a key such as ANTHROPIC_API_KEY, or name a model with `annal config set model` or --model. --model demo tries Annal with none.",
 );
 
 interface RunFlags extends NewSession, PromptFlags {
@@ -30,6 +30,7 @@ async function openSession(
   const title = flags.title ?? excerpt((await invocation.mask())(prompt).trim(), TITLE_LENGTH);
   const setup = await invocation.setup();
   await setup.refresh(invocation.newLaunch());
+  await invocation.warnOfSetup();
   const { model } = { ...setup.configuration().config.settings, ...invocation.settings };
   const isNew = !continues || !invocation.chosen();
   if (isNew && !model && quietly(() => setup.models.automatic().standIn)) throw NO_MODEL;
@@ -116,7 +117,6 @@ export const run: CliCommand<RunFlags> = {
     const prompt = read.trim() ? read : "";
     if (!prompt && !continues) throw noPrompt();
     invocation.role = "run";
-    await invocation.warnOfSetup();
     const [client, status] = await openSession(invocation, flags, continues, prompt);
     const { session } = client;
     if (status.standIn) tell(DEMO_NOTICE);

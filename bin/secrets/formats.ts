@@ -25,6 +25,16 @@ const TOKEN = new RegExp(
   "g",
 );
 const AUTHORIZATION = /\b(?:Bearer|Authorization["']?: ["']?(?:Basic|Token)) ([\w.~+/-]{16,}=*)/gi;
+/** A sentence that gives a secret away, such as "the password for staging is …". */
+const STATED =
+  /(?:pass(?:word|wd|phrase|code)|secret|token|(?<!(?:public|primary|foreign|cache|sort) )key)(?: (?:for|of|to|on)(?: [\w.-]{1,40}){1,3})? (?:is|was)(?: now)?:? ["'`“‘]?([\w+/~!@#$%^&*=-]{8,4000})(?![\w+/~!@#$%^&*=(-]|\.\w)/gi;
+
+/** The sentence is a sign too, so a shorter value counts than would beside a name. */
+function looksGenerated(value: string): boolean {
+  const switches = value.match(/\d(?=[a-z])|[a-z](?=\d)/gi)?.length ?? 0;
+  const hasBothCases = /[a-z]/.test(value) && /[A-Z]/.test(value);
+  return looksRandom(value) || (switches >= 3 && (hasBothCases || /^[a-z\d]{10,}$/i.test(value)));
+}
 
 /** Private keys and URLs have their own code, which masks less of the text. A comment must not switch masking off. */
 const UNUSED_RULES = /-(privatekey|gcp|basicauth|database-connection-string|filter-comments)$/;
@@ -63,6 +73,9 @@ export function* findTokens(written: string): Generator<SecretSpan> {
   const text = written.replace(ESCAPE, (escape) => " ".repeat(escape.length));
   for (const { 0: whole, 1: token, index } of text.matchAll(AUTHORIZATION)) {
     if (looksRandom(token!)) yield { start: index + whole.length - token!.length, end: index + whole.length };
+  }
+  for (const { 0: whole, 1: value, index } of text.matchAll(STATED)) {
+    if (looksGenerated(value!)) yield { start: index + whole.length - value!.length, end: index + whole.length };
   }
   if (!LONG_RUN.test(text)) return;
   for (const { 0: token, index } of text.matchAll(TOKEN)) yield { start: index, end: index + token.length };

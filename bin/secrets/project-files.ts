@@ -2,7 +2,7 @@
 import { type Dirent, readdirSync, readFileSync, type Stats } from "node:fs";
 import { homedir } from "node:os";
 import { join } from "node:path";
-import { isEnvFile, isInside, isKeyFile, projectRootOf, statOf } from "../../core/index.ts";
+import { isEnvFile, isInside, isKeyFile, projectRootOf, quietly, statOf } from "../../core/index.ts";
 import { isLoginFile } from "./login-files.ts";
 
 /** Large, and not the user's own. */
@@ -32,7 +32,7 @@ export class ProjectFiles {
 
   add(cwd: string): void {
     if (this.tops.has(cwd)) return;
-    for (const top of [cwd, projectRootOf(cwd)]) {
+    for (const top of [cwd, quietly(() => projectRootOf(cwd)) ?? cwd]) {
       this.tops.add(top);
       if (!this.folders.has(top)) this.folders.set(top, undefined);
     }

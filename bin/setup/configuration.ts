@@ -15,6 +15,13 @@ const LIMITS = {
   model: /\bmodel["']?\s*:\s*["']?(?:ollama|compatible)\b/,
 };
 
+interface Untrusted {
+  state: Exclude<TrustState, "trusted">;
+  files: string[];
+  /** Those of `files` that no longer exist. */
+  removed: string[];
+}
+
 export interface Configuration {
   config: Config;
   credentialsFile: string;
@@ -25,7 +32,7 @@ export interface Configuration {
   /** All that the project's trusted configuration and plugins load. */
   trustedFiles: string[];
   /** The project's files that were passed over, or that changed, by their path from its root. */
-  untrusted?: { state: Exclude<TrustState, "trusted">; files: string[] };
+  untrusted?: Untrusted;
   /** Why a file of the project is not read, though it is meant as configuration. */
   unread?: string;
   /** The same for any two readings that would load the same plugins with the same options. */
@@ -59,7 +66,7 @@ export async function readConfiguration(home: Home, root: string): Promise<Confi
 
   const trust = new Trust(home, root);
   const inProject = pluginsIn(trust.pluginFolder);
-  const { state, files, changed } = trust.check();
+  const { state, files, changed, removed } = trust.check();
   files.forEach(watch);
   const projectFiles = state === "trusted" ? trust.configFiles : [];
   const projectConfig = await readConfig(projectFiles, home.path, (path) => trust.require(path));
@@ -94,7 +101,7 @@ export async function readConfiguration(home: Home, root: string): Promise<Confi
     plugins,
     trust,
     trustedFiles: state === "trusted" ? files : [],
-    untrusted: isWhole ? undefined : { state, files: passedOver.map((path) => relative(root, path)) },
+    untrusted: isWhole ? undefined : { state, files: passedOver.map((path) => relative(root, path)), removed },
     unread,
     pluginsDigest: sha256(JSON.stringify([described, config.pluginOptions])),
     isStale: () =>
@@ -103,15 +110,29 @@ export async function readConfiguration(home: Home, root: string): Promise<Confi
   };
 }
 
-/** Throws if a turn would run without limits that the project's files set, or may set. */
-export function requireProjectLimits({ untrusted, unread, trust }: Configuration, flags: Launch["flags"]): void {
-  if (untrusted?.state === "declined") return;
-  if (unread) throw new AnnalError("config", unread);
-  if (!untrusted) return;
+/** Whether a turn would run without limits that the project's untrusted files set, or may set. */
+export function lacksProjectLimits({ untrusted, trust }: Configuration, flags: Launch["flags"]): boolean {
   const isLost = ([name, pattern]: [string, RegExp]): boolean =>
     !(name in flags) && trust.configFiles.some((path) => pattern.test(readFileSync(path, "utf8")));
-  if (untrusted.state === "untrusted" && !Object.entries(LIMITS).some(isLost)) return;
+  return untrusted?.state === "changed" || (untrusted?.state === "untrusted" && Object.entries(LIMITS).some(isLost));
+}
+
+/** The untrusted files' names, each marked if it is gone. */
+export function namesOf({ files, removed }: Untrusted): string[] {
+  return files.map((file) => (removed.includes(file) ? `${file}, removed` : file));
+}
+
+/** Throws if the project's limits are lacking, or its configuration cannot be read. */
+export function requireProjectLimits(configuration: Configuration, flags: Launch["flags"]): void {
+  const { untrusted, unread } = configuration;
+  if (unread && untrusted?.state !== "declined") throw new AnnalError("config", unread);
+  if (!untrusted || !lacksProjectLimits(configuration, flags)) return;
+  const trust = "`annal trust` (in a chat, `!annal trust`)";
+  if (untrusted.removed.length === untrusted.files.length) {
+    const cause = `Annal files that you trusted were removed from this project (${untrusted.files.join(", ")})`;
+    throw new AnnalError("config", `${cause}; put them back, or go on without them after ${trust}.`);
+  }
   const why = untrusted.state === "changed" ? "changed since you trusted them" : "set limits, and are not trusted";
-  const ways = "read them and run `annal trust`, or work without them after `annal trust --revoke`";
-  throw new AnnalError("config", `This project's Annal files ${why} (${untrusted.files.join(", ")}); ${ways}.`);
+  const ways = `read them and run ${trust}, or work without them after \`annal trust --revoke\``;
+  throw new AnnalError("config", `This project's Annal files ${why} (${namesOf(untrusted).join("; ")}); ${ways}.`);
 }

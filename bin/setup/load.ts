@@ -1,4 +1,5 @@
 // What a process loads for its sessions: each terminal's configuration, and one set of plugins.
+import { existsSync } from "node:fs";
 import {
   AnnalError,
   type Home,
@@ -14,7 +15,7 @@ import { readConfig } from "../config/files.ts";
 import { Credentials } from "../models/credentials.ts";
 import { Secrets } from "../secrets/secrets.ts";
 import { Models } from "../models/models.ts";
-import { type Configuration, readConfiguration, requireProjectLimits } from "./configuration.ts";
+import { type Configuration, namesOf, readConfiguration, requireProjectLimits } from "./configuration.ts";
 import { pluginsListedBy } from "./discovery.ts";
 import { currentTerminal, inTerminal, OWN_ENVIRONMENT, type Terminal } from "./environment.ts";
 import { loadPlugins } from "./plugins.ts";
@@ -73,7 +74,11 @@ export async function loadSetup({ home, project, builtIns, tell = () => {} }: Se
     loadedPlugins = read.pluginsDigest;
   }
 
-  async function refresh(flags: Launch["flags"]): Promise<void> {
+  async function refresh({ cwd, flags }: Launch): Promise<void> {
+    if (!existsSync(cwd)) {
+      const way = "put it back, or quit and start Annal where the project is now";
+      throw new AnnalError("config", `The working directory ${cwd} was moved or removed; ${way}.`);
+    }
     const terminal = currentTerminal();
     const known = terminal ? others.get(terminal) : own;
     const read = known && !known.isStale() ? known : await reread();
@@ -106,7 +111,7 @@ export async function loadSetup({ home, project, builtIns, tell = () => {} }: Se
       if (!terminals.has(key)) terminals.set(key, terminalOf(launch));
       return inTerminal(terminals.get(key), work);
     },
-    refresh: ({ flags }) => inOrder(() => refresh(flags)),
+    refresh: (launch) => inOrder(() => refresh(launch)),
     reload: () =>
       inOrder(async () => {
         await replacePlugins(await inTerminal(undefined, reread));
@@ -116,15 +121,15 @@ export async function loadSetup({ home, project, builtIns, tell = () => {} }: Se
   return setup;
 }
 
-/** What was passed over, and why. */
-export function noticesOf({ registry, configuration }: LoadedSetup): string[] {
+/** What was passed over, and why. Files that the user chose to work without are named only `withDeclined`. */
+export function noticesOf({ registry, configuration }: LoadedSetup, { withDeclined = false } = {}): string[] {
   const { untrusted, unread } = configuration();
   const problems = [...registry.describePlugins().flatMap(({ problem }) => problem ?? []), ...(unread ? [unread] : [])];
-  if (!untrusted) return problems;
+  if (!untrusted || (untrusted.state === "declined" && !withDeclined)) return problems;
   const why = untrusted.state === "changed" ? "changed since you trusted them" : "are not trusted";
   return [
     ...problems,
-    `This project's Annal files ${why}, and are not used (${untrusted.files.join(", ")}); see \`annal trust\`.`,
+    `This project's Annal files ${why}, and are not used (${namesOf(untrusted).join("; ")}); see \`annal trust\`.`,
   ];
 }
 

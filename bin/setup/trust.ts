@@ -52,14 +52,18 @@ export class Trust {
     this.pluginFolder = exists && realpathSync(join(root, ".annal")) !== home.path ? folder : undefined;
   }
 
-  /** `files` are those that trust covers, and `changed` those of them that are new, gone or different. */
-  check(): { state: TrustState; files: string[]; changed: string[] } {
+  /**
+   * `files` are those that trust covers, and `changed` those of them that are new, gone or different.
+   * `removed` names those that are gone, by their path from the root.
+   */
+  check(): { state: TrustState; files: string[]; changed: string[]; removed: string[] } {
     const trusted = this.recorded();
-    if (!trusted) return { state: trusted === null ? "declined" : "untrusted", files: [], changed: [] };
+    if (!trusted) return { state: trusted === null ? "declined" : "untrusted", files: [], changed: [], removed: [] };
     const recorded = Object.keys(trusted).map((path) => join(this.root, path));
     const files = withImports([...this.ownFiles(), ...recorded], this.root);
     const changed = files.filter((path) => !this.matches(trusted, path));
-    return { state: changed.length > 0 ? "changed" : "trusted", files, changed };
+    const removed = changed.filter((path) => !statOf(path)).map((path) => relative(this.root, path));
+    return { state: changed.length > 0 ? "changed" : "trusted", files, changed, removed };
   }
 
   /** Call it right before evaluating a file. */

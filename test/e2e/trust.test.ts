@@ -5,6 +5,7 @@ import { call } from "../support/anthropic-server.ts";
 import { localAndCloud } from "../support/local-model.ts";
 import { writeFiles } from "../support/scratch.ts";
 import { served } from "../support/served.ts";
+import { TestTerminal } from "../support/terminal.ts";
 
 const LIMITS = { ".annalrc.json": '{"model": "ollama/m", "mode": "plan"}' };
 
@@ -18,13 +19,36 @@ describe("a project's limits", () => {
       lapse(join(annal.cwd, ".annalrc.json"));
       const { status, stderr } = await annal.run("run", "hi");
       expect(status).to.equal(1);
-      expect(stderr).to.include("changed since you trusted them (.annalrc.json)");
+      const cause = name === "changed" ? "changed since you trusted them" : "were removed from this project";
+      expect(stderr).to.include(`${cause} (.annalrc.json)`).and.include("`!annal trust`").and.not.include("not used");
       await annal.pipe("hi\n", "--plain");
       expect(cloud.requests).to.deep.equal([]);
       await annal.ok("trust", "--revoke");
-      expect(await annal.ok("run", "hi")).to.equal("ok\n");
+      const after = await annal.run("run", "hi");
+      expect(after.stdout).to.equal("ok\n");
+      expect(after.stderr).not.to.include("trust");
     });
   }
+
+  it("are given up by a typed no at the question, but not by Enter alone", async () => {
+    const { annal } = await localAndCloud(LIMITS);
+    for (const answer of ["", "n"]) {
+      const terminal = new TestTerminal(annal);
+      await terminal.shows("No means working without them", "Trust them? [y/n]");
+      terminal.send(answer);
+      if (answer) await terminal.shows("Say what to do").then(() => terminal.quit());
+      else expect(await terminal.exited()).to.include({ exitCode: 1 });
+    }
+    expect(await annal.ok("run", "hi")).to.equal("ok\n");
+    expect((await annal.run("plugins")).stderr).to.include("are not trusted");
+  });
+
+  it("are said to be gone by `annal trust`, once their file is removed", async () => {
+    const { annal } = await localAndCloud(LIMITS);
+    await annal.ok("trust");
+    rmSync(join(annal.cwd, ".annalrc.json"));
+    expect(await annal.ok("trust")).to.equal("Annal goes on without what was removed: .annalrc.json\n");
+  });
 
   it("stop a run before they were ever trusted", async () => {
     const { annal, cloud } = await localAndCloud(LIMITS);

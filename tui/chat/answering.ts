@@ -1,6 +1,6 @@
 // What typing does while a question is open in a chat.
 import type { Answer } from "../../core/index.ts";
-import { isAnsweringCommand, meaningOf, NOT_AN_ANSWER } from "../choices.ts";
+import { hintFor, isAnsweringCommand, meaningOf } from "../choices.ts";
 import type { Action } from "../keys.ts";
 import type { Ui } from "../panes/pane.ts";
 import type { ChatPane } from "./chat-pane.ts";
@@ -42,11 +42,11 @@ function send(ui: Ui, pane: ChatPane, prompt: QuestionPrompt): void {
   // `/a` and Enter completes the command, but does not yet approve.
   if (isAnsweringCommand(line) && line.trim() !== typed.trim()) return;
 
-  const meaning = meaningOf(prompt.question, line, guard.deliberate, prompt.choices);
+  const meaning = meaningOf(prompt.question, line, guard, prompt.choices);
   if (meaning === "ignored") {
     composer.shelve();
     guard.holdOff(true);
-    pane.feed.transcript.note({ level: "info", text: NOT_AN_ANSWER });
+    pane.feed.transcript.note({ level: "info", text: hintFor(prompt.question, line) });
   } else if (meaning === "ordinary") {
     if (isAnsweringCommand(line)) guard.afterEnter(() => pane.enter(composer.take()));
     else if (!pane.holdsMessage) pane.enter(composer.take());

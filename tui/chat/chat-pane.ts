@@ -239,7 +239,7 @@ export class ChatPane implements Pane {
   private followQuestion(focused: boolean): void {
     this.showQuestion();
     if (!focused || this.overlay) return this.prompt?.blur();
-    if (this.prompt && this.composer.empty) this.prompt.guard.deliberate = false;
+    if (this.prompt && this.composer.empty) Object.assign(this.prompt.guard, { deliberate: false, begunBefore: false });
     this.prompt?.guard.watch(!this.composer.empty);
   }
 
@@ -253,6 +253,7 @@ export class ChatPane implements Pane {
       new QuestionPrompt(this.ui, question, async (answer) =>
         own ? own.settle(answer.choice) : feed.client.answer({ question: question.id, ...answer }),
       );
+    if (this.prompt) this.prompt.guard.begunBefore = !this.composer.empty;
   }
 
   private startForking(): void {

@@ -1,5 +1,5 @@
 import type { Answer, Question } from "../../core/index.ts";
-import { type Choice, choicesOf } from "../choices.ts";
+import { type Choice, choicesOf, meaningOf } from "../choices.ts";
 import { plural } from "../format.ts";
 import type { Action } from "../keys.ts";
 import { clamp } from "../layout.ts";
@@ -124,7 +124,9 @@ export class QuestionPrompt {
     const choose = { key: "↓ or its key, then Enter", does: "choose" };
     if (this.question.kind !== "approval") return [choose];
     if (!draft) return [choose, { key: "words", does: "refuse" }];
-    return parseLine(draft).type === "message" ? [["send", "refuse with this reason"], choose] : [choose];
+    const meaning = meaningOf(this.question, draft, this.guard, this.choices);
+    if (typeof meaning === "object") return [["send", "refuse with this reason"], choose];
+    return meaning === "ordinary" && parseLine(draft).type === "message" ? [["send", "queue"], choose] : [choose];
   }
 
   /** The choice that Enter would give. */

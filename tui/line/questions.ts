@@ -1,5 +1,5 @@
 import { type Answer, type Client, messageOf, oneLine, type Question } from "../../core/index.ts";
-import { choicesOf, meaningOf, namedChoice, NOT_AN_ANSWER } from "../choices.ts";
+import { choicesOf, hintFor, meaningOf, namedChoice } from "../choices.ts";
 import { escapePaste } from "../parse-line.ts";
 import { reveal } from "../text/sanitize.ts";
 import { readAnswer, withTerminal } from "./read-answer.ts";
@@ -73,7 +73,7 @@ export function askPerson(
     if (!signal?.aborted) tell(describeSubject(question));
     for (let wasTyping = false; !signal?.aborted; wasTyping = true) {
       const draft = listener.draft?.();
-      const { text, deliberate, endedBy } = await readAnswer({
+      const { text, deliberate, begunBefore, endedBy } = await readAnswer({
         prompt,
         keys,
         takesWords: true,
@@ -86,10 +86,13 @@ export function askPerson(
         return endedBy;
       }
       const line = escapePaste(text);
-      const meaning = meaningOf(question, line, deliberate);
+      const meaning = meaningOf(question, line, {
+        deliberate,
+        begunBefore: begunBefore && listener.enter !== undefined,
+      });
       if (typeof meaning === "object") return meaning;
       if (meaning === "ordinary" && listener.enter) listener.enter(line);
-      else tell(NOT_AN_ANSWER);
+      else tell(hintFor(question, line));
     }
     return "signal";
   });

@@ -7,6 +7,8 @@ import { sanitize } from "../text/sanitize.ts";
 import { TypingGuard } from "../typing-guard.ts";
 
 const [MARK_PASTES, UNMARK_PASTES] = ["\x1b[?2004h", "\x1b[?2004l"];
+/** What was typed before raw mode began arrives within this time. */
+const TYPED_AHEAD_MS = 30;
 
 interface Asking {
   /** Printed once typing can answer. */
@@ -26,6 +28,7 @@ export interface Typed {
   text: string;
   /** As `TypingGuard` judges it. */
   deliberate: boolean;
+  begunBefore: boolean;
   endedBy: "enter" | "escape" | "end-of-input" | "signal";
 }
 
@@ -49,6 +52,7 @@ class AnswerReader {
   private draft: string;
   private prompted = false;
   private ended = false;
+  private takesTypedAhead = false;
 
   constructor(
     private readonly asking: Asking,
@@ -63,6 +67,10 @@ class AnswerReader {
     process.on("exit", this.unmarkPastes);
     asking.signal?.addEventListener("abort", this.onAbort);
     if (this.marksPastes) write(MARK_PASTES);
+    this.guard.begunBefore = this.draft !== "";
+    this.takesTypedAhead = !asking.wasTyping;
+    // Waiting input is read between the timer and the immediate, however late the timer is.
+    setTimeout(() => setImmediate(() => (this.takesTypedAhead = false)), TYPED_AHEAD_MS);
     this.guard.watch(asking.wasTyping === true || this.draft !== "");
   }
 
@@ -85,6 +93,7 @@ class AnswerReader {
   private type(text: string, pasted: boolean): void {
     if (this.asking.takesWords) this.showPrompt();
     const followsEnter = this.guard.noteText(text, pasted, this.draft);
+    if (this.takesTypedAhead) this.guard.begunBefore = true;
     this.append(followsEnter ? `\n${text}` : text);
   }
 
@@ -131,7 +140,7 @@ class AnswerReader {
   }
 
   private end(endedBy: Typed["endedBy"]): void {
-    const { deliberate } = this.guard;
+    const { deliberate, begunBefore } = this.guard;
     this.ended = true;
     this.guard.stop();
     clearTimeout(this.flushTimer);
@@ -141,12 +150,13 @@ class AnswerReader {
     process.stdin.off("data", this.onData).off("end", this.onEnd).setRawMode(false);
     if (process.stdin.listenerCount("data") === 0) process.stdin.pause();
     if (this.prompted) write("\n");
-    this.resolve({ text: this.draft, deliberate, endedBy });
+    this.resolve({ text: this.draft, deliberate, begunBefore, endedBy });
   }
 }
 
 export function readAnswer(asking: Asking): Promise<Typed> {
-  if (process.stdin.readableEnded) return Promise.resolve({ text: "", deliberate: false, endedBy: "end-of-input" });
+  if (process.stdin.readableEnded)
+    return Promise.resolve({ text: "", deliberate: false, begunBefore: false, endedBy: "end-of-input" });
   return new Promise((resolve) => new AnswerReader(asking, resolve).start());
 }
 

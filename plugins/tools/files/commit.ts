@@ -1,6 +1,6 @@
 // Takes a change through its stages: noted in the session's store, logged in the home, made on disk, and recorded.
 import { relative } from "node:path";
-import { messageOf, oneLine, type PluginContext, startOf } from "../../../core/index.ts";
+import { messageOf, oneLine, type PluginContext, projectRootOf, startOf, worktreeKeyOf } from "../../../core/index.ts";
 import type { Content, FileChange } from "./content.ts";
 import { listNames } from "./place.ts";
 import { History, type Intent } from "./history.ts";
@@ -55,7 +55,9 @@ async function commitLocked(
   const { session, store } = root;
   const [history, logs] = [new History(store), new Logs(context.home)];
   const batch = await planBatch({ id: newBatchId(session), directory: context.cwd }, changes, spareFolders);
-  await history.begin({ ...intent, id: batch.id, directory: batch.directory, made: batch.made }, changes);
+  const projectRoot = projectRootOf(context.cwd);
+  const worktree = { root: projectRoot, key: worktreeKeyOf(projectRoot) };
+  await history.begin({ ...intent, id: batch.id, directory: batch.directory, worktree, made: batch.made }, changes);
   const { outcome, cause } = await carryOut(batch, changes, logs, context.signal);
   await clearAway(batch);
   await conclude(root, batch.id, outcome);

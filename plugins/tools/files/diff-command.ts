@@ -3,6 +3,7 @@ import type { Content, FileChange } from "./content.ts";
 import { diffOfChanges } from "./diff.ts";
 import { settle } from "./recovery.ts";
 import { exclusively } from "./locks.ts";
+import { followMove } from "./follow-move.ts";
 import { History } from "./history.ts";
 import { joined, whyNoEdits } from "./stacks.ts";
 
@@ -40,10 +41,11 @@ async function nothingToShow({ store }: PluginContext): Promise<string> {
   return stacks.done.length > 0 ? "The file edits that are kept add up to no change." : whyNoEdits(stacks, "show");
 }
 
-async function printEdits({ store, cwd }: PluginContext, all: boolean): Promise<string | undefined> {
+async function printEdits(context: PluginContext, all: boolean): Promise<string | undefined> {
+  const { store, cwd } = context;
   const history = new History(store);
   const entries = (await history.stacks()).done.slice(all ? 0 : -1);
-  const files = joined(entries.flatMap((entry) => entry.files));
+  const files = joined(entries.flatMap((entry) => (followMove(entry, context) ?? entry).files));
   if (files.length === 0) return undefined;
   const changes: FileChange<Content>[] = [];
   for (const change of files.toSorted(byPath)) changes.push(await history.withBytes(change));

@@ -1,5 +1,6 @@
 // The turns that can be undone and redone, and what each batch makes of them.
-import { formatCount } from "../../../core/index.ts";
+import { join, relative } from "node:path";
+import { formatCount, isInside } from "../../../core/index.ts";
 import type { Outcome } from "./batch-log.ts";
 import { changesSomething, type FileChange, sidesOf } from "./content.ts";
 
@@ -15,6 +16,8 @@ export type Entry = {
   /** The start of the user's message. */
   title: string;
   directory: string;
+  /** The root and the key of the worktree that they were made in. The first release kept none. */
+  worktree?: { root: string; key: string };
   /** In order. A file is here more than once if something else changed it in between. */
   files: FileChange[];
   /** The folders that were made for them. */
@@ -46,9 +49,16 @@ export function joined(changes: FileChange[]): FileChange[] {
   return all.filter(changesSomething);
 }
 
+/** The entry with its paths as they are after its project has moved. */
+export function moved(entry: Entry, oldRoot: string, newRoot: string): Entry {
+  const move = (path: string): string => (isInside(oldRoot, path) ? join(newRoot, relative(oldRoot, path)) : path);
+  const files = entry.files.map((file) => ({ ...file, path: move(file.path), from: file.from && move(file.from) }));
+  return { ...entry, directory: move(entry.directory), files, made: entry.made.map(move) };
+}
+
 export function withOutcome(stacks: Stacks, batch: Entry & { kind: Cause }, { applied, standing }: Outcome): Stacks {
-  const { id, kind, turn, title, directory, made } = batch;
-  const entry: Entry = { id, turn, title, directory, made, files: standing.map((at) => batch.files[at]!) };
+  const { id, kind, turn, title, directory, worktree, made } = batch;
+  const entry: Entry = { id, turn, title, directory, worktree, made, files: standing.map((at) => batch.files[at]!) };
   const others = (entries: Entry[]): Entry[] => entries.filter((each) => each.turn !== turn);
   const adding = (entries: Entry[], last: Entry): Entry[] => [
     ...others(entries),
@@ -59,7 +69,10 @@ export function withOutcome(stacks: Stacks, batch: Entry & { kind: Cause }, { ap
   if (kind === "redo") return { ...stacks, done: adding(stacks.done, entry), undone: others(stacks.undone) };
   if (standing.length === 0 || turn === stacks.tooLarge) return stacks;
 
-  const earlier = stacks.done.find((each) => each.turn === turn);
+  let earlier = stacks.done.find((each) => each.turn === turn);
+  // The project may have moved while the turn was suspended.
+  if (worktree && earlier?.worktree?.key === worktree.key)
+    earlier = moved(earlier, earlier.worktree.root, worktree.root);
   const files = joined([...(earlier?.files ?? []), ...entry.files]);
   const whole = { ...entry, files, made: [...new Set([...(earlier?.made ?? []), ...made])] };
   return { ...stacks, done: adding(stacks.done, whole), undone: [] };

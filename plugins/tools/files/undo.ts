@@ -8,6 +8,7 @@ import { commit } from "./commit.ts";
 import { exclusively } from "./locks.ts";
 import { type LaterEdit, laterEdit } from "./project-edits.ts";
 import { settle } from "./recovery.ts";
+import { followMove } from "./follow-move.ts";
 import { History } from "./history.ts";
 import { planReversal, type Reversal } from "./reversal.ts";
 import { type Entry, whyNoEdits } from "./stacks.ts";
@@ -78,7 +79,12 @@ async function reverseLatest(
   }
   const history = new History(context.store);
   const stacks = await history.stacks();
-  const entry = (direction === "undo" ? stacks.done : stacks.undone).at(-1);
+  const latest = (direction === "undo" ? stacks.done : stacks.undone).at(-1);
+  const entry = latest && followMove(latest, context);
+  if (latest && !entry) {
+    const cause = `Those edits were made in a repository that is no longer at ${latest.directory}`;
+    throw new AnnalError("usage", `${cause}; start Annal where it is now to ${direction} them.`);
+  }
   const later = direction === "undo" ? laterEdit(context, stacks.done) : undefined;
   if (!entry && later) return `No file was changed. ${later.description}`;
   if (!entry) return direction === "undo" ? whyNoEdits(stacks, "undo") : "There is nothing to redo.";

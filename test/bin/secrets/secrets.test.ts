@@ -83,6 +83,17 @@ describe("a secret of a known form", () => {
     }
   });
 
+  it("is seen in a sentence that gives it away", () => {
+    const { mask } = project();
+    expect(mask("my db password is Xk29fjqLm03z.")).to.equal("my db password is #.");
+    expect(mask("the key is 9f86d081884c7d659a2feaa0c55ad015")).to.equal("the key is #");
+    expect(mask('The token for the staging API is "a8Fk2Lq9", ok?')).to.equal(
+      'The token for the staging API is "#", ok?',
+    );
+    const plain = "the password is incorrect, the key is ed25519-sha512, the cache key is 9f86d081884c7d65";
+    expect(mask(plain)).to.equal(plain);
+  });
+
   it("is not seen in ordinary text", () => {
     const text = [
       `commit ${noise("p", 40, "hex")}`,

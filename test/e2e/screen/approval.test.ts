@@ -54,7 +54,7 @@ describe("approval on the screen", () => {
     }
     await terminal.shows("[1] yes");
     terminal.paste("y");
-    await terminal.shows("refuse with this reason", " 1  yes");
+    await terminal.shows(" 1  yes");
     expect(terminal.text.match(/y{2,}/g)!.join("")).to.have.length(typed + 1);
     expect(existsSync(join(annal.cwd, "a"))).to.equal(false);
 
@@ -102,6 +102,55 @@ describe("approval on the screen", () => {
     expect(readdirSync(annal.cwd)).to.deep.equal([]);
     terminal.type(KEYS.enter);
     await terminal.shows("✓ shell touch a");
+  });
+
+  it("queues a draft that was begun before it, and stays open after plain agreement", async () => {
+    const { server, annal } = await served();
+    server.will(shell("touch a"), "Done.", "Done.");
+    const terminal = await TestTerminal.open(annal);
+    terminal.type("go", KEYS.enter, "and then");
+    await terminal.shows("[1] yes", "› and then");
+    terminal.send(" the docs");
+    await terminal.hides("› and then");
+    terminal.send("ok, go ahead");
+    await terminal.shows("type 1, then Enter", "[1] yes");
+    expect(readdirSync(annal.cwd)).to.deep.equal([]);
+    await terminal.choose("yes");
+    await terminal.shows("✓ shell touch a", "Done.", "┃ and then the docs");
+  });
+
+  it("queues such a draft in line mode too", async () => {
+    const { server, annal } = await served();
+    const terminal = new TestTerminal(annal, { args: ["--plain"] });
+    const afterTyping = async () => {
+      terminal.type("and then");
+      await terminal.shows("and then");
+      return shell("touch a");
+    };
+    server.will(afterTyping, "Done.", "Done.");
+    await terminal.shows("/help lists");
+    terminal.send("go");
+    await terminal.shows("words to refuse with: and then");
+    terminal.send(" the docs");
+    await terminal.shows(/the docs[^]*words to refuse with:/);
+    terminal.send("y");
+    await terminal.shows(/type 1, then Enter[^]*words to refuse with:/);
+    terminal.send("1");
+    await terminal.shows("Done.");
+    expect(readdirSync(annal.cwd)).to.deep.equal(["a"]);
+    expect(JSON.stringify(server.requests)).to.include("and then the docs");
+  });
+
+  it("is left open by Ctrl+D, which quits", async () => {
+    const { server, annal } = await served();
+    server.will(shell("touch a"));
+    const terminal = await TestTerminal.open(annal);
+    terminal.send("go");
+    await terminal.shows("[1] yes");
+    terminal.type(ctrl("d"));
+    expect(await terminal.exited()).to.include({ exitCode: 0 });
+    await (await TestTerminal.open(annal)).shows("Allow shell?", "[1] yes");
+    expect(readdirSync(annal.cwd)).to.deep.equal([]);
   });
 
   it("takes /deny", async () => {

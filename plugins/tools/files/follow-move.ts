@@ -1,0 +1,16 @@
+import { Home, isInside, type PluginContext, projectRootOf, worktreeKeyOf } from "../../../core/index.ts";
+import { type Entry, moved } from "./stacks.ts";
+
+/** The entry with the paths that its project has now. Undefined if its repository has left for an unknown place. */
+export function followMove(entry: Entry, { cwd, home }: PluginContext): Entry | undefined {
+  const { projects } = new Home(home);
+  const { directory, worktree } = entry;
+  const record =
+    (worktree && projects.find(worktree.key)) ??
+    projects.all().find(({ was }) => was && (worktree ? was === worktree.key : isInside(was, directory)));
+  const [oldRoot, key] = [worktree?.root ?? record?.was, record?.project ?? worktree?.key];
+  // Outside git a project is known only by its path.
+  if (oldRoot === undefined || key === oldRoot) return entry;
+  const root = [projectRootOf(cwd), record?.path ?? oldRoot].find((path) => worktreeKeyOf(path) === key);
+  return root === undefined ? undefined : moved(entry, oldRoot, root);
+}
