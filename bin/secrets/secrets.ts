@@ -89,7 +89,7 @@ export class Secrets {
     this.addVariable(name, value);
     if (value.includes("://")) return this.addTokensOfUrl(value);
     if (isSecretName(name) || isHarmless(value) || isPlainName(name)) return;
-    if (value.split(/[\s.,]/).some(looksRandom)) this.addSecret(name, value);
+    if (value.includes("\n") || value.split(/[\s.,]/).some(looksRandom)) this.addSecret(name, value);
     else if (!isOrdinary(value) && !SETTING.test(value)) this.addBesideName(name, value);
   }
 

@@ -49,6 +49,17 @@ describe("the file tools, through the built program", () => {
     expect(bytes("Note at 9.41 AM.txt")).to.equal("one");
   });
 
+  it("read a path as a user typed it, and find a letter in a file that is not UTF-8", async () => {
+    const { texts } = await project({
+      "src/a b.ts": "plain",
+      "@src/c": "scoped",
+      "old.txt": Buffer.from("caf\xe9", "latin1"),
+    });
+    const paths = ["@src/a b.ts", '"src/a b.ts"', "src/a\\ b.ts", "@src/c"];
+    const results = await texts(...paths.map((path): any => ["read", { path }]), ["grep", { pattern: "café" }]);
+    expect(results).to.eql(["1\tplain", "1\tplain", "1\tplain", "1\tscoped", "old.txt:1:café"]);
+  });
+
   it("search by a glob however it is anchored, and say why no file was searched", async () => {
     const files = { "src/a.ts": "x", "app/[id]/b.ts": "x", "out/c.js": "x", ".gitignore": "out\n" };
     const { annal, texts } = await project(files);

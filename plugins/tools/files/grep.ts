@@ -47,7 +47,7 @@ export const grep: Tool<GrepInput> = {
   run: (input, context) => atSearchPlace(input, context, (place, glob) => searchIn(place, { ...input, glob }, context)),
 };
 
-async function searchIn(place: Place, input: GrepInput, context: ToolContext): Promise<string> {
+async function searchIn(place: Place, input: GrepInput, context: ToolContext, encoding = "auto"): Promise<string> {
   const isFolder = existing(place).isDirectory();
   if (!isFolder) regularFile(place);
   if (!isFolder && holdsSecrets(place.path)) {
@@ -56,7 +56,10 @@ async function searchIn(place: Place, input: GrepInput, context: ToolContext): P
   const folder = isFolder ? place.path : dirname(place.path);
   const glob = isFolder ? input.glob : undefined;
   const search = new Ripgrep({ folder, own: place.own, glob, signal: context.signal });
-  const output = search.records([...flagsFor(input), isFolder ? "." : `./${basename(place.path)}`], "\n");
+  const output = search.records(
+    [`--encoding=${encoding}`, ...flagsFor(input), isFolder ? "." : `./${basename(place.path)}`],
+    "\n",
+  );
 
   const page = new Page(context);
   const nameOf = (file: string): string => nameIn(context.cwd, join(folder, file));
@@ -71,6 +74,8 @@ async function searchIn(place: Place, input: GrepInput, context: ToolContext): P
     return page.print("There is more; narrow the pattern, the path or the glob.");
   }
   if (page.lines.length > 0) return page.print(...search.notes);
+  // A file that is not UTF-8 stores such a letter as another byte.
+  if (encoding === "auto" && /[\u00c0-\u00ff]/.test(input.pattern)) return searchIn(place, input, context, "latin1");
   if (!isFolder) return page.print("No match.", ...search.notes);
   return page.print(`No match. ${LEFT_OUT}`, ...(await search.whyNoFiles(nameOf)), ...search.notes);
 }

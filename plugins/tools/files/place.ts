@@ -5,7 +5,7 @@ import { basename, dirname, join, relative, resolve } from "node:path";
 import { getSystemErrorMap } from "node:util";
 import { byteLength, codeOf, isInside, type PluginContext, resolvePath } from "../../../core/index.ts";
 import { type Content, MAX_FILE_BYTES, readContent } from "./content.ts";
-import { withLookalikes } from "./lookalike.ts";
+import { withLookalikes, withoutMarks } from "./lookalike.ts";
 
 const MAX_LINKS = 40;
 /** No system takes a longer one, and resolving a missing path takes the square of its length. */
@@ -39,7 +39,7 @@ export async function atPlace<Result>(
   if (given.includes("\0")) throw new Error("A path cannot hold a NUL character.");
   // Resolved again so that all have the disk's own spelling, where it ignores case.
   const [cwd, own] = await Promise.all([resolveLinks(context.cwd), ownPaths(context)]);
-  const written = resolvePath(cwd, given);
+  const written = resolvePath(cwd, exact ? given : withoutMarks(cwd, given));
   const mayBeAlike = !exact && isInside(cwd, written) && byteLength(written) <= MAX_PATH_BYTES;
   const asked = mayBeAlike ? await withLookalikes(written) : written;
   const path = await resolveLinks(asked);
