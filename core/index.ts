@@ -74,5 +74,5 @@ export { Session } from "./session/session.ts";
 export { applySettings, checkSettings, SETTABLE } from "./session/settings.ts";
 export { type ErrorCode } from "./util/errors.ts";
 export { behindLink, readLines } from "./util/files.ts";
-export { giveId, isClone, projectKeyOf, repositoryAt, worktreeKeyOf } from "./util/project.ts";
+export { giveId, clonedAt, projectKeyOf, repositoryAt } from "./util/project.ts";
 export { realWorld, sleep, type World } from "./util/world.ts";

@@ -34,6 +34,15 @@ export interface Handlers {
   splitOptions(app: App, direction: Direction): Option[];
 }
 
+async function untilAsked(client: Client): Promise<void> {
+  const asked = new Promise<void>((resolve) => {
+    client.subscribe((notification) => {
+      if (notification.type === "questions" && notification.questions.length > 0) resolve();
+    });
+  });
+  if ((await client.status()).questions.length === 0) await asked;
+}
+
 export class App implements Ui {
   look: Look;
   readonly keymap: Keymap;
@@ -194,11 +203,12 @@ export class App implements Ui {
     if (!this.windows.chat.pane.act(action)) this.handlers.perform(this, action);
   }
 
+  /** Work that waits for an answer is suspended, and asks again at the next opening. */
   async quitWhenDone(): Promise<void> {
     this.leaving = true;
     for (const { pane } of this.chats.all) await pane.forking?.ended;
     for (const { pane } of this.chats.all) await pane.sent;
-    await Promise.all(this.chats.all.map(({ client }) => client.idle()));
+    await Promise.all(this.chats.all.map(({ client }) => Promise.race([client.idle(), untilAsked(client)])));
     this.quitNow();
   }
 

@@ -9,7 +9,6 @@ import { priced } from "../session/usage.ts";
 import { CLOSED, messageOf } from "../util/errors.ts";
 import { formatCount, oneLine, sha256, startOf } from "../util/text.ts";
 import { abortable, withController } from "../util/world.ts";
-import { IdleTimer } from "./idle-timer.ts";
 import type { Model } from "./models.ts";
 import type { Runtime } from "./runtime.ts";
 
@@ -33,10 +32,11 @@ export function attempt(
 ): Promise<Reply> {
   return withController(signal, async (controller) => {
     const silence = failure("passing", `${model.name} sent nothing for ${config.idleSeconds} seconds.`);
-    const timer = new IdleTimer(world, config.idleSeconds * 1000, () => controller.abort(silence));
+    let stopTimer: (() => void) | undefined;
     const ifOpen = (action?: () => void): void => {
       if (controller.signal.aborted) return;
-      timer.restart();
+      stopTimer?.();
+      stopTimer = world.afterRunningFor(config.idleSeconds * 1000, () => controller.abort(silence));
       action?.();
     };
     const delta = (of: "text" | "thinking", text: string): void => {
@@ -72,7 +72,7 @@ export function attempt(
       if (retryAfterMs !== undefined) explained.retryAfterMs = Math.max(explained.retryAfterMs ?? 0, retryAfterMs);
       throw explained;
     } finally {
-      timer.stop();
+      stopTimer?.();
       controller.abort();
     }
   });

@@ -36,6 +36,8 @@ export function createPluginContext(host: Runtime, plugin: string, launch: Launc
     events: eventsOf(session, plugin),
     store: pluginStoreOf(host.home.path, session.journal, plugin),
     messages: messagesOf(host),
+    projects: host.home.projects,
+    sealerOf: (id) => host.home.sealerOf(id),
     async complete({ model = settings.model, ...request }) {
       await host.refresh(launch);
       const chosen = chosenModel(host, { ...settings, model });
@@ -112,7 +114,6 @@ export function messagesOf({ session, tree, view }: Runtime, leftOut: LeftOut[] 
       return line && { id: line.id, n: line.n };
     },
     async add(text) {
-      if (session.state.turn && !session.foreign) throw new AnnalError("locked", "A turn is open; wait for its end.");
       checkSize(text);
       session.addMessage({ kind: "note", text });
       await session.durable();

@@ -2,6 +2,7 @@ import type { Client } from "../api/client.ts";
 import type { Live } from "../api/live.ts";
 import type { PluginContext } from "../api/plugin.ts";
 import type { Caller } from "../api/types.ts";
+import type { Sealer } from "../journal/seal.ts";
 import { Planner } from "../memory/layout.ts";
 import type { LiveView } from "../memory/live-view.ts";
 import { SummaryQueue } from "../memory/summary-queue.ts";
@@ -35,7 +36,8 @@ export type Environment = Record<string, string | undefined>;
 export interface AgentHome {
   path: string;
   world: World;
-  projects: { register(root: string): Promise<void> };
+  projects: PluginContext["projects"] & { register(root: string): Promise<void> };
+  sealerOf(session: string): Sealer;
   create(project: string, body: Bodies["session.created"]): Promise<Session>;
 }
 

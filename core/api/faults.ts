@@ -1,4 +1,4 @@
-import type { Fault } from "../session/model.ts";
+import { type Fault, faultOf } from "../session/model.ts";
 import type { ProviderFailure, ServerError } from "./provider.ts";
 
 export function failure(fault: Fault, message: string): ProviderFailure {
@@ -7,4 +7,11 @@ export function failure(fault: Fault, message: string): ProviderFailure {
 
 export function serverError(status: number, words: string, code?: string): ServerError {
   return Object.assign(new Error(words), { status, code });
+}
+
+/** Whether the same request might be taken with other content. */
+export function mayBeContent(error: unknown): boolean {
+  return (
+    faultOf(error) === "rejected" || (faultOf(error) === "lasting" && (error as ProviderFailure).isInvalid === true)
+  );
 }

@@ -1,6 +1,7 @@
 // The types of `annal/plugin`. A built-in plugin gets exactly what a user's plugin gets.
 import type { JournalEvent, JsonObject } from "../journal/event.ts";
 import type { Visibility } from "../journal/keys.ts";
+import type { Sealer } from "../journal/seal.ts";
 import type { Era } from "../memory/history.ts";
 import type { Address, Line, Zoomed } from "../memory/tree.ts";
 import type { CallDisplay, Kind, Message, SessionEvent } from "../session/events.ts";
@@ -13,7 +14,7 @@ import type { InterfaceContext, LocalCommand } from "./local-command.ts";
 import type { PluginStore } from "./plugin-store.ts";
 import type { Credential, Provider, Reply } from "./provider.ts";
 import type { Transport } from "./transport.ts";
-import type { Answer, Detail } from "./types.ts";
+import type { Answer, Detail, ProjectRecord } from "./types.ts";
 
 export type Awaitable<T> = T | Promise<T>;
 
@@ -86,6 +87,10 @@ export interface PluginContext {
     read(range?: { after?: number; limit?: number; newestFirst?: boolean }): Promise<JournalEvent<JsonObject>[]>;
   };
   store: PluginStore;
+  /** The home's records of projects, by `worktreeKeyOf(root)`. They tell where a repository has been moved. */
+  projects: { find(key: string): ProjectRecord | undefined; all(): ProjectRecord[] };
+  /** Seals a file of the plugin's own with a session's key, for what other sessions must read too. */
+  sealerOf(this: void, session: string): Sealer;
   messages: {
     count(): number;
     /** In a tool, `leftOut` marks a message that the model must not be shown: the demo's talk, or what was refused. */
@@ -94,7 +99,7 @@ export interface PluginContext {
     zoom(id: number, n: number): Zoomed;
     /** The line of the view that holds a message, if the view has reached it. */
     lineOf(id: number): Address | undefined;
-    /** Adds a `note`, which later turns see. It throws while a turn is open. */
+    /** Adds a `note`, which later turns see. A turn that is open sees it only if it starts a fresh context. */
     add(text: string): Promise<void>;
   };
   /** Asks the session's model, or `model`. The usage is journaled. */
@@ -126,6 +131,8 @@ export interface ToolContext extends PluginContext {
   progress(text: string): void;
   /** Results are masked anyway. This is for a tool that shows part of a file, or saves text that holds masks. */
   secrets: Pick<Masker, "find" | "learn">;
+  /** Whether the mode and the overrides let that tool run unasked. Check it before showing what that tool would show. */
+  runsUnasked(tool: string): boolean;
 }
 
 export interface CoverContext extends PluginContext {

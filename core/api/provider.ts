@@ -39,6 +39,8 @@ export interface Reply {
 export interface ProviderFailure extends Error {
   fault: Fault;
   retryAfterMs?: number;
+  /** The server called the request invalid. The cause may be a setting, or the content of a message. */
+  isInvalid?: true;
 }
 
 /**

@@ -51,9 +51,10 @@ export { MASKED } from "../util/text.ts";
 export { isInside, linesOf, readJson, statOf } from "../util/files.ts";
 export { updateJson, withFileLock, writeAtomically, writeJson } from "../util/files.ts";
 export { expandPath, resolvePath } from "../util/paths.ts";
-export { projectRootOf } from "../util/project.ts";
+export { projectRootOf, worktreeKeyOf } from "../util/project.ts";
 
 // JSON and text, measured and shortened as Annal does.
 export { copyJson, isObject, type Json, type JsonObject } from "../journal/event.ts";
 export { byteLength, clipMiddle, decodeText, oneLine, sha256, startOf } from "../util/text.ts";
 export { formatCount, plural, shortId } from "../util/text.ts";
+export { afterRunningFor } from "../util/running-time.ts";

@@ -218,3 +218,15 @@ export interface BundleResult {
   children: number;
   damagedChildren: string[];
 }
+
+export interface ProjectRecord {
+  /** A worktree's key, or the key of a bridge's own chat. */
+  project: string;
+  session?: string;
+  /** Where the worktree was last seen. */
+  path?: string;
+  /** Outside git: when the folder was made, which tells it from a later one at the same path. */
+  born?: number;
+  /** The path that was its key before it had a repository or an id. */
+  was?: string;
+}

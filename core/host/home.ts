@@ -1,22 +1,21 @@
 import { existsSync, mkdirSync, readdirSync, realpathSync, renameSync } from "node:fs";
 import { rm } from "node:fs/promises";
 import { isAbsolute, join } from "node:path";
-import { AnnalError, messageOf } from "../util/errors.ts";
-
+import type { ProjectRecord } from "../api/types.ts";
 import { knownDamage } from "../journal/damage.ts";
 import { hashOf } from "../journal/event.ts";
 import { type Head, readHead } from "../journal/head.ts";
 import { Journal } from "../journal/journal.ts";
-import { KeyFiles } from "./key-files.ts";
 import { areKeysOf, createKeys, mergeKeys, type SessionKeys, type Visibility } from "../journal/keys.ts";
-import { sealerOf } from "../journal/seal.ts";
+import { type Sealer, sealerOf } from "../journal/seal.ts";
 import type { Choices } from "../session/adoption.ts";
 import type { Bodies } from "../session/events.ts";
 import { type Names, Session } from "../session/session.ts";
-
-import { realWorld, type World } from "../util/world.ts";
-import { type Owner, type ProjectRecord, Projects } from "./projects.ts";
+import { AnnalError, messageOf } from "../util/errors.ts";
 import { withFileLock } from "../util/files.ts";
+import { realWorld, type World } from "../util/world.ts";
+import { KeyFiles } from "./key-files.ts";
+import { type Owner, Projects } from "./projects.ts";
 
 export interface SessionInfo extends Omit<Names, "projectKey"> {
   session: string;
@@ -197,6 +196,12 @@ export class Home {
 
   keysOf(id: string): SessionKeys {
     return this.keyFiles.get(id);
+  }
+
+  /** Seals what is kept for a session outside its database, with the key of its store. */
+  sealerOf(id: string): Sealer {
+    const { local, reader } = this.keysOf(id);
+    return sealerOf(local ?? reader, this.world);
   }
 
   directoryOf(id: string): string {

@@ -1,25 +1,13 @@
 // The home's record of each project: where it is, and which session is its chat.
 import { existsSync, readdirSync } from "node:fs";
-
 import { isAbsolute, join } from "node:path";
+import type { ProjectRecord } from "../api/types.ts";
+import { readIfIntact, readSpareCopy, removeWithSpareCopy, writeWithSpareCopy } from "../journal/spare-copy.ts";
+import type { Names } from "../session/session.ts";
 import { AnnalError } from "../util/errors.ts";
 import { statOf, withFileLock } from "../util/files.ts";
-import { readIfIntact, readSpareCopy, removeWithSpareCopy, writeWithSpareCopy } from "../journal/spare-copy.ts";
 import { lastingKeyOf, worktreeKeyOf } from "../util/project.ts";
-import type { Names } from "../session/session.ts";
 import { sha256 } from "../util/text.ts";
-
-export interface ProjectRecord {
-  /** A worktree's key, or the key of a bridge's own chat. */
-  project: string;
-  session?: string;
-  /** Where the worktree was last seen. */
-  path?: string;
-  /** Outside git: when the folder was made, which tells it from a later one at the same path. */
-  born?: number;
-  /** The path that was its key before it had a repository or an id. */
-  was?: string;
-}
 
 /** A project's root, a bridge's key, or a record. */
 export type Owner = string | ProjectRecord;

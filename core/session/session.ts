@@ -8,6 +8,7 @@ import {
   type Bodies,
   type EventType,
   isTooDeep,
+  type LeftOut,
   MAX_BODY_DEPTH,
   type Message,
   type MessageBody,
@@ -18,6 +19,7 @@ import {
 import { INITIAL_STATE, type State } from "./fold.ts";
 import { changeFreeText, keepsSecrets, type Masker, maskSpans, NO_SECRETS } from "./masking.ts";
 import { indexKeys, loadState, lookUp, originKey, project, writeCheckpoint } from "./projection.ts";
+import { UnmarkedDemo } from "./unmarked-demo.ts";
 
 /** What a listing shows that a sealed session must not give away. */
 export interface Names {
@@ -41,6 +43,7 @@ export class Session {
 
   /** Whether a turn is running here, during which nothing can be received. */
   isBusy: () => boolean = () => false;
+  readonly unmarkedDemo: UnmarkedDemo;
   /** Finds the secrets to mask. The free text of every body passes through it. */
   masker: () => Masker = () => NO_SECRETS;
   private unannounced: { event: SessionEvent; received: boolean }[] = [];
@@ -57,6 +60,7 @@ export class Session {
     private projectKey = projectRoot && lastingKeyOf(projectRoot),
   ) {
     this.setAside = readSetAside(journal);
+    this.unmarkedDemo = new UnmarkedDemo(journal, () => this.state);
   }
 
   /** One that has no event 0 yet. */
@@ -66,6 +70,7 @@ export class Session {
 
   static async create(journal: Journal, body: Bodies["session.created"], projectRoot: string): Promise<Session> {
     const session = new Session(journal, INITIAL_STATE, projectRoot);
+    session.unmarkedDemo.ranges = [];
     session.append("session.created", body);
     await session.durable();
     await session.recordHead();
@@ -96,6 +101,11 @@ export class Session {
   get choices(): Choices {
     const { settings, providers, lastModel, modeLimit } = this.state;
     return this.setAside ? withLimitsOf(this.state, this.setAside) : { settings, providers, lastModel, modeLimit };
+  }
+
+  /** The messages that no model is shown. Use it, not `state.leftOut`. */
+  get leftOut(): LeftOut[] {
+    return [...(this.unmarkedDemo.ranges ?? []), ...(this.state.leftOut ?? [])];
   }
 
   markForeign(choices: Choices): void {

@@ -1,11 +1,17 @@
 import { randomBytes } from "node:crypto";
 import { setMaxListeners } from "node:events";
+import { afterRunningFor } from "./running-time.ts";
 
 /** Time and chance, passed in so that a simulation replays from its seed. */
 export interface World {
+  /** The wall clock, for dates. */
   now(): number;
+  /** Milliseconds since some fixed moment, for intervals. Setting the wall clock does not move it. */
+  elapsed(): number;
   /** Returns the function that cancels the timer. */
   after(milliseconds: number, action: () => void): () => void;
+  /** Like `after`, but the time in which the process was suspended does not count. */
+  afterRunningFor: World["after"];
   random(bytes: number): Buffer;
 }
 
@@ -14,10 +20,12 @@ let unusedRandom = Buffer.alloc(0);
 
 export const realWorld: World = {
   now: Date.now,
+  elapsed: () => performance.now(),
   after(milliseconds, action) {
     const timer = setTimeout(action, milliseconds);
     return () => clearTimeout(timer);
   },
+  afterRunningFor,
   random(bytes) {
     if (unusedRandom.length < bytes) unusedRandom = randomBytes(Math.max(bytes, 4096));
     const taken = unusedRandom.subarray(0, bytes);

@@ -1,10 +1,13 @@
 // Several sessions and processes that change one project's files.
+import { execFileSync } from "node:child_process";
 import { linkSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect } from "chai";
+import { withFileLock } from "../../core/index.ts";
 import { call } from "../support/anthropic-server.ts";
 import { Annal } from "../support/cli.ts";
 import { treeOf } from "../support/project.ts";
+import { until, writeFiles } from "../support/scratch.ts";
 import { served } from "../support/served.ts";
 import { sideBySide } from "../support/side-by-side.ts";
 import { TestTerminal } from "../support/terminal.ts";
@@ -16,6 +19,20 @@ describe("runs side by side", () => {
 
   it("lose no edit when each has a home of its own", () =>
     sideBySide({ runs: 3, rounds: 3, settings: false, homeOf: () => new Annal().home }));
+
+  it("lose no provider's list of models", async () => {
+    const { server, annal } = await served();
+    const path = join(annal.home, "models.json");
+    const { finished } = await withFileLock(path, async () => {
+      const started = annal.start("models", "--discover", "anthropic");
+      await until(() => server.lookUps[0]);
+      await new Promise((resolve) => setTimeout(resolve, 500));
+      writeFiles(annal.home, { "models.json": '{"ollama": ["toy"]}' });
+      return started;
+    });
+    await finished;
+    expect(JSON.parse(readFileSync(path, "utf8"))).to.have.keys("ollama", "anthropic");
+  });
 });
 
 describe("/undo after another session's edit", () => {
@@ -35,6 +52,27 @@ describe("/undo after another session's edit", () => {
     await annal.pipe("/undo\n", "--plain", "--session", session!);
     expect(treeOf(annal.cwd)).to.have.keys("a.txt");
     await annal.pipe("/undo\n");
+    expect(treeOf(annal.cwd)).to.deep.equal({});
+  });
+
+  it("keeps the names sealed, follows the project through git init, and forgets a deleted session", async () => {
+    const annal = await chatThenRun();
+    const records = () => treeOf(join(annal.home, "edits"));
+    expect(JSON.stringify(records())).not.to.include(".txt");
+    execFileSync("git", ["init"], { cwd: annal.cwd, env: annal.env, stdio: "ignore" });
+    const { stdout, stderr } = await annal.pipe("/undo\n");
+    const [, session] = /latest edit, to b\.txt, .*`annal --session (\w+)`/.exec(stdout + stderr)!;
+    await annal.ok("delete", "--session", session!, "--yes");
+    expect(Object.keys(records())).to.have.length(1);
+    expect((await annal.pipe("/undo\n")).stdout).to.include("Removed a.txt");
+  });
+
+  it("does not name an edit of the chat that its fork has undone", async () => {
+    const { server, annal } = await served();
+    server.will(write("a.txt"), "Done.", write("b.txt"), "Done.");
+    await annal.pipe("write a\nwrite b\n");
+    await annal.ok("use", (await annal.json("fork")).session);
+    await annal.pipe("/undo\n/undo\n");
     expect(treeOf(annal.cwd)).to.deep.equal({});
   });
 

@@ -10,11 +10,16 @@ export class FakeWorld implements World {
 
   random = randomBytes;
   now = () => this.time + this.shift;
+  elapsed = () => this.time;
 
   after(delay: number, action: () => void) {
     const timer = { delay, at: this.time + delay, action };
     this.timers.add(timer);
     return () => void this.timers.delete(timer);
+  }
+
+  afterRunningFor(delay: number, action: () => void) {
+    return this.after(delay, action);
   }
 
   /** What each running timer was set to. */

@@ -9,15 +9,15 @@ import {
   type SyncRequest,
   type SyncResult,
 } from "../../../core/index.ts";
-import { describeSync, describeTransfer, WRITE_LINK_WARNING } from "../../../plugins/lib/sync-reports.ts";
+import { describeSync, describeTransfer, SKIPPED, WRITE_LINK_WARNING } from "../../../plugins/lib/sync-reports.ts";
 import { keepHeapSmall } from "../../../tui/heap.ts";
+import { whenStopped } from "../../services/signals.ts";
 import { join, redirect } from "../../services/sync/join.ts";
 import { type Link, MAX_LINK_BYTES, parseLink, printLink } from "../../services/sync/link.ts";
-import { withSyncProgress } from "../sync-progress.ts";
 import { syncFolderOf, urlOf } from "../../services/sync/remotes.ts";
-import { whenStopped } from "../../services/signals.ts";
 import type { Invocation } from "../invocation.ts";
 import { confirm, print, printResult, tell } from "../output.ts";
+import { withSyncProgress } from "../sync-progress.ts";
 import { type CliCommand, textFlag } from "./command.ts";
 
 interface SyncFlags {
@@ -142,7 +142,7 @@ const forget: Action = async (invocation, { target: url }) => {
 
 const skip: Action = async (invocation) => {
   await (await invocation.openExisting()).sync({ action: "skip" });
-  tell("The chat goes on without what is missing. If that still arrives, both histories are kept.");
+  tell(SKIPPED);
 };
 
 const ACTIONS = { push, pull, link, status, skip, forget };

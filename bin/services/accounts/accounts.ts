@@ -11,6 +11,7 @@ import {
   type ModelEntry,
   quietly,
   readJson,
+  withFileLock,
   writeJson,
 } from "../../../core/index.ts";
 import type { LoadedSetup } from "../setup/load.ts";
@@ -83,7 +84,10 @@ async function discover(setup: LoadedSetup, route: Route): Promise<boolean> {
   const signal = AbortSignal.timeout(DISCOVERY_MS);
   try {
     const found = await route.provider.discover(route.account(), signal);
-    await writeJson(discoveredFile(setup), Object.fromEntries(readDiscovered(setup).set(route.name, [...found])));
+    const path = discoveredFile(setup);
+    await withFileLock(path, () =>
+      writeJson(path, Object.fromEntries(readDiscovered(setup).set(route.name, [...found]))),
+    );
     return true;
   } catch (error) {
     if (!signal.aborted) throw explain(error, route, MODEL_LIST);

@@ -1,5 +1,5 @@
 // No chain can pass a missing event. What lies beyond one goes on in a new session, with each lost message marked.
-import { faultOfContent } from "../../../core/schemas.ts";
+import { faultOfContent } from "../../../core/host/event-schemas.ts";
 import { type Bodies, type Choices, type Home, type Session, type SessionEvent, treeOf } from "../../../core/index.ts";
 import { copySummary } from "./fork.ts";
 import { StagedSession } from "./staged-session.ts";

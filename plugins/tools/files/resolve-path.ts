@@ -6,7 +6,7 @@ import { getSystemErrorMap } from "node:util";
 import { byteLength, codeOf, isInside, type PluginContext, resolvePath } from "annal/plugin";
 import { shortList } from "../../lib/format.ts";
 import { type Content, MAX_FILE_BYTES, readContent } from "./content.ts";
-import { withLookalikes } from "./lookalike.ts";
+import { withLookalikes, withoutMarks } from "./lookalike.ts";
 
 const MAX_LINKS = 40;
 /** No system takes a longer one, and resolving a missing path takes the square of its length. */
@@ -40,7 +40,7 @@ export async function atPlace<Result>(
   if (given.includes("\0")) throw new Error("A path cannot hold a NUL character.");
   // Resolved again so that all have the disk's own spelling, where it ignores case.
   const [cwd, own] = await Promise.all([resolveLinks(context.cwd), ownPaths(context)]);
-  const written = resolvePath(cwd, given);
+  const written = resolvePath(cwd, exact ? given : withoutMarks(cwd, given));
   const mayBeAlike = !exact && isInside(cwd, written) && byteLength(written) <= MAX_PATH_BYTES;
   const asked = mayBeAlike ? await withLookalikes(written) : written;
   const path = await resolveLinks(asked);

@@ -1,7 +1,7 @@
 // One server through the official client. Answers are read loosely, so that one odd tool or block spoils no other.
 import { Client, SdkError } from "@modelcontextprotocol/client";
-import * as z from "zod/mini";
 import {
+  afterRunningFor,
   isObject,
   type JsonObject,
   messageOf,
@@ -9,9 +9,9 @@ import {
   type ToolContext,
   type ToolResult,
 } from "annal/plugin";
-import { afterRunningFor } from "../../lib/running-time.ts";
 import { describeProgress, describeResult } from "./results.ts";
 import { ServerProcess } from "./transport.ts";
+import * as z from "zod/mini";
 
 declare const ANNAL_VERSION: string | undefined;
 
