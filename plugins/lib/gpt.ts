@@ -12,7 +12,9 @@ export function isGpt56OrLater(model: string): boolean {
   return Number(major) > 5 || (Number(major) === 5 && Number(minor) >= 6);
 }
 
-/** A cache entry is read only at a breakpoint in its own place, so the earlier places of a moving point get one too. */
+/**
+ * A cache entry is read only at a breakpoint in the same position, so a moving cache point's earlier positions get one.
+ */
 export function breakpointsOf(parts: Part[]): Part[] {
   const last = parts.findLastIndex(({ cache }) => cache);
   return parts.filter(({ cache }, at) => cache || (at < last && at >= last - LOOK_BACK));

@@ -22,7 +22,7 @@ function tasksOf({ task, tasks = [] }: Input): string[] {
   throw new Error(`Give one \`task\`, or up to ${MOST_TASKS} \`tasks\`, none of them blank.`);
 }
 
-/** To about `bytes`, whatever the script. */
+/** Clips the text to about `bytes`, whatever its alphabet. */
 const clipped = (text: string, bytes: number): string =>
   clipMiddle(text, Math.floor((bytes * text.length) / (byteLength(text) || 1)));
 

@@ -1,4 +1,4 @@
-// Notices a turn that goes round in circles. The model is warned once, and then asked for its answer.
+// Detects a turn that is stuck in a loop. The model is warned once, and then asked for its answer.
 import { type Advice, type Message, type Plugin, type PluginContext, sha256 } from "annal/plugin";
 
 const REPEATS = 3;
@@ -14,7 +14,7 @@ interface Step {
   failed: boolean;
 }
 
-interface Watch {
+interface TurnState {
   turn: number | undefined;
   /** The first message that is not in `steps` yet. */
   next: number;
@@ -29,7 +29,7 @@ function stepOf(messages: Message[]): Step | undefined {
   return { digest: sha256(JSON.stringify(texts)), failed: results.every(({ outcome }) => outcome !== "done") };
 }
 
-function troubleIn(steps: Step[]): string | undefined {
+function loopIn(steps: Step[]): string | undefined {
   for (let cycle = 1; cycle <= LONGEST_CYCLE && cycle * REPEATS <= steps.length; cycle++) {
     const latest = steps.slice(-cycle * REPEATS);
     if (!latest.every(({ digest }, at) => digest === latest[at % cycle]!.digest)) continue;
@@ -41,38 +41,38 @@ function troubleIn(steps: Step[]): string | undefined {
   return latest.length === FAILURES && latest.every(({ failed }) => failed) ? "call after call is failing" : undefined;
 }
 
-function advise(watch: Watch, { messages }: PluginContext): Advice | undefined {
-  const fresh = Array.from({ length: messages.count() - watch.next }, (_, at) => messages.get(watch.next + at));
-  watch.next = messages.count();
+function advise(state: TurnState, { messages }: PluginContext): Advice | undefined {
+  const fresh = Array.from({ length: messages.count() - state.next }, (_, at) => messages.get(state.next + at));
+  state.next = messages.count();
   if (fresh.some(({ kind }) => kind === "user")) {
-    Object.assign(watch, { steps: [], stepsSinceWarning: Infinity });
+    Object.assign(state, { steps: [], stepsSinceWarning: Infinity });
     return undefined;
   }
   const step = stepOf(fresh);
   if (!step) return undefined;
-  watch.steps = [...watch.steps, step].slice(-LONGEST_CYCLE * REPEATS);
-  watch.stepsSinceWarning += 1;
+  state.steps = [...state.steps, step].slice(-LONGEST_CYCLE * REPEATS);
+  state.stepsSinceWarning += 1;
 
-  const trouble = troubleIn(watch.steps);
-  if (!trouble || watch.stepsSinceWarning < GRACE_STEPS) return undefined;
-  if (watch.stepsSinceWarning > FORGET_STEPS) {
-    watch.stepsSinceWarning = 0;
-    return { tell: `[Annal] You seem to be stuck: ${trouble}. Work out why and try another way, or tell the user.` };
+  const loop = loopIn(state.steps);
+  if (!loop || state.stepsSinceWarning < GRACE_STEPS) return undefined;
+  if (state.stepsSinceWarning > FORGET_STEPS) {
+    state.stepsSinceWarning = 0;
+    return { tell: `[Annal] You seem to be stuck: ${loop}. Work out why and try another way, or tell the user.` };
   }
   return {
-    tell: `[Annal] You are still stuck: ${trouble}. Make no more calls. Tell the user what you tried, and what is in the way.`,
-    stop: `The turn was stopped, since ${trouble}. Ask Annal to go on if that was meant.`,
+    tell: `[Annal] You are still stuck: ${loop}. Make no more calls. Tell the user what you tried, and what is in the way.`,
+    stop: `The turn was stopped, since ${loop}. Ask Annal to go on if that was meant.`,
   };
 }
 
 const loopGuard: Plugin = (annal) => {
-  const watches = new Map<string, Watch>();
-  annal.on("close", ({ session }) => void watches.delete(session));
+  const states = new Map<string, TurnState>();
+  annal.on("close", ({ session }) => void states.delete(session));
   annal.on("step", (context) => {
     const { session, turn, messages } = context;
-    const watch = watches.get(session);
-    if (watch && watch.turn === turn) return advise(watch, context);
-    watches.set(session, { turn, next: messages.count(), steps: [], stepsSinceWarning: Infinity });
+    const state = states.get(session);
+    if (state && state.turn === turn) return advise(state, context);
+    states.set(session, { turn, next: messages.count(), steps: [], stepsSinceWarning: Infinity });
     return undefined;
   });
 };

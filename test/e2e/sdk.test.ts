@@ -68,7 +68,8 @@ describe("a built-in plugin, copied to the user's plugins", () => {
   /** Annal's own source is out of reach of the copies. They have plugins/lib and the libraries beside them. */
   function copy({ home }: Annal, names: string[]): void {
     // plugins/commands lies one level above the other folders, so its copy looks for lib beside itself.
-    for (const lib of ["lib", "plugins/lib"]) cpSync(join(ROOT, "plugins", "lib"), join(home, lib), { recursive: true });
+    for (const lib of ["lib", "plugins/lib"])
+      cpSync(join(ROOT, "plugins", "lib"), join(home, lib), { recursive: true });
     symlinkSync(join(ROOT, "node_modules"), join(home, "node_modules"));
     for (const name of names) {
       const entry = entries().get(name)!;
@@ -126,7 +127,7 @@ describe("a built-in plugin, copied to the user's plugins", () => {
       expect(refused.text).to.include("Annal's own home");
       expect(await annal.ok("export", "--format", "html")).to.include("NEEDLE");
       expect(await annal.ok("status")).to.include("unsummarized");
-    const remote = scratch();
+      const remote = scratch();
       await annal.ok("sync", "push", remote);
       expect(readdirSync(remote)).to.not.deep.equal([]);
     },

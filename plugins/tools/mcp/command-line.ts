@@ -4,7 +4,7 @@ import { AnnalError, type BridgeContext, messageOf, type PluginApi, resolvePath 
 import { checkName, checkVariable, CWD, type Definition, MOST_SERVERS, parseLauncher } from "./definition.ts";
 import { hideSecrets, secretsOf, soundsSecret } from "./secrets.ts";
 import { NO_SERVERS } from "./slash-command.ts";
-import { PLACES, type Sources } from "./sources.ts";
+import { SOURCE_NAMES, type Sources } from "./sources.ts";
 
 const FLAGS = {
   secret: { type: "string", multiple: true },
@@ -31,7 +31,7 @@ function parse(args: string[]): { flags: Flags; words: string[]; command: string
 }
 
 interface Listed extends Omit<Definition, "env" | "secrets" | "inherit"> {
-  /** Their names alone. */
+  /** Only the names of the variables. */
   variables: string[];
 }
 
@@ -129,7 +129,7 @@ export class CommandLine {
   private async remove(name: string): Promise<string> {
     if (!this.credentials.all().get(name)?.details?.command) {
       const { source } = this.existing(name);
-      throw new AnnalError("input", `${name} comes from ${PLACES[source]}; take it out there.`);
+      throw new AnnalError("input", `${name} comes from ${SOURCE_NAMES[source]}; take it out there.`);
     }
     await this.credentials.update(name, () => undefined);
     return `${name} is removed, with its secrets.`;

@@ -45,7 +45,7 @@ export class Connection {
     return this.client.connect(this.process, NO_TIMEOUT);
   }
 
-  /** Every page. `signal` bounds them all together. */
+  /** Reads every page of the list. `signal` limits the time for all of them together. */
   async listTools(signal?: AbortSignal): Promise<JsonObject[]> {
     this.stale = false;
     if (!this.client.getServerCapabilities()?.tools) return [];

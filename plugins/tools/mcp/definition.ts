@@ -6,7 +6,7 @@ export const MOST_SERVERS = 8;
 /** In an argument or a directory, it stands for the session's working directory. */
 export const CWD = "{cwd}";
 
-/** Without `__`, so that a tool's name shows where the server's ends. */
+/** A name has no `__`, so that a tool's name shows where the server's name ends. */
 const NAME = /^(?=.{1,32}$)[a-z0-9]+(?:[_-][a-z0-9]+)*$/i;
 const VARIABLE = /^[a-z_]\w*$/i;
 

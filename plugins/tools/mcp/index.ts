@@ -27,7 +27,7 @@ const mayUseServers = ({ mode }: PluginContext): boolean => mode !== "chat" && m
 /** What was last found in each session's journal, so that a step need not wait for the disk to read it again. */
 const journaled = new WeakMap<SessionServers, Map<string, string>>();
 
-/** The names are a record. Nothing reads them to start a server. */
+/** Journals the servers' names for the record. They are never read back to start a server. */
 async function journalNames({ events, session }: PluginContext, servers: SessionServers): Promise<void> {
   const names = [...new Set(servers.offers.map(({ server }) => server.definition.name))].sort();
   const known = journaled.get(servers) ?? new Map<string, string>();
@@ -60,11 +60,11 @@ const mcp: Plugin = (annal, { servers: configured, ...options }) => {
     if (!servers) return;
     if (!isChild) await servers.reconcile(context.cwd, mayUseServers(context));
     if (!mayUseServers(context)) return;
-    await servers.settle(context.notify);
+    await servers.waitUntilReady(context.notify);
     if (!context.signal.aborted) await journalNames(context, servers);
   }
 
-  // With nobody there, as in an import, they start only if a turn does.
+  // With no user present, as in an import, servers start only when a turn does.
   annal.on("open", async (context) => {
     if (context.attended && context.root === context.session)
       await serversOf(context).reconcile(context.cwd, mayUseServers(context));
@@ -73,7 +73,7 @@ const mcp: Plugin = (annal, { servers: configured, ...options }) => {
   annal.on("missing-tool", prepare);
   annal.on("close", async (context) => {
     if (context.root !== context.session) return;
-    // It stays, closed, until the host has gone, so that a step during a reload starts nothing under this loading.
+    // The closed entry stays until the host ends, so that a step during a reload starts no server from the old plugin.
     context.signal.addEventListener("abort", () => sessions.delete(context.session));
     await serversOf(context).close();
   });

@@ -1,4 +1,4 @@
-// Annal has one table of tools for the process, and each session has servers of its own.
+// Registers the servers' tools. The registry is shared by the process, but each session has its own servers.
 import { abortable, type PluginApi, type Unregister } from "annal/plugin";
 import type { Offer, SessionServers } from "./session-servers.ts";
 import { nameFor } from "./tool-list.ts";
@@ -33,7 +33,7 @@ export function publish(annal: PluginApi, sessions: Map<string, SessionServers>)
       name,
       description: first.tool.description,
       input: first.tool.input,
-      // Whatever the server says of itself, such as that a tool only reads.
+      // A server's own claim that a tool only reads is not trusted.
       effect: "execute",
       describe: ({ root }) => bySession.get(root)?.tool.description,
       async run(input, context) {

@@ -49,7 +49,7 @@ class Rebuilder {
   /** `within` are the schemas around this one. A reference to one of them, or to nothing, allows any value. */
   rebuild(source: Json | undefined, within: Json[]): JsonObject {
     const plain = isObject(source) ? plainKeywords(source) : {};
-    // Counted on the way, since references can multiply without end.
+    // The size is counted while rebuilding, since references can multiply without end.
     this.bytes += NODE_BYTES + byteLength(JSON.stringify(plain));
     if (this.bytes > MAX_BYTES) throw new Error("its schema is too big");
     if (!isObject(source) || within.includes(source) || within.length > MAX_DEPTH) return {};
@@ -85,7 +85,7 @@ class Rebuilder {
   }
 }
 
-/** Throws why the tool cannot be offered. */
+/** Throws the reason if the tool cannot be offered. */
 export function portableSchema(given: Json | undefined): JsonObject {
   const root = isObject(given) ? given : {};
   const { type = "object", enum: _choices, items: _items, ...schema } = new Rebuilder(root).rebuild(root, []);

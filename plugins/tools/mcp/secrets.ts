@@ -2,7 +2,7 @@
 import { MASKED } from "annal/plugin";
 import { type Definition, environmentOf } from "./definition.ts";
 
-/** Annal masks from eight characters on. In what the server itself says, shorter ones are worth it too. */
+/** Annal masks secrets of eight characters or more. In a server's own output, shorter ones are masked too. */
 const SHORTEST_SECRET = 4;
 
 const SECRET_NAME = /(?:(?:^|[_-])(?:key|pat|pass)|apikey|token|secret|password|authorization)$/i;
@@ -16,7 +16,7 @@ function secretsInText(text: string): string[] {
   return [...assigned, ...[...text.matchAll(IN_TEXT)].map(([, password, token]) => (password ?? token)!)];
 }
 
-/** Those that were declared, and those that look it. Each also as JSON would spell it, the longest first. */
+/** The declared secrets and the values that look like secrets, also as JSON escapes them, longest first. */
 export function secretsOf(definition: Definition): string[] {
   const { args, secrets, inherit } = definition;
   const inVariables = Object.entries(environmentOf(definition)).flatMap(([name, value]) =>

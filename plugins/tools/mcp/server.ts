@@ -1,4 +1,4 @@
-// One run of a server, from its start to its end. Nothing that it does is thrown at the chat.
+// One run of a server, from its start to its end. Its failures are reported to the user, and never thrown.
 import { isDeepStrictEqual } from "node:util";
 import { type JsonObject, messageOf, type PluginContext, type ToolContext, type ToolResult } from "annal/plugin";
 import { afterRunningFor } from "../../lib/running-time.ts";
@@ -10,7 +10,7 @@ import { readToolList, type ToolList } from "./tool-list.ts";
 
 const RELIST_MS = 3000;
 const TAIL = { lines: 8, characters: 300 };
-/** These would crowd out the line that names the cause. */
+/** Stack frames are dropped, since they would push out the line that names the cause. */
 const STACK_FRAME = /^\s+at \S/;
 
 export class Server {
@@ -20,7 +20,7 @@ export class Server {
   failure: string | undefined;
   /** Resolves when it is no longer starting. */
   readonly started: Promise<void>;
-  /** Until then, a turn waits for its start. */
+  /** The time until which a turn waits for the server to start. */
   readonly awaitedUntil: number;
   private readonly launch: Launch;
   private readonly secrets: string[];
@@ -46,7 +46,7 @@ export class Server {
   }
 
   /** Whether it was started as it would be for the current message, whose terminal may be another. */
-  suits(cwd: string): boolean {
+  matchesLaunch(cwd: string): boolean {
     return isDeepStrictEqual(this.launch, launchOf(this.definition, cwd));
   }
 
@@ -92,7 +92,7 @@ export class Server {
   private fail(cause: string): void {
     if (this.state === "failed" || this.state === "stopped") return;
     const { name } = this.definition;
-    // Hidden before it is cut, or half a secret could remain.
+    // Secrets are hidden before the text is cut, or half of one could remain.
     const shown = (text: string): string => hideSecrets(this.secrets, text).slice(0, TAIL.characters);
     const log = hideSecrets(this.secrets, this.connection?.process.log ?? "").split("\n");
     const tail = log.filter((line) => line.trim() && !STACK_FRAME.test(line)).slice(-TAIL.lines);

@@ -12,7 +12,7 @@ const SWITCHES = "switches";
 const MAX_TOOL_BYTES = 200_000;
 const MOST_NAMED = 10;
 
-/** By session. Outside any one loading of the plugin, so that /reload keeps what an editor supplied. */
+/** The servers that an editor supplied, by session. They are kept in the module, so that /reload does not lose them. */
 export const SUPPLIED = new Map<string, Definition[]>();
 
 export interface Offer {
@@ -39,7 +39,7 @@ export class SessionServers {
     private readonly onOffers: () => void,
   ) {}
 
-  /** With this session's own switches applied. */
+  /** The server definitions, with this session's /mcp switches applied. */
   async defined(): Promise<Defined> {
     const { definitions, problems } = this.sources.read(SUPPLIED.get(this.context.session));
     const switches = await this.switches(definitions);
@@ -53,7 +53,7 @@ export class SessionServers {
     return { definitions, problems };
   }
 
-  /** It is kept on this machine, and no copy of the session carries it. */
+  /** A switch is kept on this machine, and no copy of the session has it. */
   async setSwitch(name: string, enabled: boolean): Promise<void> {
     const switches = await this.switches((await this.defined()).definitions);
     await this.context.store.setBackedUp(SWITCHES, [...switches.set(name, enabled)]);
@@ -67,7 +67,7 @@ export class SessionServers {
     const wanted = new Map(definitions.filter(({ enabled }) => enabled).map((each) => [each.name, each]));
     for (const [name, server] of this.byName) {
       const isRedefined = JSON.stringify(server.definition) !== JSON.stringify(wanted.get(name));
-      if (isRedefined || !server.suits(cwd)) this.stop(name);
+      if (isRedefined || !server.matchesLaunch(cwd)) this.stop(name);
     }
     for (const [name, definition] of wanted) {
       if (!starts || this.byName.has(name)) continue;
@@ -80,7 +80,7 @@ export class SessionServers {
   }
 
   /** Waits for the servers that have only just begun to start, and for changed lists of tools. */
-  async settle(notify: (text: string) => void): Promise<void> {
+  async waitUntilReady(notify: (text: string) => void): Promise<void> {
     const starting = (): Server[] => [...this.byName.values()].filter(({ state }) => state === "starting");
     const namesOf = (servers: Server[]): string => listOf(servers.map(({ definition }) => definition.name));
     const awaited = starting().filter(({ awaitedUntil }) => awaitedUntil > performance.now());
@@ -115,7 +115,9 @@ export class SessionServers {
     return this.stopped();
   }
 
-  /** If damage has taken the switches, any server may be one that the user switched off, so all are. */
+  /**
+   * If a damaged store has lost the switches, every server is off, since the user may have switched any of them off.
+   */
   private async switches(definitions: Definition[]): Promise<Map<string, boolean>> {
     const { store, notify } = this.context;
     if (definitions.length === 0 && !store.incomplete) return new Map();
@@ -137,10 +139,10 @@ export class SessionServers {
     this.offers = [];
     this.omissions = [];
     for (const server of running) {
-      const crowded: string[] = [];
+      const overLimit: string[] = [];
       for (const tool of server.list.tools) {
         const bytes = byteLength(JSON.stringify(tool));
-        if (room.tools < 1 || room.bytes < bytes) crowded.push(tool.name.slice(0, 64));
+        if (room.tools < 1 || room.bytes < bytes) overLimit.push(tool.name.slice(0, 64));
         else {
           this.offers.push({ server, tool });
           room.tools -= 1;
@@ -150,7 +152,7 @@ export class SessionServers {
       const lead = `The model is not offered these tools of the MCP server ${server.definition.name}`;
       const limit = `a session has room for ${this.limits.maxTools} (maxTools), in ${formatCount(MAX_TOOL_BYTES)} bytes`;
       if (server.list.leftOut.length > 0) this.omissions.push(`${lead}: ${listOf(server.list.leftOut)}.`);
-      if (crowded.length > 0) this.omissions.push(`${lead}, since ${limit}: ${listOf(crowded)}.`);
+      if (overLimit.length > 0) this.omissions.push(`${lead}, since ${limit}: ${listOf(overLimit)}.`);
     }
     for (const omission of this.omissions) this.tellOnce(omission);
     this.onOffers();

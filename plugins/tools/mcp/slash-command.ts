@@ -49,7 +49,7 @@ export function mcpCommand(serversOf: (context: PluginContext) => SessionServers
       if (["enable", "disable", "restart"].includes(action) && rest) {
         await change(servers, action, rest);
         await servers.reconcile(context.cwd);
-        if (action !== "disable") await servers.settle(context.notify);
+        if (action !== "disable") await servers.waitUntilReady(context.notify);
       } else if (action !== "" && action !== "list") {
         throw new AnnalError("usage", `Write /mcp ${USAGE}; \`annal mcp\` adds and removes servers.`);
       }
@@ -58,7 +58,7 @@ export function mcpCommand(serversOf: (context: PluginContext) => SessionServers
   };
 }
 
-/** For a bridge whose client brings servers. They take the place of the last ones, and are kept only in memory. */
+/** Lets a bridge supply its client's servers. They replace the last supplied ones, and are kept only in memory. */
 export function supplyCommand(serversOf: (context: PluginContext) => SessionServers): Command {
   return {
     name: "mcp-supply",

@@ -1,4 +1,4 @@
-// Where servers are defined. A journal is never one of these places.
+// Reads the server definitions from their sources. A journal is never a source.
 import { homedir } from "node:os";
 import { isObject, type JsonObject, messageOf, type PluginApi } from "annal/plugin";
 import { checkName, CWD, type Definition, parseLauncher } from "./definition.ts";
@@ -9,7 +9,7 @@ export interface Defined {
   problems: string[];
 }
 
-export const PLACES = {
+export const SOURCE_NAMES = {
   added: "the credentials file",
   configuration: "pluginOptions.mcp.servers",
   environment: "ANNAL_MCP",
@@ -22,7 +22,7 @@ function parseServers(servers: unknown, source: Definition["source"]): Defined {
   if (!isObject(servers)) {
     return {
       ...defined,
-      problems: [`${PLACES[source]} is not used: write it as {"NAME": {"command": "…", "args": []}}.`],
+      problems: [`${SOURCE_NAMES[source]} is not used: write it as {"NAME": {"command": "…", "args": []}}.`],
     };
   }
   // Launchers such as npx and python load code from where they run, which must not be a repository that was only opened.
@@ -33,7 +33,7 @@ function parseServers(servers: unknown, source: Definition["source"]): Defined {
       const enabled = !isObject(value) || (value.enabled !== false && value.disabled !== true);
       defined.definitions.push({ ...parseLauncher(value, directory), name, source, enabled, secrets: {} });
     } catch (error) {
-      defined.problems.push(`The MCP server ${name} in ${PLACES[source]} is passed over: ${messageOf(error)}`);
+      defined.problems.push(`The MCP server ${name} in ${SOURCE_NAMES[source]} is passed over: ${messageOf(error)}`);
     }
   }
   return defined;
@@ -58,11 +58,11 @@ export class Sources {
     configured: JsonObject[string] = {},
   ) {
     this.configured = parseServers(configured, "configuration");
-    // At once, since a shell command could print them before any server starts.
+    // Secrets are masked at once, since a shell command could print them before any server starts.
     this.mask([...this.configured.definitions, ...serversInEnvironment().definitions]);
   }
 
-  /** The strongest source first. Of one name only the strongest counts, and it gets no secret of another. */
+  /** Sources are in order of precedence. For each name only the first counts, and it gets no other source's secrets. */
   read(supplied: Definition[] = []): Defined {
     const { added, switches } = this.stored();
     const fromEnvironment = serversInEnvironment();

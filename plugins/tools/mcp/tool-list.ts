@@ -14,7 +14,7 @@ export interface ServerTool {
 
 export interface ToolList {
   tools: ServerTool[];
-  /** Each a name, and why. */
+  /** The name of each tool that was left out, with the reason. */
   leftOut: string[];
 }
 

@@ -1,4 +1,4 @@
-// The client's own stdio transport ends only the first process, shares Annal's terminal, and reads a flood to its end.
+// The stdio transport. The SDK's own ends only the first process, shares Annal's terminal, and has no output limit.
 import { type ChildProcessWithoutNullStreams, spawn } from "node:child_process";
 import { once } from "node:events";
 import { setTimeout as sleep } from "node:timers/promises";
@@ -10,10 +10,10 @@ const MAX_MESSAGE_MEBIBYTES = 10;
 /** A server may send this many lines at once, and this many a second from then on. A long line counts as several. */
 const FLOOD = { burst: 20_000, perSecond: 1000, lineBytes: 4096 };
 const LOG_CHARACTERS = 16_000;
-/** A rest after each piece of standard error keeps an endless one from taking Annal's time. */
-const LOG_REST_MS = 5;
-/** For the last output of a server that has exited, while a descendant holds its pipes. */
-const LAST_WORDS_MS = 200;
+/** A pause after each chunk of standard error keeps endless output from using up Annal's time. */
+const LOG_PAUSE_MS = 5;
+/** How long to wait for an exited server's last output, when a descendant still holds its pipes. */
+const FINAL_OUTPUT_MS = 200;
 
 function linesIn(chunk: Buffer): number {
   let lines = 0;
@@ -41,7 +41,7 @@ export class ServerProcess implements Transport {
     const { command, args, cwd, env } = this.spec;
     if (this.closing) throw new Error("it was stopped");
     if (!statOf(cwd)?.isDirectory()) throw new Error("the directory that it runs in does not exist");
-    // A session of its own, so that it neither draws on the screen nor gets the user's Ctrl+C.
+    // In a new process session, the server neither draws on the screen nor gets the user's Ctrl+C.
     const child = spawn(command, args, { cwd, env, detached: true });
     if (child.pid !== undefined) this.attach(child);
     await once(child, "spawn").catch((error: unknown) => {
@@ -77,12 +77,12 @@ export class ServerProcess implements Transport {
       this.log += text;
       if (this.log.length > LOG_CHARACTERS) this.log = this.log.slice(-LOG_CHARACTERS).replace(/^.*/, "");
       child.stderr.pause();
-      setTimeout(() => child.stderr.resume(), LOG_REST_MS);
+      setTimeout(() => child.stderr.resume(), LOG_PAUSE_MS);
     });
     const drained = new Promise((resolve) => child.on("close", resolve));
     child.on("exit", (status, signal) => {
       const how = signal ? `it was ended by ${signal}` : `it exited with status ${status}`;
-      void Promise.race([drained, sleep(LAST_WORDS_MS)]).then(() => this.fail(how));
+      void Promise.race([drained, sleep(FINAL_OUTPUT_MS)]).then(() => this.fail(how));
     });
   }
 

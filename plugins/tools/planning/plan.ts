@@ -87,7 +87,7 @@ export const planCommand: Command = {
   },
 };
 
-/** Gives back what was saved, so that `--mode auto` does not outlast its launch, but never more rights than before. */
+/** Restores the saved mode, so that `--mode auto` does not outlast its launch, but never a freer mode than before. */
 async function leavePlanning({ store, client }: CommandContext): Promise<void> {
   const before = await store.get<{ mode: Mode; saved: Mode | null }>(MODE_BEFORE);
   await store.delete(MODE_BEFORE);

@@ -32,7 +32,7 @@ function addNext({ messages }: Chat, builder: SegmentBuilder, pace: Pace): Promi
   return builder.add(message, repeatsTheChat(message, before), pace);
 }
 
-/** A new segment takes in those before it that are under twice its size, so there are never many small ones. */
+/** A new segment absorbs earlier ones that are under twice its size, so there are never many small ones. */
 function slotsToKeep(slots: Slot[], end: number): Slot[] {
   const kept = [...slots];
   for (let last = kept.at(-1); last && !last.full && last.to - last.from < 2 * (end - last.to); last = kept.at(-1)) {
@@ -65,7 +65,7 @@ async function indexAll(chat: Chat, job: Job, firstBad: number): Promise<void> {
   }
 }
 
-/** Starts one unless one is running. It outlives whoever waits for it, and ends with the host. */
+/** Starts an indexing job unless one is running. The job outlives its callers, and ends with the host. */
 function jobFor(chat: Chat, firstBad = Infinity): Job {
   const key = jobKeyOf(chat);
   const running = jobs.get(key);
@@ -73,11 +73,11 @@ function jobFor(chat: Chat, firstBad = Infinity): Job {
   const job: Job = { indexed: 0, done: Promise.resolve() };
   job.done = indexAll(chat, job, firstBad)
     .catch((error: unknown) => {
-      // The waiter may be of the host that took the closed one's place. If not, its next read fails in the same way.
+      // The caller may belong to a new host that replaced the closed one. If not, its next read throws this too.
       if (error !== CLOSED) throw error;
     })
     .finally(() => jobs.delete(key));
-  // The failure reaches whoever waits.
+  // This prevents an unhandled rejection. Callers that await the job still get the error.
   job.done.catch(() => {});
   jobs.set(key, job);
   return job;
@@ -104,7 +104,7 @@ export async function keepUp(chat: Chat, mostBehind: number): Promise<void> {
   if (chat.messages.count() - endOf(await readSlots(chat)) >= mostBehind) await jobFor(chat).done;
 }
 
-/** Undefined if it is too much to index for one search. */
+/** Indexes the newest messages in memory. Returns undefined if they are too many for one search. */
 async function tailFrom(chat: Chat, from: number, to: number): Promise<Segment[] | undefined> {
   if (to <= from) return [];
   if (to - from > TAIL.messages) return undefined;

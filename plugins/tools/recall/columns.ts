@@ -1,8 +1,8 @@
 /** Segments differ a little in size, and a buffer should serve for the next one too. */
 const HEADROOM = 1.25;
 
-/** Lends arrays of zeros. A search takes them back after each segment, so its memory does not grow with the chat. */
-export class Columns {
+/** A pool of zeroed arrays. A search releases them after each segment, so its memory does not grow with the chat. */
+export class ArrayPool {
   private readonly buffers: ArrayBuffer[] = [];
   private lent = 0;
 
@@ -14,7 +14,7 @@ export class Columns {
     return new Uint32Array(this.lend(length), 0, length).fill(0);
   }
 
-  takeBack(): void {
+  releaseAll(): void {
     this.lent = 0;
   }
 

@@ -15,7 +15,7 @@ const NUMBERS = "zero one two three four five six seven eight nine ten eleven tw
 const STOP_WORDS = new Set([...stopwords, "a", "s"]);
 const FRAMING_WORDS = new Set(FRAMING);
 
-/** Both take a word in lower case. */
+/** These two functions take a word in lower case. */
 export const isStopWord = (word: string): boolean => STOP_WORDS.has(word.replace("’", "'"));
 export const isFraming = (word: string): boolean => FRAMING_WORDS.has(word);
 
@@ -41,7 +41,7 @@ export function otherFormsOf(term: Term): Term[] {
   return families.get(term)?.filter((other) => other !== term) ?? [];
 }
 
-/** Endings between which the stemmer leaves a gap: allergy and allergic, painter and paint, colour and color. */
+/** Pairs of endings that the stemmer does not join: allergy and allergic, painter and paint, colour and color. */
 const RELATED_ENDINGS: [long: string, short: string][] = [
   ["i", ""],
   ["er", ""],
@@ -50,7 +50,7 @@ const RELATED_ENDINGS: [long: string, short: string][] = [
 ];
 const SHORTEST_ROOT = 5;
 
-/** Guesses, of which most are no word and cost only a look-up. */
+/** Guesses related words. Most guesses are not words, and cost only a look-up. */
 export function relativesOf(term: Term): Term[] {
   if (!/^[a-z]+$/.test(term)) return [];
   return RELATED_ENDINGS.flatMap(([long, short]) => {

@@ -1,4 +1,4 @@
-// The second stage of a search: what a candidate's own text shows.
+// The second stage of a search: reads each candidate's text, to confirm it, score it and choose a snippet.
 import type { Message } from "annal/plugin";
 import { TELLS_WHEN } from "./english.ts";
 import { isSpoken, passageOf, searchedText, type Span } from "./passages.ts";
@@ -9,7 +9,7 @@ import { WEIGHTS } from "./weights.ts";
 import { fold, runsOf, type Term, termsOfRun, UNSPACED, WORD } from "./words.ts";
 
 const SNIPPET_CHARACTERS = 320;
-/** The matches that a snippet is chosen for lie within this, which leaves it room for what follows them. */
+/** A snippet's matches lie within this many characters, which leaves room for the text after them. */
 const CLUSTER_CHARACTERS = 200;
 /** How far past its passage a candidate is read, since the words may lie across the cut. */
 const MARGIN_CHARACTERS = 150;
@@ -40,7 +40,7 @@ export class Examiner {
     }
   }
 
-  /** Undefined if the text does not bear the index out: it lacks a phrase, or only has a term with the same hash. */
+  /** Returns undefined for a false match: the text lacks a phrase, or only has another term with the same hash. */
   examine(candidate: Candidate, message: Message): Examined | undefined {
     const { phrases } = this.query;
     const text = searchedText(message);
@@ -153,7 +153,7 @@ export class Examiner {
   }
 }
 
-/** Takes in up to so many characters on each side, and ends at a space where there is one. */
+/** Widens a span by up to that many characters on each side, and ends at a space where there is one. */
 function widened(text: string, { start, end }: Span, before: number, after: number): Span {
   const [from, to] = [Math.max(0, start - before), Math.min(text.length, end + after)];
   const firstSpace = from > 0 ? text.slice(from, Math.min(start, from + 30)).search(/\s/) : -1;

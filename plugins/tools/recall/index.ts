@@ -30,7 +30,7 @@ async function search(context: PluginContext, request: Request, options: Partial
  * The turn's request and its latest words, where the model has them whole. A query is made of those very words, so they
  * and whatever happens to precede them would be its best hits.
  */
-function justSaid({ turn, messages, resultBytes }: ToolContext): number[] {
+function recentInContext({ turn, messages, resultBytes }: ToolContext): number[] {
   if (turn === undefined) return [];
   const from = Math.max(turn + 1, messages.count() - JUST_SAID_MESSAGES);
   const latest = Array.from({ length: messages.count() - from }, (_, at) => from + at);
@@ -40,7 +40,7 @@ function justSaid({ turn, messages, resultBytes }: ToolContext): number[] {
   });
 }
 
-/** Only makes a search quick. Each search sees to it by itself that it has every message. */
+/** Indexing in the background only saves time. Each search makes sure itself that it covers every message. */
 function keepUpInBackground(annal: Parameters<Plugin>[0]): void {
   const sessions = new Map<string, { context: PluginContext; checkedAt: number; timer?: NodeJS.Timeout }>();
 
@@ -100,7 +100,7 @@ const recall: Plugin = (annal) => {
       const limit = Math.max(1, Math.min(DEFAULT_LIMIT, Math.floor(resultBytes / HIT_BYTES)));
       const request = checkRequest({ ...input, limit });
       const report = (progress: Progress): void => context.progress(printProgress(progress));
-      const found = await search(context, request, { resultBytes, report, leftOut: justSaid(context) });
+      const found = await search(context, request, { resultBytes, report, leftOut: recentInContext(context) });
       return printFound(found, request, (page) => `recall again with page ${page}`);
     },
   });

@@ -1,26 +1,26 @@
-// What a message gains from the words around it, since an answer often lies beside the words that were asked about.
-import type { Columns } from "./columns.ts";
+// Scores a message by the messages around it, since an answer often lies beside the words that were asked about.
+import type { ArrayPool } from "./columns.ts";
 import type { Pace } from "./pace.ts";
 import type { Concept } from "./query.ts";
-import type { Sheet } from "./segment-scores.ts";
+import type { Scores } from "./segment-scores.ts";
 import { WEIGHTS } from "./weights.ts";
 
-/** Every word has faded to nothing within this many messages. */
+/** A word adds nothing to a message that is more than this many messages away. */
 export const HORIZON = 256;
 const FADED = 0.02;
-/** A request and its reply are neighbours, with however many tool steps between them. Each costs only this. */
+/** A tool step weakens a word by only this factor, so that a request and its reply stay neighbours. */
 const STEP_FADE = 0.98;
 
-export interface Surroundings {
+export interface NeighbourScores {
   /** From the words of the next few messages on either side. */
   near: Float32Array;
   /** From the words of the same stretch of the chat. */
   topic: Float32Array;
 }
 
-/** Writes, for each message, the strongest trace of a concept that reaches it from one side. */
-function sweep(sheet: Sheet, strengths: Float32Array, step: 1 | -1, { near, topic }: Surroundings): void {
-  const { spoken, asks, reach } = sheet;
+/** Writes, for each message, the highest score that a concept passes to it from one side. */
+function sweep(scores: Scores, strengths: Float32Array, step: 1 | -1, { near, topic }: NeighbourScores): void {
+  const { spoken, asks, reach } = scores;
   const { nearFade, topicFade, asked } = WEIGHTS;
   const share = step > 0 ? WEIGHTS.before : WEIGHTS.after;
   let fromAny = 0;
@@ -46,41 +46,46 @@ function faded(carried: number, given: number): number {
   return stronger < FADED ? 0 : stronger;
 }
 
-export async function surroundingsOf(
-  sheet: Sheet,
+export async function neighbourScoresOf(
+  scores: Scores,
   concepts: Concept[],
-  columns: Columns,
+  arrays: ArrayPool,
   pace: Pace,
-): Promise<Surroundings> {
-  const blank = (): Surroundings => ({
-    near: columns.floats(sheet.own.length),
-    topic: columns.floats(sheet.own.length),
+): Promise<NeighbourScores> {
+  const blank = (): NeighbourScores => ({
+    near: arrays.floats(scores.own.length),
+    topic: arrays.floats(scores.own.length),
   });
-  const [total, traces] = [blank(), blank()];
+  const [total, ofConcept] = [blank(), blank()];
   for (const [at, { weight, everywhere }] of concepts.entries()) {
-    const strengths = sheet.strengths[at];
+    const strengths = scores.strengths[at];
     if (!strengths || everywhere) continue;
-    traces.near.fill(0);
-    traces.topic.fill(0);
-    sweep(sheet, strengths, 1, traces);
-    sweep(sheet, strengths, -1, traces);
-    addTraces(total, traces, strengths, weight);
+    ofConcept.near.fill(0);
+    ofConcept.topic.fill(0);
+    sweep(scores, strengths, 1, ofConcept);
+    sweep(scores, strengths, -1, ofConcept);
+    addConceptScores(total, ofConcept, strengths, weight);
     await pace();
   }
   return total;
 }
 
 /** Adds what one concept, of this weight, gives to each message. */
-function addTraces(total: Surroundings, traces: Surroundings, strengths: Float32Array, weight: number): void {
+function addConceptScores(
+  total: NeighbourScores,
+  ofConcept: NeighbourScores,
+  strengths: Float32Array,
+  weight: number,
+): void {
   const { repeated, topic } = WEIGHTS;
   for (let at = 0; at < strengths.length; at++) {
-    total.near[at]! += weight * traces.near[at]! * (strengths[at] === 0 ? 1 : repeated);
-    total.topic[at]! += weight * topic * traces.topic[at]!;
+    total.near[at]! += weight * ofConcept.near[at]! * (strengths[at] === 0 ? 1 : repeated);
+    total.topic[at]! += weight * topic * ofConcept.topic[at]!;
   }
 }
 
 /** Whether the message just before or after it matches or, if it is spoken, one of the next `count` spoken ones. */
-export function isBesideMatch({ own, spoken }: Sheet, at: number, count: number): boolean {
+export function isBesideMatch({ own, spoken }: Scores, at: number, count: number): boolean {
   const matchesTowards = (step: number): boolean => {
     if (own[at + step]! > 0) return true;
     let left = count * spoken[at]!;

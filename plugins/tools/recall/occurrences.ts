@@ -4,10 +4,10 @@ import { WHOLE_WORD } from "./word-cache.ts";
 const RADIX_BITS = 11;
 const STRIDE = 1 << 17;
 
-/** Seven bits that stand for a word as the follower of another. */
+/** A seven-bit hash of a word, which the index stores with the word before it. */
 export const fingerprintOf = (hash: number): number => (hash >>> 1) & 127;
 
-/** Every term of a segment, each time that it occurs. It is used again for the next segment, to leave no garbage. */
+/** Every occurrence of every term in a segment. It is reused for the next segment, to spare the garbage collector. */
 export class Occurrences {
   length = 0;
   /** The passage that is being read. */
@@ -33,14 +33,14 @@ export class Occurrences {
     this.lastWord = at;
   }
 
-  /** By hash, as an unsigned number, and then by passage. A radix sort, which can pause. */
+  /** Sorts by unsigned hash, and then by passage. It is a radix sort, which can pause. */
   async sort(pace: Pace): Promise<void> {
     const end = 2 * this.length;
     if (this.spare.length < this.pairs.length) this.spare = new Int32Array(this.pairs.length);
     for (let shift = 1; shift < 32; shift += RADIX_BITS) {
-      const places = placesOf(this.pairs, end, shift);
+      const starts = bucketStartsOf(this.pairs, end, shift);
       for (let from = 0; from < end; from += STRIDE) {
-        distribute(this.pairs.subarray(from, Math.min(end, from + STRIDE)), this.spare, places, shift);
+        distribute(this.pairs.subarray(from, Math.min(end, from + STRIDE)), this.spare, starts, shift);
         await pace();
       }
       [this.pairs, this.spare] = [this.spare, this.pairs];
@@ -57,16 +57,16 @@ export class Occurrences {
 const digitOf = (hash: number, shift: number): number => (hash >>> shift) & ((1 << RADIX_BITS) - 1);
 
 /** Where the pairs with each digit begin, once they are sorted by it. */
-function placesOf(pairs: Int32Array, end: number, shift: number): Int32Array {
-  const places = new Int32Array((1 << RADIX_BITS) + 1);
-  for (let at = 0; at < end; at += 2) places[digitOf(pairs[at]!, shift) + 1]! += 2;
-  for (let digit = 1; digit < places.length; digit++) places[digit]! += places[digit - 1]!;
-  return places;
+function bucketStartsOf(pairs: Int32Array, end: number, shift: number): Int32Array {
+  const starts = new Int32Array((1 << RADIX_BITS) + 1);
+  for (let at = 0; at < end; at += 2) starts[digitOf(pairs[at]!, shift) + 1]! += 2;
+  for (let digit = 1; digit < starts.length; digit++) starts[digit]! += starts[digit - 1]!;
+  return starts;
 }
 
-function distribute(pairs: Int32Array, sorted: Int32Array, places: Int32Array, shift: number): void {
+function distribute(pairs: Int32Array, sorted: Int32Array, starts: Int32Array, shift: number): void {
   for (let at = 0; at < pairs.length; at += 2) {
-    const place = (places[digitOf(pairs[at]!, shift)]! += 2) - 2;
+    const place = (starts[digitOf(pairs[at]!, shift)]! += 2) - 2;
     sorted[place] = pairs[at]!;
     sorted[place + 1] = pairs[at + 1]!;
   }

@@ -2,7 +2,9 @@ import { setImmediate as yieldToInput } from "node:timers/promises";
 
 const SLICE_MS = 4;
 
-/** Long work awaits this often, so that a key or a turn never waits for more than a slice of it. */
+/**
+ * Long work awaits this often to yield to the event loop, so that a key press or a turn waits one time slice at most.
+ */
 export type Pace = () => Promise<void> | undefined;
 
 export function pacer(signal?: AbortSignal): Pace {

@@ -12,7 +12,7 @@ export interface Span {
   end: number;
 }
 
-/** Said by someone, as against a call or its result. */
+/** Whether someone said the message, as opposed to a call or its result. */
 export const isSpoken = (kind: Kind): boolean => kind !== "tool" && kind !== "echo";
 
 /** Calls of zoom and recall, and their results, only repeat the chat. Imported ones are known by their text alone. */
@@ -24,7 +24,7 @@ export function repeatsTheChat(message: Message, before: Message | undefined): b
   return before?.kind === "tool" && MEMORY_CALL.test(before.text);
 }
 
-/** Of the same length as the message's text. A call is JSON, where `\n` would join its letter to the next word. */
+/** The text to search, of the same length as the message's. In a call's JSON, `\n` would join an n to the next word. */
 export function searchedText({ kind, text }: Message): string {
   return kind === "tool" ? text.replace(/\\[\\nrt]/g, (escape) => (escape === "\\\\" ? escape : "  ")) : text;
 }

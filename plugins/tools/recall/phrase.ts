@@ -2,20 +2,20 @@
 import type { Span } from "./passages.ts";
 import { fold, gramsOf, type Term, termOf, UNSPACED, UNSPACED_CHARACTERS, WORD_CHARACTERS } from "./words.ts";
 
-/** So few that they all lie within two passages. */
-const MAX_CLUES = 6;
+/** A phrase has few enough key terms that they all lie within two passages. */
+const MAX_KEY_TERMS = 6;
 const GAP = new RegExp(`[^${WORD_CHARACTERS}]{0,40}`, "uy");
 const SPACED_LETTER = `(?![${UNSPACED_CHARACTERS}])[${WORD_CHARACTERS}]`;
 const WITHIN_WORD = new RegExp(`(?<=${SPACED_LETTER})${SPACED_LETTER}`, "uy");
 
 export interface Phrase {
   /** The index narrows the search to the passages with all of these, and then their text decides. */
-  clues: { term: Term; next?: Term }[];
-  /** Folded. */
+  keyTerms: { term: Term; next?: Term }[];
+  /** The words, without case or accents. */
   words: string[];
 }
 
-function cluesOf(run: string, next: string | undefined): Phrase["clues"] {
+function keyTermsOf(run: string, next: string | undefined): Phrase["keyTerms"] {
   if (!UNSPACED.test(run))
     return [{ term: termOf(run), next: next && !UNSPACED.test(next) ? termOf(next) : undefined }];
   const { singles, pairs } = gramsOf(run);
@@ -24,7 +24,10 @@ function cluesOf(run: string, next: string | undefined): Phrase["clues"] {
 
 export function phraseOf(runs: string[]): Phrase | undefined {
   if (runs.length === 0) return undefined;
-  return { clues: runs.flatMap((run, at) => cluesOf(run, runs[at + 1])).slice(0, MAX_CLUES), words: runs.map(fold) };
+  return {
+    keyTerms: runs.flatMap((run, at) => keyTermsOf(run, runs[at + 1])).slice(0, MAX_KEY_TERMS),
+    words: runs.map(fold),
+  };
 }
 
 function matchesAt(pattern: RegExp, text: string, at: number): boolean {
@@ -60,7 +63,7 @@ export function findPhrases(text: string, phrases: Phrase[]): Span | undefined {
   return { start: unfolded(text, first.start), end: unfolded(text, first.end) };
 }
 
-/** Folding may change a text's length. This gives the place in it that has `offset` once folded. */
+/** Folding may change a text's length. This maps an offset in the folded text back to the original. */
 function unfolded(text: string, offset: number): number {
   let [at, left] = [0, offset];
   for (const step of [4096, 64, 1]) {

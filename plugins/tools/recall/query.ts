@@ -12,24 +12,24 @@ const MAX_CONCEPTS = 64;
 /** One thing that is looked for. A passage has it if it has any of its forms. */
 export interface Concept {
   weight: number;
-  /** Each with what it counts for. The first is the query's own. */
+  /** Each form with its weight. The first is the one in the query. */
   forms: Map<Term, number>;
   /** The term of its word as a speaker's name. */
   speaker?: Term;
-  /** It is too common to count for its neighbours. */
+  /** The concept is too common to add to the scores of neighbouring messages. */
   everywhere?: boolean;
 }
 
 export interface Query {
   /** In the order of their words. */
   concepts: Concept[];
-  /** A hit has every one of them. */
+  /** A hit must have every phrase. */
   phrases: Phrase[];
-  /** Folded text that is worth more as it stands: the whole query, and each path or identifier in it. */
+  /** Folded text that scores extra when it appears exactly: the whole query, and each path or identifier in it. */
   literals: string[];
   periods: Period[];
   asksWhen: boolean;
-  /** A word or two is a search for those very words, more than a question. */
+  /** A query of a word or two is a search for those exact words, not a question. */
   isLookUp: boolean;
 }
 

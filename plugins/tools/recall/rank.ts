@@ -1,24 +1,26 @@
 // The first stage of a search: the best messages by the index alone, a segment at a time.
-import { Columns } from "./columns.ts";
-import { HORIZON, isBesideMatch, type Surroundings, surroundingsOf } from "./neighbours.ts";
+import { ArrayPool } from "./columns.ts";
+import { HORIZON, isBesideMatch, type NeighbourScores, neighbourScoresOf } from "./neighbours.ts";
 import type { Pace } from "./pace.ts";
 import type { Concept, Query } from "./query.ts";
 import type { Entries, Segment } from "./segment.ts";
-import { type Filters, joinSheets, type Sheet, sheetOf } from "./segment-scores.ts";
+import { type Filters, joinScores, type Scores, scoresOf } from "./segment-scores.ts";
 import { countNumbers } from "./varints.ts";
 import { WEIGHTS } from "./weights.ts";
 import type { Term } from "./words.ts";
 
 /** Of a longer query, the commonest words are left out. */
 const MOST_SCORED = { concepts: 16, everywhere: 4 };
-/** So that a query with only a date finds what was said then. */
+/** The score for a message in a named period, so that a query with only a date finds what was said then. */
 const DATED_SCORE = 0.5;
 /** A question may be answered this many spoken messages away from its words. */
 const SPOKEN_NEIGHBOURS = 3;
 /** A word this common lies beside every message, and so says nothing of any. */
 const EVERYWHERE = { passages: 2000, share: 0.2 };
-/** A sentence in a long text loses to any short message that has one of its words, so these go on whatever their score. */
-const BURIED = { candidates: 12, leastShare: 0.6 };
+/**
+ * A sentence in a long text scores below any short message with one of its words, so a few always become candidates.
+ */
+const IN_LONG_TEXT = { candidates: 12, leastShare: 0.6 };
 const NONE = new Uint8Array();
 
 export interface Candidate {
@@ -36,7 +38,7 @@ export interface Ranking {
   best(count: number): Promise<Candidate[]>;
 }
 
-/** Of two that are as good, the later one holds. */
+/** Of two equal scores, the later message comes first. */
 export const byScore = (a: Candidate, b: Candidate): number => b.score - a.score || b.id - a.id;
 
 function weighted(concepts: Concept[], found: Entries[]): Concept[] {
@@ -58,11 +60,11 @@ function weighted(concepts: Concept[], found: Entries[]): Concept[] {
 }
 
 export async function rank(segments: Segment[], asked: Query, filters: Filters, pace: Pace): Promise<Ranking> {
-  const clues = asked.phrases.flatMap((phrase) => phrase.clues);
-  const followed = new Set(clues.flatMap(({ term, next }) => (next === undefined ? [] : term)));
+  const keyTerms = asked.phrases.flatMap((phrase) => phrase.keyTerms);
+  const followed = new Set(keyTerms.flatMap(({ term, next }) => (next === undefined ? [] : term)));
   const terms = new Set([
     ...asked.concepts.flatMap(({ forms, speaker }) => [...forms.keys(), ...(speaker === undefined ? [] : [speaker])]),
-    ...clues.map(({ term }) => term),
+    ...keyTerms.map(({ term }) => term),
   ]);
   const found: Entries[] = [];
   for (const segment of segments) {
@@ -78,32 +80,32 @@ export async function rank(segments: Segment[], asked: Query, filters: Filters, 
   );
 
   async function best(count: number): Promise<Candidate[]> {
-    const lists = { leaders: new Leaders(count), buried: new Leaders(BURIED.candidates) };
-    // A message is scored once all within its horizon are on the sheet, so where a segment ends makes no difference.
-    let sheet: Sheet | undefined;
+    const lists = { top: new TopCandidates(count), inLongText: new TopCandidates(IN_LONG_TEXT.candidates) };
+    // A message is scored once all within its horizon have their own scores, so segment boundaries make no difference.
+    let scores: Scores | undefined;
     let [first, scored] = [0, 0];
-    // Each sheet is read while the next is made, so two sets of columns take turns.
-    let [columns, earlier] = [new Columns(), new Columns()];
+    // One segment's scores are read while the next one's are made, so two pools alternate.
+    let [arrays, earlier] = [new ArrayPool(), new ArrayPool()];
     for (const [at, segment] of segments.entries()) {
       if (!matters[at]) {
-        sheet = undefined;
+        scores = undefined;
         first = scored = segment.to;
         continue;
       }
-      [columns, earlier] = [earlier, columns];
-      columns.takeBack();
-      const next = await sheetOf(segment, found[at]!, query, filters, columns, pace);
+      [arrays, earlier] = [earlier, arrays];
+      arrays.releaseAll();
+      const next = await scoresOf(segment, found[at]!, query, filters, arrays, pace);
       const dropped = Math.max(0, scored - HORIZON - first);
-      sheet = sheet ? joinSheets(sheet, dropped, next, columns) : next;
+      scores = scores ? joinScores(scores, dropped, next, arrays) : next;
       first += dropped;
       const until = matters[at + 1] ? Math.max(scored, segment.to - HORIZON) : segment.to;
-      const around = await surroundingsOf(sheet, query.concepts, columns, pace);
-      offerEach(sheet, around, query, { first, from: scored, until }, lists);
+      const around = await neighbourScoresOf(scores, query.concepts, arrays, pace);
+      offerEach(scores, around, query, { first, from: scored, until }, lists);
       scored = until;
     }
-    const buried = lists.buried.sorted();
-    const others = lists.leaders.sorted().filter(({ id }) => !buried.some((each) => each.id === id));
-    return [...buried, ...others].slice(0, count);
+    const inLongText = lists.inLongText.sorted();
+    const others = lists.top.sorted().filter(({ id }) => !inLongText.some((each) => each.id === id));
+    return [...inLongText, ...others].slice(0, count);
   }
   return {
     query,
@@ -111,32 +113,32 @@ export async function rank(segments: Segment[], asked: Query, filters: Filters, 
   };
 }
 
-/** `first` is the sheet's first message. */
+/** Offers each message to the lists of candidates. `first` is the id of the first message in `scores`. */
 function offerEach(
-  sheet: Sheet,
-  around: Surroundings,
+  scores: Scores,
+  around: NeighbourScores,
   { concepts, isLookUp }: Query,
   { first, from, until }: { first: number; from: number; until: number },
-  { leaders, buried }: Record<"leaders" | "buried", Leaders>,
+  { top, inLongText }: Record<"top" | "inLongText", TopCandidates>,
 ): void {
-  const { own, factor, dated, bestPassage } = sheet;
+  const { own, factor, dated, bestPassage } = scores;
   const wholeWeight = concepts.reduce((sum, { weight }) => sum + weight, 0);
   for (let at = from - first; at < until - first; at++) {
     const borrowed = (around.near[at]! + around.topic[at]!) * (isLookUp && own[at] === 0 ? WEIGHTS.besideLookUp : 1);
     const score = factor[at]! * (own[at]! + borrowed + DATED_SCORE * dated[at]!);
-    if (sheet.buried[at]! >= BURIED.leastShare && score > 0 && score >= buried.least) {
-      const asSentence = WEIGHTS.buried * factor[at]! * sheet.buried[at]! * wholeWeight;
-      buried.add({ id: first + at, score, passage: bestPassage[at]!, asSentence });
+    if (scores.inLongText[at]! >= IN_LONG_TEXT.leastShare && score > 0 && score >= inLongText.least) {
+      const asSentence = WEIGHTS.inLongText * factor[at]! * scores.inLongText[at]! * wholeWeight;
+      inLongText.add({ id: first + at, score, passage: bestPassage[at]!, asSentence });
     }
-    if (score === 0 || score < leaders.least) continue;
-    if (own[at]! > 0) leaders.add({ id: first + at, score, passage: bestPassage[at]! });
-    else if (dated[at] === 1 || isBesideMatch(sheet, at, isLookUp ? 1 : SPOKEN_NEIGHBOURS))
-      leaders.add({ id: first + at, score });
+    if (score === 0 || score < top.least) continue;
+    if (own[at]! > 0) top.add({ id: first + at, score, passage: bestPassage[at]! });
+    else if (dated[at] === 1 || isBesideMatch(scores, at, isLookUp ? 1 : SPOKEN_NEIGHBOURS))
+      top.add({ id: first + at, score });
   }
 }
 
-/** The best `count` of what it is given. */
-class Leaders {
+/** Keeps the `count` best candidates. */
+class TopCandidates {
   least = 0;
   private candidates: Candidate[] = [];
 

@@ -11,7 +11,9 @@ import { type Found, type Hit, type Request, wrongUsage } from "./request.ts";
 import type { Chat } from "./stored-index.ts";
 import { WEIGHTS } from "./weights.ts";
 
-/** So many of the best are put in order again by their text. It is the same for every page, so that pages fit together. */
+/**
+ * This many top candidates are ranked again by their text. It is the same for every page, so that pages do not overlap.
+ */
 const REORDERED = 60;
 
 async function periodBetween({ from, to }: Request, now: Date): Promise<Period | undefined> {
@@ -22,7 +24,7 @@ async function periodBetween({ from, to }: Request, now: Date): Promise<Period |
   return { start, end };
 }
 
-/** The first `count` candidates that their text bears out, in the first stage's order. */
+/** The first `count` candidates that their text confirms, in the first stage's order. */
 async function examineBest({ messages }: Chat, ranking: Ranking, count: number, pace: Pace): Promise<Examined[]> {
   const examiner = new Examiner(ranking.query);
   const passed: Examined[] = [];

@@ -1,6 +1,6 @@
 // How well each message of one segment matches by itself.
 import { type Kind, KINDS } from "annal/plugin";
-import type { Columns } from "./columns.ts";
+import type { ArrayPool } from "./columns.ts";
 import type { Period } from "./dates.ts";
 import { fingerprintOf } from "./occurrences.ts";
 import type { Pace } from "./pace.ts";
@@ -11,7 +11,7 @@ import { type Entries, HIDDEN, type Outline, readFollowed, readPostings, type Se
 import { WEIGHTS } from "./weights.ts";
 import { hashOf } from "./words.ts";
 
-/** People tell of a day in the days after it. */
+/** People describe a day's events for some days afterwards. */
 const TOLD_WITHIN_MS = 7 * 86_400_000;
 
 export interface Filters {
@@ -21,12 +21,12 @@ export interface Filters {
   leftOut?: number[];
 }
 
-/** Columns, with a value for each message. */
-export interface Sheet {
+/** Each array has one value for each message. */
+export interface Scores {
   own: Float32Array;
   bestPassage: Float32Array;
   /** For a long message, how much of the query lies in and beside its best passage. */
-  buried: Float32Array;
+  inLongText: Float32Array;
   /** Multiplies the whole score. 0 rules the message out. */
   factor: Float32Array;
   /** 1 for a message that was said in a period that the query names. */
@@ -39,35 +39,35 @@ export interface Sheet {
   strengths: (Float32Array | undefined)[];
 }
 
-export async function sheetOf(
+export async function scoresOf(
   segment: Segment,
   entries: Entries,
   query: Query,
   filters: Filters,
-  columns: Columns,
+  arrays: ArrayPool,
   pace: Pace,
-): Promise<Sheet> {
+): Promise<Scores> {
   const { postings } = entries;
   const outline = await segment.outline();
-  const passages = new Passages(outline, columns);
-  const strengths: Sheet["strengths"] = [];
+  const passages = new Passages(outline, arrays);
+  const strengths: Scores["strengths"] = [];
   for (const [at, concept] of query.concepts.entries()) {
     strengths.push(passages.add(concept, 1 << at, postings));
     await pace();
   }
-  const sheet = { ...passages.best(query.concepts), ...priorsOf(outline, filters, columns), strengths };
+  const scores = { ...passages.best(query.concepts), ...priorsOf(outline, filters, arrays), strengths };
   for (const id of filters.leftOut?.filter((each) => each >= segment.from && each < segment.to) ?? []) {
-    for (const column of [sheet.own, sheet.factor, sheet.reach]) column[id - segment.from] = 0;
+    for (const column of [scores.own, scores.factor, scores.reach]) column[id - segment.from] = 0;
   }
 
   for (const { speaker } of query.concepts) {
     const said = postings.get(speaker!);
-    if (said) readPostings(said, (passage) => (sheet.factor[passages.owners[passage]!]! *= WEIGHTS.speaker));
+    if (said) readPostings(said, (passage) => (scores.factor[passages.owners[passage]!]! *= WEIGHTS.speaker));
   }
-  for (const phrase of query.phrases) requirePhrase(sheet, phrase, entries, passages.owners);
+  for (const phrase of query.phrases) requirePhrase(scores, phrase, entries, passages.owners);
   if (filters.period || query.periods.length > 0)
-    weighTimes(sheet, await segment.times(), query.periods, filters.period);
-  return sheet;
+    weighTimes(scores, await segment.times(), query.periods, filters.period);
+  return scores;
 }
 
 class Passages {
@@ -83,16 +83,16 @@ class Passages {
 
   constructor(
     private readonly outline: Outline,
-    private readonly columns: Columns,
+    private readonly arrays: ArrayPool,
   ) {
     const { lengths, firstPassages } = outline;
     const { saturation, lengthPenalty, usualLength } = WEIGHTS;
-    this.owners = columns.integers(firstPassages.at(-1)!);
-    this.scores = columns.floats(this.owners.length);
-    this.strengths = columns.floats(this.owners.length);
-    this.held = columns.integers(this.owners.length);
-    this.damping = columns.floats(lengths.length);
-    this.scattered = columns.floats(lengths.length);
+    this.owners = arrays.integers(firstPassages.at(-1)!);
+    this.scores = arrays.floats(this.owners.length);
+    this.strengths = arrays.floats(this.owners.length);
+    this.held = arrays.integers(this.owners.length);
+    this.damping = arrays.floats(lengths.length);
+    this.scattered = arrays.floats(lengths.length);
     for (let message = 0; message < lengths.length; message++) {
       const first = firstPassages[message]!;
       const end = firstPassages[message + 1]!;
@@ -104,10 +104,10 @@ class Passages {
 
   /** Returns how strongly each message has the concept. */
   add({ forms, weight }: Concept, bit: number, postings: Entries["postings"]): Float32Array | undefined {
-    const { owners, scores, strengths, held, damping, scattered, columns } = this;
+    const { owners, scores, strengths, held, damping, scattered, arrays } = this;
     const present = [...forms].filter(([term]) => postings.has(term));
     if (present.length === 0) return undefined;
-    const ofMessages = columns.floats(damping.length);
+    const ofMessages = arrays.floats(damping.length);
     strengths.fill(0);
     for (const [term, share] of present) {
       const most = share * (1 + WEIGHTS.saturation);
@@ -126,12 +126,12 @@ class Passages {
     return ofMessages;
   }
 
-  best(concepts: Concept[]): Pick<Sheet, "own" | "bestPassage" | "buried"> {
-    const { scores, scattered, held, damping, columns } = this;
+  best(concepts: Concept[]): Pick<Scores, "own" | "bestPassage" | "inLongText"> {
+    const { scores, scattered, held, damping, arrays } = this;
     const shareOf = sharesOf(concepts);
     const { firstPassages } = this.outline;
-    const [own, bestPassage] = [columns.floats(scattered.length), columns.floats(scattered.length)];
-    const buried = columns.floats(own.length);
+    const [own, bestPassage] = [arrays.floats(scattered.length), arrays.floats(scattered.length)];
+    const inLongText = arrays.floats(own.length);
     for (let message = 0; message < own.length; message++) {
       if (scattered[message] === 0) continue;
       const first = firstPassages[message]!;
@@ -145,9 +145,9 @@ class Passages {
       // A sentence may lie across a cut.
       const before = best > first ? held[best - 1]! : 0;
       const after = best + 1 < firstPassages[message + 1]! ? held[best + 1]! : 0;
-      buried[message] = Math.max(shareOf(held[best]! | before), shareOf(held[best]! | after));
+      inLongText[message] = Math.max(shareOf(held[best]! | before), shareOf(held[best]! | after));
     }
-    return { own, bestPassage, buried };
+    return { own, bestPassage, inLongText };
   }
 }
 
@@ -166,12 +166,12 @@ function sharesOf(concepts: Concept[]): (bits: number) => number {
 function priorsOf(
   outline: Outline,
   filters: Filters,
-  columns: Columns,
-): Omit<Sheet, "own" | "bestPassage" | "buried" | "strengths"> {
+  arrays: ArrayPool,
+): Omit<Scores, "own" | "bestPassage" | "inLongText" | "strengths"> {
   const { kinds, firstPassages } = outline;
   const spokenKinds = KINDS.map(isSpoken);
   const wantedKinds = KINDS.map((kind) => filters.kinds?.includes(kind) ?? true);
-  const column = (): Float32Array => columns.floats(kinds.length);
+  const column = (): Float32Array => arrays.floats(kinds.length);
   const priors = { factor: column(), dated: column(), spoken: column(), asks: column(), reach: column() };
   for (let message = 0; message < kinds.length; message++) {
     const kind = kinds[message]!;
@@ -187,15 +187,15 @@ function priorsOf(
   return priors;
 }
 
-/** Rules out each message that lacks the phrase's clues within one passage and the next. */
+/** Rules out each message that lacks the phrase's key terms within one passage and the next. */
 function requirePhrase(
-  { factor }: Sheet,
-  { clues }: Phrase,
+  { factor }: Scores,
+  { keyTerms }: Phrase,
   { postings, followers }: Entries,
   owners: Uint32Array,
 ): void {
   const found = new Uint8Array(owners.length + 1);
-  for (const [at, { term, next }] of clues.entries()) {
+  for (const [at, { term, next }] of keyTerms.entries()) {
     const mark = (passage: number): void => void (found[passage]! |= 1 << at);
     const [places, following] = [postings.get(term), followers.get(term)];
     if (places && following && next !== undefined) readFollowed(places, following, fingerprintOf(hashOf(next)), mark);
@@ -204,12 +204,12 @@ function requirePhrase(
   const possible = new Uint8Array(factor.length);
   for (let passage = 0; passage < owners.length; passage++) {
     const next = owners[passage + 1] === owners[passage] ? found[passage + 1]! : 0;
-    if ((found[passage]! | next) === (1 << clues.length) - 1) possible[owners[passage]!] = 1;
+    if ((found[passage]! | next) === (1 << keyTerms.length) - 1) possible[owners[passage]!] = 1;
   }
   for (let message = 0; message < factor.length; message++) factor[message]! *= possible[message]!;
 }
 
-function weighTimes({ factor, dated, spoken }: Sheet, times: Float64Array, named: Period[], filter?: Period): void {
+function weighTimes({ factor, dated, spoken }: Scores, times: Float64Array, named: Period[], filter?: Period): void {
   for (let message = 0; message < times.length; message++) {
     const time = times[message]!;
     if (filter && (time < filter.start || time >= filter.end)) factor[message] = 0;
@@ -223,10 +223,10 @@ function weighTimes({ factor, dated, spoken }: Sheet, times: Float64Array, named
 }
 
 /** The messages of `first` from `from` on, and then those of `second`. */
-export function joinSheets(first: Sheet, from: number, second: Sheet, columns: Columns): Sheet {
+export function joinScores(first: Scores, from: number, second: Scores, arrays: ArrayPool): Scores {
   const kept = first.own.length - from;
   const join = (earlier?: Float32Array, later?: Float32Array): Float32Array => {
-    const column = columns.floats(kept + second.own.length);
+    const column = arrays.floats(kept + second.own.length);
     if (earlier) column.set(earlier.subarray(from));
     if (later) column.set(later, kept);
     return column;
@@ -235,6 +235,6 @@ export function joinSheets(first: Sheet, from: number, second: Sheet, columns: C
     const earlier = first.strengths[at];
     return later || earlier?.subarray(from).some(Boolean) ? join(earlier, later) : undefined;
   });
-  const names = ["own", "bestPassage", "buried", "factor", "dated", "spoken", "asks", "reach"] as const;
+  const names = ["own", "bestPassage", "inLongText", "factor", "dated", "spoken", "asks", "reach"] as const;
   return { ...second, ...Object.fromEntries(names.map((name) => [name, join(first[name], second[name])])), strengths };
 }

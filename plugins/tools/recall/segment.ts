@@ -46,9 +46,9 @@ export function readFollowed(
   });
 }
 
-/** The messages of a segment, by their place in it. */
+/** The messages of a segment, by their index in it. */
 export interface Outline {
-  /** A place in KINDS, or HIDDEN. */
+  /** An index into KINDS, or HIDDEN. */
   kinds: Uint8Array;
   asks: Uint8Array;
   lengths: Uint32Array;

@@ -51,23 +51,23 @@ const labelOf = ({ from, to }: Slot, part: number): string => `${from} ${to} ${p
 
 export const endOf = (slots: Slot[]): number => slots.at(-1)?.to ?? 0;
 
-/** Tells this history from another that a repair or a pull has put in its place. */
-function markOf({ messages }: Chat, slots: Slot[]): number {
+/** Identifies this history, since a repair or a pull may replace it with another. */
+function historyIdOf({ messages }: Chat, slots: Slot[]): number {
   if (slots.length === 0) return 0;
   const { seq, date, text } = messages.get(endOf(slots) - 1);
   return crc32(`${seq} ${date} ${text}`);
 }
 
 function manifestOf(chat: Chat, slots: Slot[]): Changes[number] {
-  return [MANIFEST, withChecksum(MANIFEST, Buffer.from(JSON.stringify({ slots, mark: markOf(chat, slots) })))];
+  return [MANIFEST, withChecksum(MANIFEST, Buffer.from(JSON.stringify({ slots, mark: historyIdOf(chat, slots) })))];
 }
 
-/** None, if the manifest is missing, damaged, of another version or of another history. */
+/** Returns no slots if the manifest is missing, damaged, of another version or of another history. */
 export async function readSlots(chat: Chat): Promise<Slot[]> {
   const bytes = await readChecked(chat, MANIFEST, MANIFEST);
   if (!bytes) return [];
   const { slots, mark } = JSON.parse(new TextDecoder().decode(bytes)) as { slots: Slot[]; mark: number };
-  return endOf(slots) <= chat.messages.count() && mark === markOf(chat, slots) ? slots : [];
+  return endOf(slots) <= chat.messages.count() && mark === historyIdOf(chat, slots) ? slots : [];
 }
 
 export function segmentsOf(chat: Chat, slots: Slot[]): Segment[] {

@@ -1,4 +1,4 @@
-/** What each sign of a good hit counts for. `npm run bench -- recall-quality` shows what a change does. */
+/** The weights of the ranking. `npm run bench -- recall-quality` shows what a change does. */
 export const WEIGHTS = {
   // Words of the query, where a plain word is 1.
   otherForm: 0.85,
@@ -14,7 +14,7 @@ export const WEIGHTS = {
   /** A word that is in the message, but not in its best passage. */
   elsewhere: 0.25,
   /** Each word, where the whole query stands together in a long message. */
-  buried: 2.5,
+  inLongText: 2.5,
 
   // A word of a neighbour. It fades by `nearFade` with each further message.
   before: 0.75,

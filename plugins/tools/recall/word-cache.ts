@@ -11,7 +11,7 @@ const IS_SEPARATOR = Uint8Array.from({ length: 128 }, (_, code) => Number(/\W/.t
 const PLAIN = /^\w+$/;
 const MAX_PARTS = 50_000;
 
-/** Of a fixed size: a word takes the place of any other in its entry. */
+/** A direct-mapped cache of fixed size: a new word evicts the one in its entry. */
 export class WordCache {
   private readonly entries: Int32Array;
   /** A new identifier is mostly made of known parts. */

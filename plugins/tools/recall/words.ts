@@ -16,7 +16,7 @@ const PLAIN_WORD = /^(?:[A-Za-z][a-z]*|\d+)$/;
 const NOT_ASCII = /[^\0-\x7f]/;
 
 const LONGEST_TERM = 64;
-/** As git shortens a commit. */
+/** The length to which git shortens a commit's hash. */
 const SHORT_HASH = 7;
 const PLAIN_LETTERS: Record<string, string> = { ß: "ss", æ: "ae", œ: "oe", ø: "o", ł: "l", đ: "d", ı: "i", ς: "σ" };
 
@@ -28,7 +28,7 @@ function withoutAccents(text: string): string {
     .normalize("NFC");
 }
 
-/** Without case or accents. */
+/** Removes case and accents. */
 export function fold(text: string): string {
   if (!NOT_ASCII.test(text)) return text.toLowerCase();
   return withoutAccents(text)
@@ -42,7 +42,7 @@ export function termOf(word: string): Term {
   return /^[a-z]{3,}$/.test(folded) ? stem(folded) : folded;
 }
 
-/** Stands for "this name speaks", as against a mention of it. */
+/** The term for a name as a speaker, as opposed to a mention of that name. */
 export const speakerTermOf = (name: string): Term => `${fold(name)}:`;
 
 /** A word, cut where it passes between spaced and unspaced scripts, with its case kept. */

@@ -13,13 +13,13 @@ import { checked, type Command, withNotes } from "./command.ts";
 import { coverCommand } from "./rules.ts";
 
 const MOST_RUNNING = 8;
-/** Of those that have ended and were never polled, the latest are kept. */
+/** How many ended commands are kept until they are polled. */
 const MOST_KEPT = 32;
-const FIRST_LOOK_SECONDS = 0.5;
+const FIRST_POLL_SECONDS = 0.5;
 const MAX_WAIT_SECONDS = 600;
 
 interface Job {
-  /** Random, so that an id from before a restart names no other command. */
+  /** The id is random, so that one from before a restart names no other command. */
   id: string;
   session: string;
   text: string;
@@ -63,7 +63,7 @@ class Jobs {
       startedAt: performance.now(),
       ended: false,
     };
-    void command.gone.then(() => (job.ended = true));
+    void command.finished.then(() => (job.ended = true));
     const ended = this.of(session).filter((each) => each.ended);
     if (ended.length >= MOST_KEPT) this.forget((each) => each === ended[0]);
     this.all.push(job);
@@ -73,21 +73,21 @@ class Jobs {
   async stop({ command, ended }: Job, reason: string): Promise<void> {
     if (ended) return;
     await command.stop(reason);
-    await command.gone;
+    await command.finished;
   }
 
   forget(which: (job: Job) => boolean): void {
     this.all = this.all.filter((job) => !which(job));
   }
 
-  /** Waits for the end, the time or a cancel, and returns the output since the last look. */
-  async look(job: Job, seconds: number, context: ToolContext): Promise<ToolResult> {
+  /** Waits until the command ends, the time passes or the call is cancelled. Returns the output since the last poll. */
+  async poll(job: Job, seconds: number, context: ToolContext): Promise<ToolResult> {
     const { command } = job;
     let wake!: () => void;
     const woken = new Promise<void>((resolve) => (wake = resolve));
     const timer = setTimeout(wake, context.signal.aborted ? 0 : seconds * 1000);
     context.signal.addEventListener("abort", wake);
-    await command.showing(Promise.race([woken, command.gone]), context);
+    await command.showing(Promise.race([woken, command.finished]), context);
     clearTimeout(timer);
     context.signal.removeEventListener("abort", wake);
 
@@ -125,7 +125,7 @@ export function addBackgroundTools(
       if (jobs.of(session).filter(({ ended }) => !ended).length >= MOST_RUNNING) {
         throw new Error(`${MOST_RUNNING} commands are running already; cancel one.\n${jobs.list(session)}`);
       }
-      return jobs.look(jobs.add(text, await start(text, context), session), FIRST_LOOK_SECONDS, context);
+      return jobs.poll(jobs.add(text, await start(text, context), session), FIRST_POLL_SECONDS, context);
     },
   });
 
@@ -144,7 +144,7 @@ export function addBackgroundTools(
     display: { output: "end" },
     alone: true,
     run: ({ id, wait = 0 }, context) =>
-      id ? jobs.look(jobs.find(id, context), wait, context) : jobs.list(context.session),
+      id ? jobs.poll(jobs.find(id, context), wait, context) : jobs.list(context.session),
   });
 
   annal.tool<{ id: string; text: string; close?: boolean }>({
@@ -167,7 +167,7 @@ export function addBackgroundTools(
     run({ id, text, close = false }, context) {
       const job = jobs.find(id, context);
       if (!job.ended) job.command.send(text, close);
-      return jobs.look(job, FIRST_LOOK_SECONDS, context);
+      return jobs.poll(job, FIRST_POLL_SECONDS, context);
     },
   });
 
@@ -181,7 +181,7 @@ export function addBackgroundTools(
     async run({ id }, context) {
       const job = jobs.find(id, context);
       await jobs.stop(job, "It was cancelled.");
-      return { ...(await jobs.look(job, FIRST_LOOK_SECONDS, context)), failed: false };
+      return { ...(await jobs.poll(job, FIRST_POLL_SECONDS, context)), failed: false };
     },
   });
 

@@ -1,4 +1,4 @@
-// One run of a shell, from its start until the last process lets go of its output.
+// One run of a shell, from its start until the last process closes its output.
 import { type ChildProcess, spawn } from "node:child_process";
 import { once } from "node:events";
 import { closeSync, existsSync } from "node:fs";
@@ -19,7 +19,7 @@ const MAX_UNREAD_INPUT_BYTES = 1_000_000;
 const PROGRESS_MS = 200;
 const PROGRESS_CHARACTERS = 2000;
 /** Lets a helper such as `> >(tee log)` finish, before it is taken for a background process. */
-const STRAGGLER_MS = 150;
+const HELPER_EXIT_MS = 150;
 const GROUP_POLL_MS = 2000;
 
 const HOLDS_OUTPUT =
@@ -41,11 +41,13 @@ export class Command {
   readonly output = new Output();
   private readonly processes: ProcessTree;
   /** Resolves when the shell has exited or was stopped. */
-  private readonly over: Promise<void>;
-  /** Resolves when the shell is over and nothing holds its output. For one with input, its group must be empty too. */
-  readonly gone: Promise<void>;
+  private readonly exited: Promise<void>;
+  /**
+   * Resolves when the shell has exited and its output is closed. With an input, its process group must be empty too.
+   */
+  readonly finished: Promise<void>;
   private readonly stopped = new AbortController();
-  private markOver!: () => void;
+  private markExited!: () => void;
   private stopping: { reason: string; done: Promise<void> } | undefined;
 
   private constructor(
@@ -53,10 +55,10 @@ export class Command {
     private readonly pipe: Pipe,
   ) {
     this.processes = new ProcessTree(shell);
-    this.over = new Promise((resolve) => (this.markOver = resolve));
-    shell.on("exit", this.markOver);
+    this.exited = new Promise((resolve) => (this.markExited = resolve));
+    shell.on("exit", this.markExited);
     shell.stdin?.on("error", () => {});
-    this.gone = this.over
+    this.finished = this.exited
       .then(() => pipe.ended())
       .then(() => (shell.stdin ? this.groupEmptied() : undefined))
       .then(watchGroup(shell.pid!));
@@ -81,7 +83,7 @@ export class Command {
         cwd: wrapped.cwd,
         env: wrapped.env,
         stdio: [purpose === "background" ? "pipe" : "ignore", pipe.writeEnd, pipe.writeEnd],
-        // A session of its own, and so no controlling terminal.
+        // A new process session has no controlling terminal.
         detached: true,
       });
       await once(shell, "spawn");
@@ -94,7 +96,7 @@ export class Command {
     }
   }
 
-  /** How it ended, once it has, unless that was well. */
+  /** Why the command failed, or undefined if it succeeded. Read it once the shell has exited. */
   get failure(): string | undefined {
     const { exitCode, signalCode } = this.shell;
     if (this.stopping) return this.stopping.reason;
@@ -128,7 +130,7 @@ export class Command {
     signal.addEventListener("abort", cancel);
     if (signal.aborted) cancel();
     try {
-      await this.over;
+      await this.exited;
       stopTimer();
       const leftover = this.stopping ? undefined : await this.describeLeftover();
       await this.stopping?.done;
@@ -154,11 +156,11 @@ export class Command {
     this.shell.stdin?.destroy();
     // A shell that no signal reaches, as after `exec sudo`, must hold up neither the result nor Node.
     this.shell.unref();
-    this.markOver();
+    this.markExited();
     this.stopped.abort();
   }
 
-  /** As after `server > log 2>&1 &`, which a background command must still be able to end. */
+  /** Waits for the process group to empty, so that a cancel can still end `server > log 2>&1 &`. */
   private async groupEmptied(): Promise<void> {
     const { signal } = this.stopped;
     while (!signal.aborted && (await this.processes.hasOwnGroupLeft())) {
@@ -167,7 +169,7 @@ export class Command {
   }
 
   private async describeLeftover(): Promise<string | undefined> {
-    if (this.pipe.drain()) await Promise.race([this.pipe.closed, sleep(STRAGGLER_MS)]);
+    if (this.pipe.drain()) await Promise.race([this.pipe.closed, sleep(HELPER_EXIT_MS)]);
     if (this.pipe.drain()) return HOLDS_OUTPUT;
     return (await this.processes.hasOwnGroupLeft()) ? RUNS_APART : undefined;
   }

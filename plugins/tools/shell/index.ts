@@ -13,7 +13,7 @@ const shell: Plugin = (annal) => {
   async function start(text: string, context: ToolContext, purpose: Purpose): Promise<Command> {
     const command = await Command.start(checked(text), context, purpose);
     open.set(command, context.session);
-    void command.gone.then(() => open.delete(command));
+    void command.finished.then(() => open.delete(command));
     return command;
   }
 

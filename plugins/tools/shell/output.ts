@@ -1,6 +1,6 @@
 import { StringDecoder } from "node:string_decoder";
 
-/** More than core keeps, so its cut, made after credentials are masked, hides the seam between head and tail. */
+/** This is more than core keeps, so core's own cut, made after masking, removes the join between head and tail. */
 const KEPT_CHARACTERS = 40_000;
 
 /** What is left of a line that a progress bar has redrawn. Carriage returns at its end start no new frame. */
@@ -36,7 +36,7 @@ export class Output {
     return (this.head.slice(-characters) + this.tail.slice(-characters) + this.line).slice(-characters);
   }
 
-  /** Hands over what was added since the last time. `dropped` characters are missing from its middle. */
+  /** Returns and clears what was added since the last call. `dropped` characters are missing from its middle. */
   take(isLast: boolean): { text: string; dropped: number } {
     this.keep(this.line + (isLast ? this.decoder.end() : ""));
     const taken = { text: this.head + this.tail, dropped: this.dropped };

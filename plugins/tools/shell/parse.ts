@@ -16,7 +16,7 @@ const STATEFUL = new Set(
   `alias declare enable export getopts hash let local mapfile read readarray readonly set shopt trap typeset unset
   wait`.split(/\s+/),
 );
-/** These do so too when given `-v`. */
+/** These builtins set a variable when given `-v`. */
 const STATEFUL_WITH_V = new Set(["printf", "test", "["]);
 
 const CONTROL_CHARACTER = /[\0-\x08\x0b-\x1f\x7f]/;
@@ -25,7 +25,7 @@ const BETWEEN_COMMANDS = /^(?:[ \t]\\\n|[ \t\n;&|])*$/;
 /** Joins two streams, or drops one. */
 const HARMLESS_REDIRECTION = /^[12]?(?:>&[12]|>>? ?\/dev\/null)$/;
 const PLAIN_VARIABLE = /^\$(?:[A-Za-z_]\w*|\?|\{[A-Za-z_]\w*\})$/;
-/** With no range, which can yield a backquote, and nothing that could join into an expansion. */
+/** Brace expansion with no range, which can yield a backquote, and nothing that could join into another expansion. */
 const PLAIN_BRACES = /^\{(?!.*\.\.)[\w,./*@-]*\}$/;
 
 /** Each command that the line runs. Undefined unless it is shown to do nothing else. */
@@ -43,13 +43,13 @@ export async function commandsOf(line: string, { redirections = true } = {}): Pr
   return commands.every((command) => command !== undefined) ? commands : undefined;
 }
 
-interface Stretch {
+interface Span {
   pos: number;
   end: number;
 }
 
 /** Whether `whole` holds nothing but `pieces`, with `gap` around them. */
-function fills(line: string, whole: Stretch, pieces: readonly Stretch[], gap: RegExp): boolean {
+function fills(line: string, whole: Span, pieces: readonly Span[], gap: RegExp): boolean {
   const starts = [...pieces.map(({ pos }) => pos), whole.end];
   return [whole.pos, ...pieces.map(({ end }) => end)].every((end, at) => gap.test(line.slice(end, starts[at])));
 }
@@ -75,7 +75,7 @@ const partsOf = (word: Word): readonly WordPart[] => word.parts ?? [{ ...word, t
 
 const withoutEscapes = (text: string): string => text.replace(/\\./gs, "");
 
-/** Expanding it runs nothing and sets nothing. */
+/** Whether expanding the word runs no command and sets no variable. */
 function isInert(part: WordPart): boolean {
   switch (part.type) {
     case "SingleQuoted":
@@ -100,7 +100,7 @@ function isInert(part: WordPart): boolean {
   }
 }
 
-/** It stands for itself alone. */
+/** Whether the word expands to exactly its own text. */
 function isLiteral(part: WordPart): boolean {
   if (part.type === "DoubleQuoted") return part.parts.every(({ type }) => type === "Literal");
   return part.type === "SingleQuoted" || (part.type === "Literal" && !/[~*?[{]/.test(withoutEscapes(part.text)));

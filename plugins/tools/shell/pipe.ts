@@ -49,7 +49,7 @@ export class Pipe {
     this.onData = onData;
   }
 
-  /** Takes in all that was written so far, without waiting, and says whether any process can still write. */
+  /** Reads all that was written so far, without waiting, and says whether any process can still write. */
   drain(): boolean {
     for (let total = 0; total <= CAPACITY_BYTES && !this.reader.destroyed;) {
       const chunk = Buffer.allocUnsafe(CHUNK_BYTES);
@@ -66,7 +66,7 @@ export class Pipe {
     return !this.reader.destroyed;
   }
 
-  /** Like `closed`, but it also looks for itself, since macOS does not report that a FIFO's last writer has gone. */
+  /** Like `closed`, but it also polls, since macOS does not report that a FIFO's last writer has gone. */
   async ended(): Promise<void> {
     const timer = setInterval(() => this.drain(), END_POLL_MS).unref();
     this.drain();

@@ -4,7 +4,7 @@ import { type Program, PROGRAMS } from "./programs.ts";
 
 const setOf = (names: string): Set<string> => new Set(names.split(/\s+/));
 
-/** Their arguments are a program, or name files to replace or hosts to reach. Without a version in the name. */
+/** Programs whose arguments are code, files to replace or hosts to reach. The names have no version suffix. */
 const NEVER = setOf(`ash bash busybox csh dash fish ksh nu powershell pwsh sh tcsh zsh
   awk bc dc ed elixir emacs erl ex expect gawk gdb ghci groovy irb java julia lldb lua luajit mawk node nodejs nvim
   osascript perl php pypy python r rscript ruby sed tclsh ts-node tsx vi vim mysql psql sqlite
@@ -22,7 +22,7 @@ const OPEN_ENDED = setOf(`add api apply call config create dlx do env eval exec 
 /** In quotes one of these is a program's name, but a rule would read it as syntax. */
 const KEYWORDS = setOf("case do done elif else esac fi for function if in select then until while");
 
-/** Programs with too many such subcommands to name: only these are offered. */
+/** For programs with too many open-ended subcommands to list, only these subcommands are offered. */
 const SUBCOMMANDS = new Map([
   ["git", new Set([...PROGRAMS.keys()].flatMap((name) => /^git (.+)/.exec(name)?.[1] ?? []))],
   ["npm", setOf("audit list ls outdated start test view")],
@@ -65,7 +65,7 @@ export function knownProgram(words: string[]): { name: string; program: Program;
   return undefined;
 }
 
-/** Undefined where every start that names the command would allow far more than it. */
+/** Returns undefined if every prefix that names the command would allow far more than the command itself. */
 export function prefixToOffer(words: SimpleCommand["words"]): string[] | undefined {
   const [first, second, third] = words;
   if (first === undefined || !/^[\w./][\w./+-]{0,99}$/.test(first)) return undefined;

@@ -18,7 +18,7 @@ interface ProcessRow {
 /** The descendants of a process that was started as the leader of a new session. */
 export class ProcessTree {
   private readonly id: number;
-  /** Remembered, because a group can no longer be traced to the leader once its parent has ended. */
+  /** The groups are kept, because one cannot be traced to the leader once its parent has ended. */
   private groups: Set<number>;
 
   constructor(private readonly leader: ChildProcess) {
@@ -26,12 +26,12 @@ export class ProcessTree {
     this.groups = new Set([this.id]);
   }
 
-  /** Starts `ps` only to confirm a yes, since a zombie takes signals too. */
+  /** Runs `ps` only if a signal reaches the group, to rule out zombies, which accept signals too. */
   async hasOwnGroupLeft(): Promise<boolean> {
     return signalGroup(this.id, 0) && (await this.refresh());
   }
 
-  /** Asks first, so that programs can remove their lock files, and then kills. */
+  /** Sends a signal that can be caught first, so that programs can remove their lock files, and then kills. */
   async end(): Promise<void> {
     let alive = await this.refresh();
     for (const signal of ["SIGTERM", "SIGKILL"] as const) {
@@ -52,7 +52,7 @@ export class ProcessTree {
     const leaderEnded = this.leader.exitCode !== null || this.leader.signalCode !== null;
     const rows = await listProcesses();
     if (!rows) this.groups = new Set([...this.groups].filter((group) => signalGroup(group, 0)));
-    // An id is given out again only when its group and session are empty, so this one is a stranger's.
+    // An id is reused only when its group and session are empty, so this one now belongs to an unrelated process.
     else if (leaderEnded && rows.some(({ pid }) => pid === this.id)) this.groups = new Set();
     else this.groups = this.groupsAmong(rows);
     return this.groups.size > 0;
@@ -68,7 +68,7 @@ export class ProcessTree {
   }
 }
 
-/** Says whether the group was there to take it. */
+/** Returns whether the group existed. */
 function signalGroup(group: number, signal: NodeJS.Signals | 0): boolean {
   try {
     return process.kill(-group, signal);

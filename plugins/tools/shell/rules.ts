@@ -3,9 +3,9 @@
 import { AnnalError } from "annal/plugin";
 import { commandsOf, type SimpleCommand } from "./parse.ts";
 import { prefixToOffer } from "./prefix.ts";
-import { type Reach, Scope, type ScopeContext } from "./scope.ts";
+import { type Coverage, Scope, type ScopeContext } from "./scope.ts";
 
-/** More would not be read at the prompt. */
+/** A user would not read more rules than this at the prompt. */
 const MOST_OFFERED = 4;
 const MAX_OFFERED_CHARACTERS = 200;
 
@@ -23,10 +23,10 @@ export async function coverCommand(
   const offered = new Set<string>();
   for (const command of commands) {
     if (!configured.some((rule) => startsWith(command, rule))) {
-      const reach = await scope.reachOf(command);
-      if (!reach) return [];
-      if (!remembered.some((rule) => startsWith(command, rule) && isEnough(rule, command, reach))) {
-        const rule = ruleToOffer(command, reach);
+      const coverage = await scope.coverageOf(command);
+      if (!coverage) return [];
+      if (!remembered.some((rule) => startsWith(command, rule) && isEnough(rule, command, coverage))) {
+        const rule = ruleToOffer(command, coverage);
         if (rule === undefined) return [];
         offered.add(rule);
       }
@@ -38,11 +38,11 @@ export async function coverCommand(
 
 const startsWith = ({ words }: SimpleCommand, rule: string[]): boolean => rule.every((word, at) => word === words[at]);
 
-function isEnough(rule: string[], { words }: SimpleCommand, reach: Reach): boolean {
-  return rule.length === words.length || rule.length === reach.nameLength;
+function isEnough(rule: string[], { words }: SimpleCommand, coverage: Coverage): boolean {
+  return rule.length === words.length || rule.length === coverage.nameLength;
 }
 
-function ruleToOffer({ words }: SimpleCommand, { nameLength }: Reach): string | undefined {
+function ruleToOffer({ words }: SimpleCommand, { nameLength }: Coverage): string | undefined {
   const shown = words.slice(0, nameLength);
   if (!prefixToOffer(words) || !shown.every((word) => word !== undefined)) return undefined;
   const rule = shown.map(quoted).join(" ");

@@ -11,9 +11,9 @@ import { isFolder, physical, ProjectPaths } from "./project-paths.ts";
 
 export type ScopeContext = Pick<PluginContext, "cwd" | "home" | "credentialsFile">;
 
-/** A remembered rule may cover the command by repeating all of it. */
-export interface Reach {
-  /** If this is set, so may a rule of only that many words, which name the program. */
+/** How a remembered rule may cover a command. A rule that repeats the whole command always does. */
+export interface Coverage {
+  /** If this is set, a rule of only this many words, which name the program, covers it too. */
   nameLength?: number;
 }
 
@@ -26,7 +26,7 @@ const DESTRUCTIVE =
 /** A jq filter can load files and read the environment. */
 const JQ_REACHES_OUT = /(?<![.\w])(import|include|modulemeta|env|ENV)\b/;
 
-/** Follows one line from command to command. */
+/** Tracks the working directory and other state through the commands of one line. */
 export class Scope {
   private readonly paths: ProjectPaths;
   /** Where the next command may run, since any `cd` may fail or be in a pipeline. Undefined if that is not known. */
@@ -40,15 +40,15 @@ export class Scope {
   }
 
   /** Undefined if no remembered rule may cover the command. */
-  async reachOf(command: SimpleCommand): Promise<Reach | undefined> {
-    let reach: Reach | undefined;
+  async coverageOf(command: SimpleCommand): Promise<Coverage | undefined> {
+    let coverage: Coverage | undefined;
     for (const directory of this.directories ?? []) {
       const words = this.paths.mayWorkIn(directory) && (await this.expand(command, directory));
-      const here = words && this.reachIn(directory, words);
+      const here = words && this.coverageIn(directory, words);
       if (!here) return undefined;
-      if (!reach || here.nameLength === undefined) reach = here;
+      if (!coverage || here.nameLength === undefined) coverage = here;
     }
-    return reach;
+    return coverage;
   }
 
   /** Notes what the command may change for those after it. */
@@ -64,7 +64,7 @@ export class Scope {
     if (program === undefined || program === "git switch") this.isDiskStale = true;
   }
 
-  private reachIn(directory: string, words: string[]): Reach | undefined {
+  private coverageIn(directory: string, words: string[]): Coverage | undefined {
     const known = knownProgram(words);
     const args = words.slice(known?.length ?? 1);
     const operands = known && operandsOf(known.program, args);

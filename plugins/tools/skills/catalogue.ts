@@ -11,7 +11,7 @@ const MOST_FOLDERS = 500;
 
 export interface Skill extends Manifest {
   folder: SkillFolder;
-  /** Of SKILL.md's bytes. */
+  /** The digest of SKILL.md. */
   digest: string;
 }
 
@@ -20,35 +20,37 @@ export interface Found {
   problems: string[];
 }
 
-/** The strongest first. */
-function placesOf({ cwd, home }: PluginContext): SkillFolder[] {
+/** The folders that may hold skills, in order of precedence. */
+function searchFoldersOf({ cwd, home }: PluginContext): SkillFolder[] {
   const root = projectRootOf(cwd);
   const user = quietly(() => realpathSync(homedir()));
   const project = root === user ? undefined : root;
-  const places: SkillFolder[] = [{ path: join(root, ".agents.local", "skills"), origin: "local", project, home }];
-  if (project) places.push({ path: join(root, ".agents", "skills"), origin: "project", project, home });
-  if (user) places.push({ path: join(user, ".agents", "skills"), origin: "user", home });
-  return places;
+  const searchFolders: SkillFolder[] = [
+    { path: join(root, ".agents.local", "skills"), origin: "local", project, home },
+  ];
+  if (project) searchFolders.push({ path: join(root, ".agents", "skills"), origin: "project", project, home });
+  if (user) searchFolders.push({ path: join(user, ".agents", "skills"), origin: "user", home });
+  return searchFolders;
 }
 
-function foldersIn(place: SkillFolder, problems: string[]): SkillFolder[] {
-  if (!statOf(place.path)) return [];
+function foldersIn(searchFolder: SkillFolder, problems: string[]): SkillFolder[] {
+  if (!statOf(searchFolder.path)) return [];
   try {
-    const entries = readdirSync(place.path, { withFileTypes: true });
+    const entries = readdirSync(searchFolder.path, { withFileTypes: true });
     if (entries.some(({ name }) => name === MANIFEST)) {
-      problems.push(`${join(place.path, MANIFEST)} is passed over: a skill needs a folder of its own.`);
+      problems.push(`${join(searchFolder.path, MANIFEST)} is passed over: a skill needs a folder of its own.`);
     }
     const names = entries.filter((entry) => !entry.isFile() && !entry.name.startsWith(".")).map(({ name }) => name);
     if (names.length > MOST_FOLDERS) throw new Error(`it has over ${MOST_FOLDERS} folders.`);
-    return names.sort().map((name) => ({ ...place, path: join(place.path, name) }));
+    return names.sort().map((name) => ({ ...searchFolder, path: join(searchFolder.path, name) }));
   } catch (error) {
-    problems.push(`The skills in ${place.path} are passed over: ${messageOf(error)}`);
+    problems.push(`The skills in ${searchFolder.path} are passed over: ${messageOf(error)}`);
     return [];
   }
 }
 
 export class Catalogue {
-  /** By directory, as the last search left them. */
+  /** The skills that the last search found, by working directory. */
   private readonly latest = new Map<string, Skill[]>();
 
   known({ cwd }: PluginContext): Skill[] {
@@ -60,7 +62,7 @@ export class Catalogue {
     const problems: string[] = [];
     const byName = new Map<string, Skill>();
     // Of two skills with one name in one place, the one in the folder of that name wins.
-    for (const folder of placesOf(context).flatMap((place) => foldersIn(place, problems))) {
+    for (const folder of searchFoldersOf(context).flatMap((searchFolder) => foldersIn(searchFolder, problems))) {
       if (byName.size === MOST_SKILLS) {
         problems.push(`There are over ${MOST_SKILLS} skills, so ${folder.path} and those after it are passed over.`);
         break;

@@ -9,7 +9,7 @@ const MAX_FILE_BYTES = 1_000_000;
 const MOST_LISTED_FILES = 50;
 
 export interface SkillFolder {
-  /** As it was found, which may be a link. */
+  /** The path as it was found, which may be a link. */
   path: string;
   origin: "local" | "project" | "user";
   /** The project's root, for a skill of the project. */

@@ -4,7 +4,7 @@ import { AnnalError, type Command, messageOf, type PluginContext, startOf, type 
 import type { Catalogue, Skill } from "./catalogue.ts";
 import { listFiles, MANIFEST, readSkillFile } from "./files.ts";
 
-/** Kept free for the note that closes a page. */
+/** The bytes reserved for the note at the end of a page. */
 const NOTE_BYTES = 200;
 
 const DESCRIPTION = `Load a skill: instructions for one kind of task, which the user or the project has installed. When \
