@@ -1,5 +1,5 @@
 // Scores a message by the messages around it, since an answer often lies beside the words that were asked about.
-import type { ArrayPool } from "./columns.ts";
+import type { ArrayPool } from "./array-pool.ts";
 import type { Pace } from "./pace.ts";
 import type { Concept } from "./query.ts";
 import type { Scores } from "./segment-scores.ts";

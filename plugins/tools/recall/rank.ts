@@ -1,5 +1,5 @@
 // The first stage of a search: the best messages by the index alone, a segment at a time.
-import { ArrayPool } from "./columns.ts";
+import { ArrayPool } from "./array-pool.ts";
 import { HORIZON, isBesideMatch, type NeighbourScores, neighbourScoresOf } from "./neighbours.ts";
 import type { Pace } from "./pace.ts";
 import type { Concept, Query } from "./query.ts";

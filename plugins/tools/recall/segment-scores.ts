@@ -1,6 +1,6 @@
 // How well each message of one segment matches by itself.
 import { type Kind, KINDS } from "annal/plugin";
-import type { ArrayPool } from "./columns.ts";
+import type { ArrayPool } from "./array-pool.ts";
 import type { Period } from "./dates.ts";
 import { fingerprintOf } from "./occurrences.ts";
 import type { Pace } from "./pace.ts";
