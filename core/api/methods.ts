@@ -19,16 +19,16 @@ import type { BundleRequest, ContextReport, DatedLine, ForkOptions, History, Inp
 export interface Method<Params = never, Result = unknown> {
   /** What it does, for the reference. */
   doc: string;
-  /** It is given the library, which only a host with a socket client has to load. Unknown fields are passed over. */
+  /** The parameters' schema. zod is passed in, so that only a host with a socket client loads it. */
   params?(z: typeof Zod): { readonly _zod: { output: unknown } };
-  /** It may append to the journal, so it waits for a pull. */
+  /** The method may append to the journal, so it waits for a pull. */
   writes?: true;
   /**
-   * Sent again after a lost connection, it still takes effect once. If the host died in the middle of it, that is an
-   * error, unless it is `repeatable`: then a second run ends in the same state.
+   * The method takes effect once, even if it is sent again after a lost connection. If the host died during it, that is
+   * an error, unless it is `repeatable`, which means that a second run ends in the same state.
    */
   once?: true | "repeatable";
-  /** It waits for a turn, so a host that is leaving gives no answer, and the client asks the next one. */
+  /** The method waits for a turn, so a host that is leaving gives no answer, and the client asks the next one. */
   waits?: true;
   run(this: void, context: MethodContext, params: Params): Promise<Result>;
 }
@@ -66,7 +66,7 @@ async function pageOf<Item>(
   return items;
 }
 
-/** Takes queued inputs back, those that wait for a pull too. The journal changes before this first waits. */
+/** Withdraws queued inputs, including those held for a pull. The journal changes before the first await. */
 async function withdraw(
   { queue, session, sync }: MethodContext,
   only?: string,
@@ -100,6 +100,8 @@ export const METHODS = {
     params: (z) => z.object({ id: z.string() }),
     once: true,
     async run(context, { id }): Promise<{ text?: string }> {
+      // An input that is not held is in the journal, or waits for a pull to get there.
+      if (!context.sync?.held.some((each) => each.id === id)) await context.sync?.queued();
       await context.queue.arrived;
       return { text: (await withdraw(context, id))[0]?.text };
     },

@@ -87,7 +87,8 @@ export class Host implements InboxHost {
   /** The latest client to work here. Unless a flag says otherwise, the summaries are written with its keys. */
   private lastWorker: Launch | undefined;
   private lifetime!: AbortController;
-  private started: "eager" | "needed" | undefined;
+  private started = false;
+  private wantedSummaries: "eager" | "needed" = "needed";
   private readonly listeners = new Listeners(this);
   private readonly storeListeners = new Map<StoreListener, ReturnType<StoreListener>>();
   private readonly warnings = new Set<string>();
@@ -123,18 +124,19 @@ export class Host implements InboxHost {
   start(summaries: "eager" | "needed"): void {
     if (!this.session.journal.writable || this.closing || this.swapping) return;
     this.summaries.start(summaries);
-    const isFirst = this.started === undefined;
-    if (this.started !== "eager") this.started = summaries;
-    if (!isFirst) return;
+    if (this.started) return;
+    this.started = true;
     this.inbox.senders.sweep(this.inbox.pending);
     this.registry.hosts.add(this.tellOfLifetime);
     void this.tellOfLifetime("open");
   }
 
-  /** Nothing may be written before the first pull has ended, or the session would fork. */
-  afterFirstPull(start: () => void): void {
-    if (this.sync) this.sync.start(start);
-    else start();
+  /** A client has called `start`, so work from earlier openings goes on too. */
+  startFor(launch: Launch, summaries: "eager" | "needed"): void {
+    this.noteWorker(launch);
+    this.inbox.starters.add(launch);
+    if (summaries === "eager") this.wantedSummaries = summaries;
+    this.resumeAfterPull();
   }
 
   /** Call it when a client asks for work, so that the summaries go by its flags and keys. */
@@ -189,7 +191,6 @@ export class Host implements InboxHost {
 
   /** Closes the store, lets `replace` change its files, and opens it again. Clients stay, and their calls wait. */
   async swapStore(replace: () => Promise<void>): Promise<void> {
-    const { started } = this;
     const swapped = this.inbox.whileSuspended(async () => {
       await this.closeStore([]);
       await replace().finally(async () => this.takeUp(await this.home.open(this.session.id)));
@@ -200,17 +201,23 @@ export class Host implements InboxHost {
     } finally {
       this.swapping = undefined;
       this.live.notify({ type: "replaced", messages: this.session.state.messages });
-      const restart = (): void => {
-        this.start(started ?? "eager");
-        this.inbox.resume();
-      };
-      if (this.inbox.starters.size > 0) this.afterFirstPull(restart);
+      if (this.inbox.starters.size > 0) this.resumeAfterPull();
     }
   }
 
   close(): Promise<void> {
     this.closing ??= this.shutDown();
     return this.closing;
+  }
+
+  /** Nothing may be written before the first pull has ended, or the session would fork. */
+  private resumeAfterPull(): void {
+    const resume = (): void => {
+      this.start(this.wantedSummaries);
+      if (this.session.journal.writable) this.inbox.resume();
+    };
+    if (this.sync) this.sync.start(resume);
+    else resume();
   }
 
   private takeUp(session: Session): void {
@@ -257,7 +264,7 @@ export class Host implements InboxHost {
       await this.listeners.finish();
       await this.tellOfLifetime("close");
     }
-    this.started = undefined;
+    this.started = false;
     this.lifetime.abort(CLOSED);
     await Promise.all([...this.storeListeners.values(), ...lastWork].map(async (work) => work?.()));
     await this.session.close();

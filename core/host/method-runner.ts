@@ -55,10 +55,13 @@ export class MethodRunner {
 
   private context(): MethodContext {
     const { host, launch } = this;
-    const { session, tree, view, live, sync, inbox, registry, setup } = host;
+    const { tree, view, live, sync, inbox, registry, setup } = host;
     return {
       caller: launch,
-      session,
+      // The store may be swapped while a method waits.
+      get session() {
+        return host.session;
+      },
       tree,
       view,
       live,
@@ -77,7 +80,7 @@ export class MethodRunner {
         idle: () => inbox.arrived.then(() => inbox.idle()),
       },
       agent: {
-        start: (summaries) => this.start(summaries),
+        start: (summaries) => host.startFor(launch, summaries),
         set: (change) => this.set(change),
         status: () => statusOf(host, launch),
         context: () => new TurnContext(host, launch, host.signal).preview(),
@@ -93,7 +96,7 @@ export class MethodRunner {
       memory: {
         addHistory(history) {
           host.noteWorker(launch);
-          return addHistory(session, history);
+          return addHistory(host.session, history);
         },
         summarize(free) {
           host.noteWorker(launch);
@@ -117,20 +120,10 @@ export class MethodRunner {
         fork: (options) => this.fork(options),
         stopForks: () => this.stopForks(new AnnalError("input", "The fork was stopped, and nothing of it is kept.")),
         bundle: (request) => setup.services.bundle(host, request),
-        receive: (events) => receive(session, events),
+        receive: (events) => receive(host.session, events),
         sync: async (request) => (await setup.services.sync(host)).request(request, launch),
       },
     };
-  }
-
-  private start(summaries: "eager" | "needed"): void {
-    const { host, launch } = this;
-    host.noteWorker(launch);
-    host.inbox.starters.add(launch);
-    host.afterFirstPull(() => {
-      host.start(summaries);
-      if (host.session.journal.writable) host.inbox.resume();
-    });
   }
 
   private async submit({ id = this.host.world.random(8).toString("hex"), ...input }: Input): Promise<{ id: string }> {

@@ -118,6 +118,24 @@ describe("a session that was once pushed", () => {
     expect(a.notices()).to.deep.equal(["Pulled 2 messages."]);
   });
 
+  it("withdraws a script's message that is waiting for a pull", async () => {
+    const { remote, machine } = await backFromB();
+    machine.attended = false;
+    const release = remote.stall();
+    const a = await machine.open({ start: true });
+    let answer: ((text: string) => void) | undefined;
+    machine.model.will(() => new Promise((resolve) => (answer = resolve)));
+    const sent = ["first", "second"].map((id) => a.client.submit({ id, text: id }));
+    const withdrawn = a.client.withdraw({ id: "second" });
+    await a.client.status();
+    release();
+    await Promise.all(sent);
+    expect(await withdrawn).to.deep.equal({ text: "second" });
+    (await until(() => answer))("done");
+    await a.client.idle();
+    expect((await a.texts()).slice(3)).to.deep.equal(["from B", "ok", "first", "done"]);
+  });
+
   it("takes back what was typed during a pull when the queue is cancelled", async () => {
     const { remote, machine } = await backFromB();
     const release = remote.stall();

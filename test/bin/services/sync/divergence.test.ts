@@ -27,6 +27,28 @@ async function pushBlindly(remote: FakeRemote, ...chats: SyncedChat[]) {
 }
 
 describe("two machines that both wrote", () => {
+  it("pay for no unasked summary when the first pull replaces the history", async () => {
+    const { machineB, a, b, remote } = await twoMachines();
+    await a.add("long ".repeat(200));
+    await b.add("unpushed");
+    remote.faults.down = true;
+    await b.client.close();
+    remote.faults = {};
+    await a.push();
+    await a.client.close();
+    let written = 0;
+    machineB.plugins.paid = (annal) => void annal.compactor({ name: "paid", write: () => `line ${++written}` });
+    const again = await machineB.open();
+    again.host.opener.flags.compactor = "paid";
+    await again.client.start({ summaries: "needed" });
+    await until(() => again.notifications.some(({ type }) => type === "replaced"));
+    await again.pull();
+    await again.client.idle();
+    expect(written).to.equal(0);
+    await again.client.start({ summaries: "eager" });
+    await until(() => written > 0);
+  });
+
   it("keep the unpushed history as a fork, however long it is, and say so", async () => {
     const { remote, machineB, a, b } = await twoMachines();
     await a.add("pushed");
