@@ -1,4 +1,4 @@
-// What a row of the method table can use of the host, on behalf of the client that calls it.
+// The parts of the host that a method can use on behalf of the client that calls it.
 import type { JsonObject } from "../journal/event.ts";
 import { LiveView } from "../memory/live-view.ts";
 import { type Address, Tree } from "../memory/tree.ts";

@@ -1,10 +1,11 @@
 // The values that plugins keep in a session's database, outside its journal.
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
+import { quietly } from "../util/errors.ts";
 import { writeJson } from "../util/files.ts";
 import type { Json } from "../journal/event.ts";
 import type { Journal } from "../journal/journal.ts";
-import { blinderOf, namingKeyOf } from "../journal/seal.ts";
+import { blinderOf, namingKeyOf, openJson, sealJson } from "../journal/seal.ts";
 
 /** A plugin's own values: local to this machine, and sealed like the session. A fork, a repair and a pull keep them. */
 export interface PluginStore {
@@ -55,34 +56,25 @@ export function newHeader({ keys }: Sealed): StoreHeader {
 
 /** Undefined if there is none, or it is damaged. */
 export function openHeader({ sealer }: Sealed, sealed: Buffer | undefined): StoreHeader | undefined {
-  try {
-    const header = JSON.parse(sealer.open(sealed!).toString()) as StoreHeader;
-    return header.backedUp && header;
-  } catch {
-    return undefined;
-  }
+  const header = quietly(() => openJson<StoreHeader>(sealer, sealed!));
+  return header?.backedUp && header;
 }
 
-const sealHeader = ({ sealer }: Sealed, header: StoreHeader): Buffer =>
-  sealer.seal(Buffer.from(JSON.stringify(header)));
-
 export function readHeaderFile(home: string, session: Sealed): StoreHeader | undefined {
-  try {
+  return quietly(() => {
     const { sealed } = JSON.parse(readFileSync(headerFileOf(home, session.keys.session), "utf8")) as { sealed: string };
     return openHeader(session, Buffer.from(sealed, "base64"));
-  } catch {
-    return undefined;
-  }
+  });
 }
 
 export function writeHeaderFile(home: string, session: Sealed, header: StoreHeader): Promise<void> {
   return writeJson(headerFileOf(home, session.keys.session), {
-    sealed: sealHeader(session, header).toString("base64"),
+    sealed: sealJson(session.sealer, header).toString("base64"),
   });
 }
 
 export function putHeader(journal: Journal, header: StoreHeader): void {
-  journal.store.put(HEADER_KEY, sealHeader(journal, header));
+  journal.store.put(HEADER_KEY, sealJson(journal.sealer, header));
 }
 
 /** The header of an open session, which all its plugins share. */

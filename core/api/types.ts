@@ -93,7 +93,7 @@ export interface Status extends Live {
   settings: Settings & { model: string; compactor: string };
   /** The compactor of an import or a rebuild by this client. */
   ownCompactor: string;
-  /** Those of them that were set in this session. */
+  /** The settings that were saved in this session. */
   saved: Partial<Settings>;
   /** Why the model is `none`, if it is. */
   noModel?: string;
@@ -113,7 +113,7 @@ export interface Status extends Live {
 export interface DatedLine extends Address {
   /** Missing if the line is not written yet. */
   text?: string;
-  /** Of its first and last message. */
+  /** The dates of its first and last message. */
   dates: [string, string];
 }
 
@@ -191,7 +191,7 @@ export interface History {
     /** The lines that end with the message. They are kept only if its id here is its `position`. */
     summaries?: { n: number; text: string }[];
   }[];
-  /** Keeps a compactor that costs money from their lines, also after a restart and on other machines. */
+  /** No paid compactor may summarise these messages, even after a restart or on another machine. */
   free?: boolean;
 }
 
@@ -205,7 +205,7 @@ export interface ForkOptions {
 }
 
 export interface BundleRequest {
-  /** It is absolute, and is replaced. */
+  /** An absolute path. An existing file is replaced. */
   file: string;
   password: string;
   /** `share` leaves out the writer key, and the reader key unless it is shared. `backup` holds the child sessions too. */

@@ -2,7 +2,7 @@
 import type { History } from "../api/types.ts";
 import { type Marked, markOfHalves, markOfMessage, readMark, withMark } from "../memory/history.ts";
 import { eventsOf, markOf, readSource } from "../memory/summaries.ts";
-import { LINE_BYTES, treeOf } from "../memory/tree.ts";
+import { isAddress, LINE_BYTES, treeOf } from "../memory/tree.ts";
 import { checkSize, KINDS, type Message } from "../session/events.ts";
 import type { Session } from "../session/session.ts";
 import { AnnalError } from "../util/errors.ts";
@@ -32,8 +32,7 @@ export function addHistory(session: Session, { messages, free }: History): numbe
 /** Keeps a line that was written elsewhere, unless it needs no summary here or is none. */
 function addSummary(session: Session, last: Message, { n, text }: { n: number; text: string }): void {
   const address = { id: last.id + 1 - n, n };
-  const isLine = n >= 1 && Number.isInteger(Math.log2(n)) && address.id % n === 0;
-  if (!isLine || !text.trim() || byteLength(text) > 2 * LINE_BYTES || treeOf(session).has(address)) return;
+  if (!isAddress(address) || !text.trim() || byteLength(text) > 2 * LINE_BYTES || treeOf(session).has(address)) return;
   const source = readSource(session, address);
   const ends = (): Marked[] => [session.message(address.id), last].map((end) => readMark(markOfMessage(end)));
   const mark = source ? markOf(source) : markOfHalves(ends());

@@ -4,7 +4,7 @@ import * as z from "zod/mini";
 import { hashOf, type JournalEvent } from "../journal/event.ts";
 import { VISIBILITIES } from "../journal/keys.ts";
 import { OTHER_CALL } from "../journal/review.ts";
-import { type Address, nameOf, treeOf } from "../memory/tree.ts";
+import { type Address, isAddress, nameOf, treeOf } from "../memory/tree.ts";
 import { addressesOf } from "../memory/view.ts";
 import { type EventType, isTooDeep, KINDS, MAX_BODY_DEPTH, type SessionEvent } from "../session/events.ts";
 import type { State } from "../session/fold.ts";
@@ -139,8 +139,7 @@ function entriesIn({ queue, turn, providers, lastDay, settings, leftOut = [] }: 
 function faultOfMeaning(session: Session, { type, body, seq }: SessionEvent): string | undefined {
   const { state } = session;
   const tree = treeOf(session);
-  const isLine = ({ id, n }: Address): boolean =>
-    n > 0 && Number.isInteger(Math.log2(n)) && id % n === 0 && id + n <= state.messages;
+  const isLine = ({ id, n }: Address): boolean => isAddress({ id, n }) && id + n <= state.messages;
   const faultOfLines = (addresses: Address[], asOf?: number): string | undefined => {
     const missing = addresses.find((address) => !isLine(address) || !tree.line(address, asOf));
     return missing && `it names the line ${nameOf(missing)}, which does not exist`;

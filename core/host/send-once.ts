@@ -1,6 +1,7 @@
 // A command that is sent again after a lost connection takes effect once, even when the host has changed meanwhile.
 import { rowOf } from "../api/methods.ts";
 import { isObject } from "../journal/event.ts";
+import { openJson, sealJson } from "../journal/seal.ts";
 import { Session } from "../session/session.ts";
 import { AnnalError, CLOSED } from "../util/errors.ts";
 
@@ -36,7 +37,7 @@ async function runAndRecord(
 ): Promise<unknown> {
   async function save(stub: Stub | undefined): Promise<void> {
     const { journal } = sessionOf();
-    journal.store.put(key, stub && journal.sealer.seal(Buffer.from(JSON.stringify(stub))));
+    journal.store.put(key, stub && sealJson(journal.sealer, stub));
     await journal.synced();
   }
   // Told that the host has closed, the client would send the command again.
@@ -67,7 +68,7 @@ export function runOnce(
   if (running.has(id)) return running.get(id)!;
 
   const sealed = session.journal.store.get(key);
-  const stub = sealed && (JSON.parse(session.journal.sealer.open(sealed).toString()) as Stub);
+  const stub = sealed && openJson<Stub>(session.journal.sealer, sealed);
   if (stub?.number === once.number && stub.done) return Promise.resolve(stub.result);
   if (stub?.number === once.number && rowOf(name).once !== "repeatable") {
     throw new AnnalError(

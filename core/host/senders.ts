@@ -5,7 +5,7 @@ import { join } from "node:path";
 import { settingsOf } from "../agent/chat-settings.ts";
 import { chosenModel } from "../agent/choice.ts";
 import type { Environment, Launch, Runtime } from "../agent/runtime.ts";
-import { type Sealer, sealerOf } from "../journal/seal.ts";
+import { openJson, type Sealer, sealerOf, sealJson } from "../journal/seal.ts";
 import { indexKeys } from "../session/projection.ts";
 import { type Mode, type Settings, stricter } from "../session/settings.ts";
 import { AnnalError, messageOf, quietly } from "../util/errors.ts";
@@ -47,7 +47,7 @@ export class Senders {
     };
     try {
       mkdirSync(this.folder, { recursive: true, mode: 0o700 });
-      writeFileSync(this.fileOf(input), this.sealer.seal(Buffer.from(JSON.stringify(sender))), { mode: 0o600 });
+      writeFileSync(this.fileOf(input), sealJson(this.sealer, sender), { mode: 0o600 });
     } catch (error) {
       throw new AnnalError(
         "storage",
@@ -58,7 +58,7 @@ export class Senders {
 
   /** The launch as it was, but for what has been set in the session since. Undefined if its file is lost. */
   restore(input: string): Launch | undefined {
-    const sender = quietly(() => JSON.parse(this.sealer.open(readFileSync(this.fileOf(input))).toString()) as Sender);
+    const sender = quietly(() => openJson<Sender>(this.sealer, readFileSync(this.fileOf(input))));
     if (!sender) return undefined;
     const { cwd, env, flags, mode, saved } = sender;
     const { settings } = this.runtime.session.choices;

@@ -43,3 +43,7 @@ export function sealerOf(reader: string | undefined, world: World): Sealer {
     blind: blinderOf(namingKeyOf(reader)),
   };
 }
+
+export const sealJson = (sealer: Sealer, value: unknown): Buffer => sealer.seal(Buffer.from(JSON.stringify(value)));
+
+export const openJson = <Value>(sealer: Sealer, sealed: Buffer): Value => JSON.parse(sealer.open(sealed).toString());

@@ -3,7 +3,7 @@ import { chmodSync, existsSync, mkdirSync, readdirSync, realpathSync } from "nod
 import { mkdtemp, rm, symlink } from "node:fs/promises";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
-import { ClassicLevel } from "classic-level";
+import { Level } from "level";
 import { AnnalError, CLOSED, codeOf, messageOf } from "../util/errors.ts";
 import { Finding } from "./inspection.ts";
 
@@ -44,7 +44,7 @@ export class Store {
   private lastBatch: Promise<void> = Promise.resolve();
 
   private constructor(
-    private readonly db: ClassicLevel<string, Buffer>,
+    private readonly db: Level<string, Buffer>,
     private readonly filesBefore: Set<string>,
   ) {}
 
@@ -55,7 +55,7 @@ export class Store {
     openPaths.add(path);
     const filesBefore = new Set(readdirSync(path));
     // With createIfMissing, LevelDB would answer some damage by deleting everything.
-    const db = new ClassicLevel<string, Buffer>(path, {
+    const db = new Level<string, Buffer>(path, {
       valueEncoding: "buffer",
       createIfMissing: create,
       maxOpenFiles: MAX_OPEN_FILES,

@@ -1,6 +1,6 @@
 // Verifies events: each one's shape, digest and signature, and the links of the chain.
 import { createReadStream } from "node:fs";
-import { AnnalError } from "../util/errors.ts";
+import { AnnalError, quietly } from "../util/errors.ts";
 import { linesOf } from "../util/files.ts";
 import { canonical, digestOf, hashOf, isObject, type JournalEvent } from "./event.ts";
 import { verifierOf } from "./keys.ts";
@@ -57,14 +57,6 @@ function faultOfShape(value: unknown): string | undefined {
   return extra === undefined ? undefined : `it has a field "${extra.slice(0, 40)}" that no signature covers`;
 }
 
-function canonicalOrNothing(body: object): string {
-  try {
-    return canonical(body);
-  } catch {
-    return "";
-  }
-}
-
 /** Checks all that can be checked of each value alone, many at once. None of the promises rejects. */
 export function examine(values: unknown[], session: string): Promise<Examined>[] {
   const isSigned = isHash(session) ? verifierOf(session) : undefined;
@@ -73,7 +65,7 @@ export function examine(values: unknown[], session: string): Promise<Examined>[]
     if (fault) return { fault };
     const event = value as JournalEvent;
     if (event.session !== session) return { fault: `it belongs to another session, ${event.session.slice(0, 8)}` };
-    const canonicalBody = canonicalOrNothing(event.body);
+    const canonicalBody = quietly(() => canonical(event.body));
     if (!canonicalBody || event.digest !== digestOf(event.salt, canonicalBody)) {
       return { fault: "its body was changed, and does not match its digest" };
     }

@@ -1,4 +1,5 @@
 // The binary tree of summaries. A line covers 2^k messages, and is either a summary or its short source as it is.
+import QuickLRU from "quick-lru";
 import { AnnalError } from "../util/errors.ts";
 import { type Bodies, type Message, toMessage } from "../session/events.ts";
 import type { Session } from "../session/session.ts";
@@ -28,6 +29,9 @@ export interface Unsummarized extends Address, Pick<Message, "kind" | "date" | "
 
 /** `lines` are the two halves. A half that is not written yet gives way to its own halves. */
 export type Zoomed = { message: Message } | { lines: (Line | Unsummarized)[]; rest: Address[] };
+
+export const isAddress = ({ id, n }: Address): boolean =>
+  Number.isSafeInteger(n) && n > 0 && Number.isInteger(Math.log2(n)) && id % n === 0;
 
 export const nameOf = ({ id, n }: Address): string => `${id}+${n}`;
 
@@ -63,17 +67,16 @@ const CACHED_LINES = 10_000;
 const MAX_ZOOMED_LINES = 32;
 
 export class Tree {
-  /** The cache has two generations, so that lines in use survive. `null` is a line that only lacks its summary. */
-  private cache = new Map<string, Line | null>();
-  private olderCache = new Map<string, Line | null>();
+  /** `null` marks a line that has its source and lacks only a summary. */
+  private readonly cache = new QuickLRU<string, Line | null>({ maxSize: CACHED_LINES });
 
   constructor(private readonly session: Session) {
     session.onAppend.add((event) => {
       const { type, body, seq } = event;
-      if (type === "message") this.remember(nameOf({ id: body.id, n: 1 }), ownLeaf(toMessage(event)) ?? null);
+      if (type === "message") this.cache.set(nameOf({ id: body.id, n: 1 }), ownLeaf(toMessage(event)) ?? null);
       if (type !== "summary") return;
-      if (body.replaces !== undefined) for (const cache of [this.cache, this.olderCache]) cache.clear();
-      this.remember(nameOf(body), summaryLine(body, seq));
+      if (body.replaces !== undefined) this.cache.clear();
+      this.cache.set(nameOf(body), summaryLine(body, seq));
     });
   }
 
@@ -82,21 +85,21 @@ export class Tree {
     if (address.id + address.n > this.session.state.messages) return undefined;
     if (asOf < this.session.state.revised) return this.read(address, asOf) ?? undefined;
     const name = nameOf(address);
-    const cached = this.cached(name);
+    const cached = this.cache.get(name);
     const line = cached === undefined ? this.read(address, Infinity) : cached;
-    if (line !== undefined) this.remember(name, line);
+    if (line !== undefined) this.cache.set(name, line);
     return line ?? undefined;
   }
 
   /** Like `line`, but reads no summary. */
   has(address: Address): boolean {
     const name = nameOf(address);
-    const cached = this.cached(name);
+    const cached = this.cache.get(name);
     if (cached !== undefined) return cached !== null;
     if (address.id + address.n > this.session.state.messages) return false;
     if (this.session.hasSummary(address.id, address.n)) return true;
     const line = this.own(address, Infinity);
-    if (line !== undefined) this.remember(name, line);
+    if (line !== undefined) this.cache.set(name, line);
     return Boolean(line);
   }
 
@@ -115,8 +118,8 @@ export class Tree {
   }
 
   check({ id, n }: Address): void {
-    const isAddress = Number.isSafeInteger(n) && n > 0 && Number.isInteger(Math.log2(n)) && id % n === 0;
-    if (!isAddress) throw new AnnalError("not-found", `${id}+${n} is no line: n is a power of two that divides id.`);
+    if (!isAddress({ id, n }))
+      throw new AnnalError("not-found", `${id}+${n} is no line: n is a power of two that divides id.`);
     const { messages } = this.session.state;
     if (id < 0 || id + n > messages) {
       throw new AnnalError("not-found", `There is no line ${id}+${n}: this chat has ${messages} messages so far.`);
@@ -146,15 +149,6 @@ export class Tree {
     const text = joinHalves(left.text, right.text);
     if (byteLength(text) > LINE_BYTES) return null;
     return { id: address.id, n: address.n, text, sources: [...left.sources, ...right.sources] };
-  }
-
-  private cached(name: string): Line | null | undefined {
-    return this.cache.has(name) ? this.cache.get(name) : this.olderCache.get(name);
-  }
-
-  private remember(name: string, line: Line | null): void {
-    if (this.cache.size >= CACHED_LINES) [this.olderCache, this.cache] = [this.cache, new Map()];
-    this.cache.set(name, line);
   }
 }
 

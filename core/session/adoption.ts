@@ -1,5 +1,6 @@
 // Adopts a journal that came from elsewhere. Its open turn and queue are closed, so that nothing in it runs here.
 import type { Journal } from "../journal/journal.ts";
+import { openJson, sealJson } from "../journal/seal.ts";
 import type { Bodies } from "./events.ts";
 import type { State } from "./fold.ts";
 import { providerOf } from "./model.ts";
@@ -28,14 +29,14 @@ export function withLimitsOf(state: State, own: Choices): Choices {
 export function readSetAside(journal: Journal): Choices | undefined {
   const sealed = journal.store.get(FOREIGN_KEY);
   try {
-    return sealed && (JSON.parse(journal.sealer.open(sealed).toString()) as Choices);
+    return sealed && openJson<Choices>(journal.sealer, sealed);
   } catch {
     return NO_CHOICES;
   }
 }
 
 export function writeSetAside(journal: Journal, choices: Choices | undefined): void {
-  journal.store.put(FOREIGN_KEY, choices && journal.sealer.seal(Buffer.from(JSON.stringify(choices))));
+  journal.store.put(FOREIGN_KEY, choices && sealJson(journal.sealer, choices));
 }
 
 export function recordAdoption(session: SessionWriter, choices: Choices): void {

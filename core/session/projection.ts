@@ -1,4 +1,5 @@
 // Keeps the checkpoint and indexes that make opening and reading cost the same at any length. All can be rebuilt.
+import { openJson, sealJson } from "../journal/seal.ts";
 import { messageOf } from "../util/errors.ts";
 import { hashOf } from "../journal/event.ts";
 import type { Journal } from "../journal/journal.ts";
@@ -52,10 +53,7 @@ export function project(journal: Journal, state: State, event: SessionEvent): St
   if (origin !== undefined) journal.store.put(originKey(journal, origin), Buffer.from(String(event.seq)));
   const next = fold(state, event);
   if (state.lastDay.length > 0 && state.lastDay[0]!.day !== next.lastDay[0]!.day) {
-    journal.store.put(
-      USAGE_PREFIX + sortable(event.seq),
-      journal.sealer.seal(Buffer.from(JSON.stringify(state.lastDay))),
-    );
+    journal.store.put(USAGE_PREFIX + sortable(event.seq), sealJson(journal.sealer, state.lastDay));
   }
   if (next.events % EVENTS_PER_CHECKPOINT === 0) writeCheckpoint(journal, next);
   return next;
@@ -64,9 +62,7 @@ export function project(journal: Journal, state: State, event: SessionEvent): St
 /** The usage by day. A day may be stored twice, since clocks differ between machines, so rows are merged. */
 export async function usageRows(journal: Journal, state: State): Promise<UsageRow[]> {
   const keys = await journal.store.keys({ gte: USAGE_PREFIX, lt: USAGE_PREFIX + sortable(state.events) });
-  const earlier = keys.flatMap(
-    (key) => JSON.parse(journal.sealer.open(journal.store.get(key)!).toString()) as UsageRow[],
-  );
+  const earlier = keys.flatMap((key) => openJson<UsageRow[]>(journal.sealer, journal.store.get(key)!));
   const days = new Map<string, UsageRow[]>();
   for (const row of [...earlier, ...state.lastDay]) days.set(row.day, withRow(days.get(row.day) ?? [], row));
   return [...days.keys()].sort().flatMap((day) => days.get(day)!);
@@ -74,14 +70,14 @@ export async function usageRows(journal: Journal, state: State): Promise<UsageRo
 
 export function writeCheckpoint(journal: Journal, state: State): void {
   const checkpoint = { version: PROJECTION_VERSION, hash: projectionHash(state), state };
-  journal.store.put(CHECKPOINT_KEY, journal.sealer.seal(Buffer.from(JSON.stringify(checkpoint))));
+  journal.store.put(CHECKPOINT_KEY, sealJson(journal.sealer, checkpoint));
 }
 
 /** A checkpoint that is missing, old or damaged gives the initial state, so the journal is folded again. */
 function readCheckpoint(journal: Journal): State {
   try {
-    const clear = journal.sealer.open(journal.store.get(CHECKPOINT_KEY)!).toString();
-    const { version, hash, state } = JSON.parse(clear) as { version: number; hash: string; state: State };
+    const sealed = journal.store.get(CHECKPOINT_KEY)!;
+    const { version, hash, state } = openJson<{ version: number; hash: string; state: State }>(journal.sealer, sealed);
     return version === PROJECTION_VERSION && hash === projectionHash(state) ? state : INITIAL_STATE;
   } catch {
     return INITIAL_STATE;

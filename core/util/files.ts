@@ -3,7 +3,7 @@ import { randomUUID } from "node:crypto";
 import { createReadStream, existsSync, realpathSync, readFileSync, type Stats, statSync } from "node:fs";
 import { link, mkdir, open, rename, rm, writeFile } from "node:fs/promises";
 import { dirname, join, relative, sep } from "node:path";
-import { AnnalError, codeOf, messageOf } from "./errors.ts";
+import { AnnalError, codeOf, messageOf, quietly } from "./errors.ts";
 import { decodeText, formatCount } from "./text.ts";
 
 /** Whether `path` is `folder` or lies below it. Both are absolute, and links are not followed. */
@@ -13,11 +13,7 @@ export function isInside(folder: string, path: string): boolean {
 
 /** Undefined for whatever cannot be reached: a missing file, a loop of links, a closed folder. */
 export function statOf(path: string): Stats | undefined {
-  try {
-    return statSync(path, { throwIfNoEntry: false });
-  } catch {
-    return undefined;
-  }
+  return quietly(() => statSync(path, { throwIfNoEntry: false }));
 }
 
 export interface WriteOptions {

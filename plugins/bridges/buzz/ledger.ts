@@ -1,6 +1,7 @@
 // Records the mentions received and the replies still to send. It runs in the host, and writes each change as an event
 // and a store entry in one batch. Forks, imports and pulled copies lack the store, so they never send.
 import type { Command, Json, JsonObject, PluginContext } from "annal/plugin";
+import pLimit from "p-limit";
 
 export const LEDGER = "buzz-ledger";
 
@@ -111,7 +112,7 @@ export type LedgerMethods = Pick<Ledger, keyof Ledger>;
 
 /** The hidden command that runs ledger methods, one at a time. */
 export function ledgerCommand(): Command {
-  let last: Promise<unknown> = Promise.resolve();
+  const oneAtATime = pLimit(1);
   async function run(args: string, context: PluginContext): Promise<string> {
     const [method, input] = JSON.parse(args) as [keyof LedgerMethods, never];
     const state = (await context.store.get<LedgerState>(STATE_KEY)) ?? {
@@ -125,10 +126,6 @@ export function ledgerCommand(): Command {
     name: LEDGER,
     description: "The Buzz bridge's mentions and outbox",
     hidden: true,
-    run(args, context) {
-      const result = last.then(() => run(args, context));
-      last = result.catch(() => {});
-      return result;
-    },
+    run: (args, context) => oneAtATime(run, args, context),
   };
 }

@@ -1,4 +1,4 @@
-// Writes lines with no model, by choosing among the words that are there.
+// The extractive compactor, which writes summaries with no model by selecting from the source's own words.
 import type { Plugin } from "annal/plugin";
 import { itemsOf } from "./halves.ts";
 import { leafOf } from "./leaf.ts";

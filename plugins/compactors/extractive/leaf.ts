@@ -1,4 +1,4 @@
-// The line of one message. Words are excerpted; calls and their output are described.
+// Summarises one message. Prose is excerpted, and calls and their output are described.
 import { byteLength, formatCount, type Message } from "annal/plugin";
 import { clip, excerpt, FAILURE, flatten } from "./excerpt.ts";
 import { CUT, disarm, tagOf } from "./item.ts";
@@ -49,7 +49,7 @@ function describeValue(value: unknown, bytes: number): string {
   return `${clip(flatten(text.slice(0, bytes).toWellFormed()) + CUT, bytes)} [${formatCount(size)} bytes]`;
 }
 
-/** `[shell failed, 120 lines]`, and then the lines that tell of a failure, or else a glimpse. */
+/** Writes `[shell failed, 120 lines]`, then any lines that report a failure, and then a short preview. */
 function describeOutput({ text, result }: Message, room: number, lookupTools: string[]): string {
   const succeeded = !result || result.outcome === "done";
   const name = result?.name ?? "output";
@@ -59,9 +59,9 @@ function describeOutput({ text, result }: Message, room: number, lookupTools: st
   // A file that mentions errors is no failure.
   const failures = succeeded && isLookup(name, lookupTools) ? [] : failureLines(text);
   const left = room - byteLength(label) - 1;
-  const glimpse = excerpt(text, succeeded || failures.length > 0 ? QUIET_OUTPUT_BYTES : left);
-  const unseen = failures.filter((line) => !glimpse.includes(line));
-  return clip(flatten([label, ...unseen.map((line) => `${line} ${CUT}`), glimpse].join(" ")), room);
+  const preview = excerpt(text, succeeded || failures.length > 0 ? QUIET_OUTPUT_BYTES : left);
+  const unseen = failures.filter((line) => !preview.includes(line));
+  return clip(flatten([label, ...unseen.map((line) => `${line} ${CUT}`), preview].join(" ")), room);
 }
 
 function countLines(text: string): number {
@@ -70,7 +70,7 @@ function countLines(text: string): number {
   return count;
 }
 
-/** The first few, from anywhere in the text. */
+/** Returns the first few lines that report a failure, from anywhere in the text. */
 function failureLines(text: string): string[] {
   const search = new RegExp(FAILURE.source, "gi");
   const found = new Set<string>();

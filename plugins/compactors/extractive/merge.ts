@@ -1,4 +1,4 @@
-// Shares out a line's bytes among the items of its halves.
+// Merges two halves into one line, by dividing its bytes among their items.
 import { byteLength } from "annal/plugin";
 import { clip, excerpt, FAILURE, flatten } from "./excerpt.ts";
 import { BULLET, CUT, type Item, tagOf } from "./item.ts";
@@ -7,10 +7,10 @@ import { isLookup } from "./leaf.ts";
 const RANKS = ["words", "failure", "effect", "finding", "noise"] as const;
 type Rank = (typeof RANKS)[number];
 
-/** In bytes, with bullet and tag. Below the first an item is hard to recognise, so fewer are kept instead. */
+/** An item's least size in bytes, with bullet and tag. Fewer items are kept rather than shorter ones. */
 const SMALLEST_ITEM = 72;
 const LARGEST_NOISE = 56;
-/** What a rank that cannot have all it wants leaves to those below, so that a line is not only questions. */
+/** The share that an oversubscribed rank leaves to lower ranks, so that a line is not only questions. */
 const SHARE_LEFT_BELOW = 0.25;
 const MORE = `${CUT}more`;
 
@@ -19,7 +19,7 @@ interface Candidate extends Item {
   rank: Rank;
   /** The bytes of its bullet and tag. */
   overhead: number;
-  /** The bytes that it would like, with bullet and tag. */
+  /** Its full size in bytes, with bullet and tag. */
   size: number;
 }
 
@@ -49,7 +49,7 @@ export function merge(left: Item[], right: Item[], limit: number, lookupTools: s
   return clip([...items, ...(isWhole ? [] : [ending])].join(" "), limit);
 }
 
-/** Of items that say the same, the last stays. */
+/** Ranks the items. Of identical ones, only the last is kept. */
 function candidatesOf(halves: Item[][], lookupTools: string[]): Candidate[] {
   const byText = new Map<string, Candidate>();
   for (const [half, items] of halves.entries()) {
@@ -82,22 +82,22 @@ function shareOf(room: number, wanted: number, wantedBelow: number): number {
   return room - leftBelow >= SMALLEST_ITEM ? room - leftBelow : room;
 }
 
-/** As many as fit at their smallest. Each half gets half of the places, so every level spreads them over its span. */
+/** Chooses as many items as fit at their least size, taking equally from both halves. */
 function choose(candidates: Candidate[], room: number): Candidate[] {
   const left = candidates.filter(({ half }) => half === 0);
   const right = candidates.filter(({ half }) => half === 1);
-  for (let places = candidates.length; places > 0; places--) {
-    const leftPlaces = Math.min(left.length, Math.max(Math.ceil(places / 2), places - right.length));
-    const chosen = [...spread(left, leftPlaces), ...spread(right, places - leftPlaces)];
+  for (let slots = candidates.length; slots > 0; slots--) {
+    const leftSlots = Math.min(left.length, Math.max(Math.ceil(slots / 2), slots - right.length));
+    const chosen = [...spread(left, leftSlots), ...spread(right, slots - leftSlots)];
     // One item may take less, or the last bytes would go to noise, which is smaller.
-    if (sum(chosen.map(leastOf)) <= room || (places === 1 && room >= SMALLEST_ITEM / 2)) return chosen;
+    if (sum(chosen.map(leastOf)) <= room || (slots === 1 && room >= SMALLEST_ITEM / 2)) return chosen;
   }
   return [];
 }
 
 const leastOf = ({ size }: Candidate): number => Math.min(size, SMALLEST_ITEM);
 
-/** One from each of `count` equal runs: its first that says something, rather than a "yes" or "go on". */
+/** Picks one item from each of `count` equal runs: the first that is more than a "yes" or "go on". */
 function spread(candidates: Candidate[], count: number): Candidate[] {
   const boundary = (run: number): number => Math.round((run * candidates.length) / count);
   const substance = ({ size }: Candidate): number => Math.min(size, SMALLEST_ITEM / 2);

@@ -1,4 +1,4 @@
-// The conversation as it is read: each call together with its result.
+// Pairs each call with its result, in reading order.
 import { type Client, type ExportOptions, type Kind, type Message, paged } from "annal/plugin";
 import { subjectOf } from "../../lib/calls.ts";
 
@@ -44,9 +44,9 @@ export interface Call {
   name: string;
   /** The arguments as they were written. */
   written: string;
-  /** The same by name, if they are a JSON object. */
+  /** The arguments by name, if they are a JSON object. */
   fields?: [name: string, value: string][];
-  /** The argument that says most about it. */
+  /** The argument that best describes the call. */
   subject: string;
 }
 

@@ -3,7 +3,7 @@
 //   i <author> <tag, or nothing> <age> <id>  empty; the age is a time counted backwards, so the newest comes first
 import { mkdirSync } from "node:fs";
 import { type Event, EventRepository, type EventRepositoryUpsertResult, type Filter } from "@nostr-relay/common";
-import { ClassicLevel } from "classic-level";
+import { Level } from "level";
 import { type Filter as PlainFilter, matchFilter } from "nostr-tools/filter";
 import { AnnalError, codeOf, messageOf, quietly } from "annal/plugin";
 import { isEvent } from "./signing.ts";
@@ -37,7 +37,7 @@ export class LevelRepository extends EventRepository {
   private fail!: (error: unknown) => void;
 
   private constructor(
-    private readonly db: ClassicLevel,
+    private readonly db: Level,
     private readonly warn: (text: string) => void,
   ) {
     super();
@@ -46,11 +46,11 @@ export class LevelRepository extends EventRepository {
   }
 
   static async open(directory: string, warn: (text: string) => void): Promise<LevelRepository> {
-    let db: ClassicLevel;
+    let db: Level;
     try {
       mkdirSync(directory, { recursive: true, mode: 0o700 });
       // Most of what it holds is sealed, and does not compress.
-      db = new ClassicLevel(directory, { compression: false });
+      db = new Level(directory, { compression: false });
       await db.open();
     } catch (error) {
       throw storageError(directory, error);
