@@ -1,10 +1,10 @@
 // What `annal export` and /export share: choosing the format, checking the range, and saving the file.
 import { statSync } from "node:fs";
 import { dirname, extname } from "node:path";
-import { AnnalError, codeOf, messageOf, writeAtomically } from "../../core/index.ts";
+import { AnnalError, codeOf, messageOf, sharedController, writeAtomically } from "../../core/index.ts";
 import type { Client, Exporter, ExportOptions, Setup } from "../../core/index.ts";
 import { blamed } from "./blamed.ts";
-import { whenStopped } from "./signals.ts";
+import { untilAborted, whenStopped } from "./signals.ts";
 
 export interface Format {
   plugin: string;
@@ -48,24 +48,7 @@ export function chunksOf({ plugin, item }: Format, client: Client, options: Expo
   return blamed(plugin, `exporter ${item.name}`, () => item.export(client, options));
 }
 
-let firstStop: Promise<never> | undefined;
-
-/** A signal fails the export instead of ending the process, so that its unfinished file is removed. */
-async function* untilStopped(chunks: Chunks, stopped: Promise<never>): Chunks {
-  // Racing every chunk against one long-lived promise would keep them all in memory.
-  let interrupt: (error: unknown) => void = () => {};
-  let stop: unknown;
-  stopped.catch((error: unknown) => interrupt((stop = error)));
-  for (const iterator = chunks[Symbol.asyncIterator](); ;) {
-    if (stop) throw stop;
-    const next = await new Promise<IteratorResult<string | Uint8Array>>((resolve, reject) => {
-      interrupt = reject;
-      iterator.next().then(resolve, reject);
-    });
-    if (next.done) return;
-    yield next.value;
-  }
-}
+let stop: AbortController | undefined;
 
 /** The file appears whole or not at all. */
 export async function saveTo(path: string, chunks: Chunks, { replace }: { replace: boolean }): Promise<void> {
@@ -76,11 +59,12 @@ export async function saveTo(path: string, chunks: Chunks, { replace }: { replac
   if (existing?.isFile() === false) throw new AnnalError("input", `${path} is not a regular file; name another.`);
   const taken = new AnnalError("input", `${path} exists already; name another file, or add --force to replace it.`);
   if (existing && !replace) throw taken;
-  // Before the unfinished file exists: a generator's body runs only at its first read.
-  firstStop ??= whenStopped();
+  // A signal fails the export instead of ending the process, so that the unfinished file is removed.
+  if (!stop) whenStopped().catch((error: unknown) => stop!.abort(error));
+  stop ??= sharedController();
   try {
     // It is in the clear, whatever the session's visibility.
-    await writeAtomically(path, untilStopped(chunks, firstStop), { mode: 0o600, exclusive: !replace });
+    await writeAtomically(path, untilAborted(chunks, stop.signal), { mode: 0o600, exclusive: !replace });
   } catch (error) {
     if (codeOf(error) === "EEXIST") throw taken;
     if (!(error instanceof Error && "syscall" in error)) throw error;

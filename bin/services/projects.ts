@@ -49,7 +49,7 @@ async function moveFromPath(home: Home, root: string): Promise<void> {
   await home.projects.remove(root);
 }
 
-const hasLostItsFolder = ({ project }: SessionInfo): boolean => project !== undefined && !existsSync(project);
+const isFolderGone = ({ project }: SessionInfo): boolean => project !== undefined && !existsSync(project);
 
 /** For a project that has no chat: how to take up the one that was at its path, or the latest whose folder is gone. */
 export function offerOfLeftChat(home: Home, root: string): string | undefined {
@@ -60,7 +60,7 @@ export function offerOfLeftChat(home: Home, root: string): string | undefined {
   };
   const chats = home.list().filter((info) => info.messages && pathOf(info));
   const here = chats.find((info) => pathOf(info) === root);
-  const left = here ?? chats.find(hasLostItsFolder);
+  const left = here ?? chats.find(isFolderGone);
   if (!left) return undefined;
   const cause = here ? "Another repository was in this folder before" : `The folder ${oneLine(pathOf(left)!)} is gone`;
   return `${cause}. If this is that project, \`annal use ${shortId(left.session)}\` brings its chat here.`;
@@ -68,7 +68,7 @@ export function offerOfLeftChat(home: Home, root: string): string | undefined {
 
 /** Makes a session the project's chat. One whose folder is gone is listed under this project from then on. */
 export async function useSession(home: Home, project: string, id: string): Promise<void> {
-  if (home.list().some((info) => info.session === id && hasLostItsFolder(info))) {
+  if (home.list().some((info) => info.session === id && isFolderGone(info))) {
     const session = await home.open(id).catch((error: unknown) => {
       if (!isLocked(error)) throw error;
       throw new AnnalError("locked", `Session ${shortId(id)} is open; close it, and then run this again.`);

@@ -87,7 +87,7 @@ export class PromptHistory {
 }
 
 /** The project's chat, or else its latest session. One that is sealed comes before one that is public. */
-function heirOf(home: Home, project: string): string | undefined {
+function sessionForOldEntries(home: Home, project: string): string | undefined {
   const current = quietly(() => home.current(project));
   const sessions = home.list().filter((info) => info.session === current || info.project === project);
   const ranked = [...sessions.filter(({ session }) => session === current), ...sessions];
@@ -110,8 +110,8 @@ export async function migrateHistory(home: Home, mask: Mask = (text) => text): P
     for (const project of new Set(entries.map((entry) => entry.project))) {
       const old = entries.flatMap((entry, time) => (entry.project === project ? { text: mask(entry.text), time } : []));
       try {
-        const heir = heirOf(home, project);
-        if (heir) await updateEntries(home, heir, (newer) => [...old, ...newer]);
+        const target = sessionForOldEntries(home, project);
+        if (target) await updateEntries(home, target, (newer) => [...old, ...newer]);
         left = left.filter((entry) => entry.project !== project);
       } catch (error) {
         failure = error;

@@ -1,5 +1,6 @@
 // Turns the signals that stop a process into an error, so that work can clean up.
 import { constants } from "node:os";
+import { abortable } from "../../core/index.ts";
 
 const STOP_SIGNALS = ["SIGINT", "SIGTERM", "SIGHUP", "SIGQUIT"] as const;
 type StopSignal = (typeof STOP_SIGNALS)[number];
@@ -27,4 +28,14 @@ export function whenStopped({ outlivesTerminal = false } = {}): Promise<never> {
   // The signal may come before anyone waits for it.
   stopped.catch(() => {});
   return stopped;
+}
+
+/** Throws the signal's reason as soon as it aborts, even while `items` hangs. */
+export async function* untilAborted<Item>(items: AsyncIterable<Item>, signal: AbortSignal): AsyncGenerator<Item> {
+  const iterator = items[Symbol.asyncIterator]();
+  try {
+    for (let next; !(next = await abortable(iterator.next(), signal)).done;) yield next.value;
+  } finally {
+    iterator.return?.().catch(() => {});
+  }
 }

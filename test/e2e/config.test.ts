@@ -100,12 +100,29 @@ describe("annal config", () => {
   it("names the line of a slip in JSON, and leaves a file of another kind to the user", async () => {
     const [slipped, yaml] = [new Annal(), new Annal()];
     writeFiles(slipped.home, { "config.json": '{"mode": "auto",\n}' });
-    expect((await slipped.run("config")).stderr).to.include("line 2: Expected double-quoted property name;");
+    expect((await slipped.run("config")).stderr).to.include("line 2: property name expected at '}';");
     writeFiles(slipped.home, { "config.json": '{\n"retries": 1,\n"mode": “auto”,\n"maxTurns": 5\n}' });
-    expect((await slipped.run("config")).stderr).to.include("line 3: Unexpected token '“';");
+    expect((await slipped.run("config")).stderr).to.include("line 3: invalid symbol at '“';");
     writeFiles(slipped.home, { "config.json": '{"mode": "auto"}\n\n}' });
-    expect((await slipped.run("config")).stderr).to.include("line 3: Unexpected non-whitespace character after JSON;");
+    expect((await slipped.run("config")).stderr).to.include("line 3: end of file expected at '}';");
     writeFiles(yaml.home, { "config.yaml": "mode: auto # mine" });
     expect((await yaml.run("config", "set", "retries", "1")).stderr).to.include("by hand");
+  });
+
+  it("refuses a key that is set twice, and does not rewrite that file", async () => {
+    const annal = new Annal();
+    const twice = '{"permissions": {"tools": {"shell": "deny",\n"shell": "allow"}}}';
+    writeFiles(annal.home, { "config.json": twice });
+    for (const args of [["config"], ["config", "set", "retries", "1"]]) {
+      expect((await annal.run(...args)).stderr).to.include('line 2: "shell" is set twice');
+    }
+    expect(readFileSync(join(annal.home, "config.json"), "utf8")).to.equal(twice);
+  });
+
+  it("minds a repeated key of package.json only under `annal`", async () => {
+    const annal = new Annal({ "package.json": '{"name": "a", "name": "b", "annal": {"retries": 1}}' });
+    await annal.ok("trust", "--yes");
+    writeFiles(annal.cwd, { "package.json": '{"annal": {"retries": 2, "retries": 1}}' });
+    expect((await annal.run("config")).stderr).to.include('line 1: "retries" is set twice');
   });
 });

@@ -5,18 +5,18 @@ import { byteLength, type Home, quietly } from "../../../core/index.ts";
 
 /** macOS takes 104 bytes with the closing NUL, and Linux four more. */
 const MAX_SOCKET_PATH_BYTES = 103;
-const ELSEWHERE = "/tmp/annal-socket-";
+const FALLBACK_PREFIX = "/tmp/annal-socket-";
 
 export interface Address {
   socket: string;
   pid: number;
 }
 
-const pointerOf = (home: Home, id: string): string => join(home.path, "run", `${id}.json`);
+const addressFileOf = (home: Home, id: string): string => join(home.path, "run", `${id}.json`);
 
 /** It may be stale, or half written. Only a connection tells. */
 export function readAddress(home: Home, id: string): Address | undefined {
-  const address = quietly(() => JSON.parse(readFileSync(pointerOf(home, id), "utf8")) as Address | null);
+  const address = quietly(() => JSON.parse(readFileSync(addressFileOf(home, id), "utf8")) as Address | null);
   return typeof address?.socket === "string" ? address : undefined;
 }
 
@@ -25,17 +25,17 @@ export function newSocketPath(home: Home, id: string): string {
   removeAddress(home, id);
   mkdirSync(join(home.path, "run"), { recursive: true, mode: 0o700 });
   const inHome = join(home.path, "run", `${id.slice(0, 16)}.sock`);
-  if (byteLength(inHome) > MAX_SOCKET_PATH_BYTES) return join(mkdtempSync(ELSEWHERE), "host.sock");
+  if (byteLength(inHome) > MAX_SOCKET_PATH_BYTES) return join(mkdtempSync(FALLBACK_PREFIX), "host.sock");
   rmSync(inHome, { force: true });
   return inHome;
 }
 
 export function writeAddress(home: Home, id: string, socket: string): void {
-  writeFileSync(pointerOf(home, id), `${JSON.stringify({ socket, pid: process.pid })}\n`, { mode: 0o600 });
+  writeFileSync(addressFileOf(home, id), `${JSON.stringify({ socket, pid: process.pid })}\n`, { mode: 0o600 });
 }
 
 export function removeAddress(home: Home, id: string): void {
   const folder = dirname(readAddress(home, id)?.socket ?? "");
-  if (new RegExp(`^${ELSEWHERE}\\w+$`).test(folder)) quietly(() => rmSync(folder, { recursive: true }));
-  rmSync(pointerOf(home, id), { force: true });
+  if (new RegExp(`^${FALLBACK_PREFIX}\\w+$`).test(folder)) quietly(() => rmSync(folder, { recursive: true }));
+  rmSync(addressFileOf(home, id), { force: true });
 }

@@ -38,7 +38,7 @@ export class Sessions {
     setup: Setup,
     private readonly role: Role,
   ) {
-    this.setup = { ...setup, onHost: (host) => this.equip(host) };
+    this.setup = { ...setup, onHost: (host) => this.setUpHost(host) };
   }
 
   /** For a session that this process has just opened or made. */
@@ -118,7 +118,7 @@ export class Sessions {
     }
   }
 
-  private equip(host: Host): void {
+  private setUpHost(host: Host): void {
     const { id } = host.session;
     keepCopies(host);
     host.inbox.mayBeClaimed = (input) => mayBeClaimed(input, this.lastHosts.get(id));

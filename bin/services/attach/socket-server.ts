@@ -33,7 +33,7 @@ export class SocketServer {
 
   /** Call it while the session's lock is still held. The clients then find the next host, or become it. */
   close(): Promise<void> {
-    this.closing ??= this.shut();
+    this.closing ??= this.shutDown();
     return this.closing;
   }
 
@@ -59,7 +59,7 @@ export class SocketServer {
     this.connections.delete(connection);
   }
 
-  private async shut(): Promise<void> {
+  private async shutDown(): Promise<void> {
     this.leaving = true;
     if (!this.opening) return;
     await this.opening;

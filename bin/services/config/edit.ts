@@ -43,14 +43,14 @@ export function withValue(values: unknown, [step, ...rest]: string[], value: unk
   return changed;
 }
 
-function readValues(path: string): Values {
+async function readValues(path: string): Promise<Values> {
+  const { parseJson } = await import("./parse-json.ts");
   try {
-    const values: unknown = existsSync(path) ? JSON.parse(decodeText(readFileSync(path), "it").trim() || "{}") : {};
+    const values: unknown = existsSync(path) ? parseJson(decodeText(readFileSync(path), "it").trim() || "{}") : {};
     if (isObject(values)) return values;
     throw new Error("it is not an object");
   } catch (error) {
-    const cause = error instanceof SyntaxError ? "it is not valid JSON" : messageOf(error);
-    throw new AnnalError("config", `${path} cannot be changed (${cause}); correct it by hand.`);
+    throw new AnnalError("config", `${path} cannot be changed (${messageOf(error)}); correct it by hand.`);
   }
 }
 
@@ -63,7 +63,7 @@ export async function editConfig(
   const [path = join(home, "config.json")] = configFilesIn(home, USER_PLACES);
   if (!path.endsWith(".json")) throw new AnnalError("config", `Annal rewrites only config.json; edit ${path} by hand.`);
   await withFileLock(join(home, "config"), async () => {
-    const values = change(readValues(path));
+    const values = change(await readValues(path));
     const { $import: _imported, ...own } = values;
     const config = await checkConfig(own).catch((error: unknown) => {
       throw new AnnalError(

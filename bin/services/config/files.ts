@@ -4,7 +4,6 @@ import { basename, join } from "node:path";
 import type { Loader } from "cosmiconfig";
 import { AnnalError, decodeText, messageOf, quietly, statOf } from "../../../core/index.ts";
 import { importDefault } from "../setup/import.ts";
-import { faultInJson } from "./json-fault.ts";
 import type { ConfigFile } from "./schema.ts";
 
 const CODE_ENDINGS = [".js", ".mjs", ".cjs", ".ts"];
@@ -18,11 +17,7 @@ const MAX_CONFIG_BYTES = 1_000_000;
 
 /** The `annal` key of a package.json, which is data. A broken package.json is not ours to report. */
 export function packageSection(path: string): unknown {
-  try {
-    return (JSON.parse(decodeText(readFileSync(path), path)) as { annal?: unknown }).annal;
-  } catch {
-    return undefined;
-  }
+  return quietly(() => (JSON.parse(decodeText(readFileSync(path), path)) as { annal?: unknown }).annal);
 }
 
 /** Evaluates nothing. */
@@ -62,9 +57,10 @@ export async function readConfig(
   const [path, other] = files;
   if (path === undefined) return {};
   if (other) throw new AnnalError("config", `Both ${path} and ${other} configure Annal; keep one of them.`);
-  const [{ cosmiconfig, defaultLoaders }, { parseConfig }] = await Promise.all([
+  const [{ cosmiconfig, defaultLoaders }, { parseConfig }, { parseJson }] = await Promise.all([
     import("cosmiconfig"),
     import("./schema.ts"),
+    import("./parse-json.ts"),
   ]);
 
   const loaderFor =
@@ -73,9 +69,8 @@ export async function readConfig(
       beforeLoading(file);
       if (CODE_ENDINGS.includes(ending)) return importDefault(file, home);
       const text = decodeText(readFileSync(file), "it");
-      const fault = ending === ".json" && faultInJson(text);
-      if (fault) throw new Error(fault);
-      return defaultLoaders[ending as "noExt"](file, text) as unknown;
+      if (ending === ".json") return parseJson(text, basename(file) === "package.json" ? "annal" : undefined);
+      return defaultLoaders[".yaml"](file, text) as unknown;
     };
   const loaders = Object.fromEntries(["noExt", ...ENDINGS].map((ending) => [ending, loaderFor(ending)]));
 
@@ -92,13 +87,10 @@ export async function readConfig(
   }
 }
 
-/** A parser's message quotes the file around its one sentence, and marks the line with `>`. */
+/** The YAML parser puts a heading above its one sentence, and quotes the file below it. */
 function causeOf(error: unknown): string {
   const lines = messageOf(error).split("\n");
-  const sentence = lines.find((line) => !/^(?:\w+ Error in |[> \d]*\||\s*$)/.test(line)) ?? "";
-  const marked = lines.map((line) => /^> *(\d+) \|/.exec(line)?.[1]).find(Boolean);
-  const cause = sentence.replace(/(?: in JSON at position \d+.*)? while parsing.*|[.\s]+$/, "");
-  return marked ? `line ${marked}: ${cause}` : cause;
+  return (lines.find((line) => !/^(?:\w+ Error in |[> \d]*\||\s*$)/.test(line)) ?? "").replace(/[.\s]+$/, "");
 }
 
 function inDirectory<Result>(directory: string, action: () => Result): Result {

@@ -1,14 +1,14 @@
 // The cases in which the server answers as it should.
 import assert from "node:assert/strict";
 import type { Call, TurnResult } from "../../../core/index.ts";
-import { reply, type Stage } from "./stage.ts";
+import { reply, type Harness } from "./stage.ts";
 import type { Gap } from "./subject.ts";
 
-export interface Play {
+export interface Scenario {
   name: string;
   /** What it uses that a wire may lack. */
   needs?: Gap[];
-  act(stage: Stage): Promise<void>;
+  act(harness: Harness): Promise<void>;
 }
 
 export function shout(id: string, text: string): Call {
@@ -20,39 +20,39 @@ export function assertAnswer({ outcome, text, error }: TurnResult, expected = "D
   assert.equal(text, expected);
 }
 
-export const REPLIES: Play[] = [
+export const REPLIES: Scenario[] = [
   {
     name: "streams text",
     needs: ["key"],
-    async act(stage) {
+    async act(harness) {
       const text = ["Grüße, ", "世界 🌍\n\n", ' "quoted" ', "and the end."];
-      const beforeLast = (): Promise<void> => stage.until(() => stage.streamed.text, "text before the reply's end");
-      assertAnswer(await stage.turn({ scene: reply({ text }), beforeLast }), text.join(""));
-      assert.deepEqual(stage.streamed, { text: text.join(""), thinking: "" });
+      const beforeLast = (): Promise<void> => harness.until(() => harness.streamed.text, "text before the reply's end");
+      assertAnswer(await harness.turn({ scene: reply({ text }), beforeLast }), text.join(""));
+      assert.deepEqual(harness.streamed, { text: text.join(""), thinking: "" });
 
-      const { system } = await stage.client.context();
+      const { system } = await harness.client.context();
       const systemStart = /[\w ]{12,}/.exec(system)![0];
       for (const expected of [systemStart, "Repeat a text in capitals.", "A question from the user."]) {
-        assert.ok(stage.server.exchanges[0]!.text.includes(expected), `The request must hold "${expected}".`);
+        assert.ok(harness.server.exchanges[0]!.text.includes(expected), `The request must hold "${expected}".`);
       }
     },
   },
   {
     name: "makes parallel calls, and sends their results back",
     needs: ["callIds"],
-    async act(stage) {
+    async act(harness) {
       const calls = [shout("call_first", "één"), shout("call_second", 'a "second" one')];
-      assertAnswer(await stage.turn({ scene: reply({ text: ["I will shout."], calls }) }));
-      assert.deepEqual(stage.ran, ["één", 'a "second" one']);
+      assertAnswer(await harness.turn({ scene: reply({ text: ["I will shout."], calls }) }));
+      assert.deepEqual(harness.ran, ["één", 'a "second" one']);
 
-      const next = stage.server.exchanges[1]!;
-      const results = stage.subject.resultsIn(next);
+      const next = harness.server.exchanges[1]!;
+      const results = harness.subject.resultsIn(next);
       assert.deepEqual(
         results.map(({ text }) => text),
         ["ÉÉN", 'A "SECOND" ONE'],
       );
       assert.ok(next.text.includes("I will shout.") && next.text.includes("second"), "The reply must go back too.");
-      if (stage.lacks("callIds")) return;
+      if (harness.lacks("callIds")) return;
       assert.deepEqual(
         results.map(({ id }) => id),
         ["call_first", "call_second"],
@@ -62,33 +62,33 @@ export const REPLIES: Play[] = [
   {
     name: "streams reasoning apart, and replays it within the context only",
     needs: ["reasoning", "replay"],
-    async act(stage) {
-      const thinking = stage.lacks("reasoning") ? [] : ["Pondering ", "in private."];
+    async act(harness) {
+      const thinking = harness.lacks("reasoning") ? [] : ["Pondering ", "in private."];
       const scene = reply({ thinking, text: ["Aloud. "], calls: [shout("call_1", "a")] });
-      assertAnswer(await stage.turn({ scene }));
-      assert.deepEqual(stage.streamed, { text: "Aloud. Done.", thinking: thinking.join("") });
-      assertAnswer(await stage.turn());
+      assertAnswer(await harness.turn({ scene }));
+      assert.deepEqual(harness.streamed, { text: "Aloud. Done.", thinking: thinking.join("") });
+      assertAnswer(await harness.turn());
 
-      const [first, second, nextTurn] = stage.server.exchanges;
+      const [first, second, nextTurn] = harness.server.exchanges;
       const hasReasoning = (text: string): boolean => text.includes(scene.signature) || text.includes("Pondering");
       const expected = first!.chunks.join("").includes(scene.signature) ? scene.signature : thinking.join("");
-      if (stage.lacks("reasoning") || stage.lacks("replay")) {
+      if (harness.lacks("reasoning") || harness.lacks("replay")) {
         assert.ok(!hasReasoning(second!.text), "Reasoning must not go back on a wire that does not take it.");
       } else assert.ok(second!.text.includes(expected), "Reasoning must go back with the results of its calls.");
       assert.ok(!hasReasoning(nextTurn!.text), "Reasoning must not enter another context.");
-      const events = await stage.client.events({ from: 0, limit: 500 });
+      const events = await harness.client.events({ from: 0, limit: 500 });
       assert.ok(!hasReasoning(JSON.stringify(events)), "Reasoning must not reach the journal.");
     },
   },
   {
     name: "reports usage",
     needs: ["cacheRead", "cacheWrite"],
-    async act(stage) {
-      const cacheRead = stage.lacks("cacheRead") ? 0 : 700;
-      const cacheWrite = stage.lacks("cacheWrite") ? 0 : 230;
+    async act(harness) {
+      const cacheRead = harness.lacks("cacheRead") ? 0 : 700;
+      const cacheWrite = harness.lacks("cacheWrite") ? 0 : 230;
       const usage = { input: 1041 - cacheRead - cacheWrite, output: 57, cacheRead, cacheWrite };
-      assertAnswer(await stage.turn({ scene: reply({ text: ["Done."], usage }) }));
-      const [response] = await stage.responses();
+      assertAnswer(await harness.turn({ scene: reply({ text: ["Done."], usage }) }));
+      const [response] = await harness.responses();
       const { cost: _cost, estimated: _estimated, ...tokens } = response!.usage ?? {};
       assert.deepEqual(tokens, usage);
     },
@@ -96,32 +96,32 @@ export const REPLIES: Play[] = [
   {
     name: "reports a refusal",
     needs: ["refusal"],
-    async act(stage) {
+    async act(harness) {
       const text = ["I will not."];
-      if (stage.lacks("refusal")) return assertAnswer(await stage.turn({ scene: reply({ text }) }), "I will not.");
-      assert.equal((await stage.turn({ scene: reply({ text, ending: "refusal" }) })).outcome, "failed");
-      assert.equal((await stage.responses())[0]!.outcome, "refused");
+      if (harness.lacks("refusal")) return assertAnswer(await harness.turn({ scene: reply({ text }) }), "I will not.");
+      assert.equal((await harness.turn({ scene: reply({ text, ending: "refusal" }) })).outcome, "failed");
+      assert.equal((await harness.responses())[0]!.outcome, "refused");
     },
   },
   {
     name: "reports a reply cut at the output limit, whose calls never run",
-    async act(stage) {
+    async act(harness) {
       const scene = reply({ text: ["A start"], calls: [shout("call_1", "never")], ending: "length" });
-      assertAnswer(await stage.turn({ scene }));
-      assert.equal((await stage.responses())[0]!.outcome, "cut");
-      assert.deepEqual(stage.ran, []);
+      assertAnswer(await harness.turn({ scene }));
+      assert.equal((await harness.responses())[0]!.outcome, "cut");
+      assert.deepEqual(harness.ran, []);
     },
   },
   {
     name: "leaves malformed arguments to core, which tells the model",
     needs: ["malformedArguments"],
-    async act(stage) {
-      const written = stage.lacks("malformedArguments") ? '{"text":5}' : '{"text": "never';
+    async act(harness) {
+      const written = harness.lacks("malformedArguments") ? '{"text":5}' : '{"text": "never';
       const calls = [{ id: "call_bad", name: "shout", arguments: written }, shout("call_good", "fine")];
-      assertAnswer(await stage.turn({ scene: reply({ calls }) }));
-      assert.deepEqual(stage.ran, ["fine"]);
-      const [bad, good] = stage.subject.resultsIn(stage.server.exchanges[1]!);
-      assert.match(bad?.text ?? "", stage.lacks("malformedArguments") ? /text/ : /JSON/);
+      assertAnswer(await harness.turn({ scene: reply({ calls }) }));
+      assert.deepEqual(harness.ran, ["fine"]);
+      const [bad, good] = harness.subject.resultsIn(harness.server.exchanges[1]!);
+      assert.match(bad?.text ?? "", harness.lacks("malformedArguments") ? /text/ : /JSON/);
       assert.equal(good?.text, "FINE");
     },
   },

@@ -23,7 +23,7 @@ import type { Gap, ReplyScene, Subject } from "./subject.ts";
 
 const KEY = "made-up-key-of-the-conformance-suite";
 export const RETRY_AFTER_SECONDS = 7;
-export const TURN_PATIENCE_MS = 45_000;
+export const TURN_TIMEOUT_MS = 45_000;
 const PROFILE = "conformance";
 const IDLE_SECONDS = 4321;
 
@@ -33,7 +33,7 @@ export function reply(parts: Partial<ReplyScene>): ReplyScene {
   return { kind: "reply", ...empty, usage, ending: "end", ...parts };
 }
 
-export class Stage {
+export class Harness {
   readonly server: SceneServer;
   /** What the tool `shout` was run with. */
   readonly ran: string[] = [];
@@ -41,7 +41,7 @@ export class Stage {
   /** Whether core has waited as long as a `retry-after` asked. */
   obeyedRetryAfter = false;
   /** Does what core's idle timer would, with no waiting. */
-  runOutOfPatience = (): void => {};
+  fireIdleTimer = (): void => {};
   client!: Client;
   host!: Host;
   private readonly folder = mkdtempSync(join(tmpdir(), "annal-conformance-"));
@@ -54,7 +54,7 @@ export class Stage {
   }
 
   /** Runs a case, and then the checks that hold for every case. */
-  async perform(act: (stage: Stage) => Promise<void>): Promise<void> {
+  async runCase(act: (harness: Harness) => Promise<void>): Promise<void> {
     try {
       await this.open();
       await act(this).finally(() => assert.ifError(this.server.errors[0]));
@@ -71,7 +71,7 @@ export class Stage {
   }
 
   /** Words for a server's error that must not reach the journal as they are. */
-  get indiscreetWords(): string {
+  get sensitiveMessage(): string {
     return `Scripted trouble at http://${this.server.host}${this.lacks("key") ? "" : ` for ${KEY}`}`;
   }
 
@@ -83,7 +83,7 @@ export class Stage {
     let ended = false;
     const end = (): boolean => (ended = true);
     result.then(end, end);
-    await this.until(() => ended, "the turn to end", TURN_PATIENCE_MS);
+    await this.until(() => ended, "the turn to end", TURN_TIMEOUT_MS);
     return result;
   }
 
@@ -107,7 +107,7 @@ export class Stage {
     await server.listen();
     const home = new Home(join(folder, "home"), this.world());
     const provider: Plugin = (annal) => subject.plugin(annal, (subject.pluginOptions ?? {}) as never);
-    const setup = await loadSetup({ home, project: folder, builtIns: { provider, props: this.props } });
+    const setup = await loadSetup({ home, project: folder, builtIns: { provider, helpers: this.helpers } });
     assert.deepEqual(noticesOf(setup), [], "The plugin must load.");
 
     // A profile with an endpoint of its own is given no key from the environment.
@@ -135,8 +135,8 @@ export class Stage {
   private world(): World {
     const after: World["after"] = (milliseconds, action) => {
       if (milliseconds === IDLE_SECONDS * 1000) {
-        const stop = (): void => void (this.runOutOfPatience = () => {});
-        this.runOutOfPatience = () => (stop(), action());
+        const stop = (): void => void (this.fireIdleTimer = () => {});
+        this.fireIdleTimer = () => (stop(), action());
         return stop;
       }
       const isRetryAfter = milliseconds === RETRY_AFTER_SECONDS * 1000;
@@ -146,7 +146,7 @@ export class Stage {
     return { ...realWorld, after };
   }
 
-  private readonly props: Plugin = (annal) => {
+  private readonly helpers: Plugin = (annal) => {
     annal.tool<{ text: string }>({
       name: "shout",
       description: "Repeat a text in capitals.",

@@ -19,10 +19,10 @@ import { originOf } from "./origin.ts";
 import { projectTest } from "./project-folders.ts";
 import { describeOtherProjects, describePacked } from "./report.ts";
 import { entriesOf, fileAt, filesUnder, isPacked, isZip, MAX_FILE_BYTES, startOf } from "./sources.ts";
-import { Staged, type StagedMessage } from "./staged.ts";
+import { StagedHistory, type StagedMessage } from "./staged.ts";
 
 const MAX_MESSAGES = 10_000_000;
-const MOST_SORTS = 100;
+const MAX_SKIPPED_KINDS = 100;
 
 export interface CheckOptions {
   withTools?: boolean;
@@ -35,12 +35,12 @@ export interface CheckOptions {
 type Found = { plugin: string; item: Importer };
 
 /** The caller closes the result. */
-export async function checkHistory(setup: Setup, path: string, options: CheckOptions): Promise<Staged> {
+export async function checkHistory(setup: Setup, path: string, options: CheckOptions): Promise<StagedHistory> {
   const isFolder = statOf(path)?.isDirectory();
   if (!isFolder) requireFile(path);
-  const staged = new Staged(setup.home.path);
+  const staged = new StagedHistory(setup.home.path);
   try {
-    const check = new Check(setup, staged, options);
+    const check = new HistoryReader(setup, staged, options);
     const root = normalize(path).replace(/(?<=.)\/$/, "");
     if (isFolder) await check.root(root, await filesUnder(root), true);
     else await check.file(uncompressed(fileAt(path, statOf(path)!.size)), { named: true, onDisk: true });
@@ -52,7 +52,7 @@ export async function checkHistory(setup: Setup, path: string, options: CheckOpt
   }
 }
 
-function nothingIn(path: string, staged: Staged): AnnalError {
+function nothingIn(path: string, staged: StagedHistory): AnnalError {
   const { formats, toolsLeftOut, passedOver, filesPassedOver, packed, otherProjects } = staged;
   if (otherProjects > 0) {
     return new AnnalError(
@@ -69,16 +69,16 @@ function nothingIn(path: string, staged: Staged): AnnalError {
   return refusal(`${passedOver.size > 0 ? "holds no messages" : "is empty"}, so there is nothing to import`);
 }
 
-class Check {
+class HistoryReader {
   /** Users' importers are asked before the built-in ones. */
   private readonly importers: Found[];
   private readonly isInProject: ((directory: string) => boolean) | undefined;
   /** Files of a tool that keeps a directory with each conversation, but which name none. */
-  private readonly unplaced: { file: ImportFile; found: Found }[] = [];
+  private readonly withoutDirectory: { file: ImportFile; found: Found }[] = [];
 
   constructor(
     { registry }: Setup,
-    private readonly staged: Staged,
+    private readonly staged: StagedHistory,
     private readonly options: CheckOptions,
   ) {
     const rank = ({ item }: Found): number => Number(item.fallback ?? false);
@@ -91,10 +91,10 @@ class Check {
 
   /** A whole folder or zip. Beside other projects' conversations, one that names no directory may be any project's. */
   async root(name: string, files: ImportFile[], onDisk: boolean): Promise<void> {
-    const [othersBefore, unplacedBefore] = [this.staged.otherProjects, this.unplaced.length];
+    const [othersBefore, pendingBefore] = [this.staged.otherProjects, this.withoutDirectory.length];
     await this.folder(name, files.map(uncompressed), onDisk);
     const isMixed = this.staged.otherProjects > othersBefore;
-    for (const { file, found } of this.unplaced.splice(unplacedBefore)) {
+    for (const { file, found } of this.withoutDirectory.splice(pendingBefore)) {
       const source = { ...file, start: await startOf(file), named: false, files: [] };
       await (isMixed ? this.leaveOut(source, found) : this.read(source, found));
     }
@@ -129,7 +129,7 @@ class Check {
     const directory = await (async () => importer.directoryOf!(source))().catch((error: unknown) => {
       throw error instanceof AnnalError ? error : blame(plugin, `importer ${importer.name}`, error);
     });
-    if (directory === undefined) this.unplaced.push({ file, found });
+    if (directory === undefined) this.withoutDirectory.push({ file, found });
     else await (this.isInProject(directory) ? this.read(source, found) : this.leaveOut(source, found));
   }
 
@@ -215,7 +215,7 @@ class Check {
   private readonly passOver = (what: string): void => {
     const { passedOver } = this.staged;
     const named = String(what).slice(0, 40) || "unknown";
-    const sort = passedOver.has(named) || passedOver.size < MOST_SORTS ? named : "other";
+    const sort = passedOver.has(named) || passedOver.size < MAX_SKIPPED_KINDS ? named : "other";
     passedOver.set(sort, (passedOver.get(sort) ?? 0) + 1);
   };
 

@@ -26,7 +26,7 @@ export class Workload {
 }
 
 /** Grows a tree of sizes as the real one will grow, and counts the lines that will not fit. */
-export class GrowingTree extends Workload {
+export class TreeEstimate extends Workload {
   /** The size of each level's line that lacks its sibling. Of those that the session has, only a guess. */
   private readonly waiting = new Map<number, number>();
 

@@ -1,4 +1,5 @@
 // Has a model write the extractive lines again, and then every summary above them. The journal alone says what is left.
+import pLimit from "p-limit";
 import { abortable, type Client, type SummaryInfo } from "../../../core/index.ts";
 import { SUMMARY_BYTES, Workload } from "./estimate.ts";
 
@@ -46,22 +47,17 @@ export async function rebuild(
 ): Promise<{ rewritten: number; declined: number }> {
   const counts = { rewritten: 0, declined: 0 };
   const failures: unknown[] = [];
-  async function workOn(due: SummaryInfo[]): Promise<void> {
-    for (let line = due.shift(); line && failures.length === 0; line = due.shift()) {
-      try {
-        const { rewritten } = await abortable(client.rewrite({ id: line.id, n: line.n }), signal);
-        counts[rewritten ? "rewritten" : "declined"] += 1;
-        progress(counts.rewritten + counts.declined);
-      } catch (error) {
-        failures.push(error);
-      }
-    }
+  async function rewrite({ id, n }: SummaryInfo): Promise<void> {
+    if (failures.length > 0) return;
+    const { rewritten } = await abortable(client.rewrite({ id, n }), signal);
+    counts[rewritten ? "rewritten" : "declined"] += 1;
+    progress(counts.rewritten + counts.declined);
   }
   // Level by level from the leaves, so that each line is written once.
   for (let n = 1; n <= messages; n *= 2) {
     for await (const due of duePagesOf(client, messages, n)) {
       // After a failure the calls under way still end, since they are paid for.
-      await Promise.all(Array.from({ length: AT_ONCE }, () => workOn(due)));
+      await pLimit(AT_ONCE).map(due, (line) => rewrite(line).catch((error: unknown) => failures.push(error)));
       if (failures.length > 0) throw failures[0];
     }
   }

@@ -1,9 +1,9 @@
 // What the user is told when an import has ended.
 import { formatCount, plural } from "../../../core/index.ts";
-import type { Staged } from "./staged.ts";
+import type { StagedHistory } from "./staged.ts";
 import type { Outcome } from "./transfer.ts";
 
-const SORTS_SHOWN = 6;
+const KINDS_SHOWN = 6;
 
 const sum = (counts: Map<string, number>): number => [...counts.values()].reduce((total, count) => total + count, 0);
 
@@ -21,7 +21,7 @@ export interface Report {
   otherProjects: number;
 }
 
-export function reportOf(session: string, staged: Staged, { imported, known, toolsLeftOut }: Outcome): Report {
+export function reportOf(session: string, staged: StagedHistory, { imported, known, toolsLeftOut }: Outcome): Report {
   const [formats, passedOver] = [Object.fromEntries(staged.formats), Object.fromEntries(staged.passedOver)];
   const filesPassedOver = staged.filesPassedOver + staged.packed.length;
   return {
@@ -37,11 +37,11 @@ export function reportOf(session: string, staged: Staged, { imported, known, too
 }
 
 export function headlineOf({ session, imported, known }: Report): string {
-  const place = `session ${session.slice(0, 8)}`;
+  const target = `session ${session.slice(0, 8)}`;
   if (imported === 0)
-    return `Imported 0 messages: ${place} has ${known === 1 ? "that one" : `all ${formatCount(known)}`} already.`;
+    return `Imported 0 messages: ${target} has ${known === 1 ? "that one" : `all ${formatCount(known)}`} already.`;
   const rest = known > 0 ? `, which had ${formatCount(known)} more of them already` : "";
-  return `Imported ${plural(imported, "message")} into ${place}${rest}.`;
+  return `Imported ${plural(imported, "message")} into ${target}${rest}.`;
 }
 
 export function describePacked([first, ...others]: string[]): string {
@@ -54,10 +54,10 @@ export function describeOtherProjects(count: number): string {
   return `Left out ${plural(count, "conversation")} from outside this project; --all-projects takes ${count === 1 ? "it" : "them"} too.`;
 }
 
-export function remarksOn(path: string, staged: Staged, outcome: Outcome): string[] {
+export function remarksOn(path: string, staged: StagedHistory, outcome: Outcome): string[] {
   const { formats, passedOver, filesPassedOver, packed, summaryCount } = staged;
   const sorts = [...passedOver].sort((a, b) => b[1] - a[1]).map(([sort, count]) => `${sort} ${formatCount(count)}`);
-  const shown = [...sorts.slice(0, SORTS_SHOWN), ...(sorts.length > SORTS_SHOWN ? ["…"] : [])].join(", ");
+  const shown = [...sorts.slice(0, KINDS_SHOWN), ...(sorts.length > KINDS_SHOWN ? ["…"] : [])].join(", ");
   const part = outcome.partOfNote ? "the lines added to it since its last import" : "it";
   const isNew = outcome.imported > 0;
   const remarks = [

@@ -3,7 +3,7 @@ import { type Client, plural, READ_ONLY, type Setup } from "../../../core/index.
 import { checkHistory } from "./check.ts";
 import { describeCost, pricingOf } from "./estimate.ts";
 import { remarksOn, type Report, reportOf } from "./report.ts";
-import { type Payment, Transfer } from "./transfer.ts";
+import { type Billing, Transfer } from "./transfer.ts";
 
 export type Consent = "yes" | "free" | "no";
 
@@ -33,16 +33,16 @@ export async function runImport(
     const client = await job.open();
     const transfer = await Transfer.plan(client, staged, job);
     if (transfer.before.readOnly) throw READ_ONLY;
-    const payment = job.free ? "free" : await agreeOnPayment(setup, transfer, job);
-    if (!payment) return undefined;
-    const outcome = await transfer.write(payment);
+    const billing = job.free ? "free" : await agreeOnBilling(setup, transfer, job);
+    if (!billing) return undefined;
+    const outcome = await transfer.write(billing);
     return { report: reportOf(client.session, staged, outcome), remarks: remarksOn(job.path, staged, outcome) };
   } finally {
     staged.close();
   }
 }
 
-async function agreeOnPayment(setup: Setup, transfer: Transfer, job: ImportJob): Promise<Payment | undefined> {
+async function agreeOnBilling(setup: Setup, transfer: Transfer, job: ImportJob): Promise<Billing | undefined> {
   const pricing = await pricingOf(setup, transfer.before.ownCompactor);
   // A model that costs nothing is still a model, which the mark of free history would keep from its lines.
   if (pricing.free) return pricing.info ? "paid" : "costless";

@@ -17,7 +17,7 @@ interface Conversation {
   date?: string;
 }
 
-export class Staged {
+export class StagedHistory {
   count = 0;
   /** It is one conversation. The messages with a position come first, and are 0, 1, 2 and so on. */
   isNumbered = false;

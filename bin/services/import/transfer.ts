@@ -1,5 +1,6 @@
 // Moves checked history into a session, through its client alone.
 import { setImmediate } from "node:timers/promises";
+import QuickLRU from "quick-lru";
 import {
   abortable,
   AnnalError,
@@ -11,18 +12,18 @@ import {
   paged,
   type Status,
 } from "../../../core/index.ts";
-import { GrowingTree } from "./estimate.ts";
+import { TreeEstimate } from "./estimate.ts";
 import { newPartOf } from "./origin.ts";
-import type { Staged, StagedMessage } from "./staged.ts";
+import type { StagedHistory, StagedMessage } from "./staged.ts";
 
 /** A batch is summarised before the next is written, so an interruption leaves no more than this undone. */
 const BATCH_MESSAGES = 256;
 const BATCH_CHARACTERS = 1_000_000;
 const POLL_MS = 1000;
-const MOST_REMEMBERED = 500_000;
+const MOST_REMEMBERED = 250_000;
 
 /** `free` leaves the lines to the extractive compactor. `costless` is a compactor that needs nobody's consent. */
-export type Payment = "paid" | "free" | "costless";
+export type Billing = "paid" | "free" | "costless";
 
 interface TransferOptions {
   signal: AbortSignal;
@@ -57,7 +58,7 @@ const areKnown = (client: Client, batch: StagedMessage[]): Promise<boolean[]> =>
   client.hasOrigins({ origins: batch.map(({ origin }) => origin) });
 
 /** Whether the session is empty, or holds the start of this very chat and nothing else. */
-async function canKeepIds(client: Client, staged: Staged, messages: number): Promise<boolean> {
+async function canKeepIds(client: Client, staged: StagedHistory, messages: number): Promise<boolean> {
   if (!staged.isNumbered || messages > staged.count) return false;
   let left = messages;
   for (const batch of inBatches(staged.messages())) {
@@ -71,7 +72,7 @@ async function canKeepIds(client: Client, staged: Staged, messages: number): Pro
 }
 
 /** The origins of the messages that the session has under an alias. Another file may hold the same message without it. */
-async function knownByAlias(client: Client, staged: Staged): Promise<Set<string>> {
+async function knownByAlias(client: Client, staged: StagedHistory): Promise<Set<string>> {
   const known = new Set<string>();
   for (const batch of inBatches(staged.messages()))
     for (const origin of await withKnownAlias(client, batch)) known.add(origin);
@@ -87,14 +88,14 @@ async function withKnownAlias(client: Client, batch: StagedMessage[]): Promise<s
 export class Transfer {
   private constructor(
     private readonly client: Client,
-    private readonly staged: Staged,
+    private readonly staged: StagedHistory,
     private readonly options: TransferOptions,
     readonly before: Status,
     private readonly keepsIds: boolean,
     private readonly hadByAlias: Set<string>,
   ) {}
 
-  static async plan(client: Client, staged: Staged, options: TransferOptions): Promise<Transfer> {
+  static async plan(client: Client, staged: StagedHistory, options: TransferOptions): Promise<Transfer> {
     const status = await client.status();
     const hadByAlias =
       staged.hasAliases && status.messages > 0 ? await knownByAlias(client, staged) : new Set<string>();
@@ -102,20 +103,19 @@ export class Transfer {
   }
 
   /** The new messages, and the calls for them and for whatever the session has not summarised yet. */
-  async estimate(): Promise<{ messages: number; work: GrowingTree }> {
+  async estimate(): Promise<{ messages: number; work: TreeEstimate }> {
     const { messages: end, unsummarized, viewBytes } = this.before;
-    const work = new GrowingTree(end - unsummarized, viewBytes);
+    const work = new TreeEstimate(end - unsummarized, viewBytes);
     for await (const page of paged(this.client.messages, end - unsummarized, end)) {
       for (const { text, free } of page) work.add(byteLength(text), () => free === true);
     }
     // Files of one folder may repeat each other.
-    const seen = new Set<string>();
+    const seen = new QuickLRU<string, true>({ maxSize: MOST_REMEMBERED });
     let messages = 0;
     for await (const { fresh } of this.batches("Estimating the cost")) {
-      if (seen.size > MOST_REMEMBERED) seen.clear();
       for (const { origin, text, summaries = [] } of fresh) {
         if (seen.has(origin)) continue;
-        seen.add(origin);
+        seen.set(origin, true);
         messages += 1;
         work.add(byteLength(text), (n) => summaries.some((summary) => summary.n === n));
       }
@@ -123,18 +123,18 @@ export class Transfer {
     return { messages, work };
   }
 
-  async write(payment: Payment): Promise<Outcome> {
+  async write(billing: Billing): Promise<Outcome> {
     const { staged, keepsIds } = this;
     const outcome = { imported: 0, known: 0, toolsLeftOut: staged.toolsLeftOut, keptIds: keepsIds, partOfNote: false };
     for await (const { fresh, wanted, unwanted } of this.batches("Importing")) {
-      const added = fresh.length > 0 ? await this.add(fresh, payment) : 0;
+      const added = fresh.length > 0 ? await this.add(fresh, billing) : 0;
       outcome.imported += added;
       outcome.known += wanted.length - added;
       outcome.toolsLeftOut += unwanted;
       outcome.partOfNote = staged.isNote && added > 0 && fresh[0]!.text !== wanted[0]!.text;
-      if (added > 0) await this.summarize(payment, outcome.imported);
+      if (added > 0) await this.summarize(billing, outcome.imported);
     }
-    await this.summarize(payment, outcome.imported);
+    await this.summarize(billing, outcome.imported);
     return outcome;
   }
 
@@ -166,7 +166,7 @@ export class Transfer {
       if (this.hadByAlias.has(origin) || cameByAlias.has(origin) || otherOrigins.some((alias) => taken.has(alias)))
         continue;
       taken.add(origin);
-      if (await this.wasSaidHere(message)) continue;
+      if (await this.isAlreadyHere(message)) continue;
       const text = staged.isNote ? await newPartOf(client, [...staged.formats.keys()][0]!, message) : message.text;
       const summaries = keepsIds && position !== undefined ? staged.summariesEndingAt(position) : undefined;
       if (!staged.isNote || text.trim()) fresh.push({ ...message, text, summaries });
@@ -175,17 +175,17 @@ export class Transfer {
   }
 
   /** An export that comes back to its own session, or to a fork of it. */
-  private async wasSaidHere({ position, kind, text, date }: StagedMessage): Promise<boolean> {
+  private async isAlreadyHere({ position, kind, text, date }: StagedMessage): Promise<boolean> {
     if (position === undefined || position < 0 || position >= this.before.messages) return false;
     const [here] = await this.client.messages({ from: position, limit: 1 });
     return here?.kind === kind && here.text === text && Date.parse(here.date) === Date.parse(date ?? "");
   }
 
   /** History never lands inside a turn, so it waits for one that is running. */
-  private async add(messages: StagedMessage[], payment: Payment): Promise<number> {
+  private async add(messages: StagedMessage[], billing: Billing): Promise<number> {
     for (let stuckAt: string | undefined; ;) {
       try {
-        return (await this.client.addHistory({ messages, free: payment !== "paid" })).added;
+        return (await this.client.addHistory({ messages, free: billing !== "paid" })).added;
       } catch (error) {
         if (codeOf(error) !== "locked") throw error;
         this.options.progress(() => "Importing: waiting for the turn to end.");
@@ -197,7 +197,7 @@ export class Transfer {
     }
   }
 
-  private async summarize(payment: Payment, imported: number): Promise<void> {
+  private async summarize(billing: Billing, imported: number): Promise<void> {
     const show = ({ unsummarized }: Status): void => {
       const counts = `${formatCount(imported)} of ${formatCount(this.staged.count)} messages`;
       this.options.progress(() => `Importing: ${counts} added, ${formatCount(unsummarized)} waiting for summaries.`);
@@ -205,7 +205,7 @@ export class Transfer {
     // A model takes minutes over one batch.
     const timer = setInterval(() => void this.client.status().then(show, () => {}), POLL_MS);
     try {
-      await abortable(this.client.summarize({ free: payment === "free" }), this.options.signal);
+      await abortable(this.client.summarize({ free: billing === "free" }), this.options.signal);
     } catch (error) {
       if (this.options.signal.aborted || ["closed", "storage", "damaged"].includes(codeOf(error) ?? "")) throw error;
       const state = `${formatCount(imported)} of the messages are imported, but not all summarised`;

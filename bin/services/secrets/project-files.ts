@@ -1,8 +1,8 @@
 // Keeps track of the env files and private keys in a project, and reads each again when it changes.
-import { type Dirent, readdirSync, readFileSync, type Stats } from "node:fs";
+import { readdirSync, readFileSync, type Stats } from "node:fs";
 import { homedir } from "node:os";
 import { join } from "node:path";
-import { isEnvFile, isInside, isKeyFile, projectRootOf, statOf } from "../../../core/index.ts";
+import { isEnvFile, isInside, isKeyFile, projectRootOf, quietly, statOf } from "../../../core/index.ts";
 
 /** Large, and not the user's own. */
 const NOT_SEARCHED = /^(node_modules|\.git|\.hg|\.jj|\.yarn|\.cache|\.?venv|site-packages|__pycache__)$/;
@@ -50,7 +50,7 @@ export class ProjectFiles {
     if (!hasChanged(this.folders, folder, statOf(folder))) return;
     // The home folder, and any above it, is no project: all the user's files lie below it.
     const descends = !isInside(folder, homedir());
-    for (const entry of entriesOf(folder)) {
+    for (const entry of quietly(() => readdirSync(folder, { withFileTypes: true })) ?? []) {
       const { name } = entry;
       if (entry.isDirectory()) {
         const path = join(folder, name);
@@ -66,13 +66,9 @@ export class ProjectFiles {
   private checkFile(path: string): void {
     const stats = statOf(path);
     if (!hasChanged(this.files, path, stats) || !stats?.isFile() || stats.size > MAX_FILE_BYTES) return;
-    let bytes: Buffer;
-    try {
-      bytes = readFileSync(path);
-    } catch {
-      // What Annal cannot read, its tools cannot print.
-      return;
-    }
+    // What Annal cannot read, its tools cannot print.
+    const bytes = quietly(() => readFileSync(path));
+    if (!bytes) return;
     // Windows PowerShell saves as UTF-16.
     this.onRead(path, bytes.toString(bytes[0] === 0xff && bytes[1] === 0xfe ? "utf16le" : "utf8"));
   }
@@ -87,12 +83,4 @@ function hasChanged(stamps: Map<string, Stamp>, path: string, stats: Stats | und
   const [last, stamp] = [stamps.get(path), stampOf(stats)];
   stamps.set(path, stamp);
   return stamp === undefined || stamp !== last;
-}
-
-function entriesOf(folder: string): Dirent[] {
-  try {
-    return readdirSync(folder, { withFileTypes: true });
-  } catch {
-    return [];
-  }
 }

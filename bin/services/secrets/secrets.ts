@@ -39,18 +39,18 @@ export class Secrets {
   /** Each `user:password` of a known URL. */
   private readonly logins = new Set<string>();
   private readonly files = new ProjectFiles((path, text) => this.learn(path, text));
-  private readonly arrived: Terminal[] = [];
+  private readonly unread: Terminal[] = [];
 
   /** Nothing is read until there is text to mask. */
   add({ cwd, env }: Terminal): void {
-    this.arrived.push({ cwd, env: { ...env } });
+    this.unread.push({ cwd, env: { ...env } });
   }
 
   /** Use it at once: it checks the files and asks for Annal's own `credentials` a single time, when first needed. */
   masker(credentials: () => unknown[] = () => []): Masker {
     let isCurrent = false;
     const update = (everywhere?: true): void => {
-      for (const { cwd, env } of this.arrived.splice(0)) {
+      for (const { cwd, env } of this.unread.splice(0)) {
         for (const [name, value = ""] of Object.entries(env)) this.addVariable(name, value.trim());
         this.files.add(cwd);
       }

@@ -42,7 +42,7 @@ async function removeFiles(home: Home, id: string): Promise<void> {
   removeAddress(home, id);
   const others = readdirSync(home.path).filter((folder) => folder !== KEPT && !LAST.includes(folder));
   for (const folder of [...others, ...LAST]) {
-    if (folder === "sessions") await moveOutOfSight(home, id);
+    if (folder === "sessions") await moveToIncoming(home, id);
     const path = join(home.path, folder);
     for (const name of statOf(path)?.isDirectory() ? readdirSync(path) : []) {
       if (namesOf(id).some((start) => name.startsWith(start)))
@@ -52,7 +52,7 @@ async function removeFiles(home: Home, id: string): Promise<void> {
 }
 
 /** The session vanishes in one step. */
-async function moveOutOfSight(home: Home, id: string): Promise<void> {
+async function moveToIncoming(home: Home, id: string): Promise<void> {
   if (!home.has(id)) return;
   const folder = newIncomingFolder(home, id);
   await mkdir(dirname(folder), { recursive: true, mode: 0o700 });

@@ -30,27 +30,27 @@ export async function forkSession(
   const { events: length, title, visibility } = parent.state;
   await parent.durable();
   const cut = await findEvent(parent, options.at ?? length - 1, length);
-  const arrival = await StagedSession.create(home, options.project ?? parent.projectRoot, {
+  const staged = await StagedSession.create(home, options.project ?? parent.projectRoot, {
     visibility: options.visibility ?? visibility,
     title: options.title?.trim() || (title && `${title.replace(/ \(fork\)$/, "")} (fork)`),
     parent: { session: parent.id, hash: hashOf(cut), relation: "fork" },
   });
   try {
-    const fork = arrival.session!;
+    const fork = staged.session!;
     for await (const event of parent.journal.scan(1, length)) {
       signal?.throwIfAborted();
       report?.(event.seq);
-      if (isTaken(event as SessionEvent, cut)) copyConversation(event as SessionEvent, fork);
+      if (isCopied(event as SessionEvent, cut)) copyConversation(event as SessionEvent, fork);
       // Summaries are written after what they sum up, so some that the fork can use lie past the cut.
       copyMemory(event as SessionEvent, fork);
       if (event.seq % EVENTS_PER_SYNC === 0) await fork.durable();
     }
     await copyPluginStores(home, parent, fork, fork.state.messages);
     fork.markForeign(parent.choices);
-    await arrival.commit();
+    await staged.commit();
     return fork.id;
   } finally {
-    await arrival.close();
+    await staged.close();
   }
 }
 
@@ -69,7 +69,7 @@ async function findEvent(session: Session, at: number | string, length: number):
 }
 
 /** A cut at a turn's very start leaves that turn out, and one at its last message takes its end along. */
-function isTaken({ type, seq }: SessionEvent, cut: SessionEvent): boolean {
+function isCopied({ type, seq }: SessionEvent, cut: SessionEvent): boolean {
   if (type === "turn.started") return seq < cut.seq;
   return seq <= cut.seq || (type === "turn.ended" && cut.type === "message" && seq === cut.seq + 1);
 }

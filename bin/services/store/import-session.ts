@@ -49,23 +49,23 @@ export async function importContents(
   contents: SessionContents,
   options: ImportOptions,
 ): Promise<ImportedSession> {
-  const taken = await takeOne(home, contents, options);
+  const imported = await importOne(home, contents, options);
   // Children belong to the file's own session, and not to a fork of it.
-  if (!home.has(contents.keys.session)) return taken;
+  if (!home.has(contents.keys.session)) return imported;
   for await (const child of contents.children ?? []) {
     if (isHereAlready(home, child)) {
       await skipEvents(child);
       continue;
     }
     try {
-      const { session, outcome } = await takeOne(home, child, { ...options, asFork: false });
-      if (outcome === "new") (taken.children ??= []).push(session);
+      const { session, outcome } = await importOne(home, child, { ...options, asFork: false });
+      if (outcome === "new") (imported.children ??= []).push(session);
     } catch (error) {
       if (!(error instanceof AnnalError) || !["diverged", "damaged"].includes(error.code)) throw error;
       options.onProblem?.(`A child session was left as it is here. ${error.message}`);
     }
   }
-  return taken;
+  return imported;
 }
 
 /** Spares opening each child of a backup that is imported again. */
@@ -74,7 +74,7 @@ function isHereAlready(home: Home, { keys, expected }: SessionContents): boolean
   return latest !== undefined && hashOf(latest) === expected.head && home.findKeys(keys.session)?.writer !== undefined;
 }
 
-async function takeOne(
+async function importOne(
   home: Home,
   contents: SessionContents,
   { project, asFork, open }: ImportOptions,
@@ -83,10 +83,10 @@ async function takeOne(
   const held = home.findKeys(session);
   const gainedWriter = contents.keys.writer !== undefined && !(held?.writer && home.has(session));
   const about = { session, gainedWriter, readOnly: !contents.keys.writer && !held?.writer };
-  const arrival = await StagedSession.begin(home, contents.keys, { project });
+  const staged = await StagedSession.begin(home, contents.keys, { project });
   try {
-    const added = await arrival.receive(contents.events);
-    const offered = arrival.check(contents.expected);
+    const added = await staged.receive(contents.events);
+    const offered = staged.check(contents.expected);
     if (asFork) {
       const fork = await forkSession(home, offered);
       return { session: fork, outcome: "forked", added, gainedWriter: false, readOnly: false };
@@ -97,15 +97,15 @@ async function takeOne(
       if (!held?.writer) await announceKeys(await open(session));
       return { ...about, ...extended };
     }
-    await extendFromMirror(home, arrival, offered.journal.keys);
-    const { length } = arrival;
+    await extendFromMirror(home, staged, offered.journal.keys);
+    const { length } = staged;
     let aside: string | undefined;
     // A folder that no key opens cannot be read, let alone compared.
-    if (home.has(session)) aside = await arrival.replace();
-    else await arrival.commit();
+    if (home.has(session)) aside = await staged.replace();
+    else await staged.commit();
     return { ...about, outcome: "new", added: length, aside: await setMirrorAside(home, session, aside) };
   } finally {
-    await arrival.close();
+    await staged.close();
   }
 }
 
@@ -118,9 +118,9 @@ async function restoreKeys(home: Home, keys: SessionKeys): Promise<boolean> {
 }
 
 /** A mirror that has outlived its store may go on past the file's end. */
-async function extendFromMirror(home: Home, arrival: StagedSession, keys: SessionKeys): Promise<void> {
-  for await (const { bytes } of readPacks(mirrorOf(home, keys.session), arrival.length)) {
-    await arrival.receive(unpack(bytes, keys)).catch((error: unknown) => {
+async function extendFromMirror(home: Home, staged: StagedSession, keys: SessionKeys): Promise<void> {
+  for await (const { bytes } of readPacks(mirrorOf(home, keys.session), staged.length)) {
+    await staged.receive(unpack(bytes, keys)).catch((error: unknown) => {
       if (!(error instanceof AnnalError) || !["unverified", "diverged"].includes(error.code)) throw error;
     });
   }

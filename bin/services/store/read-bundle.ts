@@ -6,18 +6,18 @@ import { sessionFileKind } from "./recognise.ts";
 
 /** As strict as `annal verify FILE`: one event a line, each once, in order. */
 async function* readEvents(path: string): AsyncGenerator {
-  let [seq, place] = [0, ""];
+  let [seq, where] = [0, ""];
   try {
     for await (const { number, text } of readLines(path)) {
-      place = ` (line ${number})`;
+      where = ` (line ${number})`;
       const value = JSON.parse(text) as { seq?: unknown } | null;
       if (typeof value?.seq === "number" && value.seq !== seq)
-        throw verificationFailure(seq, outOfOrder(value.seq), place);
+        throw verificationFailure(seq, outOfOrder(value.seq), where);
       yield value;
       seq += 1;
     }
   } catch (error) {
-    if (error instanceof SyntaxError) throw verificationFailure(seq, "it is not JSON, so it was cut or changed", place);
+    if (error instanceof SyntaxError) throw verificationFailure(seq, "it is not JSON, so it was cut or changed", where);
     if (error instanceof AnnalError && error.code === "input")
       throw verificationFailure(seq, error.message.replace(/\.$/, ""));
     throw error;

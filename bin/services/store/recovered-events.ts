@@ -9,6 +9,7 @@ import {
   hashOf,
   type Home,
   type JournalEvent,
+  quietly,
   type Sealer,
   sealerOf,
   type SessionKeys,
@@ -28,12 +29,12 @@ export interface Found {
 }
 
 /** A seq and its hash. */
-export interface Mark {
+export interface EventRef {
   seq: number;
   hash: string;
 }
 
-export class Pool {
+export class RecoveredEvents {
   /** The highest seq of any event in it. */
   highest = -1;
   private readonly sealer: Sealer;
@@ -49,20 +50,15 @@ export class Pool {
     this.sealer = sealerOf(keys.local ?? keys.reader, home.world);
   }
 
-  static async open(home: Home, keys: SessionKeys): Promise<Pool> {
+  static async open(home: Home, keys: SessionKeys): Promise<RecoveredEvents> {
     const directory = newIncomingFolder(home, keys.session);
-    return new Pool(await Store.open(join(directory, "journal"), true), directory, keys, home);
+    return new RecoveredEvents(await Store.open(join(directory, "journal"), true), directory, keys, home);
   }
 
   /** Keeps it if it is exactly what was once stored. Call it before any `addCopies`. */
   async addRecord({ seq, record }: Candidate): Promise<void> {
-    let event: JournalEvent;
-    try {
-      event = decodeRecord(record, this.keys.session, seq, this.sealer);
-    } catch {
-      return;
-    }
-    await this.keep({ seq, hash: hashOf(event) }, record, DATABASE);
+    const event = quietly(() => decodeRecord(record, this.keys.session, seq, this.sealer));
+    if (event) await this.keep({ seq, hash: hashOf(event) }, record, DATABASE);
   }
 
   /** Keeps those that the session's key has signed, and that the database does not have. */
@@ -81,22 +77,16 @@ export class Pool {
   find(seq: number, hash = this.store.get(`chosen ${seq}`)?.toString()): Found | undefined {
     const held = hash && this.store.get(`event ${hash}`);
     if (!held) return undefined;
-    try {
-      return {
-        event: decodeRecord(held.subarray(1), this.keys.session, seq, this.sealer),
-        source: this.sources[held[0]!]!,
-      };
-    } catch {
-      // The hash is that of another seq.
-      return undefined;
-    }
+    // Decoding fails if the hash is that of another seq.
+    const event = quietly(() => decodeRecord(held.subarray(1), this.keys.session, seq, this.sealer));
+    return event && { event, source: this.sources[held[0]!]! };
   }
 
   /**
    * Copies may be of a rival branch. Going back from `end`, this keeps the events that later ones name, and the
    * database's own. Returns the first seq up to `end` that has none.
    */
-  async choose(end: Partial<Mark> & { seq: number }, show: Show): Promise<number | undefined> {
+  async choose(end: Partial<EventRef> & { seq: number }, show: Show): Promise<number | undefined> {
     let firstMissing: number | undefined;
     let wanted = end.hash;
     for (let seq = end.seq; seq >= 0; seq--) {
@@ -120,7 +110,7 @@ export class Pool {
     return held ? this.sources[held[0]!] : undefined;
   }
 
-  private async keep({ seq, hash }: Mark, record: Buffer, source: string): Promise<void> {
+  private async keep({ seq, hash }: EventRef, record: Buffer, source: string): Promise<void> {
     if (!this.sources.includes(source)) this.sources.push(source);
     this.highest = Math.max(this.highest, seq);
     if (!this.store.get(`chosen ${seq}`)) await this.put(`chosen ${seq}`, Buffer.from(hash));

@@ -28,7 +28,7 @@ import { setAside } from "./aside.ts";
 import { type SessionContents, skipEvents } from "./bundle.ts";
 import { salvagePluginStores } from "./plugin-stores.ts";
 import { withReadProgress, withSessionFile } from "./read-bundle.ts";
-import { Pool } from "./recovered-events.ts";
+import { RecoveredEvents } from "./recovered-events.ts";
 import { rescueSession } from "./rescue.ts";
 import { holdsEveryWrite, salvage } from "./salvage.ts";
 import { StagedSession } from "./staged-session.ts";
@@ -87,9 +87,9 @@ export async function repairSession(setup: Setup, id: string, options: RepairOpt
   const intact = await verifyIfIntact(home, id, show);
   if (intact) return { session: id, repaired: false, keysRestored, ...intact, sources: {}, lost, endUnknown: false };
 
-  const pool = await Pool.open(home, keys);
+  const recovered = await RecoveredEvents.open(home, keys);
   try {
-    const { end, unread } = await gather(setup, pool, keys, head, options);
+    const { end, unread } = await gather(setup, recovered, keys, head, options);
     const repair: Repair = {
       session: id,
       repaired: true,
@@ -101,10 +101,10 @@ export async function repairSession(setup: Setup, id: string, options: RepairOpt
     };
     for (let seq = 0; seq <= end; seq++) {
       show(() => bar("Looking for gaps", seq, end + 1));
-      if (!pool.find(seq)) extend(repair.lost.events, seq);
+      if (!recovered.find(seq)) extend(repair.lost.events, seq);
     }
     show(undefined);
-    if (pool.highest < 0) {
+    if (recovered.highest < 0) {
       const cause = `No event of session ${id.slice(0, 8)} was found in its database, its mirror or its remotes`;
       const way = unread ? "try again when every copy can be read, or give" : "give";
       throw new AnnalError("damaged", `${cause}; ${way} a backup with --from FILE.`);
@@ -112,12 +112,12 @@ export async function repairSession(setup: Setup, id: string, options: RepairOpt
     if (unread && repair.lost.events.length > 0 && !(await options.acceptLoss(repair.lost.events))) {
       throw new AnnalError("damaged", "Nothing was changed; try again when every copy can be read, or add --yes.");
     }
-    await rebuild(home, pool, keys, head, repair, end, show);
+    await rebuild(home, recovered, keys, head, repair, end, show);
     show("Writing the mirror");
     await renewMirrors(home, repair, options.onProblem);
     return repair;
   } finally {
-    await pool.close();
+    await recovered.close();
   }
 }
 
@@ -167,7 +167,7 @@ async function verifyIfIntact(
 /** Asks the nearest sources first, and the remotes only if it must. Returns the last seq that this machine had. */
 async function gather(
   setup: Setup,
-  pool: Pool,
+  recovered: RecoveredEvents,
   keys: SessionKeys,
   head: Head | undefined,
   options: RepairOptions,
@@ -183,27 +183,27 @@ async function gather(
   }
   const addPack = (pack: Pack, source: string): Promise<void> => {
     show(() => bar(`Reading ${source === "mirror" ? "the mirror" : source}`, pack.first, total));
-    return pool.addCopies(unpack(pack.bytes, keys), source).catch((error: unknown) => {
+    return recovered.addCopies(unpack(pack.bytes, keys), source).catch((error: unknown) => {
       if (!(error instanceof AnnalError) || error.code !== "unverified") throw error;
       options.onProblem(`The pack from event ${pack.first} (${source}) is passed over. ${error.message}`);
     });
   };
   const endOfOurs = (): { seq: number; hash?: string } =>
-    head && head.latest.seq >= pool.highest
+    head && head.latest.seq >= recovered.highest
       ? { seq: head.latest.seq, hash: hashOf(head.latest) }
-      : { seq: pool.highest };
+      : { seq: recovered.highest };
 
   const database = join(home.directoryOf(session), "journal");
   await Store.whileLocked(database, async () => {
     let done = 0;
     for (const candidate of salvage(database, onProblem)) {
       show(() => bar("Salvaging", done, total));
-      await pool.addRecord(candidate);
+      await recovered.addRecord(candidate);
       done += 1;
     }
   });
   const endBeforeMirror = endOfOurs();
-  const from = (await pool.choose(endBeforeMirror, show)) ?? pool.highest + 1;
+  const from = (await recovered.choose(endBeforeMirror, show)) ?? recovered.highest + 1;
   try {
     for await (const pack of readPacks(mirrorOf(home, session), from)) await addPack(pack, "mirror");
   } catch (error) {
@@ -217,14 +217,14 @@ async function gather(
     // It may ask for a password.
     show(undefined);
     await withSessionFile(file, options.askPassword, async (contents) =>
-      pool.addCopies(withReadProgress(await partOf(contents, session, file), show).events, file),
+      recovered.addCopies(withReadProgress(await partOf(contents, session, file), show).events, file),
     );
   }
-  const missing = (await pool.choose(end, show)) ?? (head ? undefined : end.seq + 1);
+  const missing = (await recovered.choose(end, show)) ?? (head ? undefined : end.seq + 1);
   if (missing === undefined) return { end: end.seq, unread };
   show("Asking the remotes");
   for await (const { pack, url } of remoteCopiesOf(setup, session, missing, onProblem)) await addPack(pack, url);
-  await pool.choose(end, show);
+  await recovered.choose(end, show);
   return { end: end.seq, unread };
 }
 
@@ -242,7 +242,7 @@ async function partOf(contents: SessionContents, session: string, file: string):
 /** Fills in the rest of `repair`. */
 async function rebuild(
   home: Home,
-  pool: Pool,
+  recovered: RecoveredEvents,
   keys: SessionKeys,
   head: Head | undefined,
   repair: Repair,
@@ -252,27 +252,27 @@ async function rebuild(
   const id = keys.session;
   const projects = home.projectsOf(id);
   const { title, project = projects[0]?.path, choices = NO_CHOICES } = home.namesIn(head, keys);
-  const arrival = await StagedSession.begin(home, keys, { project, choices });
+  const staged = await StagedSession.begin(home, keys, { project, choices });
   function* found(from: number, until: number): Generator<SessionEvent> {
     for (let seq = from; seq <= until; seq++) {
       show(() => bar("Rebuilding", seq, until + 1));
-      const event = pool.find(seq)?.event;
+      const event = recovered.find(seq)?.event;
       if (event) yield event as SessionEvent;
     }
   }
   try {
     // It ends at the first event that does not follow.
-    await arrival.receive(found(0, pool.highest)).catch((error: unknown) => {
+    await staged.receive(found(0, recovered.highest)).catch((error: unknown) => {
       if (!(error instanceof AnnalError) || !["unverified", "diverged"].includes(error.code)) throw error;
     });
-    const kept = arrival.session?.state;
-    Object.assign(repair, { events: arrival.length, head: kept?.head ?? undefined });
+    const kept = staged.session?.state;
+    Object.assign(repair, { events: staged.length, head: kept?.head ?? undefined });
     let hasLaterMessages = false;
-    for (let seq = 0; seq < Math.max(end + 1, arrival.length); seq++) {
+    for (let seq = 0; seq < Math.max(end + 1, staged.length); seq++) {
       show(() => bar("Counting", seq, end + 1));
-      const { event, source } = pool.find(seq) ?? {};
+      const { event, source } = recovered.find(seq) ?? {};
       if (source) repair.sources[source] = (repair.sources[source] ?? 0) + 1;
-      hasLaterMessages ||= seq >= arrival.length && event?.type === "message";
+      hasLaterMessages ||= seq >= staged.length && event?.type === "message";
     }
 
     const messages = Number.isSafeInteger(head?.listing.messages) ? Math.min(head!.listing.messages, end) : 0;
@@ -282,7 +282,7 @@ async function rebuild(
       const lostMessages = !head || to.state.messages < messages;
       return salvagePluginStores(home, keys, to, { valuesIntact, lostMessages });
     };
-    if (arrival.session) await copyPluginStores(arrival.session);
+    if (staged.session) await copyPluginStores(staged.session);
     if (hasLaterMessages || !kept) {
       const visibility = kept?.visibility ?? ((keys.reader ?? keys.local) ? "private" : "public");
       const parent = kept && { session: id, hash: kept.head!, relation: "fork" as const };
@@ -300,13 +300,13 @@ async function rebuild(
       for (const each of projects) await home.setCurrent(each, repair.rescued);
     } else {
       // What was found beyond the gap holds no message, and has no place in the chain.
-      repair.lost.events = arrival.length <= end ? [[arrival.length, end]] : [];
+      repair.lost.events = staged.length <= end ? [[staged.length, end]] : [];
       extend(repair.lost.messages, kept.messages, messages - 1);
     }
 
-    if (home.has(id)) repair.aside = await (kept ? arrival.replace() : setAside(home, id));
-    else if (kept) await arrival.commit();
+    if (home.has(id)) repair.aside = await (kept ? staged.replace() : setAside(home, id));
+    else if (kept) await staged.commit();
   } finally {
-    await arrival.close();
+    await staged.close();
   }
 }

@@ -20,8 +20,8 @@ export interface Rescue {
 
 /** Every message keeps its id, so the summaries stay true. The view is merged from them again, at no cost. */
 export async function rescueSession(home: Home, rescue: Rescue): Promise<string> {
-  const arrival = await StagedSession.create(home, rescue.project, rescue.created);
-  const session = arrival.session!;
+  const staged = await StagedSession.create(home, rescue.project, rescue.created);
+  const session = staged.session!;
   async function markLostBefore(end: number): Promise<void> {
     for (let id = session.state.messages; id < end; id++) {
       session.addMessage({ kind: "note", text: `[Message ${id} was lost when the journal was damaged.]` });
@@ -40,10 +40,10 @@ export async function rescueSession(home: Home, rescue: Rescue): Promise<string>
     await markLostBefore(rescue.messages);
     await rescue.copyPluginStores(session);
     session.markForeign(rescue.choices);
-    await arrival.commit();
+    await staged.commit();
     return session.id;
   } finally {
-    await arrival.close();
+    await staged.close();
   }
 }
 

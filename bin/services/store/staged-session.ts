@@ -71,9 +71,9 @@ export class StagedSession {
     project: string | undefined,
     body: Bodies["session.created"],
   ): Promise<StagedSession> {
-    const arrival = await StagedSession.begin(home, createKeys(body.visibility, home.world), { project });
-    (await arrival.prepare(body.visibility)).append("session.created", body);
-    return arrival;
+    const staged = await StagedSession.begin(home, createKeys(body.visibility, home.world), { project });
+    (await staged.prepare(body.visibility)).append("session.created", body);
+    return staged;
   }
 
   /** The seq of the next event that it needs. */

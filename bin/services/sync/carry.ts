@@ -16,10 +16,13 @@ const isCopiedAsItIs = ({ type }: JournalEvent): boolean => type === "child.star
 const contentOf = ({ type, body }: JournalEvent): string => canonical([type, body]);
 
 /** What the winning history has had since the parting. */
-async function holdingsOf({ journal }: Session, parting: number): Promise<{ held: Set<string>; renamed: boolean }> {
+async function contentSince(
+  { journal }: Session,
+  divergence: number,
+): Promise<{ held: Set<string>; renamed: boolean }> {
   const held = new Set<string>();
   let renamed = false;
-  for await (const event of journal.scan(parting, journal.length)) {
+  for await (const event of journal.scan(divergence, journal.length)) {
     if (event.type === "message") held.add(originOf(event as MessageEvent));
     if (isCopiedAsItIs(event)) held.add(contentOf(event));
     renamed ||= event.type === "session.renamed";
@@ -70,7 +73,7 @@ function explain(first: number, last: number, fork: string | undefined): string 
   );
 }
 
-export interface CarryOptions {
+export interface CopyOptions {
   /** Set on the machine that held the losing branch: the settings that were in force there. */
   settings?: Record<string, unknown>;
   /** The fork that keeps the losing branch. */
@@ -82,8 +85,8 @@ export interface CarryOptions {
  * a new one. The machine that held the branch also keeps its settings and plugin events. No turn may be running in
  * `winner`. Returns how many messages became history.
  */
-export async function carry(lost: Branch, winner: Session, { settings, fork }: CarryOptions = {}): Promise<number> {
-  const { held, renamed } = await holdingsOf(winner, lost.parting);
+export async function copyBranch(lost: Branch, winner: Session, { settings, fork }: CopyOptions = {}): Promise<number> {
+  const { held, renamed } = await contentSince(winner, lost.divergence);
   const hidden = await hiddenIn(lost);
   /** Hidden messages that follow each other, and have yet to be added. */
   let run: MessageEvent[] = [];

@@ -4,7 +4,7 @@ import type { JournalEvent, Pack, Session, SessionKeys } from "../../../core/ind
 import type { Extent } from "./remotes.ts";
 
 /** A pack that opens, holds what it claims, and is linked within itself. Its signatures are yet to be checked. */
-export interface Run extends Extent {
+export interface OpenedPack extends Extent {
   first: number;
   prev: string | null;
   values: JournalEvent[];
@@ -24,18 +24,18 @@ export function isOurs(session: Session, { events, head }: Extent): boolean {
 }
 
 /** The hash that a run gives to `seq`, which may be the event just before it. */
-export const hashIn = (run: Run, seq: number): string | null =>
-  seq < run.first ? run.prev : hashOf(run.values[seq - run.first]!);
+export const hashIn = (opened: OpenedPack, seq: number): string | null =>
+  seq < opened.first ? opened.prev : hashOf(opened.values[seq - opened.first]!);
 
 /** The first seq at which a run leaves our chain. It is the run's own first if it does not begin on our chain. */
-export function partingOf(session: Session, run: Run): number {
-  let seq = run.first;
-  while (seq < run.events && isOurs(session, { events: seq + 1, head: hashIn(run, seq)! })) seq += 1;
+export function divergenceOf(session: Session, opened: OpenedPack): number {
+  let seq = opened.first;
+  while (seq < opened.events && isOurs(session, { events: seq + 1, head: hashIn(opened, seq)! })) seq += 1;
   return seq;
 }
 
 /** A pack that is whole, but holds other events than it names. Waiting does not mend it. */
-export class Misnamed extends AnnalError {
+export class MislabelledPack extends AnnalError {
   constructor() {
     super("unverified", "A pack's events are not the run that it names.");
   }
@@ -43,14 +43,14 @@ export class Misnamed extends AnnalError {
 
 const refuse = (fault: string): AnnalError => new AnnalError("unverified", fault);
 
-export function openPack(pack: Pack, keys: SessionKeys): Run {
+export function openPack(pack: Pack, keys: SessionKeys): OpenedPack {
   if (!(pack.bytes instanceof Uint8Array)) throw refuse("A pack has no bytes.");
   const values: JournalEvent[] = [];
   let head: string | undefined;
   for (const value of unpack(pack.bytes, keys)) {
     const event = value as JournalEvent | null;
     const follows = event?.seq === pack.first + values.length && (head === undefined || event.prev === head);
-    if (!follows || !isFlat(event)) throw new Misnamed();
+    if (!follows || !isFlat(event)) throw new MislabelledPack();
     values.push(event);
     head = hashOf(event);
   }
@@ -66,7 +66,7 @@ function isFlat({ v, session, prev, time, type, digest }: JournalEvent): boolean
 }
 
 /** For a run that is not stored now. `receive` checks those that are. */
-export async function checkSignatures({ values, first }: Run, session: string): Promise<void> {
+export async function checkSignatures({ values, first }: OpenedPack, session: string): Promise<void> {
   for (let start = 0; start < values.length; start += CHECKED_AT_ONCE) {
     const examined = await Promise.all(examine(values.slice(start, start + CHECKED_AT_ONCE), session));
     for (const [at, each] of examined.entries()) {

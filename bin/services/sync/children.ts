@@ -12,8 +12,8 @@ import {
   shortId,
 } from "../../../core/index.ts";
 import { StagedSession } from "../store/staged-session.ts";
-import { checkSignatures, extentAt, isOurs, isRefusal, openPack, type Run } from "./chain.ts";
-import { Connection, describeProblem, placeAt, sentence } from "./connection.ts";
+import { checkSignatures, extentAt, isOurs, isRefusal, openPack, type OpenedPack } from "./chain.ts";
+import { Connection, describeProblem, locationAt } from "./connection.ts";
 import type { KnownRemote, PendingChild, Remotes } from "./remotes.ts";
 import { childSeed } from "./secrets.ts";
 
@@ -67,7 +67,7 @@ class ChildExchange {
         if (await this.exchange(child)) progress.pending.splice(progress.pending.indexOf(child), 1);
       } catch (error) {
         options.signal.throwIfAborted();
-        const problem = describeProblem(this.remote.url, sentence(error));
+        const problem = describeProblem(this.remote.url, error);
         onProblem(`Child session ${shortId(child.session)} is not synced yet. ${problem}`);
         // A fault of the remote's would repeat for every other child.
         if (!(error instanceof AnnalError) || error.code === "remote") return;
@@ -100,7 +100,7 @@ class ChildExchange {
     const isOwn = host.home.has(child.session) && host.home.findKeys(child.session)?.writer !== undefined;
     if (host.setup.hosts.has(child.session) || (isOwn && !options.push)) return false;
     const writer = childSeed(host.session.journal.keys.writer!, child.session);
-    const connection = new Connection(host.setup, await placeAt(host.setup, this.remote.url, writer), {
+    const connection = new Connection(host.setup, await locationAt(host.setup, this.remote.url, writer), {
       ...options,
       writer,
     });
@@ -125,20 +125,20 @@ class ChildExchange {
 
   /** The verified start of the child that the remote holds. A child is one turn, so it fits in memory. */
   private async read(connection: Connection, child: PendingChild): Promise<JournalEvent[]> {
-    const runs = new Map<string, Run>();
+    const packs = new Map<string, OpenedPack>();
     for await (const pack of connection.read(0)) {
       try {
-        const run = openPack(pack, this.host.session.journal.keys);
-        await checkSignatures(run, child.session);
-        const key = `${run.first} ${run.head}`;
-        if (!runs.has(key)) connection.progressed();
-        runs.set(key, run);
+        const opened = openPack(pack, this.host.session.journal.keys);
+        await checkSignatures(opened, child.session);
+        const key = `${opened.first} ${opened.head}`;
+        if (!packs.has(key)) connection.progressed();
+        packs.set(key, opened);
       } catch (error) {
         if (!isRefusal(error)) throw error;
       }
     }
     const events: JournalEvent[] = [];
-    for (const { first, values } of [...runs.values()].sort((a, b) => a.first - b.first)) {
+    for (const { first, values } of [...packs.values()].sort((a, b) => a.first - b.first)) {
       if (first <= events.length) for (const event of values.slice(events.length - first)) events.push(event);
     }
     return events;
@@ -147,12 +147,12 @@ class ChildExchange {
   private async store(child: PendingChild, events: JournalEvent[]): Promise<void> {
     if (events.length === 0) return;
     const { home, session } = this.host;
-    const arrival = await StagedSession.begin(home, { session: child.session }, { project: session.projectRoot });
+    const staged = await StagedSession.begin(home, { session: child.session }, { project: session.projectRoot });
     try {
-      await arrival.receive(events);
-      if (isChildOf(arrival.check(), child)) await arrival.commit();
+      await staged.receive(events);
+      if (isChildOf(staged.check(), child)) await staged.commit();
     } finally {
-      await arrival.close();
+      await staged.close();
     }
   }
 
@@ -180,20 +180,20 @@ class ChildExchange {
   }
 }
 
-/** Call it after the chat's own exchange with `visited`. A child that fails stays pending, and `onProblem` hears why. */
+/** Call it after the chat's own exchange with `targets`. A child that fails stays pending, and `onProblem` hears why. */
 export async function exchangeChildren(
   host: Host,
   remotes: Remotes,
-  visited: KnownRemote[],
+  targets: KnownRemote[],
   options: ChildOptions,
   onProblem: (text: string) => void,
 ): Promise<void> {
   const { journal, state } = host.session;
   if (!journal.writable || (state.visibility !== "public" && !journal.keys.reader)) return;
-  const progressOf = (): string => JSON.stringify(visited.map(({ children }) => children));
+  const progressOf = (): string => JSON.stringify(targets.map(({ children }) => children));
   const before = progressOf();
   try {
-    const reached = visited.filter(({ problem, pullOnly }) => !problem && !pullOnly);
+    const reached = targets.filter(({ problem, pullOnly }) => !problem && !pullOnly);
     for (const remote of reached) await new ChildExchange(host, remote, options).run(onProblem);
   } finally {
     if (progressOf() !== before) await remotes.save();

@@ -1,7 +1,8 @@
 // A transport's remote, with a limit on how long it may get nowhere, and errors that name it.
 import { abortable, AnnalError, messageOf, sharedController } from "../../../core/index.ts";
 import type { Pack, Remote, Setup, Transport } from "../../../core/index.ts";
-import { isPlace, type Place } from "./remotes.ts";
+import { untilAborted } from "../signals.ts";
+import { isLocation, type RemoteLocation } from "./remotes.ts";
 import { installationSecret, sessionSecret } from "./secrets.ts";
 
 export const STALL_MS = 90_000;
@@ -16,17 +17,18 @@ export function transportFor({ registry }: Setup, url: string): Transport {
   throw new AnnalError("usage", `No transport carries ${scheme}: URLs; use one of ${known}, or add a plugin for it.`);
 }
 
-export async function placeAt(setup: Setup, url: string, writer: string): Promise<Place> {
+export async function locationAt(setup: Setup, url: string, writer: string): Promise<RemoteLocation> {
   const transport = transportFor(setup, url);
-  const place = { url, address: await transport.address(sessionSecret(writer, transport.name)) };
-  if (isPlace(place)) return place;
+  const location = { url, address: await transport.address(sessionSecret(writer, transport.name)) };
+  if (isLocation(location)) return location;
   throw new AnnalError("plugin", `Transport ${transport.name} gave an address that is not letters, digits, _ and -.`);
 }
 
 export const sentence = (error: unknown): string => `${messageOf(error).replace(/\.$/, "")}.`;
 
-export const describeProblem = (url: string, problem: string): string =>
-  problem.includes(url) ? problem : `${url}: ${problem}`;
+/** The error's message, with the remote's URL in front unless it names that. */
+export const describeProblem = (url: string, error: unknown): string =>
+  messageOf(error).includes(url) ? sentence(error) : `${url}: ${sentence(error)}`;
 
 export interface ConnectionOptions {
   /** Missing where nothing is pushed. */
@@ -45,7 +47,7 @@ export class Connection {
   /** Nothing is opened before the first call. */
   constructor(
     private readonly setup: Setup,
-    private readonly place: Place,
+    private readonly location: RemoteLocation,
     private readonly options: ConnectionOptions,
   ) {
     if (options.signal.aborted) this.abort();
@@ -61,48 +63,48 @@ export class Connection {
   }
 
   async put(pack: Pack): Promise<void> {
-    await this.within((await this.remote()).put(pack));
+    await this.orAbort((await this.remote()).put(pack));
     this.progressed();
   }
 
   /** Only `progressed` renews the time limit, so a remote cannot fill it with repeats or rubbish for ever. */
   async *read(from: number): AsyncGenerator<Pack> {
     this.progressed();
-    yield* this.each((await this.remote()).read(from));
+    yield* untilAborted((await this.remote()).read(from), this.controller.signal);
   }
 
   /** Yields nothing if the transport cannot list. */
   async *list(from: number): AsyncGenerator<Omit<Pack, "bytes">> {
     this.progressed();
     const remote = await this.remote();
-    if (remote.list) yield* this.each(remote.list(from));
-    this.rest();
+    if (remote.list) yield* untilAborted(remote.list(from), this.controller.signal);
+    this.pauseTimer();
   }
 
   /** Yields nothing if the transport cannot follow. Silence is no fault here. */
   async *follow(from: number): AsyncGenerator<Pack> {
     this.progressed();
     const remote = await this.remote();
-    this.rest();
-    if (remote.follow) yield* this.each(remote.follow(from));
+    this.pauseTimer();
+    if (remote.follow) yield* untilAborted(remote.follow(from), this.controller.signal);
   }
 
   progressed(): void {
-    this.rest();
+    this.pauseTimer();
     if (this.controller.signal.aborted) return;
     const giveUp = (): void => this.controller.abort(new Error(`it got nowhere in ${STALL_MS / 1000} seconds`));
     this.stopTimer = this.setup.home.world.after(STALL_MS, giveUp);
   }
 
   /** Stops the clock while it is not the remote's turn. */
-  rest(): void {
+  pauseTimer(): void {
     this.stopTimer?.();
     this.stopTimer = undefined;
   }
 
   /** It does not wait, so a transport that hangs cannot hold up the end. */
   close(): void {
-    this.rest();
+    this.pauseTimer();
     this.options.signal.removeEventListener("abort", this.abort);
     this.controller.abort(new Error("it was closed"));
     this.opened?.then((remote) => remote.close()).catch(() => {});
@@ -110,26 +112,17 @@ export class Connection {
 
   private readonly abort = (): void => this.controller.abort(this.options.signal.reason);
 
-  private within<Result>(work: Result | Promise<Result>): Promise<Result> {
+  private orAbort<Result>(work: Result | Promise<Result>): Promise<Result> {
     return abortable(Promise.resolve(work), this.controller.signal);
-  }
-
-  private async *each<Item>(packs: AsyncIterable<Item>): AsyncGenerator<Item> {
-    const iterator = packs[Symbol.asyncIterator]();
-    try {
-      for (let next; !(next = await this.within(iterator.next())).done;) yield next.value;
-    } finally {
-      iterator.return?.().catch(() => {});
-    }
   }
 
   private remote(): Promise<Remote> {
     this.opened ??= this.open();
-    return this.within(this.opened);
+    return this.orAbort(this.opened);
   }
 
   private async open(): Promise<Remote> {
-    const { url, address } = this.place;
+    const { url, address } = this.location;
     const { writer, expected } = this.options;
     const transport = transportFor(this.setup, url);
     return transport.open({

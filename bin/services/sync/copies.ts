@@ -29,7 +29,7 @@ export async function* remoteCopiesOf(
         furthest = Math.max(furthest, pack.first);
       }
     } catch (error) {
-      onProblem(describeProblem(remote.url, sentence(error)));
+      onProblem(describeProblem(remote.url, error));
     } finally {
       connection.close();
     }

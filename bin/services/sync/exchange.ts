@@ -11,11 +11,11 @@ import {
 } from "../../../core/index.ts";
 import { extentAt, isOurs } from "./chain.ts";
 import { describeProblem, sentence } from "./connection.ts";
-import { Intake, type Source } from "./pack-sorter.ts";
+import { PackSorter, type Source } from "./pack-sorter.ts";
 import { PullMirror } from "./mirror.ts";
 import { describeRange, Peer } from "./peer.ts";
 import { type Extent, type KnownRemote, type Remotes, syncFolderOf } from "./remotes.ts";
-import { type Branch, Strays, type Survey } from "./unlinked-packs.ts";
+import { type Branch, UnlinkedPacks, type Comparison } from "./unlinked-packs.ts";
 
 /** How long a remote that has answered waits for the others, which may hold a rival branch. */
 export const GRACE_MS = 2000;
@@ -35,9 +35,9 @@ export interface ExchangeOptions {
   only?: KnownRemote;
   signal: AbortSignal;
   /** An event that was new here has come. */
-  onNews?(): void;
+  onNewEvents?(): void;
   /** Copies from the branches that lost to ours, and says whether it could. */
-  takeUp?(losers: Branch[]): Promise<boolean>;
+  copyLosers?(losers: Branch[]): Promise<boolean>;
   /** Every remote has been read or has failed, and our branch stands. */
   onPulled?(): void;
   onProgress?(): void;
@@ -51,10 +51,10 @@ export class Exchange {
   readonly lengthBefore: number;
   readonly peers: Peer[];
   private readonly controller = sharedController();
-  private readonly strays: Strays<Source>;
+  private readonly unlinked: UnlinkedPacks<Source>;
   private readonly mirror: PullMirror;
-  private readonly intake: Intake;
-  private stranded: Survey["stranded"];
+  private readonly sorter: PackSorter;
+  private detached: Comparison["detached"];
   private waiting: string | undefined;
   private pushing = false;
   private savedAt = performance.now();
@@ -66,11 +66,11 @@ export class Exchange {
   ) {
     const { session, home } = host;
     this.lengthBefore = session.journal.length;
-    this.strays = new Strays(session, join(syncFolderOf(home, session.id), "strays"));
+    this.unlinked = new UnlinkedPacks(session, join(syncFolderOf(home, session.id), "strays"));
     this.mirror = new PullMirror(home, session);
-    this.intake = new Intake(session, this.strays, this.mirror, (extent) => {
+    this.sorter = new PackSorter(session, this.unlinked, this.mirror, (extent) => {
       if (isOurs(session, extent)) remotes.see(extent);
-      options.onNews?.();
+      options.onNewEvents?.();
     });
     const { check, only } = options;
     const peerOptions = {
@@ -79,13 +79,13 @@ export class Exchange {
       signal: this.controller.signal,
       onProgress: this.progressed,
     };
-    this.peers = (only ? [only] : remotes.all).map((remote) => new Peer(host, remote, this.intake, peerOptions));
+    this.peers = (only ? [only] : remotes.all).map((remote) => new Peer(host, remote, this.sorter, peerOptions));
     if (options.signal.aborted) this.abort();
     options.signal.addEventListener("abort", this.abort);
   }
 
-  get received(): Intake["received"] {
-    return this.intake.received;
+  get received(): PackSorter["received"] {
+    return this.sorter.received;
   }
 
   get sent(): number {
@@ -110,29 +110,29 @@ export class Exchange {
   async run(): Promise<void> {
     const pulls = this.peers.map((peer) => this.attempt(peer, () => this.pull(peer)));
     const allPulled = Promise.allSettled(pulls).then(async () => {
-      const { winner, losers } = await this.survey();
+      const { winner, losers } = await this.compare();
       if (winner) return;
       for (const peer of this.peers) peer.record();
       this.recordMissing();
-      if (await this.options.takeUp?.(losers)) for (const peer of this.peers) peer.settleRivals();
+      if (await this.options.copyLosers?.(losers)) for (const peer of this.peers) peer.markRivalsCopied();
       this.options.onPulled?.();
     });
     allPulled.catch(() => {});
-    const visits = this.peers.map(async (peer, at) => {
+    const syncs = this.peers.map(async (peer, at) => {
       if (!(await pulls[at])) return;
       await this.attempt(peer, async () => {
         await this.waitBriefly(allPulled, GRACE_MS);
-        if (await this.ourBranchStands()) await this.push(peer);
+        if (await this.ourBranchWins()) await this.push(peer);
         if (!this.winner) Object.assign(peer.remote, { problem: undefined, synced: this.now() });
       });
     });
-    const outcomes = await Promise.allSettled([...visits, allPulled]);
+    const outcomes = await Promise.allSettled([...syncs, allPulled]);
     await this.mirror.written;
     await this.save();
     for (const outcome of outcomes) if (outcome.status === "rejected") throw outcome.reason;
     this.options.signal.throwIfAborted();
     // A remote that failed half-way may have given a whole branch first.
-    await this.ourBranchStands();
+    await this.ourBranchWins();
   }
 
   /** Why each remote that failed did so. */
@@ -162,8 +162,8 @@ export class Exchange {
     if (!seen || seen.events <= from) return missing === undefined ? undefined : new AnnalError("unverified", ARRIVING);
 
     const who = answered.length === 1 ? `${answered[0]!.remote.url} does not give` : "No remote gives";
-    const hasGap = this.stranded !== undefined && this.stranded.first > from;
-    const lacking = describeRange({ from, until: hasGap ? this.stranded!.first : seen.events });
+    const hasGap = this.detached !== undefined && this.detached.first > from;
+    const lacking = describeRange({ from, until: hasGap ? this.detached!.first : seen.events });
     const why = hasGap ? "which leaves a gap before later ones" : "the end of a chain that is known to be that long";
     const way = isOurs(session, seen)
       ? `this machine has it all${session.journal.writable ? ", and `annal sync push` sends it again" : ""}`
@@ -174,7 +174,7 @@ export class Exchange {
   async close(): Promise<void> {
     this.options.signal.removeEventListener("abort", this.abort);
     for (const peer of this.peers) peer.close();
-    await this.strays.close();
+    await this.unlinked.close();
   }
 
   private readonly abort = (): void => this.controller.abort(this.options.signal.reason);
@@ -193,9 +193,9 @@ export class Exchange {
   private async save(): Promise<void> {
     this.savedAt = performance.now();
     for (const peer of this.peers) peer.record();
-    const standing = this.standing();
-    if (standing.events > 0) this.remotes.published = standing;
-    this.remotes.see(standing);
+    const rankedExtent = this.rankedExtent();
+    if (rankedExtent.events > 0) this.remotes.published = rankedExtent;
+    this.remotes.see(rankedExtent);
     await this.remotes.save();
   }
 
@@ -204,7 +204,7 @@ export class Exchange {
       await work();
       return true;
     } catch (error) {
-      await this.intake.finished();
+      await this.sorter.finished();
       if (this.host.session.journal.failure) throw this.host.session.journal.failure;
       if (!this.controller.signal.aborted) peer.remote.problem = sentence(error);
       return false;
@@ -231,20 +231,20 @@ export class Exchange {
   }
 
   /** What our branch is ranked by. A remote that is down, or has lost it, does not make it unpublished again. */
-  private standing(): Extent {
+  private rankedExtent(): Extent {
     const [now, earlier] = [this.published(), this.remotes.published];
     return earlier && earlier.events > now.events && isOurs(this.host.session, earlier) ? earlier : now;
   }
 
-  private async survey(): Promise<Survey> {
-    const survey = await this.intake.survey(() => this.standing());
+  private async compare(): Promise<Comparison> {
+    const comparison = await this.sorter.compare(() => this.rankedExtent());
     const { remotes } = this;
     const { seen, skipped = 0 } = remotes;
-    this.stranded = survey.stranded && survey.stranded.events > skipped ? survey.stranded : undefined;
+    this.detached = comparison.detached && comparison.detached.events > skipped ? comparison.detached : undefined;
     // The end of a branch that has lost is not missing from ours.
-    if (seen && seen.events <= survey.longestLoser && !isOurs(this.host.session, seen)) remotes.seen = undefined;
-    if (this.stranded) remotes.see(this.stranded);
-    return survey;
+    if (seen && seen.events <= comparison.longestLoser && !isOurs(this.host.session, seen)) remotes.seen = undefined;
+    if (this.detached) remotes.see(this.detached);
+    return comparison;
   }
 
   /** Records whether another machine is known to have written something that is not here. */
@@ -252,18 +252,18 @@ export class Exchange {
     const { remotes } = this;
     const { session } = this.host;
     const { seen, skipped = 0 } = remotes;
-    const published = this.standing().events;
+    const published = this.rankedExtent().events;
     const longest = Math.max(
-      this.stranded?.events ?? 0,
+      this.detached?.events ?? 0,
       seen && seen.events > published && !isOurs(session, seen) ? seen.events : 0,
-      this.intake.longestUnreadable,
+      this.sorter.longestUnreadable,
     );
     if (longest > skipped) remotes.missing = longest;
     else if (this.peers.some(({ answered }) => answered)) remotes.missing = undefined;
   }
 
-  private async ourBranchStands(): Promise<boolean> {
-    this.winner ??= (await this.survey()).winner;
+  private async ourBranchWins(): Promise<boolean> {
+    this.winner ??= (await this.compare()).winner;
     if (this.winner) this.controller.abort(new Error("another branch has won"));
     return !this.winner;
   }
@@ -276,9 +276,9 @@ export class Exchange {
   /** A winning branch may have left ours before the point from which the remote was read. */
   private async traceBack(peer: Peer): Promise<void> {
     for (let step = FIRST_STEP_BACK; ; step *= 8) {
-      const { stranded } = await this.survey();
-      if (!stranded || stranded.first > peer.readFrom || peer.readFrom === 0) return;
-      await peer.read(Math.max(0, stranded.first - step));
+      const { detached } = await this.compare();
+      if (!detached || detached.first > peer.readFrom || peer.readFrom === 0) return;
+      await peer.read(Math.max(0, detached.first - step));
     }
   }
 
@@ -295,7 +295,7 @@ export class Exchange {
       // This also shows another machine that pushed at the same moment.
       await peer.read(gaps[0]!.from);
       await this.traceBack(peer);
-      if (!(await this.ourBranchStands())) return;
+      if (!(await this.ourBranchWins())) return;
     }
   }
 }

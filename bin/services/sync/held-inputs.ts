@@ -1,8 +1,8 @@
 // What was typed during a pull. In the journal it would fork the session, so it waits beside it, sealed like a body.
 import { rm } from "node:fs/promises";
 import { join } from "node:path";
-import { type Host, readJson, writeJson } from "../../../core/index.ts";
-import type { Bodies } from "../../../core/index.ts";
+import pLimit from "p-limit";
+import { type Bodies, type Host, readJson, writeJson } from "../../../core/index.ts";
 import { syncFolderOf } from "./remotes.ts";
 
 /** As the journal would have it, so that its sender's limits hold whoever delivers it. */
@@ -12,13 +12,16 @@ export class HeldInputs {
   private loaded: HeldInput[] | undefined;
   /** Those whose sender is gone, until a client takes them up. */
   private orphans: HeldInput[] = [];
-  private lastSave: Promise<void> = Promise.resolve();
+  private readonly inOrder = pLimit(1);
 
-  constructor(private readonly current: { host: Host; warn(text: string): void }) {}
+  constructor(
+    private readonly host: Host,
+    private readonly warn: (text: string) => void,
+  ) {}
 
   /** Those that are not in the journal yet. */
   get waiting(): HeldInput[] {
-    return this.load().filter(({ input }) => !this.current.host.session.hasInput(input));
+    return this.load().filter(({ input }) => !this.host.session.hasInput(input));
   }
 
   has(id: string): boolean {
@@ -27,7 +30,7 @@ export class HeldInputs {
 
   /** Durable once it resolves. */
   add(held: HeldInput): Promise<void> {
-    if (!this.has(held.input)) this.load().push(this.current.host.session.cleanBody("input.queued", held));
+    if (!this.has(held.input)) this.load().push(this.host.session.cleanBody("input.queued", held));
     return this.save();
   }
 
@@ -47,12 +50,12 @@ export class HeldInputs {
     return this.save();
   }
 
-  async saved(): Promise<void> {
-    await this.lastSave.catch(() => {});
+  saved(): Promise<void> {
+    return this.inOrder(() => {});
   }
 
   private get path(): string {
-    const { home, session } = this.current.host;
+    const { home, session } = this.host;
     return join(syncFolderOf(home, session.id), "held.json");
   }
 
@@ -67,24 +70,22 @@ export class HeldInputs {
     try {
       const saved = readJson<{ sealed: string }>(this.path);
       if (saved === undefined) return [];
-      const clear = this.current.host.session.journal.sealer.open(Buffer.from(saved.sealed, "base64"));
+      const clear = this.host.session.journal.sealer.open(Buffer.from(saved.sealed, "base64"));
       const inputs = JSON.parse(clear.toString()) as HeldInput[];
       if (inputs.every(({ input, text }) => typeof input === "string" && typeof text === "string")) return inputs;
     } catch {
       // Whatever is wrong with the file, the way out is the same.
     }
-    this.current.warn(`A message that waited in ${this.path} cannot be read; remove the file, and type it again.`);
+    this.warn(`A message that waited in ${this.path} cannot be read; remove the file, and type it again.`);
     return [];
   }
 
   private save(): Promise<void> {
-    const write = (): Promise<void> => {
+    return this.inOrder(() => {
       const inputs = this.load();
       if (inputs.length === 0) return rm(this.path, { force: true });
-      const sealed = this.current.host.session.journal.sealer.seal(Buffer.from(JSON.stringify(inputs)));
+      const sealed = this.host.session.journal.sealer.seal(Buffer.from(JSON.stringify(inputs)));
       return writeJson(this.path, { sealed: sealed.toString("base64") });
-    };
-    this.lastSave = this.lastSave.then(write, write);
-    return this.lastSave;
+    });
   }
 }

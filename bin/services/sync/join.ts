@@ -10,22 +10,26 @@ import {
 } from "../../../core/index.ts";
 import { StagedSession } from "../store/staged-session.ts";
 import { checkSignatures, isRefusal, openPack } from "./chain.ts";
-import { Connection, describeProblem, placeAt, sentence, transportFor } from "./connection.ts";
+import { Connection, describeProblem, locationAt, transportFor } from "./connection.ts";
 import type { Link } from "./link.ts";
-import { type Place, Remotes } from "./remotes.ts";
-import { addRemotesOf } from "./requests.ts";
+import { type RemoteLocation, Remotes } from "./remotes.ts";
 
 /** The same link with `url` as its one remote, as for a drive that this machine mounts elsewhere. */
 export async function redirect(setup: Setup, link: Link, url: string): Promise<Link> {
   const transport = transportFor(setup, url);
-  if (link.writer) return { ...link, remotes: [await placeAt(setup, url, link.writer)] };
+  if (link.writer) return { ...link, remotes: [await locationAt(setup, url, link.writer)] };
   const alike = link.remotes.find((remote) => transport.schemes.includes(new URL(remote.url).protocol.slice(0, -1)));
   if (alike) return { ...link, remotes: [{ url, address: alike.address }] };
   throw new AnnalError("usage", `The link has no address for a ${transport.name} remote; ask for a newer link.`);
 }
 
-async function firstEventAt(setup: Setup, place: Place, link: Link, signal: AbortSignal): Promise<JournalEvent> {
-  const connection = new Connection(setup, place, { signal });
+async function firstEventAt(
+  setup: Setup,
+  location: RemoteLocation,
+  link: Link,
+  signal: AbortSignal,
+): Promise<JournalEvent> {
+  const connection = new Connection(setup, location, { signal });
   let refusal: AnnalError | undefined;
   let isEmpty = true;
   try {
@@ -33,32 +37,32 @@ async function firstEventAt(setup: Setup, place: Place, link: Link, signal: Abor
       isEmpty = false;
       if (pack.first !== 0) continue;
       try {
-        const run = openPack(pack, link);
-        await checkSignatures({ ...run, values: run.values.slice(0, 1) }, link.session);
-        return run.values[0]!;
+        const opened = openPack(pack, link);
+        await checkSignatures({ ...opened, values: opened.values.slice(0, 1) }, link.session);
+        return opened.values[0]!;
       } catch (error) {
         if (!isRefusal(error)) throw error;
         refusal ??= error;
       }
     }
   } catch (error) {
-    throw new AnnalError("remote", describeProblem(place.url, sentence(error)));
+    throw new AnnalError("remote", describeProblem(location.url, error));
   } finally {
     connection.close();
   }
-  if (refusal) throw new AnnalError(refusal.code, `${place.url}: ${refusal.message}`);
+  if (refusal) throw new AnnalError(refusal.code, `${location.url}: ${refusal.message}`);
   const way = "run `annal sync push --check` on the machine that made the link";
   if (isEmpty) {
-    const elsewhere = place.url.startsWith("file:") ? "mount its drive, name its place here with --from, or " : "";
-    throw new AnnalError("remote", `${place.url} holds nothing of this session; ${elsewhere}${way}.`);
+    const elsewhere = location.url.startsWith("file:") ? "mount its drive, name its place here with --from, or " : "";
+    throw new AnnalError("remote", `${location.url} holds nothing of this session; ${elsewhere}${way}.`);
   }
-  throw new AnnalError("unverified", `${place.url} does not give the start of this session; ${way}.`);
+  throw new AnnalError("unverified", `${location.url} does not give the start of this session; ${way}.`);
 }
 
 async function firstEvent(setup: Setup, link: Link, parent: AbortSignal): Promise<JournalEvent> {
   try {
     return await withController(parent, (controller) =>
-      Promise.any(link.remotes.map((place) => firstEventAt(setup, place, link, controller.signal))).finally(() =>
+      Promise.any(link.remotes.map((location) => firstEventAt(setup, location, link, controller.signal))).finally(() =>
         controller.abort(),
       ),
     );
@@ -73,10 +77,10 @@ async function firstEvent(setup: Setup, link: Link, parent: AbortSignal): Promis
 export function join(setup: Setup, link: Link, project: string, signal: AbortSignal): Promise<void> {
   // Two pulls of one link would otherwise both write its keys and its remotes.
   const lock = joinPath(setup.home.path, "run", `${link.session}.join`);
-  return withFileLock(lock, () => joinAlone(setup, link, project, signal));
+  return withFileLock(lock, () => joinLocked(setup, link, project, signal));
 }
 
-async function joinAlone(setup: Setup, link: Link, project: string, signal: AbortSignal): Promise<void> {
+async function joinLocked(setup: Setup, link: Link, project: string, signal: AbortSignal): Promise<void> {
   const { home } = setup;
   const keys = { session: link.session, reader: link.reader, writer: link.writer };
   if (!areKeysOf(link.session, keys)) throw new AnnalError("unverified", "The link's keys are not its session's own.");
@@ -87,13 +91,15 @@ async function joinAlone(setup: Setup, link: Link, project: string, signal: Abor
   }
 
   const event = await firstEvent(setup, link, signal);
-  const arrival = await StagedSession.begin(home, keys, { project });
+  const staged = await StagedSession.begin(home, keys, { project });
   try {
-    await arrival.receive([event]);
+    await staged.receive([event]);
     // First, so that no crash leaves a start of a session that does not know where the rest is.
-    await addRemotesOf(link, new Remotes(home, link.session));
-    await arrival.commit();
+    const remotes = new Remotes(home, link.session);
+    remotes.addFrom(link);
+    await remotes.save();
+    await staged.commit();
   } finally {
-    await arrival.close();
+    await staged.close();
   }
 }

@@ -1,20 +1,19 @@
 // A link:  annal:1:<base64url of the JSON>:<the first 8 hex digits of the SHA-256 of that base64url>
-import { createHash } from "node:crypto";
-import { AnnalError } from "../../../core/index.ts";
-import { type Extent, isExtent, isPlace, type Place } from "./remotes.ts";
+import { AnnalError, quietly, sha256 } from "../../../core/index.ts";
+import { type Extent, isExtent, isLocation, type RemoteLocation } from "./remotes.ts";
 
 export interface Link extends Extent {
   session: string;
   reader?: string;
   writer?: string;
-  remotes: Place[];
+  remotes: RemoteLocation[];
 }
 
 const VERSION = 1;
 const MAX_REMOTES = 32;
 export const MAX_LINK_BYTES = 100_000;
 
-const checkOf = (payload: string): string => createHash("sha256").update(payload).digest("hex").slice(0, 8);
+const checkOf = (payload: string): string => sha256(payload).slice(0, 8);
 const isKey = (value: unknown): boolean => typeof value === "string" && /^[0-9a-f]{64}$/.test(value);
 
 export function printLink(link: Link): string {
@@ -26,17 +25,17 @@ function isLink(link: Link): boolean {
   const keys = [link.session, ...[link.reader, link.writer].filter((key) => key !== undefined)];
   const { remotes } = link;
   return (
-    keys.every(isKey) && isExtent(link) && remotes.length > 0 && remotes.length <= MAX_REMOTES && remotes.every(isPlace)
+    keys.every(isKey) &&
+    isExtent(link) &&
+    remotes.length > 0 &&
+    remotes.length <= MAX_REMOTES &&
+    remotes.every(isLocation)
   );
 }
 
 function decode(payload: string): Link | undefined {
-  try {
-    const link = JSON.parse(Buffer.from(payload, "base64url").toString()) as Link;
-    return isLink(link) ? link : undefined;
-  } catch {
-    return undefined;
-  }
+  const link = quietly(() => JSON.parse(Buffer.from(payload, "base64url").toString()) as Link);
+  return quietly(() => isLink(link!)) ? link : undefined;
 }
 
 /** It may be wrapped over lines, or in quotes. No error repeats it, since it may hold keys. */

@@ -16,7 +16,7 @@ import { newAsideFolder } from "../store/aside.ts";
 import { isOurs } from "./chain.ts";
 
 /** A command that changed nothing spends no longer than this on a mirror that is behind. */
-const VISITOR_MS = 1000;
+const READ_ONLY_COMMAND_MS = 1000;
 
 /** Large enough for the mirror to keep up with an import, whose events it then takes from memory. */
 const PACK_BYTES = 2_000_000;
@@ -108,11 +108,11 @@ export async function dropFromMirror(home: Home, session: string, from: number):
 
 /** Updates the mirror after each finished turn, after imports, and on closing. */
 export function keepMirror(host: Host): void {
-  host.withEachStore((session) => followWithMirror(host, session));
+  host.withEachStore((session) => mirrorStore(host, session));
 }
 
 /** Returns the last update, for when the store closes. */
-function followWithMirror(host: Host, session: Session): () => Promise<void> {
+function mirrorStore(host: Host, session: Session): () => Promise<void> {
   const { home } = host;
   const lengthAtOpening = session.journal.length;
   let lastUpdate = Promise.resolve();
@@ -149,7 +149,7 @@ function followWithMirror(host: Host, session: Session): () => Promise<void> {
     void update((text) => host.live.notice("warning", text));
   });
   return () => {
-    const deadline = session.journal.length === lengthAtOpening ? performance.now() + VISITOR_MS : Infinity;
+    const deadline = session.journal.length === lengthAtOpening ? performance.now() + READ_ONLY_COMMAND_MS : Infinity;
     return update(host.tell, () => performance.now() > deadline);
   };
 }

@@ -1,25 +1,25 @@
 // Keeps new messages out of the journal while another machine's are known to be missing, since they would fork the chat.
 import { AnnalError, CLOSED } from "../../../core/index.ts";
 import { WHEN_MISSING } from "./exchange.ts";
-import { Gate } from "./write-lock.ts";
+import { WriteLock } from "./write-lock.ts";
 
 const MISSING = "Another machine wrote to this chat, and part of that has not arrived";
 
-export interface MessageGateParts {
+interface Syncer {
   /** The gate that all writes pass. */
-  gate: Gate;
-  isIncomplete(): boolean;
+  lock: WriteLock;
+  readonly isIncomplete: boolean;
   /** Pulls for as long as `isWanted` says so. */
-  follow(isWanted: () => boolean): void;
+  follow(isWanted: () => boolean): Promise<void>;
   warn(text: string): void;
 }
 
-export class MessageGate {
-  private readonly waiting = new Gate();
+export class MessageHold {
+  private readonly waiting = new WriteLock();
   private release: (() => void) | undefined;
   private readonly submissions = new Set<Promise<unknown>>();
 
-  constructor(private readonly parts: MessageGateParts) {}
+  constructor(private readonly syncer: Syncer) {}
 
   /** An input has passed, and is not in the journal yet. The history must not be replaced meanwhile. */
   get isQueueing(): boolean {
@@ -28,28 +28,28 @@ export class MessageGate {
 
   /** For a sender that cannot wait. */
   requireComplete(): void {
-    if (!this.parts.isIncomplete()) return;
+    if (!this.syncer.isIncomplete) return;
     throw new AnnalError("unverified", `${MISSING}, so nothing was added; ${WHEN_MISSING}.`);
   }
 
   /** Runs `write` once no pull holds it up and nothing is known to be missing. It keeps pulling until then. */
   whenComplete<Result>(write: () => Promise<Result>): Promise<Result> {
-    const { parts, waiting } = this;
-    return parts.gate.pass(() => {
-      if (!parts.isIncomplete() && !waiting.held) return write();
+    const { syncer, waiting } = this;
+    return syncer.lock.whenFree(() => {
+      if (!syncer.isIncomplete && !waiting.held) return write();
       if (!this.release) {
         this.release = waiting.hold();
-        parts.warn(`${MISSING}. Your message waits for it; \`annal sync skip\` goes on without it.`);
-        parts.follow(() => waiting.held);
+        syncer.warn(`${MISSING}. Your message waits for it; \`annal sync skip\` goes on without it.`);
+        void syncer.follow(() => waiting.held);
       }
-      return waiting.pass(() => parts.gate.pass(write));
+      return waiting.whenFree(() => syncer.lock.whenFree(write));
     });
   }
 
   /** Lets the waiting messages through, if nothing is missing any more. */
   update(): void {
     const { release } = this;
-    if (!release || this.parts.isIncomplete()) return;
+    if (!release || this.syncer.isIncomplete) return;
     this.release = undefined;
     release();
   }
@@ -65,6 +65,6 @@ export class MessageGate {
   }
 
   close(): void {
-    this.waiting.shut(CLOSED);
+    this.waiting.close(CLOSED);
   }
 }

@@ -2,11 +2,20 @@
 import { createHash } from "node:crypto";
 import { setImmediate as yieldToEventLoop } from "node:timers/promises";
 import { AnnalError, type Pack, receive, type Session } from "../../../core/index.ts";
-import { checkSignatures, hashIn, isOurs, isRefusal, Misnamed, openPack, partingOf, type Run } from "./chain.ts";
+import {
+  checkSignatures,
+  hashIn,
+  isOurs,
+  isRefusal,
+  MislabelledPack,
+  openPack,
+  divergenceOf,
+  type OpenedPack,
+} from "./chain.ts";
 import type { PullMirror } from "./mirror.ts";
 import type { Ranges } from "./ranges.ts";
 import { type Extent, isExtent } from "./remotes.ts";
-import type { Strays, Survey } from "./unlinked-packs.ts";
+import type { UnlinkedPacks, Comparison } from "./unlinked-packs.ts";
 
 const QUEUED_BYTES = 500_000;
 const QUEUED_PACKS = 256;
@@ -31,7 +40,7 @@ interface Offer {
 export const digestOf = ({ first, count, head, bytes }: Pack): string =>
   createHash("sha256").update(`${first} ${count} ${head} `).update(bytes).digest("base64");
 
-export class Intake {
+export class PackSorter {
   /** What extended the session. */
   readonly received = { events: 0, messages: 0 };
   /** What the packs that could not be opened claim to hold. They may still be being copied. */
@@ -42,16 +51,16 @@ export class Intake {
 
   constructor(
     private readonly session: Session,
-    private readonly strays: Strays<Source>,
+    private readonly unlinked: UnlinkedPacks<Source>,
     private readonly mirror: PullMirror,
     /** Hears of each verified pack that was new here. */
-    private readonly onNews: (extent: Extent) => void,
+    private readonly onNewEvents: (extent: Extent) => void,
   ) {}
 
   /** Reading goes on while earlier packs are stored, up to a bound. */
   async offer(pack: Pack, source: Source): Promise<void> {
     this.queuedBytes += pack.bytes?.length ?? 0;
-    if (this.queue.push({ pack, sources: [source] }) === 1) void this.inTurn(() => this.takeQueued());
+    if (this.queue.push({ pack, sources: [source] }) === 1) void this.inOrder(() => this.takeQueued());
     if (this.queuedBytes > QUEUED_BYTES || this.queue.length > QUEUED_PACKS) await this.finished();
   }
 
@@ -63,16 +72,16 @@ export class Intake {
   /** The length of the longest chain that ends in an unreadable pack of which no good copy has come, or 0. */
   get longestUnreadable(): number {
     const lacked = [...this.unreadable.values()].filter(
-      (each) => !isOurs(this.session, each) && !this.strays.has(each),
+      (each) => !isOurs(this.session, each) && !this.unlinked.has(each),
     );
     return lacked.reduce((longest, { events }) => Math.max(longest, events), 0);
   }
 
-  survey(published: () => Extent): Promise<Survey> {
-    return this.inTurn(() => this.strays.survey(published()));
+  compare(published: () => Extent): Promise<Comparison> {
+    return this.inOrder(() => this.unlinked.compare(published()));
   }
 
-  private inTurn<Result>(work: () => Promise<Result>): Promise<Result> {
+  private inOrder<Result>(work: () => Promise<Result>): Promise<Result> {
     const result = this.lastWork.then(work);
     this.lastWork = result;
     result.catch(() => {});
@@ -84,50 +93,55 @@ export class Intake {
     this.queuedBytes = 0;
     while (offers.length > 0) {
       const offer = offers.shift()!;
-      const run = this.isKnown(offer) ? undefined : this.open(offer);
-      if (!run) continue;
-      if (this.extendsOurs(run)) await this.extend(offer, run, offers);
-      else await this.setAside(offer, run);
+      const opened = this.isKnown(offer) ? undefined : this.open(offer);
+      if (!opened) continue;
+      if (this.extendsOurs(opened)) await this.extend(offer, opened, offers);
+      else await this.keepUnlinked(offer, opened);
     }
   }
 
   private isKnown({ pack, sources }: Offer): boolean {
     const { first, count, head } = pack;
     if (!isOurs(this.session, { events: first + count, head })) {
-      return sources.every((source) => this.strays.alsoFrom(source, pack));
+      return sources.every((source) => this.unlinked.alsoFrom(source, pack));
     }
     if (sources.every(({ holds }) => holds.has(first, first + count))) return true;
     if (!(pack.bytes instanceof Uint8Array) || !sources.every(({ sent }) => sent.delete(digestOf(pack)))) return false;
-    this.credit(sources, first, first + count);
+    this.markHeld(sources, first, first + count);
     return true;
   }
 
-  private open({ pack, sources }: Offer): Run | undefined {
+  private open({ pack, sources }: Offer): OpenedPack | undefined {
     try {
       return openPack(pack, this.session.journal.keys);
     } catch (error) {
       const claim = { first: pack.first, events: pack.first + pack.count, head: pack.head };
-      const mayBeCut = !(error instanceof Misnamed) && isExtent(claim);
+      const mayBeCut = !(error instanceof MislabelledPack) && isExtent(claim);
       if (mayBeCut && this.unreadable.size < MAX_UNREADABLE) this.unreadable.set(claim.head, claim);
       return this.refuse(sources, error);
     }
   }
 
-  private extendsOurs(run: Run): boolean {
+  private extendsOurs(opened: OpenedPack): boolean {
     const { length, headHash } = this.session.journal;
-    return !this.session.isBusy() && run.first <= length && length < run.events && hashIn(run, length - 1) === headHash;
+    return (
+      !this.session.isBusy() &&
+      opened.first <= length &&
+      length < opened.events &&
+      hashIn(opened, length - 1) === headHash
+    );
   }
 
   /** Takes along the packs that follow it in `waiting`, so that they share one trip to the disk. */
-  private async extend(offer: Offer, run: Run, waiting: Offer[]): Promise<void> {
+  private async extend(offer: Offer, opened: OpenedPack, waiting: Offer[]): Promise<void> {
     const { session } = this;
-    const taken = [{ offer, run }];
-    while (waiting[0]?.pack.first === taken.at(-1)!.run.events) {
+    const taken = [{ offer, opened }];
+    while (waiting[0]?.pack.first === taken.at(-1)!.opened.events) {
       await yieldToEventLoop();
       const next = this.open(waiting[0]);
-      if (next && next.prev !== taken.at(-1)!.run.head) break;
+      if (next && next.prev !== taken.at(-1)!.opened.head) break;
       const nextOffer = waiting.shift()!;
-      if (next) taken.push({ offer: nextOffer, run: next });
+      if (next) taken.push({ offer: nextOffer, opened: next });
     }
 
     const before = session.journal.length;
@@ -138,7 +152,7 @@ export class Intake {
       if (type === "message") this.received.messages += 1;
     };
     session.onAppend.add(count);
-    const events = taken.flatMap((each) => each.run.values);
+    const events = taken.flatMap((each) => each.opened.values);
     const failure: unknown = await receive(session, events).then(
       () => undefined,
       (error: unknown) => error,
@@ -146,34 +160,34 @@ export class Intake {
     session.onAppend.delete(count);
     if (!failure) await this.mirror.add(taken.map((each) => each.offer.pack));
 
-    while (taken[0] && isOurs(session, taken[0].run)) {
+    while (taken[0] && isOurs(session, taken[0].opened)) {
       const stored = taken.shift()!;
-      this.credit(stored.offer.sources, stored.run.first, stored.run.events);
-      this.onNews(stored.run);
+      this.markHeld(stored.offer.sources, stored.opened.first, stored.opened.events);
+      this.onNewEvents(stored.opened);
     }
     // If this machine wrote meanwhile, the pack is no worse for it, and is sorted again.
     const isOvertaken = failure instanceof AnnalError && ["diverged", "locked"].includes(failure.code);
     if (failure && !isOvertaken) this.refuse(taken.shift()?.offer.sources ?? [], failure);
     waiting.unshift(
       ...taken.map((each) => each.offer),
-      ...(await this.strays.release(before + 1, session.journal.length)),
+      ...(await this.unlinked.release(before + 1, session.journal.length)),
     );
   }
 
-  private async setAside({ pack, sources }: Offer, run: Run): Promise<void> {
+  private async keepUnlinked({ pack, sources }: Offer, opened: OpenedPack): Promise<void> {
     try {
-      await checkSignatures(run, this.session.id);
+      await checkSignatures(opened, this.session.id);
     } catch (error) {
       return this.refuse(sources, error);
     }
-    const parting = isOurs(this.session, run) ? run.events : partingOf(this.session, run);
-    this.credit(sources, run.first, parting);
-    if (parting === run.events) return;
-    await this.strays.keep(run, pack.bytes, sources);
-    this.onNews(run);
+    const divergence = isOurs(this.session, opened) ? opened.events : divergenceOf(this.session, opened);
+    this.markHeld(sources, opened.first, divergence);
+    if (divergence === opened.events) return;
+    await this.unlinked.keep(opened, pack.bytes, sources);
+    this.onNewEvents(opened);
   }
 
-  private credit(sources: Source[], from: number, until: number): void {
+  private markHeld(sources: Source[], from: number, until: number): void {
     for (const source of sources) {
       source.holds.add(from, until);
       source.progressed();

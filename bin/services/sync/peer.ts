@@ -1,8 +1,8 @@
 // One remote during one exchange.
 import { AnnalError, codeOf, formatCount, type Host, packsOf, sha256 } from "../../../core/index.ts";
 import { extentAt, isOurs } from "./chain.ts";
-import { Connection, describeProblem, sentence } from "./connection.ts";
-import { digestOf, type Intake, type Source } from "./pack-sorter.ts";
+import { Connection, describeProblem } from "./connection.ts";
+import { digestOf, type PackSorter, type Source } from "./pack-sorter.ts";
 import { type Range, Ranges } from "./ranges.ts";
 import { lastWorkIn } from "./rank.ts";
 import type { KnownRemote } from "./remotes.ts";
@@ -47,7 +47,7 @@ export class Peer implements Source {
   constructor(
     private readonly host: Host,
     readonly remote: KnownRemote,
-    private readonly intake: Intake,
+    private readonly sorter: PackSorter,
     private readonly options: PeerOptions,
   ) {
     const { session } = host;
@@ -91,7 +91,7 @@ export class Peer implements Source {
   }
 
   /** Call it once the chat has copied from the rival branches, so that they are not read again. */
-  settleRivals(): void {
+  markRivalsCopied(): void {
     if (this.answered && !this.refusal) this.remote.rivals = this.rivals;
   }
 
@@ -113,13 +113,13 @@ export class Peer implements Source {
     this.readFrom = Math.min(this.readFrom, from);
     this.damage = undefined;
     try {
-      for await (const pack of this.connection.read(from)) await this.intake.offer(pack, this);
+      for await (const pack of this.connection.read(from)) await this.sorter.offer(pack, this);
     } catch (error) {
       if (codeOf(error) !== "unverified") throw error;
-      this.damage = new AnnalError("unverified", describeProblem(this.remote.url, sentence(error)));
+      this.damage = new AnnalError("unverified", describeProblem(this.remote.url, error));
     } finally {
-      this.connection.rest();
-      await this.intake.finished();
+      this.connection.pauseTimer();
+      await this.sorter.finished();
     }
   }
 
@@ -151,7 +151,7 @@ export class Peer implements Source {
       }
     } finally {
       await Promise.all(running);
-      connection.rest();
+      connection.pauseTimer();
     }
     if (failure) throw failure.error;
   }

@@ -2,6 +2,7 @@
 import { existsSync, readdirSync } from "node:fs";
 import { join } from "node:path";
 import { pathToFileURL } from "node:url";
+import pLimit from "p-limit";
 import {
   AnnalError,
   type Home,
@@ -18,7 +19,7 @@ export interface Extent {
   head: string;
 }
 
-export interface Place {
+export interface RemoteLocation {
   url: string;
   address: string;
 }
@@ -30,7 +31,7 @@ export interface PendingChild {
   awaited?: true;
 }
 
-export interface KnownRemote extends Place {
+export interface KnownRemote extends RemoteLocation {
   /** It came from a link that anyone could have made, so it is sent nothing until the user pushes to it. */
   pullOnly?: boolean;
   /** What it has been seen to hold of our chain, with no gap. */
@@ -47,7 +48,7 @@ export const isExtent = ({ events, head }: Extent): boolean =>
   Number.isSafeInteger(events) && events > 0 && typeof head === "string" && /^[0-9a-f]{64}$/.test(head);
 
 /** An address becomes part of a path, so it is only ever a plain name. */
-export const isPlace = ({ url, address }: Place): boolean =>
+export const isLocation = ({ url, address }: RemoteLocation): boolean =>
   typeof url === "string" && URL.canParse(url) && typeof address === "string" && /^[\w-]{1,128}$/.test(address);
 
 export const syncFolderOf = (home: Home, session: string): string => join(home.path, "sync", session);
@@ -75,7 +76,7 @@ export function isOnThisMachine(url: string): boolean {
 }
 
 function isKnownRemote(remote: KnownRemote | null): boolean {
-  if (remote === null || !isPlace(remote) || (remote.holds && !isExtent(remote.holds))) return false;
+  if (remote === null || !isLocation(remote) || (remote.holds && !isExtent(remote.holds))) return false;
   const { pending = [] } = remote.children ?? {};
   if (!Array.isArray(pending) || !pending.every((child) => /^[0-9a-f]{64}$/.test(child?.session))) return false;
   return [remote.synced, remote.problem].every((text) => text === undefined || typeof text === "string");
@@ -109,7 +110,7 @@ export class Remotes {
   /** What the spare copy was last given. */
   private copied: string | undefined;
   private readonly path: string;
-  private lastSave: Promise<void> = Promise.resolve();
+  private readonly inOrder = pLimit(1);
 
   constructor(home: Home, session: string) {
     this.path = join(syncFolderOf(home, session), "remotes.json");
@@ -132,12 +133,22 @@ export class Remotes {
     return this.all.find((remote) => remote.url === url);
   }
 
-  add({ url, address }: Place): KnownRemote {
+  add({ url, address }: RemoteLocation): KnownRemote {
     const known = this.find(url);
     if (known?.address === address) return known;
     const remote = { url, address };
     this.all = [...this.all.filter((each) => each !== known), remote];
     return remote;
+  }
+
+  /** Only a link with the writer key makes its remotes targets of a push. */
+  addFrom(link: Extent & { writer?: string; remotes: RemoteLocation[] }): void {
+    for (const location of link.remotes) {
+      const known = this.find(location.url);
+      if (link.writer) this.add(location).pullOnly = undefined;
+      else if (!known || known.pullOnly) this.add(location).pullOnly = true;
+    }
+    this.see(link);
   }
 
   remove(url: string): void {
@@ -154,16 +165,14 @@ export class Remotes {
   }
 
   save(): Promise<void> {
-    const write = async (): Promise<void> => {
+    return this.inOrder(async () => {
       const { all: remotes, seen, published, missing, skipped } = this;
       // The rest changes at every visit, and the next visit can learn it again.
-      const places = { remotes: remotes.map(({ url, address, pullOnly }) => ({ url, address, pullOnly })) };
-      if (JSON.stringify(places) !== this.copied) await writeSpareCopy(this.path, places);
-      this.copied = JSON.stringify(places);
+      const locations = { remotes: remotes.map(({ url, address, pullOnly }) => ({ url, address, pullOnly })) };
+      if (JSON.stringify(locations) !== this.copied) await writeSpareCopy(this.path, locations);
+      this.copied = JSON.stringify(locations);
       await writeJson(this.path, { ...this.otherFields, remotes, seen, published, missing, skipped });
-    };
-    this.lastSave = this.lastSave.then(write, write);
-    return this.lastSave;
+    });
   }
 }
 

@@ -1,18 +1,12 @@
 // What `annal sync` and /sync ask of a hosted session.
 import { AnnalError, type Host, READ_ONLY, type SyncRequest, type SyncResult } from "../../../core/index.ts";
 import { isOurs } from "./chain.ts";
-import { placeAt, transportFor } from "./connection.ts";
-import { type Link, parseLink, printLink } from "./link.ts";
-import { isOnThisMachine, type KnownRemote, type Remotes, urlOf, urlsOfOthers } from "./remotes.ts";
+import { locationAt, transportFor } from "./connection.ts";
+import { parseLink, printLink } from "./link.ts";
+import { isOnThisMachine, type Remotes, urlOf, urlsOfOthers } from "./remotes.ts";
 import { type Outcome, PATIENCE_MS, type Syncer } from "./syncer.ts";
 
 type Request<Action> = Extract<SyncRequest, { action: Action }>;
-
-export interface Asker {
-  readonly host: Host;
-  syncer: Syncer;
-  warn(text: string): void;
-}
 
 /** The client that asks. */
 export interface Caller {
@@ -26,18 +20,13 @@ function requireRemotes({ all }: Remotes): void {
 }
 
 /** A first push that got nowhere, as with a mistyped URL, leaves no remote behind. */
-async function pushTo(asker: Asker, url: string, check: boolean | undefined): Promise<Outcome> {
-  const { host, syncer } = asker;
-  const { remotes } = syncer;
+async function pushTo(syncer: Syncer, url: string, check: boolean | undefined): Promise<Outcome> {
+  const { host, remotes } = syncer;
   const isNew = !remotes.find(url);
-  const place = await placeAt(host.setup, url, host.session.journal.keys.writer!);
-  let only!: KnownRemote;
-  await syncer.between(() => {
-    only = Object.assign(remotes.add(place), { pullOnly: undefined });
-    return remotes.save();
-  });
-  const outcome = await syncer.visit({ push: true, check, only, patience: PATIENCE_MS });
-  if (isNew && outcome.allFailed && outcome.sent === 0 && !only.holds) await forget(asker, url);
+  const location = await locationAt(host.setup, url, host.session.journal.keys.writer!);
+  const only = await syncer.changeRemotes(() => Object.assign(remotes.add(location), { pullOnly: undefined }));
+  const outcome = await syncer.sync({ push: true, check, only, holdMs: PATIENCE_MS });
+  if (isNew && outcome.allFailed && outcome.sent === 0 && !only.holds) await forget(syncer, url);
   return outcome;
 }
 
@@ -47,8 +36,8 @@ async function checkFirstPush(host: Host, url: string): Promise<string | undefin
   return transportFor(host.setup, url).checkFirstPush?.(url, used);
 }
 
-async function push(asker: Asker, request: Request<"push">, cwd: string): Promise<SyncResult> {
-  const { host, syncer, warn } = asker;
+async function push(syncer: Syncer, request: Request<"push">, cwd: string): Promise<SyncResult> {
+  const { host, warn } = syncer;
   const { journal, state } = host.session;
   if (!journal.writable) throw READ_ONLY;
   if (journal.keys.local && !journal.keys.reader) {
@@ -67,42 +56,32 @@ async function push(asker: Asker, request: Request<"push">, cwd: string): Promis
   }
 
   const { check } = request;
-  const outcome = await (url ? pushTo(asker, url, check) : syncer.visit({ push: true, check, patience: PATIENCE_MS }));
+  const outcome = await (url ? pushTo(syncer, url, check) : syncer.sync({ push: true, check, holdMs: PATIENCE_MS }));
   if (outcome.problems.length > 0) throw new AnnalError("remote", `The push failed. ${outcome.problems.join(" ")}`);
   if (outcome.shortfall) warn(outcome.shortfall.message);
   return { sent: outcome.sent, received: outcome.received };
 }
 
-export function addRemotesOf(link: Link, remotes: Remotes): Promise<void> {
-  for (const place of link.remotes) {
-    const known = remotes.find(place.url);
-    if (link.writer) remotes.add(place).pullOnly = undefined;
-    else if (!known || known.pullOnly) remotes.add(place).pullOnly = true;
-  }
-  remotes.see(link);
-  return remotes.save();
-}
-
-async function pull(asker: Asker, request: Request<"pull">, { isPresent }: Caller): Promise<SyncResult> {
-  const { syncer, warn } = asker;
+async function pull(syncer: Syncer, request: Request<"pull">, { isPresent }: Caller): Promise<SyncResult> {
+  const { host, warn } = syncer;
   const link = request.link === undefined ? undefined : parseLink(request.link);
-  if (link && link.session !== asker.host.session.id) throw new AnnalError("usage", "That link is another session's.");
-  if (link) await syncer.between(() => addRemotesOf(link, syncer.remotes));
+  if (link && link.session !== host.session.id) throw new AnnalError("usage", "That link is another session's.");
+  if (link) await syncer.changeRemotes(() => syncer.remotes.addFrom(link));
   requireRemotes(syncer.remotes);
   if (request.follow) return syncer.follow(isPresent).then(() => ({}));
 
-  const { problems, allFailed, shortfall, received } = await syncer.visit({ patience: PATIENCE_MS });
+  const { problems, allFailed, shortfall, received } = await syncer.sync({ holdMs: PATIENCE_MS });
   if (allFailed) throw new AnnalError("remote", `The pull failed. ${problems.join(" ")}`);
   for (const problem of problems) warn(problem);
   if (shortfall) throw shortfall;
-  if (link && !isOurs(asker.host.session, link)) {
+  if (link && !isOurs(host.session, link)) {
     warn("Two machines wrote to this session, and the link's head is on the branch that gave way.");
   }
   return { received };
 }
 
-function linkOf({ host, syncer, warn }: Asker, write: boolean): string {
-  const { session } = host;
+function linkOf(syncer: Syncer, write: boolean): string {
+  const { session } = syncer.host;
   const { reader, writer } = session.journal.keys;
   if (write && !writer) throw READ_ONLY;
   if (!write && session.state.visibility === "private") {
@@ -117,46 +96,40 @@ function linkOf({ host, syncer, warn }: Asker, write: boolean): string {
   const [longest] = usable.map(({ holds }) => holds!).sort((a, b) => b.events - a.events);
   if (!longest) throw new AnnalError("usage", "No remote holds this session yet; run `annal sync push` first.");
   if (writer && longest.events < session.journal.length)
-    warn("The link ends where the last push did; `annal sync push` sends the rest.");
+    syncer.warn("The link ends where the last push did; `annal sync push` sends the rest.");
   const remotes = usable.map(({ url, address }) => ({ url, address }));
   return printLink({ session: session.id, reader, writer: write ? writer : undefined, ...longest, remotes });
 }
 
-async function forget({ syncer }: Asker, url: string): Promise<void> {
+async function forget(syncer: Syncer, url: string): Promise<SyncResult> {
   const { remotes } = syncer;
   if (!remotes.find(url))
     throw new AnnalError("not-found", `${url} is no remote of this session; see \`annal sync status\`.`);
-  await syncer.between(() => {
-    remotes.remove(url);
-    return remotes.save();
-  });
+  await syncer.changeRemotes(() => remotes.remove(url));
+  return {};
 }
 
-async function skip({ syncer }: Asker): Promise<void> {
+async function skip(syncer: Syncer): Promise<SyncResult> {
   if (!syncer.isIncomplete)
     throw new AnnalError("usage", "Nothing is known to be missing, so there is nothing to skip.");
-  await syncer.between(() => {
-    syncer.remotes.skipMissing();
-    return syncer.remotes.save();
-  });
+  await syncer.changeRemotes(() => syncer.remotes.skipMissing());
+  return {};
 }
 
-export async function answerRequest(asker: Asker, request: SyncRequest, caller: Caller): Promise<SyncResult> {
+export async function answerRequest(syncer: Syncer, request: SyncRequest, caller: Caller): Promise<SyncResult> {
   switch (request.action) {
     case "push":
-      return push(asker, request, caller.cwd);
+      return push(syncer, request, caller.cwd);
     case "pull":
-      return pull(asker, request, caller);
+      return pull(syncer, request, caller);
     case "link":
-      return { link: linkOf(asker, request.write === true) };
+      return { link: linkOf(syncer, request.write === true) };
     case "status":
-      return { status: asker.syncer.remotes.all.length > 0 ? asker.syncer.status : undefined };
+      return { status: syncer.remotes.all.length > 0 ? syncer.status : undefined };
     case "forget":
-      await forget(asker, urlOf(request.url, caller.cwd));
-      return {};
+      return forget(syncer, urlOf(request.url, caller.cwd));
     case "skip":
-      await skip(asker);
-      return {};
+      return skip(syncer);
     default:
       throw new AnnalError("usage", "Sync can push, pull, link, skip or forget.");
   }

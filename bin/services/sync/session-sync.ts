@@ -15,11 +15,9 @@ import {
   type SyncResult,
   type SyncStatus,
 } from "../../../core/index.ts";
-import { type HeldInput, HeldInputs } from "./held-inputs.ts";
 import { keepMirror } from "./mirror.ts";
 import { syncFolderOf } from "./remotes.ts";
 import { Syncer } from "./syncer.ts";
-import { Gate } from "./write-lock.ts";
 
 /** Keeps the host's mirror, and syncs its session if that has ever had a remote. */
 export function keepCopies(host: Host): void {
@@ -33,13 +31,11 @@ export function syncOf(host: Host): SessionSync {
 }
 
 export class SessionSync implements HostSync {
-  readonly gate = new Gate();
   readonly syncer: Syncer;
-  private readonly inputs: HeldInputs = new HeldInputs(this);
   private readonly deliveries = new Set<Promise<unknown>>();
 
   constructor(readonly host: Host) {
-    this.syncer = new Syncer(this);
+    this.syncer = new Syncer(host);
     host.withEachStore(
       (session) => void session.onDurable.add(({ type }, received) => received || this.syncer.wrote(type)),
     );
@@ -54,13 +50,13 @@ export class SessionSync implements HostSync {
   }
 
   get held(): HostSync["held"] {
-    return this.inputs.waiting.map(({ input: id, text, steer }) => ({ id, text, steer }));
+    return this.syncer.inputs.waiting.map(({ input: id, text, steer }) => ({ id, text, steer }));
   }
 
   afterPull<Result>(write: () => Promise<Result>): Promise<Result> {
     if (!this.isWritable) return write();
     this.syncer.catchUp();
-    return this.gate.pass(write);
+    return this.syncer.lock.whenFree(write);
   }
 
   requireComplete(): void {
@@ -70,19 +66,22 @@ export class SessionSync implements HostSync {
   queued(input?: string): Promise<void> {
     const { messages } = this.syncer;
     return input === undefined
-      ? this.gate.pass(() => messages.queued())
+      ? this.syncer.lock.whenFree(() => messages.queued())
       : messages.whenComplete(() => messages.queued());
   }
 
   start(start: () => void): void {
     // Nothing here can fork a session that is read-only, so it may as well be live.
     if (!this.isWritable) return void this.syncer.follow(() => !this.isWritable);
-    this.afterPull(async () => start()).catch((error: unknown) => error === CLOSED || this.warn(messageOf(error)));
+    this.afterPull(async () => start()).catch(
+      (error: unknown) => error === CLOSED || this.syncer.warn(messageOf(error)),
+    );
     this.resumeOrphans();
   }
 
   async submit(input: Input & { id: string }, launch: Launch, queue: () => Promise<void>): Promise<void> {
-    const { host, syncer, gate } = this;
+    const { host, syncer } = this;
+    const { lock } = syncer;
     if (!this.isWritable) return queue();
     syncer.catchUp();
     this.resumeOrphans();
@@ -90,14 +89,14 @@ export class SessionSync implements HostSync {
     // Whatever the host may refuse waits for the host's own word. So does a script, which types nothing meanwhile.
     const isSound = typeof text === "string" && text.trim() && byteLength(text) <= MAX_MESSAGE_BYTES;
     const isTyped = launch.attended && !input.outsider;
-    if ((!gate.held && !syncer.isIncomplete) || !isSound || !isTyped) {
-      return gate.pass(async () => {
+    if ((!lock.held && !syncer.isIncomplete) || !isSound || !isTyped) {
+      return lock.whenFree(async () => {
         syncer.messages.requireComplete();
         return syncer.messages.whileQueueing(queue());
       });
     }
     host.inbox.senders.save(id, launch);
-    const saved = this.inputs.add({
+    const saved = this.syncer.inputs.add({
       input: id,
       text,
       steer: steer && !call,
@@ -113,61 +112,54 @@ export class SessionSync implements HostSync {
   async takeBack(inputs: string[]): Promise<void> {
     if (inputs.length === 0) return;
     for (const input of inputs) this.host.inbox.senders.remove(input);
-    await Promise.all(inputs.map((input) => this.inputs.remove(input)));
+    await Promise.all(inputs.map((input) => this.syncer.inputs.remove(input)));
     this.host.live.notify({ type: "sync" });
   }
 
   async request(request: SyncRequest, launch: Launch): Promise<SyncResult> {
     const { answerRequest } = await import("./requests.ts");
     await this.host.swapping;
-    await this.takeUpKeys();
-    return answerRequest(this, request, { cwd: launch.cwd, isPresent: () => this.host.live.launches.has(launch) });
+    await this.loadNewKeys();
+    return answerRequest(this.syncer, request, {
+      cwd: launch.cwd,
+      isPresent: () => this.host.live.launches.has(launch),
+    });
   }
 
   async delivered(): Promise<void> {
-    await this.gate.pass(async () => {}).catch(() => {});
+    await this.syncer.lock.whenFree(async () => {}).catch(() => {});
     // A message that waits for missing events stays with the host, and must not keep a client from leaving.
     if (!this.syncer.isIncomplete) await Promise.all(this.deliveries);
   }
 
   /** What is held stays on disk for the next opening. */
   async stop(): Promise<void> {
-    this.gate.shut(CLOSED);
+    this.syncer.lock.close(CLOSED);
     await this.syncer.stop();
     await Promise.all(this.deliveries);
-    await this.inputs.saved();
+    await this.syncer.inputs.saved();
   }
-
-  readonly warn = (text: string): void => {
-    if (this.host.live.listeners.size > 0) this.host.live.notice("warning", text);
-    else this.host.tell(text);
-  };
-
-  readonly reopen = async (replace: () => Promise<void>, queued: HeldInput[]): Promise<void> => {
-    await this.inputs.addOrphans(queued);
-    await this.host.swapStore(replace);
-  };
 
   private get isWritable(): boolean {
     return this.host.session.journal.writable;
   }
 
   /** A link or a backup may have brought a read-only session keys since it was opened. */
-  private async takeUpKeys(): Promise<void> {
+  private async loadNewKeys(): Promise<void> {
     const hasNewKeys = (): boolean => {
       const { id, keys, writable } = this.host.session.journal;
       const stored = writable ? keys : this.host.home.keysOf(id);
       return stored.writer !== keys.writer || stored.reader !== keys.reader;
     };
     if (!hasNewKeys()) return;
-    await this.syncer.between(async () => {
-      if (hasNewKeys()) await this.reopen(async () => {}, []);
+    await this.syncer.betweenSyncs(async () => {
+      if (hasNewKeys()) await this.host.swapStore(async () => {});
     });
   }
 
   /** Queues the inputs whose senders are gone. They run as after a crash. */
   private resumeOrphans(): void {
-    for (const held of this.inputs.takeOrphans()) {
+    for (const held of this.syncer.inputs.takeOrphans()) {
       this.deliver(held.input, async () => {
         const { host } = this;
         if (!host.session.hasInput(held.input)) host.session.append("input.queued", held);
@@ -183,10 +175,13 @@ export class SessionSync implements HostSync {
     const { messages } = this.syncer;
     const delivery = messages
       .whenComplete(async () => {
-        if (this.inputs.has(id)) await messages.whileQueueing(queue());
-        await this.inputs.remove(id);
+        if (this.syncer.inputs.has(id)) await messages.whileQueueing(queue());
+        await this.syncer.inputs.remove(id);
       })
-      .catch((error: unknown) => error === CLOSED || this.warn(`A message still waits to be sent: ${messageOf(error)}`))
+      .catch(
+        (error: unknown) =>
+          error === CLOSED || this.syncer.warn(`A message still waits to be sent: ${messageOf(error)}`),
+      )
       .finally(() => this.deliveries.delete(delivery));
     this.deliveries.add(delivery);
   }

@@ -1,4 +1,5 @@
 // Decides when a hosted session visits its remotes, one exchange at a time.
+import QuickLRU from "quick-lru";
 import {
   abortable,
   AnnalError,
@@ -9,21 +10,22 @@ import {
   type SyncStatus,
   withController,
 } from "../../../core/index.ts";
-import { carry } from "./carry.ts";
+import { copyBranch } from "./carry.ts";
 import { isOurs } from "./chain.ts";
 import { exchangeChildren, hasUnsentChildren } from "./children.ts";
 import { sentence } from "./connection.ts";
 import { Exchange, type ExchangeOptions } from "./exchange.ts";
-import { MessageGate } from "./missing-events.ts";
+import { HeldInputs } from "./held-inputs.ts";
+import { MessageHold } from "./missing-events.ts";
 import { Remotes } from "./remotes.ts";
-import { takeOver, type TakeoverParts } from "./takeover.ts";
+import { takeOver } from "./takeover.ts";
 import type { Branch } from "./unlinked-packs.ts";
-import { waitForNews } from "./wait-for-remote.ts";
-import { type Gate, Lease } from "./write-lock.ts";
+import { waitForRemote } from "./wait-for-remote.ts";
+import { WriteLock, Lease } from "./write-lock.ts";
 
 /** How long writes wait for a pull that brings nothing: on opening or once it has begun to, and before a later turn. */
 export const PATIENCE_MS = 5000;
-const LATER_PATIENCE_MS = 2000;
+const LATER_HOLD_MS = 2000;
 /** Nobody goes to another machine, works there and comes back within this time. */
 export const FRESH_MS = 10_000;
 export const IDLE_MS = 1000;
@@ -36,13 +38,9 @@ const MAX_TAKEOVERS = 3;
 
 const OVERTAKEN = new Error("A later exchange took over.");
 
-export interface SyncedSession extends Pick<TakeoverParts, "host" | "reopen" | "warn"> {
-  gate: Gate;
-}
-
-export interface Visit extends Pick<ExchangeOptions, "push" | "check" | "only"> {
+export interface SyncOptions extends Pick<ExchangeOptions, "push" | "check" | "only"> {
   /** Writes wait for its pull, unless that brings nothing for so long. */
-  patience?: number;
+  holdMs?: number;
   /** Nobody asked for it, so a later visit may cut it short. */
   automatic?: boolean;
 }
@@ -57,34 +55,36 @@ export interface Outcome {
 }
 
 export class Syncer {
-  readonly messages: MessageGate;
+  readonly lock = new WriteLock();
+  readonly messages: MessageHold = new MessageHold(this);
+  readonly inputs: HeldInputs;
   private readonly known: Remotes;
   private loaded = false;
   private readonly lifetime = sharedController();
   private readonly automatic = new Set<AbortController>();
-  private visits = 0;
-  private lastVisit: Promise<unknown> = Promise.resolve();
+  private running = 0;
+  private lastSync: Promise<unknown> = Promise.resolve();
   private exchange: Exchange | undefined;
   /** By the monotonic clock, and by the wall clock. */
   private pulledAt: { monotonic: number; wall: number } | undefined;
   /** This launch is here to write, and not only to look. */
-  private engaged = false;
+  private isWriter = false;
   private turnEnded = false;
   private failures = 0;
   private timer: { stop(): void; isRetry: boolean } | undefined;
   private following: Promise<void> | undefined;
   private followers: (() => boolean)[] = [];
-  private readonly said = new Set<string>();
+  private readonly warnings = new Set<string>();
 
-  constructor(private readonly parts: SyncedSession) {
-    this.known = new Remotes(parts.host.home, parts.host.session.id);
-    this.messages = new MessageGate({
-      gate: parts.gate,
-      isIncomplete: () => this.isIncomplete,
-      follow: (isWanted) => void this.follow(isWanted),
-      warn: (text) => parts.warn(text),
-    });
+  constructor(readonly host: Host) {
+    this.known = new Remotes(host.home, host.session.id);
+    this.inputs = new HeldInputs(host, this.warn);
   }
+
+  readonly warn = (text: string): void => {
+    if (this.host.live.listeners.size > 0) this.host.live.notice("warning", text);
+    else this.host.tell(text);
+  };
 
   /** Throws if their file is broken. */
   get remotes(): Remotes {
@@ -107,22 +107,22 @@ export class Syncer {
     const held = Math.max(...remotes.map(({ events }) => events));
     const longest = Math.max(!seen || isOurs(session, seen) ? 0 : seen.events, this.known.missing ?? 0);
     const missing = Math.max(this.isIncomplete ? 1 : 0, longest - (longest > length ? length : held));
-    const state = this.exchange?.state ?? { doing: this.parts.gate.held ? "pulling" : "nothing" };
+    const state = this.exchange?.state ?? { doing: this.lock.held ? "pulling" : "nothing" };
     return { ...state, unpushed: this.unpushed(), missing, remotes };
   }
 
   /** Call it before each write. It starts a pull if another machine may have written since the last. */
   catchUp(): void {
-    this.engaged = true;
-    if (!this.hasRemotes() || this.parts.gate.held || this.host.inbox.busy || this.visits > this.automatic.size) return;
+    this.isWriter = true;
+    if (!this.hasRemotes() || this.lock.held || this.host.inbox.busy || this.running > this.automatic.size) return;
     if (this.hasJustPulled() && !this.isIncomplete) return;
-    const patience = this.pulledAt === undefined ? PATIENCE_MS : LATER_PATIENCE_MS;
-    void this.visitUnasked({ push: true, patience });
+    const holdMs = this.pulledAt === undefined ? PATIENCE_MS : LATER_HOLD_MS;
+    void this.syncInBackground({ push: true, holdMs });
   }
 
   /** Hears of each event that this machine wrote. */
   wrote(type: string): void {
-    this.engaged = true;
+    this.isWriter = true;
     this.turnEnded ||= type === "turn.ended";
     if (this.hasRemotes() && (!this.timer || (this.timer.isRetry && this.turnEnded))) this.pushWhenIdle(IDLE_MS);
   }
@@ -134,50 +134,59 @@ export class Syncer {
     return this.following;
   }
 
-  async visit(visit: Visit): Promise<Outcome> {
-    const lease = new Lease(this.parts.gate, this.host.world);
-    if (visit.patience && !this.host.inbox.busy) lease.renew(visit.patience);
-    if (visit.patience) this.cutShort();
-    this.visits += 1;
+  async sync(request: SyncOptions): Promise<Outcome> {
+    const lease = new Lease(this.lock, this.host.world);
+    if (request.holdMs && !this.host.inbox.busy) lease.renew(request.holdMs);
+    if (request.holdMs) this.abortAutomatic();
+    this.running += 1;
     this.notePull();
-    const before = this.lastVisit;
-    const visited = withController(this.lifetime.signal, async (controller) => {
-      if (visit.automatic) this.automatic.add(controller);
+    const before = this.lastSync;
+    const synced = withController(this.lifetime.signal, async (controller) => {
+      if (request.automatic) this.automatic.add(controller);
       try {
         await before;
-        return await this.exchangeUntilSettled(visit, lease, controller.signal);
+        return await this.exchangeUntilSettled(request, lease, controller.signal);
       } finally {
         this.automatic.delete(controller);
       }
     }).finally(() => {
-      this.visits -= 1;
+      this.running -= 1;
       lease.end();
       this.changed();
     });
-    this.lastVisit = Promise.allSettled([before, visited]).then(() => {});
-    return visited;
+    this.lastSync = Promise.allSettled([before, synced]).then(() => {});
+    return synced;
   }
 
   /** Runs `change` while no exchange is under way. */
-  async between(change: () => Promise<void>): Promise<void> {
+  async betweenSyncs<Result>(change: () => Promise<Result>): Promise<Result> {
     // Cutting short a pull that writes wait for would let them fork the session.
-    await this.parts.gate.pass(async () => {});
-    this.cutShort();
-    const changed = this.lastVisit.then(change).finally(() => this.changed());
-    this.lastVisit = changed.catch(() => {});
+    await this.lock.whenFree(async () => {});
+    this.abortAutomatic();
+    const changed = this.lastSync.then(change).finally(() => this.changed());
+    this.lastSync = changed.catch(() => {});
     return changed;
+  }
+
+  changeRemotes<Result>(change: () => Result): Promise<Result> {
+    return this.betweenSyncs(async () => {
+      const result = change();
+      await this.remotes.save();
+      return result;
+    });
   }
 
   async stop(): Promise<void> {
     this.timer?.stop();
     this.messages.close();
     this.lifetime.abort(CLOSED);
-    await this.lastVisit;
+    await this.lastSync;
   }
 
   /** The host has written its last event. Returns what the user should know. */
   async pushOnClosing(): Promise<string | undefined> {
-    if (!this.engaged || !this.hasRemotes() || this.host.session.journal.failure || !this.hasUnsent()) return undefined;
+    if (!this.isWriter || !this.hasRemotes() || this.host.session.journal.failure || !this.hasUnsent())
+      return undefined;
     const limit = new AbortController();
     const giveUp = (): void => limit.abort(new Error(`The push did not end within ${CLOSING_MS / 1000} seconds.`));
     const stopTimer = this.host.world.after(CLOSING_MS, giveUp);
@@ -201,10 +210,6 @@ export class Syncer {
     return `Not all is pushed; run \`annal sync push\` before you go on elsewhere. ${why}`.trim();
   }
 
-  private get host(): Host {
-    return this.parts.host;
-  }
-
   /** Another machine is known to have written something that is not here. */
   get isIncomplete(): boolean {
     return this.hasRemotes() && this.known.missing !== undefined;
@@ -225,7 +230,7 @@ export class Syncer {
     try {
       return this.remotes.all.length > 0;
     } catch (error) {
-      if (this.engaged) this.sayOnce(`Sync is off: ${sentence(error)}`);
+      if (this.isWriter) this.warnOnce(`Sync is off: ${sentence(error)}`);
       return false;
     }
   }
@@ -240,10 +245,10 @@ export class Syncer {
     return this.unpushed() > 0 || (this.host.session.journal.writable && this.known.all.some(hasUnsentChildren));
   }
 
-  private sayOnce(text: string): void {
-    if (this.said.has(text)) return;
-    this.said.add(text);
-    this.parts.warn(text);
+  private warnOnce(text: string): void {
+    if (this.warnings.has(text)) return;
+    this.warnings.add(text);
+    this.warn(text);
   }
 
   private changed(): void {
@@ -251,7 +256,7 @@ export class Syncer {
     this.host.live.notify({ type: "sync" });
   }
 
-  private cutShort(): void {
+  private abortAutomatic(): void {
     for (const controller of this.automatic) controller.abort(OVERTAKEN);
   }
 
@@ -262,58 +267,58 @@ export class Syncer {
       const { inbox, summaries } = this.host;
       this.timer = undefined;
       // A remote that hangs must not keep a finished turn from the others.
-      const isOccupied = inbox.busy || this.parts.gate.held || (this.visits > 0 && !this.turnEnded);
+      const isOccupied = inbox.busy || this.lock.held || (this.running > 0 && !this.turnEnded);
       if (isOccupied) return this.pushWhenIdle(IDLE_MS);
       if (summaries.runningCount > 0 && waits < WAITS_FOR_SUMMARIES) return this.pushWhenIdle(IDLE_MS, waits + 1);
       this.turnEnded = false;
       if (!this.hasUnsent()) return;
-      this.cutShort();
-      void this.visitUnasked({ push: true });
+      this.abortAutomatic();
+      void this.syncInBackground({ push: true });
     });
     this.timer = { stop, isRetry: milliseconds > IDLE_MS };
   }
 
-  private async visitUnasked(visit: Visit): Promise<void> {
+  private async syncInBackground(request: SyncOptions): Promise<void> {
     let problems: string[];
     try {
-      const outcome = await this.visit({ ...visit, automatic: true });
+      const outcome = await this.sync({ ...request, automatic: true });
       problems = outcome.problems.map((problem) => `Sync failed, and will be tried again. ${problem}`);
-      if (outcome.shortfall) this.sayOnce(outcome.shortfall.message);
+      if (outcome.shortfall) this.warnOnce(outcome.shortfall.message);
     } catch (error) {
       if (error === OVERTAKEN || error === CLOSED || this.host.session.journal.failure) return;
       problems = [`Sync failed: ${sentence(error)}`];
     }
     // One word for each spell of trouble. The status line shows how it stands.
-    if (this.failures === 0) for (const problem of problems) this.parts.warn(problem);
+    if (this.failures === 0) for (const problem of problems) this.warn(problem);
     this.failures = problems.length > 0 ? this.failures + 1 : 0;
-    if (this.failures > 0 && !this.timer && visit.push) {
+    if (this.failures > 0 && !this.timer && request.push) {
       this.pushWhenIdle(Math.min(FIRST_RETRY_MS * 2 ** (this.failures - 1), LONGEST_RETRY_MS));
     }
   }
 
   private async keepPulling(): Promise<void> {
     const { signal } = this.lifetime;
-    const heard = new Set<string>();
+    const seenHeads = new QuickLRU<string, true>({ maxSize: 10_000 });
     while (!signal.aborted && this.hasRemotes() && !this.host.session.journal.failure) {
       this.followers = this.followers.filter((isWanted) => isWanted());
       if (this.followers.length === 0) return;
-      await this.visitUnasked({});
-      await waitForNews(this.host, this.known.all, heard, signal).catch(() => {});
+      await this.syncInBackground({});
+      await waitForRemote(this.host, this.known.all, seenHeads, signal).catch(() => {});
     }
   }
 
-  private async exchangeUntilSettled(visit: Visit, lease: Lease, signal: AbortSignal): Promise<Outcome> {
+  private async exchangeUntilSettled(request: SyncOptions, lease: Lease, signal: AbortSignal): Promise<Outcome> {
     let received = 0;
     for (let round = 0; ; round++) {
       signal.throwIfAborted();
       const exchange: Exchange = new Exchange(this.host, this.known, {
-        ...visit,
+        ...request,
         signal,
-        onNews: () => this.host.inbox.busy || lease.renew(PATIENCE_MS),
-        takeUp: (losers) => this.takeUp(losers),
+        onNewEvents: () => this.host.inbox.busy || lease.renew(PATIENCE_MS),
+        copyLosers: (losers) => this.copyLosers(losers),
         onPulled: () => {
           const { messages } = exchange.received;
-          if (messages > 0 && visit.automatic && !this.following) {
+          if (messages > 0 && request.automatic && !this.following) {
             this.host.live.notice("info", `Pulled ${plural(messages, "message")}.`);
           }
           this.notePull();
@@ -325,19 +330,19 @@ export class Syncer {
       this.changed();
       try {
         await exchange.run();
-        for (const refusal of exchange.refusals()) this.sayOnce(refusal);
+        for (const refusal of exchange.refusals()) this.warnOnce(refusal);
         received += exchange.received.events;
         if (!exchange.winner) {
-          const visited = exchange.peers.map(({ remote }) => remote);
+          const synced = exchange.peers.map(({ remote }) => remote);
           // Looking for children that may never come is not worth a visit to the remote after every turn.
-          const options = { ...visit, retry: !visit.automatic || visit.patience === PATIENCE_MS, signal };
-          await exchangeChildren(this.host, this.known, visited, options, (text) => this.sayOnce(text));
+          const options = { ...request, retry: !request.automatic || request.holdMs === PATIENCE_MS, signal };
+          await exchangeChildren(this.host, this.known, synced, options, (text) => this.warnOnce(text));
           const problems = exchange.problems();
           const allFailed = problems.length === exchange.peers.length;
           return { sent: exchange.sent, received, problems, allFailed, shortfall: exchange.shortfall() };
         }
         if (round === MAX_TAKEOVERS) throw new AnnalError("remote", "The remotes keep changing; try again later.");
-        received += await this.giveWay(exchange, lease, signal);
+        received += await this.switchToWinner(exchange, lease, signal);
       } finally {
         this.exchange = undefined;
         await exchange.close();
@@ -346,17 +351,17 @@ export class Syncer {
   }
 
   /** Copies from the branches that lost to ours, so that the chat need not wait for their machines to come back. */
-  private async takeUp(losers: Branch[]): Promise<boolean> {
+  private async copyLosers(losers: Branch[]): Promise<boolean> {
     const { session, inbox, live } = this.host;
     const { turn, queue } = session.state;
     const isPending =
       inbox.busy || this.messages.isQueueing || turn !== undefined || (session.foreign && queue.length > 0);
     if (losers.length === 0 || !session.journal.writable) return true;
     if (isPending || this.isIncomplete) return false;
-    const release = this.parts.gate.hold();
+    const release = this.lock.hold();
     try {
       let copied = 0;
-      for (const loser of losers) copied += await carry(loser, session);
+      for (const loser of losers) copied += await copyBranch(loser, session);
       const what = `What the other one had (${plural(copied, "message")})`;
       if (copied > 0) live.notice("info", `Two machines wrote to this session. ${what} is copied into it as history.`);
       return true;
@@ -366,18 +371,18 @@ export class Syncer {
   }
 
   /** Returns how many events the winning branch brought. */
-  private async giveWay({ winner, lengthBefore }: Exchange, lease: Lease, signal: AbortSignal): Promise<number> {
+  private async switchToWinner({ winner, lengthBefore }: Exchange, lease: Lease, signal: AbortSignal): Promise<number> {
     while (this.host.inbox.busy || this.messages.isQueueing) {
       await abortable(Promise.all([this.host.inbox.idle(), this.messages.queued()]), signal);
     }
-    const release = this.parts.gate.hold();
+    const release = this.lock.hold();
     try {
-      const { host, reopen, warn } = this.parts;
-      await takeOver({ host, reopen, warn, remotes: this.known, signal }, winner!, lengthBefore);
+      const { host, inputs, warn } = this;
+      await takeOver({ host, inputs, warn, remotes: this.known, signal }, winner!, lengthBefore);
       lease.renew(PATIENCE_MS);
       // What was copied into the winning history has yet to be pushed.
       if (!this.host.session.foreign) this.wrote("message");
-      return this.known.published!.events - winner!.parting;
+      return this.known.published!.events - winner!.divergence;
     } finally {
       release();
     }

@@ -4,9 +4,9 @@ import { type Host, type JournalEvent, plural, shortId } from "../../../core/ind
 import { forkSession } from "../store/fork.ts";
 import { copyPluginStores } from "../store/plugin-stores.ts";
 import { StagedSession } from "../store/staged-session.ts";
-import { carry } from "./carry.ts";
+import { copyBranch } from "./carry.ts";
 import { extentAt, isOurs } from "./chain.ts";
-import type { HeldInput } from "./held-inputs.ts";
+import type { HeldInput, HeldInputs } from "./held-inputs.ts";
 import { dropFromMirror, mirrorClosed } from "./mirror.ts";
 import { lastWorkIn } from "./rank.ts";
 import type { Remotes } from "./remotes.ts";
@@ -14,15 +14,14 @@ import type { Branch } from "./unlinked-packs.ts";
 
 export interface TakeoverParts {
   host: Host;
+  inputs: HeldInputs;
   remotes: Remotes;
   signal: AbortSignal;
-  /** Closes the host, runs `replace`, and opens the session again. `queued` are inputs that had not had their turn. */
-  reopen(replace: () => Promise<void>, queued: HeldInput[]): Promise<void>;
   warn(text: string): void;
 }
 
-function queuedSince({ session }: Host, parting: number): HeldInput[] {
-  const queue = session.foreign ? [] : session.state.queue.filter(({ seq }) => seq >= parting);
+function queuedSince({ session }: Host, divergence: number): HeldInput[] {
+  const queue = session.foreign ? [] : session.state.queue.filter(({ seq }) => seq >= divergence);
   return queue.map(({ seq }) => session.event<"input.queued">(seq).body);
 }
 
@@ -33,10 +32,10 @@ function queuedSince({ session }: Host, parting: number): HeldInput[] {
 export async function takeOver(parts: TakeoverParts, winner: Branch, lengthBefore: number): Promise<void> {
   const { host, remotes, signal } = parts;
   const { home, session } = host;
-  const { parting } = winner;
+  const { divergence } = winner;
   let sharedMessages = 0;
   async function* history(): AsyncGenerator<JournalEvent> {
-    for await (const event of session.journal.scan(0, parting)) {
+    for await (const event of session.journal.scan(0, divergence)) {
       signal.throwIfAborted();
       if (event.type === "message") sharedMessages += 1;
       yield event;
@@ -45,24 +44,24 @@ export async function takeOver(parts: TakeoverParts, winner: Branch, lengthBefor
   }
 
   await session.durable();
-  const arrival = await StagedSession.begin(home, session.journal.keys, {
+  const staged = await StagedSession.begin(home, session.journal.keys, {
     project: session.projectRoot,
     choices: session.choices,
   });
   try {
-    await arrival.receive(history());
+    await staged.receive(history());
     signal.throwIfAborted();
-    const built = arrival.check();
-    const ours = parting < session.journal.length && (parting < lengthBefore || !session.foreign);
-    const hasWork = lastWorkIn(session, session.journal.length) >= parting;
+    const built = staged.check();
+    const ours = divergence < session.journal.length && (divergence < lengthBefore || !session.foreign);
+    const hasWork = lastWorkIn(session, session.journal.length) >= divergence;
     const fork = ours && hasWork ? await forkSession(home, session) : undefined;
     if (fork) await mirrorClosed(home, fork, parts.warn);
     const [here, there] = [session, built].map(({ state }) => plural(state.messages - sharedMessages, "message"));
 
     for (const remote of remotes.all) {
-      if (remote.holds && remote.holds.events > parting) remote.holds = extentAt(session, parting);
+      if (remote.holds && remote.holds.events > divergence) remote.holds = extentAt(session, divergence);
       const { children } = remote;
-      if (children?.scanned && children.scanned.events > parting) children.scanned = extentAt(session, parting);
+      if (children?.scanned && children.scanned.events > divergence) children.scanned = extentAt(session, divergence);
     }
     remotes.published = extentAt(built, built.journal.length);
     if (remotes.seen && isOurs(session, remotes.seen)) remotes.seen = remotes.published;
@@ -71,17 +70,18 @@ export async function takeOver(parts: TakeoverParts, winner: Branch, lengthBefor
       // The session is read again, since plugins may have written to it until its host closed.
       const old = await home.open(session.id);
       try {
-        const lost = { parting, events: () => old.journal.scan(parting, old.journal.length) };
-        if (old.journal.writable) await carry(lost, built, { settings: old.choices.settings, fork });
+        const lost = { divergence, events: () => old.journal.scan(divergence, old.journal.length) };
+        if (old.journal.writable) await copyBranch(lost, built, { settings: old.choices.settings, fork });
         await copyPluginStores(home, old, built, sharedMessages);
       } finally {
         await old.close();
       }
-      await dropFromMirror(home, session.id, parting);
-      const aside = await arrival.replace();
+      await dropFromMirror(home, session.id, divergence);
+      const aside = await staged.replace();
       if (!fork) await rm(aside, { recursive: true, force: true });
     };
-    await parts.reopen(replace, queuedSince(host, parting));
+    await parts.inputs.addOrphans(queuedSince(host, divergence));
+    await host.swapStore(replace);
     if (!fork) return;
     const copied = session.journal.writable ? "is copied into it as history, and " : "";
     parts.warn(
@@ -89,6 +89,6 @@ export async function takeOver(parts: TakeoverParts, winner: Branch, lengthBefor
         `What was here (${here}) ${copied}is kept as the fork ${shortId(fork)}; open that with \`annal --session ${shortId(fork)}\`.`,
     );
   } finally {
-    await arrival.close();
+    await staged.close();
   }
 }

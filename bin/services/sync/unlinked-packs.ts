@@ -3,11 +3,11 @@
 import { mkdir, readFile, rm, writeFile } from "node:fs/promises";
 import { join } from "node:path";
 import type { JournalEvent, Pack, Session } from "../../../core/index.ts";
-import { hashAt, hashIn, isOurs, openPack, partingOf, type Run } from "./chain.ts";
+import { hashAt, hashIn, isOurs, openPack, divergenceOf, type OpenedPack } from "./chain.ts";
 import { byRank, isWorkEvent, lastWorkIn, type Rank } from "./rank.ts";
 import type { Extent } from "./remotes.ts";
 
-export interface Stray extends Omit<Run, "values"> {
+export interface UnlinkedPack extends Omit<OpenedPack, "values"> {
   /** The seqs of its work messages. */
   work: number[];
 }
@@ -15,12 +15,12 @@ export interface Stray extends Omit<Run, "values"> {
 /** Another history that joins ours. */
 export interface Branch {
   /** The first seq at which it differs from ours. */
-  parting: number;
+  divergence: number;
   /** Its events from there on. */
   events(): AsyncIterable<JournalEvent>;
 }
 
-export interface Survey {
+export interface Comparison {
   /** The branch that takes the session's id from ours. */
   winner?: Branch;
   /** The branches that join ours and lose to it. */
@@ -28,18 +28,18 @@ export interface Survey {
   /** The length of the longest branch that is known to lose, or 0. */
   longestLoser: number;
   /** The longest branch that may win, but does not join ours. `first` is the first seq that we have of it. */
-  stranded?: Extent & { first: number };
+  detached?: Extent & { first: number };
 }
 
-const keyOf = ({ first, head }: Pick<Stray, "first" | "head">): string => `${first}-${head}`;
+const keyOf = ({ first, head }: Pick<UnlinkedPack, "first" | "head">): string => `${first}-${head}`;
 
 /** The seq of the last work message on a path of strays. Each counts only up to where the next begins. */
-function lastWorkOn(path: Stray[]): number | undefined {
+function lastWorkOn(path: UnlinkedPack[]): number | undefined {
   return path.flatMap(({ work }, at) => work.filter((seq) => seq < (path[at + 1]?.first ?? Infinity))).at(-1);
 }
 
-export class Strays<Source> {
-  private readonly byFirst = new Map<number, Map<string, Stray & { sources: Set<Source> }>>();
+export class UnlinkedPacks<Source> {
+  private readonly byFirst = new Map<number, Map<string, UnlinkedPack & { sources: Set<Source> }>>();
   private prepared: Promise<unknown> | undefined;
 
   constructor(
@@ -58,7 +58,7 @@ export class Strays<Source> {
     return known !== undefined;
   }
 
-  async keep({ first, events, head, prev, values }: Run, bytes: Uint8Array, sources: Source[]): Promise<void> {
+  async keep({ first, events, head, prev, values }: OpenedPack, bytes: Uint8Array, sources: Source[]): Promise<void> {
     this.prepared ??= this.remove().then(() => mkdir(this.folder, { recursive: true, mode: 0o700 }));
     await this.prepared;
     await writeFile(join(this.folder, keyOf({ first, head })), bytes, { mode: 0o600 });
@@ -71,8 +71,8 @@ export class Strays<Source> {
   async release(from: number, to: number): Promise<{ pack: Pack; sources: Source[] }[]> {
     const released = [];
     for (let first = from; first <= to && this.byFirst.size > 0; first++) {
-      for (const stray of this.byFirst.get(first)?.values() ?? []) {
-        released.push({ pack: await this.load(stray), sources: [...stray.sources] });
+      for (const entry of this.byFirst.get(first)?.values() ?? []) {
+        released.push({ pack: await this.load(entry), sources: [...entry.sources] });
       }
       this.byFirst.delete(first);
     }
@@ -83,10 +83,10 @@ export class Strays<Source> {
    * `published` is as much of our chain as the remotes hold. Other machines cannot see the rest, so it counts in only
    * one way: work that was never pushed does not give way to a branch that has none.
    */
-  async survey(published: Extent): Promise<Survey> {
+  async compare(published: Extent): Promise<Comparison> {
     const { session } = this;
-    const survey: Survey = { losers: [], longestLoser: 0 };
-    if (this.byFirst.size === 0) return survey;
+    const comparison: Comparison = { losers: [], longestLoser: 0 };
+    if (this.byFirst.size === 0) return comparison;
     const ours: Rank = { ...published, lastWork: lastWorkIn(session, published.events) };
     const ourLastWork = lastWorkIn(session, session.journal.length);
     let best = ours;
@@ -95,14 +95,14 @@ export class Strays<Source> {
       const branch = this.joinsOurs(path[0]!) ? await this.branchOf(path) : undefined;
       // Where the start of a branch is not here, its last missing event may be work.
       const rank = { events, head, lastWork: lastWorkOn(path) ?? (branch ? lastWorkIn(session, first) : first - 1) };
-      const wouldDisplaceWork = branch && rank.lastWork < branch.parting && branch.parting <= ourLastWork;
+      const wouldDisplaceWork = branch && rank.lastWork < branch.divergence && branch.divergence <= ourLastWork;
       if (wouldDisplaceWork || byRank(rank, ours) >= 0) {
-        survey.longestLoser = Math.max(survey.longestLoser, events);
-        if (branch) survey.losers.push(branch);
-      } else if (!branch) survey.stranded ??= { first, events, head };
-      else if (byRank(rank, best) < 0) [best, survey.winner] = [rank, branch];
+        comparison.longestLoser = Math.max(comparison.longestLoser, events);
+        if (branch) comparison.losers.push(branch);
+      } else if (!branch) comparison.detached ??= { first, events, head };
+      else if (byRank(rank, best) < 0) [best, comparison.winner] = [rank, branch];
     }
-    return survey;
+    return comparison;
   }
 
   async close(): Promise<void> {
@@ -114,52 +114,52 @@ export class Strays<Source> {
   }
 
   /** Each branch's strays in order, as far back as they link up. The longest branch comes first. */
-  private async *paths(): AsyncGenerator<Stray[]> {
-    const all = [...this.byFirst.values()].flatMap((strays) => [...strays.values()]);
-    const byHead = new Map(all.map((stray) => [stray.head, stray]));
+  private async *paths(): AsyncGenerator<UnlinkedPack[]> {
+    const all = [...this.byFirst.values()].flatMap((unlinked) => [...unlinked.values()]);
+    const byHead = new Map(all.map((entry) => [entry.head, entry]));
     const continued = new Set(all.map(({ prev }) => prev));
-    const tips = all.filter((stray) => !continued.has(stray.head) && !isOurs(this.session, stray));
+    const tips = all.filter((entry) => !continued.has(entry.head) && !isOurs(this.session, entry));
     for (const tip of tips.sort((a, b) => b.events - a.events)) {
-      const path: Stray[] = [];
-      for (let stray: Stray | undefined = tip; stray;) {
-        path.push(stray);
-        if (this.joinsOurs(stray)) break;
-        const before: Stray | undefined = byHead.get(stray.prev!);
-        stray = before?.events === stray.first ? before : await this.findAround(stray, all);
+      const path: UnlinkedPack[] = [];
+      for (let entry: UnlinkedPack | undefined = tip; entry;) {
+        path.push(entry);
+        if (this.joinsOurs(entry)) break;
+        const before: UnlinkedPack | undefined = byHead.get(entry.prev!);
+        entry = before?.events === entry.first ? before : await this.findAround(entry, all);
       }
       yield path.reverse();
     }
   }
 
-  private joinsOurs({ first, prev }: Stray): boolean {
+  private joinsOurs({ first, prev }: UnlinkedPack): boolean {
     return first <= this.session.journal.length && hashAt(this.session, first - 1) === prev;
   }
 
   /** Machines cut their packs in different places, so the event before `next` may be in the middle of one. */
-  private async findAround(next: Stray, all: Stray[]): Promise<Stray | undefined> {
-    for (const stray of all.filter(({ first, events }) => first < next.first && events > next.first)) {
-      if (hashIn(await this.open(stray), next.first - 1) === next.prev) return stray;
+  private async findAround(next: UnlinkedPack, all: UnlinkedPack[]): Promise<UnlinkedPack | undefined> {
+    for (const entry of all.filter(({ first, events }) => first < next.first && events > next.first)) {
+      if (hashIn(await this.open(entry), next.first - 1) === next.prev) return entry;
     }
     return undefined;
   }
 
-  private async branchOf(path: Stray[]): Promise<Branch> {
-    const parting = partingOf(this.session, await this.open(path[0]!));
-    const open = (stray: Stray): Promise<Run> => this.open(stray);
+  private async branchOf(path: UnlinkedPack[]): Promise<Branch> {
+    const divergence = divergenceOf(this.session, await this.open(path[0]!));
+    const open = (entry: UnlinkedPack): Promise<OpenedPack> => this.open(entry);
     async function* events(): AsyncGenerator<JournalEvent> {
-      for (const [at, stray] of path.entries()) {
-        const until = path[at + 1]?.first ?? stray.events;
-        yield* (await open(stray)).values.filter(({ seq }) => seq >= parting && seq < until);
+      for (const [at, entry] of path.entries()) {
+        const until = path[at + 1]?.first ?? entry.events;
+        yield* (await open(entry)).values.filter(({ seq }) => seq >= divergence && seq < until);
       }
     }
-    return { parting, events };
+    return { divergence, events };
   }
 
-  private async load({ first, events, head }: Stray): Promise<Pack> {
+  private async load({ first, events, head }: UnlinkedPack): Promise<Pack> {
     return { first, count: events - first, head, bytes: await readFile(join(this.folder, keyOf({ first, head }))) };
   }
 
-  private async open(stray: Stray): Promise<Run> {
-    return openPack(await this.load(stray), this.session.journal.keys);
+  private async open(entry: UnlinkedPack): Promise<OpenedPack> {
+    return openPack(await this.load(entry), this.session.journal.keys);
   }
 }

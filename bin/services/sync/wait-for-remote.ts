@@ -9,24 +9,22 @@ export const POLL_MS = 1000;
 const AFTER_FAILURE_MS = 5000;
 const LONGEST_WAIT_MS = 60_000;
 const SHORTEST_WAIT_MS = 100;
-const MAX_REMEMBERED = 10_000;
 
-/** `heard` holds the packs that were a reason before, so that one bad pack cannot keep the pulls going. */
-export function waitForNews(
+/** `seenHeads` holds the packs that were a reason before, so that one bad pack cannot keep the pulls going. */
+export function waitForRemote(
   host: Host,
   remotes: KnownRemote[],
-  heard: Set<string>,
+  seenHeads: Map<string, true>,
   parent: AbortSignal,
 ): Promise<void> {
   const { session, world } = host;
-  if (heard.size > MAX_REMEMBERED) heard.clear();
 
   async function listen(remote: KnownRemote, signal: AbortSignal): Promise<void> {
     const connection = new Connection(host.setup, remote, { signal });
     try {
       for await (const { first, count, head } of connection.follow(session.journal.length)) {
-        if (heard.has(head) || isOurs(session, { events: first + count, head })) continue;
-        return void heard.add(head);
+        if (seenHeads.has(head) || isOurs(session, { events: first + count, head })) continue;
+        return void seenHeads.set(head, true);
       }
       await sleep(world, remote.problem ? AFTER_FAILURE_MS : POLL_MS, signal);
     } catch {

@@ -1,7 +1,7 @@
 import type { World } from "../../../core/index.ts";
 
 /** While anyone holds it, what would write to the journal waits, and then goes through in the order it came. */
-export class Gate {
+export class WriteLock {
   private holds = 0;
   private refusal: Error | undefined;
   private waiting: { run(): void; reject(reason: unknown): void }[] = [];
@@ -22,14 +22,14 @@ export class Gate {
     };
   }
 
-  pass<Result>(work: () => Promise<Result>): Promise<Result> {
+  whenFree<Result>(work: () => Promise<Result>): Promise<Result> {
     if (this.refusal) return Promise.reject(this.refusal);
     if (!this.held) return work();
     return new Promise((resolve, reject) => this.waiting.push({ run: () => resolve(work()), reject }));
   }
 
   /** Turns away those who wait, and all who come later. */
-  shut(reason: Error): void {
+  close(reason: Error): void {
     this.refusal = reason;
     for (const { reject } of this.waiting.splice(0)) reject(reason);
   }
@@ -41,12 +41,12 @@ export class Lease {
   private stopTimer: (() => void) | undefined;
 
   constructor(
-    private readonly gate: Gate,
+    private readonly lock: WriteLock,
     private readonly world: World,
   ) {}
 
   renew(milliseconds: number): void {
-    this.release ??= this.gate.hold();
+    this.release ??= this.lock.hold();
     this.stopTimer?.();
     this.stopTimer = this.world.after(milliseconds, () => this.end());
   }
