@@ -1,6 +1,6 @@
 import { AnnalError, blame } from "../../core/index.ts";
 
-/** Stamps a plugin's own errors with its name. */
+/** Adds the plugin's name to the errors that its code throws. */
 export async function* blamed<Item>(
   plugin: string,
   hook: string,

@@ -15,7 +15,7 @@ export type Chunks = AsyncIterable<string | Uint8Array>;
 
 export const endingsOf = ({ name, endings }: Exporter): string[] => (endings?.length ? endings : [`.${name}`]);
 
-/** By its name, else by the file's ending, else `usual`. An ending also serves as a name, as in `md`. */
+/** Chooses by name, else by the file's ending, else `usual`. An ending also serves as a name, as in `md`. */
 export function chooseFormat({ registry }: Setup, asked: { format?: string; file?: string }, usual: string): Format {
   const formats = registry.all("exporter");
   const byEnding = (ending: string): Format | undefined =>
@@ -63,7 +63,7 @@ export async function saveTo(path: string, chunks: Chunks, { replace }: { replac
   if (!stop) whenStopped().catch((error: unknown) => stop!.abort(error));
   stop ??= sharedController();
   try {
-    // It is in the clear, whatever the session's visibility.
+    // An export is not encrypted, whatever the session's visibility, so only its owner may read it.
     await writeAtomically(path, untilAborted(chunks, stop.signal), { mode: 0o600, exclusive: !replace });
   } catch (error) {
     if (codeOf(error) === "EEXIST") throw taken;

@@ -1,4 +1,4 @@
-// The work on whole stores that a host offers its clients. Each part loads on first use.
+// Gives a host its fork, bundle and sync services. Each loads on first use.
 import type { Setup } from "../../core/index.ts";
 
 export const HOST_SERVICES: Setup["services"] = {

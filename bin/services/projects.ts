@@ -18,7 +18,7 @@ import {
 import { isLocked } from "./attach/sessions.ts";
 import { Trust } from "./setup/trust.ts";
 
-/** Call it before anything is read for the project. It writes nothing unless something has changed. */
+/** Call this before anything is read for the project. It writes nothing unless something has changed. */
 export async function enterProject(home: Home, root: string): Promise<void> {
   const repository = repositoryAt(root);
   const key = worktreeKeyOf(root);
@@ -36,7 +36,7 @@ export async function enterProject(home: Home, root: string): Promise<void> {
   }
 }
 
-/** Gives a repository what the home keeps under its path: from before `git init`, or from before projects had ids. */
+/** Moves what the home keeps under a path to the repository's id, as after `git init`. */
 async function moveFromPath(home: Home, root: string): Promise<void> {
   const byPath = home.projects.find(root);
   const stores = [new RememberedRules(home, root), new Trust(home, root)];
@@ -51,7 +51,7 @@ async function moveFromPath(home: Home, root: string): Promise<void> {
 
 const isFolderGone = ({ project }: SessionInfo): boolean => project !== undefined && !existsSync(project);
 
-/** For a project that has no chat: how to take up the one that was at its path, or the latest whose folder is gone. */
+/** For a project with no chat, suggests the chat that was at its path, or else the latest whose folder is gone. */
 export function offerOfLeftChat(home: Home, root: string): string | undefined {
   const records = home.projects.all();
   const pathOf = ({ session }: SessionInfo): string | undefined => {

@@ -1,4 +1,4 @@
-// What the user has typed on the screen. Each session has a file in `history/`, sealed with the key of its store.
+// Keeps what the user has typed. Each session has a file in `history/`, sealed with the key of its store.
 import { existsSync } from "node:fs";
 import { rm } from "node:fs/promises";
 import { join } from "node:path";
@@ -20,7 +20,7 @@ const MAX_CHARACTERS = 10_000;
 
 interface Entry {
   text: string;
-  /** It orders the entries of different sessions. */
+  /** The time orders the entries of different sessions. */
   time: number;
 }
 
@@ -86,7 +86,7 @@ export class PromptHistory {
   }
 }
 
-/** The project's chat, or else its latest session. One that is sealed comes before one that is public. */
+/** Picks the project's chat, or else its latest session. A sealed session is preferred to a public one. */
 function sessionForOldEntries(home: Home, project: string): string | undefined {
   const current = quietly(() => home.current(project));
   const sessions = home.list().filter((info) => info.session === current || info.project === project);

@@ -1,7 +1,7 @@
 import { statSync } from "node:fs";
 import { AnnalError } from "../../core/index.ts";
 
-/** Checks a path that the user gave, and returns it. A pipe will do only for what is read once. */
+/** Checks a path that the user gave, and returns it. Allow `pipes` only if the file is read once. */
 export function requireFile(path: string, { pipes = false } = {}): string {
   const stats = statSync(path, { throwIfNoEntry: false });
   if (!stats) throw new AnnalError("not-found", `There is no file ${path}.`);

@@ -1,4 +1,4 @@
-// Signing in and out, and the models that this installation knows.
+// Signs in and out, and lists the models that this installation knows.
 import { join } from "node:path";
 import {
   type AccountInfo,
@@ -46,7 +46,7 @@ function infoOf(route: Route): AccountInfo {
 
 const discoveredFile = (setup: LoadedSetup): string => join(setup.home.path, "models.json");
 
-/** Only a cache, so a broken one is passed over. */
+/** The file is only a cache, so a damaged one is ignored. */
 function readDiscovered(setup: LoadedSetup): Map<string, DiscoveredModel[]> {
   const entries = Object.entries(quietly(() => readJson<object>(discoveredFile(setup))) ?? {});
   return new Map(entries.filter(([, ids]) => Array.isArray(ids)));

@@ -1,4 +1,4 @@
-// The one file that holds every provider's credential, shared by every running Annal.
+// Reads and writes the credentials file, which every running Annal shares.
 import {
   AnnalError,
   behindLink,
@@ -12,7 +12,7 @@ import {
 
 const VERSION = 1;
 
-/** `origin` is the server that it was stored for. */
+/** `origin` is the server that the credential was stored for. */
 type Stored = Credential & { origin?: string };
 type ByName = Map<string, Stored>;
 
@@ -25,7 +25,7 @@ export class Credentials {
   /** Every secret that this process has seen, so that one which was replaced stays masked. */
   readonly seen = new Set<string>();
   private cached: { stamp: string; byName: ByName } | undefined;
-  /** Of the update that holds the lock, or held it last. */
+  /** Settles when the update that holds the lock, or held it last, has ended. */
   private finished: Promise<unknown> = Promise.resolve();
 
   constructor(private readonly pathOf: () => string) {}
@@ -62,7 +62,7 @@ export class Credentials {
     return updated;
   }
 
-  /** Await it before the process ends: a change that has begun may be getting the only valid refresh token. */
+  /** Await this before the process ends: a running update may be fetching the only valid refresh token. */
   async settled(): Promise<void> {
     await this.finished;
   }

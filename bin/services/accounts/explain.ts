@@ -1,4 +1,4 @@
-// What went wrong with a request, whether to try again, and the way out: one policy for every provider.
+// Explains a failed request, decides whether it is worth retrying, and suggests a remedy, for every provider.
 import {
   AnnalError,
   blame,
@@ -41,7 +41,7 @@ const PUBLIC_LINK =
 const NETWORK_CODE = /^(?:ECONN|ENOTFOUND|EAI_|ETIMEDOUT|EPIPE|EHOST|ENET|UND_ERR|HPE_)/;
 const CERTIFICATE_CODE = /CERT|SELF_SIGNED|UNABLE_TO_VERIFY|WRONG_VERSION/;
 
-/** Stands for the model when it was the list that was asked for. */
+/** Takes the place of the model's name in messages about a request for the list of models. */
 export const MODEL_LIST = "its list of models";
 
 /** Turns whatever a provider threw into a failure that is fit for the journal. */
@@ -96,13 +96,13 @@ function waitIn(message: string): number | undefined {
   return Math.round(amounts.reduce((sum, [, amount, unit]) => sum + Number(amount) * units[unit!]!, 0));
 }
 
-/** A vendor's help link stays, without a query that could hold a token. An address in a private network does not. */
+/** Keeps a vendor's help link without its query, which could hold a token. Hides a private network's address. */
 function publicLink(address: string): string {
   if (address.includes("[address]") || !PUBLIC_LINK.test(address)) return "[address]";
   return address.replace(/\?.*/, "");
 }
 
-/** A proxy reads plain http, so an error status may be its own. */
+/** Names the proxy of a plain http endpoint, since an error status may come from the proxy itself. */
 function forwardingProxy(route: Route): string {
   const endpoint = quietly(() => route.account().endpoint);
   const proxy = endpoint?.startsWith("http:") ? quietly(() => proxyFor(endpoint)) : undefined;
@@ -118,7 +118,7 @@ function notFound({ title, endpointSetting, pathAdvice }: Route, model: string, 
     : `${unknown} ${detail}; choose one from \`annal models\`, or ${check}.`;
 }
 
-/** The system's code lies some causes deep, and a library's message would name the host. */
+/** Explains a connection failure by the system's code in the chain of causes. A library's message names the host. */
 function ofConnection(error: unknown, { title, endpointSetting }: Route): ProviderFailure | undefined {
   const chain: Error[] = [];
   for (let link = error; link instanceof Error && !chain.includes(link); link = link.cause) chain.push(link);

@@ -97,7 +97,7 @@ export class Models implements ModelSource {
     return this.find(firstChoice([...routes.values()]).name);
   }
 
-  /** With what the configuration says of the model, under its provider's name and then its profile's. */
+  /** Applies the configuration's corrections for the model: its provider's first, and then its profile's. */
   corrected<Info extends Partial<ModelInfo>>(route: Route, id: string, info: Info): Info {
     const { models } = this.config;
     const layers = [info, models[`${route.provider.name}/${id}`], models[`${route.name}/${id}`]];
@@ -134,7 +134,7 @@ function firstChoice(routes: Route[]): Route {
   const hasOwnDefaults = ({ name, provider }: Route): boolean => name === provider.name && Boolean(provider.defaults);
   const ready = routes.filter((route) => hasOwnDefaults(route) && route.isReady);
   const providers = ready.filter(({ provider }) => !provider.standIn);
-  // A profile that borrows a provider's login or variable is no rival to it.
+  // A profile that borrows a provider's login or variable does not count as a second choice.
   const borrows = ({ storedAs, keyVariable }: Route): boolean =>
     providers.some((each) => each.storedAs === storedAs || (keyVariable && each.keyVariable === keyVariable));
   const others = routes.filter((route) => !hasOwnDefaults(route) && route.hasCredential && !borrows(route));

@@ -1,4 +1,4 @@
-// The way to a provider: its endpoint and its credential, as a profile, the environment or a login gives them.
+// Resolves a provider's endpoint and credential from a profile, the environment or a stored login.
 import { type Account, failure, type Provider, quietly, type Registered } from "../../../core/index.ts";
 import type { Profile } from "../config/layers.ts";
 import type { Credentials } from "./credentials.ts";
@@ -61,7 +61,7 @@ export class Route {
     return this.provider.access?.keyVariables !== undefined;
   }
 
-  /** It needs a credential, so it is someone else's service. */
+  /** A provider that needs a credential is taken to be someone else's service. */
   get isHosted(): boolean {
     return this.provider.login !== undefined || (this.takesKey && !this.provider.access!.keyOptional);
   }
@@ -97,7 +97,7 @@ export class Route {
     return named || `the endpoint of the profile ${this.name}`;
   }
 
-  /** Some APIs take `/v1` as part of the endpoint, and others add it. Undefined unless the endpoint has it the other way. */
+  /** Some APIs take `/v1` as part of the endpoint, and others add it. This advises if the endpoint has it wrong. */
   get pathAdvice(): string | undefined {
     const usual = this.provider.access?.usualPath ?? this.provider.access?.endpoint;
     const endpoint = quietly(() => this.endpoint());
@@ -109,7 +109,7 @@ export class Route {
     return pathname.endsWith("/v1") ? `take /v1 off the end of ${this.endpointSetting}` : undefined;
   }
 
-  /** How the user gives it a credential. */
+  /** Tells the user how to give this provider a credential. */
   get keyAdvice(): string {
     const inUse = this.keyVariable;
     if (inUse) return `set ${inUse} to a valid key`;
@@ -117,7 +117,7 @@ export class Route {
     return `run \`annal login ${this.name}\`${first ? ` or set ${first}` : ""}`;
   }
 
-  /** Read afresh at each use, so that a login in another terminal counts at once. */
+  /** The account is read afresh at each use, so that a login in another terminal counts at once. */
   account(): Account {
     const { name, credentials, storedAs, keyVariable } = this;
     const stored: Account["stored"] = () =>
@@ -148,7 +148,7 @@ export class Route {
     }
   }
 
-  /** A login that names no server is tied to the first that it is sent to. */
+  /** Ties a login that names no server to the first server that it is sent to. */
   async bindLogin(): Promise<void> {
     const { origin, credentials, storedAs } = this;
     const isUnbound = !this.keyVariable && this.isSignedIn && credentials.all().get(storedAs)!.origin === undefined;
@@ -156,12 +156,12 @@ export class Route {
     await credentials.update(storedAs, (current) => current && { origin, ...current });
   }
 
-  /** The profile names both an endpoint and another's login, so the user has sent that login there. */
+  /** The profile names both an endpoint and another's login, so the user has chosen to send that login there. */
   private get borrowsLogin(): boolean {
     return this.profile?.endpoint !== undefined && this.storedAs !== this.name;
   }
 
-  /** Whether the stored login is for another server. One that names none is for the server that no variable changes. */
+  /** A stored login that names no server counts as made for the profile's or the provider's default endpoint. */
   private get isForAnotherServer(): boolean {
     if (!this.isSignedIn || this.borrowsLogin) return false;
     const usual = originOf(this.profile?.endpoint ?? this.provider.access?.endpoint);

@@ -1,4 +1,4 @@
-// Where a session's host listens: `run/<id>.json` in the home names its socket.
+// Records where a session's host listens: `run/<id>.json` in the home names its socket.
 import { mkdirSync, mkdtempSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { byteLength, type Home, quietly } from "../../../core/index.ts";
@@ -14,13 +14,13 @@ export interface Address {
 
 const addressFileOf = (home: Home, id: string): string => join(home.path, "run", `${id}.json`);
 
-/** It may be stale, or half written. Only a connection tells. */
+/** The address may be stale or half written. Only connecting shows whether a host is there. */
 export function readAddress(home: Home, id: string): Address | undefined {
   const address = quietly(() => JSON.parse(readFileSync(addressFileOf(home, id), "utf8")) as Address | null);
   return typeof address?.socket === "string" ? address : undefined;
 }
 
-/** For the holder of the session's lock. Either folder is its owner's alone. */
+/** Call this only while holding the session's lock. Only the owner can enter the socket's folder. */
 export function newSocketPath(home: Home, id: string): string {
   removeAddress(home, id);
   mkdirSync(join(home.path, "run"), { recursive: true, mode: 0o700 });

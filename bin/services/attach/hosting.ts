@@ -1,10 +1,10 @@
-// A session that this process hosts: its own clients, its socket for others, and its way of leaving.
+// A session that this process hosts: its local clients, its socket server, and its shutdown.
 import { type ClientTransport, type Host, type Launch, localTransport } from "../../../core/index.ts";
 import { whenStopped } from "../signals.ts";
 import type { Role } from "./protocol.ts";
 import { SocketServer } from "./socket-server.ts";
 
-/** A command that is done by then never serves anyone: the others wait for the database instead. */
+/** A command that ends within this time never opens its socket. Other processes wait for the database instead. */
 const BRIEF_MS = 1000;
 
 export class Hosting {
@@ -25,7 +25,7 @@ export class Hosting {
     this.opening = setTimeout(() => void this.server.open(), role === "brief" ? BRIEF_MS : 0);
   }
 
-  /** For a client of this process. The last of them to close gives the session up. */
+  /** Connects a client of this process. When the last of them closes, the process gives the session up. */
   join(launch: Launch): ClientTransport {
     const transport = localTransport(this.host, launch);
     this.own.add(launch);
@@ -37,7 +37,7 @@ export class Hosting {
     return { ...transport, close };
   }
 
-  /** A chat that is told to quit suspends the work. A command stays for the end of a turn that another began. */
+  /** A chat that quits suspends the work. A command first waits for a turn that another terminal began. */
   private async leave(last: Launch): Promise<void> {
     clearTimeout(this.opening);
     const { inbox } = this.host;

@@ -1,4 +1,4 @@
-// How a process reaches a session: as its host if the database is free, and else through the host's socket.
+// Opens sessions: this process becomes the host if the database is free, and otherwise attaches to the host's socket.
 import { setTimeout as sleep } from "node:timers/promises";
 import {
   AnnalError,
@@ -41,7 +41,7 @@ export class Sessions {
     this.setup = { ...setup, onHost: (host) => this.setUpHost(host) };
   }
 
-  /** For a session that this process has just opened or made. */
+  /** Hosts a session that this process has just opened or made. */
   host(session: Session, launch: Launch): Client {
     return createClient(session.id, this.startHosting(session, launch));
   }
@@ -63,7 +63,7 @@ export class Sessions {
     await this.hostings.get(id)?.server.open();
   }
 
-  /** A connection to the session's host in another process, if there is one. It takes nothing over. */
+  /** Connects to the session's host in another process, if there is one. This never makes this process the host. */
   async connect(id: string, { cwd, flags }: Launch): Promise<SocketClient | undefined> {
     const address = readAddress(this.setup.home, id);
     if (!address) return undefined;
@@ -72,7 +72,7 @@ export class Sessions {
     return SocketClient.open(address, hello, () => this.onStop());
   }
 
-  /** Other terminals may have kept a child's session open. */
+  /** Closes the sockets of child sessions, which other terminals may have kept open. */
   async close(): Promise<void> {
     await Promise.all([...this.childServers].map((server) => server.close()));
   }

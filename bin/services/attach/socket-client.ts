@@ -34,7 +34,7 @@ export class SocketClient implements ClientTransport {
     void this.read();
   }
 
-  /** Undefined if no host is there, or it is just leaving. */
+  /** Returns undefined if no host is listening, or the host is shutting down. */
   static async open(
     { socket: path, pid }: Address,
     hello: Hello,
@@ -70,7 +70,7 @@ export class SocketClient implements ClientTransport {
     }
   }
 
-  /** It hears what came since the welcome too. */
+  /** The listener also gets the notifications that came since the welcome. */
   listen(listener: Listener): () => void {
     this.listener = listener;
     for (const request of this.early.splice(0)) this.tell(request);
@@ -115,7 +115,7 @@ export class SocketClient implements ClientTransport {
       if ("method" in message) this.tell(message);
       else {
         this.rpc.receive(message);
-        // As in the host's own process, the caller acts on an answer before it hears what happened after it.
+        // Yielding lets the caller act on an answer before later notifications arrive, as it would in process.
         await nextTurn();
       }
     }

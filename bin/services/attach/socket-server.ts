@@ -9,20 +9,20 @@ import type { Role } from "./protocol.ts";
 
 export class SocketServer {
   readonly connections = new Set<Connection>();
-  /** The host is about to go, so whoever waits for the queue must ask the next one. */
+  /** The host is shutting down, so clients that wait for the queue must ask the next host. */
   leaving = false;
   private readonly server = createServer((socket) => void this.accept(socket));
   private opening: Promise<void> | undefined;
   private closing: Promise<void> | undefined;
 
-  /** `stop` ends this process's serving. */
+  /** `stop` is called when a client asks `annal serve` to end. */
   constructor(
     readonly host: Host,
     readonly role: Role,
     readonly stop: () => void = () => {},
   ) {}
 
-  /** A failure costs only a warning: the chat works without. */
+  /** A failure is only a warning, since the chat works without a socket. */
   async open(): Promise<void> {
     if (this.closing) return;
     this.opening ??= this.listen().catch((error: unknown) =>
@@ -31,7 +31,7 @@ export class SocketServer {
     await this.opening;
   }
 
-  /** Call it while the session's lock is still held. The clients then find the next host, or become it. */
+  /** Call this while the session's lock is still held. The clients then find the next host, or become it. */
   close(): Promise<void> {
     this.closing ??= this.shutDown();
     return this.closing;

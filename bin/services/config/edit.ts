@@ -1,4 +1,4 @@
-// Changing the user's configuration file.
+// Changes the user's configuration file.
 import { existsSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import {
@@ -15,10 +15,10 @@ import { checkConfig, type Config } from "./layers.ts";
 
 type Values = Record<string, unknown>;
 
-/** A model's name has dots of its own. */
+/** A model's name may contain dots, so its key cannot simply be split. */
 const MODEL_KEY = /^models\.(.+?)((?:\.(?:window|output|bytesPerToken|cacheSeconds|price|reasoning|options)\b.*)?)$/;
 
-/** The steps of a key such as `ui.theme`. The first may be written as its flag is, like `max-turns`. */
+/** Splits a key such as `ui.theme`. The first part may be written like its flag, as in `max-turns`. */
 export function pathOf(key: string): string[] {
   const [, model, rest] = MODEL_KEY.exec(key) ?? [];
   const [first, ...steps] = model ? ["models", model, ...rest!.split(".").slice(1)] : key.split(".");
@@ -34,7 +34,7 @@ export function valueAt(values: unknown, path: string[]): unknown {
   );
 }
 
-/** Undefined removes the key, and any object that this leaves empty. */
+/** Returns a copy with the value set. Undefined removes the key, and any object that this leaves empty. */
 export function withValue(values: unknown, [step, ...rest]: string[], value: unknown): Values {
   const inner = rest.length === 0 ? value : withValue(valueAt(values, [step!]), rest, value);
   const isGone = inner === undefined || (rest.length > 0 && Object.keys(inner as Values).length === 0);

@@ -1,4 +1,4 @@
-// The settings that are in effect here, and where each came from.
+// Lists the settings that are in effect here, and where each came from.
 import { chosenCompactor, chosenModel, isObject, quietly, RememberedRules } from "../../../core/index.ts";
 import type { Settings, Status } from "../../../core/index.ts";
 import { credentialOf } from "../../../plugins/lib/accounts.ts";
@@ -13,7 +13,7 @@ export interface EffectiveSetting {
   source: string;
 }
 
-/** Where the rules given at the prompt are shown. It is no key of a file. */
+/** The key under which rules given at the prompt are shown. No file has this key. */
 export const REMEMBERED = "permissions.remembered";
 
 const SECRET_KEY = /key$|token|secret|password|authorization|\.(?:env|headers)\./i;

@@ -1,4 +1,4 @@
-// Finding and reading configuration files. Nothing here decides whether one may be evaluated.
+// Finds and reads configuration files. The caller decides whether a file is trusted.
 import { readdirSync, readFileSync, statSync } from "node:fs";
 import { basename, join } from "node:path";
 import type { Loader } from "cosmiconfig";
@@ -15,12 +15,12 @@ export const PROJECT_PLACES = ["package.json", ".annalrc", ...named(".annalrc"),
 
 const MAX_CONFIG_BYTES = 1_000_000;
 
-/** The `annal` key of a package.json, which is data. A broken package.json is not ours to report. */
+/** Reads the `annal` key of a package.json. A broken package.json is ignored, since it belongs to the project. */
 export function packageSection(path: string): unknown {
   return quietly(() => (JSON.parse(decodeText(readFileSync(path), path)) as { annal?: unknown }).annal);
 }
 
-/** Evaluates nothing. */
+/** Lists the configuration files in a folder without evaluating any. */
 export function configFilesIn(folder: string, places: string[]): string[] {
   return places
     .map((place) => join(folder, place))
@@ -31,7 +31,7 @@ export function configFilesIn(folder: string, places: string[]): string[] {
 /** Endings that people give a configuration, and that Annal does not read. */
 const OTHER_ENDING = /(\.(jsonc|json5|toml|ini|conf|mts|cts|txt))+$/;
 
-/** Why a file in the folder that is plainly meant as configuration is not read, if there is one. */
+/** Returns a message if the folder has a file that is plainly meant as configuration, but is not read. */
 export function unreadFileIn(folder: string, places: string[]): string | undefined {
   for (const name of quietly(() => readdirSync(folder)) ?? []) {
     const path = join(folder, name);
@@ -87,7 +87,7 @@ export async function readConfig(
   }
 }
 
-/** The YAML parser puts a heading above its one sentence, and quotes the file below it. */
+/** Picks the one useful line. The YAML parser puts a heading above it, and quotes the file below it. */
 function causeOf(error: unknown): string {
   const lines = messageOf(error).split("\n");
   return (lines.find((line) => !/^(?:\w+ Error in |[> \d]*\||\s*$)/.test(line)) ?? "").replace(/[.\s]+$/, "");

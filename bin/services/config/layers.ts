@@ -1,4 +1,4 @@
-// The configuration in effect: the defaults, and then each file laid over them.
+// Computes the configuration in effect: the defaults, overridden by each file in turn.
 import { AnnalError, applySettings, type HostConfig, type JsonObject, type ModelInfo } from "../../../core/index.ts";
 import type { ConfigFile } from "./schema.ts";
 
@@ -18,7 +18,7 @@ export interface Config extends HostConfig {
   /** Corrections to what providers say, by `PROVIDER/MODEL`. */
   models: Record<string, Partial<ModelInfo>>;
   ui: NonNullable<ConfigFile["ui"]>;
-  /** By the plugin's name. */
+  /** Each plugin's options, by its name. */
   pluginOptions: Record<string, JsonObject>;
 }
 

@@ -1,6 +1,9 @@
 import { printParseErrorCode, visit } from "jsonc-parser";
 
-/** Parses strict JSON, and names the line of the first fault. A repeated key is one, at or below the key `section`. */
+/**
+ * Parses strict JSON, and throws with the line of the first fault. A repeated key is a fault too: anywhere, or only
+ * within the top-level key `section` if that is given.
+ */
 export function parseJson(text: string, section?: string): unknown {
   const fail = (line: number, cause: string): never => {
     throw new Error(`line ${line + 1}: ${cause}`);

@@ -1,4 +1,4 @@
-// Changing the owner's overrides and rules.
+// Changes the user's tool overrides and permission rules.
 import { AnnalError, RememberedRules } from "../../../core/index.ts";
 import { wordsOfRule } from "../../../plugins/tools/shell/rules.ts";
 import type { LoadedSetup } from "../setup/load.ts";
@@ -12,12 +12,12 @@ function configuredRules(values: unknown, tool: string): unknown[] {
   return Array.isArray(rules) ? rules : [];
 }
 
-/** Returns the file. */
+/** Returns the path of the changed file. */
 export function setOverride(home: string, tool: string, override: string): Promise<string> {
   return editConfig(home, (values) => withValue(values, overridePath(tool), override));
 }
 
-/** Says so if an override for `tool` matches no tool, or more tools than it names. */
+/** Returns a notice if an override for `tool` matches no tool, or covers more tools than it names. */
 export function noticeOfOverride({ registry }: LoadedSetup, tool: string): string | undefined {
   const tools = registry.items("tool");
   if (!tools.some(({ name }) => (tool.endsWith("*") ? name.startsWith(tool.slice(0, -1)) : name === tool))) {
@@ -27,7 +27,7 @@ export function noticeOfOverride({ registry }: LoadedSetup, tool: string): strin
   return parts.length > 0 ? `This covers ${parts.join(", ")} too.` : undefined;
 }
 
-/** Returns the file. */
+/** Returns the path of the changed file. */
 export async function addRule(setup: LoadedSetup, tool: string, rule: string): Promise<string> {
   const found = setup.registry.find("tool", tool);
   if (!found?.item.cover) {

@@ -12,7 +12,7 @@ const httpError = (harness: Harness, status: number): Step => ({
   scene: { kind: "error", status, message: harness.sensitiveMessage },
 });
 
-/** Nothing of the failed reply ran or is remembered, and the chat goes on. */
+/** Asserts that nothing of the failed reply ran or is remembered, and that the chat goes on. */
 async function assertRecovery(harness: Harness): Promise<void> {
   assertAnswer(await harness.turn());
   assert.deepEqual(harness.ran, [], "The calls of an unfinished reply must not run.");

@@ -6,7 +6,7 @@ import type { Gap } from "./subject.ts";
 
 export interface Scenario {
   name: string;
-  /** What it uses that a wire may lack. */
+  /** The features that this case uses, and that a provider's protocol may lack. */
   needs?: Gap[];
   act(harness: Harness): Promise<void>;
 }

@@ -8,11 +8,11 @@ import type { Scene, Subject, WireRequest, WireResponse } from "./subject.ts";
 export interface Step {
   scene: Scene;
   headers?: Record<string, string>;
-  /** Sends only so many chunks. */
+  /** Only this many chunks are sent. */
   keep?: number;
   /** The last chunk waits for this. */
   beforeLast?(): Promise<unknown>;
-  /** In place of a clean end. `mute` sends not even the headers. */
+  /** How the connection fails instead of ending cleanly. `mute` sends not even the headers. */
   connection?: "breaks" | "stalls" | "mute";
 }
 

@@ -1,4 +1,4 @@
-// The real core with the subject's provider, in a scratch home, for one case.
+// Runs one case against the real core and the subject's provider, in a scratch home.
 import assert from "node:assert/strict";
 import { mkdtempSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
@@ -40,7 +40,7 @@ export class Harness {
   readonly streamed = { text: "", thinking: "" };
   /** Whether core has waited as long as a `retry-after` asked. */
   obeyedRetryAfter = false;
-  /** Does what core's idle timer would, with no waiting. */
+  /** Triggers core's idle timeout at once. */
   fireIdleTimer = (): void => {};
   client!: Client;
   host!: Host;
@@ -70,12 +70,12 @@ export class Harness {
     return this.subject.lacks?.[gap] !== undefined;
   }
 
-  /** Words for a server's error that must not reach the journal as they are. */
+  /** A server's error message with a key and an address, which must not reach the journal. */
   get sensitiveMessage(): string {
     return `Scripted trouble at http://${this.server.host}${this.lacks("key") ? "" : ` for ${KEY}`}`;
   }
 
-  /** One turn, whose requests get these steps and then a plain "Done.". */
+  /** Runs one turn, whose requests get these steps and then a plain "Done.". */
   async turn(...steps: Step[]): Promise<TurnResult> {
     this.server.steps.push(...steps);
     this.streamed.text = this.streamed.thinking = "";
@@ -131,7 +131,7 @@ export class Harness {
     await this.client.start({ summaries: "needed" });
   }
 
-  /** The two long waits are told by their length, so that no case depends on the machine's speed. */
+  /** A clock that recognises the two long waits by their length, so that no case depends on the machine's speed. */
   private world(): World {
     const after: World["after"] = (milliseconds, action) => {
       if (milliseconds === IDLE_SECONDS * 1000) {

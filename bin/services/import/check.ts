@@ -26,7 +26,7 @@ const MAX_SKIPPED_KINDS = 100;
 
 export interface CheckOptions {
   withTools?: boolean;
-  /** The root of the project whose conversations are taken from a folder or zip. Without it, all are. */
+  /** Only this project's conversations are taken from a folder or zip. Without it, all are. */
   project?: string;
   signal: AbortSignal;
   progress(text: () => string): void;
@@ -73,7 +73,7 @@ class HistoryReader {
   /** Users' importers are asked before the built-in ones. */
   private readonly importers: Found[];
   private readonly isInProject: ((directory: string) => boolean) | undefined;
-  /** Files of a tool that keeps a directory with each conversation, but which name none. */
+  /** Files that name no working directory, although their format usually does. */
   private readonly withoutDirectory: { file: ImportFile; found: Found }[] = [];
 
   constructor(
@@ -89,7 +89,7 @@ class HistoryReader {
     this.isInProject = options.project === undefined ? undefined : projectTest(options.project);
   }
 
-  /** A whole folder or zip. Beside other projects' conversations, one that names no directory may be any project's. */
+  /** Reads a folder or zip. If it has other projects' conversations, those that name no directory are left out. */
   async root(name: string, files: ImportFile[], onDisk: boolean): Promise<void> {
     const [othersBefore, pendingBefore] = [this.staged.otherProjects, this.withoutDirectory.length];
     await this.folder(name, files.map(uncompressed), onDisk);
@@ -133,7 +133,7 @@ class HistoryReader {
     else await (this.isInProject(directory) ? this.read(source, found) : this.leaveOut(source, found));
   }
 
-  /** Counts the file if it holds a message, as a subagent's does not. A fault in it is no concern of this import. */
+  /** Counts a file as another project's if it holds a message. Errors are ignored, since it is not imported. */
   private async leaveOut(source: ImportSource, { item: importer }: Found): Promise<void> {
     const items = (async function* () {
       yield* importer.read(source, { passOver() {} });
@@ -189,7 +189,7 @@ class HistoryReader {
     staged.isNote = importer.fallback === true && staged.count === 1;
   }
 
-  /** Undefined for a message that is not wanted. */
+  /** Returns undefined for a message that is left out. */
   private toStaged(
     { kind, text: whole, date, position }: HistoryMessage,
     origin: string,
@@ -219,6 +219,6 @@ class HistoryReader {
     passedOver.set(sort, (passedOver.get(sort) ?? 0) + 1);
   };
 
-  /** One for the whole import, so that an importer can remember its earlier files. */
+  /** All files share one context, so that an importer can remember its earlier files. */
   private readonly context: ImportContext = { passOver: this.passOver };
 }

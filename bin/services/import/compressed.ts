@@ -6,7 +6,7 @@ import { isPacked, MAX_FILE_BYTES, mostUnpacked } from "./sources.ts";
 
 type Bytes = AsyncIterable<Uint8Array>;
 
-/** The decoder turns all that it is given into memory at once, and four bytes can stand for 128 KB. */
+/** The decoder unpacks all its input into memory at once, and four bytes can stand for 128 KB. */
 const ZSTD_STEP_BYTES = 1024;
 
 const gunzip = (packed: Bytes): Bytes => pipeline(packed, createGunzip(), () => {});
@@ -42,7 +42,7 @@ async function* unpack(file: ImportFile, decode: (packed: Bytes) => Bytes, most:
   throw new AnnalError("input", `${file.name} unpacks to ${growth}; if you trust it, unpack it and import that.`);
 }
 
-/** It has the name without the ending, and the packed size. Any other file, and an archive, stays as it is. */
+/** The result has the name without the ending, and the packed size. Other files and archives are unchanged. */
 export function uncompressed(file: ImportFile): ImportFile {
   const [, name, ending] = /^(.+)\.(gz|zstd?)$/is.exec(file.name) ?? [];
   if (name === undefined || isPacked(name)) return file;

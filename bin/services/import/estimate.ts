@@ -1,4 +1,4 @@
-// What a compactor's calls will cost, before any is made.
+// Estimates what a compactor's calls will cost, before any is made.
 import { formatCount, LINE_BYTES, type ModelInfo, plural, type Setup } from "../../../core/index.ts";
 
 /** In bytes: the compactor's instructions, the words around a source, a summary, and the view that a call is shown. */
@@ -6,11 +6,11 @@ const PROMPT = 3100;
 const FRAME = 200;
 export const SUMMARY_BYTES = 450;
 const USUAL_VIEW = 24_000;
-/** For lines that come out too long, and are asked for again. */
+/** This factor allows for summaries that come out too long and are asked for again. */
 const RETRIES = 1.2;
 const MARK_AND_KIND = 27;
 
-/** Bytes, by how they are billed. */
+/** Counts calls, and their bytes by how they are billed. */
 export class Workload {
   calls = 0;
   input = 0;
@@ -25,9 +25,9 @@ export class Workload {
   }
 }
 
-/** Grows a tree of sizes as the real one will grow, and counts the lines that will not fit. */
+/** Simulates the summary tree with sizes alone, and counts the lines that will need a model's summary. */
 export class TreeEstimate extends Workload {
-  /** The size of each level's line that lacks its sibling. Of those that the session has, only a guess. */
+  /** For each span, the size of the line that still lacks its sibling. The session's own lines are guessed. */
   private readonly waiting = new Map<number, number>();
 
   constructor(
@@ -37,7 +37,7 @@ export class TreeEstimate extends Workload {
     super();
   }
 
-  /** `isWritten` says which of the lines that end with the message cost nothing, by their span. */
+  /** `isWritten(n)` says whether the line of span `n` that ends with this message needs no call. */
   add(textBytes: number, isWritten: (n: number) => boolean): void {
     this.messages += 1;
     let bytes = textBytes + MARK_AND_KIND;
@@ -55,7 +55,7 @@ export class TreeEstimate extends Workload {
 
 export interface Pricing {
   compactor: string;
-  /** A compactor that says so, or a model whose price is nothing. */
+  /** True for a compactor that declares itself free, and for a model whose price is zero. */
   free: boolean;
   info?: ModelInfo;
 }
@@ -78,7 +78,7 @@ function dollarsOf(work: Workload, { info }: Pricing): number | undefined {
   return (perCall * RETRIES + work.cacheWrite * cacheWrite) / (info.bytesPerToken ?? 3) / 1e6;
 }
 
-/** Such as "about 1,200 calls to acme/small, and cost about $3.10". */
+/** Returns text such as "about 1,200 calls to acme/small, at an estimated cost of $3.10". */
 export function describeCost(work: Workload, pricing: Pricing): string {
   const calls = `about ${plural(work.calls, "call")} to ${pricing.compactor}`;
   const dollars = dollarsOf(work, pricing);

@@ -1,4 +1,4 @@
-// How a second import knows a message. Journals hold these digests, so the way to compute one must not change.
+// Computes the digests by which a later import recognises a message. Journals hold them, so they must not change.
 import { createHash, type Hash } from "node:crypto";
 import type { Client, HistoryMessage } from "../../../core/index.ts";
 
@@ -14,7 +14,7 @@ const finish = (hash: Hash): string => hash.digest("base64url").slice(0, 22);
 export const originOf = (format: string, message: HistoryMessage, previous: string): string =>
   finish(begin(format, message, previous).update(message.text));
 
-/** Of a note whose file has only had lines added since it was last imported, those lines. */
+/** If a note's file has only gained lines since its last import, returns just those lines. */
 export async function newPartOf(client: Client, format: string, note: HistoryMessage): Promise<string> {
   const lineEnds = Array.from(note.text.matchAll(/\n/g), ({ index }) => index).slice(-MOST_CUTS);
   const cuts = lineEnds.flatMap((end) => [end, end + 1]);

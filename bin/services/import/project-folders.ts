@@ -1,4 +1,4 @@
-// Whether a conversation that another tool held in some directory belongs to a project.
+// Decides whether another tool's conversation belongs to a project, by the directory that it ran in.
 import { readdirSync, readFileSync, realpathSync } from "node:fs";
 import { basename, dirname, isAbsolute, join, resolve } from "node:path";
 import { quietly, repositoryAt, statOf } from "../../../core/index.ts";

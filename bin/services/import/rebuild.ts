@@ -1,4 +1,4 @@
-// Has a model write the extractive lines again, and then every summary above them. The journal alone says what is left.
+// Has a model rewrite the extractive lines, and then every summary above them. It can be resumed at any point.
 import pLimit from "p-limit";
 import { abortable, type Client, type SummaryInfo } from "../../../core/index.ts";
 import { SUMMARY_BYTES, Workload } from "./estimate.ts";
@@ -8,7 +8,7 @@ const AT_ONCE = 8;
 
 const isDue = ({ author, outdated }: SummaryInfo): boolean => author === "extractive" || outdated;
 
-/** The due lines of span `n`. A page is read only when its turn comes. */
+/** Yields the lines of span `n` that need rewriting, a page at a time. */
 async function* duePagesOf(client: Client, messages: number, n: number): AsyncGenerator<SummaryInfo[]> {
   for (let from = 0; (from + 1) * n <= messages; from += PAGE_LINES) {
     const page = await client.summaries({ n, from, limit: Math.min(PAGE_LINES, Math.floor(messages / n) - from) });
@@ -16,14 +16,14 @@ async function* duePagesOf(client: Client, messages: number, n: number): AsyncGe
   }
 }
 
-/** It counts every line above one that is due. A line that is its own today needs a summary once a half has grown. */
+/** Also counts every line above a due one, since a line that fits today may not once its halves are rewritten. */
 export async function estimateRebuild(client: Client, messages: number): Promise<Workload> {
   const work = new Workload();
   /** Set at the first message of each line that will change. */
   const changing = new Uint8Array(messages);
   function addCall(id: number, sourceBytes: number): void {
     changing[id] = 1;
-    // It is shown a line for each bit of its id, and they change too often to be cached.
+    // The call is shown one line for each set bit of its id. Those lines change too often to be cached.
     work.addCall(sourceBytes + id.toString(2).replaceAll("0", "").length * SUMMARY_BYTES, 0);
   }
   for (let n = 1; n <= messages; n *= 2) {
@@ -53,10 +53,10 @@ export async function rebuild(
     counts[rewritten ? "rewritten" : "declined"] += 1;
     progress(counts.rewritten + counts.declined);
   }
-  // Level by level from the leaves, so that each line is written once.
+  // Going up from the leaves means that each line is written once.
   for (let n = 1; n <= messages; n *= 2) {
     for await (const due of duePagesOf(client, messages, n)) {
-      // After a failure the calls under way still end, since they are paid for.
+      // After a failure, the running calls are allowed to finish, since they are already paid for.
       await pLimit(AT_ONCE).map(due, (line) => rewrite(line).catch((error: unknown) => failures.push(error)));
       if (failures.length > 0) throw failures[0];
     }

@@ -1,4 +1,4 @@
-// What the user is told when an import has ended.
+// Builds the report that the user sees after an import.
 import { formatCount, plural } from "../../../core/index.ts";
 import type { StagedHistory } from "./staged.ts";
 import type { Outcome } from "./transfer.ts";
@@ -11,9 +11,9 @@ export interface Report {
   session: string;
   imported: number;
   known: number;
-  /** Files, by the importer that read them. */
+  /** How many files each importer read. */
   formats: Record<string, number>;
-  /** Records, by their sort. */
+  /** How many records of each kind were skipped. */
   passedOver: Record<string, number>;
   filesPassedOver: number;
   toolsLeftOut: number;

@@ -1,4 +1,4 @@
-// One import from start to end, for the command line and for the chat.
+// Runs one import from start to end, for the command line and for the chat.
 import { type Client, plural, READ_ONLY, type Setup } from "../../../core/index.ts";
 import { checkHistory } from "./check.ts";
 import { describeCost, pricingOf } from "./estimate.ts";
@@ -10,20 +10,20 @@ export type Consent = "yes" | "free" | "no";
 export interface ImportJob {
   path: string;
   withTools?: boolean;
-  /** Of a folder or zip, only this project's conversations are taken. Without it, all are. */
+  /** Only this project's conversations are taken from a folder or zip. Without it, all are. */
   project?: string;
-  /** Known beforehand: no model is to be called. */
+  /** The user has already chosen that no model is called. */
   free?: boolean;
   signal: AbortSignal;
   /** Called once the history is checked, so that a bad file makes no session. */
   open(): Promise<Client>;
-  /** Told often. The text is worked out only if it is shown. */
+  /** Called for every message. The text is computed only if it is shown. */
   progress(text: () => string): void;
   /** Asked before anything is written, if the summaries will cost money. */
   consent(estimate: string): Promise<Consent>;
 }
 
-/** Undefined if the user said no. */
+/** Returns undefined if the user declined. */
 export async function runImport(
   setup: Setup,
   job: ImportJob,
@@ -44,7 +44,7 @@ export async function runImport(
 
 async function agreeOnBilling(setup: Setup, transfer: Transfer, job: ImportJob): Promise<Billing | undefined> {
   const pricing = await pricingOf(setup, transfer.before.ownCompactor);
-  // A model that costs nothing is still a model, which the mark of free history would keep from its lines.
+  // A model that costs nothing counts as "paid", because history marked free is never summarised by a model.
   if (pricing.free) return pricing.info ? "paid" : "costless";
   const { messages, work } = await transfer.estimate();
   if (work.calls === 0) return "free";

@@ -1,16 +1,16 @@
-// A file, a folder or a zip, as importers see it.
+// Presents a file, a folder or a zip as the files that importers read.
 import { createReadStream } from "node:fs";
 import { readdir, stat } from "node:fs/promises";
 import { AnnalError, formatCount, type ImportFile, statOf } from "../../../core/index.ts";
 
 export const MAX_FILES = 200_000;
 export const MAX_FILE_BYTES = 20_000_000_000;
-/** Chats shrink about tenfold, and a bomb a thousandfold. */
+/** Chats compress about tenfold, and a zip bomb a thousandfold. */
 export const MAX_GROWTH = 200;
 const ALWAYS_ALLOWED_BYTES = 100_000_000;
 const START_BYTES = 256_000;
 
-/** No history is in them, and they can be huge. */
+/** These folders hold no history, and can be huge. */
 const LEFT_OUT = new Set([".git", "node_modules", "__MACOSX"]);
 
 export const isLeftOut = (name: string): boolean => LEFT_OUT.has(name) || name.startsWith("._");
@@ -28,7 +28,7 @@ export function fileAt(path: string, size: number): ImportFile {
   return { name: path, size, bytes: () => createReadStream(path) };
 }
 
-/** At any depth, each named from `root` on, even if that is `.`. Links are followed to files, and not to folders. */
+/** Lists files at any depth, with names that start with `root`. Links are followed to files, but not to folders. */
 export async function filesUnder(root: string): Promise<ImportFile[]> {
   const files: ImportFile[] = [];
   const folders = [root];
@@ -45,7 +45,7 @@ export async function filesUnder(root: string): Promise<ImportFile[]> {
   return files.sort(byName);
 }
 
-/** What lies right inside a folder: each file, and each folder with all the files below it. */
+/** Groups `files` by the entry of `folder` that holds them. */
 export function entriesOf(folder: string, files: ImportFile[]): Map<string, ImportFile[]> {
   const entries = new Map<string, ImportFile[]>();
   for (const file of files) {
@@ -57,7 +57,7 @@ export function entriesOf(folder: string, files: ImportFile[]): Map<string, Impo
   return entries;
 }
 
-/** Bytes that are not UTF-8 are left for the importer to name, with their line. */
+/** Returns the file's first bytes as text. The importer reports invalid UTF-8 later, with its line. */
 export async function startOf(file: ImportFile): Promise<string> {
   const chunks: Uint8Array[] = [];
   let size = 0;
@@ -70,5 +70,5 @@ export async function startOf(file: ImportFile): Promise<string> {
 
 export const isZip = (start: string): boolean => start.startsWith("PK\x03\x04") || start.startsWith("PK\x05\x06");
 
-/** By its name, since many documents are zips too. */
+/** Goes by the name and not the content, since many documents are zips too. */
 export const isPacked = (name: string): boolean => /\.(zip|t?gz|zst|bz2|xz|7z|tar)$/i.test(name);

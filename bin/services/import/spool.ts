@@ -1,4 +1,4 @@
-// Checked history waits on disk, so that a source is read once, in any order, in flat memory.
+// Keeps checked history in a temporary file, so that a source is read once and memory stays flat.
 import { randomUUID } from "node:crypto";
 import { closeSync, openSync, readSync, unlinkSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
@@ -6,7 +6,7 @@ import { join } from "node:path";
 const BLOCK_BYTES = 256_000;
 const LENGTH_BYTES = 4;
 
-/** JSON values by their offset. The file has no name, so it is gone however the process ends. */
+/** Stores JSON values by their offset. The file is unlinked at once, so it is gone however the process ends. */
 export class Spool<Value> {
   /** The offset of the next value. */
   end = 0;

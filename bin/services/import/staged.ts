@@ -6,25 +6,25 @@ export type StagedMessage = History["messages"][number] & {
   origin: string;
   /** Other origins under which it may have been imported. */
   otherOrigins?: string[];
-  /** A call or result that was not asked for, and is taken only if that keeps the ids. */
+  /** Marks a tool call or result that was not asked for. It is imported only if that preserves the ids. */
   filler?: true;
 };
 
 interface Conversation {
   from: number;
   until: number;
-  /** Of its first message that has one. */
+  /** The date of its first dated message. */
   date?: string;
 }
 
 export class StagedHistory {
   count = 0;
-  /** It is one conversation. The messages with a position come first, and are 0, 1, 2 and so on. */
+  /** True for a single conversation whose numbered messages come first, and are 0, 1, 2 and so on. */
   isNumbered = false;
   summaryCount = 0;
   /** How many files each importer read. */
   readonly formats = new Map<string, number>();
-  /** How many records of each sort hold no message. */
+  /** How many records of each kind hold no message. */
   readonly passedOver = new Map<string, number>();
   filesPassedOver = 0;
   /** Compressed files that were not opened, zips within a zip among them. */
@@ -59,7 +59,7 @@ export class StagedHistory {
     this.count += 1;
   }
 
-  /** Says whether its messages are here. */
+  /** Returns false, and adds nothing, unless the summary's messages are staged. */
   addSummary({ id, n, text }: HistorySummary): boolean {
     if (!(Number.isInteger(Math.log2(n)) && n >= 1 && id >= 0 && id % n === 0 && id + n <= this.count)) return false;
     if (!this.summaries.has(n)) this.summaries.set(n, []);
@@ -69,7 +69,7 @@ export class StagedHistory {
     return true;
   }
 
-  /** Conversation by conversation, the oldest first and the undated last. */
+  /** Yields whole conversations, the oldest first and the undated last. */
   *messages(): Generator<StagedMessage> {
     const timeOf = ({ date }: Conversation): number => (date ? Date.parse(date) : Number.MAX_SAFE_INTEGER);
     for (const { from, until } of this.conversations.toSorted((a, b) => timeOf(a) - timeOf(b))) {

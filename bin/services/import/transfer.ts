@@ -22,7 +22,7 @@ const BATCH_CHARACTERS = 1_000_000;
 const POLL_MS = 1000;
 const MOST_REMEMBERED = 250_000;
 
-/** `free` leaves the lines to the extractive compactor. `costless` is a compactor that needs nobody's consent. */
+/** `free` uses the extractive compactor. `costless` uses the session's own compactor, which costs nothing. */
 export type Billing = "paid" | "free" | "costless";
 
 interface TransferOptions {
@@ -37,7 +37,7 @@ export interface Outcome {
   toolsLeftOut: number;
   /** The source's ids and summaries were kept. */
   keptIds: boolean;
-  /** Of a note, only the lines that were added to its file. */
+  /** Only the lines that were added to a note's file were imported. */
   partOfNote: boolean;
 }
 
@@ -102,7 +102,7 @@ export class Transfer {
     return new Transfer(client, staged, options, status, await canKeepIds(client, staged, status.messages), hadByAlias);
   }
 
-  /** The new messages, and the calls for them and for whatever the session has not summarised yet. */
+  /** Counts the new messages, and the calls for them and for whatever the session has not summarised yet. */
   async estimate(): Promise<{ messages: number; work: TreeEstimate }> {
     const { messages: end, unsummarized, viewBytes } = this.before;
     const work = new TreeEstimate(end - unsummarized, viewBytes);
@@ -144,7 +144,7 @@ export class Transfer {
     const { staged, keepsIds, options } = this;
     let done = 0;
     for (const batch of inBatches(staged.messages())) {
-      // Keys are read between batches, even when the host is in this process and answers at once.
+      // This lets the terminal read keystrokes between batches, even when the host is in this process.
       await setImmediate();
       options.signal.throwIfAborted();
       options.progress(() => `${doing}: ${formatCount(done)} of ${formatCount(staged.count)} messages.`);
@@ -174,14 +174,14 @@ export class Transfer {
     return fresh;
   }
 
-  /** An export that comes back to its own session, or to a fork of it. */
+  /** Recognises a message of an export that is imported into its own session, or into a fork of it. */
   private async isAlreadyHere({ position, kind, text, date }: StagedMessage): Promise<boolean> {
     if (position === undefined || position < 0 || position >= this.before.messages) return false;
     const [here] = await this.client.messages({ from: position, limit: 1 });
     return here?.kind === kind && here.text === text && Date.parse(here.date) === Date.parse(date ?? "");
   }
 
-  /** History never lands inside a turn, so it waits for one that is running. */
+  /** History cannot be added during a turn, so this waits for a running one to end. */
   private async add(messages: StagedMessage[], billing: Billing): Promise<number> {
     for (let stuckAt: string | undefined; ;) {
       try {
@@ -202,7 +202,7 @@ export class Transfer {
       const counts = `${formatCount(imported)} of ${formatCount(this.staged.count)} messages`;
       this.options.progress(() => `Importing: ${counts} added, ${formatCount(unsummarized)} waiting for summaries.`);
     };
-    // A model takes minutes over one batch.
+    // A model takes minutes over one batch, so progress is polled.
     const timer = setInterval(() => void this.client.status().then(show, () => {}), POLL_MS);
     try {
       await abortable(this.client.summarize({ free: billing === "free" }), this.options.signal);

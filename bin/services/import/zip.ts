@@ -1,4 +1,4 @@
-// A zip is read in place. Nothing is unpacked to disk, so the names in it reach no file.
+// Reads a zip in place. Nothing is unpacked to disk, so an entry's name cannot reach any file.
 import { crc32 } from "node:zlib";
 import { type Entry, openPromise, type ZipFile } from "yauzl";
 import { AnnalError, formatCount, type ImportFile, messageOf } from "../../../core/index.ts";

@@ -35,7 +35,7 @@ export async function fetchThroughProxy(
   }
 }
 
-/** Undefined for a fault that is not the proxy's, such as a bad certificate or a forbidden redirect. */
+/** Returns undefined for a fault that is not the proxy's, such as a bad certificate or a forbidden redirect. */
 function proxyFailure({ variable }: HttpProxy, cause: unknown): Error | undefined {
   const code = codeOf(cause) ?? "";
   // undici gives the proxy's status only in a message. For a refused tunnel, fetch wraps that in an abort.

@@ -5,7 +5,7 @@ const QUOTED = /(?:"((?:[^"\\]|\\.)*)"|'([^']*)'|`([^`]*)`)(?![^\s#;])/sy;
 const REST_OF_LINE = /.*/y;
 const ESCAPES: Record<string, string> = { n: "\n", r: "\r", t: "\t" };
 
-/** A value that loaders read in different ways comes once for each way, and once as it is written. */
+/** A value that loaders read in different ways is yielded once for each way, and once as it is written. */
 export function* variablesIn(file: string): Generator<[name: string, value: string]> {
   const text = file.replace(/^\ufeff/, "").replace(/\r\n?/g, "\n");
   let quotedUntil = 0;

@@ -3,7 +3,7 @@ import { createRequire } from "node:module";
 import type { SecretSpan } from "../../../core/index.ts";
 import { looksRandom } from "./variables.ts";
 
-/** Every token has such a run, which is not just a hash or an id. Most talk has none, and then the detector is not even loaded. */
+/** Every token has a long run that is not just a hash or an id. Text without one does not load the detector. */
 const LONG_RUN = /(?<![\w-])(?=[\w-]{20})(?![\da-f-]+(?![\w-]))[\w-]*?(\d|[A-Z][a-z]*[A-Z])|\b(glc|ops)_|hooks\.slack/;
 
 const PATTERNS = [
@@ -17,7 +17,7 @@ const PATTERNS = [
   /eyJ[\w-]{8,}\.eyJ[\w-]{8,}\.[\w-]{16,}/, // JSON Web Token
   /nsec1[a-z\d]{58}|AGE-SECRET-KEY-1[A-Z\d]{58}/, // Nostr, age
 ];
-/** These end in a letter, which would make the token after them seem part of a word. */
+/** These escapes end in a letter, which would make the token after them seem part of a word. */
 const ESCAPE = /\\[nrt]|\x1b\[[\d;]{0,20}[mK]|%(?:20|3[AD])/g;
 /** A token may follow the dash before a line of a diff or of grep's context. */
 const TOKEN = new RegExp(

@@ -1,7 +1,7 @@
 // Finds any number of known secrets in one pass over a text.
 import type { SecretSpan } from "../../../core/index.ts";
 
-/** No shorter value can be added. */
+/** Shorter values are ignored. */
 const SHORTEST = 6;
 /** A shorter value is found only as a word of its own, since it may be part of a hash by chance. */
 const SHORTEST_INSIDE_WORD = 8;
@@ -23,7 +23,7 @@ export class KnownValues {
   /** Values by their first and last `PIECE` characters. */
   private readonly byStart = new Map<string, string[]>();
   private readonly byEnd = new Map<string, string[]>();
-  /** By the hash of a key's start, one bit for each length that such a key has. Most places need no other look. */
+  /** For each hash of a key's start, one bit for each length that such a key has. Most positions need no more. */
   private lengths: Uint32Array | undefined;
 
   add(value: string): void {
@@ -73,10 +73,10 @@ export class KnownValues {
   }
 }
 
-/** The start of a sentence or a URL is common to many, so only a token is known by a piece of it. */
+/** Many sentences and URLs start alike, so only a token is recognised by a piece of it. */
 const isToken = (value: string): boolean => !/[\s"]|:\/\//.test(value);
 
-/** How much of `value` stands at `at`, or 0 if that is too little to tell it by. */
+/** How many characters of `value` match at `at`, or 0 if too few match to identify it. */
 function matchedLength(text: string, at: number, value: string): number {
   if (value.length < SHORTEST_INSIDE_WORD && /[a-z\d]/i.test(text.charAt(at - 1) + text.charAt(at + value.length))) {
     return 0;

@@ -4,7 +4,7 @@ import type { SecretSpan } from "../../../core/index.ts";
 const BOUNDARY = /-{4,5} ?(BEGIN|END) [A-Z\d ]{0,30}PRIVATE KEY(?: BLOCK)? ?-{4,5}|Private-Lines: \d+/g;
 /** A line break, as it is or as a string in source code or JSON has it. */
 const BREAK = /\r?\n|(?:\\{1,2}r)?\\{1,2}n/g;
-/** What stands between a key's first line and its data. */
+/** The headers that may stand between a key's first line and its data. */
 const HEADER = /(Proc-Type|DEK-Info|Version|Comment): /;
 const BASE64 = /[A-Za-z\d+/=]+/g;
 /** Only a key's last lines are shorter. */

@@ -4,7 +4,7 @@ import { homedir } from "node:os";
 import { join } from "node:path";
 import { isEnvFile, isInside, isKeyFile, projectRootOf, quietly, statOf } from "../../../core/index.ts";
 
-/** Large, and not the user's own. */
+/** These folders are large, and hold no files of the user's own. */
 const NOT_SEARCHED = /^(node_modules|\.git|\.hg|\.jj|\.yarn|\.cache|\.?venv|site-packages|__pycache__)$/;
 const MAX_FOLDERS = 50_000;
 const MAX_FILE_BYTES = 1_000_000;
@@ -66,7 +66,7 @@ export class ProjectFiles {
   private checkFile(path: string): void {
     const stats = statOf(path);
     if (!hasChanged(this.files, path, stats) || !stats?.isFile() || stats.size > MAX_FILE_BYTES) return;
-    // What Annal cannot read, its tools cannot print.
+    // A file that Annal cannot read is skipped, since its tools cannot print it either.
     const bytes = quietly(() => readFileSync(path));
     if (!bytes) return;
     // Windows PowerShell saves as UTF-16.

@@ -1,4 +1,4 @@
-// All that this process knows to be secret. What was once known stays known.
+// Collects every secret that this process learns of, and finds them in text. A secret is never forgotten.
 import { unescape } from "node:querystring";
 import { isEnvFile, isKeyFile, MASKED, type Masker, type SecretSpan } from "../../../core/index.ts";
 import { variablesIn } from "./env-file.ts";
@@ -46,7 +46,7 @@ export class Secrets {
     this.unread.push({ cwd, env: { ...env } });
   }
 
-  /** Use it at once: it checks the files and asks for Annal's own `credentials` a single time, when first needed. */
+  /** Use the masker at once: it checks the files and asks for `credentials` only once, when first needed. */
   masker(credentials: () => unknown[] = () => []): Masker {
     let isCurrent = false;
     const update = (everywhere?: true): void => {

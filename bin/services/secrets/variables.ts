@@ -39,7 +39,7 @@ export function isSecretName(name: string): boolean {
 export const isHarmless = (value: string): boolean =>
   value === "" || SWITCH.test(value) || PATH.test(value) || REFERENCE.test(value);
 
-/** Such a value also occurs where it is no secret, so masking it everywhere would mangle text and give it away. */
+/** An ordinary word or number also occurs elsewhere, so masking it everywhere would mangle text and reveal it. */
 export function isOrdinary(value: string): boolean {
   if (value.length < 6 || /^\d{1,7}$/.test(value)) return true;
   return /^([A-Z]?[a-z]{1,14}|[A-Z]{1,14})$/.test(value) && !/[^aeiouy]{5}/i.test(value);

@@ -1,4 +1,4 @@
-// The sessions that a session's agent delegated to, at any depth.
+// Finds and reads the sessions that a session's agent delegated to, at any depth.
 import { join } from "node:path";
 import {
   decodeRecord,
@@ -21,11 +21,11 @@ import { salvage } from "./salvage.ts";
 interface Chain {
   keys: SessionKeys;
   events: JournalEvent[];
-  /** It reaches the event that the session's head file names. */
+  /** Whether the chain reaches the event that the session's head file names. */
   whole: boolean;
 }
 
-/** It reads the files without LevelDB, so it also works on a session that is running or damaged. */
+/** Reads the files without LevelDB, so it also works on a session that is running or damaged. */
 function readChainOnce(home: Home, keys: SessionKeys): Chain {
   const directory = home.directoryOf(keys.session);
   const latest = quietly(() => readHead(directory))?.latest;
@@ -42,7 +42,7 @@ function readChainOnce(home: Home, keys: SessionKeys): Chain {
   return { keys, events, whole: events.length > (latest?.seq ?? Math.max(0, found.size - 1)) };
 }
 
-/** For a short session, such as a child: all its events are held in memory. Undefined if its keys are lost. */
+/** Reads all of a short session, such as a child, into memory. Returns undefined if its keys are lost. */
 function readChain(home: Home, id: string): Chain | undefined {
   const keys = home.findKeys(id);
   const chain = keys && readChainOnce(home, keys);
@@ -61,7 +61,7 @@ function parentInDatabase(home: Home, id: string): Parent | undefined {
   return undefined;
 }
 
-/** Each comes after its own parent. A fork is no child: it stands alone. */
+/** Lists each child after its own parent. Forks are not children. */
 export function childrenOf(home: Home, id: string): string[] {
   const byParent = new Map<string, string[]>();
   for (const { session, parent: listed, project, problem } of home.list().reverse()) {
@@ -76,7 +76,7 @@ export function childrenOf(home: Home, id: string): string[] {
   return [...family].slice(1);
 }
 
-/** For a backup. Of a damaged child it gives the events before the damage, if there are any. */
+/** Yields the children for a backup. A damaged child gives the events before the damage, if there are any. */
 export function* childrenToBundle(home: Home, id: string, onDamaged: (child: string) => void): Generator<Bundled> {
   for (const child of childrenOf(home, id)) {
     const chain = readChain(home, child);

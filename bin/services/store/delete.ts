@@ -6,9 +6,9 @@ import { removeAddress } from "../attach/address.ts";
 import { migrateHistory } from "../prompt-history.ts";
 import { newIncomingFolder } from "./incoming.ts";
 
-/** These go last, and in this order, so that a delete which was killed can be run again. */
+/** These folders are cleared last and in this order, so that an interrupted delete can be run again. */
 const LAST = ["sessions", "keys", "incoming"];
-/** It holds no text, and another session needs it to settle a change to files that a crash cut short. */
+/** This folder holds no text, and another session needs it to settle a file change that a crash cut short. */
 const KEPT = "changes";
 
 /** Whatever a folder of the home holds for a session has a name that starts with one of these. */
@@ -16,7 +16,7 @@ const namesOf = (id: string): string[] => [id, `${id.slice(0, 16)}.sock`, `annal
 
 /** Removes all that the home has of a session and its `children`, damaged or not. It refuses if any is open. */
 export async function deleteSession(home: Home, id: string, children: string[]): Promise<void> {
-  // What an older release kept of this chat in the clear goes with it. A failure is reported when a chat opens.
+  // Migrating first means that the chat's entries in the old history.json are deleted too.
   await migrateHistory(home).catch(() => {});
   await whileClosed(home, id, async () => {
     for (const child of children) await whileClosed(home, child, async () => {});
@@ -51,7 +51,7 @@ async function removeFiles(home: Home, id: string): Promise<void> {
   }
 }
 
-/** The session vanishes in one step. */
+/** A rename removes the session from the list in one step. */
 async function moveToIncoming(home: Home, id: string): Promise<void> {
   if (!home.has(id)) return;
   const folder = newIncomingFolder(home, id);

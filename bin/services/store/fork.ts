@@ -68,7 +68,7 @@ async function findEvent(session: Session, at: number | string, length: number):
   throw new AnnalError("not-found", `This session has no event ${name}; ${way}.`);
 }
 
-/** A cut at a turn's very start leaves that turn out, and one at its last message takes its end along. */
+/** A cut at a turn's very start leaves that turn out. A cut at its last message includes the turn's end. */
 function isCopied({ type, seq }: SessionEvent, cut: SessionEvent): boolean {
   if (type === "turn.started") return seq < cut.seq;
   return seq <= cut.seq || (type === "turn.ended" && cut.type === "message" && seq === cut.seq + 1);
@@ -86,7 +86,7 @@ function copyMemory({ type, body }: SessionEvent, fork: Session): void {
   if (type === "summary" && body.id + body.n <= messages) copySummary(body, fork);
 }
 
-/** The events that it names have other seqs in the new chain. */
+/** Copies a summary, and renumbers the events that it names, which have other seqs in the new chain. */
 export function copySummary(body: Bodies["summary"], fork: Session): void {
   const sources =
     body.n === 1

@@ -20,12 +20,12 @@ export interface ImportedSession {
   session: string;
   /** `forked`: the file's history is now a fork, and `session` is that fork. */
   outcome: "new" | "extended" | "known" | "forked";
-  /** Events that were new here. */
+  /** How many events were new here. */
   added: number;
   /** The file brought the writer key, which was not here. */
   gainedWriter: boolean;
   readOnly: boolean;
-  /** Where the remains of an earlier copy now are. */
+  /** The folder that now holds the remains of an earlier copy. */
   aside?: string;
   /** The child sessions of a backup that were new here. */
   children?: string[];
@@ -35,15 +35,15 @@ export interface ImportOptions {
   project: string;
   /** Makes a fork of the file's history, and leaves alone whatever is here under its id. */
   asFork?: boolean;
-  /** Reaches a session that is here already, which may be open elsewhere. */
+  /** Opens a session that this home already has, which another process may be hosting. */
   open(session: string): Promise<Client>;
-  /** A child session that could not be brought in. */
+  /** Called for a child session that could not be imported. */
   onProblem?(problem: string): void;
 }
 
 const PAGE_CHARACTERS = 1_000_000;
 
-/** Each session is verified out of sight before its copy here changes. */
+/** Each session is verified in a staging folder before the local copy changes. */
 export async function importContents(
   home: Home,
   contents: SessionContents,
@@ -68,7 +68,7 @@ export async function importContents(
   return imported;
 }
 
-/** Spares opening each child of a backup that is imported again. */
+/** This check saves opening each child of a backup that is imported again. */
 function isHereAlready(home: Home, { keys, expected }: SessionContents): boolean {
   const latest = quietly(() => readHead(home.directoryOf(keys.session)))?.latest;
   return latest !== undefined && hashOf(latest) === expected.head && home.findKeys(keys.session)?.writer !== undefined;
@@ -100,7 +100,7 @@ async function importOne(
     await extendFromMirror(home, staged, offered.journal.keys);
     const { length } = staged;
     let aside: string | undefined;
-    // A folder that no key opens cannot be read, let alone compared.
+    // No key opens the existing folder, so it cannot be compared, and is moved aside.
     if (home.has(session)) aside = await staged.replace();
     else await staged.commit();
     return { ...about, outcome: "new", added: length, aside: await setMirrorAside(home, session, aside) };
@@ -109,7 +109,7 @@ async function importOne(
   }
 }
 
-/** Writes a lost file of keys again, if these open the store that is here. That may be far longer than a backup. */
+/** Restores a lost key file if these keys open the local store, which may be far longer than the backup. */
 async function restoreKeys(home: Home, keys: SessionKeys): Promise<boolean> {
   const head = quietly(() => readHead(home.directoryOf(keys.session)));
   if (Object.keys(home.namesIn(head, keys)).length === 0) return false;
@@ -152,9 +152,9 @@ async function extend(
   }
 }
 
-/** A host that has the session open looks for new keys at any sync request, and this one reaches no remote. */
+/** A running host looks for new keys at any sync request, and a status request contacts no remote. */
 async function announceKeys(client: Client): Promise<void> {
-  // Broken remotes are for `annal sync` to report.
+  // A damaged list of remotes is left for `annal sync` to report.
   await client.sync({ action: "status" }).catch(() => {});
   await client.close();
 }

@@ -4,7 +4,7 @@ import { rm } from "node:fs/promises";
 import { join } from "node:path";
 import { codeOf, type Home, statOf, Store } from "../../../core/index.ts";
 
-/** Another process may have got the owner's id. */
+/** A folder this old is abandoned even if its pid is alive, since pids are reused. */
 const ABANDONED_AFTER_MS = 7 * 24 * 3_600_000;
 
 export function newIncomingFolder({ path, world }: Home, id: string): string {
@@ -18,7 +18,7 @@ export async function removeAbandoned(home: Home): Promise<void> {
     const folder = join(incoming, name);
     const age = Date.now() - (statOf(folder)?.mtimeMs ?? Infinity);
     if (age <= ABANDONED_AFTER_MS && !hasEnded(Number(name.split(".")[2]))) continue;
-    // An owner in another container looks dead from here, but holds the lock. What stays is tried again next time.
+    // An owner in another container looks dead from here, but holds the lock. Its folder is tried again later.
     await Store.whileLocked(join(folder, "journal"), () => rm(folder, { recursive: true, force: true })).catch(
       () => {},
     );

@@ -1,4 +1,4 @@
-// Carries plugins' values into a database that is built anew: a fork's, a repair's, or that of a pulled branch.
+// Copies plugins' values into a new database: that of a fork, a repair or a pulled branch.
 import { join } from "node:path";
 import {
   blinderOf,
@@ -22,7 +22,7 @@ const BYTES_PER_SYNC = 2_000_000;
 
 const VALUE_KEYS = { gte: VALUE_PREFIX, lt: String.fromCharCode(VALUE_PREFIX.charCodeAt(0) + 1) };
 
-/** A key in the database, and its sealed value. No value deletes the key. */
+/** A key in the database, and its sealed value. An undefined value deletes the key. */
 type Entry = [key: string, sealed: Buffer | undefined];
 
 /** Seals each value again under the target's key. One that does not open is left out, and the header says so. */
@@ -52,8 +52,8 @@ async function copyValues(entries: Iterable<Entry>, sealer: Sealer, header: Stor
 }
 
 /**
- * Copies every plugin's values from an open session to one that is being built, such as an `StagedSession`'s.
- * `sharedMessages` is how many messages, from the first, the two have in common.
+ * Copies every plugin's values from an open session to one that is being built. `sharedMessages` is how many messages,
+ * from the first, the two have in common.
  */
 export async function copyPluginStores(home: Home, from: Session, to: Session, sharedMessages: number): Promise<void> {
   const { store, sealer } = from.journal;
@@ -72,7 +72,7 @@ export interface Damage {
   lostMessages: boolean;
 }
 
-/** The same from a damaged database, which is read without LevelDB. */
+/** Copies every plugin's values from a damaged database, which is read without LevelDB. */
 export async function salvagePluginStores(home: Home, keys: SessionKeys, to: Session, damage: Damage): Promise<void> {
   const database = join(home.directoryOf(keys.session), "journal");
   const session = { keys, sealer: sealerOf(keys.local ?? keys.reader, home.world) };
@@ -91,7 +91,7 @@ export async function salvagePluginStores(home: Home, keys: SessionKeys, to: Ses
   }
 
   const salvaged = openHeader(session, sealedHeader) ?? newHeader(session);
-  // A later header may be among what was lost, so only the file can vouch for the values that are backed up.
+  // A later header may have been lost, so only the header file can say which values are backed up.
   const header = readHeaderFile(home.path, session) ?? (damage.valuesIntact ? salvaged : { ...salvaged, backedUp: {} });
   const generation = header.generation + (damage.lostMessages ? 1 : 0);
   const incomplete = header.incomplete || !damage.valuesIntact;

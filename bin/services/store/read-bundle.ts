@@ -4,7 +4,7 @@ import { bar, type Show } from "../progress.ts";
 import { type SessionContents, readBundle } from "./bundle.ts";
 import { sessionFileKind } from "./recognise.ts";
 
-/** As strict as `annal verify FILE`: one event a line, each once, in order. */
+/** This is as strict as `annal verify FILE`: one event a line, each once, in order. */
 async function* readEvents(path: string): AsyncGenerator {
   let [seq, where] = [0, ""];
   try {
@@ -24,7 +24,7 @@ async function* readEvents(path: string): AsyncGenerator {
   }
 }
 
-/** The same parcel, which shows how much of it has been read. */
+/** Returns the same contents, which report progress as their events are read. */
 export function withReadProgress(contents: SessionContents, show: Show): SessionContents {
   async function* events(): AsyncGenerator {
     let done = 0;

@@ -1,7 +1,7 @@
-// Tells a file that holds a whole session from history that is to be added to one.
+// Distinguishes files that hold a whole session (bundles and events files) from other history.
 import { open } from "node:fs/promises";
 
-/** Its first byte begins no UTF-8 text. */
+/** No UTF-8 text begins with its first byte. */
 export const BUNDLE_MAGIC = Buffer.from("\x89annal bundle\n", "latin1");
 
 const ENVELOPE_FIELDS = ["session", "seq", "prev", "digest", "sig", "salt"];
@@ -13,7 +13,7 @@ const UNSIGNED_EXPORTS: [string, RegExp][] = [
   ["a Markdown export", /^# .*\n\n.*\n\n- Session `/],
 ];
 
-/** What a file that starts so is, if it is an export that cannot be verified. */
+/** Describes the file if its first bytes show an export that cannot be verified. */
 export function unsignedKindOf(start: Buffer): string | undefined {
   const text = start.toString();
   return UNSIGNED_EXPORTS.find(([, pattern]) => pattern.test(text))?.[0];
@@ -22,7 +22,7 @@ export function unsignedKindOf(start: Buffer): string | undefined {
 export const startsBundle = (start: Buffer): boolean =>
   start.length > 1 && BUNDLE_MAGIC.subarray(0, start.length).equals(start.subarray(0, BUNDLE_MAGIC.length));
 
-/** A damaged one is recognised too, so that it fails verification instead of becoming a note. */
+/** A damaged file is recognised too, so that it fails verification instead of becoming a note. */
 export async function sessionFileKind(path: string): Promise<"bundle" | "events" | undefined> {
   const file = await open(path);
   const { buffer, bytesRead } = await file.read(Buffer.alloc(16_384), 0, 16_384, 0).finally(() => file.close());

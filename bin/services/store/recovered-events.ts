@@ -1,4 +1,4 @@
-// The events that a repair has found, from whatever source and in whatever order. They wait on disk, sealed.
+// Collects the events that a repair finds, from any source and in any order, in a sealed temporary database.
 import { rm } from "node:fs/promises";
 import { join } from "node:path";
 import {
@@ -28,14 +28,13 @@ export interface Found {
   source: string;
 }
 
-/** A seq and its hash. */
 export interface EventRef {
   seq: number;
   hash: string;
 }
 
 export class RecoveredEvents {
-  /** The highest seq of any event in it. */
+  /** The highest seq that was found. */
   highest = -1;
   private readonly sealer: Sealer;
   private readonly sources = [DATABASE];
@@ -55,13 +54,13 @@ export class RecoveredEvents {
     return new RecoveredEvents(await Store.open(join(directory, "journal"), true), directory, keys, home);
   }
 
-  /** Keeps it if it is exactly what was once stored. Call it before any `addCopies`. */
+  /** Keeps a salvaged record if it is intact. Add all records before the first call of `addCopies`. */
   async addRecord({ seq, record }: Candidate): Promise<void> {
     const event = quietly(() => decodeRecord(record, this.keys.session, seq, this.sealer));
     if (event) await this.keep({ seq, hash: hashOf(event) }, record, DATABASE);
   }
 
-  /** Keeps those that the session's key has signed, and that the database does not have. */
+  /** Keeps the events that the session's key has signed, and that the database does not have. */
   async addCopies(values: Iterable<unknown> | AsyncIterable<unknown>, source: string): Promise<void> {
     for await (const batch of batchesOf(values)) {
       const wanted = batch.filter((value) => this.sourceAt((value as JournalEvent | null)?.seq) !== DATABASE);
@@ -73,7 +72,7 @@ export class RecoveredEvents {
     }
   }
 
-  /** The event with that hash, or else the one that is chosen for its seq: at first, the first that was found. */
+  /** Finds the event with that hash, or else the one chosen for `seq`. Until `choose` runs, that is the first found. */
   find(seq: number, hash = this.store.get(`chosen ${seq}`)?.toString()): Found | undefined {
     const held = hash && this.store.get(`event ${hash}`);
     if (!held) return undefined;
@@ -83,8 +82,8 @@ export class RecoveredEvents {
   }
 
   /**
-   * Copies may be of a rival branch. Going back from `end`, this keeps the events that later ones name, and the
-   * database's own. Returns the first seq up to `end` that has none.
+   * Chooses one event for each seq, since copies may be of another branch. Going back from `end`, it keeps the
+   * database's own events and those that later ones name. Returns the first seq up to `end` that has none.
    */
   async choose(end: Partial<EventRef> & { seq: number }, show: Show): Promise<number | undefined> {
     let firstMissing: number | undefined;

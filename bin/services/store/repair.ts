@@ -33,14 +33,14 @@ import { rescueSession } from "./rescue.ts";
 import { holdsEveryWrite, salvage } from "./salvage.ts";
 import { StagedSession } from "./staged-session.ts";
 
-/** The first and the last, both included. */
+/** A range that includes both ends. */
 export type Span = [number, number];
 
 export interface Repair {
   session: string;
   /** False if the database needed no repair. */
   repaired: boolean;
-  /** Its file of keys was written again from the spare copy. */
+  /** The session's key file was restored from its spare copy. */
   keysRestored: boolean;
   /** How many events the session has now, and its head. It has none if event 0 is lost. */
   events: number;
@@ -62,9 +62,9 @@ export interface RepairOptions {
   /** A bundle or events file of the session, and how to get a bundle's password. */
   file?: string;
   askPassword(): Promise<string>;
-  /** A source that could not be read, or some of it. */
+  /** Called when all or part of a source could not be read. */
   onProblem: (problem: string) => void;
-  /** Asked before events are given up that such a source may have. */
+  /** Asks the user before giving up events that an unreadable source may have. */
   acceptLoss(events: Span[]): Promise<boolean>;
   show?: Show;
 }
@@ -140,7 +140,7 @@ function headIfIntact(home: Home, id: string): Head | undefined {
   }
 }
 
-/** LevelDB is let near the files only once every one of them has passed its checksums. */
+/** LevelDB opens the files only after all of them have passed their checksums. */
 async function verifyIfIntact(
   home: Home,
   id: string,
@@ -209,12 +209,12 @@ async function gather(
   } catch (error) {
     onProblem(`The mirror cannot be read (${messageOf(error)}).`);
   }
-  // The head file says which branch was ours. Without it, the mirror is the best witness.
+  // The head file says which branch was ours. Without it, the mirror's end is the best evidence.
   const end = head ? endBeforeMirror : endOfOurs();
 
   const { file } = options;
   if (file !== undefined) {
-    // It may ask for a password.
+    // The progress line is cleared, since a bundle asks for its password.
     show(undefined);
     await withSessionFile(file, options.askPassword, async (contents) =>
       recovered.addCopies(withReadProgress(await partOf(contents, session, file), show).events, file),
@@ -228,7 +228,7 @@ async function gather(
   return { end: end.seq, unread };
 }
 
-/** The file's own session, or one of its children. */
+/** Finds `session` in the file: it may be the main session or one of its children. */
 async function partOf(contents: SessionContents, session: string, file: string): Promise<SessionContents> {
   if (contents.keys.session === session) return contents;
   if (contents.children) await skipEvents(contents);
@@ -261,7 +261,7 @@ async function rebuild(
     }
   }
   try {
-    // It ends at the first event that does not follow.
+    // Receiving stops at the first event that does not continue the chain.
     await staged.receive(found(0, recovered.highest)).catch((error: unknown) => {
       if (!(error instanceof AnnalError) || !["unverified", "diverged"].includes(error.code)) throw error;
     });
@@ -299,7 +299,7 @@ async function rebuild(
       });
       for (const each of projects) await home.setCurrent(each, repair.rescued);
     } else {
-      // What was found beyond the gap holds no message, and has no place in the chain.
+      // The events beyond the gap hold no message and cannot join the chain, so they count as lost.
       repair.lost.events = staged.length <= end ? [[staged.length, end]] : [];
       extend(repair.lost.messages, kept.messages, messages - 1);
     }

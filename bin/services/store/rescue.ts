@@ -1,4 +1,4 @@
-// No chain can pass a missing event. What lies beyond one goes on in a new session, with each lost message marked.
+// A chain cannot continue past a missing event, so this copies the chat to a new session and marks lost messages.
 import { faultOfContent } from "../../../core/schemas.ts";
 import { type Bodies, type Choices, type Home, type Session, type SessionEvent, treeOf } from "../../../core/index.ts";
 import { copySummary } from "./fork.ts";
@@ -10,7 +10,7 @@ export interface Rescue {
   created: Bodies["session.created"];
   project?: string;
   choices: Choices;
-  /** In order, with gaps. */
+  /** The events in order, with gaps. */
   events: Iterable<SessionEvent>;
   /** How many messages the chat is known to have had. */
   messages: number;
@@ -52,13 +52,13 @@ function messagesBefore({ type, body }: SessionEvent): number | undefined {
   return type === "summary" ? body.id + body.n : undefined;
 }
 
-/** Nothing has admitted the events beyond a gap, so they are checked here. */
+/** The events beyond a gap were never validated, so they are checked here. */
 function copy(event: SessionEvent, session: Session): void {
   const { type, body, time } = event;
   if (type === "message" && !faultOfContent(session, event)) session.append(type, { ...body, date: body.date ?? time });
   if (type !== "summary" || !Number.isInteger(body.id) || !Number.isInteger(body.n)) return;
   const replaces = session.summary(body.id, body.n)?.seq ?? null;
   if (faultOfContent(session, { ...event, body: { ...body, replaces } })) return;
-  // A lost message's own summary takes the place of its mark, which is short enough to be a line.
+  // A lost message's summary replaces the line of the note that marks the loss.
   copySummary({ ...body, replaces: treeOf(session).has(body) ? replaces : undefined }, session);
 }

@@ -1,4 +1,4 @@
-// Takes whatever records are left in a damaged database's files. LevelDB is never asked: it could abort, or delete them.
+// Extracts the records that are left in a damaged database's files. LevelDB itself could abort, or delete them.
 import { readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import {
@@ -22,7 +22,7 @@ import {
   writesInBlock,
 } from "../../../core/index.ts";
 
-/** It may be anything. Only the record's own check can tell. */
+/** Bytes that look like an event's record. Only decoding them tells whether they are. */
 export interface Candidate {
   seq: number;
   record: Buffer;
@@ -30,7 +30,7 @@ export interface Candidate {
 
 const EVENT_KEY = /^e[0-9a-f]{10}$/;
 const KEY_BYTES = 11;
-/** In a log's batch: a put, the key's length, and the start of an event's key. */
+/** The bytes that begin an event's entry in a log batch: a put, the key's length, and the key's start. */
 const EVENT_PUT = Buffer.from([1, KEY_BYTES, ...Buffer.from("e0")]);
 
 function seqOf(key: Buffer): number | undefined {
@@ -38,7 +38,7 @@ function seqOf(key: Buffer): number | undefined {
   return EVENT_KEY.test(name) ? Number.parseInt(name.slice(1), 16) : undefined;
 }
 
-/** It searches the bytes instead of following the log's records, so that a hole costs only the events that it touches. */
+/** Searches the bytes instead of following the log's records, so that a hole loses only the events in it. */
 function* candidatesInLog(log: Buffer): Generator<Candidate> {
   const blocks: Buffer[] = [];
   for (let at = 0; at < log.length; at += LOG_BLOCK_BYTES)
@@ -58,7 +58,7 @@ function* candidatesInLog(log: Buffer): Generator<Candidate> {
   }
 }
 
-/** For a table that lost its index: each block ends where the checksum of its bytes so far follows. */
+/** Finds the blocks of a table that lost its index. A block ends where the checksum of its bytes follows. */
 function* blocksFromStart(table: Buffer): Generator<Block> {
   let [offset, summed, crc] = [0, 0, 0];
   for (let at = 0; at + TRAILER_BYTES <= table.length; at++) {
@@ -82,7 +82,7 @@ function* candidatesInTable(table: Buffer): Generator<Candidate> {
         if (seq !== undefined) yield { seq, record: value };
       }
     } catch {
-      // The rest of this block is lost. The next stands alone.
+      // The rest of this block is lost, but the next block does not depend on it.
     }
   }
 }
@@ -102,14 +102,14 @@ function* filesOf(database: string, onProblem?: (problem: string) => void): Gene
   }
 }
 
-/** The events. It writes nothing. */
+/** Yields everything that looks like an event. It writes nothing. */
 export function* salvage(database: string, onProblem: (problem: string) => void): Generator<Candidate> {
   for (const [name, bytes] of filesOf(database, onProblem)) {
     yield* name.endsWith(".ldb") ? candidatesInTable(bytes) : candidatesInLog(bytes);
   }
 }
 
-/** Every write that LevelDB's checksums vouch for, in no order. Unlike an event, a value has no check of its own. */
+/** Yields every write that passes LevelDB's checksums, in no order. A value has no check of its own. */
 export function* salvageWrites(database: string): Generator<Write> {
   for (const [name, bytes] of filesOf(database)) {
     if (name.endsWith(".ldb")) {
@@ -125,7 +125,7 @@ function* untilFault(writes: Iterable<Write>): Generator<Write> {
   try {
     yield* writes;
   } catch {
-    // It has a right checksum, but is no list of writes: a table's index or filter, say.
+    // The block has a valid checksum but holds no writes, as with a table's index or filter.
   }
 }
 

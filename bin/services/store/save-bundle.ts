@@ -7,9 +7,9 @@ import { childrenToBundle } from "./children.ts";
 export interface SavedBundle {
   events: number;
   head: string;
-  /** How many child sessions it holds. */
+  /** How many child sessions the bundle holds. */
   children: number;
-  /** It holds these only in part, or not at all. */
+  /** The children that the bundle holds only in part, or not at all. */
   damagedChildren: string[];
 }
 
@@ -29,7 +29,7 @@ export async function saveBundle(
     }
   }
   async function* chunks(): AsyncGenerator<Uint8Array> {
-    // The chat may go on, and the bundle is of this moment.
+    // The chat may go on meanwhile, so the bundle ends at the current head.
     const { events, head } = session.state;
     Object.assign(saved, { events, head });
     yield* writeBundle(

@@ -1,4 +1,4 @@
-// A session that is built from outside events, out of sight, and appears only when it is whole.
+// Builds a session in `incoming/`, and moves it into place only when it is complete.
 import { readdirSync } from "node:fs";
 import { cp, mkdir, rename, rm } from "node:fs/promises";
 import { dirname, join } from "node:path";
@@ -27,25 +27,25 @@ import {
 import { setAside } from "./aside.ts";
 import { newIncomingFolder, removeAbandoned } from "./incoming.ts";
 
-/** What in a session's folder belongs to one store. Anything else there outlives a replacement. */
+/** The files of a session's folder that belong to its store. The others survive when the store is replaced. */
 const STORE_FILES = ["journal", "head.json", "tables.json", "damage.txt"];
 
 export interface StagingOptions {
   /** The project that `annal list` shows for it. */
   project?: string;
-  /** For a session that replaces one here: that one's `choices`. */
+  /** When an existing session is being replaced, its `choices`, which the new one keeps. */
   choices?: Choices;
 }
 
-/** What the source said of the whole. */
+/** The head and projection hash that the source claims. */
 export interface Expected {
   head?: string;
   projection?: string;
 }
 
-/** End it with `commit`, `replace` or `close`. */
+/** The caller must call `close`, also after `commit` or `replace`. */
 export class StagedSession {
-  /** What has been received so far, to read from. It is missing until event 0 has come. */
+  /** The session as received so far. It is undefined until event 0 has come. */
   session: Session | undefined;
 
   private constructor(
@@ -65,7 +65,7 @@ export class StagedSession {
     return new StagedSession(home, newIncomingFolder(home, given.session), keys, options);
   }
 
-  /** A new session of this installation's own, with its event 0, for the caller to append to. */
+  /** Starts a new session with new keys and its event 0, for the caller to append to. */
   static async create(
     home: Home,
     project: string | undefined,
@@ -76,12 +76,12 @@ export class StagedSession {
     return staged;
   }
 
-  /** The seq of the next event that it needs. */
+  /** The seq of the next event. */
   get length(): number {
     return this.session?.journal.length ?? 0;
   }
 
-  /** As `receive` does for an open session. */
+  /** Verifies and appends events, and returns how many were new. */
   async receive(offered: Offered): Promise<number> {
     if (this.session) return receive(this.session, offered);
     const batches = batchesOf(offered);
@@ -96,7 +96,7 @@ export class StagedSession {
     try {
       return await receive(session, all());
     } finally {
-      // The keys were chosen on the word of an event that has now been refused.
+      // The keys were chosen by the visibility in event 0, which has now been refused.
       if (this.length === 0) await this.close();
     }
   }
@@ -114,7 +114,7 @@ export class StagedSession {
     return session;
   }
 
-  /** Makes the session appear, closed. The home must not have it yet. */
+  /** Closes the session and moves it into the home, which must not have it yet. */
   async commit(expected?: Expected): Promise<void> {
     const { home } = this;
     const keys = await this.finish(expected);
@@ -124,7 +124,7 @@ export class StagedSession {
     await rename(this.directory, home.directoryOf(id));
   }
 
-  /** Puts it in place of the home's copy, which nobody may have open. Returns the folder that now has the old files. */
+  /** Replaces the home's copy, which nobody may have open. Returns the folder that now has the old files. */
   async replace(expected?: Expected): Promise<string> {
     const { home, directory: built } = this;
     const keys = await this.finish(expected);
@@ -142,7 +142,7 @@ export class StagedSession {
     });
   }
 
-  /** Safe at any time. What was not committed is removed, and it can then begin again from event 0. */
+  /** Removes whatever was not committed. It is safe at any time, and receiving can then start again at event 0. */
   async close(): Promise<void> {
     await this.session?.close();
     this.session = undefined;

@@ -1,4 +1,4 @@
-// `annal verify FILE`. The file is read once, since it may be a pipe.
+// Verifies a file for `annal verify FILE`. The file is read once, since it may be a pipe.
 import { createReadStream, statSync } from "node:fs";
 import { AnnalError, verifyEventsFile } from "../../../core/index.ts";
 import type { Verified } from "../../../core/index.ts";
@@ -7,7 +7,7 @@ import { startsBundle, unsignedKindOf } from "./recognise.ts";
 
 const kilobytes = (bytes: number): number => Math.ceil(bytes / 1000);
 
-/** These are sound files of Annal's own, which must not be taken for damaged ones. */
+/** Annal's other exports get their own message, so that they are not reported as damaged. */
 function refuseOtherKinds(path: string, start: Buffer): void {
   if (startsBundle(start)) {
     const way = "`annal import FILE` verifies it, and with --home and an empty folder leaves your sessions alone";

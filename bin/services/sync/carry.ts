@@ -1,21 +1,21 @@
-// Copies what a losing branch holds into the history that goes on. Doing it again, or on two machines, adds nothing.
+// Copies a losing branch into the winning history. Copying twice, or on two machines, adds nothing.
 import { canonical, hashOf, type JournalEvent, type Session, type SessionEvent } from "../../../core/index.ts";
 import { BRANCH_ORIGIN, isWork } from "./rank.ts";
 import type { Branch } from "./unlinked-packs.ts";
 
-/** Marks the note that explains the copies. A later copy writes its own. */
+/** The origin prefix of the note that explains the copies. That note is never copied itself. */
 const EXPLANATION = `${BRANCH_ORIGIN}note:`;
 const EVENTS_PER_SYNC = 128;
 
 type MessageEvent = Extract<SessionEvent, { type: "message" }>;
 
-/** The same for a message and for each copy of it. An imported message keeps its own, so no import repeats it. */
+/** Identifies a message and all its copies. An imported message keeps its origin, so no import repeats it. */
 const originOf = (event: MessageEvent): string => event.body.origin ?? BRANCH_ORIGIN + hashOf(event);
 
 const isCopiedAsItIs = ({ type }: JournalEvent): boolean => type === "child.started" || type.startsWith("plugin:");
 const contentOf = ({ type, body }: JournalEvent): string => canonical([type, body]);
 
-/** What the winning history has had since the parting. */
+/** Collects what the winning history has gained since the divergence. */
 async function contentSince(
   { journal }: Session,
   divergence: number,
@@ -30,10 +30,10 @@ async function contentSince(
   return { held, renamed };
 }
 
-/** Why no model may be shown a message. */
+/** The reason that a message is kept from models. */
 type Hidden = "demo" | "refused";
 
-/** The branch's events that are well formed. They are signed, but may come from a remote. */
+/** Yields the branch's well-formed events. A signed event from a remote may still be malformed. */
 async function* eventsOf(branch: Branch): AsyncGenerator<SessionEvent> {
   const { faultOfShape } = await import("../../../core/schemas.ts");
   for await (const event of branch.events()) if (!faultOfShape(event)) yield event as SessionEvent;
@@ -56,7 +56,7 @@ async function hiddenIn(branch: Branch): Promise<Map<number, Hidden>> {
   return hidden;
 }
 
-/** Only a turn can leave messages out, so hidden ones are put into one. It begins and ends in one atomic batch. */
+/** Only a turn can hide messages, so this wraps them in one. The whole turn is written in one atomic batch. */
 function addHidden(winner: Session, why: Hidden, add: () => void): void {
   winner.append("turn.started", { input: "", demo: why === "demo" || undefined });
   const leaveOutFrom = why === "refused" ? winner.state.messages : undefined;
@@ -88,7 +88,7 @@ export interface CopyOptions {
 export async function copyBranch(lost: Branch, winner: Session, { settings, fork }: CopyOptions = {}): Promise<number> {
   const { held, renamed } = await contentSince(winner, lost.divergence);
   const hidden = await hiddenIn(lost);
-  /** Hidden messages that follow each other, and have yet to be added. */
+  /** Consecutive hidden messages that have yet to be added. */
   let run: MessageEvent[] = [];
   const history: number[] = [];
   const changed = new Map<string, unknown>();

@@ -1,9 +1,9 @@
-// Packs from a remote, held against the chain that is here.
+// Opens packs from a remote, and compares them with the local chain.
 import { AnnalError, examine, hashOf, unpack } from "../../../core/index.ts";
 import type { JournalEvent, Pack, Session, SessionKeys } from "../../../core/index.ts";
 import type { Extent } from "./remotes.ts";
 
-/** A pack that opens, holds what it claims, and is linked within itself. Its signatures are yet to be checked. */
+/** A pack whose events match its name and link to each other. Their signatures are not checked yet. */
 export interface OpenedPack extends Extent {
   first: number;
   prev: string | null;
@@ -23,18 +23,18 @@ export function isOurs(session: Session, { events, head }: Extent): boolean {
   return isInRange && hashAt(session, events - 1) === head;
 }
 
-/** The hash that a run gives to `seq`, which may be the event just before it. */
+/** The hash of event `seq` according to the pack. `seq` may be the event just before the pack. */
 export const hashIn = (opened: OpenedPack, seq: number): string | null =>
   seq < opened.first ? opened.prev : hashOf(opened.values[seq - opened.first]!);
 
-/** The first seq at which a run leaves our chain. It is the run's own first if it does not begin on our chain. */
+/** The first seq at which the pack differs from our chain. That is its first seq if it does not start on ours. */
 export function divergenceOf(session: Session, opened: OpenedPack): number {
   let seq = opened.first;
   while (seq < opened.events && isOurs(session, { events: seq + 1, head: hashIn(opened, seq)! })) seq += 1;
   return seq;
 }
 
-/** A pack that is whole, but holds other events than it names. Waiting does not mend it. */
+/** The pack is intact, but holds other events than its name says. Unlike a partial file, it will stay bad. */
 export class MislabelledPack extends AnnalError {
   constructor() {
     super("unverified", "A pack's events are not the run that it names.");
@@ -60,12 +60,12 @@ export function openPack(pack: Pack, keys: SessionKeys): OpenedPack {
   return { first: pack.first, events: pack.first + pack.count, head, prev: values[0]!.prev, values };
 }
 
-/** Hashing a field that is nested without end would overflow the stack. */
+/** Hashing a deeply nested field would overflow the stack. */
 function isFlat({ v, session, prev, time, type, digest }: JournalEvent): boolean {
   return [v, session, prev ?? "", time, type, digest].every((field) => typeof field !== "object");
 }
 
-/** For a run that is not stored now. `receive` checks those that are. */
+/** Checks a pack that is not being stored. `receive` checks the events that it stores. */
 export async function checkSignatures({ values, first }: OpenedPack, session: string): Promise<void> {
   for (let start = 0; start < values.length; start += CHECKED_AT_ONCE) {
     const examined = await Promise.all(examine(values.slice(start, start + CHECKED_AT_ONCE), session));
@@ -75,6 +75,6 @@ export async function checkSignatures({ values, first }: OpenedPack, session: st
   }
 }
 
-/** A bad pack, and no fault of this machine's. */
+/** Whether the error means that a pack is bad, as opposed to a local failure. */
 export const isRefusal = (error: unknown): error is AnnalError =>
   error instanceof AnnalError && (error.code === "unverified" || error.code === "newer-format");

@@ -23,7 +23,7 @@ export interface ChildOptions {
   push?: boolean;
   /** Looks at every child again, and not only at those that are pending. */
   check?: boolean;
-  /** Looks for the children that the remote lacked last time too. */
+  /** Also looks for the children that the remote lacked last time. */
   retry: boolean;
   signal: AbortSignal;
 }
@@ -69,7 +69,7 @@ class ChildExchange {
         options.signal.throwIfAborted();
         const problem = describeProblem(this.remote.url, error);
         onProblem(`Child session ${shortId(child.session)} is not synced yet. ${problem}`);
-        // A fault of the remote's would repeat for every other child.
+        // A failure of the remote would repeat for every other child.
         if (!(error instanceof AnnalError) || error.code === "remote") return;
       }
     }
@@ -123,7 +123,7 @@ class ChildExchange {
     }
   }
 
-  /** The verified start of the child that the remote holds. A child is one turn, so it fits in memory. */
+  /** Returns the child's verified events from seq 0 up to a gap. A child is one turn, so it fits in memory. */
   private async read(connection: Connection, child: PendingChild): Promise<JournalEvent[]> {
     const packs = new Map<string, OpenedPack>();
     for await (const pack of connection.read(0)) {
@@ -180,7 +180,7 @@ class ChildExchange {
   }
 }
 
-/** Call it after the chat's own exchange with `targets`. A child that fails stays pending, and `onProblem` hears why. */
+/** Call this after the chat's own exchange with `targets`. A child that fails is reported, and stays pending. */
 export async function exchangeChildren(
   host: Host,
   remotes: Remotes,

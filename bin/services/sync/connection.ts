@@ -1,4 +1,4 @@
-// A transport's remote, with a limit on how long it may get nowhere, and errors that name it.
+// Wraps a transport's remote with a timeout for making no progress.
 import { abortable, AnnalError, messageOf, sharedController } from "../../../core/index.ts";
 import type { Pack, Remote, Setup, Transport } from "../../../core/index.ts";
 import { untilAborted } from "../signals.ts";
@@ -26,14 +26,14 @@ export async function locationAt(setup: Setup, url: string, writer: string): Pro
 
 export const sentence = (error: unknown): string => `${messageOf(error).replace(/\.$/, "")}.`;
 
-/** The error's message, with the remote's URL in front unless it names that. */
+/** Returns the error's message, prefixed with the remote's URL unless it already names that. */
 export const describeProblem = (url: string, error: unknown): string =>
   messageOf(error).includes(url) ? sentence(error) : `${url}: ${sentence(error)}`;
 
 export interface ConnectionOptions {
-  /** Missing where nothing is pushed. */
+  /** The writer key. It is left out when nothing will be pushed. */
   writer?: string;
-  /** The session should be there already. */
+  /** Whether the remote should already hold the session. */
   expected?: boolean;
   signal: AbortSignal;
   waiting?(reason: string): void;
@@ -44,7 +44,7 @@ export class Connection {
   private opened: Promise<Remote> | undefined;
   private stopTimer: (() => void) | undefined;
 
-  /** Nothing is opened before the first call. */
+  /** The remote is opened by the first call that needs it. */
   constructor(
     private readonly setup: Setup,
     private readonly location: RemoteLocation,
@@ -67,7 +67,7 @@ export class Connection {
     this.progressed();
   }
 
-  /** Only `progressed` renews the time limit, so a remote cannot fill it with repeats or rubbish for ever. */
+  /** Only `progressed` restarts the timeout, so a remote cannot send repeats or invalid packs for ever. */
   async *read(from: number): AsyncGenerator<Pack> {
     this.progressed();
     yield* untilAborted((await this.remote()).read(from), this.controller.signal);
@@ -81,7 +81,7 @@ export class Connection {
     this.pauseTimer();
   }
 
-  /** Yields nothing if the transport cannot follow. Silence is no fault here. */
+  /** Yields nothing if the transport cannot follow. The timeout does not apply while following. */
   async *follow(from: number): AsyncGenerator<Pack> {
     this.progressed();
     const remote = await this.remote();
@@ -96,13 +96,13 @@ export class Connection {
     this.stopTimer = this.setup.home.world.after(STALL_MS, giveUp);
   }
 
-  /** Stops the clock while it is not the remote's turn. */
+  /** Stops the timeout while nothing is expected from the remote. */
   pauseTimer(): void {
     this.stopTimer?.();
     this.stopTimer = undefined;
   }
 
-  /** It does not wait, so a transport that hangs cannot hold up the end. */
+  /** Returns at once, so a transport that hangs cannot delay the exit. */
   close(): void {
     this.pauseTimer();
     this.options.signal.removeEventListener("abort", this.abort);

@@ -1,11 +1,11 @@
-// What a session's remotes hold, for a repair. It needs no database.
+// Reads a session's packs from its remotes for a repair, without opening its database.
 import type { Pack, Setup } from "../../../core/index.ts";
 import { Connection, describeProblem, sentence } from "./connection.ts";
 import { type KnownRemote, Remotes } from "./remotes.ts";
 
 /**
- * Each known remote's packs that hold seq `from` or a later one. They are not verified, and may repeat, come out of
- * order, or belong to a rival branch. `onProblem` hears of a remote that fails, and the others are still read.
+ * Yields each remote's packs from seq `from` on. They are unverified, and may repeat, be out of order, or belong to
+ * another branch. A remote that fails is reported to `onProblem`, and the others are still read.
  */
 export async function* remoteCopiesOf(
   setup: Setup,

@@ -1,4 +1,4 @@
-// One visit to a session's remotes: read what is new, and then, if our branch stands, send what each of them lacks.
+// One round of sync: pulls from every remote, and then pushes what each lacks unless another branch has won.
 import { join } from "node:path";
 import {
   abortable,
@@ -17,7 +17,7 @@ import { describeRange, Peer } from "./peer.ts";
 import { type Extent, type KnownRemote, type Remotes, syncFolderOf } from "./remotes.ts";
 import { type Branch, UnlinkedPacks, type Comparison } from "./unlinked-packs.ts";
 
-/** How long a remote that has answered waits for the others, which may hold a rival branch. */
+/** How long a push to one remote waits for the pulls from the others, which may hold a competing branch. */
 export const GRACE_MS = 2000;
 const SAVE_EVERY_MS = 2000;
 const PUSH_ROUNDS = 3;
@@ -31,21 +31,21 @@ const ARRIVING = `Part of what another machine wrote has not arrived whole, and 
 export interface ExchangeOptions {
   push?: boolean;
   check?: boolean;
-  /** Only this remote, which the user named. */
+  /** Limits the exchange to the remote that the user named. */
   only?: KnownRemote;
   signal: AbortSignal;
-  /** An event that was new here has come. */
+  /** Called when a remote has sent events that this machine lacked. */
   onNewEvents?(): void;
   /** Copies from the branches that lost to ours, and says whether it could. */
   copyLosers?(losers: Branch[]): Promise<boolean>;
-  /** Every remote has been read or has failed, and our branch stands. */
+  /** Called once every remote has been read or has failed, unless another branch has won. */
   onPulled?(): void;
   onProgress?(): void;
 }
 
-/** End it with `close`. */
+/** The caller must call `close`. */
 export class Exchange {
-  /** The branch that takes the session's id from ours. Nothing is pushed once there is one. */
+  /** The branch that replaces ours under the session's id. Nothing is pushed once there is one. */
   winner: Branch | undefined;
   /** The session's length before anything was received. */
   readonly lengthBefore: number;
@@ -106,7 +106,7 @@ export class Exchange {
     return { doing: "pulling", progress: { done, total: known > done ? known : undefined, waiting } };
   }
 
-  /** What a remote does wrong goes into its record. This throws only for an abort, or a fault of this machine. */
+  /** A remote's failure is stored in its `problem`. This throws only for an abort or a local failure. */
   async run(): Promise<void> {
     const pulls = this.peers.map((peer) => this.attempt(peer, () => this.pull(peer)));
     const allPulled = Promise.allSettled(pulls).then(async () => {
@@ -135,12 +135,11 @@ export class Exchange {
     await this.ourBranchWins();
   }
 
-  /** Why each remote that failed did so. */
   problems(): string[] {
     return this.peers.flatMap(({ remote: { url, problem } }) => (problem ? [describeProblem(url, problem)] : []));
   }
 
-  /** What the remotes sent that was refused. */
+  /** Describes the packs that were refused, one message for each remote. */
   refusals(): string[] {
     return this.peers.flatMap(({ remote, refusal }) => {
       if (!refusal) return [];
@@ -149,7 +148,7 @@ export class Exchange {
     });
   }
 
-  /** Set if the remotes that answered hold less than is known to exist. */
+  /** Returns an error if the remotes that answered hold less than is known to exist. */
   shortfall(): AnnalError | undefined {
     const { session } = this.host;
     const { seen, missing } = this.remotes;
@@ -182,7 +181,7 @@ export class Exchange {
   private readonly progressed = (waiting?: string): void => {
     this.waiting = waiting;
     this.options.onProgress?.();
-    // So that a kill costs little. A failure shows when the exchange ends.
+    // Saving often means that a killed process loses little progress. The final save reports any failure.
     if (performance.now() - this.savedAt > SAVE_EVERY_MS) this.save().catch(() => {});
   };
 
@@ -217,7 +216,7 @@ export class Exchange {
     await abortable(Promise.race([work, elapsed]), this.controller.signal).finally(stopTimer);
   }
 
-  /** As much of our chain as the remotes hold between them. */
+  /** The longest start of our chain that the remotes hold between them. */
   private published(): Extent {
     const { session } = this.host;
     const others = this.remotes.all.filter((remote) => !this.peers.some((peer) => peer.remote === remote));
@@ -230,7 +229,7 @@ export class Exchange {
     return extentAt(session, events) ?? { events: 0, head: "" };
   }
 
-  /** What our branch is ranked by. A remote that is down, or has lost it, does not make it unpublished again. */
+  /** The part of our branch that counts in ranking: all that was ever published, even if a remote has lost it. */
   private rankedExtent(): Extent {
     const [now, earlier] = [this.published(), this.remotes.published];
     return earlier && earlier.events > now.events && isOurs(this.host.session, earlier) ? earlier : now;
@@ -241,7 +240,7 @@ export class Exchange {
     const { remotes } = this;
     const { seen, skipped = 0 } = remotes;
     this.detached = comparison.detached && comparison.detached.events > skipped ? comparison.detached : undefined;
-    // The end of a branch that has lost is not missing from ours.
+    // If `seen` is the end of a losing branch, our chain is not missing anything.
     if (seen && seen.events <= comparison.longestLoser && !isOurs(this.host.session, seen)) remotes.seen = undefined;
     if (this.detached) remotes.see(this.detached);
     return comparison;
@@ -273,7 +272,7 @@ export class Exchange {
     await this.traceBack(peer);
   }
 
-  /** A winning branch may have left ours before the point from which the remote was read. */
+  /** Reads further back, because a winning branch may have diverged before the first event that was read. */
   private async traceBack(peer: Peer): Promise<void> {
     for (let step = FIRST_STEP_BACK; ; step *= 8) {
       const { detached } = await this.compare();
@@ -285,14 +284,14 @@ export class Exchange {
   private async push(peer: Peer): Promise<void> {
     const { session, world } = this.host;
     if (!this.options.push || peer.remote.pullOnly || !session.journal.writable) return;
-    // Half a turn would only be closed by the next machine.
+    // A running turn is not pushed, because the next machine would close it as interrupted.
     const until = session.isBusy() ? this.lengthBefore : session.journal.length;
     for (let round = 0, gaps; (gaps = peer.holds.gapsBelow(until)).length > 0; round++) {
       if (round === PUSH_ROUNDS) throw new Error(`it accepts ${describeRange(gaps[0]!)}, but does not give that back`);
       if (round > 0) await sleep(world, ROUND_PAUSE_MS, this.controller.signal);
       this.pushing = true;
       await peer.push(gaps);
-      // This also shows another machine that pushed at the same moment.
+      // Reading back confirms the push, and reveals another machine that pushed at the same moment.
       await peer.read(gaps[0]!.from);
       await this.traceBack(peer);
       if (!(await this.ourBranchWins())) return;

@@ -1,16 +1,16 @@
-// What was typed during a pull. In the journal it would fork the session, so it waits beside it, sealed like a body.
+// Keeps messages typed during a pull in a sealed file. Appending them to the journal would fork the session.
 import { rm } from "node:fs/promises";
 import { join } from "node:path";
 import pLimit from "p-limit";
 import { type Bodies, type Host, readJson, writeJson } from "../../../core/index.ts";
 import { syncFolderOf } from "./remotes.ts";
 
-/** As the journal would have it, so that its sender's limits hold whoever delivers it. */
+/** It has the form of the journal's event, so that its sender's limits apply whoever delivers it. */
 export type HeldInput = Bodies["input.queued"];
 
 export class HeldInputs {
   private loaded: HeldInput[] | undefined;
-  /** Those whose sender is gone, until a client takes them up. */
+  /** Inputs whose sender is gone. They wait for the next client that starts work. */
   private orphans: HeldInput[] = [];
   private readonly inOrder = pLimit(1);
 
@@ -19,7 +19,7 @@ export class HeldInputs {
     private readonly warn: (text: string) => void,
   ) {}
 
-  /** Those that are not in the journal yet. */
+  /** The inputs that are not in the journal yet. */
   get waiting(): HeldInput[] {
     return this.load().filter(({ input }) => !this.host.session.hasInput(input));
   }
@@ -28,13 +28,13 @@ export class HeldInputs {
     return this.load().some(({ input }) => input === id);
   }
 
-  /** Durable once it resolves. */
+  /** The input is on disk once this resolves. */
   add(held: HeldInput): Promise<void> {
     if (!this.has(held.input)) this.load().push(this.host.session.cleanBody("input.queued", held));
     return this.save();
   }
 
-  /** For what was queued in a history that gives way. It is older than whatever else waits. */
+  /** Keeps the inputs that were queued on a losing branch. They go before any others that wait. */
   async addOrphans(queued: HeldInput[]): Promise<void> {
     for (const held of queued) await this.add(held);
     this.orphans.unshift(...queued);
@@ -74,7 +74,7 @@ export class HeldInputs {
       const inputs = JSON.parse(clear.toString()) as HeldInput[];
       if (inputs.every(({ input, text }) => typeof input === "string" && typeof text === "string")) return inputs;
     } catch {
-      // Whatever is wrong with the file, the way out is the same.
+      // Every kind of damage gets the same warning.
     }
     this.warn(`A message that waited in ${this.path} cannot be read; remove the file, and type it again.`);
     return [];

@@ -1,4 +1,4 @@
-// Makes the session that a link names exist here, so that it can be opened and pulled like any other.
+// Creates the session that a link names in this home, so that it can be opened and pulled like any other.
 import { join as joinPath } from "node:path";
 import {
   AnnalError,
@@ -14,7 +14,7 @@ import { Connection, describeProblem, locationAt, transportFor } from "./connect
 import type { Link } from "./link.ts";
 import { type RemoteLocation, Remotes } from "./remotes.ts";
 
-/** The same link with `url` as its one remote, as for a drive that this machine mounts elsewhere. */
+/** Returns the link with `url` as its only remote, as for a drive that this machine mounts elsewhere. */
 export async function redirect(setup: Setup, link: Link, url: string): Promise<Link> {
   const transport = transportFor(setup, url);
   if (link.writer) return { ...link, remotes: [await locationAt(setup, url, link.writer)] };
@@ -73,7 +73,7 @@ async function firstEvent(setup: Setup, link: Link, parent: AbortSignal): Promis
   }
 }
 
-/** A new session gets only event 0, which every branch shares. One that is here gets the keys that it lacked. */
+/** A new session gets only event 0, which every branch shares. An existing one gets the keys that it lacked. */
 export function join(setup: Setup, link: Link, project: string, signal: AbortSignal): Promise<void> {
   // Two pulls of one link would otherwise both write its keys and its remotes.
   const lock = joinPath(setup.home.path, "run", `${link.session}.join`);
@@ -85,7 +85,7 @@ async function joinLocked(setup: Setup, link: Link, project: string, signal: Abo
   const keys = { session: link.session, reader: link.reader, writer: link.writer };
   if (!areKeysOf(link.session, keys)) throw new AnnalError("unverified", "The link's keys are not its session's own.");
   if (home.has(link.session)) {
-    // Only a pack can show that a reader key is right, and a wrong one would stay in place of the right one.
+    // Only opening a pack proves a reader key, and a wrong key would be kept in place of the right one.
     if (link.reader && link.reader !== home.keysOf(link.session).reader) await firstEvent(setup, link, signal);
     return home.addKeys(keys);
   }
@@ -94,7 +94,7 @@ async function joinLocked(setup: Setup, link: Link, project: string, signal: Abo
   const staged = await StagedSession.begin(home, keys, { project });
   try {
     await staged.receive([event]);
-    // First, so that no crash leaves a start of a session that does not know where the rest is.
+    // The remotes are saved first, so that a crash cannot leave a session that has none to pull the rest from.
     const remotes = new Remotes(home, link.session);
     remotes.addFrom(link);
     await remotes.save();

@@ -1,4 +1,4 @@
-// A link:  annal:1:<base64url of the JSON>:<the first 8 hex digits of the SHA-256 of that base64url>
+// Prints and parses links: `annal:1:<base64url of the JSON>:<first 8 hex digits of that base64url's SHA-256>`.
 import { AnnalError, quietly, sha256 } from "../../../core/index.ts";
 import { type Extent, isExtent, isLocation, type RemoteLocation } from "./remotes.ts";
 
@@ -38,7 +38,7 @@ function decode(payload: string): Link | undefined {
   return quietly(() => isLink(link!)) ? link : undefined;
 }
 
-/** It may be wrapped over lines, or in quotes. No error repeats it, since it may hold keys. */
+/** Accepts a link that is wrapped over lines or quoted. No error quotes the link, since it may hold keys. */
 export function parseLink(text: string): Link {
   const bare = text.replace(/[\s"'`<>]/g, "");
   const [scheme, version = "", payload = "", check, ...rest] = bare.split(":");

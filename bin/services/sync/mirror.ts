@@ -1,4 +1,4 @@
-// The mirror: every hosted session's packs, copied outside its database in the folder transport's format.
+// Keeps the mirror: a copy of each session's packs outside its database, in the folder transport's format.
 import { existsSync } from "node:fs";
 import { mkdir, rename, rm } from "node:fs/promises";
 import { join } from "node:path";
@@ -15,7 +15,7 @@ import { listBuckets, listFrom, listPacks, writePack } from "../../../plugins/li
 import { newAsideFolder } from "../store/aside.ts";
 import { isOurs } from "./chain.ts";
 
-/** A command that changed nothing spends no longer than this on a mirror that is behind. */
+/** A command that wrote nothing spends no longer than this on a mirror that is behind. */
 const READ_ONLY_COMMAND_MS = 1000;
 
 /** Large enough for the mirror to keep up with an import, whose events it then takes from memory. */
@@ -47,7 +47,7 @@ export async function updateMirror(home: Home, session: Session, shouldStop = ()
   }
 }
 
-/** For a session that was built with no host, which would have kept its mirror. A failure costs only a warning. */
+/** Mirrors a session that was built without a host. A failure is only a warning. */
 export async function mirrorClosed(home: Home, id: string, warn: (text: string) => void): Promise<void> {
   try {
     const session = await home.open(id);
@@ -60,8 +60,8 @@ export async function mirrorClosed(home: Home, id: string, warn: (text: string) 
 }
 
 /**
- * For a session that was built anew. Its old mirror may be damaged or under a lost key, and may hold events that no
- * chain reaches. It joins the old store's files in `aside`, or gets a folder of its own. Returns where they all are.
+ * Moves a rebuilt session's old mirror into `aside`, or into a new such folder, and returns that folder. The old mirror
+ * may be damaged or under a lost key, but may also hold events that the new chain lacks.
  */
 export async function setMirrorAside(home: Home, id: string, aside: string | undefined): Promise<string | undefined> {
   if (!existsSync(mirrorOf(home, id))) return aside;
@@ -71,9 +71,9 @@ export async function setMirrorAside(home: Home, id: string, aside: string | und
   return folder;
 }
 
-/** Copies the packs of one pull as they came, which spares packing their events again. */
+/** Mirrors pulled packs unchanged, which saves packing their events again. */
 export class PullMirror {
-  /** It never rejects: what is left out here is left to `updateMirror`, which reports a failure. */
+  /** This never rejects. `updateMirror` later writes what was missed, and reports any failure. */
   written: Promise<void> = Promise.resolve();
   private length: number | undefined;
 
@@ -82,7 +82,7 @@ export class PullMirror {
     private readonly session: Session,
   ) {}
 
-  /** Every event in `packs` must be verified and stored. It waits only for the packs before them. */
+  /** Every event in `packs` must be verified and stored. This waits only for the previous write. */
   async add(packs: Pack[]): Promise<void> {
     await this.written;
     this.written = this.write(packs).catch(() => {});
@@ -101,7 +101,7 @@ export class PullMirror {
   }
 }
 
-/** For a branch that gave up the session's id. A repair must not bring it back. */
+/** Removes the packs of a branch that lost, so that a repair cannot bring it back. */
 export async function dropFromMirror(home: Home, session: string, from: number): Promise<void> {
   for await (const { path } of listFrom(mirrorOf(home, session), from)) await rm(path, { force: true });
 }
@@ -111,7 +111,7 @@ export function keepMirror(host: Host): void {
   host.withEachStore((session) => mirrorStore(host, session));
 }
 
-/** Returns the last update, for when the store closes. */
+/** Returns the final update, which runs just before the store closes. */
 function mirrorStore(host: Host, session: Session): () => Promise<void> {
   const { home } = host;
   const lengthAtOpening = session.journal.length;

@@ -6,7 +6,7 @@ import { WriteLock } from "./write-lock.ts";
 const MISSING = "Another machine wrote to this chat, and part of that has not arrived";
 
 interface Syncer {
-  /** The gate that all writes pass. */
+  /** The lock that every write waits for. */
   lock: WriteLock;
   readonly isIncomplete: boolean;
   /** Pulls for as long as `isWanted` says so. */
@@ -21,12 +21,12 @@ export class MessageHold {
 
   constructor(private readonly syncer: Syncer) {}
 
-  /** An input has passed, and is not in the journal yet. The history must not be replaced meanwhile. */
+  /** Whether an input was let through and is not in the journal yet. The store must not be swapped meanwhile. */
   get isQueueing(): boolean {
     return this.submissions.size > 0;
   }
 
-  /** For a sender that cannot wait. */
+  /** Throws if events are missing. It serves senders that cannot wait, such as scripts. */
   requireComplete(): void {
     if (!this.syncer.isIncomplete) return;
     throw new AnnalError("unverified", `${MISSING}, so nothing was added; ${WHEN_MISSING}.`);
@@ -59,7 +59,7 @@ export class MessageHold {
     return submission.finally(() => this.submissions.delete(submission));
   }
 
-  /** Resolves once the inputs that have passed are queued or refused. */
+  /** Resolves once the inputs that were let through are queued or refused. */
   async queued(): Promise<void> {
     await Promise.allSettled(this.submissions);
   }

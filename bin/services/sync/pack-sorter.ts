@@ -1,4 +1,4 @@
-// Sorts the packs that remotes send: those that extend the session, copies of what it has, strays, and rubbish.
+// Sorts incoming packs into those that extend the session, duplicates, unlinked packs and invalid ones.
 import { createHash } from "node:crypto";
 import { setImmediate as yieldToEventLoop } from "node:timers/promises";
 import { AnnalError, type Pack, receive, type Session } from "../../../core/index.ts";
@@ -21,13 +21,13 @@ const QUEUED_BYTES = 500_000;
 const QUEUED_PACKS = 256;
 const MAX_UNREADABLE = 10_000;
 
-/** A remote, as far as the intake is concerned. */
+/** What the sorter needs of a remote. */
 export interface Source {
-  /** What it has shown of our chain. */
+  /** The events of our chain that the remote has shown. */
   holds: Ranges;
-  /** The digests of the packs that were just put there, which need no checking when they come back. */
+  /** The digests of the packs that were just pushed. They need no checking when they are read back. */
   sent: Set<string>;
-  /** It sent something true and new. */
+  /** Called when the remote has sent something valid and new. */
   progressed(): void;
   refused(why: AnnalError): void;
 }
@@ -41,9 +41,9 @@ export const digestOf = ({ first, count, head, bytes }: Pack): string =>
   createHash("sha256").update(`${first} ${count} ${head} `).update(bytes).digest("base64");
 
 export class PackSorter {
-  /** What extended the session. */
+  /** Counts what was appended to the session. */
   readonly received = { events: 0, messages: 0 };
-  /** What the packs that could not be opened claim to hold. They may still be being copied. */
+  /** The events that unreadable packs claim to hold. Such a file may still be being copied. */
   private readonly unreadable = new Map<string, Extent & { first: number }>();
   private readonly queue: Offer[] = [];
   private queuedBytes = 0;
@@ -53,18 +53,18 @@ export class PackSorter {
     private readonly session: Session,
     private readonly unlinked: UnlinkedPacks<Source>,
     private readonly mirror: PullMirror,
-    /** Hears of each verified pack that was new here. */
+    /** Called for each verified pack that this machine lacked. */
     private readonly onNewEvents: (extent: Extent) => void,
   ) {}
 
-  /** Reading goes on while earlier packs are stored, up to a bound. */
+  /** Queues a pack. This waits only if the queue is full, so reading overlaps with storing. */
   async offer(pack: Pack, source: Source): Promise<void> {
     this.queuedBytes += pack.bytes?.length ?? 0;
     if (this.queue.push({ pack, sources: [source] }) === 1) void this.inOrder(() => this.takeQueued());
     if (this.queuedBytes > QUEUED_BYTES || this.queue.length > QUEUED_PACKS) await this.finished();
   }
 
-  /** Rejects if the session could not store what came. */
+  /** Waits for the queue. Rejects if the session could not store a pack. */
   async finished(): Promise<void> {
     await this.lastWork;
   }
@@ -132,7 +132,7 @@ export class PackSorter {
     );
   }
 
-  /** Takes along the packs that follow it in `waiting`, so that they share one trip to the disk. */
+  /** Appends the pack and those in `waiting` that continue it, so that they share one disk sync. */
   private async extend(offer: Offer, opened: OpenedPack, waiting: Offer[]): Promise<void> {
     const { session } = this;
     const taken = [{ offer, opened }];
@@ -146,7 +146,7 @@ export class PackSorter {
 
     const before = session.journal.length;
     const count = ({ type }: { type: string }): void => {
-      // An event of our own ends the session's being foreign.
+      // An event that this machine writes meanwhile clears `foreign`, and must not be counted.
       if (!session.foreign) return;
       this.received.events += 1;
       if (type === "message") this.received.messages += 1;
@@ -165,7 +165,7 @@ export class PackSorter {
       this.markHeld(stored.offer.sources, stored.opened.first, stored.opened.events);
       this.onNewEvents(stored.opened);
     }
-    // If this machine wrote meanwhile, the pack is no worse for it, and is sorted again.
+    // A local write that came in between does not make the pack invalid, so the pack is sorted again.
     const isOvertaken = failure instanceof AnnalError && ["diverged", "locked"].includes(failure.code);
     if (failure && !isOvertaken) this.refuse(taken.shift()?.offer.sources ?? [], failure);
     waiting.unshift(

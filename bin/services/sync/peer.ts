@@ -1,4 +1,4 @@
-// One remote during one exchange.
+// Pulls from and pushes to one remote during one exchange.
 import { AnnalError, codeOf, formatCount, type Host, packsOf, sha256 } from "../../../core/index.ts";
 import { extentAt, isOurs } from "./chain.ts";
 import { Connection, describeProblem } from "./connection.ts";
@@ -8,7 +8,7 @@ import { lastWorkIn } from "./rank.ts";
 import type { KnownRemote } from "./remotes.ts";
 
 const PUTS_AT_ONCE = 8;
-/** A sealed pack is compressed, and even its hashes halve. Fuller packs spare a relay's rate limit. */
+/** Sealed packs compress to about half their size, so they take more events. That spares a relay's rate limit. */
 const COMPRESSION = 2;
 /** How many events before the end a listing begins. */
 const LISTED_EVENTS = 2048;
@@ -18,7 +18,7 @@ export function describeRange({ from, until }: Range): string {
 }
 
 export interface PeerOptions {
-  /** Believes nothing of what the remote held before. */
+  /** Ignores the record of what the remote held, and reads everything again. */
   check?: boolean;
   /** The user has just named this remote. */
   named: boolean;
@@ -29,17 +29,17 @@ export interface PeerOptions {
 export class Peer implements Source {
   holds = new Ranges();
   readonly sent = new Set<string>();
-  /** Events that it has acknowledged in this exchange, and how many it lacked. */
+  /** How many events the remote has acknowledged in this exchange, and how many it lacked. */
   acknowledged = 0;
   lacked = 0;
-  /** It has been read to its end, so `holds` is all that it has. */
+  /** The remote has been read to its end, so `holds` is complete. */
   answered = false;
   /** Nothing before this seq has been read. */
   readFrom: number;
   refusal: { packs: number; first: AnnalError } | undefined;
-  /** Its last read left out a damaged pack. That must not stop the push which would mend it. */
+  /** Set if the last read skipped a damaged pack. That must not stop the push, which would replace the pack. */
   damage: AnnalError | undefined;
-  /** How much of our chain it held before this exchange. */
+  /** How many events of our chain the remote held before this exchange. */
   readonly heldBefore: number;
   private readonly connection: Connection;
   private rivals: string | undefined;
@@ -56,13 +56,13 @@ export class Peer implements Source {
     this.readFrom = options.check ? 0 : Math.max(0, this.heldBefore - 1);
     this.holds.add(0, this.readFrom);
     const writer = remote.pullOnly ? undefined : session.journal.keys.writer;
-    // One that came from a link has never been reached from here, and yet it held the session.
+    // A remote from a link should hold the session, even though this machine has never reached it.
     const expected = !options.named || remote.holds !== undefined || remote.synced !== undefined;
     const { signal, onProgress: waiting } = options;
     this.connection = new Connection(host.setup, remote, { writer, expected, signal, waiting });
   }
 
-  /** How much of our chain it is taken to hold, with no gap. */
+  /** How many events of our chain the remote is taken to hold, with no gap. */
   get length(): number {
     return this.answered ? this.holds.start : Math.max(this.holds.start, this.heldBefore);
   }
@@ -79,23 +79,23 @@ export class Peer implements Source {
   async pull(): Promise<void> {
     await this.read(this.readFrom);
     if (this.readFrom > 0 && this.holds.start < this.heldBefore) {
-      // It has lost something, and there is no telling how much.
+      // The remote has lost an unknown number of events, so all of it is read again.
       this.holds = new Ranges();
       await this.read(0);
     }
-    // A branch that is shorter than ours wins if it has later work, so look back over the bookkeeping at our end.
+    // A shorter branch wins if it has later work, so the reading must go back to our last work message.
     const lastWork = Math.max(0, lastWorkIn(this.host.session, this.holds.start));
     const from = Math.min(lastWork, await this.startOfNewRivals());
     if (from < this.readFrom) await this.read(from);
     this.answered = true;
   }
 
-  /** Call it once the chat has copied from the rival branches, so that they are not read again. */
+  /** Call this once the chat has copied from the losing branches, so that they are not read again. */
   markRivalsCopied(): void {
     if (this.answered && !this.refusal) this.remote.rivals = this.rivals;
   }
 
-  /** A branch whose files came late may end before the part that was read. It cannot win, but the chat should learn of it. */
+  /** Finds a branch that arrived late and ends before the part that was read. It cannot win, but is copied. */
   private async startOfNewRivals(): Promise<number> {
     const { session } = this.host;
     const heads: string[] = [];
@@ -123,7 +123,7 @@ export class Peer implements Source {
     }
   }
 
-  /** Sends what it lacks. Only reading that back counts as its holding it. */
+  /** Sends the events in `gaps`. The remote counts as holding them only once they have been read back. */
   async push(gaps: Range[]): Promise<void> {
     const { connection } = this;
     const { journal } = this.host.session;

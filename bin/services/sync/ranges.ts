@@ -1,4 +1,4 @@
-/** From `from` up to, and without, `until`. */
+/** A half-open range: `until` is not included. */
 export interface Range {
   from: number;
   until: number;
@@ -6,10 +6,10 @@ export interface Range {
 
 /** A set of sequence numbers. */
 export class Ranges {
-  /** In order, and no two touch. */
+  /** The ranges are sorted, and no two touch. */
   private ranges: Range[] = [];
 
-  /** How many there are from 0 on, with no gap. */
+  /** The first number from 0 on that is not in the set. */
   get start(): number {
     return this.endAfter(0);
   }

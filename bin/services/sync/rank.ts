@@ -39,7 +39,7 @@ export function lastWorkIn(session: Session, events: number): number {
 
 /**
  * Sorts the winner first: by the later last work message, then by length, then by the lower head. A branch with work
- * since the parting always has the later one. The order is total, so three or more branches cannot form a cycle.
+ * since the divergence always has the later one. The order is total, so three or more branches cannot form a cycle.
  */
 export function byRank(a: Rank, b: Rank): number {
   return b.lastWork - a.lastWork || b.events - a.events || Number(a.head > b.head) - Number(a.head < b.head);

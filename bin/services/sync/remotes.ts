@@ -13,7 +13,7 @@ import {
   writeSpareCopy,
 } from "../../../core/index.ts";
 
-/** A start of a chain: so many events, the last of which has the hash `head`. */
+/** A prefix of a chain: its length, and the hash of its last event. */
 export interface Extent {
   events: number;
   head: string;
@@ -27,33 +27,33 @@ export interface RemoteLocation {
 export interface PendingChild {
   session: string;
   parent: string;
-  /** The remote lacked it or its end, and this machine has nothing to send. */
+  /** The remote lacked all or the end of the child, and this machine has nothing to send. */
   awaited?: true;
 }
 
 export interface KnownRemote extends RemoteLocation {
-  /** It came from a link that anyone could have made, so it is sent nothing until the user pushes to it. */
+  /** The remote came from a link that anyone could have made, so it gets nothing until the user pushes to it. */
   pullOnly?: boolean;
-  /** What it has been seen to hold of our chain, with no gap. */
+  /** The prefix of our chain that the remote was seen to hold. */
   holds?: Extent;
   synced?: string;
   problem?: string;
   /** A digest of the recent packs of losing branches, which the chat has copied from. */
   rivals?: string;
-  /** How far the chat has been searched for children, and those that are not both here and there yet. */
+  /** How far the chat has been searched for children, and the children that are not fully synced yet. */
   children?: { scanned?: Extent; pending: PendingChild[] };
 }
 
 export const isExtent = ({ events, head }: Extent): boolean =>
   Number.isSafeInteger(events) && events > 0 && typeof head === "string" && /^[0-9a-f]{64}$/.test(head);
 
-/** An address becomes part of a path, so it is only ever a plain name. */
+/** An address becomes part of a path, so only letters, digits, `_` and `-` are accepted. */
 export const isLocation = ({ url, address }: RemoteLocation): boolean =>
   typeof url === "string" && URL.canParse(url) && typeof address === "string" && /^[\w-]{1,128}$/.test(address);
 
 export const syncFolderOf = (home: Home, session: string): string => join(home.path, "sync", session);
 
-/** One spelling for each remote. A path stands for its file: URL. */
+/** Normalises a remote as the user wrote it. A path becomes a file: URL. */
 export function urlOf(given: string, cwd: string): string {
   const isPath = /^(\/|(\.\.?|~|\$HOME|\$\{HOME\})(\/|$))/.test(given);
   const text = isPath ? pathToFileURL(resolvePath(cwd, given)).href : given;
@@ -105,9 +105,9 @@ export class Remotes {
   missing: number | undefined;
   /** The user chose to go on without what was missing from a chain of this length. */
   skipped: number | undefined;
-  /** What a later version has added to the file. */
+  /** Fields that a later version has added to the file. They are written back unchanged. */
   private otherFields: object = {};
-  /** What the spare copy was last given. */
+  /** The JSON that was last written to the spare copy. */
   private copied: string | undefined;
   private readonly path: string;
   private readonly inOrder = pLimit(1);
@@ -167,7 +167,7 @@ export class Remotes {
   save(): Promise<void> {
     return this.inOrder(async () => {
       const { all: remotes, seen, published, missing, skipped } = this;
-      // The rest changes at every visit, and the next visit can learn it again.
+      // The spare copy keeps only the locations. The rest changes at every sync, which can learn it again.
       const locations = { remotes: remotes.map(({ url, address, pullOnly }) => ({ url, address, pullOnly })) };
       if (JSON.stringify(locations) !== this.copied) await writeSpareCopy(this.path, locations);
       this.copied = JSON.stringify(locations);

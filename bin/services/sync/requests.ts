@@ -1,4 +1,4 @@
-// What `annal sync` and /sync ask of a hosted session.
+// Answers the requests of `annal sync` and /sync.
 import { AnnalError, type Host, READ_ONLY, type SyncRequest, type SyncResult } from "../../../core/index.ts";
 import { isOurs } from "./chain.ts";
 import { locationAt, transportFor } from "./connection.ts";
@@ -8,7 +8,7 @@ import { type Outcome, PATIENCE_MS, type Syncer } from "./syncer.ts";
 
 type Request<Action> = Extract<SyncRequest, { action: Action }>;
 
-/** The client that asks. */
+/** The client that sent the request. */
 export interface Caller {
   cwd: string;
   isPresent: () => boolean;
@@ -19,7 +19,7 @@ function requireRemotes({ all }: Remotes): void {
   throw new AnnalError("usage", "This session has no remote yet; give it one with `annal sync push URL`.");
 }
 
-/** A first push that got nowhere, as with a mistyped URL, leaves no remote behind. */
+/** If the first push to a URL fails entirely, as with a typing mistake, the remote is not kept. */
 async function pushTo(syncer: Syncer, url: string, check: boolean | undefined): Promise<Outcome> {
   const { host, remotes } = syncer;
   const isNew = !remotes.find(url);
@@ -89,7 +89,7 @@ function linkOf(syncer: Syncer, write: boolean): string {
     throw new AnnalError("usage", `A private session has no link for readers; ${way}.`);
   }
   requireRemotes(syncer.remotes);
-  // A write link makes its remotes ones that are pushed to.
+  // A write link turns its remotes into push targets, so pull-only remotes are left out of it.
   const usable = syncer.remotes.all.filter(
     ({ holds, pullOnly }) => holds && isOurs(session, holds) && !(writer && pullOnly),
   );

@@ -1,4 +1,4 @@
-// What a transport gets in place of keys. Each is derived one way, and differs from transport to transport.
+// Derives the secrets that a transport gets instead of keys. Each transport gets different ones.
 import { hkdfSync, randomBytes } from "node:crypto";
 import { existsSync } from "node:fs";
 import { join } from "node:path";

@@ -1,4 +1,4 @@
-// Sync beside a host. It holds writes back while a pull is under way, and swaps the store when another branch wins.
+// Connects sync to a host. Writes wait while a pull is under way.
 import { existsSync } from "node:fs";
 import {
   AnnalError,
@@ -71,7 +71,7 @@ export class SessionSync implements HostSync {
   }
 
   start(start: () => void): void {
-    // Nothing here can fork a session that is read-only, so it may as well be live.
+    // A read-only session cannot fork, so it follows its remotes continuously.
     if (!this.isWritable) return void this.syncer.follow(() => !this.isWritable);
     this.afterPull(async () => start()).catch(
       (error: unknown) => error === CLOSED || this.syncer.warn(messageOf(error)),
@@ -86,7 +86,7 @@ export class SessionSync implements HostSync {
     syncer.catchUp();
     this.resumeOrphans();
     const { id, text, steer = false, call, keepSecrets } = input;
-    // Whatever the host may refuse waits for the host's own word. So does a script, which types nothing meanwhile.
+    // Only a valid, typed message is held. The sender of any other waits for the pull, and gets the host's answer.
     const isSound = typeof text === "string" && text.trim() && byteLength(text) <= MAX_MESSAGE_BYTES;
     const isTyped = launch.attended && !input.outsider;
     if ((!lock.held && !syncer.isIncomplete) || !isSound || !isTyped) {
@@ -132,7 +132,7 @@ export class SessionSync implements HostSync {
     if (!this.syncer.isIncomplete) await Promise.all(this.deliveries);
   }
 
-  /** What is held stays on disk for the next opening. */
+  /** Held inputs stay on disk until the session is next opened. */
   async stop(): Promise<void> {
     this.syncer.lock.close(CLOSED);
     await this.syncer.stop();
@@ -144,7 +144,7 @@ export class SessionSync implements HostSync {
     return this.host.session.journal.writable;
   }
 
-  /** A link or a backup may have brought a read-only session keys since it was opened. */
+  /** Reopens a read-only store if a link or a backup has brought its keys since it was opened. */
   private async loadNewKeys(): Promise<void> {
     const hasNewKeys = (): boolean => {
       const { id, keys, writable } = this.host.session.journal;

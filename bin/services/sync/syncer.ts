@@ -1,4 +1,4 @@
-// Decides when a hosted session visits its remotes, one exchange at a time.
+// Decides when a hosted session syncs with its remotes, and runs one exchange at a time.
 import QuickLRU from "quick-lru";
 import {
   abortable,
@@ -23,32 +23,32 @@ import type { Branch } from "./unlinked-packs.ts";
 import { waitForRemote } from "./wait-for-remote.ts";
 import { WriteLock, Lease } from "./write-lock.ts";
 
-/** How long writes wait for a pull that brings nothing: on opening or once it has begun to, and before a later turn. */
+/** How long writes wait for a silent pull. The shorter wait applies to pulls before later turns. */
 export const PATIENCE_MS = 5000;
 const LATER_HOLD_MS = 2000;
-/** Nobody goes to another machine, works there and comes back within this time. */
+/** A pull stays fresh this long, since nobody works on another machine and comes back sooner. */
 export const FRESH_MS = 10_000;
 export const IDLE_MS = 1000;
 export const CLOSING_MS = 5000;
 export const FIRST_RETRY_MS = 30_000;
 const LONGEST_RETRY_MS = 600_000;
-/** A push waits so many times `IDLE_MS` for the summaries of its turn. */
+/** A push waits up to this many times `IDLE_MS` for the summaries of its turn. */
 const WAITS_FOR_SUMMARIES = 10;
 const MAX_TAKEOVERS = 3;
 
 const OVERTAKEN = new Error("A later exchange took over.");
 
 export interface SyncOptions extends Pick<ExchangeOptions, "push" | "check" | "only"> {
-  /** Writes wait for its pull, unless that brings nothing for so long. */
+  /** Writes wait for the pull, unless it brings nothing for this long. */
   holdMs?: number;
-  /** Nobody asked for it, so a later visit may cut it short. */
+  /** The user did not ask for this sync, so a later one may abort it. */
   automatic?: boolean;
 }
 
 export interface Outcome {
   sent: number;
   received: number;
-  /** One for each remote that failed. */
+  /** One message for each remote that failed. */
   problems: string[];
   allFailed: boolean;
   shortfall?: AnnalError;
@@ -65,9 +65,9 @@ export class Syncer {
   private running = 0;
   private lastSync: Promise<unknown> = Promise.resolve();
   private exchange: Exchange | undefined;
-  /** By the monotonic clock, and by the wall clock. */
+  /** The time of the last pull, by both clocks. */
   private pulledAt: { monotonic: number; wall: number } | undefined;
-  /** This launch is here to write, and not only to look. */
+  /** Whether this process has written or is about to. One that only reads does not push on closing. */
   private isWriter = false;
   private turnEnded = false;
   private failures = 0;
@@ -86,7 +86,7 @@ export class Syncer {
     else this.host.tell(text);
   };
 
-  /** Throws if their file is broken. */
+  /** Throws if remotes.json is damaged. */
   get remotes(): Remotes {
     if (!this.loaded) this.known.load();
     this.loaded = true;
@@ -111,7 +111,7 @@ export class Syncer {
     return { ...state, unpushed: this.unpushed(), missing, remotes };
   }
 
-  /** Call it before each write. It starts a pull if another machine may have written since the last. */
+  /** Call this before each write. It starts a pull if another machine may have written since the last. */
   catchUp(): void {
     this.isWriter = true;
     if (!this.hasRemotes() || this.lock.held || this.host.inbox.busy || this.running > this.automatic.size) return;
@@ -120,7 +120,7 @@ export class Syncer {
     void this.syncInBackground({ push: true, holdMs });
   }
 
-  /** Hears of each event that this machine wrote. */
+  /** Call this for each event that this machine wrote, to schedule a push. */
   wrote(type: string): void {
     this.isWriter = true;
     this.turnEnded ||= type === "turn.ended";
@@ -160,7 +160,7 @@ export class Syncer {
 
   /** Runs `change` while no exchange is under way. */
   async betweenSyncs<Result>(change: () => Promise<Result>): Promise<Result> {
-    // Cutting short a pull that writes wait for would let them fork the session.
+    // Aborting a pull that writes are waiting for would let them fork the session.
     await this.lock.whenFree(async () => {});
     this.abortAutomatic();
     const changed = this.lastSync.then(change).finally(() => this.changed());
@@ -183,7 +183,7 @@ export class Syncer {
     await this.lastSync;
   }
 
-  /** The host has written its last event. Returns what the user should know. */
+  /** Pushes after the host has written its last event. Returns a warning for the user, if there is one. */
   async pushOnClosing(): Promise<string | undefined> {
     if (!this.isWriter || !this.hasRemotes() || this.host.session.journal.failure || !this.hasUnsent())
       return undefined;
@@ -219,7 +219,7 @@ export class Syncer {
     this.pulledAt = { monotonic: performance.now(), wall: this.host.world.now() };
   }
 
-  /** The monotonic clock decides. It stands still while a laptop sleeps, so a jump of the wall clock also ends this. */
+  /** The monotonic clock stops while a laptop sleeps, so a jump of the wall clock also makes a pull stale. */
   private hasJustPulled(): boolean {
     if (!this.pulledAt) return false;
     const { monotonic, wall } = this.pulledAt;
@@ -288,7 +288,7 @@ export class Syncer {
       if (error === OVERTAKEN || error === CLOSED || this.host.session.journal.failure) return;
       problems = [`Sync failed: ${sentence(error)}`];
     }
-    // One word for each spell of trouble. The status line shows how it stands.
+    // Only the first failure in a row is announced. The status line shows the current state.
     if (this.failures === 0) for (const problem of problems) this.warn(problem);
     this.failures = problems.length > 0 ? this.failures + 1 : 0;
     if (this.failures > 0 && !this.timer && request.push) {
@@ -334,7 +334,7 @@ export class Syncer {
         received += exchange.received.events;
         if (!exchange.winner) {
           const synced = exchange.peers.map(({ remote }) => remote);
-          // Looking for children that may never come is not worth a visit to the remote after every turn.
+          // Children that the remote lacks may never come, so they are not looked for after every turn.
           const options = { ...request, retry: !request.automatic || request.holdMs === PATIENCE_MS, signal };
           await exchangeChildren(this.host, this.known, synced, options, (text) => this.warnOnce(text));
           const problems = exchange.problems();

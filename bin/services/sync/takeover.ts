@@ -1,4 +1,4 @@
-// Another branch takes the session's id. What was here is copied into it, and kept as a fork if it has any work.
+// Replaces the local history with a winning branch. The local branch is copied into it, and forked if it has work.
 import { rm } from "node:fs/promises";
 import { type Host, type JournalEvent, plural, shortId } from "../../../core/index.ts";
 import { forkSession } from "../store/fork.ts";
@@ -26,8 +26,8 @@ function queuedSince({ session }: Host, divergence: number): HeldInput[] {
 }
 
 /**
- * Nothing may write to the session meanwhile. The fork exists before anything is replaced, so a crash loses neither.
- * `lengthBefore` is the session's length before this pull: what only this pull brought needs no fork.
+ * Nothing may write to the session meanwhile. The fork is made before anything is replaced, so a crash loses neither
+ * branch. `lengthBefore` is the session's length before this pull: events that only this pull brought need no fork.
  */
 export async function takeOver(parts: TakeoverParts, winner: Branch, lengthBefore: number): Promise<void> {
   const { host, remotes, signal } = parts;
@@ -67,7 +67,7 @@ export async function takeOver(parts: TakeoverParts, winner: Branch, lengthBefor
     if (remotes.seen && isOurs(session, remotes.seen)) remotes.seen = remotes.published;
     await remotes.save();
     const replace = async (): Promise<void> => {
-      // The session is read again, since plugins may have written to it until its host closed.
+      // The store is opened again, since plugins may have written to it until it closed.
       const old = await home.open(session.id);
       try {
         const lost = { divergence, events: () => old.journal.scan(divergence, old.journal.length) };

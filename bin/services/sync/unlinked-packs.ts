@@ -12,28 +12,28 @@ export interface UnlinkedPack extends Omit<OpenedPack, "values"> {
   work: number[];
 }
 
-/** Another history that joins ours. */
+/** Another history that shares a start with ours. */
 export interface Branch {
   /** The first seq at which it differs from ours. */
   divergence: number;
-  /** Its events from there on. */
+  /** Yields its events from the divergence on. */
   events(): AsyncIterable<JournalEvent>;
 }
 
 export interface Comparison {
-  /** The branch that takes the session's id from ours. */
+  /** The branch that replaces ours under the session's id. */
   winner?: Branch;
   /** The branches that join ours and lose to it. */
   losers: Branch[];
   /** The length of the longest branch that is known to lose, or 0. */
   longestLoser: number;
-  /** The longest branch that may win, but does not join ours. `first` is the first seq that we have of it. */
+  /** The longest branch that may win, but does not link to our chain. `first` is its earliest event that is here. */
   detached?: Extent & { first: number };
 }
 
 const keyOf = ({ first, head }: Pick<UnlinkedPack, "first" | "head">): string => `${first}-${head}`;
 
-/** The seq of the last work message on a path of strays. Each counts only up to where the next begins. */
+/** The seq of the last work message on a path of packs. Each pack counts only up to where the next begins. */
 function lastWorkOn(path: UnlinkedPack[]): number | undefined {
   return path.flatMap(({ work }, at) => work.filter((seq) => seq < (path[at + 1]?.first ?? Infinity))).at(-1);
 }
@@ -51,7 +51,7 @@ export class UnlinkedPacks<Source> {
     return this.byFirst.get(first)?.has(head) === true;
   }
 
-  /** Says whether it has this pack already. */
+  /** If the pack is already kept, records that `source` has it too, and returns true. */
   alsoFrom(source: Source, pack: Pack): boolean {
     const known = this.byFirst.get(pack.first)?.get(pack.head);
     known?.sources.add(source);
@@ -67,7 +67,7 @@ export class UnlinkedPacks<Source> {
     this.byFirst.get(first)!.set(head, { first, events, head, prev, work, sources: new Set(sources) });
   }
 
-  /** Hands back those that begin in a stretch which our chain has now reached. */
+  /** Removes and returns the packs that begin between `from` and `to`, which our chain has now reached. */
   async release(from: number, to: number): Promise<{ pack: Pack; sources: Source[] }[]> {
     const released = [];
     for (let first = from; first <= to && this.byFirst.size > 0; first++) {
@@ -80,8 +80,8 @@ export class UnlinkedPacks<Source> {
   }
 
   /**
-   * `published` is as much of our chain as the remotes hold. Other machines cannot see the rest, so it counts in only
-   * one way: work that was never pushed does not give way to a branch that has none.
+   * Ranks the other branches against `published`, the part of our chain that other machines can see. The unpublished
+   * rest counts in only one way: work that was never pushed does not lose to a branch that has no work.
    */
   async compare(published: Extent): Promise<Comparison> {
     const { session } = this;
@@ -113,7 +113,7 @@ export class UnlinkedPacks<Source> {
     return rm(this.folder, { recursive: true, force: true });
   }
 
-  /** Each branch's strays in order, as far back as they link up. The longest branch comes first. */
+  /** Yields each branch's packs in order, as far back as they link up. The longest branch comes first. */
   private async *paths(): AsyncGenerator<UnlinkedPack[]> {
     const all = [...this.byFirst.values()].flatMap((unlinked) => [...unlinked.values()]);
     const byHead = new Map(all.map((entry) => [entry.head, entry]));

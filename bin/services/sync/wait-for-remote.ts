@@ -1,16 +1,16 @@
-// Waits for a reason to pull again.
+// Waits until a remote has something new, or until it is time to poll again.
 import { type Host, sleep, withController } from "../../../core/index.ts";
 import { isOurs } from "./chain.ts";
 import { Connection } from "./connection.ts";
 import type { KnownRemote } from "./remotes.ts";
 
-/** For a transport that cannot follow, one that failed, and one that may have fallen silent. */
+/** The waits for a transport that cannot follow, for one that failed, and for one that may have fallen silent. */
 export const POLL_MS = 1000;
 const AFTER_FAILURE_MS = 5000;
 const LONGEST_WAIT_MS = 60_000;
 const SHORTEST_WAIT_MS = 100;
 
-/** `seenHeads` holds the packs that were a reason before, so that one bad pack cannot keep the pulls going. */
+/** A pack in `seenHeads` does not end the wait again, so one bad pack cannot cause endless pulls. */
 export function waitForRemote(
   host: Host,
   remotes: KnownRemote[],

@@ -1,6 +1,6 @@
 import type { World } from "../../../core/index.ts";
 
-/** While anyone holds it, what would write to the journal waits, and then goes through in the order it came. */
+/** While anyone holds this lock, writes to the journal wait. They then run in the order that they came. */
 export class WriteLock {
   private holds = 0;
   private refusal: Error | undefined;
@@ -10,7 +10,7 @@ export class WriteLock {
     return this.holds > 0;
   }
 
-  /** Returns the function that lets go. */
+  /** Returns the function that releases this hold. */
   hold(): () => void {
     let released = false;
     this.holds += 1;
@@ -28,14 +28,14 @@ export class WriteLock {
     return new Promise((resolve, reject) => this.waiting.push({ run: () => resolve(work()), reject }));
   }
 
-  /** Turns away those who wait, and all who come later. */
+  /** Rejects the waiting writes and all later ones. */
   close(reason: Error): void {
     this.refusal = reason;
     for (const { reject } of this.waiting.splice(0)) reject(reason);
   }
 }
 
-/** A hold that lapses unless it is renewed, so that a remote that has gone quiet holds nobody up for long. */
+/** A hold that expires unless it is renewed, so that a silent remote does not block writes for long. */
 export class Lease {
   private release: (() => void) | undefined;
   private stopTimer: (() => void) | undefined;
