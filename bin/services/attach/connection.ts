@@ -1,4 +1,4 @@
-// One attached client, as its host sees it: JSON-RPC 2.0, a message a line.
+// The host's side of one attached client. They speak JSON-RPC 2.0, one message to a line.
 import { realpathSync, statSync } from "node:fs";
 import type { Socket } from "node:net";
 import { isAbsolute } from "node:path";
@@ -27,10 +27,10 @@ import {
 import { FAILED, type Hello, mismatch, PROTOCOL, type Role, type Welcome } from "./protocol.ts";
 import * as z from "zod/mini";
 
-/** A client that lets this much pile up is dropped. It catches up from the journal when it comes back. */
+/** A client that leaves this much unread is dropped. It catches up from the journal when it reconnects. */
 const MAX_UNREAD_BYTES = 32_000_000;
-/** How long a leaving host waits for commands under way, and for its last answers to be read. */
-const FAREWELL_MS = 2000;
+/** How long a closing host waits for running commands, and for its last answers to be read. */
+const CLOSING_MS = 2000;
 
 const NEVER = new Promise<never>(() => {});
 
@@ -72,7 +72,7 @@ export class Connection {
   private readonly rpc = new JSONRPCServer({ errorListener: () => {} });
   private readonly commands = new Set<Promise<unknown>>();
   private transport: ClientTransport | undefined;
-  private dismissed = false;
+  private closing = false;
 
   constructor(
     private readonly server: ServerSide,
@@ -87,7 +87,7 @@ export class Connection {
   async serve(): Promise<void> {
     try {
       for await (const { text } of linesOf(this.socket, "the socket")) {
-        if (!this.dismissed) void this.answer(text);
+        if (!this.closing) void this.answer(text);
       }
     } catch {
       // A broken connection, or bytes that are no line of text, end this connection alone.
@@ -101,10 +101,10 @@ export class Connection {
   }
 
   async close(): Promise<void> {
-    this.dismissed = true;
-    const patience = sleep(FAREWELL_MS, undefined, { ref: false });
-    await Promise.race([Promise.allSettled(this.commands).then(() => sleep(0)), patience]);
-    await Promise.race([new Promise<void>((resolve) => this.socket.end(resolve)), patience]);
+    this.closing = true;
+    const timeout = sleep(CLOSING_MS, undefined, { ref: false });
+    await Promise.race([Promise.allSettled(this.commands).then(() => sleep(0)), timeout]);
+    await Promise.race([new Promise<void>((resolve) => this.socket.end(resolve)), timeout]);
     this.socket.destroy();
     await this.leave();
   }
@@ -131,7 +131,7 @@ export class Connection {
 
     await host
       .runAs(launch, async () => {
-        // A client that only reads can do without. Any other meets the fault again with its first message.
+        // A client that only reads works despite a bad configuration. Others get the error at their first message.
         await host.refresh(launch).catch(() => {});
         checkChoices(host, launch.flags);
       })
@@ -139,7 +139,7 @@ export class Connection {
         this.rpc.addMethod("hello", (again: Hello) => this.welcome(again));
         throw error;
       });
-    if (this.dismissed || this.socket.destroyed) throw CLOSED;
+    if (this.closing || this.socket.destroyed) throw CLOSED;
     this.role = hello.role;
     const transport = (this.transport = localTransport(host, launch));
     transport.listen({ notification: (notification) => this.notify("notification", notification), lost() {} });
@@ -165,7 +165,7 @@ export class Connection {
     const work = transport.call(name, params);
     if (once) this.commands.add(work);
     const result = await work.finally(() => this.commands.delete(work));
-    // A host that is leaving stops its queue. That is no answer for those who wait on it.
+    // A closing host stops its queue. Those who wait on it get no answer here, and ask the next host.
     const isCutShort = waits && (result === undefined || (result as TurnResult).outcome === "suspended");
     return isCutShort && (this.server.leaving || (this.server.host.inbox.paused && !this.server.host.swapping))
       ? NEVER

@@ -1,7 +1,7 @@
 // What a host and an attached client agree on. docs/extend/socket.md describes it for other clients.
 import type { Environment, Settings } from "../../../core/index.ts";
 
-/** Raise it only for a change that an older client could not pass over. */
+/** Raise this only for a change that an older client could not ignore. */
 export const PROTOCOL = 1;
 
 /** Why a process holds a session, which decides when it serves others and when it leaves. */

@@ -41,12 +41,12 @@ const MANIFEST = z.object({
 });
 type Manifest = z.infer<typeof MANIFEST>;
 
-/** A session as a file offers it. Nothing in it is verified yet. */
+/** A session as read from a file. Nothing in it is verified yet. */
 export interface SessionContents {
   keys: SessionKeys;
   expected: Expected;
   events: AsyncIterable<unknown>;
-  /** How many events it claims to have, if it says. */
+  /** How many events the file claims to have, if it says. */
   length?: number;
   /** A backup's child sessions. Ask for them once `events` are read, and read each before the next. */
   children?: AsyncIterable<SessionContents>;
@@ -61,12 +61,12 @@ function deriveKey(password: string, salt: Buffer): Promise<Buffer> {
 
 export type BundleKind = "share" | "backup";
 
-/** It ends in a tag, which tells whoever knows the session's id what the bundle holds, with no password. */
+/** The salt ends in a tag, from which whoever knows the session's id can tell the bundle's kind without a password. */
 function saltOf(random: Buffer, kind: BundleKind, session: string): Buffer {
   return Buffer.concat([random, createHash("sha256").update(random).update(kind).update(session).digest()], SALT_BYTES);
 }
 
-/** False for any other file too. */
+/** Returns false for a file that is no bundle, too. */
 export async function isBundleOf(path: string, kind: BundleKind, session: string): Promise<boolean> {
   const file = await open(path);
   const salt = Buffer.alloc(SALT_BYTES);
@@ -74,7 +74,7 @@ export async function isBundleOf(path: string, kind: BundleKind, session: string
   return salt.equals(saltOf(salt.subarray(0, RANDOM_BYTES), kind, session));
 }
 
-/** Each bundle has a key of its own, so a frame's number serves as its nonce, and pins it to its place. */
+/** Each bundle has its own key, so a frame's number serves as its nonce, and fixes its position. */
 function nonceOf(frame: number): Buffer {
   const nonce = Buffer.alloc(nacl.secretbox.nonceLength);
   nonce.writeUInt32BE(frame, nonce.length - 4);
@@ -87,7 +87,7 @@ function lengthOf(bytes: Uint8Array): Buffer {
   return length;
 }
 
-/** It needs no password, so a damaged file can be told from a wrong one. */
+/** This checksum needs no password, so a damaged file can be told from a wrong password. */
 const checkOf = (salt: Buffer, sealedManifest: Uint8Array): Buffer =>
   createHash("sha256").update(salt).update(sealedManifest).digest().subarray(0, CHECK_BYTES);
 
@@ -98,7 +98,7 @@ export interface Bundled {
   keys: Pick<SessionKeys, "reader" | "writer">;
 }
 
-/** The session as it stands when the first chunk is asked for. Each of `children` is read when its turn comes. */
+/** Writes the session as it is when the first chunk is requested. Each child is read when its turn comes. */
 export async function* writeBundle(
   { journal, state }: Session,
   keys: Bundled["keys"],
@@ -181,7 +181,7 @@ class BundleFile {
   }
 }
 
-/** Lends `use` the bundle's content, which is read as it is asked for. The password is asked for once it is needed. */
+/** Calls `use` with the bundle's contents, which are read on demand. It asks for the password after the header. */
 export async function readBundle<Result>(
   path: string,
   askPassword: () => Promise<string>,
@@ -213,7 +213,7 @@ async function* childrenAfter(file: BundleFile, first: Manifest, key: Buffer): A
   }
 }
 
-/** Reads a parcel's events for nothing, to reach what follows them. */
+/** Reads and discards a session's events, to reach what follows them in the file. */
 export async function skipEvents({ events }: SessionContents): Promise<void> {
   for await (const _ of events);
 }

@@ -3,6 +3,7 @@ import fc from "fast-check";
 import { estimateRebuild, rebuild } from "../../../../bin/services/import/rebuild.ts";
 import { forkSession } from "../../../../bin/services/store/fork.ts";
 import { type CompactorJob, connect } from "../../../../core/index.ts";
+import { treeOf } from "../../../../core/memory/tree.ts";
 import { faultOfContent } from "../../../../core/host/event-schemas.ts";
 import { openImporting } from "../../../plugins/importers/support.ts";
 import type { Chat } from "../../../support/chat.ts";
@@ -102,7 +103,7 @@ describe("rebuilding the memory", () => {
       }
       await copy.close();
       const fork = await chat.host.home.open(await forkSession(chat.host.home, session));
-      for (const line of all) expect(fork.tree.line(line)!.text).to.equal(tree.line(line)!.text);
+      for (const line of all) expect(treeOf(fork).line(line)!.text).to.equal(tree.line(line)!.text);
       await fork.close();
     });
     await fc.assert(property, { seed: 7, numRuns: 5, endOnFailure: true });
