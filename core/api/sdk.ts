@@ -28,7 +28,7 @@ export { RESULT_CHARACTERS } from "../session/results.ts";
 // The tree of summaries, for compactors and for tools that read it.
 export { type Era, readMark, stretchOf } from "../memory/history.ts";
 export type { Address, Line, Zoomed } from "../memory/tree.ts";
-export { halvesOf, nameOf, printLine, printZoomed, zoomPageBytes } from "../memory/tree.ts";
+export { halvesOf, nameOf, printLine, printZoomed } from "../memory/tree.ts";
 
 // Providers.
 export type * from "./provider.ts";

@@ -57,12 +57,6 @@ export function printZoomed(zoomed: Zoomed): string {
   return (lines.join("") + rest).trimEnd();
 }
 
-/** Room for a page's heading, and for the bytes that a page gains by starting at a whole character. */
-const HEADING_BYTES = 160;
-
-/** The bytes on each page of a zoom's text, where a result may hold `limit`. */
-export const zoomPageBytes = (total: number, limit: number): number => (total <= limit ? limit : limit - HEADING_BYTES);
-
 const CACHED_LINES = 10_000;
 const MAX_ZOOMED_LINES = 32;
 

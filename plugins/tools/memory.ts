@@ -1,5 +1,6 @@
 // The tools that open the chat's own history.
-import { formatCount, type Plugin, printZoomed, type ToolContext, zoomPageBytes } from "annal/plugin";
+import { formatCount, type Plugin, printZoomed, type ToolContext } from "annal/plugin";
+import { zoomPageBytes } from "../lib/zoom.ts";
 
 interface ZoomInput {
   id: number;

@@ -1,5 +1,6 @@
 // A search, from a checked request to a page of hits.
-import { byteLength, type Message, nameOf, printZoomed, zoomPageBytes } from "annal/plugin";
+import { byteLength, type Message, nameOf, printZoomed } from "annal/plugin";
+import { zoomPageBytes } from "../../lib/zoom.ts";
 import { type Progress, withIndex } from "./catch-up.ts";
 import { type Period, periodOf } from "./dates.ts";
 import { type Examined, Examiner } from "./examine.ts";
