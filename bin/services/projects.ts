@@ -18,7 +18,7 @@ import {
 import { isLocked } from "./attach/sessions.ts";
 import { Trust } from "./setup/trust.ts";
 
-/** Call it before anything is read for the project. It writes nothing unless something has changed. */
+/** Call this before anything is read for the project. It writes nothing unless something has changed. */
 export async function enterProject(home: Home, root: string): Promise<void> {
   const repository = repositoryAt(root);
   const key = worktreeKeyOf(root);
@@ -43,8 +43,7 @@ function isSuccessor(home: Home, root: string, cloned: number | undefined): bool
   const updated = home.list().find((info) => info.session === session)?.updated;
   return updated !== undefined && Date.parse(updated) < cloned;
 }
-
-/** Gives a repository what the home keeps under its path: from before `git init`, or from before projects had ids. */
+/** Moves what the home keeps under a path to the repository's id, as after `git init`. */
 async function moveFromPath(home: Home, root: string): Promise<void> {
   const byPath = home.projects.find(root);
   const stores = [new RememberedRules(home, root), new Trust(home, root)];
@@ -57,9 +56,9 @@ async function moveFromPath(home: Home, root: string): Promise<void> {
   await home.projects.remove(root);
 }
 
-const hasLostItsFolder = ({ project }: SessionInfo): boolean => project !== undefined && !existsSync(project);
+const isFolderGone = ({ project }: SessionInfo): boolean => project !== undefined && !existsSync(project);
 
-/** For a project that has no chat: how to take up the one that was at its path, or the latest whose folder is gone. */
+/** For a project with no chat, suggests the chat that was at its path, or else the latest whose folder is gone. */
 export function offerOfLeftChat(home: Home, root: string): string | undefined {
   const records = home.projects.all();
   const pathOf = ({ session }: SessionInfo): string | undefined => {
@@ -68,7 +67,7 @@ export function offerOfLeftChat(home: Home, root: string): string | undefined {
   };
   const chats = home.list().filter((info) => info.messages && pathOf(info));
   const here = chats.find((info) => pathOf(info) === root);
-  const left = here ?? chats.find(hasLostItsFolder);
+  const left = here ?? chats.find(isFolderGone);
   if (!left) return undefined;
   const cause = here ? "Another repository was in this folder before" : `The folder ${oneLine(pathOf(left)!)} is gone`;
   return `${cause}. If this is that project, \`annal use ${shortId(left.session)}\` brings its chat here.`;
@@ -76,7 +75,7 @@ export function offerOfLeftChat(home: Home, root: string): string | undefined {
 
 /** Makes a session the project's chat. One whose folder is gone is listed under this project from then on. */
 export async function useSession(home: Home, project: string, id: string): Promise<void> {
-  if (home.list().some((info) => info.session === id && hasLostItsFolder(info))) {
+  if (home.list().some((info) => info.session === id && isFolderGone(info))) {
     const session = await home.open(id).catch((error: unknown) => {
       if (!isLocked(error)) throw error;
       throw new AnnalError("locked", `Session ${shortId(id)} is open; close it, and then run this again.`);

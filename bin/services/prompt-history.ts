@@ -1,4 +1,4 @@
-// What the user has typed on the screen. Each session has a file in `history/`, sealed with the key of its store.
+// Keeps what the user has typed. Each session has a file in `history/`, sealed with the key of its store.
 import { existsSync } from "node:fs";
 import { rm } from "node:fs/promises";
 import { join } from "node:path";
@@ -10,7 +10,7 @@ const MAX_CHARACTERS = 10_000;
 
 interface Entry {
   text: string;
-  /** It orders the entries of different sessions. */
+  /** The time orders the entries of different sessions. */
   time: number;
 }
 
@@ -71,8 +71,8 @@ export class PromptHistory {
   }
 }
 
-/** The project's chat, or else its latest session. One that is sealed comes before one that is public. */
-function heirOf(home: Home, project: string): string | undefined {
+/** Picks the project's chat, or else its latest session. A sealed session is preferred to a public one. */
+function sessionForOldEntries(home: Home, project: string): string | undefined {
   const current = quietly(() => home.current(project));
   const sessions = home.list().filter((info) => info.session === current || info.project === project);
   const ranked = [...sessions.filter(({ session }) => session === current), ...sessions];
@@ -95,8 +95,8 @@ export async function migrateHistory(home: Home, mask: Mask = (text) => text): P
     for (const project of new Set(entries.map((entry) => entry.project))) {
       const old = entries.flatMap((entry, time) => (entry.project === project ? { text: mask(entry.text), time } : []));
       try {
-        const heir = heirOf(home, project);
-        if (heir) await updateEntries(home, heir, (newer) => [...old, ...newer]);
+        const target = sessionForOldEntries(home, project);
+        if (target) await updateEntries(home, target, (newer) => [...old, ...newer]);
         left = left.filter((entry) => entry.project !== project);
       } catch (error) {
         failure = error;

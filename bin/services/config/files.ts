@@ -1,10 +1,9 @@
-// Finding and reading configuration files. Nothing here decides whether one may be evaluated.
+// Finds and reads configuration files. The caller decides whether a file is trusted.
 import { readdirSync, readFileSync, statSync } from "node:fs";
 import { basename, join } from "node:path";
 import type { Loader } from "cosmiconfig";
 import { AnnalError, decodeText, messageOf, quietly, statOf } from "../../../core/index.ts";
 import { importDefault } from "../setup/import.ts";
-import { faultInJson } from "./json-fault.ts";
 import type { ConfigFile } from "./schema.ts";
 
 const CODE_ENDINGS = [".js", ".mjs", ".cjs", ".ts"];
@@ -16,16 +15,12 @@ export const PROJECT_PLACES = ["package.json", ".annalrc", ...named(".annalrc"),
 
 const MAX_CONFIG_BYTES = 1_000_000;
 
-/** The `annal` key of a package.json, which is data. A broken package.json is not ours to report. */
+/** Reads the `annal` key of a package.json. A broken package.json is ignored, since it belongs to the project. */
 export function packageSection(path: string): unknown {
-  try {
-    return (JSON.parse(decodeText(readFileSync(path), path)) as { annal?: unknown }).annal;
-  } catch {
-    return undefined;
-  }
+  return quietly(() => (JSON.parse(decodeText(readFileSync(path), path)) as { annal?: unknown }).annal);
 }
 
-/** Evaluates nothing. */
+/** Lists the configuration files in a folder without evaluating any. */
 export function configFilesIn(folder: string, places: string[]): string[] {
   return places
     .map((place) => join(folder, place))
@@ -36,7 +31,7 @@ export function configFilesIn(folder: string, places: string[]): string[] {
 /** Endings that people give a configuration, and that Annal does not read. */
 const OTHER_ENDING = /(\.(jsonc|json5|toml|ini|conf|mts|cts|txt))+$/;
 
-/** Why a file in the folder that is plainly meant as configuration is not read, if there is one. */
+/** Returns a message if the folder has a file that is plainly meant as configuration, but is not read. */
 export function unreadFileIn(folder: string, places: string[]): string | undefined {
   for (const name of quietly(() => readdirSync(folder)) ?? []) {
     const path = join(folder, name);
@@ -62,9 +57,10 @@ export async function readConfig(
   const [path, other] = files;
   if (path === undefined) return {};
   if (other) throw new AnnalError("config", `Both ${path} and ${other} configure Annal; keep one of them.`);
-  const [{ cosmiconfig, defaultLoaders }, { parseConfig }] = await Promise.all([
+  const [{ cosmiconfig, defaultLoaders }, { parseConfig }, { parseJson }] = await Promise.all([
     import("cosmiconfig"),
     import("./schema.ts"),
+    import("./parse-json.ts"),
   ]);
 
   const loaderFor =
@@ -73,9 +69,8 @@ export async function readConfig(
       beforeLoading(file);
       if (CODE_ENDINGS.includes(ending)) return importDefault(file, home);
       const text = decodeText(readFileSync(file), "it");
-      const fault = ending === ".json" && faultInJson(text);
-      if (fault) throw new Error(fault);
-      return defaultLoaders[ending as "noExt"](file, text) as unknown;
+      if (ending === ".json") return parseJson(text, basename(file) === "package.json" ? "annal" : undefined);
+      return defaultLoaders[".yaml"](file, text) as unknown;
     };
   const loaders = Object.fromEntries(["noExt", ...ENDINGS].map((ending) => [ending, loaderFor(ending)]));
 
@@ -92,13 +87,10 @@ export async function readConfig(
   }
 }
 
-/** A parser's message quotes the file around its one sentence, and marks the line with `>`. */
+/** Picks the one useful line. The YAML parser puts a heading above it, and quotes the file below it. */
 function causeOf(error: unknown): string {
   const lines = messageOf(error).split("\n");
-  const sentence = lines.find((line) => !/^(?:\w+ Error in |[> \d]*\||\s*$)/.test(line)) ?? "";
-  const marked = lines.map((line) => /^> *(\d+) \|/.exec(line)?.[1]).find(Boolean);
-  const cause = sentence.replace(/(?: in JSON at position \d+.*)? while parsing.*|[.\s]+$/, "");
-  return marked ? `line ${marked}: ${cause}` : cause;
+  return (lines.find((line) => !/^(?:\w+ Error in |[> \d]*\||\s*$)/.test(line)) ?? "").replace(/[.\s]+$/, "");
 }
 
 function inDirectory<Result>(directory: string, action: () => Result): Result {

@@ -1,11 +1,11 @@
 // Keeps track of the env files and private keys in a project, and reads each again when it changes.
-import { type Dirent, readdirSync, readFileSync, type Stats } from "node:fs";
+import { readdirSync, readFileSync, type Stats } from "node:fs";
 import { homedir } from "node:os";
 import { join } from "node:path";
 import { isEnvFile, isInside, isKeyFile, projectRootOf, quietly, statOf } from "../../../core/index.ts";
 import { isLoginFile } from "./login-files.ts";
 
-/** Large, and not the user's own. */
+/** These folders are large, and hold no files of the user's own. */
 const NOT_SEARCHED = /^(node_modules|\.git|\.hg|\.jj|\.yarn|\.cache|\.?venv|site-packages|__pycache__)$/;
 const MAX_FOLDERS = 50_000;
 const MAX_FILE_BYTES = 1_000_000;
@@ -51,7 +51,7 @@ export class ProjectFiles {
     if (!hasChanged(this.folders, folder, statOf(folder))) return;
     // The home folder, and any above it, is no project: all the user's files lie below it.
     const descends = !isInside(folder, homedir());
-    for (const entry of entriesOf(folder)) {
+    for (const entry of quietly(() => readdirSync(folder, { withFileTypes: true })) ?? []) {
       const { name } = entry;
       if (entry.isDirectory()) {
         const path = join(folder, name);
@@ -67,13 +67,9 @@ export class ProjectFiles {
   private checkFile(path: string): void {
     const stats = statOf(path);
     if (!hasChanged(this.files, path, stats) || !stats?.isFile() || stats.size > MAX_FILE_BYTES) return;
-    let bytes: Buffer;
-    try {
-      bytes = readFileSync(path);
-    } catch {
-      // What Annal cannot read, its tools cannot print.
-      return;
-    }
+    // A file that Annal cannot read is skipped, since its tools cannot print it either.
+    const bytes = quietly(() => readFileSync(path));
+    if (!bytes) return;
     // Windows PowerShell saves as UTF-16.
     this.onRead(path, bytes.toString(bytes[0] === 0xff && bytes[1] === 0xfe ? "utf16le" : "utf8"));
   }
@@ -88,12 +84,4 @@ function hasChanged(stamps: Map<string, Stamp>, path: string, stats: Stats | und
   const [last, stamp] = [stamps.get(path), stampOf(stats)];
   stamps.set(path, stamp);
   return stamp === undefined || stamp !== last;
-}
-
-function entriesOf(folder: string): Dirent[] {
-  try {
-    return readdirSync(folder, { withFileTypes: true });
-  } catch {
-    return [];
-  }
 }

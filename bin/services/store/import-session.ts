@@ -20,12 +20,12 @@ export interface ImportedSession {
   session: string;
   /** `forked`: the file's history is now a fork, and `session` is that fork. */
   outcome: "new" | "extended" | "known" | "forked";
-  /** Events that were new here. */
+  /** How many events were new here. */
   added: number;
   /** The file brought the writer key, which was not here. */
   gainedWriter: boolean;
   readOnly: boolean;
-  /** Where the remains of an earlier copy now are. */
+  /** The folder that now holds the remains of an earlier copy. */
   aside?: string;
   /** The child sessions of a backup that were new here. */
   children?: string[];
@@ -35,46 +35,46 @@ export interface ImportOptions {
   project: string;
   /** Makes a fork of the file's history, and leaves alone whatever is here under its id. */
   asFork?: boolean;
-  /** Reaches a session that is here already, which may be open elsewhere. */
+  /** Opens a session that this home already has, which another process may be hosting. */
   open(session: string): Promise<Client>;
-  /** A child session that could not be brought in. */
+  /** Called for a child session that could not be imported. */
   onProblem?(problem: string): void;
 }
 
 const PAGE_CHARACTERS = 1_000_000;
 
-/** Each session is verified out of sight before its copy here changes. */
+/** Each session is verified in a staging folder before the local copy changes. */
 export async function importContents(
   home: Home,
   contents: SessionContents,
   options: ImportOptions,
 ): Promise<ImportedSession> {
-  const taken = await takeOne(home, contents, options);
+  const imported = await importOne(home, contents, options);
   // Children belong to the file's own session, and not to a fork of it.
-  if (!home.has(contents.keys.session)) return taken;
+  if (!home.has(contents.keys.session)) return imported;
   for await (const child of contents.children ?? []) {
     if (isHereAlready(home, child)) {
       await skipEvents(child);
       continue;
     }
     try {
-      const { session, outcome } = await takeOne(home, child, { ...options, asFork: false });
-      if (outcome === "new") (taken.children ??= []).push(session);
+      const { session, outcome } = await importOne(home, child, { ...options, asFork: false });
+      if (outcome === "new") (imported.children ??= []).push(session);
     } catch (error) {
       if (!(error instanceof AnnalError) || !["diverged", "damaged"].includes(error.code)) throw error;
       options.onProblem?.(`A child session was left as it is here. ${error.message}`);
     }
   }
-  return taken;
+  return imported;
 }
 
-/** Spares opening each child of a backup that is imported again. */
+/** This check saves opening each child of a backup that is imported again. */
 function isHereAlready(home: Home, { keys, expected }: SessionContents): boolean {
   const latest = quietly(() => readHead(home.directoryOf(keys.session)))?.latest;
   return latest !== undefined && hashOf(latest) === expected.head && home.findKeys(keys.session)?.writer !== undefined;
 }
 
-async function takeOne(
+async function importOne(
   home: Home,
   contents: SessionContents,
   { project, asFork, open }: ImportOptions,
@@ -83,10 +83,10 @@ async function takeOne(
   const held = home.findKeys(session);
   const gainedWriter = contents.keys.writer !== undefined && !(held?.writer && home.has(session));
   const about = { session, gainedWriter, readOnly: !contents.keys.writer && !held?.writer };
-  const arrival = await StagedSession.begin(home, contents.keys, { project });
+  const staged = await StagedSession.begin(home, contents.keys, { project });
   try {
-    const added = await arrival.receive(contents.events);
-    const offered = arrival.check(contents.expected);
+    const added = await staged.receive(contents.events);
+    const offered = staged.check(contents.expected);
     if (asFork) {
       const fork = await forkSession(home, offered);
       return { session: fork, outcome: "forked", added, gainedWriter: false, readOnly: false };
@@ -97,19 +97,19 @@ async function takeOne(
       if (!held?.writer) await announceKeys(await open(session));
       return { ...about, ...extended };
     }
-    await extendFromMirror(home, arrival, offered.journal.keys);
-    const { length } = arrival;
+    await extendFromMirror(home, staged, offered.journal.keys);
+    const { length } = staged;
     let aside: string | undefined;
-    // A folder that no key opens cannot be read, let alone compared.
-    if (home.has(session)) aside = await arrival.replace();
-    else await arrival.commit();
+    // No key opens the existing folder, so it cannot be compared, and is moved aside.
+    if (home.has(session)) aside = await staged.replace();
+    else await staged.commit();
     return { ...about, outcome: "new", added: length, aside: await setMirrorAside(home, session, aside) };
   } finally {
-    await arrival.close();
+    await staged.close();
   }
 }
 
-/** Writes a lost file of keys again, if these open the store that is here. That may be far longer than a backup. */
+/** Restores a lost key file if these keys open the local store, which may be far longer than the backup. */
 async function restoreKeys(home: Home, keys: SessionKeys): Promise<boolean> {
   const head = quietly(() => readHead(home.directoryOf(keys.session)));
   if (Object.keys(home.namesIn(head, keys)).length === 0) return false;
@@ -118,9 +118,9 @@ async function restoreKeys(home: Home, keys: SessionKeys): Promise<boolean> {
 }
 
 /** A mirror that has outlived its store may go on past the file's end. */
-async function extendFromMirror(home: Home, arrival: StagedSession, keys: SessionKeys): Promise<void> {
-  for await (const { bytes } of readPacks(mirrorOf(home, keys.session), arrival.length)) {
-    await arrival.receive(unpack(bytes, keys)).catch((error: unknown) => {
+async function extendFromMirror(home: Home, staged: StagedSession, keys: SessionKeys): Promise<void> {
+  for await (const { bytes } of readPacks(mirrorOf(home, keys.session), staged.length)) {
+    await staged.receive(unpack(bytes, keys)).catch((error: unknown) => {
       if (!(error instanceof AnnalError) || !["unverified", "diverged"].includes(error.code)) throw error;
     });
   }
@@ -152,9 +152,9 @@ async function extend(
   }
 }
 
-/** A host that has the session open looks for new keys at any sync request, and this one reaches no remote. */
+/** A running host looks for new keys at any sync request, and a status request contacts no remote. */
 async function announceKeys(client: Client): Promise<void> {
-  // Broken remotes are for `annal sync` to report.
+  // A damaged list of remotes is left for `annal sync` to report.
   await client.sync({ action: "status" }).catch(() => {});
   await client.close();
 }

@@ -4,27 +4,27 @@ import { bar, type Show } from "../progress.ts";
 import { type SessionContents, readBundle } from "./bundle.ts";
 import { sessionFileKind } from "./recognise.ts";
 
-/** As strict as `annal verify FILE`: one event a line, each once, in order. */
+/** This is as strict as `annal verify FILE`: one event a line, each once, in order. */
 async function* readEvents(path: string): AsyncGenerator {
-  let [seq, place] = [0, ""];
+  let [seq, where] = [0, ""];
   try {
     for await (const { number, text } of readLines(path)) {
-      place = ` (line ${number})`;
+      where = ` (line ${number})`;
       const value = JSON.parse(text) as { seq?: unknown } | null;
       if (typeof value?.seq === "number" && value.seq !== seq)
-        throw verificationFailure(seq, outOfOrder(value.seq), place);
+        throw verificationFailure(seq, outOfOrder(value.seq), where);
       yield value;
       seq += 1;
     }
   } catch (error) {
-    if (error instanceof SyntaxError) throw verificationFailure(seq, "it is not JSON, so it was cut or changed", place);
+    if (error instanceof SyntaxError) throw verificationFailure(seq, "it is not JSON, so it was cut or changed", where);
     if (error instanceof AnnalError && error.code === "input")
       throw verificationFailure(seq, error.message.replace(/\.$/, ""));
     throw error;
   }
 }
 
-/** The same parcel, which shows how much of it has been read. */
+/** Returns the same contents, which report progress as their events are read. */
 export function withReadProgress(contents: SessionContents, show: Show): SessionContents {
   async function* events(): AsyncGenerator {
     let done = 0;

@@ -1,5 +1,5 @@
-// No chain can pass a missing event. What lies beyond one goes on in a new session, with each lost message marked.
-import { faultOfContent } from "../../../core/host/event-schemas.ts";
+// A chain cannot continue past a missing event, so this copies the chat to a new session and marks lost messages.
+import { faultOfContent } from "../../../core/schemas.ts";
 import { type Bodies, type Choices, type Home, type Session, type SessionEvent, treeOf } from "../../../core/index.ts";
 import { copySummary } from "./fork.ts";
 import { StagedSession } from "./staged-session.ts";
@@ -10,7 +10,7 @@ export interface Rescue {
   created: Bodies["session.created"];
   project?: string;
   choices: Choices;
-  /** In order, with gaps. */
+  /** The events in order, with gaps. */
   events: Iterable<SessionEvent>;
   /** How many messages the chat is known to have had. */
   messages: number;
@@ -20,8 +20,8 @@ export interface Rescue {
 
 /** Every message keeps its id, so the summaries stay true. The view is merged from them again, at no cost. */
 export async function rescueSession(home: Home, rescue: Rescue): Promise<string> {
-  const arrival = await StagedSession.create(home, rescue.project, rescue.created);
-  const session = arrival.session!;
+  const staged = await StagedSession.create(home, rescue.project, rescue.created);
+  const session = staged.session!;
   async function markLostBefore(end: number): Promise<void> {
     for (let id = session.state.messages; id < end; id++) {
       session.addMessage({ kind: "note", text: `[Message ${id} was lost when the journal was damaged.]` });
@@ -40,10 +40,10 @@ export async function rescueSession(home: Home, rescue: Rescue): Promise<string>
     await markLostBefore(rescue.messages);
     await rescue.copyPluginStores(session);
     session.markForeign(rescue.choices);
-    await arrival.commit();
+    await staged.commit();
     return session.id;
   } finally {
-    await arrival.close();
+    await staged.close();
   }
 }
 
@@ -52,13 +52,13 @@ function messagesBefore({ type, body }: SessionEvent): number | undefined {
   return type === "summary" ? body.id + body.n : undefined;
 }
 
-/** Nothing has admitted the events beyond a gap, so they are checked here. */
+/** The events beyond a gap were never validated, so they are checked here. */
 function copy(event: SessionEvent, session: Session): void {
   const { type, body, time } = event;
   if (type === "message" && !faultOfContent(session, event)) session.append(type, { ...body, date: body.date ?? time });
   if (type !== "summary" || !Number.isInteger(body.id) || !Number.isInteger(body.n)) return;
   const replaces = session.summary(body.id, body.n)?.seq ?? null;
   if (faultOfContent(session, { ...event, body: { ...body, replaces } })) return;
-  // A lost message's own summary takes the place of its mark, which is short enough to be a line.
+  // A lost message's summary replaces the line of the note that marks the loss.
   copySummary({ ...body, replaces: treeOf(session).has(body) ? replaces : undefined }, session);
 }

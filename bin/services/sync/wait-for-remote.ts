@@ -1,32 +1,30 @@
-// Waits for a reason to pull again.
+// Waits until a remote has something new, or until it is time to poll again.
 import { type Host, sleep, withController } from "../../../core/index.ts";
 import { isOurs } from "./chain.ts";
 import { Connection } from "./connection.ts";
 import type { KnownRemote } from "./remotes.ts";
 
-/** For a transport that cannot follow, one that failed, and one that may have fallen silent. */
+/** The waits for a transport that cannot follow, for one that failed, and for one that may have fallen silent. */
 export const POLL_MS = 1000;
 const AFTER_FAILURE_MS = 5000;
 const LONGEST_WAIT_MS = 60_000;
 const SHORTEST_WAIT_MS = 100;
-const MAX_REMEMBERED = 10_000;
 
-/** `heard` holds the packs that were a reason before, so that one bad pack cannot keep the pulls going. */
-export function waitForNews(
+/** A pack in `seenHeads` does not end the wait again, so one bad pack cannot cause endless pulls. */
+export function waitForRemote(
   host: Host,
   remotes: KnownRemote[],
-  heard: Set<string>,
+  seenHeads: Map<string, true>,
   parent: AbortSignal,
 ): Promise<void> {
   const { session, world } = host;
-  if (heard.size > MAX_REMEMBERED) heard.clear();
 
   async function listen(remote: KnownRemote, signal: AbortSignal): Promise<void> {
     const connection = new Connection(host.setup, remote, { signal });
     try {
       for await (const { first, count, head } of connection.follow(session.journal.length)) {
-        if (heard.has(head) || isOurs(session, { events: first + count, head })) continue;
-        return void heard.add(head);
+        if (seenHeads.has(head) || isOurs(session, { events: first + count, head })) continue;
+        return void seenHeads.set(head, true);
       }
       await sleep(world, remote.problem ? AFTER_FAILURE_MS : POLL_MS, signal);
     } catch {

@@ -1,7 +1,7 @@
 import type { World } from "../../../core/index.ts";
 
-/** While anyone holds it, what would write to the journal waits, and then goes through in the order it came. */
-export class Gate {
+/** While anyone holds this lock, writes to the journal wait. They then run in the order that they came. */
+export class WriteLock {
   private holds = 0;
   private refusal: Error | undefined;
   private waiting: { run(): void; reject(reason: unknown): void }[] = [];
@@ -10,7 +10,7 @@ export class Gate {
     return this.holds > 0;
   }
 
-  /** Returns the function that lets go. */
+  /** Returns the function that releases this hold. */
   hold(): () => void {
     let released = false;
     this.holds += 1;
@@ -22,31 +22,31 @@ export class Gate {
     };
   }
 
-  pass<Result>(work: () => Promise<Result>): Promise<Result> {
+  whenFree<Result>(work: () => Promise<Result>): Promise<Result> {
     if (this.refusal) return Promise.reject(this.refusal);
     if (!this.held) return work();
     return new Promise((resolve, reject) => this.waiting.push({ run: () => resolve(work()), reject }));
   }
 
-  /** Turns away those who wait, and all who come later. */
-  shut(reason: Error): void {
+  /** Rejects the waiting writes and all later ones. */
+  close(reason: Error): void {
     this.refusal = reason;
     for (const { reject } of this.waiting.splice(0)) reject(reason);
   }
 }
 
-/** A hold that lapses unless it is renewed, so that a remote that has gone quiet holds nobody up for long. */
+/** A hold that expires unless it is renewed, so that a silent remote does not block writes for long. */
 export class Lease {
   private release: (() => void) | undefined;
   private stopTimer: (() => void) | undefined;
 
   constructor(
-    private readonly gate: Gate,
+    private readonly lock: WriteLock,
     private readonly world: World,
   ) {}
 
   renew(milliseconds: number): void {
-    this.release ??= this.gate.hold();
+    this.release ??= this.lock.hold();
     this.stopTimer?.();
     this.stopTimer = this.world.after(milliseconds, () => this.end());
   }

@@ -1,5 +1,6 @@
 // A search, from a checked request to a page of hits.
-import { byteLength, type Message, nameOf, printZoomed, zoomPageBytes } from "annal/plugin";
+import { byteLength, type Message, nameOf, printZoomed } from "annal/plugin";
+import { zoomPageBytes } from "../../lib/zoom.ts";
 import { type Progress, withIndex } from "./catch-up.ts";
 import { type Period, periodOf } from "./dates.ts";
 import { type Examined, Examiner } from "./examine.ts";
@@ -11,7 +12,9 @@ import { type Found, type Hit, type Request, wrongUsage } from "./request.ts";
 import type { Chat } from "./stored-index.ts";
 import { WEIGHTS } from "./weights.ts";
 
-/** So many of the best are put in order again by their text. It is the same for every page, so that pages fit together. */
+/**
+ * This many top candidates are ranked again by their text. It is the same for every page, so that pages do not overlap.
+ */
 const REORDERED = 60;
 
 async function periodBetween({ from, to }: Request, now: Date): Promise<Period | undefined> {
@@ -22,7 +25,7 @@ async function periodBetween({ from, to }: Request, now: Date): Promise<Period |
   return { start, end };
 }
 
-/** The first `count` candidates that their text bears out, in the first stage's order. */
+/** The first `count` candidates that their text confirms, in the first stage's order. */
 async function examineBest({ messages }: Chat, ranking: Ranking, count: number, pace: Pace): Promise<Examined[]> {
   const examiner = new Examiner(ranking.query);
   const passed: Examined[] = [];
