@@ -1,4 +1,4 @@
-// Who decides whether a call runs. Consent comes from here alone, never from any text.
+// Decides whether a call may run, by mode, override, guard, rule, reviewer or user. No text can give consent.
 import { toDetail } from "../api/detail.ts";
 import type { CheckedCall, Tool, ToolContext } from "../api/plugin.ts";
 import type { Answer, Detail, Question } from "../api/types.ts";
@@ -14,7 +14,7 @@ import { reviewCall } from "./review.ts";
 import { onRulesChange, RememberedRules, rulesFor } from "./rules.ts";
 import type { Launch, Runtime } from "./runtime.ts";
 
-/** Those that do not hide in this session, each with its description here. */
+/** The tools that are visible in this session, each with its description here. */
 export function offeredTools(host: Runtime, launch: Launch): Registered<Tool>[] {
   return host.registry.all("tool").flatMap(({ plugin, item }) => {
     try {
@@ -43,10 +43,10 @@ type Verdict = Omit<Bodies["approval"], "call">;
 
 const BY_RULE: Verdict = { verdict: "allow", by: "rule" };
 
-/** A guard may well write `{ block: isBad && "why" }`. An empty reason still objects. */
-const objects = (reason: unknown): boolean => (reason ?? false) !== false;
+/** A guard may write `{ block: isBad && "why" }`, so false is no objection. An empty reason is one. */
+const isObjection = (reason: unknown): boolean => (reason ?? false) !== false;
 
-/** One for each turn. */
+/** Approves the calls of one turn. */
 export class Approvals {
   private readonly allowedForTurn = new Set<string>();
 
@@ -56,7 +56,7 @@ export class Approvals {
     private readonly signal: AbortSignal,
   ) {}
 
-  /** Returns what to tell the model if the call may not run. Every decision but the mode's own yes is journaled. */
+  /** Returns what to tell the model if the call may not run. Journals each decision unless the mode allowed it. */
   async refusalOf(proposal: Proposal): Promise<string | undefined> {
     const verdict = await this.decide(proposal);
     if (!verdict) return undefined;
@@ -147,8 +147,8 @@ export class Approvals {
         const checked = Promise.resolve(guard.check(structuredClone(proposal.call), context));
         const found = await abortable(checked, this.signal);
         const { block, ask } = (found ?? {}) as { block?: unknown; ask?: unknown };
-        if (objects(block)) return { by, blocks: true, reason: String(block) };
-        if (objects(ask)) question ??= { by, blocks: false, reason: String(ask) };
+        if (isObjection(block)) return { by, blocks: true, reason: String(block) };
+        if (isObjection(ask)) question ??= { by, blocks: false, reason: String(ask) };
       } catch (error) {
         this.signal.throwIfAborted();
         return { by, blocks: true, reason: blame(plugin, `guard ${guard.name}`, error).message };
@@ -209,7 +209,7 @@ export class Approvals {
     return { verdict: "deny", by: "nobody", reason: `it needs approval, and nobody is there to ask ${why}.` };
   }
 
-  /** A rule that is given meanwhile, as to a sibling's question, closes this one if it covers the call. */
+  /** Asks the question. A rule added meanwhile, as by another question, closes it if the rule covers the call. */
   private answerTo(question: Question, proposal: Proposal): Promise<Answer | "covered" | undefined> {
     return withController(this.signal, async (open) => {
       const closeIfCovered = (cover: true | string[]): unknown => cover === true && open.abort();

@@ -4,7 +4,7 @@ import { messageOf } from "../util/errors.ts";
 import { copyJson, isObject, type JsonObject } from "../journal/event.ts";
 import type { Tool } from "../api/plugin.ts";
 
-/** A schema may refer to itself. */
+/** Limits how deep references are followed, since a schema may refer to itself. */
 const MAX_REFERENCES = 8;
 
 export function parseInput(tool: Tool, written: string): JsonObject {
@@ -18,10 +18,10 @@ export function parseInput(tool: Tool, written: string): JsonObject {
   const schema = copyJson(tool.input, (text) => text.toWellFormed()) as Schema;
   const validator = new Validator(schema, "2020-12", true);
   if (validator.validate(input).valid) return input as JsonObject;
-  const meant = asMeant(input, schema, schema);
-  const { valid, errors } = validator.validate(meant);
-  if (valid) return meant as JsonObject;
-  // What is missing tells a model most. Else the last error is the innermost, but for an unknown property's `false`.
+  const fixed = repaired(input, schema, schema);
+  const { valid, errors } = validator.validate(fixed);
+  if (valid) return fixed as JsonObject;
+  // A missing field helps the model most. Otherwise take the innermost error, skipping those of `false` schemas.
   const { instanceLocation, error } =
     errors.find(({ keywordLocation }) => keywordLocation === "#/required") ??
     errors.findLast(({ keyword }) => keyword !== "false") ??
@@ -37,20 +37,20 @@ function parse(json: string): unknown {
   });
 }
 
-/** Mends two slips that have only one meaning: a value in a string where no text fits, and null for "not given". */
-function asMeant(given: unknown, schema: unknown, root: Schema): unknown {
+/** Repairs two unambiguous mistakes: a quoted value where no string fits, and null for an omitted field. */
+function repaired(given: unknown, schema: unknown, root: Schema): unknown {
   const forms = formsOf(schema, root);
   const value = typeof given === "string" && !allows(forms, "string") ? unquoted(given, forms) : given;
   if (Array.isArray(value)) {
     const items = forms.find((form) => form.items)?.items;
-    return value.map((item) => asMeant(item, items, root));
+    return value.map((item) => repaired(item, items, root));
   }
   const [form, other] = forms.filter(({ properties }) => properties);
   if (!isObject(value) || !form || other) return value;
   const members = Object.entries(value).flatMap(([key, member]) => {
     const property = form.properties![key];
     const isUnset = member === null && !form.required?.includes(key) && !allows(formsOf(property, root), "null");
-    return isUnset ? [] : [[key, asMeant(member, property, root)]];
+    return isUnset ? [] : [[key, repaired(member, property, root)]];
   });
   return Object.fromEntries(members);
 }

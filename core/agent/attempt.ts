@@ -1,4 +1,4 @@
-// One attempt at asking a model.
+// Makes one attempt at a model request, with an idle timer, and prices its usage.
 import { failure } from "../api/faults.ts";
 import type { Completion } from "../api/plugin.ts";
 import type { ModelRequest, Reply, ReplyStream } from "../api/provider.ts";
@@ -78,7 +78,7 @@ export function attempt(
   });
 }
 
-/** After a tool's result, a model that says nothing usually means it, and would say nothing again. */
+/** Whether to retry an empty reply. After a tool's result it is usually deliberate, and would be empty again. */
 function isWorthAnotherTry({ stop, text, calls }: Reply, { entries, oneOff, noCalls }: ModelRequest): boolean {
   const isEmpty = stop === "end" && !text.trim() && calls.length === 0;
   return isEmpty && !oneOff && !noCalls && entries.at(-1)?.role === "user";
@@ -89,7 +89,7 @@ function windowAdvice(model: string, window: number): string {
   return `The server gives no context window for ${model}, so Annal assumes ${formatCount(window)} tokens. To correct that, put ${setting} in the configuration.`;
 }
 
-/** The highest that is accepted and not above the level, or else the lowest. Only `off` turns reasoning off. */
+/** The highest accepted level not above `level`, or else the lowest. Only `off` turns reasoning off. */
 export function nearestLevel(level: Reasoning | undefined, accepted?: Reasoning[]): Reasoning | undefined {
   if (!level || !accepted) return level;
   const usable = REASONING_LEVELS.filter((each) => accepted.includes(each) && (each !== "off" || level === "off"));

@@ -1,4 +1,4 @@
-// Takes each tool call of a turn to exactly one result.
+// Runs a turn's tool calls, and gives each exactly one result.
 import type { Tool, ToolContext, ToolResult } from "../api/plugin.ts";
 import type { JsonObject } from "../journal/event.ts";
 import { leftOutFor } from "../memory/left-out.ts";
@@ -22,11 +22,11 @@ import type { Launch, Runtime } from "./runtime.ts";
 const GRACE_MS = 2000;
 const MOST_AT_ONCE = 8;
 
-const placeOf = ({ cwd }: Launch): string => sha256(cwd).slice(0, 12);
+const directoryDigestOf = ({ cwd }: Launch): string => sha256(cwd).slice(0, 12);
 
 /**
- * What the journal must know of a call to run it later as it was meant. The user's own call comes with its `input`.
- * The model's must be the next message.
+ * The facts that are journaled with a call, so that it can run later as it was meant. Pass `input` for the user's own
+ * call. A model's call must be the next message to be added.
  */
 export function callOriginOf(
   session: Session,
@@ -35,10 +35,10 @@ export function callOriginOf(
   input?: { id: string; keepSecrets?: boolean },
 ): { place: string; masked?: true } {
   const masked = keepIfMasked(session, input?.id ?? session.state.messages, written, input?.keepSecrets);
-  return { place: placeOf(launch), masked: masked || undefined };
+  return { place: directoryDigestOf(launch), masked: masked || undefined };
 }
 
-/** Plugins in JavaScript return all sorts of things. */
+/** Normalises a tool's return value, since a plugin in JavaScript may return anything. */
 function toResult(returned: unknown): ToolResult {
   if (typeof returned === "string") return { text: returned };
   const { text, failed, dropped, diff, lines } = (returned ?? {}) as Partial<ToolResult>;
@@ -66,7 +66,7 @@ interface Running {
 
 const failed = (error: unknown): Ending => ({ outcome: "failed", text: messageOf(error), thrown: true });
 
-/** One for each turn. */
+/** Runs the calls of one turn. */
 export class CallRunner {
   /** The bytes of a result that the model will be shown. */
   resultBytes = RESULT_CHARACTERS;
@@ -102,7 +102,7 @@ export class CallRunner {
     return results;
   }
 
-  /** Says whether the tool itself could give the result of a call that a crash cut short. */
+  /** Asks the tool for the result of a call that a crash cut short, and returns whether it had one. */
   async recover(call: Message): Promise<boolean> {
     const { host, launch, signal } = this;
     const found = host.registry.find("tool", call.call!.name);
@@ -123,7 +123,7 @@ export class CallRunner {
     return phase !== "outcome-unknown" && tool?.effect === "read" && !tool.alone;
   }
 
-  /** Either how the call ends without running, or, once its start is durable, the function that runs it. */
+  /** Returns the call's ending if it does not run. Otherwise journals its start, and returns a function to run it. */
   private async start(message: Message, phase: PendingCall["phase"]): Promise<Ending | (() => Promise<Ending>)> {
     const { host, launch, signal } = this;
     const { session, registry, live } = host;
@@ -139,7 +139,7 @@ export class CallRunner {
       throw new Error(`There is no tool "${name}". Use ${usable.map((tool) => tool.name).join(", ")}.`);
     }
     const { plugin, item: tool } = registry.find("tool", name)!;
-    if (place !== undefined && place !== placeOf(launch)) {
+    if (place !== undefined && place !== directoryDigestOf(launch)) {
       const text = `This ${name} call was made in another directory than Annal now works in, so it did not run here.`;
       live.notice("warning", text);
       return { outcome: "cancelled", text };

@@ -1,4 +1,4 @@
-// The settings that hold for one client in one chat. A default never moves a chat to a new provider or a freer mode.
+// Works out one client's settings in one chat. A default never moves a chat to a new provider or a freer mode.
 import { providerOf } from "../session/model.ts";
 import { applySettings, type Settings, stricter } from "../session/settings.ts";
 import { quietly } from "../util/errors.ts";
@@ -35,8 +35,8 @@ export function modelToStayOn({ session, registry }: Runtime, byDefault: string)
 }
 
 /**
- * Whether the user's default compactor or reviewer would be the first to take a chat from a server of the user's own
- * to a hosted one. A default that is set together with the chat's provider is meant to.
+ * Whether the user's default compactor or reviewer would be the first to send a chat from their own server to a hosted
+ * one. That is allowed if the same defaults also name the chat's provider.
  */
 export function leavesOwnServer(runtime: Runtime, settings: Settings, helper: string): boolean {
   const { session, models, config } = runtime;

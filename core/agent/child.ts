@@ -1,3 +1,4 @@
+// Runs a task in a child session, and passes its questions and costs to the parent.
 import type { Client } from "../api/client.ts";
 import type { PluginContext } from "../api/plugin.ts";
 import type { Question } from "../api/types.ts";
@@ -65,7 +66,7 @@ export async function runChild(
   }
 }
 
-/** As it is spent, so that a crash loses none of it. A grandchild's arrives as the child's own `completion`. */
+/** Charges each cost at once, so that a crash loses none. A grandchild's comes as the child's `completion`. */
 function chargeParent({ session }: Runtime, event: SessionEvent): void {
   if ((event.type !== "response" && event.type !== "completion") || !event.body.usage || session.journal.failure)
     return;

@@ -1,4 +1,4 @@
-// Which model answers, and which writes the summaries.
+// Chooses the model, the compactor and the reviewer.
 import type { Compactor, Reviewer } from "../api/plugin.ts";
 import { providerOf } from "../session/model.ts";
 import type { Settings } from "../session/settings.ts";

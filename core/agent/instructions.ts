@@ -1,3 +1,4 @@
+// Reads a project's AGENTS.md files.
 import { readFileSync, realpathSync, statSync } from "node:fs";
 import { dirname, join, relative } from "node:path";
 import { codeOf, messageOf } from "../util/errors.ts";
@@ -7,7 +8,7 @@ import { decodeText, formatCount, sha256 } from "../util/text.ts";
 import type { InstructionFile } from "../session/events.ts";
 
 const MAX_INSTRUCTION_BYTES = 256_000;
-/** Where the file system ignores case, these are found as AGENTS.md, so they get into repositories. */
+/** Names to warn of. They work where the file system ignores case, so they get into repositories. */
 const MISSPELT = ["agents.md", "Agents.md", "AGENTS.MD"];
 
 /** The AGENTS.md files from the project's root down to `cwd`, and why any was passed over. */

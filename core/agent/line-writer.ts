@@ -1,3 +1,4 @@
+// Writes a line's summary with the chosen compactor, or the extractive one if that declines, and journals it.
 import { failure, mayBeContent } from "../api/faults.ts";
 import type { CompactorJob, Completion } from "../api/plugin.ts";
 import type { ModelInfo, Reply } from "../api/provider.ts";
@@ -23,10 +24,9 @@ import type { Launch, Runtime } from "./runtime.ts";
 
 const COMPACTOR_VIEW_BYTES = 32_000;
 
-/** Hands a line to the chosen compactor, or to the extractive one if that declines, and journals the result. */
 export class CompactorLineWriter implements LineWriter {
   private readonly copy: ViewCopy;
-  /** The view that calls share, and the moment when the first of them has put it into the provider's cache. */
+  /** The prefix that calls share. `cached` resolves once the first call has put it in the provider's cache. */
   private prefix: { key: string; usedAt: number; cached: Promise<void> } | undefined;
 
   constructor(
@@ -58,7 +58,7 @@ export class CompactorLineWriter implements LineWriter {
     if (!tree.has(address)) session.append("summary", { ...line, author });
   }
 
-  /** Replaces a line's summary. It says no if the compactor declines a line whose sources have not changed. */
+  /** Replaces a line's summary, and returns whether the chosen compactor wrote it. */
   async rewrite(address: Address, signal: AbortSignal): Promise<boolean> {
     const { session } = this.runtime;
     await session.unmarkedDemo.find();
@@ -80,7 +80,7 @@ export class CompactorLineWriter implements LineWriter {
     return settingsOf(this.runtime, this.launch());
   }
 
-  /** A line that is left out whole is written as it is, for the user. Any other holds nothing that is left out. */
+  /** A line's source without left-out messages. A line that is wholly left out keeps them, for the user to read. */
   private sourceOf(address: Address): Source {
     const { session } = this.runtime;
     const { leftOut } = session;
@@ -90,7 +90,7 @@ export class CompactorLineWriter implements LineWriter {
     return { halves: [shown(source.halves[0]), shown(source.halves[1])] };
   }
 
-  /** History that was imported for free stays free, whoever catches up with it. */
+  /** The compactor for a line. History that was imported for free stays free, whoever summarises it. */
   private async compactorOf({ id, n }: Address, source: Source): Promise<string> {
     const { session, refresh } = this.runtime;
     const chosen = chosenCompactor(this.runtime, this.settings());
@@ -151,14 +151,14 @@ export class CompactorLineWriter implements LineWriter {
 
   private linesBefore(job: Address, room: number): Line[] {
     const { session, tree, view } = this.runtime;
-    // The view has long merged what came just before a line that is written again.
+    // For a rewrite, the view has already merged away the lines just before, so they are read from the tree.
     if (session.hasSummary(job.id, job.n))
       return fewestLinesUpTo(job.id).flatMap((address) => tree.line(address) ?? []);
     const isBefore = ({ id, n }: Address): boolean => id + n <= job.id;
     return this.copy.follow(view.current().lines.filter(isBefore), { high: room, low: room / 2 }).filter(isBefore);
   }
 
-  /** The first call on a new prefix goes alone until its answer starts, so that the rest read the cache. */
+  /** Holds other calls back until the first on a new prefix starts to answer, so that they read the cache. */
   private async completeOnceCached(
     model: Model,
     info: ModelInfo,
@@ -180,7 +180,7 @@ export class CompactorLineWriter implements LineWriter {
       return await complete(this.runtime, model, request, options).finally(onStart);
     } catch (error) {
       if (faultOf(error) === "rejected" || !mayBeContent(error)) throw error;
-      // If harmless words are taken, the fault lies in this line's text, and must not hold up the other lines.
+      // If a harmless request is accepted, this line's text is at fault, and must not hold up other lines.
       const entries: Completion["entries"] = [{ role: "user", parts: [{ text: "Reply with the word ok." }] }];
       await complete(this.runtime, model, { system: request.system, entries }, options);
       throw failure("rejected", messageOf(error));

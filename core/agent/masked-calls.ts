@@ -1,4 +1,4 @@
-// A call is journaled with its secrets masked, but must run as it was written: a test may need a made-up key.
+// Remembers the unmasked arguments of calls. A call is journaled with its secrets masked, but must run as written.
 import type { Tool } from "../api/plugin.ts";
 import { MASKED } from "../util/text.ts";
 import { argumentsOf, type Message } from "../session/events.ts";
@@ -6,7 +6,7 @@ import { changeArguments, maskSpans } from "../session/masking.ts";
 import { effectOf } from "./permission.ts";
 import type { Session } from "../session/session.ts";
 
-/** A reviewer and the journal see only the mask, so in a command it may hide one word and nothing that acts. */
+/** A reviewer and the journal see only the mask, so in a command it may hide one word but no shell syntax. */
 const ONE_WORD = /^[\w+/=.:%-]+$/;
 
 interface Original {
@@ -14,12 +14,12 @@ interface Original {
   hidesOnlyWords: boolean;
 }
 
-/** In memory only, until the call has its result. By the id of the user's input, or else of the call's message. */
+/** The unmasked arguments, kept in memory until the call ends. The key is the input's id or the message's. */
 const originals = new WeakMap<Session, Map<string | number, Original | "credential">>();
 
 const keyOf = ({ id, call }: Message): string | number => (call!.byUser ? call!.id : id);
 
-/** Says whether the journal will mask something in these arguments. */
+/** Keeps the arguments if the journal will mask something in them, and returns whether it will. */
 export function keepIfMasked(session: Session, key: string | number, written: string, keepSecrets = false): boolean {
   const masker = session.masker();
   const found: { secret: string; own?: boolean }[] = [];

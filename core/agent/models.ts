@@ -8,7 +8,7 @@ export interface Model {
   standIn: boolean;
   /** It needs a credential, so it does not run on a server of the user's own. */
   hosted: boolean;
-  /** It is hosted, and reached at another endpoint than its provider's. */
+  /** It is hosted, but is reached at an endpoint other than its provider's. */
   ownEndpoint: boolean;
   /** The model that writes the summaries beside this one, unless a compactor is chosen. */
   compactor?: string;
@@ -18,7 +18,7 @@ export interface Model {
   explain(error: unknown): ProviderFailure;
 }
 
-/** Endpoints and credentials stay behind this. Both methods throw `cannotChoose`. */
+/** Finds models by name. Both methods throw `cannotChoose`. */
 export interface ModelSource {
   /** A provider's or profile's name alone means its default model. */
   find(choice: string): Model;

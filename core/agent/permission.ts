@@ -1,4 +1,4 @@
-// What a mode, and the owner's overrides, do with each tool.
+// Works out whether a tool runs, asks or is off, from the mode and the owner's overrides.
 import type { Tool } from "../api/plugin.ts";
 import type { ToolInfo } from "../api/types.ts";
 import type { Effect } from "../session/model.ts";

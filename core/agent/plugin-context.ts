@@ -1,4 +1,4 @@
-// What a plugin may do with a session.
+// Builds the context through which a plugin uses a session.
 import { toDetail } from "../api/detail.ts";
 import { pluginStoreOf } from "../api/plugin-store.ts";
 import type { PluginContext, ProcessContext } from "../api/plugin.ts";
@@ -51,7 +51,7 @@ export function createPluginContext(host: Runtime, plugin: string, launch: Launc
       const { seq } = session.append("question", { plugin, title, choices });
       const wasIdle = !session.state.turn;
       await session.durable();
-      // A turn's start dismisses this question, as it does those that are open.
+      // If a turn started meanwhile, the question is dismissed, as an open one would have been.
       const answer =
         wasIdle && session.state.turn
           ? undefined
@@ -93,7 +93,7 @@ export function processWrappingOf(
   };
 }
 
-/** A zoom shows nothing of `leftOut`. */
+/** A plugin's access to messages. Zooming hides those in `leftOut`. */
 export function messagesOf({ session, tree, view }: Runtime, leftOut: LeftOut[] = []): PluginContext["messages"] {
   const isHidden = (id: number): boolean => isLeftOut(leftOut, { id, n: 1 });
   function zoom(id: number, n: number): Zoomed {

@@ -1,4 +1,4 @@
-// What a crash or a cancel leaves open, and how each is closed.
+// Closes the calls that a crash or a cancel left open.
 import type { Question } from "../api/types.ts";
 import { type Message, type Resolution, RESOLUTIONS } from "../session/events.ts";
 import { isUnknown, recordResult } from "../session/results.ts";
@@ -18,8 +18,11 @@ export function recoveryQuestion(call: Message): Question {
 
 export function outcomeUnknownError(session: Session, call: number): AnnalError {
   const text = startOf(oneLine(session.message(call).text), 200);
-  const way = `check what it did, then run \`annal resolve retry|done|failed --session ${session.id.slice(0, 8)}\``;
-  return new AnnalError("outcome-unknown", `Annal stopped during a call, whose outcome is unknown (${text}); ${way}.`);
+  const advice = `check what it did, then run \`annal resolve retry|done|failed --session ${session.id.slice(0, 8)}\``;
+  return new AnnalError(
+    "outcome-unknown",
+    `Annal stopped during a call, whose outcome is unknown (${text}); ${advice}.`,
+  );
 }
 
 /** Returns the call's result, unless it is to run again. */

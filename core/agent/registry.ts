@@ -1,3 +1,4 @@
+// Loads plugins, and holds what they register.
 import type { PluginInfo, PluginSource } from "../api/types.ts";
 import { AnnalError, messageOf, quietly } from "../util/errors.ts";
 import { abortable, realWorld, type World } from "../util/world.ts";
@@ -43,7 +44,7 @@ interface Loaded {
   plugins: (PluginSource & { problem?: string })[];
 }
 
-/** What plugins have said is secret. It outlasts them, so a registry that is to replace another shares it. */
+/** The secrets that plugins have declared. They stay masked after a reload, so registries share them. */
 export interface Secrets {
   values: Set<string>;
   keyVariables: Set<string>;
@@ -97,7 +98,7 @@ function checkItem(kind: keyof Kinds, item: Record<string, unknown> | undefined)
 }
 
 export class Registry {
-  /** Each working host's way to tell the plugins that their session closes or opens, around a reload. */
+  /** For each started host, the function that tells plugins that its session closes or opens during a reload. */
   readonly hosts = new Set<(when: "close" | "open") => Promise<void>>();
   private loaded: Loaded = { entries: [], plugins: [] };
 
@@ -133,12 +134,12 @@ export class Registry {
     }
   }
 
-  /** For a plugin that could not register its own. */
+  /** Adds a guard on behalf of a plugin that failed to load. */
   addGuard(plugin: string, item: Api.Guard): void {
     this.loaded.entries.push({ kind: "guard", plugin, item });
   }
 
-  /** In one step, so that no call finds its guard missing. */
+  /** Swaps in the reloaded plugins in one step, so that no call finds its guard missing. */
   async replaceWith(fresh: Registry): Promise<void> {
     await Promise.all([...this.hosts].map((tell) => tell("close")));
     this.loaded = fresh.loaded;

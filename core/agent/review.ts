@@ -1,4 +1,4 @@
-// Puts a call to the owner's reviewer, and signs its verdict with the reviewer's own key.
+// Asks the owner's reviewer about a call, and signs the verdict with the reviewer's own key.
 import { join } from "node:path";
 import type { CheckedCall } from "../api/plugin.ts";
 import { hashOf } from "../journal/event.ts";
@@ -21,7 +21,7 @@ export function userWords({ session }: Runtime, launch: Launch): string[] {
   return [...(launch.words ?? []), ...own.map((id) => session.message(id).text)];
 }
 
-/** Made on first use. Of two processes that make it at once, one wins. */
+/** The reviewer's private key, which is made on first use. If two processes make it at once, one wins. */
 async function seedOf(home: AgentHome, by: string): Promise<string> {
   const path = join(home.path, "reviewers", `${sha256(by).slice(0, 16)}.json`);
   if (readJson(path) === undefined) {

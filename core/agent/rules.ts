@@ -1,4 +1,4 @@
-// The owner's "always allow" rules. Only a tool knows what its rules mean.
+// Stores the owner's "always allow" rules. Only a tool knows what its rules mean.
 import { join } from "node:path";
 import { isObject } from "../journal/event.ts";
 import { AnnalError } from "../util/errors.ts";
@@ -22,7 +22,7 @@ function withRulesFor(rules: Rules, tool: string, change: (held: string[]) => st
   return Object.fromEntries(Object.entries(changed).filter(([, list]) => list.length > 0));
 }
 
-/** Those given at the prompt, for one project. The file is read at each use, so a change holds at once everywhere. */
+/** The rules accepted at a prompt, for one project. The file is read at each use, so changes apply at once. */
 export class RememberedRules {
   readonly path: string;
   private readonly root: string;
@@ -67,7 +67,7 @@ export class RememberedRules {
   }
 }
 
-/** The configuration's, and those remembered for the project of `cwd`. */
+/** The rules of the configuration, and those remembered for the project of `cwd`. */
 export function rulesFor({ home, config }: Pick<Runtime, "home" | "config">, cwd: string, tool: string): string[] {
   const remembered = new RememberedRules(home, cwd).all();
   return [...new Set([...rulesOf(config.permissions.rules, tool), ...rulesOf(remembered, tool)])];

@@ -1,3 +1,4 @@
+// The types of what the agent needs from its host and from the process.
 import type { Client } from "../api/client.ts";
 import type { Live } from "../api/live.ts";
 import type { PluginContext } from "../api/plugin.ts";
@@ -44,15 +45,15 @@ export interface AgentHome {
 /** What a process loads once, whatever sessions it opens. */
 export interface AgentSetup {
   home: AgentHome;
-  /** As last read for the terminal that the calling code runs as. `trustedFiles` are all that the project's plugins load. */
+  /** The configuration of the current launch. `trustedFiles` are all the files that the project's plugins load. */
   configuration(this: void): { config: HostConfig; credentialsFile: string; trustedFiles: string[] };
-  /** This process's own. */
+  /** This process's own environment. */
   environment: Environment;
   /** Runs `work`, and all that it starts, with the launch's environment, keys and configuration. */
   runAs<Result>(this: void, launch: Launch, work: () => Result): Result;
-  /** Within `runAs`: reads again what has changed. It throws if a turn must not go on, as when trust has lapsed. */
+  /** Reloads what has changed. Call it within `runAs`. It throws if a turn must not go on, as when trust lapses. */
   refresh(this: void, launch: Launch): Promise<void>;
-  /** Reaches the user when no client listens. */
+  /** Shows a text to the user when no client is listening. */
   tell(this: void, text: string): void;
   registry: Registry;
   models: ModelSource;
@@ -84,7 +85,7 @@ export interface Runtime extends AgentSetup {
   openChild(session: Session, launch: Launch): Client;
 }
 
-/** What a client brings with each input. */
+/** The directory, flags and environment that a client's inputs run with. */
 export interface Launch extends Caller {
   /** Its terminal's variables, if they are not this process's. They are never journaled. */
   env?: Environment;
@@ -92,9 +93,9 @@ export interface Launch extends Caller {
   leaves?: boolean;
   /** The turn answers someone who is not the owner. */
   outsider?: boolean;
-  /** How many parents the session's task has passed through. */
+  /** How many ancestors a child session has. */
   depth?: number;
-  /** The first of those parents. */
+  /** The topmost of those ancestors. */
   root?: string;
   /** In a child: what the user wrote in the turn that it works for. */
   words?: string[];

@@ -1,4 +1,4 @@
-// The context that a turn is working in, and when it gives way to a fresh one.
+// Opens the context that a turn works in, and replaces it when it is full or out of date.
 import type { ModelInfo } from "../api/provider.ts";
 import type { ContextReport } from "../api/types.ts";
 import { bytesOfPreamble, Context, type Preamble } from "../memory/context.ts";
@@ -28,7 +28,7 @@ import { describeTools } from "./permission.ts";
 import type { Launch, Runtime } from "./runtime.ts";
 
 /** The longest that one turn waits for the chosen compactor, over all its contexts. */
-const PATIENCE_MS = 20_000;
+const SUMMARY_WAIT_MS = 20_000;
 
 /** What a context is built on. A change to any of it starts a new one. */
 interface Basis {
@@ -50,7 +50,7 @@ export interface OpenContext {
 
 export class TurnContext {
   current: OpenContext | undefined;
-  private patience = PATIENCE_MS;
+  private waitLeft = SUMMARY_WAIT_MS;
   /** Earlier messages that the provider seems to refuse, and what the model is told about them. */
   private withheld: { range: LeftOut; note: string } | undefined;
   /** Set once a refresh shows that the model takes less than it was thought to. */
@@ -116,7 +116,7 @@ export class TurnContext {
     }
     const info = await abortable(model.describe(), this.signal);
     if (!model.standIn) await abortable(this.host.session.unmarkedDemo.find(), this.signal);
-    this.tendView(model, info);
+    this.mergeViewIfDue(model, info);
 
     let context = await this.buildWhenReady(basis, model, info);
     if (context.bytes >= bytesToBeat) {
@@ -139,8 +139,8 @@ export class TurnContext {
     return this.current;
   }
 
-  /** A batch costs nothing when the provider's cache has expired, or cannot serve the view anyway. */
-  private tendView(model: Model, info: ModelInfo): void {
+  /** Merges the view if it is full, or if the provider's cache has expired or cannot serve it anyway. */
+  private mergeViewIfDue(model: Model, info: ModelInfo): void {
     const { session, view, world, summaries } = this.host;
     const last = session.state.lastResponse;
     const idleSeconds = last?.model === model.name ? (world.now() - Date.parse(last.time)) / 1000 : Infinity;
@@ -156,8 +156,8 @@ export class TurnContext {
     if (plan.lack) {
       const began = world.elapsed();
       live.setActivity({ doing: "waiting-for-summaries" });
-      await summaries.catchUp(() => planner.plan(sizes, leftOut).lack, Math.max(0, this.patience), this.signal);
-      this.patience -= world.elapsed() - began;
+      await summaries.catchUp(() => planner.plan(sizes, leftOut).lack, Math.max(0, this.waitLeft), this.signal);
+      this.waitLeft -= world.elapsed() - began;
       plan = planner.plan(sizes, leftOut);
     }
     if (plan.leavesOut) {

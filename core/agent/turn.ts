@@ -1,3 +1,4 @@
+// Runs a turn: requests, retries and tool calls, until the model has answered.
 import { failure, mayBeContent } from "../api/faults.ts";
 import type { Advice } from "../api/plugin.ts";
 import type { ProviderFailure, Reply } from "../api/provider.ts";
@@ -66,10 +67,10 @@ export class Turn {
   private readonly calls: CallRunner;
   private overflowed = false;
   private unfinishedReplies = 0;
-  /** How many messages the chat had at this turn's last request that the provider took. */
+  /** How many messages the chat had at this turn's last request that the provider accepted. */
   private accepted: number | undefined;
   private refused: true | undefined;
-  /** The earlier messages without which the request is being tried. If it is taken, they stay out. */
+  /** Earlier messages that the request is being retried without. If it is then accepted, they stay out. */
   private suspects: Bodies["response"]["leaveOut"];
 
   constructor(
@@ -90,7 +91,7 @@ export class Turn {
     summaries.beginTurn();
     try {
       this.refuseOrphanedTask();
-      if (isReplaced) await this.giveWay();
+      if (isReplaced) await this.cancelAsReplaced();
       while (session.state.turn) await this.step();
     } catch (error) {
       const staysOpen = error === CLOSED || (error instanceof AnnalError && error.code === "outcome-unknown");
@@ -107,14 +108,14 @@ export class Turn {
     return this.host.session.state.turn!;
   }
 
-  /** A child's task has its rights from the parent's turn. After a crash, whoever opens the child would lend it theirs. */
+  /** A child's task has its rights from the parent's turn, so after a crash it must not run with someone else's. */
   private refuseOrphanedTask(): void {
     const isTask = this.host.session.state.parent?.relation === "child" && this.state.words[0] === 0;
     if (!isTask || this.launch.parent) return;
     throw new AnnalError("turn-failed", "This child's task stopped with its parent; write here to have it go on.");
   }
 
-  private async giveWay(): Promise<void> {
+  private async cancelAsReplaced(): Promise<void> {
     await this.settleCalls(({ phase }) => phase === "outcome-unknown");
     this.host.live.notice(
       "warning",
@@ -152,7 +153,7 @@ export class Turn {
     await this.requestWithRetries(open, advice.findLast(({ stop }) => typeof stop === "string")?.stop);
   }
 
-  /** A plugin's note may have come after it. */
+  /** The id of the last call's result. A plugin's note may follow it. */
   private lastResult(): number {
     const { session } = this.host;
     let id = session.state.messages - 1;
@@ -286,11 +287,11 @@ export class Turn {
       // Only a complete reply enters the context, and no API takes an empty one back.
       const isEmpty = reply.stop === "end" && !reply.text.trim() && reply.calls.length === 0;
       const empty = isEmpty ? { outcome: "failed" as const, error: "The reply was empty." } : {};
-      const isTaken = reply.stop !== "refusal";
-      const leaveOut = isTaken && this.accepted === undefined ? this.suspects : undefined;
+      const isAccepted = reply.stop !== "refusal";
+      const leaveOut = isAccepted && this.accepted === undefined ? this.suspects : undefined;
       session.append("response", { ...about, ...outcomeOfReply(reply, model), ...empty, leaveOut });
       if (leaveOut) live.notice("warning", LEFT_OUT_NOTICE);
-      if (isTaken) this.accepted = messages;
+      if (isAccepted) this.accepted = messages;
       this.take(noCalls ? { ...reply, calls: [] } : reply, stop);
       await session.durable();
     } finally {

@@ -1,3 +1,4 @@
+// Makes and classifies the errors that a provider throws.
 import { type Fault, faultOf } from "../session/model.ts";
 import type { ProviderFailure, ServerError } from "./provider.ts";
 
@@ -9,7 +10,7 @@ export function serverError(status: number, words: string, code?: string): Serve
   return Object.assign(new Error(words), { status, code });
 }
 
-/** Whether the same request might be taken with other content. */
+/** Whether the same request might be accepted with other content. */
 export function mayBeContent(error: unknown): boolean {
   return (
     faultOf(error) === "rejected" || (faultOf(error) === "lasting" && (error as ProviderFailure).isInvalid === true)

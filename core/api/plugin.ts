@@ -20,7 +20,7 @@ export type Awaitable<T> = T | Promise<T>;
 
 export type Plugin<Options = JsonObject> = (annal: PluginApi, options: Options) => Awaitable<void>;
 
-/** Takes the registration back. */
+/** Removes the registration. */
 export type Unregister = () => void;
 
 /** Its methods may be called at any time. A later registration of a name takes the place of an earlier one. */
@@ -38,13 +38,13 @@ export interface PluginApi {
   localCommand(command: LocalCommand): Unregister;
   query(query: Query): Unregister;
   bridge(bridge: Bridge): Unregister;
-  /** Hears each event once it is durable. */
+  /** Called with each event once it is on disk. */
   on(when: "event", listener: (event: SessionEvent, context: PluginContext) => Awaitable<void>): Unregister;
-  /** A host begins or ends its work on a session. */
+  /** Called when a host begins or ends its work on a session. */
   on(when: "open" | "close", listener: (context: PluginContext) => Awaitable<void>): Unregister;
-  /** Before each request of a turn, which waits for it. It may register tools, and have a word with the model. */
+  /** Called before each request of a turn, which waits for it. It may register tools, and advise the model. */
   on(when: "step", listener: (context: PluginContext) => Awaitable<Advice | void>): Unregister;
-  /** A call names a tool that is not offered, as one may that resumes before any step. It waits for the listener. */
+  /** Called when a call names a tool that is not offered, as a resumed call may. The call waits for it. */
   on(when: "missing-tool", listener: (context: PluginContext) => Awaitable<void>): Unregister;
   /** The plugin's own entries in the credentials file. Their `secrets` are masked. */
   credentials: {
@@ -52,7 +52,7 @@ export interface PluginApi {
     /** `change` runs under the file's lock. Returning undefined removes the entry. */
     update(name: string, change: (current: Credential | undefined) => Credential | undefined): Promise<void>;
   };
-  /** Has a value masked like a credential, until the process ends. */
+  /** Masks a value like a credential, until the process ends. */
   mask(secret: string): void;
 }
 
@@ -151,9 +151,9 @@ export interface Tool<Input = JsonObject> extends ToolSpec {
   partOf?: string;
   /** It touches nothing but the chat's memory, so `chat` mode offers it too. */
   chat?: boolean;
-  /** Reads that stand together in a response run at once, unless they have this. */
+  /** Consecutive reads in one response run at the same time, unless they have this. */
   alone?: boolean;
-  /** It never saves a mask in place of a secret. Otherwise a call that holds a mask is refused, unless it only reads. */
+  /** The tool never saves a mask in place of a secret. Otherwise a call with a mask is refused, unless it reads. */
   restoresMasks?: boolean;
   /** How interfaces show its calls. `about` gets the input unchecked, and what it throws is ignored. */
   display?: Pick<CallDisplay, "kind" | "output"> & { about?(input: Input): Omit<CallDisplay, "kind" | "output"> };
@@ -227,7 +227,7 @@ export interface ReviewerContext extends PluginContext {
   model?: string;
 }
 
-/** The one that the configuration names sees what `review` mode would ask. It approves, or hands it to the user. */
+/** The configured reviewer sees what `review` mode would ask. It approves the call, or leaves it to the user. */
 export interface Reviewer {
   name: string;
   review(call: CheckedCall, context: ReviewerContext): Awaitable<{ approve: boolean; reason: string }>;
@@ -291,7 +291,7 @@ export interface HistoryMessage {
    * known by everything before it in its file.
    */
   key?: string;
-  /** Each `key`, `kind` or `text` under which it may have been imported already, as by an earlier version of the importer. */
+  /** Other keys, kinds or texts under which it may have been imported, as by an earlier version of the importer. */
   aliases?: Partial<Pick<HistoryMessage, "key" | "kind" | "text">>[];
   /** For a file that holds many. Conversations are put in order of time. */
   conversation?: string;
@@ -319,17 +319,17 @@ export interface ImportSource extends ImportFile {
   start: string;
   /** The user named this very file. */
   named: boolean;
-  /** Of a folder or zip, at any depth, by name. Each name begins with its own and a slash. */
+  /** The files of a folder or zip, at any depth, sorted by name. Each name begins with the source's and a slash. */
   files: ImportFile[];
 }
 
 export interface ImportContext {
-  /** Counts a record that holds no message, under a word for its sort. */
+  /** Counts a skipped record under a short reason, such as "subagent". */
   passOver(this: void, sort: string): void;
 }
 
 export interface Importer {
-  /** A second import knows a message by this too, so keep it as it is. */
+  /** Do not change it: a second import recognises messages by the importer's name too. */
   name: string;
   description: string;
   /** Asked only about a named file that no other importer accepts. */
@@ -339,7 +339,7 @@ export interface Importer {
   accepts(source: ImportSource): Awaitable<boolean>;
   /** Where the file's conversation took place, if it says. Of a folder or zip, only this project's are read. */
   directoryOf?(source: ImportSource): Awaitable<string | undefined>;
-  /** Nothing is written until it has ended. Throw with the place and the cause. */
+  /** Nothing is written until it has ended. On a fault, throw an error that says where it is and why. */
   read(source: ImportSource, context: ImportContext): AsyncIterable<HistoryMessage | HistorySummary>;
 }
 
@@ -404,7 +404,7 @@ export interface BridgeContext {
   commands(session: string): Promise<LocalCommand<InterfaceContext>[]>;
 }
 
-/** What one client has in place of the launch's. */
+/** Overrides of the working directory and flags, for one client. */
 export interface Placement {
   /** It decides the project too, with its configuration and plugins. */
   cwd?: string;

@@ -1,4 +1,4 @@
-// What a provider is given and returns. No vendor's framing appears here.
+// The types of a model provider, free of any vendor's format.
 import type { JsonObject } from "../journal/event.ts";
 import type { Call, Entry, Fault, Price, ToolSpec, Usage } from "../session/model.ts";
 import type { Reasoning } from "../session/settings.ts";
@@ -35,7 +35,7 @@ export interface Reply {
   replay?: unknown;
 }
 
-/** An error that says itself what to do. Core takes the key and the endpoint out of its message. */
+/** An error that states its own kind of fault. Core removes the key and the endpoint from its message. */
 export interface ProviderFailure extends Error {
   fault: Fault;
   retryAfterMs?: number;
@@ -44,8 +44,8 @@ export interface ProviderFailure extends Error {
 }
 
 /**
- * The server's refusal, with its own words as the message. Core tells the fault and the way out from it, as it does for
- * a broken connection. An error of any other shape is lasting, and blamed on the plugin.
+ * A server's error response, with the server's text as the message. Core works out the fault and the advice from it. An
+ * error of any other shape, except a broken connection, is lasting and is blamed on the plugin.
  */
 export interface ServerError extends Error {
   /** The HTTP status, or for an error in mid-stream, the one that it stands for. */
@@ -70,7 +70,7 @@ export interface ReplyStream {
 
 /** The configuration's `models` corrects any of these fields. */
 export interface ModelInfo {
-  /** In tokens, like the limit on a reply. */
+  /** The context window in tokens. `output`, the limit on a reply, is in tokens too. */
   window: number;
   /** The window is only a guess. Core tells the user how to correct it, unless the configuration already does. */
   windowIsGuess?: boolean;
@@ -140,7 +140,7 @@ export type DiscoveredModel = string | { id: string; window?: number };
 
 export interface Provider {
   name: string;
-  /** As messages name it. */
+  /** The name that messages to the user show. */
   title?: string;
   /** With these, and a credential, the provider may be chosen when the user names no model. */
   defaults?: { agent: string; compactor?: string };

@@ -1,4 +1,4 @@
-// Takes in messages that were said elsewhere.
+// Adds imported messages, and any summaries that came with them, to a session.
 import type { History } from "../api/types.ts";
 import { type Marked, markOfHalves, markOfMessage, readMark, withMark } from "../memory/history.ts";
 import { eventsOf, markOf, readSource } from "../memory/summaries.ts";
@@ -29,7 +29,7 @@ export function addHistory(session: Session, { messages, free }: History): numbe
   return session.state.messages - before;
 }
 
-/** Keeps a line that was written elsewhere, unless it needs no summary here or is none. */
+/** Keeps an imported summary, unless it is invalid or its line needs none here. */
 function addSummary(session: Session, last: Message, { n, text }: { n: number; text: string }): void {
   const address = { id: last.id + 1 - n, n };
   if (!isAddress(address) || !text.trim() || byteLength(text) > 2 * LINE_BYTES || treeOf(session).has(address)) return;

@@ -1,4 +1,4 @@
-// The one client. It calls a host in this process or over a socket, and finds the next host when that one goes.
+// The one client. It calls a host in this process or over a socket, and reconnects when that host goes away.
 import { randomBytes } from "node:crypto";
 import { type Client, methodsOf, newInputId, paged } from "../api/client.ts";
 import { rowOf } from "../api/methods.ts";
@@ -12,21 +12,21 @@ import { AnnalError, CLOSED, messageOf } from "../util/errors.ts";
 const MAX_MISSED_EVENTS = 5000;
 const MAX_CLAIMS = 200;
 
-/** What a call meets when the connection ends before its answer. */
+/** Thrown by a call when the connection ends before its answer. */
 export const LOST = new AnnalError("closed", "The connection to the session's host was lost.");
 
-/** The way to one host. */
+/** A connection to one host. */
 export interface ClientTransport {
   call(method: string, params: unknown): Promise<unknown>;
   /** Returns the function that ends the listening. */
   listen(listener: { notification(this: void, notification: Notification): void; lost(this: void): void }): () => void;
-  /** It gets the client's id when that leaves for good, so that the host forgets its commands. */
+  /** Pass the client's id when it leaves for good, so that the host forgets its calls. */
   close(client?: string): Promise<void>;
 }
 
 /** What a client needs if its host can go away. */
 export interface Reconnection {
-  /** It is kept up to date, for the next host. */
+  /** The client keeps this up to date, for the next host. */
   launch: Caller;
   /** The seq of the first event that the client has not heard of. */
   nextEvent: number;
@@ -50,7 +50,7 @@ class SessionClient {
   /** Set from the first loss on. It resolves once the present host has been told what it must know. */
   private reconnected: Promise<unknown> | undefined;
   private nextEvent: number;
-  private tickets = 0;
+  private callCount = 0;
   /** What the next host must be told. */
   private inputs: string[] = [];
   private started: unknown;
@@ -59,20 +59,20 @@ class SessionClient {
   private closing: Promise<void> | undefined;
 
   constructor(
-    private present: ClientTransport,
+    private transport: ClientTransport,
     private readonly reconnection?: Reconnection,
   ) {
     this.nextEvent = reconnection?.nextEvent ?? 0;
-    if (reconnection) this.listenTo(present);
+    if (reconnection) this.listenTo(transport);
   }
 
   async call(name: string, params: unknown): Promise<unknown> {
-    if (!this.reconnection) return this.present.call(name, params);
+    if (!this.reconnection) return this.transport.call(name, params);
     const sent = this.repeatable(name, params);
     for (;;) {
       if (this.closing) throw CLOSED;
       await this.reconnected;
-      const transport = this.present;
+      const transport = this.transport;
       try {
         const result = await transport.call(name, sent);
         this.remember(name, params);
@@ -86,7 +86,7 @@ class SessionClient {
 
   /** A host tells the user directly while no client listens, so a client listens only when it has to. */
   subscribe(listener: (notification: Notification) => void): () => void {
-    if (!this.reconnection && this.listeners.size === 0) this.listenTo(this.present);
+    if (!this.reconnection && this.listeners.size === 0) this.listenTo(this.transport);
     this.listeners.add(listener);
     return () => {
       this.listeners.delete(listener);
@@ -95,14 +95,14 @@ class SessionClient {
   }
 
   close(): Promise<void> {
-    const close = (): Promise<void> => this.present.close(this.reconnection && this.id);
+    const close = (): Promise<void> => this.transport.close(this.reconnection && this.id);
     this.closing ??= this.reconnected ? this.reconnected.then(close, close) : close();
     return this.closing;
   }
 
   /** Gives the call an id, by which a host knows it if it is sent again. */
   private repeatable(name: string, params: unknown): unknown {
-    if (rowOf(name).once) return { ...(params as object), once: { client: this.id, number: this.tickets++ } };
+    if (rowOf(name).once) return { ...(params as object), once: { client: this.id, number: this.callCount++ } };
     if (name !== "submit") return params;
     const { id = newInputId(), ...input } = params as Input;
     this.inputs = [...this.inputs, id].slice(-MAX_CLAIMS);
@@ -118,7 +118,7 @@ class SessionClient {
   }
 
   private listenTo(transport: ClientTransport): void {
-    this.present = transport;
+    this.transport = transport;
     this.stopListening = transport.listen({
       notification: (notification) => (this.backlog ? this.backlog.push(notification) : this.tell(notification)),
       lost: () => this.replace(transport),
@@ -133,7 +133,7 @@ class SessionClient {
   }
 
   private replace(lost: ClientTransport): void {
-    if (lost !== this.present || this.closing || this.backlog) return;
+    if (lost !== this.transport || this.closing || this.backlog) return;
     this.backlog = [];
     this.reconnected = this.reconnect(lost);
     this.reconnected.catch((error: unknown) => {
@@ -188,7 +188,7 @@ class SessionClient {
       { type: "questions", questions },
     ];
     for (const notification of [...before, ...standing, ...after]) this.tell(notification);
-    // A loss during the catching up was put off.
+    // A connection lost while catching up was ignored, so check it now.
     transport.call("status", {}).catch((error: unknown) => error === LOST && this.replace(transport));
   }
 }

@@ -1,5 +1,5 @@
-// A signature says who wrote an event, not that it makes sense. This is what the rest of Annal relies on in a body.
-// Fields and types that it does not know pass, since a later version may have written them.
+// Checks the bodies of events from outside, since a signature says only who wrote an event. Unknown fields and types
+// pass, because a later version may have written them.
 import * as z from "zod/mini";
 import { hashOf, type JournalEvent } from "../journal/event.ts";
 import { VISIBILITIES } from "../journal/keys.ts";

@@ -1,3 +1,4 @@
+// Annal's own folder, which holds sessions, their keys, and each project's current session.
 import { existsSync, mkdirSync, readdirSync, realpathSync, renameSync } from "node:fs";
 import { rm } from "node:fs/promises";
 import { isAbsolute, join } from "node:path";
@@ -29,7 +30,6 @@ export interface SessionInfo extends Omit<Names, "projectKey"> {
   head?: string;
 }
 
-/** Annal's own folder: sessions, their keys, and each project's current session. */
 export class Home {
   readonly path: string;
   readonly projects: Projects;
@@ -60,7 +60,7 @@ export class Home {
   async open(id: string): Promise<Session> {
     const keys = this.keysOf(id);
     const journal = await Journal.open(this.directoryOf(id), keys, this.world);
-    // A full disk must not keep the chat shut. The next opening tries again.
+    // A full disk must not keep the session from opening. The next opening tries again.
     await this.keyFiles.restore(keys).catch(() => {});
     const names = this.namesIn(journal.headAtOpening, keys);
     return Session.open(journal, {
@@ -146,7 +146,7 @@ export class Home {
     return isChosen ? session : this.openCurrent(project, visibility);
   }
 
-  /** The last step of replacing a store, which any process takes if that one was killed just before it. */
+  /** Moves replacement stores into place, in case the process that made one was killed before this last step. */
   finishReplacing(): void {
     const ready = join(this.path, "ready");
     for (const id of existsSync(ready) ? readdirSync(ready) : []) {

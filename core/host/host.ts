@@ -23,7 +23,7 @@ import { Home } from "./home.ts";
 import { Inbox, type InboxHost } from "./inbox.ts";
 import { Listeners } from "./listeners.ts";
 
-/** Sync as the host drives it. */
+/** The sync service, with the methods that only the host calls. */
 export interface HostSync extends Sync {
   /** Calls `start` once the first pull has ended. */
   start(start: () => void): void;
@@ -45,13 +45,13 @@ export interface Setup extends AgentSetup {
     bundle(host: Host, request: BundleRequest): Promise<BundleResult>;
     sync(host: Host): Promise<HostSync>;
   };
-  /** Gives a client in this process. */
+  /** Makes a client in this process. */
   connect(this: void, host: Host, launch: Launch): Client;
-  /** Hears of each new host, a child's too. */
+  /** Called with each new host, including a child's. */
   onHost?: (host: Host) => void;
 }
 
-/** It is called with each store that the host opens, and may return what is to run just before that store closes. */
+/** Called with each store that the host opens. It may return a function to run before that store closes. */
 type StoreListener = (session: Session) => (() => Promise<void>) | void;
 
 export class Host implements InboxHost {
@@ -68,7 +68,7 @@ export class Host implements InboxHost {
   readonly tell: Setup["tell"];
   readonly live = new Live();
   readonly inbox: Inbox = new Inbox(this);
-  /** Run once the last event is written, while the session is still open. They must not throw. */
+  /** These run after the last event is written, while the session is still open. They must not throw. */
   readonly beforeClosing = new Set<() => Promise<void>>();
 
   session!: Session;
@@ -83,7 +83,7 @@ export class Host implements InboxHost {
   closing: Promise<void> | undefined;
 
   /** The latest client to work with a `--compactor` or `--model`, which hold for the summaries while it stays. */
-  private summariser: Launch | undefined;
+  private summaryLaunch: Launch | undefined;
   /** The latest client to work here. Unless a flag says otherwise, the summaries are written with its keys. */
   private lastWorker: Launch | undefined;
   private lifetime!: AbortController;
@@ -104,7 +104,7 @@ export class Host implements InboxHost {
     ({ refresh: this.refresh, reload: this.reload, tell: this.tell } = setup);
     this.world = this.home.world;
     setup.hosts.set(session.id, this);
-    this.takeUp(session);
+    this.attachStore(session);
     setup.onHost?.(this);
   }
 
@@ -127,8 +127,8 @@ export class Host implements InboxHost {
     if (this.started) return;
     this.started = true;
     this.inbox.senders.sweep(this.inbox.pending);
-    this.registry.hosts.add(this.tellOfLifetime);
-    void this.tellOfLifetime("open");
+    this.registry.hosts.add(this.notifyLifecycle);
+    void this.notifyLifecycle("open");
   }
 
   /** A client has called `start`, so work from earlier openings goes on too. */
@@ -142,12 +142,12 @@ export class Host implements InboxHost {
   /** Call it when a client asks for work, so that the summaries go by its flags and keys. */
   noteWorker(launch: Launch): void {
     this.lastWorker = launch;
-    if (launch.flags.compactor || launch.flags.model) this.summariser = launch;
+    if (launch.flags.compactor || launch.flags.model) this.summaryLaunch = launch;
   }
 
-  /** What the summaries would be written with if that client asked for them. */
+  /** The launch that summaries would be written with if `asker` asked for them. */
   summaryLaunchFor(asker: Launch | undefined): Launch {
-    const chooser = [asker, this.summariser, this.opener].find((each) => each?.flags.compactor || each?.flags.model);
+    const chooser = [asker, this.summaryLaunch, this.opener].find((each) => each?.flags.compactor || each?.flags.model);
     return {
       ...(chooser ?? asker ?? this.lastWorker ?? this.opener),
       flags: { ...this.opener.flags, ...chooser?.flags },
@@ -185,7 +185,7 @@ export class Host implements InboxHost {
   async release(launch: Launch): Promise<void> {
     this.live.launches.delete(launch);
     this.inbox.release(launch);
-    if (this.summariser === launch) this.summariser = undefined;
+    if (this.summaryLaunch === launch) this.summaryLaunch = undefined;
     await (this.live.launches.size === 0 ? this.close() : this.sync?.delivered());
   }
 
@@ -193,7 +193,7 @@ export class Host implements InboxHost {
   async swapStore(replace: () => Promise<void>): Promise<void> {
     const swapped = this.inbox.whileSuspended(async () => {
       await this.closeStore([]);
-      await replace().finally(async () => this.takeUp(await this.home.open(this.session.id)));
+      await replace().finally(async () => this.attachStore(await this.home.open(this.session.id)));
     });
     this.swapping = swapped.catch(() => {});
     try {
@@ -220,7 +220,7 @@ export class Host implements InboxHost {
     else resume();
   }
 
-  private takeUp(session: Session): void {
+  private attachStore(session: Session): void {
     const { live, world, inbox } = this;
     const tree = treeOf(session);
     const view = new LiveView(session, tree, () => this.config.view);
@@ -260,9 +260,9 @@ export class Host implements InboxHost {
     this.summaries.stop(CLOSED);
     if (this.started) {
       await this.session.durable().catch(() => {});
-      this.registry.hosts.delete(this.tellOfLifetime);
+      this.registry.hosts.delete(this.notifyLifecycle);
       await this.listeners.finish();
-      await this.tellOfLifetime("close");
+      await this.notifyLifecycle("close");
     }
     this.started = false;
     this.lifetime.abort(CLOSED);
@@ -270,7 +270,7 @@ export class Host implements InboxHost {
     await this.session.close();
   }
 
-  private readonly tellOfLifetime = async (when: "open" | "close"): Promise<void> => {
+  private readonly notifyLifecycle = async (when: "open" | "close"): Promise<void> => {
     const launch = this.lastWorker ?? this.opener;
     await (when === "open" ? this.listeners.tell(when, launch, this.signal) : this.listeners.tellOfClosing(launch));
   };

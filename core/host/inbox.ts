@@ -31,7 +31,7 @@ export interface InboxHost extends Runtime {
 }
 
 export class Inbox {
-  /** Set while a turn or a call is running. It holds those who wait for that to end. */
+  /** Set while a turn or a call is running. It holds the callbacks that wait for that to end. */
   private working: (() => void)[] | undefined;
   private controller: AbortController | undefined;
   private suspended = false;
@@ -50,7 +50,7 @@ export class Inbox {
   mayBeClaimed: (input: string) => boolean = () => false;
   /** No further turn starts once this launch has had its own. */
   lastLaunch: Launch | undefined;
-  /** Whose turn is running. */
+  /** The launch of the running turn. */
   current: Launch | undefined;
 
   constructor(private readonly host: InboxHost) {
@@ -119,7 +119,7 @@ export class Inbox {
     await session.durable();
   }
 
-  /** Says whether the input is pending. */
+  /** Records that a pending input is this client's. Returns false if it is not pending. */
   claim(input: string, launch: Launch): boolean {
     if (!this.isPending(input)) return false;
     this.launches.set(input, launch);
@@ -135,7 +135,7 @@ export class Inbox {
     return session.event<"input.queued">(queued.seq).body.text;
   }
 
-  /** Works off the open turn and the queue, unless that is under way. */
+  /** Runs the open turn and then the queue, unless that is under way. */
   resume(): void {
     if (!this.working && !this.suspended && !this.host.session.foreign && this.next() !== undefined)
       void this.runTurns();
@@ -183,7 +183,7 @@ export class Inbox {
     return one === other && areAlike(turn.env ?? host.environment, own.env ?? host.environment);
   }
 
-  /** What the user sets now also holds for a turn whose own terminal is gone. */
+  /** Drops the named flags of a running turn whose terminal is gone, so that new settings apply to it. */
   overrule(names: string[]): void {
     if (!this.current || this.host.live.launches.has(this.current)) return;
     for (const name of names) delete this.current.flags[name as keyof Settings];
@@ -287,7 +287,7 @@ export class Inbox {
     for (const resolve of waiting) resolve();
   }
 
-  /** Stops in the same instant that it finds the queue empty, so that no input is stranded. */
+  /** Stops in the same tick in which it finds the queue empty, so that no new input is left waiting. */
   private async runTurns(): Promise<void> {
     const { session } = this.host;
     this.working = [];
@@ -346,7 +346,7 @@ export class Inbox {
     const isDemo = (sender: Launch): boolean =>
       host.runAs(sender, () => chosenModel(host, settingsOf(host, sender)).standIn);
     const { call } = host.session.event<"input.queued">(queued.seq).body;
-    // A command's question would stand before the turn's own.
+    // An open question from a command would hide the turn's own questions.
     host.live.dismiss();
     host.session.append("turn.started", {
       input,
@@ -355,7 +355,7 @@ export class Inbox {
     takeInput(host.session, queued);
   }
 
-  /** Also tells the user when a default of theirs is passed over. */
+  /** The model that a message is sent to. Warns if a default of the user's does not apply. */
   private sentTo(launch: Launch): SentTo | undefined {
     const { host } = this;
     const settings = settingsOf(host, launch);
@@ -380,8 +380,8 @@ export class Inbox {
   }
 
   /**
-   * An input whose client is gone runs as that client would have run it, but in no freer mode than a `--mode` of those
-   * who resume it. An outsider gets neither the mode nor the directory. Undefined if the client cannot be known any more.
+   * The launch to run an input with, or undefined if its sender is no longer known. If the sender is gone, the mode is
+   * no freer than any resuming client's `--mode`, and an outsider's input runs in `chat` mode with no project.
    */
   private launchOf(input: string): Launch | undefined {
     const queued = lookUp(this.host.session.journal, indexKeys.input(input)) as SessionEvent | undefined;
@@ -396,7 +396,7 @@ export class Inbox {
     return launch;
   }
 
-  /** For a message that was stored with no sender: whoever resumes it, on the model that its turn began with. */
+  /** The launch for a message stored with no sender: the resuming client's, with the model its turn began on. */
   private resumerAsSender(): Launch | undefined {
     const [resumer = [...this.host.live.launches][0]] = this.starters;
     const { turn, events } = this.host.session.state;

@@ -1,4 +1,4 @@
-// A session's keys are in `keys/ID.json`, and again in a spare copy. Nothing outside `keys/` can unseal a session.
+// Stores a session's keys in `keys/ID.json` and a spare copy. Nothing outside `keys/` can decrypt a session.
 import { join } from "node:path";
 import { AnnalError } from "../util/errors.ts";
 import { writeJson } from "../util/files.ts";
@@ -27,7 +27,7 @@ export class KeyFiles {
     throw new AnnalError("not-found", `${problem}; import a backup of it, or start afresh with \`annal new\`.`);
   }
 
-  /** For a listing, which has no use for the writer key. Checking that takes a millisecond. */
+  /** The keys without the writer key, which a listing does not need and which takes a millisecond to check. */
   forReading(id: string): SessionKeys {
     const keys = {
       ...(readSpareCopy<SessionKeys>(this.pathOf(id)) ?? (readIfIntact(this.pathOf(id)) as SessionKeys)),

@@ -1,4 +1,4 @@
-// Tells plugins' listeners of what happens in one host, and gives them time to finish when it closes.
+// Calls plugins' listeners for one host, and gives them time to finish when it closes.
 import { blame, type Listener, type Registered } from "../agent/registry.ts";
 import type { Launch, Runtime } from "../agent/runtime.ts";
 import type { SessionEvent } from "../session/events.ts";
@@ -16,7 +16,7 @@ export class Listeners {
 
   tell(when: Listener["when"], launch: Launch, signal: AbortSignal, event?: SessionEvent): Promise<unknown[]> {
     const { host, working } = this;
-    const hear = async ({ plugin, item }: Registered<Listener>): Promise<unknown> => {
+    const call = async ({ plugin, item }: Registered<Listener>): Promise<unknown> => {
       try {
         const context = host.contextFor(plugin, launch, signal);
         return await (event ? item.listener(structuredClone(event), context) : item.listener(context));
@@ -28,9 +28,9 @@ export class Listeners {
     const listeners = host.registry.all("listener").filter(({ item }) => item.when === when);
     return Promise.all(
       listeners.map((each) => {
-        const heard: Promise<unknown> = host.runAs(launch, () => hear(each)).finally(() => working.delete(heard));
-        if (event) working.set(heard, each.plugin);
-        return heard;
+        const called: Promise<unknown> = host.runAs(launch, () => call(each)).finally(() => working.delete(called));
+        if (event) working.set(called, each.plugin);
+        return called;
       }),
     );
   }
@@ -39,7 +39,7 @@ export class Listeners {
     await this.isDoneWithin(CLOSE_LISTENERS_MS, this.tell("close", launch, this.host.signal));
   }
 
-  /** A listener may be about to write what it made of the last turn. */
+  /** Waits for event listeners, which may be about to write something about the last turn. */
   async finish(): Promise<void> {
     const names = (): string => [...new Set(this.working.values())].join(" and ");
     const done = Promise.all(this.working.keys());

@@ -1,4 +1,4 @@
-// The home's record of each project: where it is, and which session is its chat.
+// Stores a record of each project: where it is, and which session is its chat.
 import { existsSync, readdirSync } from "node:fs";
 import { isAbsolute, join } from "node:path";
 import type { ProjectRecord } from "../api/types.ts";
@@ -36,8 +36,8 @@ export class Projects {
     const isThere = existsSync(this.fileOf(key));
     const record = this.find(key);
     if (record || !isThere) return record?.session;
-    const way = "find the chat with `annal list`, and take it up with `annal use`";
-    throw new AnnalError("storage", `${this.fileOf(key)}, which names this project's chat, is damaged; ${way}.`);
+    const advice = "find the chat with `annal list`, and take it up with `annal use`";
+    throw new AnnalError("storage", `${this.fileOf(key)}, which names this project's chat, is damaged; ${advice}.`);
   }
 
   /** Changes the record under its lock. It is made if need be. */
@@ -52,7 +52,7 @@ export class Projects {
     });
   }
 
-  /** Call it before anything is stored for a project, so that a move or a successor at its path can be told. */
+  /** Call it before storing anything for a project, so that a move or a new project at its path is noticed. */
   async register(root: string): Promise<void> {
     const key = lastingKeyOf(root);
     if (!this.find(key) && !existsSync(this.fileOf(key))) await this.update(root, () => ({}));
@@ -62,7 +62,7 @@ export class Projects {
     await removeWithSpareCopy(this.fileOf(key));
   }
 
-  /** Gives the function that says where a session's project is now. A path that another project has taken is marked. */
+  /** Returns a function that finds a session's project now. It marks a path that another project has taken. */
   locator(): (names: Names) => string | undefined {
     let records: ProjectRecord[] | undefined;
     const located = new Map<string, string>();
@@ -90,8 +90,8 @@ export class Projects {
 
   private read(file: string): ProjectRecord | undefined {
     const record = (readSpareCopy(file) ?? readIfIntact(file)) as ProjectRecord | undefined;
-    const isSound = typeof record?.project === "string" && /^([0-9a-f]{64})?$/.test(record.session ?? "");
-    return isSound ? record : undefined;
+    const isValid = typeof record?.project === "string" && /^([0-9a-f]{64})?$/.test(record.session ?? "");
+    return isValid ? record : undefined;
   }
 
   private fileOf(key: string): string {

@@ -1,4 +1,4 @@
-// The one way in for events from outside.
+// Verifies events from outside and appends them. They have no other way in.
 import { AnnalError } from "../util/errors.ts";
 import { hashOf } from "../journal/event.ts";
 import { batchesOf, type Examined, examine, outOfOrder, verificationFailure } from "../journal/verify.ts";
@@ -51,7 +51,7 @@ export async function receive(session: Session, offered: Offered): Promise<numbe
     for await (const batch of batchesOf(offered)) {
       const batchBefore = session.durable();
       for (const examined of examine(batch, session.id)) take(await examined);
-      // Or a slow disk would let the whole stream gather in memory.
+      // Waiting here keeps a slow disk from letting the whole stream gather in memory.
       await batchBefore;
     }
   } finally {

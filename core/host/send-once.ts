@@ -1,19 +1,19 @@
-// A command that is sent again after a lost connection takes effect once, even when the host has changed meanwhile.
+// Makes a call take effect once when it is sent again after a lost connection, even if the host has changed.
 import { rowOf } from "../api/methods.ts";
 import { isObject } from "../journal/event.ts";
 import { openJson, sealJson } from "../journal/seal.ts";
 import { Session } from "../session/session.ts";
 import { AnnalError, CLOSED } from "../util/errors.ts";
 
-/** Of each client's commands, so many of the latest are remembered. */
+/** How many of each client's latest calls are remembered. */
 const REMEMBERED = 16;
 
-interface Ticket {
+interface CallId {
   client: string;
   number: number;
 }
 
-interface Stub {
+interface CallRecord {
   number: number;
   done: boolean;
   result?: unknown;
@@ -24,7 +24,7 @@ const running = new Map<string, Promise<unknown>>();
 
 const keyOf = (client: string, slot: number): string => `o${client}.${slot}`;
 
-function isTicket(value: unknown): value is Ticket {
+function isCallId(value: unknown): value is CallId {
   return isObject(value) && /^[\w-]{1,64}$/.test(String(value.client)) && Number.isSafeInteger(value.number);
 }
 
@@ -35,12 +35,12 @@ async function runAndRecord(
   number: number,
   work: () => Promise<unknown>,
 ): Promise<unknown> {
-  async function save(stub: Stub | undefined): Promise<void> {
+  async function save(record: CallRecord | undefined): Promise<void> {
     const { journal } = sessionOf();
-    journal.store.put(key, stub && sealJson(journal.sealer, stub));
+    journal.store.put(key, record && sealJson(journal.sealer, record));
     await journal.synced();
   }
-  // Told that the host has closed, the client would send the command again.
+  // CLOSED is not passed on, or the client would send the call again.
   const unlessClosed = (error: unknown): void => {
     if (error !== CLOSED) throw error;
   };
@@ -53,14 +53,14 @@ async function runAndRecord(
   return result;
 }
 
-/** Runs `method` with `params`, less the ticket that they may hold as `once`. */
+/** Runs `method` with `params`, less the call's id, which they may hold as `once`. */
 export function runOnce(
   sessionOf: () => Session,
   name: string,
   method: (params: unknown) => Promise<unknown>,
   params: unknown,
 ): Promise<unknown> {
-  if (!isObject(params) || !rowOf(name).once || !isTicket(params.once)) return method(params);
+  if (!isObject(params) || !rowOf(name).once || !isCallId(params.once)) return method(params);
   const { once, ...rest } = params;
   const session = sessionOf();
   const key = keyOf(once.client, once.number % REMEMBERED);
@@ -68,9 +68,9 @@ export function runOnce(
   if (running.has(id)) return running.get(id)!;
 
   const sealed = session.journal.store.get(key);
-  const stub = sealed && openJson<Stub>(session.journal.sealer, sealed);
-  if (stub?.number === once.number && stub.done) return Promise.resolve(stub.result);
-  if (stub?.number === once.number && rowOf(name).once !== "repeatable") {
+  const record = sealed && openJson<CallRecord>(session.journal.sealer, sealed);
+  if (record?.number === once.number && record.done) return Promise.resolve(record.result);
+  if (record?.number === once.number && rowOf(name).once !== "repeatable") {
     throw new AnnalError(
       "outcome-unknown",
       `The host ended in the middle of \`${name}\`; check whether it took effect.`,
@@ -81,7 +81,7 @@ export function runOnce(
   return work;
 }
 
-/** When the client leaves for good. */
+/** Deletes the records of a client that has left for good. */
 export function forgetTickets({ journal }: Session, client: string): void {
   for (let slot = 0; slot < REMEMBERED; slot++) {
     if (journal.store.get(keyOf(client, slot))) journal.store.put(keyOf(client, slot), undefined);

@@ -1,5 +1,5 @@
-// Where, and with what flags and environment, each pending input was sent. It lets an input outlive its terminal.
-// An environment holds keys, so it stays out of the journal and the database: it is sealed in a file until the input ends.
+// Saves the directory, flags and environment of each pending input, so that the input outlives its terminal. An
+// environment holds keys, so it is sealed in a file until the input ends, and never enters the database.
 import { mkdirSync, readdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { settingsOf } from "../agent/chat-settings.ts";
@@ -23,7 +23,7 @@ export function areAlike(one: Environment, other: Environment): boolean {
 interface Sender {
   cwd: string;
   env: Environment;
-  /** With the model that was in effect. */
+  /** The flags, including the model that was in effect. */
   flags: Partial<Settings>;
   mode: Mode;
   /** The session's own settings at the time. */
@@ -56,7 +56,7 @@ export class Senders {
     }
   }
 
-  /** The launch as it was, but for what has been set in the session since. Undefined if its file is lost. */
+  /** The saved launch, updated with settings made in the session since. Undefined if its file is lost. */
   restore(input: string): Launch | undefined {
     const sender = quietly(() => openJson<Sender>(this.sealer, readFileSync(this.fileOf(input))));
     if (!sender) return undefined;
@@ -73,7 +73,7 @@ export class Senders {
     quietly(() => rmSync(this.fileOf(input)));
   }
 
-  /** Removes the files that a crash left of inputs that have ended. */
+  /** Removes the files of ended inputs that a crash left behind. */
   sweep(pending: string[]): void {
     const kept = new Set(pending.map(indexKeys.input));
     for (const name of quietly(() => readdirSync(this.folder)) ?? []) {

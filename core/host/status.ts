@@ -1,3 +1,4 @@
+// Builds the status that a client is shown.
 import { settingsOf } from "../agent/chat-settings.ts";
 import { chosenModel } from "../agent/choice.ts";
 import type { Launch } from "../agent/runtime.ts";
@@ -18,7 +19,7 @@ function describeModel(host: Host, settings: Settings): { model: string; standIn
   }
 }
 
-/** The window is the latest context's, so an earlier turn's count is left out if another model may have come since. */
+/** The tokens of the last response, or 0 if the model, and so the window, may have changed since. */
 function contextTokensOf({ lastResponse, turn, lastTurn }: State, model: string): number {
   if (!lastResponse) return 0;
   const isOfLatestTurn = lastResponse.time >= ((turn ?? lastTurn)?.started ?? "");

@@ -1,4 +1,4 @@
-// A context is a function of the journal: the same code builds it for a request and, later, for `inspect --request`.
+// Builds a context from the journal alone. The same code serves a request and, later, `inspect --request`.
 import { createHash } from "node:crypto";
 import { canonical } from "../journal/event.ts";
 import { argumentsOf, type Layout, type MessageBody, type SessionEvent } from "../session/events.ts";
@@ -27,7 +27,7 @@ function shownText({ id, kind, text }: MessageBody, limits: Layout["limits"]): s
 
 export function printRecent(message: MessageBody, limits: Layout["limits"]): string {
   const text = shownText(message, limits);
-  // So that no text can close its own frame and pose as another message.
+  // The tag is lengthened until the text cannot close it and pose as another message.
   let tag = "message";
   while (text.includes(`</${tag}>`)) tag += "_";
   return `<${tag} id="${message.id}" kind="${message.kind}">\n${text}\n</${tag}>\n`;
@@ -41,7 +41,7 @@ function bytesOfEntry(entry: Entry): number {
 
 export const bytesOfPreamble = ({ system, tools }: Preamble): number => byteLength(system + JSON.stringify(tools));
 
-/** Only ever appended to. */
+/** What the model sees. Entries are only ever appended. */
 export class Context {
   readonly entries: Entry[] = [];
   readonly openingBytes: number;
@@ -95,7 +95,7 @@ export class Context {
     if (this.reply) this.reply.replay = replay;
   }
 
-  /** Of the context as data, with no reasoning. Call it only between responses, when every entry is complete. */
+  /** The digest of the context, without reasoning. Call it only between responses, when every entry is complete. */
   digest(): string {
     for (const entry of this.entries.slice(this.hashed)) this.hash.update(canonical({ ...entry, replay: undefined }));
     this.hashed = this.entries.length;

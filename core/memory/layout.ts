@@ -14,7 +14,7 @@ export type Lack = "leaves" | "parents";
 
 export interface Plan {
   layout: Omit<Layout, "status">;
-  /** With a lack, the layout is too big or leaves messages out. */
+  /** The summaries still needed. Without them the layout is too big, or leaves messages out. */
   lack?: Lack;
   leavesOut: boolean;
 }
@@ -30,7 +30,7 @@ export class Planner {
     this.smallView = new ViewCopy(session, tree);
   }
 
-  /** For the open turn, or else the next one. */
+  /** Plans the context of the open turn, or else of the next one. */
   plan(sizes: ContextSizes, leftOut: LeftOut[] = []): Plan {
     const { turn, messages, events, view } = this.session.state;
 
@@ -66,7 +66,7 @@ export class Planner {
     return { layout, leavesOut, lack: leavesOut ? "leaves" : undefined };
   }
 
-  /** Says whether everything from `from` on fitted. History never does: it must not pass for what was just said. */
+  /** Adds the messages after the view, and returns whether all fit. History never does, or it would look recent. */
   private addUncovered(layout: Plan["layout"], from: number, room: number): boolean {
     const shown = new Set([...layout.whole, ...layout.words]);
     let left = room;
@@ -128,7 +128,7 @@ export class Planner {
     return message;
   }
 
-  /** As many as fit, and always the latest `least`. */
+  /** The ids of the latest messages that fit, and always at least `least`. */
   private latestSteps(first: number, words: number[], least: number, room: number, limits: Layout["limits"]): number[] {
     const ids: number[] = [];
     let left = room;

@@ -1,4 +1,4 @@
-// Messages that stay in the journal and on the screen, but that no model is shown: the demo's, and refused ones.
+// Hides from models the messages that stay only in the journal and on the screen: the demo's, and refused ones.
 import type { LeftOut } from "../session/events.ts";
 import type { Session } from "../session/session.ts";
 import { joinHalves } from "./history.ts";
@@ -6,7 +6,7 @@ import { type Address, halvesOf, type Line, treeOf } from "./tree.ts";
 
 export const LEFT_OUT = "(left out)";
 
-/** The demo is shown its own talk. */
+/** The ranges to hide from a model. The demo is shown its own turns. */
 export function leftOutFor({ leftOut }: Session, { standIn }: { standIn: boolean }): LeftOut[] {
   return leftOut.filter(({ demo }) => !(demo && standIn));
 }

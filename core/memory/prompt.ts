@@ -1,3 +1,4 @@
+// The system prompt, the status block, and the notes that Annal gives the model.
 import type { InstructionFile } from "../session/events.ts";
 import type { Mode } from "../session/settings.ts";
 

@@ -26,7 +26,7 @@ export function withLimitsOf(state: State, own: Choices): Choices {
   return { ...choices, providers: [...new Set([...own.providers, ...state.providers])], lastModel };
 }
 
-export function readSetAside(journal: Journal): Choices | undefined {
+export function readOwnChoices(journal: Journal): Choices | undefined {
   const sealed = journal.store.get(FOREIGN_KEY);
   try {
     return sealed && openJson<Choices>(journal.sealer, sealed);
@@ -35,7 +35,7 @@ export function readSetAside(journal: Journal): Choices | undefined {
   }
 }
 
-export function writeSetAside(journal: Journal, choices: Choices | undefined): void {
+export function writeOwnChoices(journal: Journal, choices: Choices | undefined): void {
   journal.store.put(FOREIGN_KEY, choices && sealJson(journal.sealer, choices));
 }
 

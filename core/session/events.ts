@@ -115,7 +115,7 @@ export interface SentTo {
 export interface Bodies {
   "session.created": { visibility: Visibility; title?: string; parent?: Parent };
   "session.renamed": { title: string };
-  /** An installation takes up a journal that came from elsewhere. These replace the fold's. */
+  /** This installation adopts a journal from elsewhere. These values replace those in the state. */
   "session.adopted": {
     settings: Partial<Settings>;
     providers: string[];
@@ -155,7 +155,7 @@ export interface Bodies {
   prompt: { digest: string; system: string; tools: ToolSpec[] };
   /** `prompt` and `instructions` are events. `window` is the model's, in tokens. */
   context: Layout & { prompt: number; instructions?: number; window: number };
-  /** Annal's own word to the model within a context. */
+  /** A note from Annal to the model, within one context. */
   nudge: { text: string };
   request: { context: number; model: string; digest: string; attempt: number; noCalls?: true };
   /** The provider took the request only without the messages of `leaveOut`, so no later request holds them. */

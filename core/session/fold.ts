@@ -1,4 +1,4 @@
-// The fold: pure, with no clock, configuration or I/O. It applies what the journal says and decides nothing.
+// Folds events into the session's state. It is pure: it uses no clock, configuration or I/O, and decides nothing.
 import { canonical, hashOf } from "../journal/event.ts";
 import type { Visibility } from "../journal/keys.ts";
 import { sha256 } from "../util/text.ts";
@@ -33,7 +33,7 @@ export interface TurnState {
   calls: PendingCall[];
 }
 
-/** Small at any length of journal. Whatever grows is read by key. */
+/** The state stays small at any length of journal. Whatever grows is read by key instead. */
 export interface State {
   events: number;
   head: string | null;
@@ -61,13 +61,13 @@ export interface State {
   };
   instructions?: { seq: number; digest: string };
   prompt?: { seq: number; digest: string };
-  /** Of the latest context's model, in tokens. */
+  /** The window of the latest context's model, in tokens. */
   window?: number;
   lastResponse?: { time: string; model: string; tokens: number };
   usage: Record<Role, UsageTotal>;
   /** The usage of the latest day that had any. Earlier days are kept beside the events. */
   lastDay: UsageRow[];
-  /** Those that this chat was sent to, the first first. */
+  /** The providers that this chat has been sent to, in order of first use. */
   providers: string[];
   lastModel?: SentTo;
   modeLimit?: Mode;
@@ -118,7 +118,7 @@ function changesOf(state: State, event: SessionEvent): Partial<State> {
       return {
         settings: applySettings(state.settings, body),
         modeLimit: "mode" in body ? undefined : state.modeLimit,
-        // Setting the model is the user's word to leave the last one.
+        // By setting the model, the user chooses to leave the last one.
         lastModel: "model" in body ? state.lastModel && { name: state.lastModel.name, chosen: false } : state.lastModel,
       };
     case "input.queued":

@@ -1,9 +1,10 @@
+// A session: a journal, with the state that its events fold to.
 import { copyJson } from "../journal/event.ts";
 import { type Journal, READ_ONLY } from "../journal/journal.ts";
 import type { Signed } from "../journal/verify.ts";
 import { AnnalError } from "../util/errors.ts";
 import { lastingKeyOf } from "../util/project.ts";
-import { type Choices, readSetAside, recordAdoption, withLimitsOf, writeSetAside } from "./adoption.ts";
+import { type Choices, readOwnChoices, recordAdoption, withLimitsOf, writeOwnChoices } from "./adoption.ts";
 import {
   type Bodies,
   type EventType,
@@ -21,7 +22,7 @@ import { changeFreeText, keepsSecrets, type Masker, maskSpans, NO_SECRETS } from
 import { indexKeys, loadState, lookUp, originKey, project, writeCheckpoint } from "./projection.ts";
 import { UnmarkedDemo } from "./unmarked-demo.ts";
 
-/** What a listing shows that a sealed session must not give away. */
+/** The parts of a listing that are sealed. */
 export interface Names {
   title?: string;
   project?: string;
@@ -33,8 +34,8 @@ export interface Names {
 type EventOf<Type extends EventType> = Extract<SessionEvent, { type: Type }>;
 
 /**
- * A journal with its state. Appending changes the state at once, so a decision and its event cannot be torn apart;
- * events appended in one synchronous run are one atomic batch. Wait for `durable` before any effect.
+ * Appending changes the state at once, so nothing can come between a decision and its event. Events appended in one
+ * synchronous run are one atomic batch. Wait for `durable` before any effect.
  */
 export class Session {
   /** Called as each event is appended or received, and again once it is on disk. */
@@ -51,7 +52,7 @@ export class Session {
   private appended = false;
   private recentMasker: Masker | undefined;
   /** While the journal's end came from outside: what this installation had chosen before. */
-  private setAside: Choices | undefined;
+  private ownChoices: Choices | undefined;
 
   private constructor(
     readonly journal: Journal,
@@ -59,11 +60,11 @@ export class Session {
     public projectRoot: string | undefined,
     private projectKey = projectRoot && lastingKeyOf(projectRoot),
   ) {
-    this.setAside = readSetAside(journal);
+    this.ownChoices = readOwnChoices(journal);
     this.unmarkedDemo = new UnmarkedDemo(journal, () => this.state);
   }
 
-  /** One that has no event 0 yet. */
+  /** A session that has no events yet. */
   static empty(journal: Journal, projectRoot: string | undefined): Session {
     return new Session(journal, INITIAL_STATE, projectRoot);
   }
@@ -94,13 +95,13 @@ export class Session {
 
   /** The journal's end came from outside. Nothing pending in it is run, and nothing is written unasked. */
   get foreign(): boolean {
-    return this.setAside !== undefined;
+    return this.ownChoices !== undefined;
   }
 
-  /** What holds here, whatever another installation chose. Use it, not `state.settings` or `state.providers`. */
+  /** The settings in force here, whatever another installation chose. Use it instead of `state.settings`. */
   get choices(): Choices {
     const { settings, providers, lastModel, modeLimit } = this.state;
-    return this.setAside ? withLimitsOf(this.state, this.setAside) : { settings, providers, lastModel, modeLimit };
+    return this.ownChoices ? withLimitsOf(this.state, this.ownChoices) : { settings, providers, lastModel, modeLimit };
   }
 
   /** The messages that no model is shown. Use it, not `state.leftOut`. */
@@ -109,25 +110,25 @@ export class Session {
   }
 
   markForeign(choices: Choices): void {
-    writeSetAside(this.journal, choices);
-    this.setAside = choices;
+    writeOwnChoices(this.journal, choices);
+    this.ownChoices = choices;
   }
 
   /** Makes a foreign journal this installation's own. Every append does so first, in the same atomic batch. */
   adopt(): void {
-    if (!this.setAside) return;
+    if (!this.ownChoices) return;
     const { choices } = this;
     if (this.journal.failure) throw this.journal.failure;
     if (!this.journal.writable) throw READ_ONLY;
-    writeSetAside(this.journal, undefined);
-    this.setAside = undefined;
+    writeOwnChoices(this.journal, undefined);
+    this.ownChoices = undefined;
     recordAdoption(this, choices);
   }
 
-  /** For `receive` alone, which has verified it. */
+  /** Appends an event from outside. Only `receive` may call it, after verifying the event. */
   accept(signed: Signed): void {
     this.journal.stage(signed);
-    if (!this.setAside) this.markForeign(this.choices);
+    if (!this.ownChoices) this.markForeign(this.choices);
     this.follow(signed.event as SessionEvent, true);
   }
 
@@ -139,7 +140,7 @@ export class Session {
     this.adopt();
     const comesInBulk = type === "summary" || (type === "message" && "imported" in body);
     const clean = this.cleanBody(type, body, comesInBulk ? this.maskerOfThisTick() : this.masker());
-    // Or no copy of this session could be received again.
+    // `receive` refuses deeper events, so a session with one could never be copied.
     if (isTooDeep(clean)) throw new AnnalError("input", `A ${type} event may nest ${MAX_BODY_DEPTH} deep at most.`);
     return this.follow(this.journal.append(type, clean, comesInBulk) as SessionEvent, false);
   }
@@ -213,7 +214,7 @@ export class Session {
     await this.journal.close(this.durable());
   }
 
-  /** Gathering the credentials costs as much as a signature. */
+  /** Reuses the masker within one tick, since gathering the credentials costs as much as a signature. */
   private maskerOfThisTick(): Masker {
     if (!this.recentMasker) setImmediate(() => (this.recentMasker = undefined));
     return (this.recentMasker ??= this.masker());

@@ -1,4 +1,4 @@
-// Release 0.1.0 did not mark the demo's turns. They are found once, and kept beside the journal like an index.
+// Finds the demo's turns in journals of release 0.1.0, which did not mark them, and caches them in the store.
 import type { Journal } from "../journal/journal.ts";
 import { quietly } from "../util/errors.ts";
 import type { LeftOut, SessionEvent } from "./events.ts";

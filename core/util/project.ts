@@ -1,4 +1,4 @@
-// What makes a folder one project and not another. Nothing here reads Annal's home.
+// Identifies the project that a folder belongs to. Nothing here reads Annal's home.
 import { randomBytes } from "node:crypto";
 import { existsSync, linkSync, readFileSync, realpathSync, renameSync, rmSync, writeFileSync } from "node:fs";
 import { basename, dirname, isAbsolute, join, resolve } from "node:path";
@@ -71,7 +71,7 @@ export function giveId(repository: Repository, { replace = false } = {}): void {
     const isDamaged = existsSync(path) && !storedIdOf(repository);
     (replace || isDamaged ? renameSync : linkSync)(temporary, path);
   } catch (error) {
-    // A repository that cannot be written is known by its place and its age.
+    // A read-only repository is identified by its path and creation time instead.
     if (!["EEXIST", "EACCES", "EPERM", "EROFS"].includes(codeOf(error) ?? "")) throw error;
   } finally {
     if (existsSync(temporary)) rmSync(temporary);

@@ -1,8 +1,9 @@
+// The clock and randomness, which tests can replace, and helpers for abort signals.
 import { randomBytes } from "node:crypto";
 import { setMaxListeners } from "node:events";
 import { afterRunningFor } from "./running-time.ts";
 
-/** Time and chance, passed in so that a simulation replays from its seed. */
+/** Time and randomness, passed in so that a simulation replays from its seed. */
 export interface World {
   /** The wall clock, for dates. */
   now(): number;
@@ -15,7 +16,7 @@ export interface World {
   random(bytes: number): Buffer;
 }
 
-/** Each event takes a salt and a nonce, and a call for 4 KB costs no more than one for 16 bytes. */
+/** Random bytes are drawn 4 KB at a time, which costs no more than drawing 16. */
 let unusedRandom = Buffer.alloc(0);
 
 export const realWorld: World = {
@@ -34,7 +35,7 @@ export const realWorld: World = {
   },
 };
 
-/** For a signal that much work hears at once. Past ten listeners, Node 20 would print a warning over the screen. */
+/** A controller with no limit on listeners. Past ten, Node 20 would print a warning over the screen. */
 export function sharedController(): AbortController {
   const controller = new AbortController();
   setMaxListeners(0, controller.signal);

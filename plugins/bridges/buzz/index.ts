@@ -1,3 +1,4 @@
+// The Buzz bridge, which answers mentions in a team's channels.
 import type { Plugin } from "annal/plugin";
 import { ledgerCommand } from "./ledger.ts";
 
