@@ -6,9 +6,9 @@ import type { Outcome } from "../session/events.ts";
 import { faultOf, type Usage } from "../session/model.ts";
 import { type Reasoning, REASONING_LEVELS } from "../session/settings.ts";
 import { priced } from "../session/usage.ts";
+import { abortable, withController } from "../util/abort.ts";
 import { CLOSED, messageOf } from "../util/errors.ts";
 import { formatCount, oneLine, sha256, startOf } from "../util/text.ts";
-import { abortable, withController } from "../util/world.ts";
 import type { Model } from "./models.ts";
 import type { Runtime } from "./runtime.ts";
 

@@ -1,7 +1,8 @@
 // Loads plugins, and holds what they register.
 import type { PluginInfo, PluginSource } from "../api/types.ts";
+import { abortable } from "../util/abort.ts";
 import { AnnalError, messageOf, quietly } from "../util/errors.ts";
-import { abortable, realWorld, type World } from "../util/world.ts";
+import { realWorld, type World } from "../util/world.ts";
 import type * as Api from "../api/sdk.ts";
 
 const MOMENTS = ["event", "open", "close", "step", "missing-tool"] as const;

@@ -7,8 +7,8 @@ export type * from "./local-command.ts";
 export type { PluginStore } from "./plugin-store.ts";
 
 // Errors and cancellation.
+export { abortable, sharedController, withController } from "../util/abort.ts";
 export { AnnalError, CLOSED, codeOf, messageOf, quietly } from "../util/errors.ts";
-export { abortable, sharedController, withController } from "../util/world.ts";
 
 // The client, for commands, exporters and bridges.
 export type * from "./accounts.ts";

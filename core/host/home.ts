@@ -8,7 +8,7 @@ import { hashOf } from "../journal/event.ts";
 import { type Head, readHead } from "../journal/head.ts";
 import { Journal } from "../journal/journal.ts";
 import { areKeysOf, createKeys, mergeKeys, type SessionKeys, type Visibility } from "../journal/keys.ts";
-import { type Sealer, sealerOf } from "../journal/seal.ts";
+import { openJson, type Sealer, sealerOf } from "../journal/seal.ts";
 import type { Choices } from "../session/adoption.ts";
 import type { Bodies } from "../session/events.ts";
 import { type Names, Session } from "../session/session.ts";
@@ -183,11 +183,7 @@ export class Home {
   namesIn(head: Head | undefined, keys: SessionKeys): Names & { choices?: Choices } {
     try {
       const sealed = Buffer.from(head!.listing.names, "base64");
-      return JSON.parse(
-        sealerOf(keys.local ?? keys.reader, this.world)
-          .open(sealed)
-          .toString(),
-      ) as Names;
+      return openJson(sealerOf(keys.local ?? keys.reader, this.world), sealed);
     } catch {
       // They only label the listing, and the next event writes the title again.
       return {};

@@ -17,8 +17,9 @@ import { SummaryQueue } from "../memory/summary-queue.ts";
 import { Tree, treeOf } from "../memory/tree.ts";
 import type { SessionEvent } from "../session/events.ts";
 import { Session } from "../session/session.ts";
+import { sharedController } from "../util/abort.ts";
 import { CLOSED } from "../util/errors.ts";
-import { sharedController, type World } from "../util/world.ts";
+import { type World } from "../util/world.ts";
 import { Home } from "./home.ts";
 import { Inbox, type InboxHost } from "./inbox.ts";
 import { Listeners } from "./listeners.ts";
@@ -134,7 +135,7 @@ export class Host implements InboxHost {
   /** A client has called `start`, so work from earlier openings goes on too. */
   startFor(launch: Launch, summaries: "eager" | "needed"): void {
     this.noteWorker(launch);
-    this.inbox.starters.add(launch);
+    this.inbox.launches.starters.add(launch);
     if (summaries === "eager") this.wantedSummaries = summaries;
     this.resumeAfterPull();
   }
@@ -169,7 +170,7 @@ export class Host implements InboxHost {
   }
 
   mayJoin(input: string, turn: Launch): boolean {
-    return this.inbox.mayJoin(input, turn);
+    return this.inbox.launches.mayJoin(input, turn);
   }
 
   warnOnce(text: string): void {
@@ -201,7 +202,7 @@ export class Host implements InboxHost {
     } finally {
       this.swapping = undefined;
       this.live.notify({ type: "replaced", messages: this.session.state.messages });
-      if (this.inbox.starters.size > 0) this.resumeAfterPull();
+      if (this.inbox.launches.starters.size > 0) this.resumeAfterPull();
     }
   }
 

@@ -1,24 +1,23 @@
-// The durable input queue, and the one turn at a time that it feeds.
-import { CallRunner, callOriginOf } from "../agent/calls.ts";
-import { ownSettingsOf, settingsOf } from "../agent/chat-settings.ts";
+// Takes inputs into the durable queue, and runs their turns one at a time.
+import { CallRunner } from "../agent/calls.ts";
+import { settingsOf } from "../agent/chat-settings.ts";
 import { chosenModel } from "../agent/choice.ts";
 import { outcomeUnknownError, recordResolution, recoveryQuestion } from "../agent/recovery.ts";
 import type { Launch, Runtime } from "../agent/runtime.ts";
 import { CANCELLED, endEarly, takeInput, Turn } from "../agent/turn.ts";
 import type { Input, TurnResult } from "../api/types.ts";
-import { checkSize, type Message, type Resolution, type SentTo, type SessionEvent } from "../session/events.ts";
+import type { Message, Resolution, SessionEvent } from "../session/events.ts";
 import { indexKeys, lookUp } from "../session/projection.ts";
 import { isUnknown, recordInterruption } from "../session/results.ts";
-import { applySettings, type Mode, type Settings, stricter } from "../session/settings.ts";
+import type { Settings } from "../session/settings.ts";
+import { sharedController } from "../util/abort.ts";
 import { AnnalError, CLOSED, messageOf, quietly } from "../util/errors.ts";
 import { formatCount } from "../util/text.ts";
-import { sharedController, sleep } from "../util/world.ts";
-import { areAlike, Senders } from "./senders.ts";
+import { checkInput, enqueue } from "./enqueue.ts";
+import { InputLaunches } from "./input-launches.ts";
+import { Senders } from "./senders.ts";
 
 const MAX_QUEUED = 5000;
-const CLAIM_MS = 10_000;
-const CLAIM_POLL_MS = 25;
-const SECRET_MASKED = "Your message holds a secret. It is masked, so neither the model nor the journal gets it.";
 
 const SENDER_LOST = new AnnalError(
   "turn-failed",
@@ -37,17 +36,10 @@ export class Inbox {
   private suspended = false;
   /** Why work last stopped with a turn still open. */
   private stoppedBy: unknown;
-  /** The sender of each input that was submitted or claimed in this opening. */
-  private readonly launches = new Map<string, Launch>();
-  /** The clients that have called `start`. While there is one, work from earlier openings goes on too. */
-  readonly starters = new Set<Launch>();
-  /** The host's own command only reads, so a turn runs here only for a client that waits for it. */
-  readsOnly = false;
   readonly senders: Senders;
+  readonly launches: InputLaunches;
   /** Resolves once each input that has been submitted so far is queued or refused. */
   arrived: Promise<void> = Promise.resolve();
-  /** Whether the client of such an input is still there to claim it. */
-  mayBeClaimed: (input: string) => boolean = () => false;
   /** No further turn starts once this launch has had its own. */
   lastLaunch: Launch | undefined;
   /** The launch of the running turn. */
@@ -55,6 +47,7 @@ export class Inbox {
 
   constructor(private readonly host: InboxHost) {
     this.senders = new Senders(host);
+    this.launches = new InputLaunches(host, this.senders);
   }
 
   get busy(): boolean {
@@ -65,20 +58,12 @@ export class Inbox {
     return this.suspended;
   }
 
-  async submit(
-    input: string,
-    { text, steer = false, call, outsider, keepSecrets }: Input,
-    launch: Launch,
-  ): Promise<void> {
+  async submit(input: string, given: Input, launch: Launch): Promise<void> {
     const { session } = this.host;
-    if (typeof text !== "string" || !text.trim())
-      throw new AnnalError("usage", "The message is empty; write what Annal should do.");
-    checkSize(text);
-    if (outsider && (steer || call)) throw new AnnalError("usage", "An outsider can neither steer nor make a call.");
-    if (session.clean(input) !== input) throw new AnnalError("usage", "That input id cannot be stored; use another.");
+    checkInput(session, input, given);
     // The user's own call may be what mends the configuration.
     const refreshed = this.host.refresh(launch).catch((error: unknown) => {
-      if (!call) throw error;
+      if (!given.call) throw error;
     });
     this.arrived = refreshed.catch(() => {});
     await refreshed;
@@ -94,27 +79,10 @@ export class Inbox {
       if (unknown !== undefined && !launch.attended && !this.mayRecover(unknown)) {
         throw outcomeUnknownError(session, unknown);
       }
-      const own = call && {
-        name: call.name,
-        input: call.input,
-        ...callOriginOf(session, launch, JSON.stringify(call.input), { id: input, keepSecrets }),
-      };
-      const model = call ? undefined : this.sentTo(launch);
-      this.senders.save(input, launch);
-      const { body } = session.append("input.queued", {
-        input,
-        text,
-        steer: steer && !call,
-        mode: launch.flags.mode,
-        model,
-        call: own,
-        ...(outsider && { outsider: true }),
-        ...(keepSecrets && !outsider && { keepSecrets: true }),
-      });
-      if (body.text !== text.toWellFormed()) this.host.live.notice("warning", SECRET_MASKED);
+      enqueue(this.host, this.senders, input, given, launch);
     }
     this.claim(input, launch);
-    if (this.mayRun(input)) this.host.start("needed");
+    if (this.launches.mayRun(input)) this.host.start("needed");
     this.resume();
     await session.durable();
   }
@@ -122,7 +90,7 @@ export class Inbox {
   /** Records that a pending input is this client's. Returns false if it is not pending. */
   claim(input: string, launch: Launch): boolean {
     if (!this.isPending(input)) return false;
-    this.launches.set(input, launch);
+    this.launches.claimed.set(input, launch);
     return true;
   }
 
@@ -131,7 +99,7 @@ export class Inbox {
     const queued = session.state.queue.find((each) => each.input === input);
     if (!queued || session.foreign) return undefined;
     session.append("input.withdrawn", { input });
-    this.launches.delete(input);
+    this.launches.claimed.delete(input);
     return session.event<"input.queued">(queued.seq).body.text;
   }
 
@@ -143,9 +111,9 @@ export class Inbox {
 
   /** A client has left. A host that only reads suspends the turn that nobody waits for any more. */
   release(launch: Launch): void {
-    this.starters.delete(launch);
+    this.launches.starters.delete(launch);
     const [first] = this.host.session.state.turn?.inputs ?? [];
-    if (this.readsOnly && first !== undefined && !this.mayRun(first)) this.controller?.abort(CLOSED);
+    if (this.launches.readsOnly && first !== undefined && !this.launches.mayRun(first)) this.controller?.abort(CLOSED);
   }
 
   get pending(): string[] {
@@ -164,23 +132,6 @@ export class Inbox {
       endEarly(session, CANCELLED);
     }
     return true;
-  }
-
-  /** A message waits for a turn of its own, rather than join one in another directory, environment, mode or model. */
-  mayJoin(input: string, turn: Launch): boolean {
-    const own = this.awaitsClaim(input) || !this.mayRun(input) ? undefined : this.launchOf(input);
-    if (!own) return false;
-    const { host } = this;
-    const [one, other] = [turn, own].map((launch) => {
-      const settings = settingsOf(host, launch);
-      return JSON.stringify([
-        launch.cwd,
-        settings.mode,
-        quietly(() => chosenModel(host, settings).name),
-        launch.outsider,
-      ]);
-    });
-    return one === other && areAlike(turn.env ?? host.environment, own.env ?? host.environment);
   }
 
   /** Drops the named flags of a running turn whose terminal is gone, so that new settings apply to it. */
@@ -226,7 +177,7 @@ export class Inbox {
     try {
       recordInterruption(session);
       this.controller = sharedController();
-      const sender = this.launchOf(session.state.turn!.inputs[0] ?? "");
+      const sender = this.launches.launchOf(session.state.turn!.inputs[0] ?? "");
       const runner = new CallRunner(this.host, sender ?? launch, this.controller.signal);
       const runAgain = async (): Promise<Message> => {
         if (!sender) throw SENDER_LOST;
@@ -243,7 +194,7 @@ export class Inbox {
     } finally {
       this.stopWorking();
       // An input that arrived meanwhile found the inbox busy.
-      if (this.launches.size > 0) this.resume();
+      if (this.launches.claimed.size > 0) this.resume();
     }
   }
 
@@ -303,41 +254,38 @@ export class Inbox {
     }
   }
 
-  private mayRun(input: string): boolean {
-    if (this.starters.size > 0) return true;
-    const sender = this.launches.get(input);
-    return sender !== undefined && (!this.readsOnly || (this.host.live.launches.has(sender) && !sender.leaves));
-  }
-
   /** The input to work on. An open turn comes first, even if only to be ended. */
   private next(): string | undefined {
     const { turn, queue } = this.host.session.state;
-    const queued = queue.find(({ input }) => this.mayRun(input))?.input;
+    const queued = queue.find(({ input }) => this.launches.mayRun(input))?.input;
     const open = turn && (turn.inputs[0] ?? "");
-    return open !== undefined && (queued !== undefined || this.mayRun(open)) ? open : queued;
+    return open !== undefined && (queued !== undefined || this.launches.mayRun(open)) ? open : queued;
   }
 
   private async runTurn(input: string): Promise<void> {
     const { host } = this;
     const { session } = host;
     const { signal } = (this.controller = sharedController());
-    if (this.awaitsClaim(input)) {
-      await this.claimOf(input, signal);
+    if (this.launches.awaitsClaim(input)) {
+      await this.launches.waitForClaim(input, signal);
       if (this.suspended || !this.isPending(input)) return;
     }
-    const launch = this.launchOf(input);
+    const launch = this.launches.launchOf(input);
     if (!session.state.turn) this.startTurn(input, launch);
     this.current = launch;
     try {
       if (!launch) endEarly(session, SENDER_LOST);
-      else await host.runAs(launch, () => new Turn(host, launch, signal).run({ isReplaced: !this.mayRun(input) }));
+      else
+        await host.runAs(launch, () =>
+          new Turn(host, launch, signal).run({ isReplaced: !this.launches.mayRun(input) }),
+        );
     } catch (error) {
       // The turn was suspended only since its client left, and another may be waiting.
-      if (error !== CLOSED || this.suspended || this.mayRun(input)) throw error;
+      if (error !== CLOSED || this.suspended || this.launches.mayRun(input)) throw error;
     }
-    if (this.lastLaunch && this.launches.get(input) === this.lastLaunch) this.pause();
+    if (this.lastLaunch && this.launches.claimed.get(input) === this.lastLaunch) this.pause();
     const pending = new Set(this.pending);
-    for (const each of this.launches.keys()) if (!pending.has(each)) this.launches.delete(each);
+    for (const each of this.launches.claimed.keys()) if (!pending.has(each)) this.launches.claimed.delete(each);
   }
 
   private startTurn(input: string, launch: Launch | undefined): void {
@@ -353,70 +301,6 @@ export class Inbox {
       demo: (launch && !call && quietly(() => isDemo(launch))) || undefined,
     });
     takeInput(host.session, queued);
-  }
-
-  /** The model that a message is sent to. Warns if a default of the user's does not apply. */
-  private sentTo(launch: Launch): SentTo | undefined {
-    const { host } = this;
-    const settings = settingsOf(host, launch);
-    const model = quietly(() => chosenModel(host, settings));
-    if (!model || model.standIn) return undefined;
-    const own = ownSettingsOf(host, launch);
-    const { model: byDefault, compactor } = host.config.settings;
-    const stays = !own.model && byDefault !== undefined && byDefault !== settings.model;
-    if (stays)
-      host.warnOnce(`This chat stays on ${model.name}; /model or \`annal set model\` moves it to ${byDefault}.`);
-    if (compactor && !settings.compactor) {
-      host.warnOnce(
-        `This chat is on your own server, so ${compactor} writes its summaries only after /compactor names it.`,
-      );
-    }
-    const isKept = !settings.model && host.session.choices.lastModel?.chosen === true;
-    return {
-      name: model.name,
-      chosen: own.model !== undefined || stays || isKept,
-      ownEndpoint: model.ownEndpoint || undefined,
-    };
-  }
-
-  /**
-   * The launch to run an input with, or undefined if its sender is no longer known. If the sender is gone, the mode is
-   * no freer than any resuming client's `--mode`, and an outsider's input runs in `chat` mode with no project.
-   */
-  private launchOf(input: string): Launch | undefined {
-    const queued = lookUp(this.host.session.journal, indexKeys.input(input)) as SessionEvent | undefined;
-    const { mode, model, call, outsider } = queued?.type === "input.queued" ? queued.body : {};
-    const own = this.launches.get(input);
-    if (own) return outsider ? { ...own, attended: false, outsider } : own;
-    const launch = this.senders.restore(input) ?? (model || call ? undefined : this.resumerAsSender());
-    if (!launch) return undefined;
-    if (outsider) return { ...launch, cwd: "/", flags: { ...launch.flags, mode: "chat" }, outsider };
-    const limits = [mode, ...[...this.starters].map(({ flags }) => flags.mode)];
-    launch.flags.mode = limits.reduce<Mode>(stricter, settingsOf(this.host, launch).mode);
-    return launch;
-  }
-
-  /** The launch for a message stored with no sender: the resuming client's, with the model its turn began on. */
-  private resumerAsSender(): Launch | undefined {
-    const [resumer = [...this.host.live.launches][0]] = this.starters;
-    const { turn, events } = this.host.session.state;
-    let model: string | undefined;
-    for (let seq = events - 1; turn && !model; seq--) {
-      const event = this.host.session.event(seq);
-      if (event.type === "turn.started") break;
-      if (event.type === "request") model = event.body.model;
-    }
-    return resumer && { ...resumer, flags: applySettings(resumer.flags, { model }) };
-  }
-
-  private awaitsClaim(input: string): boolean {
-    return !this.launches.has(input) && this.mayBeClaimed(input);
-  }
-
-  private async claimOf(input: string, signal: AbortSignal): Promise<void> {
-    for (let left = CLAIM_MS; left > 0 && !signal.aborted && this.awaitsClaim(input); left -= CLAIM_POLL_MS) {
-      await sleep(this.host.world, CLAIM_POLL_MS, signal).catch(() => {});
-    }
   }
 
   /** Resolves to undefined if work stops first. */

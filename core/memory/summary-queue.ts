@@ -1,8 +1,9 @@
 // Decides which summary is written when, and retries when the compactor fails.
 import { faultOf } from "../session/model.ts";
 import type { Session } from "../session/session.ts";
+import { abortable } from "../util/abort.ts";
 import { messageOf } from "../util/errors.ts";
-import { abortable, type World } from "../util/world.ts";
+import { type World } from "../util/world.ts";
 import { Cursors } from "./cursors.ts";
 import type { Lack } from "./layout.ts";
 import type { LiveView } from "./live-view.ts";

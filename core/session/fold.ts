@@ -3,7 +3,7 @@ import { canonical, hashOf } from "../journal/event.ts";
 import type { Visibility } from "../journal/keys.ts";
 import { sha256 } from "../util/text.ts";
 import type { LeftOut, MessageBody, Parent, SentTo, SessionEvent, TurnOutcome } from "./events.ts";
-import type { Effect, Usage } from "./model.ts";
+import { type Effect, providerOf, type Usage } from "./model.ts";
 import { applySettings, type Mode, type Settings } from "./settings.ts";
 import { NO_USAGE, type Role, sumUsage, tokensOf, totalOf, type UsageRow, type UsageTotal, withRow } from "./usage.ts";
 
@@ -184,7 +184,7 @@ function changesOf(state: State, event: SessionEvent): Partial<State> {
 }
 
 function withProvider({ providers }: State, model: string): string[] {
-  return [...new Set([...providers, model.split("/")[0]!])];
+  return [...new Set([...providers, providerOf(model)])];
 }
 
 /** Demo turns that follow each other share one range, which stays open until the turn ends. */

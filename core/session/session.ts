@@ -1,6 +1,7 @@
 // A session: a journal, with the state that its events fold to.
 import { copyJson } from "../journal/event.ts";
 import { type Journal, READ_ONLY } from "../journal/journal.ts";
+import { sealJson } from "../journal/seal.ts";
 import type { Signed } from "../journal/verify.ts";
 import { AnnalError } from "../util/errors.ts";
 import { lastingKeyOf } from "../util/project.ts";
@@ -248,7 +249,7 @@ export class Session {
       visibility: state.visibility,
       created: state.created,
       messages: state.messages,
-      names: this.journal.sealer.seal(Buffer.from(JSON.stringify(names))).toString("base64"),
+      names: sealJson(this.journal.sealer, names).toString("base64"),
     };
     return this.journal.recordHead(event, listing, state.turn !== undefined && this.isBusy());
   }

@@ -1,5 +1,6 @@
 // Finds the demo's turns in journals of release 0.1.0, which did not mark them, and caches them in the store.
 import type { Journal } from "../journal/journal.ts";
+import { openJson, sealJson } from "../journal/seal.ts";
 import { quietly } from "../util/errors.ts";
 import type { LeftOut, SessionEvent } from "./events.ts";
 import type { State } from "./fold.ts";
@@ -20,7 +21,7 @@ export class UnmarkedDemo {
     private readonly state: () => State,
   ) {
     const sealed = journal.store.get(KEY);
-    this.ranges = sealed && quietly(() => JSON.parse(journal.sealer.open(sealed).toString()) as LeftOut[]);
+    this.ranges = sealed && quietly(() => openJson<LeftOut[]>(journal.sealer, sealed));
   }
 
   /** Call it before a real model is shown the chat. */
@@ -47,6 +48,6 @@ export class UnmarkedDemo {
     // Any summary that has been written so far may hold their text.
     const since = this.state().events - 1;
     this.ranges = spans.map((span) => ({ ...span, since, demo: true }));
-    journal.store.put(KEY, journal.sealer.seal(Buffer.from(JSON.stringify(this.ranges))));
+    journal.store.put(KEY, sealJson(journal.sealer, this.ranges));
   }
 }

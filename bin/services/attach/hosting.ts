@@ -21,7 +21,7 @@ export class Hosting {
   ) {
     this.server = new SocketServer(host, role, stop);
     if (role === "run") host.inbox.lastLaunch = host.opener;
-    host.inbox.readsOnly = role === "brief";
+    host.inbox.launches.readsOnly = role === "brief";
     this.opening = setTimeout(() => void this.server.open(), role === "brief" ? BRIEF_MS : 0);
   }
 

@@ -121,7 +121,7 @@ export class Sessions {
   private setUpHost(host: Host): void {
     const { id } = host.session;
     keepCopies(host);
-    host.inbox.mayBeClaimed = (input) => mayBeClaimed(input, this.lastHosts.get(id));
+    host.inbox.launches.mayBeClaimed = (input) => mayBeClaimed(input, this.lastHosts.get(id));
     if (!host.opener.parent) return;
     const server = new SocketServer(host, "run");
     this.childServers.add(server);
