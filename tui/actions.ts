@@ -1,4 +1,4 @@
-// What a key does when the focused pane has no use for it.
+// Handles the actions that the focused pane does not use.
 import type { App } from "./app.ts";
 import { editExternally } from "./composer/external-editor.ts";
 import { enterLine } from "./enter-line.ts";
@@ -7,7 +7,7 @@ import { historyOptions, paletteOptions } from "./picker-options.ts";
 
 async function editDraft(app: App): Promise<void> {
   const { composer } = app.windows.chat.pane;
-  await app.terminal.lend(async () => composer.set(await editExternally(composer.editor.value)));
+  await app.terminal.handOver(async () => composer.set(await editExternally(composer.editor.value)));
 }
 
 function goBack({ windows }: App): void {

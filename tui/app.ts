@@ -1,4 +1,4 @@
-// The screen: it joins the terminal, the chats and the windows, and draws a frame when something has changed.
+// Connects the terminal, the chats and the windows, and draws a frame when something has changed.
 import { type Client, messageOf, type Notice } from "../core/index.ts";
 import { SPINNER_MS } from "./chat/activity.ts";
 import type { ChatPane } from "./chat/chat-pane.ts";
@@ -16,13 +16,13 @@ import { Pager } from "./panes/pager.ts";
 import type { Hint, Ui } from "./panes/pane.ts";
 import { type Option, Picker } from "./panes/picker.ts";
 import { SessionsPane } from "./panes/sessions.ts";
-import { Remembered } from "./saved-layout.ts";
+import { SavedLayout } from "./saved-layout.ts";
 import { Highlighter } from "./render/highlight.ts";
 import type { Look } from "./render/look.ts";
 import { Terminal } from "./terminal/terminal.ts";
 import { type ThemeName, themeOf } from "./theme.ts";
 import { Windows } from "./windows.ts";
-import { adopt, type SessionChoice, type Workspace } from "./workspace.ts";
+import { rememberAsCurrent, type SessionChoice, type Workspace } from "./workspace.ts";
 
 const FRAME_MS = 25;
 
@@ -55,7 +55,7 @@ export class App implements Ui {
   readonly finished: Promise<void>;
   quitNow: () => void = () => {};
   private readonly controls: Controls;
-  private readonly remembered: Remembered;
+  private readonly savedLayout: SavedLayout;
   private lightBackground = /;(7|15)$/.test(process.env.COLORFGBG ?? "");
   private leaving = false;
   private nextFrame: { timer: NodeJS.Timeout; at: number } | undefined;
@@ -67,7 +67,7 @@ export class App implements Ui {
     const { home, project, cwd, preferences } = workspace;
     this.finished = new Promise((resolve) => (this.quitNow = resolve));
     this.keymap = new Keymap(preferences.keys);
-    this.remembered = new Remembered(home, project);
+    this.savedLayout = new SavedLayout(home, project);
     this.history = new History(workspace.history, (text) => this.note({ level: "warning", text }));
     const highlighter = new Highlighter((loaded) => this.attempt(loaded.then(() => this.changeLook({}))));
     this.look = { theme: this.theme(), highlighter, expanded: false };
@@ -77,7 +77,7 @@ export class App implements Ui {
       list: () => workspace.list(),
       isOpen: (session) => this.chats.find(session) !== undefined,
       open: (session) => this.switchTo(session),
-      openInSplit: (session) => this.split(this.remembered.layout.direction, session),
+      openInSplit: (session) => this.split(this.savedLayout.layout.direction, session),
       create: (title) => this.switchTo({ title }),
       rename: (session, title) => this.chats.rename(session, title),
     });
@@ -96,7 +96,7 @@ export class App implements Ui {
         changed: () => sessions.forget(),
       },
     );
-    this.windows = new Windows(this, this.chats, sessions, this.remembered);
+    this.windows = new Windows(this, this.chats, sessions, this.savedLayout);
     this.controls = new Controls(this.keymap, this.windows, {
       action: (action) => handlers.perform(this, action),
       background: (light) => {
@@ -107,7 +107,7 @@ export class App implements Ui {
     this.terminal = new Terminal(preferences.mouse !== false, {
       input: (inputs) => {
         this.controls.take(inputs);
-        // A key is answered at once, ahead of any frame that was due.
+        // A key is drawn at once, ahead of any frame that was due.
         this.draw();
       },
       reset: () => this.draw(),
@@ -121,7 +121,7 @@ export class App implements Ui {
     this.terminal.enter();
     this.terminal.askForBackground();
     this.draw();
-    const { split } = this.remembered;
+    const { split } = this.savedLayout;
     const stillExists = split !== undefined && this.workspace.list().some(({ session }) => session === split);
     if (stillExists) this.attempt(this.chats.show(split, 1));
     await this.workspace.onWarning((text) => this.note({ level: "warning", text }));
@@ -129,10 +129,10 @@ export class App implements Ui {
 
   async stop(): Promise<void> {
     this.terminal.leave();
-    for (const { pane } of this.chats.all) pane.composer.shelve();
+    for (const { pane } of this.chats.all) pane.composer.moveToHistory();
     await Promise.all([
       this.history.saved(),
-      this.remembered.saved(),
+      this.savedLayout.saved(),
       ...this.chats.all.map(({ feed }) => feed.close()),
     ]);
   }
@@ -167,38 +167,38 @@ export class App implements Ui {
   }
 
   setTheme(name: ThemeName): void {
-    this.remembered.theme = name;
+    this.savedLayout.theme = name;
     this.changeLook({ theme: themeOf(name, this.lightBackground) });
-    this.attempt(this.remembered.save());
+    this.attempt(this.savedLayout.save());
   }
 
   /** Shows a session in the place of the chat that has the focus. */
   switchTo(session: SessionChoice): Promise<void> {
-    return this.controls.heldDuring(async () => {
+    return this.controls.bufferDuring(async () => {
       this.windows.focusOn(await this.chats.show(session, this.windows.slot));
       this.windows.change({});
-      if (this.windows.slot === 0) await adopt(this.workspace, this.windows.chat.client.session);
+      if (this.windows.slot === 0) await rememberAsCurrent(this.workspace, this.windows.chat.client.session);
     });
   }
 
-  /** Without a session, an open split only turns, and otherwise the user is asked for one. */
+  /** Without a session, this changes the direction of an open split, or else asks which session to open. */
   async split(direction: Direction, session?: SessionChoice): Promise<void> {
     const alone = this.chats.shown.length === 1;
     if (session === undefined && alone)
       return this.pick("Open in the split", this.handlers.splitOptions(this, direction));
     if (session === undefined) return this.windows.change({ direction });
-    await this.controls.heldDuring(async () => {
+    await this.controls.bufferDuring(async () => {
       this.windows.focusOn(await this.chats.show(session, 1 - this.windows.slot));
       this.windows.change({ direction });
     });
   }
 
-  /** For the moment in which one chat takes another's place. */
-  holdingKeys(work: () => Promise<void>): Promise<void> {
-    return this.controls.heldDuring(work);
+  /** Buffers the user's keys while `work` replaces one chat with another. */
+  bufferingKeys(work: () => Promise<void>): Promise<void> {
+    return this.controls.bufferDuring(work);
   }
 
-  /** For an action that was chosen from a list, whichever pane has the focus. */
+  /** Performs an action that was chosen from a list on the chat, whichever pane has the focus. */
   performOnChat(action: Action): void {
     if (!this.windows.chat.pane.act(action)) this.handlers.perform(this, action);
   }
@@ -213,7 +213,7 @@ export class App implements Ui {
   }
 
   private theme(): Look["theme"] {
-    const chosen = this.remembered.theme ?? this.workspace.preferences.theme ?? "auto";
+    const chosen = this.savedLayout.theme ?? this.workspace.preferences.theme ?? "auto";
     return themeOf(process.env.NO_COLOR ? "none" : chosen, this.lightBackground);
   }
 

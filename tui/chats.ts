@@ -1,4 +1,4 @@
-// The sessions that the screen has open: one or two in sight, and any that are finishing a turn out of sight.
+// Holds the screen's open sessions: one or two that are shown, and any that are finishing a turn in the background.
 import { AnnalError, type Client } from "../core/index.ts";
 import { ChatPane, type ChatParts } from "./chat/chat-pane.ts";
 import { Feed } from "./chat/feed.ts";
@@ -19,7 +19,7 @@ export interface Chat {
 }
 
 interface ChatListener {
-  /** A plugin has shown a pane. A diff outside a turn, or during a command, is one that the user asked for, and `needsRoom`. */
+  /** A plugin has shown a pane. `needsRoom` is true for a diff that the user asked for, outside a turn or by a command. */
   pluginPane(needsRoom: boolean): void;
   /** The user wants to see a message in the chat. */
   jumped(): void;
@@ -46,7 +46,7 @@ export class Chats {
     return this.all.find(({ client }) => client.session === session);
   }
 
-  /** Puts a session in a slot, and returns where it is: one that is in sight already stays there. */
+  /** Puts a session in a slot, and returns its slot. A session that is already shown stays where it is. */
   async show(choice: SessionChoice, slot: number): Promise<number> {
     const known = this.find(choice);
     if (known && this.shown.includes(known)) return this.shown.indexOf(known);
@@ -55,7 +55,7 @@ export class Chats {
     this.background = this.background.filter((each) => each !== chat);
     this.shown[slot] = chat;
     // Closing may push to a relay, and the keys must not wait for that.
-    if (replaced) this.ui.attempt(this.retire(replaced).then(() => this.listener.changed()));
+    if (replaced) this.ui.attempt(this.closeWhenIdle(replaced).then(() => this.listener.changed()));
     this.listener.changed();
     return slot;
   }
@@ -90,7 +90,7 @@ export class Chats {
     feed.onStatus = (before) => {
       const turnEnded = before.turn !== undefined && !feed.busy;
       if (turnEnded || before.title !== feed.status.title) listener.changed();
-      if (this.background.includes(chat) && !feed.busy) ui.attempt(this.retire(chat));
+      if (this.background.includes(chat) && !feed.busy) ui.attempt(this.closeWhenIdle(chat));
     };
     await client.attend({ attended: true });
     await client.start({ summaries: "eager" });
@@ -100,7 +100,7 @@ export class Chats {
 
   async close(slot: number): Promise<void> {
     if (this.shown.length === 1) throw new AnnalError("usage", "This is the only chat; /quit leaves Annal.");
-    await this.retire(this.shown.splice(slot, 1)[0]!);
+    await this.closeWhenIdle(this.shown.splice(slot, 1)[0]!);
     this.listener.changed();
   }
 
@@ -110,11 +110,11 @@ export class Chats {
     await client.rename({ title }).finally(() => open ?? client.close());
   }
 
-  /** A turn goes on out of sight, and its session closes when it ends. */
-  private async retire(chat: Chat): Promise<void> {
+  /** Closes a chat. If a turn is running, it goes on in the background, and the session closes when it ends. */
+  private async closeWhenIdle(chat: Chat): Promise<void> {
     this.background = this.background.filter((each) => each !== chat);
     chat.pane.blur();
-    chat.pane.composer.shelve();
+    chat.pane.composer.moveToHistory();
     if (chat.feed.busy) this.background.push(chat);
     else await chat.feed.close();
   }

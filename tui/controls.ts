@@ -8,7 +8,7 @@ import type { Windows } from "./windows.ts";
 const WHEEL_ROWS = 3;
 
 interface ControlsListener {
-  /** The focused pane has no use for it. */
+  /** Called with an action that the focused pane did not use. */
   action(action: Action): void;
   background(light: boolean): void;
 }
@@ -26,7 +26,7 @@ export class Controls {
     this.keys = new KeyReader(keymap);
   }
 
-  /** What may follow the key that was just pressed. */
+  /** The bindings that can follow the key that was just pressed. */
   get chord(): Binding[] | undefined {
     return this.keys.chord(this.scopes);
   }
@@ -36,13 +36,13 @@ export class Controls {
       if (this.holds === 0) this.deliver(input);
       else if (input.type !== "key" || this.keymap.find(input.name, ["global"]) !== "interrupt")
         this.waiting.push(input);
-      // As with a draft, Ctrl+C drops what waits, and with none it quits.
+      // Ctrl+C drops the buffered input, as it drops a draft. With nothing buffered, it quits.
       else if (this.waiting.splice(0).length === 0) this.deliver(input);
     }
   }
 
   /** What is typed while a session opens is meant for that session, so it waits. */
-  async heldDuring(opening: () => Promise<void>): Promise<void> {
+  async bufferDuring(opening: () => Promise<void>): Promise<void> {
     this.holds += 1;
     try {
       await opening();

@@ -1,4 +1,4 @@
-// A fork on the screen. The keys stay free while the chat is copied, and what is written meanwhile goes to the fork.
+// Forks a chat on the screen. The user can type while the chat is copied, and what they send meanwhile goes to the fork.
 import { AnnalError, shortId } from "../core/index.ts";
 import type { App } from "./app.ts";
 import type { ChatPane } from "./chat/chat-pane.ts";
@@ -8,7 +8,7 @@ import { describeFork } from "./session-text.ts";
 export async function forkChat(app: App, pane: ChatPane, { at, draft }: ForkPoint): Promise<void> {
   if (pane.forking) throw new AnnalError("usage", "This chat is being forked already; wait for that, or stop it.");
   if (draft !== undefined) {
-    pane.composer.shelve();
+    pane.composer.moveToHistory();
     pane.composer.set(draft);
   }
   const stop = new AbortController();
@@ -22,7 +22,7 @@ export async function forkChat(app: App, pane: ChatPane, { at, draft }: ForkPoin
   await work;
 }
 
-/** It takes from `waiting` the lines that the fork gets. */
+/** Removes from `waiting` the lines that it sends to the fork. */
 async function copyAndShow(
   app: App,
   pane: ChatPane,
@@ -41,7 +41,7 @@ async function copyAndShow(
   if (!isWanted()) return note(`The fork is made; /session ${shortId(session)} opens it.`);
 
   const draft = pane.composer.editor.value;
-  await app.holdingKeys(async () => {
+  await app.bufferingKeys(async () => {
     await app.switchTo(session);
     const fork = app.windows.chat.pane;
     fork.restoreDraft(draft);

@@ -1,4 +1,4 @@
-// One picture of the whole screen.
+// Composes one frame of the whole screen.
 import { type Binding, labelOf } from "./keys.ts";
 import { type Hint, hintRow, type Pane, type Ui } from "./panes/pane.ts";
 import { statusRow } from "./panes/status-line.ts";
@@ -12,11 +12,11 @@ interface Frame {
 }
 
 interface Extras {
-  /** What needs the user, outside the chat in view. */
+  /** An alert that a chat other than the focused one needs the user. */
   alert: string | undefined;
-  /** What may follow the key that was just pressed. */
+  /** The bindings that can follow the key that was just pressed. */
   chord: Binding[] | undefined;
-  /** In place of the focused pane's. */
+  /** These replace the focused pane's hints. */
   hints: Hint[] | undefined;
 }
 

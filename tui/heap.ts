@@ -1,5 +1,5 @@
 /**
- * For work whose garbage dies young, such as frames or an import. V8 would grow its nursery to over 100 MB for it, and
+ * Call this for work whose garbage is short-lived, such as frames or an import. V8 would grow its nursery to over 100 MB, and
  * let the old space reach four times what is alive.
  */
 export function keepHeapSmall(): void {

@@ -10,7 +10,7 @@ export class KeyReader {
 
   constructor(private readonly keymap: Keymap) {}
 
-  /** What may follow, while a first key is held. */
+  /** Returns the bindings that can follow, while the first key of a pair is pending. */
   chord(scopes: Scope[]): Binding[] | undefined {
     return this.first === undefined ? undefined : this.keymap.following(this.first, scopes);
   }

@@ -13,7 +13,7 @@ const LABELS: Record<string, string> = {
   right: "→",
 };
 
-/** As people write it: `Ctrl+X m`. */
+/** Formats a key as people write it, such as `Ctrl+X m`. */
 export function labelOf(key: string): string {
   const capitalise = (word: string): string => LABELS[word] ?? word[0]!.toUpperCase() + word.slice(1);
   return key
@@ -54,7 +54,7 @@ export class Keymap {
     });
   }
 
-  /** Of the action's first key. Empty if it has none. */
+  /** Returns the label of the action's first key, or an empty string if it has none. */
   label(action: Action): string {
     const [key] = this.bindings.find((binding) => binding.action === action)!.keys;
     return key === undefined ? "" : labelOf(key);

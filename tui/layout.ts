@@ -1,4 +1,4 @@
-// Where the panes go. Pure.
+// Works out the rectangle of each pane. It does no I/O.
 import type { Rect } from "./terminal/screen.ts";
 
 export const SIDE_PANES = ["memory", "journal", "sessions", "plugin"] as const;
@@ -12,7 +12,7 @@ export type Direction = "right" | "below";
 
 export interface Layout {
   side: SidePane[];
-  /** Of the width. */
+  /** The side panes' share of the width. */
   sideShare: number;
   direction: Direction;
   /** The first chat's share of the chats' area. */
@@ -29,7 +29,7 @@ const RESIZE_STEP = 0.05;
 /** `least` wins over `most`. */
 export const clamp = (value: number, least: number, most: number): number => Math.max(least, Math.min(most, value));
 
-/** A pane that is missing from the result has given way. The focused one never does. */
+/** A pane that does not fit is left out of the result. The focused pane never is. */
 export function arrange(
   area: Rect,
   layout: Layout,
@@ -69,7 +69,7 @@ function arrangeSide(column: Rect, panes: SidePane[], focus: PaneId): Map<PaneId
   return new Map(shown.map((pane, at) => [pane, { ...column, y: edge(at), height: edge(at + 1) - edge(at) }]));
 }
 
-/** A chat in a split takes from the other chat, and a lone chat from the side panes. */
+/** A chat in a split takes space from the other chat, and a single chat takes it from the side panes. */
 export function resize(layout: Layout, chats: number, focus: PaneId, sign: 1 | -1): Layout {
   const step = RESIZE_STEP * sign;
   if (typeof focus === "string" || chats === 1) {

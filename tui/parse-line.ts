@@ -1,4 +1,4 @@
-// Whether a line is a slash command, a shell command or a message.
+// Decides whether a line is a slash command, a shell command or a message.
 
 type ParsedLine =
   | { type: "command"; name: string; args: string }
@@ -21,7 +21,7 @@ export function asMessage(text: string): string {
   return parseLine(text).type === "message" ? text : ` ${text}`;
 }
 
-/** Several pasted lines are a document, whatever they start with. */
+/** A paste of several lines is always a message, whatever it starts with. */
 export function escapePaste(text: string): string {
   return text.trim().includes("\n") ? asMessage(text) : text;
 }

@@ -18,7 +18,7 @@ export function paletteOptions(app: App): Option[] {
     choose: () => {
       if (usage.startsWith("[")) return app.attempt(enterLine(app, pane, `/${name}`));
       app.windows.focusOn(app.windows.slot);
-      pane.composer.shelve();
+      pane.composer.moveToHistory();
       pane.composer.type(`/${name} `);
     },
   }));

@@ -9,7 +9,7 @@ import type { Workspace } from "./workspace.ts";
 
 const SETTLED_MS = 500;
 
-/** What a plugin or library prints would tear the screen, so it becomes a note in the chat. */
+/** Output from a plugin or library would corrupt the screen, so it becomes a note in the chat. */
 function divertStandardError(app: App): void {
   const write = process.stderr.write.bind(process.stderr) as (...args: unknown[]) => boolean;
   process.stderr.write = (chunk: string | Uint8Array, ...rest: unknown[]): boolean => {

@@ -1,4 +1,4 @@
-// The layout and theme, from one launch to the next.
+// Saves the layout and theme from one launch to the next.
 import { join } from "node:path";
 import { isDeepStrictEqual } from "node:util";
 import { quietly, readJson, withFileLock, writeJson } from "../core/index.ts";
@@ -15,13 +15,13 @@ interface Saved {
 const share = (value: unknown, fallback: number): number =>
   typeof value === "number" && value > 0 && value < 1 ? value : fallback;
 
-export class Remembered {
+export class SavedLayout {
   layout: Layout;
   theme: ThemeName | undefined;
   split: string | undefined;
   private readonly path: string;
-  /** As they were when this launch last read or saved them. */
-  private last: Pick<Remembered, "layout" | "theme" | "split">;
+  /** The values as this launch last read or saved them. */
+  private last: Pick<SavedLayout, "layout" | "theme" | "split">;
   private lastWrite: Promise<void> = Promise.resolve();
 
   constructor(
@@ -62,7 +62,7 @@ export class Remembered {
     return this.lastWrite.catch(() => {});
   }
 
-  /** Nothing in it is worth stopping the chat for, so a broken file counts as none. */
+  /** A broken file counts as empty, since nothing in it is worth stopping the chat for. */
   private read(): Saved {
     return quietly(() => readJson<Saved | null>(this.path)) ?? {};
   }

@@ -4,7 +4,7 @@ import { shortId } from "../core/index.ts";
 
 const fold = (text: string): string => text.normalize().toLowerCase();
 
-/** The items that hold every word of the query, those whose first text does before the rest. */
+/** Returns the items that contain every word of the query. Those that match in their first text come first. */
 export function search<Item>(items: readonly Item[], query: string, textsOf: (item: Item) => string[]): Item[] {
   const words = fold(query).split(/\s+/);
   const holdsAll = (text: string): boolean => words.every((word) => fold(text).includes(word));

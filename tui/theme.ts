@@ -1,8 +1,11 @@
 import { type Appearance, type Style, styleOf } from "./text/style.ts";
 
-/** For each use: on a dark background, on a light one, and without colour. Text keeps the terminal's own colours. */
+/**
+ * Each use has three styles: for a dark background, for a light one, and without colour. Plain text keeps the
+ * terminal's.
+ */
 const LOOKS = {
-  /** Only for what needs the user. */
+  /** This is only for things that need the user's attention. */
   accent: [{ fg: 214, bold: true }, { fg: 166, bold: true }, { bold: true }],
   muted: [{ fg: 246 }, { fg: 242 }, { dim: true }],
   faint: [{ fg: 242 }, { fg: 246 }, { dim: true }],

@@ -1,4 +1,4 @@
-// Tells keys that answer a question from keys that were on their way when it appeared.
+// Tells keys that answer a question from keys that the user was already typing when it appeared.
 
 const READING_MS = 400;
 const AFTER_TYPING_MS = 1200;
@@ -6,7 +6,7 @@ const AFTER_TYPING_MS = 1200;
 const AFTER_ENTER_MS = 50;
 
 export class TypingGuard {
-  /** The question has been in sight for a moment, with no typing. */
+  /** True once the question has been visible for a moment with no typing. */
   armed = false;
   /** The draft was begun while the guard was armed, and nothing was pasted into it. */
   deliberate = false;
@@ -19,11 +19,11 @@ export class TypingGuard {
 
   /** Starts the wait, unless it is running or over. */
   watch(typing: boolean): void {
-    if (!this.arming) this.holdOff(typing);
+    if (!this.arming) this.restart(typing);
   }
 
   /** Starts the wait again. */
-  holdOff(typing: boolean): void {
+  restart(typing: boolean): void {
     clearTimeout(this.arming);
     this.armed = false;
     const arm = (): void => {
@@ -33,13 +33,16 @@ export class TypingGuard {
     this.arming = setTimeout(arm, typing ? AFTER_TYPING_MS : READING_MS);
   }
 
-  /** Hears of text before it joins the draft. Returns whether it follows an Enter so closely that the Enter was text too. */
+  /**
+   * Call this before text joins the draft. It returns true if the text follows an Enter so closely that both were
+   * pasted.
+   */
   noteText(text: string, pasted: boolean, draft: string): boolean {
     const followsEnter = this.entering !== undefined;
     this.dropEnter();
     if (draft === "") this.begunBefore = false;
     this.deliberate = !pasted && !followsEnter && (draft === "" ? this.armed : this.deliberate);
-    if (!this.deliberate || (draft + text).length > 1) this.holdOff(true);
+    if (!this.deliberate || (draft + text).length > 1) this.restart(true);
     return followsEnter;
   }
 
@@ -52,7 +55,7 @@ export class TypingGuard {
     }, AFTER_ENTER_MS);
   }
 
-  /** For when keys no longer reach the question. */
+  /** Call this when keys no longer reach the question. */
   stop(): void {
     clearTimeout(this.arming);
     this.dropEnter();

@@ -1,9 +1,9 @@
-// Which panes are on the screen, and which has the keys.
+// Tracks which panes are on the screen, and which has the focus.
 import type { Chat, Chats } from "./chats.ts";
 import { arrange, type Layout, type PaneId, resize, type SidePane } from "./layout.ts";
 import type { Pane, Ui } from "./panes/pane.ts";
 import type { SessionsPane } from "./panes/sessions.ts";
-import type { Remembered } from "./saved-layout.ts";
+import type { SavedLayout } from "./saved-layout.ts";
 import type { Point, Rect } from "./terminal/screen.ts";
 
 const ROOMY_COLUMNS = 120;
@@ -14,13 +14,16 @@ export interface Popup {
 }
 
 export class Windows {
-  /** Lies over the panes and takes every key, until it is closed. */
+  /** A popup covers the panes and takes every key until it is closed. */
   popup: Popup | undefined;
   /** Where the last frame put each pane. */
   rects = new Map<PaneId, Rect>();
   private focus: PaneId = 0;
   private maximised = false;
-  /** The plugin's pane is of no use at the side of this screen, so it closes when it loses the focus. */
+  /**
+   * True while the plugin's pane is maximised because the screen is too narrow for it. It closes when it loses the
+   * focus.
+   */
   private pluginNeedsRoom = false;
   private lastChat = 0;
 
@@ -28,7 +31,7 @@ export class Windows {
     private readonly ui: Ui,
     private readonly chats: Chats,
     private readonly sessions: SessionsPane,
-    private readonly remembered: Remembered,
+    private readonly savedLayout: SavedLayout,
   ) {}
 
   /** The chat that last had the focus. The side panes and the status line show its session. */
@@ -94,11 +97,11 @@ export class Windows {
   }
 
   show(pane: SidePane): void {
-    const { side } = this.remembered.layout;
+    const { side } = this.savedLayout.layout;
     if (!side.includes(pane)) this.change({ side: [...side, pane] });
   }
 
-  /** What needs room takes the whole of a narrow screen, until the user goes back to the chat. */
+  /** With `needsRoom`, the pane fills a narrow screen until the user goes back to the chat. */
   showPlugin(needsRoom: boolean): void {
     this.show("plugin");
     const isNarrow = [...this.rects.values()].every(({ x, width }) => x + width < ROOMY_COLUMNS);
@@ -120,7 +123,7 @@ export class Windows {
 
   resize(sign: 1 | -1): void {
     this.maximised = false;
-    this.change(resize(this.remembered.layout, this.chats.shown.length, this.focusedId, sign));
+    this.change(resize(this.savedLayout.layout, this.chats.shown.length, this.focusedId, sign));
   }
 
   async closeFocused(): Promise<void> {
@@ -132,16 +135,16 @@ export class Windows {
     this.change({});
   }
 
-  /** Also remembers which session the second chat shows. */
+  /** Changes the layout and saves it, together with the session that the second chat shows. */
   change(changes: Partial<Layout>): void {
-    this.remembered.layout = { ...this.remembered.layout, ...changes };
-    this.remembered.split = this.chats.shown[1]?.client.session;
-    this.ui.attempt(this.remembered.save());
+    this.savedLayout.layout = { ...this.savedLayout.layout, ...changes };
+    this.savedLayout.split = this.chats.shown[1]?.client.session;
+    this.ui.attempt(this.savedLayout.save());
   }
 
   /** A plugin's pane is there only for the session whose plugin showed it. */
   private get layout(): Layout {
-    const { layout } = this.remembered;
+    const { layout } = this.savedLayout;
     return { ...layout, side: layout.side.filter((pane) => pane !== "plugin" || this.chat.plugin) };
   }
 
@@ -150,7 +153,7 @@ export class Windows {
   }
 
   private hide(pane: SidePane, next: PaneId = this.slot): void {
-    this.change({ side: this.remembered.layout.side.filter((each) => each !== pane) });
+    this.change({ side: this.savedLayout.layout.side.filter((each) => each !== pane) });
     this.focusOn(next);
   }
 }

@@ -67,19 +67,19 @@ export interface Workspace {
   export(client: Client, request: ExportRequest): Promise<Exported>;
   /** Resolves with the import's result, or with its question. */
   import(client: Client, request: ImportRequest, listener: ImportListener): Promise<string | void>;
-  /** Hears what was passed over in loading plugins, and their later stray errors. */
+  /** Reports plugins and files that did not load, and later any uncaught error of a plugin. */
   onWarning(listener: (text: string) => void): Promise<void>;
 }
 
-/** A title asks for a new session. */
+/** A session's id, or the title of a new session to create. */
 export type SessionChoice = string | { title: string };
 
 export function openChoice(workspace: Workspace, choice: SessionChoice): Promise<Client> {
   return typeof choice === "string" ? workspace.open(choice) : workspace.create(choice.title);
 }
 
-/** Bare `annal` resumes the session that the user last turned to, unless that is another project's or a child agent's. */
-export async function adopt(workspace: Workspace, session: string): Promise<void> {
+/** Makes the session the one that bare `annal` resumes, unless it is another project's or a child agent's. */
+export async function rememberAsCurrent(workspace: Workspace, session: string): Promise<void> {
   const info = workspace.list().find((each) => each.session === session);
   if (info?.project === workspace.project && info.parent?.relation !== "child") await workspace.makeCurrent(session);
 }

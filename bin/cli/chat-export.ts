@@ -1,4 +1,4 @@
-// The workspace's side of /export.
+// Carries out /export.
 import { existsSync, mkdirSync, statSync } from "node:fs";
 import { join } from "node:path";
 import { type Client, resolvePath } from "../../core/index.ts";
@@ -11,7 +11,7 @@ const QUIET_MS = 1500;
 
 const running = new Set<Promise<unknown>>();
 
-/** Closing a session fails its exports, and leaving before they end would strand their unfinished files. */
+/** Waits for running exports, so that they remove their unfinished files. Closing a session makes its exports fail. */
 export async function exportsEnded(): Promise<void> {
   const outcomes = await Promise.allSettled(running);
   if (outcomes.some(({ status }) => status === "rejected")) {
@@ -27,8 +27,8 @@ function unusedPath(folder: string, session: string, ending: string): string {
   }
 }
 
-/** Unless the user names a place, it is in Annal's home and not in their project. */
-function placeOf({ home, cwd }: Invocation, file: string | undefined): { path: string; isFolder: boolean } {
+/** Unless the user names a path, the export goes to Annal's home and not to their project. */
+function destinationOf({ home, cwd }: Invocation, file: string | undefined): { path: string; isFolder: boolean } {
   if (file === undefined) {
     const path = join(home.path, "exports");
     mkdirSync(path, { recursive: true, mode: 0o700 });
@@ -43,11 +43,11 @@ export async function exportFromChat(
   client: Client,
   request: ExportRequest,
 ): Promise<Exported> {
-  const place = placeOf(invocation, request.file);
-  const file = place.isFolder ? undefined : place.path;
+  const destination = destinationOf(invocation, request.file);
+  const file = destination.isFolder ? undefined : destination.path;
   const format = chooseFormat(await invocation.setup(), { format: request.format, file }, "html");
   const options = await checkRange(client, request);
-  const path = file ?? unusedPath(place.path, client.session, endingsOf(format.item)[0]!);
+  const path = file ?? unusedPath(destination.path, client.session, endingsOf(format.item)[0]!);
 
   const saving = saveTo(path, chunksOf(format, client, options), { replace: request.force });
   const notice = setTimeout(() => tell(`Exporting to ${path}…`), QUIET_MS);

@@ -1,4 +1,4 @@
-// The workspace's side of /import. It runs beside the chat, and its question waits without taking the keyboard.
+// Carries out /import in the background. Its question is answered by another /import, so the chat stays usable.
 import { AnnalError, type Client, CLOSED, resolvePath, statOf } from "../../core/index.ts";
 import type { ImportListener, ImportRequest } from "../../tui/workspace.ts";
 import type { Invocation } from "./invocation.ts";
@@ -14,12 +14,12 @@ const QUESTION = "Answer /import yes, /import free for the extractive compactor,
 interface Running {
   stop: AbortController;
   progress: () => string;
-  /** The last word of the import. */
+  /** Resolves to the import's final message. */
   ended: Promise<string>;
   question?: { text: string; answer(consent: Consent): void };
 }
 
-/** One import at a time. Each request resolves with the next thing that the user must read. */
+/** Runs one import at a time. Each request resolves with the next message that the user must read. */
 export class ChatImports {
   private running: Running | undefined;
 
@@ -40,7 +40,7 @@ export class ChatImports {
     running.stop.abort();
   }
 
-  /** Returns what to tell a user who is leaving. */
+  /** Stops the import, and returns a message for a user who is quitting. */
   leave(): string | undefined {
     const { running } = this;
     running?.stop.abort();

@@ -11,7 +11,7 @@ import type { ChatImports } from "./chat-import.ts";
 import type { Invocation } from "./invocation.ts";
 import { ask, tell } from "./output.ts";
 
-/** Loaded at the first /import. */
+/** This is loaded at the first /import. */
 let imports: ChatImports | undefined;
 
 async function offerTrust(invocation: Invocation): Promise<void> {
@@ -51,7 +51,7 @@ async function workspaceOf(invocation: Invocation, offer: string | undefined, pl
     open: (session) => invocation.open(session),
     create: (title) => invocation.create({ title }),
     async fork(client, options, signal) {
-      // The fork's own end says whether it was stopped.
+      // `client.fork` reports whether it was stopped, so an error here can be ignored.
       signal?.addEventListener("abort", () => void client.stopFork().catch(() => {}));
       return (await client.fork({ ...options, project })).session;
     },

@@ -3,6 +3,6 @@ import type { Invocation } from "./invocation.ts";
 
 export const canAsk = (): boolean => process.stdin.isTTY && process.stderr.isTTY;
 
-/** `--yes` always agrees. With nobody to ask, so does naming the compactor for this launch. */
+/** `--yes` always agrees. Without a terminal, naming the compactor for this launch agrees too. */
 export const hasAgreed = ({ flags, settings }: Invocation): boolean =>
   flags.yes === true || (!canAsk() && settings.compactor !== undefined);

@@ -1,4 +1,4 @@
-// What `annal doctor` looks at.
+// The checks of `annal doctor`.
 import { execFileSync } from "node:child_process";
 import { accessSync, constants, existsSync, statfsSync, statSync } from "node:fs";
 import { delimiter, join } from "node:path";
@@ -119,8 +119,8 @@ const CHECKS: Record<string, (invocation: Invocation) => Verdict[] | Promise<Ver
   sessions: checkSessions,
 };
 
-/** A check that throws has found a problem, whose message gives the way out. */
-export async function checkUp(invocation: Invocation): Promise<Finding[]> {
+/** A check that throws has found a problem, and the error's message says what to do. */
+export async function runChecks(invocation: Invocation): Promise<Finding[]> {
   const findings: Finding[] = [];
   for (const [check, look] of Object.entries(CHECKS)) {
     const verdicts = await (async () => look(invocation))().catch((error: unknown) => [problem(messageOf(error))]);

@@ -1,4 +1,4 @@
-// Every way that the process ends.
+// Ends the process, with the right message and exit status.
 import { constants } from "node:os";
 import { AnnalError, codeOf, type ErrorCode, messageOf } from "../../core/index.ts";
 import { sanitize } from "../../tui/text/sanitize.ts";
@@ -8,8 +8,8 @@ const STATUSES: Partial<Record<ErrorCode, number>> = { usage: 2, unverified: 3, 
 
 const STUCK = "The work cannot go on, since it waits for a promise that nothing can settle; check your plugins.";
 
-/** Each is offered an error that nothing caught, and says whether it has dealt with it. */
-export const strayErrorHandlers = new Set<(error: unknown) => boolean>();
+/** Each handler is called with an uncaught error, and returns whether it has handled it. */
+export const uncaughtErrorHandlers = new Set<(error: unknown) => boolean>();
 
 let exiting: Promise<never> | undefined;
 
@@ -22,7 +22,7 @@ function describe(error: unknown): string {
 
 /** Exits outright once the output is written, since a plugin's timer or socket would keep the process alive. */
 export function exitWith(error: unknown): Promise<never> {
-  // Waiting for an output that fails raises its error again.
+  // Flushing a failed output raises its error again, so only the first call counts.
   exiting ??= finish(error);
   return exiting;
 }
@@ -30,7 +30,7 @@ export function exitWith(error: unknown): Promise<never> {
 async function finish(error: unknown): Promise<never> {
   if (error instanceof Stopped) process.exitCode = 128 + constants.signals[error.signal];
   else if (error !== undefined) {
-    // Last of all, when the screen has given the terminal back.
+    // The message is printed last, after the screen has restored the terminal.
     process.once("exit", () => process.stderr.write(`annal: ${sanitize(describe(error))}\n`));
     process.exitCode = (error instanceof AnnalError && STATUSES[error.code]) || 1;
   }
@@ -40,7 +40,7 @@ async function finish(error: unknown): Promise<never> {
 
 export function guardProcess(): void {
   process.on("uncaughtException", (error) => {
-    if (![...strayErrorHandlers].some((handle) => handle(error))) void exitWith(error);
+    if (![...uncaughtErrorHandlers].some((handle) => handle(error))) void exitWith(error);
   });
   // A reader such as `head` may leave early, and a terminal may be closed.
   const readerLeft = (error: Error): boolean => ["EPIPE", "EIO", "ERR_STREAM_DESTROYED"].includes(codeOf(error) ?? "");

@@ -91,7 +91,7 @@ export async function rebuildMemory(invocation: Invocation): Promise<void> {
       throw new AnnalError("turn-failed", `The rebuild stopped: ${messageOf(error)} Run it again to go on from there.`);
     });
   });
-  // The view takes replaced lines only at a batch.
+  // The view shows rewritten lines only after its next merge.
   if (counts.rewritten > 0) await client.compact();
   if (counts.declined > 0)
     tell(`${pricing.compactor} declined ${plural(counts.declined, "line")}, which stay extractive.`);

@@ -28,7 +28,7 @@ import type { Role } from "../services/attach/protocol.ts";
 import { isLocked, Sessions } from "../services/attach/sessions.ts";
 import { localCommandsOf } from "../services/local-commands.ts";
 import { BUILT_INS } from "../services/built-ins.ts";
-import { strayErrorHandlers } from "./exit.ts";
+import { uncaughtErrorHandlers } from "./exit.ts";
 import { tell } from "./output.ts";
 import { type LoadedSetup, loadSetup, noticesOf } from "../services/setup/load.ts";
 import { enterProject, offerOfLeftChat } from "../services/projects.ts";
@@ -66,7 +66,7 @@ export class Invocation {
   readonly project: string;
   /** Where warnings go. The screen takes them over while it is up. */
   warn: (text: string) => void = tell;
-  /** A command that stays sets it before it opens a session. */
+  /** A long-running command sets its role before it opens a session. */
   role: Role = "brief";
   readonly settings: Partial<Settings>;
   private readonly clients: Client[] = [];
@@ -92,7 +92,7 @@ export class Invocation {
     }
   }
 
-  /** The same launch in another project. Whoever asks for it closes it. */
+  /** Returns the same launch in another directory. The caller must close it. */
   movedTo(cwd: string): Invocation {
     return Object.assign(new Invocation({ ...this.flags, cwd }), { role: this.role });
   }
@@ -102,7 +102,7 @@ export class Invocation {
     await closed.finally(() => this.loaded?.credentials.settled());
   }
 
-  /** Made when first needed, since `annal verify FILE` needs none. */
+  /** The home is created on first use, since `annal verify FILE` needs none. */
   get home(): Home {
     this.openedHome ??= new Home(this.homePath);
     return this.openedHome;
@@ -117,7 +117,7 @@ export class Invocation {
     return this.loading;
   }
 
-  /** The function that hides every secret known when it is called. */
+  /** Returns a function that masks every secret that is known at the time of each call. */
   async mask(): Promise<(text: string) => string> {
     const setup = await this.setup();
     return (text) => maskSpans(text, setup.masker().find(text));
@@ -126,17 +126,17 @@ export class Invocation {
   /** The local commands, from the plugins as they are on disk now. */
   async commands(): Promise<LocalCommand<InterfaceContext>[]> {
     const setup = await this.setup();
-    // The next message reports a broken configuration, and a command may be what mends it.
+    // The next message reports a broken configuration, and a command may be what fixes it.
     await setup.refresh(this.newLaunch()).catch(() => {});
     return localCommandsOf(setup);
   }
 
-  /** Loads again, after the project was trusted. */
+  /** Makes the setup load again, after the project was trusted. */
   forgetSetup(): void {
     this.loading = undefined;
   }
 
-  /** Says what was passed over, for the commands in which plugins do work. */
+  /** Warns of plugins and files that were not loaded. Commands that use plugins call it. */
   async warnOfSetup(): Promise<void> {
     for (const notice of noticesOf(await this.setup())) this.warn(notice);
   }
@@ -145,12 +145,12 @@ export class Invocation {
     return this.open(this.existing());
   }
 
-  /** `--session`, else the project's current session. */
+  /** Returns the session of `--session`, or else the project's current one. */
   chosen(): string | undefined {
     return this.named() ?? this.home.current(this.project);
   }
 
-  /** The chosen session, else the project's latest. That is a guess, so nothing may be destroyed by it. */
+  /** Returns the chosen session, or else the project's latest. That is a guess, so do not use it to delete anything. */
   existing(): string {
     const latest = (): string | undefined =>
       this.home.list().find(({ project, parent }) => project === this.project && parent?.relation !== "child")?.session;
@@ -163,7 +163,7 @@ export class Invocation {
     );
   }
 
-  /** For a report that makes sense without a session too. */
+  /** Returns the session's status, for a report that also makes sense without a session. */
   async statusIfAny(): Promise<Status | undefined> {
     if (this.flags.session === undefined && !this.home.current(this.project)) return undefined;
     try {
@@ -175,7 +175,7 @@ export class Invocation {
     }
   }
 
-  /** `--session`, else the project's current session, made if need be. */
+  /** Opens the session of `--session`, or else the project's current one, which is created if need be. */
   async openCurrent(visibility?: Visibility): Promise<Client> {
     const id = this.named();
     return id ? this.open(id) : this.openCurrentOf(this.project, this.newLaunch(), visibility);
@@ -187,12 +187,12 @@ export class Invocation {
     if (id) return this.open(id, launch);
     return this.host(() => this.home.openCurrent(owner, visibility), launch).catch((error: unknown) => {
       if (!isLocked(error)) throw error;
-      // Another first launch was quicker.
+      // Another process created the session first.
       return this.openCurrentOf(owner, launch, visibility);
     });
   }
 
-  /** As its host, or attached to the one that it has. */
+  /** Opens a session as its host, or attaches to its host if it has one. */
   async open(id: string, launch = this.newLaunch()): Promise<Client> {
     return this.keep(await (await this.sessions()).open(id, launch));
   }
@@ -234,12 +234,12 @@ export class Invocation {
   private async load(): Promise<LoadedSetup> {
     // Standard output is for results, whatever a plugin or library logs.
     globalThis.console = new Console(process.stderr);
-    strayErrorHandlers.add(this.blamePlugin);
+    uncaughtErrorHandlers.add(this.blamePlugin);
     this.loaded = await loadSetup({ home: this.home, project: this.project, builtIns: BUILT_INS, tell });
     return this.loaded;
   }
 
-  /** An error from a plugin's own timer or promise never ends the chat. Only its stack can say whose it is. */
+  /** An error from a plugin's timer or promise never ends the chat. Only the stack shows which plugin it came from. */
   private readonly blamePlugin = (error: unknown): boolean => {
     const stack = error instanceof Error ? (error.stack ?? "").replaceAll("%20", " ") : "";
     const plugins = this.loaded?.registry.describePlugins().filter(({ path }) => path !== undefined);

@@ -6,20 +6,20 @@ import { sanitize } from "../../tui/text/sanitize.ts";
 const CLEAR_LINE = "\r\x1b[K";
 const [NO_WRAP, WRAP] = ["\x1b[?7l", "\x1b[?7h"];
 
-let passingLine = "";
+let progressLine = "";
 
-/** A terminal's last line, which the next one replaces and `tell` takes away. The terminal cuts it to its width. */
-export function setPassingLine(text = ""): void {
-  if (text === passingLine) return;
-  passingLine = text;
+/** Shows a temporary last line on a terminal, cut to its width. The next call replaces it, and `tell` clears it. */
+export function setProgressLine(text = ""): void {
+  if (text === progressLine) return;
+  progressLine = text;
   process.stderr.write(CLEAR_LINE + (text && NO_WRAP + oneLine(sanitize(text)) + WRAP));
 }
 
-/** Exact for a file or a pipe, and harmless for a terminal. Resolves to false once the reader has left. */
+/** Writes exactly to a file or a pipe, and sanitized to a terminal. Resolves to false once the reader has left. */
 export function write(chunk: string | Uint8Array): Promise<boolean> {
   const safe = process.stdout.isTTY && typeof chunk === "string" ? sanitize(chunk) : chunk;
   if (fstatSync(1).isFile()) {
-    // Node's own stream passes over a short write, so a full disk would leave a cut file and no error.
+    // Node's own stream ignores a short write, so a full disk would leave a cut file and no error.
     writeFileSync(1, safe);
     return Promise.resolve(true);
   }
@@ -40,7 +40,7 @@ export function printResult<Result>(
 }
 
 export function tell(text: string): void {
-  setPassingLine();
+  setProgressLine();
   process.stderr.write(`${sanitize(text)}\n`);
 }
 
@@ -58,7 +58,7 @@ export async function ask(question: string): Promise<string> {
   if (!process.stdin.isTTY) return askPipe(text);
   const { readAnswer } = await import("../../tui/line/read-answer.ts");
   const hint = /\[[^[]*\]$/.exec(text)?.[0] ?? "";
-  setPassingLine();
+  setProgressLine();
   for (let wasTyping = false; ; wasTyping = true) {
     process.stderr.write(text.slice(0, text.length - hint.length));
     const typed = await readAnswer({ prompt: `${hint} `, wasTyping });

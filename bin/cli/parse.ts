@@ -9,8 +9,8 @@ import { print } from "./output.ts";
 
 declare const ANNAL_VERSION: string;
 
-/** Other agents' flags. */
-const HABITS: [RegExp, string][] = [
+/** Flags of other coding agents, each with a hint at what Annal has instead. */
+const FOREIGN_FLAGS: [RegExp, string][] = [
   [/^Unknown arguments?: (p|print)\b(?!-)/, "`annal run PROMPT` prints one answer"],
   [
     /^Unknown arguments?: (c|continue|r|resume)\b(?!-)/,
@@ -18,7 +18,7 @@ const HABITS: [RegExp, string][] = [
   ],
 ];
 
-/** Of a flag that is given twice, the last counts. */
+/** If a flag is given twice, the last value counts. */
 function keepLast(flags: Record<string, unknown>): void {
   for (const [name, value] of Object.entries(flags)) {
     if (Array.isArray(value) && !["_", "--", "prompt", "words"].includes(name)) flags[name] = value.at(-1);
@@ -49,8 +49,8 @@ function parserFor(args: string[], unknownFlagsAreWords = false): Argv<CommonFla
     .fail((message: string | null, error: Error | undefined) => {
       if (error && error.name !== "YError") throw error;
       const cause = (message ?? error!.message).replace(/\s*\n\s*/g, " ").replace(/\.$/, "");
-      const way = HABITS.find(([flags]) => flags.test(cause))?.[1] ?? "see `annal --help`";
-      throw new AnnalError("usage", `${cause}; ${way}.`);
+      const hint = FOREIGN_FLAGS.find(([flags]) => flags.test(cause))?.[1] ?? "see `annal --help`";
+      throw new AnnalError("usage", `${cause}; ${hint}.`);
     });
 }
 
@@ -74,8 +74,8 @@ export async function runCommandLine(given: string[]): Promise<void> {
       if (await runBridge(invocation, first, own)) return;
       const found = (await invocation.setup()).registry.find("localCommand", first)?.item;
       if (found?.cli) return dispatch(args, [subcommandOf(found)], (_, action) => action(invocation));
-      const way = "see `annal --help`, or send a prompt with `annal run`";
-      throw new AnnalError("usage", `There is no command "${first}"; ${way}.`);
+      const hint = "see `annal --help`, or send a prompt with `annal run`";
+      throw new AnnalError("usage", `There is no command "${first}"; ${hint}.`);
     });
   }
   return dispatch(args, COMMANDS, Invocation.run);

@@ -1,14 +1,14 @@
-// How far a long command is: one line on standard error that is redrawn in place, and only on a terminal.
+// Shows a long command's progress as one line on standard error. It is redrawn in place, and only on a terminal.
 import { type Client } from "../../core/index.ts";
 import { bar, type Show, showNothing } from "../services/progress.ts";
 import { Stopped, whenStopped } from "../services/signals.ts";
-import { setPassingLine, tell } from "./output.ts";
+import { setProgressLine, tell } from "./output.ts";
 
 const FRAME_MS = 100;
 
 export const canShowProgress = (): boolean => process.stderr.isTTY && process.env.TERM !== "dumb";
 
-/** The line is gone when `work` ends, however that is. */
+/** The line is cleared when `work` ends or fails. */
 export async function withProgress<Result>(work: (show: Show) => Promise<Result>): Promise<Result> {
   if (!canShowProgress()) return work(showNothing);
   const startedAt = performance.now();
@@ -20,13 +20,13 @@ export async function withProgress<Result>(work: (show: Show) => Promise<Result>
     drawnAt = performance.now();
     const text = typeof latest === "function" ? latest() : latest;
     const seconds = Math.floor((drawnAt - startedAt) / 1000);
-    setPassingLine(text && seconds > 1 ? `${text} (${seconds} s)` : text);
+    setProgressLine(text && seconds > 1 ? `${text} (${seconds} s)` : text);
   }
   const show: Show = (progress) => {
     if (ended) return;
     const isNextItem = typeof progress === "function" && typeof latest === "function";
     latest = progress;
-    // Work that never waits keeps the timer from running.
+    // Synchronous work blocks the timer, so a frame that is due is drawn here.
     if (!isNextItem || performance.now() - drawnAt > FRAME_MS) draw();
   };
 
@@ -40,9 +40,9 @@ export async function withProgress<Result>(work: (show: Show) => Promise<Result>
   }
 }
 
-/** For work that can be taken up again. A signal ends the wait for it at once, and `wayOn` is then said. */
+/** Runs work that can be resumed. A signal ends the wait at once, and `resumeHint` is then printed. */
 export async function whileStoppable<Result>(
-  wayOn: string,
+  resumeHint: string,
   work: (show: Show, signal: AbortSignal) => Promise<Result>,
 ): Promise<Result> {
   const stop = new AbortController();
@@ -51,12 +51,12 @@ export async function whileStoppable<Result>(
   try {
     return await withProgress((show) => Promise.race([work(show, stop.signal), stopped]));
   } catch (error) {
-    if (error instanceof Stopped) tell(wayOn);
+    if (error instanceof Stopped) tell(resumeHint);
     throw error;
   }
 }
 
-/** For work that the session's host does, in this process or another. `stage` stands until the host tells more. */
+/** Shows the progress of work in the session's host. `stage` is shown until the host reports any. */
 export function withHostProgress<Result>(
   client: Client,
   stage: string,

@@ -1,16 +1,16 @@
 import { expect } from "chai";
-import { Remembered } from "../../tui/saved-layout.ts";
+import { SavedLayout } from "../../tui/saved-layout.ts";
 import { scratch } from "../support/scratch.ts";
 
 describe("what the screen remembers", () => {
   it("keeps the changes of terminals that save at once", async () => {
     const home = scratch();
     const projects = ["a", "b", "c", "d"];
-    const screens = projects.map((project) => Object.assign(new Remembered(home, project), { split: project }));
+    const screens = projects.map((project) => Object.assign(new SavedLayout(home, project), { split: project }));
     screens[0]!.theme = "light";
     await Promise.all(screens.map((screen) => screen.save()));
     await screens[1]!.save();
     for (const project of projects)
-      expect(new Remembered(home, project)).to.include({ split: project, theme: "light" });
+      expect(new SavedLayout(home, project)).to.include({ split: project, theme: "light" });
   });
 });

@@ -1,4 +1,4 @@
-// What stands between the transcript and the composer, and the first screen of an empty chat.
+// Draws the rows between the transcript and the composer, and the greeting of an empty chat.
 import type { Status } from "../../core/index.ts";
 import { since } from "../clock.ts";
 import { duration, excerpt } from "../../plugins/lib/format.ts";
@@ -80,7 +80,7 @@ export function activityRows(
 
 export interface Forking {
   since: number;
-  /** The lines that were entered meanwhile. */
+  /** The lines that were entered while the chat was being copied. */
   waiting: string[];
   stop(): void;
   /** Resolves when the fork ends, even if it fails. */

@@ -1,4 +1,4 @@
-// What typing does while a question is open in a chat.
+// Handles keys while a question is open in a chat.
 import type { Answer } from "../../core/index.ts";
 import { hintFor, isAnsweringCommand, meaningOf } from "../choices.ts";
 import type { Composer } from "../composer/composer.ts";
@@ -19,7 +19,7 @@ interface ChatPane {
 const STEPS: Partial<Record<Action, 1 | -1>> = { previous: -1, next: 1 };
 const STEPS_WITH_NO_DRAFT: typeof STEPS = { ...STEPS, left: -1, right: 1, complete: 1 };
 
-/** Says whether it used the action. Any other goes to the draft. */
+/** Returns whether it used the action. Any other action goes to the draft. */
 export function actOnQuestion(ui: Ui, pane: ChatPane, prompt: QuestionPrompt, action: Action): boolean {
   const { composer } = pane;
   const { guard } = prompt;
@@ -36,7 +36,7 @@ export function actOnQuestion(ui: Ui, pane: ChatPane, prompt: QuestionPrompt, ac
   prompt.selected = undefined;
   // Undo, the history and the like bring in text that was not typed at this question.
   if (action !== "backspace" && !composer.hasPopup) guard.deliberate = false;
-  if (!guard.armed || composer.editor.text.length > 1) guard.holdOff(!composer.empty);
+  if (!guard.armed || composer.editor.text.length > 1) guard.restart(!composer.empty);
   return step !== undefined && composer.empty;
 }
 
@@ -44,7 +44,7 @@ function send(ui: Ui, pane: ChatPane, prompt: QuestionPrompt): void {
   const { composer } = pane;
   const { guard, selected } = prompt;
   if (selected !== undefined) return ui.attempt(prompt.answer({ choice: selected }));
-  if (composer.empty) return guard.armed ? undefined : guard.holdOff(false);
+  if (composer.empty) return guard.armed ? undefined : guard.restart(false);
 
   const typed = composer.editor.value;
   if (composer.act("send")) return;
@@ -54,14 +54,14 @@ function send(ui: Ui, pane: ChatPane, prompt: QuestionPrompt): void {
 
   const meaning = meaningOf(prompt.question, line, guard, prompt.choices);
   if (meaning === "ignored") {
-    composer.shelve();
-    guard.holdOff(true);
+    composer.moveToHistory();
+    guard.restart(true);
     pane.feed.transcript.note({ level: "info", text: hintFor(prompt.question, line) });
   } else if (meaning === "ordinary") {
     if (isAnsweringCommand(line)) guard.afterEnter(() => pane.enter(composer.take()));
     else if (!pane.holdsMessage) pane.enter(composer.take());
-    // The next line may be on its way.
-    guard.holdOff(true);
+    // More pasted lines may follow, and they must not answer the question.
+    guard.restart(true);
   } else if (meaning.text === undefined) {
     guard.afterEnter(() => {
       composer.editor.reset();

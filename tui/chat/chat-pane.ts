@@ -21,14 +21,14 @@ export interface ChatParts extends ComposerParts {
   fork(chat: ChatPane, point: ForkPoint): Promise<void>;
 }
 
-/** Takes the composer's place and its keys, until Esc. */
+/** An overlay replaces the composer and gets its keys until Esc is pressed. */
 interface Overlay extends Pick<Pane, "act" | "hints"> {
   render(width: number): Rendered;
   type?(text: string): void;
   close(): void;
 }
 
-/** One session's transcript, above its composer or whatever has taken the composer's place. */
+/** Shows one session's transcript above its composer, or above the question or overlay that replaces the composer. */
 export class ChatPane implements Pane {
   readonly scopes: Scope[] = ["chat", "edit"];
   readonly composer: Composer;
@@ -38,7 +38,7 @@ export class ChatPane implements Pane {
   /** Settles when the session has taken, or refused, every message that was entered. */
   sent: Promise<unknown> = Promise.resolve();
   private prompt: QuestionPrompt | undefined;
-  /** The screen's own question. It stands before the session's. */
+  /** A question that the screen asks itself. It is shown before any question of the session. */
   private own: { question: Question; settle(choice?: string): void } | undefined;
   private overlay: Overlay | undefined;
 
@@ -74,7 +74,10 @@ export class ChatPane implements Pane {
     });
   }
 
-  /** Each screen gets its own queued messages back. Those of others are kept here too, as their sender may be gone. */
+  /**
+   * Each screen gets its own queued messages back. Other clients' messages are saved here too, as their sender may be
+   * gone.
+   */
   async stopWork(): Promise<boolean> {
     const { client, ownInputs, transcript } = this.feed;
     this.own?.settle();
@@ -95,7 +98,7 @@ export class ChatPane implements Pane {
     this.overlay = new Find(this.ui, this.feed.client, this.feed.transcript, text);
   }
 
-  /** Puts text back in front of whatever has been typed since. A command does not take what follows it as its own. */
+  /** Puts text back in front of the draft, without letting a restored command take the draft as its arguments. */
   restoreDraft(...texts: string[]): void {
     const parts = [...texts, this.composer.editor.value].filter(Boolean);
     this.composer.set(parts.length > 1 ? asMessage(parts.join("\n")) : parts.join(""));
@@ -107,7 +110,7 @@ export class ChatPane implements Pane {
     if (this.forking) return void this.forking.waiting.push(line);
     this.feed.transcript.follow();
     const entered = this.parts.enter(this, line).catch((error: unknown) => {
-      // A command that failed is in the history. A message must not have to be fetched from there.
+      // A failed command stays in the history, but a failed message goes back into the draft.
       if (parseLine(line).type !== "command" || line.includes("\n")) this.restoreDraft(line);
       throw error;
     });
@@ -115,7 +118,7 @@ export class ChatPane implements Pane {
     this.ui.attempt(entered);
   }
 
-  /** Closes a search, dismisses the screen's own question or empties the draft. Says whether there was any. */
+  /** Closes a search, dismisses the screen's own question or empties the draft. Returns whether it did any of these. */
   clear(): boolean {
     if (this.overlay || this.own) return this.act("cancel");
     if (this.composer.empty) return false;
@@ -123,7 +126,7 @@ export class ChatPane implements Pane {
     return true;
   }
 
-  /** Keys that go elsewhere must not be followed at once by one that answers. */
+  /** Restarts the typing guard, so that a key pressed just after the focus returns answers nothing. */
   blur(): void {
     this.prompt?.blur();
   }

@@ -26,15 +26,15 @@ export class Feed {
   thought = "";
   /** The end of a running call's output. */
   progress = "";
-  /** How far an import into this chat is. */
+  /** The progress of an import into this chat. */
   importing: string | undefined;
   /** The plugins' commands that the user has entered here, and that are still running. */
   pluginCommands = 0;
   onStatus: (before: Status) => void = () => {};
   onPluginPane: (pane: { title: string; detail: Detail; refresh?: boolean }) => void = () => {};
-  /** Another branch has taken the session's id. */
+  /** Called when sync has replaced the session's history with another branch. */
   onReplaced: () => void = () => {};
-  /** Messages that were sent from this screen have left the queue unsent, whoever withdrew them. */
+  /** Called with messages from this screen that were withdrawn from the queue, by any client. */
   onWithdrawn: (texts: string[]) => void = () => {};
   /** The lines that were sent from this screen and that no turn has taken, by their input's id. */
   readonly ownInputs = new Map<string, string>();
@@ -53,7 +53,7 @@ export class Feed {
     if (status.streamed) this.transcript.stream.append(status.streamed);
     client.subscribe((notification) => this.take(notification));
     ui.attempt(this.takeMissed());
-    // An empty chat says so in its greeting.
+    // An empty chat shows this notice in its greeting instead.
     if (status.standIn && status.messages > 0) this.transcript.note({ level: "warning", text: DEMO });
     if (status.lastTurn?.outcome === "failed" && !this.busy) this.transcript.note({ level: "warning", text: FAILED });
   }
@@ -69,7 +69,7 @@ export class Feed {
     return id;
   }
 
-  /** At once, and then at intervals while changes keep coming. */
+  /** Reads the status at once, and then at intervals while changes keep coming. */
   refresh(): void {
     this.stale = true;
     this.timer ??= setTimeout(() => this.ui.attempt(this.readStatus()), 0);

@@ -6,7 +6,7 @@ import type { Hint, Rendered, Ui } from "../panes/pane.ts";
 import { anyOf, span, spread, widthOfRow } from "../text/rows.ts";
 import type { Transcript } from "./transcript.ts";
 
-/** Small, so that a key pressed during a long search is not kept waiting. */
+/** The step is small, so that a key pressed during a long search is handled quickly. */
 const MESSAGES_PER_STEP = 64;
 
 const STEPS: Partial<Record<Action, 1 | -1>> = { send: -1, previous: -1, find: -1, next: 1 };

@@ -5,7 +5,7 @@ import { fit, span } from "../text/rows.ts";
 import type { Transcript } from "./transcript.ts";
 
 export interface ForkPoint {
-  /** The last event that the fork takes. By default, the head. */
+  /** The last event that the fork copies. The default is the head. */
   at?: number | string;
   /** What the fork's composer starts with, in place of this chat's draft. */
   draft?: string;
@@ -17,7 +17,7 @@ type Wanted = (message: Message) => boolean;
 const isShown: Wanted = ({ result }) => !result;
 const isUsers: Wanted = ({ kind }) => kind === "user";
 
-/** So that a key is not kept waiting in a long history with none of the user's messages. */
+/** This limit keeps keys responsive in a long history that has none of the user's messages. */
 const MAX_SKIPPED = 1000;
 
 const MOVES: Partial<Record<Action, [step: 1 | -1, Wanted]>> = {
@@ -35,7 +35,7 @@ export class ForkPicker {
   /** Messages load on demand, and keys must still act in order. */
   private lastKey: Promise<unknown> = Promise.resolve();
 
-  /** It starts at the message that a search or a jump has marked, else at the user's last. */
+  /** The picker starts at the message that a search or a jump has marked, or else at the user's last. */
   constructor(
     private readonly ui: Ui,
     private readonly transcript: Transcript,

@@ -4,7 +4,7 @@ const PAGE = 32;
 const MAX_MESSAGES = 1500;
 const KEPT_AROUND = 300;
 
-/** Keys that were typed ahead are echoed before a page is laid out. Node reads input between two immediates. */
+/** Lets typed keys be echoed before a page is laid out. Node reads input between two immediates. */
 const afterWaitingInput = (): Promise<void> => new Promise((resolve) => setImmediate(() => setImmediate(resolve)));
 
 /** The messages near where the user is reading. Others are loaded from the journal when they are asked for. */
@@ -18,13 +18,13 @@ export class MessagePages {
     private readonly onLoad: (loaded: Promise<void>) => void,
   ) {}
 
-  /** A chat that is not drawn forgets nothing, so it stops keeping what arrives. */
+  /** A chat that is not drawn never evicts pages, so past a limit it stops storing new messages. */
   add(message: Message): void {
     this.count = Math.max(this.count, message.id + 1);
     if (this.messages.size < 2 * MAX_MESSAGES) this.messages.set(message.id, message);
   }
 
-  /** Undefined until its page has arrived. */
+  /** Returns undefined until the message's page has loaded. */
   get(id: number): Message | undefined {
     if (!this.messages.has(id)) void this.load(id).catch(() => {});
     return this.messages.get(id);

@@ -15,13 +15,13 @@ import { TypingGuard } from "../typing-guard.ts";
 /** The rest of a longer title scrolls with the detail. */
 const PINNED_TITLE_ROWS = 4;
 
-/** An approval, a recovery or a plugin's question, in the composer's place. */
+/** Shows an approval, a recovery or a plugin's question in place of the composer. */
 export class QuestionPrompt {
   readonly guard = new TypingGuard(() => this.ui.invalidate());
-  /** Some of it is out of sight. */
+  /** True if part of the question does not fit on the screen. */
   overflows = false;
   answered = false;
-  /** Those that there was room for. */
+  /** The choices that there was room to show. */
   choices: Choice[] = [];
   /** The choice that the arrows are on. There is none at first, so that a bare Enter answers nothing. */
   selected: string | undefined;
@@ -44,14 +44,14 @@ export class QuestionPrompt {
     });
   }
 
-  /** Up and Enter is also the habit for sending a message again, so going up first reaches nothing but a refusal. */
+  /** People press Up and Enter by habit to resend a message, so a first Up can select only a refusal. */
   select(step: 1 | -1): void {
     const at = this.choices.findIndex(({ choice }) => choice === this.selected);
     if (at >= 0 || step === 1) this.selected = this.choices[clamp(at + step, 0, this.choices.length - 1)]?.choice;
     else if (this.question.kind === "approval") this.selected = "no";
   }
 
-  /** For when keys no longer reach the question. */
+  /** Called when keys no longer reach the question. */
   blur(): void {
     this.guard.stop();
     this.selected = undefined;
@@ -69,7 +69,7 @@ export class QuestionPrompt {
     const leastAbove = Math.min(PINNED_TITLE_ROWS + 2, title.length + Math.min(2, detail.length));
     const isCramped = (): boolean => leastAbove + wholeChoices().length > maxHeight;
 
-    // What is being asked stays in sight: the labels of the keys give way first, and no rule is offered unread.
+    // The question itself must stay visible, so the choices' labels are dropped first, and a rule that is not shown is not offered.
     this.choices = choicesOf(this.question);
     if (isCramped() && this.question.kind === "approval") {
       this.choices = this.choices.filter(({ choice }) => choice !== "always");
@@ -86,7 +86,7 @@ export class QuestionPrompt {
     return indent(rows, span("┃ ", theme.accent));
   }
 
-  /** Outside a turn the question is a command's. */
+  /** A question outside a turn comes from a command. */
   hints(inTurn: boolean, draft: string): Hint[] {
     const ofTurn: Hint[] = [
       ["cancel", "stop all work"],
@@ -105,7 +105,7 @@ export class QuestionPrompt {
     ];
   }
 
-  /** Says whether the action was one of scrolling. */
+  /** Returns whether the action scrolled. */
   scrollBy(action: Action): boolean {
     const steps: Partial<Record<Action, number>> = {
       "scroll-line-up": -1,
@@ -128,12 +128,12 @@ export class QuestionPrompt {
     return meaning === "ordinary" && parseLine(draft).type === "message" ? [["send", "queue"], choose] : [choose];
   }
 
-  /** The choice that Enter would give. */
+  /** Returns the choice that Enter would give. */
   private marked(draft: string): string | undefined {
     return this.selected ?? this.choices.find(({ key }) => this.guard.deliberate && draft && key === draft)?.choice;
   }
 
-  /** With a last row that says how much is left out, if any is. */
+  /** Returns the visible rows. If some do not fit, the last row says how many. */
   private inSight(rows: Row[], height: number): Row[] {
     this.overflows = rows.length > height;
     if (!this.overflows) return rows;

@@ -1,4 +1,4 @@
-// The chat's history as rows. Only the messages in sight are loaded and laid out.
+// Lays out the chat's history as rows. Only the visible messages are loaded and laid out.
 import type { Message, Notice, Status } from "../../core/index.ts";
 import { plural } from "../../core/index.ts";
 import type { Action } from "../keys.ts";
@@ -12,14 +12,14 @@ import type { MessagePages } from "./message-pages.ts";
 const MAX_NOTES = 200;
 const FOLDED_FROM_MESSAGES = 20;
 
-/** A row of the chat: so many rows after the start of message `id`. The offset may lie outside that message. */
-interface Place {
+/** A position in the chat, `offset` rows after the start of message `id`. The offset may lie outside that message. */
+interface Position {
   id: number;
   offset: number;
 }
 
-/** Messages in a row, without `until`. */
-interface Run {
+/** A range of consecutive messages. `until` is exclusive. */
+interface Range {
   from: number;
   until: number;
 }
@@ -32,16 +32,16 @@ interface Block {
   rows: Row[];
 }
 
-const holds = ({ from, until }: Run, id: number): boolean => from <= id && id < until;
+const holds = ({ from, until }: Range, id: number): boolean => from <= id && id < until;
 
 export class Transcript {
   stream = new StreamingMarkdown();
   /** The top row, unless the transcript follows its end. */
-  private anchor: Place | undefined;
-  private top: Place = { id: 0, offset: 0 };
+  private anchor: Position | undefined;
+  private top: Position = { id: 0, offset: 0 };
   private notes: (Notice & { before: number })[] = [];
-  /** History that was imported while this chat was open. A long run is one row, or it would sweep the chat away. */
-  private imports: Run[] = [];
+  /** History that was imported while this chat was open. A long range folds to one row, so that the chat stays visible. */
+  private imports: Range[] = [];
   private marked: { id: number; pattern?: RegExp; placed: boolean } | undefined;
   private readonly blocks = new WeakMap<Message, Block>();
   private width = 80;
@@ -76,7 +76,7 @@ export class Transcript {
     this.notes = [...this.notes.slice(1 - MAX_NOTES), { ...notice, before: this.pages.count }];
   }
 
-  /** Says whether the action is one of scrolling. */
+  /** Returns whether the action scrolled. */
   act(action: Action): boolean {
     const page = Math.max(1, this.height - 2);
     const moves: Partial<Record<Action, () => void>> = {
@@ -114,11 +114,11 @@ export class Transcript {
     this.marked = undefined;
   }
 
-  /** `greeting` stands before the first message of a new chat. */
+  /** `greeting` is shown before the first message of a new chat. */
   render(width: number, height: number, greeting: Row[]): Row[] {
     [this.width, this.height] = [width, height];
     this.placeMarked();
-    this.top = this.settle(this.anchor ?? { id: this.pages.count + 1, offset: -height });
+    this.top = this.normalize(this.anchor ?? { id: this.pages.count + 1, offset: -height });
     this.pages.forgetFarFrom(this.top.id);
     if (this.anchor) this.anchor = this.top;
 
@@ -151,8 +151,8 @@ export class Transcript {
     marked.placed = true;
   }
 
-  /** The same row by the message that holds it, as far as the messages on the way are loaded. */
-  private settle({ id, offset }: Place): Place {
+  /** Restates a position relative to the message that contains its row, as far as the messages between are loaded. */
+  private normalize({ id, offset }: Position): Position {
     id = this.startOf(id);
     while (offset < 0 && id > 0) {
       const before = this.rowsOf(this.startOf(id - 1));
@@ -165,12 +165,12 @@ export class Transcript {
     return { id, offset: Math.max(0, offset) };
   }
 
-  private foldAt(id: number): Run | undefined {
+  private foldAt(id: number): Range | undefined {
     if (this.ui.look.expanded) return undefined;
     return this.imports.find((run) => holds(run, id) && run.until - run.from >= FOLDED_FROM_MESSAGES);
   }
 
-  /** A fold goes by its first message. */
+  /** A folded range is addressed by its first message. */
   private startOf(id: number): number {
     return this.foldAt(id)?.from ?? id;
   }
@@ -179,19 +179,19 @@ export class Transcript {
     return this.foldAt(id)?.until ?? id + 1;
   }
 
-  private noteRows(run: Run): Row[] {
+  private noteRows(run: Range): Row[] {
     return this.notes
       .filter(({ before }) => holds(run, before))
       .flatMap((note) => [[], ...renderNote(note, this.width, this.ui.look.theme)]);
   }
 
-  private foldRows({ from, until }: Run): Row[] {
+  private foldRows({ from, until }: Range): Row[] {
     const { look, keymap } = this.ui;
     const text = `┆ ${plural(until - from, "imported message")}; ${keymap.label("expand")} shows them`;
     return [[], fit([span(text, look.theme.muted)], this.width), ...this.noteRows({ from: from + 1, until })];
   }
 
-  /** With the notes before it. The id after the last message stands for the reply that is streaming. */
+  /** Returns a message's rows, after the notes that precede it. The id after the last message means the streaming reply. */
   private rowsOf(id: number): Row[] | undefined {
     const { width } = this;
     const { look } = this.ui;
@@ -205,7 +205,7 @@ export class Transcript {
     if (!message) return undefined;
     if (message.result) return notes;
     const previous = message.call && id > 0 ? this.pages.get(id - 1) : undefined;
-    // Cards in a row stand together.
+    // Consecutive cards have no gap between them.
     const gap = previous?.call || previous?.result ? [] : [[]];
     return notes.concat(gap, this.blockOf(message));
   }

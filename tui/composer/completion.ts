@@ -1,15 +1,15 @@
-// What the word at the cursor could become.
+// Finds completions for the word at the cursor.
 import { readdir } from "node:fs/promises";
 import { resolvePath } from "../../core/index.ts";
 import type { SlashCommand } from "../commands/command.ts";
 import type { FileFinder } from "./files.ts";
 
 export interface Candidate {
-  /** Takes the place of the word. */
+  /** The text that replaces the word. */
   text: string;
   label: string;
   detail?: string;
-  /** With it the draft is a whole command, so Enter runs it. */
+  /** True if this completion makes the draft a whole command, so that Enter runs it. */
   runs?: boolean;
 }
 
@@ -40,7 +40,7 @@ export function completeCommand(before: string, commands: SlashCommand[]): Compl
   return { from: 0, candidates };
 }
 
-/** Where the word at the end of `before` starts, if that is with `@`. */
+/** Returns where the last word of `before` starts, if it starts with `@`. */
 export function mentionStart(before: string): number | undefined {
   const word = /(?:^|\s)(@\S{0,200})$/.exec(before)?.[1];
   return word === undefined ? undefined : before.length - word.length;

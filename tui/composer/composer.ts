@@ -69,7 +69,7 @@ export class Composer {
     this.changed(false);
   }
 
-  /** Empties the composer, and returns the draft with its pastes opened. */
+  /** Empties the composer, and returns the draft with its folded pastes expanded. */
   take(): string {
     const { value } = this.editor;
     this.parts.history.add(this.session, value);
@@ -80,11 +80,11 @@ export class Composer {
   }
 
   /** Moves a draft that was never sent to the history. */
-  shelve(): void {
+  moveToHistory(): void {
     if (!this.empty) this.take();
   }
 
-  /** Says whether it used the action. It leaves `send` to the chat once the draft is ready to go. */
+  /** Returns whether it used the action. It leaves `send` to the chat once the draft is ready to be sent. */
   act(action: Action): boolean {
     if (this.popup && this.actOnPopup(action)) return true;
     if (action === "newline") this.type("\n");
@@ -119,8 +119,8 @@ export class Composer {
       const label = pad([span(`  ${item.label}`)], labelWidth + 2);
       return selectedRow([...label, span(`  ${item.detail ?? ""}`, theme.muted)], width, selected, theme);
     });
-    const place = candidates.length > rows.length ? ` ${selection.index + 1} of ${candidates.length} ` : "";
-    return [ruleRow(place, width, theme), ...rows];
+    const position = candidates.length > rows.length ? ` ${selection.index + 1} of ${candidates.length} ` : "";
+    return [ruleRow(position, width, theme), ...rows];
   }
 
   /** The draft up to the cursor. */
@@ -172,7 +172,7 @@ export class Composer {
     const { before } = this;
     const from = mentionStart(before);
     if (from === undefined) return this.offer(completeCommand(before, this.parts.commands()));
-    // A word's list of files stays up until its successor is ready, so that it does not flicker.
+    // The old list of files stays up until the new one is ready, so that it does not flicker.
     if (this.popup?.from !== from) this.popup = undefined;
     const files = completeMention(before.slice(from + 1), this.parts.finder);
     this.ui.attempt(files.then((candidates) => version === this.version && this.offer({ from, candidates })));

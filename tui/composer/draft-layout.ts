@@ -1,4 +1,4 @@
-// Where each grapheme of a draft falls on the screen.
+// Works out where each grapheme of a draft falls on the screen.
 import { kilobytes } from "../../plugins/lib/format.ts";
 import { plural } from "../../core/index.ts";
 import type { Point } from "../terminal/screen.ts";
@@ -57,7 +57,7 @@ export class DraftLayout {
     return this.cells.slice(from, from + count).map(joinSpans);
   }
 
-  /** The index in the text nearest to a point. Undefined above the first row or below the last. */
+  /** Returns the index in the text nearest to a point, or undefined above the first row or below the last. */
   indexAt({ x, y }: Point): number | undefined {
     const row = this.cells[y];
     let used = 0;

@@ -1,4 +1,4 @@
-// The draft: its text, its cursor and its undo. Pure, and knows nothing of the screen.
+// Holds the draft's text, cursor and undo history. It does no I/O.
 import type { Action } from "../keys.ts";
 import { graphemesOf } from "../text/cells.ts";
 
@@ -16,7 +16,7 @@ const FOLD_FROM_LINES = 8;
 const FOLD_FROM_CHARACTERS = 800;
 const MAX_UNDO_STEPS = 200;
 
-/** Enough around the cursor to find the edge of any real grapheme. */
+/** This many characters around the cursor are enough to find the edge of any real grapheme. */
 const GRAPHEME_REACH = 64;
 
 const WORD = /[\p{L}\p{N}\p{Co}]/u;
@@ -32,12 +32,12 @@ export class Editor {
   private cutText = "";
   private lastEdit: "typing" | "cutting" | undefined;
 
-  /** The draft with its folded pastes opened. */
+  /** The draft with its folded pastes expanded. */
   get value(): string {
     return this.text.replace(FOLDS, (fold) => this.folds.get(fold) ?? fold);
   }
 
-  /** What a grapheme stands for, if it is a folded paste. */
+  /** Returns the pasted text, if the grapheme is a folded paste. */
   folded(grapheme: string): string | undefined {
     return this.folds.get(grapheme);
   }
@@ -54,13 +54,13 @@ export class Editor {
     this.replace(this.cursor, this.cursor, this.foldIfLong(text));
   }
 
-  /** One step of undo. Only what is too long to edit in place is folded. */
+  /** Replaces the draft, as one undo step. Only text that is too long to edit in place is folded. */
   set(value: string): void {
     const isHuge = value.length > 10 * FOLD_FROM_CHARACTERS || value.search(FOLDS) >= 0;
     this.replace(0, this.text.length, isHuge ? this.foldIfLong(value) : value);
   }
 
-  /** Starts afresh, with nothing to undo. */
+  /** Empties the draft and its undo history. */
   reset(): void {
     Object.assign(this, { text: "", cursor: 0, done: [], undone: [], lastEdit: undefined });
     this.folds = new Map([...this.folds].filter(([fold]) => this.cutText.includes(fold)));
@@ -81,7 +81,7 @@ export class Editor {
     this.lastEdit = undefined;
   }
 
-  /** Says whether the action is one of editing. */
+  /** Returns whether the action is an editing action. */
   act(action: Action): boolean {
     const edits: Partial<Record<Action, () => void>> = {
       left: () => this.moveTo(this.graphemeBefore()),
@@ -99,8 +99,8 @@ export class Editor {
       "cut-to-end": () => this.cut(this.cursor, Math.max(this.lineEnd(), this.graphemeAfter())),
       yank: () => this.replace(this.cursor, this.cursor, this.cutText),
       transpose: () => this.transpose(),
-      undo: () => this.travel(this.done, this.undone),
-      redo: () => this.travel(this.undone, this.done),
+      undo: () => this.restoreFrom(this.done, this.undone),
+      redo: () => this.restoreFrom(this.undone, this.done),
     };
     edits[action]?.();
     return action in edits;
@@ -140,7 +140,7 @@ export class Editor {
     return this.cursor - lengthOfWord(graphemesOf(this.text.slice(0, this.cursor)).reverse(), word);
   }
 
-  /** Cuts in a row are put back together. */
+  /** Consecutive cuts are joined, so that one yank restores them all. */
   private cut(from: number, until: number): void {
     if (from === until) return;
     const piece = this.text.slice(from, until);
@@ -157,7 +157,7 @@ export class Editor {
     this.replace(from, until, this.text.slice(middle, until) + this.text.slice(from, middle));
   }
 
-  private travel(from: Snapshot[], to: Snapshot[]): void {
+  private restoreFrom(from: Snapshot[], to: Snapshot[]): void {
     const snapshot = from.pop();
     if (!snapshot) return;
     to.push({ text: this.text, cursor: this.cursor });

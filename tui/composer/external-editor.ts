@@ -5,7 +5,7 @@ import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { AnnalError, decodeText } from "../../core/index.ts";
 
-/** Needs the terminal to itself. Returns the text as the user saved it. */
+/** The caller must release the terminal first. Returns the text as the user saved it. */
 export async function editExternally(draft: string): Promise<string> {
   const editor = process.env.VISUAL || process.env.EDITOR || "vi";
   const folder = await mkdtemp(join(tmpdir(), "annal-"));
@@ -14,7 +14,7 @@ export async function editExternally(draft: string): Promise<string> {
   // The variable is a command with its flags, as for git. The file's name is passed apart from it.
   const child = spawn("/bin/sh", ["-c", `${editor} "$1"`, "sh", file], { stdio: "inherit" });
   const [status] = (await once(child, "exit")) as [number | null];
-  // A file that cannot be decoded stays, so the words in it are not lost.
+  // A file that cannot be decoded is not deleted, so its text is not lost.
   const text = status === 0 ? decodeText(await readFile(file), file) : undefined;
   await rm(folder, { recursive: true, force: true });
   if (text !== undefined) return text.replaceAll("\r\n", "\n").trimEnd();

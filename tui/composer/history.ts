@@ -13,7 +13,7 @@ export class History {
     private readonly warn: (text: string) => void,
   ) {}
 
-  /** Oldest first, and each text once. */
+  /** Returns the entries oldest first, without duplicates. */
   entries(session: string): string[] {
     if (!this.stored.has(session)) this.stored.set(session, this.store.read(session, this.warn));
     return [...new Set([...this.stored.get(session)!, ...this.added].toReversed())].toReversed();

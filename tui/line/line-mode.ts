@@ -1,4 +1,4 @@
-// The chat as lines in and lines out, for a plain terminal, a pipe or a script.
+// Runs the chat line by line, for a plain terminal, a pipe or a script.
 import { randomUUID } from "node:crypto";
 import { fstatSync } from "node:fs";
 import { AnnalError, type Client, messageOf, plural, type Question } from "../../core/index.ts";
@@ -9,7 +9,7 @@ import { excerpt, titleOf } from "../../plugins/lib/format.ts";
 import { asMessage, parseLine } from "../parse-line.ts";
 import { READ_ONLY_NOTICE } from "../session-text.ts";
 import { sanitize } from "../text/sanitize.ts";
-import { adopt, openChoice, type SessionChoice, type Workspace } from "../workspace.ts";
+import { rememberAsCurrent, openChoice, type SessionChoice, type Workspace } from "../workspace.ts";
 import { lineDialog } from "./dialog.ts";
 import { type Line, Lines } from "./lines.ts";
 import { DEMO_NOTICE, Printer } from "./printer.ts";
@@ -19,7 +19,7 @@ import { editLine, withTerminal } from "./read-answer.ts";
 /** In a script, a key or one of these words waits for the question that it answers. */
 const ANSWER_WORDS = /^([a-z1-9]|yes|turn|always|no|retry|done|failed)$/i;
 
-const WAY_TO_SCRIPT = "to run commands, pipe them into `annal --plain`";
+const SCRIPT_HINT = "to run commands, pipe them into `annal --plain`";
 
 const print = (text: string): void => void process.stdout.write(sanitize(text));
 const tell = (text: string): void => void process.stderr.write(`${sanitize(text)}\n`);
@@ -27,8 +27,8 @@ const tell = (text: string): void => void process.stderr.write(`${sanitize(text)
 class LineMode {
   private readonly commands = new CommandRegistry();
   private readonly interactive = process.stdin.isTTY;
-  /** Starts the id of each input from here, which the user has seen already. */
-  private readonly mark = randomUUID();
+  /** The prefix of this client's input ids. The user has seen those inputs already, so they are not printed. */
+  private readonly idPrefix = randomUUID();
   private linesEntered = 0;
   private question: Question | undefined;
   private onQuestion: () => void = () => {};
@@ -38,7 +38,7 @@ class LineMode {
   /** A pipe can run slash commands. Only a script, which is piped into `--plain`, can run `!` lines and answer by key. */
   private readonly isPipe = !this.interactive && !fstatSync(0).isFile();
   private readonly scripted: boolean;
-  /** What was sent from here and no turn has taken, by its input's id. */
+  /** The lines that this client has sent and that no turn has taken yet, by input id. */
   private readonly ownInputs = new Map<string, string>();
   private input: Lines | undefined;
   /** A plugin's command may ask a question, and lines must go on being read while it waits for the answer. */
@@ -53,7 +53,7 @@ class LineMode {
 
   /** Standard input is read from the first use on. */
   private get lines(): Lines {
-    // Lines before a /cancel may be waiting for the very turn that it is to end.
+    // /cancel skips the queue, since earlier lines may be waiting for the turn that it cancels.
     return (this.input ??= new Lines((text) => {
       if (text.trim() !== "/cancel") return false;
       this.stopWork().then(
@@ -69,7 +69,7 @@ class LineMode {
     if (!this.interactive) return;
     const { turn, queue } = await this.client.status();
     const inputs = [...(turn?.inputs ?? []), ...queue.map(({ id }) => id)];
-    if (inputs.some((id) => id.startsWith(this.mark))) await this.stopWork();
+    if (inputs.some((id) => id.startsWith(this.idPrefix))) await this.stopWork();
   }
 
   async run(): Promise<void> {
@@ -103,7 +103,7 @@ class LineMode {
     client.subscribe((notification) => {
       if (notification.type !== "event" || notification.received) return;
       const { type, body } = notification.event;
-      if (type === "message" && body.input && !body.input.startsWith(this.mark)) tell(`user: ${body.text}`);
+      if (type === "message" && body.input && !body.input.startsWith(this.idPrefix)) tell(`user: ${body.text}`);
       if (type === "message" && body.input) this.ownInputs.delete(body.input);
       if (type === "input.withdrawn" && this.ownInputs.has(body.input))
         tell(`Not sent: ${this.ownInputs.get(body.input)}`);
@@ -138,15 +138,15 @@ class LineMode {
     await client.start({ summaries: "eager" });
   }
 
-  /** What others had queued is printed too, as its sender may be gone. */
+  /** Other clients' queued messages are printed too, as their sender may be gone. */
   private async stopWork(): Promise<boolean> {
     const { cancelled, withdrawn = [] } = await this.client.cancel({ queue: true });
     for (const { id, text } of withdrawn) if (!this.ownInputs.has(id)) tell(`Not sent: ${text}`);
     return cancelled || withdrawn.length > 0;
   }
 
-  /** The line to enter, if any. A file or a paste may hold any text, which must not act. */
-  private admit({ text, pasted, atQuestion }: Line): string | undefined {
+  /** Returns the line to enter, if any. Text from a file or a paste must not run a command that changes anything. */
+  private filterLine({ text, pasted, atQuestion }: Line): string | undefined {
     if (this.interactive && isAnsweringCommand(text) && (!atQuestion || atQuestion !== this.question?.id)) {
       tell(this.question ? NOT_AN_ANSWER : "No question is waiting for an answer.");
       return undefined;
@@ -158,18 +158,18 @@ class LineMode {
     if (parsed.type === "command" && this.isPipe) return text;
     if (parsed.type === "shell" || this.interactive) {
       tell(
-        `Sent as a message, and not run: ${excerpt(this.workspace.mask(text), 80)} (${this.interactive ? "it was pasted" : WAY_TO_SCRIPT})`,
+        `Sent as a message, and not run: ${excerpt(this.workspace.mask(text), 80)} (${this.interactive ? "it was pasted" : SCRIPT_HINT})`,
       );
       return asMessage(text);
     }
-    // The lines after it may count on it, as on `/mode plan`.
+    // Later lines may depend on this command, as on `/mode plan`, so they are not run either.
     this.quitting = true;
-    this.fail(`/${parsed.name} was not run, nor any line after it; ${WAY_TO_SCRIPT}.`);
+    this.fail(`/${parsed.name} was not run, nor any line after it; ${SCRIPT_HINT}.`);
     return undefined;
   }
 
   private async take(given: Line): Promise<void> {
-    const line = this.admit(given);
+    const line = this.filterLine(given);
     if (line === undefined) return void this.prompt();
     const parsed = parseLine(line);
     const waits =
@@ -202,7 +202,7 @@ class LineMode {
 
   private async enter(line: string): Promise<void> {
     const { client, workspace, commands } = this;
-    const inputId = `${this.mark}-${this.linesEntered++}`;
+    const inputId = `${this.idPrefix}-${this.linesEntered++}`;
     if (parseLine(line).type !== "command") this.ownInputs.set(inputId, line);
     const output = await commands.enter(line, {
       client,
@@ -231,7 +231,7 @@ class LineMode {
     const next = await openChoice(this.workspace, session);
     await this.finishWork();
     await this.client.close();
-    await adopt(this.workspace, next.session);
+    await rememberAsCurrent(this.workspace, next.session);
     await this.attach(next);
   }
 

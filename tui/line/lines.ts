@@ -1,4 +1,4 @@
-// Standard input, a line at a time. The terminal does the editing, so replies can stream past a half-typed line.
+// Reads standard input a line at a time. The terminal does the editing, so replies can stream past a half-typed line.
 import { spawnSync } from "node:child_process";
 import { closeSync, constants, openSync, readSync } from "node:fs";
 import { createInterface } from "node:readline";
@@ -43,8 +43,8 @@ export class Lines {
   private ended = false;
   private wake: () => void = () => {};
 
-  /** `jumpsQueue` sees each line as it arrives, and says whether it has dealt with it. */
-  constructor(private readonly jumpsQueue: (line: string) => boolean = () => false) {
+  /** `intercept` is called with each line as it arrives, and returns whether it has handled it. */
+  constructor(private readonly intercept: (line: string) => boolean = () => false) {
     process.stdin.on("data", this.onData).on("end", () => this.input.end());
     this.reader.on("line", (typed) => {
       this.burst.push(this.takeBegun() + typed.replace(/^\ufeff/, ""));
@@ -76,7 +76,7 @@ export class Lines {
     return begun;
   }
 
-  /** Undefined at the end of input, or when the signal aborts. One caller at a time. */
+  /** Resolves to undefined at the end of input, or when the signal aborts. Only one call may wait at a time. */
   async nextLine(signal?: AbortSignal): Promise<Line | undefined> {
     signal?.addEventListener("abort", () => this.wake());
     while (this.waiting.length === 0 && !this.ended && !signal?.aborted) {
@@ -109,7 +109,7 @@ export class Lines {
     this.reader.close();
   }
 
-  /** In raw mode a question is reading the terminal. */
+  /** In raw mode the input belongs to a question, so it is ignored here. */
   private readonly onData = (chunk: string | Buffer): void => {
     if (!process.stdin.isRaw) this.input.write(chunk);
   };
@@ -118,7 +118,7 @@ export class Lines {
     const rest = this.burst.length > 0 ? takeUnfinishedLine() : "";
     const pasted = this.inPaste || this.burst.length > 1 || rest !== "";
     this.inPaste = rest !== "";
-    for (const text of this.burst.splice(0)) if (!this.jumpsQueue(text)) this.add({ text, pasted });
+    for (const text of this.burst.splice(0)) if (!this.intercept(text)) this.add({ text, pasted });
     if (rest) this.input.write(rest);
   }
 }

@@ -11,14 +11,14 @@ interface Sinks {
   progress(text: string): void;
   /** Gets replies as they stream. Without it, a reply that precedes calls counts as progress. */
   reply?(text: string): void;
-  /** The output of a `!command` is its reply, and it fails no turn. */
+  /** Called when a `!command` fails. Its output counts as a reply, and its turn does not fail. */
   usersCallFailed?(): void;
 }
 
 /** Prints a session's work as lines. The sinks must make the text safe for a terminal. */
 export class Printer {
   private streamed = "";
-  /** Said before calls, or the answer: only the next event tells. */
+  /** The last reply. Only the next event shows whether it is the answer or precedes calls. */
   private lastTalk: string | undefined;
 
   private usersCall: number | undefined;

@@ -6,7 +6,7 @@ import { readAnswer, withTerminal } from "./read-answer.ts";
 
 const tell = (text: string): void => void process.stderr.write(`${text}\n`);
 
-/** Safe to print. Every line of the detail is marked, so that it cannot pose as the question. */
+/** The result is safe to print. Every line of the detail is marked, so that it cannot pose as the question. */
 function describeSubject({ title, detail }: Question): string {
   const lines = detail?.text.trimEnd().split("\n") ?? [];
   return reveal([oneLine(title), ...lines.map((line) => `  │ ${line}`)].join("\n"));
@@ -25,7 +25,7 @@ export function describeQuestion(question: Question, { withKeys = true } = {}): 
   return `${describeSubject(question)}\n${last}`;
 }
 
-/** A script's answer. Only a refusal may have words after it, so that no sentence approves by accident. */
+/** Parses a script's answer. Only a refusal may have words after it, so that no sentence approves by accident. */
 export function parseAnswer(question: Question, line: string): Answer | undefined {
   const choice = namedChoice(question, line);
   if (choice !== undefined) return { choice };
@@ -33,7 +33,7 @@ export function parseAnswer(question: Question, line: string): Answer | undefine
   return refusal ? { choice: "no", text: refusal[1] } : undefined;
 }
 
-/** Calls `listener` once for each question, when it becomes the first in line. One may be there already. */
+/** Calls `listener` once for each question when it reaches the front of the queue, including one that is open already. */
 export async function onEachQuestion(
   client: Client,
   listener: (question: Question | undefined) => void,
@@ -55,7 +55,7 @@ interface Listener {
   enter?(line: string): void;
   /** Gets what was half typed when the question closed. */
   keep?(draft: string): void;
-  /** Hands that over to the next question. */
+  /** Returns that half-typed text, for the next question. */
   draft?(): string;
 }
 
@@ -120,7 +120,7 @@ export function answerOnTerminal(
   };
 }
 
-/** For a one-shot command. */
+/** Answers questions on the terminal, for a command such as `annal run` that has no chat. */
 export async function askOnTerminal(client: Client): Promise<void> {
   await onEachQuestion(client, answerOnTerminal(client, { stop: () => client.cancel() }));
   await client.attend({ attended: true });

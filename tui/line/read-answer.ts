@@ -11,22 +11,22 @@ const [MARK_PASTES, UNMARK_PASTES] = ["\x1b[?2004h", "\x1b[?2004l"];
 const TYPED_AHEAD_MS = 30;
 
 interface Asking {
-  /** Printed once typing can answer. */
+  /** The prompt is printed once typing can answer. */
   prompt: string;
   /** The choices' keys, which the arrows go through. */
   keys?: string[];
-  /** Prints the prompt as soon as the user types, since early words count too. */
+  /** If true, the prompt is printed as soon as the user types, since words typed early count as a reply too. */
   takesWords?: boolean;
   /** What was typed at an earlier question. */
   draft?: string;
-  /** The user has just entered a line that was no answer, so more may be on its way. */
+  /** The user has just entered a line that was no answer, so more lines may follow. */
   wasTyping?: boolean;
   signal?: AbortSignal;
 }
 
 export interface Typed {
   text: string;
-  /** As `TypingGuard` judges it. */
+  /** True if `TypingGuard` found that the text was typed after the question could be read. */
   deliberate: boolean;
   begunBefore: boolean;
   endedBy: "enter" | "escape" | "end-of-input" | "signal";
@@ -81,8 +81,8 @@ class AnswerReader {
 
   private take(inputs: Input[]): void {
     clearTimeout(this.flushTimer);
-    const { patienceMs } = this.tokenizer;
-    if (patienceMs !== undefined) this.flushTimer = setTimeout(() => this.take(this.tokenizer.flush()), patienceMs);
+    const { flushDelayMs } = this.tokenizer;
+    if (flushDelayMs !== undefined) this.flushTimer = setTimeout(() => this.take(this.tokenizer.flush()), flushDelayMs);
     for (const input of inputs) {
       if (this.ended) return;
       if (input.type === "key") this.press(input.name);
@@ -112,7 +112,7 @@ class AnswerReader {
 
   private enter(): void {
     if (this.draft === "") this.guard.deliberate = this.guard.armed;
-    if (this.draft === "" && !this.guard.armed) this.guard.holdOff(true);
+    if (this.draft === "" && !this.guard.armed) this.guard.restart(true);
     else this.guard.afterEnter(() => this.end("enter"));
   }
 
@@ -160,7 +160,7 @@ export function readAnswer(asking: Asking): Promise<Typed> {
   return new Promise((resolve) => new AnswerReader(asking, resolve).start());
 }
 
-/** Lets the user edit a line. The result is empty if they give it up. */
+/** Lets the user edit a line. The result is empty if they cancel. */
 export async function editLine(text: string): Promise<string> {
   const editor = createInterface({ input: process.stdin, output: process.stderr, terminal: true });
   const edited = await new Promise<string>((resolve) => {

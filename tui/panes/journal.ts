@@ -4,7 +4,7 @@ import { localTime } from "../../plugins/lib/format.ts";
 import type { Action, Scope } from "../keys.ts";
 import { describeEvent } from "../../plugins/lib/reports.ts";
 import { fit, type Row, span } from "../text/rows.ts";
-import { type Hint, type Pane, quiet, type Rendered, titleRow, type Ui } from "./pane.ts";
+import { type Hint, type Pane, dimUnlessFocused, type Rendered, titleRow, type Ui } from "./pane.ts";
 import { selectedRow, Selection } from "./selection.ts";
 
 const HEADER_ROWS = 3;
@@ -18,7 +18,7 @@ interface Listed {
   summary: string;
 }
 
-/** The signed events as they land, and how much of the chain has been verified. */
+/** Lists the signed events as they are written, and shows how much of the chain has been verified. */
 export class JournalPane implements Pane {
   readonly scopes: Scope[] = ["journal", "list"];
   private readonly listed = new Map<number, Listed>();
@@ -61,7 +61,7 @@ export class JournalPane implements Pane {
         title,
         fit([span("head ", theme.muted), span(head, theme.code)], width),
         fit(this.verificationRow(), width),
-        ...quiet(rows, focused, theme),
+        ...dimUnlessFocused(rows, focused, theme),
       ],
     };
   }
@@ -115,7 +115,7 @@ export class JournalPane implements Pane {
     this.ui.attempt(checked.finally(() => (this.verifying = false)));
   }
 
-  /** After a failure it stays `loading`, so that damage is reported once. */
+  /** After a failure `loading` stays set, so that damage is reported once. */
   private async load(from: number, limit: number): Promise<void> {
     this.loading = true;
     const events = await this.feed.client.events({ from, limit });

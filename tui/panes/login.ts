@@ -4,7 +4,7 @@ import { type Row, span, wrap } from "../text/rows.ts";
 import { Field } from "./field.ts";
 import { type Hint, type Pane, type Rendered, titleRow, type Ui } from "./pane.ts";
 
-/** A login's words, and its one question at a time, whose answer is shown as dots. */
+/** Shows a login's messages and its current question. The answer is shown as dots. */
 export class LoginPane implements Pane, Dialog {
   readonly scopes: Scope[] = ["list", "edit"];
   private readonly giveUp = new AbortController();
@@ -26,7 +26,7 @@ export class LoginPane implements Pane, Dialog {
     this.ui.invalidate();
   }
 
-  /** An address that wraps in a popup is hard to select. */
+  /** The address is copied to the clipboard, since one that wraps in a popup is hard to select. */
   address(url: string, opened: boolean): void {
     this.copy(url);
     this.show(`${opened ? "Opening" : "Open"} this address in a browser (also copied):`);

@@ -3,7 +3,7 @@ import { localTime } from "../../plugins/lib/format.ts";
 import type { Action } from "../keys.ts";
 import { anyOf, fit, highlight, type Row, span, wrap } from "../text/rows.ts";
 import { Field } from "./field.ts";
-import { type Hint, quiet, type Rendered, titleRow, type Ui } from "./pane.ts";
+import { type Hint, dimUnlessFocused, type Rendered, titleRow, type Ui } from "./pane.ts";
 import { selectedRow, Selection } from "./selection.ts";
 
 const MOST_QUERY_ROWS = 3;
@@ -24,14 +24,14 @@ export interface Hit {
 
 export const patternOf = ({ matched }: Hit): RegExp => anyOf(matched, "g");
 
-/** Recall in the memory pane, as the query is typed. */
+/** Runs recall in the memory pane as the query is typed. */
 export class MemorySearch {
   private readonly field = new Field("recall: ");
   private readonly selection = new Selection();
   private hits: Hit[] = [];
   private more = false;
   private remark = "";
-  /** What the hits answer. */
+  /** The query that the current hits belong to. */
   private answered = "";
   private working: Promise<void> | undefined;
 
@@ -85,15 +85,15 @@ export class MemorySearch {
           ? selectedRows.map((each) => selectedRow(each, width, focused, theme))
           : this.rowsOf(item, width, HIT_ROWS),
       );
-    return { rows: [...header, fit(remark, width), ...quiet(rows, focused, theme)], cursor };
+    return { rows: [...header, fit(remark, width), ...dimUnlessFocused(rows, focused, theme)], cursor };
   }
 
   private rowsOf(hit: Hit, width: number, maxRows: number): Row[] {
     const { theme } = this.ui.look;
     const [name, time, line] = [`${hit.id} ${hit.kind} `, localTime(hit.date), hit.line ? ` in ${hit.line}` : ""];
     const day = time.split(" ")[0]!;
-    const place = [time + line, day + line].find((each) => name.length + each.length <= width) ?? day;
-    const heading = fit([span(name, theme.user), span(place, theme.muted)], width);
+    const location = [time + line, day + line].find((each) => name.length + each.length <= width) ?? day;
+    const heading = fit([span(name, theme.user), span(location, theme.muted)], width);
     const pattern = patternOf(hit);
     const marked = (text: string): Row => highlight([span(text)], pattern, theme.match);
     const whole = maxRows > HIT_ROWS ? wrap(marked(hit.snippet), width) : undefined;
@@ -118,7 +118,7 @@ export class MemorySearch {
     }
   }
 
-  /** One question at a time. What is typed meanwhile is asked next. */
+  /** Runs one query at a time. What is typed meanwhile is searched next. */
   private work(question: () => Promise<void>): void {
     this.working ??= question().finally(() => {
       this.working = undefined;
@@ -136,7 +136,7 @@ export class MemorySearch {
       const count = more ? `the best ${formatCount(this.hits.length)} hits` : plural(this.hits.length, "hit");
       this.remark = typed.trim() ? count : "";
     } catch (error) {
-      // Half-typed filters come here too, so it is no matter for the chat.
+      // A half-typed filter fails too, so the error is shown in the pane and not in the chat.
       this.hits = kept;
       this.more = false;
       this.remark = messageOf(error);

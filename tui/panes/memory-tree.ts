@@ -1,4 +1,4 @@
-// The view, and the lines in it that the user has opened.
+// Tracks the view and the lines in it that the user has opened.
 import {
   type Address,
   type Client,
@@ -19,7 +19,7 @@ export interface Node extends Address {
 }
 
 export class MemoryTree {
-  /** From top to bottom. */
+  /** The visible nodes, from top to bottom. */
   nodes: Node[] = [];
   private lines: Line[] = [];
   private readonly opened = new Map<string, Half[] | Message>();
@@ -30,7 +30,10 @@ export class MemoryTree {
     return this.opened.has(nameOf(line));
   }
 
-  /** Where a line or its message stands, or else the line of the view that holds it: a batch may have merged it. */
+  /**
+   * Returns the index of a line or its message. If the line was merged, it returns that of the view's line that
+   * contains it.
+   */
   indexOf({ id, n, message }: Address & Pick<Node, "message">): number {
     const same = this.nodes.findIndex((node) => node.id === id && node.n === n && !node.message === !message);
     return same >= 0 ? same : this.nodes.findLastIndex((node) => node.depth === 0 && node.id <= id);
@@ -49,7 +52,7 @@ export class MemoryTree {
     return inside;
   }
 
-  /** Opens every line from the view down to a message. Undefined if the view has not reached it. */
+  /** Opens every line from the view down to a message. Returns undefined if the view has not reached it. */
   async openDownTo(id: number): Promise<Message | undefined> {
     await this.load();
     let inside: Half[] | Message = this.lines;

@@ -6,7 +6,7 @@ import { fit, highlight, type Row, span, wrap } from "../text/rows.ts";
 import type { Theme } from "../theme.ts";
 import { type Hit, MemorySearch, patternOf } from "./memory-search.ts";
 import { MemoryTree, type Node } from "./memory-tree.ts";
-import { type Hint, type Pane, quiet, type Rendered, titleRow, type Ui } from "./pane.ts";
+import { type Hint, type Pane, dimUnlessFocused, type Rendered, titleRow, type Ui } from "./pane.ts";
 import { selectedRow, Selection } from "./selection.ts";
 
 const HEADER_ROWS = 3;
@@ -42,13 +42,13 @@ function summariesRow({ summaries, unsummarized }: Status, theme: Theme): Row {
 export class MemoryPane implements Pane {
   private readonly tree: MemoryTree;
   private readonly selection = new Selection();
-  /** The place is kept by its line, since the lines before it may merge. */
+  /** The selection is a node and not an index, since the lines before it may merge. */
   private selected: Node | undefined;
   private loadedFor = "";
   private following = true;
   private search: MemorySearch | undefined;
   private searching = false;
-  /** The hit that was opened last. Its message shows the place that matched. */
+  /** The hit that was opened last. Its message is shown at the match. */
   private revealed: Hit | undefined;
 
   constructor(
@@ -63,7 +63,7 @@ export class MemoryPane implements Pane {
     return [this.searching ? "edit" : "memory", "list"];
   }
 
-  /** In the tree, letters are keys. */
+  /** Typed text goes only to the search. In the tree, letters are shortcuts. */
   get type(): Pane["type"] {
     return this.searching ? (text) => this.search!.type(text) : undefined;
   }
@@ -102,7 +102,7 @@ export class MemoryPane implements Pane {
           ? selectedRows.map((row) => selectedRow(row, width, focused, theme))
           : this.rowsOf(item, width, 1),
       );
-    return { rows: [...header, ...quiet(rows, focused, theme)] };
+    return { rows: [...header, ...dimUnlessFocused(rows, focused, theme)] };
   }
 
   act(action: Action): boolean {

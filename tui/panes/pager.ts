@@ -23,7 +23,7 @@ export class Pager implements Pane {
     private readonly ownHints: Hint[] = [],
   ) {}
 
-  /** It keeps its place in the text. */
+  /** Replaces the text, and keeps the scroll position. */
   renew(detail: Detail): void {
     this.detail = detail;
     this.layout = undefined;
@@ -35,8 +35,8 @@ export class Pager implements Pane {
     this.page = Math.max(1, room - 1);
     this.top = clamp(this.top, 0, rows.length - room);
     const { theme } = this.ui.look;
-    const place = `${formatCount(this.top + 1)}–${formatCount(this.top + room)} of ${formatCount(rows.length)}`;
-    const title = titleRow(this.title, rows.length > room ? [span(place, theme.muted)] : [], width, focused, theme);
+    const position = `${formatCount(this.top + 1)}–${formatCount(this.top + room)} of ${formatCount(rows.length)}`;
+    const title = titleRow(this.title, rows.length > room ? [span(position, theme.muted)] : [], width, focused, theme);
     return { rows: [title, ...rows.slice(this.top, this.top + room)] };
   }
 

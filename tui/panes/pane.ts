@@ -15,19 +15,19 @@ export interface Rendered {
 export type Hint = [action: Action, does: string] | { key: string; does: string };
 
 export interface Pane {
-  /** Where its keys are looked up, before the global ones. */
+  /** The scopes in which the pane's keys are looked up, before the global one. */
   readonly scopes: Scope[];
   render(width: number, height: number, focused: boolean): Rendered;
-  /** Says whether it used the action. */
+  /** Returns whether the pane used the action. */
   act(action: Action): boolean;
   /** A pane without this gets each typed character as a key. */
   type?(text: string, pasted: boolean): void;
   scroll(rows: number): void;
-  /** The rows that would show all of it. A popup is no taller. */
+  /** Returns how many rows the whole content needs. A popup is no taller. */
   heightAt?(width: number): number;
-  /** A popup hears that it has left the screen. */
+  /** Called when a popup is closed. */
   dismissed?(): void;
-  /** The most useful first, since the last give way on a narrow terminal. */
+  /** The most useful hints come first, since the last are dropped on a narrow terminal. */
   hints(): Hint[];
 }
 
@@ -67,8 +67,8 @@ export function hintRow(hints: Hint[], width: number, { keymap, look }: Ui): Row
   return row;
 }
 
-/** A side pane without the focus steps back behind the chat. */
-export function quiet(rows: Row[], focused: boolean, theme: Theme): Row[] {
+/** Dims the rows of a side pane that does not have the focus. */
+export function dimUnlessFocused(rows: Row[], focused: boolean, theme: Theme): Row[] {
   if (focused) return rows;
   return rows.map((row) =>
     row.map(({ text, style }) => ({ text, style: style === theme.muted ? theme.faint : theme.muted })),

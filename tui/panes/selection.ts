@@ -3,7 +3,7 @@ import { clamp } from "../layout.ts";
 import { fit, pad, restyle, type Row } from "../text/rows.ts";
 import type { Theme } from "../theme.ts";
 
-/** How many rows an action moves by, if it is one of moving. */
+/** Returns how many rows an action moves by, if it is a movement. */
 export function stepOf(action: Action, page: number): number | undefined {
   const steps: Partial<Record<Action, number>> = {
     up: -1,
@@ -16,20 +16,20 @@ export function stepOf(action: Action, page: number): number | undefined {
   return steps[action];
 }
 
-/** The first of `count` rows to show, as near to `top` as keeps the row `at` in sight. */
+/** Returns the first row to show, of `count`. It is the nearest to `top` that keeps the row `at` visible. */
 export function scrolledTo(at: number, top: number, height: number, count: number): number {
   return clamp(Math.max(top, at - height + 1), 0, Math.min(at, count - height));
 }
 
-/** A place in a list, and the part of the list that is in sight. */
+/** Tracks the selected item of a list, and which part of the list is visible. */
 export class Selection {
   index = 0;
-  /** The user has chosen the place, so it is more than a default. */
+  /** True once the user has moved the selection from its default. */
   moved = false;
   private top = 0;
   private page = 10;
 
-  /** Says whether the action is one of moving. */
+  /** Returns whether the action is a movement. */
   act(action: Action, count: number): boolean {
     const step = stepOf(action, this.page);
     if (step !== undefined) this.move(step, count);
@@ -41,7 +41,7 @@ export class Selection {
     this.moved = true;
   }
 
-  /** The indexes in sight, scrolled so that the selected one is among them. */
+  /** Returns the visible indexes, scrolled so that the selected one is among them. */
   window(count: number, height: number): number[] {
     this.page = Math.max(1, height - 1);
     this.index = clamp(this.index, 0, count - 1);

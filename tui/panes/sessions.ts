@@ -33,7 +33,7 @@ export class SessionsPane implements Pane {
     private readonly actions: SessionActions,
   ) {}
 
-  /** Has the list read again when it is next shown. */
+  /** Drops the cached list, so that it is read again when it is next shown. */
   forget(): void {
     this.sessions = undefined;
   }
@@ -113,7 +113,7 @@ export class SessionsPane implements Pane {
     ];
   }
 
-  /** This project's come first. */
+  /** This project's sessions come first. */
   private shown(): SessionInfo[] {
     const isHere = ({ project }: SessionInfo): number => Number(project === this.actions.project);
     this.sessions ??= this.actions.list().toSorted((a, b) => isHere(b) - isHere(a));

@@ -7,7 +7,7 @@ import { PLAIN } from "../text/style.ts";
 import type { Theme } from "../theme.ts";
 import { costOf, percent, sumOf, tokens } from "../../plugins/lib/usage.ts";
 
-/** Each leaves out more than the one before. `full` has the counts of tokens, and keeps the compactor's cost apart. */
+/** Each level of detail leaves out more than the one before. `full` has token counts, and the compactor's cost apart. */
 const DETAILS = ["full", "brief", "no cache", "no time", "cost"] as const;
 type Detail = (typeof DETAILS)[number];
 
@@ -39,7 +39,10 @@ function whoDecides({ activity, questions }: Status): string | undefined {
   return questions[0]?.kind === "approval" ? "you decide" : undefined;
 }
 
-/** `elsewhere` is what needs the user in another pane. On a narrow terminal the title and the provider's name give way first, and the cost last. */
+/**
+ * `elsewhere` is an alert from another pane. A narrow terminal drops the title and the provider's name first, and the
+ * cost last.
+ */
 export function statusRow(status: Status, elsewhere: string | undefined, width: number, theme: Theme): Row {
   const { settings, standIn, noModel, turn, lastTurn, visibility } = status;
   const alert = [whoDecides(status), elsewhere].filter(Boolean).join(" · ");
@@ -81,6 +84,6 @@ export function statusRow(status: Status, elsewhere: string | undefined, width: 
     if (fitting) return spread(fitting, facts, width);
   }
   if (alerts[0]) return spread(tight, alerts[0], width);
-  // What runs unasked matters most, and it stands last.
+  // The mode matters most and comes last in the row, so the row is cut from its start.
   return widthOfRow(tight) <= width ? tight : fit(tight.slice(-1), width);
 }

@@ -9,7 +9,7 @@ type DiffLine = { kind: "added" | "removed" | "same" | "remark"; text: string } 
 const KINDS: Record<string, "added" | "removed" | "same"> = { "+": "added", "-": "removed", " ": "same" };
 const HUNK = /^@@ -\d+(?:,(\d+))? \+\d+(?:,(\d+))? @@/;
 
-/** A removed line may begin with "-- " too, so a file's names are looked for only where no hunk has lines to come. */
+/** A removed line may begin with "-- " too, so file names are recognised only outside a hunk. */
 function parse(diff: string): DiffLine[] {
   const lines = diff.trimEnd().split(/\r?\n/);
   const firstHunk = lines.findIndex((line) => line.startsWith("@@"));
@@ -29,7 +29,7 @@ function parse(diff: string): DiffLine[] {
   return parsed;
 }
 
-/** Of both sides together. Any other remark, such as one on lines left out, ends the count. */
+/** Returns a hunk's line count, for both sides together. Any other remark, such as one on omitted lines, gives none. */
 function linesOfHunk(remark: string): number {
   const counts = HUNK.exec(remark);
   return counts ? Number(counts[1] ?? 1) + Number(counts[2] ?? 1) : 0;
@@ -51,18 +51,18 @@ function titleOf(pair: string[], theme: Theme): Row {
   return [span(after ?? before ?? "", BOLD), span(after ? " (new)" : " (deleted)", theme.muted)];
 }
 
-/** A diff of one file, without its names. */
+/** Returns the diff of one file without its header. */
 export function hunksOf(diff: string): string {
   const start = diff.search(/^@@/m);
   return diff.slice(Math.max(0, start));
 }
 
-/** Every line as it is written. */
+/** Renders every line of the diff as it is written. */
 export function renderDiff(diff: string, width: number, theme: Theme): Row[] {
   return parse(diff).flatMap((line) => renderLine(line, width, theme));
 }
 
-/** With a title for each file. */
+/** Renders the diff with a title in place of each file's header. */
 export function renderChanges(diff: string, width: number, theme: Theme): Row[] {
   return parse(diff).flatMap((line) =>
     line.kind === "names" ? wrap(titleOf(line.pair, theme), width, "anywhere") : renderLine(line, width, theme),

@@ -3,7 +3,7 @@ import { type Row, span } from "../text/rows.ts";
 import { PLAIN, type Style } from "../text/style.ts";
 import type { Theme } from "../theme.ts";
 
-/** Each loads when it is first needed. The names after the first are what a fence may also say. */
+/** Each grammar loads when it is first needed. The names after the first are aliases that a fence may use. */
 const LANGUAGES: Record<string, () => Promise<{ default: LanguageFn }>> = {
   "bash sh zsh shell console": () => import("highlight.js/lib/languages/bash"),
   "c h": () => import("highlight.js/lib/languages/c"),
@@ -62,7 +62,7 @@ export class Highlighter {
   private engine: HLJSApi | undefined;
   private readonly requested = new Set<string>();
 
-  /** Once `loaded` resolves, code that was given back plain can be coloured. */
+  /** Once `loaded` resolves, code that was returned without colour can be highlighted. */
   constructor(private readonly onLoad: (loaded: Promise<void>) => void) {}
 
   highlight(code: string, fence: string, theme: Theme): Row {

@@ -20,7 +20,7 @@ export function lex(text: string): Token[] {
   try {
     if (text.length <= MAX_CHARACTERS) return marked().Lexer.lex(text);
   } catch {
-    // Shown as it is, below.
+    // The text is shown unparsed, below.
   }
   return [{ type: "html", raw: text, text }];
 }
@@ -89,7 +89,7 @@ function renderList({ items, ordered, start, loose }: Tokens.List, width: number
   });
 }
 
-/** A table's cell has no other way to start a line. Elsewhere the tag is more likely the subject. */
+/** `<br>` is the only way to break a line in a table cell. Outside tables it is shown as text. */
 const withBreak = (token: Token): Token => (/^<br ?\/?>$/i.test(token.raw) ? { type: "br", raw: token.raw } : token);
 
 /** Markdown finds emphasis in `__init__.py`, `2*3*4`, `(~5, ~9)` and globs, and would drop their signs. */
@@ -106,7 +106,7 @@ function renderInline(tokens: Token[], style: Style, look: Look): Row {
         if (isCodeLike(token, tokens[at - 1]?.raw.slice(-1))) return [span(token.raw, style)];
         return renderInline(token.tokens, combine(style, EMPHASES[token.type]), look);
       case "codespan":
-        // Without colour, only the backticks set it apart.
+        // Without colour, only the backticks mark inline code.
         return [span(look.theme.code === PLAIN ? token.raw : token.text, combine(style, look.theme.code))];
       case "link":
       case "image": {

@@ -1,4 +1,4 @@
-// How each kind of message looks in the chat.
+// Renders each kind of message in the chat.
 import { formatCount, type Message, type Notice, plural } from "../../core/index.ts";
 import { summaryOf } from "../../plugins/lib/calls.ts";
 import { excerpt, localTime } from "../../plugins/lib/format.ts";
@@ -12,7 +12,7 @@ import { renderMarkdown } from "./markdown.ts";
 const FOLDED_MESSAGE_ROWS = 14;
 const FOLDED_DIFF_ROWS = 14;
 const FOLDED_OUTPUT_ROWS = 4;
-/** The user ran the command to read its output. */
+/** More of a `!command`'s output is shown, since the user ran it to read it. */
 const FOLDED_OWN_OUTPUT_ROWS = 40;
 const MAX_SHOWN_CHARACTERS = 300_000;
 
@@ -45,11 +45,11 @@ function foldedText({ id, text }: Message, width: number, style: Style, { expand
   return [...rows.slice(0, FOLDED_MESSAGE_ROWS), fit(moreRow(size, theme), width)];
 }
 
-/** Anything but a call that ran here, or its result. */
+/** Renders any message except a call that ran here, or its result. */
 export function renderMessage(message: Message, width: number, look: Look): Row[] {
   const { theme } = look;
   const { kind, imported, date, text } = message;
-  // Such a note is for the model, and the command that left it has told the user.
+  // Such a note is meant for the model. The command that wrote it has already told the user.
   if (kind === "note" && !imported && !look.expanded) {
     return [fit([span(`┆ note for the model: ${excerpt(text, width)}`, theme.muted)], width)];
   }
@@ -94,14 +94,14 @@ function renderOutput({ text, result, display }: Message, mostRows: number, widt
   if (lines.length === 1) return wrap(fit([span(lines[0]!, theme.muted)], 3 * width - 20), width);
   const rowOf = (line: string): Row => fit([span(line, theme.muted)], width);
   const hidden = lines.length - mostRows;
-  // The note of a fold takes a row itself.
+  // The row that says how much is hidden would take the space of one hidden line.
   if (hidden <= 1) return lines.map(rowOf);
   return shown === "end"
     ? [moreRow(plural(hidden, "earlier line"), theme), ...lines.slice(hidden).map(rowOf)]
     : [...lines.slice(0, mostRows).map(rowOf), moreRow(plural(hidden, "more line"), theme)];
 }
 
-/** A call together with its result. */
+/** Renders a call together with its result. */
 export function renderCard(call: Message, state: CallState, width: number, look: Look): Row[] {
   const { icon, style, note } = markOf(state, look.theme);
   const title = [span(`${call.call!.name} `, BOLD), span(summaryOf(call))];
@@ -113,7 +113,7 @@ export function renderCard(call: Message, state: CallState, width: number, look:
   return indent([...titleRows, ...output], span(`${icon} `, style), span("  "));
 }
 
-/** Annal's own word to the user. The model never sees it. */
+/** Renders a notice from Annal to the user. The model never sees it. */
 export function renderNote({ level, text }: Notice, width: number, theme: Theme): Row[] {
   const style = { info: theme.muted, warning: theme.accent, error: theme.bad }[level];
   const rows = wrap([span(text, level === "warning" ? PLAIN : style)], width - 2);

@@ -3,10 +3,13 @@ import type { Row } from "../text/rows.ts";
 import type { Look } from "./look.ts";
 import { lex, renderBlocks } from "./markdown.ts";
 
-/** An unfinished block longer than this is settled up to its last whole line. The finished message is laid out anew. */
+/** An unfinished block longer than this is cached up to its last whole line. The finished message is laid out again. */
 const LONGEST_OPEN_BLOCK = 1500;
 
-/** Markdown that only grows. Each frame lays out its unfinished end alone, so a long reply costs no more than a short one. */
+/**
+ * Renders streaming Markdown. Each frame lays out only the unfinished end, so a long reply costs no more than a short
+ * one.
+ */
 export class StreamingMarkdown {
   private text = "";
   private layout: { width: number; look: Look; settled: Row[]; open: string; joins: boolean; rows?: Row[] } | undefined;
@@ -57,7 +60,7 @@ function restAfter(text: string, tokens: Token[]): string {
   return text.replace(/\r\n?/g, "\n").slice(tokens.reduce((length, { raw }) => length + raw.length, 0));
 }
 
-/** Where one long block can be parted so that both halves still render as that block. */
+/** Splits a long block at a point where both halves still render as that kind of block. */
 function cutOpenBlock(text: string, tokens: Token[]): { done: string; rest: string } | undefined {
   const block = tokens.find(({ type }) => type !== "space");
   if (block?.type === "table") return undefined;

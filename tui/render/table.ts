@@ -54,7 +54,7 @@ export function renderTable(header: Row[], body: Row[][], alignments: Alignment[
   return [...renderCells(header.map((title) => restyle(title, BOLD))), rule, ...body.flatMap(renderCells)];
 }
 
-/** For a table with more columns than fit: each row as a list of its cells. */
+/** Renders each row as a list of its cells, for a table with more columns than fit. */
 function renderRecords(header: Row[], body: Row[][], width: number, theme: Theme): Row[] {
   const field = (cell: Row, at: number): Row[] =>
     wrap([...restyle(header[at] ?? [], theme.muted), span(": ", theme.muted), ...cell], width);

@@ -1,4 +1,4 @@
-// Turns what a terminal sends into keys, text, pastes and mouse events. Pure: no stream, no timer.
+// Turns what a terminal sends into keys, text, pastes and mouse events. It uses no stream and no timer.
 import { usKeyOf, usShifted } from "./layouts.ts";
 
 export type Input =
@@ -11,7 +11,7 @@ export type Input =
 const PASTE_START = "\x1b[200~";
 const PASTE_END = "\x1b[201~";
 
-/** Well over the largest message. The composer refuses a paste that was cut to this. */
+/** This is well over the largest message. The composer refuses a paste that was cut to this length. */
 export const MAX_PASTE_CHARACTERS = 10_000_000;
 const MAX_SEQUENCE = 256;
 
@@ -83,7 +83,7 @@ function keyOfCode(code: number, modifiers: number): Input | undefined {
 function keyOfKitty(codes: string, modifiers: number): Input | undefined {
   const [code = 0, shifted, base] = codes.split(":").map((each) => Number.parseInt(each, 10) || undefined);
   const isShifted = (modifiers & SHIFT) !== 0;
-  // A layout that has the character itself, as Dvorak and AZERTY do, keeps its own place for it.
+  // Only a non-Latin character is mapped to its US key, so that Dvorak and AZERTY keep their own shortcuts.
   if (base !== undefined && base < 0x7f && code > 0x7f && modifiers & (CTRL | ALT)) {
     const character = String.fromCodePoint(base);
     return key(isShifted ? usShifted(character) : character, modifiers);
@@ -109,7 +109,7 @@ function backgroundOf(reply: string): Input | undefined {
   return { type: "background", light: 0.3 * red + 0.59 * green + 0.11 * blue > 128 };
 }
 
-/** A sequence that is not known gives nothing, so it never turns into typed text. */
+/** An unknown sequence is dropped, so it never turns into typed text. */
 function parseSequence(whole: string): Input | undefined {
   if (whole[1] === "]") return backgroundOf(whole);
   const alt = whole[1] === "\x1b" ? ALT : 0;
@@ -134,8 +134,8 @@ export class Tokenizer {
   private held = "";
   private pasted: string | undefined;
 
-  /** How long to wait for more before calling `flush`, if anything is held. */
-  get patienceMs(): number | undefined {
+  /** How long to wait for more input before calling `flush`, if any input is incomplete. */
+  get flushDelayMs(): number | undefined {
     if (this.pasted !== undefined) return 3000;
     if (!this.held) return undefined;
     return this.held.length <= 2 ? 40 : 1000;
@@ -151,7 +151,7 @@ export class Tokenizer {
     return inputs.filter((input) => input !== undefined);
   }
 
-  /** Nothing more came, so a lone escape was the key, and an unfinished paste is over. */
+  /** Call this when no more input came. A lone escape is then the Esc key, and an unfinished paste ends. */
   flush(): Input[] {
     const { held, pasted } = this;
     this.held = "";

@@ -106,7 +106,7 @@ export class Screen {
     return this.internals.program.rows;
   }
 
-  /** Takes the terminal's size afresh, and forgets what was drawn. */
+  /** Reads the terminal's size again, and forgets what was drawn. */
   reset(): void {
     const { program } = this.internals;
     program.cols = this.output.columns || 80;
@@ -158,7 +158,7 @@ export class Screen {
     }
   }
 
-  /** In place of blessed's own, which loses its column at a wide glyph and has no italic or dim. */
+  /** This replaces blessed's own drawing, which loses its column at a wide glyph and has no italic or dim. */
   private draw(): void {
     let changes = "";
     for (const [y, line] of this.internals.lines.entries()) {

@@ -1,9 +1,9 @@
-// The terminal's modes: one `enter`, and one `leave` that every way out goes through.
+// Switches the terminal's modes on in `enter`, and off in `leave`, which every kind of exit calls.
 import { setTimeout as sleep } from "node:timers/promises";
 import { type Input, Tokenizer } from "./input.ts";
 import { Screen } from "./screen.ts";
 
-/** Each with what switches it on, and off. */
+/** Each mode has the sequence that switches it on, and the one that switches it off. */
 const MODES = {
   noWrapping: ["\x1b[?7l", "\x1b[?7h"],
   bracketedPaste: ["\x1b[?2004h", "\x1b[?2004l"],
@@ -35,7 +35,7 @@ export class Terminal {
   ) {
     this.modes = [...Object.values(MODES), ...(mouse ? [MOUSE_MODE] : [])];
     process.stdin.setEncoding("utf8");
-    // What was typed ahead waits for `enter`.
+    // Input that was typed early stays buffered until `enter`.
     process.stdin.pause().on("data", (chunk: string) => this.take(this.tokenizer.push(chunk)));
     process.stdin.on("end", () => listener.closed()).on("error", () => listener.closed());
     process.stdout.on("resize", () => this.redraw());
@@ -68,8 +68,8 @@ export class Terminal {
     this.listener.reset();
   }
 
-  /** Hands the terminal to another program, whose Ctrl+C is then its own. Does nothing while one has it. */
-  async lend(use: () => Promise<void>): Promise<void> {
+  /** Hands the terminal, and with it Ctrl+C, to another program. It does nothing while a program already has it. */
+  async handOver(use: () => Promise<void>): Promise<void> {
     if (!this.active) return;
     const interruptListeners = process.listeners("SIGINT");
     process.on("SIGINT", () => {});
@@ -81,7 +81,7 @@ export class Terminal {
       process.removeAllListeners("SIGINT");
       for (const listener of interruptListeners) process.on("SIGINT", listener);
       this.enter();
-      // No resize was heard while another program had the terminal.
+      // Resize signals were missed while another program had the terminal.
       process.kill(process.pid, "SIGWINCH");
       this.listener.reset();
     }
@@ -89,22 +89,22 @@ export class Terminal {
 
   /** Stops the whole job, as Ctrl+Z does outside raw mode. */
   suspend(): Promise<void> {
-    return this.lend(async () => {
+    return this.handOver(async () => {
       process.kill(0, "SIGTSTP");
-      // The process stops within this wait, and so ends it when it is continued.
+      // The process stops during this wait, so the wait ends only after the process is continued.
       await sleep(100);
     });
   }
 
-  /** Through the terminal, so it works over SSH too. */
+  /** Copies through the terminal, so it works over SSH too. */
   copy(text: string): void {
     process.stdout.write(`\x1b]52;c;${Buffer.from(text).toString("base64")}\x07`);
   }
 
   private take(inputs: Input[]): void {
     clearTimeout(this.flushTimer);
-    const { patienceMs } = this.tokenizer;
-    if (patienceMs !== undefined) this.flushTimer = setTimeout(() => this.take(this.tokenizer.flush()), patienceMs);
+    const { flushDelayMs } = this.tokenizer;
+    if (flushDelayMs !== undefined) this.flushTimer = setTimeout(() => this.take(this.tokenizer.flush()), flushDelayMs);
     if (inputs.length > 0) this.listener.input(inputs);
   }
 }

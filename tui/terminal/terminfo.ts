@@ -16,7 +16,7 @@ export function useBundledTerminfo(blessed: object): string {
   const tput = (blessed as { Tput: { prototype: Tput } }).Tput.prototype;
   const compile = tput._compile;
   tput._prefix = () => createRequire(import.meta.url).resolve("neo-blessed/usr/xterm-256color");
-  // Of hundreds of capabilities a handful are used, so each is compiled when it is.
+  // Only a few of the hundreds of capabilities are used, so each is compiled on first use.
   tput._compile = function (info, name, value) {
     if (typeof value !== "string" || !value) return compile.call(this, info, name, value);
     let compiled: Capability | undefined;

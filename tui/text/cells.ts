@@ -1,4 +1,4 @@
-// How text falls into terminal cells.
+// Measures text in terminal cells.
 import type * as StringWidth from "string-width";
 import { lazily } from "../lazily.ts";
 
@@ -22,7 +22,7 @@ export function graphemesOf(text: string): string[] {
   for (let at = 0; at < text.length;) {
     const end = at + CHUNK + (text.codePointAt(at + CHUNK - 1)! > 0xffff ? 1 : 0);
     const chunk = Array.from(segmenter.segment(text.slice(at, end)), ({ segment }) => segment);
-    // The last one may go on in the next chunk.
+    // The last grapheme may continue in the next chunk.
     if (end < text.length && chunk.length > 1) chunk.pop();
     for (const grapheme of chunk) {
       graphemes.push(grapheme);
@@ -32,7 +32,7 @@ export function graphemesOf(text: string): string[] {
   return graphemes;
 }
 
-/** 0, 1 or 2. */
+/** Returns 0, 1 or 2. */
 export function widthOfGrapheme(grapheme: string): number {
   if (grapheme.length === 1 && isNarrow(grapheme)) return 1;
   if (widths.size > 20_000) widths.clear();

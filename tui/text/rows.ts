@@ -1,4 +1,4 @@
-// Styled text. Style never travels inside the text, so no text can choose its own.
+// Builds rows of styled text. Style is kept apart from the text, so no text can set its own.
 import { graphemesOf, rowStarts, widthOf, widthOfGrapheme } from "./cells.ts";
 import { sanitize } from "./sanitize.ts";
 import { combine, PLAIN, type Style } from "./style.ts";
@@ -10,7 +10,10 @@ export interface Span {
 
 export type Row = Span[];
 
-/** The way in for any text. It may still hold newlines, which `wrap` breaks at and `fit` turns into spaces. */
+/**
+ * Every text enters a row through this function. It may keep newlines, which `wrap` breaks at and `fit` turns into
+ * spaces.
+ */
 export function span(text: string, style: Style = PLAIN): Span {
   return { text: sanitize(text).replaceAll("\t", "    "), style };
 }
@@ -92,7 +95,7 @@ export function pad(row: Row, width: number, style: Style = PLAIN): Row {
   return [...row, { text: " ".repeat(Math.max(0, width - widthOfRow(row))), style }];
 }
 
-/** `left` gives way to `right`. */
+/** Aligns `left` and `right` to the two edges. `left` is cut if both do not fit. */
 export function spread(left: Row, right: Row, width: number): Row {
   const shownRight = fit(right, Math.floor((width * 2) / 3));
   const room = width - widthOfRow(shownRight);

@@ -3,7 +3,7 @@
 /** C0 but tab and newline, DEL, C1, line separators, and the controls that reorder text. */
 const ACTIVE = /[\0-\x08\x0b-\x1f\x7f-\x9f\u061c\u200e\u200f\u2028-\u202e\u2066-\u2069]/g;
 
-/** Whatever draws nothing, or looks like a space and is none. */
+/** Matches characters that draw nothing, or that only look like a space. */
 const INVISIBLE = /(?! )[\p{Cf}\p{Zs}\p{Default_Ignorable_Code_Point}\u2800]/gu;
 
 function visibleForm(character: string): string {
@@ -17,7 +17,7 @@ export function sanitize(text: string): string {
   return text.replaceAll("\r\n", "\n").replace(ACTIVE, visibleForm);
 }
 
-/** For what the user is asked to approve: nothing in it may be hidden. */
+/** Shows invisible characters too, since nothing may be hidden in what the user is asked to approve. */
 export function reveal(text: string): string {
   return text.replace(ACTIVE, visibleForm).replace(INVISIBLE, visibleForm);
 }

@@ -36,7 +36,7 @@ export function combine(base: Style, over: Style): Style {
   return (((base | over) >> 18) << 18) | (foreground << 9) | background;
 }
 
-/** Every frame asks for a theme's few styles hundreds of times. */
+/** Escape sequences are cached, since every frame asks for the same few styles hundreds of times. */
 const escapes = new Map<Style, string>();
 
 export function escapeFor(style: Style): string {

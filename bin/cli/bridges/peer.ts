@@ -1,4 +1,4 @@
-// Node cannot point a descriptor elsewhere. So a bridge that speaks on standard output runs in a second process, where
+// Node cannot redirect a file descriptor. So a bridge that speaks on standard output runs in a second process, where
 // nothing that a plugin or its children print or read can touch the protocol.
 import { once } from "node:events";
 import { constants } from "node:os";
@@ -11,7 +11,7 @@ const INPUT = 3;
 const OUTPUT = 4;
 
 /** Runs the same command line again, and joins that process's peer to standard input and output. */
-export async function runApart(): Promise<void> {
+export async function runInChildProcess(): Promise<void> {
   const { spawn } = await import("node:child_process");
   const child = spawn(process.execPath, [...process.execArgv, ...process.argv.slice(1)], {
     env: { ...process.env, [MARK]: "1" },
@@ -21,9 +21,9 @@ export async function runApart(): Promise<void> {
   const output = (child.stdio[OUTPUT] as Duplex).on("error", () => {});
   process.stdin.pipe(input);
   output.pipe(process.stdout, { end: false });
-  // With no reader left, the other process must not wait to be heard.
+  // If the reader has left, the child must not block on its output.
   process.stdout.on("error", () => output.destroy());
-  // The signal is not passed on, since a terminal sends it to both, and a second one cuts the closing short.
+  // The signal is not forwarded: a terminal sends it to both processes, and a second one would interrupt the clean-up.
   whenStopped().catch(() => {
     process.stdin.unpipe(input);
     input.end();
@@ -32,7 +32,7 @@ export async function runApart(): Promise<void> {
   process.exitCode = status ?? 128 + constants.signals[signal];
 }
 
-/** In the second process, the way to the first one's standard input and output. */
+/** In the second process, returns streams to the first one's standard input and output. */
 export async function takePeer(): Promise<BridgeContext["peer"]> {
   if (process.env[MARK] === undefined) return undefined;
   delete process.env[MARK];

@@ -1,4 +1,4 @@
-// A bridge's sessions, which may lie in several projects. Each project has its own configuration and plugins.
+// Opens a bridge's sessions, which may lie in several projects. Each project has its own configuration and plugins.
 import { realpathSync } from "node:fs";
 import { AnnalError, applySettings, checkSettings, projectRootOf, quietly, statOf } from "../../../core/index.ts";
 import type { Client, Launch, Placement } from "../../../core/index.ts";
@@ -7,7 +7,7 @@ import { enterProject } from "../../services/projects.ts";
 
 export class BridgeSessions {
   private readonly byProject = new Map<string, Invocation>();
-  /** A process reaches a session in one way only, since LevelDB's lock does not keep it from itself. */
+  /** Each session is always opened through the same invocation, since LevelDB's lock does not work within one process. */
   private readonly bySession = new Map<string, Invocation>();
 
   constructor(private readonly first: Invocation) {
@@ -61,7 +61,7 @@ export class BridgeSessions {
         .enterProject()
         .then(() => invocation.warnOfSetup())
         .catch((error: unknown) => {
-          // The next attempt reads a mended configuration.
+          // The next attempt reads the configuration again, in case it was fixed.
           this.byProject.delete(project);
           this.bySession.delete(id ?? "");
           throw error;

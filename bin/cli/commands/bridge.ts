@@ -1,7 +1,7 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { AnnalError, blame, type Bridge, type BridgeContext, Registry, sharedController } from "../../../core/index.ts";
 import { Lines } from "../../../tui/line/lines.ts";
-import { runApart, takePeer } from "../bridges/peer.ts";
+import { runInChildProcess, takePeer } from "../bridges/peer.ts";
 import { BridgeSessions } from "../bridges/sessions.ts";
 import { BUILT_INS } from "../../services/built-ins.ts";
 import { Stopped, whenStopped } from "../../services/signals.ts";
@@ -11,7 +11,7 @@ import { installationSecret } from "../../services/sync/secrets.ts";
 
 const GRACE_MS = 2000;
 
-/** For `annal --help`, which must work without a home, and whatever the configuration says. */
+/** Loads only the built-in plugins, since help and completion must work with no home or a broken configuration. */
 export async function builtInRegistry(): Promise<Registry> {
   const registry = new Registry();
   for (const [name, plugin] of Object.entries(BUILT_INS))
@@ -41,14 +41,15 @@ export async function runBridge(invocation: Invocation, name: string, args: stri
   const wantsHelp = ["--help", "-h"].includes(args.find((arg) => ["--", "--help", "-h"].includes(arg)) ?? "");
   const peer = await takePeer();
   const needsPeer = (bridge?: Bridge): boolean => bridge?.protocol === true && !peer && !wantsHelp;
-  // Before any plugin of the user's loads, since it may print as it does.
-  if (needsPeer((await builtInBridges()).find((each) => each.name === name))) return runApart().then(() => true);
+  // This check comes before the user's plugins load, since they may print while loading.
+  if (needsPeer((await builtInBridges()).find((each) => each.name === name)))
+    return runInChildProcess().then(() => true);
   await invocation.warnOfSetup();
   const bridge = (await invocation.setup()).registry.find("bridge", name);
   if (!bridge) return false;
-  // One that lists no flags answers --help itself.
+  // A bridge that lists no flags handles --help itself.
   if (bridge.item.flags && wantsHelp) return print(helpOf(bridge.item)).then(() => true);
-  if (needsPeer(bridge.item)) return runApart().then(() => true);
+  if (needsPeer(bridge.item)) return runInChildProcess().then(() => true);
 
   invocation.role = "chat";
   const sessions = new BridgeSessions(invocation);

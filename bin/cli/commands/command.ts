@@ -7,7 +7,7 @@ export interface CliCommand<Flags = never> {
   usage: string;
   description: string;
   positionals?: Record<string, PositionalOptions>;
-  /** What its first argument may be, where it checks that itself. */
+  /** The values of its first argument, for completion, if the command checks them itself. */
   actions?: string[];
   flags?: Record<string, Options>;
   /** A command line, and what it does. */

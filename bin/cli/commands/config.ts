@@ -31,10 +31,10 @@ function required(given: string | undefined, form: string): string {
   throw new AnnalError("usage", `Write it as \`annal config ${form}\`.`);
 }
 
-/** Throws if the new configuration's model, compactor, reviewer or profile would lead nowhere. */
+/** The returned check throws if a configuration names a model, compactor, reviewer or profile that does not exist. */
 function checkingChoices(invocation: Invocation, profile?: string): (config: Config) => Promise<void> {
   return async (config) => {
-    // The file as it stands may be what is being mended.
+    // The current configuration may be broken, and this edit may be the fix.
     const loaded = await invocation.setup().catch(() => undefined);
     if (!loaded) return;
     const { registry, credentials } = loaded;
@@ -46,7 +46,7 @@ function checkingChoices(invocation: Invocation, profile?: string): (config: Con
   };
 }
 
-/** The settings that name a profile which removing `path` would take away. A provider outlives a profile of its name. */
+/** Returns the settings that name a profile which removing `path` deletes. A name that is also a provider's stays valid. */
 function choicesLostWith(values: Record<string, unknown>, path: string[]): string[] {
   const after = withValue(values, path, undefined);
   return CHOICES.filter((key) => {

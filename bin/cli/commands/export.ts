@@ -10,7 +10,7 @@ import { wholeNumber } from "../../../plugins/lib/arguments.ts";
 const idIn = (flag: string, value?: string): number | undefined =>
   value === undefined ? undefined : wholeNumber(flag, value);
 
-/** Any exporter's progress shows in the pages that it reads. A page of one item is only a look-up. */
+/** Shows any exporter's progress from the pages that it reads. A page of one item is only a look-up. */
 function watched(client: Client, { from, to }: ExportOptions, events: number, show: Show): Client {
   return {
     ...client,

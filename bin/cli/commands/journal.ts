@@ -27,7 +27,7 @@ interface InspectFlags {
   follow?: boolean;
 }
 
-/** It reads by seq, so that no event is missed or repeated, whoever hosts the session meanwhile. */
+/** Reads by seq, so that no event is missed or repeated when the host changes. */
 async function* followedPages(client: Client, from: number): AsyncGenerator<SessionEvent[]> {
   let wake = (): void => {};
   client.subscribe(({ type }) => type === "event" && wake());

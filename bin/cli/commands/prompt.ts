@@ -1,4 +1,4 @@
-// A prompt from the command line, a file or standard input.
+// Reads a prompt from the command line, a file or standard input.
 import { createReadStream, fstatSync } from "node:fs";
 import { setTimeout as delay } from "node:timers/promises";
 import { AnnalError, decodeText, formatCount, MAX_MESSAGE_BYTES } from "../../../core/index.ts";
@@ -54,18 +54,18 @@ async function* untilSilent(): AsyncGenerator<Buffer> {
 }
 
 function leaveUnread(next: Promise<IteratorResult<Buffer>>, hasBegun: boolean): void {
-  const way = "--prompt-file - waits for its end";
+  const hint = "--prompt-file - waits for its end";
   if (!hasBegun)
-    tell(`Nothing came on standard input in ${SILENCE_SECONDS} seconds; ${way}, and < /dev/null skips it.`);
+    tell(`Nothing came on standard input in ${SILENCE_SECONDS} seconds; ${hint}, and < /dev/null skips it.`);
   const failIfLate = ({ done }: IteratorResult<Buffer>): void => {
     if (done) return;
-    tell(`Text came on standard input after the prompt was sent, so the model did not get it; ${way}.`);
+    tell(`Text came on standard input after the prompt was sent, so the model did not get it; ${hint}.`);
     process.exitCode = 1;
   };
   next.then(failIfLate, () => {});
 }
 
-/** The arguments, then the prompt file, then standard input. */
+/** Joins the arguments, the prompt file and standard input, in that order. */
 export async function readPrompt(flags: PromptFlags): Promise<string> {
   const parts = [[...(flags.prompt ?? []), ...flags.afterDashes].join(" ")];
   const file = flags["prompt-file"];

@@ -57,19 +57,19 @@ function printAsJsonLine(notification: Notification): void {
   }
 }
 
-/** With no prompt, it finishes what an earlier launch left open. */
+/** With no prompt, `run` waits for the input that an earlier launch left unfinished. */
 function inputIdFor(status: Status, prompt: string): string {
   const id = prompt ? newInputId() : (status.queue.at(-1)?.id ?? status.turn?.inputs[0]);
   if (id === undefined) throw noPrompt();
   return id;
 }
 
-/** Another terminal's turn is left alone. */
-async function giveUp(client: Client, id: string): Promise<void> {
+/** Cancels or withdraws this input only, and leaves another terminal's turn alone. */
+async function cancelInput(client: Client, id: string): Promise<void> {
   if (!(await client.cancel({ input: id })).cancelled) await client.withdraw({ id });
 }
 
-/** The session may be shared, so of other turns only the warnings get through. */
+/** The session may be shared, so only notices are passed on during other clients' turns. */
 function duringTurnOf(
   id: string,
   status: Status,
@@ -91,7 +91,7 @@ async function answer(client: Client, status: Status, id: string, prompt: string
   const work = prompt ? client.submit({ id, text: prompt }) : client.start({ summaries: "needed" });
   const { outcome, text, error } = await Promise.race([stopped, work.then(() => client.result({ id }))]).catch(
     async (reason: unknown) => {
-      if (reason instanceof Stopped && reason.signal === "SIGINT") await giveUp(client, id);
+      if (reason instanceof Stopped && reason.signal === "SIGINT") await cancelInput(client, id);
       throw reason;
     },
   );

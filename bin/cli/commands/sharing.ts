@@ -30,7 +30,7 @@ export const fork: CliCommand<NewSession & { at?: string }> = {
   },
 };
 
-/** Only the same session's earlier bundle of that kind is replaced unasked, as a nightly backup must be. */
+/** Only an earlier bundle of the same session and kind is replaced without asking, so that a nightly backup can run. */
 async function checkReplacing({ flags }: Invocation, file: string, kind: BundleKind, session: string): Promise<void> {
   const existing = statSync(file, { throwIfNoEntry: false });
   if (!existing?.isFile() || existing.size === 0 || flags.yes) return;

@@ -50,7 +50,7 @@ const push: Action = async (invocation, { target: url, check }) => {
 };
 
 /** A script may leave standard input open and silent. Where there are remotes to pull from, that must not hang. */
-async function mayBringLink({ home, project, flags }: Invocation): Promise<boolean> {
+async function stdinMayHoldLink({ home, project, flags }: Invocation): Promise<boolean> {
   if (process.stdin.isTTY || flags.session !== undefined) return false;
   const session = home.current(project) ?? home.list().find((info) => info.project === project)?.session;
   if (!session || !existsSync(syncFolderOf(home, session))) return true;
@@ -62,7 +62,7 @@ async function mayBringLink({ home, project, flags }: Invocation): Promise<boole
 /** With `-`, a terminal is asked for one line, which keeps the link out of the shell's history. */
 async function readLink(invocation: Invocation, given: string | undefined): Promise<string | undefined> {
   if (given && given !== "-") return given;
-  if (given === undefined && !(await mayBringLink(invocation))) return undefined;
+  if (given === undefined && !(await stdinMayHoldLink(invocation))) return undefined;
   if (process.stdin.isTTY) tell("Paste the link, and press Enter.");
   let bytes = Buffer.alloc(0);
   for await (const chunk of process.stdin as AsyncIterable<Buffer>) {
@@ -176,7 +176,7 @@ export const sync: CliCommand<SyncFlags> = {
   example: ["annal sync push wss://relay.example", "Push now, and from then on whenever the chat is idle"],
   async action(invocation, flags) {
     const { action = "status" } = flags;
-    // The word is not repeated, since it may be a link.
+    // The error does not quote the argument, since it may be a secret link.
     if (!Object.hasOwn(ACTIONS, action))
       throw new AnnalError("usage", "Sync can push, link, pull, show its status, skip or forget.");
     const given = (["target", "write", "check", "follow", "from"] as const).filter((name) => flags[name] !== undefined);

@@ -1,4 +1,4 @@
-// What a shell is offered for the word that is being typed.
+// Lists a shell's completions for the word that is being typed.
 import { existsSync } from "node:fs";
 import { join } from "node:path";
 import type { Options } from "yargs";
@@ -9,8 +9,8 @@ import { builtInRegistry } from "../commands/bridge.ts";
 import { COMMANDS, COMMON_FLAGS } from "../commands/index.ts";
 import { SHELLS } from "./scripts.ts";
 
-/** Words, each of which may have a tab and a description after it; or what the shell is to look for itself. */
-type Offer = readonly string[] | ":files" | ":folders";
+/** Either words, each with an optional tab and description, or a request that the shell complete paths itself. */
+type Candidates = readonly string[] | ":files" | ":folders";
 
 interface Grammar {
   flags: Record<string, Options>;
@@ -19,7 +19,7 @@ interface Grammar {
   firstWords?: readonly unknown[];
 }
 
-/** The finished words of a command line, sorted out. */
+/** The finished words of a command line, parsed. */
 interface Typed {
   /** The command and its arguments. */
   plain: string[];
@@ -63,7 +63,7 @@ function parse(words: string[], grammars: Map<string, Grammar>): Typed {
   return typed;
 }
 
-/** Pressing Tab makes no home. */
+/** Completion must not create the home. */
 function sessionsIn(given: string | undefined): string[] {
   const path = expandPath(given || process.env.ANNAL_HOME || "~/.annal");
   if (!existsSync(join(path, "sessions"))) return [];
@@ -72,8 +72,8 @@ function sessionsIn(given: string | undefined): string[] {
     .map(({ session, title = "" }) => `${shortId(session)}\t${oneLine(sanitize(title))}`.trim());
 }
 
-/** By the name of a flag, an argument or a setting. `command name` is for a name that means more than one thing. */
-function valuesOf(name: string, { plain: [command], home }: Typed, registry: Registry): Offer {
+/** Looks up values by the name of a flag, an argument or a setting. An ambiguous name is written `command name`. */
+function valuesOf(name: string, { plain: [command], home }: Typed, registry: Registry): Candidates {
   const namesOf = (kind: "provider" | "exporter"): string[] => registry.items(kind).map((item) => item.name);
   const models = registry
     .items("provider")
@@ -81,7 +81,7 @@ function valuesOf(name: string, { plain: [command], home }: Typed, registry: Reg
       provider,
       ...Object.keys(known).map((id) => `${provider}/${id}`),
     ]);
-  const offers: [string[], () => Offer][] = [
+  const sources: [string[], () => Candidates][] = [
     [["mode"], () => MODES],
     [["reasoning", "compactor-reasoning", "compactorReasoning"], () => REASONING_LEVELS],
     [["model"], () => models],
@@ -92,10 +92,10 @@ function valuesOf(name: string, { plain: [command], home }: Typed, registry: Reg
     [["file", "output", "prompt-file", "credentialsFile", "repair from"], () => ":files"],
     [["cwd", "home", "data", "dir", "sync from", "sync target"], () => ":folders"],
   ];
-  return offers.find(([names]) => names.includes(name) || names.includes(`${command} ${name}`))?.[1]() ?? [];
+  return sources.find(([names]) => names.includes(name) || names.includes(`${command} ${name}`))?.[1]() ?? [];
 }
 
-function argumentOffer(typed: Typed, grammars: Map<string, Grammar>, registry: Registry): Offer {
+function argumentCandidates(typed: Typed, grammars: Map<string, Grammar>, registry: Registry): Candidates {
   const [command, ...given] = typed.plain;
   if (command === undefined) return [...grammars.keys()].filter((name) => name !== "$0");
   const grammar = grammars.get(command);
@@ -123,11 +123,11 @@ export async function candidatesFor(words: string[]): Promise<readonly string[]>
   const typed = parse([...words.slice(0, -1), ...(flag ? [flag] : [])], grammars);
   const { flags, pending } = typed;
 
-  let offer: Offer;
-  if (pending) offer = flags[pending]!.choices?.map(String) ?? valuesOf(pending, typed, registry);
-  else if (word.startsWith("-")) offer = Object.keys(flags).map((name) => `--${name}`);
-  else offer = argumentOffer(typed, grammars, registry);
-  return typeof offer === "string"
-    ? [offer]
-    : offer.map((each) => joined + each).filter((each) => each.startsWith(word));
+  let candidates: Candidates;
+  if (pending) candidates = flags[pending]!.choices?.map(String) ?? valuesOf(pending, typed, registry);
+  else if (word.startsWith("-")) candidates = Object.keys(flags).map((name) => `--${name}`);
+  else candidates = argumentCandidates(typed, grammars, registry);
+  return typeof candidates === "string"
+    ? [candidates]
+    : candidates.map((each) => joined + each).filter((each) => each.startsWith(word));
 }

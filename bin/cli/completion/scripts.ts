@@ -1,5 +1,5 @@
 // Each script hands `annal --complete` the words up to the cursor, and shows the lines that come back.
-// yargs' own scripts cannot tell a place that takes a file from one that takes nothing.
+// yargs' own scripts cannot tell an argument that takes a file from one that takes nothing.
 import { basename } from "node:path";
 import { AnnalError } from "../../../core/index.ts";
 

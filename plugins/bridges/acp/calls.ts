@@ -1,4 +1,4 @@
-// Annal's tool calls and plans, in the protocol's words.
+// Converts Annal's tool calls and plans to the protocol's types.
 import type { PlanEntry, ToolCall, ToolCallUpdate } from "@agentclientprotocol/sdk";
 import { argumentsOf, type Message, oneLine, quietly, resolvePath, startOf } from "annal/plugin";
 import { subjectOf } from "../../lib/calls.ts";

@@ -1,4 +1,4 @@
-// What a tool call shows: text, or the changes of a unified diff.
+// Builds the content of a tool call: text, or the changes of a unified diff.
 import { resolve } from "node:path";
 import type { ToolCallContent, ToolCallLocation } from "@agentclientprotocol/sdk";
 import { parsePatch, type StructuredPatchHunk } from "diff";
@@ -50,7 +50,7 @@ export function showDetail(detail: Detail | undefined, cwd: string): Shown {
   return { content: [textContent(detail.text, detail.format === "command" ? "sh" : "")] };
 }
 
-/** For prose, which should wrap as a fence would not. No link, image or tag in it acts. */
+/** Escapes prose so that no link, image or tag in it is rendered. Unlike fenced text, it still wraps. */
 export function escaped(text: string): string {
   return text.replace(/[\\`*_~[\]<&]/g, "\\$&");
 }

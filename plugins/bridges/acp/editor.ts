@@ -1,4 +1,4 @@
-// The editor, as one thread speaks to it.
+// Sends one thread's updates and requests to the editor.
 import { randomUUID } from "node:crypto";
 import type { AgentConnection, RequestPermissionRequest, SessionUpdate } from "@agentclientprotocol/sdk";
 import type { Notice } from "annal/plugin";
@@ -17,7 +17,7 @@ export class Editor {
     return this.connection.signal.aborted;
   }
 
-  /** Updates and responses leave in the order of their sending, so nothing needs to wait for one. */
+  /** Updates and responses are sent in order, so the caller need not wait for one. */
   update(update: SessionUpdate): void {
     this.connection.client.notify("session/update", { sessionId: this.sessionId, update }).catch(() => {});
   }
@@ -26,7 +26,7 @@ export class Editor {
     if (text) this.update({ sessionUpdate, content: { type: "text", text }, messageId });
   }
 
-  /** Annal's own word. An editor that has no place for notices gets only those that matter, among the replies. */
+  /** An editor that does not support notices gets only warnings and errors, among the replies. */
   notice({ level, text }: Notice): void {
     if (this.showsNotices) this.update({ sessionUpdate: "notice", severity: level, title: text });
     else if (level !== "info") this.chunk("agent_message_chunk", `\n\n> ${escaped(text).replaceAll("\n", "\n> ")}\n\n`);
@@ -36,7 +36,7 @@ export class Editor {
     this.notice({ level: "warning", text });
   }
 
-  /** The chosen option, or undefined if none was. `signal` withdraws the request. */
+  /** Resolves to the chosen option, or to undefined if none was chosen. `signal` withdraws the request. */
   async ask(request: Omit<RequestPermissionRequest, "sessionId">, signal: AbortSignal): Promise<string | undefined> {
     const { outcome } = await this.connection.client.request(
       "session/request_permission",

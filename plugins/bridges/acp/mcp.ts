@@ -1,4 +1,4 @@
-// The editor's MCP servers, in the form that the command `mcp-supply` takes.
+// Converts the editor's MCP servers to the argument of the command `mcp-supply`.
 import type { McpServer } from "@agentclientprotocol/sdk";
 
 /** An editor's names can be anything, and Annal's are short, plain and distinct. */
@@ -13,7 +13,7 @@ export function supplyOf(servers: McpServer[]): string {
   const launchers = new Map<string, object>();
   for (const server of servers) {
     const name = plainName(server.name, launchers);
-    // The MCP plugin says why it passes over one with a URL, and needs no more of it for that.
+    // The MCP plugin skips a supplied server that has a URL, and it needs only the field to say so.
     if (!("command" in server)) launchers.set(name, { url: "" });
     else {
       const env = Object.fromEntries(server.env.map((variable) => [variable.name, variable.value]));

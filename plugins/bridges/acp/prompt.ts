@@ -1,18 +1,18 @@
-// A prompt's blocks as one message.
+// Joins a prompt's blocks into one message.
 import { relative } from "node:path";
 import { fileURLToPath } from "node:url";
 import type { ContentBlock } from "@agentclientprotocol/sdk";
 import { AnnalError, isInside, quietly } from "annal/plugin";
 import { fenced } from "./content.ts";
 
-/** A file by its path, as the tools take it, with the lines that an editor may name after a `#`. */
+/** Turns a file URI into a path that the tools accept, with any line range that follows a `#`. */
 function nameOf(uri: string, cwd: string): string {
   const path = quietly(() => fileURLToPath(uri));
   if (path === undefined) return uri;
   return (isInside(cwd, path) ? relative(cwd, path) || "." : path) + new URL(uri).hash;
 }
 
-/** Each resource is named where it stands, and the text of those that are embedded follows the words. */
+/** Each resource's name stays where it was written. The text of embedded resources is appended at the end. */
 export function messageOfPrompt(blocks: ContentBlock[], cwd: string): string {
   const attached: string[] = [];
   const words = blocks.map((block) => {

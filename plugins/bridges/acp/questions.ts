@@ -1,4 +1,4 @@
-// Annal's questions as permission requests, each open for exactly as long as its question is.
+// Shows Annal's questions as permission requests. A request is withdrawn when its question closes.
 import type { PermissionOption, ToolCall } from "@agentclientprotocol/sdk";
 import { type Client, codeOf, messageOf, type Question } from "annal/plugin";
 import { showDetail, textContent } from "./content.ts";
@@ -26,7 +26,7 @@ const OPTIONS: Record<"approval" | "recovery", PermissionOption[]> = {
 
 function optionsOf({ kind, choices, rules = [] }: Question): PermissionOption[] {
   if (kind === "question") {
-    // The way out, such as "No" or "None of these", comes last.
+    // The choice that declines, such as "No" or "None of these", comes last.
     const kindAt = (at: number): PermissionOption["kind"] => (at < choices.length - 1 ? "allow_once" : "reject_once");
     return choices.map((choice, at) => ({ optionId: choice, name: choice, kind: kindAt(at) }));
   }
@@ -40,7 +40,7 @@ function optionsOf({ kind, choices, rules = [] }: Question): PermissionOption[] 
 export class Questions {
   private readonly open = new Map<string, AbortController>();
 
-  /** `unanswered` hears of a request that the editor ended without a choice. */
+  /** `unanswered` is called when the editor ends a request without a choice. */
   constructor(
     private readonly client: Client,
     private readonly editor: Editor,
@@ -91,7 +91,7 @@ export class Questions {
     else await this.client.answer({ question: question.id, choice });
   }
 
-  /** The call that an approval of this session is about. Any other question stands by itself. */
+  /** Finds the call that an approval of this session is about. Other questions have no call. */
   private async callOf({ id, kind }: Question): Promise<number | undefined> {
     if (kind !== "approval" || !/^\d+$/.test(id)) return undefined;
     const [event] = await this.client.events({ from: Number(id), limit: 1 });

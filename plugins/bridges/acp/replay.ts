@@ -1,10 +1,10 @@
-// The end of an endless chat, small enough for an editor to take at once.
+// Reads the end of a chat, cut to a size that an editor can load at once.
 import { type Client, type Message, paged } from "annal/plugin";
 
 const MOST_MESSAGES = 200;
 const MOST_CHARACTERS = 1_000_000;
 
-/** The latest of the messages from `first` up to `end`. */
+/** Returns the latest of the messages from `first` up to `end`. */
 export async function endOfChat(client: Client, first: number, end: number): Promise<Message[]> {
   const kept: Message[] = [];
   let size = 0;

@@ -34,7 +34,7 @@ const ABOUT: InitializeResponse = {
 };
 
 /** The SDK would show any other error as "Internal error". */
-async function explained<Result>(work: () => Promise<Result>): Promise<Result> {
+async function withErrorCode<Result>(work: () => Promise<Result>): Promise<Result> {
   try {
     return await work();
   } catch (error) {
@@ -43,14 +43,14 @@ async function explained<Result>(work: () => Promise<Result>): Promise<Result> {
   }
 }
 
-function placed(cwd: string): { cwd: string } {
+function placementIn(cwd: string): { cwd: string } {
   if (!isAbsolute(cwd)) throw new AnnalError("usage", `cwd must be an absolute path, not "${cwd}".`);
   return { cwd };
 }
 
 class Server {
   readonly connection: AgentConnection;
-  /** The one that was used last comes last. */
+  /** The threads, with the most recently used last. */
   private readonly threads = new Set<Thread>();
   private showsNotices = false;
 
@@ -63,26 +63,28 @@ class Server {
         this.showsNotices = Boolean(params.clientCapabilities?.session?.notices);
         return ABOUT;
       })
-      .onRequest("session/new", ({ params }) => explained(() => this.begin(params)))
-      .onRequest("session/load", ({ params }) => explained(() => this.reopen(params, true)))
-      .onRequest("session/resume", ({ params }) => explained(() => this.reopen(params, false)))
-      .onRequest("session/close", ({ params }) => explained(() => this.close(params.sessionId)))
+      .onRequest("session/new", ({ params }) => withErrorCode(() => this.begin(params)))
+      .onRequest("session/load", ({ params }) => withErrorCode(() => this.reopen(params, true)))
+      .onRequest("session/resume", ({ params }) => withErrorCode(() => this.reopen(params, false)))
+      .onRequest("session/close", ({ params }) => withErrorCode(() => this.close(params.sessionId)))
       .onRequest("session/set_mode", ({ params }) =>
-        explained(() => this.thread(params.sessionId).setMode(params.modeId)),
+        withErrorCode(() => this.thread(params.sessionId).setMode(params.modeId)),
       )
       .onRequest("session/prompt", ({ params, signal }) =>
-        explained(async () => ({ stopReason: await this.thread(params.sessionId).prompt(params.prompt, signal) })),
+        withErrorCode(async () => ({ stopReason: await this.thread(params.sessionId).prompt(params.prompt, signal) })),
       )
       .onNotification("session/cancel", ({ params }) => this.find(params.sessionId)?.cancel())
       .connect(ndJsonStream(context.peer!.writable, context.peer!.readable));
   }
 
   private async begin({ cwd, mcpServers }: NewSessionRequest): Promise<NewSessionResponse> {
-    const client = await (this.separate ? this.context.create(placed(cwd)) : this.context.open(undefined, placed(cwd)));
+    const client = await (this.separate
+      ? this.context.create(placementIn(cwd))
+      : this.context.open(undefined, placementIn(cwd)));
     const { messages, settings } = await client.status();
     const sessionId = `${client.session}-${messages}-${randomBytes(4).toString("hex")}`;
     const thread = this.add(sessionId, client, mcpServers);
-    // The editor must know the id before it hears of the thread.
+    // The editor must receive the thread's id before any update for it.
     setTimeout(() => void thread.follow().catch((error: unknown) => thread.editor.warn(messageOf(error))));
     return { sessionId, modes: modesWith(settings.mode) };
   }
@@ -91,7 +93,7 @@ class Server {
     const { sessionId, cwd, mcpServers = [] } = request;
     const [, session, first = "0"] = THREAD_ID.exec(sessionId) ?? [];
     if (!session) throw RequestError.sessionNotFound(sessionId);
-    const client = await this.context.open(session, placed(cwd));
+    const client = await this.context.open(session, placementIn(cwd));
     const earlier = this.find(sessionId);
     const thread = this.add(sessionId, client, mcpServers);
     await earlier?.close();

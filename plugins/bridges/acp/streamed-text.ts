@@ -1,4 +1,4 @@
-// The protocol cannot take text back. So a new attempt at a reply is silent for as long as it repeats what is shown.
+// The protocol cannot retract text, so a retried reply sends nothing while it repeats what is already shown.
 import { randomUUID } from "node:crypto";
 import type { ChunkKind, Editor } from "./editor.ts";
 
@@ -6,7 +6,7 @@ const STARTS_AGAIN = "\n\n_(That was cut short. Starting again.)_\n\n";
 
 export class StreamedText {
   private shown = "";
-  /** How much of it the present attempt has written or repeated. */
+  /** How much of the shown text the current attempt has written or repeated. */
   private reached = 0;
   private id = randomUUID();
 

@@ -1,4 +1,4 @@
-// One of the editor's threads: a window on a session, which other threads and terminals may share.
+// Connects one of the editor's threads to a session, which other threads and terminals may share.
 import type { ContentBlock, McpServer, StopReason } from "@agentclientprotocol/sdk";
 import { abortable, AnnalError, formatCount, messageOf, newInputId } from "annal/plugin";
 import type { BridgeContext, Client, Mode, Notification, Question, SessionEvent } from "annal/plugin";
@@ -15,10 +15,10 @@ const REPLACED = "Another branch has taken this session's place, so this thread 
 
 interface Prompt {
   controller: AbortController;
-  /** The inputs that it has queued, each with the reason that its turn stopped for. */
+  /** The inputs that this prompt has queued, each with the reason that its turn stopped. */
   inputs: Map<string, StopReason>;
-  /** Set while its slash command runs, which may queue inputs and show panes. */
-  commanding?: boolean;
+  /** True while the prompt's slash command runs, which may queue inputs and show panes. */
+  inCommand?: boolean;
   /** Whether the host counts on this thread to answer. Unset until the prompt is ready for questions. */
   attends?: boolean;
 }
@@ -31,7 +31,7 @@ export class Thread {
   private settled: Promise<unknown> = Promise.resolve();
   /** The first input of the session's open turn. */
   private turn: string | undefined;
-  /** The first input of a turn that nobody was running, and that a prompt of this thread took up. */
+  /** The first input of a suspended turn that a prompt of this thread resumed. */
   private resumed: string | undefined;
   private stopReason: StopReason = "end_turn";
   private showsTurn = true;
@@ -39,7 +39,7 @@ export class Thread {
   private mode: Mode | undefined;
   private serverProblems: string | undefined;
 
-  /** `all` holds the editor's threads, the last used last. */
+  /** `all` holds the editor's threads, with the most recently used last. */
   constructor(
     private readonly client: Client,
     readonly editor: Editor,
@@ -62,7 +62,7 @@ export class Thread {
     this.running = prompt;
     this.all.delete(this);
     this.all.add(this);
-    // The signal also aborts when the editor goes, which cancels nothing.
+    // The signal also aborts when the editor disconnects, which must not cancel the turn.
     signal.addEventListener("abort", () => setImmediate(() => this.editor.gone || prompt.controller.abort()));
     const answering = this.answer(blocks, prompt).finally(async () => {
       this.running = undefined;
@@ -91,7 +91,7 @@ export class Thread {
 
   async leave(): Promise<void> {
     this.all.delete(this);
-    // The host may outlive this thread.
+    // The host may outlive this thread, so the thread's MCP servers are removed from it.
     const holdsServers = this.serverProblems !== undefined && !this.siblings.some(({ running }) => running);
     if (holdsServers) await this.client.command({ name: "mcp-supply", args: supplyOf([]) }).catch(() => {});
     await this.client.close();
@@ -152,7 +152,7 @@ export class Thread {
     if (notification.type === "replaced") this.editor.warn(REPLACED);
     if (notification.type === "questions") this.showQuestions(notification.questions);
     if (notification.type === "notice" && (running || this.showsTurn)) this.editor.notice(notification);
-    if (notification.type === "pane" && running?.commanding) {
+    if (notification.type === "pane" && running?.inCommand) {
       const { text, format } = notification.detail;
       this.editor.chunk("agent_message_chunk", `${fenced(text, format === "diff" ? format : "")}\n`);
     }
@@ -163,7 +163,7 @@ export class Thread {
 
   private note({ type, body }: SessionEvent): void {
     const { running } = this;
-    if (type === "input.queued" && running?.commanding) running.inputs.set(body.input, "end_turn");
+    if (type === "input.queued" && running?.inCommand) running.inputs.set(body.input, "end_turn");
     if (type === "turn.started") {
       this.turn = body.input;
       const latest = [...this.all].findLast(({ client }) => client.session === this.client.session);
@@ -178,26 +178,26 @@ export class Thread {
     if (type === "settings" || type === "turn.ended") this.showStatus().catch(() => {});
   }
 
-  /** Only a thread that waits for an answer is asked. An editor that approves by itself must not speak for a terminal. */
+  /** A thread gets questions only while its prompt runs, so that an editor cannot auto-approve a terminal's calls. */
   private showQuestions(open = this.open): void {
     this.open = open;
     const { running } = this;
     if (running?.attends === undefined || running.controller.signal.aborted) return this.questions.show([]);
     const own = open.filter((question) => this.isOwn(question, running));
     this.questions.show(own);
-    // A question that is kept from this thread must not wait for it.
+    // The host must not wait for this thread to answer a question that it is not shown.
     const attends = own.length > 0 || open.length === 0;
     if (attends === running.attends) return;
     running.attends = attends;
     this.client.attend({ attended: attends }).catch(() => {});
   }
 
-  private isOwn({ kind }: Question, { inputs, commanding }: Prompt): boolean {
+  private isOwn({ kind }: Question, { inputs, inCommand }: Prompt): boolean {
     const { turn } = this;
     if (this.isSiblingsTurn) return false;
     if (turn === undefined || turn === this.resumed || inputs.has(turn)) return true;
     // A call that a crash cut short holds up every prompt, and a slash command may ask during any turn.
-    return kind === "recovery" || (kind === "question" && commanding === true);
+    return kind === "recovery" || (kind === "question" && inCommand === true);
   }
 
   private async showStatus(): Promise<void> {
@@ -231,7 +231,7 @@ export class Thread {
     return signal.aborted ? "cancelled" : stopReason;
   }
 
-  /** Before each prompt, since another thread may have brought its own, and a new host has none. */
+  /** This runs before each prompt, since another thread may have supplied its own servers, and a new host has none. */
   private async supplyServers(): Promise<void> {
     if ([this, ...this.siblings].every(({ servers }) => servers.length === 0)) return;
     const supplied = this.client.command({ name: "mcp-supply", args: supplyOf(this.servers) });
@@ -249,7 +249,7 @@ export class Thread {
 
   private async command(command: EditorCommand, args: string, prompt: Prompt): Promise<void> {
     const { signal } = prompt.controller;
-    prompt.commanding = true;
+    prompt.inCommand = true;
     try {
       const note = (text: string): void => this.editor.notice({ level: "info", text });
       const text = await abortable(command.run(args, note), signal);
@@ -259,11 +259,11 @@ export class Thread {
     } catch (error) {
       if (!signal.aborted) throw error;
     } finally {
-      prompt.commanding = false;
+      prompt.inCommand = false;
     }
   }
 
-  /** Stopping this thread's turn stops the queue behind it too. A prompt that still waits stops nobody else's work. */
+  /** Stopping this thread's turn also empties the queue. A prompt that is still queued is only withdrawn. */
   private async stopWork(id: string, inputs: Prompt["inputs"]): Promise<void> {
     if ((await this.client.withdraw({ id })).text !== undefined) return;
     if (!(await this.client.status()).turn?.inputs.includes(id)) return;

@@ -1,4 +1,4 @@
-// What a thread shows of the chat: messages, streamed text, and the life of each call.
+// Shows the chat in a thread: messages, streamed text, and the status of each call.
 import type { PlanEntry, ToolCall, ToolCallUpdate } from "@agentclientprotocol/sdk";
 import { clipMiddle, type Message, type Notification, toMessage } from "annal/plugin";
 import { callIdOf, describeCall, describeResult, planOf } from "./calls.ts";
@@ -6,7 +6,7 @@ import { textContent } from "./content.ts";
 import type { Editor } from "./editor.ts";
 import { StreamedText } from "./streamed-text.ts";
 
-/** Of one message that the editor did not write itself, or see being written. */
+/** The most that is shown of a message that the editor neither sent nor saw streamed. */
 const MAX_CHARACTERS = 100_000;
 
 export class Transcript {
@@ -45,7 +45,7 @@ export class Transcript {
     this.editor.update({ sessionUpdate: "tool_call_update", toolCallId: callIdOf(call), ...change });
   }
 
-  /** Imported calls, results and notes have no place in a thread. */
+  /** Imported calls, results and notes are not shown in a thread. */
   private show(message: Message): void {
     const { kind, text, call, result } = message;
     if (kind === "talk") this.reply.finish(text);
