@@ -8,7 +8,7 @@ export const doctor: CliCommand<object> = {
   description: "Check the set-up, and say what to do about anything wrong. It uses no network",
   example: ["annal doctor --json", "Each finding has a check, a level and a text"],
   async action(invocation) {
-    const findings = await (await import("../doctor-checks.ts")).runChecks(invocation);
+    const findings = await (await import("../../services/doctor.ts")).runChecks(invocation);
     await printResult(invocation.flags.json, findings, () =>
       table(findings.map(({ level, check, text }) => [level, check, text])),
     );

@@ -2,7 +2,7 @@ import { describeTools, withRules } from "../../../core/index.ts";
 import { describePlugins, describeToolList } from "../../../plugins/lib/reports.ts";
 import { distrustProject, noticesOf, trustProject } from "../../services/setup/load.ts";
 import { Trust } from "../../services/setup/trust.ts";
-import { newPlugin } from "../new-plugin.ts";
+import { newPlugin } from "../../services/new-plugin.ts";
 import { printResult } from "../output.ts";
 import type { CliCommand } from "./command.ts";
 

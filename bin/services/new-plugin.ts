@@ -2,8 +2,8 @@
 import { mkdir } from "node:fs/promises";
 import { join } from "node:path";
 import { AnnalError, codeOf, writeAtomically } from "../../core/index.ts";
-import type { Invocation } from "./invocation.ts";
-import { printResult, tell } from "./output.ts";
+import type { Invocation } from "../cli/invocation.ts";
+import { printResult, tell } from "../cli/output.ts";
 
 const starter = (tool: string): string => `/** @type {import("annal/plugin").Plugin} */
 export default (annal) => {

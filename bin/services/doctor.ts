@@ -3,8 +3,8 @@ import { execFileSync } from "node:child_process";
 import { accessSync, constants, existsSync, statfsSync, statSync } from "node:fs";
 import { delimiter, join } from "node:path";
 import { chosenCompactor, chosenModel, messageOf, plural, quietly, shortId } from "../../core/index.ts";
-import { noticesOf } from "../services/setup/load.ts";
-import type { Invocation } from "./invocation.ts";
+import { noticesOf } from "./setup/load.ts";
+import type { Invocation } from "../cli/invocation.ts";
 
 const LOW_SPACE_BYTES = 500_000_000;
 const PROGRAMS = {
