@@ -1,7 +1,7 @@
-const MAX_REMEMBERED = 16;
+import QuickLRU from "quick-lru";
 
 /** Where each time stands on the monotonic clock. */
-const anchors = new Map<string, number>();
+const anchors = new QuickLRU<string, number>({ maxSize: 16 });
 
 /**
  * Milliseconds since an ISO time, negative before it. The wall clock is read only when a time is first seen, so a running
@@ -9,10 +9,5 @@ const anchors = new Map<string, number>();
  */
 export function since(time: string): number {
   if (!anchors.has(time)) anchors.set(time, performance.now() - (Date.now() - Date.parse(time)));
-  const anchor = anchors.get(time)!;
-  // The time that was asked for last is forgotten last.
-  anchors.delete(time);
-  anchors.set(time, anchor);
-  if (anchors.size > MAX_REMEMBERED) anchors.delete(anchors.keys().next().value!);
-  return performance.now() - anchor;
+  return performance.now() - anchors.get(time)!;
 }

@@ -1,6 +1,6 @@
 // Runs or sends a line that the user enters on the screen, and shows its output.
 import type { CommandOption, Dialog } from "../core/index.ts";
-import { textOf } from "../plugins/lib/reports.ts";
+import { textOf } from "../plugins/lib/commands.ts";
 import type { App } from "./app.ts";
 import type { ChatPane } from "./chat/chat-pane.ts";
 import type { ScreenContext } from "./commands/command.ts";

@@ -1,4 +1,4 @@
-import type { Client, ExportOptions, InterfaceContext, LocalCommand, SessionInfo } from "../core/index.ts";
+import type { Client, InterfaceContext, LocalCommand, SessionInfo } from "../core/index.ts";
 
 /** The configuration's `ui`. */
 export interface Preferences {
@@ -13,28 +13,6 @@ export interface HistoryStore {
   read(session: string, warn: (text: string) => void): string[];
   add(session: string, text: string): Promise<void>;
 }
-
-export interface ExportRequest {
-  format?: string;
-  /** A file, or a folder to put one in, as it was typed. */
-  file?: string;
-  from?: number;
-  to?: number;
-  /** Replace the file if it exists. */
-  force: boolean;
-}
-
-export interface Exported extends ExportOptions {
-  path: string;
-  format: string;
-}
-
-type ImportAnswer = "yes" | "free" | "no";
-
-/** Without a path, the request answers the running import, or asks for its progress. */
-export type ImportRequest =
-  | { path: string; withTools: boolean; allProjects?: boolean; answer?: ImportAnswer }
-  | { answer?: ImportAnswer };
 
 export interface ImportListener {
   note(this: void, text: string): void;
@@ -64,9 +42,10 @@ export interface Workspace {
   /** Copies a chat up to the event `at` into a new session, and returns its id. */
   fork(client: Client, options: { at?: number | string; title?: string }, signal?: AbortSignal): Promise<string>;
   makeCurrent(session: string): Promise<void>;
-  export(client: Client, request: ExportRequest): Promise<Exported>;
-  /** Resolves with the import's result, or with its question. */
-  import(client: Client, request: ImportRequest, listener: ImportListener): Promise<string | void>;
+  /** Carries out /export, and returns its output. */
+  export(client: Client, args: string): Promise<string>;
+  /** Carries out /import, and resolves with the import's result or its question. */
+  import(client: Client, args: string, listener: ImportListener): Promise<string | void>;
   /** Reports plugins and files that did not load, and later any uncaught error of a plugin. */
   onWarning(listener: (text: string) => void): Promise<void>;
 }

@@ -1,12 +1,13 @@
 // Carries out /export.
 import { existsSync, mkdirSync, statSync } from "node:fs";
 import { join } from "node:path";
-import { type Client, resolvePath } from "../../core/index.ts";
-import type { Exported, ExportRequest } from "../../tui/workspace.ts";
+import { AnnalError, type Client, plural, resolvePath } from "../../core/index.ts";
+import { parseArguments } from "../../plugins/lib/arguments.ts";
 import { checkRange, chooseFormat, chunksOf, endingsOf, saveTo } from "../services/exporting.ts";
 import type { Invocation } from "./invocation.ts";
 import { tell } from "./output.ts";
 
+const USAGE = "/export [FORMAT] [FILE] [--from ID] [--to ID] [--force]";
 const QUIET_MS = 1500;
 
 const running = new Set<Promise<unknown>>();
@@ -38,18 +39,25 @@ function destinationOf({ home, cwd }: Invocation, file: string | undefined): { p
   return { path, isFolder: file.endsWith("/") || statSync(path, { throwIfNoEntry: false })?.isDirectory() === true };
 }
 
-export async function exportFromChat(
-  invocation: Invocation,
-  client: Client,
-  request: ExportRequest,
-): Promise<Exported> {
-  const destination = destinationOf(invocation, request.file);
+function messageId(flag: string, value: unknown): number | undefined {
+  if (value === undefined) return undefined;
+  if (typeof value === "string" && /^\d{1,15}$/.test(value)) return Number(value);
+  throw new AnnalError("usage", `--${flag} takes the id of a message, as in --${flag} 12.`);
+}
+
+export async function exportFromChat(invocation: Invocation, client: Client, args: string): Promise<string> {
+  const { words, flags } = parseArguments("/export", args, { from: "string", to: "string", force: "boolean" }, USAGE);
+  const range = { from: messageId("from", flags.from), to: messageId("to", flags.to) };
+  // A bare word is a format, so that a mistyped one never becomes a file in the project.
+  const named = /^[^./~]+$/.test(words[0] ?? "") ? words.shift() : undefined;
+  if (words.length > 1) throw new AnnalError("usage", `A file's name with spaces needs quotes; write it as ${USAGE}.`);
+  const destination = destinationOf(invocation, words[0] || undefined);
   const file = destination.isFolder ? undefined : destination.path;
-  const format = chooseFormat(await invocation.setup(), { format: request.format, file }, "html");
-  const options = await checkRange(client, request);
+  const format = chooseFormat(await invocation.setup(), { format: named, file }, "html");
+  const options = await checkRange(client, range);
   const path = file ?? unusedPath(destination.path, client.session, endingsOf(format.item)[0]!);
 
-  const saving = saveTo(path, chunksOf(format, client, options), { replace: request.force });
+  const saving = saveTo(path, chunksOf(format, client, options), { replace: flags.force === true });
   const notice = setTimeout(() => tell(`Exporting to ${path}…`), QUIET_MS);
   running.add(saving);
   try {
@@ -58,5 +66,6 @@ export async function exportFromChat(
     running.delete(saving);
     clearTimeout(notice);
   }
-  return { path, format: format.item.name, ...options };
+  const extent = options.whole ? plural(options.to + 1, "message") : `messages ${options.from} to ${options.to}`;
+  return `Exported ${extent} as ${format.item.name} to ${path}`;
 }

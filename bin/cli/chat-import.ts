@@ -1,11 +1,14 @@
 // Carries out /import in the background. Its question is answered by another /import, so the chat stays usable.
 import { AnnalError, type Client, CLOSED, resolvePath, statOf } from "../../core/index.ts";
-import type { ImportListener, ImportRequest } from "../../tui/workspace.ts";
+import { parseArguments } from "../../plugins/lib/arguments.ts";
+import type { ImportListener } from "../../tui/workspace.ts";
 import type { Invocation } from "./invocation.ts";
 import { sessionFileKind } from "../services/store/recognise.ts";
 import { headlineOf } from "../services/import/report.ts";
 import { type Consent, runImport } from "../services/import/run.ts";
 
+const USAGE = "/import PATH [--with-tools] [--all-projects] [--yes | --free]";
+const FLAGS = { "with-tools": "boolean", "all-projects": "boolean", yes: "boolean", free: "boolean" } as const;
 const NOTE_MS = 5000;
 const LIVE_MS = 200;
 const STOPPED = "The import was stopped. The same /import goes on from there.";
@@ -25,18 +28,19 @@ export class ChatImports {
 
   constructor(private readonly invocation: Invocation) {}
 
-  async take(client: Client, request: ImportRequest, listener: ImportListener): Promise<string | void> {
+  async take(client: Client, args: string, listener: ImportListener): Promise<string | void> {
     const { running } = this;
-    if ("path" in request) return this.start(client, request, listener);
+    const answer = (["yes", "free", "no"] as const).find((each) => each === args.toLowerCase());
+    if (args && !answer) return this.start(client, args, listener);
     if (!running) throw new AnnalError("usage", "No import is under way; start one with /import PATH.");
     const { question } = running;
-    if (request.answer === undefined) return question?.text ?? running.progress();
+    if (answer === undefined) return question?.text ?? running.progress();
     if (question) {
       running.question = undefined;
-      question.answer(request.answer);
+      question.answer(answer);
       return running.ended;
     }
-    if (request.answer !== "no") throw new AnnalError("usage", "The import has asked nothing; /import no stops it.");
+    if (answer !== "no") throw new AnnalError("usage", "The import has asked nothing; /import no stops it.");
     running.stop.abort();
   }
 
@@ -48,14 +52,14 @@ export class ChatImports {
     return running && (running.question ? "The import was not answered, so nothing was imported." : STOPPED);
   }
 
-  private start(
-    client: Client,
-    { path: typed, withTools, allProjects, answer }: Extract<ImportRequest, { path: string }>,
-    { note, progress }: ImportListener,
-  ): Promise<string> {
+  private start(client: Client, args: string, { note, progress }: ImportListener): Promise<string> {
+    const { words, flags } = parseArguments("/import", args, FLAGS, USAGE);
+    const [typed] = words;
+    if (!typed || words.length > 1)
+      throw new AnnalError("usage", `Name one path, in quotes if it has spaces; write it as ${USAGE}.`);
     if (this.running) throw new AnnalError("usage", "An import is under way; wait for it, or stop it with /import no.");
     const path = resolvePath(this.invocation.cwd, typed);
-    const agreed = answer === "yes" || this.invocation.flags.yes;
+    const agreed = (flags.yes && !flags.free) || this.invocation.flags.yes;
     const stop = new AbortController();
     return new Promise((say, fail) => {
       const consent = async (estimate: string): Promise<Consent> => {
@@ -76,9 +80,9 @@ export class ChatImports {
         }
         const done = await runImport(await this.invocation.setup(), {
           path,
-          withTools,
-          project: allProjects ? undefined : this.invocation.project,
-          free: answer === "free",
+          withTools: flags["with-tools"] === true,
+          project: flags["all-projects"] ? undefined : this.invocation.project,
+          free: flags.free === true,
           signal: stop.signal,
           open: async () => client,
           progress: (text) => (running.progress = text),

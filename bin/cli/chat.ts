@@ -56,10 +56,10 @@ async function workspaceOf(invocation: Invocation, offer: string | undefined, pl
       return (await client.fork({ ...options, project })).session;
     },
     makeCurrent: (session) => home.setCurrent(project, session),
-    export: (client, request) => exportFromChat(invocation, client, request),
-    async import(client, request, listener) {
+    export: (client, args) => exportFromChat(invocation, client, args),
+    async import(client, args, listener) {
       const { ChatImports } = await import("./chat-import.ts");
-      return (imports ??= new ChatImports(invocation)).take(client, request, listener);
+      return (imports ??= new ChatImports(invocation)).take(client, args, listener);
     },
     async onWarning(listener) {
       invocation.warn = listener;

@@ -6,9 +6,8 @@ import { estimateRebuild, rebuild } from "../services/import/rebuild.ts";
 import { headlineOf } from "../services/import/report.ts";
 import { type Consent, runImport } from "../services/import/run.ts";
 import { indexWithProgress } from "./commands/recall.ts";
-import { canAsk, hasAgreed } from "./consent.ts";
 import type { Invocation } from "./invocation.ts";
-import { ask, confirm, printResult, tell } from "./output.ts";
+import { ask, confirm, tell } from "./output.ts";
 import { whileStoppable } from "./progress.ts";
 
 const UNASKED =
@@ -16,6 +15,12 @@ const UNASKED =
 
 const IMPORT_STOPPED = "The import was stopped; what it added is kept, and the same command goes on from there.";
 const REBUILD_STOPPED = "The rebuild was stopped; what it wrote is kept, and the same command goes on from there.";
+
+const canAsk = (): boolean => process.stdin.isTTY && process.stderr.isTTY;
+
+/** `--yes` always agrees. Without a terminal, naming the compactor for this launch agrees too. */
+const hasAgreed = ({ flags, settings }: Invocation): boolean =>
+  flags.yes === true || (!canAsk() && settings.compactor !== undefined);
 
 function withNotices(client: Client): Client {
   client.subscribe((notification) => notification.type === "notice" && tell(notification.text));
@@ -61,7 +66,7 @@ export async function importHistory(
   });
   if (!done) throw new AnnalError("input", "Nothing was imported.");
   for (const remark of done.remarks) tell(remark);
-  await printResult(invocation.flags.json, done.report, headlineOf);
+  await invocation.print(done.report, headlineOf);
 }
 
 export async function rebuildMemory(invocation: Invocation): Promise<void> {
@@ -95,7 +100,7 @@ export async function rebuildMemory(invocation: Invocation): Promise<void> {
   if (counts.rewritten > 0) await client.compact();
   if (counts.declined > 0)
     tell(`${pricing.compactor} declined ${plural(counts.declined, "line")}, which stay extractive.`);
-  await printResult(invocation.flags.json, { session, ...counts }, ({ rewritten }) =>
+  await invocation.print({ session, ...counts }, ({ rewritten }) =>
     work.calls === 0 ? "There is no extractive line to rewrite." : `Rewrote ${plural(rewritten, "line")}.`,
   );
 }

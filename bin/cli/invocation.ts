@@ -29,7 +29,7 @@ import { isLocked, Sessions } from "../services/attach/sessions.ts";
 import { localCommandsOf } from "../services/local-commands.ts";
 import { BUILT_INS } from "../services/built-ins.ts";
 import { uncaughtErrorHandlers } from "./exit.ts";
-import { tell } from "./output.ts";
+import { print, tell } from "./output.ts";
 import { type LoadedSetup, loadSetup, noticesOf } from "../services/setup/load.ts";
 import { enterProject, offerOfLeftChat } from "../services/projects.ts";
 
@@ -110,6 +110,11 @@ export class Invocation {
 
   async enterProject(): Promise<void> {
     if (existsSync(join(this.homePath, "sessions"))) await enterProject(this.home, this.project);
+  }
+
+  /** Prints a command's result as JSON if `--json` was given, and otherwise as text. */
+  print<Result>(result: Result, text: string | ((result: Result) => string)): Promise<void> {
+    return print(this.flags.json ? JSON.stringify(result) : typeof text === "string" ? text : text(result));
   }
 
   setup(): Promise<LoadedSetup> {

@@ -30,15 +30,6 @@ export async function print(text: string): Promise<void> {
   await write(text.endsWith("\n") || text === "" ? text : `${text}\n`);
 }
 
-/** Prints a query's result as JSON or for people. */
-export function printResult<Result>(
-  json: boolean | undefined,
-  result: Result,
-  format: (result: Result) => string,
-): Promise<void> {
-  return print(json ? JSON.stringify(result) : format(result));
-}
-
 export function tell(text: string): void {
   setProgressLine();
   process.stderr.write(`${sanitize(text)}\n`);

@@ -3,8 +3,8 @@ import { execFileSync } from "node:child_process";
 import { accessSync, constants, existsSync, statfsSync, statSync } from "node:fs";
 import { delimiter, join } from "node:path";
 import { chosenCompactor, chosenModel, messageOf, plural, quietly, shortId } from "../../core/index.ts";
-import { noticesOf } from "./setup/load.ts";
-import type { Invocation } from "../cli/invocation.ts";
+import type { Home, Settings, Status } from "../../core/index.ts";
+import { type LoadedSetup, noticesOf } from "./setup/load.ts";
 
 const LOW_SPACE_BYTES = 500_000_000;
 const PROGRAMS = {
@@ -20,6 +20,14 @@ export interface Finding {
   text: string;
 }
 
+/** The launch that is checked. */
+interface Subject {
+  home: Home;
+  settings: Partial<Settings>;
+  setup(): Promise<LoadedSetup>;
+  statusIfAny(): Promise<Status | undefined>;
+}
+
 type Verdict = Omit<Finding, "check">;
 
 const ok = (text: string): Verdict => ({ level: "ok", text });
@@ -30,7 +38,7 @@ const orElse = (found: Verdict[], fine: string): Verdict[] => (found.length > 0 
 const isOpenToOthers = (path: string): boolean =>
   ((statSync(path, { throwIfNoEntry: false })?.mode ?? 0) & 0o077) !== 0;
 
-function checkHome({ home: { path } }: Invocation): Verdict[] {
+function checkHome({ home: { path } }: Subject): Verdict[] {
   accessSync(path, constants.W_OK);
   const { bavail, bsize } = statfsSync(path);
   const found: Verdict[] = [];
@@ -39,8 +47,8 @@ function checkHome({ home: { path } }: Invocation): Verdict[] {
   return orElse(found, path);
 }
 
-async function checkConfiguration(invocation: Invocation): Promise<Verdict[]> {
-  const setup = await invocation.setup();
+async function checkConfiguration(subject: Subject): Promise<Verdict[]> {
+  const setup = await subject.setup();
   const notices = noticesOf(setup, { withDeclined: true });
   const { untrusted, configFiles } = setup.configuration();
   const found = notices.map((text, at) =>
@@ -49,16 +57,16 @@ async function checkConfiguration(invocation: Invocation): Promise<Verdict[]> {
   return orElse(found, configFiles.map(({ path }) => path).join(", ") || "None; the defaults hold.");
 }
 
-async function checkModels(invocation: Invocation): Promise<Verdict[]> {
-  const setup = await invocation.setup().catch(() => undefined);
+async function checkModels(subject: Subject): Promise<Verdict[]> {
+  const setup = await subject.setup().catch(() => undefined);
   if (!setup) return [];
   const { path } = setup.credentials;
   setup.credentials.all();
   if (isOpenToOthers(path)) return [problem(`Other users can read ${path}; run chmod 600 on it.`)];
 
-  const status = await invocation.statusIfAny();
+  const status = await subject.statusIfAny();
   if (status?.noModel) return [problem(status.noModel)];
-  const settings = status?.settings ?? { ...setup.configuration().config.settings, ...invocation.settings };
+  const settings = status?.settings ?? { ...setup.configuration().config.settings, ...subject.settings };
   const [agent, compactor] = [chosenModel(setup, settings), chosenCompactor(setup, settings)];
   if (agent.standIn)
     return [warning("No model is connected, so the demo answers; run `annal login`, or `annal config set model`.")];
@@ -99,7 +107,7 @@ function checkTerminal(): Verdict[] {
   return orElse(found, TERM ?? "None");
 }
 
-function checkSessions({ home }: Invocation): Verdict[] {
+function checkSessions({ home }: Subject): Verdict[] {
   const sessions = home.list();
   const found = sessions.flatMap((info) =>
     info.problem ? [problem(`Session ${shortId(info.session)}: ${info.problem}`)] : [],
@@ -110,7 +118,7 @@ function checkSessions({ home }: Invocation): Verdict[] {
   );
 }
 
-const CHECKS: Record<string, (invocation: Invocation) => Verdict[] | Promise<Verdict[]>> = {
+const CHECKS: Record<string, (subject: Subject) => Verdict[] | Promise<Verdict[]>> = {
   home: checkHome,
   configuration: checkConfiguration,
   model: checkModels,
@@ -120,10 +128,10 @@ const CHECKS: Record<string, (invocation: Invocation) => Verdict[] | Promise<Ver
 };
 
 /** A check that throws has found a problem, and the error's message says what to do. */
-export async function runChecks(invocation: Invocation): Promise<Finding[]> {
+export async function runChecks(subject: Subject): Promise<Finding[]> {
   const findings: Finding[] = [];
   for (const [check, look] of Object.entries(CHECKS)) {
-    const verdicts = await (async () => look(invocation))().catch((error: unknown) => [problem(messageOf(error))]);
+    const verdicts = await (async () => look(subject))().catch((error: unknown) => [problem(messageOf(error))]);
     findings.push(...verdicts.map((verdict) => ({ check, ...verdict })));
   }
   return findings;

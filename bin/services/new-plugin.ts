@@ -1,9 +1,7 @@
-// `annal plugins new`: the starting file of a plugin.
+// Writes the starting file of a plugin, for `annal plugins new`.
 import { mkdir } from "node:fs/promises";
 import { join } from "node:path";
-import { AnnalError, codeOf, writeAtomically } from "../../core/index.ts";
-import type { Invocation } from "../cli/invocation.ts";
-import { printResult, tell } from "../cli/output.ts";
+import { AnnalError, codeOf, type Registry, writeAtomically } from "../../core/index.ts";
 
 const starter = (tool: string): string => `/** @type {import("annal/plugin").Plugin} */
 export default (annal) => {
@@ -27,7 +25,11 @@ export default (annal) => {
 };
 `;
 
-export async function newPlugin(invocation: Invocation, name = "", inProject = false): Promise<void> {
+export async function newPlugin(
+  registry: Registry,
+  folder: string,
+  name = "",
+): Promise<{ path: string; tool: string }> {
   if (!/^[a-z][\w-]{0,63}$/i.test(name) || name === "index") {
     throw new AnnalError(
       "usage",
@@ -35,17 +37,13 @@ export async function newPlugin(invocation: Invocation, name = "", inProject = f
     );
   }
   const tool = name.replaceAll("-", "_");
-  const { registry } = await invocation.setup();
   if (registry.find("tool", tool) || registry.describePlugins().some((plugin) => plugin.name === name)) {
     throw new AnnalError("usage", `There is a plugin or tool named ${name} already; choose another name.`);
   }
-  const folder = join(inProject ? join(invocation.project, ".annal") : invocation.home.path, "plugins");
   const path = join(folder, `${name}.mjs`);
   await mkdir(folder, { recursive: true });
   await writeAtomically(path, starter(tool), { exclusive: true }).catch((error: unknown) => {
     throw codeOf(error) === "EEXIST" ? new AnnalError("usage", `${path} exists already; choose another name.`) : error;
   });
-  await printResult(invocation.flags.json, { path, tool }, () => path);
-  const trial = `annal run --model demo 'call ${tool} {"text": "one two three"}'`;
-  tell(`${inProject ? "Run `annal trust`, and try" : "Try"} it with no model: ${trial}`);
+  return { path, tool };
 }

@@ -16,8 +16,6 @@ import {
 } from "annal/plugin";
 import { excerpt, kilobytes, table } from "./format.ts";
 
-export const textOf = (output: CommandOutput): string | void => (typeof output === "object" ? output?.text : output);
-
 /** A command's result, with its text for people and itself for `--json`. */
 export const report = <Result>(json: Result, describe: (result: Result) => string): CommandOutput => ({
   text: describe(json),

@@ -1,11 +1,12 @@
 // The types of the commands that only a terminal has.
-import { AnnalError, type Client, type InterfaceContext, type LocalCommand, type Question } from "../../core/index.ts";
+import { AnnalError, type Client, type InterfaceContext, type Question } from "../../core/index.ts";
+import type { ListedCommand } from "../../plugins/lib/commands.ts";
 import type { Action } from "../keys.ts";
 import type { Direction } from "../layout.ts";
 import type { ThemeName } from "../theme.ts";
 import type { SessionChoice, Workspace } from "../workspace.ts";
 
-export interface SlashCommand extends LocalCommand<ChatContext & { describeCommands(this: void): string }> {
+export interface SlashCommand extends ListedCommand<ChatContext & { describeCommands(this: void): string }> {
   /** The action whose key does the same. */
   action?: Action;
 }

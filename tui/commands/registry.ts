@@ -1,40 +1,33 @@
 // Looks up and runs slash commands, for the screen and line mode.
 import { AnnalError, type Client, type LocalCommand } from "../../core/index.ts";
 import { table } from "../../plugins/lib/format.ts";
-import { textOf } from "../../plugins/lib/reports.ts";
+import { takesArguments, textOf, withHostCommands } from "../../plugins/lib/commands.ts";
 import { parseLine } from "../parse-line.ts";
 import { SECRET_CHOICES, secretQuestion } from "../secret-question.ts";
 import type { Workspace } from "../workspace.ts";
 import type { ChatContext, SlashCommand } from "./command.ts";
-import { EXPORT_COMMAND } from "./export.ts";
-import { IMPORT_COMMAND } from "./import.ts";
 import { INTERFACE_COMMANDS } from "./interface.ts";
 import { SESSION_COMMANDS } from "./sessions.ts";
 
 /** The terminal's own commands and the plugins' local ones, in the order of /help. The terminal's keep their names. */
 export function slashCommands<Local extends LocalCommand<never>>(local: Local[]): (SlashCommand | Local)[] {
-  const last = [...SESSION_COMMANDS, EXPORT_COMMAND, IMPORT_COMMAND];
-  const taken = [...INTERFACE_COMMANDS, ...last].map(({ name }) => name);
-  return [...INTERFACE_COMMANDS, ...local.filter(({ name, hidden }) => !hidden && !taken.includes(name)), ...last];
+  const taken = [...INTERFACE_COMMANDS, ...SESSION_COMMANDS].map(({ name }) => name);
+  return [
+    ...INTERFACE_COMMANDS,
+    ...local.filter(({ name, hidden }) => !hidden && !taken.includes(name)),
+    ...SESSION_COMMANDS,
+  ];
 }
 
 export class CommandRegistry {
   all: SlashCommand[] = [];
-  private inHost: SlashCommand[] = [];
 
-  /** A command that runs in the host cannot take the name of one that runs here. */
   async load(client: Client, workspace: Workspace): Promise<void> {
-    const local = slashCommands(await workspace.commands());
-    const offered = (await client.commands()).filter(({ name }) => !local.some((own) => own.name === name));
-    this.inHost = offered.map((info) => ({
-      ...info,
-      run: async (args, context) => (await context.client.command({ name: info.name, args })).text,
-    }));
-    this.all = [...local, ...this.inHost];
+    this.all = await withHostCommands(slashCommands(await workspace.commands()), client);
   }
 
   runsInHost(name: string): boolean {
-    return this.inHost.some((command) => command.name === name);
+    return this.all.some((command) => command.inHost && command.name === name);
   }
 
   private describe(): string {
@@ -65,8 +58,7 @@ export class CommandRegistry {
   }
 
   private async run(command: SlashCommand, args: string, context: ChatContext): Promise<string | void> {
-    // A command in the host need not state its usage, so it checks its own arguments.
-    if (args && command.usage === undefined && !this.runsInHost(command.name))
+    if (args && !takesArguments(command))
       throw new AnnalError(
         "usage",
         `/${command.name} takes nothing after it; a space before it sends the line as a message.`,

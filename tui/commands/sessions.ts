@@ -1,3 +1,4 @@
+import { messageOf } from "../../core/index.ts";
 import { matchingSessions } from "../search.ts";
 import { describeFork, describeSessions } from "../session-text.ts";
 import { screenOf, type SlashCommand } from "./command.ts";
@@ -58,6 +59,24 @@ export const SESSION_COMMANDS: SlashCommand[] = [
       const [, direction, match] = /^(?:(right|below)(?:\s+|$))?(.*)$/s.exec(args)!;
       const session = match ? context.workspace.find(match) : undefined;
       return screenOf(context, "split").split(direction === "below" ? "below" : "right", session);
+    },
+  },
+  {
+    name: "export",
+    usage: "[FORMAT] [FILE]",
+    description: "Save the chat as html, markdown, jsonl or events",
+    choices: ["html", "markdown", "jsonl", "events"],
+    run: (args, { client, workspace }) => workspace.export(client, args),
+  },
+  {
+    name: "import",
+    usage: "PATH",
+    description: "Add history from another tool, or a file as a note",
+    run(args, { client, workspace, note, mustReturn, screen }) {
+      const next = workspace.import(client, args, { note, progress: screen?.showImport });
+      if (!mustReturn) return next;
+      void next.catch(messageOf).then((text) => text && note(text));
+      return undefined;
     },
   },
 ];

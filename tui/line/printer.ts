@@ -6,7 +6,7 @@ import { excerpt } from "../../plugins/lib/format.ts";
 export const DEMO_NOTICE =
   "This is the offline demo, not a language model. To connect one, run `annal login`, or set a key such as ANTHROPIC_API_KEY.";
 
-interface Sinks {
+interface Outputs {
   /** Gets whole lines. */
   progress(text: string): void;
   /** Gets replies as they stream. Without it, a reply that precedes calls counts as progress. */
@@ -15,15 +15,14 @@ interface Sinks {
   usersCallFailed?(): void;
 }
 
-/** Prints a session's work as lines. The sinks must make the text safe for a terminal. */
+/** Prints a session's work as lines. The outputs must make the text safe for a terminal. */
 export class Printer {
   private streamed = "";
   /** The last reply. Only the next event shows whether it is the answer or precedes calls. */
   private lastTalk: string | undefined;
-
   private usersCall: number | undefined;
 
-  constructor(private readonly sinks: Sinks) {}
+  constructor(private readonly outputs: Outputs) {}
 
   readonly take = (notification: Notification): void => {
     switch (notification.type) {
@@ -48,33 +47,33 @@ export class Printer {
   };
 
   private stream(text: string): void {
-    if (!this.sinks.reply) return;
+    if (!this.outputs.reply) return;
     this.streamed += text;
-    this.sinks.reply(text);
+    this.outputs.reply(text);
   }
 
   private endReply(rest: string): void {
-    this.sinks.reply?.((this.streamed + rest).endsWith("\n") ? rest : `${rest}\n`);
+    this.outputs.reply?.((this.streamed + rest).endsWith("\n") ? rest : `${rest}\n`);
     this.streamed = "";
   }
 
   private progress(text: string): void {
-    // A terminal shows both sinks, so the notice must not land in the middle of a reply's line.
-    this.sinks.progress(this.streamed && !this.streamed.endsWith("\n") ? `\n${text}` : text);
+    // A terminal shows both outputs, so the notice must not land in the middle of a reply's line.
+    this.outputs.progress(this.streamed && !this.streamed.endsWith("\n") ? `\n${text}` : text);
   }
 
   private printMessage(message: Message): void {
     const { kind, text, call, result, imported } = message;
     if (imported) return;
-    if (kind === "talk" && this.sinks.reply)
+    if (kind === "talk" && this.outputs.reply)
       this.endReply(text.startsWith(this.streamed) ? text.slice(this.streamed.length) : "");
     if (call && this.lastTalk) this.progress(this.lastTalk);
-    this.lastTalk = kind === "talk" && !this.sinks.reply ? text : undefined;
+    this.lastTalk = kind === "talk" && !this.outputs.reply ? text : undefined;
     if (call) this.progress(`• ${call.name} ${excerpt(summaryOf(message), 200)}`);
     if (call?.byUser) this.usersCall = message.id;
     if (result && result.call === this.usersCall) {
-      this.sinks.reply?.(text.endsWith("\n") ? text : `${text}\n`);
-      if (result.outcome !== "done") this.sinks.usersCallFailed?.();
+      this.outputs.reply?.(text.endsWith("\n") ? text : `${text}\n`);
+      if (result.outcome !== "done") this.outputs.usersCallFailed?.();
     } else if (result && result.outcome !== "done" && result.outcome !== "denied") {
       const reason = text
         .trim()

@@ -65,9 +65,9 @@ export function askPerson(
   signal?: AbortSignal,
   listener: Listener = {},
 ): Promise<Answer | "escape" | "end-of-input" | "signal"> {
-  const way =
+  const hint =
     question.kind === "approval" ? "Type a number and Enter, or words to refuse with" : "Type a choice's key and Enter";
-  const prompt = `${describeChoices(question)}\n${way}: `;
+  const prompt = `${describeChoices(question)}\n${hint}: `;
   const keys = choicesOf(question).map(({ key }) => key);
   return withTerminal(async () => {
     if (!signal?.aborted) tell(describeSubject(question));

@@ -1,5 +1,6 @@
 // Reads the answer to a question from a terminal. It uses raw mode, since only that shows when a line was begun, and
 // whether it was pasted.
+import pLimit from "p-limit";
 import { createInterface } from "node:readline";
 import { type Input, Tokenizer } from "../terminal/input.ts";
 import { graphemesOf, widthOf } from "../text/cells.ts";
@@ -35,14 +36,8 @@ export interface Typed {
 const write = (text: string): void => void process.stderr.write(text);
 const shown = (text: string): string => sanitize(text.replace(/[\n\t]/g, " "));
 
-let lastUse: Promise<unknown> = Promise.resolve();
-
-/** Runs `use` when no other prompt has the terminal. */
-export function withTerminal<Result>(use: () => Promise<Result>): Promise<Result> {
-  const result = lastUse.then(use);
-  lastUse = result.catch(() => {});
-  return result;
-}
+/** Runs a function when no other prompt has the terminal. */
+export const withTerminal = pLimit(1);
 
 class AnswerReader {
   private readonly guard = new TypingGuard(() => this.showPrompt());

@@ -1,5 +1,6 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { AnnalError, blame, type Bridge, type BridgeContext, Registry, sharedController } from "../../../core/index.ts";
+import { table } from "../../../plugins/lib/format.ts";
 import { Lines } from "../../../tui/line/lines.ts";
 import { runInChildProcess, takePeer } from "../bridges/peer.ts";
 import { BridgeSessions } from "../bridges/sessions.ts";
@@ -22,9 +23,8 @@ export async function builtInRegistry(): Promise<Registry> {
 export const builtInBridges = async (): Promise<Bridge[]> => (await builtInRegistry()).items("bridge");
 
 function section(title: string, meanings: Record<string, string> = {}, start = ""): string {
-  const width = Math.max(...Object.keys(meanings).map((typed) => typed.length));
-  const rows = Object.entries(meanings).map(([typed, meaning]) => `  ${start}${typed.padEnd(width)}  ${meaning}\n`);
-  return rows.length > 0 ? `${title}:\n${rows.join("")}\n` : "";
+  const rows = Object.entries(meanings).map(([typed, meaning]) => [`  ${start}${typed}`, meaning]);
+  return rows.length > 0 ? `${title}:\n${table(rows)}\n\n` : "";
 }
 
 function helpOf({ name, description, usage, flags, example }: Bridge): string {

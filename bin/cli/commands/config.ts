@@ -6,7 +6,7 @@ import type { Config } from "../../services/config/layers.ts";
 import { addRule, forget, noticeOfOverride, setOverride } from "../../services/config/permissions.ts";
 import type { Invocation } from "../invocation.ts";
 import { Models } from "../../services/accounts/models.ts";
-import { printResult, tell } from "../output.ts";
+import { tell } from "../output.ts";
 import { type CliCommand, textFlag } from "./command.ts";
 
 interface ConfigFlags {
@@ -57,7 +57,7 @@ function choicesLostWith(values: Record<string, unknown>, path: string[]): strin
 }
 
 async function report(invocation: Invocation, file: string, text: string): Promise<void> {
-  await printResult(invocation.flags.json, { file }, () => `${text} in ${file}.`);
+  await invocation.print({ file }, `${text} in ${file}.`);
 }
 
 async function override(invocation: Invocation, { action, key }: ConfigFlags): Promise<void> {
@@ -71,16 +71,14 @@ async function override(invocation: Invocation, { action, key }: ConfigFlags): P
 const ACTIONS = {
   async show(invocation: Invocation): Promise<void> {
     await invocation.warnOfSetup();
-    await printResult(invocation.flags.json, await effectiveSettings(invocation), describeSettings);
+    await invocation.print(await effectiveSettings(invocation), describeSettings);
   },
 
   async get(invocation: Invocation, flags: ConfigFlags): Promise<void> {
     const key = pathOf(required(flags.key, "get KEY")).join(".");
     const found = (await effectiveSettings(invocation)).filter((each) => `${each.key}.`.startsWith(`${key}.`));
     if (found.length === 0) throw new AnnalError("not-found", `${key} is not set; \`annal config\` shows what is.`);
-    await printResult(invocation.flags.json, found, () =>
-      found[0]!.key === key ? shown(found[0]!.value) : describeSettings(found),
-    );
+    await invocation.print(found, found[0]!.key === key ? shown(found[0]!.value) : describeSettings(found));
   },
 
   async set(invocation: Invocation, flags: ConfigFlags): Promise<void> {
@@ -121,7 +119,7 @@ const ACTIONS = {
   async forget(invocation: Invocation, flags: ConfigFlags): Promise<void> {
     const tool = required(flags.key, "forget TOOL [RULE]");
     const files = await forget(await invocation.setup(), invocation.project, tool, flags.value);
-    await printResult(invocation.flags.json, { files }, () => `Removed it from ${files.join(" and ")}.`);
+    await invocation.print({ files }, `Removed it from ${files.join(" and ")}.`);
   },
 
   async profile(invocation: Invocation, flags: ConfigFlags): Promise<void> {

@@ -27,3 +27,11 @@ export const importHistory: CliCommand<{
     await command.importHistory(invocation, file, { withTools, allProjects });
   },
 };
+
+export const memory: CliCommand<{ action: "rebuild" }> = {
+  usage: "memory <action>",
+  description: "rebuild: have a model write the extractive lines of the memory again",
+  positionals: { action: { type: "string", choices: ["rebuild"] } },
+  example: ["annal memory rebuild", "Show the estimated cost, ask, and rewrite"],
+  action: async (invocation) => (await import("../import-history.ts")).rebuildMemory(invocation),
+};

@@ -12,7 +12,7 @@ import { keepHeapSmall } from "../../../tui/heap.ts";
 import { describeContext, describeEvent } from "../../../plugins/lib/reports.ts";
 import { verifyFile } from "../../services/store/verify-file.ts";
 import { whenStopped } from "../../services/signals.ts";
-import { print, printResult, tell, write } from "../output.ts";
+import { print, tell, write } from "../output.ts";
 import { withHostProgress, withProgress } from "../progress.ts";
 import { type CliCommand, textFlag } from "./command.ts";
 import { requireFile } from "../../services/require-file.ts";
@@ -88,7 +88,7 @@ export const inspect: CliCommand<InspectFlags> = {
     const client = await invocation.openExisting();
     if (flags.request !== undefined) {
       const context = await client.request({ seq: wholeNumber("--request", flags.request) });
-      await printResult(json, context, describeContext);
+      await invocation.print(context, describeContext);
       return tell(`This matches the request's digest, ${context.digest}.`);
     }
     if (flags.event === undefined) return listEvents(selectEvents(client, flags), json, flags.follow);
@@ -119,6 +119,6 @@ export const verify: CliCommand<{ file?: string; head?: string }> = {
       ({ by, key, verdicts }) =>
         `Reviewer ${excerpt(by, 100)} signed ${plural(verdicts, "verdict")} with the key ${key}`,
     );
-    await printResult(invocation.flags.json, verified, () => [summary, ...reviewers].join("\n"));
+    await invocation.print(verified, [summary, ...reviewers].join("\n"));
   },
 };

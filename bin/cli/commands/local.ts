@@ -5,7 +5,7 @@ import { lineDialog } from "../../../tui/line/dialog.ts";
 import { Lines } from "../../../tui/line/lines.ts";
 import { localCommandsOf } from "../../services/local-commands.ts";
 import type { Invocation } from "../invocation.ts";
-import { printResult, tell } from "../output.ts";
+import { tell } from "../output.ts";
 import type { CliCommand } from "./command.ts";
 
 type Flags = NonNullable<InterfaceContext["flags"]>;
@@ -52,7 +52,7 @@ export function subcommandOf({ name, description, cli = {} }: LocalCommand<never
       const args = (usage.match(/[\w-]+/g) ?? []).flatMap((key) => flags[key] ?? []).join(" ");
       const output = await command.run(args, contextOf(invocation, flags));
       const { text, json = { text }, remark } = (typeof output === "object" && output) || { text: output || "" };
-      await printResult(invocation.flags.json, json, () => text);
+      await invocation.print(json, text);
       if (remark) tell(remark);
     },
   };

@@ -2,7 +2,6 @@ import { type Client, KINDS } from "../../../core/index.ts";
 import type { Progress } from "../../../plugins/tools/recall/catch-up.ts";
 import { printFound, printProgress } from "../../../plugins/tools/recall/print.ts";
 import { checkRequest, DEFAULT_LIMIT, type Found } from "../../../plugins/tools/recall/request.ts";
-import { printResult } from "../output.ts";
 import { withProgress } from "../progress.ts";
 import { type Show } from "../../services/progress.ts";
 import { type CliCommand, textFlag } from "./command.ts";
@@ -41,6 +40,9 @@ export const recall: CliCommand<Flags> = {
     const client = await invocation.openExisting();
     await withProgress((show) => indexWithProgress(client, show));
     const found = (await client.query({ name: "recall", input })).result as Found;
-    await printResult(invocation.flags.json, found.hits, () => printFound(found, request, (next) => `--page ${next}`));
+    await invocation.print(
+      found.hits,
+      printFound(found, request, (next) => `--page ${next}`),
+    );
   },
 };

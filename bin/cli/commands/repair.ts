@@ -1,6 +1,6 @@
 import { formatCount, plural, shortId } from "../../../core/index.ts";
 import type { Repair, Span } from "../../services/store/repair.ts";
-import { confirm, printResult, tell } from "../output.ts";
+import { confirm, tell } from "../output.ts";
 import { withProgress } from "../progress.ts";
 import { type CliCommand, textFlag } from "./command.ts";
 import { requireFile } from "../../services/require-file.ts";
@@ -72,7 +72,7 @@ export const repair: CliCommand<{ from?: string }> = {
         },
       }),
     );
-    await printResult(flags.json, result, describeRepair);
+    await invocation.print(result, describeRepair);
     if (result.lost.events.length > 0) process.exitCode = 3;
     if (result.valuesIncomplete) tell("Edits whose record was in a damaged part of the database cannot be undone.");
   },

@@ -5,7 +5,7 @@ import { askOnTerminal } from "../../../tui/line/questions.ts";
 import { DEMO_NOTICE, Printer } from "../../../tui/line/printer.ts";
 import { Stopped, whenStopped } from "../../services/signals.ts";
 import type { Invocation, NewSession } from "../invocation.ts";
-import { print, printResult, tell, write } from "../output.ts";
+import { print, tell, write } from "../output.ts";
 import { type CliCommand, NEW_SESSION_FLAGS, textFlag } from "./command.ts";
 import { noPrompt, PROMPT_FILE_FLAG, type PromptFlags, readPrompt } from "./prompt.ts";
 import { offerOfLeftChat } from "../../services/projects.ts";
@@ -137,7 +137,7 @@ export const run: CliCommand<RunFlags> = {
     try {
       const text = await answer(client, status, id, prompt).finally(unsubscribe);
       if (format === "jsonl") await printJson({ type: "answer", text });
-      else if (!streams) await printResult(format === "json", { session, text }, () => text);
+      else if (!streams) await (format === "json" ? printJson({ session, text }) : print(text));
     } catch (error) {
       if (format === "jsonl") await printJson({ type: "error", message: (error as Error).message });
       throw error;
@@ -156,7 +156,7 @@ export const resolve: CliCommand<{ choice: Resolution }> = {
     client.subscribe((notification) => notification.type === "notice" && tell(notification.text));
     const stopped = whenStopped();
     const result = await Promise.race([stopped, client.resolve({ choice })]);
-    await printResult(invocation.flags.json, result, ({ text }) => text);
+    await invocation.print(result, ({ text }) => text);
     if ((await invocation.sessions()).hostOf(client.session))
       tell(`The turn goes on when you open the chat, or with \`annal run --session ${client.session.slice(0, 8)}\`.`);
   },

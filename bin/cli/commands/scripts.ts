@@ -3,7 +3,7 @@ import { AnnalError, type Client, type Question, type Status } from "../../../co
 import { excerpt } from "../../../plugins/lib/format.ts";
 import { describeQuestion } from "../../../tui/line/questions.ts";
 import type { Invocation } from "../invocation.ts";
-import { printResult, tell } from "../output.ts";
+import { tell } from "../output.ts";
 import { type CliCommand, textFlag } from "./command.ts";
 import { noPrompt, PROMPT_FILE_FLAG, type PromptFlags, readPrompt } from "./prompt.ts";
 
@@ -34,7 +34,7 @@ export const submit: CliCommand<PromptFlags & { id?: string; steer?: boolean }> 
     const client = await invocation.openCurrent();
     client.subscribe((told) => told.type === "notice" && told.level === "warning" && tell(told.text));
     const { id } = await client.submit({ id: flags.id, text, steer: flags.steer });
-    await printResult(invocation.flags.json, { session: client.session, id }, () => id);
+    await invocation.print({ session: client.session, id }, id);
     const { queue, activity } = await client.status();
     if (activity.doing === "nothing" && queue.some((queued) => queued.id === id)) {
       tell("Nothing works on this session now, so the message waits for `annal` or `annal serve`.");
@@ -51,11 +51,7 @@ export const pending: CliCommand<object> = {
     const status = await client.status();
     const describe = (item: Pending): string =>
       `${item.id}  ${item.kind === "input" ? `queued: ${excerpt(item.title, 200)}` : describeQuestion(item, { withKeys: false })}`;
-    await printResult(
-      invocation.flags.json,
-      pendingIn(status),
-      (items) => items.map(describe).join("\n") || "Nothing is waiting.",
-    );
+    await invocation.print(pendingIn(status), (items) => items.map(describe).join("\n") || "Nothing is waiting.");
     if (status.turn && (await isHostedHere(invocation, client)))
       tell("A turn is suspended; `annal` or `annal serve` resumes it.");
   },
@@ -70,7 +66,8 @@ export const cancel: CliCommand<{ id?: string }> = {
     const client = await invocation.openExisting();
     const withdrawn = id !== undefined && (await client.withdraw({ id })).text !== undefined;
     const cancelled = withdrawn || (await client.cancel({ input: id })).cancelled;
-    await printResult(invocation.flags.json, { cancelled }, () =>
+    await invocation.print(
+      { cancelled },
       cancelled ? "Cancelled." : "No such turn is running. `annal pending` lists the queued messages, with their ids.",
     );
   },

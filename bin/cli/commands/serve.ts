@@ -7,7 +7,7 @@ import { readAddress } from "../../services/attach/address.ts";
 import type { SocketClient } from "../../services/attach/socket-client.ts";
 import { whenStopped } from "../../services/signals.ts";
 import type { Invocation } from "../invocation.ts";
-import { print, printResult, tell } from "../output.ts";
+import { print, tell } from "../output.ts";
 import type { CliCommand } from "./command.ts";
 
 const POLL_MS = 20;
@@ -58,11 +58,7 @@ export const serve: CliCommand<{ detach?: boolean }> = {
     await sessions.listening(session);
     const state = other ? `; it takes over when process ${other.welcome.pid} closes it` : "";
     const ready = { session, pid: process.pid, socket: readAddress(invocation.home, session)?.socket };
-    await printResult(
-      invocation.flags.json,
-      ready,
-      () => `Serving session ${shortId(session)} as process ${process.pid}${state}.`,
-    );
+    await invocation.print(ready, `Serving session ${shortId(session)} as process ${process.pid}${state}.`);
     await ended;
   },
 };
@@ -86,10 +82,6 @@ export const stop: CliCommand<object> = {
         throw new AnnalError("locked", `Process ${pid} has not stopped; end it with kill.`);
       await sleep(POLL_MS);
     }
-    await printResult(
-      invocation.flags.json,
-      { session, stopped: true },
-      () => `Stopped serving session ${shortId(session)}.`,
-    );
+    await invocation.print({ session, stopped: true }, `Stopped serving session ${shortId(session)}.`);
   },
 };

@@ -3,7 +3,7 @@ import { describeSettings } from "../../../plugins/lib/reports.ts";
 import { describeSessions } from "../../../tui/session-text.ts";
 import { useSession } from "../../services/projects.ts";
 import type { NewSession } from "../invocation.ts";
-import { confirm, printResult } from "../output.ts";
+import { confirm } from "../output.ts";
 import { type CliCommand, NEW_SESSION_FLAGS, textFlag } from "./command.ts";
 
 export const newSession: CliCommand<NewSession> = {
@@ -14,7 +14,7 @@ export const newSession: CliCommand<NewSession> = {
   async action(invocation, flags) {
     const { session } = await invocation.create(flags);
     await invocation.home.setCurrent(invocation.project, session);
-    await printResult(invocation.flags.json, { session }, () => session);
+    await invocation.print({ session }, session);
   },
 };
 
@@ -23,10 +23,11 @@ export const use: CliCommand<{ match: string }> = {
   description: "Make a session this project's chat",
   positionals: { match: { type: "string", describe: "As for --session" } },
   example: ["annal use 3f9a", "Go on with a chat after its folder was moved"],
-  async action({ home, project, flags }, { match }) {
+  async action(invocation, { match }) {
+    const { home, project } = invocation;
     const session = home.find(match);
     await useSession(home, project, session);
-    await printResult(flags.json, { session }, () => `Session ${shortId(session)} is now this project's chat.`);
+    await invocation.print({ session }, `Session ${shortId(session)} is now this project's chat.`);
   },
 };
 
@@ -45,13 +46,13 @@ export const list: CliCommand<{ search?: string }> = {
     search: textFlag("Only those that have each of these words in their title or project, or as their id's start"),
   },
   example: ["annal list --search parser", "Find a session by its title"],
-  async action({ home, project, flags }, { search = "" }) {
-    const current = home.current(project);
-    const found = home.list().filter((info) => matches(info, search));
+  async action(invocation, { search = "" }) {
+    const current = invocation.home.current(invocation.project);
+    const found = invocation.home.list().filter((info) => matches(info, search));
     const sessions = found.map((info) => ({ ...info, current: info.session === current }));
     const describe = (): string =>
       search && found.length === 0 ? `No session matches "${search}".` : describeSessions(found, current);
-    await printResult(flags.json, sessions, describe);
+    await invocation.print(sessions, describe);
   },
 };
 
@@ -82,7 +83,7 @@ export const deleteCommand: CliCommand<{ match?: string }> = {
       throw new AnnalError("input", "Nothing was deleted; answer y, or add --yes.");
     }
     await deleteSession(home, session, children);
-    await printResult(flags.json, { session, children }, () => `Deleted ${all}.`);
+    await invocation.print({ session, children }, `Deleted ${all}.`);
   },
 };
 
@@ -98,6 +99,6 @@ export const set: CliCommand<{ name: string; value: string }> = {
     const change = parseSetting(name, value);
     const client = await invocation.openCurrent();
     await client.set(change);
-    await printResult(invocation.flags.json, (await client.status()).settings, describeSettings);
+    await invocation.print((await client.status()).settings, describeSettings);
   },
 };

@@ -6,7 +6,7 @@ import type { ImportedSession } from "../../services/store/import-session.ts";
 import { mirrorClosed } from "../../services/sync/mirror.ts";
 import { whenStopped } from "../../services/signals.ts";
 import type { Invocation, NewSession } from "../invocation.ts";
-import { confirm, printResult, tell } from "../output.ts";
+import { confirm, tell } from "../output.ts";
 import { whileStoppable, withHostProgress } from "../progress.ts";
 import { type CliCommand, NEW_SESSION_FLAGS, textFlag } from "./command.ts";
 
@@ -26,7 +26,7 @@ export const fork: CliCommand<NewSession & { at?: string }> = {
       Promise.race([whenStopped(), client.fork({ at, title, visibility, project })]),
     );
     await invocation.home.setCurrent(project, session);
-    await printResult(invocation.flags.json, { session }, () => session);
+    await invocation.print({ session }, session);
   },
 };
 
@@ -48,7 +48,7 @@ async function saveBundle(invocation: Invocation, client: Client, file: string, 
   const saved = await withHostProgress(client, "Saving", () => client.bundle(request));
   const children = saved.children > 0 ? `, and ${plural(saved.children, "child session")},` : "";
   const summary = `Saved ${plural(saved.events, "event")} of session ${shortId(client.session)}${children} to ${file}.`;
-  await printResult(invocation.flags.json, { session: client.session, file, ...saved }, () => summary);
+  await invocation.print({ session: client.session, file, ...saved }, summary);
   for (const id of saved.damagedChildren.map(shortId)) {
     tell(
       `Child session ${id} is damaged, and is not saved whole; run \`annal repair --session ${id}\`, and back up again.`,
@@ -132,5 +132,5 @@ export async function importSession(invocation: Invocation, file: string, asFork
   );
   if (children.length > 0) tell(`Restored ${plural(children.length, "child session")}.`);
   if (taken.aside) tell(`What was left of it here is in ${taken.aside}`);
-  await printResult(flags.json, taken, () => session);
+  await invocation.print(taken, session);
 }

@@ -16,7 +16,7 @@ import { join, redirect } from "../../services/sync/join.ts";
 import { type Link, MAX_LINK_BYTES, parseLink, printLink } from "../../services/sync/link.ts";
 import { syncFolderOf, urlOf } from "../../services/sync/remotes.ts";
 import type { Invocation } from "../invocation.ts";
-import { confirm, print, printResult, tell } from "../output.ts";
+import { confirm, print, tell } from "../output.ts";
 import { withSyncProgress } from "../sync-progress.ts";
 import { type CliCommand, textFlag } from "./command.ts";
 
@@ -46,7 +46,7 @@ const push: Action = async (invocation, { target: url, check }) => {
       throw new AnnalError("input", "Nothing was pushed.");
     result = await ask(client, { action: "push", url, check, confirmed: true }, stopped);
   }
-  await printResult(invocation.flags.json, { session: client.session, ...result }, describeTransfer);
+  await invocation.print({ session: client.session, ...result }, describeTransfer);
 };
 
 /** A script may leave standard input open and silent. Where there are remotes to pull from, that must not hang. */
@@ -115,14 +115,14 @@ const pull: Action = async (invocation, { target, follow, from }) => {
     ? ` Session ${shortId(session)} is now this project's chat, and all that is said in it is pushed to ${urls}.`
     : ` Open it with \`annal --session ${shortId(session)}\`.`;
   const summary = describeTransfer(result) + (link ? opening : "");
-  if (!follow) return printResult(json, { session, ...result }, () => summary);
+  if (!follow) return invocation.print({ session, ...result }, summary);
   tell(summary);
   await watch(client, json, stopped);
 };
 
 const link: Action = async (invocation, { write }) => {
   const result = await ask(await invocation.openExisting(), { action: "link", write }, whenStopped());
-  await printResult(invocation.flags.json, result, () => result.link!);
+  await invocation.print(result, result.link!);
   if (write && process.stdout.isTTY) tell(WRITE_LINK_WARNING);
 };
 
@@ -131,7 +131,7 @@ const status: Action = async (invocation) => {
   const result = await client.sync({ action: "status" });
   const { remotes = [], unpushed = 0, missing = 0 } = result.status ?? {};
   const report = { session: client.session, remotes, unpushed, missing };
-  await printResult(invocation.flags.json, report, () => describeSync(result.status));
+  await invocation.print(report, describeSync(result.status));
 };
 
 const forget: Action = async (invocation, { target: url }) => {

@@ -2,7 +2,7 @@
 import type { ContentBlock, McpServer, StopReason } from "@agentclientprotocol/sdk";
 import { abortable, AnnalError, formatCount, messageOf, newInputId } from "annal/plugin";
 import type { BridgeContext, Client, Mode, Notification, Question, SessionEvent } from "annal/plugin";
-import { commandsOf, type EditorCommand } from "./commands.ts";
+import { type ListedCommand, takesArguments, textOf, withHostCommands } from "../../lib/commands.ts";
 import { escaped, fenced } from "./content.ts";
 import type { Editor } from "./editor.ts";
 import { supplyOf } from "./mcp.ts";
@@ -137,8 +137,12 @@ export class Thread {
     await this.listCommands();
   }
 
+  private async commands(): Promise<ListedCommand[]> {
+    return withHostCommands(await this.context.commands(this.client.session), this.client);
+  }
+
   private async listCommands(): Promise<void> {
-    const availableCommands = (await commandsOf(this.client, this.context)).map(({ name, description, usage }) => ({
+    const availableCommands = (await this.commands()).map(({ name, description, usage }) => ({
       name,
       description,
       ...(usage && { input: { hint: usage } }),
@@ -214,7 +218,7 @@ export class Thread {
     const text = messageOfPrompt(blocks, this.transcript.cwd);
     // Text that starts with a slash and names no command, such as a path, is a message.
     const [, name, args = ""] = /^\/([\w-]+)(?:\s(.*))?$/s.exec(text.trim()) ?? [];
-    const command = name && (await commandsOf(this.client, this.context)).find((each) => each.name === name);
+    const command = name && (await this.commands()).find((each) => each.name === name);
     // Supplying the servers waits for a pull, which a local command need not.
     if (!command || command.inHost) await this.supplyServers();
     const { turn, activity } = await this.client.status();
@@ -247,12 +251,13 @@ export class Thread {
     await this.client.start({ summaries: "eager" });
   }
 
-  private async command(command: EditorCommand, args: string, prompt: Prompt): Promise<void> {
+  private async command(command: ListedCommand, args: string, prompt: Prompt): Promise<void> {
     const { signal } = prompt.controller;
+    if (args && !takesArguments(command)) throw new AnnalError("usage", `/${command.name} takes nothing after it.`);
     prompt.inCommand = true;
     try {
       const note = (text: string): void => this.editor.notice({ level: "info", text });
-      const text = await abortable(command.run(args, note), signal);
+      const text = textOf(await abortable(Promise.resolve(command.run(args, { client: this.client, note })), signal));
       if (text) this.editor.chunk("agent_message_chunk", text.includes("\n") ? fenced(text) : escaped(text));
       if (command.name === "reload") await this.listCommands();
       await this.showStatus();

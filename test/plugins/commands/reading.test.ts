@@ -1,7 +1,7 @@
 import { expect } from "chai";
 import { localCommandsOf } from "../../../bin/services/local-commands.ts";
 import commands from "../../../plugins/commands/index.ts";
-import { textOf } from "../../../plugins/lib/reports.ts";
+import { textOf } from "../../../plugins/lib/commands.ts";
 import { until } from "../../support/scratch.ts";
 import { Machine, pushed, type SyncedChat } from "../../support/sync.ts";
 
