@@ -51,7 +51,6 @@ export class App implements Ui {
   readonly chats: Chats;
   readonly windows: Windows;
   readonly terminal: Terminal;
-  /** Resolves when the user has quit. */
   readonly finished: Promise<void>;
   quitNow: () => void = () => {};
   private readonly controls: Controls;

@@ -8,7 +8,6 @@ import { Pager } from "./panes/pager.ts";
 import type { Ui } from "./panes/pane.ts";
 import { openChoice, type SessionChoice, type Workspace } from "./workspace.ts";
 
-/** A session with the panes that show it. */
 export interface Chat {
   client: Client;
   feed: Feed;

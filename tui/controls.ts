@@ -26,7 +26,6 @@ export class Controls {
     this.keys = new KeyReader(keymap);
   }
 
-  /** The bindings that can follow the key that was just pressed. */
   get chord(): Binding[] | undefined {
     return this.keys.chord(this.scopes);
   }

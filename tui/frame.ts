@@ -14,7 +14,6 @@ interface Frame {
 interface Extras {
   /** An alert that a chat other than the focused one needs the user. */
   alert: string | undefined;
-  /** The bindings that can follow the key that was just pressed. */
   chord: Binding[] | undefined;
   /** These replace the focused pane's hints. */
   hints: Hint[] | undefined;

@@ -1,4 +1,3 @@
-// The keys, as /help lists them.
 import { table } from "../plugins/lib/format.ts";
 import { type Action, type Keymap, labelOf, SCOPES } from "./keys.ts";
 

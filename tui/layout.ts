@@ -7,7 +7,6 @@ export type SidePane = (typeof SIDE_PANES)[number];
 /** A side pane, or the slot of a chat: 0 or 1. */
 export type PaneId = SidePane | number;
 
-/** Where the second chat lies. */
 export type Direction = "right" | "below";
 
 export interface Layout {

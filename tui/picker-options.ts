@@ -1,4 +1,3 @@
-// The lists that the picker shows.
 import type { App } from "./app.ts";
 import { enterLine } from "./enter-line.ts";
 import { age, excerpt, titleOf } from "../plugins/lib/format.ts";

@@ -1,4 +1,3 @@
-// Describes sessions and forks in plain text.
 import { oneLine, plural, type SessionInfo, shortId } from "../core/index.ts";
 import { localTime, table } from "../plugins/lib/format.ts";
 

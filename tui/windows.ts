@@ -111,7 +111,6 @@ export class Windows {
     this.pluginNeedsRoom = true;
   }
 
-  /** Focuses the pane, or hides it if it has the focus. */
   toggle(pane: SidePane): void {
     if (this.focusedId === pane) this.hide(pane);
     else this.focusOn(pane);

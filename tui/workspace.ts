@@ -26,7 +26,6 @@ export interface Workspace {
   home: string;
   project: string;
   cwd: string;
-  /** Whether `--plain` was given. */
   plain: boolean;
   history: HistoryStore;
   preferences: Preferences;

@@ -1,4 +1,3 @@
-// Carries out /export.
 import { existsSync, mkdirSync, statSync } from "node:fs";
 import { join } from "node:path";
 import { AnnalError, type Client, plural, resolvePath } from "../../core/index.ts";

@@ -17,7 +17,6 @@ const QUESTION = "Answer /import yes, /import free for the extractive compactor,
 interface Running {
   stop: AbortController;
   progress: () => string;
-  /** Resolves to the import's final message. */
   ended: Promise<string>;
   question?: { text: string; answer(consent: Consent): void };
 }

@@ -11,7 +11,6 @@ import type { ChatImports } from "./chat-import.ts";
 import type { Invocation } from "./invocation.ts";
 import { ask, tell } from "./output.ts";
 
-/** This is loaded at the first /import. */
 let imports: ChatImports | undefined;
 
 async function offerTrust(invocation: Invocation): Promise<void> {

@@ -15,9 +15,7 @@ import { ForkPicker, type ForkPoint } from "./fork-picker.ts";
 import { QuestionPrompt } from "./question-prompt.ts";
 
 export interface ChatParts extends ComposerParts {
-  /** Sends a message, or runs a command. */
   enter(chat: ChatPane, line: string): Promise<void>;
-  /** Shows a fork of the chat in its place. */
   fork(chat: ChatPane, point: ForkPoint): Promise<void>;
 }
 

@@ -26,7 +26,6 @@ export class Feed {
   thought = "";
   /** The end of a running call's output. */
   progress = "";
-  /** The progress of an import into this chat. */
   importing: string | undefined;
   /** The plugins' commands that the user has entered here, and that are still running. */
   pluginCommands = 0;
@@ -62,7 +61,6 @@ export class Feed {
     return this.status.turn !== undefined || this.status.queue.length > 0;
   }
 
-  /** Returns the id to send a line with. */
   newInput(line: string): string {
     const id = newInputId();
     this.ownInputs.set(id, line);

@@ -105,7 +105,6 @@ export class QuestionPrompt {
     ];
   }
 
-  /** Returns whether the action scrolled. */
   scrollBy(action: Action): boolean {
     const steps: Partial<Record<Action, number>> = {
       "scroll-line-up": -1,

@@ -76,7 +76,6 @@ export class Transcript {
     this.notes = [...this.notes.slice(1 - MAX_NOTES), { ...notice, before: this.pages.count }];
   }
 
-  /** Returns whether the action scrolled. */
   act(action: Action): boolean {
     const page = Math.max(1, this.height - 2);
     const moves: Partial<Record<Action, () => void>> = {

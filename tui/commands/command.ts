@@ -17,13 +17,11 @@ export interface ChatContext extends InterfaceContext {
   workspace: Workspace;
   /** The id that the line gets, if it is sent to the session. */
   inputId?: string;
-  /** Shows a session in this chat's place. */
   switchTo(session: SessionChoice): Promise<void>;
   /** Missing when the input is a file or a pipe. */
   person?: {
     /** Resolves to the choice, or to undefined if the question is dismissed. */
     ask(question: Question): Promise<string | undefined>;
-    /** Hands a line back to be edited. */
     edit(line: string): void;
   };
   /** Stops the turn and the queue, and says whether there was anything to stop. */

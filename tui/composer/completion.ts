@@ -5,7 +5,6 @@ import type { SlashCommand } from "../commands/command.ts";
 import type { FileFinder } from "./files.ts";
 
 export interface Candidate {
-  /** The text that replaces the word. */
   text: string;
   label: string;
   detail?: string;

@@ -79,7 +79,6 @@ export class Composer {
     return value;
   }
 
-  /** Moves a draft that was never sent to the history. */
   moveToHistory(): void {
     if (!this.empty) this.take();
   }
@@ -123,7 +122,6 @@ export class Composer {
     return [ruleRow(position, width, theme), ...rows];
   }
 
-  /** The draft up to the cursor. */
   private get before(): string {
     return this.editor.text.slice(0, this.editor.cursor);
   }

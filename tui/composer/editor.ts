@@ -60,7 +60,6 @@ export class Editor {
     this.replace(0, this.text.length, isHuge ? this.foldIfLong(value) : value);
   }
 
-  /** Empties the draft and its undo history. */
   reset(): void {
     Object.assign(this, { text: "", cursor: 0, done: [], undone: [], lastEdit: undefined });
     this.folds = new Map([...this.folds].filter(([fold]) => this.cutText.includes(fold)));
@@ -81,7 +80,6 @@ export class Editor {
     this.lastEdit = undefined;
   }
 
-  /** Returns whether the action is an editing action. */
   act(action: Action): boolean {
     const edits: Partial<Record<Action, () => void>> = {
       left: () => this.moveTo(this.graphemeBefore()),

@@ -2,7 +2,6 @@ import type { Dialog } from "../../core/index.ts";
 import { sanitize } from "../text/sanitize.ts";
 import type { Lines } from "./lines.ts";
 
-/** A login's dialog on standard input and standard error. */
 export function lineDialog(lines: Lines, signal = new AbortController().signal): Dialog {
   const show = (text: string): void => void process.stderr.write(`${sanitize(text)}\n`);
   return {

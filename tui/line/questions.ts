@@ -98,7 +98,6 @@ export function askPerson(
   });
 }
 
-/** Lets the person at the terminal answer each of a session's questions. */
 export function answerOnTerminal(
   client: Client,
   listener: Listener & { stop(): Promise<unknown>; ended?(): void },

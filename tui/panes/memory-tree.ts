@@ -19,7 +19,6 @@ export interface Node extends Address {
 }
 
 export class MemoryTree {
-  /** The visible nodes, from top to bottom. */
   nodes: Node[] = [];
   private lines: Line[] = [];
   private readonly opened = new Map<string, Half[] | Message>();

@@ -35,7 +35,6 @@ export interface Pane {
 export interface Ui {
   readonly look: Look;
   readonly keymap: Keymap;
-  /** Asks for a new frame. */
   invalidate(): void;
   /** Shows a failure of `work` to the user. */
   attempt(work: Promise<unknown>): void;

@@ -14,7 +14,6 @@ export interface Option {
   choose(): void;
 }
 
-/** A searchable list to choose from. */
 export class Picker implements Pane {
   readonly scopes: Scope[] = ["list", "edit"];
   private readonly query = new Field("› ");

@@ -29,7 +29,6 @@ export class Selection {
   private top = 0;
   private page = 10;
 
-  /** Returns whether the action is a movement. */
   act(action: Action, count: number): boolean {
     const step = stepOf(action, this.page);
     if (step !== undefined) this.move(step, count);

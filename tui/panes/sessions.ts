@@ -113,7 +113,6 @@ export class SessionsPane implements Pane {
     ];
   }
 
-  /** This project's sessions come first. */
   private shown(): SessionInfo[] {
     const isHere = ({ project }: SessionInfo): number => Number(project === this.actions.project);
     this.sessions ??= this.actions.list().toSorted((a, b) => isHere(b) - isHere(a));

@@ -57,7 +57,6 @@ export function hunksOf(diff: string): string {
   return diff.slice(Math.max(0, start));
 }
 
-/** Renders every line of the diff as it is written. */
 export function renderDiff(diff: string, width: number, theme: Theme): Row[] {
   return parse(diff).flatMap((line) => renderLine(line, width, theme));
 }

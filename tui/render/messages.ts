@@ -101,7 +101,6 @@ function renderOutput({ text, result, display }: Message, mostRows: number, widt
     : [...lines.slice(0, mostRows).map(rowOf), moreRow(plural(hidden, "more line"), theme)];
 }
 
-/** Renders a call together with its result. */
 export function renderCard(call: Message, state: CallState, width: number, look: Look): Row[] {
   const { icon, style, note } = markOf(state, look.theme);
   const title = [span(`${call.call!.name} `, BOLD), span(summaryOf(call))];

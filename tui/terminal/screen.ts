@@ -83,7 +83,6 @@ export class Screen {
   private drawn: string[] = [];
   private drawnCursor = "";
 
-  /** Enters the alternate screen. */
   constructor(
     private readonly output: NodeJS.WriteStream,
     private readonly blessed = neoBlessed,

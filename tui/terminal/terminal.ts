@@ -18,7 +18,6 @@ interface TerminalListener {
   input(inputs: Input[]): void;
   /** The screen is blank, and may have another size. */
   reset(): void;
-  /** The terminal has gone. */
   closed(): void;
 }
 

@@ -32,7 +32,6 @@ export function graphemesOf(text: string): string[] {
   return graphemes;
 }
 
-/** Returns 0, 1 or 2. */
 export function widthOfGrapheme(grapheme: string): number {
   if (grapheme.length === 1 && isNarrow(grapheme)) return 1;
   if (widths.size > 20_000) widths.clear();

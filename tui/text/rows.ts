@@ -102,7 +102,6 @@ export function spread(left: Row, right: Row, width: number): Row {
   return [...pad(fit(left, room - (right.length > 0 ? 1 : 0)), room), ...shownRight];
 }
 
-/** Puts `first` before the first row and `rest` before the others. */
 export function indent(rows: Row[], first: Span, rest: Span = first): Row[] {
   return rows.map((row, at) => [at === 0 ? first : rest, ...row]);
 }

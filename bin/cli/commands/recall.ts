@@ -6,7 +6,6 @@ import { withProgress } from "../progress.ts";
 import { type Show } from "../../services/progress.ts";
 import { type CliCommand, textFlag } from "./command.ts";
 
-/** Returns when the index has caught up. */
 export async function indexWithProgress(client: Client, show: Show): Promise<void> {
   for (;;) {
     const { result } = await client.query({ name: "recall-progress" });

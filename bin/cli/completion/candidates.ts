@@ -14,12 +14,10 @@ type Candidates = readonly string[] | ":files" | ":folders";
 
 interface Grammar {
   flags: Record<string, Options>;
-  /** The names of its arguments, in order. */
   positionals: string[];
   firstWords?: readonly unknown[];
 }
 
-/** The finished words of a command line, parsed. */
 interface Typed {
   /** The command and its arguments. */
   plain: string[];

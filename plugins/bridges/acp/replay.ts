@@ -4,7 +4,6 @@ import { type Client, type Message, paged } from "annal/plugin";
 const MOST_MESSAGES = 200;
 const MOST_CHARACTERS = 1_000_000;
 
-/** Returns the latest of the messages from `first` up to `end`. */
 export async function endOfChat(client: Client, first: number, end: number): Promise<Message[]> {
   const kept: Message[] = [];
   let size = 0;
