@@ -1,4 +1,4 @@
-// The ways to answer a question, and what a line that is entered at one means.
+// Lists the ways to answer a question, and interprets a line that is entered while one is open.
 import { type Answer, type Question } from "../core/index.ts";
 import { areNumbered } from "../plugins/lib/format.ts";
 import { parseLine } from "./parse-line.ts";
@@ -65,7 +65,7 @@ export function isAnsweringCommand(line: string): boolean {
 }
 
 /**
- * What a line means that a person enters at a question. It is `deliberate` if all of it was typed, not pasted, and after
+ * Interprets a line that is entered at a question. It is `deliberate` if all of it was typed, not pasted, and after
  * the question could be read. Only then can it choose. A line that merely looks like a choice, or plainly agrees, is
  * `ignored`. Other words refuse an approval, unless they were `begunBefore` it appeared. An `ordinary` line is a command
  * or a message, as it would be with no question open.
