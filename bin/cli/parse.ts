@@ -119,7 +119,7 @@ async function dispatch(args: string[], known: CliCommand[], launch: typeof Invo
         .example("annal completion fish | source", "In ~/.config/fish/config.fish"),
     );
   }
-  if (!wantsHelp) return void (await parser.parseAsync());
+  if (!wantsHelp) return parser.parseAsync().then(() => {});
   // yargs would print the help with `console`, which goes to standard error once the plugins are loaded.
   let help = "";
   await parser.parseAsync(args, {}, (_error, _flags, output) => void (help = output));

@@ -5,7 +5,7 @@ import { showDetail, textContent } from "./content.ts";
 import type { Editor } from "./editor.ts";
 import type { Transcript } from "./transcript.ts";
 
-/** It is no answer to the question, and comes first so that no editor repeats a call by itself. */
+/** This option answers nothing. It comes first so that no editor repeats a call by itself. */
 const UNDECIDED: PermissionOption = { optionId: "undecided", name: "Decide later", kind: "allow_once" };
 
 /** An editor that answers by itself takes the first option of a kind. */
