@@ -1,4 +1,4 @@
-// The record of each batch that is under way. It is in Annal's home, so that any session can settle it after a crash,
+// The write-ahead log of each running batch. It is in Annal's home, so that any session can recover it after a crash,
 // and holds paths and digests, never a file's bytes. Its name says which process holds it.
 import { randomBytes } from "node:crypto";
 import { existsSync, readdirSync, statSync } from "node:fs";
@@ -19,7 +19,7 @@ const LOG_NAME = /^(?<id>(?<session>[0-9a-f]+)-(?<writer>\d+)-[0-9a-f]+)\.(?<hol
 
 export const newBatchId = (session: string): string => `${session}-${process.pid}-${randomBytes(6).toString("hex")}`;
 
-export class Logs {
+export class BatchLogs {
   private readonly folder: string;
 
   constructor(home: string) {
@@ -56,7 +56,10 @@ export class Logs {
     }
   }
 
-  /** Undefined if another process was quicker, or the batch's directory is away, as on a disk that is unplugged. */
+  /**
+   * Takes over a log. Returns undefined if another process took it first, or its directory is missing, as on an
+   * unplugged disk.
+   */
   async claim(name: string): Promise<Batch | undefined> {
     const path = join(this.folder, name);
     const seen = readJson<Batch>(path);
@@ -70,8 +73,8 @@ export class Logs {
     return seen;
   }
 
-  /** For the session whose batch it was, which may not be the one that settled it. */
-  leaveOutcome(id: string, outcome: Outcome): Promise<void> {
+  /** Saves the outcome for the session that began the batch, since another session may have recovered it. */
+  saveOutcome(id: string, outcome: Outcome): Promise<void> {
     return writeJson(this.outcomePath(id), outcome);
   }
 

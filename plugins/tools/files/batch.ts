@@ -1,5 +1,5 @@
 // Changes several files as one. New bytes are staged beside their files and renamed into place, and the old files are
-// kept until the end. So from any point, with nothing but the batch's record, it can be finished or taken back.
+// kept until the end. So the batch's log is enough to finish it or roll it back from any point.
 import { existsSync } from "node:fs";
 import { copyFile, link, mkdir, open, rename, rm, rmdir, stat } from "node:fs/promises";
 import { dirname, join } from "node:path";
@@ -8,7 +8,7 @@ import { type Content, type FileChange, withoutBytes } from "./content.ts";
 import { explain, inspect, nameIn, nearestFolder, resolveLinks } from "./resolve-path.ts";
 
 interface Step extends FileChange {
-  /** Where the new bytes wait, and where the old file is kept. */
+  /** The temporary files that hold the new content and the old. */
   staged: string;
   kept: string;
 }
@@ -18,7 +18,7 @@ export interface Batch {
   directory: string;
   /** No file is touched before `swapping`. */
   phase: "staging" | "swapping" | "applied" | "reverting" | "reverted";
-  /** Once it is reverted: the steps that could not be, by index. */
+  /** After a rollback, the indexes of the steps that could not be rolled back. */
   standing?: number[];
   steps: Step[];
   /** Folders to make, and folders to remove if they are left empty. Outer ones come first. */
@@ -29,12 +29,12 @@ export interface Batch {
 export async function planBatch(
   { id, directory }: Pick<Batch, "id" | "directory">,
   changes: FileChange<Content>[],
-  spareFolders: string[],
+  removableFolders: string[],
 ): Promise<Batch> {
   const isNeeded = (folder: string): boolean =>
     changes.some(({ path, after }) => after && path.startsWith(`${folder}/`));
   const removed: Batch["removed"] = [];
-  for (const path of spareFolders.toSorted()) {
+  for (const path of removableFolders.toSorted()) {
     if (isNeeded(path) || (await inspect(path)) !== "folder") continue;
     removed.push({ path, mode: (await stat(path)).mode & 0o7777 });
   }
@@ -53,27 +53,28 @@ export async function planBatch(
 export async function stage(batch: Batch, changes: FileChange<Content>[], signal: AbortSignal): Promise<void> {
   for (const [at, { path, after }] of changes.entries()) {
     signal.throwIfAborted();
-    if (after) await naming(batch, path, writeNew(batch.steps[at]!.staged, after));
+    if (after) await explainingErrors(batch, path, writeNew(batch.steps[at]!.staged, after));
   }
   await syncFolders(batch);
 }
 
-/** Takes every step that is still waiting. Deletions come first, since a folder may take a file's place. */
+/** Applies every step that is not applied yet. Deletions come first, since a folder may replace a file. */
 export async function swap(batch: Batch, signal?: AbortSignal): Promise<void> {
-  async function takeAll(steps: Step[]): Promise<void> {
+  async function applyAll(steps: Step[]): Promise<void> {
     for (const step of steps.filter(isWaiting)) {
       signal?.throwIfAborted();
       const stamp = stampOf(step.path);
-      const isTaken = (await holds(step, "before")) && (await naming(batch, step.path, take(step, stamp)));
-      if (!isTaken) {
+      const isApplied =
+        (await holds(step, "before")) && (await explainingErrors(batch, step.path, applyStep(step, stamp)));
+      if (!isApplied) {
         throw new Error(`${nameIn(batch.directory, step.path)} was changed by something else at the same moment.`);
       }
     }
   }
-  await takeAll(batch.steps.filter(({ after }) => !after));
+  await applyAll(batch.steps.filter(({ after }) => !after));
   await removeEmpty(batch.removed.map(({ path }) => path));
-  for (const folder of batch.made) await naming(batch, folder, makeFolder(folder));
-  await takeAll(batch.steps.filter(({ after }) => after));
+  for (const folder of batch.made) await explainingErrors(batch, folder, makeFolder(folder));
+  await applyAll(batch.steps.filter(({ after }) => after));
   await syncFolders(batch);
 }
 
@@ -82,33 +83,33 @@ export async function canFinish({ phase, steps }: Batch): Promise<boolean> {
   if (phase !== "swapping") return false;
   for (const step of steps) {
     const isAsBefore = await holds(step, "before");
-    const wasPutBack = isAsBefore && step.before?.digest !== step.after?.digest;
-    if (isWaiting(step) ? !isAsBefore : wasPutBack) return false;
+    const wasRestored = isAsBefore && step.before?.digest !== step.after?.digest;
+    if (isWaiting(step) ? !isAsBefore : wasRestored) return false;
   }
   return true;
 }
 
-/** Returns the steps that stand, by index: their files were changed again since, or cannot be put back. */
+/** Returns the indexes of the steps that stay applied, because their files changed again or cannot be restored. */
 export async function revert(batch: Batch): Promise<number[]> {
-  const taken = batch.steps.filter((step) => !step.after || !isWaiting(step));
-  async function putAllBack(steps: Step[]): Promise<void> {
-    for (const step of steps) if (await holds(step, "after")) await putBack(step).catch(() => {});
+  const applied = batch.steps.filter((step) => !step.after || !isWaiting(step));
+  async function restoreAll(steps: Step[]): Promise<void> {
+    for (const step of steps) if (await holds(step, "after")) await restore(step).catch(() => {});
   }
-  await putAllBack(taken.filter(({ after }) => after));
+  await restoreAll(applied.filter(({ after }) => after));
   await removeEmpty(batch.made);
   for (const { path, mode } of batch.removed) await makeFolder(path, mode).catch(() => {});
-  await putAllBack(taken.filter(({ after }) => !after));
+  await restoreAll(applied.filter(({ after }) => !after));
   await syncFolders(batch);
 
   const standing: number[] = [];
   for (const [at, step] of batch.steps.entries()) {
-    const wasTaken = step.after ? !isWaiting(step) : !isWaiting(step) || (await holds(step, "after"));
-    if (wasTaken && !(await holds(step, "before"))) standing.push(at);
+    const wasApplied = step.after ? !isWaiting(step) : !isWaiting(step) || (await holds(step, "after"));
+    if (wasApplied && !(await holds(step, "before"))) standing.push(at);
   }
   return standing;
 }
 
-export async function clearAway({ steps }: Batch): Promise<void> {
+export async function removeTemporaryFiles({ steps }: Batch): Promise<void> {
   const paths = steps.flatMap(({ staged, kept }) => [staged, kept]);
   await Promise.allSettled(paths.map((path) => rm(path, { force: true })));
 }
@@ -120,14 +121,16 @@ async function holds(step: Step, side: "before" | "after"): Promise<boolean> {
   return found !== "other" && (found === "folder" ? undefined : found?.digest) === step[side]?.digest;
 }
 
-/** Differs once a file has been written or replaced. */
+/** Returns a value that changes when the file is written or replaced. */
 function stampOf(path: string): string | undefined {
   const stats = statOf(path);
   return stats && `${stats.ino} ${stats.size} ${stats.mtimeMs}`;
 }
 
-/** False if the file has changed since `stamp`. An editor takes no lock, and a suspended process loses its own. */
-async function take({ path, before, after, staged, kept }: Step, stamp: string | undefined): Promise<boolean> {
+/**
+ * Returns false if the file has changed since `stamp`. Editors take no lock, and a suspended process's lock expires.
+ */
+async function applyStep({ path, before, after, staged, kept }: Step, stamp: string | undefined): Promise<boolean> {
   if (after) await rm(kept, { force: true });
   // Some file systems have no hard links.
   if (after && before) await link(path, kept).catch(() => copyFile(path, kept));
@@ -136,13 +139,13 @@ async function take({ path, before, after, staged, kept }: Step, stamp: string |
   return true;
 }
 
-const putBack = ({ path, before, kept }: Step): Promise<void> => (before ? rename(kept, path) : rm(path));
+const restore = ({ path, before, kept }: Step): Promise<void> => (before ? rename(kept, path) : rm(path));
 
 async function writeNew(path: string, { bytes, mode, owner }: Content): Promise<void> {
   const file = await open(path, "wx", mode);
   try {
     await file.writeFile(bytes);
-    // Only root may give a file away, and others must still be able to save it.
+    // Only root may change a file's owner, and the save must still work for other users.
     if (owner) await file.chown(owner.uid, owner.gid).catch(() => {});
     if (mode !== undefined) await file.chmod(mode);
     await file.sync();
@@ -160,7 +163,7 @@ async function removeEmpty(folders: string[]): Promise<void> {
   for (const path of folders.toReversed()) if ((await inspect(path)) === "folder") await rmdir(path).catch(() => {});
 }
 
-/** Against a power cut. A folder may be gone by now, and some file systems cannot sync one. */
+/** Makes the renames survive a power cut. A folder may be gone by now, and some file systems cannot sync one. */
 async function syncFolders({ steps, made }: Batch): Promise<void> {
   const folders = new Set(
     [...steps.flatMap(({ path, staged }) => [path, staged]), ...made].map((path) => dirname(path)),
@@ -172,7 +175,7 @@ async function syncFolders({ steps, made }: Batch): Promise<void> {
   }
 }
 
-function naming<Result>({ directory }: Batch, path: string, work: Promise<Result>): Promise<Result> {
+function explainingErrors<Result>({ directory }: Batch, path: string, work: Promise<Result>): Promise<Result> {
   return work.catch((error: unknown) => {
     throw explain(error, nameIn(directory, path));
   });

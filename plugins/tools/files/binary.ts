@@ -7,7 +7,7 @@ export const isBinary = (bytes: Buffer): boolean => bytes.subarray(0, SAMPLE_BYT
 
 export const isUtf16 = (bytes: Buffer): boolean => /^(fffe|feff)/.test(bytes.toString("hex", 0, 2));
 
-/** Says what the file is, as far as its start tells, and how to get at it. */
+/** The error says what the file seems to be, and how to read it. */
 export function binaryError(name: string, start: Buffer, size: number): Error {
   const bytes = `${formatCount(size)} bytes`;
   const first = start.subarray(0, 8).toString("hex");

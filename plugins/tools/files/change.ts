@@ -34,15 +34,15 @@ export function changingTool<Input>(
       const draft = new Draft(context);
       await plan(input, draft);
       // The user approves this diff, so a change that is made while they think must not be overwritten.
-      const unmet = draft.files.filter(({ before, seen }) => before && !seen);
-      await Promise.all(unmet.map(({ path, before }) => noteSeen(context, path, before!.digest)));
+      const unseen = draft.files.filter(({ before, seen }) => before && !seen);
+      await Promise.all(unseen.map(({ path, before }) => noteSeen(context, path, before!.digest)));
       const absent = draft.files.filter(({ before }) => !before);
       await Promise.all(absent.map(({ path }) => noteSeen(context, path, "absent")));
       return { text: (await diffOfChanges(draft.changes, context.cwd)) || "No file would change.", format: "diff" };
     },
     run: (input, context) =>
       exclusively(() => run(input, context)).catch((error: unknown) => {
-        // What is thrown after a cancel counts as an unknown outcome, and this one is known.
+        // An error thrown after a cancel is journaled as an unknown outcome, but this outcome is known.
         if (context.signal.aborted) return { text: messageOf(error), failed: true };
         throw error;
       }),

@@ -1,8 +1,8 @@
-// Takes a change through its stages: noted in the session's store, logged in the home, made on disk, and recorded.
+// Commits a change: notes it in the session's store, logs it in the home, writes it to disk, and records the outcome.
 import { relative } from "node:path";
 import { messageOf, oneLine, type PluginContext, projectRootOf, startOf, worktreeKeyOf } from "annal/plugin";
-import { Logs, newBatchId, type Outcome } from "./batch-log.ts";
-import { type Batch, clearAway, planBatch, revert, stage, swap } from "./batch.ts";
+import { BatchLogs, newBatchId, type Outcome } from "./batch-log.ts";
+import { type Batch, removeTemporaryFiles, planBatch, revert, stage, swap } from "./batch.ts";
 import type { Content, FileChange } from "./content.ts";
 import { History, type Intent } from "./history.ts";
 import { whileUnchanged } from "./locks.ts";
@@ -35,32 +35,32 @@ export async function saveCall(context: PluginContext, changes: FileChange<Conte
   await commit(context, { kind: "call", ...intent }, changes);
 }
 
-/** Changes every file or none, and removes `spareFolders` if that empties them. Call it within `exclusively`. */
+/** Changes every file or none, and removes `removableFolders` if that empties them. Call it within `exclusively`. */
 export function commit(
   context: PluginContext,
   intent: Intent,
   changes: FileChange<Content>[],
-  spareFolders: string[] = [],
+  removableFolders: string[] = [],
 ): Promise<void> {
-  return whileUnchanged(changes, context.home, () => commitLocked(context, intent, changes, spareFolders));
+  return whileUnchanged(changes, context.home, () => commitLocked(context, intent, changes, removableFolders));
 }
 
 async function commitLocked(
   context: PluginContext,
   intent: Intent,
   changes: FileChange<Content>[],
-  spareFolders: string[],
+  removableFolders: string[],
 ): Promise<void> {
   const root = rootOf(context);
   const { session, store } = root;
-  const [history, logs] = [new History(store), new Logs(context.home)];
-  const batch = await planBatch({ id: newBatchId(session), directory: context.cwd }, changes, spareFolders);
+  const [history, logs] = [new History(store), new BatchLogs(context.home)];
+  const batch = await planBatch({ id: newBatchId(session), directory: context.cwd }, changes, removableFolders);
   const projectRoot = projectRootOf(context.cwd);
   const worktree = { root: projectRoot, key: worktreeKeyOf(projectRoot) };
   await history.begin({ ...intent, id: batch.id, directory: batch.directory, worktree, made: batch.made }, changes);
-  const { outcome, cause } = await carryOut(batch, changes, logs, context.signal);
-  await clearAway(batch);
-  await conclude(root, batch.id, outcome);
+  const { outcome, cause } = await applyBatch(batch, changes, logs, context.signal);
+  await removeTemporaryFiles(batch);
+  await recordOutcome(root, batch.id, outcome);
   await logs.remove(batch.id);
 
   if (outcome.standing.length > 0) {
@@ -74,18 +74,23 @@ async function commitLocked(
 }
 
 /** Records a batch's outcome in the session's history, and in the order of the project's edits. */
-export async function conclude(root: PluginContext, id: string, outcome: Outcome, crashNews?: string): Promise<void> {
+export async function recordOutcome(
+  root: PluginContext,
+  id: string,
+  outcome: Outcome,
+  crashNotice?: string,
+): Promise<void> {
   const history = new History(root.store);
   const { turn } = (await history.pending()).find((each) => each.id === id)!;
   const before = await history.stacks();
-  await history.conclude(id, outcome, crashNews);
+  await history.recordOutcome(id, outcome, crashNotice);
   if (outcome.applied || outcome.standing.length > 0) await recordEdits(root, turn, before, await history.stacks());
 }
 
-async function carryOut(
+async function applyBatch(
   batch: Batch,
   changes: FileChange<Content>[],
-  logs: Logs,
+  logs: BatchLogs,
   signal: AbortSignal,
 ): Promise<{ outcome: Outcome; cause?: string }> {
   try {
@@ -95,21 +100,21 @@ async function carryOut(
     await swap(batch, signal);
     return { outcome: await markApplied(batch, logs) };
   } catch (error) {
-    return { outcome: await takeBack(batch, logs), cause: signal.aborted ? "It was stopped." : messageOf(error) };
+    return { outcome: await rollBack(batch, logs), cause: signal.aborted ? "It was stopped." : messageOf(error) };
   }
 }
 
-export async function markApplied(batch: Batch, logs: Logs): Promise<Outcome> {
+export async function markApplied(batch: Batch, logs: BatchLogs): Promise<Outcome> {
   await logs.write({ ...batch, phase: "applied" });
   return { applied: true, standing: [...batch.steps.keys()] };
 }
 
-/** It goes on even if the log cannot be written, since a full disk may be the very cause. */
-export async function takeBack(batch: Batch, logs: Logs): Promise<Outcome> {
+/** Rolls back even if the log cannot be written, since a full disk may be what failed. */
+export async function rollBack(batch: Batch, logs: BatchLogs): Promise<Outcome> {
   if (batch.phase === "staging") return { applied: false, standing: [] };
   await logs.write({ ...batch, phase: "reverting" }).catch(() => {});
   const standing = await revert(batch);
-  // With the staged files cleared away, a step that was never taken would look as if it had been.
+  // Once the staged files are removed, only the log can tell which steps were never applied.
   await logs.write({ ...batch, phase: "reverted", standing }).catch(() => {});
   return { applied: false, standing };
 }

@@ -24,7 +24,7 @@ export type FileChange<Side = Version> = {
   from?: string;
 };
 
-/** With the mode and owner of `like`. */
+/** The content gets the mode and owner of `like`. */
 export function contentOf(bytes: Buffer, like?: Pick<Version, "mode" | "owner">): Content {
   return { bytes, digest: sha256(bytes), size: bytes.length, mode: like?.mode, owner: like?.owner };
 }

@@ -1,11 +1,11 @@
 import { AnnalError, type Command, type PluginContext, plural } from "annal/plugin";
 import type { Content, FileChange } from "./content.ts";
 import { diffOfChanges } from "./diff.ts";
-import { settle } from "./recovery.ts";
+import { recoverBatches } from "./recovery.ts";
 import { exclusively } from "./locks.ts";
 import { followMove } from "./follow-move.ts";
 import { History } from "./history.ts";
-import { joined, whyNoEdits } from "./stacks.ts";
+import { combineChanges, whyNoEdits } from "./stacks.ts";
 
 const TITLE = "Diff";
 
@@ -19,7 +19,7 @@ export const diffCommand: Command = {
   async run(args, context) {
     const all = args.toLowerCase() === "all";
     if (args && !all) throw new AnnalError("usage", "Write /diff for the last turn, or /diff all.");
-    await settle(context);
+    await recoverBatches(context);
     const text = await exclusively(() => printEdits(context, all));
     if (text === undefined) return nothingToShow(context);
     lastAsked.set(context.session, all);
@@ -27,7 +27,7 @@ export const diffCommand: Command = {
   },
 };
 
-/** So that the pane shows no edit that was taken back. */
+/** Refreshes an open diff pane, so that it shows no edit that was undone. */
 export async function refreshDiff(context: PluginContext): Promise<void> {
   const all = lastAsked.get(context.session);
   if (all === undefined) return;
@@ -45,7 +45,7 @@ async function printEdits(context: PluginContext, all: boolean): Promise<string 
   const { store, cwd } = context;
   const history = new History(store);
   const entries = (await history.stacks()).done.slice(all ? 0 : -1);
-  const files = joined(entries.flatMap((entry) => (followMove(entry, context) ?? entry).files));
+  const files = combineChanges(entries.flatMap((entry) => (followMove(entry, context) ?? entry).files));
   if (files.length === 0) return undefined;
   const changes: FileChange<Content>[] = [];
   for (const change of files.toSorted(byPath)) changes.push(await history.withBytes(change));

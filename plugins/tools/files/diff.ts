@@ -5,7 +5,7 @@ import type { Content, FileChange } from "./content.ts";
 import { nameIn } from "./resolve-path.ts";
 
 const CONTEXT_LINES = 3;
-/** Past either of these, the changed stretch is shown as removed and added whole: a longer diff, but a true one. */
+/** Past either limit, the changed region is shown as removed and added whole. That diff is longer, but correct. */
 const MAX_COMPARED_LINES = 50_000;
 const MAX_COMPARE_MS = 250;
 const MAX_DIFF_CHARACTERS = 1_000_000;
@@ -44,7 +44,7 @@ export async function countedDiff(
     const newName = change.after ? `b/${nameIn(directory, change.path)}` : "/dev/null";
     const hunks =
       before?.digest === change.after?.digest ? "" : await hunksOf(textOf(before), textOf(change.after), lines);
-    // Each file has its share, so that none is hidden by a large one.
+    // Each file gets an equal share of the limit, so that a large one hides no other.
     diffs.push(`--- ${oldName}\n+++ ${newName}\n${clipMiddle(hunks, Math.floor(MAX_DIFF_CHARACTERS / shown.length))}`);
   }
   return { diff: diffs.join(""), lines };
@@ -64,7 +64,7 @@ export async function hunksOf(
 ): Promise<string> {
   if (before === after) return "";
   const { formatPatch, OMIT_HEADERS, structuredPatch } = await import("diff");
-  const { skipped, removed, added } = changedStretch(linesOf(before), linesOf(after));
+  const { skipped, removed, added } = changedRegion(linesOf(before), linesOf(after));
   const options = { context: CONTEXT_LINES, timeout: MAX_COMPARE_MS };
   const compared =
     removed.length + added.length <= MAX_COMPARED_LINES
@@ -95,14 +95,14 @@ function sharedEnds(before: string[], after: string[]): { head: number; tail: nu
 }
 
 /** Leaves out the lines that both sides begin and end with, but for some context. */
-function changedStretch(before: string[], after: string[]): { skipped: number; removed: string[]; added: string[] } {
+function changedRegion(before: string[], after: string[]): { skipped: number; removed: string[]; added: string[] } {
   const { head, tail } = sharedEnds(before, after);
   const skipped = Math.max(0, head - CONTEXT_LINES);
   const cut = (lines: string[]): string[] => lines.slice(skipped, lines.length - tail + CONTEXT_LINES);
   return { skipped, removed: cut(before), added: cut(after) };
 }
 
-/** The lines of context at both ends stay context. */
+/** One hunk that replaces everything between the lines that both sides begin and end with. */
 function wholeHunk(removed: string[], added: string[]): StructuredPatchHunk {
   const { head, tail } = sharedEnds(removed, added);
   const lines = [

@@ -4,21 +4,21 @@ import { readdir } from "node:fs/promises";
 import { homedir } from "node:os";
 import { join, relative } from "node:path";
 import { isInside, projectRootOf } from "annal/plugin";
-import { folded, resolveLinks } from "./resolve-path.ts";
+import { foldPath, resolveLinks } from "./resolve-path.ts";
 
-/** Returns the test for a path. A dot file may be a link, and then what it leads to counts too. */
+/** Returns a function that tells whether a path is a dot file. The target of a linked dot file counts too. */
 export async function homeDotFiles(cwd: string): Promise<(path: string) => boolean> {
   const home = await resolveLinks(homedir());
   const root = projectRootOf(cwd);
   const isRepository = existsSync(join(root, ".git"));
-  // A project may live in a dot folder, as ~/.local/src/app or the repository ~/.dotfiles. ~/.ssh itself is none.
+  // A project may be in a dot folder, such as ~/.local/src/app or the repository ~/.dotfiles. ~/.ssh is not a project.
   const holdsProject = (folder: string): boolean =>
     !isInside(root, home) && isInside(folder, root) && (isRepository || folder !== root);
   const linked = (await linkTargets(home)).filter((target) => !holdsProject(target) && !isInside(target, home));
 
   return (path) => {
-    if (linked.some((target) => isInside(folded(target), folded(path)))) return true;
-    const [first] = relative(folded(home), folded(path)).split("/") as [string];
+    if (linked.some((target) => isInside(foldPath(target), foldPath(path)))) return true;
+    const [first] = relative(foldPath(home), foldPath(path)).split("/") as [string];
     if (first === ".." || !first.startsWith(".")) return false;
     return !(isInside(root, path) && holdsProject(join(home, relative(home, root).split("/")[0]!)));
   };

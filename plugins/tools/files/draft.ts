@@ -5,14 +5,14 @@ import { formatCount, MASKED, type ToolContext } from "annal/plugin";
 import { changesSomething, type Content, contentOf, type FileChange, MAX_FILE_BYTES, readContent } from "./content.ts";
 import { escaped, withLookalikes } from "./lookalike.ts";
 import { MaskedText, maskError } from "./masks.ts";
-import { atPlace, nearestFolder, type Place, regularFile } from "./resolve-path.ts";
+import { withResolvedPath, nearestFolder, type ResolvedPath, regularFile } from "./resolve-path.ts";
 import { lastSeen } from "./seen.ts";
 
 const MAX_DRAFT_BYTES = 25_000_000;
 
 export interface DraftFile extends FileChange<Content> {
   name: string;
-  /** The digest that the agent last knew the file by, if it ever met it. */
+  /** The file's digest when the agent last read or changed it, if it ever did. */
   seen?: string;
   /** `after` holds changes that were made since then, by anything but the agent's file tools. */
   stale: boolean;
@@ -40,27 +40,27 @@ export class Draft {
 
   /** Two paths that lead to one file give the same object. Its `after` is what the draft has made of it so far. */
   open(given: string, { followLink } = { followLink: true }): Promise<DraftFile> {
-    const openPlace = async (place: Place): Promise<DraftFile> => {
-      const { path, name } = place;
+    const openResolved = async (target: ResolvedPath): Promise<DraftFile> => {
+      const { path, name } = target;
       if (given.endsWith("/")) throw new Error(`${name}/ names a folder; give the path of a file.`);
-      if (place.isLink && !followLink) throw new Error(`${given} is a symbolic link; move or delete it with shell.`);
+      if (target.isLink && !followLink) throw new Error(`${given} is a symbolic link; move or delete it with shell.`);
       if (this.byPath.has(path)) return this.byPath.get(path)!;
-      if (!place.stats) await this.refuseLookalike(place);
-      const before = await readWritable(place);
+      if (!target.stats) await this.refuseLookalike(target);
+      const before = await readWritable(target);
       const seen = before && (await lastSeen(this.context, path));
       const stale = seen !== undefined && seen !== before?.digest;
-      const file = { path, name, before, after: before, seen, stale, isLinked: (place.stats?.nlink ?? 1) > 1 };
-      // The diff may show any part of it.
+      const file = { path, name, before, after: before, seen, stale, isLinked: (target.stats?.nlink ?? 1) > 1 };
+      // The diff may show any part of the file, so the masker must know all of its secrets.
       if (before) this.context.secrets.learn(path, before.bytes.toString());
       this.byPath.set(path, file);
       this.checkTotal();
       return file;
     };
-    return atPlace(given, this.context, openPlace, { exact: true });
+    return withResolvedPath(given, this.context, openResolved, { exact: true });
   }
 
   /** Guards judge a change by the path as it was given, so a change never goes to a name that only looks the same. */
-  private async refuseLookalike({ path, name }: Place): Promise<void> {
+  private async refuseLookalike({ path, name }: ResolvedPath): Promise<void> {
     const alike = await withLookalikes(path);
     if (alike === path || this.byPath.has(alike)) return;
     throw new Error(`${name} is spelled ${escaped(relative(this.context.cwd, alike))} on disk; give that path.`);
@@ -102,7 +102,7 @@ export function checkSize(name: string, bytes: number): void {
   );
 }
 
-/** For a change that would discard all of the file. */
+/** Call this before a change that would discard the whole file. */
 export function refuseIfStale({ name, stale }: DraftFile): void {
   if (!stale) return;
   throw new Error(
@@ -110,13 +110,13 @@ export function refuseIfStale({ name, stale }: DraftFile): void {
   );
 }
 
-async function readWritable(place: Place): Promise<Content | undefined> {
-  if (!place.stats) return access(await nearestFolder(place.path), constants.W_OK).then(() => undefined);
-  const stats = regularFile(place);
+async function readWritable(target: ResolvedPath): Promise<Content | undefined> {
+  if (!target.stats) return access(await nearestFolder(target.path), constants.W_OK).then(() => undefined);
+  const stats = regularFile(target);
   // A rename would replace it whatever its mode, and `access` lets root do anything.
   if ((stats.mode & 0o222) === 0)
-    throw new Error(`${place.name} is read-only; ask the user before making it writable.`);
-  await Promise.all([access(place.path, constants.W_OK), access(dirname(place.path), constants.W_OK)]);
-  checkSize(place.name, stats.size);
-  return readContent(place.path, stats);
+    throw new Error(`${target.name} is read-only; ask the user before making it writable.`);
+  await Promise.all([access(target.path, constants.W_OK), access(dirname(target.path), constants.W_OK)]);
+  checkSize(target.name, stats.size);
+  return readContent(target.path, stats);
 }

@@ -16,7 +16,7 @@ interface EditInput {
 
 const MAX_NAMED_MATCHES = 20;
 /** A shorter `new` may be in the file by chance. */
-const TELLING_CHARACTERS = 8;
+const DISTINCTIVE_CHARACTERS = 8;
 
 export const edit: Tool<EditInput> = {
   name: "edit",
@@ -43,7 +43,7 @@ function withLf(text: string): string {
 
 const asBytes = (text: string): string => withLf(Buffer.from(text).toString("latin1"));
 
-/** It works on the file as it is now, so whatever else has changed there is kept. */
+/** Edits the file as it is now, so any other change to it is kept. */
 export async function planEdit(input: EditInput, draft: Draft): Promise<string> {
   const drafted = await draft.open(input.path);
   const { name } = drafted;
@@ -103,7 +103,7 @@ function noMatch(
 ): Error {
   const before = after!.bytes;
   const nearest = nearestText(shown, withLf(old));
-  const made = replacement.trim().length >= TELLING_CHARACTERS ? findAll(text, asBytes(replacement)) : [];
+  const made = replacement.trim().length >= DISTINCTIVE_CHARACTERS ? findAll(text, asBytes(replacement)) : [];
   const hints = [
     old.includes("\ufffd") && !isUtf8(before) && "\ufffd stands for a byte that is not UTF-8; choose old without it.",
     /^\d+\t/.test(old) && "Leave out the line numbers that read adds.",

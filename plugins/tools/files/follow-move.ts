@@ -1,7 +1,7 @@
 import { isInside, type PluginContext, projectRootOf, worktreeKeyOf } from "annal/plugin";
 import { type Entry, moved } from "./stacks.ts";
 
-/** The entry with the paths that its project has now. Undefined if its repository has left for an unknown place. */
+/** The entry with the paths that its project has now. Undefined if its repository has moved to an unknown path. */
 export function followMove(entry: Entry, { cwd, projects }: PluginContext): Entry | undefined {
   const { directory, worktree } = entry;
   const record =

@@ -1,23 +1,23 @@
-// Understands a glob as the model means it. ripgrep takes only one that is relative to the folder that it searches.
+// Rewrites the model's glob for ripgrep, which takes only a glob that is relative to the folder that it searches.
 import { join, relative, resolve } from "node:path";
 import { expandPath, isInside, statOf, type ToolContext } from "annal/plugin";
-import { atPlace, existing, type Place } from "./resolve-path.ts";
+import { withResolvedPath, existing, type ResolvedPath } from "./resolve-path.ts";
 
 const WILDCARD = /[*?[{]/;
 
-/** Runs `work` on the place to search, with the glob as ripgrep needs it there. */
-export function atSearchPlace<Result>(
+/** Runs `work` on the file or folder to search, with the glob made relative to it. */
+export function withSearchPath<Result>(
   { path = ".", glob }: { path?: string; glob?: string },
   context: ToolContext,
-  work: (place: Place, glob: string | undefined) => Promise<Result>,
+  work: (target: ResolvedPath, glob: string | undefined) => Promise<Result>,
 ): Promise<Result> {
-  return atPlace(path, context, async (place) => {
-    if (!glob || !existing(place).isDirectory()) return work(place, glob);
-    const [start, rest] = split(glob, place, context.cwd);
-    if (start === undefined) return work(place, rest);
-    return atPlace(start, context, (base) =>
-      isInside(place.path, base.path)
-        ? work(place, join("/", literal(relative(place.path, base.path)), rest))
+  return withResolvedPath(path, context, async (target) => {
+    if (!glob || !existing(target).isDirectory()) return work(target, glob);
+    const [start, rest] = split(glob, target, context.cwd);
+    if (start === undefined) return work(target, rest);
+    return withResolvedPath(start, context, (base) =>
+      isInside(target.path, base.path)
+        ? work(target, join("/", literal(relative(target.path, base.path)), rest))
         : work(base, `/${rest}`),
     );
   });
@@ -26,14 +26,14 @@ export function atSearchPlace<Result>(
 export const literal = (path: string): string => path.replace(/[\\*?[\]{} ]/g, "\\$&");
 
 /** The folder or file that the glob starts at, if it names one, and the pattern below that. */
-function split(written: string, { path }: Place, cwd: string): [start: string | undefined, rest: string] {
+function split(written: string, { path }: ResolvedPath, cwd: string): [start: string | undefined, rest: string] {
   const glob = expandPath(written);
   const parts = glob.split("/");
   if (parts.length === 1 && !statOf(join(path, glob))?.isDirectory()) return [undefined, glob];
   // A folder's real name may hold a wildcard, as app/[id] does.
   const isPattern = (base: string, at: number): boolean =>
     WILDCARD.test(parts[at]!) && !statOf(resolve(base, parts.slice(0, at + 1).join("/")));
-  // With a leading slash, a glob that names no place on the disk starts at the searched folder, as in .gitignore.
+  // A glob with a leading slash that names no existing path starts at the searched folder, as in .gitignore.
   const bases = glob.startsWith("/") ? ["/", path] : [path, cwd];
   for (const base of bases) {
     const first = parts.findIndex((_, at) => isPattern(base, at));

@@ -1,8 +1,8 @@
 import { basename, dirname, join } from "node:path";
 import { isEnvFile, isKeyFile, maskSpans, startOf, type Tool, type ToolContext } from "annal/plugin";
-import { atSearchPlace } from "./glob.ts";
+import { withSearchPath } from "./glob.ts";
 import { Page } from "./page.ts";
-import { existing, inspect, nameIn, type Place, regularFile } from "./resolve-path.ts";
+import { existing, inspect, nameIn, type ResolvedPath, regularFile } from "./resolve-path.ts";
 import { Ripgrep } from "./ripgrep.ts";
 
 interface GrepInput {
@@ -18,7 +18,7 @@ const MAX_COLUMNS = 400;
 /** A line is masked before it is cut, since half of a secret would not be recognised. */
 const READ_COLUMNS = 4000;
 const CUT_NOTE = " [... omitted end of long line]";
-/** A line of a private key has such a run. */
+/** Every line of a private key matches this. */
 const KEY_DATA = /[A-Za-z\d+/]{16}/;
 const LEFT_OUT = "Ignored and binary files, links, env files and private keys are left out.";
 
@@ -49,20 +49,26 @@ export const grep: Tool<GrepInput> = {
     output: "none",
     about: ({ pattern, path }) => ({ subject: pattern, paths: path ? [path] : [] }),
   },
-  run: (input, context) => atSearchPlace(input, context, (place, glob) => searchIn(place, { ...input, glob }, context)),
+  run: (input, context) =>
+    withSearchPath(input, context, (target, glob) => searchIn(target, { ...input, glob }, context)),
 };
 
-async function searchIn(place: Place, input: GrepInput, context: ToolContext, encoding = "auto"): Promise<string> {
-  const isFolder = existing(place).isDirectory();
-  if (!isFolder) regularFile(place);
-  if (!isFolder && holdsSecrets(place.path)) {
-    return `[${place.name} holds secrets, so it is not searched; read shows it with those masked.]`;
+async function searchIn(
+  target: ResolvedPath,
+  input: GrepInput,
+  context: ToolContext,
+  encoding = "auto",
+): Promise<string> {
+  const isFolder = existing(target).isDirectory();
+  if (!isFolder) regularFile(target);
+  if (!isFolder && holdsSecrets(target.path)) {
+    return `[${target.name} holds secrets, so it is not searched; read shows it with those masked.]`;
   }
-  const folder = isFolder ? place.path : dirname(place.path);
+  const folder = isFolder ? target.path : dirname(target.path);
   const glob = isFolder ? input.glob : undefined;
-  const search = new Ripgrep({ folder, own: place.own, glob, context });
+  const search = new Ripgrep({ folder, annalPaths: target.annalPaths, glob, context });
   const output = search.records(
-    [`--encoding=${encoding}`, ...flagsFor(input), isFolder ? "." : `./${basename(place.path)}`],
+    [`--encoding=${encoding}`, ...flagsFor(input), isFolder ? "." : `./${basename(target.path)}`],
     "\n",
   );
 
@@ -80,7 +86,7 @@ async function searchIn(place: Place, input: GrepInput, context: ToolContext, en
   }
   if (page.lines.length > 0) return page.print(...search.notes);
   // A file that is not UTF-8 stores such a letter as another byte.
-  if (encoding === "auto" && /[\u00c0-\u00ff]/.test(input.pattern)) return searchIn(place, input, context, "latin1");
+  if (encoding === "auto" && /[\u00c0-\u00ff]/.test(input.pattern)) return searchIn(target, input, context, "latin1");
   if (!isFolder) return page.print("No match.", ...search.notes);
   return page.print(`No match. ${LEFT_OUT}`, ...(await search.whyNoFiles(nameOf)), ...search.notes);
 }

@@ -3,21 +3,21 @@ import { basename, isAbsolute, join, resolve } from "node:path";
 import { type CheckedCall, type GuardContext, isInside, type Json, type Plugin, resolvePath } from "annal/plugin";
 import { homeDotFiles } from "./dot-files.ts";
 import { keepsAnnalKey } from "./manifest.ts";
-import { folded, isOwn, nameIn, ownPaths, resolveLinks } from "./resolve-path.ts";
-import { projectFolders, protectedByName, protectedPlaces } from "./protected.ts";
+import { foldPath, isAnnalPath, nameIn, annalPathsOf, resolveLinks } from "./resolve-path.ts";
+import { projectFolders, protectedByName, protectedPaths } from "./protected.ts";
 
 const MAX_PATH_CHARACTERS = 1024;
 
 interface Target {
-  /** For the question. */
+  /** The name to show in the question. */
   name: string;
-  /** Where it leads. */
+  /** The path with links resolved. */
   path: string;
-  /** That, and every other way in which a tool might read what was given. */
-  readings: string[];
+  /** Every path that a tool might take the given one to mean. */
+  interpretations: string[];
 }
 
-/** For an edit tool that does not declare its paths: whatever in its input could be one. */
+/** Every string in a tool's input that could be a path, for an edit tool that does not declare its changes. */
 function possiblePaths(value: Json): string[] {
   if (typeof value === "string") return value.length <= MAX_PATH_CHARACTERS && /^[^\n\0]+$/.test(value) ? [value] : [];
   if (typeof value !== "object" || value === null) return [];
@@ -28,28 +28,30 @@ async function targetOf(given: string, cwd: string): Promise<Target> {
   const written = resolve(cwd, given);
   // The system takes `link/..` from where the link leads, and node:path from where it lies.
   const unreduced = isAbsolute(given) ? given : `${cwd}/${given}`;
-  const readings = [written, unreduced, resolvePath(cwd, given)];
-  const [path, ...others] = await Promise.all(readings.map((each) => resolveLinks(each).catch(() => written)));
-  return { name: nameIn(cwd, written), path: path!, readings: [written, path!, ...others] };
+  const interpretations = [written, unreduced, resolvePath(cwd, given)];
+  const [path, ...others] = await Promise.all(interpretations.map((each) => resolveLinks(each).catch(() => written)));
+  return { name: nameIn(cwd, written), path: path!, interpretations: [written, path!, ...others] };
 }
 
 async function questionAbout(targets: Target[], call: CheckedCall, context: GuardContext): Promise<string | undefined> {
-  const [places, isDotFile] = await Promise.all([protectedPlaces(context), homeDotFiles(context.cwd)]);
+  const [guardedPaths, isDotFile] = await Promise.all([protectedPaths(context), homeDotFiles(context.cwd)]);
   const manifests = await Promise.all(
     projectFolders(context.cwd).map((folder) => targetOf(join(folder, "package.json"), context.cwd)),
   );
   // To move or delete a folder is to change all that it holds.
-  const touches = (path: string, place: string): boolean =>
-    isInside(folded(place), folded(path)) || (call.changes !== undefined && isInside(folded(path), folded(place)));
+  const touches = (path: string, guarded: string): boolean =>
+    isInside(foldPath(guarded), foldPath(path)) ||
+    (call.changes !== undefined && isInside(foldPath(path), foldPath(guarded)));
   const isManifest = (path: string): boolean =>
-    folded(basename(path)) === "package.json" || manifests.some((each) => folded(each.path) === folded(path));
+    foldPath(basename(path)) === "package.json" || manifests.some((each) => foldPath(each.path) === foldPath(path));
 
-  for (const { name, path, readings } of targets) {
-    const byName = readings.map(protectedByName).find(Boolean);
-    const what = byName ?? places.find((place) => readings.some((each) => touches(each, place.path)))?.what;
+  for (const { name, path, interpretations } of targets) {
+    const byName = interpretations.map(protectedByName).find(Boolean);
+    const what =
+      byName ?? guardedPaths.find((guarded) => interpretations.some((each) => touches(each, guarded.path)))?.what;
     if (what) return `It changes ${what} (${name}).`;
-    if (readings.some(isDotFile)) return `It changes a dot file of your home folder (${name}).`;
-    if (readings.some(isManifest) && !(await keepsAnnalKey(path, context))) {
+    if (interpretations.some(isDotFile)) return `It changes a dot file of your home folder (${name}).`;
+    if (interpretations.some(isManifest) && !(await keepsAnnalKey(path, context))) {
       return `It may change Annal's configuration (the "annal" key of ${name}).`;
     }
   }
@@ -63,8 +65,10 @@ const protectedFiles: Plugin = (annal) => {
       const given = call.changes ?? (call.effect === "edit" ? possiblePaths(call.input) : []);
       if (given.length === 0) return undefined;
       const targets = await Promise.all([...new Set(given)].map((each) => targetOf(each, context.cwd)));
-      const own = await ownPaths(context);
-      const forbidden = targets.find(({ readings }) => readings.some((path) => isOwn(path, own)));
+      const annalPaths = await annalPathsOf(context);
+      const forbidden = targets.find(({ interpretations }) =>
+        interpretations.some((path) => isAnnalPath(path, annalPaths)),
+      );
       if (forbidden) return { block: `${forbidden.name} is in Annal's own home or holds its credentials.` };
       const ask = context.mode === "auto" ? undefined : await questionAbout(targets, call, context);
       return ask === undefined ? undefined : { ask };

@@ -8,13 +8,14 @@ export type Intent = Pick<Entry, "turn" | "title"> & {
   kind: Cause;
   /** What the model is told once it is done. */
   report: string;
-  /** Tells which of this session's calls it is. */
+  /** Identifies the call within this session. */
   call?: number;
 };
 
 /** A batch whose outcome is not recorded yet. */
 type Pending = Intent & Entry & { id: string };
 
+/** `news` is the notice of a recovery, under the name that stores have for it. */
 type LastCall = { call: number; applied?: boolean; report?: string; news?: string };
 
 const bytesKey = (digest: string): string => `bytes ${digest}`;
@@ -30,19 +31,19 @@ export class History {
     return (await this.store.get<Pending[]>("pending")) ?? [];
   }
 
-  /** What the model has yet to be told. */
-  async news(): Promise<string[]> {
+  /** The notices that the model has not been given yet. */
+  async notices(): Promise<string[]> {
     return (await this.store.get<string[]>("news")) ?? [];
   }
 
-  async addNews(text: string): Promise<void> {
-    await this.store.set("news", [...(await this.news()), text]);
+  async addNotice(text: string): Promise<void> {
+    await this.store.set("news", [...(await this.notices()), text]);
   }
 
-  async dropNews(told: string[]): Promise<void> {
+  async dropNotices(told: string[]): Promise<void> {
     await this.store.set(
       "news",
-      (await this.news()).filter((text) => !told.includes(text)),
+      (await this.notices()).filter((text) => !told.includes(text)),
     );
   }
 
@@ -68,9 +69,9 @@ export class History {
     ]);
   }
 
-  /** `crashNews` says how a batch was settled after a crash. */
-  async conclude(id: string, outcome: Outcome, crashNews?: string): Promise<void> {
-    const [before, waiting, untold] = await Promise.all([this.stacks(), this.pending(), this.news()]);
+  /** `crashNotice` says how the batch was recovered after a crash. */
+  async recordOutcome(id: string, outcome: Outcome, crashNotice?: string): Promise<void> {
+    const [before, waiting, unsent] = await Promise.all([this.stacks(), this.pending(), this.notices()]);
     const batch = waiting.find((each) => each.id === id)!;
     const pending = waiting.filter((each) => each !== batch);
     const after = trimmed(withOutcome(before, batch, outcome));
@@ -80,16 +81,16 @@ export class History {
     );
 
     const { kind, call, report } = batch;
-    const news = [crashNews, kind !== "call" && outcome.applied ? report : undefined].filter(
+    const notices = [crashNotice, kind !== "call" && outcome.applied ? report : undefined].filter(
       (text) => text !== undefined,
     );
     const writes: [string, Json | undefined][] = [
       ["history", after],
       ["pending", pending],
-      ["news", [...untold, ...news]],
+      ["news", [...unsent, ...notices]],
     ];
     if (call !== undefined) {
-      const last: LastCall = { call, applied: outcome.applied, report, news: crashNews };
+      const last: LastCall = { call, applied: outcome.applied, report, news: crashNotice };
       writes.push(["last call", last]);
     }
     await this.store.batch([...writes, ...spare.map((digest): [string, undefined] => [bytesKey(digest), undefined])]);

@@ -5,7 +5,7 @@ import { list } from "./list.ts";
 import { changesExistingFile, readsContent, writesWholeFile } from "./overlap.ts";
 import { patch } from "./patch.ts";
 import { read } from "./read.ts";
-import { settle, takeNews } from "./recovery.ts";
+import { recoverBatches, takeNotices } from "./recovery.ts";
 import { redoCommand, undoCommand } from "./undo.ts";
 import { diffCommand } from "./diff-command.ts";
 import { write } from "./write.ts";
@@ -21,13 +21,13 @@ const files: Plugin = (annal) => {
   annal.command(undoCommand);
   annal.command(redoCommand);
 
-  // Nothing waits for "open", so every request, call and closing waits here for what a crash left to be settled.
-  annal.on("open", settle);
-  annal.on("close", settle);
-  annal.guard({ name: "settled-files", check: (_call, context) => settle(context).then(() => undefined) });
+  // Nothing waits for an "open" listener, so each request, call and close waits for the crash recovery itself.
+  annal.on("open", recoverBatches);
+  annal.on("close", recoverBatches);
+  annal.guard({ name: "settled-files", check: (_call, context) => recoverBatches(context).then(() => undefined) });
   annal.on("step", async (context) => {
-    await settle(context);
-    const tell = await takeNews(context);
+    await recoverBatches(context);
+    const tell = await takeNotices(context);
     return tell === undefined ? undefined : { tell };
   });
 };

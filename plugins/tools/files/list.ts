@@ -2,9 +2,9 @@ import type { Dirent } from "node:fs";
 import { readdir } from "node:fs/promises";
 import { join } from "node:path";
 import { formatCount, type Tool, type ToolContext } from "annal/plugin";
-import { atSearchPlace } from "./glob.ts";
+import { withSearchPath } from "./glob.ts";
 import { Page } from "./page.ts";
-import { existing, nameIn, type Place, printName } from "./resolve-path.ts";
+import { existing, nameIn, type ResolvedPath, printName } from "./resolve-path.ts";
 import { Ripgrep } from "./ripgrep.ts";
 
 export const list: Tool<{ path?: string; glob?: string }> = {
@@ -26,15 +26,15 @@ export const list: Tool<{ path?: string; glob?: string }> = {
     about: ({ path, glob }) => ({ subject: glob, paths: path ? [path] : [] }),
   },
   run: (input, context) =>
-    atSearchPlace(input, context, (place, glob) => {
-      if (!existing(place).isDirectory()) throw new Error(`${place.name} is not a folder; use read for a file.`);
-      return glob ? findFiles(place, glob, context) : listEntries(place, context);
+    withSearchPath(input, context, (target, glob) => {
+      if (!existing(target).isDirectory()) throw new Error(`${target.name} is not a folder; use read for a file.`);
+      return glob ? findFiles(target, glob, context) : listEntries(target, context);
     }),
 };
 
-async function listEntries({ path, name, own }: Place, context: ToolContext): Promise<string> {
+async function listEntries({ path, name, annalPaths }: ResolvedPath, context: ToolContext): Promise<string> {
   const entries = await readdir(path, { withFileTypes: true });
-  const lines = entries.filter((entry) => !own.includes(join(path, entry.name))).map(printEntry);
+  const lines = entries.filter((entry) => !annalPaths.includes(join(path, entry.name))).map(printEntry);
   if (lines.length === 0) return `[${name} is empty.]`;
   const page = new Page(context);
   if (lines.sort().every((line) => page.add(line))) return page.print();
@@ -47,8 +47,8 @@ function printEntry(entry: Dirent): string {
   return printName(entry.name) + (entry.isSymbolicLink() ? "@" : "");
 }
 
-async function findFiles({ path, own }: Place, glob: string, context: ToolContext): Promise<string> {
-  const search = new Ripgrep({ folder: path, own, glob, context });
+async function findFiles({ path, annalPaths }: ResolvedPath, glob: string, context: ToolContext): Promise<string> {
+  const search = new Ripgrep({ folder: path, annalPaths, glob, context });
   const page = new Page(context);
   for await (const file of search.files()) {
     if (await search.isIgnored(file)) continue;

@@ -4,7 +4,7 @@ import { join } from "node:path";
 import pLimit from "p-limit";
 import { quietly, sha256, withFileLock } from "annal/plugin";
 import type { FileChange } from "./content.ts";
-import { folded, inspect } from "./resolve-path.ts";
+import { foldPath, inspect } from "./resolve-path.ts";
 
 /** Another process saved a file after the work had read it. */
 class Outdated extends Error {
@@ -38,7 +38,7 @@ export function exclusively<Result>(work: () => Promise<Result>): Promise<Result
 export async function whileUnchanged(changes: FileChange[], home: string, save: () => Promise<void>): Promise<void> {
   const folder = lockFolder(home);
   // Every process takes locks in the same order, so none waits for another that waits for it.
-  const locks = [...new Set(changes.map(({ path }) => join(folder, sha256(folded(path)))))].sort();
+  const locks = [...new Set(changes.map(({ path }) => join(folder, sha256(foldPath(path)))))].sort();
   if (held.length > 0) {
     const holding = new Set(held);
     if (locks.every((lock) => holding.has(lock))) return save();
@@ -57,7 +57,7 @@ function withLocks<Result>(locks: string[], work: () => Promise<Result>, at = 0)
   return at === locks.length ? work() : withFileLock(locks[at]!, () => withLocks(locks, work, at + 1));
 }
 
-/** It is the same for all of a user's processes, whatever their home or TMPDIR, unless /tmp is not theirs to use. */
+/** All of a user's processes share this folder, whatever their home or TMPDIR, unless another user owns it. */
 function lockFolder(home: string): string {
   const uid = process.getuid!();
   const shared = `/tmp/annal-locks-${uid}`;

@@ -29,8 +29,8 @@ export async function withLookalikes(path: string): Promise<string> {
   throw new Error(`${name} does not exist, but several names look like it: ${alike.map(escaped).join(", ")}.`);
 }
 
-/** A path may come as a user typed it: after an `@`, in quotes, or with a shell's backslashes. A file of that very name wins. */
-export function withoutMarks(cwd: string, given: string): string {
+/** A path may come as a user typed it: after an `@`, in quotes, or with a shell's backslashes. An exact match wins. */
+export function unquotePath(cwd: string, given: string): string {
   const bare = given
     .trim()
     .replace(/^@/, "")

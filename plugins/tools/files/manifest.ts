@@ -11,7 +11,7 @@ function sectionOf(text: string): unknown {
   return manifest.annal;
 }
 
-/** It goes by the diff that the user would be shown, so it serves any tool. False if that does not show it. */
+/** Uses the diff that the user would be shown, so it works for any tool. Returns false if that diff cannot tell. */
 export async function keepsAnnalKey(path: string, context: GuardContext): Promise<boolean> {
   try {
     const { text, format } = await context.preview();

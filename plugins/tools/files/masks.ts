@@ -1,7 +1,7 @@
 // The model sees a mask in place of each secret in a file. Text that it sends back gets the real values again.
 import { MASKED, maskSpans, type ToolContext } from "annal/plugin";
 
-/** Marks a value that is not put back: no call handles one of Annal's own credentials. */
+/** Marks one of Annal's own credentials, which is never put back in place of its mask. */
 const OWN = Symbol("own");
 
 type Value = string | typeof OWN;
@@ -29,7 +29,7 @@ export class MaskedText {
     }
   }
 
-  /** The file's real text where `old` matches what is shown, and `replacement` with the values of that stretch. */
+  /** Returns `old` and `replacement` with the real secrets of the text that `old` matches. */
   unmaskEdit(old: string, replacement: string): [old: string, replacement: string] {
     const matches = new Map<string, Value[]>();
     for (let at = this.shown.indexOf(old); at >= 0; at = this.shown.indexOf(old, at + old.length)) {
@@ -53,15 +53,15 @@ export class MaskedText {
     return this.restore(content, this.shown, this.valuesOf(this.shown, 0));
   }
 
-  private valuesOf(stretch: string, start: number): Value[] {
+  private valuesOf(text: string, start: number): Value[] {
     const values: Value[] = [];
-    for (let at = stretch.indexOf(MASKED); at >= 0; at = stretch.indexOf(MASKED, at + MASKED.length)) {
+    for (let at = text.indexOf(MASKED); at >= 0; at = text.indexOf(MASKED, at + MASKED.length)) {
       values.push(this.values.get(start + at) ?? MASKED);
     }
     return values;
   }
 
-  /** A line gets the values of the old line that reads the same. So may one changed line, if no other could be meant. */
+  /** Each line gets the secrets of the identical old line. One changed line may too, if only one old line is gone. */
   private restore(text: string, old: string, values: Value[]): string {
     const [before, after] = [maskedLinesOf(old), maskedLinesOf(text)];
     const lines = text.split("\n");
@@ -70,12 +70,13 @@ export class MaskedText {
     for (const line of old.split("\n")) oldValues.push(values.slice(next, (next += countMasks(line))));
 
     const [gone, added] = [missingFrom(after, before), missingFrom(before, after)];
-    for (const [line, places] of after) {
+    for (const [line, lineNumbers] of after) {
       const sources = before.get(line) ?? (gone.length === 1 && added.length === 1 ? before.get(gone[0]!)! : []);
       const choices = sources.map((at) => oldValues[at]!);
       const isOneChoice = new Set(choices.map((choice) => JSON.stringify(choice))).size === 1;
-      if (!isOneChoice && choices.length !== places.length) throw maskError();
-      for (const [index, at] of places.entries()) lines[at] = this.fill(lines[at]!, choices[isOneChoice ? 0 : index]!);
+      if (!isOneChoice && choices.length !== lineNumbers.length) throw maskError();
+      for (const [index, at] of lineNumbers.entries())
+        lines[at] = this.fill(lines[at]!, choices[isOneChoice ? 0 : index]!);
     }
     return lines.join("\n");
   }
@@ -100,9 +101,9 @@ const missingFrom = (lines: Map<string, number[]>, others: Map<string, number[]>
 
 /** The numbers of the lines that hold a mask, by their text without indentation. */
 function maskedLinesOf(text: string): Map<string, number[]> {
-  const places = new Map<string, number[]>();
+  const lineNumbers = new Map<string, number[]>();
   for (const [at, line] of text.split("\n").entries()) {
-    if (line.includes(MASKED) && !places.get(line.trim())?.push(at)) places.set(line.trim(), [at]);
+    if (line.includes(MASKED) && !lineNumbers.get(line.trim())?.push(at)) lineNumbers.set(line.trim(), [at]);
   }
-  return places;
+  return lineNumbers;
 }

@@ -5,15 +5,15 @@ import { numbered } from "./page.ts";
 const MAX_LINES = 20;
 const COMPARED_CHARACTERS = 200;
 const SHOWN_CHARACTERS = 300;
-const LEAST_LIKENESS = 0.3;
+const MIN_SIMILARITY = 0.3;
 
 /** The numbered lines of `text` that are most like `wanted`, if any are like it at all. */
 export function nearestText(text: string, wanted: string): string | undefined {
   const lines = text.split("\n");
   const wantedLines = wanted.trim().split("\n");
-  const start = startBySameLines(lines, wantedLines) ?? startByLikeness(lines, wantedLines);
+  const start = startBySameLines(lines, wantedLines) ?? startBySimilarity(lines, wantedLines);
   if (start === undefined) return undefined;
-  // Of a long stretch, show the part where the two first differ.
+  // For a long text, show the part where the two first differ.
   const differing = wantedLines.findIndex((line, index) => line.trim() !== lines[start + index]?.trim());
   const from = start + (differing < MAX_LINES ? 0 : differing - MAX_LINES / 2);
   return lines
@@ -22,11 +22,11 @@ export function nearestText(text: string, wanted: string): string | undefined {
     .join("\n");
 }
 
-/** Each line that both have, indentation aside, votes by its length for where the stretch would start. */
+/** Each line that both texts have, ignoring indentation, votes for a starting line, weighted by its length. */
 function startBySameLines(lines: string[], wanted: string[]): number | undefined {
-  // A line such as "}" says nothing about the place.
-  const telling = wanted.map((line, index) => [line.trim(), index] as const).filter(([line]) => line.length > 3);
-  const indexOfLine = new Map(telling);
+  // A short line such as "}" does not help to locate the text.
+  const distinctive = wanted.map((line, index) => [line.trim(), index] as const).filter(([line]) => line.length > 3);
+  const indexOfLine = new Map(distinctive);
   const votes = new Map<number, number>();
   let best: number | undefined;
   for (const [at, line] of lines.entries()) {
@@ -39,19 +39,19 @@ function startBySameLines(lines: string[], wanted: string[]): number | undefined
   return best;
 }
 
-/** Goes by the line that shares the most pairs of characters with the longest wanted line. */
-function startByLikeness(lines: string[], wanted: string[]): number | undefined {
+/** Finds the line that shares the most character pairs with the longest wanted line. */
+function startBySimilarity(lines: string[], wanted: string[]): number | undefined {
   const longest = wanted.reduce((most, line) => (line.length > most.length ? line : most));
   const wantedPairs = pairsOf(longest);
   let best: number | undefined;
-  let bestLikeness = LEAST_LIKENESS;
+  let bestSimilarity = MIN_SIMILARITY;
   for (const [at, line] of lines.entries()) {
     if (line.length < 2) continue;
     const pairs = pairsOf(line);
     let shared = 0;
     for (const pair of pairs) if (wantedPairs.has(pair)) shared++;
-    const likeness = (2 * shared) / (pairs.size + wantedPairs.size);
-    if (likeness > bestLikeness) [best, bestLikeness] = [at, likeness];
+    const similarity = (2 * shared) / (pairs.size + wantedPairs.size);
+    if (similarity > bestSimilarity) [best, bestSimilarity] = [at, similarity];
   }
   return best === undefined ? undefined : Math.max(0, best - wanted.indexOf(longest));
 }

@@ -1,6 +1,6 @@
 // Which calls of other tools do the job of read, write or edit, so that an override of that tool holds for them too.
 import type { CheckedCall, PluginContext } from "annal/plugin";
-import { atPlace } from "./resolve-path.ts";
+import { withResolvedPath } from "./resolve-path.ts";
 
 export const readsContent = ({ name }: CheckedCall): boolean => name === "grep";
 
@@ -14,6 +14,6 @@ export function writesWholeFile({ name, input, changes = [] }: CheckedCall): boo
 export async function changesExistingFile({ changes = [] }: CheckedCall, context: PluginContext): Promise<boolean> {
   // A path that the file tools cannot look at may hold a file.
   const exists = (path: string): Promise<boolean> =>
-    atPlace(path, context, async ({ stats }) => stats !== undefined).catch(() => true);
+    withResolvedPath(path, context, async ({ stats }) => stats !== undefined).catch(() => true);
   return (await Promise.all(changes.map(exists))).includes(true);
 }

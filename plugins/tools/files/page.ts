@@ -1,6 +1,6 @@
 import { byteLength, type ToolContext } from "annal/plugin";
 
-/** Kept free for the notes that close a page. */
+/** The bytes reserved for the notes at the end of a page. */
 const NOTE_BYTES = 400;
 
 export const numbered = (number: number, line: string): string => `${number}\t${line}`;

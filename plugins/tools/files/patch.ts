@@ -63,7 +63,7 @@ export const patch: Tool<{ changes: Change[] }> = {
   ...changingTool(planPatch),
 };
 
-/** Goes on after a problem, so that the model can mend several at once. */
+/** Continues after a problem, so that the model can fix several at once. */
 async function planPatch({ changes }: { changes: Change[] }, draft: Draft): Promise<string> {
   const reports: string[] = [];
   const problems: string[] = [];

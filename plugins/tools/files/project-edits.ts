@@ -20,7 +20,7 @@ const MOST_PATHS = 20;
 /** One turn's edits, with paths from the project's root. It has none if they were undone. */
 interface Edit {
   id?: string;
-  /** The edit that this one takes the place of. After a fork, that may be in another session's record. */
+  /** The id of the edit that this one replaces. After a fork, that may be in another session's record. */
   replaces?: string;
   session: string;
   time: number;
@@ -62,7 +62,7 @@ class Records {
     return writeJson(join(this.folder, session + this.endings[0]!), { sealed: sealed.toString("base64") });
   }
 
-  /** Those of every session, the oldest first. */
+  /** The edits of every session, oldest first. */
   all(): Edit[] {
     const edits = (existsSync(this.folder) ? readdirSync(this.folder) : []).flatMap((name) => {
       const ending = this.endings.find((each) => name.endsWith(each));
@@ -72,7 +72,7 @@ class Records {
   }
 }
 
-/** Brings the record in line with a session's stacks, after a batch for `turn`. A failure does not fail the batch. */
+/** Updates the record from a session's stacks after a batch for `turn`. A failure here does not fail the batch. */
 export async function recordEdits(context: PluginContext, turn: number, before: Stacks, after: Stacks): Promise<void> {
   const [earlier, made] = [before, after].map(({ done }) => done.find((entry) => entry.turn === turn));
   const { session } = context;

@@ -3,30 +3,30 @@ import { readdir, readFile } from "node:fs/promises";
 import { homedir } from "node:os";
 import { basename, dirname, join, resolve } from "node:path";
 import { type GuardContext, isInside, projectRootOf } from "annal/plugin";
-import { folded, resolveLinks } from "./resolve-path.ts";
+import { foldPath, resolveLinks } from "./resolve-path.ts";
 
 const GIT = "git's own files";
 const SETUP = "Annal's configuration or plugins";
 const SKILL = "a skill";
 
-/** At any depth, since any folder may be opened as a project. Matched against a folded path. */
+/** These apply at any depth, since any folder may be opened as a project. They are matched against a folded path. */
 const BY_NAME: [RegExp, string][] = [
   [/\/\.git(\/|$)/, GIT],
   [/\/(\.annal|\.annalrc[^/]*|annal\.config\.[^/]*|\.config\/config\.[^/]*)(\/|$)/, SETUP],
   [/\/\.agents(\.local)?(\/|$)/, SKILL],
 ];
 
-/** Large, and holding nothing that is run. */
+/** These folders are not searched for links, since they are large and hold nothing that git or Annal runs. */
 const NOT_SEARCHED = /\/(node_modules|\.git\/(objects|refs|logs|lfs|modules|worktrees))$/;
 
 interface Protected {
-  /** With links resolved. All that lies below it is protected too. */
+  /** The path with links resolved. Everything below it is protected too. */
   path: string;
   what: string;
 }
 
 export function protectedByName(path: string): string | undefined {
-  return BY_NAME.find(([pattern]) => pattern.test(folded(path)))?.[1];
+  return BY_NAME.find(([pattern]) => pattern.test(foldPath(path)))?.[1];
 }
 
 const entriesOf = (folder: string): Promise<string[]> =>
@@ -43,15 +43,15 @@ export function projectFolders(cwd: string): string[] {
   return folders;
 }
 
-/** What the protected names of this project and this user stand for. Through a link, that may have any name. */
-export async function protectedPlaces({ cwd, home, pluginFiles }: GuardContext): Promise<Protected[]> {
-  const places = new Map<string, string>();
+/** The real paths behind this project's and this user's protected names. A link's target may have any name. */
+export async function protectedPaths({ cwd, home, pluginFiles }: GuardContext): Promise<Protected[]> {
+  const found = new Map<string, string>();
 
   async function follow(written: string, what: string): Promise<void> {
     const path = await resolveLinks(written).catch(() => undefined);
-    if (path === undefined || places.has(path)) return;
-    places.set(path, what);
-    // All of the working directory is protected then, and a link to `/` must not start a search of the disk.
+    if (path === undefined || found.has(path)) return;
+    found.set(path, what);
+    // A path that holds the working directory is not searched, since a link to `/` would start a search of the disk.
     if (!isInside(path, cwd)) await followLinksIn(path, what);
   }
 
@@ -80,5 +80,5 @@ export async function protectedPlaces({ cwd, home, pluginFiles }: GuardContext):
     const isFolder = basename(file).startsWith("index.") && !isInside(dirname(file), cwd);
     await follow(isFolder ? dirname(file) : file, SETUP);
   }
-  return [...places].map(([path, what]) => ({ path, what }));
+  return [...found].map(([path, what]) => ({ path, what }));
 }

@@ -4,7 +4,7 @@ import { byteLength, formatCount, startOf, type Tool, type ToolContext } from "a
 import { binaryError, isBinary, SAMPLE_BYTES } from "./binary.ts";
 import { MAX_FILE_BYTES, readContent } from "./content.ts";
 import { numbered, Page } from "./page.ts";
-import { atPlace, type Place, regularFile } from "./resolve-path.ts";
+import { withResolvedPath, type ResolvedPath, regularFile } from "./resolve-path.ts";
 import { noteSeen } from "./seen.ts";
 
 interface ReadInput {
@@ -31,32 +31,32 @@ export const read: Tool<ReadInput> = {
   },
   effect: "read",
   display: { kind: "read", output: "none", about: ({ path, offset }) => ({ paths: [path], line: offset }) },
-  run: (input, context) => atPlace(input.path, context, (place) => readAndNote(place, input, context)),
+  run: (input, context) => withResolvedPath(input.path, context, (target) => readAndNote(target, input, context)),
 };
 
 /** The digest is taken first, so that a change during the read counts as not seen. */
-async function readAndNote(place: Place, input: ReadInput, context: ToolContext): Promise<string> {
-  const stats = regularFile(place);
-  const content = stats.size <= MAX_FILE_BYTES ? await readContent(place.path, stats) : undefined;
-  // A page may begin in the middle of a key.
-  if (content) context.secrets.learn(place.path, content.bytes.toString());
-  const page = readPage(place, input, context);
-  // The refusal is all that there is to see of a binary file.
-  if (content && isBinary(content.bytes)) return page.finally(() => noteSeen(context, place.path, content.digest));
+async function readAndNote(target: ResolvedPath, input: ReadInput, context: ToolContext): Promise<string> {
+  const stats = regularFile(target);
+  const content = stats.size <= MAX_FILE_BYTES ? await readContent(target.path, stats) : undefined;
+  // A page may begin in the middle of a private key, so the masker is shown the whole file.
+  if (content) context.secrets.learn(target.path, content.bytes.toString());
+  const page = readPage(target, input, context);
+  // A binary file counts as seen although reading it fails, since there is no more of it to show.
+  if (content && isBinary(content.bytes)) return page.finally(() => noteSeen(context, target.path, content.digest));
   const text = await page;
-  await noteSeen(context, place.path, content?.digest ?? "too large");
+  await noteSeen(context, target.path, content?.digest ?? "too large");
   return text;
 }
 
-async function readPage(place: Place, input: ReadInput, context: ToolContext): Promise<string> {
+async function readPage(target: ResolvedPath, input: ReadInput, context: ToolContext): Promise<string> {
   const { offset = 1, limit = Infinity } = input;
-  const { size } = regularFile(place);
-  const sample = await readBytes(place, 0, SAMPLE_BYTES);
-  if (sample.length === 0) return `[${place.name} is empty.]`;
-  if (isBinary(sample)) throw binaryError(place.name, sample, size);
+  const { size } = regularFile(target);
+  const sample = await readBytes(target, 0, SAMPLE_BYTES);
+  if (sample.length === 0) return `[${target.name} is empty.]`;
+  if (isBinary(sample)) throw binaryError(target.name, sample, size);
 
-  // More than a page holds, so a line that is cut by the end of these bytes never passes for a whole one.
-  const bytes = await readBytes(place, await findLine(place, offset, context.signal), context.resultBytes);
+  // This reads more than a page holds, so a line that is cut short is never shown as a whole one.
+  const bytes = await readBytes(target, await findLine(target, offset, context.signal), context.resultBytes);
   const text = new TextDecoder().decode(bytes);
   const lines = text.replace(/\r?\n$/, "").split(/\r?\n/);
   const page = new Page(context);
@@ -76,7 +76,7 @@ async function readPage(place: Place, input: ReadInput, context: ToolContext): P
 /** Returns the note that says how to get the rest. */
 function addStartOfLine(page: Page, number: number, line: string, { secrets }: ToolContext): string {
   const { length } = startOf(line, page.room - byteLength(numbered(number, "\n")));
-  // Half of a secret would not be recognised.
+  // Cut before a secret, not inside it, since the masker would not recognise half of one.
   const shown = line.slice(
     0,
     secrets.find(line).find(({ start, end }) => start > 0 && start < length && length < end)?.start ?? length,
@@ -88,12 +88,12 @@ function addStartOfLine(page: Page, number: number, line: string, { secrets }: T
   return `Line ${number} is cut here. For more of it, use shell: ${command}. For any later lines, read with offset ${number + 1}.`;
 }
 
-function readBytes({ path }: Place, start: number, length: number): Promise<Buffer> {
+function readBytes({ path }: ResolvedPath, start: number, length: number): Promise<Buffer> {
   return buffer(createReadStream(path, { start, end: start + length - 1 }));
 }
 
 /** The position of a line's first byte. It holds one chunk at a time, however long the lines before it are. */
-async function findLine({ path, name }: Place, wanted: number, signal: AbortSignal): Promise<number> {
+async function findLine({ path, name }: ResolvedPath, wanted: number, signal: AbortSignal): Promise<number> {
   if (wanted === 1) return 0;
   let line = 1;
   let position = 0;

@@ -6,15 +6,15 @@ import { getSystemErrorMap } from "node:util";
 import { byteLength, codeOf, isInside, type PluginContext, resolvePath } from "annal/plugin";
 import { shortList } from "../../lib/format.ts";
 import { type Content, MAX_FILE_BYTES, readContent } from "./content.ts";
-import { withLookalikes, withoutMarks } from "./lookalike.ts";
+import { withLookalikes, unquotePath } from "./lookalike.ts";
 
 const MAX_LINKS = 40;
-/** No system takes a longer one, and resolving a missing path takes the square of its length. */
+/** No system takes a longer path, and resolving a missing path takes time quadratic in its length. */
 const MAX_PATH_BYTES = 4096;
 const MAX_LISTED_NAMES = 20;
 
 /** A path inside the working directory and outside Annal's home. It need not exist. */
-export interface Place {
+export interface ResolvedPath {
   /** Absolute, with every link resolved. */
   path: string;
   /** Relative to the working directory, for messages. */
@@ -24,23 +24,23 @@ export interface Place {
   /** The last part of the path that was given is a symbolic link. */
   isLink: boolean;
   /** Annal's home and its credentials file, spelled as `path` is. A search from here must leave them out. */
-  own: string[];
+  annalPaths: string[];
 }
 
 /**
- * Runs `work` on the place that `given` leads to, and puts any system error into words. Unless `exact` is set, a name
+ * Runs `work` on the path that `given` resolves to, and explains any system error. Unless `exact` is set, a name
  * that does not exist stands for the one that looks the same.
  */
-export async function atPlace<Result>(
+export async function withResolvedPath<Result>(
   given: string,
   context: PluginContext,
-  work: (place: Place) => Promise<Result>,
+  work: (target: ResolvedPath) => Promise<Result>,
   { exact } = { exact: false },
 ): Promise<Result> {
   if (given.includes("\0")) throw new Error("A path cannot hold a NUL character.");
-  // Resolved again so that all have the disk's own spelling, where it ignores case.
-  const [cwd, own] = await Promise.all([resolveLinks(context.cwd), ownPaths(context)]);
-  const written = resolvePath(cwd, exact ? given : withoutMarks(cwd, given));
+  // These are resolved again to get the disk's own spelling, on a disk that ignores case.
+  const [cwd, annalPaths] = await Promise.all([resolveLinks(context.cwd), annalPathsOf(context)]);
+  const written = resolvePath(cwd, exact ? given : unquotePath(cwd, given));
   const mayBeAlike = !exact && isInside(cwd, written) && byteLength(written) <= MAX_PATH_BYTES;
   const asked = mayBeAlike ? await withLookalikes(written) : written;
   const path = await resolveLinks(asked);
@@ -49,30 +49,30 @@ export async function atPlace<Result>(
     const how = isInside(cwd, asked) ? "leads through a link to a place" : "is";
     throw new Error(`${askedName} ${how} outside the working directory; the file tools work only inside it.`);
   }
-  if (isOwn(path, own)) {
-    const what = isInside(own[0], path) ? "is in Annal's own home" : "holds Annal's credentials";
+  if (isAnnalPath(path, annalPaths)) {
+    const what = isInside(annalPaths[0], path) ? "is in Annal's own home" : "holds Annal's credentials";
     throw new Error(`${askedName} ${what}, which the file tools never touch; use zoom for the chat.`);
   }
   const name = nameIn(cwd, path);
   try {
     const isLink = (await lstat(asked).catch(() => undefined))?.isSymbolicLink() ?? false;
-    return await work({ path, name, own, isLink, stats: await statIfThere(path) });
+    return await work({ path, name, annalPaths, isLink, stats: await statIfThere(path) });
   } catch (error) {
     throw explain(error, name);
   }
 }
 
-export function ownPaths({ home, credentialsFile }: PluginContext): Promise<[home: string, credentials: string]> {
+export function annalPathsOf({ home, credentialsFile }: PluginContext): Promise<[home: string, credentials: string]> {
   return Promise.all([resolveLinks(home), resolveLinks(credentialsFile)]);
 }
 
 /** Case is ignored, since a file that is not there yet has no spelling of its own. */
-export function isOwn(path: string, own: string[]): boolean {
-  return own.some((each) => isInside(folded(each), folded(path)));
+export function isAnnalPath(path: string, annalPaths: string[]): boolean {
+  return annalPaths.some((each) => isInside(foldPath(each), foldPath(path)));
 }
 
 /** One spelling for all the names that some disk takes as the same. HFS+ also passes over invisible characters. */
-export function folded(path: string): string {
+export function foldPath(path: string): string {
   return path
     .normalize("NFD")
     .replace(/\p{Default_Ignorable_Code_Point}/gu, "")
@@ -113,16 +113,16 @@ export async function inspect(path: string): Promise<Content | "folder" | "other
   }
 }
 
-export function existing({ name, stats }: Place): Stats {
+export function existing({ name, stats }: ResolvedPath): Stats {
   if (!stats) throw new Error(`${name} does not exist; use list to find the right path.`);
   return stats;
 }
 
-/** Refuses before anything is opened: opening a FIFO waits for ever. */
-export function regularFile(place: Place): Stats {
-  const stats = existing(place);
-  if (stats.isDirectory()) throw new Error(`${place.name} is a folder; use list to see the files in it.`);
-  if (!stats.isFile()) throw new Error(`${place.name} is a pipe, socket or device; name a regular file.`);
+/** Throws before anything is opened, since opening a FIFO would block for ever. */
+export function regularFile(target: ResolvedPath): Stats {
+  const stats = existing(target);
+  if (stats.isDirectory()) throw new Error(`${target.name} is a folder; use list to see the files in it.`);
+  if (!stats.isFile()) throw new Error(`${target.name} is a pipe, socket or device; name a regular file.`);
   return stats;
 }
 

@@ -6,11 +6,11 @@ import { merge } from "./merge.ts";
 import type { Entry } from "./stacks.ts";
 
 export interface Reversal {
-  /** These lose nothing that was changed by anything else. */
+  /** The changes that overwrite nobody else's change. */
   safe: FileChange<Content>[];
-  /** The paths among them that keep such a change. */
+  /** The paths in `safe` that were merged with somebody else's change. */
   merged: string[];
-  /** These would lose it. */
+  /** The changes that would overwrite somebody else's change. */
   lossy: FileChange<Content>[];
   /** Paths that now hold something that is never overwritten, such as a link or a read-only file. */
   blocked: string[];

@@ -5,13 +5,13 @@ import { join, relative } from "node:path";
 import { isInside, projectRootOf, startOf, type ToolContext } from "annal/plugin";
 import { literal } from "./glob.ts";
 
-const COMPLAINT_BYTES = 1000;
+const STDERR_BYTES = 1000;
 
 export interface Scope {
   /** Absolute. Paths and globs are relative to it. */
   folder: string;
-  /** Never entered or read. */
-  own: string[];
+  /** Annal's own files, which are never entered or read. */
+  annalPaths: string[];
   glob?: string;
   withIgnored?: boolean;
   context: ToolContext;
@@ -39,9 +39,9 @@ export class Ripgrep {
     const { command, args: wrappedArgs, cwd, env } = await context.wrapProcess(plain, "search");
     const child = spawn(command, wrappedArgs, { cwd, env, signal: context.signal, stdio: ["ignore", "pipe", "pipe"] });
     const ended = new Promise<number | null | Error>((resolve) => child.on("close", resolve).on("error", resolve));
-    let complaint = "";
+    let stderr = "";
     child.stderr.setEncoding("utf8").on("data", (text: string) => {
-      complaint = startOf(complaint + text, COMPLAINT_BYTES);
+      stderr = startOf(stderr + text, STDERR_BYTES);
     });
     try {
       let unfinished = "";
@@ -50,7 +50,7 @@ export class Ripgrep {
         unfinished = records.pop()!;
         yield* records;
       }
-      this.checkEnding(await ended, complaint.replace(/^rg: /gm, "").trim());
+      this.checkEnding(await ended, stderr.replace(/^rg: /gm, "").trim());
     } finally {
       child.kill();
       await this.unignored?.paths.return(undefined);
@@ -83,7 +83,7 @@ export class Ripgrep {
   }
 
   private rules(): string[] {
-    const { folder, own, glob, withIgnored } = this.scope;
+    const { folder, annalPaths, glob, withIgnored } = this.scope;
     const rules = ["--no-config", "--hidden", "--sort=path", "--null"];
     // Within a repository, this flag would also apply the .gitignore files above its root.
     if (!existsSync(join(projectRootOf(folder), ".git"))) rules.push("--no-require-git");
@@ -91,20 +91,20 @@ export class Ripgrep {
     if (withIgnored) rules.push("--no-ignore");
     // The last glob that matches wins, so none from the model can undo these.
     rules.push("--glob=!.git");
-    for (const path of own.filter((each) => isInside(folder, each))) {
+    for (const path of annalPaths.filter((each) => isInside(folder, each))) {
       rules.push(`--glob=!/${literal(relative(folder, path))}`);
     }
     return rules;
   }
 
-  private checkEnding(status: number | null | Error, complaint: string): void {
+  private checkEnding(status: number | null | Error, stderr: string): void {
     this.scope.context.signal.throwIfAborted();
     if (status instanceof Error) throw new Error(`ripgrep could not run (${status.message}); search with shell.`);
     if (status === null) throw new Error("ripgrep was killed before it finished; try a narrower search.");
-    if (status < 2 || complaint.startsWith("No files were searched")) return;
-    // A complaint that begins with a path is about that file alone, and the rest was searched.
-    if (!/^\.{0,2}\//.test(complaint)) throw new Error(`The search could not start: ${complaint}`);
-    this.notes.push(`Not everything could be read: ${startOf(complaint.split("\n")[0]!, 150)}`);
+    if (status < 2 || stderr.startsWith("No files were searched")) return;
+    // An error that begins with a path is about that file alone, and the other files were searched.
+    if (!/^\.{0,2}\//.test(stderr)) throw new Error(`The search could not start: ${stderr}`);
+    this.notes.push(`Not everything could be read: ${startOf(stderr.split("\n")[0]!, 150)}`);
   }
 }
 

@@ -4,7 +4,7 @@ import type { PluginContext } from "annal/plugin";
 /** After a fork at an earlier event, the model no longer knows what it read beyond that. */
 const keyOf = ({ generation }: PluginContext["store"], path: string): string => `seen${generation || ""} ${path}`;
 
-/** A child that has not met the file goes by its parent, whose task may rest on what it read. */
+/** A child that has not read the file uses its parent's record, since its task may rest on what the parent read. */
 export async function lastSeen({ store, parent }: PluginContext, path: string): Promise<string | undefined> {
   return (await store.get<string>(keyOf(store, path))) ?? (parent && lastSeen(parent, path));
 }

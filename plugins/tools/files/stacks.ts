@@ -10,13 +10,13 @@ export type Cause = "call" | "undo" | "redo";
 
 /** The changes of one turn, or of the /undo or /redo that reversed them. */
 export type Entry = {
-  /** That of its latest batch, which names it in the order of the project's edits. The first release kept none. */
+  /** The id of its latest batch, as the project's record of edits has it. Entries from the first release have none. */
   id?: string;
   turn: number;
   /** The start of the user's message. */
   title: string;
   directory: string;
-  /** The root and the key of the worktree that they were made in. The first release kept none. */
+  /** The root and the key of the worktree that they were made in. Entries from the first release have none. */
   worktree?: { root: string; key: string };
   /** In order. A file is here more than once if something else changed it in between. */
   files: FileChange[];
@@ -27,14 +27,14 @@ export type Entry = {
 export type Stacks = {
   done: Entry[];
   undone: Entry[];
-  /** The latest turn that was more than is kept, all by itself. */
+  /** The latest turn whose changes alone exceeded the limits. */
   tooLarge?: number;
   /** The turns just before the oldest here were dropped to make room. */
   dropped?: true;
 };
 
-/** Makes one change of those that follow each other on a file with nothing else between them. */
-export function joined(changes: FileChange[]): FileChange[] {
+/** Combines consecutive changes to a file, unless something else changed it between them. */
+export function combineChanges(changes: FileChange[]): FileChange[] {
   const all: FileChange[] = [];
   const latest = new Map<string, FileChange>();
   for (const change of changes) {
@@ -73,7 +73,7 @@ export function withOutcome(stacks: Stacks, batch: Entry & { kind: Cause }, { ap
   // The project may have moved while the turn was suspended.
   if (worktree && earlier?.worktree?.key === worktree.key)
     earlier = moved(earlier, earlier.worktree.root, worktree.root);
-  const files = joined([...(earlier?.files ?? []), ...entry.files]);
+  const files = combineChanges([...(earlier?.files ?? []), ...entry.files]);
   const whole = { ...entry, files, made: [...new Set([...(earlier?.made ?? []), ...made])] };
   return { ...stacks, done: adding(stacks.done, whole), undone: [] };
 }
@@ -89,7 +89,7 @@ export function trimmed(stacks: Stacks): Stacks {
   return { done, undone, dropped: true };
 }
 
-/** For when `done` is empty. */
+/** Explains why `done` is empty. */
 export function whyNoEdits({ tooLarge, dropped }: Stacks, verb: "undo" | "show"): string {
   const size = `${formatCount(KEPT.bytes)} bytes or ${formatCount(KEPT.changes)} files`;
   if (tooLarge !== undefined)
@@ -105,7 +105,7 @@ function fits(entries: Entry[]): boolean {
   return entries.length <= KEPT.turns && bytes <= KEPT.bytes && changes <= KEPT.changes;
 }
 
-/** By digest, since equal contents are stored once. */
+/** The size of each content by its digest, since equal contents are stored once. */
 export function sizesIn(entries: Entry[]): Map<string, number> {
   return new Map(sidesOf(entries.flatMap(({ files }) => files)).map(({ digest, size }) => [digest, size]));
 }

@@ -7,7 +7,7 @@ import { listNames } from "./resolve-path.ts";
 import { commit } from "./commit.ts";
 import { exclusively } from "./locks.ts";
 import { type LaterEdit, laterEdit } from "./project-edits.ts";
-import { settle } from "./recovery.ts";
+import { recoverBatches } from "./recovery.ts";
 import { followMove } from "./follow-move.ts";
 import { History } from "./history.ts";
 import { planReversal, type Reversal } from "./reversal.ts";
@@ -25,7 +25,7 @@ const SHOWN_DIFF_CHARACTERS = 20_000;
 const NOT_COVERED = "What shell commands did is not covered.";
 
 /** What the user must decide. Their choice holds only for as long as `about` stays the same. */
-interface Doubt {
+interface Confirmation {
   about: string;
   question: Parameters<CommandContext["ask"]>[0];
   /** The error, if the question gets no answer. */
@@ -44,7 +44,7 @@ function commandFor(direction: Direction, description: string): Command {
     description,
     async run(args, context) {
       if (args) throw new AnnalError("usage", `Write /${direction} alone, once for each turn.`);
-      await settle(context);
+      await recoverBatches(context);
       const decided: Decisions = new Map();
       for (;;) {
         const result = await exclusively(() => reverseLatest(direction, context, decided));
@@ -73,7 +73,7 @@ async function reverseLatest(
   direction: Direction,
   context: CommandContext,
   decided: Decisions,
-): Promise<string | Doubt> {
+): Promise<string | Confirmation> {
   if (await isTurnOpen(context)) {
     throw new AnnalError("locked", `A turn is open; wait for its end or /cancel it, and then /${direction}.`);
   }
@@ -88,14 +88,14 @@ async function reverseLatest(
   const later = direction === "undo" ? laterEdit(context, stacks.done) : undefined;
   if (!entry && later) return `No file was changed. ${later.description}`;
   if (!entry) return direction === "undo" ? whyNoEdits(stacks, "undo") : "There is nothing to redo.";
-  if (later && !decided.has(later.id)) return doubtAboutOrder(entry, later, context);
-  checkReach(entry, direction, context);
+  if (later && !decided.has(later.id)) return confirmOrder(entry, later, context);
+  checkDirectory(entry, direction, context);
 
   const reversal = await planReversal(entry, history);
-  const doubt = await doubtAbout(entry, reversal, direction, context);
-  if (doubt && !decided.has(doubt.about)) return doubt;
+  const confirmation = await confirmConflicts(entry, reversal, direction, context);
+  if (confirmation && !decided.has(confirmation.about)) return confirmation;
   const { safe, lossy, blocked, merged } = reversal;
-  const overwrites = doubt !== undefined && decided.get(doubt.about) === CHOICES.overwrite;
+  const overwrites = confirmation !== undefined && decided.get(confirmation.about) === CHOICES.overwrite;
   const changes = overwrites ? [...safe, ...lossy] : safe;
   const left = overwrites ? blocked : [...lossy.map(({ path }) => path), ...blocked];
 
@@ -103,18 +103,18 @@ async function reverseLatest(
   const { turn, title } = entry;
   const subject = `the file edits of the turn "${title}"`;
   const report = `The user ran /${direction} on ${subject}. ${account}`;
-  const spareFolders = entry.made.filter((folder) => folder.startsWith(`${context.cwd}/`));
-  await commit(context, { kind: direction, turn, title, report }, changes, spareFolders);
+  const removableFolders = entry.made.filter((folder) => folder.startsWith(`${context.cwd}/`));
+  await commit(context, { kind: direction, turn, title, report }, changes, removableFolders);
   await tellModel(context, history);
   return `${direction === "undo" ? "Undid" : "Redid"} ${subject}. ${account}`;
 }
 
-function checkReach({ files, directory }: Entry, direction: Direction, { cwd }: CommandContext): void {
+function checkDirectory({ files, directory }: Entry, direction: Direction, { cwd }: CommandContext): void {
   if (files.every(({ path }) => isInside(cwd, path))) return;
   throw new AnnalError("usage", `Those edits were made in ${directory}; start Annal there to ${direction} them.`);
 }
 
-function doubtAboutOrder({ title, files }: Entry, later: LaterEdit, { cwd }: CommandContext): Doubt {
+function confirmOrder({ title, files }: Entry, later: LaterEdit, { cwd }: CommandContext): Confirmation {
   const names = listNames(cwd, [...new Set(files.map(({ path }) => path))]);
   return {
     about: later.id,
@@ -126,12 +126,12 @@ function doubtAboutOrder({ title, files }: Entry, later: LaterEdit, { cwd }: Com
   };
 }
 
-async function doubtAbout(
+async function confirmConflicts(
   { turn }: Entry,
   { lossy, blocked }: Reversal,
   direction: Direction,
   { cwd }: CommandContext,
-): Promise<Doubt | undefined> {
+): Promise<Confirmation | undefined> {
   if (lossy.length + blocked.length === 0) return undefined;
   const names = listNames(cwd, [...lossy.map(({ path }) => path), ...blocked]);
   const detail: string[] = [];
@@ -164,14 +164,14 @@ function describe(changes: FileChange<Content>[], merged: string[], left: string
   return [...(sentences.length > 0 ? sentences : ["No file needed a change."]), NOT_COVERED].join(" ");
 }
 
-/** If a turn has begun meanwhile, the news stays, and reaches the model before that turn's next request. */
+/** If a turn has begun meanwhile, the notices are kept, and reach the model before that turn's next request. */
 async function tellModel({ messages, client }: CommandContext, history: History): Promise<void> {
-  const news = await history.news();
+  const notices = await history.notices();
   try {
-    await messages.add(news.join("\n"));
+    await messages.add(notices.join("\n"));
   } catch (error) {
     if ((await client.status()).turn) return;
     throw error;
   }
-  await history.dropNews(news);
+  await history.dropNotices(notices);
 }
