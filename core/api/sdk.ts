@@ -6,9 +6,10 @@ export type * from "./plugin.ts";
 export type * from "./local-command.ts";
 export type { PluginStore } from "./plugin-store.ts";
 
-// Errors and cancellation.
+// Errors, cancellation and time limits.
 export { abortable, sharedController, withController } from "../util/abort.ts";
 export { AnnalError, CLOSED, codeOf, messageOf, quietly } from "../util/errors.ts";
+export { afterRunningFor } from "../util/running-time.ts";
 
 // The client, for commands, exporters and bridges.
 export type * from "./accounts.ts";
@@ -57,4 +58,3 @@ export { projectRootOf, worktreeKeyOf } from "../util/project.ts";
 export { copyJson, isObject, type Json, type JsonObject } from "../journal/event.ts";
 export { byteLength, clipMiddle, decodeText, oneLine, sha256, startOf } from "../util/text.ts";
 export { formatCount, plural, shortId } from "../util/text.ts";
-export { afterRunningFor } from "../util/running-time.ts";
