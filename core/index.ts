@@ -30,7 +30,7 @@ export { Divergence, type Offered, receive } from "./host/receive.ts";
 export { forgetTickets } from "./host/send-once.ts";
 export { canonical, hashOf } from "./journal/event.ts";
 export { type Head, readHead } from "./journal/head.ts";
-export { Finding, Inspection } from "./journal/inspection.ts";
+export { FileDamage, Inspection } from "./journal/inspection.ts";
 export { Journal, READ_ONLY } from "./journal/journal.ts";
 export { areKeysOf, createKeys, mergeKeys, type SessionKeys, VISIBILITIES } from "./journal/keys.ts";
 export {

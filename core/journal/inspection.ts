@@ -16,12 +16,12 @@ const QUICK_CHECK_NEW_TABLES = 2;
 type Checked = Record<string, { stamp: string; at: number } | undefined>;
 
 /** Something is wrong with a file. The message completes "the session is damaged: …". */
-export class Finding extends Error {}
+export class FileDamage extends Error {}
 
 const fileName = (number: number, kind: string): string => `${String(number).padStart(6, "0")}.${kind}`;
 
 /**
- * Its methods throw a `Finding`. Tables never change, so one that is known to be intact costs only a `stat`.
+ * Its methods throw a `FileDamage`. Tables never change, so one that is known to be intact costs only a `stat`.
  * While LevelDB has the database open, files come and go, and only the methods for tables may be used.
  */
 export class Inspection {
@@ -47,10 +47,10 @@ export class Inspection {
     const present = new Set(readdirSync(this.database));
     // A MANIFEST that lost its end names files that are gone, and LevelDB would delete those that it does not name.
     const missing = [log, ...tables].find((name) => !present.has(name));
-    if (missing) throw new Finding(`its file ${missing} is missing`);
+    if (missing) throw new FileDamage(`its file ${missing} is missing`);
     for (const name of [...present].filter((each) => /^\d+\.log$/.test(each) && parseInt(each) >= parseInt(log))) {
       const { end } = readLog(this.read(name));
-      if (end === "hole") throw new Finding(`records are missing from the middle of its log ${name}`);
+      if (end === "hole") throw new FileDamage(`records are missing from the middle of its log ${name}`);
       if (end === "torn") this.keepTorn(name);
     }
     this.check([...this.changed(tables), ...this.overdue(tables).slice(0, 1)]);
@@ -88,7 +88,7 @@ export class Inspection {
       const stamp = this.stampOf(name);
       const table = this.readIfPresent(name);
       if (!stamp || !table) continue;
-      if (!isIntactTable(table)) throw new Finding(`its table ${name} does not match its checksums`);
+      if (!isIntactTable(table)) throw new FileDamage(`its table ${name} does not match its checksums`);
       this.checked[name] = { stamp, at: Date.now() };
     }
     if (tables.length > 0) this.save();
@@ -115,7 +115,7 @@ export class Inspection {
 
   private manifest(): string {
     const manifest = /^(MANIFEST-\d+)\n$/.exec(this.read("CURRENT").toString())?.[1];
-    if (!manifest) throw new Finding("its file CURRENT names no MANIFEST");
+    if (!manifest) throw new FileDamage("its file CURRENT names no MANIFEST");
     return manifest;
   }
 
@@ -123,7 +123,7 @@ export class Inspection {
     const manifest = this.manifest();
     const { records, end } = readLog(this.read(manifest));
     const { log, tables } = filesInUse(records);
-    if (end === "hole" || log === undefined) throw new Finding(`its file ${manifest} does not match its checksums`);
+    if (end === "hole" || log === undefined) throw new FileDamage(`its file ${manifest} does not match its checksums`);
     return { log: fileName(log, "log"), tables: [...tables].map((number) => fileName(number, "ldb")) };
   }
 
@@ -134,7 +134,7 @@ export class Inspection {
 
   private read(name: string): Buffer {
     const bytes = this.readIfPresent(name);
-    if (!bytes) throw new Finding(`its file ${name} is missing`);
+    if (!bytes) throw new FileDamage(`its file ${name} is missing`);
     return bytes;
   }
 
@@ -143,7 +143,7 @@ export class Inspection {
       return readFileSync(join(this.database, name));
     } catch (error) {
       if (codeOf(error) === "ENOENT") return undefined;
-      throw codeOf(error) === "EIO" ? new Finding(`the disk cannot read its file ${name}`) : error;
+      throw codeOf(error) === "EIO" ? new FileDamage(`the disk cannot read its file ${name}`) : error;
     }
   }
 

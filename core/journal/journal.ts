@@ -6,7 +6,7 @@ import type { World } from "../util/world.ts";
 import { knownDamage, recordDamage } from "./damage.ts";
 import { canonical, digestOf, hashOf, type JournalEvent } from "./event.ts";
 import { type Head, HeadWriter, type Listing, readHead, refuseNewerFormat } from "./head.ts";
-import { Finding, Inspection } from "./inspection.ts";
+import { FileDamage, Inspection } from "./inspection.ts";
 import { backgroundSignerOf, type SessionKeys, signerOf } from "./keys.ts";
 import { addHeader, decodeRecord, encodeBody, encodeRecord } from "./record.ts";
 import { type Sealer, sealerOf } from "./seal.ts";
@@ -43,7 +43,7 @@ async function openInspected(directory: string, inspection: Inspection): Promise
     }
     return await Store.open(database, false);
   } catch (error) {
-    throw error instanceof Finding ? recordDamage(directory, error.message) : error;
+    throw error instanceof FileDamage ? recordDamage(directory, error.message) : error;
   }
 }
 
@@ -249,7 +249,7 @@ export class Journal {
     try {
       return work();
     } catch (error) {
-      throw error instanceof Finding ? this.damaged(error.message) : error;
+      throw error instanceof FileDamage ? this.damaged(error.message) : error;
     }
   }
 

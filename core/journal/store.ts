@@ -5,7 +5,7 @@ import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { Level } from "level";
 import { AnnalError, CLOSED, codeOf, messageOf } from "../util/errors.ts";
-import { Finding } from "./inspection.ts";
+import { FileDamage } from "./inspection.ts";
 
 export const STORE_VERSION = 1;
 
@@ -66,7 +66,7 @@ export class Store {
       openPaths.delete(path);
       const cause = (error as Error).cause ?? error;
       if (codeOf(cause) === "LEVEL_LOCKED") throw lockedError();
-      if (codeOf(cause) !== "LEVEL_IO_ERROR") throw new Finding(`LevelDB does not open it (${messageOf(cause)})`);
+      if (codeOf(cause) !== "LEVEL_IO_ERROR") throw new FileDamage(`LevelDB does not open it (${messageOf(cause)})`);
       throw new AnnalError("storage", `The journal in ${directory} does not open: ${messageOf(cause)}.`, { cause });
     }
     return new Store(db, filesBefore);

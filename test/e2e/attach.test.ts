@@ -5,7 +5,7 @@ import { dirname, join } from "node:path";
 import { expect } from "chai";
 import { call } from "../support/anthropic-server.ts";
 import { Annal, ROOT } from "../support/cli.ts";
-import { gate } from "../support/drive.ts";
+import { latch } from "../support/drive.ts";
 import { afterTest, scratch, until, writeFiles } from "../support/scratch.ts";
 import { history, isAlive, jsonLines, served } from "../support/served.ts";
 import { sized, slowIt } from "../support/size.ts";
@@ -30,28 +30,28 @@ describe("a second terminal", () => {
   it("shows the same live chat, can type, approve and cancel, and goes on when the host is killed", async () => {
     const { server, annal } = await served();
     const host = await TestTerminal.open(annal);
-    const guest = await TestTerminal.open(annal);
+    const secondary = await TestTerminal.open(annal);
     server.will(call("shell", { command: "echo ran >> runs" }), "It ran.", { text: "Stalling", breaks: "stall" });
     host.send("from the host");
-    await guest.shows("from the host", "[1] yes");
-    await guest.choose("yes");
+    await secondary.shows("from the host", "[1] yes");
+    await secondary.choose("yes");
     await host.shows("It ran.");
-    guest.send("from the guest");
-    await host.shows("from the guest", "Stalling");
+    secondary.send("from the second");
+    await host.shows("from the second", "Stalling");
     host.type(KEYS.escape);
-    await guest.shows("Cancelled.");
+    await secondary.shows("Cancelled.");
 
     server.will({ text: "Half of it", breaks: "stall" }, "All of it.");
-    guest.send("last request");
-    await guest.shows("Half of it");
+    secondary.send("last request");
+    await secondary.shows("Half of it");
     expect(await texts(annal)).to.include("last request");
     await host.kill("SIGKILL");
-    await guest.shows("All of it.");
-    await guest.hides("Half of it");
-    guest.send("/status");
-    await guest.shows("projection");
+    await secondary.shows("All of it.");
+    await secondary.hides("Half of it");
+    secondary.send("/status");
+    await secondary.shows("projection");
     await annal.ok("verify");
-    expect((await texts(annal)).slice(-3)).to.deep.equal(["from the guest", "last request", "All of it."]);
+    expect((await texts(annal)).slice(-3)).to.deep.equal(["from the second", "last request", "All of it."]);
     expect(readFileSync(join(annal.cwd, "runs"), "utf8")).to.equal("ran\n");
     expect(server.refused).to.be.empty;
   });
@@ -135,7 +135,7 @@ describe("commands beside an open chat", () => {
 
   it("a run that is interrupted takes back its own message, and leaves the running turn alone", async () => {
     const { server, annal } = await served();
-    const released = gate<string>();
+    const released = latch<string>();
     server.will(() => released.opened);
     const first = annal.start("run", "-c", "first");
     await until(() => server.requests.length === 1);

@@ -2,7 +2,7 @@ import { existsSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect } from "chai";
 import { call, type Received } from "../support/anthropic-server.ts";
-import { gate } from "../support/drive.ts";
+import { latch } from "../support/drive.ts";
 import { until } from "../support/scratch.ts";
 import { isAlive, served } from "../support/served.ts";
 import { slowIt } from "../support/size.ts";
@@ -14,7 +14,7 @@ describe("child agents", () => {
   slowIt("work at once, each in a session of its own that is tied to the parent, which pays", async () => {
     const { server, annal } = await served();
     const tasks = ["task A", "task B", "task C", "task D"];
-    const allAsked = gate();
+    const allAsked = latch();
     let asked = 0;
     server.will("Noted.", call("delegate", { tasks }));
     server.otherwise = async ({ text, results }) => {

@@ -3,7 +3,7 @@ import { join } from "node:path";
 import { expect } from "chai";
 import { call } from "../support/anthropic-server.ts";
 import { Annal } from "../support/cli.ts";
-import { gate } from "../support/drive.ts";
+import { latch } from "../support/drive.ts";
 import { writeFiles } from "../support/scratch.ts";
 import { served } from "../support/served.ts";
 import { slowIt } from "../support/size.ts";
@@ -106,7 +106,7 @@ describe("permissions, through the built program", () => {
   it("says on the screen who decides, and has a key for always", async () => {
     const { server, annal } = await served();
     await annal.ok("config", "set", "reviewer", "anthropic/claude-opus-5-6");
-    const reviewed = gate<string>();
+    const reviewed = latch<string>();
     server.will(shell("mkdir a && touch a/b"), shell("touch c"), "Done.");
     server.compactor = () => reviewed.opened;
     const terminal = await TestTerminal.open(annal, { args: ["--compactor", "extractive"], columns: 120 });

@@ -2,7 +2,7 @@ import { existsSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect } from "chai";
 import { AnthropicServer, call } from "../support/anthropic-server.ts";
-import { gate } from "../support/drive.ts";
+import { latch } from "../support/drive.ts";
 import { filesBelow, scratch, until, writeFiles } from "../support/scratch.ts";
 import { served } from "../support/served.ts";
 import { serve } from "../support/socket.ts";
@@ -81,7 +81,7 @@ describe("a message beside another process's host", () => {
   it("does not steer a turn that has other variables", async () => {
     const { server, annal } = await served({}, { TARGET: "prod" });
     await serve(annal);
-    const held = gate();
+    const held = latch();
     server.will(() => held.opened.then(() => ECHO), "first done", ECHO, "second done");
     await annal.ok("submit", "--mode", "auto", "first");
     await annal.with({ TARGET: "staging" }).ok("submit", "--mode", "auto", "--steer", "second");

@@ -1,7 +1,7 @@
 import { execFile } from "node:child_process";
 import { promisify } from "node:util";
 import { expect } from "chai";
-import { gate } from "../support/drive.ts";
+import { latch } from "../support/drive.ts";
 import { until } from "../support/scratch.ts";
 import { served } from "../support/served.ts";
 import { slowIt } from "../support/size.ts";
@@ -25,7 +25,7 @@ describe("standard input beside a prompt", () => {
     const { server, annal } = await served();
     expect(await annal.startWithOpenInput("run", "hi").finished).to.include({ status: 0, stdout: "ok\n" });
 
-    const held = gate();
+    const held = latch();
     server.will(() => held.opened.then(() => "ok"));
     const { child, output, finished } = annal.startWithOpenInput("run", "hi");
     await until(() => server.agentRequests.length === 2);

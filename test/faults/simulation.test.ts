@@ -73,9 +73,9 @@ async function expectCopiesToGoOn({ chat, chance }: SimulatedChat) {
   const [forked, synced] = [new Home(scratch()), new Home(scratch())];
   const at = chance.below(session.state.events);
   await forked.setCurrent(chat.cwd, await forkSession(forked, session, { at }));
-  const arrival = await StagedSession.begin(synced, home.keysOf(session.id));
-  await arrival.receive((await chat.events()).slice(0, at + 1));
-  await arrival.commit();
+  const staged = await StagedSession.begin(synced, home.keysOf(session.id));
+  await staged.receive((await chat.events()).slice(0, at + 1));
+  await staged.commit();
   await synced.setCurrent(chat.cwd, session.id);
 
   for (const copy of [forked, synced]) {

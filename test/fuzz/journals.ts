@@ -21,12 +21,12 @@ const sampleLink = (): string => JSON.parse(String(sample("expected.json"))).lin
 
 async function arrive(keys: SessionKeys, events: Offered) {
   const home = new Home(scratch());
-  const arrival = await StagedSession.begin(home, keys);
+  const staged = await StagedSession.begin(home, keys);
   try {
-    await arrival.receive(events);
-    await arrival.commit();
+    await staged.receive(events);
+    await staged.commit();
   } finally {
-    await arrival.close();
+    await staged.close();
   }
   return home;
 }

@@ -51,18 +51,18 @@ export const socket: Target = {
 
     return async (chance) => {
       const [method, sound] = chance.pick([...Object.entries(CALLS), ["hello", hello] as const]);
-      const guest = await dial(annal, session);
-      if (method !== "hello") await guest.call("hello", hello);
+      const secondary = await dial(annal, session);
+      if (method !== "hello") await secondary.call("hello", hello);
       let answer;
-      if (chance.below(5) > 0) answer = await guest.call(method, spoilValue(sound, chance));
+      if (chance.below(5) > 0) answer = await secondary.call(method, spoilValue(sound, chance));
       else
-        guest.socket.write(
+        secondary.socket.write(
           spoilBytes(
             Buffer.from(`${JSON.stringify({ jsonrpc: "2.0", id: 9, method: "zoom", params: CALLS.zoom })}\n`),
             chance,
           ),
         );
-      await once(guest.socket.end(), "close").catch(() => {});
+      await once(secondary.socket.end(), "close").catch(() => {});
 
       if (answer?.error) expect(answer.error.data.code, `${method}: ${answer.error.message}`).to.match(/^[a-z-]+$/);
       for (const query of ["status", "view", "context"])

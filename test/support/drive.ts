@@ -10,7 +10,7 @@ import { scratch } from "./scratch.ts";
 export const never = () => new Promise<never>(() => {});
 
 /** A promise that the test settles. */
-export function gate<Value = void>() {
+export function latch<Value = void>() {
   let open!: (value: Value) => void;
   const opened = new Promise<Value>((resolve) => (open = resolve));
   return { open, opened };

@@ -3,7 +3,7 @@ import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect } from "chai";
 import { call, type Received } from "./anthropic-server.ts";
-import { gate } from "./drive.ts";
+import { latch } from "./drive.ts";
 import { served } from "./served.ts";
 
 interface Load {
@@ -19,7 +19,7 @@ export async function sideBySide({ runs, rounds, settings = true, homeOf }: Load
   const lineOf = (run: number, round: number) => `run ${run} round ${round};\n`;
   const fileAt = (round: number) => numbers.map((run) => lineOf(run, round)).join("");
   const { server, annal } = await served({ file: fileAt(0) });
-  const gates = Array.from({ length: rounds + 1 }, () => ({ ...gate<void>(), arrived: 0 }));
+  const gates = Array.from({ length: rounds + 1 }, () => ({ ...latch<void>(), arrived: 0 }));
   const roundOf = numbers.map(() => 0);
   const overrides: Record<string, string> = {};
   const files: string[] = [];

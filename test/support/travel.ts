@@ -19,9 +19,9 @@ export async function openSession(home: string, session: string, options: ChatOp
 /** The chat as it stands, open in a second home. */
 export async function carry(chat: Chat, options: ChatOptions = {}, keys: SessionKeys = keysOf(chat)) {
   const home = new Home(scratch());
-  const arrival = await StagedSession.begin(home, keys);
-  await arrival.receive(await chat.events());
-  await arrival.commit();
+  const staged = await StagedSession.begin(home, keys);
+  await staged.receive(await chat.events());
+  await staged.commit();
   return openSession(home.path, keys.session, options);
 }
 

@@ -2,7 +2,7 @@
 import { join } from "node:path";
 import {
   AnnalError,
-  Finding,
+  FileDamage,
   hashOf,
   type Head,
   type Home,
@@ -158,7 +158,7 @@ async function verifyIfIntact(
     const { events, head } = await verifyProjection(journal, state, undefined, report).finally(() => session.close());
     return { events, head };
   } catch (error) {
-    if (error instanceof AnnalError ? ["damaged", "storage"].includes(error.code) : error instanceof Finding)
+    if (error instanceof AnnalError ? ["damaged", "storage"].includes(error.code) : error instanceof FileDamage)
       return undefined;
     throw error;
   }

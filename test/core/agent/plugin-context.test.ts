@@ -1,7 +1,7 @@
 import { expect } from "chai";
 import { Home, type Plugin, type PluginContext } from "../../../core/index.ts";
 import { type Chat, type ChatOptions, openChat } from "../../support/chat.ts";
-import { bodies, gate, never, rejection, reopen, results, settle, tools } from "../../support/drive.ts";
+import { bodies, latch, never, rejection, reopen, results, settle, tools } from "../../support/drive.ts";
 import { FakeWorld } from "../../support/fake-world.ts";
 import { afterTest, until } from "../../support/scratch.ts";
 import { call, textOf } from "../../support/scripted.ts";
@@ -213,7 +213,7 @@ describe("a plugin's listeners", () => {
 
   it("may finish their work on the last event while the host closes, but not for ever", async () => {
     const world = new FakeWorld();
-    const slow = gate();
+    const slow = latch();
     const listener: Plugin = (annal) => {
       annal.on("event", async ({ type }, { events }) => {
         if (type === "turn.started") await never();

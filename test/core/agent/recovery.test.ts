@@ -1,13 +1,23 @@
 import { expect } from "chai";
 import type { Effect } from "../../../core/index.ts";
 import { type ChatOptions, openChat } from "../../support/chat.ts";
-import { afterCrash, bodies, gate, never, rejection, reopen, results, tools, transcript } from "../../support/drive.ts";
+import {
+  afterCrash,
+  bodies,
+  latch,
+  never,
+  rejection,
+  reopen,
+  results,
+  tools,
+  transcript,
+} from "../../support/drive.ts";
 import { afterTest, until } from "../../support/scratch.ts";
 import { call, calls, ScriptedModel, textOf } from "../../support/scripted.ts";
 
 /** Crashes inside the first of two calls. `runs` counts what the tool does after the crash. */
 async function crashed(effect: Effect, options: ChatOptions = {}, rerun = async () => "ran again") {
-  const [entered, released] = [gate(), gate<string>()];
+  const [entered, released] = [latch(), latch<string>()];
   const first = tools({ act: { effect, run: () => (entered.open(), released.opened) }, look: {} });
   const original = await openChat({ plugins: { first }, flags: { mode: "auto" } });
   afterTest(() => released.open(""));
@@ -87,7 +97,7 @@ describe("after a crash", () => {
   });
 
   it("an input that arrives during a retry is not stranded", async () => {
-    const released = gate<string>();
+    const released = latch<string>();
     const { chat, counter } = await crashed("execute", { summaries: false }, () => released.opened);
     const resolved = chat.client.resolve({ choice: "retry" });
     await until(() => counter.runs);

@@ -1,7 +1,7 @@
 import { expect } from "chai";
 import { failure } from "../../../core/index.ts";
 import { openChat } from "../../support/chat.ts";
-import { bodies, gate, never, results, times, tools, transcript } from "../../support/drive.ts";
+import { bodies, latch, never, results, times, tools, transcript } from "../../support/drive.ts";
 import { FakeWorld } from "../../support/fake-world.ts";
 import { until } from "../../support/scratch.ts";
 import { call, textOf } from "../../support/scripted.ts";
@@ -12,7 +12,7 @@ const usage = { input: 10, output: 2, cacheRead: 100, cacheWrite: 5, cost: 0.25 
 describe("a turn", () => {
   it("streams deltas to subscribers, and stores only the reply and its usage", async () => {
     const chat = await openChat();
-    const reply = gate();
+    const reply = latch();
     chat.model.will(async (_, stream) => {
       stream.thinking("pondering");
       stream.text("draft");
@@ -135,7 +135,7 @@ describe("a turn", () => {
     it("takes silence as a passing fault, counted from the last sign of life", async () => {
       const world = new FakeWorld();
       const chat = await openChat({ world });
-      const began = gate<any>();
+      const began = latch<any>();
       chat.model.will((_, stream) => (began.open(stream), never()));
       const answered = chat.say("hello");
       const stream = await began.opened;

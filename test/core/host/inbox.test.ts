@@ -1,14 +1,24 @@
 import { expect } from "chai";
 import { failure, type Plugin, type ToolContext } from "../../../core/index.ts";
 import { type Chat, type ChatOptions, openChat } from "../../support/chat.ts";
-import { afterCrash, bodies, gate, never, rejection, reopen, results, tools, transcript } from "../../support/drive.ts";
+import {
+  afterCrash,
+  bodies,
+  latch,
+  never,
+  rejection,
+  reopen,
+  results,
+  tools,
+  transcript,
+} from "../../support/drive.ts";
 import { FakeWorld } from "../../support/fake-world.ts";
 import { until } from "../../support/scratch.ts";
 import { call, calls, textOf } from "../../support/scripted.ts";
 
 /** A chat whose first turn is inside a tool. */
 async function held() {
-  const [entered, released] = [gate(), gate<string>()];
+  const [entered, released] = [latch(), latch<string>()];
   const chat = await openChat({
     plugins: { tools: tools({ hold: () => (entered.open(), released.opened), look: {} }) },
   });

@@ -4,7 +4,7 @@ import { join } from "node:path";
 import { StagedSession } from "../../../bin/services/store/staged-session.ts";
 import { Divergence, Home, receive } from "../../../core/index.ts";
 import { openChat } from "../../support/chat.ts";
-import { addNotes, gate, paidCompactor, rejection, settle, times, tools, transcript } from "../../support/drive.ts";
+import { addNotes, latch, paidCompactor, rejection, settle, times, tools, transcript } from "../../support/drive.ts";
 import { afterTest, filesBelow, scratch } from "../../support/scratch.ts";
 import { call, textOf } from "../../support/scripted.ts";
 import { carry, keysOf, openSession, signed, type Unsigned } from "../../support/travel.ts";
@@ -12,9 +12,9 @@ import { carry, keysOf, openSession, signed, type Unsigned } from "../../support
 const SMALL_VIEW = { config: { view: { high: 4000, low: 2000 } } };
 
 async function begin(...args: Parameters<typeof StagedSession.begin>) {
-  const arrival = await StagedSession.begin(...args);
-  afterTest(() => arrival.close());
-  return arrival;
+  const staged = await StagedSession.begin(...args);
+  afterTest(() => staged.close());
+  return staged;
 }
 
 describe("receiving", () => {
@@ -94,7 +94,7 @@ describe("receiving", () => {
   });
 
   it("takes nothing into a turn that is running here", async () => {
-    const [asked, answered] = [gate(), gate<string>()];
+    const [asked, answered] = [latch(), latch<string>()];
     const a = await openChat();
     a.model.will(() => (asked.open(), answered.opened));
     const turn = a.say("hello");
@@ -153,8 +153,8 @@ describe("a validly signed journal that makes no sense", () => {
 
   it("is not mistaken for one with types and fields of a later version", async () => {
     const { keys, events } = signed([["constructor", { any: [1] }], note(0, { mood: "new" }), summary(), prompt]);
-    const arrival = await begin(new Home(scratch()), keys);
-    expect(await arrival.receive(events)).to.equal(5);
+    const staged = await begin(new Home(scratch()), keys);
+    expect(await staged.receive(events)).to.equal(5);
   });
 });
 
@@ -168,23 +168,23 @@ describe("an arriving session", () => {
   it("leaves nothing if it does not end as stated", async () => {
     const { chat, events, keys, home } = await source();
     const { head, projection } = await chat.client.status();
-    const arrival = await begin(home, keys);
-    await arrival.receive(events.slice(0, -1));
-    expect((await rejection(arrival.commit({ head }))).message).to.contain("not at the stated head");
-    expect((await rejection(arrival.commit({ projection }))).message).to.contain("projection hash");
-    await arrival.close();
+    const staged = await begin(home, keys);
+    await staged.receive(events.slice(0, -1));
+    expect((await rejection(staged.commit({ head }))).message).to.contain("not at the stated head");
+    expect((await rejection(staged.commit({ projection }))).message).to.contain("projection hash");
+    await staged.close();
     expect(filesBelow(home.path)).to.eql([]);
   });
 
   it("stays out of sight until it is whole, with no writer key on disk meanwhile", async () => {
     const { events, keys, home } = await source();
-    const arrival = await begin(home, keys);
-    await arrival.receive(events.slice(0, 6));
+    const staged = await begin(home, keys);
+    await staged.receive(events.slice(0, 6));
     expect(home.list()).to.eql([]);
     expect(filesBelow(home.path).filter((path) => readFileSync(path).includes(keys.writer!))).to.eql([]);
 
-    await arrival.receive(events.slice(6));
-    await arrival.commit();
+    await staged.receive(events.slice(6));
+    await staged.commit();
     expect(home.list()[0]).to.include({ session: keys.session, events: 10 });
     expect(readdirSync(join(home.path, "incoming"))).to.eql([]);
   });
@@ -207,9 +207,9 @@ describe("an arriving session", () => {
     const { chat, events, keys } = await source();
     const home = new Home(chat.home);
     const arrive = async () => {
-      const arrival = await begin(home, keys);
-      await arrival.receive(events.slice(0, 3));
-      return arrival.replace();
+      const staged = await begin(home, keys);
+      await staged.receive(events.slice(0, 3));
+      return staged.replace();
     };
     expect(await rejection(arrive())).to.include({ code: "locked" });
     await chat.client.close();

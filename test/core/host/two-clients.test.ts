@@ -74,17 +74,18 @@ describe("clients with different launches", () => {
     await client.verify({});
   });
 
-  it("a guest's --compactor writes the summaries, and every client is told the one in use", async () => {
+  it("a second client's --compactor writes the summaries, and every client is told the one in use", async () => {
     const chat = await openChat({ plugins: withTool().plugins, flags: { compactor: "extractive" } });
-    const guest = join(chat, { flags: { compactor: "other" } });
-    const inUse = () => Promise.all([chat.client, guest].map(async (each) => (await each.status()).settings.compactor));
-    await guest.result(await guest.submit({ text: "word ".repeat(200) }));
+    const secondary = join(chat, { flags: { compactor: "other" } });
+    const inUse = () =>
+      Promise.all([chat.client, secondary].map(async (each) => (await each.status()).settings.compactor));
+    await secondary.result(await secondary.submit({ text: "word ".repeat(200) }));
     const [summary] = (await until(
       async () => (await chat.events("summary")).length && chat.events("summary"),
     )) as any[];
     expect(summary.body.author).to.equal("other");
     expect(await inUse()).to.eql(["other", "other"]);
-    await guest.close();
+    await secondary.close();
     expect((await chat.client.status()).settings.compactor).to.equal("extractive");
     await join(chat, {}).set({ compactor: "other" });
     expect((await chat.client.status()).settings.compactor).to.equal("other");

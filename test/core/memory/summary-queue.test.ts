@@ -1,7 +1,17 @@
 import { expect } from "chai";
 import { failure, nameOf, type Plugin } from "../../../core/index.ts";
 import { type Chat, openChat } from "../../support/chat.ts";
-import { addNotes, bodies, gate, never, paidCompactor, rejection, reopen, settle, times } from "../../support/drive.ts";
+import {
+  addNotes,
+  bodies,
+  latch,
+  never,
+  paidCompactor,
+  rejection,
+  reopen,
+  settle,
+  times,
+} from "../../support/drive.ts";
 import { FakeWorld } from "../../support/fake-world.ts";
 import { until } from "../../support/scratch.ts";
 import { ScriptedModel, textOf } from "../../support/scripted.ts";
@@ -46,7 +56,7 @@ describe("the summary queue", () => {
 
   it("sends a model's first call alone until its answer starts, and shows it the view before the line", async () => {
     const cheap = new ScriptedModel("cheap");
-    const [started, finished] = [gate(), gate<string>()];
+    const [started, finished] = [latch(), latch<string>()];
     cheap.will((_, stream) => started.opened.then(stream.started).then(() => finished.opened));
     const viaModel: Plugin = (annal) =>
       void annal.compactor({
@@ -146,7 +156,7 @@ describe("the summary queue", () => {
 
     for (const when of ["before", "after"]) {
       it(`is forgotten when another is chosen, if it fails ${when} that`, async () => {
-        const chosen = gate<void>();
+        const chosen = latch<void>();
         const paid = paidCompactor(async () => {
           if (when === "after") await chosen.opened;
           throw failure("lasting", "Bad key.");

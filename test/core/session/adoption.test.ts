@@ -1,14 +1,14 @@
 import { expect } from "chai";
 import { type Plugin, receive } from "../../../core/index.ts";
 import { openChat } from "../../support/chat.ts";
-import { bodies, gate, rejection, reopen, results, settle, tools, transcript } from "../../support/drive.ts";
+import { bodies, latch, rejection, reopen, results, settle, tools, transcript } from "../../support/drive.ts";
 import { afterTest } from "../../support/scratch.ts";
 import { call, calls, ScriptedModel } from "../../support/scripted.ts";
 import { carry, keysOf } from "../../support/travel.ts";
 
 /** A chat in mode auto, inside the first of two calls, with an input queued. */
 async function inMidTurn() {
-  const [entered, released] = [gate(), gate<string>()];
+  const [entered, released] = [latch(), latch<string>()];
   const acting = tools({ act: { effect: "execute", run: () => (entered.open(), released.opened) } });
   const chat = await openChat({ plugins: { acting }, model: new ScriptedModel("theirs") });
   afterTest(() => released.open(""));

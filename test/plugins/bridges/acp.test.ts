@@ -9,7 +9,7 @@ import files from "../../../plugins/tools/files/index.ts";
 import planning from "../../../plugins/tools/planning/index.ts";
 import shell from "../../../plugins/tools/shell/index.ts";
 import { type ChatOptions, openChat } from "../../support/chat.ts";
-import { afterCrash, gate, never, rejection, results, tools, transcript } from "../../support/drive.ts";
+import { afterCrash, latch, never, rejection, results, tools, transcript } from "../../support/drive.ts";
 import { TestEditor } from "../../support/editor.ts";
 import { scratch, until } from "../../support/scratch.ts";
 import { call, type Step } from "../../support/scripted.ts";
@@ -34,7 +34,7 @@ const breaksAfter =
 describe("the editor bridge", () => {
   it("streams text and thoughts before the turn ends, and does not echo the prompt", async () => {
     const { editor, model, thread, chat } = await start();
-    const held = gate<string>();
+    const held = latch<string>();
     model.will((_request, stream) => (stream.thinking("Let me see."), held.opened));
     const answered = editor.prompt(thread, "hello");
     await until(() => editor.text("agent_thought_chunk") === "Let me see.");
@@ -221,7 +221,7 @@ describe("the editor bridge", () => {
 
   it("cancels its own turn, takes back one that waits, and leaves a terminal's alone", async () => {
     const { editor, model, thread, chat } = await start();
-    const held = gate<string>();
+    const held = latch<string>();
     model.will(never, () => held.opened);
     const running = editor.prompt(thread, "mine");
     await until(() => model.requests.length === 1);
@@ -273,7 +273,7 @@ describe("the editor bridge", () => {
   for (const attended of [true, false]) {
     it(`is asked for its own turn, not for one ahead of it that ${attended ? "someone" : "nobody"} attends`, async () => {
       const { editor, model, thread, chat } = await start();
-      const held = gate<ReturnType<typeof call>>();
+      const held = latch<ReturnType<typeof call>>();
       model.will(() => held.opened, "Theirs.", call("shell", { command: "touch mine" }), "Mine.");
       await chat.client.attend({ attended });
       const theirs = chat.say("theirs");

@@ -4,7 +4,7 @@ import { expect } from "chai";
 import { connect, Host } from "../../../core/index.ts";
 import delegate from "../../../plugins/tools/delegate.ts";
 import planning from "../../../plugins/tools/planning/index.ts";
-import { afterCrash, bodies, gate, never, rejection } from "../../support/drive.ts";
+import { afterCrash, bodies, latch, never, rejection } from "../../support/drive.ts";
 import { afterTest, until } from "../../support/scratch.ts";
 import { call } from "../../support/scripted.ts";
 import { openTools } from "./open-tools.ts";
@@ -50,7 +50,7 @@ describe("the rights that the user gave", () => {
   }
 
   it("shrink at once if the mode is lowered while the reviewer thinks", async () => {
-    const [asked, verdict] = [gate(), gate<{ approve: boolean; reason: string }>()];
+    const [asked, verdict] = [latch(), latch<{ approve: boolean; reason: string }>()];
     const chat = await openTools(
       {},
       {

@@ -6,7 +6,7 @@ import delegate from "../../../plugins/tools/delegate.ts";
 import files from "../../../plugins/tools/files/index.ts";
 import { KEPT } from "../../../plugins/tools/files/stacks.ts";
 import { merge } from "../../../plugins/tools/files/merge.ts";
-import { bodies, gate, rejection } from "../../support/drive.ts";
+import { bodies, latch, rejection } from "../../support/drive.ts";
 import { AFTER, BEFORE, beforeFileCalls, PATCH, treeOf } from "../../support/project.ts";
 import { afterTest, filesBelow, scratch, until, writeFiles } from "../../support/scratch.ts";
 import { call, type Step, textOf } from "../../support/scripted.ts";
@@ -145,7 +145,7 @@ describe("/undo and /redo", () => {
 
   it("are refused during a turn", async () => {
     const { run, tree, turn, model } = await open(BEFORE);
-    const released = gate<string>();
+    const released = latch<string>();
     const running = turn(edit("one", "1"), () => released.opened);
     await until(() => model.requests.length === 2);
     expect((await rejection(run("undo"))).message).to.include("A turn is open");

@@ -4,7 +4,7 @@ import { Credentials } from "../../../../bin/services/accounts/credentials.ts";
 import { nearestLevel } from "../../../../core/agent/attempt.ts";
 import demo from "../../../../plugins/providers/demo.ts";
 import { type ChatOptions, openChat } from "../../../support/chat.ts";
-import { gate, reopen, tools } from "../../../support/drive.ts";
+import { latch, reopen, tools } from "../../../support/drive.ts";
 import { scratch } from "../../../support/scratch.ts";
 import { call, ScriptedModel } from "../../../support/scripted.ts";
 import { setVariables } from "../../../support/wires/loopback.ts";
@@ -72,7 +72,7 @@ describe("the choice of a model", () => {
   });
 
   it("takes effect at the next request when it changes during a turn", async () => {
-    const [entered, released, other] = [gate(), gate<string>(), new ScriptedModel("other")];
+    const [entered, released, other] = [latch(), latch<string>(), new ScriptedModel("other")];
     const waits = tools({ wait: () => (entered.open(), released.opened) });
     const chat = await openChat({ plugins: { waits, other: other.plugin }, flags: { model: "scripted" } });
     chat.model.will(call("wait"));
@@ -180,7 +180,7 @@ describe("a wait before the next attempt", () => {
   it("is shown, and a cancel ends it", async () => {
     const chat = await openChat();
     chat.model.will(Object.assign(failure("passing", "Busy."), { retryAfterMs: 100_000 }));
-    const waiting = gate();
+    const waiting = latch();
     chat.client.subscribe((each) => each.type === "activity" && each.activity.doing === "retrying" && waiting.open());
     const result = chat.say("hi");
     await waiting.opened;

@@ -117,8 +117,8 @@ describe("two machines that both wrote", () => {
       await sessions.listening(client.session);
       return client;
     };
-    const [host, guest] = [await open(), await open()];
-    await guest.addHistory({ messages: [{ kind: "note", text: "once" }] });
+    const [host, secondary] = [await open(), await open()];
+    await secondary.addHistory({ messages: [{ kind: "note", text: "once" }] });
     const messages = await host.messages({ from: 0, limit: 10 });
     expect(briefly(messages.map(({ text }) => text))).to.deep.equal(["shared 0", "pushed", "unpushed", "NOTE", "once"]);
   });

@@ -23,10 +23,10 @@ import { failureOf, Machine, numbered, pushed } from "../../../support/sync.ts";
 
 /** The head of the session that its mirror alone gives. */
 async function mirroredHead({ home }: Machine, id: string) {
-  const arrival = await StagedSession.begin(new Machine().home, home.keysOf(id));
-  for await (const { bytes } of readPacks(mirrorOf(home, id), 0)) await arrival.receive(unpack(bytes, home.keysOf(id)));
-  const head = arrival.session?.state.head;
-  await arrival.close();
+  const staged = await StagedSession.begin(new Machine().home, home.keysOf(id));
+  for await (const { bytes } of readPacks(mirrorOf(home, id), 0)) await staged.receive(unpack(bytes, home.keysOf(id)));
+  const head = staged.session?.state.head;
+  await staged.close();
   return head;
 }
 

@@ -247,9 +247,9 @@ describe("links", () => {
     const { chat } = await pushed(3, { visibility: "shared" });
     const link = await chat.link(false);
     const machine = new Machine();
-    const arrival = await StagedSession.begin(machine.home, { session: chat.client.session });
-    await arrival.receive(await chat.client.events({ from: 0, limit: 2 }));
-    await arrival.commit();
+    const staged = await StagedSession.begin(machine.home, { session: chat.client.session });
+    await staged.receive(await chat.client.events({ from: 0, limit: 2 }));
+    await staged.commit();
     const wrong = printLink({ ...parseLink(link), reader: "1".repeat(64) });
     expect((await failureOf(machine.pull(wrong))).code).to.equal("unverified");
     expect(await (await machine.pull(link)).tip()).to.deep.equal(await chat.tip());
