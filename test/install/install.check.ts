@@ -33,7 +33,7 @@ async function expectWorkingInstall(source: string) {
     join(prefix, "lib", "node_modules", "annal", "dist", "THIRD-PARTY-LICENSES.txt"),
     "utf8",
   );
-  expect(licenses).to.match(/^@anthropic-ai\/sdk [\d.]+, .+\n\nCopyright/m);
+  expect(licenses).to.match(/^yargs [\d.]+, MIT.*\n\nMIT License/m);
 
   const annal = new Annal({ "a.txt": "a needle here" });
   writeFiles(annal.home, {
