@@ -11,14 +11,8 @@ process.chdir(process.env.INIT_CWD ?? process.cwd());
 // The agent's commands must see the caller's environment, not the one that npm made for this checkout.
 const isFromNpm = (folder) => /node_modules\/\.bin$|node-gyp-bin$/.test(folder);
 const path = (process.env.PATH ?? "").split(":");
-process.env.PATH = path
-  .slice(
-    Math.max(
-      0,
-      path.findIndex((folder) => !isFromNpm(folder)),
-    ),
-  )
-  .join(":");
+const firstOfCaller = path.findIndex((folder) => !isFromNpm(folder));
+process.env.PATH = path.slice(Math.max(0, firstOfCaller)).join(":");
 for (const name of Object.keys(process.env)) if (/^(npm_|INIT_CWD$)/.test(name)) delete process.env[name];
 process.env.PWD = process.cwd();
 

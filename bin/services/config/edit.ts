@@ -10,7 +10,7 @@ import {
   messageOf,
   writeAtomically,
 } from "../../../core/index.ts";
-import { configFilesIn, USER_PLACES } from "./files.ts";
+import { configFilesIn, USER_FILE_NAMES } from "./files.ts";
 import { checkConfig, type Config } from "./layers.ts";
 
 type Values = Record<string, unknown>;
@@ -21,8 +21,8 @@ const MODEL_KEY = /^models\.(.+?)((?:\.(?:window|output|bytesPerToken|cacheSecon
 /** Splits a key such as `ui.theme`. The first part may be written like its flag, as in `max-turns`. */
 export function pathOf(key: string): string[] {
   const [, model, rest] = MODEL_KEY.exec(key) ?? [];
-  const [first, ...steps] = model ? ["models", model, ...rest!.split(".").slice(1)] : key.split(".");
-  const path = [first!.replace(/-(\w)/g, (_, letter: string) => letter.toUpperCase()), ...steps];
+  const [first, ...parts] = model ? ["models", model, ...rest!.split(".").slice(1)] : key.split(".");
+  const path = [first!.replace(/-(\w)/g, (_, letter: string) => letter.toUpperCase()), ...parts];
   if (path.every((step) => step !== "" && step !== "__proto__")) return path;
   throw new AnnalError("usage", `"${key}" is not a setting's name; \`annal config\` lists them.`);
 }
@@ -60,7 +60,7 @@ export async function editConfig(
   change: (values: Values) => Values,
   accept: (config: Config) => Promise<void> = async () => {},
 ): Promise<string> {
-  const [path = join(home, "config.json")] = configFilesIn(home, USER_PLACES);
+  const [path = join(home, "config.json")] = configFilesIn(home, USER_FILE_NAMES);
   if (!path.endsWith(".json")) throw new AnnalError("config", `Annal rewrites only config.json; edit ${path} by hand.`);
   await withFileLock(join(home, "config"), async () => {
     const values = change(await readValues(path));

@@ -10,8 +10,8 @@ const CODE_ENDINGS = [".js", ".mjs", ".cjs", ".ts"];
 const ENDINGS = [".json", ".yaml", ".yml", ...CODE_ENDINGS];
 const named = (stem: string): string[] => ENDINGS.map((ending) => stem + ending);
 
-export const USER_PLACES = named("config");
-export const PROJECT_PLACES = ["package.json", ".annalrc", ...named(".annalrc"), ...named("annal.config")];
+export const USER_FILE_NAMES = named("config");
+export const PROJECT_FILE_NAMES = ["package.json", ".annalrc", ...named(".annalrc"), ...named("annal.config")];
 
 const MAX_CONFIG_BYTES = 1_000_000;
 
@@ -21,9 +21,9 @@ export function packageSection(path: string): unknown {
 }
 
 /** Lists the configuration files in a folder without evaluating any. */
-export function configFilesIn(folder: string, places: string[]): string[] {
-  return places
-    .map((place) => join(folder, place))
+export function configFilesIn(folder: string, names: string[]): string[] {
+  return names
+    .map((fileName) => join(folder, fileName))
     .filter((path) => statOf(path)?.isFile())
     .filter((path) => basename(path) !== "package.json" || packageSection(path) !== undefined);
 }
@@ -32,14 +32,13 @@ export function configFilesIn(folder: string, places: string[]): string[] {
 const OTHER_ENDING = /(\.(jsonc|json5|toml|ini|conf|mts|cts|txt))+$/;
 
 /** Returns a message if the folder has a file that is plainly meant as configuration, but is not read. */
-export function unreadFileIn(folder: string, places: string[]): string | undefined {
+export function unreadFileIn(folder: string, names: string[]): string | undefined {
   for (const name of quietly(() => readdirSync(folder)) ?? []) {
     const path = join(folder, name);
     const stem = name.toLowerCase().trim().replace(OTHER_ENDING, "");
-    const meant = places.find((place) => place !== "package.json" && [stem, `${stem}.json`].includes(place));
+    const meant = names.find((fileName) => fileName !== "package.json" && [stem, `${stem}.json`].includes(fileName));
     if (meant === undefined || statOf(path)?.isDirectory()) continue;
-    if (places.includes(name) && !statOf(path))
-      return `${path} cannot be read, as it leads nowhere; mend or remove it.`;
+    if (names.includes(name) && !statOf(path)) return `${path} cannot be read, as it leads nowhere; mend or remove it.`;
     // A file system that ignores case finds `config.JSON` as `config.json`.
     if (statOf(path)?.ino !== statOf(join(folder, meant))?.ino) {
       return `Annal does not read a configuration named ${path}; rename it to ${meant}, or remove it.`;

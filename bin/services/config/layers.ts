@@ -3,15 +3,7 @@ import { AnnalError, applySettings, type HostConfig, type JsonObject, type Model
 import type { ConfigFile } from "./schema.ts";
 
 /** A provider under a name of its own. A model `NAME/MODEL` goes through it. */
-export interface Profile {
-  /** By default, the provider that has the profile's name. */
-  provider?: string;
-  model?: string;
-  compactor?: string;
-  endpoint?: string;
-  /** `env:VARIABLE`, or the name of a stored login. */
-  credential?: string;
-}
+export type Profile = NonNullable<ConfigFile["profiles"]>[string];
 
 export interface Config extends HostConfig {
   profiles: Record<string, Profile>;

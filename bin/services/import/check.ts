@@ -69,6 +69,14 @@ function nothingIn(path: string, staged: StagedHistory): AnnalError {
   return refusal(`${passedOver.size > 0 ? "holds no messages" : "is empty"}, so there is nothing to import`);
 }
 
+async function ask<Result>({ plugin, item }: Found, question: () => Result | Promise<Result>): Promise<Result> {
+  try {
+    return await question();
+  } catch (error) {
+    throw error instanceof AnnalError ? error : blame(plugin, `importer ${item.name}`, error);
+  }
+}
+
 class HistoryReader {
   /** Users' importers are asked before the built-in ones. */
   private readonly importers: Found[];
@@ -124,11 +132,8 @@ class HistoryReader {
       else this.staged.filesPassedOver += 1;
       return;
     }
-    const { plugin, item: importer } = found;
-    if (named || !this.isInProject || !importer.directoryOf) return this.read(source, found);
-    const directory = await (async () => importer.directoryOf!(source))().catch((error: unknown) => {
-      throw error instanceof AnnalError ? error : blame(plugin, `importer ${importer.name}`, error);
-    });
+    if (named || !this.isInProject || !found.item.directoryOf) return this.read(source, found);
+    const directory = await ask(found, () => found.item.directoryOf!(source));
     if (directory === undefined) this.withoutDirectory.push({ file, found });
     else await (this.isInProject(directory) ? this.read(source, found) : this.leaveOut(source, found));
   }
@@ -146,11 +151,7 @@ class HistoryReader {
   private async importerOf(source: ImportSource): Promise<Found | undefined> {
     const mayFallBack = source.named && !isPacked(source.name);
     for (const found of this.importers.filter(({ item }) => mayFallBack || !item.fallback)) {
-      try {
-        if (await found.item.accepts(source)) return found;
-      } catch (error) {
-        throw error instanceof AnnalError ? error : blame(found.plugin, `importer ${found.item.name}`, error);
-      }
+      if (await ask(found, () => found.item.accepts(source))) return found;
     }
     return undefined;
   }

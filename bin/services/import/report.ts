@@ -22,18 +22,10 @@ export interface Report {
 }
 
 export function reportOf(session: string, staged: StagedHistory, { imported, known, toolsLeftOut }: Outcome): Report {
+  const { otherProjects } = staged;
   const [formats, passedOver] = [Object.fromEntries(staged.formats), Object.fromEntries(staged.passedOver)];
   const filesPassedOver = staged.filesPassedOver + staged.packed.length;
-  return {
-    session,
-    imported,
-    known,
-    formats,
-    passedOver,
-    filesPassedOver,
-    toolsLeftOut,
-    otherProjects: staged.otherProjects,
-  };
+  return { session, imported, known, formats, passedOver, filesPassedOver, toolsLeftOut, otherProjects };
 }
 
 export function headlineOf({ session, imported, known }: Report): string {
@@ -56,8 +48,8 @@ export function describeOtherProjects(count: number): string {
 
 export function remarksOn(path: string, staged: StagedHistory, outcome: Outcome): string[] {
   const { formats, passedOver, filesPassedOver, packed, summaryCount } = staged;
-  const sorts = [...passedOver].sort((a, b) => b[1] - a[1]).map(([sort, count]) => `${sort} ${formatCount(count)}`);
-  const shown = [...sorts.slice(0, KINDS_SHOWN), ...(sorts.length > KINDS_SHOWN ? ["…"] : [])].join(", ");
+  const kinds = [...passedOver].sort((a, b) => b[1] - a[1]).map(([sort, count]) => `${sort} ${formatCount(count)}`);
+  const shown = [...kinds.slice(0, KINDS_SHOWN), ...(kinds.length > KINDS_SHOWN ? ["…"] : [])].join(", ");
   const part = outcome.partOfNote ? "the lines added to it since its last import" : "it";
   const isNew = outcome.imported > 0;
   const remarks = [

@@ -2,15 +2,15 @@
 import { readFileSync } from "node:fs";
 import { join, relative } from "node:path";
 import { AnnalError, type Home, type Launch, sha256, statOf, resolvePath } from "../../../core/index.ts";
-import { configFilesIn, PROJECT_PLACES, readConfig, unreadFileIn, USER_PLACES } from "../config/files.ts";
+import { configFilesIn, PROJECT_FILE_NAMES, readConfig, unreadFileIn, USER_FILE_NAMES } from "../config/files.ts";
 import { applyConfig, type Config, DEFAULT_CONFIG } from "../config/layers.ts";
 import type { ConfigFile } from "../config/schema.ts";
 import { type Found, merge, pluginsIn, pluginsListedBy } from "./discovery.ts";
 import { Trust, type TrustState } from "./trust.ts";
 
-const OWNERS_KEYS = ["credentialsFile", "permissions", "reviewer"] as const;
-/** How a file that is not evaluated shows that it asks for a stricter mode, or for a server of the user's own. */
-const LIMITS = {
+const USER_ONLY_KEYS = ["credentialsFile", "permissions", "reviewer"] as const;
+/** Patterns that show, without evaluating a file, that it asks for a stricter mode or for the user's own server. */
+const LIMIT_PATTERNS = {
   mode: /\bmode["']?\s*:\s*["']?(?:chat|plan|approve)\b/i,
   model: /\bmodel["']?\s*:\s*["']?(?:ollama|compatible)\b/,
 };
@@ -25,19 +25,19 @@ interface Untrusted {
 export interface Configuration {
   config: Config;
   credentialsFile: string;
-  /** The files that it came from, the weakest first. */
+  /** The files that the configuration came from, in the order that they are applied. */
   configFiles: { origin: "user" | "project"; path: string; values: ConfigFile }[];
   plugins: (Found & { origin: "user" | "project" })[];
   trust: Trust;
-  /** All that the project's trusted configuration and plugins load. */
+  /** Every file that the project's trusted configuration and plugins load. */
   trustedFiles: string[];
-  /** The project's files that were passed over, or that changed, by their path from its root. */
+  /** The project's files that were skipped or have changed, by their path from its root. */
   untrusted?: Untrusted;
-  /** Why a file of the project is not read, though it is meant as configuration. */
+  /** A message about a project file that is meant as configuration, but is not read. */
   unread?: string;
-  /** The same for any two readings that would load the same plugins with the same options. */
+  /** Two configurations have the same digest if they load the same plugins with the same options. */
   pluginsDigest: string;
-  /** Whether a file that it rests on has been written, made or removed since. */
+  /** Whether any file that the configuration depends on has been changed, created or removed since. */
   isStale(): boolean;
 }
 
@@ -53,15 +53,15 @@ export async function readConfiguration(home: Home, root: string): Promise<Confi
     if (!stamps.has(path)) stamps.set(path, stampOf(path));
   };
   const unreadFiles = (): (string | undefined)[] => [
-    unreadFileIn(home.path, USER_PLACES),
-    unreadFileIn(root, PROJECT_PLACES),
+    unreadFileIn(home.path, USER_FILE_NAMES),
+    unreadFileIn(root, PROJECT_FILE_NAMES),
   ];
-  for (const place of [...USER_PLACES, "trust.json", "plugins"]) watch(join(home.path, place));
-  for (const place of [...PROJECT_PLACES, ".annal/plugins"]) watch(join(root, place));
+  for (const fileName of [...USER_FILE_NAMES, "trust.json", "plugins"]) watch(join(home.path, fileName));
+  for (const fileName of [...PROJECT_FILE_NAMES, ".annal/plugins"]) watch(join(root, fileName));
 
   const [unreadInHome, unread] = unreadFiles();
   if (unreadInHome) throw new AnnalError("config", unreadInHome);
-  const userFiles = configFilesIn(home.path, USER_PLACES);
+  const userFiles = configFilesIn(home.path, USER_FILE_NAMES);
   const userConfig = await readConfig(userFiles, home.path, watch);
 
   const trust = new Trust(home, root);
@@ -70,11 +70,11 @@ export async function readConfiguration(home: Home, root: string): Promise<Confi
   files.forEach(watch);
   const projectFiles = state === "trusted" ? trust.configFiles : [];
   const projectConfig = await readConfig(projectFiles, home.path, (path) => trust.require(path));
-  const overreach = OWNERS_KEYS.find((key) => projectConfig[key] !== undefined);
-  if (overreach) {
+  const forbidden = USER_ONLY_KEYS.find((key) => projectConfig[key] !== undefined);
+  if (forbidden) {
     throw new AnnalError(
       "config",
-      `Only your own configuration may set ${overreach}; take it out of ${projectFiles[0]}.`,
+      `Only your own configuration may set ${forbidden}; take it out of ${projectFiles[0]}.`,
     );
   }
 
@@ -114,7 +114,9 @@ export async function readConfiguration(home: Home, root: string): Promise<Confi
 export function lacksProjectLimits({ untrusted, trust }: Configuration, flags: Launch["flags"]): boolean {
   const isLost = ([name, pattern]: [string, RegExp]): boolean =>
     !(name in flags) && trust.configFiles.some((path) => pattern.test(readFileSync(path, "utf8")));
-  return untrusted?.state === "changed" || (untrusted?.state === "untrusted" && Object.entries(LIMITS).some(isLost));
+  return (
+    untrusted?.state === "changed" || (untrusted?.state === "untrusted" && Object.entries(LIMIT_PATTERNS).some(isLost))
+  );
 }
 
 /** The untrusted files' names, each marked if it is gone. */

@@ -19,7 +19,7 @@ export interface Found {
 
 const isModule = (name: string): boolean => ENDINGS.some((ending) => name.endsWith(ending)) && !name.endsWith(".d.ts");
 
-/** It names the plugin's events and store, so it must not depend on where the plugin lies. */
+/** The name keys the plugin's events and store, so it must not depend on the plugin's folder. */
 function nameOf(pathOrPackage: string, isPackage = false): string {
   const stem = isPackage ? pathOrPackage : basename(pathOrPackage).replace(/\.(m?js|ts)$/, "");
   return stem === "index" && !isPackage ? nameOf(dirname(pathOrPackage)) : stem.replaceAll(":", "_");

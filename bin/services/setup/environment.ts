@@ -1,10 +1,10 @@
-// Makes `process.env` that of the terminal whose message is running, for Annal, its libraries and every plugin.
+// Points `process.env` at the variables of the terminal whose message is running, also for libraries and plugins.
 import { AsyncLocalStorage } from "node:async_hooks";
 import type { Environment } from "../../../core/index.ts";
 
 export interface Terminal {
   env: Environment;
-  /** The root of the project that it works in. */
+  /** The root of the project that the terminal works in. */
   root: string;
 }
 
@@ -12,10 +12,12 @@ const storage = new AsyncLocalStorage<Terminal | undefined>();
 export const OWN_ENVIRONMENT: Environment = process.env;
 let isInstalled = false;
 
-/** Undefined in this process's own terminal. */
+/** Returns undefined for this process's own terminal. */
 export const currentTerminal = (): Terminal | undefined => storage.getStore();
 
-/** It holds for all that `work` starts. Tracking slows every promise, so it begins only when another terminal comes. */
+/**
+ * Applies to all that `work` starts. Tracking slows every promise, so it begins only when another terminal attaches.
+ */
 export function inTerminal<Result>(terminal: Terminal | undefined, work: () => Result): Result {
   if (terminal === currentTerminal()) return work();
   if (!isInstalled) Object.defineProperty(process, "env", { get: () => currentTerminal()?.env ?? OWN_ENVIRONMENT });

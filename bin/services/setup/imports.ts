@@ -24,14 +24,14 @@ export function filesAt(path: string, seen = new Set<string>()): string[] {
 
 export const modulesAt = (path: string): string[] => filesAt(path).filter((file) => ENDINGS.includes(extname(file)));
 
-/** All that a path could mean to Node or to TypeScript. */
+/** Lists every file that a path could mean to Node or to TypeScript. */
 function modulesNamed(path: string): string[] {
   const stems = [path, path.replace(/\.[cm]?jsx?$/, ""), join(path, "index")];
   const candidates = [join(path, "package.json"), ...stems.flatMap((stem) => ENDINGS.map((ending) => stem + ending))];
   return [path, ...candidates].filter((file) => statOf(file)?.isFile());
 }
 
-/** The modules that a file's strings could name, where it computes what it imports. A path's start names a folder. */
+/** For a file that computes what it imports, lists the modules that its strings could name. */
 function modulesInStrings(text: string, folders: string[]): string[] {
   const paths = (text.match(STRINGS) ?? []).flatMap((run) => {
     const pieces = [...run.matchAll(/["'`]([^"'`]*)["'`]/g)].map((match) => match[1]!);

@@ -1,5 +1,6 @@
-// What a process loads for its sessions: each terminal's configuration, and one set of plugins.
+// Loads what a process needs for its sessions: each terminal's configuration, and one set of plugins.
 import { existsSync } from "node:fs";
+import pLimit from "p-limit";
 import {
   AnnalError,
   connect,
@@ -32,7 +33,6 @@ export interface SetupOptions {
   home: Home;
   project: string;
   builtIns: Record<string, Plugin<never>>;
-
   tell?: Setup["tell"];
 }
 
@@ -49,7 +49,7 @@ export async function loadSetup({ home, project, builtIns, tell = () => {} }: Se
   secrets.add({ cwd: project, env: OWN_ENVIRONMENT });
   await loadPlugins(registry, builtIns, own, home.path);
   let loadedPlugins = own.pluginsDigest;
-  let lastReading: Promise<unknown> = Promise.resolve();
+  const inOrder = pLimit(1);
 
   function terminalOf({ cwd, env }: Launch): Terminal | undefined {
     const root = quietly(() => projectRootOf(cwd)) ?? project;
@@ -67,7 +67,7 @@ export async function loadSetup({ home, project, builtIns, tell = () => {} }: Se
     return read;
   }
 
-  /** A reload keeps all that the earlier plugins said is secret. */
+  /** The secrets that the earlier plugins declared stay masked. */
   async function replacePlugins(read: Configuration): Promise<void> {
     const fresh = new Registry(home.world, credentials, registry.secrets);
     await loadPlugins(fresh, builtIns, read, home.path);
@@ -89,12 +89,6 @@ export async function loadSetup({ home, project, builtIns, tell = () => {} }: Se
     if (hosts.pluginsDigest === read.pluginsDigest) return replacePlugins(hosts);
     const cause = `This chat is open in ${project} (process ${process.pid}), whose plugins are not those of ${read.trust.root}`;
     throw new AnnalError("config", `${cause}; write from there, or close it there first.`);
-  }
-
-  function inOrder<Result>(work: () => Promise<Result>): Promise<Result> {
-    const done = lastReading.then(work);
-    lastReading = done.catch(() => {});
-    return done;
   }
 
   const setup: LoadedSetup = {
@@ -124,7 +118,7 @@ export async function loadSetup({ home, project, builtIns, tell = () => {} }: Se
   return setup;
 }
 
-/** What was passed over, and why. Files that the user chose to work without are named only `withDeclined`. */
+/** Describes what was not loaded, and why. Files that the user declined are named only if `withDeclined` is set. */
 export function noticesOf({ registry, configuration }: LoadedSetup, { withDeclined = false } = {}): string[] {
   const { untrusted, unread } = configuration();
   const problems = [...registry.describePlugins().flatMap(({ problem }) => problem ?? []), ...(unread ? [unread] : [])];

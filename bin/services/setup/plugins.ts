@@ -39,7 +39,7 @@ function mayHaveGuard(path: string | undefined): boolean {
   return source === undefined || /\b(?:guard|processWrapper)\b/.test(source);
 }
 
-/** What a guard that did not load would have stopped is unknown, so the user decides. */
+/** Stands in for a guard that did not load. What it would have stopped is unknown, so the user decides. */
 function askingGuard(name: string): Guard {
   const ask = `The plugin ${name} did not load, so its guard cannot check this.`;
   return { name, check: ({ effect }) => (effect === "read" ? undefined : { ask }) };

@@ -11,12 +11,12 @@ import {
   updateJson,
   worktreeKeyOf,
 } from "../../../core/index.ts";
-import { configFilesIn, packageSection, PROJECT_PLACES } from "../config/files.ts";
+import { configFilesIn, packageSection, PROJECT_FILE_NAMES } from "../config/files.ts";
 import { filesAt, modulesAt, withImports } from "./imports.ts";
 
 /** The digest of each trusted file or package, by its path from the project's root. */
 type Digests = Record<string, string>;
-/** By the worktree's key. `null` says that the user chose to work without the project's files. */
+/** Keyed by worktree. `null` means that the user chose to work without the project's files. */
 type TrustFile = Record<string, Digests | null | undefined>;
 
 export type TrustState = "trusted" | "untrusted" | "declined" | "changed";
@@ -46,7 +46,7 @@ export class Trust {
     readonly root: string,
   ) {
     this.path = join(home.path, "trust.json");
-    this.configFiles = configFilesIn(root, PROJECT_PLACES);
+    this.configFiles = configFilesIn(root, PROJECT_FILE_NAMES);
     const folder = join(root, ".annal", "plugins");
     const exists = statOf(join(root, ".annal"))?.isDirectory();
     this.pluginFolder = exists && realpathSync(join(root, ".annal")) !== home.path ? folder : undefined;
@@ -66,7 +66,7 @@ export class Trust {
     return { state: changed.length > 0 ? "changed" : "trusted", files, changed, removed };
   }
 
-  /** Call it right before evaluating a file. */
+  /** Throws unless the file is trusted. Call this right before evaluating it. */
   require(path: string): void {
     if (!this.matches(this.recorded() ?? {}, path)) throw new Error(`${path} is not trusted; run \`annal trust\``);
   }

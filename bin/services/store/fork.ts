@@ -30,28 +30,24 @@ export async function forkSession(
   const { events: length, title, visibility } = parent.state;
   await parent.durable();
   const cut = await findEvent(parent, options.at ?? length - 1, length);
-  const staged = await StagedSession.create(home, options.project ?? parent.projectRoot, {
+  await using staged = await StagedSession.create(home, options.project ?? parent.projectRoot, {
     visibility: options.visibility ?? visibility,
     title: options.title?.trim() || (title && `${title.replace(/ \(fork\)$/, "")} (fork)`),
     parent: { session: parent.id, hash: hashOf(cut), relation: "fork" },
   });
-  try {
-    const fork = staged.session!;
-    for await (const event of parent.journal.scan(1, length)) {
-      signal?.throwIfAborted();
-      report?.(event.seq);
-      if (isCopied(event as SessionEvent, cut)) copyConversation(event as SessionEvent, fork);
-      // Summaries are written after what they sum up, so some that the fork can use lie past the cut.
-      copyMemory(event as SessionEvent, fork);
-      if (event.seq % EVENTS_PER_SYNC === 0) await fork.durable();
-    }
-    await copyPluginStores(home, parent, fork, fork.state.messages);
-    fork.markForeign(parent.choices);
-    await staged.commit();
-    return fork.id;
-  } finally {
-    await staged.close();
+  const fork = staged.session!;
+  for await (const event of parent.journal.scan(1, length)) {
+    signal?.throwIfAborted();
+    report?.(event.seq);
+    if (isCopied(event as SessionEvent, cut)) copyConversation(event as SessionEvent, fork);
+    // Summaries are written after what they sum up, so some that the fork can use lie past the cut.
+    copyMemory(event as SessionEvent, fork);
+    if (event.seq % EVENTS_PER_SYNC === 0) await fork.durable();
   }
+  await copyPluginStores(home, parent, fork, fork.state.messages);
+  fork.markForeign(parent.choices);
+  await staged.commit();
+  return fork.id;
 }
 
 async function findEvent(session: Session, at: number | string, length: number): Promise<SessionEvent> {

@@ -83,30 +83,26 @@ async function importOne(
   const held = home.findKeys(session);
   const gainedWriter = contents.keys.writer !== undefined && !(held?.writer && home.has(session));
   const about = { session, gainedWriter, readOnly: !contents.keys.writer && !held?.writer };
-  const staged = await StagedSession.begin(home, contents.keys, { project });
-  try {
-    const added = await staged.receive(contents.events);
-    const offered = staged.check(contents.expected);
-    if (asFork) {
-      const fork = await forkSession(home, offered);
-      return { session: fork, outcome: "forked", added, gainedWriter: false, readOnly: false };
-    }
-    if (home.has(session) && (held || (await restoreKeys(home, offered.journal.keys)))) {
-      const extended = await extend(open, offered);
-      await home.addKeys(contents.keys);
-      if (!held?.writer) await announceKeys(await open(session));
-      return { ...about, ...extended };
-    }
-    await extendFromMirror(home, staged, offered.journal.keys);
-    const { length } = staged;
-    let aside: string | undefined;
-    // No key opens the existing folder, so it cannot be compared, and is moved aside.
-    if (home.has(session)) aside = await staged.replace();
-    else await staged.commit();
-    return { ...about, outcome: "new", added: length, aside: await setMirrorAside(home, session, aside) };
-  } finally {
-    await staged.close();
+  await using staged = await StagedSession.begin(home, contents.keys, { project });
+  const added = await staged.receive(contents.events);
+  const offered = staged.check(contents.expected);
+  if (asFork) {
+    const fork = await forkSession(home, offered);
+    return { session: fork, outcome: "forked", added, gainedWriter: false, readOnly: false };
   }
+  if (home.has(session) && (held || (await restoreKeys(home, offered.journal.keys)))) {
+    const extended = await extend(open, offered);
+    await home.addKeys(contents.keys);
+    if (!held?.writer) await announceKeys(await open(session));
+    return { ...about, ...extended };
+  }
+  await extendFromMirror(home, staged, offered.journal.keys);
+  const { length } = staged;
+  let aside: string | undefined;
+  // No key opens the existing folder, so it cannot be compared, and is moved aside.
+  if (home.has(session)) aside = await staged.replace();
+  else await staged.commit();
+  return { ...about, outcome: "new", added: length, aside: await setMirrorAside(home, session, aside) };
 }
 
 /** Restores a lost key file if these keys open the local store, which may be far longer than the backup. */

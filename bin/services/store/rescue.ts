@@ -20,7 +20,7 @@ export interface Rescue {
 
 /** Every message keeps its id, so the summaries stay true. The view is merged from them again, at no cost. */
 export async function rescueSession(home: Home, rescue: Rescue): Promise<string> {
-  const staged = await StagedSession.create(home, rescue.project, rescue.created);
+  await using staged = await StagedSession.create(home, rescue.project, rescue.created);
   const session = staged.session!;
   async function markLostBefore(end: number): Promise<void> {
     for (let id = session.state.messages; id < end; id++) {
@@ -29,22 +29,18 @@ export async function rescueSession(home: Home, rescue: Rescue): Promise<string>
       if (id % EVENTS_PER_SYNC === 0) await session.durable();
     }
   }
-  try {
-    for (const event of rescue.events) {
-      const before = messagesBefore(event);
-      if (before === undefined || !(before <= event.seq)) continue;
-      await markLostBefore(before);
-      copy(event, session);
-      if (session.state.events % EVENTS_PER_SYNC === 0) await session.durable();
-    }
-    await markLostBefore(rescue.messages);
-    await rescue.copyPluginStores(session);
-    session.markForeign(rescue.choices);
-    await staged.commit();
-    return session.id;
-  } finally {
-    await staged.close();
+  for (const event of rescue.events) {
+    const before = messagesBefore(event);
+    if (before === undefined || !(before <= event.seq)) continue;
+    await markLostBefore(before);
+    copy(event, session);
+    if (session.state.events % EVENTS_PER_SYNC === 0) await session.durable();
   }
+  await markLostBefore(rescue.messages);
+  await rescue.copyPluginStores(session);
+  session.markForeign(rescue.choices);
+  await staged.commit();
+  return session.id;
 }
 
 function messagesBefore({ type, body }: SessionEvent): number | undefined {

@@ -1,26 +1,17 @@
 // The host's side of `annal share` and `annal backup`.
-import type { Host } from "../../../core/index.ts";
+import type { BundleRequest, BundleResult, Host } from "../../../core/index.ts";
 import { saveTo } from "../exporting.ts";
-import { type Bundled, type BundleKind, writeBundle } from "./bundle.ts";
+import { type Bundled, writeBundle } from "./bundle.ts";
 import { childrenToBundle } from "./children.ts";
-
-export interface SavedBundle {
-  events: number;
-  head: string;
-  /** How many child sessions the bundle holds. */
-  children: number;
-  /** The children that the bundle holds only in part, or not at all. */
-  damagedChildren: string[];
-}
 
 /** A share leaves the children out: their reports are in the chat, and their other steps are in no export of it. */
 export async function saveBundle(
   { home, session, live }: Host,
-  { file, password, kind }: { file: string; password: string; kind: BundleKind },
-): Promise<SavedBundle> {
+  { file, password, kind }: BundleRequest,
+): Promise<BundleResult> {
   const { keys } = session.journal;
   const shared = session.state.visibility === "shared" ? { reader: keys.reader } : {};
-  const saved: SavedBundle = { events: 0, head: "", children: 0, damagedChildren: [] };
+  const saved: BundleResult = { events: 0, head: "", children: 0, damagedChildren: [] };
   function* children(): Generator<Bundled> {
     if (kind !== "backup") return;
     for (const child of childrenToBundle(home, session.id, (id) => saved.damagedChildren.push(id))) {

@@ -43,7 +43,7 @@ export interface Expected {
   projection?: string;
 }
 
-/** The caller must call `close`, also after `commit` or `replace`. */
+/** Declare it with `await using`, which removes whatever was not committed. */
 export class StagedSession {
   /** The session as received so far. It is undefined until event 0 has come. */
   session: Session | undefined;
@@ -147,6 +147,11 @@ export class StagedSession {
     await this.session?.close();
     this.session = undefined;
     await rm(this.directory, { recursive: true, force: true });
+  }
+
+  /** A folder that cannot be removed now is left to `removeAbandoned`. */
+  [Symbol.asyncDispose](): Promise<void> {
+    return this.close().catch(() => {});
   }
 
   private async finish(expected: Expected | undefined): Promise<SessionKeys> {

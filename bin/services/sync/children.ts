@@ -100,27 +100,23 @@ class ChildExchange {
     const isOwn = host.home.has(child.session) && host.home.findKeys(child.session)?.writer !== undefined;
     if (host.setup.hosts.has(child.session) || (isOwn && !options.push)) return false;
     const writer = childSeed(host.session.journal.keys.writer!, child.session);
-    const connection = new Connection(host.setup, await locationAt(host.setup, this.remote.url, writer), {
+    using connection = new Connection(host.setup, await locationAt(host.setup, this.remote.url, writer), {
       ...options,
       writer,
     });
-    try {
-      const events = await this.read(connection, child);
-      this.add(childrenIn(events));
-      if (!host.home.has(child.session)) await this.store(child, events);
-      const packBytes = await connection.packBytes();
-      const here = await this.update(child, events, packBytes);
-      if (options.push) for (const pack of here.lacked) await connection.put(pack);
-      else if (here.lacked.length > 0) return false;
-      if (here.lacked.length > 0 && (await this.read(connection, child)).length <= events.length) {
-        throw new Error("it accepts the child's events, but does not give them back");
-      }
-      const isDone = isOwn || here.isFinished;
-      child.awaited = isDone ? undefined : true;
-      return isDone;
-    } finally {
-      connection.close();
+    const events = await this.read(connection, child);
+    this.add(childrenIn(events));
+    if (!host.home.has(child.session)) await this.store(child, events);
+    const packBytes = await connection.packBytes();
+    const here = await this.update(child, events, packBytes);
+    if (options.push) for (const pack of here.lacked) await connection.put(pack);
+    else if (here.lacked.length > 0) return false;
+    if (here.lacked.length > 0 && (await this.read(connection, child)).length <= events.length) {
+      throw new Error("it accepts the child's events, but does not give them back");
     }
+    const isDone = isOwn || here.isFinished;
+    child.awaited = isDone ? undefined : true;
+    return isDone;
   }
 
   /** Returns the child's verified events from seq 0 up to a gap. A child is one turn, so it fits in memory. */
@@ -147,13 +143,9 @@ class ChildExchange {
   private async store(child: PendingChild, events: JournalEvent[]): Promise<void> {
     if (events.length === 0) return;
     const { home, session } = this.host;
-    const staged = await StagedSession.begin(home, { session: child.session }, { project: session.projectRoot });
-    try {
-      await staged.receive(events);
-      if (isChildOf(staged.check(), child)) await staged.commit();
-    } finally {
-      await staged.close();
-    }
+    await using staged = await StagedSession.begin(home, { session: child.session }, { project: session.projectRoot });
+    await staged.receive(events);
+    if (isChildOf(staged.check(), child)) await staged.commit();
   }
 
   /** Adds the remote's events to the copy here, and packs those that the remote lacks. */

@@ -103,7 +103,7 @@ export class Connection {
   }
 
   /** Returns at once, so a transport that hangs cannot delay the exit. */
-  close(): void {
+  [Symbol.dispose](): void {
     this.pauseTimer();
     this.options.signal.removeEventListener("abort", this.abort);
     this.controller.abort(new Error("it was closed"));

@@ -20,7 +20,7 @@ export async function* remoteCopiesOf(
     onProblem(sentence(error));
   }
   for (const remote of remotes) {
-    const connection = new Connection(setup, remote, { expected: true, signal: new AbortController().signal });
+    using connection = new Connection(setup, remote, { expected: true, signal: new AbortController().signal });
     let furthest = -1;
     try {
       for await (const pack of connection.read(from)) {
@@ -30,8 +30,6 @@ export async function* remoteCopiesOf(
       }
     } catch (error) {
       onProblem(describeProblem(remote.url, error));
-    } finally {
-      connection.close();
     }
   }
 }

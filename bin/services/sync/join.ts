@@ -29,7 +29,7 @@ async function firstEventAt(
   link: Link,
   signal: AbortSignal,
 ): Promise<JournalEvent> {
-  const connection = new Connection(setup, location, { signal });
+  using connection = new Connection(setup, location, { signal });
   let refusal: AnnalError | undefined;
   let isEmpty = true;
   try {
@@ -47,8 +47,6 @@ async function firstEventAt(
     }
   } catch (error) {
     throw new AnnalError("remote", describeProblem(location.url, error));
-  } finally {
-    connection.close();
   }
   if (refusal) throw new AnnalError(refusal.code, `${location.url}: ${refusal.message}`);
   const way = "run `annal sync push --check` on the machine that made the link";
@@ -91,15 +89,11 @@ async function joinLocked(setup: Setup, link: Link, project: string, signal: Abo
   }
 
   const event = await firstEvent(setup, link, signal);
-  const staged = await StagedSession.begin(home, keys, { project });
-  try {
-    await staged.receive([event]);
-    // The remotes are saved first, so that a crash cannot leave a session that has none to pull the rest from.
-    const remotes = new Remotes(home, link.session);
-    remotes.addFrom(link);
-    await remotes.save();
-    await staged.commit();
-  } finally {
-    await staged.close();
-  }
+  await using staged = await StagedSession.begin(home, keys, { project });
+  await staged.receive([event]);
+  // The remotes are saved first, so that a crash cannot leave a session that has none to pull the rest from.
+  const remotes = new Remotes(home, link.session);
+  remotes.addFrom(link);
+  await remotes.save();
+  await staged.commit();
 }

@@ -106,13 +106,8 @@ export async function dropFromMirror(home: Home, session: string, from: number):
   for await (const { path } of listFrom(mirrorOf(home, session), from)) await rm(path, { force: true });
 }
 
-/** Updates the mirror after each finished turn, after imports, and on closing. */
-export function keepMirror(host: Host): void {
-  host.withEachStore((session) => mirrorStore(host, session));
-}
-
-/** Returns the final update, which runs just before the store closes. */
-function mirrorStore(host: Host, session: Session): () => Promise<void> {
+/** Updates the mirror after each turn and import. Returns the final update, to run before the store closes. */
+export function keepMirror(host: Host, session: Session): () => Promise<void> {
   const { home } = host;
   const lengthAtOpening = session.journal.length;
   let lastUpdate = Promise.resolve();
@@ -137,14 +132,8 @@ function mirrorStore(host: Host, session: Session): () => Promise<void> {
 
   session.onDurable.add(({ type, body }, received) => {
     // An update that is queued behind the closing one would find the session closed.
-    if (
-      due ||
-      received ||
-      host.closing ||
-      host.swapping ||
-      !(type === "turn.ended" || (type === "message" && body.imported))
-    )
-      return;
+    if (due || received || host.closing || host.swapping) return;
+    if (type !== "turn.ended" && !(type === "message" && body.imported)) return;
     due = true;
     void update((text) => host.live.notice("warning", text));
   });

@@ -162,7 +162,7 @@ export class Peer implements Source {
   }
 
   close(): void {
-    this.connection.close();
+    this.connection[Symbol.dispose]();
   }
 
   private acknowledge(events: number): void {

@@ -21,7 +21,7 @@ import { Syncer } from "./syncer.ts";
 
 /** Keeps the host's mirror, and syncs its session if that has ever had a remote. */
 export function keepCopies(host: Host): void {
-  keepMirror(host);
+  host.withEachStore((session) => keepMirror(host, session));
   if (!host.opener.parent && existsSync(syncFolderOf(host.home, host.session.id))) syncOf(host);
 }
 

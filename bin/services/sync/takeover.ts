@@ -44,51 +44,47 @@ export async function takeOver(parts: TakeoverParts, winner: Branch, lengthBefor
   }
 
   await session.durable();
-  const staged = await StagedSession.begin(home, session.journal.keys, {
+  await using staged = await StagedSession.begin(home, session.journal.keys, {
     project: session.projectRoot,
     choices: session.choices,
   });
-  try {
-    await staged.receive(history());
-    signal.throwIfAborted();
-    const built = staged.check();
-    const ours = divergence < session.journal.length && (divergence < lengthBefore || !session.foreign);
-    const hasWork = lastWorkIn(session, session.journal.length) >= divergence;
-    const fork = ours && hasWork ? await forkSession(home, session) : undefined;
-    if (fork) await mirrorClosed(home, fork, parts.warn);
-    const [here, there] = [session, built].map(({ state }) => plural(state.messages - sharedMessages, "message"));
+  await staged.receive(history());
+  signal.throwIfAborted();
+  const built = staged.check();
+  const ours = divergence < session.journal.length && (divergence < lengthBefore || !session.foreign);
+  const hasWork = lastWorkIn(session, session.journal.length) >= divergence;
+  const fork = ours && hasWork ? await forkSession(home, session) : undefined;
+  if (fork) await mirrorClosed(home, fork, parts.warn);
+  const [here, there] = [session, built].map(({ state }) => plural(state.messages - sharedMessages, "message"));
 
-    for (const remote of remotes.all) {
-      if (remote.holds && remote.holds.events > divergence) remote.holds = extentAt(session, divergence);
-      const { children } = remote;
-      if (children?.scanned && children.scanned.events > divergence) children.scanned = extentAt(session, divergence);
-    }
-    remotes.published = extentAt(built, built.journal.length);
-    if (remotes.seen && isOurs(session, remotes.seen)) remotes.seen = remotes.published;
-    await remotes.save();
-    const replace = async (): Promise<void> => {
-      // The store is opened again, since plugins may have written to it until it closed.
-      const old = await home.open(session.id);
-      try {
-        const lost = { divergence, events: () => old.journal.scan(divergence, old.journal.length) };
-        if (old.journal.writable) await copyBranch(lost, built, { settings: old.choices.settings, fork });
-        await copyPluginStores(home, old, built, sharedMessages);
-      } finally {
-        await old.close();
-      }
-      await dropFromMirror(home, session.id, divergence);
-      const aside = await staged.replace();
-      if (!fork) await rm(aside, { recursive: true, force: true });
-    };
-    await parts.inputs.addOrphans(queuedSince(host, divergence));
-    await host.swapStore(replace);
-    if (!fork) return;
-    const copied = session.journal.writable ? "is copied into it as history, and " : "";
-    parts.warn(
-      `Two machines wrote to this session. It goes on with the history that was pushed (${there} since they parted). ` +
-        `What was here (${here}) ${copied}is kept as the fork ${shortId(fork)}; open that with \`annal --session ${shortId(fork)}\`.`,
-    );
-  } finally {
-    await staged.close();
+  for (const remote of remotes.all) {
+    if (remote.holds && remote.holds.events > divergence) remote.holds = extentAt(session, divergence);
+    const { children } = remote;
+    if (children?.scanned && children.scanned.events > divergence) children.scanned = extentAt(session, divergence);
   }
+  remotes.published = extentAt(built, built.journal.length);
+  if (remotes.seen && isOurs(session, remotes.seen)) remotes.seen = remotes.published;
+  await remotes.save();
+  const replace = async (): Promise<void> => {
+    // The store is opened again, since plugins may have written to it until it closed.
+    const old = await home.open(session.id);
+    try {
+      const lost = { divergence, events: () => old.journal.scan(divergence, old.journal.length) };
+      if (old.journal.writable) await copyBranch(lost, built, { settings: old.choices.settings, fork });
+      await copyPluginStores(home, old, built, sharedMessages);
+    } finally {
+      await old.close();
+    }
+    await dropFromMirror(home, session.id, divergence);
+    const aside = await staged.replace();
+    if (!fork) await rm(aside, { recursive: true, force: true });
+  };
+  await parts.inputs.addOrphans(queuedSince(host, divergence));
+  await host.swapStore(replace);
+  if (!fork) return;
+  const copied = session.journal.writable ? "is copied into it as history, and " : "";
+  parts.warn(
+    `Two machines wrote to this session. It goes on with the history that was pushed (${there} since they parted). ` +
+      `What was here (${here}) ${copied}is kept as the fork ${shortId(fork)}; open that with \`annal --session ${shortId(fork)}\`.`,
+  );
 }

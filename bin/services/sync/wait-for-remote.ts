@@ -20,7 +20,7 @@ export function waitForRemote(
   const { session, world } = host;
 
   async function listen(remote: KnownRemote, signal: AbortSignal): Promise<void> {
-    const connection = new Connection(host.setup, remote, { signal });
+    using connection = new Connection(host.setup, remote, { signal });
     try {
       for await (const { first, count, head } of connection.follow(session.journal.length)) {
         if (seenHeads.has(head) || isOurs(session, { events: first + count, head })) continue;
@@ -30,8 +30,6 @@ export function waitForRemote(
     } catch {
       // The pull that follows meets the same fault, and reports it.
       await sleep(world, AFTER_FAILURE_MS, signal);
-    } finally {
-      connection.close();
     }
   }
 
