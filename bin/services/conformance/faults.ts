@@ -3,7 +3,7 @@ import assert from "node:assert/strict";
 import type { Fault, TurnResult } from "../../../core/index.ts";
 import { assertAnswer, type Scenario, shout } from "./replies.ts";
 import type { Step } from "./server.ts";
-import { reply, RETRY_AFTER_SECONDS, type Harness, TURN_TIMEOUT_MS } from "./stage.ts";
+import { reply, RETRY_AFTER_SECONDS, type Harness, TURN_TIMEOUT_MS } from "./harness.ts";
 import type { ReplyScene } from "./subject.ts";
 
 const HALF = reply({ text: ["Half a reply, ", "and more"], calls: [shout("call_1", "never")], ending: "none" });

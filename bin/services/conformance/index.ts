@@ -1,7 +1,7 @@
 // `annal/conformance`: what every provider must do, as cases for any test runner.
 import { FAULTS } from "./faults.ts";
 import { REPLIES } from "./replies.ts";
-import { Harness } from "./stage.ts";
+import { Harness } from "./harness.ts";
 import type { Case, Subject } from "./subject.ts";
 
 export type * from "./subject.ts";

@@ -1,7 +1,7 @@
 // The cases in which the server answers as it should.
 import assert from "node:assert/strict";
 import type { Call, TurnResult } from "../../../core/index.ts";
-import { reply, type Harness } from "./stage.ts";
+import { reply, type Harness } from "./harness.ts";
 import type { Gap } from "./subject.ts";
 
 export interface Scenario {

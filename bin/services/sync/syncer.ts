@@ -10,7 +10,7 @@ import {
   type SyncStatus,
   withController,
 } from "../../../core/index.ts";
-import { copyBranch } from "./carry.ts";
+import { copyBranch } from "./copy-branch.ts";
 import { isOurs } from "./chain.ts";
 import { exchangeChildren, hasUnsentChildren } from "./children.ts";
 import { sentence } from "./connection.ts";

@@ -4,7 +4,7 @@ import { type Host, type JournalEvent, plural, shortId } from "../../../core/ind
 import { forkSession } from "../store/fork.ts";
 import { copyPluginStores } from "../store/plugin-stores.ts";
 import { StagedSession } from "../store/staged-session.ts";
-import { copyBranch } from "./carry.ts";
+import { copyBranch } from "./copy-branch.ts";
 import { extentAt, isOurs } from "./chain.ts";
 import type { HeldInput, HeldInputs } from "./held-inputs.ts";
 import { dropFromMirror, mirrorClosed } from "./mirror.ts";
