@@ -98,7 +98,7 @@ export class RecoveredEvents {
     return firstMissing;
   }
 
-  async close(): Promise<void> {
+  async [Symbol.asyncDispose](): Promise<void> {
     await this.store.close();
     await rm(this.directory, { recursive: true, force: true });
   }

@@ -87,38 +87,34 @@ export async function repairSession(setup: Setup, id: string, options: RepairOpt
   const intact = await verifyIfIntact(home, id, show);
   if (intact) return { session: id, repaired: false, keysRestored, ...intact, sources: {}, lost, endUnknown: false };
 
-  const recovered = await RecoveredEvents.open(home, keys);
-  try {
-    const { end, unread } = await gather(setup, recovered, keys, head, options);
-    const repair: Repair = {
-      session: id,
-      repaired: true,
-      keysRestored,
-      events: 0,
-      sources: {},
-      lost,
-      endUnknown: !head,
-    };
-    for (let seq = 0; seq <= end; seq++) {
-      show(() => bar("Looking for gaps", seq, end + 1));
-      if (!recovered.find(seq)) extend(repair.lost.events, seq);
-    }
-    show(undefined);
-    if (recovered.highest < 0) {
-      const cause = `No event of session ${id.slice(0, 8)} was found in its database, its mirror or its remotes`;
-      const way = unread ? "try again when every copy can be read, or give" : "give";
-      throw new AnnalError("damaged", `${cause}; ${way} a backup with --from FILE.`);
-    }
-    if (unread && repair.lost.events.length > 0 && !(await options.acceptLoss(repair.lost.events))) {
-      throw new AnnalError("damaged", "Nothing was changed; try again when every copy can be read, or add --yes.");
-    }
-    await rebuild(home, recovered, keys, head, repair, end, show);
-    show("Writing the mirror");
-    await renewMirrors(home, repair, options.onProblem);
-    return repair;
-  } finally {
-    await recovered.close();
+  await using recovered = await RecoveredEvents.open(home, keys);
+  const { end, unread } = await gather(setup, recovered, keys, head, options);
+  const repair: Repair = {
+    session: id,
+    repaired: true,
+    keysRestored,
+    events: 0,
+    sources: {},
+    lost,
+    endUnknown: !head,
+  };
+  for (let seq = 0; seq <= end; seq++) {
+    show(() => bar("Looking for gaps", seq, end + 1));
+    if (!recovered.find(seq)) extend(repair.lost.events, seq);
   }
+  show(undefined);
+  if (recovered.highest < 0) {
+    const cause = `No event of session ${id.slice(0, 8)} was found in its database, its mirror or its remotes`;
+    const way = unread ? "try again when every copy can be read, or give" : "give";
+    throw new AnnalError("damaged", `${cause}; ${way} a backup with --from FILE.`);
+  }
+  if (unread && repair.lost.events.length > 0 && !(await options.acceptLoss(repair.lost.events))) {
+    throw new AnnalError("damaged", "Nothing was changed; try again when every copy can be read, or add --yes.");
+  }
+  await rebuild(home, recovered, keys, head, repair, end, show);
+  show("Writing the mirror");
+  await renewMirrors(home, repair, options.onProblem);
+  return repair;
 }
 
 async function renewMirrors(home: Home, repair: Repair, onProblem: RepairOptions["onProblem"]): Promise<void> {
@@ -252,7 +248,7 @@ async function rebuild(
   const id = keys.session;
   const projects = home.projectsOf(id);
   const { title, project = projects[0]?.path, choices = NO_CHOICES } = home.namesIn(head, keys);
-  const staged = await StagedSession.begin(home, keys, { project, choices });
+  await using staged = await StagedSession.begin(home, keys, { project, choices });
   function* found(from: number, until: number): Generator<SessionEvent> {
     for (let seq = from; seq <= until; seq++) {
       show(() => bar("Rebuilding", seq, until + 1));
@@ -260,53 +256,49 @@ async function rebuild(
       if (event) yield event as SessionEvent;
     }
   }
-  try {
-    // Receiving stops at the first event that does not continue the chain.
-    await staged.receive(found(0, recovered.highest)).catch((error: unknown) => {
-      if (!(error instanceof AnnalError) || !["unverified", "diverged"].includes(error.code)) throw error;
-    });
-    const kept = staged.session?.state;
-    Object.assign(repair, { events: staged.length, head: kept?.head ?? undefined });
-    let hasLaterMessages = false;
-    for (let seq = 0; seq < Math.max(end + 1, staged.length); seq++) {
-      show(() => bar("Counting", seq, end + 1));
-      const { event, source } = recovered.find(seq) ?? {};
-      if (source) repair.sources[source] = (repair.sources[source] ?? 0) + 1;
-      hasLaterMessages ||= seq >= staged.length && event?.type === "message";
-    }
-
-    const messages = Number.isSafeInteger(head?.listing.messages) ? Math.min(head!.listing.messages, end) : 0;
-    const valuesIntact = repair.sources.database === end + 1 && holdsEveryWrite(join(home.directoryOf(id), "journal"));
-    repair.valuesIncomplete = !valuesIntact;
-    const copyPluginStores = (to: Session): Promise<void> => {
-      const lostMessages = !head || to.state.messages < messages;
-      return salvagePluginStores(home, keys, to, { valuesIntact, lostMessages });
-    };
-    if (staged.session) await copyPluginStores(staged.session);
-    if (hasLaterMessages || !kept) {
-      const visibility = kept?.visibility ?? ((keys.reader ?? keys.local) ? "private" : "public");
-      const parent = kept && { session: id, hash: kept.head!, relation: "fork" as const };
-      const created = { visibility, title: `${title ?? kept?.title ?? id.slice(0, 8)} (rescued)`, parent };
-      const onLostMessage = (lost: number): void => extend(repair.lost.messages, lost);
-      repair.rescued = await rescueSession(home, {
-        created,
-        project,
-        choices,
-        events: found(0, end),
-        messages,
-        onLostMessage,
-        copyPluginStores,
-      });
-      for (const each of projects) await home.setCurrent(each, repair.rescued);
-    } else {
-      // The events beyond the gap hold no message and cannot join the chain, so they count as lost.
-      repair.lost.events = staged.length <= end ? [[staged.length, end]] : [];
-      extend(repair.lost.messages, kept.messages, messages - 1);
-    }
-
-    if (home.has(id)) repair.aside = await (kept ? staged.replace() : setAside(home, id));
-    else if (kept) await staged.commit();
-  } finally {
-    await staged.close();
+  // Receiving stops at the first event that does not continue the chain.
+  await staged.receive(found(0, recovered.highest)).catch((error: unknown) => {
+    if (!(error instanceof AnnalError) || !["unverified", "diverged"].includes(error.code)) throw error;
+  });
+  const kept = staged.session?.state;
+  Object.assign(repair, { events: staged.length, head: kept?.head ?? undefined });
+  let hasLaterMessages = false;
+  for (let seq = 0; seq < Math.max(end + 1, staged.length); seq++) {
+    show(() => bar("Counting", seq, end + 1));
+    const { event, source } = recovered.find(seq) ?? {};
+    if (source) repair.sources[source] = (repair.sources[source] ?? 0) + 1;
+    hasLaterMessages ||= seq >= staged.length && event?.type === "message";
   }
+
+  const messages = Number.isSafeInteger(head?.listing.messages) ? Math.min(head!.listing.messages, end) : 0;
+  const valuesIntact = repair.sources.database === end + 1 && holdsEveryWrite(join(home.directoryOf(id), "journal"));
+  repair.valuesIncomplete = !valuesIntact;
+  const copyPluginStores = (to: Session): Promise<void> => {
+    const lostMessages = !head || to.state.messages < messages;
+    return salvagePluginStores(home, keys, to, { valuesIntact, lostMessages });
+  };
+  if (staged.session) await copyPluginStores(staged.session);
+  if (hasLaterMessages || !kept) {
+    const visibility = kept?.visibility ?? ((keys.reader ?? keys.local) ? "private" : "public");
+    const parent = kept && { session: id, hash: kept.head!, relation: "fork" as const };
+    const created = { visibility, title: `${title ?? kept?.title ?? id.slice(0, 8)} (rescued)`, parent };
+    const onLostMessage = (lost: number): void => extend(repair.lost.messages, lost);
+    repair.rescued = await rescueSession(home, {
+      created,
+      project,
+      choices,
+      events: found(0, end),
+      messages,
+      onLostMessage,
+      copyPluginStores,
+    });
+    for (const each of projects) await home.setCurrent(each, repair.rescued);
+  } else {
+    // The events beyond the gap hold no message and cannot join the chain, so they count as lost.
+    repair.lost.events = staged.length <= end ? [[staged.length, end]] : [];
+    extend(repair.lost.messages, kept.messages, messages - 1);
+  }
+
+  if (home.has(id)) repair.aside = await (kept ? staged.replace() : setAside(home, id));
+  else if (kept) await staged.commit();
 }
