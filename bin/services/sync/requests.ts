@@ -4,7 +4,7 @@ import { isOurs } from "./chain.ts";
 import { locationAt, transportFor } from "./connection.ts";
 import { parseLink, printLink } from "./link.ts";
 import { isOnThisMachine, type Remotes, urlOf, urlsOfOthers } from "./remotes.ts";
-import { type Outcome, PATIENCE_MS, type Syncer } from "./syncer.ts";
+import { type Outcome, HOLD_MS, type Syncer } from "./syncer.ts";
 
 type Request<Action> = Extract<SyncRequest, { action: Action }>;
 
@@ -25,7 +25,7 @@ async function pushTo(syncer: Syncer, url: string, check: boolean | undefined): 
   const isNew = !remotes.find(url);
   const location = await locationAt(host.setup, url, host.session.journal.keys.writer!);
   const only = await syncer.changeRemotes(() => Object.assign(remotes.add(location), { pullOnly: undefined }));
-  const outcome = await syncer.sync({ push: true, check, only, holdMs: PATIENCE_MS });
+  const outcome = await syncer.sync({ push: true, check, only, holdMs: HOLD_MS });
   if (isNew && outcome.allFailed && outcome.sent === 0 && !only.holds) await forget(syncer, url);
   return outcome;
 }
@@ -56,7 +56,7 @@ async function push(syncer: Syncer, request: Request<"push">, cwd: string): Prom
   }
 
   const { check } = request;
-  const outcome = await (url ? pushTo(syncer, url, check) : syncer.sync({ push: true, check, holdMs: PATIENCE_MS }));
+  const outcome = await (url ? pushTo(syncer, url, check) : syncer.sync({ push: true, check, holdMs: HOLD_MS }));
   if (outcome.problems.length > 0) throw new AnnalError("remote", `The push failed. ${outcome.problems.join(" ")}`);
   if (outcome.shortfall) warn(outcome.shortfall.message);
   return { sent: outcome.sent, received: outcome.received };
@@ -70,7 +70,7 @@ async function pull(syncer: Syncer, request: Request<"pull">, { isPresent }: Cal
   requireRemotes(syncer.remotes);
   if (request.follow) return syncer.follow(isPresent).then(() => ({}));
 
-  const { problems, allFailed, shortfall, received } = await syncer.sync({ holdMs: PATIENCE_MS });
+  const { problems, allFailed, shortfall, received } = await syncer.sync({ holdMs: HOLD_MS });
   if (allFailed) throw new AnnalError("remote", `The pull failed. ${problems.join(" ")}`);
   for (const problem of problems) warn(problem);
   if (shortfall) throw shortfall;

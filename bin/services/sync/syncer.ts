@@ -24,7 +24,7 @@ import { waitForRemote } from "./wait-for-remote.ts";
 import { WriteLock, Lease } from "./write-lock.ts";
 
 /** How long writes wait for a silent pull. The shorter wait applies to pulls before later turns. */
-export const PATIENCE_MS = 5000;
+export const HOLD_MS = 5000;
 const LATER_HOLD_MS = 2000;
 /** A pull stays fresh this long, since nobody works on another machine and comes back sooner. */
 export const FRESH_MS = 10_000;
@@ -116,7 +116,7 @@ export class Syncer {
     this.isWriter = true;
     if (!this.hasRemotes() || this.lock.held || this.host.inbox.busy || this.running > this.automatic.size) return;
     if (this.hasJustPulled() && !this.isIncomplete) return;
-    const holdMs = this.pulledAt === undefined ? PATIENCE_MS : LATER_HOLD_MS;
+    const holdMs = this.pulledAt === undefined ? HOLD_MS : LATER_HOLD_MS;
     void this.syncInBackground({ push: true, holdMs });
   }
 
@@ -314,7 +314,7 @@ export class Syncer {
       const exchange: Exchange = new Exchange(this.host, this.known, {
         ...request,
         signal,
-        onNewEvents: () => this.host.inbox.busy || lease.renew(PATIENCE_MS),
+        onNewEvents: () => this.host.inbox.busy || lease.renew(HOLD_MS),
         copyLosers: (losers) => this.copyLosers(losers),
         onPulled: () => {
           const { messages } = exchange.received;
@@ -335,7 +335,7 @@ export class Syncer {
         if (!exchange.winner) {
           const synced = exchange.peers.map(({ remote }) => remote);
           // Children that the remote lacks may never come, so they are not looked for after every turn.
-          const options = { ...request, retry: !request.automatic || request.holdMs === PATIENCE_MS, signal };
+          const options = { ...request, retry: !request.automatic || request.holdMs === HOLD_MS, signal };
           await exchangeChildren(this.host, this.known, synced, options, (text) => this.warnOnce(text));
           const problems = exchange.problems();
           const allFailed = problems.length === exchange.peers.length;
@@ -379,7 +379,7 @@ export class Syncer {
     try {
       const { host, inputs, warn } = this;
       await takeOver({ host, inputs, warn, remotes: this.known, signal }, winner!, lengthBefore);
-      lease.renew(PATIENCE_MS);
+      lease.renew(HOLD_MS);
       // What was copied into the winning history has yet to be pushed.
       if (!this.host.session.foreign) this.wrote("message");
       return this.known.published!.events - winner!.divergence;

@@ -134,7 +134,7 @@ describe("configuration", () => {
   });
 
   const mistakes: [Record<string, string | Buffer>, RegExp][] = [
-    [{ "config.json": '{"mode": }' }, /config\.json is wrong: .*Unexpected/],
+    [{ "config.json": '{"mode": }' }, /config\.json is wrong: line 1: value expected at '}'/],
     [{ "config.yaml": "mode: [auto" }, /config\.yaml is wrong: .*flow collection/],
     [{ "config.mjs": "throw new Error('oops')" }, /config\.mjs is wrong: oops/],
     [{ "config.json": '{"mode": "wild"}' }, /mode: .*"review"/],

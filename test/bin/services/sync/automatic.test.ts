@@ -3,7 +3,7 @@ import { expect } from "chai";
 import { join } from "../../../../bin/services/sync/join.ts";
 import { parseLink } from "../../../../bin/services/sync/link.ts";
 import { syncFolderOf } from "../../../../bin/services/sync/remotes.ts";
-import { CLOSING_MS, FIRST_RETRY_MS, FRESH_MS, IDLE_MS, PATIENCE_MS } from "../../../../bin/services/sync/syncer.ts";
+import { CLOSING_MS, FIRST_RETRY_MS, FRESH_MS, IDLE_MS, HOLD_MS } from "../../../../bin/services/sync/syncer.ts";
 import { FakeWorld } from "../../../support/fake-world.ts";
 import { filesBelow, until, writeFiles } from "../../../support/scratch.ts";
 import { briefly, Machine, pushed, type SyncedChat } from "../../../support/sync.ts";
@@ -202,7 +202,7 @@ describe("a session that was once pushed", () => {
     const release = remote.stall();
     const a = await machine.open({ start: true });
     const input = await a.client.submit({ text: "offline" });
-    await world.elapse(PATIENCE_MS);
+    await world.elapse(HOLD_MS);
     expect((await a.client.result(input)).outcome).to.equal("answered");
     release();
     await until(() => a.notices().some((text) => text.startsWith("Two machines wrote")));
@@ -280,10 +280,10 @@ describe("a session that was once pushed", () => {
 
   it("stops following when the client that asked for it has left", async () => {
     const { chat, machine } = await pushed(2);
-    const guest = connect(chat.host, { cwd: machine.cwd, flags: {}, attended: false });
-    const following = guest.sync({ action: "pull", follow: true });
+    const follower = connect(chat.host, { cwd: machine.cwd, flags: {}, attended: false });
+    const following = follower.sync({ action: "pull", follow: true });
     await until(async () => (await chat.client.status()).sync?.doing === "nothing");
-    await guest.close();
+    await follower.close();
     expect(await following).to.deep.equal({});
   });
 });
