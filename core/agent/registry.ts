@@ -186,24 +186,18 @@ export class Registry {
       if (!record.problem) loaded.entries.push(entry);
       return (): void => void (loaded.entries = loaded.entries.filter((other) => other !== entry));
     };
+    const entries = Object.keys(REQUIRED_FIELDS).map((kind) => [kind, register(kind as keyof Kinds)]);
+    const { listener: listen, ...add } = Object.fromEntries(entries) as Record<
+      keyof Kinds,
+      ReturnType<typeof register>
+    >;
     return {
+      ...add,
       provider(provider) {
         for (const name of provider?.access?.keyVariables ?? []) secrets.keyVariables.add(name);
-        return register("provider")(provider);
+        return add.provider(provider);
       },
-      tool: register("tool"),
-      guard: register("guard"),
-      processWrapper: register("processWrapper"),
-      reviewer: register("reviewer"),
-      compactor: register("compactor"),
-      exporter: register("exporter"),
-      importer: register("importer"),
-      transport: register("transport"),
-      command: register("command"),
-      localCommand: register("localCommand"),
-      query: register("query"),
-      bridge: register("bridge"),
-      on: (when: string, listener: unknown) => register("listener")({ name: when, when, listener } as Listener),
+      on: (when: string, listener: unknown) => listen({ name: when, when, listener } as Listener),
       credentials: {
         all() {
           const own = [...(credentials?.all() ?? [])].filter(([name]) => name.startsWith(prefix));

@@ -12,7 +12,7 @@ import { openJson, type Sealer, sealerOf } from "../journal/seal.ts";
 import type { Choices } from "../session/adoption.ts";
 import type { Bodies } from "../session/events.ts";
 import { type Names, Session } from "../session/session.ts";
-import { AnnalError, messageOf } from "../util/errors.ts";
+import { AnnalError, messageOf, quietly } from "../util/errors.ts";
 import { withFileLock } from "../util/files.ts";
 import { realWorld, type World } from "../util/world.ts";
 import { KeyFiles } from "./key-files.ts";
@@ -181,13 +181,9 @@ export class Home {
   }
 
   namesIn(head: Head | undefined, keys: SessionKeys): Names & { choices?: Choices } {
-    try {
-      const sealed = Buffer.from(head!.listing.names, "base64");
-      return openJson(sealerOf(keys.local ?? keys.reader, this.world), sealed);
-    } catch {
-      // They only label the listing, and the next event writes the title again.
-      return {};
-    }
+    const sealer = sealerOf(keys.local ?? keys.reader, this.world);
+    // Names that cannot be read only label the listing, and the next event writes them again.
+    return quietly(() => openJson<Names>(sealer, Buffer.from(head!.listing.names, "base64"))) ?? {};
   }
 
   keysOf(id: string): SessionKeys {

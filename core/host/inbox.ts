@@ -33,7 +33,7 @@ export class Inbox {
   /** Set while a turn or a call is running. It holds the callbacks that wait for that to end. */
   private working: (() => void)[] | undefined;
   private controller: AbortController | undefined;
-  private suspended = false;
+  paused = false;
   /** Why work last stopped with a turn still open. */
   private stoppedBy: unknown;
   readonly senders: Senders;
@@ -52,10 +52,6 @@ export class Inbox {
 
   get busy(): boolean {
     return this.working !== undefined;
-  }
-
-  get paused(): boolean {
-    return this.suspended;
   }
 
   async submit(input: string, given: Input, launch: Launch): Promise<void> {
@@ -89,7 +85,7 @@ export class Inbox {
 
   /** Records that a pending input is this client's. Returns false if it is not pending. */
   claim(input: string, launch: Launch): boolean {
-    if (!this.isPending(input)) return false;
+    if (!this.pending.includes(input)) return false;
     this.launches.claimed.set(input, launch);
     return true;
   }
@@ -105,8 +101,7 @@ export class Inbox {
 
   /** Runs the open turn and then the queue, unless that is under way. */
   resume(): void {
-    if (!this.working && !this.suspended && !this.host.session.foreign && this.next() !== undefined)
-      void this.runTurns();
+    if (!this.working && !this.paused && !this.host.session.foreign && this.next() !== undefined) void this.runTurns();
   }
 
   /** A client has left. A host that only reads suspends the turn that nobody waits for any more. */
@@ -142,14 +137,14 @@ export class Inbox {
 
   /** Lets the running turn end, and starts no other. Inputs are still taken, for the next host. */
   pause(): void {
-    this.suspended = true;
+    this.paused = true;
   }
 
   /** Runs `work` while no turn does, and then takes up the queue again unless it was paused before. */
   async whileSuspended(work: () => Promise<void>): Promise<void> {
-    const { suspended } = this;
+    const { paused } = this;
     await this.suspend();
-    await work().finally(() => (this.suspended = suspended));
+    await work().finally(() => (this.paused = paused));
   }
 
   async suspend(): Promise<void> {
@@ -205,17 +200,12 @@ export class Inbox {
     const settles = ({ type, body }: SessionEvent): boolean =>
       (type === "turn.ended" && body.inputs.includes(input)) || (type === "input.withdrawn" && body.input === input);
 
-    const event = await (this.isPending(input) ? this.nextEvent(settles) : this.pastEvent(queued.seq, settles));
+    const event = await (this.pending.includes(input) ? this.nextEvent(settles) : this.pastEvent(queued.seq, settles));
     await session.durable();
     if (!event) return { outcome: "suspended", text: "", error: messageOf(this.stoppedBy ?? CLOSED) };
     if (event.type !== "turn.ended") return { outcome: "withdrawn", text: "" };
     const { outcome, answer, error } = event.body;
     return { outcome, text: answer === undefined ? "" : session.message(answer).text, error };
-  }
-
-  private isPending(input: string): boolean {
-    const { queue, turn } = this.host.session.state;
-    return queue.some((each) => each.input === input) || turn?.inputs.includes(input) === true;
   }
 
   private unknownCall(): number | undefined {
@@ -245,8 +235,7 @@ export class Inbox {
     this.stoppedBy = undefined;
     try {
       recordInterruption(session);
-      for (let input = this.next(); !this.suspended && input !== undefined; input = this.next())
-        await this.runTurn(input);
+      for (let input = this.next(); !this.paused && input !== undefined; input = this.next()) await this.runTurn(input);
     } catch (error) {
       this.stoppedBy = error;
     } finally {
@@ -268,7 +257,7 @@ export class Inbox {
     const { signal } = (this.controller = sharedController());
     if (this.launches.awaitsClaim(input)) {
       await this.launches.waitForClaim(input, signal);
-      if (this.suspended || !this.isPending(input)) return;
+      if (this.paused || !this.pending.includes(input)) return;
     }
     const launch = this.launches.launchOf(input);
     if (!session.state.turn) this.startTurn(input, launch);
@@ -281,7 +270,7 @@ export class Inbox {
         );
     } catch (error) {
       // The turn was suspended only since its client left, and another may be waiting.
-      if (error !== CLOSED || this.suspended || this.launches.mayRun(input)) throw error;
+      if (error !== CLOSED || this.paused || this.launches.mayRun(input)) throw error;
     }
     if (this.lastLaunch && this.launches.claimed.get(input) === this.lastLaunch) this.pause();
     const pending = new Set(this.pending);

@@ -1,7 +1,7 @@
 // Records damage in a file beside the database until a repair, since the next opening might not detect it again.
 import { existsSync, readFileSync, writeFileSync } from "node:fs";
 import { basename, join } from "node:path";
-import { AnnalError } from "../util/errors.ts";
+import { AnnalError, quietly } from "../util/errors.ts";
 
 const markerIn = (directory: string): string => join(directory, "damage.txt");
 
@@ -13,11 +13,8 @@ export function knownDamage(directory: string): string | undefined {
 
 /** Keeps the first finding, and returns the error to throw. */
 export function recordDamage(directory: string, what: string): AnnalError {
-  try {
-    writeFileSync(markerIn(directory), `${what}\n`, { mode: 0o600, flag: "wx" });
-  } catch {
-    // It is there already, or the disk is full. This process stops either way.
-  }
+  // This fails if a finding is there already, or the disk is full. The process stops either way.
+  quietly(() => writeFileSync(markerIn(directory), `${what}\n`, { mode: 0o600, flag: "wx" }));
   const id = basename(directory).slice(0, 8);
   const advice = `Annal will not go on with part of its past missing, so run \`annal repair --session ${id}\``;
   return new AnnalError("damaged", `Session ${id} is damaged: ${what}; ${advice}.`);

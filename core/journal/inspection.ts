@@ -1,7 +1,7 @@
 // Checks LevelDB's files before LevelDB reads them, since it would skip damage, delete the evidence, or abort.
 import { linkSync, readdirSync, readFileSync, renameSync, rmSync, statSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
-import { codeOf } from "../util/errors.ts";
+import { codeOf, quietly } from "../util/errors.ts";
 import { filesInUse, isIntactTable, readLog } from "./level-files.ts";
 
 /** A disk can also alter a file and leave its times alone, so every table is read again after this long. */
@@ -27,7 +27,7 @@ const fileName = (number: number, kind: string): string => `${String(number).pad
 export class Inspection {
   private readonly database: string;
   private readonly record: string;
-  private checked: Checked = {};
+  private readonly checked: Checked;
   private quickCheckCursor = 0;
   private listed: { stamp: string; tables: string[] } | undefined;
 
@@ -35,11 +35,7 @@ export class Inspection {
   constructor(directory: string) {
     this.database = join(directory, "journal");
     this.record = join(directory, "tables.json");
-    try {
-      this.checked = { ...(JSON.parse(readFileSync(this.record, "utf8")) as Checked) };
-    } catch {
-      // Then every table is read.
-    }
+    this.checked = { ...quietly(() => JSON.parse(readFileSync(this.record, "utf8")) as Checked) };
   }
 
   beforeOpening(): void {
@@ -96,11 +92,8 @@ export class Inspection {
 
   /** Saves a torn log for a repair. LevelDB is about to delete it, and its lost end may have held events. */
   private keepTorn(name: string): void {
-    try {
-      linkSync(join(this.database, name), join(this.database, `${name}.torn`));
-    } catch {
-      // It is kept already, or the disk has no links. A repair then has a little less to work with.
-    }
+    // If the disk has no hard links, a repair has a little less to work with.
+    quietly(() => linkSync(join(this.database, name), join(this.database, `${name}.torn`)));
   }
 
   private changed(tables: string[]): string[] {
@@ -148,11 +141,10 @@ export class Inspection {
   }
 
   private save(): void {
-    try {
+    // The record is only a cache.
+    quietly(() => {
       writeFileSync(`${this.record}.tmp`, JSON.stringify(this.checked), { mode: 0o600 });
       renameSync(`${this.record}.tmp`, this.record);
-    } catch {
-      // The record is only a cache.
-    }
+    });
   }
 }

@@ -1,7 +1,7 @@
 // Stores one chain of signed events on disk, and detects damage to it. It knows nothing of what the events mean.
 import { join } from "node:path";
 import { setTimeout as pause, setImmediate as yieldToEventLoop } from "node:timers/promises";
-import { AnnalError, CLOSED, codeOf, messageOf } from "../util/errors.ts";
+import { AnnalError, CLOSED, codeOf, messageOf, quietly } from "../util/errors.ts";
 import type { World } from "../util/world.ts";
 import { knownDamage, recordDamage } from "./damage.ts";
 import { canonical, digestOf, hashOf, type JournalEvent } from "./event.ts";
@@ -206,11 +206,8 @@ export class Journal {
     const wasOpen = !this.closing.signal.aborted;
     this.closing.abort();
     await this.store.close(() => Promise.resolve(announced).finally(() => this.headWriter.written()));
-    try {
-      if (wasOpen) this.inspection.check(this.inspection.due("changed"));
-    } catch {
-      // This check only saves the next opening some work. That opening will find the same fault, under the lock.
-    }
+    // This check only saves the next opening some work. That opening will find the same fault, under the lock.
+    if (wasOpen) quietly(() => this.inspection.check(this.inspection.due("changed")));
   }
 
   private stageUnsigned({ event, hash, canonicalBody }: Signed): void {

@@ -2,6 +2,7 @@
 // doc/log_format.md and doc/table_format.md in LevelDB 1.20.
 import crc32c from "crc-32/crc32c.js";
 import snappy from "snappyjs";
+import { quietly } from "../util/errors.ts";
 
 export const LOG_BLOCK_BYTES = 32_768;
 export const LOG_HEADER_BYTES = 7;
@@ -169,13 +170,11 @@ export function blocksOf(table: Buffer): { data: Block[]; filters: Block[] } | u
     if (!isIntact(table, index)) throw new Error("An index does not match its checksum.");
     return Array.from(entriesOf(table, index), ({ value }) => readHandle(new Cursor(value)));
   }
-  try {
+  return quietly(() => {
     if (table.subarray(-8).toString("hex") !== TABLE_MAGIC) return undefined;
     const footer = new Cursor(table.subarray(-FOOTER_BYTES));
     return { filters: listedIn(readHandle(footer)), data: listedIn(readHandle(footer)) };
-  } catch {
-    return undefined;
-  }
+  });
 }
 
 export function isIntactTable(table: Buffer): boolean {

@@ -1,7 +1,7 @@
 // Encodes and decodes packs: runs of consecutive events as bytes. docs/internals/journal.md gives the format.
 import { promisify } from "node:util";
 import { deflateRaw, inflateRawSync } from "node:zlib";
-import { AnnalError, codeOf, messageOf } from "../util/errors.ts";
+import { AnnalError, codeOf, messageOf, quietly } from "../util/errors.ts";
 import { decodeText, formatCount } from "../util/text.ts";
 import { realWorld } from "../util/world.ts";
 import { hashOf, type JournalEvent } from "./event.ts";
@@ -101,11 +101,8 @@ function unseal(packed: Buffer, { reader, local }: Pick<SessionKeys, "reader" | 
     throw new AnnalError("newer-format", message);
   }
   for (const key of [reader, local].filter((each) => each !== undefined)) {
-    try {
-      return sealerOf(key, realWorld).open(packed.subarray(1));
-    } catch {
-      // The other key may fit.
-    }
+    const clear = quietly(() => sealerOf(key, realWorld).open(packed.subarray(1)));
+    if (clear) return clear;
   }
   throw badPack((reader ?? local) ? "it was changed, or sealed with another key" : "it needs the session's reader key");
 }

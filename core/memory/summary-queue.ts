@@ -32,14 +32,13 @@ export interface QueueListener {
   notice(level: "warning", text: string): void;
 }
 
-interface Waiter {
+interface Wants {
   /** Says what the waiter still needs. Without it, the waiter needs every line. */
   lack?: () => Lack | undefined;
   /** The waiter has waited long enough, so the extractive compactor writes what it needs. */
   useExtractive: boolean;
-  resolve(): void;
-  reject(error: unknown): void;
 }
+type Waiter = Wants & { resolve(): void; reject(error: unknown): void };
 
 export class SummaryQueue {
   /** The compactor's last error, until it works again and the line that it failed on is written. */
@@ -102,26 +101,20 @@ export class SummaryQueue {
   /** Waits until nothing is lacking or can be written. After `timeoutMs` the extractive compactor takes over. */
   async catchUp(lack: () => Lack | undefined, timeoutMs: number, signal: AbortSignal): Promise<void> {
     if (!this.failure?.lasting) this.resume();
-    await this.wait(lack, signal, (waiter) => this.parts.world.after(timeoutMs, () => this.stopWaiting(waiter)));
+    await this.wait({ lack, useExtractive: false }, signal, timeoutMs);
   }
 
   /** Waits for every line. Rejects when the compactor keeps failing. With `free`, no model is called meanwhile. */
   async finish(signal: AbortSignal, free = false): Promise<void> {
     this.resume();
-    await this.wait(undefined, signal, (waiter) => {
-      waiter.useExtractive = free;
-      return () => {};
-    });
+    await this.wait({ useExtractive: free }, signal);
   }
 
-  private async wait(
-    lack: Waiter["lack"],
-    signal: AbortSignal,
-    startTimer?: (waiter: Waiter) => () => void,
-  ): Promise<void> {
-    const waiter: Waiter = { lack, useExtractive: false, resolve() {}, reject() {} };
+  private async wait(wants: Wants, signal: AbortSignal, timeoutMs?: number): Promise<void> {
+    const waiter: Waiter = { ...wants, resolve() {}, reject() {} };
     const released = new Promise<void>((resolve, reject) => Object.assign(waiter, { resolve, reject }));
-    const stopTimer = startTimer?.(waiter);
+    const stopTimer =
+      timeoutMs === undefined ? undefined : this.parts.world.after(timeoutMs, () => this.stopWaiting(waiter));
     this.waiters.add(waiter);
     this.demand();
     try {

@@ -1,6 +1,7 @@
 // Adopts a journal that came from elsewhere. Its open turn and queue are closed, so that nothing in it runs here.
 import type { Journal } from "../journal/journal.ts";
 import { openJson, sealJson } from "../journal/seal.ts";
+import { quietly } from "../util/errors.ts";
 import type { Bodies } from "./events.ts";
 import type { State } from "./fold.ts";
 import { providerOf } from "./model.ts";
@@ -28,11 +29,7 @@ export function withLimitsOf(state: State, own: Choices): Choices {
 
 export function readOwnChoices(journal: Journal): Choices | undefined {
   const sealed = journal.store.get(FOREIGN_KEY);
-  try {
-    return sealed && openJson<Choices>(journal.sealer, sealed);
-  } catch {
-    return NO_CHOICES;
-  }
+  return sealed && (quietly(() => openJson<Choices>(journal.sealer, sealed)) ?? NO_CHOICES);
 }
 
 export function writeOwnChoices(journal: Journal, choices: Choices | undefined): void {

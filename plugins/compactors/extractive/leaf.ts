@@ -1,5 +1,6 @@
 // Summarises one message. Prose is excerpted, and calls and their output are described.
 import { byteLength, formatCount, type Message } from "annal/plugin";
+import { lineCount } from "../../lib/format.ts";
 import { clip, excerpt, FAILURE, flatten } from "./excerpt.ts";
 import { CUT, disarm, tagOf } from "./item.ts";
 
@@ -53,7 +54,7 @@ function describeValue(value: unknown, bytes: number): string {
 function describeOutput({ text, result }: Message, room: number, lookupTools: string[]): string {
   const succeeded = !result || result.outcome === "done";
   const name = result?.name ?? "output";
-  const lines = countLines(text);
+  const lines = lineCount(text);
   const size = lines > 1 ? `${formatCount(lines)} lines` : `${formatCount(byteLength(text))} bytes`;
   const label = `[${name}${succeeded ? "" : ` ${result.outcome}`}, ${size}]`;
   // A file that mentions errors is no failure.
@@ -62,12 +63,6 @@ function describeOutput({ text, result }: Message, room: number, lookupTools: st
   const preview = excerpt(text, succeeded || failures.length > 0 ? QUIET_OUTPUT_BYTES : left);
   const unseen = failures.filter((line) => !preview.includes(line));
   return clip(flatten([label, ...unseen.map((line) => `${line} ${CUT}`), preview].join(" ")), room);
-}
-
-function countLines(text: string): number {
-  let count = text.endsWith("\n") ? 0 : 1;
-  for (let at = text.indexOf("\n"); at >= 0; at = text.indexOf("\n", at + 1)) count++;
-  return count;
 }
 
 /** Returns the first few lines that report a failure, from anywhere in the text. */

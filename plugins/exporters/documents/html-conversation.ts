@@ -1,11 +1,12 @@
 // Renders the conversation as HTML: messages as articles, and each call with its result as a card.
 import { byteLength, type Client, type ExportOptions, type Message, oneLine, startOf, plural } from "annal/plugin";
+import { lineCount } from "../../lib/format.ts";
 import { codeBlock, renderDiff } from "./html-code.ts";
 import { plainText, prose } from "./html-prose.ts";
 import type { Item } from "./html-groups.ts";
 import { attribute, type Content, type Markup, markup } from "./markup.ts";
 import { callOf, SPEAKERS, type Step, stepsOf } from "./steps.ts";
-import { lineCount, momentOf, sizeOf } from "./format.ts";
+import { momentOf, sizeOf } from "./format.ts";
 
 const PREVIEW_BYTES = 200;
 /** Past these, a diff or a text other than a reply starts folded. */

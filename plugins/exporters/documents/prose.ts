@@ -1,4 +1,5 @@
 // Reads a reply's Markdown. Both formats write these tokens out themselves, and pass none of the source through.
+import { quietly } from "annal/plugin";
 import { Marked, type MarkedToken, type Token, type Tokens } from "marked";
 
 const MAX_CHARACTERS = 100_000;
@@ -37,11 +38,7 @@ const marked = new Marked({
 export function renderProse<Output>(text: string, render: (tokens: Token[]) => Output): Output | undefined {
   if (text.length > MAX_CHARACTERS || text.match(/\s+|[!-~]+/g)?.some(({ length }) => length > MAX_RUN))
     return undefined;
-  try {
-    return render(marked.lexer(text));
-  } catch {
-    return undefined;
-  }
+  return quietly(() => render(marked.lexer(text)));
 }
 
 export const known = (tokens: Token[]): MarkedToken[] => tokens as MarkedToken[];

@@ -1,5 +1,5 @@
 // Pairs each call with its result, in reading order.
-import { type Client, type ExportOptions, type Kind, type Message, paged } from "annal/plugin";
+import { type Client, type ExportOptions, type Kind, type Message, paged, quietly } from "annal/plugin";
 import { subjectOf } from "../../lib/calls.ts";
 
 export interface Step {
@@ -52,12 +52,8 @@ export interface Call {
 
 function fieldsOf(written: string): Call["fields"] {
   if (!written.trimStart().startsWith("{")) return undefined;
-  try {
-    const entries = Object.entries(JSON.parse(written) as object);
-    return entries.map(([name, value]) => [name, typeof value === "string" ? value : JSON.stringify(value)]);
-  } catch {
-    return undefined;
-  }
+  const entries = quietly(() => Object.entries(JSON.parse(written) as object));
+  return entries?.map(([name, value]) => [name, typeof value === "string" ? value : JSON.stringify(value)]);
 }
 
 export function callOf(message: Message): Call {

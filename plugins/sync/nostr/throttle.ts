@@ -1,5 +1,6 @@
 // Limits how many requests a relay gets at once.
 import { setTimeout as sleep } from "node:timers/promises";
+import pLimit, { type LimitFunction } from "p-limit";
 
 const FIRST_PAUSE_MS = 100;
 const LONGEST_PAUSE_MS = 30_000;
@@ -7,31 +8,26 @@ const LONGEST_PAUSE_MS = 30_000;
 /** Lets several requests run at once, in order. After a rate limit it pauses, and starts again from one. */
 export class Throttle {
   private concurrency: number;
-  private running = 0;
-  private readonly queue: (() => void)[] = [];
+  private readonly limit: LimitFunction;
   private pause: Promise<void> | undefined;
   private pauseMs = FIRST_PAUSE_MS;
   private limitedSince: number | undefined;
 
   constructor(private readonly maxConcurrency: number) {
     this.concurrency = maxConcurrency;
+    this.limit = pLimit(maxConcurrency);
   }
 
-  async run<Result>(request: () => Promise<Result>): Promise<Result> {
-    await new Promise<void>((start) => {
-      this.queue.push(start);
-      this.startQueued();
-    });
-    try {
+  run<Result>(request: () => Promise<Result>): Promise<Result> {
+    return this.limit(async () => {
+      while (this.pause) await this.pause;
       const result = await request();
       this.concurrency = Math.min(this.maxConcurrency, this.concurrency + 1 / this.concurrency);
+      this.limit.concurrency = Math.floor(this.concurrency);
       this.pauseMs = Math.max(FIRST_PAUSE_MS, this.pauseMs / 2);
       this.limitedSince = undefined;
       return result;
-    } finally {
-      this.running -= 1;
-      this.startQueued();
-    }
+    });
   }
 
   /** For how long the relay has let nothing through. */
@@ -43,21 +39,11 @@ export class Throttle {
   backOff(signal: AbortSignal): Promise<void> {
     if (this.pause) return this.pause;
     this.limitedSince ??= performance.now();
-    this.concurrency = 1;
+    this.limit.concurrency = this.concurrency = 1;
     this.pause = sleep(this.pauseMs, undefined, { signal })
       .catch(() => {})
-      .then(() => {
-        this.pause = undefined;
-        this.startQueued();
-      });
+      .then(() => (this.pause = undefined));
     this.pauseMs = Math.min(LONGEST_PAUSE_MS, this.pauseMs * 2);
     return this.pause;
-  }
-
-  private startQueued(): void {
-    while (!this.pause && this.running + 1 <= this.concurrency && this.queue.length > 0) {
-      this.running += 1;
-      this.queue.shift()!();
-    }
   }
 }
