@@ -55,6 +55,8 @@ export function guardProcess(): void {
   const readerLeft = (error: Error): boolean => ["EPIPE", "EIO", "ERR_STREAM_DESTROYED"].includes(codeOf(error) ?? "");
   process.stdout.on("error", (error: Error) => readerLeft(error) || void exitWith(error));
   process.stderr.on("error", () => {});
+  // Node ignores this signal, so that a write past a size limit fails. The lock library would make it fatal.
+  process.on("SIGXFSZ", () => {});
   process.once("beforeExit", () => void exitWith(new AnnalError("plugin", STUCK)));
 }
 

@@ -73,6 +73,7 @@ describe("a second terminal", () => {
       await until(() => existsSync(join(annal.cwd, "started")));
       await first.kill("SIGKILL");
       await second.shows("What happened?", "[2] it was done");
+      await annal.ok("set", "mode", "review");
       await second.choose("it was done");
       await second.shows("┃ touch next");
       const third = await TestTerminal.open(annal);
@@ -152,7 +153,7 @@ describe("commands beside an open chat", () => {
 describe("annal serve", () => {
   slowIt("is driven by scripts, outlives its terminal, and ends on `annal stop`", async () => {
     const { server, annal } = await served();
-    expect((await annal.run("submit", "--id", "early", "go")).stderr).to.include("Nothing hosts");
+    expect((await annal.run("submit", "--id", "early", "go")).stderr).to.include("waits for `annal`");
     expect((await annal.run("submit", "--id", "", "go")).status).to.equal(2);
     const shell = (command: string) => call("shell", { command });
     server.will(shell("touch a"), shell("touch b"), call("ask", { question: "Which?", choices: ["Left", "Right"] }), {

@@ -152,7 +152,7 @@ describe("MCP through the built program", () => {
 
   slowIt("starts nothing that a journal or an untrusted project names", async () => {
     const [named, projects] = [testServer(), testServer()];
-    const first = new Annal({}, naming({ s: named.launcher }));
+    const first = Annal.withDemo({}, naming({ s: named.launcher }));
     patient(first);
     expect(await first.ok("run", "--mode", "auto", "call mcp__s__echo {}")).to.include("The result");
     const file = join(scratch(), "events.jsonl");

@@ -122,7 +122,11 @@ export class SimulatedChat {
           arguments: JSON.stringify({ mark }),
         };
       });
-      return { text: chance.pick(["", this.text()]), calls, stop: kind === "cut" ? "length" : "end" };
+      return {
+        text: kindly ? this.text() : chance.pick(["", this.text()]),
+        calls,
+        stop: kind === "cut" ? "length" : "end",
+      };
     });
   }
 

@@ -105,7 +105,9 @@ async function live(seed: number, cwd: string, images?: Image[]) {
 describe("a simulated chat", () => {
   it("replays from its seed, to the same head", async () => {
     const cwd = scratch();
-    const heads = [await live(0, cwd), await live(0, cwd)].map(({ chat }) => chat.host.session.state.head);
+    const lives = [await live(0, cwd), await live(0, cwd)];
+    expect(await lives[0]!.chat.events()).to.deep.equal(await lives[1]!.chat.events());
+    const heads = lives.map(({ chat }) => chat.host.session.state.head);
     expect(heads[0]).to.equal(heads[1]);
   });
 

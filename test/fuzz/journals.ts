@@ -125,6 +125,8 @@ export const events: Target = {
       await Promise.all([chat.client.status(), chat.client.view(), chat.client.usage(), chat.messages()]);
       for (const { seq } of journal.events.filter(({ type }) => type === "request").slice(-2))
         await isTaken(() => chat.client.request({ seq }), "unverified");
+      // The chat stays with whatever provider its journal names, until one is set here.
+      await chat.client.set({ model: "scripted" });
       expect(await chat.say("and now?")).to.include({ outcome: "answered" });
       await chat.client.verify({});
       return true;

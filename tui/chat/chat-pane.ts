@@ -38,6 +38,8 @@ export class ChatPane implements Pane {
   forking: Forking | undefined;
   /** Settles when the session has taken, or refused, every message that was entered. */
   sent: Promise<unknown> = Promise.resolve();
+  /** A line that is entered after Esc waits for the stop, which would otherwise take it back too. */
+  private stopping: Promise<unknown> | undefined;
   private prompt: QuestionPrompt | undefined;
   /** The screen's own question. It stands before the session's. */
   private own: { question: Question; settle(choice?: string): void } | undefined;
@@ -79,8 +81,8 @@ export class ChatPane implements Pane {
   async stopWork(): Promise<boolean> {
     const { client, ownInputs, transcript } = this.feed;
     this.own?.settle();
-    await this.sent;
-    const { cancelled, withdrawn = [] } = await client.cancel({ queue: true });
+    const stopped = this.sent.then(() => client.cancel({ queue: true }));
+    const { cancelled, withdrawn = [] } = await (this.stopping = stopped).finally(() => (this.stopping = undefined));
     for (const { text } of withdrawn.filter(({ id }) => !ownInputs.has(id))) {
       this.parts.history.add(client.session, text);
       transcript.note({
@@ -107,7 +109,8 @@ export class ChatPane implements Pane {
   enter(line: string): void {
     if (this.forking) return void this.forking.waiting.push(line);
     this.feed.transcript.follow();
-    const entered = this.parts.enter(this, line).catch((error: unknown) => {
+    const enter = (): Promise<void> => this.parts.enter(this, line);
+    const entered = (this.stopping?.then(enter, enter) ?? enter()).catch((error: unknown) => {
       // A command that failed is in the history. A message must not have to be fetched from there.
       if (parseLine(line).type !== "command" || line.includes("\n")) this.restoreDraft(line);
       throw error;
