@@ -6,7 +6,7 @@ import { checkBody, parseBody } from "../support/anthropic/rules.ts";
 import { type Chat, openChat } from "../support/chat.ts";
 import { FakeWorld } from "../support/fake-world.ts";
 import { ScriptedModel } from "../support/scripted.ts";
-import type { Chance } from "./chance.ts";
+import { Chance } from "./chance.ts";
 import type { Witnessed } from "./promises.ts";
 
 const WINDOW = 12_000;
@@ -26,7 +26,9 @@ export class SimulatedChat {
     readonly chance: Chance,
     readonly witnessed: Witnessed,
   ) {
-    this.world.random = chance.bytes as any;
+    // The head file is sealed whenever the real disk answers, so nonces must not draw on the stream that decides the run.
+    const nonces = new Chance(chance.bytes(8).toString("hex"));
+    this.world.random = ((count: number) => (count === 24 ? nonces : chance).bytes(count)) as any;
   }
 
   static async open(place: { home: string; cwd: string }, chance: Chance, witnessed: Witnessed) {
