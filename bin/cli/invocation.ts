@@ -228,7 +228,7 @@ export class Invocation {
 
   private async host(openSession: () => Promise<Session>, launch: Launch): Promise<Client> {
     const sessions = await this.sessions();
-    return this.keep(sessions.host(await openSession(), launch));
+    return this.keep(await sessions.host(await openSession(), launch));
   }
 
   private keep(client: Client): Client {

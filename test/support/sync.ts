@@ -1,16 +1,21 @@
 // Machines that sync in this process, and a transport that can be told to misbehave.
+import { existsSync } from "node:fs";
 import { loadSetup } from "../../bin/services/setup/load.ts";
 import { type Client, Home, type Message, type Notification, type Pack, paged } from "../../core/index.ts";
 import type { Plugin, RemoteOptions, Visibility, World } from "../../core/index.ts";
 import { join } from "../../bin/services/sync/join.ts";
 import { parseLink } from "../../bin/services/sync/link.ts";
-import { keepCopies } from "../../bin/services/sync/session-sync.ts";
+import { keepMirror } from "../../bin/services/sync/mirror.ts";
+import { syncFolderOf } from "../../bin/services/sync/remotes.ts";
+import { syncOf } from "../../bin/services/sync/session-sync.ts";
 import extractive from "../../plugins/compactors/extractive/index.ts";
 import folder from "../../plugins/sync/folder/index.ts";
 import { afterTest, scratch } from "./scratch.ts";
 import { ScriptedModel } from "./scripted.ts";
 import { connect } from "../../core/host/connect.ts";
 import { Host } from "../../core/host/host.ts";
+
+const onHost = (host: Host) => host.withEachStore((session) => keepMirror(host, session));
 
 export interface RemoteFaults {
   down?: boolean;
@@ -106,7 +111,8 @@ export class Machine {
     const launch = { cwd: this.cwd, flags: { compactor: "extractive" }, attended: this.attended };
     const setup = await this.setup();
     const session = await (id ? this.home.open(id) : this.home.openCurrent(this.cwd, visibility));
-    const host = new Host(session, { ...setup, tell: (text) => this.told.push(text), onHost: keepCopies }, launch);
+    const host = new Host(session, { ...setup, tell: (text) => this.told.push(text), onHost }, launch);
+    if (existsSync(syncFolderOf(this.home, session.id))) syncOf(host);
     const client: Client = connect(host, launch);
     afterTest(() => client.close());
     const notifications: Notification[] = [];

@@ -12,7 +12,6 @@ import {
 import { describeSync, describeTransfer, SKIPPED, WRITE_LINK_WARNING } from "../../../plugins/lib/sync-reports.ts";
 import { keepHeapSmall } from "../../../tui/heap.ts";
 import { whenStopped } from "../../services/signals.ts";
-import { join, redirect } from "../../services/sync/join.ts";
 import { type Link, MAX_LINK_BYTES, parseLink, printLink } from "../../services/sync/link.ts";
 import { syncFolderOf, urlOf } from "../../services/sync/remotes.ts";
 import type { Invocation } from "../invocation.ts";
@@ -78,6 +77,7 @@ async function openLinked(invocation: Invocation, link: Link, stopped: Promise<n
   if (invocation.flags.session !== undefined) throw new AnnalError("usage", "Give a link or --session, not both.");
   const controller = new AbortController();
   stopped.catch((reason: unknown) => controller.abort(reason));
+  const { join } = await import("../../services/sync/join.ts");
   await join(await invocation.setup(), link, invocation.project, controller.signal);
   return invocation.open(link.session);
 }
@@ -99,6 +99,7 @@ const pull: Action = async (invocation, { target, follow, from }) => {
   let link = text === undefined ? undefined : parseLink(text);
   if (from !== undefined) {
     if (!link) throw new AnnalError("usage", "--from says where to look for a link's session, so give the link too.");
+    const { redirect } = await import("../../services/sync/join.ts");
     link = await redirect(await invocation.setup(), link, urlOf(from, invocation.cwd));
   }
   const stopped = whenStopped();

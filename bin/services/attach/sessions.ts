@@ -1,4 +1,5 @@
 // Opens sessions: this process becomes the host if the database is free, and otherwise attaches to the host's socket.
+import { existsSync } from "node:fs";
 import { setTimeout as sleep } from "node:timers/promises";
 import {
   AnnalError,
@@ -11,7 +12,8 @@ import {
   Session,
   type Setup,
 } from "../../../core/index.ts";
-import { keepCopies } from "../sync/session-sync.ts";
+import { keepMirror } from "../sync/mirror.ts";
+import { syncFolderOf } from "../sync/remotes.ts";
 import { readAddress } from "./address.ts";
 import { Hosting } from "./hosting.ts";
 import { PROTOCOL, type Role } from "./protocol.ts";
@@ -42,8 +44,8 @@ export class Sessions {
   }
 
   /** Hosts a session that this process has just opened or made. */
-  host(session: Session, launch: Launch): Client {
-    return createClient(session.id, this.startHosting(session, launch));
+  async host(session: Session, launch: Launch): Promise<Client> {
+    return createClient(session.id, await this.startHosting(session, launch));
   }
 
   async open(id: string, launch: Launch): Promise<Client> {
@@ -77,8 +79,12 @@ export class Sessions {
     await Promise.all([...this.childServers].map((server) => server.close()));
   }
 
-  private startHosting(session: Session, launch: Launch): ClientTransport {
+  private async startHosting(session: Session, launch: Launch): Promise<ClientTransport> {
+    // Sync is loaded only for a session that has ever had a remote.
+    const hasRemote = existsSync(syncFolderOf(this.setup.home, session.id));
+    const sync = hasRemote ? await import("../sync/session-sync.ts") : undefined;
     const hosting = new Hosting(new Host(session, this.setup, launch), this.role, () => this.onStop());
+    sync?.syncOf(hosting.host);
     this.hostings.set(session.id, hosting);
     return hosting.join(launch);
   }
@@ -111,7 +117,7 @@ export class Sessions {
       return connection;
     }
     try {
-      return this.startHosting(await this.setup.home.open(id), launch);
+      return await this.startHosting(await this.setup.home.open(id), launch);
     } catch (error) {
       if (isLocked(error)) return undefined;
       throw error;
@@ -120,7 +126,7 @@ export class Sessions {
 
   private setUpHost(host: Host): void {
     const { id } = host.session;
-    keepCopies(host);
+    host.withEachStore((session) => keepMirror(host, session));
     host.inbox.launches.mayBeClaimed = (input) => mayBeClaimed(input, this.lastHosts.get(id));
     if (!host.opener.parent) return;
     const server = new SocketServer(host, "run");

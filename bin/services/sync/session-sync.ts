@@ -1,5 +1,4 @@
 // Connects sync to a host. Writes wait while a pull is under way.
-import { existsSync } from "node:fs";
 import {
   AnnalError,
   byteLength,
@@ -15,15 +14,7 @@ import {
   type SyncResult,
   type SyncStatus,
 } from "../../../core/index.ts";
-import { keepMirror } from "./mirror.ts";
-import { syncFolderOf } from "./remotes.ts";
 import { Syncer } from "./syncer.ts";
-
-/** Keeps the host's mirror, and syncs its session if that has ever had a remote. */
-export function keepCopies(host: Host): void {
-  host.withEachStore((session) => keepMirror(host, session));
-  if (!host.opener.parent && existsSync(syncFolderOf(host.home, host.session.id))) syncOf(host);
-}
 
 export function syncOf(host: Host): SessionSync {
   if (host.opener.parent) throw new AnnalError("usage", "This host does not sync; open the session by itself.");

@@ -8,7 +8,7 @@ import { Machine, pushed } from "../../../support/sync.ts";
 async function filesRunBySubmit(machine: Machine) {
   const sessions = new Sessions(await machine.setup(), "chat");
   const session = await machine.home.openCurrent(machine.cwd);
-  const client = sessions.host(session, { cwd: machine.cwd, flags: {}, attended: true });
+  const client = await sessions.host(session, { cwd: machine.cwd, flags: {}, attended: true });
   afterTest(() => client.close());
   await client.start({ summaries: "eager" });
   await client.idle();
