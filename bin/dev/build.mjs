@@ -66,7 +66,8 @@ const oneCommonChunk = {
       kind === "dynamic-import" ? { path: relative(root, join(resolveDir, path)), namespace: "lazy" } : undefined,
     );
     bundler.onLoad({ filter: /./, namespace: "lazy" }, ({ path }) => ({
-      contents: `import "./bin/cli/invocation.ts"; export * from "./${path}";`,
+      contents: `import "./bin/cli/invocation.ts"; import "./bin/cli/commands/local.ts"; import "./bin/cli/chat.ts";
+        export * from "./${path}";`,
       resolveDir: root,
     }));
   },
