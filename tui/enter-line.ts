@@ -1,9 +1,9 @@
 // Runs or sends a line that the user enters on the screen, and shows its output.
-import type { CommandOption, Dialog } from "../core/index.ts";
+import { AnnalError, type Client, type CommandOption, type Dialog, plural } from "../core/index.ts";
 import { textOf } from "../plugins/lib/commands.ts";
 import type { App } from "./app.ts";
 import type { ChatPane } from "./chat/chat-pane.ts";
-import type { ScreenContext } from "./commands/command.ts";
+import type { ChatContext } from "./commands/command.ts";
 import { forkChat } from "./fork-chat.ts";
 import { describeBasicKeys, describeKeys } from "./help.ts";
 import { LoginPane } from "./panes/login.ts";
@@ -14,6 +14,7 @@ import { THEME_NAMES } from "./theme.ts";
 /** Longer output opens in a pager. */
 const NOTE_LINES = 6;
 const NOTE_CHARACTERS = 120 * NOTE_LINES;
+const LOOK_BACK_MESSAGES = 2000;
 
 export async function enterLine(app: App, pane: ChatPane, line: string): Promise<void> {
   const { feed } = pane;
@@ -44,6 +45,7 @@ export async function enterLine(app: App, pane: ChatPane, line: string): Promise
   const entered = app.commands.enter(line, {
     client: feed.client,
     workspace: app.workspace,
+    cwd: app.workspace.cwd,
     inputId: isCommand ? undefined : feed.newInput(line),
     person: { ask: (question) => pane.ask(question), edit: (text) => pane.restoreDraft(text) },
     stopWork: () => pane.stopWork(),
@@ -51,30 +53,49 @@ export async function enterLine(app: App, pane: ChatPane, line: string): Promise
     quit: () => app.attempt(app.quitWhenDone()),
     note,
     withDialog: (title, work) => withDialog(app, title, work),
-    screen: screenContext(app, pane),
+    screen: screenCommands(app, pane),
+    showImport(progress) {
+      if (progress !== feed.importing) app.invalidate();
+      feed.importing = progress;
+    },
     pick: (title, options, other) =>
       app.pick(title, options.map(optionOf), other && ((typed) => optionOf(other(typed)))),
   });
   show(await entered.finally(() => runsInHost && (feed.pluginCommands -= 1)));
 }
 
-function screenContext(app: App, pane: ChatPane): ScreenContext {
+function screenCommands(app: App, pane: ChatPane): ChatContext["screen"] {
   return {
-    perform: (action) => app.performOnChat(action),
-    describeBasicKeys: () => describeBasicKeys(app.keymap),
-    describeKeys: () => describeKeys(app.keymap),
-    split: (direction, session) => app.split(direction, session),
-    fork: (at) => forkChat(app, pane, { at }),
-    showImport(progress) {
-      if (progress === pane.feed.importing) return;
-      pane.feed.importing = progress;
-      app.invalidate();
-    },
-    showSessions: (query) => app.windows.showSessions(query),
-    setTheme: (name) => (name ? app.setTheme(name) : app.pick("Theme", themeOptions(app))),
+    help: () => [describeBasicKeys(app.keymap), app.commands.describe(), describeKeys(app.keymap)].join("\n\n"),
     find: (text) => pane.startFind(text),
-    copy: (text) => app.terminal.copy(text),
+    editor: () => app.performOnChat("editor"),
+    fork: (at) => forkChat(app, pane, { at: at || undefined }),
+    sessions: (query) => app.windows.showSessions(query),
+    async copy() {
+      const text = await lastReply(pane.feed.client);
+      app.terminal.copy(text);
+      return `Sent ${plural(text.length, "character")} to the terminal's clipboard.`;
+    },
+    theme(typed) {
+      if (!typed) return app.pick("Theme", themeOptions(app));
+      const name = THEME_NAMES.find((each) => each === typed.toLowerCase());
+      if (!name) throw new AnnalError("usage", `The theme is one of ${THEME_NAMES.join(", ")}, not "${typed}".`);
+      app.setTheme(name);
+    },
+    split(args) {
+      const [, direction, match] = /^(?:(right|below)(?:\s+|$))?(.*)$/s.exec(args)!;
+      return app.split(direction === "below" ? "below" : "right", match ? app.workspace.find(match) : undefined);
+    },
   };
+}
+
+async function lastReply(client: Client): Promise<string> {
+  const { messages } = await client.status();
+  for (let id = messages - 1; id >= Math.max(0, messages - LOOK_BACK_MESSAGES); id--) {
+    const [message] = await client.messages({ from: id, limit: 1 });
+    if (message?.kind === "talk") return message.text;
+  }
+  throw new AnnalError("not-found", "There is no reply to copy yet.");
 }
 
 function themeOptions(app: App): Option[] {

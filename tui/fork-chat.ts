@@ -32,13 +32,16 @@ async function copyAndShow(
 ): Promise<void> {
   const { client } = pane.feed;
   const note = (text: string): void => app.note({ level: "info", text });
-  const isWanted = (): boolean => !signal.aborted && app.windows.chat.pane === pane;
-  const session = await app.workspace.fork(client, { at }, signal).catch((error: unknown) => {
+  // `client.fork` reports whether it was stopped, so an error here can be ignored.
+  signal.addEventListener("abort", () => void client.stopFork().catch(() => {}));
+  const made = await client.fork({ at, project: app.workspace.project }).catch((error: unknown) => {
     const wasLeft = !app.chats.all.some((chat) => chat.pane === pane);
     if (!signal.aborted && !wasLeft) throw error;
   });
-  if (!session) return note("The fork was stopped, and nothing of it is kept.");
-  if (!isWanted()) return note(`The fork is made; /session ${shortId(session)} opens it.`);
+  if (!made) return note("The fork was stopped, and nothing of it is kept.");
+  const { session } = made;
+  if (signal.aborted || app.windows.chat.pane !== pane)
+    return note(`The fork is made; /session ${shortId(session)} opens it.`);
 
   const draft = pane.composer.editor.value;
   await app.bufferingKeys(async () => {

@@ -2,18 +2,26 @@ import type { App } from "./app.ts";
 import { enterLine } from "./enter-line.ts";
 import { age, excerpt, titleOf } from "../plugins/lib/format.ts";
 import { plural } from "../core/index.ts";
+import type { Action } from "./keys.ts";
 import type { Direction } from "./layout.ts";
 import type { Option } from "./panes/picker.ts";
 import { relationOf } from "./session-text.ts";
+
+/** The action whose key does the same as a command. */
+const ACTIONS = new Map<string, Action>([
+  ...(["help", "find", "copy", "editor", "quit", "cancel", "sessions"] as const).map((name) => [name, name] as const),
+  ["new", "new-session"],
+  ["split", "split-right"],
+]);
 
 /** Every command, and every action of the screen that no command stands for. */
 export function paletteOptions(app: App): Option[] {
   const { keymap, commands } = app;
   const { pane } = app.windows.chat;
-  const commandOptions = commands.all.map(({ name, usage = "[", description, action }) => ({
+  const commandOptions = commands.all.map(({ name, usage = "[", description }) => ({
     label: `/${name}`,
     detail: description,
-    key: action && keymap.label(action),
+    key: ACTIONS.has(name) ? keymap.label(ACTIONS.get(name)!) : undefined,
     choose: () => {
       if (usage.startsWith("[")) return app.attempt(enterLine(app, pane, `/${name}`));
       app.windows.focusOn(app.windows.slot);
@@ -21,7 +29,7 @@ export function paletteOptions(app: App): Option[] {
       pane.composer.type(`/${name} `);
     },
   }));
-  const covered = [...commands.all.map(({ action }) => action), "palette", "interrupt"];
+  const covered = [...ACTIONS.values(), "palette", "interrupt"];
   const ofChat = ["search-history", "take-back", "scroll-start", "scroll-end"];
   const actionOptions = keymap.bindings
     .filter(({ scope, action }) => (scope === "global" || ofChat.includes(action)) && !covered.includes(action))

@@ -1,4 +1,4 @@
-import type { Client, InterfaceContext, LocalCommand, SessionInfo } from "../core/index.ts";
+import type { Client, LocalCommand, SessionInfo, SlashContext } from "../core/index.ts";
 
 /** The configuration's `ui`. */
 export interface Preferences {
@@ -14,10 +14,13 @@ export interface HistoryStore {
   add(session: string, text: string): Promise<void>;
 }
 
-export interface ImportListener {
-  note(this: void, text: string): void;
-  /** Called often with the progress, and with `undefined` at a question or the end. Without it, `note` gets the progress. */
-  progress?(this: void, text: string | undefined): void;
+/** What a terminal adds to the context of a slash command. An editor has none of it. */
+export interface SessionContext extends SlashContext {
+  switchTo?(this: void, session: SessionChoice): Promise<void>;
+  /** The user's next line waits until the command returns, so long work must go on in the background. */
+  mustReturn?: boolean;
+  /** Called often with an import's progress, and with `undefined` at a question or the end. Without it, `note` gets it. */
+  showImport?(this: void, text: string | undefined): void;
 }
 
 /** What an interface knows beyond its clients: where it runs, and how to get a client for another session. */
@@ -29,8 +32,8 @@ export interface Workspace {
   plain: boolean;
   history: HistoryStore;
   preferences: Preferences;
-  /** The local commands of this process's plugins. */
-  commands(): Promise<LocalCommand<InterfaceContext>[]>;
+  /** The commands that run in this process and need no terminal. */
+  commands(): Promise<LocalCommand<SessionContext>[]>;
   /** Hides every secret that Annal knows or can recognise. */
   mask(text: string): string;
   list(): SessionInfo[];
@@ -38,13 +41,7 @@ export interface Workspace {
   find(match: string): string;
   open(session: string): Promise<Client>;
   create(title?: string): Promise<Client>;
-  /** Copies a chat up to the event `at` into a new session, and returns its id. */
-  fork(client: Client, options: { at?: number | string; title?: string }, signal?: AbortSignal): Promise<string>;
   makeCurrent(session: string): Promise<void>;
-  /** Carries out /export, and returns its output. */
-  export(client: Client, args: string): Promise<string>;
-  /** Carries out /import, and resolves with the import's result or its question. */
-  import(client: Client, args: string, listener: ImportListener): Promise<string | void>;
   /** Reports plugins and files that did not load, and later any uncaught error of a plugin. */
   onWarning(listener: (text: string) => void): Promise<void>;
 }

@@ -1,6 +1,6 @@
 import { existsSync, mkdirSync, statSync } from "node:fs";
 import { join } from "node:path";
-import { AnnalError, type Client, plural, resolvePath } from "../../core/index.ts";
+import { AnnalError, plural, resolvePath, shortId, type SlashContext } from "../../core/index.ts";
 import { parseArguments } from "../../plugins/lib/arguments.ts";
 import { checkRange, chooseFormat, chunksOf, endingsOf, saveTo } from "../services/exporting.ts";
 import type { Invocation } from "./invocation.ts";
@@ -20,7 +20,7 @@ export async function exportsEnded(): Promise<void> {
 }
 
 function unusedPath(folder: string, session: string, ending: string): string {
-  const stem = `annal-${session.slice(0, 8)}-${new Date().toISOString().slice(0, 10)}`;
+  const stem = `annal-${shortId(session)}-${new Date().toISOString().slice(0, 10)}`;
   for (let count = 1; ; count++) {
     const path = join(folder, `${stem}${count === 1 ? "" : `-${count}`}${ending}`);
     if (!existsSync(path)) return path;
@@ -28,7 +28,11 @@ function unusedPath(folder: string, session: string, ending: string): string {
 }
 
 /** Unless the user names a path, the export goes to Annal's home and not to their project. */
-function destinationOf({ home, cwd }: Invocation, file: string | undefined): { path: string; isFolder: boolean } {
+function destinationOf(
+  { home }: Invocation,
+  cwd: string,
+  file: string | undefined,
+): { path: string; isFolder: boolean } {
   if (file === undefined) {
     const path = join(home.path, "exports");
     mkdirSync(path, { recursive: true, mode: 0o700 });
@@ -44,20 +48,24 @@ function messageId(flag: string, value: unknown): number | undefined {
   throw new AnnalError("usage", `--${flag} takes the id of a message, as in --${flag} 12.`);
 }
 
-export async function exportFromChat(invocation: Invocation, client: Client, args: string): Promise<string> {
+export async function exportFromChat(
+  args: string,
+  { client, cwd, note }: SlashContext,
+  invocation: Invocation,
+): Promise<string> {
   const { words, flags } = parseArguments("/export", args, { from: "string", to: "string", force: "boolean" }, USAGE);
   const range = { from: messageId("from", flags.from), to: messageId("to", flags.to) };
   // A bare word is a format, so that a mistyped one never becomes a file in the project.
   const named = /^[^./~]+$/.test(words[0] ?? "") ? words.shift() : undefined;
   if (words.length > 1) throw new AnnalError("usage", `A file's name with spaces needs quotes; write it as ${USAGE}.`);
-  const destination = destinationOf(invocation, words[0] || undefined);
+  const destination = destinationOf(invocation, cwd, words[0] || undefined);
   const file = destination.isFolder ? undefined : destination.path;
   const format = chooseFormat(await invocation.setup(), { format: named, file }, "html");
   const options = await checkRange(client, range);
   const path = file ?? unusedPath(destination.path, client.session, endingsOf(format.item)[0]!);
 
   const saving = saveTo(path, chunksOf(format, client, options), { replace: flags.force === true });
-  const notice = setTimeout(() => tell(`Exporting to ${path}…`), QUIET_MS);
+  const notice = setTimeout(() => note(`Exporting to ${path}…`), QUIET_MS);
   running.add(saving);
   try {
     await saving;

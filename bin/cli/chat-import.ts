@@ -1,8 +1,9 @@
 // Carries out /import in the background. Its question is answered by another /import, so the chat stays usable.
-import { AnnalError, type Client, CLOSED, resolvePath, statOf } from "../../core/index.ts";
+import { AnnalError, CLOSED, resolvePath, statOf } from "../../core/index.ts";
 import { parseArguments } from "../../plugins/lib/arguments.ts";
-import type { ImportListener } from "../../tui/workspace.ts";
+import type { SessionContext } from "../../tui/workspace.ts";
 import type { Invocation } from "./invocation.ts";
+import { tell } from "./output.ts";
 import { sessionFileKind } from "../services/store/recognise.ts";
 import { headlineOf } from "../services/import/report.ts";
 import { type Consent, runImport } from "../services/import/run.ts";
@@ -21,91 +22,96 @@ interface Running {
   question?: { text: string; answer(consent: Consent): void };
 }
 
-/** Runs one import at a time. Each request resolves with the next message that the user must read. */
-export class ChatImports {
-  private running: Running | undefined;
+/** One import runs at a time. */
+let current: Running | undefined;
 
-  constructor(private readonly invocation: Invocation) {}
-
-  async take(client: Client, args: string, listener: ImportListener): Promise<string | void> {
-    const { running } = this;
-    const answer = (["yes", "free", "no"] as const).find((each) => each === args.toLowerCase());
-    if (args && !answer) return this.start(client, args, listener);
-    if (!running) throw new AnnalError("usage", "No import is under way; start one with /import PATH.");
-    const { question } = running;
-    if (answer === undefined) return question?.text ?? running.progress();
-    if (question) {
-      running.question = undefined;
-      question.answer(answer);
-      return running.ended;
-    }
-    if (answer !== "no") throw new AnnalError("usage", "The import has asked nothing; /import no stops it.");
-    running.stop.abort();
+/** Resolves with the next message that the user must read. */
+export async function importFromChat(
+  args: string,
+  context: SessionContext,
+  invocation: Invocation,
+): Promise<string | void> {
+  const running = current;
+  const answer = (["yes", "free", "no"] as const).find((each) => each === args.toLowerCase());
+  if (args && !answer) return start(args, context, invocation);
+  if (!running) throw new AnnalError("usage", "No import is under way; start one with /import PATH.");
+  const { question } = running;
+  if (answer === undefined) return question?.text ?? running.progress();
+  if (question) {
+    running.question = undefined;
+    question.answer(answer);
+    return running.ended;
   }
+  if (answer !== "no") throw new AnnalError("usage", "The import has asked nothing; /import no stops it.");
+  running.stop.abort();
+}
 
-  /** Stops the import, and returns a message for a user who is quitting. */
-  leave(): string | undefined {
-    const { running } = this;
-    running?.stop.abort();
-    running?.question?.answer("no");
-    return running && (running.question ? "The import was not answered, so nothing was imported." : STOPPED);
-  }
+/** Stops the import, and tells the user who is quitting. */
+export function leaveImport(): void {
+  if (!current) return;
+  current.stop.abort();
+  current.question?.answer("no");
+  tell(current.question ? "The import was not answered, so nothing was imported." : STOPPED);
+}
 
-  private start(client: Client, args: string, { note, progress }: ImportListener): Promise<string> {
-    const { words, flags } = parseArguments("/import", args, FLAGS, USAGE);
-    const [typed] = words;
-    if (!typed || words.length > 1)
-      throw new AnnalError("usage", `Name one path, in quotes if it has spaces; write it as ${USAGE}.`);
-    if (this.running) throw new AnnalError("usage", "An import is under way; wait for it, or stop it with /import no.");
-    const path = resolvePath(this.invocation.cwd, typed);
-    const agreed = (flags.yes && !flags.free) || this.invocation.flags.yes;
-    const stop = new AbortController();
-    return new Promise((say, fail) => {
-      const consent = async (estimate: string): Promise<Consent> => {
-        if (agreed) {
-          note(estimate);
-          return "yes";
-        }
-        const text = `${estimate} ${QUESTION}`;
-        say(text);
-        return new Promise((settle) => (running.question = { text, answer: settle }));
-      };
-      const work = async (): Promise<string> => {
-        if (statOf(path)?.isFile() && (await sessionFileKind(path))) {
-          throw new AnnalError(
-            "usage",
-            `${typed} holds a whole session; bring it in with \`annal import\`, outside the chat.`,
-          );
-        }
-        const done = await runImport(await this.invocation.setup(), {
-          path,
-          withTools: flags["with-tools"] === true,
-          project: flags["all-projects"] ? undefined : this.invocation.project,
-          free: flags.free === true,
-          signal: stop.signal,
-          open: async () => client,
-          progress: (text) => (running.progress = text),
-          consent,
-        });
-        return done ? [headlineOf(done.report), ...done.remarks].join("\n") : "Nothing was imported.";
-      };
-      let shown = "";
-      const timer = setInterval(
-        () => {
-          if (progress) progress(running.question ? undefined : running.progress());
-          else if (!running.question && running.progress() !== shown) note((shown = running.progress()));
-        },
-        progress ? LIVE_MS : NOTE_MS,
-      );
-      const ended = work()
-        .catch((error: unknown) => (stop.signal.aborted || error === CLOSED ? STOPPED : Promise.reject(error)))
-        .finally(() => {
-          clearInterval(timer);
-          progress?.(undefined);
-          this.running = undefined;
-        });
-      const running: Running = (this.running = { stop, ended, progress: () => `Reading ${typed}.` });
-      ended.then(say, fail);
-    });
-  }
+function start(
+  args: string,
+  { client, cwd, note, showImport: progress }: SessionContext,
+  invocation: Invocation,
+): Promise<string> {
+  const { words, flags } = parseArguments("/import", args, FLAGS, USAGE);
+  const [typed] = words;
+  if (!typed || words.length > 1)
+    throw new AnnalError("usage", `Name one path, in quotes if it has spaces; write it as ${USAGE}.`);
+  if (current) throw new AnnalError("usage", "An import is under way; wait for it, or stop it with /import no.");
+  const path = resolvePath(cwd, typed);
+  const agreed = (flags.yes && !flags.free) || invocation.flags.yes;
+  const stop = new AbortController();
+  return new Promise((say, fail) => {
+    const consent = async (estimate: string): Promise<Consent> => {
+      if (agreed) {
+        note(estimate);
+        return "yes";
+      }
+      const text = `${estimate} ${QUESTION}`;
+      say(text);
+      return new Promise((settle) => (running.question = { text, answer: settle }));
+    };
+    const work = async (): Promise<string> => {
+      if (statOf(path)?.isFile() && (await sessionFileKind(path))) {
+        throw new AnnalError(
+          "usage",
+          `${typed} holds a whole session; bring it in with \`annal import\`, outside the chat.`,
+        );
+      }
+      const done = await runImport(await invocation.setup(), {
+        path,
+        withTools: flags["with-tools"] === true,
+        project: flags["all-projects"] ? undefined : invocation.project,
+        free: flags.free === true,
+        signal: stop.signal,
+        open: async () => client,
+        progress: (text) => (running.progress = text),
+        consent,
+      });
+      return done ? [headlineOf(done.report), ...done.remarks].join("\n") : "Nothing was imported.";
+    };
+    let shown = "";
+    const timer = setInterval(
+      () => {
+        if (progress) progress(running.question ? undefined : running.progress());
+        else if (!running.question && running.progress() !== shown) note((shown = running.progress()));
+      },
+      progress ? LIVE_MS : NOTE_MS,
+    );
+    const ended = work()
+      .catch((error: unknown) => (stop.signal.aborted || error === CLOSED ? STOPPED : Promise.reject(error)))
+      .finally(() => {
+        clearInterval(timer);
+        progress?.(undefined);
+        current = undefined;
+      });
+    const running: Running = (current = { stop, ended, progress: () => `Reading ${typed}.` });
+    ended.then(say, fail);
+  });
 }

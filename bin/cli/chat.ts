@@ -6,12 +6,9 @@ import { migrateHistory, PromptHistory } from "../services/prompt-history.ts";
 import { lacksProjectLimits, namesOf, requireProjectLimits } from "../services/setup/configuration.ts";
 import { distrustProject, trustProject } from "../services/setup/load.ts";
 import { whenStopped } from "../services/signals.ts";
-import { exportFromChat, exportsEnded } from "./chat-export.ts";
-import type { ChatImports } from "./chat-import.ts";
+import { endBackgroundWork, slashCommandsOf } from "./commands/slash.ts";
 import type { Invocation } from "./invocation.ts";
 import { ask, tell } from "./output.ts";
-
-let imports: ChatImports | undefined;
 
 async function offerTrust(invocation: Invocation): Promise<void> {
   const configuration = (await invocation.setup()).configuration();
@@ -43,23 +40,13 @@ async function workspaceOf(invocation: Invocation, offer: string | undefined, pl
     project,
     cwd,
     preferences: setup.configuration().config.ui,
-    commands: () => invocation.commands(),
+    commands: () => slashCommandsOf(invocation),
     mask,
     list: () => home.list(),
     find: (match) => home.find(match),
     open: (session) => invocation.open(session),
     create: (title) => invocation.create({ title }),
-    async fork(client, options, signal) {
-      // `client.fork` reports whether it was stopped, so an error here can be ignored.
-      signal?.addEventListener("abort", () => void client.stopFork().catch(() => {}));
-      return (await client.fork({ ...options, project })).session;
-    },
     makeCurrent: (session) => home.setCurrent(project, session),
-    export: (client, args) => exportFromChat(invocation, client, args),
-    async import(client, args, listener) {
-      const { ChatImports } = await import("./chat-import.ts");
-      return (imports ??= new ChatImports(invocation)).take(client, args, listener);
-    },
     async onWarning(listener) {
       invocation.warn = listener;
       for (const text of [offer, unsealed]) if (text) listener(text);
@@ -78,9 +65,5 @@ export async function openChat(invocation: Invocation, { plain }: { plain?: bool
     hasScreen ? import("../../tui/run-screen.ts") : import("../../tui/line/line-mode.ts"),
   ]);
   const stopped = whenStopped();
-  await runChat(client, await workspaceOf(invocation, offer, plain === true), stopped).finally(() => {
-    const unfinished = imports?.leave();
-    if (unfinished) tell(unfinished);
-    return exportsEnded();
-  });
+  await runChat(client, await workspaceOf(invocation, offer, plain === true), stopped).finally(endBackgroundWork);
 }

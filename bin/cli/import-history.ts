@@ -7,7 +7,7 @@ import { headlineOf } from "../services/import/report.ts";
 import { type Consent, runImport } from "../services/import/run.ts";
 import { indexWithProgress } from "./commands/recall.ts";
 import type { Invocation } from "./invocation.ts";
-import { ask, confirm, tell } from "./output.ts";
+import { ask, confirm, tell, tellNotices } from "./output.ts";
 import { whileStoppable } from "./progress.ts";
 
 const UNASKED =
@@ -21,11 +21,6 @@ const canAsk = (): boolean => process.stdin.isTTY && process.stderr.isTTY;
 /** `--yes` always agrees. Without a terminal, naming the compactor for this launch agrees too. */
 const hasAgreed = ({ flags, settings }: Invocation): boolean =>
   flags.yes === true || (!canAsk() && settings.compactor !== undefined);
-
-function withNotices(client: Client): Client {
-  client.subscribe((notification) => notification.type === "notice" && tell(notification.text));
-  return client;
-}
 
 async function consentTo(estimate: string, invocation: Invocation): Promise<Consent> {
   tell(estimate);
@@ -55,7 +50,10 @@ export async function importHistory(
       project: allProjects ? undefined : invocation.project,
       signal,
       progress,
-      open: async () => (client = withNotices(await invocation.openCurrent())),
+      async open() {
+        tellNotices((client = await invocation.openCurrent()));
+        return client;
+      },
       consent(estimate) {
         progress(undefined);
         return consentTo(estimate, invocation);
@@ -71,7 +69,8 @@ export async function importHistory(
 
 export async function rebuildMemory(invocation: Invocation): Promise<void> {
   await invocation.warnOfSetup();
-  const client = withNotices(await invocation.openExisting());
+  const client = await invocation.openExisting();
+  tellNotices(client);
   const { ownCompactor, messages, readOnly, session } = await client.status();
   if (readOnly) throw READ_ONLY;
   if (ownCompactor === "extractive") {

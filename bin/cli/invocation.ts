@@ -14,19 +14,9 @@ import {
   resolvePath,
   SETTABLE,
 } from "../../core/index.ts";
-import type {
-  Client,
-  InterfaceContext,
-  Launch,
-  LocalCommand,
-  Session,
-  Settings,
-  Status,
-  Visibility,
-} from "../../core/index.ts";
+import type { Client, Launch, Session, Settings, Status, Visibility } from "../../core/index.ts";
 import type { Role } from "../services/attach/protocol.ts";
 import { isLocked, Sessions } from "../services/attach/sessions.ts";
-import { localCommandsOf } from "../services/local-commands.ts";
 import { BUILT_INS } from "../services/built-ins.ts";
 import { uncaughtErrorHandlers } from "./exit.ts";
 import { print, tell } from "./output.ts";
@@ -126,14 +116,6 @@ export class Invocation {
   async mask(): Promise<(text: string) => string> {
     const setup = await this.setup();
     return (text) => maskSpans(text, setup.masker().find(text));
-  }
-
-  /** The local commands, from the plugins as they are on disk now. */
-  async commands(): Promise<LocalCommand<InterfaceContext>[]> {
-    const setup = await this.setup();
-    // The next message reports a broken configuration, and a command may be what fixes it.
-    await setup.refresh(this.newLaunch()).catch(() => {});
-    return localCommandsOf(setup);
   }
 
   /** Makes the setup load again, after the project was trusted. */

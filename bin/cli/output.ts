@@ -1,6 +1,6 @@
 // Results go to standard output, and everything else to standard error.
 import { fstatSync, writeFileSync } from "node:fs";
-import { oneLine } from "../../core/index.ts";
+import { type Client, oneLine } from "../../core/index.ts";
 import { sanitize } from "../../tui/text/sanitize.ts";
 
 const CLEAR_LINE = "\r\x1b[K";
@@ -34,6 +34,10 @@ export function tell(text: string): void {
   setProgressLine();
   process.stderr.write(`${sanitize(text)}\n`);
 }
+
+/** Prints the session's notices, until the returned function is called. */
+export const tellNotices = (client: Client): (() => void) =>
+  client.subscribe((told) => told.type === "notice" && tell(told.text));
 
 /** Asks on the terminal. Anything but yes is no. */
 export async function confirm(question: string): Promise<boolean> {

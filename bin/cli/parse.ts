@@ -3,7 +3,7 @@ import { AnnalError, expandPath } from "../../core/index.ts";
 import { builtInBridges, runBridge } from "./commands/bridge.ts";
 import type { CliCommand } from "./commands/command.ts";
 import { COMMANDS, COMMON_FLAGS } from "./commands/index.ts";
-import { subcommandOf } from "./commands/local.ts";
+import { pluginSubcommand } from "./commands/local.ts";
 import { type CommonFlags, Invocation } from "./invocation.ts";
 import { print } from "./output.ts";
 
@@ -73,7 +73,7 @@ export async function runCommandLine(given: string[]): Promise<void> {
     return Invocation.run(flags, async (invocation) => {
       if (await runBridge(invocation, first, own)) return;
       const found = (await invocation.setup()).registry.find("localCommand", first)?.item;
-      if (found?.cli) return dispatch(args, [subcommandOf(found)], (_, action) => action(invocation));
+      if (found?.cli) return dispatch(args, [pluginSubcommand(found)], (_, action) => action(invocation));
       const hint = "see `annal --help`, or send a prompt with `annal run`";
       throw new AnnalError("usage", `There is no command "${first}"; ${hint}.`);
     });

@@ -1,6 +1,6 @@
 // The types of a command that is written once for the screen, line mode, editors and the shell.
 import type { Accounts, Dialog } from "./accounts.ts";
-import type { Methods } from "./client.ts";
+import type { Client, Methods } from "./client.ts";
 
 /**
  * A slash command that works through a client alone, and runs in the process where it was typed. It writes and waits
@@ -36,14 +36,14 @@ export interface Subcommand {
 }
 
 export interface Parameter {
-  type: "string" | "boolean";
+  type?: "string" | "boolean";
   describe?: string;
   choices?: readonly string[];
   /** The name of a flag that cannot be given with this one. */
   conflicts?: string;
 }
 
-/** With `--json`, the shell prints `json`, or else `{text}`. Only the shell prints `remark`, on standard error. */
+/** With `--json`, the shell prints `json`, or else `{text}` if there is output. Only the shell prints `remark`, on standard error. */
 export type CommandOutput = string | void | { text: string; json?: unknown; remark?: string };
 
 /** What an interface gives a local command. */
@@ -54,6 +54,8 @@ export interface InterfaceContext {
   flags?: Record<string, string | boolean | undefined>;
   /** Tells the user something while the command runs. */
   note(this: void, text: string): void;
+  /** Stops the turn and the queue, and says whether there was anything to stop. Only a terminal's chat sets it. */
+  stopWork?(this: void): Promise<boolean>;
   /** Lets the user choose, where the interface can. `other` makes an option of text that matches none. Return its result. */
   pick?(
     this: void,
@@ -63,6 +65,13 @@ export interface InterfaceContext {
   ): Promise<CommandOutput> | void;
   /** Runs `work` with a dialog whose answers never reach the chat or its history. An editor has none. */
   withDialog?<Result>(this: void, title: string, work: (dialog: Dialog) => Promise<Result>): Promise<Result>;
+}
+
+/** What a chat or an editor gives a slash command. */
+export interface SlashContext extends InterfaceContext {
+  client: Client;
+  /** Relative paths in the arguments start here. */
+  cwd: string;
 }
 
 export interface LocalContext extends InterfaceContext {

@@ -10,7 +10,7 @@ import type { Effect, Entry, Part, ToolSpec } from "../session/model.ts";
 import type { CallResult } from "../session/results.ts";
 import type { Mode, Settings } from "../session/settings.ts";
 import type { Client, Methods } from "./client.ts";
-import type { InterfaceContext, LocalCommand } from "./local-command.ts";
+import type { SlashContext, LocalCommand } from "./local-command.ts";
 import type { PluginStore } from "./plugin-store.ts";
 import type { Credential, Provider, Reply } from "./provider.ts";
 import type { Transport } from "./transport.ts";
@@ -401,7 +401,7 @@ export interface BridgeContext {
   /** This bridge's session for `key` on this installation, made if need be. It belongs to no project. */
   openOwn(key: string, placement?: Placement): Promise<Client>;
   /** The local commands of a session that this bridge has opened. `client.commands` lists those that run in the host. */
-  commands(session: string): Promise<LocalCommand<InterfaceContext>[]>;
+  commands(session: string): Promise<LocalCommand<SlashContext>[]>;
 }
 
 /** Overrides of the working directory and flags, for one client. */

@@ -1,6 +1,7 @@
 // The built-in commands that need no screen.
 import type { LocalCommand, Plugin } from "annal/plugin";
 import { ACCOUNT_COMMANDS } from "./accounts.ts";
+import { CANCEL_COMMAND } from "./cancel.ts";
 import { MEMORY_COMMANDS } from "./memory.ts";
 import { MODEL_COMMANDS } from "./models.ts";
 import { QUESTION_COMMANDS } from "./questions.ts";
@@ -15,6 +16,7 @@ export const COMMANDS: LocalCommand[] = [
   ...MODEL_COMMANDS,
   ...ACCOUNT_COMMANDS,
   SYNC_COMMAND,
+  CANCEL_COMMAND,
 ];
 
 const commands: Plugin = (annal) => COMMANDS.forEach(annal.localCommand);

@@ -1,6 +1,7 @@
 // The commands that answer an open question.
 import { AnnalError, RESOLUTIONS } from "annal/plugin";
 import { areNumbered } from "../lib/format.ts";
+import { report } from "../lib/reports.ts";
 import type { Answer, CommandOutput, LocalCommand, LocalContext, Parameter, Question } from "annal/plugin";
 
 const ID: Parameter = { type: "string", describe: "The question's id from `annal pending`; needed if several wait" };
@@ -73,7 +74,20 @@ export const QUESTION_COMMANDS: LocalCommand[] = [
     usage: "CHOICE",
     description: "Settle a call after a crash: retry, done or failed",
     choices: RESOLUTIONS,
-    run: (choice, context) => answerOpen(context, ["recovery"], () => ({ choice })),
+    cli: {
+      usage: "<choice>",
+      description: "Settle a call that a crash left with an unknown outcome",
+      positionals: { choice: { choices: RESOLUTIONS, describe: "Run it again now, or say how it ended" } },
+      example: ["annal resolve done", "The command had finished, so it must not run again"],
+    },
+    async run(choice, context) {
+      if (!context.flags) return answerOpen(context, ["recovery"], () => ({ choice }));
+      // The shell does not resume the turn, so no question is open there.
+      return report(
+        await context.client.resolve({ choice: choice as (typeof RESOLUTIONS)[number] }),
+        ({ text }) => text,
+      );
+    },
   },
   {
     name: "answer",

@@ -1,4 +1,4 @@
-import { AnnalError, type LocalCommand, MODES, parseSetting, plural, shortId } from "annal/plugin";
+import { AnnalError, type LocalCommand, type Mode, MODES, parseSetting, plural, shortId } from "annal/plugin";
 import { describePlugins, describeStatus, describeToolList, report } from "../lib/reports.ts";
 import { describeUsage, usageReport } from "../lib/usage.ts";
 
@@ -49,13 +49,30 @@ export const SESSION_COMMANDS: LocalCommand[] = [
     name: "tools",
     harmless: true,
     description: "List the tools, and what this mode does with each",
-    run: async (_, { client }) => describeToolList(await client.tools(), (await client.status()).settings.mode),
+    cli: {
+      description: "List the tools, and what a mode does with each",
+      example: ["annal tools --mode approve", "See what would ask in that mode"],
+    },
+    async run(_, { client, flags }) {
+      const mode = (flags?.mode as Mode | undefined) ?? (await client.status()).settings.mode;
+      return report(await client.tools(), (tools) => describeToolList(tools, mode));
+    },
   },
   {
     name: "plugins",
     harmless: true,
     description: "List the plugins",
-    run: async (_, { client }) => describePlugins(await client.plugins()),
+    cli: {
+      usage: "[action] [name]",
+      description: "List the plugins and what each provides, or write the start of a new one",
+      positionals: {
+        action: { choices: ["new"] },
+        name: { type: "string", describe: "Of the plugin and its first tool" },
+      },
+      flags: { project: { type: "boolean", describe: "Put it in this project's .annal/plugins, not in your own" } },
+      example: ["annal plugins new word-count", "Write ~/.annal/plugins/word-count.mjs, with a tool that works"],
+    },
+    run: async (_, { client }) => report(await client.plugins(), describePlugins),
   },
   {
     name: "reload",

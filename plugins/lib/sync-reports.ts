@@ -2,10 +2,6 @@
 import { formatCount, plural, type SyncResult, type SyncStatus } from "annal/plugin";
 import { localTime, table } from "./format.ts";
 
-export const WRITE_LINK_WARNING = "Whoever has this link can read and write the session. Keep it like a password.";
-
-export const SKIPPED = "The chat goes on without what is missing. If that still arrives, both histories are kept.";
-
 export function describeSync(sync: SyncStatus | undefined): string {
   if (!sync) return "This session is not synced; `annal sync push URL` starts that.";
   const rows = sync.remotes.map(({ url, events, synced, problem }) => [

@@ -1,4 +1,4 @@
-import { mkdirSync, writeFileSync } from "node:fs";
+import { mkdirSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect } from "chai";
 import { Annal } from "../support/cli.ts";
@@ -70,5 +70,23 @@ describe("a local command", function () {
     expect((await rejection(editor.prompt(thread, "/login openai"))).message).to.include("annal login");
     expect((await rejection(editor.prompt(thread, "/compact it"))).message).to.include("takes nothing");
     expect(await annal.json("status")).to.include({ title: "Parser", messages: 2 });
+  });
+
+  it("exports, imports, lists, forks and starts sessions from an editor", async () => {
+    const annal = await withPlugin();
+    const { session, cwd } = await annal.json("status");
+    const editor = await TestEditor.start(annal);
+    const thread = await editor.open();
+    writeFileSync(join(cwd, "notes.txt"), "The parser is in src/parse.ts.");
+    for (const line of ["/export ./chat.md", "/import notes.txt --free", "/sessions", "/cancel", "/fork"])
+      await editor.prompt(thread, line);
+    expect(readFileSync(join(cwd, "chat.md"), "utf8")).to.include("hello");
+    expect(editor.text()).to.match(/Exported 2 messages.*3 messages.*No turn is running.*now this project's chat/s);
+    const fork = await annal.json("status");
+    expect(fork.messages).to.equal(3);
+    expect(fork.session).to.not.equal(session);
+
+    await editor.prompt(thread, "/new Fresh");
+    expect(await annal.json("status")).to.include({ title: "Fresh", messages: 0 });
   });
 });

@@ -6,6 +6,7 @@ import { COMMANDS, COMMON_FLAGS } from "../../bin/cli/commands/index.ts";
 import { DEFAULT_CONFIG } from "../../bin/services/config/layers.ts";
 import { schema } from "../../bin/services/config/schema.ts";
 import { METHODS, rowOf } from "../../core/index.ts";
+import { LAUNCH_COMMANDS } from "../../bin/cli/commands/slash.ts";
 import { slashCommands } from "../../tui/commands/registry.ts";
 import { Keymap, labelOf, SCOPES } from "../../tui/keys.ts";
 
@@ -48,7 +49,7 @@ async function shellCommands() {
 
 async function chatCommands() {
   const registry = await builtInRegistry();
-  const local = registry.items("localCommand");
+  const local = [...registry.items("localCommand"), ...LAUNCH_COMMANDS];
   const inHost = registry.items("command").filter(({ hidden }) => !hidden);
   const inEditors = new Set<object>([...local, ...inHost]);
   const rows = [...slashCommands(local), ...inHost].map((command) => [

@@ -1,54 +1,60 @@
-// The types of the commands that only a terminal has.
-import { AnnalError, type Client, type InterfaceContext, type Question } from "../../core/index.ts";
+// The commands that only a terminal has.
+import { AnnalError, type CommandOutput, type Question } from "../../core/index.ts";
 import type { ListedCommand } from "../../plugins/lib/commands.ts";
-import type { Action } from "../keys.ts";
-import type { Direction } from "../layout.ts";
-import type { ThemeName } from "../theme.ts";
-import type { SessionChoice, Workspace } from "../workspace.ts";
+import { THEME_NAMES } from "../theme.ts";
+import type { SessionContext, Workspace } from "../workspace.ts";
 
-export interface SlashCommand extends ListedCommand<ChatContext & { describeCommands(this: void): string }> {
-  /** The action whose key does the same. */
-  action?: Action;
-}
+export type SlashCommand = ListedCommand<ChatContext & { describeCommands(this: void): string }>;
 
 /** What the screen and line mode give a line that is entered. */
-export interface ChatContext extends InterfaceContext {
-  client: Client;
+export interface ChatContext extends SessionContext {
   workspace: Workspace;
   /** The id that the line gets, if it is sent to the session. */
   inputId?: string;
-  switchTo(session: SessionChoice): Promise<void>;
   /** Missing when the input is a file or a pipe. */
   person?: {
     /** Resolves to the choice, or to undefined if the question is dismissed. */
     ask(question: Question): Promise<string | undefined>;
     edit(line: string): void;
   };
-  /** Stops the turn and the queue, and says whether there was anything to stop. */
-  stopWork(): Promise<boolean>;
   /** Quits once the accepted work is done. */
   quit(): void;
-  /** The user's next line waits until the command returns, so long work must go on in the background. */
-  mustReturn?: boolean;
-  /** Missing in line mode. */
-  screen?: ScreenContext;
+  /** The screen's own ways to run some commands, by name. Missing in line mode. */
+  screen?: Record<string, (args: string) => Promise<CommandOutput> | CommandOutput>;
 }
 
-export interface ScreenContext {
-  perform(action: Action): void;
-  describeBasicKeys(): string;
-  describeKeys(): string;
-  split(direction: Direction, session?: string): Promise<void>;
-  fork(at?: string): Promise<void>;
-  showImport(this: void, progress: string | undefined): void;
-  showSessions(query: string): void;
-  /** Without a name, it opens a picker. */
-  setTheme(name?: ThemeName): void;
-  find(text: string): void;
-  copy(text: string): void;
+function screenOnly(command: Omit<SlashCommand, "run">): SlashCommand {
+  const message = `/${command.name} needs the full screen; start Annal in a terminal, without --plain.`;
+  return { ...command, run: () => Promise.reject(new AnnalError("usage", message)) };
 }
 
-export function screenOf({ screen }: ChatContext, name: string): ScreenContext {
-  if (screen) return screen;
-  throw new AnnalError("usage", `/${name} needs the full screen; start Annal in a terminal, without --plain.`);
-}
+export const INTERFACE_COMMANDS: SlashCommand[] = [
+  {
+    name: "help",
+    harmless: true,
+    description: "Show the commands and keys",
+    run: (_, chat) => chat.describeCommands(),
+  },
+  screenOnly({ name: "find", usage: "[TEXT]", description: "Find in the whole chat" }),
+  screenOnly({ name: "copy", description: "Copy the last reply" }),
+  screenOnly({ name: "editor", description: "Write a message in $VISUAL or $EDITOR" }),
+  screenOnly({ name: "theme", usage: "[NAME]", description: "Choose the colours", choices: THEME_NAMES }),
+  { name: "quit", harmless: true, description: "Quit when the accepted work is done", run: (_, { quit }) => quit() },
+];
+
+export const SESSION_COMMANDS: SlashCommand[] = [
+  {
+    name: "session",
+    harmless: "bare",
+    usage: "[MATCH]",
+    description: "Open a session by its title or the start of its id",
+    run: (match, { workspace, switchTo, client }) =>
+      match ? switchTo!(workspace.find(match)) : `This is session ${client.session}.`,
+  },
+  screenOnly({
+    name: "split",
+    usage: "[below] [MATCH]",
+    description: "Open a second chat, to the right or below",
+    choices: ["right", "below"],
+  }),
+];

@@ -5,18 +5,14 @@ import { takesArguments, textOf, withHostCommands } from "../../plugins/lib/comm
 import { parseLine } from "../parse-line.ts";
 import { SECRET_CHOICES, secretQuestion } from "../secret-question.ts";
 import type { Workspace } from "../workspace.ts";
-import type { ChatContext, SlashCommand } from "./command.ts";
-import { INTERFACE_COMMANDS } from "./interface.ts";
-import { SESSION_COMMANDS } from "./sessions.ts";
+import { type ChatContext, INTERFACE_COMMANDS, SESSION_COMMANDS, type SlashCommand } from "./command.ts";
 
 /** The terminal's own commands and the plugins' local ones, in the order of /help. The terminal's keep their names. */
-export function slashCommands<Local extends LocalCommand<never>>(local: Local[]): (SlashCommand | Local)[] {
+export function slashCommands<Local extends Omit<LocalCommand, "run">>(local: Local[]): (SlashCommand | Local)[] {
   const taken = [...INTERFACE_COMMANDS, ...SESSION_COMMANDS].map(({ name }) => name);
-  return [
-    ...INTERFACE_COMMANDS,
-    ...local.filter(({ name, hidden }) => !hidden && !taken.includes(name)),
-    ...SESSION_COMMANDS,
-  ];
+  const others: (SlashCommand | Local)[] = local.filter(({ name, hidden }) => !hidden && !taken.includes(name));
+  const afterSessions = others.findIndex(({ name }) => name === "sessions") + 1;
+  return [...INTERFACE_COMMANDS, ...others.toSpliced(afterSessions, 0, ...SESSION_COMMANDS)];
 }
 
 export class CommandRegistry {
@@ -30,8 +26,9 @@ export class CommandRegistry {
     return this.all.some((command) => command.inHost && command.name === name);
   }
 
-  private describe(): string {
-    return table(this.all.map(({ name, usage = "", description }) => [`/${name} ${usage}`, description]));
+  describe(): string {
+    const rows = this.all.map(({ name, usage = "", description }) => [`/${name} ${usage}`, description]);
+    return `${table(rows)}\n\n!COMMAND runs a shell command into the chat.`;
   }
 
   /** Runs a command and returns its output, or else sends the line to the session. */
@@ -63,6 +60,8 @@ export class CommandRegistry {
         "usage",
         `/${command.name} takes nothing after it; a space before it sends the line as a message.`,
       );
+    if (context.screen && Object.hasOwn(context.screen, command.name))
+      return textOf(await context.screen[command.name]!(args));
     const output = await command.run(args, { ...context, describeCommands: () => this.describe() });
     if (command.name === "reload") await this.load(context.client, context.workspace);
     return textOf(output);

@@ -207,6 +207,7 @@ class LineMode {
     const output = await commands.enter(line, {
       client,
       workspace,
+      cwd: workspace.cwd,
       inputId,
       person: this.interactive ? this.person() : undefined,
       stopWork: () => this.stopWork(),

@@ -32,8 +32,8 @@ export class BridgeSessions {
     return this.through(launch, undefined, (invocation) => invocation.create(options, launch));
   }
 
-  commands(session: string): ReturnType<Invocation["commands"]> {
-    return (this.bySession.get(session) ?? this.first).commands();
+  invocationOf(session: string): Invocation {
+    return this.bySession.get(session) ?? this.first;
   }
 
   async close(): Promise<void> {

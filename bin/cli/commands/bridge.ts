@@ -1,5 +1,5 @@
 import { setTimeout as sleep } from "node:timers/promises";
-import { AnnalError, blame, type Bridge, type BridgeContext, Registry, sharedController } from "../../../core/index.ts";
+import { AnnalError, blame, type Bridge, type BridgeContext, Registry } from "../../../core/index.ts";
 import { table } from "../../../plugins/lib/format.ts";
 import { Lines } from "../../../tui/line/lines.ts";
 import { runInChildProcess, takePeer } from "../bridges/peer.ts";
@@ -8,6 +8,8 @@ import { BUILT_INS } from "../../services/built-ins.ts";
 import { Stopped, whenStopped } from "../../services/signals.ts";
 import type { Invocation } from "../invocation.ts";
 import { print } from "../output.ts";
+import { signalOf } from "../progress.ts";
+import { endBackgroundWork, slashCommandsOf } from "./slash.ts";
 import { installationSecret } from "../../services/sync/secrets.ts";
 
 const GRACE_MS = 2000;
@@ -54,19 +56,19 @@ export async function runBridge(invocation: Invocation, name: string, args: stri
   invocation.role = "chat";
   const sessions = new BridgeSessions(invocation);
   const stopped = whenStopped();
-  const stopping = sharedController();
+  const signal = signalOf(stopped);
   let lines: Lines | undefined;
   const context: BridgeContext = {
     home: invocation.home.path,
     cwd: invocation.cwd,
     json: invocation.flags.json === true,
-    askHidden: (question) => (lines ??= new Lines()).askHidden(question, stopping.signal),
-    signal: stopping.signal,
+    askHidden: (question) => (lines ??= new Lines()).askHidden(question, signal),
+    signal,
     installation: (transport) => installationSecret(invocation.home, transport),
     peer,
     open: (match, placement) => sessions.open(match, placement),
     create: (options) => sessions.create(options),
-    commands: (session) => sessions.commands(session),
+    commands: (session) => slashCommandsOf(sessions.invocationOf(session)),
     openOwn: (key, placement) => sessions.openCurrentOf(`${name}:${key}`, placement),
   };
   const work = Promise.resolve().then(() => bridge.item.run(args, context));
@@ -78,10 +80,9 @@ export async function runBridge(invocation: Invocation, name: string, args: stri
     if (!(error instanceof Stopped)) {
       throw error instanceof AnnalError ? error : blame(bridge.plugin, `bridge ${name}`, error);
     }
-    stopping.abort(error);
     await Promise.race([work.catch(() => {}), sleep(GRACE_MS)]);
     throw error;
   } finally {
-    await sessions.close();
+    await endBackgroundWork().finally(() => sessions.close());
   }
 }

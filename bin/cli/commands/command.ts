@@ -15,9 +15,9 @@ export interface CliCommand<Flags = never> {
   action(invocation: Invocation, flags: Flags): Promise<void>;
 }
 
-export const textFlag = (describe: string): Options => ({ type: "string", requiresArg: true, describe });
+export const textFlag = (describe: string) => ({ type: "string", requiresArg: true, describe }) as const;
 
-export const NEW_SESSION_FLAGS: Record<string, Options> = {
+export const NEW_SESSION_FLAGS = {
   visibility: { ...textFlag("Who can read a new session (default: private)"), choices: VISIBILITIES },
   title: textFlag("The title of a new session"),
 };

@@ -1,40 +1,38 @@
 // Every command, in the order of the help, and the flags that they share.
 import { MODES, REASONING_LEVELS } from "../../../core/index.ts";
-import { COMMANDS as LOCAL_COMMANDS } from "../../../plugins/commands/index.ts";
 import { chat } from "./chat.ts";
-import type { CliCommand } from "./command.ts";
+import { type CliCommand, textFlag } from "./command.ts";
 import { config } from "./config.ts";
 import { doctor } from "./doctor.ts";
 import { exportSession } from "./export.ts";
 import { importHistory, memory } from "./import.ts";
 import { inspect, verify } from "./journal.ts";
-import { subcommandOf } from "./local.ts";
+import { builtIn, subcommandOf } from "./local.ts";
 import { plugins, tools, trust } from "./plugins.ts";
 import { recall } from "./recall.ts";
 import { repair } from "./repair.ts";
 import { resolve, run } from "./run.ts";
-import { cancel, pending, submit } from "./scripts.ts";
+import { pending, submit } from "./scripts.ts";
 import { serve, stop } from "./serve.ts";
-import { deleteCommand, list, newSession, set, use } from "./sessions.ts";
-import { backup, fork, share } from "./sharing.ts";
+import { deleteCommand, list, set, use } from "./sessions.ts";
+import { fork, newSession } from "./slash.ts";
+import { backup, share } from "./sharing.ts";
 import { sync } from "./sync.ts";
-
-const local = (name: string): CliCommand => subcommandOf(LOCAL_COMMANDS.find((each) => each.name === name)!);
 
 export const COMMANDS: CliCommand[] = [
   chat,
   run,
-  newSession,
+  subcommandOf(newSession),
   use,
-  fork,
+  subcommandOf(fork),
   list,
-  local("rename"),
+  builtIn("rename"),
   deleteCommand,
   set,
   resolve,
-  local("status"),
-  local("view"),
-  local("zoom"),
+  builtIn("status"),
+  builtIn("view"),
+  builtIn("zoom"),
   recall,
   memory,
   inspect,
@@ -49,24 +47,24 @@ export const COMMANDS: CliCommand[] = [
   stop,
   submit,
   pending,
-  local("approve"),
-  local("deny"),
-  local("answer"),
-  cancel,
-  local("compact"),
-  local("usage"),
+  builtIn("approve"),
+  builtIn("deny"),
+  builtIn("answer"),
+  builtIn("cancel"),
+  builtIn("compact"),
+  builtIn("usage"),
   config,
-  local("models"),
-  local("login"),
-  local("logout"),
-  local("auth"),
+  builtIn("models"),
+  builtIn("login"),
+  builtIn("logout"),
+  builtIn("auth"),
   doctor,
   trust,
   plugins,
   tools,
 ];
 
-const text = (describe: string) => ({ type: "string", requiresArg: true, describe, group: "Common flags:" }) as const;
+const text = (describe: string) => ({ ...textFlag(describe), group: "Common flags:" }) as const;
 const toggle = (describe: string) => ({ type: "boolean", describe, group: "Common flags:" }) as const;
 
 export const COMMON_FLAGS = {

@@ -13,7 +13,7 @@ import { describeContext, describeEvent } from "../../../plugins/lib/reports.ts"
 import { verifyFile } from "../../services/store/verify-file.ts";
 import { whenStopped } from "../../services/signals.ts";
 import { print, tell, write } from "../output.ts";
-import { withHostProgress, withProgress } from "../progress.ts";
+import { signalOf, withHostProgress, withProgress } from "../progress.ts";
 import { type CliCommand, textFlag } from "./command.ts";
 import { requireFile } from "../../services/require-file.ts";
 import { wholeNumber } from "../../../plugins/lib/arguments.ts";
@@ -31,15 +31,14 @@ interface InspectFlags {
 async function* followedPages(client: Client, from: number): AsyncGenerator<SessionEvent[]> {
   let wake = (): void => {};
   client.subscribe(({ type }) => type === "event" && wake());
-  const stopping = new AbortController();
-  whenStopped().catch((reason: unknown) => stopping.abort(reason));
+  const signal = signalOf(whenStopped());
   for (let next = from; ;) {
     const more = new Promise<void>((resolve) => (wake = resolve));
     for await (const page of paged(client.events, next, Infinity)) {
       next += page.length;
       yield page;
     }
-    await abortable(more, stopping.signal);
+    await abortable(more, signal);
   }
 }
 

@@ -1,5 +1,7 @@
-// Turns a plugin's local command into a subcommand.
-import { AnnalError, type Client, type InterfaceContext, type LocalCommand, methodsOf } from "../../../core/index.ts";
+// Turns a local command into a subcommand.
+import { AnnalError, methodsOf } from "../../../core/index.ts";
+import type { Client, CommandOutput, InterfaceContext, LocalCommand } from "../../../core/index.ts";
+import { COMMANDS } from "../../../plugins/commands/index.ts";
 import { table } from "../../../plugins/lib/format.ts";
 import { lineDialog } from "../../../tui/line/dialog.ts";
 import { Lines } from "../../../tui/line/lines.ts";
@@ -9,6 +11,18 @@ import { tell } from "../output.ts";
 import type { CliCommand } from "./command.ts";
 
 type Flags = NonNullable<InterfaceContext["flags"]>;
+
+/** A local command that uses the launch itself, which a plugin cannot. */
+export interface LaunchCommand<Context = InterfaceContext> extends Omit<LocalCommand, "run"> {
+  run(args: string, context: Context, invocation: Invocation): Promise<CommandOutput> | CommandOutput;
+}
+
+/** What only the shell does around a command. `shared` runs the command, with any changes to its context. */
+type Extension = (
+  shared: (changes?: Partial<InterfaceContext>) => Promise<CommandOutput>,
+  context: InterfaceContext,
+  invocation: Invocation,
+) => Promise<CommandOutput>;
 
 function contextOf(invocation: Invocation, flags: Flags): InterfaceContext {
   let client: Promise<Client> | undefined;
@@ -34,7 +48,8 @@ function contextOf(invocation: Invocation, flags: Flags): InterfaceContext {
   };
 }
 
-export function subcommandOf({ name, description, cli = {} }: LocalCommand<never>): CliCommand<Flags> {
+export function subcommandOf(command: LaunchCommand): CliCommand<Flags> {
+  const { name, description, cli = {} } = command;
   const { usage = "", positionals = {}, flags: own = {} } = cli;
   const flagList = Object.entries(own).map(
     ([key, flag]) => [key, { ...flag, requiresArg: flag.type === "string" }] as const,
@@ -47,13 +62,33 @@ export function subcommandOf({ name, description, cli = {} }: LocalCommand<never
     example: cli.example,
     async action(invocation, flags) {
       if (cli.aboutSetup) await invocation.warnOfSetup();
-      // A user's plugin may have replaced the built-in command of this name.
-      const command = localCommandsOf(await invocation.setup()).find((each) => each.name === name)!;
       const args = (usage.match(/[\w-]+/g) ?? []).flatMap((key) => flags[key] ?? []).join(" ");
-      const output = await command.run(args, contextOf(invocation, flags));
-      const { text, json = { text }, remark } = (typeof output === "object" && output) || { text: output || "" };
+      const output = await command.run(args, contextOf(invocation, flags), invocation);
+      if (!output) return;
+      const { text, json = { text }, remark } = typeof output === "object" ? output : { text: output };
       await invocation.print(json, text);
       if (remark) tell(remark);
     },
   };
 }
+
+export function pluginSubcommand(
+  command: LocalCommand,
+  extension: Extension = (shared) => shared(),
+): CliCommand<Flags> {
+  return subcommandOf({
+    ...command,
+    async run(args, context, invocation) {
+      // A user's plugin may have replaced the built-in command of this name.
+      const found = localCommandsOf(await invocation.setup()).find(({ name }) => name === command.name)!;
+      return extension(async (changes) => found.run(args, { ...context, ...changes }), context, invocation);
+    },
+  });
+}
+
+/** The subcommand of the built-in local command `name`. */
+export const builtIn = (name: string, extension?: Extension): CliCommand<Flags> =>
+  pluginSubcommand(
+    COMMANDS.find((each) => each.name === name)!,
+    extension,
+  );

@@ -1,12 +1,13 @@
-import { AnnalError, quietly, newInputId, RESOLUTIONS, toMessage } from "../../../core/index.ts";
-import type { Client, Notification, Resolution, Status } from "../../../core/index.ts";
+import { AnnalError, quietly, newInputId, shortId, toMessage } from "../../../core/index.ts";
+import type { Client, Notification, Status } from "../../../core/index.ts";
 import { excerpt } from "../../../plugins/lib/format.ts";
 import { askOnTerminal } from "../../../tui/line/questions.ts";
 import { DEMO_NOTICE, Printer } from "../../../tui/line/printer.ts";
 import { Stopped, whenStopped } from "../../services/signals.ts";
 import type { Invocation, NewSession } from "../invocation.ts";
-import { print, tell, write } from "../output.ts";
+import { print, tell, tellNotices, write } from "../output.ts";
 import { type CliCommand, NEW_SESSION_FLAGS, textFlag } from "./command.ts";
+import { builtIn } from "./local.ts";
 import { noPrompt, PROMPT_FILE_FLAG, type PromptFlags, readPrompt } from "./prompt.ts";
 import { offerOfLeftChat } from "../../services/projects.ts";
 
@@ -145,19 +146,12 @@ export const run: CliCommand<RunFlags> = {
   },
 };
 
-export const resolve: CliCommand<{ choice: Resolution }> = {
-  usage: "resolve <choice>",
-  description: "Settle a call that a crash left with an unknown outcome",
-  positionals: { choice: { choices: RESOLUTIONS, describe: "Run it again now, or say how it ended" } },
-  example: ["annal resolve done", "The command had finished, so it must not run again"],
-  async action(invocation, { choice }) {
-    await invocation.warnOfSetup();
-    const client = await invocation.openExisting();
-    client.subscribe((notification) => notification.type === "notice" && tell(notification.text));
-    const stopped = whenStopped();
-    const result = await Promise.race([stopped, client.resolve({ choice })]);
-    await invocation.print(result, ({ text }) => text);
-    if ((await invocation.sessions()).hostOf(client.session))
-      tell(`The turn goes on when you open the chat, or with \`annal run --session ${client.session.slice(0, 8)}\`.`);
-  },
-};
+export const resolve = builtIn("resolve", async (shared, _, invocation) => {
+  await invocation.warnOfSetup();
+  const client = await invocation.openExisting();
+  tellNotices(client);
+  const output = await Promise.race([whenStopped(), shared({ client })]);
+  if (typeof output !== "object" || !(await invocation.sessions()).hostOf(client.session)) return output;
+  const remark = `The turn goes on when you open the chat, or with \`annal run --session ${shortId(client.session)}\`.`;
+  return { ...output, remark };
+});

@@ -1,8 +1,7 @@
 // Commands with which a script drives a session that something else hosts.
-import { AnnalError, type Client, type Question, type Status } from "../../../core/index.ts";
+import { AnnalError, type Question, type Status } from "../../../core/index.ts";
 import { excerpt } from "../../../plugins/lib/format.ts";
 import { describeQuestion } from "../../../tui/line/questions.ts";
-import type { Invocation } from "../invocation.ts";
 import { tell } from "../output.ts";
 import { type CliCommand, textFlag } from "./command.ts";
 import { noPrompt, PROMPT_FILE_FLAG, type PromptFlags, readPrompt } from "./prompt.ts";
@@ -13,9 +12,6 @@ const pendingIn = ({ questions, queue }: Status): Pending[] => [
   ...questions,
   ...queue.map(({ id, text }) => ({ id, kind: "input" as const, title: text })),
 ];
-
-const isHostedHere = async (invocation: Invocation, client: Client): Promise<boolean> =>
-  (await invocation.sessions()).hostOf(client.session) !== undefined;
 
 export const submit: CliCommand<PromptFlags & { id?: string; steer?: boolean }> = {
   usage: "submit [prompt..]",
@@ -52,23 +48,7 @@ export const pending: CliCommand<object> = {
     const describe = (item: Pending): string =>
       `${item.id}  ${item.kind === "input" ? `queued: ${excerpt(item.title, 200)}` : describeQuestion(item, { withKeys: false })}`;
     await invocation.print(pendingIn(status), (items) => items.map(describe).join("\n") || "Nothing is waiting.");
-    if (status.turn && (await isHostedHere(invocation, client)))
+    if (status.turn && (await invocation.sessions()).hostOf(client.session))
       tell("A turn is suspended; `annal` or `annal serve` resumes it.");
-  },
-};
-
-export const cancel: CliCommand<{ id?: string }> = {
-  usage: "cancel [id]",
-  description: "Cancel the turn, running or suspended, or take back a queued message",
-  positionals: { id: { type: "string", describe: "A message's id from `annal submit`: only its turn is cancelled" } },
-  example: ["annal cancel", "Queued messages stay, and start the next turn"],
-  async action(invocation, { id }) {
-    const client = await invocation.openExisting();
-    const withdrawn = id !== undefined && (await client.withdraw({ id })).text !== undefined;
-    const cancelled = withdrawn || (await client.cancel({ input: id })).cancelled;
-    await invocation.print(
-      { cancelled },
-      cancelled ? "Cancelled." : "No such turn is running. `annal pending` lists the queued messages, with their ids.",
-    );
   },
 };

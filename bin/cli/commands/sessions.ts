@@ -2,21 +2,8 @@ import { AnnalError, oneLine, parseSetting, plural, type SessionInfo, SETTABLE, 
 import { describeSettings } from "../../../plugins/lib/reports.ts";
 import { describeSessions } from "../../../tui/session-text.ts";
 import { useSession } from "../../services/projects.ts";
-import type { NewSession } from "../invocation.ts";
 import { confirm } from "../output.ts";
-import { type CliCommand, NEW_SESSION_FLAGS, textFlag } from "./command.ts";
-
-export const newSession: CliCommand<NewSession> = {
-  usage: "new",
-  description: "Make a session, make it this project's chat, and print its id",
-  flags: NEW_SESSION_FLAGS,
-  example: ["annal new --title rewrite", "Start afresh; the old chat stays in `annal list`"],
-  async action(invocation, flags) {
-    const { session } = await invocation.create(flags);
-    await invocation.home.setCurrent(invocation.project, session);
-    await invocation.print({ session }, session);
-  },
-};
+import { type CliCommand, textFlag } from "./command.ts";
 
 export const use: CliCommand<{ match: string }> = {
   usage: "use <match>",

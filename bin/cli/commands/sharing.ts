@@ -4,31 +4,10 @@ import { AnnalError, type Client, plural, shortId } from "../../../core/index.ts
 import type { BundleKind } from "../../services/store/bundle.ts";
 import type { ImportedSession } from "../../services/store/import-session.ts";
 import { mirrorClosed } from "../../services/sync/mirror.ts";
-import { whenStopped } from "../../services/signals.ts";
-import type { Invocation, NewSession } from "../invocation.ts";
+import type { Invocation } from "../invocation.ts";
 import { confirm, tell } from "../output.ts";
 import { whileStoppable, withHostProgress } from "../progress.ts";
-import { type CliCommand, NEW_SESSION_FLAGS, textFlag } from "./command.ts";
-
-export const fork: CliCommand<NewSession & { at?: string }> = {
-  usage: "fork",
-  description: "Copy the chat up to an event into a new session, make it this project's chat, and print its id",
-  flags: {
-    at: textFlag("The last event to keep, by its seq or hash (default: the latest)"),
-    ...NEW_SESSION_FLAGS,
-    visibility: { ...NEW_SESSION_FLAGS.visibility, describe: "Who can read the fork (default: as the session)" },
-  },
-  example: ["annal fork --at 42 --title retry", "Go back to event 42; `annal inspect` lists the events"],
-  async action(invocation, { at, title, visibility }) {
-    const { project } = invocation;
-    const client = await invocation.openExisting();
-    const { session } = await withHostProgress(client, "Forking", () =>
-      Promise.race([whenStopped(), client.fork({ at, title, visibility, project })]),
-    );
-    await invocation.home.setCurrent(project, session);
-    await invocation.print({ session }, session);
-  },
-};
+import type { CliCommand } from "./command.ts";
 
 /** Only an earlier bundle of the same session and kind is replaced without asking, so that a nightly backup can run. */
 async function checkReplacing({ flags }: Invocation, file: string, kind: BundleKind, session: string): Promise<void> {

@@ -1,52 +1,30 @@
+// What `annal sync` adds to /sync: it asks on the terminal, shows progress, and pulls from a link.
 import { once } from "node:events";
 import { existsSync } from "node:fs";
 import { setTimeout as delay } from "node:timers/promises";
-import {
-  AnnalError,
-  type Client,
-  decodeText,
-  shortId,
-  type SyncRequest,
-  type SyncResult,
-} from "../../../core/index.ts";
-import { describeSync, describeTransfer, SKIPPED, WRITE_LINK_WARNING } from "../../../plugins/lib/sync-reports.ts";
+import { AnnalError, type Client, decodeText, shortId, toMessage } from "../../../core/index.ts";
+import type { CommandOutput, SyncRequest, SyncResult } from "../../../core/index.ts";
+import { describeTransfer } from "../../../plugins/lib/sync-reports.ts";
 import { keepHeapSmall } from "../../../tui/heap.ts";
 import { whenStopped } from "../../services/signals.ts";
-import { type Link, MAX_LINK_BYTES, parseLink, printLink } from "../../services/sync/link.ts";
+import { MAX_LINK_BYTES, parseLink, printLink } from "../../services/sync/link.ts";
 import { syncFolderOf, urlOf } from "../../services/sync/remotes.ts";
 import type { Invocation } from "../invocation.ts";
-import { confirm, print, tell } from "../output.ts";
-import { withSyncProgress } from "../sync-progress.ts";
-import { type CliCommand, textFlag } from "./command.ts";
+import { confirm, print, tell, tellNotices } from "../output.ts";
+import { signalOf, withSyncProgress } from "../progress.ts";
+import { builtIn } from "./local.ts";
 
-interface SyncFlags {
-  action?: keyof typeof ACTIONS;
-  target?: string;
-  write?: boolean;
-  check?: boolean;
-  follow?: boolean;
-  from?: string;
-}
+type SyncFlags = { action?: string; target?: string; follow?: boolean; from?: string };
 
 const SILENT_PIPE_MS = 3000;
 
-type Action = (invocation: Invocation, flags: SyncFlags) => Promise<void>;
-
-const ask = (client: Client, request: SyncRequest, stopped: Promise<never>): Promise<SyncResult> =>
-  withSyncProgress(client, () => Promise.race([stopped, client.sync(request)]));
-
-const push: Action = async (invocation, { target: url, check }) => {
-  const client = await invocation.openExisting();
-  const stopped = whenStopped();
-  let result = await ask(client, { action: "push", url, check, confirmed: invocation.flags.yes }, stopped);
-  if (result.question) {
-    if (!process.stdin.isTTY) throw new AnnalError("usage", `${result.question} If so, add --yes.`);
-    if (!(await Promise.race([stopped, confirm(result.question)])))
-      throw new AnnalError("input", "Nothing was pushed.");
-    result = await ask(client, { action: "push", url, check, confirmed: true }, stopped);
-  }
-  await invocation.print({ session: client.session, ...result }, describeTransfer);
-};
+async function request(client: Client, asked: SyncRequest, stopped: Promise<never>): Promise<SyncResult> {
+  const result = await withSyncProgress(client, () => Promise.race([stopped, client.sync(asked)]));
+  if (!result.question || asked.action !== "push") return result;
+  if (!process.stdin.isTTY) throw new AnnalError("usage", `${result.question} If so, add --yes.`);
+  if (!(await Promise.race([stopped, confirm(result.question)]))) throw new AnnalError("input", "Nothing was pushed.");
+  return request(client, { ...asked, confirmed: true }, stopped);
+}
 
 /** A script may leave standard input open and silent. Where there are remotes to pull from, that must not hang. */
 async function stdinMayHoldLink({ home, project, flags }: Invocation): Promise<boolean> {
@@ -73,28 +51,18 @@ async function readLink(invocation: Invocation, given: string | undefined): Prom
   return text || given;
 }
 
-async function openLinked(invocation: Invocation, link: Link, stopped: Promise<never>): Promise<Client> {
-  if (invocation.flags.session !== undefined) throw new AnnalError("usage", "Give a link or --session, not both.");
-  const controller = new AbortController();
-  stopped.catch((reason: unknown) => controller.abort(reason));
-  const { join } = await import("../../services/sync/join.ts");
-  await join(await invocation.setup(), link, invocation.project, controller.signal);
-  return invocation.open(link.session);
-}
-
 async function watch(client: Client, json: boolean | undefined, stopped: Promise<never>): Promise<void> {
   tell("Following this session; Ctrl+C stops.");
+  tellNotices(client);
   client.subscribe((notification) => {
-    if (notification.type === "notice") tell(notification.text);
     if (notification.type !== "event" || notification.event.type !== "message") return;
-    const { id, kind, text, date = notification.event.time } = notification.event.body;
+    const { id, kind, text, date } = toMessage(notification.event);
     void print(json ? JSON.stringify({ id, kind, text, date }) : `${kind}: ${text}`);
   });
   await Promise.race([stopped, client.sync({ action: "pull", follow: true })]);
 }
 
-const pull: Action = async (invocation, { target, follow, from }) => {
-  const { json } = invocation.flags;
+async function pull(invocation: Invocation, { target, follow, from }: SyncFlags): Promise<CommandOutput> {
   const text = await readLink(invocation, target);
   let link = text === undefined ? undefined : parseLink(text);
   if (from !== undefined) {
@@ -104,8 +72,14 @@ const pull: Action = async (invocation, { target, follow, from }) => {
   }
   const stopped = whenStopped();
   const isNew = link !== undefined && !invocation.home.has(link.session);
-  const client = await (link ? openLinked(invocation, link, stopped) : invocation.openExisting());
-  const result = await ask(client, { action: "pull", link: link && printLink(link) }, stopped);
+  if (link && invocation.flags.session !== undefined)
+    throw new AnnalError("usage", "Give a link or --session, not both.");
+  if (link) {
+    const { join } = await import("../../services/sync/join.ts");
+    await join(await invocation.setup(), link, invocation.project, signalOf(stopped));
+  }
+  const client = await invocation.open(link?.session ?? invocation.existing());
+  const result = await request(client, { action: "pull", link: link && printLink(link) }, stopped);
   // Event 0 came before the session could be opened.
   if (isNew) result.received! += 1;
 
@@ -116,39 +90,12 @@ const pull: Action = async (invocation, { target, follow, from }) => {
     ? ` Session ${shortId(session)} is now this project's chat, and all that is said in it is pushed to ${urls}.`
     : ` Open it with \`annal --session ${shortId(session)}\`.`;
   const summary = describeTransfer(result) + (link ? opening : "");
-  if (!follow) return invocation.print({ session, ...result }, summary);
+  if (!follow) return { text: summary, json: { session, ...result } };
   tell(summary);
-  await watch(client, json, stopped);
-};
+  await watch(client, invocation.flags.json, stopped);
+}
 
-const link: Action = async (invocation, { write }) => {
-  const result = await ask(await invocation.openExisting(), { action: "link", write }, whenStopped());
-  await invocation.print(result, result.link!);
-  if (write && process.stdout.isTTY) tell(WRITE_LINK_WARNING);
-};
-
-const status: Action = async (invocation) => {
-  const client = await invocation.openExisting();
-  const result = await client.sync({ action: "status" });
-  const { remotes = [], unpushed = 0, missing = 0 } = result.status ?? {};
-  const report = { session: client.session, remotes, unpushed, missing };
-  await invocation.print(report, describeSync(result.status));
-};
-
-const forget: Action = async (invocation, { target: url }) => {
-  if (url === undefined) throw new AnnalError("usage", "Name the remote to forget; `annal sync status` lists them.");
-  await (await invocation.openExisting()).sync({ action: "forget", url });
-  tell(`Forgot ${url}. What it holds stays there.`);
-};
-
-const skip: Action = async (invocation) => {
-  await (await invocation.openExisting()).sync({ action: "skip" });
-  tell(SKIPPED);
-};
-
-const ACTIONS = { push, pull, link, status, skip, forget };
-
-const TAKES: Record<keyof typeof ACTIONS, string[]> = {
+const TAKES: Record<string, string[]> = {
   push: ["target", "check"],
   pull: ["target", "follow", "from"],
   link: ["write"],
@@ -157,37 +104,25 @@ const TAKES: Record<keyof typeof ACTIONS, string[]> = {
   forget: ["target"],
 };
 
-export const sync: CliCommand<SyncFlags> = {
-  usage: "sync [action] [target]",
-  description: "Carry a session between machines: push [URL], link, pull [LINK], status, skip, forget URL",
-  positionals: {
-    action: { type: "string", describe: "push, link, pull, status (the default), skip or forget" },
-    target: {
-      type: "string",
-      describe: "A relay's URL or a folder; for pull, a link, or - to read it from standard input",
-    },
-  },
-  actions: Object.keys(ACTIONS),
-  flags: {
-    write: { type: "boolean", describe: "link: for your own machines, with the writer key" },
-    check: { type: "boolean", describe: "push: read all that a remote holds, and send whatever it lost" },
-    follow: { type: "boolean", describe: "pull: go on, and print each new message" },
-    from: textFlag("pull: use this remote in place of the link's"),
-  },
-  example: ["annal sync push wss://relay.example", "Push now, and from then on whenever the chat is idle"],
-  async action(invocation, flags) {
-    const { action = "status" } = flags;
-    // The error does not quote the argument, since it may be a secret link.
-    if (!Object.hasOwn(ACTIONS, action))
-      throw new AnnalError("usage", "Sync can push, link, pull, show its status, skip or forget.");
-    const given = (["target", "write", "check", "follow", "from"] as const).filter((name) => flags[name] !== undefined);
-    const extra = given.find((name) => !TAKES[action].includes(name));
-    if (extra) {
-      const what = extra === "target" ? "argument" : `--${extra}`;
-      throw new AnnalError("usage", `\`annal sync ${action}\` takes no ${what}; see \`annal sync --help\`.`);
-    }
-    await invocation.warnOfSetup();
-    keepHeapSmall();
-    await ACTIONS[action](invocation, flags);
-  },
-};
+const command = builtIn("sync", async (shared, { flags = {} }, invocation) => {
+  const { action = "status", target } = flags as SyncFlags;
+  // The error does not quote the argument, since it may be a secret link.
+  if (!Object.hasOwn(TAKES, action))
+    throw new AnnalError("usage", "Sync can push, link, pull, show its status, skip or forget.");
+  const given = (["target", "write", "check", "follow", "from"] as const).filter((name) => flags[name] !== undefined);
+  const extra = given.find((name) => !TAKES[action]!.includes(name));
+  if (extra) {
+    const what = extra === "target" ? "argument" : `--${extra}`;
+    throw new AnnalError("usage", `\`annal sync ${action}\` takes no ${what}; see \`annal sync --help\`.`);
+  }
+  await invocation.warnOfSetup();
+  keepHeapSmall();
+  if (action === "forget" && target === undefined)
+    throw new AnnalError("usage", "Name the remote to forget; `annal sync status` lists them.");
+  if (action === "pull") return pull(invocation, flags);
+  if (action !== "push" && action !== "link") return shared();
+  const opened = await invocation.openExisting();
+  return shared({ client: { ...opened, sync: (asked) => request(opened, asked, whenStopped()) } });
+});
+
+export const sync = { ...command, actions: Object.keys(TAKES) };

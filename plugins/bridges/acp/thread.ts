@@ -1,7 +1,7 @@
 // Connects one of the editor's threads to a session, which other threads and terminals may share.
 import type { ContentBlock, McpServer, StopReason } from "@agentclientprotocol/sdk";
 import { abortable, AnnalError, formatCount, messageOf, newInputId } from "annal/plugin";
-import type { BridgeContext, Client, Mode, Notification, Question, SessionEvent } from "annal/plugin";
+import type { BridgeContext, Client, Mode, Notification, Question, SessionEvent, SlashContext } from "annal/plugin";
 import { type ListedCommand, takesArguments, textOf, withHostCommands } from "../../lib/commands.ts";
 import { escaped, fenced } from "./content.ts";
 import type { Editor } from "./editor.ts";
@@ -57,6 +57,10 @@ export class Thread {
   }
 
   async prompt(blocks: ContentBlock[], signal: AbortSignal): Promise<StopReason> {
+    if (this.running && messageOfPrompt(blocks, "/").trim() === "/cancel") {
+      this.cancel();
+      return this.settled.then(() => "end_turn");
+    }
     if (this.running) throw new AnnalError("usage", "This thread is still answering; wait for that, or cancel it.");
     const prompt: Prompt = { controller: new AbortController(), inputs: new Map() };
     this.running = prompt;
@@ -137,7 +141,7 @@ export class Thread {
     await this.listCommands();
   }
 
-  private async commands(): Promise<ListedCommand[]> {
+  private async commands(): Promise<ListedCommand<SlashContext>[]> {
     return withHostCommands(await this.context.commands(this.client.session), this.client);
   }
 
@@ -251,13 +255,14 @@ export class Thread {
     await this.client.start({ summaries: "eager" });
   }
 
-  private async command(command: ListedCommand, args: string, prompt: Prompt): Promise<void> {
+  private async command(command: ListedCommand<SlashContext>, args: string, prompt: Prompt): Promise<void> {
     const { signal } = prompt.controller;
     if (args && !takesArguments(command)) throw new AnnalError("usage", `/${command.name} takes nothing after it.`);
     prompt.inCommand = true;
     try {
       const note = (text: string): void => this.editor.notice({ level: "info", text });
-      const text = textOf(await abortable(Promise.resolve(command.run(args, { client: this.client, note })), signal));
+      const output = command.run(args, { client: this.client, cwd: this.transcript.cwd, note });
+      const text = textOf(await abortable(Promise.resolve(output), signal));
       if (text) this.editor.chunk("agent_message_chunk", text.includes("\n") ? fenced(text) : escaped(text));
       if (command.name === "reload") await this.listCommands();
       await this.showStatus();

@@ -347,6 +347,15 @@ describe("the editor bridge", () => {
     expect((await transcript(chat)).at(-2)).to.equal("user: /inner");
   });
 
+  it("cancels its own running prompt at /cancel", async () => {
+    const { editor, thread, chat, model } = await start();
+    model.will(never);
+    const running = editor.prompt(thread, "Think for ever.");
+    await until(async () => (await chat.client.status()).turn);
+    expect(await editor.prompt(thread, "/cancel")).to.equal("end_turn");
+    expect(await running).to.equal("cancelled");
+  });
+
   it("loads a thread from its start, and only the end of a long chat", async () => {
     const { editor, chat, model } = await start();
     const messages = Array.from({ length: 1000 }, (_, id) => ({ kind: "user" as const, text: `old ${id};` }));

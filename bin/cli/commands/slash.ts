@@ -1,0 +1,129 @@
+// The slash commands that use Annal's home, importers or exporters. The terminal and editors both have them.
+import {
+  type CommandOutput,
+  type InterfaceContext,
+  type LocalCommand,
+  messageOf,
+  shortId,
+} from "../../../core/index.ts";
+import { matchingSessions } from "../../../tui/search.ts";
+import { describeFork, describeSessions } from "../../../tui/session-text.ts";
+import type { SessionContext } from "../../../tui/workspace.ts";
+import { localCommandsOf } from "../../services/local-commands.ts";
+import { whenStopped } from "../../services/signals.ts";
+import { exportFromChat, exportsEnded } from "../chat-export.ts";
+import type * as Imports from "../chat-import.ts";
+import type { Invocation, NewSession } from "../invocation.ts";
+import { withHostProgress } from "../progress.ts";
+import { NEW_SESSION_FLAGS, textFlag } from "./command.ts";
+import type { LaunchCommand } from "./local.ts";
+
+type Context = InterfaceContext & Pick<SessionContext, "switchTo">;
+
+let imports: typeof Imports | undefined;
+
+/** The shell and an editor's thread cannot switch to a session, so they only make it the project's chat. */
+async function makeCurrent({ home, project }: Invocation, session: string, { flags }: Context): Promise<CommandOutput> {
+  await home.setCurrent(project, session);
+  const inEditor = `Session ${shortId(session)} is now this project's chat. This thread stays in its own session.`;
+  return { text: flags ? session : inEditor, json: { session } };
+}
+
+export const newSession: LaunchCommand<Context> = {
+  name: "new",
+  usage: "[TITLE]",
+  description: "Start a new session, as this project's chat",
+  cli: {
+    description: "Make a session, make it this project's chat, and print its id",
+    flags: NEW_SESSION_FLAGS,
+    example: ["annal new --title rewrite", "Start afresh; the old chat stays in `annal list`"],
+  },
+  async run(title, context, invocation) {
+    if (context.switchTo) return context.switchTo({ title });
+    const client = await invocation.create(context.flags ?? { title });
+    return makeCurrent(invocation, client.session, context).finally(() => client.close());
+  },
+};
+
+export const fork: LaunchCommand<Context> = {
+  name: "fork",
+  usage: "[EVENT]",
+  description: "Go on in a copy of this chat, from its end or from an event",
+  cli: {
+    description: "Copy the chat up to an event into a new session, make it this project's chat, and print its id",
+    flags: {
+      at: textFlag("The last event to keep, by its seq or hash (default: the latest)"),
+      ...NEW_SESSION_FLAGS,
+      visibility: { ...NEW_SESSION_FLAGS.visibility, describe: "Who can read the fork (default: as the session)" },
+    },
+    example: ["annal fork --at 42 --title retry", "Go back to event 42; `annal inspect` lists the events"],
+  },
+  async run(args, context, invocation) {
+    const { client, flags, note, switchTo } = context;
+    const { at = args || undefined, title, visibility }: NewSession & { at?: string } = flags ?? {};
+    const options = { at, title, visibility, project: invocation.project };
+    if (flags) {
+      const opened = await invocation.openExisting();
+      const work = withHostProgress(opened, "Forking", () => Promise.race([whenStopped(), opened.fork(options)]));
+      return makeCurrent(invocation, (await work).session, context);
+    }
+    note("Forking the chat…");
+    const [parent, { session }] = await Promise.all([client.status(), client.fork(options)]);
+    if (!switchTo) return makeCurrent(invocation, session, context);
+    await switchTo(session);
+    return describeFork(parent.session);
+  },
+};
+
+export const LAUNCH_COMMANDS: LaunchCommand<SessionContext>[] = [
+  newSession,
+  fork,
+  {
+    name: "sessions",
+    harmless: true,
+    usage: "[MATCH]",
+    description: "List the sessions, or those that match",
+    run(query, { client }, { home }) {
+      const found = matchingSessions(home.list(), query);
+      return query && found.length === 0 ? `No session matches "${query}".` : describeSessions(found, client.session);
+    },
+  },
+  {
+    name: "export",
+    usage: "[FORMAT] [FILE]",
+    description: "Save the chat as html, markdown, jsonl or events",
+    choices: ["html", "markdown", "jsonl", "events"],
+    run: exportFromChat,
+  },
+  {
+    name: "import",
+    usage: "PATH",
+    description: "Add history from another tool, or a file as a note",
+    async run(args, context, invocation) {
+      imports ??= await import("../chat-import.ts");
+      const next = imports.importFromChat(args, context, invocation);
+      if (!context.mustReturn) return next;
+      void next.catch(messageOf).then((text) => text && context.note(text));
+      return undefined;
+    },
+  },
+];
+
+/** The local commands of the plugins as they are on disk now, and then the launch's own, which keep their names. */
+export async function slashCommandsOf(invocation: Invocation): Promise<LocalCommand<SessionContext>[]> {
+  const setup = await invocation.setup();
+  // The next message reports a broken configuration, and a command may be what fixes it.
+  await setup.refresh(invocation.newLaunch()).catch(() => {});
+  return [
+    ...localCommandsOf(setup).filter(({ name }) => !LAUNCH_COMMANDS.some((own) => own.name === name)),
+    ...LAUNCH_COMMANDS.map((own) => ({
+      ...own,
+      run: (args: string, context: SessionContext) => own.run(args, context, invocation),
+    })),
+  ];
+}
+
+export async function endBackgroundWork(): Promise<void> {
+  imports?.leaveImport();
+  await exportsEnded();
+}
