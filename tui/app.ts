@@ -1,7 +1,7 @@
 // Connects the terminal, the chats and the windows, and draws a frame when something has changed.
 import { type Client, messageOf, type Notice } from "../core/index.ts";
 import { SPINNER_MS } from "./chat/activity.ts";
-import type { ChatPane } from "./chat/chat-pane.ts";
+import type { ChatPane, ChatParts } from "./chat/chat-pane.ts";
 import type { ForkPoint } from "./chat/fork-picker.ts";
 import { Chats } from "./chats.ts";
 import { CommandRegistry } from "./commands/registry.ts";
@@ -13,7 +13,7 @@ import { composeFrame } from "./frame.ts";
 import { type Action, Keymap } from "./keys.ts";
 import type { Direction } from "./layout.ts";
 import { Pager } from "./panes/pager.ts";
-import type { Hint, Ui } from "./panes/pane.ts";
+import type { Ui } from "./panes/pane.ts";
 import { type Option, Picker } from "./panes/picker.ts";
 import { SessionsPane } from "./panes/sessions.ts";
 import { SavedLayout } from "./saved-layout.ts";
@@ -22,7 +22,7 @@ import type { Look } from "./render/look.ts";
 import { Terminal } from "./terminal/terminal.ts";
 import { type ThemeName, themeOf } from "./theme.ts";
 import { Windows } from "./windows.ts";
-import { rememberAsCurrent, type SessionChoice, type Workspace } from "./workspace.ts";
+import type { SessionChoice, Workspace } from "./workspace.ts";
 
 const FRAME_MS = 25;
 
@@ -53,7 +53,7 @@ export class App implements Ui {
   readonly terminal: Terminal;
   readonly finished: Promise<void>;
   quitNow: () => void = () => {};
-  private readonly controls: Controls;
+  readonly controls: Controls;
   private readonly savedLayout: SavedLayout;
   private lightBackground = /;(7|15)$/.test(process.env.COLORFGBG ?? "");
   private leaving = false;
@@ -67,34 +67,29 @@ export class App implements Ui {
     this.finished = new Promise((resolve) => (this.quitNow = resolve));
     this.keymap = new Keymap(preferences.keys);
     this.savedLayout = new SavedLayout(home, project);
-    this.history = new History(workspace.history, (text) => this.note({ level: "warning", text }));
+    this.history = new History(workspace.history, (text) => this.note("warning", text));
     const highlighter = new Highlighter((loaded) => this.attempt(loaded.then(() => this.changeLook({}))));
     this.look = { theme: this.theme(), highlighter, expanded: false };
 
-    const sessions = new SessionsPane(this, {
-      project,
-      list: () => workspace.list(),
+    const sessions = new SessionsPane(this, workspace, {
       isOpen: (session) => this.chats.find(session) !== undefined,
       open: (session) => this.switchTo(session),
       openInSplit: (session) => this.split(this.savedLayout.layout.direction, session),
-      create: (title) => this.switchTo({ title }),
       rename: (session, title) => this.chats.rename(session, title),
     });
-    const parts = { cwd, history: this.history, finder: new FileFinder(cwd), commands: () => this.commands.all };
-    this.chats = new Chats(
-      this,
-      workspace,
-      {
-        ...parts,
-        enter: (pane, line) => handlers.enterLine(this, pane, line),
-        fork: (pane, point) => handlers.forkChat(this, pane, point),
-      },
-      {
-        pluginPane: (needsRoom) => this.windows.showPlugin(needsRoom),
-        jumped: () => this.windows.rects.has(this.windows.slot) || this.windows.focusOn(this.windows.slot),
-        changed: () => sessions.forget(),
-      },
-    );
+    const parts: ChatParts = {
+      cwd,
+      history: this.history,
+      finder: new FileFinder(cwd),
+      commands: () => this.commands.all,
+      enter: (pane, line) => handlers.enterLine(this, pane, line),
+      fork: (pane, point) => handlers.forkChat(this, pane, point),
+    };
+    this.chats = new Chats(this, workspace, parts, {
+      pluginPane: (needsRoom) => this.windows.showPlugin(needsRoom),
+      jumped: () => this.windows.rects.has(this.windows.slot) || this.windows.focusOn(this.windows.slot),
+      changed: () => sessions.forget(),
+    });
     this.windows = new Windows(this, this.chats, sessions, this.savedLayout);
     this.controls = new Controls(this.keymap, this.windows, {
       action: (action) => handlers.perform(this, action),
@@ -123,17 +118,14 @@ export class App implements Ui {
     const { split } = this.savedLayout;
     const stillExists = split !== undefined && this.workspace.list().some(({ session }) => session === split);
     if (stillExists) this.attempt(this.chats.show(split, 1));
-    await this.workspace.onWarning((text) => this.note({ level: "warning", text }));
+    await this.workspace.onWarning((text) => this.note("warning", text));
   }
 
   async stop(): Promise<void> {
     this.terminal.leave();
     for (const { pane } of this.chats.all) pane.composer.moveToHistory();
-    await Promise.all([
-      this.history.saved(),
-      this.savedLayout.saved(),
-      ...this.chats.all.map(({ feed }) => feed.close()),
-    ]);
+    const closed = this.chats.all.map(({ feed }) => feed.close());
+    await Promise.all([this.history.saved(), this.savedLayout.saved(), ...closed]);
   }
 
   /** The frame waits, so that a tool step can send its next request first. */
@@ -142,13 +134,11 @@ export class App implements Ui {
   }
 
   attempt(work: Promise<unknown>): void {
-    void work
-      .catch((error: unknown) => this.note({ level: "error", text: messageOf(error) }))
-      .finally(() => this.invalidate());
+    void work.catch((error: unknown) => this.note("error", messageOf(error))).finally(() => this.invalidate());
   }
 
-  note(notice: Notice): void {
-    this.windows.chat.feed.transcript.note(notice);
+  note(level: Notice["level"], text: string): void {
+    this.windows.chat.feed.transcript.note(level, text);
     this.invalidate();
   }
 
@@ -176,7 +166,7 @@ export class App implements Ui {
     return this.controls.bufferDuring(async () => {
       this.windows.focusOn(await this.chats.show(session, this.windows.slot));
       this.windows.change({});
-      if (this.windows.slot === 0) await rememberAsCurrent(this.workspace, this.windows.chat.client.session);
+      if (this.windows.slot === 0) await this.workspace.makeCurrent(this.windows.chat.client.session);
     });
   }
 
@@ -190,11 +180,6 @@ export class App implements Ui {
       this.windows.focusOn(await this.chats.show(session, 1 - this.windows.slot));
       this.windows.change({ direction });
     });
-  }
-
-  /** Buffers the user's keys while `work` replaces one chat with another. */
-  bufferingKeys(work: () => Promise<void>): Promise<void> {
-    return this.controls.bufferDuring(work);
   }
 
   /** Performs an action that was chosen from a list on the chat, whichever pane has the focus. */
@@ -228,16 +213,12 @@ export class App implements Ui {
     this.nextFrame = undefined;
     if (!this.terminal.active) return;
     const { screen } = this.terminal;
-    const { shown, all } = this.chats;
+    const { shown } = this.chats;
     for (const { pane } of shown) pane.titled = shown.length > 1;
 
-    const waiting = all.find(({ pane }) => pane.asking && pane !== this.windows.focused);
-    const leavingHints: Hint[] = [{ key: "Quitting", does: "when the work is done" }, ["interrupt", "quit now"]];
-    const extras = {
-      alert: waiting && `${titleOf(waiting.feed.status)} needs you`,
-      chord: this.controls.chord,
-      hints: this.leaving ? leavingHints : undefined,
-    };
+    const waiting = this.chats.all.find(({ pane }) => pane.asking && pane !== this.windows.focused);
+    const alert = waiting && `${titleOf(waiting.feed.status)} needs you`;
+    const extras = { alert, chord: this.controls.chord, leaving: this.leaving };
     const { panels, cursor } = composeFrame(this, this.windows, extras, screen.width, screen.height);
     screen.show(panels, cursor);
 

@@ -6,7 +6,7 @@ import { JournalPane } from "./panes/journal.ts";
 import { MemoryPane } from "./panes/memory.ts";
 import { Pager } from "./panes/pager.ts";
 import type { Ui } from "./panes/pane.ts";
-import { openChoice, type SessionChoice, type Workspace } from "./workspace.ts";
+import type { SessionChoice, Workspace } from "./workspace.ts";
 
 export interface Chat {
   client: Client;
@@ -49,7 +49,7 @@ export class Chats {
   async show(choice: SessionChoice, slot: number): Promise<number> {
     const known = this.find(choice);
     if (known && this.shown.includes(known)) return this.shown.indexOf(known);
-    const chat = known ?? (await this.attach(await openChoice(this.workspace, choice)));
+    const chat = known ?? (await this.attach(await this.workspace.open(choice)));
     const replaced = this.shown[slot];
     this.background = this.background.filter((each) => each !== chat);
     this.shown[slot] = chat;
@@ -67,14 +67,11 @@ export class Chats {
     });
     const feed = new Feed(ui, client, status);
     const jumpTo = (id: number): void => ui.attempt(feed.transcript.reveal(id).then(() => listener.jumped()));
-    const pane = new ChatPane(ui, feed, this.parts);
-    const chat: Chat = {
-      client,
-      feed,
-      pane,
+    const sidePanes = (): Pick<Chat, "memory" | "journal"> => ({
       memory: new MemoryPane(ui, feed, jumpTo),
       journal: new JournalPane(ui, feed),
-    };
+    });
+    const chat: Chat = { client, feed, pane: new ChatPane(ui, feed, this.parts), ...sidePanes() };
 
     feed.onPluginPane = ({ title, detail, refresh }) => {
       if (refresh) return chat.plugin?.title === title ? chat.plugin.renew(detail) : undefined;
@@ -82,8 +79,7 @@ export class Chats {
       listener.pluginPane(detail.format === "diff" && (!feed.busy || feed.pluginCommands > 0));
     };
     feed.onReplaced = () => {
-      chat.memory = new MemoryPane(ui, feed, jumpTo);
-      chat.journal = new JournalPane(ui, feed);
+      Object.assign(chat, sidePanes());
       listener.changed();
     };
     feed.onStatus = (before) => {

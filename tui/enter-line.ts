@@ -25,7 +25,7 @@ export async function enterLine(app: App, pane: ChatPane, line: string): Promise
   function note(text: string): void {
     // The command may have put another chat in this one's place.
     const inSight = app.chats.shown.some((chat) => chat.pane === pane);
-    (inSight ? feed : app.windows.chat.feed).transcript.note({ level: "info", text });
+    (inSight ? feed : app.windows.chat.feed).transcript.note("info", text);
     app.invalidate();
   }
   function show(output: string | void): void {

@@ -31,7 +31,7 @@ async function copyAndShow(
   signal: AbortSignal,
 ): Promise<void> {
   const { client } = pane.feed;
-  const note = (text: string): void => app.note({ level: "info", text });
+  const note = (text: string): void => app.note("info", text);
   // `client.fork` reports whether it was stopped, so an error here can be ignored.
   signal.addEventListener("abort", () => void client.stopFork().catch(() => {}));
   const made = await client.fork({ at, project: app.workspace.project }).catch((error: unknown) => {
@@ -44,7 +44,7 @@ async function copyAndShow(
     return note(`The fork is made; /session ${shortId(session)} opens it.`);
 
   const draft = pane.composer.editor.value;
-  await app.bufferingKeys(async () => {
+  await app.controls.bufferDuring(async () => {
     await app.switchTo(session);
     const fork = app.windows.chat.pane;
     fork.restoreDraft(draft);

@@ -15,10 +15,10 @@ interface Extras {
   /** An alert that a chat other than the focused one needs the user. */
   alert: string | undefined;
   chord: Binding[] | undefined;
-  /** These replace the focused pane's hints. */
-  hints: Hint[] | undefined;
+  leaving: boolean;
 }
 
+const LEAVING_HINTS: Hint[] = [{ key: "Quitting", does: "when the work is done" }, ["interrupt", "quit now"]];
 const SMALLEST = { width: 20, height: 6 };
 
 const POPUP_SIZES = { small: { width: 84, height: 22 }, large: { width: 124, height: Infinity } };
@@ -58,7 +58,7 @@ export function composeFrame(ui: Ui, windows: Windows, extras: Extras, width: nu
 
   const status = statusRow(windows.chat.feed.status, extras.alert, width - 2, theme);
   const band = restyle(pad([span(" "), ...status], width), theme.band);
-  const hints = hintRow(extras.hints ?? windows.focused.hints(), width - 1, ui);
+  const hints = hintRow(extras.leaving ? LEAVING_HINTS : windows.focused.hints(), width - 1, ui);
   frame.panels.push({ rect: { x: 0, y: area.height, width, height: 2 }, rows: [band, [span(" "), ...hints]] });
   return frame;
 }

@@ -42,14 +42,11 @@ export function paletteOptions(app: App): Option[] {
 }
 
 export function historyOptions(app: App): Option[] {
-  const {
-    pane: { composer },
-    client,
-  } = app.windows.chat;
+  const { pane, client } = app.windows.chat;
   return app.history
     .entries(client.session)
     .toReversed()
-    .map((text) => ({ label: excerpt(text, 400), choose: () => composer.set(text) }));
+    .map((text) => ({ label: excerpt(text, 400), choose: () => pane.composer.set(text) }));
 }
 
 export function splitOptions(app: App, direction: Direction): Option[] {

@@ -15,7 +15,7 @@ function divertStandardError(app: App): void {
   process.stderr.write = (chunk: string | Uint8Array, ...rest: unknown[]): boolean => {
     const text = Buffer.from(chunk).toString().trim();
     if (!app.terminal.active) return write(chunk, ...rest);
-    if (text) app.note({ level: "info", text });
+    if (text) app.note("info", text);
     return write("", ...rest);
   };
 }

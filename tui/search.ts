@@ -1,6 +1,5 @@
 import { basename } from "node:path";
-import type { SessionInfo } from "../core/index.ts";
-import { shortId } from "../core/index.ts";
+import { type SessionInfo, shortId } from "../core/index.ts";
 
 const fold = (text: string): string => text.normalize().toLowerCase();
 

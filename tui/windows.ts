@@ -49,6 +49,7 @@ export class Windows {
 
   paneOf(id: PaneId): Pane {
     if (typeof id === "number") return this.chats.shown[id]!.pane;
+    if (id === "memory" && this.chat.memory.search.active) return this.chat.memory.search;
     return id === "sessions" ? this.sessions : this.chat[id]!;
   }
 

@@ -39,8 +39,8 @@ export interface Workspace {
   list(): SessionInfo[];
   /** A session's id, by its start or the title. */
   find(match: string): string;
-  open(session: string): Promise<Client>;
-  create(title?: string): Promise<Client>;
+  open(session: SessionChoice): Promise<Client>;
+  /** Makes the session the one that bare `annal` resumes, unless it is another project's or a child agent's. */
   makeCurrent(session: string): Promise<void>;
   /** Reports plugins and files that did not load, and later any uncaught error of a plugin. */
   onWarning(listener: (text: string) => void): Promise<void>;
@@ -48,13 +48,3 @@ export interface Workspace {
 
 /** A session's id, or the title of a new session to create. */
 export type SessionChoice = string | { title: string };
-
-export function openChoice(workspace: Workspace, choice: SessionChoice): Promise<Client> {
-  return typeof choice === "string" ? workspace.open(choice) : workspace.create(choice.title);
-}
-
-/** Makes the session the one that bare `annal` resumes, unless it is another project's or a child agent's. */
-export async function rememberAsCurrent(workspace: Workspace, session: string): Promise<void> {
-  const info = workspace.list().find((each) => each.session === session);
-  if (info?.project === workspace.project && info.parent?.relation !== "child") await workspace.makeCurrent(session);
-}

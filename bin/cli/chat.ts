@@ -44,9 +44,11 @@ async function workspaceOf(invocation: Invocation, offer: string | undefined, pl
     mask,
     list: () => home.list(),
     find: (match) => home.find(match),
-    open: (session) => invocation.open(session),
-    create: (title) => invocation.create({ title }),
-    makeCurrent: (session) => home.setCurrent(project, session),
+    open: (choice) => (typeof choice === "string" ? invocation.open(choice) : invocation.create(choice)),
+    async makeCurrent(session) {
+      const info = home.list().find((each) => each.session === session);
+      if (info?.project === project && info.parent?.relation !== "child") await home.setCurrent(project, session);
+    },
     async onWarning(listener) {
       invocation.warn = listener;
       for (const text of [offer, unsealed]) if (text) listener(text);

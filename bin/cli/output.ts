@@ -50,8 +50,8 @@ export async function confirm(question: string): Promise<boolean> {
  */
 export async function ask(question: string): Promise<string> {
   const text = sanitize(question);
-  if (!process.stdin.isTTY) return askPipe(text);
-  const { readAnswer } = await import("../../tui/line/read-answer.ts");
+  const { readAnswer, readLine } = await import("../../tui/line/read-answer.ts");
+  if (!process.stdin.isTTY) return (await readLine(`${text} `)).trim();
   const hint = /\[[^[]*\]$/.exec(text)?.[0] ?? "";
   setProgressLine();
   for (let wasTyping = false; ; wasTyping = true) {
@@ -61,15 +61,4 @@ export async function ask(question: string): Promise<string> {
     if (typed.deliberate) return typed.text.trim();
     tell("\nWhat was pasted, or typed before the question, does not answer it.");
   }
-}
-
-async function askPipe(question: string): Promise<string> {
-  const { createInterface } = await import("node:readline");
-  const lines = createInterface({ input: process.stdin, output: process.stderr });
-  const answer = await new Promise<string>((resolve) => {
-    lines.on("close", () => setImmediate(resolve, ""));
-    lines.question(`${question} `, resolve);
-  });
-  lines.close();
-  return answer.trim();
 }

@@ -1,5 +1,4 @@
 // Handles keys while a question is open in a chat.
-import type { Answer } from "../../core/index.ts";
 import { hintFor, isAnsweringCommand, meaningOf } from "../choices.ts";
 import type { Composer } from "../composer/composer.ts";
 import type { Action } from "../keys.ts";
@@ -56,7 +55,7 @@ function send(ui: Ui, pane: ChatPane, prompt: QuestionPrompt): void {
   if (meaning === "ignored") {
     composer.moveToHistory();
     guard.restart(true);
-    pane.feed.transcript.note({ level: "info", text: hintFor(prompt.question, line) });
+    pane.feed.transcript.note("info", hintFor(prompt.question, line));
   } else if (meaning === "ordinary") {
     if (isAnsweringCommand(line)) guard.afterEnter(() => pane.enter(composer.take()));
     else if (!pane.holdsMessage) pane.enter(composer.take());
@@ -67,14 +66,12 @@ function send(ui: Ui, pane: ChatPane, prompt: QuestionPrompt): void {
       composer.editor.reset();
       ui.attempt(prompt.answer(meaning));
     });
-  } else refuse(ui, pane, prompt, meaning);
-}
-
-function refuse(ui: Ui, pane: ChatPane, prompt: QuestionPrompt, refusal: Answer): void {
-  const reason = pane.composer.take();
-  const answered = prompt.answer(refusal).catch((error: unknown) => {
-    pane.restoreDraft(reason);
-    throw error;
-  });
-  ui.attempt(answered);
+  } else {
+    const reason = pane.composer.take();
+    const answered = prompt.answer(meaning).catch((error: unknown) => {
+      pane.restoreDraft(reason);
+      throw error;
+    });
+    ui.attempt(answered);
+  }
 }

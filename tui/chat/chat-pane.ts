@@ -1,7 +1,7 @@
 import type { Question } from "../../core/index.ts";
 import { isAnsweringCommand } from "../choices.ts";
 import { Composer, type ComposerParts } from "../composer/composer.ts";
-import { activityRows, type Forking, forkingRows, greetingRows } from "./activity.ts";
+import { activityRows, type Forking, greetingRows } from "./activity.ts";
 import { excerpt, titleOf } from "../../plugins/lib/format.ts";
 import type { Action, Scope } from "../keys.ts";
 import { type Hint, type Pane, type Rendered, ruleRow, titleRow, type Ui } from "../panes/pane.ts";
@@ -85,10 +85,7 @@ export class ChatPane implements Pane {
     const { cancelled, withdrawn = [] } = await (this.stopping = stopped).finally(() => (this.stopping = undefined));
     for (const { text } of withdrawn.filter(({ id }) => !ownInputs.has(id))) {
       this.parts.history.add(client.session, text);
-      transcript.note({
-        level: "info",
-        text: `Taken out of the queue, and kept in your history: ${excerpt(text, 200)}`,
-      });
+      transcript.note("info", `Taken out of the queue, and kept in your history: ${excerpt(text, 200)}`);
     }
     return cancelled || withdrawn.length > 0;
   }
@@ -135,10 +132,7 @@ export class ChatPane implements Pane {
   type(text: string, pasted: boolean): void {
     if (this.overlay) return this.overlay.type?.(text);
     if (pasted && text.length >= MAX_PASTE_CHARACTERS) {
-      return this.feed.transcript.note({
-        level: "error",
-        text: "That paste is too long; save it as a file, and ask Annal to read it.",
-      });
+      return this.feed.transcript.note("error", "That paste is too long; save it as a file, and ask Annal to read it.");
     }
     const { prompt, composer } = this;
     if (prompt) prompt.selected = undefined;
@@ -173,7 +167,7 @@ export class ChatPane implements Pane {
     const remark = this.asking ? [span("needs you", theme.accent)] : [];
     const title = this.titled ? [titleRow(titleOf(status), remark, width, focused, theme)] : [];
     const input = this.renderInput(width, height - title.length, focused);
-    const activity = [...activityRows(this.feed, width, this.ui), ...forkingRows(this.forking, width, this.ui)];
+    const activity = activityRows(this.feed, this.forking, width, theme);
     const popup = this.overlay ? [] : this.composer.renderPopup(width, height - title.length - input.rows.length - 3);
 
     const room = Math.max(1, height - title.length - activity.length - input.rows.length - 1);
@@ -262,8 +256,7 @@ export class ChatPane implements Pane {
   private startForking(): void {
     const { transcript } = this.feed;
     this.closeOverlay();
-    if (transcript.pages.count === 0)
-      return transcript.note({ level: "info", text: "There is no message to fork at yet." });
+    if (transcript.pages.count === 0) return transcript.note("info", "There is no message to fork at yet.");
     this.overlay = new ForkPicker(this.ui, transcript, (point) => {
       this.closeOverlay();
       return this.parts.fork(this, point);
@@ -295,15 +288,14 @@ export class ChatPane implements Pane {
     if (!this.composer.editor.value.trim()) return;
     const line = this.composer.take();
     // The session may have a question that is not drawn yet.
-    if (isAnsweringCommand(line))
-      this.feed.transcript.note({ level: "error", text: "No question is waiting for an answer." });
+    if (isAnsweringCommand(line)) this.feed.transcript.note("error", "No question is waiting for an answer.");
     else this.enter(line);
   }
 
   private async takeBack(): Promise<void> {
     const last = this.feed.status.queue.at(-1);
     const { text } = last ? await this.feed.client.withdraw({ id: last.id }) : {};
-    if (text === undefined) this.feed.transcript.note({ level: "info", text: "No message is queued." });
+    if (text === undefined) this.feed.transcript.note("info", "No message is queued.");
     else if (!this.feed.ownInputs.has(last!.id)) this.restoreDraft(text);
   }
 }

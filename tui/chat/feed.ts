@@ -53,8 +53,8 @@ export class Feed {
     client.subscribe((notification) => this.take(notification));
     ui.attempt(this.takeMissed());
     // An empty chat shows this notice in its greeting instead.
-    if (status.standIn && status.messages > 0) this.transcript.note({ level: "warning", text: DEMO });
-    if (status.lastTurn?.outcome === "failed" && !this.busy) this.transcript.note({ level: "warning", text: FAILED });
+    if (status.standIn && status.messages > 0) this.transcript.note("warning", DEMO);
+    if (status.lastTurn?.outcome === "failed" && !this.busy) this.transcript.note("warning", FAILED);
   }
 
   get busy(): boolean {
@@ -121,7 +121,7 @@ export class Feed {
     }
     if (notification.type === "activity") this.progress = "";
     if (notification.type === "event") this.takeEvent(notification.event, notification.display);
-    if (notification.type === "notice") this.transcript.note(notification);
+    if (notification.type === "notice") this.transcript.note(notification.level, notification.text);
     if (notification.type === "stream-ended") {
       this.transcript.stream = new StreamingMarkdown();
       this.thought = "";
@@ -143,10 +143,10 @@ export class Feed {
     }
     if (event.type === "child.started") {
       const { session, title = "" } = event.body;
-      this.transcript.note({ level: "info", text: `/split ${shortId(session)} watches the child agent: ${title}` });
+      this.transcript.note("info", `/split ${shortId(session)} watches the child agent: ${title}`);
     }
     if (event.type !== "turn.ended") return;
-    if (event.body.outcome === "cancelled") this.transcript.note({ level: "info", text: "Cancelled." });
-    if (event.body.error) this.transcript.note({ level: "error", text: event.body.error });
+    if (event.body.outcome === "cancelled") this.transcript.note("info", "Cancelled.");
+    if (event.body.error) this.transcript.note("error", event.body.error);
   }
 }

@@ -76,7 +76,10 @@ export class Find {
     const pattern = anyOf([query], "gi");
     const { count } = this.transcript.pages;
     for (let at = start; query && at >= 0 && at < count; at += step * MESSAGES_PER_STEP) {
-      const messages = await this.read(step > 0 ? at : at - MESSAGES_PER_STEP + 1);
+      const from = step > 0 ? at : at - MESSAGES_PER_STEP + 1;
+      const messages: Message[] = [];
+      for await (const page of paged(this.client.messages, Math.max(0, from), from + MESSAGES_PER_STEP))
+        messages.push(...page);
       await yieldToInput();
       if (search !== this.searches) return;
       const found = (step > 0 ? messages : messages.toReversed()).find(({ text }) => text.search(pattern) >= 0);
@@ -87,13 +90,6 @@ export class Find {
     }
     const further = step > 0 ? "no newer match" : "no older match";
     this.say(query === "" ? "" : this.match === undefined ? "no match" : further);
-  }
-
-  private async read(from: number): Promise<Message[]> {
-    const messages: Message[] = [];
-    for await (const page of paged(this.client.messages, Math.max(0, from), from + MESSAGES_PER_STEP))
-      messages.push(...page);
-    return messages;
   }
 
   private say(remark: string): void {

@@ -88,20 +88,13 @@ export class QuestionPrompt {
 
   /** A question outside a turn comes from a command. */
   hints(inTurn: boolean, draft: string): Hint[] {
-    const ofTurn: Hint[] = [
-      ["cancel", "stop all work"],
-      ["interrupt", "quit, and be asked again"],
-    ];
-    const ofCommand: Hint[] = [
-      ["cancel", "dismiss"],
-      ["interrupt", "quit"],
-    ];
     const { keymap } = this.ui;
     return [
       ...(this.cramped ? this.choices.map(({ key, label }) => ({ key, does: reveal(label) })) : []),
       ...this.answerHints(draft),
       ...(this.overflows ? [{ key: keymap.label("scroll-down"), does: "read it all" }] : []),
-      ...(inTurn ? ofTurn : ofCommand),
+      ["cancel", inTurn ? "stop all work" : "dismiss"],
+      ["interrupt", inTurn ? "quit, and be asked again" : "quit"],
     ];
   }
 

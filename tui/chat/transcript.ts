@@ -1,6 +1,5 @@
 // Lays out the chat's history as rows. Only the visible messages are loaded and laid out.
-import type { Message, Notice, Status } from "../../core/index.ts";
-import { plural } from "../../core/index.ts";
+import { type Message, type Notice, plural, type Status } from "../../core/index.ts";
 import type { Action } from "../keys.ts";
 import type { Ui } from "../panes/pane.ts";
 import type { Look } from "../render/look.ts";
@@ -70,10 +69,10 @@ export class Transcript {
     else this.imports.push({ from: id, until: id + 1 });
   }
 
-  note(notice: Notice): void {
+  note(level: Notice["level"], text: string): void {
     const last = this.notes.at(-1);
-    if (last?.before === this.pages.count && last.text === notice.text) return;
-    this.notes = [...this.notes.slice(1 - MAX_NOTES), { ...notice, before: this.pages.count }];
+    if (last?.before === this.pages.count && last.text === text) return;
+    this.notes = [...this.notes.slice(1 - MAX_NOTES), { level, text, before: this.pages.count }];
   }
 
   act(action: Action): boolean {

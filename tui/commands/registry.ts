@@ -34,7 +34,7 @@ export class CommandRegistry {
   /** Runs a command and returns its output, or else sends the line to the session. */
   async enter(line: string, context: ChatContext): Promise<string | void> {
     const parsed = parseLine(line);
-    if (parsed.type === "command") return this.run(this.find(parsed.name), parsed.args, context);
+    if (parsed.type === "command") return this.run(parsed, context);
     const { client, workspace, person, inputId: id } = context;
     if (parsed.type === "shell") {
       await client.submit({ id, text: line, call: { name: "shell", input: { command: parsed.command } } });
@@ -54,12 +54,12 @@ export class CommandRegistry {
     return !command || command.harmless === true || (command.harmless === "bare" && !args);
   }
 
-  private async run(command: SlashCommand, args: string, context: ChatContext): Promise<string | void> {
-    if (args && !takesArguments(command))
-      throw new AnnalError(
-        "usage",
-        `/${command.name} takes nothing after it; a space before it sends the line as a message.`,
-      );
+  private async run({ name, args }: { name: string; args: string }, context: ChatContext): Promise<string | void> {
+    const command = this.lookUp(name);
+    const problem = command
+      ? `/${command.name} takes nothing after it; a space before it sends the line as a message.`
+      : `There is no command /${name}; /help lists them, and a space before it sends it as a message.`;
+    if (!command || (args && !takesArguments(command))) throw new AnnalError("usage", problem);
     if (context.screen && Object.hasOwn(context.screen, command.name))
       return textOf(await context.screen[command.name]!(args));
     const output = await command.run(args, { ...context, describeCommands: () => this.describe() });
@@ -71,15 +71,6 @@ export class CommandRegistry {
     return (
       this.all.find((each) => each.name === name) ??
       this.all.find((each) => each.name === (ALIASES[name] ?? name.toLowerCase()))
-    );
-  }
-
-  private find(name: string): SlashCommand {
-    const command = this.lookUp(name);
-    if (command) return command;
-    throw new AnnalError(
-      "usage",
-      `There is no command /${name}; /help lists them, and a space before it sends it as a message.`,
     );
   }
 }

@@ -1,5 +1,5 @@
 // Works out where each grapheme of a draft falls on the screen.
-import { kilobytes } from "../../plugins/lib/format.ts";
+import { kilobytes, lineCount } from "../../plugins/lib/format.ts";
 import { plural } from "../../core/index.ts";
 import type { Point } from "../terminal/screen.ts";
 import { graphemesOf, rowStarts, widthOf } from "../text/cells.ts";
@@ -14,8 +14,7 @@ interface Cell extends Span {
 }
 
 function labelOfPaste(text: string): string {
-  let lines = 1;
-  for (let at = text.indexOf("\n"); at >= 0 && at < text.length - 1; at = text.indexOf("\n", at + 1)) lines += 1;
+  const lines = lineCount(text);
   return `[pasted ${lines > 1 ? plural(lines, "line") : kilobytes(text.length)}]`;
 }
 

@@ -9,12 +9,11 @@ import { excerpt, titleOf } from "../../plugins/lib/format.ts";
 import { asMessage, parseLine } from "../parse-line.ts";
 import { READ_ONLY_NOTICE } from "../session-text.ts";
 import { sanitize } from "../text/sanitize.ts";
-import { rememberAsCurrent, openChoice, type SessionChoice, type Workspace } from "../workspace.ts";
-import { lineDialog } from "./dialog.ts";
-import { type Line, Lines } from "./lines.ts";
+import type { SessionChoice, Workspace } from "../workspace.ts";
+import { type Line, Lines, tell } from "./lines.ts";
 import { DEMO_NOTICE, Printer } from "./printer.ts";
 import { answerOnTerminal, askPerson, describeQuestion, onEachQuestion, parseAnswer } from "./questions.ts";
-import { editLine, withTerminal } from "./read-answer.ts";
+import { readLine, withTerminal } from "./read-answer.ts";
 
 /** In a script, a key or one of these words waits for the question that it answers. */
 const ANSWER_WORDS = /^([a-z1-9]|yes|turn|always|no|retry|done|failed)$/i;
@@ -22,7 +21,6 @@ const ANSWER_WORDS = /^([a-z1-9]|yes|turn|always|no|retry|done|failed)$/i;
 const SCRIPT_HINT = "to run commands, pipe them into `annal --plain`";
 
 const print = (text: string): void => void process.stdout.write(sanitize(text));
-const tell = (text: string): void => void process.stderr.write(`${sanitize(text)}\n`);
 
 class LineMode {
   private readonly commands = new CommandRegistry();
@@ -75,7 +73,9 @@ class LineMode {
   async run(): Promise<void> {
     await this.workspace.onWarning(tell);
     await this.attach(this.client);
-    await this.readLines();
+    void this.prompt();
+    for (let line; !this.quitting && (line = await this.lines.nextLine());) await this.take(line);
+    if (this.quitting) this.lines.close();
     await this.finishWork();
     const { turn } = await this.client.status();
     if (turn?.calls.some(({ phase }) => phase === "outcome-unknown")) {
@@ -85,16 +85,6 @@ class LineMode {
       );
     }
     if (this.failed && !this.interactive) process.exitCode = 1;
-  }
-
-  private async readLines(): Promise<void> {
-    void this.prompt();
-    while (!this.quitting) {
-      const line = await this.lines.nextLine();
-      if (line === undefined) return;
-      await this.take(line);
-    }
-    this.lines.close();
   }
 
   private async attach(client: Client): Promise<void> {
@@ -214,7 +204,7 @@ class LineMode {
       quit: () => void (this.quitting = true),
       note: tell,
       mustReturn: this.interactive,
-      withDialog: (_title, work) => work(lineDialog(this.lines)),
+      withDialog: (_title, work) => work(this.lines.dialog),
       switchTo: (session) => this.switchTo(session),
     });
     if (output) print(`${output}\n`);
@@ -223,16 +213,19 @@ class LineMode {
   private person(): ChatContext["person"] {
     return {
       ask: (question) => askPerson(question).then((answer) => (typeof answer === "object" ? answer.choice : undefined)),
-      edit: (line) => void withTerminal(() => editLine(line)).then((text) => this.lines.add({ text })),
+      edit: (line) =>
+        void withTerminal(() => readLine("> ", line).finally(() => process.stdin.resume())).then((text) =>
+          this.lines.add({ text }),
+        ),
     };
   }
 
   private async switchTo(session: SessionChoice): Promise<void> {
     if (session === this.client.session) return;
-    const next = await openChoice(this.workspace, session);
+    const next = await this.workspace.open(session);
     await this.finishWork();
     await this.client.close();
-    await rememberAsCurrent(this.workspace, next.session);
+    await this.workspace.makeCurrent(next.session);
     await this.attach(next);
   }
 

@@ -3,12 +3,14 @@ import { spawnSync } from "node:child_process";
 import { closeSync, constants, openSync, readSync } from "node:fs";
 import { createInterface } from "node:readline";
 import { PassThrough } from "node:stream";
-import { quietly } from "../../core/index.ts";
+import { type Dialog, quietly } from "../../core/index.ts";
 import { sanitize } from "../text/sanitize.ts";
 import { withTerminal } from "./read-answer.ts";
 
 /** Lines that reach a terminal closer together than this were pasted. */
 const PASTE_GAP_MS = 20;
+
+export const tell = (text: string): void => void process.stderr.write(`${sanitize(text)}\n`);
 
 export interface Line {
   text: string;
@@ -32,6 +34,12 @@ function takeUnfinishedLine(): string {
 }
 
 export class Lines {
+  readonly dialog: Dialog = {
+    signal: new AbortController().signal,
+    show: tell,
+    address: (url, opened) => tell(`${opened ? "Opening" : "Open"} this address in a browser:\n\n${url}\n`),
+    ask: (question, takenBack) => this.askHidden(sanitize(question), takenBack),
+  };
   private readonly input = new PassThrough();
   private readonly reader = createInterface({ input: this.input, terminal: false, crlfDelay: Infinity });
   private readonly waiting: Line[] = [];
@@ -85,21 +93,17 @@ export class Lines {
     return signal?.aborted ? undefined : this.waiting.shift();
   }
 
-  async next(signal?: AbortSignal): Promise<string | undefined> {
-    return (await this.nextLine(signal))?.text;
-  }
-
   /** A terminal does not echo the answer. Node puts its modes back however the process ends. */
   async askHidden(question: string, signal?: AbortSignal): Promise<string | undefined> {
-    if (!process.stdin.isTTY) return (await this.next(signal))?.trim();
+    if (!process.stdin.isTTY) return (await this.nextLine(signal))?.text.trim();
     const stty = (mode: string): unknown => spawnSync("stty", [mode], { stdio: ["inherit", "ignore", "ignore"] });
     return withTerminal(async () => {
       stty("-echo");
       process.stderr.write(`${question} `);
-      const answer = await this.next(signal);
+      const answer = await this.nextLine(signal);
       stty("echo");
       process.stderr.write("\n");
-      return answer?.trim();
+      return answer?.text.trim();
     });
   }
 

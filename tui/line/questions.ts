@@ -2,9 +2,8 @@ import { type Answer, type Client, messageOf, oneLine, type Question } from "../
 import { choicesOf, hintFor, meaningOf, namedChoice } from "../choices.ts";
 import { escapePaste } from "../parse-line.ts";
 import { reveal } from "../text/sanitize.ts";
+import { tell } from "./lines.ts";
 import { readAnswer, withTerminal } from "./read-answer.ts";
-
-const tell = (text: string): void => void process.stderr.write(`${text}\n`);
 
 /** The result is safe to print. Every line of the detail is marked, so that it cannot pose as the question. */
 function describeSubject({ title, detail }: Question): string {
@@ -73,23 +72,15 @@ export function askPerson(
     if (!signal?.aborted) tell(describeSubject(question));
     for (let wasTyping = false; !signal?.aborted; wasTyping = true) {
       const draft = listener.draft?.();
-      const { text, deliberate, begunBefore, endedBy } = await readAnswer({
-        prompt,
-        keys,
-        takesWords: true,
-        draft,
-        wasTyping,
-        signal,
-      });
+      const typed = await readAnswer({ prompt, keys, draft, wasTyping, signal });
+      const { text, deliberate, endedBy } = typed;
       if (endedBy !== "enter") {
         listener.keep?.(text);
         return endedBy;
       }
       const line = escapePaste(text);
-      const meaning = meaningOf(question, line, {
-        deliberate,
-        begunBefore: begunBefore && listener.enter !== undefined,
-      });
+      const begunBefore = typed.begunBefore && listener.enter !== undefined;
+      const meaning = meaningOf(question, line, { deliberate, begunBefore });
       if (typeof meaning === "object") return meaning;
       if (meaning === "ordinary" && listener.enter) listener.enter(line);
       else tell(hintFor(question, line));

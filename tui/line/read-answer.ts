@@ -14,10 +14,8 @@ const TYPED_AHEAD_MS = 30;
 interface Asking {
   /** The prompt is printed once typing can answer. */
   prompt: string;
-  /** The choices' keys, which the arrows go through. */
+  /** The choices' keys, which the arrows go through. With them, words typed early count too, so typing prints the prompt. */
   keys?: string[];
-  /** If true, the prompt is printed as soon as the user types, since words typed early count as a reply too. */
-  takesWords?: boolean;
   /** What was typed at an earlier question. */
   draft?: string;
   /** The user has just entered a line that was no answer, so more lines may follow. */
@@ -86,10 +84,12 @@ class AnswerReader {
   }
 
   private type(text: string, pasted: boolean): void {
-    if (this.asking.takesWords) this.showPrompt();
+    if (this.asking.keys) this.showPrompt();
     const followsEnter = this.guard.noteText(text, pasted, this.draft);
     if (this.takesTypedAhead) this.guard.begunBefore = true;
-    this.append(followsEnter ? `\n${text}` : text);
+    const added = followsEnter ? `\n${text}` : text;
+    this.draft += added;
+    if (this.prompted) write(shown(added));
   }
 
   private press(key: string): void {
@@ -124,11 +124,6 @@ class AnswerReader {
     this.prompted = true;
   }
 
-  private append(text: string): void {
-    this.draft += text;
-    if (this.prompted) write(shown(text));
-  }
-
   private erase(end: string): void {
     this.draft = this.draft.slice(0, this.draft.length - end.length);
     if (this.prompted) write("\b \b".repeat(widthOf(shown(end))));
@@ -155,14 +150,17 @@ export function readAnswer(asking: Asking): Promise<Typed> {
   return new Promise((resolve) => new AnswerReader(asking, resolve).start());
 }
 
-/** Lets the user edit a line. The result is empty if they cancel. */
-export async function editLine(text: string): Promise<string> {
-  const editor = createInterface({ input: process.stdin, output: process.stderr, terminal: true });
-  const edited = await new Promise<string>((resolve) => {
-    editor.on("close", () => resolve("")).question("> ", resolve);
-    editor.write(shown(text));
+/** Reads a line with Node's editor, starting from `draft`. The result is empty at the end of input. */
+export async function readLine(prompt: string, draft?: string): Promise<string> {
+  const editor = createInterface({
+    input: process.stdin,
+    output: process.stderr,
+    terminal: draft === undefined ? undefined : true,
+  });
+  const line = await new Promise<string>((resolve) => {
+    editor.on("close", () => setImmediate(resolve, "")).question(prompt, resolve);
+    if (draft) editor.write(shown(draft));
   });
   editor.close();
-  process.stdin.resume();
-  return edited;
+  return line;
 }

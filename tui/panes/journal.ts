@@ -12,16 +12,10 @@ const MAX_CACHED = 2000;
 /** A longer journal is verified whole only when the user asks. */
 const VERIFIED_AT_ONCE = 3000;
 
-interface Listed {
-  time: string;
-  type: string;
-  summary: string;
-}
-
 /** Lists the signed events as they are written, and shows how much of the chain has been verified. */
 export class JournalPane implements Pane {
   readonly scopes: Scope[] = ["journal", "list"];
-  private readonly listed = new Map<number, Listed>();
+  private readonly listed = new Map<number, { time: string; type: string; summary: string }>();
   private readonly selection = new Selection();
   private following = true;
   private loading = false;

@@ -1,9 +1,10 @@
-import { type Client, formatCount, type Kind, messageOf, plural } from "../../core/index.ts";
+import { type Client, formatCount, messageOf, plural } from "../../core/index.ts";
 import { localTime } from "../../plugins/lib/format.ts";
-import type { Action } from "../keys.ts";
+import { awaitIndex, type Found, type Hit } from "../../plugins/lib/recall.ts";
+import type { Action, Scope } from "../keys.ts";
 import { anyOf, fit, highlight, type Row, span, wrap } from "../text/rows.ts";
 import { Field } from "./field.ts";
-import { type Hint, dimUnlessFocused, type Rendered, titleRow, type Ui } from "./pane.ts";
+import { type Hint, type Pane, dimUnlessFocused, type Rendered, titleRow, type Ui } from "./pane.ts";
 import { selectedRow, Selection } from "./selection.ts";
 
 const MOST_QUERY_ROWS = 3;
@@ -12,20 +13,12 @@ const PAGE_HITS = 30;
 const HIT_ROWS = 2;
 const LEAD_CHARACTERS = 12;
 
-/** What the pane uses of an answer to the query `recall`. */
-export interface Hit {
-  id: number;
-  kind: Kind;
-  date: string;
-  snippet: string;
-  line: string | null;
-  matched: string[];
-}
-
 export const patternOf = ({ matched }: Hit): RegExp => anyOf(matched, "g");
 
 /** Runs recall in the memory pane as the query is typed. */
-export class MemorySearch {
+export class MemorySearch implements Pane {
+  readonly scopes: Scope[] = ["edit", "list"];
+  active = false;
   private readonly field = new Field("recall: ");
   private readonly selection = new Selection();
   private hits: Hit[] = [];
@@ -48,11 +41,13 @@ export class MemorySearch {
 
   /** The chat may have grown since the hits were found. */
   resume(): void {
+    this.active = true;
     this.work(() => this.ask(this.field.value, 1, Math.max(PAGE_HITS, this.hits.length)));
   }
 
   act(action: Action): boolean {
-    if (action === "open") this.ui.attempt(this.open());
+    if (action === "back") this.active = false;
+    else if (action === "open") this.ui.attempt(this.open());
     else if (!this.field.act(action) && !this.selection.act(action, this.hits.length)) return false;
     this.update();
     return true;
@@ -146,15 +141,11 @@ export class MemorySearch {
     this.answered = typed;
   }
 
-  private async find(typed: string, page: number, limit: number): Promise<{ hits: Hit[]; more: boolean }> {
-    for (;;) {
-      const { result } = await this.client.query({ name: "recall-progress" });
-      if (!result) break;
-      const { indexed, messages } = result as { indexed: number; messages: number };
+  private async find(typed: string, page: number, limit: number): Promise<Found> {
+    await awaitIndex(this.client, ({ indexed, messages }) => {
       this.remark = `indexing, ${formatCount(indexed)} of ${formatCount(messages)}`;
       this.ui.invalidate();
-    }
-    const { result } = await this.client.query({ name: "recall", input: { typed, page, limit } });
-    return result as { hits: Hit[]; more: boolean };
+    });
+    return (await this.client.query({ name: "recall", input: { typed, page, limit } })).result as Found;
   }
 }

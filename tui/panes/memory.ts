@@ -1,10 +1,11 @@
 import { formatCount, type Message, nameOf, plural, readMark, type Status } from "../../core/index.ts";
 import type { Feed } from "../chat/feed.ts";
 import { excerpt, kilobytes, localTime } from "../../plugins/lib/format.ts";
+import type { Hit } from "../../plugins/lib/recall.ts";
 import type { Action, Scope } from "../keys.ts";
 import { fit, highlight, type Row, span, wrap } from "../text/rows.ts";
 import type { Theme } from "../theme.ts";
-import { type Hit, MemorySearch, patternOf } from "./memory-search.ts";
+import { MemorySearch, patternOf } from "./memory-search.ts";
 import { MemoryTree, type Node } from "./memory-tree.ts";
 import { type Hint, type Pane, dimUnlessFocused, type Rendered, titleRow, type Ui } from "./pane.ts";
 import { selectedRow, Selection } from "./selection.ts";
@@ -40,14 +41,15 @@ function summariesRow({ summaries, unsummarized }: Status, theme: Theme): Row {
 
 /** The view as the model gets it. Each line opens into its halves, down to the message. */
 export class MemoryPane implements Pane {
+  readonly scopes: Scope[] = ["memory", "list"];
+  /** It takes this pane's place while it is active. */
+  readonly search: MemorySearch;
   private readonly tree: MemoryTree;
   private readonly selection = new Selection();
   /** The selection is a node and not an index, since the lines before it may merge. */
   private selected: Node | undefined;
   private loadedFor = "";
   private following = true;
-  private search: MemorySearch | undefined;
-  private searching = false;
   /** The hit that was opened last. Its message is shown at the match. */
   private revealed: Hit | undefined;
 
@@ -57,19 +59,10 @@ export class MemoryPane implements Pane {
     private readonly jumpTo: (id: number) => void,
   ) {
     this.tree = new MemoryTree(feed.client);
-  }
-
-  get scopes(): Scope[] {
-    return [this.searching ? "edit" : "memory", "list"];
-  }
-
-  /** Typed text goes only to the search. In the tree, letters are shortcuts. */
-  get type(): Pane["type"] {
-    return this.searching ? (text) => this.search!.type(text) : undefined;
+    this.search = new MemorySearch(ui, feed.client, (hit) => this.reveal(hit));
   }
 
   render(width: number, height: number, focused: boolean): Rendered {
-    if (this.searching) return this.search!.render(width, height, focused);
     const { status } = this.feed;
     const { theme } = this.ui.look;
     const version = `${status.viewLines} ${status.viewBytes}`;
@@ -82,15 +75,8 @@ export class MemoryPane implements Pane {
       gaugeRow(status, width, theme),
       fit(summariesRow(status, theme), width),
     ];
-    if (this.tree.nodes.length === 0) {
-      return {
-        rows: [
-          ...header,
-          [],
-          ...wrap([span("What the model remembers will gather here, a line at a time.", theme.muted)], width),
-        ],
-      };
-    }
+    const empty = span("What the model remembers will gather here, a line at a time.", theme.muted);
+    if (this.tree.nodes.length === 0) return { rows: [...header, [], ...wrap([empty], width)] };
 
     const room = Math.max(1, height - HEADER_ROWS);
     const selected = this.tree.nodes[Math.min(this.selection.index, this.tree.nodes.length - 1)]!;
@@ -106,8 +92,10 @@ export class MemoryPane implements Pane {
   }
 
   act(action: Action): boolean {
-    if (action === "recall" || (this.searching && action === "back")) return this.toggleSearch();
-    if (this.searching) return this.search!.act(action);
+    if (action === "recall") {
+      this.search.resume();
+      return true;
+    }
     const node = this.selected;
     if (!node) return false;
     if (action === "unfold" || action === "open") this.ui.attempt(this.open(node));
@@ -119,13 +107,11 @@ export class MemoryPane implements Pane {
   }
 
   scroll(rows: number): void {
-    if (this.searching) return this.search!.scroll(rows);
     this.selection.move(rows, this.tree.nodes.length);
     this.select(this.selection.index);
   }
 
   hints(): Hint[] {
-    if (this.searching) return this.search!.hints();
     const open = this.selected?.message ? "read it whole" : "open";
     return [
       { key: "↑↓", does: "move" },
@@ -139,19 +125,12 @@ export class MemoryPane implements Pane {
     ];
   }
 
-  private toggleSearch(): true {
-    this.searching = !this.searching;
-    this.search ??= new MemorySearch(this.ui, this.feed.client, (hit) => this.reveal(hit));
-    if (this.searching) this.search.resume();
-    return true;
-  }
-
   private async reveal(hit: Hit): Promise<void> {
     const { id } = hit;
     const message = await this.tree.openDownTo(id);
     if (!message) return this.showWhole(await this.feed.transcript.pages.fetch(id));
     this.revealed = hit;
-    this.searching = false;
+    this.search.active = false;
     this.select(this.tree.indexOf({ id, n: 1, message }));
   }
 

@@ -1,10 +1,10 @@
 import { basename } from "node:path";
-import type { SessionInfo } from "../../core/index.ts";
+import { plural, type SessionInfo, shortId } from "../../core/index.ts";
 import { age, titleOf } from "../../plugins/lib/format.ts";
-import { plural, shortId } from "../../core/index.ts";
 import type { Action, Scope } from "../keys.ts";
 import { matchingSessions } from "../search.ts";
 import { span, spread, wrap } from "../text/rows.ts";
+import type { SessionChoice, Workspace } from "../workspace.ts";
 import { Field } from "./field.ts";
 import { type Hint, type Pane, type Rendered, titleRow, type Ui } from "./pane.ts";
 import { Selection, selectedRow } from "./selection.ts";
@@ -12,12 +12,9 @@ import { Selection, selectedRow } from "./selection.ts";
 const HEADER_ROWS = 2;
 
 interface SessionActions {
-  project: string;
-  list(): SessionInfo[];
   isOpen(session: string): boolean;
-  open(session: string): Promise<void>;
+  open(session: SessionChoice): Promise<void>;
   openInSplit(session: string): Promise<void>;
-  create(title: string): Promise<void>;
   rename(session: string, title: string): Promise<void>;
 }
 
@@ -30,6 +27,7 @@ export class SessionsPane implements Pane {
 
   constructor(
     private readonly ui: Ui,
+    private readonly workspace: Workspace,
     private readonly actions: SessionActions,
   ) {}
 
@@ -47,26 +45,16 @@ export class SessionsPane implements Pane {
     const { theme } = this.ui.look;
     const shown = this.shown();
     const field = (this.renaming?.field ?? this.query).render(width, this.renaming ? "" : "Type to search", theme);
-    const rows = this.selection
-      .visible(shown, Math.max(1, Math.floor((height - HEADER_ROWS) / 2)))
-      .flatMap(({ item, selected }) => {
-        const mark = span(this.actions.isOpen(item.session) ? "● " : "  ", theme.user);
-        const name = spread(
-          [mark, span(titleOf(item))],
-          [span(item.updated ? age(item.updated) : "", theme.muted)],
-          width,
-        );
-        const facts = [
-          plural(item.messages ?? 0, "message"),
-          item.parent?.relation ?? "",
-          basename(item.project ?? ""),
-          item.title ? shortId(item.session) : "",
-        ];
-        const detail = [
-          span(`  ${item.problem ?? facts.filter(Boolean).join(" · ")}`, item.problem ? theme.bad : theme.muted),
-        ];
-        return [name, detail].map((each) => selectedRow(each, width, focused && selected, theme));
-      });
+    const room = Math.max(1, Math.floor((height - HEADER_ROWS) / 2));
+    const rows = this.selection.visible(shown, room).flatMap(({ item, selected }) => {
+      const { session, title, updated, messages = 0, parent, project = "", problem } = item;
+      const mark = span(this.actions.isOpen(session) ? "● " : "  ", theme.user);
+      const facts = [plural(messages, "message"), parent?.relation, basename(project), title && shortId(session)];
+      return [
+        spread([mark, span(titleOf(item))], [span(updated ? age(updated) : "", theme.muted)], width),
+        [span(`  ${problem ?? facts.filter(Boolean).join(" · ")}`, problem ? theme.bad : theme.muted)],
+      ].map((row) => selectedRow(row, width, focused && selected, theme));
+    });
     const title = titleRow("Sessions", [span(String(shown.length), theme.muted)], width, focused, theme);
     const none = `No match. ${this.ui.keymap.label("create")} starts a session with this title.`;
     return {
@@ -79,7 +67,7 @@ export class SessionsPane implements Pane {
     if (this.renaming) return this.actOnRenaming(this.renaming, action);
     const shown = this.shown();
     const selected = shown[this.selection.index];
-    if (action === "create") this.finish(this.actions.create(this.query.value));
+    if (action === "create") this.finish(this.actions.open({ title: this.query.value }));
     else if (action === "open" && selected) this.finish(this.actions.open(selected.session));
     else if (action === "open-split" && selected) this.finish(this.actions.openInSplit(selected.session));
     else if (action === "rename" && selected)
@@ -114,8 +102,8 @@ export class SessionsPane implements Pane {
   }
 
   private shown(): SessionInfo[] {
-    const isHere = ({ project }: SessionInfo): number => Number(project === this.actions.project);
-    this.sessions ??= this.actions.list().toSorted((a, b) => isHere(b) - isHere(a));
+    const isHere = ({ project }: SessionInfo): number => Number(project === this.workspace.project);
+    this.sessions ??= this.workspace.list().toSorted((a, b) => isHere(b) - isHere(a));
     return matchingSessions(this.sessions, this.query.value);
   }
 
@@ -127,8 +115,7 @@ export class SessionsPane implements Pane {
   }
 
   private finish(work: Promise<void>): void {
-    this.query = new Field("› ");
-    this.selection = new Selection();
+    this.searchFor("");
     this.ui.attempt(work.finally(() => this.forget()));
   }
 }

@@ -54,6 +54,8 @@ const USES: Record<string, keyof Theme> = {
 
 const ENTITIES: Record<string, string> = { "&amp;": "&", "&lt;": "<", "&gt;": ">", "&quot;": '"', "&#x27;": "'" };
 
+const unescape = (html: string): string => html.replace(/&[#\w]+;/g, (entity) => ENTITIES[entity] ?? entity);
+
 /** Some grammars take quadratic time, so anything longer stays plain. */
 const MAX_CHARACTERS = 30_000;
 const LONG_LINE = /^.{1000}/m;
@@ -91,13 +93,7 @@ function spansOf(html: string, theme: Theme): Row {
     else if (piece.startsWith("<")) {
       const use = USES[/hljs-(\w+)/.exec(piece)?.[1] ?? ""];
       styles.push(use ? theme[use] : PLAIN);
-    } else
-      row.push(
-        span(
-          piece.replace(/&[#\w]+;/g, (entity) => ENTITIES[entity] ?? entity),
-          styles.at(-1),
-        ),
-      );
+    } else row.push(span(unescape(piece), styles.at(-1)));
   }
   return row;
 }

@@ -91,8 +91,8 @@ export function fit(row: Row, width: number): Row {
   return joinSpans(kept);
 }
 
-export function pad(row: Row, width: number, style: Style = PLAIN): Row {
-  return [...row, { text: " ".repeat(Math.max(0, width - widthOfRow(row))), style }];
+export function pad(row: Row, width: number): Row {
+  return [...row, { text: " ".repeat(Math.max(0, width - widthOfRow(row))), style: PLAIN }];
 }
 
 /** Aligns `left` and `right` to the two edges. `left` is cut if both do not fit. */

@@ -40,13 +40,10 @@ export function combine(base: Style, over: Style): Style {
 const escapes = new Map<Style, string>();
 
 export function escapeFor(style: Style): string {
-  if (!escapes.has(style)) escapes.set(style, buildEscape(style));
-  return escapes.get(style)!;
-}
-
-function buildEscape(style: Style): string {
+  const known = escapes.get(style);
+  if (known) return known;
   const codes = Object.values(FLAGS).flatMap(({ bit, code }) => ((style >> 18) & bit ? [String(code)] : []));
   if (foregroundOf(style) !== DEFAULT_COLOUR) codes.push(`38;5;${foregroundOf(style)}`);
   if (backgroundOf(style) !== DEFAULT_COLOUR) codes.push(`48;5;${backgroundOf(style)}`);
-  return `\x1b[${["0", ...codes].join(";")}m`;
+  return escapes.set(style, `\x1b[${["0", ...codes].join(";")}m`).get(style)!;
 }

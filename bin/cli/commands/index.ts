@@ -1,6 +1,5 @@
 // Every command, in the order of the help, and the flags that they share.
 import { MODES, REASONING_LEVELS } from "../../../core/index.ts";
-import { chat } from "./chat.ts";
 import { type CliCommand, textFlag } from "./command.ts";
 import { config } from "./config.ts";
 import { doctor } from "./doctor.ts";
@@ -18,6 +17,14 @@ import { deleteCommand, list, set, use } from "./sessions.ts";
 import { fork, newSession } from "./slash.ts";
 import { backup, share } from "./sharing.ts";
 import { sync } from "./sync.ts";
+
+const chat: CliCommand<{ plain?: boolean }> = {
+  usage: "$0",
+  description: "Open this project's chat",
+  flags: { plain: { type: "boolean", describe: "Read and print lines, with no full screen" } },
+  example: ["annal --mode approve", "Chat, and approve every edit and command"],
+  action: async (invocation, flags) => (await import("../chat.ts")).openChat(invocation, flags),
+};
 
 export const COMMANDS: CliCommand[] = [
   chat,

@@ -19,6 +19,7 @@ import { requireFile } from "../../services/require-file.ts";
 import { wholeNumber } from "../../../plugins/lib/arguments.ts";
 
 interface InspectFlags {
+  json?: boolean;
   request?: string;
   event?: string;
   type?: string;
@@ -54,13 +55,10 @@ async function* selectEvents(client: Client, flags: InspectFlags): AsyncGenerato
   }
 }
 
-async function listEvents(
-  events: AsyncIterable<SessionEvent>,
-  json: boolean | undefined,
-  endless = false,
-): Promise<void> {
+async function listEvents(client: Client, flags: InspectFlags): Promise<void> {
+  const { json, follow: endless } = flags;
   let separator = "[";
-  for await (const event of events) {
+  for await (const event of selectEvents(client, flags)) {
     const row = (): string =>
       `${String(event.seq).padStart(6)}  ${event.time}  ${event.type}  ${describeEvent(event)}\n`;
     const item = (): string => (endless ? `${JSON.stringify(event)}\n` : separator + JSON.stringify(event));
@@ -83,17 +81,16 @@ export const inspect: CliCommand<InspectFlags> = {
   },
   example: ["annal inspect --type request", "Find a seq for --request"],
   async action(invocation, flags) {
-    const { json } = invocation.flags;
     const client = await invocation.openExisting();
     if (flags.request !== undefined) {
       const context = await client.request({ seq: wholeNumber("--request", flags.request) });
       await invocation.print(context, describeContext);
       return tell(`This matches the request's digest, ${context.digest}.`);
     }
-    if (flags.event === undefined) return listEvents(selectEvents(client, flags), json, flags.follow);
+    if (flags.event === undefined) return listEvents(client, flags);
     const [event] = await client.events({ from: wholeNumber("--event", flags.event), limit: 1 });
     if (!event) throw new AnnalError("not-found", `This session has no event ${flags.event}.`);
-    await print(JSON.stringify(event, null, json ? undefined : 2));
+    await print(JSON.stringify(event, null, flags.json ? undefined : 2));
   },
 };
 

@@ -3,7 +3,6 @@ import { AnnalError, methodsOf } from "../../../core/index.ts";
 import type { Client, CommandOutput, InterfaceContext, LocalCommand } from "../../../core/index.ts";
 import { COMMANDS } from "../../../plugins/commands/index.ts";
 import { table } from "../../../plugins/lib/format.ts";
-import { lineDialog } from "../../../tui/line/dialog.ts";
 import { Lines } from "../../../tui/line/lines.ts";
 import { localCommandsOf } from "../../services/local-commands.ts";
 import type { Invocation } from "../invocation.ts";
@@ -30,7 +29,7 @@ function contextOf(invocation: Invocation, flags: Flags): InterfaceContext {
   const pick: InterfaceContext["pick"] = async (_title, options, other) => {
     tell(table(options.map(({ label, details = [] }, at) => [`${at + 1}`, label, ...details])));
     process.stderr.write("Which one? ");
-    const typed = (await (lines ??= new Lines()).next())?.trim();
+    const typed = (await (lines ??= new Lines()).nextLine())?.text.trim();
     const chosen =
       typed && (options[Number(typed) - 1] ?? options.find(({ label }) => label === typed) ?? other?.(typed));
     if (!chosen) throw new AnnalError("usage", "None of them was chosen.");
@@ -44,7 +43,7 @@ function contextOf(invocation: Invocation, flags: Flags): InterfaceContext {
     flags,
     note: tell,
     pick: process.stdin.isTTY ? pick : undefined,
-    withDialog: (_title, work) => work(lineDialog((lines ??= new Lines()))),
+    withDialog: (_title, work) => work((lines ??= new Lines()).dialog),
   };
 }
 

@@ -79,9 +79,7 @@ export async function readPrompt(flags: PromptFlags): Promise<string> {
   return parts.filter(Boolean).join("\n\n");
 }
 
-export function noPrompt(): AnnalError {
-  return new AnnalError(
-    "usage",
-    "There is no prompt; give it as an argument, with --prompt-file, or on standard input.",
-  );
-}
+export const NO_PROMPT = new AnnalError(
+  "usage",
+  "There is no prompt; give it as an argument, with --prompt-file, or on standard input.",
+);

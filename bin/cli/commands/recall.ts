@@ -1,18 +1,13 @@
 import { type Client, KINDS } from "../../../core/index.ts";
-import type { Progress } from "../../../plugins/tools/recall/catch-up.ts";
+import { awaitIndex } from "../../../plugins/lib/recall.ts";
 import { printFound, printProgress } from "../../../plugins/tools/recall/print.ts";
 import { checkRequest, DEFAULT_LIMIT, type Found } from "../../../plugins/tools/recall/request.ts";
 import { withProgress } from "../progress.ts";
 import { type Show } from "../../services/progress.ts";
 import { type CliCommand, textFlag } from "./command.ts";
 
-export async function indexWithProgress(client: Client, show: Show): Promise<void> {
-  for (;;) {
-    const { result } = await client.query({ name: "recall-progress" });
-    if (!result) return;
-    show(() => printProgress(result as Progress));
-  }
-}
+export const indexWithProgress = (client: Client, show: Show): Promise<void> =>
+  awaitIndex(client, (progress) => show(() => printProgress(progress)));
 
 type Flags = { words?: string[]; afterDashes: string[] } & Partial<
   Record<"kind" | "from" | "to" | "page" | "limit", string>

@@ -8,7 +8,7 @@ import type { Invocation, NewSession } from "../invocation.ts";
 import { print, tell, tellNotices, write } from "../output.ts";
 import { type CliCommand, NEW_SESSION_FLAGS, textFlag } from "./command.ts";
 import { builtIn } from "./local.ts";
-import { noPrompt, PROMPT_FILE_FLAG, type PromptFlags, readPrompt } from "./prompt.ts";
+import { NO_PROMPT, PROMPT_FILE_FLAG, type PromptFlags, readPrompt } from "./prompt.ts";
 import { offerOfLeftChat } from "../../services/projects.ts";
 
 const TITLE_LENGTH = 50;
@@ -58,18 +58,6 @@ function printAsJsonLine(notification: Notification): void {
   }
 }
 
-/** With no prompt, `run` waits for the input that an earlier launch left unfinished. */
-function inputIdFor(status: Status, prompt: string): string {
-  const id = prompt ? newInputId() : (status.queue.at(-1)?.id ?? status.turn?.inputs[0]);
-  if (id === undefined) throw noPrompt();
-  return id;
-}
-
-/** Cancels or withdraws this input only, and leaves another terminal's turn alone. */
-async function cancelInput(client: Client, id: string): Promise<void> {
-  if (!(await client.cancel({ input: id })).cancelled) await client.withdraw({ id });
-}
-
 /** The session may be shared, so only notices are passed on during other clients' turns. */
 function duringTurnOf(
   id: string,
@@ -92,7 +80,9 @@ async function answer(client: Client, status: Status, id: string, prompt: string
   const work = prompt ? client.submit({ id, text: prompt }) : client.start({ summaries: "needed" });
   const { outcome, text, error } = await Promise.race([stopped, work.then(() => client.result({ id }))]).catch(
     async (reason: unknown) => {
-      if (reason instanceof Stopped && reason.signal === "SIGINT") await cancelInput(client, id);
+      // Ctrl+C cancels or withdraws this input only, and leaves another terminal's turn alone.
+      const isInterrupt = reason instanceof Stopped && reason.signal === "SIGINT";
+      if (isInterrupt && !(await client.cancel({ input: id })).cancelled) await client.withdraw({ id });
       throw reason;
     },
   );
@@ -116,7 +106,7 @@ export const run: CliCommand<RunFlags> = {
     const continues = flags.continue === true || invocation.flags.session !== undefined;
     const read = await readPrompt(flags);
     const prompt = read.trim() ? read : "";
-    if (!prompt && !continues) throw noPrompt();
+    if (!prompt && !continues) throw NO_PROMPT;
     invocation.role = "run";
     const [client, status] = await openSession(invocation, flags, continues, prompt);
     const { session } = client;
@@ -125,7 +115,9 @@ export const run: CliCommand<RunFlags> = {
     // A pipe gets the final answer alone, and a terminal sees each reply as it is written.
     const streams = format === "text" && process.stdout.isTTY;
     const printer = new Printer({ progress: tell, reply: streams ? (text) => void write(text) : undefined });
-    const id = inputIdFor(status, prompt);
+    // With no prompt, `run` waits for the input that an earlier launch left unfinished.
+    const id = prompt ? newInputId() : (status.queue.at(-1)?.id ?? status.turn?.inputs[0]);
+    if (id === undefined) throw NO_PROMPT;
     if (format === "jsonl") await printJson({ type: "session", session });
     const unsubscribe = client.subscribe(
       duringTurnOf(id, status, (notification) => {

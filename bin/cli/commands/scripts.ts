@@ -1,17 +1,12 @@
 // Commands with which a script drives a session that something else hosts.
-import { AnnalError, type Question, type Status } from "../../../core/index.ts";
+import { AnnalError, type Question } from "../../../core/index.ts";
 import { excerpt } from "../../../plugins/lib/format.ts";
 import { describeQuestion } from "../../../tui/line/questions.ts";
 import { tell } from "../output.ts";
 import { type CliCommand, textFlag } from "./command.ts";
-import { noPrompt, PROMPT_FILE_FLAG, type PromptFlags, readPrompt } from "./prompt.ts";
+import { NO_PROMPT, PROMPT_FILE_FLAG, type PromptFlags, readPrompt } from "./prompt.ts";
 
 type Pending = Question | { id: string; kind: "input"; title: string };
-
-const pendingIn = ({ questions, queue }: Status): Pending[] => [
-  ...questions,
-  ...queue.map(({ id, text }) => ({ id, kind: "input" as const, title: text })),
-];
 
 export const submit: CliCommand<PromptFlags & { id?: string; steer?: boolean }> = {
   usage: "submit [prompt..]",
@@ -25,7 +20,7 @@ export const submit: CliCommand<PromptFlags & { id?: string; steer?: boolean }> 
   example: ['annal submit "fix the failing test"', "With `annal serve` running"],
   async action(invocation, flags) {
     const text = await readPrompt(flags);
-    if (!text.trim()) throw noPrompt();
+    if (!text.trim()) throw NO_PROMPT;
     if (flags.id === "") throw new AnnalError("usage", "--id needs a value.");
     const client = await invocation.openCurrent();
     client.subscribe((told) => told.type === "notice" && told.level === "warning" && tell(told.text));
@@ -47,7 +42,11 @@ export const pending: CliCommand<object> = {
     const status = await client.status();
     const describe = (item: Pending): string =>
       `${item.id}  ${item.kind === "input" ? `queued: ${excerpt(item.title, 200)}` : describeQuestion(item, { withKeys: false })}`;
-    await invocation.print(pendingIn(status), (items) => items.map(describe).join("\n") || "Nothing is waiting.");
+    const items = [
+      ...status.questions,
+      ...status.queue.map(({ id, text }): Pending => ({ id, kind: "input", title: text })),
+    ];
+    await invocation.print(items, items.map(describe).join("\n") || "Nothing is waiting.");
     if (status.turn && (await invocation.sessions()).hostOf(client.session))
       tell("A turn is suspended; `annal` or `annal serve` resumes it.");
   },

@@ -15,28 +15,7 @@ export interface Request {
   limit: number;
 }
 
-export interface Hit {
-  id: number;
-  kind: Kind;
-  date: string;
-  /** It was said in another chat. */
-  imported: boolean;
-  snippet: string;
-  /** The line of the view that holds it, such as `64+32`. Null if the view has not reached it. */
-  line: string | null;
-  /** The pages of its zoom on which the match begins and ends, and how many there are. */
-  page: number;
-  lastPage: number;
-  pages: number;
-  /** The words of the snippet that matched. None, if it was found by its neighbours or its date. */
-  matched: string[];
-}
-
-export interface Found {
-  hits: Hit[];
-  /** There is a further page. */
-  more: boolean;
-}
+export type { Found, Hit } from "../../lib/recall.ts";
 
 export const wrongUsage = (message: string): AnnalError => new AnnalError("usage", message);
 
