@@ -81,7 +81,9 @@ describe("a local command", function () {
     for (const line of ["/export ./chat.md", "/import notes.txt --free", "/sessions", "/cancel", "/fork"])
       await editor.prompt(thread, line);
     expect(readFileSync(join(cwd, "chat.md"), "utf8")).to.include("hello");
-    expect(editor.text()).to.match(/Exported 2 messages.*3 messages.*No turn is running.*now this project's chat/s);
+    expect(editor.text()).to.match(
+      /Exported 2 messages.*Imported 1 message.*\* [0-9a-f]{8}.*No turn is running.*now this/s,
+    );
     const fork = await annal.json("status");
     expect(fork.messages).to.equal(3);
     expect(fork.session).to.not.equal(session);
