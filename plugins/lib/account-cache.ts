@@ -1,4 +1,4 @@
-// What a provider has learned from a server. Terminals with different endpoints or keys can share one host.
+// Caches what a provider has learned from a server, by account, since terminals with different keys can share a host.
 import QuickLRU from "quick-lru";
 import { type Account, type ServerError, sha256 } from "annal/plugin";
 

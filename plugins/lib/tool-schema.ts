@@ -1,10 +1,15 @@
-// Rewrites a tool's schema into what the vendors accept, since one odd tool would fail every request.
+// Builds a tool's schema, and rewrites one into what the vendors accept, since one odd tool would fail every request.
 import { isObject, type JsonObject, type ToolSpec } from "annal/plugin";
 
 /** Anthropic refuses any other name for a parameter. */
 export const PARAMETER_NAME = /^[\w.-]{1,64}$/;
 const HOLDS_SCHEMAS = ["items", "prefixItems", "additionalProperties", "anyOf", "oneOf", "allOf", "not"];
 const HOLDS_NAMED_SCHEMAS = ["properties", "$defs", "definitions"];
+
+/** The schema of an object that may have only these properties. */
+export function objectSchema(required: string[], properties: JsonObject): JsonObject {
+  return { type: "object", properties, ...(required.length > 0 && { required }), additionalProperties: false };
+}
 
 /** What a vendor refuses at the schema's root moves into the description. Core still enforces the whole schema. */
 export function portableTool({ name, description, input }: ToolSpec): ToolSpec {

@@ -1,5 +1,6 @@
 // Hands tasks to child agents, each in a session of its own.
 import { byteLength, clipMiddle, messageOf, oneLine, type Plugin, startOf, type ToolContext } from "annal/plugin";
+import { objectSchema } from "../lib/tool-schema.ts";
 
 const MOST_TASKS = 4;
 const TITLE_BYTES = 60;
@@ -46,14 +47,10 @@ const delegate: Plugin = (annal) => {
   annal.tool<Input>({
     name: "delegate",
     description: DESCRIPTION,
-    input: {
-      type: "object",
-      properties: {
-        task: { type: "string" },
-        tasks: { type: "array", items: { type: "string" }, maxItems: MOST_TASKS },
-      },
-      additionalProperties: false,
-    },
+    input: objectSchema([], {
+      task: { type: "string" },
+      tasks: { type: "array", items: { type: "string" }, maxItems: MOST_TASKS },
+    }),
     effect: "delegate",
     display: { about: ({ task }) => ({ subject: task }) },
     describe: ({ depthLeft }) => (depthLeft > 0 ? DESCRIPTION : undefined),

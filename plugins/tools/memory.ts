@@ -1,5 +1,6 @@
 // The tools that open the chat's own history.
 import { formatCount, type Plugin, printZoomed, type ToolContext } from "annal/plugin";
+import { objectSchema } from "../lib/tool-schema.ts";
 import { zoomPageBytes } from "../lib/zoom.ts";
 
 interface ZoomInput {
@@ -24,16 +25,11 @@ const memory: Plugin = (annal) => {
   annal.tool<ZoomInput>({
     name: "zoom",
     description: "Open the line id+n of the chat into its two halves. With n = 1, get message id word for word.",
-    input: {
-      type: "object",
-      properties: {
-        id: { type: "integer", minimum: 0, description: "The line's first message" },
-        n: { type: "integer", minimum: 1, description: "How many messages the line covers" },
-        page: { type: "integer", minimum: 1, description: "Page of a long message (default 1)" },
-      },
-      required: ["id", "n"],
-      additionalProperties: false,
-    },
+    input: objectSchema(["id", "n"], {
+      id: { type: "integer", minimum: 0, description: "The line's first message" },
+      n: { type: "integer", minimum: 1, description: "How many messages the line covers" },
+      page: { type: "integer", minimum: 1, description: "Page of a long message (default 1)" },
+    }),
     effect: "read",
     display: { kind: "read", output: "none", about: ({ id, n }) => ({ subject: `${id}+${n}` }) },
     chat: true,
@@ -43,12 +39,7 @@ const memory: Plugin = (annal) => {
   annal.tool<{ id: number }>({
     name: "date",
     description: "Get the date and time of a message in the chat.",
-    input: {
-      type: "object",
-      properties: { id: { type: "integer", minimum: 0, description: "The message's number" } },
-      required: ["id"],
-      additionalProperties: false,
-    },
+    input: objectSchema(["id"], { id: { type: "integer", minimum: 0, description: "The message's number" } }),
     effect: "read",
     display: { kind: "read", output: "none" },
     chat: true,

@@ -1,14 +1,19 @@
-// Configures the Anthropic SDK for one account, and translates its errors.
-import Anthropic, {
-  APIConnectionError,
-  APIConnectionTimeoutError,
-  APIError,
-  type ClientOptions,
-} from "@anthropic-ai/sdk";
-import { type Account, failure, type ReplyStream, type ServerError, serverError } from "annal/plugin";
+// Sends requests through the Anthropic SDK, and translates its errors.
+import Anthropic, { type ClientOptions } from "@anthropic-ai/sdk";
+import {
+  type Account,
+  failure,
+  type ModelRequest,
+  type Reply,
+  type ReplyStream,
+  serverError,
+  type ServerError,
+} from "annal/plugin";
 import { Adjustments } from "../../lib/account-cache.ts";
-import { SDK_TIMEOUT_MS } from "../../lib/streams.ts";
-import { malformed } from "./reply.ts";
+import { withReadableReasoning } from "../../lib/requests.ts";
+import { errorTranslator, readReply, SDK_TIMEOUT_MS } from "../../lib/streams.ts";
+import { ReplyReader } from "./reply.ts";
+import { bodyOf } from "./request.ts";
 
 /** An error event in mid-stream has a type and no status. */
 const STATUS_OF_TYPE: Record<string, number> = {
@@ -41,9 +46,7 @@ export async function withClient<Result>(
       // A profile may have a key of another workspace, so it is sent the id only if its server asks for one.
       workspace = account.name === "anthropic" || needed.has("sendWorkspace") ? chosenWorkspace() : undefined;
       if (needed.has("sendWorkspace") && !workspace) throw workspaceFailure("This key needs a workspace");
-      return send(clientFor(account, fetch, workspace), needed).catch((error: unknown) => {
-        throw translateError(error);
-      });
+      return send(clientFor(account, fetch, workspace), needed).catch(rethrow);
     });
   } catch (error) {
     const { status = 0, code, message = "" } = error as Partial<ServerError>;
@@ -87,16 +90,17 @@ function clientFor(
   return client;
 }
 
-export function translateError(error: unknown): unknown {
-  // The SDK drops the cause of a timeout.
-  if (error instanceof APIConnectionTimeoutError) {
-    return failure("passing", "The connection to Anthropic timed out; check that it can be reached.");
-  }
-  if (error instanceof APIError && !(error instanceof APIConnectionError)) {
-    const status = (error.status as number | undefined) ?? STATUS_OF_TYPE[error.type ?? ""] ?? 500;
-    const words = typeof error.apiMessage === "string" ? error.apiMessage : "";
-    return serverError(status, words, `${error.type} ${error.errorCode}`);
-  }
-  // fetch gives a cause when a body breaks off. What is left is an event that is not JSON, or lacks a field.
-  return error instanceof Error && ("fault" in error || error.cause) ? error : malformed();
+const rethrow = errorTranslator("Anthropic", Anthropic, ({ status, type, apiMessage, errorCode }) => {
+  const words = typeof apiMessage === "string" ? apiMessage : "";
+  return serverError(status ?? STATUS_OF_TYPE[type ?? ""] ?? 500, words, `${type} ${errorCode}`);
+});
+
+/** Makes one attempt at a request. Core retries, and keeps the idle timer. */
+export async function respond(request: ModelRequest, stream: ReplyStream, account: Account): Promise<Reply> {
+  const events = await withReadableReasoning(request, (readable) =>
+    withClient(account, request.model, stream.fetch, (client, needed) =>
+      client.messages.create(bodyOf(readable, !needed.has("noEagerStreaming")), { signal: stream.signal }),
+    ),
+  );
+  return readReply("Anthropic", events, new ReplyReader(stream, request.entries)).catch(rethrow);
 }

@@ -2,6 +2,7 @@
 import type Anthropic from "@anthropic-ai/sdk";
 import { type Call, type Entry, failure, type Reply, type ReplyStream, type Usage } from "annal/plugin";
 import { uniqueCallIds } from "../../lib/requests.ts";
+import { checkedText, windowFull } from "../../lib/streams.ts";
 import { type Block, textBlocks, toolUseOf } from "./request.ts";
 
 interface OpenBlock {
@@ -10,11 +11,7 @@ interface OpenBlock {
   json: string;
 }
 
-export const malformed = (): Error =>
-  failure("passing", "Anthropic's reply was not a valid event stream; check any proxy on the way, and try again.");
-
 export class ReplyReader {
-  /** Whether `message_stop` has come. The SDK reports no error when a stream is cut. */
   ended = false;
   private readonly blocks = new Map<number, OpenBlock>();
   private usage: Usage | undefined;
@@ -53,14 +50,13 @@ export class ReplyReader {
   }
 
   reply(): Reply {
-    if (!this.ended) throw failure("passing", "Anthropic's reply ended before it was complete; try again.");
     const stop = stopOf(this.stopReason);
     const blocks = [...this.blocks.values()];
     const text = blocks.map(({ block }) => (block.type === "text" ? block.text : "")).join("");
     const thinks = blocks.some(({ block }) => block.type === "thinking" || block.type === "redacted_thinking");
     // Thinking is signed in its place among the other blocks, so all of them are kept.
     const calls = blocks.flatMap(callsOf);
-    // The API refuses a finished message that holds nothing else.
+    // The API refuses a finished message that holds only thinking.
     const replay =
       thinks && (text.trim() || calls.length > 0 || stop === "pause") ? blocks.flatMap(replayOf) : undefined;
     return { text, calls, stop, explanation: this.explanation, usage: this.usage, replay };
@@ -68,18 +64,18 @@ export class ReplyReader {
 
   private extend({ index, delta }: Anthropic.RawContentBlockDeltaEvent): void {
     const open = this.blocks.get(index);
-    if (!open) throw malformed();
+    if (!open) throw new TypeError("A delta has no block.");
     const { block } = open;
     if (delta.type === "text_delta" && block.type === "text") {
-      block.text += checked(delta.text);
+      block.text += checkedText(delta.text);
       this.stream.text(delta.text);
     } else if (delta.type === "thinking_delta" && block.type === "thinking") {
-      block.thinking += checked(delta.thinking);
+      block.thinking += checkedText(delta.thinking);
       this.stream.thinking(delta.thinking);
     } else if (delta.type === "signature_delta" && block.type === "thinking") {
       block.signature = delta.signature;
     } else if (delta.type === "input_json_delta") {
-      open.json += checked(delta.partial_json);
+      open.json += checkedText(delta.partial_json);
     }
   }
 
@@ -94,11 +90,6 @@ export class ReplyReader {
     };
     this.stream.usage(this.usage);
   }
-}
-
-function checked(delta: unknown): string {
-  if (typeof delta !== "string") throw malformed();
-  return delta;
 }
 
 function callsOf({ block, json }: OpenBlock): Call[] {
@@ -125,11 +116,11 @@ function stopOf(reason: Anthropic.StopReason | null): Reply["stop"] {
     case "pause_turn":
       return "pause";
     case "model_context_window_exceeded":
-      throw failure("overflow", "The reply ran into the end of the model's window; a fresh context is needed.");
+      throw windowFull();
     case "schema_enforcement_failed":
       throw failure("passing", "The model's reply did not match its schema, so none of its calls ran; try again.");
     case null:
-      throw malformed();
+      throw new TypeError("The reply has no stop reason.");
     default: {
       const name = String(reason).replace(/\W/g, "").slice(0, 60);
       throw failure("lasting", `The model stopped for a reason that Annal does not know (${name}); update Annal.`);

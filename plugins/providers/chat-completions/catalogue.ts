@@ -1,6 +1,7 @@
 // Lists and describes a server's models, and caches the list.
-import { type Account, type DiscoveredModel, type ModelInfo, type Reasoning, REASONING_LEVELS } from "annal/plugin";
+import { type Account, type Provider, type Reasoning, REASONING_LEVELS } from "annal/plugin";
 import { AccountCache } from "../../lib/account-cache.ts";
+import { withReadableReasoning } from "../../lib/requests.ts";
 import { cacheSecondsOf, OPENROUTER_MODELS } from "./models.ts";
 import type { Dialect } from "./request.ts";
 
@@ -21,42 +22,39 @@ interface Listed {
   reasoning?: { mandatory?: boolean; supported_efforts?: unknown };
 }
 
-interface LlamaCppProperties {
-  default_generation_settings?: { n_ctx?: unknown };
-}
-
-export class Catalogue {
-  private readonly lists = new AccountCache<Promise<Listed[]>>();
-
-  constructor(private readonly dialect: Dialect) {}
-
-  /** Never fails: if the server is in trouble, the request itself finds out, and is retried and journaled. */
-  async describe(model: string, account: Account): Promise<ModelInfo> {
-    const isOpenRouter = this.dialect === "openrouter";
-    if (isOpenRouter && Object.hasOwn(OPENROUTER_MODELS, model)) return OPENROUTER_MODELS[model]!;
-    const listed = find(await this.remembered(account), model);
-    const window = listed && windowOf(listed);
-    const size = window ? { window } : { window: UNKNOWN_WINDOW, windowIsGuess: true };
-    if (!isOpenRouter) return { ...size, reasoning: [] };
-    return { ...size, cacheSeconds: cacheSecondsOf(model), reasoning: listed ? levelsOf(listed) : [] };
-  }
-
-  async discover(account: Account, signal: AbortSignal): Promise<DiscoveredModel[]> {
-    return (await list(account, signal)).map((listed) => ({ id: listed.id, window: windowOf(listed) }));
-  }
-
-  forget(account: Account): void {
-    this.lists.forget(account, "models");
-  }
-
-  private remembered(account: Account): Promise<Listed[]> {
-    return this.lists.get(account, "models", () =>
-      list(account, AbortSignal.timeout(TIMEOUT_MS)).catch((error: { status?: number }) => {
-        if (error.status !== 404) this.forget(account);
-        return [];
-      }),
-    );
-  }
+/** The methods of one provider, which share its cache of each server's list. */
+export function methodsFor(dialect: Dialect): Pick<Provider, "describe" | "discover" | "respond"> {
+  const lists = new AccountCache<Promise<Listed[]>>();
+  const isOpenRouter = dialect === "openrouter";
+  return {
+    // This never fails: if the server is in trouble, the request itself finds out, and is retried and journaled.
+    async describe(model, account) {
+      if (isOpenRouter && Object.hasOwn(OPENROUTER_MODELS, model)) return OPENROUTER_MODELS[model]!;
+      const models = lists.get(account, "models", () =>
+        list(account, AbortSignal.timeout(TIMEOUT_MS)).catch((error: { status?: number }) => {
+          if (error.status !== 404) lists.forget(account, "models");
+          return [];
+        }),
+      );
+      const listed = find(await models, model);
+      const window = listed && windowOf(listed);
+      const size = window ? { window } : { window: UNKNOWN_WINDOW, windowIsGuess: true };
+      if (!isOpenRouter) return { ...size, reasoning: [] };
+      return { ...size, cacheSeconds: cacheSecondsOf(model), reasoning: listed ? levelsOf(listed) : [] };
+    },
+    discover: async (account, signal) =>
+      (await list(account, signal)).map((listed) => ({ id: listed.id, window: windowOf(listed) })),
+    async respond(request, stream, account) {
+      const { respond } = await import("./respond.ts");
+      try {
+        return await withReadableReasoning(request, (readable) => respond(dialect, readable, stream, account));
+      } catch (error) {
+        // The server may have been started again with another window.
+        if (!isOpenRouter) lists.forget(account, "models");
+        throw error;
+      }
+    },
+  };
 }
 
 async function list(account: Account, signal: AbortSignal): Promise<Listed[]> {
@@ -71,7 +69,9 @@ async function list(account: Account, signal: AbortSignal): Promise<Listed[]> {
 
   // An older llama.cpp lists only the window that the model was trained with, not the one it runs with.
   const address = `${account.endpoint.replace(/\/v1$/, "")}/props`;
-  const properties = await get<LlamaCppProperties | null>(account, address, signal).catch(() => null);
+  const properties = await get<{ default_generation_settings?: Listed["meta"] } | null>(account, address, signal).catch(
+    () => null,
+  );
   return [{ ...only!, meta: properties?.default_generation_settings }];
 }
 

@@ -1,7 +1,7 @@
 // Configures the openai SDK for a server that is not OpenAI's, and translates its errors.
-import OpenAI, { APIConnectionError, APIConnectionTimeoutError, APIError } from "openai";
+import OpenAI, { APIError } from "openai";
 import { type Account, failure, serverError } from "annal/plugin";
-import { SDK_TIMEOUT_MS } from "../../lib/streams.ts";
+import { errorTranslator, SDK_TIMEOUT_MS } from "../../lib/streams.ts";
 
 interface ErrorBody {
   message?: unknown;
@@ -48,16 +48,13 @@ export async function get<Body>(account: Account, path: string, signal: AbortSig
   try {
     return await clientFor(account, fetch).get<Body>(path, { signal });
   } catch (error) {
-    throw signal.aborted ? signal.reason : translateError(error);
+    signal.throwIfAborted();
+    if (error instanceof APIError) rethrow(error);
+    throw error;
   }
 }
 
-export function translateError(error: unknown): unknown {
-  // The SDK drops the cause of a timeout.
-  if (error instanceof APIConnectionTimeoutError) {
-    return failure("passing", "The connection to the server timed out; check that it can be reached.");
-  }
-  if (!(error instanceof APIError) || error instanceof APIConnectionError) return error;
+export const rethrow = errorTranslator("the server", OpenAI, (error) => {
   const body = error.error as ErrorBody | string | undefined;
   const { message, detail, metadata, code, type } = (typeof body === "string" ? { message: body } : body) ?? {};
   const words = [message, detail, metadata?.raw]
@@ -72,7 +69,7 @@ export function translateError(error: unknown): unknown {
     return failure("passing", "The account's credit is held by other requests that are under way (402).");
   }
   return serverError(status, words, name);
-}
+});
 
 /** Most servers give the status as the error's code. */
 function statusInMidStream(code: unknown, name: string): number {

@@ -1,27 +1,7 @@
 // The providers for OpenRouter and for any other Chat Completions server. The SDK loads with the first request.
-import type { Plugin, Provider } from "annal/plugin";
-import { withReadableReasoning } from "../../lib/requests.ts";
-import { Catalogue } from "./catalogue.ts";
+import type { Plugin } from "annal/plugin";
+import { methodsFor } from "./catalogue.ts";
 import { OPENROUTER_MODELS } from "./models.ts";
-import type { Dialect } from "./request.ts";
-
-function methodsFor(dialect: Dialect): Pick<Provider, "describe" | "discover" | "respond"> {
-  const catalogue = new Catalogue(dialect);
-  return {
-    describe: (model, account) => catalogue.describe(model, account),
-    discover: (account, signal) => catalogue.discover(account, signal),
-    async respond(request, stream, account) {
-      const { respond } = await import("./respond.ts");
-      return withReadableReasoning(request, (readable) => respond(dialect, readable, stream, account)).catch(
-        (error: unknown) => {
-          // The server may have been started again with another window.
-          if (dialect === "compatible") catalogue.forget(account);
-          throw error;
-        },
-      );
-    },
-  };
-}
 
 const chatCompletions: Plugin = (annal) => {
   annal.provider({

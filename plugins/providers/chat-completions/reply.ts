@@ -1,5 +1,6 @@
 // Builds a reply from the stream's chunks.
 import { type Entry, failure, type Reply, type ReplyStream, type Usage } from "annal/plugin";
+import { checkedText, cutShort, windowFull } from "../../lib/streams.ts";
 import { CallCollector, type CallFragment } from "./calls.ts";
 import type { Dialect, Replay } from "./request.ts";
 import { ThinkTags } from "./think-tags.ts";
@@ -49,9 +50,6 @@ const BROKEN = /^(?:malformed_|unexpected_tool_call)/i;
 /** OpenRouter may report each of these as `stop` or `tool_calls`. */
 const UNFINISHED = new RegExp([CUT, REFUSED, BROKEN].map(({ source }) => source).join("|"), "i");
 
-export const malformed = (): Error =>
-  failure("passing", "The server's reply was not a valid event stream; check any proxy on the way, and try again.");
-
 export class ReplyReader {
   /** Set once the reply is complete. The SDK reports no error when a stream is cut. */
   finishReason: string | undefined;
@@ -93,7 +91,7 @@ export class ReplyReader {
   }
 
   reply(earlier: Entry[]): Reply {
-    if (!this.finishReason) throw failure("passing", "The server's reply ended before it was complete; try again.");
+    if (!this.finishReason) throw cutShort("the server");
     const reason = UNFINISHED.test(this.nativeReason) ? this.nativeReason : this.finishReason;
     const stop = this.refusal ? "refusal" : stopOf(reason);
     const explanation = stop === "refusal" ? this.refusal || reason : undefined;
@@ -105,14 +103,14 @@ export class ReplyReader {
       promptTokens: this.promptTokens,
     };
     const calls = this.calls.calls(earlier);
-    if (stop === "end" && calls.some(({ name }) => !name)) throw malformed();
+    if (stop === "end" && calls.some(({ name }) => !name)) throw new TypeError("A call has no name.");
     return { text: this.text, calls, stop, explanation, usage: this.usage, replay };
   }
 
   private extend(delta: Delta): void {
     // A server that sends both names sends the same words twice.
     const name = delta.reasoning_content ? "reasoning_content" : "reasoning";
-    if (delta[name]) this.reasoning[name] = (this.reasoning[name] ?? "") + checked(delta[name]);
+    if (delta[name]) this.reasoning[name] = (this.reasoning[name] ?? "") + checkedText(delta[name]);
     if (delta.reasoning_content === "") this.reasoning.reasoning_content ??= "";
     const details = delta.reasoning_details ?? [];
     const thinking = delta[name] || details.map(({ text, summary }) => text ?? summary ?? "").join("");
@@ -120,11 +118,11 @@ export class ReplyReader {
     for (const detail of details) this.addDetail(detail);
 
     for (const part of Array.isArray(delta.content) ? delta.content : [{ text: delta.content ?? "" }]) {
-      for (const { text } of part.thinking ?? []) this.stream.thinking(checked(text));
-      this.textWithTags += checked(part.text ?? "");
+      for (const { text } of part.thinking ?? []) this.stream.thinking(checkedText(text));
+      this.textWithTags += checkedText(part.text ?? "");
       this.tags.add(part.text ?? "");
     }
-    this.refusal += checked(delta.refusal ?? "");
+    this.refusal += checkedText(delta.refusal ?? "");
     for (const fragment of delta.tool_calls ?? []) this.calls.add(fragment);
   }
 
@@ -137,11 +135,6 @@ export class ReplyReader {
     const given = Object.entries(detail).filter(([, value]) => value !== null);
     Object.assign(last, Object.fromEntries(given), { [field]: (last[field] ?? "") + (detail[field] ?? "") });
   }
-}
-
-function checked(delta: unknown): string {
-  if (typeof delta !== "string") throw malformed();
-  return delta;
 }
 
 /** Only OpenRouter's `cost` is known to be in dollars. With the user's own key, the vendor bills its part apart. */
@@ -158,9 +151,7 @@ function stopOf(reason: string): Reply["stop"] {
   if (/^(stop|stop_sequence|end_turn|eos|eos_token|tool_calls?|tool_use|function_call)$/i.test(reason)) return "end";
   if (CUT.test(reason)) return "length";
   if (REFUSED.test(reason)) return "refusal";
-  if (reason === "model_context_window_exceeded") {
-    throw failure("overflow", "The reply ran into the end of the model's window; a fresh context is needed.");
-  }
+  if (reason === "model_context_window_exceeded") throw windowFull();
   const name = String(reason).replace(/\W/g, "").slice(0, 60);
   throw failure("passing", `The server broke off its reply (${name}); try again.`);
 }

@@ -4,9 +4,9 @@ import { APIError } from "openai";
 import type { Account, ModelRequest, Reply, ReplyStream } from "annal/plugin";
 import { Adjustments } from "../../lib/account-cache.ts";
 import { WAIT_FOR_CLOSE_MS } from "../../lib/streams.ts";
-import { clientFor, translateError } from "./client.ts";
-import { type Chunk, malformed, ReplyReader } from "./reply.ts";
-import { bodyOf, type Dialect, type Replay } from "./request.ts";
+import { clientFor, rethrow } from "./client.ts";
+import { type Chunk, ReplyReader } from "./reply.ts";
+import { bodyOf, type Dialect } from "./request.ts";
 import { truncationFailure, truncationWarning } from "./truncation.ts";
 
 const WAIT_FOR_USAGE_MS = 10_000;
@@ -32,35 +32,21 @@ export async function respond(
     };
     const options = { body: adjusted, stream: true, signal: stream.signal };
     return client.post<AsyncIterable<Chunk>>("/chat/completions", options).catch((error: unknown) => {
-      throw truncationFailure(request.model, error) ?? translateError(error);
+      throw truncationFailure(request.model, error) ?? rethrow(error);
     });
   });
   try {
-    await read(chunks, reader);
-    if (dialect === "compatible") warnOfTruncation(request, body, reader, stream);
+    const iterator = chunks[Symbol.asyncIterator]();
+    for (;;) {
+      const next = await (reader.finishReason ? afterFinish(iterator.next(), reader) : iterator.next());
+      if (!next || next.done) break;
+      reader.take(next.value);
+    }
+    const warning = dialect === "compatible" && truncationWarning(request, body, reader);
+    if (warning) stream.notice(warning);
     return reader.reply(request.entries);
   } catch (error) {
-    if (error instanceof APIError) throw translateError(error);
-    // fetch gives a cause when a body breaks off. What is left is a chunk that is not JSON, or has the wrong shape.
-    throw error instanceof Error && ("fault" in error || error.cause) ? error : malformed();
-  }
-}
-
-function warnOfTruncation(request: ModelRequest, body: object, reader: ReplyReader, stream: ReplyStream): void {
-  const { promptTokens: tokens = 0, fingerprint } = reader;
-  const previous = request.entries.findLast((entry) => entry.role !== "tool");
-  // After a user's message, a template may drop earlier reasoning, so the count can fall with no cut.
-  const before = previous?.role === "assistant" ? (previous.replay as Replay | undefined)?.promptTokens : undefined;
-  const warning = truncationWarning(request.model, body, { tokens, before, fingerprint });
-  if (warning) stream.notice(warning);
-}
-
-async function read(source: AsyncIterable<Chunk>, reader: ReplyReader): Promise<void> {
-  const chunks = source[Symbol.asyncIterator]();
-  for (;;) {
-    const next = await (reader.finishReason ? afterFinish(chunks.next(), reader) : chunks.next());
-    if (!next || next.done) return;
-    reader.take(next.value);
+    return rethrow(error);
   }
 }
 

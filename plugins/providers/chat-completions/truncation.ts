@@ -1,21 +1,22 @@
 // Ollama's compatible API cuts a long prompt to its default window and reports no error. Only its usage shows the cut.
-import { byteLength, failure, messageOf } from "annal/plugin";
+import { byteLength, failure, messageOf, type ModelRequest } from "annal/plugin";
+import type { ReplyReader } from "./reply.ts";
+import type { Replay } from "./request.ts";
 
 const SMALLEST_WINDOW = 2048;
 /** No tokenizer reaches this on a chat with its tools. */
 const MOST_BYTES_PER_TOKEN = 10;
 
-export interface PromptCount {
-  tokens: number;
-  /** The count of the context's previous request, to which this one only added. */
-  before: number | undefined;
-  /** The server's `system_fingerprint`. */
-  fingerprint: string | undefined;
-}
-
 /** A warning, if the server seems to have read only a part of `body`. */
-export function truncationWarning(model: string, body: object, count: PromptCount): string | undefined {
-  const { tokens, before = 0, fingerprint } = count;
+export function truncationWarning(
+  { model, entries }: ModelRequest,
+  body: object,
+  reader: ReplyReader,
+): string | undefined {
+  const { promptTokens: tokens = 0, fingerprint } = reader;
+  const previous = entries.findLast((entry) => entry.role !== "tool");
+  // After a user's message, a template may drop earlier reasoning, so the count can fall with no cut.
+  const before = (previous?.role === "assistant" && (previous.replay as Replay | undefined)?.promptTokens) || 0;
   const isOllama = fingerprint === "fp_ollama";
   if (tokens < (isOllama ? 1 : SMALLEST_WINDOW - 1) || (fingerprint && !isOllama)) return undefined;
   const fillsWindow = [tokens, tokens + 1].some((size) => size >= SMALLEST_WINDOW && Number.isInteger(Math.log2(size)));

@@ -1,6 +1,7 @@
 // Configures the ollama SDK. It prints and skips what it cannot parse, so responses are validated before it sees them.
 import { Ollama } from "ollama/browser";
 import { type Account, codeOf, failure, isObject, quietly, serverError } from "annal/plugin";
+import { cutShort } from "../../lib/streams.ts";
 
 const malformed = (): Error =>
   failure("passing", "Ollama's reply was cut or was not JSON; check any proxy on the way, and try again.");
@@ -71,7 +72,7 @@ function validLines(): TransformStream<string, string> {
     },
     flush(stream) {
       pass(held, stream);
-      if (!isDone) throw failure("passing", "Ollama's reply ended before it was complete; try again.");
+      if (!isDone) throw cutShort("Ollama");
     },
   });
 }

@@ -1,7 +1,6 @@
 // Requests that are billed to an API key.
 import type { Account, ModelRequest, Reply, ReplyStream } from "annal/plugin";
-import { listModels, openReply, readReply, type Target } from "./client.ts";
-import { withAcceptedOptions } from "./options.ts";
+import { listModels, openReply, respondWith, type Target } from "./client.ts";
 import { bodyForKey } from "./request.ts";
 
 /** The list says nothing of what a model does, so these are told by their names. */
@@ -11,8 +10,8 @@ const NOT_FOR_CHAT = /embedding|moderation|whisper|tts|transcribe|audio|realtime
 const targetOf = ({ endpoint, key = "" }: Account): Target => ({ endpoint, token: key });
 
 export async function respond(request: ModelRequest, stream: ReplyStream, account: Account): Promise<Reply> {
-  return withAcceptedOptions(request, account, async (accepted) =>
-    readReply(await openReply(targetOf(account), bodyForKey(accepted), stream), stream),
+  return respondWith(request, stream, account, (accepted) =>
+    openReply(targetOf(account), bodyForKey(accepted), stream),
   );
 }
 

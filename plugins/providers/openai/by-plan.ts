@@ -1,7 +1,6 @@
 // Requests that count against a ChatGPT plan.
 import { type Account, codeOf, failure, type ModelRequest, type Reply, type ReplyStream } from "annal/plugin";
-import { listModels, openReply, readReply } from "./client.ts";
-import { withAcceptedOptions } from "./options.ts";
+import { listModels, openReply, respondWith } from "./client.ts";
 import { bodyForPlan } from "./request.ts";
 import { accessToken, renewedToken } from "./tokens.ts";
 
@@ -25,11 +24,9 @@ const LASTING = new Map([
 
 export function respond(request: ModelRequest, stream: ReplyStream, account: Account): Promise<Reply> {
   const { endpoint } = account;
-  return withAcceptedOptions(request, account, async (accepted) => {
-    const body = bodyForPlan(accepted);
-    const events = await withToken(account, stream.signal, (token) => openReply({ endpoint, token }, body, stream));
-    return readReply(events, stream, NO_COST);
-  }).catch(translatePlanError);
+  const open = (accepted: ModelRequest): ReturnType<typeof openReply> =>
+    withToken(account, stream.signal, (token) => openReply({ endpoint, token }, bodyForPlan(accepted), stream));
+  return respondWith(request, stream, account, open, NO_COST).catch(translatePlanError);
 }
 
 export function discover(account: Account, signal: AbortSignal): Promise<string[]> {

@@ -1,9 +1,11 @@
 // Sends requests through the openai SDK. Core retries, and keeps the idle timer.
 import { OpenAI } from "openai/client";
-import { failure, type Reply, type ReplyStream } from "annal/plugin";
-import { readEvents, SDK_TIMEOUT_MS } from "../../lib/streams.ts";
-import { translateError } from "./errors.ts";
-import { ReplyReader, type StreamEvent } from "./reply.ts";
+import { type Account, failure, type ModelRequest, type Reply, type ReplyStream } from "annal/plugin";
+import { Adjustments } from "../../lib/account-cache.ts";
+import { withReadableReasoning } from "../../lib/requests.ts";
+import { errorTranslator, readReply, SDK_TIMEOUT_MS } from "../../lib/streams.ts";
+
+import { refusalOf, ReplyReader, type StreamEvent } from "./reply.ts";
 import type { Body } from "./request.ts";
 
 export interface Target {
@@ -32,27 +34,35 @@ class Client extends OpenAI {
   }
 }
 
-function rethrow(error: unknown): never {
-  throw translateError(error);
-}
+const rethrow = errorTranslator("OpenAI", OpenAI, ({ status, error }) => refusalOf(status, error));
+
+/** By the option's name in `models`. Only a verified organization may ask for summaries. */
+const refusedOptions = new Adjustments({
+  reasoningSummary: /reasoning[. ]summar/i,
+  reasoningContext: /reasoning\.context/,
+  cacheBreakpoints: /prompt_cache_(?:breakpoint|options)/,
+});
 
 /** Resolves once the server has accepted the request, before anything is shown. */
 export function openReply(target: Target, body: Body, stream: ReplyStream): Promise<AsyncIterable<StreamEvent>> {
   return new Client(target, stream.fetch).responses.create(body, { signal: stream.signal }).catch(rethrow);
 }
 
-export async function readReply(
-  source: AsyncIterable<StreamEvent>,
+/** Reads the reply that `open` starts. An option that this account or gateway refuses is turned off, and it is sent again. */
+export function respondWith(
+  request: ModelRequest,
   stream: ReplyStream,
+  account: Account,
+  open: (accepted: ModelRequest) => Promise<AsyncIterable<StreamEvent>>,
   cost?: number,
 ): Promise<Reply> {
-  const reader = new ReplyReader(stream, cost);
-  try {
-    await readEvents(source, reader);
-    return reader.reply();
-  } catch (error) {
-    return rethrow(error);
-  }
+  return refusedOptions.apply(account, request.model, (refused) => {
+    const options = { ...request.info.options };
+    for (const name of refused) options[name] = false;
+    return withReadableReasoning({ ...request, info: { ...request.info, options } }, async (accepted) =>
+      readReply("OpenAI", await open(accepted), new ReplyReader(stream, cost)).catch(rethrow),
+    );
+  });
 }
 
 interface Listing {

@@ -19,14 +19,6 @@ interface Registration {
   clientId?: string;
 }
 
-interface Grant extends Registration {
-  clientId: string;
-  parameters: URLSearchParams;
-  redirectUri: string;
-  verifier: string;
-  nonce: string;
-}
-
 /** An earlier sign-in stays as it is until this one has succeeded. */
 export async function login(account: Account, dialog: LoginDialog): Promise<void> {
   const issuer = chosenIssuer();
@@ -38,13 +30,12 @@ export async function login(account: Account, dialog: LoginDialog): Promise<void
   const clientId = saved.issuer === issuer ? saved.clientId : undefined;
   const advice = `run \`annal login ${account.name}\` again`;
 
-  const grant = await authorize({ issuer, hostId: saved.hostId, clientId }, dialog, advice);
-  const signIn = await redeem(grant, dialog.signal, advice);
+  const signIn = await authorize({ issuer, hostId: saved.hostId, clientId }, dialog, advice);
   await account.update(() => signIn);
   dialog.show("Annal now uses your ChatGPT plan. Its limits are under Usage in ChatGPT's settings.");
 }
 
-async function authorize(registration: Registration, dialog: LoginDialog, advice: string): Promise<Grant> {
+async function authorize(registration: Registration, dialog: LoginDialog, advice: string): Promise<SignIn> {
   const { issuer, hostId, clientId } = registration;
   const server = serverOf(issuer);
   const state = oauth.generateRandomState();
@@ -70,7 +61,26 @@ async function authorize(registration: Registration, dialog: LoginDialog, advice
   const parameters = checked(answer, server, state, advice);
   const issued = parameters.get("client_id") || clientId;
   if (!issued || issued === REGISTER) throw failure("lasting", `${FAILED} (no client id came back); ${advice}.`);
-  return { issuer, hostId, clientId: issued, parameters, redirectUri, verifier, nonce };
+
+  // The ID token comes straight from the issuer, so TLS vouches for it and its signature is not checked.
+  const client = { client_id: issued };
+  const options = { ...optionsFor(issuer, dialog.signal), additionalParameters: { resource: RESOURCE } };
+  const tokens = await exchange(
+    { failed: FAILED, advice },
+    oauth.authorizationCodeGrantRequest(server, client, oauth.None(), parameters, redirectUri, verifier, options),
+    (response) => oauth.processAuthorizationCodeResponse(server, client, response, { expectedNonce: nonce }),
+  ).finally(() => dialog.signal.throwIfAborted());
+
+  const { access_token: access, refresh_token: refresh, scope = SCOPES } = tokens;
+  if (!refresh || !scope.split(" ").includes(PLAN_SCOPE)) {
+    throw failure("lasting", `Annal was not allowed to use your ChatGPT plan, which needs Plus or Pro; ${advice}.`);
+  }
+  const email = oauth.getValidatedIdTokenClaims(tokens)?.email;
+  return {
+    secrets: { access, refresh },
+    details: { issuer, clientId: issued, hostId, expires: expiryOf(tokens) },
+    label: typeof email === "string" ? email : undefined,
+  };
 }
 
 /** Sends the user to the sign-in page, and waits for whichever answer comes first. */
@@ -109,28 +119,4 @@ function checked(
     cause = refusal === "access_denied" ? "access was declined" : refusal || "the answer is not valid";
   }
   throw failure("lasting", `${FAILED} (${cause}); ${advice}.`);
-}
-
-/** The ID token comes straight from the issuer, so TLS vouches for it and its signature is not checked. */
-async function redeem(grant: Grant, signal: AbortSignal, advice: string): Promise<SignIn> {
-  const { issuer, hostId, clientId, parameters, redirectUri, verifier, nonce } = grant;
-  const server = serverOf(issuer);
-  const client = { client_id: clientId };
-  const options = { ...optionsFor(issuer, signal), additionalParameters: { resource: RESOURCE } };
-  const tokens = await exchange(
-    { failed: FAILED, advice },
-    oauth.authorizationCodeGrantRequest(server, client, oauth.None(), parameters, redirectUri, verifier, options),
-    (response) => oauth.processAuthorizationCodeResponse(server, client, response, { expectedNonce: nonce }),
-  ).finally(() => signal.throwIfAborted());
-
-  const { access_token: access, refresh_token: refresh, scope = SCOPES } = tokens;
-  if (!refresh || !scope.split(" ").includes(PLAN_SCOPE)) {
-    throw failure("lasting", `Annal was not allowed to use your ChatGPT plan, which needs Plus or Pro; ${advice}.`);
-  }
-  const email = oauth.getValidatedIdTokenClaims(tokens)?.email;
-  return {
-    secrets: { access, refresh },
-    details: { issuer, clientId, hostId, expires: expiryOf(tokens) },
-    label: typeof email === "string" ? email : undefined,
-  };
 }

@@ -1,7 +1,7 @@
 // Builds a reply from the stream's events.
 import type { OpenAI } from "openai/client";
-import { type Call, failure, type Reply, type ReplyStream, type Usage } from "annal/plugin";
-import { malformed, refusalOf } from "./errors.ts";
+import { type Call, failure, type Reply, type ReplyStream, serverError, type Usage } from "annal/plugin";
+import { checkedText } from "../../lib/streams.ts";
 
 export type StreamEvent = OpenAI.Responses.ResponseStreamEvent;
 type Output = OpenAI.Responses.ResponseOutputItem;
@@ -10,7 +10,7 @@ type Ending = OpenAI.Responses.ResponseCompletedEvent | OpenAI.Responses.Respons
 const PARAGRAPH = "\n\n";
 
 export class ReplyReader {
-  /** The stream's last event. The SDK reports no error when a stream is cut, so only this shows completion. */
+  /** The event that completed the reply. */
   private ending: Ending | undefined;
   private readonly items = new Map<number, Output>();
   /** The item or part that the latest delta of each kind belonged to. */
@@ -55,30 +55,25 @@ export class ReplyReader {
   }
 
   reply(): Reply {
-    if (!this.ending) throw failure("passing", "OpenAI's reply ended before it was complete; try again.");
-    const items = this.output(this.ending);
+    const ending = this.ending!;
+    // The last event may list no output, and where it does, its reasoning may lack the encrypted part.
+    const byIndex = new Map([...(ending.response.output ?? []).entries(), ...this.items]);
+    const items = [...byIndex].sort(([a], [b]) => a - b).map(([, item]) => item);
     const messages = items.flatMap((item) => (item.type === "message" ? [item.content] : []));
     const texts = messages.map((parts) => parts.map(textOf).join(""));
     const refusals = messages.flat().filter(({ type }) => type === "refusal");
     return {
       text: texts.filter(Boolean).join(PARAGRAPH),
       calls: items.flatMap(callsOf),
-      stop: refusals.length > 0 ? "refusal" : stopOf(this.ending),
-      explanation: refusals.map(textOf).join(" ") || this.ending.response.incomplete_details?.reason,
+      stop: refusals.length > 0 ? "refusal" : stopOf(ending),
+      explanation: refusals.map(textOf).join(" ") || ending.response.incomplete_details?.reason,
       usage: this.usage,
       replay: replayOf(items),
     };
   }
 
-  /** The last event may list no output, and where it does, its reasoning may lack the encrypted part. */
-  private output({ response }: Ending): Output[] {
-    const items = new Map([...(response.output ?? []).entries(), ...this.items]);
-    return [...items].sort(([a], [b]) => a - b).map(([, item]) => item);
-  }
-
-  private show(of: "text" | "thinking", part: string, delta: unknown): void {
-    if (typeof delta !== "string") throw malformed();
-    if (!delta) return;
+  private show(of: "text" | "thinking", part: string, delta: string): void {
+    if (!checkedText(delta)) return;
     const isNewParagraph = (this.lastPart[of] ?? part) !== part;
     this.lastPart[of] = part;
     this.stream[of](isNewParagraph ? PARAGRAPH + delta : delta);
@@ -121,4 +116,29 @@ function replayOf(items: Output[]): object[] {
   const reasoningIsFollowed = items.at(-1)?.type !== "reasoning";
   if (items.every(isUsable) && reasoningIsFollowed) return items;
   return items.filter(({ type }) => type !== "reasoning").map((item) => ({ ...item, id: undefined }));
+}
+
+/** An error in mid-stream has a code and no status. One that is not listed counts as the server's own fault. */
+const STATUS_OF_CODE: [RegExp, number][] = [
+  [/invalid_api_key|authentication|invalid_user/, 401],
+  [/insufficient_quota|billing/, 402],
+  [/not_eligible|not_authorized|permission|data_residency/, 403],
+  [/model_not_found/, 404],
+  [/rate_limit|usage_limit|too_many_requests/, 429],
+  [/overloaded|unavailable|slow_down/, 503],
+  [/invalid_|unsupported_|context_length|content_filter|_policy/, 400],
+];
+
+export function refusalOf(status: number | undefined, error: unknown): Error {
+  const { code, type, message, param } = (error ?? {}) as Record<string, unknown>;
+  const name = [code, type].find((each) => typeof each === "string") ?? "";
+  const words = [message, error].find((each) => typeof each === "string") ?? "";
+  // A rejected key is quoted with its middle starred out.
+  const withoutKey = words.replace(/[\w-]{0,40}\*{3,}[\w-]{0,40}/g, "[key]");
+  const about = typeof param === "string" && !withoutKey.includes(param) ? `${param}: ` : "";
+  return serverError(
+    status ?? STATUS_OF_CODE.find(([known]) => known.test(name))?.[1] ?? 500,
+    about + withoutKey,
+    name,
+  );
 }

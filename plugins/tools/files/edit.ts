@@ -1,6 +1,7 @@
 // Files are held here as latin1 strings, one character a byte, so that what is not replaced stays byte for byte.
 import { isAscii, isUtf8 } from "node:buffer";
 import { expandPath, formatCount, MASKED, type Tool } from "annal/plugin";
+import { objectSchema } from "../../lib/tool-schema.ts";
 import { binaryError, isBinary } from "./binary.ts";
 import { changingTool } from "./change.ts";
 import { checkSize, type Draft, type DraftFile } from "./draft.ts";
@@ -21,17 +22,12 @@ const DISTINCTIVE_CHARACTERS = 8;
 export const edit: Tool<EditInput> = {
   name: "edit",
   description: "Replace exact text in a file. old must match once, unless all is set. Line endings are kept.",
-  input: {
-    type: "object",
-    properties: {
-      path: { type: "string", minLength: 1, description: "File in the working directory" },
-      old: { type: "string", description: "Text to find, with its indentation and without line numbers" },
-      new: { type: "string", description: "Text to put in its place" },
-      all: { type: "boolean", description: "Replace every match" },
-    },
-    required: ["path", "old", "new"],
-    additionalProperties: false,
-  },
+  input: objectSchema(["path", "old", "new"], {
+    path: { type: "string", minLength: 1, description: "File in the working directory" },
+    old: { type: "string", description: "Text to find, with its indentation and without line numbers" },
+    new: { type: "string", description: "Text to put in its place" },
+    all: { type: "boolean", description: "Replace every match" },
+  }),
   display: { kind: "edit", output: "hunks", about: ({ path }) => ({ paths: [path] }) },
   changes: ({ path }) => [expandPath(path)],
   ...changingTool(planEdit),

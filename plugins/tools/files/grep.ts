@@ -1,5 +1,6 @@
 import { basename, dirname, join } from "node:path";
 import { isEnvFile, isKeyFile, maskSpans, startOf, type Tool, type ToolContext } from "annal/plugin";
+import { objectSchema } from "../../lib/tool-schema.ts";
 import { withSearchPath } from "./glob.ts";
 import { Page } from "./page.ts";
 import { existing, inspect, nameIn, type ResolvedPath, regularFile } from "./resolve-path.ts";
@@ -30,19 +31,14 @@ export const grep: Tool<GrepInput> = {
   name: "grep",
   description:
     "Search file contents with ripgrep, minding .gitignore and skipping env files and keys. Returns path:line:text.",
-  input: {
-    type: "object",
-    properties: {
-      pattern: { type: "string", minLength: 1, maxLength: 10_000, description: "Rust regex, matched within a line" },
-      path: { type: "string", description: "File or folder (default: the working directory)" },
-      glob: { type: "string", description: "Only files that match, such as *.ts" },
-      ignoreCase: { type: "boolean", description: "Match either case" },
-      literal: { type: "boolean", description: "The pattern is plain text" },
-      context: { type: "integer", minimum: 0, maximum: 100, description: "Lines to show around each match" },
-    },
-    required: ["pattern"],
-    additionalProperties: false,
-  },
+  input: objectSchema(["pattern"], {
+    pattern: { type: "string", minLength: 1, maxLength: 10_000, description: "Rust regex, matched within a line" },
+    path: { type: "string", description: "File or folder (default: the working directory)" },
+    glob: { type: "string", description: "Only files that match, such as *.ts" },
+    ignoreCase: { type: "boolean", description: "Match either case" },
+    literal: { type: "boolean", description: "The pattern is plain text" },
+    context: { type: "integer", minimum: 0, maximum: 100, description: "Lines to show around each match" },
+  }),
   effect: "read",
   display: {
     kind: "search",

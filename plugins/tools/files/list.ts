@@ -2,6 +2,7 @@ import type { Dirent } from "node:fs";
 import { readdir } from "node:fs/promises";
 import { join } from "node:path";
 import { formatCount, type Tool, type ToolContext } from "annal/plugin";
+import { objectSchema } from "../../lib/tool-schema.ts";
 import { withSearchPath } from "./glob.ts";
 import { Page } from "./page.ts";
 import { existing, nameIn, type ResolvedPath, printName } from "./resolve-path.ts";
@@ -11,14 +12,10 @@ export const list: Tool<{ path?: string; glob?: string }> = {
   name: "list",
   description:
     "List a folder's entries (folders end in /, links in @). With glob, find files at any depth, minding .gitignore.",
-  input: {
-    type: "object",
-    properties: {
-      path: { type: "string", description: "Folder (default: the working directory)" },
-      glob: { type: "string", description: "Such as *.ts or src/**/*.{js,ts}, relative to path" },
-    },
-    additionalProperties: false,
-  },
+  input: objectSchema([], {
+    path: { type: "string", description: "Folder (default: the working directory)" },
+    glob: { type: "string", description: "Such as *.ts or src/**/*.{js,ts}, relative to path" },
+  }),
   effect: "read",
   display: {
     kind: "search",

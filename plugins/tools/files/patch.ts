@@ -1,4 +1,5 @@
 import { expandPath, formatCount, messageOf, type Tool } from "annal/plugin";
+import { objectSchema } from "../../lib/tool-schema.ts";
 import { changingTool } from "./change.ts";
 import { type Draft, type DraftFile, refuseIfStale } from "./draft.ts";
 import { planEdit } from "./edit.ts";
@@ -32,32 +33,22 @@ export const patch: Tool<{ changes: Change[] }> = {
     "Add, edit, delete and move files in one call, which is applied whole or not at all. " +
     "Changes apply in order, each to the result of those before, so a file may have several.",
   // One flat object for every action, since some providers refuse a schema with alternatives.
-  input: {
-    type: "object",
-    properties: {
-      changes: {
-        type: "array",
-        minItems: 1,
-        maxItems: MAX_CHANGES,
-        items: {
-          type: "object",
-          properties: {
-            action: { type: "string", enum: Object.keys(FIELDS) },
-            path: { type: "string", minLength: 1, description: "File in the working directory" },
-            content: { type: "string", description: "add: the new file's whole text" },
-            old: { type: "string", description: "edit: exact text that matches once" },
-            new: { type: "string", description: "edit: text to put in its place" },
-            all: { type: "boolean", description: "edit: replace every match" },
-            to: { type: "string", description: "move: the new path, which must be free" },
-          },
-          required: ["action", "path"],
-          additionalProperties: false,
-        },
-      },
+  input: objectSchema(["changes"], {
+    changes: {
+      type: "array",
+      minItems: 1,
+      maxItems: MAX_CHANGES,
+      items: objectSchema(["action", "path"], {
+        action: { type: "string", enum: Object.keys(FIELDS) },
+        path: { type: "string", minLength: 1, description: "File in the working directory" },
+        content: { type: "string", description: "add: the new file's whole text" },
+        old: { type: "string", description: "edit: exact text that matches once" },
+        new: { type: "string", description: "edit: text to put in its place" },
+        all: { type: "boolean", description: "edit: replace every match" },
+        to: { type: "string", description: "move: the new path, which must be free" },
+      }),
     },
-    required: ["changes"],
-    additionalProperties: false,
-  },
+  }),
   display: { kind: "edit", output: "none", about: ({ changes }) => ({ paths: changes.flatMap(pathsOf) }) },
   changes: ({ changes }) => [...new Set(changes.flatMap(pathsOf).map(expandPath))],
   ...changingTool(planPatch),

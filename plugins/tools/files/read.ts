@@ -1,6 +1,7 @@
 import { createReadStream } from "node:fs";
 import { buffer } from "node:stream/consumers";
 import { byteLength, formatCount, startOf, type Tool, type ToolContext } from "annal/plugin";
+import { objectSchema } from "../../lib/tool-schema.ts";
 import { binaryError, isBinary, SAMPLE_BYTES } from "./binary.ts";
 import { MAX_FILE_BYTES, readContent } from "./content.ts";
 import { numbered, Page } from "./page.ts";
@@ -19,16 +20,11 @@ const SCAN_BYTES = 1 << 20;
 export const read: Tool<ReadInput> = {
   name: "read",
   description: "Read a text file. Each line comes after its number and a tab. A long file comes in pages.",
-  input: {
-    type: "object",
-    properties: {
-      path: { type: "string", minLength: 1, description: "File in the working directory" },
-      offset: { type: "integer", minimum: 1, description: "First line (default 1)" },
-      limit: { type: "integer", minimum: 1, description: "Most lines to return" },
-    },
-    required: ["path"],
-    additionalProperties: false,
-  },
+  input: objectSchema(["path"], {
+    path: { type: "string", minLength: 1, description: "File in the working directory" },
+    offset: { type: "integer", minimum: 1, description: "First line (default 1)" },
+    limit: { type: "integer", minimum: 1, description: "Most lines to return" },
+  }),
   effect: "read",
   display: { kind: "read", output: "none", about: ({ path, offset }) => ({ paths: [path], line: offset }) },
   run: (input, context) => withResolvedPath(input.path, context, (target) => readAndNote(target, input, context)),

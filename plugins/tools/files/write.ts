@@ -1,4 +1,5 @@
 import { expandPath, formatCount, MASKED, type Tool } from "annal/plugin";
+import { objectSchema } from "../../lib/tool-schema.ts";
 import { changingTool } from "./change.ts";
 import { refuseIfStale } from "./draft.ts";
 import { rewritten } from "./rewrite.ts";
@@ -11,15 +12,10 @@ interface WriteInput {
 export const write: Tool<WriteInput> = {
   name: "write",
   description: "Create a file, with its folders, or replace all of one. To change a part, use edit.",
-  input: {
-    type: "object",
-    properties: {
-      path: { type: "string", minLength: 1, description: "File in the working directory" },
-      content: { type: "string", description: "The whole text" },
-    },
-    required: ["path", "content"],
-    additionalProperties: false,
-  },
+  input: objectSchema(["path", "content"], {
+    path: { type: "string", minLength: 1, description: "File in the working directory" },
+    content: { type: "string", description: "The whole text" },
+  }),
   display: { kind: "edit", output: "hunks", about: ({ path }) => ({ paths: [path] }) },
   changes: ({ path }) => [expandPath(path)],
   ...changingTool<WriteInput>(async ({ path, content }, draft) => {

@@ -1,5 +1,6 @@
 import { AnnalError, type Command, type Tool } from "annal/plugin";
 import { areNumbered } from "../../lib/format.ts";
+import { objectSchema } from "../../lib/tool-schema.ts";
 
 const NONE = "None of these";
 /** A choice's number and a remark, but not words such as `2.7` or `1,000`. */
@@ -10,21 +11,16 @@ export const askTool: Tool<{ question: string; choices: string[] }> = {
   description:
     "Ask the user one multiple-choice question, when the answer changes the work and neither the project nor the chat " +
     "has it. Put the choice that you advise first.",
-  input: {
-    type: "object",
-    properties: {
-      question: { type: "string", minLength: 1, maxLength: 500 },
-      choices: {
-        type: "array",
-        minItems: 2,
-        maxItems: 6,
-        uniqueItems: true,
-        items: { type: "string", minLength: 1, maxLength: 120 },
-      },
+  input: objectSchema(["question", "choices"], {
+    question: { type: "string", minLength: 1, maxLength: 500 },
+    choices: {
+      type: "array",
+      minItems: 2,
+      maxItems: 6,
+      uniqueItems: true,
+      items: { type: "string", minLength: 1, maxLength: 120 },
     },
-    required: ["question", "choices"],
-    additionalProperties: false,
-  },
+  }),
   effect: "read",
   display: { about: ({ question }) => ({ subject: question }) },
   alone: true,

@@ -7,6 +7,7 @@ import {
   type PluginContext,
   type Tool,
 } from "annal/plugin";
+import { objectSchema } from "../../lib/tool-schema.ts";
 
 const MARKS = { todo: "[ ]", doing: "[>]", done: "[x]" };
 const MOST_STEPS = 30;
@@ -34,23 +35,17 @@ async function currentPlan({ events }: PluginContext): Promise<string | undefine
 export const planTool: Tool<Plan> = {
   name: "plan",
   description: DESCRIPTION,
-  input: {
-    type: "object",
-    properties: {
-      goal: { type: "string", maxLength: 500 },
-      steps: {
-        type: "array",
-        maxItems: MOST_STEPS,
-        items: {
-          type: "object",
-          properties: { text: { type: "string", minLength: 1, maxLength: 500 }, status: { enum: Object.keys(MARKS) } },
-          required: ["text"],
-          additionalProperties: false,
-        },
-      },
+  input: objectSchema([], {
+    goal: { type: "string", maxLength: 500 },
+    steps: {
+      type: "array",
+      maxItems: MOST_STEPS,
+      items: objectSchema(["text"], {
+        text: { type: "string", minLength: 1, maxLength: 500 },
+        status: { enum: Object.keys(MARKS) },
+      }),
     },
-    additionalProperties: false,
-  },
+  }),
   effect: "read",
   display: { kind: "think", about: ({ goal, steps }) => ({ subject: goal, plan: steps }) },
   alone: true,

@@ -9,6 +9,7 @@ import {
   RESULT_CHARACTERS,
   type ToolContext,
 } from "annal/plugin";
+import { objectSchema } from "../../lib/tool-schema.ts";
 import type { Progress } from "./catch-up.ts";
 import { printFound, printProgress } from "./print.ts";
 import { checkRequest, DEFAULT_LIMIT, type Found, type Request, splitTyped } from "./request.ts";
@@ -80,18 +81,13 @@ const recall: Plugin = (annal) => {
       "Search every message of the chat, word for word, best first. Give the words that the message itself would " +
       'have: other forms of them and parts of identifiers match too. "Quoted words" must appear exactly. Each hit has ' +
       "its id, and for a long message the zoom page that holds the match.",
-    input: {
-      type: "object",
-      properties: {
-        query: { type: "string" },
-        kind: { type: "string", description: `Only these kinds, separated by commas: ${KINDS.join(", ")}` },
-        from: { type: "string", description: "The first date, such as 2025-03-04 or 2025-03" },
-        to: { type: "string", description: "The last date" },
-        page: { type: "integer", minimum: 1, description: "Page of hits (default 1)" },
-      },
-      required: ["query"],
-      additionalProperties: false,
-    },
+    input: objectSchema(["query"], {
+      query: { type: "string" },
+      kind: { type: "string", description: `Only these kinds, separated by commas: ${KINDS.join(", ")}` },
+      from: { type: "string", description: "The first date, such as 2025-03-04 or 2025-03" },
+      to: { type: "string", description: "The last date" },
+      page: { type: "integer", minimum: 1, description: "Page of hits (default 1)" },
+    }),
     effect: "read",
     display: { kind: "search", about: ({ query }) => ({ subject: query as string }) },
     chat: true,

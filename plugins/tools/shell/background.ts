@@ -9,6 +9,7 @@ import {
   type ToolContext,
   type ToolResult,
 } from "annal/plugin";
+import { objectSchema } from "../../lib/tool-schema.ts";
 import { checked, type Command, withNotes } from "./command.ts";
 import { coverCommand } from "./rules.ts";
 
@@ -109,12 +110,7 @@ export function addBackgroundTools(
     description:
       "Start a bash command in the background, such as a server or a long build, and get its id and first output. " +
       `It has no terminal, and ends when Annal closes. Up to ${MOST_RUNNING} run at once.`,
-    input: {
-      type: "object",
-      properties: { command: { type: "string", minLength: 1 } },
-      required: ["command"],
-      additionalProperties: false,
-    },
+    input: objectSchema(["command"], { command: { type: "string", minLength: 1 } }),
     effect: "execute",
     display: { kind: "execute", output: "end", about: ({ command }) => ({ subject: command }) },
     partOf: "shell",
@@ -132,14 +128,10 @@ export function addBackgroundTools(
   annal.tool<{ id?: string; wait?: number }>({
     name: "shell_poll",
     description: "Get a background command's output since the last look, and its state. With no id, list them.",
-    input: {
-      type: "object",
-      properties: {
-        id: ID,
-        wait: { type: "number", minimum: 0, maximum: MAX_WAIT_SECONDS, description: "Seconds to wait for it to end" },
-      },
-      additionalProperties: false,
-    },
+    input: objectSchema([], {
+      id: ID,
+      wait: { type: "number", minimum: 0, maximum: MAX_WAIT_SECONDS, description: "Seconds to wait for it to end" },
+    }),
     effect: "read",
     display: { output: "end" },
     alone: true,
@@ -150,12 +142,11 @@ export function addBackgroundTools(
   annal.tool<{ id: string; text: string; close?: boolean }>({
     name: "shell_input",
     description: "Send text to a background command, exactly as given: end a line with \\n. Returns its next output.",
-    input: {
-      type: "object",
-      properties: { id: ID, text: { type: "string" }, close: { type: "boolean", description: "End its input" } },
-      required: ["id", "text"],
-      additionalProperties: false,
-    },
+    input: objectSchema(["id", "text"], {
+      id: ID,
+      text: { type: "string" },
+      close: { type: "boolean", description: "End its input" },
+    }),
     // Input to a shell or an interpreter is a command.
     effect: "execute",
     display: { kind: "execute", output: "end" },
@@ -174,7 +165,7 @@ export function addBackgroundTools(
   annal.tool<{ id: string }>({
     name: "shell_cancel",
     description: "End a background command and all that it started. Returns its last output.",
-    input: { type: "object", properties: { id: ID }, required: ["id"], additionalProperties: false },
+    input: objectSchema(["id"], { id: ID }),
     effect: "edit",
     display: { output: "end" },
     preview: ({ id }, context) => ({ text: jobs.find(id, context).text, format: "command" }),

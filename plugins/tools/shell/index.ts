@@ -1,4 +1,5 @@
 import type { Plugin, ToolContext } from "annal/plugin";
+import { objectSchema } from "../../lib/tool-schema.ts";
 import { addBackgroundTools } from "./background.ts";
 import { checked, Command, type Purpose } from "./command.ts";
 import { coverCommand } from "./rules.ts";
@@ -27,20 +28,15 @@ const shell: Plugin = (annal) => {
     description:
       "Run a bash command in the working directory. Each call is a new shell with no input and no terminal. " +
       "Returns stdout and stderr together; long output loses its middle.",
-    input: {
-      type: "object",
-      properties: {
-        command: { type: "string", minLength: 1, description: "The command line" },
-        timeout: {
-          type: "number",
-          exclusiveMinimum: 0,
-          maximum: MAX_SECONDS,
-          description: `Seconds until it is stopped (default ${DEFAULT_SECONDS})`,
-        },
+    input: objectSchema(["command"], {
+      command: { type: "string", minLength: 1, description: "The command line" },
+      timeout: {
+        type: "number",
+        exclusiveMinimum: 0,
+        maximum: MAX_SECONDS,
+        description: `Seconds until it is stopped (default ${DEFAULT_SECONDS})`,
       },
-      required: ["command"],
-      additionalProperties: false,
-    },
+    }),
     effect: "execute",
     display: { kind: "execute", output: "end", about: ({ command }) => ({ subject: command }) },
     cover: ({ command }, rules, context) => coverCommand(command, rules, context),

@@ -1,6 +1,7 @@
 // Gives a skill's text to the model, and journals what was given.
 import { basename } from "node:path";
 import { AnnalError, type Command, messageOf, type PluginContext, startOf, type Tool } from "annal/plugin";
+import { objectSchema } from "../../lib/tool-schema.ts";
 import type { Catalogue, Skill } from "./catalogue.ts";
 import { listFiles, MANIFEST, readSkillFile } from "./files.ts";
 
@@ -46,16 +47,11 @@ export function skillTool(catalogue: Catalogue): Tool<{ name: string; file?: str
   return {
     name: "skill",
     description: DESCRIPTION,
-    input: {
-      type: "object",
-      properties: {
-        name: { type: "string" },
-        file: { type: "string", description: "A path from the skill's folder" },
-        offset: { type: "integer", minimum: 0, description: "Where to go on, as a long result says" },
-      },
-      required: ["name"],
-      additionalProperties: false,
-    },
+    input: objectSchema(["name"], {
+      name: { type: "string" },
+      file: { type: "string", description: "A path from the skill's folder" },
+      offset: { type: "integer", minimum: 0, description: "Where to go on, as a long result says" },
+    }),
     effect: "read",
     describe(context) {
       const skills = catalogue.known(context);
