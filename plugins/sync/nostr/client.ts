@@ -3,7 +3,7 @@ import { setMaxListeners } from "node:events";
 import { setTimeout as sleep } from "node:timers/promises";
 import type { Filter } from "nostr-tools/filter";
 import { AnnalError, type RemoteOptions } from "annal/plugin";
-import { Connection } from "./connection.ts";
+import { Connection } from "../../lib/relay-connection.ts";
 import { ConnectionLost, Refusal, relayFault } from "./faults.ts";
 import { type Limits, limitsOf } from "./limits.ts";
 import { listIds, logIn, type Query, queryOnce, submit } from "./requests.ts";

@@ -1,7 +1,7 @@
 // The requests of NIP-01, NIP-42 and NIP-77, each tried once on one connection.
 import { randomInt, randomUUID } from "node:crypto";
 import type { Filter } from "nostr-tools/filter";
-import type { Connection } from "./connection.ts";
+import type { Connection } from "../../lib/relay-connection.ts";
 import { Refusal } from "./faults.ts";
 import { isEvent, type NostrEvent, sign } from "./signing.ts";
 

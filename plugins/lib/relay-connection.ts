@@ -1,8 +1,8 @@
 // One WebSocket to a relay. nostr-tools' client is not used, since it reports a slow reply as complete.
 import type { WebSocket } from "ws";
-import { quote } from "../../lib/format.ts";
-import { openRelaySocket, type RelayMessage } from "../../lib/relay-socket.ts";
-import { ConnectionLost } from "./faults.ts";
+import { quote } from "./format.ts";
+import { openRelaySocket, type RelayMessage } from "./relay-socket.ts";
+import { ConnectionLost } from "../sync/nostr/faults.ts";
 
 /** Reads the messages for one event or subscription id. Returning anything but undefined ends the exchange. */
 export type Reader<Result> = (message: unknown[], progressed: () => void) => Result | undefined;
