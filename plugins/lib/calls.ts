@@ -1,8 +1,8 @@
-// What interfaces and exporters show of a tool call.
+// Finds the subject of a tool call, which interfaces and exporters show.
 import { argumentsOf, type Message } from "annal/plugin";
 import { parseArguments } from "./requests.ts";
 
-/** For a tool that does not say what its calls are about, or that is not loaded here, as with imported history. */
+/** The arguments to try when a tool names no subject, or is not loaded here, as with imported history. */
 const USUAL_SUBJECTS = ["command", "pattern", "glob", "query", "path", "file_path", "task", "question", "goal"];
 
 /** What a call is about, such as its command or its files, if that can be told. */

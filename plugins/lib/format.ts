@@ -1,4 +1,4 @@
-// Counts, sizes, times, names and tables, as people read them.
+// Formats counts, sizes, times, names and tables for people to read.
 import { formatCount, oneLine, shortId, startOf } from "annal/plugin";
 
 export const kilobytes = (bytes: number): string =>
@@ -60,4 +60,21 @@ export function lineCount(text: string): number {
   let count = text === "" || text.endsWith("\n") ? 0 : 1;
   for (let at = text.indexOf("\n"); at >= 0; at = text.indexOf("\n", at + 1)) count += 1;
   return count;
+}
+
+/** A run of at least `least` backticks that is longer than any in `text`. */
+export function backticksAround(text: string, least: number): string {
+  return "`".repeat((text.match(/`+/g) ?? []).reduce((most, run) => Math.max(most, run.length + 1), least));
+}
+
+/** A Markdown code block, which keeps the text as it is. */
+export function fenced(text: string, language = ""): string {
+  const fence = backticksAround(text, 3);
+  return `${fence}${language}\n${text.replace(/\n$/, "")}\n${fence}`;
+}
+
+/** The start of `text` that fits in `bytes`, and an ellipsis if anything was cut. */
+export function ellipsized(text: string, bytes: number): string {
+  const start = startOf(text, bytes);
+  return start === text ? text : `${start}…`;
 }

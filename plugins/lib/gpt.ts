@@ -1,4 +1,4 @@
-// What holds for OpenAI's models, whether they are reached directly or through OpenRouter.
+// Limits and cache rules of OpenAI's models, whether they are reached directly or through OpenRouter.
 import type { Part } from "annal/plugin";
 
 export const GPT_CACHE_SECONDS = 1800;
@@ -13,7 +13,8 @@ export function isGpt56OrLater(model: string): boolean {
 }
 
 /**
- * A cache entry is read only at a breakpoint in the same position, so a moving cache point's earlier positions get one.
+ * The parts to mark as cache breakpoints. OpenAI finds a cache entry only at a breakpoint in the position where it was
+ * written, so the parts just before the last cache point, where earlier requests had theirs, are marked too.
  */
 export function breakpointsOf(parts: Part[]): Part[] {
   const last = parts.findLastIndex(({ cache }) => cache);

@@ -106,7 +106,7 @@ const KEY_NAMES =
 const KEY = new RegExp(`^((?:(?:ctrl|alt|shift)\\+)*)(${KEY_NAMES}|\\S)$`, "u");
 const ALIASES: Record<string, string> = { esc: "escape", return: "enter", control: "ctrl", meta: "alt", option: "alt" };
 
-/** The name that the terminal's input gives the key. */
+/** Rewrites a key from the configuration as the terminal's input parser names it. */
 function normalise(written: string, action: string): string {
   const presses = written
     .trim()

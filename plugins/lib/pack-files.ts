@@ -1,8 +1,9 @@
-// One session's packs on disk:  <bucket>/<first>-<count>-<head>.pack
+// Reads and writes one session's packs on disk, at  <bucket>/<first>-<count>-<head>.pack
 // A pack's bucket is that of its last event, so a read of the newest packs lists one small folder at any length.
 import { chmod, mkdir, readdir, readFile, stat } from "node:fs/promises";
 import { join } from "node:path";
 import { codeOf, MAX_PACK_BYTES, type Pack, writeAtomically } from "annal/plugin";
+import { undefinedIfMissing } from "./files.ts";
 
 const EVENTS_PER_BUCKET = 4096;
 /** A syncing service puts something around the name of a file that it is still copying, or of a second copy. */
@@ -13,10 +14,6 @@ export interface PackFile extends Omit<Pack, "bytes"> {
 }
 
 const bucketOf = (seq: number): number => Math.floor(seq / EVENTS_PER_BUCKET);
-
-export function undefinedIfMissing(error: unknown): undefined {
-  if (codeOf(error) !== "ENOENT") throw error;
-}
 
 /** The names of the buckets that may hold seq `from` or a later one, in order. */
 export async function listBuckets(folder: string, from: number): Promise<string[]> {

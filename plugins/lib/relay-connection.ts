@@ -1,8 +1,11 @@
-// One WebSocket to a relay. nostr-tools' client is not used, since it reports a slow reply as complete.
-import type { WebSocket } from "ws";
+// One WebSocket to a Nostr relay, for sync and the Buzz bridge. nostr-tools' client is not used: it reports a slow reply
+// as complete, and a false "not found" would lose a pack or send a message twice.
+import { HttpsProxyAgent } from "https-proxy-agent";
+import { WebSocket } from "ws";
+import { proxyFor, quietly } from "annal/plugin";
 import { quote } from "./format.ts";
-import { openRelaySocket, type RelayMessage } from "./relay-socket.ts";
-import { ConnectionLost } from "../sync/nostr/faults.ts";
+
+export type Loss = "unreachable" | "closed" | "silent";
 
 /** Reads the messages for one event or subscription id. Returning anything but undefined ends the exchange. */
 export type Reader<Result> = (message: unknown[], progressed: () => void) => Result | undefined;
@@ -12,27 +15,35 @@ interface Exchange {
   fail(error: Error): void;
 }
 
-/** Twice the largest NIP-77 message that strfry sends. */
-const MAX_MESSAGE_BYTES = 2 * 1024 * 1024;
+const AUTH_KIND = 22_242;
 
-export class Connection {
+export class RelayConnection {
   /** Why it ended, once it has. */
   failure: Error | undefined;
   readonly opened: Promise<unknown>;
   /** The relay's latest NIP-42 challenge. */
   challenge: string | undefined;
-  private readonly socket: WebSocket;
+  protected readonly socket: WebSocket;
   private readonly exchanges = new Map<string, Exchange>();
   private readonly listeners = new Map<string, Exchange>();
   private watchdog: NodeJS.Timeout | undefined;
   private notice = "";
 
+  /** Connects through any proxy that the environment names. `lost` makes the error, and `what` follows "The relay". */
   constructor(
-    private readonly url: string,
+    protected readonly url: string,
     private readonly timeoutSeconds: number,
+    maxPayload: number,
+    private readonly lost: (what: string, how: Loss) => Error,
   ) {
-    const { socket, route } = openRelaySocket(url, MAX_MESSAGE_BYTES, (message) => this.receive(message));
-    this.socket = socket;
+    const proxy = proxyFor(url);
+    const route = proxy ? ` through the proxy in ${proxy.variable}` : "";
+    this.socket = new WebSocket(url, {
+      maxPayload,
+      perMessageDeflate: false,
+      agent: proxy && new HttpsProxyAgent(proxy.url),
+    });
+    this.socket.on("message", (data: Buffer) => this.receive(quietly((): unknown => JSON.parse(data.toString()))));
     this.opened = this.exchange("open", undefined, () => true);
     let isOpen = false;
     this.socket.on("open", () => {
@@ -41,12 +52,12 @@ export class Connection {
     });
     this.socket.on("error", (error: NodeJS.ErrnoException) => {
       const cause = quote(error.message || error.code);
-      if (isOpen) this.end(new ConnectionLost(url, `broke the connection (${cause})`, "closed"));
-      else this.end(new ConnectionLost(url, `cannot be reached${route} (${cause})`, "unreachable"));
+      if (isOpen) this.end(lost(`broke the connection (${cause})`, "closed"));
+      else this.end(lost(`cannot be reached${route} (${cause})`, "unreachable"));
     });
     this.socket.on("close", (code) => {
       const cause = code === 1009 ? ", as a message was too big for it" : this.notice;
-      this.end(new ConnectionLost(url, `closed the connection${cause}`, "closed"));
+      this.end(lost(`closed the connection${cause}`, "closed"));
     });
   }
 
@@ -73,13 +84,17 @@ export class Connection {
       };
       this.exchanges.set(id, { onMessage, fail });
     });
-    this.watchdog ??= setTimeout(() => {
-      this.end(
-        new ConnectionLost(this.url, `gave no answer for ${this.timeoutSeconds} seconds${this.notice}`, "silent"),
-      );
-    }, this.timeoutSeconds * 1000);
+    const giveUp = (): void =>
+      this.end(this.lost(`gave no answer for ${this.timeoutSeconds} seconds${this.notice}`, "silent"));
+    this.watchdog ??= setTimeout(giveUp, this.timeoutSeconds * 1000);
     if (message) this.send(message);
     return answered;
+  }
+
+  /** The NIP-42 event that answers the relay's challenge, unsigned. It waits for the challenge if none has come. */
+  async loginDraft(): Promise<{ kind: number; tags: string[][]; content: string }> {
+    if (this.challenge === undefined) await this.exchange("AUTH", undefined, () => true);
+    return { kind: AUTH_KIND, tags: Object.entries({ relay: this.url, challenge: this.challenge! }), content: "" };
   }
 
   /** Passes on every message for `id`, with no timeout. Returns a function that stops listening. */
@@ -105,8 +120,9 @@ export class Connection {
     this.watchdog = undefined;
   }
 
-  private receive(message: RelayMessage): void {
-    const [type, subject] = message;
+  private receive(message: unknown): void {
+    if (!Array.isArray(message) || typeof message[1] !== "string") return;
+    const [type, subject] = message as [unknown, string];
     if (type === "NOTICE") this.notice = ` after saying ${quote(subject)}`;
     if (type === "AUTH") this.challenge = subject;
     // These two carry text where the others carry an id.

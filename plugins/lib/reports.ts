@@ -62,7 +62,7 @@ export function describeStatus(status: Status): string {
   ]);
 }
 
-/** One short line. */
+/** Describes an event in one short line. */
 export function describeEvent({ type, body }: SessionEvent): string {
   switch (type) {
     case "message":
@@ -111,7 +111,7 @@ export function describeContext({ model, tools, system, entries }: Omit<ContextR
   return [...preamble, ...entries.map(describeEntry)].join("\n\n");
 }
 
-/** With the sizes of its parts first, and the tools only by name. */
+/** Shows the size of each part of a context, the tools' names, and then the chat. */
 export function outlineContext({ tools, system, entries }: ContextReport): string {
   const chat = entries.map(describeEntry).join("\n\n");
   const sizeOf = (text: string): string => kilobytes(byteLength(text));

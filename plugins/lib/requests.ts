@@ -1,4 +1,4 @@
-// Keeps what a model once wrote from making the later requests of its context invalid.
+// Repairs a model's earlier output before it is sent back, since one invalid part would fail every later request.
 import { randomBytes } from "node:crypto";
 import { copyJson, type Entry, isObject, type ModelRequest, quietly, type ServerError } from "annal/plugin";
 
@@ -8,7 +8,7 @@ export const wellFormed = <Body>(body: Body): Body => copyJson(body, (text) => t
 /** A model can call a name that no tool could have, and vendors refuse that name when it is sent back. */
 export const validToolName = (name: string): string => name.replace(/[^\w-]/g, "_").slice(0, 64) || "_";
 
-/** Servers parse earlier arguments, and fail on anything but an object. The call's result has said what was wrong. */
+/** Undefined unless the text is a JSON object. Servers refuse a request whose earlier calls have any other arguments. */
 export function parseArguments(written: string): Record<string, unknown> | undefined {
   const input = quietly((): unknown => JSON.parse(written));
   return isObject(input) ? input : undefined;

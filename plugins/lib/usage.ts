@@ -1,5 +1,6 @@
-// What a session has used and cost, for `annal usage`, /usage and the status line.
+// Sums and formats a session's tokens and cost, for `annal usage`, /usage and the status line.
 import { formatCount, type Methods, type Role, sumUsage, type UsageRow, type UsageTotal } from "annal/plugin";
+import { groupBy } from "./collections.ts";
 
 interface UsageSum extends UsageTotal {
   /** Of all input, the part that was read from the cache: 0 to 1. */
@@ -26,7 +27,7 @@ export function sumOf(totals: UsageTotal[]): UsageSum {
   return { ...sum, cacheShare: sum.cacheRead / (sum.input + sum.cacheRead + sum.cacheWrite) || 0 };
 }
 
-/** `~` marks an estimate, and `over` a sum that lacks some requests. */
+/** The cost starts with `~` if it is an estimate, and with `over` if some requests have no price. */
 export function costOf({ cost, unpriced, estimated }: UsageTotal): string {
   if (cost === 0) return unpriced > 0 ? "unknown" : "$0";
   const digits = cost < 0.001 ? 4 : cost < 0.1 ? 3 : 2;
@@ -36,12 +37,7 @@ export function costOf({ cost, unpriced, estimated }: UsageTotal): string {
 export const percent = (share: number): string => `${Math.floor(100 * share)}%`;
 
 function grouped(rows: UsageRow[], field: "model" | "day"): [first: UsageRow, sum: UsageSum][] {
-  const groups = new Map<string, UsageRow[]>();
-  for (const row of rows) {
-    const key = `${row[field]} ${row.role}`;
-    if (!groups.has(key)) groups.set(key, []);
-    groups.get(key)!.push(row);
-  }
+  const groups = groupBy(rows, (row) => `${row[field]} ${row.role}`);
   return [...groups.keys()].sort().map((key) => [groups.get(key)![0]!, sumOf(groups.get(key)!)]);
 }
 
@@ -65,15 +61,15 @@ function figuresOf(sum: UsageSum): string[] {
   return [formatCount(sum.requests), ...counts, percent(sum.cacheShare), costOf(sum)];
 }
 
-/** It fits 72 columns, so each model and day is a heading over its roles. */
+/** To fit 72 columns, each model and each day is a heading, with a row for each role under it. */
 export function describeUsage({ total, byRole, byModel, byDay, context }: UsageReport): string {
   if (total.requests === 0) return "No model has reported any usage in this session yet.";
   const line = (label: string, cells: string[]): string =>
     label.padEnd(12) + cells.map((cell, at) => ` ${cell.padStart(at === cells.length - 1 ? 10 : 7)}`).join("");
-  const under = (rows: (UsageSum & { role: Role })[], headings: string[]): string[] =>
-    rows.flatMap((row, at) => [
-      ...(headings[at] === headings[at - 1] ? [] : [headings[at]!]),
-      line(`  ${row.role}`, figuresOf(row)),
+  const under = <Row extends UsageSum & { role: Role }>(rows: Row[], headingOf: (row: Row) => string): string[] =>
+    [...groupBy(rows, headingOf)].flatMap(([heading, group]) => [
+      heading,
+      ...group.map((row) => line(`  ${row.role}`, figuresOf(row))),
     ]);
   const roles = Object.entries(byRole).filter(([, sum]) => sum.requests > 0);
   const { window = 0 } = context;
@@ -82,15 +78,9 @@ export function describeUsage({ total, byRole, byModel, byDay, context }: UsageR
     ...roles.map(([role, sum]) => line(role, figuresOf(sum))),
     ...(roles.length > 1 ? [line("total", figuresOf(total))] : []),
     "",
-    ...under(
-      byModel,
-      byModel.map(({ model }) => model),
-    ),
+    ...under(byModel, ({ model }) => model),
     "",
-    ...under(
-      byDay,
-      byDay.map(({ day }) => `${day} (UTC)`),
-    ),
+    ...under(byDay, ({ day }) => `${day} (UTC)`),
     "",
     ...(window > 0 && context.tokens > 0
       ? [`The last request used ${tokens(context.tokens)} of a window of ${tokens(window)} tokens.`]

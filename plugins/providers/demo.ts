@@ -2,6 +2,7 @@
 import { existsSync } from "node:fs";
 import { resolvePath } from "annal/plugin";
 import type { Entry, JsonObject, ModelRequest, Plugin, Reply } from "annal/plugin";
+import { fenced } from "../lib/format.ts";
 
 const LABEL = "[demo]";
 const SHOWN_LINES = 20;
@@ -51,10 +52,9 @@ function toolRequestIn(words: string): ToolRequest | undefined {
 function report({ text, failed }: Extract<Entry, { role: "tool" }>): string {
   const lines = text.trimEnd().split("\n");
   const shown = lines.slice(0, SHOWN_LINES).map((line) => (line.length > 200 ? `${line.slice(0, 200)}…` : line));
-  let fence = "```";
-  while (shown.some((line) => line.includes(fence))) fence += "`";
+
   const more = lines.length > SHOWN_LINES ? `\n\n…and ${lines.length - SHOWN_LINES} more lines.` : "";
-  return `${LABEL} ${failed ? "That did not work" : "The result"}:\n\n${fence}\n${shown.join("\n")}\n${fence}${more}`;
+  return `${LABEL} ${failed ? "That did not work" : "The result"}:\n\n${fenced(shown.join("\n"))}${more}`;
 }
 
 function replyTo({ entries, tools, continued, noCalls }: ModelRequest): Pick<Reply, "text" | "calls"> {

@@ -31,7 +31,7 @@ import { setVariables } from "../support/wires/loopback.ts";
     const connection = new Connection(remote.url);
     // The relay knows itself by its own address, so it may turn the login down.
     await connection.logIn(new Identity(bot.secret)).catch(() => {});
-    connection.end("was closed");
+    connection.end(new Error("It was closed."));
     expect([proxy.seen, team.relay.counts.AUTH]).to.eql([[`CONNECT ${new URL(remote.url).host}`], 1]);
   });
 });

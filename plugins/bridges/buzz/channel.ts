@@ -5,8 +5,7 @@ import { abortable, type Client, codeOf, messageOf, type TurnResult } from "anna
 import type { Connection } from "./connection.ts";
 import { deliver } from "./delivery.ts";
 import { KINDS, mentionIn, nowInSeconds, replyTags } from "./events.ts";
-import { ledgerOf } from "./ledger-client.ts";
-import type { Draft, Entry, LedgerMethods, Mention } from "./ledger.ts";
+import { type Draft, type Entry, LEDGER, type Ledger, type Mention } from "./ledger.ts";
 import { partsOf } from "./parts.ts";
 import type { Relay } from "./relay.ts";
 import type { ChannelSettings, Settings } from "./settings.ts";
@@ -21,6 +20,8 @@ const EMPTY = "I have nothing to say to that.";
 
 const inputOf = (mention: string): string => `buzz-${mention}`;
 
+type Result<Method extends keyof Ledger> = Awaited<ReturnType<Ledger[Method]>>;
+
 export interface ChannelContext {
   settings: Settings;
   relay: Relay;
@@ -29,7 +30,6 @@ export interface ChannelContext {
 }
 
 export class Channel {
-  private readonly ledger: LedgerMethods;
   /** Emits `taken` when a mention has been stored, and `error` when one could not be. */
   private readonly changes = new EventEmitter().on("error", (error) => (this.failure = error));
   private failure: unknown;
@@ -42,19 +42,32 @@ export class Channel {
     private readonly client: Client,
     private readonly channel: ChannelSettings,
     private readonly context: ChannelContext,
-  ) {
-    this.ledger = ledgerOf(client);
-  }
+  ) {}
 
   /** Runs until an error occurs or the signal aborts. */
   async run(): Promise<void> {
-    const { since, open } = await this.ledger.begin();
+    const { since, open } = await this.ledger("begin");
     this.began = since;
     // A turn that a crash cut short goes on in this channel's mode only if it is claimed first.
-    const entry = await this.ledger.next();
+    const entry = await this.ledger("next");
     if (entry && this.channel.authors.has(entry.author)) await this.client.claim({ inputs: open.map(inputOf) });
     await this.client.start({ summaries: "eager" });
     await Promise.all([this.context.relay.retry((connection) => this.listen(connection)), this.work()]);
+  }
+
+  /** Calls the ledger through a hidden command, so that it works whichever process hosts the session. */
+  private async ledger<Method extends keyof Ledger>(
+    method: Method,
+    input?: Parameters<Ledger[Method]>[0],
+  ): Promise<Result<Method>> {
+    try {
+      const { text } = await this.client.command({ name: LEDGER, args: JSON.stringify([method, input]) });
+      return JSON.parse(text!) as Result<Method>;
+    } catch (error) {
+      // The host died during the call. Every ledger method is safe to repeat.
+      if (codeOf(error) === "outcome-unknown") return this.ledger(method, input);
+      throw error;
+    }
   }
 
   private log(text: string): void {
@@ -89,7 +102,7 @@ export class Channel {
     const { settings } = this.context;
     this.unstored += 1;
     const take = async (): Promise<void> => {
-      const outcome = await this.ledger.take({ mention, perHour: settings.mentionsPerHour });
+      const outcome = await this.ledger("take", { mention, perHour: settings.mentionsPerHour });
       if (outcome === "limited") this.log(`${this.channel.authors.get(mention.author)} is over mentionsPerHour.`);
       this.taken += 1;
       this.changes.emit("taken");
@@ -105,7 +118,7 @@ export class Channel {
     for (;;) {
       signal.throwIfAborted();
       const { taken } = this;
-      const entry = await this.ledger.next();
+      const entry = await this.ledger("next");
       if (this.failure) throw this.failure;
       if (entry) await this.advance(entry);
       else if (taken === this.taken) await once(this.changes, "taken", { signal });
@@ -125,11 +138,11 @@ export class Channel {
     if (text === undefined) return this.drop(id, "the owner cancelled it");
     const tags = replyTags(entry, this.channel.id);
     const drafts = this.context.relay.identity.draft(partsOf(text).map((content) => ({ tags, content })));
-    await this.ledger.queue({ id, drafts });
+    await this.ledger("queue", { id, drafts });
   }
 
   private async drop(id: string, reason: string): Promise<void> {
-    await this.ledger.drop({ id, reason });
+    await this.ledger("drop", { id, reason });
     this.log(`a mention is left without its reply, since ${reason}.`);
   }
 
@@ -138,8 +151,8 @@ export class Channel {
     const step = await relay.retry((connection) => deliver(connection, relay.identity, outbox));
     const first = outbox[0]!.id;
     if ("refused" in step) return this.drop(id, step.refused);
-    if ("drafts" in step) return this.ledger.queue({ id, drafts: step.drafts, replacing: first });
-    await this.ledger.confirm({ id, draft: first });
+    if ("drafts" in step) return this.ledger("queue", { id, drafts: step.drafts, replacing: first });
+    await this.ledger("confirm", { id, draft: first });
     if (outbox.length === 1) this.log(`answered ${name}.`);
   }
 

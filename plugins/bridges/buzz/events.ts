@@ -6,7 +6,7 @@ import type { ChannelSettings } from "./settings.ts";
 
 export type { NostrEvent };
 
-export const KINDS = { profile: 0, chat: 9, addMember: 9000, login: 22_242, members: 39_002 };
+export const KINDS = { profile: 0, chat: 9, addMember: 9000, members: 39_002 };
 
 /** Buzz's own limits. */
 const MAX_CONTENT_BYTES = 65_536;

@@ -34,7 +34,7 @@ type LedgerState = {
   authors: Record<string, { taken: number[]; told?: number }>;
 };
 
-class Ledger {
+export class Ledger {
   constructor(
     private readonly context: PluginContext,
     private readonly state: LedgerState,
@@ -108,13 +108,11 @@ class Ledger {
   }
 }
 
-export type LedgerMethods = Pick<Ledger, keyof Ledger>;
-
 /** The hidden command that runs ledger methods, one at a time. */
 export function ledgerCommand(): Command {
   const oneAtATime = pLimit(1);
   async function run(args: string, context: PluginContext): Promise<string> {
-    const [method, input] = JSON.parse(args) as [keyof LedgerMethods, never];
+    const [method, input] = JSON.parse(args) as [keyof Ledger, never];
     const state = (await context.store.get<LedgerState>(STATE_KEY)) ?? {
       since: Math.floor(Date.now() / 1000),
       open: [],

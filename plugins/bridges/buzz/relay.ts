@@ -18,7 +18,7 @@ export class Relay {
     private readonly signal: AbortSignal,
     private readonly log: (text: string) => void,
   ) {
-    signal.addEventListener("abort", () => this.current?.connection.end("was left"));
+    signal.addEventListener("abort", () => this.current?.connection.end(new RelayFault("was left")));
   }
 
   /** Retries `work` with backoff while the relay fails or refuses. Each distinct fault is logged once. */
@@ -49,7 +49,7 @@ export class Relay {
 
   private async connected(): Promise<Connection> {
     this.signal.throwIfAborted();
-    if (!this.current || this.current.connection.ended) {
+    if (!this.current || this.current.connection.failure) {
       const connection = new Connection(this.settings.relay);
       this.current = { connection, ready: this.enter(connection) };
     }
@@ -64,7 +64,7 @@ export class Relay {
       if (!this.introduced) await this.introduce(connection);
       this.introduced = true;
     } catch (error) {
-      connection.end("was left");
+      connection.end(new RelayFault("was left"));
       throw error;
     }
   }
@@ -74,7 +74,7 @@ export class Relay {
     const { identity, settings } = this;
     const attempt = (failure: string, work: Promise<void>): Promise<void> =>
       work.catch((error: unknown) => {
-        if (connection.ended || !(error instanceof RelayFault)) throw error;
+        if (connection.failure || !(error instanceof RelayFault)) throw error;
         this.log(`${failure}: the relay ${error.message}.`);
       });
     const profile = JSON.stringify({ name: settings.name, display_name: settings.name, bot: true });
@@ -89,12 +89,6 @@ export class Relay {
     const { key } = this.identity;
     const lists = await connection.query({ kinds: [KINDS.members], "#d": [channel] });
     if (lists.some(({ tags }) => tags.some(([name, member]) => name === "p" && member === key))) return;
-    await connection.publish(
-      this.identity.sign(KINDS.addMember, [
-        ["h", channel],
-        ["p", key],
-        ["role", "bot"],
-      ]),
-    );
+    await connection.publish(this.identity.sign(KINDS.addMember, Object.entries({ h: channel, p: key, role: "bot" })));
   }
 }

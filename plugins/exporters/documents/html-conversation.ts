@@ -1,6 +1,6 @@
 // Renders the conversation as HTML: messages as articles, and each call with its result as a card.
-import { byteLength, type Client, type ExportOptions, type Message, oneLine, startOf, plural } from "annal/plugin";
-import { lineCount } from "../../lib/format.ts";
+import { byteLength, type Client, type ExportOptions, type Message, oneLine, plural } from "annal/plugin";
+import { ellipsized, lineCount } from "../../lib/format.ts";
 import { codeBlock, renderDiff } from "./html-code.ts";
 import { plainText, prose } from "./html-prose.ts";
 import type { Item } from "./html-groups.ts";
@@ -28,10 +28,7 @@ const isLong = (text: string): boolean => text.length > OPEN_CHARACTERS || lineC
 
 const extentOf = (text: string): string => `${plural(lineCount(text), "line")}, ${sizeOf(byteLength(text))}`;
 
-function previewOf(text: string): string {
-  const start = startOf(text, PREVIEW_BYTES);
-  return oneLine(start) + (start.length < text.length ? "…" : "");
-}
+const previewOf = (text: string): string => oneLine(ellipsized(text, PREVIEW_BYTES));
 
 function heading({ id, kind, date, imported, call }: Message): Markup {
   const notes = [momentOf(date).time, imported && "imported", call?.byUser && "run by the user"];

@@ -1,18 +1,10 @@
 // Writes text into Markdown so that it stays inside its block, and never becomes HTML or an image.
 import type { MarkedToken, Token, Tokens } from "marked";
+import { backticksAround, fenced as codeBlock } from "../../lib/format.ts";
 import { decoded, imageLabel, known, languageOf, renderProse, safeAddress } from "./prose.ts";
 import { visible } from "./format.ts";
 
-function backticksAround(text: string, least: number): string {
-  let length = least;
-  for (const [run] of text.matchAll(/`+/g)) length = Math.max(length, run.length + 1);
-  return "`".repeat(length);
-}
-
-export function fenced(text: string, language = ""): string {
-  const fence = backticksAround(text, 3);
-  return `${fence}${language}\n${visible(text).replace(/\n$/, "")}\n${fence}`;
-}
+export const fenced = (text: string, language?: string): string => codeBlock(visible(text), language);
 
 export function codeSpan(text: string): string {
   const ticks = backticksAround(text, 1);

@@ -1,8 +1,22 @@
 // Imports Annal's own message format, which is also the one to write by hand or from a script.
-import { AnnalError, type HistoryMessage, type Importer } from "annal/plugin";
-import { type Fields, wholeNumber } from "./fields.ts";
-import { messageIn } from "./message.ts";
+import { AnnalError, type HistoryMessage, type Importer, type Kind, KINDS } from "annal/plugin";
+import { dateOf, type Fields, wholeNumber, wordOf } from "./fields.ts";
+
 import { convertRecords, firstLineOf } from "./records.ts";
+
+/** UniiChat gives replies the kind `unii`. */
+export const kindOf = (value: unknown): Kind | undefined =>
+  wordOf(value) === "unii" ? "talk" : KINDS.find((kind) => kind === wordOf(value));
+
+/** Reads the record `{kind, text, date}`, which OptChat's format has too. */
+export function messageIn(record: Fields): HistoryMessage {
+  const kind = kindOf(record.kind);
+  if (!kind) {
+    throw new Error(`"kind" must be one of ${KINDS.join(", ")}, not ${JSON.stringify(record.kind) ?? "missing"}`);
+  }
+  if (typeof record.text !== "string") throw new Error('"text" must be a string');
+  return { kind, text: record.text, date: dateOf(record.date) };
+}
 
 function parseMessage(fields: Fields): HistoryMessage {
   if ("sig" in fields && "digest" in fields) throw new Error("it is a signed event, which `annal verify` checks");

@@ -1,7 +1,7 @@
 // Imports the folder of OptChat, Nut or UniiChat: main/DAY.jsonl has the messages, and tree/DAY.jsonl the summaries.
 import type { HistoryMessage, HistorySummary, ImportContext, Importer, ImportFile, ImportSource } from "annal/plugin";
 import { type Fields, Repeats, wholeNumber, wordOf } from "./fields.ts";
-import { kindOf, messageIn } from "./message.ts";
+import { kindOf, messageIn } from "./jsonl.ts";
 import { convertRecords } from "./records.ts";
 
 const MOST_HELD = 1000;
@@ -13,34 +13,11 @@ function filesIn({ name, files }: ImportSource, part: "main" | "tree"): ImportFi
 }
 
 /** A message without an `i` has the next id if the numbers around it leave room. If not, it goes to the end. */
-class Numbering {
-  private next = 0;
-  private held: HistoryMessage[] = [];
-  private readonly outside: HistoryMessage[] = [];
-
-  *take(message: HistoryMessage, position: number | undefined): Generator<HistoryMessage> {
-    if (position === undefined) {
-      if (this.held.push(message) === MOST_HELD) yield* this.numberHeld();
-      return;
-    }
-    if (position === this.next) this.outside.push(...this.held.splice(0));
-    yield* this.numberHeld();
-    this.next = position + 1;
-    yield { ...message, position };
-  }
-
-  *finish(): Generator<HistoryMessage> {
-    yield* this.numberHeld();
-    yield* this.outside;
-  }
-
-  private numberHeld(): HistoryMessage[] {
-    return this.held.splice(0).map((message) => ({ ...message, position: this.next++ }));
-  }
-}
-
 async function* readMessages(files: ImportFile[], passOver: ImportContext["passOver"]): AsyncGenerator<HistoryMessage> {
-  const numbering = new Numbering();
+  let next = 0;
+  const held: HistoryMessage[] = [];
+  const outside: HistoryMessage[] = [];
+  const numberHeld = (): HistoryMessage[] => held.splice(0).map((message) => ({ ...message, position: next++ }));
   const repeats = new Repeats();
   function* convert(record: Fields): Generator<HistoryMessage> {
     const position = wholeNumber(record.i);
@@ -49,10 +26,14 @@ async function* readMessages(files: ImportFile[], passOver: ImportContext["passO
     if (!isMessage) return passOver(wordOf(record.kind));
     const message = messageIn(record);
     const key = `${message.date} ${position ?? `+${repeats.before(message)}`}`;
-    yield* numbering.take({ ...message, key }, position);
+    if (position === undefined) return yield* held.push({ ...message, key }) === MOST_HELD ? numberHeld() : [];
+    if (position === next) outside.push(...held.splice(0));
+    yield* numberHeld();
+    next = position + 1;
+    yield { ...message, key, position };
   }
   for (const file of files) yield* convertRecords(file, passOver, convert);
-  yield* numbering.finish();
+  yield* [...numberHeld(), ...outside];
 }
 
 function* summaryIn({ l, i, text }: Fields, passOver: ImportContext["passOver"]): Generator<HistorySummary> {

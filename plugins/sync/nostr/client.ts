@@ -1,12 +1,13 @@
 // A relay client that connects, logs in, throttles and retries, so that callers see only permanent faults.
+import { randomUUID } from "node:crypto";
 import { setMaxListeners } from "node:events";
 import { setTimeout as sleep } from "node:timers/promises";
 import type { Filter } from "nostr-tools/filter";
 import { AnnalError, type RemoteOptions } from "annal/plugin";
-import { Connection } from "../../lib/relay-connection.ts";
+import { type Loss, RelayConnection } from "../../lib/relay-connection.ts";
 import { ConnectionLost, Refusal, relayFault } from "./faults.ts";
 import { type Limits, limitsOf } from "./limits.ts";
-import { listIds, logIn, type Query, queryOnce, submit } from "./requests.ts";
+import { listIds, query, type Query, submit } from "./requests.ts";
 import { type Draft, type NostrEvent, publicKeyOf, sign } from "./signing.ts";
 import { Throttle } from "./throttle.ts";
 
@@ -17,6 +18,8 @@ export interface Timeouts {
   rateLimitSeconds: number;
 }
 
+/** Twice the largest NIP-77 message that strfry sends. */
+const MAX_MESSAGE_BYTES = 2 * 1024 * 1024;
 const EVENTS_IN_FLIGHT = 16;
 /** How often a request is repeated after each kind of loss, while no other request succeeds. */
 const RETRIES = { unreachable: 2, closed: 3, silent: 1 };
@@ -28,9 +31,9 @@ export class RelayClient {
   readonly signal = this.closing.signal;
   private readonly writes = new Throttle(EVENTS_IN_FLIGHT);
   private readonly reads: Throttle;
-  private readonly logins = new WeakMap<Connection, Promise<void>>();
+  private readonly logins = new WeakMap<RelayConnection, Promise<true>>();
   private readonly publishing = new Map<string, Promise<unknown>>();
-  private connection: Connection | undefined;
+  private connection: RelayConnection | undefined;
   private successes = 0;
   private reconciles: boolean;
 
@@ -77,10 +80,15 @@ export class RelayClient {
   }
 
   query(filter: Query): Promise<NostrEvent[]> {
-    return this.read((connection) => queryOnce(connection, filter));
+    return this.read(async (connection) => {
+      const id = randomUUID();
+      const events = await query(connection, filter, id);
+      connection.send(["CLOSE", id]);
+      return events;
+    });
   }
 
-  read<Result>(ask: (connection: Connection) => Promise<Result>): Promise<Result> {
+  read<Result>(ask: (connection: RelayConnection) => Promise<Result>): Promise<Result> {
     return this.request(this.reads, "a query", ask);
   }
 
@@ -103,10 +111,11 @@ export class RelayClient {
     await sleep(milliseconds, undefined, { signal: this.signal }).catch(() => this.signal.throwIfAborted());
   }
 
-  private async connect(): Promise<Connection> {
+  private async connect(): Promise<RelayConnection> {
     this.signal.throwIfAborted();
     if (!this.connection || this.connection.failure) {
-      this.connection = new Connection(this.url, this.timeouts.timeoutSeconds);
+      const lost = (what: string, how: Loss): Error => new ConnectionLost(this.url, what, how);
+      this.connection = new RelayConnection(this.url, this.timeouts.timeoutSeconds, MAX_MESSAGE_BYTES, lost);
     }
     const { connection } = this;
     await connection.opened;
@@ -114,9 +123,11 @@ export class RelayClient {
   }
 
   /** Called only when the relay demands a login, since the key reveals which sessions belong together. */
-  private logIn(connection: Connection): Promise<void> {
+  private logIn(connection: RelayConnection): Promise<true> {
     if (this.logins.has(connection)) return this.logins.get(connection)!;
-    const login = logIn(connection, this.url, this.options.installation);
+    const login = connection
+      .loginDraft()
+      .then((draft) => submit(connection, "AUTH", sign(draft, this.options.installation)));
     this.logins.set(connection, login);
     login.catch(() => this.logins.delete(connection));
     return login;
@@ -125,7 +136,7 @@ export class RelayClient {
   private async request<Result>(
     throttle: Throttle,
     what: string,
-    ask: (connection: Connection) => Promise<Result>,
+    ask: (connection: RelayConnection) => Promise<Result>,
   ): Promise<Result> {
     const attempt = async (): Promise<Result> => {
       const connection = await this.connect();
@@ -181,7 +192,7 @@ export class RelayClient {
   }
 }
 
-function wantsLogin(error: unknown, { challenge }: Connection): boolean {
+function wantsLogin(error: unknown, { challenge }: RelayConnection): boolean {
   if (!(error instanceof Refusal)) return false;
   return error.prefix === "auth-required" || (error.prefix === "restricted" && challenge !== undefined);
 }

@@ -1,6 +1,7 @@
 // The ways in which a relay fails. Each message is one sentence for the user.
 import { AnnalError } from "annal/plugin";
 import { quote } from "../../lib/format.ts";
+import type { Loss } from "../../lib/relay-connection.ts";
 
 export const relayFault = (url: string, what: string): AnnalError =>
   new AnnalError("remote", `The relay ${url} ${what}.`);
@@ -10,7 +11,7 @@ export class ConnectionLost extends AnnalError {
   constructor(
     url: string,
     what: string,
-    readonly how: "unreachable" | "closed" | "silent",
+    readonly how: Loss,
   ) {
     super("remote", `The relay ${url} ${what}; check it and the network, and try again.`);
   }

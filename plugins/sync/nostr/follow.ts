@@ -2,6 +2,7 @@
 import { randomUUID } from "node:crypto";
 import type { Filter } from "nostr-tools/filter";
 import type { Pack } from "annal/plugin";
+import type { RelayConnection } from "../../lib/relay-connection.ts";
 import type { RelayClient } from "./client.ts";
 import { ConnectionLost } from "./faults.ts";
 import type { PackReader } from "./reader.ts";
@@ -15,57 +16,45 @@ const LONGEST_PAUSE_MS = 30_000;
 /** A reader that falls further behind catches up from the relay instead. */
 const MAX_WAITING_EVENTS = 200;
 
-class Subscription {
-  private readonly events: NostrEvent[] = [];
-  private isOver = false;
-  private wake = (): void => {};
-  private cleanUp = (): void => {};
+interface Subscription {
+  batches(): AsyncGenerator<NostrEvent[]>;
+  end(): void;
+}
 
-  static open(client: RelayClient, filter: Filter): Promise<Subscription> {
-    return client.read(async (connection) => {
-      const subscription = new Subscription();
-      const id = randomUUID();
-      const end = (): void => subscription.end();
-      const timer = setTimeout(end, RENEW_MS);
-      const stopListening = connection.listen(id, {
-        onMessage: (message) => subscription.onMessage(message),
-        fail: end,
-      });
-      subscription.cleanUp = (): void => {
-        clearTimeout(timer);
-        stopListening();
-        connection.send(["CLOSE", id]);
-      };
-      // Some relays take a limit of 0 for none at all.
-      await query(connection, { ...filter, limit: 1 }, id).catch((error: unknown) => {
-        end();
-        throw error;
-      });
-      // What came before now is stored, and catching up finds it.
-      subscription.events.length = 0;
-      return subscription;
-    });
+async function subscribe(connection: RelayConnection, filter: Filter): Promise<Subscription> {
+  const id = randomUUID();
+  const events: NostrEvent[] = [];
+  let isOver = false;
+  let wake = (): void => {};
+  const timer = setTimeout(end, RENEW_MS);
+  const stopListening = connection.listen(id, { onMessage, fail: end });
+  function end(): void {
+    if (!isOver) connection.send(["CLOSE", id]);
+    isOver = true;
+    clearTimeout(timer);
+    stopListening();
+    wake();
   }
-
-  async *batches(): AsyncGenerator<NostrEvent[]> {
-    while (this.events.length > 0 || !this.isOver) {
-      if (this.events.length > 0) yield this.events.splice(0);
-      else await new Promise<void>((resolve) => (this.wake = resolve));
+  function onMessage(message: unknown[]): void {
+    const event = eventIn(message);
+    if (event?.tags.some(([name]) => name === "pack")) events.push(event);
+    if (message[0] === "CLOSED" || events.length >= MAX_WAITING_EVENTS) end();
+    wake();
+  }
+  async function* batches(): AsyncGenerator<NostrEvent[]> {
+    while (events.length > 0 || !isOver) {
+      if (events.length > 0) yield events.splice(0);
+      else await new Promise<void>((resolve) => (wake = resolve));
     }
   }
-
-  end(): void {
-    if (!this.isOver) this.cleanUp();
-    this.isOver = true;
-    this.wake();
-  }
-
-  private onMessage(message: unknown[]): void {
-    const event = eventIn(message);
-    if (event?.tags.some(([name]) => name === "pack")) this.events.push(event);
-    if (message[0] === "CLOSED" || this.events.length >= MAX_WAITING_EVENTS) this.end();
-    this.wake();
-  }
+  // Some relays take a limit of 0 for none at all.
+  await query(connection, { ...filter, limit: 1 }, id).catch((error: unknown) => {
+    end();
+    throw error;
+  });
+  // What came before now is stored, and catching up finds it.
+  events.length = 0;
+  return { batches, end };
 }
 
 export async function* follow(
@@ -76,7 +65,7 @@ export async function* follow(
   for (let pauseMs = SHORTEST_PAUSE_MS; ; pauseMs = Math.min(LONGEST_PAUSE_MS, pauseMs * 2)) {
     let subscription: Subscription | undefined;
     try {
-      subscription = await Subscription.open(client, reader.allLeads);
+      subscription = await client.read((connection) => subscribe(connection, reader.allLeads));
       yield* reader.catchUp();
       const caughtUp = performance.now();
       for await (const events of subscription.batches()) yield* reader.take(events);

@@ -34,11 +34,6 @@ const validator = new Validator({
   maxFilterAuthorsLength: 64,
 });
 
-function parse(data: Buffer): unknown[] {
-  const message = quietly((): unknown => JSON.parse(data.toString()));
-  return Array.isArray(message) ? message : [];
-}
-
 export class Peer implements Client {
   private readonly reconciliations = new Map<string, Negentropy>();
   private pending = 0;
@@ -69,7 +64,8 @@ export class Peer implements Client {
     socket.on("pong", () => (isAlive = true));
     socket.on("message", (data: Buffer) => {
       isAlive = true;
-      void this.receive(parse(data));
+      const message = quietly((): unknown => JSON.parse(data.toString()));
+      void this.receive(Array.isArray(message) ? message : []);
     });
     // ws closes the connection itself, with the code that says why.
     socket.on("error", () => {});

@@ -59,13 +59,8 @@ function describe(needsLogin: boolean): RequestListener {
   };
 }
 
-function listenError({ host, port }: RelaySettings, error: unknown): AnnalError {
-  const cause = codeOf(error) === "EADDRINUSE" ? "another program has that port" : messageOf(error);
-  return new AnnalError("remote", `The relay cannot listen on ${host}:${port} (${cause}); change --port or --host.`);
-}
-
 export async function startRelay(settings: RelaySettings): Promise<RunningRelay> {
-  const { host, allowed, rate } = settings;
+  const { host, port, allowed, rate } = settings;
   const repository = await LevelRepository.open(settings.directory, settings.warn);
   const rules = new Rules(allowed, (name) => namesOf(settings).includes(name));
   const quiet = (): void => {};
@@ -82,10 +77,11 @@ export async function startRelay(settings: RelaySettings): Promise<RunningRelay>
   const http = createServer({ headersTimeout: 10_000, connectionsCheckingInterval: 5000 }, describe(!!allowed));
   http.maxConnections = MAX_CONNECTIONS;
   try {
-    await once(http.listen(settings.port, host.replace(/^\[|\]$/g, "")), "listening");
+    await once(http.listen(port, host.replace(/^\[|\]$/g, "")), "listening");
   } catch (error) {
     await repository.destroy();
-    throw listenError(settings, error);
+    const cause = codeOf(error) === "EADDRINUSE" ? "another program has that port" : messageOf(error);
+    throw new AnnalError("remote", `The relay cannot listen on ${host}:${port} (${cause}); change --port or --host.`);
   }
   const sockets = new WebSocketServer({ server: http, maxPayload: LIMITS.max_message_length });
   sockets.on("connection", (socket) => new Peer(socket, { engine, rules, repository, rate }).serve());

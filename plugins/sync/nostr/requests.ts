@@ -1,13 +1,12 @@
 // The requests of NIP-01, NIP-42 and NIP-77, each tried once on one connection.
 import { randomInt, randomUUID } from "node:crypto";
 import type { Filter } from "nostr-tools/filter";
-import type { Connection } from "../../lib/relay-connection.ts";
+import type { RelayConnection } from "../../lib/relay-connection.ts";
 import { Refusal } from "./faults.ts";
-import { isEvent, type NostrEvent, sign } from "./signing.ts";
+import { isEvent, type NostrEvent } from "./signing.ts";
 
 export type Query = Filter & { limit: number };
 
-const AUTH_KIND = 22242;
 /** No event of Annal's is near this size, so a larger one is not kept, let alone hashed. */
 const MAX_EVENT_CHARACTERS = 64 * 1024;
 
@@ -18,7 +17,7 @@ export function eventIn([type, , event]: unknown[]): NostrEvent | undefined {
   return { id, pubkey, created_at, kind, tags, content, sig };
 }
 
-export function submit(connection: Connection, verb: "EVENT" | "AUTH", event: NostrEvent): Promise<true> {
+export function submit(connection: RelayConnection, verb: "EVENT" | "AUTH", event: NostrEvent): Promise<true> {
   return connection.exchange(event.id, [verb, event], ([type, , accepted, reason]) => {
     if (type !== "OK") return undefined;
     const refusal = new Refusal(reason);
@@ -27,17 +26,8 @@ export function submit(connection: Connection, verb: "EVENT" | "AUTH", event: No
   });
 }
 
-export async function logIn(connection: Connection, url: string, secret: Uint8Array): Promise<void> {
-  if (connection.challenge === undefined) await connection.exchange("AUTH", undefined, () => true);
-  const tags = [
-    ["relay", url],
-    ["challenge", connection.challenge ?? ""],
-  ];
-  await submit(connection, "AUTH", sign({ kind: AUTH_KIND, tags, content: "" }, secret));
-}
-
 /** The distinct events up to the relay's EOSE, or the first `limit` of them. None is checked yet. */
-export function query(connection: Connection, filter: Query, id: string = randomUUID()): Promise<NostrEvent[]> {
+export function query(connection: RelayConnection, filter: Query, id: string): Promise<NostrEvent[]> {
   const events: NostrEvent[] = [];
   const isKnown = (event: NostrEvent): boolean =>
     events.some((known) => known.id === event.id && JSON.stringify(known) === JSON.stringify(event));
@@ -55,18 +45,11 @@ export function query(connection: Connection, filter: Query, id: string = random
   });
 }
 
-export async function queryOnce(connection: Connection, filter: Query): Promise<NostrEvent[]> {
-  const id = randomUUID();
-  const events = await query(connection, filter, id);
-  connection.send(["CLOSE", id]);
-  return events;
-}
-
 /** Listing a few hundred ids takes one or two rounds. */
 const MAX_ROUNDS = 32;
 
 /** The ids of all events that match, which no limit on results cuts short. It stops once it has more than `most`. */
-export async function listIds(connection: Connection, filter: Filter, most: number): Promise<string[]> {
+export async function listIds(connection: RelayConnection, filter: Filter, most: number): Promise<string[]> {
   const { negentropyOf } = await import("./negentropy.ts");
   const negentropy = negentropyOf([]);
   const id = randomUUID();

@@ -1,15 +1,8 @@
 // NIP-01 signatures. libsecp256k1 as WebAssembly is five times as fast as Schnorr in JavaScript.
+import type { NostrEvent } from "nostr-tools/core";
 import { initNostrWasm } from "nostr-wasm";
 
-export interface NostrEvent {
-  id: string;
-  pubkey: string;
-  created_at: number;
-  kind: number;
-  tags: string[][];
-  content: string;
-  sig: string;
-}
+export type { NostrEvent };
 
 export type Draft = Pick<NostrEvent, "kind" | "tags" | "content">;
 

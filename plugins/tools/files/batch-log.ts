@@ -6,6 +6,7 @@ import { rename, rm } from "node:fs/promises";
 import { uptime } from "node:os";
 import { join } from "node:path";
 import { codeOf, readJson, writeJson } from "annal/plugin";
+import { undefinedIfMissing } from "../../lib/files.ts";
 import type { Batch } from "./batch.ts";
 
 /** `standing` has the indexes of the steps that are in effect. */
@@ -64,13 +65,7 @@ export class BatchLogs {
     const path = join(this.folder, name);
     const seen = readJson<Batch>(path);
     if (!seen || !existsSync(seen.directory)) return undefined;
-    try {
-      await rename(path, this.pathOf(seen.id));
-    } catch (error) {
-      if (codeOf(error) === "ENOENT") return undefined;
-      throw error;
-    }
-    return seen;
+    return rename(path, this.pathOf(seen.id)).then(() => seen, undefinedIfMissing);
   }
 
   /** Saves the outcome for the session that began the batch, since another session may have recovered it. */

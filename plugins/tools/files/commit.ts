@@ -1,6 +1,7 @@
 // Commits a change: notes it in the session's store, logs it in the home, writes it to disk, and records the outcome.
 import { relative } from "node:path";
-import { messageOf, oneLine, type PluginContext, projectRootOf, startOf, worktreeKeyOf } from "annal/plugin";
+import { messageOf, oneLine, type PluginContext, projectRootOf, worktreeKeyOf } from "annal/plugin";
+import { ellipsized } from "../../lib/format.ts";
 import { BatchLogs, newBatchId, type Outcome } from "./batch-log.ts";
 import { type Batch, removeTemporaryFiles, planBatch, revert, stage, swap } from "./batch.ts";
 import type { Content, FileChange } from "./content.ts";
@@ -22,7 +23,7 @@ export async function saveCall(context: PluginContext, changes: FileChange<Conte
   const { turn, messages } = root;
   // A child that a slash command started works outside any turn.
   const words = turn === undefined ? "a command" : oneLine(messages.get(turn).text).trim();
-  const title = startOf(words, TITLE_BYTES) === words ? words : `${startOf(words, TITLE_BYTES)}…`;
+  const title = ellipsized(words, TITLE_BYTES);
   // No message is added while a call runs, so their count tells this call from any other.
   const call = uniqueId(context, context.messages.count());
   if (context.parent) await new History(context.store).noteCall({ call });
@@ -42,35 +43,28 @@ export function commit(
   changes: FileChange<Content>[],
   removableFolders: string[] = [],
 ): Promise<void> {
-  return whileUnchanged(changes, context.home, () => commitLocked(context, intent, changes, removableFolders));
-}
+  return whileUnchanged(changes, context.home, async () => {
+    const root = rootOf(context);
+    const { session, store } = root;
+    const [history, logs] = [new History(store), new BatchLogs(context.home)];
+    const batch = await planBatch({ id: newBatchId(session), directory: context.cwd }, changes, removableFolders);
+    const projectRoot = projectRootOf(context.cwd);
+    const worktree = { root: projectRoot, key: worktreeKeyOf(projectRoot) };
+    await history.begin({ ...intent, id: batch.id, directory: batch.directory, worktree, made: batch.made }, changes);
+    const { outcome, cause } = await applyBatch(batch, changes, logs, context.signal);
+    await removeTemporaryFiles(batch);
+    await recordOutcome(root, batch.id, outcome);
+    await logs.remove(batch.id);
 
-async function commitLocked(
-  context: PluginContext,
-  intent: Intent,
-  changes: FileChange<Content>[],
-  removableFolders: string[],
-): Promise<void> {
-  const root = rootOf(context);
-  const { session, store } = root;
-  const [history, logs] = [new History(store), new BatchLogs(context.home)];
-  const batch = await planBatch({ id: newBatchId(session), directory: context.cwd }, changes, removableFolders);
-  const projectRoot = projectRootOf(context.cwd);
-  const worktree = { root: projectRoot, key: worktreeKeyOf(projectRoot) };
-  await history.begin({ ...intent, id: batch.id, directory: batch.directory, worktree, made: batch.made }, changes);
-  const { outcome, cause } = await applyBatch(batch, changes, logs, context.signal);
-  await removeTemporaryFiles(batch);
-  await recordOutcome(root, batch.id, outcome);
-  await logs.remove(batch.id);
-
-  if (outcome.standing.length > 0) {
-    const files = outcome.standing.map((at) => {
-      const { path, before, after } = changes[at]!;
-      return { path: relative(context.cwd, path), before: before?.digest ?? null, after: after?.digest ?? null };
-    });
-    await context.events.append(intent.kind === "call" ? "changed" : intent.kind, { files });
-  }
-  if (!outcome.applied) throw new Error(`${cause} ${describeRevert(batch.directory, changes, outcome)}`);
+    if (outcome.standing.length > 0) {
+      const files = outcome.standing.map((at) => {
+        const { path, before, after } = changes[at]!;
+        return { path: relative(context.cwd, path), before: before?.digest ?? null, after: after?.digest ?? null };
+      });
+      await context.events.append(intent.kind === "call" ? "changed" : intent.kind, { files });
+    }
+    if (!outcome.applied) throw new Error(`${cause} ${describeRevert(batch.directory, changes, outcome)}`);
+  });
 }
 
 /** Records a batch's outcome in the session's history, and in the order of the project's edits. */

@@ -1,11 +1,11 @@
-import { AnnalError, type Command, type PluginContext, plural } from "annal/plugin";
+import { AnnalError, type Command, type Detail, type PluginContext, plural } from "annal/plugin";
 import type { Content, FileChange } from "./content.ts";
 import { diffOfChanges } from "./diff.ts";
 import { recoverBatches } from "./recovery.ts";
 import { exclusively } from "./locks.ts";
-import { followMove } from "./follow-move.ts";
+
 import { History } from "./history.ts";
-import { combineChanges, whyNoEdits } from "./stacks.ts";
+import { combineChanges, followMove, whyNoEdits } from "./stacks.ts";
 
 const TITLE = "Diff";
 
@@ -20,10 +20,10 @@ export const diffCommand: Command = {
     const all = args.toLowerCase() === "all";
     if (args && !all) throw new AnnalError("usage", "Write /diff for the last turn, or /diff all.");
     await recoverBatches(context);
-    const text = await exclusively(() => printEdits(context, all));
-    if (text === undefined) return nothingToShow(context);
+    const shown = await exclusively(() => printEdits(context, all));
+    if (typeof shown === "string") return shown;
     lastAsked.set(context.session, all);
-    return context.show(TITLE, { text, format: "diff" });
+    return context.show(TITLE, shown);
   },
 };
 
@@ -31,29 +31,25 @@ export const diffCommand: Command = {
 export async function refreshDiff(context: PluginContext): Promise<void> {
   const all = lastAsked.get(context.session);
   if (all === undefined) return;
-  const text = await exclusively(() => printEdits(context, all));
-  context.show(TITLE, text === undefined ? await nothingToShow(context) : { text, format: "diff" }, { refresh: true });
+  context.show(TITLE, await exclusively(() => printEdits(context, all)), { refresh: true });
 }
 
-async function nothingToShow({ store }: PluginContext): Promise<string> {
-  const stacks = await new History(store).stacks();
-  // Turns that are kept may cancel each other out.
-  return stacks.done.length > 0 ? "The file edits that are kept add up to no change." : whyNoEdits(stacks, "show");
-}
-
-async function printEdits(context: PluginContext, all: boolean): Promise<string | undefined> {
+/** Returns the diff, or a sentence that says why there is none. */
+async function printEdits(context: PluginContext, all: boolean): Promise<Detail | string> {
   const { store, cwd } = context;
   const history = new History(store);
-  const entries = (await history.stacks()).done.slice(all ? 0 : -1);
+  const stacks = await history.stacks();
+  if (stacks.done.length === 0) return whyNoEdits(stacks, "show");
+  const entries = stacks.done.slice(all ? 0 : -1);
   const files = combineChanges(entries.flatMap((entry) => (followMove(entry, context) ?? entry).files));
-  if (files.length === 0) return undefined;
+  if (files.length === 0) return "The file edits that are kept add up to no change.";
   const changes: FileChange<Content>[] = [];
   for (const change of files.toSorted(byPath)) changes.push(await history.withBytes(change));
 
   const count = new Set(files.map(({ path }) => path)).size;
   const when = entries.length === 1 ? `the turn "${entries[0]!.title}"` : `${entries.length} turns`;
   const heading = `Edits to ${plural(count, "path")} in ${when}. Shell commands are not covered.`;
-  return `${heading}\n${await diffOfChanges(changes, cwd)}`;
+  return { text: `${heading}\n${await diffOfChanges(changes, cwd)}`, format: "diff" };
 }
 
 const byPath = (a: FileChange, b: FileChange): number => Number(a.path > b.path) - Number(a.path < b.path);

@@ -7,6 +7,7 @@ import { changingTool } from "./change.ts";
 import { checkSize, type Draft, type DraftFile } from "./draft.ts";
 import { maskError } from "./masks.ts";
 import { nearestText } from "./nearest.ts";
+import { withResolvedPath } from "./resolve-path.ts";
 
 interface EditInput {
   path: string;
@@ -30,6 +31,11 @@ export const edit: Tool<EditInput> = {
   }),
   display: { kind: "edit", output: "hunks", about: ({ path }) => ({ paths: [path] }) },
   changes: ({ path }) => [expandPath(path)],
+  // These calls change a file that is already there. A path that the file tools cannot look at may hold one.
+  async overlaps({ changes = [] }, context) {
+    const found = changes.map((path) => withResolvedPath(path, context, async ({ stats }) => stats).catch(() => true));
+    return (await Promise.all(found)).some(Boolean);
+  },
   ...changingTool(planEdit),
 };
 

@@ -1,8 +1,7 @@
-import type { Plugin } from "annal/plugin";
+import type { Plugin, Tool } from "annal/plugin";
 import { edit } from "./edit.ts";
 import { grep } from "./grep.ts";
 import { list } from "./list.ts";
-import { changesExistingFile, readsContent, writesWholeFile } from "./overlap.ts";
 import { patch } from "./patch.ts";
 import { read } from "./read.ts";
 import { recoverBatches, takeNotices } from "./recovery.ts";
@@ -11,15 +10,8 @@ import { diffCommand } from "./diff-command.ts";
 import { write } from "./write.ts";
 
 const files: Plugin = (annal) => {
-  annal.tool({ ...read, overlaps: readsContent });
-  annal.tool(list);
-  annal.tool(grep);
-  annal.tool({ ...write, overlaps: writesWholeFile });
-  annal.tool({ ...edit, overlaps: changesExistingFile });
-  annal.tool(patch);
-  annal.command(diffCommand);
-  annal.command(undoCommand);
-  annal.command(redoCommand);
+  for (const tool of [read, list, grep, write, edit, patch] as Tool<never>[]) annal.tool(tool);
+  for (const command of [diffCommand, undoCommand, redoCommand]) annal.command(command);
 
   // Nothing waits for an "open" listener, so each request, call and close waits for the crash recovery itself.
   annal.on("open", recoverBatches);

@@ -2,7 +2,8 @@
 import { readFile } from "node:fs/promises";
 import { relative, resolve } from "node:path";
 import { isDeepStrictEqual } from "node:util";
-import { codeOf, type GuardContext, isObject, quietly } from "annal/plugin";
+import { type GuardContext, isObject, quietly } from "annal/plugin";
+import { undefinedIfMissing } from "../../lib/files.ts";
 
 /** Throws unless the text is a JSON object, or empty. */
 function sectionOf(text: string): unknown {
@@ -23,10 +24,7 @@ export async function keepsAnnalKey(path: string, context: GuardContext): Promis
     // A move brings content that its diff does not show.
     const isMove = [patch?.oldFileName, patch?.newFileName].some((name) => name !== "/dev/null" && !isThisFile(name));
     if (!patch || other || isMove) return false;
-    const before = await readFile(path, "utf8").catch((error: unknown) => {
-      if (codeOf(error) === "ENOENT") return "";
-      throw error;
-    });
+    const before = (await readFile(path, "utf8").catch(undefinedIfMissing)) ?? "";
     const after = applyPatch(before, patch, { autoConvertLineEndings: false });
     return (
       after !== false &&

@@ -1,5 +1,6 @@
 // The model sees a mask in place of each secret in a file. Text that it sends back gets the real values again.
 import { MASKED, maskSpans, type ToolContext } from "annal/plugin";
+import { groupBy } from "../../lib/collections.ts";
 
 /** Marks one of Annal's own credentials, which is never put back in place of its mask. */
 const OWN = Symbol("own");
@@ -101,9 +102,7 @@ const missingFrom = (lines: Map<string, number[]>, others: Map<string, number[]>
 
 /** The numbers of the lines that hold a mask, by their text without indentation. */
 function maskedLinesOf(text: string): Map<string, number[]> {
-  const lineNumbers = new Map<string, number[]>();
-  for (const [at, line] of text.split("\n").entries()) {
-    if (line.includes(MASKED) && !lineNumbers.get(line.trim())?.push(at)) lineNumbers.set(line.trim(), [at]);
-  }
-  return lineNumbers;
+  const lines = text.split("\n");
+  const masked = [...lines.keys()].filter((at) => lines[at]!.includes(MASKED));
+  return groupBy(masked, (at) => lines[at]!.trim());
 }

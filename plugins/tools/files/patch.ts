@@ -109,6 +109,6 @@ function checkFields({ action, path: _path, ...given }: Change): void {
   const { needs, may }: Record<"needs" | "may", string[]> = FIELDS[action];
   const missing = needs.find((field) => !(field in given) || (field === "to" && !given.to));
   if (missing) throw new Error(`${action} needs ${missing}.`);
-  const stray = Object.entries(given).find(([field, value]) => value && ![...needs, ...may].includes(field));
-  if (stray) throw new Error(`${action} takes no ${stray[0]}; make that a change of its own.`);
+  const extra = Object.entries(given).find(([field, value]) => value && ![...needs, ...may].includes(field));
+  if (extra) throw new Error(`${action} takes no ${extra[0]}; make that a change of its own.`);
 }

@@ -27,6 +27,7 @@ export const read: Tool<ReadInput> = {
   }),
   effect: "read",
   display: { kind: "read", output: "none", about: ({ path, offset }) => ({ paths: [path], line: offset }) },
+  overlaps: ({ name }) => name === "grep",
   run: (input, context) => withResolvedPath(input.path, context, (target) => readAndNote(target, input, context)),
 };
 

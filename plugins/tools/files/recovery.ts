@@ -72,12 +72,8 @@ async function recordOwnOutcomes(context: PluginContext, logs: BatchLogs): Promi
 }
 
 function describe(what: string, directory: string, files: FileChange[], outcome: Outcome): string {
-  const names = listNames(
-    directory,
-    files.map(({ path }) => path),
-  );
   const ending = outcome.applied ? "It is now applied in full." : describeRevert(directory, files, outcome);
-  return `Annal stopped during ${what} (${names}). ${ending}`;
+  return `Annal stopped during ${what} (${listNames(directory, files)}). ${ending}`;
 }
 
 /** Returns undefined if this session cannot tell the outcome, as in a child, whose parent keeps the history. */

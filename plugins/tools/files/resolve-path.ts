@@ -4,6 +4,7 @@ import { lstat, readlink, realpath, stat } from "node:fs/promises";
 import { basename, dirname, join, relative, resolve } from "node:path";
 import { getSystemErrorMap } from "node:util";
 import { byteLength, codeOf, isInside, type PluginContext, resolvePath } from "annal/plugin";
+import { undefinedIfMissing } from "../../lib/files.ts";
 import { shortList } from "../../lib/format.ts";
 import { type Content, MAX_FILE_BYTES, readContent } from "./content.ts";
 import { withLookalikes, unquotePath } from "./lookalike.ts";
@@ -56,7 +57,7 @@ export async function withResolvedPath<Result>(
   const name = nameIn(cwd, path);
   try {
     const isLink = (await lstat(asked).catch(() => undefined))?.isSymbolicLink() ?? false;
-    return await work({ path, name, annalPaths, isLink, stats: await statIfThere(path) });
+    return await work({ path, name, annalPaths, isLink, stats: await stat(path).catch(undefinedIfMissing) });
   } catch (error) {
     throw explain(error, name);
   }
@@ -87,8 +88,8 @@ export function printName(name: string): string {
 
 export const nameIn = (directory: string, path: string): string => printName(relative(directory, path));
 
-export function listNames(directory: string, paths: string[]): string {
-  const names = paths.map((path) => nameIn(directory, path));
+export function listNames(directory: string, files: (string | { path: string })[]): string {
+  const names = files.map((file) => nameIn(directory, typeof file === "string" ? file : file.path));
   return shortList(names, MAX_LISTED_NAMES);
 }
 
@@ -124,15 +125,6 @@ export function regularFile(target: ResolvedPath): Stats {
   if (stats.isDirectory()) throw new Error(`${target.name} is a folder; use list to see the files in it.`);
   if (!stats.isFile()) throw new Error(`${target.name} is a pipe, socket or device; name a regular file.`);
   return stats;
-}
-
-async function statIfThere(path: string): Promise<Stats | undefined> {
-  try {
-    return await stat(path);
-  } catch (error) {
-    if (codeOf(error) === "ENOENT") return undefined;
-    throw error;
-  }
 }
 
 /** Like realpath, but also says where a missing file or a dangling link would be created. */

@@ -1,4 +1,5 @@
 // Works out how to reverse an entry on the files as they are now.
+import { groupBy } from "../../lib/collections.ts";
 import { changesSomething, type Content, contentOf, type FileChange } from "./content.ts";
 import { inspect } from "./resolve-path.ts";
 import type { History } from "./history.ts";
@@ -20,10 +21,8 @@ const CONFLICT = Symbol("conflict");
 
 export async function planReversal(entry: Entry, history: History): Promise<Reversal> {
   const reversal: Reversal = { safe: [], merged: [], lossy: [], blocked: [] };
-  const byPath = new Map<string, FileChange[]>();
-  for (const change of entry.files) byPath.set(change.path, [...(byPath.get(change.path) ?? []), change]);
 
-  for (const [path, recorded] of byPath) {
+  for (const [path, recorded] of groupBy(entry.files, (change) => change.path)) {
     const changes = await Promise.all(recorded.map((change) => history.withBytes(change)));
     const original = changes[0]!.before;
     const found = await inspect(path);

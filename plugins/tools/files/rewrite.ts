@@ -1,5 +1,6 @@
 // read shows neither a byte order mark, nor line endings, nor bytes that are not UTF-8. A rewritten file keeps them.
 import { isAscii, isUtf8 } from "node:buffer";
+import { groupBy } from "../../lib/collections.ts";
 import { binaryError, isBinary, isUtf16 } from "./binary.ts";
 import { linesOf } from "./diff.ts";
 
@@ -9,6 +10,7 @@ const BOM = "\xef\xbb\xbf";
 const bytesOf = (text: string): Buffer => Buffer.from(text, "latin1");
 const endingOf = (line: string): string => /\r?\n$/.exec(line.slice(-2))?.[0] ?? "";
 const bodyOf = (line: string): string => line.slice(0, line.length - endingOf(line).length);
+const shownAs = (line: string): string => bytesOf(bodyOf(line)).toString();
 
 /** The bytes to save when `content` replaces the file `before`. Content that has a CRLF keeps its own endings. */
 export function rewritten(name: string, before: Buffer, content: string): Buffer {
@@ -21,7 +23,8 @@ export function rewritten(name: string, before: Buffer, content: string): Buffer
   const crlfs = oldLines.filter((line) => line.endsWith("\r\n")).length;
   const usualEnding = crlfs > oldLines.filter(endingOf).length / 2 ? "\r\n" : "\n";
   const keepsEndings = !content.includes("\r\n");
-  const byText = linesByText(oldLines);
+  // Each group has the lines that read shows as the same text, the last first.
+  const byText = groupBy(oldLines.toReversed(), shownAs);
   const newLines = linesOf(hasBom ? content.replace(/^\ufeff/, "") : content);
   const lines = newLines.map((line, at) => {
     const same = byText.get(bodyOf(line));
@@ -40,22 +43,11 @@ export function rewritten(name: string, before: Buffer, content: string): Buffer
   return bytesOf((hasBom ? BOM : "") + lines.join(""));
 }
 
-/** The lines that read shows as the same text, the last first. */
-function linesByText(lines: string[]): Map<string, string[]> {
-  const byText = new Map<string, string[]>();
-  for (const line of lines.toReversed()) {
-    const text = bytesOf(bodyOf(line)).toString();
-    if (!byText.get(text)?.push(line)) byText.set(text, [line]);
-  }
-  return byText;
-}
-
 /** Lines that differ only in such letters look alike. They can be told apart by their order only if all of them stay. */
 function checkLettersAreKnown(name: string, oldLines: string[], newLines: string[]): void {
-  const counts = new Map<string, number>();
-  for (const text of newLines.map(bodyOf)) counts.set(text, (counts.get(text) ?? 0) + 1);
-  for (const [text, lines] of linesByText(oldLines)) {
-    if (!counts.has(text) || counts.get(text) === lines.length || new Set(lines.map(bodyOf)).size === 1) continue;
+  const kept = groupBy(newLines, bodyOf);
+  for (const [text, lines] of groupBy(oldLines.toReversed(), shownAs)) {
+    if (!kept.has(text) || kept.get(text)!.length === lines.length || new Set(lines.map(bodyOf)).size === 1) continue;
     throw new Error(`${name} is not UTF-8, and has different lines that all show as "${text}"; change it with shell.`);
   }
 }

@@ -1,6 +1,6 @@
 // The turns that can be undone and redone, and what each batch makes of them.
 import { join, relative } from "node:path";
-import { formatCount, isInside } from "annal/plugin";
+import { formatCount, isInside, type PluginContext, projectRootOf, worktreeKeyOf } from "annal/plugin";
 import type { Outcome } from "./batch-log.ts";
 import { changesSomething, type FileChange, sidesOf } from "./content.ts";
 
@@ -50,10 +50,23 @@ export function combineChanges(changes: FileChange[]): FileChange[] {
 }
 
 /** The entry with its paths as they are after its project has moved. */
-export function moved(entry: Entry, oldRoot: string, newRoot: string): Entry {
+function moved(entry: Entry, oldRoot: string, newRoot: string): Entry {
   const move = (path: string): string => (isInside(oldRoot, path) ? join(newRoot, relative(oldRoot, path)) : path);
   const files = entry.files.map((file) => ({ ...file, path: move(file.path), from: file.from && move(file.from) }));
   return { ...entry, directory: move(entry.directory), files, made: entry.made.map(move) };
+}
+
+/** The entry with the paths that its project has now. Undefined if its repository has moved to an unknown path. */
+export function followMove(entry: Entry, { cwd, projects }: PluginContext): Entry | undefined {
+  const { directory, worktree } = entry;
+  const record =
+    (worktree && projects.find(worktree.key)) ??
+    projects.all().find(({ was }) => was && (worktree ? was === worktree.key : isInside(was, directory)));
+  const [oldRoot, key] = [worktree?.root ?? record?.was, record?.project ?? worktree?.key];
+  // Outside git a project is known only by its path.
+  if (oldRoot === undefined || key === oldRoot) return entry;
+  const root = [projectRootOf(cwd), record?.path ?? oldRoot].find((path) => worktreeKeyOf(path) === key);
+  return root === undefined ? undefined : moved(entry, oldRoot, root);
 }
 
 export function withOutcome(stacks: Stacks, batch: Entry & { kind: Cause }, { applied, standing }: Outcome): Stacks {

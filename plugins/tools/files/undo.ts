@@ -8,10 +8,10 @@ import { commit } from "./commit.ts";
 import { exclusively } from "./locks.ts";
 import { type LaterEdit, laterEdit } from "./project-edits.ts";
 import { recoverBatches } from "./recovery.ts";
-import { followMove } from "./follow-move.ts";
+
 import { History } from "./history.ts";
 import { planReversal, type Reversal } from "./reversal.ts";
-import { type Entry, whyNoEdits } from "./stacks.ts";
+import { type Entry, followMove, whyNoEdits } from "./stacks.ts";
 
 type Direction = "undo" | "redo";
 
@@ -89,7 +89,12 @@ async function reverseLatest(
   if (!entry && later) return `No file was changed. ${later.description}`;
   if (!entry) return direction === "undo" ? whyNoEdits(stacks, "undo") : "There is nothing to redo.";
   if (later && !decided.has(later.id)) return confirmOrder(entry, later, context);
-  checkDirectory(entry, direction, context);
+  if (!entry.files.every(({ path }) => isInside(context.cwd, path))) {
+    throw new AnnalError(
+      "usage",
+      `Those edits were made in ${entry.directory}; start Annal there to ${direction} them.`,
+    );
+  }
 
   const reversal = await planReversal(entry, history);
   const confirmation = await confirmConflicts(entry, reversal, direction, context);
@@ -97,7 +102,7 @@ async function reverseLatest(
   const { safe, lossy, blocked, merged } = reversal;
   const overwrites = confirmation !== undefined && decided.get(confirmation.about) === CHOICES.overwrite;
   const changes = overwrites ? [...safe, ...lossy] : safe;
-  const left = overwrites ? blocked : [...lossy.map(({ path }) => path), ...blocked];
+  const left = overwrites ? blocked : [...lossy, ...blocked];
 
   const account = describe(changes, merged, left, context.cwd);
   const { turn, title } = entry;
@@ -107,11 +112,6 @@ async function reverseLatest(
   await commit(context, { kind: direction, turn, title, report }, changes, removableFolders);
   await tellModel(context, history);
   return `${direction === "undo" ? "Undid" : "Redid"} ${subject}. ${account}`;
-}
-
-function checkDirectory({ files, directory }: Entry, direction: Direction, { cwd }: CommandContext): void {
-  if (files.every(({ path }) => isInside(cwd, path))) return;
-  throw new AnnalError("usage", `Those edits were made in ${directory}; start Annal there to ${direction} them.`);
 }
 
 function confirmOrder({ title, files }: Entry, later: LaterEdit, { cwd }: CommandContext): Confirmation {
@@ -133,7 +133,7 @@ async function confirmConflicts(
   { cwd }: CommandContext,
 ): Promise<Confirmation | undefined> {
   if (lossy.length + blocked.length === 0) return undefined;
-  const names = listNames(cwd, [...lossy.map(({ path }) => path), ...blocked]);
+  const names = listNames(cwd, [...lossy, ...blocked]);
   const detail: string[] = [];
   if (blocked.length > 0) {
     detail.push(`Never overwritten, being a link, a folder, read-only or too large: ${listNames(cwd, blocked)}`);
@@ -152,10 +152,15 @@ async function confirmConflicts(
   };
 }
 
-function describe(changes: FileChange<Content>[], merged: string[], left: string[], cwd: string): string {
+function describe(
+  changes: FileChange<Content>[],
+  merged: string[],
+  left: (string | FileChange)[],
+  cwd: string,
+): string {
   const groups = {
-    Restored: changes.filter(({ after }) => after).map(({ path }) => path),
-    Removed: changes.filter(({ after }) => !after).map(({ path }) => path),
+    Restored: changes.filter(({ after }) => after),
+    Removed: changes.filter(({ after }) => !after),
     "Other changes were kept in": merged,
     "Left alone": left,
   };

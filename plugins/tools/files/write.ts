@@ -18,6 +18,11 @@ export const write: Tool<WriteInput> = {
   }),
   display: { kind: "edit", output: "hunks", about: ({ path }) => ({ paths: [path] }) },
   changes: ({ path }) => [expandPath(path)],
+  // These calls create, replace, move or delete a file. A plugin's tool that declares its changes may do any of that.
+  overlaps({ name, input, changes = [] }) {
+    if (name === "patch") return (input.changes as { action: string }[]).some(({ action }) => action !== "edit");
+    return name !== "edit" && changes.length > 0;
+  },
   ...changingTool<WriteInput>(async ({ path, content }, draft) => {
     const file = await draft.open(path);
     const { name, before, seen } = file;

@@ -1,5 +1,5 @@
 // /mcp: this session's servers.
-import { AnnalError, type Command, formatCount, type PluginContext } from "annal/plugin";
+import { AnnalError, type Command, type PluginContext, plural } from "annal/plugin";
 import { type Definition, MOST_SERVERS } from "./definition.ts";
 import { type SessionServers, SUPPLIED } from "./session-servers.ts";
 import { parseJsonServers } from "./sources.ts";
@@ -12,7 +12,7 @@ function stateOf(servers: SessionServers, { name, enabled }: Definition): string
   if (!server) return enabled ? "starts with the next turn that may use it" : "disabled";
   if (server.state !== "running") return server.state;
   const count = servers.offers.filter((offer) => offer.server === server).length;
-  return `running, ${formatCount(count)} ${count === 1 ? "tool" : "tools"}`;
+  return `running, ${plural(count, "tool")}`;
 }
 
 async function report(servers: SessionServers): Promise<string> {

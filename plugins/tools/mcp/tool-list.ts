@@ -1,5 +1,6 @@
 // A server's list of tools, as far as a model can be offered it.
-import { isObject, type JsonObject, messageOf, sha256, startOf } from "annal/plugin";
+import { isObject, type JsonObject, messageOf, sha256 } from "annal/plugin";
+import { ellipsized } from "../../lib/format.ts";
 import { portableSchema } from "./schema.ts";
 
 const MAX_NAME_LENGTH = 64;
@@ -31,8 +32,8 @@ function toolOf(name: string, { description, title, inputSchema, execution }: Js
   const input = portableSchema(inputSchema);
   const whole =
     [description, title].find((text): text is string => typeof text === "string" && text.trim() !== "") ?? name;
-  const start = startOf(whole, MAX_DESCRIPTION_BYTES);
-  return { name, description: start === whole ? whole : `${start}…`, input };
+
+  return { name, description: ellipsized(whole, MAX_DESCRIPTION_BYTES), input };
 }
 
 export function readToolList(listed: JsonObject[]): ToolList {

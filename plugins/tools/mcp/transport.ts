@@ -15,12 +15,6 @@ const LOG_PAUSE_MS = 5;
 /** How long to wait for an exited server's last output, when a descendant still holds its pipes. */
 const FINAL_OUTPUT_MS = 200;
 
-function linesIn(chunk: Buffer): number {
-  let lines = 0;
-  for (let at = chunk.indexOf(10); at >= 0; at = chunk.indexOf(10, at + 1)) lines++;
-  return lines;
-}
-
 export class ServerProcess implements Transport {
   onclose?: () => void;
   onerror?: (error: Error) => void;
@@ -56,15 +50,12 @@ export class ServerProcess implements Transport {
 
   close(): Promise<void> {
     if (this.closing) return this.closing;
-    this.closing = this.endProcesses();
+    this.closing = Promise.resolve(this.reap?.()).then(() => {
+      this.child?.stdout.destroy();
+      this.child?.stderr.destroy();
+    });
     this.onclose?.();
     return this.closing;
-  }
-
-  private async endProcesses(): Promise<void> {
-    await this.reap?.();
-    this.child?.stdout.destroy();
-    this.child?.stderr.destroy();
   }
 
   private attach(child: ChildProcessWithoutNullStreams): void {
@@ -113,7 +104,7 @@ export class ServerProcess implements Transport {
   private isFlood(chunk: Buffer): boolean {
     const at = performance.now();
     const earned = ((at - this.allowance.at) / 1000) * FLOOD.perSecond;
-    const spent = linesIn(chunk) + chunk.length / FLOOD.lineBytes;
+    const spent = chunk.toString("latin1").split("\n").length - 1 + chunk.length / FLOOD.lineBytes;
     this.allowance = { lines: Math.min(FLOOD.burst, this.allowance.lines + earned) - spent, at };
     return this.allowance.lines < 0;
   }

@@ -66,17 +66,17 @@ export const planCommand: Command = {
   description: "Show the plan, or turn plan mode on or off",
   async run(args, context) {
     const { client, store, mode } = context;
-    const wish = args.toLowerCase();
-    if (wish === "on") {
+    const action = args.toLowerCase();
+    if (action === "on") {
       if (mode !== "plan") await store.set(MODE_BEFORE, { mode, saved: (await client.status()).saved.mode ?? null });
       await client.set({ mode: "plan" });
       return "Plan mode is on: the agent can read and search, but change nothing, until /plan off.";
     }
-    if (wish === "off") {
+    if (action === "off") {
       if (mode === "plan") await leavePlanning(context);
       return `Plan mode is off, and the mode is ${(await client.status()).settings.mode}.`;
     }
-    if (wish) throw new AnnalError("usage", "Write /plan on, /plan off, or /plan alone to see the plan.");
+    if (action) throw new AnnalError("usage", "Write /plan on, /plan off, or /plan alone to see the plan.");
     const text = await currentPlan(context);
     return text === undefined ? "There is no plan yet; /plan on asks for one." : context.show("Plan", text);
   },

@@ -26,7 +26,7 @@ export interface Examined extends Candidate {
   /** The words of the snippet that matched. */
   matched: string[];
   /** Where in the message they lie. */
-  place: Span;
+  span: Span;
 }
 
 export class Examiner {
@@ -51,8 +51,8 @@ export class Examiner {
     const read = widened(text, core, MARGIN_CHARACTERS, MARGIN_CHARACTERS);
     const matches = this.matchesIn(text, read);
     if (matches.length === 0 && candidate.passage !== undefined && !phrase) return undefined;
-    const place = phrase ?? this.bestCluster(matches);
-    const shown = snippetSpan(text, place);
+    const span = phrase ?? this.bestCluster(matches);
+    const shown = snippetSpan(text, span);
     const excerpt = text.slice(shown.start, shown.end).replace(/\s+/g, " ").trim().toWellFormed();
     const inSight = matches.filter(({ start, end }) => start >= shown.start && end <= shown.end);
     const proximity = this.proximityOf(matches);
@@ -63,7 +63,7 @@ export class Examiner {
       spoken: isSpoken(message.kind),
       snippet: `${shown.start > 0 ? "…" : ""}${excerpt}${shown.end < text.length ? "…" : ""}`,
       matched: [...new Set(inSight.map(({ start, end }) => text.slice(start, end)))],
-      place,
+      span,
     };
   }
 
@@ -163,9 +163,9 @@ function widened(text: string, { start, end }: Span, before: number, after: numb
   return { start: whole(from + firstSpace + 1), end: whole(lastSpace < 0 ? to : tail + lastSpace) };
 }
 
-function snippetSpan(text: string, place: Span): Span {
-  const end = Math.min(place.end, place.start + SNIPPET_CHARACTERS);
-  const room = SNIPPET_CHARACTERS - (end - place.start);
-  const before = Math.min(place.start, Math.max(Math.floor(room / 3), room - (text.length - end)));
-  return widened(text, { start: place.start, end }, before, room - before);
+function snippetSpan(text: string, span: Span): Span {
+  const end = Math.min(span.end, span.start + SNIPPET_CHARACTERS);
+  const room = SNIPPET_CHARACTERS - (end - span.start);
+  const before = Math.min(span.start, Math.max(Math.floor(room / 3), room - (text.length - end)));
+  return widened(text, { start: span.start, end }, before, room - before);
 }

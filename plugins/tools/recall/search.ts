@@ -73,7 +73,7 @@ function zoomPagesOf(
   return { page: pageBefore(firstEnd), lastPage: pageBefore(Math.max(end, firstEnd)), pages: Math.ceil(total / size) };
 }
 
-function hitOf({ messages }: Chat, { id, snippet, matched, place }: Examined, resultBytes: number): Hit {
+function hitOf({ messages }: Chat, { id, snippet, matched, span }: Examined, resultBytes: number): Hit {
   const message = messages.get(id);
   const line = messages.lineOf(id);
   const { kind, date } = message;
@@ -84,7 +84,7 @@ function hitOf({ messages }: Chat, { id, snippet, matched, place }: Examined, re
     imported: message.imported === true,
     snippet,
     line: line ? nameOf(line) : null,
-    ...zoomPagesOf(message, place, resultBytes),
+    ...zoomPagesOf(message, span, resultBytes),
     matched,
   };
 }

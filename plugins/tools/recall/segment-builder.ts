@@ -98,7 +98,7 @@ class Blocks {
       const count = this.writeTerm();
       this.addEntry(hash, this.postings);
       if (count > 8 && count * COMMON_ONE_IN > passages) this.addEntry(hash + FOLLOWERS, this.followers);
-      this.followers.clear();
+      this.followers.length = 0;
     }
     if (this.block.length > 0) this.written.push(this.block.take());
     return false;

@@ -28,10 +28,6 @@ export class Writer {
     other.length = 0;
   }
 
-  clear(): void {
-    this.length = 0;
-  }
-
   /** Leaves the writer empty. */
   take(): Uint8Array {
     const taken = this.bytes.slice(0, this.length);

@@ -61,13 +61,13 @@ export class Command {
       .then(() => pipe.ended())
       .then(() => (shell.stdin ? this.groupEmptied() : undefined))
       .then(watchGroup(shell.pid!));
-    pipe.listen((chunk) => {
+    pipe.onData = (chunk) => {
       this.output.add(chunk);
       if (this.output.bytes <= MAX_OUTPUT_BYTES) return;
       void this.stop(
         `Stopped after ${formatCount(MAX_OUTPUT_BYTES)} bytes of output; send it to a file, or filter it.`,
       );
-    });
+    };
   }
 
   static async start(text: string, { cwd, signal, wrapProcess }: ToolContext, purpose: Purpose): Promise<Command> {

@@ -20,7 +20,7 @@ export class Pipe {
   /** Resolves when the reading end is closed: by `close`, or because every writer is gone. */
   readonly closed: Promise<void>;
   private readonly reader: Socket;
-  private onData: (chunk: Buffer) => void = () => {};
+  onData: (chunk: Buffer) => void = () => {};
 
   private constructor(
     private readonly readEnd: number,
@@ -43,10 +43,6 @@ export class Pipe {
     } finally {
       await rm(folder, { recursive: true, force: true });
     }
-  }
-
-  listen(onData: (chunk: Buffer) => void): void {
-    this.onData = onData;
   }
 
   /** Reads all that was written so far, without waiting, and says whether any process can still write. */

@@ -2,6 +2,7 @@
 import { type ChildProcess, execFile } from "node:child_process";
 import { setTimeout as sleep } from "node:timers/promises";
 import { promisify } from "node:util";
+import { quietly } from "annal/plugin";
 
 /** How long processes get after each signal. With the time that `ps` may take, it stays under core's two seconds. */
 const WAIT_MS = { SIGTERM: 400, SIGKILL: 300 };
@@ -70,11 +71,7 @@ export class ProcessTree {
 
 /** Returns whether the group existed. */
 function signalGroup(group: number, signal: NodeJS.Signals | 0): boolean {
-  try {
-    return process.kill(-group, signal);
-  } catch {
-    return false;
-  }
+  return quietly(() => process.kill(-group, signal)) ?? false;
 }
 
 /** Every process but the zombies. macOS gives 0 for each session, which leaves parents and groups to go by. */

@@ -25,7 +25,8 @@ export async function coverCommand(
     if (!configured.some((rule) => startsWith(command, rule))) {
       const coverage = await scope.coverageOf(command);
       if (!coverage) return [];
-      if (!remembered.some((rule) => startsWith(command, rule) && isEnough(rule, command, coverage))) {
+      const lengths = [command.words.length, coverage.nameLength];
+      if (!remembered.some((rule) => startsWith(command, rule) && lengths.includes(rule.length))) {
         const rule = ruleToOffer(command, coverage);
         if (rule === undefined) return [];
         offered.add(rule);
@@ -37,10 +38,6 @@ export async function coverCommand(
 }
 
 const startsWith = ({ words }: SimpleCommand, rule: string[]): boolean => rule.every((word, at) => word === words[at]);
-
-function isEnough(rule: string[], { words }: SimpleCommand, coverage: Coverage): boolean {
-  return rule.length === words.length || rule.length === coverage.nameLength;
-}
 
 function ruleToOffer({ words }: SimpleCommand, { nameLength }: Coverage): string | undefined {
   const shown = words.slice(0, nameLength);

@@ -1,6 +1,14 @@
 // Gives a skill's text to the model, and journals what was given.
 import { basename } from "node:path";
-import { AnnalError, type Command, messageOf, type PluginContext, startOf, type Tool } from "annal/plugin";
+import {
+  AnnalError,
+  type Command,
+  type JsonObject,
+  messageOf,
+  type PluginContext,
+  startOf,
+  type Tool,
+} from "annal/plugin";
 import { objectSchema } from "../../lib/tool-schema.ts";
 import type { Catalogue, Skill } from "./catalogue.ts";
 import { listFiles, MANIFEST, readSkillFile } from "./files.ts";
@@ -27,13 +35,7 @@ function instructionsOf({ name, folder }: Skill, body: string): string {
   return `<skill name="${name}">\n${body}\n</skill>${files.length > 0 ? others : ""}`;
 }
 
-function record(
-  { events }: PluginContext,
-  skill: Skill,
-  what: { file: string; digest: string; by: string },
-): Promise<void> {
-  return events.append("loaded", { name: skill.name, origin: skill.folder.origin, ...what });
-}
+const about = ({ name, folder }: Skill): JsonObject => ({ name, origin: folder.origin });
 
 function pageOf(text: string, offset: number, bytes: number): string {
   if (offset > 0 && offset >= text.length) throw new Error(`The text ends at offset ${text.length}.`);
@@ -71,7 +73,7 @@ export function skillTool(catalogue: Catalogue): Tool<{ name: string; file?: str
         throw new Error(`Only the user can load this skill, with /skill ${skill.name}.`);
       }
       const page = pageOf(content.text, offset, context.resultBytes);
-      await record(context, skill, { file, digest: content.digest, by: "model" });
+      await context.events.append("loaded", { ...about(skill), file, digest: content.digest, by: "model" });
       return page;
     },
   };
@@ -87,7 +89,7 @@ export function skillCommand(catalogue: Catalogue): Command {
       if (!name) throw new AnnalError("usage", "Write /skill NAME [ARGS]; /skills lists them.");
       const skill = await findSkill(catalogue, name, context);
       const body = skill.body.replaceAll("$ARGUMENTS", () => request);
-      await record(context, skill, { file: MANIFEST, digest: skill.digest, by: "user" });
+      await context.events.append("loaded", { ...about(skill), file: MANIFEST, digest: skill.digest, by: "user" });
       const text = `Use the skill ${skill.name}${request ? `: ${request}` : "."}\n\n${instructionsOf(skill, body)}`;
       await context.client.submit({ text, steer: true });
     },
