@@ -2,15 +2,11 @@
 import { statSync } from "node:fs";
 import { dirname, extname } from "node:path";
 import { AnnalError, codeOf, messageOf, sharedController, writeAtomically } from "../../core/index.ts";
-import type { Client, Exporter, ExportOptions, Setup } from "../../core/index.ts";
+import type { Client, Exporter, ExportOptions, Registered, Setup } from "../../core/index.ts";
 import { blamed } from "./blamed.ts";
 import { untilAborted, whenStopped } from "./signals.ts";
 
-export interface Format {
-  plugin: string;
-  item: Exporter;
-}
-
+export type Format = Registered<Exporter>;
 export type Chunks = AsyncIterable<string | Uint8Array>;
 
 export const endingsOf = ({ name, endings }: Exporter): string[] => (endings?.length ? endings : [`.${name}`]);

@@ -17,13 +17,9 @@ const CHOOSE = "choose with /model, --model or `annal config set model`";
 export class Models implements ModelSource {
   constructor(
     private readonly registry: Registry,
-    private readonly configOf: () => Config,
+    private readonly config: () => Config,
     private readonly credentials: Credentials,
   ) {}
-
-  private get config(): Config {
-    return this.configOf();
-  }
 
   /** Every provider, and then every profile. A profile takes the place of a provider of its name. */
   routes(): Map<string, Route> {
@@ -31,7 +27,7 @@ export class Models implements ModelSource {
     const routes = new Map<string, Route>();
     for (const each of registry.all("provider"))
       routes.set(each.item.name, new Route(each.item.name, each, credentials));
-    for (const [name, profile] of Object.entries(this.config.profiles)) {
+    for (const [name, profile] of Object.entries(this.config().profiles)) {
       const registered = registry.find("provider", profile.provider ?? name);
       if (registered) routes.set(name, new Route(name, registered, credentials, profile));
       else routes.delete(name);
@@ -46,8 +42,8 @@ export class Models implements ModelSource {
     const route = routes.get(name);
     if (route) return route;
     const names = [...routes.keys()].join(", ");
-    if (Object.hasOwn(this.config.profiles, name)) {
-      const { provider = name } = this.config.profiles[name]!;
+    if (Object.hasOwn(this.config().profiles, name)) {
+      const { provider = name } = this.config().profiles[name]!;
       throw cannotChoose(`The profile ${name} needs a provider from ${names}, not "${provider}".`);
     }
     if (name === choice) throw cannotChoose(`Unknown provider "${name}": write one of ${names}, or PROVIDER/MODEL.`);
@@ -99,7 +95,7 @@ export class Models implements ModelSource {
 
   /** Applies the configuration's corrections for the model: its provider's first, and then its profile's. */
   corrected<Info extends Partial<ModelInfo>>(route: Route, id: string, info: Info): Info {
-    const { models } = this.config;
+    const { models } = this.config();
     const layers = [info, models[`${route.provider.name}/${id}`], models[`${route.name}/${id}`]];
     const options = Object.assign({}, ...layers.map((layer) => layer?.options)) as ModelInfo["options"];
     const hasWindow = layers.slice(1).some((layer) => layer?.window);
@@ -109,7 +105,7 @@ export class Models implements ModelSource {
   /** Every credential that is known at this moment, for masking. */
   secrets(): unknown[] {
     const { values, keyVariables } = this.registry.secrets;
-    const { profiles } = this.config;
+    const { profiles } = this.config();
     const variables = [...keyVariables, ...Object.values(profiles).flatMap((profile) => variableOf(profile) ?? [])];
     quietly(() => this.credentials.all());
     const known = [...values, ...variables.flatMap((name) => process.env[name] ?? []), ...this.credentials.seen];

@@ -4,6 +4,7 @@ import { createConnection, type Socket } from "node:net";
 import { setImmediate as nextTurn, setTimeout as delay } from "node:timers/promises";
 import { JSONRPCClient, JSONRPCErrorException, type JSONRPCRequest, type JSONRPCResponse } from "json-rpc-2.0";
 import {
+  abortable,
   AnnalError,
   type ClientTransport,
   type ErrorCode,
@@ -43,13 +44,9 @@ export class SocketClient implements ClientTransport {
     const socket = createConnection(path).on("error", () => {});
     if (!(await once(socket, "connect").catch(() => undefined))) return undefined;
     const connection = new SocketClient(socket, onStop);
-    let silent = false;
-    const timer = setTimeout(() => {
-      silent = true;
-      socket.destroy();
-    }, HELLO_SECONDS * 1000);
+    const timeout = AbortSignal.timeout(HELLO_SECONDS * 1000);
     try {
-      connection.welcome = (await connection.call("hello", hello)) as Welcome;
+      connection.welcome = (await abortable(connection.call("hello", hello), timeout)) as Welcome;
       const { protocol } = connection.welcome;
       if (protocol !== PROTOCOL) throw new AnnalError("usage", mismatch(protocol, PROTOCOL, pid));
       if (hello.env && !connection.welcome.env) {
@@ -61,12 +58,10 @@ export class SocketClient implements ClientTransport {
       return connection;
     } catch (error) {
       socket.destroy();
-      if (error !== LOST) throw error;
-      if (!silent) return undefined;
+      if (error === LOST) return undefined;
+      if (error !== timeout.reason) throw error;
       const way = "if it was suspended with Ctrl+Z, bring it back with `fg`";
       throw new AnnalError("locked", `The Annal that has this session open (process ${pid}) does not answer; ${way}.`);
-    } finally {
-      clearTimeout(timer);
     }
   }
 

@@ -1,5 +1,12 @@
 // Computes the configuration in effect: the defaults, overridden by each file in turn.
-import { AnnalError, applySettings, type HostConfig, type JsonObject, type ModelInfo } from "../../../core/index.ts";
+import {
+  AnnalError,
+  applySettings,
+  type HostConfig,
+  type JsonObject,
+  type ModelInfo,
+  SETTABLE,
+} from "../../../core/index.ts";
 import type { ConfigFile } from "./schema.ts";
 
 /** A provider under a name of its own. A model `NAME/MODEL` goes through it. */
@@ -27,27 +34,16 @@ export const DEFAULT_CONFIG: Config = {
   pluginOptions: {},
 };
 
+const SETTING_KEYS = SETTABLE.map((flag) => flag.replace(/-(\w)/g, (_, letter: string) => letter.toUpperCase()));
+
 /** What these values would give as the only configuration. Throws if they are wrong. */
 export async function checkConfig(values: unknown): Promise<Config> {
   return applyConfig(DEFAULT_CONFIG, (await import("./schema.ts")).parseConfig(values));
 }
 
 export function applyConfig(base: Config, file: ConfigFile): Config {
-  const {
-    plugins: _plugins,
-    pluginOptions,
-    view,
-    retries,
-    idleSeconds,
-    reviewer,
-    permissions,
-    profiles,
-    models,
-    credentialsFile: _credentialsFile,
-    ui,
-    $schema: _schema,
-    ...settings
-  } = file;
+  const { pluginOptions, view, retries, idleSeconds, reviewer, permissions, profiles, models, ui } = file;
+  const settings = Object.fromEntries(Object.entries(file).filter(([key]) => SETTING_KEYS.includes(key)));
   const high = view?.high ?? base.view.high;
   const low = view?.low ?? (view?.high === undefined ? base.view.low : Math.floor(high / 2));
   if (low >= high)

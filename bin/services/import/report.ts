@@ -1,11 +1,21 @@
 // Builds the report that the user sees after an import.
 import { formatCount, plural } from "../../../core/index.ts";
 import type { StagedHistory } from "./staged.ts";
-import type { Outcome } from "./transfer.ts";
 
 const KINDS_SHOWN = 6;
 
 const sum = (counts: Map<string, number>): number => [...counts.values()].reduce((total, count) => total + count, 0);
+
+export interface Outcome {
+  imported: number;
+  /** Messages that the session had already. */
+  known: number;
+  toolsLeftOut: number;
+  /** The source's ids and summaries were kept. */
+  keptIds: boolean;
+  /** Only the lines that were added to a note's file were imported. */
+  partOfNote: boolean;
+}
 
 export interface Report {
   session: string;

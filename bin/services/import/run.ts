@@ -1,24 +1,18 @@
 // Runs one import from start to end, for the command line and for the chat.
 import { type Client, plural, READ_ONLY, type Setup } from "../../../core/index.ts";
-import { checkHistory } from "./check.ts";
+import { checkHistory, type CheckOptions } from "./check.ts";
 import { describeCost, pricingOf } from "./estimate.ts";
 import { remarksOn, type Report, reportOf } from "./report.ts";
 import { type Billing, Transfer } from "./transfer.ts";
 
 export type Consent = "yes" | "free" | "no";
 
-export interface ImportJob {
+export interface ImportJob extends CheckOptions {
   path: string;
-  withTools?: boolean;
-  /** Only this project's conversations are taken from a folder or zip. Without it, all are. */
-  project?: string;
   /** The user has already chosen that no model is called. */
   free?: boolean;
-  signal: AbortSignal;
   /** Called once the history is checked, so that a bad file makes no session. */
   open(): Promise<Client>;
-  /** Called for every message. The text is computed only if it is shown. */
-  progress(text: () => string): void;
   /** Asked before anything is written, if the summaries will cost money. */
   consent(estimate: string): Promise<Consent>;
 }

@@ -12,8 +12,10 @@ import {
   paged,
   type Status,
 } from "../../../core/index.ts";
+import type { CheckOptions } from "./check.ts";
 import { TreeEstimate } from "./estimate.ts";
 import { newPartOf } from "./origin.ts";
+import type { Outcome } from "./report.ts";
 import type { StagedHistory, StagedMessage } from "./staged.ts";
 
 /** A batch is summarised before the next is written, so an interruption leaves no more than this undone. */
@@ -24,22 +26,6 @@ const MOST_REMEMBERED = 250_000;
 
 /** `free` uses the extractive compactor. `costless` uses the session's own compactor, which costs nothing. */
 export type Billing = "paid" | "free" | "costless";
-
-interface TransferOptions {
-  signal: AbortSignal;
-  progress(text: () => string): void;
-}
-
-export interface Outcome {
-  imported: number;
-  /** Messages that the session had already. */
-  known: number;
-  toolsLeftOut: number;
-  /** The source's ids and summaries were kept. */
-  keptIds: boolean;
-  /** Only the lines that were added to a note's file were imported. */
-  partOfNote: boolean;
-}
 
 function* inBatches(messages: Iterable<StagedMessage>): Generator<StagedMessage[]> {
   let batch: StagedMessage[] = [];
@@ -89,13 +75,13 @@ export class Transfer {
   private constructor(
     private readonly client: Client,
     private readonly staged: StagedHistory,
-    private readonly options: TransferOptions,
+    private readonly options: CheckOptions,
     readonly before: Status,
     private readonly keepsIds: boolean,
     private readonly hadByAlias: Set<string>,
   ) {}
 
-  static async plan(client: Client, staged: StagedHistory, options: TransferOptions): Promise<Transfer> {
+  static async plan(client: Client, staged: StagedHistory, options: CheckOptions): Promise<Transfer> {
     const status = await client.status();
     const hadByAlias =
       staged.hasAliases && status.messages > 0 ? await knownByAlias(client, staged) : new Set<string>();

@@ -68,9 +68,9 @@ function saltOf(random: Buffer, kind: BundleKind, session: string): Buffer {
 
 /** Returns false for a file that is no bundle, too. */
 export async function isBundleOf(path: string, kind: BundleKind, session: string): Promise<boolean> {
-  const file = await open(path);
+  await using file = await open(path);
   const salt = Buffer.alloc(SALT_BYTES);
-  await file.read(salt, 0, SALT_BYTES, BUNDLE_MAGIC.length + 1).finally(() => file.close());
+  await file.read(salt, 0, SALT_BYTES, BUNDLE_MAGIC.length + 1);
   return salt.equals(saltOf(salt.subarray(0, RANDOM_BYTES), kind, session));
 }
 
@@ -148,7 +148,7 @@ class BundleFile {
   constructor(
     private readonly file: FileHandle,
     private readonly size: number,
-    private readonly path: string,
+    readonly path: string,
   ) {}
 
   get ended(): boolean {
@@ -187,15 +187,11 @@ export async function readBundle<Result>(
   askPassword: () => Promise<string>,
   use: (contents: SessionContents) => Promise<Result>,
 ): Promise<Result> {
-  const handle = await open(path);
-  try {
-    const file = new BundleFile(handle, (await handle.stat()).size, path);
-    const { manifest, key } = await readManifest(file, path, askPassword);
-    if (manifest.more) await checkToEnd(file, manifest, key);
-    return await use({ ...contentsOf(file, manifest, key), children: childrenAfter(file, manifest, key) });
-  } finally {
-    await handle.close();
-  }
+  await using handle = await open(path);
+  const file = new BundleFile(handle, (await handle.stat()).size, path);
+  const { manifest, key } = await readManifest(file, askPassword);
+  if (manifest.more) await checkToEnd(file, manifest, key);
+  return await use({ ...contentsOf(file, manifest, key), children: childrenAfter(file, manifest, key) });
 }
 
 function contentsOf(file: BundleFile, manifest: Manifest, key: Buffer): SessionContents {
@@ -228,9 +224,9 @@ async function checkToEnd(file: BundleFile, first: Manifest, key: Buffer): Promi
 
 async function readManifest(
   file: BundleFile,
-  path: string,
   askPassword: () => Promise<string>,
 ): Promise<{ manifest: Manifest; key: Buffer }> {
+  const { path } = file;
   const version = (await file.take(1)).readUInt8();
   if (version > VERSION) {
     const message = `${path} is a bundle in format ${version}, and this Annal reads up to ${VERSION}; upgrade Annal.`;

@@ -46,11 +46,9 @@ export async function withSessionFile<Result>(
   const kind = await sessionFileKind(path);
   if (kind === "bundle") return readBundle(path, askPassword, use);
   if (!kind) throw new AnnalError("input", `${path} is neither a bundle nor an events file.`);
-  let session = "";
-  for await (const first of readEvents(path)) {
-    session = String((first as { session?: unknown }).session);
-    break;
-  }
+  const events = readEvents(path);
+  const session = String(((await events.next()).value as { session?: unknown } | undefined)?.session);
+  await events.return(undefined);
   if (!/^[0-9a-f]{64}$/.test(session)) throw verificationFailure(0, 'its "session" is missing or malformed');
   return use({ keys: { session }, expected: {}, events: readEvents(path) });
 }

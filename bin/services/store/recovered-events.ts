@@ -43,7 +43,7 @@ export class RecoveredEvents {
   private constructor(
     private readonly store: Store,
     private readonly directory: string,
-    private readonly keys: SessionKeys,
+    readonly keys: SessionKeys,
     home: Home,
   ) {
     this.sealer = sealerOf(keys.local ?? keys.reader, home.world);

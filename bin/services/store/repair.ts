@@ -14,7 +14,6 @@ import {
   readHead,
   type Session,
   type SessionEvent,
-  type SessionKeys,
   type Setup,
   Store,
   unpack,
@@ -24,6 +23,7 @@ import { readPacks } from "../../../plugins/lib/pack-files.ts";
 import { bar, type Show, showNothing } from "../progress.ts";
 import { remoteCopiesOf } from "../sync/copies.ts";
 import { mirrorClosed, mirrorOf, setMirrorAside } from "../sync/mirror.ts";
+import type { Extent } from "../sync/remotes.ts";
 import { setAside } from "./aside.ts";
 import { type SessionContents, skipEvents } from "./bundle.ts";
 import { salvagePluginStores } from "./plugin-stores.ts";
@@ -83,21 +83,13 @@ export async function repairSession(setup: Setup, id: string, options: RepairOpt
   const keysRestored = keyFiles.isDamaged(keys);
   if (keysRestored) await keyFiles.save(keys);
   const head = headIfIntact(home, id);
-  const lost = { events: [], messages: [] };
+  const report = { session: id, keysRestored, sources: {}, lost: { events: [], messages: [] } };
   const intact = await verifyIfIntact(home, id, show);
-  if (intact) return { session: id, repaired: false, keysRestored, ...intact, sources: {}, lost, endUnknown: false };
+  if (intact) return { ...report, repaired: false, ...intact, endUnknown: false };
 
   await using recovered = await RecoveredEvents.open(home, keys);
-  const { end, unread } = await gather(setup, recovered, keys, head, options);
-  const repair: Repair = {
-    session: id,
-    repaired: true,
-    keysRestored,
-    events: 0,
-    sources: {},
-    lost,
-    endUnknown: !head,
-  };
+  const { end, unread } = await gather(setup, recovered, head, options);
+  const repair: Repair = { ...report, repaired: true, events: 0, endUnknown: !head };
   for (let seq = 0; seq <= end; seq++) {
     show(() => bar("Looking for gaps", seq, end + 1));
     if (!recovered.find(seq)) extend(repair.lost.events, seq);
@@ -111,20 +103,16 @@ export async function repairSession(setup: Setup, id: string, options: RepairOpt
   if (unread && repair.lost.events.length > 0 && !(await options.acceptLoss(repair.lost.events))) {
     throw new AnnalError("damaged", "Nothing was changed; try again when every copy can be read, or add --yes.");
   }
-  await rebuild(home, recovered, keys, head, repair, end, show);
+  await rebuild(home, recovered, head, repair, end, show);
   show("Writing the mirror");
-  await renewMirrors(home, repair, options.onProblem);
-  return repair;
-}
-
-async function renewMirrors(home: Home, repair: Repair, onProblem: RepairOptions["onProblem"]): Promise<void> {
-  const { session, rescued } = repair;
   try {
-    repair.aside = await setMirrorAside(home, session, repair.aside);
+    repair.aside = await setMirrorAside(home, id, repair.aside);
   } catch (error) {
-    onProblem(messageOf(error));
+    options.onProblem(messageOf(error));
   }
-  for (const id of [session, rescued]) if (id && home.has(id)) await mirrorClosed(home, id, onProblem);
+  for (const each of [id, repair.rescued])
+    if (each && home.has(each)) await mirrorClosed(home, each, options.onProblem);
+  return repair;
 }
 
 function headIfIntact(home: Home, id: string): Head | undefined {
@@ -137,11 +125,7 @@ function headIfIntact(home: Home, id: string): Head | undefined {
 }
 
 /** LevelDB opens the files only after all of them have passed their checksums. */
-async function verifyIfIntact(
-  home: Home,
-  id: string,
-  show: Show,
-): Promise<{ events: number; head: string } | undefined> {
+async function verifyIfIntact(home: Home, id: string, show: Show): Promise<Extent | undefined> {
   show("Checking the files");
   try {
     await Store.whileLocked(join(home.directoryOf(id), "journal"), async () => {
@@ -164,11 +148,11 @@ async function verifyIfIntact(
 async function gather(
   setup: Setup,
   recovered: RecoveredEvents,
-  keys: SessionKeys,
   head: Head | undefined,
   options: RepairOptions,
 ): Promise<{ end: number; unread: boolean }> {
   const { home } = setup;
+  const { keys } = recovered;
   const { session } = keys;
   const { show = showNothing } = options;
   const total = head && head.latest.seq + 1;
@@ -239,12 +223,12 @@ async function partOf(contents: SessionContents, session: string, file: string):
 async function rebuild(
   home: Home,
   recovered: RecoveredEvents,
-  keys: SessionKeys,
   head: Head | undefined,
   repair: Repair,
   end: number,
   show: Show,
 ): Promise<void> {
+  const { keys } = recovered;
   const id = keys.session;
   const projects = home.projectsOf(id);
   const { title, project = projects[0]?.path, choices = NO_CHOICES } = home.namesIn(head, keys);

@@ -123,7 +123,8 @@ export class Exchange {
       await this.attempt(peer, async () => {
         await this.waitBriefly(allPulled, GRACE_MS);
         if (await this.ourBranchWins()) await this.push(peer);
-        if (!this.winner) Object.assign(peer.remote, { problem: undefined, synced: this.now() });
+        const synced = new Date(this.host.world.now()).toISOString();
+        if (!this.winner) Object.assign(peer.remote, { problem: undefined, synced });
       });
     });
     const outcomes = await Promise.allSettled([...syncs, allPulled]);
@@ -184,10 +185,6 @@ export class Exchange {
     // Saving often means that a killed process loses little progress. The final save reports any failure.
     if (performance.now() - this.savedAt > SAVE_EVERY_MS) this.save().catch(() => {});
   };
-
-  private now(): string {
-    return new Date(this.host.world.now()).toISOString();
-  }
 
   private async save(): Promise<void> {
     this.savedAt = performance.now();

@@ -1,5 +1,5 @@
 // Pulls from and pushes to one remote during one exchange.
-import { AnnalError, codeOf, formatCount, type Host, packsOf, sha256 } from "../../../core/index.ts";
+import { AnnalError, codeOf, formatCount, type Host, type Pack, packsOf, sha256 } from "../../../core/index.ts";
 import { extentAt, isOurs } from "./chain.ts";
 import { Connection, describeProblem } from "./connection.ts";
 import { digestOf, type PackSorter, type Source } from "./pack-sorter.ts";
@@ -127,7 +127,7 @@ export class Peer implements Source {
   async push(gaps: Range[]): Promise<void> {
     const { connection } = this;
     const { journal } = this.host.session;
-    const running = new Set<Promise<void>>();
+    const running = new Set<Promise<unknown>>();
     let failure: { error: unknown } | undefined;
     this.lacked = this.acknowledged + gaps.reduce((sum, { from, until }) => sum + until - from, 0);
     connection.progressed();
@@ -137,13 +137,8 @@ export class Peer implements Source {
       for (const gap of gaps) {
         for await (const pack of packsOf(journal, { ...gap, maxBytes })) {
           if (failure) break;
-          this.sent.add(digestOf(pack));
-          const put: Promise<void> = connection
-            .put(pack)
-            .then(
-              () => this.acknowledge(pack.count),
-              (error: unknown) => void (failure ??= { error }),
-            )
+          const put: Promise<unknown> = this.put(pack)
+            .catch((error: unknown) => (failure ??= { error }))
             .finally(() => running.delete(put));
           running.add(put);
           if (running.size >= PUTS_AT_ONCE) await Promise.race(running);
@@ -165,8 +160,10 @@ export class Peer implements Source {
     this.connection[Symbol.dispose]();
   }
 
-  private acknowledge(events: number): void {
-    this.acknowledged += events;
+  private async put(pack: Pack): Promise<void> {
+    this.sent.add(digestOf(pack));
+    await this.connection.put(pack);
+    this.acknowledged += pack.count;
     this.options.onProgress();
   }
 }

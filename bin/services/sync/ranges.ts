@@ -1,13 +1,14 @@
+import { append, type MIR, subtract } from "multi-integer-range";
+
 /** A half-open range: `until` is not included. */
 export interface Range {
   from: number;
   until: number;
 }
 
-/** A set of sequence numbers. */
+/** A set of sequence numbers. The library's ranges include both ends. */
 export class Ranges {
-  /** The ranges are sorted, and no two touch. */
-  private ranges: Range[] = [];
+  private ranges: MIR = [];
 
   /** The first number from 0 on that is not in the set. */
   get start(): number {
@@ -16,27 +17,18 @@ export class Ranges {
 
   /** The first number from `from` on that is not in the set. */
   endAfter(from: number): number {
-    return this.ranges.find((range) => range.from <= from && from <= range.until)?.until ?? from;
+    return subtract([[from, Infinity]], this.ranges)[0]![0];
   }
 
   add(from: number, until: number): void {
-    if (from >= until) return;
-    const touching = this.ranges.filter((range) => range.until >= from && range.from <= until);
-    const joined = {
-      from: Math.min(from, touching[0]?.from ?? from),
-      until: Math.max(until, touching.at(-1)?.until ?? until),
-    };
-    const before = this.ranges.filter((range) => range.until < from);
-    this.ranges = [...before, joined, ...this.ranges.filter((range) => range.from > until)];
+    if (from < until) this.ranges = append(this.ranges, [[from, until - 1]]);
   }
 
   has(from: number, until: number): boolean {
-    return this.ranges.some((range) => range.from <= from && until <= range.until);
+    return this.ranges.some(([first, last]) => first <= from && until <= last + 1);
   }
 
   gapsBelow(end: number): Range[] {
-    const starts = [0, ...this.ranges.map(({ until }) => until)];
-    const gaps = starts.map((from, at) => ({ from, until: Math.min(end, this.ranges[at]?.from ?? end) }));
-    return gaps.filter(({ from, until }) => from < until);
+    return subtract(end > 0 ? [[0, end - 1]] : [], this.ranges).map(([from, last]) => ({ from, until: last + 1 }));
   }
 }

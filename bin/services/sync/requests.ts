@@ -1,5 +1,12 @@
 // Answers the requests of `annal sync` and /sync.
-import { AnnalError, type Host, READ_ONLY, type SyncRequest, type SyncResult } from "../../../core/index.ts";
+import {
+  AnnalError,
+  type Host,
+  type Launch,
+  READ_ONLY,
+  type SyncRequest,
+  type SyncResult,
+} from "../../../core/index.ts";
 import { isOurs } from "./chain.ts";
 import { locationAt, transportFor } from "./connection.ts";
 import { parseLink, printLink } from "./link.ts";
@@ -7,12 +14,6 @@ import { isOnThisMachine, type Remotes, urlOf, urlsOfOthers } from "./remotes.ts
 import { type Outcome, HOLD_MS, type Syncer } from "./syncer.ts";
 
 type Request<Action> = Extract<SyncRequest, { action: Action }>;
-
-/** The client that sent the request. */
-export interface Caller {
-  cwd: string;
-  isPresent: () => boolean;
-}
 
 function requireRemotes({ all }: Remotes): void {
   if (all.length > 0) return;
@@ -62,13 +63,13 @@ async function push(syncer: Syncer, request: Request<"push">, cwd: string): Prom
   return { sent: outcome.sent, received: outcome.received };
 }
 
-async function pull(syncer: Syncer, request: Request<"pull">, { isPresent }: Caller): Promise<SyncResult> {
+async function pull(syncer: Syncer, request: Request<"pull">, launch: Launch): Promise<SyncResult> {
   const { host, warn } = syncer;
   const link = request.link === undefined ? undefined : parseLink(request.link);
   if (link && link.session !== host.session.id) throw new AnnalError("usage", "That link is another session's.");
   if (link) await syncer.changeRemotes(() => syncer.remotes.addFrom(link));
   requireRemotes(syncer.remotes);
-  if (request.follow) return syncer.follow(isPresent).then(() => ({}));
+  if (request.follow) return syncer.follow(() => host.live.launches.has(launch)).then(() => ({}));
 
   const { problems, allFailed, shortfall, received } = await syncer.sync({ holdMs: HOLD_MS });
   if (allFailed) throw new AnnalError("remote", `The pull failed. ${problems.join(" ")}`);
@@ -116,18 +117,18 @@ async function skip(syncer: Syncer): Promise<SyncResult> {
   return {};
 }
 
-export async function answerRequest(syncer: Syncer, request: SyncRequest, caller: Caller): Promise<SyncResult> {
+export async function answerRequest(syncer: Syncer, request: SyncRequest, launch: Launch): Promise<SyncResult> {
   switch (request.action) {
     case "push":
-      return push(syncer, request, caller.cwd);
+      return push(syncer, request, launch.cwd);
     case "pull":
-      return pull(syncer, request, caller);
+      return pull(syncer, request, launch);
     case "link":
       return { link: linkOf(syncer, request.write === true) };
     case "status":
       return { status: syncer.remotes.all.length > 0 ? syncer.status : undefined };
     case "forget":
-      return forget(syncer, urlOf(request.url, caller.cwd));
+      return forget(syncer, urlOf(request.url, launch.cwd));
     case "skip":
       return skip(syncer);
     default:

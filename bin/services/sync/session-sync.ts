@@ -111,10 +111,7 @@ export class SessionSync implements HostSync {
     const { answerRequest } = await import("./requests.ts");
     await this.host.swapping;
     await this.loadNewKeys();
-    return answerRequest(this.syncer, request, {
-      cwd: launch.cwd,
-      isPresent: () => this.host.live.launches.has(launch),
-    });
+    return answerRequest(this.syncer, request, launch);
   }
 
   async delivered(): Promise<void> {
