@@ -3,7 +3,7 @@
 import { chmod, mkdir, readdir, readFile, stat } from "node:fs/promises";
 import { join } from "node:path";
 import { codeOf, MAX_PACK_BYTES, type Pack, writeAtomically } from "annal/plugin";
-import { undefinedIfMissing } from "./files.ts";
+import { undefinedIfMissing } from "./system.ts";
 
 const EVENTS_PER_BUCKET = 4096;
 /** A syncing service puts something around the name of a file that it is still copying, or of a second copy. */

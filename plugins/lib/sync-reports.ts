@@ -23,7 +23,7 @@ export function describeTransfer({ sent, received = 0 }: SyncResult): string {
   return pushed[0] ?? "There was nothing new to pull.";
 }
 
-/** For the status line. */
+/** The state of sync in a word or two, for the status line. */
 export function summarizeSync({ doing, progress, unpushed, missing, remotes }: SyncStatus): {
   text: string;
   bad: boolean;

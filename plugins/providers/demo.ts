@@ -52,7 +52,6 @@ function toolRequestIn(words: string): ToolRequest | undefined {
 function report({ text, failed }: Extract<Entry, { role: "tool" }>): string {
   const lines = text.trimEnd().split("\n");
   const shown = lines.slice(0, SHOWN_LINES).map((line) => (line.length > 200 ? `${line.slice(0, 200)}…` : line));
-
   const more = lines.length > SHOWN_LINES ? `\n\n…and ${lines.length - SHOWN_LINES} more lines.` : "";
   return `${LABEL} ${failed ? "That did not work" : "The result"}:\n\n${fenced(shown.join("\n"))}${more}`;
 }

@@ -2,7 +2,8 @@
 import { readdirSync } from "node:fs";
 import { rm } from "node:fs/promises";
 import { join } from "node:path";
-import { codeOf, type Home, statOf, Store } from "../../../core/index.ts";
+import { type Home, statOf, Store } from "../../../core/index.ts";
+import { isAlive } from "../../../plugins/lib/system.ts";
 
 /** A folder this old is abandoned even if its pid is alive, since pids are reused. */
 const ABANDONED_AFTER_MS = 7 * 24 * 3_600_000;
@@ -17,19 +18,10 @@ export async function removeAbandoned(home: Home): Promise<void> {
   for (const name of statOf(incoming) ? readdirSync(incoming) : []) {
     const folder = join(incoming, name);
     const age = Date.now() - (statOf(folder)?.mtimeMs ?? Infinity);
-    if (age <= ABANDONED_AFTER_MS && !hasEnded(Number(name.split(".")[2]))) continue;
+    if (age <= ABANDONED_AFTER_MS && isAlive(Number(name.split(".")[2]))) continue;
     // An owner in another container looks dead from here, but holds the lock. Its folder is tried again later.
     await Store.whileLocked(join(folder, "journal"), () => rm(folder, { recursive: true, force: true })).catch(
       () => {},
     );
-  }
-}
-
-function hasEnded(pid: number): boolean {
-  try {
-    process.kill(pid, 0);
-    return false;
-  } catch (error) {
-    return codeOf(error) === "ESRCH";
   }
 }

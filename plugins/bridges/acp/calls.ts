@@ -1,7 +1,8 @@
 // Converts Annal's tool calls and plans to the protocol's types.
 import type { PlanEntry, ToolCall, ToolCallUpdate } from "@agentclientprotocol/sdk";
-import { argumentsOf, type Message, oneLine, quietly, resolvePath, startOf } from "annal/plugin";
+import { argumentsOf, type Message, oneLine, quietly, resolvePath } from "annal/plugin";
 import { subjectOf } from "../../lib/calls.ts";
+import { ellipsized } from "../../lib/format.ts";
 import { showDiff, textContent } from "./content.ts";
 
 const TITLE_BYTES = 200;
@@ -15,11 +16,10 @@ export function describeCall(message: Message, cwd: string): ToolCall {
   const parsed = quietly((): unknown => JSON.parse(argumentsOf(message)));
   const { kind = "other", paths = [], line } = message.display ?? {};
   const title = oneLine(`${name} ${subjectOf(message) ?? ""}`).trim();
-  const start = startOf(title, TITLE_BYTES);
   return {
     toolCallId: callIdOf(message.id),
     name,
-    title: start === title ? title : `${start}…`,
+    title: ellipsized(title, TITLE_BYTES),
     kind,
     status: "pending",
     locations: paths.map((path) => ({ path: quietly(() => resolvePath(cwd, path)) ?? path, line })),

@@ -3,6 +3,7 @@ import { resolve } from "node:path";
 import type { ToolCallContent, ToolCallLocation } from "@agentclientprotocol/sdk";
 import { parsePatch, type StructuredPatchHunk } from "diff";
 import { type Detail, quietly } from "annal/plugin";
+import { fenced } from "../../lib/format.ts";
 
 export interface Shown {
   content: ToolCallContent[];
@@ -10,13 +11,6 @@ export interface Shown {
 }
 
 const NO_FILE = "/dev/null";
-
-/** Editors render Markdown, and this keeps the text as it is. */
-export function fenced(text: string, language = ""): string {
-  const longest = (text.match(/`+/g) ?? []).reduce((most, run) => Math.max(most, run.length), 2);
-  const fence = "`".repeat(longest + 1);
-  return `${fence}${language}\n${text.replace(/\n$/, "")}\n${fence}`;
-}
 
 export function textContent(text: string, language?: string): ToolCallContent {
   return { type: "content", content: { type: "text", text: fenced(text, language) } };

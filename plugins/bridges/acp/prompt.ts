@@ -3,7 +3,7 @@ import { relative } from "node:path";
 import { fileURLToPath } from "node:url";
 import type { ContentBlock } from "@agentclientprotocol/sdk";
 import { AnnalError, isInside, quietly } from "annal/plugin";
-import { fenced } from "./content.ts";
+import { fenced } from "../../lib/format.ts";
 
 /** Turns a file URI into a path that the tools accept, with any line range that follows a `#`. */
 function nameOf(uri: string, cwd: string): string {

@@ -3,7 +3,8 @@ import type { ContentBlock, McpServer, StopReason } from "@agentclientprotocol/s
 import { abortable, AnnalError, formatCount, messageOf, newInputId } from "annal/plugin";
 import type { BridgeContext, Client, Mode, Notification, Question, SessionEvent, SlashContext } from "annal/plugin";
 import { type ListedCommand, takesArguments, textOf, withHostCommands } from "../../lib/commands.ts";
-import { escaped, fenced } from "./content.ts";
+import { fenced } from "../../lib/format.ts";
+import { escaped } from "./content.ts";
 import type { Editor } from "./editor.ts";
 import { supplyOf } from "./mcp.ts";
 import { messageOfPrompt } from "./prompt.ts";

@@ -91,57 +91,49 @@ function directoryIn(record: Fields): string {
 }
 
 /** Turns a file's records into messages. Journals hold digests of their keys, so those must not change. */
-class Rollout {
-  private readonly repeats = new Repeats();
-  private readonly lineage = new Lineage();
-  private readonly decisions = new Decisions();
-  private date: string | undefined;
-  private lastReply = "";
+async function* read(file: ImportFile, { passOver }: ImportContext): AsyncGenerator<HistoryMessage> {
+  if (await isOfSubagent(file)) return passOver("subagent");
+  const fromEvents = await kindsOfEvents(file);
+  const repeats = new Repeats();
+  const lineage = new Lineage();
+  const decisions = new Decisions();
+  let date: string | undefined;
+  let lastReply = "";
   /** A plan is held until the next message, which may be a reply that repeats it. */
-  private plan: HistoryMessage | undefined;
+  const heldPlan: HistoryMessage[] = [];
 
-  constructor(
-    private readonly fromEvents: Set<Kind>,
-    private readonly passOver: ImportContext["passOver"],
-  ) {}
+  function* keyed(message: HistoryMessage): Generator<HistoryMessage> {
+    const { kind, text } = message;
+    if (kind !== "echo" && !text.trim()) return passOver("notice");
+    if (kind === "talk") lastReply = text;
+    yield* heldPlan.splice(0).filter((held) => kind !== "talk" || !text.includes(held.text));
 
-  *take(record: Fields): Generator<HistoryMessage> {
-    const payload = payloadOf(record);
-    const type = wordOf(payload.type ?? record.type ?? record.record_type) || ("id" in record ? "session_meta" : "");
-    const date = (this.date = dateOf(record.timestamp) ?? this.date);
-    this.lineage.follow(type, payload, date);
-    if (type === "session_meta") return;
-    const message = isEvent(record) ? messageOfEvent(payload) : messageOfItem(payload);
-    const decision = this.decisions.take(type, payload);
-    if (!message && !decision) return this.passOver(type);
-    if (message && (isEvent(record) || !this.fromEvents.has(message.kind))) yield* this.keyed({ ...message, date });
-    if (!decision) return;
-    yield* this.flush();
-    if (decision.kind === "user") yield { ...decision, date };
-    else if (!this.lastReply.includes(decision.text)) this.plan = { ...decision, date };
-  }
-
-  *flush(): Generator<HistoryMessage> {
-    if (this.plan) yield this.plan;
-    this.plan = undefined;
-  }
-
-  private *keyed(message: HistoryMessage): Generator<HistoryMessage> {
-    const { kind, text, date } = message;
-    if (kind !== "echo" && !text.trim()) return this.passOver("notice");
-    if (kind === "talk") this.lastReply = text;
-    if (kind === "talk" && this.plan && text.includes(this.plan.text)) this.plan = undefined;
-    yield* this.flush();
-
-    const before = this.repeats.before(message);
-    const keys = this.lineage.owners().flatMap((id) => (id ? [`${id} ${before}`] : []));
+    const before = repeats.before(message);
+    const keys = lineage.owners().flatMap((id) => (id ? [`${id} ${before}`] : []));
     const plan = kind === "user" ? handedPlanIn(text) : "";
     if (!plan) return yield { ...message, key: keys[0], aliases: keys.slice(1).map((key) => ({ key })) };
     // Release 0.1.0 took all of it for the user's words.
     const aliases = keys.map((key) => ({ kind, text, key }));
-    if (!this.lastReply.includes(plan)) yield { ...planMessage(plan), date, aliases };
+    if (!lastReply.includes(plan)) yield { ...planMessage(plan), date, aliases };
     yield { kind, text: GO_AHEAD, date, key: keys[0] && `${keys[0]} ${sha256(plan)}`, aliases };
   }
+
+  yield* convertRecords(file, passOver, function* (record) {
+    const payload = payloadOf(record);
+    const type = wordOf(payload.type ?? record.type ?? record.record_type) || ("id" in record ? "session_meta" : "");
+    date = dateOf(record.timestamp) ?? date;
+    lineage.follow(type, payload, date);
+    if (type === "session_meta") return;
+    const message = isEvent(record) ? messageOfEvent(payload) : messageOfItem(payload);
+    const decision = decisions.take(type, payload);
+    if (!message && !decision) return passOver(type);
+    if (message && (isEvent(record) || !fromEvents.has(message.kind))) yield* keyed({ ...message, date });
+    if (!decision) return;
+    yield* heldPlan.splice(0);
+    if (decision.kind === "user") yield { ...decision, date };
+    else if (!lastReply.includes(decision.text)) heldPlan.push({ ...decision, date });
+  });
+  yield* heldPlan;
 }
 
 export const codex: Importer = {
@@ -154,10 +146,5 @@ export const codex: Importer = {
     return WRAPPED.test(first) || (isOldHeader && (BARE.test(start) || first.includes('"instructions"')));
   },
   directoryOf: (file) => firstFound(file, directoryIn),
-  async *read(file, { passOver }) {
-    if (await isOfSubagent(file)) return passOver("subagent");
-    const rollout = new Rollout(await kindsOfEvents(file), passOver);
-    yield* convertRecords(file, passOver, (record) => rollout.take(record));
-    yield* rollout.flush();
-  },
+  read,
 };

@@ -1,7 +1,6 @@
 // Imports Annal's own message format, which is also the one to write by hand or from a script.
 import { AnnalError, type HistoryMessage, type Importer, type Kind, KINDS } from "annal/plugin";
 import { dateOf, type Fields, wholeNumber, wordOf } from "./fields.ts";
-
 import { convertRecords, firstLineOf } from "./records.ts";
 
 /** UniiChat gives replies the kind `unii`. */

@@ -1,10 +1,9 @@
 // Turns Annal's request into a body that the Messages API accepts.
 import type Anthropic from "@anthropic-ai/sdk";
-import type { Call, Entry, ModelRequest, ToolSpec } from "annal/plugin";
+import type { Call, Entry, ModelRequest, Reasoning, ToolSpec } from "annal/plugin";
 import { parseArguments, validToolName, wellFormed } from "../../lib/requests.ts";
 import { portableTool } from "../../lib/tool-schema.ts";
 import { UNKNOWN_MODEL } from "./models.ts";
-import { thinkingFor } from "./thinking.ts";
 
 type Markable = Anthropic.TextBlockParam | Anthropic.ToolUseBlockParam | Anthropic.ToolResultBlockParam;
 export type Block = Markable | Anthropic.ThinkingBlockParam | Anthropic.RedactedThinkingBlockParam;
@@ -14,6 +13,9 @@ interface Turn {
   content: Block[];
 }
 
+type ThinkingSettings = Pick<Anthropic.MessageCreateParams, "thinking" | "output_config">;
+
+const BUDGETS = { minimal: 1024, low: 4000, medium: 10_000, high: 20_000, xhigh: 32_000, max: 64_000 };
 const MAX_MARKS = 4;
 /** How many blocks a mark searches for an earlier cache entry. */
 const LOOK_BACK = 20;
@@ -95,4 +97,23 @@ function endsOf(turns: Turn[]): (Markable | undefined)[] {
 function toolOf(tool: ToolSpec, eager: boolean): Anthropic.Tool {
   const { name, description, input } = portableTool(tool);
   return { name, description, input_schema: { ...input, type: "object" }, eager_input_streaming: eager || undefined };
+}
+
+/** With no level chosen, the model's own default effort applies. */
+function thinkingFor({ reasoning, info }: ModelRequest, outputLimit: number): ThinkingSettings {
+  if (info.reasoning?.length === 0) return {};
+  if (info.options?.thinking === "budget") return budgetFor(reasoning, outputLimit);
+  if (reasoning === "off") return { thinking: { type: "disabled" } };
+  // Without `summarized`, what the model says between its calls may be hidden.
+  const thinking = { type: "adaptive", display: "summarized" } as const;
+  return reasoning
+    ? { thinking, output_config: { effort: reasoning === "minimal" ? "low" : reasoning } }
+    : { thinking };
+}
+
+/** Half of the output limit is left for the answer. */
+function budgetFor(reasoning: Reasoning | undefined, outputLimit: number): ThinkingSettings {
+  if (!reasoning || reasoning === "off") return {};
+  const budget = Math.min(BUDGETS[reasoning], Math.floor(outputLimit / 2));
+  return budget < BUDGETS.minimal ? {} : { thinking: { type: "enabled", budget_tokens: budget } };
 }

@@ -1,6 +1,7 @@
 // Configures the ollama SDK. It prints and skips what it cannot parse, so responses are validated before it sees them.
+import { ReadableStream } from "node:stream/web";
 import { Ollama } from "ollama/browser";
-import { type Account, codeOf, failure, isObject, quietly, serverError } from "annal/plugin";
+import { type Account, AnnalError, codeOf, failure, isObject, linesOf, quietly, serverError } from "annal/plugin";
 import { cutShort } from "../../lib/streams.ts";
 
 const malformed = (): Error =>
@@ -13,8 +14,7 @@ export function clientFor({ endpoint, key }: Account, send: typeof fetch, model 
     if (!response.ok) throw refusal(response.status, errorIn(await response.text()), model);
     if (!init?.signal || !response.body) return response;
     // Only a streamed request has a signal of the SDK's.
-    const lines = response.body.pipeThrough(new TextDecoderStream()).pipeThrough(validLines());
-    return new Response(lines.pipeThrough(new TextEncoderStream()), response);
+    return new Response(ReadableStream.from(validLines(response.body)) as BodyInit, response);
   };
   return new Ollama({ host: endpoint, fetch: checkedFetch, headers: key ? { authorization: `Bearer ${key}` } : {} });
 }
@@ -52,27 +52,19 @@ function refusal(status: number, words: string, model: string): Error {
 }
 
 /** Passes on whole lines of JSON, and fails on anything else, on an error, and on an end that comes before `done`. */
-function validLines(): TransformStream<string, string> {
-  let held = "";
+async function* validLines(body: AsyncIterable<Uint8Array>): AsyncGenerator<Uint8Array> {
   let isDone = false;
-  function pass(line: string, stream: TransformStreamDefaultController<string>): void {
-    if (isDone || !line.trim()) return;
-    const parsed = quietly((): unknown => JSON.parse(line));
-    if (!isObject(parsed)) throw malformed();
-    if ("error" in parsed) throw serverError(500, errorIn(line));
-    isDone = parsed.done === true;
-    stream.enqueue(`${line}\n`);
+  try {
+    for await (const { text } of linesOf(body, "Ollama's reply", true)) {
+      if (isDone) continue;
+      const parsed = quietly((): unknown => JSON.parse(text));
+      if (!isObject(parsed)) throw malformed();
+      if ("error" in parsed) throw serverError(500, errorIn(text));
+      isDone = parsed.done === true;
+      yield Buffer.from(`${text}\n`);
+    }
+  } catch (error) {
+    throw error instanceof AnnalError ? malformed() : error;
   }
-  return new TransformStream({
-    transform(text, stream) {
-      const lines = text.split("\n");
-      lines[0] = held + lines[0]!;
-      held = lines.pop()!;
-      for (const line of lines) pass(line, stream);
-    },
-    flush(stream) {
-      pass(held, stream);
-      if (!isDone) throw cutShort("Ollama");
-    },
-  });
+  if (!isDone) throw cutShort("Ollama");
 }

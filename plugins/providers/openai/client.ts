@@ -4,7 +4,6 @@ import { type Account, failure, type ModelRequest, type Reply, type ReplyStream 
 import { Adjustments } from "../../lib/account-cache.ts";
 import { withReadableReasoning } from "../../lib/requests.ts";
 import { errorTranslator, readReply, SDK_TIMEOUT_MS } from "../../lib/streams.ts";
-
 import { refusalOf, ReplyReader, type StreamEvent } from "./reply.ts";
 import type { Body } from "./request.ts";
 

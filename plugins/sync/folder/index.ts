@@ -3,8 +3,8 @@ import { stat } from "node:fs/promises";
 import { dirname, join } from "node:path";
 import { fileURLToPath } from "node:url";
 import { type Plugin, type Remote, type RemoteOptions, sha256 } from "annal/plugin";
-import { undefinedIfMissing } from "../../lib/files.ts";
 import { listFrom, makeFolder, readPacks, writePack } from "../../lib/pack-files.ts";
+import { undefinedIfMissing } from "../../lib/system.ts";
 import { emptyMountPoint } from "./mount-point.ts";
 
 const FOLDER_PACK_BYTES = 256 * 1024;

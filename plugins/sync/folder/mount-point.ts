@@ -2,7 +2,7 @@
 import { readdir, readFile, realpath, stat } from "node:fs/promises";
 import { basename, dirname } from "node:path";
 import { isInside } from "annal/plugin";
-import { undefinedIfMissing } from "../../lib/files.ts";
+import { undefinedIfMissing } from "../../lib/system.ts";
 
 /** The folders below which systems mount drives, as in /run/media/USER/DRIVE. */
 const MOUNT_FOLDERS = ["mnt", "media", "Volumes"];

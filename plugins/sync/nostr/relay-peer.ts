@@ -5,6 +5,7 @@ import type { NostrRelay } from "@nostr-relay/core";
 import { Validator } from "@nostr-relay/validator";
 import type { WebSocket } from "ws";
 import { messageOf, quietly } from "annal/plugin";
+import { tokenBucket } from "../../lib/token-bucket.ts";
 import { answer, type Negentropy, negentropyOf } from "./negentropy.ts";
 import { LIMITS, problemOfFilter, refusalOf, type Rules } from "./relay-rules.ts";
 import type { LevelRepository } from "./relay-store.ts";
@@ -39,13 +40,14 @@ export class Peer implements Client {
   private pending = 0;
   /** All but events are answered in order, so that no CLOSE overtakes its REQ. */
   private inOrder: Promise<void> = Promise.resolve();
-  private tokens = Infinity;
-  private tokensAt = performance.now();
+  private readonly takeTokens: (count: number) => boolean;
 
   constructor(
     private readonly socket: WebSocket,
     private readonly parts: RelayParts,
-  ) {}
+  ) {
+    this.takeTokens = tokenBucket(2 * parts.rate, parts.rate);
+  }
 
   get readyState(): Client["readyState"] {
     return this.socket.readyState;
@@ -91,20 +93,9 @@ export class Peer implements Client {
     this.send(JSON.stringify(refusalOf(message, reason)));
   }
 
-  /** A token bucket that holds two seconds' worth. */
-  private isWithinRate(): boolean {
-    const { rate } = this.parts;
-    const now = performance.now();
-    this.tokens = Math.min(2 * rate, this.tokens + ((now - this.tokensAt) / 1000) * rate);
-    this.tokensAt = now;
-    if (this.tokens < 1) return false;
-    this.tokens -= 1;
-    return true;
-  }
-
   private async receive(message: unknown[]): Promise<void> {
     const [type] = message;
-    if (type !== "CLOSE" && type !== "NEG-CLOSE" && !this.isWithinRate()) {
+    if (type !== "CLOSE" && type !== "NEG-CLOSE" && !this.takeTokens(1)) {
       return this.refuse(message, `rate-limited: over ${this.parts.rate} messages a second`);
     }
     if (++this.pending >= MAX_PENDING) this.socket.pause();

@@ -5,8 +5,8 @@ import { existsSync, readdirSync, statSync } from "node:fs";
 import { rename, rm } from "node:fs/promises";
 import { uptime } from "node:os";
 import { join } from "node:path";
-import { codeOf, readJson, writeJson } from "annal/plugin";
-import { undefinedIfMissing } from "../../lib/files.ts";
+import { readJson, writeJson } from "annal/plugin";
+import { isAlive, undefinedIfMissing } from "../../lib/system.ts";
 import type { Batch } from "./batch.ts";
 
 /** `standing` has the indexes of the steps that are in effect. */
@@ -95,13 +95,5 @@ export class BatchLogs {
 
   private outcomePath(id: string): string {
     return join(this.folder, `${id}.outcome`);
-  }
-}
-
-function isAlive(pid: number): boolean {
-  try {
-    return process.kill(pid, 0);
-  } catch (error) {
-    return codeOf(error) === "EPERM";
   }
 }

@@ -1,6 +1,6 @@
 // What write, edit and patch share: the preview, the saving, and the result after a crash.
 import { messageOf, type Tool, type ToolContext, type ToolResult } from "annal/plugin";
-import { countedDiff, diffOfChanges } from "./diff.ts";
+import { diffOfChanges } from "./diff.ts";
 import { Draft, type DraftFile } from "./draft.ts";
 import { saveCall } from "./commit.ts";
 import { exclusively } from "./locks.ts";
@@ -17,7 +17,8 @@ export function changingTool<Input>(
   async function run(input: Input, context: ToolContext): Promise<ToolResult> {
     const draft = new Draft(context);
     const text = [await plan(input, draft), ...draft.files.flatMap(notesOn)].join("\n");
-    const { diff, lines } = await countedDiff(draft.changes, context.cwd);
+    const lines = { added: 0, removed: 0 };
+    const diff = await diffOfChanges(draft.changes, context.cwd, lines);
     if (diff) await saveCall(context, draft.changes, text);
     // An edit keeps the changes of others, but the agent has still not seen them.
     const noted = draft.files.map(({ path, after, seen, stale }) =>

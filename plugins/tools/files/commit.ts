@@ -51,7 +51,18 @@ export function commit(
     const projectRoot = projectRootOf(context.cwd);
     const worktree = { root: projectRoot, key: worktreeKeyOf(projectRoot) };
     await history.begin({ ...intent, id: batch.id, directory: batch.directory, worktree, made: batch.made }, changes);
-    const { outcome, cause } = await applyBatch(batch, changes, logs, context.signal);
+    let outcome: Outcome;
+    let cause: string | undefined;
+    try {
+      await logs.write(batch);
+      await stage(batch, changes, context.signal);
+      await logs.write(Object.assign(batch, { phase: "swapping" }));
+      await swap(batch, context.signal);
+      outcome = await markApplied(batch, logs);
+    } catch (error) {
+      outcome = await rollBack(batch, logs);
+      cause = context.signal.aborted ? "It was stopped." : messageOf(error);
+    }
     await removeTemporaryFiles(batch);
     await recordOutcome(root, batch.id, outcome);
     await logs.remove(batch.id);
@@ -81,23 +92,6 @@ export async function recordOutcome(
   if (outcome.applied || outcome.standing.length > 0) await recordEdits(root, turn, before, await history.stacks());
 }
 
-async function applyBatch(
-  batch: Batch,
-  changes: FileChange<Content>[],
-  logs: BatchLogs,
-  signal: AbortSignal,
-): Promise<{ outcome: Outcome; cause?: string }> {
-  try {
-    await logs.write(batch);
-    await stage(batch, changes, signal);
-    await logs.write(Object.assign(batch, { phase: "swapping" }));
-    await swap(batch, signal);
-    return { outcome: await markApplied(batch, logs) };
-  } catch (error) {
-    return { outcome: await rollBack(batch, logs), cause: signal.aborted ? "It was stopped." : messageOf(error) };
-  }
-}
-
 export async function markApplied(batch: Batch, logs: BatchLogs): Promise<Outcome> {
   await logs.write({ ...batch, phase: "applied" });
   return { applied: true, standing: [...batch.steps.keys()] };
@@ -115,9 +109,6 @@ export async function rollBack(batch: Batch, logs: BatchLogs): Promise<Outcome> 
 
 export function describeRevert(directory: string, files: FileChange[], { standing }: Outcome): string {
   if (standing.length === 0) return "No file was changed.";
-  const names = listNames(
-    directory,
-    standing.map((at) => files[at]!.path),
-  );
-  return `It was taken back, except in ${names}, which changed again meanwhile or could not be put back; check there.`;
+  const changed = standing.map((at) => files[at]!);
+  return `It was taken back, except in ${listNames(directory, changed)}, which changed again meanwhile or could not be put back; check there.`;
 }

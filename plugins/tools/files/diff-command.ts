@@ -3,7 +3,6 @@ import type { Content, FileChange } from "./content.ts";
 import { diffOfChanges } from "./diff.ts";
 import { recoverBatches } from "./recovery.ts";
 import { exclusively } from "./locks.ts";
-
 import { History } from "./history.ts";
 import { combineChanges, followMove, whyNoEdits } from "./stacks.ts";
 

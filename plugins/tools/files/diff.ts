@@ -15,17 +15,15 @@ interface LineCounts {
   removed: number;
 }
 
-/** One unified diff, with names relative to `directory`. A move is one file with two names. */
-export async function diffOfChanges(changes: FileChange<Content>[], directory: string): Promise<string> {
-  return (await countedDiff(changes, directory)).diff;
-}
-
-/** `lines` also counts those that a long diff leaves out. */
-export async function countedDiff(
+/**
+ * One unified diff, with names relative to `directory`. A move is one file with two names. The changed lines are added
+ * to `counts`, including those that a long diff leaves out.
+ */
+export async function diffOfChanges(
   changes: FileChange<Content>[],
   directory: string,
-): Promise<{ diff: string; lines: LineCounts }> {
-  const lines = { added: 0, removed: 0 };
+  counts?: LineCounts,
+): Promise<string> {
   const deleted = new Map(changes.filter(({ after }) => !after).map((change) => [change.path, change]));
   const sources = new Map<FileChange<Content>, FileChange<Content>>();
   for (const change of changes) {
@@ -43,11 +41,11 @@ export async function countedDiff(
     const oldName = before ? `a/${nameIn(directory, path)}` : "/dev/null";
     const newName = change.after ? `b/${nameIn(directory, change.path)}` : "/dev/null";
     const hunks =
-      before?.digest === change.after?.digest ? "" : await hunksOf(textOf(before), textOf(change.after), lines);
+      before?.digest === change.after?.digest ? "" : await hunksOf(textOf(before), textOf(change.after), counts);
     // Each file gets an equal share of the limit, so that a large one hides no other.
     diffs.push(`--- ${oldName}\n+++ ${newName}\n${clipMiddle(hunks, Math.floor(MAX_DIFF_CHARACTERS / shown.length))}`);
   }
-  return { diff: diffs.join(""), lines };
+  return diffs.join("");
 }
 
 function textOf(content: Content | undefined): string {

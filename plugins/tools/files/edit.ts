@@ -5,7 +5,7 @@ import { objectSchema } from "../../lib/tool-schema.ts";
 import { binaryError, isBinary } from "./binary.ts";
 import { changingTool } from "./change.ts";
 import { checkSize, type Draft, type DraftFile } from "./draft.ts";
-import { maskError } from "./masks.ts";
+import { findAll, maskError } from "./masks.ts";
 import { nearestText } from "./nearest.ts";
 import { withResolvedPath } from "./resolve-path.ts";
 
@@ -78,12 +78,6 @@ function unmasked({ old, new: replacement }: EditInput, file: DraftFile, draft: 
   if (!masked?.hasSecrets) return [old, replacement];
   if (!old.includes(MASKED)) throw maskError();
   return masked.unmaskEdit(withLf(old), withLf(replacement));
-}
-
-function findAll(text: string, old: string): number[] {
-  const starts: number[] = [];
-  for (let at = text.indexOf(old); at >= 0; at = text.indexOf(old, at + old.length)) starts.push(at);
-  return starts;
 }
 
 function checkUnique(name: string, text: string, old: string, starts: number[]): void {

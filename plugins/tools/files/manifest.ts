@@ -3,7 +3,7 @@ import { readFile } from "node:fs/promises";
 import { relative, resolve } from "node:path";
 import { isDeepStrictEqual } from "node:util";
 import { type GuardContext, isObject, quietly } from "annal/plugin";
-import { undefinedIfMissing } from "../../lib/files.ts";
+import { undefinedIfMissing } from "../../lib/system.ts";
 
 /** Throws unless the text is a JSON object, or empty. */
 function sectionOf(text: string): unknown {

@@ -33,7 +33,7 @@ export class MaskedText {
   /** Returns `old` and `replacement` with the real secrets of the text that `old` matches. */
   unmaskEdit(old: string, replacement: string): [old: string, replacement: string] {
     const matches = new Map<string, Value[]>();
-    for (let at = this.shown.indexOf(old); at >= 0; at = this.shown.indexOf(old, at + old.length)) {
+    for (const at of findAll(this.shown, old)) {
       const values = this.valuesOf(old, at);
       if (values.includes(OWN)) {
         throw new Error(
@@ -55,11 +55,7 @@ export class MaskedText {
   }
 
   private valuesOf(text: string, start: number): Value[] {
-    const values: Value[] = [];
-    for (let at = text.indexOf(MASKED); at >= 0; at = text.indexOf(MASKED, at + MASKED.length)) {
-      values.push(this.values.get(start + at) ?? MASKED);
-    }
-    return values;
+    return findAll(text, MASKED).map((at) => this.values.get(start + at) ?? MASKED);
   }
 
   /** Each line gets the secrets of the identical old line. One changed line may too, if only one old line is gone. */
@@ -105,4 +101,11 @@ function maskedLinesOf(text: string): Map<string, number[]> {
   const lines = text.split("\n");
   const masked = [...lines.keys()].filter((at) => lines[at]!.includes(MASKED));
   return groupBy(masked, (at) => lines[at]!.trim());
+}
+
+/** The start of each match. Matches do not overlap. */
+export function findAll(text: string, old: string): number[] {
+  const starts: number[] = [];
+  for (let at = text.indexOf(old); at >= 0; at = text.indexOf(old, at + old.length)) starts.push(at);
+  return starts;
 }

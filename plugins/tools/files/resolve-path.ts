@@ -4,8 +4,8 @@ import { lstat, readlink, realpath, stat } from "node:fs/promises";
 import { basename, dirname, join, relative, resolve } from "node:path";
 import { getSystemErrorMap } from "node:util";
 import { byteLength, codeOf, isInside, type PluginContext, resolvePath } from "annal/plugin";
-import { undefinedIfMissing } from "../../lib/files.ts";
 import { shortList } from "../../lib/format.ts";
+import { undefinedIfMissing } from "../../lib/system.ts";
 import { type Content, MAX_FILE_BYTES, readContent } from "./content.ts";
 import { withLookalikes, unquotePath } from "./lookalike.ts";
 

@@ -8,7 +8,6 @@ import { commit } from "./commit.ts";
 import { exclusively } from "./locks.ts";
 import { type LaterEdit, laterEdit } from "./project-edits.ts";
 import { recoverBatches } from "./recovery.ts";
-
 import { History } from "./history.ts";
 import { planReversal, type Reversal } from "./reversal.ts";
 import { type Entry, followMove, whyNoEdits } from "./stacks.ts";

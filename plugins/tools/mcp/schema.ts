@@ -41,20 +41,30 @@ function plainKeywords(source: JsonObject): JsonObject {
   return schema;
 }
 
-class Rebuilder {
-  private bytes = 0;
+function follow(root: JsonObject, reference: string): Json | undefined {
+  const [start, ...steps] = reference.split("/");
+  let target: Json | undefined = start === "#" ? root : undefined;
+  for (const step of steps.map((each) => each.replaceAll("~1", "/").replaceAll("~0", "~"))) {
+    target =
+      typeof target === "object" && target && Object.hasOwn(target, step) ? (target as JsonObject)[step] : undefined;
+  }
+  return target;
+}
 
-  constructor(private readonly root: JsonObject) {}
+/** Throws the reason if the tool cannot be offered. */
+export function portableSchema(given: Json | undefined): JsonObject {
+  const root = isObject(given) ? given : {};
+  let bytes = 0;
 
   /** `within` are the schemas around this one. A reference to one of them, or to nothing, allows any value. */
-  rebuild(source: Json | undefined, within: Json[]): JsonObject {
+  function rebuild(source: Json | undefined, within: Json[]): JsonObject {
     const plain = isObject(source) ? plainKeywords(source) : {};
     // The size is counted while rebuilding, since references can multiply without end.
-    this.bytes += NODE_BYTES + byteLength(JSON.stringify(plain));
-    if (this.bytes > MAX_BYTES) throw new Error("its schema is too big");
+    bytes += NODE_BYTES + byteLength(JSON.stringify(plain));
+    if (bytes > MAX_BYTES) throw new Error("its schema is too big");
     if (!isObject(source) || within.includes(source) || within.length > MAX_DEPTH) return {};
-    const inner = (part: Json | undefined): JsonObject => this.rebuild(part, [...within, source]);
-    const referred = typeof source.$ref === "string" ? inner(this.follow(source.$ref)) : {};
+    const inner = (part: Json | undefined): JsonObject => rebuild(part, [...within, source]);
+    const referred = typeof source.$ref === "string" ? inner(follow(root, source.$ref)) : {};
     const schema = { ...referred, ...plain };
 
     if (isObject(source.properties)) {
@@ -74,21 +84,7 @@ class Rebuilder {
     return schema;
   }
 
-  private follow(reference: string): Json | undefined {
-    const [start, ...steps] = reference.split("/");
-    let target: Json | undefined = start === "#" ? this.root : undefined;
-    for (const step of steps.map((each) => each.replaceAll("~1", "/").replaceAll("~0", "~"))) {
-      target =
-        typeof target === "object" && target && Object.hasOwn(target, step) ? (target as JsonObject)[step] : undefined;
-    }
-    return target;
-  }
-}
-
-/** Throws the reason if the tool cannot be offered. */
-export function portableSchema(given: Json | undefined): JsonObject {
-  const root = isObject(given) ? given : {};
-  const { type = "object", enum: _choices, items: _items, ...schema } = new Rebuilder(root).rebuild(root, []);
+  const { type = "object", enum: _choices, items: _items, ...schema } = rebuild(root, []);
   if (![type].flat().includes("object")) throw new Error("its input is not an object");
   const odd = Object.keys((schema.properties as JsonObject | undefined) ?? {}).find(
     (name) => !PARAMETER_NAME.test(name),

@@ -1,6 +1,6 @@
 // Reads the server definitions from their sources. A journal is never a source.
 import { homedir } from "node:os";
-import { isObject, type JsonObject, messageOf, type PluginApi } from "annal/plugin";
+import { isObject, type JsonObject, messageOf, type PluginApi, quietly } from "annal/plugin";
 import { checkName, CWD, type Definition, parseLauncher } from "./definition.ts";
 import { secretsOf } from "./secrets.ts";
 
@@ -20,10 +20,8 @@ export const SOURCE_NAMES = {
 function parseServers(servers: unknown, source: Definition["source"]): Defined {
   const defined: Defined = { definitions: [], problems: [] };
   if (!isObject(servers)) {
-    return {
-      ...defined,
-      problems: [`${SOURCE_NAMES[source]} is not used: write it as {"NAME": {"command": "…", "args": []}}.`],
-    };
+    defined.problems.push(`${SOURCE_NAMES[source]} is not used: write it as {"NAME": {"command": "…", "args": []}}.`);
+    return defined;
   }
   // Launchers such as npx and python load code from where they run, which must not be a repository that was only opened.
   const directory = source === "configuration" ? homedir() : CWD;
@@ -40,12 +38,9 @@ function parseServers(servers: unknown, source: Definition["source"]): Defined {
 }
 
 export function parseJsonServers(json: string, source: Definition["source"]): Defined {
-  try {
-    return parseServers(JSON.parse(json.trim()), source);
-  } catch {
-    // A parser's message quotes the text, which may hold secrets.
-    return parseServers(undefined, source);
-  }
+  // A parser's message is not shown, since it quotes the text, which may hold secrets.
+  const servers = quietly((): unknown => JSON.parse(json.trim()));
+  return parseServers(servers, source);
 }
 
 const serversInEnvironment = (): Defined => parseJsonServers(process.env.ANNAL_MCP?.trim() || "{}", "environment");

@@ -32,7 +32,6 @@ function toolOf(name: string, { description, title, inputSchema, execution }: Js
   const input = portableSchema(inputSchema);
   const whole =
     [description, title].find((text): text is string => typeof text === "string" && text.trim() !== "") ?? name;
-
   return { name, description: ellipsized(whole, MAX_DESCRIPTION_BYTES), input };
 }
 

@@ -4,6 +4,7 @@ import { once } from "node:events";
 import { setTimeout as sleep } from "node:timers/promises";
 import { type JSONRPCMessage, ReadBuffer, serializeMessage, type Transport } from "@modelcontextprotocol/client";
 import { codeOf, messageOf, type ProcessSpec, statOf } from "annal/plugin";
+import { tokenBucket } from "../../lib/token-bucket.ts";
 import { reaperOf } from "./reaper.ts";
 
 const MAX_MESSAGE_MEBIBYTES = 10;
@@ -24,7 +25,7 @@ export class ServerProcess implements Transport {
   /** The end of its standard error, from the start of a line. */
   log = "";
   private readonly buffer = new ReadBuffer({ maxBufferSize: MAX_MESSAGE_MEBIBYTES * 2 ** 20 });
-  private allowance = { lines: FLOOD.burst, at: performance.now() };
+  private readonly takeLines = tokenBucket(FLOOD.burst, FLOOD.perSecond);
   private child: ChildProcessWithoutNullStreams | undefined;
   private reap: (() => Promise<void>) | undefined;
   private closing: Promise<void> | undefined;
@@ -84,7 +85,8 @@ export class ServerProcess implements Transport {
 
   private take(chunk: Buffer): void {
     if (this.closing) return void this.child!.stdout.pause();
-    if (this.isFlood(chunk)) return this.fail("it flooded its standard output");
+    const lines = chunk.toString("latin1").split("\n").length - 1 + chunk.length / FLOOD.lineBytes;
+    if (!this.takeLines(lines)) return this.fail("it flooded its standard output");
     try {
       this.buffer.append(chunk);
     } catch {
@@ -99,13 +101,5 @@ export class ServerProcess implements Transport {
         this.onerror?.(new Error(messageOf(error)));
       }
     }
-  }
-
-  private isFlood(chunk: Buffer): boolean {
-    const at = performance.now();
-    const earned = ((at - this.allowance.at) / 1000) * FLOOD.perSecond;
-    const spent = chunk.toString("latin1").split("\n").length - 1 + chunk.length / FLOOD.lineBytes;
-    this.allowance = { lines: Math.min(FLOOD.burst, this.allowance.lines + earned) - spent, at };
-    return this.allowance.lines < 0;
   }
 }

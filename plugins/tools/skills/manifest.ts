@@ -21,14 +21,11 @@ export interface Manifest {
   warnings: string[];
 }
 
-/** People write prose after a key, with colons and `#` in it. As a block, YAML takes that word for word. */
-function asProse(yaml: string, values: RegExp): string {
-  return yaml.replace(values, "$1: >-\n ");
-}
-
 function fieldsIn(yaml: string): Record<string, unknown> {
   const parse = (text: string): ReturnType<typeof parseDocument> => parseDocument(text, { schema: "failsafe" });
-  const readings = [asProse(yaml, UNQUOTED_DESCRIPTION), yaml, asProse(yaml, ANY_VALUE)];
+  // People write prose after a key, with colons and `#` in it. As a block, YAML takes that word for word.
+  const asProse = (values: RegExp): string => yaml.replace(values, "$1: >-\n ");
+  const readings = [asProse(UNQUOTED_DESCRIPTION), yaml, asProse(ANY_VALUE)];
   const sound = readings.map(parse).find(({ errors }) => errors.length === 0);
   if (!sound) throw new Error(`its front matter is not YAML (${parse(yaml).errors[0]!.message.split(":\n")[0]}).`);
   const fields: unknown = sound.toJS();
