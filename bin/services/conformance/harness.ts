@@ -143,7 +143,7 @@ export class Harness {
       this.obeyedRetryAfter ||= isRetryAfter;
       return realWorld.after(isRetryAfter ? 0 : milliseconds, action);
     };
-    return { ...realWorld, after };
+    return { ...realWorld, after, afterRunningFor: after };
   }
 
   private readonly helpers: Plugin = (annal) => {
