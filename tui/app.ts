@@ -1,5 +1,5 @@
 // Connects the terminal, the chats and the windows, and draws a frame when something has changed.
-import { type Client, messageOf, type Notice } from "../core/index.ts";
+import { type Client, messageOf, type Notice, plural } from "../core/index.ts";
 import { SPINNER_MS } from "./chat/activity.ts";
 import type { ChatPane, ChatParts } from "./chat/chat-pane.ts";
 import type { ForkPoint } from "./chat/fork-picker.ts";
@@ -8,7 +8,7 @@ import { CommandRegistry } from "./commands/registry.ts";
 import { FileFinder } from "./composer/files.ts";
 import { History } from "./composer/history.ts";
 import { Controls } from "./controls.ts";
-import { titleOf } from "../plugins/lib/format.ts";
+import { age, titleOf } from "../plugins/lib/format.ts";
 import { composeFrame } from "./frame.ts";
 import { type Action, Keymap } from "./keys.ts";
 import type { Direction } from "./layout.ts";
@@ -17,6 +17,7 @@ import type { Ui } from "./panes/pane.ts";
 import { type Option, Picker } from "./panes/picker.ts";
 import { SessionsPane } from "./panes/sessions.ts";
 import { SavedLayout } from "./saved-layout.ts";
+import { relationOf } from "./session-text.ts";
 import { Highlighter } from "./render/highlight.ts";
 import type { Look } from "./render/look.ts";
 import { Terminal } from "./terminal/terminal.ts";
@@ -31,7 +32,6 @@ export interface Handlers {
   enterLine(app: App, pane: ChatPane, line: string): Promise<void>;
   forkChat(app: App, pane: ChatPane, point: ForkPoint): Promise<void>;
   perform(app: App, action: Action): void;
-  splitOptions(app: App, direction: Direction): Option[];
 }
 
 async function untilAsked(client: Client): Promise<void> {
@@ -173,8 +173,7 @@ export class App implements Ui {
   /** Without a session, this changes the direction of an open split, or else asks which session to open. */
   async split(direction: Direction, session?: SessionChoice): Promise<void> {
     const alone = this.chats.shown.length === 1;
-    if (session === undefined && alone)
-      return this.pick("Open in the split", this.handlers.splitOptions(this, direction));
+    if (session === undefined && alone) return this.pick("Open in the split", this.splitOptions(direction));
     if (session === undefined) return this.windows.change({ direction });
     await this.controls.bufferDuring(async () => {
       this.windows.focusOn(await this.chats.show(session, 1 - this.windows.slot));
@@ -194,6 +193,20 @@ export class App implements Ui {
     for (const { pane } of this.chats.all) await pane.sent;
     await Promise.all(this.chats.all.map(({ client }) => Promise.race([client.idle(), untilAsked(client)])));
     this.quitNow();
+  }
+
+  private splitOptions(direction: Direction): Option[] {
+    const shown = this.chats.shown.map(({ client }) => client.session);
+    const others = this.workspace.list().filter(({ session, problem }) => !shown.includes(session) && !problem);
+    return [
+      { label: "A new session", choose: () => this.attempt(this.split(direction, { title: "" })) },
+      ...others.map((info) => ({
+        label: titleOf(info),
+        detail: `${plural(info.messages ?? 0, "message")} · ${info.parent ? relationOf(info.parent) : (info.project ?? "")}`,
+        key: info.updated && age(info.updated),
+        choose: () => this.attempt(this.split(direction, info.session)),
+      })),
+    ];
   }
 
   private theme(): Look["theme"] {

@@ -1,11 +1,8 @@
 import type { App } from "./app.ts";
 import { enterLine } from "./enter-line.ts";
-import { age, excerpt, titleOf } from "../plugins/lib/format.ts";
-import { plural } from "../core/index.ts";
+import { excerpt } from "../plugins/lib/format.ts";
 import type { Action } from "./keys.ts";
-import type { Direction } from "./layout.ts";
 import type { Option } from "./panes/picker.ts";
-import { relationOf } from "./session-text.ts";
 
 /** The action whose key does the same as a command. */
 const ACTIONS = new Map<string, Action>([
@@ -47,18 +44,4 @@ export function historyOptions(app: App): Option[] {
     .entries(client.session)
     .toReversed()
     .map((text) => ({ label: excerpt(text, 400), choose: () => pane.composer.set(text) }));
-}
-
-export function splitOptions(app: App, direction: Direction): Option[] {
-  const shown = app.chats.shown.map(({ client }) => client.session);
-  const others = app.workspace.list().filter(({ session, problem }) => !shown.includes(session) && !problem);
-  return [
-    { label: "A new session", choose: () => app.attempt(app.split(direction, { title: "" })) },
-    ...others.map((info) => ({
-      label: titleOf(info),
-      detail: `${plural(info.messages ?? 0, "message")} · ${info.parent ? relationOf(info.parent) : (info.project ?? "")}`,
-      key: info.updated && age(info.updated),
-      choose: () => app.attempt(app.split(direction, info.session)),
-    })),
-  ];
 }

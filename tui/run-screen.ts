@@ -4,7 +4,6 @@ import { App } from "./app.ts";
 import { enterLine } from "./enter-line.ts";
 import { forkChat } from "./fork-chat.ts";
 import { keepHeapSmall } from "./heap.ts";
-import { splitOptions } from "./picker-options.ts";
 import type { Workspace } from "./workspace.ts";
 
 const SETTLED_MS = 500;
@@ -22,7 +21,7 @@ function divertStandardError(app: App): void {
 
 /** Returns when the user quits. If `stopped` rejects, the work is suspended and the terminal restored. */
 export async function runChat(client: Client, workspace: Workspace, stopped: Promise<never>): Promise<void> {
-  const app = new App(workspace, { enterLine, forkChat, perform, splitOptions });
+  const app = new App(workspace, { enterLine, forkChat, perform });
   divertStandardError(app);
   try {
     await app.start(client);

@@ -8,8 +8,8 @@ export const describeFork = (parent: string): string => `This is a fork. /sessio
 export const relationOf = ({ relation, session }: NonNullable<SessionInfo["parent"]>): string =>
   `(${relation} of ${shortId(session)})`;
 
-export function describeSessions(sessions: SessionInfo[], current: string | undefined): string {
-  if (sessions.length === 0) return "There are no sessions yet.";
+export function describeSessions(sessions: SessionInfo[], current: string | undefined, query: string): string {
+  if (sessions.length === 0) return query ? `No session matches "${query}".` : "There are no sessions yet.";
   const rows = sessions.map(({ session, updated, messages = 0, visibility = "", title, project, parent, problem }) => [
     `${session === current ? "*" : " "} ${shortId(session)}`,
     updated ? localTime(updated) : "",

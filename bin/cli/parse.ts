@@ -109,17 +109,15 @@ async function dispatch(args: string[], known: CliCommand[], launch: typeof Invo
       return launch(parsed, (invocation) => action(invocation, { ...parsed, afterDashes } as never));
     });
   }
-  if (wantsHelp) {
-    for (const { name, description } of await builtInBridges()) parser.command(name, description);
-    parser.command("completion [shell]", "Print the script that completes these commands in your shell", (command) =>
-      command
-        .positional("shell", { type: "string", describe: "bash, zsh or fish (default: by $SHELL)" })
-        .example("source <(annal completion bash)", "In ~/.bashrc")
-        .example("source <(annal completion zsh)", "In ~/.zshrc; it runs compinit if nothing has yet")
-        .example("annal completion fish | source", "In ~/.config/fish/config.fish"),
-    );
-  }
   if (!wantsHelp) return parser.parseAsync().then(() => {});
+  for (const { name, description } of await builtInBridges()) parser.command(name, description);
+  parser.command("completion [shell]", "Print the script that completes these commands in your shell", (command) =>
+    command
+      .positional("shell", { type: "string", describe: "bash, zsh or fish (default: by $SHELL)" })
+      .example("source <(annal completion bash)", "In ~/.bashrc")
+      .example("source <(annal completion zsh)", "In ~/.zshrc; it runs compinit if nothing has yet")
+      .example("annal completion fish | source", "In ~/.config/fish/config.fish"),
+  );
   // yargs would print the help with `console`, which goes to standard error once the plugins are loaded.
   let help = "";
   await parser.parseAsync(args, {}, (_error, _flags, output) => void (help = output));

@@ -175,7 +175,8 @@ export class ChatPane implements Pane {
     const above = [...shown, ...Array.from({ length: room - shown.length }, (): Row => []), ...activity];
     above.splice(Math.max(0, above.length - popup.length), popup.length, ...popup);
 
-    const below = [...above, this.rule(width), ...input.rows];
+    const more = transcript.following ? "" : ` ↓ more below, ${this.ui.keymap.label("scroll-end")} `;
+    const below = [...above, ruleRow(more, width, theme), ...input.rows];
     const rows = [...title, ...below.slice(Math.max(0, title.length + below.length - height))];
     const cursor = input.cursor && { x: input.cursor.x, y: rows.length - input.rows.length + input.cursor.y };
     return { rows, cursor };
@@ -211,12 +212,6 @@ export class ChatPane implements Pane {
       ["journal", "journal"],
       ["sessions", "sessions"],
     ];
-  }
-
-  private rule(width: number): Row {
-    const { look, keymap } = this.ui;
-    const back = this.feed.transcript.following ? "" : ` ↓ more below, ${keymap.label("scroll-end")} `;
-    return ruleRow(back, width, look.theme);
   }
 
   private renderInput(width: number, height: number, focused: boolean): Rendered {

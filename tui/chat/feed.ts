@@ -94,10 +94,8 @@ export class Feed {
   }
 
   private async readStatus(): Promise<void> {
-    if (!this.stale || this.closed) {
-      this.timer = undefined;
-      return;
-    }
+    this.timer = undefined;
+    if (!this.stale || this.closed) return;
     this.stale = false;
     this.timer = setTimeout(() => this.ui.attempt(this.readStatus()), STATUS_INTERVAL_MS);
     const before = this.status;
@@ -137,10 +135,8 @@ export class Feed {
   private takeEvent(event: SessionEvent, display: CallDisplay | undefined): void {
     if (event.type === "message") this.transcript.add({ ...toMessage(event), display });
     if (event.type === "message" && event.body.input) this.ownInputs.delete(event.body.input);
-    if (event.type === "input.withdrawn") {
-      const line = this.ownInputs.get(event.body.input);
-      if (line !== undefined) this.withdrawn.push(line);
-    }
+    const line = event.type === "input.withdrawn" ? this.ownInputs.get(event.body.input) : undefined;
+    if (line !== undefined) this.withdrawn.push(line);
     if (event.type === "child.started") {
       const { session, title = "" } = event.body;
       this.transcript.note("info", `/split ${shortId(session)} watches the child agent: ${title}`);

@@ -25,32 +25,19 @@ export class Printer {
   constructor(private readonly outputs: Outputs) {}
 
   readonly take = (notification: Notification): void => {
-    switch (notification.type) {
-      case "delta":
-        if (notification.of === "text") this.stream(notification.text);
-        return;
-      case "stream-ended":
-        if (this.streamed) this.endReply(" [incomplete, and dropped]");
-        return;
-      case "event":
-        if (notification.event.type === "message" && !notification.received)
-          this.printMessage({ ...toMessage(notification.event), display: notification.display });
-        return;
-      case "activity":
-        return this.printActivity(notification.activity);
-      case "notice":
-        return this.progress(notification.text);
-      case "pane":
-        if (notification.refresh) return;
-        return this.progress(`── ${notification.title} ──\n${notification.detail.text}`);
+    const { type } = notification;
+    if (type === "delta" && notification.of === "text" && this.outputs.reply) {
+      this.streamed += notification.text;
+      this.outputs.reply(notification.text);
     }
+    if (type === "stream-ended" && this.streamed) this.endReply(" [incomplete, and dropped]");
+    if (type === "event" && notification.event.type === "message" && !notification.received)
+      this.printMessage({ ...toMessage(notification.event), display: notification.display });
+    if (type === "activity") this.printActivity(notification.activity);
+    if (type === "notice") this.progress(notification.text);
+    if (type === "pane" && !notification.refresh)
+      this.progress(`── ${notification.title} ──\n${notification.detail.text}`);
   };
-
-  private stream(text: string): void {
-    if (!this.outputs.reply) return;
-    this.streamed += text;
-    this.outputs.reply(text);
-  }
 
   private endReply(rest: string): void {
     this.outputs.reply?.((this.streamed + rest).endsWith("\n") ? rest : `${rest}\n`);

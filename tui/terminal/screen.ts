@@ -127,7 +127,11 @@ export class Screen {
   show(panels: Panel[], cursor: Point | undefined): void {
     this.panels = panels.filter(({ rect }) => rect.width > 0 && rect.height > 0);
     this.cursor = cursor;
-    while (this.boxes.length < this.panels.length) this.addBox();
+    for (let at = this.boxes.length; at < this.panels.length; at++) {
+      const box = this.blessed.box({ parent: this.screen, tags: false, style: { border: {} } });
+      box.on("render", () => this.paintPanel(this.panels[at]!));
+      this.boxes.push(box);
+    }
     for (const [at, box] of this.boxes.entries()) {
       const panel = this.panels[at];
       box.hidden = !panel;
@@ -138,13 +142,6 @@ export class Screen {
       Object.assign(box, { border: panel.frame === undefined ? undefined : sides });
     }
     this.screen.render();
-  }
-
-  private addBox(): void {
-    const at = this.boxes.length;
-    const box = this.blessed.box({ parent: this.screen, tags: false, style: { border: {} } });
-    box.on("render", () => this.paintPanel(this.panels[at]!));
-    this.boxes.push(box);
   }
 
   private paintPanel({ rect, rows, frame }: Panel): void {

@@ -37,9 +37,7 @@ export const list: CliCommand<{ search?: string }> = {
     const current = invocation.home.current(invocation.project);
     const found = invocation.home.list().filter((info) => matches(info, search));
     const sessions = found.map((info) => ({ ...info, current: info.session === current }));
-    const describe = (): string =>
-      search && found.length === 0 ? `No session matches "${search}".` : describeSessions(found, current);
-    await invocation.print(sessions, describe);
+    await invocation.print(sessions, describeSessions(found, current, search));
   },
 };
 
@@ -60,10 +58,8 @@ export const deleteCommand: CliCommand<{ match?: string }> = {
       Boolean,
     );
     const name = `session ${shortId(session)}${about.length > 0 ? ` (${about.join(", ")})` : ""}`;
-    const [{ childrenOf }, { deleteSession }] = await Promise.all([
-      import("../../services/store/children.ts"),
-      import("../../services/store/delete.ts"),
-    ]);
+    const { childrenOf } = await import("../../services/store/children.ts");
+    const { deleteSession } = await import("../../services/store/delete.ts");
     const children = childrenOf(home, session);
     const all = children.length > 0 ? `${name} and ${plural(children.length, "child session")}` : name;
     if (!flags.yes && !(await confirm(`Delete ${all} for good, with its keys and its exports in Annal's home?`))) {

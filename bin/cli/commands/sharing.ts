@@ -80,21 +80,18 @@ export async function importSession(invocation: Invocation, file: string, asFork
   if (flags.session !== undefined) {
     throw new AnnalError("usage", `${file} holds a session of its own, and joins no other; leave out --session.`);
   }
-  const [{ withReadProgress, withSessionFile }, { importContents }, { askPassword }] = await Promise.all([
-    import("../../services/store/read-bundle.ts"),
-    import("../../services/store/import-session.ts"),
-    import("../password.ts"),
-  ]);
+  const { withReadProgress, withSessionFile } = await import("../../services/store/read-bundle.ts");
+  const { importContents } = await import("../../services/store/import-session.ts");
+  const { askPassword } = await import("../password.ts");
   const open = (id: string): Promise<Client> => invocation.open(id);
   const taken = await withSessionFile(file, askPassword, (contents) =>
     whileStoppable("The import was stopped; the same command reads the file again, and adds nothing twice.", (show) =>
       importContents(home, withReadProgress(contents, show), { project, asFork, open, onProblem: tell }),
     ),
   );
-  const { session, outcome, gainedWriter, readOnly } = taken;
+  const { session, outcome, gainedWriter, readOnly, children = [] } = taken;
   const becomesCurrent = gainedWriter || (outcome === "forked" && !home.current(project));
   if (becomesCurrent) await home.setCurrent(project, session);
-  const { children = [] } = taken;
   for (const id of [...(outcome === "new" || outcome === "forked" ? [session] : []), ...children]) {
     await whileStoppable("The session is imported; its next opening finishes its mirror.", (show) => {
       show("Writing the mirror");

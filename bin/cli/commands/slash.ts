@@ -83,10 +83,7 @@ export const LAUNCH_COMMANDS: LaunchCommand<SessionContext>[] = [
     harmless: true,
     usage: "[MATCH]",
     description: "List the sessions, or those that match",
-    run(query, { client }, { home }) {
-      const found = matchingSessions(home.list(), query);
-      return query && found.length === 0 ? `No session matches "${query}".` : describeSessions(found, client.session);
-    },
+    run: (query, { client }, { home }) => describeSessions(matchingSessions(home.list(), query), client.session, query),
   },
   {
     name: "export",
