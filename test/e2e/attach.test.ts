@@ -165,7 +165,7 @@ describe("annal serve", () => {
     expect([statSync(socket).mode & 0o777, statSync(dirname(socket)).mode & 0o777]).to.deep.equal([0o600, 0o700]);
     expect((await annal.run("serve")).stderr).to.include("serves this session already");
     await annal.ok("config", "profile", "late", "--provider", "anthropic");
-    expect((await annal.run("status", "--model", "late")).stderr).to.include("only when it starts again");
+    expect((await annal.json("status", "--model", "late")).settings.model).to.match(/^late\//);
     const follower = annal.start(
       "inspect",
       "--follow",

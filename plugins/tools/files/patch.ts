@@ -49,7 +49,7 @@ export const patch: Tool<{ changes: Change[] }> = {
       }),
     },
   }),
-  display: { kind: "edit", output: "none", about: ({ changes }) => ({ paths: changes.flatMap(pathsOf) }) },
+  display: { kind: "edit", output: "none", about: ({ changes }) => ({ paths: changes.map(({ path }) => path) }) },
   changes: ({ changes }) => [...new Set(changes.flatMap(pathsOf).map(expandPath))],
   ...changingTool(planPatch),
 };
