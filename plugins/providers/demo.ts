@@ -66,7 +66,8 @@ function replyTo({ entries, tools, continued, noCalls }: ModelRequest): Pick<Rep
 
   const call = last.role === "user" ? toolRequestIn(last.parts.at(-1)!.text) : undefined;
   if (!call) return say(HELP);
-  if (!tools.some(({ name }) => name === call.name)) return say(`${LABEL} This mode offers no ${call.name} tool.`);
+  if (!tools.some(({ name }) => name === call.name))
+    return say(`${LABEL} There is no ${call.name} tool here, or this mode does not offer it.`);
   const written = typeof call.input === "string" ? call.input : JSON.stringify(call.input);
   return { text: "", calls: [{ id: `demo_${entries.length}`, name: call.name, arguments: written }] };
 }
