@@ -1,4 +1,6 @@
 // A plugin's note is kept whenever it is written.
+import { rmSync } from "node:fs";
+import { join } from "node:path";
 import { expect } from "chai";
 import { call } from "../support/anthropic-server.ts";
 import { until, writeFiles } from "../support/scratch.ts";
@@ -26,6 +28,7 @@ describe("a note on one turn that is written during the next", () => {
       const { status, stdout, stderr } = await annal.pipe("one\ntwo\n", "--plain", "--mode", "auto");
       expect([status, stdout.includes("second"), server.refused], stderr).to.eql([0, true, []]);
       expect(server.agentRequests[1]!.text).not.to.include("middle of the request");
+      rmSync(join(annal.home, "plugins"), { recursive: true });
       await annal.ok("run", "-c", "three");
       expect(server.last.text).to.include("The first turn was noted.");
       for (const { seq } of await annal.json("inspect", "--type", "request"))

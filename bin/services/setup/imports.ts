@@ -40,7 +40,8 @@ function modulesInStrings(text: string, folders: string[]): string[] {
   return paths
     .filter((path) => /\w/.test(path))
     .flatMap((path) =>
-      folders.flatMap((folder) => {
+      // A path that climbs is meant from the file's own folder, which comes first. From the root it would leave the project.
+      (/^\/?\.\./.test(path) ? folders.slice(0, 1) : folders).flatMap((folder) => {
         const whole = join(folder, path);
         const isModule = ENDINGS.includes(extname(path)) || path.startsWith(".");
         return [...(isModule ? modulesNamed(whole) : []), ...(path.endsWith("/") ? modulesAt(whole) : [])];

@@ -134,7 +134,7 @@ describe("trust", () => {
           "node_modules/left/package.json": '{"dependencies": {"right": "1"}}',
         });
         symlinkSync("../lib", join(project, "node_modules/right"));
-        await trustProject(home, project);
+        expect((await trustProject(home, project)).filter((path) => path.startsWith(".."))).to.deep.equal([]);
         edit("src/other.mjs")();
         expect((await open()).untrusted).to.equal(undefined);
         edit("lib/h.mjs")();
