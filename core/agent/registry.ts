@@ -5,7 +5,7 @@ import { AnnalError, messageOf, quietly } from "../util/errors.ts";
 import { realWorld, type World } from "../util/world.ts";
 import type * as Api from "../api/sdk.ts";
 
-const MOMENTS = ["event", "open", "close", "step", "missing-tool"] as const;
+const MOMENTS = ["event", "open", "close", "step", "system", "context", "missing-tool"] as const;
 
 export interface Listener {
   name: string;

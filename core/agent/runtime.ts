@@ -76,8 +76,8 @@ export interface Runtime extends AgentSetup {
   /** Aborts when the session's store closes. */
   readonly signal: AbortSignal;
   contextFor(plugin: string, launch: Launch, signal: AbortSignal): PluginContext;
-  /** Returns what each listener returned. One that throws is reported once. */
-  tellPlugins(when: Listener["when"], launch: Launch, signal: AbortSignal): Promise<unknown[]>;
+  /** Returns what each listener returned. One that throws is reported once. `more` is added to their contexts. */
+  tellPlugins(when: Listener["when"], launch: Launch, signal: AbortSignal, more?: object): Promise<unknown[]>;
   warnOnce(text: string): void;
   /** Whether a queued input may steer the turn that runs with this launch. */
   mayJoin(input: string, turn: Launch): boolean;

@@ -12,7 +12,7 @@ import {
   REFRESH_WINDOW_SHARE,
   sizesFor,
 } from "../memory/sizes.ts";
-import type { InstructionFile, LeftOut } from "../session/events.ts";
+import type { Instructions, LeftOut } from "../session/events.ts";
 import type { ToolSpec, Usage } from "../session/model.ts";
 import type { Mode, Reasoning } from "../session/settings.ts";
 import { tokensOf } from "../session/usage.ts";
@@ -26,15 +26,15 @@ import { readInstructions } from "./instructions.ts";
 import type { Model } from "./models.ts";
 import { describeTools } from "./permission.ts";
 import type { Launch, Runtime } from "./runtime.ts";
+import { gatherBriefing, systemSections } from "./briefing.ts";
 
 /** The longest that one turn waits for the chosen compactor, over all its contexts. */
 const SUMMARY_WAIT_MS = 20_000;
 
 /** What a context is built on. A change to any of it starts a new one. */
-interface Basis {
+interface Basis extends Instructions {
   mode: Mode;
   tools: ToolSpec[];
-  files: InstructionFile[];
 }
 
 export interface OpenContext {
@@ -55,6 +55,7 @@ export class TurnContext {
   private withheld: { range: LeftOut; note: string } | undefined;
   /** Set once a refresh shows that the model takes less than it was thought to. */
   private largestRequest = Infinity;
+  private sections: string[] = [];
   private lastRead: { key: string; basis: Basis } | undefined;
 
   constructor(
@@ -65,13 +66,12 @@ export class TurnContext {
 
   /** The context for the next request. `overflowed` says that the provider refused the last one as too long. */
   async next(overflowed: boolean): Promise<OpenContext> {
-    const basis = this.readBasis();
     const { current } = this;
-    if (!current) return this.open(basis);
+    if (!current) return this.open();
     const { ofSteps, ofWindow } = this.fullnessOf(current);
-    if (overflowed || ofWindow > 1) return this.open(basis, current.context.bytes);
-    if (ofSteps > 1 || current.basis !== basis || this.chosenModel().name !== current.model.name)
-      return this.open(basis);
+    if (overflowed || ofWindow > 1) return this.open(current.context.bytes);
+    if (ofSteps > 1 || current.basis !== this.readBasis() || this.chosenModel().name !== current.model.name)
+      return this.open();
     if (Math.max(ofSteps, ofWindow) > 0.5) this.host.summaries.demand();
     return current;
   }
@@ -88,13 +88,15 @@ export class TurnContext {
 
   /** What a turn would open with now. It writes nothing and waits for nothing. */
   async preview(): Promise<ContextReport> {
-    const basis = this.readBasis();
+    const basis = await this.readBasisAnew();
     const model = this.chosenModel();
     const info = await model.describe();
     if (!model.standIn) await this.host.session.unmarkedDemo.find();
-    const { preamble, entries } = this.build(
+    const sizes = this.sizesOf(basis, info);
+    const { preamble, entries } = await this.build(
       basis,
-      this.host.planner.plan(this.sizesOf(basis, info), leftOutFor(this.host.session, model)),
+      this.host.planner.plan(sizes, leftOutFor(this.host.session, model)),
+      sizes,
     );
     return { model: model.name, window: info.window, ...preamble, entries };
   }
@@ -109,7 +111,8 @@ export class TurnContext {
     };
   }
 
-  private async open(basis: Basis, bytesToBeat = Infinity): Promise<OpenContext> {
+  private async open(bytesToBeat = Infinity): Promise<OpenContext> {
+    const basis = await this.readBasisAnew();
     const model = this.chosenModel();
     if (this.host.session.state.turn?.demo && !model.standIn) {
       throw new AnnalError("turn-failed", `This turn began with the demo; send the message again for ${model.name}.`);
@@ -163,16 +166,24 @@ export class TurnContext {
     if (plan.leavesOut) {
       throw new AnnalError("turn-failed", "The chat's memory does not fit this model; use one with a larger window.");
     }
-    return this.build(basis, plan);
+    return this.build(basis, plan, sizes);
   }
 
-  private build(basis: Basis, { layout }: Plan): Context {
+  private async build(basis: Basis, { layout }: Plan, sizes: ContextSizes): Promise<Context> {
     const { session, tree, world } = this.host;
     const { outcome = "answered", refused } = session.state.lastTurn ?? {};
     const note = layout.continued ? "continued" : refused && outcome === "failed" ? "refused" : outcome;
     const notes = [...(note === "answered" ? [] : [NOTES[note]]), ...(this.withheld ? [this.withheld.note] : [])];
-    const status = session.clean(statusText(new Date(world.now()), this.launch.cwd, basis.mode, notes));
-    return new Context(session, tree, preambleOf(basis), { ...layout, status });
+    const { status: facts, recalled } = await gatherBriefing(this.host, this.launch, this.signal, {
+      fresh: true,
+      words: layout.words.map((id) => session.message(id)),
+      isInSight: (id) => layout.whole.includes(id) || layout.words.includes(id),
+      recalledBytes: sizes.recalled,
+      leftOut: layout.leftOut ?? [],
+    });
+    const status = statusText(new Date(world.now()), this.launch.cwd, basis.mode, [...facts, ...notes]);
+    const briefing = session.cleanBody("context", { status, recalled: recalled.length > 0 ? recalled : undefined });
+    return new Context(session, tree, preambleOf(basis), { ...layout, ...briefing });
   }
 
   private sizesOf(basis: Basis, info: ModelInfo): ContextSizes {
@@ -184,6 +195,11 @@ export class TurnContext {
     return chosenModel(this.host, settingsOf(this.host, this.launch));
   }
 
+  private async readBasisAnew(): Promise<Basis> {
+    this.sections = await systemSections(this.host, this.launch, this.signal);
+    return this.readBasis();
+  }
+
   /** Cleaned as the journal would, so that the model sees exactly what is recorded. The same object until it changes. */
   private readBasis(): Basis {
     const { mode } = settingsOf(this.host, this.launch);
@@ -193,29 +209,33 @@ export class TurnContext {
     const tools = offered.map(({ name, description, input }) => ({ name, description, input }));
     const { files, problems } = readInstructions(this.launch.cwd);
     for (const problem of problems) this.host.warnOnce(problem);
-    const key = JSON.stringify([mode, tools, files]);
+    const sections = this.sections.length > 0 ? this.sections : undefined;
+    const key = JSON.stringify([mode, tools, files, sections]);
     if (this.lastRead?.key !== key) {
       const { session } = this.host;
-      const clean = { ...session.cleanBody("prompt", { tools }), ...session.cleanBody("instructions", { files }) };
+      const clean = {
+        ...session.cleanBody("prompt", { tools }),
+        ...session.cleanBody("instructions", { files, sections }),
+      };
       this.lastRead = { key, basis: { mode, ...clean } };
     }
     return this.lastRead.basis;
   }
 
   /** Journals the prompt and the instructions if they changed, and returns their events. */
-  private snapshot({ tools, files }: Basis): { prompt: number; instructions?: number } {
+  private snapshot({ tools, files, sections }: Basis): { prompt: number; instructions?: number } {
     const { session } = this.host;
     const promptDigest = sha256(JSON.stringify([SYSTEM_PROMPT, tools]));
     if (session.state.prompt?.digest !== promptDigest) {
       session.append("prompt", { digest: promptDigest, system: SYSTEM_PROMPT, tools });
     }
-    const digest = sha256(JSON.stringify(files));
+    const digest = sha256(JSON.stringify([...files, ...(sections ?? [])]));
     if ((session.state.instructions?.digest ?? sha256("[]")) !== digest)
-      session.append("instructions", { digest, files });
+      session.append("instructions", { digest, files, sections });
     return { prompt: session.state.prompt!.seq, instructions: session.state.instructions?.seq };
   }
 }
 
-function preambleOf({ tools, files }: Basis): Preamble {
-  return { system: systemPromptWith(SYSTEM_PROMPT, files), tools };
+function preambleOf({ tools, ...instructions }: Basis): Preamble {
+  return { system: systemPromptWith(SYSTEM_PROMPT, instructions), tools };
 }

@@ -4,7 +4,7 @@ import type { Visibility } from "../journal/keys.ts";
 import type { Sealer } from "../journal/seal.ts";
 import type { Era } from "../memory/history.ts";
 import type { Address, Line, Zoomed } from "../memory/tree.ts";
-import type { CallDisplay, Kind, Message, SessionEvent } from "../session/events.ts";
+import type { CallDisplay, Kind, Message, Recalled, SessionEvent } from "../session/events.ts";
 import type { Masker } from "../session/masking.ts";
 import type { Effect, Entry, Part, ToolSpec } from "../session/model.ts";
 import type { CallResult } from "../session/results.ts";
@@ -42,6 +42,13 @@ export interface PluginApi {
   on(when: "event", listener: (event: SessionEvent, context: PluginContext) => Awaitable<void>): Unregister;
   /** Called when a host begins or ends its work on a session. */
   on(when: "open" | "close", listener: (context: PluginContext) => Awaitable<void>): Unregister;
+  /**
+   * Called as a turn begins, and whenever it moves to a fresh context. The text joins the system prompt. It should seldom
+   * change, since the provider must then cache everything again.
+   */
+  on(when: "system", listener: (context: PluginContext) => Awaitable<string | void>): Unregister;
+  /** Called as a context opens or goes on with a new message, and for `/context`. The turn waits, so be quick. */
+  on(when: "context", listener: (context: BriefingContext) => Awaitable<Briefing | void>): Unregister;
   /** Called before each request of a turn, which waits for it. It may register tools, and advise the model. */
   on(when: "step", listener: (context: PluginContext) => Awaitable<Advice | void>): Unregister;
   /** Called when a call names a tool that is not offered, as a resumed call may. The call waits for it. */
@@ -54,6 +61,25 @@ export interface PluginApi {
   };
   /** Masks a value like a credential, until the process ends. */
   mask(secret: string): void;
+}
+
+export interface BriefingContext extends PluginContext {
+  /** False when the message joins a warm context, which still holds all that it was told before. */
+  fresh: boolean;
+  /** The user's messages that the model is about to answer. There are none for `/context`. */
+  words: Message[];
+  /** Whether the context shows a message of this session word for word, or has recalled it already. */
+  isInSight(this: void, id: number): boolean;
+  /** What the texts of `recalled` may take together. Pieces past that are dropped. */
+  recalledBytes: number;
+}
+
+/** What the model reads just before the user's message. It is masked, and journaled with the context. */
+export interface Briefing {
+  /** Facts for the status block, one topic each. A warm context is told only those that differ from its last ones. */
+  status?: string[];
+  /** Older talk that bears on the message, best first. */
+  recalled?: Recalled[];
 }
 
 export interface Advice {

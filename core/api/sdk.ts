@@ -22,7 +22,7 @@ export { type Role, sumUsage, type UsageRow, type UsageTotal } from "../session/
 // Events and messages.
 export type { JournalEvent } from "../journal/event.ts";
 export type { Visibility } from "../journal/keys.ts";
-export type { CallDisplay, Kind, Message, SessionEvent } from "../session/events.ts";
+export type { CallDisplay, Kind, Message, Recalled, SessionEvent } from "../session/events.ts";
 export { argumentsOf, KINDS, MAX_MESSAGE_BYTES, RESOLUTIONS, toMessage } from "../session/events.ts";
 export { RESULT_CHARACTERS } from "../session/results.ts";
 

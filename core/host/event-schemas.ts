@@ -75,7 +75,11 @@ const SHAPES: Record<EventType, z.ZodMiniType> = {
       }),
     ),
   }),
-  instructions: object({ digest: text, files: array(object({ path: text, digest: text, text })) }),
+  instructions: object({
+    digest: text,
+    files: array(object({ path: text, digest: text, text })),
+    sections: optional(array(text)),
+  }),
   prompt: object({
     digest: text,
     system: text,
@@ -89,6 +93,7 @@ const SHAPES: Record<EventType, z.ZodMiniType> = {
     lines: array(count),
     words: array(count),
     status: text,
+    recalled: optional(array(object({ id: count, kind: text, date: text, text, session: optional(hash) }))),
     limits: object({ words: amount, message: amount }),
     window: amount,
     leftOut: optional(array(object({ from: count, to: optional(count), since: count }))),

@@ -165,8 +165,8 @@ export class Host implements InboxHost {
     return createPluginContext(this, plugin, launch, signal);
   }
 
-  tellPlugins(when: Listener["when"], launch: Launch, signal: AbortSignal): Promise<unknown[]> {
-    return this.listeners.tell(when, launch, signal);
+  tellPlugins(when: Listener["when"], launch: Launch, signal: AbortSignal, more?: object): Promise<unknown[]> {
+    return this.listeners.tell(when, launch, signal, { more });
   }
 
   mayJoin(input: string, turn: Launch): boolean {
@@ -248,7 +248,7 @@ export class Host implements InboxHost {
     if (event.type === "input.withdrawn") this.inbox.senders.remove(event.body.input);
     if (event.type === "turn.ended") for (const input of event.body.inputs) this.inbox.senders.remove(input);
     const launch = this.inbox.current ?? this.lastWorker ?? this.opener;
-    if (this.started && !received) void this.listeners.tell("event", launch, this.signal, event);
+    if (this.started && !received) void this.listeners.tell("event", launch, this.signal, { event });
   }
 
   private async shutDown(): Promise<void> {

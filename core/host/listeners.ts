@@ -14,11 +14,16 @@ export class Listeners {
 
   constructor(private readonly host: Runtime) {}
 
-  tell(when: Listener["when"], launch: Launch, signal: AbortSignal, event?: SessionEvent): Promise<unknown[]> {
+  tell(
+    when: Listener["when"],
+    launch: Launch,
+    signal: AbortSignal,
+    { event, more }: { event?: SessionEvent; more?: object } = {},
+  ): Promise<unknown[]> {
     const { host, working } = this;
     const call = async ({ plugin, item }: Registered<Listener>): Promise<unknown> => {
       try {
-        const context = host.contextFor(plugin, launch, signal);
+        const context = { ...host.contextFor(plugin, launch, signal), ...more };
         return await (event ? item.listener(structuredClone(event), context) : item.listener(context));
       } catch (error) {
         if (!signal.aborted) host.warnOnce(blame(plugin, `on("${when}")`, error).message);

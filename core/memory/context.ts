@@ -1,7 +1,7 @@
 // Builds a context from the journal alone. The same code serves a request and, later, `inspect --request`.
 import { createHash } from "node:crypto";
 import { canonical } from "../journal/event.ts";
-import { argumentsOf, type Layout, type MessageBody, type SessionEvent } from "../session/events.ts";
+import { argumentsOf, type Layout, type MessageBody, type Recalled, type SessionEvent } from "../session/events.ts";
 import type { Entry, Part, ToolSpec } from "../session/model.ts";
 import type { Session } from "../session/session.ts";
 import { AnnalError } from "../util/errors.ts";
@@ -25,12 +25,20 @@ function shownText({ id, kind, text }: MessageBody, limits: Layout["limits"]): s
   return `${start}\n[This is only the start of message ${id}: ${size}. zoom(${id}, 1) gives all of it, in pages.]`;
 }
 
-export function printRecent(message: MessageBody, limits: Layout["limits"]): string {
-  const text = shownText(message, limits);
+function printTagged(name: string, attributes: string, text: string): string {
   // The tag is lengthened until the text cannot close it and pose as another message.
-  let tag = "message";
+  let tag = name;
   while (text.includes(`</${tag}>`)) tag += "_";
-  return `<${tag} id="${message.id}" kind="${message.kind}">\n${text}\n</${tag}>\n`;
+  return `<${tag} ${attributes}>\n${text}\n</${tag}>\n`;
+}
+
+export function printRecent(message: MessageBody, limits: Layout["limits"]): string {
+  return printTagged("message", `id="${message.id}" kind="${message.kind}"`, shownText(message, limits));
+}
+
+function printRecalled({ id, kind, date, text, imported, session }: Recalled): string {
+  const origin = (imported ? ' history="yes"' : "") + (session ? ' chat="main"' : "");
+  return printTagged("excerpt", `id="${id}" kind="${kind}" date="${date.slice(0, 10)}"${origin}`, text);
 }
 
 function bytesOfEntry(entry: Entry): number {
@@ -57,7 +65,7 @@ export class Context {
     readonly preamble: Preamble,
     readonly layout: Layout,
   ) {
-    const { view, whole, lines, status, words, limits, leftOut = [] } = layout;
+    const { view, whole, lines, status, recalled = [], words, limits, leftOut = [] } = layout;
     const shownLines = (addresses: Address[]): Line[] =>
       linesWithout(session, leftOut, linesAt(session, tree, addresses, view.asOf), view.asOf);
     const leaves = lines.map((id) => ({ id, n: 1 }));
@@ -69,6 +77,7 @@ export class Context {
       ...viewParts(shownLines(addressesOf(view.spans))),
       ...(recent.length > 0 ? [{ text: `<recent>\n${recent.map(({ text }) => text).join("")}</recent>\n` }] : []),
       { text: status },
+      ...(recalled.length > 0 ? [{ text: `<recalled>\n${recalled.map(printRecalled).join("")}</recalled>\n` }] : []),
       ...words.map((id, at) => ({ text: (at > 0 ? "\n\n" : "") + shownText(session.message(id), limits) })),
     ];
     this.entries.push({ role: "user", parts });
@@ -133,8 +142,8 @@ export async function contextOfRequest(session: Session, tree: Tree, seq: number
   const opening = session.event<"context">(request.body.context);
   const { system, tools } = session.event<"prompt">(opening.body.prompt).body;
   const { instructions } = opening.body;
-  const files = instructions === undefined ? [] : session.event<"instructions">(instructions).body.files;
-  const context = new Context(session, tree, { system: systemPromptWith(system, files), tools }, opening.body);
+  const added = instructions === undefined ? { files: [] } : session.event<"instructions">(instructions).body;
+  const context = new Context(session, tree, { system: systemPromptWith(system, added), tools }, opening.body);
   for await (const event of session.journal.scan(opening.seq + 1, seq)) context.add(event as SessionEvent);
   if (context.digest() !== request.body.digest) {
     throw new AnnalError("unverified", `Request ${seq}, built again from the journal, does not match its digest.`);

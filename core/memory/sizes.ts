@@ -16,6 +16,8 @@ export interface ContextSizes {
   carried: number;
   /** The last step, whose results the model has yet to see. It takes the place of `carried` if it is larger. */
   unseen: number;
+  /** Older talk that matches the new message. */
+  recalled: number;
   /** One message of the user's. */
   words: number;
   /** Any other message. */
@@ -33,6 +35,7 @@ export function sizesFor(room: number): ContextSizes {
     uncovered: share(0.1, 32_000),
     carried: share(0.15, 64_000),
     unseen: share(0.35),
+    recalled: share(0.02, 2000),
     words: share(0.25),
     message: share(0.1, 4 * RESULT_CHARACTERS),
   };

@@ -97,6 +97,12 @@ export interface InstructionFile {
   text: string;
 }
 
+export interface Instructions {
+  files: InstructionFile[];
+  /** What plugins add to the system prompt. */
+  sections?: string[];
+}
+
 export interface Outcome {
   outcome: "complete" | "cut" | "refused" | "failed" | "cancelled" | "interrupted";
   fault?: Fault;
@@ -151,7 +157,7 @@ export interface Bodies {
     leaveOutFrom?: number;
   };
   message: MessageBody;
-  instructions: { digest: string; files: InstructionFile[] };
+  instructions: Instructions & { digest: string };
   prompt: { digest: string; system: string; tools: ToolSpec[] };
   /** `prompt` and `instructions` are events. `window` is the model's, in tokens. */
   context: Layout & { prompt: number; instructions?: number; window: number };
@@ -199,6 +205,12 @@ export function argumentsOf(message: MessageBody): string {
   return message.text.slice((message.call?.name.length ?? 0) + 1);
 }
 
+/** A piece of an older message, which is shown to the model because it matches the new one. */
+export interface Recalled extends Pick<Message, "id" | "kind" | "date" | "text" | "imported"> {
+  /** The session that holds the message, if it is another one. */
+  session?: string;
+}
+
 /** What a context opens with, by reference. */
 export interface Layout {
   view: { spans: number[]; asOf: number };
@@ -206,6 +218,7 @@ export interface Layout {
   whole: number[];
   lines: number[];
   status: string;
+  recalled?: Recalled[];
   /** Ids of the user's messages in this turn, which come last. */
   words: number[];
   /** Bytes shown of one message of the user's, and of any other. */

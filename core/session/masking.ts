@@ -54,6 +54,8 @@ type Fields<Body> = {
 
 const OUTCOME = { model: "fixed", error: "text" } as const;
 
+const BRIEFING = { status: "text", recalled: { date: "fixed", text: "text", session: "fixed" } } as const;
+
 const FREE_TEXT: { [Type in EventType]: Fields<Bodies[Type]> } = {
   "session.created": { title: "text", parent: "fixed" },
   "session.renamed": { title: "text" },
@@ -76,9 +78,9 @@ const FREE_TEXT: { [Type in EventType]: Fields<Bodies[Type]> } = {
     call: "fixed",
     result: { name: "fixed", diff: "text" },
   },
-  instructions: { digest: "fixed", files: { path: "fixed", digest: "fixed", text: "text" } },
+  instructions: { digest: "fixed", files: { path: "fixed", digest: "fixed", text: "text" }, sections: "text" },
   prompt: { digest: "fixed", system: "fixed", tools: { name: "fixed", description: "text", input: changeSchemaText } },
-  context: { status: "text" },
+  context: BRIEFING,
   nudge: { text: "text" },
   request: { model: "fixed", digest: "fixed" },
   response: OUTCOME,

@@ -1,0 +1,36 @@
+// Asks plugins what the model should read beside a new message.
+import type { Briefing, BriefingContext, PluginContext } from "../api/plugin.ts";
+import { KINDS, type LeftOut, type Recalled } from "../session/events.ts";
+import { abortable } from "../util/abort.ts";
+import { byteLength } from "../util/text.ts";
+import { messagesOf } from "./plugin-context.ts";
+import type { Launch, Runtime } from "./runtime.ts";
+
+const hasText = (value: unknown): value is string => typeof value === "string" && value.trim() !== "";
+
+const listOf = <Item>(value: Item[] | undefined): Item[] => (Array.isArray(value) ? value : []);
+
+const isRecalled = (piece: Recalled | undefined): boolean =>
+  hasText(piece?.text) && Number.isSafeInteger(piece.id) && KINDS.includes(piece.kind) && hasText(piece.date);
+
+/** What plugins add to the system prompt. */
+export async function systemSections(host: Runtime, launch: Launch, signal: AbortSignal): Promise<string[]> {
+  return (await abortable(host.tellPlugins("system", launch, signal), signal)).filter(hasText);
+}
+
+/** A plugin in JavaScript may return anything, so what has the wrong shape is passed over. */
+export async function gatherBriefing(
+  host: Runtime,
+  launch: Launch,
+  signal: AbortSignal,
+  { leftOut, ...about }: Omit<BriefingContext, keyof PluginContext> & { leftOut: LeftOut[] },
+): Promise<Required<Briefing>> {
+  const asking = host.tellPlugins("context", launch, signal, { ...about, messages: messagesOf(host, leftOut) });
+  const answers = (await abortable(asking, signal)) as (Briefing | undefined)[];
+  let room = about.recalledBytes;
+  const recalled = answers
+    .flatMap((each) => listOf(each?.recalled))
+    .filter((piece) => isRecalled(piece) && (room -= byteLength(piece.text)) >= 0)
+    .map(({ id, kind, date, text, imported, session }) => ({ id, kind, date, text, imported, session }));
+  return { status: answers.flatMap((each) => listOf(each?.status)).filter(hasText), recalled };
+}
