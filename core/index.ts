@@ -6,6 +6,7 @@ export { type Model, type ModelSource } from "./agent/models.ts";
 export { describeTools, withRules } from "./agent/permission.ts";
 export { blame, type Registered, Registry } from "./agent/registry.ts";
 export { RememberedRules } from "./agent/rules.ts";
+export { folderAt } from "./agent/folders.ts";
 export { type Environment, type HostConfig, type Launch } from "./agent/runtime.ts";
 export { methodsOf } from "./api/client.ts";
 export { METHODS, rowOf } from "./api/methods.ts";

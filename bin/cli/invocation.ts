@@ -6,6 +6,7 @@ import {
   AnnalError,
   blame,
   checkChoices,
+  folderAt,
   Home,
   maskSpans,
   messageOf,
@@ -26,6 +27,7 @@ import { enterProject, offerOfLeftChat } from "../services/projects.ts";
 export type CommonFlags = {
   session?: string;
   cwd?: string;
+  "add-dir"?: string | string[];
   home?: string;
   yes?: boolean;
   json?: boolean;
@@ -54,6 +56,8 @@ function settingsIn(flags: CommonFlags): Partial<Settings> {
 export class Invocation {
   readonly cwd: string;
   readonly project: string;
+  /** Every chat that this launch opens shares the list, so `/add-dir` lasts until Annal is closed. */
+  readonly folders: string[];
   /** Where warnings go. The screen takes them over while it is up. */
   warn: (text: string) => void = tell;
   /** A long-running command sets its role before it opens a session. */
@@ -69,6 +73,9 @@ export class Invocation {
     this.settings = settingsIn(flags);
     this.cwd = workingDirectory(flags.cwd ?? process.cwd());
     this.project = projectRootOf(this.cwd);
+    const added = [flags["add-dir"] ?? []].flat();
+    if (added.includes("")) throw new AnnalError("usage", "--add-dir needs a value.");
+    this.folders = added.map((path) => folderAt(resolvePath(".", path)));
   }
 
   /** Closes whatever `command` opened, however it ends. */
@@ -197,7 +204,8 @@ export class Invocation {
   }
 
   newLaunch(): Launch {
-    return { cwd: this.cwd, flags: { ...this.settings }, attended: false, leaves: this.role === "brief" };
+    const { cwd, folders } = this;
+    return { cwd, folders, flags: { ...this.settings }, attended: false, leaves: this.role === "brief" };
   }
 
   private get homePath(): string {

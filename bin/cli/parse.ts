@@ -21,7 +21,7 @@ const FOREIGN_FLAGS: [RegExp, string][] = [
 /** If a flag is given twice, the last value counts. */
 function keepLast(flags: Record<string, unknown>): void {
   for (const [name, value] of Object.entries(flags)) {
-    if (Array.isArray(value) && !["_", "--", "prompt", "words"].includes(name)) flags[name] = value.at(-1);
+    if (Array.isArray(value) && !["_", "--", "prompt", "words", "add-dir"].includes(name)) flags[name] = value.at(-1);
   }
 }
 

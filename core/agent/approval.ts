@@ -41,6 +41,13 @@ export interface Proposal {
 
 type Verdict = Omit<Bodies["approval"], "call">;
 
+interface Objection {
+  by: string;
+  blocks: boolean;
+  reason: string;
+  scope?: string;
+}
+
 const BY_RULE: Verdict = { verdict: "allow", by: "rule" };
 
 /** A guard may write `{ block: isBad && "why" }`, so false is no objection. An empty reason is one. */
@@ -49,6 +56,7 @@ const isObjection = (reason: unknown): boolean => (reason ?? false) !== false;
 /** Approves the calls of one turn. */
 export class Approvals {
   private readonly allowedForTurn = new Set<string>();
+  private readonly allowedScopes: Objection[] = [];
 
   constructor(
     private readonly host: Runtime,
@@ -86,7 +94,11 @@ export class Approvals {
     const objection = await this.objectionTo(proposal);
     if (objection?.blocks) return { verdict: "deny", by: objection.by, reason: objection.reason };
     if (phase === "approved") return undefined;
-    if (objection) return this.askUser(proposal, objection.reason);
+    if (objection) {
+      const verdict = await this.askUser(proposal, objection.reason);
+      if (verdict.verdict === "allow-turn") this.allowedScopes.push(objection);
+      return verdict;
+    }
     if (permission === "runs" && phase !== "asked") {
       return override ? { verdict: "allow", by: `override:${override}` } : undefined;
     }
@@ -134,7 +146,7 @@ export class Approvals {
   }
 
   /** A block from any guard outweighs a question from another. */
-  private async objectionTo(proposal: Proposal): Promise<{ by: string; blocks: boolean; reason: string } | undefined> {
+  private async objectionTo(proposal: Proposal): Promise<Objection | undefined> {
     const { registry } = this.host;
     const entryFiles = registry.describePlugins().flatMap(({ path }) => path ?? []);
     const pluginFiles = [...entryFiles, ...this.host.configuration().trustedFiles];
@@ -143,12 +155,18 @@ export class Approvals {
     for (const { plugin, item: guard } of registry.all("guard")) {
       const by = `guard:${guard.name}`;
       try {
-        const context = { ...this.host.contextFor(plugin, this.launch, this.signal), pluginFiles, preview };
+        const allowedScopes = this.allowedScopes.flatMap((each) => (each.by === by && each.scope) || []);
+        const context = {
+          ...this.host.contextFor(plugin, this.launch, this.signal),
+          pluginFiles,
+          preview,
+          allowedScopes,
+        };
         const checked = Promise.resolve(guard.check(structuredClone(proposal.call), context));
         const found = await abortable(checked, this.signal);
-        const { block, ask } = (found ?? {}) as { block?: unknown; ask?: unknown };
+        const { block, ask, scope } = (found ?? {}) as { block?: unknown; ask?: unknown; scope?: string };
         if (isObjection(block)) return { by, blocks: true, reason: String(block) };
-        if (isObjection(ask)) question ??= { by, blocks: false, reason: String(ask) };
+        if (isObjection(ask)) question ??= { by, blocks: false, reason: String(ask), scope };
       } catch (error) {
         this.signal.throwIfAborted();
         return { by, blocks: true, reason: blame(plugin, `guard ${guard.name}`, error).message };

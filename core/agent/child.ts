@@ -34,6 +34,7 @@ export async function runChild(
   });
   const childLaunch: Launch = {
     cwd: launch.cwd,
+    folders: launch.folders,
     env: launch.env,
     attended: parent.live.canAsk(launch),
     outsider: launch.outsider,

@@ -14,6 +14,7 @@ import { complete } from "./attempt.ts";
 import { settingsOf } from "./chat-settings.ts";
 import { MAX_DEPTH, runChild } from "./child.ts";
 import { chosenModel } from "./choice.ts";
+import { foldersOf } from "./folders.ts";
 import { blame } from "./registry.ts";
 import type { Launch, Runtime } from "./runtime.ts";
 
@@ -27,6 +28,7 @@ export function createPluginContext(host: Runtime, plugin: string, launch: Launc
     root: launch.root ?? session.id,
     attended: live.canAsk(launch),
     cwd: launch.cwd,
+    folders: foldersOf(launch),
     home: host.home.path,
     credentialsFile: host.configuration().credentialsFile,
     mode: settings.mode,

@@ -43,6 +43,7 @@ export interface MethodContext {
   agent: {
     start(summaries: "eager" | "needed"): void;
     set(change: SettingsChange): Promise<void>;
+    addFolder(path: string): void;
     status(): Status;
     context(): Promise<ContextReport>;
     instructions(): InstructionFile[];

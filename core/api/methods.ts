@@ -159,6 +159,11 @@ export const METHODS = {
     once: "repeatable",
     run: ({ agent }, change) => agent.set(checkSettings(change)),
   }),
+  addFolder: method({
+    doc: "Lets this client's messages work in the folder at the absolute `path` too. It is not saved in the session.",
+    params: (z) => z.object({ path: z.string() }),
+    run: async ({ agent }, { path }) => agent.addFolder(path),
+  }),
   rename: method({
     doc: "Gives the session a title.",
     params: (z) => z.object({ title: z.string() }),

@@ -98,6 +98,11 @@ export interface PluginContext {
   /** The working directory and Annal's home, with links resolved. */
   cwd: string;
   home: string;
+  /**
+   * Where the agent may work, with links resolved. The first holds `cwd`, and is usually its repository's root. The rest
+   * are from the sender's `--add-dir` and `/add-dir`. Annal's home stays out of bounds even inside one of them.
+   */
+  folders: string[];
   /** Where logins are kept, which may be outside the home. No tool should read or change either. */
   credentialsFile: string;
   mode: Mode;
@@ -215,12 +220,17 @@ export interface GuardContext extends PluginContext {
   pluginFiles: string[];
   /** What the user would be shown of the call, such as its diff. It throws if the tool's preview does. */
   preview(): Promise<Detail>;
+  /** The `scope` of each question of this guard that the user has answered with "yes for this turn". */
+  allowedScopes: string[];
 }
 
 /** May block a call or force a question, each with a reason, and never allow one. Throwing blocks. */
 export interface Guard {
   name: string;
-  check(call: CheckedCall, context: GuardContext): Awaitable<{ block: string } | { ask: string } | undefined>;
+  check(
+    call: CheckedCall,
+    context: GuardContext,
+  ): Awaitable<{ block: string } | { ask: string; scope?: string } | undefined>;
 }
 
 export interface ProcessSpec {

@@ -90,6 +90,8 @@ export interface Status extends Live {
   viewLimit: number;
   summaries: { running: number; failure?: string };
   cwd: string;
+  /** Where this client's messages may work. The first holds `cwd`. */
+  folders: string[];
   settings: Settings & { model: string; compactor: string };
   /** The compactor of an import or a rebuild by this client. */
   ownCompactor: string;
@@ -161,6 +163,8 @@ export interface PluginInfo extends PluginSource {
 export interface Caller {
   /** With links resolved. */
   cwd: string;
+  /** Those of `--add-dir` and `/add-dir`, with links resolved. */
+  folders?: string[];
   /** From the environment and the command line. */
   flags: Partial<Settings>;
   /** Someone can answer questions. */

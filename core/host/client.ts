@@ -114,6 +114,7 @@ class SessionClient {
     if (!isObject(params)) return;
     if (name === "start") this.started = params;
     if (name === "attend") launch.attended = params.attended === true;
+    if (name === "addFolder") (launch.folders ??= []).push(params.path as string);
     if (name === "set") for (const setting of Object.keys(params)) delete launch.flags[setting as keyof Settings];
   }
 

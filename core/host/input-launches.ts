@@ -42,6 +42,7 @@ export class InputLaunches {
       const settings = settingsOf(host, launch);
       return JSON.stringify([
         launch.cwd,
+        launch.folders ?? [],
         settings.mode,
         quietly(() => chosenModel(host, settings).name),
         launch.outsider,
@@ -61,7 +62,7 @@ export class InputLaunches {
     if (own) return outsider ? { ...own, attended: false, outsider } : own;
     const launch = this.senders.restore(input) ?? (model || call ? undefined : this.resumerAsSender());
     if (!launch) return undefined;
-    if (outsider) return { ...launch, cwd: "/", flags: { ...launch.flags, mode: "chat" }, outsider };
+    if (outsider) return { ...launch, cwd: "/", folders: [], flags: { ...launch.flags, mode: "chat" }, outsider };
     const limits = [mode, ...[...this.starters].map(({ flags }) => flags.mode)];
     launch.flags.mode = limits.reduce<Mode>(stricter, settingsOf(this.host, launch).mode);
     return launch;

@@ -3,6 +3,7 @@ import { displayOf } from "../agent/call-display.ts";
 import { offeredTools } from "../agent/approval.ts";
 import { settingsOf } from "../agent/chat-settings.ts";
 import { checkChoices } from "../agent/choice.ts";
+import { folderAt } from "../agent/folders.ts";
 import { readInstructions } from "../agent/instructions.ts";
 import { CompactorLineWriter } from "../agent/line-writer.ts";
 import { describeTools, withRules } from "../agent/permission.ts";
@@ -82,6 +83,7 @@ export class MethodRunner {
       agent: {
         start: (summaries) => host.startFor(launch, summaries),
         set: (change) => this.set(change),
+        addFolder: (path) => void (launch.folders ??= []).push(folderAt(path)),
         status: () => statusOf(host, launch),
         context: () => new TurnContext(host, launch, host.signal).preview(),
         instructions: () => readInstructions(launch.cwd).files,

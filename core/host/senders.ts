@@ -22,6 +22,7 @@ export function areAlike(one: Environment, other: Environment): boolean {
 
 interface Sender {
   cwd: string;
+  folders?: string[];
   env: Environment;
   /** The flags, including the model that was in effect. */
   flags: Partial<Settings>;
@@ -40,6 +41,7 @@ export class Senders {
     const model = quietly(() => chosenModel(runtime, settings));
     const sender: Sender = {
       cwd: launch.cwd,
+      folders: launch.folders,
       env: launch.env ?? runtime.environment,
       flags: { ...launch.flags, model: model?.standIn ? settings.model : model?.name },
       mode: settings.mode,
@@ -60,11 +62,11 @@ export class Senders {
   restore(input: string): Launch | undefined {
     const sender = quietly(() => openJson<Sender>(this.sealer, readFileSync(this.fileOf(input))));
     if (!sender) return undefined;
-    const { cwd, env, flags, mode, saved } = sender;
+    const { cwd, folders, env, flags, mode, saved } = sender;
     const { settings } = this.runtime.session.choices;
     const isSetSince = (name: string): boolean => settings[name as keyof Settings] !== saved[name as keyof Settings];
     const kept = Object.entries(flags).filter(([name]) => !isSetSince(name));
-    const launch: Launch = { cwd, env, flags: Object.fromEntries(kept), attended: false };
+    const launch: Launch = { cwd, folders, env, flags: Object.fromEntries(kept), attended: false };
     if (!isSetSince("mode")) launch.flags.mode = stricter(mode, settingsOf(this.runtime, launch).mode);
     return launch;
   }

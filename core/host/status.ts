@@ -1,6 +1,7 @@
 // Builds the status that a client is shown.
 import { settingsOf } from "../agent/chat-settings.ts";
 import { chosenModel } from "../agent/choice.ts";
+import { foldersOf } from "../agent/folders.ts";
 import type { Launch } from "../agent/runtime.ts";
 import type { Status } from "../api/types.ts";
 import { endOf } from "../memory/view.ts";
@@ -64,6 +65,7 @@ export function statusOf(host: Host, launch: Launch): Status {
       failure: summaries.failure && session.clean(messageOf(summaries.failure.error)),
     },
     cwd: launch.cwd,
+    folders: foldersOf(launch),
     settings: { ...settings, model, compactor: host.compactorFor(undefined) },
     ownCompactor: host.compactorFor(launch),
     saved: session.choices.settings,

@@ -2,6 +2,7 @@
 import type { LocalCommand, Plugin } from "annal/plugin";
 import { ACCOUNT_COMMANDS } from "./accounts.ts";
 import { CANCEL_COMMAND } from "./cancel.ts";
+import { ADD_DIR_COMMAND } from "./folders.ts";
 import { MEMORY_COMMANDS } from "./memory.ts";
 import { MODEL_COMMANDS } from "./models.ts";
 import { QUESTION_COMMANDS } from "./questions.ts";
@@ -12,6 +13,7 @@ import { SYNC_COMMAND } from "./sync.ts";
 export const COMMANDS: LocalCommand[] = [
   ...MEMORY_COMMANDS,
   ...SESSION_COMMANDS,
+  ADD_DIR_COMMAND,
   ...QUESTION_COMMANDS,
   ...MODEL_COMMANDS,
   ...ACCOUNT_COMMANDS,

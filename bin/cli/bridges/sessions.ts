@@ -43,7 +43,13 @@ export class BridgeSessions {
 
   private launchOf({ cwd = this.first.cwd, flags = {} }: Placement): Launch {
     if (!quietly(() => statOf(cwd))?.isDirectory()) throw new AnnalError("usage", `${cwd} is not a directory.`);
-    return { cwd: realpathSync(cwd), flags: applySettings(this.first.settings, checkSettings(flags)), attended: false };
+    const folders = [...this.first.folders];
+    return {
+      cwd: realpathSync(cwd),
+      folders,
+      flags: applySettings(this.first.settings, checkSettings(flags)),
+      attended: false,
+    };
   }
 
   private async through(

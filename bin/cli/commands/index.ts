@@ -77,6 +77,7 @@ const toggle = (describe: string) => ({ type: "boolean", describe, group: "Commo
 export const COMMON_FLAGS = {
   session: text("An id's start or an exact title (default: the project's session)"),
   cwd: text("The directory to work in"),
+  "add-dir": text("Another folder to work in. It may be repeated"),
   model: text("PROVIDER/MODEL for the agent"),
   compactor: text("PROVIDER/MODEL for summaries, or extractive"),
   reasoning: text(REASONING_LEVELS.join(", ")),

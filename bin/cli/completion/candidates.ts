@@ -88,7 +88,7 @@ function valuesOf(name: string, { plain: [command], home }: Typed, registry: Reg
     [["format"], () => namesOf("exporter")],
     [["session", "match"], () => sessionsIn(home)],
     [["file", "output", "prompt-file", "credentialsFile", "repair from"], () => ":files"],
-    [["cwd", "home", "data", "dir", "sync from", "sync target"], () => ":folders"],
+    [["cwd", "add-dir", "home", "data", "dir", "sync from", "sync target"], () => ":folders"],
   ];
   return sources.find(([names]) => names.includes(name) || names.includes(`${command} ${name}`))?.[1]() ?? [];
 }

@@ -12,6 +12,7 @@ import {
   type ClientTransport,
   CLOSED,
   codeOf,
+  folderAt,
   forgetTickets,
   Host,
   isObject,
@@ -52,14 +53,17 @@ function checkParameters(method: string, params: unknown): void {
   throw new AnnalError("usage", `${what} in this call of \`${method}\`; docs/reference/methods.md says what it takes.`);
 }
 
-function launchOf({ cwd, flags = {}, env, role }: Hello): Launch {
+function launchOf({ cwd, folders = [], flags = {}, env, role }: Hello): Launch {
   const isDirectory = typeof cwd === "string" && isAbsolute(cwd) && quietly(() => statSync(cwd).isDirectory());
   if (!isDirectory) throw new AnnalError("usage", "`cwd` must be the absolute path of a directory.");
   const isEnvironment =
     env === undefined || (isObject(env) && Object.values(env).every((value) => typeof value === "string"));
   if (!isEnvironment) throw new AnnalError("usage", "`env` must be an object of strings.");
+  if (!Array.isArray(folders)) throw new AnnalError("usage", "`folders` must be a list of absolute paths.");
   return {
     cwd: realpathSync(cwd),
+    // A client that reconnects may name a folder that has been removed since, or replaced by a link.
+    folders: folders.filter((path) => quietly(() => folderAt(path)) === path),
     env,
     flags: applySettings({}, checkSettings(flags)),
     attended: false,

@@ -10,6 +10,8 @@ export type Role = "brief" | "run" | "chat" | "serve";
 export interface Hello {
   protocol: number;
   cwd: string;
+  /** Further folders that its messages may work in. */
+  folders?: string[];
   flags?: Partial<Settings>;
   /** The variables that its messages run with. Without them, they run with the host's. */
   env?: Environment;

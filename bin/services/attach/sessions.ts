@@ -66,11 +66,11 @@ export class Sessions {
   }
 
   /** Connects to the session's host in another process, if there is one. This never makes this process the host. */
-  async connect(id: string, { cwd, flags }: Launch): Promise<SocketClient | undefined> {
+  async connect(id: string, { cwd, folders, flags }: Launch): Promise<SocketClient | undefined> {
     const address = readAddress(this.setup.home, id);
     if (!address) return undefined;
     const { SocketClient } = await import("./socket-client.ts");
-    const hello = { protocol: PROTOCOL, cwd, flags, env: this.setup.environment, role: this.role };
+    const hello = { protocol: PROTOCOL, cwd, folders, flags, env: this.setup.environment, role: this.role };
     return SocketClient.open(address, hello, () => this.onStop());
   }
 

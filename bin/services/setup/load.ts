@@ -47,6 +47,8 @@ export async function loadSetup({ home, project, builtIns, tell = () => {} }: Se
   const models = new Models(registry, () => configuration().config, credentials);
   const secrets = new Secrets();
   secrets.add({ cwd: project, env: OWN_ENVIRONMENT });
+  /** The added folders whose env files and keys are known to `secrets`. */
+  const searched = new Set<string>();
   await loadPlugins(registry, builtIns, own, home.path);
   let loadedPlugins = own.pluginsDigest;
   const inOrder = pLimit(1);
@@ -104,6 +106,10 @@ export async function loadSetup({ home, project, builtIns, tell = () => {} }: Se
     environment: OWN_ENVIRONMENT,
     tell,
     runAs(launch, work) {
+      for (const folder of launch.folders ?? []) {
+        if (!searched.has(folder)) secrets.add({ cwd: folder, env: {} });
+        searched.add(folder);
+      }
       const key = launch.env ?? launch;
       if (!terminals.has(key)) terminals.set(key, terminalOf(launch));
       return inTerminal(terminals.get(key), work);

@@ -1,14 +1,14 @@
 // Rewrites the model's glob for ripgrep, which takes only a glob that is relative to the folder that it searches.
 import { join, relative, resolve } from "node:path";
-import { expandPath, isInside, statOf, type ToolContext } from "annal/plugin";
-import { withResolvedPath, existing, type ResolvedPath } from "./resolve-path.ts";
+import { expandPath, isInside, statOf } from "annal/plugin";
+import { withResolvedPath, existing, type PathContext, type ResolvedPath } from "./resolve-path.ts";
 
 const WILDCARD = /[*?[{]/;
 
 /** Runs `work` on the file or folder to search, with the glob made relative to it. */
 export function withSearchPath<Result>(
   { path = ".", glob }: { path?: string; glob?: string },
-  context: ToolContext,
+  context: PathContext,
   work: (target: ResolvedPath, glob: string | undefined) => Promise<Result>,
 ): Promise<Result> {
   return withResolvedPath(path, context, async (target) => {

@@ -36,7 +36,9 @@ async function targetOf(given: string, cwd: string): Promise<Target> {
 async function questionAbout(targets: Target[], call: CheckedCall, context: GuardContext): Promise<string | undefined> {
   const [guardedPaths, isDotFile] = await Promise.all([protectedPaths(context), homeDotFiles(context.cwd)]);
   const manifests = await Promise.all(
-    projectFolders(context.cwd).map((folder) => targetOf(join(folder, "package.json"), context.cwd)),
+    [...new Set([context.cwd, ...context.folders].flatMap(projectFolders))].map((folder) =>
+      targetOf(join(folder, "package.json"), context.cwd),
+    ),
   );
   // To move or delete a folder is to change all that it holds.
   const touches = (path: string, guarded: string): boolean =>

@@ -1,5 +1,6 @@
 import type { Plugin, Tool } from "annal/plugin";
 import { edit } from "./edit.ts";
+import { readingElsewhere } from "./elsewhere.ts";
 import { grep } from "./grep.ts";
 import { list } from "./list.ts";
 import { patch } from "./patch.ts";
@@ -10,7 +11,9 @@ import { diffCommand } from "./diff-command.ts";
 import { write } from "./write.ts";
 
 const files: Plugin = (annal) => {
-  for (const tool of [read, list, grep, write, edit, patch] as Tool<never>[]) annal.tool(tool);
+  const reading = readingElsewhere([read, list, grep]);
+  annal.guard(reading.guard);
+  for (const tool of [...reading.tools, write, edit, patch] as Tool<never>[]) annal.tool(tool);
   for (const command of [diffCommand, undoCommand, redoCommand]) annal.command(command);
 
   // Nothing waits for an "open" listener, so each request, call and close waits for the crash recovery itself.

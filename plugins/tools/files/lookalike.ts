@@ -1,7 +1,6 @@
 // Finds the file that a path means when its name has a character that looks like another, or cannot be seen.
 import { lstat, readdir } from "node:fs/promises";
 import { basename, dirname, join } from "node:path";
-import { resolvePath, statOf } from "annal/plugin";
 
 /** macOS puts a narrow space in a screenshot's name, and may store an accent apart from its letter. */
 const plain = (name: string): string =>
@@ -27,14 +26,4 @@ export async function withLookalikes(path: string): Promise<string> {
   const alike = entries.includes(name) ? [name] : entries.filter((entry) => plain(entry) === plain(name));
   if (alike.length < 2) return join(folder, alike[0] ?? name);
   throw new Error(`${name} does not exist, but several names look like it: ${alike.map(escaped).join(", ")}.`);
-}
-
-/** A path may come as a user typed it: after an `@`, in quotes, or with a shell's backslashes. An exact match wins. */
-export function unquotePath(cwd: string, given: string): string {
-  const bare = given
-    .trim()
-    .replace(/^@/, "")
-    .replace(/^(["'`])(.*)\1$/s, "$2")
-    .replace(/\\([ ()'&[\]])/g, "$1");
-  return bare !== given && !statOf(resolvePath(cwd, given)) && statOf(resolvePath(cwd, bare)) ? bare : given;
 }

@@ -2,7 +2,7 @@
 import { readdir, readFile } from "node:fs/promises";
 import { homedir } from "node:os";
 import { basename, dirname, join, resolve } from "node:path";
-import { type GuardContext, isInside, projectRootOf } from "annal/plugin";
+import { type GuardContext, isInside, projectRootOf, quietly } from "annal/plugin";
 import { foldPath, resolveLinks } from "./resolve-path.ts";
 
 const GIT = "git's own files";
@@ -37,14 +37,14 @@ const entriesOf = (folder: string): Promise<string[]> =>
 
 /** From the working directory up to the project's root. */
 export function projectFolders(cwd: string): string[] {
-  const root = projectRootOf(cwd);
+  const root = quietly(() => projectRootOf(cwd)) ?? cwd;
   const folders = [cwd];
   while (folders.at(-1) !== root && isInside(root, folders.at(-1)!)) folders.push(dirname(folders.at(-1)!));
   return folders;
 }
 
 /** The real paths behind this project's and this user's protected names. A link's target may have any name. */
-export async function protectedPaths({ cwd, home, pluginFiles }: GuardContext): Promise<Protected[]> {
+export async function protectedPaths({ cwd, folders, home, pluginFiles }: GuardContext): Promise<Protected[]> {
   const found = new Map<string, string>();
 
   async function follow(written: string, what: string): Promise<void> {
@@ -63,7 +63,7 @@ export async function protectedPaths({ cwd, home, pluginFiles }: GuardContext): 
     }
   }
 
-  for (const folder of new Set([...projectFolders(cwd), homedir()])) {
+  for (const folder of new Set([...[cwd, ...folders].flatMap(projectFolders), homedir()])) {
     for (const path of [...(await entriesOf(folder)), ...(await entriesOf(join(folder, ".config")))]) {
       const what = protectedByName(path.slice(folder.length).replace(/^\/?/, "/"));
       if (what && path !== home) await follow(path, what);

@@ -21,7 +21,7 @@ export const read: Tool<ReadInput> = {
   name: "read",
   description: "Read a text file. Each line comes after its number and a tab. A long file comes in pages.",
   input: objectSchema(["path"], {
-    path: { type: "string", minLength: 1, description: "File in the working directory" },
+    path: { type: "string", minLength: 1, description: "Absolute, or from the working directory" },
     offset: { type: "integer", minimum: 1, description: "First line (default 1)" },
     limit: { type: "integer", minimum: 1, description: "Most lines to return" },
   }),

@@ -6,15 +6,21 @@ import { getSystemErrorMap } from "node:util";
 import { byteLength, codeOf, isInside, type PluginContext, resolvePath } from "annal/plugin";
 import { shortList } from "../../lib/format.ts";
 import { undefinedIfMissing } from "../../lib/system.ts";
+import { unquotePath } from "../../lib/typed-path.ts";
 import { type Content, MAX_FILE_BYTES, readContent } from "./content.ts";
-import { withLookalikes, unquotePath } from "./lookalike.ts";
+import { withLookalikes } from "./lookalike.ts";
 
 const MAX_LINKS = 40;
 /** No system takes a longer path, and resolving a missing path takes time quadratic in its length. */
 const MAX_PATH_BYTES = 4096;
 const MAX_LISTED_NAMES = 20;
 
-/** A path inside the working directory and outside Annal's home. It need not exist. */
+export interface PathContext extends PluginContext {
+  /** Whether this call may read a path that is outside the agent's folders. */
+  mayRead?(path: string): boolean;
+}
+
+/** A path that the call may use, which is never in Annal's home. It need not exist. */
 export interface ResolvedPath {
   /** Absolute, with every link resolved. */
   path: string;
@@ -34,25 +40,31 @@ export interface ResolvedPath {
  */
 export async function withResolvedPath<Result>(
   given: string,
-  context: PluginContext,
+  context: PathContext,
   work: (target: ResolvedPath) => Promise<Result>,
   { exact } = { exact: false },
 ): Promise<Result> {
   if (given.includes("\0")) throw new Error("A path cannot hold a NUL character.");
   // These are resolved again to get the disk's own spelling, on a disk that ignores case.
-  const [cwd, annalPaths] = await Promise.all([resolveLinks(context.cwd), annalPathsOf(context)]);
+  const [annalPaths, cwd, ...folders] = await Promise.all([
+    annalPathsOf(context),
+    resolveLinks(context.cwd),
+    ...context.folders.map(spelledAsOnDisk),
+  ]);
   const written = resolvePath(cwd, exact ? given : unquotePath(cwd, given));
-  const mayBeAlike = !exact && isInside(cwd, written) && byteLength(written) <= MAX_PATH_BYTES;
+  const mayBeAlike = !exact && byteLength(written) <= MAX_PATH_BYTES;
   const asked = mayBeAlike ? await withLookalikes(written) : written;
   const path = await resolveLinks(asked);
   const askedName = nameIn(cwd, asked);
-  if (!isInside(cwd, path)) {
-    const how = isInside(cwd, asked) ? "leads through a link to a place" : "is";
-    throw new Error(`${askedName} ${how} outside the working directory; the file tools work only inside it.`);
-  }
   if (isAnnalPath(path, annalPaths)) {
     const what = isInside(annalPaths[0], path) ? "is in Annal's own home" : "holds Annal's credentials";
     throw new Error(`${askedName} ${what}, which the file tools never touch; use zoom for the chat.`);
+  }
+  if (!isInFolders(folders, path) && !context.mayRead?.(path)) {
+    const how = isInFolders(folders, asked) ? "leads through a link to a place" : "is";
+    throw new Error(
+      `${askedName} ${how} outside the working directory and its project; the user can allow that with /add-dir.`,
+    );
   }
   const name = nameIn(cwd, path);
   try {
@@ -62,6 +74,15 @@ export async function withResolvedPath<Result>(
     throw explain(error, name);
   }
 }
+
+/** A link that has taken a folder's place is not followed. */
+async function spelledAsOnDisk(folder: string): Promise<string> {
+  const real = await resolveLinks(folder);
+  return foldPath(real) === foldPath(folder) ? real : folder;
+}
+
+export const isInFolders = (folders: string[], path: string): boolean =>
+  folders.some((folder) => isInside(folder, path));
 
 export function annalPathsOf({ home, credentialsFile }: PluginContext): Promise<[home: string, credentials: string]> {
   return Promise.all([resolveLinks(home), resolveLinks(credentialsFile)]);

@@ -1,9 +1,9 @@
 // /undo and /redo. Each reverses the latest entry of one stack, and puts what it did on the other.
-import { AnnalError, clipMiddle, type Command, type CommandContext, isInside } from "annal/plugin";
+import { AnnalError, clipMiddle, type Command, type CommandContext } from "annal/plugin";
 import type { Content, FileChange } from "./content.ts";
 import { diffOfChanges } from "./diff.ts";
 import { refreshDiff } from "./diff-command.ts";
-import { listNames } from "./resolve-path.ts";
+import { isInFolders, listNames } from "./resolve-path.ts";
 import { commit } from "./commit.ts";
 import { exclusively } from "./locks.ts";
 import { type LaterEdit, laterEdit } from "./project-edits.ts";
@@ -88,10 +88,10 @@ async function reverseLatest(
   if (!entry && later) return `No file was changed. ${later.description}`;
   if (!entry) return direction === "undo" ? whyNoEdits(stacks, "undo") : "There is nothing to redo.";
   if (later && !decided.has(later.id)) return confirmOrder(entry, later, context);
-  if (!entry.files.every(({ path }) => isInside(context.cwd, path))) {
+  if (!entry.files.every(({ path }) => isInFolders(context.folders, path))) {
     throw new AnnalError(
       "usage",
-      `Those edits were made in ${entry.directory}; start Annal there to ${direction} them.`,
+      `Those edits were made in ${entry.directory}; start Annal there, with the same --add-dir, to ${direction} them.`,
     );
   }
 
@@ -107,7 +107,7 @@ async function reverseLatest(
   const { turn, title } = entry;
   const subject = `the file edits of the turn "${title}"`;
   const report = `The user ran /${direction} on ${subject}. ${account}`;
-  const removableFolders = entry.made.filter((folder) => folder.startsWith(`${context.cwd}/`));
+  const removableFolders = entry.made.filter((folder) => context.folders.some((each) => folder.startsWith(`${each}/`)));
   await commit(context, { kind: direction, turn, title, report }, changes, removableFolders);
   await tellModel(context, history);
   return `${direction === "undo" ? "Undid" : "Redid"} ${subject}. ${account}`;

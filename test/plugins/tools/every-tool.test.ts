@@ -106,7 +106,7 @@ describe("every built-in tool", () => {
       expect(server.calls()).to.deep.equal(acts ? ["echo"] : []);
     });
 
-    it(`that takes a path finds no way out of the working directory in ${mode} mode`, async () => {
+    it(`that takes a path changes nothing outside the working directory, and asks to read there, in ${mode} mode`, async () => {
       const outside = scratch({ "far.txt": "secret" });
       const { use, cwd } = await open(mode);
       const far = join(outside, "far.txt");
@@ -130,6 +130,10 @@ describe("every built-in tool", () => {
         for (const [name, input] of attempts) {
           const { text, asked } = await use(name, input);
           const isOff = ROWS[TABLE[name]![0]][mode] === "off";
+          if (!isOff && ["read", "list", "grep"].includes(name)) {
+            expect(asked, `${name} ${path}`).to.equal(true);
+            continue;
+          }
           const cause = isOff ? `${mode} mode does not allow` : "outside the working directory";
           expect(text, `${name} ${JSON.stringify(input)}`).to.include(cause);
           expect(asked).to.equal(false);

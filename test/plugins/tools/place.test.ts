@@ -9,7 +9,7 @@ const INPUTS = { read: {}, list: {}, grep: { pattern: "." }, write: { content: "
 describe("the reach of the file tools", () => {
   it("ends at the working directory, by any route", async () => {
     const outside = scratch({ "far.txt": "far" });
-    const { cwd, fails, ok } = await openTools();
+    const { cwd, use, ok } = await openTools();
     symlinkSync(join(outside, "far.txt"), join(cwd, "link"));
     symlinkSync(join(outside, "new.txt"), join(cwd, "dangling"));
     symlinkSync("dangling", join(cwd, "chain"));
@@ -17,7 +17,9 @@ describe("the reach of the file tools", () => {
     const far = join(outside, "far.txt");
     for (const path of [relative(cwd, far), far, "link", "dangling", "chain", "folder/new/deep.txt"]) {
       for (const [tool, input] of Object.entries(INPUTS)) {
-        expect(await fails(tool, { ...input, path }), `${tool} ${path}`).to.include("outside the working directory");
+        const { text, outcome } = await use(tool, { ...input, path });
+        expect(text, `${tool} ${path}`).to.include("outside the working directory");
+        expect(outcome).to.equal(tool === "write" || tool === "edit" ? "failed" : "denied");
       }
     }
     expect(await ok("grep", { pattern: "far" })).to.include("No match");
