@@ -9,7 +9,7 @@ interface Arguments {
 }
 
 /** Quotes and backslashes keep spaces in a word, as a terminal writes them when a file is dropped on it. */
-function wordsOf(args: string): string[] {
+export function wordsOf(args: string): string[] {
   const words = args.matchAll(/"([^"]*)"|'([^']*)'|(?:\\.|\S)+/g);
   return Array.from(words, ([word, double, single]) => double ?? single ?? word.replace(/\\(.)/g, "$1"));
 }

@@ -6,7 +6,6 @@ import {
   AnnalError,
   type Dialog,
   type DiscoveredModel,
-  type LoginDialog,
   messageOf,
   type ModelEntry,
   quietly,
@@ -14,6 +13,7 @@ import {
   withFileLock,
   writeJson,
 } from "../../../core/index.ts";
+import { withBrowser } from "../../../plugins/lib/sign-in.ts";
 import type { LoadedSetup } from "../setup/load.ts";
 import { explain, MODEL_LIST } from "./explain.ts";
 import type { Route } from "./route.ts";
@@ -111,32 +111,6 @@ function keyIn(typed: string | undefined): string {
     "input",
     "That holds a space or another character that no key has, or is too long; copy the key again.",
   );
-}
-
-function hasBrowser(): boolean {
-  const { SSH_CONNECTION, DISPLAY, WAYLAND_DISPLAY, BROWSER } = process.env;
-  return !SSH_CONNECTION && Boolean(process.platform === "darwin" || DISPLAY || WAYLAND_DISPLAY || BROWSER);
-}
-
-/** An opener may run for as long as its browser does, so nothing waits for it. */
-async function startBrowser(url: string, onFailure: () => void): Promise<void> {
-  const { default: open } = await import("open");
-  const opener = await open(url);
-  opener.on("error", onFailure).on("exit", (status) => status && onFailure());
-}
-
-function withBrowser(dialog: Dialog): LoginDialog {
-  return {
-    signal: dialog.signal,
-    show: (text) => dialog.show(text),
-    ask: (question, signal) => dialog.ask(question, signal),
-    open(url) {
-      const opens = hasBrowser() && /^https?:/.test(url);
-      dialog.address(url, opens);
-      const failed = (): void => dialog.show("No browser could be started; open the address above yourself.");
-      if (opens) startBrowser(url, failed).catch(failed);
-    },
-  };
 }
 
 /** A login that was made under one name is not replaced or removed under another. */

@@ -2,7 +2,7 @@
 import { randomUUID } from "node:crypto";
 import * as oauth from "oauth4webapi";
 import { abortable, type Account, failure, type LoginDialog } from "annal/plugin";
-import { ANOTHER_ACCOUNT, listen, pasted } from "./callback.ts";
+import { listen, pasted } from "../../lib/sign-in.ts";
 import { chosenIssuer, exchange, expiryOf, optionsFor, plainCode, RESOURCE, serverOf } from "./issuer.ts";
 import type { SignIn } from "./tokens.ts";
 
@@ -10,6 +10,8 @@ const PLAN_SCOPE = "chatgpt.tokens.use.direct";
 const SCOPES = `openid profile email offline_access resource.invoke ${PLAN_SCOPE}`;
 /** Asks for a new registration, whose id the callback brings. */
 const REGISTER = "dynamic_agent_client";
+/** What the user types to register again, in place of the saved client. */
+const ANOTHER_ACCOUNT = "new";
 const FAILED = "Signing in to ChatGPT failed";
 
 interface Registration {
@@ -91,11 +93,12 @@ async function visit(
 ): Promise<{ answer: URLSearchParams | typeof ANOTHER_ACCOUNT; redirectUri: string }> {
   const waiting = new AbortController();
   try {
-    const { redirectUri, received } = await listen(query.state, waiting.signal);
+    const expected = { state: query.state, path: "/auth/callback" };
+    const { redirectUri, received } = await listen(expected, waiting.signal);
     dialog.signal.throwIfAborted();
     dialog.open(`${page}?${new URLSearchParams({ ...query, redirect_uri: redirectUri }).toString()}`);
     const answer = await abortable(
-      Promise.race([received, pasted(query.state, dialog, waiting.signal)]),
+      Promise.race([received, pasted(expected, dialog, waiting.signal, [ANOTHER_ACCOUNT])]),
       dialog.signal,
     );
     return { answer, redirectUri };
