@@ -12,6 +12,8 @@ export interface Model {
   ownEndpoint: boolean;
   /** The model that writes the summaries beside this one, unless a compactor is chosen. */
   compactor?: string;
+  /** Changes with the endpoint or the key. It is a digest, which gives neither away. */
+  account(): string;
   describe(): Promise<ModelInfo>;
   respond(request: ModelRequest, stream: ReplyStream): Promise<Reply>;
   /** Turns whatever `respond` threw into a failure that is fit for the journal. */

@@ -23,6 +23,8 @@ export interface HostConfig {
   /** Those of the settings that the project's own file makes. The rest are the user's defaults for every chat. */
   projectChoices: Pick<Settings, "model" | "compactor">;
   view: ViewSizes;
+  /** A new turn goes on in the last context while that has grown by less than this. */
+  warmBytes: number;
   /** Further attempts after a passing fault. */
   retries: number;
   idleSeconds: number;

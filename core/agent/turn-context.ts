@@ -1,10 +1,10 @@
-// Opens the context that a turn works in, and replaces it when it is full or out of date.
+// Gives a turn its context: the last one if it is still warm, and a fresh one if that is full or out of date.
 import type { ModelInfo } from "../api/provider.ts";
 import type { ContextReport } from "../api/types.ts";
-import { bytesOfPreamble, Context, type Preamble } from "../memory/context.ts";
+import { bytesOfEntry, bytesOfPreamble, Context } from "../memory/context.ts";
 import type { Plan } from "../memory/layout.ts";
 import { leftOutFor } from "../memory/left-out.ts";
-import { NOTES, statusText, SYSTEM_PROMPT, systemPromptWith } from "../memory/prompt.ts";
+import { NOTES, statusText } from "../memory/prompt.ts";
 import {
   bytesPerToken,
   type ContextSizes,
@@ -12,98 +12,117 @@ import {
   REFRESH_WINDOW_SHARE,
   sizesFor,
 } from "../memory/sizes.ts";
-import type { Instructions, LeftOut } from "../session/events.ts";
-import type { ToolSpec, Usage } from "../session/model.ts";
-import type { Mode, Reasoning } from "../session/settings.ts";
+import type { Bodies, LeftOut, Opening, Recalled } from "../session/events.ts";
+import type { Usage } from "../session/model.ts";
+import type { Reasoning } from "../session/settings.ts";
 import { tokensOf } from "../session/usage.ts";
 import { abortable } from "../util/abort.ts";
 import { AnnalError } from "../util/errors.ts";
 import { sha256 } from "../util/text.ts";
-import { offeredTools } from "./approval.ts";
+import { type Basis, BasisReader, preambleOf, recordBasis } from "./basis.ts";
+import { gatherBriefing } from "./briefing.ts";
 import { settingsOf } from "./chat-settings.ts";
 import { chosenModel } from "./choice.ts";
-import { readInstructions } from "./instructions.ts";
 import type { Model } from "./models.ts";
-import { describeTools } from "./permission.ts";
 import type { Launch, Runtime } from "./runtime.ts";
-import { gatherBriefing, systemSections } from "./briefing.ts";
+import { WarmContext } from "./warm-context.ts";
 
 /** The longest that one turn waits for the chosen compactor, over all its contexts. */
 const SUMMARY_WAIT_MS = 20_000;
+/** How long a context stays warm where the provider does not say how long its cache lasts. */
+const DEFAULT_WARM_SECONDS = 3600;
+/** A new turn joins a context only if that leaves it room to work, as a share of the size at which it is refreshed. */
+const FULLEST_TO_JOIN = 0.8;
 
-/** What a context is built on. A change to any of it starts a new one. */
-interface Basis extends Instructions {
-  mode: Mode;
-  tools: ToolSpec[];
-}
-
-export interface OpenContext {
-  seq: number;
-  context: Context;
+/** All that a context is made for. */
+interface Target {
+  basis: Basis;
   model: Model;
   info: ModelInfo;
   reasoning: Reasoning | undefined;
-  basis: Basis;
+}
+
+export interface OpenContext extends Target {
+  warm: WarmContext;
+  /** It began in an earlier turn, and the provider has accepted no request of this one yet. */
+  justJoined: boolean;
   /** The provider's last count of tokens, and the bytes that it stood for. */
   counted: { tokens: number; bytes: number };
 }
 
+/** What the model reads before the user's message. `facts` are all that plugins gave, whether new or not. */
+interface Briefed<Body> {
+  opening: Body;
+  facts: string[];
+}
+
 export class TurnContext {
   current: OpenContext | undefined;
+  private readonly basis: BasisReader;
+  private mayJoin = true;
   private waitLeft = SUMMARY_WAIT_MS;
   /** Earlier messages that the provider seems to refuse, and what the model is told about them. */
   private withheld: { range: LeftOut; note: string } | undefined;
   /** Set once a refresh shows that the model takes less than it was thought to. */
   private largestRequest = Infinity;
-  private sections: string[] = [];
-  private lastRead: { key: string; basis: Basis } | undefined;
 
   constructor(
     private readonly host: Runtime,
     private readonly launch: Launch,
     private readonly signal: AbortSignal,
-  ) {}
+  ) {
+    this.basis = new BasisReader(host, launch, signal);
+  }
 
   /** The context for the next request. `overflowed` says that the provider refused the last one as too long. */
   async next(overflowed: boolean): Promise<OpenContext> {
     const { current } = this;
     if (!current) return this.open();
     const { ofSteps, ofWindow } = this.fullnessOf(current);
-    if (overflowed || ofWindow > 1) return this.open(current.context.bytes);
-    if (ofSteps > 1 || current.basis !== this.readBasis() || this.chosenModel().name !== current.model.name)
+    if (overflowed || ofWindow > 1) return this.open(current.warm.context.bytes);
+    if (ofSteps > 1 || current.basis !== this.basis.read() || this.chosenModel().name !== current.model.name)
       return this.open();
     if (Math.max(ofSteps, ofWindow) > 0.5) this.host.summaries.demand();
     return current;
   }
 
-  /** Leaves earlier messages out of this turn's contexts from now on. */
-  withhold(range: { from: number; to: number }, note: string): void {
-    this.withheld = { range: { ...range, since: this.host.session.state.events }, note };
+  /** The next request goes in a fresh context. */
+  drop(): void {
     this.current = undefined;
   }
 
-  count(usage: Usage | undefined): void {
-    if (usage && this.current) this.current.counted = { tokens: tokensOf(usage), bytes: this.current.context.bytes };
+  /** Leaves earlier messages out of this turn's contexts from now on. */
+  withhold(range: { from: number; to: number }, note: string): void {
+    this.withheld = { range: { ...range, since: this.host.session.state.events }, note };
+    this.drop();
   }
 
-  /** What a turn would open with now. It writes nothing and waits for nothing. */
+  count(usage: Usage | undefined): void {
+    const { current } = this;
+    if (usage && current) current.counted = { tokens: tokensOf(usage), bytes: current.warm.context.bytes };
+  }
+
+  /** What a turn would open with now. It writes nothing and waits for no summary. */
   async preview(): Promise<ContextReport> {
-    const basis = await this.readBasisAnew();
-    const model = this.chosenModel();
-    const info = await model.describe();
-    if (!model.standIn) await this.host.session.unmarkedDemo.find();
-    const sizes = this.sizesOf(basis, info);
-    const { preamble, entries } = await this.build(
-      basis,
-      this.host.planner.plan(sizes, leftOutFor(this.host.session, model)),
-      sizes,
-    );
-    return { model: model.name, window: info.window, ...preamble, entries };
+    const target = await this.target();
+    const report = ({ preamble }: Context, entries: Context["entries"]): ContextReport => ({
+      model: target.model.name,
+      window: target.info.window,
+      ...preamble,
+      entries: entries.map((entry) => ("replay" in entry ? { ...entry, replay: undefined } : entry)),
+    });
+    const warm = this.findWarm(target);
+    if (warm) {
+      const { opening } = await this.continuationOf(warm, target);
+      return report(warm.context, [...warm.context.entries, warm.context.entryOf(opening)]);
+    }
+    const { context } = await this.build(target, this.host.planner.plan(this.sizesOf(target), this.leftOutOf(target)));
+    return report(context, context.entries);
   }
 
   /** When either is above 1, the context is due for a refresh. */
-  private fullnessOf({ context, info, counted }: OpenContext): { ofSteps: number; ofWindow: number } {
-    const { bytes, openingBytes } = context;
+  private fullnessOf({ warm, info, counted }: OpenContext): { ofSteps: number; ofWindow: number } {
+    const { bytes, openingBytes } = warm.context;
     const tokens = counted.tokens + (bytes - counted.bytes) / bytesPerToken(info);
     return {
       ofSteps: (bytes - openingBytes) / REFRESH_STEP_BYTES,
@@ -111,39 +130,98 @@ export class TurnContext {
     };
   }
 
-  private async open(bytesToBeat = Infinity): Promise<OpenContext> {
-    const basis = await this.readBasisAnew();
+  private async target(): Promise<Target> {
     const model = this.chosenModel();
-    if (this.host.session.state.turn?.demo && !model.standIn) {
-      throw new AnnalError("turn-failed", `This turn began with the demo; send the message again for ${model.name}.`);
-    }
-    const info = await abortable(model.describe(), this.signal);
+    const [basis, info] = await Promise.all([this.basis.readAnew(), abortable(model.describe(), this.signal)]);
     if (!model.standIn) await abortable(this.host.session.unmarkedDemo.find(), this.signal);
-    this.mergeViewIfDue(model, info);
+    return { basis, model, info, reasoning: settingsOf(this.host, this.launch).reasoning };
+  }
 
-    let context = await this.buildWhenReady(basis, model, info);
-    if (context.bytes >= bytesToBeat) {
-      this.largestRequest = bytesToBeat;
-      context = await this.buildWhenReady(basis, model, info);
+  private async open(bytesToBeat = Infinity): Promise<OpenContext> {
+    const { name, standIn } = this.chosenModel();
+    if (this.host.session.state.turn?.demo && !standIn) {
+      throw new AnnalError("turn-failed", `This turn began with the demo; send the message again for ${name}.`);
     }
-    if (context.bytes >= bytesToBeat) {
-      const message = `The request is too long for ${model.name} even in a fresh context; use a model with a larger window.`;
-      throw new AnnalError("turn-failed", message);
-    }
-
-    const { seq } = this.host.session.append("context", {
-      ...context.layout,
-      ...this.snapshot(basis),
-      window: info.window,
-    });
-    const { reasoning } = settingsOf(this.host, this.launch);
-    const counted = { tokens: 0, bytes: 0 };
-    this.current = { seq, context, model, info, reasoning, basis, counted };
+    const target = await this.target();
+    const joined = this.mayJoin ? await this.join(target) : undefined;
+    this.mayJoin = false;
+    const warm = joined ?? (await this.openFresh(target, bytesToBeat));
+    this.current = { ...target, warm, justJoined: warm === joined, counted: { tokens: 0, bytes: 0 } };
+    warm.catchUp();
     return this.current;
   }
 
+  private async join(target: Target): Promise<WarmContext | undefined> {
+    const warm = this.findWarm(target);
+    if (!warm) return undefined;
+    const { opening, facts } = await this.continuationOf(warm, target);
+    // An import or `/compact` may have come while the plugins were asked.
+    if (this.findWarm(target) !== warm) return undefined;
+    this.host.session.append("context.continued", { ...opening, whole: this.missedBy(warm) });
+    warm.noteFacts(facts);
+    return warm;
+  }
+
+  /** The last context, if the provider's cache still holds it and it has room for another turn. */
+  private findWarm(target: Target): WarmContext | undefined {
+    const { host } = this;
+    const { info } = target;
+    const { lastTurn, lastResponse } = host.session.state;
+    const hasExpired = (since: string): boolean =>
+      host.world.now() - Date.parse(since) > 1000 * (info.cacheSeconds ?? DEFAULT_WARM_SECONDS);
+    if (host.config.warmBytes === 0 || !lastTurn || hasExpired(lastTurn.ended)) return undefined;
+    const warm = WarmContext.find(host, this.digestOf(target));
+    if (!warm || hasExpired(warm.context.ended!.time)) return undefined;
+
+    const { context } = warm;
+    const added = context.entryOf({ status: "", whole: this.missedBy(warm), words: this.words });
+    const bytes = context.bytes + bytesOfEntry(added);
+    // What follows a cancel or an outage is the same piece of work, so it has the limit of a turn.
+    const wasCutShort = context.ended!.body.outcome !== "answered";
+    const mostSteps = wasCutShort ? REFRESH_STEP_BYTES * FULLEST_TO_JOIN : host.config.warmBytes;
+    const tokens = Math.max(bytes / bytesPerToken(info), lastResponse?.tokens ?? 0);
+    const hasRoom = tokens < info.window * REFRESH_WINDOW_SHARE * FULLEST_TO_JOIN;
+    return hasRoom && bytes - context.openingBytes < mostSteps ? warm : undefined;
+  }
+
+  private get words(): number[] {
+    return this.host.session.state.turn?.words ?? [];
+  }
+
+  private missedBy({ context }: WarmContext): number[] {
+    return context.missed.filter((id) => !this.words.includes(id));
+  }
+
+  private async continuationOf(warm: WarmContext, target: Target): Promise<Briefed<Bodies["context.continued"]>> {
+    const { opening, facts } = await this.brief(warm.context, target, warm);
+    return { opening: { ...opening, context: warm.seq, whole: this.missedBy(warm) }, facts };
+  }
+
+  private async openFresh(target: Target, bytesToBeat: number): Promise<WarmContext> {
+    const { host } = this;
+    this.mergeViewIfDue(target);
+    let built = await this.buildWhenReady(target);
+    if (built.context.bytes >= bytesToBeat) {
+      this.largestRequest = bytesToBeat;
+      built = await this.buildWhenReady(target);
+    }
+    const { context, opening, facts } = built;
+    if (context.bytes >= bytesToBeat) {
+      const message = `The request is too long for ${target.model.name} even in a fresh context; use a model with a larger window.`;
+      throw new AnnalError("turn-failed", message);
+    }
+    const recorded = recordBasis(host.session, target.basis);
+    const { seq } = host.session.append("context", {
+      ...context.layout,
+      ...opening,
+      ...recorded,
+      window: target.info.window,
+    });
+    return WarmContext.begin(host, context, { seq, basis: this.digestOf(target), facts });
+  }
+
   /** Merges the view if it is full, or if the provider's cache has expired or cannot serve it anyway. */
-  private mergeViewIfDue(model: Model, info: ModelInfo): void {
+  private mergeViewIfDue({ model, info }: Target): void {
     const { session, view, world, summaries } = this.host;
     const last = session.state.lastResponse;
     const idleSeconds = last?.model === model.name ? (world.now() - Date.parse(last.time)) / 1000 : Infinity;
@@ -151,10 +229,10 @@ export class TurnContext {
     if (view.full && !view.merge("full")) summaries.demand();
   }
 
-  private async buildWhenReady(basis: Basis, model: Model, info: ModelInfo): Promise<Context> {
+  private async buildWhenReady(target: Target): ReturnType<TurnContext["build"]> {
     const { planner, summaries, live, world } = this.host;
-    const sizes = this.sizesOf(basis, info);
-    const leftOut = [...leftOutFor(this.host.session, model), ...(this.withheld ? [this.withheld.range] : [])];
+    const sizes = this.sizesOf(target);
+    const leftOut = this.leftOutOf(target);
     let plan = planner.plan(sizes, leftOut);
     if (plan.lack) {
       const began = world.elapsed();
@@ -166,27 +244,59 @@ export class TurnContext {
     if (plan.leavesOut) {
       throw new AnnalError("turn-failed", "The chat's memory does not fit this model; use one with a larger window.");
     }
-    return this.build(basis, plan, sizes);
+    return this.build(target, plan);
   }
 
-  private async build(basis: Basis, { layout }: Plan, sizes: ContextSizes): Promise<Context> {
-    const { session, tree, world } = this.host;
-    const { outcome = "answered", refused } = session.state.lastTurn ?? {};
-    const note = layout.continued ? "continued" : refused && outcome === "failed" ? "refused" : outcome;
-    const notes = [...(note === "answered" ? [] : [NOTES[note]]), ...(this.withheld ? [this.withheld.note] : [])];
-    const { status: facts, recalled } = await gatherBriefing(this.host, this.launch, this.signal, {
-      fresh: true,
-      words: layout.words.map((id) => session.message(id)),
-      isInSight: (id) => layout.whole.includes(id) || layout.words.includes(id),
-      recalledBytes: sizes.recalled,
-      leftOut: layout.leftOut ?? [],
+  private async build(target: Target, { layout }: Plan): Promise<Briefed<Opening> & { context: Context }> {
+    const context = new Context(this.host.session, this.host.tree, preambleOf(target.basis), layout);
+    const briefed = await this.brief(context, target);
+    context.open(briefed.opening);
+    return { ...briefed, context };
+  }
+
+  /** A context that is `warm` is told only what it does not know yet. */
+  private async brief(context: Context, target: Target, warm?: WarmContext): Promise<Briefed<Opening>> {
+    const { host, launch, words } = this;
+    const { session } = host;
+    const { status: facts, recalled: found } = await gatherBriefing(host, launch, this.signal, {
+      fresh: !warm,
+      words: words.map((id) => session.message(id)),
+      isInSight: (id) => context.shows(id),
+      recalledBytes: this.sizesOf(target).recalled,
+      leftOut: context.layout.leftOut ?? [],
     });
-    const status = statusText(new Date(world.now()), this.launch.cwd, basis.mode, [...facts, ...notes]);
-    const briefing = session.cleanBody("context", { status, recalled: recalled.length > 0 ? recalled : undefined });
-    return new Context(session, tree, preambleOf(basis), { ...layout, ...briefing });
+    const isNew = (piece: Recalled): boolean =>
+      !context.recalled.some(({ id, session: from }) => id === piece.id && from === piece.session);
+    const recalled = found.filter(isNew);
+    const notes = this.notes(!warm && context.layout.continued === true);
+    const lines = [...(warm?.newAmong(facts) ?? facts), ...notes];
+    const status = statusText(new Date(host.world.now()), launch.cwd, target.basis.mode, lines);
+    const opening = session.cleanBody("context", {
+      status,
+      recalled: recalled.length > 0 ? recalled : undefined,
+      words,
+    });
+    return { opening, facts };
   }
 
-  private sizesOf(basis: Basis, info: ModelInfo): ContextSizes {
+  private notes(isInTurn: boolean): string[] {
+    const { outcome = "answered", refused } = this.host.session.state.lastTurn ?? {};
+    const note = isInTurn ? "continued" : refused && outcome === "failed" ? "refused" : outcome;
+    return [...(note === "answered" ? [] : [NOTES[note]]), ...(this.withheld ? [this.withheld.note] : [])];
+  }
+
+  private leftOutOf({ model }: Target): LeftOut[] {
+    return [...leftOutFor(this.host.session, model), ...(this.withheld ? [this.withheld.range] : [])];
+  }
+
+  /** A context goes on only while this stays the same. The calls in it name files from the working directory. */
+  private digestOf(target: Target): string {
+    const { basis, model, info, reasoning } = target;
+    const account = [model.name, model.account(), reasoning, info.window];
+    return sha256(JSON.stringify([preambleOf(basis), account, this.launch.cwd, this.leftOutOf(target)]));
+  }
+
+  private sizesOf({ basis, info }: Target): ContextSizes {
     const largest = Math.min(info.window * bytesPerToken(info), this.largestRequest);
     return sizesFor(largest * REFRESH_WINDOW_SHARE - bytesOfPreamble(preambleOf(basis)));
   }
@@ -194,48 +304,4 @@ export class TurnContext {
   private chosenModel(): Model {
     return chosenModel(this.host, settingsOf(this.host, this.launch));
   }
-
-  private async readBasisAnew(): Promise<Basis> {
-    this.sections = await systemSections(this.host, this.launch, this.signal);
-    return this.readBasis();
-  }
-
-  /** Cleaned as the journal would, so that the model sees exactly what is recorded. The same object until it changes. */
-  private readBasis(): Basis {
-    const { mode } = settingsOf(this.host, this.launch);
-    const offered = describeTools(offeredTools(this.host, this.launch), mode, this.host.config).filter(
-      ({ permission }) => permission !== "off",
-    );
-    const tools = offered.map(({ name, description, input }) => ({ name, description, input }));
-    const { files, problems } = readInstructions(this.launch.cwd);
-    for (const problem of problems) this.host.warnOnce(problem);
-    const sections = this.sections.length > 0 ? this.sections : undefined;
-    const key = JSON.stringify([mode, tools, files, sections]);
-    if (this.lastRead?.key !== key) {
-      const { session } = this.host;
-      const clean = {
-        ...session.cleanBody("prompt", { tools }),
-        ...session.cleanBody("instructions", { files, sections }),
-      };
-      this.lastRead = { key, basis: { mode, ...clean } };
-    }
-    return this.lastRead.basis;
-  }
-
-  /** Journals the prompt and the instructions if they changed, and returns their events. */
-  private snapshot({ tools, files, sections }: Basis): { prompt: number; instructions?: number } {
-    const { session } = this.host;
-    const promptDigest = sha256(JSON.stringify([SYSTEM_PROMPT, tools]));
-    if (session.state.prompt?.digest !== promptDigest) {
-      session.append("prompt", { digest: promptDigest, system: SYSTEM_PROMPT, tools });
-    }
-    const digest = sha256(JSON.stringify([...files, ...(sections ?? [])]));
-    if ((session.state.instructions?.digest ?? sha256("[]")) !== digest)
-      session.append("instructions", { digest, files, sections });
-    return { prompt: session.state.prompt!.seq, instructions: session.state.instructions?.seq };
-  }
-}
-
-function preambleOf({ tools, ...instructions }: Basis): Preamble {
-  return { system: systemPromptWith(SYSTEM_PROMPT, instructions), tools };
 }

@@ -87,7 +87,7 @@ export class Turn {
    * A turn that a new prompt has replaced only learns how its interrupted calls ended. */
   async run({ isReplaced }: { isReplaced: boolean }): Promise<void> {
     const { session, summaries } = this.host;
-    const follow = (event: SessionEvent): void => this.contexts.current?.context.add(event);
+    const follow = (event: SessionEvent): void => this.contexts.current?.warm.follow(event);
     session.onAppend.add(follow);
     summaries.beginTurn();
     try {
@@ -144,7 +144,7 @@ export class Turn {
     const advice = await this.adviceOfPlugins();
     const open = await this.contexts.next(this.overflowed);
     this.overflowed = false;
-    this.calls.resultBytes = Math.min(RESULT_CHARACTERS, open.context.layout.limits.message);
+    this.calls.resultBytes = Math.min(RESULT_CHARACTERS, open.warm.context.layout.limits.message);
     const { steps } = this.state;
     if (steps >= settingsOf(this.host, this.launch).maxTurns) {
       const stop = `Stopped at the limit of ${formatCount(steps)} tool steps. Ask Annal to go on, or raise max-turns.`;
@@ -201,6 +201,8 @@ export class Turn {
       } catch (error) {
         this.overflowed = faultOf(error) === "overflow";
         if (this.overflowed) return;
+        // The provider may no longer take the reasoning of an earlier turn.
+        if (mayBeContent(error) && faultOf(error) !== "rejected" && open.justJoined) return this.contexts.drop();
         if (mayBeContent(error)) return this.afterRefusal(error);
         if (faultOf(error) !== "passing") throw error;
         const backoff = Math.min(FIRST_RETRY_MS * 2 ** (tries - 1), LONGEST_RETRY_MS);
@@ -243,12 +245,10 @@ export class Turn {
     );
   }
 
-  private async request(
-    { seq, context, model, info, reasoning }: OpenContext,
-    stop: string | undefined,
-    tries: number,
-  ): Promise<void> {
+  private async request(open: OpenContext, stop: string | undefined, tries: number): Promise<void> {
     const { session, live } = this.host;
+    const { warm, model, info, reasoning } = open;
+    const { seq, context } = warm;
     const noCalls = stop !== undefined;
     const intent = { context: seq, model: model.name, digest: context.digest(), attempt: tries };
     const about = {
@@ -264,7 +264,7 @@ export class Turn {
       ...preamble,
       model: model.id,
       entries: [...context.entries],
-      continued: layout.continued,
+      continued: layout.continued && layout.words[0] === this.state.words[0] ? true : undefined,
       noCalls,
       reasoning,
       info,
@@ -292,8 +292,9 @@ export class Turn {
       const leaveOut = isAccepted && this.accepted === undefined ? this.suspects : undefined;
       session.append("response", { ...about, ...outcomeOfReply(reply, model), ...empty, leaveOut });
       if (leaveOut) live.notice("warning", LEFT_OUT_NOTICE);
-      if (isAccepted) this.accepted = messages;
-      this.take(noCalls ? { ...reply, calls: [] } : reply, stop);
+      if (isAccepted) [this.accepted, open.justJoined] = [messages, false];
+      // A replay holds the calls too, and the provider wants a result for each.
+      this.take(noCalls && reply.calls.length > 0 ? { ...reply, calls: [], replay: undefined } : reply, stop);
       await session.durable();
     } finally {
       live.endStream();
@@ -316,6 +317,7 @@ export class Turn {
       text = text.trim() ? text : stoppedBecause;
     }
     const talk = text.trim() ? session.addMessage({ kind: "talk", text }) : undefined;
+    if (stop !== "length" && !isEmpty) this.contexts.current!.warm.keepReplay(reply.replay);
     if (!goesOn) return this.end({ outcome: "answered", answer: talk!.id });
 
     this.unfinishedReplies = stop !== "end" || isEmpty ? this.unfinishedReplies + 1 : 0;
@@ -330,7 +332,7 @@ export class Turn {
         call: { id, name, ...callOriginOf(session, this.launch, written) },
       });
     }
-    this.contexts.current!.context.keepForReplay(reply.replay);
+
     this.contexts.count(reply.usage);
   }
 

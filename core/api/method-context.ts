@@ -46,6 +46,8 @@ export interface MethodContext {
     addFolder(path: string): void;
     status(): Status;
     context(): Promise<ContextReport>;
+    /** The next turn opens a fresh context. */
+    dropContext(): void;
     instructions(): InstructionFile[];
     tools(): ToolInfo[];
     displayOf(message: Message): CallDisplay | undefined;

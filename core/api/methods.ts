@@ -221,11 +221,12 @@ export const METHODS = {
     },
   }),
   compact: method({
-    doc: "Merges the view down to its smaller size, and returns its bytes as `{before, after}`.",
+    doc: "Ends the warm context and merges the view down to its smaller size. Returns its bytes as `{before, after}`.",
     writes: true,
     once: "repeatable",
-    async run({ session, view }) {
+    async run({ session, view, agent }) {
       const before = view.current().bytes;
+      agent.dropContext();
       view.merge("asked");
       await session.durable();
       return { before, after: view.current().bytes };

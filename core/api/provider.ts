@@ -31,7 +31,8 @@ export interface Reply {
   /** The vendor's reason for a refusal, in its own words. */
   explanation?: string;
   usage?: Usage;
-  /** Anything, such as reasoning. It returns on this reply's entry within the same context, and is never stored. */
+  /** Anything that `structuredClone` can copy, such as reasoning. It returns on this reply's entry within the same context.
+   * It is never journaled, and waits in a local, sealed cache until the context ends. */
   replay?: unknown;
 }
 

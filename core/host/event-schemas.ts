@@ -28,6 +28,12 @@ const hash = text.check(z.regex(/^[0-9a-f]{64}$/));
 const tokens = { input: amount, output: amount, cacheRead: amount, cacheWrite: amount };
 const usage = optional(object({ ...tokens, cost: optional(amount), estimated: flag }));
 const sentTo = optional(object({ name: text, chosen: z.boolean() }));
+const opening = {
+  whole: array(count),
+  words: array(count),
+  status: text,
+  recalled: optional(array(object({ id: count, kind: text, date: text, text, session: optional(hash) }))),
+};
 const outcome = { model: text, outcome: text, fault: optional(text), error: optional(text), usage };
 
 const SHAPES: Record<EventType, z.ZodMiniType> = {
@@ -89,15 +95,13 @@ const SHAPES: Record<EventType, z.ZodMiniType> = {
     prompt: count,
     instructions: optional(count),
     view: object({ spans: array(count), asOf: count }),
-    whole: array(count),
+    ...opening,
     lines: array(count),
-    words: array(count),
-    status: text,
-    recalled: optional(array(object({ id: count, kind: text, date: text, text, session: optional(hash) }))),
     limits: object({ words: amount, message: amount }),
     window: amount,
     leftOut: optional(array(object({ from: count, to: optional(count), since: count }))),
   }),
+  "context.continued": object({ ...opening, context: count }),
   nudge: object({ text }),
   request: object({ context: count, model: text, digest: text, attempt: count }),
   response: object({ ...outcome, request: count, leaveOut: optional(object({ from: count, to: count })) }),
@@ -176,6 +180,8 @@ function faultOfMeaning(session: Session, { type, body, seq }: SessionEvent): st
       return faultOfLines(addressesOf(body.spans));
     case "request":
       return faultOfEvent(body.context, "context");
+    case "context.continued":
+      return faultOfEvent(body.context, "context") ?? faultOfMessages(body.whole, body.words);
     case "context":
       return (
         faultOfEvent(body.prompt, "prompt") ??

@@ -24,6 +24,7 @@ import { Host } from "./host.ts";
 import { receive } from "./receive.ts";
 import { runOnce } from "./send-once.ts";
 import { statusOf } from "./status.ts";
+import { WarmContext } from "../agent/warm-context.ts";
 
 export class MethodRunner {
   private rewriter: { session: Session; writer: CompactorLineWriter } | undefined;
@@ -86,6 +87,7 @@ export class MethodRunner {
         addFolder: (path) => void (launch.folders ??= []).push(folderAt(path)),
         status: () => statusOf(host, launch),
         context: () => new TurnContext(host, launch, host.signal).preview(),
+        dropContext: () => WarmContext.forget(host),
         instructions: () => readInstructions(launch.cwd).files,
         displayOf: (message) => displayOf(host.registry, message),
         tools: () =>

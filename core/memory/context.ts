@@ -1,7 +1,14 @@
 // Builds a context from the journal alone. The same code serves a request and, later, `inspect --request`.
 import { createHash } from "node:crypto";
 import { canonical } from "../journal/event.ts";
-import { argumentsOf, type Layout, type MessageBody, type Recalled, type SessionEvent } from "../session/events.ts";
+import {
+  argumentsOf,
+  type Layout,
+  type MessageBody,
+  type Opening,
+  type Recalled,
+  type SessionEvent,
+} from "../session/events.ts";
 import type { Entry, Part, ToolSpec } from "../session/model.ts";
 import type { Session } from "../session/session.ts";
 import { AnnalError } from "../util/errors.ts";
@@ -41,7 +48,7 @@ function printRecalled({ id, kind, date, text, imported, session }: Recalled): s
   return printTagged("excerpt", `id="${id}" kind="${kind}" date="${date.slice(0, 10)}"${origin}`, text);
 }
 
-function bytesOfEntry(entry: Entry): number {
+export function bytesOfEntry(entry: Entry): number {
   if (entry.role === "user") return entry.parts.reduce((sum, part) => sum + byteLength(part.text), 0);
   const calls = entry.role === "assistant" ? entry.calls : [];
   return calls.reduce((sum, call) => sum + byteLength(call.name + call.arguments), byteLength(entry.text));
@@ -52,37 +59,56 @@ export const bytesOfPreamble = ({ system, tools }: Preamble): number => byteLeng
 /** What the model sees. Entries are only ever appended. */
 export class Context {
   readonly entries: Entry[] = [];
-  readonly openingBytes: number;
+  /** The size of the first request. */
+  openingBytes = 0;
+  /** How the last turn in it ended. Until the next one joins it, it takes no message. */
+  ended: Extract<SessionEvent, { type: "turn.ended" }> | undefined;
+  readonly recalled: Recalled[] = [];
   private readonly hash = createHash("sha256");
   private hashed = 0;
   /** The entry that the latest response's messages go into. */
   private reply: Extract<Entry, { role: "assistant" }> | undefined;
   private readonly callIds = new Map<number, string>();
+  private readonly lines: Line[];
+  /** The messages that it shows whole, and those that came since it opened and that it has not shown. */
+  private readonly shown: Set<number>;
+  private readonly unshown = new Set<number>();
 
+  /** Call `open` before the first request. */
   constructor(
-    session: Session,
-    tree: Tree,
+    private readonly session: Session,
+    private readonly tree: Tree,
     readonly preamble: Preamble,
-    readonly layout: Layout,
+    readonly layout: Omit<Layout, "status">,
   ) {
-    const { view, whole, lines, status, recalled = [], words, limits, leftOut = [] } = layout;
-    const shownLines = (addresses: Address[]): Line[] =>
-      linesWithout(session, leftOut, linesAt(session, tree, addresses, view.asOf), view.asOf);
-    const leaves = lines.map((id) => ({ id, n: 1 }));
-    const recent = [
-      ...whole.map((id) => ({ id, text: printRecent(session.message(id), limits) })),
-      ...shownLines(leaves).map((line) => ({ id: line.id, text: printLine(line) })),
-    ].sort((a, b) => a.id - b.id);
-    const parts: Part[] = [
-      ...viewParts(shownLines(addressesOf(view.spans))),
-      ...(recent.length > 0 ? [{ text: `<recent>\n${recent.map(({ text }) => text).join("")}</recent>\n` }] : []),
-      { text: status },
-      ...(recalled.length > 0 ? [{ text: `<recalled>\n${recalled.map(printRecalled).join("")}</recalled>\n` }] : []),
-      ...words.map((id, at) => ({ text: (at > 0 ? "\n\n" : "") + shownText(session.message(id), limits) })),
-    ];
-    this.entries.push({ role: "user", parts });
-    this.openingBytes = this.bytes;
+    this.lines = this.linesOf(addressesOf(layout.view.spans));
+    this.shown = new Set([...layout.whole, ...layout.words]);
     this.hash.update(canonical(preamble));
+  }
+
+  /** The messages that came between turns, or as notes during one. The next turn to join the context shows them. */
+  get missed(): number[] {
+    return [...this.unshown];
+  }
+
+  open(opening: Opening): void {
+    const { whole, lines } = this.layout;
+    this.entries.push({ role: "user", parts: [...viewParts(this.lines), ...this.partsOf(opening, whole, lines)] });
+    this.recalled.push(...(opening.recalled ?? []));
+    this.openingBytes = this.bytes;
+  }
+
+  /** The user's entry that a new turn would add. */
+  entryOf(opening: Opening & { whole: number[] }): Entry {
+    return { role: "user", parts: this.partsOf(opening, opening.whole) };
+  }
+
+  /** Whether a message stands in the context word for word, or has been recalled into it. */
+  shows(id: number): boolean {
+    if (this.shown.has(id) || this.unshown.has(id)) return true;
+    if (this.recalled.some((piece) => piece.id === id && !piece.session)) return true;
+    const line = this.lines.find((each) => each.id <= id && id < each.id + each.n);
+    return line?.text.includes(this.session.message(id).text) === true;
   }
 
   /** The size of the request, without any vendor's framing. */
@@ -91,17 +117,17 @@ export class Context {
   }
 
   /** Takes every event that follows the context's own. */
-  add({ type, body }: SessionEvent): void {
+  add(event: SessionEvent): void {
+    const { type, body } = event;
     if (type === "nudge") this.entries.push({ role: "user", parts: [{ text: body.text }] });
     if (type === "response") this.reply = undefined;
     if (type === "response" && body.outcome === "complete") this.openReply();
-    // A note may come between a call and its result, where no vendor takes one. It waits for the next context.
-    if (type === "message" && !body.imported && body.kind !== "note") this.addMessage(body);
-  }
-
-  /** Holds a reply's reasoning, for as long as this context lives. */
-  keepForReplay(replay: unknown): void {
-    if (this.reply) this.reply.replay = replay;
+    if (type === "turn.ended") this.ended ??= event;
+    if (type === "context.continued") this.goOn(body);
+    if (type !== "message" || body.imported) return;
+    // A note may come between a call and its result, where no vendor takes one.
+    if (this.ended || body.kind === "note") this.unshown.add(body.id);
+    else this.addMessage(body);
   }
 
   /** The digest of the context, without reasoning. Call it only between responses, when every entry is complete. */
@@ -109,6 +135,36 @@ export class Context {
     for (const entry of this.entries.slice(this.hashed)) this.hash.update(canonical({ ...entry, replay: undefined }));
     this.hashed = this.entries.length;
     return this.hash.copy().digest("hex");
+  }
+
+  private goOn(opening: Opening & { whole: number[] }): void {
+    this.entries.push(this.entryOf(opening));
+    this.recalled.push(...(opening.recalled ?? []));
+    for (const id of [...opening.whole, ...opening.words]) {
+      this.shown.add(id);
+      this.unshown.delete(id);
+    }
+    this.ended = undefined;
+  }
+
+  private linesOf(addresses: Address[]): Line[] {
+    const { session, tree, layout } = this;
+    const { asOf } = layout.view;
+    return linesWithout(session, layout.leftOut ?? [], linesAt(session, tree, addresses, asOf), asOf);
+  }
+
+  private partsOf({ status, recalled = [], words }: Opening, whole: number[], lines: number[] = []): Part[] {
+    const { session, layout } = this;
+    const recent = [
+      ...whole.map((id) => ({ id, text: printRecent(session.message(id), layout.limits) })),
+      ...this.linesOf(lines.map((id) => ({ id, n: 1 }))).map((line) => ({ id: line.id, text: printLine(line) })),
+    ].sort((a, b) => a.id - b.id);
+    return [
+      ...(recent.length > 0 ? [{ text: `<recent>\n${recent.map(({ text }) => text).join("")}</recent>\n` }] : []),
+      { text: status },
+      ...(recalled.length > 0 ? [{ text: `<recalled>\n${recalled.map(printRecalled).join("")}</recalled>\n` }] : []),
+      ...words.map((id, at) => ({ text: (at > 0 ? "\n\n" : "") + shownText(session.message(id), layout.limits) })),
+    ];
   }
 
   private openReply(): Extract<Entry, { role: "assistant" }> {
@@ -119,6 +175,7 @@ export class Context {
   private addMessage(message: MessageBody): void {
     const { id, kind, call, result } = message;
     const text = shownText(message, this.layout.limits);
+    this.shown.add(id);
     if (call) {
       this.callIds.set(id, call.id);
       this.openReply().calls.push({ id: call.id, name: call.name, arguments: argumentsOf(message) });
@@ -133,18 +190,24 @@ export class Context {
   }
 }
 
+/** Builds again the first request of the context that the event `seq` opened. */
+export function reopenContext(session: Session, tree: Tree, seq: number): Context {
+  const { body } = session.event<"context">(seq);
+  const { system, tools } = session.event<"prompt">(body.prompt).body;
+  const added = body.instructions === undefined ? { files: [] } : session.event<"instructions">(body.instructions).body;
+  const context = new Context(session, tree, { system: systemPromptWith(system, added), tools }, body);
+  context.open(body);
+  return context;
+}
+
 /** Builds again, from the journal alone, what the model saw in a request. */
 export async function contextOfRequest(session: Session, tree: Tree, seq: number): Promise<Context> {
   const request = Number.isInteger(seq) && seq >= 0 && seq < session.state.events ? session.event(seq) : undefined;
   if (request?.type !== "request") {
     throw new AnnalError("not-found", `Event ${seq} is not a request; \`annal inspect --type request\` lists them.`);
   }
-  const opening = session.event<"context">(request.body.context);
-  const { system, tools } = session.event<"prompt">(opening.body.prompt).body;
-  const { instructions } = opening.body;
-  const added = instructions === undefined ? { files: [] } : session.event<"instructions">(instructions).body;
-  const context = new Context(session, tree, { system: systemPromptWith(system, added), tools }, opening.body);
-  for await (const event of session.journal.scan(opening.seq + 1, seq)) context.add(event as SessionEvent);
+  const context = reopenContext(session, tree, request.body.context);
+  for await (const event of session.journal.scan(request.body.context + 1, seq)) context.add(event as SessionEvent);
   if (context.digest() !== request.body.digest) {
     throw new AnnalError("unverified", `Request ${seq}, built again from the journal, does not match its digest.`);
   }

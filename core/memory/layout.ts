@@ -8,6 +8,7 @@ import { type LiveView, ViewCopy } from "./live-view.ts";
 import type { ContextSizes } from "./sizes.ts";
 import { LINE_BYTES, type Tree } from "./tree.ts";
 import { bytesOfLine, bytesOfView, endOf } from "./view.ts";
+import { RecentTalk } from "./recent-talk.ts";
 
 /** The summaries that a context must wait for. */
 export type Lack = "leaves" | "parents";
@@ -21,6 +22,7 @@ export interface Plan {
 
 export class Planner {
   private readonly smallView: ViewCopy;
+  private readonly talk: RecentTalk;
 
   constructor(
     private readonly session: Session,
@@ -28,6 +30,7 @@ export class Planner {
     private readonly view: LiveView,
   ) {
     this.smallView = new ViewCopy(session, tree);
+    this.talk = new RecentTalk(session);
   }
 
   /** Plans the context of the open turn, or else of the next one. */
@@ -39,21 +42,21 @@ export class Planner {
     const continued = this.hasSteps(first, words);
     const lastStep = continued ? this.lastStep(first, words) : [];
     const limits = { words: sizes.words, message: this.limitToShow(lastStep, sizes) };
-    const whole = continued
-      ? this.latestSteps(first, words, lastStep.length, sizes.carried, limits)
-      : this.lastExchange(sizes.exchange, leftOut);
+    const steps = continued ? this.latestSteps(first, words, lastStep.length, sizes.carried, limits) : [];
+    const talk = this.talk.before(first, continued ? sizes.talkInTurn : sizes.talk, leftOut);
 
     const main = this.view.current().lines;
     const fitsWindow = this.view.current().bytes <= sizes.view && this.view.sizes.high <= sizes.view;
     const fitted = fitsWindow ? main : this.smallView.follow(main, { high: sizes.view, low: sizes.view / 2 });
-    const viewEnd = continued ? (whole[0] ?? messages) : first;
+    const viewEnd = continued ? (steps[0] ?? messages) : first;
     // A line that reaches into what follows stays, since its earlier messages would otherwise be missing.
     const lines = fitted.filter(({ id }) => id < viewEnd);
 
+    const asOf = fitsWindow ? view.asOf : events - 1;
     const layout: Plan["layout"] = {
-      view: { spans: lines.map(({ n }) => n), asOf: fitsWindow ? view.asOf : events - 1 },
-      whole,
-      lines: [],
+      view: { spans: lines.map(({ n }) => n), asOf },
+      whole: [...talk.whole, ...steps],
+      lines: talk.tooLong.filter((id) => this.tree.line({ id, n: 1 }, asOf)),
       words,
       limits,
       continued: continued || undefined,
@@ -68,7 +71,7 @@ export class Planner {
 
   /** Adds the messages after the view, and returns whether all fit. History never does, or it would look recent. */
   private addUncovered(layout: Plan["layout"], from: number, room: number): boolean {
-    const shown = new Set([...layout.whole, ...layout.words]);
+    const shown = new Set([...layout.whole, ...layout.lines, ...layout.words]);
     let left = room;
     for (let id = from; id < this.session.state.messages; id++) {
       if (shown.has(id) || isLeftOut(layout.leftOut ?? [], { id, n: 1 })) continue;
@@ -80,19 +83,6 @@ export class Planner {
       (line ? layout.lines : layout.whole).push(id);
     }
     return true;
-  }
-
-  private lastExchange(room: number, leftOut: LeftOut[]): number[] {
-    const { unanswered, words, answer } = this.session.state.lastTurn ?? {};
-    const ids: number[] = [];
-    let left = room;
-    for (const id of [unanswered, words, answer].filter((each) => each !== undefined)) {
-      const bytes = byteLength(this.session.message(id).text);
-      if (bytes > left || isLeftOut(leftOut, { id, n: 1 })) continue;
-      left -= bytes;
-      ids.push(id);
-    }
-    return ids;
   }
 
   private hasSteps(first: number, words: number[]): boolean {

@@ -8,8 +8,9 @@ export const REFRESH_WINDOW_SHARE = 0.8;
 /** The most bytes that each part of a context may take. */
 export interface ContextSizes {
   view: number;
-  /** The last user message and final reply. */
-  exchange: number;
+  /** The latest messages of the user's and final replies: as a turn begins, and after a refresh. */
+  talk: number;
+  talkInTurn: number;
   /** What the view does not cover yet. */
   uncovered: number;
   /** The latest calls and results, after a refresh. */
@@ -31,7 +32,8 @@ export function sizesFor(room: number): ContextSizes {
   const share = (part: number, most = Infinity): number => Math.min(most, Math.max(1000, Math.floor(room * part)));
   return {
     view: share(0.3),
-    exchange: share(0.07, 16_000),
+    talk: share(0.07, 16_000),
+    talkInTurn: share(0.02, 16_000),
     uncovered: share(0.1, 32_000),
     carried: share(0.15, 64_000),
     unseen: share(0.35),

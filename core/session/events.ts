@@ -161,6 +161,8 @@ export interface Bodies {
   prompt: { digest: string; system: string; tools: ToolSpec[] };
   /** `prompt` and `instructions` are events. `window` is the model's, in tokens. */
   context: Layout & { prompt: number; instructions?: number; window: number };
+  /** A new turn goes on in the context that the event `context` opened. `whole` are the messages that it has missed. */
+  "context.continued": Opening & { context: number; whole: number[] };
   /** A note from Annal to the model, within one context. */
   nudge: { text: string };
   request: { context: number; model: string; digest: string; attempt: number; noCalls?: true };
@@ -211,16 +213,20 @@ export interface Recalled extends Pick<Message, "id" | "kind" | "date" | "text" 
   session?: string;
 }
 
-/** What a context opens with, by reference. */
-export interface Layout {
+/** What comes last before a turn's first request. */
+export interface Opening {
+  status: string;
+  recalled?: Recalled[];
+  /** Ids of the user's messages in this turn. */
+  words: number[];
+}
+
+/** What a fresh context opens with, by reference. */
+export interface Layout extends Opening {
   view: { spans: number[]; asOf: number };
   /** Ids of the recent messages that are shown whole, and of those shown by their line. */
   whole: number[];
   lines: number[];
-  status: string;
-  recalled?: Recalled[];
-  /** Ids of the user's messages in this turn, which come last. */
-  words: number[];
   /** Bytes shown of one message of the user's, and of any other. */
   limits: { words: number; message: number };
   continued?: true;

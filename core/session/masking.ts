@@ -54,7 +54,7 @@ type Fields<Body> = {
 
 const OUTCOME = { model: "fixed", error: "text" } as const;
 
-const BRIEFING = { status: "text", recalled: { date: "fixed", text: "text", session: "fixed" } } as const;
+const OPENING = { status: "text", recalled: { date: "fixed", text: "text", session: "fixed" } } as const;
 
 const FREE_TEXT: { [Type in EventType]: Fields<Bodies[Type]> } = {
   "session.created": { title: "text", parent: "fixed" },
@@ -80,7 +80,8 @@ const FREE_TEXT: { [Type in EventType]: Fields<Bodies[Type]> } = {
   },
   instructions: { digest: "fixed", files: { path: "fixed", digest: "fixed", text: "text" }, sections: "text" },
   prompt: { digest: "fixed", system: "fixed", tools: { name: "fixed", description: "text", input: changeSchemaText } },
-  context: BRIEFING,
+  context: OPENING,
+  "context.continued": OPENING,
   nudge: { text: "text" },
   request: { model: "fixed", digest: "fixed" },
   response: OUTCOME,

@@ -89,6 +89,8 @@ export function describeEvent({ type, body }: SessionEvent): string {
       return body.files.map(({ path }) => path).join(", ");
     case "context":
       return `${plural(body.view.spans.length, "line")}, ${body.whole.length + body.lines.length} recent`;
+    case "context.continued":
+      return `the context of event ${body.context}`;
     case "view.merged":
       return `down to ${plural(body.spans.length, "line")} (${body.reason})`;
     case "turn.started":

@@ -6,6 +6,7 @@ import {
   type ModelSource,
   quietly,
   type Registry,
+  sha256,
 } from "../../../core/index.ts";
 import type { Config } from "../config/layers.ts";
 import type { Credentials } from "./credentials.ts";
@@ -63,6 +64,10 @@ export class Models implements ModelSource {
       ownEndpoint: route.isHosted && route.hasOwnEndpoint,
       compactor:
         defaults.compactor && defaults.compactor !== "extractive" ? `${route.name}/${defaults.compactor}` : undefined,
+      account() {
+        const account = quietly(() => route.account());
+        return sha256(JSON.stringify([account?.endpoint, account?.key, account?.stored()?.label]));
+      },
       describe: () => this.describe(route, id),
       async respond(request, stream) {
         const account = route.account();

@@ -24,6 +24,7 @@ export interface Config extends HostConfig {
 export const DEFAULT_CONFIG: Config = {
   settings: { mode: "review", maxTurns: 1000 },
   view: { high: 128_000, low: 64_000 },
+  warmBytes: 60_000,
   projectChoices: {},
   retries: 5,
   idleSeconds: 120,
@@ -51,6 +52,7 @@ export function applyConfig(base: Config, file: ConfigFile): Config {
   return {
     settings: applySettings(base.settings, settings),
     view: { high, low },
+    warmBytes: file.warmBytes ?? base.warmBytes,
     projectChoices: base.projectChoices,
     retries: retries ?? base.retries,
     idleSeconds: idleSeconds ?? base.idleSeconds,

@@ -47,7 +47,7 @@ const model = z.strictObject({
     z.number().check(z.positive()),
     "A low estimate, 3 by default, for fitting the view to the window",
   ),
-  cacheSeconds: doc(amount, "How long its cache lasts; after that, a turn first merges the view"),
+  cacheSeconds: doc(amount, "How long its cache lasts; after that, a turn opens a fresh context"),
   price: doc(price, "Dollars for a million tokens; `long` has the multiples for a request above a size"),
   reasoning: doc(z.array(z.enum(REASONING_LEVELS)), "The levels that it accepts"),
   options: doc(options, "Its provider's own options"),
@@ -82,6 +82,7 @@ export const schema = z.partial(
         low: doc(wholeNumber(1000), "The size down to which it is merged"),
       }),
     ),
+    warmBytes: doc(wholeNumber(0), "A new message joins the last context while its steps are under this size; 0 never"),
     retries: doc(wholeNumber(0), "Further attempts after a temporary fault"),
     // Node's fetch gives up after five silent minutes.
     idleSeconds: doc(z.number().check(z.positive(), z.maximum(300)), "How long a provider may be silent, up to 300"),
