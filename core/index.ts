@@ -27,6 +27,8 @@ export { connect, localTransport } from "./host/connect.ts";
 export { Home, type SessionInfo } from "./host/home.ts";
 export { Host, type HostSync, type Setup } from "./host/host.ts";
 export { KeyFiles } from "./host/key-files.ts";
+export { canBeMainChat, ensureMainChat, mainChatOf } from "./host/main-chat.ts";
+export { backedUpIn, type Visit } from "./host/main-chat-access.ts";
 export { Divergence, type Offered, receive } from "./host/receive.ts";
 export { forgetTickets } from "./host/send-once.ts";
 export { canonical, hashOf } from "./journal/event.ts";

@@ -36,6 +36,7 @@ export type CommonFlags = {
 export interface NewSession {
   title?: string;
   visibility?: Visibility;
+  noMemory?: true;
 }
 
 function workingDirectory(path: string): string {
@@ -191,8 +192,11 @@ export class Invocation {
     return this.keep(await (await this.sessions()).open(id, launch));
   }
 
-  async create({ title = "", visibility = "private" }: NewSession, launch = this.newLaunch()): Promise<Client> {
-    const created = { visibility, title: (await this.mask())(title).trim() || undefined };
+  async create(
+    { title = "", visibility = "private", noMemory }: NewSession,
+    launch = this.newLaunch(),
+  ): Promise<Client> {
+    const created = { visibility, noMemory, title: (await this.mask())(title).trim() || undefined };
     return this.host(() => this.home.create(this.project, created), launch);
   }
 

@@ -31,6 +31,7 @@ export async function runChild(
     visibility,
     title: title && parent.session.clean(title),
     parent: { session: parent.session.id, hash: head!, relation: "child" },
+    noMemory: parent.mainChatFor("", launch, signal) ? undefined : true,
   });
   const childLaunch: Launch = {
     cwd: launch.cwd,

@@ -34,9 +34,16 @@ export function createPluginContext(host: Runtime, plugin: string, launch: Launc
     mode: settings.mode,
     demo: session.state.turn?.demo && (settings.model ? "chosen" : "default"),
     turn: session.state.turn?.words[0],
+    typedInTurn: () =>
+      (session.state.turn?.words ?? []).map((id) => {
+        const message = session.message(id);
+        const queued = lookUp(session.journal, indexKeys.input(message.input!));
+        return { message, typed: (queued?.type === "input.queued" && queued.body.typed) || [] };
+      }),
     signal,
     events: eventsOf(session, plugin),
     store: pluginStoreOf(host.home.path, session.journal, plugin),
+    mainChat: () => host.mainChatFor(plugin, launch, signal),
     messages: messagesOf(host),
     projects: host.home.projects,
     sealerOf: (id) => host.home.sealerOf(id),

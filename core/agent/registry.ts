@@ -26,6 +26,7 @@ interface Kinds {
   command: Api.Command;
   localCommand: Api.LocalCommand;
   query: Api.Query;
+  mutation: Api.Mutation;
   bridge: Api.Bridge;
   listener: Listener;
 }
@@ -64,6 +65,7 @@ const REQUIRED_FIELDS: { [Kind in keyof Kinds]: Partial<Record<keyof Kinds[Kind]
   command: { description: "string", run: "function" },
   localCommand: { description: "string", run: "function" },
   query: { run: "function" },
+  mutation: { run: "function" },
   bridge: { description: "string", run: "function" },
   listener: { listener: "function" },
 };

@@ -1,6 +1,7 @@
 // The types of what the agent needs from its host and from the process.
 import type { Client } from "../api/client.ts";
 import type { Live } from "../api/live.ts";
+import type { MainChat } from "../api/main-chat.ts";
 import type { PluginContext } from "../api/plugin.ts";
 import type { Caller } from "../api/types.ts";
 import type { Sealer } from "../journal/seal.ts";
@@ -78,6 +79,7 @@ export interface Runtime extends AgentSetup {
   /** Aborts when the session's store closes. */
   readonly signal: AbortSignal;
   contextFor(plugin: string, launch: Launch, signal: AbortSignal): PluginContext;
+  mainChatFor(plugin: string, launch: Launch, signal: AbortSignal): MainChat | undefined;
   /** Returns what each listener returned. One that throws is reported once. `more` is added to their contexts. */
   tellPlugins(when: Listener["when"], launch: Launch, signal: AbortSignal, more?: object): Promise<unknown[]>;
   warnOnce(text: string): void;

@@ -61,7 +61,7 @@ export interface MethodContext {
     describe(): PluginInfo[];
     commands(): { name: string; description: string; usage?: string }[];
     command(name: string, args: string): Promise<string | undefined>;
-    query(name: string, input: JsonObject): Promise<unknown>;
+    run(kind: "query" | "mutation", call: { name: string; input?: JsonObject; forModel?: string }): Promise<unknown>;
     reload(): Promise<string[]>;
   };
   store: {

@@ -83,7 +83,7 @@ async function withdraw(
 
 export const METHODS = {
   submit: method({
-    doc: "Queues a message, which is on disk once this returns `{id}`. An `id` acts once. `steer` hands it to the running turn, `call` makes it the user's own call, `outsider` marks words that are not the owner's, and `keepSecrets` sends its secrets as typed.",
+    doc: "Queues a message, which is on disk once this returns `{id}`. An `id` acts once. `steer` hands it to the running turn, `call` makes it the user's own call, `outsider` marks words that are not the owner's, `typed` lists the `[from, to]` ranges that the owner typed, and `keepSecrets` sends its secrets as typed.",
     params: (z): Zod.ZodMiniType<Input> =>
       z.object({
         id: text(z),
@@ -91,6 +91,7 @@ export const METHODS = {
         steer: flag(z),
         call: z.optional(z.object({ name: z.string(), input: json(z) })),
         outsider: flag(z),
+        typed: z.optional(z.array(z.tuple([count(z), count(z)]))),
         keepSecrets: flag(z),
       }),
     run: ({ queue }, input) => queue.submit(input),
@@ -259,6 +260,13 @@ export const METHODS = {
       text: await plugins.command(name, args),
     }),
   }),
+  mutate: method({
+    doc: "Runs a plugin's mutation, and returns `{result}`.",
+    params: (z) => z.object({ name: z.string(), input: z.optional(json(z)) }),
+    writes: true,
+    once: true,
+    run: async ({ plugins }, mutation) => ({ result: await plugins.run("mutation", mutation) }),
+  }),
   fork: method({
     doc: "Copies the chat into a new session, up to the event `at`, a seq or a hash. Returns `{session}`.",
     params: (z): Zod.ZodMiniType<ForkOptions> =>
@@ -383,9 +391,9 @@ export const METHODS = {
   plugins: method({ doc: "The plugins, and what each provides.", run: async ({ plugins }) => plugins.describe() }),
   commands: method({ doc: "The slash commands that `command` runs.", run: async ({ plugins }) => plugins.commands() }),
   query: method({
-    doc: "Asks a plugin's query, and returns `{result}`.",
-    params: (z) => z.object({ name: z.string(), input: z.optional(json(z)) }),
-    run: async ({ plugins }, { name, input = {} }) => ({ result: await plugins.query(name, input) }),
+    doc: "Asks a plugin's query, and returns `{result}`. `forModel` names a model that is to see the result, so that it gets no message that is kept from it.",
+    params: (z) => z.object({ name: z.string(), input: z.optional(json(z)), forModel: text(z) }),
+    run: async ({ plugins }, query) => ({ result: await plugins.run("query", query) }),
   }),
   verify: method({
     doc: "Checks every signature and link, and that the chain reaches `head`. With `from`, it checks only the events from there on, and gives no projection.",

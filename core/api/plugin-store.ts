@@ -67,6 +67,13 @@ export function readHeaderFile(home: string, session: Sealed): StoreHeader | und
   });
 }
 
+const valueNameOf = (plugin: string, key: string): string => JSON.stringify([plugin, key]);
+
+/** Reads a backed-up value from its file, so the session need not be open. */
+export function readBackedUp<Value>(home: string, session: Sealed, plugin: string, key: string): Value | undefined {
+  return readHeaderFile(home, session)?.backedUp[valueNameOf(plugin, key)]?.value as Value | undefined;
+}
+
 export function writeHeaderFile(home: string, session: Sealed, header: StoreHeader): Promise<void> {
   return writeJson(headerFileOf(home, session.keys.session), {
     sealed: sealJson(session.sealer, header).toString("base64"),
@@ -126,7 +133,7 @@ const encode = (value: Json | Uint8Array): Buffer =>
 
 export function pluginStoreOf(home: string, journal: Journal, plugin: string): PluginStore {
   const header = (): OpenHeader => headerOf(home, journal);
-  const nameOf = (key: string): string => JSON.stringify([plugin, key]);
+  const nameOf = (key: string): string => valueNameOf(plugin, key);
   const databaseKeyOf = (key: string): string => VALUE_PREFIX + header().blind(nameOf(key));
   const batch: PluginStore["batch"] = async (changes) => {
     const sealed = changes.map(([, value]) => (value === undefined ? undefined : journal.sealer.seal(encode(value))));

@@ -4,13 +4,14 @@ import type { Visibility } from "../journal/keys.ts";
 import type { Sealer } from "../journal/seal.ts";
 import type { Era } from "../memory/history.ts";
 import type { Address, Line, Zoomed } from "../memory/tree.ts";
-import type { CallDisplay, Kind, Message, Recalled, SessionEvent } from "../session/events.ts";
+import type { CallDisplay, Kind, Message, Recalled, SessionEvent, TextRange } from "../session/events.ts";
 import type { Masker } from "../session/masking.ts";
 import type { Effect, Entry, Part, ToolSpec } from "../session/model.ts";
 import type { CallResult } from "../session/results.ts";
 import type { Mode, Settings } from "../session/settings.ts";
 import type { Client, Methods } from "./client.ts";
 import type { SlashContext, LocalCommand } from "./local-command.ts";
+import type { MainChat } from "./main-chat.ts";
 import type { PluginStore } from "./plugin-store.ts";
 import type { Credential, Provider, Reply } from "./provider.ts";
 import type { Transport } from "./transport.ts";
@@ -37,6 +38,7 @@ export interface PluginApi {
   command(command: Command): Unregister;
   localCommand(command: LocalCommand): Unregister;
   query(query: Query): Unregister;
+  mutation(mutation: Mutation): Unregister;
   bridge(bridge: Bridge): Unregister;
   /** Called with each event once it is on disk. */
   on(when: "event", listener: (event: SessionEvent, context: PluginContext) => Awaitable<void>): Unregister;
@@ -110,6 +112,8 @@ export interface PluginContext {
   demo?: "chosen" | "default";
   /** The running turn, by the id of its first message. */
   turn?: number;
+  /** The user's messages in this turn, each with the parts of it that the owner typed into the chat. */
+  typedInTurn(this: void): { message: Message; typed: TextRange[] }[];
   /** Aborts when the turn is cancelled or the host closes. */
   signal: AbortSignal;
   /** The plugin's own events: signed, and part of every copy of the session. */
@@ -118,6 +122,11 @@ export interface PluginContext {
     read(range?: { after?: number; limit?: number; newestFirst?: boolean }): Promise<JournalEvent<JsonObject>[]>;
   };
   store: PluginStore;
+  /**
+   * Undefined where the project's memory must not be used: with `--no-memory`, in a public, shared or read-only session,
+   * in an outsider's turn, in a session of another project or of none, and in the children of these.
+   */
+  mainChat(this: void): MainChat | undefined;
   /** The home's records of projects, by `worktreeKeyOf(root)`. They tell where a repository has been moved. */
   projects: { find(key: string): ProjectRecord | undefined; all(): ProjectRecord[] };
   /** Seals a file of the plugin's own with a session's key, for what other sessions must read too. */
@@ -401,6 +410,9 @@ export interface Query {
   /** The input comes from a client, unchecked. The result travels as JSON. */
   run(input: JsonObject, context: PluginContext): Awaitable<unknown>;
 }
+
+/** Answers `client.mutate`. It is like a query, but may append events and messages, and so waits for a pull. */
+export type Mutation = Query;
 
 /** A subcommand of `annal`. The clients that it opens are closed when it returns. */
 export interface Bridge {

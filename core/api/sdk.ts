@@ -4,6 +4,7 @@
 // What a plugin registers, and the contexts that it is given.
 export type * from "./plugin.ts";
 export type * from "./local-command.ts";
+export type { MainChat } from "./main-chat.ts";
 export type { PluginStore } from "./plugin-store.ts";
 
 // Errors, cancellation and time limits.
@@ -22,7 +23,7 @@ export { type Role, sumUsage, type UsageRow, type UsageTotal } from "../session/
 // Events and messages.
 export type { JournalEvent } from "../journal/event.ts";
 export type { Visibility } from "../journal/keys.ts";
-export type { CallDisplay, Kind, Message, Recalled, SessionEvent } from "../session/events.ts";
+export type { CallDisplay, Kind, Message, Recalled, SessionEvent, TextRange } from "../session/events.ts";
 export { argumentsOf, KINDS, MAX_MESSAGE_BYTES, RESOLUTIONS, toMessage } from "../session/events.ts";
 export { RESULT_CHARACTERS } from "../session/results.ts";
 

@@ -3,7 +3,7 @@
 import type { JsonObject } from "../journal/event.ts";
 import type { Visibility } from "../journal/keys.ts";
 import type { Address } from "../memory/tree.ts";
-import type { CallDisplay, Kind, Parent, SessionEvent, TurnOutcome } from "../session/events.ts";
+import type { CallDisplay, Kind, Parent, SessionEvent, TextRange, TurnOutcome } from "../session/events.ts";
 import type { PendingCall, State } from "../session/fold.ts";
 import type { Effect, Entry, ToolSpec } from "../session/model.ts";
 import type { Settings } from "../session/settings.ts";
@@ -181,6 +181,8 @@ export interface Input {
   call?: { name: string; input: JsonObject };
   /** The words are not the owner's. No reviewer takes them for consent, and another client resumes them in `chat` mode. */
   outsider?: boolean;
+  /** The parts of the text that the owner typed at a keyboard just now. Pasted, piped or attached text is not typed. */
+  typed?: TextRange[];
   /** The user chose to send the secrets in it as typed. Annal's own credentials stay masked. */
   keepSecrets?: boolean;
 }
@@ -227,6 +229,8 @@ export interface ProjectRecord {
   /** A worktree's key, or the key of a bridge's own chat. */
   project: string;
   session?: string;
+  /** The main chat, while `session` is public, shared or read-only. */
+  mainChat?: string;
   /** Where the worktree was last seen. */
   path?: string;
   /** Outside git: when the folder was made, which tells it from a later one at the same path. */

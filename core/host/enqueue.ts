@@ -28,6 +28,8 @@ export function enqueue(host: Runtime, senders: Senders, input: string, given: I
     ...callOriginOf(session, launch, JSON.stringify(call.input), { id: input, keepSecrets }),
   };
   const model = call ? undefined : sentTo(host, launch);
+  // Masking moves the text, so the ranges would no longer fit it.
+  const isTyped = !outsider && !call && given.typed?.length && session.clean(text) === text;
   senders.save(input, launch);
   const { body } = session.append("input.queued", {
     input,
@@ -36,6 +38,7 @@ export function enqueue(host: Runtime, senders: Senders, input: string, given: I
     mode: launch.flags.mode,
     model,
     call: own,
+    ...(isTyped && { typed: given.typed }),
     ...(outsider && { outsider: true }),
     ...(keepSecrets && !outsider && { keepSecrets: true }),
   });

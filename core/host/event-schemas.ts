@@ -49,6 +49,7 @@ const SHAPES: Record<EventType, z.ZodMiniType> = {
     input: text,
     text,
     steer: z.boolean(),
+    typed: optional(array(z.tuple([count, count]))),
     model: sentTo,
     call: optional(object({ name: text, input: anyObject })),
   }),

@@ -8,6 +8,7 @@ import { type Listener, Registry } from "../agent/registry.ts";
 import type { AgentSetup, HostConfig, Launch } from "../agent/runtime.ts";
 import type { Client } from "../api/client.ts";
 import { Live } from "../api/live.ts";
+import type { MainChat } from "../api/main-chat.ts";
 import type { PluginContext } from "../api/plugin.ts";
 import type { Sync, SyncRequest, SyncResult } from "../api/sync.ts";
 import type { BundleRequest, BundleResult, ForkOptions, Input } from "../api/types.ts";
@@ -23,6 +24,7 @@ import { type World } from "../util/world.ts";
 import { Home } from "./home.ts";
 import { Inbox, type InboxHost } from "./inbox.ts";
 import { Listeners } from "./listeners.ts";
+import { mainChatFor, type Visitor } from "./main-chat-access.ts";
 
 /** The sync service, with the methods that only the host calls. */
 export interface HostSync extends Sync {
@@ -48,6 +50,8 @@ export interface Setup extends AgentSetup {
   };
   /** Makes a client in this process. */
   connect(this: void, host: Host, launch: Launch): Client;
+  /** Runs `work` with a client of a session, wherever that is hosted, and also if it is closed. */
+  visit: Visitor;
   /** Called with each new host, including a child's. */
   onHost?: (host: Host) => void;
 }
@@ -163,6 +167,10 @@ export class Host implements InboxHost {
 
   contextFor(plugin: string, launch: Launch, signal: AbortSignal): PluginContext {
     return createPluginContext(this, plugin, launch, signal);
+  }
+
+  mainChatFor(plugin: string, launch: Launch, signal: AbortSignal): MainChat | undefined {
+    return mainChatFor(this, this.setup.visit, plugin, launch, signal);
   }
 
   tellPlugins(when: Listener["when"], launch: Launch, signal: AbortSignal, more?: object): Promise<unknown[]> {

@@ -13,7 +13,7 @@ import { methodsOf } from "../api/client.ts";
 import type { MethodContext } from "../api/method-context.ts";
 import { rowOf } from "../api/methods.ts";
 import type { ForkOptions, Input } from "../api/types.ts";
-import { copyJson, type JsonObject } from "../journal/event.ts";
+import { copyJson } from "../journal/event.ts";
 import type { Address } from "../memory/tree.ts";
 import { Session } from "../session/session.ts";
 import type { Settings, SettingsChange } from "../session/settings.ts";
@@ -21,6 +21,7 @@ import { withController } from "../util/abort.ts";
 import { AnnalError } from "../util/errors.ts";
 import { addHistory } from "./add-history.ts";
 import { Host } from "./host.ts";
+import { runInPlugin } from "./main-chat-access.ts";
 import { receive } from "./receive.ts";
 import { runOnce } from "./send-once.ts";
 import { statusOf } from "./status.ts";
@@ -117,7 +118,7 @@ export class MethodRunner {
             .filter(({ hidden }) => !hidden)
             .map(({ name, description, usage }) => ({ name, description, usage })),
         command: (name, args) => this.command(name, args),
-        query: (name, input) => this.query(name, input),
+        run: (kind, call) => runInPlugin(host, launch, kind, call),
         reload: host.reload,
       },
       store: {
@@ -180,17 +181,6 @@ export class MethodRunner {
       )?.toString();
     } catch (error) {
       throw host.registry.blameUnlessBuiltIn(found.plugin, `command /${name}`, error);
-    }
-  }
-
-  private async query(name: string, input: JsonObject): Promise<unknown> {
-    const { host, launch } = this;
-    const found = host.registry.find("query", name);
-    if (!found) throw new AnnalError("not-found", `No plugin answers the query ${name}; see \`annal plugins\`.`);
-    try {
-      return await found.item.run(copyJson(input), host.contextFor(found.plugin, launch, host.signal));
-    } catch (error) {
-      throw host.registry.blameUnlessBuiltIn(found.plugin, `query ${name}`, error);
     }
   }
 

@@ -118,8 +118,12 @@ export interface SentTo {
   ownEndpoint?: true;
 }
 
+/** A part of a string, as `slice` takes it. */
+export type TextRange = [from: number, to: number];
+
 export interface Bodies {
-  "session.created": { visibility: Visibility; title?: string; parent?: Parent };
+  /** With `noMemory`, the session uses no rule or history of its project. */
+  "session.created": { visibility: Visibility; title?: string; parent?: Parent; noMemory?: true };
   "session.renamed": { title: string };
   /** This installation adopts a journal from elsewhere. These values replace those in the state. */
   "session.adopted": {
@@ -135,6 +139,8 @@ export interface Bodies {
     text: string;
     steer: boolean;
     outsider?: true;
+    /** The parts of the text that the owner typed. */
+    typed?: TextRange[];
     /** The user chose to send the secrets in it. */
     keepSecrets?: true;
     /** The sender's `--mode`. It only ever restricts a turn that outlives the sender. */

@@ -19,6 +19,7 @@ const NO_MODEL = new AnnalError(
 
 interface RunFlags extends NewSession, PromptFlags {
   continue?: boolean;
+  "no-memory"?: boolean;
   format?: "text" | "json" | "jsonl";
 }
 
@@ -37,7 +38,8 @@ async function openSession(
   if (isNew && !model && quietly(() => setup.models.automatic().standIn)) throw NO_MODEL;
   const offer = continues && isNew && offerOfLeftChat(invocation.home, invocation.project);
   if (offer) tell(offer);
-  const client = await (continues ? invocation.openCurrent(flags.visibility) : invocation.create({ ...flags, title }));
+  const created = { ...flags, title, noMemory: flags["no-memory"] || undefined };
+  const client = await (continues ? invocation.openCurrent(flags.visibility) : invocation.create(created));
   const status = await client.status();
   if (prompt && status.standIn && !model && !status.saved.model) throw NO_MODEL;
   if (flags.visibility && flags.visibility !== status.visibility) {
@@ -97,6 +99,7 @@ export const run: CliCommand<RunFlags> = {
   flags: {
     ...PROMPT_FILE_FLAG,
     continue: { type: "boolean", alias: "c", describe: "Use this project's chat" },
+    "no-memory": { type: "boolean", describe: "Use no standing rule or history of this project" },
     format: { ...textFlag("What to print (default: text)"), choices: ["text", "json", "jsonl"] },
     ...NEW_SESSION_FLAGS,
   },
@@ -104,6 +107,9 @@ export const run: CliCommand<RunFlags> = {
   async action(invocation, flags) {
     const format = flags.format ?? (invocation.flags.json ? "json" : "text");
     const continues = flags.continue === true || invocation.flags.session !== undefined;
+    if (continues && flags["no-memory"]) {
+      throw new AnnalError("usage", "--no-memory starts a new session, so it cannot go with --continue or --session.");
+    }
     const read = await readPrompt(flags);
     const prompt = read.trim() ? read : "";
     if (!prompt && !continues) throw NO_PROMPT;

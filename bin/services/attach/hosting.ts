@@ -16,13 +16,16 @@ export class Hosting {
 
   constructor(
     readonly host: Host,
-    private readonly role: Role,
+    readonly role: Role,
     stop: () => void,
+    /** Runs before another process can attach. */
+    prepare: () => Promise<void>,
   ) {
     this.server = new SocketServer(host, role, stop);
     if (role === "run") host.inbox.lastLaunch = host.opener;
     host.inbox.launches.readsOnly = role === "brief";
-    this.opening = setTimeout(() => void this.server.open(), role === "brief" ? BRIEF_MS : 0);
+    const serve = (): Promise<void> => prepare().then(() => this.server.open());
+    this.opening = setTimeout(() => void serve().catch(() => {}), role === "brief" ? BRIEF_MS : 0);
   }
 
   /** Connects a client of this process. When the last of them closes, the process gives the session up. */

@@ -40,13 +40,15 @@ export class SocketClient implements ClientTransport {
     { socket: path, pid }: Address,
     hello: Hello,
     onStop: () => void,
+    signal?: AbortSignal,
   ): Promise<SocketClient | undefined> {
     const socket = createConnection(path).on("error", () => {});
     if (!(await once(socket, "connect").catch(() => undefined))) return undefined;
     const connection = new SocketClient(socket, onStop);
     const timeout = AbortSignal.timeout(HELLO_SECONDS * 1000);
     try {
-      connection.welcome = (await abortable(connection.call("hello", hello), timeout)) as Welcome;
+      const greeting = abortable(connection.call("hello", hello), timeout);
+      connection.welcome = (await (signal ? abortable(greeting, signal) : greeting)) as Welcome;
       const { protocol } = connection.welcome;
       if (protocol !== PROTOCOL) throw new AnnalError("usage", mismatch(protocol, PROTOCOL, pid));
       if (hello.env && !connection.welcome.env) {

@@ -14,6 +14,7 @@ import {
 } from "../../../core/index.ts";
 import { Credentials } from "../accounts/credentials.ts";
 import { Models } from "../accounts/models.ts";
+import { Sessions } from "../attach/sessions.ts";
 import { readConfig } from "../config/files.ts";
 import { HOST_SERVICES } from "../host-services.ts";
 import { Secrets } from "../secrets/secrets.ts";
@@ -103,6 +104,10 @@ export async function loadSetup({ home, project, builtIns, tell = () => {} }: Se
     hosts: new Map(),
     services: HOST_SERVICES,
     connect,
+    visit(visit, work) {
+      const sessions = new Sessions(setup, "brief");
+      return sessions.visit(visit, work).finally(() => sessions.close());
+    },
     environment: OWN_ENVIRONMENT,
     tell,
     runAs(launch, work) {
