@@ -103,7 +103,17 @@ const library = { index: "bin/services/conformance/index.ts", sdk: "core/api/sdk
 const builds = await Promise.all([
   build({ ...options, entryPoints: ["bin/annal.ts"], outdir: dist, plugins: [...options.plugins, oneCommonChunk] }),
   build({ ...options, entryPoints: library, outdir: join(dist, "conformance") }),
+  build({
+    ...options,
+    entryPoints: { worker: "plugins/lib/media-worker.ts" },
+    outdir: join(dist, "media"),
+    chunkNames: "[name]-[hash]",
+    // photon looks for its WebAssembly in its own folder.
+    banner: { js: `${options.banner.js} const __dirname = import.meta.dirname;` },
+  }),
 ]);
+const wasm = "photon_rs_bg.wasm";
+cpSync(join(root, "node_modules", "@silvia-odwyer", "photon-node", wasm), join(dist, "media", wasm));
 const inputs = builds.flatMap(({ metafile }) => Object.keys(metafile.inputs));
 writeFileSync(join(dist, "THIRD-PARTY-LICENSES.txt"), licensesOf(inputs));
 chmodSync(join(dist, "annal.js"), 0o755);

@@ -83,6 +83,9 @@ export interface ModelInfo {
   price?: Price;
   /** The levels that the model accepts; every level unless given. */
   reasoning?: Reasoning[];
+  /** It takes pictures, and whole PDFs, as an entry's `files`. Otherwise it is told of a picture, and gets a PDF's text. */
+  pictures?: boolean;
+  pdf?: boolean;
   /** Whatever else its provider needs to know of it. */
   options?: JsonObject;
 }

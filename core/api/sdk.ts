@@ -40,6 +40,10 @@ export { proxyFor } from "./proxy.ts";
 export { faultOf } from "../session/model.ts";
 export { type Reasoning, REASONING_LEVELS } from "../session/settings.ts";
 
+// Pictures and PDFs.
+export { type AttachedFile, type ConvertedFile, MAX_ATTACHED_BYTES } from "./attachments.ts";
+export { type Attachment, type AttachmentBody, PDF_TYPE } from "../session/attachments.ts";
+
 // Sync transports.
 export type * from "./transport.ts";
 export { MAX_PACK_BYTES, type Pack } from "../journal/pack.ts";

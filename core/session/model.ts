@@ -15,6 +15,13 @@ export interface Part {
   cache?: true;
 }
 
+/** A PNG, a JPEG or a PDF, in base64. A provider gets only the kinds that its `ModelInfo` names. */
+export interface ModelFile {
+  name: string;
+  type: string;
+  data: string;
+}
+
 export interface Call {
   id: string;
   name: string;
@@ -23,9 +30,9 @@ export interface Call {
 }
 
 export type Entry =
-  | { role: "user"; parts: Part[] }
+  | { role: "user"; parts: Part[]; files?: ModelFile[] }
   | { role: "assistant"; text: string; calls: Call[]; replay?: unknown }
-  | { role: "tool"; callId: string; text: string; failed: boolean };
+  | { role: "tool"; callId: string; text: string; failed: boolean; files?: ModelFile[] };
 
 /** In tokens. `input` leaves out what was read from or written to the cache. */
 export interface Usage {

@@ -1,9 +1,25 @@
 // Repairs a model's earlier output before it is sent back, since one invalid part would fail every later request.
 import { randomBytes } from "node:crypto";
-import { copyJson, type Entry, isObject, type ModelRequest, quietly, type ServerError } from "annal/plugin";
+import {
+  copyJson,
+  type Entry,
+  isObject,
+  type ModelFile,
+  type ModelRequest,
+  quietly,
+  type ServerError,
+} from "annal/plugin";
 
 /** One lone surrogate anywhere fails the whole request. */
 export const wellFormed = <Body>(body: Body): Body => copyJson(body, (text) => text.toWellFormed());
+
+export const dataUrlOf = ({ type, data }: ModelFile): string => `data:${type};base64,${data}`;
+
+/** The text that stands before a file, so that the model can tell several apart. */
+export const captionOf = ({ name }: ModelFile): string => `[${name}:]`;
+
+/** OpenAI goes by the ending of a PDF's name. */
+export const pdfNameOf = ({ name }: ModelFile): string => (name.endsWith(".pdf") ? name : `${name}.pdf`);
 
 /** A model can call a name that no tool could have, and vendors refuse that name when it is sent back. */
 export const validToolName = (name: string): string => name.replace(/[^\w-]/g, "_").slice(0, 64) || "_";

@@ -50,6 +50,8 @@ const model = z.strictObject({
   cacheSeconds: doc(amount, "How long its cache lasts; after that, a turn opens a fresh context"),
   price: doc(price, "Dollars for a million tokens; `long` has the multiples for a request above a size"),
   reasoning: doc(z.array(z.enum(REASONING_LEVELS)), "The levels that it accepts"),
+  pictures: doc(z.boolean(), "Whether it sees pictures"),
+  pdf: doc(z.boolean(), "Whether it takes a whole PDF; otherwise it gets the text"),
   options: doc(options, "Its provider's own options"),
 });
 

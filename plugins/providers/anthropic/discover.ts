@@ -32,6 +32,8 @@ export async function describe(model: string, account: Account): Promise<ModelIn
     ...(window && { window, windowIsGuess: false }),
     output: count(listed.max_tokens) ?? UNKNOWN_MODEL.output,
     ...thinkingOf(listed.capabilities),
+    pictures: listed.capabilities?.image_input?.supported !== false,
+    pdf: listed.capabilities?.pdf_input?.supported !== false,
   };
 }
 

@@ -5,6 +5,7 @@ export const EFFORTS = ["low", "medium", "high", "xhigh", "max"] satisfies Reaso
 const CACHE_WRITE_TIMES = 1.25;
 
 const cacheSeconds = 300;
+const SEES = { pictures: true, pdf: true };
 
 /** For a model that neither the table nor the Models API describes. */
 export const UNKNOWN_MODEL = {
@@ -13,11 +14,12 @@ export const UNKNOWN_MODEL = {
   output: 16_000,
   cacheSeconds,
   reasoning: [],
+  ...SEES,
 } satisfies ModelInfo;
 
 function model(reasoning: Reasoning[], price: Price): ModelInfo {
   const cacheWrite = price.input * CACHE_WRITE_TIMES;
-  return { window: 1_000_000, output: 128_000, cacheSeconds, reasoning, price: { ...price, cacheWrite } };
+  return { window: 1_000_000, output: 128_000, cacheSeconds, reasoning, ...SEES, price: { ...price, cacheWrite } };
 }
 
 export const MODELS: Record<string, ModelInfo> = {

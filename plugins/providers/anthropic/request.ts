@@ -1,11 +1,13 @@
 // Turns Annal's request into a body that the Messages API accepts.
 import type Anthropic from "@anthropic-ai/sdk";
-import type { Call, Entry, ModelRequest, Reasoning, ToolSpec } from "annal/plugin";
-import { parseArguments, validToolName, wellFormed } from "../../lib/requests.ts";
+import { type Call, type Entry, type ModelFile, type ModelRequest, PDF_TYPE } from "annal/plugin";
+import type { Reasoning, ToolSpec } from "annal/plugin";
+import { captionOf, parseArguments, validToolName, wellFormed } from "../../lib/requests.ts";
 import { portableTool } from "../../lib/tool-schema.ts";
 import { UNKNOWN_MODEL } from "./models.ts";
 
-type Markable = Anthropic.TextBlockParam | Anthropic.ToolUseBlockParam | Anthropic.ToolResultBlockParam;
+type Content = Anthropic.TextBlockParam | Anthropic.ImageBlockParam | Anthropic.DocumentBlockParam;
+type Markable = Content | Anthropic.ToolUseBlockParam | Anthropic.ToolResultBlockParam;
 export type Block = Markable | Anthropic.ThinkingBlockParam | Anthropic.RedactedThinkingBlockParam;
 
 interface Turn {
@@ -68,7 +70,8 @@ function turnsOf(entries: Entry[], cachePoints: Markable[]): Turn[] {
 
 function blocksOf(entry: Entry, cachePoints: Markable[]): Block[] {
   if (entry.role === "tool") {
-    const content = entry.text.trim() ? entry.text : "(no output)";
+    const text = entry.text.trim() ? entry.text : "(no output)";
+    const content = entry.files ? [...textBlocks(text), ...entry.files.flatMap(fileBlocks)] : text;
     return [{ type: "tool_result", tool_use_id: entry.callId, content, is_error: entry.failed || undefined }];
   }
   if (entry.role === "assistant") {
@@ -76,11 +79,21 @@ function blocksOf(entry: Entry, cachePoints: Markable[]): Block[] {
     if (entry.replay) return (entry.replay as Block[]).map((block) => ({ ...block }));
     return [...textBlocks(entry.text), ...entry.calls.map(toolUseOf)];
   }
-  return entry.parts.flatMap(({ text, cache }) => {
+  const texts = entry.parts.flatMap(({ text, cache }) => {
     const blocks = textBlocks(text);
     if (cache) cachePoints.push(...blocks);
     return blocks;
   });
+  return [...texts, ...(entry.files ?? []).flatMap(fileBlocks)];
+}
+
+function fileBlocks(file: ModelFile): Content[] {
+  const source = { type: "base64", data: file.data } as const;
+  const block: Content =
+    file.type === PDF_TYPE
+      ? { type: "document", source: { ...source, media_type: PDF_TYPE } }
+      : { type: "image", source: { ...source, media_type: file.type as "image/png" } };
+  return [...textBlocks(captionOf(file)), block];
 }
 
 export function toolUseOf({ id, name, arguments: written }: Call): Anthropic.ToolUseBlockParam {

@@ -19,6 +19,7 @@ interface Listed {
   context_window?: unknown;
   max_context_length?: unknown;
   supported_parameters?: unknown;
+  architecture?: { input_modalities?: unknown };
   reasoning?: { mandatory?: boolean; supported_efforts?: unknown };
 }
 
@@ -39,8 +40,12 @@ export function methodsFor(dialect: Dialect): Pick<Provider, "describe" | "disco
       const listed = find(await models, model);
       const window = listed && windowOf(listed);
       const size = window ? { window } : { window: UNKNOWN_WINDOW, windowIsGuess: true };
-      if (!isOpenRouter) return { ...size, reasoning: [] };
-      return { ...size, cacheSeconds: cacheSecondsOf(model), reasoning: listed ? levelsOf(listed) : [] };
+      // Most servers do not say what a model takes. If it then refuses a picture, core asks again without.
+      const inputs = listed?.architecture?.input_modalities;
+      const takes = Array.isArray(inputs) ? inputs : ["image"];
+      const sees = { pictures: takes.includes("image"), pdf: takes.includes("file") };
+      if (!isOpenRouter) return { ...size, ...sees, reasoning: [] };
+      return { ...size, ...sees, cacheSeconds: cacheSecondsOf(model), reasoning: listed ? levelsOf(listed) : [] };
     },
     discover: async (account, signal) =>
       (await list(account, signal)).map((listed) => ({ id: listed.id, window: windowOf(listed) })),

@@ -21,6 +21,8 @@ const claude = (reasoning: Reasoning[]): ModelInfo => ({
   window: 1_000_000,
   cacheSeconds: CLAUDE_CACHE_SECONDS,
   reasoning,
+  pictures: true,
+  pdf: true,
 });
 
 export const OPENROUTER_MODELS: Record<string, ModelInfo> = {

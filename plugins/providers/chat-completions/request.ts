@@ -1,7 +1,8 @@
 // Turns Annal's request into a body for Chat Completions.
-import type { Call, Entry, ModelRequest, Part, Reasoning, ToolSpec } from "annal/plugin";
+import { type Call, type Entry, type ModelFile, type ModelRequest, type Part, PDF_TYPE } from "annal/plugin";
+import type { Reasoning, ToolSpec } from "annal/plugin";
 import { breakpointsOf, ONE_OFF_OUTPUT } from "../../lib/gpt.ts";
-import { validArguments, validToolName, wellFormed } from "../../lib/requests.ts";
+import { captionOf, dataUrlOf, pdfNameOf, validArguments, validToolName, wellFormed } from "../../lib/requests.ts";
 import { portableTool } from "../../lib/tool-schema.ts";
 import { isClaude, takesBreakpoints } from "./models.ts";
 
@@ -18,9 +19,12 @@ export interface Replay {
   promptTokens?: number;
 }
 
+/** A file is sent just before the text of its part. */
+type Piece = Part & { file?: ModelFile };
+
 interface Message {
   role: "system" | "user" | "assistant" | "tool";
-  parts: Part[];
+  parts: Piece[];
   fields?: object;
 }
 
@@ -32,6 +36,7 @@ interface Marks {
 
 const MAX_MARKS = 4;
 const AFTER_RESULTS = "I have the results.";
+const FILES_OF_RESULTS = "[Annal] These files belong to the results above. They are not from the user.";
 
 export function bodyOf(dialect: Dialect, request: ModelRequest): Record<string, unknown> {
   const messages = messagesOf(request, dialect === "compatible" || request.model.startsWith("mistralai/"));
@@ -79,7 +84,7 @@ const partsOf = (text: string): Part[] => (text.trim() ? [{ text }] : []);
  */
 function messagesOf({ system, entries }: ModelRequest, strictOrder: boolean): Message[] {
   const messages: Message[] = system.trim() ? [{ role: "system", parts: [{ text: system, cache: true }] }] : [];
-  for (const message of entries.flatMap(messageOf)) {
+  for (const message of withFilesAfterResults(entries).flatMap(messageOf)) {
     const last = messages.at(-1);
     if (strictOrder && message.role === "user" && last?.role === "tool") {
       messages.push({ role: "assistant", parts: [{ text: AFTER_RESULTS }] });
@@ -91,8 +96,22 @@ function messagesOf({ system, entries }: ModelRequest, strictOrder: boolean): Me
   return messages;
 }
 
+/** A tool's message holds only text, so its files follow the step's last result, in a message of the user's. */
+function withFilesAfterResults(entries: Entry[]): Entry[] {
+  const files: ModelFile[] = [];
+  return entries.flatMap((entry, at): Entry[] => {
+    if (entry.role === "tool") files.push(...(entry.files ?? []));
+    if (files.length === 0 || entries[at + 1]?.role === "tool") return [entry];
+    return [entry, { role: "user", parts: [{ text: FILES_OF_RESULTS }], files: files.splice(0) }];
+  });
+}
+
+/** Text follows each file, since only text can hold a cache mark. */
+const piecesOf = (file: ModelFile): Piece[] => [{ text: captionOf(file) }, { text: "[End]", file }];
+
 function messageOf(entry: Entry): Message[] {
-  if (entry.role === "user") return [{ role: "user", parts: entry.parts }];
+  if (entry.role === "user")
+    return [{ role: "user", parts: [...entry.parts, ...(entry.files ?? []).flatMap(piecesOf)] }];
   if (entry.role === "tool") {
     const text = entry.text.trim() ? entry.text : "(no output)";
     return [{ role: "tool", parts: [{ text }], fields: { tool_call_id: entry.callId } }];
@@ -125,12 +144,20 @@ function marksOf(messages: Message[], { model, oneOff }: ModelRequest): Marks | 
 }
 
 /** One string where no mark is needed: some servers take nothing else, and others put newlines between parts. */
-function contentOf(parts: Part[], marks: Marks | undefined): string | object[] | null {
+function contentOf(parts: Piece[], marks: Marks | undefined): string | object[] | null {
   if (parts.length === 0) return null;
-  if (!marks) return parts.map(({ text }) => text).join("");
+  if (!marks && !parts.some(({ file }) => file)) return parts.map(({ text }) => text).join("");
   return parts
     .filter(({ text }) => text.trim())
-    .map((part) => ({ type: "text", text: part.text, ...(marks.parts.has(part) && marks.field) }));
+    .flatMap((part) => [
+      ...(part.file ? [contentOfFile(part.file)] : []),
+      { type: "text", text: part.text, ...(marks?.parts.has(part) && marks.field) },
+    ]);
+}
+
+function contentOfFile(file: ModelFile): object {
+  if (file.type === PDF_TYPE) return { type: "file", file: { filename: pdfNameOf(file), file_data: dataUrlOf(file) } };
+  return { type: "image_url", image_url: { url: dataUrlOf(file) } };
 }
 
 function toolOf(tool: ToolSpec): object {

@@ -1,7 +1,7 @@
 // Makes one attempt at a request. Core retries, and keeps the idle timer.
 import { setTimeout as delay } from "node:timers/promises";
 import { APIError } from "openai";
-import type { Account, ModelRequest, Reply, ReplyStream } from "annal/plugin";
+import { type Account, type ModelRequest, type Reply, type ReplyStream, serverError } from "annal/plugin";
 import { Adjustments } from "../../lib/account-cache.ts";
 import { WAIT_FOR_CLOSE_MS } from "../../lib/streams.ts";
 import { clientFor, rethrow } from "./client.ts";
@@ -32,7 +32,7 @@ export async function respond(
     };
     const options = { body: adjusted, stream: true, signal: stream.signal };
     return client.post<AsyncIterable<Chunk>>("/chat/completions", options).catch((error: unknown) => {
-      throw truncationFailure(request.model, error) ?? rethrow(error);
+      throw truncationFailure(request.model, error) ?? refusalOfFiles(request, error) ?? rethrow(error);
     });
   });
   try {
@@ -48,6 +48,12 @@ export async function respond(
   } catch (error) {
     return rethrow(error);
   }
+}
+
+/** For a model that cannot see, llama.cpp answers 500 and OpenRouter 404. After a 400, core asks without the files. */
+function refusalOfFiles({ entries }: ModelRequest, error: unknown): Error | undefined {
+  const isRefusal = error instanceof APIError && /image input|multimodal|process (the )?image/i.test(error.message);
+  return isRefusal && entries.some((entry) => "files" in entry) ? serverError(400, error.message) : undefined;
 }
 
 /** Waits briefly for the usage that follows the finish. A connection that then breaks or hangs is ignored. */

@@ -46,6 +46,7 @@ export async function describe(
     window: Math.min(trained, ofModelfile || WINDOW_CAP),
     price: { input: 0, output: 0 },
     reasoning: shown.capabilities?.includes("thinking") ? levelsOf(architecture) : [],
+    pictures: shown.capabilities?.includes("vision") === true,
   };
 }
 

@@ -37,10 +37,12 @@ function thinkOf({ reasoning, info }: ModelRequest): Body["think"] {
 
 /** `names` collects each call's tool by its id, since most templates know a result by that name. */
 function messageOf(entry: Entry, names: Map<string, string>): Message & { tool_call_id?: string } {
-  if (entry.role === "user") return { role: "user", content: entry.parts.map(({ text }) => text).join("") };
+  // The SDK would try a string as a path.
+  const images = entry.role === "assistant" ? undefined : entry.files?.map(({ data }) => Buffer.from(data, "base64"));
+  if (entry.role === "user") return { role: "user", content: entry.parts.map(({ text }) => text).join(""), images };
   if (entry.role === "tool") {
     const content = entry.text.trim() ? entry.text : "(no output)";
-    return { role: "tool", content, tool_name: names.get(entry.callId), tool_call_id: entry.callId };
+    return { role: "tool", content, images, tool_name: names.get(entry.callId), tool_call_id: entry.callId };
   }
   for (const { id, name } of entry.calls) names.set(id, name);
   const thinking = entry.replay as string | undefined;

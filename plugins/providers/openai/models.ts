@@ -6,13 +6,21 @@ const EFFORTS: Reasoning[] = ["low", "medium", "high", "xhigh", "max"];
 const CACHE_WRITE_TIMES = 1.25;
 const LONG = { above: 272_000, input: 2, output: 1.5 };
 const PLAN_WINDOW = 272_000;
+const SEES = { pictures: true, pdf: true };
 
 /** What came with gpt-5.6. Older models refuse both options. */
 const SINCE_5_6 = { cacheSeconds: GPT_CACHE_SECONDS, options: { cacheBreakpoints: true, reasoningContext: true } };
 
 function current(reasoning: Reasoning[], price: Price): ModelInfo {
   const cacheWrite = price.input * CACHE_WRITE_TIMES;
-  return { ...SINCE_5_6, window: 1_050_000, output: 128_000, reasoning, price: { ...price, cacheWrite, long: LONG } };
+  return {
+    ...SINCE_5_6,
+    ...SEES,
+    window: 1_050_000,
+    output: 128_000,
+    reasoning,
+    price: { ...price, cacheWrite, long: LONG },
+  };
 }
 
 export const MODELS: Record<string, ModelInfo> = {
@@ -26,14 +34,14 @@ export const MODELS: Record<string, ModelInfo> = {
 export function describe(model: string): ModelInfo {
   if (Object.hasOwn(MODELS, model)) return MODELS[model]!;
   const major = /^gpt-(\d+)/.exec(model)?.[1] ?? 0;
-  if (Number(major) < 5 || model.includes("-chat")) return { window: 128_000, reasoning: [] };
-  const info: ModelInfo = { window: 272_000, reasoning: ["low", "medium", "high"] };
+  if (Number(major) < 5 || model.includes("-chat")) return { window: 128_000, reasoning: [], ...SEES };
+  const info: ModelInfo = { window: 272_000, reasoning: ["low", "medium", "high"], ...SEES };
   return isGpt56OrLater(model) ? { ...info, ...SINCE_5_6 } : info;
 }
 
 export function describeOnPlan(model: string): ModelInfo {
   const { window, reasoning, options } = describe(model);
-  return { window: Math.min(window, PLAN_WINDOW), reasoning, options, price: { input: 0, output: 0 } };
+  return { window: Math.min(window, PLAN_WINDOW), reasoning, options, ...SEES, price: { input: 0, output: 0 } };
 }
 
 export const PLAN_MODELS = Object.fromEntries(Object.keys(MODELS).map((model) => [model, describeOnPlan(model)]));

@@ -1,8 +1,16 @@
 // Turns Annal's request into a body that the Responses API accepts.
 import type { OpenAI } from "openai/client";
-import { type Entry, type ModelRequest, type Part, sha256, type ToolSpec } from "annal/plugin";
+import {
+  type Entry,
+  type ModelFile,
+  type ModelRequest,
+  type Part,
+  PDF_TYPE,
+  sha256,
+  type ToolSpec,
+} from "annal/plugin";
 import { breakpointsOf, ONE_OFF_OUTPUT } from "../../lib/gpt.ts";
-import { validArguments, validToolName, wellFormed } from "../../lib/requests.ts";
+import { captionOf, dataUrlOf, pdfNameOf, validArguments, validToolName, wellFormed } from "../../lib/requests.ts";
 import { portableTool } from "../../lib/tool-schema.ts";
 
 export type Body = OpenAI.Responses.ResponseCreateParamsStreaming;
@@ -71,8 +79,12 @@ function reasoningOf({ reasoning, info, oneOff }: ModelRequest): Body["reasoning
 }
 
 function itemsOf(entry: Entry, { marks, namespace }: Framing): Item[] {
-  if (entry.role === "user") return [{ role: "user", content: contentOf(entry.parts, marks) }];
-  if (entry.role === "tool") return [{ type: "function_call_output", call_id: entry.callId, output: entry.text }];
+  const files = entry.role === "assistant" ? [] : (entry.files ?? []).flatMap(contentOfFile);
+  if (entry.role === "user") return [{ role: "user", content: [...contentOf(entry.parts, marks), ...files] }];
+  if (entry.role === "tool") {
+    const output = files.length > 0 ? [{ type: "input_text" as const, text: entry.text }, ...files] : entry.text;
+    return [{ type: "function_call_output", call_id: entry.callId, output }];
+  }
   if (entry.replay) return (entry.replay as Item[]).map(validItem);
   const { text, calls } = entry;
   return [
@@ -93,6 +105,15 @@ function contentOf(parts: Part[], marks: boolean): OpenAI.Responses.ResponseInpu
     text: part.text,
     prompt_cache_breakpoint: marked.has(part) ? { mode: "explicit" } : undefined,
   }));
+}
+
+function contentOfFile(file: ModelFile): OpenAI.Responses.ResponseInputContent[] {
+  return [
+    { type: "input_text", text: captionOf(file) },
+    file.type === PDF_TYPE
+      ? { type: "input_file", filename: pdfNameOf(file), file_data: dataUrlOf(file) }
+      : { type: "input_image", image_url: dataUrlOf(file), detail: "auto" },
+  ];
 }
 
 function functionOf(tool: ToolSpec): OpenAI.Responses.FunctionTool & { description: string } {

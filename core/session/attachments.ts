@@ -1,0 +1,45 @@
+// A picture or PDF is an event of its own, which messages name. So reading a message never loads the bytes.
+import { plural } from "../util/text.ts";
+
+export const PDF_TYPE = "application/pdf";
+
+/** The body of an `attachment` event. To erase one is to empty `data` and `text`. */
+export interface AttachmentBody {
+  /** `image/png`, `image/jpeg` or `application/pdf`. */
+  type: string;
+  /** Base64. It is empty for a PDF of which only the text is kept. */
+  data: string;
+  /** A PDF's text. */
+  text?: string;
+}
+
+/** What a message holds of a picture or PDF. */
+export interface Attachment {
+  /** The `attachment` event, in the same session. */
+  seq: number;
+  name: string;
+  type: string;
+  /** The sizes of the event's `data`, decoded, and of its `text`. */
+  bytes: number;
+  textBytes?: number;
+  width?: number;
+  height?: number;
+  pages?: number;
+}
+
+/** What a request's model takes, and how many tokens attachments may fill. */
+export interface AttachmentLimits {
+  pictures: boolean;
+  pdf: boolean;
+  tokens: number;
+}
+
+export function labelOf({ name, type, bytes, width, height, pages = 0 }: Attachment): string {
+  if (type !== PDF_TYPE) return `[Picture: ${name}, ${width}x${height}]`;
+  return `[PDF: ${name}, ${plural(pages, "page")}${bytes > 0 ? "" : ", text only"}]`;
+}
+
+/** Names the attachments in a message's text, which is how summaries, recall and every interface know of them. */
+export function withLabels(text: string, attachments: Attachment[] = []): string {
+  return [text, ...attachments.map(labelOf).filter((label) => !text.includes(label))].filter(Boolean).join("\n");
+}
