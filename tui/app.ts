@@ -89,6 +89,7 @@ export class App implements Ui {
       pluginPane: (needsRoom) => this.windows.showPlugin(needsRoom),
       jumped: () => this.windows.rects.has(this.windows.slot) || this.windows.focusOn(this.windows.slot),
       changed: () => sessions.forget(),
+      commands: (client) => void this.commands.listAgain(client).catch(() => {}),
     });
     this.windows = new Windows(this, this.chats, sessions, this.savedLayout);
     this.controls = new Controls(this.keymap, this.windows, {

@@ -24,6 +24,8 @@ interface ChatListener {
   jumped(): void;
   /** A title or a count that the list of sessions shows has changed. */
   changed(): void;
+  /** This chat's slash commands have changed, or may differ from those of the chat that it replaced. */
+  commands(client: Client): void;
 }
 
 export class Chats {
@@ -53,6 +55,7 @@ export class Chats {
     const replaced = this.shown[slot];
     this.background = this.background.filter((each) => each !== chat);
     this.shown[slot] = chat;
+    this.listener.commands(chat.client);
     // Closing may push to a relay, and the keys must not wait for that.
     if (replaced) this.ui.attempt(this.closeWhenIdle(replaced).then(() => this.listener.changed()));
     this.listener.changed();
@@ -78,6 +81,7 @@ export class Chats {
       chat.plugin = new Pager(ui, title, detail, [["maximise", "maximise"]]);
       listener.pluginPane(detail.format === "diff" && (!feed.busy || feed.pluginCommands > 0));
     };
+    client.subscribe(({ type }) => type === "commands" && this.shown.includes(chat) && listener.commands(client));
     feed.onReplaced = () => {
       Object.assign(chat, sidePanes());
       listener.changed();

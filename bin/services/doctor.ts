@@ -52,7 +52,9 @@ async function checkConfiguration(subject: Subject): Promise<Verdict[]> {
   const notices = noticesOf(setup, { withDeclined: true });
   const { untrusted, configFiles } = setup.configuration();
   const found = notices.map((text, at) =>
-    untrusted && untrusted.state !== "changed" && at === notices.length - 1 ? warning(text) : problem(text),
+    untrusted && (untrusted.state !== "changed" || untrusted.onlyOptional) && at === notices.length - 1
+      ? warning(text)
+      : problem(text),
   );
   return orElse(found, configFiles.map(({ path }) => path).join(", ") || "None; the defaults hold.");
 }

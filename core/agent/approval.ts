@@ -1,6 +1,6 @@
 // Decides whether a call may run, by mode, override, guard, rule, reviewer or user. No text can give consent.
 import { toDetail } from "../api/detail.ts";
-import type { CheckedCall, Tool, ToolContext } from "../api/plugin.ts";
+import type { CheckedCall, PluginContext, Tool, ToolContext } from "../api/plugin.ts";
 import type { Answer, Detail, Question } from "../api/types.ts";
 import { type Review, REVIEWER_PREFIX } from "../journal/review.ts";
 import type { Bodies } from "../session/events.ts";
@@ -14,14 +14,16 @@ import { reviewCall } from "./review.ts";
 import { onRulesChange, RememberedRules, rulesFor } from "./rules.ts";
 import type { Launch, Runtime } from "./runtime.ts";
 
-/** The tools that are visible in this session, each with its description here. */
-export function offeredTools(host: Runtime, launch: Launch): Registered<Tool>[] {
+/** The tools that this session can call, each with its description here. The model's list has none that is deferred. */
+export function offeredTools(host: Runtime, launch: Launch): (Registered<Tool> & { isDeferred: boolean })[] {
+  const contexts = new Map<string, PluginContext>();
+  const contextOf = (plugin: string): PluginContext =>
+    contexts.get(plugin) ?? contexts.set(plugin, host.contextFor(plugin, launch, host.signal)).get(plugin)!;
   return host.registry.all("tool").flatMap(({ plugin, item }) => {
     try {
-      const description = item.describe
-        ? item.describe(host.contextFor(plugin, launch, host.signal))
-        : item.description;
-      return typeof description === "string" ? [{ plugin, item: { ...item, description } }] : [];
+      const description = item.describe ? item.describe(contextOf(plugin)) : item.description;
+      if (typeof description !== "string") return [];
+      return [{ plugin, item: { ...item, description }, isDeferred: item.deferred?.(contextOf(plugin)) === true }];
     } catch (error) {
       host.warnOnce(blame(plugin, `tool ${item.name}`, error).message);
       return [];

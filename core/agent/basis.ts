@@ -39,9 +39,8 @@ export class BasisReader {
   read(): Basis {
     const { host, launch } = this;
     const { mode } = settingsOf(host, launch);
-    const offered = describeTools(offeredTools(host, launch), mode, host.config).filter(
-      ({ permission }) => permission !== "off",
-    );
+    const listed = offeredTools(host, launch).filter(({ isDeferred }) => !isDeferred);
+    const offered = describeTools(listed, mode, host.config).filter(({ permission }) => permission !== "off");
     const tools = offered.map(({ name, description, input }) => ({ name, description, input }));
     const { files, problems } = readInstructions(launch.cwd);
     for (const problem of problems) host.warnOnce(problem);

@@ -15,7 +15,7 @@ import { settingsOf } from "./chat-settings.ts";
 import { argumentsToRun, keepIfMasked } from "./masked-calls.ts";
 import { effectOf, permissionOf } from "./permission.ts";
 import { messagesOf, processWrappingOf } from "./plugin-context.ts";
-import { blame } from "./registry.ts";
+import { blame, type Registered } from "./registry.ts";
 import type { Launch, Runtime } from "./runtime.ts";
 
 /** How long a tool may take to stop after a cancel, and say what it had done. */
@@ -120,31 +120,51 @@ export class CallRunner {
 
   private canShare({ call, phase }: PendingCall): boolean {
     const tool = this.host.registry.find("tool", this.host.session.message(call).call!.name)?.item;
-    return phase !== "outcome-unknown" && tool?.effect === "read" && !tool.alone;
+    return phase !== "outcome-unknown" && tool?.effect === "read" && !tool.alone && !tool.forwards;
+  }
+
+  private async find(name: string): Promise<Registered<Tool>> {
+    const { host, launch, signal } = this;
+    const isNamed = ({ item }: Registered<Tool>): boolean => item.name === name;
+    if (!offeredTools(host, launch).some(isNamed)) {
+      await abortable(host.tellPlugins("missing-tool", launch, signal), signal);
+    }
+    const offered = offeredTools(host, launch);
+    if (offered.some(isNamed)) return host.registry.find("tool", name)!;
+    const { mode } = settingsOf(host, launch);
+    const usable = offered.filter(
+      ({ item, isDeferred }) => !isDeferred && permissionOf(item, mode, host.config).permission !== "off",
+    );
+    throw new Error(`There is no tool "${name}". Use ${usable.map(({ item }) => item.name).join(", ")}.`);
+  }
+
+  /** The tool that does the call's work, with its checked input. */
+  private async targetOf(message: Message, named: Registered<Tool>): Promise<Registered<Tool> & { input: JsonObject }> {
+    const { session } = this.host;
+    const input = parseInput(named.item, argumentsToRun(session, message, named.item));
+    const forwarded = named.item.forwards?.(input);
+    if (!forwarded) return { ...named, input };
+    const target = await this.find(forwarded.name);
+    if (!target.item.deferred) throw new Error(`Call ${forwarded.name} itself.`);
+    // The rules about secrets in a call depend on the tool that runs it.
+    argumentsToRun(session, message, target.item);
+    return { ...target, input: parseInput(target.item, JSON.stringify(forwarded.input)) };
   }
 
   /** Returns the call's ending if it does not run. Otherwise journals its start, and returns a function to run it. */
   private async start(message: Message, phase: PendingCall["phase"]): Promise<Ending | (() => Promise<Ending>)> {
     const { host, launch, signal } = this;
-    const { session, registry, live } = host;
+    const { session, live } = host;
     signal.throwIfAborted();
-    const { name, place } = message.call!;
-    if (!offeredTools(host, launch).some(({ item }) => item.name === name)) {
-      await abortable(host.tellPlugins("missing-tool", launch, signal), signal);
-    }
-    const offered = offeredTools(host, launch).map(({ item }) => item);
-    if (!offered.some((tool) => tool.name === name)) {
-      const { mode } = settingsOf(host, launch);
-      const usable = offered.filter((tool) => permissionOf(tool, mode, host.config).permission !== "off");
-      throw new Error(`There is no tool "${name}". Use ${usable.map((tool) => tool.name).join(", ")}.`);
-    }
-    const { plugin, item: tool } = registry.find("tool", name)!;
+    const { place } = message.call!;
+    const named = await this.find(message.call!.name);
     if (place !== undefined && place !== directoryDigestOf(launch)) {
-      const text = `This ${name} call was made in another directory than Annal now works in, so it did not run here.`;
+      const text = `This ${named.item.name} call was made in another directory than Annal now works in, so it did not run here.`;
       live.notice("warning", text);
       return { outcome: "cancelled", text };
     }
-    const input = parseInput(tool, argumentsToRun(session, message, tool));
+    const { plugin, item: tool, input } = await this.targetOf(message, named);
+    const { name } = tool;
 
     const call = { name, input, effect: effectOf(tool), ...(tool.changes && { changes: tool.changes(input) }) };
     const context: ToolContext = {
@@ -156,10 +176,7 @@ export class CallRunner {
         find: (text) => session.masker().find(text),
         learn: (path, text) => session.masker().learn(path, text),
       },
-      runsUnasked: (other) => {
-        const found = registry.find("tool", other)?.item;
-        return !!found && permissionOf(found, settingsOf(host, launch).mode, host.config).permission === "runs";
-      },
+      runsUnasked: (other) => context.permissionOf(other) === "runs",
       progress: (text) => live.notify({ type: "progress", call: message.id, text: session.clean(String(text)) }),
     };
     const refusal = await this.approvals.refusalOf({ id: message.id, call, plugin, tool, context, phase });

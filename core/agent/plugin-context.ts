@@ -15,6 +15,7 @@ import { settingsOf } from "./chat-settings.ts";
 import { MAX_DEPTH, runChild } from "./child.ts";
 import { chosenModel } from "./choice.ts";
 import { foldersOf } from "./folders.ts";
+import { permissionOf } from "./permission.ts";
 import { blame } from "./registry.ts";
 import type { Launch, Runtime } from "./runtime.ts";
 
@@ -70,6 +71,11 @@ export function createPluginContext(host: Runtime, plugin: string, launch: Launc
       return answer;
     },
     notify: (text) => live.notice("info", String(text)),
+    commandsChanged: () => live.notify({ type: "commands" }),
+    permissionOf(name) {
+      const tool = host.registry.find("tool", name)?.item;
+      return tool ? permissionOf(tool, settingsOf(host, launch).mode, host.config).permission : "off";
+    },
     show(title, detail, { refresh } = {}) {
       if (!isText(title)) throw new AnnalError("plugin", "A pane needs a title.");
       live.notify({ type: "pane", plugin, title, detail: toDetail(detail), refresh });

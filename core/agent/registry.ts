@@ -5,7 +5,7 @@ import { AnnalError, messageOf, quietly } from "../util/errors.ts";
 import { realWorld, type World } from "../util/world.ts";
 import type * as Api from "../api/sdk.ts";
 
-const MOMENTS = ["event", "open", "close", "step", "system", "context", "missing-tool"] as const;
+const MOMENTS = ["event", "open", "close", "step", "system", "context", "missing-tool", "commands"] as const;
 
 export interface Listener {
   name: string;
@@ -109,6 +109,7 @@ export class Registry {
     private readonly world: World = realWorld,
     private readonly credentials?: CredentialStore,
     readonly secrets: Secrets = { values: new Set(), keyVariables: new Set() },
+    private readonly projectFile: Api.PluginApi["projectFile"] = () => undefined,
   ) {}
 
   /** A plugin that fails leaves nothing registered, and is listed with its problem. */
@@ -179,9 +180,23 @@ export class Registry {
     });
   }
 
+  /** A plugin's own entries in the credentials file. */
+  credentialsOf(plugin: string): Api.PluginApi["credentials"] {
+    const { credentials } = this;
+    const prefix = `plugin:${plugin}:`;
+    return {
+      all() {
+        const own = [...(credentials?.all() ?? [])].filter(([name]) => name.startsWith(prefix));
+        return new Map(own.map(([name, entry]) => [name.slice(prefix.length), structuredClone(entry)]));
+      },
+      async update(name, change) {
+        await credentials!.update(prefix + name, change);
+      },
+    };
+  }
+
   private apiFor(record: PluginSource & { problem?: string }): Api.PluginApi {
-    const { loaded, credentials, secrets } = this;
-    const prefix = `plugin:${record.name}:`;
+    const { loaded, secrets, projectFile } = this;
     const register = (kind: keyof Kinds) => (item: { name: string }) => {
       checkItem(kind, item);
       const entry = { kind, plugin: record.name, item };
@@ -200,15 +215,8 @@ export class Registry {
         return add.provider(provider);
       },
       on: (when: string, listener: unknown) => listen({ name: when, when, listener } as Listener),
-      credentials: {
-        all() {
-          const own = [...(credentials?.all() ?? [])].filter(([name]) => name.startsWith(prefix));
-          return new Map(own.map(([name, entry]) => [name.slice(prefix.length), structuredClone(entry)]));
-        },
-        async update(name, change) {
-          await credentials!.update(prefix + name, change);
-        },
-      },
+      projectFile,
+      credentials: this.credentialsOf(record.name),
       mask: (secret) => void secrets.values.add(secret),
     };
   }

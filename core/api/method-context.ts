@@ -11,6 +11,7 @@ import type {
   BundleRequest,
   BundleResult,
   Caller,
+  CommandInfo,
   ContextReport,
   ForkOptions,
   History,
@@ -59,7 +60,7 @@ export interface MethodContext {
   };
   plugins: {
     describe(): PluginInfo[];
-    commands(): { name: string; description: string; usage?: string }[];
+    commands(wanted?: string): Promise<CommandInfo[]>;
     command(name: string, args: string): Promise<string | undefined>;
     run(kind: "query" | "mutation", call: { name: string; input?: JsonObject; forModel?: string }): Promise<unknown>;
     reload(): Promise<string[]>;

@@ -83,7 +83,7 @@ async function withdraw(
 
 export const METHODS = {
   submit: method({
-    doc: "Queues a message, which is on disk once this returns `{id}`. An `id` acts once. `steer` hands it to the running turn, `call` makes it the user's own call, `outsider` marks words that are not the owner's, `typed` lists the `[from, to]` ranges that the owner typed, and `keepSecrets` sends its secrets as typed.",
+    doc: "Queues a message, which is on disk once this returns `{id}`. An `id` acts once. `steer` hands it to the running turn, `call` makes it the user's own call, `outsider` marks words that are not the owner's, `typed` lists the `[from, to]` ranges that the owner typed, `expandedFrom` is the slash command that the text stands for, and `keepSecrets` sends its secrets as typed.",
     params: (z): Zod.ZodMiniType<Input> =>
       z.object({
         id: text(z),
@@ -92,6 +92,7 @@ export const METHODS = {
         call: z.optional(z.object({ name: z.string(), input: json(z) })),
         outsider: flag(z),
         typed: z.optional(z.array(z.tuple([count(z), count(z)]))),
+        expandedFrom: text(z),
         keepSecrets: flag(z),
       }),
     run: ({ queue }, input) => queue.submit(input),
@@ -389,7 +390,11 @@ export const METHODS = {
   instructions: method({ doc: "The instruction files in effect.", run: async ({ agent }) => agent.instructions() }),
   tools: method({ doc: "The tools, and what the mode does with each.", run: async ({ agent }) => agent.tools() }),
   plugins: method({ doc: "The plugins, and what each provides.", run: async ({ plugins }) => plugins.describe() }),
-  commands: method({ doc: "The slash commands that `command` runs.", run: async ({ plugins }) => plugins.commands() }),
+  commands: method({
+    doc: "The slash commands that `command` runs. `wanted` is a name that the user has entered, which a plugin may wait for.",
+    params: (z) => z.object({ wanted: text(z) }),
+    run: ({ plugins }, { wanted }) => plugins.commands(wanted),
+  }),
   query: method({
     doc: "Asks a plugin's query, and returns `{result}`. `forModel` names a model that is to see the result, so that it gets no message that is kept from it.",
     params: (z) => z.object({ name: z.string(), input: z.optional(json(z)), forModel: text(z) }),

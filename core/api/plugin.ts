@@ -9,13 +9,14 @@ import type { Masker } from "../session/masking.ts";
 import type { Effect, Entry, Part, ToolSpec } from "../session/model.ts";
 import type { CallResult } from "../session/results.ts";
 import type { Mode, Settings } from "../session/settings.ts";
+import type { Dialog } from "./accounts.ts";
 import type { Client, Methods } from "./client.ts";
 import type { SlashContext, LocalCommand } from "./local-command.ts";
 import type { MainChat } from "./main-chat.ts";
 import type { PluginStore } from "./plugin-store.ts";
 import type { Credential, Provider, Reply } from "./provider.ts";
 import type { Transport } from "./transport.ts";
-import type { Answer, Detail, ProjectRecord } from "./types.ts";
+import type { Answer, Detail, ProjectRecord, ToolInfo } from "./types.ts";
 
 export type Awaitable<T> = T | Promise<T>;
 
@@ -55,11 +56,24 @@ export interface PluginApi {
   on(when: "step", listener: (context: PluginContext) => Awaitable<Advice | void>): Unregister;
   /** Called when a call names a tool that is not offered, as a resumed call may. The call waits for it. */
   on(when: "missing-tool", listener: (context: PluginContext) => Awaitable<void>): Unregister;
+  /**
+   * Called when an interface lists the slash commands, as it does at launch, so be quick. `wanted` is a name that the user
+   * has entered, which is worth a wait. A command that is registered keeps its name.
+   */
+  on(
+    when: "commands",
+    listener: (context: PluginContext & { wanted?: string }) => Awaitable<PromptCommand[] | void>,
+  ): Unregister;
+  /**
+   * Reads a file in the root of the sender's project that the trust prompt covers, such as `.mcp.json`. Run nothing that
+   * it names unless it is `trusted`, which is about this very text. Undefined if there is no such file.
+   */
+  projectFile(name: string): { text: string; trusted: boolean } | undefined;
   /** The plugin's own entries in the credentials file. Their `secrets` are masked. */
   credentials: {
     all(): Map<string, Credential>;
     /** `change` runs under the file's lock. Returning undefined removes the entry. */
-    update(name: string, change: (current: Credential | undefined) => Credential | undefined): Promise<void>;
+    update(name: string, change: (current: Credential | undefined) => Awaitable<Credential | undefined>): Promise<void>;
   };
   /** Masks a value like a credential, until the process ends. */
   mask(secret: string): void;
@@ -147,6 +161,10 @@ export interface PluginContext {
   /** Resolves to undefined when nobody is there to ask, or it is dismissed, as by the start of a turn. */
   ask(question: { title: string; detail?: string | Detail; choices: string[] }): Promise<Answer | undefined>;
   notify(text: string): void;
+  /** Has the interfaces list the slash commands again. */
+  commandsChanged(this: void): void;
+  /** What the mode and the overrides do with a tool. One that is not registered is `off`. */
+  permissionOf(this: void, tool: string): ToolInfo["permission"];
   /** Shows a pane, in place of the last one. With `refresh`, it only renews one of that title, and opens none. */
   show(title: string, detail: string | Detail, options?: { refresh?: boolean }): void;
   /** Passes a process through every process wrapper. Start the one that comes back, and none if this throws. */
@@ -199,6 +217,13 @@ export interface Tool<Input = JsonObject> extends ToolSpec {
   display?: Pick<CallDisplay, "kind" | "output"> & { about?(input: Input): Omit<CallDisplay, "kind" | "output"> };
   /** Asked before each request, for the description in this session. Undefined hides the tool. */
   describe?(context: PluginContext): string | undefined;
+  /** True keeps the tool out of the model's list, where it would take room. A tool that `forwards` still reaches it. */
+  deferred?(context: PluginContext): boolean;
+  /**
+   * Makes a call stand for a call of a deferred tool. That tool's schema, guards, overrides, rules and `run` are then used
+   * in place of this one's.
+   */
+  forwards?(input: Input): { name: string; input: JsonObject };
   /** Every path that a call would create, change, move or delete: absolute, or from the working directory. */
   changes?(input: Input): string[];
   /**
@@ -404,6 +429,12 @@ export interface Command {
   run(args: string, context: CommandContext): Awaitable<string | void>;
 }
 
+/** A slash command that stands for a message, such as a saved prompt. A `commands` listener offers it. */
+export interface PromptCommand extends Pick<Command, "name" | "description" | "usage"> {
+  /** Its text is sent to the model, and is marked as expanded: the user did not type it. */
+  expand(args: string, context: CommandContext): Awaitable<string>;
+}
+
 /** Answers `client.query`, also where the session is read-only or was never started. It must append no event. */
 export interface Query {
   name: string;
@@ -437,6 +468,8 @@ export interface BridgeContext {
   json: boolean;
   /** Asks without an echo, or takes the next line of a pipe. Undefined at the end of input. */
   askHidden(question: string): Promise<string | undefined>;
+  /** For a sign-in at this terminal. */
+  dialog(): Dialog;
   /** Aborts when Annal is told to stop. The bridge then has two seconds to return. */
   signal: AbortSignal;
   /** The `installation` secret that the transport of this name is given. */

@@ -66,6 +66,8 @@ export type Notification =
   | { type: "work"; doing: string; done: number; total: number }
   /** The view or the state of the summaries changed. */
   | { type: "memory" }
+  /** The list of slash commands changed. */
+  | { type: "commands" }
   /** The status's `sync` changed. */
   | { type: "sync" }
   /** Another branch has taken the session's id, so nothing that was read of it still holds. */
@@ -183,8 +185,18 @@ export interface Input {
   outsider?: boolean;
   /** The parts of the text that the owner typed at a keyboard just now. Pasted, piped or attached text is not typed. */
   typed?: TextRange[];
+  /** The slash command that the user entered, if the text is what a plugin made of it. */
+  expandedFrom?: string;
   /** The user chose to send the secrets in it as typed. Annal's own credentials stay masked. */
   keepSecrets?: boolean;
+}
+
+export interface CommandInfo {
+  name: string;
+  description: string;
+  usage?: string;
+  /** It only sends the model a message. */
+  prompt?: true;
 }
 
 export interface History {

@@ -24,6 +24,7 @@ import { Host } from "./host.ts";
 import { runInPlugin } from "./main-chat-access.ts";
 import { receive } from "./receive.ts";
 import { runOnce } from "./send-once.ts";
+import { listCommands, runCommand } from "./slash-commands.ts";
 import { statusOf } from "./status.ts";
 import { WarmContext } from "../agent/warm-context.ts";
 
@@ -112,12 +113,14 @@ export class MethodRunner {
       },
       plugins: {
         describe: () => registry.describePlugins(),
-        commands: () =>
-          registry
-            .items("command")
-            .filter(({ hidden }) => !hidden)
-            .map(({ name, description, usage }) => ({ name, description, usage })),
-        command: (name, args) => this.command(name, args),
+        commands: (wanted) => listCommands(host, launch, wanted),
+        command: (name, args) =>
+          runCommand(
+            host,
+            launch,
+            methodsOf((method, params) => this.call(method, params)),
+            { name, args },
+          ),
         run: (kind, call) => runInPlugin(host, launch, kind, call),
         reload: host.reload,
       },
@@ -166,22 +169,6 @@ export class MethodRunner {
     }
     const { writer } = this.rewriter;
     return withController(host.signal, ({ signal }) => writer.rewrite(line, signal));
-  }
-
-  private async command(name: string, args: string): Promise<string | undefined> {
-    const { host, launch } = this;
-    // A command may be what mends the configuration. One that asks a model meets the fault there.
-    await host.refresh(launch).catch(() => {});
-    const found = host.registry.find("command", name);
-    if (!found) throw new AnnalError("usage", `There is no command /${name}; /help lists them.`);
-    try {
-      const client = methodsOf((method, params) => this.call(method, params));
-      return (
-        await found.item.run(args, { ...host.contextFor(found.plugin, launch, host.signal), client })
-      )?.toString();
-    } catch (error) {
-      throw host.registry.blameUnlessBuiltIn(found.plugin, `command /${name}`, error);
-    }
   }
 
   private fork(options: ForkOptions): Promise<string> {

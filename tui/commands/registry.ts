@@ -17,9 +17,16 @@ export function slashCommands<Local extends Omit<LocalCommand, "run">>(local: Lo
 
 export class CommandRegistry {
   all: SlashCommand[] = [];
+  private local: SlashCommand[] = [];
 
   async load(client: Client, workspace: Workspace): Promise<void> {
-    this.all = await withHostCommands(slashCommands(await workspace.commands()), client);
+    this.local = slashCommands(await workspace.commands());
+    await this.listAgain(client);
+  }
+
+  /** Asks the host for its commands, some of which come and go. */
+  async listAgain(client: Client): Promise<void> {
+    this.all = await withHostCommands(this.local, client);
   }
 
   runsInHost(name: string): boolean {
@@ -55,7 +62,7 @@ export class CommandRegistry {
   }
 
   private async run({ name, args }: { name: string; args: string }, context: ChatContext): Promise<string | void> {
-    const command = this.lookUp(name);
+    const command = this.lookUp(name) ?? (await this.promptNamed(name, context.client));
     const problem = command
       ? `/${command.name} takes nothing after it; a space before it sends the line as a message.`
       : `There is no command /${name}; /help lists them, and a space before it sends it as a message.`;
@@ -65,6 +72,11 @@ export class CommandRegistry {
     const output = await command.run(args, { ...context, describeCommands: () => this.describe() });
     if (command.name === "reload") await this.load(context.client, context.workspace);
     return textOf(output);
+  }
+
+  /** A prompt command may be newer than the list. Any other that is stays unknown, as it was when it passed for harmless. */
+  private async promptNamed(name: string, client: Client): Promise<SlashCommand | undefined> {
+    return (await withHostCommands([], client, name)).find((each) => each.prompt && each.name === name);
   }
 
   private lookUp(name: string): SlashCommand | undefined {

@@ -123,6 +123,7 @@ class LineMode {
       if (!this.interactive) process.stderr.write(`${describeQuestion(question)}\n`);
       this.onQuestion();
     });
+    client.subscribe(({ type }) => type === "commands" && void this.commands.listAgain(client).catch(() => {}));
     await this.commands.load(client, this.workspace);
     await client.attend({ attended: true });
     await client.start({ summaries: "eager" });

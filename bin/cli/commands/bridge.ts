@@ -63,6 +63,7 @@ export async function runBridge(invocation: Invocation, name: string, args: stri
     cwd: invocation.cwd,
     json: invocation.flags.json === true,
     askHidden: (question) => (lines ??= new Lines()).askHidden(question, signal),
+    dialog: () => ({ ...(lines ??= new Lines()).dialog, signal }),
     signal,
     installation: (transport) => installationSecret(invocation.home, transport),
     peer,

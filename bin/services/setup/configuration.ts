@@ -6,7 +6,7 @@ import { configFilesIn, PROJECT_FILE_NAMES, readConfig, unreadFileIn, USER_FILE_
 import { applyConfig, type Config, DEFAULT_CONFIG } from "../config/layers.ts";
 import type { ConfigFile } from "../config/schema.ts";
 import { type Found, merge, pluginsIn, pluginsListedBy } from "./discovery.ts";
-import { Trust, type TrustState } from "./trust.ts";
+import { OPTIONAL_FILES, Trust, type TrustState } from "./trust.ts";
 
 const USER_ONLY_KEYS = ["credentialsFile", "permissions", "reviewer"] as const;
 /** Patterns that show, without evaluating a file, that it asks for a stricter mode or for the user's own server. */
@@ -20,6 +20,8 @@ interface Untrusted {
   files: string[];
   /** Those of `files` that no longer exist. */
   removed: string[];
+  /** They are all optional files, so no limit of the project's is lacking. */
+  onlyOptional: boolean;
 }
 
 export interface Configuration {
@@ -57,7 +59,7 @@ export async function readConfiguration(home: Home, root: string): Promise<Confi
     unreadFileIn(root, PROJECT_FILE_NAMES),
   ];
   for (const fileName of [...USER_FILE_NAMES, "trust.json", "plugins"]) watch(join(home.path, fileName));
-  for (const fileName of [...PROJECT_FILE_NAMES, ".annal/plugins"]) watch(join(root, fileName));
+  for (const fileName of [...PROJECT_FILE_NAMES, ...OPTIONAL_FILES, ".annal/plugins"]) watch(join(root, fileName));
 
   const [unreadInHome, unread] = unreadFiles();
   if (unreadInHome) throw new AnnalError("config", unreadInHome);
@@ -91,6 +93,12 @@ export async function readConfiguration(home: Home, root: string): Promise<Confi
 
   const passedOver = state === "changed" ? changed : [...trust.configFiles, ...inProject.map(({ path }) => path!)];
   const isWhole = state === "trusted" || passedOver.length === 0;
+  const optional = trust.checkOptional();
+  const waiting = optional.filter((file) => file.state !== "trusted");
+  const unused = [...(isWhole ? [] : passedOver), ...waiting.map(({ path }) => path)].map((path) =>
+    relative(root, path),
+  );
+  const why = isWhole ? waiting[0]?.state : state;
   return {
     config,
     credentialsFile: resolvePath(home.path, userConfig.credentialsFile ?? "credentials.json"),
@@ -100,8 +108,11 @@ export async function readConfiguration(home: Home, root: string): Promise<Confi
     ],
     plugins,
     trust,
-    trustedFiles: state === "trusted" ? files : [],
-    untrusted: isWhole ? undefined : { state, files: passedOver.map((path) => relative(root, path)), removed },
+    trustedFiles: [
+      ...(state === "trusted" ? files : []),
+      ...optional.flatMap((file) => (file.state === "trusted" ? [file.path] : [])),
+    ],
+    untrusted: why && why !== "trusted" ? { state: why, files: unused, removed, onlyOptional: isWhole } : undefined,
     unread,
     pluginsDigest: sha256(JSON.stringify([described, config.pluginOptions])),
     isStale: () =>
@@ -114,8 +125,9 @@ export async function readConfiguration(home: Home, root: string): Promise<Confi
 export function lacksProjectLimits({ untrusted, trust }: Configuration, flags: Launch["flags"]): boolean {
   const isLost = ([name, pattern]: [string, RegExp]): boolean =>
     !(name in flags) && trust.configFiles.some((path) => pattern.test(readFileSync(path, "utf8")));
+  if (!untrusted || untrusted.onlyOptional) return false;
   return (
-    untrusted?.state === "changed" || (untrusted?.state === "untrusted" && Object.entries(LIMIT_PATTERNS).some(isLost))
+    untrusted.state === "changed" || (untrusted.state === "untrusted" && Object.entries(LIMIT_PATTERNS).some(isLost))
   );
 }
 

@@ -44,7 +44,8 @@ export async function loadSetup({ home, project, builtIns, tell = () => {} }: Se
   const configuration = (): Configuration => others.get(currentTerminal()!) ?? own;
 
   const credentials = new Credentials(() => configuration().credentialsFile);
-  const registry = new Registry(home.world, credentials);
+  const projectFile = (name: string): ReturnType<Trust["read"]> => configuration().trust.read(name);
+  const registry = new Registry(home.world, credentials, undefined, projectFile);
   const models = new Models(registry, () => configuration().config, credentials);
   const secrets = new Secrets();
   secrets.add({ cwd: project, env: OWN_ENVIRONMENT });
@@ -72,7 +73,7 @@ export async function loadSetup({ home, project, builtIns, tell = () => {} }: Se
 
   /** The secrets that the earlier plugins declared stay masked. */
   async function replacePlugins(read: Configuration): Promise<void> {
-    const fresh = new Registry(home.world, credentials, registry.secrets);
+    const fresh = new Registry(home.world, credentials, registry.secrets, projectFile);
     await loadPlugins(fresh, builtIns, read, home.path);
     await registry.replaceWith(fresh);
     loadedPlugins = read.pluginsDigest;

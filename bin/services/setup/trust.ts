@@ -3,8 +3,10 @@ import { readFileSync, realpathSync } from "node:fs";
 import { join, relative } from "node:path";
 import {
   AnnalError,
+  decodeText,
   type Home,
   projectKeyOf,
+  quietly,
   readJson,
   sha256,
   statOf,
@@ -22,6 +24,13 @@ type TrustFile = Record<string, Digests | null | undefined>;
 export type TrustState = "trusted" | "untrusted" | "declined" | "changed";
 
 const MAX_TRUSTED_BYTES = 50_000_000;
+const MAX_OPTIONAL_BYTES = 1_000_000;
+
+/**
+ * Files in the project's root that can add to what Annal does, and set no limit. So while one is new or changed, it alone
+ * is not used, and the project's other files stay trusted.
+ */
+export const OPTIONAL_FILES = [".mcp.json"];
 
 function digestOf(path: string, root: string): string | undefined {
   const stats = statOf(path);
@@ -59,11 +68,32 @@ export class Trust {
   check(): { state: TrustState; files: string[]; changed: string[]; removed: string[] } {
     const trusted = this.recorded();
     if (!trusted) return { state: trusted === null ? "declined" : "untrusted", files: [], changed: [], removed: [] };
-    const recorded = Object.keys(trusted).map((path) => join(this.root, path));
+    const required = Object.keys(trusted).filter((path) => !OPTIONAL_FILES.includes(path));
+    if (required.length === 0) return { state: "untrusted", files: [], changed: [], removed: [] };
+    const recorded = required.map((path) => join(this.root, path));
     const files = withImports([...this.ownFiles(), ...recorded], this.root);
     const changed = files.filter((path) => !this.matches(trusted, path));
     const removed = changed.filter((path) => !statOf(path)).map((path) => relative(this.root, path));
     return { state: changed.length > 0 ? "changed" : "trusted", files, changed, removed };
+  }
+
+  /** The optional files that the project has. */
+  checkOptional(): { path: string; state: TrustState }[] {
+    return this.optionalFiles().map((path) => {
+      const trusted = this.recorded();
+      if (trusted === null) return { path, state: "declined" };
+      if (!trusted?.[relative(this.root, path)]) return { path, state: "untrusted" };
+      return { path, state: quietly(() => this.matches(trusted, path)) ? "trusted" : "changed" };
+    });
+  }
+
+  /** Reads an optional file once, so that the text which is used is the text which was compared. */
+  read(name: string): { text: string; trusted: boolean } | undefined {
+    const path = join(this.root, name);
+    if (!this.optionalFiles().includes(path)) return undefined;
+    if (statOf(path)!.size > MAX_OPTIONAL_BYTES) throw new AnnalError("config", `${path} is over 1 MB.`);
+    const bytes = readFileSync(path);
+    return { text: decodeText(bytes, path), trusted: this.recorded()?.[name] === sha256(bytes) };
   }
 
   /** Throws unless the file is trusted. Call this right before evaluating it. */
@@ -74,7 +104,7 @@ export class Trust {
   /** Trusts the project's own files as they are now, those that its configuration names, and all that they import. */
   async grant(named: string[]): Promise<string[]> {
     const paths = withImports([...this.ownFiles(), ...named.flatMap((path) => filesAt(path))], this.root);
-    const digests = paths.flatMap((path) => {
+    const digests = [...new Set([...paths, ...this.optionalFiles()])].flatMap((path) => {
       const digest = digestOf(path, this.root);
       return digest === undefined ? [] : [[relative(this.root, path), digest] as const];
     });
@@ -97,6 +127,10 @@ export class Trust {
   private async record(digests: TrustFile[string]): Promise<void> {
     await this.home.projects.register(this.root);
     await updateJson<TrustFile>(this.path, (file) => ({ ...file, [worktreeKeyOf(this.root)]: digests }));
+  }
+
+  private optionalFiles(): string[] {
+    return OPTIONAL_FILES.map((name) => join(this.root, name)).filter((path) => statOf(path)?.isFile());
   }
 
   private ownFiles(): string[] {

@@ -142,8 +142,8 @@ export class Thread {
     await this.listCommands();
   }
 
-  private async commands(): Promise<ListedCommand<SlashContext>[]> {
-    return withHostCommands(await this.context.commands(this.client.session), this.client);
+  private async commands(wanted?: string): Promise<ListedCommand<SlashContext>[]> {
+    return withHostCommands(await this.context.commands(this.client.session), this.client, wanted);
   }
 
   private async listCommands(): Promise<void> {
@@ -159,6 +159,7 @@ export class Thread {
     const { running } = this;
     if (notification.type === "event") this.note(notification.event);
     if (notification.type === "replaced") this.editor.warn(REPLACED);
+    if (notification.type === "commands") this.listCommands().catch(() => {});
     if (notification.type === "questions") this.showQuestions(notification.questions);
     if (notification.type === "notice" && (running || this.showsTurn)) this.editor.notice(notification);
     if (notification.type === "pane" && running?.inCommand) {
@@ -223,9 +224,11 @@ export class Thread {
     const text = messageOfPrompt(blocks, this.transcript.cwd);
     // Text that starts with a slash and names no command, such as a path, is a message.
     const [, name, args = ""] = /^\/([\w-]+)(?:\s(.*))?$/s.exec(text.trim()) ?? [];
-    const command = name && (await this.commands()).find((each) => each.name === name);
+    const isNamed = (each: { name: string }): boolean => each.name === name;
+    let command = name ? (await this.commands()).find(isNamed) : undefined;
     // Supplying the servers waits for a pull, which a local command need not.
     if (!command || command.inHost) await this.supplyServers();
+    if (name) command ??= (await this.commands(name)).find(isNamed);
     const { turn, activity } = await this.client.status();
     if (turn && activity.doing === "nothing") this.resumed = turn.inputs[0];
     await this.client.attend({ attended: true });

@@ -91,7 +91,7 @@ export function skillCommand(catalogue: Catalogue): Command {
       const body = skill.body.replaceAll("$ARGUMENTS", () => request);
       await context.events.append("loaded", { ...about(skill), file: MANIFEST, digest: skill.digest, by: "user" });
       const text = `Use the skill ${skill.name}${request ? `: ${request}` : "."}\n\n${instructionsOf(skill, body)}`;
-      await context.client.submit({ text, steer: true });
+      await context.client.submit({ text, steer: true, expandedFrom: `/skill ${args.trim()}` });
     },
   };
 }
