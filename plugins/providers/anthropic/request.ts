@@ -71,8 +71,11 @@ function turnsOf(entries: Entry[], cachePoints: Markable[]): Turn[] {
 function blocksOf(entry: Entry, cachePoints: Markable[]): Block[] {
   if (entry.role === "tool") {
     const text = entry.text.trim() ? entry.text : "(no output)";
-    const content = entry.files ? [...textBlocks(text), ...entry.files.flatMap(fileBlocks)] : text;
-    return [{ type: "tool_result", tool_use_id: entry.callId, content, is_error: entry.failed || undefined }];
+    const result = { type: "tool_result", tool_use_id: entry.callId } as const;
+    const files = (entry.files ?? []).flatMap(fileBlocks);
+    // An error's content may only be text.
+    if (entry.failed) return [{ ...result, content: text, is_error: true }, ...files];
+    return [{ ...result, content: files.length > 0 ? [...textBlocks(text), ...files] : text }];
   }
   if (entry.role === "assistant") {
     // The blocks are copied, so that a cache mark does not stay on them for the next request.

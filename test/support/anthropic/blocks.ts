@@ -1,5 +1,6 @@
 // A request as the model reads it: one run of blocks. The cache and thinking signatures both go by its prefixes.
 import { createHash } from "node:crypto";
+import { withoutFiles } from "../media.ts";
 
 export interface Placed {
   /** `tools`, `system`, or the message's role. */
@@ -17,7 +18,7 @@ export const isThinking = (block: any) => block.type === "thinking" || block.typ
 export const digest = (...values: unknown[]) => createHash("sha256").update(JSON.stringify(values)).digest("base64");
 
 /** Four bytes make a token. */
-export const tokensOf = (value: unknown) => Math.ceil(Buffer.byteLength(JSON.stringify(value)) / 4);
+export const tokensOf = (value: unknown) => Math.ceil(Buffer.byteLength(JSON.stringify(value, withoutFiles)) / 4);
 
 export function blocksOf(body: any): Placed[] {
   const placed = (place: string, blocks: any[]) =>

@@ -1,5 +1,6 @@
 // What the Messages API refuses. Written apart from the provider, and sharing nothing with it.
 import * as z from "zod";
+import { faultOfFiles, VENDOR_LIMITS } from "../media.ts";
 import { blocksOf, contentOf, isThinking, Signer, tokensOf } from "./blocks.ts";
 
 export interface ServedModel {
@@ -32,17 +33,30 @@ const notBlank = z.string().regex(/\S/, "text content blocks must contain non-wh
 const text = z.strictObject({ type: z.literal("text"), text: notBlank, cache_control });
 const display = z.enum(["summarized", "omitted"]).nullish();
 
+const file = (type: string, ...mediaTypes: string[]) =>
+  z.strictObject({
+    type: z.literal(type),
+    source: z.strictObject({ type: z.literal("base64"), media_type: z.enum(mediaTypes), data: z.string() }),
+    cache_control,
+  });
+const image = file("image", "image/png", "image/jpeg", "image/gif", "image/webp");
+const document = file("document", "application/pdf");
+
 const toolResult = z
   .strictObject({
     type: z.literal("tool_result"),
     tool_use_id: name,
-    content: z.union([z.string(), z.array(text)]).optional(),
+    content: z.union([z.string(), z.array(z.union([text, image, document]))]).optional(),
     is_error: z.boolean().optional(),
     cache_control,
   })
-  .refine((block) => !block.is_error || block.content?.length, "content cannot be empty if is_error is true");
+  .refine((block) => !block.is_error || block.content?.length, "content cannot be empty if is_error is true")
+  .refine(
+    ({ is_error, content }) => !is_error || contentOf(content).every(({ type }) => type === "text"),
+    "all content must be of type text if is_error is true",
+  );
 
-const userBlock = z.discriminatedUnion("type", [text, toolResult]);
+const userBlock = z.discriminatedUnion("type", [text, image, document, toolResult]);
 const assistantBlock = z.discriminatedUnion("type", [
   text,
   z.strictObject({ type: z.literal("tool_use"), id: name, name, input: z.looseObject({}), cache_control }),
@@ -121,6 +135,8 @@ export function checkBody(body: any, models: Record<string, ServedModel>, issued
 
   checkSettings(body, model);
   checkCalls(body.messages);
+  const fault = faultOfFiles(body.messages, VENDOR_LIMITS.anthropic);
+  demand(!fault, fault!);
   checkThinking(body, issued);
   const blocks = blocksOf(body);
   const marks = blocksOf({ ...body, cache_control: null }).filter(({ marked }) => marked).length;

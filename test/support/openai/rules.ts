@@ -1,4 +1,5 @@
 // What the Responses API refuses, for an API key and for a ChatGPT plan.
+import { faultOfFiles, VENDOR_LIMITS, withoutFiles } from "../media.ts";
 
 export class Refusal extends Error {
   constructor(
@@ -34,7 +35,7 @@ const FOR_BOTH = ["model", "input", "stream", "store", "reasoning", "include", "
 const FOR_KEYS = ["max_output_tokens", "prompt_cache_key", "prompt_cache_options"];
 const NAME = /^[\w-]{1,64}$/;
 
-export const tokensOf = (value: unknown) => Math.ceil(Buffer.byteLength(JSON.stringify(value) ?? "") / 4);
+export const tokensOf = (value: unknown) => Math.ceil(Buffer.byteLength(JSON.stringify(value, withoutFiles) ?? "") / 4);
 
 export const partsOf = ({ content = [] }: any): any[] => (typeof content === "string" ? [{ text: content }] : content);
 
@@ -65,6 +66,8 @@ export function checkBody(body: any, onPlan: boolean, models = servedModels()) {
   checkReasoning(body, model);
   checkTools(body, onPlan);
   checkInput(body.input, onPlan, model);
+  const fault = faultOfFiles(body.input, VENDOR_LIMITS.openai);
+  must(!fault, fault!);
   const tooLong = "Your input exceeds the context window of this model. Please adjust your input and try again.";
   must(tokensOf([body.tools, body.input]) <= model.window, tooLong, 400, "context_length_exceeded");
 }
@@ -118,9 +121,11 @@ function checkInput(input: any[], onPlan: boolean, { old }: ServedModel) {
     } else {
       must(["developer", "user", "assistant", ...(onPlan ? [] : ["system"])].includes(item.role), "Invalid role.");
       must(item.role === "assistant" || !item.phase, "Only an assistant's message has a phase.");
-      const types = item.role === "assistant" ? ["output_text", "refusal"] : ["input_text"];
+      const types =
+        item.role === "assistant" ? ["output_text", "refusal"] : ["input_text", "input_image", "input_file"];
       for (const part of Array.isArray(item.content) ? item.content : []) {
         must(types.includes(part.type), `input[${at}]: invalid value '${part.type}'.`);
+        must(part.type !== "input_file" || part.filename?.endsWith(".pdf"), `input[${at}]: unsupported file.`);
         must(!part.prompt_cache_breakpoint || !(onPlan || old), "prompt_cache_breakpoint is not supported here.");
       }
     }

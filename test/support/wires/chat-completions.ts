@@ -17,14 +17,17 @@ export function events(...chunks: (object | string)[]): WireResponse {
   };
 }
 
-/** What the real servers refuse: a call with no result, arguments that do not parse, and a blank part. */
+/** What the real servers refuse: a call with no result, arguments that do not parse, a blank part, and a file in a result. */
 function check({ path, body }: WireRequest) {
   expect(path).to.equal("/v1/chat/completions");
   const calls = body.messages.flatMap(({ tool_calls = [] }: any) => tool_calls);
   expect(body.messages.flatMap(({ tool_call_id = [] }: any) => tool_call_id)).to.eql(calls.map(({ id }: any) => id));
   for (const call of calls) expect(JSON.parse(call.function.arguments)).to.be.an("object");
-  for (const { content } of body.messages) {
-    if (Array.isArray(content)) for (const { text } of content) expect(text.trim()).not.to.equal("");
+  for (const { role, content } of body.messages) {
+    for (const { type, text } of Array.isArray(content) ? content : []) {
+      expect(type).to.be.oneOf(role === "user" ? ["text", "image_url", "file"] : ["text"]);
+      if (type === "text") expect(text.trim()).not.to.equal("");
+    }
   }
 }
 
