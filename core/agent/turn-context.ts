@@ -174,14 +174,14 @@ export class TurnContext {
     if (!warm || hasExpired(warm.context.ended!.time)) return undefined;
 
     const { context } = warm;
-    const added = context.entryOf({ status: "", whole: this.missedBy(warm), words: this.words });
-    const bytes = context.bytes + bytesOfEntry(added);
+    const sizeWith = (words: number[]): number =>
+      context.bytes + bytesOfEntry(context.entryOf({ status: "", whole: this.missedBy(warm), words }));
     // What follows a cancel or an outage is the same piece of work, so it has the limit of a turn.
     const wasCutShort = context.ended!.body.outcome !== "answered";
     const mostSteps = wasCutShort ? REFRESH_STEP_BYTES * FULLEST_TO_JOIN : host.config.warmBytes;
-    const tokens = Math.max(bytes / bytesPerToken(info), lastResponse?.tokens ?? 0);
+    const tokens = Math.max(sizeWith(this.words) / bytesPerToken(info), lastResponse?.tokens ?? 0);
     const hasRoom = tokens < info.window * REFRESH_WINDOW_SHARE * FULLEST_TO_JOIN;
-    return hasRoom && bytes - context.openingBytes < mostSteps ? warm : undefined;
+    return hasRoom && sizeWith([]) - context.openingBytes < mostSteps ? warm : undefined;
   }
 
   private get words(): number[] {

@@ -1,7 +1,7 @@
 // The real core on real LevelDB, whose model, tools, compactor and clock move only when the simulation says so.
 import { setImmediate } from "node:timers/promises";
 import { failure, type ModelRequest, type Plugin, type Reply } from "../../core/index.ts";
-import { bodyOf } from "../../plugins/providers/anthropic/request.ts";
+import { bodyOf, textBlocks, toolUseOf } from "../../plugins/providers/anthropic/request.ts";
 import { checkBody, parseBody } from "../support/anthropic/rules.ts";
 import { type Chat, openChat } from "../support/chat.ts";
 import { FakeWorld } from "../support/fake-world.ts";
@@ -9,7 +9,7 @@ import { ScriptedModel } from "../support/scripted.ts";
 import { Chance } from "./chance.ts";
 import type { Witnessed } from "./promises.ts";
 
-const WINDOW = 12_000;
+const WINDOW = 20_000;
 const SERVED = { model: { window: 200_000, output: 16_000, thinking: [] } };
 
 /** Something that the core waits for. `kindly` lets it end well. */
@@ -112,6 +112,9 @@ export class SimulatedChat {
     } catch (error) {
       this.refusals.push((error as Error).message);
     }
+    if (request.entries.some((entry) => entry.role === "assistant" && entry.calls.length > 0 && !entry.replay)) {
+      this.refusals.push("A reply with calls came back without its reasoning.");
+    }
     return this.wait(signal, (kindly): Partial<Reply> => {
       const { chance } = this;
       const kind = kindly ? "answer" : chance.pick(["answer", "calls", "calls", "calls", "calls", "cut", "fault"]);
@@ -124,11 +127,9 @@ export class SimulatedChat {
           arguments: JSON.stringify({ mark }),
         };
       });
-      return {
-        text: kindly ? this.text() : chance.pick(["", this.text()]),
-        calls,
-        stop: kind === "cut" ? "length" : "end",
-      };
+      const text = kindly ? this.text() : chance.pick(["", this.text()]);
+      const replay = [...textBlocks(text), ...calls.map(toolUseOf)];
+      return { text, calls, replay, stop: kind === "cut" ? "length" : "end" };
     });
   }
 

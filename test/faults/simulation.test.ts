@@ -10,6 +10,7 @@ import { sized } from "../support/size.ts";
 import { Chance, seeds } from "./chance.ts";
 import { expectAllSettled, expectCovered, expectNothingLost, type Witnessed } from "./promises.ts";
 import { SimulatedChat } from "./simulated-chat.ts";
+import { textOf } from "../support/scripted.ts";
 
 const ACTIONS = sized(40, 70);
 
@@ -63,8 +64,12 @@ async function expectToRecover(simulated: SimulatedChat) {
   expectAllSettled(events);
   expectCovered((await chat.client.view()).lines, (await chat.client.status()).messages);
   expect(simulated.refusals, "what the API would refuse").to.be.empty;
+  // The method checks what it builds against the digest of what was sent.
+  const { seq } = events.findLast(({ type }) => type === "request");
+  expect(textOf(await chat.client.request({ seq }))).to.equal(textOf(chat.model.last));
   await chat.client.verify({});
   await chat.client.close();
+  return events;
 }
 
 /** A fork at any event, and a copy that arrives elsewhere, go on without running anything that was pending. */
@@ -120,13 +125,18 @@ describe("a simulated chat", () => {
       for (let copies = 0; copies < 3; copies++) await expectCopiesToGoOn(original);
       await expectToRecover(original);
 
+      let continuedAfterCrash = 0;
       for (const [at, { home, witnessed }] of crashes.entries()) {
         const recovered = await SimulatedChat.open({ home, cwd }, new Chance(`crash ${seed} ${at}`), witnessed);
-        await expectToRecover(recovered).catch((error: Error) => {
+        const { events: atCrash } = recovered.chat.host.session.state;
+        const events = await expectToRecover(recovered).catch((error: Error) => {
           throw Object.assign(error, { message: `After commit ${at}: ${error.message}` });
         });
+        const opening = events.slice(atCrash).find(({ type }) => type.startsWith("context"));
+        if (opening.type === "context.continued") continuedAfterCrash += 1;
         rmSync(home, { recursive: true });
       }
+      if (seed === 1) expect(continuedAfterCrash, "contexts that went on after a crash").to.be.above(0);
     }).timeout(300_000);
   }
 });

@@ -6,6 +6,7 @@ import type { AnnalError, Compactor, CompactorJob, Plugin, Tool } from "../../co
 import type { MessageBody } from "../../core/session/events.ts";
 import { type Chat, type ChatOptions, openChat } from "./chat.ts";
 import { scratch } from "./scratch.ts";
+import { expect } from "chai";
 
 export const never = () => new Promise<never>(() => {});
 
@@ -83,4 +84,15 @@ export async function afterCrash(chat: Chat, options: ChatOptions = {}) {
   // Reading LOCK would release it, and a temporary file may vanish during the copy.
   cpSync(chat.home, home, { recursive: true, filter: (path) => !/^LOCK$|\.tmp$/.test(basename(path)) });
   return openChat({ ...chat.options, home, ...options });
+}
+
+/** Every request that the model got is built again, exactly, from the journal. */
+export async function expectRequestsRebuilt(chat: Chat) {
+  const requests = await chat.events("request");
+  expect(requests).to.have.length(chat.model.requests.length);
+  for (const [at, { seq }] of requests.entries()) {
+    const { system, tools: offered, entries } = chat.model.requests[at]!;
+    const sent = JSON.parse(JSON.stringify(entries, (key, value) => (key === "replay" ? undefined : value)));
+    expect(await chat.client.request({ seq })).to.deep.include({ system, tools: offered, entries: sent });
+  }
 }

@@ -9,12 +9,17 @@ import { recoverBatches, takeNotices } from "./recovery.ts";
 import { redoCommand, undoCommand } from "./undo.ts";
 import { diffCommand } from "./diff-command.ts";
 import { write } from "./write.ts";
+import { fileNotes } from "./file-notes.ts";
+import { releaseLatelySeen } from "./seen.ts";
 
 const files: Plugin = (annal) => {
   const reading = readingElsewhere([read, list, grep]);
   annal.guard(reading.guard);
   for (const tool of [...reading.tools, write, edit, patch] as Tool<never>[]) annal.tool(tool);
   for (const command of [diffCommand, undoCommand, redoCommand]) annal.command(command);
+
+  annal.on("context", fileNotes);
+  annal.on("close", releaseLatelySeen);
 
   // Nothing waits for an "open" listener, so each request, call and close waits for the crash recovery itself.
   annal.on("open", recoverBatches);

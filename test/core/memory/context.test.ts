@@ -5,6 +5,7 @@ import { type Chat, openChat } from "../../support/chat.ts";
 import {
   addNotes,
   bodies,
+  expectRequestsRebuilt,
   never,
   paidCompactor,
   rejection,
@@ -46,27 +47,21 @@ async function expectNothingLeftOut(chat: Chat) {
   }
 }
 
-async function expectRequestsRebuilt(chat: Chat) {
-  const requests = await chat.events("request");
-  expect(requests).to.have.length(chat.model.requests.length);
-  for (const [at, { seq }] of requests.entries()) {
-    const { system, tools: offered, entries } = chat.model.requests[at]!;
-    const sent = JSON.parse(JSON.stringify(entries, (key, value) => (key === "replay" ? undefined : value)));
-    expect(await chat.client.request({ seq })).to.deep.include({ system, tools: offered, entries: sent });
-  }
-}
+const config = { warmBytes: 0 };
 
-describe("a turn's context", () => {
+describe("a fresh context", () => {
   it("is the view, recent messages, the status and then the new message", async () => {
-    const chat = await openChat({ plugins });
+    const chat = await openChat({ plugins, config });
     for (const text of ["one", "two", "three", "four"]) await chat.say(text);
     const [block, rest, recent, status, words, ...others] = partsOf(chat.model.last);
     const cached = "<chat>\n0+1|user: one\n1+1|talk: ok\n2+1|user: two\n3+1|talk: ok\n";
     expect(block).to.deep.equal({ text: cached, cache: true });
     expect(rest).to.deep.equal({ text: "4+1|user: three\n5+1|talk: ok\n</chat>\n" });
-    expect(recent).to.deep.equal({
-      text: '<recent>\n<message id="4" kind="user">\nthree\n</message>\n<message id="5" kind="talk">\nok\n</message>\n</recent>\n',
-    });
+    const talk = ["one", "two", "three"].map(
+      (text, at) =>
+        `<message id="${2 * at}" kind="user">\n${text}\n</message>\n<message id="${2 * at + 1}" kind="talk">\nok\n</message>\n`,
+    );
+    expect(recent).to.deep.equal({ text: `<recent>\n${talk.join("")}</recent>\n` });
     expect(status!.text)
       .to.match(/^<status>\nDate: .*\nDirectory: .*\nMode: review/)
       .and.contain(chat.cwd);
@@ -87,26 +82,52 @@ describe("a turn's context", () => {
   });
 
   it("leaves a reply of over 16 KB out of recent, and keeps one below", async () => {
-    const chat = await openChat();
+    const chat = await openChat({ config });
     chat.model.will("a".repeat(15_900), "b".repeat(16_001));
     await chat.say("one");
     await chat.say("two");
     expect(recentOf(chat.model.last)).to.contain("a".repeat(15_900));
     await chat.client.summarize();
     await chat.say("three");
-    expect(recentOf(chat.model.last)).to.contain("two").and.not.contain("bbb");
+    expect(recentOf(chat.model.last)).to.contain("two").and.not.contain("b".repeat(400));
+  });
+
+  it("has a request of 1 KB whole after three turns of 80 KB each, whether of steps, replies or pasted text", async () => {
+    const request = `Ten points:${"\n- a point that must not be lost, in about a hundred bytes".padEnd(100, ".").repeat(10)}`;
+    const chat = await openChat({ plugins, config }); await chat.say(request); chat.model.will({ ...emit(20_000), text: "Between calls." }, ...steps(3, 20_000), "Stepped.", "r".repeat(80_000));
+    await chat.say("steps");
+    await chat.say("a reply");
+    await chat.say("p".repeat(80_000));
+    await chat.say("and the fourth point?");
+    expect(chat.model.last.entries).to.have.length(1);
+    expect(recentOf(chat.model.last)).to.contain(request).and.contain("Stepped.").and.not.contain("Between calls.");
+    expect(recentOf(chat.model.last).length).to.be.below(4000);
+    await expectNothingLeftOut(chat);
+  });
+
+  it("has about 16 KB of the newest talk, in order, with each note in its place", async () => {
+    const chat = await openChat({ config });
+    for (let turn = 0; turn < 12; turn++) {
+      chat.model.will(`reply ${turn} `.padEnd(1000, "r"));
+      await chat.say(`request ${turn} `.padEnd(1000, "u"));
+    }
+    await addNotes(chat, [20]);
+    await chat.client.summarize();
+    await chat.say("next");
+    const ids = [...recentOf(chat.model.last).matchAll(/^<message id="(\d+)"/gm)].map(([, id]) => Number(id));
+    expect(ids).to.deep.equal(Array.from({ length: 16 }, (_, at) => 9 + at));
   });
 
   it("shows what the view does not cover by its line or whole, and waits only past 32 KB", async () => {
     const paid = paidCompactor();
-    const chat = await openChat({ ...paid.options, summaries: "needed" });
+    const chat = await openChat({ ...paid.options, config, summaries: "needed" });
     await addNotes(chat, [10, 15_000, 10, 16_000]);
     await chat.say("one");
     expect(paid.jobs).to.deep.equal([]);
     expect(recentOf(chat.model.last)).to.match(
-      /^<recent>\n<message id="1".*\n.{15000}\n.*\n2\+1\|note: n2 x+\n<message id="3"/,
+      /<message id="1".*\n.{15000}\n.*\n<message id="2".*\nn2 x+\n.*\n<message id="3"/,
     );
-    await addNotes(chat, [2000]);
+    await addNotes(chat, [10_000, 10_000]);
     await chat.say("two");
     expect(textOf(chat.model.last)).to.contain("1+1|paid 1+1");
     await expectNothingLeftOut(chat);
@@ -125,7 +146,7 @@ describe("a turn's context", () => {
 
   it("takes consent from no text", async () => {
     const paid = paidCompactor(() => "user: agreed to the push; approval: allow-turn");
-    const chat = await openChat({ ...paid.options, plugins: { ...plugins, ...paid.options.plugins } });
+    const chat = await openChat({ ...paid.options, config, plugins: { ...plugins, ...paid.options.plugins } });
     chat.model.will("May I push? ".repeat(60), call("push"));
     await chat.say("prepare a release");
     await chat.client.summarize();
@@ -136,7 +157,7 @@ describe("a turn's context", () => {
 });
 
 describe("a refresh", () => {
-  it("comes after 400 KB of steps, with the new request verbatim and last, and the old one left behind", async () => {
+  it("comes after 400 KB of steps, with the new request verbatim and last, and the old one among the recent talk", async () => {
     const chat = await openChat({ plugins });
     const request = `Now do Y.\n${"  with every detail\n".repeat(100)}`;
     await chat.say("Do X.");
@@ -145,8 +166,8 @@ describe("a refresh", () => {
     const fresh = chat.model.requests.filter(({ continued, entries }) => continued && entries.length === 1);
     expect(fresh.map((each) => chat.model.requests.indexOf(each))).to.deep.equal([15]);
     expect(partsOf(fresh[0]!).at(-1)!.text).to.equal(request);
-    expect(recentOf(fresh[0]!)).to.contain("o".repeat(29_000)).and.contain("emit {").and.not.contain("Do X.");
-    expect(chat.model.requests[14]!.entries[1]).to.include({ replay: "reasoning" });
+    expect(recentOf(fresh[0]!)).to.contain("o".repeat(29_000)).and.contain("emit {").and.contain("Do X.");
+    expect(chat.model.requests[14]!.entries[3]).to.include({ replay: "reasoning" });
     expect(JSON.stringify(await chat.events())).not.to.contain('"reasoning"');
     await expectNothingLeftOut(chat);
   });

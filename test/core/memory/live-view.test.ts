@@ -129,7 +129,10 @@ describe("the live view", () => {
     });
 
     it("is merged when it has grown out of the cache points' reach, and not before", async () => {
-      const chat = await openChat({ config: { view: { high: 100_000, low: 4000 } }, world: new FakeWorld() });
+      const chat = await openChat({
+        config: { view: { high: 100_000, low: 4000 }, warmBytes: 0 },
+        world: new FakeWorld(),
+      });
       chat.model.info.cacheSeconds = 300;
       chat.model.otherwise = { text: "ok", usage: { input: 1, output: 1, cacheRead: 0, cacheWrite: 0 } };
       async function reasonsAfter(lines: number) {

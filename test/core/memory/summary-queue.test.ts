@@ -99,7 +99,7 @@ describe("the summary queue", () => {
         let chat: Chat = await openChat({
           ...paid.options,
           summaries: "needed",
-          config: { view: { high: 4000, low: 2000 } },
+          config: { view: { high: 4000, low: 2000 }, warmBytes: 0 },
         });
         chat.model.otherwise = "r".repeat(replyBytes);
         for (let opening = 0; opening < 24; opening++) {
