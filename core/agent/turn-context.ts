@@ -170,7 +170,7 @@ export class TurnContext {
     const hasExpired = (since: string): boolean =>
       host.world.now() - Date.parse(since) > 1000 * (info.cacheSeconds ?? DEFAULT_WARM_SECONDS);
     if (host.config.warmBytes === 0 || !lastTurn || hasExpired(lastTurn.ended)) return undefined;
-    const warm = WarmContext.find(host, this.digestOf(target));
+    const warm = WarmContext.find(host, this.digestOf(target), preambleOf(target.basis));
     if (!warm || hasExpired(warm.context.ended!.time)) return undefined;
 
     const { context } = warm;

@@ -1,6 +1,6 @@
 // Keeps what lets the next turn go on in the last context, in this process or in another on this machine.
 import { deserialize, serialize } from "node:v8";
-import { type Context, reopenContext } from "../memory/context.ts";
+import { type Context, type Preamble, reopenContext } from "../memory/context.ts";
 import type { SessionEvent } from "../session/events.ts";
 import type { Entry } from "../session/model.ts";
 import type { Session } from "../session/session.ts";
@@ -66,12 +66,15 @@ export class WarmContext {
     return warm;
   }
 
-  /** The last context, with every event so far, if it was built on `basis` and a new turn can be added to it. */
-  static find(host: WarmHost, basis: string): WarmContext | undefined {
+  /**
+   * The last context, with every event so far, if it was built on `basis` and a new turn can be added to it. It takes
+   * `preamble` from the caller, since the journal sorts the keys of the tools' schemas and a provider's cache would notice.
+   */
+  static find(host: WarmHost, basis: string, preamble: Preamble): WarmContext | undefined {
     const known = inMemory.get(host.session);
     const record = known?.record ?? read<WarmRecord>(host, RECORD_KEY);
     if (record?.basis !== basis || host.session.state.events - record.seq > MOST_EVENTS_BACK) return undefined;
-    const warm = known ?? new WarmContext(host, reopenContext(host.session, host.tree, record.seq), record);
+    const warm = known ?? new WarmContext(host, reopenContext(host.session, host.tree, record.seq, preamble), record);
     warm.catchUp();
     if (!known) warm.restoreReplays();
     return warm.canGoOn ? warm : undefined;

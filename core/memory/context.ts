@@ -191,13 +191,18 @@ export class Context {
 }
 
 /** Builds again the first request of the context that the event `seq` opened. */
-export function reopenContext(session: Session, tree: Tree, seq: number): Context {
+export function reopenContext(session: Session, tree: Tree, seq: number, preamble: Preamble): Context {
   const { body } = session.event<"context">(seq);
-  const { system, tools } = session.event<"prompt">(body.prompt).body;
-  const added = body.instructions === undefined ? { files: [] } : session.event<"instructions">(body.instructions).body;
-  const context = new Context(session, tree, { system: systemPromptWith(system, added), tools }, body);
+  const context = new Context(session, tree, preamble, body);
   context.open(body);
   return context;
+}
+
+function recordedPreamble(session: Session, seq: number): Preamble {
+  const { prompt, instructions } = session.event<"context">(seq).body;
+  const { system, tools } = session.event<"prompt">(prompt).body;
+  const added = instructions === undefined ? { files: [] } : session.event<"instructions">(instructions).body;
+  return { system: systemPromptWith(system, added), tools };
 }
 
 /** Builds again, from the journal alone, what the model saw in a request. */
@@ -206,7 +211,7 @@ export async function contextOfRequest(session: Session, tree: Tree, seq: number
   if (request?.type !== "request") {
     throw new AnnalError("not-found", `Event ${seq} is not a request; \`annal inspect --type request\` lists them.`);
   }
-  const context = reopenContext(session, tree, request.body.context);
+  const context = reopenContext(session, tree, request.body.context, recordedPreamble(session, request.body.context));
   for await (const event of session.journal.scan(request.body.context + 1, seq)) context.add(event as SessionEvent);
   if (context.digest() !== request.body.digest) {
     throw new AnnalError("unverified", `Request ${seq}, built again from the journal, does not match its digest.`);
