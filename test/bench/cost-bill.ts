@@ -4,6 +4,15 @@ import { type InputUsage, PromptCache } from "../support/anthropic/cache.ts";
 
 export const BYTES_PER_TOKEN = 3.5;
 
+export const STEP_SECONDS = 6;
+
+/** A summary has 250 to 499 bytes, by its address. */
+export const summaryBytes = ({ id, n }: { id: number; n: number }) =>
+  250 + (((id / n) * 7919 + Math.log2(n) * 31) % 250);
+
+export const billedBytes = ({ read = 0, written = 0, plain = 0 }: Partial<Bytes>, readPrice = 0.1) =>
+  read * readPrice + written * 1.25 + plain;
+
 export const PARTS = ["preamble", "view", "rest", "steps"] as const;
 export type Part = (typeof PARTS)[number];
 

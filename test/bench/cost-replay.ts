@@ -6,27 +6,40 @@ import { type Client, connect, Home, Host, sumUsage } from "../../core/index.ts"
 import { FakeWorld } from "../support/fake-world.ts";
 import { afterTest, scratch } from "../support/scratch.ts";
 import { setVariables } from "../support/wires/loopback.ts";
-import { BYTES_PER_TOKEN, bytesOfBlock, Meter } from "./cost-bill.ts";
+import { BYTES_PER_TOKEN, bytesOfBlock, Meter, STEP_SECONDS, summaryBytes } from "./cost-bill.ts";
 import { callBlock, type Served, serveModel } from "./model-server.ts";
 import { seeded, textSource, workload, type WorkloadTurn } from "./workload.ts";
+import { blocksOf } from "../support/anthropic/blocks.ts";
 
-const STEP_SECONDS = 6;
+const FILES_KEPT = 20;
 const SUMMARY_SECONDS = { least: 3, most: 9 };
 
-/** A line of 250 to 499 bytes, by its address. A leaf's includes its kind. */
+/** A leaf's summary begins with its kind. */
 function summaryFor(task: string, textOf: (bytes: number) => string) {
   const [, leaf, kind, parent, span] = /(?:message (\d+), of the kind (\w+)|into line (\d+)\+(\d+))[^\n]*$/.exec(task)!;
-  const n = Number(span ?? 1);
-  const bytes = 250 + (((Number(leaf ?? parent) / n) * 7919 + Math.log2(n) * 31) % 250);
+  const bytes = summaryBytes({ id: Number(leaf ?? parent), n: Number(span ?? 1) });
   const start = kind ? `${kind}: ` : "";
   return start + textOf(bytes - start.length).replaceAll("\n", " ");
 }
+
+const noCounts = () => ({
+  messages: 0,
+  turns: 0,
+  turnsThatWaited: 0,
+  secondsWaited: 0,
+  viewBytes: 0,
+  freshTurns: 0,
+  filesNeeded: 0,
+  filesReadAgain: 0,
+  bytesReadAgain: 0,
+});
 
 export class Replay {
   readonly world = new FakeWorld();
   readonly meter = new Meter(this.world.now);
   /** Since the warm-up. */
-  counts = { messages: 0, turns: 0, turnsThatWaited: 0, secondsWaited: 0, viewBytes: 0, previousCost: [0, 0] };
+  counts = noCounts();
+  private previousCost = [0, 0];
   textBytes = 0;
   host!: Host;
   private client!: Client;
@@ -40,7 +53,15 @@ export class Replay {
   private chatAsleep = false;
   private waitingSince: number | undefined;
   private waited = false;
+  private attach!: () => Promise<void>;
+  /** Of each earlier turn with steps, the largest result, which stands for a file that it read. The newest is first. */
+  private readonly files: string[] = [];
+  private readonly chooseFile = seeded(17);
+  private largestResult = "";
   private onChange = () => {};
+
+  /** With `scripted`, each turn has a host of its own that writes only the summaries it needs, as `annal run` has. */
+  constructor(private readonly way: "chat" | "scripted") {}
 
   /** The first `warmUp` messages are not counted. */
   async run(messages: number, warmUp: number) {
@@ -53,7 +74,7 @@ export class Replay {
     playing.catch(() => {});
     while (await this.untilAsleep(() => finished)) this.world.advanceToNextTimer();
     await playing;
-    const dollars = (await this.costs()).map((cost, at) => cost - this.counts.previousCost[at]!);
+    const dollars = (await this.costs()).map((cost, at) => cost - this.previousCost[at]!);
     await this.client.close();
     return { agentDollars: dollars[0]!, compactorDollars: dollars[1]! };
   }
@@ -65,7 +86,9 @@ export class Replay {
 
     setup.registry.find("tool", "list")!.item.run = async () => {
       await this.chatSleeps(STEP_SECONDS);
-      return this.chatText(this.turn.steps[this.step++]!.result);
+      const result = this.chatText(this.turn.steps[this.step++]!.result);
+      if (result.length > this.largestResult.length) this.largestResult = result;
+      return result;
     };
     const provider = setup.registry.find("provider", "anthropic")!.item;
     const respond = provider.respond.bind(provider);
@@ -79,14 +102,19 @@ export class Replay {
 
     const flags = { model: "anthropic/claude-sonnet-5-6", compactor: "anthropic/claude-haiku-5-5" };
     const launch = { cwd, flags, attended: false };
-    this.host = new Host(await home.openCurrent(cwd), setup, launch);
-    this.client = connect(this.host, launch);
+    const config = setup.configuration().config;
+    config.warmBytes = Number(process.env.BENCH_WARM_BYTES ?? config.warmBytes);
+    this.attach = async () => {
+      this.host = new Host(await home.openCurrent(cwd), setup, launch);
+      this.client = connect(this.host, launch);
+      this.client.subscribe((notification) => {
+        if (notification.type === "notice") console.log(notification.text);
+        if (notification.type === "activity") this.noteWaiting(notification.activity.doing === "waiting-for-summaries");
+      });
+      await this.client.start({ summaries: this.way === "chat" ? "eager" : "needed" });
+    };
+    await this.attach();
     afterTest(() => this.client.close());
-    this.client.subscribe((notification) => {
-      if (notification.type === "notice") console.log(notification.text);
-      if (notification.type === "activity") this.noteWaiting(notification.activity.doing === "waiting-for-summaries");
-    });
-    await this.client.start({ summaries: "eager" });
   }
 
   private async play(messages: number, warmUp: number) {
@@ -97,8 +125,8 @@ export class Replay {
       if (!warm && played >= warmUp) {
         warm = true;
         this.meter.reset();
-        const previousCost = await this.costs();
-        this.counts = { messages: 0, turns: 0, turnsThatWaited: 0, secondsWaited: 0, viewBytes: 0, previousCost };
+        this.previousCost = await this.costs();
+        this.counts = noCounts();
       }
       [this.turn, this.step, this.waited] = [turn, 0, false];
       const { outcome, error } = await this.client.result(
@@ -109,6 +137,10 @@ export class Replay {
       if (outcome !== "answered" || this.host.session.state.messages !== played) {
         throw new Error(`The turn that ends at message ${played} went otherwise than the workload: ${error}`);
       }
+      if (this.largestResult) this.files.unshift(this.largestResult);
+      this.files.splice(FILES_KEPT);
+      this.largestResult = "";
+      if (this.way === "scripted") await this.client.close().then(this.attach);
       this.counts.messages += added;
       this.counts.turns += 1;
       this.counts.turnsThatWaited += Number(this.waited);
@@ -121,7 +153,7 @@ export class Replay {
     const { usage, sizes, publish } = this.meter.bill(body);
     let block: Served["block"];
     if (body.tools) {
-      if (this.step === 0) this.counts.viewBytes += sizes.view;
+      if (this.step === 0) this.countOpening(body, sizes.view);
       const step = this.turn.steps[this.step];
       block = step ? callBlock(step.call, this.chatText) : { type: "text", text: this.chatText(this.turn.reply) };
     } else {
@@ -131,6 +163,19 @@ export class Replay {
     }
     publish();
     return { block, usage, outputTokens: Math.round(bytesOfBlock(block) / BYTES_PER_TOKEN) };
+  }
+
+  /** A turn needs the file of the last turn half of the time, that of the one before a quarter, and so on. */
+  private countOpening(body: any, viewBytes: number) {
+    const { counts } = this;
+    counts.viewBytes += viewBytes;
+    counts.freshTurns += Number(body.messages.length === 1);
+    const file = this.files[Math.floor(-Math.log2(this.chooseFile()))];
+    if (file === undefined) return;
+    const isInSight = blocksOf(body).some(({ block }) => (block.text ?? block.content)?.includes(file));
+    counts.filesNeeded += 1;
+    counts.filesReadAgain += Number(!isInSight);
+    counts.bytesReadAgain += isInSight ? 0 : file.length;
   }
 
   private noteWaiting(waiting: boolean) {
