@@ -5,6 +5,8 @@ export interface Preferences {
   theme?: "auto" | "dark" | "light" | "none";
   keys?: Record<string, string | string[]>;
   mouse?: boolean;
+  notify?: "auto" | "bell" | "off";
+  title?: boolean;
 }
 
 /** Keeps what the user has typed in each chat. */

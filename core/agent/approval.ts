@@ -78,6 +78,21 @@ export class Approvals {
     return `This call was refused and did not run: ${verdict.reason}`;
   }
 
+  /** Why the call would not simply run. It asks nobody, and journals nothing. */
+  async foresee(proposal: Proposal): Promise<Pick<Objection, "blocks" | "reason"> | undefined> {
+    const { call, tool } = proposal;
+    const { mode } = settingsOf(this.host, this.launch);
+    const { permission, override } = await permissionOfCall(tool, mode, this.host, (other) =>
+      this.overlaps(other, call),
+    );
+    const by = override ? "Your configuration" : `The ${mode} mode`;
+    if (permission === "off") return { blocks: true, reason: `${by} does not allow ${call.name}.` };
+    const objection = await this.objectionTo(proposal);
+    return (
+      objection ?? (permission === "asks" ? { blocks: false, reason: `${by} asks before ${call.name}.` } : undefined)
+    );
+  }
+
   private async decide(proposal: Proposal): Promise<Verdict | undefined> {
     const { config } = this.host;
     const { mode } = settingsOf(this.host, this.launch);

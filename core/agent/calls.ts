@@ -1,5 +1,5 @@
 // Runs a turn's tool calls, and gives each exactly one result.
-import type { Tool, ToolContext, ToolResult } from "../api/plugin.ts";
+import type { CheckedCall, Tool, ToolContext, ToolResult } from "../api/plugin.ts";
 import type { JsonObject } from "../journal/event.ts";
 import { leftOutFor } from "../memory/left-out.ts";
 import type { CallOutcome, Message } from "../session/events.ts";
@@ -66,6 +66,28 @@ interface Running {
 
 const failed = (error: unknown): Ending => ({ outcome: "failed", text: messageOf(error), thrown: true });
 
+export function toolContextOf(
+  host: Runtime,
+  launch: Launch,
+  signal: AbortSignal,
+  { plugin, call, id, resultBytes }: { plugin: string; call: CheckedCall; id: number; resultBytes: number },
+): ToolContext {
+  const { session, live } = host;
+  const context: ToolContext = {
+    ...host.contextFor(plugin, launch, signal),
+    messages: messagesOf(host, leftOutFor(session, { standIn: session.state.turn?.demo === true })),
+    wrapProcess: processWrappingOf(host, launch, signal, { ...call, id }),
+    resultBytes,
+    secrets: {
+      find: (text) => session.masker().find(text),
+      learn: (path, text) => session.masker().learn(path, text),
+    },
+    runsUnasked: (other) => context.permissionOf(other) === "runs",
+    progress: (text) => live.notify({ type: "progress", call: id, text: session.clean(String(text)) }),
+  };
+  return context;
+}
+
 /** Runs the calls of one turn. */
 export class CallRunner {
   /** The bytes of a result that the model will be shown. */
@@ -97,7 +119,12 @@ export class CallRunner {
     for (const { message, ending } of running) {
       const { outcome, thrown, ...result } = await ending;
       if (thrown) this.signal.throwIfAborted();
-      results.push(recordResult(session, message, outcome, result));
+      results.push(
+        recordResult(session, message, outcome, {
+          ...result,
+          ...(result.text.length > RESULT_CHARACTERS && (await this.offerLong(result))),
+        }),
+      );
     }
     return results;
   }
@@ -116,6 +143,20 @@ export class CallRunner {
     const result = toResult(returned);
     recordResult(host.session, call, result.failed ? "failed" : "done", result);
     return true;
+  }
+
+  /** Lets plugins keep a result that the chat has no room for, and say so at its start. */
+  private async offerLong({ text: given, dropped = 0 }: ToolResult): Promise<Pick<ToolResult, "text" | "dropped">> {
+    const { host, launch, signal } = this;
+    const text = host.session.clean(given);
+    if (text.length <= RESULT_CHARACTERS) return { text, dropped };
+    const notes = (await host.tellPlugins("long-result", launch, signal, { text })).filter(
+      (note) => typeof note === "string",
+    );
+    // The middle goes now, so that it is not masked a second time. The cut that is recorded takes this join with it.
+    const excess = Math.max(0, text.length - 2 * RESULT_CHARACTERS);
+    const ends = excess > 0 ? text.slice(0, RESULT_CHARACTERS) + text.slice(-RESULT_CHARACTERS) : text;
+    return { text: [...notes, ends].join("\n"), dropped: dropped + excess };
   }
 
   private canShare({ call, phase }: PendingCall): boolean {
@@ -167,18 +208,12 @@ export class CallRunner {
     const { name } = tool;
 
     const call = { name, input, effect: effectOf(tool), ...(tool.changes && { changes: tool.changes(input) }) };
-    const context: ToolContext = {
-      ...host.contextFor(plugin, launch, signal),
-      messages: messagesOf(host, leftOutFor(session, { standIn: session.state.turn?.demo === true })),
-      wrapProcess: processWrappingOf(host, launch, signal, { ...call, id: message.id }),
+    const context = toolContextOf(host, launch, signal, {
+      plugin,
+      call,
+      id: message.id,
       resultBytes: this.resultBytes,
-      secrets: {
-        find: (text) => session.masker().find(text),
-        learn: (path, text) => session.masker().learn(path, text),
-      },
-      runsUnasked: (other) => context.permissionOf(other) === "runs",
-      progress: (text) => live.notify({ type: "progress", call: message.id, text: session.clean(String(text)) }),
-    };
+    });
     const refusal = await this.approvals.refusalOf({ id: message.id, call, plugin, tool, context, phase });
     if (refusal) return { outcome: "denied", text: refusal };
 

@@ -16,6 +16,7 @@ import { MAX_DEPTH, runChild } from "./child.ts";
 import { chosenModel } from "./choice.ts";
 import { foldersOf } from "./folders.ts";
 import { permissionOf } from "./permission.ts";
+import { planModeOf } from "./plan-mode.ts";
 import { blame } from "./registry.ts";
 import type { Launch, Runtime } from "./runtime.ts";
 
@@ -33,6 +34,7 @@ export function createPluginContext(host: Runtime, plugin: string, launch: Launc
     home: host.home.path,
     credentialsFile: host.configuration().credentialsFile,
     mode: settings.mode,
+    planMode: settings.mode === "plan" ? planModeOf(host, launch) : undefined,
     demo: session.state.turn?.demo && (settings.model ? "chosen" : "default"),
     turn: session.state.turn?.words[0],
     typedInTurn: () =>
@@ -53,7 +55,7 @@ export function createPluginContext(host: Runtime, plugin: string, launch: Launc
       const chosen = chosenModel(host, { ...settings, model });
       return complete(host, chosen, session.clean(request), { by: plugin, role: "plugin", signal });
     },
-    async ask({ title, detail, choices }) {
+    async ask({ title, detail, choices, inWords, edit, grants }) {
       if (!Array.isArray(choices) || choices.length === 0 || ![title, ...choices].every(isText)) {
         throw new AnnalError("plugin", "A question needs a title and at least one choice, each a text.");
       }
@@ -65,7 +67,11 @@ export function createPluginContext(host: Runtime, plugin: string, launch: Launc
       const answer =
         wasIdle && session.state.turn
           ? undefined
-          : await live.ask({ id: String(seq), kind: "question", title, detail: shown, choices }, launch, signal);
+          : await live.ask(
+              { id: String(seq), kind: "question", title, detail: shown, choices, inWords, edit, grants },
+              launch,
+              signal,
+            );
       session.append("answer", { question: seq, choice: answer?.choice ?? null, text: answer?.text });
       await session.durable();
       return answer;

@@ -5,7 +5,17 @@ import { AnnalError, messageOf, quietly } from "../util/errors.ts";
 import { realWorld, type World } from "../util/world.ts";
 import type * as Api from "../api/sdk.ts";
 
-const MOMENTS = ["event", "open", "close", "step", "system", "context", "missing-tool", "commands"] as const;
+const MOMENTS = [
+  "event",
+  "open",
+  "close",
+  "step",
+  "system",
+  "context",
+  "long-result",
+  "missing-tool",
+  "commands",
+] as const;
 
 export interface Listener {
   name: string;
@@ -18,6 +28,7 @@ interface Kinds {
   tool: Api.Tool;
   guard: Api.Guard;
   processWrapper: Api.ProcessWrapper;
+  mention: Api.Mention<Api.PluginContext>;
   reviewer: Api.Reviewer;
   compactor: Api.Compactor;
   exporter: Api.Exporter;
@@ -57,6 +68,7 @@ const REQUIRED_FIELDS: { [Kind in keyof Kinds]: Partial<Record<keyof Kinds[Kind]
   tool: { description: "string", input: "object", run: "function" },
   guard: { check: "function" },
   processWrapper: { wrap: "function" },
+  mention: { expand: "function" },
   reviewer: { review: "function" },
   compactor: { write: "function" },
   exporter: { export: "function" },

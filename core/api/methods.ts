@@ -83,7 +83,7 @@ async function withdraw(
 
 export const METHODS = {
   submit: method({
-    doc: "Queues a message, which is on disk once this returns `{id}`. An `id` acts once. `steer` hands it to the running turn, `call` makes it the user's own call, `outsider` marks words that are not the owner's, `typed` lists the `[from, to]` ranges that the owner typed, `expandedFrom` is the slash command that the text stands for, and `keepSecrets` sends its secrets as typed.",
+    doc: "Queues a message, which is on disk once this returns `{id}`. An `id` acts once. `steer` hands it to the running turn, `call` makes it the user's own call, `outsider` marks words that are not the owner's, `typed` lists the `[from, to]` ranges that the owner typed, `expandedFrom` is the slash command that the text stands for, `wordsEnd` is where `@` mentions stop being expanded, and `keepSecrets` sends its secrets as typed.",
     params: (z): Zod.ZodMiniType<Input> =>
       z.object({
         id: text(z),
@@ -93,6 +93,7 @@ export const METHODS = {
         outsider: flag(z),
         typed: z.optional(z.array(z.tuple([count(z), count(z)]))),
         expandedFrom: text(z),
+        wordsEnd: z.optional(count(z)),
         keepSecrets: flag(z),
       }),
     run: ({ queue }, input) => queue.submit(input),

@@ -13,10 +13,11 @@ import type { Dialog } from "./accounts.ts";
 import type { Client, Methods } from "./client.ts";
 import type { SlashContext, LocalCommand } from "./local-command.ts";
 import type { MainChat } from "./main-chat.ts";
+import type { Mention } from "./mention.ts";
 import type { PluginStore } from "./plugin-store.ts";
 import type { Credential, Provider, Reply } from "./provider.ts";
 import type { Transport } from "./transport.ts";
-import type { Answer, Detail, ProjectRecord, ToolInfo } from "./types.ts";
+import type { Answer, Detail, ProjectRecord, Question, ToolInfo } from "./types.ts";
 
 export type Awaitable<T> = T | Promise<T>;
 
@@ -31,6 +32,7 @@ export interface PluginApi {
   tool<Input = JsonObject>(tool: Tool<Input>): Unregister;
   guard(guard: Guard): Unregister;
   processWrapper(wrapper: ProcessWrapper): Unregister;
+  mention(mention: Mention<PluginContext>): Unregister;
   reviewer(reviewer: Reviewer): Unregister;
   compactor(compactor: Compactor): Unregister;
   exporter(exporter: Exporter): Unregister;
@@ -54,6 +56,11 @@ export interface PluginApi {
   on(when: "context", listener: (context: BriefingContext) => Awaitable<Briefing | void>): Unregister;
   /** Called before each request of a turn, which waits for it. It may register tools, and advise the model. */
   on(when: "step", listener: (context: PluginContext) => Awaitable<Advice | void>): Unregister;
+  /** Called with a result, masked, that is about to lose its middle. The line that it returns is put before the result. */
+  on(
+    when: "long-result",
+    listener: (context: PluginContext & { text: string }) => Awaitable<string | void>,
+  ): Unregister;
   /** Called when a call names a tool that is not offered, as a resumed call may. The call waits for it. */
   on(when: "missing-tool", listener: (context: PluginContext) => Awaitable<void>): Unregister;
   /**
@@ -122,6 +129,13 @@ export interface PluginContext {
   /** Where logins are kept, which may be outside the home. No tool should read or change either. */
   credentialsFile: string;
   mode: Mode;
+  /** Set in `plan` mode, except in a working child or an outsider's turn, whose mode cannot be changed from within. */
+  planMode?: {
+    /** The modes to offer the user for the work. The first is never freer than the one they had before. */
+    modesAfter(): Promise<Mode[]>;
+    /** Call it only with the user's consent. */
+    leave(mode: Mode): Promise<void>;
+  };
   /** Set while a stand-in answers the turn: the user has `chosen` it, or it answers by `default` for want of a key. */
   demo?: "chosen" | "default";
   /** The running turn, by the id of its first message. */
@@ -159,7 +173,9 @@ export interface PluginContext {
   /** Asks the session's model, or `model`. The usage is journaled. */
   complete(request: Completion & { model?: string }): Promise<Reply>;
   /** Resolves to undefined when nobody is there to ask, or it is dismissed, as by the start of a turn. */
-  ask(question: { title: string; detail?: string | Detail; choices: string[] }): Promise<Answer | undefined>;
+  ask(
+    question: Pick<Question, "title" | "choices" | "inWords" | "edit" | "grants"> & { detail?: string | Detail },
+  ): Promise<Answer | undefined>;
   notify(text: string): void;
   /** Has the interfaces list the slash commands again. */
   commandsChanged(this: void): void;

@@ -5,6 +5,7 @@
 export type * from "./plugin.ts";
 export type * from "./local-command.ts";
 export type { MainChat } from "./main-chat.ts";
+export type * from "./mention.ts";
 export type { PluginStore } from "./plugin-store.ts";
 
 // Errors, cancellation and time limits.

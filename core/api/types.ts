@@ -23,6 +23,12 @@ export interface Question {
   choices: string[];
   /** What `always` would allow in this project from now on. */
   rules?: string[];
+  /** The choice that the user gives by answering in their own words, which come as the answer's `text`. */
+  inWords?: string;
+  /** The choice that opens the detail in the user's editor. What they save comes as the answer's `text`. */
+  edit?: string;
+  /** A choice gives the agent more rights, so no program may pick one for the user. */
+  grants?: boolean;
 }
 
 export interface Answer {
@@ -187,6 +193,8 @@ export interface Input {
   typed?: TextRange[];
   /** The slash command that the user entered, if the text is what a plugin made of it. */
   expandedFrom?: string;
+  /** Where the sender's own words end, if piped or attached text follows. An `@` after that is plain text. */
+  wordsEnd?: number;
   /** The user chose to send the secrets in it as typed. Annal's own credentials stay masked. */
   keepSecrets?: boolean;
 }

@@ -7,6 +7,7 @@ import { folderAt } from "../agent/folders.ts";
 import { readInstructions } from "../agent/instructions.ts";
 import { CompactorLineWriter } from "../agent/line-writer.ts";
 import { describeTools, withRules } from "../agent/permission.ts";
+import { noteModeChange } from "../agent/plan-mode.ts";
 import type { Launch } from "../agent/runtime.ts";
 import { TurnContext } from "../agent/turn-context.ts";
 import { methodsOf } from "../api/client.ts";
@@ -150,13 +151,15 @@ export class MethodRunner {
     }
     await host.refresh(launch).catch(() => {});
     checkChoices(host, change);
+    const noted = change.mode === undefined ? undefined : noteModeChange(host, launch, change.mode);
+    noted?.catch(() => {});
     session.append("settings", change);
     // What the user sets now outweighs the flag that they launched with.
     for (const name of Object.keys(change)) delete launch.flags[name as keyof Settings];
     inbox.overrule(Object.keys(change));
     // There is one compactor for all terminals.
     if ("compactor" in change) for (const { flags } of live.launches) delete flags.compactor;
-    await session.durable();
+    await Promise.all([noted, session.durable()]);
   }
 
   private rewrite(line: Address): Promise<boolean> {

@@ -105,6 +105,11 @@ export const schema = z.partial(
           "A key or a list of keys for each action that you remap",
         ),
         mouse: doc(z.boolean(), "With `false`, the wheel and selection are left to the terminal"),
+        notify: doc(
+          z.enum(["auto", "bell", "off"]),
+          "How a question or the end of a long turn calls you; `auto` prefers a desktop notification",
+        ),
+        title: doc(z.boolean(), "With `false`, the terminal's title is left alone"),
       }),
     ),
     pluginOptions: doc(

@@ -1,8 +1,17 @@
 import { basename, dirname, join } from "node:path";
-import { isEnvFile, isKeyFile, maskSpans, startOf, type Tool, type ToolContext } from "annal/plugin";
+import {
+  formatCount,
+  isEnvFile,
+  isKeyFile,
+  maskSpans,
+  plural,
+  startOf,
+  type Tool,
+  type ToolContext,
+} from "annal/plugin";
 import { objectSchema } from "../../lib/tool-schema.ts";
 import { withSearchPath } from "./glob.ts";
-import { Page } from "./page.ts";
+import { Page } from "../../lib/page.ts";
 import { existing, inspect, nameIn, type ResolvedPath, regularFile } from "./resolve-path.ts";
 import { Ripgrep } from "./ripgrep.ts";
 
@@ -13,6 +22,9 @@ interface GrepInput {
   ignoreCase?: boolean;
   literal?: boolean;
   context?: number;
+  multiline?: boolean;
+  output?: "lines" | "files" | "counts";
+  limit?: number;
 }
 
 const MAX_COLUMNS = 400;
@@ -32,12 +44,15 @@ export const grep: Tool<GrepInput> = {
   description:
     "Search file contents with ripgrep, minding .gitignore and skipping env files and keys. Returns path:line:text.",
   input: objectSchema(["pattern"], {
-    pattern: { type: "string", minLength: 1, maxLength: 10_000, description: "Rust regex, matched within a line" },
+    pattern: { type: "string", minLength: 1, maxLength: 10_000, description: "Rust regex" },
     path: { type: "string", description: "File or folder (default: the working directory)" },
     glob: { type: "string", description: "Only files that match, such as *.ts" },
     ignoreCase: { type: "boolean", description: "Match either case" },
     literal: { type: "boolean", description: "The pattern is plain text" },
     context: { type: "integer", minimum: 0, maximum: 100, description: "Lines to show around each match" },
+    multiline: { type: "boolean", description: "A match may span lines, and . matches a newline" },
+    output: { enum: ["lines", "files", "counts"], description: "Or only the files that match, or path:count" },
+    limit: { type: "integer", minimum: 1, description: "Most matching lines or files" },
   }),
   effect: "read",
   display: {
@@ -63,24 +78,34 @@ async function searchIn(
   const folder = isFolder ? target.path : dirname(target.path);
   const glob = isFolder ? input.glob : undefined;
   const search = new Ripgrep({ folder, annalPaths: target.annalPaths, glob, context });
-  const output = search.records(
+  const { output = "lines", limit = Infinity } = input;
+  const records = search.records(
     [`--encoding=${encoding}`, ...flagsFor(input), isFolder ? "." : `./${basename(target.path)}`],
-    "\n",
+    output === "files" ? "\0" : "\n",
   );
 
   const page = new Page(context);
   const nameOf = (file: string): string => nameIn(context.cwd, join(folder, file));
   let learned: string | undefined;
-  for await (const { file, rest: whole } of parse(output)) {
+  let [matches, total] = [0, 0];
+  let lastMatch = { file: "", line: 0 };
+  for await (const { file, rest: whole } of output === "files" ? parseFiles(records) : parse(records)) {
     if (holdsSecrets(file) || (await search.isIgnored(file))) continue;
+    const [isContext, number] = [/^\d+-/.test(whole), Number.parseInt(whole, 10)];
+    if (!isContext && ++matches > limit) return page.print(`There is more than the limit of ${limit}.`);
+    if (!isContext) lastMatch = { file, line: number };
+    // These lines lead up to a match that is over the limit.
+    if (matches === limit && (file !== lastMatch.file || number > lastMatch.line + (input.context ?? 0))) continue;
+    if (output === "counts") total += number;
     if (file !== learned && KEY_DATA.test(whole)) await learnKeysIn(join(folder, (learned = file)), context);
     const [name, rest] = [nameOf(file), shortened(whole, context)];
-    const line = /^\d+-/.test(rest) ? `${name}-${rest}` : `${name}:${rest}`;
+    const line = output === "files" ? name : `${name}${isContext ? "-" : ":"}${rest}`;
     if (page.add(line)) continue;
     if (page.lines.length === 0) page.add(`${startOf(line, page.room - 4)}…`);
     return page.print("There is more; narrow the pattern, the path or the glob.");
   }
-  if (page.lines.length > 0) return page.print(...search.notes);
+  const sum = output === "counts" && matches > 1 ? [`${formatCount(total)} in ${plural(matches, "file")}.`] : [];
+  if (page.lines.length > 0) return page.print(...sum, ...search.notes);
   // A file that is not UTF-8 stores such a letter as another byte.
   if (encoding === "auto" && /[\u00c0-\u00ff]/.test(input.pattern)) return searchIn(target, input, context, "latin1");
   if (!isFolder) return page.print("No match.", ...search.notes);
@@ -103,15 +128,22 @@ function shortened(rest: string, { secrets }: ToolContext): string {
   return masked.length <= limit ? masked : masked.slice(0, limit).replace(/[\ud800-\udbff]$/, "") + CUT_NOTE;
 }
 
-function flagsFor({ pattern, ignoreCase, literal, context = 0 }: GrepInput): string[] {
+function flagsFor({ pattern, ignoreCase, literal, multiline, output, context = 0 }: GrepInput): string[] {
   const flags = ["--line-number", "--with-filename", "--no-heading", "--no-context-separator", "--crlf"];
   flags.push(`--max-columns=${READ_COLUMNS}`, "--max-columns-preview", `--context=${context}`);
   if (ignoreCase) flags.push("--ignore-case");
   if (literal) flags.push("--fixed-strings");
+  if (multiline) flags.push("--multiline", "--multiline-dotall");
+  if (output === "files") flags.push("--files-with-matches");
+  if (output === "counts") flags.push("--count");
   return [...flags, `--regexp=${pattern}`];
 }
 
-/** `rest` is a line's number, ":" for a match or "-" for context, and its text. */
+async function* parseFiles(output: AsyncIterable<string>): AsyncGenerator<{ file: string; rest: string }> {
+  for await (const file of output) yield { file, rest: "" };
+}
+
+/** `rest` is a count, or else a line's number, ":" for a match or "-" for context, and its text. */
 async function* parse(output: AsyncIterable<string>): AsyncGenerator<{ file: string; rest: string }> {
   // A file's name may hold newlines, and then its record comes in pieces.
   let pieces = "";

@@ -4,7 +4,7 @@ import { join } from "node:path";
 import { formatCount, type Tool, type ToolContext } from "annal/plugin";
 import { objectSchema } from "../../lib/tool-schema.ts";
 import { withSearchPath } from "./glob.ts";
-import { Page } from "./page.ts";
+import { Page } from "../../lib/page.ts";
 import { existing, nameIn, type ResolvedPath, printName } from "./resolve-path.ts";
 import { Ripgrep } from "./ripgrep.ts";
 

@@ -1,6 +1,6 @@
 // Finds what a failed edit most likely meant, in one pass over the file.
 import { clipMiddle } from "annal/plugin";
-import { numbered } from "./page.ts";
+import { numbered } from "../../lib/page.ts";
 
 const MAX_LINES = 20;
 const COMPARED_CHARACTERS = 200;

@@ -4,7 +4,7 @@ import { byteLength, formatCount, startOf, type Tool, type ToolContext } from "a
 import { objectSchema } from "../../lib/tool-schema.ts";
 import { binaryError, isBinary, SAMPLE_BYTES } from "./binary.ts";
 import { MAX_FILE_BYTES, readContent } from "./content.ts";
-import { numbered, Page } from "./page.ts";
+import { numbered, Page } from "../../lib/page.ts";
 import { withResolvedPath, type ResolvedPath, regularFile } from "./resolve-path.ts";
 import { noteSeen } from "./seen.ts";
 

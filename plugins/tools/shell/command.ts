@@ -2,9 +2,9 @@
 import { type ChildProcess, spawn } from "node:child_process";
 import { once } from "node:events";
 import { closeSync, existsSync } from "node:fs";
-import { delimiter, isAbsolute, join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { afterRunningFor, byteLength, formatCount, messageOf, type ToolContext, type ToolResult } from "annal/plugin";
+import { findShell } from "../../lib/system.ts";
 import { commandEnvironment } from "./environment.ts";
 import { Output } from "./output.ts";
 import { Pipe } from "./pipe.ts";
@@ -172,11 +172,6 @@ export class Command {
     if (this.pipe.drain()) return HOLDS_OUTPUT;
     return (await this.processes.hasOwnGroupLeft()) ? RUNS_APART : undefined;
   }
-}
-
-export function findShell(): string {
-  const folders = (process.env.PATH ?? "").split(delimiter).filter((folder) => isAbsolute(folder));
-  return folders.map((folder) => join(folder, "bash")).find((path) => existsSync(path)) ?? "/bin/sh";
 }
 
 export function withNotes(text: string, notes: string[]): string {

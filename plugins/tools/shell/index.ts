@@ -27,7 +27,7 @@ const shell: Plugin = (annal) => {
     name: "shell",
     description:
       "Run a bash command in the working directory. Each call is a new shell with no input and no terminal. " +
-      "Returns stdout and stderr together; long output loses its middle.",
+      "Returns stdout and stderr together. Long output is kept, so do not cut it with head or tail.",
     input: objectSchema(["command"], {
       command: { type: "string", minLength: 1, description: "The command line" },
       timeout: {

@@ -1,0 +1,118 @@
+// Finds the `@` mentions in a user's message, and has plugins expand them.
+import type { Expansion, MentionFacts } from "../api/mention.ts";
+import type { Input } from "../api/types.ts";
+import { RESULT_CHARACTERS } from "../session/results.ts";
+import { abortable, withController } from "../util/abort.ts";
+import { AnnalError, messageOf } from "../util/errors.ts";
+import { byteLength, clipMiddle } from "../util/text.ts";
+import { Approvals } from "./approval.ts";
+import { toolContextOf } from "./calls.ts";
+import { effectOf } from "./permission.ts";
+import type { Launch, Runtime } from "./runtime.ts";
+
+/** A pasted log may hold any number of words that begin with `@`. Only so many are looked up. */
+const MOST_WORDS = 100;
+/** What one message's mentions may add, and the least that is worth sending of one. */
+const TOTAL_BYTES = 100_000;
+const LEAST_BYTES = 2000;
+const LIMIT_SECONDS = 30;
+
+/** A fenced block, a code span, or a mention: in quotes, or up to a space that has no backslash. */
+const TOKEN =
+  /^```[^]*?^```|`[^`\n]*`|(?<![\w@/.\\+=-])@(?:"([^"\n]{1,1000})"|'([^'\n]{1,1000})'|((?:\\.|[^\s\\`，。、；！？）]){1,1000}))/gm;
+
+/** A closing bracket stays if the word has opened it, as in `app/(shop)`. */
+function withoutPunctuation(word: string): string {
+  const opener = { ")": "(", "]": "[", "}": "{" }[word.at(-1)!];
+  const isPunctuation = opener
+    ? word.split(opener).length < word.split(word.at(-1)!).length
+    : /[.,;:!?"'’”]$/.test(word);
+  return isPunctuation ? withoutPunctuation(word.slice(0, -1)) : word;
+}
+
+/** Each word once, with where it first stands. */
+export function mentionsIn(text: string): { word: string; start: number; end: number }[] {
+  const found = new Map<string, { word: string; start: number; end: number }>();
+  for (const { 0: whole, 1: double, 2: single, 3: bare = "", index } of text.includes("@")
+    ? text.matchAll(TOKEN)
+    : []) {
+    const word = double ?? single ?? withoutPunctuation(bare).replace(/\\(.)/g, "$1");
+    if (word && !found.has(word)) found.set(word, { word, start: index, end: index + whole.length });
+    if (found.size === MOST_WORDS) break;
+  }
+  return [...found.values()];
+}
+
+/** Returns what the mentions stand for, masked whether or not the user has sent their own words with secrets. */
+export async function expandMentions(
+  host: Runtime,
+  launch: Launch,
+  id: string,
+  input: Input,
+): Promise<(Expansion & { name: string })[]> {
+  const isOwners = !input.call && !input.outsider && !launch.outsider && !launch.parent;
+  const expanded: (Expansion & { name: string })[] = [];
+  let room = TOTAL_BYTES;
+  for (const { word, start, end } of isOwners ? mentionsIn(input.text.slice(0, input.wordsEnd)) : []) {
+    if (room < LEAST_BYTES) {
+      host.live.notice(
+        "warning",
+        `The message is full, so from @${host.session.clean(word)} on, only the names are sent.`,
+      );
+      break;
+    }
+    const resultBytes = Math.min(room, RESULT_CHARACTERS);
+    const typed = input.typed?.some(([from, to]) => from <= start && end <= to) === true;
+    const expansion = await expand(host, launch, word, { input: id, typed, resultBytes });
+    if (typeof expansion?.text !== "string") continue;
+    const clean = host.session.clean(expansion.text);
+    const text = clipMiddle(clean, Math.floor((resultBytes * clean.length) / (byteLength(clean) || 1)));
+    room -= byteLength(text);
+    expanded.push({ name: host.session.clean(word), text });
+  }
+  return expanded;
+}
+
+function expand(
+  host: Runtime,
+  launch: Launch,
+  word: string,
+  facts: Pick<MentionFacts, "input" | "typed" | "resultBytes">,
+): Promise<Expansion | undefined> {
+  const { registry, session, world } = host;
+  return withController(host.signal, async (limit) => {
+    const { signal } = limit;
+    const objectionTo: MentionFacts["objectionTo"] = async (name, input) => {
+      const found = registry.find("tool", name);
+      if (!found) return { blocks: true, reason: `There is no tool ${name}.` };
+      const { plugin, item: tool } = found;
+      const about = { plugin, call: { name, input, effect: effectOf(tool) }, id: session.state.messages };
+      const context = toolContextOf(host, launch, signal, { ...about, resultBytes: facts.resultBytes });
+      return new Approvals(host, launch, signal).foresee({ ...about, tool, context, phase: "waiting" });
+    };
+    const stopTimer = world.after(LIMIT_SECONDS * 1000, () =>
+      limit.abort(new Error(`It took over ${LIMIT_SECONDS} seconds.`)),
+    );
+    try {
+      for (const { plugin, item } of registry.all("mention").toReversed()) {
+        const context = {
+          ...host.contextFor(plugin, launch, signal),
+          ...facts,
+          secrets: session.masker(),
+          objectionTo,
+        };
+        const expansion = await abortable(Promise.resolve(item.expand(word, context)), signal);
+        if (expansion) return expansion;
+      }
+      return undefined;
+    } catch (error) {
+      host.signal.throwIfAborted();
+      throw new AnnalError(
+        "input",
+        session.clean(`The message was not sent, because of @${word}: ${messageOf(error)}`),
+      );
+    } finally {
+      stopTimer();
+    }
+  });
+}
