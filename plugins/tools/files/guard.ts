@@ -1,10 +1,10 @@
 // Outside `auto` mode, a change to what git, Annal or the user's own programs would later run or obey always asks.
 import { basename, isAbsolute, join, resolve } from "node:path";
 import { type CheckedCall, type GuardContext, isInside, type Json, type Plugin, resolvePath } from "annal/plugin";
-import { homeDotFiles } from "./dot-files.ts";
+import { homeDotFiles } from "../../lib/dot-files.ts";
 import { keepsAnnalKey } from "./manifest.ts";
 import { foldPath, isAnnalPath, nameIn, annalPathsOf, resolveLinks } from "./resolve-path.ts";
-import { projectFolders, protectedByName, protectedPaths } from "./protected.ts";
+import { projectFolders, protectedByName, protectedPaths } from "../../lib/protected.ts";
 
 const MAX_PATH_CHARACTERS = 1024;
 
@@ -34,7 +34,7 @@ async function targetOf(given: string, cwd: string): Promise<Target> {
 }
 
 async function questionAbout(targets: Target[], call: CheckedCall, context: GuardContext): Promise<string | undefined> {
-  const [guardedPaths, isDotFile] = await Promise.all([protectedPaths(context), homeDotFiles(context.cwd)]);
+  const [guardedPaths, { isDotFile }] = await Promise.all([protectedPaths(context), homeDotFiles(context.cwd)]);
   const manifests = await Promise.all(
     [...new Set([context.cwd, ...context.folders].flatMap(projectFolders))].map((folder) =>
       targetOf(join(folder, "package.json"), context.cwd),

@@ -1,5 +1,5 @@
 // Which commands the prompt offers a rule for, and which words name them. The owner's configuration may hold any rule.
-import type { SimpleCommand } from "./parse.ts";
+import type { SimpleCommand } from "../../lib/shell-commands.ts";
 import { type Program, PROGRAMS } from "./programs.ts";
 
 const setOf = (names: string): Set<string> => new Set(names.split(/\s+/));

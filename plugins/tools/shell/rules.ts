@@ -1,7 +1,7 @@
 // "Always allow" rules for commands. A rule that the owner wrote covers whatever follows its words.
 // A remembered rule, which was accepted at a prompt, covers only commands like the one that was shown.
 import { AnnalError } from "annal/plugin";
-import { commandsOf, type SimpleCommand } from "./parse.ts";
+import { commandsOf, type SimpleCommand } from "../../lib/shell-commands.ts";
 import { prefixToOffer } from "./prefix.ts";
 import { type Coverage, Scope, type ScopeContext } from "./scope.ts";
 

@@ -4,7 +4,7 @@ import { resolve } from "node:path";
 import { promisify } from "node:util";
 import type { PluginContext } from "annal/plugin";
 import { findShell } from "./command.ts";
-import type { SimpleCommand } from "./parse.ts";
+import type { SimpleCommand } from "../../lib/shell-commands.ts";
 import { knownProgram } from "./prefix.ts";
 import { operandsOf } from "./programs.ts";
 import { isFolder, physical, ProjectPaths } from "./project-paths.ts";

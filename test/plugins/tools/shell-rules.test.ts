@@ -3,7 +3,7 @@ import { readdirSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { expect } from "chai";
 import fc from "fast-check";
-import { commandsOf } from "../../../plugins/tools/shell/parse.ts";
+import { commandsOf } from "../../../plugins/lib/shell-commands.ts";
 import { coverCommand as coverIn } from "../../../plugins/tools/shell/rules.ts";
 import { rejection } from "../../support/drive.ts";
 import { scratch } from "../../support/scratch.ts";

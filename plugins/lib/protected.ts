@@ -3,7 +3,7 @@ import { readdir, readFile } from "node:fs/promises";
 import { homedir } from "node:os";
 import { basename, dirname, join, resolve } from "node:path";
 import { type GuardContext, isInside, projectRootOf, quietly } from "annal/plugin";
-import { foldPath, resolveLinks } from "./resolve-path.ts";
+import { foldPath, resolveLinks } from "./links.ts";
 
 const GIT = "git's own files";
 const SETUP = "Annal's configuration or plugins";
@@ -44,7 +44,10 @@ export function projectFolders(cwd: string): string[] {
 }
 
 /** The real paths behind this project's and this user's protected names. A link's target may have any name. */
-export async function protectedPaths({ cwd, folders, home, pluginFiles }: GuardContext): Promise<Protected[]> {
+export async function protectedPaths(
+  context: Pick<GuardContext, "cwd" | "folders" | "home" | "pluginFiles">,
+): Promise<Protected[]> {
+  const { cwd, folders, home, pluginFiles } = context;
   const found = new Map<string, string>();
 
   async function follow(written: string, what: string): Promise<void> {

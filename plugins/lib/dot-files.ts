@@ -4,10 +4,16 @@ import { readdir } from "node:fs/promises";
 import { homedir } from "node:os";
 import { join, relative } from "node:path";
 import { isInside, projectRootOf } from "annal/plugin";
-import { foldPath, resolveLinks } from "./resolve-path.ts";
+import { foldPath, resolveLinks } from "./links.ts";
 
-/** Returns a function that tells whether a path is a dot file. The target of a linked dot file counts too. */
-export async function homeDotFiles(cwd: string): Promise<(path: string) => boolean> {
+export interface DotFiles {
+  /** The targets of the dot files that are links. */
+  linked: string[];
+  /** Whether a path is a dot file, or the target of one. */
+  isDotFile(this: void, path: string): boolean;
+}
+
+export async function homeDotFiles(cwd: string): Promise<DotFiles> {
   const home = await resolveLinks(homedir());
   const root = projectRootOf(cwd);
   const isRepository = existsSync(join(root, ".git"));
@@ -16,12 +22,13 @@ export async function homeDotFiles(cwd: string): Promise<(path: string) => boole
     !isInside(root, home) && isInside(folder, root) && (isRepository || folder !== root);
   const linked = (await linkTargets(home)).filter((target) => !holdsProject(target) && !isInside(target, home));
 
-  return (path) => {
+  const isDotFile = (path: string): boolean => {
     if (linked.some((target) => isInside(foldPath(target), foldPath(path)))) return true;
     const [first] = relative(foldPath(home), foldPath(path)).split("/") as [string];
     if (first === ".." || !first.startsWith(".")) return false;
     return !(isInside(root, path) && holdsProject(join(home, relative(home, root).split("/")[0]!)));
   };
+  return { linked, isDotFile };
 }
 
 /** Dotfile managers put their links in the home itself, or in a folder such as ~/.config or ~/.ssh. */
