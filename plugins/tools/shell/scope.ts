@@ -3,7 +3,7 @@ import { execFile } from "node:child_process";
 import { resolve } from "node:path";
 import { promisify } from "node:util";
 import type { PluginContext } from "annal/plugin";
-import { findShell } from "./command.ts";
+import { findShell } from "../../lib/system.ts";
 import type { SimpleCommand } from "../../lib/shell-commands.ts";
 import { knownProgram } from "./prefix.ts";
 import { operandsOf } from "./programs.ts";
