@@ -1,5 +1,5 @@
 // Connects the terminal, the chats and the windows, and draws a frame when something has changed.
-import { type Client, messageOf, type Notice, plural } from "../core/index.ts";
+import { type Client, messageOf, type Notice, plural, type TextRange } from "../core/index.ts";
 import { SPINNER_MS } from "./chat/activity.ts";
 import type { ChatPane, ChatParts } from "./chat/chat-pane.ts";
 import type { ForkPoint } from "./chat/fork-picker.ts";
@@ -29,7 +29,7 @@ const FRAME_MS = 25;
 
 /** What the user's lines and keys do. These functions use the app, so it is given them and does not import them. */
 export interface Handlers {
-  enterLine(app: App, pane: ChatPane, line: string): Promise<void>;
+  enterLine(app: App, pane: ChatPane, line: string, typed?: TextRange[]): Promise<void>;
   forkChat(app: App, pane: ChatPane, point: ForkPoint): Promise<void>;
   perform(app: App, action: Action): void;
 }
@@ -82,7 +82,7 @@ export class App implements Ui {
       history: this.history,
       finder: new FileFinder(cwd),
       commands: () => this.commands.all,
-      enter: (pane, line) => handlers.enterLine(this, pane, line),
+      enter: (pane, line, typed) => handlers.enterLine(this, pane, line, typed),
       fork: (pane, point) => handlers.forkChat(this, pane, point),
     };
     this.chats = new Chats(this, workspace, parts, {

@@ -71,7 +71,7 @@ export class Chats {
     const feed = new Feed(ui, client, status);
     const jumpTo = (id: number): void => ui.attempt(feed.transcript.reveal(id).then(() => listener.jumped()));
     const sidePanes = (): Pick<Chat, "memory" | "journal"> => ({
-      memory: new MemoryPane(ui, feed, jumpTo),
+      memory: new MemoryPane(ui, feed, { jumpTo, open: (session) => this.workspace.open(session) }),
       journal: new JournalPane(ui, feed),
     });
     const chat: Chat = { client, feed, pane: new ChatPane(ui, feed, this.parts), ...sidePanes() };

@@ -1,5 +1,5 @@
 // Runs or sends a line that the user enters on the screen, and shows its output.
-import { AnnalError, type Client, type CommandOption, type Dialog, plural } from "../core/index.ts";
+import { AnnalError, type Client, type CommandOption, type Dialog, plural, type TextRange } from "../core/index.ts";
 import { textOf } from "../plugins/lib/commands.ts";
 import type { App } from "./app.ts";
 import type { ChatPane } from "./chat/chat-pane.ts";
@@ -16,7 +16,7 @@ const NOTE_LINES = 6;
 const NOTE_CHARACTERS = 120 * NOTE_LINES;
 const LOOK_BACK_MESSAGES = 2000;
 
-export async function enterLine(app: App, pane: ChatPane, line: string): Promise<void> {
+export async function enterLine(app: App, pane: ChatPane, line: string, typed?: TextRange[]): Promise<void> {
   const { feed } = pane;
   const parsed = parseLine(line);
   const isCommand = parsed.type === "command";
@@ -29,6 +29,7 @@ export async function enterLine(app: App, pane: ChatPane, line: string): Promise
     app.invalidate();
   }
   function show(output: string | void): void {
+    if (isCommand) feed.pluginChanges += 1;
     if (isCommand) feed.refresh();
     if (!output) return;
     if (output.length > NOTE_CHARACTERS || output.split("\n").length > NOTE_LINES) app.showText(line, output);
@@ -47,6 +48,7 @@ export async function enterLine(app: App, pane: ChatPane, line: string): Promise
     workspace: app.workspace,
     cwd: app.workspace.cwd,
     inputId: isCommand ? undefined : feed.newInput(line),
+    typed,
     person: { ask: (question) => pane.ask(question), edit: (text) => pane.restoreDraft(text) },
     stopWork: () => pane.stopWork(),
     switchTo: (session) => app.switchTo(session),
@@ -58,8 +60,7 @@ export async function enterLine(app: App, pane: ChatPane, line: string): Promise
       if (progress !== feed.importing) app.invalidate();
       feed.importing = progress;
     },
-    pick: (title, options, other) =>
-      app.pick(title, options.map(optionOf), other && ((typed) => optionOf(other(typed)))),
+    pick: (title, options, other) => app.pick(title, options.map(optionOf), other && ((text) => optionOf(other(text)))),
   });
   show(await entered.finally(() => runsInHost && (feed.pluginCommands -= 1)));
 }

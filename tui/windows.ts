@@ -50,6 +50,7 @@ export class Windows {
   paneOf(id: PaneId): Pane {
     if (typeof id === "number") return this.chats.shown[id]!.pane;
     if (id === "memory" && this.chat.memory.search.active) return this.chat.memory.search;
+    if (id === "memory" && this.chat.memory.rules.active) return this.chat.memory.rules;
     return id === "sessions" ? this.sessions : this.chat[id]!;
   }
 

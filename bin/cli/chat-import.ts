@@ -6,7 +6,7 @@ import type { Invocation } from "./invocation.ts";
 import { tell } from "./output.ts";
 import { sessionFileKind } from "../services/store/recognise.ts";
 import { headlineOf } from "../services/import/report.ts";
-import { type Consent, runImport } from "../services/import/run.ts";
+import { type Consent, offerOf, runImport } from "../services/import/run.ts";
 
 const USAGE = "/import PATH [--with-tools] [--all-projects] [--yes | --free]";
 const FLAGS = { "with-tools": "boolean", "all-projects": "boolean", yes: "boolean", free: "boolean" } as const;
@@ -94,7 +94,9 @@ function start(
         progress: (text) => (running.progress = text),
         consent,
       });
-      return done ? [headlineOf(done.report), ...done.remarks].join("\n") : "Nothing was imported.";
+      if (!done) return "Nothing was imported.";
+      const offer = done.likely.length > 0 ? [offerOf(done.likely, "/remember --imported")] : [];
+      return [headlineOf(done.report), ...done.remarks, ...offer].join("\n");
     };
     let shown = "";
     const timer = setInterval(

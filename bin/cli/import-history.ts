@@ -1,10 +1,12 @@
 // `annal import` and `annal memory rebuild`.
 import { AnnalError, type Client, formatCount, messageOf, plural, READ_ONLY } from "../../core/index.ts";
+import { describeLikely, keepChosen } from "../../plugins/commands/rules.ts";
+import type { LikelyRule } from "../../plugins/lib/rules.ts";
 import { keepHeapSmall } from "../../tui/heap.ts";
 import { describeCost, pricingOf } from "../services/import/estimate.ts";
 import { estimateRebuild, rebuild } from "../services/import/rebuild.ts";
 import { headlineOf } from "../services/import/report.ts";
-import { type Consent, runImport } from "../services/import/run.ts";
+import { type Consent, offerOf, runImport } from "../services/import/run.ts";
 import { indexWithProgress } from "./commands/recall.ts";
 import type { Invocation } from "./invocation.ts";
 import { ask, confirm, tell, tellNotices } from "./output.ts";
@@ -65,6 +67,23 @@ export async function importHistory(
   if (!done) throw new AnnalError("input", "Nothing was imported.");
   for (const remark of done.remarks) tell(remark);
   await invocation.print(done.report, headlineOf);
+  if (done.likely.length > 0) await offerRules(invocation, client!, done.likely);
+}
+
+/** `--yes` agrees to the cost of an import, and to no rule. */
+async function offerRules({ flags }: Invocation, client: Client, likely: LikelyRule[]): Promise<void> {
+  if (!canAsk() || flags.yes || flags.json) return tell(offerOf(likely, "`annal remember --imported`"));
+  tell(`These read like standing rules:\n${describeLikely(likely)}`);
+  for (
+    let typed;
+    (typed = await ask("Which should hold from now on? [numbers, or Enter for none]")) && !/^no?(ne)?$/i.test(typed);
+  ) {
+    try {
+      return tell(await keepChosen(likely, typed, { client, note: tell }));
+    } catch (error) {
+      tell(messageOf(error));
+    }
+  }
 }
 
 export async function rebuildMemory(invocation: Invocation): Promise<void> {

@@ -15,7 +15,7 @@ import {
   resolvePath,
   SETTABLE,
 } from "../../core/index.ts";
-import type { Client, Launch, Session, Settings, Status, Visibility } from "../../core/index.ts";
+import type { Client, Launch, Session, Settings, Setup, Status, Visibility } from "../../core/index.ts";
 import type { Role } from "../services/attach/protocol.ts";
 import { isLocked, Sessions } from "../services/attach/sessions.ts";
 import { BUILT_INS } from "../services/built-ins.ts";
@@ -205,6 +205,13 @@ export class Invocation {
     checkChoices(setup, this.settings);
     this.reachable ??= new Sessions(setup, this.role);
     return this.reachable;
+  }
+
+  readonly visit: Setup["visit"] = async (visit, work) => (await this.sessions()).visit(visit, work);
+
+  /** Makes a session this project's chat. */
+  async makeCurrent(session: string): Promise<void> {
+    await (await import("../services/switch-chat.ts")).switchChat(this, session);
   }
 
   newLaunch(): Launch {

@@ -25,6 +25,7 @@ import memory from "../../plugins/tools/memory.ts";
 import planning from "../../plugins/tools/planning/index.ts";
 import reviewer from "../../plugins/tools/reviewer.ts";
 import recall from "../../plugins/tools/recall/index.ts";
+import rules from "../../plugins/tools/rules/index.ts";
 import shell from "../../plugins/tools/shell/index.ts";
 import skills from "../../plugins/tools/skills/index.ts";
 
@@ -39,6 +40,7 @@ export const BUILT_INS: Record<string, Plugin<never>> = {
   shell,
   memory,
   recall,
+  rules,
   planning,
   delegate,
   skills,

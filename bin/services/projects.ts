@@ -73,8 +73,8 @@ export function offerOfLeftChat(home: Home, root: string): string | undefined {
   return `${cause}. If this is that project, \`annal use ${shortId(left.session)}\` brings its chat here.`;
 }
 
-/** Makes a session the project's chat. One whose folder is gone is listed under this project from then on. */
-export async function useSession(home: Home, project: string, id: string): Promise<void> {
+/** Lists a session under this project from now on, if its own folder is gone. */
+export async function moveIfLeft(home: Home, project: string, id: string): Promise<void> {
   if (home.list().some((info) => info.session === id && isFolderGone(info))) {
     const session = await home.open(id).catch((error: unknown) => {
       if (!isLocked(error)) throw error;
@@ -82,5 +82,4 @@ export async function useSession(home: Home, project: string, id: string): Promi
     });
     await session.moveTo(project).finally(() => session.close());
   }
-  await home.setCurrent(project, id);
 }

@@ -6,12 +6,14 @@ import { ADD_DIR_COMMAND } from "./folders.ts";
 import { MEMORY_COMMANDS } from "./memory.ts";
 import { MODEL_COMMANDS } from "./models.ts";
 import { QUESTION_COMMANDS } from "./questions.ts";
+import { RULE_COMMANDS } from "./rules.ts";
 import { SESSION_COMMANDS } from "./session.ts";
 import { SYNC_COMMAND } from "./sync.ts";
 
 /** In the order of /help. */
 export const COMMANDS: LocalCommand[] = [
   ...MEMORY_COMMANDS,
+  ...RULE_COMMANDS,
   ...SESSION_COMMANDS,
   ADD_DIR_COMMAND,
   ...QUESTION_COMMANDS,

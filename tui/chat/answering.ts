@@ -1,4 +1,5 @@
 // Handles keys while a question is open in a chat.
+import type { TextRange } from "../../core/index.ts";
 import { hintFor, isAnsweringCommand, meaningOf } from "../choices.ts";
 import type { Composer } from "../composer/composer.ts";
 import type { Action } from "../keys.ts";
@@ -11,7 +12,7 @@ interface ChatPane {
   composer: Composer;
   feed: Feed;
   holdsMessage: boolean;
-  enter(line: string): void;
+  enter(line: string, typed?: TextRange[]): void;
   restoreDraft(text: string): void;
 }
 
@@ -57,8 +58,9 @@ function send(ui: Ui, pane: ChatPane, prompt: QuestionPrompt): void {
     guard.restart(true);
     pane.feed.transcript.note("info", hintFor(prompt.question, line));
   } else if (meaning === "ordinary") {
+    const { typedRanges } = composer.editor;
     if (isAnsweringCommand(line)) guard.afterEnter(() => pane.enter(composer.take()));
-    else if (!pane.holdsMessage) pane.enter(composer.take());
+    else if (!pane.holdsMessage) pane.enter(composer.take(), typedRanges);
     // More pasted lines may follow, and they must not answer the question.
     guard.restart(true);
   } else if (meaning.text === undefined) {

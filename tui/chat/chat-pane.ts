@@ -1,4 +1,4 @@
-import type { Question } from "../../core/index.ts";
+import type { Question, TextRange } from "../../core/index.ts";
 import { isAnsweringCommand } from "../choices.ts";
 import { Composer, type ComposerParts } from "../composer/composer.ts";
 import { activityRows, type Forking, greetingRows } from "./activity.ts";
@@ -15,7 +15,7 @@ import { ForkPicker, type ForkPoint } from "./fork-picker.ts";
 import { QuestionPrompt } from "./question-prompt.ts";
 
 export interface ChatParts extends ComposerParts {
-  enter(chat: ChatPane, line: string): Promise<void>;
+  enter(chat: ChatPane, line: string, typed?: TextRange[]): Promise<void>;
   fork(chat: ChatPane, point: ForkPoint): Promise<void>;
 }
 
@@ -103,10 +103,10 @@ export class ChatPane implements Pane {
   }
 
   /** Sends a message or runs a command, in the fork if one is being made. */
-  enter(line: string): void {
+  enter(line: string, typed?: TextRange[]): void {
     if (this.forking) return void this.forking.waiting.push(line);
     this.feed.transcript.follow();
-    const enter = (): Promise<void> => this.parts.enter(this, line);
+    const enter = (): Promise<void> => this.parts.enter(this, line, typed);
     const entered = (this.stopping?.then(enter, enter) ?? enter()).catch((error: unknown) => {
       // A failed command stays in the history, but a failed message goes back into the draft.
       if (parseLine(line).type !== "command" || line.includes("\n")) this.restoreDraft(line);
@@ -281,10 +281,11 @@ export class ChatPane implements Pane {
 
   private send(): void {
     if (!this.composer.editor.value.trim()) return;
+    const { typedRanges } = this.composer.editor;
     const line = this.composer.take();
     // The session may have a question that is not drawn yet.
     if (isAnsweringCommand(line)) this.feed.transcript.note("error", "No question is waiting for an answer.");
-    else this.enter(line);
+    else this.enter(line, typedRanges);
   }
 
   private async takeBack(): Promise<void> {

@@ -29,6 +29,8 @@ export class Feed {
   importing: string | undefined;
   /** The plugins' commands that the user has entered here, and that are still running. */
   pluginCommands = 0;
+  /** Counts the commands that have ended here and the events of plugins, after which a query may answer otherwise. */
+  pluginChanges = 0;
   onStatus: (before: Status) => void = () => {};
   onPluginPane: (pane: { title: string; detail: Detail; refresh?: boolean }) => void = () => {};
   /** Called when sync has replaced the session's history with another branch. */
@@ -137,6 +139,7 @@ export class Feed {
     if (event.type === "message" && event.body.input) this.ownInputs.delete(event.body.input);
     const line = event.type === "input.withdrawn" ? this.ownInputs.get(event.body.input) : undefined;
     if (line !== undefined) this.withdrawn.push(line);
+    if (event.type.startsWith("plugin:")) this.pluginChanges += 1;
     if (event.type === "child.started") {
       const { session, title = "" } = event.body;
       this.transcript.note("info", `/split ${shortId(session)} watches the child agent: ${title}`);

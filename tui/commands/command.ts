@@ -1,5 +1,5 @@
 // The commands that only a terminal has.
-import { AnnalError, type CommandOutput, type Question } from "../../core/index.ts";
+import { AnnalError, type CommandOutput, type Question, type TextRange } from "../../core/index.ts";
 import type { ListedCommand } from "../../plugins/lib/commands.ts";
 import { THEME_NAMES } from "../theme.ts";
 import type { SessionContext, Workspace } from "../workspace.ts";
@@ -11,6 +11,8 @@ export interface ChatContext extends SessionContext {
   workspace: Workspace;
   /** The id that the line gets, if it is sent to the session. */
   inputId?: string;
+  /** The parts of the line that were typed at the keyboard. */
+  typed?: TextRange[];
   /** Missing when the input is a file or a pipe. */
   person?: {
     /** Resolves to the choice, or to undefined if the question is dismissed. */

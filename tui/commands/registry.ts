@@ -50,7 +50,9 @@ export class CommandRegistry {
     // With nobody to ask, the host masks the message and says so.
     const masked = person ? workspace.mask(line) : line;
     const choice = masked === line ? undefined : await person?.ask(secretQuestion(masked));
-    if (masked === line || choice === SECRET_CHOICES.masked) await client.submit({ id, text: masked, steer: true });
+    const typed = masked === line ? context.typed : undefined;
+    if (masked === line || choice === SECRET_CHOICES.masked)
+      await client.submit({ id, text: masked, steer: true, typed });
     else if (choice === SECRET_CHOICES.typed) await client.submit({ id, text: line, steer: true, keepSecrets: true });
     else person?.edit(line);
   }

@@ -1,10 +1,12 @@
 // Holds the draft's text, cursor and undo history. It does no I/O.
+import type { TextRange } from "../../core/index.ts";
 import type { Action } from "../keys.ts";
 import { graphemesOf } from "../text/cells.ts";
 
 interface Snapshot {
   text: string;
   cursor: number;
+  origins: string;
 }
 
 /** A folded paste is one private-use character in the text, so every edit treats it as a whole. */
@@ -25,6 +27,8 @@ export class Editor {
   text = "";
   /** An index into `text`, always between graphemes. */
   cursor = 0;
+  /** For each code unit of `text`, "t" if it was typed, and "-" if it was pasted, recalled or completed. */
+  private origins = "";
   private folds = new Map<string, string>();
   private foldCount = 0;
   private undone: Snapshot[] = [];
@@ -34,7 +38,16 @@ export class Editor {
 
   /** The draft with its folded pastes expanded. */
   get value(): string {
-    return this.text.replace(FOLDS, (fold) => this.folds.get(fold) ?? fold);
+    return this.expanded(this.text);
+  }
+
+  /** The parts of `value` that were typed. */
+  get typedRanges(): TextRange[] {
+    const indexInValue = (at: number): number => this.expanded(this.text.slice(0, at)).length;
+    return Array.from(this.origins.matchAll(/t+/g), ({ 0: run, index }) => [
+      indexInValue(index),
+      indexInValue(index + run.length),
+    ]);
   }
 
   /** Returns the pasted text, if the grapheme is a folded paste. */
@@ -46,7 +59,7 @@ export class Editor {
     if (text.length >= FOLD_FROM_CHARACTERS || text.search(FOLDS) >= 0) return this.paste(text);
     // A word and the space after it are one step of undo.
     const continues = this.lastEdit === "typing" && !/\s/.test(this.text[this.cursor - 1] ?? " ");
-    this.replace(this.cursor, this.cursor, text, continues);
+    this.replace(this.cursor, this.cursor, text, continues, "t");
     this.lastEdit = "typing";
   }
 
@@ -61,17 +74,18 @@ export class Editor {
   }
 
   reset(): void {
-    Object.assign(this, { text: "", cursor: 0, done: [], undone: [], lastEdit: undefined });
+    Object.assign(this, { text: "", origins: "", cursor: 0, done: [], undone: [], lastEdit: undefined });
     this.folds = new Map([...this.folds].filter(([fold]) => this.cutText.includes(fold)));
   }
 
-  replace(from: number, until: number, text: string, sameStep = false): void {
+  replace(from: number, until: number, text: string, sameStep = false, origin = "-"): void {
     this.lastEdit = undefined;
     if (this.text.slice(from, until) !== text && !sameStep) {
-      this.done = [...this.done.slice(1 - MAX_UNDO_STEPS), { text: this.text, cursor: this.cursor }];
+      this.done = [...this.done.slice(1 - MAX_UNDO_STEPS), this.snapshot];
       this.undone = [];
     }
     this.text = this.text.slice(0, from) + text + this.text.slice(until);
+    this.origins = this.origins.slice(0, from) + origin.repeat(text.length) + this.origins.slice(until);
     this.cursor = from + text.length;
   }
 
@@ -102,6 +116,14 @@ export class Editor {
     };
     edits[action]?.();
     return action in edits;
+  }
+
+  private expanded(text: string): string {
+    return text.replace(FOLDS, (fold) => this.folds.get(fold) ?? fold);
+  }
+
+  private get snapshot(): Snapshot {
+    return { text: this.text, cursor: this.cursor, origins: this.origins };
   }
 
   private foldIfLong(text: string): string {
@@ -152,13 +174,14 @@ export class Editor {
     const middle = this.cursor === this.lineEnd() ? this.graphemeBefore() : this.cursor;
     if (middle <= this.lineStart()) return;
     const [from, until] = [this.graphemeBefore(middle), this.graphemeAfter(middle)];
-    this.replace(from, until, this.text.slice(middle, until) + this.text.slice(from, middle));
+    const origin = this.origins.slice(from, until).includes("-") ? "-" : "t";
+    this.replace(from, until, this.text.slice(middle, until) + this.text.slice(from, middle), false, origin);
   }
 
   private restoreFrom(from: Snapshot[], to: Snapshot[]): void {
     const snapshot = from.pop();
     if (!snapshot) return;
-    to.push({ text: this.text, cursor: this.cursor });
+    to.push(this.snapshot);
     Object.assign(this, snapshot, { lastEdit: undefined });
   }
 }

@@ -170,7 +170,7 @@ class LineMode {
       if (line.includes("\ufffd")) tell("That line held bytes that are not UTF-8; they are sent as \ufffd.");
       const answer = this.scripted && this.question && parseAnswer(this.question, line);
       if (answer) await this.client.answer({ question: this.question!.id, ...answer });
-      else if (line.trim()) await this.enterUntilAsked(line);
+      else if (line.trim()) await this.enterUntilAsked(line, this.interactive && !given.pasted && !given.restored);
       await this.unlessAsked(this.entered);
     } catch (error) {
       this.fail(error);
@@ -183,15 +183,15 @@ class LineMode {
     this.failed = true;
   }
 
-  private enterUntilAsked(line: string): Promise<unknown> {
-    const entering = this.enter(line).catch((error: unknown) => this.fail(error));
+  private enterUntilAsked(line: string, isTyped: boolean): Promise<unknown> {
+    const entering = this.enter(line, isTyped).catch((error: unknown) => this.fail(error));
     const parsed = parseLine(line);
     if (parsed.type !== "command" || !this.commands.runsInHost(parsed.name)) return entering;
     this.entered = Promise.all([this.entered, entering]);
     return Promise.race([entering, this.nextQuestion()]);
   }
 
-  private async enter(line: string): Promise<void> {
+  private async enter(line: string, isTyped: boolean): Promise<void> {
     const { client, workspace, commands } = this;
     const inputId = `${this.idPrefix}-${this.linesEntered++}`;
     if (parseLine(line).type !== "command") this.ownInputs.set(inputId, line);
@@ -200,6 +200,7 @@ class LineMode {
       workspace,
       cwd: workspace.cwd,
       inputId,
+      typed: isTyped ? [[0, line.length]] : undefined,
       person: this.interactive ? this.person() : undefined,
       stopWork: () => this.stopWork(),
       quit: () => void (this.quitting = true),
@@ -216,7 +217,7 @@ class LineMode {
       ask: (question) => askPerson(question).then((answer) => (typeof answer === "object" ? answer.choice : undefined)),
       edit: (line) =>
         void withTerminal(() => readLine("> ", line).finally(() => process.stdin.resume())).then((text) =>
-          this.lines.add({ text }),
+          this.lines.add({ text, restored: true }),
         ),
     };
   }

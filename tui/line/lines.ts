@@ -16,6 +16,8 @@ export interface Line {
   text: string;
   /** It is one of several lines that were pasted into a terminal. */
   pasted?: boolean;
+  /** It began as an earlier line, so it is not known which parts of it were typed. */
+  restored?: boolean;
   /** The id of the question that was in sight when it was typed. */
   atQuestion?: string;
 }

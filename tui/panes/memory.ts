@@ -8,9 +8,9 @@ import type { Theme } from "../theme.ts";
 import { MemorySearch, patternOf } from "./memory-search.ts";
 import { MemoryTree, type Node } from "./memory-tree.ts";
 import { type Hint, type Pane, dimUnlessFocused, type Rendered, titleRow, type Ui } from "./pane.ts";
+import { RulesPane, type Tracing } from "./rules.ts";
 import { selectedRow, Selection } from "./selection.ts";
 
-const HEADER_ROWS = 3;
 const PREVIEW_CHARACTERS = 1500;
 /** In a narrower pane, the mark of imported history would fill most of a row. */
 const MARK_COLUMNS = 80;
@@ -42,8 +42,9 @@ function summariesRow({ summaries, unsummarized }: Status, theme: Theme): Row {
 /** The view as the model gets it. Each line opens into its halves, down to the message. */
 export class MemoryPane implements Pane {
   readonly scopes: Scope[] = ["memory", "list"];
-  /** It takes this pane's place while it is active. */
+  /** Each of these takes this pane's place while it is active. */
   readonly search: MemorySearch;
+  readonly rules: RulesPane;
   private readonly tree: MemoryTree;
   private readonly selection = new Selection();
   /** The selection is a node and not an index, since the lines before it may merge. */
@@ -56,8 +57,9 @@ export class MemoryPane implements Pane {
   constructor(
     private readonly ui: Ui,
     private readonly feed: Feed,
-    private readonly jumpTo: (id: number) => void,
+    private readonly tracing: Tracing,
   ) {
+    this.rules = new RulesPane(ui, feed, tracing);
     this.tree = new MemoryTree(feed.client);
     this.search = new MemorySearch(ui, feed.client, (hit) => this.reveal(hit));
   }
@@ -72,13 +74,14 @@ export class MemoryPane implements Pane {
     const count = [span(plural(status.viewLines, "line"), theme.muted)];
     const header = [
       titleRow("Memory", count, width, focused, theme),
+      ...dimUnlessFocused(this.rules.renderTop(width, height), focused, theme),
       gaugeRow(status, width, theme),
       fit(summariesRow(status, theme), width),
     ];
     const empty = span("What the model remembers will gather here, a line at a time.", theme.muted);
     if (this.tree.nodes.length === 0) return { rows: [...header, [], ...wrap([empty], width)] };
 
-    const room = Math.max(1, height - HEADER_ROWS);
+    const room = Math.max(1, height - header.length);
     const selected = this.tree.nodes[Math.min(this.selection.index, this.tree.nodes.length - 1)]!;
     const selectedRows = this.rowsOf(selected, width, focused ? Math.ceil(room / 2) : 1);
     const rows = this.selection
@@ -96,11 +99,15 @@ export class MemoryPane implements Pane {
       this.search.resume();
       return true;
     }
+    if (action === "rules" || (action === "up" && this.selection.index === 0 && !this.rules.isEmpty)) {
+      this.rules.open();
+      return true;
+    }
     const node = this.selected;
     if (!node) return false;
     if (action === "unfold" || action === "open") this.ui.attempt(this.open(node));
     else if (action === "fold") this.selection.index = this.tree.indexOf(this.tree.close(this.selection.index) ?? node);
-    else if (action === "jump") this.jumpTo(node.id);
+    else if (action === "jump") this.tracing.jumpTo(node.id);
     else if (!this.selection.act(action, this.tree.nodes.length)) return false;
     this.select(this.selection.index);
     return true;
@@ -120,6 +127,7 @@ export class MemoryPane implements Pane {
       ["recall", "search"],
       ["jump", "show in chat"],
       ["back", "chat"],
+      ["rules", "rules"],
       ["maximise", "maximise"],
       ["memory", "hide"],
     ];

@@ -10,6 +10,7 @@ import { builtIn, subcommandOf } from "./local.ts";
 import { plugins, tools, trust } from "./plugins.ts";
 import { recall } from "./recall.ts";
 import { repair } from "./repair.ts";
+import { forget, remember } from "./rules.ts";
 import { resolve, run } from "./run.ts";
 import { pending, submit } from "./scripts.ts";
 import { serve, stop } from "./serve.ts";
@@ -41,6 +42,8 @@ export const COMMANDS: CliCommand[] = [
   builtIn("view"),
   builtIn("zoom"),
   recall,
+  remember,
+  forget,
   memory,
   inspect,
   verify,

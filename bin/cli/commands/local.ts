@@ -61,7 +61,9 @@ export function subcommandOf(command: LaunchCommand): CliCommand<Flags> {
     example: cli.example,
     async action(invocation, flags) {
       if (cli.aboutSetup) await invocation.warnOfSetup();
-      const args = (usage.match(/[\w-]+/g) ?? []).flatMap((key) => flags[key] ?? []).join(" ");
+      // A list of words goes on after `--`, as for a text that starts with a dash.
+      const rest = usage.includes("..") ? (flags.afterDashes ?? []) : [];
+      const args = [...(usage.match(/[\w-]+/g) ?? []).map((key) => flags[key] ?? []), rest].flat().join(" ");
       const output = await command.run(args, contextOf(invocation, flags), invocation);
       if (!output) return;
       const { text, json = { text }, remark } = typeof output === "object" ? output : { text: output };

@@ -1,8 +1,10 @@
 import { AnnalError, oneLine, parseSetting, plural, type SessionInfo, SETTABLE, shortId } from "../../../core/index.ts";
 import { describeSettings } from "../../../plugins/lib/reports.ts";
+import { describeRules, type Rule } from "../../../plugins/lib/rules.ts";
 import { describeSessions } from "../../../tui/session-text.ts";
-import { useSession } from "../../services/projects.ts";
-import { confirm } from "../output.ts";
+import { moveIfLeft } from "../../services/projects.ts";
+import type { Invocation } from "../invocation.ts";
+import { confirm, tell } from "../output.ts";
 import { type CliCommand, textFlag } from "./command.ts";
 
 export const use: CliCommand<{ match: string }> = {
@@ -13,7 +15,8 @@ export const use: CliCommand<{ match: string }> = {
   async action(invocation, { match }) {
     const { home, project } = invocation;
     const session = home.find(match);
-    await useSession(home, project, session);
+    await moveIfLeft(home, project, session);
+    await invocation.makeCurrent(session);
     await invocation.print({ session }, `Session ${shortId(session)} is now this project's chat.`);
   },
 };
@@ -41,6 +44,16 @@ export const list: CliCommand<{ search?: string }> = {
   },
 };
 
+/** The standing rules that end with a session. A former main chat holds only old copies. */
+async function rulesLostWith(invocation: Invocation, session: string): Promise<Rule[]> {
+  const { home, project, cwd, warn } = invocation;
+  if (!home.projects.all().some((record) => record.session === session || record.mainChat === session)) return [];
+  const { rulesHeldBy } = await import("../../services/switch-chat.ts");
+  // Unlike the invocation's, the setup's visit has closed the session by the time it returns.
+  const visit: Invocation["visit"] = async (...call) => (await invocation.setup()).visit(...call);
+  return (await rulesHeldBy({ home, project, cwd, warn, visit }, session)).rules;
+}
+
 export const deleteCommand: CliCommand<{ match?: string }> = {
   usage: "delete [match]",
   description: "Delete a session from this machine, with its keys and its mirror",
@@ -62,6 +75,8 @@ export const deleteCommand: CliCommand<{ match?: string }> = {
     const { deleteSession } = await import("../../services/store/delete.ts");
     const children = childrenOf(home, session);
     const all = children.length > 0 ? `${name} and ${plural(children.length, "child session")}` : name;
+    const rules = await rulesLostWith(invocation, session);
+    if (rules.length > 0) tell(`Deleting it ends ${plural(rules.length, "standing rule")}:\n${describeRules(rules)}`);
     if (!flags.yes && !(await confirm(`Delete ${all} for good, with its keys and its exports in Annal's home?`))) {
       throw new AnnalError("input", "Nothing was deleted; answer y, or add --yes.");
     }

@@ -91,13 +91,14 @@ export async function importSession(invocation: Invocation, file: string, asFork
   );
   const { session, outcome, gainedWriter, readOnly, children = [] } = taken;
   const becomesCurrent = gainedWriter || (outcome === "forked" && !home.current(project));
-  if (becomesCurrent) await home.setCurrent(project, session);
   for (const id of [...(outcome === "new" || outcome === "forked" ? [session] : []), ...children]) {
     await whileStoppable("The session is imported; its next opening finishes its mirror.", (show) => {
       show("Writing the mirror");
       return mirrorClosed(home, id, tell);
     });
   }
+
+  if (becomesCurrent) await invocation.makeCurrent(session);
 
   const named = `--session ${shortId(session)}`;
   const ways = readOnly

@@ -23,8 +23,8 @@ type Context = InterfaceContext & Pick<SessionContext, "switchTo">;
 let imports: typeof Imports | undefined;
 
 /** The shell and an editor's thread cannot switch to a session, so they only make it the project's chat. */
-async function makeCurrent({ home, project }: Invocation, session: string, { flags }: Context): Promise<CommandOutput> {
-  await home.setCurrent(project, session);
+async function makeCurrent(invocation: Invocation, session: string, { flags }: Context): Promise<CommandOutput> {
+  await invocation.makeCurrent(session);
   const inEditor = `Session ${shortId(session)} is now this project's chat. This thread stays in its own session.`;
   return { text: flags ? session : inEditor, json: { session } };
 }

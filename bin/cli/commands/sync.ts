@@ -84,7 +84,7 @@ async function pull(invocation: Invocation, { target, follow, from }: SyncFlags)
   if (isNew) result.received! += 1;
 
   const { session } = client;
-  if (link?.writer) await invocation.home.setCurrent(invocation.project, session);
+  if (link?.writer) await invocation.makeCurrent(session);
   const urls = link?.remotes.map(({ url }) => url).join(", ");
   const opening = link?.writer
     ? ` Session ${shortId(session)} is now this project's chat, and all that is said in it is pushed to ${urls}.`

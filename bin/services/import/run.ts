@@ -1,5 +1,6 @@
 // Runs one import from start to end, for the command line and for the chat.
 import { type Client, plural, READ_ONLY, type Setup } from "../../../core/index.ts";
+import { type LikelyRule, likelyRules, listRules } from "../../../plugins/lib/rules.ts";
 import { checkHistory, type CheckOptions } from "./check.ts";
 import { describeCost, pricingOf } from "./estimate.ts";
 import { remarksOn, type Report, reportOf } from "./report.ts";
@@ -21,7 +22,7 @@ export interface ImportJob extends CheckOptions {
 export async function runImport(
   setup: Setup,
   job: ImportJob,
-): Promise<{ report: Report; remarks: string[] } | undefined> {
+): Promise<{ report: Report; remarks: string[]; likely: LikelyRule[] } | undefined> {
   const staged = await checkHistory(setup, job.path, job);
   try {
     const client = await job.open();
@@ -30,11 +31,22 @@ export async function runImport(
     const billing = job.free ? "free" : await agreeOnBilling(setup, transfer, job);
     if (!billing) return undefined;
     const outcome = await transfer.write(billing);
-    return { report: reportOf(client.session, staged, outcome), remarks: remarksOn(job.path, staged, outcome) };
+    const likely = outcome.imported > 0 ? await likelyRulesFrom(client, transfer.before.messages) : [];
+    return { report: reportOf(client.session, staged, outcome), remarks: remarksOn(job.path, staged, outcome), likely };
   } finally {
     staged.close();
   }
 }
+
+/** The import is done, so a failure here only means that nothing is offered. */
+async function likelyRulesFrom(client: Client, from: number): Promise<LikelyRule[]> {
+  const rules = await listRules(client).catch(() => undefined);
+  const likely = rules ? await likelyRules(client, from).catch(() => []) : [];
+  return likely.filter(({ text }) => !rules!.some((rule) => rule.text === text));
+}
+
+export const offerOf = (likely: LikelyRule[], command: string): string =>
+  `It has ${plural(likely.length, "sentence")} that you may want as a standing rule; ${command} lets you pick.`;
 
 async function agreeOnBilling(setup: Setup, transfer: Transfer, job: ImportJob): Promise<Billing | undefined> {
   const pricing = await pricingOf(setup, transfer.before.ownCompactor);

@@ -277,6 +277,8 @@ async function rebuild(
       copyPluginStores,
     });
     for (const each of projects) await home.setCurrent(each, repair.rescued);
+    for (const each of home.projects.all().filter(({ mainChat }) => mainChat === id))
+      await home.projects.update(each, () => ({ mainChat: repair.rescued }));
   } else {
     // The events beyond the gap hold no message and cannot join the chain, so they count as lost.
     repair.lost.events = staged.length <= end ? [[staged.length, end]] : [];

@@ -1,6 +1,7 @@
 // A chain cannot continue past a missing event, so this copies the chat to a new session and marks lost messages.
 import { faultOfContent } from "../../../core/schemas.ts";
 import { type Bodies, type Choices, type Home, type Session, type SessionEvent, treeOf } from "../../../core/index.ts";
+import { isLasting } from "../sync/copy-branch.ts";
 import { copySummary } from "./fork.ts";
 import { StagedSession } from "./staged-session.ts";
 
@@ -30,6 +31,7 @@ export async function rescueSession(home: Home, rescue: Rescue): Promise<string>
     }
   }
   for (const event of rescue.events) {
+    if (isLasting(event)) session.appendUntyped(event.type, event.body);
     const before = messagesBefore(event);
     if (before === undefined || !(before <= event.seq)) continue;
     await markLostBefore(before);

@@ -1,5 +1,12 @@
 // Copies a losing branch into the winning history. Copying twice, or on two machines, adds nothing.
-import { canonical, hashOf, type JournalEvent, type Session, type SessionEvent } from "../../../core/index.ts";
+import {
+  canonical,
+  hashOf,
+  isObject,
+  type JournalEvent,
+  type Session,
+  type SessionEvent,
+} from "../../../core/index.ts";
 import { BRANCH_ORIGIN, isWork } from "./rank.ts";
 import type { Branch } from "./unlinked-packs.ts";
 
@@ -13,6 +20,9 @@ type MessageEvent = Extract<SessionEvent, { type: "message" }>;
 const originOf = (event: MessageEvent): string => event.body.origin ?? BRANCH_ORIGIN + hashOf(event);
 
 const isCopiedAsItIs = ({ type }: JournalEvent): boolean => type === "child.started" || type.startsWith("plugin:");
+/** A plugin marks an event as `lasting` if it holds in any branch or copy of the chat, as a standing rule does. */
+export const isLasting = ({ type, body }: JournalEvent): boolean =>
+  type.startsWith("plugin:") && isObject(body) && body.lasting === true;
 const contentOf = ({ type, body }: JournalEvent): string => canonical([type, body]);
 
 /** Collects what the winning history has gained since the divergence. */
@@ -85,7 +95,8 @@ export interface CopyOptions {
 
 /**
  * Appends the branch's messages as history, with a note that explains them, and then its title unless the winner has
- * a new one. The machine that held the branch also keeps its settings and plugin events. No turn may be running in
+ * a new one. The machine that held the branch also keeps its settings and plugin events, and any machine
+ * copies the `lasting` ones. No turn may be running in
  * `winner`. Returns how many messages became history.
  */
 export async function copyBranch(lost: Branch, winner: Session, { settings, fork }: CopyOptions = {}): Promise<number> {
@@ -127,7 +138,7 @@ export async function copyBranch(lost: Branch, winner: Session, { settings, fork
     if (event.type === "session.renamed") title = event.body.title;
     if (event.type === "settings") for (const [name, set] of Object.entries(event.body)) changed.set(name, set);
     // Once the branch has work of its own, a plugin's event may name a message that the winner does not have.
-    const fits = event.type === "child.started" || (settings !== undefined && !hasWork);
+    const fits = event.type === "child.started" || isLasting(event) || (settings !== undefined && !hasWork);
     if (
       fits &&
       isCopiedAsItIs(event) &&

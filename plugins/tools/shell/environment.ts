@@ -25,5 +25,7 @@ export function commandEnvironment(cwd: string): NodeJS.ProcessEnv {
     [`GIT_CONFIG_KEY_${settings}`]: "sequence.editor",
     [`GIT_CONFIG_VALUE_${settings}`]: `sh -c "$GIT_EDITOR"' "$@"' --`,
     PWD: cwd,
+    // An `annal` that the command starts then knows that it is not the user who calls.
+    ANNAL_AGENT: "1",
   };
 }
