@@ -32,7 +32,8 @@ function isAgreement(line: string): boolean {
 
 /** What to tell someone whose line was ignored at a question. */
 export function hintFor(question: Question, line: string): string {
-  const meant = question.kind === "approval" && isAgreement(line) ? "yes" : namedChoice(question, line);
+  const agrees = (question.kind === "approval" || question.grants) && isAgreement(line);
+  const meant = agrees ? question.choices[0] : namedChoice(question, line);
   const key = choicesOf(question).find(({ choice }) => choice === meant)?.key;
   return key && key !== line.trim() ? `That answered nothing. For "${meant}", type ${key}, then Enter.` : NOT_AN_ANSWER;
 }
@@ -58,6 +59,15 @@ export function namedChoice(question: Question, line: string): string | undefine
   return choicesOf(question).find(({ key }) => key === typed)?.choice ?? question.choices.find(isNamed);
 }
 
+/** If the answer asks to edit the question's detail, this has the user do so, and adds the result. */
+export async function withEdit(
+  question: Question,
+  answer: Answer,
+  edit: (text: string) => Promise<string>,
+): Promise<Answer> {
+  return answer.choice === question.edit ? { ...answer, text: await edit(question.detail?.text ?? "") } : answer;
+}
+
 /** Whether the line is a slash command that can say yes to a question. */
 export function isAnsweringCommand(line: string): boolean {
   const parsed = parseLine(line);
@@ -67,8 +77,8 @@ export function isAnsweringCommand(line: string): boolean {
 /**
  * Interprets a line that is entered at a question. It is `deliberate` if all of it was typed, not pasted, and after
  * the question could be read. Only then can it choose. A line that merely looks like a choice, or plainly agrees, is
- * `ignored`. Other words refuse an approval, unless they were `begunBefore` it appeared. An `ordinary` line is a command
- * or a message, as it would be with no question open.
+ * `ignored`. Other words refuse an approval, or answer a question that takes words, unless they were `begunBefore` it
+ * appeared. An `ordinary` line is a command or a message, as it would be with no question open.
  */
 export function meaningOf(
   question: Question,
@@ -81,7 +91,12 @@ export function meaningOf(
   if (isAnsweringCommand(line)) return deliberate ? "ordinary" : "ignored";
   const named = namedChoice(question, line);
   if (question.kind === "approval" && named === "no") return begunBefore ? "ordinary" : { choice: "no" };
+  const inWords = question.kind === "approval" ? "no" : question.inWords;
+  const canGrant = question.kind === "approval" || question.grants === true;
+  // Where no choice grants anything, writing one out is as good as any other words.
+  const isWrittenOut = inWords !== undefined && !canGrant && named?.toLowerCase() === line.trim().toLowerCase();
+  if (isWrittenOut && !begunBefore) return { choice: named! };
   if (named !== undefined || !line.trim()) return "ignored";
-  if (question.kind !== "approval" || begunBefore || parseLine(line).type !== "message") return "ordinary";
-  return isAgreement(line) ? "ignored" : { choice: "no", text: line.trim() };
+  if (inWords === undefined || begunBefore || parseLine(line).type !== "message") return "ordinary";
+  return canGrant && isAgreement(line) ? "ignored" : { choice: inWords, text: line.trim() };
 }

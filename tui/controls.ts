@@ -60,7 +60,7 @@ export class Controls {
     else if (input.type === "mouse") this.point(input);
     else if (input.type === "background") this.listener.background(input.light);
     else if (input.type === "paste") this.windows.focused.type?.(input.text, true);
-    else this.typeText(input.text);
+    else if (input.type === "text") this.typeText(input.text);
   }
 
   private typeText(text: string): void {

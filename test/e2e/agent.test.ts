@@ -144,6 +144,7 @@ describe("plan mode", () => {
       "/answer 9",
       "/answer 2 but keep the names",
       "/answer neither",
+      "/answer Keep planning",
       "/plan off",
     ];
     const { stdout, stderr } = await annal.pipe(`${script.join("\n")}\n`);
@@ -153,7 +154,7 @@ describe("plan mode", () => {
       .and.not.include("shell");
     expect(server.last.text)
       .to.include("By stage\nThey add: but keep the names")
-      .and.include("None of these\nThey add: neither");
+      .and.include("in their own words: neither");
     expect(stderr).to.include("a number from 1 to 3");
     expect(stdout).to.include("the mode is approve");
     expect(
@@ -165,7 +166,7 @@ describe("plan mode", () => {
   it("shows the plan in a pane, and the question with a key for each choice", async () => {
     const { server, annal } = await served();
     server.will(call("plan", { steps }), ask(), "Good.");
-    const terminal = await TestTerminal.open(annal, { args: ["--mode", "plan"], columns: 140 });
+    const terminal = await TestTerminal.open(annal, { columns: 140 });
     terminal.send("plan it");
     await terminal.shows("[x] 1. Read the parser", "Which way?", "[2] By stage");
     await terminal.choose("By stage");

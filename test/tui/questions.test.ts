@@ -1,6 +1,7 @@
 import { expect } from "chai";
 import type { Question } from "../../core/index.ts";
 import { QuestionPrompt } from "../../tui/chat/question-prompt.ts";
+import { meaningOf } from "../../tui/choices.ts";
 import { parseAnswer } from "../../tui/line/questions.ts";
 import { textOfRow } from "../../tui/text/rows.ts";
 import { fakeUi } from "./ui.ts";
@@ -22,6 +23,31 @@ describe("a question", () => {
       }
       expect([...seen], `${height} rows`).to.include.members(words);
     }
+  });
+
+  it("takes words for an answer, unless they were begun earlier, and never for a yes that grants something", () => {
+    const question = { ...asking("Which?", ["This", "Other"]), inWords: "Other" };
+    const meanings = (asked: Question, begunBefore: boolean) =>
+      ["neither", "this", "ok", "1", "/status"].map((line) =>
+        meaningOf(asked, line, { deliberate: false, begunBefore }),
+      );
+    const words = (text: string) => ({ choice: "Other", text });
+    expect(meanings(question, false)).to.eql([
+      words("neither"),
+      { choice: "This" },
+      words("ok"),
+      "ignored",
+      "ordinary",
+    ]);
+    expect(meanings({ ...question, grants: true }, false)).to.eql([
+      words("neither"),
+      "ignored",
+      "ignored",
+      "ignored",
+      "ordinary",
+    ]);
+    expect(meanings(question, true)).to.eql(["ordinary", "ignored", "ordinary", "ignored", "ordinary"]);
+    expect(meanings(asking("Undo?"), false)[0]).to.equal("ordinary");
   });
 
   it("has letters for keys where a choice is a number, so that a number means itself", () => {

@@ -113,10 +113,11 @@ export class QuestionPrompt {
   private answerHints(draft: string): Hint[] {
     if (this.marked(draft) !== undefined) return [["send", "confirm"]];
     const choose = { key: "↓ or its key, then Enter", does: "choose" };
-    if (this.question.kind !== "approval") return [choose];
-    if (!draft) return [choose, { key: "words", does: "refuse" }];
+    const isApproval = this.question.kind === "approval";
+    if (!isApproval && this.question.inWords === undefined) return [choose];
+    if (!draft) return [choose, { key: "words", does: isApproval ? "refuse" : "reply" }];
     const meaning = meaningOf(this.question, draft, this.guard, this.choices);
-    if (typeof meaning === "object") return [["send", "refuse with this reason"], choose];
+    if (typeof meaning === "object") return [["send", isApproval ? "refuse with this reason" : "reply"], choose];
     return meaning === "ordinary" && parseLine(draft).type === "message" ? [["send", "queue"], choose] : [choose];
   }
 

@@ -1,5 +1,5 @@
 import { type Answer, type Client, messageOf, oneLine, type Question } from "../../core/index.ts";
-import { choicesOf, hintFor, meaningOf, namedChoice } from "../choices.ts";
+import { choicesOf, hintFor, meaningOf, namedChoice, withEdit } from "../choices.ts";
 import { escapePaste } from "../parse-line.ts";
 import { reveal } from "../text/sanitize.ts";
 import { tell } from "./lines.ts";
@@ -58,14 +58,24 @@ interface Listener {
   draft?(): string;
 }
 
+/** Line mode keeps reading standard input, and would take the editor's keys. */
+async function editOnTerminal(text: string): Promise<string> {
+  const { editExternally } = await import("../composer/external-editor.ts");
+  process.stdin.pause();
+  return editExternally(text).finally(() => process.stdin.listenerCount("data") > 0 && process.stdin.resume());
+}
+
 /** Asks the person at the terminal, until they answer or `signal` says that the question has closed. */
 export function askPerson(
   question: Question,
   signal?: AbortSignal,
   listener: Listener = {},
 ): Promise<Answer | "escape" | "end-of-input" | "signal"> {
+  const orWords = question.inWords === undefined ? "" : ", or a reply of your own";
   const hint =
-    question.kind === "approval" ? "Type a number and Enter, or words to refuse with" : "Type a choice's key and Enter";
+    question.kind === "approval"
+      ? "Type a number and Enter, or words to refuse with"
+      : `Type a choice's key and Enter${orWords}`;
   const prompt = `${describeChoices(question)}\n${hint}: `;
   const keys = choicesOf(question).map(({ key }) => key);
   return withTerminal(async () => {
@@ -81,8 +91,12 @@ export function askPerson(
       const line = escapePaste(text);
       const begunBefore = typed.begunBefore && listener.enter !== undefined;
       const meaning = meaningOf(question, line, { deliberate, begunBefore });
-      if (typeof meaning === "object") return meaning;
-      if (meaning === "ordinary" && listener.enter) listener.enter(line);
+      if (typeof meaning === "object") {
+        const answer = await withEdit(question, meaning, editOnTerminal).catch((error: unknown) =>
+          tell(messageOf(error)),
+        );
+        if (answer) return answer;
+      } else if (meaning === "ordinary" && listener.enter) listener.enter(line);
       else tell(hintFor(question, line));
     }
     return "signal";

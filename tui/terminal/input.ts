@@ -6,7 +6,8 @@ export type Input =
   | { type: "key"; name: string }
   | { type: "text" | "paste"; text: string }
   | { type: "mouse"; action: "wheel-up" | "wheel-down" | "click"; x: number; y: number }
-  | { type: "background"; light: boolean };
+  | { type: "background"; light: boolean }
+  | { type: "focus"; focused: boolean };
 
 const PASTE_START = "\x1b[200~";
 const PASTE_END = "\x1b[201~";
@@ -112,6 +113,7 @@ function backgroundOf(reply: string): Input | undefined {
 /** An unknown sequence is dropped, so it never turns into typed text. */
 function parseSequence(whole: string): Input | undefined {
   if (whole[1] === "]") return backgroundOf(whole);
+  if (whole === "\x1b[I" || whole === "\x1b[O") return { type: "focus", focused: whole === "\x1b[I" };
   const alt = whole[1] === "\x1b" ? ALT : 0;
   const parameters = whole.slice(alt ? 3 : 2, -1);
   const final = whole.at(-1)!;

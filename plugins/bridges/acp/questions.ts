@@ -5,7 +5,7 @@ import { showDetail, textContent } from "./content.ts";
 import type { Editor } from "./editor.ts";
 import type { Transcript } from "./transcript.ts";
 
-/** This option answers nothing. It comes first so that no editor repeats a call by itself. */
+/** This option answers nothing. It comes first so that no editor repeats a call, or grants a right, by itself. */
 const UNDECIDED: PermissionOption = { optionId: "undecided", name: "Decide later", kind: "allow_once" };
 
 /** An editor that answers by itself takes the first option of a kind. */
@@ -24,11 +24,14 @@ const OPTIONS: Record<"approval" | "recovery", PermissionOption[]> = {
   ],
 };
 
-function optionsOf({ kind, choices, rules = [] }: Question): PermissionOption[] {
+function optionsOf({ kind, choices: all, rules = [], edit, grants }: Question): PermissionOption[] {
+  // An editor cannot send back an edited text.
+  const choices = all.filter((choice) => choice !== edit);
   if (kind === "question") {
     // The choice that declines, such as "No" or "None of these", comes last.
     const kindAt = (at: number): PermissionOption["kind"] => (at < choices.length - 1 ? "allow_once" : "reject_once");
-    return choices.map((choice, at) => ({ optionId: choice, name: choice, kind: kindAt(at) }));
+    const options = choices.map((choice, at) => ({ optionId: choice, name: choice, kind: kindAt(at) }));
+    return grants ? [UNDECIDED, ...options] : options;
   }
   return OPTIONS[kind]
     .filter((option) => option === UNDECIDED || choices.includes(option.optionId))
@@ -88,7 +91,11 @@ export class Questions {
     const isUndecided = question.kind === "recovery" && choice === UNDECIDED.optionId;
     if (isUndecided) this.editor.warn("A call's outcome is still unknown; answer next time, or run `annal resolve`.");
     if (choice === undefined || isUndecided) this.unanswered();
-    else await this.client.answer({ question: question.id, choice });
+    else
+      await this.client.answer({
+        question: question.id,
+        choice: question.grants && choice === UNDECIDED.optionId ? question.choices.at(-1)! : choice,
+      });
   }
 
   /** Finds the call that an approval of this session is about. Other questions have no call. */

@@ -25,10 +25,11 @@ export const askTool: Tool<{ question: string; choices: string[] }> = {
   display: { about: ({ question }) => ({ subject: question }) },
   alone: true,
   async run({ question, choices }, context) {
-    const answer = await context.ask({ title: question, choices: [...new Set([...choices, NONE])] });
+    const answer = await context.ask({ title: question, choices: [...new Set([...choices, NONE])], inWords: NONE });
     if (!answer) return "Nobody is there to answer. Take the safest choice, and say in your reply that you did.";
+    if (answer.choice === NONE && answer.text) return `The user answers in their own words: ${answer.text}`;
     const remark = answer.text ? `\nThey add: ${answer.text}` : "";
-    if (answer.choice !== NONE || remark) return `The user chose: ${answer.choice}${remark}`;
+    if (answer.choice !== NONE) return `The user chose: ${answer.choice}${remark}`;
     return "The user wants none of these. End your turn, so that they can say what they want.";
   },
 };
@@ -40,14 +41,14 @@ export const answerCommand: Command = {
   async run(args, { client }) {
     const question = (await client.status()).questions.find(({ kind }) => kind === "question");
     if (!question) throw new AnnalError("not-found", "No question is waiting for an answer.");
-    const { id, choices } = question;
+    const { id, choices, inWords } = question;
     const named = choices.find((choice) => choice.toLowerCase() === args.toLowerCase());
     const [, number, remark] = NUMBERED.exec(args) ?? [];
     const numbered = areNumbered(choices) ? choices[Number(number) - 1] : choices.find((choice) => choice === number);
     if (numbered !== undefined) return client.answer({ question: id, choice: numbered, text: remark });
     if (named !== undefined) return client.answer({ question: id, choice: named });
-    if (args && number === undefined && choices.includes(NONE))
-      return client.answer({ question: id, choice: NONE, text: args });
+    if (args && number === undefined && inWords !== undefined)
+      return client.answer({ question: id, choice: inWords, text: args });
     throw new AnnalError(
       "usage",
       `Answer with ${areNumbered(choices) ? `a number from 1 to ${choices.length}` : `one of ${choices.join(", ")}`}.`,

@@ -1,11 +1,13 @@
 // A plan that the user can watch, and questions that they answer with one key.
 import type { Plugin } from "annal/plugin";
 import { answerCommand, askTool } from "./ask.ts";
-import { planCommand, planTool } from "./plan.ts";
+import { briefOnPlan, planCommand, planTool, progressQuery } from "./plan.ts";
 
 const planning: Plugin = (annal) => {
   annal.tool(planTool);
   annal.tool(askTool);
+  annal.on("context", briefOnPlan);
+  annal.query(progressQuery);
   annal.command(planCommand);
   annal.command(answerCommand);
 };

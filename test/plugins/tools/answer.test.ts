@@ -9,8 +9,8 @@ describe("/answer", () => {
       "2": "The user chose: 3.11",
       "3.10": "The user chose: 3.10",
       "1, for now": "The user chose: 3.10\nThey add: for now",
-      "2.7": "The user chose: None of these\nThey add: 2.7",
-      "1,000 of each": "The user chose: None of these\nThey add: 1,000 of each",
+      "2.7": "The user answers in their own words: 2.7",
+      "1,000 of each": "The user answers in their own words: 1,000 of each",
     };
     for (const [args, expected] of Object.entries(answers)) {
       const result = ok("ask", { question: "Which Python?", choices: ["3.10", "3.11"] });

@@ -16,6 +16,27 @@ const PROJECT = {
 };
 const TYPESCRIPT = [".hidden.ts", "src/a/b.ts", "src/a-b.ts"];
 
+describe("grep's other outputs", () => {
+  it("are files, counts, a limit and matches across lines, all without env files or ignored ones", async () => {
+    const files = {
+      "a.txt": "x\n1\n2\n3\nx\n",
+      "b\nc.txt": "x\r\ny\r\n",
+      ".env": "x",
+      ".gitignore": "d.*",
+      "d.txt": "x",
+    };
+    const { ok } = await openTools(files);
+    const grep = (more: object) => ok("grep", { pattern: "x", glob: "*", ...more });
+    expect(await grep({ output: "files" })).to.equal('a.txt\n"b\\nc.txt"');
+    expect(await grep({ output: "counts" })).to.equal('a.txt:2\n"b\\nc.txt":1\n[3 in 2 files.]');
+    expect(await grep({ output: "files", limit: 1 })).to.equal("a.txt\n[There is more than the limit of 1.]");
+    expect(await grep({ limit: 1, context: 1 })).to.equal("a.txt:1:x\na.txt-2-1\n[There is more than the limit of 1.]");
+    expect(await grep({ limit: 3 })).not.to.include("more");
+    expect(await grep({ pattern: "2.3", multiline: true })).to.equal("a.txt:3:2\na.txt:4:3");
+    expect(await grep({ pattern: "x\\s+y", multiline: true, output: "files" })).to.equal('"b\\nc.txt"');
+  });
+});
+
 describe("list", () => {
   it("shows one folder, with folders and links marked", async () => {
     const { cwd, ok, fails } = await openTools({ "b/c": "", a: "", "new\nline": "" });
