@@ -16,12 +16,16 @@ export interface Hit {
   pages: number;
   /** The words of the snippet that matched. None, if it was found by its neighbours or its date. */
   matched: string[];
+  /** The id of an earlier hit that this one may correct. */
+  corrects?: number;
 }
 
 export interface Found {
   hits: Hit[];
   /** There is a further page. */
   more: boolean;
+  /** The request was a date alone, so the hits are that time's messages, oldest first. */
+  listed?: true;
 }
 
 /** Waits until every message is indexed. */

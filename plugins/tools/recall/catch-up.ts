@@ -8,7 +8,7 @@ import { Segment } from "./segment.ts";
 import { append, BadPart, type Chat, endOf, readSlots, segmentsOf, type Slot, truncate } from "./stored-index.ts";
 
 /** A search indexes this much for itself in memory, and neither writes nor waits. */
-const TAIL = { messages: 192, characters: 500_000 };
+export const TAIL = { messages: 192, characters: 500_000 };
 const REPORT_MS = 250;
 const MAX_REPAIRS = 3;
 
@@ -24,7 +24,7 @@ interface Job {
 
 /** A session's index has one writer at a time. */
 const jobs = new Map<string, Job>();
-const jobKeyOf = ({ home, session }: Chat): string => `${home} ${session}`;
+export const jobKeyOf = ({ home, session }: Chat): string => `${home} ${session}`;
 
 function addNext({ messages }: Chat, builder: SegmentBuilder, pace: Pace): Promise<void> {
   const message = messages.get(builder.to);
@@ -66,7 +66,7 @@ async function indexAll(chat: Chat, job: Job, firstBad: number): Promise<void> {
 }
 
 /** Starts an indexing job unless one is running. The job outlives its callers, and ends with the host. */
-function jobFor(chat: Chat, firstBad = Infinity): Job {
+export function jobFor(chat: Chat, firstBad = Infinity): Job {
   const key = jobKeyOf(chat);
   const running = jobs.get(key);
   if (running) return running;

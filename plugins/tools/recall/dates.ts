@@ -8,6 +8,8 @@ export interface Period {
   end: number;
 }
 
+export const holds = ({ start, end }: Period, time: number): boolean => start <= time && time < end;
+
 /** The parser takes a while to load, so it is asked only about text that may have a date. */
 const HINT_OF_DATE =
   /\b(?:(?:jan|febr)uary|march|april|may|june|july|august|(?:septem|octo|novem|decem)ber|jan|feb|mar|apr|jun|jul|aug|sept?|oct|nov|dec|\w*day|tonight|ago|(?:last|this|past) (?:\w+ )?(?:night|morning|week|month|year)s?|\d{4}-\d\d-\d\d)\b/i;

@@ -27,6 +27,8 @@ export interface Examined extends Candidate {
   matched: string[];
   /** Where in the message they lie. */
   span: Span;
+  /** The earlier message that it may correct. */
+  corrects?: number;
 }
 
 export class Examiner {
@@ -65,6 +67,11 @@ export class Examiner {
       matched: [...new Set(inSight.map(({ start, end }) => text.slice(start, end)))],
       span,
     };
+  }
+
+  /** A bit for each concept that a text has. */
+  heldIn(text: string): number {
+    return this.matchesIn(text, { start: 0, end: text.length }).reduce((bits, { concept }) => bits | (1 << concept), 0);
   }
 
   private matchesIn(text: string, { start, end }: Span): Match[] {

@@ -4,6 +4,8 @@ import { WORD_CHARACTERS } from "./words.ts";
 
 const PASSAGE_CHARACTERS = 800;
 const REST_OF_WORD = new RegExp(`[${WORD_CHARACTERS}]{0,100}`, "uy");
+const SENTENCE_CHARACTERS = 300;
+const SENTENCE_END = /[.?!]\s|[。？！\n]/;
 const MEMORY_CALL = /^(?:zoom|recall) ?[{(]/;
 const SPEAKER = /^(?:\[[^\]\n]{1,60}\] ?)?[*<]{0,2}(\p{Lu}[\p{L}'’-]{1,24}(?: \p{Lu}[\p{L}'’-]{1,24})?)[*>]{0,2}:/u;
 
@@ -49,4 +51,12 @@ export function passageOf(text: string, index: number): Span {
   const end = boundary(index + 1);
   const runsOn = end < text.length && /^\p{L}/u.test(text.slice(end, end + 2));
   return { start: boundary(index), end: runsOn ? end + 2 : end };
+}
+
+/** The whole of a short text. Of a longer one, the sentences that a span lies in. */
+export function sentencesAround(text: string, { start, end }: Span): string {
+  if (text.length <= SENTENCE_CHARACTERS) return text;
+  const before = text.slice(Math.max(0, start - SENTENCE_CHARACTERS / 2), start).split(SENTENCE_END);
+  const after = text.slice(end, end + SENTENCE_CHARACTERS / 2).split(SENTENCE_END);
+  return before.at(-1)! + text.slice(start, end) + after[0]!;
 }

@@ -1,12 +1,14 @@
 // What a query asks for.
 import { datesIn, type Period } from "./dates.ts";
-import { asksWhen, isFraming, isStopWord, otherFormsOf, relativesOf } from "./english.ts";
+import { asksWhen, isAboutAnyWork, isFraming, isStopWord, otherFormsOf, relativesOf } from "./english.ts";
 import { type Phrase, phraseOf } from "./phrase.ts";
 import { WEIGHTS } from "./weights.ts";
 import { fold, gramsOf, partsOf, runsOf, speakerTermOf, type Term, termOf, UNSPACED, WORD } from "./words.ts";
 
 const QUOTED = /["“”„「『]([^"“”„「『」』]*)["“”」』]/g;
 const CONTRACTION = /\p{L}+['’]\p{L}+/gu;
+/** "Friday" or "march" by itself may as well be a word to look for. */
+const NAME_ALONE = /^(?!yesterday$|today$|tonight$)[a-z]+$/;
 const MAX_CONCEPTS = 64;
 
 /** One thing that is looked for. A passage has it if it has any of its forms. */
@@ -31,6 +33,8 @@ export interface Query {
   asksWhen: boolean;
   /** A query of a word or two is a search for those exact words, not a question. */
   isLookUp: boolean;
+  /** It names a time and nothing else. */
+  isDateAlone: boolean;
 }
 
 function conceptOf(word: string, weight: number): Concept {
@@ -71,6 +75,18 @@ function conceptsOf(runs: string[], weightOf: (word: string) => number): Concept
 
 const runsIn = (text: string): string[] => (text.match(WORD) ?? []).flatMap(runsOf);
 
+const withoutContractions = (text: string, kept = new Set<string>()): string =>
+  text.replace(CONTRACTION, (word) => (isStopWord(word.toLowerCase()) && !kept.has(fold(runsIn(word)[0]!)) ? " " : word));
+
+/** The concepts of plain text, in which quotes and dates mean nothing special. */
+export function tellingWordsOf(text: string, weightOf: (word: string) => number = () => 1): Concept[] {
+  return conceptsOf(runsIn(withoutContractions(text)), (word) => (isStopWord(word) || isFraming(word) ? 0 : weightOf(word)));
+}
+
+export function queryOf(concepts: Concept[]): Query {
+  return { concepts, phrases: [], literals: [], periods: [], asksWhen: false, isLookUp: false, isDateAlone: false };
+}
+
 export async function parseQuery(text: string, now: Date): Promise<Query> {
   const quotations = [...text.matchAll(QUOTED)].map(([, quoted]) => runsIn(quoted!));
   const phrases = quotations.flatMap((runs) => phraseOf(runs) ?? []);
@@ -81,10 +97,9 @@ export async function parseQuery(text: string, now: Date): Promise<Query> {
     if (isStopWord(word)) return quotedWords.has(word) ? WEIGHTS.framing : 0;
     return dateWords.has(word) || isFraming(word) ? WEIGHTS.framing : 1;
   };
-  const withoutContractions = text.replace(CONTRACTION, (word) =>
-    isStopWord(word.toLowerCase()) && !quotedWords.has(fold(runsIn(word)[0]!)) ? " " : word,
-  );
-  const telling = conceptsOf(runsIn(withoutContractions), weightOf);
+  const runs = runsIn(withoutContractions(text, quotedWords));
+  const telling = conceptsOf(runs, weightOf);
+  const saysMore = runs.map(fold).some((word) => weightOf(word) === 1 && !isAboutAnyWork(word));
 
   const whole = fold(text.replace(QUOTED, "$1")).trim();
   const names = whole.split(/\s+/).map((chunk) => chunk.replace(/^[("'`]+|[)"'`.,;:?!]+$/g, ""));
@@ -95,5 +110,6 @@ export async function parseQuery(text: string, now: Date): Promise<Query> {
     periods,
     asksWhen: asksWhen(text),
     isLookUp: UNSPACED.test(text) ? whole.length <= 6 : names.length <= 2,
+    isDateAlone: periods.length > 0 && phrases.length === 0 && !saysMore && !NAME_ALONE.test(whole),
   };
 }

@@ -6,6 +6,7 @@ const MAX_QUERY_CHARACTERS = 2000;
 const MAX_DEPTH = 10_000;
 
 export interface Request {
+  /** Empty if only dates are given. */
   query: string;
   kinds?: Kind[];
   from?: string;
@@ -43,8 +44,9 @@ function countOf(name: string, value: unknown): number {
 }
 
 export function checkRequest(input: JsonObject): Request {
-  const query = optionalText("query", input.query);
-  if (!query) throw wrongUsage("The query is empty; give a word to search for.");
+  const query = optionalText("query", input.query) ?? "";
+  const [from, to] = [optionalText("from", input.from), optionalText("to", input.to)];
+  if (!query && !from && !to) throw wrongUsage("The query is empty; give a word to search for, or a date.");
   if (query.length > MAX_QUERY_CHARACTERS) {
     throw wrongUsage(`A query has at most ${formatCount(MAX_QUERY_CHARACTERS)} characters; keep its rarest words.`);
   }
@@ -53,7 +55,6 @@ export function checkRequest(input: JsonObject): Request {
     throw wrongUsage(`Recall gives the best ${formatCount(MAX_DEPTH)} hits at most; ask for fewer, or filter by date.`);
   }
   const kind = optionalText("kind", input.kind);
-  const [from, to] = [optionalText("from", input.from), optionalText("to", input.to)];
   return { query, kinds: kind === undefined ? undefined : kindsIn(kind), from, to, page, limit };
 }
 

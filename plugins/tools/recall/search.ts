@@ -1,16 +1,21 @@
 // A search, from a checked request to a page of hits.
 import { byteLength, type Message, nameOf, printZoomed } from "annal/plugin";
 import { zoomPageBytes } from "../../lib/zoom.ts";
+import { saidIn } from "./by-date.ts";
 import { type Progress, withIndex } from "./catch-up.ts";
-import { type Period, periodOf } from "./dates.ts";
+import { type CorrectionSearch, correctionsOf } from "./corrections.ts";
+import { holds, type Period, periodOf } from "./dates.ts";
 import { type Examined, Examiner } from "./examine.ts";
 import { type Pace, pacer } from "./pace.ts";
 import type { Span } from "./passages.ts";
-import { parseQuery, type Query } from "./query.ts";
+import { parseQuery, type Query, queryOf } from "./query.ts";
 import { byScore, rank, type Ranking } from "./rank.ts";
 import { type Found, type Hit, type Request, wrongUsage } from "./request.ts";
+import type { Filters } from "./segment-scores.ts";
+import type { Segment } from "./segment.ts";
 import type { Chat } from "./stored-index.ts";
-import { WEIGHTS } from "./weights.ts";
+import { TalkSegment } from "./talk-index.ts";
+import { CORRECTIONS, WEIGHTS } from "./weights.ts";
 
 /**
  * This many top candidates are ranked again by their text. It is the same for every page, so that pages do not overlap.
@@ -60,6 +65,55 @@ function reordered(examined: Examined[], { periods }: Query): Examined[] {
   return [...best, ...examined.slice(REORDERED)];
 }
 
+/** Puts what may correct one of the best hits directly after it, unless it comes earlier already. */
+async function withCorrections(hits: Examined[], search: CorrectionSearch): Promise<Examined[]> {
+  const least = CORRECTIONS.ofBest * hits[0]!.score;
+  const best = hits.slice(0, CORRECTIONS.hits).filter(({ score, matched }) => score >= least && matched.length > 0);
+  const placed = [...hits];
+  const placeOf = (id: number): number => placed.findIndex((each) => each.id === id);
+  for (const hit of best) {
+    if (placed[placeOf(hit.id)]!.corrects !== undefined) continue;
+    for (const correction of await correctionsOf(hit, search)) {
+      const [was, corrected] = [placeOf(correction.id), placeOf(correction.corrects!)];
+      if (placed[was]?.corrects !== undefined) break;
+      const found = was < 0 ? correction : { ...placed.splice(was, 1)[0]!, corrects: correction.corrects };
+      placed.splice(was >= 0 && was < corrected ? was : corrected + 1, 0, found);
+    }
+  }
+  return placed;
+}
+
+async function ranked(chat: Chat, segments: Segment[], query: Query, filters: Filters, count: number): Promise<Examined[]> {
+  const pace = pacer(chat.signal);
+  const examined = await examineBest(chat, await rank(segments, query, filters, pace), Math.max(REORDERED, count), pace);
+  const hits = reordered(examined, query);
+  // A phrase or a date asks for those very words or that very time.
+  const isExact = query.phrases.length > 0 || query.periods.length > 0;
+  if (isExact || !hits.slice(0, CORRECTIONS.hits).some(({ spoken }) => spoken)) return hits;
+  const talk: TalkSegment[] = [];
+  for (const segment of segments) {
+    talk.push(await TalkSegment.of(segment));
+    await pace();
+  }
+  const { kinds, period = { start: -Infinity, end: Infinity }, leftOut } = filters;
+  const allows = ({ id, kind, date }: Message): boolean =>
+    (kinds?.includes(kind) ?? true) && !leftOut?.includes(id) && holds(period, Date.parse(date));
+  return withCorrections(hits, { messages: chat.messages, talk, query, allows, pace });
+}
+
+/** The first `count` messages of the time that a request names. */
+async function listed(chat: Chat, segments: Segment[], query: Query, filters: Filters, count: number): Promise<Examined[]> {
+  const pace = pacer(chat.signal);
+  const examiner = new Examiner(queryOf([]));
+  const found: Examined[] = [];
+  for (const id of await saidIn(segments, query.periods, filters, pace)) {
+    const message = chat.messages.get(id);
+    if (!message.leftOut && found.push(examiner.examine({ id, score: 0 }, message)!) === count) break;
+    await pace();
+  }
+  return found;
+}
+
 function zoomPagesOf(
   message: Message,
   { start, end }: Span,
@@ -73,7 +127,7 @@ function zoomPagesOf(
   return { page: pageBefore(firstEnd), lastPage: pageBefore(Math.max(end, firstEnd)), pages: Math.ceil(total / size) };
 }
 
-function hitOf({ messages }: Chat, { id, snippet, matched, span }: Examined, resultBytes: number): Hit {
+function hitOf({ messages }: Chat, { id, snippet, matched, span, corrects }: Examined, resultBytes: number): Hit {
   const message = messages.get(id);
   const line = messages.lineOf(id);
   const { kind, date } = message;
@@ -86,6 +140,7 @@ function hitOf({ messages }: Chat, { id, snippet, matched, span }: Examined, res
     line: line ? nameOf(line) : null,
     ...zoomPagesOf(message, span, resultBytes),
     matched,
+    ...(corrects !== undefined && { corrects }),
   };
 }
 
@@ -102,17 +157,17 @@ export async function search(chat: Chat, request: Request, options: SearchOption
   const { resultBytes, leftOut, report, now = new Date() } = options;
   const filters = { kinds: request.kinds, period: await periodBetween(request, now), leftOut };
   const query = await parseQuery(request.query, now);
-  if (query.concepts.length === 0) throw wrongUsage("The query has no word or number to search for; give it one.");
+  if (request.query && query.concepts.length === 0)
+    throw wrongUsage("The query has no word or number to search for; give it one.");
   const end = request.page * request.limit;
 
-  const examined = await withIndex(
-    chat,
-    async (segments) => {
-      const pace = pacer(chat.signal);
-      return examineBest(chat, await rank(segments, query, filters, pace), Math.max(REORDERED, end + 1), pace);
-    },
-    report,
-  );
-  const page = reordered(examined, query).slice(end - request.limit, end);
-  return { hits: page.map((each) => hitOf(chat, each, resultBytes)), more: examined.length > end };
+  const read = async (segments: Segment[]): Promise<Found> => {
+    const ofDate = !request.query || query.isDateAlone ? await listed(chat, segments, query, filters, end + 1) : [];
+    // If nothing was said at the time that a query names, it may still have been spoken of.
+    const isList = !request.query || ofDate.length > 0;
+    const found = isList ? ofDate : await ranked(chat, segments, query, filters, end + 1);
+    const hits = found.slice(end - request.limit, end).map((each) => hitOf(chat, each, resultBytes));
+    return { hits, more: found.length > end, ...(isList && { listed: true }) };
+  };
+  return withIndex(chat, read, report);
 }

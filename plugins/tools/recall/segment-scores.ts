@@ -180,9 +180,11 @@ function priorsOf(
     const asks = outline.asks[message]! > 0;
     priors.spoken[message] = spoken ? 1 : 0;
     priors.asks[message] = asks ? 1 : 0;
-    priors.reach[message] = 1 / Math.sqrt(firstPassages[message + 1]! - firstPassages[message]!);
+    const passages = firstPassages[message + 1]! - firstPassages[message]!;
+    priors.reach[message] = 1 / Math.sqrt(passages);
     if (!wantedKinds[kind]) continue;
-    priors.factor[message] = (spoken ? WEIGHTS.spoken : 1) * (asks ? WEIGHTS.question : 1);
+    const brevity = spoken && passages > 1 ? passages ** -WEIGHTS.longTalk : 1;
+    priors.factor[message] = (spoken ? WEIGHTS.spoken : 1) * brevity * (asks ? WEIGHTS.question : 1);
   }
   return priors;
 }

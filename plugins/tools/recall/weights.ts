@@ -6,6 +6,8 @@ export const WEIGHTS = {
   part: 0.45,
   single: 0.3,
   framing: 0.25,
+  /** A word of everyday requests, in a search for corrections or recalled talk. */
+  routine: 0.4,
 
   // BM25 over passages: its k1 and b, and the length in characters at which a word counts for 1.
   saturation: 0.7,
@@ -36,10 +38,50 @@ export const WEIGHTS = {
   question: 0.85,
   spoken: 1.4,
   tellsWhen: 1.25,
+  /** Talk of several passages is multiplied by their number to the minus this, since it mentions much in passing. */
+  longTalk: 0.2,
   /** Each further copy of a call or result that a better hit has shown. */
   copy: 0.5,
 
   // Shares of the score that the text itself can add.
   proximity: 0.2,
   literal: 0.3,
+};
+
+/** What counts as a correction. A word scores its rarity in talk, from 0 to 1. */
+export const CORRECTIONS = {
+  /** The score of the words that it shares with the query and with what it corrects. */
+  least: 0.6,
+  /** Factors for the agent's words, and for a long message. */
+  reply: 0.85,
+  long: 0.5,
+  /** A factor for each weaker sign of a change: another number, or a word such as "now". */
+  hint: 0.65,
+  wordsOfObjection: 3,
+  /** What it corrects has at least this share of the query. */
+  ofQuery: 0.5,
+  /** Corrections are looked for of this many hits, if they have this share of the best score. */
+  hits: 3,
+  ofBest: 0.75,
+};
+
+/** What is recalled beside a new message. A word scores its rarity in talk, from 0 to 1. */
+export const RECALLED = {
+  /** A hit needs this score, and this share of the score of all the words. */
+  question: { least: 0.7, share: 0.5 },
+  request: { least: 1.3, share: 0.7 },
+  /** A further hit needs this share of the best one's score. */
+  ofBest: 0.75,
+
+  // Factors on a word.
+  /** It was never said, so no hit can have it. */
+  unsaid: 0.5,
+  /** It is in the request or question that the message answers, or in another message just before. */
+  answer: 0.85,
+  near: 0.6,
+  /** It is in the message, but not in the sentence that matches best. */
+  elsewhere: 0.3,
+
+  /** A factor on the score of a message that is too long to be recalled whole. */
+  long: 0.85,
 };

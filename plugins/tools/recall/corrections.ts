@@ -1,0 +1,125 @@
+// Finds a later message that may correct an earlier one. It is often in other words than the question, so it is looked
+// for by the words of what it corrects.
+import type { Message } from "annal/plugin";
+import { isRoutine, OBJECTS, TELLS_OF_CHANGE, TELLS_OF_NOW } from "./english.ts";
+import { type Examined, Examiner } from "./examine.ts";
+import type { Pace } from "./pace.ts";
+import { sentencesAround } from "./passages.ts";
+import { type Concept, type Query, queryOf, tellingWordsOf } from "./query.ts";
+import type { Chat } from "./stored-index.ts";
+import { bitCount, MOST_CONCEPTS, type TalkMatch, TalkMatches, type TalkSegment } from "./talk-index.ts";
+import { CORRECTIONS, WEIGHTS } from "./weights.ts";
+import type { Term } from "./words.ts";
+
+const READ = { candidates: 24, lookalikes: 16 };
+const MOST_IN_A_ROW = 3;
+/** How many messages later the user's answer to a statement is looked for. */
+const ANSWERED_WITHIN = 60;
+
+export interface CorrectionSearch {
+  messages: Chat["messages"];
+  /** In the order of the chat. */
+  talk: TalkSegment[];
+  query: Query;
+  allows(this: void, message: Message): boolean;
+  pace: Pace;
+}
+
+const termOf = ({ forms }: Concept): Term => forms.keys().next().value!;
+const wordsIn = (text: string): Concept[] => tellingWordsOf(text, (word) => (isRoutine(word) ? WEIGHTS.routine : 1));
+const termsIn = (text: string): Term[] => tellingWordsOf(text).map(termOf);
+
+/** The user's next words, if they begin by objecting, as "no, make it five" does. */
+function objectionTo({ id }: Examined, { messages, query, allows }: CorrectionSearch): Examined | undefined {
+  for (let next = id + 1; next < Math.min(messages.count(), id + ANSWERED_WITHIN); next++) {
+    const message = messages.get(next);
+    if (message.kind !== "user") continue;
+    if (message.leftOut || !allows(message) || !OBJECTS.test(message.text)) return undefined;
+    // With many words of its own, it is about something else.
+    const own = wordsIn(message.text.slice(0, 500).replace(OBJECTS, "")).filter(({ weight }) => weight === 1);
+    return own.length > CORRECTIONS.wordsOfObjection ? undefined : new Examiner(query).examine({ id: next, score: 0 }, message);
+  }
+  return undefined;
+}
+
+/**
+ * Whether `later` is about a lookalike of the statement, such as the same fact of another service. It then has a word
+ * that only the lookalike has, and none that only the statement has.
+ */
+function isOfLookalike(stated: Term[], lookalike: Term[], later: Term[]): boolean {
+  const onlyStated = stated.filter((term) => !lookalike.includes(term));
+  if (onlyStated.length === 0 || onlyStated.length > stated.length / 2) return false;
+  const hasOwn = lookalike.some((term) => !stated.includes(term) && later.includes(term));
+  return hasOwn && !onlyStated.some((term) => later.includes(term));
+}
+
+function givesOtherNumber(stated: string, later: string): boolean {
+  const numbersIn = (text: string): string[] => text.match(/\b\d+/g) ?? [];
+  const before = numbersIn(stated);
+  return before.length > 0 && numbersIn(later).some((number) => !before.includes(number));
+}
+
+/** From 0 to 1: how clearly a sentence says that something has changed. */
+function signOfChange(stated: string, later: string, { passages }: TalkMatch): number {
+  if (TELLS_OF_CHANGE.test(later)) return 1;
+  if (passages > 1) return 0;
+  return Math.min(1, CORRECTIONS.hint * (Number(givesOtherNumber(stated, later)) + Number(TELLS_OF_NOW.test(later))));
+}
+
+async function changeOf(hit: Examined, search: CorrectionSearch): Promise<Examined | undefined> {
+  const { messages, talk, query, allows, pace } = search;
+  const stated = sentencesAround(messages.get(hit.id).text, hit.span);
+  const asked = query.concepts.slice(0, MOST_CONCEPTS / 2);
+  const own = wordsIn(stated).filter((word) => !asked.some((each) => termOf(each) === termOf(word)));
+  const matches = await TalkMatches.of(talk, [...asked, ...own], pace);
+  const examiner = new Examiner(queryOf(matches.concepts));
+  const [ofQuery, ofStated] = [(1 << asked.length) - 1, examiner.heldIn(stated)];
+  // The hit itself must be about the query.
+  if (matches.weightOf(ofStated & ofQuery) < CORRECTIONS.ofQuery * matches.weightOf(ofQuery & ~matches.unsaid)) return undefined;
+
+  const scoreOf = (bits: number, { kind, passages }: TalkMatch): number => {
+    if (bitCount(bits) < 2 || (bits & ofQuery & ofStated) === 0) return 0;
+    return matches.weightOf(bits) * (passages > 1 ? CORRECTIONS.long : kind === "user" ? 1 : CORRECTIONS.reply);
+  };
+  const candidates = matches.best(READ.candidates, (match) => {
+    const score = match.id > hit.id && !match.asks ? scoreOf(match.best, match) : 0;
+    return score >= CORRECTIONS.least ? score : 0;
+  });
+  const found = candidates.flatMap(({ match }) => {
+    const message = messages.get(match.id);
+    if (message.leftOut || !allows(message)) return [];
+    const examined = examiner.examine({ id: match.id, score: 0, passage: match.passage }, message);
+    if (!examined) return [];
+    const said = sentencesAround(message.text, examined.span);
+    const score = said === stated ? 0 : scoreOf(examiner.heldIn(said), match) * signOfChange(stated, said, match);
+    return score >= CORRECTIONS.least ? [{ examined: { ...examined, score }, terms: termsIn(said) }] : [];
+  });
+  if (found.length === 0) return undefined;
+
+  const statedTerms = termsIn(stated);
+  const lookalikes = matches
+    .best(READ.lookalikes, ({ id, passages, all }) => (passages === 1 && id !== hit.id ? matches.weightOf(all & ofStated) : 0))
+    .map(({ match: { id } }) => ({ id, terms: termsIn(messages.get(id).text) }));
+  // The same sentence with another word in place of one that was asked about is no correction either.
+  const isOfOther = (terms: Term[]): boolean =>
+    statedTerms.every((term) => terms.includes(term) || asked.some((each) => termOf(each) === term)) &&
+    own.length > 1 &&
+    terms.length === statedTerms.length;
+  return found
+    .filter(({ terms }) => !isOfOther(terms))
+    .sort((a, b) => b.examined.score - a.examined.score || a.examined.id - b.examined.id)
+    .find(({ examined, terms }) =>
+      lookalikes.every((each) => each.id === examined.id || !isOfLookalike(statedTerms, each.terms, terms)),
+    )?.examined;
+}
+
+/** What may correct a hit, and what may correct that in turn. The latest is last. */
+export async function correctionsOf(hit: Examined, search: CorrectionSearch): Promise<Examined[]> {
+  const chain: Examined[] = [];
+  for (let stated = hit; hit.spoken && chain.length < MOST_IN_A_ROW; stated = chain.at(-1)!) {
+    const next = (await changeOf(stated, search)) ?? objectionTo(stated, search);
+    if (!next) break;
+    chain.push({ ...next, corrects: stated.id });
+  }
+  return chain;
+}

@@ -1,0 +1,124 @@
+// Chooses the older talk that is shown to the model beside a new message.
+import { byteLength, type Message, type Recalled } from "annal/plugin";
+import { correctionsOf } from "./corrections.ts";
+import { type Examined, Examiner } from "./examine.ts";
+import { isTalk } from "./kinds.ts";
+import { type Pace, pacer } from "./pace.ts";
+import { sentencesAround } from "./passages.ts";
+import { queryOf } from "./query.ts";
+import { BadPart, type Chat } from "./stored-index.ts";
+import { bitCount, type TalkMatch, TalkMatches, type TalkSegment } from "./talk-index.ts";
+import { catchUpSoon, talkInTime } from "./timely-index.ts";
+import type { Topic } from "./topics.ts";
+import { RECALLED } from "./weights.ts";
+
+export { forget } from "./timely-index.ts";
+
+const READ = 24;
+const MOST_HITS = 3;
+/** A message of up to this many characters is recalled whole. */
+const WHOLE_CHARACTERS = 500;
+
+export interface Wish {
+  topics: Topic[];
+  bytes: number;
+  isInSight(this: void, id: number): boolean;
+  /** When to stop taking in more of the chat, by `performance.now()`. */
+  until: number;
+}
+
+interface Hit extends Examined {
+  /** What was said just before it, where that has words of the topic that it lacks. */
+  lenders: number[];
+}
+
+/** A message is scored by its own words, and at a discount by those of the short messages before it. */
+function scorerOf(matches: TalkMatches): (close: number, match: TalkMatch, before: TalkMatch[]) => number {
+  return (close, match, before) => {
+    let [score, held] = [matches.weightOf(close), close];
+    const add = (bits: number, share: number): void => {
+      score += share * matches.weightOf(bits & ~held);
+      held |= bits;
+    };
+    const [last, earlier] = before;
+    if (last?.passages === 1) add(last.all, last.asks || last.kind === "user" ? RECALLED.answer : RECALLED.near);
+    if (earlier?.passages === 1 && last!.asks) add(earlier.all, RECALLED.near);
+    add(match.all, RECALLED.elsewhere);
+    if (bitCount(held) < Math.min(2, matches.concepts.length)) return 0;
+    return score * (match.length > WHOLE_CHARACTERS ? RECALLED.long : 1);
+  };
+}
+
+async function hitsOf(chat: Chat, talk: TalkSegment[], topic: Topic, wish: Wish, pace: Pace): Promise<Examined[][]> {
+  const { messages } = chat;
+  const allows = (message: Message): boolean => isTalk(message) && !wish.isInSight(message.id);
+  const matches = await TalkMatches.of(talk, topic.concepts, pace);
+  const whole = matches.weightOf(-1) - (1 - RECALLED.unsaid) * matches.weightOf(matches.unsaid);
+  const bar = topic.asks ? RECALLED.question : RECALLED.request;
+  const least = Math.max(bar.least, bar.share * whole);
+  const scoreOf = scorerOf(matches);
+  // An earlier question is worth only its answer.
+  const candidates = matches.best(READ, (match, before) => {
+    const score = match.asks && match.passages === 1 ? 0 : scoreOf(match.best, match, before);
+    return score >= least && !wish.isInSight(match.id) ? score : 0;
+  });
+
+  const query = queryOf(matches.concepts);
+  const examiner = new Examiner(query);
+  const read = (id: number, passage?: number): Examined | undefined => {
+    const message = messages.get(id);
+    return message.leftOut || !allows(message) ? undefined : examiner.examine({ id, score: 0, passage }, message);
+  };
+  const hits = candidates.flatMap(({ match, before }): Hit[] => {
+    const examined = read(match.id, match.all === 0 ? undefined : match.passage);
+    if (!examined) return [];
+    const close = examiner.heldIn(sentencesAround(messages.get(match.id).text, examined.span));
+    const lent = before.filter(({ id }) => !messages.get(id).leftOut);
+    const score = lent.length < before.length ? scoreOf(close, match, []) : scoreOf(close, match, before);
+    const lenders = lent.filter((each, at) => each.passages === 1 && (each.all & ~close) !== 0 && (at === 0 || lent[0]!.asks));
+    return score >= least ? [{ ...examined, score, lenders: lenders.map(({ id }) => id).reverse() }] : [];
+  });
+  hits.sort((a, b) => b.score - a.score || b.id - a.id);
+
+  const groups: Examined[][] = [];
+  const search = { messages, talk, query: queryOf(topic.concepts), allows: isTalk, pace };
+  for (const hit of hits) {
+    if (groups.length === MOST_HITS || hit.score < RECALLED.ofBest * hits[0]!.score) break;
+    if (groups.flat().some(({ id, snippet }) => id === hit.id || snippet === hit.snippet)) continue;
+    const corrections = await correctionsOf(hit, search);
+    groups.push([...hit.lenders.flatMap((id) => read(id) ?? []), hit, ...corrections]);
+  }
+  return groups;
+}
+
+function pieceOf({ messages }: Chat, { id, snippet }: Examined): Recalled {
+  const { kind, date, text, imported } = messages.get(id);
+  return { id, kind, date, imported, text: text.length <= WHOLE_CHARACTERS ? text : snippet };
+}
+
+export async function recalledTalk(chat: Chat, wish: Wish): Promise<Recalled[]> {
+  const { topics, isInSight, until } = wish;
+  const pace = pacer(chat.signal);
+  const pieces: Recalled[] = [];
+  let room = wish.bytes;
+  try {
+    const concepts = topics.flatMap((topic) => topic.concepts);
+    const talk = await talkInTime(chat, { concepts, isInSight, isLate: () => performance.now() > until, pace });
+    for (const topic of topics) {
+      for (const group of await hitsOf(chat, talk, topic, wish, pace)) {
+        const added = group
+          .filter(({ id }) => !isInSight(id) && !pieces.some((piece) => piece.id === id))
+          .map((each) => pieceOf(chat, each));
+        // A statement is never shown without its correction.
+        const bytes = added.reduce((sum, { text }) => sum + byteLength(text), 0);
+        if (bytes > room) continue;
+        pieces.push(...added);
+        room -= bytes;
+      }
+    }
+  } catch (error) {
+    if (!(error instanceof BadPart)) throw error;
+    catchUpSoon(chat, error.slot);
+  }
+  return pieces;
+}
