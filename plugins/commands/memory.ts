@@ -1,6 +1,15 @@
-import { type Address, AnnalError, byteLength, formatCount, type LocalCommand, printZoomed } from "annal/plugin";
+import {
+  type Address,
+  AnnalError,
+  byteLength,
+  formatCount,
+  type LocalCommand,
+  printZoomed,
+  type Zoomed,
+} from "annal/plugin";
 import { wholeNumber } from "../lib/arguments.ts";
 import { kilobytes, localTime, table } from "../lib/format.ts";
+import { MAIN_PREFIX } from "../lib/main-chat.ts";
 import { describeContext, outlineContext, report } from "../lib/reports.ts";
 
 function numbersIn(args: string, usage: string): number[] {
@@ -58,7 +67,11 @@ export const MEMORY_COMMANDS: LocalCommand[] = [
       example: ["annal zoom 0 1", "The first message, word for word"],
     },
     async run(args, { client, flags }) {
-      const zoomed = await client.zoom(lineIn(args, flags !== undefined));
+      const isOfMainChat = args.startsWith(MAIN_PREFIX);
+      const line = lineIn(isOfMainChat ? args.slice(MAIN_PREFIX.length) : args, flags !== undefined);
+      const zoomed = isOfMainChat
+        ? ((await client.query({ name: "zoom", input: { ...line, chat: "main" } })).result as Zoomed)
+        : await client.zoom(line);
       const json = "message" in zoomed ? zoomed.message : [...zoomed.lines, ...zoomed.rest];
       return { text: printZoomed(zoomed), json };
     },

@@ -1,5 +1,14 @@
 // The tools that open the chat's own history.
-import { formatCount, type Plugin, printZoomed, type ToolContext } from "annal/plugin";
+import {
+  AnnalError,
+  formatCount,
+  type Plugin,
+  type PluginContext,
+  printZoomed,
+  type ToolContext,
+  type Zoomed,
+} from "annal/plugin";
+import { MAIN_PREFIX, otherMainChat } from "../lib/main-chat.ts";
 import { objectSchema } from "../lib/tool-schema.ts";
 import { zoomPageBytes } from "../lib/zoom.ts";
 
@@ -7,6 +16,25 @@ interface ZoomInput {
   id: number;
   n: number;
   page?: number;
+  chat?: string;
+}
+
+const CHAT = {
+  type: "string",
+  description: `"main" for an id that is marked ${MAIN_PREFIX} or chat="main". Otherwise leave it out`,
+};
+
+/** Whether `chat` names a chat other than this session. Models send an empty value for what they mean to leave out. */
+function isElsewhere(chat: unknown, context: PluginContext): boolean {
+  if (chat && chat !== "main")
+    throw new AnnalError("usage", `"chat" is "main" or left out, not ${JSON.stringify(chat)}.`);
+  return chat === "main" && context.mainChat()?.session !== context.session;
+}
+
+async function zoomInMainChat(context: PluginContext, id: number, n: number, forModel: boolean): Promise<Zoomed> {
+  const zoomed = await otherMainChat(context)?.query<Zoomed>("zoom", { id, n }, { forModel });
+  if (!zoomed) throw new AnnalError("not-found", "This session has no main chat that it may read.");
+  return zoomed;
 }
 
 const memory: Plugin = (annal) => {
@@ -29,11 +57,29 @@ const memory: Plugin = (annal) => {
       id: { type: "integer", minimum: 0, description: "The line's first message" },
       n: { type: "integer", minimum: 1, description: "How many messages the line covers" },
       page: { type: "integer", minimum: 1, description: "Page of a long message (default 1)" },
+      chat: CHAT,
     }),
     effect: "read",
-    display: { kind: "read", output: "none", about: ({ id, n }) => ({ subject: `${id}+${n}` }) },
+    display: {
+      kind: "read",
+      output: "none",
+      about: ({ id, n, chat }) => ({ subject: `${chat ? MAIN_PREFIX : ""}${id}+${n}` }),
+    },
     chat: true,
-    run: (input, context) => pageOf(bytesOf(input, context), input, context.resultBytes),
+    async run(input, context) {
+      const bytes = isElsewhere(input.chat, context)
+        ? Buffer.from(printZoomed(await zoomInMainChat(context, input.id, input.n, true)))
+        : bytesOf(input, context);
+      return pageOf(bytes, input, context.resultBytes);
+    },
+  });
+
+  annal.query({
+    name: "zoom",
+    run: ({ id, n, chat }, context) =>
+      isElsewhere(chat, context)
+        ? zoomInMainChat(context, Number(id), Number(n), false)
+        : context.messages.zoom(Number(id), Number(n)),
   });
 
   annal.tool<{ id: number }>({
@@ -55,12 +101,15 @@ const memory: Plugin = (annal) => {
 export default memory;
 
 /** What follows the first line of each page, joined with nothing between, is the whole text. */
-function pageOf(bytes: Buffer, { id, n, page = 1 }: ZoomInput, limit: number): string {
+function pageOf(bytes: Buffer, { id, n, page = 1, chat }: ZoomInput, limit: number): string {
   const size = zoomPageBytes(bytes.length, limit);
   const pages = Math.max(1, Math.ceil(bytes.length / size));
   if (page > pages) throw new Error(`There is no page ${page} of ${id}+${n}: the last is page ${pages}.`);
   if (pages === 1) return bytes.toString();
-  const next = page < pages ? `For the next, zoom with id ${id}, n ${n}, page ${page + 1}.` : "This is the last.";
+  const next =
+    page < pages
+      ? `For the next, zoom with ${chat ? 'chat "main", ' : ""}id ${id}, n ${n}, page ${page + 1}.`
+      : "This is the last.";
   const text = bytes.toString("utf8", characterStart(bytes, (page - 1) * size), characterStart(bytes, page * size));
   return `[Page ${page} of ${pages}. ${next}]\n${text}`;
 }

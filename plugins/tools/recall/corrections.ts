@@ -1,7 +1,7 @@
 // Finds a later message that may correct an earlier one. It is often in other words than the question, so it is looked
 // for by the words of what it corrects.
 import type { Message } from "annal/plugin";
-import { isRoutine, OBJECTS, TELLS_OF_CHANGE, TELLS_OF_NOW } from "./english.ts";
+import { isRoutine, OBJECTS, SUPPOSES, TELLS_OF_CHANGE, TELLS_OF_NOW } from "./english.ts";
 import { type Examined, Examiner } from "./examine.ts";
 import type { Pace } from "./pace.ts";
 import { sentencesAround } from "./passages.ts";
@@ -37,7 +37,9 @@ function objectionTo({ id }: Examined, { messages, query, allows }: CorrectionSe
     if (message.leftOut || !allows(message) || !OBJECTS.test(message.text)) return undefined;
     // With many words of its own, it is about something else.
     const own = wordsIn(message.text.slice(0, 500).replace(OBJECTS, "")).filter(({ weight }) => weight === 1);
-    return own.length > CORRECTIONS.wordsOfObjection ? undefined : new Examiner(query).examine({ id: next, score: 0 }, message);
+    return own.length > CORRECTIONS.wordsOfObjection
+      ? undefined
+      : new Examiner(query).examine({ id: next, score: 0 }, message);
   }
   return undefined;
 }
@@ -60,7 +62,8 @@ function givesOtherNumber(stated: string, later: string): boolean {
 }
 
 /** From 0 to 1: how clearly a sentence says that something has changed. */
-function signOfChange(stated: string, later: string, { passages }: TalkMatch): number {
+function signOfChange(stated: string, later: string, { kind, passages }: TalkMatch): number {
+  if (kind !== "user" && SUPPOSES.test(later)) return 0;
   if (TELLS_OF_CHANGE.test(later)) return 1;
   if (passages > 1) return 0;
   return Math.min(1, CORRECTIONS.hint * (Number(givesOtherNumber(stated, later)) + Number(TELLS_OF_NOW.test(later))));
@@ -68,23 +71,25 @@ function signOfChange(stated: string, later: string, { passages }: TalkMatch): n
 
 async function changeOf(hit: Examined, search: CorrectionSearch): Promise<Examined | undefined> {
   const { messages, talk, query, allows, pace } = search;
-  const stated = sentencesAround(messages.get(hit.id).text, hit.span);
+  const { text } = messages.get(hit.id);
+  const stated = sentencesAround(text, hit.span);
   const asked = query.concepts.slice(0, MOST_CONCEPTS / 2);
   const own = wordsIn(stated).filter((word) => !asked.some((each) => termOf(each) === termOf(word)));
   const matches = await TalkMatches.of(talk, [...asked, ...own], pace);
   const examiner = new Examiner(queryOf(matches.concepts));
   const [ofQuery, ofStated] = [(1 << asked.length) - 1, examiner.heldIn(stated)];
   // The hit itself must be about the query.
-  if (matches.weightOf(ofStated & ofQuery) < CORRECTIONS.ofQuery * matches.weightOf(ofQuery & ~matches.unsaid)) return undefined;
+  if (matches.weightOf(ofStated & ofQuery) < CORRECTIONS.ofQuery * matches.weightOf(ofQuery & ~matches.unsaid))
+    return undefined;
 
   const scoreOf = (bits: number, { kind, passages }: TalkMatch): number => {
     if (bitCount(bits) < 2 || (bits & ofQuery & ofStated) === 0) return 0;
-    return matches.weightOf(bits) * (passages > 1 ? CORRECTIONS.long : kind === "user" ? 1 : CORRECTIONS.reply);
+    const factor = passages > 1 ? CORRECTIONS.long : kind === "user" ? 1 : CORRECTIONS.reply;
+    return matches.weightOf(bits) * factor * (stated === text ? 1 : CORRECTIONS.ofExcerpt);
   };
-  const candidates = matches.best(READ.candidates, (match) => {
-    const score = match.id > hit.id && !match.asks ? scoreOf(match.best, match) : 0;
-    return score >= CORRECTIONS.least ? score : 0;
-  });
+  const candidates = matches.best(READ.candidates, CORRECTIONS.least, (match) =>
+    match.id > hit.id && !match.asks ? scoreOf(match.best, match) : 0,
+  );
   const found = candidates.flatMap(({ match }) => {
     const message = messages.get(match.id);
     if (message.leftOut || !allows(message)) return [];
@@ -98,7 +103,9 @@ async function changeOf(hit: Examined, search: CorrectionSearch): Promise<Examin
 
   const statedTerms = termsIn(stated);
   const lookalikes = matches
-    .best(READ.lookalikes, ({ id, passages, all }) => (passages === 1 && id !== hit.id ? matches.weightOf(all & ofStated) : 0))
+    .best(READ.lookalikes, matches.weightOf(ofStated) / 3, ({ id, passages, all }) =>
+      passages === 1 && id !== hit.id ? matches.weightOf(all & ofStated) : 0,
+    )
     .map(({ match: { id } }) => ({ id, terms: termsIn(messages.get(id).text) }));
   // The same sentence with another word in place of one that was asked about is no correction either.
   const isOfOther = (terms: Term[]): boolean =>

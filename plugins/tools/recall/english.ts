@@ -71,7 +71,8 @@ export const isAboutAnyWork = (word: string): boolean =>
   /^(?:happen(?:ed)?|work(?:ed|ing)?|done|chat|conversation|messages?|everything)$/.test(word);
 
 /** The words of everyday requests to a coding agent. They say what to do, and little of what about. */
-const ROUTINE = `ok okay yes yeah yep sure please thanks thank great good fine nice perfect cool right hmm oh well sounds looks
+const ROUTINE =
+  `ok okay yes yeah yep sure please thanks thank great good fine nice perfect cool right hmm oh well sounds looks
   hello hi hey sorry go ahead continue proceed keep stop wait try retry undo redo next now still else first second last one
   two three other another let want need like think know mean see look check show explain help make get give take put use
   add remove delete create write read open close start restart finish change update fix run test build compile lint format
@@ -88,6 +89,8 @@ export const TELLS_OF_CHANGE =
   /\b(?:actually|instead|rather than|no longer|no more|any ?more|nowadays|these days|from (?:here|today)|going forward|after all|turn(?:s|ed) out|correction|update:|wrong|mistaken?|scratch that|forget|never mind|(?:chang|mov|replac|renam|migrat|relocat|rais|increas|reduc|decreas|upgrad|downgrad|postpon|reschedul|deprecat|retir)(?:e|ed|ing|ion)|(?:switch|bump|revert|shorten|abandon|ditch)(?:ed|ing)?|(?:lower|extend|delay)ed|dropp(?:ed|ing)|cancell?ed|stop(?:ped)?|took over|taken over|handed|became)\b/i;
 
 export const TELLS_OF_NOW = /\b(?:now|new|today|currently|since)\b/i;
+
+export const SUPPOSES = /\b(?:if|would|could|might)\b/i;
 
 export const OBJECTS =
   /^\W*(?:(?:hmm+|oh|ah|um|ok|okay)\W+)?(?:no[,.!]|no wait|nope|wait[,.!]|actually|sorry|oops|scratch that|correction|on second thoughts?|i meant?|make (?:it|that)|too \w+|that['’]?s (?:wrong|too))/i;

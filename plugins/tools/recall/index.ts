@@ -9,11 +9,13 @@ import {
   RESULT_CHARACTERS,
   type ToolContext,
 } from "annal/plugin";
+import { isCopied, MAIN_PREFIX, otherMainChat } from "../../lib/main-chat.ts";
 import { objectSchema } from "../../lib/tool-schema.ts";
 import type { Progress } from "./catch-up.ts";
 import { printFound, printProgress } from "./print.ts";
 import { checkRequest, DEFAULT_LIMIT, type Found, type Request, splitTyped } from "./request.ts";
 import type { SearchOptions } from "./search.ts";
+import { recallUnasked } from "./unasked.ts";
 
 /** The index is written when it is this many messages behind, and this long after a launch or a step, which it must not slow. */
 const KEEP_UP = { messages: 64, afterMs: 2000 };
@@ -72,16 +74,41 @@ function keepUpInBackground(annal: Parameters<Plugin>[0]): void {
   });
 }
 
+/** Searches this session and, from a side session, the project's main chat. */
+async function searchAndPrint(
+  context: PluginContext,
+  input: JsonObject,
+  options: Partial<SearchOptions>,
+  reader: { isModel: boolean; nextPage(this: void, page: number): string; opening: string },
+): Promise<string> {
+  const request = checkRequest(input);
+  const found = await search(context, request, options);
+  const { resultBytes = RESULT_CHARACTERS } = options;
+  try {
+    const asked = { forModel: reader.isModel };
+    const main = await otherMainChat(context)?.query<Found>("recall", { ...input, resultBytes }, asked);
+    const hits = main?.hits.filter((hit) => !isCopied(context, hit)) ?? [];
+    return printFound(found, request, reader.nextPage, main && { ...main, hits, opening: reader.opening });
+  } catch (error) {
+    context.signal.throwIfAborted();
+    return `${printFound(found, request, reader.nextPage)}\nThe project's main chat could not be searched: ${messageOf(error)}`;
+  }
+}
+
 const recall: Plugin = (annal) => {
   keepUpInBackground(annal);
+  recallUnasked(annal);
 
   annal.tool({
     name: "recall",
     description:
-      "Search every message of the chat, word for word, best first. Give the words that the message itself would " +
-      'have: other forms of them and parts of identifiers match too. "Quoted words" must appear exactly. Each hit has ' +
-      "its id, and for a long message the zoom page that holds the match.",
-    input: objectSchema(["query"], {
+      "Search every message of the chat, best first. It matches words, not meanings, so give the words that the message " +
+      "itself would have; other forms of them and parts of identifiers match too. If no hit answers, ask again as the " +
+      "message was likely put, with synonyms or a guess at the answer: after `database choice`, try `use postgres " +
+      'sqlite`. "Quoted words" must appear exactly. from or to with no query lists what was said then. Each hit has its ' +
+      "id, and for a long message the zoom page that holds the match. Read a hit that may correct another before you " +
+      "rely on that one.",
+    input: objectSchema([], {
       query: { type: "string" },
       kind: { type: "string", description: `Only these kinds, separated by commas: ${KINDS.join(", ")}` },
       from: { type: "string", description: "The first date, such as 2025-03-04 or 2025-03" },
@@ -89,15 +116,28 @@ const recall: Plugin = (annal) => {
       page: { type: "integer", minimum: 1, description: "Page of hits (default 1)" },
     }),
     effect: "read",
-    display: { kind: "search", about: ({ query }) => ({ subject: query as string }) },
+    display: {
+      kind: "search",
+      about: ({ query, from, to }) => ({
+        subject: (query || ([from, to] as string[]).filter(Boolean).join(" to ")) as string,
+      }),
+    },
     chat: true,
     async run(input, context) {
       const { resultBytes } = context;
-      const limit = Math.max(1, Math.min(DEFAULT_LIMIT, Math.floor(resultBytes / HIT_BYTES)));
-      const request = checkRequest({ ...input, limit });
+      const chats = otherMainChat(context) ? 2 : 1;
+      const limit = Math.max(1, Math.min(DEFAULT_LIMIT, Math.floor(resultBytes / HIT_BYTES / chats)));
       const report = (progress: Progress): void => context.progress(printProgress(progress));
-      const found = await search(context, request, { resultBytes, report, leftOut: recentInContext(context) });
-      return printFound(found, request, (page) => `recall again with page ${page}`);
+      return searchAndPrint(
+        context,
+        { ...input, limit },
+        { resultBytes, report, leftOut: recentInContext(context) },
+        {
+          isModel: true,
+          nextPage: (page) => `recall again with page ${page}`,
+          opening: 'to open one, zoom with chat "main"',
+        },
+      );
     },
   });
 
@@ -106,21 +146,30 @@ const recall: Plugin = (annal) => {
     usage: "QUERY",
     description: "Search every message, best first; kind:, from: and to: narrow it",
     async run(args, context) {
-      const request = checkRequest(splitTyped(args));
       let noticedAt = -Infinity;
       const report = (progress: Progress): void => {
         if (performance.now() - noticedAt < NOTICE_MS) return;
         noticedAt = performance.now();
         context.notify(printProgress(progress));
       };
-      return printFound(await search(context, request, { report }), request, (page) => `add page:${page}`);
+      return searchAndPrint(
+        context,
+        splitTyped(args),
+        { report },
+        {
+          isModel: false,
+          nextPage: (page) => `add page:${page}`,
+          opening: `/zoom ${MAIN_PREFIX}ID opens one`,
+        },
+      );
     },
   });
 
   annal.query({
     name: "recall",
-    run({ typed, ...input }: JsonObject, context) {
-      return search(context, checkRequest({ ...input, ...(typeof typed === "string" && splitTyped(typed)) }));
+    run({ typed, resultBytes, ...input }: JsonObject, context) {
+      const request = checkRequest({ ...input, ...(typeof typed === "string" && splitTyped(typed)) });
+      return search(context, request, typeof resultBytes === "number" ? { resultBytes } : {});
     },
   });
   annal.query({ name: "recall-progress", run: async (_, context) => (await import("./catch-up.ts")).advance(context) });

@@ -8,14 +8,13 @@ import { sentencesAround } from "./passages.ts";
 import { queryOf } from "./query.ts";
 import { BadPart, type Chat } from "./stored-index.ts";
 import { bitCount, type TalkMatch, TalkMatches, type TalkSegment } from "./talk-index.ts";
-import { catchUpSoon, talkInTime } from "./timely-index.ts";
+import { catchUpSoon, keepInMind, talkInTime } from "./timely-index.ts";
 import type { Topic } from "./topics.ts";
 import { RECALLED } from "./weights.ts";
 
-export { forget } from "./timely-index.ts";
-
 const READ = 24;
-const MOST_HITS = 3;
+/** What the tags around a piece take, with its id and date. */
+const TAG_BYTES = 90;
 /** A message of up to this many characters is recalled whole. */
 const WHOLE_CHARACTERS = 500;
 
@@ -23,13 +22,23 @@ export interface Wish {
   topics: Topic[];
   bytes: number;
   isInSight(this: void, id: number): boolean;
-  /** When to stop taking in more of the chat, by `performance.now()`. */
-  until: number;
+  /** No turn is waiting, so all of the index is searched. The next search looks again where this one found something. */
+  isAhead?: boolean;
 }
 
 interface Hit extends Examined {
   /** What was said just before it, where that has words of the topic that it lacks. */
   lenders: number[];
+}
+
+/** The short messages just before a message that it may be the answer to, with the share at which their words count. */
+function lendersOf(match: TalkMatch, [last, earlier]: TalkMatch[]): [TalkMatch, number][] {
+  if (last?.passages !== 1 || last.kind === match.kind) return [];
+  // A long reply that has none of the words shows nothing of use in an excerpt.
+  if (match.passages > 1) return match.all === 0 || last.kind !== "user" ? [] : [[last, RECALLED.near]];
+  if (!last.asks) return last.kind === "user" ? [[last, RECALLED.reply]] : [];
+  const answered: [TalkMatch, number] = [last, RECALLED.answer];
+  return earlier?.passages === 1 && last.kind === "talk" ? [answered, [earlier, RECALLED.near]] : [answered];
 }
 
 /** A message is scored by its own words, and at a discount by those of the short messages before it. */
@@ -40,9 +49,7 @@ function scorerOf(matches: TalkMatches): (close: number, match: TalkMatch, befor
       score += share * matches.weightOf(bits & ~held);
       held |= bits;
     };
-    const [last, earlier] = before;
-    if (last?.passages === 1) add(last.all, last.asks || last.kind === "user" ? RECALLED.answer : RECALLED.near);
-    if (earlier?.passages === 1 && last!.asks) add(earlier.all, RECALLED.near);
+    for (const [lender, share] of lendersOf(match, before)) add(lender.all, share);
     add(match.all, RECALLED.elsewhere);
     if (bitCount(held) < Math.min(2, matches.concepts.length)) return 0;
     return score * (match.length > WHOLE_CHARACTERS ? RECALLED.long : 1);
@@ -58,10 +65,9 @@ async function hitsOf(chat: Chat, talk: TalkSegment[], topic: Topic, wish: Wish,
   const least = Math.max(bar.least, bar.share * whole);
   const scoreOf = scorerOf(matches);
   // An earlier question is worth only its answer.
-  const candidates = matches.best(READ, (match, before) => {
-    const score = match.asks && match.passages === 1 ? 0 : scoreOf(match.best, match, before);
-    return score >= least && !wish.isInSight(match.id) ? score : 0;
-  });
+  const candidates = matches.best(READ, least, (match, before) =>
+    match.asks && match.passages === 1 ? 0 : scoreOf(match.best, match, before),
+  );
 
   const query = queryOf(matches.concepts);
   const examiner = new Examiner(query);
@@ -73,17 +79,17 @@ async function hitsOf(chat: Chat, talk: TalkSegment[], topic: Topic, wish: Wish,
     const examined = read(match.id, match.all === 0 ? undefined : match.passage);
     if (!examined) return [];
     const close = examiner.heldIn(sentencesAround(messages.get(match.id).text, examined.span));
-    const lent = before.filter(({ id }) => !messages.get(id).leftOut);
-    const score = lent.length < before.length ? scoreOf(close, match, []) : scoreOf(close, match, before);
-    const lenders = lent.filter((each, at) => each.passages === 1 && (each.all & ~close) !== 0 && (at === 0 || lent[0]!.asks));
-    return score >= least ? [{ ...examined, score, lenders: lenders.map(({ id }) => id).reverse() }] : [];
+    const lent = before.some(({ id }) => messages.get(id).leftOut) ? [] : before;
+    const score = scoreOf(close, match, lent);
+    const lenders = lendersOf(match, lent).flatMap(([{ id, all }]) => ((all & ~close) === 0 ? [] : id));
+    return score >= least ? [{ ...examined, score, lenders: lenders.reverse() }] : [];
   });
   hits.sort((a, b) => b.score - a.score || b.id - a.id);
 
   const groups: Examined[][] = [];
   const search = { messages, talk, query: queryOf(topic.concepts), allows: isTalk, pace };
   for (const hit of hits) {
-    if (groups.length === MOST_HITS || hit.score < RECALLED.ofBest * hits[0]!.score) break;
+    if (groups.length === RECALLED.hits || hit.score < RECALLED.ofBest * hits[0]!.score) break;
     if (groups.flat().some(({ id, snippet }) => id === hit.id || snippet === hit.snippet)) continue;
     const corrections = await correctionsOf(hit, search);
     groups.push([...hit.lenders.flatMap((id) => read(id) ?? []), hit, ...corrections]);
@@ -97,25 +103,30 @@ function pieceOf({ messages }: Chat, { id, snippet }: Examined): Recalled {
 }
 
 export async function recalledTalk(chat: Chat, wish: Wish): Promise<Recalled[]> {
-  const { topics, isInSight, until } = wish;
+  const { topics, isInSight, isAhead = false } = wish;
   const pace = pacer(chat.signal);
   const pieces: Recalled[] = [];
   let room = wish.bytes;
   try {
     const concepts = topics.flatMap((topic) => topic.concepts);
-    const talk = await talkInTime(chat, { concepts, isInSight, isLate: () => performance.now() > until, pace });
+    const talk = await talkInTime(chat, { concepts, isInSight, isAhead, pace });
     for (const topic of topics) {
       for (const group of await hitsOf(chat, talk, topic, wish, pace)) {
         const added = group
           .filter(({ id }) => !isInSight(id) && !pieces.some((piece) => piece.id === id))
           .map((each) => pieceOf(chat, each));
         // A statement is never shown without its correction.
-        const bytes = added.reduce((sum, { text }) => sum + byteLength(text), 0);
+        const bytes = added.reduce((sum, { text }) => sum + byteLength(text) + TAG_BYTES, 0);
         if (bytes > room) continue;
         pieces.push(...added);
         room -= bytes;
       }
     }
+    if (isAhead)
+      keepInMind(
+        chat,
+        pieces.map(({ id }) => id),
+      );
   } catch (error) {
     if (!(error instanceof BadPart)) throw error;
     catchUpSoon(chat, error.slot);

@@ -52,7 +52,7 @@ const labelOf = ({ from, to }: Slot, part: number): string => `${from} ${to} ${p
 export const endOf = (slots: Slot[]): number => slots.at(-1)?.to ?? 0;
 
 /** Identifies this history, since a repair or a pull may replace it with another. */
-function historyIdOf({ messages }: Chat, slots: Slot[]): number {
+export function historyIdOf({ messages }: Chat, slots: Slot[]): number {
   if (slots.length === 0) return 0;
   const { seq, date, text } = messages.get(endOf(slots) - 1);
   return crc32(`${seq} ${date} ${text}`);

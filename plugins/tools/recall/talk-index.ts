@@ -43,7 +43,15 @@ export class TalkSegment {
       const inSegment = firstPassages[at]!;
       const passages = firstPassages[at + 1]! - inSegment;
       const kind = KINDS[kinds[at]!]!;
-      said.push({ id: segment.from + at, kind, length: lengths[at]!, asks: asks[at]! > 0, inSegment, inTalk, passages });
+      said.push({
+        id: segment.from + at,
+        kind,
+        length: lengths[at]!,
+        asks: asks[at]! > 0,
+        inSegment,
+        inTalk,
+        passages,
+      });
       inTalk += passages;
     }
     return new TalkSegment(segment, said, inTalk);
@@ -100,7 +108,7 @@ interface Holdings {
   counts: number[];
 }
 
-export interface TalkMatch extends Said {
+export interface TalkMatch extends Omit<Said, "inSegment" | "inTalk"> {
   /** The concepts that its best passage has, and that any has. */
   best: number;
   all: number;
@@ -150,38 +158,51 @@ export class TalkMatches {
   }
 
   /**
-   * The `count` messages that score most, best first. Each is scored with the two that were said before it, the nearer
-   * first, if any of the three has a concept. A score of 0 rules it out.
+   * The `count` messages that score most, and at least `least`, best first. Each is scored with the two that were said
+   * before it, the nearer first. No score may exceed the weight of the concepts that the three have.
    */
-  best(count: number, scoreOf: (match: TalkMatch, before: TalkMatch[]) => number): Scored[] {
+  best(count: number, least: number, scoreOf: (match: TalkMatch, before: TalkMatch[]) => number): Scored[] {
     let top: Scored[] = [];
     const sorted = (): Scored[] => top.sort((a, b) => b.score - a.score || b.match.id - a.match.id).slice(0, count);
-    let least = Number.MIN_VALUE;
-    let before: TalkMatch[] = [];
-    let end = 0;
-    for (const { talk, held } of this.holdings) {
-      if (talk.segment.from !== end) before = [];
-      end = talk.segment.to;
-      for (const said of talk.said) {
-        let all = 0;
-        for (let at = 0; at < said.passages; at++) all |= held[said.inTalk + at]!;
-        if (all === 0 && !before[0]?.all && !before[1]?.all) continue;
-        const match = this.matchOf(said, held, all);
+    let bar = Math.max(least, Number.MIN_VALUE);
+    for (const [index, { talk, held }] of this.holdings.entries()) {
+      let [last, earlier] = [0, 1].map((back) => this.matchAt(index, -1 - back)?.all ?? 0) as [number, number];
+      for (let at = 0; at < talk.said.length; at++) {
+        const all = allOf(talk.said[at]!, held);
+        const most = this.weightOf(all | last | earlier);
+        earlier = last;
+        last = all;
+        if (most < bar) continue;
+        const match = this.matchAt(index, at)!;
+        const before = [this.matchAt(index, at - 1), this.matchAt(index, at - 2)].filter((each) => each !== undefined);
         const score = scoreOf(match, before);
-        if (score >= least && top.push({ match, before, score }) >= 2 * count) least = (top = sorted()).at(-1)!.score;
-        before = before[0] ? [match, before[0]] : [match];
+        if (score >= bar && top.push({ match, before, score }) >= 2 * count) bar = (top = sorted()).at(-1)!.score;
       }
     }
     return sorted();
   }
 
-  private matchOf({ id, kind, length, asks, inSegment, inTalk, passages }: Said, held: Int32Array, all: number): TalkMatch {
-    let passage = 0;
-    for (let at = 1; at < passages; at++) {
-      if (this.weightOf(held[inTalk + at]!) > this.weightOf(held[inTalk + passage]!)) passage = at;
+  /** A negative `at` reaches into the segments before, if none is missing between. */
+  private matchAt(index: number, at: number): TalkMatch | undefined {
+    const { talk, held } = this.holdings[index]!;
+    if (at < 0) {
+      const before = this.holdings[index - 1]?.talk;
+      return before?.segment.to === talk.segment.from ? this.matchAt(index - 1, before.said.length + at) : undefined;
     }
-    return { id, kind, length, asks, inSegment, inTalk, passages, best: held[inTalk + passage]!, all, passage };
+    const said = talk.said[at]!;
+    const { id, kind, length, asks, inTalk, passages } = said;
+    let passage = 0;
+    for (let other = 1; other < passages; other++) {
+      if (this.weightOf(held[inTalk + other]!) > this.weightOf(held[inTalk + passage]!)) passage = other;
+    }
+    return { id, kind, length, asks, passages, best: held[inTalk + passage]!, all: allOf(said, held), passage };
   }
+}
+
+function allOf({ inTalk, passages }: Said, held: Int32Array): number {
+  let all = 0;
+  for (let at = 0; at < passages; at++) all |= held[inTalk + at]!;
+  return all;
 }
 
 export interface Scored {

@@ -1,36 +1,70 @@
 // As much of the index as can be had while a turn waits. It never waits for indexing.
+import QuickLRU from "quick-lru";
 import { isTalk } from "./kinds.ts";
 import { jobFor, jobKeyOf, TAIL } from "./catch-up.ts";
 import type { Pace } from "./pace.ts";
 import type { Concept } from "./query.ts";
 import { SegmentBuilder } from "./segment-builder.ts";
 import { Segment } from "./segment.ts";
-import { type Chat, endOf, readSlots, segmentsOf } from "./stored-index.ts";
+import { type Chat, endOf, historyIdOf, readSlots, segmentsOf, type Slot } from "./stored-index.ts";
 import { TalkSegment } from "./talk-index.ts";
 
 /** This much is searched however slow the machine is, so that what is recalled does not depend on its load. */
 const ALWAYS = { indexed: 40_000, unindexed: TAIL.messages, characters: 60_000 };
+/** More is taken in until this time has passed, or this many messages. Ranking it all takes about twice as long again. */
+const MOST = { ms: 15, indexed: 120_000 };
 /** Messages that the index lacks are read this many at a time. */
 const CHUNK = 32;
 const LONGEST_UNINDEXED = 20_000;
 
-/** The stored segments of each open session that have been read, by their range. */
-const cached = new Map<string, Map<string, TalkSegment>>();
+/** What earlier searches of a session have learnt. */
+interface Known {
+  /** The slots that they saw, and the mark of that history. */
+  slots: Slot[];
+  mark: number;
+  /** By range. */
+  segments: Map<string, TalkSegment>;
+  /** The messages that were found for the user's draft. */
+  promising: number[];
+}
 
-export const forget = (chat: Chat): void => void cached.delete(jobKeyOf(chat));
+const sessions = new QuickLRU<string, Known>({ maxSize: 3 });
 
-const rangeOf = ({ from, to }: Segment): string => `${from} ${to}`;
+export const forget = (chat: Chat): void => void sessions.delete(jobKeyOf(chat));
+
+export function keepInMind(chat: Chat, ids: number[]): void {
+  const known = sessions.get(jobKeyOf(chat));
+  if (known) known.promising = ids;
+}
+
+function knownOf(chat: Chat, slots: Slot[]): Known {
+  const last = sessions.get(jobKeyOf(chat));
+  const holds = last && endOf(last.slots) <= endOf(slots) && last.mark === historyIdOf(chat, last.slots);
+  const ranges = new Set(slots.map(rangeOf));
+  const segments = new Map(holds ? [...last.segments].filter(([range]) => ranges.has(range)) : []);
+  const known = { slots, mark: historyIdOf(chat, slots), segments, promising: holds ? last.promising : [] };
+  sessions.set(jobKeyOf(chat), known);
+  return known;
+}
+
+const rangeOf = ({ from, to }: Segment | Slot): string => `${from} ${to}`;
 
 export interface Wanted {
   concepts: Concept[];
   /** These need not be indexed. */
   isInSight(this: void, id: number): boolean;
-  isLate(this: void): boolean;
+  isAhead: boolean;
   pace: Pace;
 }
 
 /** Indexes the talk of some messages in memory. */
-async function chunkOf(chat: Chat, builder: SegmentBuilder, from: number, to: number, wanted: Wanted): Promise<Segment> {
+async function chunkOf(
+  chat: Chat,
+  builder: SegmentBuilder,
+  from: number,
+  to: number,
+  wanted: Wanted,
+): Promise<Segment> {
   builder.begin(from);
   while (builder.to < to) {
     const message = chat.messages.get(builder.to);
@@ -43,18 +77,18 @@ async function chunkOf(chat: Chat, builder: SegmentBuilder, from: number, to: nu
 
 /** The segments, in the order of the chat, with the concepts looked up. When time runs out, the oldest are missing. */
 export async function talkInTime(chat: Chat, wanted: Wanted): Promise<TalkSegment[]> {
-  const { concepts, isLate, pace } = wanted;
+  const { concepts, isAhead, pace } = wanted;
+  const until = performance.now() + MOST.ms;
   const slots = await readSlots(chat);
-  const stored = segmentsOf(chat, slots);
+  const stored = new Set(segmentsOf(chat, slots).reverse());
   const [indexed, count] = [endOf(slots), chat.messages.count()];
-  const known = cached.get(jobKeyOf(chat)) ?? new Map<string, TalkSegment>();
-  cached.set(jobKeyOf(chat), known);
-  for (const range of known.keys()) if (!stored.some((each) => rangeOf(each) === range)) known.delete(range);
+  const { segments: known, promising } = knownOf(chat, slots);
 
   const found: TalkSegment[] = [];
-  async function takeStored(goesOn: (segment: Segment) => boolean): Promise<void> {
-    while (stored.length > 0 && goesOn(stored.at(-1)!)) {
-      const segment = stored.pop()!;
+  async function takeStored(isWanted: (segment: Segment) => boolean): Promise<void> {
+    for (const segment of stored) {
+      if (!isWanted(segment)) continue;
+      stored.delete(segment);
       const talk = known.get(rangeOf(segment)) ?? (await TalkSegment.of(segment));
       talk.segment = segment;
       known.set(rangeOf(segment), talk);
@@ -74,10 +108,12 @@ export async function talkInTime(chat: Chat, wanted: Wanted): Promise<TalkSegmen
     }
   }
 
-  await takeStored(({ to }) => to > indexed - ALWAYS.indexed);
+  await takeStored(
+    ({ from, to }) => isAhead || to > indexed - ALWAYS.indexed || promising.some((id) => from <= id && id < to),
+  );
   await takeUnindexed(() => unread > count - ALWAYS.unindexed && characters < ALWAYS.characters);
-  await takeStored(() => !isLate());
-  await takeUnindexed(() => !isLate());
+  await takeStored(({ to }) => to > indexed - MOST.indexed && performance.now() < until);
+  await takeUnindexed(() => performance.now() < until);
   if (unread > indexed) catchUpSoon(chat);
   return found.sort((a, b) => a.segment.from - b.segment.from);
 }

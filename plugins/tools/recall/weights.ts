@@ -55,6 +55,8 @@ export const CORRECTIONS = {
   /** Factors for the agent's words, and for a long message. */
   reply: 0.85,
   long: 0.5,
+  /** A factor for when what it corrects is only a part of a message. */
+  ofExcerpt: 0.6,
   /** A factor for each weaker sign of a change: another number, or a word such as "now". */
   hint: 0.65,
   wordsOfObjection: 3,
@@ -68,20 +70,22 @@ export const CORRECTIONS = {
 /** What is recalled beside a new message. A word scores its rarity in talk, from 0 to 1. */
 export const RECALLED = {
   /** A hit needs this score, and this share of the score of all the words. */
-  question: { least: 0.7, share: 0.5 },
-  request: { least: 1.3, share: 0.7 },
-  /** A further hit needs this share of the best one's score. */
-  ofBest: 0.75,
+  question: { least: 0.5, share: 0.35 },
+  request: { least: 1.2, share: 0.65 },
+  /** There are at most this many hits, and each has this share of the best one's score. */
+  hits: 4,
+  ofBest: 0.7,
 
   // Factors on a word.
   /** It was never said, so no hit can have it. */
   unsaid: 0.5,
-  /** It is in the request or question that the message answers, or in another message just before. */
-  answer: 0.85,
+  /** It is in the question that the message answers, in the request that it replies to, or in what led to that question. */
+  answer: 1,
+  reply: 0.85,
   near: 0.6,
   /** It is in the message, but not in the sentence that matches best. */
   elsewhere: 0.3,
 
   /** A factor on the score of a message that is too long to be recalled whole. */
-  long: 0.85,
+  long: 0.8,
 };
