@@ -2,13 +2,22 @@
 import { failure, mayBeContent } from "../api/faults.ts";
 import type { CompactorJob, Completion } from "../api/plugin.ts";
 import type { ModelInfo, Reply } from "../api/provider.ts";
+import { isOnlyCalls, withoutCalls } from "../memory/calls.ts";
 import { MARK_BYTES, readMark, withMark } from "../memory/history.ts";
 import { isLeftOut, LEFT_OUT, linesWithout, textWithout } from "../memory/left-out.ts";
 import { ViewCopy } from "../memory/live-view.ts";
 import { bytesPerToken } from "../memory/sizes.ts";
-import { describeSummary, eventsOf, markOf, readSource, replaceSummary, type Source } from "../memory/summaries.ts";
+import {
+  describeSummary,
+  eventsOf,
+  joinedLine,
+  markOf,
+  readSource,
+  replaceSummary,
+  type Source,
+} from "../memory/summaries.ts";
 import type { LineWriter } from "../memory/summary-queue.ts";
-import { type Address, type Line, LINE_BYTES } from "../memory/tree.ts";
+import { type Address, JOINED, type Line, LINE_BYTES } from "../memory/tree.ts";
 import { bytesOfView, FOR_COMPACTOR, viewParts } from "../memory/view.ts";
 import { faultOf } from "../session/model.ts";
 import type { Settings } from "../session/settings.ts";
@@ -45,11 +54,19 @@ export class CompactorLineWriter implements LineWriter {
     return this.runtime.runAs(this.launch(), () => this.writeLine(address, extractive, signal));
   }
 
+  join(address: Address, source = this.sourceOf(address)): boolean {
+    const { session, tree } = this.runtime;
+    const line = joinedLine(session, address, source);
+    if (line && !tree.has(address)) session.append("summary", { ...line, author: JOINED });
+    return line !== undefined;
+  }
+
   private async writeLine(address: Address, extractive: boolean, signal: AbortSignal): Promise<void> {
     const { session, tree } = this.runtime;
     if (!extractive && !this.free) await session.unmarkedDemo.find();
     const { leftOut } = session;
     const source = this.sourceOf(address);
+    if (this.join(address, source)) return;
     const choice = extractive ? EXTRACTIVE : await this.compactorOf(address, source);
     const { line, author } = await this.compose(choice, address, source, signal);
     // A refusal may have left out some of the source meanwhile.
@@ -65,6 +82,9 @@ export class CompactorLineWriter implements LineWriter {
     const before = describeSummary(session, address);
     if (!before) return false;
     if (isLeftOut(session.leftOut, address)) return false;
+    const joined = joinedLine(session, address, this.sourceOf(address));
+    if (joined) replaceSummary(session, joined, JOINED, EXTRACTIVE);
+    if (joined) return true;
     await this.runtime.refresh(this.launch());
     const choice = chosenCompactor(this.runtime, this.settings());
     const { line, author } = await this.compose(choice, address, this.sourceOf(address), signal);
@@ -114,7 +134,7 @@ export class CompactorLineWriter implements LineWriter {
     const lookupTools = this.runtime.registry
       .items("tool")
       .flatMap(({ name, display }) => (display?.kind === "read" || display?.kind === "search" ? name : []));
-    const job: CompactorJob = { id, n, source, era: readMark(mark).era, limit, lookupTools, signal };
+    const job: CompactorJob = { id, n, source: saidIn(source), era: readMark(mark).era, limit, lookupTools, signal };
     let author = choice;
     let text = await abortable(this.ask(author, job), signal);
     if (text === undefined) text = await abortable(this.ask((author = EXTRACTIVE), job), signal);
@@ -143,7 +163,7 @@ export class CompactorLineWriter implements LineWriter {
       view: () => {
         const { session } = this.runtime;
         const lines = linesWithout(session, session.leftOut, this.linesBefore(job, viewBytes));
-        return viewParts(newestWithin(viewBytes, lines), FOR_COMPACTOR);
+        return viewParts(newestWithin(viewBytes, lines), undefined, FOR_COMPACTOR);
       },
       complete: (request) => this.completeOnceCached(model, info, request, job.signal),
     };
@@ -186,6 +206,13 @@ export class CompactorLineWriter implements LineWriter {
       throw failure("rejected", messageOf(error));
     }
   }
+}
+
+/** What was said is too long for one line already, so calls would only take its room. */
+function saidIn(source: Source): Source {
+  if ("message" in source) return source;
+  const said = (half: Line): Line => (isOnlyCalls(half.text) ? half : { ...half, text: withoutCalls(half.text) });
+  return { halves: [said(source.halves[0]), said(source.halves[1])] };
 }
 
 /** While a copy lacks the parents to shrink, its newest lines help most. */

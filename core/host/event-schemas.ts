@@ -95,7 +95,11 @@ const SHAPES: Record<EventType, z.ZodMiniType> = {
   context: object({
     prompt: count,
     instructions: optional(count),
-    view: object({ spans: array(count), asOf: count }),
+    view: object({
+      spans: array(count),
+      asOf: count,
+      utcOffset: optional(z.number().check(z.gte(-1440), z.lte(1440))),
+    }),
     ...opening,
     lines: array(count),
     limits: object({ words: amount, message: amount }),
@@ -122,6 +126,7 @@ const SHAPES: Record<EventType, z.ZodMiniType> = {
     sources: array(count),
     author: text,
     replaces: optional(z.nullable(count)),
+    stopgap: flag,
   }),
   "view.merged": object({ spans: array(count), reason: text }),
 };
@@ -151,7 +156,7 @@ function faultOfMeaning(session: Session, { type, body, seq }: SessionEvent): st
   const tree = treeOf(session);
   const isLine = ({ id, n }: Address): boolean => isAddress({ id, n }) && id + n <= state.messages;
   const faultOfLines = (addresses: Address[], asOf?: number): string | undefined => {
-    const missing = addresses.find((address) => !isLine(address) || !tree.line(address, asOf));
+    const missing = addresses.find((address) => !isLine(address) || !tree.stored.line(address, asOf));
     return missing && `it names the line ${nameOf(missing)}, which does not exist`;
   };
   const faultOfMessages = (...lists: (number | undefined)[][]): string | undefined => {

@@ -12,7 +12,8 @@ import {
 import type { Entry, Part, ToolSpec } from "../session/model.ts";
 import type { Session } from "../session/session.ts";
 import { AnnalError } from "../util/errors.ts";
-import { byteLength, formatCount, startOf } from "../util/text.ts";
+import { byteLength, formatCount, oneLine, startOf } from "../util/text.ts";
+import { dayRows } from "./days.ts";
 import { linesWithout } from "./left-out.ts";
 import { linesAt } from "./live-view.ts";
 import { systemPromptWith } from "./prompt.ts";
@@ -92,8 +93,11 @@ export class Context {
   }
 
   open(opening: Opening): void {
-    const { whole, lines } = this.layout;
-    this.entries.push({ role: "user", parts: [...viewParts(this.lines), ...this.partsOf(opening, whole, lines)] });
+    const { view, whole, lines } = this.layout;
+    this.entries.push({
+      role: "user",
+      parts: [...viewParts(this.lines, view.utcOffset), ...this.partsOf(opening, whole, lines)],
+    });
     this.recalled.push(...(opening.recalled ?? []));
     this.openingBytes = this.bytes;
   }
@@ -108,7 +112,7 @@ export class Context {
     if (this.shown.has(id) || this.unshown.has(id)) return true;
     if (this.recalled.some((piece) => piece.id === id && !piece.session)) return true;
     const line = this.lines.find((each) => each.id <= id && id < each.id + each.n);
-    return line?.text.includes(this.session.message(id).text) === true;
+    return line?.text.includes(oneLine(this.session.message(id).text)) === true;
   }
 
   /** The size of the request, without any vendor's framing. */
@@ -148,19 +152,22 @@ export class Context {
   }
 
   private linesOf(addresses: Address[]): Line[] {
-    const { session, tree, layout } = this;
-    const { asOf } = layout.view;
-    return linesWithout(session, layout.leftOut ?? [], linesAt(session, tree, addresses, asOf), asOf);
+    const { session, layout } = this;
+    const { asOf, utcOffset } = layout.view;
+    const tree = utcOffset === undefined ? this.tree.stored : this.tree;
+    return linesWithout(session, layout.leftOut ?? [], linesAt(session, tree, addresses, asOf), asOf, tree);
   }
 
   private partsOf({ status, recalled = [], words }: Opening, whole: number[], lines: number[] = []): Part[] {
     const { session, layout } = this;
     const recent = [
-      ...whole.map((id) => ({ id, text: printRecent(session.message(id), layout.limits) })),
-      ...this.linesOf(lines.map((id) => ({ id, n: 1 }))).map((line) => ({ id: line.id, text: printLine(line) })),
+      ...whole.map((id) => session.message(id)).map((each) => ({ ...each, text: printRecent(each, layout.limits) })),
+      ...this.linesOf(lines.map((id) => ({ id, n: 1 }))).map((line) => ({ ...line, text: printLine(line) })),
     ].sort((a, b) => a.id - b.id);
+    const days = layout.view.utcOffset === undefined ? [] : dayRows(recent, layout.view.utcOffset);
+    const printed = recent.map(({ text }, at) => (days[at] ?? "") + text).join("");
     return [
-      ...(recent.length > 0 ? [{ text: `<recent>\n${recent.map(({ text }) => text).join("")}</recent>\n` }] : []),
+      ...(recent.length > 0 ? [{ text: `<recent>\n${printed}</recent>\n` }] : []),
       { text: status },
       ...(recalled.length > 0 ? [{ text: `<recalled>\n${recalled.map(printRecalled).join("")}</recalled>\n` }] : []),
       ...words.map((id, at) => ({ text: (at > 0 ? "\n\n" : "") + shownText(session.message(id), layout.limits) })),

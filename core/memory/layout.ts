@@ -3,6 +3,7 @@ import type { Layout, LeftOut, Message } from "../session/events.ts";
 import type { Session } from "../session/session.ts";
 import { byteLength } from "../util/text.ts";
 import { printRecent } from "./context.ts";
+import { utcOffsetOf } from "./days.ts";
 import { isLeftOut } from "./left-out.ts";
 import { type LiveView, ViewCopy } from "./live-view.ts";
 import type { ContextSizes } from "./sizes.ts";
@@ -35,7 +36,7 @@ export class Planner {
 
   /** Plans the context of the open turn, or else of the next one. */
   plan(sizes: ContextSizes, leftOut: LeftOut[] = []): Plan {
-    const { turn, messages, events, view } = this.session.state;
+    const { turn, messages, view } = this.session.state;
 
     const words = turn?.words ?? [];
     const first = words[0] ?? messages;
@@ -52,9 +53,9 @@ export class Planner {
     // A line that reaches into what follows stays, since its earlier messages would otherwise be missing.
     const lines = fitted.filter(({ id }) => id < viewEnd);
 
-    const asOf = fitsWindow ? view.asOf : events - 1;
+    const { asOf } = view;
     const layout: Plan["layout"] = {
-      view: { spans: lines.map(({ n }) => n), asOf },
+      view: { spans: lines.map(({ n }) => n), asOf, utcOffset: utcOffsetOf(lines) },
       whole: [...talk.whole, ...steps],
       lines: talk.tooLong.filter((id) => this.tree.line({ id, n: 1 }, asOf)),
       words,

@@ -1,8 +1,9 @@
 // Hides from models the messages that stay only in the journal and on the screen: the demo's, and refused ones.
 import type { LeftOut } from "../session/events.ts";
 import type { Session } from "../session/session.ts";
+import { isOnlyCalls } from "./calls.ts";
 import { joinHalves } from "./history.ts";
-import { type Address, halvesOf, type Line, treeOf } from "./tree.ts";
+import { type Address, halvesOf, type Line, type LineReader, treeOf } from "./tree.ts";
 
 export const LEFT_OUT = "(left out)";
 
@@ -36,24 +37,32 @@ export function textWithout(
   ranges: readonly LeftOut[],
   line: Line,
   asOf = Infinity,
+  tree: LineReader = treeOf(session),
 ): string | undefined {
   const touching = ranges.filter(({ from, to = Infinity }) => from < line.id + line.n && line.id < to);
   if (touching.length === 0) return line.text;
   if (isLeftOut(touching, line)) return undefined;
   const [summary, otherSource] = line.sources;
   const isLater = otherSource === undefined && touching.every(({ since }) => summary! > since);
-  // A summary that replaces `null` only keeps a line's earlier text.
-  if (isLater && session.event<"summary">(summary!).body.replaces !== null) return line.text;
+  const written = isLater ? session.event<"summary">(summary!).body : undefined;
+  // A summary that replaces `null` only keeps a line's earlier text, and calls may be shown from their messages.
+  if (written && written.replaces !== null && (written.text === line.text || !isOnlyCalls(line.text))) return line.text;
   const [left, right] = halvesOf(line).map((address) => {
-    const half = treeOf(session).line(address, asOf);
-    return half && textWithout(session, touching, half, asOf);
+    const half = tree.line(address, asOf);
+    return half && textWithout(session, touching, half, asOf, tree);
   });
   return left !== undefined && right !== undefined ? joinHalves(left, right) : (left ?? right);
 }
 
-export function linesWithout(session: Session, ranges: readonly LeftOut[], lines: Line[], asOf?: number): Line[] {
+export function linesWithout(
+  session: Session,
+  ranges: readonly LeftOut[],
+  lines: Line[],
+  asOf?: number,
+  tree?: LineReader,
+): Line[] {
   return lines.flatMap((line) => {
-    const text = textWithout(session, ranges, line, asOf);
+    const text = textWithout(session, ranges, line, asOf, tree);
     if (text === undefined) return [];
     return text === line.text ? [line] : [{ ...line, text }];
   });

@@ -1,7 +1,9 @@
 // Keeps the session's view up to date as leaves are written, and decides when to merge it.
 import type { Bodies } from "../session/events.ts";
 import type { Session } from "../session/session.ts";
-import { type Address, type Line, nameOf, type Tree } from "./tree.ts";
+import { isOnlyCalls } from "./calls.ts";
+import { dayRows } from "./days.ts";
+import { type Address, type Line, type LineReader, nameOf, type Tree } from "./tree.ts";
 import {
   addressesOf,
   bytesOfLine,
@@ -17,7 +19,7 @@ import {
 const OVERGROWTH_BYTES = 128_000;
 
 /** Reads lines that the journal says exist. */
-export function linesAt(session: Session, tree: Tree, addresses: Address[], asOf: number): Line[] {
+export function linesAt(session: Session, tree: LineReader, addresses: Address[], asOf: number): Line[] {
   return addresses.map((address) => {
     const line = tree.line(address, asOf);
     if (!line) throw session.journal.damaged(`line ${nameOf(address)} of its view is missing`);
@@ -25,9 +27,22 @@ export function linesAt(session: Session, tree: Tree, addresses: Address[], asOf
   });
 }
 
+interface Measured {
+  lines: Line[];
+  bytes: number;
+  /** Those of the bytes that are in lines of calls and results alone. */
+  callBytes: number;
+}
+
+const callBytesOf = (line: Line): number => (isOnlyCalls(line.text) ? bytesOfLine(line) : 0);
+
+function measure(lines: Line[]): Measured {
+  return { lines, bytes: bytesOfView(lines), callBytes: lines.reduce((sum, line) => sum + callBytesOf(line), 0) };
+}
+
 /** The main view: the lines that the last batch left, and then every finished leaf, in order. */
 export class LiveView {
-  private known: { lines: Line[]; bytes: number } | undefined;
+  private known: Measured | undefined;
   /** How long the view was when a context last opened, unless a batch has run since. */
   private linesSent: number | "merged since" | undefined;
 
@@ -47,18 +62,16 @@ export class LiveView {
   }
 
   /** Returns the view, and writes nothing. One that cannot be merged stops growing until parents are written. */
-  current(): { readonly lines: readonly Line[]; readonly bytes: number } {
+  current(): { readonly lines: readonly Line[]; readonly bytes: number; readonly callBytes: number } {
     const { spans, asOf } = this.session.state.view;
-    if (!this.known) {
-      const lines = linesAt(this.session, this.tree, addressesOf(spans), asOf);
-      this.known = { lines, bytes: bytesOfView(lines) };
-    }
+    this.known ??= measure(linesAt(this.session, this.tree, addressesOf(spans), asOf));
     const { known } = this;
     while (known.bytes <= this.sizes.high + OVERGROWTH_BYTES) {
       const leaf = this.tree.line({ id: endOf(known.lines), n: 1 }, asOf);
       if (!leaf) break;
       known.lines.push(leaf);
-      known.bytes += bytesOfLine(leaf);
+      known.bytes += bytesOfLine(leaf) + dayRows(known.lines.slice(-2)).at(-1)!.length;
+      known.callBytes += callBytesOf(leaf);
     }
     return known;
   }
@@ -67,8 +80,11 @@ export class LiveView {
     return endOf(this.current().lines);
   }
 
+  /** New leaves are mostly calls, so the view is also full when those take over a quarter, and a batch can help. */
   get full(): boolean {
-    return this.current().bytes > this.sizes.high;
+    const { bytes, callBytes } = this.current();
+    const { high, low } = this.sizes;
+    return bytes > high || (callBytes > bytes / 4 && bytes > low + (high - low) / 4);
   }
 
   /** Whether the view has changed too much for the next request to hit the last one's cache entry. */
@@ -87,7 +103,7 @@ export class LiveView {
     if (merged.length === lines.length && !replaced) return false;
     if (reason === "full" && !freesEnough(bytes, bytesOfView(merged), this.sizes.low)) return false;
     this.session.append("view.merged", { spans: merged.map(({ n }) => n), reason });
-    this.known = { lines: merged, bytes: bytesOfView(merged) };
+    this.known = measure(merged);
     return true;
   }
 }
@@ -97,25 +113,29 @@ export class ViewCopy {
   /** Changes whenever the copy does anything but grow. */
   generation = 0;
   private lines: Line[] = [];
-  private revised = 0;
+  private asOf = 0;
 
   constructor(
     private readonly session: Session,
     private readonly tree: Tree,
   ) {}
 
-  /** Catches up with `main`, a prefix of the main view. The copy holds the latest text of each line. */
+  /** Catches up with `main`, a prefix of the main view. A replaced line reaches both at the same batch. */
   follow(main: readonly Line[], sizes: ViewSizes): readonly Line[] {
     const end = endOf(this.lines);
     const overtaken = main.some(({ id, n }) => id < end && id + n > end);
-    if (overtaken || this.revised !== this.session.state.revised) this.replace([]);
-    this.revised = this.session.state.revised;
+    const { revised, view } = this.session.state;
+    if (overtaken || (view.asOf !== this.asOf && revised > this.asOf)) this.replace([]);
+    this.asOf = view.asOf;
 
     const added = main.filter(({ id }) => id >= endOf(this.lines));
-    this.lines = [...this.lines, ...linesAt(this.session, this.tree, added, Infinity)];
+    this.lines = [...this.lines, ...added];
     const bytes = bytesOfView(this.lines);
     if (bytes > sizes.high) {
-      const merged = mergeView(this.lines, endOf(this.lines), sizes.low, (address) => this.tree.line(address));
+      // A parent that fits only with its halves' older text may yet get a summary, which would change it.
+      const parentOf = (at: Address): Line | undefined =>
+        this.tree.has(at) ? this.tree.line(at, view.asOf) : undefined;
+      const merged = mergeView(this.lines, endOf(this.lines), sizes.low, parentOf);
       const after = bytesOfView(merged);
       if (after <= sizes.high || freesEnough(bytes, after, sizes.low)) this.replace(merged);
     }

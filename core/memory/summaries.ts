@@ -2,13 +2,14 @@
 import type { Message } from "../session/events.ts";
 import type { Session } from "../session/session.ts";
 import { byteLength } from "../util/text.ts";
+import { joinRows } from "./calls.ts";
 import { joinHalves, markOfHalves, markOfMessage, readMark } from "./history.ts";
 import { type Address, halvesOf, type Line, LINE_BYTES, treeOf } from "./tree.ts";
 
 export type Source = { message: Message } | { halves: [Line, Line] };
 
 export interface SummaryInfo extends Address {
-  /** The compactor that wrote it, or `imported`. */
+  /** The compactor that wrote it, or `joined` or `imported`. */
   author: string;
   /** A line that it was written from has been replaced since. */
   outdated: boolean;
@@ -24,6 +25,16 @@ export function readSource(session: Session, address: Address): Source | undefin
 
 export const markOf = (source: Source): string =>
   "message" in source ? markOfMessage(source.message) : markOfHalves(source.halves.map(({ text }) => readMark(text)));
+
+/** The summary of a source that is short once its calls are, and so needs no compactor. */
+export function joinedLine(session: Session, address: Address, source: Source): Line | undefined {
+  const text =
+    "message" in source
+      ? treeOf(session).shorten(address, source.message)
+      : joinRows(source.halves[0].text, source.halves[1].text, address.n, LINE_BYTES);
+  if (text === undefined || byteLength(text) > LINE_BYTES) return undefined;
+  return { id: address.id, n: address.n, text, sources: eventsOf(source) };
+}
 
 export const eventsOf = (source: Source): number[] =>
   "message" in source ? [source.message.seq] : source.halves.flatMap((half) => half.sources);
@@ -45,7 +56,7 @@ export function describeSummary(session: Session, address: Address): SummaryInfo
  * so that ancestor's old text is first journaled as a summary.
  */
 export function replaceSummary(session: Session, line: Line, author: string, keeper: string): void {
-  const tree = treeOf(session);
+  const tree = treeOf(session).stored;
   for (let { id, n, text } = line; ; n *= 2) {
     const parent = tree.line({ id: id - (id % (2 * n)), n: 2 * n });
     if (!parent || session.hasSummary(parent.id, parent.n)) break;

@@ -25,6 +25,8 @@ export interface LineWriter {
   readonly free: boolean;
   /** Journals the line's summary. With `extractive`, it calls no model. */
   write(address: Address, extractive: boolean, signal: AbortSignal): Promise<void>;
+  /** Journals the line at once if it needs no compactor, and returns whether that is so. */
+  join(address: Address): boolean;
 }
 
 export interface QueueListener {
@@ -48,6 +50,8 @@ export class SummaryQueue {
   private cursors: Cursors | undefined;
   private mode: "off" | "needed" | "eager" = "off";
   private demanded = 0;
+  /** Every call and result before this message has its leaf. */
+  private callsWritten = 0;
   private compactorChanges = 0;
   private paused: { cancelRetry(): void } | undefined;
   private scheduled = false;
@@ -162,6 +166,7 @@ export class SummaryQueue {
   }
 
   private advance(): void {
+    if (!this.writer.free) this.writeCalls();
     if (this.linesUntilMergeAttempt <= 0) this.mergeIfFull();
     const turn = [...this.waiters].find((waiter) => waiter.lack);
     const lack = turn?.lack?.();
@@ -180,6 +185,15 @@ export class SummaryQueue {
       if (this.running.size === 0 && !this.mergeIfFull()) for (const waiter of this.waiters) waiter.resolve();
     }
     this.parts.live.notify({ type: "memory" });
+  }
+
+  /** Their leaves cost nothing, so they wait neither for a demand nor for a model. */
+  private writeCalls(): void {
+    const { session, tree, view } = this.parts;
+    const end = Math.min(session.state.messages, view.covered + MESSAGES_AHEAD);
+    for (let id = Math.max(this.callsWritten, view.covered); id < end; this.callsWritten = ++id) {
+      if (!tree.has({ id, n: 1 })) this.writer.join({ id, n: 1 });
+    }
   }
 
   private mergeIfFull(): boolean {

@@ -4,10 +4,15 @@ import { AnnalError } from "../util/errors.ts";
 import { type Bodies, type Message, toMessage } from "../session/events.ts";
 import type { Session } from "../session/session.ts";
 import { byteLength, formatCount, oneLine } from "../util/text.ts";
-import { joinHalves, markOfMessage } from "./history.ts";
+import { joinRows, rowOfSummary, shortenCall } from "./calls.ts";
+import { dayRows } from "./days.ts";
+import { joinHalves, markOfMessage, readMark } from "./history.ts";
 
 /** Part of the format: a source of up to this size is its own line, and has no event. */
 export const LINE_BYTES = 512;
+
+/** The author of a summary that is its source with the calls in short. No compactor is asked for it. */
+export const JOINED = "joined";
 
 /** The `n` messages from `id` on. `n` is a power of two that divides `id`. */
 export interface Address {
@@ -19,6 +24,15 @@ export interface Line extends Address {
   text: string;
   /** The events that its text was taken from. */
   sources: number[];
+  /** The compactor whose text this is. Without one, each row of the text is a message, a summary or a run of calls. */
+  author?: string;
+  /** When its first message was said, unless that was imported. */
+  date?: string;
+}
+
+export interface LineReader {
+  /** The line as it stood at event `asOf`, or undefined if it is not written yet. */
+  line(address: Address, asOf?: number): Line | undefined;
 }
 
 /** The start of a message that has no line yet. */
@@ -48,10 +62,11 @@ export const halvesOf = ({ id, n }: Address): [Address, Address] => [
 /** A message keeps its newlines. */
 export function printZoomed(zoomed: Zoomed): string {
   if ("message" in zoomed) return `${zoomed.message.id}+1|${sourceOf(zoomed.message)}`;
-  const lines = zoomed.lines.map((line) => {
-    if ("text" in line) return printLine(line);
+  const days = dayRows(zoomed.lines);
+  const lines = zoomed.lines.map((line, at) => {
+    if ("text" in line) return days[at] + printLine(line);
     const size = `only the start of ${formatCount(line.bytes)} bytes; zoom(${line.id}, 1) gives all of it`;
-    return printLine({ ...line, text: sourceOf({ ...line, text: `${line.start}… [${size}]` }) });
+    return days[at] + printLine({ ...line, text: sourceOf({ ...line, text: `${line.start}… [${size}]` }) });
   });
   const rest = zoomed.rest.length > 0 ? `Zoom further for ${zoomed.rest.map(nameOf).join(", ")}.` : "";
   return (lines.join("") + rest).trimEnd();
@@ -59,8 +74,11 @@ export function printZoomed(zoomed: Zoomed): string {
 
 const CACHED_LINES = 10_000;
 const MAX_ZOOMED_LINES = 32;
+/** A summary of calls alone, as an older release or an import holds, gives way to its messages up to this span. */
+const LONGEST_REREAD = 64;
 
-export class Tree {
+/** The lines as the journal defines them: a summary, or a short source as it is. */
+class StoredLines implements LineReader {
   /** `null` marks a line that has its source and lacks only a summary. */
   private readonly cache = new QuickLRU<string, Line | null>({ maxSize: CACHED_LINES });
 
@@ -74,7 +92,6 @@ export class Tree {
     });
   }
 
-  /** The line as it stood at event `asOf`, or undefined if it is not written yet. */
   line(address: Address, asOf = Infinity): Line | undefined {
     if (address.id + address.n > this.session.state.messages) return undefined;
     if (asOf < this.session.state.revised) return this.read(address, asOf) ?? undefined;
@@ -85,7 +102,6 @@ export class Tree {
     return line ?? undefined;
   }
 
-  /** Like `line`, but reads no summary. */
   has(address: Address): boolean {
     const name = nameOf(address);
     const cached = this.cache.get(name);
@@ -95,6 +111,65 @@ export class Tree {
     const line = this.own(address, Infinity);
     if (line !== undefined) this.cache.set(name, line);
     return Boolean(line);
+  }
+
+  private read(address: Address, asOf: number): Line | null | undefined {
+    let summary = this.session.summary(address.id, address.n);
+    while (summary && summary.seq > asOf && summary.body.replaces !== undefined) {
+      summary = summary.body.replaces === null ? undefined : this.session.event<"summary">(summary.body.replaces);
+    }
+    return summary ? summaryLine(summary.body, summary.seq) : this.own(address, asOf);
+  }
+
+  /** The source as its own line: null if it is too long, and undefined if a half is not written. */
+  private own(address: Address, asOf: number): Line | null | undefined {
+    if (address.n === 1) return ownLeaf(this.session.message(address.id)) ?? null;
+    const [first, second] = halvesOf(address);
+    const left = this.line(first, asOf);
+    const right = left && this.line(second, asOf);
+    if (!left || !right) return undefined;
+    const text = joinHalves(left.text, right.text);
+    if (byteLength(text) > LINE_BYTES) return null;
+    return { id: address.id, n: address.n, text, sources: [...left.sources, ...right.sources] };
+  }
+}
+
+/** The lines as they are shown. Each exists when its stored line does, and differs from it in giving calls in short. */
+export class Tree implements LineReader {
+  readonly stored: StoredLines;
+  private readonly cache = new QuickLRU<string, Line>({ maxSize: CACHED_LINES });
+
+  constructor(private readonly session: Session) {
+    this.stored = new StoredLines(session);
+    session.onAppend.add(({ type, body }) => {
+      if (type === "summary" && body.replaces !== undefined) this.cache.clear();
+    });
+  }
+
+  line(address: Address, asOf = Infinity): Line | undefined {
+    const isLatest = asOf >= this.session.state.revised;
+    const cached = isLatest ? this.cache.get(nameOf(address)) : undefined;
+    const stored = cached ? undefined : this.stored.line(address, asOf);
+    if (!stored) return cached;
+    const line = this.show(stored, asOf);
+    if (isLatest) this.cache.set(nameOf(address), line);
+    return line;
+  }
+
+  /** Like `line`, but reads no summary. */
+  has(address: Address): boolean {
+    return this.stored.has(address);
+  }
+
+  /** A line from its messages alone, if they are all calls and results. */
+  shorten({ id, n }: Address, first = this.session.message(id)): string | undefined {
+    if (n === 1) {
+      const short = shortenCall(this.session, first);
+      return short && markOfMessage(first) + short;
+    }
+    const left = this.shorten({ id, n: n / 2 }, first);
+    const right = left && this.shorten({ id: id + n / 2, n: n / 2 });
+    return left && right && joinRows(left, right, n, LINE_BYTES);
   }
 
   zoom(address: Address): Zoomed {
@@ -120,29 +195,24 @@ export class Tree {
     }
   }
 
+  private show({ author, ...line }: Line, asOf: number): Line {
+    const { id, n, text } = line;
+    if (author === undefined && n > 1) {
+      const [left, right] = halvesOf(line).map((half) => this.line(half, asOf)!) as [Line, Line];
+      return { ...line, text: joinRows(left.text, right.text, n, LINE_BYTES), ...(left.date && { date: left.date }) };
+    }
+    const first = readMark(text).era === "history" ? undefined : this.session.message(id);
+    const dated = first && !first.imported ? { ...line, date: first.date } : line;
+    if (author === JOINED) return dated;
+    const mayBeCalls = n === 1 || (n <= LONGEST_REREAD && !/\b(?:user|talk|work|note): /.test(text));
+    const short = mayBeCalls ? this.shorten(line, first) : undefined;
+    if (short !== undefined || author === undefined) return { ...dated, text: short ?? oneLine(text) };
+    return { ...dated, text: rowOfSummary(text, author), author };
+  }
+
   private unsummarized(id: number): Unsummarized {
     const { kind, text, date, imported } = this.session.message(id);
     return { id, n: 1, kind, date, imported, start: text.slice(0, 200).toWellFormed(), bytes: byteLength(text) };
-  }
-
-  private read(address: Address, asOf: number): Line | null | undefined {
-    let summary = this.session.summary(address.id, address.n);
-    while (summary && summary.seq > asOf && summary.body.replaces !== undefined) {
-      summary = summary.body.replaces === null ? undefined : this.session.event<"summary">(summary.body.replaces);
-    }
-    return summary ? summaryLine(summary.body, summary.seq) : this.own(address, asOf);
-  }
-
-  /** The source as its own line: null if it is too long, and undefined if a half is not written. */
-  private own(address: Address, asOf: number): Line | null | undefined {
-    if (address.n === 1) return ownLeaf(this.session.message(address.id)) ?? null;
-    const [first, second] = halvesOf(address);
-    const left = this.line(first, asOf);
-    const right = left && this.line(second, asOf);
-    if (!left || !right) return undefined;
-    const text = joinHalves(left.text, right.text);
-    if (byteLength(text) > LINE_BYTES) return null;
-    return { id: address.id, n: address.n, text, sources: [...left.sources, ...right.sources] };
   }
 }
 
@@ -154,8 +224,8 @@ export function treeOf(session: Session): Tree {
   return trees.get(session)!;
 }
 
-function summaryLine({ id, n, text }: Bodies["summary"], seq: number): Line {
-  return { id, n, text, sources: [seq] };
+function summaryLine({ id, n, text, author }: Bodies["summary"], seq: number): Line {
+  return { id, n, text, sources: [seq], author };
 }
 
 function ownLeaf(message: Message): Line | undefined {

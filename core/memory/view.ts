@@ -1,6 +1,7 @@
 // The view builder: pure functions over a list of lines that covers the chat from message 0.
 import type { Part } from "../session/model.ts";
 import { byteLength } from "../util/text.ts";
+import { dayRows } from "./days.ts";
 import { type Address, type Line, printLine } from "./tree.ts";
 
 /** A view grows to `high` bytes, and then one batch merges it down to `low`. */
@@ -33,7 +34,7 @@ export function bytesOfLine(line: Line): number {
 
 /** The size of `printView(lines)`. */
 export function bytesOfView(lines: readonly Line[]): number {
-  return lines.reduce((sum, line) => sum + bytesOfLine(line), OPENING.length + CLOSING.length);
+  return lines.reduce((sum, line) => sum + bytesOfLine(line), (OPENING + dayRows(lines).join("") + CLOSING).length);
 }
 
 /** How many messages the lines cover. */
@@ -48,15 +49,20 @@ export function addressesOf(spans: readonly number[]): Address[] {
 }
 
 export function printView(lines: readonly Line[]): string {
-  return OPENING + lines.map(printLine).join("") + CLOSING;
+  return OPENING + printLines(lines).join("") + CLOSING;
+}
+
+function printLines(lines: readonly Line[], utcOffset?: number): string[] {
+  return dayRows(lines, utcOffset).map((day, at) => day + printLine(lines[at]!));
 }
 
 /** `printView` in blocks that stay the same as the view grows, with its cache points. */
-export function viewParts(lines: readonly Line[], blocking = FOR_TURNS): Part[] {
+export function viewParts(lines: readonly Line[], utcOffset?: number, blocking = FOR_TURNS): Part[] {
+  const all = printLines(lines, utcOffset);
   const wholeBlocks = Math.floor(lines.length / blocking.lines);
   const marked = blocking.points.map((back) => wholeBlocks - 1 - back);
   return Array.from({ length: wholeBlocks + 1 }, (_, block) => {
-    const printed = lines.slice(block * blocking.lines, (block + 1) * blocking.lines).map(printLine);
+    const printed = all.slice(block * blocking.lines, (block + 1) * blocking.lines);
     const text = (block === 0 ? OPENING : "") + printed.join("") + (block === wholeBlocks ? `${CLOSING}\n` : "");
     return marked.includes(block) ? { text, cache: true } : { text };
   });
@@ -95,6 +101,7 @@ export function mergeView(
   }
 
   for (const { id, n } of lines) if (id % (2 * n) === 0) notePair(id, n);
+  // A merge may also save the row of a day. That is not counted, so the result can be a little under the target.
   let bytes = bytesOfView(lines);
   while (bytes > target) {
     const pair = takeMostDue();

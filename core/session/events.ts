@@ -194,7 +194,16 @@ export interface Bodies {
   question: { plugin: string; title: string; choices: string[] };
   answer: { question: number; choice: string | null; text?: string };
   /** `sources` are events. `replaces` is the earlier summary, or null if the line was its own source. */
-  summary: { id: number; n: number; text: string; sources: number[]; author: string; replaces?: number | null };
+  summary: {
+    id: number;
+    n: number;
+    text: string;
+    sources: number[];
+    author: string;
+    replaces?: number | null;
+    /** The extractive compactor wrote it in place of the chosen one, which is to write it again. */
+    stopgap?: true;
+  };
   /** The span of every line of the view after the batch, oldest first. */
   "view.merged": { spans: number[]; reason: "full" | "cold" | "asked" };
 }
@@ -229,7 +238,8 @@ export interface Opening {
 
 /** What a fresh context opens with, by reference. */
 export interface Layout extends Opening {
-  view: { spans: number[]; asOf: number };
+  /** `utcOffset` is in minutes, and places the days. Without it, lines are shown as they are stored, with no days. */
+  view: { spans: number[]; asOf: number; utcOffset?: number };
   /** Ids of the recent messages that are shown whole, and of those shown by their line. */
   whole: number[];
   lines: number[];

@@ -2,7 +2,7 @@
 import { cpus } from "node:os";
 import { cleanUp } from "../support/scratch.ts";
 import { measureAnswer } from "./answer.ts";
-import { measureCost } from "./cost.ts";
+import { measureCost, measureScriptedCost } from "./cost.ts";
 import { measureExport } from "./export.ts";
 import { cpuTicks, report } from "./figures.ts";
 import { measureImport } from "./import.ts";
@@ -13,6 +13,7 @@ import { measureRecall } from "./recall/speed.ts";
 import { measureScale } from "./scale.ts";
 import { measureScreen } from "./screen.ts";
 import { measureSync } from "./sync.ts";
+import { measureView } from "./view.ts";
 
 const BENCHMARKS: Record<string, () => Promise<void>> = {
   launch: measureLaunch,
@@ -24,7 +25,9 @@ const BENCHMARKS: Record<string, () => Promise<void>> = {
   "recall-quality": measureRecallQuality,
   import: measureImport,
   masking: measureMasking,
+  view: measureView,
   cost: measureCost,
+  "cost-scripted": measureScriptedCost,
   scale: measureScale,
 };
 

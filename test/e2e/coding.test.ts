@@ -45,7 +45,7 @@ describe("real work through the Anthropic SDK", () => {
     await annal.ok("import", "more.jsonl", "--compactor", "extractive");
     const status = await annal.json("status");
     expect(status).to.include({ messages: 2013, unsummarized: 0 });
-    expect(status.viewBytes).to.be.at.most(128_000);
+    expect(status.viewBytes).to.be.at.most(64_000);
 
     server.otherwise = zoomToFirst;
     const before = server.agentRequests.length;

@@ -36,7 +36,7 @@ describe("annal config", () => {
       maxTurns: [7, "session"],
       retries: [1, join(annal.cwd, ".annalrc")],
       idleSeconds: [9, join(annal.home, "config.json")],
-      "view.high": [128_000, "default"],
+      "view.high": [64_000, "default"],
     });
     expect(JSON.stringify(settings)).not.to.match(/hush|made-up-key/);
   });

@@ -23,7 +23,7 @@ export interface Config extends HostConfig {
 
 export const DEFAULT_CONFIG: Config = {
   settings: { mode: "review", maxTurns: 1000 },
-  view: { high: 128_000, low: 64_000 },
+  view: { high: 64_000, low: 32_000 },
   warmBytes: 60_000,
   projectChoices: {},
   retries: 5,

@@ -1,5 +1,5 @@
 // Estimates what a compactor's calls will cost, before any is made.
-import { formatCount, LINE_BYTES, type ModelInfo, plural, type Setup } from "../../../core/index.ts";
+import { formatCount, type Kind, LINE_BYTES, type ModelInfo, plural, type Setup } from "../../../core/index.ts";
 
 /** In bytes: the compactor's instructions, the words around a source, a summary, and the view that a call is shown. */
 const PROMPT = 3100;
@@ -9,6 +9,8 @@ const USUAL_VIEW = 24_000;
 /** This factor allows for summaries that come out too long and are asked for again. */
 const RETRIES = 1.2;
 const MARK_AND_KIND = 27;
+/** The leaf of a call or a result. Calls give way to talk, so they never make a line need a summary. */
+const CALL_LEAF = 50;
 
 /** Counts calls, and their bytes by how they are billed. */
 export class Workload {
@@ -38,17 +40,19 @@ export class TreeEstimate extends Workload {
   }
 
   /** `isWritten(n)` says whether the line of span `n` that ends with this message needs no call. */
-  add(textBytes: number, isWritten: (n: number) => boolean): void {
+  add(kind: Kind, textBytes: number, isWritten: (n: number) => boolean): void {
     this.messages += 1;
-    let bytes = textBytes + MARK_AND_KIND;
+    const isCall = kind === "tool" || kind === "echo";
+    let bytes = isCall ? 0 : textBytes + MARK_AND_KIND;
     for (let n = 1; ; n *= 2) {
       if (bytes > LINE_BYTES && !isWritten(n)) this.addCall(bytes, Math.min(this.viewBytes, USUAL_VIEW));
       if (bytes > LINE_BYTES) bytes = SUMMARY_BYTES;
-      if (n === 1) this.viewBytes += bytes;
+      if (n === 1) this.viewBytes += bytes || CALL_LEAF;
       // A leaf is cached when it joins the view, and as much again when the view is merged.
-      if (n === 1 && !isWritten(n)) this.cacheWrite += 2 * bytes;
+      if (n === 1 && !isWritten(n)) this.cacheWrite += 2 * (bytes || CALL_LEAF);
       if (this.messages % (2 * n) !== 0) return void this.waiting.set(n, bytes);
-      bytes += (this.waiting.get(n) ?? SUMMARY_BYTES) - MARK_AND_KIND + 7;
+      const sibling = this.waiting.get(n) ?? SUMMARY_BYTES;
+      bytes += bytes > 0 && sibling > 0 ? sibling - MARK_AND_KIND + 7 : sibling;
     }
   }
 }

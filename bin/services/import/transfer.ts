@@ -93,17 +93,17 @@ export class Transfer {
     const { messages: end, unsummarized, viewBytes } = this.before;
     const work = new TreeEstimate(end - unsummarized, viewBytes);
     for await (const page of paged(this.client.messages, end - unsummarized, end)) {
-      for (const { text, free } of page) work.add(byteLength(text), () => free === true);
+      for (const { kind, text, free } of page) work.add(kind, byteLength(text), () => free === true);
     }
     // Files of one folder may repeat each other.
     const seen = new QuickLRU<string, true>({ maxSize: MOST_REMEMBERED });
     let messages = 0;
     for await (const { fresh } of this.batches("Estimating the cost")) {
-      for (const { origin, text, summaries = [] } of fresh) {
+      for (const { origin, kind, text, summaries = [] } of fresh) {
         if (seen.has(origin)) continue;
         seen.set(origin, true);
         messages += 1;
-        work.add(byteLength(text), (n) => summaries.some((summary) => summary.n === n));
+        work.add(kind, byteLength(text), (n) => summaries.some((summary) => summary.n === n));
       }
     }
     return { messages, work };

@@ -4,7 +4,8 @@ import { CUT } from "./item.ts";
 
 export const FAILURE =
   /\b(?<!\b(?:0|no) )(?:fail(?:s|ed|ing|ures?)?|errors?|fatal|panic|denied|refused|cancelled|not (?:found|ok|run)|timed out)\b(?!:? 0\b)|[a-z](?:Error|Exception):/i;
-const DECISION = /\b(?:always|never|must|don't|do not|only|instead|remember|prefer|decided|because|fixed|todo)\b/i;
+export const DECISION =
+  /\b(?:always|never|must|don't|do not|only|instead|remember|prefer|decided|because|fixed|todo)\b/i;
 /** Signs of a path, an identifier or a number. */
 const NAME = /\w[./_]\w|[a-z][A-Z]|`|\d+/g;
 const SENTENCE_END = /\n|(?<=[.!?…]) |(?<=[。！？])/;

@@ -11,7 +11,7 @@ const extractive: Plugin = (annal) => {
     write({ source, era, limit, lookupTools }) {
       if ("message" in source) return leafOf(source.message, limit, lookupTools);
       const [left, right] = source.halves.map((half) => itemsOf(half, era === "mixed"));
-      return merge(left!, right!, limit, lookupTools);
+      return merge(left!, right!, limit);
     },
   });
 };

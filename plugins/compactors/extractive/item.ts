@@ -4,11 +4,11 @@ import { type Kind, KINDS } from "annal/plugin";
 
 export const BULLET = "•";
 export const CUT = "…";
-export const TAG = `(?:${KINDS.join("|")}): `;
+export const TAG = `(?:${KINDS.join("|")}|calls): `;
 
 export interface Item {
   /** Missing for a model's prose, and for text whose speaker is uncertain. */
-  kind?: Kind;
+  kind?: Kind | "calls";
   text: string;
   /** Only in a line that covers both history and the live chat. */
   era?: "history" | "live";
@@ -18,9 +18,14 @@ const LEADING_TAG = new RegExp(`^${TAG.trimEnd()}(?= |$)`);
 
 export const tagOf = ({ kind }: Pick<Item, "kind">): string => (kind ? `${kind}: ` : "");
 
+/** A result that reports what the user chose or refused. */
+export const isAnswer = ({ kind, text }: Item): boolean => kind === "echo" && text.startsWith("The user ");
+
 export function parseItem(printed: string): Item {
   const tag = LEADING_TAG.exec(printed)?.[0];
-  return tag ? { kind: tag.slice(0, -1) as Kind, text: printed.slice(tag.length).trim() } : { text: printed.trim() };
+  return tag
+    ? { kind: tag.slice(0, -1) as Item["kind"], text: printed.slice(tag.length).trim() }
+    : { text: printed.trim() };
 }
 
 /** Escapes bullets, so that a text cannot start an item, and `user:` in any text that is not the user's. */

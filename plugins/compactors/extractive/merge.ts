@@ -1,15 +1,14 @@
 // Merges two halves into one line, by dividing its bytes among their items.
 import { byteLength } from "annal/plugin";
-import { clip, excerpt, FAILURE, flatten } from "./excerpt.ts";
-import { BULLET, CUT, type Item, tagOf } from "./item.ts";
-import { isLookup } from "./leaf.ts";
+import { clip, DECISION, excerpt, flatten } from "./excerpt.ts";
+import { BULLET, CUT, isAnswer, type Item, tagOf } from "./item.ts";
 
-const RANKS = ["words", "failure", "effect", "finding", "noise"] as const;
+/** In the order of their claim. Calls get only what the rest leave. */
+const RANKS = ["words", "decision", "finding", "calls"] as const;
 type Rank = (typeof RANKS)[number];
 
 /** An item's least size in bytes, with bullet and tag. Fewer items are kept rather than shorter ones. */
 const SMALLEST_ITEM = 72;
-const LARGEST_NOISE = 56;
 /** The share that an oversubscribed rank leaves to lower ranks, so that a line is not only questions. */
 const SHARE_LEFT_BELOW = 0.25;
 const MORE = `${CUT}more`;
@@ -28,8 +27,8 @@ const sum = (sizes: number[]): number => sizes.reduce((total, size) => total + s
 const sizeOf = (candidates: Candidate[]): number => sum(candidates.map(({ size }) => size));
 
 /** Items keep their order. A line that leaves any out ends by saying so. */
-export function merge(left: Item[], right: Item[], limit: number, lookupTools: string[]): string {
-  const candidates = candidatesOf([left, right], lookupTools);
+export function merge(left: Item[], right: Item[], limit: number): string {
+  const candidates = candidatesOf([left, right]);
   const ending = `${BULLET} ${MORE}`;
   const shortened = new Map<Candidate, string>();
   let room = limit - byteLength(ending);
@@ -50,16 +49,16 @@ export function merge(left: Item[], right: Item[], limit: number, lookupTools: s
 }
 
 /** Ranks the items. Of identical ones, only the last is kept. */
-function candidatesOf(halves: Item[][], lookupTools: string[]): Candidate[] {
+function candidatesOf(halves: Item[][]): Candidate[] {
   const byText = new Map<string, Candidate>();
   for (const [half, items] of halves.entries()) {
     for (const item of items) {
       const flat = flatten(item.text);
       if (!flat || (!item.kind && flat === MORE)) continue;
-      const rank = rankOf(item, lookupTools);
+      const rank = rankOf(item);
       const frame = frameOf(item);
       const overhead = byteLength(frame) + 1;
-      const size = Math.min(overhead + byteLength(flat), rank === "noise" ? LARGEST_NOISE : Infinity);
+      const size = overhead + byteLength(flat);
       const key = frame + flat;
       byText.delete(key);
       byText.set(key, { kind: item.kind, text: item.text, era: item.era, half, rank, overhead, size });
@@ -68,12 +67,10 @@ function candidatesOf(halves: Item[][], lookupTools: string[]): Candidate[] {
   return [...byText.values()];
 }
 
-function rankOf({ kind, text }: Item, lookupTools: string[]): Rank {
-  if (kind === "user") return "words";
-  if (kind === "tool") return isLookup(text, lookupTools) ? "noise" : "effect";
-  if (kind !== "echo") return "finding";
-  const label = /^\[[^\]]*\]/.exec(text)?.[0];
-  return FAILURE.test(label && isLookup(label, lookupTools) ? label : text) ? "failure" : "noise";
+function rankOf(item: Item): Rank {
+  if (item.kind === "user" || isAnswer(item)) return "words";
+  if (item.kind === "calls" || item.kind === "tool" || item.kind === "echo") return "calls";
+  return DECISION.test(item.text) ? "decision" : "finding";
 }
 
 function shareOf(room: number, wanted: number, wantedBelow: number): number {
@@ -89,7 +86,7 @@ function choose(candidates: Candidate[], room: number): Candidate[] {
   for (let slots = candidates.length; slots > 0; slots--) {
     const leftSlots = Math.min(left.length, Math.max(Math.ceil(slots / 2), slots - right.length));
     const chosen = [...spread(left, leftSlots), ...spread(right, slots - leftSlots)];
-    // One item may take less, or the last bytes would go to noise, which is smaller.
+    // One item may take less, or the last bytes would go to calls, which are smaller.
     if (sum(chosen.map(leastOf)) <= room || (slots === 1 && room >= SMALLEST_ITEM / 2)) return chosen;
   }
   return [];

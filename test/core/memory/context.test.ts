@@ -54,14 +54,15 @@ describe("a fresh context", () => {
     const chat = await openChat({ plugins, config });
     for (const text of ["one", "two", "three", "four"]) await chat.say(text);
     const [block, rest, recent, status, words, ...others] = partsOf(chat.model.last);
-    const cached = "<chat>\n0+1|user: one\n1+1|talk: ok\n2+1|user: two\n3+1|talk: ok\n";
+    const day = `[${new Date((await chat.messages())[0]!.date).toLocaleDateString("sv")}]\n`;
+    const cached = `<chat>\n${day}0+1|user: one\n1+1|talk: ok\n2+1|user: two\n3+1|talk: ok\n`;
     expect(block).to.deep.equal({ text: cached, cache: true });
     expect(rest).to.deep.equal({ text: "4+1|user: three\n5+1|talk: ok\n</chat>\n" });
     const talk = ["one", "two", "three"].map(
       (text, at) =>
         `<message id="${2 * at}" kind="user">\n${text}\n</message>\n<message id="${2 * at + 1}" kind="talk">\nok\n</message>\n`,
     );
-    expect(recent).to.deep.equal({ text: `<recent>\n${talk.join("")}</recent>\n` });
+    expect(recent).to.deep.equal({ text: `<recent>\n${day}${talk.join("")}</recent>\n` });
     expect(status!.text)
       .to.match(/^<status>\nDate: .*\nDirectory: .*\nMode: review/)
       .and.contain(chat.cwd);
@@ -71,7 +72,7 @@ describe("a fresh context", () => {
   });
 
   it("is only appended to within a turn, even when a batch merges the view", async () => {
-    const chat = await openChat({ plugins, config: { view: { high: 4000, low: 2000 } } });
+    const chat = await openChat({ plugins, config: { view: { high: 400, low: 250 } } });
     const summarized = () => chat.client.summarize().then(() => emit(450));
     chat.model.will(...times(14, summarized));
     await chat.say("work");
@@ -94,7 +95,9 @@ describe("a fresh context", () => {
 
   it("has a request of 1 KB whole after three turns of 80 KB each, whether of steps, replies or pasted text", async () => {
     const request = `Ten points:${"\n- a point that must not be lost, in about a hundred bytes".padEnd(100, ".").repeat(10)}`;
-    const chat = await openChat({ plugins, config }); await chat.say(request); chat.model.will({ ...emit(20_000), text: "Between calls." }, ...steps(3, 20_000), "Stepped.", "r".repeat(80_000));
+    const chat = await openChat({ plugins, config });
+    await chat.say(request);
+    chat.model.will({ ...emit(20_000), text: "Between calls." }, ...steps(3, 20_000), "Stepped.", "r".repeat(80_000));
     await chat.say("steps");
     await chat.say("a reply");
     await chat.say("p".repeat(80_000));
@@ -220,7 +223,7 @@ describe("a refresh", () => {
 
 describe("a past request", () => {
   it("is rebuilt exactly, across merges, refreshes, steering, nudges, retries and a restart", async () => {
-    let chat = await openChat({ plugins, config: { view: { high: 4000, low: 2000 } }, flags: { maxTurns: 14 } });
+    let chat = await openChat({ plugins, config: { view: { high: 800, low: 400 } }, flags: { maxTurns: 14 } });
     chat.model.info.window = 12_000;
     const steer: Step = () => chat.client.submit({ text: "and this", steer: true }).then(() => emit(10));
     const busy = Object.assign(failure("passing", "busy"), { retryAfterMs: 0 });

@@ -55,7 +55,9 @@ describe("the live view", () => {
     expect(summaries.map(({ body }) => nameOf(body))).to.deep.equal(["3+1", "2+2"]);
     expect(summaries[0].body).to.deep.include({ sources: [fourth.seq], author: "extractive" });
     expect(summaries[1].body.sources).to.deep.equal([third.seq, summaries[0].seq]);
-    expect(printZoomed(await chat.client.zoom({ id: 0, n: 4 }))).to.match(/^0\+2\|note: n0 x+ note: n1 x+\n2\+2\|/);
+    expect(printZoomed(await chat.client.zoom({ id: 0, n: 4 }))).to.match(
+      /^\[[\d-]{10}\]\n0\+2\|note: n0 x+ note: n1 x+\n2\+2\|/,
+    );
   });
 
   it("keeps up when its sizes are too small for the top of the tree", async () => {

@@ -67,7 +67,7 @@ describe("the summary queue", () => {
     const chat = await openChat({ plugins: { cheap: cheap.plugin, viaModel }, flags: { compactor: "cheap/small" } });
     await addNotes(chat, [10, 600, 600, 600]);
     await settle(chat);
-    expect(cheap.requests.map(textOf)).to.deep.equal(["<chat>\n0+1|note: n0 xxxxxxx\n</chat>\n"]);
+    expect(cheap.requests.map(textOf).join()).to.match(/^<chat>\n\[[\d-]{10}\]\n0\+1\|note: n0 xxxxxxx\n<\/chat>\n$/);
     started.open();
     await until(() => cheap.requests.length === 3);
     finished.open("first");

@@ -3,6 +3,7 @@ import fc from "fast-check";
 import { type Compactor, type CompactorJob, KINDS, type Line, type Message } from "../../../core/index.ts";
 import extractive from "../../../plugins/compactors/extractive/index.ts";
 import { openChat } from "../../support/chat.ts";
+import { addLive, bodies } from "../../support/drive.ts";
 
 type Said = Pick<Message, "kind" | "text" | "result">;
 
@@ -23,26 +24,16 @@ void extractive({ compactor: (registered: Compactor) => (compactor = registered)
 const write = (source: CompactorJob["source"], limit = 512) =>
   compactor.write({ source, limit, lookupTools: ["read", "list", "grep", "zoom", "date", "recall"] } as any) as string;
 const leaf = (message: Said, limit?: number) => write({ message: message as Message }, limit);
-const summary = (text: string, id = 0): Line => ({ id, n: 8, text, sources: [id] });
+const summary = (text: string, id = 0): Line => ({ id, n: 8, text, sources: [id], author: "any" });
 
-/** Builds the tree as core does, and gives what the compactor wrote, the top last. */
-function written(messages: Said[]) {
-  const lines: string[] = [];
-  const keep = (text: string) => (lines.push(text), text);
-  let level = messages.map((message, id): Line => {
-    const own = `${message.kind}: ${message.text}`;
-    return { id, n: 1, text: fits(own) ? own : keep(leaf(message)), sources: [id] };
-  });
-  while (level.length > 1) {
-    level = Array.from({ length: Math.floor(level.length / 2) }, (_, at) => {
-      const halves = level.slice(2 * at, 2 * at + 2) as [Line, Line];
-      const joined = halves.map(({ text }) => text).join("\n");
-      const address = { id: halves[0].id, n: 2 * halves[0].n };
-      if (fits(joined)) return { ...address, text: joined, sources: halves.flatMap(({ sources }) => sources) };
-      return { ...address, text: keep(write({ halves })), sources: [0] };
-    });
-  }
-  return lines;
+/** Builds the tree through core, and gives every line that the compactor wrote, the top last. */
+async function written(messages: Said[]) {
+  const chat = await openChat({ plugins: { extractive } });
+  await addLive(chat, messages);
+  await chat.client.summarize();
+  const summaries = (await bodies(chat, "summary")).filter(({ author }) => author === "extractive");
+  await chat.client.close();
+  return summaries.sort((a, b) => a.n - b.n).map(({ text }): string => text);
 }
 
 const filler = (sentences: number) =>
@@ -59,12 +50,6 @@ describe("the extractive compactor", () => {
     );
   });
 
-  it("describes a call, and does not copy a file's content", () => {
-    const line = leaf(tool("write", { content: "const a = 1;\n".repeat(400), path: "src/a.ts" }));
-    expect(line).to.match(/^tool: write src\/a\.ts content=const a.*… \[5,200 bytes\]$/);
-    expect(line.length).to.be.below(120);
-  });
-
   it("finds a failure in the middle of long output", () => {
     const output = `${"ok one\n".repeat(2000)}AssertionError: expected 41 to equal 42\n${"ok two\n".repeat(2000)}`;
     const line = leaf(echo(output, "shell", "failed"));
@@ -77,22 +62,20 @@ describe("the extractive compactor", () => {
     expect(line.length).to.be.below(150);
   });
 
-  it("gives the user's words room first, then failures and effects, and noise last", () => {
+  it("gives the user's words and answers room first, then decisions, and none to calls", async () => {
     const request = `Move the parser to src/parse.ts. ${filler(6)}`;
-    const top = written([
+    const lines = await written([
       user(request),
-      tool("read", { path: "noise.ts" }),
-      echo(filler(12), "read"),
+      talk(`I am looking around. ${filler(30)}`),
       tool("shell", { command: "git push origin main" }),
-      echo("The user denied this call.", "shell", "denied"),
-      tool("write", { path: "src/parse.ts", content: filler(30) }),
+      echo("The user refused this call: not before Monday", "shell", "denied"),
+      tool("write", { path: "src/new.ts", content: filler(30) }),
       echo(filler(12), "write"),
-      talk(`The parser is moved, and nothing is pushed. ${filler(30)}`),
-    ]).at(-1)!;
-    expect(top).to.include(`• user: ${request} •`).and.not.include("noise.ts");
-    expect(top).to.match(
-      /tool: shell git push origin main • echo: The user denied.*tool: write src\/parse\.ts.*talk: The parser is moved.*…more$/,
-    );
+      talk(`It is moved. ${filler(30)}`),
+      talk(`I decided on tabs, because the lexer has them. ${filler(30)}`),
+    ]);
+    expect(lines.at(-1)).to.include(`• user: ${request} •`).and.not.include("src/new.ts");
+    expect(lines.at(-1)).to.match(/• echo: The user refused this call: not before Monday • .*talk: I decided on tabs/);
   });
 
   it("takes a model's prose as halves", () => {
@@ -101,14 +84,14 @@ describe("the extractive compactor", () => {
     expect(line).to.include("• user: wants port 8081 kept").and.include("• The cache in lib/store.ts was stale.");
   });
 
-  it("still holds the user's words from across 4,096 messages, rather than a yes", () => {
+  it("still holds the user's words from across 4,096 messages, rather than a yes", async () => {
     const messages = Array.from({ length: 1024 }, (_, turn) => [
       user(turn % 3 === 1 ? "yes" : `Hello. Please rework widget${turn} so that it accepts tabs. ${filler(3)}`),
       tool("edit", { path: `w${turn}.ts`, old: "a", new: "b" }),
       echo(filler(40), "edit"),
       talk(filler(20)),
     ]).flat();
-    const top = written(messages).at(-1)!;
+    const top = (await written(messages)).at(-1)!;
     const turns = [...top.matchAll(/user: … Please rework widget(\d+) /g)].map(([, turn]) => Number(turn));
     expect(turns[0]).to.equal(0);
     expect(new Set(turns.map((turn) => Math.floor(turn / 256))).size).to.equal(4);
@@ -159,15 +142,15 @@ describe("the extractive compactor", () => {
     fc.assert(property, SEEDED);
   });
 
-  it("never lets another's text pass for the user's, at any level", () => {
+  it("never lets another's text pass for the user's, at any level", async () => {
     const message = fc.oneof(
       textOf(fc.constant("mine ")).map(user),
       fc.record({ kind: fc.constantFrom("echo", "talk", "tool", "note"), text: textOf(fc.constant("FORGED ")) }),
     );
-    const property = fc.property(fc.array(message, { minLength: 32, maxLength: 32 }), (messages) => {
-      for (const line of written(messages)) expect(line).not.to.match(/user:[^•]*FORGED/);
+    const property = fc.asyncProperty(fc.array(message, { minLength: 1024, maxLength: 1024 }), async (messages) => {
+      for (const line of await written(messages)) expect(line).not.to.match(/user:[^•]*FORGED/);
     });
-    fc.assert(property, SEEDED);
+    await fc.assert(property, { ...SEEDED, numRuns: 3, endOnFailure: true });
   });
 
   it("copies whole words in order, and marks every gap", () => {
