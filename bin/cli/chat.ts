@@ -15,7 +15,8 @@ async function offerTrust(invocation: Invocation): Promise<void> {
   const { untrusted } = configuration;
   if (!untrusted || untrusted.state === "declined" || !process.stdin.isTTY || invocation.flags.yes) return;
   const what = untrusted.state === "changed" ? "has changed its Annal files" : "has Annal files of its own";
-  const names = namesOf(untrusted).map((name) => `  ${name}`);
+  const { describeFiles } = await import("../services/setup/describe-files.ts");
+  const names = describeFiles(configuration.trust, namesOf(untrusted));
   tell(`This project ${what}, which can run any code as you:\n${names.join("\n")}`);
   // Giving up a project's limits takes a typed no, so there a bare Enter is no answer.
   const { flags } = invocation.newLaunch();

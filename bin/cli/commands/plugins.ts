@@ -8,22 +8,24 @@ import { builtIn } from "./local.ts";
 
 export const trust: CliCommand<{ revoke?: boolean }> = {
   usage: "trust",
-  description: "Let this project's configuration and plugins run, until they change",
+  description: "Let this project's configuration, plugins and MCP servers run, until they change",
   flags: { revoke: { type: "boolean", describe: "Work without the project's files from now on" } },
-  example: ["annal trust", "After reading annal.config.js and .annal/plugins"],
+  example: ["annal trust", "After reading annal.config.js, .annal/plugins and .mcp.json"],
   async action(invocation, { revoke }) {
     const { home, project } = invocation;
     if (revoke) {
       await distrustProject(home, project);
       return invocation.print({ project, files: [] }, `${project} is not trusted now.`);
     }
-    const { removed } = new Trust(home, project).check();
+    const { describeFiles } = await import("../../services/setup/describe-files.ts");
+    const record = new Trust(home, project);
+    const { removed } = record.check();
     const files = await trustProject(home, project);
     const lines = [
       ...(removed.length > 0 ? [`Annal goes on without what was removed: ${removed.join(", ")}`] : []),
-      ...(files.length > 0 ? [`Trusted in ${project}, until they change:`, ...files.map((file) => `  ${file}`)] : []),
+      ...(files.length > 0 ? [`Trusted in ${project}, until they change:`, ...describeFiles(record, files)] : []),
     ];
-    const summary = lines.join("\n") || `${project} has no Annal configuration or plugins to trust.`;
+    const summary = lines.join("\n") || `${project} has no Annal configuration, plugins or .mcp.json to trust.`;
     await invocation.print({ project, files }, summary);
   },
 };

@@ -28,6 +28,7 @@ const ABOUT: InitializeResponse = {
   agentCapabilities: {
     loadSession: true,
     promptCapabilities: { embeddedContext: true },
+    mcpCapabilities: { http: true, sse: true },
     sessionCapabilities: { resume: {}, close: {} },
   },
   authMethods: [],

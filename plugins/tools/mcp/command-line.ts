@@ -1,24 +1,43 @@
-// `annal mcp`: the servers of every session. It starts none.
+// `annal mcp`: the servers of every session. It runs no command of theirs.
 import { parseArgs } from "node:util";
-import { AnnalError, type BridgeContext, messageOf, type PluginApi, resolvePath } from "annal/plugin";
-import { checkName, checkVariable, CWD, type Definition, MOST_SERVERS, parseLauncher } from "./definition.ts";
-import { hideSecrets, secretsOf, soundsSecret } from "./secrets.ts";
-import { NO_SERVERS } from "./slash-command.ts";
-import { SOURCE_NAMES, type Sources } from "./sources.ts";
+import {
+  AnnalError,
+  type BridgeContext,
+  type JsonObject,
+  messageOf,
+  type PluginApi,
+  quietly,
+  resolvePath,
+} from "annal/plugin";
+import { Account } from "./account.ts";
+import { addServer, nameIsTaken } from "./add-server.ts";
+import { checkHeader, checkName, checkVariable, CWD, type Definition, MOST_SERVERS, parseEntry } from "./definition.ts";
+import { describe, type Listed, listed } from "./listing.ts";
+import { StoredLogin } from "./logins.ts";
+import { isServer, NO_SERVERS, NOT_TRUSTED, SOURCE_NAMES, type Sources } from "./sources.ts";
 
-const FLAGS = {
-  secret: { type: "string", multiple: true },
+const COMMAND_FLAGS = {
   env: { type: "string", multiple: true, short: "e" },
   inherit: { type: "string", multiple: true },
   dir: { type: "string" },
 } as const;
 
+const URL_FLAGS = {
+  url: { type: "string" },
+  header: { type: "string", multiple: true, short: "H" },
+  "client-id": { type: "string" },
+  "client-secret": { type: "boolean" },
+  "callback-port": { type: "string" },
+} as const;
+
+const FLAGS = { secret: { type: "string", multiple: true }, ...COMMAND_FLAGS, ...URL_FLAGS } as const;
+
 type Flags = ReturnType<typeof parseArgs<{ options: typeof FLAGS }>>["values"];
 
-const ADD_FORM = "Write `annal mcp add NAME -- COMMAND [ARGS]`, with -- before the server's command";
+const ADD_FORM =
+  "Write `annal mcp add NAME --url URL`, or `annal mcp add NAME -- COMMAND [ARGS]` with -- before the server's command";
 
 const wrongUsage = (cause: string): AnnalError => new AnnalError("usage", `${cause}; see \`annal mcp --help\`.`);
-const quoted = (word: string): string => (/^[\w@%+=:,./{}-]+$/.test(word) ? word : JSON.stringify(word));
 
 function parse(args: string[]): { flags: Flags; words: string[]; command: string[] } {
   const end = args.includes("--") ? args.indexOf("--") : args.length;
@@ -30,31 +49,33 @@ function parse(args: string[]): { flags: Flags; words: string[]; command: string
   }
 }
 
-interface Listed extends Omit<Definition, "env" | "secrets" | "inherit"> {
-  /** Only the names of the variables. */
-  variables: string[];
+/** Splits each of a flag's values at the first `separator`. */
+function pairsIn(values: string[] = [], separator: string, form: string): Record<string, string> {
+  if (!values.every((value) => value.includes(separator))) throw wrongUsage(form);
+  const split = (value: string, at = value.indexOf(separator)): string[] => [value.slice(0, at), value.slice(at + 1)];
+  return Object.fromEntries(values.map((value) => split(value))) as Record<string, string>;
 }
 
-function listed(definition: Definition): Listed {
-  const { name, source, enabled, command, args, cwd, env, secrets, inherit } = definition;
-  const variables = [...Object.keys(env), ...Object.keys(secrets), ...inherit];
+/** The entry of `mcpServers` that the flags and the command stand for. */
+function entryOf(flags: Flags, [command, ...args]: string[]): JsonObject {
+  if ((flags.url === undefined) === !command) throw wrongUsage(ADD_FORM);
+  const misplaced = Object.keys(command ? URL_FLAGS : COMMAND_FLAGS).find((flag) => flag in flags);
+  if (misplaced) throw wrongUsage(`--${misplaced} is for a server with ${command ? "a URL" : "a command"}`);
+  if (flags.secret?.some((name) => /[=:]/.test(name)))
+    throw wrongUsage("--secret takes a name alone, and asks for the value");
+  for (const name of flags.secret ?? []) (command ? checkVariable : checkHeader)(name);
+  if (command) {
+    if (/^https?:\/\//.test(command)) throw wrongUsage("That is a URL, so put --url before it in place of --");
+    return { command, args, env: pairsIn(flags.env, "=", "--env takes NAME=VALUE"), inherit: flags.inherit ?? [] };
+  }
+  const { "client-id": clientId, "callback-port": callbackPort } = flags;
+  if (flags["client-secret"] && !clientId) throw wrongUsage("--client-secret needs --client-id");
+  const headers = Object.entries(pairsIn(flags.header, ":", "--header takes 'NAME: VALUE'"));
   return {
-    name,
-    source,
-    enabled,
-    command,
-    args: args.map((arg) => hideSecrets(secretsOf(definition), arg)),
-    cwd,
-    variables,
+    url: flags.url!,
+    headers: Object.fromEntries(headers.map(([name, value]) => [name.trim(), value.trim()])),
+    oauth: { ...(clientId && { clientId }), ...(callbackPort && { callbackPort }) },
   };
-}
-
-function describe({ name, source, enabled, command, args, cwd, variables }: Listed): string {
-  return [
-    `${name} (${source}): ${enabled ? "enabled" : "disabled"}`,
-    `  ${[command, ...args].map(quoted).join(" ")}`,
-    `  in ${cwd}${variables.length > 0 ? `, with ${variables.join(", ")}` : ""}`,
-  ].join("\n");
 }
 
 export class CommandLine {
@@ -70,73 +91,108 @@ export class CommandLine {
     // A corrupt file is reported before anything is typed.
     this.credentials.all();
     if (action === "add") {
-      if (name === undefined || extra.length > 0 || !command[0]) throw wrongUsage(ADD_FORM);
+      if (name === undefined || extra.length > 0) throw wrongUsage(ADD_FORM);
       return this.outcome(name, await this.add(name, command, flags));
     }
-    if (!["list", "remove", "enable", "disable"].includes(action))
+    if (!["list", "remove", "enable", "disable", "login", "logout"].includes(action))
       throw wrongUsage(`There is no \`annal mcp ${action}\``);
     const isPlain = Object.keys(flags).length + command.length + extra.length === 0;
     if (!isPlain || (action === "list") !== (name === undefined)) {
       throw wrongUsage(`Write \`annal mcp ${action}${action === "list" ? "" : " NAME"}\``);
     }
     if (name === undefined) return this.list();
-    return this.outcome(
-      name,
-      await (action === "remove" ? this.remove(name) : this.setEnabled(name, action === "enable")),
+    return this.outcome(name, await this.change(action, name));
+  }
+
+  private change(action: string, name: string): Promise<string> {
+    if (action === "remove") return this.remove(name);
+    if (action === "login") return this.accountOf(this.existing(name)).signIn(this.context.dialog());
+    if (action === "logout") return this.accountOf(this.existing(name)).signOut();
+    return this.setEnabled(name, action === "enable");
+  }
+
+  private accountOf(definition: Definition): Account {
+    return new Account(this.credentials, definition, this.context.cwd);
+  }
+
+  private listed(definition: Definition): Listed {
+    return listed(
+      definition,
+      quietly(() => this.accountOf(definition).isSignedIn),
     );
   }
 
   private list(): string {
     const { definitions, problems } = this.sources.read();
     for (const problem of problems) process.stderr.write(`${problem.replace(/\p{Cc}/gu, " ")}\n`);
-    const servers = definitions.map(listed);
+    const servers = definitions.map((each) => this.listed(each));
     return this.context.json ? JSON.stringify(servers) : servers.map(describe).join("\n") || NO_SERVERS;
   }
 
   private outcome(name: string, sentence: string): string {
     const definition = this.find(name);
-    return this.context.json ? JSON.stringify(definition ? listed(definition) : { name, removed: true }) : sentence;
+    return this.context.json
+      ? JSON.stringify(definition ? this.listed(definition) : { name, removed: true })
+      : sentence;
   }
 
-  private async add(name: string, [command, ...args]: string[], flags: Flags): Promise<string> {
+  private async add(name: string, command: string[], flags: Flags): Promise<string> {
     checkName(name);
-    if (/^https?:\/\//.test(command!)) throw wrongUsage("Annal speaks to stdio servers only, and that is a URL");
-    const taken = new AnnalError("input", `There is already an MCP server ${name}; remove it, or choose another name.`);
-    if (this.find(name)) throw taken;
-    const { env, secrets } = variablesIn(flags);
+    const entry = entryOf(flags, command);
+    // The user's own server takes the place of a project's.
+    if ((this.find(name)?.source ?? "project") !== "project") throw nameIsTaken(name);
     const { dir = "." } = flags;
-    const cwd = dir.startsWith(CWD) ? dir : resolvePath(this.context.cwd, dir);
-    const launcher = parseLauncher({ command, args, env, inherit: flags.inherit }, cwd);
-    for (const variable of new Set(flags.secret)) {
-      const value = await this.context.askHidden(`${variable} for ${name} (not shown):`);
-      if (!value || value.includes("\0")) {
-        throw new AnnalError(
-          "input",
-          `${variable} got no value, so nothing is added; type it, or pipe one line for each secret.`,
-        );
-      }
-      secrets[variable] = value;
-    }
+    const directory = dir.startsWith(CWD) ? dir : resolvePath(this.context.cwd, dir);
+    // A mistake is reported before any secret is typed.
+    parseEntry(entry, directory);
+    const secrets: Record<string, string> = {};
+    for (const secret of new Set(flags.secret)) secrets[secret] = await this.askSecret(secret, name);
+    if (flags["client-secret"])
+      (entry.oauth as JsonObject).clientSecret = await this.askSecret("The client's secret", name);
     const enabled = this.hasRoomFor(name);
-    await this.credentials.update(name, (current) => {
-      if (current?.details?.command) throw taken;
-      return { secrets, details: { ...launcher, enabled } };
-    });
+    await addServer(this.credentials, { name, entry: { ...entry, enabled }, directory, secrets });
     if (!enabled) return `${name} is added but disabled, since ${MOST_SERVERS} servers are enabled already.`;
-    return `${name} is added, and runs in ${cwd}. /mcp in the chat shows how it is doing.`;
+    if (flags.url !== undefined) return this.offerSignIn(name);
+    return `${name} is added, and runs in ${directory}. /mcp in the chat shows how it is doing.`;
+  }
+
+  private async askSecret(what: string, name: string): Promise<string> {
+    const value = await this.context.askHidden(`${what} for ${name} (not shown):`);
+    if (value && !value.includes("\0")) return value;
+    throw new AnnalError(
+      "input",
+      `${what} got no value, so nothing is added; type it, or pipe one line for each secret.`,
+    );
+  }
+
+  /** A script's `add` connects to nothing. */
+  private async offerSignIn(name: string): Promise<string> {
+    const account = process.stdin.isTTY ? quietly(() => this.accountOf(this.existing(name))) : undefined;
+    if (!account) return `${name} is added. If it needs a sign-in, run \`annal mcp login ${name}\`.`;
+    if (!(await account.needsSignIn())) return `${name} is added. /mcp in the chat shows how it is doing.`;
+    const dialog = this.context.dialog();
+    dialog.show(`${name} is added, and needs you to sign in, now or later with \`annal mcp login ${name}\`.`);
+    return account.signIn(dialog);
   }
 
   private async remove(name: string): Promise<string> {
-    if (!this.credentials.all().get(name)?.details?.command) {
+    if (!isServer(this.credentials.all().get(name)?.details)) {
       const { source } = this.existing(name);
       throw new AnnalError("input", `${name} comes from ${SOURCE_NAMES[source]}; take it out there.`);
     }
     await this.credentials.update(name, () => undefined);
-    return `${name} is removed, with its secrets.`;
+    const sentences = [`${name} is removed, with its secrets.`];
+    for (const login of StoredLogin.allOf(this.credentials, name)) {
+      const { signOut } = await import("./tokens.ts");
+      sentences.push(await signOut(login));
+    }
+    return sentences.join(" ");
   }
 
   private async setEnabled(name: string, enabled: boolean): Promise<string> {
-    if (this.existing(name).source === "environment") {
+    const { source, untrusted } = this.existing(name);
+    if (enabled && untrusted) throw new AnnalError("input", `${name} is ${NOT_TRUSTED}.`);
+    if (source === "environment") {
       throw new AnnalError("input", `${name} comes from ANNAL_MCP; change it there.`);
     }
     if (enabled && !this.hasRoomFor(name)) {
@@ -163,19 +219,4 @@ export class CommandLine {
     if (definition) return definition;
     throw new AnnalError("not-found", `There is no MCP server "${name}"; \`annal mcp list\` shows them.`);
   }
-}
-
-/** A value given with --env under a name such as GITHUB_TOKEN is kept as a secret all the same. */
-function variablesIn({ env = [], secret = [] }: Flags): Pick<Definition, "env" | "secrets"> {
-  if (secret.some((name) => name.includes("=")))
-    throw wrongUsage("--secret takes a name alone, and asks for the value");
-  for (const name of secret) checkVariable(name);
-  const variables: Pick<Definition, "env" | "secrets"> = { env: {}, secrets: {} };
-  for (const assignment of env) {
-    const [, name, value] = /^([^=]*)=(.*)$/s.exec(assignment) ?? [];
-    if (name === undefined) throw wrongUsage("--env takes NAME=VALUE");
-    checkVariable(name);
-    variables[soundsSecret(name) ? "secrets" : "env"][name] = value!;
-  }
-  return variables;
 }

@@ -1,15 +1,16 @@
-// What starts a server, in the form that other MCP clients use too.
-import { resolve } from "node:path";
-import { AnnalError, expandPath, isObject, projectRootOf, quietly } from "annal/plugin";
+// How a server is started or reached, in the form that other MCP clients use too.
+import { AnnalError, isObject, type JsonObject } from "annal/plugin";
 
-export const MOST_SERVERS = 8;
+export const MOST_SERVERS = 32;
 /** In an argument or a directory, it stands for the session's working directory. */
 export const CWD = "{cwd}";
 
 /** A name has no `__`, so that a tool's name shows where the server's name ends. */
 const NAME = /^(?=.{1,32}$)[a-z0-9]+(?:[_-][a-z0-9]+)*$/i;
 const VARIABLE = /^[a-z_]\w*$/i;
+const HEADER = /^[\w!#$%&'*+.^`|~-]+$/;
 
+/** A server that Annal starts, and speaks to over stdio. */
 export interface Launcher {
   command: string;
   args: string[];
@@ -20,13 +21,37 @@ export interface Launcher {
   inherit: string[];
 }
 
-export interface Definition extends Launcher {
-  name: string;
-  source: "added" | "configuration" | "environment" | "client";
-  enabled: boolean;
-  /** Variables from the credentials file. */
-  secrets: Record<string, string>;
+/** For an authorization server that does not let a client register itself. */
+export interface OAuthOptions {
+  clientId?: string;
+  clientSecret?: string;
+  callbackPort?: number;
+  /** Separated by spaces. They take the place of those that the server asks for. */
+  scopes?: string;
 }
+
+/** A server that Annal reaches over HTTP. */
+export interface Endpoint {
+  url: string;
+  /** `sse` is the transport that came before Streamable HTTP. */
+  type: "http" | "sse";
+  headers: Record<string, string>;
+  oauth: OAuthOptions;
+}
+
+export type Source = "added" | "configuration" | "environment" | "client" | "project";
+
+export type Definition = (Launcher | Endpoint) & {
+  name: string;
+  source: Source;
+  enabled: boolean;
+  /** It is in a project's file that is not trusted, so nothing may enable it. */
+  untrusted?: true;
+  /** `${NAME}` in its text stands for a variable. */
+  expand: boolean;
+  /** Variables or headers from the credentials file. */
+  secrets: Record<string, string>;
+};
 
 export function checkName(name: string): void {
   if (NAME.test(name)) return;
@@ -36,6 +61,20 @@ export function checkName(name: string): void {
 export function checkVariable(name: string): void {
   // What was given may be a secret, so it is not repeated.
   if (!VARIABLE.test(name)) throw new AnnalError("usage", "A variable's name is made of letters, digits and _.");
+}
+
+export function checkHeader(name: string, value = ""): void {
+  if (!HEADER.test(name)) throw new AnnalError("usage", "A header's name is one word, such as X-Api-Key.");
+  if (!/^[\t -~]*$/.test(value.trim()))
+    throw new AnnalError("usage", `The header ${name} must be one line of ASCII characters.`);
+}
+
+export function checkUrl(text: string): void {
+  const url = URL.parse(text);
+  if (!url || !/^https?:$/.test(url.protocol))
+    throw new AnnalError("usage", "A server's URL starts with https:// or http://.");
+  if (url.username || url.password)
+    throw new AnnalError("usage", "A server's URL holds no name or password; send them in an Authorization header.");
 }
 
 function textIn(field: string, value: unknown): string {
@@ -49,46 +88,55 @@ function listIn(field: string, value: unknown): string[] {
   throw new Error(`"${field}" must be a list.`);
 }
 
-export function parseLauncher(value: unknown, defaultDirectory: string): Launcher {
-  const { command, args = [], cwd = defaultDirectory, env = {}, inherit = [], url } = isObject(value) ? value : {};
-  if (url !== undefined) throw new Error("Annal speaks to stdio servers only, and this one has a URL.");
-  if (!command) throw new Error('it needs a "command".');
-  if (!isObject(env)) throw new Error('"env" must be an object.');
+function textsIn(field: string, value: unknown): Record<string, string> {
+  if (!isObject(value)) throw new Error(`"${field}" must be an object.`);
+  return Object.fromEntries(Object.entries(value).map(([name, text]) => [name, textIn(field, text)]));
+}
+
+function parseLauncher({ command, args = [], cwd, env = {}, inherit = [] }: JsonObject, directory: string): Launcher {
+  if (!command) throw new Error('it needs a "command" or a "url".');
   const launcher = {
     command: textIn("command", command),
     args: listIn("args", args),
-    cwd: textIn("cwd", cwd),
-    env: Object.fromEntries(Object.entries(env).map(([name, text]) => [name, textIn("env", text)])),
+    cwd: textIn("cwd", cwd ?? directory),
+    env: textsIn("env", env),
     inherit: listIn("inherit", inherit),
   };
   for (const name of [...Object.keys(launcher.env), ...launcher.inherit]) checkVariable(name);
   return launcher;
 }
 
-/** Every server gets these from the environment. */
-const BASIC_VARIABLES = ["HOME", "LOGNAME", "PATH", "SHELL", "TERM", "USER"];
-
-export type Launch = Omit<Launcher, "inherit">;
-
-/** What would start the server now, for a message that was sent from `directory` with the current environment. */
-export function launchOf(definition: Definition, directory: string): Launch {
-  // A URL in an argument is for the server to read.
-  const filled = (text: string): string =>
-    (text.startsWith("file:") ? text : expandPath(text)).replaceAll(CWD, () => directory);
+function parseOAuth(value: unknown): OAuthOptions {
+  if (!isObject(value)) throw new Error('"oauth" must be an object.');
+  const { clientId, clientSecret, callbackPort, scopes } = value;
+  const port = Number(callbackPort);
+  if (callbackPort !== undefined && !(Number.isInteger(port) && port > 0 && port < 65_536))
+    throw new AnnalError("usage", "A callback port is a number from 1 to 65535.");
   return {
-    command: filled(definition.command),
-    args: definition.args.map(filled),
-    cwd: resolve(quietly(() => projectRootOf(directory)) ?? directory, filled(definition.cwd)),
-    env: { ...currentValues(BASIC_VARIABLES), ...environmentOf(definition) },
+    ...(clientId !== undefined && { clientId: textIn("clientId", clientId) }),
+    ...(clientSecret !== undefined && { clientSecret: textIn("clientSecret", clientSecret) }),
+    ...(callbackPort !== undefined && { callbackPort: port }),
+    ...(scopes !== undefined && { scopes: listIn("scopes", [scopes].flat()).join(" ") }),
   };
 }
 
-function currentValues(names: string[]): Record<string, string> {
-  return Object.fromEntries(
-    names.flatMap((name) => (process.env[name] === undefined ? [] : [[name, process.env[name]]])),
-  );
+function parseEndpoint({ url, type, command, headers = {}, headersHelper, oauth = {} }: JsonObject): Endpoint {
+  if (command !== undefined) throw new Error('it has both a "command" and a "url".');
+  if (headersHelper !== undefined) throw new Error('Annal runs no "headersHelper"; use ${VARIABLE} in "headers".');
+  const endpoint: Endpoint = {
+    url: textIn("url", url).trim(),
+    type: type === "sse" ? "sse" : "http",
+    headers: textsIn("headers", headers),
+    oauth: parseOAuth(oauth),
+  };
+  // A URL with a variable in it is checked once that has its value.
+  if (!endpoint.url.includes("${")) checkUrl(endpoint.url);
+  for (const [name, value] of Object.entries(endpoint.headers)) checkHeader(name, value);
+  return endpoint;
 }
 
-export function environmentOf({ env, inherit, secrets }: Definition): Record<string, string> {
-  return { ...env, ...currentValues(inherit), ...secrets };
+/** Parses one entry of `mcpServers`. `directory` is where a command runs if the entry does not say. */
+export function parseEntry(value: unknown, directory: string): Launcher | Endpoint {
+  const entry = isObject(value) ? (value as JsonObject) : {};
+  return entry.url === undefined ? parseLauncher(entry, directory) : parseEndpoint(entry);
 }

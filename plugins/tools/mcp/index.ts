@@ -1,24 +1,33 @@
-// Tools from Model Context Protocol servers, over stdio. The client loads when the first server starts.
+// Tools, prompts and resources from Model Context Protocol servers. The client loads when the first server starts.
 import type { Plugin, PluginContext, Unregister } from "annal/plugin";
+import { MOST_SERVERS } from "./definition.ts";
 import { limitsIn } from "./limits.ts";
+import { promptCommands } from "./prompts.ts";
 import { publish } from "./publish.ts";
 import { SessionServers } from "./session-servers.ts";
 import { mcpCommand, supplyCommand } from "./slash-command.ts";
 import { Sources } from "./sources.ts";
 
 const USAGE = {
+  "add NAME --url URL": "Add a server that is reached over HTTP",
   "add NAME -- COMMAND [ARGS]": "Add a stdio server. In its arguments, {cwd} is the session's directory",
-  "remove NAME": "Remove it, with its secrets",
+  "remove NAME": "Remove it, with its secrets and its login",
   list: "List the servers, without their secrets; also with --json",
-  "enable NAME": "Start it in sessions, eight at most",
+  "login NAME": "Sign in to it with a browser",
+  "logout NAME": "Revoke its login, and remove that",
+  "enable NAME": `Start it in sessions, ${MOST_SERVERS} at most`,
   "disable NAME": "Keep it, but do not start it",
 };
 
 const FLAGS = {
-  "--secret NAME": "A variable whose value is asked for, or read as a line of standard input",
-  "--env NAME=VALUE": "A variable that is no secret",
-  "--inherit NAME": "A secret variable that the server gets from Annal's environment",
-  "--dir DIR": "Where the server runs (default: this directory)",
+  "--secret NAME": "A variable or header whose value is asked for, or read as a line of standard input",
+  "--header 'NAME: VALUE'": "A header for the URL. In it, ${NAME} is a variable of your terminal",
+  "--client-id ID": "The OAuth client, for a server that lets none register itself",
+  "--client-secret": "Ask for that client's secret",
+  "--callback-port PORT": "That client's redirect is http://localhost:PORT/callback",
+  "--env NAME=VALUE": "A variable of the command that is no secret",
+  "--inherit NAME": "A secret variable that the command gets from Annal's environment",
+  "--dir DIR": "Where the command runs (default: this directory)",
 };
 
 /** In the other modes, no call could reach a server. */
@@ -49,7 +58,8 @@ const mcp: Plugin = (annal, { servers: configured, ...options }) => {
   }
 
   function serversOf(context: PluginContext): SessionServers {
-    const servers = sessions.get(context.root) ?? new SessionServers(context, sources, limits, republish);
+    const around = { context, limits, credentials: annal.credentials };
+    const servers = sessions.get(context.root) ?? new SessionServers(around, sources, republish);
     sessions.set(context.root, servers);
     return servers;
   }
@@ -71,6 +81,10 @@ const mcp: Plugin = (annal, { servers: configured, ...options }) => {
   });
   annal.on("step", prepare);
   annal.on("missing-tool", prepare);
+  annal.on("commands", (context) => {
+    const servers = context.wanted ? serversOf(context) : sessions.get(context.root);
+    return servers && promptCommands(servers, context);
+  });
   annal.on("close", async (context) => {
     if (context.root !== context.session) return;
     // The closed entry stays until the host ends, so that a step during a reload starts no server from the old plugin.
@@ -78,14 +92,14 @@ const mcp: Plugin = (annal, { servers: configured, ...options }) => {
     await serversOf(context).close();
   });
 
-  annal.command(mcpCommand(serversOf));
+  annal.command(mcpCommand(annal, serversOf));
   annal.command(supplyCommand(serversOf));
   annal.bridge({
     name: "mcp",
-    description: "Add, remove, list, enable and disable MCP servers",
+    description: "Add, remove, list, switch and sign in to MCP servers",
     usage: USAGE,
     flags: FLAGS,
-    example: ["annal mcp add db --secret DB_TOKEN -- db-server", "Ask for the token, and add the server"],
+    example: ["annal mcp add docs --url https://example.com/mcp", "Add the server, and sign in if it asks for that"],
     async run(args, context) {
       const { CommandLine } = await import("./command-line.ts");
       return new CommandLine(annal.credentials, sources, context).run(args);

@@ -1,6 +1,13 @@
 import type { JsonObject } from "annal/plugin";
 
-const DEFAULTS = { waitSeconds: 10, startSeconds: 120, callSeconds: 120, maxTools: 100 };
+const DEFAULTS = {
+  waitSeconds: 10,
+  startSeconds: 120,
+  callSeconds: 120,
+  retrySeconds: 30,
+  maxTools: 100,
+  listKilobytes: 20,
+};
 const LARGEST = 3600;
 
 export type Limits = typeof DEFAULTS;

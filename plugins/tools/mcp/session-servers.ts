@@ -1,24 +1,17 @@
 // The servers of one session, which its children share.
 import { setTimeout as sleep } from "node:timers/promises";
-import { byteLength, formatCount, type PluginContext } from "annal/plugin";
+import { abortable, AnnalError } from "annal/plugin";
 import { shortList } from "../../lib/format.ts";
 import { type Definition, MOST_SERVERS } from "./definition.ts";
-import type { Limits } from "./limits.ts";
-import { Server } from "./server.ts";
-import type { Defined, Sources } from "./sources.ts";
-import type { ServerTool } from "./tool-list.ts";
+import { type Offer, offersOf } from "./offers.ts";
+import { Server, type Surroundings } from "./server.ts";
+import { type Defined, NOT_TRUSTED, type Sources } from "./sources.ts";
 
 const SWITCHES = "switches";
-const MAX_TOOL_BYTES = 200_000;
 const MOST_NAMED = 10;
 
 /** The servers that an editor supplied, by session. They are kept in the module, so that /reload does not lose them. */
 export const SUPPLIED = new Map<string, Definition[]>();
-
-export interface Offer {
-  server: Server;
-  tool: ServerTool;
-}
 
 const listOf = (names: string[]): string => shortList(names, MOST_NAMED);
 
@@ -29,21 +22,23 @@ export class SessionServers {
   omissions: string[] = [];
   private readonly told = new Set<string>();
   private readonly stopping = new Set<Promise<void>>();
+  private readonly wereStarted = new Set<string>();
+  private knownPrompts = "[]";
   private closed = false;
 
   /** `onOffers` hears when `offers` may have changed. */
   constructor(
-    private readonly context: PluginContext,
+    private readonly around: Surroundings,
     private readonly sources: Sources,
-    private readonly limits: Limits,
     private readonly onOffers: () => void,
   ) {}
 
   /** The server definitions, with this session's /mcp switches applied. */
   async defined(): Promise<Defined> {
-    const { definitions, problems } = this.sources.read(SUPPLIED.get(this.context.session));
+    const { definitions, problems } = this.sources.read(SUPPLIED.get(this.around.context.session));
     const switches = await this.switches(definitions);
-    for (const definition of definitions) definition.enabled = switches.get(definition.name) ?? definition.enabled;
+    for (const definition of definitions)
+      definition.enabled = !definition.untrusted && (switches.get(definition.name) ?? definition.enabled);
     const excess = definitions.filter(({ enabled }) => enabled).slice(MOST_SERVERS);
     for (const definition of excess) definition.enabled = false;
     if (excess.length > 0) {
@@ -56,11 +51,14 @@ export class SessionServers {
   /** A switch is kept on this machine, and no copy of the session has it. */
   async setSwitch(name: string, enabled: boolean): Promise<void> {
     const switches = await this.switches((await this.defined()).definitions);
-    await this.context.store.setBackedUp(SWITCHES, [...switches.set(name, enabled)]);
+    await this.around.context.store.setBackedUp(SWITCHES, [...switches.set(name, enabled)]);
   }
 
-  /** Stops and starts servers to match what is defined now. One that failed stays so, unless its launch changes. */
-  async reconcile(cwd: string, starts = true): Promise<void> {
+  /**
+   * Stops and starts servers to match what is defined now. `starts` may name the only one to start. One that failed stays
+   * so, unless its launch changes or it is due for another try.
+   */
+  async reconcile(cwd: string, starts: boolean | string = true): Promise<void> {
     const { definitions, problems } = await this.defined();
     if (this.closed) return;
     for (const problem of problems) this.tellOnce(problem);
@@ -69,14 +67,26 @@ export class SessionServers {
       const isRedefined = JSON.stringify(server.definition) !== JSON.stringify(wanted.get(name));
       if (isRedefined || !server.matchesLaunch(cwd)) this.stop(name);
     }
-    for (const [name, definition] of wanted) {
-      if (!starts || this.byName.has(name)) continue;
-      const server: Server = new Server(definition, cwd, this.limits, this.context, () => {
-        if (server.failure) this.context.notify(server.failure);
-        this.gatherOffers();
-      });
-      this.byName.set(name, server);
+    for (const { name, untrusted } of definitions) {
+      if (untrusted && this.wereStarted.delete(name)) this.tell(`The MCP server ${name} is ${NOT_TRUSTED}.`);
     }
+    for (const [name, definition] of wanted) {
+      const known = this.byName.get(name);
+      if ((starts === true || starts === name) && (!known || known.retryAt <= performance.now()))
+        this.start(definition, cwd, known);
+    }
+  }
+
+  /** The running server of this name, for something that the user has asked of it. It is started if need be. */
+  async require(name: string, cwd: string, signal: AbortSignal): Promise<Server> {
+    if (this.byName.get(name)?.state === "failed") this.stop(name);
+    await this.reconcile(cwd, name);
+    const server = this.byName.get(name);
+    if (!server) throw new AnnalError("usage", `The MCP server ${name} is off; /mcp shows why.`);
+    const { waitSeconds } = this.around.limits;
+    await abortable(Promise.race([server.started, sleep(waitSeconds * 1000, null, { ref: false })]), signal);
+    if (server.state === "running") return server;
+    throw new AnnalError("input", server.failure ?? `The MCP server ${name} is still starting; try again soon.`);
   }
 
   /** Waits for the servers that have only just begun to start, and for changed lists of tools. */
@@ -85,11 +95,11 @@ export class SessionServers {
     const namesOf = (servers: Server[]): string => listOf(servers.map(({ definition }) => definition.name));
     const awaited = starting().filter(({ awaitedUntil }) => awaitedUntil > performance.now());
     if (awaited.length > 0) {
-      notify(`Waiting for MCP servers to start, ${this.limits.waitSeconds} s at most: ${namesOf(awaited)}…`);
+      notify(`Waiting for MCP servers to start, ${this.around.limits.waitSeconds} s at most: ${namesOf(awaited)}…`);
       const left = Math.max(...awaited.map(({ awaitedUntil }) => awaitedUntil)) - performance.now();
       await Promise.race([Promise.all(awaited.map(({ started }) => started)), sleep(left + 1, null, { ref: false })]);
     }
-    for (const server of starting()) {
+    for (const server of starting().filter(({ awaitedUntil }) => awaitedUntil > 0)) {
       this.tellOnce(`The MCP server ${server.definition.name} is still starting; its tools join when it is ready.`);
     }
     await Promise.all([...this.byName.values()].map((server) => server.relist()));
@@ -119,7 +129,7 @@ export class SessionServers {
    * If a damaged store has lost the switches, every server is off, since the user may have switched any of them off.
    */
   private async switches(definitions: Definition[]): Promise<Map<string, boolean>> {
-    const { store, notify } = this.context;
+    const { store, notify } = this.around.context;
     if (definitions.length === 0 && !store.incomplete) return new Map();
     const allOff = (): [string, boolean][] => {
       const lost = "The repair could not recover this session's /mcp switches, so its servers are off";
@@ -129,37 +139,38 @@ export class SessionServers {
     return new Map(await store.getBackedUp(SWITCHES, allOff));
   }
 
-  /** The order does not depend on which server started first, so that the provider's cache holds between launches. */
+  /** Another try at a server that has `failed` holds up no turn, and says nothing unless something new happens. */
+  private start(definition: Definition, cwd: string, failed: Server | undefined): void {
+    const server: Server = new Server(definition, cwd, this.around, () => {
+      if (server.failure && server.failure !== failed?.failure) this.tell(server.failure);
+      this.gatherOffers();
+    });
+    if (failed) server.awaitedUntil = 0;
+    this.byName.set(definition.name, server);
+    this.wereStarted.add(definition.name);
+  }
+
   private gatherOffers(): void {
-    const servers = [...this.byName.keys()].sort().map((name) => this.byName.get(name)!);
-    const running = servers.filter(({ state }) => state === "running");
-    // The smallest servers come first, so that a huge one crowds out only its own tools.
-    running.sort((a, b) => a.list.tools.length - b.list.tools.length);
-    const room = { tools: this.limits.maxTools, bytes: MAX_TOOL_BYTES };
-    this.offers = [];
-    this.omissions = [];
-    for (const server of running) {
-      const overLimit: string[] = [];
-      for (const tool of server.list.tools) {
-        const bytes = byteLength(JSON.stringify(tool));
-        if (room.tools < 1 || room.bytes < bytes) overLimit.push(tool.name.slice(0, 64));
-        else {
-          this.offers.push({ server, tool });
-          room.tools -= 1;
-          room.bytes -= bytes;
-        }
-      }
-      const lead = `The model is not offered these tools of the MCP server ${server.definition.name}`;
-      const limit = `a session has room for ${this.limits.maxTools} (maxTools), in ${formatCount(MAX_TOOL_BYTES)} bytes`;
-      if (server.list.leftOut.length > 0) this.omissions.push(`${lead}: ${listOf(server.list.leftOut)}.`);
-      if (overLimit.length > 0) this.omissions.push(`${lead}, since ${limit}: ${listOf(overLimit)}.`);
-    }
+    const running = [...this.byName.values()].filter(({ state }) => state === "running");
+    this.offers = offersOf(running, this.around.limits);
+    this.omissions = running.flatMap(({ definition: { name }, list: { leftOut } }) =>
+      leftOut.length > 0 ? [`The model is not offered these tools of the MCP server ${name}: ${listOf(leftOut)}.`] : [],
+    );
     for (const omission of this.omissions) this.tellOnce(omission);
     this.onOffers();
+    const prompts = JSON.stringify(
+      running.flatMap((server) => server.prompts.map((each) => [server.definition.name, each])),
+    );
+    if (prompts !== this.knownPrompts && !this.closed) this.around.context.commandsChanged();
+    this.knownPrompts = prompts;
+  }
+
+  private tell(text: string): void {
+    if (!this.closed) this.around.context.notify(text);
   }
 
   private tellOnce(text: string): void {
-    if (!this.told.has(text) && !this.closed) this.context.notify(text);
+    if (!this.told.has(text)) this.tell(text);
     this.told.add(text);
   }
 }

@@ -11,6 +11,8 @@ export interface ServerTool {
   name: string;
   description: string;
   input: JsonObject;
+  /** It is Annal's, and stands for the server's resources. */
+  readsResources?: true;
 }
 
 export interface ToolList {
@@ -35,7 +37,14 @@ function toolOf(name: string, { description, title, inputSchema, execution }: Js
   return { name, description: ellipsized(whole, MAX_DESCRIPTION_BYTES), input };
 }
 
-export function readToolList(listed: JsonObject[]): ToolList {
+const READ_RESOURCE: ServerTool = {
+  name: "read_resource",
+  description: "Read one of this server's resources by its URI. With no URI, list them.",
+  input: { type: "object", properties: { uri: { type: "string" } } },
+  readsResources: true,
+};
+
+export function readToolList(listed: JsonObject[], hasResources: boolean): ToolList {
   const tools = new Map<string, ServerTool>();
   const leftOut: string[] = [];
   for (const entry of listed) {
@@ -47,5 +56,6 @@ export function readToolList(listed: JsonObject[]): ToolList {
       leftOut.push(`${name.slice(0, MAX_NAME_LENGTH) || "one"} (${messageOf(error)})`);
     }
   }
+  if (hasResources && !tools.has(READ_RESOURCE.name)) tools.set(READ_RESOURCE.name, READ_RESOURCE);
   return { tools: [...tools.values()], leftOut };
 }

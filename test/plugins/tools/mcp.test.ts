@@ -33,10 +33,10 @@ describe("an MCP server", () => {
     expect(await use(chat, "mcp__s__fail")).to.eql({ text: "It went wrong.", outcome: "failed" });
     expect((await use(chat, "mcp__s__structured")).text).to.equal('{"answer":42}');
     expect((await use(chat, "mcp__s__mixed")).text.split("\n")).to.eql([
-      "[Audio: audio/wav, 3 bytes. Only text can be shown.]",
+      "[Audio: audio/wav, 3 bytes. It cannot be shown.]",
       "[The resource mem://a]",
       "inside",
-      "[The resource mem://b: of unknown type, 6 bytes. Only text can be shown.]",
+      "[The resource mem://b: of unknown type, 6 bytes. It cannot be shown.]",
       "[A link to mem://c, c]",
       '[Content of the unknown type "hologram"]',
     ]);
@@ -110,7 +110,7 @@ describe("an MCP server", () => {
       endless: endless.launcher,
       missing: { command: "/no/such/program" },
       lost: { command: "true", cwd: "/no/such/folder" },
-      remote: { url: "http://127.0.0.1:1/mcp" },
+      remote: { url: "ftp://127.0.0.1/mcp" },
       good: testServer().launcher,
     });
     expect((await use(chat, "mcp__good__echo")).outcome).to.equal("done");
@@ -121,7 +121,7 @@ describe("an MCP server", () => {
       /endless .*100 pages/,
       /missing .*not found/,
       /lost .*directory/,
-      /remote .*stdio/,
+      /remote .*starts with https/,
     ];
     for (const cause of causes)
       expect(
@@ -159,8 +159,8 @@ describe("an MCP server", () => {
   it("has each odd name mapped to one of its own, and crowds out no other server", async () => {
     const chat = await open({ many: testServer("many").launcher, odd: testServer("odd").launcher });
     await chat.say("hi");
-    expect(new Set(offered(chat)).size).to.equal(100);
-    expect(chat.notices().join("\n")).to.match(/many, since a session has room for 100.*t91, .* and 19 more/);
+    expect(new Set(offered(chat)).size).to.equal(9 + 2);
+    expect(offered(chat).slice(9)).to.eql(["mcp_find", "mcp_call"]);
     const ran: string[] = [];
     for (const name of offered(chat).slice(3, 9)) ran.push((await use(chat, name)).text);
     expect(ran).to.eql(["a.b", "a/b", "a_b", "日本", "x".repeat(80), "x".repeat(81)].map((name) => `ran ${name}`));
@@ -214,14 +214,14 @@ describe("an MCP server", () => {
     expect([first.calls(), second.calls()]).to.eql([["where", "pid"], ["echo"]]);
   });
 
-  it("is not started as the ninth", async () => {
-    const ninth = testServer();
-    const eight = Object.fromEntries(Array.from({ length: 8 }, (_, at) => [`s${at}`, { command: "true" }]));
-    const chat = await open({ ...eight, ninth: ninth.launcher });
+  it("is not started as the 33rd", async () => {
+    const last = testServer();
+    const others = Object.fromEntries(Array.from({ length: 32 }, (_, at) => [`s${at}`, { command: "/no/such" }]));
+    const chat = await open({ ...others, last: last.launcher });
     await chat.say("hi");
-    expect(chat.notices()[0]).to.include("8 MCP servers at most, so it goes without ninth");
-    expect(await slash(chat, "enable ninth").catch(String)).to.include("disable one first");
-    expect(ninth.pids()).to.be.empty;
+    expect(chat.notices()[0]).to.include("32 MCP servers at most, so it goes without last");
+    expect(await slash(chat, "enable last").catch(String)).to.include("disable one first");
+    expect(last.pids()).to.be.empty;
   });
 });
 

@@ -4,12 +4,9 @@ import { once } from "node:events";
 import { setTimeout as sleep } from "node:timers/promises";
 import { type JSONRPCMessage, ReadBuffer, serializeMessage, type Transport } from "@modelcontextprotocol/client";
 import { codeOf, messageOf, type ProcessSpec, statOf } from "annal/plugin";
-import { tokenBucket } from "../../lib/token-bucket.ts";
+import { floodGuard, MAX_MESSAGE_BYTES, TOO_LONG } from "./output-limits.ts";
 import { reaperOf } from "./reaper.ts";
 
-const MAX_MESSAGE_MEBIBYTES = 10;
-/** A server may send this many lines at once, and this many a second from then on. A long line counts as several. */
-const FLOOD = { burst: 20_000, perSecond: 1000, lineBytes: 4096 };
 const LOG_CHARACTERS = 16_000;
 /** A pause after each chunk of standard error keeps endless output from using up Annal's time. */
 const LOG_PAUSE_MS = 5;
@@ -24,8 +21,8 @@ export class ServerProcess implements Transport {
   fault: string | undefined;
   /** The end of its standard error, from the start of a line. */
   log = "";
-  private readonly buffer = new ReadBuffer({ maxBufferSize: MAX_MESSAGE_MEBIBYTES * 2 ** 20 });
-  private readonly takeLines = tokenBucket(FLOOD.burst, FLOOD.perSecond);
+  private readonly buffer = new ReadBuffer({ maxBufferSize: MAX_MESSAGE_BYTES });
+  private readonly isFlood = floodGuard();
   private child: ChildProcessWithoutNullStreams | undefined;
   private reap: (() => Promise<void>) | undefined;
   private closing: Promise<void> | undefined;
@@ -85,12 +82,11 @@ export class ServerProcess implements Transport {
 
   private take(chunk: Buffer): void {
     if (this.closing) return void this.child!.stdout.pause();
-    const lines = chunk.toString("latin1").split("\n").length - 1 + chunk.length / FLOOD.lineBytes;
-    if (!this.takeLines(lines)) return this.fail("it flooded its standard output");
+    if (this.isFlood(chunk.toString("latin1"))) return this.fail("it flooded its standard output");
     try {
       this.buffer.append(chunk);
     } catch {
-      return this.fail(`it sent a message of over ${MAX_MESSAGE_MEBIBYTES} MiB`);
+      return this.fail(TOO_LONG);
     }
     for (;;) {
       try {
