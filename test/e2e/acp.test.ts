@@ -4,6 +4,7 @@ import { expect } from "chai";
 import { call } from "../support/anthropic-server.ts";
 import { rejection } from "../support/drive.ts";
 import { TestEditor } from "../support/editor.ts";
+import { everythingOverHttp } from "../support/mcp-http.ts";
 import { isRunning, testServer } from "../support/mcp.ts";
 import { filesBelow, scratch, until, writeFiles } from "../support/scratch.ts";
 import { served } from "../support/served.ts";
@@ -85,14 +86,20 @@ describe("annal acp", () => {
     const mcp = testServer();
     const editor = await TestEditor.start(annal, "--separate", "--mode", "auto");
     const env = [{ name: "SOME_TOKEN", value: "made-up-token-value" }];
-    const remote = { type: "http", name: "remote", url: "http://127.0.0.1:1/", headers: [] };
+    const gateway = await everythingOverHttp();
+    const headers = [{ name: "Authorization", value: "Bearer made-up-token-value-2" }];
+    const remote = { type: "http", name: "remote", url: gateway.url, headers };
     const thread = await editor.open({ mcpServers: [{ name: "My Server!", ...mcp.launcher, env }, remote] });
     const offered = () =>
       server.last.body.tools.map(({ name }: any) => name).filter((name: string) => /My-Server/.test(name));
     server.will(() => call(offered()[0], { text: "hi" }));
     await editor.prompt(thread, "use it");
     expect(mcp.calls()).to.have.length(1);
-    expect(editor.text()).to.include("stdio servers only");
+    await editor.prompt(thread, "/mcp__remote__args-prompt Paris");
+    expect(server.last.text).to.include("weather in Paris");
+    expect(gateway.seen[0]!.headers.authorization).to.equal(headers[0]!.value);
+    const lists = editor.updates.filter(({ sessionUpdate }) => sessionUpdate === "available_commands_update");
+    expect(JSON.stringify(lists.at(-1))).to.include("mcp__remote__simple-prompt");
     await editor.prompt(await editor.open(), "another session");
     expect(offered()).to.deep.equal([]);
 

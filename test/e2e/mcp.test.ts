@@ -162,7 +162,6 @@ describe("MCP through the built program", () => {
       ".annalrc.json": JSON.stringify({
         pluginOptions: { mcp: { waitSeconds: 50, servers: { s: projects.launcher } } },
       }),
-      ".mcp.json": JSON.stringify({ mcpServers: { t: named.launcher } }),
     });
     await annal.ok("import", file);
     const [{ session }] = await annal.json("list");

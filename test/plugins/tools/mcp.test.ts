@@ -1,29 +1,14 @@
 import { writeFileSync } from "node:fs";
 import { Validator } from "@cfworker/json-schema";
 import { expect } from "chai";
+import { trustProject } from "../../../bin/services/setup/load.ts";
 import { connect, Host, type JsonObject, type Plugin } from "../../../core/index.ts";
-import delegate from "../../../plugins/tools/delegate.ts";
-import mcp from "../../../plugins/tools/mcp/index.ts";
 import { portableSchema } from "../../../plugins/tools/mcp/schema.ts";
-import { type Chat, type ChatOptions, openChat } from "../../support/chat.ts";
+import { type Chat, openChat } from "../../support/chat.ts";
+import { offered, open, slash, use } from "../../support/mcp-chat.ts";
 import { isRunning, testServer } from "../../support/mcp.ts";
-import { afterTest, until } from "../../support/scratch.ts";
+import { afterTest, scratch, until, writeFiles } from "../../support/scratch.ts";
 import { call } from "../../support/scripted.ts";
-
-function open(servers: Record<string, object>, limits = {}, options: ChatOptions = {}) {
-  const plugin: Plugin = (annal) => mcp(annal, { servers: servers as JsonObject, ...limits });
-  return openChat({ flags: { mode: "auto" }, plugins: { mcp: plugin, delegate }, ...options });
-}
-
-const offered = (chat: Chat) => chat.model.last.tools.map(({ name }) => name).filter((name) => name.startsWith("mcp"));
-const slash = async (chat: Pick<Chat, "client">, args = "") => (await chat.client.command({ name: "mcp", args })).text!;
-
-async function use(chat: Chat, name: string, input = {}) {
-  chat.model.will(call(name, input));
-  expect((await chat.say("go")).outcome).to.equal("answered");
-  const { text, result } = (await chat.messages()).findLast(({ kind }) => kind === "echo")!;
-  return { text, outcome: result!.outcome };
-}
 
 describe("an MCP server", () => {
   it("has every page of its tools offered, its results put into words, and its changed list in the next request", async () => {
@@ -222,6 +207,93 @@ describe("an MCP server", () => {
     expect(chat.notices()[0]).to.include("32 MCP servers at most, so it goes without last");
     expect(await slash(chat, "enable last").catch(String)).to.include("disable one first");
     expect(last.pids()).to.be.empty;
+  });
+});
+
+describe("MCP tools past the size of the list", () => {
+  const forward = (chat: Chat, name: string, input?: unknown) => use(chat, "mcp_call", { name, input });
+
+  it("are named in the status, found and called, and no change to them touches the model's list", async () => {
+    const chat = await open({ many: testServer("many").launcher, s: testServer().launcher }, { listKilobytes: 0.1 });
+    const found = await use(chat, "mcp_find", { query: "Growing things" });
+    expect(found.text).to.equal('mcp__s__grow\nDoes grow.\nInput: {"type":"object","properties":{}}');
+    expect(offered(chat)).to.eql(["mcp_find", "mcp_call"]);
+    expect(JSON.stringify(chat.model.last.entries)).to.include("120 tools of the MCP server many: t0, t1,");
+    expect((await use(chat, "mcp_find", { query: "does t77" })).text).to.match(/^mcp__many__t77\n.*and 106 more$/s);
+    expect((await use(chat, "mcp_find", { server: "s" })).text.split("\n")).to.have.length(12);
+    expect((await use(chat, "mcp_find", { server: "x" })).text).to.include("are s, many");
+
+    expect(await forward(chat, "mcp__s__echo", '{"a": 1}')).to.eql({ text: '{"a":1}', outcome: "done" });
+    await forward(chat, "mcp__s__grow");
+    expect((await forward(chat, "mcp__s__grown")).text).to.equal("ran grown");
+    expect((await forward(chat, "mcp__s__nothing")).text)
+      .to.include("no tool")
+      .and.not.include("mcp__many");
+    expect((await forward(chat, "delegate", { task: "x" })).text).to.equal("Call delegate itself.");
+    expect(await chat.events("prompt")).to.have.length(1);
+  });
+
+  it("keep their own overrides, guards, questions and rules", async () => {
+    const server = testServer();
+    const guard: Plugin = (annal) =>
+      void annal.guard({
+        name: "g",
+        check: ({ name, input }) => (name === "mcp__s__echo" && input.bad ? { block: "bad" } : undefined),
+      });
+    const tools: Record<string, "allow" | "deny"> = { mcp_call: "allow", mcp__s__env: "deny", "mcp__s__p*": "allow" };
+    const config = { permissions: { tools, rules: {} } };
+    const options = { flags: { mode: "review" as const }, attended: true, config, plugins: { guard } };
+    const chat = await open({ s: server.launcher }, { maxTools: 1 }, options);
+    async function answering(choice: string, name: string) {
+      const used = forward(chat, name);
+      const { id, title } = await chat.question();
+      expect(title).to.equal(`Allow ${name}?`);
+      await chat.client.answer({ question: id, choice });
+      return (await used).outcome;
+    }
+    expect((await forward(chat, "mcp__s__env")).outcome).to.equal("denied");
+    expect((await use(chat, "mcp_find", { query: "env" })).text).to.include("No tool matches");
+    expect((await forward(chat, "mcp__s__pid")).outcome).to.equal("done");
+    expect(await answering("always", "mcp__s__echo")).to.equal("done");
+    expect((await forward(chat, "mcp__s__echo", { again: 1 })).outcome).to.equal("done");
+    expect((await forward(chat, "mcp__s__echo", { bad: 1 })).outcome).to.equal("denied");
+    expect(await answering("no", "mcp__s__where")).to.equal("denied");
+    tools.mcp_call = "deny";
+    expect((await forward(chat, "mcp__s__pid")).outcome).to.equal("denied");
+    expect(server.calls()).to.eql(["pid", "echo", "echo"]);
+    await chat.client.set({ mode: "plan" });
+    await chat.say("hi");
+    expect(offered(chat)).to.be.empty;
+  });
+});
+
+describe("a project's .mcp.json", () => {
+  it("runs only as it was trusted, with its variables filled in, and a change to it stops nothing else", async () => {
+    const server = testServer();
+    const env = { A: "${HOME}/x", B: "${ANNAL_TEST_UNSET:-fallback}", C: "${CLAUDE_PROJECT_DIR}" };
+    const mcpServers = {
+      "my.jam": { type: "stdio", ...server.launcher, env },
+      needy: { command: "${ANNAL_TEST_UNSET}" },
+    };
+    const file = `\ufeff${JSON.stringify({ mcpServers }, null, 2).replaceAll("\n", "\r\n")}`;
+    const cwd = scratch({ ".mcp.json": file, ".annalrc.json": '{"mode": "approve"}' });
+    const chat = await open({}, {}, { cwd });
+    await chat.say("hi");
+    expect(await slash(chat)).to.include("my-jam (project): off until you trust");
+    expect(await slash(chat, "enable my-jam").catch(String)).to.include("annal trust");
+    expect(server.pids()).to.be.empty;
+
+    await trustProject(chat.host.home, cwd);
+    const given = JSON.parse((await use(chat, "mcp__my-jam__env")).text);
+    expect(given).to.include({ A: `${process.env.HOME}/x`, B: "fallback", C: cwd });
+    expect(chat.notices().join()).to.include("needy did not start: it needs the variable ANNAL_TEST_UNSET");
+
+    writeFiles(cwd, { ".mcp.json": file.replace("fallback", "changed") });
+    expect((await use(chat, "mcp__my-jam__env")).outcome).to.equal("failed");
+    expect(chat.notices().join()).to.include("my-jam is off until you trust");
+    expect(chat.setup.configuration().config.settings.mode).to.equal("approve");
+    await until(() => !server.pids().some(isRunning));
+    expect(server.pids()).to.have.length(1);
   });
 });
 
