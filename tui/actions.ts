@@ -1,13 +1,12 @@
 // Handles the actions that the focused pane does not use.
 import type { App } from "./app.ts";
-import { editExternally } from "./composer/external-editor.ts";
 import { enterLine } from "./enter-line.ts";
 import type { Action } from "./keys.ts";
 import { historyOptions, paletteOptions } from "./picker-options.ts";
 
 async function editDraft(app: App): Promise<void> {
   const { composer } = app.windows.chat.pane;
-  await app.terminal.handOver(async () => composer.set(await editExternally(composer.editor.value)));
+  composer.set(await app.edit(composer.editor.value));
 }
 
 function goBack({ windows }: App): void {

@@ -1,10 +1,12 @@
 // Connects the terminal, the chats and the windows, and draws a frame when something has changed.
 import { type Client, messageOf, type Notice, plural, type TextRange } from "../core/index.ts";
+import { Attention } from "./attention.ts";
 import { SPINNER_MS } from "./chat/activity.ts";
 import type { ChatPane, ChatParts } from "./chat/chat-pane.ts";
 import type { ForkPoint } from "./chat/fork-picker.ts";
 import { Chats } from "./chats.ts";
 import { CommandRegistry } from "./commands/registry.ts";
+import { editExternally } from "./composer/external-editor.ts";
 import { FileFinder } from "./composer/files.ts";
 import { History } from "./composer/history.ts";
 import { Controls } from "./controls.ts";
@@ -77,18 +79,21 @@ export class App implements Ui {
       openInSplit: (session) => this.split(this.savedLayout.layout.direction, session),
       rename: (session, title) => this.chats.rename(session, title),
     });
+    const attention = new Attention(workspace, (text) => process.stdout.write(text));
     const parts: ChatParts = {
       cwd,
       history: this.history,
       finder: new FileFinder(cwd),
       commands: () => this.commands.all,
       enter: (pane, line, typed) => handlers.enterLine(this, pane, line, typed),
+      edit: (text) => this.edit(text),
       fork: (pane, point) => handlers.forkChat(this, pane, point),
     };
     this.chats = new Chats(this, workspace, parts, {
       pluginPane: (needsRoom) => this.windows.showPlugin(needsRoom),
       jumped: () => this.windows.rects.has(this.windows.slot) || this.windows.focusOn(this.windows.slot),
       changed: () => sessions.forget(),
+      watch: (status) => attention.watch(status),
       commands: (client) => void this.commands.listAgain(client).catch(() => {}),
     });
     this.windows = new Windows(this, this.chats, sessions, this.savedLayout);
@@ -101,12 +106,17 @@ export class App implements Ui {
     });
     this.terminal = new Terminal(preferences.mouse !== false, {
       input: (inputs) => {
+        for (const input of inputs) {
+          if (input.type === "focus") attention.setFocus(input.focused);
+          else attention.noteUser();
+        }
         this.controls.take(inputs);
         // A key is drawn at once, ahead of any frame that was due.
         this.draw();
       },
       reset: () => this.draw(),
       closed: () => this.quitNow(),
+      owned: (isOwned) => (isOwned ? attention.takeTitle() : attention.restoreTitle()),
     });
   }
 
@@ -149,6 +159,12 @@ export class App implements Ui {
 
   pick(title: string, options: Option[], other?: (typed: string) => Option): void {
     this.windows.openPopup(new Picker(this, title, options, () => this.windows.closePopup(), other), "small");
+  }
+
+  /** Returns the text as the user saves it in their editor. */
+  async edit(text: string): Promise<string> {
+    await this.terminal.handOver(async () => void (text = await editExternally(text)));
+    return text;
   }
 
   changeLook(changes: Partial<Look>): void {

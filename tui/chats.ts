@@ -1,5 +1,6 @@
 // Holds the screen's open sessions: one or two that are shown, and any that are finishing a turn in the background.
 import { AnnalError, type Client } from "../core/index.ts";
+import type { Attention } from "./attention.ts";
 import { ChatPane, type ChatParts } from "./chat/chat-pane.ts";
 import { Feed } from "./chat/feed.ts";
 import { JournalPane } from "./panes/journal.ts";
@@ -24,6 +25,7 @@ interface ChatListener {
   jumped(): void;
   /** A title or a count that the list of sessions shows has changed. */
   changed(): void;
+  watch: Attention["watch"];
   /** This chat's slash commands have changed, or may differ from those of the chat that it replaced. */
   commands(client: Client): void;
 }
@@ -82,6 +84,9 @@ export class Chats {
       listener.pluginPane(detail.format === "diff" && (!feed.busy || feed.pluginCommands > 0));
     };
     client.subscribe(({ type }) => type === "commands" && this.shown.includes(chat) && listener.commands(client));
+    const watch = listener.watch(status);
+    client.subscribe(watch.take);
+    feed.onClosed = watch.end;
     feed.onReplaced = () => {
       Object.assign(chat, sidePanes());
       listener.changed();

@@ -1,4 +1,4 @@
-import { oneLine, plural, type SessionInfo, shortId } from "../core/index.ts";
+import { type Client, oneLine, plural, type SessionInfo, shortId } from "../core/index.ts";
 import { localTime, table } from "../plugins/lib/format.ts";
 
 export const READ_ONLY_NOTICE = "This session is read-only: its writer key is not here. /fork goes on in a copy.";
@@ -18,4 +18,10 @@ export function describeSessions(sessions: SessionInfo[], current: string | unde
     problem ?? oneLine([title, parent && relationOf(parent), project].filter(Boolean).join("  ")),
   ]);
   return table(rows);
+}
+
+/** A line on the unfinished plan, if there is one and a plugin keeps plans. */
+export async function planOf(client: Client): Promise<string | undefined> {
+  const { result } = await client.query({ name: "progress" }).catch(() => ({ result: undefined }));
+  return typeof result === "string" ? result : undefined;
 }

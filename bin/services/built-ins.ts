@@ -17,8 +17,10 @@ import openai from "../../plugins/providers/openai/index.ts";
 import folder from "../../plugins/sync/folder/index.ts";
 import nostr from "../../plugins/sync/nostr/index.ts";
 import delegate from "../../plugins/tools/delegate.ts";
+import environment from "../../plugins/tools/environment/index.ts";
 import protectedFiles from "../../plugins/tools/files/guard.ts";
 import files from "../../plugins/tools/files/index.ts";
+import longOutput from "../../plugins/tools/long-output.ts";
 import loopGuard from "../../plugins/tools/loop-guard.ts";
 import mcp from "../../plugins/tools/mcp/index.ts";
 import memory from "../../plugins/tools/memory.ts";
@@ -38,12 +40,14 @@ export const BUILT_INS: Record<string, Plugin<never>> = {
   demo,
   files,
   shell,
+  "long-output": longOutput,
   memory,
   recall,
   rules,
   planning,
   delegate,
   skills,
+  environment,
   mcp,
   "loop-guard": loopGuard,
   "protected-files": protectedFiles,

@@ -19,7 +19,7 @@ const LIMIT_SECONDS = 30;
 
 /** A fenced block, a code span, or a mention: in quotes, or up to a space that has no backslash. */
 const TOKEN =
-  /^```[^]*?^```|`[^`\n]*`|(?<![\w@/.\\+=-])@(?:"([^"\n]{1,1000})"|'([^'\n]{1,1000})'|((?:\\.|[^\s\\`，。、；！？）]){1,1000}))/gm;
+  /^(`{3,20})[^]*?^\1|`[^`\n]*`|(?<![\w@/.\\+=-])@(?:"([^"\n]{1,1000})"|'([^'\n]{1,1000})'|((?:\\.|[^\s\\`，。、；！？）]){1,1000}))/gm;
 
 /** A closing bracket stays if the word has opened it, as in `app/(shop)`. */
 function withoutPunctuation(word: string): string {
@@ -33,7 +33,7 @@ function withoutPunctuation(word: string): string {
 /** Each word once, with where it first stands. */
 export function mentionsIn(text: string): { word: string; start: number; end: number }[] {
   const found = new Map<string, { word: string; start: number; end: number }>();
-  for (const { 0: whole, 1: double, 2: single, 3: bare = "", index } of text.includes("@")
+  for (const { 0: whole, 2: double, 3: single, 4: bare = "", index } of text.includes("@")
     ? text.matchAll(TOKEN)
     : []) {
     const word = double ?? single ?? withoutPunctuation(bare).replace(/\\(.)/g, "$1");

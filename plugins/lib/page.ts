@@ -11,7 +11,7 @@ export class Page {
   /** The bytes that are left. */
   room: number;
 
-  constructor({ resultBytes }: ToolContext) {
+  constructor({ resultBytes }: Pick<ToolContext, "resultBytes">) {
     this.room = resultBytes - NOTE_BYTES;
   }
 

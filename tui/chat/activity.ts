@@ -56,6 +56,9 @@ export function activityRows(feed: Feed, forking: Forking | undefined, width: nu
     doing ? workRow(doing, sentences.at(-1) ?? "", width, theme) : [],
     ...indent(cause, span("  ")),
     ...printed.map((text) => fit([span(`  ${text}`, theme.muted)], width)),
+    ...(feed.plan && status.questions.length === 0
+      ? [fit([span("◇ ", theme.user), span(feed.plan, theme.muted)], width)]
+      : []),
     ...queuedRows(queued, width, theme),
     ...(importing ? [workRow(importing, "/import no stops it", width, theme)] : []),
     ...(forking ? [workRow("Forking the chat", duration(performance.now() - forking.since), width, theme)] : []),

@@ -1,5 +1,5 @@
 import type { Question, TextRange } from "../../core/index.ts";
-import { isAnsweringCommand } from "../choices.ts";
+import { isAnsweringCommand, withEdit } from "../choices.ts";
 import { Composer, type ComposerParts } from "../composer/composer.ts";
 import { activityRows, type Forking, greetingRows } from "./activity.ts";
 import { excerpt, titleOf } from "../../plugins/lib/format.ts";
@@ -16,6 +16,7 @@ import { QuestionPrompt } from "./question-prompt.ts";
 
 export interface ChatParts extends ComposerParts {
   enter(chat: ChatPane, line: string, typed?: TextRange[]): Promise<void>;
+  edit(this: void, text: string): Promise<string>;
   fork(chat: ChatPane, point: ForkPoint): Promise<void>;
 }
 
@@ -243,7 +244,9 @@ export class ChatPane implements Pane {
     this.prompt =
       question &&
       new QuestionPrompt(this.ui, question, async (answer) =>
-        own ? own.settle(answer.choice) : feed.client.answer({ question: question.id, ...answer }),
+        own
+          ? own.settle(answer.choice)
+          : feed.client.answer({ question: question.id, ...(await withEdit(question, answer, this.parts.edit)) }),
       );
     if (this.prompt) this.prompt.guard.begunBefore = !this.composer.empty;
   }

@@ -11,6 +11,7 @@ import {
 } from "../../core/index.ts";
 import type { Ui } from "../panes/pane.ts";
 import { StreamingMarkdown } from "../render/streaming.ts";
+import { planOf } from "../session-text.ts";
 import { MessagePages } from "./message-pages.ts";
 import { Transcript } from "./transcript.ts";
 
@@ -31,6 +32,9 @@ export class Feed {
   pluginCommands = 0;
   /** Counts the commands that have ended here and the events of plugins, after which a query may answer otherwise. */
   pluginChanges = 0;
+  /** A line on the unfinished plan. */
+  plan: string | undefined;
+  onClosed: () => void = () => {};
   onStatus: (before: Status) => void = () => {};
   onPluginPane: (pane: { title: string; detail: Detail; refresh?: boolean }) => void = () => {};
   /** Called when sync has replaced the session's history with another branch. */
@@ -44,6 +48,7 @@ export class Feed {
   private timer: NodeJS.Timeout | undefined;
   private closed = false;
   private replaced = false;
+  private planAsOf: number | undefined;
 
   constructor(
     private readonly ui: Ui,
@@ -77,6 +82,7 @@ export class Feed {
 
   async close(): Promise<void> {
     this.closed = true;
+    this.onClosed();
     clearTimeout(this.timer);
     await this.client.close();
   }
@@ -104,9 +110,15 @@ export class Feed {
     const { replaced } = this;
     this.replaced = false;
     this.status = await this.client.status();
+    if (replaced || this.planAsOf !== this.pluginChanges) this.ui.attempt(this.readPlan());
     if (replaced) this.onReplaced();
     if (this.withdrawn.length > 0) this.onWithdrawn(this.withdrawn.splice(0));
     this.onStatus(before);
+  }
+
+  private async readPlan(): Promise<void> {
+    this.planAsOf = this.pluginChanges;
+    this.plan = await planOf(this.client);
   }
 
   private take(notification: Notification): void {

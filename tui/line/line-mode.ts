@@ -2,12 +2,13 @@
 import { randomUUID } from "node:crypto";
 import { fstatSync } from "node:fs";
 import { AnnalError, type Client, messageOf, plural, type Question } from "../../core/index.ts";
+import { Attention } from "../attention.ts";
 import { isAnsweringCommand, NOT_AN_ANSWER } from "../choices.ts";
 import type { ChatContext } from "../commands/command.ts";
 import { CommandRegistry } from "../commands/registry.ts";
 import { excerpt, titleOf } from "../../plugins/lib/format.ts";
 import { asMessage, parseLine } from "../parse-line.ts";
-import { READ_ONLY_NOTICE } from "../session-text.ts";
+import { planOf, READ_ONLY_NOTICE } from "../session-text.ts";
 import { sanitize } from "../text/sanitize.ts";
 import type { SessionChoice, Workspace } from "../workspace.ts";
 import { type Line, Lines, tell } from "./lines.ts";
@@ -39,6 +40,8 @@ class LineMode {
   /** The lines that this client has sent and that no turn has taken yet, by input id. */
   private readonly ownInputs = new Map<string, string>();
   private input: Lines | undefined;
+  private readonly attention: Attention;
+  private watch: ReturnType<Attention["watch"]> | undefined;
   /** A plugin's command may ask a question, and lines must go on being read while it waits for the answer. */
   private entered: Promise<unknown> = Promise.resolve();
 
@@ -47,19 +50,25 @@ class LineMode {
     private readonly workspace: Workspace,
   ) {
     this.scripted = this.isPipe && workspace.plain;
+    this.attention = new Attention(workspace, (text) => process.stderr.isTTY && process.stderr.write(text));
+    if (this.interactive) this.attention.takeTitle();
+    process.on("exit", () => this.attention.restoreTitle());
   }
 
   /** Standard input is read from the first use on. */
   private get lines(): Lines {
     // /cancel skips the queue, since earlier lines may be waiting for the turn that it cancels.
-    return (this.input ??= new Lines((text) => {
-      if (text.trim() !== "/cancel") return false;
-      this.stopWork().then(
-        (stopped) => stopped || this.lines.add({ text }),
-        (error: unknown) => this.fail(error),
-      );
-      return true;
-    }));
+    return (this.input ??= new Lines(
+      (text) => {
+        if (text.trim() !== "/cancel") return false;
+        this.stopWork().then(
+          (stopped) => stopped || this.lines.add({ text }),
+          (error: unknown) => this.fail(error),
+        );
+        return true;
+      },
+      () => this.question?.id,
+    ));
   }
 
   /** Ctrl+C on a terminal stops the work, as Esc does on the screen, unless all of it is another terminal's. */
@@ -109,6 +118,13 @@ class LineMode {
     if (status.readOnly) tell(READ_ONLY_NOTICE);
     else if (status.standIn) tell(DEMO_NOTICE);
     if (status.noModel) tell(status.noModel);
+    if (this.interactive) {
+      const plan = await planOf(client);
+      if (plan) tell(plan);
+      this.watch?.end();
+      this.watch = this.attention.watch(status);
+      client.subscribe(this.watch.take);
+    }
     const askHere = answerOnTerminal(client, {
       enter: (text) => this.lines.add({ text, atQuestion: this.question?.id }),
       keep: (draft) => this.lines.begin(draft),
@@ -160,6 +176,7 @@ class LineMode {
   }
 
   private async take(given: Line): Promise<void> {
+    this.attention.noteUser();
     const line = this.filterLine(given);
     if (line === undefined) return void this.prompt();
     const parsed = parseLine(line);
@@ -168,7 +185,8 @@ class LineMode {
     if (waits && !this.interactive) await this.unlessAsked(this.client.idle());
     try {
       if (line.includes("\ufffd")) tell("That line held bytes that are not UTF-8; they are sent as \ufffd.");
-      const answer = this.scripted && this.question && parseAnswer(this.question, line);
+      const answer =
+        this.scripted && this.question && parseAnswer(this.question, line, given.atQuestion === this.question.id);
       if (answer) await this.client.answer({ question: this.question!.id, ...answer });
       else if (line.trim()) await this.enterUntilAsked(line, this.interactive && !given.pasted && !given.restored);
       await this.unlessAsked(this.entered);

@@ -54,7 +54,10 @@ export class Lines {
   private wake: () => void = () => {};
 
   /** `intercept` is called with each line as it arrives, and returns whether it has handled it. */
-  constructor(private readonly intercept: (line: string) => boolean = () => false) {
+  constructor(
+    private readonly intercept: (line: string) => boolean = () => false,
+    private readonly openQuestion: () => string | undefined = () => undefined,
+  ) {
     process.stdin.on("data", this.onData).on("end", () => this.input.end());
     this.reader.on("line", (typed) => {
       this.burst.push(this.takeBegun() + typed.replace(/^\ufeff/, ""));
@@ -124,7 +127,9 @@ export class Lines {
     const rest = this.burst.length > 0 ? takeUnfinishedLine() : "";
     const pasted = this.inPaste || this.burst.length > 1 || rest !== "";
     this.inPaste = rest !== "";
-    for (const text of this.burst.splice(0)) if (!this.intercept(text)) this.add({ text, pasted });
+    // On a terminal, a question reads its own lines.
+    const atQuestion = process.stdin.isTTY ? undefined : this.openQuestion();
+    for (const text of this.burst.splice(0)) if (!this.intercept(text)) this.add({ text, pasted, atQuestion });
     if (rest) this.input.write(rest);
   }
 }

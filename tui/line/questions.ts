@@ -1,6 +1,6 @@
 import { type Answer, type Client, messageOf, oneLine, type Question } from "../../core/index.ts";
 import { choicesOf, hintFor, meaningOf, namedChoice, withEdit } from "../choices.ts";
-import { escapePaste } from "../parse-line.ts";
+import { escapePaste, parseLine } from "../parse-line.ts";
 import { reveal } from "../text/sanitize.ts";
 import { tell } from "./lines.ts";
 import { readAnswer, withTerminal } from "./read-answer.ts";
@@ -24,10 +24,15 @@ export function describeQuestion(question: Question, { withKeys = true } = {}): 
   return `${describeSubject(question)}\n${last}`;
 }
 
-/** Parses a script's answer. Only a refusal may have words after it, so that no sentence approves by accident. */
-export function parseAnswer(question: Question, line: string): Answer | undefined {
+/**
+ * Parses a script's answer. Only a refusal may have words after it, so that no sentence approves by accident. Other words
+ * answer only if they `cameAfter` the question, since a script's next message is read long before.
+ */
+export function parseAnswer(question: Question, line: string, cameAfter = false): Answer | undefined {
   const choice = namedChoice(question, line);
   if (choice !== undefined) return { choice };
+  const isReply = cameAfter && line.trim() !== "" && parseLine(line).type === "message";
+  if (isReply && question.inWords !== undefined) return { choice: question.inWords, text: line.trim() };
   const refusal = question.kind === "approval" ? /^no?[ ,:]+(.+)$/is.exec(line.trim()) : null;
   return refusal ? { choice: "no", text: refusal[1] } : undefined;
 }

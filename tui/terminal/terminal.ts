@@ -7,6 +7,7 @@ import { Screen } from "./screen.ts";
 const MODES = {
   noWrapping: ["\x1b[?7l", "\x1b[?7h"],
   bracketedPaste: ["\x1b[?2004h", "\x1b[?2004l"],
+  focusReports: ["\x1b[?1004h", "\x1b[?1004l"],
   // Flag 1 tells keys apart, and flag 4 names the key of a US layout too.
   kittyKeys: ["\x1b[>5u", "\x1b[<u"],
   xtermKeys: ["\x1b[>4;2m", "\x1b[>4m"],
@@ -19,6 +20,8 @@ interface TerminalListener {
   /** The screen is blank, and may have another size. */
   reset(): void;
   closed(): void;
+  /** Annal has taken the terminal, or is about to give it back. */
+  owned(isOwned: boolean): void;
 }
 
 export class Terminal {
@@ -46,11 +49,13 @@ export class Terminal {
     this.active = true;
     this.screen.reset();
     process.stdout.write(this.modes.map(([on]) => on).join(""));
+    this.listener.owned(true);
   }
 
   leave(): void {
     if (!this.active) return;
     this.active = false;
+    this.listener.owned(false);
     process.stdout.write(`\x1b[m${this.modes.map(([, off]) => off).join("")}`);
     this.screen.leave();
     process.stdin.pause().setRawMode(false);

@@ -1,7 +1,7 @@
 // Reads a prompt from the command line, a file or standard input.
 import { createReadStream, fstatSync } from "node:fs";
 import { setTimeout as delay } from "node:timers/promises";
-import { AnnalError, decodeText, formatCount, MAX_MESSAGE_BYTES } from "../../../core/index.ts";
+import { AnnalError, decodeText, formatCount, type Input, MAX_MESSAGE_BYTES } from "../../../core/index.ts";
 import { tell } from "../output.ts";
 import { textFlag } from "./command.ts";
 import { requireFile } from "../../services/require-file.ts";
@@ -65,8 +65,8 @@ function leaveUnread(next: Promise<IteratorResult<Buffer>>, hasBegun: boolean): 
   next.then(failIfLate, () => {});
 }
 
-/** Joins the arguments, the prompt file and standard input, in that order. */
-export async function readPrompt(flags: PromptFlags): Promise<string> {
+/** Joins the arguments, the prompt file and standard input, in that order. What follows the first of them is data. */
+export async function readPrompt(flags: PromptFlags): Promise<Pick<Input, "text" | "wordsEnd">> {
   const parts = [[...(flags.prompt ?? []), ...flags.afterDashes].join(" ")];
   const file = flags["prompt-file"];
   if (file !== undefined && file !== "-")
@@ -76,7 +76,8 @@ export async function readPrompt(flags: PromptFlags): Promise<string> {
   if (file === "-" || (!process.stdin.isTTY && !isReadAlready)) {
     parts.push(await readText(isThePrompt ? process.stdin : untilSilent(), "Standard input"));
   }
-  return parts.filter(Boolean).join("\n\n");
+  const given = parts.filter(Boolean);
+  return { text: given.join("\n\n"), wordsEnd: given[0]?.length };
 }
 
 export const NO_PROMPT = new AnnalError(

@@ -1,6 +1,7 @@
 import { AnnalError, quietly, newInputId, shortId, toMessage } from "../../../core/index.ts";
 import type { Client, Notification, Status } from "../../../core/index.ts";
 import { excerpt } from "../../../plugins/lib/format.ts";
+import { Attention } from "../../../tui/attention.ts";
 import { askOnTerminal } from "../../../tui/line/questions.ts";
 import { DEMO_NOTICE, Printer } from "../../../tui/line/printer.ts";
 import { Stopped, whenStopped } from "../../services/signals.ts";
@@ -48,6 +49,12 @@ async function openSession(
   return [client, status];
 }
 
+async function attentionOf(invocation: Invocation): Promise<Attention> {
+  const preferences = (await invocation.setup()).configuration().config.ui;
+  const about = { project: invocation.project, preferences, mask: await invocation.mask() };
+  return new Attention(about, (text) => process.stderr.write(text));
+}
+
 const printJson = (value: object): Promise<void> => print(JSON.stringify(value));
 
 function printAsJsonLine(notification: Notification): void {
@@ -75,11 +82,11 @@ function duringTurnOf(
   };
 }
 
-async function answer(client: Client, status: Status, id: string, prompt: string): Promise<string> {
+async function answer(client: Client, status: Status, id: string, prompt: string, wordsEnd?: number): Promise<string> {
   if (process.stdin.isTTY && !status.turn?.calls.some(({ phase }) => phase === "outcome-unknown"))
     await askOnTerminal(client);
   const stopped = whenStopped();
-  const work = prompt ? client.submit({ id, text: prompt }) : client.start({ summaries: "needed" });
+  const work = prompt ? client.submit({ id, text: prompt, wordsEnd }) : client.start({ summaries: "needed" });
   const { outcome, text, error } = await Promise.race([stopped, work.then(() => client.result({ id }))]).catch(
     async (reason: unknown) => {
       // Ctrl+C cancels or withdraws this input only, and leaves another terminal's turn alone.
@@ -110,7 +117,7 @@ export const run: CliCommand<RunFlags> = {
     if (continues && flags["no-memory"]) {
       throw new AnnalError("usage", "--no-memory starts a new session, so it cannot go with --continue or --session.");
     }
-    const read = await readPrompt(flags);
+    const { text: read, wordsEnd } = await readPrompt(flags);
     const prompt = read.trim() ? read : "";
     if (!prompt && !continues) throw NO_PROMPT;
     invocation.role = "run";
@@ -125,6 +132,11 @@ export const run: CliCommand<RunFlags> = {
     const id = prompt ? newInputId() : (status.queue.at(-1)?.id ?? status.turn?.inputs[0]);
     if (id === undefined) throw NO_PROMPT;
     if (format === "jsonl") await printJson({ type: "session", session });
+    const watch =
+      process.stdin.isTTY && process.stderr.isTTY
+        ? (await attentionOf(invocation)).watch({ questions: [] })
+        : undefined;
+    if (watch) client.subscribe(watch.take);
     const unsubscribe = client.subscribe(
       duringTurnOf(id, status, (notification) => {
         printer.take(notification);
@@ -134,7 +146,7 @@ export const run: CliCommand<RunFlags> = {
       }),
     );
     try {
-      const text = await answer(client, status, id, prompt).finally(unsubscribe);
+      const text = await answer(client, status, id, prompt, wordsEnd).finally(unsubscribe);
       if (format === "jsonl") await printJson({ type: "answer", text });
       else if (!streams) await (format === "json" ? printJson({ session, text }) : print(text));
     } catch (error) {

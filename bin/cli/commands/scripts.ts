@@ -19,12 +19,12 @@ export const submit: CliCommand<PromptFlags & { id?: string; steer?: boolean }> 
   },
   example: ['annal submit "fix the failing test"', "With `annal serve` running"],
   async action(invocation, flags) {
-    const text = await readPrompt(flags);
+    const { text, wordsEnd } = await readPrompt(flags);
     if (!text.trim()) throw NO_PROMPT;
     if (flags.id === "") throw new AnnalError("usage", "--id needs a value.");
     const client = await invocation.openCurrent();
     client.subscribe((told) => told.type === "notice" && told.level === "warning" && tell(told.text));
-    const { id } = await client.submit({ id: flags.id, text, steer: flags.steer });
+    const { id } = await client.submit({ id: flags.id, text, wordsEnd, steer: flags.steer });
     await invocation.print({ session: client.session, id }, id);
     const { queue, activity } = await client.status();
     if (activity.doing === "nothing" && queue.some((queued) => queued.id === id)) {

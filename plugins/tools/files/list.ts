@@ -29,7 +29,10 @@ export const list: Tool<{ path?: string; glob?: string }> = {
     }),
 };
 
-async function listEntries({ path, name, annalPaths }: ResolvedPath, context: ToolContext): Promise<string> {
+export async function listEntries(
+  { path, name, annalPaths }: ResolvedPath,
+  context: Pick<ToolContext, "resultBytes">,
+): Promise<string> {
   const entries = await readdir(path, { withFileTypes: true });
   const lines = entries.filter((entry) => !annalPaths.includes(join(path, entry.name))).map(printEntry);
   if (lines.length === 0) return `[${name} is empty.]`;

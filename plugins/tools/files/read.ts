@@ -14,6 +14,8 @@ interface ReadInput {
   limit?: number;
 }
 
+type Reader = Pick<ToolContext, "resultBytes" | "secrets" | "signal">;
+
 const NEWLINE = 10;
 const SCAN_BYTES = 1 << 20;
 
@@ -45,7 +47,7 @@ async function readAndNote(target: ResolvedPath, input: ReadInput, context: Tool
   return text;
 }
 
-async function readPage(target: ResolvedPath, input: ReadInput, context: ToolContext): Promise<string> {
+export async function readPage(target: ResolvedPath, input: ReadInput, context: Reader): Promise<string> {
   const { offset = 1, limit = Infinity } = input;
   const { size } = regularFile(target);
   const sample = await readBytes(target, 0, SAMPLE_BYTES);
@@ -71,7 +73,7 @@ async function readPage(target: ResolvedPath, input: ReadInput, context: ToolCon
 }
 
 /** Returns the note that says how to get the rest. */
-function addStartOfLine(page: Page, number: number, line: string, { secrets }: ToolContext): string {
+function addStartOfLine(page: Page, number: number, line: string, { secrets }: Reader): string {
   const { length } = startOf(line, page.room - byteLength(numbered(number, "\n")));
   // Cut before a secret, not inside it, since the masker would not recognise half of one.
   const shown = line.slice(

@@ -29,6 +29,8 @@ const TABLE: Record<string, [keyof typeof ROWS, object]> = {
   grep: ["read", { pattern: "old" }],
   plan: ["read", { steps: [{ text: "Look." }] }],
   ask: ["read", { question: "Which?", choices: ["this", "that"] }],
+  manual: ["read", { query: "undo" }],
+  output: ["read", { id: "000000" }],
   skill: ["read", { name: "tidy" }],
   write: ["edit", { path: "written", content: "x" }],
   edit: ["edit", { path: "a.txt", old: "old", new: "new" }],
@@ -93,7 +95,8 @@ describe("every built-in tool", () => {
         expect({ offered, asked, outcome }, `${name}: ${text}`).to.deep.equal({
           offered: expected !== "off",
           asked: expected === "asks",
-          outcome: expected === "off" ? refused : "done",
+          // No output is kept under that id.
+          outcome: expected === "off" ? refused : name === "output" ? "failed" : "done",
         });
       }
       const acts = mode !== "chat" && mode !== "plan";
