@@ -13,6 +13,7 @@ import { usageRows, verifyFrom, verifyProjection } from "../session/projection.t
 import { Session } from "../session/session.ts";
 import { checkSettings, oneOf, type SettingsChange } from "../session/settings.ts";
 import type { MethodContext } from "./method-context.ts";
+import { recalledAmong } from "./recalled.ts";
 import type { SyncRequest } from "./sync.ts";
 import type { BundleRequest, ContextReport, DatedLine, ForkOptions, History, Input, Status } from "./types.ts";
 
@@ -339,6 +340,11 @@ export const METHODS = {
         const display = agent.displayOf(message);
         return display ? { ...message, display } : message;
       }),
+  }),
+  recalled: method({
+    doc: "The older talk that was brought up for the messages in a range, as a list of `{message, recalled}`.",
+    params: (z) => z.object({ from: count(z), limit: count(z).check(z.maximum(1000)) }),
+    run: async ({ session }, { from, limit }) => recalledAmong(session, from, limit),
   }),
   events: method({
     doc: "A page of events.",

@@ -1,5 +1,7 @@
-// What the queries of the recall plugin answer.
-import type { Kind, Methods } from "annal/plugin";
+// What interfaces need of the recall plugin.
+import type { Kind, Methods, Recalled, SessionEvent } from "annal/plugin";
+import { excerpt, localTime } from "./format.ts";
+import { MAIN_PREFIX } from "./main-chat.ts";
 
 export interface Hit {
   id: number;
@@ -34,4 +36,23 @@ export async function awaitIndex(
   report: (progress: { indexed: number; messages: number }) => void,
 ): Promise<void> {
   for (let result; (result = (await client.query({ name: "recall-progress" })).result);) report(result as never);
+}
+
+/** Starts the search for a draft's recalled talk, which makes the one at Enter quicker. A failure does no harm. */
+export function searchAhead(client: Methods, text: string): void {
+  client.query({ name: "recall-ahead", input: { text } }).catch(() => {});
+}
+
+/** What an event brings up for a new message. A fresh context in the middle of a turn has no new message. */
+export function recalledIn({ type, body }: SessionEvent): { message: number; recalled: Recalled[] } | undefined {
+  const opens = type === "context.continued" || (type === "context" && !body.continued);
+  return opens && body.recalled ? { message: body.words.at(-1)!, recalled: body.recalled } : undefined;
+}
+
+/** The id of a piece's message, as `/zoom` takes it. */
+export const labelOf = ({ id, session }: Recalled): string => `${session ? MAIN_PREFIX : ""}${id}`;
+
+/** One line, with at most `length` characters of the text. */
+export function describeRecalled(piece: Recalled, length = Infinity): string {
+  return `${labelOf(piece)} ${piece.kind} ${localTime(piece.date).split(" ")[0]}: ${excerpt(piece.text, length)}`;
 }

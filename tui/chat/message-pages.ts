@@ -1,4 +1,4 @@
-import { type Client, type Message, paged } from "../../core/index.ts";
+import { type Client, type Message, paged, type Recalled } from "../../core/index.ts";
 
 const PAGE = 32;
 const MAX_MESSAGES = 1500;
@@ -9,6 +9,8 @@ const afterWaitingInput = (): Promise<void> => new Promise((resolve) => setImmed
 
 /** The messages near where the user is reading. Others are loaded from the journal when they are asked for. */
 export class MessagePages {
+  /** The older talk that was brought up for a message, by its id. */
+  readonly recalled = new Map<number, Recalled[]>();
   private readonly messages = new Map<number, Message>();
   private readonly loading = new Map<number, Promise<void>>();
 
@@ -48,7 +50,9 @@ export class MessagePages {
   /** Keeps memory flat, however long the chat is and however far the user scrolls. */
   forgetFarFrom(id: number): void {
     if (this.messages.size <= MAX_MESSAGES) return;
-    for (const held of this.messages.keys()) if (Math.abs(held - id) > KEPT_AROUND) this.messages.delete(held);
+    for (const map of [this.messages, this.recalled]) {
+      for (const held of map.keys()) if (Math.abs(held - id) > KEPT_AROUND) map.delete(held);
+    }
   }
 
   /** A page that fails stays listed, so that a damaged one is reported once. */
@@ -66,6 +70,9 @@ export class MessagePages {
     for await (const page of paged(this.client.messages, from, Math.min(from + PAGE, this.count))) {
       for (const message of page) this.messages.set(message.id, message);
     }
+    // A host of an earlier release has no such method, and has recalled nothing.
+    for (const { message, recalled } of await this.client.recalled({ from, limit: PAGE }).catch(() => []))
+      this.recalled.set(message, recalled);
     this.loading.delete(from);
   }
 }

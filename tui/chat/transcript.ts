@@ -4,6 +4,7 @@ import type { Action } from "../keys.ts";
 import type { Ui } from "../panes/pane.ts";
 import type { Look } from "../render/look.ts";
 import { agentBar, type CallState, renderCard, renderMessage, renderNote } from "../render/messages.ts";
+import { renderRecalled } from "../render/recalled.ts";
 import { StreamingMarkdown } from "../render/streaming.ts";
 import { fit, highlight, type Row, span, textOfRow } from "../text/rows.ts";
 import type { MessagePages } from "./message-pages.ts";
@@ -205,7 +206,9 @@ export class Transcript {
     const previous = message.call && id > 0 ? this.pages.get(id - 1) : undefined;
     // Consecutive cards have no gap between them.
     const gap = previous?.call || previous?.result ? [] : [[]];
-    return notes.concat(gap, this.blockOf(message));
+    const recalled = this.pages.recalled.get(id);
+    const below = recalled?.length ? renderRecalled(recalled, width, look, this.ui.keymap.label("expand")) : [];
+    return notes.concat(gap, this.blockOf(message), below);
   }
 
   private blockOf(message: Message): Row[] {

@@ -2,6 +2,9 @@ import { type Activity, type Message, type Notification, toMessage } from "../..
 import { summaryOf } from "../../plugins/lib/calls.ts";
 import { since } from "../clock.ts";
 import { excerpt } from "../../plugins/lib/format.ts";
+import { describeRecalled, recalledIn } from "../../plugins/lib/recall.ts";
+
+const RECALLED_CHARACTERS = 100;
 
 export const DEMO_NOTICE =
   "This is the offline demo, not a language model. To connect one, run `annal login`, or set a key such as ANTHROPIC_API_KEY.";
@@ -33,6 +36,10 @@ export class Printer {
     if (type === "stream-ended" && this.streamed) this.endReply(" [incomplete, and dropped]");
     if (type === "event" && notification.event.type === "message" && !notification.received)
       this.printMessage({ ...toMessage(notification.event), display: notification.display });
+    if (type === "event" && !notification.received) {
+      for (const piece of recalledIn(notification.event)?.recalled ?? [])
+        this.progress(`Recalled ${describeRecalled(piece, RECALLED_CHARACTERS)}`);
+    }
     if (type === "activity") this.printActivity(notification.activity);
     if (type === "notice") this.progress(notification.text);
     if (type === "pane" && !notification.refresh)

@@ -1,0 +1,27 @@
+// Reads back what was recalled for the user's messages.
+import type { Recalled } from "../session/events.ts";
+import type { Session } from "../session/session.ts";
+
+export interface RecalledFor {
+  /** The last of the messages that a turn began with. */
+  message: number;
+  recalled: Recalled[];
+}
+
+/** A turn opens its context before its first request, so that event closely follows the user's message. */
+function recalledFor(session: Session, id: number): RecalledFor[] {
+  const { seq, input } = session.message(id);
+  if (input === undefined) return [];
+  for (let at = seq + 1; at < session.state.events; at++) {
+    const { type, body } = session.event(at);
+    if (type === "context" || type === "context.continued")
+      return body.recalled && body.words.at(-1) === id ? [{ message: id, recalled: body.recalled }] : [];
+    if (type === "request" || type === "turn.ended" || (type === "message" && body.kind !== "note")) break;
+  }
+  return [];
+}
+
+export function recalledAmong(session: Session, from: number, limit: number): RecalledFor[] {
+  const length = Math.min(limit, session.state.messages - from);
+  return Array.from({ length }, (_, at) => recalledFor(session, from + at)).flat();
+}

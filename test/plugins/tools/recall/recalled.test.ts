@@ -1,0 +1,105 @@
+// The older talk that a turn is given, in a real session.
+import { expect } from "chai";
+import type { HistoryMessage, Recalled } from "../../../../core/index.ts";
+import { keepUp } from "../../../../plugins/tools/recall/catch-up.ts";
+import recall from "../../../../plugins/tools/recall/index.ts";
+import { recalledTalk } from "../../../../plugins/tools/recall/recalled.ts";
+import { readSlots } from "../../../../plugins/tools/recall/stored-index.ts";
+import { topicsOf } from "../../../../plugins/tools/recall/topics.ts";
+import { type ChatOptions, openChat } from "../../../support/chat.ts";
+import { times } from "../../../support/drive.ts";
+import { until } from "../../../support/scratch.ts";
+import { textOf } from "../../../support/scripted.ts";
+import { memoryChat } from "./memory-chat.ts";
+
+const FACT = "The staging proxy listens on port 48213.";
+const QUESTION = "Which port does the staging proxy listen on?";
+const user = (text: string): HistoryMessage => ({ kind: "user", text });
+const talk = (text: string): HistoryMessage => ({ kind: "talk", text });
+const steps = (count: number) => times(count, { kind: "echo" as const, text: "ok" });
+
+async function idsFor({ chat }: ReturnType<typeof memoryChat>, text: string, isAhead = false) {
+  const pieces = await recalledTalk(chat, { topics: topicsOf(text), bytes: 2000, isInSight: () => false, isAhead });
+  return pieces.map(({ id }) => id);
+}
+
+describe("recalled talk", () => {
+  async function chatWith(messages: HistoryMessage[], options: ChatOptions = {}) {
+    const chat = await openChat({ plugins: { recall }, config: { view: { high: 2000, low: 1000 } }, ...options });
+    const later = Array.from({ length: 60 }, (_, at) => talk(`Reply ${at}. ${"Nothing much. ".repeat(40)}`));
+    await chat.client.addHistory({ messages: [...later.slice(0, 5), ...messages, ...later] });
+    await chat.client.summarize();
+    async function recalledFor(text: string): Promise<Recalled[]> {
+      const from = chat.host.session.state.messages;
+      await chat.say(text);
+      return (await chat.client.recalled({ from, limit: 1 }))[0]?.recalled ?? [];
+    }
+    return { ...chat, recalledFor };
+  }
+
+  it("is in the request once, with its id and date, and only for a message that needs it", async () => {
+    const { recalledFor, model } = await chatWith([{ ...user(FACT), date: "2025-03-04T12:00:00Z" }, user("run the tests")]);
+    for (const text of ["run the tests", "ok, go on", "Add a dark mode to the proxy's settings page."])
+      expect(await recalledFor(text), text).to.deep.equal([]);
+    expect(await recalledFor(`Add a dark mode to the settings page and a footer. ${QUESTION}`)).to.have.length(1);
+    expect(textOf(model.last)).to.include(`<excerpt id="5" kind="user" date="2025-03-04" history="yes">\n${FACT}\n`);
+    await recalledFor(QUESTION);
+    expect(textOf(model.last).split(FACT)).to.have.length(2);
+  });
+
+  it("takes 2 KB at most, and nothing from calls or results", async () => {
+    const many = Array.from({ length: 9 }, (_, at) => user(`${FACT} ${"界".repeat(200)} ${at}`));
+    const { recalledFor, model } = await chatWith([...many, { kind: "echo", text: FACT }]);
+    expect((await recalledFor(QUESTION)).map(({ kind }) => kind)).to.deep.equal(["user", "user"]);
+    expect(Buffer.byteLength(/<recalled>[^]*<\/recalled>/.exec(textOf(model.last))![0])).to.be.at.most(2000);
+  });
+
+  it("has an answer with its question, and a statement with its correction", async () => {
+    const chat = memoryChat([
+      user("What does the mascot eat?"),
+      ...steps(4),
+      talk("Only bamboo."),
+      user(FACT),
+      talk("Noted."),
+      user("Carry on."),
+      user("We moved the proxy over to 9443."),
+    ]);
+    expect(await idsFor(chat, "remind me what the mascot eats")).to.deep.equal([0, 5]);
+    expect((await idsFor(chat, QUESTION)).slice(0, 2)).to.deep.equal([6, 9]);
+  });
+
+  it("has nothing that is left out, indexed or not", async () => {
+    for (const after of [0, 300]) {
+      const chat = memoryChat([{ ...user(QUESTION), leftOut: true } as HistoryMessage, talk("48213."), ...steps(after)]);
+      chat.history.push(user("Carry on."), { ...user(FACT), leftOut: true } as HistoryMessage);
+      await keepUp(chat.chat, 64);
+      expect(await idsFor(chat, QUESTION)).to.deep.equal([]);
+    }
+  });
+
+  it("does not wait for an index that is missing or damaged, and has it built", async () => {
+    const chat = memoryChat([user("The mascot eats bamboo."), ...steps(3000), user(FACT)]);
+    const { get } = chat.chat.messages;
+    const read = new Set<number>();
+    // A slow disk, on which the time runs out before the first messages are reached.
+    chat.chat.messages.get = (id) => {
+      if (read.add(id).size === 100) Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, 20);
+      return get(id);
+    };
+    expect(await idsFor(chat, QUESTION)).to.deep.equal([3001]);
+    expect(read.size).to.be.below(300);
+    await until(async () => (await readSlots(chat.chat)).length > 0);
+    chat.values.delete("0/0");
+    expect(await idsFor(chat, "What does the mascot eat?")).to.deep.equal([]);
+    await until(() => chat.values.has("0/0"));
+    expect(await idsFor(chat, "What does the mascot eat?")).to.deep.equal([0]);
+  });
+
+  it("reaches the start of a very long chat once the draft has been searched for", async () => {
+    const chat = memoryChat([user(FACT), ...steps(140_000)]);
+    await keepUp(chat.chat, 1);
+    expect(await idsFor(chat, QUESTION)).to.deep.equal([]);
+    await idsFor(chat, "Which port does the staging pro", true);
+    expect(await idsFor(chat, QUESTION)).to.deep.equal([0]);
+  });
+});
