@@ -62,28 +62,29 @@ function givesOtherNumber(stated: string, later: string): boolean {
 }
 
 /** From 0 to 1: how clearly a sentence says that something has changed. */
-function signOfChange(stated: string, later: string, { kind, passages }: TalkMatch): number {
+function signOfChange(stated: string, later: string, sharedWords: number, { kind, passages }: TalkMatch): number {
   if (kind !== "user" && SUPPOSES.test(later)) return 0;
+  // One shared word is little to go by, so it takes both signs.
+  if (sharedWords < 2) return Number(TELLS_OF_CHANGE.test(later) && givesOtherNumber(stated, later));
   if (TELLS_OF_CHANGE.test(later)) return 1;
   if (passages > 1) return 0;
   return Math.min(1, CORRECTIONS.hint * (Number(givesOtherNumber(stated, later)) + Number(TELLS_OF_NOW.test(later))));
 }
 
-async function changeOf(hit: Examined, search: CorrectionSearch): Promise<Examined | undefined> {
+async function changeOf(hit: Examined, search: CorrectionSearch, leastOfQuery: number): Promise<Examined | undefined> {
   const { messages, talk, query, allows, pace } = search;
-  const { text } = messages.get(hit.id);
+  const { text, date } = messages.get(hit.id);
   const stated = sentencesAround(text, hit.span);
   const asked = query.concepts.slice(0, MOST_CONCEPTS / 2);
   const own = wordsIn(stated).filter((word) => !asked.some((each) => termOf(each) === termOf(word)));
   const matches = await TalkMatches.of(talk, [...asked, ...own], pace);
   const examiner = new Examiner(queryOf(matches.concepts));
   const [ofQuery, ofStated] = [(1 << asked.length) - 1, examiner.heldIn(stated)];
-  // The hit itself must be about the query.
-  if (matches.weightOf(ofStated & ofQuery) < CORRECTIONS.ofQuery * matches.weightOf(ofQuery & ~matches.unsaid))
+  if (matches.weightOf(ofStated & ofQuery) < leastOfQuery * matches.weightOf(ofQuery & ~matches.unsaid))
     return undefined;
 
   const scoreOf = (bits: number, { kind, passages }: TalkMatch): number => {
-    if (bitCount(bits) < 2 || (bits & ofQuery & ofStated) === 0) return 0;
+    if ((bits & ofQuery & ofStated) === 0) return 0;
     const factor = passages > 1 ? CORRECTIONS.long : kind === "user" ? 1 : CORRECTIONS.reply;
     return matches.weightOf(bits) * factor * (stated === text ? 1 : CORRECTIONS.ofExcerpt);
   };
@@ -92,11 +93,13 @@ async function changeOf(hit: Examined, search: CorrectionSearch): Promise<Examin
   );
   const found = candidates.flatMap(({ match }) => {
     const message = messages.get(match.id);
-    if (message.leftOut || !allows(message)) return [];
+    // Imported history may have a later id and an earlier date.
+    if (message.leftOut || !allows(message) || Date.parse(message.date) < Date.parse(date)) return [];
     const examined = examiner.examine({ id: match.id, score: 0, passage: match.passage }, message);
     if (!examined) return [];
     const said = sentencesAround(message.text, examined.span);
-    const score = said === stated ? 0 : scoreOf(examiner.heldIn(said), match) * signOfChange(stated, said, match);
+    const held = examiner.heldIn(said);
+    const score = said === stated ? 0 : scoreOf(held, match) * signOfChange(stated, said, bitCount(held), match);
     return score >= CORRECTIONS.least ? [{ examined: { ...examined, score }, terms: termsIn(said) }] : [];
   });
   if (found.length === 0) return undefined;
@@ -124,7 +127,8 @@ async function changeOf(hit: Examined, search: CorrectionSearch): Promise<Examin
 export async function correctionsOf(hit: Examined, search: CorrectionSearch): Promise<Examined[]> {
   const chain: Examined[] = [];
   for (let stated = hit; hit.spoken && chain.length < MOST_IN_A_ROW; stated = chain.at(-1)!) {
-    const next = (await changeOf(stated, search)) ?? objectionTo(stated, search);
+    // The hit must be about the query. A correction of it need not be.
+    const next = (await changeOf(stated, search, stated === hit ? CORRECTIONS.ofQuery : 0)) ?? objectionTo(stated, search);
     if (!next) break;
     chain.push({ ...next, corrects: stated.id });
   }

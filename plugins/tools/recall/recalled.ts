@@ -13,6 +13,8 @@ import type { Topic } from "./topics.ts";
 import { RECALLED } from "./weights.ts";
 
 const READ = 24;
+/** A reply this short to what was no question, such as "Noted.", tells nothing. */
+const ACKNOWLEDGEMENT_CHARACTERS = 30;
 /** What the tags around a piece take, with its id and date. */
 const TAG_BYTES = 90;
 /** A message of up to this many characters is recalled whole. */
@@ -36,7 +38,7 @@ function lendersOf(match: TalkMatch, [last, earlier]: TalkMatch[]): [TalkMatch, 
   if (last?.passages !== 1 || last.kind === match.kind) return [];
   // A long reply that has none of the words shows nothing of use in an excerpt.
   if (match.passages > 1) return match.all === 0 || last.kind !== "user" ? [] : [[last, RECALLED.near]];
-  if (!last.asks) return last.kind === "user" ? [[last, RECALLED.reply]] : [];
+  if (!last.asks) return last.kind === "user" && match.length > ACKNOWLEDGEMENT_CHARACTERS ? [[last, RECALLED.reply]] : [];
   const answered: [TalkMatch, number] = [last, RECALLED.answer];
   return earlier?.passages === 1 && last.kind === "talk" ? [answered, [earlier, RECALLED.near]] : [answered];
 }

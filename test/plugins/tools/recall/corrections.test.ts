@@ -39,6 +39,7 @@ describe("a correction in recall", () => {
       STATED,
       user("The portal stores its sessions in Redis."),
       user("Redis on the kiosk is fast."),
+      { ...user("The kiosk has switched its sessions to Redis."), date: "2019-01-01T00:00:00Z" },
       talk("If the kiosk moved off Redis, it would be slower."),
       user("The portal's sessions have moved out of Redis."),
     );
