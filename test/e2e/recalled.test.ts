@@ -45,19 +45,20 @@ describe("recalled talk", () => {
 
     server.will(lookBack, "done");
     await annal.ok("run", "--no-memory", QUESTION);
-    expect(server.last.text).to.include("no main chat").and.not.match(/staging proxy listens|The end/);
+    expect(server.last.text)
+      .to.include("no main chat")
+      .and.not.match(/staging proxy listens|The end/);
   });
 
   it("is shown under the message on the screen, and again after a restart", async () => {
     const { annal } = await withHistory(256);
-    const shown = ["┆ recalled 1 older message; /zoom 37 opens one", "┆ 37 user 2025-01-02: …"];
+    const shown = ["┆ recalled 1 older message; /zoom 37 opens one", `┆ 37 user 2025-01-02: …${FACT}`];
     const terminal = await TestTerminal.open(annal, { columns: 120, rows: 40 });
     terminal.type(QUESTION, KEYS.enter);
     await terminal.shows(...shown);
     await terminal.quit();
     const again = await TestTerminal.open(annal, { columns: 120, rows: 40 });
     await again.shows(...shown);
-    if (process.env.ANNAL_TEST_SHOW) console.log(again.text);
     again.type("/zoom 37", KEYS.enter);
     await again.shows("The end.");
   });

@@ -9,13 +9,17 @@ import {
   type Status,
   toMessage,
 } from "../../core/index.ts";
+import { recalledIn, searchAhead } from "../../plugins/lib/recall.ts";
 import type { Ui } from "../panes/pane.ts";
+import { parseLine } from "../parse-line.ts";
 import { StreamingMarkdown } from "../render/streaming.ts";
 import { planOf } from "../session-text.ts";
 import { MessagePages } from "./message-pages.ts";
 import { Transcript } from "./transcript.ts";
 
 const STATUS_INTERVAL_MS = 30;
+/** Recall begins once the typing has paused for this long, on a draft of up to this length. */
+const SEARCH_AHEAD = { afterMs: 300, characters: 4000 };
 const THOUGHT_CHARACTERS = 300;
 const DEMO = "No model is connected, so an offline demo answers. It is no language model; /login connects one.";
 const FAILED = "The last turn failed; its turn.ended event in the journal pane says why. Ask Annal to go on.";
@@ -46,6 +50,7 @@ export class Feed {
   private readonly withdrawn: string[] = [];
   private stale = false;
   private timer: NodeJS.Timeout | undefined;
+  private draftTimer: NodeJS.Timeout | undefined;
   private closed = false;
   private replaced = false;
   private planAsOf: number | undefined;
@@ -80,8 +85,19 @@ export class Feed {
     this.timer ??= setTimeout(() => this.ui.attempt(this.readStatus()), 0);
   }
 
+  /** Called as the user types. `draft` is read when they pause. */
+  noteTyping(draft: () => string): void {
+    clearTimeout(this.draftTimer);
+    this.draftTimer = setTimeout(() => {
+      const text = draft();
+      if (text.length <= SEARCH_AHEAD.characters && text.trim() && parseLine(text).type === "message")
+        searchAhead(this.client, text);
+    }, SEARCH_AHEAD.afterMs).unref();
+  }
+
   async close(): Promise<void> {
     this.closed = true;
+    clearTimeout(this.draftTimer);
     this.onClosed();
     clearTimeout(this.timer);
     await this.client.close();
@@ -149,6 +165,8 @@ export class Feed {
   private takeEvent(event: SessionEvent, display: CallDisplay | undefined): void {
     if (event.type === "message") this.transcript.add({ ...toMessage(event), display });
     if (event.type === "message" && event.body.input) this.ownInputs.delete(event.body.input);
+    const brought = recalledIn(event);
+    if (brought) this.transcript.pages.recalled.set(brought.message, brought.recalled);
     const line = event.type === "input.withdrawn" ? this.ownInputs.get(event.body.input) : undefined;
     if (line !== undefined) this.withdrawn.push(line);
     if (event.type.startsWith("plugin:")) this.pluginChanges += 1;

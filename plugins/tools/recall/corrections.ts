@@ -4,7 +4,7 @@ import type { Message } from "annal/plugin";
 import { isRoutine, OBJECTS, SUPPOSES, TELLS_OF_CHANGE, TELLS_OF_NOW } from "./english.ts";
 import { type Examined, Examiner } from "./examine.ts";
 import type { Pace } from "./pace.ts";
-import { sentencesAround } from "./passages.ts";
+import { keepSentences, sentencesAround } from "./passages.ts";
 import { type Concept, type Query, queryOf, tellingWordsOf } from "./query.ts";
 import type { Chat } from "./stored-index.ts";
 import { bitCount, MOST_CONCEPTS, type TalkMatch, TalkMatches, type TalkSegment } from "./talk-index.ts";
@@ -12,6 +12,8 @@ import { CORRECTIONS, WEIGHTS } from "./weights.ts";
 import type { Term } from "./words.ts";
 
 const READ = { candidates: 24, lookalikes: 16 };
+/** A sentence this short, such as "Change of plan.", belongs to the one beside it. */
+const LEAD_CHARACTERS = 25;
 const MOST_IN_A_ROW = 3;
 /** How many messages later the user's answer to a statement is looked for. */
 const ANSWERED_WITHIN = 60;
@@ -74,7 +76,9 @@ function signOfChange(stated: string, later: string, sharedWords: number, { kind
 async function changeOf(hit: Examined, search: CorrectionSearch, leastOfQuery: number): Promise<Examined | undefined> {
   const { messages, talk, query, allows, pace } = search;
   const { text, date } = messages.get(hit.id);
-  const stated = sentencesAround(text, hit.span);
+  const around = sentencesAround(text, hit.span);
+  const asking = new Examiner(query);
+  const stated = keepSentences(around, (each) => each.length <= LEAD_CHARACTERS || asking.heldIn(each) !== 0) || around;
   const asked = query.concepts.slice(0, MOST_CONCEPTS / 2);
   const own = wordsIn(stated).filter((word) => !asked.some((each) => termOf(each) === termOf(word)));
   const matches = await TalkMatches.of(talk, [...asked, ...own], pace);
@@ -86,7 +90,7 @@ async function changeOf(hit: Examined, search: CorrectionSearch, leastOfQuery: n
   const scoreOf = (bits: number, { kind, passages }: TalkMatch): number => {
     if ((bits & ofQuery & ofStated) === 0) return 0;
     const factor = passages > 1 ? CORRECTIONS.long : kind === "user" ? 1 : CORRECTIONS.reply;
-    return matches.weightOf(bits) * factor * (stated === text ? 1 : CORRECTIONS.ofExcerpt);
+    return matches.weightOf(bits) * factor * (around === text ? 1 : CORRECTIONS.ofExcerpt);
   };
   const candidates = matches.best(READ.candidates, CORRECTIONS.least, (match) =>
     match.id > hit.id && !match.asks ? scoreOf(match.best, match) : 0,
@@ -97,9 +101,12 @@ async function changeOf(hit: Examined, search: CorrectionSearch, leastOfQuery: n
     if (message.leftOut || !allows(message) || Date.parse(message.date) < Date.parse(date)) return [];
     const examined = examiner.examine({ id: match.id, score: 0, passage: match.passage }, message);
     if (!examined) return [];
-    const said = sentencesAround(message.text, examined.span);
+    const said = keepSentences(
+      sentencesAround(message.text, examined.span),
+      (each) => !text.includes(each) && (each.length <= LEAD_CHARACTERS || examiner.heldIn(each) !== 0),
+    );
     const held = examiner.heldIn(said);
-    const score = said === stated ? 0 : scoreOf(held, match) * signOfChange(stated, said, bitCount(held), match);
+    const score = scoreOf(held, match) * signOfChange(stated, said, bitCount(held), match);
     return score >= CORRECTIONS.least ? [{ examined: { ...examined, score }, terms: termsIn(said) }] : [];
   });
   if (found.length === 0) return undefined;
@@ -128,7 +135,8 @@ export async function correctionsOf(hit: Examined, search: CorrectionSearch): Pr
   const chain: Examined[] = [];
   for (let stated = hit; hit.spoken && chain.length < MOST_IN_A_ROW; stated = chain.at(-1)!) {
     // The hit must be about the query. A correction of it need not be.
-    const next = (await changeOf(stated, search, stated === hit ? CORRECTIONS.ofQuery : 0)) ?? objectionTo(stated, search);
+    const next =
+      (await changeOf(stated, search, stated === hit ? CORRECTIONS.ofQuery : 0)) ?? objectionTo(stated, search);
     if (!next) break;
     chain.push({ ...next, corrects: stated.id });
   }

@@ -53,10 +53,27 @@ export function passageOf(text: string, index: number): Span {
   return { start: boundary(index), end: runsOn ? end + 2 : end };
 }
 
+export const keepSentences = (text: string, keeps: (sentence: string) => boolean): string =>
+  text.split(SENTENCE_END).filter(keeps).join(". ");
+
+/** Where the sentence that has this offset begins, or a place not far back if it is a long one. */
+function sentenceStart(text: string, offset: number): number {
+  const before = text.slice(Math.max(0, offset - SENTENCE_CHARACTERS / 2), offset).split(SENTENCE_END);
+  const isCut = before.length === 1 && offset > SENTENCE_CHARACTERS / 2;
+  return offset - (isCut ? before[0]!.replace(/^\S*/, "") : before.at(-1)!).length;
+}
+
 /** The whole of a short text. Of a longer one, the sentences that a span lies in. */
 export function sentencesAround(text: string, { start, end }: Span): string {
   if (text.length <= SENTENCE_CHARACTERS) return text;
-  const before = text.slice(Math.max(0, start - SENTENCE_CHARACTERS / 2), start).split(SENTENCE_END);
-  const after = text.slice(end, end + SENTENCE_CHARACTERS / 2).split(SENTENCE_END);
-  return before.at(-1)! + text.slice(start, end) + after[0]!;
+  const [rest] = text.slice(end, end + SENTENCE_CHARACTERS / 2).split(SENTENCE_END);
+  return text.slice(sentenceStart(text, start), end) + rest!;
+}
+
+/** About `length` characters on one line, from the start of the sentence that a span begins in. */
+export function excerptFrom(text: string, { start }: Span, length: number): string {
+  const from = sentenceStart(text, start);
+  const isCut = from + length < text.length;
+  const kept = isCut ? `${text.slice(from, from + length).replace(/\s\S{0,30}$/, "")}…` : text.slice(from);
+  return `${from > 0 ? "…" : ""}${kept.replace(/\s+/g, " ").trim().toWellFormed()}`;
 }

@@ -4,7 +4,7 @@ import { correctionsOf } from "./corrections.ts";
 import { type Examined, Examiner } from "./examine.ts";
 import { isTalk } from "./kinds.ts";
 import { type Pace, pacer } from "./pace.ts";
-import { sentencesAround } from "./passages.ts";
+import { excerptFrom, sentencesAround } from "./passages.ts";
 import { queryOf } from "./query.ts";
 import { BadPart, type Chat } from "./stored-index.ts";
 import { bitCount, type TalkMatch, TalkMatches, type TalkSegment } from "./talk-index.ts";
@@ -19,6 +19,7 @@ const ACKNOWLEDGEMENT_CHARACTERS = 30;
 const TAG_BYTES = 90;
 /** A message of up to this many characters is recalled whole. */
 const WHOLE_CHARACTERS = 500;
+const EXCERPT_CHARACTERS = 400;
 
 export interface Wish {
   topics: Topic[];
@@ -38,7 +39,8 @@ function lendersOf(match: TalkMatch, [last, earlier]: TalkMatch[]): [TalkMatch, 
   if (last?.passages !== 1 || last.kind === match.kind) return [];
   // A long reply that has none of the words shows nothing of use in an excerpt.
   if (match.passages > 1) return match.all === 0 || last.kind !== "user" ? [] : [[last, RECALLED.near]];
-  if (!last.asks) return last.kind === "user" && match.length > ACKNOWLEDGEMENT_CHARACTERS ? [[last, RECALLED.reply]] : [];
+  if (!last.asks)
+    return last.kind === "user" && match.length > ACKNOWLEDGEMENT_CHARACTERS ? [[last, RECALLED.reply]] : [];
   const answered: [TalkMatch, number] = [last, RECALLED.answer];
   return earlier?.passages === 1 && last.kind === "talk" ? [answered, [earlier, RECALLED.near]] : [answered];
 }
@@ -99,9 +101,15 @@ async function hitsOf(chat: Chat, talk: TalkSegment[], topic: Topic, wish: Wish,
   return groups;
 }
 
-function pieceOf({ messages }: Chat, { id, snippet }: Examined): Recalled {
+function pieceOf({ messages }: Chat, { id, span }: Examined): Recalled {
   const { kind, date, text, imported } = messages.get(id);
-  return { id, kind, date, imported, text: text.length <= WHOLE_CHARACTERS ? text : snippet };
+  return {
+    id,
+    kind,
+    date,
+    imported,
+    text: text.length <= WHOLE_CHARACTERS ? text : excerptFrom(text, span, EXCERPT_CHARACTERS),
+  };
 }
 
 export async function recalledTalk(chat: Chat, wish: Wish): Promise<Recalled[]> {
