@@ -48,7 +48,7 @@ async function workspaceOf(invocation: Invocation, offer: string | undefined, pl
     open: (choice) => (typeof choice === "string" ? invocation.open(choice) : invocation.create(choice)),
     async makeCurrent(session) {
       const info = home.list().find((each) => each.session === session);
-      if (info?.project === project && info.parent?.relation !== "child") await home.setCurrent(project, session);
+      if (info?.project === project && info.parent?.relation !== "child") await invocation.makeCurrent(session);
     },
     async onWarning(listener) {
       invocation.warn = listener;

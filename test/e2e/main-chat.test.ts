@@ -3,7 +3,8 @@ import { execFileSync } from "node:child_process";
 import { mkdirSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { Annal } from "../support/cli.ts";
-import { scratch, until } from "../support/scratch.ts";
+import { scratch, until, writeFiles } from "../support/scratch.ts";
+import { slowIt } from "../support/size.ts";
 
 /** Before each turn it posts a note to the main chat if NOTE is set, and reports what the main chat has. */
 const PLUGIN = `export default (annal) => {
@@ -43,5 +44,31 @@ describe("the way to a project's main chat", () => {
       (await annal.exported("jsonl")).map(({ text }) => text),
       ["one", "two"],
     );
+  });
+
+  slowIt("lets the owner open and keep the chat while a run holds it, and marks what no model may see", async () => {
+    const annal = Annal.withDemo();
+    await annal.ok("run", "-c", "hello");
+    const slow = `export default (annal) => {
+      annal.query({ name: "slow", async run(_, { messages }) {
+        console.error("holding");
+        await new Promise((resolve) => setTimeout(resolve, 2500));
+        return messages.get(0).leftOut;
+      } });
+      annal.on("system", async ({ mainChat, notify }) => {
+        if (process.env.SLOW) notify("left out: " + (await mainChat().query("slow", {}, { forModel: true })));
+      });
+    };`;
+    writeFiles(annal.home, { "plugins/slow.mjs": slow });
+    const run = annal.with({ SLOW: "1" }).start("run", "hi");
+    await until(() => run.output.stderr.includes("holding"));
+    const owner = annal.start("--plain");
+    owner.child.stdin.write("first\n");
+    const { status, stderr } = await run.finished;
+    assert.deepEqual([status, stderr.includes("left out: true")], [0, true]);
+    owner.child.stdin.end("second\n");
+    assert.equal((await owner.finished).status, 0);
+    const said = (await annal.exported("jsonl")).filter(({ kind }) => kind === "user").map(({ text }) => text);
+    assert.deepEqual(said, ["hello", "first", "second"]);
   });
 });

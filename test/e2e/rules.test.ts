@@ -129,7 +129,6 @@ describe("standing rules, through the program", () => {
     terminal.paste("Always push.");
     terminal.type(KEYS.enter);
     await terminal.shows("Kept as rule", "Keep for every session of this project: Always push.", `• ${RULE}`);
-    if (process.env.ANNAL_TEST_SHOW) console.log(terminal.text);
     await terminal.choose("no");
     await terminal.shows("Noted.");
     terminal.send("/new");
@@ -139,7 +138,6 @@ describe("standing rules, through the program", () => {
 
     terminal.type(KEYS.f2, "r");
     await terminal.shows("message 0");
-    if (process.env.ANNAL_TEST_SHOW) console.log(terminal.text);
     terminal.type("g");
     await terminal.shows("Message 0 of session", `${RULE} Always push.`);
     terminal.type(KEYS.escape, "e", " Or bun.", KEYS.enter);
@@ -149,6 +147,17 @@ describe("standing rules, through the program", () => {
     terminal.type(KEYS.enter);
     await terminal.hides("• Be brief.");
     expect(await textsOf(annal)).to.deep.equal([`${RULE} Or bun.`]);
+  });
+
+  slowIt("are kept from a line typed in line mode, and not from one that is piped in", async () => {
+    const { server, annal } = await served();
+    server.will(call("remember", { text: "Always push." }), "Done.", call("remember", { text: RULE }));
+    await annal.pipe("Always push.\n");
+    const terminal = new TestTerminal(annal, { args: ["--plain"] });
+    await terminal.shows("/help lists");
+    terminal.send(RULE);
+    await terminal.shows("Kept as rule");
+    expect(await textsOf(annal)).to.deep.equal([RULE]);
   });
 
   slowIt("are offered after an import, and kept only when picked", async () => {
@@ -162,7 +171,6 @@ describe("standing rules, through the program", () => {
     await chat.shows("Keep as a standing rule");
     chat.type(KEYS.enter);
     await chat.shows("1 standing rule");
-    if (process.env.ANNAL_TEST_SHOW) console.log(chat.text);
     expect(await textsOf(script)).to.deep.equal(["Never force a push."]);
 
     const terminal = new TestTerminal(person, { args: ["import", "old.jsonl"] });

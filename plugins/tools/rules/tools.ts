@@ -37,7 +37,11 @@ async function askWhatGoes(context: ToolContext, text: string, rules: Rule[]): P
 
 async function change(wanted: Change, context: ToolContext): Promise<string | ToolResult> {
   const changed = await changeProjectRules(context, wanted);
-  if (!changed.full) return describeChange(changed);
+  if (!changed.full) {
+    // A notice reaches every interface, also those that show no results.
+    context.notify(describeChange(changed));
+    return describeChange(changed);
+  }
   const going = await askWhatGoes(context, wanted.text!, changed.full);
   if (going) return change({ ...wanted, ends: [...(wanted.ends ?? []), going.id] }, context);
   return { failed: true, text: "Not kept: the rules are full, and the user has ended none. Tell them so." };
@@ -52,7 +56,7 @@ export const rememberTool: Tool<{ text: string; replaces?: string[] }> = {
     replaces: { type: "array", items: { type: "string" }, description: "Ids of the rules that it overrides" },
   }),
   ...IN_EVERY_MODE,
-  display: { about: ({ text }) => ({ subject: text }) },
+  display: { output: "none", about: ({ text }) => ({ subject: text }) },
   preview: ({ text, replaces }, context) => previewOf({ text, ends: replaces }, context),
   run({ text, replaces }, context) {
     const message = typedMessageOf(text, context) ?? context.typedInTurn().at(-1)?.message;
@@ -67,7 +71,7 @@ export const forgetTool: Tool<{ id: string }> = {
   describe: withMemory(FORGET),
   input: objectSchema(["id"], { id: { type: "string" } }),
   ...IN_EVERY_MODE,
-  display: { about: ({ id }) => ({ subject: id }) },
+  display: { output: "none", about: ({ id }) => ({ subject: id }) },
   preview: ({ id }, context) => previewOf({ ends: [id] }, context),
   run: ({ id }, context) => change({ ends: [id] }, context),
 };

@@ -10,6 +10,7 @@ import { call } from "../../support/scripted.ts";
 
 const ROWS = {
   memory: { chat: "runs", plan: "runs", review: "runs", approve: "runs", auto: "runs" },
+  rules: { chat: "asks", plan: "asks", review: "asks", approve: "asks", auto: "asks" },
   read: { chat: "off", plan: "runs", review: "runs", approve: "runs", auto: "runs" },
   edit: { chat: "off", plan: "off", review: "runs", approve: "asks", auto: "runs" },
   execute: { chat: "off", plan: "off", review: "asks", approve: "asks", auto: "runs" },
@@ -18,12 +19,16 @@ const ROWS = {
 
 /** Stands for the id that `shell_start` gave. */
 const JOB = "JOB";
+/** Stands for the id that `remember` gave. */
+const RULE = "RULE";
 
 /** Every built-in tool, with its row and a call that works. A new tool needs a line here. */
 const TABLE: Record<string, [keyof typeof ROWS, object]> = {
   zoom: ["memory", { id: 0, n: 1 }],
   date: ["memory", { id: 0 }],
   recall: ["memory", { query: "go" }],
+  remember: ["rules", { text: "Be brief." }],
+  forget: ["rules", { id: RULE }],
   read: ["read", { path: "a.txt" }],
   list: ["read", {}],
   grep: ["read", { pattern: "old" }],
@@ -85,9 +90,14 @@ describe("every built-in tool", () => {
       const server = testServer();
       const { use, model, cwd } = await open(mode, { s: server.launcher });
       let job = JOB;
+      let rule = RULE;
       for (const [name, [row, input]] of Object.entries(TABLE)) {
         const expected = ROWS[row][mode];
-        const { text, outcome, asked } = await use(name, JSON.parse(JSON.stringify(input).replace(JOB, job)));
+        const { text, outcome, asked } = await use(
+          name,
+          JSON.parse(JSON.stringify(input).replace(JOB, job).replace(RULE, rule)),
+        );
+        if (name === "remember") rule = /rule (\w+)/.exec(text)?.[1] ?? RULE;
         if (name === "shell_start") job = /Command (\S+) has/.exec(text)?.[1] ?? JOB;
         // A mode that cannot use a server does not start it, so its tools are unknown.
         const refused = name.startsWith("mcp__") ? "failed" : "denied";
