@@ -4,8 +4,8 @@ import type { Message } from "annal/plugin";
 import { isRoutine, OBJECTS, SUPPOSES, TELLS_OF_CHANGE, TELLS_OF_NOW } from "./english.ts";
 import { type Examined, Examiner } from "./examine.ts";
 import type { Pace } from "./pace.ts";
-import { keepSentences, sentencesAround } from "./passages.ts";
-import { type Concept, type Query, queryOf, tellingWordsOf } from "./query.ts";
+import { keepSentences, passageOf, sentencesAround } from "./passages.ts";
+import { type Concept, type Query, queryOf, tellingWordsOf, termsIn } from "./query.ts";
 import type { Chat } from "./stored-index.ts";
 import { bitCount, MOST_CONCEPTS, type TalkMatch, TalkMatches, type TalkSegment } from "./talk-index.ts";
 import { CORRECTIONS, WEIGHTS } from "./weights.ts";
@@ -29,7 +29,11 @@ export interface CorrectionSearch {
 
 const termOf = ({ forms }: Concept): Term => forms.keys().next().value!;
 const wordsIn = (text: string): Concept[] => tellingWordsOf(text, (word) => (isRoutine(word) ? WEIGHTS.routine : 1));
-const termsIn = (text: string): Term[] => tellingWordsOf(text).map(termOf);
+
+function passageText(text: string, index: number): string {
+  const { start, end } = passageOf(text, index);
+  return text.slice(start, end);
+}
 
 /** The user's next words, if they begin by objecting, as "no, make it five" does. */
 function objectionTo({ id }: Examined, { messages, query, allows }: CorrectionSearch): Examined | undefined {
@@ -92,13 +96,14 @@ async function changeOf(hit: Examined, search: CorrectionSearch, leastOfQuery: n
     const factor = passages > 1 ? CORRECTIONS.long : kind === "user" ? 1 : CORRECTIONS.reply;
     return matches.weightOf(bits) * factor * (around === text ? 1 : CORRECTIONS.ofExcerpt);
   };
-  const candidates = matches.best(READ.candidates, CORRECTIONS.least, (match) =>
+  const candidates = matches.best({ count: READ.candidates, least: CORRECTIONS.least }, (match) =>
     match.id > hit.id && !match.asks ? scoreOf(match.best, match) : 0,
   );
   const found = candidates.flatMap(({ match }) => {
     const message = messages.get(match.id);
     // Imported history may have a later id and an earlier date.
     if (message.leftOut || !allows(message) || Date.parse(message.date) < Date.parse(date)) return [];
+    if (match.passages > 1 && !TELLS_OF_CHANGE.test(passageText(message.text, match.passage))) return [];
     const examined = examiner.examine({ id: match.id, score: 0, passage: match.passage }, message);
     if (!examined) return [];
     const said = keepSentences(
@@ -113,7 +118,7 @@ async function changeOf(hit: Examined, search: CorrectionSearch, leastOfQuery: n
 
   const statedTerms = termsIn(stated);
   const lookalikes = matches
-    .best(READ.lookalikes, matches.weightOf(ofStated) / 3, ({ id, passages, all }) =>
+    .best({ count: READ.lookalikes, least: matches.weightOf(ofStated) / 3 }, ({ id, passages, all }) =>
       passages === 1 && id !== hit.id ? matches.weightOf(all & ofStated) : 0,
     )
     .map(({ match: { id } }) => ({ id, terms: termsIn(messages.get(id).text) }));

@@ -19,18 +19,21 @@ const FRAMING_WORDS = new Set(FRAMING);
 export const isStopWord = (word: string): boolean => STOP_WORDS.has(word.replace("’", "'"));
 export const isFraming = (word: string): boolean => FRAMING_WORDS.has(word);
 
-let families: Map<Term, Term[]> | undefined;
+let families: Map<string, string[][]> | undefined;
 
-function listFamilies(): Map<Term, Term[]> {
+/** Each family under the first two letters of each of its words. Those are its stem's too, so few need to be stemmed. */
+function listFamilies(): Map<string, string[][]> {
   const lists = [
     ...Object.entries(verbs).map(([verb, pasts]) => [verb, ...pasts.flat()]),
     ...plurals,
     ...NUMBERS.map((name, number) => [name, String(number)]),
   ];
-  const found = new Map<Term, Term[]>();
+  const found = new Map<string, string[][]>();
   for (const list of lists) {
-    const terms = list.map(termOf);
-    for (const term of terms) found.set(term, [...new Set([...(found.get(term) ?? []), ...terms])]);
+    for (const word of list) {
+      const start = word.slice(0, 2).toLowerCase();
+      if (!found.get(start)?.push(list)) found.set(start, [list]);
+    }
   }
   return found;
 }
@@ -38,7 +41,8 @@ function listFamilies(): Map<Term, Term[]> {
 /** The forms that no stemmer joins: buy and bought, child and children, three and 3. */
 export function otherFormsOf(term: Term): Term[] {
   families ??= listFamilies();
-  return families.get(term)?.filter((other) => other !== term) ?? [];
+  const own = families.get(term.slice(0, 2))?.filter((list) => list.some((word) => termOf(word) === term)) ?? [];
+  return [...new Set(own.flat().map(termOf))].filter((other) => other !== term);
 }
 
 /** Pairs of endings that the stemmer does not join: allergy and allergic, painter and paint, colour and color. */

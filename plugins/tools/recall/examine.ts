@@ -6,7 +6,7 @@ import { findPhrases } from "./phrase.ts";
 import type { Query } from "./query.ts";
 import type { Candidate } from "./rank.ts";
 import { WEIGHTS } from "./weights.ts";
-import { fold, runsOf, type Term, termsOfRun, UNSPACED, WORD } from "./words.ts";
+import { fold, PLAIN_WORD, runsOf, type Term, termOf, termsOfRun, UNSPACED, WORD } from "./words.ts";
 
 const SNIPPET_CHARACTERS = 320;
 /** A snippet's matches lie within this many characters, which leaves room for the text after them. */
@@ -15,6 +15,8 @@ const CLUSTER_CHARACTERS = 200;
 const MARGIN_CHARACTERS = 150;
 /** Two words this many characters apart count half as much as two side by side. */
 const HALF_CLOSE_CHARACTERS = 12;
+
+const NONE: number[] = [];
 
 interface Match extends Span {
   concept: number;
@@ -104,6 +106,7 @@ export class Examiner {
 
   private conceptsOf(word: string): number[] {
     let concepts = this.conceptsOfWord.get(word);
+    if (!concepts && PLAIN_WORD.test(word)) return this.conceptsOfTerm.get(termOf(word)) ?? NONE;
     if (!concepts) {
       concepts = [
         ...new Set(

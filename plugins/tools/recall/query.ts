@@ -3,7 +3,18 @@ import { datesIn, type Period } from "./dates.ts";
 import { asksWhen, isAboutAnyWork, isFraming, isStopWord, otherFormsOf, relativesOf } from "./english.ts";
 import { type Phrase, phraseOf } from "./phrase.ts";
 import { WEIGHTS } from "./weights.ts";
-import { fold, gramsOf, partsOf, runsOf, speakerTermOf, type Term, termOf, UNSPACED, WORD } from "./words.ts";
+import {
+  fold,
+  gramsOf,
+  partsOf,
+  runsOf,
+  speakerTermOf,
+  type Term,
+  termOf,
+  termsOfRun,
+  UNSPACED,
+  WORD,
+} from "./words.ts";
 
 const QUOTED = /["“”„「『]([^"“”„「『」』]*)["“”」』]/g;
 const CONTRACTION = /\p{L}+['’]\p{L}+/gu;
@@ -76,11 +87,21 @@ function conceptsOf(runs: string[], weightOf: (word: string) => number): Concept
 const runsIn = (text: string): string[] => (text.match(WORD) ?? []).flatMap(runsOf);
 
 const withoutContractions = (text: string, kept = new Set<string>()): string =>
-  text.replace(CONTRACTION, (word) => (isStopWord(word.toLowerCase()) && !kept.has(fold(runsIn(word)[0]!)) ? " " : word));
+  text.replace(CONTRACTION, (word) =>
+    isStopWord(word.toLowerCase()) && !kept.has(fold(runsIn(word)[0]!)) ? " " : word,
+  );
 
 /** The concepts of plain text, in which quotes and dates mean nothing special. */
 export function tellingWordsOf(text: string, weightOf: (word: string) => number = () => 1): Concept[] {
-  return conceptsOf(runsIn(withoutContractions(text)), (word) => (isStopWord(word) || isFraming(word) ? 0 : weightOf(word)));
+  return conceptsOf(runsIn(withoutContractions(text)), (word) =>
+    isStopWord(word) || isFraming(word) ? 0 : weightOf(word),
+  );
+}
+
+/** The distinct terms of a text's words, without stop words. */
+export function termsIn(text: string): Term[] {
+  const runs = runsIn(withoutContractions(text)).filter((run) => !isStopWord(fold(run)) && !isFraming(fold(run)));
+  return [...new Set(runs.flatMap(termsOfRun))];
 }
 
 export function queryOf(concepts: Concept[]): Query {

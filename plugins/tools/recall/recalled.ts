@@ -69,7 +69,7 @@ async function hitsOf(chat: Chat, talk: TalkSegment[], topic: Topic, wish: Wish,
   const least = Math.max(bar.least, bar.share * whole);
   const scoreOf = scorerOf(matches);
   // An earlier question is worth only its answer.
-  const candidates = matches.best(READ, least, (match, before) =>
+  const candidates = matches.best({ count: READ, least, lent: true }, (match, before) =>
     match.asks && match.passages === 1 ? 0 : scoreOf(match.best, match, before),
   );
 
@@ -79,12 +79,15 @@ async function hitsOf(chat: Chat, talk: TalkSegment[], topic: Topic, wish: Wish,
     const message = messages.get(id);
     return message.leftOut || !allows(message) ? undefined : examiner.examine({ id, score: 0, passage }, message);
   };
-  const hits = candidates.flatMap(({ match, before }): Hit[] => {
+  let best = 0;
+  const hits = candidates.flatMap(({ match, before, score: most }): Hit[] => {
+    if (most < RECALLED.ofBest * best) return [];
     const examined = read(match.id, match.all === 0 ? undefined : match.passage);
     if (!examined) return [];
     const close = examiner.heldIn(sentencesAround(messages.get(match.id).text, examined.span));
     const lent = before.some(({ id }) => messages.get(id).leftOut) ? [] : before;
     const score = scoreOf(close, match, lent);
+    best = Math.max(best, score);
     const lenders = lendersOf(match, lent).flatMap(([{ id, all }]) => ((all & ~close) === 0 ? [] : id));
     return score >= least ? [{ ...examined, score, lenders: lenders.reverse() }] : [];
   });

@@ -30,19 +30,22 @@ export class TalkSegment {
     /** May be replaced by a later reading of the same segment. */
     public segment: Segment,
     readonly said: Said[],
-    readonly passages: number,
+    /** For each passage of talk, its message's place in `said`. */
+    private readonly owners: number[],
   ) {}
 
   static async of(segment: Segment): Promise<TalkSegment> {
     const { kinds, asks, lengths, firstPassages } = await segment.outline();
     const spoken = KINDS.map(isSpoken);
     const said: Said[] = [];
-    let inTalk = 0;
+    const owners: number[] = [];
     for (let at = 0; at < kinds.length; at++) {
       if (kinds[at] === HIDDEN || !spoken[kinds[at]!]) continue;
       const inSegment = firstPassages[at]!;
       const passages = firstPassages[at + 1]! - inSegment;
       const kind = KINDS[kinds[at]!]!;
+      const inTalk = owners.length;
+      for (let passage = 0; passage < passages; passage++) owners.push(said.length);
       said.push({
         id: segment.from + at,
         kind,
@@ -52,29 +55,44 @@ export class TalkSegment {
         inTalk,
         passages,
       });
-      inTalk += passages;
     }
-    return new TalkSegment(segment, said, inTalk);
+    return new TalkSegment(segment, said, owners);
   }
 
-  /** For each passage of talk, a bit for each concept that it has. */
-  async holdings(concepts: Concept[]): Promise<Holdings> {
+  /** Looks up the terms that it does not know yet. */
+  async placesOf(concepts: Concept[]): Promise<Map<Term, number[] | undefined>> {
     const terms = concepts.flatMap(({ forms }) => [...forms.keys()]);
     const known = new Map(terms.map((term) => [term, this.places.get(term)]));
     const missing = terms.filter((term) => !known.get(term));
-    if (missing.length > 0) {
-      const { postings } = await this.segment.lookUp(missing, []);
-      if (this.places.size > MOST_CACHED_TERMS) this.places.clear();
-      for (const term of missing) known.set(term, this.inTalk(postings.get(term)));
-      for (const [term, places] of known) this.places.set(term, places!);
-    }
-    const held = new Int32Array(this.passages);
+    if (missing.length === 0) return known;
+    const { postings } = await this.segment.lookUp(missing, []);
+    if (this.places.size > MOST_CACHED_TERMS) this.places.clear();
+    for (const term of missing) known.set(term, this.inTalk(postings.get(term)));
+    for (const [term, places] of known) this.places.set(term, places!);
+    return known;
+  }
+
+  async holdings(concepts: Concept[]): Promise<Holdings> {
+    const places = await this.placesOf(concepts);
+    const [held, all] = [new Int32Array(this.owners.length), new Int32Array(this.said.length)];
     const counts = concepts.map(({ forms }, at) => {
       let count = 0;
-      for (const term of forms.keys()) count += mark(held, known.get(term)!, 1 << at);
+      for (const term of forms.keys()) count += this.mark(held, all, places.get(term)!, 1 << at);
       return count;
     });
-    return { talk: this, held, counts };
+    return { talk: this, held, all, counts };
+  }
+
+  /** Returns how many of the places lacked the bit. */
+  private mark(held: Int32Array, all: Int32Array, places: number[], bit: number): number {
+    let count = 0;
+    for (let at = 0; at < places.length; at++) {
+      const place = places[at]!;
+      if ((held[place]! & bit) === 0) count++;
+      held[place]! |= bit;
+      all[this.owners[place]!]! |= bit;
+    }
+    return count;
   }
 
   private inTalk(postings: Uint8Array | undefined): number[] {
@@ -91,19 +109,11 @@ export class TalkSegment {
   }
 }
 
-/** Returns how many of the places lacked the bit. */
-function mark(held: Int32Array, places: number[], bit: number): number {
-  let count = 0;
-  for (let at = 0; at < places.length; at++) {
-    if ((held[places[at]!]! & bit) === 0) count++;
-    held[places[at]!]! |= bit;
-  }
-  return count;
-}
-
 interface Holdings {
   talk: TalkSegment;
+  /** A bit for each concept that a passage has, and that a message has. */
   held: Int32Array;
+  all: Int32Array;
   /** How many passages have each concept. */
   counts: number[];
 }
@@ -121,7 +131,8 @@ export class TalkMatches {
   readonly concepts: Concept[];
   /** A bit for each concept that was never said. */
   readonly unsaid: number;
-  private readonly weights = new Map<number, number>();
+  /** For each of three bytes of bits, the weight of each of its values. */
+  private readonly weights = new Float64Array(3 * 256);
 
   private constructor(
     concepts: Concept[],
@@ -134,6 +145,11 @@ export class TalkMatches {
       const rarity = Math.log(passages / Math.max(1, counts[at]!)) / Math.log(passages);
       return { ...concept, weight: concept.weight * rarity };
     });
+    for (let at = 0; at < MOST_CONCEPTS; at++) {
+      const [table, bit, weight] = [256 * (at >> 3), 1 << (at & 7), this.concepts[at]?.weight ?? 0];
+      for (let lower = 0; lower < bit; lower++)
+        this.weights[table + bit + lower] = this.weights[table + lower]! + weight;
+    }
   }
 
   /** `segments` are in the order of the chat. */
@@ -148,33 +164,25 @@ export class TalkMatches {
   }
 
   weightOf(bits: number): number {
-    if (bits === 0) return 0;
-    let sum = this.weights.get(bits);
-    if (sum === undefined) {
-      sum = this.concepts.reduce((total, { weight }, at) => total + ((bits >> at) & 1) * weight, 0);
-      this.weights.set(bits, sum);
-    }
-    return sum;
+    const { weights } = this;
+    return weights[bits & 255]! + weights[256 + ((bits >> 8) & 255)]! + weights[512 + ((bits >> 16) & 255)]!;
   }
 
   /**
-   * The `count` messages that score most, and at least `least`, best first. Each is scored with the two that were said
-   * before it, the nearer first. No score may exceed the weight of the concepts that the three have.
+   * The `count` messages that score most, best first. No score may exceed the weight of the message's concepts or, with
+   * `lent`, of those and the concepts of the two messages before it. `scoreOf` is then given these, the nearer first.
    */
-  best(count: number, least: number, scoreOf: (match: TalkMatch, before: TalkMatch[]) => number): Scored[] {
+  best(
+    { count, least, lent }: { count: number; least: number; lent?: boolean },
+    scoreOf: (match: TalkMatch, before: TalkMatch[]) => number,
+  ): Scored[] {
     let top: Scored[] = [];
     const sorted = (): Scored[] => top.sort((a, b) => b.score - a.score || b.match.id - a.match.id).slice(0, count);
     let bar = Math.max(least, Number.MIN_VALUE);
-    for (const [index, { talk, held }] of this.holdings.entries()) {
-      let [last, earlier] = [0, 1].map((back) => this.matchAt(index, -1 - back)?.all ?? 0) as [number, number];
-      for (let at = 0; at < talk.said.length; at++) {
-        const all = allOf(talk.said[at]!, held);
-        const most = this.weightOf(all | last | earlier);
-        earlier = last;
-        last = all;
-        if (most < bar) continue;
+    for (const [index, { all }] of this.holdings.entries()) {
+      for (let at = this.nextOver(bar, all, 0, lent); at < all.length; at = this.nextOver(bar, all, at + 1, lent)) {
         const match = this.matchAt(index, at)!;
-        const before = [this.matchAt(index, at - 1), this.matchAt(index, at - 2)].filter((each) => each !== undefined);
+        const before = lent ? [1, 2].flatMap((back) => this.matchAt(index, at - back) ?? []) : [];
         const score = scoreOf(match, before);
         if (score >= bar && top.push({ match, before, score }) >= 2 * count) bar = (top = sorted()).at(-1)!.score;
       }
@@ -182,27 +190,28 @@ export class TalkMatches {
     return sorted();
   }
 
+  /** The next message that could score `bar`. The first two of a segment may be lent words by the segment before. */
+  private nextOver(bar: number, all: Int32Array, from: number, lent?: boolean): number {
+    let at = from;
+    if (lent && at < 2) return at;
+    while (at < all.length && this.weightOf(lent ? all[at]! | all[at - 1]! | all[at - 2]! : all[at]!) < bar) at++;
+    return at;
+  }
+
   /** A negative `at` reaches into the segments before, if none is missing between. */
   private matchAt(index: number, at: number): TalkMatch | undefined {
-    const { talk, held } = this.holdings[index]!;
+    const { talk, held, all } = this.holdings[index]!;
     if (at < 0) {
       const before = this.holdings[index - 1]?.talk;
       return before?.segment.to === talk.segment.from ? this.matchAt(index - 1, before.said.length + at) : undefined;
     }
-    const said = talk.said[at]!;
-    const { id, kind, length, asks, inTalk, passages } = said;
+    const { id, kind, length, asks, inTalk, passages } = talk.said[at]!;
     let passage = 0;
     for (let other = 1; other < passages; other++) {
       if (this.weightOf(held[inTalk + other]!) > this.weightOf(held[inTalk + passage]!)) passage = other;
     }
-    return { id, kind, length, asks, passages, best: held[inTalk + passage]!, all: allOf(said, held), passage };
+    return { id, kind, length, asks, passages, best: held[inTalk + passage]!, all: all[at]!, passage };
   }
-}
-
-function allOf({ inTalk, passages }: Said, held: Int32Array): number {
-  let all = 0;
-  for (let at = 0; at < passages; at++) all |= held[inTalk + at]!;
-  return all;
 }
 
 export interface Scored {

@@ -92,7 +92,7 @@ export async function talkInTime(chat: Chat, wanted: Wanted): Promise<TalkSegmen
       const talk = known.get(rangeOf(segment)) ?? (await TalkSegment.of(segment));
       talk.segment = segment;
       known.set(rangeOf(segment), talk);
-      await talk.holdings(concepts);
+      await talk.placesOf(concepts);
       found.push(talk);
       await pace();
     }

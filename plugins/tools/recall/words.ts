@@ -12,7 +12,7 @@ export const WORD = new RegExp(`[${WORD_CHARACTERS}]+`, "gu");
 export const UNSPACED = new RegExp(`[${UNSPACED_CHARACTERS}]`, "u");
 const SCRIPT_RUN = new RegExp(`[${UNSPACED_CHARACTERS}]+|[^${UNSPACED_CHARACTERS}]+`, "gu");
 const IDENTIFIER_PART = /\p{Lu}{2,}s(?!\p{Ll})|\p{Lu}+(?!\p{Ll})|\p{Lu}?[\p{Ll}\p{Lo}\p{Lm}\p{M}]+|\p{N}+/gu;
-const PLAIN_WORD = /^(?:[A-Za-z][a-z]*|\d+)$/;
+export const PLAIN_WORD = /^(?:[A-Za-z][a-z]*|\d+)$/;
 const NOT_ASCII = /[^\0-\x7f]/;
 
 const LONGEST_TERM = 64;
@@ -36,8 +36,23 @@ export function fold(text: string): string {
     .replace(/[ßæœøłđıς]/g, (letter) => PLAIN_LETTERS[letter]!);
 }
 
+const MOST_KNOWN_TERMS = 10_000;
+const LONGEST_KNOWN = 12;
+const knownTerms = new Map<string, Term>();
+
 /** `readTokens` and `read_token` have the same one. */
 export function termOf(word: string): Term {
+  let term = knownTerms.get(word);
+  if (term === undefined) {
+    term = stemOf(word);
+    if (knownTerms.size >= MOST_KNOWN_TERMS) knownTerms.clear();
+    // A longer word may be a slice that keeps all of its message in memory.
+    if (word.length <= LONGEST_KNOWN) knownTerms.set(word, term);
+  }
+  return term;
+}
+
+function stemOf(word: string): Term {
   const folded = fold(word.includes("_") ? word.replaceAll("_", "") : word).slice(0, LONGEST_TERM);
   return /^[a-z]{3,}$/.test(folded) ? stem(folded) : folded;
 }

@@ -4,9 +4,11 @@ import type { JsonObject } from "../../../core/index.ts";
 import memory from "../../../plugins/tools/memory.ts";
 import { keepUp } from "../../../plugins/tools/recall/catch-up.ts";
 import recall from "../../../plugins/tools/recall/index.ts";
+import { recalledTalk } from "../../../plugins/tools/recall/recalled.ts";
 import { checkRequest } from "../../../plugins/tools/recall/request.ts";
 import { search } from "../../../plugins/tools/recall/search.ts";
 import type { Chat } from "../../../plugins/tools/recall/stored-index.ts";
+import { topicsOf } from "../../../plugins/tools/recall/topics.ts";
 import { openChat } from "../../support/chat.ts";
 import { cleanUp } from "../../support/scratch.ts";
 import { call } from "../../support/scripted.ts";
@@ -58,6 +60,22 @@ async function findTheFact({ client, model, say, host }: Opened) {
   console.log("  a fact in the middle of a result, that many messages back, is found with one recall and one zoom");
 }
 
+/** Each question has other words, so that none has been looked up before. */
+async function measureRecalledTalk(chat: Chat) {
+  const recalledFor = (round: number, isAhead = false) => {
+    const topics = topicsOf(`what is the ${words(...[30, 200, 900, 4000, 20_000].map((rank) => rank + round))}?`);
+    return timed(() => recalledTalk(chat, { topics, bytes: 2000, isInSight: () => false, isAhead }));
+  };
+  const [atOnce, typed]: [number[], number[]] = [[], []];
+  for (let round = 0; round < ROUNDS; round++) {
+    atOnce.push((await recalledFor(round)).cpu);
+    await recalledFor(ROUNDS + round, true);
+    typed.push((await recalledFor(ROUNDS + round)).cpu);
+  }
+  report("  recalled talk", median(atOnce), "ms", "50");
+  report("  recalled talk, after a search for the draft", median(typed), "ms", "50");
+}
+
 async function measureAt(count: number) {
   const journaled = count <= MOST_JOURNALED;
   console.log(`${count.toLocaleString("en")} messages${journaled ? "" : ", index alone"}`);
@@ -107,6 +125,7 @@ async function measureAt(count: number) {
       count > 100_000 ? "1000" : "150",
     );
   }
+  await measureRecalledTalk(chat);
   if (journaled) await findTheFact(opened);
 }
 
