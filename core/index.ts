@@ -5,8 +5,9 @@ export { cannotChoose, checkChoices, chosenCompactor, chosenModel, findReviewer 
 export { type Model, type ModelSource } from "./agent/models.ts";
 export { describeTools, withRules } from "./agent/permission.ts";
 export { blame, type Registered, Registry } from "./agent/registry.ts";
+export { problemOf, SANDBOX_RULES, sandboxIn } from "./agent/sandbox.ts";
 export { RememberedRules } from "./agent/rules.ts";
-export { folderAt } from "./agent/folders.ts";
+export { folderAt, foldersOf } from "./agent/folders.ts";
 export { type Environment, type HostConfig, type Launch } from "./agent/runtime.ts";
 export { methodsOf } from "./api/client.ts";
 export { METHODS, rowOf } from "./api/methods.ts";

@@ -28,6 +28,7 @@ import planning from "../../plugins/tools/planning/index.ts";
 import reviewer from "../../plugins/tools/reviewer.ts";
 import recall from "../../plugins/tools/recall/index.ts";
 import rules from "../../plugins/tools/rules/index.ts";
+import sandbox from "../../plugins/tools/sandbox/index.ts";
 import shell from "../../plugins/tools/shell/index.ts";
 import skills from "../../plugins/tools/skills/index.ts";
 
@@ -40,6 +41,7 @@ export const BUILT_INS: Record<string, Plugin<never>> = {
   demo,
   files,
   shell,
+  sandbox,
   "long-output": longOutput,
   memory,
   recall,

@@ -2,7 +2,17 @@
 import { execFileSync } from "node:child_process";
 import { accessSync, constants, existsSync, statfsSync, statSync } from "node:fs";
 import { delimiter, join } from "node:path";
-import { chosenCompactor, chosenModel, messageOf, plural, quietly, shortId } from "../../core/index.ts";
+import {
+  chosenCompactor,
+  chosenModel,
+  foldersOf,
+  messageOf,
+  plural,
+  problemOf,
+  quietly,
+  sandboxIn,
+  shortId,
+} from "../../core/index.ts";
 import type { Home, Settings, Status } from "../../core/index.ts";
 import { type LoadedSetup, noticesOf } from "./setup/load.ts";
 
@@ -23,6 +33,7 @@ export interface Finding {
 /** The launch that is checked. */
 interface Subject {
   home: Home;
+  cwd: string;
   settings: Partial<Settings>;
   setup(): Promise<LoadedSetup>;
   statusIfAny(): Promise<Status | undefined>;
@@ -99,6 +110,23 @@ async function checkPrograms(): Promise<Verdict[]> {
   return orElse(found, `Node ${process.versions.node}, ripgrep, ${Object.keys(PROGRAMS).join(", ")}`);
 }
 
+async function checkSandbox(subject: Subject): Promise<Verdict[]> {
+  const setup = await subject.setup().catch(() => undefined);
+  if (!setup) return [];
+  const sandbox = sandboxIn(
+    "review",
+    { registry: setup.registry, config: setup.configuration().config },
+    process.env,
+  )?.item;
+  if (!sandbox) return [ok("You have turned it off, so commands ask.")];
+  const found = await problemOf(sandbox, foldersOf({ cwd: subject.cwd, flags: {}, attended: false }));
+  return [
+    found === undefined
+      ? ok(`Commands run in ${sandbox.name}.`)
+      : warning(`It cannot start, so commands ask: ${found}`),
+  ];
+}
+
 function checkTerminal(): Verdict[] {
   const { TERM, LC_ALL, LC_CTYPE, LANG } = process.env;
   const locale = LC_ALL || LC_CTYPE || LANG;
@@ -125,6 +153,7 @@ const CHECKS: Record<string, (subject: Subject) => Verdict[] | Promise<Verdict[]
   configuration: checkConfiguration,
   model: checkModels,
   programs: checkPrograms,
+  sandbox: checkSandbox,
   terminal: checkTerminal,
   sessions: checkSessions,
 };

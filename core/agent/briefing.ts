@@ -5,6 +5,7 @@ import { abortable } from "../util/abort.ts";
 import { byteLength } from "../util/text.ts";
 import { messagesOf } from "./plugin-context.ts";
 import type { Launch, Runtime } from "./runtime.ts";
+import { describeSandbox } from "./sandbox.ts";
 
 const hasText = (value: unknown): value is string => typeof value === "string" && value.trim() !== "";
 
@@ -26,7 +27,8 @@ export async function gatherBriefing(
   { leftOut, ...about }: Omit<BriefingContext, keyof PluginContext> & { leftOut: LeftOut[] },
 ): Promise<Required<Briefing>> {
   const asking = host.tellPlugins("context", launch, signal, { ...about, messages: messagesOf(host, leftOut) });
-  const answers = (await abortable(asking, signal)) as (Briefing | undefined)[];
+  const [told, sandbox] = await Promise.all([abortable(asking, signal), describeSandbox(host, launch, signal)]);
+  const answers = [...told, { status: sandbox }] as (Briefing | undefined)[];
   let room = about.recalledBytes;
   const recalled = answers
     .flatMap((each) => listOf(each?.recalled))

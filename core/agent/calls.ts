@@ -9,14 +9,16 @@ import type { Session } from "../session/session.ts";
 import { abortable } from "../util/abort.ts";
 import { messageOf } from "../util/errors.ts";
 import { sha256 } from "../util/text.ts";
-import { Approvals, offeredTools } from "./approval.ts";
+import { Approvals, offeredTools, type Proposal } from "./approval.ts";
 import { parseInput } from "./arguments.ts";
 import { settingsOf } from "./chat-settings.ts";
 import { argumentsToRun, keepIfMasked } from "./masked-calls.ts";
 import { effectOf, permissionOf } from "./permission.ts";
-import { messagesOf, processWrappingOf } from "./plugin-context.ts";
+import { messagesOf } from "./plugin-context.ts";
+import { processWrappingOf } from "./processes.ts";
 import { blame, type Registered } from "./registry.ts";
 import type { Launch, Runtime } from "./runtime.ts";
+import { NO_SANDBOX } from "./sandbox.ts";
 
 /** How long a tool may take to stop after a cancel, and say what it had done. */
 const GRACE_MS = 2000;
@@ -174,7 +176,8 @@ export class CallRunner {
     if (offered.some(isNamed)) return host.registry.find("tool", name)!;
     const { mode } = settingsOf(host, launch);
     const usable = offered.filter(
-      ({ item, isDeferred }) => !isDeferred && permissionOf(item, mode, host.config).permission !== "off",
+      ({ item, isDeferred, bySandbox }) =>
+        !isDeferred && permissionOf(item, mode, host.config, bySandbox).permission !== "off",
     );
     throw new Error(`There is no tool "${name}". Use ${usable.map(({ item }) => item.name).join(", ")}.`);
   }
@@ -207,18 +210,32 @@ export class CallRunner {
     const { plugin, item: tool, input } = await this.targetOf(message, named);
     const { name } = tool;
 
-    const call = { name, input, effect: effectOf(tool), ...(tool.changes && { changes: tool.changes(input) }) };
+    const call: CheckedCall = { name, input, effect: effectOf(tool) };
+    if (tool.changes) call.changes = tool.changes(input);
+    if (tool.command) call.command = tool.command(input, host.contextFor(plugin, launch, signal));
     const context = toolContextOf(host, launch, signal, {
       plugin,
       call,
       id: message.id,
       resultBytes: this.resultBytes,
     });
-    const refusal = await this.approvals.refusalOf({ id: message.id, call, plugin, tool, context, phase });
+    const proposal: Proposal = { id: message.id, call, plugin, tool, context, phase };
+    const refusal = await this.approvals.refusalOf(proposal);
     if (refusal) return { outcome: "denied", text: refusal };
+    const sandbox = call.command && (proposal.plan?.confinement ?? NO_SANDBOX);
+    if (sandbox) {
+      const wrapProcess = processWrappingOf(
+        host,
+        launch,
+        signal,
+        { ...call, id: message.id, sandbox },
+        proposal.plan?.wrap,
+      );
+      Object.assign(context, { sandbox, wrapProcess });
+    }
 
     signal.throwIfAborted();
-    session.append("call.started", { call: message.id, effect: call.effect });
+    session.append("call.started", { call: message.id, effect: call.effect, sandbox });
     await session.durable();
     live.setActivity({ doing: "tool", name, call: message.id });
     return async () => {

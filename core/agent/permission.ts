@@ -32,9 +32,12 @@ function matches(key: string, { name, partOf }: Tool): boolean {
   return key === name || key === partOf || (key.endsWith("*") && name.startsWith(key.slice(0, -1)));
 }
 
+/** What a sandbox makes of a tool's calls, in place of the mode. */
+export type BySandbox = "runs" | "asks" | undefined;
+
 /** No override turns on what the mode has off. */
-export function permissionOf(tool: Tool, mode: Mode, { permissions }: HostConfig): Permission {
-  const permission = tool.chat && effectOf(tool) === "read" ? "runs" : BY_MODE[mode][effectOf(tool)];
+export function permissionOf(tool: Tool, mode: Mode, { permissions }: HostConfig, bySandbox?: BySandbox): Permission {
+  const permission = bySandbox ?? (tool.chat && effectOf(tool) === "read" ? "runs" : BY_MODE[mode][effectOf(tool)]);
   const override = overrideFor(tool, permissions.tools);
   if (override === undefined || permission === "off") return { permission };
   return { permission: BY_OVERRIDE[permissions.tools[override]!], override };
@@ -46,8 +49,9 @@ export async function permissionOfCall(
   mode: Mode,
   { config, registry }: { config: HostConfig; registry: Registry },
   overlaps: (other: Registered<Tool>) => Promise<boolean>,
+  bySandbox?: BySandbox,
 ): Promise<Permission> {
-  let strictest = permissionOf(tool, mode, config);
+  let strictest = permissionOf(tool, mode, config, bySandbox);
   for (const other of registry.all("tool")) {
     const override = overrideFor(other.item, config.permissions.tools);
     // A pattern that matches both tools has already been weighed against this tool's own override.
@@ -58,10 +62,23 @@ export async function permissionOfCall(
   return strictest;
 }
 
-export function describeTools(tools: Registered<Tool>[], mode: Mode, config: HostConfig): ToolInfo[] {
-  return tools.map(({ plugin, item: tool }) => {
+export function describeTools(
+  tools: (Registered<Tool> & { bySandbox?: BySandbox })[],
+  mode: Mode,
+  config: HostConfig,
+): ToolInfo[] {
+  return tools.map(({ plugin, item: tool, bySandbox }) => {
     const { name, description, input } = tool;
-    return { name, description, input, plugin, effect: effectOf(tool), ...permissionOf(tool, mode, config) };
+    const sandboxed = bySandbox === "runs" && { sandboxed: true as const };
+    return {
+      name,
+      description,
+      input,
+      plugin,
+      effect: effectOf(tool),
+      ...permissionOf(tool, mode, config, bySandbox),
+      ...sandboxed,
+    };
   });
 }
 

@@ -1,7 +1,7 @@
 // Builds the context through which a plugin uses a session.
 import { toDetail } from "../api/detail.ts";
 import { pluginStoreOf } from "../api/plugin-store.ts";
-import type { PluginContext, ProcessContext } from "../api/plugin.ts";
+import type { PluginContext } from "../api/plugin.ts";
 import { copyJson, isObject, type JournalEvent, type JsonObject } from "../journal/event.ts";
 import { isLeftOut, LEFT_OUT, textWithout } from "../memory/left-out.ts";
 import type { Zoomed } from "../memory/tree.ts";
@@ -17,8 +17,9 @@ import { chosenModel } from "./choice.ts";
 import { foldersOf } from "./folders.ts";
 import { permissionOf } from "./permission.ts";
 import { planModeOf } from "./plan-mode.ts";
-import { blame } from "./registry.ts";
+import { processWrappingOf } from "./processes.ts";
 import type { Launch, Runtime } from "./runtime.ts";
+import { sandboxPermissionOf } from "./sandbox.ts";
 
 const isText = (value: unknown): boolean => typeof value === "string";
 
@@ -80,7 +81,9 @@ export function createPluginContext(host: Runtime, plugin: string, launch: Launc
     commandsChanged: () => live.notify({ type: "commands" }),
     permissionOf(name) {
       const tool = host.registry.find("tool", name)?.item;
-      return tool ? permissionOf(tool, settingsOf(host, launch).mode, host.config).permission : "off";
+      if (!tool) return "off";
+      return permissionOf(tool, settingsOf(host, launch).mode, host.config, sandboxPermissionOf(host, launch, tool))
+        .permission;
     },
     show(title, detail, { refresh } = {}) {
       if (!isText(title)) throw new AnnalError("plugin", "A pane needs a title.");
@@ -90,27 +93,6 @@ export function createPluginContext(host: Runtime, plugin: string, launch: Launc
     depthLeft: MAX_DEPTH - (launch.depth ?? 0),
     parent: launch.parent?.(plugin, signal),
     child: (task) => runChild(host, launch, task, signal),
-  };
-}
-
-export function processWrappingOf(
-  host: Runtime,
-  launch: Launch,
-  signal: AbortSignal,
-  call?: ProcessContext["call"],
-): PluginContext["wrapProcess"] {
-  return async (spec, purpose) => {
-    for (const { plugin, item } of host.registry.all("processWrapper")) {
-      try {
-        spec = (await item.wrap(spec, { ...host.contextFor(plugin, launch, signal), purpose, call })) ?? spec;
-        if (![spec.command, spec.cwd, ...spec.args].every(isText) || !isObject(spec.env)) {
-          throw new Error("it must return {command, args, cwd, env}");
-        }
-      } catch (error) {
-        throw blame(plugin, `process wrapper ${item.name}`, error);
-      }
-    }
-    return spec;
   };
 }
 

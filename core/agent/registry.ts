@@ -29,6 +29,7 @@ interface Kinds {
   guard: Api.Guard;
   processWrapper: Api.ProcessWrapper;
   mention: Api.Mention<Api.PluginContext>;
+  sandbox: Api.Sandbox;
   reviewer: Api.Reviewer;
   compactor: Api.Compactor;
   exporter: Api.Exporter;
@@ -69,6 +70,7 @@ const REQUIRED_FIELDS: { [Kind in keyof Kinds]: Partial<Record<keyof Kinds[Kind]
   guard: { check: "function" },
   processWrapper: { wrap: "function" },
   mention: { expand: "function" },
+  sandbox: { problem: "function", describe: "function", decide: "function", wrap: "function" },
   reviewer: { review: "function" },
   compactor: { write: "function" },
   exporter: { export: "function" },

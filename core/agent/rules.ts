@@ -1,7 +1,7 @@
 // Stores the owner's "always allow" rules. Only a tool knows what its rules mean.
 import { join } from "node:path";
 import { isObject } from "../journal/event.ts";
-import { AnnalError } from "../util/errors.ts";
+import { AnnalError, messageOf } from "../util/errors.ts";
 import { readJson, updateJson } from "../util/files.ts";
 import { projectKeyOf, projectRootOf } from "../util/project.ts";
 import type { AgentHome, Runtime } from "./runtime.ts";
@@ -71,4 +71,16 @@ export class RememberedRules {
 export function rulesFor({ home, config }: Pick<Runtime, "home" | "config">, cwd: string, tool: string): string[] {
   const remembered = new RememberedRules(home, cwd).all();
   return [...new Set([...rulesOf(config.permissions.rules, tool), ...rulesOf(remembered, tool)])];
+}
+
+/** Saves rules that the user has accepted at a prompt, and tells them so. Returns whether they were saved. */
+export async function remember({ home, live }: Runtime, cwd: string, tool: string, rules: string[]): Promise<boolean> {
+  try {
+    await new RememberedRules(home, cwd).change(tool, (held) => [...held, ...rules]);
+    live.notice("info", `Remembered for this project; \`annal config forget ${tool} RULE\` takes it back.`);
+    return true;
+  } catch (error) {
+    live.notice("warning", `Only this call is allowed, as the rule was not saved: ${messageOf(error)}`);
+    return false;
+  }
 }

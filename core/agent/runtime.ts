@@ -31,7 +31,12 @@ export interface HostConfig {
   idleSeconds: number;
   reviewer?: string;
   /** Overrides by a tool's name, which may end in `*`, and "always allow" rules by a tool's name. */
-  permissions: { tools: Record<string, "allow" | "ask" | "deny">; rules: Record<string, string[]> };
+  permissions: {
+    tools: Record<string, "allow" | "ask" | "deny">;
+    rules: Record<string, string[]>;
+    /** False turns the sandbox off. */
+    sandbox?: boolean;
+  };
 }
 
 export type Environment = Record<string, string | undefined>;

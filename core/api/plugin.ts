@@ -4,7 +4,7 @@ import type { Visibility } from "../journal/keys.ts";
 import type { Sealer } from "../journal/seal.ts";
 import type { Era } from "../memory/history.ts";
 import type { Address, Line, Zoomed } from "../memory/tree.ts";
-import type { CallDisplay, Kind, Message, Recalled, SessionEvent, TextRange } from "../session/events.ts";
+import type { CallDisplay, Confinement, Kind, Message, Recalled, SessionEvent, TextRange } from "../session/events.ts";
 import type { Masker } from "../session/masking.ts";
 import type { Effect, Entry, Part, ToolSpec } from "../session/model.ts";
 import type { CallResult } from "../session/results.ts";
@@ -16,6 +16,7 @@ import type { MainChat } from "./main-chat.ts";
 import type { Mention } from "./mention.ts";
 import type { PluginStore } from "./plugin-store.ts";
 import type { Credential, Provider, Reply } from "./provider.ts";
+import type { CommandRequest, SandboxDecision, SandboxLimits } from "./sandbox.ts";
 import type { Transport } from "./transport.ts";
 import type { Answer, Detail, ProjectRecord, Question, ToolInfo } from "./types.ts";
 
@@ -33,6 +34,7 @@ export interface PluginApi {
   guard(guard: Guard): Unregister;
   processWrapper(wrapper: ProcessWrapper): Unregister;
   mention(mention: Mention<PluginContext>): Unregister;
+  sandbox(sandbox: Sandbox): Unregister;
   reviewer(reviewer: Reviewer): Unregister;
   compactor(compactor: Compactor): Unregister;
   exporter(exporter: Exporter): Unregister;
@@ -184,7 +186,7 @@ export interface PluginContext {
   /** Shows a pane, in place of the last one. With `refresh`, it only renews one of that title, and opens none. */
   show(title: string, detail: string | Detail, options?: { refresh?: boolean }): void;
   /** Passes a process through every process wrapper. Start the one that comes back, and none if this throws. */
-  wrapProcess(process: ProcessSpec, purpose: ProcessPurpose): Promise<ProcessSpec>;
+  wrapProcess(process: ProcessSpec, purpose: ProcessPurpose): Promise<WrappedProcess>;
   /** How many more levels of children there may be. */
   depthLeft: number;
   /** In a child session that is working on its task, this plugin's context in the session that set the task. */
@@ -207,6 +209,8 @@ export interface ToolContext extends PluginContext {
   secrets: Pick<Masker, "find" | "learn">;
   /** Whether the mode and the overrides let that tool run unasked. Check it before showing what that tool would show. */
   runsUnasked(tool: string): boolean;
+  /** How the call's command runs, if the tool declares one. It is known once the call is approved. */
+  sandbox?: Confinement;
 }
 
 export interface CoverContext extends PluginContext {
@@ -242,6 +246,8 @@ export interface Tool<Input = JsonObject> extends ToolSpec {
   forwards?(input: Input): { name: string; input: JsonObject };
   /** Every path that a call would create, change, move or delete: absolute, or from the working directory. */
   changes?(input: Input): string[];
+  /** The call does nothing but run this through `wrapProcess`, so a sandbox may take the place of its approval. */
+  command?(input: Input, context: PluginContext): CommandRequest;
   /**
    * For "always allow". True if `rules`, the owner's for this tool, cover the call. Otherwise the rules to offer that
    * would cover it with them, or none. The user is shown each rule, as the start of what it allows.
@@ -263,6 +269,8 @@ export interface CheckedCall {
   effect: Effect;
   /** What the tool's `changes` says, if it has one. */
   changes?: string[];
+  /** What the tool's `command` says, if it has one. */
+  command?: CommandRequest;
 }
 
 export interface GuardContext extends PluginContext {
@@ -280,7 +288,7 @@ export interface Guard {
   check(
     call: CheckedCall,
     context: GuardContext,
-  ): Awaitable<{ block: string } | { ask: string; scope?: string } | undefined>;
+  ): Awaitable<{ block: string } | { ask: string; scope?: string } | SandboxLimits | undefined>;
 }
 
 export interface ProcessSpec {
@@ -290,20 +298,60 @@ export interface ProcessSpec {
   env: Record<string, string | undefined>;
 }
 
+export interface ProcessEnding {
+  failed: boolean;
+  /** The end of what it printed. */
+  output: string;
+}
+
+export interface WrappedProcess extends ProcessSpec {
+  /** Call it once, when a command has ended or could not start. It returns the wrappers' notes for the result. */
+  exited(this: void, ending: ProcessEnding): Promise<string[]>;
+}
+
 /** A shell command that its call waits for, one that outlives its call, a search of files, or a tool server. */
 export type ProcessPurpose = "command" | "background" | "search" | "server";
 
 export interface ProcessContext extends PluginContext {
   purpose: ProcessPurpose;
   /** The call that starts the process, with the id of its `tool` message. A server has none. */
-  call?: CheckedCall & { id: number };
+  call?: CheckedCall & { id: number; sandbox?: Confinement };
+  /** The listener is called when a command has ended, and may return a note for its result. */
+  onExit(this: void, listener: (ending: ProcessEnding) => Awaitable<string | void>): void;
 }
 
-/** May change a process before it starts, as a sandbox does. Later wrappers go around earlier ones. */
+/** May change a process before it starts. Later wrappers go around earlier ones. */
 export interface ProcessWrapper {
   name: string;
   /** Returning undefined leaves the process as it is. Throwing keeps it from starting. */
   wrap(process: ProcessSpec, context: ProcessContext): Awaitable<ProcessSpec | undefined>;
+}
+
+export interface SandboxContext extends PluginContext, SandboxLimits {
+  /** The user's rules for the sandbox. Only a sandbox knows what they mean. */
+  grants: string[];
+  /** As a guard is given them. */
+  pluginFiles: string[];
+  secrets: ToolContext["secrets"];
+}
+
+export interface SandboxProcessContext extends SandboxContext, ProcessContext {
+  confinement: Confinement;
+  /** Asks for a grant while the command runs, and resolves to whether it has it. `signal` withdraws the question. */
+  request(this: void, grant: string, title: string, signal: AbortSignal): Promise<boolean>;
+}
+
+/** It takes the place of approval for commands in `review` and `plan` mode. The last one counts, and goes around every wrapper. */
+export interface Sandbox {
+  name: string;
+  /** Why it cannot start here, and how to mend that. It is asked before each command, with the agent's folders. */
+  problem(folders: string[]): Awaitable<string | undefined>;
+  /** Tells the model what commands may do. */
+  describe(context: PluginContext): string;
+  /** Throwing fails the call. */
+  decide(command: CommandRequest, context: SandboxContext): Awaitable<SandboxDecision>;
+  /** Throwing keeps the process from starting. */
+  wrap(process: ProcessSpec, context: SandboxProcessContext): Awaitable<ProcessSpec>;
 }
 
 export interface ReviewerContext extends PluginContext {

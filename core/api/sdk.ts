@@ -4,6 +4,7 @@
 // What a plugin registers, and the contexts that it is given.
 export type * from "./plugin.ts";
 export type * from "./local-command.ts";
+export type * from "./sandbox.ts";
 export type { MainChat } from "./main-chat.ts";
 export type * from "./mention.ts";
 export type { PluginStore } from "./plugin-store.ts";
@@ -24,7 +25,7 @@ export { type Role, sumUsage, type UsageRow, type UsageTotal } from "../session/
 // Events and messages.
 export type { JournalEvent } from "../journal/event.ts";
 export type { Visibility } from "../journal/keys.ts";
-export type { CallDisplay, Kind, Message, Recalled, SessionEvent, TextRange } from "../session/events.ts";
+export type { CallDisplay, Confinement, Kind, Message, Recalled, SessionEvent, TextRange } from "../session/events.ts";
 export { argumentsOf, KINDS, MAX_MESSAGE_BYTES, RESOLUTIONS, toMessage } from "../session/events.ts";
 export { RESULT_CHARACTERS } from "../session/results.ts";
 
@@ -58,7 +59,7 @@ export { MASKED } from "../util/text.ts";
 export { isInside, linesOf, readJson, statOf } from "../util/files.ts";
 export { updateJson, withFileLock, writeAtomically, writeJson } from "../util/files.ts";
 export { expandPath, resolvePath } from "../util/paths.ts";
-export { projectRootOf, worktreeKeyOf } from "../util/project.ts";
+export { projectRootOf, repositoryAt, worktreeKeyOf } from "../util/project.ts";
 
 // JSON and text, measured and shortened as Annal does.
 export { copyJson, isObject, type Json, type JsonObject } from "../journal/event.ts";

@@ -76,6 +76,8 @@ export type Notification =
   | { type: "commands" }
   /** The status's `sync` changed. */
   | { type: "sync" }
+  /** The status's `sandbox` is now known. */
+  | { type: "sandbox" }
   /** Another branch has taken the session's id, so nothing that was read of it still holds. */
   | { type: "replaced"; messages: number };
 
@@ -116,6 +118,8 @@ export interface Status extends Live {
   contextTokens: number;
   contextWindow?: number;
   lastTurn?: State["lastTurn"];
+  /** Whether commands run in a sandbox. Missing in `chat` mode, and until the sandbox has been tried. */
+  sandbox?: "on" | "off" | "unavailable";
   /** Missing if the session has no remote. */
   sync?: SyncStatus;
 }
@@ -150,6 +154,8 @@ export interface ToolInfo extends ToolSpec {
   permission: "runs" | "asks" | "off";
   /** The key of the configuration's `permissions.tools` that decides it instead. */
   override?: string;
+  /** Its commands run in a sandbox, and ask only for what they need beyond it. */
+  sandboxed?: true;
   /** The owner's rules, whose calls run although the tool asks. */
   rules?: string[];
 }

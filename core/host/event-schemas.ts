@@ -114,7 +114,13 @@ const SHAPES: Record<EventType, z.ZodMiniType> = {
   "child.started": object({ session: hash, title: optional(text) }),
   "approval.requested": object({ call: count, reason: optional(text) }),
   approval: object({ call: count, verdict: text, by: text, reason: optional(text), rules: optional(array(text)) }),
-  "call.started": object({ call: count, effect: text }),
+  "call.started": object({
+    call: count,
+    effect: text,
+    sandbox: optional(
+      object({ name: text, readOnly: flag, git: flag, hosts: optional(array(text)), paths: optional(array(text)) }),
+    ),
+  }),
   "call.outcome-unknown": object({ call: count }),
   "call.resolved": object({ call: count, choice: text }),
   question: object({ plugin: text, title: text, choices: array(text) }),

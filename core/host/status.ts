@@ -3,6 +3,7 @@ import { settingsOf } from "../agent/chat-settings.ts";
 import { chosenModel } from "../agent/choice.ts";
 import { foldersOf } from "../agent/folders.ts";
 import type { Launch } from "../agent/runtime.ts";
+import { sandboxStatusOf } from "../agent/sandbox.ts";
 import type { Status } from "../api/types.ts";
 import { endOf } from "../memory/view.ts";
 import { type PendingCall, projectionHash, type State } from "../session/fold.ts";
@@ -77,6 +78,7 @@ export function statusOf(host: Host, launch: Launch): Status {
       steps: turn.steps,
       calls: turn.calls.map(describeCall),
     },
+    sandbox: sandboxStatusOf(host, launch),
     usage,
     contextTokens: contextTokensOf(state, model),
     contextWindow: state.window,

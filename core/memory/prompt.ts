@@ -58,8 +58,8 @@ export function systemPromptWith(system: string, { files, sections = [] }: Instr
 
 const MODE_NOTES: Record<Mode, string> = {
   chat: "you can talk and use your memory, but have no access to files or commands",
-  plan: "you can read and search, but change nothing",
-  review: "reads and file edits run at once, and the user approves commands",
+  plan: "you can read, search and run read-only commands if you have a shell, but change nothing",
+  review: "reads and file edits run at once, and the user approves commands that no sandbox holds",
   approve: "reads run at once, and the user approves every edit and command",
   auto: "every call runs at once",
 };

@@ -84,6 +84,17 @@ export interface CallDisplay {
   plan?: { text: string; status?: "todo" | "doing" | "done" }[];
 }
 
+/** How a command ran. `name` is its sandbox's, or `none`. The rest says how it differed from the sandbox's usual limits. */
+export interface Confinement {
+  name: string;
+  /** It could not write the project. */
+  readOnly?: true;
+  /** It could change git's index, refs and objects. */
+  git?: true;
+  hosts?: string[];
+  paths?: string[];
+}
+
 export interface Parent {
   session: string;
   hash: string;
@@ -188,7 +199,7 @@ export interface Bodies {
     /** The reviewer's verdict, whether it decided or handed the call over. */
     review?: Review;
   };
-  "call.started": { call: number; effect: Effect };
+  "call.started": { call: number; effect: Effect; sandbox?: Confinement };
   "call.outcome-unknown": { call: number };
   "call.resolved": { call: number; choice: Resolution };
   question: { plugin: string; title: string; choices: string[] };

@@ -94,7 +94,7 @@ const FREE_TEXT: { [Type in EventType]: Fields<Bodies[Type]> } = {
     rules: "text",
     review: { by: "fixed", event: "fixed", reason: "text", key: "fixed", sig: "fixed" },
   },
-  "call.started": {},
+  "call.started": { sandbox: { name: "fixed", hosts: "text", paths: "text" } },
   "call.outcome-unknown": {},
   "call.resolved": {},
   question: { plugin: "fixed", title: "text", choices: "text" },

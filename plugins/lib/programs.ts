@@ -13,3 +13,5 @@ export function findProgram(name: string, folders: string[]): string | undefined
   const candidates = (process.env.PATH ?? "").split(delimiter).filter((folder) => isAbsolute(folder));
   return candidates.map((folder) => join(folder, name)).find((path) => quietly(() => isUsable(path)));
 }
+
+export const findShell = (folders: string[]): string => findProgram("bash", folders) ?? "/bin/sh";

@@ -130,7 +130,7 @@ export function describeToolList(tools: ToolInfo[], mode: Mode): string {
   const rows = tools.map((tool) => [
     tool.name,
     tool.effect,
-    tool.override ? `${tool.permission} (override ${tool.override})` : tool.permission,
+    `${tool.permission}${tool.sandboxed ? ", sandboxed" : ""}${tool.override ? ` (override ${tool.override})` : ""}`,
     tool.plugin,
     firstSentence(tool.description),
   ]);

@@ -1,6 +1,4 @@
 // Helpers for system calls whose failure is an answer.
-import { existsSync } from "node:fs";
-import { delimiter, isAbsolute, join } from "node:path";
 import { codeOf } from "annal/plugin";
 
 /** For the `catch` of a file operation. */
@@ -14,9 +12,4 @@ export function isAlive(pid: number): boolean {
   } catch (error) {
     return codeOf(error) !== "ESRCH";
   }
-}
-
-export function findShell(): string {
-  const folders = (process.env.PATH ?? "").split(delimiter).filter((folder) => isAbsolute(folder));
-  return folders.map((folder) => join(folder, "bash")).find((path) => existsSync(path)) ?? "/bin/sh";
 }

@@ -26,7 +26,16 @@ export class Annal {
   constructor(files: Record<string, string | Uint8Array> = {}, env: Record<string, string> = {}) {
     this.cwd = scratch(files);
     const PATH = `${dirname(process.execPath)}:/usr/bin:/bin`;
-    this.env = { PATH, HOME: scratch(), ANNAL_HOME: this.home, LANG: "C.UTF-8", TZ: "UTC", ...env };
+    // Tests must pass where no sandbox can start, so only those of the sandbox turn it on.
+    this.env = {
+      PATH,
+      HOME: scratch(),
+      ANNAL_HOME: this.home,
+      LANG: "C.UTF-8",
+      TZ: "UTC",
+      ANNAL_SANDBOX: "off",
+      ...env,
+    };
   }
 
   /** Another terminal of the same user, with other variables or in another directory. Undefined unsets a variable. */

@@ -11,5 +11,7 @@ createRequire(import.meta.url)("mocha/lib/nodejs/esm-utils.cjs").requireOrImport
 for (const name of Object.keys(process.env)) {
   if (/^(ANNAL(?!_TEST)|ANTHROPIC|OPENAI|OPENROUTER|OLLAMA|CLAUDE)_/.test(name)) delete process.env[name];
 }
+// Tests must pass where no sandbox can start, so only those of the sandbox turn it on.
+process.env.ANNAL_SANDBOX = "off";
 
 export const mochaHooks = { afterEach: cleanUp };

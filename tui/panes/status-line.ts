@@ -62,6 +62,16 @@ export function statusRow(status: Status, elsewhere: string | undefined, width: 
   };
 
   const sync = status.sync && summarizeSync(status.sync);
+  const sandbox = status.sandbox
+    ? [
+        [
+          span(
+            status.sandbox === "on" ? "sandbox" : "no sandbox",
+            status.sandbox === "unavailable" ? theme.accent : theme.muted,
+          ),
+        ],
+      ]
+    : [];
   const left = (titleWidth: number, model: string): Row =>
     separate(
       [
@@ -71,6 +81,7 @@ export function statusRow(status: Status, elsewhere: string | undefined, width: 
         ...(sync ? [[span(sync.text, sync.bad ? theme.bad : theme.muted)]] : []),
         [standIn || noModel ? span(standIn ? "offline demo" : "no model", theme.accent) : span(model, theme.muted)],
         [span(settings.mode, settings.mode === "auto" ? theme.bad : PLAIN)],
+        ...sandbox,
       ],
       dot,
     );
@@ -84,6 +95,6 @@ export function statusRow(status: Status, elsewhere: string | undefined, width: 
     if (fitting) return spread(fitting, facts, width);
   }
   if (alerts[0]) return spread(tight, alerts[0], width);
-  // The mode matters most and comes last in the row, so the row is cut from its start.
-  return widthOfRow(tight) <= width ? tight : fit(tight.slice(-1), width);
+  // The mode and the sandbox matter most and come last in the row, so the row is cut from its start.
+  return widthOfRow(tight) <= width ? tight : fit(tight.slice(status.sandbox ? -3 : -1), width);
 }

@@ -1,5 +1,5 @@
 import { join } from "node:path";
-import { describeTools, withRules } from "../../../core/index.ts";
+import { describeTools, foldersOf, problemOf, sandboxIn, withRules } from "../../../core/index.ts";
 import { distrustProject, noticesOf, trustProject } from "../../services/setup/load.ts";
 import { Trust } from "../../services/setup/trust.ts";
 import { newPlugin } from "../../services/new-plugin.ts";
@@ -50,6 +50,10 @@ export const tools = builtIn("tools", async (shared, { client }, invocation) => 
   const { registry, home } = setup;
   const { config } = setup.configuration();
   const mode = invocation.settings.mode ?? (await invocation.statusIfAny())?.settings.mode ?? config.settings.mode;
-  const found = withRules(describeTools(registry.all("tool"), mode, config), { home, config }, invocation.project);
+  const sandbox = sandboxIn(mode, { registry, config }, process.env)?.item;
+  const problem = sandbox && (await problemOf(sandbox, foldersOf({ cwd: invocation.cwd, flags: {}, attended: false })));
+  const bySandbox = sandbox && (problem === undefined ? ("runs" as const) : ("asks" as const));
+  const all = registry.all("tool").map((each) => ({ ...each, bySandbox: each.item.command && bySandbox }));
+  const found = withRules(describeTools(all, mode, config), { home, config }, invocation.project);
   return shared({ client: { ...client, tools: async () => found }, flags: { mode } });
 });

@@ -60,6 +60,7 @@ export function applyConfig(base: Config, file: ConfigFile): Config {
     permissions: {
       tools: permissions?.tools ?? base.permissions.tools,
       rules: permissions?.rules ?? base.permissions.rules,
+      sandbox: permissions?.sandbox ?? base.permissions.sandbox,
     },
     profiles: { ...base.profiles, ...profiles },
     models: { ...base.models, ...(models as Config["models"] | undefined) },

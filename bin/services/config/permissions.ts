@@ -1,5 +1,6 @@
 // Changes the user's tool overrides and permission rules.
-import { AnnalError, RememberedRules } from "../../../core/index.ts";
+import { AnnalError, RememberedRules, SANDBOX_RULES } from "../../../core/index.ts";
+import { readGrants } from "../../../plugins/tools/sandbox/grants.ts";
 import { wordsOfRule } from "../../../plugins/tools/shell/rules.ts";
 import type { LoadedSetup } from "../setup/load.ts";
 import { editConfig, valueAt, withValue } from "./edit.ts";
@@ -29,6 +30,14 @@ export function noticeOfOverride({ registry }: LoadedSetup, tool: string): strin
 
 /** Returns the path of the changed file. */
 export async function addRule(setup: LoadedSetup, tool: string, rule: string): Promise<string> {
+  if (tool === SANDBOX_RULES) readGrants([rule]);
+  else await checkToolRule(setup, tool, rule);
+  return editConfig(setup.home.path, (values) =>
+    withValue(values, rulesPath(tool), [...new Set([...configuredRules(values, tool), rule])]),
+  );
+}
+
+async function checkToolRule(setup: LoadedSetup, tool: string, rule: string): Promise<void> {
   const found = setup.registry.find("tool", tool);
   if (!found?.item.cover) {
     const cause = found ? `${tool} takes no rules` : `There is no tool "${tool}"`;
@@ -37,9 +46,6 @@ export async function addRule(setup: LoadedSetup, tool: string, rule: string): P
   const { partOf } = found.item;
   if (partOf) throw new AnnalError("usage", `${tool} goes by the rules of ${partOf}; give the rule to that.`);
   if (found.plugin === "shell") await wordsOfRule(rule);
-  return editConfig(setup.home.path, (values) =>
-    withValue(values, rulesPath(tool), [...new Set([...configuredRules(values, tool), rule])]),
-  );
 }
 
 /** Removes one rule, or else the tool's override and all its rules. Returns the files that held any of it. */

@@ -65,8 +65,9 @@ const permissions = z.strictObject({
   ),
   rules: doc(
     z.record(matching(/^[\w-]{1,64}$/, "expected a tool's name"), z.array(name)),
-    "Always-allow rules by tool name; only in your own file",
+    "Always-allow rules by tool name, and under `sandbox` its grants; only in your own file",
   ),
+  sandbox: doc(z.boolean(), "With `false`, commands ask, and run with no sandbox; only in your own file"),
 });
 
 export const schema = z.partial(

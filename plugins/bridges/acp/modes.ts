@@ -4,7 +4,7 @@ import { type Mode, MODES } from "annal/plugin";
 const LABELS: Record<Mode, { name: string; description: string }> = {
   chat: { name: "Chat", description: "Talks and remembers, with no files or commands" },
   plan: { name: "Plan", description: "Reads and searches, and changes nothing" },
-  review: { name: "Review", description: "Edits files, and asks before commands" },
+  review: { name: "Review", description: "Edits files, and asks before a command that no sandbox holds" },
   approve: { name: "Approve", description: "Asks before every edit and command" },
   auto: { name: "Auto", description: "Edits and runs commands without asking" },
 };

@@ -3,7 +3,7 @@ import { readFileSync } from "node:fs";
 import { basename } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { type BriefingContext, type Plugin, quietly } from "annal/plugin";
-import { findShell } from "../../lib/system.ts";
+import { findShell } from "../../lib/programs.ts";
 import { describeBranch, isSmall, repositoryOf, uncommittedIn } from "./git.ts";
 import { manualTool } from "./manual.ts";
 
@@ -23,11 +23,11 @@ interface Known {
 
 const pause = (ms: number): Promise<null> => sleep(ms, null, { ref: false });
 
-function describeSystem(): string {
+function describeSystem(folders: string[]): string {
   const release = quietly(() => readFileSync("/etc/os-release", "utf8")) ?? "";
   const name =
     process.platform === "darwin" ? "macOS" : (/^PRETTY_NAME="?([^"\n]{1,60})/m.exec(release)?.[1] ?? process.platform);
-  const path = findShell();
+  const path = findShell(folders);
   const shell = process.platform === "darwin" && path === "/bin/bash" ? "bash 3.2" : basename(path);
   const own = basename(process.env.SHELL || path);
   return `System: ${name}, ${process.arch}. Your commands run in ${shell}${own === basename(path) ? "" : `; the user's shell is ${own}`}.`;
@@ -63,7 +63,7 @@ const environment: Plugin = (annal) => {
   }
 
   annal.tool(manualTool);
-  annal.on("system", ({ mode }) => (mode === "chat" ? undefined : describeSystem()));
+  annal.on("system", ({ mode, folders }) => (mode === "chat" ? undefined : describeSystem(folders)));
   annal.on("context", async (context) => {
     const { mode, parent, cwd, folders } = context;
     const role = parent ? [CHILD] : [];

@@ -2,15 +2,19 @@
 import { randomBytes } from "node:crypto";
 import {
   AnnalError,
+  type Confinement,
+  type Needs,
   oneLine,
   type PluginApi,
   type PluginContext,
   startOf,
+  type Tool,
   type ToolContext,
   type ToolResult,
 } from "annal/plugin";
 import { objectSchema } from "../../lib/tool-schema.ts";
 import { checked, type Command, withNotes } from "./command.ts";
+import { NEEDS } from "./needs.ts";
 import { coverCommand } from "./rules.ts";
 
 const MOST_RUNNING = 8;
@@ -25,6 +29,7 @@ interface Job {
   session: string;
   text: string;
   command: Command;
+  sandbox?: Confinement;
   startedAt: number;
   ended: boolean;
 }
@@ -55,12 +60,13 @@ class Jobs {
     return lines.join("\n") || "None is running.";
   }
 
-  add(text: string, command: Command, session: string): Job {
+  add(text: string, command: Command, { session, sandbox }: ToolContext): Job {
     const job = {
       id: randomBytes(3).toString("hex"),
       session,
       text,
       command,
+      sandbox,
       startedAt: performance.now(),
       ended: false,
     };
@@ -94,7 +100,11 @@ class Jobs {
 
     const { text, dropped } = command.output.take(job.ended);
     if (job.ended) this.forget((each) => each === job);
-    return { text: withNotes(text, [describe(job)]), dropped, failed: job.ended && command.failure !== undefined };
+    return {
+      text: withNotes(text, [describe(job), ...command.notes]),
+      dropped,
+      failed: job.ended && command.failure !== undefined,
+    };
   }
 }
 
@@ -105,13 +115,22 @@ export function addBackgroundTools(
   const jobs = new Jobs();
   annal.on("close", ({ session }) => jobs.forget((job) => job.session === session));
 
-  annal.tool<{ command: string }>({
-    name: "shell_start",
-    description:
+  /** Plan mode has a shell where there is a sandbox, but the agent could not end a background command there. */
+  const exceptInPlans = (name: string, description: string): Pick<Tool, "name" | "description" | "describe"> => ({
+    name,
+    description,
+    describe: ({ mode, permissionOf }) => (mode === "plan" && permissionOf(name) !== "off" ? undefined : description),
+  });
+
+  annal.tool<{ command: string; needs?: Needs }>({
+    ...exceptInPlans(
+      "shell_start",
       "Start a bash command in the background, such as a server or a long build, and get its id and first output. " +
-      `It has no terminal, and ends when Annal closes. Up to ${MOST_RUNNING} run at once.`,
-    input: objectSchema(["command"], { command: { type: "string", minLength: 1 } }),
+        `It has no terminal, and ends when Annal closes. Up to ${MOST_RUNNING} run at once.`,
+    ),
+    input: objectSchema(["command"], { command: { type: "string", minLength: 1 }, needs: NEEDS }),
     effect: "execute",
+    command: ({ command, needs }) => ({ line: command, needs }),
     display: { kind: "execute", output: "end", about: ({ command }) => ({ subject: command }) },
     partOf: "shell",
     cover: ({ command }, rules, context) => coverCommand(command, rules, context),
@@ -121,7 +140,7 @@ export function addBackgroundTools(
       if (jobs.of(session).filter(({ ended }) => !ended).length >= MOST_RUNNING) {
         throw new Error(`${MOST_RUNNING} commands are running already; cancel one.\n${jobs.list(session)}`);
       }
-      return jobs.poll(jobs.add(text, await start(text, context), session), FIRST_POLL_SECONDS, context);
+      return jobs.poll(jobs.add(text, await start(text, context), context), FIRST_POLL_SECONDS, context);
     },
   });
 
@@ -140,8 +159,10 @@ export function addBackgroundTools(
   });
 
   annal.tool<{ id: string; text: string; close?: boolean }>({
-    name: "shell_input",
-    description: "Send text to a background command, exactly as given: end a line with \\n. Returns its next output.",
+    ...exceptInPlans(
+      "shell_input",
+      "Send text to a background command, exactly as given: end a line with \\n. Returns its next output.",
+    ),
     input: objectSchema(["id", "text"], {
       id: ID,
       text: { type: "string" },
@@ -149,6 +170,10 @@ export function addBackgroundTools(
     }),
     // Input to a shell or an interpreter is a command.
     effect: "execute",
+    command: ({ id, text }, { session }) => ({
+      line: text,
+      running: jobs.of(session).find((job) => job.id === id)?.sandbox ?? { name: "none" },
+    }),
     display: { kind: "execute", output: "end" },
     partOf: "shell",
     preview: ({ id, text }, context) => ({

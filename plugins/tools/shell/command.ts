@@ -3,8 +3,16 @@ import { type ChildProcess, spawn } from "node:child_process";
 import { once } from "node:events";
 import { closeSync, existsSync } from "node:fs";
 import { setTimeout as sleep } from "node:timers/promises";
-import { afterRunningFor, byteLength, formatCount, messageOf, type ToolContext, type ToolResult } from "annal/plugin";
-import { findShell } from "../../lib/system.ts";
+import {
+  afterRunningFor,
+  byteLength,
+  formatCount,
+  messageOf,
+  type ToolContext,
+  type ToolResult,
+  type WrappedProcess,
+} from "annal/plugin";
+import { findProgram, findShell } from "../../lib/programs.ts";
 import { commandEnvironment } from "./environment.ts";
 import { Output } from "./output.ts";
 import { Pipe } from "./pipe.ts";
@@ -17,6 +25,7 @@ const MAX_OUTPUT_BYTES = 64_000_000;
 const MAX_UNREAD_INPUT_BYTES = 1_000_000;
 const PROGRESS_MS = 200;
 const PROGRESS_CHARACTERS = 2000;
+const ENDING_CHARACTERS = 20_000;
 /** Lets a helper such as `> >(tee log)` finish, before it is taken for a background process. */
 const HELPER_EXIT_MS = 150;
 const GROUP_POLL_MS = 2000;
@@ -46,21 +55,27 @@ export class Command {
    */
   readonly finished: Promise<void>;
   private readonly stopped = new AbortController();
+  /** What the process wrappers say of its ending. */
+  notes: string[] = [];
+  private telling: Promise<void> | undefined;
   private markExited!: () => void;
   private stopping: { reason: string; done: Promise<void> } | undefined;
 
   private constructor(
     private readonly shell: ChildProcess,
     private readonly pipe: Pipe,
+    private readonly wrapped: WrappedProcess,
+    folders: string[],
   ) {
-    this.processes = new ProcessTree(shell);
+    this.processes = new ProcessTree(shell, findProgram("ps", folders));
     this.exited = new Promise((resolve) => (this.markExited = resolve));
     shell.on("exit", this.markExited);
     shell.stdin?.on("error", () => {});
     this.finished = this.exited
       .then(() => pipe.ended())
       .then(() => (shell.stdin ? this.groupEmptied() : undefined))
-      .then(watchGroup(shell.pid!));
+      .then(watchGroup(shell.pid!))
+      .then(() => this.tellWrappers());
     pipe.onData = (chunk) => {
       this.output.add(chunk);
       if (this.output.bytes <= MAX_OUTPUT_BYTES) return;
@@ -70,13 +85,15 @@ export class Command {
     };
   }
 
-  static async start(text: string, { cwd, signal, wrapProcess }: ToolContext, purpose: Purpose): Promise<Command> {
+  static async start(text: string, context: ToolContext, purpose: Purpose): Promise<Command> {
+    const { cwd, folders, signal, wrapProcess } = context;
     let pipe: Pipe | undefined;
+    let wrapped: WrappedProcess | undefined;
     try {
       if (!existsSync(cwd)) throw new Error("the working directory no longer exists");
-      const plain = { command: findShell(), args: ["-c", "--", text], cwd, env: commandEnvironment(cwd) };
-      const wrapped = await wrapProcess(plain, purpose);
-      pipe = await Pipe.open();
+      const plain = { command: findShell(folders), args: ["-c", "--", text], cwd, env: commandEnvironment(cwd) };
+      wrapped = await wrapProcess(plain, purpose);
+      pipe = await Pipe.open(findProgram("mkfifo", folders) ?? "/usr/bin/mkfifo");
       signal.throwIfAborted();
       const shell = spawn(wrapped.command, wrapped.args, {
         cwd: wrapped.cwd,
@@ -86,9 +103,10 @@ export class Command {
         detached: true,
       });
       await once(shell, "spawn");
-      return new Command(shell, pipe);
+      return new Command(shell, pipe, wrapped, folders);
     } catch (error) {
       pipe?.close();
+      await wrapped?.exited({ failed: true, output: "" });
       throw new Error(`The command could not start: ${messageOf(error)}`, { cause: error });
     } finally {
       if (pipe) closeSync(pipe.writeEnd);
@@ -133,8 +151,9 @@ export class Command {
       stopTimer();
       const leftover = this.stopping ? undefined : await this.describeLeftover();
       await this.stopping?.done;
+      await this.tellWrappers();
       const { failure } = this;
-      const notes = [failure, this.stopping ? undefined : leftover].filter((note) => note !== undefined);
+      const notes = [failure, this.stopping ? undefined : leftover, ...this.notes].filter((note) => note !== undefined);
       const { text, dropped } = this.output.take(true);
       return { text: withNotes(text, notes), dropped, failed: failure !== undefined };
     } finally {
@@ -146,6 +165,11 @@ export class Command {
   stop(reason: string): Promise<void> {
     this.stopping ??= { reason, done: this.endEverything() };
     return this.stopping.done;
+  }
+
+  private tellWrappers(): Promise<void> {
+    const ending = { failed: this.failure !== undefined, output: this.output.latest(ENDING_CHARACTERS) };
+    return (this.telling ??= this.wrapped.exited(ending).then((notes) => void (this.notes = notes)));
   }
 
   private async endEverything(): Promise<void> {

@@ -1,7 +1,8 @@
-import type { Plugin, ToolContext } from "annal/plugin";
+import type { Needs, Plugin, ToolContext } from "annal/plugin";
 import { objectSchema } from "../../lib/tool-schema.ts";
 import { addBackgroundTools } from "./background.ts";
 import { checked, Command, type Purpose } from "./command.ts";
+import { NEEDS } from "./needs.ts";
 import { coverCommand } from "./rules.ts";
 
 const DEFAULT_SECONDS = 120;
@@ -23,7 +24,7 @@ const shell: Plugin = (annal) => {
     await Promise.all(own.map(([command]) => command.stop("The session was closed.")));
   });
 
-  annal.tool<{ command: string; timeout?: number }>({
+  annal.tool<{ command: string; timeout?: number; needs?: Needs }>({
     name: "shell",
     description:
       "Run a bash command in the working directory. Each call is a new shell with no input and no terminal. " +
@@ -36,8 +37,10 @@ const shell: Plugin = (annal) => {
         maximum: MAX_SECONDS,
         description: `Seconds until it is stopped (default ${DEFAULT_SECONDS})`,
       },
+      needs: NEEDS,
     }),
     effect: "execute",
+    command: ({ command, needs }) => ({ line: command, needs }),
     display: { kind: "execute", output: "end", about: ({ command }) => ({ subject: command }) },
     cover: ({ command }, rules, context) => coverCommand(command, rules, context),
     preview: ({ command }) => ({ text: checked(command), format: "command" }),

@@ -32,11 +32,11 @@ export class Pipe {
     this.closed = new Promise((resolve) => this.reader.on("close", () => resolve()));
   }
 
-  static async open(): Promise<Pipe> {
+  static async open(mkfifo: string): Promise<Pipe> {
     const folder = await mkdtemp(join(tmpdir(), "annal-pipe-"));
     try {
       const path = join(folder, "output");
-      await promisify(execFile)("mkfifo", [path]);
+      await promisify(execFile)(mkfifo, [path]);
       // The pipe reads as ended until it has a writer, so no wait may come between these two.
       const readEnd = openSync(path, constants.O_RDONLY | constants.O_NONBLOCK);
       return new Pipe(readEnd, openSync(path, constants.O_WRONLY));

@@ -22,7 +22,10 @@ export class ProcessTree {
   /** The groups are kept, because one cannot be traced to the leader once its parent has ended. */
   private groups: Set<number>;
 
-  constructor(private readonly leader: ChildProcess) {
+  constructor(
+    private readonly leader: ChildProcess,
+    private readonly ps: string | undefined,
+  ) {
     this.id = leader.pid!;
     this.groups = new Set([this.id]);
   }
@@ -51,7 +54,7 @@ export class ProcessTree {
   /** Brings `groups` up to date, and says whether there are any. Without `ps`, only the known ones are checked. */
   private async refresh(): Promise<boolean> {
     const leaderEnded = this.leader.exitCode !== null || this.leader.signalCode !== null;
-    const rows = await listProcesses();
+    const rows = this.ps === undefined ? undefined : await listProcesses(this.ps);
     if (!rows) this.groups = new Set([...this.groups].filter((group) => signalGroup(group, 0)));
     // An id is reused only when its group and session are empty, so this one now belongs to an unrelated process.
     else if (leaderEnded && rows.some(({ pid }) => pid === this.id)) this.groups = new Set();
@@ -75,10 +78,10 @@ function signalGroup(group: number, signal: NodeJS.Signals | 0): boolean {
 }
 
 /** Every process but the zombies. macOS gives 0 for each session, which leaves parents and groups to go by. */
-async function listProcesses(): Promise<ProcessRow[] | undefined> {
+async function listProcesses(ps: string): Promise<ProcessRow[] | undefined> {
   const columns = ["pid", "ppid", "pgid", "sess", "stat"].flatMap((name) => ["-o", `${name}=`]);
   const options = { timeout: PS_TIMEOUT_MS, maxBuffer: Infinity };
-  const listing = await promisify(execFile)("ps", ["-A", ...columns], options).catch(() => undefined);
+  const listing = await promisify(execFile)(ps, ["-A", ...columns], options).catch(() => undefined);
   return listing?.stdout.split("\n").flatMap((line) => {
     const [pid, parent, group, session, state] = line.trim().split(/\s+/);
     // As groups, 0 and 1 would make `kill` reach Annal itself, or every process.

@@ -3,13 +3,14 @@ import { execFile } from "node:child_process";
 import { resolve } from "node:path";
 import { promisify } from "node:util";
 import type { PluginContext } from "annal/plugin";
-import { findShell } from "../../lib/system.ts";
+import { findShell } from "../../lib/programs.ts";
 import type { SimpleCommand } from "../../lib/shell-commands.ts";
 import { knownProgram } from "./prefix.ts";
 import { operandsOf } from "./programs.ts";
 import { isFolder, physical, ProjectPaths } from "./project-paths.ts";
 
-export type ScopeContext = Pick<PluginContext, "cwd" | "home" | "credentialsFile">;
+export type ScopeContext = Pick<PluginContext, "cwd" | "home" | "credentialsFile"> &
+  Partial<Pick<PluginContext, "folders">>;
 
 /** How a remembered rule may cover a command. A rule that repeats the whole command always does. */
 export interface Coverage {
@@ -29,6 +30,7 @@ const JQ_REACHES_OUT = /(?<![.\w])(import|include|modulemeta|env|ENV)\b/;
 /** Tracks the working directory and other state through the commands of one line. */
 export class Scope {
   private readonly paths: ProjectPaths;
+  private readonly shell: string;
   /** Where the next command may run, since any `cd` may fail or be in a pipeline. Undefined if that is not known. */
   private directories: string[] | undefined;
   /** An earlier command may have made links, so the disk no longer tells where a path will lead. */
@@ -36,6 +38,7 @@ export class Scope {
 
   constructor(context: ScopeContext) {
     this.paths = new ProjectPaths(context);
+    this.shell = findShell(context.folders ?? [context.cwd]);
     this.directories = [context.cwd];
   }
 
@@ -105,7 +108,7 @@ export class Scope {
       // In a folder that a `cd` may not find, a pattern matches nothing.
       const prefix = isFolder(directory) ? "" : "set -f; ";
       const options = { ...EXPANSION, cwd: prefix ? "/" : directory };
-      const result = await promisify(execFile)(findShell(), ["-c", prefix + script], options).catch(() => undefined);
+      const result = await promisify(execFile)(this.shell, ["-c", prefix + script], options).catch(() => undefined);
       const matches = result?.stdout.split("\0").slice(0, -1);
       if (!matches || matches.some((match) => this.paths.classify(directory, match) === "outside")) return undefined;
       expanded.push(...matches);

@@ -1,0 +1,118 @@
+// Decides how a command is confined, and whether the user must first agree to that.
+import { existsSync } from "node:fs";
+import { dirname, join } from "node:path";
+import {
+  type CommandRequest,
+  type Confinement,
+  formatCount,
+  isInside,
+  resolvePath,
+  type SandboxContext,
+  type SandboxDecision,
+} from "annal/plugin";
+import { resolveLinks } from "../../lib/links.ts";
+import { protectedByName } from "../../lib/protected.ts";
+import { COMMIT_GRANT, coversHost, hostGrant, normalHost, readGrants, writeGrant } from "./grants.ts";
+import { plainGitIn } from "./plain-git.ts";
+import { predict } from "./predict.ts";
+import { isInAny, isTooWide, type Project, realPathOf } from "./project.ts";
+import { MAX_FOLDERS, mayHoldSecrets } from "./scan.ts";
+import { keyStores } from "./secrets.ts";
+
+const RAN_BEFORE = "The sandbox stopped it before, so it may have run in part.";
+
+const sentences = (...each: (string | false | undefined)[]): string => each.filter(Boolean).join(" ");
+const nearestExisting = (path: string): string => (existsSync(path) ? path : nearestExisting(dirname(path)));
+
+/** Input is as confined as the command that reads it, so it needs no question if a new command would get as much. */
+function decideInput({ name, ...running }: Confinement, { mode, askToWrite }: SandboxContext): SandboxDecision {
+  if (name === "none") return { ask: "It goes to a command that runs outside the sandbox." };
+  const mayWrite = mode !== "plan" && askToWrite === undefined;
+  const isFree = !running.git && !running.hosts && !running.paths && (running.readOnly || mayWrite);
+  return { confinement: running, ask: isFree ? undefined : "It goes to a command that was allowed more than others." };
+}
+
+/** A granted path inside the project is taken as written, since a command could have made it a link. */
+async function grantedPaths(written: string[], { folders }: SandboxContext): Promise<string[]> {
+  const paths = await Promise.all(written.map(async (path) => (isInAny(folders, path) ? path : resolveLinks(path))));
+  return paths.filter((path) => realPathOf(path) === path && !isTooWide(path));
+}
+
+/** `stopped` holds the lines that the sandbox has stopped in this session. */
+export async function decide(
+  { line, needs = {}, running }: CommandRequest,
+  context: SandboxContext,
+  project: Project,
+  stopped: Set<string>,
+): Promise<SandboxDecision> {
+  if (running) return decideInput(running, context);
+  const { cwd, folders, mode } = context;
+  const ranBefore = stopped.has(line) && RAN_BEFORE;
+  const outside = (why?: string): SandboxDecision => ({
+    ask: sentences(why, "It would run outside the sandbox, with all your access.", ranBefore),
+  });
+  if (needs.outside) return outside();
+  const predicted = predict(line);
+  if (predicted.outside && mode !== "plan") return outside(`The sandbox would stop ${predicted.outside}.`);
+  if (mode === "plan" && (needs.git || needs.write?.length)) {
+    throw new Error("Plan mode changes nothing; put this step in the plan.");
+  }
+
+  const own = await project.ownFolders(context);
+  if (project.isTooLarge(own)) {
+    return outside(`The project has over ${formatCount(MAX_FOLDERS)} folders, too many to search for secrets.`);
+  }
+  const granted = readGrants(context.grants);
+  const hosts = [...new Set(needs.hosts?.map(normalHost))];
+  const newHosts = hosts.filter((host) => !granted.hosts.some((allowed) => coversHost(allowed, host)));
+  const asks = newHosts.length > 0 ? [`It would reach ${newHosts.join(", ")}.`] : [];
+  /** An undefined grant is one that is not offered for good. */
+  const grants: (string | undefined)[] = newHosts.map(hostGrant);
+  const ask = (reason: string, grant?: string): void => void (asks.push(reason), grants.push(grant));
+  const confinement: SandboxDecision["confinement"] = hosts.length > 0 ? { hosts } : {};
+  const decision = (): SandboxDecision => {
+    if (ranBefore && Object.keys(needs).length > 0) asks.push(ranBefore);
+    const isOffered = grants.every((grant) => grant !== undefined);
+    return { confinement, ask: sentences(...asks) || undefined, grants: isOffered ? grants : [] };
+  };
+
+  const isOwn = own.includes(folders[0]!);
+  const onlyReads = predicted.onlyReads && !needs.git && !needs.write?.length;
+  if (mode === "plan" || (onlyReads && (!isOwn || context.askToWrite !== undefined))) {
+    confinement.readOnly = true;
+    return decision();
+  }
+  if (!isOwn) return outside(`The sandbox cannot guard ${folders[0]}, which is no project's folder.`);
+  if (context.askToWrite !== undefined) ask(context.askToWrite);
+
+  const paths = await grantedPaths(granted.paths, context);
+  const stores = [context.home, context.credentialsFile, ...keyStores()].map((path) => realPathOf(path) ?? path);
+  const { isDotFile } = await project.dotFiles(context);
+  for (const written of needs.write ?? []) {
+    const wanted = await resolveLinks(resolvePath(cwd, written));
+    const path = nearestExisting(wanted);
+    const root = own.find((folder) => isInside(folder, wanted));
+    const isGuarded = root
+      ? protectedByName(`/${wanted.slice(root.length)}`)
+      : protectedByName(wanted) || isInAny(stores, wanted);
+    if (isGuarded || (path === wanted && mayHoldSecrets(path)) || isTooWide(path))
+      return outside(`It would change ${wanted}.`);
+    const isHeldBack = context.readOnly?.some((each) => isInside(each, path) || isInside(path, each));
+    if (isInAny(paths, path) || (root && !isHeldBack)) continue;
+    paths.push(path);
+    if (root) ask(`It would change ${path}, which cannot be undone.`, writeGrant(path));
+    else if (!isDotFile(join(path, "file"))) ask(`It would write ${path}.`, writeGrant(path));
+    else ask(`It would write ${path}, which your other programs may run or obey.`);
+  }
+  if (paths.length > 0) confinement.paths = paths;
+
+  const repository = project.repositoryOf(cwd, context);
+  if (repository && (needs.git || predicted.git)) {
+    if (predicted.commits && (await repository.settings()).signsCommits) return outside("Signing needs your keys.");
+    confinement.git = true;
+    const plain = repository.root === folders[0] ? await plainGitIn(line, cwd, repository.root) : undefined;
+    if (plain === "commit" && !granted.commits) ask("It would make a commit.", COMMIT_GRANT);
+    if (plain === undefined) ask("It could change git's history.");
+  }
+  return decision();
+}

@@ -1,0 +1,71 @@
+// Finds the files below a folder that the sandbox guards. A later scan reads only the folders that have changed.
+import { readdirSync } from "node:fs";
+import { basename, join } from "node:path";
+import { isEnvFile, isKeyFile, quietly, statOf } from "annal/plugin";
+import { protectedByName } from "../../lib/protected.ts";
+
+/** These folders are large, and hold no files of the user's own. */
+const NOT_SEARCHED = /^(node_modules|\.hg|\.jj|\.yarn|\.cache|\.?venv|site-packages|__pycache__)$/;
+const HOLDS_LOGINS = /^(\.npmrc|\.yarnrc\.yml|\.pypirc|[._]netrc|\.pgpass)$|\.pem$/;
+const MAY_BE_PROTECTED = /^[^\w-]|^(annal\.)?config\./i;
+export const MAX_FOLDERS = 50_000;
+/** Some file systems keep times this coarsely, so a second change within it may leave the time as it was. */
+const CLOCK_STEP_MS = 2000;
+
+export const mayHoldSecrets = (path: string): boolean =>
+  isEnvFile(path) || isKeyFile(path) || HOLDS_LOGINS.test(basename(path));
+
+export function stampOf(path: string): string {
+  const stats = statOf(path);
+  return stats ? `${stats.ino} ${stats.size} ${stats.ctimeMs}` : "";
+}
+
+interface Listing {
+  secrets: string[];
+  /** Git's folders, Annal's configuration and skills. */
+  guarded: string[];
+  folders: string[];
+}
+
+export interface Found extends Omit<Listing, "folders"> {
+  /** The scan stopped at `MAX_FOLDERS`. */
+  isPartial: boolean;
+}
+
+function list(folder: string): Listing {
+  const listing: Listing = { secrets: [], guarded: [], folders: [] };
+  for (const entry of quietly(() => readdirSync(folder, { withFileTypes: true })) ?? []) {
+    const { name } = entry;
+    const inFolder = basename(folder) === ".config" ? `/.config/${name}` : `/${name}`;
+    if (MAY_BE_PROTECTED.test(name) && protectedByName(inFolder)) listing.guarded.push(join(folder, name));
+    else if (entry.isDirectory()) listing.folders.push(...(NOT_SEARCHED.test(name) ? [] : [join(folder, name)]));
+    else if (mayHoldSecrets(name)) listing.secrets.push(join(folder, name));
+  }
+  return listing;
+}
+
+export class Scanner {
+  private listings = new Map<string, Listing & { changed?: number }>();
+
+  scan(roots: string[]): Found {
+    const found: Found = { secrets: [], guarded: [], isPartial: false };
+    const listings: typeof this.listings = new Map();
+    // A set's loop also visits what is added during it.
+    const folders = new Set(roots);
+    for (const folder of folders) {
+      found.isPartial = listings.size === MAX_FOLDERS;
+      if (found.isPartial) break;
+      const changed = statOf(folder)?.ctimeMs ?? 0;
+      let listing = this.listings.get(folder);
+      if (listing?.changed !== changed) {
+        listing = { ...list(folder), changed: Math.abs(Date.now() - changed) < CLOCK_STEP_MS ? undefined : changed };
+      }
+      listings.set(folder, listing);
+      found.secrets.push(...listing.secrets);
+      found.guarded.push(...listing.guarded);
+      for (const inner of listing.folders) folders.add(inner);
+    }
+    this.listings = listings;
+    return found;
+  }
+}
