@@ -14,6 +14,12 @@ const PICTURE_START =
 
 export const isMediaName = (path: string): boolean => /\.(png|jpe?g|gif|webp|bmp|tiff?|hei[cf]|avif|pdf)$/i.test(path);
 
+/** The words that attach a file to a message. */
+export function mentionOf(path: string): string {
+  if (/^[\p{L}\p{N}_./-]+$/u.test(path)) return `@${path}`;
+  return path.includes('"') ? `@${path.replace(/[\s"'`\\]/g, "\\$&")}` : `@"${path}"`;
+}
+
 export function mediaKindOf(bytes: Uint8Array): "picture" | "pdf" | undefined {
   const start = Buffer.from(bytes.subarray(0, MEDIA_SAMPLE_BYTES)).toString("latin1");
   if (/^(\xef\xbb\xbf)?\s*%PDF-\d/.test(start)) return "pdf";
@@ -37,7 +43,7 @@ async function startWorker(workerData: Job): Promise<import("node:worker_threads
   return new Worker(`require(${jiti}).createJiti(${from}).import("./media-worker.ts")`, { ...options, eval: true });
 }
 
-/** A worker's memory goes with it. One runs at a time, since a large photo takes half a gigabyte. */
+/** A worker's memory goes with it. One runs at a time, since a large photo takes most of a gigabyte. */
 let last: Promise<unknown> = Promise.resolve();
 
 function inWorker<Kind extends keyof Jobs>(job: Job<Kind>, name: string, signal: AbortSignal): Promise<Jobs[Kind]> {

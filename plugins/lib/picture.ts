@@ -14,7 +14,7 @@ type Photon = typeof import("@silvia-odwyer/photon-node");
 /** Anthropic takes no longer side in a request with over 20 pictures. */
 const MAX_SIDE = 2000;
 const MAX_BYTES = 1_000_000;
-/** Decoding takes about 11 bytes a pixel. */
+/** Decoding takes about 16 bytes a pixel. */
 const MAX_MEGAPIXELS = 65;
 const JPEG_QUALITIES = [85, 70, 50, 30, 15];
 const DAMAGED = "is damaged, or is not the picture that it seems to be; save it again as PNG or JPEG";

@@ -20,7 +20,9 @@ export function truncationWarning(
   const isOllama = fingerprint === "fp_ollama";
   if (tokens < (isOllama ? 1 : SMALLEST_WINDOW - 1) || (fingerprint && !isOllama)) return undefined;
   const fillsWindow = [tokens, tokens + 1].some((size) => size >= SMALLEST_WINDOW && Number.isInteger(Math.log2(size)));
-  const isTooFew = tokens * MOST_BYTES_PER_TOKEN < byteLength(JSON.stringify(body));
+  // A file costs far fewer tokens than its length suggests.
+  const text = JSON.stringify(body, (key, value: unknown) => (key === "image_url" || key === "file" ? "" : value));
+  const isTooFew = tokens * MOST_BYTES_PER_TOKEN < byteLength(text);
   if (!fillsWindow && !isTooFew && !(isOllama && tokens < before)) return undefined;
   return `The server counted too few tokens, so it seems to have cut the prompt. ${adviceFor(model)}`;
 }
