@@ -64,7 +64,8 @@ async function open(mode: Mode, servers = {}) {
     const question = notification.type === "questions" && notification.questions[0];
     if (!question) return;
     if (question.kind === "approval") approvals += 1;
-    void chat.client.answer({ question: question.id, choice: question.choices[0]! });
+    // Accepting a plan would change the mode.
+    void chat.client.answer({ question: question.id, choice: question.choices.at(question.grants ? -1 : 0)! });
   });
 
   async function use(name: string, input: object) {
