@@ -1,7 +1,9 @@
 // Core's entry for the interface and the commands: the SDK, and what only they may use.
 export * from "./api/sdk.ts";
+export { storeContent } from "./agent/attachments.ts";
 export { callOriginOf } from "./agent/calls.ts";
 export { cannotChoose, checkChoices, chosenCompactor, chosenModel, findReviewer } from "./agent/choice.ts";
+export { mentionsIn } from "./agent/mentions.ts";
 export { type Model, type ModelSource } from "./agent/models.ts";
 export { describeTools, withRules } from "./agent/permission.ts";
 export { blame, type Registered, Registry } from "./agent/registry.ts";
@@ -9,6 +11,7 @@ export { problemOf, SANDBOX_RULES, sandboxIn } from "./agent/sandbox.ts";
 export { RememberedRules } from "./agent/rules.ts";
 export { folderAt, foldersOf } from "./agent/folders.ts";
 export { type Environment, type HostConfig, type Launch } from "./agent/runtime.ts";
+export { readAttachment } from "./api/attachments.ts";
 export { methodsOf } from "./api/client.ts";
 export { METHODS, rowOf } from "./api/methods.ts";
 export {

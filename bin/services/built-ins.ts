@@ -23,6 +23,7 @@ import files from "../../plugins/tools/files/index.ts";
 import longOutput from "../../plugins/tools/long-output.ts";
 import loopGuard from "../../plugins/tools/loop-guard.ts";
 import mcp from "../../plugins/tools/mcp/index.ts";
+import media from "../../plugins/tools/media/index.ts";
 import memory from "../../plugins/tools/memory.ts";
 import planning from "../../plugins/tools/planning/index.ts";
 import reviewer from "../../plugins/tools/reviewer.ts";
@@ -40,6 +41,7 @@ export const BUILT_INS: Record<string, Plugin<never>> = {
   ollama,
   demo,
   files,
+  media,
   shell,
   sandbox,
   "long-output": longOutput,

@@ -2,6 +2,7 @@
 import type { CheckedCall, Tool, ToolContext, ToolResult } from "../api/plugin.ts";
 import type { JsonObject } from "../journal/event.ts";
 import { leftOutFor } from "../memory/left-out.ts";
+import type { Attachment } from "../session/attachments.ts";
 import type { CallOutcome, Message } from "../session/events.ts";
 import type { PendingCall } from "../session/fold.ts";
 import { recordResult, RESULT_CHARACTERS } from "../session/results.ts";
@@ -11,6 +12,7 @@ import { messageOf } from "../util/errors.ts";
 import { sha256 } from "../util/text.ts";
 import { Approvals, offeredTools, type Proposal } from "./approval.ts";
 import { parseInput } from "./arguments.ts";
+import { withStoredFiles } from "./attachments.ts";
 import { settingsOf } from "./chat-settings.ts";
 import { argumentsToRun, keepIfMasked } from "./masked-calls.ts";
 import { effectOf, permissionOf } from "./permission.ts";
@@ -43,7 +45,7 @@ export function callOriginOf(
 /** Normalises a tool's return value, since a plugin in JavaScript may return anything. */
 function toResult(returned: unknown): ToolResult {
   if (typeof returned === "string") return { text: returned };
-  const { text, failed, dropped, diff, lines } = (returned ?? {}) as Partial<ToolResult>;
+  const { text, failed, dropped, diff, lines, attachments } = (returned ?? {}) as Partial<ToolResult>;
   if (typeof text !== "string") return { text: JSON.stringify(returned) ?? "" };
   return {
     text,
@@ -51,11 +53,13 @@ function toResult(returned: unknown): ToolResult {
     dropped: Number(dropped) || 0,
     diff: typeof diff === "string" ? diff : undefined,
     lines: lines && { added: Number(lines.added) || 0, removed: Number(lines.removed) || 0 },
+    attachments: Array.isArray(attachments) ? attachments : undefined,
   };
 }
 
 interface Ending extends ToolResult {
   outcome: CallOutcome;
+  attachments?: Attachment[];
   kind?: "echo" | "work";
   /** After a cancel, an error does not say how far the call came. */
   thrown?: true;
@@ -142,7 +146,7 @@ export class CallRunner {
       host.warnOnce(blame(found.plugin, `tool ${found.item.name}`, error).message);
     });
     if (returned === undefined) return false;
-    const result = toResult(returned);
+    const result = await withStoredFiles(host, toResult(returned), launch, signal);
     recordResult(host.session, call, result.failed ? "failed" : "done", result);
     return true;
   }
@@ -239,7 +243,7 @@ export class CallRunner {
     await session.durable();
     live.setActivity({ doing: "tool", name, call: message.id });
     return async () => {
-      const result = await this.invoke(plugin, tool, call.input, context);
+      const result = await withStoredFiles(host, await this.invoke(plugin, tool, call.input, context), launch, signal);
       // A command may have made an env file, and printed it.
       if (call.effect === "execute") session.masker().refresh();
       return { ...result, outcome: this.outcomeOf(result), kind: call.effect === "delegate" ? "work" : "echo" };

@@ -1,4 +1,5 @@
 // Builds the context through which a plugin uses a session.
+import { readAttachment } from "../api/attachments.ts";
 import { toDetail } from "../api/detail.ts";
 import { pluginStoreOf } from "../api/plugin-store.ts";
 import type { PluginContext } from "../api/plugin.ts";
@@ -101,7 +102,8 @@ export function messagesOf({ session, tree, view }: Runtime, leftOut: LeftOut[] 
   const isHidden = (id: number): boolean => isLeftOut(leftOut, { id, n: 1 });
   function zoom(id: number, n: number): Zoomed {
     const zoomed = copyJson(tree.zoom({ id, n }));
-    if ("message" in zoomed) return isHidden(id) ? { message: { ...zoomed.message, text: LEFT_OUT } } : zoomed;
+    if ("message" in zoomed)
+      return isHidden(id) ? { message: { ...zoomed.message, text: LEFT_OUT, attachments: undefined } } : zoomed;
     const lines = zoomed.lines.map((line) => {
       if ("text" in line) return { ...line, text: textWithout(session, leftOut, line) ?? LEFT_OUT };
       return isHidden(line.id) ? { ...line, start: LEFT_OUT } : line;
@@ -112,6 +114,7 @@ export function messagesOf({ session, tree, view }: Runtime, leftOut: LeftOut[] 
     count: () => session.state.messages,
     get: (id) => (isHidden(id) ? { ...session.message(id), leftOut: true } : session.message(id)),
     zoom,
+    attachment: (seq) => readAttachment(session, seq),
     lineOf(message) {
       const line = view.current().lines.find(({ id, n }) => id <= message && message < id + n);
       return line && { id: line.id, n: line.n };

@@ -32,6 +32,7 @@ interface Kinds {
   sandbox: Api.Sandbox;
   reviewer: Api.Reviewer;
   compactor: Api.Compactor;
+  converter: Api.Converter;
   exporter: Api.Exporter;
   importer: Api.Importer;
   transport: Api.Transport;
@@ -73,6 +74,7 @@ const REQUIRED_FIELDS: { [Kind in keyof Kinds]: Partial<Record<keyof Kinds[Kind]
   sandbox: { problem: "function", describe: "function", decide: "function", wrap: "function" },
   reviewer: { review: "function" },
   compactor: { write: "function" },
+  converter: { convert: "function" },
   exporter: { export: "function" },
   importer: { accepts: "function", read: "function" },
   transport: { schemes: "object", address: "function", open: "function" },

@@ -1,5 +1,6 @@
 // Gives a turn its context: the last one if it is still warm, and a fresh one if that is full or out of date.
 import type { ModelInfo } from "../api/provider.ts";
+import { type AttachmentPlan, limitsOf, planAttachments } from "../api/sent-attachments.ts";
 import type { ContextReport } from "../api/types.ts";
 import { bytesOfEntry, bytesOfPreamble, Context } from "../memory/context.ts";
 import type { Plan } from "../memory/layout.ts";
@@ -46,8 +47,8 @@ export interface OpenContext extends Target {
   warm: WarmContext;
   /** It began in an earlier turn, and the provider has accepted no request of this one yet. */
   justJoined: boolean;
-  /** The provider's last count of tokens, and the bytes that it stood for. */
-  counted: { tokens: number; bytes: number };
+  /** The provider's last count of tokens, and the bytes and the attachments' tokens that it stood for. */
+  counted: { tokens: number; bytes: number; attached?: number };
 }
 
 /** What the model reads before the user's message. `facts` are all that plugins gave, whether new or not. */
@@ -55,6 +56,9 @@ interface Briefed<Body> {
   opening: Body;
   facts: string[];
 }
+
+export const attachmentsOf = ({ warm, info }: OpenContext): AttachmentPlan =>
+  planAttachments(warm.context, limitsOf(info));
 
 export class TurnContext {
   current: OpenContext | undefined;
@@ -65,6 +69,7 @@ export class TurnContext {
   private withheld: { range: LeftOut; note: string } | undefined;
   /** Set once a refresh shows that the model takes less than it was thought to. */
   private largestRequest = Infinity;
+  private mostAttachments: number | undefined;
 
   constructor(
     private readonly host: Runtime,
@@ -80,14 +85,16 @@ export class TurnContext {
     if (!current) return this.open();
     const { ofSteps, ofWindow } = this.fullnessOf(current);
     if (overflowed || ofWindow > 1) return this.open(current.warm.context.bytes);
+    if (attachmentsOf(current).isFull) return this.open();
     if (ofSteps > 1 || current.basis !== this.basis.read() || this.chosenModel().name !== current.model.name)
       return this.open();
     if (Math.max(ofSteps, ofWindow) > 0.5) this.host.summaries.demand();
     return current;
   }
 
-  /** The next request goes in a fresh context. */
-  drop(): void {
+  /** The next request goes in a fresh context, which opens with no more files than `mostAttachments`. */
+  drop(mostAttachments?: number): void {
+    this.mostAttachments = mostAttachments;
     this.current = undefined;
   }
 
@@ -99,7 +106,9 @@ export class TurnContext {
 
   count(usage: Usage | undefined): void {
     const { current } = this;
-    if (usage && current) current.counted = { tokens: tokensOf(usage), bytes: current.warm.context.bytes };
+    if (!usage || !current) return;
+    const attached = attachmentsOf(current).tokens;
+    current.counted = { tokens: tokensOf(usage), bytes: current.warm.context.bytes, attached };
   }
 
   /** What a turn would open with now. It writes nothing and waits for no summary. */
@@ -121,9 +130,11 @@ export class TurnContext {
   }
 
   /** When either is above 1, the context is due for a refresh. */
-  private fullnessOf({ warm, info, counted }: OpenContext): { ofSteps: number; ofWindow: number } {
+  private fullnessOf(open: OpenContext): { ofSteps: number; ofWindow: number } {
+    const { warm, info, counted } = open;
+    const attached = attachmentsOf(open).tokens - (counted.attached ?? 0);
     const { bytes, openingBytes } = warm.context;
-    const tokens = counted.tokens + (bytes - counted.bytes) / bytesPerToken(info);
+    const tokens = counted.tokens + attached + (bytes - counted.bytes) / bytesPerToken(info);
     return {
       ofSteps: (bytes - openingBytes) / REFRESH_STEP_BYTES,
       ofWindow: tokens / (info.window * REFRESH_WINDOW_SHARE),
@@ -147,8 +158,9 @@ export class TurnContext {
     this.mayJoin = false;
     const warm = joined ?? (await this.openFresh(target, bytesToBeat));
     this.current = { ...target, warm, justJoined: warm === joined, counted: { tokens: 0, bytes: 0 } };
+    this.mostAttachments = undefined;
     warm.catchUp();
-    return this.current;
+    return joined && attachmentsOf(this.current).isFull ? this.open() : this.current;
   }
 
   private async join(target: Target): Promise<WarmContext | undefined> {
@@ -248,7 +260,8 @@ export class TurnContext {
   }
 
   private async build(target: Target, { layout }: Plan): Promise<Briefed<Opening> & { context: Context }> {
-    const context = new Context(this.host.session, this.host.tree, preambleOf(target.basis), layout);
+    const { host, mostAttachments } = this;
+    const context = new Context(host.session, host.tree, preambleOf(target.basis), { ...layout, mostAttachments });
     const briefed = await this.brief(context, target);
     context.open(briefed.opening);
     return { ...briefed, context };

@@ -2,8 +2,10 @@
 import { failure, mayBeContent } from "../api/faults.ts";
 import type { Advice } from "../api/plugin.ts";
 import type { ProviderFailure, Reply } from "../api/provider.ts";
+import { entriesToSend, limitsOf } from "../api/sent-attachments.ts";
 import { unansweredBefore } from "../memory/left-out.ts";
 import { NOTES } from "../memory/prompt.ts";
+import { withLabels } from "../session/attachments.ts";
 import type { Bodies, Resolution, SessionEvent } from "../session/events.ts";
 import type { PendingCall, State, TurnState } from "../session/fold.ts";
 import { faultOf, type Usage } from "../session/model.ts";
@@ -18,7 +20,7 @@ import { callOriginOf, CallRunner } from "./calls.ts";
 import { settingsOf } from "./chat-settings.ts";
 import { closeCalls, outcomeUnknownError, recordResolution, recoveryQuestion } from "./recovery.ts";
 import type { Launch, Runtime } from "./runtime.ts";
-import { type OpenContext, TurnContext } from "./turn-context.ts";
+import { attachmentsOf, type OpenContext, TurnContext } from "./turn-context.ts";
 
 const FIRST_RETRY_MS = 500;
 const LONGEST_RETRY_MS = 30_000;
@@ -33,8 +35,8 @@ export const CANCELLED = new AnnalError("turn-failed", "The turn was cancelled."
 
 /** Moves a queued input into the chat. */
 export function takeInput(session: Session, { input, seq }: State["queue"][number]): void {
-  const { text, call } = session.event<"input.queued">(seq).body;
-  session.addMessage({ kind: "user", text, input });
+  const { text, call, attachments } = session.event<"input.queued">(seq).body;
+  session.addMessage({ kind: "user", text: withLabels(text, attachments), input, attachments });
   if (!call) return;
   const { input: given, ...about } = call;
   session.addMessage({
@@ -199,6 +201,7 @@ export class Turn {
       try {
         return await this.request(open, stop, tries);
       } catch (error) {
+        if (this.dropsAttachments(open, error)) return;
         this.overflowed = faultOf(error) === "overflow";
         if (this.overflowed) return;
         // The provider may no longer take the reasoning of an earlier turn.
@@ -218,6 +221,21 @@ export class Turn {
         await sleep(world, delay, this.signal);
       }
     }
+  }
+
+  /** A request that is too large or invalid may be so for its files. It is tried in a fresh context, with half of them. */
+  private dropsAttachments(open: OpenContext, error: unknown): boolean {
+    const sent = attachmentsOf(open).placed.filter(({ form }) => form === "whole").length;
+    const isInvalid = mayBeContent(error) && faultOf(error) !== "rejected";
+    if (sent === 0 || !(isInvalid || faultOf(error) === "overflow")) return false;
+    // The context's length, or an earlier turn, may be the whole cause.
+    const keepsAll = isInvalid ? open.justJoined : open.warm.context.entries.length > 1;
+    const most = keepsAll ? sent : Math.floor(sent / 2);
+    const next = most > 0 ? `with ${most} of its ${sent} pictures and PDFs` : "without its pictures, and a PDF as text";
+    if (!keepsAll)
+      this.host.live.notice("warning", `${messageOf(error).replace(/; [^;]*$/, ".")} It is tried ${next}.`);
+    this.contexts.drop(most);
+    return true;
   }
 
   /**
@@ -250,7 +268,11 @@ export class Turn {
     const { warm, model, info, reasoning } = open;
     const { seq, context } = warm;
     const noCalls = stop !== undefined;
-    const intent = { context: seq, model: model.name, digest: context.digest(), attempt: tries };
+    const takes = context.attaching.size > 0 ? limitsOf(info) : undefined;
+    if (attachmentsOf(open).placed.some(({ form }) => form === "unseen")) {
+      this.host.warnOnce(`${model.name} cannot see pictures, and is told so; /model chooses another.`);
+    }
+    const intent = { context: seq, model: model.name, digest: context.digest(), attempt: tries, takes };
     const about = {
       request: session.append("request", { ...intent, noCalls: noCalls || undefined }).seq,
       model: model.name,
@@ -263,7 +285,7 @@ export class Turn {
     const request = {
       ...preamble,
       model: model.id,
-      entries: [...context.entries],
+      entries: entriesToSend(session, context, takes),
       continued: layout.continued && layout.words[0] === this.state.words[0] ? true : undefined,
       noCalls,
       reasoning,

@@ -12,8 +12,10 @@ import { KINDS, type Message, RESOLUTIONS, type SessionEvent } from "../session/
 import { usageRows, verifyFrom, verifyProjection } from "../session/projection.ts";
 import { Session } from "../session/session.ts";
 import { checkSettings, oneOf, type SettingsChange } from "../session/settings.ts";
+import { readAttachment } from "./attachments.ts";
 import type { MethodContext } from "./method-context.ts";
 import { recalledAmong } from "./recalled.ts";
+import { entriesToSend } from "./sent-attachments.ts";
 import type { SyncRequest } from "./sync.ts";
 import type { BundleRequest, ContextReport, DatedLine, ForkOptions, History, Input, Status } from "./types.ts";
 
@@ -84,7 +86,7 @@ async function withdraw(
 
 export const METHODS = {
   submit: method({
-    doc: "Queues a message, which is on disk once this returns `{id}`. An `id` acts once. `steer` hands it to the running turn, `call` makes it the user's own call, `outsider` marks words that are not the owner's, `typed` lists the `[from, to]` ranges that the owner typed, `expandedFrom` is the slash command that the text stands for, `wordsEnd` is where `@` mentions stop being expanded, and `keepSecrets` sends its secrets as typed.",
+    doc: "Queues a message, which is on disk once this returns `{id}`. An `id` acts once. `steer` hands it to the running turn, `call` makes it the user's own call, `outsider` marks words that are not the owner's, `typed` lists the `[from, to]` ranges that the owner typed, `expandedFrom` is the slash command that the text stands for, `wordsEnd` is where `@` mentions stop being expanded, `keepSecrets` sends its secrets as typed, and `attachments` are pictures and PDFs, each `{name, data}` in base64.",
     params: (z): Zod.ZodMiniType<Input> =>
       z.object({
         id: text(z),
@@ -96,6 +98,7 @@ export const METHODS = {
         expandedFrom: text(z),
         wordsEnd: z.optional(count(z)),
         keepSecrets: flag(z),
+        attachments: z.optional(z.array(z.object({ name: z.string(), data: z.string() }))),
       }),
     run: ({ queue }, input) => queue.submit(input),
   }),
@@ -346,6 +349,11 @@ export const METHODS = {
     params: (z) => z.object({ from: count(z), limit: count(z).check(z.maximum(1000)) }),
     run: async ({ session }, { from, limit }) => recalledAmong(session, from, limit),
   }),
+  attachment: method({
+    doc: "The content of one of a message's `attachments`, as `{type, data, text?}`. `data` is base64.",
+    params: (z) => z.object({ seq: count(z) }),
+    run: async ({ session }, { seq }) => readAttachment(session, seq),
+  }),
   events: method({
     doc: "A page of events.",
     params: range,
@@ -384,9 +392,9 @@ export const METHODS = {
     doc: "What the model saw in a request, rebuilt from the journal and checked against its digest.",
     params: (z) => z.object({ seq: count(z) }),
     async run({ session, tree }, { seq }): Promise<Omit<ContextReport, "window"> & { digest: string }> {
-      const { preamble, entries } = await contextOfRequest(session, tree, seq);
-      const { model, digest } = session.event<"request">(seq).body;
-      return { model, digest, ...preamble, entries };
+      const context = await contextOfRequest(session, tree, seq);
+      const { model, digest, takes } = session.event<"request">(seq).body;
+      return { model, digest, ...context.preamble, entries: entriesToSend(session, context, takes) };
     },
   }),
   context: method({ doc: "What the next turn would see.", run: ({ agent }) => agent.context() }),

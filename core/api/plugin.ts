@@ -5,11 +5,13 @@ import type { Sealer } from "../journal/seal.ts";
 import type { Era } from "../memory/history.ts";
 import type { Address, Line, Zoomed } from "../memory/tree.ts";
 import type { CallDisplay, Confinement, Kind, Message, Recalled, SessionEvent, TextRange } from "../session/events.ts";
+import type { Attachment, AttachmentBody } from "../session/attachments.ts";
 import type { Masker } from "../session/masking.ts";
 import type { Effect, Entry, Part, ToolSpec } from "../session/model.ts";
 import type { CallResult } from "../session/results.ts";
 import type { Mode, Settings } from "../session/settings.ts";
 import type { Dialog } from "./accounts.ts";
+import type { AttachedFile, ConvertedFile } from "./attachments.ts";
 import type { Client, Methods } from "./client.ts";
 import type { SlashContext, LocalCommand } from "./local-command.ts";
 import type { MainChat } from "./main-chat.ts";
@@ -37,6 +39,7 @@ export interface PluginApi {
   sandbox(sandbox: Sandbox): Unregister;
   reviewer(reviewer: Reviewer): Unregister;
   compactor(compactor: Compactor): Unregister;
+  converter(converter: Converter): Unregister;
   exporter(exporter: Exporter): Unregister;
   importer(importer: Importer): Unregister;
   transport(transport: Transport): Unregister;
@@ -167,6 +170,8 @@ export interface PluginContext {
     get(id: number): Message & { leftOut?: true };
     /** Opens a line into its halves, or a leaf into its message. */
     zoom(id: number, n: number): Zoomed;
+    /** The content of one of a message's `attachments`, by its `seq`. */
+    attachment(seq: number): AttachmentBody;
     /** The line of the view that holds a message, if the view has reached it. */
     lineOf(id: number): Address | undefined;
     /** Adds a `note`, which later turns see. A turn that is open sees it only if it starts a fresh context. */
@@ -220,6 +225,18 @@ export interface CoverContext extends PluginContext {
 
 export interface ToolResult extends CallResult {
   failed?: boolean;
+  /** Pictures and PDFs for the model: new files, which Annal checks and makes fit, or those of this session's messages. */
+  attachments?: (AttachedFile | Attachment)[];
+}
+
+/** Makes an attached file into a PNG, a JPEG or a PDF that every provider takes. */
+export interface Converter {
+  name: string;
+  /** Return undefined to leave the file to another converter. Throw to refuse it, with the reason. */
+  convert(
+    file: AttachedFile,
+    context: PluginContext & Pick<ToolContext, "secrets">,
+  ): Awaitable<Omit<ConvertedFile, "name"> | undefined>;
 }
 
 export interface Tool<Input = JsonObject> extends ToolSpec {

@@ -203,6 +203,8 @@ export interface Input {
   wordsEnd?: number;
   /** The user chose to send the secrets in it as typed. Annal's own credentials stay masked. */
   keepSecrets?: boolean;
+  /** Pictures and PDFs, in base64. One that is broken or too large refuses the message. */
+  attachments?: { name: string; data: string }[];
 }
 
 export interface CommandInfo {

@@ -1,8 +1,10 @@
 // Checks a client's input, and appends it to the journal's queue.
+import { storeAttachment } from "../agent/attachments.ts";
 import { callOriginOf } from "../agent/calls.ts";
 import { ownSettingsOf, settingsOf } from "../agent/chat-settings.ts";
 import { chosenModel } from "../agent/choice.ts";
 import type { Launch, Runtime } from "../agent/runtime.ts";
+import type { ConvertedFile } from "../api/attachments.ts";
 import type { Input } from "../api/types.ts";
 import { checkSize, type SentTo } from "../session/events.ts";
 import type { Session } from "../session/session.ts";
@@ -19,7 +21,10 @@ export function checkInput(session: Session, input: string, { text, steer, call,
   if (session.clean(input) !== input) throw new AnnalError("usage", "That input id cannot be stored; use another.");
 }
 
-export function enqueue(host: Runtime, senders: Senders, input: string, given: Input, launch: Launch): void {
+/** An input with its pictures and PDFs converted. */
+type Prepared = Input & { files: ConvertedFile[] };
+
+export function enqueue(host: Runtime, senders: Senders, input: string, given: Prepared, launch: Launch): void {
   const { session } = host;
   const { text, steer = false, call, outsider, keepSecrets } = given;
   const own = call && {
@@ -38,6 +43,7 @@ export function enqueue(host: Runtime, senders: Senders, input: string, given: I
     mode: launch.flags.mode,
     model,
     call: own,
+    attachments: given.files.length > 0 ? given.files.map((file) => storeAttachment(session, file)) : undefined,
     ...(isTyped && { typed: given.typed }),
     ...(outsider && { outsider: true }),
     ...(keepSecrets && !outsider && { keepSecrets: true }),

@@ -36,6 +36,9 @@ const opening = {
 };
 const outcome = { model: text, outcome: text, fault: optional(text), error: optional(text), usage };
 
+const sizes = { textBytes: optional(count), width: optional(count), height: optional(count), pages: optional(count) };
+const attachments = optional(array(object({ seq: count, name: text, type: text, bytes: count, ...sizes })));
+
 const SHAPES: Record<EventType, z.ZodMiniType> = {
   "session.created": object({
     visibility: z.enum(VISIBILITIES),
@@ -49,6 +52,7 @@ const SHAPES: Record<EventType, z.ZodMiniType> = {
     input: text,
     text,
     steer: z.boolean(),
+    attachments,
     typed: optional(array(z.tuple([count, count]))),
     model: sentTo,
     call: optional(object({ name: text, input: anyObject })),
@@ -70,6 +74,7 @@ const SHAPES: Record<EventType, z.ZodMiniType> = {
     imported: flag,
     origin: optional(text),
     free: flag,
+    attachments,
     input: optional(text),
     call: optional(object({ id: text, name: text, byUser: flag })),
     result: optional(
@@ -82,6 +87,7 @@ const SHAPES: Record<EventType, z.ZodMiniType> = {
       }),
     ),
   }),
+  attachment: object({ type: text, data: text, text: optional(text) }),
   instructions: object({
     digest: text,
     files: array(object({ path: text, digest: text, text })),

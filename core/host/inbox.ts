@@ -1,4 +1,5 @@
 // Takes inputs into the durable queue, and runs their turns one at a time.
+import { convertInput } from "../agent/attachments.ts";
 import { CallRunner } from "../agent/calls.ts";
 import { settingsOf } from "../agent/chat-settings.ts";
 import { chosenModel } from "../agent/choice.ts";
@@ -61,8 +62,12 @@ export class Inbox {
     const refreshed = this.host.refresh(launch).catch((error: unknown) => {
       if (!given.call) throw error;
     });
-    this.arrived = refreshed.catch(() => {});
-    await refreshed;
+    // Waiting for the inputs before it keeps a message from overtaking one whose pictures take time.
+    const prepared = Promise.all([refreshed, this.arrived]).then(() =>
+      session.hasInput(input) ? [] : convertInput(this.host, given, launch),
+    );
+    this.arrived = Promise.allSettled([this.arrived, prepared]).then(() => {});
+    const files = await prepared;
     if (this.host.closing) throw CLOSED;
     if (session.journal.failure) throw session.journal.failure;
     if (!session.hasInput(input)) {
@@ -75,7 +80,7 @@ export class Inbox {
       if (unknown !== undefined && !launch.attended && !this.mayRecover(unknown)) {
         throw outcomeUnknownError(session, unknown);
       }
-      enqueue(this.host, this.senders, input, given, launch);
+      enqueue(this.host, this.senders, input, { ...given, files }, launch);
     }
     this.claim(input, launch);
     if (this.launches.mayRun(input)) this.host.start("needed");

@@ -65,6 +65,8 @@ export class Context {
   /** How the last turn in it ended. Until the next one joins it, it takes no message. */
   ended: Extract<SessionEvent, { type: "turn.ended" }> | undefined;
   readonly recalled: Recalled[] = [];
+  /** The entries that bring pictures or PDFs, with their messages. Those of earlier turns' talk are only named. */
+  readonly attaching = new Map<Entry, MessageBody[]>();
   private readonly hash = createHash("sha256");
   private hashed = 0;
   /** The entry that the latest response's messages go into. */
@@ -100,6 +102,7 @@ export class Context {
     });
     this.recalled.push(...(opening.recalled ?? []));
     this.openingBytes = this.bytes;
+    this.attach([...(this.layout.continued ? whole : []), ...opening.words].map((id) => this.session.message(id)));
   }
 
   /** The user's entry that a new turn would add. */
@@ -131,7 +134,10 @@ export class Context {
     if (type !== "message" || body.imported) return;
     // A note may come between a call and its result, where no vendor takes one.
     if (this.ended || body.kind === "note") this.unshown.add(body.id);
-    else this.addMessage(body);
+    else {
+      this.addMessage(body);
+      this.attach([body]);
+    }
   }
 
   /** The digest of the context, without reasoning. Call it only between responses, when every entry is complete. */
@@ -143,12 +149,17 @@ export class Context {
 
   private goOn(opening: Opening & { whole: number[] }): void {
     this.entries.push(this.entryOf(opening));
+    this.attach(opening.words.map((id) => this.session.message(id)));
     this.recalled.push(...(opening.recalled ?? []));
     for (const id of [...opening.whole, ...opening.words]) {
       this.shown.add(id);
       this.unshown.delete(id);
     }
     this.ended = undefined;
+  }
+
+  private attach(messages: MessageBody[]): void {
+    if (messages.some(({ attachments }) => attachments)) this.attaching.set(this.entries.at(-1)!, messages);
   }
 
   private linesOf(addresses: Address[]): Line[] {

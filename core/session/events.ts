@@ -4,6 +4,7 @@ import type { Visibility } from "../journal/keys.ts";
 import type { Review } from "../journal/review.ts";
 import { AnnalError } from "../util/errors.ts";
 import { byteLength, formatCount } from "../util/text.ts";
+import type { Attachment, AttachmentBody, AttachmentLimits } from "./attachments.ts";
 import type { Effect, Fault, ToolSpec, Usage } from "./model.ts";
 import type { Mode, Settings, SettingsChange } from "./settings.ts";
 import type { Role } from "./usage.ts";
@@ -38,6 +39,8 @@ export interface MessageBody {
   free?: true;
   /** On a `user` message: the input that it came from. */
   input?: string;
+  /** Its pictures and PDFs. The text names each of them too. */
+  attachments?: Attachment[];
   /** On a `tool` message, whose text is the name, a space and the arguments. `id` is the provider's. */
   call?: {
     id: string;
@@ -149,6 +152,7 @@ export interface Bodies {
     input: string;
     text: string;
     steer: boolean;
+    attachments?: Attachment[];
     outsider?: true;
     /** The parts of the text that the owner typed. */
     typed?: TextRange[];
@@ -174,6 +178,7 @@ export interface Bodies {
     leaveOutFrom?: number;
   };
   message: MessageBody;
+  attachment: AttachmentBody;
   instructions: Instructions & { digest: string };
   prompt: { digest: string; system: string; tools: ToolSpec[] };
   /** `prompt` and `instructions` are events. `window` is the model's, in tokens. */
@@ -182,7 +187,14 @@ export interface Bodies {
   "context.continued": Opening & { context: number; whole: number[] };
   /** A note from Annal to the model, within one context. */
   nudge: { text: string };
-  request: { context: number; model: string; digest: string; attempt: number; noCalls?: true };
+  request: {
+    context: number;
+    model: string;
+    digest: string;
+    attempt: number;
+    noCalls?: true;
+    takes?: AttachmentLimits;
+  };
   /** The provider took the request only without the messages of `leaveOut`, so no later request holds them. */
   response: Outcome & { request: number; model: string; leaveOut?: { from: number; to: number } };
   /** A request of a compactor or plugin, with its outcome. For a child, `digest` is the hash of its own event. */
@@ -258,6 +270,8 @@ export interface Layout extends Opening {
   limits: { words: number; message: number };
   continued?: true;
   leftOut?: LeftOut[];
+  /** The provider refused more files than this, so the context opens with no more. */
+  mostAttachments?: number;
 }
 
 /** The messages from `from` up to, but not including, `to`. Without `to`, the range is still growing. */

@@ -56,6 +56,8 @@ const OUTCOME = { model: "fixed", error: "text" } as const;
 
 const OPENING = { status: "text", recalled: { date: "fixed", text: "text", session: "fixed" } } as const;
 
+const ATTACHMENT = { name: "text", type: "fixed" } as const;
+
 const FREE_TEXT: { [Type in EventType]: Fields<Bodies[Type]> } = {
   "session.created": { title: "text", parent: "fixed" },
   "session.renamed": { title: "text" },
@@ -65,6 +67,7 @@ const FREE_TEXT: { [Type in EventType]: Fields<Bodies[Type]> } = {
     input: "fixed",
     model: "fixed",
     text: "text",
+    attachments: ATTACHMENT,
     call: { name: "fixed", input: "text", place: "fixed" },
   },
   "input.withdrawn": { input: "fixed" },
@@ -77,7 +80,9 @@ const FREE_TEXT: { [Type in EventType]: Fields<Bodies[Type]> } = {
     input: "fixed",
     call: "fixed",
     result: { name: "fixed", diff: "text" },
+    attachments: ATTACHMENT,
   },
+  attachment: { type: "fixed", data: "fixed", text: "text" },
   instructions: { digest: "fixed", files: { path: "fixed", digest: "fixed", text: "text" }, sections: "text" },
   prompt: { digest: "fixed", system: "fixed", tools: { name: "fixed", description: "text", input: changeSchemaText } },
   context: OPENING,

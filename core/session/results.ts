@@ -1,5 +1,6 @@
 // Journals how a call or a request ended.
 import { clipMiddle } from "../util/text.ts";
+import type { Attachment } from "./attachments.ts";
 import type { Bodies, CallOutcome, EventType, Message, MessageBody } from "./events.ts";
 import type { PendingCall, State } from "./fold.ts";
 
@@ -33,7 +34,7 @@ export function recordResult(
   session: SessionWriter,
   call: Message,
   outcome: CallOutcome,
-  result: CallResult & { kind?: "echo" | "work" },
+  result: CallResult & { kind?: "echo" | "work"; attachments?: Attachment[] },
 ): Message {
   // Masked before it is clipped, or half a credential could remain at the cut.
   const text = clipMiddle(session.clean(result.text), RESULT_CHARACTERS, result.dropped);
@@ -44,6 +45,7 @@ export function recordResult(
     kind: result.kind ?? "echo",
     text: (text.trim() ? text : "(no output)") + note,
     result: { call: call.id, name: call.call!.name, outcome, diff, lines },
+    attachments: result.attachments,
   });
 }
 

@@ -67,6 +67,8 @@ export function describeEvent({ type, body }: SessionEvent): string {
   switch (type) {
     case "message":
       return `${body.id} ${body.kind}: ${excerpt(body.text, 100)}`;
+    case "attachment":
+      return body.type;
     case "summary":
       return `${nameOf(body)} by ${body.author}`;
     case "input.queued":
@@ -101,8 +103,16 @@ export function describeEvent({ type, body }: SessionEvent): string {
 }
 
 function describeEntry(entry: Entry): string {
-  if (entry.role === "user") return `── user ──\n${entry.parts.map(({ text }) => text).join("")}`;
-  if (entry.role === "tool") return `── result of ${entry.callId}${entry.failed ? ", failed" : ""} ──\n${entry.text}`;
+  if (entry.role !== "assistant") {
+    const files = (entry.files ?? []).map(
+      ({ name, type, data }) => `\n── file ${name}, ${type}, ${kilobytes(Buffer.byteLength(data, "base64"))} ──`,
+    );
+    const [title, text] =
+      entry.role === "user"
+        ? ["user", entry.parts.map((part) => part.text).join("")]
+        : [`result of ${entry.callId}${entry.failed ? ", failed" : ""}`, entry.text];
+    return `── ${title} ──\n${text}${files.join("")}`;
+  }
   const calls = entry.calls.map((call) => `── call ${call.id} ──\n${call.name} ${call.arguments}`);
   return [...(entry.text ? [`── assistant ──\n${entry.text}`] : []), ...calls].join("\n\n");
 }

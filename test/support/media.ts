@@ -1,8 +1,11 @@
 // Makes pictures and PDFs, and holds the vendors' limits on them for the loopback servers.
+import { chmodSync } from "node:fs";
 import { createRequire } from "node:module";
+import { join } from "node:path";
 import { deflateSync } from "node:zlib";
 import CRC32 from "crc-32";
 import { imageMeta } from "image-meta";
+import { scratch } from "./scratch.ts";
 
 const photon = (): typeof import("@silvia-odwyer/photon-node") =>
   createRequire(import.meta.url)("@silvia-odwyer/photon-node");
@@ -80,6 +83,19 @@ export function pdf(pages: string[][], { jpeg, title = "" }: { jpeg?: Buffer; ti
   const table = offsets.map((offset) => `${String(offset).padStart(10, "0")} 00000 n \n`).join("");
   const trailer = `trailer\n<< /Size ${objects.length + 1} /Root 1 0 R /Info 4 0 R >>\nstartxref\n${file.length}\n%%EOF\n`;
   return Buffer.from(`${file}xref\n0 ${objects.length + 1}\n0000000000 65535 f \n${table}${trailer}`, "latin1");
+}
+
+/** A folder with an `xclip` and a `wl-paste` whose clipboard holds the content. */
+export function clipboardWith(content: Buffer | string, type = "image/png") {
+  const script = `#!/bin/sh
+case "\${0##*/} $*" in
+  "xclip -selection clipboard -t TARGETS -o" | "wl-paste --list-types") printf 'text/html\\n${type}\\n' ;;
+  "xclip -selection clipboard -t ${type} -o" | "wl-paste --no-newline --type ${type}") /bin/cat "\${0%/*}/held" ;;
+  *) exit 1 ;;
+esac`;
+  const folder = scratch({ xclip: script, "wl-paste": script, held: content });
+  for (const program of ["xclip", "wl-paste"]) chmodSync(join(folder, program), 0o755);
+  return folder;
 }
 
 export interface SentFile {

@@ -1,6 +1,7 @@
 import { createReadStream } from "node:fs";
 import { buffer } from "node:stream/consumers";
-import { byteLength, formatCount, startOf, type Tool, type ToolContext } from "annal/plugin";
+import { byteLength, formatCount, startOf, type Tool, type ToolContext, type ToolResult } from "annal/plugin";
+import { MEDIA_SAMPLE_BYTES, mediaKindOf, readMediaFile } from "../../lib/media.ts";
 import { objectSchema } from "../../lib/tool-schema.ts";
 import { binaryError, isBinary, SAMPLE_BYTES } from "./binary.ts";
 import { MAX_FILE_BYTES, readContent } from "./content.ts";
@@ -21,7 +22,8 @@ const SCAN_BYTES = 1 << 20;
 
 export const read: Tool<ReadInput> = {
   name: "read",
-  description: "Read a text file. Each line comes after its number and a tab. A long file comes in pages.",
+  description:
+    "Read a text file, a picture or a PDF. A line comes after its number and a tab. A long file comes in pages.",
   input: objectSchema(["path"], {
     path: { type: "string", minLength: 1, description: "Absolute, or from the working directory" },
     offset: { type: "integer", minimum: 1, description: "First line (default 1)" },
@@ -34,9 +36,13 @@ export const read: Tool<ReadInput> = {
 };
 
 /** The digest is taken first, so that a change during the read counts as not seen. */
-async function readAndNote(target: ResolvedPath, input: ReadInput, context: ToolContext): Promise<string> {
+async function readAndNote(target: ResolvedPath, input: ReadInput, context: ToolContext): Promise<string | ToolResult> {
   const stats = regularFile(target);
   const content = stats.size <= MAX_FILE_BYTES ? await readContent(target.path, stats) : undefined;
+  if (mediaKindOf(await readBytes(target, 0, MEDIA_SAMPLE_BYTES))) {
+    await noteSeen(context, target.path, content?.digest ?? "too large");
+    return { text: "", attachments: [await readMediaFile(target.path, target.name)] };
+  }
   // A page may begin in the middle of a private key, so the masker is shown the whole file.
   if (content) context.secrets.learn(target.path, content.bytes.toString());
   const page = readPage(target, input, context);
