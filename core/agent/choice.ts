@@ -39,6 +39,13 @@ export function chosenCompactor(chooser: Chooser, settings: Settings): string {
   return isDiverted ? EXTRACTIVE : choice;
 }
 
+/** Whether a model is meant to write the summaries, though `chosenCompactor` may find it out of reach. */
+export function wantsModelCompactor(chooser: Chooser, settings: Settings): boolean {
+  if (settings.compactor !== undefined) return settings.compactor.includes("/");
+  const model = quietly(() => chosenModel(chooser, settings));
+  return !model || model.compactor !== undefined;
+}
+
 /** `PROVIDER/MODEL` means the compactor named `model`, with that model. */
 export function findCompactor(setup: Chooser, choice: string): Registered<Compactor> {
   const { registry } = setup;

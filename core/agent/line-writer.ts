@@ -16,7 +16,7 @@ import {
   replaceSummary,
   type Source,
 } from "../memory/summaries.ts";
-import type { LineWriter } from "../memory/summary-queue.ts";
+import type { LineWriter, Takeover } from "../memory/summary-queue.ts";
 import { type Address, JOINED, type Line, LINE_BYTES } from "../memory/tree.ts";
 import { bytesOfView, FOR_COMPACTOR, viewParts } from "../memory/view.ts";
 import { faultOf } from "../session/model.ts";
@@ -26,7 +26,7 @@ import { messageOf } from "../util/errors.ts";
 import { byteLength } from "../util/text.ts";
 import { complete } from "./attempt.ts";
 import { settingsOf } from "./chat-settings.ts";
-import { chosenCompactor, EXTRACTIVE, findCompactor } from "./choice.ts";
+import { chosenCompactor, EXTRACTIVE, findCompactor, wantsModelCompactor } from "./choice.ts";
 import type { Model } from "./models.ts";
 import { blame } from "./registry.ts";
 import type { Launch, Runtime } from "./runtime.ts";
@@ -50,8 +50,8 @@ export class CompactorLineWriter implements LineWriter {
     return this.runtime.runAs(this.launch(), () => this.isFree(chosenCompactor(this.runtime, this.settings())));
   }
 
-  write(address: Address, extractive: boolean, signal: AbortSignal): Promise<void> {
-    return this.runtime.runAs(this.launch(), () => this.writeLine(address, extractive, signal));
+  write(address: Address, takeover: Takeover | undefined, signal: AbortSignal): Promise<void> {
+    return this.runtime.runAs(this.launch(), () => this.writeLine(address, takeover, signal));
   }
 
   join(address: Address, source = this.sourceOf(address)): boolean {
@@ -61,18 +61,19 @@ export class CompactorLineWriter implements LineWriter {
     return line !== undefined;
   }
 
-  private async writeLine(address: Address, extractive: boolean, signal: AbortSignal): Promise<void> {
+  private async writeLine(address: Address, takeover: Takeover | undefined, signal: AbortSignal): Promise<void> {
     const { session, tree } = this.runtime;
-    if (!extractive && !this.free) await session.unmarkedDemo.find();
+    if (!takeover && !this.free) await session.unmarkedDemo.find();
     const { leftOut } = session;
     const source = this.sourceOf(address);
     if (this.join(address, source)) return;
-    const choice = extractive ? EXTRACTIVE : await this.compactorOf(address, source);
+    const choice = takeover ? EXTRACTIVE : await this.compactorOf(address, source);
     const { line, author } = await this.compose(choice, address, source, signal);
     // A refusal may have left out some of the source meanwhile.
-    if (session.leftOut.length !== leftOut.length) return this.write(address, extractive, signal);
+    if (session.leftOut.length !== leftOut.length) return this.write(address, takeover, signal);
+    const stopgap = choice === EXTRACTIVE && takeover !== "free" && this.isForModel(address, source);
     // It may have arrived from another installation meanwhile.
-    if (!tree.has(address)) session.append("summary", { ...line, author });
+    if (!tree.has(address)) session.append("summary", { ...line, author, stopgap: stopgap || undefined });
   }
 
   /** Replaces a line's summary, and returns whether the chosen compactor wrote it. */
@@ -90,6 +91,47 @@ export class CompactorLineWriter implements LineWriter {
     const { line, author } = await this.compose(choice, address, this.sourceOf(address), signal);
     if (author === choice || before.outdated) replaceSummary(session, line, author, EXTRACTIVE);
     return author === choice;
+  }
+
+  /** Writes a stopgap again, or a line above one that has changed. Returns whether that took a paid compactor. */
+  rewriteStopgap(address: Address, signal: AbortSignal): Promise<boolean> {
+    return this.runtime.runAs(this.launch(), async () => {
+      const { session } = this.runtime;
+      const before = session.summary(address.id, address.n);
+      const isDue = before?.body.stopgap || describeSummary(session, address)?.outdated;
+      if (!before || !isDue || !readSource(session, address)) return false;
+      await session.unmarkedDemo.find();
+      const { leftOut } = session;
+      const source = this.sourceOf(address);
+      const joined = joinedLine(session, address, source);
+      // An extractive line that is no stopgap was chosen or declined. One that replaces `null` only keeps a text.
+      const wasMeant = before.body.author === EXTRACTIVE && !before.body.stopgap && before.body.replaces !== null;
+      const choice = joined || wasMeant ? EXTRACTIVE : await this.compactorOf(address, source);
+      const isDowngrade = !joined && !wasMeant && this.isFree(choice) && !this.staysFree(address, source);
+      if (isDowngrade) throw new Error("The compactor is out of reach.");
+      const { line, author } = joined
+        ? { line: joined, author: JOINED }
+        : await this.compose(choice, address, source, signal);
+      signal.throwIfAborted();
+      const isOvertaken = session.foreign || session.leftOut.length !== leftOut.length;
+      if (isOvertaken) throw new Error("The chat changed while its line was written.");
+      if (session.summary(address.id, address.n)!.seq === before.seq) replaceSummary(session, line, author, EXTRACTIVE);
+      return !this.isFree(choice);
+    });
+  }
+
+  /** Whether a compactor that costs money would write the line, were it at hand. */
+  private isForModel(address: Address, source: Source): boolean {
+    if (this.staysFree(address, source)) return false;
+    return !this.free || wantsModelCompactor(this.runtime, this.settings());
+  }
+
+  /** History that was imported for free stays free, whoever summarises it, and no model sees what is left out. */
+  private staysFree({ id, n }: Address, source: Source): boolean {
+    const { session } = this.runtime;
+    return (
+      isLeftOut(session.leftOut, { id, n }) || (markOf(source) !== "" && session.message(id + n - 1).free === true)
+    );
   }
 
   private isFree(compactor: string): boolean {
@@ -110,13 +152,12 @@ export class CompactorLineWriter implements LineWriter {
     return { halves: [shown(source.halves[0]), shown(source.halves[1])] };
   }
 
-  /** The compactor for a line. History that was imported for free stays free, whoever summarises it. */
   private async compactorOf({ id, n }: Address, source: Source): Promise<string> {
     const { session, refresh } = this.runtime;
     const chosen = chosenCompactor(this.runtime, this.settings());
     if (isLeftOut(session.leftOut, { id, n })) return EXTRACTIVE;
     if (this.isFree(chosen)) return chosen;
-    if (markOf(source) !== "" && session.message(id + n - 1).free) return EXTRACTIVE;
+    if (this.staysFree({ id, n }, source)) return EXTRACTIVE;
     await refresh(this.launch()).catch((error: unknown) => {
       throw failure("lasting", messageOf(error));
     });

@@ -5,6 +5,7 @@ import { chosenCompactor } from "../agent/choice.ts";
 import { CompactorLineWriter } from "../agent/line-writer.ts";
 import { createPluginContext } from "../agent/plugin-context.ts";
 import { type Listener, Registry } from "../agent/registry.ts";
+import { StopgapRewriter } from "../agent/stopgaps.ts";
 import type { AgentSetup, HostConfig, Launch } from "../agent/runtime.ts";
 import type { Client } from "../api/client.ts";
 import { Live } from "../api/live.ts";
@@ -91,6 +92,7 @@ export class Host implements InboxHost {
   private summaryLaunch: Launch | undefined;
   /** The latest client to work here. Unless a flag says otherwise, the summaries are written with its keys. */
   private lastWorker: Launch | undefined;
+  private stopgaps!: StopgapRewriter;
   private lifetime!: AbortController;
   private started = false;
   private wantedSummaries: "eager" | "needed" = "needed";
@@ -129,6 +131,7 @@ export class Host implements InboxHost {
   start(summaries: "eager" | "needed"): void {
     if (!this.session.journal.writable || this.closing || this.swapping) return;
     this.summaries.start(summaries);
+    if (summaries === "eager") this.stopgaps.start();
     if (this.started) return;
     this.started = true;
     this.inbox.senders.sweep(this.inbox.pending);
@@ -240,8 +243,9 @@ export class Host implements InboxHost {
       planner: new Planner(session, tree, view),
       lifetime: sharedController(),
     });
-    const writer = new CompactorLineWriter(this, () => this.summaryLaunchFor(undefined));
-    this.summaries = new SummaryQueue({ session, tree, view, live, world }, writer);
+    const newWriter = (): CompactorLineWriter => new CompactorLineWriter(this, () => this.summaryLaunchFor(undefined));
+    const summaries = (this.summaries = new SummaryQueue({ session, tree, view, live, world }, newWriter()));
+    this.stopgaps = new StopgapRewriter({ session, view, summaries, world }, newWriter());
     session.masker = this.masker;
     session.isBusy = () => inbox.busy;
     session.journal.onFailure = ({ message }) => live.notice("error", message);
@@ -267,6 +271,7 @@ export class Host implements InboxHost {
 
   private async closeStore(lastWork: (() => Promise<void>)[]): Promise<void> {
     this.summaries.stop(CLOSED);
+    this.stopgaps.stop();
     if (this.started) {
       await this.session.durable().catch(() => {});
       this.registry.hosts.delete(this.notifyLifecycle);

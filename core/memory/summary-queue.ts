@@ -21,10 +21,13 @@ const FAILURES_BEFORE_GIVING_UP = 3;
 /** The default compactor follows the model. */
 const COMPACTOR_SETTINGS = ["compactor", "compactorReasoning", "model"];
 
+/** Why the extractive compactor writes a line: nobody is to pay for it, or a turn cannot wait for the chosen one. */
+export type Takeover = "free" | "stopgap";
+
 export interface LineWriter {
   readonly free: boolean;
-  /** Journals the line's summary. With `extractive`, it calls no model. */
-  write(address: Address, extractive: boolean, signal: AbortSignal): Promise<void>;
+  /** Journals the line's summary. With `takeover`, it calls no model. */
+  write(address: Address, takeover: Takeover | undefined, signal: AbortSignal): Promise<void>;
   /** Journals the line at once if it needs no compactor, and returns whether that is so. */
   join(address: Address): boolean;
 }
@@ -171,16 +174,16 @@ export class SummaryQueue {
     const turn = [...this.waiters].find((waiter) => waiter.lack);
     const lack = turn?.lack?.();
     if (turn && !lack) turn.resolve();
-    const takeOver =
-      [...this.waiters].some((waiter) => waiter.useExtractive && !waiter.lack) ||
-      (lack !== undefined && (turn!.useExtractive || (this.paused !== undefined && this.failure!.lasting)));
+    const isFree = [...this.waiters].some((waiter) => waiter.useExtractive && !waiter.lack);
+    const isLate = lack !== undefined && (turn!.useExtractive || (this.paused !== undefined && this.failure!.lasting));
+    const takeover = isFree ? "free" : isLate ? "stopgap" : undefined;
 
-    if (!this.paused || takeOver) {
+    if (!this.paused || takeover) {
       const wanted = this.mode === "eager" || this.writer.free ? this.parts.session.state.messages : this.demanded;
       while (this.running.size < MAX_RUNNING) {
         const address = this.next(wanted, lack === "leaves");
         if (!address) break;
-        void this.run(address, takeOver);
+        void this.run(address, takeover);
       }
       if (this.running.size === 0 && !this.mergeIfFull()) for (const waiter of this.waiters) waiter.resolve();
     }
@@ -212,18 +215,18 @@ export class SummaryQueue {
     return leavesFirst ? ready[0] : ready.sort((a, b) => a.id + a.n - (b.id + b.n))[0];
   }
 
-  private async run(address: Address, extractive: boolean): Promise<void> {
+  private async run(address: Address, takeover: Takeover | undefined): Promise<void> {
     const controller = new AbortController();
     this.running.set(nameOf(address), controller);
     const { compactorChanges } = this;
     try {
-      await this.writer.write(address, extractive, controller.signal);
+      await this.writer.write(address, takeover, controller.signal);
       this.linesUntilMergeAttempt -= 1;
-      const recovered = !extractive && !this.paused && this.failure && this.parts.tree.has(this.failure.address);
+      const recovered = !takeover && !this.paused && this.failure && this.parts.tree.has(this.failure.address);
       if (recovered) this.failure = undefined;
     } catch (error) {
       this.cursors?.rewind(address);
-      if (extractive && !controller.signal.aborted) for (const waiter of this.waiters) waiter.reject(error);
+      if (takeover && !controller.signal.aborted) for (const waiter of this.waiters) waiter.reject(error);
       if (!controller.signal.aborted && !this.paused && compactorChanges === this.compactorChanges)
         this.pause(address, error);
     }

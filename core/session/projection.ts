@@ -24,6 +24,10 @@ export const indexKeys = {
   pluginEvent: (plugin: string, seq: number): string => `p${sha256(plugin).slice(0, 16)}${sortable(seq)}`,
 };
 
+/** Holds the seq of a stopgap summary. It is removed once the line and those above it have been written again. */
+export const stopgapKey = (seq: number): string => `g${sortable(seq)}`;
+export const STOPGAP_KEYS = { gte: stopgapKey(0), lt: "h" };
+
 /** The key is hashed with a secret, since an origin is a digest of words that could be guessed. */
 export const originKey = (journal: Journal, origin: string): string => `h${journal.sealer.blind(origin)}`;
 
@@ -49,6 +53,8 @@ export function lookUp(journal: Journal, key: string): SessionEvent | undefined 
 export function project(journal: Journal, state: State, event: SessionEvent): State {
   const key = indexKeyOf(event);
   if (key) journal.store.put(key, Buffer.from(String(event.seq)));
+  if (event.type === "summary" && event.body.stopgap)
+    journal.store.put(stopgapKey(event.seq), Buffer.from(String(event.seq)));
   const origin = originOf(event);
   if (origin !== undefined) journal.store.put(originKey(journal, origin), Buffer.from(String(event.seq)));
   const next = fold(state, event);

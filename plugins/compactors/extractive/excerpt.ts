@@ -6,6 +6,7 @@ export const FAILURE =
   /\b(?<!\b(?:0|no) )(?:fail(?:s|ed|ing|ures?)?|errors?|fatal|panic|denied|refused|cancelled|not (?:found|ok|run)|timed out)\b(?!:? 0\b)|[a-z](?:Error|Exception):/i;
 export const DECISION =
   /\b(?:always|never|must|don't|do not|only|instead|remember|prefer|decided|because|fixed|todo)\b/i;
+const ATTACHMENT = /^\[(?:Picture|PDF): /;
 /** Signs of a path, an identifier or a number. */
 const NAME = /\w[./_]\w|[a-z][A-Z]|`|\d+/g;
 const SENTENCE_END = /\n|(?<=[.!?…]) |(?<=[。！？])/;
@@ -57,7 +58,8 @@ function rank(sentences: string[]): { sentence: string; at: number }[] {
   function scoreOf(sentence: string, at: number): number {
     const position = at === opening ? 5 : at === sentences.length - 1 ? 2 : 0;
     const names = namesIn(sentence);
-    const signs = (FAILURE.test(sentence) ? 3 : 0) + (DECISION.test(sentence) ? 3 : 0);
+    const signs =
+      (FAILURE.test(sentence) ? 3 : 0) + (DECISION.test(sentence) ? 3 : 0) + (ATTACHMENT.test(sentence) ? 4 : 0);
     return position + names + signs - (isTrivial(sentence) ? 2 : 0);
   }
   if (sentences.length === 1) return [{ sentence: sentences[0]!, at: 0 }];

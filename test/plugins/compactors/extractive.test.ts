@@ -50,6 +50,12 @@ describe("the extractive compactor", () => {
     );
   });
 
+  it("keeps the names of what was attached", () => {
+    const labels = ["[Picture: shot.png, 800x600]", "[PDF: a.pdf, 3 pages]"];
+    const rules = Array.from({ length: 30 }, (_, at) => `Never touch src/file${at}.ts again.`).join(" ");
+    expect(leaf(user([rules, ...labels].join("\n")))).to.include(labels.join(" "));
+  });
+
   it("finds a failure in the middle of long output", () => {
     const output = `${"ok one\n".repeat(2000)}AssertionError: expected 41 to equal 42\n${"ok two\n".repeat(2000)}`;
     const line = leaf(echo(output, "shell", "failed"));
