@@ -2,6 +2,7 @@ import {
   type CallDisplay,
   type Client,
   type Detail,
+  isObject,
   newInputId,
   type Notification,
   type SessionEvent,
@@ -34,7 +35,7 @@ export class Feed {
   importing: string | undefined;
   /** The plugins' commands that the user has entered here, and that are still running. */
   pluginCommands = 0;
-  /** Counts the commands that have ended here and the events of plugins, after which a query may answer otherwise. */
+  /** Counts the commands that have ended here and the `lasting` events of plugins, after which a query may answer otherwise. */
   pluginChanges = 0;
   /** A line on the unfinished plan. */
   plan: string | undefined;
@@ -169,7 +170,7 @@ export class Feed {
     if (brought) this.transcript.pages.recalled.set(brought.message, brought.recalled);
     const line = event.type === "input.withdrawn" ? this.ownInputs.get(event.body.input) : undefined;
     if (line !== undefined) this.withdrawn.push(line);
-    if (event.type.startsWith("plugin:")) this.pluginChanges += 1;
+    if (event.type.startsWith("plugin:") && isObject(event.body) && event.body.lasting) this.pluginChanges += 1;
     if (event.type === "child.started") {
       const { session, title = "" } = event.body;
       this.transcript.note("info", `/split ${shortId(session)} watches the child agent: ${title}`);
