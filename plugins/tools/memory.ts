@@ -8,6 +8,7 @@ import {
   type ToolContext,
   type Zoomed,
 } from "annal/plugin";
+import type { Attachment, AttachmentBody, ToolResult } from "annal/plugin";
 import { MAIN_PREFIX, otherMainChat } from "../lib/main-chat.ts";
 import { objectSchema } from "../lib/tool-schema.ts";
 import { zoomPageBytes } from "../lib/zoom.ts";
@@ -37,6 +38,20 @@ async function zoomInMainChat(context: PluginContext, id: number, n: number, for
   return zoomed;
 }
 
+type Attached = Attachment & AttachmentBody;
+
+/** A message's pictures and PDFs with their content. One that is kept from the model has none. */
+function attachedTo(id: number, { messages }: PluginContext): Attached[] {
+  const { attachments = [], leftOut } = messages.get(id);
+  return leftOut ? [] : attachments.map((each) => ({ ...each, ...messages.attachment(each.seq) }));
+}
+
+/** This session's files are named again. Another's are copied, so that this session stands alone. */
+function filesOf(attached: Attached[], isOwn: boolean): ToolResult["attachments"] {
+  if (isOwn) return attached.map(({ data: _data, text: _text, ...attachment }) => attachment);
+  return attached.filter(({ data }) => data).map(({ name, data }) => ({ name, bytes: Buffer.from(data, "base64") }));
+}
+
 const memory: Plugin = (annal) => {
   /** Each session's last long message. A message never changes, so its pages need only one read of the journal. */
   const lastPaged = new Map<string, { id: number; bytes: Buffer }>();
@@ -52,7 +67,8 @@ const memory: Plugin = (annal) => {
 
   annal.tool<ZoomInput>({
     name: "zoom",
-    description: "Open the line id+n of the chat into its two halves. With n = 1, get message id word for word.",
+    description:
+      "Open the line id+n of the chat into its two halves. With n = 1, get message id word for word, with its pictures and PDFs.",
     input: objectSchema(["id", "n"], {
       id: { type: "integer", minimum: 0, description: "The line's first message" },
       n: { type: "integer", minimum: 1, description: "How many messages the line covers" },
@@ -67,12 +83,22 @@ const memory: Plugin = (annal) => {
     },
     chat: true,
     async run(input, context) {
-      const bytes = isElsewhere(input.chat, context)
-        ? Buffer.from(printZoomed(await zoomInMainChat(context, input.id, input.n, true)))
-        : bytesOf(input, context);
-      return pageOf(bytes, input, context.resultBytes);
+      const { id, n, page = 1 } = input;
+      const isOwn = !isElsewhere(input.chat, context);
+      const bytes = isOwn
+        ? bytesOf(input, context)
+        : Buffer.from(printZoomed(await zoomInMainChat(context, id, n, true)));
+      if (n > 1) return pageOf([bytes], input, context.resultBytes);
+      const attached = isOwn
+        ? attachedTo(id, context)
+        : ((await otherMainChat(context)?.query<Attached[]>("attachments", { id }, { forModel: true })) ?? []);
+      const pdfs = attached.flatMap(({ name, text }) => (text ? Buffer.from(`[The text of ${name}:]\n${text}`) : []));
+      const text = pageOf([bytes, ...pdfs], input, context.resultBytes);
+      return { text, attachments: page === 1 ? filesOf(attached, isOwn) : undefined };
     },
   });
+
+  annal.query({ name: "attachments", run: ({ id }, context) => attachedTo(Number(id), context) });
 
   annal.query({
     name: "zoom",
@@ -100,17 +126,21 @@ const memory: Plugin = (annal) => {
 
 export default memory;
 
-/** What follows the first line of each page, joined with nothing between, is the whole text. */
-function pageOf(bytes: Buffer, { id, n, page = 1, chat }: ZoomInput, limit: number): string {
-  const size = zoomPageBytes(bytes.length, limit);
-  const pages = Math.max(1, Math.ceil(bytes.length / size));
+/** What follows the first line of each page, joined with nothing between, is the whole text. Each text begins a page. */
+function pageOf(texts: Buffer[], { id, n, page = 1, chat }: ZoomInput, limit: number): string {
+  const size = zoomPageBytes(texts.length > 1 ? Infinity : texts[0]!.length, limit);
+  const starts = texts.flatMap((bytes) =>
+    Array.from({ length: Math.max(1, Math.ceil(bytes.length / size)) }, (_, at) => ({ bytes, start: at * size })),
+  );
+  const pages = starts.length;
   if (page > pages) throw new Error(`There is no page ${page} of ${id}+${n}: the last is page ${pages}.`);
+  const { bytes, start } = starts[page - 1]!;
   if (pages === 1) return bytes.toString();
   const next =
     page < pages
       ? `For the next, zoom with ${chat ? 'chat "main", ' : ""}id ${id}, n ${n}, page ${page + 1}.`
       : "This is the last.";
-  const text = bytes.toString("utf8", characterStart(bytes, (page - 1) * size), characterStart(bytes, page * size));
+  const text = bytes.toString("utf8", characterStart(bytes, start), characterStart(bytes, start + size));
   return `[Page ${page} of ${pages}. ${next}]\n${text}`;
 }
 

@@ -6,10 +6,12 @@ import {
   halvesOf,
   hashOf,
   type Home,
+  readAttachment,
   type Session,
   type SessionEvent,
   treeOf,
 } from "../../../core/index.ts";
+import { copyAttachments } from "./copy-attachments.ts";
 import { copyPluginStores } from "./plugin-stores.ts";
 import { StagedSession } from "./staged-session.ts";
 
@@ -39,7 +41,7 @@ export async function forkSession(
   for await (const event of parent.journal.scan(1, length)) {
     signal?.throwIfAborted();
     report?.(event.seq);
-    if (isCopied(event as SessionEvent, cut)) copyConversation(event as SessionEvent, fork);
+    if (isCopied(event as SessionEvent, cut)) copyConversation(event as SessionEvent, parent, fork);
     // Summaries are written after what they sum up, so some that the fork can use lie past the cut.
     copyMemory(event as SessionEvent, fork);
     if (event.seq % EVENTS_PER_SYNC === 0) await fork.durable();
@@ -71,8 +73,11 @@ function isCopied({ type, seq }: SessionEvent, cut: SessionEvent): boolean {
 }
 
 /** Turns are kept so that the fork's first context has the last exchange whole, as the parent's would. */
-function copyConversation({ type, body, time }: SessionEvent, fork: Session): void {
-  if (type === "message") fork.append(type, { ...body, date: body.date ?? time });
+function copyConversation({ type, body, time }: SessionEvent, parent: Session, fork: Session): void {
+  if (type === "message") {
+    const attachments = copyAttachments(body.attachments, (seq) => readAttachment(parent, seq), fork);
+    fork.append(type, { ...body, date: body.date ?? time, attachments });
+  }
   if (type === "turn.started" || type === "turn.ended") fork.append(type, body);
 }
 

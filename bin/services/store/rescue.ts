@@ -1,6 +1,14 @@
 // A chain cannot continue past a missing event, so this copies the chat to a new session and marks lost messages.
-import { faultOfContent } from "../../../core/schemas.ts";
-import { type Bodies, type Choices, type Home, type Session, type SessionEvent, treeOf } from "../../../core/index.ts";
+import { faultOfContent, faultOfShape } from "../../../core/schemas.ts";
+import {
+  type Bodies,
+  type Choices,
+  type Home,
+  type Session,
+  type SessionEvent,
+  storeContent,
+  treeOf,
+} from "../../../core/index.ts";
 import { isLasting } from "../sync/copy-branch.ts";
 import { copySummary } from "./fork.ts";
 import { StagedSession } from "./staged-session.ts";
@@ -30,12 +38,15 @@ export async function rescueSession(home: Home, rescue: Rescue): Promise<string>
       if (id % EVENTS_PER_SYNC === 0) await session.durable();
     }
   }
+  /** The new seq of each attachment that was found. */
+  const moved = new Map<number, number>();
   for (const event of rescue.events) {
+    if (event.type === "attachment" && !faultOfShape(event)) moved.set(event.seq, storeContent(session, event.body));
     if (isLasting(event)) session.appendUntyped(event.type, event.body);
     const before = messagesBefore(event);
     if (before === undefined || !(before <= event.seq)) continue;
     await markLostBefore(before);
-    copy(event, session);
+    copy(event, session, moved);
     if (session.state.events % EVENTS_PER_SYNC === 0) await session.durable();
   }
   await markLostBefore(rescue.messages);
@@ -51,9 +62,14 @@ function messagesBefore({ type, body }: SessionEvent): number | undefined {
 }
 
 /** The events beyond a gap were never validated, so they are checked here. */
-function copy(event: SessionEvent, session: Session): void {
+function copy(event: SessionEvent, session: Session, moved: Map<number, number>): void {
   const { type, body, time } = event;
-  if (type === "message" && !faultOfContent(session, event)) session.append(type, { ...body, date: body.date ?? time });
+  if (type === "message" && !faultOfContent(session, event)) {
+    const attachments = body.attachments
+      ?.filter(({ seq }) => moved.has(seq))
+      .map((attachment) => ({ ...attachment, seq: moved.get(attachment.seq)! }));
+    session.append(type, { ...body, date: body.date ?? time, attachments });
+  }
   if (type !== "summary" || !Number.isInteger(body.id) || !Number.isInteger(body.n)) return;
   const replaces = session.summary(body.id, body.n)?.seq ?? null;
   if (faultOfContent(session, { ...event, body: { ...body, replaces } })) return;

@@ -1,12 +1,15 @@
 // Copies a losing branch into the winning history. Copying twice, or on two machines, adds nothing.
 import {
+  type AttachmentBody,
   canonical,
   hashOf,
   isObject,
   type JournalEvent,
+  readAttachment,
   type Session,
   type SessionEvent,
 } from "../../../core/index.ts";
+import { copyAttachments } from "../store/copy-attachments.ts";
 import { BRANCH_ORIGIN, isWork } from "./rank.ts";
 import type { Branch } from "./unlinked-packs.ts";
 
@@ -108,12 +111,16 @@ export async function copyBranch(lost: Branch, winner: Session, { settings, fork
   const changed = new Map<string, unknown>();
   let title: string | undefined;
   let hasWork = false;
+  const contents = new Map<number, AttachmentBody>();
+  const contentAt = (seq: number): AttachmentBody | undefined =>
+    seq < lost.divergence ? readAttachment(winner, seq) : contents.get(seq);
 
   function add(event: MessageEvent): void {
     const { kind, text, date = event.time, imported } = event.body;
     const origin = originOf(event);
+    const attachments = copyAttachments(event.body.attachments, contentAt, winner);
     if (kind === "note" && !imported) winner.addMessage({ kind, text, date, origin });
-    else history.push(winner.addMessage({ kind, text, date, origin, imported: true, free: true }).id);
+    else history.push(winner.addMessage({ kind, text, date, origin, imported: true, free: true, attachments }).id);
   }
 
   function endRun(): void {
@@ -134,6 +141,7 @@ export async function copyBranch(lost: Branch, winner: Session, { settings, fork
 
   for await (const event of eventsOf(lost)) {
     if (event.seq % EVENTS_PER_SYNC === 0) await winner.durable();
+    if (event.type === "attachment") contents.set(event.seq, event.body);
     if (event.type === "message") copyMessage(event);
     if (event.type === "session.renamed") title = event.body.title;
     if (event.type === "settings") for (const [name, set] of Object.entries(event.body)) changed.set(name, set);

@@ -2,8 +2,9 @@
 import { relative } from "node:path";
 import { fileURLToPath } from "node:url";
 import type { ContentBlock } from "@agentclientprotocol/sdk";
-import { AnnalError, isInside, quietly } from "annal/plugin";
+import { AnnalError, type Input, isInside, quietly } from "annal/plugin";
 import { fenced } from "../../lib/format.ts";
+import { isMediaName, MEDIA_SAMPLE_BYTES, mediaKindOf, mentionOf } from "../../lib/media.ts";
 
 /** Turns a file URI into a path that the tools accept, with any line range that follows a `#`. */
 function nameOf(uri: string, cwd: string): string {
@@ -12,13 +13,31 @@ function nameOf(uri: string, cwd: string): string {
   return (isInside(cwd, path) ? relative(cwd, path) || "." : path) + new URL(uri).hash;
 }
 
+const isMedia = (base64: string): boolean =>
+  mediaKindOf(Buffer.from(base64.slice(0, 2 * MEDIA_SAMPLE_BYTES), "base64")) !== undefined;
+
 /** Each resource's name stays where it was written. The text of embedded resources is appended at the end. */
-export function messageOfPrompt(blocks: ContentBlock[], cwd: string): string {
+export function messageOfPrompt(blocks: ContentBlock[], cwd: string): Pick<Input, "text" | "attachments"> {
   const attached: string[] = [];
+  const files: NonNullable<Input["attachments"]> = [];
+  function attach(name: string, data: string): string {
+    files.push({ name, data });
+    return `\`${name}\``;
+  }
   const words = blocks.map((block) => {
     if (block.type === "text") return block.text;
-    if (block.type === "resource_link") return `\`${nameOf(block.uri, cwd)}\``;
-    if (block.type !== "resource") throw new AnnalError("input", `Annal reads only text; leave out the ${block.type}.`);
+    if (block.type === "image") {
+      const path = block.uri?.startsWith("file:") ? nameOf(block.uri, cwd) : undefined;
+      return attach(path ?? `picture-${files.length + 1}`, block.data);
+    }
+    if (block.type === "resource_link") {
+      const name = nameOf(block.uri, cwd);
+      return block.uri.startsWith("file:") && isMediaName(name) ? mentionOf(name) : `\`${name}\``;
+    }
+    if (block.type !== "resource") throw new AnnalError("input", `Annal takes no ${block.type}; leave it out.`);
+    if ("blob" in block.resource && isMedia(block.resource.blob)) {
+      return attach(nameOf(block.resource.uri, cwd), block.resource.blob);
+    }
     const name = `\`${nameOf(block.resource.uri, cwd)}\``;
     attached.push(
       "text" in block.resource ? `${name}:\n${fenced(block.resource.text)}` : `${name} is binary, and is left out.`,
@@ -28,5 +47,5 @@ export function messageOfPrompt(blocks: ContentBlock[], cwd: string): string {
   const spaced = words.map((word, at) =>
     /\S/.test(words[at - 1]?.at(-1) ?? "") && /^[^\s,.;:?!)]/.test(word) ? ` ${word}` : word,
   );
-  return [spaced.join(""), ...attached].join("\n\n");
+  return { text: [spaced.join(""), ...attached].join("\n\n"), attachments: files.length > 0 ? files : undefined };
 }

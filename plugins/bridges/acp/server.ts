@@ -27,7 +27,7 @@ const ABOUT: InitializeResponse = {
   agentInfo: { name: "annal", title: "Annal", version: typeof ANNAL_VERSION === "string" ? ANNAL_VERSION : "0.0.0" },
   agentCapabilities: {
     loadSession: true,
-    promptCapabilities: { embeddedContext: true },
+    promptCapabilities: { embeddedContext: true, image: true },
     mcpCapabilities: { http: true, sse: true },
     sessionCapabilities: { resume: {}, close: {} },
   },

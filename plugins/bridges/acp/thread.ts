@@ -1,7 +1,20 @@
 // Connects one of the editor's threads to a session, which other threads and terminals may share.
 import type { ContentBlock, McpServer, StopReason } from "@agentclientprotocol/sdk";
-import { abortable, AnnalError, formatCount, messageOf, newInputId } from "annal/plugin";
-import type { BridgeContext, Client, Mode, Notification, Question, SessionEvent, SlashContext } from "annal/plugin";
+import {
+  abortable,
+  AnnalError,
+  type BridgeContext,
+  type Client,
+  formatCount,
+  type Input,
+  messageOf,
+  type Mode,
+  newInputId,
+  type Notification,
+  type Question,
+  type SessionEvent,
+  type SlashContext,
+} from "annal/plugin";
 import { type ListedCommand, takesArguments, textOf, withHostCommands } from "../../lib/commands.ts";
 import { fenced } from "../../lib/format.ts";
 import { escaped } from "./content.ts";
@@ -58,7 +71,7 @@ export class Thread {
   }
 
   async prompt(blocks: ContentBlock[], signal: AbortSignal): Promise<StopReason> {
-    if (this.running && messageOfPrompt(blocks, "/").trim() === "/cancel") {
+    if (this.running && messageOfPrompt(blocks, "/").text.trim() === "/cancel") {
       this.cancel();
       return this.settled.then(() => "end_turn");
     }
@@ -221,7 +234,7 @@ export class Thread {
   private async answer(blocks: ContentBlock[], prompt: Prompt): Promise<StopReason> {
     const { signal } = prompt.controller;
     await this.follow();
-    const text = messageOfPrompt(blocks, this.transcript.cwd);
+    const { text, attachments } = messageOfPrompt(blocks, this.transcript.cwd);
     // Text that starts with a slash and names no command, such as a path, is a message.
     const [, name, args = ""] = /^\/([\w-]+)(?:\s(.*))?$/s.exec(text.trim()) ?? [];
     const isNamed = (each: { name: string }): boolean => each.name === name;
@@ -236,7 +249,7 @@ export class Thread {
     if (signal.aborted) return "cancelled";
     this.showQuestions();
     if (command) await this.command(command, args.trim(), prompt);
-    else await this.submit(text, prompt);
+    else await this.submit(text, prompt, attachments);
 
     let stopReason: StopReason = "end_turn";
     for (const id of prompt.inputs.keys()) stopReason = await this.resultOf(id, prompt);
@@ -252,10 +265,10 @@ export class Thread {
     this.serverProblems = problems;
   }
 
-  private async submit(text: string, prompt: Prompt): Promise<void> {
+  private async submit(text: string, prompt: Prompt, attachments?: Input["attachments"]): Promise<void> {
     const id = newInputId();
     prompt.inputs.set(id, "end_turn");
-    await this.client.submit({ id, text });
+    await this.client.submit({ id, text, attachments });
     await this.client.start({ summaries: "eager" });
   }
 

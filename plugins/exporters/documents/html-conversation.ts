@@ -1,6 +1,7 @@
 // Renders the conversation as HTML: messages as articles, and each call with its result as a card.
 import { byteLength, type Client, type ExportOptions, type Message, oneLine, plural } from "annal/plugin";
 import { ellipsized, lineCount } from "../../lib/format.ts";
+import { figuresOf } from "./html-attachments.ts";
 import { codeBlock, renderDiff } from "./html-code.ts";
 import { plainText, prose } from "./html-prose.ts";
 import type { Item } from "./html-groups.ts";
@@ -18,7 +19,8 @@ export async function* conversation(client: Client, options: ExportOptions): Asy
   for await (const step of stepsOf(client, options)) {
     const { id, kind, date } = step.message;
     const { day } = momentOf(date);
-    const item = kind === "tool" || kind === "echo" ? card(step) : article(step.message);
+    const figures = await figuresOf(client, step.echo ?? step.message);
+    const item = kind === "tool" || kind === "echo" ? card(step, figures) : article(step.message, figures);
     yield { id, html: day === lastDay ? item : markup`<h3 class="day">${day}</h3>${item}` };
     lastDay = day;
   }
@@ -39,7 +41,7 @@ function heading({ id, kind, date, imported, call }: Message): Markup {
     </header>`;
 }
 
-function article(message: Message): Markup {
+function article(message: Message, figures: Markup[]): Markup {
   const { id, kind, text } = message;
   let body = kind === "talk" || kind === "work" ? prose(text) : plainText(text);
   if (text.trim() === "") body = markup`<p class="absent">No text</p>`;
@@ -49,14 +51,14 @@ function article(message: Message): Markup {
         <summary><span>${previewOf(text)}</span> <small>${extentOf(text)}</small></summary>${body}
       </details>`;
   }
-  return markup`<article class="${attribute(kind)}" id="m${id}">${heading(message)}${body}</article>`;
+  return markup`<article class="${attribute(kind)}" id="m${id}">${heading(message)}${body}${figures}</article>`;
 }
 
 /** The anchor lies inside the fold, so that following a link to the message opens it. */
 const part = (message: Message, body: Content): Markup =>
   markup`<div class="part" id="m${message.id}">${heading(message)}${body}</div>`;
 
-function card({ message, echo = message.kind === "echo" ? message : undefined }: Step): Markup {
+function card({ message, echo = message.kind === "echo" ? message : undefined }: Step, figures: Markup[]): Markup {
   const call = message.kind === "tool" ? callOf(message) : undefined;
   const { outcome, diff, name = "result" } = echo?.result ?? {};
   const failed = outcome !== undefined && outcome !== "done";
@@ -73,7 +75,7 @@ function card({ message, echo = message.kind === "echo" ? message : undefined }:
         ${call && part(message, fields ? markup`<dl>${fields}</dl>` : codeBlock(call.written))}
         ${echo && part(echo, codeBlock(echo.text))}
       </details>
-      ${diff && change(diff)}
+      ${diff && change(diff)}${figures}
     </div>`;
 }
 

@@ -55,6 +55,10 @@ h2 { margin: 0; font: 700 1.5rem/1.3 var(--serif); }
 .colophon { margin-top: 4rem; padding: 1.25rem 0 3rem; border-top: 1px solid var(--rule); color: var(--muted); font-size: .8125rem; }
 .colophon code { white-space: nowrap; }
 
+figure { margin: .6rem 0 0; }
+.card figure { margin: 0 .75rem .75rem; }
+figure img { display: block; max-width: 100%; height: auto; border: 1px solid var(--rule); border-radius: 6px; background: #fff; }
+
 .day { display: flex; align-items: center; gap: 1rem; margin: 1.25rem 0 0; padding-bottom: .25rem; color: var(--muted); font-size: .75rem; font-weight: 600; letter-spacing: .06em; text-transform: uppercase; }
 .day::after { content: ""; flex: 1; border-top: 1px solid var(--rule); }
 article { margin: .5rem 0; padding: .7rem 1rem .8rem; overflow: clip; border-radius: 10px; }
