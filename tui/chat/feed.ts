@@ -170,7 +170,7 @@ export class Feed {
     if (brought) this.transcript.pages.recalled.set(brought.message, brought.recalled);
     const line = event.type === "input.withdrawn" ? this.ownInputs.get(event.body.input) : undefined;
     if (line !== undefined) this.withdrawn.push(line);
-    if (event.type.startsWith("plugin:") && isObject(event.body) && event.body.lasting) this.pluginChanges += 1;
+    if (event.type.startsWith("plugin:") && isObject(event.body) && "lasting" in event.body) this.pluginChanges += 1;
     if (event.type === "child.started") {
       const { session, title = "" } = event.body;
       this.transcript.note("info", `/split ${shortId(session)} watches the child agent: ${title}`);
