@@ -85,6 +85,11 @@ export class App implements Ui {
       history: this.history,
       finder: new FileFinder(cwd),
       commands: () => this.commands.all,
+      suggest: (start, session) =>
+        this.chats
+          .find(session)
+          ?.client.suggestMentions({ start })
+          .catch(() => []),
       enter: (pane, line, typed) => handlers.enterLine(this, pane, line, typed),
       edit: (text) => this.edit(text),
       fork: (pane, point) => handlers.forkChat(this, pane, point),

@@ -1,5 +1,5 @@
 // Finds the `@` mentions in a user's message, and has plugins expand them.
-import type { Expansion, MentionFacts } from "../api/mention.ts";
+import type { Expansion, MentionFacts, Suggestion } from "../api/mention.ts";
 import type { Input } from "../api/types.ts";
 import { RESULT_CHARACTERS } from "../session/results.ts";
 import { abortable, withController } from "../util/abort.ts";
@@ -16,6 +16,7 @@ const MOST_WORDS = 100;
 const TOTAL_BYTES = 100_000;
 const LEAST_BYTES = 2000;
 const LIMIT_SECONDS = 30;
+const MOST_SUGGESTIONS = 50;
 
 /** A fenced block, a code span, or a mention: in quotes, or up to a space that has no backslash. */
 const TOKEN =
@@ -71,6 +72,15 @@ export async function expandMentions(
     expanded.push({ name: host.session.clean(word), text });
   }
   return expanded;
+}
+
+/** What plugins offer for a mention that is being typed. One that fails offers nothing. */
+export async function suggestMentions(host: Runtime, launch: Launch, start: string): Promise<Suggestion[]> {
+  const asked = host.registry
+    .all("mention")
+    .map(async ({ plugin, item }) => item.suggest?.(start, host.contextFor(plugin, launch, host.signal)) ?? []);
+  const all = (await Promise.allSettled(asked)).flatMap((each) => (each.status === "fulfilled" ? each.value : []));
+  return all.filter((each) => typeof each?.word === "string").slice(0, MOST_SUGGESTIONS);
 }
 
 function expand(

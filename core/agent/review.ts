@@ -3,6 +3,9 @@ import { join } from "node:path";
 import type { CheckedCall } from "../api/plugin.ts";
 import { hashOf } from "../journal/event.ts";
 import { type Review, signReview } from "../journal/review.ts";
+import type { Message } from "../session/events.ts";
+import { indexKeys, lookUp } from "../session/projection.ts";
+import type { Session } from "../session/session.ts";
 import { abortable, withController } from "../util/abort.ts";
 import { codeOf, messageOf } from "../util/errors.ts";
 import { readJson, writeJson } from "../util/files.ts";
@@ -18,7 +21,13 @@ const REASON_BYTES = 300;
 export function userWords({ session }: Runtime, launch: Launch): string[] {
   const { parent, turn } = session.state;
   const own = (turn?.words ?? []).filter((id) => id > 0 || parent?.relation !== "child");
-  return [...(launch.words ?? []), ...own.map((id) => session.message(id).text)];
+  return [...(launch.words ?? []), ...own.map((id) => ownWordsIn(session, session.message(id)))];
+}
+
+/** Of a message that a slash command has expanded, the user wrote only the command. */
+function ownWordsIn({ journal }: Session, { input, text }: Message): string {
+  const queued = input === undefined ? undefined : lookUp(journal, indexKeys.input(input));
+  return (queued?.type === "input.queued" && queued.body.expandedFrom) || text;
 }
 
 /** The reviewer's private key, which is made on first use. If two processes make it at once, one wins. */

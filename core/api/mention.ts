@@ -10,6 +10,13 @@ export interface Mention<Context> {
    * other plugins, or as plain text. Throwing refuses the message. It must append no event.
    */
   expand(word: string, context: Context & MentionFacts): Expansion | undefined | Promise<Expansion | undefined>;
+  /** Words to offer for `start`, which is what the user has typed after the `@`. It is asked at each key, so be quick. */
+  suggest?(start: string, context: Context): Suggestion[] | Promise<Suggestion[]>;
+}
+
+export interface Suggestion {
+  word: string;
+  detail?: string;
 }
 
 export interface Expansion {

@@ -6,6 +6,7 @@ import type { CallDisplay, InstructionFile, Message, Resolution } from "../sessi
 import { Session } from "../session/session.ts";
 import type { SettingsChange } from "../session/settings.ts";
 import { Live } from "./live.ts";
+import type { Suggestion } from "./mention.ts";
 import type { Sync, SyncRequest, SyncResult } from "./sync.ts";
 import type {
   BundleRequest,
@@ -60,6 +61,7 @@ export interface MethodContext {
   };
   plugins: {
     describe(): PluginInfo[];
+    suggestMentions(start: string): Promise<Suggestion[]>;
     commands(wanted?: string): Promise<CommandInfo[]>;
     command(name: string, args: string): Promise<string | undefined>;
     run(kind: "query" | "mutation", call: { name: string; input?: JsonObject; forModel?: string }): Promise<unknown>;

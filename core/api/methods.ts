@@ -405,6 +405,11 @@ export const METHODS = {
   instructions: method({ doc: "The instruction files in effect.", run: async ({ agent }) => agent.instructions() }),
   tools: method({ doc: "The tools, and what the mode does with each.", run: async ({ agent }) => agent.tools() }),
   plugins: method({ doc: "The plugins, and what each provides.", run: async ({ plugins }) => plugins.describe() }),
+  suggestMentions: method({
+    doc: "What plugins offer for an `@` mention that begins with `start`, as a list of `{word, detail?}`.",
+    params: (z) => z.object({ start: z.string() }),
+    run: ({ plugins }, { start }) => plugins.suggestMentions(start),
+  }),
   commands: method({
     doc: "The slash commands that `command` runs. `wanted` is a name that the user has entered, which a plugin may wait for.",
     params: (z) => z.object({ wanted: text(z) }),

@@ -512,8 +512,10 @@ export interface Command {
 
 /** A slash command that stands for a message, such as a saved prompt. A `commands` listener offers it. */
 export interface PromptCommand extends Pick<Command, "name" | "description" | "usage"> {
+  /** `@` mentions in its text are expanded. Leave it off for text that is not the user's own. */
+  mentions?: boolean;
   /** Its text is sent to the model, and is marked as expanded: the user did not type it. */
-  expand(args: string, context: CommandContext): Awaitable<string>;
+  expand(args: string, context: CommandContext): Awaitable<string | { text: string; attachments?: AttachedFile[] }>;
 }
 
 /** Answers `client.query`, also where the session is read-only or was never started. It must append no event. */

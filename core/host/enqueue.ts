@@ -34,7 +34,7 @@ export function enqueue(host: Runtime, senders: Senders, input: string, given: P
   };
   const model = call ? undefined : sentTo(host, launch);
   // Masking moves the text, so the ranges would no longer fit it.
-  const isTyped = !outsider && !call && given.typed?.length && session.clean(text) === text;
+  const isTyped = !outsider && !call && !given.expandedFrom && given.typed?.length && session.clean(text) === text;
   senders.save(input, launch);
   const { body } = session.append("input.queued", {
     input,
@@ -44,6 +44,7 @@ export function enqueue(host: Runtime, senders: Senders, input: string, given: P
     model,
     call: own,
     attachments: given.files.length > 0 ? given.files.map((file) => storeAttachment(session, file)) : undefined,
+    expandedFrom: given.expandedFrom,
     ...(isTyped && { typed: given.typed }),
     ...(outsider && { outsider: true }),
     ...(keepSecrets && !outsider && { keepSecrets: true }),

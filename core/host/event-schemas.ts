@@ -53,6 +53,7 @@ const SHAPES: Record<EventType, z.ZodMiniType> = {
     text,
     steer: z.boolean(),
     attachments,
+    expandedFrom: optional(text),
     typed: optional(array(z.tuple([count, count]))),
     model: sentTo,
     call: optional(object({ name: text, input: anyObject })),

@@ -6,6 +6,7 @@ import { checkChoices } from "../agent/choice.ts";
 import { folderAt } from "../agent/folders.ts";
 import { readInstructions } from "../agent/instructions.ts";
 import { CompactorLineWriter } from "../agent/line-writer.ts";
+import { suggestMentions } from "../agent/mentions.ts";
 import { describeTools, withRules } from "../agent/permission.ts";
 import { noteModeChange } from "../agent/plan-mode.ts";
 import type { Launch } from "../agent/runtime.ts";
@@ -114,6 +115,7 @@ export class MethodRunner {
       },
       plugins: {
         describe: () => registry.describePlugins(),
+        suggestMentions: (start) => suggestMentions(host, launch, start),
         commands: (wanted) => listCommands(host, launch, wanted),
         command: (name, args) =>
           runCommand(

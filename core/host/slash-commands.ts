@@ -54,8 +54,16 @@ export async function runCommand(
   try {
     const context: CommandContext = { ...host.contextFor(plugin, launch, host.signal), client };
     if (command) return (await command.item.run(args, context))?.toString();
-    const text = await prompt!.item.expand(args, context);
-    await client.submit({ text, steer: true, expandedFrom: `/${name} ${args}`.trim() });
+    const line = `/${name} ${args}`.trim();
+    const expanded = await prompt!.item.expand(args, context);
+    const { text, attachments } = typeof expanded === "string" ? { text: expanded } : expanded;
+    await client.submit({
+      text: `${line}\n\n${text}`,
+      steer: true,
+      expandedFrom: line,
+      wordsEnd: prompt!.item.mentions ? undefined : line.length,
+      attachments: attachments?.map((file) => ({ name: file.name, data: Buffer.from(file.bytes).toString("base64") })),
+    });
     return undefined;
   } catch (error) {
     throw host.registry.blameUnlessBuiltIn(plugin, `command /${name}`, error);

@@ -154,6 +154,8 @@ export interface Bodies {
     steer: boolean;
     attachments?: Attachment[];
     outsider?: true;
+    /** The slash command that was entered, if the text is what a plugin made of it. */
+    expandedFrom?: string;
     /** The parts of the text that the owner typed. */
     typed?: TextRange[];
     /** The user chose to send the secrets in it. */

@@ -67,6 +67,7 @@ const FREE_TEXT: { [Type in EventType]: Fields<Bodies[Type]> } = {
     input: "fixed",
     model: "fixed",
     text: "text",
+    expandedFrom: "text",
     attachments: ATTACHMENT,
     call: { name: "fixed", input: "text", place: "fixed" },
   },

@@ -1,6 +1,6 @@
 // Finds completions for the word at the cursor.
 import { readdir } from "node:fs/promises";
-import { resolvePath } from "../../core/index.ts";
+import { resolvePath, type Suggestion } from "../../core/index.ts";
 import type { SlashCommand } from "../commands/command.ts";
 import type { FileFinder } from "./files.ts";
 
@@ -45,9 +45,15 @@ export function mentionStart(before: string): number | undefined {
   return word === undefined ? undefined : before.length - word.length;
 }
 
-export async function completeMention(query: string, finder: FileFinder): Promise<Candidate[]> {
-  const files = await finder.find(query, MAX_CANDIDATES);
-  return files.map((file) => ({ text: /\s/.test(file) ? `@"${file}" ` : `@${file} `, label: file }));
+/** `suggested` are the plugins' words, which come before the files. */
+export async function completeMention(
+  query: string,
+  finder: FileFinder,
+  suggested: Promise<Suggestion[]> | undefined,
+): Promise<Candidate[]> {
+  const [files, others = []] = await Promise.all([finder.find(query, MAX_CANDIDATES), suggested]);
+  const all: Suggestion[] = [...others, ...files.map((word) => ({ word }))];
+  return all.map(({ word, detail }) => ({ text: /\s/.test(word) ? `@"${word}" ` : `@${word} `, label: word, detail }));
 }
 
 const escapeForShell = (name: string): string => name.replace(/[\s"'`\\$&;|<>()[\]{}*?!#=~]/g, "\\$&");

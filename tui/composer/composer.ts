@@ -1,3 +1,4 @@
+import type { Suggestion } from "../../core/index.ts";
 import type { SlashCommand } from "../commands/command.ts";
 import type { Action } from "../keys.ts";
 import { type Rendered, ruleRow, type Ui } from "../panes/pane.ts";
@@ -25,6 +26,8 @@ export interface ComposerParts {
   history: History;
   finder: FileFinder;
   commands(): SlashCommand[];
+  /** What the session's plugins offer after an `@`. */
+  suggest?(start: string, session: string): Promise<Suggestion[]> | undefined;
 }
 
 /** The draft, with its history and its popup of completions. */
@@ -172,7 +175,8 @@ export class Composer {
     if (from === undefined) return this.offer(completeCommand(before, this.parts.commands()));
     // The old list of files stays up until the new one is ready, so that it does not flicker.
     if (this.popup?.from !== from) this.popup = undefined;
-    const files = completeMention(before.slice(from + 1), this.parts.finder);
+    const start = before.slice(from + 1);
+    const files = completeMention(start, this.parts.finder, this.parts.suggest?.(start, this.session));
     this.ui.attempt(files.then((candidates) => version === this.version && this.offer({ from, candidates })));
   }
 

@@ -79,7 +79,7 @@ export class SessionSync implements HostSync {
     const { id, text, steer = false, call, keepSecrets } = input;
     // Only a valid, typed message is held. The sender of any other waits for the pull, and gets the host's answer.
     const isSound = typeof text === "string" && text.trim() && byteLength(text) <= MAX_MESSAGE_BYTES;
-    const isTyped = launch.attended && !input.outsider;
+    const isTyped = launch.attended && !input.outsider && !input.expandedFrom;
     if ((!lock.held && !syncer.isIncomplete) || !isSound || !isTyped) {
       return lock.whenFree(async () => {
         syncer.messages.requireComplete();

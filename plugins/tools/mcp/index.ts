@@ -2,6 +2,7 @@
 import type { Plugin, PluginContext, Unregister } from "annal/plugin";
 import { MOST_SERVERS } from "./definition.ts";
 import { limitsIn } from "./limits.ts";
+import { resourceMention } from "./mentions.ts";
 import { promptCommands } from "./prompts.ts";
 import { publish } from "./publish.ts";
 import { SessionServers } from "./session-servers.ts";
@@ -92,6 +93,7 @@ const mcp: Plugin = (annal, { servers: configured, ...options }) => {
     await serversOf(context).close();
   });
 
+  annal.mention(resourceMention(serversOf));
   annal.command(mcpCommand(annal, serversOf));
   annal.command(supplyCommand(serversOf));
   annal.bridge({

@@ -4,6 +4,8 @@ import type { Limits } from "./limits.ts";
 import type { Server } from "./server.ts";
 import type { ServerTool } from "./tool-list.ts";
 
+export const MOST_OFFERS = 2000;
+
 export interface Offer {
   server: Server;
   tool: ServerTool;

@@ -1,5 +1,5 @@
 // A server's prompts, as the slash commands `/mcp__SERVER__PROMPT`.
-import { AnnalError, isObject, type JsonObject, type PluginContext, type PromptCommand } from "annal/plugin";
+import { AnnalError, isObject, type JsonObject, messageOf, type PluginContext, type PromptCommand } from "annal/plugin";
 import { wordsOf } from "../../lib/arguments.ts";
 import { excerpt } from "../../lib/format.ts";
 import { Content, textIn } from "./results.ts";
@@ -61,7 +61,10 @@ function commandOf(server: Server, prompt: JsonObject): PromptCommand {
       });
       const body = server.hide(texts.filter(Boolean).join("\n\n"));
       if (!body && content.attachments.length === 0) throw new AnnalError("input", `The prompt ${own} is empty.`);
-      return [`Follow the prompt ${own} of the MCP server ${source}.`, body, addition].filter(Boolean).join("\n\n");
+      return content.result(
+        [`The MCP server ${source} gives this prompt for that command:`, body, addition ?? ""],
+        "\n\n",
+      );
     },
   };
 }
@@ -69,14 +72,14 @@ function commandOf(server: Server, prompt: JsonObject): PromptCommand {
 /** It waits for nothing, unless `wanted` names a prompt of a server that is not ready. */
 export async function promptCommands(
   servers: SessionServers,
-  { wanted, cwd, signal }: PluginContext & { wanted?: string },
+  { wanted, cwd, signal, notify }: PluginContext & { wanted?: string },
 ): Promise<PromptCommand[]> {
   const name = /^mcp__(.+?)__/.exec(wanted ?? "")?.[1];
-  if (name && (await servers.defined()).definitions.some((each) => each.name === name && each.enabled))
-    await servers.require(name, cwd, signal).then(
-      ({ promptsListed }) => promptsListed,
-      () => {},
-    );
+  if (name && (await servers.defined()).definitions.some((each) => each.name === name && each.enabled)) {
+    // A server that fails has a notice of its own.
+    const explain = (error: unknown): unknown => servers.byName.get(name)?.failure ?? notify(messageOf(error));
+    await servers.require(name, cwd, signal).then(({ promptsListed }) => promptsListed, explain);
+  }
   const running = [...servers.byName.values()].filter(({ state }) => state === "running");
   return running.flatMap((server) =>
     server.prompts.filter((each) => textIn(each.name)).map((each) => commandOf(server, each)),

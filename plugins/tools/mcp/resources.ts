@@ -16,7 +16,11 @@ export async function listResources(server: Server): Promise<ToolResult> {
   return { text: server.hide(lines.join("\n")) || "The server lists no resources." };
 }
 
-export async function readResource(server: Server, uri: string, watcher: Watcher): Promise<ToolResult> {
+export async function readResource(
+  server: Server,
+  uri: string,
+  watcher: Watcher,
+): Promise<ReturnType<Content["result"]>> {
   const { contents } = await server.request("resources/read", { uri }, watcher);
   const content = new Content(server.definition.name);
   return content.result([contents ?? []].flat().map((resource) => server.hide(content.ofResource(resource))));

@@ -38,9 +38,9 @@ export class Content {
     return this.ofBytes(title, mimeType, blob, /([^/:]+)\/*$/.exec(textIn(uri).slice(-200))?.[1] ?? this.source);
   }
 
-  result(texts: string[]): ToolResult {
+  result(texts: string[], separator = "\n"): { text: string; attachments?: AttachedFile[] } {
     const { attachments } = this;
-    return { text: texts.filter(Boolean).join("\n"), ...(attachments.length > 0 && { attachments }) };
+    return { text: texts.filter(Boolean).join(separator), ...(attachments.length > 0 && { attachments }) };
   }
 
   private ofBytes(what: string, type: Json | undefined, base64: Json | undefined, name: string): string {

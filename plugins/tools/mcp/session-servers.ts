@@ -1,11 +1,12 @@
 // The servers of one session, which its children share.
 import { setTimeout as sleep } from "node:timers/promises";
-import { abortable, AnnalError } from "annal/plugin";
+import { abortable, AnnalError, formatCount } from "annal/plugin";
 import { shortList } from "../../lib/format.ts";
 import { type Definition, MOST_SERVERS } from "./definition.ts";
-import { type Offer, offersOf } from "./offers.ts";
+import { MOST_OFFERS, type Offer, offersOf } from "./offers.ts";
 import { Server, type Surroundings } from "./server.ts";
 import { type Defined, NOT_TRUSTED, type Sources } from "./sources.ts";
+import { nameFor } from "./tool-list.ts";
 
 const SWITCHES = "switches";
 const MOST_NAMED = 10;
@@ -152,10 +153,16 @@ export class SessionServers {
 
   private gatherOffers(): void {
     const running = [...this.byName.values()].filter(({ state }) => state === "running");
-    this.offers = offersOf(running, this.around.limits);
+    const offers = offersOf(running, this.around.limits);
+    this.offers = offers.slice(0, MOST_OFFERS);
     this.omissions = running.flatMap(({ definition: { name }, list: { leftOut } }) =>
       leftOut.length > 0 ? [`The model is not offered these tools of the MCP server ${name}: ${listOf(leftOut)}.`] : [],
     );
+    const excess = offers.slice(MOST_OFFERS).map(({ server, tool }) => nameFor(server.definition.name, tool.name));
+    if (excess.length > 0)
+      this.omissions.push(
+        `A session has ${formatCount(MOST_OFFERS)} MCP tools at most, so it goes without ${listOf(excess)}.`,
+      );
     for (const omission of this.omissions) this.tellOnce(omission);
     this.onOffers();
     const prompts = JSON.stringify(
