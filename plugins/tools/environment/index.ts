@@ -2,7 +2,7 @@
 import { readFileSync } from "node:fs";
 import { basename } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
-import { type BriefingContext, type Plugin, quietly } from "annal/plugin";
+import { type BriefingContext, type Plugin, type PluginContext, quietly } from "annal/plugin";
 import { findShell } from "../../lib/programs.ts";
 import { describeBranch, isSmall, repositoryOf, uncommittedIn } from "./git.ts";
 import { manualTool } from "./manual.ts";
@@ -11,6 +11,9 @@ import { manualTool } from "./manual.ts";
 const WAIT_MS = 250;
 /** Starting a process blocks for a moment, so in a large repository the request goes first. */
 const HEAD_START_MS = 30;
+
+/** What git said while the user typed is used for this long, unless a message has been added since. */
+const FRESH_MS = 2000;
 
 const CHILD =
   "You are a child agent: another agent wrote your task, and reads only your last reply. Put all that it needs there.";
@@ -38,8 +41,17 @@ const environment: Plugin = (annal) => {
   /** The repositories in which git has overrun the wait. */
   const slow = new Set<string>();
 
+  let ahead: { key: string; began: number; asked: Promise<string | undefined> } | undefined;
+
+  const keyOf = ({ session, cwd }: PluginContext, messages: number | undefined): string =>
+    `${session} ${messages} ${cwd}`;
+
+  function askedAhead(key: string, maxAgeMs: number): Promise<string | undefined> | undefined {
+    return ahead?.key === key && performance.now() - ahead.began < maxAgeMs ? ahead.asked : undefined;
+  }
+
   async function gitFacts(context: BriefingContext): Promise<string[]> {
-    const { cwd, folders, session, turn, signal, fresh } = context;
+    const { cwd, folders, session, turn, signal, fresh, messages } = context;
     const repository = repositoryOf(context);
     if (!repository) return ["Git: not a repository"];
     // A repository that reaches beyond the agent's folders, as a home folder's may, is not described.
@@ -48,7 +60,8 @@ const environment: Plugin = (annal) => {
     known.set(session, state);
     const waits = !slow.has(repository.root) && isSmall(repository);
     const asked = waits
-      ? uncommittedIn(repository, cwd, signal)
+      ? (messages.count() === turn! + 1 && askedAhead(keyOf(context, turn), FRESH_MS)) ||
+        uncommittedIn(repository, cwd, signal)
       : pause(HEAD_START_MS).then(() => uncommittedIn(repository, cwd, signal));
     const answer = waits ? await Promise.race([asked, pause(WAIT_MS)]) : null;
     if (answer === null) {
@@ -63,6 +76,18 @@ const environment: Plugin = (annal) => {
   }
 
   annal.tool(manualTool);
+  // The screen calls this as the user types, so that Enter need not wait for git.
+  annal.query({
+    name: "git-ahead",
+    run(_, context) {
+      const { cwd, folders, mode, turn, messages, signal } = context;
+      const key = keyOf(context, messages.count());
+      if (mode === "chat" || turn !== undefined || askedAhead(key, FRESH_MS / 2)) return;
+      const repository = repositoryOf(context);
+      if (!repository || repository.root !== folders[0] || slow.has(repository.root) || !isSmall(repository)) return;
+      ahead = { key, began: performance.now(), asked: uncommittedIn(repository, cwd, signal) };
+    },
+  });
   annal.on("system", ({ mode, folders }) => (mode === "chat" ? undefined : describeSystem(folders)));
   annal.on("context", async (context) => {
     const { mode, parent, cwd, folders } = context;

@@ -53,6 +53,17 @@ describe("what the model is told of its surroundings", () => {
     expect(await uncommitted(root)).to.match(/^.{300,420}, \d+ more$/);
   });
 
+  it("is not taken from a look ahead that is older than the last message", async () => {
+    const root = repository({ a: "1" });
+    const { client, ok, say, model } = await openTools({}, { cwd: root, plugins: { environment } });
+    await client.query({ name: "git-ahead" });
+    await ok("write", { path: "b", content: "" });
+    model.otherwise = (request) =>
+      textOf(request).includes("?? b") ? "seen" : call("shell", { command: "sleep 0.05" });
+    await client.set({ maxTurns: 40 });
+    expect((await say("go")).text).to.equal("seen");
+  });
+
   it("comes a step later from a large repository, which holds up no request", async () => {
     const root = repository({ a: "1" });
     const blob = git(root, "rev-parse", "HEAD:a").trim();
