@@ -279,7 +279,7 @@ export class Approvals {
     const { id, call, tool, plan } = proposal;
     const rules = own ?? grants;
     const isNews = plan?.problem !== undefined && !toldOfProblem.has(this.host);
-    if (isNews) toldOfProblem.add(this.host);
+    if (isNews && this.host.live.canAsk(this.launch)) toldOfProblem.add(this.host);
     const reason = isNews ? `${given ?? ""} The sandbox cannot start: ${plan.problem}`.trim() : given;
     const detail = await this.previewOf(proposal);
     if (this.host.live.canAsk(this.launch)) {

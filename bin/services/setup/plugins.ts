@@ -33,10 +33,10 @@ export async function loadPlugins(
   }
 }
 
-/** A process wrapper counts as a guard, since it may be a sandbox. */
+/** A sandbox counts as a guard, and so does a process wrapper, since it may confine commands too. */
 function mayHaveGuard(path: string | undefined): boolean {
   const source = path && quietly(() => readFileSync(path, "utf8"));
-  return source === undefined || /\b(?:guard|processWrapper)\b/.test(source);
+  return source === undefined || /\b(?:guard|processWrapper|sandbox)\b/.test(source);
 }
 
 /** Stands in for a guard that did not load. What it would have stopped is unknown, so the user decides. */

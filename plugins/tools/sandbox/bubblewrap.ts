@@ -1,11 +1,12 @@
 // The sandbox on Linux.
-import { execFile } from "node:child_process";
+import { execFile, type PromiseWithChild } from "node:child_process";
+import { once } from "node:events";
 import { existsSync, readFileSync } from "node:fs";
 import { promisify } from "node:util";
 import { messageOf, oneLine, quietly } from "annal/plugin";
 import { findProgram } from "../../lib/programs.ts";
 import { mountsFor, ROOT_MOUNTS } from "./mounts.ts";
-import { Network } from "./network.ts";
+import { Network, OWN_NETWORK } from "./network.ts";
 import type { System } from "./system.ts";
 
 const ISOLATION = "--die-with-parent --unshare-user --unshare-pid --unshare-ipc --cap-drop ALL".split(" ");
@@ -42,8 +43,21 @@ function toAllowNamespaces(): string {
   return "allow user namespaces, as Docker does with `--security-opt seccomp=unconfined --security-opt apparmor=unconfined --security-opt systempaths=unconfined`";
 }
 
-const run = (program: string, ...args: string[]): Promise<unknown> =>
+const run = (program: string, ...args: string[]): PromiseWithChild<unknown> =>
   promisify(execFile)(program, args, { cwd: "/", env: { PATH: "/usr/bin:/bin" }, timeout: PROBE_MS });
+
+const entering = (pid: number): string[] => ["-t", String(pid), "-U", "-n", "--preserve-credentials"];
+
+/** Starts a command as every later one will start: in a sandbox inside another process's network. */
+async function tryOut(bwrap: string, nsenter: string): Promise<void> {
+  const keeping = run(bwrap, ...OWN_NETWORK, "/bin/sh", "-c", "echo $$; read -r _");
+  try {
+    const [pid] = (await Promise.race([once(keeping.child.stdout!, "data"), keeping.then(() => [])])) as string[];
+    await run(nsenter, ...entering(Number(pid)), bwrap, ...ISOLATION, ...ROOT_MOUNTS, "/bin/sh", "-c", ":");
+  } finally {
+    keeping.child.stdin!.on("error", () => {}).end("\n");
+  }
+}
 
 /** The copies of bubblewrap that have started a sandbox. One that failed is tried again, as it may have been mended. */
 const working = new Set<string>();
@@ -52,10 +66,11 @@ export const bubblewrap: System = {
   async problem(folders) {
     const bwrap = findProgram("bwrap", folders);
     if (!bwrap) return `bubblewrap is not installed; ${toInstall("bubblewrap")}.`;
-    if (!findProgram("nsenter", folders)) return `nsenter is not installed; ${toInstall("util-linux")}.`;
+    const nsenter = findProgram("nsenter", folders);
+    if (!nsenter) return `nsenter is not installed; ${toInstall("util-linux")}.`;
     if (working.has(bwrap)) return undefined;
     try {
-      await run(bwrap, ...ISOLATION, "--unshare-net", ...ROOT_MOUNTS, "/bin/sh", "-c", ":");
+      await tryOut(bwrap, nsenter);
       return void working.add(bwrap);
     } catch (error) {
       const said = oneLine((error as { stderr?: string }).stderr || messageOf(error)).trim();
@@ -88,7 +103,7 @@ export const bubblewrap: System = {
       },
       async wrap({ command, args, cwd, env }, layout, ports, ended) {
         await Promise.all(ports.map((port) => network.passOut(port, ended)));
-        const enter = [nsenter, "-t", String(network.pid), "-U", "-n", "--preserve-credentials"];
+        const enter = [nsenter, ...entering(network.pid)];
         const confine = [bwrap, ...ISOLATION, ...mountsFor(layout, folder.temporary, env), "--chdir", cwd, "--"];
         const [first, ...rest] = [...outer, ...enter, ...confine, ...inner, command, ...args];
         return { command: first!, args: rest, cwd, env };

@@ -108,11 +108,14 @@ export async function decide(
 
   const repository = project.repositoryOf(cwd, context);
   if (repository && (needs.git || predicted.git)) {
-    if (predicted.commits && (await repository.settings()).signsCommits) return outside("Signing needs your keys.");
+    const { signsCommits, stagingRunsCode } = await repository.settings();
+    if (predicted.commits && signsCommits) return outside("Signing needs your keys.");
     confinement.git = true;
     const plain = repository.root === folders[0] ? await plainGitIn(line, cwd, repository.root) : undefined;
-    if (plain === "commit" && !granted.commits) ask("It would make a commit.", COMMIT_GRANT);
     if (plain === undefined) ask("It could change git's history.");
+    else if (!granted.commits && plain === "commit") ask("It would make a commit.", COMMIT_GRANT);
+    else if (!granted.commits && stagingRunsCode)
+      ask("Staging runs a program that git is set up to use.", COMMIT_GRANT);
   }
   return decision();
 }

@@ -8,10 +8,14 @@ import { expandPath, quietly, repositoryAt } from "annal/plugin";
 import { findProgram } from "../../lib/programs.ts";
 import { mayHoldSecrets, stampOf } from "./scan.ts";
 
+const RUNS_CODE = /^(filter\.(?!lfs\.).*\.(clean|process)|core\.fsmonitor)$/;
+
 interface Settings {
   /** The configuration's files, and the folder of hooks that it names. */
   obeyed: string[];
   signsCommits: boolean;
+  /** Staging a file may run a program that a command could have changed, such as a filter. */
+  stagingRunsCode: boolean;
   /** The user's own file of ignore patterns. */
   excludesFile: string;
 }
@@ -72,6 +76,7 @@ export class Repository {
     const settings = {
       obeyed: [...files, ...hookFolders],
       signsCommits: /^(true|yes|on|1)$/i.test(values.get("commit.gpgsign") ?? ""),
+      stagingRunsCode: [...values].some(([name, value]) => RUNS_CODE.test(name) && !/^(true|false)$/.test(value)),
       excludesFile:
         pathAt("core.excludesfile") ?? join(process.env.XDG_CONFIG_HOME || join(homedir(), ".config"), "git", "ignore"),
     };
@@ -99,11 +104,14 @@ export class Repository {
     return [quietly(() => readFileSync(excludesFile, "utf8")) ?? "", ...patterns, ""].join("\n");
   }
 
-  /** A repository that git refuses to read runs no hooks either, so a failure counts as no output. */
+  /** A repository that git refuses to read runs no hooks either, so its refusal counts as no output. */
   private async git(...args: string[]): Promise<Buffer> {
     const env = { ...process.env, GIT_NO_LAZY_FETCH: "1", GIT_DIR: undefined, GIT_INDEX_FILE: undefined };
     const options = { cwd: this.root, env, encoding: "buffer", maxBuffer: Infinity } as const;
     const running = promisify(execFile)(this.program, ["-c", "core.fsmonitor=false", ...args], options);
-    return (await running.catch(() => undefined))?.stdout ?? Buffer.alloc(0);
+    return running.then(
+      ({ stdout }) => stdout,
+      (error: { code?: unknown }) => (typeof error.code === "number" ? Buffer.alloc(0) : Promise.reject(error)),
+    );
   }
 }

@@ -5,6 +5,7 @@ import { connect, createServer, type Server, type Socket } from "node:net";
 import { quietly } from "annal/plugin";
 import { splice } from "./splice.ts";
 
+export const OWN_NETWORK = "--unshare-user --unshare-net --dev-bind / /".split(" ");
 const POLL_MS = 200;
 const LISTENING = "0A";
 
@@ -65,7 +66,7 @@ export class Network {
   }
 
   static async open(bwrap: string, folder: string, onProxyClient: (socket: Socket) => void): Promise<Network> {
-    const args = ["--unshare-user", "--unshare-net", "--dev-bind", "/", "/", process.execPath, "-e", KEEPER, folder];
+    const args = [...OWN_NETWORK, process.execPath, "-e", KEEPER, folder];
     const keeper = spawn(bwrap, args, {
       cwd: "/",
       env: {},

@@ -2,10 +2,10 @@
 import { randomBytes } from "node:crypto";
 import { existsSync, lstatSync, readdirSync, readFileSync, readlinkSync, renameSync, symlinkSync } from "node:fs";
 import { basename, dirname, join, relative, resolve } from "node:path";
-import { quietly, type SandboxProcessContext, statOf } from "annal/plugin";
+import { quietly, repositoryAt, type SandboxProcessContext, statOf } from "annal/plugin";
 import { foldPath } from "../../lib/links.ts";
 import { projectFolders } from "../../lib/protected.ts";
-import type { Guarded } from "./layout.ts";
+import { type Guarded, SYSTEM_PROGRAMS } from "./layout.ts";
 import { realPathOf } from "./project.ts";
 
 /** The lines that `git init` and `git clone` write, and a name for commits. None makes git run a program. */
@@ -51,6 +51,7 @@ export function watchForNewFiles(
 ): () => Promise<string | undefined> {
   const before = new Map([...watched, ...listed].map((path) => [path, kindOf(path)]));
   const isGit = (path: string): boolean => foldPath(basename(path)) === ".git";
+  const isKnownWorktree = (path: string): boolean => before.get(repositoryAt(dirname(path))?.common ?? "") === null;
   // Annal reads its configuration and skills only from these folders. Elsewhere they are ordinary, as in a new clone.
   const obeyedIn = [cwd, ...folders].flatMap(projectFolders).flatMap((folder) => [folder, resolve(folder, ".config")]);
 
@@ -60,10 +61,11 @@ export function watchForNewFiles(
     for (const path of new Set([...watched, ...now])) {
       const [was, is] = [before.get(path), kindOf(path)];
       if (was === is || was === null || realPathOf(dirname(path)) !== dirname(path)) continue;
-      if (was === undefined && isGit(path) && quietly(() => isPlainRepository(path))) continue;
+      if (was === undefined && isGit(path) && quietly(() => isKnownWorktree(path) || isPlainRepository(path))) continue;
       const name = relative(cwd, path);
       // Over a long run it may well be the user's own doing.
-      if (purpose === "background") notes.push(`The protected ${name} changed while this ran.`);
+      if (purpose === "background" && !SYSTEM_PROGRAMS.includes(basename(path)))
+        notes.push(`The protected ${name} changed while this ran.`);
       else {
         const aside = is === undefined ? "" : `, so what it put there is now ${relative(cwd, setAside(path))}`;
         if (was !== undefined) symlinkSync(was, path);
