@@ -1,6 +1,8 @@
 // Finds the `@` mentions in a user's message, and has plugins expand them.
+import type { AttachedFile } from "../api/attachments.ts";
 import type { Expansion, MentionFacts, Suggestion } from "../api/mention.ts";
 import type { Input } from "../api/types.ts";
+import type { Mentioned } from "../session/events.ts";
 import { RESULT_CHARACTERS } from "../session/results.ts";
 import { abortable, withController } from "../util/abort.ts";
 import { AnnalError, messageOf } from "../util/errors.ts";
@@ -50,9 +52,10 @@ export async function expandMentions(
   launch: Launch,
   id: string,
   input: Input,
-): Promise<(Expansion & { name: string })[]> {
+): Promise<{ mentions: Mentioned[]; attachments: AttachedFile[] }> {
   const isOwners = !input.call && !input.outsider && !launch.outsider && !launch.parent;
-  const expanded: (Expansion & { name: string })[] = [];
+  const mentions: Mentioned[] = [];
+  const attachments: AttachedFile[] = [];
   let room = TOTAL_BYTES;
   for (const { word, start, end } of isOwners ? mentionsIn(input.text.slice(0, input.wordsEnd)) : []) {
     if (room < LEAST_BYTES) {
@@ -65,13 +68,14 @@ export async function expandMentions(
     const resultBytes = Math.min(room, RESULT_CHARACTERS);
     const typed = input.typed?.some(([from, to]) => from <= start && end <= to) === true;
     const expansion = await expand(host, launch, word, { input: id, typed, resultBytes });
-    if (typeof expansion?.text !== "string") continue;
+    attachments.push(...(expansion?.attachments ?? []));
+    if (typeof expansion?.text !== "string" || !expansion.text) continue;
     const clean = host.session.clean(expansion.text);
     const text = clipMiddle(clean, Math.floor((resultBytes * clean.length) / (byteLength(clean) || 1)));
     room -= byteLength(text);
-    expanded.push({ name: host.session.clean(word), text });
+    mentions.push({ name: host.session.clean(word), text });
   }
-  return expanded;
+  return { mentions, attachments };
 }
 
 /** What plugins offer for a mention that is being typed. One that fails offers nothing. */

@@ -103,7 +103,9 @@ export function messagesOf({ session, tree, view }: Runtime, leftOut: LeftOut[] 
   function zoom(id: number, n: number): Zoomed {
     const zoomed = copyJson(tree.zoom({ id, n }));
     if ("message" in zoomed)
-      return isHidden(id) ? { message: { ...zoomed.message, text: LEFT_OUT, attachments: undefined } } : zoomed;
+      return isHidden(id)
+        ? { message: { ...zoomed.message, text: LEFT_OUT, attachments: undefined, mentions: undefined } }
+        : zoomed;
     const lines = zoomed.lines.map((line) => {
       if ("text" in line) return { ...line, text: textWithout(session, leftOut, line) ?? LEFT_OUT };
       return isHidden(line.id) ? { ...line, start: LEFT_OUT } : line;

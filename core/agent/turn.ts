@@ -35,8 +35,8 @@ export const CANCELLED = new AnnalError("turn-failed", "The turn was cancelled."
 
 /** Moves a queued input into the chat. */
 export function takeInput(session: Session, { input, seq }: State["queue"][number]): void {
-  const { text, call, attachments } = session.event<"input.queued">(seq).body;
-  session.addMessage({ kind: "user", text: withLabels(text, attachments), input, attachments });
+  const { text, call, attachments, mentions } = session.event<"input.queued">(seq).body;
+  session.addMessage({ kind: "user", text: withLabels(text, attachments), input, attachments, mentions });
   if (!call) return;
   const { input: given, ...about } = call;
   session.addMessage({

@@ -1,6 +1,7 @@
 // The types with which a plugin expands an `@` mention in the user's message.
 import type { JsonObject } from "../journal/event.ts";
 import type { Masker } from "../session/masking.ts";
+import type { AttachedFile } from "./attachments.ts";
 
 /** Plugins are asked as a message is sent, the last registered first, and never about an outsider's words or a child's task. */
 export interface Mention<Context> {
@@ -22,6 +23,8 @@ export interface Suggestion {
 export interface Expansion {
   /** The model reads it after the user's words. It is masked, and loses its middle if it is over `resultBytes`. */
   text: string;
+  /** Pictures and PDFs that go with the message. With these, the text may be empty. */
+  attachments?: AttachedFile[];
 }
 
 export interface MentionFacts {

@@ -6,7 +6,7 @@ import { chosenModel } from "../agent/choice.ts";
 import type { Launch, Runtime } from "../agent/runtime.ts";
 import type { ConvertedFile } from "../api/attachments.ts";
 import type { Input } from "../api/types.ts";
-import { checkSize, type SentTo } from "../session/events.ts";
+import { checkSize, type Mentioned, type SentTo } from "../session/events.ts";
 import type { Session } from "../session/session.ts";
 import { AnnalError, quietly } from "../util/errors.ts";
 import type { Senders } from "./senders.ts";
@@ -21,8 +21,8 @@ export function checkInput(session: Session, input: string, { text, steer, call,
   if (session.clean(input) !== input) throw new AnnalError("usage", "That input id cannot be stored; use another.");
 }
 
-/** An input with its pictures and PDFs converted. */
-type Prepared = Input & { files: ConvertedFile[] };
+/** An input with its pictures and PDFs converted, and its mentions expanded. */
+type Prepared = Input & { files: ConvertedFile[]; mentions: Mentioned[] };
 
 export function enqueue(host: Runtime, senders: Senders, input: string, given: Prepared, launch: Launch): void {
   const { session } = host;
@@ -44,6 +44,7 @@ export function enqueue(host: Runtime, senders: Senders, input: string, given: P
     model,
     call: own,
     attachments: given.files.length > 0 ? given.files.map((file) => storeAttachment(session, file)) : undefined,
+    mentions: given.mentions.length > 0 ? given.mentions : undefined,
     expandedFrom: given.expandedFrom,
     ...(isTyped && { typed: given.typed }),
     ...(outsider && { outsider: true }),

@@ -34,6 +34,7 @@ const opening = {
   status: text,
   recalled: optional(array(object({ id: count, kind: text, date: text, text, session: optional(hash) }))),
 };
+const mentions = optional(array(object({ name: text, text })));
 const outcome = { model: text, outcome: text, fault: optional(text), error: optional(text), usage };
 
 const sizes = { textBytes: optional(count), width: optional(count), height: optional(count), pages: optional(count) };
@@ -52,6 +53,7 @@ const SHAPES: Record<EventType, z.ZodMiniType> = {
     input: text,
     text,
     steer: z.boolean(),
+    mentions,
     attachments,
     expandedFrom: optional(text),
     typed: optional(array(z.tuple([count, count]))),
@@ -77,6 +79,7 @@ const SHAPES: Record<EventType, z.ZodMiniType> = {
     free: flag,
     attachments,
     input: optional(text),
+    mentions,
     call: optional(object({ id: text, name: text, byUser: flag })),
     result: optional(
       object({

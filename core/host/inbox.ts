@@ -3,6 +3,7 @@ import { convertInput } from "../agent/attachments.ts";
 import { CallRunner } from "../agent/calls.ts";
 import { settingsOf } from "../agent/chat-settings.ts";
 import { chosenModel } from "../agent/choice.ts";
+import { expandMentions } from "../agent/mentions.ts";
 import { outcomeUnknownError, recordResolution, recoveryQuestion } from "../agent/recovery.ts";
 import type { Launch, Runtime } from "../agent/runtime.ts";
 import { CANCELLED, endEarly, takeInput, Turn } from "../agent/turn.ts";
@@ -62,12 +63,14 @@ export class Inbox {
     const refreshed = this.host.refresh(launch).catch((error: unknown) => {
       if (!given.call) throw error;
     });
-    // Waiting for the inputs before it keeps a message from overtaking one whose pictures take time.
-    const prepared = Promise.all([refreshed, this.arrived]).then(() =>
-      session.hasInput(input) ? [] : convertInput(this.host, given, launch),
-    );
+    // Waiting for the inputs before it keeps a message from overtaking one whose pictures or mentions take time.
+    const prepared = Promise.all([refreshed, this.arrived]).then(async () => {
+      if (session.hasInput(input)) return { files: [], mentions: [] };
+      const { mentions, attachments } = await expandMentions(this.host, launch, input, given);
+      return { mentions, files: await convertInput(this.host, given, launch, attachments) };
+    });
     this.arrived = Promise.allSettled([this.arrived, prepared]).then(() => {});
-    const files = await prepared;
+    const added = await prepared;
     if (this.host.closing) throw CLOSED;
     if (session.journal.failure) throw session.journal.failure;
     if (!session.hasInput(input)) {
@@ -80,7 +83,7 @@ export class Inbox {
       if (unknown !== undefined && !launch.attended && !this.mayRecover(unknown)) {
         throw outcomeUnknownError(session, unknown);
       }
-      enqueue(this.host, this.senders, input, { ...given, files }, launch);
+      enqueue(this.host, this.senders, input, { ...given, ...added }, launch);
     }
     this.claim(input, launch);
     if (this.launches.mayRun(input)) this.host.start("needed");

@@ -17,7 +17,7 @@ import { dayRows } from "./days.ts";
 import { linesWithout } from "./left-out.ts";
 import { linesAt } from "./live-view.ts";
 import { systemPromptWith } from "./prompt.ts";
-import { type Address, type Line, printLine, type Tree } from "./tree.ts";
+import { type Address, type Line, printLine, type Tree, withMentions } from "./tree.ts";
 import { addressesOf, viewParts } from "./view.ts";
 
 export interface Preamble {
@@ -181,7 +181,9 @@ export class Context {
       ...(recent.length > 0 ? [{ text: `<recent>\n${printed}</recent>\n` }] : []),
       { text: status },
       ...(recalled.length > 0 ? [{ text: `<recalled>\n${recalled.map(printRecalled).join("")}</recalled>\n` }] : []),
-      ...words.map((id, at) => ({ text: (at > 0 ? "\n\n" : "") + shownText(session.message(id), layout.limits) })),
+      ...words.map((id, at) => ({
+        text: (at > 0 ? "\n\n" : "") + shownText(withMentions(session.message(id)), layout.limits),
+      })),
     ];
   }
 
@@ -192,7 +194,7 @@ export class Context {
 
   private addMessage(message: MessageBody): void {
     const { id, kind, call, result } = message;
-    const text = shownText(message, this.layout.limits);
+    const text = shownText(withMentions(message), this.layout.limits);
     this.shown.add(id);
     if (call) {
       this.callIds.set(id, call.id);

@@ -60,8 +60,14 @@ export const halvesOf = ({ id, n }: Address): [Address, Address] => [
 ];
 
 /** A message keeps its newlines. */
+/** The message with what its `@` mentions stood for after its words. */
+export function withMentions<Body extends Pick<Message, "text" | "mentions">>(message: Body): Body {
+  const { text, mentions = [] } = message;
+  return { ...message, text: [text, ...mentions.map((each) => each.text)].join("\n\n") };
+}
+
 export function printZoomed(zoomed: Zoomed): string {
-  if ("message" in zoomed) return `${zoomed.message.id}+1|${sourceOf(zoomed.message)}`;
+  if ("message" in zoomed) return `${zoomed.message.id}+1|${sourceOf(withMentions(zoomed.message))}`;
   const days = dayRows(zoomed.lines);
   const lines = zoomed.lines.map((line, at) => {
     if ("text" in line) return days[at] + printLine(line);

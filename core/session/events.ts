@@ -26,6 +26,12 @@ export type TurnOutcome = "answered" | "cancelled" | "failed";
 export const RESOLUTIONS = ["retry", "done", "failed"] as const;
 export type Resolution = (typeof RESOLUTIONS)[number];
 
+/** The word after an `@`, and the text that a plugin gave for it. */
+export interface Mentioned {
+  name: string;
+  text: string;
+}
+
 export interface MessageBody {
   id: number;
   kind: Kind;
@@ -41,6 +47,8 @@ export interface MessageBody {
   input?: string;
   /** Its pictures and PDFs. The text names each of them too. */
   attachments?: Attachment[];
+  /** On a `user` message: what its `@` mentions stood for. A model reads them after the text, in that turn. */
+  mentions?: Mentioned[];
   /** On a `tool` message, whose text is the name, a space and the arguments. `id` is the provider's. */
   call?: {
     id: string;
@@ -152,6 +160,7 @@ export interface Bodies {
     input: string;
     text: string;
     steer: boolean;
+    mentions?: Mentioned[];
     attachments?: Attachment[];
     outsider?: true;
     /** The slash command that was entered, if the text is what a plugin made of it. */
