@@ -21,6 +21,7 @@ import { Transcript } from "./transcript.ts";
 const STATUS_INTERVAL_MS = 30;
 /** Recall begins once the typing has paused for this long, on a draft of up to this length. */
 const SEARCH_AHEAD = { afterMs: 300, characters: 4000 };
+const GIT_AHEAD_MS = 500;
 const THOUGHT_CHARACTERS = 300;
 const DEMO = "No model is connected, so an offline demo answers. It is no language model; /login connects one.";
 const FAILED = "The last turn failed; its turn.ended event in the journal pane says why. Ask Annal to go on.";
@@ -54,6 +55,7 @@ export class Feed {
   private draftTimer: NodeJS.Timeout | undefined;
   private closed = false;
   private replaced = false;
+  private askedGitAt = -Infinity;
   private planAsOf: number | undefined;
 
   constructor(
@@ -88,6 +90,11 @@ export class Feed {
 
   /** Called as the user types. `draft` is read when they pause. */
   noteTyping(draft: () => string): void {
+    if (performance.now() - this.askedGitAt > GIT_AHEAD_MS) {
+      this.askedGitAt = performance.now();
+      // The key is drawn first.
+      setImmediate(() => void this.client.query({ name: "git-ahead" }).catch(() => {}));
+    }
     clearTimeout(this.draftTimer);
     this.draftTimer = setTimeout(() => {
       const text = draft();
