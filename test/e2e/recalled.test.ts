@@ -50,6 +50,15 @@ describe("recalled talk", () => {
       .and.not.match(/staging proxy listens|The end/);
   });
 
+  slowIt("reaches the main chat from a child, and with /recall and /zoom in a side session", async () => {
+    const { annal, server } = await withHistory(256);
+    server.will(call("delegate", { task: QUESTION }), "48213", "done");
+    const { session } = await annal.json("run", "--mode", "auto", "go on");
+    expect(server.requests.filter(({ text }) => text.includes(`${EXCERPT} chat="main">`))).to.have.length(1);
+    const { stdout } = await annal.pipe("/recall 48213\n/zoom main:37\n", "--plain", "--session", session);
+    expect(stdout).to.include("main:37 user").and.include("The end.");
+  });
+
   it("is shown under the message on the screen, and again after a restart", async () => {
     const { annal } = await withHistory(256);
     const shown = ["┆ recalled 1 older message; /zoom 37 opens one", `┆ 37 user 2025-01-02: …${FACT}`];

@@ -68,12 +68,12 @@ function givesOtherNumber(stated: string, later: string): boolean {
 }
 
 /** From 0 to 1: how clearly a sentence says that something has changed. */
-function signOfChange(stated: string, later: string, sharedWords: number, { kind, passages }: TalkMatch): number {
+function signOfChange(stated: string, later: string, shared: { words: number; ofQuery: number }, { kind, passages }: TalkMatch): number {
   if (kind !== "user" && SUPPOSES.test(later)) return 0;
   // One shared word is little to go by, so it takes both signs.
-  if (sharedWords < 2) return Number(TELLS_OF_CHANGE.test(later) && givesOtherNumber(stated, later));
+  if (shared.words < 2) return Number(TELLS_OF_CHANGE.test(later) && givesOtherNumber(stated, later));
   if (TELLS_OF_CHANGE.test(later)) return 1;
-  if (passages > 1) return 0;
+  if (passages > 1 || shared.ofQuery < 2) return 0;
   return Math.min(1, CORRECTIONS.hint * (Number(givesOtherNumber(stated, later)) + Number(TELLS_OF_NOW.test(later))));
 }
 
@@ -111,7 +111,8 @@ async function changeOf(hit: Examined, search: CorrectionSearch, leastOfQuery: n
       (each) => !text.includes(each) && (each.length <= LEAD_CHARACTERS || examiner.heldIn(each) !== 0),
     );
     const held = examiner.heldIn(said);
-    const score = scoreOf(held, match) * signOfChange(stated, said, bitCount(held), match);
+    const shared = { words: bitCount(held), ofQuery: bitCount(held & ofQuery & ofStated) };
+    const score = scoreOf(held, match) * signOfChange(stated, said, shared, match);
     return score >= CORRECTIONS.least ? [{ examined: { ...examined, score }, terms: termsIn(said) }] : [];
   });
   if (found.length === 0) return undefined;

@@ -92,7 +92,7 @@ export const ASKS_OF_THE_PAST =
 export const TELLS_OF_CHANGE =
   /\b(?:actually|instead|rather than|no longer|no more|any ?more|nowadays|these days|from (?:here|today)|going forward|after all|turn(?:s|ed) out|correction|update:|wrong|mistaken?|scratch that|forget|never mind|(?:chang|mov|replac|renam|migrat|relocat|rais|increas|reduc|decreas|upgrad|downgrad|postpon|reschedul|deprecat|retir)(?:e|ed|ing|ion)|(?:switch|bump|revert|shorten|abandon|ditch)(?:ed|ing)?|(?:lower|extend|delay)ed|dropp(?:ed|ing)|cancell?ed|(?<!n['’]t |not |never )stop(?:ped)? \w+ing|took over|taken over|handed|became)\b/i;
 
-export const TELLS_OF_NOW = /\b(?:now|new|today|currently|since)\b/i;
+export const TELLS_OF_NOW = /\b(?:now|today|currently)\b/i;
 
 export const SUPPOSES = /\b(?:if|would|could|might)\b/i;
 

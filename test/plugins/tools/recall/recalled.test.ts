@@ -1,6 +1,6 @@
 // The older talk that a turn is given, in a real session.
 import { expect } from "chai";
-import type { HistoryMessage, Recalled } from "../../../../core/index.ts";
+import type { HistoryMessage, Plugin, Recalled } from "../../../../core/index.ts";
 import { keepUp } from "../../../../plugins/tools/recall/catch-up.ts";
 import recall from "../../../../plugins/tools/recall/index.ts";
 import { recalledTalk } from "../../../../plugins/tools/recall/recalled.ts";
@@ -45,6 +45,24 @@ describe("recalled talk", () => {
     expect(textOf(model.last)).to.include(`<excerpt id="5" kind="user" date="2025-03-04" history="yes">\n${FACT}\n`);
     await recalledFor(QUESTION);
     expect(textOf(model.last).split(FACT)).to.have.length(2);
+  });
+
+  it("leaves the index alone while all talk is in sight, or the message has no topic", async () => {
+    const asked: string[] = [];
+    const watched: Plugin = (annal) => {
+      const on = (when: any, listener: any) =>
+        annal.on(when, (context: any) =>
+          listener({ ...context, store: { get: async (key: string) => void asked.push(key) } }),
+        );
+      return recall({ ...annal, on }, {});
+    };
+    const short = await openChat({ plugins: { watched } });
+    for (const text of [FACT, QUESTION]) await short.say(text);
+    const long = await chatWith([user(FACT)], { plugins: { watched } });
+    await long.say("ok, run the tests");
+    expect(asked).to.deep.equal([]);
+    await long.say(QUESTION);
+    expect(asked).to.include("manifest");
   });
 
   it("takes 2 KB at most, and nothing from calls or results", async () => {
