@@ -1,4 +1,5 @@
 // Writes a line's summary with the chosen compactor, or the extractive one if that declines, and journals it.
+import { basename } from "node:path";
 import { failure, mayBeContent } from "../api/faults.ts";
 import type { CompactorJob, Completion } from "../api/plugin.ts";
 import type { ModelInfo, Reply } from "../api/provider.ts";
@@ -23,7 +24,7 @@ import { faultOf } from "../session/model.ts";
 import type { Settings } from "../session/settings.ts";
 import { abortable } from "../util/abort.ts";
 import { messageOf } from "../util/errors.ts";
-import { byteLength } from "../util/text.ts";
+import { byteLength, startOf } from "../util/text.ts";
 import { complete } from "./attempt.ts";
 import { settingsOf } from "./chat-settings.ts";
 import { chosenCompactor, EXTRACTIVE, findCompactor, wantsModelCompactor } from "./choice.ts";
@@ -31,6 +32,7 @@ import type { Model } from "./models.ts";
 import { blame } from "./registry.ts";
 import type { Launch, Runtime } from "./runtime.ts";
 
+const NAMES_BYTES = 160;
 const COMPACTOR_VIEW_BYTES = 32_000;
 
 export class CompactorLineWriter implements LineWriter {
@@ -171,7 +173,10 @@ export class CompactorLineWriter implements LineWriter {
     signal: AbortSignal,
   ): Promise<{ line: Line; author: string }> {
     const mark = markOf(source);
-    const limit = mark ? LINE_BYTES - MARK_BYTES : LINE_BYTES;
+    // Whatever a compactor keeps, a leaf names its message's pictures and PDFs.
+    const names = ("message" in source ? (source.message.attachments ?? []) : []).map(({ name }) => basename(name));
+    const attached = names.length > 0 ? ` [attached: ${startOf(names.join(", "), NAMES_BYTES)}]` : "";
+    const limit = (mark ? LINE_BYTES - MARK_BYTES : LINE_BYTES) - byteLength(attached);
     const lookupTools = this.runtime.registry
       .items("tool")
       .flatMap(({ name, display }) => (display?.kind === "read" || display?.kind === "search" ? name : []));
@@ -180,6 +185,7 @@ export class CompactorLineWriter implements LineWriter {
     let text = await abortable(this.ask(author, job), signal);
     if (text === undefined) text = await abortable(this.ask((author = EXTRACTIVE), job), signal);
     if (text === undefined) throw new Error("The extractive compactor declined a line.");
+    if (names.some((name) => !text!.includes(name))) text += attached;
     return { line: { id, n, text: withMark(mark, text), sources: eventsOf(source) }, author };
   }
 

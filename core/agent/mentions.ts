@@ -56,6 +56,7 @@ export async function expandMentions(
   const isOwners = !input.call && !input.outsider && !launch.outsider && !launch.parent;
   const mentions: Mentioned[] = [];
   const attachments: AttachedFile[] = [];
+  const isOneLine = !input.text.slice(0, input.wordsEnd).trim().includes("\n");
   let room = TOTAL_BYTES;
   for (const { word, start, end } of isOwners ? mentionsIn(input.text.slice(0, input.wordsEnd)) : []) {
     if (room < LEAST_BYTES) {
@@ -67,7 +68,7 @@ export async function expandMentions(
     }
     const resultBytes = Math.min(room, RESULT_CHARACTERS);
     const typed = input.typed?.some(([from, to]) => from <= start && end <= to) === true;
-    const expansion = await expand(host, launch, word, { input: id, typed, resultBytes });
+    const expansion = await expand(host, launch, word, { input: id, typed, isOneLine, resultBytes });
     attachments.push(...(expansion?.attachments ?? []));
     if (typeof expansion?.text !== "string" || !expansion.text) continue;
     const clean = host.session.clean(expansion.text);
@@ -91,7 +92,7 @@ function expand(
   host: Runtime,
   launch: Launch,
   word: string,
-  facts: Pick<MentionFacts, "input" | "typed" | "resultBytes">,
+  facts: Pick<MentionFacts, "input" | "typed" | "isOneLine" | "resultBytes">,
 ): Promise<Expansion | undefined> {
   const { registry, session, world } = host;
   return withController(host.signal, async (limit) => {

@@ -32,6 +32,8 @@ export interface MentionFacts {
   input: string;
   /** The owner typed this mention at a keyboard, so it may stand for their yes to a question about it. */
   typed: boolean;
+  /** The user's words are one line, and so are no document from elsewhere. */
+  isOneLine: boolean;
   resultBytes: number;
   secrets: Pick<Masker, "find" | "learn">;
   /** Why the model could not make this call unasked, by the mode, an override or a guard. Undefined if it could. */

@@ -253,7 +253,9 @@ export class Host implements InboxHost {
     for (const listener of this.storeListeners.keys()) this.withEachStore(listener);
   }
 
-  private announce(event: SessionEvent, received: boolean): void {
+  private announce(whole: SessionEvent, received: boolean): void {
+    // Megabytes would otherwise go to every client and plugin.
+    const event = whole.type === "attachment" ? { ...whole, body: { type: whole.body.type, data: "" } } : whole;
     const display = event.type === "message" ? displayOf(this.registry, event.body) : undefined;
     this.live.notify({ type: "event", event, ...(received && { received }), ...(display && { display }) });
     if (received) this.summaries.refresh();

@@ -38,6 +38,7 @@ export const DEFINITIONS = {
 
   send: ["chat", ["enter"], "Send; during a turn, the model gets it at its next step"],
   newline: ["chat", ["ctrl+j", "alt+enter", "shift+enter"], "Add a line"],
+  paste: ["chat", ["ctrl+v", "alt+v"], "Paste a picture from the clipboard"],
   complete: ["chat", ["tab"], "Complete a command or path"],
   cancel: ["chat", ["escape"], "Close the popup, or else stop the turn and the queue"],
   quit: ["chat", ["ctrl+d"], "Delete a character; with no draft, quit when the work is done"],

@@ -3,7 +3,7 @@ import type { SlashCommand } from "../commands/command.ts";
 import type { Action } from "../keys.ts";
 import { type Rendered, ruleRow, type Ui } from "../panes/pane.ts";
 import { scrolledTo, Selection, selectedRow } from "../panes/selection.ts";
-import { escapePaste } from "../parse-line.ts";
+import { escapePaste, parseLine } from "../parse-line.ts";
 import { widthOf } from "../text/cells.ts";
 import { fit, indent, pad, type Row, span } from "../text/rows.ts";
 import {
@@ -18,6 +18,7 @@ import { DraftLayout } from "./draft-layout.ts";
 import { Editor } from "./editor.ts";
 import type { FileFinder } from "./files.ts";
 import type { History } from "./history.ts";
+import { labelPasted, mentionsOfDropped } from "./pasted-files.ts";
 
 const POPUP_ROWS = 8;
 
@@ -61,7 +62,11 @@ export class Composer {
     this.changed(true);
   }
 
+  /** Some terminals paste nothing when the clipboard holds a picture. */
   paste(text: string): void {
+    if (!text) return this.ui.attempt(this.pasteClipboard());
+    const mentions = mentionsOfDropped(text);
+    if (mentions && parseLine(this.editor.value).type === "message") return this.insertWords(mentions);
     this.editor.paste(this.editor.cursor === 0 ? escapePaste(text) : text);
     this.changed(false);
   }
@@ -91,6 +96,7 @@ export class Composer {
     if (this.popup && this.actOnPopup(action)) return true;
     if (action === "newline") this.type("\n");
     else if (action === "previous" || action === "next") this.moveVertically(action === "next" ? 1 : -1);
+    else if (action === "paste") this.ui.attempt(this.pasteClipboard());
     else if (action === "complete") this.ui.attempt(this.completeOnRequest());
     else if (this.editor.act(action)) this.changed(this.hasPopup || action === "backspace");
     else return false;
@@ -127,6 +133,18 @@ export class Composer {
 
   private get before(): string {
     return this.editor.text.slice(0, this.editor.cursor);
+  }
+
+  private async pasteClipboard(): Promise<void> {
+    const clipped = await (await import("./clipboard.ts")).readClipboard();
+    if ("picture" in clipped) this.insertWords(`${labelPasted(clipped.picture, clipped.ending)} `);
+    else this.paste(clipped.text.replace(/\r\n?/g, "\n"));
+  }
+
+  /** They count as typed, since the user chose the file. */
+  private insertWords(words: string): void {
+    this.editor.type(/\S$/.test(this.before.slice(-1)) ? ` ${words}` : words);
+    this.changed(false);
   }
 
   private actOnPopup(action: Action): boolean {

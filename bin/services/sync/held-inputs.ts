@@ -2,11 +2,14 @@
 import { rm } from "node:fs/promises";
 import { join } from "node:path";
 import pLimit from "p-limit";
-import { type Bodies, type Host, readJson, writeJson } from "../../../core/index.ts";
+import { type AttachmentBody, type Bodies, type Host, readJson, writeJson } from "../../../core/index.ts";
 import { syncFolderOf } from "./remotes.ts";
 
 /** It has the form of the journal's event, so that its sender's limits apply whoever delivers it. */
-export type HeldInput = Bodies["input.queued"];
+export type HeldInput = Bodies["input.queued"] & {
+  /** What its attachments' events held, by seq, if it was queued on a branch that has been replaced. */
+  contents?: Record<number, AttachmentBody>;
+};
 
 export class HeldInputs {
   private loaded: HeldInput[] | undefined;

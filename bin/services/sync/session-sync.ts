@@ -9,11 +9,14 @@ import {
   type Input,
   type Launch,
   MAX_MESSAGE_BYTES,
+  mentionsIn,
   messageOf,
   type SyncRequest,
   type SyncResult,
   type SyncStatus,
 } from "../../../core/index.ts";
+import { isMediaName } from "../../../plugins/lib/media.ts";
+import { copyAttachments } from "../store/copy-attachments.ts";
 import { Syncer } from "./syncer.ts";
 
 export function syncOf(host: Host): SessionSync {
@@ -79,7 +82,9 @@ export class SessionSync implements HostSync {
     const { id, text, steer = false, call, keepSecrets } = input;
     // Only a valid, typed message is held. The sender of any other waits for the pull, and gets the host's answer.
     const isSound = typeof text === "string" && text.trim() && byteLength(text) <= MAX_MESSAGE_BYTES;
-    const isTyped = launch.attended && !input.outsider && !input.expandedFrom;
+    // A held message has only its text, and its sender could not be told that a file is refused.
+    const hasFiles = input.attachments || (isSound && mentionsIn(text).some(({ word }) => isMediaName(word)));
+    const isTyped = launch.attended && !input.outsider && !input.expandedFrom && !hasFiles;
     if ((!lock.held && !syncer.isIncomplete) || !isSound || !isTyped) {
       return lock.whenFree(async () => {
         syncer.messages.requireComplete();
@@ -147,10 +152,13 @@ export class SessionSync implements HostSync {
 
   /** Queues the inputs whose senders are gone. They run as after a crash. */
   private resumeOrphans(): void {
-    for (const held of this.syncer.inputs.takeOrphans()) {
+    for (const { contents, ...held } of this.syncer.inputs.takeOrphans()) {
       this.deliver(held.input, async () => {
         const { host } = this;
-        if (!host.session.hasInput(held.input)) host.session.append("input.queued", held);
+        if (!host.session.hasInput(held.input)) {
+          const attachments = copyAttachments(held.attachments, (seq) => contents?.[seq], host.session);
+          host.session.append("input.queued", { ...held, attachments });
+        }
         host.start("needed");
         host.inbox.resume();
         await host.session.durable();

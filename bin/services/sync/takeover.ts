@@ -1,6 +1,6 @@
 // Replaces the local history with a winning branch. The local branch is copied into it, and forked if it has work.
 import { rm } from "node:fs/promises";
-import { type Host, type JournalEvent, plural, shortId } from "../../../core/index.ts";
+import { type Host, type JournalEvent, plural, readAttachment, shortId } from "../../../core/index.ts";
 import { forkSession } from "../store/fork.ts";
 import { copyPluginStores } from "../store/plugin-stores.ts";
 import { StagedSession } from "../store/staged-session.ts";
@@ -22,7 +22,11 @@ export interface TakeoverParts {
 
 function queuedSince({ session }: Host, divergence: number): HeldInput[] {
   const queue = session.foreign ? [] : session.state.queue.filter(({ seq }) => seq >= divergence);
-  return queue.map(({ seq }) => session.event<"input.queued">(seq).body);
+  return queue.map(({ seq }) => {
+    const { body } = session.event<"input.queued">(seq);
+    const contents = body.attachments?.map((each) => [each.seq, readAttachment(session, each.seq)] as const);
+    return { ...body, contents: contents && Object.fromEntries(contents) };
+  });
 }
 
 /**
