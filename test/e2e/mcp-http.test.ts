@@ -1,5 +1,6 @@
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
+import { setTimeout as sleep } from "node:timers/promises";
 import { expect } from "chai";
 import { call } from "../support/anthropic-server.ts";
 import { Annal } from "../support/cli.ts";
@@ -9,7 +10,7 @@ import { remotely, startProxy } from "../support/proxy.ts";
 import { filesBelow, until, writeFiles } from "../support/scratch.ts";
 import { served } from "../support/served.ts";
 import { slowIt } from "../support/size.ts";
-import { TestTerminal } from "../support/terminal.ts";
+import { ctrl, KEYS, TestTerminal } from "../support/terminal.ts";
 
 /** So that a busy machine's slow start is still waited for. */
 const patient = (annal: Annal) =>
@@ -79,7 +80,7 @@ describe("MCP over HTTP through the built program", () => {
   });
 
   slowIt(
-    "signs in as it adds, with a registered client and a pasted address, and completes a prompt's name",
+    "signs in as it adds, with a registered client and a pasted address, and completes a prompt and a resource",
     async () => {
       const issuer = await startIssuer();
       const gateway = await everythingOverHttp({ issuer });
@@ -99,16 +100,22 @@ describe("MCP over HTTP through the built program", () => {
 
       issuer.access.clear();
       const chat = await TestTerminal.open(annal);
-      await until(() => gateway.count("prompts/list") > 0 && gateway.count("tools/list") > 0);
-      chat.send("/mcp");
-      await chat.shows(/all \(added\): running, \d+ tools, 4 prompts/);
-      chat.type("/args");
+      await chat.shows("simulate-research-query");
+      await until(async () => (chat.type(ctrl("u"), "/args"), await sleep(200), chat.has("/mcp__all__args")));
       await chat.shows("/mcp__all__args-prompt CITY [STATE]");
       server.will("It is sunny.");
       chat.type("\t");
       chat.send("Paris");
       await chat.shows("It is sunny.");
       expect(server.agentRequests[0]!.text).to.include("weather in Paris");
+
+      chat.type("Sum up @all:archi");
+      await until(async () => (chat.type("t", KEYS.backspace), await sleep(200), chat.has("architecture.md")));
+      server.will("It is layered.");
+      chat.type("\t");
+      chat.send("please");
+      await chat.shows("It is layered.");
+      expect(JSON.stringify(server.agentRequests[1]!.body)).to.include("# Everything Server");
     },
   );
 
@@ -124,7 +131,11 @@ describe("MCP over HTTP through the built program", () => {
       .and.include(".mcp.json");
 
     const chat = new TestTerminal(annal);
-    await chat.shows("Trust them?", "jam runs", `docs connects to ${remote.origin} (with Authorization, DOCS_TOKEN)`);
+    await chat.shows(
+      "Trust them? [y/N]",
+      "jam runs",
+      `docs connects to ${remote.origin} (with Authorization, DOCS_TOKEN)`,
+    );
     expect([jam.pids(), remote.seen]).to.eql([[], []]);
     chat.send("y");
     await chat.shows("docs is not connected");

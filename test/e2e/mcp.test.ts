@@ -4,6 +4,7 @@ import { expect } from "chai";
 import { call, type Received } from "../support/anthropic-server.ts";
 import { Annal, ROOT } from "../support/cli.ts";
 import { isRunning, testServer } from "../support/mcp.ts";
+import { filesIn, pdf, png } from "../support/media.ts";
 import { filesBelow, scratch, until, writeFiles } from "../support/scratch.ts";
 import { served } from "../support/served.ts";
 import { slowIt } from "../support/size.ts";
@@ -51,7 +52,8 @@ describe("MCP through the built program", () => {
       expect(read).to.equal("café\n");
       expect(readFileSync(join(annal.cwd, "out.txt"), "utf8")).to.equal("written");
       expect(sum).to.include("42");
-      expect(image).to.include("[An image: image/png");
+      expect(image).to.include("[Picture: get-tiny-image-1");
+      expect(JSON.stringify(server.last.body)).to.include('"media_type":"image/png"');
       expect(JSON.parse(env!)).to.include({
         PHRASE: "[masked credential]",
         MY_TOKEN: "[masked credential]",
@@ -75,6 +77,21 @@ describe("MCP through the built program", () => {
       expect(holders).to.eql([join(annal.home, "credentials.json")]);
     },
   );
+
+  slowIt("gives the model the pictures and PDFs of a resource, a mention and a prompt", async () => {
+    const files = { "a.png": png(30, 20), "b.png": png(50, 20), "c.pdf": pdf([["The total is 42."]]) };
+    const { server, annal } = await served(files, naming({ s: testServer("files").launcher }));
+    patient(annal);
+    const sent = () => filesIn(server.agentRequests.at(-1)!.body).map(({ type }) => type);
+    server.will(call("mcp__s__read_resource", { uri: "file:c.pdf" }));
+    await annal.ok("run", "--mode", "auto", "read it");
+    expect(sent()).to.eql(["application/pdf"]);
+    await annal.ok("run", "--mode", "plan", "What is in @s:file:a.png?");
+    expect(sent()).to.eql(["image/png"]);
+    expect(await annal.pipe("/mcp__s__look b.png\n")).to.include({ status: 0 });
+    expect(sent()).to.eql(["image/png"]);
+    expect(JSON.stringify(server.agentRequests.at(-1)!.body)).to.include("look-1");
+  });
 
   it("offers an ordinary tool beside odd schemas, which work or are named", async () => {
     const { server, annal } = await served({}, naming({ mcpServers: { odd: testServer("odd").launcher } }));

@@ -1,6 +1,6 @@
 // An MCP server over stdio that behaves as badly as it is told to: node mcp-server.mjs BEHAVIOUR [LOG_FILE]
 import { spawn } from "node:child_process";
-import { appendFileSync, existsSync, writeSync } from "node:fs";
+import { appendFileSync, existsSync, readFileSync, writeSync } from "node:fs";
 import { createInterface } from "node:readline";
 
 const [behaviour = "plain", logFile] = process.argv.slice(2);
@@ -8,6 +8,7 @@ const log = (entry) => logFile && appendFileSync(logFile, `${JSON.stringify(entr
 const send = (message) => process.stdout.write(`${JSON.stringify({ jsonrpc: "2.0", ...message })}\n`);
 const text = (value) => ({ content: [{ type: "text", text: String(value) }] });
 const tool = (name, inputSchema = { type: "object" }) => ({ name, description: `Does ${name}.`, inputSchema });
+const bytesOf = (file) => readFileSync(file, "base64");
 const stay = () => setInterval(() => {}, 1000);
 
 const CALLS = {
@@ -58,7 +59,14 @@ const tools =
 function answer({ method, params }) {
   if (method === "initialize") {
     const serverInfo = { name: "test", version: "1" };
-    return { protocolVersion: params.protocolVersion, capabilities: { tools: { listChanged: true } }, serverInfo };
+    const capabilities = behaviour === "files" ? { resources: {}, prompts: {} } : { tools: { listChanged: true } };
+    return { protocolVersion: params.protocolVersion, capabilities, serverInfo };
+  }
+  if (method === "resources/read") return { contents: [{ uri: params.uri, blob: bytesOf(params.uri.slice(5)) }] };
+  if (method === "prompts/list") return { prompts: [{ name: "look", arguments: [{ name: "file" }] }] };
+  if (method === "prompts/get") {
+    const content = { type: "image", mimeType: "image/png", data: bytesOf(params.arguments.file) };
+    return { messages: [{ role: "user", content }] };
   }
   if (method === "tools/call") return CALLS[params.name] ? CALLS[params.name](params) : text(`ran ${params.name}`);
   const from = Number(params?.cursor ?? 0);

@@ -45,6 +45,16 @@ describe("the real server-everything over HTTP", () => {
     });
     expect(chat.notifications).to.deep.include({ type: "commands" });
 
+    await chat.say("Compare @all:demo://resource/dynamic/text/3 with @all:features.md, not @all:12 or @none:a://b.");
+    const { mentions } = (await chat.messages()).findLast(({ kind }) => kind === "user")!;
+    expect(mentions!.map(({ text }) => text.split("\n")[0])).to.eql([
+      "[The resource demo://resource/dynamic/text/3]",
+      "[The resource demo://resource/static/document/features.md]",
+    ]);
+    expect(await chat.say("@all:demo://nothing").catch(String)).to.match(/not sent.*not found/);
+    const suggested = await chat.client.suggestMentions({ start: "all:FEAT" });
+    expect(suggested.map(({ word }) => word)).to.eql(["all:demo://resource/static/document/features.md"]);
+
     expect(await echo(chat)).to.equal("Echo: hi");
     expect((await use(chat, "mcp__all__read_resource")).text).to.include("demo://resource/dynamic/text/{resourceId}");
     const read = await use(chat, "mcp__all__read_resource", { uri: "demo://resource/dynamic/blob/7" });
