@@ -1,6 +1,7 @@
 import { type Activity, type Message, type Notification, toMessage } from "../../core/index.ts";
-import { describeMention, summaryOf } from "../../plugins/lib/calls.ts";
+import { summaryOf } from "../../plugins/lib/calls.ts";
 import { since } from "../clock.ts";
+import { describeMentions } from "../render/mention.ts";
 import { excerpt } from "../../plugins/lib/format.ts";
 import { describeRecalled, recalledIn } from "../../plugins/lib/recall.ts";
 
@@ -59,7 +60,7 @@ export class Printer {
   private printMessage(message: Message): void {
     const { kind, text, call, result, imported } = message;
     if (imported) return;
-    for (const mention of message.mentions ?? []) this.progress(describeMention(mention));
+    for (const line of describeMentions(message)) this.progress(line);
     if (kind === "talk" && this.outputs.reply)
       this.endReply(text.startsWith(this.streamed) ? text.slice(this.streamed.length) : "");
     if (call && this.lastTalk) this.progress(this.lastTalk);
