@@ -45,7 +45,7 @@ export function callOriginOf(
 /** Normalises a tool's return value, since a plugin in JavaScript may return anything. */
 function toResult(returned: unknown): ToolResult {
   if (typeof returned === "string") return { text: returned };
-  const { text, failed, dropped, diff, lines, attachments } = (returned ?? {}) as Partial<ToolResult>;
+  const { text, failed, dropped, diff, lines, running, attachments } = (returned ?? {}) as Partial<ToolResult>;
   if (typeof text !== "string") return { text: JSON.stringify(returned) ?? "" };
   return {
     text,
@@ -53,6 +53,7 @@ function toResult(returned: unknown): ToolResult {
     dropped: Number(dropped) || 0,
     diff: typeof diff === "string" ? diff : undefined,
     lines: lines && { added: Number(lines.added) || 0, removed: Number(lines.removed) || 0 },
+    running: running instanceof Promise ? running : undefined,
     attachments: Array.isArray(attachments) ? attachments : undefined,
   };
 }
@@ -243,11 +244,29 @@ export class CallRunner {
     await session.durable();
     live.setActivity({ doing: "tool", name, call: message.id });
     return async () => {
-      const result = await withStoredFiles(host, await this.invoke(plugin, tool, call.input, context), launch, signal);
+      const invoke = (): Promise<ToolResult> => this.invoke(plugin, tool, call.input, context);
+      const returned = await this.wrapped({ ...call, id: message.id }, context, invoke);
+      const result = await withStoredFiles(host, returned, launch, signal);
       // A command may have made an env file, and printed it.
       if (call.effect === "execute") session.masker().refresh();
       return { ...result, outcome: this.outcomeOf(result), kind: call.effect === "delegate" ? "work" : "echo" };
     };
+  }
+
+  /** A wrapper is outside the time limit after a cancel, so it can finish its own work on an abandoned call. */
+  private wrapped(
+    call: CheckedCall & { id: number },
+    { sandbox }: ToolContext,
+    run: () => Promise<ToolResult>,
+  ): Promise<ToolResult> {
+    const { host, launch, signal, resultBytes } = this;
+    let outer = run;
+    for (const { plugin, item } of host.registry.all("callWrapper")) {
+      const inner = outer;
+      const context = { ...toolContextOf(host, launch, signal, { plugin, call, id: call.id, resultBytes }), sandbox };
+      outer = async () => toResult(await item.wrap(structuredClone(call), inner, context));
+    }
+    return outer();
   }
 
   private outcomeOf(result: ToolResult): CallOutcome {

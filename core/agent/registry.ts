@@ -27,6 +27,7 @@ interface Kinds {
   provider: Api.Provider;
   tool: Api.Tool;
   guard: Api.Guard;
+  callWrapper: Api.CallWrapper;
   processWrapper: Api.ProcessWrapper;
   mention: Api.Mention<Api.PluginContext>;
   sandbox: Api.Sandbox;
@@ -69,6 +70,7 @@ const REQUIRED_FIELDS: { [Kind in keyof Kinds]: Partial<Record<keyof Kinds[Kind]
   provider: { describe: "function", respond: "function" },
   tool: { description: "string", input: "object", run: "function" },
   guard: { check: "function" },
+  callWrapper: { wrap: "function" },
   processWrapper: { wrap: "function" },
   mention: { expand: "function" },
   sandbox: { problem: "function", describe: "function", decide: "function", wrap: "function" },
@@ -169,7 +171,7 @@ export class Registry {
   /** In the order of registration. Every guard, wrapper and listener counts; of anything else, the last of each name. */
   all<Kind extends keyof Kinds>(kind: Kind): Registered<Kinds[Kind]>[] {
     const entries = this.loaded.entries.filter((entry) => entry.kind === kind);
-    const addsUp = kind === "guard" || kind === "processWrapper" || kind === "listener";
+    const addsUp = kind === "guard" || kind === "callWrapper" || kind === "processWrapper" || kind === "listener";
     const effective = addsUp ? entries : [...new Map(entries.map((entry) => [entry.item.name, entry])).values()];
     return effective as unknown as Registered<Kinds[Kind]>[];
   }

@@ -34,6 +34,7 @@ export interface PluginApi {
   provider(provider: Provider): Unregister;
   tool<Input = JsonObject>(tool: Tool<Input>): Unregister;
   guard(guard: Guard): Unregister;
+  callWrapper(wrapper: CallWrapper): Unregister;
   processWrapper(wrapper: ProcessWrapper): Unregister;
   mention(mention: Mention<PluginContext>): Unregister;
   sandbox(sandbox: Sandbox): Unregister;
@@ -225,6 +226,8 @@ export interface CoverContext extends PluginContext {
 
 export interface ToolResult extends CallResult {
   failed?: boolean;
+  /** Resolves when the work that the call left running has ended. Each call about that work gives the same promise. */
+  running?: Promise<unknown>;
   /** Pictures and PDFs for the model: new files, which Annal checks and makes fit, or those of this session's messages. */
   attachments?: (AttachedFile | Attachment)[];
 }
@@ -306,6 +309,13 @@ export interface Guard {
     call: CheckedCall,
     context: GuardContext,
   ): Awaitable<{ block: string } | { ask: string; scope?: string } | SandboxLimits | undefined>;
+}
+
+/** Goes around every call that has been approved, and may add to its result. Later wrappers go around earlier ones. */
+export interface CallWrapper {
+  name: string;
+  /** `id` is that of the call's `tool` message. Call `run` once. Throwing fails the call. */
+  wrap(call: CheckedCall & { id: number }, run: () => Promise<ToolResult>, context: ToolContext): Awaitable<ToolResult>;
 }
 
 export interface ProcessSpec {

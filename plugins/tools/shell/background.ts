@@ -104,6 +104,7 @@ class Jobs {
       text: withNotes(text, [describe(job), ...command.notes]),
       dropped,
       failed: job.ended && command.failure !== undefined,
+      running: command.finished,
     };
   }
 }

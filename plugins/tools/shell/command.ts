@@ -155,7 +155,12 @@ export class Command {
       const { failure } = this;
       const notes = [failure, this.stopping ? undefined : leftover, ...this.notes].filter((note) => note !== undefined);
       const { text, dropped } = this.output.take(true);
-      return { text: withNotes(text, notes), dropped, failed: failure !== undefined };
+      return {
+        text: withNotes(text, notes),
+        dropped,
+        failed: failure !== undefined,
+        running: leftover ? this.finished : undefined,
+      };
     } finally {
       signal.removeEventListener("abort", cancel);
     }
