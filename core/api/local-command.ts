@@ -15,6 +15,8 @@ export interface LocalCommand<Context = LocalContext> {
   choices?: readonly string[];
   /** It only shows something or stops work, so it may run from a file or a paste. `bare` means only with no arguments. */
   harmless?: true | "bare";
+  /** It runs a command in the host, which may ask questions, so a script's next lines are read meanwhile. */
+  callsHost?: true;
   /** It is no slash command, and only the shell has it. */
   hidden?: boolean;
   /** Makes it the subcommand `annal NAME` too. */

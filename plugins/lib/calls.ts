@@ -15,3 +15,6 @@ export function subjectOf(message: Message, written = argumentsOf(message)): str
 
 /** The subject, or else the arguments as they were written. */
 export const summaryOf = (call: Message): string => subjectOf(call) ?? argumentsOf(call).replace(/^\{\}$/, "");
+
+/** An edit's diff says all that its text does. Any other result, such as a command's, shows both. */
+export const showsOnlyDiff = ({ result, display }: Message): boolean => !!result?.diff && display?.kind === "edit";

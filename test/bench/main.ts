@@ -3,6 +3,7 @@ import { cpus } from "node:os";
 import { cleanUp } from "../support/scratch.ts";
 import { measureAnswer } from "./answer.ts";
 import { measureCost, measureScriptedCost } from "./cost.ts";
+import { measureCommands } from "./commands.ts";
 import { measureExport } from "./export.ts";
 import { cpuTicks, report } from "./figures.ts";
 import { measureImport } from "./import.ts";
@@ -25,6 +26,7 @@ const BENCHMARKS: Record<string, () => Promise<void>> = {
   "recall-quality": measureRecallQuality,
   import: measureImport,
   masking: measureMasking,
+  commands: measureCommands,
   view: measureView,
   cost: measureCost,
   "cost-scripted": measureScriptedCost,

@@ -17,6 +17,20 @@ export function treeOf(root: string, folder = root): Record<string, string | nul
   return Object.assign({}, ...trees);
 }
 
+/** The kind, mode and bytes of everything in a folder, by the bytes of its name. */
+export function exactTreeOf(root: string, below = ""): Record<string, string> {
+  const pathOf = (name: string) => Buffer.concat([Buffer.from(root), Buffer.from(name, "latin1")]);
+  const trees = fs.readdirSync(pathOf(below), "latin1").map((entry) => {
+    const name = `${below}/${entry}`;
+    const stats = fs.lstatSync(pathOf(name));
+    if (stats.isSymbolicLink()) return { [name]: `-> ${fs.readlinkSync(pathOf(name), "latin1")}` };
+    const mode = stats.mode.toString(8);
+    if (stats.isDirectory()) return { [name]: mode, ...exactTreeOf(root, name) };
+    return { [name]: `${mode} ${fs.readFileSync(pathOf(name), "latin1")}` };
+  });
+  return Object.assign({}, ...trees);
+}
+
 export const BEFORE = { a: "one\n", b: "two\n", gone: "old\n", from: "moved\n" };
 export const AFTER = { a: "ONE\n", b: "TWO\n", "new/deep/file": "fresh\n", to: "moved\n" };
 export const PATCH = {

@@ -30,7 +30,7 @@ export class CommandRegistry {
   }
 
   runsInHost(name: string): boolean {
-    return this.all.some((command) => command.inHost && command.name === name);
+    return this.all.some((command) => (command.inHost ?? command.callsHost) && command.name === name);
   }
 
   describe(): string {

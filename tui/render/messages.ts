@@ -1,6 +1,6 @@
 // Renders each kind of message in the chat.
 import { formatCount, type Message, type Notice, plural } from "../../core/index.ts";
-import { summaryOf } from "../../plugins/lib/calls.ts";
+import { showsOnlyDiff, summaryOf } from "../../plugins/lib/calls.ts";
 import { excerpt, localTime } from "../../plugins/lib/format.ts";
 import { fit, indent, type Row, span, widthOfRow, wrap } from "../text/rows.ts";
 import { BOLD, PLAIN, type Style } from "../text/style.ts";
@@ -77,15 +77,20 @@ function markOf(state: CallState, theme: Theme): { icon: string; style: Style; n
   return { icon: "✓", style: theme.good, note: [span(`+${added} `, theme.added), span(`-${removed}`, theme.removed)] };
 }
 
+function renderResult(message: Message, mostRows: number, width: number, look: Look): Row[] {
+  const { theme, expanded } = look;
+  const { diff } = message.result!;
+  const output = showsOnlyDiff(message) ? [] : renderOutput(message, mostRows, width, look);
+  if (!diff) return output;
+  const rows = renderChanges(message.display?.output === "hunks" ? hunksOf(diff) : diff, width, theme);
+  if (expanded || rows.length <= FOLDED_DIFF_ROWS + 1) return [...output, ...rows];
+  return [...output, ...rows.slice(0, FOLDED_DIFF_ROWS), moreRow(plural(rows.length - FOLDED_DIFF_ROWS, "more line"), theme)];
+}
+
 function renderOutput({ text, result, display }: Message, mostRows: number, width: number, look: Look): Row[] {
   const { theme, expanded } = look;
-  const { outcome, diff } = result!;
+  const { outcome } = result!;
   const shown = display?.output;
-  if (diff) {
-    const rows = renderChanges(shown === "hunks" ? hunksOf(diff) : diff, width, theme);
-    if (expanded || rows.length <= FOLDED_DIFF_ROWS + 1) return rows;
-    return [...rows.slice(0, FOLDED_DIFF_ROWS), moreRow(plural(rows.length - FOLDED_DIFF_ROWS, "more line"), theme)];
-  }
   const output = text.replace(COLOUR_CODES, "").trimEnd();
   if (expanded) return wrap([span(output, theme.muted)], width, "anywhere");
   if (outcome === "done" && (shown === "none" || shown === "hunks")) return [];
@@ -108,7 +113,7 @@ export function renderCard(call: Message, state: CallState, width: number, look:
   const titleRows = look.expanded ? wrap(title, room, "anywhere") : [fit(title, room)];
   titleRows.at(-1)!.push(span("  "), ...note);
   const mostRows = call.call!.byUser ? FOLDED_OWN_OUTPUT_ROWS : FOLDED_OUTPUT_ROWS;
-  const output = typeof state === "string" ? [] : renderOutput(state, mostRows, width - 2, look);
+  const output = typeof state === "string" ? [] : renderResult(state, mostRows, width - 2, look);
   return indent([...titleRows, ...output], span(`${icon} `, style), span("  "));
 }
 

@@ -1,7 +1,7 @@
 // Converts Annal's tool calls and plans to the protocol's types.
 import type { PlanEntry, ToolCall, ToolCallUpdate } from "@agentclientprotocol/sdk";
 import { argumentsOf, type Message, oneLine, quietly, resolvePath } from "annal/plugin";
-import { subjectOf } from "../../lib/calls.ts";
+import { showsOnlyDiff, subjectOf } from "../../lib/calls.ts";
 import { ellipsized } from "../../lib/format.ts";
 import { showDiff, textContent } from "./content.ts";
 
@@ -27,9 +27,10 @@ export function describeCall(message: Message, cwd: string): ToolCall {
   };
 }
 
-export function describeResult({ result, text }: Message, cwd: string): ToolCallUpdate {
-  const { call, outcome, diff } = result!;
-  const shown = diff ? showDiff(diff, cwd) : { content: [textContent(text)] };
+export function describeResult(message: Message, cwd: string): ToolCallUpdate {
+  const { call, outcome, diff } = message.result!;
+  const shown = diff ? showDiff(diff, cwd) : { content: [] };
+  if (!showsOnlyDiff(message)) shown.content = [textContent(message.text), ...shown.content];
   return { toolCallId: callIdOf(call), status: outcome === "done" ? "completed" : "failed", ...shown };
 }
 

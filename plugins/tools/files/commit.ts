@@ -1,38 +1,52 @@
 // Commits a change: notes it in the session's store, logs it in the home, writes it to disk, and records the outcome.
 import { relative } from "node:path";
-import { messageOf, oneLine, type PluginContext, projectRootOf, worktreeKeyOf } from "annal/plugin";
+import { type JsonObject, messageOf, oneLine, type PluginContext, projectRootOf, worktreeKeyOf } from "annal/plugin";
 import { ellipsized } from "../../lib/format.ts";
 import { BatchLogs, newBatchId, type Outcome } from "./batch-log.ts";
-import { type Batch, removeTemporaryFiles, planBatch, revert, stage, swap } from "./batch.ts";
-import type { Content, FileChange } from "./content.ts";
+import { type Batch, cleanUp, planBatch, revert, stage, swap } from "./batch.ts";
+import { type Content, type FileChange, touchesFile } from "./content.ts";
 import { History, type Intent } from "./history.ts";
 import { whileUnchanged } from "./locks.ts";
 import { recordEdits } from "./project-edits.ts";
 import { listNames } from "./resolve-path.ts";
+import { openTrees } from "./snapshots/open-trees.ts";
+import { type Entry, GENERATION } from "./stacks.ts";
 
 const TITLE_BYTES = 60;
+/** What an event may take for its list of files. */
+const EVENT_CHARACTERS = 100_000;
 
 /** The user's own session, whose history also holds what its children change. */
 export const rootOf = (context: PluginContext): PluginContext => (context.parent ? rootOf(context.parent) : context);
 
 /** A fork at an earlier event uses message ids again, and inherits a history that names them. */
-export const uniqueId = ({ store }: PluginContext, id: number): number => store.generation * 2 ** 32 + id;
+export const uniqueId = ({ store }: PluginContext, id: number): number => store.generation * GENERATION + id;
 
-export async function saveCall(context: PluginContext, changes: FileChange<Content>[], report: string): Promise<void> {
+export type Turn = Pick<Entry, "turn" | "title" | "directory" | "worktree">;
+
+/** The turn under which the history keeps what is changed now. */
+export function turnOf(context: PluginContext): Turn {
   const root = rootOf(context);
   const { turn, messages } = root;
   // A child that a slash command started works outside any turn.
-  const words = turn === undefined ? "a command" : oneLine(messages.get(turn).text).trim();
-  const title = ellipsized(words, TITLE_BYTES);
+  const words = turn === undefined ? "a command" : messages.get(turn).text;
+  return { turn: uniqueId(root, turn ?? -messages.count()), title: titleOf(words), ...placeOf(context) };
+}
+
+export const titleOf = (words: string): string => ellipsized(oneLine(words).trim(), TITLE_BYTES);
+
+function placeOf({ cwd }: PluginContext): Pick<Entry, "directory" | "worktree"> {
+  const root = projectRootOf(cwd);
+  return { directory: cwd, worktree: { root, key: worktreeKeyOf(root) } };
+}
+
+export async function saveCall(context: PluginContext, changes: FileChange<Content>[], report: string): Promise<void> {
   // No message is added while a call runs, so their count tells this call from any other.
   const call = uniqueId(context, context.messages.count());
   if (context.parent) await new History(context.store).noteCall({ call });
-  const intent = {
-    turn: uniqueId(root, turn ?? -messages.count()),
-    title,
-    report,
-    call: context.parent ? undefined : call,
-  };
+  const intent = { ...turnOf(context), time: Date.now(), report, call: context.parent ? undefined : call };
+  // A command that is still running may have changed these files first.
+  for (const tree of openTrees.values()) await tree.recordChangesTo(changes);
   await commit(context, { kind: "call", ...intent }, changes);
 }
 
@@ -48,9 +62,7 @@ export function commit(
     const { session, store } = root;
     const [history, logs] = [new History(store), new BatchLogs(context.home)];
     const batch = await planBatch({ id: newBatchId(session), directory: context.cwd }, changes, removableFolders);
-    const projectRoot = projectRootOf(context.cwd);
-    const worktree = { root: projectRoot, key: worktreeKeyOf(projectRoot) };
-    await history.begin({ ...intent, id: batch.id, directory: batch.directory, worktree, made: batch.made }, changes);
+    await history.begin({ ...intent, ...placeOf(context), id: batch.id, made: batch.made }, changes);
     let outcome: Outcome;
     let cause: string | undefined;
     try {
@@ -63,19 +75,29 @@ export function commit(
       outcome = await rollBack(batch, logs);
       cause = context.signal.aborted ? "It was stopped." : messageOf(error);
     }
-    await removeTemporaryFiles(batch);
+    await cleanUp(batch, outcome);
     await recordOutcome(root, batch.id, outcome);
     await logs.remove(batch.id);
+    const standing = outcome.standing.map((at) => changes[at]!);
+    for (const tree of openTrees.values()) await tree.acceptChangesTo(standing);
 
-    if (outcome.standing.length > 0) {
-      const files = outcome.standing.map((at) => {
-        const { path, before, after } = changes[at]!;
-        return { path: relative(context.cwd, path), before: before?.digest ?? null, after: after?.digest ?? null };
-      });
+    if (standing.length > 0) {
+      const files = listedInEvent(standing.filter(touchesFile), context.cwd);
       await context.events.append(intent.kind === "call" ? "changed" : intent.kind, { files });
     }
     if (!outcome.applied) throw new Error(`${cause} ${describeRevert(batch.directory, changes, outcome)}`);
   });
+}
+
+/** A command may have changed a short secret, which its digest would give away, so its files have only a path. */
+function listedInEvent(changes: FileChange[], cwd: string): JsonObject[] {
+  let room = EVENT_CHARACTERS;
+  return changes
+    .map(({ path, before, after, byCommand }) => ({
+      path: relative(cwd, path),
+      ...(!byCommand && { before: before?.digest ?? null, after: after?.digest ?? null }),
+    }))
+    .filter((file) => (room -= JSON.stringify(file).length) >= 0);
 }
 
 /** Records a batch's outcome in the session's history, and in the order of the project's edits. */

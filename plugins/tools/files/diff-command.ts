@@ -1,7 +1,8 @@
 import { AnnalError, type Command, type Detail, type PluginContext, plural } from "annal/plugin";
-import type { Content, FileChange } from "./content.ts";
+import { type Content, type FileChange, touchesFile } from "./content.ts";
 import { diffOfChanges } from "./diff.ts";
-import { recoverBatches } from "./recovery.ts";
+import { updateHistory } from "./recovery.ts";
+import { listNames } from "./resolve-path.ts";
 import { exclusively } from "./locks.ts";
 import { History } from "./history.ts";
 import { combineChanges, followMove, whyNoEdits } from "./stacks.ts";
@@ -18,7 +19,7 @@ export const diffCommand: Command = {
   async run(args, context) {
     const all = args.toLowerCase() === "all";
     if (args && !all) throw new AnnalError("usage", "Write /diff for the last turn, or /diff all.");
-    await recoverBatches(context);
+    await updateHistory(context);
     const shown = await exclusively(() => printEdits(context, all));
     if (typeof shown === "string") return shown;
     lastAsked.set(context.session, all);
@@ -41,14 +42,23 @@ async function printEdits(context: PluginContext, all: boolean): Promise<Detail 
   if (stacks.done.length === 0) return whyNoEdits(stacks, "show");
   const entries = stacks.done.slice(all ? 0 : -1);
   const files = combineChanges(entries.flatMap((entry) => (followMove(entry, context) ?? entry).files));
-  if (files.length === 0) return "The file edits that are kept add up to no change.";
+  const uncovered = [...new Set(entries.flatMap((entry) => entry.uncovered ?? []))];
+  if (files.length + uncovered.length === 0) return "The file edits that are kept add up to no change.";
   const changes: FileChange<Content>[] = [];
   for (const change of files.toSorted(byPath)) changes.push(await history.withBytes(change));
 
-  const count = new Set(files.map(({ path }) => path)).size;
+  const count = new Set(files.filter(touchesFile).map(({ path }) => path)).size;
+  const folders = files.filter((change) => !touchesFile(change));
+  const unsure = changes.filter((change) => change.unsure && touchesFile(change));
   const when = entries.length === 1 ? `the turn "${entries[0]!.title}"` : `${entries.length} turns`;
-  const heading = `Edits to ${plural(count, "path")} in ${when}. Shell commands are not covered.`;
-  return { text: `${heading}\n${await diffOfChanges(changes, cwd)}`, format: "diff" };
+  const lines = [
+    `Edits to ${plural(count, "path")} in ${when}.\n`,
+    count === 0 && folders.length > 0 ? `Changed folders: ${listNames(cwd, folders)}.\n` : "",
+    uncovered.length > 0 ? `Changed, but too large to keep: ${listNames(cwd, uncovered)}.\n` : "",
+    await diffOfChanges(changes.filter((change) => !change.unsure), cwd),
+    unsure.length > 0 ? `These changed while a command ran, and may be yours:\n${await diffOfChanges(unsure, cwd)}` : "",
+  ];
+  return { text: lines.join(""), format: "diff" };
 }
 
 const byPath = (a: FileChange, b: FileChange): number => Number(a.path > b.path) - Number(a.path < b.path);

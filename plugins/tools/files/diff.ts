@@ -1,8 +1,8 @@
 import type { StructuredPatchHunk } from "diff";
 import { clipMiddle, formatCount } from "annal/plugin";
 import { isBinary } from "./binary.ts";
-import type { Content, FileChange } from "./content.ts";
-import { nameIn } from "./resolve-path.ts";
+import { type Content, type FileChange, touchesFile, unlessFolder, type Version } from "./content.ts";
+import { nameIn, printName } from "./resolve-path.ts";
 
 const CONTEXT_LINES = 3;
 /** Past either limit, the changed region is shown as removed and added whole. That diff is longer, but correct. */
@@ -10,7 +10,7 @@ const MAX_COMPARED_LINES = 50_000;
 const MAX_COMPARE_MS = 250;
 const MAX_DIFF_CHARACTERS = 1_000_000;
 
-interface LineCounts {
+export interface LineCounts {
   added: number;
   removed: number;
 }
@@ -24,33 +24,49 @@ export async function diffOfChanges(
   directory: string,
   counts?: LineCounts,
 ): Promise<string> {
-  const deleted = new Map(changes.filter(({ after }) => !after).map((change) => [change.path, change]));
-  const sources = new Map<FileChange<Content>, FileChange<Content>>();
-  for (const change of changes) {
-    const source = change.before || change.from === undefined ? undefined : deleted.get(change.from);
-    if (!source) continue;
-    sources.set(change, source);
-    deleted.delete(source.path);
-  }
-  const moved = new Set(sources.values());
-  const shown = changes.filter((change) => !moved.has(change));
+  const shown = pairMoves(changes);
   const diffs: string[] = [];
   for (const change of shown) {
-    const { before, path } = sources.get(change) ?? change;
-    // The library's own headers would spell a name that is not ASCII in octal.
-    const oldName = before ? `a/${nameIn(directory, path)}` : "/dev/null";
-    const newName = change.after ? `b/${nameIn(directory, change.path)}` : "/dev/null";
-    const hunks =
-      before?.digest === change.after?.digest ? "" : await hunksOf(textOf(before), textOf(change.after), counts);
+    const { before, after } = change;
+    const hunks = before?.digest === after?.digest ? "" : await hunksOf(textOf(before), textOf(after), counts);
     // Each file gets an equal share of the limit, so that a large one hides no other.
-    diffs.push(`--- ${oldName}\n+++ ${newName}\n${clipMiddle(hunks, Math.floor(MAX_DIFF_CHARACTERS / shown.length))}`);
+    diffs.push(headerOf(change, directory) + clipMiddle(hunks, Math.floor(MAX_DIFF_CHARACTERS / shown.length)));
   }
   return diffs.join("");
 }
 
-function textOf(content: Content | undefined): string {
+/** Leaves out folders, and joins the two halves of each move into one change. Only such a change has `from`. */
+export function pairMoves<Side extends Version>(changes: FileChange<Side>[]): FileChange<Side>[] {
+  const files = changes
+    .filter(touchesFile)
+    .map((change) => ({ ...change, before: unlessFolder(change.before), after: unlessFolder(change.after) }));
+  const deleted = new Map(files.filter(({ after }) => !after).map((change) => [change.path, change]));
+  const moved = new Set<FileChange<Side>>();
+  for (const change of files) {
+    const source = change.before || change.from === undefined ? undefined : deleted.get(change.from);
+    change.from = source?.path;
+    if (!source) continue;
+    change.before = source.before;
+    moved.add(source);
+    deleted.delete(source.path);
+  }
+  return files.filter((change) => !moved.has(change));
+}
+
+/** The library's own headers would spell a name that is not ASCII in octal. */
+export function headerOf({ path, from = path, before, after }: FileChange, directory: string): string {
+  const oldName = before ? `a/${nameIn(directory, from)}` : "/dev/null";
+  const newName = after ? `b/${nameIn(directory, path)}` : "/dev/null";
+  const [oldMode, newMode] = [before?.mode?.toString(8), after?.mode?.toString(8)];
+  const modes = oldMode && newMode && oldMode !== newMode ? `[mode ${oldMode} → ${newMode}]\n` : "";
+  return `--- ${oldName}\n+++ ${newName}\n${modes}`;
+}
+
+export function textOf(content: Content | undefined): string {
   if (!content) return "";
-  const { bytes, size, digest } = content;
+  const { kind, bytes, size, digest } = content;
+  if (kind === "link") return `[a link to ${printName(bytes.toString())}]\n`;
+  if (kind === "unread") return "[a file that is too large to keep, or cannot be read]\n";
   return isBinary(bytes) ? `[${formatCount(size)} bytes of binary data, ${digest.slice(0, 8)}]\n` : bytes.toString();
 }
 

@@ -10,9 +10,10 @@ import {
   type ToolContext,
 } from "annal/plugin";
 import { objectSchema } from "../../lib/tool-schema.ts";
+import { inspect } from "./disk.ts";
 import { withSearchPath } from "./glob.ts";
 import { Page } from "../../lib/page.ts";
-import { existing, inspect, nameIn, type ResolvedPath, regularFile } from "./resolve-path.ts";
+import { existing, nameIn, type ResolvedPath, regularFile } from "./resolve-path.ts";
 import { Ripgrep } from "./ripgrep.ts";
 
 interface GrepInput {

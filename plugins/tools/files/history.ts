@@ -1,10 +1,11 @@
-// What the file tools changed, turn by turn, with the bytes of both sides. It lives only in the session's local store.
+// What the file tools and commands changed, turn by turn, with the bytes of both sides. It lives only in the session's local store.
 import type { Json, PluginContext } from "annal/plugin";
+import QuickLRU from "quick-lru";
 import { type Content, type FileChange, sidesOf, type Version, withoutBytes } from "./content.ts";
 import type { Outcome } from "./batch-log.ts";
 import { type Cause, type Entry, sizesIn, type Stacks, trimmed, withOutcome } from "./stacks.ts";
 
-export type Intent = Pick<Entry, "turn" | "title"> & {
+export type Intent = Pick<Entry, "turn" | "title" | "time"> & {
   kind: Cause;
   /** What the model is told once it is done. */
   report: string;
@@ -18,13 +19,32 @@ type Pending = Intent & Entry & { id: string };
 /** `news` is the notice of a recovery, under the name that stores have for it. */
 type LastCall = { call: number; applied?: boolean; report?: string; news?: string };
 
+type Write = [key: string, value: Json | Uint8Array | undefined];
+
+/** A longer list of files is stored under a key of its own, so that it is not read and written with each later edit. */
+const MOST_INLINE_FILES = 500;
+const BYTES_PER_WRITE = 8_000_000;
+
+/** The long lists, by key. An entry's id changes with its files, so none goes out of date. */
+const longLists = new QuickLRU<string, FileChange[]>({ maxSize: 50 });
+
 const bytesKey = (digest: string): string => `bytes ${digest}`;
+const filesKey = ({ id }: Entry): string => `files ${id}`;
+const isLong = ({ id, files }: Entry): boolean => id !== undefined && files.length > MOST_INLINE_FILES;
+const entriesOf = ({ done, undone }: Stacks): Entry[] => [...done, ...undone];
 
 export class History {
   constructor(private readonly store: PluginContext["store"]) {}
 
   async stacks(): Promise<Stacks> {
-    return (await this.store.get<Stacks>("history")) ?? { done: [], undone: [] };
+    const stacks = (await this.store.get<Stacks>("history")) ?? { done: [], undone: [] };
+    for (const entry of entriesOf(stacks) as (Entry & { apart?: true })[]) {
+      if (!entry.apart) continue;
+      const key = filesKey(entry);
+      entry.files = longLists.get(key) ?? (await this.store.get<FileChange[]>(key)) ?? [];
+      longLists.set(key, entry.files);
+    }
+    return stacks;
   }
 
   async pending(): Promise<Pending[]> {
@@ -75,17 +95,13 @@ export class History {
     const batch = waiting.find((each) => each.id === id)!;
     const pending = waiting.filter((each) => each !== batch);
     const after = trimmed(withOutcome(before, batch, outcome));
-    const needed = sizesIn([...after.done, ...after.undone, ...pending]);
-    const spare = [...sizesIn([...before.done, ...before.undone, batch]).keys()].filter(
-      (digest) => !needed.has(digest),
-    );
 
     const { kind, call, report } = batch;
     const notices = [crashNotice, kind !== "call" && outcome.applied ? report : undefined].filter(
       (text) => text !== undefined,
     );
-    const writes: [string, Json | undefined][] = [
-      ["history", after],
+    const writes: Write[] = [
+      ...writesFor(before, after, { pending, ended: batch }),
       ["pending", pending],
       ["news", [...unsent, ...notices]],
     ];
@@ -93,7 +109,28 @@ export class History {
       const last: LastCall = { call, applied: outcome.applied, report, news: crashNotice };
       writes.push(["last call", last]);
     }
-    await this.store.batch([...writes, ...spare.map((digest): [string, undefined] => [bytesKey(digest), undefined])]);
+    await this.store.batch(writes);
+  }
+
+  /** Records changes that are on disk already. `bytesOf` is asked for each content that is not stored yet. */
+  async add(
+    entry: Entry,
+    place: (stacks: Stacks, entry: Entry) => Stacks,
+    bytesOf: (version: Version) => Buffer,
+  ): Promise<[before: Stacks, after: Stacks]> {
+    const [before, pending] = await Promise.all([this.stacks(), this.pending()]);
+    const after = trimmed(place(before, entry));
+    const [stored, needed] = [sizesIn([...entriesOf(before), ...pending]), sizesIn(entriesOf(after))];
+    let [writes, size]: [Write[], number] = [[], 0];
+    for (const version of sidesOf(entry.files)) {
+      if (stored.has(version.digest) || !needed.delete(version.digest)) continue;
+      writes.push([bytesKey(version.digest), bytesOf(version)]);
+      if ((size += version.size) < BYTES_PER_WRITE) continue;
+      await this.store.batch(writes);
+      [writes, size] = [[], 0];
+    }
+    await this.store.batch([...writes, ...writesFor(before, after, { pending })]);
+    return [before, after];
   }
 
   private async load(version: Version): Promise<Content> {
@@ -101,4 +138,20 @@ export class History {
     if (bytes === undefined) throw new Error("The earlier content of a file is missing from this session's store.");
     return { ...version, bytes };
   }
+}
+
+/** The writes that turn the stored stacks into `after`, and free what neither they nor a pending batch need. */
+function writesFor(before: Stacks, after: Stacks, { pending, ended }: { pending: Entry[]; ended?: Entry }): Write[] {
+  const needed = sizesIn([...entriesOf(after), ...pending]);
+  const spare = [...sizesIn([...entriesOf(before), ...(ended ? [ended] : [])]).keys()].filter((each) => !needed.has(each));
+  const apart = new Set(entriesOf(before).flatMap((entry) => ("apart" in entry ? [filesKey(entry)] : [])));
+  const lists: Write[] = [];
+  function stored(entry: Entry): Json {
+    if (!isLong(entry)) return entry;
+    if (!apart.delete(filesKey(entry))) lists.push([filesKey(entry), entry.files]);
+    return { ...entry, files: [], apart: true };
+  }
+  const history = { ...after, done: after.done.map(stored), undone: after.undone.map(stored) };
+  const freed = [...spare.map(bytesKey), ...apart].map((key): Write => [key, undefined]);
+  return [["history", history], ...lists, ...freed];
 }

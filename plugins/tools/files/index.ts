@@ -6,6 +6,9 @@ import { list } from "./list.ts";
 import { patch } from "./patch.ts";
 import { read } from "./read.ts";
 import { recoverBatches, takeNotices } from "./recovery.ts";
+import { addFileMentions } from "./mention.ts";
+import { rewindCommand, rewindInHost, rewindPoints } from "./rewind.ts";
+import { addSnapshots } from "./snapshots/index.ts";
 import { redoCommand, undoCommand } from "./undo.ts";
 import { diffCommand } from "./diff-command.ts";
 import { write } from "./write.ts";
@@ -16,7 +19,10 @@ const files: Plugin = (annal) => {
   const reading = readingElsewhere([read, list, grep]);
   annal.guard(reading.guard);
   for (const tool of [...reading.tools, write, edit, patch] as Tool<never>[]) annal.tool(tool);
-  for (const command of [diffCommand, undoCommand, redoCommand]) annal.command(command);
+  for (const command of [diffCommand, undoCommand, redoCommand, rewindInHost]) annal.command(command);
+  annal.localCommand(rewindCommand);
+  annal.query(rewindPoints);
+  addFileMentions(annal);
 
   annal.on("context", fileNotes);
   annal.on("close", releaseLatelySeen);
@@ -30,6 +36,8 @@ const files: Plugin = (annal) => {
     const tell = await takeNotices(context);
     return tell === undefined ? undefined : { tell };
   });
+  // A crash is recovered from before the next snapshot is taken, so this comes last.
+  addSnapshots(annal);
 };
 
 export default files;

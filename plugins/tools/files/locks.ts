@@ -3,8 +3,9 @@ import { lstatSync, mkdirSync } from "node:fs";
 import { join } from "node:path";
 import pLimit from "p-limit";
 import { quietly, sha256, withFileLock } from "annal/plugin";
-import type { FileChange } from "./content.ts";
-import { foldPath, inspect } from "./resolve-path.ts";
+import { type FileChange, unlessFolder } from "./content.ts";
+import { inspect } from "./disk.ts";
+import { foldPath } from "./resolve-path.ts";
 
 /** Another process saved a file after the work had read it. */
 class Outdated extends Error {
@@ -47,7 +48,8 @@ export async function whileUnchanged(changes: FileChange[], home: string, save: 
   return withLocks(locks, async () => {
     for (const { path, before } of changes) {
       const now = await inspect(path);
-      if ((typeof now === "object" ? now.digest : undefined) !== before?.digest) throw new Outdated(locks);
+      const digest = now === "other" ? undefined : unlessFolder(now)?.digest;
+      if (digest !== unlessFolder(before)?.digest) throw new Outdated(locks);
     }
     await save();
   });

@@ -9,9 +9,11 @@ import {
   quietly,
   readJson,
   sha256,
+  statOf,
   worktreeKeyOf,
   writeJson,
 } from "annal/plugin";
+import { touchesFile } from "./content.ts";
 import { listNames } from "./resolve-path.ts";
 import { type Entry, KEPT, type Stacks } from "./stacks.ts";
 
@@ -62,11 +64,12 @@ class Records {
     return writeJson(join(this.folder, session + this.endings[0]!), { sealed: sealed.toString("base64") });
   }
 
-  /** The edits of every session, oldest first. */
-  all(): Edit[] {
+  /** The edits of every session, oldest first. With `since`, records that were last written before it are skipped. */
+  all(since = 0): Edit[] {
     const edits = (existsSync(this.folder) ? readdirSync(this.folder) : []).flatMap((name) => {
       const ending = this.endings.find((each) => name.endsWith(each));
-      return ending ? this.of(name.slice(0, -ending.length), ending) : [];
+      const isWanted = ending && (statOf(join(this.folder, name))?.mtimeMs ?? 0) >= since;
+      return isWanted ? this.of(name.slice(0, -ending.length), ending) : [];
     });
     return edits.sort((a, b) => a.time - b.time);
   }
@@ -81,12 +84,24 @@ export async function recordEdits(context: PluginContext, turn: number, before: 
     const own = records.of(session);
     const others = own.filter(({ id }) => id === undefined || id !== earlier?.id);
     const replaces = others.length === own.length ? earlier?.id : undefined;
-    const paths = [...new Set(made?.files.map(({ path }) => relative(records.root, path)))].slice(0, MOST_PATHS);
+    const paths = [...new Set(made?.files.filter(touchesFile).map(({ path }) => path))]
+      .slice(0, MOST_PATHS)
+      .map((path) => relative(records.root, path));
     const edit = { id: made?.id, replaces, session, time: Date.now(), paths };
     await records.save(session, [...others, ...((edit.id ?? replaces) ? [edit] : [])].slice(-KEPT.turns));
   } catch (error) {
     context.notify(`The change is made, but /undo in other sessions will not know of it: ${messageOf(error)}`);
   }
+}
+
+/** Returns a test of whether another session may have changed a file since that time. */
+export function editedByOthers(context: PluginContext, since: number): (path: string) => boolean {
+  const records = quietly(() => new Records(context));
+  // Some disks keep times to two seconds.
+  const edits = records?.all(since - 2000).filter(({ session, time }) => session !== context.session && time >= since);
+  if (edits?.some(({ paths }) => paths.length >= MOST_PATHS)) return () => true;
+  const named = new Set(edits?.flatMap(({ paths }) => paths.map((path) => join(records!.root, path))));
+  return (path) => named.has(path);
 }
 
 /** Names the project's latest edit, if another session made it after the last of `done`. */

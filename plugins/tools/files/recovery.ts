@@ -3,10 +3,12 @@ import { isInside, messageOf, type PluginContext, type ToolResult } from "annal/
 import type { FileChange } from "./content.ts";
 import { listNames } from "./resolve-path.ts";
 import { History } from "./history.ts";
-import { type Batch, canFinish, removeTemporaryFiles, swap } from "./batch.ts";
+import { type Batch, canFinish, cleanUp, swap } from "./batch.ts";
 import { recordOutcome, describeRevert, markApplied, rootOf, rollBack, uniqueId } from "./commit.ts";
 import { BatchLogs, type Outcome } from "./batch-log.ts";
 import { exclusively } from "./locks.ts";
+import { recoverCommands } from "./snapshots/crashed-commands.ts";
+import { openTrees } from "./snapshots/open-trees.ts";
 
 /** The logs whose recovery failed and was reported. The next launch tries them again. */
 const failedLogs = new Set<string>();
@@ -25,6 +27,15 @@ export function recoverBatches(context: PluginContext): Promise<void> {
     }
     await recordOwnOutcomes(root, logs);
     await logs.sweep().catch(() => {});
+    await recoverCommands(root);
+  });
+}
+
+/** Brings the history up to date, with what commands that are still running have changed so far. */
+export async function updateHistory(context: PluginContext): Promise<void> {
+  await recoverBatches(context);
+  await exclusively(async () => {
+    for (const tree of openTrees.values()) await tree.recordFor(context.session);
   });
 }
 
@@ -33,7 +44,7 @@ async function recoverLog(context: PluginContext, logs: BatchLogs, name: string)
   if (!batch) return;
   const { id, directory, steps } = batch;
   const outcome = await finishOrRollBack(batch, logs);
-  await removeTemporaryFiles(batch);
+  await cleanUp(batch, outcome);
   const history = new History(context.store);
   const isOwn = id.startsWith(context.session);
   const isPending = (await history.pending()).some((each) => each.id === id);

@@ -1,18 +1,17 @@
 // Turns a path from the model into one that the file tools may touch.
 import type { Stats } from "node:fs";
-import { lstat, readlink, realpath, stat } from "node:fs/promises";
-import { basename, dirname, join, relative, resolve } from "node:path";
+import { lstat, stat } from "node:fs/promises";
+import { dirname, relative } from "node:path";
 import { getSystemErrorMap } from "node:util";
-import { byteLength, codeOf, isInside, type PluginContext, resolvePath } from "annal/plugin";
+import { byteLength, isInside, type PluginContext, resolvePath } from "annal/plugin";
 import { shortList } from "../../lib/format.ts";
+import { foldPath, MAX_PATH_BYTES, resolveLinks } from "../../lib/links.ts";
 import { undefinedIfMissing } from "../../lib/system.ts";
 import { unquotePath } from "../../lib/typed-path.ts";
-import { type Content, MAX_FILE_BYTES, readContent } from "./content.ts";
 import { withLookalikes } from "./lookalike.ts";
 
-const MAX_LINKS = 40;
-/** No system takes a longer path, and resolving a missing path takes time quadratic in its length. */
-const MAX_PATH_BYTES = 4096;
+export { foldPath, resolveLinks };
+
 const MAX_LISTED_NAMES = 20;
 
 export interface PathContext extends PluginContext {
@@ -93,18 +92,9 @@ export function isAnnalPath(path: string, annalPaths: string[]): boolean {
   return annalPaths.some((each) => isInside(foldPath(each), foldPath(path)));
 }
 
-/** One spelling for all the names that some disk takes as the same. HFS+ also passes over invisible characters. */
-export function foldPath(path: string): string {
-  return path
-    .normalize("NFD")
-    .replace(/\p{Default_Ignorable_Code_Point}/gu, "")
-    .toUpperCase()
-    .toLowerCase();
-}
-
 /** Keeps a name on one line. */
 export function printName(name: string): string {
-  return /[\0-\x1f]/.test(name) ? JSON.stringify(name) : name || ".";
+  return /[\0-\x1f]/.test(name) || !name.isWellFormed() ? JSON.stringify(name) : name || ".";
 }
 
 export const nameIn = (directory: string, path: string): string => printName(relative(directory, path));
@@ -120,21 +110,6 @@ export async function nearestFolder(path: string): Promise<string> {
   return (await stat(folder).catch(() => undefined))?.isDirectory() ? folder : nearestFolder(folder);
 }
 
-/**
- * What is now at a path that was resolved earlier. `other` is what must be left alone: whatever is reached through a
- * link, is no regular file, is too large or cannot be read.
- */
-export async function inspect(path: string): Promise<Content | "folder" | "other" | undefined> {
-  try {
-    if ((await resolveLinks(path)) !== path) return "other";
-    const stats = await stat(path);
-    if (stats.isDirectory()) return "folder";
-    return stats.isFile() && stats.size <= MAX_FILE_BYTES ? await readContent(path, stats) : "other";
-  } catch (error) {
-    return codeOf(error) === "ENOENT" || codeOf(error) === "ENOTDIR" ? undefined : "other";
-  }
-}
-
 export function existing({ name, stats }: ResolvedPath): Stats {
   if (!stats) throw new Error(`${name} does not exist; use list to find the right path.`);
   return stats;
@@ -146,19 +121,6 @@ export function regularFile(target: ResolvedPath): Stats {
   if (stats.isDirectory()) throw new Error(`${target.name} is a folder; use list to see the files in it.`);
   if (!stats.isFile()) throw new Error(`${target.name} is a pipe, socket or device; name a regular file.`);
   return stats;
-}
-
-/** Like realpath, but also says where a missing file or a dangling link would be created. */
-export async function resolveLinks(path: string, budget = { links: MAX_LINKS }): Promise<string> {
-  if (byteLength(path) > MAX_PATH_BYTES) throw new Error("The path is too long; use a shorter one.");
-  const real = await realpath(path).catch(() => undefined);
-  if (real !== undefined) return real;
-  const folder = await resolveLinks(dirname(path), budget);
-  const entry = join(folder, basename(path));
-  const target = await readlink(entry).catch(() => undefined);
-  if (target === undefined) return entry;
-  if (budget.links-- === 0) throw new Error("The path leads through a loop of links; name the file itself.");
-  return resolveLinks(resolve(folder, target), budget);
 }
 
 const ADVICE: Record<string, string> = {

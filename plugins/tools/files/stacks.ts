@@ -4,7 +4,10 @@ import { formatCount, isInside, type PluginContext, projectRootOf, worktreeKeyOf
 import type { Outcome } from "./batch-log.ts";
 import { changesSomething, type FileChange, sidesOf } from "./content.ts";
 
-export const KEPT = { turns: 50, bytes: 100_000_000, changes: 5000 };
+/** There is room for a command that replaces every file of the largest tree that is snapshotted. */
+export const KEPT = { turns: 50, bytes: 1_000_000_000, changes: 250_000 };
+
+export const GENERATION = 2 ** 32;
 
 export type Cause = "call" | "undo" | "redo";
 
@@ -22,6 +25,10 @@ export type Entry = {
   files: FileChange[];
   /** The folders that were made for them. */
   made: string[];
+  /** What commands changed that no snapshot held. */
+  uncovered?: string[];
+  /** When a call of the turn last changed a file. Entries from the first release have none. */
+  time?: number;
 };
 
 export type Stacks = {
@@ -39,8 +46,9 @@ export function combineChanges(changes: FileChange[]): FileChange[] {
   const latest = new Map<string, FileChange>();
   for (const change of changes) {
     const last = latest.get(change.path);
-    if (last && !changesSomething({ path: change.path, before: change.before, after: last.after })) {
+    if (last && last.unsure === change.unsure && !changesSomething({ path: change.path, before: change.before, after: last.after })) {
       Object.assign(last, { after: change.after, from: change.from ?? last.from });
+      last.byCommand ??= change.byCommand;
     } else {
       all.push({ ...change });
       latest.set(change.path, all.at(-1)!);
@@ -53,7 +61,7 @@ export function combineChanges(changes: FileChange[]): FileChange[] {
 function moved(entry: Entry, oldRoot: string, newRoot: string): Entry {
   const move = (path: string): string => (isInside(oldRoot, path) ? join(newRoot, relative(oldRoot, path)) : path);
   const files = entry.files.map((file) => ({ ...file, path: move(file.path), from: file.from && move(file.from) }));
-  return { ...entry, directory: move(entry.directory), files, made: entry.made.map(move) };
+  return { ...entry, directory: move(entry.directory), files, made: entry.made.map(move), uncovered: entry.uncovered?.map(move) };
 }
 
 /** The entry with the paths that its project has now. Undefined if its repository has moved to an unknown path. */
@@ -69,26 +77,57 @@ export function followMove(entry: Entry, { cwd, projects }: PluginContext): Entr
   return root === undefined ? undefined : moved(entry, oldRoot, root);
 }
 
-export function withOutcome(stacks: Stacks, batch: Entry & { kind: Cause }, { applied, standing }: Outcome): Stacks {
-  const { id, kind, turn, title, directory, worktree, made } = batch;
-  const entry: Entry = { id, turn, title, directory, worktree, made, files: standing.map((at) => batch.files[at]!) };
-  const others = (entries: Entry[]): Entry[] => entries.filter((each) => each.turn !== turn);
-  const adding = (entries: Entry[], last: Entry): Entry[] => [
-    ...others(entries),
-    ...(last.files.length > 0 ? [last] : []),
-  ];
-  if (kind !== "call" && !applied) return stacks;
-  if (kind === "undo") return { ...stacks, done: others(stacks.done), undone: adding(stacks.undone, entry) };
-  if (kind === "redo") return { ...stacks, done: adding(stacks.done, entry), undone: others(stacks.undone) };
-  if (standing.length === 0 || turn === stacks.tooLarge) return stacks;
+const without = (entries: Entry[], { turn }: Entry): Entry[] => entries.filter((each) => each.turn !== turn);
 
+function adding(entries: Entry[], last: Entry): Entry[] {
+  return [...without(entries, last), ...(last.files.length > 0 || last.uncovered?.length ? [last] : [])];
+}
+
+export function withOutcome(stacks: Stacks, batch: Entry & { kind: Cause }, { applied, standing }: Outcome): Stacks {
+  const { id, kind, turn, title, time, directory, worktree, made } = batch;
+  const files = standing.map((at) => batch.files[at]!);
+  const entry: Entry = { id, turn, title, time, directory, worktree, made, files };
+  if (kind === "call") return standing.length === 0 ? stacks : withChanges(stacks, entry);
+  if (!applied) return stacks;
+  return kind === "undo"
+    ? { ...stacks, done: without(stacks.done, entry), undone: adding(stacks.undone, entry) }
+    : { ...stacks, done: adding(stacks.done, entry), undone: without(stacks.undone, entry) };
+}
+
+/** Adds changes to those of their turn, which becomes the latest, and ends what can be redone. */
+export function withChanges(stacks: Stacks, entry: Entry): Stacks {
+  const { turn, worktree } = entry;
+  if (turn === stacks.tooLarge) return stacks;
   let earlier = stacks.done.find((each) => each.turn === turn);
   // The project may have moved while the turn was suspended.
   if (worktree && earlier?.worktree?.key === worktree.key)
     earlier = moved(earlier, earlier.worktree.root, worktree.root);
-  const files = combineChanges([...(earlier?.files ?? []), ...entry.files]);
-  const whole = { ...entry, files, made: [...new Set([...(earlier?.made ?? []), ...made])] };
+  const union = (first: string[] = [], second: string[] = []): string[] => [...new Set([...first, ...second])];
+  const whole = {
+    ...entry,
+    files: combineChanges([...(earlier?.files ?? []), ...entry.files]),
+    made: union(earlier?.made, entry.made),
+    uncovered: union(earlier?.uncovered, entry.uncovered),
+    time: entry.time ?? earlier?.time,
+  };
   return { ...stacks, done: adding(stacks.done, whole), undone: [] };
+}
+
+/** Adds changes to a turn that has ended, which keeps its place. They are dropped if it has been undone. */
+export function withLateChanges(stacks: Stacks, entry: Entry): Stacks {
+  if (stacks.undone.some(({ turn }) => turn === entry.turn)) return stacks;
+  return { ...stacks, done: withChanges(stacks, entry).done.toSorted((a, b) => orderOf(a) - orderOf(b)) };
+}
+
+/** The store's generation and the message's id that make up a turn's number. */
+export function placeOfTurn({ turn }: Pick<Entry, "turn">): { generation: number; message: number } {
+  const generation = Math.round(turn / GENERATION);
+  return { generation, message: Math.abs(turn - generation * GENERATION) };
+}
+
+function orderOf(entry: Entry): number {
+  const { generation, message } = placeOfTurn(entry);
+  return generation * GENERATION + message;
 }
 
 /** Drops the oldest turns first, and a turn only as a whole. */
@@ -109,7 +148,7 @@ export function whyNoEdits({ tooLarge, dropped }: Stacks, verb: "undo" | "show")
     return `The last turn that is left changed more than is kept (${size}), so it cannot be ${verb === "undo" ? "undone" : "shown"}.`;
   if (dropped)
     return `There are no more file edits to ${verb}: only those of the latest ${KEPT.turns} turns that made any are kept, up to ${size}.`;
-  return `There are no file edits to ${verb}. Those of shell commands or of another machine are not kept.`;
+  return `There are no file edits to ${verb}. Those of another machine are not kept.`;
 }
 
 function fits(entries: Entry[]): boolean {

@@ -54,3 +54,21 @@ describe("a patch on the screen", () => {
     await terminal.shows(/^ Diff ━/);
   });
 });
+
+describe("a command on the screen", () => {
+  it("shows its output and its diff, and /rewind picks the message to go back to", async () => {
+    const { server, annal } = await served(BEFORE);
+    server.will(call("shell", { command: "echo 1 > a; echo printed$((6 * 7))" }), "First.");
+    server.will(call("edit", { path: "b", old: "two", new: "2" }), "Second.");
+    const terminal = await TestTerminal.open(annal, { args: ["--mode", "auto"], columns: 100, rows: 40 });
+    terminal.send("change a");
+    await terminal.shows("First.", "+1 -1", /printed42 .*\n +a .*\n +@@ .*\n +-one .*\n +\+1 /);
+    terminal.send("change b");
+    await terminal.shows("Second.", "Say what to do");
+    terminal.send("/rewind");
+    await terminal.shows("Rewind the files to before", /change b .* 1 file/, /change a .* 2 files/);
+    terminal.type(KEYS.enter);
+    await terminal.shows("Rewound to before message 4");
+    expect(treeOf(annal.cwd)).to.deep.equal({ ...BEFORE, a: "1\n" });
+  });
+});

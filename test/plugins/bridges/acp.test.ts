@@ -347,6 +347,25 @@ describe("the editor bridge", () => {
     expect((await transcript(chat)).at(-2)).to.equal("user: /inner");
   });
 
+  it("shows a command's output with its diff, and rewinds by a listed id", async () => {
+    const { editor, thread, chat, model } = await start({ cwd: scratch({ a: "one\n" }) });
+    await chat.client.set({ mode: "auto" });
+    model.will(call("shell", { command: "echo 1 > a; echo printed" }), "Done.");
+    await editor.prompt(thread, "change a");
+    const [output, diff] = editor.all("tool_call_update").at(-1).content;
+    expect(output.content.text).to.include("printed");
+    expect(diff).to.deep.equal({ type: "diff", path: join(chat.cwd, "a"), oldText: "one\n", newText: "1\n" });
+    await editor.prompt(thread, "/rewind");
+    expect(editor.text()).to.match(/0 .* 1 file +change a/);
+    // On a busy machine the command is slow enough to be asked about.
+    chat.client.subscribe((each) => {
+      const [asked] = each.type === "questions" ? each.questions : [];
+      if (asked) void chat.client.answer({ question: asked.id, choice: "Undo it" });
+    });
+    await editor.prompt(thread, "/rewind 0");
+    expect(readFileSync(join(chat.cwd, "a"), "utf8")).to.equal("one\n");
+  });
+
   it("cancels its own running prompt at /cancel", async () => {
     const { editor, thread, chat, model } = await start();
     model.will(never);

@@ -7,8 +7,9 @@ import files from "../../../plugins/tools/files/index.ts";
 import memory from "../../../plugins/tools/memory.ts";
 import shell from "../../../plugins/tools/shell/index.ts";
 import { type ChatOptions, openChat } from "../../support/chat.ts";
+import { treeOf } from "../../support/project.ts";
 import { scratch } from "../../support/scratch.ts";
-import { call } from "../../support/scripted.ts";
+import { call, type Step } from "../../support/scripted.ts";
 
 /** A chat in `auto` mode with the built-in tools, in a folder that holds `contents`. */
 export async function openTools(contents: Parameters<typeof scratch>[0] = {}, options: ChatOptions = {}) {
@@ -41,6 +42,26 @@ export async function openTools(contents: Parameters<typeof scratch>[0] = {}, op
     use,
     ok: (name: string, input: unknown = {}) => expecting("done", name, input),
     fails: (name: string, input: unknown = {}) => expecting("failed", name, input),
+  };
+}
+
+/** The same chat, with short ways to run a turn, a slash command and /diff, and to answer a question. */
+export async function openUndo(...args: Parameters<typeof openTools>) {
+  const chat = await openTools(...args);
+  const run = async (name: string, words = "") => (await chat.client.command({ name, args: words })).text;
+  return {
+    ...chat,
+    run,
+    tree: () => treeOf(chat.cwd),
+    turn: (...steps: Step[]) => (chat.model.will(...steps, "done"), chat.say("change it")),
+    async diff(words = "") {
+      await run("diff", words);
+      return chat.notifications.findLast((each) => each.type === "pane")!.detail.text;
+    },
+    async answer(start: string) {
+      const { id, choices } = await chat.question();
+      await chat.client.answer({ question: id, choice: choices.find((each) => each.startsWith(start))! });
+    },
   };
 }
 

@@ -9,31 +9,12 @@ import { merge } from "../../../plugins/tools/files/merge.ts";
 import { bodies, latch, rejection } from "../../support/drive.ts";
 import { AFTER, BEFORE, beforeFileCalls, PATCH, treeOf } from "../../support/project.ts";
 import { afterTest, filesBelow, scratch, until, writeFiles } from "../../support/scratch.ts";
-import { call, type Step, textOf } from "../../support/scripted.ts";
+import { call, textOf } from "../../support/scripted.ts";
 import { carry } from "../../support/travel.ts";
-import { openTools, repairCurrent } from "./open-tools.ts";
+import { openUndo as open, repairCurrent } from "./open-tools.ts";
 
 const edit = (old: string, replacement: string, path = "a") => call("edit", { path, old, new: replacement });
 const write = (path: string, content: string) => call("write", { path, content });
-
-async function open(...args: Parameters<typeof openTools>) {
-  const chat = await openTools(...args);
-  const run = async (name: string, words = "") => (await chat.client.command({ name, args: words })).text;
-  return {
-    ...chat,
-    run,
-    tree: () => treeOf(chat.cwd),
-    turn: (...steps: Step[]) => (chat.model.will(...steps, "done"), chat.say("change it")),
-    async diff(words = "") {
-      await run("diff", words);
-      return chat.notifications.findLast((each) => each.type === "pane")!.detail.text;
-    },
-    async answer(start: string) {
-      const { id, choices } = await chat.question();
-      await chat.client.answer({ question: id, choice: choices.find((each) => each.startsWith(start))! });
-    },
-  };
-}
 
 describe("/undo and /redo", () => {
   it("go back and forth turn by turn, outside any repository and across a restart", async () => {

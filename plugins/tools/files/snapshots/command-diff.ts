@@ -1,0 +1,67 @@
+// The diff of what a command changed, for its card and the journal.
+import { formatCount, isEnvFile, isKeyFile, plural, type ToolContext } from "annal/plugin";
+import { isBinary } from "../binary.ts";
+import type { FileChange, Version } from "../content.ts";
+import { headerOf, hunksOf, type LineCounts, pairMoves, textOf } from "../diff.ts";
+
+/** Both together stay under what a result keeps, so that the diff is never cut inside a file. */
+const MAX_CHARACTERS = { hunks: 45_000, names: 10_000 };
+const MAX_COMPARED_BYTES = 1_000_000;
+const MAX_COMPARE_MS = 1000;
+
+export interface Source {
+  bytesOf(this: void, version: Version): Buffer;
+  isIgnored(path: string): boolean;
+}
+
+/** Grows with each look at the tree, until it is taken. */
+export class CommandDiff {
+  private text = "";
+  private lines: LineCounts = { added: 0, removed: 0 };
+  private room = { ...MAX_CHARACTERS };
+  private unnamed = 0;
+
+  constructor(private readonly context: Pick<ToolContext, "cwd" | "secrets">) {}
+
+  async add(changes: FileChange[], source: Source): Promise<void> {
+    const deadline = performance.now() + MAX_COMPARE_MS;
+    for (const change of pairMoves(changes.filter(({ path }) => !path.includes("/.git/")))) {
+      const header = headerOf(change, this.context.cwd);
+      const body = this.room.names > 0 || this.room.hunks > 0 ? await this.bodyOf(change, source, deadline) : "";
+      const part = body.startsWith("@@") ? "hunks" : "names";
+      if (this.room[part] < header.length + body.length) {
+        this.unnamed++;
+        this.room.names = this.room.hunks = 0;
+        continue;
+      }
+      this.room[part] -= header.length + body.length;
+      this.text += header + body;
+    }
+  }
+
+  take(): { diff: string; lines: LineCounts } | undefined {
+    const diff = this.text + (this.unnamed > 0 ? `[and ${plural(this.unnamed, "more file")}]\n` : "");
+    const { lines } = this;
+    [this.text, this.lines, this.room, this.unnamed] = ["", { added: 0, removed: 0 }, { ...MAX_CHARACTERS }, 0];
+    return diff ? { diff, lines } : undefined;
+  }
+
+  private async bodyOf(change: FileChange, source: Source, deadline: number): Promise<string> {
+    const { path, from = path, before, after } = change;
+    if (before?.digest === after?.digest) return "";
+    // What stays out of the repository stays out of the journal too, which may be synced or shared.
+    if ([path, from].some((each) => isEnvFile(each) || isKeyFile(each))) return "[a file of secrets, not shown]\n";
+    if (source.isIgnored(path)) return "[an ignored file, not shown]\n";
+    const tooLong = "[not shown, as the diff would be too long]\n";
+    const isLarge = [before, after].some((side) => side && (side.kind === "unread" || side.size > MAX_COMPARED_BYTES));
+    if (isLarge || performance.now() > deadline) return tooLong;
+    const sides = [before, after].map((side) => side && { ...side, bytes: source.bytesOf(side) });
+    if (sides.some((side) => side && isBinary(side.bytes))) return `[binary, ${formatCount((after ?? before)!.size)} bytes]\n`;
+
+    const [old, now] = sides.map(textOf);
+    // The diff may show any part of the file, so the masker must know all of its secrets.
+    for (const text of [old!, now!]) this.context.secrets.learn(path, text);
+    const hunks = await hunksOf(old!, now!, this.lines);
+    return headerOf(change, this.context.cwd).length + hunks.length <= this.room.hunks ? hunks : tooLong;
+  }
+}
