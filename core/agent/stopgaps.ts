@@ -1,7 +1,9 @@
 // Has the chosen compactor write again, one at a time, the lines that the extractive one wrote in its place.
-import type { Address } from "../memory/tree.ts";
+import { readSource } from "../memory/summaries.ts";
+import { type Address, type Line, nameOf } from "../memory/tree.ts";
 import { faultOf } from "../session/model.ts";
-import { STOPGAP_KEYS, stopgapKey } from "../session/projection.ts";
+import { numberAt, stopgapKeys } from "../session/projection.ts";
+import { EXTRACTIVE } from "./choice.ts";
 import type { CompactorLineWriter } from "./line-writer.ts";
 import type { Runtime } from "./runtime.ts";
 
@@ -9,16 +11,18 @@ import type { Runtime } from "./runtime.ts";
 const PAUSE_MS = 15_000;
 const LONGEST_PAUSE_MS = 3_600_000;
 const LINES_IN_A_ROUND = 64;
+/** How many of the listed stopgaps are done, with the lines above them. */
+const DONE_KEY = "stopgaps done";
 /** After any of these there may be a stopgap, or a model and a quiet moment for it. */
 const WAKING = new Set(["summary", "turn.ended", "settings", "session.adopted"]);
 
 type Parts = Pick<Runtime, "session" | "view" | "summaries" | "world">;
 
 export class StopgapRewriter {
-  /** The stopgaps of this round by their events, and the lines that are still to be looked at for them. */
-  private round: { seqs: number[]; lines: Address[] } = { seqs: [], lines: [] };
+  /** The lines that this round has yet to look at. */
+  private lines: Address[] = [];
+  private doneAfterRound = 0;
   private started = false;
-  private mayHaveWork = false;
   private pause = PAUSE_MS;
   private cancelTimer: (() => void) | undefined;
   private running: AbortController | undefined;
@@ -32,20 +36,12 @@ export class StopgapRewriter {
   start(): void {
     if (this.started) return;
     this.started = true;
-    const { session } = this.parts;
-    session.onAppend.add(({ type, body }) => {
+    this.parts.session.onAppend.add(({ type }) => {
       // A local server answers one request at a time, so a call that is under way gives way.
       if (type === "turn.started" || type === "message") this.running?.abort();
-      if (type === "summary" && body.stopgap) this.mayHaveWork = true;
       if (WAKING.has(type)) this.wake();
     });
-    void session.journal.store.keys({ ...STOPGAP_KEYS, limit: 1 }).then(
-      (keys) => {
-        this.mayHaveWork ||= keys.length > 0;
-        this.wake();
-      },
-      () => {},
-    );
+    this.wake();
   }
 
   stop(): void {
@@ -55,8 +51,11 @@ export class StopgapRewriter {
   }
 
   private wake(): void {
-    if (!this.started || !this.mayHaveWork || this.cancelTimer || this.running) return;
-    this.cancelTimer = this.parts.world.after(this.pause, () => void this.step());
+    if (!this.started || this.cancelTimer || this.running) return;
+    const { session, world } = this.parts;
+    const count = numberAt(session.journal, stopgapKeys.count);
+    if (count > 0 && count > numberAt(session.journal, DONE_KEY))
+      this.cancelTimer = world.after(this.pause, () => void this.step());
   }
 
   private async step(): Promise<void> {
@@ -81,37 +80,45 @@ export class StopgapRewriter {
     for (;;) {
       signal.throwIfAborted();
       if (session.foreign || session.state.turn || summaries.runningCount > 0 || this.writer.free) return false;
-      const [line] = this.round.lines;
-      if (line) {
-        const asked = await this.writer.rewriteStopgap(line, signal);
-        this.round.lines.shift();
-        if (asked) return true;
-      } else if (!(await this.beginRound())) return false;
+      if (this.lines.length === 0 && !this.beginRound()) return false;
+      const asked = await this.writer.rewriteStopgap(this.lines[0]!, signal);
+      this.lines.shift();
+      if (asked) return true;
     }
   }
 
-  /** A stopgap's key stays until the lines above it are done, so that a later opening finishes them. */
-  private async beginRound(): Promise<boolean> {
+  /** Takes the view's stopgaps, or else the next of the list. Returns whether there are any. */
+  private beginRound(): boolean {
     const { session, view } = this.parts;
-    const { store } = session.journal;
-    for (const seq of this.round.seqs.splice(0)) store.put(stopgapKey(seq), undefined);
-    this.mayHaveWork = false;
-    const keys = await store.keys(STOPGAP_KEYS);
-    if (keys.length === 0) return this.mayHaveWork;
-    this.mayHaveWork = true;
+    const { journal } = session;
+    if (this.doneAfterRound) journal.store.put(DONE_KEY, Buffer.from(String(this.doneAfterRound)));
+    const isStopgap = (line: Line): boolean =>
+      line.author === EXTRACTIVE &&
+      session.summary(line.id, line.n)!.body.stopgap === true &&
+      !!readSource(session, line);
+    const inView = view.current().lines.filter(isStopgap);
+    if (inView.length > 0) {
+      this.lines = [...inView.toReversed(), ...this.withAncestors(inView)];
+      return true;
+    }
+    const done = numberAt(journal, DONE_KEY);
+    this.doneAfterRound = Math.min(numberAt(journal, stopgapKeys.count), done + LINES_IN_A_ROUND);
+    const seqs = Array.from({ length: this.doneAfterRound - done }, (_, at) =>
+      numberAt(journal, stopgapKeys.at(done + at)),
+    );
+    this.lines = this.withAncestors(seqs.map((seq) => session.event<"summary">(seq).body));
+    return this.lines.length > 0;
+  }
 
-    const inView = view.current().lines.flatMap(({ sources }) => sources.filter((seq) => store.get(stopgapKey(seq))));
-    const seqs = inView.length > 0 ? inView : keys.slice(-LINES_IN_A_ROUND).map((key) => Number(store.get(key)));
-    const own = seqs.map((seq): Address => session.event<"summary">(seq).body);
-    const above = new Map<string, Address>();
-    for (const { id, n } of own) {
-      for (let span = n; span <= session.state.messages; span *= 2) {
-        above.set(`${id - (id % span)}+${span}`, { id: id - (id % span), n: span });
+  /** The smallest come first, so that each line is written once, from its new halves. */
+  private withAncestors(lines: Address[]): Address[] {
+    const all = new Map<string, Address>();
+    for (const line of lines) {
+      for (let { n } = line; n <= this.parts.session.state.messages; n *= 2) {
+        const address = { id: line.id - (line.id % n), n };
+        all.set(nameOf(address), address);
       }
     }
-    // Going up from the smallest means that each line is written once, from its new halves.
-    const upwards = [...above.values()].sort((a, b) => a.n - b.n);
-    this.round = { seqs, lines: inView.length > 0 ? [...own.toReversed(), ...upwards] : upwards };
-    return true;
+    return [...all.values()].sort((a, b) => a.n - b.n);
   }
 }

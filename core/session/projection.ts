@@ -24,9 +24,18 @@ export const indexKeys = {
   pluginEvent: (plugin: string, seq: number): string => `p${sha256(plugin).slice(0, 16)}${sortable(seq)}`,
 };
 
-/** Holds the seq of a stopgap summary. It is removed once the line and those above it have been written again. */
-export const stopgapKey = (seq: number): string => `g${sortable(seq)}`;
-export const STOPGAP_KEYS = { gte: stopgapKey(0), lt: "h" };
+/** The stopgap summaries are listed in order, each by its seq. */
+export const stopgapKeys = { count: "g", at: (index: number): string => `g${sortable(index)}` };
+
+export const numberAt = ({ store }: Journal, key: string): number => Number(store.get(key)?.toString() ?? 0);
+
+function listStopgap(journal: Journal, seq: number): void {
+  const count = numberAt(journal, stopgapKeys.count);
+  // The events after a checkpoint are folded again at each opening.
+  if (count > 0 && numberAt(journal, stopgapKeys.at(count - 1)) >= seq) return;
+  journal.store.put(stopgapKeys.at(count), Buffer.from(String(seq)));
+  journal.store.put(stopgapKeys.count, Buffer.from(String(count + 1)));
+}
 
 /** The key is hashed with a secret, since an origin is a digest of words that could be guessed. */
 export const originKey = (journal: Journal, origin: string): string => `h${journal.sealer.blind(origin)}`;
@@ -53,8 +62,7 @@ export function lookUp(journal: Journal, key: string): SessionEvent | undefined 
 export function project(journal: Journal, state: State, event: SessionEvent): State {
   const key = indexKeyOf(event);
   if (key) journal.store.put(key, Buffer.from(String(event.seq)));
-  if (event.type === "summary" && event.body.stopgap)
-    journal.store.put(stopgapKey(event.seq), Buffer.from(String(event.seq)));
+  if (event.type === "summary" && event.body.stopgap) listStopgap(journal, event.seq);
   const origin = originOf(event);
   if (origin !== undefined) journal.store.put(originKey(journal, origin), Buffer.from(String(event.seq)));
   const next = fold(state, event);

@@ -78,7 +78,7 @@ describe("a refusal", () => {
     server.will(call("read", { path: "a.txt" }), call("read", { path: "b.txt" }));
     expect((await annal.run("run", "-c", "read both")).status).to.equal(1);
     expect(await annal.ok("run", "-c", "hi")).to.equal("ok\n");
-    expect(server.last.text).to.include("harmless").and.to.include("read both");
+    expect(server.last.text).to.include("calls: read a.txt").and.to.include("read both");
     const before = server.requests.length;
     await annal.pipe(`${long("one")}\n${long("two")}\n${long("three")}\n${long("four")}\n`, "--plain");
     for (const { text } of server.requests.slice(before)) expect(text).not.to.include("FORBIDDEN");

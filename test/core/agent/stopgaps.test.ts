@@ -41,15 +41,9 @@ async function withStopgaps(
 
 /** Lets one pause pass, and the work after it end. */
 async function tick(chat: Chat, world: FakeWorld, pause = PAUSE) {
-  await opened(chat);
+  await settle(chat);
   world.advance(pause);
   await until(() => !chat.host["stopgaps"]["running"]);
-}
-
-/** Waits for the look at the index that an opening begins with. */
-async function opened(chat: Chat) {
-  await chat.host.session.journal.store.keys({ gte: "g", lt: "h" });
-  await settle(chat);
 }
 
 const latest = async (chat: Chat) => [
@@ -109,7 +103,7 @@ describe("stopgap summaries", () => {
     do await tick(chat, world);
     while (world.delays.length > 0);
     expect(new Set((await latest(chat)).map(({ author }) => author))).to.have.all.keys("paid");
-    await opened(await reopen(chat));
+    await settle(await reopen(chat));
     expect(world.delays).to.deep.equal([]);
   });
 

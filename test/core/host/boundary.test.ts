@@ -26,7 +26,7 @@ describe("the client boundary", () => {
   });
 
   it("shares no object with the host", async () => {
-    const chat = await openChat();
+    const chat = await openChat({ config: { warmBytes: 0 } });
     await chat.say("hello");
     (await chat.client.view()).lines[0]!.text = "scribbled";
     (await chat.client.status()).usage.agent.input = 99;
