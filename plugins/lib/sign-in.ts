@@ -1,8 +1,8 @@
-// Sends the user to a sign-in page, and receives its redirect, either on a loopback port or pasted by the user.
+// Receives a sign-in's redirect, either on a loopback port or pasted by the user.
 import { once } from "node:events";
 import { createServer } from "node:http";
 import type { AddressInfo } from "node:net";
-import { type Dialog, failure, type LoginDialog, messageOf } from "annal/plugin";
+import { failure, type LoginDialog, messageOf } from "annal/plugin";
 
 const QUESTION = "If the browser is on another machine, paste the address that it ends on:";
 
@@ -18,32 +18,6 @@ export interface Callback {
   redirectUri: string;
   /** The parameters of the first request with the right state. */
   received: Promise<URLSearchParams>;
-}
-
-function hasBrowser(): boolean {
-  const { SSH_CONNECTION, DISPLAY, WAYLAND_DISPLAY, BROWSER } = process.env;
-  return !SSH_CONNECTION && Boolean(process.platform === "darwin" || DISPLAY || WAYLAND_DISPLAY || BROWSER);
-}
-
-/** An opener may run for as long as its browser does, so nothing waits for it. */
-async function startBrowser(url: string, onFailure: () => void): Promise<void> {
-  const { default: open } = await import("open");
-  const opener = await open(url);
-  opener.on("error", onFailure).on("exit", (status) => status && onFailure());
-}
-
-export function withBrowser(dialog: Dialog): LoginDialog {
-  return {
-    signal: dialog.signal,
-    show: (text) => dialog.show(text),
-    ask: (question, signal) => dialog.ask(question, signal),
-    open(url) {
-      const opens = hasBrowser() && /^https?:/.test(url);
-      dialog.address(url, opens);
-      const failed = (): void => dialog.show("No browser could be started; open the address above yourself.");
-      if (opens) startBrowser(url, failed).catch(failed);
-    },
-  };
 }
 
 /** Listens until the signal aborts. A request with another state, as from an old tab, does not end the wait. */

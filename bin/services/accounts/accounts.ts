@@ -13,7 +13,7 @@ import {
   withFileLock,
   writeJson,
 } from "../../../core/index.ts";
-import { withBrowser } from "../../../plugins/lib/sign-in.ts";
+import { withBrowser } from "../../../plugins/lib/browser.ts";
 import type { LoadedSetup } from "../setup/load.ts";
 import { explain, MODEL_LIST } from "./explain.ts";
 import type { Route } from "./route.ts";

@@ -16,8 +16,9 @@ import {
   startAuthorization,
 } from "@modelcontextprotocol/client";
 import { abortable, AnnalError, type Dialog, type LoginDialog, withController } from "annal/plugin";
+import { withBrowser } from "../../lib/browser.ts";
 import { quote } from "../../lib/format.ts";
-import { listen, pasted, withBrowser } from "../../lib/sign-in.ts";
+import { listen, pasted } from "../../lib/sign-in.ts";
 import type { Endpoint } from "./definition.ts";
 import type { Login, StoredLogin } from "./logins.ts";
 import { causeOf, fetchInTime, withTokens } from "./tokens.ts";

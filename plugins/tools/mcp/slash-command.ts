@@ -63,7 +63,7 @@ function beginSignIn(account: Account, name: string, servers: SessionServers, co
       const timer = setTimeout(() => waiting.abort(new Error(`The sign-in to ${name} got no answer.`)), SIGN_IN_MS);
       const address = (url: string, opened: boolean): void => {
         onFailure = (error) => context.notify(messageOf(error));
-        const elsewhere = `With a browser on another machine, use \`annal mcp login ${name}\`.`;
+        const elsewhere = `To copy it, or if the browser is on another machine, run \`annal mcp login ${name}\` in a terminal.`;
         resolve(`${opened ? "Opening" : "Open"} this address in a browser:\n${url}\n${elsewhere}`);
       };
       const dialog = { signal: waiting.signal, show: context.notify, address, ask: async () => undefined };
