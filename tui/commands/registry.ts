@@ -2,6 +2,7 @@
 import { AnnalError, type Client, type LocalCommand } from "../../core/index.ts";
 import { table } from "../../plugins/lib/format.ts";
 import { takesArguments, textOf, withHostCommands } from "../../plugins/lib/commands.ts";
+import { pastedIn } from "../composer/pasted-files.ts";
 import { parseLine } from "../parse-line.ts";
 import { SECRET_CHOICES, secretQuestion } from "../secret-question.ts";
 import type { Workspace } from "../workspace.ts";
@@ -51,9 +52,12 @@ export class CommandRegistry {
     const masked = person ? workspace.mask(line) : line;
     const choice = masked === line ? undefined : await person?.ask(secretQuestion(masked));
     const typed = masked === line ? context.typed : undefined;
-    if (masked === line || choice === SECRET_CHOICES.masked)
-      await client.submit({ id, text: masked, steer: true, typed });
-    else if (choice === SECRET_CHOICES.typed) await client.submit({ id, text: line, steer: true, keepSecrets: true });
+    const attachments = pastedIn(line, (name) =>
+      context.note?.(`${name} is no longer here, so only its name is sent.`),
+    );
+    const input = { id, steer: true, attachments };
+    if (masked === line || choice === SECRET_CHOICES.masked) await client.submit({ ...input, text: masked, typed });
+    else if (choice === SECRET_CHOICES.typed) await client.submit({ ...input, text: line, keepSecrets: true });
     else person?.edit(line);
   }
 

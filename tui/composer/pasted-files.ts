@@ -41,7 +41,7 @@ function mediaFileAt(word: string): string | undefined {
 /** A terminal pastes the paths of dropped files, bare, quoted, escaped or as URLs. Pictures and PDFs become mentions. */
 export function mentionsOfDropped(text: string): string | undefined {
   if (text.length > MAX_DROPPED_CHARACTERS) return undefined;
-  const readings = [text.trim().split(/\r?\n/), (text.match(WORD) ?? []).map(unquoted)];
+  const readings = [text.trim().split(/\r?\n/), text.trim().split(" "), (text.match(WORD) ?? []).map(unquoted)];
   const paths = readings.map((words) => words.map(mediaFileAt)).find((each) => each[0] && each.every(Boolean));
   return paths?.map((path) => `${mentionOf(path!)} `).join("");
 }

@@ -73,7 +73,7 @@ describe("the editor bridge", () => {
     expect(editor.text().match(/It is/g)).to.have.length(1);
   });
 
-  it("names links, attaches embedded text, and refuses an image or nothing", async () => {
+  it("names links, attaches embedded text, and refuses a sound or nothing", async () => {
     const { editor, thread, chat } = await start();
     const uri = pathToFileURL(join(chat.cwd, "my file.md")).href;
     await editor.prompt(thread, [
@@ -86,8 +86,8 @@ describe("the editor bridge", () => {
     expect((await chat.messages())[0]!.text).to.equal(
       "Compare `/elsewhere/x.ts` with `my file.md#L1:2`.\n\n`my file.md#L1:2`:\n````\n```\ncode\n```\n````",
     );
-    const image = await rejection(editor.prompt(thread, [{ type: "image", data: "", mimeType: "image/png" }]));
-    expect(image).to.include({ code: -32602, message: "Annal reads only text; leave out the image." });
+    const sound = await rejection(editor.prompt(thread, [{ type: "audio", data: "", mimeType: "audio/wav" }]));
+    expect(sound).to.include({ code: -32602, message: "Annal takes no audio; leave it out." });
     expect((await rejection(editor.prompt(thread, " "))).message).to.include("empty");
     expect(await editor.prompt(thread, "/etc/hosts is no command")).to.equal("end_turn");
   });

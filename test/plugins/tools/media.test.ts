@@ -1,6 +1,7 @@
 import { expect } from "chai";
 import { symlinkSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
+import { rescueSession } from "../../../bin/services/store/rescue.ts";
 import type { ModelInfo, ModelRequest, Plugin } from "../../../core/index.ts";
 import { serverError } from "../../../core/index.ts";
 import extractive from "../../../plugins/compactors/extractive/index.ts";
@@ -10,7 +11,7 @@ import memory from "../../../plugins/tools/memory.ts";
 import { type ChatOptions, openChat } from "../../support/chat.ts";
 import { TOKENS } from "../../support/made-up-keys.ts";
 import { decode, noise, pdf, photo, PLACE, png, pngChunk } from "../../support/media.ts";
-import { scratch } from "../../support/scratch.ts";
+import { scratch, until } from "../../support/scratch.ts";
 import { call, calls, textOf } from "../../support/scripted.ts";
 import { failureOf, FakeRemote, Machine } from "../../support/sync.ts";
 
@@ -320,5 +321,47 @@ describe("attachments in copies of a session", () => {
     expect(await contentsOf(await fork!.machine.open({ id: fork!.session })))
       .to.have.length(2)
       .and.include("shared");
+  });
+
+  it("are rescued from a damaged journal, but for one whose event is lost", async () => {
+    const machine = Object.assign(new Machine(), { plugins: { described } });
+    const chat = await machine.open();
+    await chat.client.result(
+      await chat.client.submit({ text: "look", attachments: attached({ lost: "9 9 4", kept: "9 9 4" }) }),
+    );
+    const events = await chat.client.events({ from: 0, limit: 100 });
+    const id = await rescueSession(machine.home, {
+      created: { visibility: "private" },
+      choices: chat.host.session.choices,
+      events: events.toSpliced(
+        events.findIndex(({ type }) => type === "attachment"),
+        1,
+      ),
+      messages: 2,
+      onLostMessage() {},
+      async copyPluginStores() {},
+    });
+    expect(await contentsOf(await machine.open({ id }))).to.eql(["kept"]);
+  });
+
+  it("stay with a message that was still queued on the branch that lost", async () => {
+    const [remote, first, second] = [new FakeRemote(), new Machine(), new Machine()];
+    second.plugins = { described };
+    const here = await first.open();
+    await here.push(remote);
+    const there = await second.pull(await here.link());
+    await here.say("first");
+    await here.push();
+    const release = remote.stall();
+    there.host.inbox.pause();
+    const given = { text: "look", attachments: attached({ queued: "9 9 6" }) };
+    await there.host.inbox.submit("input", given, { cwd: second.cwd, flags: {}, attended: true });
+    release();
+    await there.pull();
+    there.host.inbox.paused = false;
+    await there.client.start({ summaries: "needed" });
+    await until(async () => (await there.texts()).some((text) => text.startsWith("look")));
+    expect(await there.texts()).to.include("first");
+    expect(await contentsOf(there)).to.eql(["queued"]);
   });
 });
