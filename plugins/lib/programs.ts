@@ -1,5 +1,5 @@
 // Finds a program that Annal itself runs, outside any sandbox.
-import { accessSync, constants, realpathSync } from "node:fs";
+import { accessSync, constants, existsSync, realpathSync } from "node:fs";
 import { delimiter, isAbsolute, join } from "node:path";
 import { isInside, quietly } from "annal/plugin";
 
@@ -7,11 +7,13 @@ import { isInside, quietly } from "annal/plugin";
 export function findProgram(name: string, folders: string[]): string | undefined {
   const isUsable = (path: string): boolean => {
     accessSync(path, constants.X_OK);
-    const spellings = [path, join(realpathSync(join(path, "..")), name), realpathSync(path)];
+    const spellings = [path, join(realpathSync.native(join(path, "..")), name), realpathSync.native(path)];
     return !folders.some((folder) => folder !== "/" && spellings.some((each) => isInside(folder, each)));
   };
   const candidates = (process.env.PATH ?? "").split(delimiter).filter((folder) => isAbsolute(folder));
-  return candidates.map((folder) => join(folder, name)).find((path) => quietly(() => isUsable(path)));
+  return candidates
+    .map((folder) => join(folder, name))
+    .find((path) => existsSync(path) && quietly(() => isUsable(path)));
 }
 
 export const findShell = (folders: string[]): string => findProgram("bash", folders) ?? "/bin/sh";

@@ -47,7 +47,7 @@ export async function decide(
 ): Promise<SandboxDecision> {
   if (running) return decideInput(running, context);
   const { cwd, folders, mode } = context;
-  const ranBefore = stopped.has(line) && RAN_BEFORE;
+  const ranBefore = Object.keys(needs).length > 0 && stopped.delete(line) && RAN_BEFORE;
   const outside = (why?: string): SandboxDecision => ({
     ask: sentences(why, "It would run outside the sandbox, with all your access.", ranBefore),
   });
@@ -71,7 +71,7 @@ export async function decide(
   const ask = (reason: string, grant?: string): void => void (asks.push(reason), grants.push(grant));
   const confinement: SandboxDecision["confinement"] = hosts.length > 0 ? { hosts } : {};
   const decision = (): SandboxDecision => {
-    if (ranBefore && Object.keys(needs).length > 0) asks.push(ranBefore);
+    if (ranBefore) asks.push(ranBefore);
     const isOffered = grants.every((grant) => grant !== undefined);
     return { confinement, ask: sentences(...asks) || undefined, grants: isOffered ? grants : [] };
   };

@@ -2,7 +2,6 @@
 import { existsSync } from "node:fs";
 import { delimiter, dirname, join } from "node:path";
 import { isEnvFile, isInside, isKeyFile, type SandboxProcessContext } from "annal/plugin";
-import { protectedPaths } from "../../lib/protected.ts";
 import type { Repository } from "./git.ts";
 import { isInAny, type Project, realPathOf } from "./project.ts";
 import { homeSettings, keyStores, type MaskedCopies } from "./secrets.ts";
@@ -48,11 +47,7 @@ function foldersAbove(path: string, roots: string[]): string[] {
 export async function layOut(context: SandboxProcessContext, project: Project, copies: MaskedCopies): Promise<Guarded> {
   const { cwd, folders, confinement } = context;
   const { paths = [] } = confinement;
-  const [own, named, { linked, isDotFile }] = await Promise.all([
-    project.ownFolders(context),
-    protectedPaths(context),
-    project.dotFiles(context),
-  ]);
+  const [own, { linked, isDotFile }] = await Promise.all([project.ownFolders(context), project.dotFiles(context)]);
   const roots = [...own, ...paths.filter((path) => !isInAny(own, path) && !isDotFile(join(path, "file")))];
   const repositories = [...new Set([cwd, ...roots].flatMap((folder) => project.repositoryOf(folder, context) ?? []))];
   const changing = confinement.git ? project.repositoryOf(cwd, context) : undefined;
@@ -66,7 +61,7 @@ export async function layOut(context: SandboxProcessContext, project: Project, c
   const pathFolders = existing((process.env.PATH ?? "").split(delimiter)).filter((folder) => isInAny(writable, folder));
   const guarded = [
     ...found.guarded,
-    ...named.map(({ path }) => path),
+    ...(await project.protectedPaths(context, found.guarded)),
     ...linked,
     ...(await submodules()),
     ...(await Promise.all(repositories.map((each) => each.settings()))).flatMap(({ obeyed }) => obeyed),
@@ -95,6 +90,8 @@ export async function layOut(context: SandboxProcessContext, project: Project, c
     // Git would otherwise stage a masked copy, and a later checkout would put that over the real file.
     const masked = untracked.filter((path) => replaced.has(path) && isInside(changing.root, path));
     gitSettings["core.excludesFile"] = copies.save(await changing.excluding(masked));
+    // If a project's own patterns let one through, git refuses to stage a device.
+    for (const path of masked) replaced.set(path, "/dev/null");
     // These would go on after the command, or take a folder that a command has filled for a repository.
     Object.assign(gitSettings, { "gc.auto": "0", "maintenance.auto": "false", "safe.bareRepository": "explicit" });
   }
@@ -110,6 +107,7 @@ export async function layOut(context: SandboxProcessContext, project: Project, c
   const pinned = [...readOnly, ...replaced.keys(), ...hidden].flatMap((path) => foldersAbove(path, writable));
   const excludes = gitSettings["core.excludesFile"];
   const readable = existing([...folders, ...repositories.map(({ common }) => common), ...(excludes ? [excludes] : [])]);
+  // Most paths below a read-only one need no mount of their own. A worktree's own folder lies below `worktrees`.
   const isCovered = (path: string): boolean =>
     readOnly.some(
       (each) =>

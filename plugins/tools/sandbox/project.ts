@@ -1,16 +1,20 @@
 // What the sandbox knows of the folders that a session works in.
-import { realpathSync } from "node:fs";
+import { existsSync, realpathSync } from "node:fs";
 import { homedir, tmpdir } from "node:os";
 import { join } from "node:path";
 import { isInside, projectRootOf, quietly, type SandboxContext } from "annal/plugin";
 import { type DotFiles, homeDotFiles } from "../../lib/dot-files.ts";
+import { protectedPaths } from "../../lib/protected.ts";
 import { Repository } from "./git.ts";
-import { type Found, Scanner } from "./scan.ts";
+import { type Found, Scanner, stampOf } from "./scan.ts";
 
-/** The home's dot files are listed again after this long. */
-const DOT_FILES_MS = 30_000;
+/** The search for links to protected files is repeated after this long, if nothing has called for it sooner. */
+const LINKS_MS = 30_000;
+const period = (): number => Math.floor(performance.now() / LINKS_MS);
 
-export const realPathOf = (path: string): string | undefined => quietly(() => realpathSync.native(path));
+/** Most paths that are asked about are missing, and an exception for each would be slow. */
+export const realPathOf = (path: string): string | undefined =>
+  existsSync(path) ? quietly(() => realpathSync.native(path)) : undefined;
 export const isInAny = (folders: string[], path: string): boolean => folders.some((folder) => isInside(folder, path));
 
 /** A folder that holds the user's home or the system's temporary folder has too much in it to guard. */
@@ -21,12 +25,23 @@ export class Project {
   private readonly scanner = new Scanner();
   private readonly repositories = new Map<string, Repository | undefined>();
   private dots: { key: string; files: Promise<DotFiles> } | undefined;
-  private wasPartial = new Map<string, boolean>();
+  private named: { key: string; paths: Promise<string[]> } | undefined;
+  private readonly wasPartial = new Map<string, boolean>();
 
   dotFiles({ cwd }: SandboxContext): Promise<DotFiles> {
-    const key = [homedir(), cwd, Math.floor(performance.now() / DOT_FILES_MS)].join();
+    const key = [homedir(), cwd, period()].join();
     if (this.dots?.key !== key) this.dots = { key, files: homeDotFiles(cwd) };
     return this.dots.files;
+  }
+
+  /** The real paths behind the protected names. `guarded` is what a scan has just found. */
+  protectedPaths(context: SandboxContext, guarded: string[]): Promise<string[]> {
+    const stamps = guarded.flatMap((path) => [path, stampOf(path.endsWith("/.git") ? join(path, "hooks") : path)]);
+    const key = [homedir(), context.cwd, context.folders, context.pluginFiles, stamps, period()].join();
+    if (this.named?.key !== key) {
+      this.named = { key, paths: protectedPaths(context).then((found) => found.map(({ path }) => path)) };
+    }
+    return this.named.paths;
   }
 
   /** Those of the agent's folders that a command may write with no grant. */

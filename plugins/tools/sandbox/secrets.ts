@@ -25,8 +25,13 @@ const SETTINGS = `.env .npmrc .yarnrc.yml .gitconfig .profile .bashrc .bash_prof
 const AGENT_VARIABLES = /^(SSH_AUTH_SOCK|SSH_AGENT_PID|GPG_AGENT_INFO|DBUS_SESSION_BUS_ADDRESS|TMUX|DOCKER_HOST)$/;
 const NEVER_SECRET = /^(PATH|HOME|PWD|USER|GIT_CONFIG_KEY_\d+)$/;
 
-export const keyStores = (): string[] => STORES.map((name) => join(homedir(), name));
-export const homeSettings = (): string[] => SETTINGS.map((name) => join(homedir(), name));
+function inHome(name: string): string[] {
+  const moved = name.startsWith(".config/") && process.env.XDG_CONFIG_HOME;
+  return [join(homedir(), name), ...(moved ? [join(moved, name.slice(".config/".length))] : [])];
+}
+
+export const keyStores = (): string[] => STORES.flatMap(inHome);
+export const homeSettings = (): string[] => SETTINGS.flatMap(inHome);
 
 export function withoutSecrets(env: ProcessSpec["env"], { secrets }: SandboxContext): ProcessSpec["env"] {
   const lines = Object.entries(env).map(([name, value = ""]) => ({ name, text: `${name}=${value}\n` }));

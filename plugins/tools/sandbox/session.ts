@@ -100,13 +100,16 @@ export class SandboxSession {
   }
 
   /** Opens it again if its process was ended, or its folder was cleared away. */
-  private async open({ folders }: SandboxContext): Promise<Opened> {
-    const known = await this.opened?.catch(() => undefined);
+  private async open(context: SandboxContext): Promise<Opened> {
+    const { opened } = this;
+    const known = await opened?.catch(() => undefined);
+    // A child may have opened it meanwhile.
+    if (opened !== this.opened) return this.open(context);
     if (known?.enclosure.isOpen && existsSync(known.folder.copies)) return known;
     known?.enclosure.close();
     const folder = makeSessionFolder();
     this.opened = system
-      .open(folder, folders, (socket) => this.proxy.accept(socket))
+      .open(folder, context.folders, (socket) => this.proxy.accept(socket))
       .then(
         (enclosure) => ({ folder, enclosure, copies: new MaskedCopies(folder.copies) }),
         (error: unknown) => rm(folder.path, { recursive: true }).then(() => Promise.reject(error)),

@@ -97,6 +97,9 @@ describeSandboxed("the sandbox's files", () => {
       expect(chat.asked.at(-1)).to.include("git's history");
       expect(treeOf(join(main, ".git/hooks"))).to.deep.equal(setup);
       expect(git(cwd, "log", "--format=%s")).to.equal("third\nsecond\nfirst\n");
+      await chat.ok("shell", { command: "echo '!.env' > .gitignore" });
+      await chat.run("git add -A");
+      expect(git(cwd, "ls-files", ".env")).to.equal("");
     }
   });
 
