@@ -8,6 +8,7 @@ import type { Theme } from "../theme.ts";
 import { countChanges, hunksOf, renderChanges } from "./diff.ts";
 import type { Look } from "./look.ts";
 import { renderMarkdown } from "./markdown.ts";
+import { describeMentions } from "./mention.ts";
 
 const FOLDED_MESSAGE_ROWS = 14;
 const FOLDED_DIFF_ROWS = 14;
@@ -60,6 +61,7 @@ export function renderMessage(message: Message, width: number, look: Look): Row[
     return agentBar([...heading, ...renderMarkdown(text, width - 2, look)], theme);
   }
   const rows = [...heading, ...foldedText(message, width - 2, kind === "user" ? BOLD : PLAIN, look)];
+  rows.push(...describeMentions(message).map((line) => fit([span(line, theme.muted)], width - 2)));
   return indent(rows, kind === "user" ? span("┃ ", theme.user) : span("┆ ", theme.muted));
 }
 
