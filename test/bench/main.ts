@@ -11,7 +11,6 @@ import { measureLaunch } from "./launch.ts";
 import { measureMasking } from "./masking.ts";
 import { measureRecallQuality } from "./recall/quality.ts";
 import { measureRecall } from "./recall/speed.ts";
-import { measureSandbox } from "./sandbox.ts";
 import { measureScale } from "./scale.ts";
 import { measureScreen } from "./screen.ts";
 import { measureSync } from "./sync.ts";
@@ -28,7 +27,6 @@ const BENCHMARKS: Record<string, () => Promise<void>> = {
   import: measureImport,
   masking: measureMasking,
   commands: measureCommands,
-  sandbox: measureSandbox,
   view: measureView,
   cost: measureCost,
   "cost-scripted": measureScriptedCost,

@@ -35,7 +35,7 @@ export interface Guarded {
 const GIT_SETUP = `hooks config config.worktree commondir gitdir modules worktrees rebase-merge annal-project
   objects/info/alternates`.split(/\s+/);
 /** Annal and the user's shell start these by name, so one in a folder of the PATH would soon run outside the sandbox. */
-export const SYSTEM_PROGRAMS = "git bash sh env ps mkfifo stty bwrap nsenter ssh sudo".split(" ");
+export const SYSTEM_PROGRAMS = "git node bash sh env ps mkfifo sleep stty bwrap nsenter ssh sudo".split(" ");
 
 const existing = (paths: string[]): string[] => [...new Set(paths.flatMap((path) => realPathOf(path) ?? []))];
 

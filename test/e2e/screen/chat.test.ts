@@ -71,7 +71,10 @@ describe("the chat pane", () => {
     expect(terminal.cellOf("-old line").getFgColor()).not.to.equal(terminal.cellOf("+new line").getFgColor());
     expect(terminal.text).not.to.match(/^ +102/m);
     terminal.type(ctrl("o"));
-    await terminal.shows(/^ +102/m, /claude-sonnet-5-6 · auto +\d+s · [\d.]+k\/1M · \d+% cached · ~\$0\.\d+/);
+    await terminal.shows(
+      /^ +102/m,
+      /claude-sonnet-5-6 · auto · no sandbox +\d+s · [\d.]+k\/1M · \d+% cached · ~\$0\.\d+/,
+    );
   });
 
   it("cancels a running command on Esc, and takes the next message", async () => {

@@ -6,6 +6,7 @@ import type { SandboxContext } from "../../../../core/index.ts";
 import { decide } from "../../../../plugins/tools/sandbox/decide.ts";
 import { plainGitIn } from "../../../../plugins/tools/sandbox/plain-git.ts";
 import { Project } from "../../../../plugins/tools/sandbox/project.ts";
+import { seatbelt } from "../../../../plugins/tools/sandbox/seatbelt.ts";
 import { commitAll, describeSandboxed, openSandboxed, setVariables } from "../../../support/sandbox.ts";
 import { scratch } from "../../../support/scratch.ts";
 import { slowIt } from "../../../support/size.ts";
@@ -81,6 +82,13 @@ describe("the sandbox's decision", () => {
     ]) {
       expect(await kindOf(line), line).to.equal(undefined);
     }
+  });
+});
+
+describe("Seatbelt", () => {
+  it("reports a problem where it cannot prove itself, so that commands ask", async function () {
+    if (process.platform === "darwin") this.skip();
+    expect(await seatbelt.problem([])).to.match(/^Seatbelt fails .*ENOENT/);
   });
 });
 

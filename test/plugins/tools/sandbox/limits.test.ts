@@ -1,7 +1,6 @@
-import { existsSync, readdirSync, readFileSync, symlinkSync } from "node:fs";
+import { existsSync, readdirSync, readFileSync, statSync, symlinkSync, truncateSync } from "node:fs";
 import { join } from "node:path";
 import { expect } from "chai";
-import type { Plugin } from "../../../../core/index.ts";
 import delegate from "../../../../plugins/tools/delegate.ts";
 import { treeOf } from "../../../support/project.ts";
 import { commitAll, describeSandboxed, git, openSandboxed, serve } from "../../../support/sandbox.ts";
@@ -127,15 +126,18 @@ describeSandboxed("the sandbox's files", () => {
     expect([read(notes, "a"), chat.asked.length]).to.deep.equal(["1\n3\n4\n", 3]);
   });
 
-  it("keeps read-only what a guard names, until the user grants it", async () => {
-    const cwd = scratch({ "data/big.db": "rows" });
-    const guard: Plugin = (annal) =>
-      void annal.guard({ name: "big", check: () => ({ readOnly: [join(cwd, "data/big.db")] }) });
-    const chat = await openSandboxed(cwd, { plugins: { guard } });
-    await chat.fails("shell", { command: "rm -rf data" });
+  it("loses no ignored database unasked: a small one is undone, and a large one is read-only until it is granted", async () => {
+    const cwd = commitAll(scratch({ ".gitignore": "*.db\n", "small.db": "rows", "data/big.db": "" }));
+    const [big, size] = [join(cwd, "data/big.db"), 30_000_000];
+    truncateSync(big, size);
+    const chat = await openSandboxed(cwd);
+    await chat.fails("shell", { command: "git clean -fdx" });
+    expect([existsSync(join(cwd, "small.db")), statSync(big).size]).to.deep.equal([false, size]);
+    await chat.client.command({ name: "undo", args: "" });
+    expect(read(cwd, "small.db")).to.equal("rows");
     chat.answers.push("yes");
-    await chat.ok("shell", { command: "echo more >> data/big.db", needs: { write: ["data/big.db"] } });
-    expect([read(cwd, "data/big.db"), chat.asked.length]).to.deep.equal(["rowsmore\n", 1]);
+    await chat.ok("shell", { command: "echo >> data/big.db", needs: { write: ["data/big.db"] } });
+    expect([statSync(big).size, chat.asked.length]).to.deep.equal([size + 1, 1]);
   });
 
   it("lets a cancelled command clean up", async () => {
