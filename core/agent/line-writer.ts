@@ -52,8 +52,10 @@ export class CompactorLineWriter implements LineWriter {
     return this.runtime.runAs(this.launch(), () => this.isFree(chosenCompactor(this.runtime, this.settings())));
   }
 
-  write(address: Address, takeover: Takeover | undefined, signal: AbortSignal): Promise<void> {
-    return this.runtime.runAs(this.launch(), () => this.writeLine(address, takeover, signal));
+  async write(address: Address, takeover: Takeover | undefined, signal: AbortSignal): Promise<void> {
+    const source = this.sourceOf(address);
+    if (this.join(address, source)) return;
+    await this.runtime.runAs(this.launch(), () => this.writeLine(address, source, takeover, signal));
   }
 
   join(address: Address, source = this.sourceOf(address)): boolean {
@@ -63,17 +65,26 @@ export class CompactorLineWriter implements LineWriter {
     return line !== undefined;
   }
 
-  private async writeLine(address: Address, takeover: Takeover | undefined, signal: AbortSignal): Promise<void> {
+  private async writeLine(
+    address: Address,
+    given: Source,
+    takeover: Takeover | undefined,
+    signal: AbortSignal,
+  ): Promise<void> {
     const { session, tree } = this.runtime;
-    if (!takeover && !this.free) await session.unmarkedDemo.find();
+    const settings = this.settings();
+    const isPaid = !this.isFree(chosenCompactor(this.runtime, settings));
+    const asksModel = isPaid && !takeover;
+    if (asksModel) await session.unmarkedDemo.find();
     const { leftOut } = session;
-    const source = this.sourceOf(address);
-    if (this.join(address, source)) return;
+    const source = asksModel ? this.sourceOf(address) : given;
     const choice = takeover ? EXTRACTIVE : await this.compactorOf(address, source);
     const { line, author } = await this.compose(choice, address, source, signal);
     // A refusal may have left out some of the source meanwhile.
     if (session.leftOut.length !== leftOut.length) return this.write(address, takeover, signal);
-    const stopgap = choice === EXTRACTIVE && takeover !== "free" && this.isForModel(address, source);
+    const standsIn =
+      choice === EXTRACTIVE && takeover !== "free" && (isPaid || wantsModelCompactor(this.runtime, settings));
+    const stopgap = standsIn && !this.staysFree(address, source);
     // It may have arrived from another installation meanwhile.
     if (!tree.has(address)) session.append("summary", { ...line, author, stopgap: stopgap || undefined });
   }
@@ -120,12 +131,6 @@ export class CompactorLineWriter implements LineWriter {
       if (session.summary(address.id, address.n)!.seq === before.seq) replaceSummary(session, line, author, EXTRACTIVE);
       return !this.isFree(choice);
     });
-  }
-
-  /** Whether a compactor that costs money would write the line, were it at hand. */
-  private isForModel(address: Address, source: Source): boolean {
-    if (this.staysFree(address, source)) return false;
-    return !this.free || wantsModelCompactor(this.runtime, this.settings());
   }
 
   /** History that was imported for free stays free, whoever summarises it, and no model sees what is left out. */

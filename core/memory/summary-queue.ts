@@ -169,7 +169,8 @@ export class SummaryQueue {
   }
 
   private advance(): void {
-    if (!this.writer.free) this.writeCalls();
+    // Whoever waits for every line gets these with the rest, and an import is spared a second look at each message.
+    if (![...this.waiters].some((waiter) => !waiter.lack)) this.writeCalls();
     if (this.linesUntilMergeAttempt <= 0) this.mergeIfFull();
     const turn = [...this.waiters].find((waiter) => waiter.lack);
     const lack = turn?.lack?.();

@@ -82,6 +82,7 @@ const CACHED_LINES = 10_000;
 const MAX_ZOOMED_LINES = 32;
 /** A summary of calls alone, as an older release or an import holds, gives way to its messages up to this span. */
 const LONGEST_REREAD = 64;
+const SAID = /\b(?:user|talk|work|note): /;
 
 /** The lines as the journal defines them: a summary, or a short source as it is. */
 class StoredLines implements LineReader {
@@ -207,10 +208,11 @@ export class Tree implements LineReader {
       const [left, right] = halvesOf(line).map((half) => this.line(half, asOf)!) as [Line, Line];
       return { ...line, text: joinRows(left.text, right.text, n, LINE_BYTES), ...(left.date && { date: left.date }) };
     }
-    const first = readMark(text).era === "history" ? undefined : this.session.message(id);
+    const { era, body } = readMark(text);
+    const first = era === "history" ? undefined : this.session.message(id);
     const dated = first && !first.imported ? { ...line, date: first.date } : line;
     if (author === JOINED) return dated;
-    const mayBeCalls = n === 1 || (n <= LONGEST_REREAD && !/\b(?:user|talk|work|note): /.test(text));
+    const mayBeCalls = n === 1 ? !SAID.test(body.slice(0, 6)) : n <= LONGEST_REREAD && !SAID.test(body);
     const short = mayBeCalls ? this.shorten(line, first) : undefined;
     if (short !== undefined || author === undefined) return { ...dated, text: short ?? oneLine(text) };
     return { ...dated, text: rowOfSummary(text, author), author };
