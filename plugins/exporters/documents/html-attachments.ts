@@ -17,7 +17,7 @@ function figureOf({ name, width = 0, height = 0, pages = 0, bytes }: Attachment,
   const fileName = `${name.replace(/.*\//, "").replace(/\.pdf$/i, "")}.pdf`;
   return markup`
     <details class="long">
-      <summary><span>${name}</span> <small>${plural(pages, "page")}</small></summary>
+      <summary><b>${name}</b> <small>${plural(pages, "page")}</small></summary>
       ${data && markup`<p><a href="${url}" download="${attribute(fileName)}">Save the PDF</a> (${sizeOf(bytes)})</p>`}
       ${plainText(text ?? "")}
     </details>`;

@@ -121,6 +121,8 @@ describe("pictures", () => {
     }
     const many = Object.fromEntries(Array.from({ length: 21 }, (_, at) => [`${at}.png`, SHOT]));
     expect((await failureOf(chat.send(many))).message).to.include("up to 20");
+    const large = Buffer.alloc(20_000_001);
+    expect((await failureOf(chat.send({ a: large, b: large }))).message).to.include("40 MB of files");
     expect((await chat.client.status()).events).to.equal(before);
   });
 
