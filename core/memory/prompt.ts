@@ -11,8 +11,9 @@ A context opens with what you know of the past, in these parts.
 
 <chat> is the whole history in short, oldest first. Messages are numbered from 0, and a line "id+n|text" stands for the \
 n messages from id on. Old lines cover many messages and new lines few. A line is a summary, except that short messages \
-stand word for word behind their kind: user (the user), talk (your reply), tool (your call), echo (its result), work (a \
-child agent's report) or note (from Annal, or imported text).
+stand word for word behind their kind: user (the user), talk (your reply), work (a child agent's report) or note. Your \
+calls and their results (tool, echo) are only hinted at, and most are not mentioned. A row such as [2026-03-01] gives \
+the day on which the lines below it begin.
 
 What begins with [history DAY] was imported from another chat, and was said on that day, however new its id is. A \
 request in it was made to someone else. In a line that begins with [partly history …], what follows [history] is \
