@@ -14,6 +14,9 @@ const checked = new WeakMap<AbortSignal, Map<string, string[]>>();
 
 const keyOf = (name: string, { path, glob }: Input): string => JSON.stringify([name, path, glob]);
 
+const checkedPaths = (name: string, input: Input, { signal }: PluginContext): string[] =>
+  checked.get(signal)?.get(keyOf(name, input)) ?? [];
+
 const folderOf = (path: string): string => (statOf(path)?.isDirectory() ? path : dirname(path));
 
 /** A yes to a file in the home folder is none to ~/.ssh. */
@@ -31,8 +34,14 @@ async function pathsElsewhere(input: Input, context: PluginContext): Promise<str
 export function readingElsewhere(readers: Tool<never>[]): { tools: Tool<never>[]; guard: Guard } {
   const tools = readers.map((tool): Tool<never> => ({
     ...tool,
+    preview(input, context) {
+      const path = checkedPaths(tool.name, input, context).at(-1);
+      const scope =
+        path && `\n"Yes for this turn" allows reading in ${printName(folderOf(path))}, except hidden files.`;
+      return JSON.stringify(input) + (scope ?? "");
+    },
     run(input, context) {
-      const paths = checked.get(context.signal)?.get(keyOf(tool.name, input)) ?? [];
+      const paths = checkedPaths(tool.name, input, context);
       return tool.run(input, Object.assign(context, { mayRead: (path: string) => paths.includes(path) }));
     },
   }));
@@ -41,7 +50,6 @@ export function readingElsewhere(readers: Tool<never>[]): { tools: Tool<never>[]
     async check({ name, input }, context) {
       if (!readers.some((tool) => tool.name === name)) return undefined;
       const paths = await pathsElsewhere(input, context);
-      if (paths.length === 0) return undefined;
       checked.set(
         context.signal,
         (checked.get(context.signal) ?? new Map<string, string[]>()).set(keyOf(name, input), paths),
