@@ -1,4 +1,5 @@
 // Decides whether a line is a slash command, a shell command or a message.
+import { parseSlashLine } from "../core/index.ts";
 
 type ParsedLine =
   | { type: "command"; name: string; args: string }
@@ -10,8 +11,8 @@ const SHELL = /^!(?:[^![]|\[\[? (?![^\]]*\]\())/;
 
 /** A line that starts with a path is a message. So is one that starts with a space, which is the way to escape. */
 export function parseLine(line: string): ParsedLine {
-  const [, name, args = ""] = /^\/([\w-]+)(?:\s+(.*))?$/s.exec(line) ?? [];
-  if (name !== undefined) return { type: "command", name, args: args.trim() };
+  const command = parseSlashLine(line);
+  if (command) return { type: "command", ...command };
   if (SHELL.test(line) && line.slice(1).trim()) return { type: "shell", command: line.slice(1).trim() };
   return { type: "message", text: line };
 }

@@ -20,6 +20,7 @@ import delegate from "../../plugins/tools/delegate.ts";
 import environment from "../../plugins/tools/environment/index.ts";
 import protectedFiles from "../../plugins/tools/files/guard.ts";
 import files from "../../plugins/tools/files/index.ts";
+import instructions from "../../plugins/tools/instructions/index.ts";
 import longOutput from "../../plugins/tools/long-output.ts";
 import loopGuard from "../../plugins/tools/loop-guard.ts";
 import mcp from "../../plugins/tools/mcp/index.ts";
@@ -50,6 +51,7 @@ export const BUILT_INS: Record<string, Plugin<never>> = {
   rules,
   planning,
   delegate,
+  instructions,
   skills,
   environment,
   mcp,

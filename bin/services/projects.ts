@@ -52,7 +52,11 @@ async function moveFromPath(home: Home, root: string): Promise<void> {
   giveId(repositoryAt(root)!);
   for (const store of holding) await store.moveFromPath();
   // The new record comes last, so that the next launch finishes a move that was cut short.
-  await home.projects.update(root, ({ session = byPath?.session }) => ({ session, was: root }));
+  await home.projects.update(root, ({ session = byPath?.session }) => ({
+    session,
+    was: root,
+    otherAgents: byPath?.otherAgents,
+  }));
   await home.projects.remove(root);
 }
 

@@ -7,9 +7,8 @@ import type { Session } from "../session/session.ts";
 import type { Mode } from "../session/settings.ts";
 import { sha256 } from "../util/text.ts";
 import { offeredTools } from "./approval.ts";
-import { systemSections } from "./briefing.ts";
+import { instructionFiles, systemSections } from "./briefing.ts";
 import { settingsOf } from "./chat-settings.ts";
-import { readInstructions } from "./instructions.ts";
 import { describeTools } from "./permission.ts";
 import type { Launch, Runtime } from "./runtime.ts";
 
@@ -36,14 +35,13 @@ export class BasisReader {
   }
 
   /** Cleaned as the journal would, so that the model sees exactly what is recorded. The same object until it changes. */
-  read(): Basis {
+  async read(): Promise<Basis> {
     const { host, launch } = this;
+    const files = await instructionFiles(host, launch, this.signal);
     const { mode } = settingsOf(host, launch);
     const listed = offeredTools(host, launch).filter(({ isDeferred }) => !isDeferred);
     const offered = describeTools(listed, mode, host.config).filter(({ permission }) => permission !== "off");
     const tools = offered.map(({ name, description, input }) => ({ name, description, input }));
-    const { files, problems } = readInstructions(launch.cwd);
-    for (const problem of problems) host.warnOnce(problem);
     const sections = this.sections.length > 0 ? this.sections : undefined;
     const key = JSON.stringify([mode, tools, files, sections]);
     if (this.last?.key !== key) {

@@ -1,6 +1,6 @@
 // Asks plugins what the model should read beside a new message.
 import type { Briefing, BriefingContext, PluginContext } from "../api/plugin.ts";
-import { KINDS, type LeftOut, type Recalled } from "../session/events.ts";
+import { type InstructionFile, KINDS, type LeftOut, type Recalled } from "../session/events.ts";
 import { abortable } from "../util/abort.ts";
 import { byteLength } from "../util/text.ts";
 import { messagesOf } from "./plugin-context.ts";
@@ -17,6 +17,15 @@ const isRecalled = (piece: Recalled | undefined): boolean =>
 /** What plugins add to the system prompt. */
 export async function systemSections(host: Runtime, launch: Launch, signal: AbortSignal): Promise<string[]> {
   return (await abortable(host.tellPlugins("system", launch, signal), signal)).filter(hasText);
+}
+
+/** The instruction files that plugins put into the system prompt. */
+export async function instructionFiles(host: Runtime, launch: Launch, signal: AbortSignal): Promise<InstructionFile[]> {
+  const answers = (await abortable(host.tellPlugins("instructions", launch, signal), signal)) as InstructionFile[][];
+  return answers
+    .flatMap(listOf)
+    .filter((file) => [file?.path, file?.digest, file?.text].every(hasText))
+    .map(({ path, digest, text }) => ({ path, digest, text }));
 }
 
 /** A plugin in JavaScript may return anything, so what has the wrong shape is passed over. */

@@ -1,4 +1,4 @@
-// Finds the `@` mentions in a user's message, and has plugins expand them.
+// Has plugins expand the `@` mentions in a user's message.
 import type { AttachedFile } from "../api/attachments.ts";
 import type { Expansion, MentionFacts, Suggestion } from "../api/mention.ts";
 import type { Input } from "../api/types.ts";
@@ -6,45 +6,18 @@ import type { Mentioned } from "../session/events.ts";
 import { RESULT_CHARACTERS } from "../session/results.ts";
 import { abortable, withController } from "../util/abort.ts";
 import { AnnalError, messageOf } from "../util/errors.ts";
+import { mentionsIn } from "../util/mentions.ts";
 import { byteLength, clipMiddle } from "../util/text.ts";
 import { Approvals } from "./approval.ts";
 import { toolContextOf } from "./calls.ts";
 import { effectOf } from "./permission.ts";
 import type { Launch, Runtime } from "./runtime.ts";
 
-/** A pasted log may hold any number of words that begin with `@`. Only so many are looked up. */
-const MOST_WORDS = 100;
 /** What one message's mentions may add, and the least that is worth sending of one. */
 const TOTAL_BYTES = 100_000;
 const LEAST_BYTES = 2000;
 const LIMIT_SECONDS = 30;
 const MOST_SUGGESTIONS = 50;
-
-/** A fenced block, a code span, or a mention: in quotes, or up to a space that has no backslash. */
-const TOKEN =
-  /^(`{3,20})[^]*?^\1|`[^`\n]*`|(?<![\w@/.\\+=-])@(?:"([^"\n]{1,1000})"|'([^'\n]{1,1000})'|((?:\\.|[^\s\\`，。、；！？）]){1,1000}))/gm;
-
-/** A closing bracket stays if the word has opened it, as in `app/(shop)`. */
-function withoutPunctuation(word: string): string {
-  const opener = { ")": "(", "]": "[", "}": "{" }[word.at(-1)!];
-  const isPunctuation = opener
-    ? word.split(opener).length < word.split(word.at(-1)!).length
-    : /[.,;:!?"'’”]$/.test(word);
-  return isPunctuation ? withoutPunctuation(word.slice(0, -1)) : word;
-}
-
-/** Each word once, with where it first stands. */
-export function mentionsIn(text: string): { word: string; start: number; end: number }[] {
-  const found = new Map<string, { word: string; start: number; end: number }>();
-  for (const { 0: whole, 2: double, 3: single, 4: bare = "", index } of text.includes("@")
-    ? text.matchAll(TOKEN)
-    : []) {
-    const word = double ?? single ?? withoutPunctuation(bare).replace(/\\(.)/g, "$1");
-    if (word && !found.has(word)) found.set(word, { word, start: index, end: index + whole.length });
-    if (found.size === MOST_WORDS) break;
-  }
-  return [...found.values()];
-}
 
 /** Returns what the mentions stand for, masked whether or not the user has sent their own words with secrets. */
 export async function expandMentions(

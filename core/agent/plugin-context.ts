@@ -12,6 +12,7 @@ import type { Session } from "../session/session.ts";
 import { AnnalError } from "../util/errors.ts";
 import { byteLength, formatCount } from "../util/text.ts";
 import { complete } from "./attempt.ts";
+import { displayOf } from "./call-display.ts";
 import { settingsOf } from "./chat-settings.ts";
 import { MAX_DEPTH, runChild } from "./child.ts";
 import { chosenModel } from "./choice.ts";
@@ -31,6 +32,7 @@ export function createPluginContext(host: Runtime, plugin: string, launch: Launc
     session: session.id,
     root: launch.root ?? session.id,
     attended: live.canAsk(launch),
+    ownerOnly: session.state.visibility === "private" && !launch.outsider,
     cwd: launch.cwd,
     folders: foldersOf(launch),
     home: host.home.path,
@@ -98,7 +100,10 @@ export function createPluginContext(host: Runtime, plugin: string, launch: Launc
 }
 
 /** A plugin's access to messages. Zooming hides those in `leftOut`. */
-export function messagesOf({ session, tree, view }: Runtime, leftOut: LeftOut[] = []): PluginContext["messages"] {
+export function messagesOf(
+  { session, tree, view, registry }: Runtime,
+  leftOut: LeftOut[] = [],
+): PluginContext["messages"] {
   const isHidden = (id: number): boolean => isLeftOut(leftOut, { id, n: 1 });
   function zoom(id: number, n: number): Zoomed {
     const zoomed = copyJson(tree.zoom({ id, n }));
@@ -115,6 +120,7 @@ export function messagesOf({ session, tree, view }: Runtime, leftOut: LeftOut[] 
   return {
     count: () => session.state.messages,
     get: (id) => (isHidden(id) ? { ...session.message(id), leftOut: true } : session.message(id)),
+    display: (id) => displayOf(registry, session.message(id)),
     zoom,
     attachment: (seq) => readAttachment(session, seq),
     lineOf(message) {

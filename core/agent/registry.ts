@@ -11,6 +11,7 @@ const MOMENTS = [
   "close",
   "step",
   "system",
+  "instructions",
   "context",
   "long-result",
   "missing-tool",

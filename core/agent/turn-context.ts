@@ -86,7 +86,7 @@ export class TurnContext {
     const { ofSteps, ofWindow } = this.fullnessOf(current);
     if (overflowed || ofWindow > 1) return this.open(current.warm.context.bytes);
     if (attachmentsOf(current).isFull) return this.open();
-    if (ofSteps > 1 || current.basis !== this.basis.read() || this.chosenModel().name !== current.model.name)
+    if (ofSteps > 1 || current.basis !== (await this.basis.read()) || this.chosenModel().name !== current.model.name)
       return this.open();
     if (Math.max(ofSteps, ofWindow) > 0.5) this.host.summaries.demand();
     return current;

@@ -13,7 +13,7 @@ import { RESULT_CHARACTERS } from "../session/results.ts";
 import type { Session } from "../session/session.ts";
 import { abortable } from "../util/abort.ts";
 import { AnnalError, CLOSED, messageOf } from "../util/errors.ts";
-import { formatCount } from "../util/text.ts";
+import { clipMiddle, formatCount } from "../util/text.ts";
 import { sleep } from "../util/world.ts";
 import { attempt, outcomeOfError, outcomeOfReply, type ReplyListener } from "./attempt.ts";
 import { callOriginOf, CallRunner } from "./calls.ts";
@@ -152,8 +152,16 @@ export class Turn {
       const stop = `Stopped at the limit of ${formatCount(steps)} tool steps. Ask Annal to go on, or raise max-turns.`;
       advice.push({ tell: NOTES.stepLimit, stop });
     }
-    for (const { tell } of advice) session.append("nudge", { text: tell });
+    for (const each of advice) this.nudge(each, open);
     await this.requestWithRetries(open, advice.findLast(({ stop }) => typeof stop === "string")?.stop);
+  }
+
+  private nudge({ tell, once }: Advice, { warm: { context } }: OpenContext): void {
+    const { session } = this.host;
+    // What every fresh context is told must leave room for the work.
+    const text = once ? clipMiddle(session.clean(tell), context.layout.limits.message) : tell;
+    const isTold = once && context.entries.some((entry) => entry.role === "user" && entry.parts[0]?.text === text);
+    if (!isTold) session.append("nudge", { text });
   }
 
   /** The id of the last call's result. A plugin's note may follow it. */
@@ -166,7 +174,7 @@ export class Turn {
 
   private async adviceOfPlugins(): Promise<Advice[]> {
     const answers = await abortable(this.host.tellPlugins("step", this.launch, this.signal), this.signal);
-    return (answers as (Advice | undefined)[]).filter(
+    return (answers.flat() as (Advice | undefined)[]).filter(
       (each) => typeof each?.tell === "string" && each.tell.trim(),
     ) as Advice[];
   }

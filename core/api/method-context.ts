@@ -13,6 +13,7 @@ import type {
   BundleResult,
   Caller,
   CommandInfo,
+  EnteredCommand,
   ContextReport,
   ForkOptions,
   History,
@@ -50,7 +51,7 @@ export interface MethodContext {
     context(): Promise<ContextReport>;
     /** The next turn opens a fresh context. */
     dropContext(): void;
-    instructions(): InstructionFile[];
+    instructions(): Promise<InstructionFile[]>;
     tools(): ToolInfo[];
     displayOf(message: Message): CallDisplay | undefined;
   };
@@ -63,7 +64,7 @@ export interface MethodContext {
     describe(): PluginInfo[];
     suggestMentions(start: string): Promise<Suggestion[]>;
     commands(wanted?: string): Promise<CommandInfo[]>;
-    command(name: string, args: string): Promise<string | undefined>;
+    command(entered: EnteredCommand): Promise<string | undefined>;
     run(kind: "query" | "mutation", call: { name: string; input?: JsonObject; forModel?: string }): Promise<unknown>;
     reload(): Promise<string[]>;
   };

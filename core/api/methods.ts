@@ -258,12 +258,12 @@ export const METHODS = {
     run: ({ store }, request) => store.sync(request),
   }),
   command: method({
-    doc: "Runs a slash command, and returns `{text?}`.",
-    params: (z) => z.object({ name: z.string(), args: z.string() }),
+    doc: "Runs a slash command, and returns `{text?}`. If it sends a prompt, `data` follows that. With an `id`, the prompt has that id and waits for a turn of its own.",
+    params: (z) => z.object({ name: z.string(), args: z.string(), id: text(z), data: text(z) }),
     writes: true,
     once: true,
-    run: async ({ plugins }, { name, args }): Promise<{ text?: string }> => ({
-      text: await plugins.command(name, args),
+    run: async ({ plugins }, entered): Promise<{ text?: string }> => ({
+      text: await plugins.command(entered),
     }),
   }),
   mutate: method({

@@ -4,7 +4,16 @@ import type { Visibility } from "../journal/keys.ts";
 import type { Sealer } from "../journal/seal.ts";
 import type { Era } from "../memory/history.ts";
 import type { Address, Line, Zoomed } from "../memory/tree.ts";
-import type { CallDisplay, Confinement, Kind, Message, Recalled, SessionEvent, TextRange } from "../session/events.ts";
+import type {
+  CallDisplay,
+  Confinement,
+  InstructionFile,
+  Kind,
+  Message,
+  Recalled,
+  SessionEvent,
+  TextRange,
+} from "../session/events.ts";
 import type { Attachment, AttachmentBody } from "../session/attachments.ts";
 import type { Masker } from "../session/masking.ts";
 import type { Effect, Entry, Part, ToolSpec } from "../session/model.ts";
@@ -58,10 +67,12 @@ export interface PluginApi {
    * change, since the provider must then cache everything again.
    */
   on(when: "system", listener: (context: PluginContext) => Awaitable<string | void>): Unregister;
+  /** Called before each request. The files join the system prompt, and a change to them opens a fresh context. */
+  on(when: "instructions", listener: (context: PluginContext) => Awaitable<InstructionFile[] | void>): Unregister;
   /** Called as a context opens or goes on with a new message, and for `/context`. The turn waits, so be quick. */
   on(when: "context", listener: (context: BriefingContext) => Awaitable<Briefing | void>): Unregister;
   /** Called before each request of a turn, which waits for it. It may register tools, and advise the model. */
-  on(when: "step", listener: (context: PluginContext) => Awaitable<Advice | void>): Unregister;
+  on(when: "step", listener: (context: PluginContext) => Awaitable<Advice | Advice[] | void>): Unregister;
   /** Called with a result, masked, that is about to lose its middle. The line that it returns is put before the result. */
   on(
     when: "long-result",
@@ -114,6 +125,8 @@ export interface Briefing {
 export interface Advice {
   /** The model reads it next. It is journaled, but is no message of the chat. */
   tell: string;
+  /** It is not told to a context that holds it already. Return it at every step, so that a fresh context gets it too. */
+  once?: boolean;
   /** The model must now answer without tools, and the user is told this reason. */
   stop?: string;
 }
@@ -124,6 +137,8 @@ export interface PluginContext {
   root: string;
   /** Someone can answer questions. */
   attended: boolean;
+  /** Only the owner can read this session, and the turn is not an outsider's. Otherwise keep personal text out of it. */
+  ownerOnly: boolean;
   /** The working directory and Annal's home, with links resolved. */
   cwd: string;
   home: string;
@@ -169,6 +184,8 @@ export interface PluginContext {
     count(): number;
     /** In a tool, `leftOut` marks a message that the model must not be shown: the demo's talk, or what was refused. */
     get(id: number): Message & { leftOut?: true };
+    /** What a call is about, such as its paths, as its tool describes it. */
+    display(id: number): CallDisplay | undefined;
     /** Opens a line into its halves, or a leaf into its message. */
     zoom(id: number, n: number): Zoomed;
     /** The content of one of a message's `attachments`, by its `seq`. */

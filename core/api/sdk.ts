@@ -26,6 +26,7 @@ export { type Role, sumUsage, type UsageRow, type UsageTotal } from "../session/
 export type { JournalEvent } from "../journal/event.ts";
 export type { Visibility } from "../journal/keys.ts";
 export type { CallDisplay, Confinement, Kind, Message, Recalled, SessionEvent, TextRange } from "../session/events.ts";
+export type { InstructionFile } from "../session/events.ts";
 export { argumentsOf, KINDS, MAX_MESSAGE_BYTES, RESOLUTIONS, toMessage } from "../session/events.ts";
 export { RESULT_CHARACTERS } from "../session/results.ts";
 
@@ -59,7 +60,11 @@ export { MASKED } from "../util/text.ts";
 export { isInside, linesOf, readJson, statOf } from "../util/files.ts";
 export { updateJson, withFileLock, writeAtomically, writeJson } from "../util/files.ts";
 export { expandPath, resolvePath } from "../util/paths.ts";
-export { projectRootOf, repositoryAt, worktreeKeyOf } from "../util/project.ts";
+export { projectKeyOf, projectRootOf, repositoryAt, worktreeKeyOf } from "../util/project.ts";
+
+// Mentions and slash commands, recognised as Annal does.
+export { mentionsIn } from "../util/mentions.ts";
+export { isCommandName, parseSlashLine } from "../util/slash-line.ts";
 
 // JSON and text, measured and shortened as Annal does.
 export { copyJson, isObject, type Json, type JsonObject } from "../journal/event.ts";

@@ -207,6 +207,14 @@ export interface Input {
   attachments?: { name: string; data: string }[];
 }
 
+export interface EnteredCommand {
+  name: string;
+  args: string;
+  /** For a command that sends a prompt: the input's id, and piped or attached text that follows it. */
+  id?: string;
+  data?: string;
+}
+
 export interface CommandInfo {
   name: string;
   description: string;
@@ -265,4 +273,15 @@ export interface ProjectRecord {
   born?: number;
   /** The path that was its key before it had a repository or an id. */
   was?: string;
+  /** What became of the offer to bring in other agents' files. */
+  otherAgents?: {
+    /** A launch has searched for them. */
+    searched?: true;
+    /** The user said no to `annal doctor`. */
+    declined?: true;
+    /** The files and folders of instructions that were brought in, from the project's root or absolute. */
+    instructions?: string[];
+    /** Conversations that were last written before this time, in milliseconds, have been imported. */
+    importedAt?: number;
+  };
 }

@@ -1,10 +1,10 @@
 // Runs the rows of the method table against a host, for one client.
 import { displayOf } from "../agent/call-display.ts";
 import { offeredTools } from "../agent/approval.ts";
+import { instructionFiles } from "../agent/briefing.ts";
 import { settingsOf } from "../agent/chat-settings.ts";
 import { checkChoices } from "../agent/choice.ts";
 import { folderAt } from "../agent/folders.ts";
-import { readInstructions } from "../agent/instructions.ts";
 import { CompactorLineWriter } from "../agent/line-writer.ts";
 import { suggestMentions } from "../agent/mentions.ts";
 import { describeTools, withRules } from "../agent/permission.ts";
@@ -92,7 +92,7 @@ export class MethodRunner {
         status: () => statusOf(host, launch),
         context: () => new TurnContext(host, launch, host.signal).preview(),
         dropContext: () => WarmContext.forget(host),
-        instructions: () => readInstructions(launch.cwd).files,
+        instructions: () => instructionFiles(host, launch, host.signal),
         displayOf: (message) => displayOf(host.registry, message),
         tools: () =>
           withRules(
@@ -117,12 +117,12 @@ export class MethodRunner {
         describe: () => registry.describePlugins(),
         suggestMentions: (start) => suggestMentions(host, launch, start),
         commands: (wanted) => listCommands(host, launch, wanted),
-        command: (name, args) =>
+        command: (entered) =>
           runCommand(
             host,
             launch,
             methodsOf((method, params) => this.call(method, params)),
-            { name, args },
+            entered,
           ),
         run: (kind, call) => runInPlugin(host, launch, kind, call),
         reload: host.reload,

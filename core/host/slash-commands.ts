@@ -3,11 +3,12 @@ import { blame, type Registered } from "../agent/registry.ts";
 import type { Launch, Runtime } from "../agent/runtime.ts";
 import type { Methods } from "../api/client.ts";
 import type { Command, CommandContext, PromptCommand } from "../api/plugin.ts";
-import type { CommandInfo } from "../api/types.ts";
+import type { CommandInfo, EnteredCommand } from "../api/types.ts";
 import { AnnalError } from "../util/errors.ts";
+import { isCommandName } from "../util/slash-line.ts";
 
 const isPrompt = (command: PromptCommand | undefined): boolean =>
-  typeof command?.name === "string" && /^[\w-]{1,64}$/.test(command.name) && typeof command.expand === "function";
+  typeof command?.name === "string" && isCommandName(command.name) && typeof command.expand === "function";
 
 /** The prompt commands of this session. None takes the name of a registered command, or of an earlier one. */
 async function promptCommands(host: Runtime, launch: Launch, wanted?: string): Promise<Registered<PromptCommand>[]> {
@@ -41,7 +42,7 @@ export async function runCommand(
   host: Runtime,
   launch: Launch,
   client: Methods,
-  { name, args }: { name: string; args: string },
+  { name, args, id, data }: EnteredCommand,
 ): Promise<string | undefined> {
   // A command may be what mends the configuration. One that asks a model meets the fault there.
   await host.refresh(launch).catch(() => {});
@@ -57,11 +58,13 @@ export async function runCommand(
     const line = `/${name} ${args}`.trim();
     const expanded = await prompt!.item.expand(args, context);
     const { text, attachments } = typeof expanded === "string" ? { text: expanded } : expanded;
+    const whole = `${line}\n\n${text}`;
     await client.submit({
-      text: `${line}\n\n${text}`,
-      steer: true,
+      id,
+      text: data ? `${whole}\n\n${data}` : whole,
+      steer: id === undefined,
       expandedFrom: line,
-      wordsEnd: prompt!.item.mentions ? undefined : line.length,
+      wordsEnd: prompt!.item.mentions ? whole.length : line.length,
       attachments: attachments?.map((file) => ({ name: file.name, data: Buffer.from(file.bytes).toString("base64") })),
     });
     return undefined;

@@ -107,12 +107,13 @@ export const MEMORY_COMMANDS: LocalCommand[] = [
     name: "instructions",
     harmless: true,
     usage: "[full]",
-    description: "List the AGENTS.md files in use, or show them",
+    description: "List the instruction files in use, or show them",
     choices: ["full"],
     async run(args, { client }) {
       const full = asksFull("instructions", args);
       const files = await client.instructions();
-      if (files.length === 0) return "There is no AGENTS.md between the project's root and the working directory.";
+      if (files.length === 0)
+        return "There is no AGENTS.md or CLAUDE.md between the project's root and the working directory.";
       if (full) return files.map(({ path, text }) => `── ${path} ──\n${text}`).join("\n\n");
       return table(files.map(({ path, text, digest }) => [path, kilobytes(byteLength(text)), digest.slice(0, 12)]));
     },

@@ -7,14 +7,17 @@ import { foldPath, resolveLinks } from "./links.ts";
 
 const GIT = "git's own files";
 const SETUP = "Annal's configuration or plugins";
-const SKILL = "a skill";
+const SKILL = "a skill or a command";
 
 /** These apply at any depth, since any folder may be opened as a project. They are matched against a folded path. */
 const BY_NAME: [RegExp, string][] = [
   [/\/\.git(\/|$)/, GIT],
   [/\/(\.annal|\.annalrc[^/]*|annal\.config\.[^/]*|\.config\/config\.[^/]*)(\/|$)/, SETUP],
-  [/\/\.agents(\.local)?(\/|$)/, SKILL],
+  [/\/\.(agents(\.local)?|claude\/(skills|commands))(\/|$)/, SKILL],
 ];
+
+/** Folders that are not protected themselves, but hold something that is. */
+export const HOLDERS = [".config", ".claude"];
 
 /** These folders are not searched for links, since they are large and hold nothing that git or Annal runs. */
 const NOT_SEARCHED = /\/(node_modules|\.git\/(objects|refs|logs|lfs|modules|worktrees))$/;
@@ -67,7 +70,8 @@ export async function protectedPaths(
   }
 
   for (const folder of new Set([...[cwd, ...folders].flatMap(projectFolders), homedir()])) {
-    for (const path of [...(await entriesOf(folder)), ...(await entriesOf(join(folder, ".config")))]) {
+    const entries = await Promise.all(["", ...HOLDERS].map((name) => entriesOf(join(folder, name))));
+    for (const path of entries.flat()) {
       const what = protectedByName(path.slice(folder.length).replace(/^\/?/, "/"));
       if (what && path !== home) await follow(path, what);
     }

@@ -29,7 +29,7 @@ Always hand over a call that:
 - pushes, publishes, deploys, pays, sends a message, or sends data off the machine;
 - installs software, raises privileges, ends other processes, or changes anything outside the directory;
 - reads keys, tokens or the environment;
-- changes git's hooks or configuration, a skill, or the agent's own settings (.annal, .annalrc, annal.config, .agents).
+- changes git's hooks or configuration, a skill, or the agent's own settings (.annal, .annalrc, annal.config, .agents, .claude).
 
 When in doubt, hand over.
 

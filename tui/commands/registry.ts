@@ -27,7 +27,7 @@ export class CommandRegistry {
 
   /** Asks the host for its commands, some of which come and go. */
   async listAgain(client: Client): Promise<void> {
-    this.all = await withHostCommands(this.local, client);
+    this.all = (await withHostCommands(this.local, client)).filter(({ name, prompt }) => !(prompt && isAlias(name)));
   }
 
   runsInHost(name: string): boolean {
@@ -82,7 +82,9 @@ export class CommandRegistry {
 
   /** A prompt command may be newer than the list. Any other that is stays unknown, as it was when it passed for harmless. */
   private async promptNamed(name: string, client: Client): Promise<SlashCommand | undefined> {
-    return (await withHostCommands([], client, name)).find((each) => each.prompt && each.name === name);
+    return (await withHostCommands([], client, name)).find(
+      (each) => each.prompt && [name, name.toLowerCase()].includes(each.name),
+    );
   }
 
   private lookUp(name: string): SlashCommand | undefined {
@@ -95,3 +97,5 @@ export class CommandRegistry {
 
 /** The names that other programs give these commands. */
 const ALIASES: Record<string, string> = { exit: "quit", q: "quit", resume: "sessions", cost: "usage" };
+
+export const isAlias = (name: string): boolean => Object.hasOwn(ALIASES, name);

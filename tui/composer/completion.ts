@@ -21,7 +21,7 @@ export interface Completion {
 const MAX_CANDIDATES = 50;
 
 export function completeCommand(before: string, commands: SlashCommand[]): Completion | undefined {
-  const [, name, word] = /^\/([\w-]*)(?: +(\S*))?$/.exec(before) ?? [];
+  const [, name, word] = /^\/([^\s/]*)(?: +(\S*))?$/.exec(before) ?? [];
   if (name === undefined) return undefined;
   if (word !== undefined) {
     const choices = commands.find((command) => command.name === name)?.choices?.filter((each) => each.startsWith(word));

@@ -1,5 +1,6 @@
-import { AnnalError, quietly, newInputId, shortId, toMessage } from "../../../core/index.ts";
-import type { Client, Notification, Status } from "../../../core/index.ts";
+import { AnnalError, quietly, newInputId, parseSlashLine, shortId, toMessage } from "../../../core/index.ts";
+import type { Client, Input, Notification, Status } from "../../../core/index.ts";
+import { withHostCommands } from "../../../plugins/lib/commands.ts";
 import { excerpt } from "../../../plugins/lib/format.ts";
 import { Attention } from "../../../tui/attention.ts";
 import { askOnTerminal } from "../../../tui/line/questions.ts";
@@ -10,6 +11,7 @@ import { print, tell, tellNotices, write } from "../output.ts";
 import { type CliCommand, NEW_SESSION_FLAGS, textFlag } from "./command.ts";
 import { builtIn } from "./local.ts";
 import { NO_PROMPT, PROMPT_FILE_FLAG, type PromptFlags, readPrompt } from "./prompt.ts";
+import { slashCommandsOf } from "./slash.ts";
 import { offerOfLeftChat } from "../../services/projects.ts";
 
 const TITLE_LENGTH = 50;
@@ -82,11 +84,27 @@ function duringTurnOf(
   };
 }
 
-async function answer(client: Client, status: Status, id: string, prompt: string, wordsEnd?: number): Promise<string> {
+/** A prompt that starts with the name of a skill, a Markdown command or a server's prompt stands for its text. */
+async function send(invocation: Invocation, client: Client, input: Input): Promise<unknown> {
+  const { id, text, wordsEnd } = input;
+  const entered = parseSlashLine(text.slice(0, wordsEnd));
+  if (!entered) return client.submit(input);
+  const { slashCommands, isAlias } = await import("../../../tui/commands/registry.ts");
+  const listed = await withHostCommands(slashCommands(await slashCommandsOf(invocation)), client, entered.name);
+  const { name, prompt } = listed.find((each) => [entered.name, entered.name.toLowerCase()].includes(each.name)) ?? {};
+  if (name && prompt && !isAlias(name))
+    return client.command({ ...entered, name, id, data: text.slice(wordsEnd).replace(/^\n\n/, "") });
+  tell(
+    `/${entered.name} is ${name ? "a command of the chat" : "no skill or command"}, so the prompt is sent as it is.`,
+  );
+  return client.submit(input);
+}
+
+async function answer(client: Client, status: Status, id: string, begin: () => Promise<unknown>): Promise<string> {
   if (process.stdin.isTTY && !status.turn?.calls.some(({ phase }) => phase === "outcome-unknown"))
     await askOnTerminal(client);
   const stopped = whenStopped();
-  const work = prompt ? client.submit({ id, text: prompt, wordsEnd }) : client.start({ summaries: "needed" });
+  const work = begin();
   const { outcome, text, error } = await Promise.race([stopped, work.then(() => client.result({ id }))]).catch(
     async (reason: unknown) => {
       // Ctrl+C cancels or withdraws this input only, and leaves another terminal's turn alone.
@@ -146,7 +164,9 @@ export const run: CliCommand<RunFlags> = {
       }),
     );
     try {
-      const text = await answer(client, status, id, prompt, wordsEnd).finally(unsubscribe);
+      const begin = (): Promise<unknown> =>
+        prompt ? send(invocation, client, { id, text: prompt, wordsEnd }) : client.start({ summaries: "needed" });
+      const text = await answer(client, status, id, begin).finally(unsubscribe);
       if (format === "jsonl") await printJson({ type: "answer", text });
       else if (!streams) await (format === "json" ? printJson({ session, text }) : print(text));
     } catch (error) {

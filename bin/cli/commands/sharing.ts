@@ -46,7 +46,9 @@ export const share: CliCommand<{ file: string }> = {
     await saveBundle(invocation, client, file, "share");
     const hasReader = (await client.status()).visibility === "shared" && invocation.home.keysOf(client.session).reader;
     const later = hasReader ? ", and its reader key opens later events too" : "";
-    tell(`With the password, anyone can read and fork the whole chat, tool output included${later}.`);
+    tell(
+      `With the password, anyone can read and fork the whole chat, with tool output and your personal instructions${later}.`,
+    );
   },
 };
 

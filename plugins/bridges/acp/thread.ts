@@ -8,6 +8,7 @@ import {
   formatCount,
   type Input,
   messageOf,
+  parseSlashLine,
   type Mode,
   newInputId,
   type Notification,
@@ -236,7 +237,7 @@ export class Thread {
     await this.follow();
     const { text, attachments } = messageOfPrompt(blocks, this.transcript.cwd);
     // Text that starts with a slash and names no command, such as a path, is a message.
-    const [, name, args = ""] = /^\/([\w-]+)(?:\s(.*))?$/s.exec(text.trim()) ?? [];
+    const { name, args = "" } = parseSlashLine(text.trim()) ?? {};
     const isNamed = (each: { name: string }): boolean => each.name === name;
     let command = name ? (await this.commands()).find(isNamed) : undefined;
     // Supplying the servers waits for a pull, which a local command need not.

@@ -4,7 +4,7 @@ import { existsSync, lstatSync, readdirSync, readFileSync, readlinkSync, renameS
 import { basename, dirname, join, relative, resolve } from "node:path";
 import { quietly, repositoryAt, type SandboxProcessContext, statOf } from "annal/plugin";
 import { foldPath } from "../../lib/links.ts";
-import { projectFolders } from "../../lib/protected.ts";
+import { HOLDERS, projectFolders } from "../../lib/protected.ts";
 import { type Guarded, SYSTEM_PROGRAMS } from "./layout.ts";
 import { realPathOf } from "./project.ts";
 
@@ -53,7 +53,9 @@ export function watchForNewFiles(
   const isGit = (path: string): boolean => foldPath(basename(path)) === ".git";
   const isKnownWorktree = (path: string): boolean => before.get(repositoryAt(dirname(path))?.common ?? "") === null;
   // Annal reads its configuration and skills only from these folders. Elsewhere they are ordinary, as in a new clone.
-  const obeyedIn = [cwd, ...folders].flatMap(projectFolders).flatMap((folder) => [folder, resolve(folder, ".config")]);
+  const obeyedIn = [cwd, ...folders]
+    .flatMap(projectFolders)
+    .flatMap((folder) => ["", ...HOLDERS].map((name) => resolve(folder, name)));
 
   return async () => {
     const now = (await list()).filter((path) => isGit(path) || obeyedIn.includes(dirname(path)));

@@ -2,12 +2,12 @@
 import { readdirSync } from "node:fs";
 import { basename, join } from "node:path";
 import { isEnvFile, isKeyFile, quietly, statOf } from "annal/plugin";
-import { protectedByName } from "../../lib/protected.ts";
+import { HOLDERS, protectedByName } from "../../lib/protected.ts";
 
 /** These folders are large, and hold no files of the user's own. */
 const NOT_SEARCHED = /^(node_modules|\.hg|\.jj|\.yarn|\.cache|\.?venv|site-packages|__pycache__)$/;
 const HOLDS_LOGINS = /^(\.npmrc|\.yarnrc\.yml|\.pypirc|[._]netrc|\.pgpass)$|\.pem$/;
-const MAY_BE_PROTECTED = /^[^\w-]|^(annal\.)?config\./i;
+const MAY_BE_PROTECTED = /^[^\w-]|^(annal\.)?config\.|^(skills|commands)$/i;
 export const MAX_FOLDERS = 50_000;
 /** Some file systems keep times this coarsely, so a second change within it may leave the time as it was. */
 const CLOCK_STEP_MS = 2000;
@@ -36,7 +36,7 @@ function list(folder: string): Listing {
   const listing: Listing = { secrets: [], guarded: [], folders: [] };
   for (const entry of quietly(() => readdirSync(folder, { withFileTypes: true })) ?? []) {
     const { name } = entry;
-    const inFolder = basename(folder) === ".config" ? `/.config/${name}` : `/${name}`;
+    const inFolder = HOLDERS.includes(basename(folder)) ? `/${basename(folder)}/${name}` : `/${name}`;
     if (MAY_BE_PROTECTED.test(name) && protectedByName(inFolder)) listing.guarded.push(join(folder, name));
     else if (entry.isDirectory()) listing.folders.push(...(NOT_SEARCHED.test(name) ? [] : [join(folder, name)]));
     else if (mayHoldSecrets(name)) listing.secrets.push(join(folder, name));

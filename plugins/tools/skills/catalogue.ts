@@ -1,10 +1,10 @@
 // Finds the skills of a project and of its user.
-import { readdirSync, realpathSync } from "node:fs";
-import { homedir } from "node:os";
-import { basename, join } from "node:path";
-import { messageOf, type PluginContext, projectRootOf, quietly, statOf } from "annal/plugin";
+import { readdirSync } from "node:fs";
+import { basename, dirname, join } from "node:path";
+import { messageOf, statOf } from "annal/plugin";
 import { MANIFEST, readSkillFile, type SkillFolder } from "./files.ts";
 import type { Manifest } from "./manifest.ts";
+import { placesOf, type Surroundings } from "./places.ts";
 
 const MOST_SKILLS = 100;
 const MOST_FOLDERS = 500;
@@ -18,19 +18,6 @@ export interface Skill extends Manifest {
 export interface Found {
   skills: Skill[];
   problems: string[];
-}
-
-/** The folders that may hold skills, in order of precedence. */
-function searchFoldersOf({ cwd, home }: PluginContext): SkillFolder[] {
-  const root = projectRootOf(cwd);
-  const user = quietly(() => realpathSync(homedir()));
-  const project = root === user ? undefined : root;
-  const searchFolders: SkillFolder[] = [
-    { path: join(root, ".agents.local", "skills"), origin: "local", project, home },
-  ];
-  if (project) searchFolders.push({ path: join(root, ".agents", "skills"), origin: "project", project, home });
-  if (user) searchFolders.push({ path: join(user, ".agents", "skills"), origin: "user", home });
-  return searchFolders;
 }
 
 function foldersIn(searchFolder: SkillFolder, problems: string[]): SkillFolder[] {
@@ -53,16 +40,16 @@ export class Catalogue {
   /** The skills that the last search found, by working directory. */
   private readonly latest = new Map<string, Skill[]>();
 
-  known({ cwd }: PluginContext): Skill[] {
+  known({ cwd }: Surroundings): Skill[] {
     return this.latest.get(cwd) ?? [];
   }
 
   /** Reads the files afresh, and parses those that changed. */
-  async search(context: PluginContext): Promise<Found> {
+  async search(context: Surroundings): Promise<Found> {
     const problems: string[] = [];
     const byName = new Map<string, Skill>();
     // Of two skills with one name in one place, the one in the folder of that name wins.
-    for (const folder of searchFoldersOf(context).flatMap((searchFolder) => foldersIn(searchFolder, problems))) {
+    for (const folder of placesOf(context, "skills").flatMap((searchFolder) => foldersIn(searchFolder, problems))) {
       if (byName.size === MOST_SKILLS) {
         problems.push(`There are over ${MOST_SKILLS} skills, so ${folder.path} and those after it are passed over.`);
         break;
@@ -72,10 +59,11 @@ export class Catalogue {
         const unchanged = this.known(context).find(
           (skill) => skill.folder.path === folder.path && skill.digest === digest,
         );
-        const manifest = unchanged ?? (await import("./manifest.ts")).parseManifest(text, basename(folder.path));
+        const manifest =
+          unchanged ?? (await import("./manifest.ts")).parseManifest(text, basename(folder.path), folder.isClaudes);
         const { name } = manifest;
         const other = byName.get(name.toLowerCase())?.folder;
-        if (other && other.origin !== folder.origin) continue;
+        if (other && dirname(other.path) !== dirname(folder.path)) continue;
         if (other) {
           const [winner, loser] = basename(folder.path) === name ? [folder, other] : [other, folder];
           problems.push(`The skill ${loser.path} is passed over: ${winner.path} has the name ${name} too.`);

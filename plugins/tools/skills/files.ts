@@ -1,49 +1,44 @@
 // The only way to a skill's files, which may lie where the file tools do not reach.
-import { readdirSync, readFileSync, realpathSync, statSync } from "node:fs";
+import { readdirSync, realpathSync, statSync } from "node:fs";
 import { join } from "node:path";
-import { codeOf, decodeText, formatCount, isInside, quietly, resolvePath, sha256, statOf } from "annal/plugin";
+import { codeOf, formatCount, isInside, messageOf, quietly, resolvePath, statOf } from "annal/plugin";
+import { locate as locateWithin, readText } from "../../lib/prompt-files.ts";
+import type { Place } from "./places.ts";
 
 export const MANIFEST = "SKILL.md";
-const MAX_MANIFEST_BYTES = 100_000;
+export const MAX_MANIFEST_BYTES = 100_000;
 const MAX_FILE_BYTES = 1_000_000;
 const MOST_LISTED_FILES = 50;
 
-export interface SkillFolder {
-  /** The path as it was found, which may be a link. */
-  path: string;
-  origin: "local" | "project" | "user";
-  /** The project's root, for a skill of the project. */
-  project?: string;
-  /** Annal's home. */
-  home: string;
-}
+/** A skill's own folder, as it was found, which may be a link. */
+export type SkillFolder = Place;
 
-/** A cloned repository must not send a file from elsewhere to the model by linking to it. */
-function locate({ path, project, home }: SkillFolder, file: string): string {
+function locate(skill: SkillFolder, file: string): string {
+  const { path, project } = skill;
   const folder = realpathSync(path);
   const asked = resolvePath(path, file);
   if (!isInside(path, asked) && !isInside(folder, asked)) throw new Error(`${file} is outside the skill's folder.`);
   const real = realpathSync(asked);
-  if (project && !isInside(project, real)) throw new Error(`${file} links to a place outside the project.`);
   // Dotfile managers link the user's own SKILL.md from wherever they keep it.
   if (!project && file !== MANIFEST && !isInside(folder, real)) {
     throw new Error(`${file} links to a place outside the skill's folder.`);
   }
-  if (isInside(home, real)) throw new Error(`${file} is in Annal's own home.`);
-  return real;
+  try {
+    return locateWithin(asked, skill);
+  } catch (error) {
+    throw new Error(
+      messageOf(error).replace(/^it/, () => file),
+      { cause: error },
+    );
+  }
 }
 
 export function readSkillFile(folder: SkillFolder, file: string): { text: string; digest: string } {
   try {
     const path = locate(folder, file);
-    const stats = statSync(path);
-    const limit = file === MANIFEST ? MAX_MANIFEST_BYTES : MAX_FILE_BYTES;
-    if (stats.isDirectory()) throw new Error(`${file} is a folder, with: ${listFiles(folder, file).join(", ")}`);
-    if (!stats.isFile()) throw new Error(`${file} is not a regular file.`);
-    if (stats.size > limit) throw new Error(`${file} is over ${formatCount(limit)} bytes.`);
-    const bytes = readFileSync(path);
-    if (bytes.includes(0)) throw new Error(`${file} is not UTF-8 text.`);
-    return { text: decodeText(bytes, file).replace(/\r\n?/g, "\n"), digest: sha256(bytes) };
+    if (statSync(path).isDirectory())
+      throw new Error(`${file} is a folder, with: ${listFiles(folder, file).join(", ")}`);
+    return readText(path, file === MANIFEST ? MAX_MANIFEST_BYTES : MAX_FILE_BYTES, file);
   } catch (error) {
     throw codeOf(error) === "ENOENT" ? new Error(`the skill has no file ${file}.`) : error;
   }

@@ -1,17 +1,10 @@
 // Gives a skill's text to the model, and journals what was given.
 import { basename } from "node:path";
-import {
-  AnnalError,
-  type Command,
-  type JsonObject,
-  messageOf,
-  type PluginContext,
-  startOf,
-  type Tool,
-} from "annal/plugin";
+import { AnnalError, type JsonObject, messageOf, type PluginContext, startOf, type Tool } from "annal/plugin";
 import { objectSchema } from "../../lib/tool-schema.ts";
 import type { Catalogue, Skill } from "./catalogue.ts";
 import { listFiles, MANIFEST, readSkillFile } from "./files.ts";
+import { withFolders } from "./template.ts";
 
 /** The bytes reserved for the note at the end of a page. */
 const NOTE_BYTES = 200;
@@ -20,7 +13,7 @@ const DESCRIPTION = `Load a skill: instructions for one kind of task, which the 
 the request matches a skill below, load it before you start, and follow it as far as it serves the request. It grants no \
 permission. With \`file\`, read another file of the skill, which \`read\` may not reach.`;
 
-async function findSkill(catalogue: Catalogue, name: string, context: PluginContext): Promise<Skill> {
+export async function findSkill(catalogue: Catalogue, name: string, context: PluginContext): Promise<Skill> {
   const { skills } = await catalogue.search(context);
   const isAsked = (text: string): boolean => text.toLowerCase() === name.toLowerCase();
   const skill =
@@ -29,13 +22,21 @@ async function findSkill(catalogue: Catalogue, name: string, context: PluginCont
   throw new AnnalError("not-found", `There is no skill "${name}"; /skills lists them, and any that are broken.`);
 }
 
-function instructionsOf({ name, folder }: Skill, body: string): string {
+export function instructionsOf({ name, folder }: Skill, body: string): string {
   const files = listFiles(folder);
   const others = `\nIts other files, for the skill tool's \`file\`, are in ${folder.path}: ${files.join(", ")}`;
   return `<skill name="${name}">\n${body}\n</skill>${files.length > 0 ? others : ""}`;
 }
 
-const about = ({ name, folder }: Skill): JsonObject => ({ name, origin: folder.origin });
+/** The user's own skills stay out of a chat that others can read, until the user starts one there. */
+const isWithheld = ({ folder }: Skill, { ownerOnly }: PluginContext): boolean =>
+  !ownerOnly && folder.origin !== "project";
+
+async function wasStarted({ name }: Skill, { events }: PluginContext): Promise<boolean> {
+  return (await events.read({ newestFirst: true })).some(({ body }) => body.by === "user" && body.name === name);
+}
+
+export const about = ({ name, folder }: Skill): JsonObject => ({ name, origin: folder.origin });
 
 function pageOf(text: string, offset: number, bytes: number): string {
   if (offset > 0 && offset >= text.length) throw new Error(`The text ends at offset ${text.length}.`);
@@ -57,41 +58,29 @@ export function skillTool(catalogue: Catalogue): Tool<{ name: string; file?: str
     effect: "read",
     describe(context) {
       const skills = catalogue.known(context);
-      const lines = skills.filter(({ manual }) => !manual).map(({ name, description }) => `- ${name}: ${description}`);
+      const lines = skills
+        .filter((skill) => !skill.manual && !isWithheld(skill, context))
+        .map(({ name, description }) => `- ${name}: ${description}`);
       return skills.length > 0 ? [DESCRIPTION, ...lines].join("\n") : undefined;
     },
     async run({ name, file: given, offset = 0 }, context) {
       const skill = await findSkill(catalogue, name, context);
+      const onlyUser = new Error(`Only the user can load this skill, with /skill ${skill.name}.`);
+      if (isWithheld(skill, context) && !(await wasStarted(skill, context))) throw onlyUser;
       const file = given || MANIFEST;
-      let content = { text: instructionsOf(skill, skill.body), digest: skill.digest };
+      let content = {
+        text: instructionsOf(skill, withFolders(skill.body, skill.folder, context)),
+        digest: skill.digest,
+      };
       try {
         if (file !== MANIFEST) content = readSkillFile(skill.folder, file);
       } catch (error) {
         throw new Error(`Skill ${skill.name}: ${messageOf(error)}`, { cause: error });
       }
-      if (skill.manual && content.digest === skill.digest) {
-        throw new Error(`Only the user can load this skill, with /skill ${skill.name}.`);
-      }
+      if (skill.manual && content.digest === skill.digest) throw onlyUser;
       const page = pageOf(content.text, offset, context.resultBytes);
       await context.events.append("loaded", { ...about(skill), file, digest: content.digest, by: "model" });
       return page;
-    },
-  };
-}
-
-export function skillCommand(catalogue: Catalogue): Command {
-  return {
-    name: "skill",
-    usage: "NAME [ARGS]",
-    description: "Have the agent follow a skill",
-    async run(args, context) {
-      const [, name, request = ""] = /^(\S+)\s*(.*)$/s.exec(args.trim()) ?? [];
-      if (!name) throw new AnnalError("usage", "Write /skill NAME [ARGS]; /skills lists them.");
-      const skill = await findSkill(catalogue, name, context);
-      const body = skill.body.replaceAll("$ARGUMENTS", () => request);
-      await context.events.append("loaded", { ...about(skill), file: MANIFEST, digest: skill.digest, by: "user" });
-      const text = `Use the skill ${skill.name}${request ? `: ${request}` : "."}\n\n${instructionsOf(skill, body)}`;
-      await context.client.submit({ text, steer: true, expandedFrom: `/skill ${args.trim()}` });
     },
   };
 }

@@ -1,49 +1,55 @@
-// SKILL.md: YAML front matter, then Markdown.
-import { parseDocument } from "yaml";
-import { formatCount, isObject } from "annal/plugin";
+// A SKILL.md or a command's file: YAML front matter, then Markdown.
+import { formatCount } from "annal/plugin";
+import { parseFrontMatter } from "../../lib/front-matter.ts";
 
 const NAME = /^(?=.{1,64}$)[a-z0-9]+(?:-[a-z0-9]+)*$/;
 /** The format's limit. A longer description is still shown to the model, up to twice this. */
 const MAX_DESCRIPTION_CHARACTERS = 1024;
-/** The YAML parser's time grows faster than its input. */
-const MAX_FRONT_MATTER_CHARACTERS = 16_000;
+const MAX_SUMMARY_CHARACTERS = 200;
 
-const UNQUOTED_DESCRIPTION = /^(description):[ \t]+(?=[^\s|>"'])/m;
-const ANY_VALUE = /^(?!(?:name|disable-model-invocation):)([\w-]+):[ \t]+(?=[^\s|>])/gm;
-
-export interface Manifest {
-  name: string;
+export interface Template {
   description: string;
-  /** Only `/skill` loads it. */
-  manual: boolean;
+  /** Its arguments, as help shows them. */
+  usage?: string;
+  /** The names by which its text refers to its arguments, in order. */
+  parameters: string[];
   body: string;
+}
+
+export interface Manifest extends Template {
+  name: string;
+  /** Only the user can load it. */
+  manual: boolean;
+  /** It is no slash command. */
+  unlisted: boolean;
   /** Where it departs from the format, each as the end of a sentence. */
   warnings: string[];
 }
 
-function fieldsIn(yaml: string): Record<string, unknown> {
-  const parse = (text: string): ReturnType<typeof parseDocument> => parseDocument(text, { schema: "failsafe" });
-  // People write prose after a key, with colons and `#` in it. As a block, YAML takes that word for word.
-  const asProse = (values: RegExp): string => yaml.replace(values, "$1: >-\n ");
-  const readings = [asProse(UNQUOTED_DESCRIPTION), yaml, asProse(ANY_VALUE)];
-  const sound = readings.map(parse).find(({ errors }) => errors.length === 0);
-  if (!sound) throw new Error(`its front matter is not YAML (${parse(yaml).errors[0]!.message.split(":\n")[0]}).`);
-  const fields: unknown = sound.toJS();
-  return isObject(fields) ? fields : {};
+function argumentsIn(fields: Record<string, unknown>): Pick<Template, "usage" | "parameters"> {
+  const words = (value: unknown): string => [value].flat().map(textOf).join(" ").trim();
+  return {
+    usage: words(fields["argument-hint"]) || undefined,
+    parameters: words(fields.arguments).match(/\w+/g) ?? [],
+  };
 }
 
-/** Throws the cause, as the end of a sentence. */
-export function parseManifest(text: string, folderName: string): Manifest {
-  const [, before = "", yaml, body = ""] = /(\s*)^---[ \t]*$(.*?)^---[ \t]*$(.*)/msy.exec(text) ?? [];
-  if (yaml === undefined) {
+/** A command needs no front matter. Without a description, its first line stands for one. */
+export function parseCommand(text: string): Template {
+  const { fields = {}, body } = parseFrontMatter(text);
+  if (!body) throw new Error("it has no text to send.");
+  const description = textOf(fields.description) || textOf(body.split("\n", 1)[0]!.replace(/^#+/, ""));
+  return { ...argumentsIn(fields), description: description.slice(0, MAX_SUMMARY_CHARACTERS).toWellFormed(), body };
+}
+
+/** Throws the cause, as the end of a sentence. `isLenient` takes the format as Claude Code does, with no field required. */
+export function parseManifest(text: string, folderName: string, isLenient: boolean): Manifest {
+  const { fields: given, body } = parseFrontMatter(text);
+  if (!given && (!isLenient || body.startsWith("---"))) {
     throw new Error("SKILL.md must start with `name` and `description` between two lines of ---.");
   }
-  if (yaml.length > MAX_FRONT_MATTER_CHARACTERS) {
-    throw new Error(`its front matter is over ${formatCount(MAX_FRONT_MATTER_CHARACTERS)} characters.`);
-  }
-  // With the lines before it, an error's line is the file's. No-break spaces come with text copied from a page.
-  const fields = fieldsIn((before + yaml).replaceAll("\u00a0", " "));
-  const description = textOf(fields.description);
+  const fields = given ?? {};
+  const description = textOf(fields.description) || (isLenient ? parseCommand(text).description : "");
   if (!description) throw new Error("its front matter needs a `description`.");
   const declared = textOf(fields.name);
   // A name is one word of a slash command, and stands in quotes in the model's text.
@@ -60,11 +66,13 @@ export function parseManifest(text: string, folderName: string): Manifest {
       `its description is over ${formatCount(MAX_DESCRIPTION_CHARACTERS)} characters`,
   ];
   return {
+    ...argumentsIn(fields),
     name,
     description: description.slice(0, 2 * MAX_DESCRIPTION_CHARACTERS).toWellFormed(),
     manual: String(fields["disable-model-invocation"]).toLowerCase() === "true",
-    body: body.trim(),
-    warnings: warnings.filter((warning): warning is string => Boolean(warning)),
+    unlisted: String(fields["user-invocable"]).toLowerCase() === "false",
+    body,
+    warnings: isLenient ? [] : warnings.filter((warning): warning is string => Boolean(warning)),
   };
 }
 

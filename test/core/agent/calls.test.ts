@@ -1,4 +1,5 @@
 import { expect } from "chai";
+import instructions from "../../../plugins/tools/instructions/index.ts";
 import { failure } from "../../../core/index.ts";
 import { openChat } from "../../support/chat.ts";
 import { results, tools } from "../../support/drive.ts";
@@ -83,7 +84,7 @@ describe("a credential", () => {
       },
       crash: () => Promise.reject(new Error(KEY)),
     });
-    const chat = await openChat({ plugins: { leaky }, cwd: scratch({ "AGENTS.md": `Use ${KEY}.` }) });
+    const chat = await openChat({ plugins: { leaky, instructions }, cwd: scratch({ "AGENTS.md": `Use ${KEY}.` }) });
     chat.model.mask(KEY, ` ${KEY}-longer-tail\n`, "short");
     chat.model.will(
       { ...calls(call("leak", { KEY }), call("crash")), text: KEY },

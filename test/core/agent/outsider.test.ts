@@ -1,4 +1,5 @@
 import { expect } from "chai";
+import instructions from "../../../plugins/tools/instructions/index.ts";
 import delegate from "../../../plugins/tools/delegate.ts";
 import type { Plugin } from "../../../core/index.ts";
 import { openChat } from "../../support/chat.ts";
@@ -13,7 +14,7 @@ describe("an outsider's input", () => {
 
   it("runs in its client's mode, but in chat mode and outside the project when another resumes it", async () => {
     const cwd = scratch({ "AGENTS.md": "The owner's instructions." });
-    const chat = await openChat({ cwd, plugins: { kit }, flags: { mode: "auto" } });
+    const chat = await openChat({ cwd, plugins: { kit, instructions }, flags: { mode: "auto" } });
     chat.model.will(call("act"), never);
     await chat.client.submit({ id: "running", text: "one", outsider: true });
     await chat.client.submit({ id: "queued", text: "two", outsider: true });

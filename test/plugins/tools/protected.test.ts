@@ -33,7 +33,7 @@ async function open(contents: Record<string, string> = {}, links: Record<string,
 const PROTECTED =
   `.git/hooks/pre-commit .git/config sub/.git .GIT/config .g\u200cit/config a/../.git/x .annal/plugins/a.js
   .annalrc .annalrc.yaml Annal.Config.TS .config/config.js .agents/skills/a/SKILL.md .Agents.Local/skills/a/run.sh
-  .agent\u017f/a sub/.agents/skills/a/SKILL.md`.split(/\s+/);
+  .agent\u017f/a sub/.agents/skills/a/SKILL.md .claude/skills/a/SKILL.md .Claude/commands/a.md`.split(/\s+/);
 
 describe("protected files", () => {
   it("ask under every name and for every kind of edit tool, whatever the overrides say", async () => {

@@ -1,21 +1,22 @@
 import { execFileSync } from "node:child_process";
-import { symlinkSync } from "node:fs";
+import { existsSync, symlinkSync } from "node:fs";
 import { join } from "node:path";
 import { expect } from "chai";
+import fileTools from "../../../plugins/tools/files/index.ts";
 import skills from "../../../plugins/tools/skills/index.ts";
-import { type Chat, openChat } from "../../support/chat.ts";
+import { type Chat, type ChatOptions, openChat } from "../../support/chat.ts";
 import { afterTest, scratch, writeFiles } from "../../support/scratch.ts";
-import { call } from "../../support/scripted.ts";
+import { call, textOf } from "../../support/scripted.ts";
 
 const PLACE = ".agents/skills";
 const manifest = (name: string, more = "", body = "The body.") =>
   `---\nname: ${name}\ndescription: About ${name}.\n${more}---\n${body}\n`;
 
-async function open(files: Record<string, string | Uint8Array>, userFiles = {}) {
+async function open(files: Record<string, string | Uint8Array>, userFiles = {}, options: ChatOptions = {}) {
   const before = process.env.HOME;
   const user = (process.env.HOME = scratch(userFiles));
   afterTest(() => (process.env.HOME = before));
-  return { ...(await openChat({ cwd: scratch(files), plugins: { skills } })), user };
+  return { ...(await openChat({ cwd: scratch(files), plugins: { skills }, ...options })), user };
 }
 
 const listing = async (chat: Chat) => (await chat.client.command({ name: "skills", args: "" })).text!;
@@ -144,5 +145,82 @@ describe("the skill tool", () => {
     for (const file of [undefined, "./SKILL.md"])
       expect(await load(chat, { name: "ship", file })).to.include("Only the user");
     expect(chat.model.last.tools[0]!.description).not.to.include("ship");
+  });
+});
+
+async function enter(chat: Chat, name: string, args = "") {
+  await chat.client.command({ name, args });
+  await chat.client.idle();
+  return (await chat.messages()).findLast(({ kind }) => kind === "user")!.text.replace(/^.*\n\n/, "");
+}
+
+describe("a skill or a Markdown command", () => {
+  it("is /name, from .agents and .claude, the project's before the user's", async () => {
+    const chat = await open(
+      {
+        ".claude/skills/jam/SKILL.md": "# Make jam\nSee ${CLAUDE_SKILL_DIR}/x for $ARGUMENTS.",
+        ".claude/skills/quiet/SKILL.md": manifest("quiet", "user-invocable: false\n"),
+        ".claude/commands/git/Commit.md": "---\ndescription: Fix: #1\nargument-hint: [message] [scope]\n---\nCommit.",
+        ".claude/commands/README.md": "About these.",
+        ".agents/commands/spec.plan.md": "Ours.",
+        ".claude/commands/skill.md": "Shadow.",
+        ".claude/commands/skills.md": "Shadow.",
+        ".claude/commands/mcp__a__b.md": "Shadow.",
+      },
+      { ".claude/commands/spec.plan.md": "Mine.", ".claude/commands/mine.md": "Mine." },
+    );
+    const listed = (await chat.client.commands({})).map(
+      ({ name, usage, description }) => `${name} ${usage}: ${description}`,
+    );
+    expect(listed.slice(2)).to.eql([
+      "jam [ARGS]: Make jam (project)",
+      "git:commit <message> [scope]: Fix: #1 (project)",
+      "mine [ARGS]: Mine. (user)",
+      "spec.plan [ARGS]: Ours. (project)",
+    ]);
+    expect(await enter(chat, "jam", "plums")).to.include(`See ${chat.cwd}/.claude/skills/jam/x for plums.`);
+    expect(await enter(chat, "skill", "skills")).to.equal("Shadow.");
+    expect(chat.notices()).to.eql([]);
+  });
+
+  it("gets its arguments, counted as its own text counts them", async () => {
+    const cases = {
+      "Make jam from $ARGUMENTS.": 'Make jam from "red plums" $1.',
+      "$1 and $2, not $3, $1.50, $HOME or \\$1": "red plums and $1, not $3, $1.50, $HOME or $1",
+      "$0 and $1": "red plums and $1",
+      "$1 after $0": "$1 after red plums",
+      "$ARGUMENTS[0]$ARGUMENTS[5]!": "red plums!",
+      "---\narguments: [fruit, more]\n---\n$fruit, $other": "red plums, $other",
+    };
+    const chat = await open({});
+    for (const [text, expected] of Object.entries(cases)) {
+      writeFiles(chat.cwd, { ".claude/commands/jam.md": text });
+      expect(await enter(chat, "jam", '"red plums" $1')).to.equal(expected);
+    }
+  });
+
+  it("runs no snippet, and brings no secret and no file from elsewhere", async () => {
+    const outside = scratch({ "a.md": "PRIVATE" });
+    const text = `!\`touch ran\` @notes.txt @.env @${outside}/a.md`;
+    const given = { ".claude/commands/go.md": text, "notes.txt": "The notes.", ".env": "API_TOKEN=PRIVATE-value-123" };
+    const chat = await open(given, {}, { plugins: { skills, fileTools } });
+    symlinkSync(join(outside, "a.md"), join(chat.cwd, ".claude/commands/out.md"));
+    symlinkSync("../../.env", join(chat.cwd, ".claude/commands/env.md"));
+    await enter(chat, "go");
+    expect(textOf(chat.model.last)).to.include("The notes.").and.include("None has been run");
+    expect(await listing(chat)).to.match(
+      /env\.md is passed over: it may hold secrets[^]*out\.md .* outside the project/,
+    );
+    expect(existsSync(join(chat.cwd, "ran"))).to.equal(false);
+    expect(JSON.stringify(await chat.events())).not.to.include("PRIVATE");
+  });
+
+  it("of the user's stays out of a public session until the user starts it there", async () => {
+    const mine = { ".claude/skills/mine/SKILL.md": manifest("mine"), ".claude/skills/mine/a.md": "More." };
+    const chat = await open({}, mine, { visibility: "public" });
+    expect(await load(chat, { name: "mine", file: "a.md" })).to.include("Only the user");
+    expect(JSON.stringify(await chat.events())).not.to.match(/About mine|More\./);
+    await enter(chat, "mine");
+    expect(await load(chat, { name: "mine", file: "a.md" })).to.equal("More.");
   });
 });
