@@ -68,7 +68,12 @@ function givesOtherNumber(stated: string, later: string): boolean {
 }
 
 /** From 0 to 1: how clearly a sentence says that something has changed. */
-function signOfChange(stated: string, later: string, shared: { words: number; ofQuery: number }, { kind, passages }: TalkMatch): number {
+function signOfChange(
+  stated: string,
+  later: string,
+  shared: { words: number; ofQuery: number },
+  { kind, passages }: TalkMatch,
+): number {
   if (kind !== "user" && SUPPOSES.test(later)) return 0;
   // One shared word is little to go by, so it takes both signs.
   if (shared.words < 2) return Number(TELLS_OF_CHANGE.test(later) && givesOtherNumber(stated, later));
@@ -84,7 +89,11 @@ async function changeOf(hit: Examined, search: CorrectionSearch, leastOfQuery: n
   const asking = new Examiner(query);
   const stated = keepSentences(around, (each) => each.length <= LEAD_CHARACTERS || asking.heldIn(each) !== 0) || around;
   const asked = query.concepts.slice(0, MOST_CONCEPTS / 2);
-  const own = wordsIn(stated).filter((word) => !asked.some((each) => termOf(each) === termOf(word)));
+  // Each further form would cost a look-up in every segment.
+  const own = wordsIn(stated)
+    .filter((word) => !asked.some((each) => termOf(each) === termOf(word)))
+    .slice(0, MOST_CONCEPTS / 2)
+    .map((word) => ({ ...word, forms: new Map([[termOf(word), 1]]) }));
   const matches = await TalkMatches.of(talk, [...asked, ...own], pace);
   const examiner = new Examiner(queryOf(matches.concepts));
   const [ofQuery, ofStated] = [(1 << asked.length) - 1, examiner.heldIn(stated)];

@@ -196,7 +196,11 @@ export function changedFacts(seed: number, half: Half): Case {
 }
 
 /** The three kinds of coding chat in one, and then `after` messages of everyday work. Only what was said is asked about. */
-export function longAgo(seed: number, half: Half, after: number): Pick<Case, "history"> & { questions: (Question & { of: string })[] } {
+export function longAgo(
+  seed: number,
+  half: Half,
+  after: number,
+): Pick<Case, "history"> & { questions: (Question & { of: string })[] } {
   const chat = new Writer(new Dice(seed));
   const questions = [coding, longReplies, changedFacts].flatMap((make) => {
     const made = make(seed, half);
@@ -214,3 +218,6 @@ export function longAgo(seed: number, half: Half, after: number): Pick<Case, "hi
   for (const end = chat.history.length + after; chat.history.length < end;) chat.everyday();
   return { history: chat.history, questions };
 }
+
+export const percent = <Item>(items: Item[], test: (item: Item) => unknown) =>
+  (100 * items.filter(test).length) / items.length;

@@ -3,12 +3,13 @@ import { stem } from "porter2";
 import { isStopWord } from "../../../plugins/tools/recall/english.ts";
 import { memoryChat } from "../../plugins/tools/recall/memory-chat.ts";
 import { report } from "../figures.ts";
-import { type Case, changedFacts, coding, conversation, type Half, longReplies } from "./evaluation.ts";
+import { type Case, changedFacts, coding, conversation, type Half, longReplies, percent } from "./evaluation.ts";
+import { measureRecalled } from "./recalled.ts";
 
 type Searcher = (history: Case["history"]) => (question: string) => number[] | Promise<number[]>;
 
 const SEEDS = { tuning: [1, 2, 3], "held-out": [11, 12, 13, 14, 15] };
-export const HALF = (process.env.BENCH_HALF ?? "held-out") as Half;
+const HALF = (process.env.BENCH_HALF ?? "held-out") as Half;
 const [K1, B] = [1.2, 0.75];
 
 const plainWords = (text: string): string[] => text.toLowerCase().match(/[\p{L}\p{N}]+/gu) ?? [];
@@ -55,9 +56,6 @@ async function answersOf(cases: Case[], searcher: Searcher) {
   return answers;
 }
 
-export const percent = <Item>(items: Item[], test: (item: Item) => unknown) =>
-  (100 * items.filter(test).length) / items.length;
-
 export async function measureRecallQuality() {
   const searchers = { "plain BM25": bm25(plainWords), "BM25, stems and stop words": bm25(stemmedWords), recall };
   for (const make of [conversation, coding, longReplies, changedFacts]) {
@@ -81,4 +79,5 @@ export async function measureRecallQuality() {
       report("    a correction before or beside what it corrects", inTime, "%");
     }
   }
+  await measureRecalled(HALF, SEEDS[HALF][0]!);
 }

@@ -3,15 +3,12 @@ import type { Plugin } from "../../../core/index.ts";
 import { keepUp } from "../../../plugins/tools/recall/catch-up.ts";
 import recall from "../../../plugins/tools/recall/index.ts";
 import { openChat } from "../../support/chat.ts";
-import { cleanUp } from "../../support/scratch.ts";
 import { textOf } from "../../support/scripted.ts";
 import { median, percentile, report } from "../figures.ts";
-import { longAgo } from "./evaluation.ts";
-import { HALF, percent } from "./quality.ts";
+import { type Half, longAgo, percent } from "./evaluation.ts";
 import { NEEDING_NOTHING } from "./requests.ts";
 
 const MESSAGES_SINCE = 20_000;
-const SEED = { tuning: 1, "held-out": 11 };
 
 /** The recall plugin, with the time that each call of its context listener takes. */
 const timed =
@@ -27,8 +24,8 @@ const timed =
     return recall({ ...annal, on }, {});
   };
 
-export async function measureRecalled() {
-  const { history, questions } = longAgo(SEED[HALF], HALF, MESSAGES_SINCE);
+export async function measureRecalled(half: Half, seed: number) {
+  const { history, questions } = longAgo(seed, half, MESSAGES_SINCE);
   const waits: number[] = [];
   // Each turn has a fresh context, so that nothing recalled for one question is still there for the next.
   const opened = await openChat({ plugins: { recall: timed(waits) }, config: { warmBytes: 0 }, summaries: "needed" });
@@ -48,7 +45,7 @@ export async function measureRecalled() {
 
   const needless: Record<string, number[]> = {};
   for (const [sort, requests] of Object.entries(NEEDING_NOTHING)) {
-    for (const request of requests.filter((_, at) => (at % 2 === 0) === (HALF === "tuning")))
+    for (const request of requests.filter((_, at) => (at % 2 === 0) === (half === "tuning")))
       (needless[sort] ??= []).push((await recalledFor(request.replace(/\bX\b/g, "billing"))).size);
   }
   waits.length = 0;
@@ -85,5 +82,4 @@ export async function measureRecalled() {
   report("  the turn's wait, 95th percentile", percentile(waits, 0.95), "ms");
   for (const [sort, sizes] of Object.entries(needless))
     report(`  something is recalled for ${sizes.length} ${sort}`, percent(sizes, Boolean), "%");
-  await cleanUp();
 }
