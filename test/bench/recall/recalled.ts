@@ -49,7 +49,7 @@ export async function measureRecalled(half: Half, seed: number) {
       (needless[sort] ??= []).push((await recalledFor(request.replace(/\bX\b/g, "billing"))).size);
   }
   waits.length = 0;
-  const answers = [];
+  const answers: ((typeof questions)[number] & { has: boolean; hasStale: boolean })[] = [];
   for (const question of questions) {
     const pieces = await recalledFor(question.text);
     const has = pieces.get(question.evidence)?.includes(question.sentence!) === true;
