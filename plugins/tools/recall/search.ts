@@ -66,14 +66,14 @@ function reordered(examined: Examined[], { periods }: Query): Examined[] {
 }
 
 /** Puts what may correct one of the best hits directly after it, unless it comes earlier already. */
-async function withCorrections(hits: Examined[], search: CorrectionSearch): Promise<Examined[]> {
+async function withCorrections(hits: Examined[], among: CorrectionSearch): Promise<Examined[]> {
   const least = CORRECTIONS.ofBest * hits[0]!.score;
   const best = hits.slice(0, CORRECTIONS.hits).filter(({ score, matched }) => score >= least && matched.length > 0);
   const placed = [...hits];
   const placeOf = (id: number): number => placed.findIndex((each) => each.id === id);
   for (const hit of best) {
     if (placed[placeOf(hit.id)]!.corrects !== undefined) continue;
-    for (const correction of await correctionsOf(hit, search)) {
+    for (const correction of await correctionsOf(hit, among)) {
       const [was, corrected] = [placeOf(correction.id), placeOf(correction.corrects!)];
       if (placed[was]?.corrects !== undefined) break;
       const found = was < 0 ? correction : { ...placed.splice(was, 1)[0]!, corrects: correction.corrects };
@@ -83,9 +83,20 @@ async function withCorrections(hits: Examined[], search: CorrectionSearch): Prom
   return placed;
 }
 
-async function ranked(chat: Chat, segments: Segment[], query: Query, filters: Filters, count: number): Promise<Examined[]> {
+async function ranked(
+  chat: Chat,
+  segments: Segment[],
+  query: Query,
+  filters: Filters,
+  count: number,
+): Promise<Examined[]> {
   const pace = pacer(chat.signal);
-  const examined = await examineBest(chat, await rank(segments, query, filters, pace), Math.max(REORDERED, count), pace);
+  const examined = await examineBest(
+    chat,
+    await rank(segments, query, filters, pace),
+    Math.max(REORDERED, count),
+    pace,
+  );
   const hits = reordered(examined, query);
   // A phrase or a date asks for those very words or that very time.
   const isExact = query.phrases.length > 0 || query.periods.length > 0;
@@ -102,7 +113,13 @@ async function ranked(chat: Chat, segments: Segment[], query: Query, filters: Fi
 }
 
 /** The first `count` messages of the time that a request names. */
-async function listed(chat: Chat, segments: Segment[], query: Query, filters: Filters, count: number): Promise<Examined[]> {
+async function listed(
+  chat: Chat,
+  segments: Segment[],
+  query: Query,
+  filters: Filters,
+  count: number,
+): Promise<Examined[]> {
   const pace = pacer(chat.signal);
   const examiner = new Examiner(queryOf([]));
   const found: Examined[] = [];
