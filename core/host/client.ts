@@ -14,6 +14,11 @@ const MAX_CLAIMS = 200;
 /** In base64, this still fits a line of the socket. A longer line would drop the connection, and be sent again. */
 const MAX_SENT_FILE_BYTES = 40_000_000;
 
+function checkFileSizes({ attachments = [] }: Input): void {
+  if (attachments.reduce((sum, { data }) => sum + Buffer.byteLength(data, "base64"), 0) <= MAX_SENT_FILE_BYTES) return;
+  throw new AnnalError("input", `A message can bring ${MAX_SENT_FILE_BYTES / 1e6} MB of files; send fewer at once.`);
+}
+
 /** Thrown by a call when the connection ends before its answer. */
 export const LOST = new AnnalError("closed", "The connection to the session's host was lost.");
 
@@ -69,6 +74,7 @@ class SessionClient {
   }
 
   async call(name: string, params: unknown): Promise<unknown> {
+    if (name === "submit") checkFileSizes(params as Input);
     if (!this.reconnection) return this.transport.call(name, params);
     const sent = this.repeatable(name, params);
     for (;;) {
@@ -107,13 +113,6 @@ class SessionClient {
     if (rowOf(name).once) return { ...(params as object), once: { client: this.id, number: this.callCount++ } };
     if (name !== "submit") return params;
     const { id = newInputId(), ...input } = params as Input;
-    const sent = (input.attachments ?? []).reduce((sum, { data }) => sum + Buffer.byteLength(data, "base64"), 0);
-    if (sent > MAX_SENT_FILE_BYTES) {
-      throw new AnnalError(
-        "input",
-        `A message can bring ${MAX_SENT_FILE_BYTES / 1e6} MB of files; send fewer at once.`,
-      );
-    }
     this.inputs = [...this.inputs, id].slice(-MAX_CLAIMS);
     return { id, ...input };
   }
