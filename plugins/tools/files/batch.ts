@@ -128,7 +128,7 @@ export async function revert(batch: Batch): Promise<number[]> {
 
 /** Removes the temporary files, and gives the folders their final modes. */
 export async function cleanUp({ steps, modes = [] }: Batch, { applied }: { applied: boolean }): Promise<void> {
-  const paths = steps.flatMap(({ staged, kept }) => [staged, kept]);
+  const paths = steps.flatMap(({ staged, kept }) => [staged, kept]).filter(entryAt);
   await Promise.allSettled(paths.map((path) => rm(raw(path), { force: true })));
   for (const { path, before, after } of modes.toReversed()) await setMode(path, applied ? (after ?? before) : before);
 }
@@ -151,7 +151,7 @@ function stampOf(path: string): string | undefined {
  */
 async function applyStep({ path, before, after, staged, kept }: Step, stamp: string | undefined): Promise<boolean> {
   const [file, copy] = [raw(path), raw(kept)];
-  if (after) await rm(copy, { force: true });
+  if (after && entryAt(kept)) await rm(copy, { force: true });
   if (after && before?.kind === "link") await symlink(await readlink(file, "buffer"), copy);
   // Some file systems have no hard links.
   else if (after && before) await link(file, copy).catch(() => copyFile(file, copy));
@@ -177,7 +177,7 @@ async function writeNew(path: string, { kind, bytes, mode, owner }: Content): Pr
 }
 
 async function makeFolder(path: string, mode?: number): Promise<void> {
-  if (await leadsElsewhere(path)) throw new Error("A link has taken the place of a folder.");
+  if (leadsElsewhere(path)) throw new Error("A link has taken the place of a folder.");
   await mkdir(raw(path), { recursive: true, mode: mode && mode | OWNER_ACCESS });
 }
 

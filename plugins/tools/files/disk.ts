@@ -1,7 +1,7 @@
 // Looks at what a path holds, without following links, whatever bytes its name has.
 import { isUtf8 } from "node:buffer";
-import { lstatSync, type Stats } from "node:fs";
-import { lstat, readdir, readFile, readlink, realpath } from "node:fs/promises";
+import { lstatSync, realpathSync, type Stats } from "node:fs";
+import { readdir, readFile, readlink } from "node:fs/promises";
 import { dirname } from "node:path";
 import { codeOf, quietly } from "annal/plugin";
 import { attributesOf, type Content, contentOf, folderOf, linkOf, MAX_KEPT_BYTES, unreadOf } from "./content.ts";
@@ -29,24 +29,25 @@ export const entryAt = (path: string): Stats | undefined =>
   quietly(() => lstatSync(raw(path), { throwIfNoEntry: false }));
 
 /** Whether the system would take the path for another one, through a link or by ignoring case. It need not exist. */
-export async function leadsElsewhere(path: string): Promise<boolean> {
-  const real = await realpath(raw(path), "buffer").catch(() => undefined);
-  if (real) return !real.equals(Buffer.from(raw(path)));
-  return entryAt(path)?.isSymbolicLink() || leadsElsewhere(dirname(path));
+export function leadsElsewhere(path: string): boolean {
+  if (!entryAt(path)) return leadsElsewhere(dirname(path));
+  return !quietly(() => realpathSync.native(raw(path), "buffer"))?.equals(Buffer.from(raw(path)));
 }
 
 /** What is now at a path. `other` must be left alone: it is reached through a link, or is a pipe, socket or device. */
 export async function inspect(path: string): Promise<Content | "other" | undefined> {
   try {
-    if (await leadsElsewhere(entryAt(path)?.isSymbolicLink() ? dirname(path) : path)) return "other";
-    const stats = await lstat(raw(path));
+    // An undo may look at many thousands of missing files, and an error for each would take most of its time.
+    const stats = lstatSync(raw(path), { throwIfNoEntry: false });
+    if (leadsElsewhere(!stats || stats.isSymbolicLink() ? dirname(path) : path)) return "other";
+    if (!stats) return undefined;
     if (stats.isDirectory()) return folderOf(stats);
     if (stats.isSymbolicLink()) return linkOf(await readlink(raw(path), "buffer"));
     if (!stats.isFile()) return "other";
     const bytes = stats.size <= MAX_KEPT_BYTES ? await readFile(raw(path)).catch(() => undefined) : undefined;
     return bytes ? contentOf(bytes, attributesOf(stats)) : unreadOf(stats);
   } catch (error) {
-    return isMissing(error) ? undefined : "other";
+    return isMissing(error) && !leadsElsewhere(path) ? undefined : "other";
   }
 }
 
