@@ -27,6 +27,7 @@ const ACTIONS: Partial<Record<Action, (app: App) => Promise<void> | void>> = {
   "search-history": (app) => app.pick("What you have sent", historyOptions(app)),
   help: command("/help"),
   copy: command("/copy"),
+  "bring-in": command("/bring-in yes"),
   "new-session": command("/new"),
   interrupt,
   back: goBack,

@@ -135,6 +135,13 @@ export class App implements Ui {
     const stillExists = split !== undefined && this.workspace.list().some(({ session }) => session === split);
     if (stillExists) this.attempt(this.chats.show(split, 1));
     await this.workspace.onWarning((text) => this.note("warning", text));
+    this.workspace.onFindings((text, isOffer) => {
+      const key = this.keymap.label("bring-in");
+      this.note(
+        "info",
+        isOffer ? `${text}\n${key || "/bring-in yes"} brings that in, at no cost. /bring-in lists it again.` : text,
+      );
+    });
   }
 
   async stop(): Promise<void> {

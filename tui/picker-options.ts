@@ -6,7 +6,9 @@ import type { Option } from "./panes/picker.ts";
 
 /** The action whose key does the same as a command. */
 const ACTIONS = new Map<string, Action>([
-  ...(["help", "find", "copy", "editor", "quit", "cancel", "sessions"] as const).map((name) => [name, name] as const),
+  ...(["help", "find", "copy", "editor", "quit", "cancel", "sessions", "bring-in"] as const).map(
+    (name) => [name, name] as const,
+  ),
   ["new", "new-session"],
   ["split", "split-right"],
 ]);

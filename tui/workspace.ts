@@ -46,6 +46,8 @@ export interface Workspace {
   makeCurrent(session: string): Promise<void>;
   /** Reports plugins and files that did not load, and later any uncaught error of a plugin. */
   onWarning(listener: (text: string) => void): Promise<void>;
+  /** At a project's first launch, reports other agents' files a little later. `/bring-in yes` accepts what `isOffer`. */
+  onFindings(listener: (text: string, isOffer: boolean) => void): void;
 }
 
 /** A session's id, or the title of a new session to create. */

@@ -6,7 +6,7 @@ import type { Invocation } from "./invocation.ts";
 import { tell } from "./output.ts";
 import { sessionFileKind } from "../services/store/recognise.ts";
 import { headlineOf } from "../services/import/report.ts";
-import { type Consent, offerOf, runImport } from "../services/import/run.ts";
+import { type Consent, type ImportJob, offerOf, runImport } from "../services/import/run.ts";
 
 const USAGE = "/import PATH [--with-tools] [--all-projects] [--yes | --free]";
 const FLAGS = { "with-tools": "boolean", "all-projects": "boolean", yes: "boolean", free: "boolean" } as const;
@@ -54,18 +54,38 @@ export function leaveImport(): void {
   tell(current.question ? "The import was not answered, so nothing was imported." : STOPPED);
 }
 
-function start(
-  args: string,
-  { client, cwd, note, showImport: progress }: SessionContext,
-  invocation: Invocation,
-): Promise<string> {
+function start(args: string, context: SessionContext, invocation: Invocation): Promise<string> {
   const { words, flags } = parseArguments("/import", args, FLAGS, USAGE);
   const [typed] = words;
   if (!typed || words.length > 1)
     throw new AnnalError("usage", `Name one path, in quotes if it has spaces; write it as ${USAGE}.`);
+  const request = {
+    typed,
+    path: resolvePath(context.cwd, typed),
+    withTools: flags["with-tools"] === true,
+    project: flags["all-projects"] ? undefined : invocation.project,
+    free: flags.free === true,
+    agreed: Boolean((flags.yes && !flags.free) || invocation.flags.yes),
+  };
+  return startImport(request, context, invocation);
+}
+
+interface Request extends Pick<ImportJob, "path" | "files" | "withTools" | "project" | "free"> {
+  /** What messages call it. */
+  typed: string;
+  /** The user has agreed to the cost of its summaries. */
+  agreed?: boolean;
+  onDone?(this: void): Promise<void>;
+}
+
+/** Resolves with the next message that the user must read. */
+export function startImport(
+  { typed, agreed, onDone, ...job }: Request,
+  { client, note, showImport: progress }: SessionContext,
+  invocation: Invocation,
+): Promise<string> {
   if (current) throw new AnnalError("usage", "An import is under way; wait for it, or stop it with /import no.");
-  const path = resolvePath(cwd, typed);
-  const agreed = (flags.yes && !flags.free) || invocation.flags.yes;
+  const { path } = job;
   const stop = new AbortController();
   return new Promise((say, fail) => {
     const consent = async (estimate: string): Promise<Consent> => {
@@ -85,16 +105,14 @@ function start(
         );
       }
       const done = await runImport(await invocation.setup(), {
-        path,
-        withTools: flags["with-tools"] === true,
-        project: flags["all-projects"] ? undefined : invocation.project,
-        free: flags.free === true,
+        ...job,
         signal: stop.signal,
         open: async () => client,
         progress: (text) => (running.progress = text),
         consent,
       });
       if (!done) return "Nothing was imported.";
+      await onDone?.();
       const offer = done.likely.length > 0 ? [offerOf(done.likely, "/remember --imported")] : [];
       return [headlineOf(done.report), ...done.remarks, ...offer].join("\n");
     };

@@ -1,6 +1,8 @@
 // Opens the chat, on the full screen or in line mode.
+import { setTimeout as delay } from "node:timers/promises";
 import { messageOf } from "../../core/index.ts";
 import type { Workspace } from "../../tui/workspace.ts";
+import { recordOf } from "../services/other-agents/record.ts";
 import { offerOfLeftChat } from "../services/projects.ts";
 import { migrateHistory, PromptHistory } from "../services/prompt-history.ts";
 import { lacksProjectLimits, namesOf, requireProjectLimits } from "../services/setup/configuration.ts";
@@ -9,6 +11,9 @@ import { whenStopped } from "../services/signals.ts";
 import { endBackgroundWork, slashCommandsOf } from "./commands/slash.ts";
 import type { Invocation } from "./invocation.ts";
 import { ask, tell } from "./output.ts";
+
+/** The first frame, and keys that were typed ahead, come before the search. */
+const SEARCH_DELAY_MS = 200;
 
 async function offerTrust(invocation: Invocation): Promise<void> {
   const configuration = (await invocation.setup()).configuration();
@@ -29,7 +34,35 @@ async function offerTrust(invocation: Invocation): Promise<void> {
   invocation.forgetSetup();
 }
 
-async function workspaceOf(invocation: Invocation, offer: string | undefined, plain: boolean): Promise<Workspace> {
+/** Searches for other agents' files once the chat is up, at a project's first launch. */
+class FirstSearch {
+  private readonly stop = new AbortController();
+  private ended: Promise<void> | undefined;
+
+  constructor(private readonly invocation: Invocation) {}
+
+  readonly start: Workspace["onFindings"] = (listener) => {
+    const { invocation, stop } = this;
+    if (recordOf(invocation.home, invocation.project).searched) return;
+    this.ended = delay(SEARCH_DELAY_MS, undefined, { signal: stop.signal })
+      .then(async () => (await import("./bring-in.ts")).offerAtLaunch(invocation, listener, stop.signal))
+      .catch((error: unknown) => {
+        if (!stop.signal.aborted) invocation.warn(`Other agents' files were not searched: ${messageOf(error)}`);
+      });
+  };
+
+  async end(): Promise<void> {
+    this.stop.abort();
+    await this.ended;
+  }
+}
+
+async function workspaceOf(
+  invocation: Invocation,
+  offer: string | undefined,
+  plain: boolean,
+  search: FirstSearch,
+): Promise<Workspace> {
   const { home, project, cwd } = invocation;
   const setup = await invocation.setup();
   const mask = await invocation.mask();
@@ -50,6 +83,7 @@ async function workspaceOf(invocation: Invocation, offer: string | undefined, pl
       const info = home.list().find((each) => each.session === session);
       if (info?.project === project && info.parent?.relation !== "child") await invocation.makeCurrent(session);
     },
+    onFindings: search.start,
     async onWarning(listener) {
       invocation.warn = listener;
       for (const text of [offer, unsealed]) if (text) listener(text);
@@ -68,5 +102,8 @@ export async function openChat(invocation: Invocation, { plain }: { plain?: bool
     hasScreen ? import("../../tui/run-screen.ts") : import("../../tui/line/line-mode.ts"),
   ]);
   const stopped = whenStopped();
-  await runChat(client, await workspaceOf(invocation, offer, plain === true), stopped).finally(endBackgroundWork);
+  const search = new FirstSearch(invocation);
+  await runChat(client, await workspaceOf(invocation, offer, plain === true, search), stopped)
+    .finally(() => search.end())
+    .finally(endBackgroundWork);
 }

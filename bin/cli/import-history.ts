@@ -6,7 +6,7 @@ import { keepHeapSmall } from "../../tui/heap.ts";
 import { describeCost, pricingOf } from "../services/import/estimate.ts";
 import { estimateRebuild, rebuild } from "../services/import/rebuild.ts";
 import { headlineOf } from "../services/import/report.ts";
-import { type Consent, offerOf, runImport } from "../services/import/run.ts";
+import { type Consent, type ImportJob, offerOf, runImport } from "../services/import/run.ts";
 import { indexWithProgress } from "./commands/recall.ts";
 import type { Invocation } from "./invocation.ts";
 import { ask, confirm, tell, tellNotices } from "./output.ts";
@@ -39,7 +39,7 @@ async function consentTo(estimate: string, invocation: Invocation): Promise<Cons
 export async function importHistory(
   invocation: Invocation,
   path: string,
-  { withTools, allProjects }: { withTools?: boolean; allProjects?: boolean },
+  { withTools, allProjects, files, free }: Pick<ImportJob, "withTools" | "files" | "free"> & { allProjects?: boolean },
 ): Promise<void> {
   await invocation.warnOfSetup();
   const setup = await invocation.setup();
@@ -49,6 +49,8 @@ export async function importHistory(
     const result = await runImport(setup, {
       path,
       withTools,
+      files,
+      free,
       project: allProjects ? undefined : invocation.project,
       signal,
       progress,

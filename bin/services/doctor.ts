@@ -14,6 +14,8 @@ import {
   shortId,
 } from "../../core/index.ts";
 import type { Home, Settings, Status } from "../../core/index.ts";
+import { describeInUse, describeOffer, describeRepositoryServers } from "./other-agents/describe.ts";
+import type { Findings } from "./other-agents/search.ts";
 import { type LoadedSetup, noticesOf } from "./setup/load.ts";
 
 const LOW_SPACE_BYTES = 500_000_000;
@@ -148,7 +150,25 @@ function checkSessions({ home }: Subject): Verdict[] {
   );
 }
 
-const CHECKS: Record<string, (subject: Subject) => Verdict[] | Promise<Verdict[]>> = {
+async function checkOtherAgents(_subject: Subject, searched: Promise<Findings | undefined>): Promise<Verdict[]> {
+  const findings = await searched;
+  if (!findings) return [];
+  const { offer, problems } = findings;
+  const lines = [
+    ...describeInUse(findings),
+    ...describeRepositoryServers(offer.servers, "annal bring-in"),
+    ...describeOffer(offer),
+  ];
+  return orElse(
+    [...lines.map(ok), ...problems.map(warning)],
+    "No instructions, skills or commands, and nothing to bring in.",
+  );
+}
+
+const CHECKS: Record<
+  string,
+  (subject: Subject, searched: Promise<Findings | undefined>) => Verdict[] | Promise<Verdict[]>
+> = {
   home: checkHome,
   configuration: checkConfiguration,
   model: checkModels,
@@ -156,13 +176,16 @@ const CHECKS: Record<string, (subject: Subject) => Verdict[] | Promise<Verdict[]
   sandbox: checkSandbox,
   terminal: checkTerminal,
   sessions: checkSessions,
+  agents: checkOtherAgents,
 };
 
 /** A check that throws has found a problem, and the error's message says what to do. */
-export async function runChecks(subject: Subject): Promise<Finding[]> {
+export async function runChecks(subject: Subject, searched: Promise<Findings | undefined>): Promise<Finding[]> {
   const findings: Finding[] = [];
   for (const [check, look] of Object.entries(CHECKS)) {
-    const verdicts = await (async () => look(subject))().catch((error: unknown) => [problem(messageOf(error))]);
+    const verdicts = await (async () => look(subject, searched))().catch((error: unknown) => [
+      problem(messageOf(error)),
+    ]);
     findings.push(...verdicts.map((verdict) => ({ check, ...verdict })));
   }
   return findings;

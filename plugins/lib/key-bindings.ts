@@ -34,6 +34,7 @@ export const DEFINITIONS = {
   shrink: ["global", ["ctrl+x -", "alt+-"], "Make the pane smaller"],
   "close-pane": ["global", ["ctrl+x x"], "Close or hide the pane"],
   "new-session": ["global", ["ctrl+x n"], "Start a new session"],
+  "bring-in": ["global", ["f5", "ctrl+x i"], "List what other agents have, or bring in what was listed"],
   copy: ["global", ["ctrl+x y"], "Copy the last reply"],
 
   send: ["chat", ["enter"], "Send; during a turn, the model gets it at its next step"],

@@ -1,4 +1,5 @@
 import { expect } from "chai";
+import instructions from "../../plugins/tools/instructions/index.ts";
 import type { ContextReport, Entry } from "../../core/index.ts";
 import { describeContext } from "../../plugins/lib/reports.ts";
 import { call, calls, type Received } from "../support/anthropic-server.ts";
@@ -36,6 +37,7 @@ function textsShown({ tools, system, entries }: Omit<ContextReport, "window">) {
 describe("annal inspect --request", () => {
   slowIt("shows the texts that the server received, across merges, refreshes and a restart in mid-turn", async () => {
     const opened = await openAnthropicChat({
+      plugins: { instructions },
       flags: { compactor: "anthropic/claude-haiku-5-5" },
       config: { view: { high: 4000, low: 2000 }, models: { "anthropic/claude-sonnet-5-6": { window: 8000 } } },
     });

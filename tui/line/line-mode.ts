@@ -83,6 +83,7 @@ class LineMode {
     await this.workspace.onWarning(tell);
     await this.attach(this.client);
     void this.prompt();
+    if (this.interactive) this.workspace.onFindings((text, isOffer) => this.showFindings(text, isOffer));
     for (let line; !this.quitting && (line = await this.lines.nextLine());) await this.take(line);
     if (this.quitting) this.lines.close();
     await this.finishWork();
@@ -94,6 +95,11 @@ class LineMode {
       );
     }
     if (this.failed && !this.interactive) process.exitCode = 1;
+  }
+
+  private showFindings(text: string, isOffer: boolean): void {
+    tell(`\n${text}${isOffer ? "\n/bring-in yes brings that in, at no cost." : ""}`);
+    void this.prompt();
   }
 
   private async attach(client: Client): Promise<void> {

@@ -15,7 +15,7 @@ import { resolve, run } from "./run.ts";
 import { pending, submit } from "./scripts.ts";
 import { serve, stop } from "./serve.ts";
 import { deleteCommand, list, set, use } from "./sessions.ts";
-import { fork, newSession } from "./slash.ts";
+import { bringIn, fork, newSession } from "./slash.ts";
 import { backup, share } from "./sharing.ts";
 import { sync } from "./sync.ts";
 
@@ -50,6 +50,7 @@ export const COMMANDS: CliCommand[] = [
   repair,
   exportSession,
   importHistory,
+  subcommandOf(bringIn),
   share,
   backup,
   sync,

@@ -75,6 +75,36 @@ export const fork: LaunchCommand<Context> = {
   },
 };
 
+/** Where the user's next line would wait for it, the work goes on in the background. */
+async function reportWhenDone(next: Promise<string | void>, context: SessionContext): Promise<string | void> {
+  if (!context.mustReturn) return next;
+  void next.catch(messageOf).then((text) => text && context.note(text));
+}
+
+export const bringIn: LaunchCommand = {
+  name: "bring-in",
+  usage: "[yes|WHAT]",
+  description: "List other agents' instructions, MCP servers and conversations, or bring them in",
+  choices: ["yes", "instructions", "servers", "conversations"],
+  cli: {
+    usage: "[what..]",
+    positionals: { what: { type: "string", describe: "yes, instructions, servers, conversations or server NAME" } },
+    example: ["annal bring-in servers", "Take over the MCP servers that you use in other agents"],
+  },
+  run: async (args, { note }, invocation) => (await import("../bring-in.ts")).bringIn(args, note, invocation),
+};
+
+async function bringIntoChat(args: string, context: SessionContext, invocation: Invocation): Promise<string | void> {
+  return (await import("../bring-in.ts")).bringIn(args, context.note, invocation, {
+    open: async () => context.client,
+    async importFiles(typed, files, onDone) {
+      imports ??= await import("../chat-import.ts");
+      const request = { typed, path: typed, files, free: true, onDone };
+      return reportWhenDone(imports.startImport(request, context, invocation), context);
+    },
+  });
+}
+
 export const LAUNCH_COMMANDS: LaunchCommand<SessionContext>[] = [
   newSession,
   fork,
@@ -98,12 +128,10 @@ export const LAUNCH_COMMANDS: LaunchCommand<SessionContext>[] = [
     description: "Add history from another tool, or a file as a note",
     async run(args, context, invocation) {
       imports ??= await import("../chat-import.ts");
-      const next = imports.importFromChat(args, context, invocation);
-      if (!context.mustReturn) return next;
-      void next.catch(messageOf).then((text) => text && context.note(text));
-      return undefined;
+      return reportWhenDone(imports.importFromChat(args, context, invocation), context);
     },
   },
+  { ...bringIn, run: bringIntoChat },
 ];
 
 /** The local commands of the plugins as they are on disk now, and then the launch's own, which keep their names. */

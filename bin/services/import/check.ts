@@ -26,6 +26,8 @@ const MAX_SKIPPED_KINDS = 100;
 
 export interface CheckOptions {
   withTools?: boolean;
+  /** These are read in place of the path, which then only names them. */
+  files?: ImportFile[];
   /** Only this project's conversations are taken from a folder or zip. Without it, all are. */
   project?: string;
   signal: AbortSignal;
@@ -37,12 +39,13 @@ type Found = { plugin: string; item: Importer };
 /** The caller closes the result. */
 export async function checkHistory(setup: Setup, path: string, options: CheckOptions): Promise<StagedHistory> {
   const isFolder = statOf(path)?.isDirectory();
-  if (!isFolder) requireFile(path);
+  if (!isFolder && !options.files) requireFile(path);
   const staged = new StagedHistory(setup.home.path);
   try {
     const check = new HistoryReader(setup, staged, options);
     const root = normalize(path).replace(/(?<=.)\/$/, "");
-    if (isFolder) await check.root(root, await filesUnder(root), true);
+    if (options.files) await check.root("", options.files, true);
+    else if (isFolder) await check.root(root, await filesUnder(root), true);
     else await check.file(uncompressed(fileAt(path, statOf(path)!.size)), { named: true, onDisk: true });
     if (staged.count === 0) throw nothingIn(path, staged);
     return staged;

@@ -6,7 +6,7 @@ import { quietly, repositoryAt, statOf } from "../../../core/index.ts";
 const realPathOf = (path: string): string => quietly(() => realpathSync(path)) ?? path;
 
 /** The root, and every worktree that git lists for its repository, even one whose folder is gone. */
-function worktreesOf(root: string): string[] {
+export function worktreesOf(root: string): string[] {
   const { common } = repositoryAt(root) ?? {};
   if (common === undefined) return [root];
   const listed = (quietly(() => readdirSync(join(common, "worktrees"))) ?? []).flatMap((name) => {

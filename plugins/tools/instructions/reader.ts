@@ -13,7 +13,7 @@ import {
   resolvePath,
   statOf,
 } from "annal/plugin";
-import { claudeHome, isMissing, locate, markdownFilesIn, readText, shownPath } from "../../lib/prompt-files.ts";
+import { claudeHome, locate, markdownFilesIn, readText, shownPath } from "../../lib/prompt-files.ts";
 import type { Rule } from "./rule-files.ts";
 
 const MAX_FILE_BYTES = 256_000;
@@ -75,6 +75,7 @@ export class Reader {
     { rule, importers = [] }: { rule?: "always" | "unless-conditional"; importers?: string[] } = {},
   ): Promise<boolean> {
     const { around, seen } = this;
+    if (!statOf(path)) return false;
     try {
       const real = locate(path, { ...around, project });
       if (seen.has(real)) return true;
@@ -86,7 +87,10 @@ export class Reader {
       const { text, applies }: Rule = rule
         ? (await import("./rule-files.ts")).parseRule(whole, digest, shown)
         : { text: whole.trim() };
-      if (applies && rule !== "always") return this.conditional.push({ path, project, applies }) > 0;
+      if (applies && rule !== "always") {
+        if (!this.conditional.some((each) => each.path === path)) this.conditional.push({ path, project, applies });
+        return true;
+      }
       if (this.bytes + byteLength(text) > MAX_TOTAL_BYTES)
         throw new Error(`all instructions together may have ${formatCount(MAX_TOTAL_BYTES)} bytes.`);
       this.bytes += byteLength(text);
@@ -95,7 +99,6 @@ export class Reader {
       for (const imported of importsOf(text, [dirname(path), dirname(real)]))
         await this.add(imported, project, { importers: [...importers, path] });
     } catch (error) {
-      if (isMissing(error)) return false;
       this.refuse(path, messageOf(error), importers.at(-1));
     }
     return true;

@@ -27,7 +27,7 @@ export function listed(definition: Definition, signedIn = false): Listed {
 }
 
 /** What it runs or connects to, and what it is given. */
-function detailsOf(server: Listed): [target: string, given: string] {
+export function detailsOf(server: Listed): [target: string, given: string] {
   const given = [...("url" in server ? server.headers : []), ...server.variables].join(", ");
   if ("url" in server) {
     const facts = [given && `with ${given}`, server.signedIn && "signed in"];

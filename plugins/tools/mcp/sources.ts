@@ -63,7 +63,7 @@ function parseServers(servers: unknown, source: Source): Defined {
 }
 
 /** A name that `checkName` accepts, and that none of `taken` has. */
-function plainName(name: string, taken: { name: string }[]): string {
+export function plainName(name: string, taken: { name: string }[]): string {
   const stem = (name.match(/[a-z0-9]+/gi) ?? ["server"]).join("-").slice(0, 28).replace(/-$/, "");
   let plain = quietly(() => (checkName(name), name)) ?? stem;
   for (let count = 2; taken.some((other) => other.name === plain); count++) plain = `${stem}-${count}`;
@@ -84,7 +84,7 @@ export class Sources {
   private readonly configured: Defined;
 
   constructor(
-    private readonly annal: PluginApi,
+    private readonly annal: Pick<PluginApi, "credentials" | "mask" | "projectFile">,
     configured: JsonObject[string] = {},
   ) {
     this.configured = parseServers(configured, "configuration");

@@ -200,6 +200,16 @@ describe("instructions below the working directory", () => {
     await Promise.all((await chat.events("request")).map(chat.client.request));
   });
 
+  it("of the user's own do not reach an outsider through the warm context", async () => {
+    const chat = await open({ "pkg/CLAUDE.local.md": "MINE", "pkg/a.txt": "a" });
+    chat.model.will(call("read", { path: "pkg/a.txt" }));
+    await chat.say("one");
+    expect(timesSent(chat, "MINE")).to.equal(1);
+    chat.model.will(call("read", { path: "pkg/a.txt" }));
+    await chat.client.result(await chat.client.submit({ text: "two", outsider: true }));
+    expect(timesSent(chat, "MINE")).to.equal(0);
+  });
+
   it("include a rule whose paths match, and only name a file that is too long", async () => {
     const chat = await open({
       ".claude/rules/ts.md": '---\npaths:\n  - "src/**/*.{ts,tsx}"\n---\nTYPED',
