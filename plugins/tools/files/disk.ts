@@ -53,6 +53,7 @@ export async function inspect(path: string): Promise<Content | "other" | undefin
 
 /** Whether anything but folders lies below `folder`, at any depth, that `isExpected` does not know. */
 export async function holdsMore(folder: string, isExpected: (path: string) => boolean): Promise<boolean> {
+  if (leadsElsewhere(folder)) return false;
   for (const name of await readdir(raw(folder), "buffer").catch(() => [])) {
     const path = `${folder}/${decodeName(name)}`;
     if (entryAt(path)?.isDirectory() ? await holdsMore(path, isExpected) : !isExpected(path)) return true;

@@ -1,7 +1,15 @@
 // Works out how to reverse an entry on the files as they are now.
 import { groupBy } from "../../lib/collections.ts";
-import { changesSomething, type Content, contentOf, type FileChange, isFolder, sidesOf, unlessFolder } from "./content.ts";
-import { foldersAbove, holdsMore, inspect } from "./disk.ts";
+import {
+  changesSomething,
+  type Content,
+  contentOf,
+  type FileChange,
+  isFolder,
+  sidesOf,
+  unlessFolder,
+} from "./content.ts";
+import { entryAt, foldersAbove, holdsMore, inspect } from "./disk.ts";
 import type { History } from "./history.ts";
 import { merge } from "./merge.ts";
 import { foldPath } from "./resolve-path.ts";
@@ -66,7 +74,8 @@ class Planner {
   }
 
   async blockWhatWouldBreak(): Promise<void> {
-    const isGoing = (path: string): boolean => this.isReplaced(path) || (this.assumed.has(path) && !this.assumed.get(path));
+    const isGoing = (path: string): boolean =>
+      this.isReplaced(path) || (this.assumed.has(path) && !this.assumed.get(path));
     const repositories = groupBy(this.planned.keys(), (path) => /^.*?\/\.git(?=\/|$)/s.exec(path)?.[0]);
     for (const [folder, paths] of repositories) {
       if (folder === undefined || paths.every((path) => path === folder)) continue;
@@ -81,7 +90,9 @@ class Planner {
       if (replacesFolder && (await holdsMore(path, isGoing))) this.block(path);
     }
     // A moved file that cannot go back stays where it is. Where case is ignored, both names may be one file.
-    const blocked = new Set([...this.planned].flatMap(([path, { verdict }]) => (verdict === "blocked" ? [foldPath(path)] : [])));
+    const blocked = new Set(
+      [...this.planned].flatMap(([path, { verdict }]) => (verdict === "blocked" ? [foldPath(path)] : [])),
+    );
     for (const { path, from = path } of blocked.size > 0 ? this.entry.files : []) {
       if (this.planned.has(path) && [path, from].some((each) => blocked.has(foldPath(each)))) this.block(path);
     }
@@ -111,7 +122,10 @@ class Planner {
 
   private async find(path: string): ReturnType<typeof inspect> {
     if (foldersAbove(path).some((folder) => this.isReplaced(folder))) return undefined;
-    return this.assumed.has(path) ? this.assumed.get(path) : inspect(path);
+    if (this.assumed.has(path)) return this.assumed.get(path);
+    // What lies behind a link now is gone by the time that a folder has taken the link's place.
+    const willBeReplaced = (folder: string): boolean => this.assumed.has(folder) && !entryAt(folder)?.isDirectory();
+    return foldersAbove(path).some(willBeReplaced) ? undefined : inspect(path);
   }
 
   /** False if something that stays has taken the place of a folder above the path. */

@@ -2,7 +2,9 @@ import { execFileSync } from "node:child_process";
 import fs from "node:fs";
 import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
+import { isDeepStrictEqual } from "node:util";
 import { expect } from "chai";
+import fc from "fast-check";
 import type { PluginApi } from "../../../core/api/sdk.ts";
 import { Home } from "../../../core/index.ts";
 import delegate from "../../../plugins/tools/delegate.ts";
@@ -431,6 +433,36 @@ describe("/rewind", () => {
     expect(chat.tree()).to.deep.equal(latest);
     for (const id of ["1", "999", "x"])
       expect((await rejection(chat.run("rewind-to", id))).message).to.include("/rewind alone");
+  });
+
+  it("restores any tree that turns of random changes lead to, and /redo every later one", async () => {
+    const name = fc.array(fc.constantFrom("a", "b"), { minLength: 1, maxLength: 3 }).map((parts) => parts.join("/"));
+    const line = fc.tuple(fc.nat(5), name, name).map(([kind, to, other]) => {
+      const room = `{ mkdir -p $(dirname ${to}) && rm -rf ${to}; }`;
+      const makes = [`echo ${other} > ${to}`, `mkdir ${to}`, `ln -s ${other} ${to}`, `mv ${other} ${to}`];
+      return kind < 4 ? `${room} && ${makes[kind]}` : kind === 4 ? `rm -r ${to}` : `chmod 751 ${to}`;
+    });
+    const command = fc.array(line, { minLength: 1, maxLength: 4 }).map((lines) => lines.join("; "));
+    const turns = fc.array(fc.array(command, { minLength: 1, maxLength: 2 }), { minLength: 3, maxLength: 3 });
+    const seeds = process.env.ANNAL_TEST_FULL ? 15 : 3;
+    for (const commands of fc.sample(turns, { seed: 1, numRuns: seeds })) {
+      const chat = await open({ "a/a/a": "1", "a/b": "2", b: "3" }, { attended: true });
+      const trees = [exactTreeOf(chat.cwd)];
+      for (const turn of commands) {
+        await chat.turn(...turn.map(sh));
+        if (!isDeepStrictEqual(exactTreeOf(chat.cwd), trees.at(-1))) trees.push(exactTreeOf(chat.cwd));
+      }
+      chat.client.subscribe((each) => {
+        const [asked] = each.type === "questions" ? each.questions : [];
+        if (asked?.title.includes("would lose")) void chat.client.answer({ question: asked.id, choice: "Cancel" });
+      });
+      await undo(chat, "rewind-to", "0");
+      for (const tree of trees) {
+        expect(exactTreeOf(chat.cwd), JSON.stringify(commands)).to.deep.equal(tree);
+        await chat.run("redo");
+      }
+      await chat.client.close();
+    }
   });
 
   it("asks about an early turn before it changes anything", async () => {
