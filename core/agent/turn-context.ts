@@ -306,7 +306,9 @@ export class TurnContext {
   private digestOf(target: Target): string {
     const { basis, model, info, reasoning } = target;
     const account = [model.name, model.account(), reasoning, info.window];
-    return sha256(JSON.stringify([preambleOf(basis), account, this.launch.cwd, this.leftOutOf(target)]));
+    const { cwd, outsider } = this.launch;
+    // The owner's context may have been told personal instructions.
+    return sha256(JSON.stringify([preambleOf(basis), account, cwd, outsider, this.leftOutOf(target)]));
   }
 
   private sizesOf({ basis, info }: Target): ContextSizes {
