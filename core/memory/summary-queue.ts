@@ -180,7 +180,8 @@ export class SummaryQueue {
     const takeover = isFree ? "free" : isLate ? "stopgap" : undefined;
 
     if (!this.paused || takeover) {
-      const wanted = this.mode === "eager" || this.writer.free ? this.parts.session.state.messages : this.demanded;
+      const { messages } = this.parts.session.state;
+      const wanted = this.demanded === messages || this.mode === "eager" || this.writer.free ? messages : this.demanded;
       while (this.running.size < MAX_RUNNING) {
         const address = this.next(wanted, lack === "leaves");
         if (!address) break;
