@@ -73,12 +73,13 @@ export class CompactorLineWriter implements LineWriter {
   ): Promise<void> {
     const { session, tree } = this.runtime;
     const settings = this.settings();
-    const isPaid = !this.isFree(chosenCompactor(this.runtime, settings));
+    const chosen = chosenCompactor(this.runtime, settings);
+    const isPaid = !this.isFree(chosen);
     const asksModel = isPaid && !takeover;
     if (asksModel) await session.unmarkedDemo.find();
     const { leftOut } = session;
     const source = asksModel ? this.sourceOf(address) : given;
-    const choice = takeover ? EXTRACTIVE : await this.compactorOf(address, source);
+    const choice = takeover ? EXTRACTIVE : await this.compactorOf(address, source, chosen);
     const { line, author } = await this.compose(choice, address, source, signal);
     // A refusal may have left out some of the source meanwhile.
     if (session.leftOut.length !== leftOut.length) return this.write(address, takeover, signal);
@@ -159,9 +160,12 @@ export class CompactorLineWriter implements LineWriter {
     return { halves: [shown(source.halves[0]), shown(source.halves[1])] };
   }
 
-  private async compactorOf({ id, n }: Address, source: Source): Promise<string> {
+  private async compactorOf(
+    { id, n }: Address,
+    source: Source,
+    chosen = chosenCompactor(this.runtime, this.settings()),
+  ): Promise<string> {
     const { session, refresh } = this.runtime;
-    const chosen = chosenCompactor(this.runtime, this.settings());
     if (isLeftOut(session.leftOut, { id, n })) return EXTRACTIVE;
     if (this.isFree(chosen)) return chosen;
     if (this.staysFree({ id, n }, source)) return EXTRACTIVE;
@@ -262,7 +266,7 @@ export class CompactorLineWriter implements LineWriter {
 
 /** What was said is too long for one line already, so calls would only take its room. */
 function saidIn(source: Source): Source {
-  if ("message" in source) return source;
+  if ("message" in source || !source.halves.some(({ text }) => text.includes("\n"))) return source;
   const said = (half: Line): Line => (isOnlyCalls(half.text) ? half : { ...half, text: withoutCalls(half.text) });
   return { halves: [said(source.halves[0]), said(source.halves[1])] };
 }

@@ -49,10 +49,10 @@ function describeCall(text: string): string {
 }
 
 /** A call or a result in short. Undefined for other messages, and for a result that the user gave or asked for. */
-export function shortenCall(session: Session, { kind, text, result }: Message): string | undefined {
+export function shortenCall({ kind, text, result }: Message, chat: Pick<Session, "message">): string | undefined {
   if (kind === "tool") return CALLS + describeCall(text);
   if (kind !== "echo" || text.startsWith("The user ")) return undefined;
-  const call = result && session.message(result.call);
+  const call = result && chat.message(result.call);
   if (call?.call?.byUser) return undefined;
   if (call && result.outcome !== "done") return `${CALLS}${describeCall(call.text)}: ${result.outcome}`;
   if (call && result.lines)
@@ -77,6 +77,7 @@ export function withoutCalls(line: string): string {
  */
 export function joinRows(left: string, right: string, n: number, limit: number): string {
   const joined = joinHalves(left, right);
+  if (!joined.includes(CALLS) && !joined.includes("echo: ")) return joined;
   const { body } = readMark(joined);
   const rows: (string | string[])[] = [];
   for (const row of body.split("\n")) {
@@ -124,11 +125,16 @@ function chooseCalls(calls: string[], room: number, needOutcome: boolean): Set<n
   return kept;
 }
 
-/** A compactor's line as one row that cannot be taken for a run of calls. */
-export function rowOfSummary(text: string, author: string): string {
+/** A compactor's line as one row. In release 0.1 compactors summarised calls too, and those give way here. */
+export function rowOfSummary(text: string, n: number, author: string): string {
   const { era, body } = readMark(text);
-  // The extractive compactor of release 0.1 spent much of a line on calls.
-  const hasOldCalls = author === "extractive" && era !== "mixed" && /• (?:user|talk): /.test(body);
-  const said = hasOldCalls ? body.replace(/• (?:tool|echo): (?!The user )[^•]*/g, "").trimEnd() : body;
-  return text.slice(0, text.length - body.length) + oneLine(said).replace(/^calls: /, "tool: ");
+  const mark = text.slice(0, text.length - body.length);
+  const row = oneLine(body).replace(/^calls: /, "tool: ");
+  if (n === 1 || era === "mixed" || !/(?:tool|echo): /.test(row)) return mark + row;
+  if (/\b(?:user|talk|work|note): |The user /.test(row) || !/^(?:• )?(?:tool|echo): /.test(row)) {
+    return mark + (author === "extractive" ? row.replace(/• (?:tool|echo): (?!The user )[^•]*/g, "").trimEnd() : row);
+  }
+  const calls = Array.from(row.matchAll(/\btool: ([^•;]+)/g), ([, call]) => describeCall(call!));
+  const kept = chooseCalls(calls, ALL_CALLS_BYTES, false);
+  return mark + (kept.size > 0 ? CALLS + calls.filter((_, at) => kept.has(at)).join("; ") : row);
 }

@@ -1,7 +1,6 @@
 // Hides from models the messages that stay only in the journal and on the screen: the demo's, and refused ones.
 import type { LeftOut } from "../session/events.ts";
 import type { Session } from "../session/session.ts";
-import { isOnlyCalls } from "./calls.ts";
 import { joinHalves } from "./history.ts";
 import { type Address, halvesOf, type Line, type LineReader, treeOf } from "./tree.ts";
 
@@ -44,9 +43,8 @@ export function textWithout(
   if (isLeftOut(touching, line)) return undefined;
   const [summary, otherSource] = line.sources;
   const isLater = otherSource === undefined && touching.every(({ since }) => summary! > since);
-  const written = isLater ? session.event<"summary">(summary!).body : undefined;
-  // A summary that replaces `null` only keeps a line's earlier text, and calls may be shown from their messages.
-  if (written && written.replaces !== null && (written.text === line.text || !isOnlyCalls(line.text))) return line.text;
+  // A summary that replaces `null` only keeps a line's earlier text.
+  if (isLater && session.event<"summary">(summary!).body.replaces !== null) return line.text;
   const [left, right] = halvesOf(line).map((address) => {
     const half = tree.line(address, asOf);
     return half && textWithout(session, touching, half, asOf, tree);

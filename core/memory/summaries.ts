@@ -30,7 +30,7 @@ export const markOf = (source: Source): string =>
 export function joinedLine(session: Session, address: Address, source: Source): Line | undefined {
   const text =
     "message" in source
-      ? treeOf(session).shorten(address, source.message)
+      ? treeOf(session).shorten(source.message)
       : joinRows(source.halves[0].text, source.halves[1].text, address.n, LINE_BYTES);
   if (text === undefined || byteLength(text) > LINE_BYTES) return undefined;
   return { id: address.id, n: address.n, text, sources: eventsOf(source) };

@@ -80,14 +80,13 @@ export function printZoomed(zoomed: Zoomed): string {
 
 const CACHED_LINES = 10_000;
 const MAX_ZOOMED_LINES = 32;
-/** A summary of calls alone, as an older release or an import holds, gives way to its messages up to this span. */
-const LONGEST_REREAD = 64;
-const SAID = /\b(?:user|talk|work|note): /;
 
 /** The lines as the journal defines them: a summary, or a short source as it is. */
 class StoredLines implements LineReader {
   /** `null` marks a line that has its source and lacks only a summary. */
   private readonly cache = new QuickLRU<string, Line | null>({ maxSize: CACHED_LINES });
+  /** A line is built from its message, that message's date and its call, so the same few are read in a row. */
+  private readonly messages = new QuickLRU<number, Message>({ maxSize: 4 });
 
   constructor(private readonly session: Session) {
     session.onAppend.add((event) => {
@@ -120,6 +119,11 @@ class StoredLines implements LineReader {
     return Boolean(line);
   }
 
+  message(id: number): Message {
+    if (!this.messages.has(id)) this.messages.set(id, this.session.message(id));
+    return this.messages.get(id)!;
+  }
+
   private read(address: Address, asOf: number): Line | null | undefined {
     let summary = this.session.summary(address.id, address.n);
     while (summary && summary.seq > asOf && summary.body.replaces !== undefined) {
@@ -130,7 +134,7 @@ class StoredLines implements LineReader {
 
   /** The source as its own line: null if it is too long, and undefined if a half is not written. */
   private own(address: Address, asOf: number): Line | null | undefined {
-    if (address.n === 1) return ownLeaf(this.session.message(address.id)) ?? null;
+    if (address.n === 1) return ownLeaf(this.message(address.id)) ?? null;
     const [first, second] = halvesOf(address);
     const left = this.line(first, asOf);
     const right = left && this.line(second, asOf);
@@ -168,15 +172,10 @@ export class Tree implements LineReader {
     return this.stored.has(address);
   }
 
-  /** A line from its messages alone, if they are all calls and results. */
-  shorten({ id, n }: Address, first = this.session.message(id)): string | undefined {
-    if (n === 1) {
-      const short = shortenCall(this.session, first);
-      return short && markOfMessage(first) + short;
-    }
-    const left = this.shorten({ id, n: n / 2 }, first);
-    const right = left && this.shorten({ id: id + n / 2, n: n / 2 });
-    return left && right && joinRows(left, right, n, LINE_BYTES);
+  /** The leaf of a call or a result. */
+  shorten(message: Message): string | undefined {
+    const short = shortenCall(message, this.stored);
+    return short && markOfMessage(message) + short;
   }
 
   zoom(address: Address): Zoomed {
@@ -209,13 +208,12 @@ export class Tree implements LineReader {
       return { ...line, text: joinRows(left.text, right.text, n, LINE_BYTES), ...(left.date && { date: left.date }) };
     }
     const { era, body } = readMark(text);
-    const first = era === "history" ? undefined : this.session.message(id);
+    const first = era === "history" ? undefined : this.stored.message(id);
     const dated = first && !first.imported ? { ...line, date: first.date } : line;
     if (author === JOINED) return dated;
-    const mayBeCalls = n === 1 ? !SAID.test(body.slice(0, 6)) : n <= LONGEST_REREAD && !SAID.test(body);
-    const short = mayBeCalls ? this.shorten(line, first) : undefined;
+    const short = n === 1 && /^(?:tool|echo):/.test(body) ? this.shorten(first ?? this.stored.message(id)) : undefined;
     if (short !== undefined || author === undefined) return { ...dated, text: short ?? oneLine(text) };
-    return { ...dated, text: rowOfSummary(text, author), author };
+    return { ...dated, text: rowOfSummary(text, n, author), author };
   }
 
   private unsummarized(id: number): Unsummarized {

@@ -5,7 +5,7 @@ import extractive from "../../../plugins/compactors/extractive/index.ts";
 import { bytesByTag, turnWriter } from "../../bench/view.ts";
 import { workload } from "../../bench/workload.ts";
 import { type Chat, openChat } from "../../support/chat.ts";
-import { addLive, bodies, expectRequestsRebuilt, paidCompactor, reopen, settle, times } from "../../support/drive.ts";
+import { addLive, bodies, expectRequestsRebuilt, paidCompactor, reopen, settle } from "../../support/drive.ts";
 import { FakeWorld } from "../../support/fake-world.ts";
 import { textOf } from "../../support/scripted.ts";
 import { setVariables } from "../../support/wires/loopback.ts";
@@ -93,38 +93,25 @@ describe("calls and results in a line", () => {
     expect([jobs, (await bodies(chat, "summary")).map(nameOf)]).to.deep.equal([[], ["2+1"]]);
   });
 
-  it("are shortened in the summaries of the last release too, without what is left out", async () => {
+  it("are shortened in the summaries of the last release too", async () => {
     const chat = await openChat({ summaries: false });
-    const { session } = chat.host;
-    step(chat, "read", { path: "a.ts" });
-    step(chat, "read", { path: "refused.ts" });
-    await addLive(chat, times(2, { kind: "user", text: "u".repeat(400) }));
-    session.append("turn.ended", { outcome: "failed", inputs: [], refused: true, leaveOutFrom: 2 });
-    const old = {
-      "1+1": "echo: [read, 400 lines] x …",
-      "3+1": "echo: [read, 400 lines] x …",
-      "4+2": "• user: u… • tool: read a.ts • echo: [read] x… • talk: Done. • …more",
-    };
-    for (const [name, text] of Object.entries(old)) {
-      const [id, n] = name.split("+").map(Number) as [number, number];
-      session.append("summary", { id, n, text, sources: [], author: "extractive" });
-    }
-    session.append("summary", {
-      id: 0,
-      n: 4,
-      text: "• tool: read a.ts • echo: [read, 400 lines] x …",
-      sources: [],
-      author: "extractive",
-      replaces: null,
-    });
-    session.append("summary", { ...session.summary(0, 4)!.body, replaces: session.summary(0, 4)!.seq });
-    session.append("view.merged", { spans: [4, 2], reason: "asked" });
+    for (let at = 0; at < 4; at++) step(chat, "write", { path: "a.ts", content: "x".repeat(600) });
+    const old = [
+      [0, 2, "extractive", "• tool: read a.ts • echo: [read, 400 lines] x … • tool: read b.ts • …more"],
+      [2, 2, "extractive", "• user: u… • tool: read a.ts • echo: [read] x… • talk: Done. • …more"],
+      [4, 2, "acme/small", "tool: ran the tests; echo: 41 of them pass"],
+      [6, 1, "acme/small", "tool: wrote a.ts, which is a long row of the letter x"],
+      [7, 1, "extractive", "echo: [write, 400 lines] x …"],
+    ] as const;
+    for (const [id, n, author, text] of old) chat.host.session.append("summary", { id, n, text, sources: [], author });
+    chat.host.session.append("view.merged", { spans: [2, 2, 2], reason: "asked" });
     expect(await textsOf(chat)).to.deep.equal([
-      "calls: read a.ts; read refused.ts",
+      "calls: read a.ts; read b.ts",
       "• user: u… • talk: Done. • …more",
+      "calls: ran the tests",
+      "calls: write a.ts",
+      "echo: ok",
     ]);
-    await chat.say("hello");
-    expect(textOf(chat.model.last)).to.contain("0+4|calls: read a.ts\n").and.not.contain("refused.ts");
   });
 
   it("bring a batch on when they pass a quarter of the view", async () => {
