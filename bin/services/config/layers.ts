@@ -45,7 +45,9 @@ export async function checkConfig(values: unknown): Promise<Config> {
 export function applyConfig(base: Config, file: ConfigFile): Config {
   const { pluginOptions, view, retries, idleSeconds, reviewer, permissions, profiles, models, ui } = file;
   const settings = Object.fromEntries(Object.entries(file).filter(([key]) => SETTING_KEYS.includes(key)));
-  const high = view?.high ?? base.view.high;
+  // Either size alone brings the other with it, at twice or half its value, but never lowers the default `high`.
+  const isDefault = base.view.high === DEFAULT_CONFIG.view.high;
+  const high = view?.high ?? Math.max(base.view.high, isDefault ? 2 * (view?.low ?? 0) : 0);
   const low = view?.low ?? (view?.high === undefined ? base.view.low : Math.floor(high / 2));
   if (low >= high)
     throw new AnnalError("config", `The configuration's view.low (${low}) must be below view.high (${high}).`);

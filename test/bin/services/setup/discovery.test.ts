@@ -133,6 +133,11 @@ describe("configuration", () => {
     });
   });
 
+  it("may set only a `view.low` that is above the default `view.high`", async () => {
+    const { config } = (await loadProject({}, { "config.json": '{"view": {"low": 100000}}' })).configuration();
+    expect(config.view).to.deep.equal({ high: 200_000, low: 100_000 });
+  });
+
   const mistakes: [Record<string, string | Buffer>, RegExp][] = [
     [{ "config.json": '{"mode": }' }, /config\.json is wrong: line 1: value expected at '}'/],
     [{ "config.yaml": "mode: [auto" }, /config\.yaml is wrong: .*flow collection/],
@@ -141,7 +146,7 @@ describe("configuration", () => {
     [{ "config.json": '{"modle": "x"}' }, /"modle"/],
     [{ "config.json": '{"plugins": [3]}' }, /plugins\.0: expected a path or name/],
     [{ "config.json": "[]" }, /expected object/],
-    [{ "config.json": '{"view": {"low": 200000}}' }, /view\.low .* below view\.high/],
+    [{ "config.json": '{"view": {"low": 200000, "high": 100000}}' }, /view\.low .* below view\.high/],
     [{ "config.json": Buffer.from('{"model": "\xe9"}', "latin1") }, /not UTF-8/],
     [{ "config.json": "{}", "config.yaml": "" }, /Both .*config\.json and .*config\.yaml/],
   ];
