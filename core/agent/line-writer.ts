@@ -9,6 +9,7 @@ import { isLeftOut, LEFT_OUT, linesWithout, textWithout } from "../memory/left-o
 import { ViewCopy } from "../memory/live-view.ts";
 import { bytesPerToken } from "../memory/sizes.ts";
 import {
+  dateOf,
   describeSummary,
   eventsOf,
   joinedLine,
@@ -195,7 +196,7 @@ export class CompactorLineWriter implements LineWriter {
     if (text === undefined) text = await abortable(this.ask((author = EXTRACTIVE), job), signal);
     if (text === undefined) throw new Error("The extractive compactor declined a line.");
     if (names.some((name) => !text!.includes(name))) text += attached;
-    return { line: { id, n, text: withMark(mark, text), sources: eventsOf(source) }, author };
+    return { line: { id, n, text: withMark(mark, text), sources: eventsOf(source), date: dateOf(source) }, author };
   }
 
   private async ask(choice: string, job: CompactorJob): Promise<string | undefined> {

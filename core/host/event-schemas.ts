@@ -142,6 +142,7 @@ const SHAPES: Record<EventType, z.ZodMiniType> = {
     sources: array(count),
     author: text,
     replaces: optional(z.nullable(count)),
+    date: optional(text.check(z.refine(isDate))),
     stopgap: flag,
   }),
   "view.merged": object({ spans: array(count), reason: text }),

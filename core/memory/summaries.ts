@@ -33,8 +33,12 @@ export function joinedLine(session: Session, address: Address, source: Source): 
       ? treeOf(session).shorten(source.message)
       : joinRows(source.halves[0].text, source.halves[1].text, address.n, LINE_BYTES);
   if (text === undefined || byteLength(text) > LINE_BYTES) return undefined;
-  return { id: address.id, n: address.n, text, sources: eventsOf(source) };
+  return { id: address.id, n: address.n, text, sources: eventsOf(source), date: dateOf(source) };
 }
+
+/** A summary records it, so that showing the view reads no long message. */
+export const dateOf = (source: Source): string | undefined =>
+  "halves" in source ? source.halves[0].date : source.message.imported ? undefined : source.message.date;
 
 export const eventsOf = (source: Source): number[] =>
   "message" in source ? [source.message.seq] : source.halves.flatMap((half) => half.sources);

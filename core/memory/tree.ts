@@ -30,6 +30,9 @@ export interface Line extends Address {
   date?: string;
 }
 
+/** It has no `date`, since a context that shows stored lines shows no days. */
+type StoredLine = Line & { recordedDate?: string };
+
 export interface LineReader {
   /** The line as it stood at event `asOf`, or undefined if it is not written yet. */
   line(address: Address, asOf?: number): Line | undefined;
@@ -201,15 +204,16 @@ export class Tree implements LineReader {
     }
   }
 
-  private show({ author, ...line }: Line, asOf: number): Line {
+  private show({ author, recordedDate, ...line }: StoredLine, asOf: number): Line {
     const { id, n, text } = line;
     if (author === undefined && n > 1) {
       const [left, right] = halvesOf(line).map((half) => this.line(half, asOf)!) as [Line, Line];
       return { ...line, text: joinRows(left.text, right.text, n, LINE_BYTES), ...(left.date && { date: left.date }) };
     }
     const { era, body } = readMark(text);
-    const first = era === "history" ? undefined : this.stored.message(id);
-    const dated = first && !first.imported ? { ...line, date: first.date } : line;
+    const first = era === "history" || recordedDate ? undefined : this.stored.message(id);
+    const date = first && !first.imported ? first.date : recordedDate;
+    const dated = date ? { ...line, date } : line;
     if (author === JOINED) return dated;
     const short = n === 1 && /^(?:tool|echo):/.test(body) ? this.shorten(first ?? this.stored.message(id)) : undefined;
     if (short !== undefined || author === undefined) return { ...dated, text: short ?? oneLine(text) };
@@ -230,8 +234,8 @@ export function treeOf(session: Session): Tree {
   return trees.get(session)!;
 }
 
-function summaryLine({ id, n, text, author }: Bodies["summary"], seq: number): Line {
-  return { id, n, text, sources: [seq], author };
+function summaryLine({ id, n, text, author, date }: Bodies["summary"], seq: number): StoredLine {
+  return { id, n, text, sources: [seq], author, ...(date && { recordedDate: date }) };
 }
 
 function ownLeaf(message: Message): Line | undefined {

@@ -235,6 +235,8 @@ export interface Bodies {
     sources: number[];
     author: string;
     replaces?: number | null;
+    /** When its first message was said, unless that was imported. */
+    date?: string;
     /** The extractive compactor wrote it in place of the chosen one, which is to write it again. */
     stopgap?: true;
   };

@@ -107,7 +107,7 @@ const FREE_TEXT: { [Type in EventType]: Fields<Bodies[Type]> } = {
   "call.resolved": {},
   question: { plugin: "fixed", title: "text", choices: "text" },
   answer: { choice: "text", text: "text" },
-  summary: { text: "text", author: "fixed" },
+  summary: { text: "text", author: "fixed", date: "fixed" },
   "view.merged": {},
 };
 
