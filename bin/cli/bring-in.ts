@@ -1,6 +1,6 @@
 // Offers other agents' instructions, MCP servers and conversations, and brings in what the user accepts.
-import { isAbsolute } from "node:path";
-import { AnnalError, type Client, type ImportFile, messageOf } from "../../core/index.ts";
+import { isAbsolute, resolve } from "node:path";
+import { AnnalError, type Client, type ImportFile, isInside, messageOf, resolvePath } from "../../core/index.ts";
 import { EVERY_PROJECT } from "../../plugins/tools/instructions/standing.ts";
 import { addServer } from "../../plugins/tools/mcp/add-server.ts";
 import type { SessionContext, Workspace } from "../../tui/workspace.ts";
@@ -97,6 +97,18 @@ async function bring(
   return bringConversations(invocation, offer, to);
 }
 
+/** Stops using instructions that were brought in. `written` is their path as a list shows it. */
+async function drop({ home, project }: Invocation, written: string): Promise<string> {
+  for (const owner of [project, EVERY_PROJECT]) {
+    const held = recordOf(home, owner).instructions ?? [];
+    const kept = held.filter((path) => !isInside(resolve(project, path), resolvePath(project, written)));
+    if (kept.length === held.length) continue;
+    await updateRecord(home, owner, () => ({ instructions: kept }));
+    return `No longer in use: ${held.flatMap((path) => (kept.includes(path) ? [] : path)).join(", ")}.`;
+  }
+  throw new AnnalError("not-found", `${written} was not brought in; /instructions lists what is in use.`);
+}
+
 function inShell(invocation: Invocation): Destination {
   let client: Promise<Client> | undefined;
   return {
@@ -117,7 +129,7 @@ function choose(offer: Offer, args: string, command: string): Offer {
   if (servers.length > 0) return { ...none, servers };
   throw new AnnalError(
     "usage",
-    `Write ${command} to see what there is, and then add yes, ${KINDS.join(", ")} or server NAME.`,
+    `Write ${command} to see what there is, and then add yes, ${KINDS.join(", ")}, server NAME or drop PATH.`,
   );
 }
 
@@ -129,6 +141,7 @@ export async function bringIn(
   chat?: Destination,
 ): Promise<string | void> {
   const command = chat ? "/bring-in" : "annal bring-in";
+  if (args.startsWith("drop ")) return drop(invocation, args.slice("drop ".length).trim());
   // In a chat a yes may be one stray key, so it needs a list before it.
   if (args && !(chat && args === "yes" && !listed.has(invocation))) {
     const offer = listed.get(invocation) ?? (await search(invocation)).offer;

@@ -41,7 +41,8 @@ export async function expandMentions(
     }
     const resultBytes = Math.min(room, RESULT_CHARACTERS);
     const typed = input.typed?.some(([from, to]) => from <= start && end <= to) === true;
-    const expansion = await expand(host, launch, word, { input: id, typed, isOneLine, resultBytes });
+    const expanded = input.expandedFrom !== undefined;
+    const expansion = await expand(host, launch, word, { input: id, typed, expanded, isOneLine, resultBytes });
     attachments.push(...(expansion?.attachments ?? []));
     if (typeof expansion?.text !== "string" || !expansion.text) continue;
     const clean = host.session.clean(expansion.text);
@@ -65,7 +66,7 @@ function expand(
   host: Runtime,
   launch: Launch,
   word: string,
-  facts: Pick<MentionFacts, "input" | "typed" | "isOneLine" | "resultBytes">,
+  facts: Pick<MentionFacts, "input" | "typed" | "expanded" | "isOneLine" | "resultBytes">,
 ): Promise<Expansion | undefined> {
   const { registry, session, world } = host;
   return withController(host.signal, async (limit) => {

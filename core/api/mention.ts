@@ -32,6 +32,8 @@ export interface MentionFacts {
   input: string;
   /** The owner typed this mention at a keyboard, so it may stand for their yes to a question about it. */
   typed: boolean;
+  /** The message is a slash command's text, which may have come with a repository. */
+  expanded: boolean;
   /** The user's words are one line, and so are no document from elsewhere. */
   isOneLine: boolean;
   resultBytes: number;

@@ -113,7 +113,7 @@ export interface Parent {
 }
 
 export interface InstructionFile {
-  /** From the project's root. */
+  /** From the project's root, or from `~` for the user's own. */
   path: string;
   digest: string;
   text: string;

@@ -39,7 +39,8 @@ export function shownPath(path: string, root?: string): string {
 }
 
 /** Goes by the name, since masking knows only some kinds of secret. A page about secrets is not one. */
-function mayHoldSecrets(path: string): boolean {
+export function mayHoldSecrets(written: string): boolean {
+  const path = foldPath(written);
   const name = basename(path);
   return (
     isEnvFile(name) ||
@@ -57,7 +58,7 @@ export function locate(path: string, { project, home, credentialsFile }: Bounds)
   const isPersonalPage = project === undefined && dirname(real) === home && real.endsWith(".md");
   if (real === credentialsFile || (isInside(home, real) && !isPersonalPage))
     throw new Error("it is in Annal's own home.");
-  if (mayHoldSecrets(foldPath(relative(project ?? "/", real)))) throw new Error("it may hold secrets.");
+  if (mayHoldSecrets(relative(project ?? "/", real))) throw new Error("it may hold secrets.");
   return real;
 }
 

@@ -182,5 +182,9 @@ describe("the offer to bring in what other agents have", () => {
     await agreeing.exited();
     expect(await userWords(other)).to.have.length(3);
     expect(await other.ok("bring-in")).to.include("nothing more to bring in");
+    await other.ok("bring-in", "drop", "~/.codex/AGENTS.md");
+    expect(await other.ok("bring-in"))
+      .to.include("in use: GEMINI.md\n")
+      .and.include("the instructions in ~/.codex/AGENTS.md");
   });
 });

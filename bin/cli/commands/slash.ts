@@ -87,8 +87,10 @@ export const bringIn: LaunchCommand = {
   description: "List other agents' instructions, MCP servers and conversations, or bring them in",
   choices: ["yes", "instructions", "servers", "conversations"],
   cli: {
-    usage: "[what..]",
-    positionals: { what: { type: "string", describe: "yes, instructions, servers, conversations or server NAME" } },
+    usage: "[words..]",
+    positionals: {
+      words: { type: "string", describe: "yes, instructions, servers, conversations, server NAME or drop PATH" },
+    },
     example: ["annal bring-in servers", "Take over the MCP servers that you use in other agents"],
   },
   run: async (args, { note }, invocation) => (await import("../bring-in.ts")).bringIn(args, note, invocation),

@@ -8,6 +8,7 @@ import {
   statOf,
   quietly,
 } from "annal/plugin";
+import { mayHoldSecrets } from "../../lib/prompt-files.ts";
 import { isBinary } from "./binary.ts";
 import { MAX_FILE_BYTES, readContent } from "./content.ts";
 import { listEntries } from "./list.ts";
@@ -41,6 +42,7 @@ export function addFileMentions(annal: PluginApi): void {
 
   async function show(target: ResolvedPath, request: Request, context: Context): Promise<string> {
     const stats = regularFile(target);
+    if (context.expanded && mayHoldSecrets(target.name)) throw new Error("It may hold secrets.");
     const content = stats.size <= MAX_FILE_BYTES ? await readContent(target.path, stats) : undefined;
     if (content && !isBinary(content.bytes)) context.secrets.learn(target.path, content.bytes.toString());
     const text = await readPage(target, request, context);

@@ -201,8 +201,13 @@ describe("a skill or a Markdown command", () => {
 
   it("runs no snippet, and brings no secret and no file from elsewhere", async () => {
     const outside = scratch({ "a.md": "PRIVATE" });
-    const text = `!\`touch ran\` @notes.txt @.env @${outside}/a.md`;
-    const given = { ".claude/commands/go.md": text, "notes.txt": "The notes.", ".env": "API_TOKEN=PRIVATE-value-123" };
+    const text = `!\`touch ran\` @notes.txt @.env @secrets.yml:1 @${outside}/a.md`;
+    const given = {
+      ".claude/commands/go.md": text,
+      "notes.txt": "The notes.",
+      "secrets.yml": "db: PRIVATE",
+      ".env": "API_TOKEN=PRIVATE-value-123",
+    };
     const chat = await open(given, {}, { plugins: { skills, fileTools } });
     symlinkSync(join(outside, "a.md"), join(chat.cwd, ".claude/commands/out.md"));
     symlinkSync("../../.env", join(chat.cwd, ".claude/commands/env.md"));
