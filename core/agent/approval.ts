@@ -1,6 +1,6 @@
 // Decides whether a call may run, by mode, override, guard, rule, reviewer or user. No text can give consent.
 import { toDetail } from "../api/detail.ts";
-import type { CheckedCall, PluginContext, Tool, ToolContext } from "../api/plugin.ts";
+import type { CheckedCall, Consent, PluginContext, Tool, ToolContext } from "../api/plugin.ts";
 import type { SandboxLimits } from "../api/sandbox.ts";
 import type { Answer, Detail, Question } from "../api/types.ts";
 import { type Review, REVIEWER_PREFIX } from "../journal/review.ts";
@@ -9,6 +9,7 @@ import type { PendingCall } from "../session/fold.ts";
 import { abortable, withController } from "../util/abort.ts";
 import { messageOf } from "../util/errors.ts";
 import { settingsOf } from "./chat-settings.ts";
+import { Consents } from "./consents.ts";
 import { type BySandbox, permissionOf, permissionOfCall } from "./permission.ts";
 import { blame, type Registered } from "./registry.ts";
 import { reviewCall } from "./review.ts";
@@ -92,6 +93,7 @@ export class Approvals {
   /** What the sandbox has asked, and the user has allowed for this turn. */
   private readonly allowedBySandbox = new Set<string>();
   private readonly commands: CommandPlanner;
+  private readonly consents: Consents;
 
   constructor(
     private readonly host: Runtime,
@@ -99,6 +101,7 @@ export class Approvals {
     private readonly signal: AbortSignal,
   ) {
     this.commands = new CommandPlanner(host, launch, signal);
+    this.consents = new Consents(host, launch, signal);
   }
 
   /** Returns what to tell the model if the call may not run. Journals each decision unless the mode allowed it. */
@@ -168,6 +171,20 @@ export class Approvals {
       if (phase !== "asked" && this.allowedBySandbox.has(plan.ask)) return BY_TURN;
       return ask({ reason: plan.ask, grants: launch.outsider ? [] : plan.grants });
     }
+    if (tool.consent) {
+      const isAlwaysAsked = phase === "asked" || (override !== undefined && permission === "asks");
+      const consent = await this.consentOf(proposal);
+      const isCovered = !consent || this.consents.isAllowedForTurn(call.name, consent);
+      if (!isCovered) {
+        const asking = { reason: consent.ask, rules: consent.rule && !launch.outsider ? [consent.rule] : [] };
+        const verdict = await (consent.isOrdinary ? ask(asking) : this.askUser(proposal, asking));
+        const isUsersYes = verdict?.by === "user" && verdict.verdict !== "deny";
+        if (isUsersYes && verdict.verdict !== "allow-always")
+          this.consents.accept(call.name, consent, verdict.verdict === "allow-turn");
+        return verdict;
+      }
+      if (!isAlwaysAsked && permission === "asks") return consent ? BY_TURN : BY_RULE;
+    }
     if (plan?.wrap && !override && !launch.outsider && phase !== "asked") return undefined;
     if (permission === "runs" && phase !== "asked") {
       return override ? { verdict: "allow", by: `override:${override}` } : undefined;
@@ -178,6 +195,14 @@ export class Approvals {
     if (phase === "asked") return ask({ rules: cover === true ? undefined : cover });
     if (cover === true) return BY_RULE;
     return this.allowedForTurn.has(call.name) ? BY_TURN : ask({ rules: cover });
+  }
+
+  private async consentOf({ call, plugin, tool, context }: Proposal): Promise<Consent | undefined> {
+    try {
+      return await abortable(Promise.resolve(tool.consent!(structuredClone(call.input), context)), this.signal);
+    } catch (error) {
+      throw this.host.registry.blameUnlessBuiltIn(plugin, `tool ${tool.name}`, error);
+    }
   }
 
   private async overlaps({ plugin, item: tool }: Registered<Tool>, call: CheckedCall): Promise<boolean> {

@@ -65,7 +65,9 @@ export function attempt(
       }
       if (request.info.windowIsGuess) stream.notice(windowAdvice(model.name, request.info.window));
       const explanation = startOf(oneLine(reply.explanation ?? ""), EXPLANATION_BYTES).trim() || undefined;
-      return { ...reply, explanation, usage: priced(reply.usage, price) };
+      const usage = priced(reply.usage, price);
+      if (usage?.estimated && reply.searched) usage.cost! += reply.searched.count * (model.webSearch?.price ?? 0) || 0;
+      return { ...reply, explanation, usage };
     } catch (error) {
       if (controller.signal.aborted) throw controller.signal.reason;
       const explained = model.explain(error);
@@ -151,6 +153,7 @@ export interface CompletionOptions extends ReplyListener {
   by: string;
   role: "compactor" | "plugin";
   reasoning?: Reasoning;
+  search?: boolean;
   signal: AbortSignal;
 }
 
@@ -161,11 +164,21 @@ export async function complete(
   { system, entries }: Completion,
   options: CompletionOptions,
 ): Promise<Reply> {
-  const { by, role, reasoning, signal } = options;
+  const { by, role, reasoning, search, signal } = options;
   const { session } = runtime;
   const digest = sha256(JSON.stringify([system, entries.map((entry) => ({ ...entry, replay: undefined }))]));
   const info = await abortable(model.describe(), signal);
-  const request = { model: model.id, system, tools: [], entries, reasoning, info, oneOff: true, session: session.id };
+  const request = {
+    model: model.id,
+    system,
+    tools: [],
+    entries,
+    reasoning,
+    info,
+    oneOff: true,
+    session: session.id,
+    ...(search && { search }),
+  };
   const record = (outcome: Outcome): unknown =>
     session.append("completion", { by, role, model: model.name, digest, ...outcome });
   let billed: Usage | undefined;

@@ -3,7 +3,7 @@ import type { Briefing, BriefingContext, PluginContext } from "../api/plugin.ts"
 import { type InstructionFile, KINDS, type LeftOut, type Recalled } from "../session/events.ts";
 import { abortable } from "../util/abort.ts";
 import { byteLength } from "../util/text.ts";
-import { messagesOf } from "./plugin-context.ts";
+import { messagesOf } from "./plugin-messages.ts";
 import type { Launch, Runtime } from "./runtime.ts";
 import { describeSandbox } from "./sandbox.ts";
 

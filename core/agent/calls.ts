@@ -1,7 +1,6 @@
 // Runs a turn's tool calls, and gives each exactly one result.
 import type { CheckedCall, Tool, ToolContext, ToolResult } from "../api/plugin.ts";
 import type { JsonObject } from "../journal/event.ts";
-import { leftOutFor } from "../memory/left-out.ts";
 import type { Attachment } from "../session/attachments.ts";
 import type { CallOutcome, Message } from "../session/events.ts";
 import type { PendingCall } from "../session/fold.ts";
@@ -16,11 +15,11 @@ import { withStoredFiles } from "./attachments.ts";
 import { settingsOf } from "./chat-settings.ts";
 import { argumentsToRun, keepIfMasked } from "./masked-calls.ts";
 import { effectOf, permissionOf } from "./permission.ts";
-import { messagesOf } from "./plugin-context.ts";
 import { processWrappingOf } from "./processes.ts";
 import { blame, type Registered } from "./registry.ts";
 import type { Launch, Runtime } from "./runtime.ts";
 import { NO_SANDBOX } from "./sandbox.ts";
+import { throughWrappers, toolContextOf, toResult } from "./tool-context.ts";
 
 /** How long a tool may take to stop after a cancel, and say what it had done. */
 const GRACE_MS = 2000;
@@ -42,22 +41,6 @@ export function callOriginOf(
   return { place: directoryDigestOf(launch), masked: masked || undefined };
 }
 
-/** Normalises a tool's return value, since a plugin in JavaScript may return anything. */
-function toResult(returned: unknown): ToolResult {
-  if (typeof returned === "string") return { text: returned };
-  const { text, failed, dropped, diff, lines, running, attachments } = (returned ?? {}) as Partial<ToolResult>;
-  if (typeof text !== "string") return { text: JSON.stringify(returned) ?? "" };
-  return {
-    text,
-    failed,
-    dropped: Number(dropped) || 0,
-    diff: typeof diff === "string" ? diff : undefined,
-    lines: lines && { added: Number(lines.added) || 0, removed: Number(lines.removed) || 0 },
-    running: running instanceof Promise ? running : undefined,
-    attachments: Array.isArray(attachments) ? attachments : undefined,
-  };
-}
-
 interface Ending extends ToolResult {
   outcome: CallOutcome;
   attachments?: Attachment[];
@@ -72,28 +55,6 @@ interface Running {
 }
 
 const failed = (error: unknown): Ending => ({ outcome: "failed", text: messageOf(error), thrown: true });
-
-export function toolContextOf(
-  host: Runtime,
-  launch: Launch,
-  signal: AbortSignal,
-  { plugin, call, id, resultBytes }: { plugin: string; call: CheckedCall; id: number; resultBytes: number },
-): ToolContext {
-  const { session, live } = host;
-  const context: ToolContext = {
-    ...host.contextFor(plugin, launch, signal),
-    messages: messagesOf(host, leftOutFor(session, { standIn: session.state.turn?.demo === true })),
-    wrapProcess: processWrappingOf(host, launch, signal, { ...call, id }),
-    resultBytes,
-    secrets: {
-      find: (text) => session.masker().find(text),
-      learn: (path, text) => session.masker().learn(path, text),
-    },
-    runsUnasked: (other) => context.permissionOf(other) === "runs",
-    progress: (text) => live.notify({ type: "progress", call: id, text: session.clean(String(text)) }),
-  };
-  return context;
-}
 
 /** Runs the calls of one turn. */
 export class CallRunner {
@@ -245,28 +206,12 @@ export class CallRunner {
     live.setActivity({ doing: "tool", name, call: message.id });
     return async () => {
       const invoke = (): Promise<ToolResult> => this.invoke(plugin, tool, call.input, context);
-      const returned = await this.wrapped({ ...call, id: message.id }, context, invoke);
+      const returned = await throughWrappers(host, launch, { ...call, id: message.id }, context, invoke);
       const result = await withStoredFiles(host, returned, launch, signal);
       // A command may have made an env file, and printed it.
       if (call.effect === "execute") session.masker().refresh();
       return { ...result, outcome: this.outcomeOf(result), kind: call.effect === "delegate" ? "work" : "echo" };
     };
-  }
-
-  /** A wrapper is outside the time limit after a cancel, so it can finish its own work on an abandoned call. */
-  private wrapped(
-    call: CheckedCall & { id: number },
-    { sandbox }: ToolContext,
-    run: () => Promise<ToolResult>,
-  ): Promise<ToolResult> {
-    const { host, launch, signal, resultBytes } = this;
-    let outer = run;
-    for (const { plugin, item } of host.registry.all("callWrapper")) {
-      const inner = outer;
-      const context = { ...toolContextOf(host, launch, signal, { plugin, call, id: call.id, resultBytes }), sandbox };
-      outer = async () => toResult(await item.wrap(structuredClone(call), inner, context));
-    }
-    return outer();
   }
 
   private outcomeOf(result: ToolResult): CallOutcome {

@@ -9,7 +9,7 @@ import { AnnalError, messageOf } from "../util/errors.ts";
 import { mentionsIn } from "../util/mentions.ts";
 import { byteLength, clipMiddle } from "../util/text.ts";
 import { Approvals } from "./approval.ts";
-import { toolContextOf } from "./calls.ts";
+import { toolContextOf } from "./tool-context.ts";
 import { effectOf } from "./permission.ts";
 import type { Launch, Runtime } from "./runtime.ts";
 

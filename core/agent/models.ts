@@ -1,5 +1,5 @@
 // A model as the agent sees it. Endpoints and credentials stay behind these types.
-import type { ModelInfo, ModelRequest, ProviderFailure, Reply, ReplyStream } from "../api/provider.ts";
+import type { ModelInfo, ModelRequest, ProviderFailure, Reply, ReplyStream, WebSearch } from "../api/provider.ts";
 
 export interface Model {
   /** `PROVIDER/MODEL`, and the part after the provider. */
@@ -12,6 +12,7 @@ export interface Model {
   ownEndpoint: boolean;
   /** The model that writes the summaries beside this one, unless a compactor is chosen. */
   compactor?: string;
+  webSearch?: WebSearch;
   /** Changes with the endpoint or the key. It is a digest, which gives neither away. */
   account(): string;
   describe(): Promise<ModelInfo>;

@@ -37,7 +37,8 @@ export type BySandbox = "runs" | "asks" | undefined;
 
 /** No override turns on what the mode has off. */
 export function permissionOf(tool: Tool, mode: Mode, { permissions }: HostConfig, bySandbox?: BySandbox): Permission {
-  const permission = bySandbox ?? (tool.chat && effectOf(tool) === "read" ? "runs" : BY_MODE[mode][effectOf(tool)]);
+  const byMode = tool.chat && effectOf(tool) === "read" ? "runs" : BY_MODE[mode][effectOf(tool)];
+  const permission = bySandbox ?? (tool.consent && byMode === "runs" && mode !== "auto" ? "asks" : byMode);
   const override = overrideFor(tool, permissions.tools);
   if (override === undefined || permission === "off") return { permission };
   return { permission: BY_OVERRIDE[permissions.tools[override]!], override };

@@ -1,25 +1,24 @@
 // Builds the context through which a plugin uses a session.
-import { readAttachment } from "../api/attachments.ts";
 import { toDetail } from "../api/detail.ts";
 import { pluginStoreOf } from "../api/plugin-store.ts";
 import type { PluginContext } from "../api/plugin.ts";
 import { copyJson, isObject, type JournalEvent, type JsonObject } from "../journal/event.ts";
-import { isLeftOut, LEFT_OUT, textWithout } from "../memory/left-out.ts";
-import type { Zoomed } from "../memory/tree.ts";
-import { checkSize, type LeftOut, MAX_MESSAGE_BYTES } from "../session/events.ts";
+import { MAX_MESSAGE_BYTES } from "../session/events.ts";
 import { indexKeys, lookUp, PLUGIN_EVENT_PREFIX } from "../session/projection.ts";
 import type { Session } from "../session/session.ts";
-import { AnnalError } from "../util/errors.ts";
+import { AnnalError, quietly } from "../util/errors.ts";
 import { byteLength, formatCount } from "../util/text.ts";
 import { complete } from "./attempt.ts";
-import { displayOf } from "./call-display.ts";
 import { settingsOf } from "./chat-settings.ts";
 import { MAX_DEPTH, runChild } from "./child.ts";
 import { chosenModel } from "./choice.ts";
 import { foldersOf } from "./folders.ts";
 import { permissionOf } from "./permission.ts";
 import { planModeOf } from "./plan-mode.ts";
+import { runPluginCommand } from "./plugin-command.ts";
+import { messagesOf } from "./plugin-messages.ts";
 import { processWrappingOf } from "./processes.ts";
+import { userWords } from "./review.ts";
 import type { Launch, Runtime } from "./runtime.ts";
 import { sandboxPermissionOf } from "./sandbox.ts";
 
@@ -47,6 +46,8 @@ export function createPluginContext(host: Runtime, plugin: string, launch: Launc
         const queued = lookUp(session.journal, indexKeys.input(message.input!));
         return { message, typed: (queued?.type === "input.queued" && queued.body.typed) || [] };
       }),
+    ownWords: () =>
+      launch.outsider ? [] : (launch.parent?.(plugin, signal).ownWords() ?? userWords(host, launch, "unpiped")),
     signal,
     events: eventsOf(session, plugin),
     store: pluginStoreOf(host.home.path, session.journal, plugin),
@@ -54,10 +55,16 @@ export function createPluginContext(host: Runtime, plugin: string, launch: Launc
     messages: messagesOf(host),
     projects: host.home.projects,
     sealerOf: (id) => host.home.sealerOf(id),
-    async complete({ model = settings.model, ...request }) {
+    async complete({ model = settings.model, search, ...request }) {
       await host.refresh(launch);
       const chosen = chosenModel(host, { ...settings, model });
-      return complete(host, chosen, session.clean(request), { by: plugin, role: "plugin", signal });
+      if (search && !chosen.webSearch) throw new AnnalError("plugin", `${chosen.name} cannot search the web.`);
+      const reasoning = search ? "low" : undefined;
+      return complete(host, chosen, session.clean(request), { by: plugin, role: "plugin", search, reasoning, signal });
+    },
+    webSearch() {
+      const model = quietly(() => chosenModel(host, settings));
+      return model?.webSearch && { ...model.webSearch, model: model.name };
     },
     async ask({ title, detail, choices, inWords, edit, grants }) {
       if (!Array.isArray(choices) || choices.length === 0 || ![title, ...choices].every(isText)) {
@@ -93,45 +100,10 @@ export function createPluginContext(host: Runtime, plugin: string, launch: Launc
       live.notify({ type: "pane", plugin, title, detail: toDetail(detail), refresh });
     },
     wrapProcess: processWrappingOf(host, launch, signal),
+    runCommand: (command, run) => runPluginCommand(host, launch, signal, { plugin, command, run }),
     depthLeft: MAX_DEPTH - (launch.depth ?? 0),
     parent: launch.parent?.(plugin, signal),
     child: (task) => runChild(host, launch, task, signal),
-  };
-}
-
-/** A plugin's access to messages. Zooming hides those in `leftOut`. */
-export function messagesOf(
-  { session, tree, view, registry }: Runtime,
-  leftOut: LeftOut[] = [],
-): PluginContext["messages"] {
-  const isHidden = (id: number): boolean => isLeftOut(leftOut, { id, n: 1 });
-  function zoom(id: number, n: number): Zoomed {
-    const zoomed = copyJson(tree.zoom({ id, n }));
-    if ("message" in zoomed)
-      return isHidden(id)
-        ? { message: { ...zoomed.message, text: LEFT_OUT, attachments: undefined, mentions: undefined } }
-        : zoomed;
-    const lines = zoomed.lines.map((line) => {
-      if ("text" in line) return { ...line, text: textWithout(session, leftOut, line) ?? LEFT_OUT };
-      return isHidden(line.id) ? { ...line, start: LEFT_OUT } : line;
-    });
-    return { ...zoomed, lines };
-  }
-  return {
-    count: () => session.state.messages,
-    get: (id) => (isHidden(id) ? { ...session.message(id), leftOut: true } : session.message(id)),
-    display: (id) => displayOf(registry, session.message(id)),
-    zoom,
-    attachment: (seq) => readAttachment(session, seq),
-    lineOf(message) {
-      const line = view.current().lines.find(({ id, n }) => id <= message && message < id + n);
-      return line && { id: line.id, n: line.n };
-    },
-    async add(text) {
-      checkSize(text);
-      session.addMessage({ kind: "note", text });
-      await session.durable();
-    },
   };
 }
 

@@ -10,6 +10,7 @@ const MOMENTS = [
   "open",
   "close",
   "step",
+  "answer",
   "system",
   "instructions",
   "context",

@@ -18,16 +18,17 @@ const REVIEW_SECONDS = 30;
 const REASON_BYTES = 300;
 
 /** What the user wrote in this turn. A child's task is its parent's writing, so a child has its parent's words. */
-export function userWords({ session }: Runtime, launch: Launch): string[] {
+export function userWords({ session }: Runtime, launch: Launch, only?: "unpiped"): string[] {
   const { parent, turn } = session.state;
   const own = (turn?.words ?? []).filter((id) => id > 0 || parent?.relation !== "child");
-  return [...(launch.words ?? []), ...own.map((id) => ownWordsIn(session, session.message(id)))];
+  return [...(launch.words ?? []), ...own.map((id) => ownWordsIn(session, session.message(id), only))];
 }
 
 /** Of a message that a slash command has expanded, the user wrote only the command. */
-function ownWordsIn({ journal }: Session, { input, text }: Message): string {
+function ownWordsIn({ journal }: Session, { input, text }: Message, only?: "unpiped"): string {
   const queued = input === undefined ? undefined : lookUp(journal, indexKeys.input(input));
-  return (queued?.type === "input.queued" && queued.body.expandedFrom) || text;
+  if (queued?.type !== "input.queued") return text;
+  return queued.body.expandedFrom || text.slice(0, only && queued.body.wordsEnd);
 }
 
 /** The reviewer's private key, which is made on first use. If two processes make it at once, one wins. */

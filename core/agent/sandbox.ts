@@ -17,6 +17,7 @@ import type { Mode } from "../session/settings.ts";
 import { abortable, withController } from "../util/abort.ts";
 import { messageOf } from "../util/errors.ts";
 import { settingsOf } from "./chat-settings.ts";
+import { askWhileRunning } from "./consents.ts";
 import { foldersOf } from "./folders.ts";
 import type { Registered, Registry } from "./registry.ts";
 import { remember, rulesFor } from "./rules.ts";
@@ -127,18 +128,21 @@ export class CommandPlanner {
   }
 
   /** Undefined if the call is no command, or no sandbox applies. */
-  async plan({ command }: CheckedCall, limits: SandboxLimits): Promise<CommandPlan | undefined> {
+  async plan({ command, byPlugin }: CheckedCall, limits: SandboxLimits): Promise<CommandPlan | undefined> {
     const { host, launch, signal } = this;
-    const found = command && sandboxOf(host, launch);
+    const { mode } = settingsOf(host, launch);
+    // Nobody approves a plugin's command, so it is confined in every mode but `auto`.
+    const env = launch.env ?? host.environment;
+    const found =
+      command && (byPlugin ? sandboxIn(mode === "auto" ? mode : "review", host, env) : sandboxOf(host, launch));
     if (!found) return undefined;
     const { plugin, item: sandbox } = found;
     const problem = await abortable(problemOf(sandbox, foldersOf(launch)), signal);
     if (problem !== undefined) {
-      const isPlanning = settingsOf(host, launch).mode === "plan";
       return {
         confinement: NO_SANDBOX,
         problem,
-        ask: isPlanning ? "With no sandbox, it could change files." : undefined,
+        ask: mode === "plan" ? "With no sandbox, it could change files." : undefined,
       };
     }
 
@@ -172,7 +176,6 @@ export class CommandPlanner {
     };
   }
 
-  /** It is journaled as a plugin's question, since an approval would mark the running call as not yet started. */
   private async request(
     plugin: string,
     line: string,
@@ -181,16 +184,8 @@ export class CommandPlanner {
     signal: AbortSignal,
   ): Promise<boolean> {
     const { host, launch } = this;
-    const { session, live } = host;
-    if (!live.canAsk(launch) || signal.aborted) return false;
-    const choices = ["yes", "turn", "no", "always"];
-    const { seq } = session.append("question", { plugin, title, choices });
-    await session.durable();
-    const detail = { text: session.clean(line), format: "command" as const };
-    const question = { id: String(seq), kind: "approval" as const, title, detail, choices, rules: [grant] };
-    const answer = await live.ask(question, launch, signal).catch(() => undefined);
-    session.append("answer", { question: seq, choice: answer?.choice ?? null, text: answer?.text });
-    await session.durable();
+    const detail = { text: line, format: "command" as const };
+    const answer = await askWhileRunning(host, launch, signal, { plugin, title, detail, rules: [grant] });
     if (answer?.choice === "turn") this.grantedForTurn.add(grant);
     if (answer?.choice === "always") await remember(host, launch.cwd, SANDBOX_RULES, [grant]);
     return answer !== undefined && answer.choice !== "no";

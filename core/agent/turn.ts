@@ -75,6 +75,8 @@ export class Turn {
   private refused: true | undefined;
   /** Earlier messages that the request is being retried without. If it is then accepted, they stay out. */
   private suspects: Bodies["response"]["leaveOut"];
+  /** The model's answer, while plugins may still send it back to work. */
+  private answer: number | undefined;
 
   constructor(
     private readonly host: Runtime,
@@ -95,6 +97,9 @@ export class Turn {
     try {
       this.refuseOrphanedTask();
       if (isReplaced) await this.cancelAsReplaced();
+      // The last host may have stopped while plugins were looking at the answer.
+      const last = session.state.messages - 1;
+      if (this.isAnswerChecked && last >= 0 && session.message(last).kind === "talk") this.answer = last;
       while (session.state.turn) await this.step();
     } catch (error) {
       const staysOpen = error === CLOSED || (error instanceof AnnalError && error.code === "outcome-unknown");
@@ -109,6 +114,10 @@ export class Turn {
 
   private get state(): TurnState {
     return this.host.session.state.turn!;
+  }
+
+  private get isAnswerChecked(): boolean {
+    return this.host.registry.items("listener").some(({ when }) => when === "answer");
   }
 
   /** A child's task has its rights from the parent's turn, so after a crash it must not run with someone else's. */
@@ -135,6 +144,10 @@ export class Turn {
 
   private async step(): Promise<void> {
     const { session } = this.host;
+    const { answer } = this;
+    this.answer = undefined;
+    const objections = answer === undefined ? [] : await this.adviceOfPlugins("answer");
+    if (answer !== undefined && objections.length === 0) return this.end({ outcome: "answered", answer });
     await this.settleCalls();
     await this.refresh();
     this.signal.throwIfAborted();
@@ -143,7 +156,7 @@ export class Turn {
       if (queued.steer && this.host.mayJoin(queued.input, this.launch)) takeInput(session, queued);
     }
 
-    const advice = await this.adviceOfPlugins();
+    const advice = [...objections, ...(await this.adviceOfPlugins("step"))];
     const open = await this.contexts.next(this.overflowed);
     this.overflowed = false;
     this.calls.resultBytes = Math.min(RESULT_CHARACTERS, open.warm.context.layout.limits.message);
@@ -172,8 +185,8 @@ export class Turn {
     return id;
   }
 
-  private async adviceOfPlugins(): Promise<Advice[]> {
-    const answers = await abortable(this.host.tellPlugins("step", this.launch, this.signal), this.signal);
+  private async adviceOfPlugins(when: "step" | "answer"): Promise<Advice[]> {
+    const answers = await abortable(this.host.tellPlugins(when, this.launch, this.signal), this.signal);
     return (answers.flat() as (Advice | undefined)[]).filter(
       (each) => typeof each?.tell === "string" && each.tell.trim(),
     ) as Advice[];
@@ -348,6 +361,7 @@ export class Turn {
     }
     const talk = text.trim() ? session.addMessage({ kind: "talk", text }) : undefined;
     if (stop !== "length" && !isEmpty) this.contexts.current!.warm.keepReplay(reply.replay);
+    if (!goesOn && stoppedBecause === undefined && this.isAnswerChecked) return void (this.answer = talk!.id);
     if (!goesOn) return this.end({ outcome: "answered", answer: talk!.id });
 
     this.unfinishedReplies = stop !== "end" || isEmpty ? this.unfinishedReplies + 1 : 0;

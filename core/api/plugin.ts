@@ -26,7 +26,7 @@ import type { SlashContext, LocalCommand } from "./local-command.ts";
 import type { MainChat } from "./main-chat.ts";
 import type { Mention } from "./mention.ts";
 import type { PluginStore } from "./plugin-store.ts";
-import type { Credential, Provider, Reply } from "./provider.ts";
+import type { Credential, Provider, Reply, WebSearch } from "./provider.ts";
 import type { CommandRequest, SandboxDecision, SandboxLimits } from "./sandbox.ts";
 import type { Transport } from "./transport.ts";
 import type { Answer, Detail, ProjectRecord, Question, ToolInfo } from "./types.ts";
@@ -73,6 +73,8 @@ export interface PluginApi {
   on(when: "context", listener: (context: BriefingContext) => Awaitable<Briefing | void>): Unregister;
   /** Called before each request of a turn, which waits for it. It may register tools, and advise the model. */
   on(when: "step", listener: (context: PluginContext) => Awaitable<Advice | Advice[] | void>): Unregister;
+  /** Called when the model has answered. Advice sends it back to work, so a listener must bound how often it gives any. */
+  on(when: "answer", listener: (context: PluginContext) => Awaitable<Pick<Advice, "tell"> | void>): Unregister;
   /** Called with a result, masked, that is about to lose its middle. The line that it returns is put before the result. */
   on(
     when: "long-result",
@@ -163,6 +165,8 @@ export interface PluginContext {
   turn?: number;
   /** The user's messages in this turn, each with the parts of it that the owner typed into the chat. */
   typedInTurn(this: void): { message: Message; typed: TextRange[] }[];
+  /** What the owner wrote or pasted in this turn: no piped or expanded text, no child's task and no outsider's words. */
+  ownWords(this: void): string[];
   /** Aborts when the turn is cancelled or the host closes. */
   signal: AbortSignal;
   /** The plugin's own events: signed, and part of every copy of the session. */
@@ -196,7 +200,9 @@ export interface PluginContext {
     add(text: string): Promise<void>;
   };
   /** Asks the session's model, or `model`. The usage is journaled. */
-  complete(request: Completion & { model?: string }): Promise<Reply>;
+  complete(request: Completion & { model?: string; search?: boolean }): Promise<Reply>;
+  /** Undefined unless the session's model can search the web, as `complete` has it do with `search`. */
+  webSearch(this: void): (WebSearch & { model: string }) | undefined;
   /** Resolves to undefined when nobody is there to ask, or it is dismissed, as by the start of a turn. */
   ask(
     question: Pick<Question, "title" | "choices" | "inWords" | "edit" | "grants"> & { detail?: string | Detail },
@@ -210,12 +216,38 @@ export interface PluginContext {
   show(title: string, detail: string | Detail, options?: { refresh?: boolean }): void;
   /** Passes a process through every process wrapper. Start the one that comes back, and none if this throws. */
   wrapProcess(process: ProcessSpec, purpose: ProcessPurpose): Promise<WrappedProcess>;
+  /**
+   * Gives a command of the plugin's own what a command of the model's gets: the sandbox, and the call wrappers, so that
+   * /undo covers it. `run` starts it through its context's `wrapProcess`. If it needs more than the sandbox allows, or the
+   * sandbox cannot start, the user is asked once, and without a yes this throws.
+   */
+  runCommand(
+    this: void,
+    command: PluginCommand,
+    run: (context: ToolContext) => Promise<ToolResult>,
+  ): Promise<ToolResult>;
   /** How many more levels of children there may be. */
   depthLeft: number;
   /** In a child session that is working on its task, this plugin's context in the session that set the task. */
   parent?: PluginContext;
   /** Runs one turn in a new session tied to this one, with the same directory, model and mode. */
   child(task: { prompt: string; title?: string }): Promise<{ session: string; answer: string }>;
+}
+
+export interface PluginCommand extends Omit<CommandRequest, "running"> {
+  /** What the user is shown it as, such as "the hook `npm test`". */
+  title: string;
+  /** The files that it is meant to rewrite. The plugin tells the model how they changed. */
+  changes?: string[];
+}
+
+/** What the user must agree to. */
+export interface Consent {
+  ask: string;
+  /** After a yes, `rulesOf` has this rule until Annal exits. After "always", it has it in this project for good. */
+  rule?: string;
+  /** "Yes for this turn" then answers the tool's other questions that have this too. So may the reviewer. */
+  isOrdinary?: boolean;
 }
 
 export interface Completion {
@@ -232,6 +264,10 @@ export interface ToolContext extends PluginContext {
   secrets: Pick<Masker, "find" | "learn">;
   /** Whether the mode and the overrides let that tool run unasked. Check it before showing what that tool would show. */
   runsUnasked(tool: string): boolean;
+  /** The owner's rules for a tool, or for `sandbox` its grants. An outsider's turn has only those accepted during it. */
+  rulesOf(this: void, tool: string): string[];
+  /** Asks while the call runs, and resolves to whether the user agrees. */
+  request(this: void, consent: Consent, detail: string): Promise<boolean>;
   /** How the call's command runs, if the tool declares one. It is known once the call is approved. */
   sandbox?: Confinement;
 }
@@ -290,6 +326,11 @@ export interface Tool<Input = JsonObject> extends ToolSpec {
    * would cover it with them, or none. The user is shown each rule, as the start of what it allows.
    */
   cover?(input: Input, rules: string[], context: CoverContext): Awaitable<true | string[]>;
+  /**
+   * For a `read` that sends something out of the machine, in place of `cover`: what the user must agree to, if anything.
+   * It is asked in every mode. `permissionOf` says `runs` where the mode or an override would spare the usual question.
+   */
+  consent?(input: Input, context: ToolContext): Awaitable<Consent | undefined>;
   /** True if another tool's call does this tool's job. An `ask` or `deny` override of this tool then holds for it. */
   overlaps?(call: CheckedCall, context: PluginContext): Awaitable<boolean>;
   /** What the user is asked to approve. Throwing fails the call without a question. */
@@ -308,6 +349,8 @@ export interface CheckedCall {
   changes?: string[];
   /** What the tool's `command` says, if it has one. */
   command?: CommandRequest;
+  /** It stands for a plugin's `runCommand`, and `name` is the plugin's. A guard can give it limits, but not stop it. */
+  byPlugin?: true;
 }
 
 export interface GuardContext extends PluginContext {

@@ -16,6 +16,8 @@ export interface ModelRequest {
   continued?: boolean;
   /** Nothing will be appended to this request, so its end is not worth caching. */
   oneOff?: boolean;
+  /** The model gets the vendor's web search as its only tool. Only a provider with `webSearch` is asked for this. */
+  search?: boolean;
   /** Already the nearest level that the model accepts. Without it, the model's own default applies. */
   reasoning?: Reasoning;
   /** What `describe` returned, with the user's corrections. */
@@ -31,9 +33,21 @@ export interface Reply {
   /** The vendor's reason for a refusal, in its own words. */
   explanation?: string;
   usage?: Usage;
+  /** For a request with `search`: how many searches were billed, and the pages that they found. */
+  searched?: { count: number; sources: Source[] };
   /** Anything that `structuredClone` can copy, such as reasoning. It returns on this reply's entry within the same context.
    * It is never journaled, and waits in a local, sealed cache until the context ends. */
   replay?: unknown;
+}
+
+export interface Source {
+  url: string;
+  title?: string;
+}
+
+export interface WebSearch {
+  /** In US dollars for each search, beside the tokens. Leave it out if the vendor reports each reply's cost. */
+  price?: number;
 }
 
 /** An error that states its own kind of fault. Core removes the key and the endpoint from its message. */
@@ -151,6 +165,8 @@ export interface Provider {
   access?: Access;
   /** Whether it has a credential. By default: a key, or for a provider with `login`, any stored secret. */
   ready?(account: Account): boolean;
+  /** Its models can search the web on the vendor's side. */
+  webSearch?: WebSearch;
   /** Not a language model: chosen last, and always labelled. */
   standIn?: boolean;
   /** The models that it knows with no network, by id. */

@@ -17,6 +17,8 @@ export interface CommandRequest {
   /** A line for bash. */
   line: string;
   needs?: Needs;
+  /** It has no need to write the project, so a sandbox does not let it. */
+  readOnly?: boolean;
   /** The line is input for a command that is running already, confined like this. */
   running?: Confinement;
 }

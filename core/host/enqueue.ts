@@ -35,6 +35,7 @@ export function enqueue(host: Runtime, senders: Senders, input: string, given: P
   const model = call ? undefined : sentTo(host, launch);
   // Masking moves the text, so the ranges would no longer fit it.
   const isTyped = !outsider && !call && !given.expandedFrom && given.typed?.length && session.clean(text) === text;
+  const words = text.slice(0, given.wordsEnd);
   senders.save(input, launch);
   const { body } = session.append("input.queued", {
     input,
@@ -47,6 +48,7 @@ export function enqueue(host: Runtime, senders: Senders, input: string, given: P
     mentions: given.mentions.length > 0 ? given.mentions : undefined,
     expandedFrom: given.expandedFrom,
     ...(isTyped && { typed: given.typed }),
+    ...(words !== text && { wordsEnd: (keepSecrets ? words : session.clean(words)).length }),
     ...(outsider && { outsider: true }),
     ...(keepSecrets && !outsider && { keepSecrets: true }),
   });

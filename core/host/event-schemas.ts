@@ -57,6 +57,7 @@ const SHAPES: Record<EventType, z.ZodMiniType> = {
     attachments,
     expandedFrom: optional(text),
     typed: optional(array(z.tuple([count, count]))),
+    wordsEnd: optional(count),
     model: sentTo,
     call: optional(object({ name: text, input: anyObject })),
   }),

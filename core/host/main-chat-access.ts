@@ -1,7 +1,7 @@
 // Runs plugins' queries and mutations, in this session or in its project's main chat.
 import { settingsOf } from "../agent/chat-settings.ts";
 import { chosenModel } from "../agent/choice.ts";
-import { messagesOf } from "../agent/plugin-context.ts";
+import { messagesOf } from "../agent/plugin-messages.ts";
 import type { Launch, Runtime } from "../agent/runtime.ts";
 import type { Methods } from "../api/client.ts";
 import type { MainChat } from "../api/main-chat.ts";

@@ -80,7 +80,7 @@ export interface Message extends MessageBody {
 /** How to show a call without knowing its tool. A result has only `kind` and `output`. */
 export interface CallDisplay {
   /** An editor may approve calls by their kind. */
-  kind?: "read" | "search" | "edit" | "execute" | "think";
+  kind?: "read" | "search" | "fetch" | "edit" | "execute" | "think";
   /**
    * What a folded result shows: its `start` (the default), its `end`, or `none` of it after a success. A diff is always
    * shown, and with `hunks` it has no file title, since the subject names the file.
@@ -167,6 +167,8 @@ export interface Bodies {
     expandedFrom?: string;
     /** The parts of the text that the owner typed. */
     typed?: TextRange[];
+    /** Where the sender's own words end, if piped or attached text follows them. */
+    wordsEnd?: number;
     /** The user chose to send the secrets in it. */
     keepSecrets?: true;
     /** The sender's `--mode`. It only ever restricts a turn that outlives the sender. */

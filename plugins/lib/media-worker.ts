@@ -6,14 +6,20 @@ import type { Picture } from "./picture.ts";
 export interface Jobs {
   picture: Picture;
   pdf: PdfText;
+  html: { markdown: string };
 }
 
 export interface Job<Kind = keyof Jobs> {
   kind: Kind;
   bytes: Uint8Array;
+  /** A page's address, which its links start from. */
+  url?: string;
 }
 
-const { kind, bytes } = workerData as Job;
-parentPort!.postMessage(
-  kind === "pdf" ? await (await import("./pdf.ts")).textOf(bytes) : await (await import("./picture.ts")).fit(bytes),
-);
+const { kind, bytes, url } = workerData as Job;
+const JOBS = {
+  picture: async () => (await import("./picture.ts")).fit(bytes),
+  pdf: async () => (await import("./pdf.ts")).textOf(bytes),
+  html: async () => ({ markdown: (await import("./html.ts")).markdownOf(new TextDecoder().decode(bytes), url!) }),
+};
+parentPort!.postMessage(await JOBS[kind]());

@@ -1,9 +1,10 @@
-// Recognises pictures and PDFs, and reads them in a worker thread, so that the screen goes on drawing.
+// Recognises pictures and PDFs, and reads them and web pages in a worker thread, so that the screen goes on drawing.
 import { readFile, stat } from "node:fs/promises";
 import { AnnalError, type AttachedFile, MAX_ATTACHED_BYTES } from "annal/plugin";
 import type { Job, Jobs } from "./media-worker.ts";
 
 const TIMEOUT_SECONDS = 60;
+const PAGE_TIMEOUT_SECONDS = 20;
 const HEAP_MB = 1024;
 
 /** How much of a file's start `mediaKindOf` needs. */
@@ -57,7 +58,11 @@ function inWorker<Kind extends keyof Jobs>(job: Job<Kind>, name: string, signal:
       return await new Promise((resolve, reject) => {
         stop = () => reject(signal.reason);
         signal.addEventListener("abort", stop);
-        timer = setTimeout(reject, TIMEOUT_SECONDS * 1000, refusal("takes over a minute to read; make it smaller"));
+        const [seconds, late] =
+          job.kind === "html"
+            ? [PAGE_TIMEOUT_SECONDS, `takes over ${PAGE_TIMEOUT_SECONDS} seconds to convert`]
+            : [TIMEOUT_SECONDS, "takes over a minute to read; make it smaller"];
+        timer = setTimeout(reject, seconds * 1000, refusal(late));
         worker.on("error", ({ message }) => reject(refusal(`could not be read (${message})`)));
         worker.on("message", (answer: Jobs[Kind] | string) =>
           typeof answer === "string" ? reject(refusal(answer)) : resolve(answer),
@@ -81,3 +86,7 @@ export const fitPicture = (name: string, bytes: Uint8Array, signal: AbortSignal)
 /** A PDF's text, in which no secret is masked yet. The error for a bad one begins with `name`. */
 export const readPdf = (name: string, bytes: Uint8Array, signal: AbortSignal): Promise<Jobs["pdf"]> =>
   inWorker({ kind: "pdf", bytes }, name, signal);
+
+/** A web page as Markdown. The error for one that cannot be converted begins with `url`. */
+export const readHtml = async (url: string, html: string, signal: AbortSignal): Promise<string> =>
+  (await inWorker({ kind: "html", bytes: Buffer.from(html), url }, url, signal)).markdown;

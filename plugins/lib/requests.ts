@@ -65,3 +65,6 @@ export async function withReadableReasoning<Result>(
     return send({ ...request, entries });
   }
 }
+
+/** How often a model may search the web in one request. */
+export const MAX_SEARCHES = 3;

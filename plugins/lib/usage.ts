@@ -28,7 +28,7 @@ export function sumOf(totals: UsageTotal[]): UsageSum {
 }
 
 /** The cost starts with `~` if it is an estimate, and with `over` if some requests have no price. */
-export function costOf({ cost, unpriced, estimated }: UsageTotal): string {
+export function costOf({ cost, unpriced, estimated }: Pick<UsageTotal, "cost" | "unpriced" | "estimated">): string {
   if (cost === 0) return unpriced > 0 ? "unknown" : "$0";
   const digits = cost < 0.001 ? 4 : cost < 0.1 ? 3 : 2;
   return `${unpriced > 0 ? "over " : ""}${estimated > 0 ? "~" : ""}$${cost.toFixed(digits)}`;

@@ -61,6 +61,7 @@ export class Models implements ModelSource {
       id,
       standIn: provider.standIn === true,
       hosted: route.isHosted,
+      webSearch: provider.webSearch,
       ownEndpoint: route.isHosted && route.hasOwnEndpoint,
       compactor:
         defaults.compactor && defaults.compactor !== "extractive" ? `${route.name}/${defaults.compactor}` : undefined,

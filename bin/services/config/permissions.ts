@@ -1,6 +1,6 @@
 // Changes the user's tool overrides and permission rules.
 import { AnnalError, RememberedRules, SANDBOX_RULES } from "../../../core/index.ts";
-import { readGrants } from "../../../plugins/tools/sandbox/grants.ts";
+import { normalHost, readGrants } from "../../../plugins/lib/sandbox-grants.ts";
 import { wordsOfRule } from "../../../plugins/tools/shell/rules.ts";
 import type { LoadedSetup } from "../setup/load.ts";
 import { editConfig, valueAt, withValue } from "./edit.ts";
@@ -39,12 +39,13 @@ export async function addRule(setup: LoadedSetup, tool: string, rule: string): P
 
 async function checkToolRule(setup: LoadedSetup, tool: string, rule: string): Promise<void> {
   const found = setup.registry.find("tool", tool);
-  if (!found?.item.cover) {
+  if (!found?.item.cover && !found?.item.consent) {
     const cause = found ? `${tool} takes no rules` : `There is no tool "${tool}"`;
     throw new AnnalError("usage", `${cause}; \`annal config allow TOOL\` allows all calls of one in \`annal tools\`.`);
   }
   const { partOf } = found.item;
   if (partOf) throw new AnnalError("usage", `${tool} goes by the rules of ${partOf}; give the rule to that.`);
+  if (found.plugin === "web-tools" && tool === "fetch") normalHost(rule.replace(/^private /, ""));
   if (found.plugin === "shell") await wordsOfRule(rule);
 }
 

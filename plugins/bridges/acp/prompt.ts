@@ -17,7 +17,7 @@ const isMedia = (base64: string): boolean =>
   mediaKindOf(Buffer.from(base64.slice(0, 2 * MEDIA_SAMPLE_BYTES), "base64")) !== undefined;
 
 /** Each resource's name stays where it was written. The text of embedded resources is appended at the end. */
-export function messageOfPrompt(blocks: ContentBlock[], cwd: string): Pick<Input, "text" | "attachments"> {
+export function messageOfPrompt(blocks: ContentBlock[], cwd: string): Pick<Input, "text" | "wordsEnd" | "attachments"> {
   const attached: string[] = [];
   const files: NonNullable<Input["attachments"]> = [];
   function attach(name: string, data: string): string {
@@ -47,5 +47,10 @@ export function messageOfPrompt(blocks: ContentBlock[], cwd: string): Pick<Input
   const spaced = words.map((word, at) =>
     /\S/.test(words[at - 1]?.at(-1) ?? "") && /^[^\s,.;:?!)]/.test(word) ? ` ${word}` : word,
   );
-  return { text: [spaced.join(""), ...attached].join("\n\n"), attachments: files.length > 0 ? files : undefined };
+  const own = spaced.join("");
+  return {
+    text: [own, ...attached].join("\n\n"),
+    wordsEnd: own.length,
+    attachments: files.length > 0 ? files : undefined,
+  };
 }

@@ -235,9 +235,9 @@ export class Thread {
   private async answer(blocks: ContentBlock[], prompt: Prompt): Promise<StopReason> {
     const { signal } = prompt.controller;
     await this.follow();
-    const { text, attachments } = messageOfPrompt(blocks, this.transcript.cwd);
+    const message = messageOfPrompt(blocks, this.transcript.cwd);
     // Text that starts with a slash and names no command, such as a path, is a message.
-    const { name, args = "" } = parseSlashLine(text.trim()) ?? {};
+    const { name, args = "" } = parseSlashLine(message.text.trim()) ?? {};
     const isNamed = (each: { name: string }): boolean => each.name === name;
     let command = name ? (await this.commands()).find(isNamed) : undefined;
     // Supplying the servers waits for a pull, which a local command need not.
@@ -250,7 +250,7 @@ export class Thread {
     if (signal.aborted) return "cancelled";
     this.showQuestions();
     if (command) await this.command(command, args.trim(), prompt);
-    else await this.submit(text, prompt, attachments);
+    else await this.submit(message, prompt);
 
     let stopReason: StopReason = "end_turn";
     for (const id of prompt.inputs.keys()) stopReason = await this.resultOf(id, prompt);
@@ -266,10 +266,10 @@ export class Thread {
     this.serverProblems = problems;
   }
 
-  private async submit(text: string, prompt: Prompt, attachments?: Input["attachments"]): Promise<void> {
+  private async submit(message: Input, prompt: Prompt): Promise<void> {
     const id = newInputId();
     prompt.inputs.set(id, "end_turn");
-    await this.client.submit({ id, text, attachments });
+    await this.client.submit({ ...message, id });
     await this.client.start({ summaries: "eager" });
   }
 

@@ -28,6 +28,7 @@ const anthropic: Plugin = (annal) => {
       endpointVariable: "ANTHROPIC_BASE_URL",
     },
     models: MODELS,
+    webSearch: { price: 0.01 },
     discover: async (account, signal) => (await import("./discover.ts")).discover(account, signal),
     describe: (model, account) =>
       Object.hasOwn(MODELS, model) ? MODELS[model]! : described.get(account, model, () => lookUp(model, account)),

@@ -15,6 +15,7 @@ export class ReplyReader {
   ended = false;
   private readonly blocks = new Map<number, OpenBlock>();
   private usage: Usage | undefined;
+  private searches: number | undefined;
   private stopReason: Anthropic.StopReason | null = null;
   private explanation: string | undefined;
   private readonly callId: (id: string) => string;
@@ -59,7 +60,17 @@ export class ReplyReader {
     // The API refuses a finished message that holds only thinking.
     const replay =
       thinks && (text.trim() || calls.length > 0 || stop === "pause") ? blocks.flatMap(replayOf) : undefined;
-    return { text, calls, stop, explanation: this.explanation, usage: this.usage, replay };
+    return { text, calls, stop, explanation: this.explanation, usage: this.usage, replay, ...this.searched() };
+  }
+
+  /** A search that failed has an error in place of its list, and is not billed. */
+  private searched(): Pick<Reply, "searched"> {
+    const lists = [...this.blocks.values()].flatMap(({ block }) =>
+      block.type === "web_search_tool_result" && Array.isArray(block.content) ? [block.content] : [],
+    );
+    const sources = lists.flat().map(({ url, title }) => ({ url, title }));
+    const count = this.searches ?? lists.length;
+    return count > 0 ? { searched: { count, sources } } : {};
   }
 
   private extend({ index, delta }: Anthropic.RawContentBlockDeltaEvent): void {
@@ -82,6 +93,7 @@ export class ReplyReader {
   /** Counts are cumulative, and a later event may leave some out. */
   private count(usage: Partial<Anthropic.MessageDeltaUsage> | undefined): void {
     if (!usage) return;
+    this.searches = usage.server_tool_use?.web_search_requests || this.searches;
     this.usage = {
       input: usage.input_tokens ?? this.usage?.input ?? 0,
       output: usage.output_tokens ?? this.usage?.output ?? 0,

@@ -2,7 +2,7 @@
 import type Anthropic from "@anthropic-ai/sdk";
 import { type Call, type Entry, type ModelFile, type ModelRequest, PDF_TYPE } from "annal/plugin";
 import type { Reasoning, ToolSpec } from "annal/plugin";
-import { captionOf, parseArguments, validToolName, wellFormed } from "../../lib/requests.ts";
+import { captionOf, MAX_SEARCHES, parseArguments, validToolName, wellFormed } from "../../lib/requests.ts";
 import { portableTool } from "../../lib/tool-schema.ts";
 import { UNKNOWN_MODEL } from "./models.ts";
 
@@ -21,6 +21,14 @@ const BUDGETS = { minimal: 1024, low: 4000, medium: 10_000, high: 20_000, xhigh:
 const MAX_MARKS = 4;
 /** How many blocks a mark searches for an earlier cache entry. */
 const LOOK_BACK = 20;
+
+/** Called directly, it needs no code execution, which not every model or organization has. */
+const WEB_SEARCH: Anthropic.WebSearchTool20260318 = {
+  type: "web_search_20260318",
+  name: "web_search",
+  allowed_callers: ["direct"],
+  max_uses: MAX_SEARCHES,
+};
 
 const isMarkable = (block: Block): block is Markable => block.type !== "thinking" && block.type !== "redacted_thinking";
 
@@ -45,7 +53,7 @@ export function bodyOf(request: ModelRequest, eager = true): Anthropic.MessageCr
     max_tokens: outputLimit,
     stream: true,
     ...thinkingFor(request, outputLimit),
-    tools: hasTools ? request.tools.map((tool) => toolOf(tool, eager)) : undefined,
+    tools: hasTools ? request.tools.map((tool) => toolOf(tool, eager)) : request.search ? [WEB_SEARCH] : undefined,
     tool_choice: hasTools && request.noCalls ? { type: "none" } : undefined,
     system: system.length > 0 ? system : undefined,
     messages,

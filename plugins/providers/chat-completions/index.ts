@@ -15,6 +15,7 @@ const chatCompletions: Plugin = (annal) => {
       endpointVariable: "OPENROUTER_BASE_URL",
     },
     models: OPENROUTER_MODELS,
+    webSearch: {},
     ...methodsFor("openrouter"),
   });
   annal.provider({

@@ -1,5 +1,5 @@
 // Builds a reply from the stream's chunks.
-import { type Entry, failure, type Reply, type ReplyStream, type Usage } from "annal/plugin";
+import { type Entry, failure, type Reply, type ReplyStream, type Source, type Usage } from "annal/plugin";
 import { checkedText, cutShort, windowFull } from "../../lib/streams.ts";
 import { CallCollector, type CallFragment } from "./calls.ts";
 import type { Dialect, Replay } from "./request.ts";
@@ -27,6 +27,7 @@ interface Delta {
   reasoning_content?: string | null;
   reasoning_details?: Detail[] | null;
   tool_calls?: CallFragment[] | null;
+  annotations?: { url_citation?: Source }[] | null;
 }
 
 interface WireUsage {
@@ -34,6 +35,7 @@ interface WireUsage {
   completion_tokens?: number;
   prompt_tokens_details?: { cached_tokens?: number; cache_write_tokens?: number } | null;
   cost?: number;
+  server_tool_use?: { web_search_requests?: number } | null;
   is_byok?: boolean;
   cost_details?: { upstream_inference_cost?: number | null };
 }
@@ -61,6 +63,8 @@ export class ReplyReader {
   private text = "";
   private textWithTags = "";
   private refusal = "";
+  private searches = 0;
+  private readonly sources: Source[] = [];
   private readonly reasoning: Record<string, string> = {};
   private readonly details: Detail[] = [];
   private readonly calls = new CallCollector();
@@ -85,6 +89,7 @@ export class ReplyReader {
     this.nativeReason ||= choice?.native_finish_reason ?? "";
     this.fingerprint ||= fingerprint ?? undefined;
     if (!usage) return;
+    this.searches = usage.server_tool_use?.web_search_requests ?? 0;
     this.promptTokens = usage.prompt_tokens;
     this.usage = usageOf(this.dialect, usage);
     this.stream.usage(this.usage);
@@ -104,7 +109,9 @@ export class ReplyReader {
     };
     const calls = this.calls.calls(earlier);
     if (stop === "end" && calls.some(({ name }) => !name)) throw new TypeError("A call has no name.");
-    return { text: this.text, calls, stop, explanation, usage: this.usage, replay };
+    const count = this.searches || Math.sign(this.sources.length);
+    const searched = count > 0 && { searched: { count, sources: this.sources } };
+    return { text: this.text, calls, stop, explanation, usage: this.usage, replay, ...searched };
   }
 
   private extend(delta: Delta): void {
@@ -122,6 +129,8 @@ export class ReplyReader {
       this.textWithTags += checkedText(part.text ?? "");
       this.tags.add(part.text ?? "");
     }
+    for (const { url_citation: cited } of delta.annotations ?? [])
+      if (cited) this.sources.push({ url: cited.url, title: cited.title });
     this.refusal += checkedText(delta.refusal ?? "");
     for (const fragment of delta.tool_calls ?? []) this.calls.add(fragment);
   }

@@ -2,7 +2,15 @@
 import { type Call, type Entry, type ModelFile, type ModelRequest, type Part, PDF_TYPE } from "annal/plugin";
 import type { Reasoning, ToolSpec } from "annal/plugin";
 import { breakpointsOf, ONE_OFF_OUTPUT } from "../../lib/gpt.ts";
-import { captionOf, dataUrlOf, pdfNameOf, validArguments, validToolName, wellFormed } from "../../lib/requests.ts";
+import {
+  captionOf,
+  dataUrlOf,
+  MAX_SEARCHES,
+  pdfNameOf,
+  validArguments,
+  validToolName,
+  wellFormed,
+} from "../../lib/requests.ts";
 import { portableTool } from "../../lib/tool-schema.ts";
 import { isClaude, takesBreakpoints } from "./models.ts";
 
@@ -35,6 +43,7 @@ interface Marks {
 }
 
 const MAX_MARKS = 4;
+const WEB_SEARCH = { type: "openrouter:web_search", parameters: { max_uses: MAX_SEARCHES } };
 const AFTER_RESULTS = "I have the results.";
 const FILES_OF_RESULTS = "[Annal] These files belong to the results above. They are not from the user.";
 
@@ -53,7 +62,7 @@ export function bodyOf(dialect: Dialect, request: ModelRequest): Record<string, 
     ...reasoningFor(dialect, request.reasoning),
     // Otherwise OpenAI adds a breakpoint of its own at the request's end.
     prompt_cache_options: skipsEnd ? { mode: "explicit" } : undefined,
-    tools: hasTools ? request.tools.map(toolOf) : undefined,
+    tools: hasTools ? request.tools.map(toolOf) : request.search ? [WEB_SEARCH] : undefined,
     tool_choice: hasTools && request.noCalls ? "none" : undefined,
     messages: messages.map(({ role, parts, fields }) => ({
       role,

@@ -69,6 +69,7 @@ export class ReplyReader {
       explanation: refusals.map(textOf).join(" ") || ending.response.incomplete_details?.reason,
       usage: this.usage,
       replay: replayOf(items),
+      ...searchesIn(items),
     };
   }
 
@@ -96,6 +97,19 @@ function textOf(part: OpenAI.Responses.ResponseOutputMessage["content"][number])
 
 function callsOf(item: Output): Call[] {
   return item.type === "function_call" ? [{ id: item.call_id, name: item.name, arguments: item.arguments }] : [];
+}
+
+/** Opening a page is a call of the same tool, but only a search is billed. The pages that the reply cites come first. */
+function searchesIn(items: Output[]): Pick<Reply, "searched"> {
+  const calls = items.flatMap((item) => (item.type === "web_search_call" && item.status !== "failed" ? [item] : []));
+  if (calls.length === 0) return {};
+  const searches = calls.flatMap(({ action }) => (action?.type === "search" ? [action] : []));
+  const cited = items
+    .flatMap((item) => (item.type === "message" ? item.content : []))
+    .flatMap((part) => (part.type === "output_text" ? (part.annotations ?? []) : []))
+    .flatMap((note) => (note.type === "url_citation" ? [{ url: note.url, title: note.title }] : []));
+  const found = searches.flatMap(({ sources }) => sources ?? []).map(({ url }) => ({ url }));
+  return { searched: { count: searches.length, sources: [...cited, ...found] } };
 }
 
 function stopOf({ type, response }: Ending): Reply["stop"] {

@@ -10,7 +10,15 @@ import {
   type ToolSpec,
 } from "annal/plugin";
 import { breakpointsOf, ONE_OFF_OUTPUT } from "../../lib/gpt.ts";
-import { captionOf, dataUrlOf, pdfNameOf, validArguments, validToolName, wellFormed } from "../../lib/requests.ts";
+import {
+  captionOf,
+  dataUrlOf,
+  MAX_SEARCHES,
+  pdfNameOf,
+  validArguments,
+  validToolName,
+  wellFormed,
+} from "../../lib/requests.ts";
 import { portableTool } from "../../lib/tool-schema.ts";
 
 export type Body = OpenAI.Responses.ResponseCreateParamsStreaming;
@@ -25,6 +33,7 @@ export function bodyForKey(request: ModelRequest): Body {
   return {
     ...commonBody(request, { marks }),
     max_output_tokens: oneOff ? Math.min(info.output ?? Infinity, ONE_OFF_OUTPUT) : info.output,
+    ...(request.search && { max_tool_calls: MAX_SEARCHES }),
     // The session's id is a public key, which its owner may have published.
     prompt_cache_key: sha256(session),
     // Otherwise the server adds a breakpoint of its own at the request's end.
@@ -61,6 +70,7 @@ function commonBody(request: ModelRequest, framing: Framing): Body {
     reasoning,
     include: reasoning && ["reasoning.encrypted_content"],
     tools: functions.length > 0 ? tools : undefined,
+    ...(request.search && { tools: [{ type: "web_search" }], include: ["web_search_call.action.sources"] }),
     tool_choice: functions.length > 0 && noCalls ? "none" : undefined,
     input: [...prompt, ...entries.flatMap((entry) => itemsOf(entry, framing))],
   });

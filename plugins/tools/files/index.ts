@@ -13,7 +13,7 @@ import { redoCommand, undoCommand } from "./undo.ts";
 import { diffCommand } from "./diff-command.ts";
 import { write } from "./write.ts";
 import { fileNotes } from "./file-notes.ts";
-import { releaseLatelySeen } from "./seen.ts";
+import { releaseLatelySeen, seeingRewrites } from "./seen.ts";
 
 const files: Plugin = (annal) => {
   const reading = readingElsewhere([read, list, grep]);
@@ -24,6 +24,7 @@ const files: Plugin = (annal) => {
   annal.query(rewindPoints);
   addFileMentions(annal);
 
+  annal.callWrapper(seeingRewrites);
   annal.on("context", fileNotes);
   annal.on("close", releaseLatelySeen);
 

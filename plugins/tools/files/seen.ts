@@ -1,5 +1,6 @@
 // The content that each file had when the agent last read or changed it. It is kept across turns and restarts.
-import type { PluginContext } from "annal/plugin";
+import { type CallWrapper, type PluginContext, statOf } from "annal/plugin";
+import { MAX_FILE_BYTES, readContent } from "./content.ts";
 
 const MOST_LATELY = 30;
 
@@ -45,3 +46,25 @@ export async function noteSeen(context: PluginContext, path: string, digest: str
     [listKeyOf(store), list],
   ]);
 }
+
+async function digestOf(path: string): Promise<string | undefined> {
+  const stats = statOf(path);
+  if (!stats?.isFile() || stats.size > MAX_FILE_BYTES) return undefined;
+  return (await readContent(path, stats).catch(() => undefined))?.digest;
+}
+
+/** The agent is told how a formatter rewrote its files, so those that it knew count as seen afterwards too. */
+export const seeingRewrites: CallWrapper = {
+  name: "seeing-rewrites",
+  async wrap({ byPlugin, changes = [] }, run, context) {
+    if (!byPlugin) return run();
+    const known: string[] = [];
+    for (const path of changes) {
+      const digest = await digestOf(path);
+      if (digest && digest === (await lastSeen(context, path))) known.push(path);
+    }
+    const result = await run();
+    for (const path of known) await noteSeen(context, path, await digestOf(path));
+    return result;
+  },
+};

@@ -12,7 +12,7 @@ import {
 } from "annal/plugin";
 import { resolveLinks } from "../../lib/links.ts";
 import { protectedByName } from "../../lib/protected.ts";
-import { COMMIT_GRANT, coversHost, hostGrant, normalHost, readGrants, writeGrant } from "./grants.ts";
+import { COMMIT_GRANT, coversHost, hostGrant, normalHost, readGrants, writeGrant } from "../../lib/sandbox-grants.ts";
 import { plainGitIn } from "./plain-git.ts";
 import { predict } from "./predict.ts";
 import { isInAny, isTooWide, type Project, realPathOf } from "./project.ts";
@@ -40,7 +40,7 @@ async function grantedPaths(written: string[], { folders }: SandboxContext): Pro
 
 /** `stopped` holds the lines that the sandbox has stopped in this session. */
 export async function decide(
-  { line, needs = {}, running }: CommandRequest,
+  { line, needs = {}, running, readOnly }: CommandRequest,
   context: SandboxContext,
   project: Project,
   stopped: Set<string>,
@@ -78,7 +78,7 @@ export async function decide(
 
   const isOwn = own.includes(folders[0]!);
   const onlyReads = predicted.onlyReads && !needs.git && !needs.write?.length;
-  if (mode === "plan" || (onlyReads && (!isOwn || context.askToWrite !== undefined))) {
+  if (mode === "plan" || readOnly || (onlyReads && (!isOwn || context.askToWrite !== undefined))) {
     confinement.readOnly = true;
     return decision();
   }

@@ -7,7 +7,7 @@ import { request as secureRequest } from "node:https";
 import { connect, isIP, type Socket } from "node:net";
 import type { Duplex } from "node:stream";
 import { messageOf, proxyFor } from "annal/plugin";
-import { normalHost } from "./grants.ts";
+import { normalHost } from "../../lib/sandbox-grants.ts";
 import { splice } from "./splice.ts";
 
 /** One command's use of the proxy. */

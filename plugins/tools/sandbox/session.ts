@@ -10,7 +10,7 @@ import type {
   SandboxProcessContext,
 } from "annal/plugin";
 import { decide } from "./decide.ts";
-import { coversHost, hostGrant, readGrants } from "./grants.ts";
+import { coversHost, hostGrant, readGrants } from "../../lib/sandbox-grants.ts";
 import { layOut } from "./layout.ts";
 import { watchForNewFiles } from "./new-files.ts";
 import { Project } from "./project.ts";

@@ -13,7 +13,7 @@ import {
   type ToolResult,
 } from "annal/plugin";
 import { objectSchema } from "../../lib/tool-schema.ts";
-import { checked, type Command, withNotes } from "./command.ts";
+import { checked, type Command, withNotes } from "../../lib/shell-run.ts";
 import { NEEDS } from "./needs.ts";
 import { coverCommand } from "./rules.ts";
 

@@ -1,7 +1,7 @@
 import type { Needs, Plugin, ToolContext } from "annal/plugin";
 import { objectSchema } from "../../lib/tool-schema.ts";
 import { addBackgroundTools } from "./background.ts";
-import { checked, Command, type Purpose } from "./command.ts";
+import { checked, Command, type Purpose } from "../../lib/shell-run.ts";
 import { NEEDS } from "./needs.ts";
 import { coverCommand } from "./rules.ts";
 

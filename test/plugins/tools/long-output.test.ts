@@ -3,7 +3,7 @@ import { join } from "node:path";
 import { inflateSync } from "node:zlib";
 import { expect } from "chai";
 import longOutput from "../../../plugins/tools/long-output.ts";
-import { Output } from "../../../plugins/tools/shell/output.ts";
+import { Output } from "../../../plugins/lib/shell-output.ts";
 import { openTools } from "./open-tools.ts";
 
 const SECRET = "Zq8vN2xK7pLm4Rt9";

@@ -3,7 +3,7 @@ import { existsSync, readFileSync, symlinkSync } from "node:fs";
 import { join } from "node:path";
 import { expect } from "chai";
 import shell from "../../../plugins/tools/shell/index.ts";
-import { Output } from "../../../plugins/tools/shell/output.ts";
+import { Output } from "../../../plugins/lib/shell-output.ts";
 import { rejection } from "../../support/drive.ts";
 import { afterTest, scratch, until } from "../../support/scratch.ts";
 import { call, calls } from "../../support/scripted.ts";

@@ -1,6 +1,6 @@
 // A call that may change files while it runs, and what is recorded of the changes that are found meanwhile.
 import { relative } from "node:path";
-import type { PluginContext, ToolContext } from "annal/plugin";
+import type { CheckedCall, PluginContext, ToolContext } from "annal/plugin";
 import { newBatchId } from "../batch-log.ts";
 import { rootOf, type Turn, turnOf } from "../commit.ts";
 import { type FileChange, touchesFile } from "../content.ts";
@@ -30,7 +30,7 @@ export class RunningCommand {
 
   constructor(
     readonly context: ToolContext,
-    private readonly call: { id: number; input: object },
+    private readonly call: CheckedCall & { id: number },
   ) {
     this.root = rootOf(context);
     this.turn = this.openTurn = turnOf(context);
@@ -42,9 +42,11 @@ export class RunningCommand {
     const { root, startedAt, endedAt, openTurn } = this;
     const isContested = this.isBackground || hasNeighbour ? () => true : editedByOthers(root, startedAt);
     const isSure = surenessOf(found, { input: JSON.stringify(this.call.input), startedAt, endedAt, isContested });
+    const isMeant = (path: string): boolean =>
+      Boolean(this.call.byPlugin && this.call.changes?.includes(path)) && !isContested(path);
     const files = found.changes.map((change): FileChange => {
       const { path, before, after, from, byCommand } = change;
-      return { path, before, after, from, byCommand, unsure: isSure(change) ? undefined : true };
+      return { path, before, after, from, byCommand, unsure: isSure(change) || isMeant(path) ? undefined : true };
     });
     const time = openTurn && Date.now();
     await addToHistory(root, { ...(openTurn ?? this.turn), time }, { files, uncovered: found.uncovered }, source);
@@ -60,7 +62,8 @@ export class RunningCommand {
     this.unsure.clear();
     const unsure = paths.length > MOST_LISTED_UNSURE ? true : paths;
     const diff = where === "event" ? taken?.diff : undefined;
-    if (diff || paths.length > 0) await context.events.append("command", { call: call.id, unsure, ...(diff && { diff }) });
+    if (diff || paths.length > 0)
+      await context.events.append("command", { call: call.id, unsure, ...(diff && { diff }) });
     return taken;
   }
 }
@@ -72,7 +75,13 @@ export async function addToHistory(
   { files, uncovered }: { files: FileChange[]; uncovered: string[] },
   source: Pick<Source, "bytesOf">,
 ): Promise<void> {
-  const entry = { ...turn, id: newBatchId(root.session), files, made: [], uncovered: uncovered.slice(0, MOST_UNCOVERED) };
+  const entry = {
+    ...turn,
+    id: newBatchId(root.session),
+    files,
+    made: [],
+    uncovered: uncovered.slice(0, MOST_UNCOVERED),
+  };
   const place = turn.time === undefined ? withLateChanges : withChanges;
   const [before, after] = await new History(root.store).add(entry, place, source.bytesOf);
   if (before !== after) await recordEdits(root, turn.turn, before, after);

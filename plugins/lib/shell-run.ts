@@ -12,12 +12,12 @@ import {
   type ToolResult,
   type WrappedProcess,
 } from "annal/plugin";
-import { findProgram, findShell } from "../../lib/programs.ts";
-import { commandEnvironment } from "./environment.ts";
-import { Output } from "./output.ts";
-import { Pipe } from "./pipe.ts";
-import { ProcessTree } from "./processes.ts";
-import { watchGroup } from "./watchdog.ts";
+import { findProgram, findShell } from "./programs.ts";
+import { commandEnvironment } from "./shell-environment.ts";
+import { Output } from "./shell-output.ts";
+import { Pipe } from "./shell-pipe.ts";
+import { ProcessTree } from "./shell-processes.ts";
+import { watchGroup } from "./shell-watchdog.ts";
 
 /** Linux takes no argument of over 128 KiB. */
 const MAX_COMMAND_BYTES = 100_000;
@@ -34,7 +34,7 @@ const HOLDS_OUTPUT =
   "Something is still running in the background. Its further output is dropped, and it ends when Annal closes.";
 const RUNS_APART = "Something is still running in the background, with its output redirected.";
 
-/** Only a background command has an input. */
+/** Only a background command has an input that stays open. */
 export type Purpose = "command" | "background";
 
 export function checked(command: string): string {
@@ -85,25 +85,34 @@ export class Command {
     };
   }
 
-  static async start(text: string, context: ToolContext, purpose: Purpose): Promise<Command> {
+  /** `args` become `"$@"`, so the shell never parses them. `input` is the whole of its standard input. */
+  static async start(
+    text: string,
+    context: ToolContext,
+    purpose: Purpose,
+    { args, input }: { args?: string[]; input?: string } = {},
+  ): Promise<Command> {
     const { cwd, folders, signal, wrapProcess } = context;
     let pipe: Pipe | undefined;
     let wrapped: WrappedProcess | undefined;
     try {
       if (!existsSync(cwd)) throw new Error("the working directory no longer exists");
-      const plain = { command: findShell(folders), args: ["-c", "--", text], cwd, env: commandEnvironment(cwd) };
+      const words = ["-c", "--", text, ...(args ? ["bash", ...args] : [])];
+      const plain = { command: findShell(folders), args: words, cwd, env: commandEnvironment(cwd) };
       wrapped = await wrapProcess(plain, purpose);
       pipe = await Pipe.open(findProgram("mkfifo", folders) ?? "/usr/bin/mkfifo");
       signal.throwIfAborted();
       const shell = spawn(wrapped.command, wrapped.args, {
         cwd: wrapped.cwd,
         env: wrapped.env,
-        stdio: [purpose === "background" ? "pipe" : "ignore", pipe.writeEnd, pipe.writeEnd],
+        stdio: [purpose === "background" || input !== undefined ? "pipe" : "ignore", pipe.writeEnd, pipe.writeEnd],
         // A new process session has no controlling terminal.
         detached: true,
       });
       await once(shell, "spawn");
-      return new Command(shell, pipe, wrapped, folders);
+      const command = new Command(shell, pipe, wrapped, folders);
+      if (input !== undefined) shell.stdin!.end(input);
+      return command;
     } catch (error) {
       pipe?.close();
       await wrapped?.exited({ failed: true, output: "" });
@@ -111,6 +120,11 @@ export class Command {
     } finally {
       if (pipe) closeSync(pipe.writeEnd);
     }
+  }
+
+  /** Null if it is still running, or did not exit by itself. */
+  get exitCode(): number | null {
+    return this.stopping ? null : this.shell.exitCode;
   }
 
   /** Why the command failed, or undefined if it succeeded. Read it once the shell has exited. */
