@@ -20,6 +20,7 @@ import delegate from "../../plugins/tools/delegate.ts";
 import environment from "../../plugins/tools/environment/index.ts";
 import protectedFiles from "../../plugins/tools/files/guard.ts";
 import files from "../../plugins/tools/files/index.ts";
+import hooks from "../../plugins/tools/hooks/index.ts";
 import instructions from "../../plugins/tools/instructions/index.ts";
 import longOutput from "../../plugins/tools/long-output.ts";
 import loopGuard from "../../plugins/tools/loop-guard.ts";
@@ -33,6 +34,8 @@ import rules from "../../plugins/tools/rules/index.ts";
 import sandbox from "../../plugins/tools/sandbox/index.ts";
 import shell from "../../plugins/tools/shell/index.ts";
 import skills from "../../plugins/tools/skills/index.ts";
+import web from "../../plugins/tools/web/index.ts";
+import { HOOKS_PLUGIN } from "./config/layers.ts";
 
 /** In this order, a provider with a credential is chosen and the tools are shown to the model. */
 export const BUILT_INS: Record<string, Plugin<never>> = {
@@ -46,6 +49,7 @@ export const BUILT_INS: Record<string, Plugin<never>> = {
   shell,
   sandbox,
   "long-output": longOutput,
+  "web-tools": web,
   memory,
   recall,
   rules,
@@ -57,6 +61,7 @@ export const BUILT_INS: Record<string, Plugin<never>> = {
   mcp,
   "loop-guard": loopGuard,
   "protected-files": protectedFiles,
+  [HOOKS_PLUGIN]: hooks,
   reviewer,
   "model-compactor": model,
   "extractive-compactor": extractive,

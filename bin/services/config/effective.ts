@@ -71,7 +71,12 @@ export async function effectiveSettings(command: Command): Promise<EffectiveSett
       Object.keys(values[table] ?? {}).map((name) => `${table}.${name}.`),
     );
     for (const key of found.keys()) if (replaced.some((start) => key.startsWith(start))) found.delete(key);
-    add(values, path);
+    // The hooks of both files run, so both are shown.
+    const { hooks, ...others } = values;
+    add(
+      { ...others, [[...found.keys()].some((key) => key.startsWith("hooks.")) ? "hooks (project)" : "hooks"]: hooks },
+      path,
+    );
   }
   const remembered = new RememberedRules(setup.home, command.project);
   add({ [REMEMBERED]: remembered.all() }, remembered.path);

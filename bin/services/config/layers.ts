@@ -35,6 +35,8 @@ export const DEFAULT_CONFIG: Config = {
   pluginOptions: {},
 };
 
+export const HOOKS_PLUGIN = "command-hooks";
+
 const SETTING_KEYS = SETTABLE.map((flag) => flag.replace(/-(\w)/g, (_, letter: string) => letter.toUpperCase()));
 
 /** What these values would give as the only configuration. Throws if they are wrong. */
@@ -67,6 +69,23 @@ export function applyConfig(base: Config, file: ConfigFile): Config {
     profiles: { ...base.profiles, ...profiles },
     models: { ...base.models, ...(models as Config["models"] | undefined) },
     ui: { ...base.ui, ...ui, keys: { ...base.ui.keys, ...ui?.keys } },
-    pluginOptions: { ...base.pluginOptions, ...(pluginOptions as Config["pluginOptions"] | undefined) },
+    pluginOptions: {
+      ...base.pluginOptions,
+      ...(pluginOptions as Config["pluginOptions"] | undefined),
+      ...withHooks(base, file),
+    },
   };
+}
+
+/** `hooks` are the options of their plugin. A project's follow the user's, and so cannot turn one of those off. */
+function withHooks(base: Config, { hooks, pluginOptions }: ConfigFile): Config["pluginOptions"] {
+  const earlier = base.pluginOptions[HOOKS_PLUGIN] as ConfigFile["hooks"];
+  if (pluginOptions?.[HOOKS_PLUGIN])
+    throw new AnnalError("config", `Write hooks under "hooks", not as ${HOOKS_PLUGIN}'s options.`);
+  if (!hooks) return {};
+  const joined = Object.entries(hooks).map(([when, list]) => [
+    when,
+    [...(earlier?.[when as keyof typeof hooks] ?? []), ...list],
+  ]);
+  return { [HOOKS_PLUGIN]: { ...earlier, ...Object.fromEntries(joined) } as JsonObject };
 }

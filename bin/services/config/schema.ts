@@ -70,6 +70,41 @@ const permissions = z.strictObject({
   sandbox: doc(z.boolean(), "With `false`, commands ask, and run with no sandbox; only in your own file"),
 });
 
+const command = z.string().check(z.regex(/^[^\0]*[^\0\s][^\0]*$/, "expected a command"));
+const names = z.array(name).check(z.minLength(1));
+const hook = { seconds: z.optional(z.number().check(z.positive(), z.maximum(3600))), outside: z.optional(z.boolean()) };
+const fileHook = { ...hook, files: z.optional(names) };
+const hasOne = (...keys: string[]): z.core.$ZodCheck<object> =>
+  z.refine((value) => keys.filter((key) => key in value).length === 1, `expected either ${keys.join(" or ")}`);
+
+const hooks = z.strictObject({
+  beforeCall: doc(
+    z.array(z.strictObject({ command, tools: z.optional(names), ...hook })),
+    "Commands that may block a call, each as `{command, tools, seconds, outside}`",
+  ),
+  afterEdit: doc(
+    z.array(
+      z
+        .strictObject({ format: z.optional(command), check: z.optional(command), ...fileHook })
+        .check(hasOne("format", "check")),
+    ),
+    "Formatters and checks of edited files, each as `{format or check, files, seconds, outside}`",
+  ),
+  turnEnd: doc(
+    z.array(
+      z
+        .strictObject({
+          check: z.optional(command),
+          command: z.optional(command),
+          retries: z.optional(wholeNumber(0).check(z.maximum(10))),
+          ...hook,
+        })
+        .check(hasOne("check", "command")),
+    ),
+    "What runs when the agent has answered, each as `{check or command, retries, seconds, outside}`",
+  ),
+});
+
 export const schema = z.partial(
   z.strictObject({
     $schema: z.string(),
@@ -91,6 +126,7 @@ export const schema = z.partial(
     idleSeconds: doc(z.number().check(z.positive(), z.maximum(300)), "How long a provider may be silent, up to 300"),
     reviewer: doc(name, "A model or plugin that may approve calls in `review` mode; only in your own file"),
     permissions: z.partial(permissions),
+    hooks: z.partial(hooks),
     profiles: z.record(matching(/^[\w-]{1,32}$/, "expected up to 32 letters, digits, _ or -"), z.partial(profile)),
     models: z.record(matching(/^[\w-]+\/./, "expected PROVIDER/MODEL"), z.partial(model)),
     credentialsFile: doc(name, "Where logins are kept, relative to Annal's home; only in your own file"),
