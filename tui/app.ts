@@ -127,9 +127,11 @@ export class App implements Ui {
 
   async start(client: Client): Promise<void> {
     this.chats.shown.push(await this.chats.attach(client));
-    await this.commands.load(client, this.workspace);
     this.terminal.enter();
     this.terminal.askForBackground();
+    this.draw();
+    // Reading a project's skills and commands does not hold up the first frame. Keys wait for it, and keep their order.
+    await this.controls.bufferDuring(() => this.commands.load(client, this.workspace));
     this.draw();
     const { split } = this.savedLayout;
     const stillExists = split !== undefined && this.workspace.list().some(({ session }) => session === split);

@@ -16,13 +16,11 @@ const skills: Plugin = (annal) => {
     tell(context, (await catalogue.search(context)).problems);
   }
 
-  annal.on("open", (context) => (context.attended ? refresh(context) : undefined));
   annal.on("step", refresh);
   annal.on("missing-tool", refresh);
   annal.on("commands", async (context) => {
     const [found, { commands, problems }] = await Promise.all([catalogue.search(context), findCommands(context)]);
-    // A broken file may be why the entered command is not found.
-    if (context.wanted) tell(context, [...found.problems, ...problems]);
+    if (context.attended || context.wanted) tell(context, [...found.problems, ...problems]);
     return [skillCommand(catalogue), ...promptsOf(found.skills, commands)];
   });
   annal.tool(skillTool(catalogue));
