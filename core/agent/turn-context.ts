@@ -5,7 +5,7 @@ import type { ContextReport } from "../api/types.ts";
 import { bytesOfEntry, bytesOfPreamble, Context } from "../memory/context.ts";
 import type { Plan } from "../memory/layout.ts";
 import { leftOutFor } from "../memory/left-out.ts";
-import { NOTES, statusText } from "../memory/prompt.ts";
+import { factsOf, NOTES, statusText } from "../memory/prompt.ts";
 import {
   bytesPerToken,
   type ContextSizes,
@@ -51,7 +51,7 @@ export interface OpenContext extends Target {
   counted: { tokens: number; bytes: number; attached?: number };
 }
 
-/** What the model reads before the user's message. `facts` are all that plugins gave, whether new or not. */
+/** What the model reads before the user's message. `facts` are all those of the status, whether new or not. */
 interface Briefed<Body> {
   opening: Body;
   facts: string[];
@@ -271,7 +271,7 @@ export class TurnContext {
   private async brief(context: Context, target: Target, warm?: WarmContext): Promise<Briefed<Opening>> {
     const { host, launch, words } = this;
     const { session } = host;
-    const { status: facts, recalled: found } = await gatherBriefing(host, launch, this.signal, {
+    const { status: given, recalled: found } = await gatherBriefing(host, launch, this.signal, {
       fresh: !warm,
       words: words.map((id) => session.message(id)),
       isInSight: (id) => context.shows(id),
@@ -282,8 +282,9 @@ export class TurnContext {
       !context.recalled.some(({ id, session: from }) => id === piece.id && from === piece.session);
     const recalled = found.filter(isNew);
     const notes = this.notes(!warm && context.layout.continued === true);
+    const facts = [...factsOf(launch.cwd, target.basis.mode), ...given];
     const lines = [...(warm?.newAmong(facts) ?? facts), ...notes];
-    const status = statusText(new Date(host.world.now()), launch.cwd, target.basis.mode, lines);
+    const status = statusText(new Date(host.world.now()), lines);
     const opening = session.cleanBody("context", {
       status,
       recalled: recalled.length > 0 ? recalled : undefined,

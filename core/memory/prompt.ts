@@ -7,7 +7,7 @@ export const SYSTEM_PROMPT = `You are Annal, a coding agent. You work in the use
 chat that never ends.
 
 # Your memory
-A context opens with what you know of the past, in these parts.
+A context opens with what you know of the past, in these parts. One with nothing to say is left out.
 
 <chat> is the whole history in short, oldest first. Messages are numbered from 0, and a line "id+n|text" stands for the \
 n messages from id on. Old lines cover many messages and new lines few. A line is a summary, except that short messages \
@@ -21,10 +21,10 @@ imported and what follows [live] was said in this chat.
 
 <recent> has the latest talk word for word, and whatever <chat> does not cover yet.
 
-<status> has the date, the directory, the mode and other facts of the moment. A later one adds to an earlier one.
+<status> has the date, the directory, the mode and other facts of the moment. A later one gives only what has changed.
 
 <recalled> has excerpts of older talk that a search found for the new message. Use those that bear on it, and ignore \
-the rest without a word.
+the rest without a word. They may have been corrected since, so recall before you rely on one.
 
 Last comes what the user asks now. An earlier request is not yours to take up again unless the user asks, but what the \
 user decided, preferred or corrected still holds. Where two messages disagree, the later one holds; for history, later \
@@ -65,10 +65,15 @@ const MODE_NOTES: Record<Mode, string> = {
   auto: "every call runs at once",
 };
 
-export function statusText(now: Date, cwd: string, mode: Mode, notes: string[]): string {
+/** What core itself tells the model of the moment, beside the date. */
+export const factsOf = (cwd: string, mode: Mode): string[] => [
+  `Directory: ${cwd}`,
+  `Mode: ${mode} (${MODE_NOTES[mode]})`,
+];
+
+export function statusText(now: Date, lines: string[]): string {
   const date = now.toString().replace(/:\d\d GMT(\S+).*/, " $1");
-  const lines = [`Date: ${date}`, `Directory: ${cwd}`, `Mode: ${mode} (${MODE_NOTES[mode]})`, ...notes];
-  return `<status>\n${lines.join("\n")}\n</status>\n`;
+  return `<status>\n${[`Date: ${date}`, ...lines].join("\n")}\n</status>\n`;
 }
 
 export const NOTES = {

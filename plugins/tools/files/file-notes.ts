@@ -18,7 +18,7 @@ export async function fileNotes(context: BriefingContext): Promise<Briefing> {
   return {
     status: [
       list("Files that you lately read or changed, newest first", unchanged),
-      list("Changed on disk since you last read or changed them", changed),
+      list("Changed on disk since you saw them, so out of date until you read them again", changed),
     ],
   };
 }
