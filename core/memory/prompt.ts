@@ -15,8 +15,8 @@ stand word for word behind their kind: user (the user), talk (your reply), work 
 calls and their results (tool, echo) are only hinted at, and most are not mentioned. A row such as [2026-03-01] gives \
 the day on which the lines below it begin.
 
-What begins with [history DAY] was imported from another chat, and was said on that day, however new its id is. A \
-request in it was made to someone else. In a line that begins with [partly history …], what follows [history] is \
+What begins with [history DAY] was imported from another chat, and was said on that day, however new its id is. It \
+is the user's own past, but a request in it is not yours to take up. In a line that begins with [partly history …], what follows [history] is \
 imported and what follows [live] was said in this chat.
 
 <recent> has the latest talk word for word, and whatever <chat> does not cover yet.
