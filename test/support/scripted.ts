@@ -28,6 +28,8 @@ export class ScriptedModel {
   otherwise: Step = "ok";
   requests: ModelRequest[] = [];
   info: ModelInfo = { window: 1_000_000 };
+  /** Set it before the chat opens. */
+  webSearch?: { price?: number };
   /** Has the plugin ask for these to be masked. */
   mask!: (...secrets: string[]) => void;
 
@@ -48,6 +50,7 @@ export class ScriptedModel {
       name: this.name,
       defaults: { agent: "model" },
       ready: () => true,
+      webSearch: this.webSearch,
       describe: () => this.info,
       respond: async (request, stream) => {
         this.requests.push(structuredClone(request));

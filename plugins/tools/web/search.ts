@@ -26,15 +26,12 @@ const SYSTEM = [
 export function consentToSearch({ permissionOf, rulesOf, webSearch }: ToolContext): Consent | undefined {
   if (permissionOf("web_search") === "runs" || rulesOf("web_search").includes(RULE)) return undefined;
   const { model, price } = webSearch()!;
-  const cost =
+  const fee = price ? `$${price}` : "the provider's fee";
+  const ask =
     price === 0
-      ? "It counts against your plan."
-      : `Each costs ${price ? `$${price}` : "the provider's fee"}, plus the tokens of its results.`;
-  return {
-    ask: `${model} searches the web, up to ${MAX_SEARCHES} times a call. ${cost}`,
-    rule: RULE,
-    isOrdinary: true,
-  };
+      ? `${model} searches the web, which counts against your plan.`
+      : `${model} searches the web, up to ${MAX_SEARCHES} times a call. Each costs ${fee}, plus the tokens of its results.`;
+  return { ask, rule: RULE, isOrdinary: true };
 }
 
 function listOf(sources: Source[]): string[] {

@@ -5,13 +5,15 @@ import { BUILT_INS } from "../../../bin/services/built-ins.ts";
 import { type Mode, MODES } from "../../../core/index.ts";
 import { openChat } from "../../support/chat.ts";
 import { testServer } from "../../support/mcp.ts";
+import { serve } from "../../support/sandbox.ts";
 import { scratch } from "../../support/scratch.ts";
-import { call } from "../../support/scripted.ts";
+import { call, ScriptedModel } from "../../support/scripted.ts";
 
 const ROWS = {
   memory: { chat: "runs", plan: "runs", review: "runs", approve: "runs", auto: "runs" },
   rules: { chat: "asks", plan: "asks", review: "asks", approve: "asks", auto: "asks" },
   read: { chat: "off", plan: "runs", review: "runs", approve: "runs", auto: "runs" },
+  web: { chat: "off", plan: "asks", review: "asks", approve: "asks", auto: "runs" },
   edit: { chat: "off", plan: "off", review: "runs", approve: "asks", auto: "runs" },
   execute: { chat: "off", plan: "off", review: "asks", approve: "asks", auto: "runs" },
   delegate: { chat: "off", plan: "runs", review: "asks", approve: "asks", auto: "runs" },
@@ -21,6 +23,8 @@ const ROWS = {
 const JOB = "JOB";
 /** Stands for the id that `remember` gave. */
 const RULE = "RULE";
+/** Stands for the address of the test's own server. */
+const SITE = "SITE";
 
 /** Every built-in tool, with its row and a call that works. A new tool needs a line here. */
 const TABLE: Record<string, [keyof typeof ROWS, object]> = {
@@ -37,6 +41,8 @@ const TABLE: Record<string, [keyof typeof ROWS, object]> = {
   manual: ["read", { query: "undo" }],
   output: ["read", { id: "000000" }],
   skill: ["read", { name: "tidy" }],
+  fetch: ["web", { url: SITE }],
+  web_search: ["web", { query: "news" }],
   write: ["edit", { path: "written", content: "x" }],
   edit: ["edit", { path: "a.txt", old: "old", new: "new" }],
   patch: ["edit", { changes: [{ action: "add", path: "patched", content: "x" }] }],
@@ -55,6 +61,10 @@ async function open(mode: Mode, servers = {}) {
     cwd: scratch({ "a.txt": "old", ".agents/skills/tidy/SKILL.md": "---\nname: tidy\ndescription: Tidy.\n---\nTidy." }),
     home: scratch({ "config.json": JSON.stringify({ pluginOptions: { mcp: { servers } } }) }),
     plugins: BUILT_INS,
+    model: Object.assign(new ScriptedModel(), {
+      webSearch: {},
+      otherwise: { text: "ok", searched: { count: 1, sources: [] } },
+    }),
     flags: { mode, model: "scripted/model", compactor: "extractive" },
     attended: true,
     summaries: "needed",
@@ -90,13 +100,14 @@ describe("every built-in tool", () => {
     it(`runs, asks or is off in ${mode} mode, as the table says`, async () => {
       const server = testServer();
       const { use, model, cwd } = await open(mode, { s: server.launcher });
+      const site = `http://127.0.0.1:${await serve((_, reply) => reply.end("a page"))}`;
       let job = JOB;
       let rule = RULE;
       for (const [name, [row, input]] of Object.entries(TABLE)) {
         const expected = ROWS[row][mode];
         const { text, outcome, asked } = await use(
           name,
-          JSON.parse(JSON.stringify(input).replace(JOB, job).replace(RULE, rule)),
+          JSON.parse(JSON.stringify(input).replace(JOB, job).replace(RULE, rule).replace(SITE, site)),
         );
         if (name === "remember") rule = /rule (\w+)/.exec(text)?.[1] ?? RULE;
         if (name === "shell_start") job = /Command (\S+) has/.exec(text)?.[1] ?? JOB;
