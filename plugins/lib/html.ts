@@ -4,9 +4,9 @@ import domino from "@mixmark-io/domino/lib/index.js";
 import Turndown from "turndown";
 import { fenced } from "./format.ts";
 
-/** A tab or a search result that is folded away is still text for the reader. */
+/** A tab or a search result that is folded away is still text for the reader. So is a part that React streams, as `S:1`. */
 const UNSEEN = `script, style, noscript, template, svg, canvas, iframe, object, embed, dialog, [aria-hidden="true"]:not([role="tabpanel"]),
-  [hidden]:not([hidden="until-found"]):not([role="tabpanel"])`;
+  [hidden]:not([hidden="until-found"]):not([role="tabpanel"]):not([id^="S:"])`;
 const HIDING_STYLE =
   /(?:^|[;\s])(?:display\s*:\s*none|visibility\s*:\s*hidden|(?:font-size|opacity)\s*:\s*0[a-z%]*\s*(?:[;!]|$))/i;
 /** What a cell of a Markdown table cannot hold. */

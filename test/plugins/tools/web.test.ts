@@ -177,6 +177,12 @@ describe("fetch", () => {
     expect(await get("/slow")).to.include("it took over 0.2 seconds");
   });
 
+  it("keeps the parts of a page that React streams hidden, and then shows", () => {
+    expect(markdownOf('<p>Loading</p><div hidden id="S:0"><p>The guide.</p></div>', "https://example.org/")).to.include(
+      "The guide.",
+    );
+  });
+
   it("keeps of a page what a reader sees", () => {
     const html = `<title>Guide</title><style>p{}</style><nav><a href="/">Home</a></nav><script>run()</script>
       <p hidden>one</p><p style="color:red; display: none">two</p><img src="data:image/png;base64,AAAA" alt="dot">
