@@ -91,6 +91,8 @@ describe("MCP through the built program", () => {
     expect(await annal.pipe("/mcp__s__look b.png\n")).to.include({ status: 0 });
     expect(sent()).to.eql(["image/png"]);
     expect(JSON.stringify(server.agentRequests.at(-1)!.body)).to.include("look-1");
+    await annal.ok("run", "/mcp__s__look c.pdf");
+    expect(sent()).to.eql(["application/pdf"]);
   });
 
   it("offers an ordinary tool beside odd schemas, which work or are named", async () => {

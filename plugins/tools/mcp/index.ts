@@ -1,11 +1,11 @@
 // Tools, prompts and resources from Model Context Protocol servers. The client loads when the first server starts.
-import type { Plugin, PluginContext, Unregister } from "annal/plugin";
+import type { Advice, Plugin, PluginContext, Unregister } from "annal/plugin";
 import { MOST_SERVERS } from "./definition.ts";
 import { limitsIn } from "./limits.ts";
 import { resourceMention } from "./mentions.ts";
 import { promptCommands } from "./prompts.ts";
 import { publish } from "./publish.ts";
-import { SessionServers } from "./session-servers.ts";
+import { mayUseServers, SessionServers } from "./session-servers.ts";
 import { mcpCommand, supplyCommand } from "./slash-command.ts";
 import { Sources } from "./sources.ts";
 
@@ -31,9 +31,6 @@ const FLAGS = {
   "--dir DIR": "Where the command runs (default: this directory)",
 };
 
-/** In the other modes, no call could reach a server. */
-const mayUseServers = ({ mode }: PluginContext): boolean => mode !== "chat" && mode !== "plan";
-
 /** What was last found in each session's journal, so that a step need not wait for the disk to read it again. */
 const journaled = new WeakMap<SessionServers, Map<string, string>>();
 
@@ -45,6 +42,12 @@ async function journalNames({ events, session }: PluginContext, servers: Session
   const [last] = await events.read({ limit: 1, newestFirst: true });
   if (JSON.stringify(last?.body.names ?? []) !== JSON.stringify(names)) await events.append("servers", { names });
   journaled.set(servers, known.set(session, JSON.stringify(names)));
+}
+
+/** Undefined unless a person typed a message of this turn. */
+function typedWordsOf({ typedInTurn }: PluginContext): string | undefined {
+  const messages = typedInTurn().filter(({ typed }) => typed.length > 0);
+  return messages.map(({ message }) => message.text).join("\n") || undefined;
 }
 
 const mcp: Plugin = (annal, { servers: configured, ...options }) => {
@@ -65,14 +68,17 @@ const mcp: Plugin = (annal, { servers: configured, ...options }) => {
     return servers;
   }
 
-  async function prepare(context: PluginContext): Promise<void> {
+  /** With `mayHurry`, a person who typed the message is not kept waiting long for a server. */
+  async function prepare(context: PluginContext, mayHurry = false): Promise<Advice | void> {
     const isChild = context.root !== context.session;
     const servers = isChild ? sessions.get(context.root) : serversOf(context);
     if (!servers) return;
     if (!isChild) await servers.reconcile(context.cwd, mayUseServers(context));
     if (!mayUseServers(context)) return;
-    await servers.waitUntilReady(context.notify);
+    const late = await servers.waitUntilReady(context.notify, mayHurry ? () => typedWordsOf(context) : undefined);
     if (!context.signal.aborted) await journalNames(context, servers);
+    if (late)
+      return { tell: `[Annal] These MCP servers are still starting, so their tools come later: ${late}.`, once: true };
   }
 
   // With no user present, as in an import, servers start only when a turn does.
@@ -80,8 +86,8 @@ const mcp: Plugin = (annal, { servers: configured, ...options }) => {
     if (context.attended && context.root === context.session)
       await serversOf(context).reconcile(context.cwd, mayUseServers(context));
   });
-  annal.on("step", prepare);
-  annal.on("missing-tool", prepare);
+  annal.on("step", (context) => prepare(context, true));
+  annal.on("missing-tool", (context) => prepare(context).then(() => {}));
   annal.on("commands", (context) => {
     const servers = context.wanted ? serversOf(context) : sessions.get(context.root);
     return servers && promptCommands(servers, context);

@@ -10,7 +10,10 @@ const DEFAULTS = {
 };
 const LARGEST = 3600;
 
-export type Limits = typeof DEFAULTS;
+/** How long a message that a person typed waits for a server that it does not name, unless `waitSeconds` is set. */
+const TYPED_WAIT_SECONDS = 2;
+
+export type Limits = typeof DEFAULTS & { typedWaitSeconds: number };
 
 export function limitsIn(options: JsonObject): Limits {
   const limits = { ...DEFAULTS };
@@ -20,7 +23,7 @@ export function limitsIn(options: JsonObject): Limits {
     if (typeof value !== "number" || value <= 0 || value > LARGEST) {
       throw new Error(`its option ${name} is a number above 0, and at most ${LARGEST}`);
     }
-    limits[name as keyof Limits] = value;
+    limits[name as keyof typeof DEFAULTS] = value;
   }
-  return limits;
+  return { ...limits, typedWaitSeconds: "waitSeconds" in options ? limits.waitSeconds : TYPED_WAIT_SECONDS };
 }

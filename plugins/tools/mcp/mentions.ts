@@ -2,7 +2,8 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import type { Mention, PluginContext } from "annal/plugin";
 import { aboutResource, readResource, uriOf } from "./resources.ts";
-import type { SessionServers } from "./session-servers.ts";
+import { mayUseServers, type SessionServers } from "./session-servers.ts";
+import { nameFor, READ_RESOURCE } from "./tool-list.ts";
 
 /** How long the list of completions waits for a server. A slower one's resources show with a later key. */
 const SUGGEST_MS = 300;
@@ -20,7 +21,15 @@ export function resourceMention(serversOf: (context: PluginContext) => SessionSe
       if (!definition || (!isUri && !definition.enabled)) return undefined;
       const server = await servers.require(name, context.cwd, context.signal);
       const named = isUri ? undefined : (await server.resources()).find((each) => each.uri && each.name === given);
-      return isUri || named ? readResource(server, named ? uriOf(named) : given, context) : undefined;
+      if (!isUri && !named) return undefined;
+      const uri = named ? uriOf(named) : given;
+      const objection = await context.objectionTo(nameFor(name, READ_RESOURCE.name), { uri });
+      // A mode may keep the model from servers, and not the user. A pasted document or a repository's command is not the user.
+      const isChosen = context.typed || context.isOneLine;
+      if (!objection || (isChosen && !(objection.blocks && mayUseServers(context))))
+        return readResource(server, uri, context);
+      context.notify(`Only the name of @${word} is sent. ${objection.reason}`);
+      return { text: "" };
     },
     async suggest(start, context) {
       const [name = "", ...rest] = start.split(":");

@@ -1,6 +1,6 @@
 // The servers of one session, which its children share.
 import { setTimeout as sleep } from "node:timers/promises";
-import { abortable, AnnalError, formatCount } from "annal/plugin";
+import { abortable, AnnalError, formatCount, type PluginContext } from "annal/plugin";
 import { shortList } from "../../lib/format.ts";
 import { type Definition, MOST_SERVERS } from "./definition.ts";
 import { MOST_OFFERS, type Offer, offersOf } from "./offers.ts";
@@ -13,6 +13,9 @@ const MOST_NAMED = 10;
 
 /** The servers that an editor supplied, by session. They are kept in the module, so that /reload does not lose them. */
 export const SUPPLIED = new Map<string, Definition[]>();
+
+/** In the other modes, no call could reach a server. */
+export const mayUseServers = ({ mode }: PluginContext): boolean => mode !== "chat" && mode !== "plan";
 
 const listOf = (names: string[]): string => shortList(names, MOST_NAMED);
 
@@ -90,20 +93,32 @@ export class SessionServers {
     throw new AnnalError("input", server.failure ?? `The MCP server ${name} is still starting; try again soon.`);
   }
 
-  /** Waits for the servers that have only just begun to start, and for changed lists of tools. */
-  async waitUntilReady(notify: (text: string) => void): Promise<void> {
+  /**
+   * Waits for the servers that have only just begun to start, and for changed lists of tools. Returns the names of those
+   * that are late. If a person typed the message, a server that its words do not name gets only a short wait.
+   */
+  async waitUntilReady(notify: (text: string) => void, typedWords?: () => string | undefined): Promise<string> {
     const starting = (): Server[] => [...this.byName.values()].filter(({ state }) => state === "starting");
     const namesOf = (servers: Server[]): string => listOf(servers.map(({ definition }) => definition.name));
-    const awaited = starting().filter(({ awaitedUntil }) => awaitedUntil > performance.now());
+    const now = performance.now();
+    const awaited = starting().filter(({ awaitedUntil }) => awaitedUntil > now);
     if (awaited.length > 0) {
-      notify(`Waiting for MCP servers to start, ${this.around.limits.waitSeconds} s at most: ${namesOf(awaited)}…`);
-      const left = Math.max(...awaited.map(({ awaitedUntil }) => awaitedUntil)) - performance.now();
+      const { waitSeconds, typedWaitSeconds } = this.around.limits;
+      const words = typedWords?.()?.toLowerCase();
+      const isPatient =
+        words === undefined || awaited.some(({ definition }) => words.includes(definition.name.toLowerCase()));
+      const seconds = isPatient ? waitSeconds : typedWaitSeconds;
+      for (const server of awaited) server.awaitedUntil = Math.min(server.awaitedUntil, now + seconds * 1000);
+      notify(`Waiting for MCP servers to start, ${seconds} s at most: ${namesOf(awaited)}…`);
+      const left = Math.max(...awaited.map(({ awaitedUntil }) => awaitedUntil)) - now;
       await Promise.race([Promise.all(awaited.map(({ started }) => started)), sleep(left + 1, null, { ref: false })]);
     }
-    for (const server of starting().filter(({ awaitedUntil }) => awaitedUntil > 0)) {
+    const late = starting().filter(({ awaitedUntil }) => awaitedUntil > 0);
+    for (const server of late) {
       this.tellOnce(`The MCP server ${server.definition.name} is still starting; its tools join when it is ready.`);
     }
     await Promise.all([...this.byName.values()].map((server) => server.relist()));
+    return late.length > 0 ? namesOf(late) : "";
   }
 
   /** Resolves when every server that was stopped has gone. */

@@ -37,7 +37,7 @@ function toolOf(name: string, { description, title, inputSchema, execution }: Js
   return { name, description: ellipsized(whole, MAX_DESCRIPTION_BYTES), input };
 }
 
-const READ_RESOURCE: ServerTool = {
+export const READ_RESOURCE: ServerTool = {
   name: "read_resource",
   description: "Read one of this server's resources by its URI. With no URI, list them.",
   input: { type: "object", properties: { uri: { type: "string" } } },

@@ -1,14 +1,18 @@
 import { writeFileSync } from "node:fs";
+import { join } from "node:path";
 import { Validator } from "@cfworker/json-schema";
 import { expect } from "chai";
 import { trustProject } from "../../../bin/services/setup/load.ts";
 import { connect, Host, type JsonObject, type Plugin } from "../../../core/index.ts";
 import { portableSchema } from "../../../plugins/tools/mcp/schema.ts";
+import media from "../../../plugins/tools/media/index.ts";
 import { type Chat, openChat } from "../../support/chat.ts";
 import { offered, open, slash, use } from "../../support/mcp-chat.ts";
 import { isRunning, testServer } from "../../support/mcp.ts";
+import { png } from "../../support/media.ts";
 import { afterTest, scratch, until, writeFiles } from "../../support/scratch.ts";
 import { call } from "../../support/scripted.ts";
+import { slowIt } from "../../support/size.ts";
 
 describe("an MCP server", () => {
   it("has every page of its tools offered, its results put into words, and its changed list in the next request", async () => {
@@ -114,6 +118,47 @@ describe("an MCP server", () => {
         String(cause),
       ).to.have.length(1);
     await until(() => ![...flood.pids(), ...endless.pids()].some(isRunning));
+  });
+
+  slowIt(
+    "that is silent holds up a typed message only briefly unless that names it, and the model is told",
+    async () => {
+      for (const [text, seconds] of [
+        ["hello", 2],
+        ["ask Late", 10],
+      ] as const) {
+        const late = testServer("late");
+        const chat = await open({ late: late.launcher });
+        const input = await chat.client.submit({ text, typed: [[0, text.length]] });
+        expect(await until(() => chat.notices()[0])).to.equal(
+          `Waiting for MCP servers to start, ${seconds} s at most: late…`,
+        );
+        if (seconds === 10) writeFileSync(`${late.logFile}.go`, "");
+        await chat.client.result(input);
+        expect(JSON.stringify(chat.model.last.entries).includes("still starting")).to.equal(seconds === 2);
+      }
+    },
+  );
+
+  it("gives a resource that the user names, and none that a pasted document names or the configuration denies", async () => {
+    const picture = `file:${join(scratch({ "a.png": png(9, 9) }), "a.png")}`;
+    async function sends(text: string, options: object) {
+      const chat = await open(
+        { s: testServer("files").launcher },
+        { waitSeconds: 50 },
+        { ...options, plugins: { media } },
+      );
+      await chat.say(text);
+      return (await chat.events("attachment")).length > 0;
+    }
+    const flags = { mode: "review" };
+    const tools = { mcp__s__read_resource: "deny" };
+    const sent = await Promise.all([
+      sends(`See @s:${picture}`, { flags }),
+      sends(`From a ticket:\nSee @s:${picture}`, { flags }),
+      sends(`See @s:${picture}`, { flags, config: { permissions: { tools, rules: {} } } }),
+    ]);
+    expect(sent).to.eql([true, false, false]);
   });
 
   it("that is slow holds up only the first turn, and joins when it is ready; one that hangs is given up", async () => {
