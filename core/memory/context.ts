@@ -102,7 +102,8 @@ export class Context {
     });
     this.recalled.push(...(opening.recalled ?? []));
     this.openingBytes = this.bytes;
-    this.attach([...(this.layout.continued ? whole : []), ...opening.words].map((id) => this.session.message(id)));
+    const steps = this.layout.continued ? whole.filter((id) => id > opening.words[0]!) : [];
+    this.attach([...steps, ...opening.words].map((id) => this.session.message(id)));
   }
 
   /** The user's entry that a new turn would add. */

@@ -1,4 +1,5 @@
 // Makes a picture that every provider takes. It runs in the worker.
+import { totalmem } from "node:os";
 import type { PhotonImage } from "@silvia-odwyer/photon-node";
 import { type ImageMeta, imageMeta } from "image-meta";
 
@@ -14,25 +15,34 @@ type Photon = typeof import("@silvia-odwyer/photon-node");
 /** Anthropic takes no longer side in a request with over 20 pictures. */
 const MAX_SIDE = 2000;
 const MAX_BYTES = 1_000_000;
-/** Decoding takes about 16 bytes a pixel. */
+/** It lets in the photos of a 64-megapixel camera. */
 const MAX_MEGAPIXELS = 65;
+/** What decoding and scaling take. No limit of the worker's covers it, since it is WebAssembly's memory. */
+const BYTES_PER_PIXEL = 18;
+const UNREADABLE =
+  "is HEIC or AVIF, which Annal cannot read; save it as JPEG, as with `sips -s format jpeg FILE --out photo.jpg` on a Mac " +
+  "or `magick FILE photo.jpg` elsewhere";
 const JPEG_QUALITIES = [85, 70, 50, 30, 15];
 const DAMAGED = "is damaged, or is not the picture that it seems to be; save it again as PNG or JPEG";
 /** The chunks of a PNG that its pixels need. Any other may hold a place, a name or a thumbnail. */
 const PNG_CHUNKS = new Set(["IHDR", "PLTE", "tRNS", "IDAT", "IEND"]);
 
-/** Returns the reason for a refusal as a string. */
-export async function fit(given: Uint8Array): Promise<Picture | string> {
+/** A container's limit, or else the machine's memory. A process that passes it is killed, with every session in it. */
+const memoryLimit = (): number => Math.min(process.constrainedMemory() || Infinity, totalmem());
+
+/** Returns the reason for a refusal as a string. A picture may take half of `memory`. */
+export async function fit(given: Uint8Array, memory = memoryLimit()): Promise<Picture | string> {
   const bytes = Buffer.from(given.buffer, given.byteOffset, given.length);
-  if (bytes.toString("latin1", 4, 8) === "ftyp") return "is HEIC or AVIF, which Annal cannot read; save it as JPEG";
+  if (bytes.toString("latin1", 4, 8) === "ftyp") return UNREADABLE;
   let meta: ImageMeta;
   try {
     meta = imageMeta(bytes);
   } catch {
     return DAMAGED;
   }
-  if (meta.width * meta.height > MAX_MEGAPIXELS * 1e6) {
-    return `has ${meta.width}x${meta.height} pixels, over the limit of ${MAX_MEGAPIXELS} million; make it smaller`;
+  const megapixels = Math.min(MAX_MEGAPIXELS, Math.floor(memory / 2 / BYTES_PER_PIXEL / 1e6));
+  if (meta.width * meta.height > megapixels * 1e6) {
+    return `has ${meta.width}x${meta.height} pixels, over the limit of ${megapixels} million; make it smaller`;
   }
   const { default: photon } = await import("@silvia-odwyer/photon-node");
   try {
