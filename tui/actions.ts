@@ -23,7 +23,7 @@ function interrupt(app: App): void {
 const command = (line: string) => (app: App) => enterLine(app, app.windows.chat.pane, line);
 
 const ACTIONS: Partial<Record<Action, (app: App) => Promise<void> | void>> = {
-  palette: (app) => app.pick("Commands", paletteOptions(app)),
+  palette: (app) => app.attempt(showPalette(app)),
   "search-history": (app) => app.pick("What you have sent", historyOptions(app)),
   help: command("/help"),
   copy: command("/copy"),
@@ -57,4 +57,12 @@ export function perform(app: App, action: Action): void {
   if (!run) return;
   if (!OVER_POPUP.includes(action)) app.windows.closePopup();
   app.attempt((async () => run(app))());
+}
+
+/** What is typed while the commands are read is meant for the palette, so it waits. */
+function showPalette(app: App): Promise<void> {
+  return app.controls.bufferDuring(async () => {
+    await app.commands.addPrompts(app.windows.chat.client);
+    app.pick("Commands", paletteOptions(app));
+  });
 }

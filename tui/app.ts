@@ -85,6 +85,7 @@ export class App implements Ui {
       history: this.history,
       finder: new FileFinder(cwd),
       commands: () => this.commands.all,
+      withAllCommands: (use) => this.withAllCommands(use),
       suggest: (start, session) =>
         this.chats
           .find(session)
@@ -127,11 +128,9 @@ export class App implements Ui {
 
   async start(client: Client): Promise<void> {
     this.chats.shown.push(await this.chats.attach(client));
+    await this.commands.load(client, this.workspace);
     this.terminal.enter();
     this.terminal.askForBackground();
-    this.draw();
-    // Reading a project's skills and commands does not hold up the first frame. Keys wait for it, and keep their order.
-    await this.controls.bufferDuring(() => this.commands.load(client, this.workspace));
     this.draw();
     const { split } = this.savedLayout;
     const stillExists = split !== undefined && this.workspace.list().some(({ session }) => session === split);
@@ -238,6 +237,12 @@ export class App implements Ui {
         choose: () => this.attempt(this.split(direction, info.session)),
       })),
     ];
+  }
+
+  /** Calls `use` once the list has the project's skills and commands, which are read at its first use. */
+  private withAllCommands(use: () => void): void {
+    if (this.commands.hasPrompts) use();
+    else this.attempt(this.controls.holdKeysDuring(this.commands.addPrompts(this.windows.chat.client).then(use)));
   }
 
   private theme(): Look["theme"] {

@@ -17,6 +17,8 @@ export class Controls {
   private readonly keys: KeyReader;
   private readonly waiting: Input[] = [];
   private holds = 0;
+  /** Work that keys such as Enter wait for, and text does not. */
+  private awaited: Promise<void> | undefined;
 
   constructor(
     private readonly keymap: Keymap,
@@ -32,6 +34,8 @@ export class Controls {
 
   take(inputs: Input[]): void {
     for (const input of inputs) {
+      const { awaited } = this;
+      if (awaited && input.type === "key" && this.holds === 0) void this.bufferDuring(() => awaited);
       if (this.holds === 0) this.deliver(input);
       else if (input.type !== "key" || this.keymap.find(input.name, ["global"]) !== "interrupt")
         this.waiting.push(input);
@@ -49,6 +53,12 @@ export class Controls {
       this.holds -= 1;
       this.take(this.waiting.splice(0));
     }
+  }
+
+  /** Text goes on being typed during `work`. A key such as Enter or Tab waits for it, and so does all that follows that key. */
+  holdKeysDuring(work: Promise<void>): Promise<void> {
+    const awaited: Promise<void> = work.finally(() => this.awaited === awaited && (this.awaited = undefined));
+    return (this.awaited = awaited);
   }
 
   private get scopes(): Scope[] {

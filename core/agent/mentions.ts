@@ -29,7 +29,7 @@ export async function expandMentions(
   const isOwners = !input.call && !input.outsider && !launch.outsider && !launch.parent;
   const mentions: Mentioned[] = [];
   const attachments: AttachedFile[] = [];
-  const isOneLine = !input.text.slice(0, input.wordsEnd).trim().includes("\n");
+  const own = input.expandedFrom ?? input.text.slice(0, input.wordsEnd);
   let room = TOTAL_BYTES;
   for (const { word, start, end } of isOwners ? mentionsIn(input.text.slice(0, input.wordsEnd)) : []) {
     if (room < LEAST_BYTES) {
@@ -42,6 +42,7 @@ export async function expandMentions(
     const resultBytes = Math.min(room, RESULT_CHARACTERS);
     const typed = input.typed?.some(([from, to]) => from <= start && end <= to) === true;
     const expanded = input.expandedFrom !== undefined;
+    const isOneLine = end <= own.length && !own.trim().includes("\n");
     const expansion = await expand(host, launch, word, { input: id, typed, expanded, isOneLine, resultBytes });
     attachments.push(...(expansion?.attachments ?? []));
     if (typeof expansion?.text !== "string" || !expansion.text) continue;

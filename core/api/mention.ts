@@ -34,7 +34,7 @@ export interface MentionFacts {
   typed: boolean;
   /** The message is a slash command's text, which may have come with a repository. */
   expanded: boolean;
-  /** The user's words are one line, and so are no document from elsewhere. */
+  /** The mention is in the user's own words, which are one line, and so are no document from elsewhere. */
   isOneLine: boolean;
   resultBytes: number;
   secrets: Pick<Masker, "find" | "learn">;

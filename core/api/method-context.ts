@@ -63,7 +63,7 @@ export interface MethodContext {
   plugins: {
     describe(): PluginInfo[];
     suggestMentions(start: string): Promise<Suggestion[]>;
-    commands(wanted?: string): Promise<CommandInfo[]>;
+    commands(which: { wanted?: string; noPrompts?: boolean }): Promise<CommandInfo[]>;
     command(entered: EnteredCommand): Promise<string | undefined>;
     run(kind: "query" | "mutation", call: { name: string; input?: JsonObject; forModel?: string }): Promise<unknown>;
     reload(): Promise<string[]>;

@@ -47,6 +47,8 @@ const PAGE_CHARACTERS = 1_000_000;
 
 const count = (z: typeof Zod): Zod.ZodMiniInt => z.int().check(z.minimum(0));
 const text = (z: typeof Zod): Zod.ZodMiniOptional<Zod.ZodMiniString> => z.optional(z.string());
+const files = (z: typeof Zod): Zod.ZodMiniOptional<Zod.ZodMiniType<NonNullable<Input["attachments"]>>> =>
+  z.optional(z.array(z.object({ name: z.string(), data: z.string() })));
 const flag = (z: typeof Zod): Zod.ZodMiniOptional<Zod.ZodMiniBoolean> => z.optional(z.boolean());
 const json = (z: typeof Zod): Zod.ZodMiniType<JsonObject> => z.record(z.string(), z.any());
 const line = (z: typeof Zod): Zod.ZodMiniType<Address> => z.object({ id: count(z), n: count(z) });
@@ -98,7 +100,7 @@ export const METHODS = {
         expandedFrom: text(z),
         wordsEnd: z.optional(count(z)),
         keepSecrets: flag(z),
-        attachments: z.optional(z.array(z.object({ name: z.string(), data: z.string() }))),
+        attachments: files(z),
       }),
     run: ({ queue }, input) => queue.submit(input),
   }),
@@ -258,8 +260,8 @@ export const METHODS = {
     run: ({ store }, request) => store.sync(request),
   }),
   command: method({
-    doc: "Runs a slash command, and returns `{text?}`. If it sends a prompt, `data` follows that. With an `id`, the prompt has that id and waits for a turn of its own.",
-    params: (z) => z.object({ name: z.string(), args: z.string(), id: text(z), data: text(z) }),
+    doc: "Runs a slash command, and returns `{text?}`. If it sends a prompt, `data` follows that and `attachments` go with it. With an `id`, the prompt has that id and waits for a turn of its own.",
+    params: (z) => z.object({ name: z.string(), args: z.string(), id: text(z), data: text(z), attachments: files(z) }),
     writes: true,
     once: true,
     run: async ({ plugins }, entered): Promise<{ text?: string }> => ({
@@ -411,9 +413,9 @@ export const METHODS = {
     run: ({ plugins }, { start }) => plugins.suggestMentions(start),
   }),
   commands: method({
-    doc: "The slash commands that `command` runs. `wanted` is a name that the user has entered, which a plugin may wait for.",
-    params: (z) => z.object({ wanted: text(z) }),
-    run: ({ plugins }, { wanted }) => plugins.commands(wanted),
+    doc: "The slash commands that `command` runs. `wanted` is a name that the user has entered, which a plugin may wait for. `noPrompts` leaves out the prompt commands, which take time to find.",
+    params: (z) => z.object({ wanted: text(z), noPrompts: flag(z) }),
+    run: ({ plugins }, which) => plugins.commands(which),
   }),
   query: method({
     doc: "Asks a plugin's query, and returns `{result}`. `forModel` names a model that is to see the result, so that it gets no message that is kept from it.",

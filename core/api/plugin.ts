@@ -83,7 +83,7 @@ export interface PluginApi {
   /** Called when a call names a tool that is not offered, as a resumed call may. The call waits for it. */
   on(when: "missing-tool", listener: (context: PluginContext) => Awaitable<void>): Unregister;
   /**
-   * Called when an interface lists the slash commands, as it does at launch, so be quick. `wanted` is a name that the user
+   * Called when an interface lists the slash commands, as at the first `/`, so be quick. `wanted` is a name that the user
    * has entered, which is worth a wait. A command that is registered keeps its name.
    */
   on(

@@ -210,9 +210,10 @@ export interface Input {
 export interface EnteredCommand {
   name: string;
   args: string;
-  /** For a command that sends a prompt: the input's id, and piped or attached text that follows it. */
+  /** For a command that sends a prompt: the input's id, and piped or attached text that follows it, and its files. */
   id?: string;
   data?: string;
+  attachments?: Input["attachments"];
 }
 
 export interface CommandInfo {

@@ -74,7 +74,7 @@ class SessionClient {
   }
 
   async call(name: string, params: unknown): Promise<unknown> {
-    if (name === "submit") checkFileSizes(params as Input);
+    if (name === "submit" || name === "command") checkFileSizes(params as Input);
     if (!this.reconnection) return this.transport.call(name, params);
     const sent = this.repeatable(name, params);
     for (;;) {

@@ -116,7 +116,7 @@ export class MethodRunner {
       plugins: {
         describe: () => registry.describePlugins(),
         suggestMentions: (start) => suggestMentions(host, launch, start),
-        commands: (wanted) => listCommands(host, launch, wanted),
+        commands: (which) => listCommands(host, launch, which),
         command: (entered) =>
           runCommand(
             host,

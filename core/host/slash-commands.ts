@@ -26,14 +26,18 @@ async function promptCommands(host: Runtime, launch: Launch, wanted?: string): P
   );
 }
 
-export async function listCommands(host: Runtime, launch: Launch, wanted?: string): Promise<CommandInfo[]> {
+export async function listCommands(
+  host: Runtime,
+  launch: Launch,
+  { wanted, noPrompts }: { wanted?: string; noPrompts?: boolean },
+): Promise<CommandInfo[]> {
   const infoOf = ({ name, description, usage }: Command | PromptCommand): CommandInfo => ({
     name,
     description,
     usage,
   });
   const registered = host.registry.items("command").filter(({ hidden }) => !hidden);
-  const prompts = await promptCommands(host, launch, wanted);
+  const prompts = noPrompts ? [] : await promptCommands(host, launch, wanted);
   return [...registered.map(infoOf), ...prompts.map(({ item }) => ({ ...infoOf(item), prompt: true as const }))];
 }
 
@@ -42,7 +46,7 @@ export async function runCommand(
   host: Runtime,
   launch: Launch,
   client: Methods,
-  { name, args, id, data }: EnteredCommand,
+  { name, args, id, data, attachments: own = [] }: EnteredCommand,
 ): Promise<string | undefined> {
   // A command may be what mends the configuration. One that asks a model meets the fault there.
   await host.refresh(launch).catch(() => {});
@@ -57,15 +61,16 @@ export async function runCommand(
     if (command) return (await command.item.run(args, context))?.toString();
     const line = `/${name} ${args}`.trim();
     const expanded = await prompt!.item.expand(args, context);
-    const { text, attachments } = typeof expanded === "string" ? { text: expanded } : expanded;
+    const { text, attachments = [] } = typeof expanded === "string" ? { text: expanded } : expanded;
     const whole = `${line}\n\n${text}`;
+    const files = attachments.map((file) => ({ name: file.name, data: Buffer.from(file.bytes).toString("base64") }));
     await client.submit({
       id,
       text: data ? `${whole}\n\n${data}` : whole,
       steer: id === undefined,
       expandedFrom: line,
       wordsEnd: prompt!.item.mentions ? whole.length : line.length,
-      attachments: attachments?.map((file) => ({ name: file.name, data: Buffer.from(file.bytes).toString("base64") })),
+      attachments: [...own, ...files],
     });
     return undefined;
   } catch (error) {

@@ -7,6 +7,7 @@ import { call } from "../support/anthropic-server.ts";
 import type { Annal } from "../support/cli.ts";
 import { TestEditor } from "../support/editor.ts";
 import { testServer } from "../support/mcp.ts";
+import { clipboardWith, filesIn, png } from "../support/media.ts";
 import { until, writeFiles } from "../support/scratch.ts";
 import { served } from "../support/served.ts";
 import { slowIt } from "../support/size.ts";
@@ -60,6 +61,28 @@ describe("a repository that is set up only for Claude Code", () => {
     await chat.quit();
   });
 
+  it("has its commands read at the first slash, and sends a pasted picture with one", async () => {
+    const { server, annal } = await served({ ".claude/commands/mod.md": JAM, ".claude/commands/empty.md": "" });
+    const shot = png(9, 9);
+    const chat = await TestTerminal.open(
+      annal.with({ DISPLAY: "made-up", PATH: `${clipboardWith(shot)}:${annal.env.PATH}` }),
+    );
+    chat.type("typed at once");
+    await chat.shows("typed at once");
+    expect(chat.text).not.to.include("empty.md");
+    // Tab comes before the list is read, and must not choose /mode or /model.
+    chat.type(ctrl("u"), "/mod\t");
+    await chat.shows("empty.md");
+    chat.type("figs", ctrl("v"));
+    await chat.shows("/mod figs [pasted-");
+    server.will("Cooked.");
+    chat.send("now");
+    await chat.shows("Cooked.");
+    expect(server.agentRequests[0]!.text).to.include("Make jam from figs");
+    expect(filesIn(server.agentRequests[0]!.body)).to.eql([{ type: "image/png", data: shot.toString("base64") }]);
+    await chat.quit();
+  });
+
   slowIt(
     "has its commands in annal run, line mode and editors, where they shadow nothing and run nothing",
     async () => {
@@ -86,6 +109,15 @@ describe("a repository that is set up only for Claude Code", () => {
       const editor = await TestEditor.start(annal);
       await editor.prompt(await editor.open(), "/git:ship.it tomorrow");
       expect(server.agentRequests.at(-1)!.text).to.match(/Ship tomorrow\.$/);
+      await editor.prompt(await editor.open(), [
+        { type: "text", text: "/jam figs" },
+        { type: "resource", resource: { uri: "file:///notes.txt", text: "Embedded @a.txt" } },
+        { type: "image", mimeType: "image/png", data: png(9, 9).toString("base64") },
+      ]);
+      const { text, body } = server.agentRequests.at(-1)!;
+      expect(text.split("Embedded")).to.have.length(2);
+      expect(text).not.to.include("CONTENT");
+      expect(filesIn(body)).to.have.length(1);
       expect(JSON.stringify(editor.all("available_commands_update"))).to.include("Cook a batch");
       expect(JSON.stringify(server.agentRequests)).not.to.include("SHADOW");
     },
@@ -156,6 +188,23 @@ describe("the offer to bring in what other agents have", () => {
     again.send("/bring-in server theirs");
     await until(() => theirs.pids().length > 0);
     await again.quit();
+  });
+
+  slowIt("is a note in line mode, which takes no line for its answer", async () => {
+    const { server, annal } = await served({ "GEMINI.md": "Use copper pans." });
+    const chat = new TestTerminal(annal, { args: ["--plain"], columns: 200 });
+    await chat.shows("Gemini CLI has the instructions in GEMINI.md.", "/bring-in yes brings that in");
+    server.will("Not yet.", "Ready.");
+    chat.send("yes");
+    await chat.shows("Not yet.");
+    chat.send("/bring-in yes");
+    await chat.shows("Now in use: GEMINI.md.");
+    chat.send("go");
+    await chat.shows("Ready.");
+    expect(server.agentRequests.map(({ body }) => JSON.stringify(body.system).includes("copper"))).to.eql([
+      false,
+      true,
+    ]);
   });
 
   slowIt("is listed by doctor, which asks only a person, and not again after a no", async () => {

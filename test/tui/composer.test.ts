@@ -10,7 +10,12 @@ function composerWith(files: Record<string, string> = {}) {
   const history = new History({ read: () => [], add: async () => {} }, expect.fail);
   const finder = new FileFinder(cwd);
   const ui = fakeUi();
-  return { ui, history, finder, composer: new Composer(ui, { cwd, history, finder, commands: () => [] }, "s") };
+  return {
+    ui,
+    history,
+    finder,
+    composer: new Composer(ui, { cwd, history, finder, commands: () => [], withAllCommands: (use) => use() }, "s"),
+  };
 }
 
 describe("a composer", () => {

@@ -35,6 +35,7 @@ function paneOf(client: any, status: any) {
     history: new History({ read: () => [], add: async () => {} }, expect.fail),
     finder: new FileFinder(status.cwd),
     commands: () => [],
+    withAllCommands: (use: () => void) => use(),
     enter: async (_, line) => {
       if (isAnsweringCommand(line)) granted.push(line);
     },

@@ -1,7 +1,7 @@
 // Looks up and runs slash commands, for the screen and line mode.
-import { AnnalError, type Client, type LocalCommand } from "../../core/index.ts";
+import { AnnalError, type Client, type Input, type LocalCommand } from "../../core/index.ts";
 import { table } from "../../plugins/lib/format.ts";
-import { takesArguments, textOf, withHostCommands } from "../../plugins/lib/commands.ts";
+import { sendPrompt, takesArguments, textOf, withHostCommands } from "../../plugins/lib/commands.ts";
 import { pastedIn } from "../composer/pasted-files.ts";
 import { parseLine } from "../parse-line.ts";
 import { SECRET_CHOICES, secretQuestion } from "../secret-question.ts";
@@ -16,9 +16,16 @@ export function slashCommands<Local extends Omit<LocalCommand, "run">>(local: Lo
   return [...INTERFACE_COMMANDS, ...others.toSpliced(afterSessions, 0, ...SESSION_COMMANDS)];
 }
 
+const attachmentsOf = (line: string, { note }: ChatContext): Input["attachments"] =>
+  pastedIn(line, (name) => note(`${name} is no longer here, so only its name is sent.`));
+
 export class CommandRegistry {
   all: SlashCommand[] = [];
+  /** `all` holds the prompt commands too. Finding them reads files, so a launch goes without them. */
+  hasPrompts = false;
   private local: SlashCommand[] = [];
+  private wantsPrompts = false;
+  private addingPrompts: Promise<void> | undefined;
 
   async load(client: Client, workspace: Workspace): Promise<void> {
     this.local = slashCommands(await workspace.commands());
@@ -27,7 +34,17 @@ export class CommandRegistry {
 
   /** Asks the host for its commands, some of which come and go. */
   async listAgain(client: Client): Promise<void> {
-    this.all = (await withHostCommands(this.local, client)).filter(({ name, prompt }) => !(prompt && isAlias(name)));
+    const noPrompts = !this.wantsPrompts;
+    const all = await withHostCommands(this.local, client, { noPrompts });
+    if (noPrompts && this.hasPrompts) return;
+    this.all = all.filter(({ name, prompt }) => !(prompt && isAlias(name)));
+    this.hasPrompts = !noPrompts;
+  }
+
+  /** Call it before the list is shown or searched. A host that cannot be asked leaves the list as it is. */
+  addPrompts(client: Client): Promise<void> {
+    this.wantsPrompts = true;
+    return (this.addingPrompts ??= this.listAgain(client).catch(() => void (this.hasPrompts = true)));
   }
 
   runsInHost(name: string): boolean {
@@ -42,7 +59,7 @@ export class CommandRegistry {
   /** Runs a command and returns its output, or else sends the line to the session. */
   async enter(line: string, context: ChatContext): Promise<string | void> {
     const parsed = parseLine(line);
-    if (parsed.type === "command") return this.run(parsed, context);
+    if (parsed.type === "command") return this.run(line, parsed, context);
     const { client, workspace, person, inputId: id } = context;
     if (parsed.type === "shell") {
       await client.submit({ id, text: line, call: { name: "shell", input: { command: parsed.command } } });
@@ -52,10 +69,7 @@ export class CommandRegistry {
     const masked = person ? workspace.mask(line) : line;
     const choice = masked === line ? undefined : await person?.ask(secretQuestion(masked));
     const typed = masked === line ? context.typed : undefined;
-    const attachments = pastedIn(line, (name) =>
-      context.note?.(`${name} is no longer here, so only its name is sent.`),
-    );
-    const input = { id, steer: true, attachments };
+    const input = { id, steer: true, attachments: attachmentsOf(line, context) };
     if (masked === line || choice === SECRET_CHOICES.masked) await client.submit({ ...input, text: masked, typed });
     else if (choice === SECRET_CHOICES.typed) await client.submit({ ...input, text: line, keepSecrets: true });
     else person?.edit(line);
@@ -67,12 +81,19 @@ export class CommandRegistry {
     return !command || command.harmless === true || (command.harmless === "bare" && !args);
   }
 
-  private async run({ name, args }: { name: string; args: string }, context: ChatContext): Promise<string | void> {
+  private async run(
+    line: string,
+    { name, args }: { name: string; args: string },
+    context: ChatContext,
+  ): Promise<string | void> {
+    if (name.toLowerCase() === "help") await this.addPrompts(context.client);
     const command = this.lookUp(name) ?? (await this.promptNamed(name, context.client));
     const problem = command
       ? `/${command.name} takes nothing after it; a space before it sends the line as a message.`
       : `There is no command /${name}; /help lists them, and a space before it sends it as a message.`;
     if (!command || (args && !takesArguments(command))) throw new AnnalError("usage", problem);
+    if (command.prompt)
+      return sendPrompt(context.client, command.name, { text: line, attachments: attachmentsOf(line, context) });
     if (context.screen && Object.hasOwn(context.screen, command.name))
       return textOf(await context.screen[command.name]!(args));
     const output = await command.run(args, { ...context, describeCommands: () => this.describe() });
@@ -82,7 +103,7 @@ export class CommandRegistry {
 
   /** A prompt command may be newer than the list. Any other that is stays unknown, as it was when it passed for harmless. */
   private async promptNamed(name: string, client: Client): Promise<SlashCommand | undefined> {
-    return (await withHostCommands([], client, name)).find(
+    return (await withHostCommands([], client, { wanted: name })).find(
       (each) => each.prompt && [name, name.toLowerCase()].includes(each.name),
     );
   }

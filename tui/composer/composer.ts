@@ -27,6 +27,8 @@ export interface ComposerParts {
   history: History;
   finder: FileFinder;
   commands(): SlashCommand[];
+  /** Calls `use` once `commands` is complete. */
+  withAllCommands(use: () => void): void;
   /** What the session's plugins offer after an `@`. */
   suggest?(start: string, session: string): Promise<Suggestion[]> | undefined;
 }
@@ -66,7 +68,7 @@ export class Composer {
   paste(text: string): void {
     if (!text) return this.ui.attempt(this.pasteClipboard());
     const mentions = mentionsOfDropped(text);
-    if (mentions && parseLine(this.editor.value).type === "message") return this.insertWords(mentions);
+    if (mentions && this.isForModel) return this.insertWords(mentions);
     this.editor.paste(this.editor.cursor === 0 ? escapePaste(text) : text);
     this.changed(false);
   }
@@ -135,6 +137,13 @@ export class Composer {
     return this.editor.text.slice(0, this.editor.cursor);
   }
 
+  /** The draft is a message, or a command that stands for one. */
+  private get isForModel(): boolean {
+    const parsed = parseLine(this.editor.value);
+    if (parsed.type !== "command") return parsed.type === "message";
+    return this.parts.commands().some(({ name, prompt }) => prompt && name === parsed.name);
+  }
+
   private async pasteClipboard(): Promise<void> {
     const clipped = await (await import("./clipboard.ts")).readClipboard();
     if ("picture" in clipped) this.insertWords(`${labelPasted(clipped.picture, clipped.ending)} `);
@@ -190,7 +199,12 @@ export class Composer {
     if (!suggests) return this.offer(undefined);
     const { before } = this;
     const from = mentionStart(before);
-    if (from === undefined) return this.offer(completeCommand(before, this.parts.commands()));
+    if (from === undefined) {
+      this.offer(undefined);
+      const offerCommands = (): unknown =>
+        version === this.version && this.offer(completeCommand(before, this.parts.commands()));
+      return before.startsWith("/") ? this.parts.withAllCommands(offerCommands) : undefined;
+    }
     // The old list of files stays up until the new one is ready, so that it does not flicker.
     if (this.popup?.from !== from) this.popup = undefined;
     const start = before.slice(from + 1);

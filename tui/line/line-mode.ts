@@ -183,6 +183,7 @@ class LineMode {
 
   private async take(given: Line): Promise<void> {
     this.attention.noteUser();
+    if (parseLine(given.text).type === "command") await this.commands.addPrompts(this.client);
     const line = this.filterLine(given);
     if (line === undefined) return void this.prompt();
     const parsed = parseLine(line);

@@ -1,6 +1,6 @@
 import { AnnalError, quietly, newInputId, parseSlashLine, shortId, toMessage } from "../../../core/index.ts";
 import type { Client, Input, Notification, Status } from "../../../core/index.ts";
-import { withHostCommands } from "../../../plugins/lib/commands.ts";
+import { sendPrompt, withHostCommands } from "../../../plugins/lib/commands.ts";
 import { excerpt } from "../../../plugins/lib/format.ts";
 import { Attention } from "../../../tui/attention.ts";
 import { askOnTerminal } from "../../../tui/line/questions.ts";
@@ -86,14 +86,14 @@ function duringTurnOf(
 
 /** A prompt that starts with the name of a skill, a Markdown command or a server's prompt stands for its text. */
 async function send(invocation: Invocation, client: Client, input: Input): Promise<unknown> {
-  const { id, text, wordsEnd } = input;
-  const entered = parseSlashLine(text.slice(0, wordsEnd));
+  const entered = parseSlashLine(input.text.slice(0, input.wordsEnd));
   if (!entered) return client.submit(input);
   const { slashCommands, isAlias } = await import("../../../tui/commands/registry.ts");
-  const listed = await withHostCommands(slashCommands(await slashCommandsOf(invocation)), client, entered.name);
+  const listed = await withHostCommands(slashCommands(await slashCommandsOf(invocation)), client, {
+    wanted: entered.name,
+  });
   const { name, prompt } = listed.find((each) => [entered.name, entered.name.toLowerCase()].includes(each.name)) ?? {};
-  if (name && prompt && !isAlias(name))
-    return client.command({ ...entered, name, id, data: text.slice(wordsEnd).replace(/^\n\n/, "") });
+  if (name && prompt && !isAlias(name)) return sendPrompt(client, name, input);
   tell(
     `/${entered.name} is ${name ? "a command of the chat" : "no skill or command"}, so the prompt is sent as it is.`,
   );

@@ -16,7 +16,7 @@ import {
   type SessionEvent,
   type SlashContext,
 } from "annal/plugin";
-import { type ListedCommand, takesArguments, textOf, withHostCommands } from "../../lib/commands.ts";
+import { type ListedCommand, sendPrompt, takesArguments, textOf, withHostCommands } from "../../lib/commands.ts";
 import { fenced } from "../../lib/format.ts";
 import { escaped } from "./content.ts";
 import type { Editor } from "./editor.ts";
@@ -157,7 +157,7 @@ export class Thread {
   }
 
   private async commands(wanted?: string): Promise<ListedCommand<SlashContext>[]> {
-    return withHostCommands(await this.context.commands(this.client.session), this.client, wanted);
+    return withHostCommands(await this.context.commands(this.client.session), this.client, { wanted });
   }
 
   private async listCommands(): Promise<void> {
@@ -249,7 +249,7 @@ export class Thread {
     prompt.attends = true;
     if (signal.aborted) return "cancelled";
     this.showQuestions();
-    if (command) await this.command(command, args.trim(), prompt);
+    if (command) await this.command(command, args.trim(), message, prompt);
     else await this.submit(message, prompt);
 
     let stopReason: StopReason = "end_turn";
@@ -273,13 +273,20 @@ export class Thread {
     await this.client.start({ summaries: "eager" });
   }
 
-  private async command(command: ListedCommand<SlashContext>, args: string, prompt: Prompt): Promise<void> {
+  private async command(
+    command: ListedCommand<SlashContext>,
+    args: string,
+    message: Input,
+    prompt: Prompt,
+  ): Promise<void> {
     const { signal } = prompt.controller;
     if (args && !takesArguments(command)) throw new AnnalError("usage", `/${command.name} takes nothing after it.`);
     prompt.inCommand = true;
     try {
       const note = (text: string): void => this.editor.notice({ level: "info", text });
-      const output = command.run(args, { client: this.client, cwd: this.transcript.cwd, note });
+      const output = command.prompt
+        ? sendPrompt(this.client, command.name, message)
+        : command.run(args, { client: this.client, cwd: this.transcript.cwd, note });
       const text = textOf(await abortable(Promise.resolve(output), signal));
       if (text) this.editor.chunk("agent_message_chunk", text.includes("\n") ? fenced(text) : escaped(text));
       if (command.name === "reload") await this.listCommands();

@@ -3,6 +3,7 @@ import { readdirSync } from "node:fs";
 import { basename, dirname, join } from "node:path";
 import { messageOf, statOf } from "annal/plugin";
 import { MANIFEST, readSkillFile, type SkillFolder } from "./files.ts";
+import { loadParser } from "./load-parser.ts";
 import type { Manifest } from "./manifest.ts";
 import { placesOf, type Surroundings } from "./places.ts";
 
@@ -59,8 +60,7 @@ export class Catalogue {
         const unchanged = this.known(context).find(
           (skill) => skill.folder.path === folder.path && skill.digest === digest,
         );
-        const manifest =
-          unchanged ?? (await import("./manifest.ts")).parseManifest(text, basename(folder.path), folder.isClaudes);
+        const manifest = unchanged ?? (await loadParser()).parseManifest(text, basename(folder.path), folder.isClaudes);
         const { name } = manifest;
         const other = byName.get(name.toLowerCase())?.folder;
         if (other && dirname(other.path) !== dirname(folder.path)) continue;

@@ -3,6 +3,7 @@ import { relative } from "node:path";
 import { isCommandName, messageOf } from "annal/plugin";
 import { locate, markdownFilesIn, readText } from "../../lib/prompt-files.ts";
 import { MAX_MANIFEST_BYTES } from "./files.ts";
+import { loadParser } from "./load-parser.ts";
 import type { Template } from "./manifest.ts";
 import { type Place, placesOf, type Surroundings } from "./places.ts";
 
@@ -34,7 +35,7 @@ export async function findCommands(around: Surroundings): Promise<{ commands: Co
     if (byName.has(name) || /(^|:)readme$/.test(name)) return;
     if (!isCommandName(name)) throw new Error("its name cannot be typed as a command.");
     const { text } = readText(locate(path, place), MAX_MANIFEST_BYTES);
-    byName.set(name, { ...(await import("./manifest.ts")).parseCommand(text), name, place });
+    byName.set(name, { ...(await loadParser()).parseCommand(text), name, place });
   }
 
   for (const place of placesOf(around, "commands")) {

@@ -5,6 +5,7 @@ import { rescueSession } from "../../../bin/services/store/rescue.ts";
 import type { ModelInfo, ModelRequest, Plugin } from "../../../core/index.ts";
 import { serverError } from "../../../core/index.ts";
 import extractive from "../../../plugins/compactors/extractive/index.ts";
+import { fit } from "../../../plugins/lib/picture.ts";
 import files from "../../../plugins/tools/files/index.ts";
 import media from "../../../plugins/tools/media/index.ts";
 import memory from "../../../plugins/tools/memory.ts";
@@ -110,7 +111,7 @@ describe("pictures", () => {
       [vast, "20000x20000 pixels"],
       ["<html>Not found</html>", "neither a picture nor a PDF"],
       ["", "neither a picture nor a PDF"],
-      ["\0\0\0\x18ftypheic\0\0\0\0", "HEIC"],
+      ["\0\0\0\x18ftypheic\0\0\0\0", "HEIC or AVIF, which Annal cannot read; save it as JPEG, as with `sips"],
       ["%PDF-1.7 and no more", "is damaged"],
       [Buffer.alloc(32_000_001), "over 32 MB"],
     ];
@@ -124,6 +125,25 @@ describe("pictures", () => {
     const large = Buffer.alloc(20_000_001);
     expect((await failureOf(chat.send({ a: large, b: large }))).message).to.include("40 MB of files");
     expect((await chat.client.status()).events).to.equal(before);
+  });
+
+  it("are refused unread if decoding would take over half of a small machine's memory", async () => {
+    const large = Buffer.from(SHOT);
+    large.writeUInt32BE(8000, 16);
+    large.writeUInt32BE(6000, 20);
+    expect(await fit(large, 1e9)).to.equal("has 8000x6000 pixels, over the limit of 27 million; make it smaller");
+  });
+
+  it("go with a prompt command, whose line may name one from elsewhere and whose text may not", async () => {
+    const outside = scratch({ "mine.png": SHOT, "private.png": SHOT });
+    const expand = () => `See @${outside}/private.png`;
+    const prompts: Plugin = (annal) =>
+      void annal.on("commands", () => [{ name: "fix", description: "", mentions: true, expand }]);
+    const chat = await open({}, { plugins: { prompts } });
+    await chat.client.command({ name: "fix", args: `@${outside}/mine.png`, attachments: attached({ pasted: SHOT }) });
+    await chat.client.idle();
+    expect(namesIn(chat.model.last)).to.eql(["pasted", `${outside}/mine.png`]);
+    await chat.expectExactRequests();
   });
 
   it("come from read, are stored once, and come back with zoom", async () => {
@@ -258,6 +278,20 @@ describe("the files of a request", () => {
     const chat = await open({ window: 32_768 }, { plugins: { described } });
     for (const name of ["a", "b", "c", "d"]) await chat.send({ [name]: "2000 1125 10" });
     expect(chat.model.requests.map((each) => namesIn(each).join(""))).to.eql(["a", "ab", "abc", "d"]);
+    await chat.expectExactRequests();
+  });
+
+  it("of earlier turns are only named when a turn goes on in a fresh context", async () => {
+    const chat = await open({}, { plugins: { described } });
+    await chat.send({ old: "9 9 9" });
+    chat.model.will(call("shoot", { name: "shot", as: "9 9 9" }), () => serverError(413, "request_too_large"));
+    await chat.send({ new: "9 9 9" });
+    expect(chat.model.requests.map((each) => namesIn(each).join(" "))).to.eql([
+      "old",
+      "old new",
+      "old new shot",
+      "new shot",
+    ]);
     await chat.expectExactRequests();
   });
 
