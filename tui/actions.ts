@@ -1,5 +1,6 @@
 // Handles the actions that the focused pane does not use.
 import type { App } from "./app.ts";
+import { cycleMode } from "./cycle-mode.ts";
 import { enterLine } from "./enter-line.ts";
 import type { Action } from "./keys.ts";
 import { historyOptions, paletteOptions } from "./picker-options.ts";
@@ -37,10 +38,14 @@ const ACTIONS: Partial<Record<Action, (app: App) => Promise<void> | void>> = {
   editor: editDraft,
   expand: (app) => app.changeLook({ expanded: !app.look.expanded }),
   "focus-next": ({ windows }) => windows.focusNext(),
+  // The composer leaves Tab alone when there is nothing to complete.
+  complete: ({ windows }) => windows.focusNext(),
   "next-pane": ({ windows }) => windows.focusNext(),
   memory: ({ windows }) => windows.toggle("memory"),
   journal: ({ windows }) => windows.toggle("journal"),
   sessions: ({ windows }) => windows.toggle("sessions"),
+  "next-waiting": (app) => app.goToWaiting(),
+  mode: ({ windows }) => cycleMode(windows.chat.feed),
   "split-right": (app) => app.split("right"),
   "split-below": (app) => app.split("below"),
   maximise: ({ windows }) => windows.toggleMaximised(),

@@ -200,6 +200,20 @@ export class App implements Ui {
     });
   }
 
+  /** Shows the next chat that waits for an answer. When none does, it goes back to the chat that was left for the first. */
+  goToWaiting(): Promise<void> {
+    const here = this.windows.chat;
+    const waiting = this.chats.nextWaiting(here);
+    const target = waiting ?? (here.pane.asking && this.windows.focused !== here.pane ? here : this.chats.left);
+    if (!target) return Promise.resolve(this.note("info", "No other session needs an answer."));
+    return this.controls.bufferDuring(async () => {
+      if (waiting) this.chats.left ??= here;
+      this.windows.focusOn(await this.chats.show(target.client.session, this.windows.slot));
+      if (target === this.chats.left) this.chats.left = undefined;
+      this.windows.change({});
+    });
+  }
+
   /** Without a session, this changes the direction of an open split, or else asks which session to open. */
   async split(direction: Direction, session?: SessionChoice): Promise<void> {
     const alone = this.chats.shown.length === 1;
@@ -267,7 +281,12 @@ export class App implements Ui {
 
     const waiting = this.chats.all.find(({ pane }) => pane.asking && pane !== this.windows.focused);
     const alert = waiting && `${titleOf(waiting.feed.status)} needs you`;
-    const extras = { alert, chord: this.controls.chord, leaving: this.leaving };
+    const key = this.keymap.label("next-waiting");
+    const extras = {
+      alert: alert && key ? `${alert} (${key})` : alert,
+      chord: this.controls.chord,
+      leaving: this.leaving,
+    };
     const { panels, cursor } = composeFrame(this, this.windows, extras, screen.width, screen.height);
     screen.show(panels, cursor);
 

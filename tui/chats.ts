@@ -32,6 +32,8 @@ interface ChatListener {
 
 export class Chats {
   shown: Chat[] = [];
+  /** The chat that the user left in order to answer another. It stays open, with its draft, until they are back. */
+  left: Chat | undefined;
   private background: Chat[] = [];
 
   constructor(
@@ -49,6 +51,11 @@ export class Chats {
     return this.all.find(({ client }) => client.session === session);
   }
 
+  /** A chat that is left goes to the end of the list, so each waiting one has its turn. */
+  nextWaiting(here: Chat): Chat | undefined {
+    return [...this.background, ...this.shown].find((chat) => chat !== here && chat.pane.asking);
+  }
+
   /** Puts a session in a slot, and returns its slot. A session that is already shown stays where it is. */
   async show(choice: SessionChoice, slot: number): Promise<number> {
     const known = this.find(choice);
@@ -57,6 +64,7 @@ export class Chats {
     const replaced = this.shown[slot];
     this.background = this.background.filter((each) => each !== chat);
     this.shown[slot] = chat;
+    if (chat === this.left) this.left = undefined;
     this.listener.commands(chat.client);
     // Closing may push to a relay, and the keys must not wait for that.
     if (replaced) this.ui.attempt(this.closeWhenIdle(replaced).then(() => this.listener.changed()));
@@ -94,7 +102,7 @@ export class Chats {
     feed.onStatus = (before) => {
       const turnEnded = before.turn !== undefined && !feed.busy;
       if (turnEnded || before.title !== feed.status.title) listener.changed();
-      if (this.background.includes(chat) && !feed.busy) ui.attempt(this.closeWhenIdle(chat));
+      if (this.background.includes(chat) && !this.staysOpen(chat)) ui.attempt(this.closeWhenIdle(chat));
     };
     await client.attend({ attended: true });
     await client.start({ summaries: "eager" });
@@ -104,6 +112,7 @@ export class Chats {
 
   async close(slot: number): Promise<void> {
     if (this.shown.length === 1) throw new AnnalError("usage", "This is the only chat; /quit leaves Annal.");
+    if (this.shown[slot] === this.left) this.left = undefined;
     await this.closeWhenIdle(this.shown.splice(slot, 1)[0]!);
     this.listener.changed();
   }
@@ -118,8 +127,12 @@ export class Chats {
   private async closeWhenIdle(chat: Chat): Promise<void> {
     this.background = this.background.filter((each) => each !== chat);
     chat.pane.blur();
+    if (this.staysOpen(chat)) return void this.background.push(chat);
     chat.pane.composer.moveToHistory();
-    if (chat.feed.busy) this.background.push(chat);
-    else await chat.feed.close();
+    await chat.feed.close();
+  }
+
+  private staysOpen(chat: Chat): boolean {
+    return chat.feed.busy || chat.pane.asking || chat === this.left;
   }
 }

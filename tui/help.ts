@@ -1,7 +1,17 @@
 import { table } from "../plugins/lib/format.ts";
 import { type Action, type Keymap, labelOf, SCOPES } from "./keys.ts";
 
-const BASIC_KEYS: Action[] = ["send", "newline", "cancel", "interrupt", "scroll-up", "expand", "focus-next", "palette"];
+const BASIC_KEYS: Action[] = [
+  "send",
+  "newline",
+  "cancel",
+  "interrupt",
+  "scroll-up",
+  "expand",
+  "mode",
+  "focus-next",
+  "palette",
+];
 
 export function describeBasicKeys(keymap: Keymap): string {
   const descriptionOf = (action: Action): string => keymap.bindings.find((each) => each.action === action)!.description;

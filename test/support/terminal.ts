@@ -32,6 +32,7 @@ export const KEYS = {
   f2: "\x1bOQ",
   f3: "\x1bOR",
   f4: "\x1bOS",
+  f6: "\x1b[17~",
 };
 
 export const ctrl = (letter: string) => String.fromCharCode(letter.toUpperCase().charCodeAt(0) - 64);

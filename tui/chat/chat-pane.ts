@@ -146,6 +146,7 @@ export class ChatPane implements Pane {
   act(action: Action): boolean {
     if (this.overlay) return this.actOnOverlay(this.overlay, action);
     if (this.prompt && !this.prompt.answered && actOnQuestion(this.ui, this, this.prompt, action)) return true;
+    if (action === "complete" && this.composer.empty) return false;
     if (this.composer.act(action)) return true;
     if (action === "quit" && !this.composer.empty) return this.composer.act("delete");
     if (action === "send") this.send();
@@ -207,7 +208,8 @@ export class ChatPane implements Pane {
       ...working,
       ...typing,
       ["palette", "commands"],
-      ["focus-next", "panes"],
+      ["mode", "mode"],
+      [this.composer.empty ? "complete" : "focus-next", "panes"],
       ["expand", this.ui.look.expanded ? "fold" : "expand"],
       ["find", "find"],
       ["help", "help"],

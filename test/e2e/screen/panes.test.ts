@@ -152,7 +152,7 @@ describe("splits and layout", () => {
     const again = await TestTerminal.open(annal, { columns: 160 });
     await again.shows(/^ │ Left answer\.[^]*^ │ Right answer\./m);
     expect(again.text).not.to.include("Memory");
-    again.type(KEYS.shiftTab, leader("x"));
+    again.type(leader("o"), leader("x"));
     await again.hides("Right answer.");
     await annal.ok("verify", "--session", (await annal.json("list")).find(({ title }) => !title).session);
   });
