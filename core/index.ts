@@ -25,6 +25,7 @@ export {
   writeHeaderFile,
 } from "./api/plugin-store.ts";
 export { type HttpProxy, PROXY_VARIABLES } from "./api/proxy.ts";
+export { type Overview } from "./api/types.ts";
 export { type ClientTransport, createClient, LOST } from "./host/client.ts";
 export { connect, localTransport } from "./host/connect.ts";
 export { Home, type SessionInfo } from "./host/home.ts";
@@ -80,5 +81,5 @@ export { Session } from "./session/session.ts";
 export { applySettings, checkSettings, SETTABLE } from "./session/settings.ts";
 export { type ErrorCode } from "./util/errors.ts";
 export { behindLink, readLines } from "./util/files.ts";
-export { giveId, clonedAt } from "./util/project.ts";
+export { branchAt, giveId, clonedAt } from "./util/project.ts";
 export { realWorld, sleep, type World } from "./util/world.ts";

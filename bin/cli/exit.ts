@@ -4,7 +4,7 @@ import { AnnalError, codeOf, type ErrorCode, messageOf } from "../../core/index.
 import { sanitize } from "../../tui/text/sanitize.ts";
 import { Stopped } from "../services/signals.ts";
 
-const STATUSES: Partial<Record<ErrorCode, number>> = { usage: 2, unverified: 3, damaged: 3 };
+const STATUSES: Partial<Record<ErrorCode, number>> = { usage: 2, unverified: 3, damaged: 3, "spending-cap": 4 };
 
 const STUCK = "The work cannot go on, since it waits for a promise that nothing can settle; check your plugins.";
 

@@ -11,6 +11,7 @@ import { settingsOf } from "./chat-settings.ts";
 import { chosenModel } from "./choice.ts";
 import { userWords } from "./review.ts";
 import type { Launch, Runtime } from "./runtime.ts";
+import { maySpend } from "./spending.ts";
 
 export const MAX_DEPTH = 4;
 
@@ -45,6 +46,7 @@ export async function runChild(
       return userWords(parent, launch);
     },
     parent: (plugin, childSignal) => parent.contextFor(plugin, launch, childSignal),
+    maySpend: () => maySpend(parent, launch, signal),
     // A mode that the user lowers meanwhile binds the child at its next call.
     get flags() {
       return { ...settingsOf(parent, launch), model };

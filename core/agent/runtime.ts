@@ -108,5 +108,7 @@ export interface Launch extends Caller {
   root?: string;
   /** In a child: what the user wrote in the turn that it works for. */
   words?: string[];
+  /** In a child: checks the spending cap of the session that pays for it. */
+  maySpend?: () => Promise<boolean>;
   parent?: (plugin: string, signal: AbortSignal) => PluginContext;
 }

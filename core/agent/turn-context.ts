@@ -24,6 +24,7 @@ import { type Basis, BasisReader, preambleOf, recordBasis } from "./basis.ts";
 import { gatherBriefing } from "./briefing.ts";
 import { settingsOf } from "./chat-settings.ts";
 import { chosenModel } from "./choice.ts";
+import { latelyCleared } from "./clear.ts";
 import type { Model } from "./models.ts";
 import type { Launch, Runtime } from "./runtime.ts";
 import { WarmContext } from "./warm-context.ts";
@@ -271,10 +272,11 @@ export class TurnContext {
   private async brief(context: Context, target: Target, warm?: WarmContext): Promise<Briefed<Opening>> {
     const { host, launch, words } = this;
     const { session } = host;
+    const isCleared = latelyCleared(host);
     const { status: given, recalled: found } = await gatherBriefing(host, launch, this.signal, {
       fresh: !warm,
       words: words.map((id) => session.message(id)),
-      isInSight: (id) => context.shows(id),
+      isInSight: (id) => context.shows(id) || isCleared(id),
       recalledBytes: this.sizesOf(target).recalled,
       leftOut: context.layout.leftOut ?? [],
     });

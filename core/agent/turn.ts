@@ -12,7 +12,7 @@ import { faultOf, type Usage } from "../session/model.ts";
 import { RESULT_CHARACTERS } from "../session/results.ts";
 import type { Session } from "../session/session.ts";
 import { abortable } from "../util/abort.ts";
-import { AnnalError, CLOSED, messageOf } from "../util/errors.ts";
+import { AnnalError, CLOSED, codeOf, messageOf } from "../util/errors.ts";
 import { clipMiddle, formatCount } from "../util/text.ts";
 import { sleep } from "../util/world.ts";
 import { attempt, outcomeOfError, outcomeOfReply, type ReplyListener } from "./attempt.ts";
@@ -20,6 +20,7 @@ import { callOriginOf, CallRunner } from "./calls.ts";
 import { settingsOf } from "./chat-settings.ts";
 import { closeCalls, outcomeUnknownError, recordResolution, recoveryQuestion } from "./recovery.ts";
 import type { Launch, Runtime } from "./runtime.ts";
+import { maySpend } from "./spending.ts";
 import { attachmentsOf, type OpenContext, TurnContext } from "./turn-context.ts";
 
 const FIRST_RETRY_MS = 500;
@@ -50,7 +51,7 @@ export function takeInput(session: Session, { input, seq }: State["queue"][numbe
 export function endEarly(
   session: Session,
   reason: unknown,
-  more?: Pick<Bodies["turn.ended"], "refused" | "leaveOutFrom">,
+  more?: Pick<Bodies["turn.ended"], "refused" | "leaveOutFrom" | "atCap">,
 ): void {
   const { inputs } = session.state.turn!;
   closeCalls(session, reason === CANCELLED ? "The user cancelled the turn." : "The turn failed.");
@@ -105,7 +106,8 @@ export class Turn {
       const staysOpen = error === CLOSED || (error instanceof AnnalError && error.code === "outcome-unknown");
       if (staysOpen || session.journal.failure) throw error;
       const leaveOutFrom = faultOf(error) === "rejected" ? (this.accepted ?? this.state.words[0]) : undefined;
-      endEarly(session, error, { refused: this.refused, leaveOutFrom });
+      const atCap = codeOf(error) === "spending-cap" || undefined;
+      endEarly(session, error, { refused: this.refused, leaveOutFrom, atCap });
     } finally {
       session.onAppend.delete(follow);
     }
@@ -152,6 +154,7 @@ export class Turn {
     await this.refresh();
     this.signal.throwIfAborted();
     if (this.state.byUser) return this.end({ outcome: "answered", answer: this.lastResult() });
+    if (!(await abortable(maySpend(this.host, this.launch, this.signal), this.signal))) throw CANCELLED;
     for (const queued of this.state.steps > 0 ? session.state.queue : []) {
       if (queued.steer && this.host.mayJoin(queued.input, this.launch)) takeInput(session, queued);
     }

@@ -51,6 +51,7 @@ export interface MethodContext {
     context(): Promise<ContextReport>;
     /** The next turn opens a fresh context. */
     dropContext(): void;
+    clear(): Promise<void>;
     instructions(): Promise<InstructionFile[]>;
     tools(): ToolInfo[];
     displayOf(message: Message): CallDisplay | undefined;

@@ -241,6 +241,12 @@ export const METHODS = {
       return { before, after: view.current().bytes };
     },
   }),
+  clear: method({
+    doc: "Puts the latest work aside, between turns. The next turn opens a fresh context with no recent talk. No message is lost.",
+    writes: true,
+    once: "repeatable",
+    run: ({ agent, queue }) => queue.arrived.then(() => agent.clear()),
+  }),
   reload: method({
     doc: "Loads the plugins again, for every session of the host's process. Returns `{notices}` of what was passed over.",
     run: async ({ plugins }) => ({ notices: await plugins.reload() }),
@@ -311,7 +317,7 @@ export const METHODS = {
     },
   }),
   result: method({
-    doc: "Waits for the turn that takes a message, and returns `{outcome, text, error?}`.",
+    doc: "Waits for the turn that takes a message, and returns `{outcome, text, error?, atCap?}`.",
     params: (z) => z.object({ id: z.string() }),
     waits: true,
     async run({ queue, sync }, { id }) {

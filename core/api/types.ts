@@ -7,6 +7,7 @@ import type { CallDisplay, Kind, Parent, SessionEvent, TextRange, TurnOutcome } 
 import type { PendingCall, State } from "../session/fold.ts";
 import type { Effect, Entry, ToolSpec } from "../session/model.ts";
 import type { Settings } from "../session/settings.ts";
+import type { UsageTotal } from "../session/usage.ts";
 import type { SyncStatus } from "./sync.ts";
 
 export interface Detail {
@@ -81,9 +82,28 @@ export type Notification =
   /** Another branch has taken the session's id, so nothing that was read of it still holds. */
   | { type: "replaced"; messages: number };
 
+/** What a list shows of a session, beside its names. */
+export interface Overview {
+  /** The user's first message, and its first words, which stand for a title. */
+  first?: number;
+  opening?: string;
+  /** The branch that it last worked on. */
+  branch?: string;
+  state?: "working" | "waiting" | "suspended" | TurnOutcome;
+  /** The process that runs its turn. */
+  pid?: number;
+  /** The lines that its calls have added and removed. */
+  added?: number;
+  removed?: number;
+  spent?: Pick<UsageTotal, "cost" | "unpriced" | "estimated">;
+}
+
 export interface Status extends Live {
   session: string;
   title?: string;
+  overview: Overview;
+  /** The note of the latest `/clear`. */
+  cleared?: number;
   visibility: Visibility;
   /** The writer key is not here. A fork can go on. */
   readOnly: boolean;
@@ -145,6 +165,8 @@ export interface TurnResult {
   outcome: TurnOutcome | "withdrawn" | "suspended";
   text: string;
   error?: string;
+  /** It failed at the spending cap, with nobody to ask. */
+  atCap?: true;
 }
 
 export interface ToolInfo extends ToolSpec {

@@ -78,6 +78,7 @@ const SHAPES: Record<EventType, z.ZodMiniType> = {
     imported: flag,
     origin: optional(text),
     free: flag,
+    clears: optional(count),
     attachments,
     input: optional(text),
     mentions,

@@ -2,7 +2,7 @@
 import { existsSync, mkdirSync, readdirSync, realpathSync, renameSync } from "node:fs";
 import { rm } from "node:fs/promises";
 import { isAbsolute, join } from "node:path";
-import type { ProjectRecord } from "../api/types.ts";
+import type { Overview, ProjectRecord } from "../api/types.ts";
 import { knownDamage } from "../journal/damage.ts";
 import { hashOf } from "../journal/event.ts";
 import { type Head, readHead } from "../journal/head.ts";
@@ -16,10 +16,12 @@ import { AnnalError, messageOf, quietly } from "../util/errors.ts";
 import { withFileLock } from "../util/files.ts";
 import { realWorld, type World } from "../util/world.ts";
 import { KeyFiles } from "./key-files.ts";
+import { asListed } from "./overview.ts";
 import { type Owner, Projects } from "./projects.ts";
 
 export interface SessionInfo extends Omit<Names, "projectKey"> {
   session: string;
+  overview?: Overview;
   /** Known damage, or why the fields below could not be read. */
   problem?: string;
   visibility?: Visibility;
@@ -92,9 +94,9 @@ export class Home {
   }
 
   /** The most recently used first. It opens no database, so it works beside running chats. */
-  list(): SessionInfo[] {
+  list(ids = this.ids()): SessionInfo[] {
     const locate = this.projects.locator();
-    const sessions = this.ids().map((id) => this.describe(id, locate));
+    const sessions = ids.map((id) => this.describe(id, locate));
     return sessions.sort((a, b) => (b.updated ?? "").localeCompare(a.updated ?? ""));
   }
 
@@ -173,7 +175,7 @@ export class Home {
       const project = locate(names);
       const damage = knownDamage(this.directoryOf(session));
       const problem = damage && `It is damaged: ${damage}; run \`annal repair\`.`;
-      const extent = { events: latest.seq + 1, messages, head: hashOf(latest) };
+      const extent = { events: latest.seq + 1, messages, head: hashOf(latest), overview: asListed(names.overview) };
       return { session, title, project, parent, problem, visibility, created, updated: latest.time, ...extent };
     } catch (error) {
       return { session, problem: messageOf(error) };

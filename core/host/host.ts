@@ -26,6 +26,7 @@ import { Home } from "./home.ts";
 import { Inbox, type InboxHost } from "./inbox.ts";
 import { Listeners } from "./listeners.ts";
 import { mainChatFor, type Visitor } from "./main-chat-access.ts";
+import { closeOverview, keepOverview } from "./overview.ts";
 
 /** The sync service, with the methods that only the host calls. */
 export interface HostSync extends Sync {
@@ -247,6 +248,7 @@ export class Host implements InboxHost {
     const summaries = (this.summaries = new SummaryQueue({ session, tree, view, live, world }, newWriter()));
     this.stopgaps = new StopgapRewriter({ session, view, summaries, world }, newWriter());
     session.masker = this.masker;
+    keepOverview(session, () => inbox.current?.cwd);
     session.isBusy = () => inbox.busy;
     session.journal.onFailure = ({ message }) => live.notice("error", message);
     session.onDurable.add((event, received) => this.announce(event, received));
@@ -283,6 +285,7 @@ export class Host implements InboxHost {
     this.started = false;
     this.lifetime.abort(CLOSED);
     await Promise.all([...this.storeListeners.values(), ...lastWork].map(async (work) => work?.()));
+    await closeOverview(this.session);
     await this.session.close();
   }
 

@@ -212,8 +212,8 @@ export class Inbox {
     await session.durable();
     if (!event) return { outcome: "suspended", text: "", error: messageOf(this.stoppedBy ?? CLOSED) };
     if (event.type !== "turn.ended") return { outcome: "withdrawn", text: "" };
-    const { outcome, answer, error } = event.body;
-    return { outcome, text: answer === undefined ? "" : session.message(answer).text, error };
+    const { outcome, answer, error, atCap } = event.body;
+    return { outcome, text: answer === undefined ? "" : session.message(answer).text, error, atCap };
   }
 
   private unknownCall(): number | undefined {

@@ -4,12 +4,14 @@ import { offeredTools } from "../agent/approval.ts";
 import { instructionFiles } from "../agent/briefing.ts";
 import { settingsOf } from "../agent/chat-settings.ts";
 import { checkChoices } from "../agent/choice.ts";
+import { clearChat } from "../agent/clear.ts";
 import { folderAt } from "../agent/folders.ts";
 import { CompactorLineWriter } from "../agent/line-writer.ts";
 import { suggestMentions } from "../agent/mentions.ts";
 import { describeTools, withRules } from "../agent/permission.ts";
 import { noteModeChange } from "../agent/plan-mode.ts";
 import type { Launch } from "../agent/runtime.ts";
+import { restartCount } from "../agent/spending.ts";
 import { TurnContext } from "../agent/turn-context.ts";
 import { methodsOf } from "../api/client.ts";
 import type { MethodContext } from "../api/method-context.ts";
@@ -92,6 +94,7 @@ export class MethodRunner {
         status: () => statusOf(host, launch),
         context: () => new TurnContext(host, launch, host.signal).preview(),
         dropContext: () => WarmContext.forget(host),
+        clear: () => clearChat(host),
         instructions: () => instructionFiles(host, launch, host.signal),
         displayOf: (message) => displayOf(host.registry, message),
         tools: () =>
@@ -161,7 +164,7 @@ export class MethodRunner {
     inbox.overrule(Object.keys(change));
     // There is one compactor for all terminals.
     if ("compactor" in change) for (const { flags } of live.launches) delete flags.compactor;
-    await Promise.all([noted, session.durable()]);
+    await Promise.all([noted, "maxCost" in change && restartCount(host), session.durable()]);
   }
 
   private rewrite(line: Address): Promise<boolean> {

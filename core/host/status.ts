@@ -11,6 +11,7 @@ import { isUnknown } from "../session/results.ts";
 import type { Settings } from "../session/settings.ts";
 import { messageOf } from "../util/errors.ts";
 import type { Host } from "./host.ts";
+import { overviewOf } from "./overview.ts";
 
 function describeModel(host: Host, settings: Settings): { model: string; standIn: boolean; noModel?: string } {
   try {
@@ -23,7 +24,7 @@ function describeModel(host: Host, settings: Settings): { model: string; standIn
 
 /** The tokens of the last response, or 0 if the model, and so the window, may have changed since. */
 function contextTokensOf({ lastResponse, turn, lastTurn }: State, model: string): number {
-  if (!lastResponse) return 0;
+  if (!lastResponse || !(turn ?? lastTurn)) return 0;
   const isOfLatestTurn = lastResponse.time >= ((turn ?? lastTurn)?.started ?? "");
   const isSameModel = lastResponse.model === (turn?.request?.model ?? model) && lastTurn?.outcome !== "failed";
   return isOfLatestTurn || isSameModel ? lastResponse.tokens : 0;
@@ -50,6 +51,8 @@ export function statusOf(host: Host, launch: Launch): Status {
   return {
     session: session.id,
     title,
+    overview: overviewOf(session),
+    cleared: state.cleared,
     visibility,
     readOnly: !session.journal.writable,
     parent,

@@ -46,7 +46,11 @@ export class RecentTalk {
       whole.push(id);
     }
     left = Math.max(left, room / 2);
-    for (let id = end - 1; id >= Math.max(0, end - MESSAGES_BACK) && !this.outline(id).imported; id--) {
+    for (
+      let id = end - 1;
+      id >= Math.max(this.session.state.cleared ?? 0, end - MESSAGES_BACK) && !this.outline(id).imported;
+      id--
+    ) {
       if (whole.includes(id) || !this.isTalk(id, end) || !isShown(id)) continue;
       const { kind, bytes } = this.outline(id);
       const fits = bytes <= room / (kind === "user" ? 2 : 4);

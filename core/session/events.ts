@@ -43,6 +43,8 @@ export interface MessageBody {
   origin?: string;
   /** On history: nobody agreed to pay for the lines that end with it. */
   free?: true;
+  /** On the note of a `/clear`: the first message of the piece of work that it puts aside. */
+  clears?: number;
   /** On a `user` message: the input that it came from. */
   input?: string;
   /** Its pictures and PDFs. The text names each of them too. */
@@ -189,6 +191,8 @@ export interface Bodies {
     refused?: true;
     /** It refused the messages from this id on, so no later request holds them. */
     leaveOutFrom?: number;
+    /** It stopped at the spending cap, with nobody to ask. */
+    atCap?: true;
   };
   message: MessageBody;
   attachment: AttachmentBody;

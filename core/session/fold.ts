@@ -73,6 +73,8 @@ export interface State {
   modeLimit?: Mode;
   /** The messages that no model is shown. */
   leftOut?: LeftOut[];
+  /** The note of the latest `/clear`. */
+  cleared?: number;
 }
 
 export const INITIAL_STATE: State = {
@@ -204,7 +206,8 @@ function unansweredIn(turn: State["lastTurn"]): number | undefined {
   return turn?.outcome === "failed" ? (turn.unanswered ?? turn.words) : undefined;
 }
 
-function changesOfMessage(state: State, { id, input, call, result }: MessageBody): Partial<State> {
+function changesOfMessage(state: State, { id, input, call, result, clears }: MessageBody): Partial<State> {
+  if (clears !== undefined) return { cleared: id, lastTurn: undefined };
   if (input !== undefined) {
     return {
       ...withoutInput(state, input),

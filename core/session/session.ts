@@ -30,6 +30,8 @@ export interface Names {
   /** Tells the project from another at the same path. Without it, the path does. */
   projectKey?: string;
   parent?: Parent;
+  /** The host's figures for the list of sessions. */
+  overview?: object;
 }
 
 type EventOf<Type extends EventType> = Extract<SessionEvent, { type: Type }>;
@@ -48,6 +50,7 @@ export class Session {
   readonly unmarkedDemo: UnmarkedDemo;
   /** Finds the secrets to mask. The free text of every body passes through it. */
   masker: () => Masker = () => NO_SECRETS;
+  overview: Names["overview"];
   private unannounced: { event: SessionEvent; received: boolean }[] = [];
   private lastAnnouncement: Promise<void> = Promise.resolve();
   private appended = false;
@@ -82,6 +85,7 @@ export class Session {
   static async open(journal: Journal, names: Names): Promise<Session> {
     try {
       const session = new Session(journal, await loadState(journal), names.project, names.projectKey);
+      session.overview = names.overview;
       if (journal.headAtOpening?.checked !== journal.length) session.recordHead().catch(() => {});
       return session;
     } catch (error) {
@@ -241,10 +245,10 @@ export class Session {
   }
 
   /** A failure also stops the journal, which reports it. */
-  private recordHead(event = this.event(this.state.events - 1), state = this.state): Promise<void> {
+  recordHead(event = this.event(this.state.events - 1), state = this.state): Promise<void> {
     // A repair reads the choices here, since it cannot tell whose the journal's settings are.
-    const { projectRoot, projectKey, choices } = this;
-    const names = { title: state.title, parent: state.parent, project: projectRoot, projectKey, choices };
+    const { projectRoot, projectKey, choices, overview } = this;
+    const names = { title: state.title, parent: state.parent, project: projectRoot, projectKey, choices, overview };
     const listing = {
       visibility: state.visibility,
       created: state.created,

@@ -26,6 +26,8 @@ export interface Settings {
   compactorReasoning?: Reasoning;
   /** The most tool steps in one turn. */
   maxTurns: number;
+  /** The dollars that the session and its children may spend before the user is asked. */
+  maxCost?: number;
 }
 
 /** `null` takes a setting back to its default. */
@@ -38,6 +40,7 @@ const SETTING_NAMES = {
   reasoning: "reasoning",
   "compactor-reasoning": "compactorReasoning",
   "max-turns": "maxTurns",
+  "max-cost": "maxCost",
 } as const;
 
 export const SETTABLE = Object.keys(SETTING_NAMES) as (keyof typeof SETTING_NAMES)[];
@@ -48,6 +51,11 @@ export function parseSetting(name: string, value: string): SettingsChange {
   if (value === "default") return { [setting]: null };
   if (setting === "mode") return { mode: oneOf("The mode", value, MODES) };
   if (setting === "model" || setting === "compactor") return { [setting]: value };
+  if (setting === "maxCost") {
+    const dollars = Number(/^\$?(\d{0,9}\.?\d{1,6})\$?$/.exec(value.trim())?.[1]);
+    if (dollars > 0) return { maxCost: dollars };
+    throw new AnnalError("usage", `max-cost is dollars above 0, such as 5 or 0.50, not "${value}".`);
+  }
   if (setting !== "maxTurns") return { [setting]: oneOf("The reasoning level", value, REASONING_LEVELS) };
   if (/^[1-9]\d{0,8}$/.test(value)) return { maxTurns: Number(value) };
   throw new AnnalError("usage", `max-turns is a whole number from 1, not "${value}".`);

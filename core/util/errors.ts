@@ -16,6 +16,7 @@ export type ErrorCode =
   | "remote"
   | "outcome-unknown"
   | "turn-failed"
+  | "spending-cap"
   | "closed";
 
 /** The message is one sentence for the user: the cause, and the way out. */

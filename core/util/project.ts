@@ -50,6 +50,14 @@ export function repositoryAt(root: string): Repository | undefined {
   return named !== undefined && resolve(own, named) === root ? { common: own } : undefined;
 }
 
+/** The branch that is checked out in a worktree, or the start of the commit if none is. It runs no git. */
+export function branchAt(root: string): string | undefined {
+  const own = targetOf(root, ".git", "gitdir: ") ?? join(root, ".git");
+  const [, branch, commit] =
+    /^(?:ref: refs\/heads\/([^.].*)|([0-9a-f]{7})[0-9a-f]+)$/.exec(textOf(join(own, "HEAD"))) ?? [];
+  return branch ?? commit;
+}
+
 /** When `git clone` made the repository, in milliseconds. Undefined if `git init` did. */
 export function clonedAt({ common }: Repository): number | undefined {
   const seconds = /^[^\n]* (\d+) [+-]\d{4}\tclone:/.exec(textOf(join(common, "logs", "HEAD")))?.[1];

@@ -3,6 +3,7 @@ import type { LocalCommand, Plugin } from "annal/plugin";
 import { ACCOUNT_COMMANDS } from "./accounts.ts";
 import { CANCEL_COMMAND } from "./cancel.ts";
 import { ADD_DIR_COMMAND } from "./folders.ts";
+import { INIT_COMMAND } from "./init.ts";
 import { MEMORY_COMMANDS } from "./memory.ts";
 import { MODEL_COMMANDS } from "./models.ts";
 import { QUESTION_COMMANDS } from "./questions.ts";
@@ -23,6 +24,10 @@ export const COMMANDS: LocalCommand[] = [
   CANCEL_COMMAND,
 ];
 
-const commands: Plugin = (annal) => COMMANDS.forEach(annal.localCommand);
+const commands: Plugin = (annal) => {
+  COMMANDS.forEach(annal.localCommand);
+  // This plugin loads after the skills, so a user's own /init keeps the name.
+  annal.on("commands", () => [INIT_COMMAND]);
+};
 
 export default commands;

@@ -119,6 +119,17 @@ export const MEMORY_COMMANDS: LocalCommand[] = [
     },
   },
   {
+    name: "clear",
+    description: "Start afresh in this chat; its history stays in the memory",
+    async run(_, { client }) {
+      await client.clear();
+      // An unfinished plan would be put before the model again. Its plugin may be switched off.
+      if ((await client.commands({ noPrompts: true })).some(({ name }) => name === "plan"))
+        await client.command({ name: "plan", args: "drop" });
+      return "The next message starts afresh. The rules hold, and all that was said is still in the memory.";
+    },
+  },
+  {
     name: "compact",
     description: "Merge the view down to its smaller size",
     cli: { example: ["annal compact", "The next turns start from less, and the provider's cache is written anew"] },

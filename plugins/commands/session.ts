@@ -26,6 +26,18 @@ export const SESSION_COMMANDS: LocalCommand[] = [
     },
   },
   {
+    name: "max-cost",
+    harmless: "bare",
+    usage: "[DOLLARS]",
+    description: "Show or set what this session may spend before it asks",
+    async run(args, { client }) {
+      if (args) await client.set(parseSetting("max-cost", args));
+      const { maxCost } = (await client.status()).settings;
+      if (maxCost === undefined) return "There is no spending cap. /max-cost 5 asks you each time that $5 is spent.";
+      return `The work stops and asks each time that it has cost $${maxCost}${args ? ", counted from now" : ""}.`;
+    },
+  },
+  {
     name: "status",
     harmless: true,
     description: "Show the session's size, head and settings",

@@ -30,6 +30,7 @@ function settingRows(settings: Status["settings"]): string[][] {
     ["compactor", settings.compactor],
     ["compactor-reasoning", settings.compactorReasoning ?? "default"],
     ["max-turns", String(settings.maxTurns)],
+    ["max-cost", settings.maxCost === undefined ? "none" : `$${settings.maxCost}`],
   ];
 }
 

@@ -21,6 +21,7 @@ const CALLS: Record<string, object> = {
   start: { summaries: "eager" },
   set: { mode: "plan", model: "demo", compactor: "extractive", reasoning: "low", maxTurns: 5 },
   rename: { title: "A title" },
+  clear: {},
   addHistory: { messages: [{ kind: "user", text: "old", date: "2025-01-01T00:00:00Z", origin: "a" }], free: true },
   rewrite: { id: 0, n: 2 },
   command: { name: "plan", args: "off" },

@@ -88,6 +88,7 @@ export const COMMON_FLAGS = {
   "compactor-reasoning": text("The same, for the compactor"),
   mode: text(MODES.join(", ")),
   "max-turns": text("The most tool steps in a turn (default: 1000)"),
+  "max-cost": text("The dollars that the work may cost before it stops and asks"),
   home: text("Annal's folder (default: $ANNAL_HOME or ~/.annal)"),
   yes: toggle("Skip confirmations. It never approves a tool call"),
   json: toggle("Print the result as JSON"),

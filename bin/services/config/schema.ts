@@ -114,6 +114,10 @@ export const schema = z.partial(
     reasoning: doc(inAnyCase(REASONING_LEVELS), "How much the agent thinks; by default, the model decides"),
     compactorReasoning: doc(inAnyCase(REASONING_LEVELS), "How much the compactor thinks; by default `off`"),
     maxTurns: doc(wholeNumber(1), "The most tool steps in a turn; then the model is asked for its answer"),
+    maxCost: doc(
+      z.number().check(z.positive()),
+      "The dollars that a session and its children spend before you are asked; a project can only lower it",
+    ),
     view: z.partial(
       z.strictObject({
         high: doc(wholeNumber(2000), "The size in bytes at which the view is merged"),

@@ -71,7 +71,9 @@ export async function readConfiguration(home: Home, root: string): Promise<Confi
   const { state, files, changed, removed } = trust.check();
   files.forEach(watch);
   const projectFiles = state === "trusted" ? trust.configFiles : [];
-  const projectConfig = await readConfig(projectFiles, home.path, (path) => trust.require(path));
+  const projectConfig = { ...(await readConfig(projectFiles, home.path, (path) => trust.require(path))) };
+  // A project may lower the user's spending cap, and never raise it.
+  if ((projectConfig.maxCost ?? 0) > (userConfig.maxCost ?? Infinity)) delete projectConfig.maxCost;
   const forbidden = USER_ONLY_KEYS.find((key) => projectConfig[key] !== undefined);
   if (forbidden) {
     throw new AnnalError(
