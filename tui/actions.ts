@@ -10,6 +10,17 @@ async function editDraft(app: App): Promise<void> {
   composer.set(await app.edit(composer.editor.value));
 }
 
+/** With no draft, it begins the command for the user. */
+async function doBeside(app: App): Promise<void> {
+  const { pane } = app.windows.chat;
+  if (!pane.composer.editor.value.trim()) return pane.composer.set("/beside ");
+  const task = pane.composer.take();
+  await enterLine(app, pane, task.startsWith("/beside ") ? task : `/beside ${task}`).catch((error: unknown) => {
+    pane.restoreDraft(task);
+    throw error;
+  });
+}
+
 function goBack({ windows }: App): void {
   if (windows.popup) windows.closePopup();
   else windows.focusOn(windows.slot);
@@ -30,6 +41,7 @@ const ACTIONS: Partial<Record<Action, (app: App) => Promise<void> | void>> = {
   copy: command("/copy"),
   "bring-in": command("/bring-in yes"),
   "new-session": command("/new"),
+  beside: doBeside,
   interrupt,
   back: goBack,
   quit: (app) => app.quitWhenDone(),

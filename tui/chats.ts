@@ -3,6 +3,7 @@ import { AnnalError, type Client } from "../core/index.ts";
 import type { Attention } from "./attention.ts";
 import { ChatPane, type ChatParts } from "./chat/chat-pane.ts";
 import { Feed } from "./chat/feed.ts";
+import { FileFinder } from "./composer/files.ts";
 import { JournalPane } from "./panes/journal.ts";
 import { MemoryPane } from "./panes/memory.ts";
 import { Pager } from "./panes/pager.ts";
@@ -79,12 +80,15 @@ export class Chats {
       throw error;
     });
     const feed = new Feed(ui, client, status);
+    // A worktree's chat completes the paths of its own folder.
+    const { cwd } = status;
+    const parts = cwd === this.parts.cwd ? this.parts : { ...this.parts, cwd, finder: new FileFinder(cwd) };
     const jumpTo = (id: number): void => ui.attempt(feed.transcript.reveal(id).then(() => listener.jumped()));
     const sidePanes = (): Pick<Chat, "memory" | "journal"> => ({
       memory: new MemoryPane(ui, feed, { jumpTo, open: (session) => this.workspace.open(session) }),
       journal: new JournalPane(ui, feed),
     });
-    const chat: Chat = { client, feed, pane: new ChatPane(ui, feed, this.parts), ...sidePanes() };
+    const chat: Chat = { client, feed, pane: new ChatPane(ui, feed, parts), ...sidePanes() };
 
     feed.onPluginPane = ({ title, detail, refresh }) => {
       if (refresh) return chat.plugin?.title === title ? chat.plugin.renew(detail) : undefined;

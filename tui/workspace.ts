@@ -1,4 +1,4 @@
-import type { Client, LocalCommand, SessionInfo, SlashContext } from "../core/index.ts";
+import type { Client, LocalCommand, Question, SessionInfo, SlashContext } from "../core/index.ts";
 
 /** The configuration's `ui`. */
 export interface Preferences {
@@ -19,6 +19,16 @@ export interface HistoryStore {
 /** What a terminal adds to the context of a slash command. An editor has none of it. */
 export interface SessionContext extends SlashContext {
   switchTo?(this: void, session: SessionChoice): Promise<void>;
+  /** Shows a session in the split. With a `task`, it sends that there, and the focus stays in the first chat. */
+  openBeside?(this: void, session: string, task?: string): Promise<void>;
+  /** Takes a session off the screen. It resolves to false, and does nothing, if that is the only chat. */
+  closeChat?(this: void, session: string): Promise<boolean>;
+  /** Missing when the input is a file or a pipe. */
+  person?: {
+    /** Resolves to the choice, or to undefined if the question is dismissed. */
+    ask(question: Question): Promise<string | undefined>;
+    edit(line: string): void;
+  };
   /** The user's next line waits until the command returns, so long work must go on in the background. */
   mustReturn?: boolean;
   /** Called often with an import's progress, and with `undefined` at a question or the end. Without it, `note` gets it. */

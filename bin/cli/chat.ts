@@ -9,6 +9,7 @@ import { lacksProjectLimits, namesOf, requireProjectLimits } from "../services/s
 import { distrustProject, trustProject } from "../services/setup/load.ts";
 import { whenStopped } from "../services/signals.ts";
 import { endBackgroundWork, slashCommandsOf } from "./commands/slash.ts";
+import { enterWorktree, remindOfWorktree } from "./commands/worktrees.ts";
 import type { Invocation } from "./invocation.ts";
 import { ask, tell } from "./output.ts";
 
@@ -92,11 +93,15 @@ async function workspaceOf(
   };
 }
 
-export async function openChat(invocation: Invocation, { plain }: { plain?: boolean }): Promise<void> {
+export async function openChat(
+  invocation: Invocation,
+  { plain, worktree }: { plain?: boolean; worktree?: string },
+): Promise<void> {
   const hasScreen = !plain && process.stdin.isTTY && process.stdout.isTTY && process.env.TERM !== "dumb";
   invocation.role = "chat";
   await offerTrust(invocation);
-  const offer = invocation.chosen() ? undefined : offerOfLeftChat(invocation.home, invocation.project);
+  const news = await enterWorktree(invocation, worktree);
+  const offer = worktree || invocation.chosen() ? news : offerOfLeftChat(invocation.home, invocation.project);
   const [client, { runChat }] = await Promise.all([
     invocation.openCurrent(),
     hasScreen ? import("../../tui/run-screen.ts") : import("../../tui/line/line-mode.ts"),
@@ -105,5 +110,6 @@ export async function openChat(invocation: Invocation, { plain }: { plain?: bool
   const search = new FirstSearch(invocation);
   await runChat(client, await workspaceOf(invocation, offer, plain === true, search), stopped)
     .finally(() => search.end())
-    .finally(endBackgroundWork);
+    .finally(endBackgroundWork)
+    .finally(() => remindOfWorktree(invocation));
 }

@@ -11,11 +11,15 @@ import {
   maskSpans,
   messageOf,
   parseSetting,
+  projectKeyOf,
   projectRootOf,
+  quietly,
+  readHead,
   resolvePath,
   SETTABLE,
 } from "../../core/index.ts";
 import type { Client, Launch, Session, Settings, Setup, Status, Visibility } from "../../core/index.ts";
+import { originOf, worktreeAt } from "../../plugins/lib/worktree-records.ts";
 import type { Role } from "../services/attach/protocol.ts";
 import { isLocked, Sessions } from "../services/attach/sessions.ts";
 import { BUILT_INS } from "../services/built-ins.ts";
@@ -55,8 +59,9 @@ function settingsIn(flags: CommonFlags): Partial<Settings> {
 }
 
 export class Invocation {
-  readonly cwd: string;
-  readonly project: string;
+  /** Only `moveTo` changes these two. */
+  cwd: string;
+  project: string;
   /** Every chat that this launch opens shares the list, so `/add-dir` lasts until Annal is closed. */
   readonly folders: string[];
   /** Where warnings go. The screen takes them over while it is up. */
@@ -93,6 +98,15 @@ export class Invocation {
   /** Returns the same launch in another directory. The caller must close it. */
   movedTo(cwd: string): Invocation {
     return Object.assign(new Invocation({ ...this.flags, cwd }), { role: this.role });
+  }
+
+  /** Goes on in another checkout of the same repository. Chats that are open stay where they are. */
+  async moveTo(cwd: string): Promise<void> {
+    const origin = originOf(this.home.path, this.project);
+    this.cwd = cwd;
+    this.project = projectRootOf(cwd);
+    if (originOf(this.home.path, this.project) !== origin) this.forgetSetup();
+    await this.enterProject();
   }
 
   async close(): Promise<void> {
@@ -188,7 +202,7 @@ export class Invocation {
   }
 
   /** Opens a session as its host, or attaches to its host if it has one. */
-  async open(id: string, launch = this.newLaunch()): Promise<Client> {
+  async open(id: string, launch = this.launchFor(id)): Promise<Client> {
     return this.keep(await (await this.sessions()).open(id, launch));
   }
 
@@ -217,6 +231,14 @@ export class Invocation {
   newLaunch(): Launch {
     const { cwd, folders } = this;
     return { cwd, folders, flags: { ...this.settings }, attended: false, leaves: this.role === "brief" };
+  }
+
+  /** The session of another worktree of this project works there, while that worktree exists. */
+  private launchFor(id: string): Launch {
+    const { home, project } = this;
+    const own = quietly(() => home.namesIn(readHead(home.directoryOf(id)), home.keysOf(id)).project) ?? project;
+    const isElsewhere = own !== project && worktreeAt(home.path, own) && projectKeyOf(own) === projectKeyOf(project);
+    return isElsewhere ? { ...this.newLaunch(), cwd: own } : this.newLaunch();
   }
 
   private get homePath(): string {

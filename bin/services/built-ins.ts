@@ -35,7 +35,8 @@ import sandbox from "../../plugins/tools/sandbox/index.ts";
 import shell from "../../plugins/tools/shell/index.ts";
 import skills from "../../plugins/tools/skills/index.ts";
 import web from "../../plugins/tools/web/index.ts";
-import { HOOKS_PLUGIN } from "./config/layers.ts";
+import worktrees from "../../plugins/tools/worktrees/index.ts";
+import { HOOKS_PLUGIN, WORKTREES_PLUGIN } from "./config/layers.ts";
 
 /** In this order, a provider with a credential is chosen and the tools are shown to the model. */
 export const BUILT_INS: Record<string, Plugin<never>> = {
@@ -58,6 +59,7 @@ export const BUILT_INS: Record<string, Plugin<never>> = {
   instructions,
   skills,
   environment,
+  [WORKTREES_PLUGIN]: worktrees,
   mcp,
   "loop-guard": loopGuard,
   "protected-files": protectedFiles,

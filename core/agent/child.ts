@@ -19,7 +19,7 @@ export const MAX_DEPTH = 4;
 export async function runChild(
   parent: Runtime,
   launch: Launch,
-  { prompt, title }: Parameters<PluginContext["child"]>[0],
+  { prompt, title, cwd = launch.cwd }: Parameters<PluginContext["child"]>[0],
   signal: AbortSignal,
 ): ReturnType<PluginContext["child"]> {
   signal.throwIfAborted();
@@ -28,14 +28,14 @@ export async function runChild(
   const model = chosenModel(parent, settingsOf(parent, launch)).name;
   const { visibility, head } = parent.session.state;
   await parent.session.durable();
-  const session = await parent.home.create(projectRootOf(launch.cwd), {
+  const session = await parent.home.create(projectRootOf(cwd), {
     visibility,
     title: title && parent.session.clean(title),
     parent: { session: parent.session.id, hash: head!, relation: "child" },
     noMemory: parent.mainChatFor("", launch, signal) ? undefined : true,
   });
   const childLaunch: Launch = {
-    cwd: launch.cwd,
+    cwd,
     folders: launch.folders,
     env: launch.env,
     attended: parent.live.canAsk(launch),

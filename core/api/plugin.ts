@@ -230,8 +230,8 @@ export interface PluginContext {
   depthLeft: number;
   /** In a child session that is working on its task, this plugin's context in the session that set the task. */
   parent?: PluginContext;
-  /** Runs one turn in a new session tied to this one, with the same directory, model and mode. */
-  child(task: { prompt: string; title?: string }): Promise<{ session: string; answer: string }>;
+  /** Runs one turn in a new session tied to this one, with the same model and mode, and by default the same directory. */
+  child(task: { prompt: string; title?: string; cwd?: string }): Promise<{ session: string; answer: string }>;
 }
 
 export interface PluginCommand extends Omit<CommandRequest, "running"> {

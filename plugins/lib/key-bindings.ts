@@ -40,6 +40,7 @@ export const DEFINITIONS = {
   copy: ["global", ["ctrl+x y"], "Copy the last reply"],
 
   send: ["chat", ["enter"], "Send; during a turn, the model gets it at its next step"],
+  beside: ["chat", ["f7", "ctrl+x w"], "Have another agent do the draft in a new worktree, in a split"],
   newline: ["chat", ["ctrl+j", "alt+enter", "shift+enter"], "Add a line"],
   paste: ["chat", ["ctrl+v", "alt+v"], "Paste a picture from the clipboard"],
   complete: ["chat", ["tab"], "Complete a command or path"],

@@ -1,5 +1,5 @@
 // The commands that only a terminal has.
-import { AnnalError, type CommandOutput, type Question, type TextRange } from "../../core/index.ts";
+import { AnnalError, type CommandOutput, type TextRange } from "../../core/index.ts";
 import type { ListedCommand } from "../../plugins/lib/commands.ts";
 import { THEME_NAMES } from "../theme.ts";
 import type { SessionContext, Workspace } from "../workspace.ts";
@@ -13,12 +13,6 @@ export interface ChatContext extends SessionContext {
   inputId?: string;
   /** The parts of the line that were typed at the keyboard. */
   typed?: TextRange[];
-  /** Missing when the input is a file or a pipe. */
-  person?: {
-    /** Resolves to the choice, or to undefined if the question is dismissed. */
-    ask(question: Question): Promise<string | undefined>;
-    edit(line: string): void;
-  };
   /** Quits once the accepted work is done. */
   quit(): void;
   /** The screen's own ways to run some commands, by name. Missing in line mode. */

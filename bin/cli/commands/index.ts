@@ -18,11 +18,12 @@ import { deleteCommand, list, set, use } from "./sessions.ts";
 import { bringIn, fork, newSession } from "./slash.ts";
 import { backup, share } from "./sharing.ts";
 import { sync } from "./sync.ts";
+import { finish, WORKTREE_FLAG, worktrees } from "./worktrees.ts";
 
-const chat: CliCommand<{ plain?: boolean }> = {
+const chat: CliCommand<{ plain?: boolean; worktree?: string }> = {
   usage: "$0",
   description: "Open this project's chat",
-  flags: { plain: { type: "boolean", describe: "Read and print lines, with no full screen" } },
+  flags: { plain: { type: "boolean", describe: "Read and print lines, with no full screen" }, ...WORKTREE_FLAG },
   example: ["annal --mode approve", "Chat, and approve every edit and command"],
   action: async (invocation, flags) => (await import("../chat.ts")).openChat(invocation, flags),
 };
@@ -34,6 +35,8 @@ export const COMMANDS: CliCommand[] = [
   use,
   subcommandOf(fork),
   list,
+  subcommandOf(worktrees),
+  subcommandOf(finish),
   builtIn("rename"),
   deleteCommand,
   set,

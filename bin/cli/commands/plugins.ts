@@ -1,5 +1,6 @@
 import { join } from "node:path";
 import { describeTools, foldersOf, problemOf, sandboxIn, withRules } from "../../../core/index.ts";
+import { originOf } from "../../../plugins/lib/worktree-records.ts";
 import { distrustProject, noticesOf, trustProject } from "../../services/setup/load.ts";
 import { Trust } from "../../services/setup/trust.ts";
 import { newPlugin } from "../../services/new-plugin.ts";
@@ -12,7 +13,8 @@ export const trust: CliCommand<{ revoke?: boolean }> = {
   flags: { revoke: { type: "boolean", describe: "Work without the project's files from now on" } },
   example: ["annal trust", "After reading annal.config.js, .annal/plugins and .mcp.json"],
   async action(invocation, { revoke }) {
-    const { home, project } = invocation;
+    const { home } = invocation;
+    const project = originOf(home.path, invocation.project);
     if (revoke) {
       await distrustProject(home, project);
       return invocation.print({ project, files: [] }, `${project} is not trusted now.`);

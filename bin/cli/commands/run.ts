@@ -12,6 +12,7 @@ import { type CliCommand, NEW_SESSION_FLAGS, textFlag } from "./command.ts";
 import { builtIn } from "./local.ts";
 import { NO_PROMPT, PROMPT_FILE_FLAG, type PromptFlags, readPrompt } from "./prompt.ts";
 import { slashCommandsOf } from "./slash.ts";
+import { enterWorktree, remindOfWorktree, WORKTREE_FLAG } from "./worktrees.ts";
 import { offerOfLeftChat } from "../../services/projects.ts";
 
 const TITLE_LENGTH = 50;
@@ -22,6 +23,7 @@ const NO_MODEL = new AnnalError(
 
 interface RunFlags extends NewSession, PromptFlags {
   continue?: boolean;
+  worktree?: string;
   "no-memory"?: boolean;
   format?: "text" | "json" | "jsonl";
 }
@@ -39,10 +41,11 @@ async function openSession(
   const { model } = { ...setup.configuration().config.settings, ...invocation.settings };
   const isNew = !continues || !invocation.chosen();
   if (isNew && !model && quietly(() => setup.models.automatic().standIn)) throw NO_MODEL;
-  const offer = continues && isNew && offerOfLeftChat(invocation.home, invocation.project);
+  const offer = continues && isNew && !flags.worktree && offerOfLeftChat(invocation.home, invocation.project);
   if (offer) tell(offer);
   const created = { ...flags, title, noMemory: flags["no-memory"] || undefined };
   const client = await (continues ? invocation.openCurrent(flags.visibility) : invocation.create(created));
+  if (flags.worktree && !flags["no-memory"]) await invocation.makeCurrent(client.session);
   const status = await client.status();
   if (prompt && status.standIn && !model && !status.saved.model) throw NO_MODEL;
   if (flags.visibility && flags.visibility !== status.visibility) {
@@ -105,7 +108,7 @@ async function answer(client: Client, status: Status, id: string, begin: () => P
     await askOnTerminal(client);
   const stopped = whenStopped();
   const work = begin();
-  const { outcome, text, error } = await Promise.race([stopped, work.then(() => client.result({ id }))]).catch(
+  const { outcome, text, error, atCap } = await Promise.race([stopped, work.then(() => client.result({ id }))]).catch(
     async (reason: unknown) => {
       // Ctrl+C cancels or withdraws this input only, and leaves another terminal's turn alone.
       const isInterrupt = reason instanceof Stopped && reason.signal === "SIGINT";
@@ -113,7 +116,8 @@ async function answer(client: Client, status: Status, id: string, begin: () => P
       throw reason;
     },
   );
-  if (outcome !== "answered") throw new AnnalError("turn-failed", error ?? `The turn was ${outcome}.`);
+  if (outcome !== "answered")
+    throw new AnnalError(atCap ? "spending-cap" : "turn-failed", error ?? `The turn was ${outcome}.`);
   return text;
 }
 
@@ -126,6 +130,7 @@ export const run: CliCommand<RunFlags> = {
     continue: { type: "boolean", alias: "c", describe: "Use this project's chat" },
     "no-memory": { type: "boolean", describe: "Use no standing rule or history of this project" },
     format: { ...textFlag("What to print (default: text)"), choices: ["text", "json", "jsonl"] },
+    ...WORKTREE_FLAG,
     ...NEW_SESSION_FLAGS,
   },
   example: ['annal run -c --mode auto "fix the failing test"', "Work in the project's chat, without questions"],
@@ -139,6 +144,8 @@ export const run: CliCommand<RunFlags> = {
     const prompt = read.trim() ? read : "";
     if (!prompt && !continues) throw NO_PROMPT;
     invocation.role = "run";
+    const news = await enterWorktree(invocation, flags.worktree);
+    if (news) tell(news);
     const [client, status] = await openSession(invocation, flags, continues, prompt);
     const { session } = client;
     if (status.standIn) tell(DEMO_NOTICE);
@@ -172,6 +179,8 @@ export const run: CliCommand<RunFlags> = {
     } catch (error) {
       if (format === "jsonl") await printJson({ type: "error", message: (error as Error).message });
       throw error;
+    } finally {
+      if (flags.worktree) remindOfWorktree(invocation);
     }
   },
 };

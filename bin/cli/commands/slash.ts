@@ -17,6 +17,7 @@ import type { Invocation, NewSession } from "../invocation.ts";
 import { withHostProgress } from "../progress.ts";
 import { NEW_SESSION_FLAGS, textFlag } from "./command.ts";
 import type { LaunchCommand } from "./local.ts";
+import { beside, finish, worktrees } from "./worktrees.ts";
 
 type Context = InterfaceContext & Pick<SessionContext, "switchTo">;
 
@@ -110,6 +111,9 @@ async function bringIntoChat(args: string, context: SessionContext, invocation: 
 export const LAUNCH_COMMANDS: LaunchCommand<SessionContext>[] = [
   newSession,
   fork,
+  beside,
+  worktrees,
+  finish,
   {
     name: "sessions",
     harmless: true,

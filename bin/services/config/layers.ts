@@ -36,6 +36,7 @@ export const DEFAULT_CONFIG: Config = {
 };
 
 export const HOOKS_PLUGIN = "command-hooks";
+export const WORKTREES_PLUGIN = "worktrees";
 
 const SETTING_KEYS = SETTABLE.map((flag) => flag.replace(/-(\w)/g, (_, letter: string) => letter.toUpperCase()));
 
@@ -73,8 +74,15 @@ export function applyConfig(base: Config, file: ConfigFile): Config {
       ...base.pluginOptions,
       ...(pluginOptions as Config["pluginOptions"] | undefined),
       ...withHooks(base, file),
+      ...withWorktrees(file),
     },
   };
+}
+
+/** `worktrees` holds the options of its plugin. They are replaced whole, so that `outside` is about one command. */
+function withWorktrees({ worktrees, pluginOptions }: ConfigFile): Config["pluginOptions"] {
+  if (pluginOptions?.[WORKTREES_PLUGIN]) throw new AnnalError("config", `Write "worktrees" outside pluginOptions.`);
+  return worktrees ? { [WORKTREES_PLUGIN]: worktrees as JsonObject } : {};
 }
 
 /** `hooks` are the options of their plugin. A project's follow the user's, and so cannot turn one of those off. */

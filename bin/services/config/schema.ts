@@ -105,6 +105,13 @@ const hooks = z.strictObject({
   ),
 });
 
+const worktrees = z.strictObject({
+  setup: doc(command, "A command to run in each new worktree before its first turn, such as `npm ci`"),
+  seconds: doc(z.number().check(z.positive(), z.maximum(3600)), "How long that may take, 600 by default"),
+  outside: doc(z.boolean(), "With `true`, it asks to run outside the sandbox"),
+  copy: doc(z.array(name), "Untracked files to copy into each new worktree, such as `.env`, as git's pathspecs"),
+});
+
 export const schema = z.partial(
   z.strictObject({
     $schema: z.string(),
@@ -131,6 +138,7 @@ export const schema = z.partial(
     reviewer: doc(name, "A model or plugin that may approve calls in `review` mode; only in your own file"),
     permissions: z.partial(permissions),
     hooks: z.partial(hooks),
+    worktrees: z.partial(worktrees),
     profiles: z.record(matching(/^[\w-]{1,32}$/, "expected up to 32 letters, digits, _ or -"), z.partial(profile)),
     models: z.record(matching(/^[\w-]+\/./, "expected PROVIDER/MODEL"), z.partial(model)),
     credentialsFile: doc(name, "Where logins are kept, relative to Annal's home; only in your own file"),

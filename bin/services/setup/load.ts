@@ -12,6 +12,7 @@ import {
   Registry,
   type Setup,
 } from "../../../core/index.ts";
+import { originOf } from "../../../plugins/lib/worktree-records.ts";
 import { Credentials } from "../accounts/credentials.ts";
 import { Models } from "../accounts/models.ts";
 import { Sessions } from "../attach/sessions.ts";
@@ -38,7 +39,7 @@ export interface SetupOptions {
 }
 
 export async function loadSetup({ home, project, builtIns, tell = () => {} }: SetupOptions): Promise<LoadedSetup> {
-  let own = await readConfiguration(home, project);
+  let own = await readConfiguration(home, originOf(home.path, project));
   const others = new WeakMap<Terminal, Configuration>();
   const terminals = new WeakMap<object, Terminal | undefined>();
   const configuration = (): Configuration => others.get(currentTerminal()!) ?? own;
@@ -65,7 +66,7 @@ export async function loadSetup({ home, project, builtIns, tell = () => {} }: Se
 
   async function reread(): Promise<Configuration> {
     const terminal = currentTerminal();
-    const read = await readConfiguration(home, terminal?.root ?? project);
+    const read = await readConfiguration(home, originOf(home.path, terminal?.root ?? project));
     if (terminal) others.set(terminal, read);
     else own = read;
     return read;
@@ -144,7 +145,7 @@ export function noticesOf({ registry, configuration }: LoadedSetup, { withDeclin
 
 /** Evaluates the project's configuration, to learn which further files it names. Returns every file now trusted. */
 export async function trustProject(home: Home, project: string): Promise<string[]> {
-  const trust = new Trust(home, project);
+  const trust = new Trust(home, originOf(home.path, project));
   const named: string[] = [];
   const config = await readConfig(trust.configFiles, home.path, (path) => named.push(path));
   const plugins = await pluginsListedBy(config, trust.configFiles[0], home.path);
@@ -152,5 +153,5 @@ export async function trustProject(home: Home, project: string): Promise<string[
 }
 
 export function distrustProject(home: Home, project: string): Promise<void> {
-  return new Trust(home, project).revoke();
+  return new Trust(home, originOf(home.path, project)).revoke();
 }
