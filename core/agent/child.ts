@@ -36,7 +36,8 @@ export async function runChild(
   });
   const childLaunch: Launch = {
     cwd,
-    folders: launch.folders,
+    // A child that works elsewhere changes nothing that the parent works in.
+    folders: cwd === launch.cwd ? launch.folders : undefined,
     env: launch.env,
     attended: parent.live.canAsk(launch),
     outsider: launch.outsider,

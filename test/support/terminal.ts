@@ -33,6 +33,7 @@ export const KEYS = {
   f3: "\x1bOR",
   f4: "\x1bOS",
   f6: "\x1b[17~",
+  f7: "\x1b[18~",
 };
 
 export const ctrl = (letter: string) => String.fromCharCode(letter.toUpperCase().charCodeAt(0) - 64);

@@ -16,8 +16,11 @@ const TITLE_BYTES = 60;
 /** What an event may take for its list of files. */
 const EVENT_CHARACTERS = 100_000;
 
-/** The user's own session, whose history also holds what its children change. */
-export const rootOf = (context: PluginContext): PluginContext => (context.parent ? rootOf(context.parent) : context);
+/** The session whose history holds what this one changes. For a child it is the parent's, unless it works elsewhere. */
+export function rootOf(context: PluginContext): PluginContext {
+  const { parent, folders } = context;
+  return parent && parent.folders[0] === folders[0] ? rootOf(parent) : context;
+}
 
 /** A fork at an earlier event uses message ids again, and inherits a history that names them. */
 export const uniqueId = ({ store }: PluginContext, id: number): number => store.generation * GENERATION + id;
@@ -43,8 +46,9 @@ function placeOf({ cwd }: PluginContext): Pick<Entry, "directory" | "worktree"> 
 export async function saveCall(context: PluginContext, changes: FileChange<Content>[], report: string): Promise<void> {
   // No message is added while a call runs, so their count tells this call from any other.
   const call = uniqueId(context, context.messages.count());
-  if (context.parent) await new History(context.store).noteCall({ call });
-  const intent = { ...turnOf(context), time: Date.now(), report, call: context.parent ? undefined : call };
+  const isForParent = rootOf(context) !== context;
+  if (isForParent) await new History(context.store).noteCall({ call });
+  const intent = { ...turnOf(context), time: Date.now(), report, call: isForParent ? undefined : call };
   // A command that is still running may have changed these files first.
   for (const tree of openTrees.values()) await tree.recordChangesTo(changes);
   await commit(context, { kind: "call", ...intent }, changes);

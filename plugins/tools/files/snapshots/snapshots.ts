@@ -31,7 +31,7 @@ async function treesOf(context: PluginContext): Promise<WorkingTree[]> {
     const tree = trees.get(key) ?? new WorkingTree(folder, home, new Set(annalPaths));
     trees.set(key, tree);
     openTrees.add(tree);
-    tree.sessions.add(context.root);
+    tree.sessions.add(rootOf(context).session);
     return tree;
   });
 }
@@ -125,7 +125,7 @@ const backgroundOf = (session: string): RunningCommand[] =>
 
 /** What changed before this turn goes to the turn that started the command, and what changes from now on to this one. */
 export async function noteTurn(context: PluginContext): Promise<void> {
-  const commands = context.parent ? [] : backgroundOf(context.session);
+  const commands = rootOf(context) === context ? backgroundOf(context.session) : [];
   if (commands.length === 0) return;
   const turn = turnOf(context);
   if (commands.every(({ openTurn }) => openTurn?.turn === turn.turn)) return;
