@@ -12,6 +12,7 @@ export { folderAt, foldersOf } from "./agent/folders.ts";
 export { type Environment, type HostConfig, type Launch } from "./agent/runtime.ts";
 export { readAttachment } from "./api/attachments.ts";
 export { methodsOf } from "./api/client.ts";
+export { toPaneDetail } from "./api/detail.ts";
 export { METHODS, rowOf } from "./api/methods.ts";
 export {
   HEADER_KEY,

@@ -22,6 +22,7 @@ import { SavedLayout } from "./saved-layout.ts";
 import { relationOf } from "./session-text.ts";
 import { Highlighter } from "./render/highlight.ts";
 import type { Look } from "./render/look.ts";
+import { copy } from "./terminal/copy.ts";
 import { Terminal } from "./terminal/terminal.ts";
 import { type ThemeName, themeOf } from "./theme.ts";
 import { Windows } from "./windows.ts";
@@ -105,6 +106,7 @@ export class App implements Ui {
     this.windows = new Windows(this, this.chats, sessions, this.savedLayout);
     this.controls = new Controls(this.keymap, this.windows, {
       action: (action) => handlers.perform(this, action),
+      copy: (text) => this.copy(text),
       background: (light) => {
         this.lightBackground = light;
         this.changeLook({ theme: this.theme() });
@@ -178,6 +180,10 @@ export class App implements Ui {
   async edit(text: string): Promise<string> {
     await this.terminal.handOver(async () => void (text = await editExternally(text)));
     return text;
+  }
+
+  copy(text: string): void {
+    copy(text, [this.workspace.project, this.workspace.cwd]);
   }
 
   changeLook(changes: Partial<Look>): void {

@@ -6,8 +6,8 @@ import { Feed } from "./chat/feed.ts";
 import { FileFinder } from "./composer/files.ts";
 import { JournalPane } from "./panes/journal.ts";
 import { MemoryPane } from "./panes/memory.ts";
-import { Pager } from "./panes/pager.ts";
 import type { Ui } from "./panes/pane.ts";
+import type { PluginPane } from "./panes/plugin.ts";
 import type { SessionChoice, Workspace } from "./workspace.ts";
 
 export interface Chat {
@@ -16,7 +16,7 @@ export interface Chat {
   pane: ChatPane;
   memory: MemoryPane;
   journal: JournalPane;
-  plugin?: Pager;
+  plugin?: PluginPane;
 }
 
 interface ChatListener {
@@ -30,6 +30,9 @@ interface ChatListener {
   /** This chat's slash commands have changed, or may differ from those of the chat that it replaced. */
   commands(client: Client): void;
 }
+
+/** It is loaded with the first pane. All panes wait for this one promise, and so keep their order. */
+let panes: Promise<typeof import("./panes/plugin.ts")> | undefined;
 
 export class Chats {
   shown: Chat[] = [];
@@ -91,9 +94,13 @@ export class Chats {
     const chat: Chat = { client, feed, pane: new ChatPane(ui, feed, parts), ...sidePanes() };
 
     feed.onPluginPane = ({ title, detail, refresh }) => {
-      if (refresh) return chat.plugin?.title === title ? chat.plugin.renew(detail) : undefined;
-      chat.plugin = new Pager(ui, title, detail, [["maximise", "maximise"]]);
-      listener.pluginPane(detail.format === "diff" && (!feed.busy || feed.pluginCommands > 0));
+      const needsRoom = detail.format === "diff" && (!feed.busy || feed.pluginCommands > 0);
+      const shown = (panes ??= import("./panes/plugin.ts")).then(({ PluginPane }) => {
+        if (refresh) return chat.plugin?.title === title ? chat.plugin.renew(detail) : undefined;
+        chat.plugin = new PluginPane(ui, client, title, detail);
+        listener.pluginPane(needsRoom && this.shown.includes(chat));
+      });
+      ui.attempt(shown);
     };
     client.subscribe(({ type }) => type === "commands" && this.shown.includes(chat) && listener.commands(client));
     const watch = listener.watch(status);

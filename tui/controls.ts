@@ -1,8 +1,10 @@
 // Hands keys, text and the mouse to the pane that they are meant for.
+import { plural } from "../core/index.ts";
 import { KeyReader } from "./key-reader.ts";
 import type { Action, Binding, Keymap, Scope } from "./keys.ts";
 import type { Input } from "./terminal/input.ts";
 import { usKeyOf } from "./terminal/layouts.ts";
+import { graphemesOf } from "./text/cells.ts";
 import type { Windows } from "./windows.ts";
 
 const WHEEL_ROWS = 3;
@@ -11,6 +13,7 @@ interface ControlsListener {
   /** Called with an action that the focused pane did not use. */
   action(action: Action): void;
   background(light: boolean): void;
+  copy(text: string): void;
 }
 
 export class Controls {
@@ -66,6 +69,8 @@ export class Controls {
   }
 
   private deliver(input: Input): void {
+    if (input.type === "mouse" && (input.action === "drag" || input.action === "release")) return this.drag(input);
+    if (input.type !== "focus") this.windows.selection.clear();
     if (input.type === "key") this.press(input.name);
     else if (input.type === "mouse") this.point(input);
     else if (input.type === "background") this.listener.background(input.light);
@@ -86,7 +91,9 @@ export class Controls {
   }
 
   private press(key: string): void {
+    const endsPair = this.chord !== undefined;
     const action = this.keys.read(key, this.scopes);
+    if (!action && !endsPair) this.windows.focused.press?.(key);
     if (action && !this.windows.focused.act(action)) this.listener.action(action);
   }
 
@@ -94,7 +101,18 @@ export class Controls {
     const { popup } = this.windows;
     const id = this.windows.paneAt(mouse);
     const pane = popup?.pane ?? (id === undefined ? undefined : this.windows.paneOf(id));
-    if (mouse.action !== "click") pane?.scroll(mouse.action === "wheel-up" ? -WHEEL_ROWS : WHEEL_ROWS);
-    else if (!popup && id !== undefined) this.windows.focusOn(id);
+    if (mouse.action !== "click") return pane?.scroll(mouse.action === "wheel-up" ? -WHEEL_ROWS : WHEEL_ROWS);
+    if (!popup && id !== undefined) this.windows.focusOn(id);
+    const point = pane && this.windows.selection.press(pane, mouse);
+    if (point) pane.click?.(point);
+  }
+
+  private drag(mouse: Extract<Input, { type: "mouse" }>): void {
+    const { selection } = this.windows;
+    if (mouse.action === "drag") return selection.move(mouse);
+    const text = selection.release(mouse);
+    if (!text) return;
+    this.listener.copy(text);
+    selection.report = `Copied ${plural(graphemesOf(text).length, "character")}.`;
   }
 }

@@ -2,6 +2,7 @@
 import { AnnalError, type Client, type CommandOption, type Dialog, plural, type TextRange } from "../core/index.ts";
 import { textOf } from "../plugins/lib/commands.ts";
 import type { App } from "./app.ts";
+import { besideOf } from "./beside.ts";
 import type { ChatPane } from "./chat/chat-pane.ts";
 import type { ChatContext } from "./commands/command.ts";
 import { forkChat } from "./fork-chat.ts";
@@ -46,12 +47,13 @@ export async function enterLine(app: App, pane: ChatPane, line: string, typed?: 
   const entered = app.commands.enter(line, {
     client: feed.client,
     workspace: app.workspace,
-    cwd: app.workspace.cwd,
+    cwd: feed.status.cwd,
     inputId: isCommand ? undefined : feed.newInput(line),
     typed,
     person: { ask: (question) => pane.ask(question), edit: (text) => pane.restoreDraft(text) },
     stopWork: () => pane.stopWork(),
     switchTo: (session) => app.switchTo(session),
+    ...besideOf(app),
     quit: () => app.attempt(app.quitWhenDone()),
     note,
     withDialog: (title, work) => withDialog(app, title, work),
@@ -74,7 +76,7 @@ function screenCommands(app: App, pane: ChatPane): ChatContext["screen"] {
     sessions: (query) => app.windows.showSessions(query),
     async copy() {
       const text = await lastReply(pane.feed.client);
-      app.terminal.copy(text);
+      app.copy(text);
       return `Sent ${plural(text.length, "character")} to the terminal's clipboard.`;
     },
     theme(typed) {
@@ -116,7 +118,7 @@ function offerFork(app: App, pane: ChatPane, line: string): void {
 }
 
 async function withDialog<Result>(app: App, title: string, work: (dialog: Dialog) => Promise<Result>): Promise<Result> {
-  const pane = new LoginPane(app, title, (text) => app.terminal.copy(text));
+  const pane = new LoginPane(app, title, (text) => app.copy(text));
   app.windows.openPopup(pane, "small");
   app.invalidate();
   try {

@@ -44,13 +44,17 @@ export function composeFrame(ui: Ui, windows: Windows, extras: Extras, width: nu
     const innerWidth = rect.width - inset.x - (edge === "border" ? 2 : 1);
     const innerHeight = rect.height - 2 * inset.y;
     const gap = edge !== "border" && rect.y + rect.height < area.height ? 1 : 0;
-    const { rows, cursor } = pane.render(innerWidth, innerHeight - gap, focused);
+    const rendered = pane.render(innerWidth, innerHeight - gap, focused);
+    const { cursor } = rendered;
+    const origin = { x: rect.x + inset.x, y: rect.y + inset.y };
+    const rows = windows.selection.rowsOf({ pane, rect, origin, rendered }, theme.dragged);
     const filled = Array.from({ length: innerHeight }, (_, at): Row => rows[at] ?? []);
     const margin = edge === "divider" ? span("│ ", theme.rule) : span(" ");
     frame.panels.push({ rect, rows: indent(filled, margin), frame: edge === "border" ? theme.muted : undefined });
-    if (focused && cursor) frame.cursor = { x: rect.x + inset.x + cursor.x, y: rect.y + inset.y + cursor.y };
+    if (focused && cursor) frame.cursor = { x: origin.x + cursor.x, y: origin.y + cursor.y };
   }
 
+  windows.selection.startFrame();
   for (const [id, rect] of windows.arrange(area)) place(windows.paneOf(id), rect, rect.x > 0 ? "divider" : "none");
   const { popup } = windows;
   if (popup) place(popup.pane, popupRect(area, popup), "border");
@@ -58,7 +62,10 @@ export function composeFrame(ui: Ui, windows: Windows, extras: Extras, width: nu
 
   const status = statusRow(windows.chat.feed.status, extras.alert, width - 2, theme);
   const band = restyle(pad([span(" "), ...status], width), theme.band);
-  const hints = hintRow(extras.leaving ? LEAVING_HINTS : windows.focused.hints(), width - 1, ui);
+  const { report } = windows.selection;
+  const hints = report
+    ? [span(report, theme.good)]
+    : hintRow(extras.leaving ? LEAVING_HINTS : windows.focused.hints(), width - 1, ui);
   frame.panels.push({ rect: { x: 0, y: area.height, width, height: 2 }, rows: [band, [span(" "), ...hints]] });
   return frame;
 }

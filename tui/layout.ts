@@ -1,5 +1,5 @@
 // Works out the rectangle of each pane. It does no I/O.
-import type { Rect } from "./terminal/screen.ts";
+import type { Point, Rect } from "./terminal/screen.ts";
 
 export const SIDE_PANES = ["memory", "journal", "sessions", "plugin"] as const;
 export type SidePane = (typeof SIDE_PANES)[number];
@@ -27,6 +27,9 @@ const RESIZE_STEP = 0.05;
 
 /** `least` wins over `most`. */
 export const clamp = (value: number, least: number, most: number): number => Math.max(least, Math.min(most, value));
+
+export const holds = (rect: Rect, { x, y }: Point): boolean =>
+  x >= rect.x && x < rect.x + rect.width && y >= rect.y && y < rect.y + rect.height;
 
 /** A pane that does not fit is left out of the result. The focused pane never is. */
 export function arrange(

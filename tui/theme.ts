@@ -1,4 +1,4 @@
-import { type Appearance, type Style, styleOf } from "./text/style.ts";
+import { type Appearance, type Style, styleOf, tint } from "./text/style.ts";
 
 /**
  * Each use has three styles: for a dark background, for a light one, and without colour. Plain text keeps the
@@ -14,11 +14,17 @@ const LOOKS = {
   user: [{ fg: 110 }, { fg: 25 }, { bold: true }],
   agent: [{ fg: 108 }, { fg: 65 }, {}],
   selected: [{ bg: 237 }, { bg: 254 }, { inverse: true }],
+  /** Text that the mouse is selecting. */
+  dragged: [{ fg: 231, bg: 24 }, { fg: 16, bg: 153 }, { inverse: true }],
   match: [{ fg: 16, bg: 214 }, { fg: 16, bg: 222 }, { inverse: true }],
   good: [{ fg: 108 }, { fg: 28 }, {}],
   bad: [{ fg: 174 }, { fg: 124 }, { bold: true }],
   added: [{ fg: 114 }, { fg: 28 }, { bold: true }],
   removed: [{ fg: 174 }, { fg: 124 }, { dim: true }],
+  addedLine: [{ bg: tint(0x17301f, 22) }, { bg: tint(0xe3f8e6, 194) }, { bold: true }],
+  removedLine: [{ bg: tint(0x3a1d22, 52) }, { bg: tint(0xfdebea, 224) }, { dim: true }],
+  addedWord: [{ fg: 231, bg: tint(0x26693b, 28) }, { fg: 16, bg: tint(0xa5e8b3, 120) }, { inverse: true }],
+  removedWord: [{ fg: 231, bg: tint(0x86303a, 124) }, { fg: 16, bg: tint(0xf9b9b6, 217) }, { inverse: true }],
   code: [{ fg: 152 }, { fg: 30 }, {}],
   link: [{ fg: 110, underline: true }, { fg: 25, underline: true }, { underline: true }],
   keyword: [{ fg: 140 }, { fg: 90 }, { bold: true }],

@@ -1,12 +1,11 @@
 // Tracks which panes are on the screen, and which has the focus.
 import type { Chat, Chats } from "./chats.ts";
-import { arrange, type Layout, type PaneId, resize, type SidePane } from "./layout.ts";
+import { arrange, holds, type Layout, type PaneId, resize, type SidePane } from "./layout.ts";
+import { MouseSelection } from "./mouse-selection.ts";
 import type { Pane, Ui } from "./panes/pane.ts";
 import type { SessionsPane } from "./panes/sessions.ts";
 import type { SavedLayout } from "./saved-layout.ts";
 import type { Point, Rect } from "./terminal/screen.ts";
-
-const ROOMY_COLUMNS = 120;
 
 export interface Popup {
   pane: Pane;
@@ -18,12 +17,10 @@ export class Windows {
   popup: Popup | undefined;
   /** Where the last frame put each pane. */
   rects = new Map<PaneId, Rect>();
+  readonly selection = new MouseSelection();
   private focus: PaneId = 0;
   private maximised = false;
-  /**
-   * True while the plugin's pane is maximised because the screen is too narrow for it. It closes when it loses the
-   * focus.
-   */
+  /** True while the plugin's pane fills the screen as it opened. It closes when it loses the focus. */
   private pluginNeedsRoom = false;
   private lastChat = 0;
 
@@ -59,10 +56,8 @@ export class Windows {
     return this.rects;
   }
 
-  paneAt({ x, y }: Point): PaneId | undefined {
-    const holds = (rect: Rect): boolean =>
-      x >= rect.x && x < rect.x + rect.width && y >= rect.y && y < rect.y + rect.height;
-    return [...this.rects].find(([, rect]) => holds(rect))?.[0];
+  paneAt(point: Point): PaneId | undefined {
+    return [...this.rects].find(([, rect]) => holds(rect, point))?.[0];
   }
 
   openPopup(pane: Pane, size: Popup["size"]): void {
@@ -103,11 +98,10 @@ export class Windows {
     if (!side.includes(pane)) this.change({ side: [...side, pane] });
   }
 
-  /** With `needsRoom`, the pane fills a narrow screen until the user goes back to the chat. */
+  /** With `needsRoom`, the pane fills the screen until the user goes back to the chat. */
   showPlugin(needsRoom: boolean): void {
     this.show("plugin");
-    const isNarrow = [...this.rects.values()].every(({ x, width }) => x + width < ROOMY_COLUMNS);
-    if (!needsRoom || !isNarrow || !this.chat.plugin) return;
+    if (!needsRoom || !this.chat.plugin) return;
     this.focusOn("plugin");
     this.maximised = true;
     this.pluginNeedsRoom = true;
@@ -120,6 +114,7 @@ export class Windows {
 
   toggleMaximised(): void {
     this.maximised = !this.maximised;
+    this.pluginNeedsRoom = false;
   }
 
   resize(sign: 1 | -1): void {

@@ -1,5 +1,5 @@
 // Builds the context through which a plugin uses a session.
-import { toDetail } from "../api/detail.ts";
+import { toDetail, toPaneDetail } from "../api/detail.ts";
 import { pluginStoreOf } from "../api/plugin-store.ts";
 import type { PluginContext } from "../api/plugin.ts";
 import { copyJson, isObject, type JournalEvent, type JsonObject } from "../journal/event.ts";
@@ -97,7 +97,7 @@ export function createPluginContext(host: Runtime, plugin: string, launch: Launc
     },
     show(title, detail, { refresh } = {}) {
       if (!isText(title)) throw new AnnalError("plugin", "A pane needs a title.");
-      live.notify({ type: "pane", plugin, title, detail: toDetail(detail), refresh });
+      live.notify({ type: "pane", plugin, title, detail: toPaneDetail(detail), refresh });
     },
     wrapProcess: processWrappingOf(host, launch, signal),
     runCommand: (command, run) => runPluginCommand(host, launch, signal, { plugin, command, run }),

@@ -29,7 +29,7 @@ import type { PluginStore } from "./plugin-store.ts";
 import type { Credential, Provider, Reply, WebSearch } from "./provider.ts";
 import type { CommandRequest, SandboxDecision, SandboxLimits } from "./sandbox.ts";
 import type { Transport } from "./transport.ts";
-import type { Answer, Detail, ProjectRecord, Question, ToolInfo } from "./types.ts";
+import type { Answer, Detail, PaneDetail, ProjectRecord, Question, ToolInfo } from "./types.ts";
 
 export type Awaitable<T> = T | Promise<T>;
 
@@ -213,7 +213,7 @@ export interface PluginContext {
   /** What the mode and the overrides do with a tool. One that is not registered is `off`. */
   permissionOf(this: void, tool: string): ToolInfo["permission"];
   /** Shows a pane, in place of the last one. With `refresh`, it only renews one of that title, and opens none. */
-  show(title: string, detail: string | Detail, options?: { refresh?: boolean }): void;
+  show(title: string, detail: string | PaneDetail, options?: { refresh?: boolean }): void;
   /** Passes a process through every process wrapper. Start the one that comes back, and none if this throws. */
   wrapProcess(process: ProcessSpec, purpose: ProcessPurpose): Promise<WrappedProcess>;
   /**

@@ -15,6 +15,45 @@ export interface Detail {
   format: "text" | "command" | "diff";
 }
 
+/** What a plugin's pane shows. Line mode and editors show only its text. */
+export interface PaneDetail extends Detail {
+  actions?: PaneAction[];
+  /**
+   * A query that the screen asks a few times a second while the pane is in sight, and after each action. It returns a
+   * new `PaneDetail`, or nothing if this one still holds.
+   */
+  renew?: { query: string; input?: JsonObject };
+}
+
+export interface PaneAction {
+  /** One character. A key that the pane or the user has bound keeps its meaning. */
+  key: string;
+  /** A word or two for the row of hints. */
+  label: string;
+  /** The command that runs, usually a hidden one. Its arguments are a `PaneTarget` as JSON. The pane shows its output. */
+  command: string;
+  /** What the cursor must be on, in a diff. */
+  on?: "file" | "hunk" | "line";
+  /** The user is first asked for a line of text, with this as the placeholder. */
+  prompt?: string;
+  /** The user is first asked this, and confirms with Enter. */
+  confirm?: string;
+}
+
+/** What the user chose an action on. */
+export interface PaneTarget {
+  /** Its name as the diff has it, without `a/` or `b/`. */
+  file?: string;
+  /** A removed line has its number in the old file. A line that follows a cut in the diff has none. */
+  line?: { kind: "added" | "removed" | "same"; number?: number; text: string };
+  /** For an action on a hunk: its `@@` line and its lines, joined by LF, with no CR at their ends and no `\` lines. */
+  hunk?: string;
+  /** The answer to `prompt`. */
+  text?: string;
+  /** The `renew.input` of the detail that was shown. */
+  input?: JsonObject;
+}
+
 export interface Question {
   id: string;
   kind: "approval" | "recovery" | "question";
@@ -68,7 +107,7 @@ export type Notification =
   | { type: "activity"; activity: Activity }
   | { type: "questions"; questions: Question[] }
   | ({ type: "notice" } & Notice)
-  | { type: "pane"; plugin: string; title: string; detail: Detail; refresh?: boolean }
+  | { type: "pane"; plugin: string; title: string; detail: PaneDetail; refresh?: boolean }
   /** How many events a long call of some client has gone through. `doing` is a word to show, such as "Verifying". */
   | { type: "work"; doing: string; done: number; total: number }
   /** The view or the state of the summaries changed. */

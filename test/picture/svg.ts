@@ -44,7 +44,8 @@ const escape = (text: string) => text.replace(/[&<>]/g, (character) => `&#${char
 
 function coloursOf(cell: IBufferCell, scheme: typeof DARK) {
   const text = cell.isFgDefault() ? scheme.text : colourOf(cell.getFgColor());
-  const background = cell.isBgDefault() ? scheme.background : colourOf(cell.getBgColor());
+  const tint = cell.isBgRGB() && `#${cell.getBgColor().toString(16).padStart(6, "0")}`;
+  const background = cell.isBgDefault() ? scheme.background : tint || colourOf(cell.getBgColor());
   return cell.isInverse() ? { text: background, background: text } : { text, background };
 }
 

@@ -65,6 +65,7 @@ describe("the terminal's input", () => {
     ).to.deep.equal([
       { type: "mouse", action: "wheel-up", x: 2, y: 4 },
       { type: "mouse", action: "click", x: 0, y: 1 },
+      { type: "mouse", action: "release", x: 0, y: 1 },
       { type: "focus", focused: true },
       { type: "background", light: true },
     ]);

@@ -148,7 +148,7 @@ export class QuestionPrompt {
     const shown = reveal(format === "diff" ? text.replaceAll("\r\n", "\n") : text);
     const plain = (): Row[] =>
       format === "text" ? wrap([span(shown.trimEnd())], width) : renderCommand(shown.trimEnd(), width, look.theme);
-    const rows = format === "diff" ? renderChanges(shown, width, look.theme) : plain();
+    const rows = format === "diff" ? renderChanges(shown, width, look).rows : plain();
     this.detail = { width, look, rows: text ? rows : [] };
     return this.detail.rows;
   }

@@ -6,7 +6,7 @@ import type { Look } from "../render/look.ts";
 import { agentBar, type CallState, renderCard, renderMessage, renderNote } from "../render/messages.ts";
 import { renderRecalled } from "../render/recalled.ts";
 import { StreamingMarkdown } from "../render/streaming.ts";
-import { fit, highlight, type Row, span, textOfRow } from "../text/rows.ts";
+import { fit, gutter, highlight, type Row, span, textOfRow } from "../text/rows.ts";
 import type { MessagePages } from "./message-pages.ts";
 
 const MAX_NOTES = 200;
@@ -222,7 +222,7 @@ export class Transcript {
 
     const ownLook = opened ? { ...look, expanded: true } : look;
     const plain = state ? renderCard(message, state, width, ownLook) : renderMessage(message, width, ownLook);
-    const rows = opened ? plain.map(([, ...rest]) => [span("▌ ", look.theme.accent), ...rest]) : plain;
+    const rows = opened ? plain.map(([, ...rest]) => [gutter(span("▌ ", look.theme.accent)), ...rest]) : plain;
     this.blocks.set(message, { width, look, state, opened, rows });
     return rows;
   }

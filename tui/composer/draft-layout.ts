@@ -3,7 +3,7 @@ import { kilobytes, lineCount } from "../../plugins/lib/format.ts";
 import { plural } from "../../core/index.ts";
 import type { Point } from "../terminal/screen.ts";
 import { graphemesOf, rowStarts, widthOf } from "../text/cells.ts";
-import { joinSpans, type Row, type Span, span } from "../text/rows.ts";
+import { continued, joinSpans, type Row, type Span, span } from "../text/rows.ts";
 import type { Theme } from "../theme.ts";
 import type { Editor } from "./editor.ts";
 
@@ -53,7 +53,10 @@ export class DraftLayout {
   }
 
   rows(from: number, count: number): Row[] {
-    return this.cells.slice(from, from + count).map(joinSpans);
+    const startsLine = ([first]: Cell[]): boolean => (this.editor.text[first!.at - 1] ?? "\n") === "\n";
+    return this.cells
+      .slice(from, from + count)
+      .map((row) => (startsLine(row) ? joinSpans(row) : continued(joinSpans(row))));
   }
 
   /** Returns the index in the text nearest to a point, or undefined above the first row or below the last. */

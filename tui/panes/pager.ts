@@ -1,7 +1,6 @@
 import { type Detail, formatCount } from "../../core/index.ts";
 import type { Action, Scope } from "../keys.ts";
 import { clamp } from "../layout.ts";
-import { renderChanges } from "../render/diff.ts";
 import type { Look } from "../render/look.ts";
 import { linesOf, type Row, span, wrapIndented } from "../text/rows.ts";
 import { type Hint, type Pane, type Rendered, titleRow, type Ui } from "./pane.ts";
@@ -20,7 +19,6 @@ export class Pager implements Pane {
     private readonly ui: Ui,
     readonly title: string,
     private detail: Detail,
-    private readonly ownHints: Hint[] = [],
   ) {}
 
   /** Replaces the text, and keeps the scroll position. */
@@ -55,24 +53,15 @@ export class Pager implements Pane {
   }
 
   hints(): Hint[] {
-    return [
-      ["back", "close"],
-      ...this.ownHints,
-      { key: "↑↓", does: "scroll" },
-      ["page-down", "next page"],
-      ["last", "end"],
-    ];
+    return [["back", "close"], { key: "↑↓", does: "scroll" }, ["page-down", "next page"], ["last", "end"]];
   }
 
   private rowsAt(width: number): Row[] {
     const { look } = this.ui;
     if (this.layout?.width === width && this.layout.look === look) return this.layout.rows;
-    const { text, format } = this.detail;
+    const { text } = this.detail;
     const shown = text.slice(0, MAX_CHARACTERS).toWellFormed().trimEnd();
-    const rows =
-      format === "diff"
-        ? renderChanges(shown, width, look.theme)
-        : linesOf([span(shown)]).flatMap((line) => wrapIndented(line, width));
+    const rows = linesOf([span(shown)]).flatMap((line) => wrapIndented(line, width));
     if (text.length > MAX_CHARACTERS)
       rows.push([span(`… ${formatCount(text.length - MAX_CHARACTERS)} more characters`, look.theme.muted)]);
     this.layout = { width, look, rows };

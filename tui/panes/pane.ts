@@ -2,13 +2,19 @@ import type { Action, Keymap, Scope } from "../keys.ts";
 import type { Look } from "../render/look.ts";
 import type { Point } from "../terminal/screen.ts";
 import { widthOf } from "../text/cells.ts";
-import { fit, type Row, span, widthOfRow } from "../text/rows.ts";
-import { BOLD } from "../text/style.ts";
+import { fit, gutter, type Row, span, widthOfRow } from "../text/rows.ts";
+import type { Column } from "../text/selected.ts";
+import { BOLD, replaceLook } from "../text/style.ts";
 import type { Theme } from "../theme.ts";
 
 export interface Rendered {
   rows: Row[];
   cursor?: Point;
+}
+
+export interface RenderedPane extends Rendered {
+  /** In a pane of several columns, returns the one that a selection from this point stays in. */
+  columnAt?(point: Point): Column;
 }
 
 /** An action's key and what it does here, or a key given as it is shown. */
@@ -17,11 +23,14 @@ export type Hint = [action: Action, does: string] | { key: string; does: string 
 export interface Pane {
   /** The scopes in which the pane's keys are looked up, before the global one. */
   readonly scopes: Scope[];
-  render(width: number, height: number, focused: boolean): Rendered;
+  render(width: number, height: number, focused: boolean): RenderedPane;
   /** Returns whether the pane used the action. */
   act(action: Action): boolean;
   /** A pane without this gets each typed character as a key. */
   type?(text: string, pasted: boolean): void;
+  /** Gets each key that has no action here. */
+  press?(key: string): void;
+  click?(point: Point): void;
   scroll(rows: number): void;
   /** Returns how many rows the whole content needs. A popup is no taller. */
   heightAt?(width: number): number;
@@ -48,12 +57,13 @@ export function titleRow(title: string, remark: Row, width: number, focused: boo
   const shownRemark = fit(remark, width - widthOfRow(name) - 4);
   const end = shownRemark.length > 0 ? [span(" "), ...shownRemark] : [];
   const length = Math.max(0, width - widthOfRow(name) - widthOfRow(end) - 1);
-  return [...name, span(" "), span((focused ? "━" : "─").repeat(length), focused ? theme.user : theme.rule), ...end];
+  const rule = span((focused ? "━" : "─").repeat(length), focused ? theme.user : theme.rule);
+  return [...name, span(" "), gutter(rule), ...end];
 }
 
 export function ruleRow(remark: string, width: number, theme: Theme): Row {
   const length = Math.max(0, width - widthOf(remark) - 1);
-  return [span("─".repeat(length), theme.rule), span(remark, theme.muted), span("─", theme.rule)];
+  return [span("─".repeat(length), theme.rule), span(remark, theme.muted), span("─", theme.rule)].map(gutter);
 }
 
 export function hintRow(hints: Hint[], width: number, { keymap, look }: Ui): Row {
@@ -70,6 +80,9 @@ export function hintRow(hints: Hint[], width: number, { keymap, look }: Ui): Row
 export function dimUnlessFocused(rows: Row[], focused: boolean, theme: Theme): Row[] {
   if (focused) return rows;
   return rows.map((row) =>
-    row.map(({ text, style }) => ({ text, style: style === theme.muted ? theme.faint : theme.muted })),
+    row.map(({ text, style }) => ({
+      text,
+      style: replaceLook(style, style === replaceLook(style, theme.muted) ? theme.faint : theme.muted),
+    })),
   );
 }

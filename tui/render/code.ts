@@ -3,11 +3,11 @@ import { indent, linesOf, type Row, type Span, span, widthOfRow, wrap, wrapInden
 import type { Theme } from "../theme.ts";
 
 const GUTTER = 2;
-const MARK = "↳";
+export const WRAP_MARK = "↳";
 
 /** Puts `first` before a line's first row, and the wrap mark before each later row. */
 export function markWrapped(rows: Row[], first: Span, theme: Theme): Row[] {
-  return indent(rows, first, span(MARK.padEnd(first.text.length), theme.muted));
+  return indent(rows, first, span(WRAP_MARK.padEnd(first.text.length), theme.muted));
 }
 
 export function renderCodeBlock(code: Row, width: number, theme: Theme): Row[] {
@@ -17,6 +17,6 @@ export function renderCodeBlock(code: Row, width: number, theme: Theme): Row[] {
 /** Each row is filled to its end, so that a wrap cannot be mistaken for a space. */
 export function renderCommand(command: string, width: number, theme: Theme): Row[] {
   const lines = linesOf([span(command)]);
-  if (!command.includes(MARK) && lines.every((line) => widthOfRow(line) <= width)) return lines;
+  if (!command.includes(WRAP_MARK) && lines.every((line) => widthOfRow(line) <= width)) return lines;
   return lines.flatMap((line) => markWrapped(wrap(line, width - GUTTER, "anywhere"), span("  "), theme));
 }

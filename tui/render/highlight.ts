@@ -28,7 +28,7 @@ const LANGUAGES: Record<string, () => Promise<{ default: LanguageFn }>> = {
   scala: () => import("highlight.js/lib/languages/scala"),
   sql: () => import("highlight.js/lib/languages/sql"),
   swift: () => import("highlight.js/lib/languages/swift"),
-  "typescript ts tsx mts": () => import("highlight.js/lib/languages/typescript"),
+  "typescript ts tsx mts cts": () => import("highlight.js/lib/languages/typescript"),
   "xml html svg vue": () => import("highlight.js/lib/languages/xml"),
   "yaml yml": () => import("highlight.js/lib/languages/yaml"),
 };

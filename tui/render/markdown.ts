@@ -1,6 +1,6 @@
 import type { Lexer, MarkedToken, Token, Tokens } from "marked";
 import { lazily } from "../lazily.ts";
-import { indent, type Row, span, wrap } from "../text/rows.ts";
+import { indent, indentAsText, type Row, span, wrap } from "../text/rows.ts";
 import { BOLD, combine, PLAIN, type Style, styleOf } from "../text/style.ts";
 import { renderCodeBlock } from "./code.ts";
 import { renderDiff } from "./diff.ts";
@@ -84,7 +84,7 @@ function renderList({ items, ordered, start, loose }: Tokens.List, width: number
     const marker = span(markers[at]!.padStart(markerWidth), look.theme.muted);
     return [
       ...(loose && at > 0 ? [[]] : []),
-      ...indent(rows.length > 0 ? rows : [[]], marker, span(" ".repeat(markerWidth))),
+      ...indentAsText(rows.length > 0 ? rows : [[]], marker, span(" ".repeat(markerWidth))),
     ];
   });
 }

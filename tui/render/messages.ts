@@ -5,7 +5,8 @@ import { excerpt, localTime } from "../../plugins/lib/format.ts";
 import { fit, indent, type Row, span, widthOfRow, wrap } from "../text/rows.ts";
 import { BOLD, PLAIN, type Style } from "../text/style.ts";
 import type { Theme } from "../theme.ts";
-import { countChanges, hunksOf, renderChanges } from "./diff.ts";
+import { countsRow } from "./diff-painter.ts";
+import { countChanges, renderChanges } from "./diff.ts";
 import type { Look } from "./look.ts";
 import { renderMarkdown } from "./markdown.ts";
 import { describeMentions } from "./mention.ts";
@@ -75,8 +76,7 @@ function markOf(state: CallState, theme: Theme): { icon: string; style: Style; n
   if (outcome !== "done") return { icon: "✗", style: theme.bad, note: note(outcome, theme.bad) };
   const lines = lineCount(state.text);
   if (!diff) return { icon: "✓", style: theme.good, note: lines > 1 ? note(plural(lines, "line")) : [] };
-  const { added, removed } = state.result!.lines ?? countChanges(diff);
-  return { icon: "✓", style: theme.good, note: [span(`+${added} `, theme.added), span(`-${removed}`, theme.removed)] };
+  return { icon: "✓", style: theme.good, note: countsRow(state.result!.lines ?? countChanges(diff), theme) };
 }
 
 function renderResult(message: Message, mostRows: number, width: number, look: Look): Row[] {
@@ -84,9 +84,12 @@ function renderResult(message: Message, mostRows: number, width: number, look: L
   const { diff } = message.result!;
   const output = showsOnlyDiff(message) ? [] : renderOutput(message, mostRows, width, look);
   if (!diff) return output;
-  const rows = renderChanges(message.display?.output === "hunks" ? hunksOf(diff) : diff, width, theme);
-  if (expanded || rows.length <= FOLDED_DIFF_ROWS + 1) return [...output, ...rows];
-  return [...output, ...rows.slice(0, FOLDED_DIFF_ROWS), moreRow(plural(rows.length - FOLDED_DIFF_ROWS, "more line"), theme)];
+  const untitled = message.display?.output === "hunks";
+  const { rows, hidden } = renderChanges(diff, width, look, {
+    untitled,
+    mostRows: expanded ? Infinity : FOLDED_DIFF_ROWS,
+  });
+  return [...output, ...rows, ...(hidden > 0 ? [moreRow(plural(hidden, "more line"), theme)] : [])];
 }
 
 function renderOutput({ text, result, display }: Message, mostRows: number, width: number, look: Look): Row[] {

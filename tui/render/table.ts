@@ -9,7 +9,7 @@ import {
   withoutHangingSpace,
   wrap,
 } from "../text/rows.ts";
-import { BOLD } from "../text/style.ts";
+import { BOLD, CONTINUED, withoutFlag } from "../text/style.ts";
 import type { Theme } from "../theme.ts";
 
 type Alignment = "left" | "center" | "right" | null;
@@ -29,7 +29,9 @@ const widthOfCell = (cell: Row): number => Math.max(...linesOf(cell).map(widthOf
 function align(row: Row, width: number, alignment: Alignment | undefined): Row {
   const spare = Math.max(0, width - widthOfRow(row));
   const before = { left: 0, center: Math.floor(spare / 2), right: spare }[alignment ?? "left"];
-  return pad([span(" ".repeat(before)), ...row], width);
+  // The other cells of the table's row lie between a wrapped cell's rows, so those cannot be joined.
+  const own = row.map(({ text, style }) => ({ text, style: withoutFlag(style, CONTINUED) }));
+  return pad([span(" ".repeat(before)), ...own], width);
 }
 
 export function renderTable(header: Row[], body: Row[][], alignments: Alignment[], width: number, theme: Theme): Row[] {

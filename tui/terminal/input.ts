@@ -5,7 +5,7 @@ export type Input =
   /** Such as `enter`, `ctrl+a` or `ctrl+alt+shift+left`, with the modifiers in that order. */
   | { type: "key"; name: string }
   | { type: "text" | "paste"; text: string }
-  | { type: "mouse"; action: "wheel-up" | "wheel-down" | "click"; x: number; y: number }
+  | { type: "mouse"; action: "wheel-up" | "wheel-down" | "click" | "drag" | "release"; x: number; y: number }
   | { type: "background"; light: boolean }
   | { type: "focus"; focused: boolean };
 
@@ -99,8 +99,11 @@ function keyOfCharacter(character: string, modifiers: number): Input | undefined
 }
 
 function mouseOf([button = 0, column = 1, row = 1]: number[], pressed: boolean): Input | undefined {
-  const action = ({ 0: "click", 64: "wheel-up", 65: "wheel-down" } as const)[button & ~0b11100];
-  return action && pressed ? { type: "mouse", action, x: column - 1, y: row - 1 } : undefined;
+  const actions = pressed
+    ? ({ 0: "click", 32: "drag", 64: "wheel-up", 65: "wheel-down" } as const)
+    : ({ 0: "release" } as const);
+  const action = actions[(button & ~0b11100) as keyof typeof actions];
+  return action ? { type: "mouse", action, x: column - 1, y: row - 1 } : undefined;
 }
 
 function backgroundOf(reply: string): Input | undefined {

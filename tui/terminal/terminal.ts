@@ -12,7 +12,7 @@ const MODES = {
   kittyKeys: ["\x1b[>5u", "\x1b[<u"],
   xtermKeys: ["\x1b[>4;2m", "\x1b[>4m"],
 };
-const MOUSE_MODE = ["\x1b[?1000h\x1b[?1006h", "\x1b[?1006l\x1b[?1000l"];
+const MOUSE_MODE = ["\x1b[?1000h\x1b[?1002h\x1b[?1006h", "\x1b[?1006l\x1b[?1002l\x1b[?1000l"];
 const ASK_BACKGROUND = "\x1b]11;?\x07";
 
 interface TerminalListener {
@@ -98,11 +98,6 @@ export class Terminal {
       // The process stops during this wait, so the wait ends only after the process is continued.
       await sleep(100);
     });
-  }
-
-  /** Copies through the terminal, so it works over SSH too. */
-  copy(text: string): void {
-    process.stdout.write(`\x1b]52;c;${Buffer.from(text).toString("base64")}\x07`);
   }
 
   private take(inputs: Input[]): void {

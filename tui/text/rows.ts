@@ -1,7 +1,7 @@
 // Builds rows of styled text. Style is kept apart from the text, so no text can set its own.
 import { graphemesOf, rowStarts, widthOf, widthOfGrapheme } from "./cells.ts";
 import { sanitize } from "./sanitize.ts";
-import { combine, PLAIN, type Style } from "./style.ts";
+import { combine, CONTINUED, GUTTER, hasFlag, PLAIN, type Style } from "./style.ts";
 
 export interface Span {
   text: string;
@@ -25,7 +25,20 @@ export const textOfRow = (row: Row): string => row.map(({ text }) => text).join(
 export const restyle = (row: Row, over: Style): Row =>
   row.map(({ text, style }) => ({ text, style: combine(style, over) }));
 
-function cellsOf(row: Row): (Span & { width: number })[] {
+/** Marks a span as layout, such as a bar or a line number, which is never copied. */
+export const gutter = ({ text, style }: Span): Span => ({ text, style: combine(style, GUTTER) });
+
+export const isGutter = ({ style }: Span): boolean => hasFlag(style, GUTTER);
+
+/** Marks a row as the rest of the line above it. */
+export const continued = (row: Row): Row => [...restyle(row.slice(0, 1), CONTINUED), ...row.slice(1)];
+
+export function continues(row: Row): boolean {
+  const first = row.find((each) => !isGutter(each) || hasFlag(each.style, CONTINUED));
+  return first !== undefined && hasFlag(first.style, CONTINUED);
+}
+
+export function cellsOf(row: Row): (Span & { width: number })[] {
   return row.flatMap(({ text, style }) =>
     graphemesOf(text).map((each) => ({ text: each, style, width: widthOfGrapheme(each) })),
   );
@@ -56,7 +69,10 @@ export function wrap(row: Row, width: number, breaks: "at-words" | "anywhere" = 
     if (widthOfRow(line) <= width) return [line];
     const cells = cellsOf(line);
     const starts = rowStarts(cells, Math.max(2, width), breaks === "at-words");
-    return starts.map((start, at) => joinSpans(cells.slice(start, starts[at + 1])));
+    return starts.map((start, at) => {
+      const piece = joinSpans(cells.slice(start, starts[at + 1]));
+      return at > 0 ? continued(piece) : piece;
+    });
   });
 }
 
@@ -65,7 +81,8 @@ export function wrapIndented(line: Row, width: number): Row[] {
   if (widthOfRow(line) <= width) return [line];
   const depth = textOfRow(line).search(/[^ ]/);
   if (depth <= 0 || depth > width / 2) return wrap(line, width);
-  return indent(wrap(joinSpans(cellsOf(line).slice(depth)), width - depth), span(" ".repeat(depth)));
+  const cells = cellsOf(line);
+  return indentAsText(wrap(joinSpans(cells.slice(depth)), width - depth), { ...cells[0]!, text: " ".repeat(depth) });
 }
 
 /** A word-wrapped row may end in one space that hangs past its width. */
@@ -102,8 +119,15 @@ export function spread(left: Row, right: Row, width: number): Row {
   return [...pad(fit(left, room - (right.length > 0 ? 1 : 0)), room), ...shownRight];
 }
 
+/** Puts a gutter before each row. */
 export function indent(rows: Row[], first: Span, rest: Span = first): Row[] {
-  return rows.map((row, at) => [at === 0 ? first : rest, ...row]);
+  return rows.map((row, at) => [gutter(at === 0 ? first : rest), ...row]);
+}
+
+/** Like `indent`, but the spans are copied with the text, except before a continued row or a gutter. */
+export function indentAsText(rows: Row[], first: Span, rest: Span = first): Row[] {
+  const isLayout = (row: Row): boolean => continues(row) || (row[0] !== undefined && isGutter(row[0]));
+  return rows.map((row, at) => [at === 0 ? first : isLayout(row) ? gutter(rest) : rest, ...row]);
 }
 
 export function separate(rows: Row[], separator: Span): Row {

@@ -10,7 +10,8 @@ import { addFileMentions } from "./mention.ts";
 import { rewindCommand, rewindInHost, rewindPoints } from "./rewind.ts";
 import { addSnapshots } from "./snapshots/index.ts";
 import { redoCommand, undoCommand } from "./undo.ts";
-import { diffCommand } from "./diff-command.ts";
+import { diffActions } from "./diff-actions.ts";
+import { currentDiff, diffCommand } from "./diff-command.ts";
 import { write } from "./write.ts";
 import { fileNotes } from "./file-notes.ts";
 import { releaseLatelySeen, seeingRewrites } from "./seen.ts";
@@ -19,9 +20,10 @@ const files: Plugin = (annal) => {
   const reading = readingElsewhere([read, list, grep]);
   annal.guard(reading.guard);
   for (const tool of [...reading.tools, write, edit, patch] as Tool<never>[]) annal.tool(tool);
-  for (const command of [diffCommand, undoCommand, redoCommand, rewindInHost]) annal.command(command);
+  for (const command of [diffCommand, ...diffActions, undoCommand, redoCommand, rewindInHost]) annal.command(command);
   annal.localCommand(rewindCommand);
   annal.query(rewindPoints);
+  annal.query(currentDiff);
   addFileMentions(annal);
 
   annal.callWrapper(seeingRewrites);

@@ -31,7 +31,7 @@ export type Assumed = Map<string, Content | undefined>;
 
 type Verdict = "safe" | "lossy" | "blocked";
 
-const CONFLICT = Symbol("conflict");
+export const CONFLICT = Symbol("conflict");
 
 export async function planReversal(entry: Entry, history: History, assumed: Assumed = new Map()): Promise<Reversal> {
   const planner = new Planner(entry, history, assumed);
@@ -146,7 +146,7 @@ function mayReplace(now: Content | undefined, recorded: FileChange[]): boolean {
   );
 }
 
-async function reverseAll(
+export async function reverseAll(
   changes: FileChange<Content>[],
   now: Content | undefined,
 ): Promise<Content | undefined | typeof CONFLICT> {

@@ -9,7 +9,8 @@ export const KEPT = { turns: 50, bytes: 1_000_000_000, changes: 250_000 };
 
 export const GENERATION = 2 ** 32;
 
-export type Cause = "call" | "undo" | "redo";
+/** A call of a tool, or the slash command that made a batch. /diff makes one when the user takes back a hunk. */
+export type Cause = "call" | "undo" | "redo" | "diff";
 
 /** The changes of one turn, or of the /undo or /redo that reversed them. */
 export type Entry = {
@@ -29,6 +30,8 @@ export type Entry = {
   uncovered?: string[];
   /** When a call of the turn last changed a file. Entries from the first release have none. */
   time?: number;
+  /** It is no turn, but a hunk that the user took back. */
+  byUser?: true;
 };
 
 export type Stacks = {
@@ -46,7 +49,11 @@ export function combineChanges(changes: FileChange[]): FileChange[] {
   const latest = new Map<string, FileChange>();
   for (const change of changes) {
     const last = latest.get(change.path);
-    if (last && last.unsure === change.unsure && !changesSomething({ path: change.path, before: change.before, after: last.after })) {
+    if (
+      last &&
+      last.unsure === change.unsure &&
+      !changesSomething({ path: change.path, before: change.before, after: last.after })
+    ) {
       Object.assign(last, { after: change.after, from: change.from ?? last.from });
       last.byCommand ??= change.byCommand;
     } else {
@@ -61,7 +68,13 @@ export function combineChanges(changes: FileChange[]): FileChange[] {
 function moved(entry: Entry, oldRoot: string, newRoot: string): Entry {
   const move = (path: string): string => (isInside(oldRoot, path) ? join(newRoot, relative(oldRoot, path)) : path);
   const files = entry.files.map((file) => ({ ...file, path: move(file.path), from: file.from && move(file.from) }));
-  return { ...entry, directory: move(entry.directory), files, made: entry.made.map(move), uncovered: entry.uncovered?.map(move) };
+  return {
+    ...entry,
+    directory: move(entry.directory),
+    files,
+    made: entry.made.map(move),
+    uncovered: entry.uncovered?.map(move),
+  };
 }
 
 /** The entry with the paths that its project has now. Undefined if its repository has moved to an unknown path. */
@@ -86,8 +99,19 @@ function adding(entries: Entry[], last: Entry): Entry[] {
 export function withOutcome(stacks: Stacks, batch: Entry & { kind: Cause }, { applied, standing }: Outcome): Stacks {
   const { id, kind, turn, title, time, directory, worktree, made } = batch;
   const files = standing.map((at) => batch.files[at]!);
-  const entry: Entry = { id, turn, title, time, directory, worktree, made, files };
-  if (kind === "call") return standing.length === 0 ? stacks : withChanges(stacks, entry);
+  const reversed = [...stacks.done, ...stacks.undone].find((each) => each.turn === turn);
+  const entry: Entry = {
+    id,
+    turn,
+    title,
+    time,
+    directory,
+    worktree,
+    made,
+    files,
+    byUser: kind === "diff" || reversed?.byUser,
+  };
+  if (kind === "call" || kind === "diff") return standing.length === 0 ? stacks : withChanges(stacks, entry);
   if (!applied) return stacks;
   return kind === "undo"
     ? { ...stacks, done: without(stacks.done, entry), undone: adding(stacks.undone, entry) }
@@ -154,7 +178,8 @@ export function whyNoEdits({ tooLarge, dropped }: Stacks, verb: "undo" | "show")
 function fits(entries: Entry[]): boolean {
   const bytes = [...sizesIn(entries).values()].reduce((sum, size) => sum + size, 0);
   const changes = entries.reduce((sum, { files }) => sum + files.length, 0);
-  return entries.length <= KEPT.turns && bytes <= KEPT.bytes && changes <= KEPT.changes;
+  const turns = entries.filter(({ byUser }) => !byUser).length;
+  return turns <= KEPT.turns && bytes <= KEPT.bytes && changes <= KEPT.changes;
 }
 
 /** The size of each content by its digest, since equal contents are stored once. */

@@ -2,7 +2,6 @@
 import { AnnalError, type Command, type CommandContext } from "annal/plugin";
 import { commit } from "./commit.ts";
 import { touchesFile, unlessFolder } from "./content.ts";
-import { refreshDiff } from "./diff-command.ts";
 import { History } from "./history.ts";
 import { exclusively } from "./locks.ts";
 import { laterEdit } from "./project-edits.ts";
@@ -40,10 +39,7 @@ export async function askingUntilDone(
       if (!(await isTurnOpen(context))) return attempt(request);
       throw new AnnalError("locked", `A turn is open; wait for its end or /cancel it, and then /${name}.`);
     });
-    if (typeof result === "string") {
-      await refreshDiff(context);
-      return result;
-    }
+    if (typeof result === "string") return result;
     const answer = (await isTurnOpen(context)) ? undefined : await context.ask(result.question);
     if (!answer) {
       if (await isTurnOpen(context)) return `A turn began, so /${name} changed no file; run it again afterwards.`;
@@ -108,8 +104,13 @@ function describe({ uncovered = [] }: Entry, { changes, merged, left }: Plan, cw
     paths.length > 0 ? [`${what} ${listNames(cwd, paths)}.`] : [];
   const sentences = [
     ...listing("Restored", shown.filter(isRestored)),
-    ...listing("Removed", shown.filter((change) => !isRestored(change))),
-    ...(areAllByCommand ? ["That had changed while a command ran."] : listing("Changed while a command ran:", byCommand)),
+    ...listing(
+      "Removed",
+      shown.filter((change) => !isRestored(change)),
+    ),
+    ...(areAllByCommand
+      ? ["That had changed while a command ran."]
+      : listing("Changed while a command ran:", byCommand)),
     ...listing("Other changes were kept in", merged),
     ...listing("Left alone", left),
     ...listing("Too large to take back:", uncovered),

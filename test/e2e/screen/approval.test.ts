@@ -34,7 +34,7 @@ describe("approval on the screen", () => {
     server.will(call("edit", { path: "a.txt", old: "old", new: "new" }));
     const terminal = await TestTerminal.open(annal, { args: ["--mode", "approve"] });
     terminal.send("go");
-    await terminal.shows("Allow edit?", "┃ -old", "┃ +new", "[1] yes");
+    await terminal.shows("Allow edit?", "┃  1 - old", "┃  1 + new", "[1] yes");
     expect(readFileSync(join(annal.cwd, "a.txt"), "utf8")).to.equal("old\n");
     await terminal.choose("yes");
     await terminal.shows("✓ edit");

@@ -67,8 +67,8 @@ describe("the chat pane", () => {
     );
     const terminal = await TestTerminal.open(annal, { args: ["--mode", "auto"], rows: 40 });
     terminal.send("change it");
-    await terminal.shows("✓ edit a.txt  +1 -1", "-old line", "+new line", "✗ shell seq", "110", "Done.");
-    expect(terminal.cellOf("-old line").getFgColor()).not.to.equal(terminal.cellOf("+new line").getFgColor());
+    await terminal.shows("✓ edit a.txt  +1 -1", "1 - old line", "1 + new line", "✗ shell seq", "110", "Done.");
+    expect(terminal.cellOf("- old line").getFgColor()).not.to.equal(terminal.cellOf("+ new line").getFgColor());
     expect(terminal.text).not.to.match(/^ +102/m);
     terminal.type(ctrl("o"));
     await terminal.shows(

@@ -3,7 +3,7 @@ import { call } from "../../support/anthropic-server.ts";
 import { BEFORE, PATCH, treeOf } from "../../support/project.ts";
 import { writeFiles } from "../../support/scratch.ts";
 import { served } from "../../support/served.ts";
-import { KEYS, TestTerminal } from "../../support/terminal.ts";
+import { ctrl, KEYS, TestTerminal } from "../../support/terminal.ts";
 
 describe("a patch on the screen", () => {
   it("is approved and shown by file, and /undo asks before it loses a line", async () => {
@@ -11,15 +11,17 @@ describe("a patch on the screen", () => {
     server.will(call("patch", PATCH), "Patched.");
     const terminal = await TestTerminal.open(annal, { args: ["--mode", "approve"], columns: 120, rows: 50 });
     terminal.send("patch it");
-    await terminal.shows("[1] yes", "new/deep/file (new)", "gone (deleted)", "from → to", "+TWO");
+    await terminal.shows("[1] yes", "new/deep/file (new)", "gone (deleted)", "from → to", "+ TWO");
     await terminal.choose("yes");
     await terminal.shows("Patched.", "✓ patch a, new/deep/file, gone, from, b  +3 -3", "gone (deleted)");
 
     terminal.send("/diff");
-    await terminal.shows("Diff ─", "Edits to 6 paths in the turn", "│ from → to");
+    await terminal.shows(/^ Diff ━/, "Edits to 6 paths in the turn", "from → to");
+    terminal.type(ctrl("x"), "z", KEYS.escape);
+    await terminal.shows("Diff ─", "Say what to do");
     writeFiles(annal.cwd, { b: "mine\n" });
     terminal.send("/undo");
-    await terminal.shows("/undo would lose other changes to b", "-mine", "[2] Leave these files");
+    await terminal.shows("/undo would lose other changes to b", "- mine", "[2] Leave these files");
     expect(terminal.text).not.to.include("cancel the turn");
     await terminal.choose("Leave these files");
     await terminal.shows("Undid the file edits", "Left alone b.", "note for the model", "There are no file edits");
@@ -62,7 +64,7 @@ describe("a command on the screen", () => {
     server.will(call("edit", { path: "b", old: "two", new: "2" }), "Second.");
     const terminal = await TestTerminal.open(annal, { args: ["--mode", "auto"], columns: 100, rows: 40 });
     terminal.send("change a");
-    await terminal.shows("First.", "+1 -1", /printed42 .*\n +a .*\n +@@ .*\n +-one .*\n +\+1 /);
+    await terminal.shows("First.", "+1 -1", /printed42 .*\n +a .*\n +1 - one .*\n +1 \+ 1 /);
     terminal.send("change b");
     await terminal.shows("Second.", "Say what to do");
     terminal.send("/rewind");

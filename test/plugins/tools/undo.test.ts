@@ -235,7 +235,7 @@ describe("/diff", () => {
     const changed = (text: string) => text.match(/^([-+]\w|\+\+\+).*/gm)!.join(" ");
     expect(changed(await diff())).to.equal("+++ b/a -ONE +1 +++ b/b -TWO +2");
     expect(changed(await diff("all"))).to.equal(
-      "+++ b/a -one +1 +++ b/b -two +TWO +++ b/b -TWO +2 +++ /dev/null -old +++ b/new/deep/file +fresh +++ b/to",
+      "+++ b/a -one +1 +++ b/b -two +2 +++ /dev/null -old +++ b/new/deep/file +fresh +++ b/to",
     );
     expect((await rejection(run("diff", "x"))).message).to.include("/diff all");
   });
