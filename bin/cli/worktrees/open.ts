@@ -2,14 +2,12 @@
 import { existsSync } from "node:fs";
 import { join, relative } from "node:path";
 import { AnnalError, type Client, type CommandOutput, plural } from "../../../core/index.ts";
-import { excerpt, table } from "../../../plugins/lib/format.ts";
+import { table } from "../../../plugins/lib/format.ts";
 import type { Worktree, WorktreeOptions } from "../../../plugins/lib/worktree-records.ts";
 import { type NewWorktree, Worktrees } from "../../../plugins/lib/worktrees.ts";
 import { WORKTREES_PLUGIN } from "../../services/config/layers.ts";
 import type { WorktreeContext } from "../commands/worktrees.ts";
 import type { Invocation } from "../invocation.ts";
-
-const TITLE_LENGTH = 50;
 
 export async function worktreesOf({ home, project, folders }: Invocation): Promise<Worktrees> {
   await home.projects.register(project);
@@ -23,9 +21,9 @@ async function optionsOf(invocation: Invocation): Promise<NewWorktree> {
 
 /** Git may reuse the key of a worktree that the user has removed, whose chat this one must not take up. */
 async function begin({ home }: Invocation, { git }: Worktrees, worktree: Worktree): Promise<string> {
-  const { name, path, start, into, copied, key } = worktree;
+  const { name, start, into, copied, key } = worktree;
   await home.projects.remove(key!);
-  const made = `Made the worktree ${name}${start ? ` from ${into ?? start.slice(0, 8)}` : ""}, in ${path}.`;
+  const made = `Made the worktree ${name}${start ? ` from ${into ?? start.slice(0, 8)}` : ""}.`;
   const changed = [
     ...(await git.names("ls-files", "--modified", "--others", "--exclude-standard")),
     ...(await git.names("diff-index", "--cached", "--name-only", "HEAD")),
@@ -65,15 +63,13 @@ export async function beside(task: string, context: WorktreeContext, invocation:
   const { openBeside } = context;
   if (!openBeside) throw new AnnalError("usage", "/beside needs the full screen; use `annal run --worktree NAME`.");
   if (!task.trim()) throw new AnnalError("usage", "Write the task first, as in /beside Fix the login test.");
-  const masked = (await invocation.mask())(task);
   const trees = await worktreesOf(invocation);
-  const worktree = await trees.openFor(masked, await optionsOf(invocation));
+  const worktree = await trees.openFor((await invocation.mask())(task), await optionsOf(invocation));
   const news = await begin(invocation, trees, worktree);
   const { saved } = await context.client.status();
   const client = await openSessionIn(invocation, worktree.path);
   try {
-    await client.rename({ title: excerpt(masked, TITLE_LENGTH) });
-    // The new agent has this chat's model, and no freer a mode.
+    // The new agent has this chat's model, mode and limits.
     if (Object.keys(saved).length > 0) await client.set(saved);
     await openBeside(client.session, task);
   } finally {
@@ -105,7 +101,8 @@ export async function list(wanted: string, context: WorktreeContext, invocation:
   const json = (await worktreesOf(invocation)).records.all().map((worktree) => {
     const { name, path, into } = worktree;
     const { session } = home.projects.find(worktree.key ?? path) ?? {};
-    const title = sessions.find((each) => each.session === session)?.title;
+    const info = sessions.find((each) => each.session === session);
+    const title = info?.title ?? info?.overview?.opening;
     return { name, state: stateOf(worktree), into, path, session, title };
   });
   const make = context.flags ? "`annal --worktree NAME`" : "/beside TASK or /worktrees NAME";
