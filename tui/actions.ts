@@ -3,6 +3,7 @@ import type { App } from "./app.ts";
 import { cycleMode } from "./cycle-mode.ts";
 import { enterLine } from "./enter-line.ts";
 import type { Action } from "./keys.ts";
+import { goToWaiting } from "./next-waiting.ts";
 import { historyOptions, paletteOptions } from "./picker-options.ts";
 
 async function editDraft(app: App): Promise<void> {
@@ -56,7 +57,7 @@ const ACTIONS: Partial<Record<Action, (app: App) => Promise<void> | void>> = {
   memory: ({ windows }) => windows.toggle("memory"),
   journal: ({ windows }) => windows.toggle("journal"),
   sessions: ({ windows }) => windows.toggle("sessions"),
-  "next-waiting": (app) => app.goToWaiting(),
+  "next-waiting": goToWaiting,
   mode: ({ windows }) => cycleMode(windows.chat.feed),
   "split-right": (app) => app.split("right"),
   "split-below": (app) => app.split("below"),

@@ -10,7 +10,7 @@ import { editExternally } from "./composer/external-editor.ts";
 import { FileFinder } from "./composer/files.ts";
 import { History } from "./composer/history.ts";
 import { Controls } from "./controls.ts";
-import { age, titleOf } from "../plugins/lib/format.ts";
+import { age, excerpt } from "../plugins/lib/format.ts";
 import { composeFrame } from "./frame.ts";
 import { type Action, Keymap } from "./keys.ts";
 import type { Direction } from "./layout.ts";
@@ -19,6 +19,7 @@ import type { Ui } from "./panes/pane.ts";
 import { type Option, Picker } from "./panes/picker.ts";
 import { SessionsPane } from "./panes/sessions.ts";
 import { SavedLayout } from "./saved-layout.ts";
+import { REREAD_MS, SessionList } from "./session-list.ts";
 import { relationOf } from "./session-text.ts";
 import { Highlighter } from "./render/highlight.ts";
 import type { Look } from "./render/look.ts";
@@ -29,6 +30,7 @@ import { Windows } from "./windows.ts";
 import type { SessionChoice, Workspace } from "./workspace.ts";
 
 const FRAME_MS = 25;
+const ALERT_TITLE_CHARACTERS = 24;
 
 /** What the user's lines and keys do. These functions use the app, so it is given them and does not import them. */
 export interface Handlers {
@@ -57,6 +59,7 @@ export class App implements Ui {
   readonly finished: Promise<void>;
   quitNow: () => void = () => {};
   readonly controls: Controls;
+  readonly sessionList: SessionList;
   private readonly savedLayout: SavedLayout;
   private lightBackground = /;(7|15)$/.test(process.env.COLORFGBG ?? "");
   private leaving = false;
@@ -74,8 +77,8 @@ export class App implements Ui {
     const highlighter = new Highlighter((loaded) => this.attempt(loaded.then(() => this.changeLook({}))));
     this.look = { theme: this.theme(), highlighter, expanded: false };
 
-    const sessions = new SessionsPane(this, workspace, {
-      isOpen: (session) => this.chats.find(session) !== undefined,
+    this.sessionList = new SessionList(workspace, (session) => this.chats.find(session)?.feed.status);
+    const sessions = new SessionsPane(this, this.sessionList, {
       open: (session) => this.switchTo(session),
       openInSplit: (session) => this.split(this.savedLayout.layout.direction, session),
       rename: (session, title) => this.chats.rename(session, title),
@@ -100,6 +103,7 @@ export class App implements Ui {
       pluginPane: (needsRoom) => this.windows.showPlugin(needsRoom),
       jumped: () => this.windows.rects.has(this.windows.slot) || this.windows.focusOn(this.windows.slot),
       changed: () => sessions.forget(),
+      focused: () => this.windows.chat,
       watch: (status) => attention.watch(status),
       commands: (client) => void this.commands.listAgain(client).catch(() => {}),
     });
@@ -206,20 +210,6 @@ export class App implements Ui {
     });
   }
 
-  /** Shows the next chat that waits for an answer. When none does, it goes back to the chat that was left for the first. */
-  goToWaiting(): Promise<void> {
-    const here = this.windows.chat;
-    const waiting = this.chats.nextWaiting(here);
-    const target = waiting ?? (here.pane.asking && this.windows.focused !== here.pane ? here : this.chats.left);
-    if (!target) return Promise.resolve(this.note("info", "No other session needs an answer."));
-    return this.controls.bufferDuring(async () => {
-      if (waiting) this.chats.left ??= here;
-      this.windows.focusOn(await this.chats.show(target.client.session, this.windows.slot));
-      if (target === this.chats.left) this.chats.left = undefined;
-      this.windows.change({});
-    });
-  }
-
   /** Without a session, this changes the direction of an open split, or else asks which session to open. */
   async split(direction: Direction, session?: SessionChoice): Promise<void> {
     const alone = this.chats.shown.length === 1;
@@ -251,7 +241,7 @@ export class App implements Ui {
     return [
       { label: "A new session", choose: () => this.attempt(this.split(direction, { title: "" })) },
       ...others.map((info) => ({
-        label: titleOf(info),
+        label: this.sessionList.nameOf(info),
         detail: `${plural(info.messages ?? 0, "message")} · ${info.parent ? relationOf(info.parent) : (info.project ?? "")}`,
         key: info.updated && age(info.updated),
         choose: () => this.attempt(this.split(direction, info.session)),
@@ -283,13 +273,15 @@ export class App implements Ui {
     if (!this.terminal.active) return;
     const { screen } = this.terminal;
     const { shown } = this.chats;
-    for (const { pane } of shown) pane.titled = shown.length > 1;
+    for (const { pane, feed } of shown)
+      pane.title = shown.length > 1 ? this.sessionList.nameOf(feed.status) : undefined;
 
     const waiting = this.chats.all.find(({ pane }) => pane.asking && pane !== this.windows.focused);
-    const alert = waiting && `${titleOf(waiting.feed.status)} needs you`;
+    const name = waiting && excerpt(this.sessionList.nameOf(waiting.feed.status), ALERT_TITLE_CHARACTERS);
+    const others = this.chats.all.filter((chat) => chat !== this.windows.chat && chat.feed.busy && !chat.pane.asking);
     const key = this.keymap.label("next-waiting");
     const extras = {
-      alert: alert && key ? `${alert} (${key})` : alert,
+      elsewhere: { alert: name && `${name} needs you${key && ` (${key})`}`, working: others.length },
       chord: this.controls.chord,
       leaving: this.leaving,
     };
@@ -301,5 +293,7 @@ export class App implements Ui {
       ({ feed, pane }) => feed.status.activity.doing !== "nothing" || feed.importing || pane.forking,
     );
     if (working.length > 0) this.drawIn(working.every(({ pane }) => pane.asking) ? 1000 : SPINNER_MS);
+    if (!this.windows.rects.has("sessions")) return;
+    if (others.length > 0 || this.sessionList.hasOthersAtWork) this.drawIn(others.length > 0 ? SPINNER_MS : REREAD_MS);
   }
 }

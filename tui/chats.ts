@@ -1,6 +1,7 @@
 // Holds the screen's open sessions: one or two that are shown, and any that are finishing a turn in the background.
 import { AnnalError, type Client } from "../core/index.ts";
 import type { Attention } from "./attention.ts";
+import { carryModel } from "./carry-model.ts";
 import { ChatPane, type ChatParts } from "./chat/chat-pane.ts";
 import { Feed } from "./chat/feed.ts";
 import { FileFinder } from "./composer/files.ts";
@@ -26,6 +27,7 @@ interface ChatListener {
   jumped(): void;
   /** A title or a count that the list of sessions shows has changed. */
   changed(): void;
+  focused(): Chat;
   watch: Attention["watch"];
   /** This chat's slash commands have changed, or may differ from those of the chat that it replaced. */
   commands(client: Client): void;
@@ -65,9 +67,11 @@ export class Chats {
     const known = this.find(choice);
     if (known && this.shown.includes(known)) return this.shown.indexOf(known);
     const chat = known ?? (await this.attach(await this.workspace.open(choice)));
+    if (typeof choice !== "string") await carryModel(await this.listener.focused().client.status(), chat.client);
     const replaced = this.shown[slot];
     this.background = this.background.filter((each) => each !== chat);
     this.shown[slot] = chat;
+    chat.feed.isHidden = false;
     if (chat === this.left) this.left = undefined;
     this.listener.commands(chat.client);
     // Closing may push to a relay, and the keys must not wait for that.
@@ -138,6 +142,7 @@ export class Chats {
   private async closeWhenIdle(chat: Chat): Promise<void> {
     this.background = this.background.filter((each) => each !== chat);
     chat.pane.blur();
+    chat.feed.isHidden = true;
     if (this.staysOpen(chat)) return void this.background.push(chat);
     chat.pane.composer.moveToHistory();
     await chat.feed.close();

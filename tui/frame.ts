@@ -1,7 +1,7 @@
 // Composes one frame of the whole screen.
 import { type Binding, labelOf } from "./keys.ts";
 import { type Hint, hintRow, type Pane, type Ui } from "./panes/pane.ts";
-import { statusRow } from "./panes/status-line.ts";
+import { type Elsewhere, statusRow } from "./panes/status-line.ts";
 import type { Panel, Point, Rect } from "./terminal/screen.ts";
 import { indent, pad, restyle, type Row, span } from "./text/rows.ts";
 import type { Popup, Windows } from "./windows.ts";
@@ -12,8 +12,7 @@ interface Frame {
 }
 
 interface Extras {
-  /** An alert that a chat other than the focused one needs the user. */
-  alert: string | undefined;
+  elsewhere: Elsewhere;
   chord: Binding[] | undefined;
   leaving: boolean;
 }
@@ -60,7 +59,7 @@ export function composeFrame(ui: Ui, windows: Windows, extras: Extras, width: nu
   if (popup) place(popup.pane, popupRect(area, popup), "border");
   if (extras.chord) frame.panels.push(chordPanel(extras.chord, area, ui));
 
-  const status = statusRow(windows.chat.feed.status, extras.alert, width - 2, theme);
+  const status = statusRow(windows.chat.feed.status, extras.elsewhere, width - 2, theme);
   const band = restyle(pad([span(" "), ...status], width), theme.band);
   const { report } = windows.selection;
   const hints = report

@@ -11,10 +11,15 @@ export function search<Item>(items: readonly Item[], query: string, textsOf: (it
   return found.toSorted((a, b) => Number(holdsAll(textsOf(b)[0]!)) - Number(holdsAll(textsOf(a)[0]!)));
 }
 
-export function matchingSessions(sessions: SessionInfo[], query: string): SessionInfo[] {
-  return search(sessions, query, ({ title = "", session, project = "" }) => [
-    title,
-    shortId(session),
-    basename(project),
+export function matchingSessions(
+  sessions: SessionInfo[],
+  query: string,
+  nameOf = ({ title, overview }: SessionInfo): string => title || (overview?.opening ?? ""),
+): SessionInfo[] {
+  return search(sessions, query, (info) => [
+    nameOf(info),
+    shortId(info.session),
+    basename(info.project ?? ""),
+    info.overview?.branch ?? "",
   ]);
 }

@@ -10,12 +10,12 @@ export const relationOf = ({ relation, session }: NonNullable<SessionInfo["paren
 
 export function describeSessions(sessions: SessionInfo[], current: string | undefined, query: string): string {
   if (sessions.length === 0) return query ? `No session matches "${query}".` : "There are no sessions yet.";
-  const rows = sessions.map(({ session, updated, messages = 0, visibility = "", title, project, parent, problem }) => [
+  const rows = sessions.map(({ session, updated, messages = 0, visibility = "", title, project, parent, problem, overview }) => [
     `${session === current ? "*" : " "} ${shortId(session)}`,
     updated ? localTime(updated) : "",
     plural(messages, "message"),
     visibility,
-    problem ?? oneLine([title, parent && relationOf(parent), project].filter(Boolean).join("  ")),
+    problem ?? oneLine([title || overview?.opening, parent && relationOf(parent), project].filter(Boolean).join("  ")),
   ]);
   return table(rows);
 }

@@ -48,7 +48,10 @@ export interface Workspace {
   commands(): Promise<LocalCommand<SessionContext>[]>;
   /** Hides every secret that Annal knows or can recognise. */
   mask(text: string): string;
-  list(): SessionInfo[];
+  /** Every session, or those of `ids`. */
+  list(ids?: string[]): SessionInfo[];
+  /** The project's main chat, if it has one. */
+  mainChat(): string | undefined;
   /** A session's id, by its start or the title. */
   find(match: string): string;
   open(session: SessionChoice): Promise<Client>;

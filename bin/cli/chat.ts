@@ -1,6 +1,6 @@
 // Opens the chat, on the full screen or in line mode.
 import { setTimeout as delay } from "node:timers/promises";
-import { messageOf } from "../../core/index.ts";
+import { mainChatOf, messageOf, quietly } from "../../core/index.ts";
 import type { Workspace } from "../../tui/workspace.ts";
 import { recordOf } from "../services/other-agents/record.ts";
 import { offerOfLeftChat } from "../services/projects.ts";
@@ -77,7 +77,8 @@ async function workspaceOf(
     preferences: setup.configuration().config.ui,
     commands: () => slashCommandsOf(invocation),
     mask,
-    list: () => home.list(),
+    list: (ids) => home.list(ids),
+    mainChat: () => quietly(() => mainChatOf(home, project)),
     find: (match) => home.find(match),
     open: (choice) => (typeof choice === "string" ? invocation.open(choice) : invocation.create(choice)),
     async makeCurrent(session) {

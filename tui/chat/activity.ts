@@ -31,9 +31,10 @@ function describeActivity({ activity, unsummarized }: Status): string | undefine
   return DOING[doing];
 }
 
+export const spinner = (): string => SPINNER[Math.floor(performance.now() / SPINNER_MS) % SPINNER.length]!;
+
 function workRow(doing: string, remark: string, width: number, theme: Theme): Row {
-  const spinner = SPINNER[Math.floor(performance.now() / SPINNER_MS) % SPINNER.length]!;
-  return fit([span(`${spinner} `, theme.user), span(doing, theme.muted), span(`  ${remark}`, theme.comment)], width);
+  return fit([span(`${spinner()} `, theme.user), span(doing, theme.muted), span(`  ${remark}`, theme.comment)], width);
 }
 
 function queuedRows(lines: string[], width: number, theme: Theme): Row[] {

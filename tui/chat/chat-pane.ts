@@ -2,7 +2,7 @@ import type { Question, TextRange } from "../../core/index.ts";
 import { isAnsweringCommand, withEdit } from "../choices.ts";
 import { Composer, type ComposerParts } from "../composer/composer.ts";
 import { activityRows, type Forking, greetingRows } from "./activity.ts";
-import { excerpt, titleOf } from "../../plugins/lib/format.ts";
+import { excerpt } from "../../plugins/lib/format.ts";
 import type { Action, Scope } from "../keys.ts";
 import { type Hint, type Pane, type Rendered, ruleRow, titleRow, type Ui } from "../panes/pane.ts";
 import { asMessage, parseLine } from "../parse-line.ts";
@@ -32,7 +32,7 @@ export class ChatPane implements Pane {
   readonly scopes: Scope[] = ["chat", "edit"];
   readonly composer: Composer;
   /** With two chats on the screen, each shows its title. */
-  titled = false;
+  title: string | undefined;
   forking: Forking | undefined;
   /** Settles when the session has taken, or refused, every message that was entered. */
   sent: Promise<unknown> = Promise.resolve();
@@ -168,7 +168,7 @@ export class ChatPane implements Pane {
     const { theme } = this.ui.look;
     this.followQuestion(focused);
     const remark = this.asking ? [span("needs you", theme.accent)] : [];
-    const title = this.titled ? [titleRow(titleOf(status), remark, width, focused, theme)] : [];
+    const title = this.title ? [titleRow(this.title, remark, width, focused, theme)] : [];
     const input = this.renderInput(width, height - title.length, focused);
     const activity = activityRows(this.feed, this.forking, width, theme);
     const popup = this.overlay ? [] : this.composer.renderPopup(width, height - title.length - input.rows.length - 3);

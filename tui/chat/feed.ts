@@ -33,6 +33,8 @@ export class Feed {
   thought = "";
   /** The end of a running call's output. */
   progress = "";
+  /** Its chat is not on the screen, so what streams in needs no frame. */
+  isHidden = false;
   importing: string | undefined;
   /** The plugins' commands that the user has entered here, and that are still running. */
   pluginCommands = 0;
@@ -149,7 +151,7 @@ export class Feed {
     if (notification.type === "delta") {
       if (notification.of === "text") this.transcript.stream.append(notification.text);
       else this.thought = (this.thought + notification.text).slice(-THOUGHT_CHARACTERS).toWellFormed();
-      return this.ui.invalidate();
+      return this.isHidden ? undefined : this.ui.invalidate();
     }
     if (notification.type === "progress") {
       this.progress = notification.text;

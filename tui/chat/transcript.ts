@@ -118,6 +118,9 @@ export class Transcript {
     [this.width, this.height] = [width, height];
     this.placeMarked();
     this.top = this.normalize(this.anchor ?? { id: this.pages.count + 1, offset: -height });
+    // What came before a `/clear` is shown only to someone who scrolls back.
+    const { cleared = 0 } = this.status();
+    if (!this.anchor && this.top.id <= cleared && cleared > 0) this.top = this.topAfter(cleared);
     this.pages.forgetFarFrom(this.top.id);
     if (this.anchor) this.anchor = this.top;
 
@@ -132,13 +135,25 @@ export class Transcript {
       if (!block) break;
       rows.push(...block.slice(skip, skip + height + 1));
     }
-    if (this.anchor && id > this.pages.count && rows.length <= height && this.top.offset >= 0) {
+    if (
+      this.anchor &&
+      id > this.pages.count &&
+      rows.length <= height &&
+      this.top.offset >= 0 &&
+      this.top.id >= cleared
+    ) {
       this.anchor = undefined;
       return this.render(width, height, greeting);
     }
     const pattern = this.marked?.pattern;
     const shown = this.pages.count === 0 ? [...greeting, ...rows].slice(-height) : rows.slice(0, height);
     return pattern ? shown.map((row) => highlight(row, pattern, this.ui.look.theme.match)) : shown;
+  }
+
+  /** The row of a `/clear`, without the notes that came before it. */
+  private topAfter(id: number): Position {
+    const offset = this.noteRows({ from: id, until: id + 1 }).length;
+    return { id, offset: Math.max(offset, this.top.id === id ? this.top.offset : 0) };
   }
 
   private placeMarked(): void {

@@ -5,6 +5,7 @@ import { AnnalError, type Client, messageOf, plural, type Question } from "../..
 import { Attention } from "../attention.ts";
 import { isAnsweringCommand, NOT_AN_ANSWER } from "../choices.ts";
 import type { ChatContext } from "../commands/command.ts";
+import { carryModel } from "../carry-model.ts";
 import { CommandRegistry } from "../commands/registry.ts";
 import { excerpt, titleOf } from "../../plugins/lib/format.ts";
 import { asMessage, parseLine } from "../parse-line.ts";
@@ -250,6 +251,7 @@ class LineMode {
   private async switchTo(session: SessionChoice): Promise<void> {
     if (session === this.client.session) return;
     const next = await this.workspace.open(session);
+    if (typeof session !== "string") await carryModel(await this.client.status(), next);
     await this.finishWork();
     await this.client.close();
     await this.workspace.makeCurrent(next.session);

@@ -2,12 +2,14 @@
 import {
   type Address,
   type Client,
+  isOnlyCalls,
   type Line,
   type Message,
   nameOf,
   sourceOf,
   type Unsummarized,
 } from "../../core/index.ts";
+import { dayOf, describeSteps } from "./memory-rows.ts";
 
 type Half = Line | Unsummarized;
 
@@ -16,7 +18,13 @@ export interface Node extends Address {
   text: string;
   /** Set on the row that shows an opened leaf's message. */
   message?: Message;
+  /** Set on the row that stands for a run of the view's lines that hold only calls. Its `n` is their sum. */
+  steps?: Line[];
+  /** Set on the view's own rows. */
+  day?: string;
 }
+
+const keyOf = (node: Address & Pick<Node, "steps">): string => (node.steps ? `steps ${node.id}` : nameOf(node));
 
 export class MemoryTree {
   nodes: Node[] = [];
@@ -25,17 +33,17 @@ export class MemoryTree {
 
   constructor(private readonly client: Client) {}
 
-  isOpen(line: Address): boolean {
-    return this.opened.has(nameOf(line));
+  isOpen(node: Node): boolean {
+    return this.opened.has(keyOf(node));
   }
 
   /**
    * Returns the index of a line or its message. If the line was merged, it returns that of the view's line that
    * contains it.
    */
-  indexOf({ id, n, message }: Address & Pick<Node, "message">): number {
-    const same = this.nodes.findIndex((node) => node.id === id && node.n === n && !node.message === !message);
-    return same >= 0 ? same : this.nodes.findLastIndex((node) => node.depth === 0 && node.id <= id);
+  indexOf(wanted: Address & Pick<Node, "message" | "steps">): number {
+    const same = this.nodes.findIndex((node) => keyOf(node) === keyOf(wanted) && !node.message === !wanted.message);
+    return same >= 0 ? same : this.nodes.findLastIndex((node) => node.depth === 0 && node.id <= wanted.id);
   }
 
   async load(): Promise<void> {
@@ -43,10 +51,10 @@ export class MemoryTree {
     this.flatten();
   }
 
-  async open({ id, n }: Address): Promise<Half[] | Message> {
-    const zoomed = await this.client.zoom({ id, n });
+  async open({ id, n, steps }: Address & Pick<Node, "steps">): Promise<Half[] | Message> {
+    const zoomed = steps ? { lines: steps } : await this.client.zoom({ id, n });
     const inside = "message" in zoomed ? zoomed.message : zoomed.lines;
-    this.opened.set(nameOf({ id, n }), inside);
+    this.opened.set(keyOf({ id, n, steps }), inside);
     this.flatten();
     return inside;
   }
@@ -54,6 +62,8 @@ export class MemoryTree {
   /** Opens every line from the view down to a message. Returns undefined if the view has not reached it. */
   async openDownTo(id: number): Promise<Message | undefined> {
     await this.load();
+    const run = this.nodes.find((node) => node.steps && node.id <= id && id < node.id + node.n);
+    if (run) await this.open(run);
     let inside: Half[] | Message = this.lines;
     while (Array.isArray(inside)) {
       const holder = inside.find((line) => line.id <= id && id < line.id + line.n);
@@ -68,13 +78,33 @@ export class MemoryTree {
     const node = this.nodes[index]!;
     const isOpen = !node.message && this.isOpen(node);
     const closed = isOpen ? node : this.nodes.slice(0, index).findLast(({ depth }) => depth < node.depth);
-    if (closed) this.opened.delete(nameOf(closed));
+    if (closed) this.opened.delete(keyOf(closed));
     this.flatten();
     return closed;
   }
 
   private flatten(): void {
-    this.nodes = this.lines.flatMap((line) => this.nodesOf(line, 0));
+    const groups: (Line | Line[])[] = [];
+    for (const line of this.lines) {
+      const last = groups.at(-1);
+      if (!isOnlyCalls(line.text)) groups.push(line);
+      else if (Array.isArray(last)) last.push(line);
+      else groups.push([line]);
+    }
+    this.nodes = groups.flatMap((group) => {
+      const [first, ...inside] = Array.isArray(group) ? this.nodesOfRun(group) : this.nodesOf(group, 0);
+      return [{ ...first!, day: dayOf([group].flat()[0]!) }, ...inside];
+    });
+  }
+
+  private nodesOfRun(steps: Line[]): Node[] {
+    const n = steps.reduce((sum, line) => sum + line.n, 0);
+    const text = describeSteps(
+      steps.map((line) => line.text),
+      n,
+    );
+    const run = { id: steps[0]!.id, n, depth: 0, text, steps };
+    return this.isOpen(run) ? [run, ...steps.flatMap((line) => this.nodesOf(line, 1))] : [run];
   }
 
   private nodesOf(line: Half, depth: number): Node[] {

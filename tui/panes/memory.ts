@@ -5,11 +5,12 @@ import type { Hit } from "../../plugins/lib/recall.ts";
 import type { Action, Scope } from "../keys.ts";
 import { fit, highlight, type Row, span, wrap } from "../text/rows.ts";
 import type { Theme } from "../theme.ts";
+import { dayRow, talkRow } from "./memory-rows.ts";
 import { MemorySearch, patternOf } from "./memory-search.ts";
 import { MemoryTree, type Node } from "./memory-tree.ts";
 import { type Hint, type Pane, dimUnlessFocused, type Rendered, titleRow, type Ui } from "./pane.ts";
 import { RulesPane, type Tracing } from "./rules.ts";
-import { selectedRow, Selection } from "./selection.ts";
+import { scrolledTo, selectedRow, Selection } from "./selection.ts";
 
 const PREVIEW_CHARACTERS = 1500;
 /** In a narrower pane, the mark of imported history would fill most of a row. */
@@ -39,7 +40,7 @@ function summariesRow({ summaries, unsummarized }: Status, theme: Theme): Row {
   return [span("✓ ", theme.good), span("up to date", theme.muted)];
 }
 
-/** The view as the model gets it. Each line opens into its halves, down to the message. */
+/** The view, with its runs of steps folded and its days marked. Each line opens into its halves, down to the message. */
 export class MemoryPane implements Pane {
   readonly scopes: Scope[] = ["memory", "list"];
   /** Each of these takes this pane's place while it is active. */
@@ -51,6 +52,9 @@ export class MemoryPane implements Pane {
   private selected: Node | undefined;
   private loadedFor = "";
   private following = true;
+  private top = 0;
+  /** The rows of the last frame, and all that they were made from. */
+  private drawn: { from: unknown[]; rows: Row[] } | undefined;
   /** The hit that was opened last. Its message is shown at the match. */
   private revealed: Hit | undefined;
 
@@ -82,16 +86,10 @@ export class MemoryPane implements Pane {
     if (this.tree.nodes.length === 0) return { rows: [...header, [], ...wrap([empty], width)] };
 
     const room = Math.max(1, height - header.length);
-    const selected = this.tree.nodes[Math.min(this.selection.index, this.tree.nodes.length - 1)]!;
-    const selectedRows = this.rowsOf(selected, width, focused ? Math.ceil(room / 2) : 1);
-    const rows = this.selection
-      .visible(this.tree.nodes, room - selectedRows.length + 1)
-      .flatMap(({ item }) =>
-        item === selected
-          ? selectedRows.map((row) => selectedRow(row, width, focused, theme))
-          : this.rowsOf(item, width, 1),
-      );
-    return { rows: [...header, ...dimUnlessFocused(rows, focused, theme)] };
+    const from = [this.tree.nodes, this.selection.index, this.revealed, this.ui.look, width, room, focused];
+    if (!this.drawn?.from.every((each, at) => each === from[at]))
+      this.drawn = { from, rows: this.renderLines(width, room, focused) };
+    return { rows: [...header, ...this.drawn.rows] };
   }
 
   act(action: Action): boolean {
@@ -166,6 +164,31 @@ export class MemoryPane implements Pane {
     this.select(this.tree.indexOf(node) + 1);
   }
 
+  /** Without the focus, the pane is read at a glance, so it leaves out the lines' ids and marks. */
+  private renderLines(width: number, room: number, focused: boolean): Row[] {
+    const { theme } = this.ui.look;
+    const { nodes } = this.tree;
+    this.selection.window(nodes.length, room);
+    const selected = nodes[this.selection.index]!;
+    const opened = focused ? this.rowsOf(selected, width, Math.ceil(room / 2)) : [[]];
+    let day: string | undefined;
+    const items = nodes.flatMap((node): (Node | string)[] =>
+      node.day === undefined || node.day === day ? [node] : [(day = node.day), node],
+    );
+    const height = Math.max(1, room - opened.length + 1);
+    // The selection stays off the first row, which names the day even when its own row has scrolled away.
+    const at = items.indexOf(selected);
+    this.top = scrolledTo(at, Math.min(this.top, at - 1), height, items.length);
+    const shown = items.slice(this.top, this.top + height);
+    const firstDay = items.slice(0, this.top + 1).findLast((item) => typeof item === "string");
+    if (firstDay && shown[0] !== selected && typeof shown[1] !== "string") shown[0] = firstDay;
+    return shown.flatMap((item) => {
+      if (typeof item === "string") return [dayRow(item, width, theme)];
+      if (!focused) return [item.steps ? fit([span(`  ↳ ${item.text}`, theme.faint)], width) : talkRow(item.text, width, theme)];
+      return item === selected ? opened.map((row) => selectedRow(row, width, true, theme)) : this.rowsOf(item, width, 1);
+    });
+  }
+
   private rowsOf(node: Node, width: number, maxRows: number): Row[] {
     const { theme } = this.ui.look;
     const margin = " ".repeat(Math.min(node.depth, Math.floor(width / 4)));
@@ -174,10 +197,10 @@ export class MemoryPane implements Pane {
     const hit = node.message && this.revealed?.id === node.id ? this.revealed : undefined;
     const own = maxRows === 1 && width < MARK_COLUMNS ? withShortMark(node.text) : node.text;
     const text = hit ? `${hit.kind}: ${hit.snippet}` : own;
-    const shown = [span(excerpt(text, maxRows > 1 ? PREVIEW_CHARACTERS : 2 * width))];
+    const shown = [span(excerpt(text, maxRows > 1 ? PREVIEW_CHARACTERS : 2 * width), node.steps && theme.muted)];
     const row = [
       span(margin + marker, theme.muted),
-      span(`${name} `, node.message ? theme.user : theme.muted),
+      span(node.steps ? "" : `${name} `, node.message ? theme.user : theme.muted),
       ...(hit ? highlight(shown, patternOf(hit), theme.match) : shown),
     ];
     if (maxRows === 1) return [fit(row, width)];

@@ -1,18 +1,17 @@
-import { basename } from "node:path";
-import { plural, type SessionInfo, shortId } from "../../core/index.ts";
-import { age, titleOf } from "../../plugins/lib/format.ts";
+import type { SessionInfo } from "../../core/index.ts";
 import type { Action, Scope } from "../keys.ts";
 import { matchingSessions } from "../search.ts";
-import { span, spread, wrap } from "../text/rows.ts";
-import type { SessionChoice, Workspace } from "../workspace.ts";
+import type { SessionList } from "../session-list.ts";
+import { span, wrap } from "../text/rows.ts";
+import type { SessionChoice } from "../workspace.ts";
 import { Field } from "./field.ts";
 import { type Hint, type Pane, type Rendered, titleRow, type Ui } from "./pane.ts";
 import { Selection, selectedRow } from "./selection.ts";
+import { rowsPerSession, sessionRows } from "./session-rows.ts";
 
 const HEADER_ROWS = 2;
 
 interface SessionActions {
-  isOpen(session: string): boolean;
   open(session: SessionChoice): Promise<void>;
   openInSplit(session: string): Promise<void>;
   rename(session: string, title: string): Promise<void>;
@@ -23,17 +22,18 @@ export class SessionsPane implements Pane {
   private query = new Field("› ");
   private renaming: { session: string; field: Field } | undefined;
   private selection = new Selection();
-  private sessions: SessionInfo[] | undefined;
+  /** The sessions that matched, and what they were chosen from and by. */
+  private found: { among: SessionInfo[]; query: string; sessions: SessionInfo[] } | undefined;
 
   constructor(
     private readonly ui: Ui,
-    private readonly workspace: Workspace,
+    private readonly list: SessionList,
     private readonly actions: SessionActions,
   ) {}
 
   /** Drops the cached list, so that it is read again when it is next shown. */
   forget(): void {
-    this.sessions = undefined;
+    this.list.forget();
   }
 
   searchFor(query: string): void {
@@ -45,15 +45,10 @@ export class SessionsPane implements Pane {
     const { theme } = this.ui.look;
     const shown = this.shown();
     const field = (this.renaming?.field ?? this.query).render(width, this.renaming ? "" : "Type to search", theme);
-    const room = Math.max(1, Math.floor((height - HEADER_ROWS) / 2));
+    const room = Math.max(1, Math.floor((height - HEADER_ROWS) / rowsPerSession(width)));
     const rows = this.selection.visible(shown, room).flatMap(({ item, selected }) => {
-      const { session, title, updated, messages = 0, parent, project = "", problem } = item;
-      const mark = span(this.actions.isOpen(session) ? "● " : "  ", theme.user);
-      const facts = [plural(messages, "message"), parent?.relation, basename(project), title && shortId(session)];
-      return [
-        spread([mark, span(titleOf(item))], [span(updated ? age(updated) : "", theme.muted)], width),
-        [span(`  ${problem ?? facts.filter(Boolean).join(" · ")}`, problem ? theme.bad : theme.muted)],
-      ].map((row) => selectedRow(row, width, focused && selected, theme));
+      const lines = sessionRows(this.list.describe(item), width, theme);
+      return lines.map((row) => selectedRow(row, width, focused && selected, theme));
     });
     const title = titleRow("Sessions", [span(String(shown.length), theme.muted)], width, focused, theme);
     const none = `No match. ${this.ui.keymap.label("create")} starts a session with this title.`;
@@ -94,6 +89,7 @@ export class SessionsPane implements Pane {
     return [
       ["open", "open"],
       ["open-split", "in a split"],
+      ["next-waiting", "next that needs you"],
       ["create", "new"],
       ["rename", "rename"],
       ["back", "chat"],
@@ -102,9 +98,15 @@ export class SessionsPane implements Pane {
   }
 
   private shown(): SessionInfo[] {
-    const isHere = ({ project }: SessionInfo): number => Number(project === this.workspace.project);
-    this.sessions ??= this.workspace.list().toSorted((a, b) => isHere(b) - isHere(a));
-    return matchingSessions(this.sessions, this.query.value);
+    const { found } = this;
+    const [among, query] = [this.list.all(), this.query.value];
+    if (found?.among === among && found.query === query) return found.sessions;
+    const sessions = matchingSessions(among, query, (info) => this.list.nameOf(info));
+    // The order changes as sessions work, and Enter must open the one that the user chose.
+    const chosen = this.selection.moved ? found?.sessions[this.selection.index]?.session : undefined;
+    if (chosen) this.selection.index = Math.max(0, sessions.findIndex(({ session }) => session === chosen));
+    this.found = { among, query, sessions };
+    return sessions;
   }
 
   private actOnRenaming({ session, field }: NonNullable<typeof this.renaming>, action: Action): boolean {

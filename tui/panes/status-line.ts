@@ -1,100 +1,90 @@
-import type { Status } from "../../core/index.ts";
-import { since } from "../clock.ts";
+import { basename } from "node:path";
+import type { Mode, Status } from "../../core/index.ts";
+import { duration } from "../../plugins/lib/format.ts";
 import { summarizeSync } from "../../plugins/lib/sync-reports.ts";
-import { duration, titleOf } from "../../plugins/lib/format.ts";
+import { costOf, sumOf, tokens } from "../../plugins/lib/usage.ts";
+import { since } from "../clock.ts";
+import { branchOf, withTilde } from "../place.ts";
 import { fit, type Row, separate, span, spread, widthOfRow } from "../text/rows.ts";
-import { PLAIN } from "../text/style.ts";
+import { BOLD, combine, type Style } from "../text/style.ts";
 import type { Theme } from "../theme.ts";
-import { costOf, percent, sumOf, tokens } from "../../plugins/lib/usage.ts";
 
-/** Each level of detail leaves out more than the one before. `full` has token counts, and the compactor's cost apart. */
-const DETAILS = ["full", "brief", "no cache", "no time", "cost"] as const;
-type Detail = (typeof DETAILS)[number];
+/** What a narrower terminal gives up, in this order. */
+const CUTS = ["nothing", "path", "provider", "time", "long names", "context", "folder", "title", "branch"] as const;
+type Has = (detail: (typeof CUTS)[number]) => boolean;
 
-const reaches = (detail: Detail, least: Detail): boolean => DETAILS.indexOf(detail) <= DETAILS.indexOf(least);
+const MODE_COLOURS: Record<Mode, keyof Theme> = { chat: "muted", plan: "user", approve: "number", review: "good", auto: "bad" };
 
-function usageFacts({ usage, contextTokens, contextWindow }: Status, detail: Detail): (string | false)[] {
-  const full = detail === "full";
-  const agent = sumOf([usage.agent]);
-  const apart = full && usage.compactor.requests > 0;
-  const paid = sumOf(Object.values(usage).filter((total) => !apart || total !== usage.compactor));
-  const cost = paid.cost > 0 ? costOf(paid) : paid.unpriced > 0 && "cost unknown";
-  const isCounted = agent.input + agent.output + agent.cacheRead + agent.cacheWrite > 0;
-  const counts = full && isCounted;
-  return [
-    reaches(detail, "no time") &&
-      contextTokens > 0 &&
-      contextWindow !== undefined &&
-      `${full ? "context " : ""}${tokens(contextTokens)}/${tokens(contextWindow)}`,
-    counts && `${tokens(agent.input)} in, ${tokens(agent.output)} out`,
-    counts && `cache ${tokens(agent.cacheRead)} read, ${tokens(agent.cacheWrite)} written`,
-    reaches(detail, "brief") && isCounted && `${percent(agent.cacheShare)} cached`,
-    cost,
-    apart && `summaries ${costOf(usage.compactor)}`,
-  ];
+/** What the screen's other chats are doing. */
+export interface Elsewhere {
+  /** That one of them needs the user. */
+  alert?: string;
+  working?: number;
 }
+
+const fact = (text: string | false | undefined, style: Style): Row[] => (text ? [[span(text, style)]] : []);
 
 function whoDecides({ activity, questions }: Status): string | undefined {
   if (activity.doing === "reviewing") return "the reviewer decides";
   return questions[0]?.kind === "approval" ? "you decide" : undefined;
 }
 
-/**
- * `elsewhere` is an alert from another pane. A narrow terminal drops the title and the provider's name first, and the
- * cost last.
- */
-export function statusRow(status: Status, elsewhere: string | undefined, width: number, theme: Theme): Row {
-  const { settings, standIn, noModel, turn, lastTurn, visibility } = status;
-  const alert = [whoDecides(status), elsewhere].filter(Boolean).join(" · ");
-  const alerts = alert ? [[span(alert, theme.accent)]] : [];
-  const started = (turn ?? lastTurn)?.started;
-  const elapsedMs =
-    started === undefined
-      ? undefined
-      : Math.max(0, turn ? since(started) : Date.parse(lastTurn!.ended) - Date.parse(started));
-  const dot = span(" · ", theme.faint);
-  const right = (detail: Detail): Row => {
-    const facts = [
-      reaches(detail, "no cache") && elapsedMs !== undefined && duration(elapsedMs),
-      ...usageFacts(status, detail),
-    ];
-    return separate([...facts.flatMap((fact) => (fact ? [[span(fact, theme.muted)]] : [])), ...alerts], dot);
-  };
+function placeOf({ cwd }: Status, has: Has, theme: Theme): Row[] {
+  const most = has("path") ? 48 : has("long names") ? 28 : 14;
+  const branch = has("branch") && branchOf(cwd);
+  const folder = has("folder") && (has("path") && withTilde(cwd).length <= most ? withTilde(cwd) : basename(cwd));
+  const parts = [...fact(folder, theme.muted), ...fact(branch, theme.name)].map((row) => fit(row, most));
+  return parts.length > 0 ? [separate(parts, span(":", theme.faint))] : [];
+}
 
+function aboutSession(status: Status, has: Has, theme: Theme): Row[] {
+  const { settings, standIn, noModel, sandbox } = status;
   const sync = status.sync && summarizeSync(status.sync);
-  const sandbox = status.sandbox
-    ? [
-        [
-          span(
-            status.sandbox === "on" ? "sandbox" : "no sandbox",
-            status.sandbox === "unavailable" ? theme.accent : theme.muted,
-          ),
-        ],
-      ]
-    : [];
-  const left = (titleWidth: number, model: string): Row =>
-    separate(
-      [
-        fit([span(titleOf(status))], titleWidth),
-        ...(visibility === "public" ? [[span("public", theme.bad)]] : []),
-        ...(status.readOnly ? [[span("read-only", theme.accent)]] : []),
-        ...(sync ? [[span(sync.text, sync.bad ? theme.bad : theme.muted)]] : []),
-        [standIn || noModel ? span(standIn ? "offline demo" : "no model", theme.accent) : span(model, theme.muted)],
-        [span(settings.mode, settings.mode === "auto" ? theme.bad : PLAIN)],
-        ...sandbox,
-      ],
-      dot,
-    );
-  const roomy = left(32, [settings.model, settings.reasoning].filter(Boolean).join(" "));
-  const tight = left(10, settings.model.slice(settings.model.indexOf("/") + 1));
-  for (const detail of DETAILS) {
-    const facts = right(detail);
-    const fitting = (detail === "full" ? [roomy] : [roomy, tight]).find(
-      (row) => widthOfRow(row) + widthOfRow(facts) < width,
-    );
-    if (fitting) return spread(fitting, facts, width);
+  const model = has("provider")
+    ? [settings.model, settings.reasoning].filter(Boolean).join(" ")
+    : settings.model.slice(settings.model.indexOf("/") + 1);
+  return [
+    ...placeOf(status, has, theme),
+    ...(status.title && has("title") ? [fit([span(status.title)], has("long names") ? 32 : 10)] : []),
+    ...fact(status.visibility === "public" && "public", theme.bad),
+    ...fact(status.readOnly && "read-only", theme.accent),
+    ...fact(sync?.text, sync?.bad ? theme.bad : theme.muted),
+    [standIn || noModel ? span(standIn ? "offline demo" : "no model", theme.accent) : span(model, theme.muted)],
+    [span(settings.mode, combine(theme[MODE_COLOURS[settings.mode]], BOLD))],
+    ...fact(sandbox && (sandbox === "on" ? "sandbox" : "no sandbox"), sandbox === "unavailable" ? theme.accent : theme.muted),
+  ];
+}
+
+/** Counts of tokens and the cache's figures are left to /usage. */
+function aboutWork(status: Status, working: number, has: Has, theme: Theme): Row[] {
+  const { turn, lastTurn, contextTokens, contextWindow, settings } = status;
+  const started = (turn ?? lastTurn)?.started;
+  const elapsedMs = started && (turn ? since(started) : Date.parse(lastTurn!.ended) - Date.parse(started));
+  const paid = sumOf(Object.values(status.usage));
+  const context = contextTokens > 0 && contextWindow !== undefined && `${tokens(contextTokens)}/${tokens(contextWindow)}`;
+  const facts = [
+    has("time") && typeof elapsedMs === "number" && duration(elapsedMs),
+    has("context") && context && `${has("path") ? "context " : ""}${context}`,
+    paid.cost > 0 ? costOf(paid) : paid.unpriced > 0 && "cost unknown",
+    has("context") && settings.maxCost !== undefined && `cap $${settings.maxCost}`,
+  ];
+  return [
+    ...fact(has("context") && working > 0 && `${working} more working`, theme.user),
+    ...facts.flatMap((each) => fact(each, theme.muted)),
+  ];
+}
+
+export function statusRow(status: Status, { alert, working = 0 }: Elsewhere, width: number, theme: Theme): Row {
+  const alerts = fact([whoDecides(status), alert].filter(Boolean).join(" · "), theme.accent);
+  const dot = span(" · ", theme.faint);
+  let left: Row = [];
+  for (const cuts of CUTS.keys()) {
+    const has: Has = (detail) => CUTS.indexOf(detail) > cuts;
+    left = separate(aboutSession(status, has, theme), dot);
+    const right = separate([...aboutWork(status, working, has, theme), ...alerts], dot);
+    if (widthOfRow(left) + widthOfRow(right) + 1 < width) return spread(left, right, width);
   }
-  if (alerts[0]) return spread(tight, alerts[0], width);
   // The mode and the sandbox matter most and come last in the row, so the row is cut from its start.
-  return widthOfRow(tight) <= width ? tight : fit(tight.slice(status.sandbox ? -3 : -1), width);
+  const room = width - (alerts[0] ? widthOfRow(alerts[0]) + 1 : 0);
+  return spread(widthOfRow(left) <= room ? left : left.slice(status.sandbox ? -3 : -1), alerts[0] ?? [], width);
 }

@@ -2,7 +2,7 @@
 import { formatCount, type Message, type Notice, plural } from "../../core/index.ts";
 import { showsOnlyDiff, summaryOf } from "../../plugins/lib/calls.ts";
 import { excerpt, localTime } from "../../plugins/lib/format.ts";
-import { fit, indent, type Row, span, widthOfRow, wrap } from "../text/rows.ts";
+import { fit, gutter, indent, restyle, type Row, span, widthOfRow, wrap } from "../text/rows.ts";
 import { BOLD, PLAIN, type Style } from "../text/style.ts";
 import type { Theme } from "../theme.ts";
 import { countsRow } from "./diff-painter.ts";
@@ -23,6 +23,10 @@ const COLOUR_CODES = /\x1b\[[\d;:]*[mK]/g;
 export type CallState = "waiting" | "running" | "outcome-unknown" | Message;
 
 export const agentBar = (rows: Row[], theme: Theme): Row[] => indent(rows, span("│ ", theme.agent));
+
+/** Sets rows off with a background, as the user's words are. */
+export const onPanel = (rows: Row[], width: number, theme: Theme): Row[] =>
+  rows.map((row) => restyle([...row, gutter(span(" ".repeat(Math.max(0, width - widthOfRow(row)))))], theme.band));
 
 const lineCount = (text: string): number => text.trimEnd().split("\n").length;
 
@@ -51,6 +55,10 @@ function foldedText({ id, text }: Message, width: number, style: Style, { expand
 export function renderMessage(message: Message, width: number, look: Look): Row[] {
   const { theme } = look;
   const { kind, imported, date, text } = message;
+  if (message.clears !== undefined) {
+    const label = `Cleared ${localTime(date)} `;
+    return [fit([span(label, theme.muted), span("╌".repeat(Math.max(0, width - label.length)), theme.rule)], width)];
+  }
   // Such a note is meant for the model. The command that wrote it has already told the user.
   if (kind === "note" && !imported && !look.expanded) {
     return [fit([span(`┆ note for the model: ${excerpt(text, width)}`, theme.muted)], width)];
@@ -63,7 +71,8 @@ export function renderMessage(message: Message, width: number, look: Look): Row[
   }
   const rows = [...heading, ...foldedText(message, width - 2, kind === "user" ? BOLD : PLAIN, look)];
   rows.push(...describeMentions(message).map((line) => fit([span(line, theme.muted)], width - 2)));
-  return indent(rows, kind === "user" ? span("┃ ", theme.user) : span("┆ ", theme.muted));
+  if (kind !== "user") return indent(rows, span("┆ ", theme.muted));
+  return onPanel(indent(rows, span("┃ ", theme.user)), width, theme);
 }
 
 function markOf(state: CallState, theme: Theme): { icon: string; style: Style; note: Row } {

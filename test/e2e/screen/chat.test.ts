@@ -15,7 +15,7 @@ describe("the chat pane", () => {
     const terminal = await TestTerminal.open(annal, { columns: 80, rows: 24 });
     await terminal.shows("Memory", "offline demo", "ANTHROPIC_API_KEY", "Say what to do");
     terminal.send("read README.md");
-    await terminal.shows("✓ read README.md", "A real line of the file.", "0+1 user: read");
+    await terminal.shows("✓ read README.md", "A real line of the file.", "» read README.md");
     terminal.send("run touch made");
     await terminal.shows("Allow shell?", "[1] yes");
     expect(existsSync(join(annal.cwd, "made"))).to.equal(false);
@@ -71,10 +71,7 @@ describe("the chat pane", () => {
     expect(terminal.cellOf("- old line").getFgColor()).not.to.equal(terminal.cellOf("+ new line").getFgColor());
     expect(terminal.text).not.to.match(/^ +102/m);
     terminal.type(ctrl("o"));
-    await terminal.shows(
-      /^ +102/m,
-      /claude-sonnet-5-6 · auto · no sandbox +\d+s · [\d.]+k\/1M · \d+% cached · ~\$0\.\d+/,
-    );
+    await terminal.shows(/^ +102/m, /claude-sonnet-5-6 · auto · no sandbox +\d+s · [\d.]+k\/1M · ~\$0\.\d+/);
   });
 
   it("cancels a running command on Esc, and takes the next message", async () => {

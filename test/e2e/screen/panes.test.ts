@@ -18,8 +18,9 @@ describe("the memory pane", () => {
     expect(n).to.be.above(2);
 
     const terminal = await TestTerminal.open(annal, { columns: 140, rows: 40 });
-    await terminal.shows(`▸ 0+${n} `, "/4.0 KB", "up to date");
+    await terminal.shows("2025-03-04 ╌", "/4.0 KB", "up to date");
     terminal.type(KEYS.f2, KEYS.home);
+    await terminal.shows(`▸ 0+${n} `);
     for (let span = n; span >= 1; span /= 2) {
       terminal.type(KEYS.right);
       await terminal.shows(`▾ 0+${span} `);
@@ -39,7 +40,7 @@ describe("the memory pane", () => {
     const annal = new Annal({ "old.jsonl": jsonLines(said) });
     await annal.ok("import", "old.jsonl");
     const terminal = await TestTerminal.open(annal, { columns: 80, rows: 24 });
-    await terminal.shows("0+1 ↓ user: Pears", "1+1 ↓ user: Plums");
+    await terminal.shows("↓ » Pears", "↓ » Plums");
     terminal.type(KEYS.f2, KEYS.home);
     await terminal.shows("0+1 [history", "1+1 ↓ user: Plums");
   });
