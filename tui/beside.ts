@@ -15,8 +15,9 @@ export function besideOf(app: App): Pick<SessionContext, "openBeside" | "closeCh
     async closeChat(session) {
       const chat = chats.find(session);
       if (!chat || !chats.shown.includes(chat)) return true;
-      if (chats.shown.length === 1) return false;
       windows.focusOn(chats.shown.indexOf(chat));
+      // The first place is for the project's own chat, and not for another worktree's.
+      if (chat === chats.shown[0] && chats.shown[1]?.feed.status.cwd !== app.workspace.cwd) return false;
       await windows.closeFocused();
       return true;
     },

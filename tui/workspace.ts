@@ -21,7 +21,7 @@ export interface SessionContext extends SlashContext {
   switchTo?(this: void, session: SessionChoice): Promise<void>;
   /** Shows a session in the split. With a `task`, it sends that there, and the focus stays in the first chat. */
   openBeside?(this: void, session: string, task?: string): Promise<void>;
-  /** Takes a session off the screen. It resolves to false, and does nothing, if that is the only chat. */
+  /** Takes a session off the screen. It resolves to false, and only focuses it, if the project's chat must take its place. */
   closeChat?(this: void, session: string): Promise<boolean>;
   /** Missing when the input is a file or a pipe. */
   person?: {
