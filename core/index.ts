@@ -75,7 +75,7 @@ export { isOnlyCalls } from "./memory/calls.ts";
 export { type SummaryInfo } from "./memory/summaries.ts";
 export { LINE_BYTES, sourceOf, treeOf, type Unsummarized } from "./memory/tree.ts";
 export { type Choices, NO_CHOICES } from "./session/adoption.ts";
-export { type Bodies, type Outcome, type Parent, type Resolution } from "./session/events.ts";
+export { type Bodies, isAside, type Outcome, type Parent, type Resolution } from "./session/events.ts";
 export { fold, INITIAL_STATE, PROJECTION_VERSION, projectionHash, type State } from "./session/fold.ts";
 export { type Masker } from "./session/masking.ts";
 export { verifyProjection } from "./session/projection.ts";

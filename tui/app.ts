@@ -239,7 +239,11 @@ export class App implements Ui {
     const shown = this.chats.shown.map(({ client }) => client.session);
     const others = this.workspace.list().filter(({ session, problem }) => !shown.includes(session) && !problem);
     return [
-      { label: "A new session", choose: () => this.attempt(this.split(direction, { title: "" })) },
+      {
+        label: "A new session",
+        detail: "knows the main chat, and reports to it",
+        choose: () => this.attempt(this.split(direction, { title: "", side: true })),
+      },
       ...others.map((info) => ({
         label: this.sessionList.nameOf(info),
         detail: `${plural(info.messages ?? 0, "message")} · ${info.parent ? relationOf(info.parent) : (info.project ?? "")}`,

@@ -55,7 +55,7 @@ export interface Workspace {
   /** A session's id, by its start or the title. */
   find(match: string): string;
   open(session: SessionChoice): Promise<Client>;
-  /** Makes the session the one that bare `annal` resumes, unless it is another project's or a child agent's. */
+  /** Makes the session the one that bare `annal` resumes, unless it is another project's, a child or a split. */
   makeCurrent(session: string): Promise<void>;
   /** Reports plugins and files that did not load, and later any uncaught error of a plugin. */
   onWarning(listener: (text: string) => void): Promise<void>;
@@ -63,5 +63,5 @@ export interface Workspace {
   onFindings(listener: (text: string, isOffer: boolean) => void): void;
 }
 
-/** A session's id, or the title of a new session to create. */
-export type SessionChoice = string | { title: string };
+/** A session's id, or a new session to create. With `side`, that starts from the main chat's view. */
+export type SessionChoice = string | { title: string; side?: boolean };

@@ -1,6 +1,6 @@
 // Opens the chat, on the full screen or in line mode.
 import { setTimeout as delay } from "node:timers/promises";
-import { mainChatOf, messageOf, quietly } from "../../core/index.ts";
+import { mainChatOf, messageOf, quietly, repositoryAt } from "../../core/index.ts";
 import type { Workspace } from "../../tui/workspace.ts";
 import { recordOf } from "../services/other-agents/record.ts";
 import { offerOfLeftChat } from "../services/projects.ts";
@@ -82,7 +82,9 @@ async function workspaceOf(
     find: (match) => home.find(match),
     open: (choice) => (typeof choice === "string" ? invocation.open(choice) : invocation.create(choice)),
     async makeCurrent(session) {
-      const info = home.list().find((each) => each.session === session);
+      const [info] = home.list([session]);
+      // Showing a side session must not make it the main chat.
+      if (info?.side && !repositoryAt(project)?.worktree) return;
       if (info?.project === project && info.parent?.relation !== "child") await invocation.makeCurrent(session);
     },
     onFindings: search.start,

@@ -41,6 +41,8 @@ export interface NewSession {
   title?: string;
   visibility?: Visibility;
   noMemory?: true;
+  /** It starts from the main chat's view, and reports to it. False is a clean start, also in a worktree. */
+  side?: boolean;
 }
 
 function workingDirectory(path: string): string {
@@ -207,10 +209,10 @@ export class Invocation {
   }
 
   async create(
-    { title = "", visibility = "private", noMemory }: NewSession,
+    { title = "", visibility = "private", noMemory, side }: NewSession,
     launch = this.newLaunch(),
   ): Promise<Client> {
-    const created = { visibility, noMemory, title: (await this.mask())(title).trim() || undefined };
+    const created = { visibility, noMemory, side, title: (await this.mask())(title).trim() || undefined };
     return this.host(() => this.home.create(this.project, created), launch);
   }
 

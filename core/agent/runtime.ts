@@ -46,6 +46,7 @@ export interface AgentHome {
   path: string;
   world: World;
   projects: PluginContext["projects"] & { register(root: string): Promise<void> };
+  has(session: string): boolean;
   sealerOf(session: string): Sealer;
   create(project: string, body: Bodies["session.created"]): Promise<Session>;
 }
@@ -85,6 +86,10 @@ export interface Runtime extends AgentSetup {
   readonly signal: AbortSignal;
   contextFor(plugin: string, launch: Launch, signal: AbortSignal): PluginContext;
   mainChatFor(plugin: string, launch: Launch, signal: AbortSignal): MainChat | undefined;
+  /** It is a side session whose contexts begin with the main chat's view. */
+  readonly borrowsView: boolean;
+  /** Fetches the reports that side sessions could not send. */
+  collectReports(launch: Launch): Promise<void>;
   /** Returns what each listener returned. One that throws is reported once. `more` is added to their contexts. */
   tellPlugins(when: Listener["when"], launch: Launch, signal: AbortSignal, more?: object): Promise<unknown[]>;
   warnOnce(text: string): void;

@@ -21,6 +21,7 @@ import { abortable } from "../util/abort.ts";
 import { AnnalError } from "../util/errors.ts";
 import { sha256 } from "../util/text.ts";
 import { type Basis, BasisReader, preambleOf, recordBasis } from "./basis.ts";
+import { borrowView, type Loan, recordLoan } from "./borrowing.ts";
 import { gatherBriefing } from "./briefing.ts";
 import { settingsOf } from "./chat-settings.ts";
 import { chosenModel } from "./choice.ts";
@@ -71,6 +72,8 @@ export class TurnContext {
   /** Set once a refresh shows that the model takes less than it was thought to. */
   private largestRequest = Infinity;
   private mostAttachments: number | undefined;
+  /** The main chat's view, as the latest fresh context has it. */
+  private loan: Loan | undefined;
 
   constructor(
     private readonly host: Runtime,
@@ -126,6 +129,7 @@ export class TurnContext {
       const { opening } = await this.continuationOf(warm, target);
       return report(warm.context, [...warm.context.entries, warm.context.entryOf(opening)]);
     }
+    await this.borrow(target);
     const { context } = await this.build(target, this.host.planner.plan(this.sizesOf(target), this.leftOutOf(target)));
     return report(context, context.entries);
   }
@@ -154,6 +158,7 @@ export class TurnContext {
     if (this.host.session.state.turn?.demo && !standIn) {
       throw new AnnalError("turn-failed", `This turn began with the demo; send the message again for ${name}.`);
     }
+    if (this.mayJoin) await abortable(this.host.collectReports(this.launch), this.signal);
     const target = await this.target();
     const joined = this.mayJoin ? await this.join(target) : undefined;
     this.mayJoin = false;
@@ -228,6 +233,7 @@ export class TurnContext {
       ...context.layout,
       ...opening,
       ...recorded,
+      borrowed: this.loan && recordLoan(host.session, this.loan, target.model),
       window: target.info.window,
     });
     return WarmContext.begin(host, context, { seq, basis: this.digestOf(target), facts });
@@ -244,6 +250,7 @@ export class TurnContext {
 
   private async buildWhenReady(target: Target): ReturnType<TurnContext["build"]> {
     const { planner, summaries, live, world } = this.host;
+    await this.borrow(target);
     const sizes = this.sizesOf(target);
     const leftOut = this.leftOutOf(target);
     let plan = planner.plan(sizes, leftOut);
@@ -260,9 +267,19 @@ export class TurnContext {
     return this.build(target, plan);
   }
 
+  /** The borrowed view may take half of the view's share. */
+  private async borrow(target: Target): Promise<void> {
+    this.loan = undefined;
+    // What the provider refuses may be in the borrowed lines too.
+    if (this.withheld?.note === NOTES.bare) return;
+    const bytes = Math.floor(this.sizesOf(target).view / 2);
+    this.loan = await borrowView(this.host, this.launch, { model: target.model, bytes, signal: this.signal });
+  }
+
   private async build(target: Target, { layout }: Plan): Promise<Briefed<Opening> & { context: Context }> {
     const { host, mostAttachments } = this;
-    const context = new Context(host.session, host.tree, preambleOf(target.basis), { ...layout, mostAttachments });
+    const preamble = preambleOf(target.basis);
+    const context = new Context(host.session, host.tree, preamble, { ...layout, mostAttachments }, this.loan?.lines);
     const briefed = await this.brief(context, target);
     context.open(briefed.opening);
     return { ...briefed, context };
@@ -284,7 +301,11 @@ export class TurnContext {
       !context.recalled.some(({ id, session: from }) => id === piece.id && from === piece.session);
     const recalled = found.filter(isNew);
     const notes = this.notes(!warm && context.layout.continued === true);
-    const facts = [...factsOf(launch.cwd, target.basis.mode), ...given];
+    const facts = [
+      ...factsOf(launch.cwd, target.basis.mode),
+      ...(!warm && this.loan ? [this.loan.fact] : []),
+      ...given,
+    ];
     const lines = [...(warm?.newAmong(facts) ?? facts), ...notes];
     const status = statusText(new Date(host.world.now()), lines);
     const opening = session.cleanBody("context", {
@@ -310,13 +331,17 @@ export class TurnContext {
     const { basis, model, info, reasoning } = target;
     const account = [model.name, model.account(), reasoning, info.window];
     const { cwd, outsider } = this.launch;
+    // Borrowed lines can be opened only in the chat that lent them.
+    const { host, launch, signal } = this;
+    const lender = host.session.state.borrowed && host.mainChatFor("", launch, signal)?.session;
     // The owner's context may have been told personal instructions.
-    return sha256(JSON.stringify([preambleOf(basis), account, cwd, outsider, this.leftOutOf(target)]));
+    return sha256(JSON.stringify([preambleOf(basis), account, cwd, outsider, this.leftOutOf(target), lender]));
   }
 
   private sizesOf({ basis, info }: Target): ContextSizes {
     const largest = Math.min(info.window * bytesPerToken(info), this.largestRequest);
-    return sizesFor(largest * REFRESH_WINDOW_SHARE - bytesOfPreamble(preambleOf(basis)));
+    const sizes = sizesFor(largest * REFRESH_WINDOW_SHARE - bytesOfPreamble(preambleOf(basis)));
+    return this.loan ? { ...sizes, view: Math.ceil(sizes.view / 2) } : sizes;
   }
 
   private chosenModel(): Model {

@@ -6,7 +6,7 @@ import { entriesToSend, limitsOf } from "../api/sent-attachments.ts";
 import { unansweredBefore } from "../memory/left-out.ts";
 import { NOTES } from "../memory/prompt.ts";
 import { withLabels } from "../session/attachments.ts";
-import type { Bodies, Resolution, SessionEvent } from "../session/events.ts";
+import { type Bodies, isAside, type Resolution, type SessionEvent } from "../session/events.ts";
 import type { PendingCall, State, TurnState } from "../session/fold.ts";
 import { faultOf, type Usage } from "../session/model.ts";
 import { RESULT_CHARACTERS } from "../session/results.ts";
@@ -180,11 +180,11 @@ export class Turn {
     if (!isTold) session.append("nudge", { text });
   }
 
-  /** The id of the last call's result. A plugin's note may follow it. */
+  /** The id of the last call's result. A note or a report may follow it. */
   private lastResult(): number {
     const { session } = this.host;
     let id = session.state.messages - 1;
-    while (session.message(id).kind === "note") id--;
+    while (isAside(session.message(id))) id--;
     return id;
   }
 

@@ -1,5 +1,6 @@
 // The type through which a plugin in any of a project's sessions reaches the project's main chat.
 import type { Json, JsonObject } from "../journal/event.ts";
+import type { BorrowedLine } from "../session/events.ts";
 
 /**
  * The main chat is the project's current chat, if that is private and can be written here, and otherwise the last one
@@ -19,6 +20,8 @@ export interface MainChat {
     input?: JsonObject,
     options?: { forModel?: boolean; signal?: AbortSignal },
   ): Promise<Result | undefined>;
+  /** Its view in up to `bytes`, as this session's model may see it. Undefined if that model gets no answer. */
+  view(bytes: number, signal?: AbortSignal): Promise<BorrowedLine[] | undefined>;
   /** Runs a mutation there, once. It makes the main chat if there is none. */
   mutate<Result>(name: string, input?: JsonObject): Promise<Result>;
   /** What this plugin last gave to `store.setBackedUp` there. It reads only a file, so it needs no host. */

@@ -2,11 +2,12 @@
 import type { JsonObject } from "../journal/event.ts";
 import { LiveView } from "../memory/live-view.ts";
 import { type Address, Tree } from "../memory/tree.ts";
-import type { CallDisplay, InstructionFile, Message, Resolution } from "../session/events.ts";
+import type { BorrowedLine, CallDisplay, InstructionFile, Message, Resolution } from "../session/events.ts";
 import { Session } from "../session/session.ts";
 import type { SettingsChange } from "../session/settings.ts";
 import { Live } from "./live.ts";
 import type { Suggestion } from "./mention.ts";
+import type { Ending, Report } from "./side-sessions.ts";
 import type { Sync, SyncRequest, SyncResult } from "./sync.ts";
 import type {
   BundleRequest,
@@ -60,6 +61,11 @@ export interface MethodContext {
     addHistory(history: History): number;
     summarize(free?: boolean): Promise<void>;
     rewrite(line: Address): Promise<boolean>;
+  };
+  side: {
+    lendView(bytes: number, forModel: string): Promise<{ lines?: BorrowedLine[] }>;
+    report(ending: Ending): Promise<boolean>;
+    addReport(report: Report): Promise<void>;
   };
   plugins: {
     describe(): PluginInfo[];

@@ -281,6 +281,23 @@ export const METHODS = {
     once: true,
     run: async ({ plugins }, mutation) => ({ result: await plugins.run("mutation", mutation) }),
   }),
+  report: method({
+    doc: "Has a side session report its new work to the main chat now, with the work's `outcome` and `files` if they are given. An `id` acts once. Returns `{reported}`.",
+    params: (z) => z.object({ outcome: text(z), files: z.optional(z.array(z.string())), id: text(z) }),
+    once: "repeatable",
+    run: async ({ side }, ending) => ({ reported: await side.report(ending) }),
+  }),
+  addReport: method({
+    doc: "Adds a side session's report as a `work` message, unless its `id` is here already.",
+    params: (z) =>
+      z.object({
+        id: z.string(),
+        text: z.string(),
+        ownServer: z.optional(z.object({ providers: z.array(z.string()), text: z.string() })),
+      }),
+    writes: true,
+    run: ({ side }, report) => side.addReport(report),
+  }),
   fork: method({
     doc: "Copies the chat into a new session, up to the event `at`, a seq or a hash. Returns `{session}`.",
     params: (z): Zod.ZodMiniType<ForkOptions> =>
@@ -336,6 +353,11 @@ export const METHODS = {
   view: method({
     doc: "The view, as `{text, lines}`.",
     run: async ({ view }) => ({ text: printView(view.current().lines), lines: [...view.current().lines] }),
+  }),
+  lendView: method({
+    doc: "The view in up to `bytes`, for a side session, as `{lines?}`. They are missing if the chat is kept from the model `forModel`.",
+    params: (z) => z.object({ bytes: count(z), forModel: z.string() }),
+    run: ({ side }, { bytes, forModel }) => side.lendView(bytes, forModel),
   }),
   zoom: method({
     doc: "Opens a line into its halves, or a leaf into its message.",

@@ -1,5 +1,5 @@
 // Reads back what was recalled for the user's messages.
-import type { Recalled } from "../session/events.ts";
+import { isAside, type Recalled } from "../session/events.ts";
 import type { Session } from "../session/session.ts";
 
 export interface RecalledFor {
@@ -16,7 +16,7 @@ function recalledFor(session: Session, id: number): RecalledFor[] {
     const { type, body } = session.event(at);
     if (type === "context" || type === "context.continued")
       return body.recalled && body.words.at(-1) === id ? [{ message: id, recalled: body.recalled }] : [];
-    if (type === "request" || type === "turn.ended" || (type === "message" && body.kind !== "note")) break;
+    if (type === "request" || type === "turn.ended" || (type === "message" && !isAside(body))) break;
   }
   return [];
 }

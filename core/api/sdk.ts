@@ -26,7 +26,7 @@ export { type Role, sumUsage, type UsageRow, type UsageTotal } from "../session/
 export type { JournalEvent } from "../journal/event.ts";
 export type { Visibility } from "../journal/keys.ts";
 export type { CallDisplay, Confinement, Kind, Message, Recalled, SessionEvent, TextRange } from "../session/events.ts";
-export type { InstructionFile } from "../session/events.ts";
+export type { BorrowedLine, InstructionFile } from "../session/events.ts";
 export { argumentsOf, KINDS, MAX_MESSAGE_BYTES, RESOLUTIONS, toMessage } from "../session/events.ts";
 export { RESULT_CHARACTERS } from "../session/results.ts";
 

@@ -23,6 +23,7 @@ const count = z.int().check(z.minimum(0));
 const flag = optional(z.boolean());
 const anyObject = z.record(text, z.unknown());
 const amount = z.number().check(z.minimum(-1e100), z.maximum(1e100));
+const date = text.check(z.refine(isDate));
 const hash = text.check(z.regex(/^[0-9a-f]{64}$/));
 
 const tokens = { input: amount, output: amount, cacheRead: amount, cacheWrite: amount };
@@ -45,6 +46,7 @@ const SHAPES: Record<EventType, z.ZodMiniType> = {
     visibility: z.enum(VISIBILITIES),
     title: optional(text),
     parent: optional(object({ session: hash, hash, relation: text })),
+    side: flag,
   }),
   "session.renamed": object({ title: text }),
   "session.adopted": object({ settings: anyObject, providers: array(text), lastModel: sentTo }),
@@ -74,7 +76,7 @@ const SHAPES: Record<EventType, z.ZodMiniType> = {
     id: count,
     kind: z.enum(KINDS),
     text,
-    date: optional(text.check(z.refine(isDate))),
+    date: optional(date),
     imported: flag,
     origin: optional(text),
     free: flag,
@@ -104,7 +106,14 @@ const SHAPES: Record<EventType, z.ZodMiniType> = {
     system: text,
     tools: array(object({ name: text, description: text, input: anyObject })),
   }),
+  borrowed: object({
+    session: hash,
+    provider: text,
+    lines: array(z.union([z.tuple([count, count]), object({ id: count, n: count, text, date: optional(date) })])),
+    previous: optional(count),
+  }),
   context: object({
+    borrowed: optional(count),
     prompt: count,
     instructions: optional(count),
     view: object({
@@ -144,7 +153,7 @@ const SHAPES: Record<EventType, z.ZodMiniType> = {
     sources: array(count),
     author: text,
     replaces: optional(z.nullable(count)),
-    date: optional(text.check(z.refine(isDate))),
+    date: optional(date),
     stopgap: flag,
   }),
   "view.merged": object({ spans: array(count), reason: text }),
@@ -207,8 +216,19 @@ function faultOfMeaning(session: Session, { type, body, seq }: SessionEvent): st
       return faultOfEvent(body.context, "context");
     case "context.continued":
       return faultOfEvent(body.context, "context") ?? faultOfMessages(body.whole, body.words);
+    case "borrowed": {
+      const isNamed = ([at, index]: [number, number]): boolean => {
+        const event = at < seq ? (session.journal.readCached(at) as SessionEvent) : undefined;
+        return event?.type === "borrowed" && "text" in (event.body.lines[index] ?? []);
+      };
+      const isWhole = body.lines.every((line) => !Array.isArray(line) || isNamed(line));
+      return (
+        faultOfEvent(body.previous, "borrowed") ?? (isWhole ? undefined : "it names a line that was never borrowed")
+      );
+    }
     case "context":
       return (
+        faultOfEvent(body.borrowed, "borrowed") ??
         faultOfEvent(body.prompt, "prompt") ??
         faultOfEvent(body.instructions, "instructions") ??
         faultOfMessages(body.whole, body.words) ??

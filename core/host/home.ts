@@ -14,6 +14,7 @@ import type { Bodies } from "../session/events.ts";
 import { type Names, Session } from "../session/session.ts";
 import { AnnalError, messageOf, quietly } from "../util/errors.ts";
 import { withFileLock } from "../util/files.ts";
+import { repositoryAt } from "../util/project.ts";
 import { realWorld, type World } from "../util/world.ts";
 import { KeyFiles } from "./key-files.ts";
 import { asListed } from "./overview.ts";
@@ -133,7 +134,10 @@ export class Home {
   async openCurrent(project: string, visibility: Visibility = "private"): Promise<Session> {
     const current = this.current(project);
     if (current) return this.open(current);
-    const session = await this.create(project, { visibility });
+    const session = await this.create(project, {
+      visibility,
+      side: repositoryAt(project)?.worktree ? true : undefined,
+    });
     let isChosen = false;
     try {
       const record = await this.projects.update(project, (held) => ({ session: held.session ?? session.id }));
@@ -171,12 +175,12 @@ export class Home {
       const { latest, listing } = head;
       const { visibility, created, messages } = listing;
       const names = this.namesIn(head, this.keyFiles.forReading(session));
-      const { title, parent } = names;
+      const { title, parent, side } = names;
       const project = locate(names);
       const damage = knownDamage(this.directoryOf(session));
       const problem = damage && `It is damaged: ${damage}; run \`annal repair\`.`;
       const extent = { events: latest.seq + 1, messages, head: hashOf(latest), overview: asListed(names.overview) };
-      return { session, title, project, parent, problem, visibility, created, updated: latest.time, ...extent };
+      return { session, title, project, parent, side, problem, visibility, created, updated: latest.time, ...extent };
     } catch (error) {
       return { session, problem: messageOf(error) };
     }

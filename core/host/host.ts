@@ -26,7 +26,9 @@ import { Home } from "./home.ts";
 import { Inbox, type InboxHost } from "./inbox.ts";
 import { Listeners } from "./listeners.ts";
 import { mainChatFor, type Visitor } from "./main-chat-access.ts";
+import { borrowsView } from "./main-chat.ts";
 import { closeOverview, keepOverview } from "./overview.ts";
+import { SideReports } from "./side-reports.ts";
 
 /** The sync service, with the methods that only the host calls. */
 export interface HostSync extends Sync {
@@ -75,6 +77,7 @@ export class Host implements InboxHost {
   readonly tell: Setup["tell"];
   readonly live = new Live();
   readonly inbox: Inbox = new Inbox(this);
+  readonly reports: SideReports = new SideReports(this);
   /** These run after the last event is written, while the session is still open. They must not throw. */
   readonly beforeClosing = new Set<() => Promise<void>>();
 
@@ -138,6 +141,7 @@ export class Host implements InboxHost {
     this.inbox.senders.sweep(this.inbox.pending);
     this.registry.hosts.add(this.notifyLifecycle);
     void this.notifyLifecycle("open");
+    void this.collectReports(this.lastWorker ?? this.opener);
   }
 
   /** A client has called `start`, so work from earlier openings goes on too. */
@@ -175,6 +179,14 @@ export class Host implements InboxHost {
 
   mainChatFor(plugin: string, launch: Launch, signal: AbortSignal): MainChat | undefined {
     return mainChatFor(this, this.setup.visit, plugin, launch, signal);
+  }
+
+  get borrowsView(): boolean {
+    return borrowsView(this.home, this.session);
+  }
+
+  collectReports(launch: Launch): Promise<void> {
+    return this.reports.collect(launch);
   }
 
   tellPlugins(when: Listener["when"], launch: Launch, signal: AbortSignal, more?: object): Promise<unknown[]> {
@@ -248,6 +260,7 @@ export class Host implements InboxHost {
     const summaries = (this.summaries = new SummaryQueue({ session, tree, view, live, world }, newWriter()));
     this.stopgaps = new StopgapRewriter({ session, view, summaries, world }, newWriter());
     session.masker = this.masker;
+    this.reports.follow(session);
     keepOverview(session, () => inbox.current?.cwd);
     session.isBusy = () => inbox.busy;
     session.journal.onFailure = ({ message }) => live.notice("error", message);
@@ -270,7 +283,8 @@ export class Host implements InboxHost {
   private async shutDown(): Promise<void> {
     if (this.sync) await this.sync.stop();
     await this.inbox.suspend();
-    await this.closeStore([...this.beforeClosing]).finally(() => this.setup.hosts.delete(this.session.id));
+    const report = (): Promise<void> => this.reports.end(this.lastWorker ?? this.opener);
+    await this.closeStore([...this.beforeClosing, report]).finally(() => this.setup.hosts.delete(this.session.id));
   }
 
   private async closeStore(lastWork: (() => Promise<void>)[]): Promise<void> {

@@ -24,7 +24,7 @@ export interface Visit {
 export type Visitor = <Result>(visit: Visit, work: (client: Methods) => Promise<Result>) => Promise<Result>;
 
 /** Whether the chat is on a server of the user's own, and `model` is of a hosted provider that has never had it. */
-function isKeptFrom({ session, models }: Runtime, model: string): boolean {
+export function isKeptFrom({ session, models }: Runtime, model: string): boolean {
   const { providers, lastModel } = session.choices;
   const last = lastModel && quietly(() => models.find(lastModel.name));
   if (!last || last.hosted || providers.includes(providerOf(model))) return false;
@@ -87,6 +87,13 @@ export function mainChatFor(
       if (session === undefined) return undefined;
       const forModel = options.forModel ? chosenModel(host, settingsOf(host, launch)).name : undefined;
       return call(session, "query", { name, input, forModel }, options.signal);
+    },
+    async view(bytes, until = signal) {
+      const session = mainChatOf(home, root);
+      if (session === undefined) return [];
+      const params = { bytes, forModel: chosenModel(host, settingsOf(host, launch)).name };
+      const asked = { session, launch: { ...visitor }, writes: false, signal: until };
+      return (await visit(asked, (client) => client.lendView(params))).lines;
     },
     mutate: async (name, input) => call(await ensureMainChat(home, root), "mutation", { name, input }),
     backedUp(key) {

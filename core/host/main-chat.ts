@@ -56,3 +56,34 @@ export function memoryRootOf(home: Home, session: Session, launch: Launch): stri
   // From another project's folder, a main chat has only what it holds itself, and any other session has nothing.
   return [root, own].find((each) => each !== undefined && mainChatOf(home, each) === session.id);
 }
+
+/** A session's project, for `mainChatOf` and `ensureMainChat`. A worktree's is known even when its folder is gone. */
+export function projectOf(home: Home, root: string | undefined, key: string | undefined): string | undefined {
+  if (root !== undefined && isAbsolute(root) && existsSync(root)) return root;
+  if (!key?.startsWith("git:")) return undefined;
+  const project = key.split("/")[0]!;
+  const { path } = home.projects.find(project) ?? {};
+  return path !== undefined && projectKeyOf(path) === project ? path : project;
+}
+
+const isLinkedWorktree = (root: string): boolean => repositoryAt(root)?.worktree !== undefined;
+
+function isWorktreeChat(home: Home, { id, projectRoot }: Session): boolean {
+  return projectRoot !== undefined && isLinkedWorktree(projectRoot) && quietly(() => home.current(projectRoot)) === id;
+}
+
+/** A chat that release 0.1 made in a worktree has no `side`, and is a side session all the same. */
+export function borrowsView(home: Home, session: Session): boolean {
+  const { side, borrowed } = session.state;
+  return side ?? (borrowed !== undefined || isWorktreeChat(home, session));
+}
+
+/** A worktree's chat reports even after a clean start. */
+export function reportsToMainChat(home: Home, session: Session): boolean {
+  const { state, journal, projectRoot, projectKey } = session;
+  if (!borrowsView(home, session) && !isWorktreeChat(home, session)) return false;
+  if (state.visibility !== "private" || !journal.writable || session.event<"session.created">(0).body.noMemory)
+    return false;
+  const project = projectOf(home, projectRoot, projectKey);
+  return project !== undefined && quietly(() => mainChatOf(home, project)) !== session.id;
+}

@@ -25,8 +25,10 @@ import { withController } from "../util/abort.ts";
 import { AnnalError } from "../util/errors.ts";
 import { addHistory } from "./add-history.ts";
 import { Host } from "./host.ts";
+import { lendView } from "./lend-view.ts";
 import { runInPlugin } from "./main-chat-access.ts";
 import { receive } from "./receive.ts";
+import { addReport } from "./report-text.ts";
 import { runOnce } from "./send-once.ts";
 import { listCommands, runCommand } from "./slash-commands.ts";
 import { statusOf } from "./status.ts";
@@ -115,6 +117,11 @@ export class MethodRunner {
           return host.summaries.finish(host.signal, free);
         },
         rewrite: (line) => this.rewrite(line),
+      },
+      side: {
+        lendView: (bytes, forModel) => lendView(host, bytes, forModel),
+        report: (ending) => host.reports.report(launch, ending),
+        addReport: (report) => addReport(host, launch, report),
       },
       plugins: {
         describe: () => registry.describePlugins(),

@@ -67,7 +67,7 @@ export async function closeOverview(session: Session): Promise<void> {
     .catch(() => {});
 }
 
-function isRunning(pid: number): boolean {
+export function isRunning(pid: number): boolean {
   try {
     return process.kill(pid, 0);
   } catch (error) {

@@ -3,6 +3,7 @@ import { createHash } from "node:crypto";
 import { canonical } from "../journal/event.ts";
 import {
   argumentsOf,
+  isAside,
   type Layout,
   type MessageBody,
   type Opening,
@@ -13,12 +14,13 @@ import type { Entry, Part, ToolSpec } from "../session/model.ts";
 import type { Session } from "../session/session.ts";
 import { AnnalError } from "../util/errors.ts";
 import { byteLength, formatCount, oneLine, startOf } from "../util/text.ts";
+import { borrowedLines, viewsParts } from "./borrowed.ts";
 import { dayRows } from "./days.ts";
 import { linesWithout } from "./left-out.ts";
 import { linesAt } from "./live-view.ts";
 import { systemPromptWith } from "./prompt.ts";
 import { type Address, type Line, printLine, type Tree, withMentions } from "./tree.ts";
-import { addressesOf, viewParts } from "./view.ts";
+import { addressesOf } from "./view.ts";
 
 export interface Preamble {
   system: string;
@@ -83,6 +85,7 @@ export class Context {
     private readonly tree: Tree,
     readonly preamble: Preamble,
     readonly layout: Omit<Layout, "status">,
+    private readonly borrowed = borrowedLines(session, layout.borrowed),
   ) {
     this.lines = this.linesOf(addressesOf(layout.view.spans));
     this.shown = new Set([...layout.whole, ...layout.words]);
@@ -98,7 +101,7 @@ export class Context {
     const { view, whole, lines } = this.layout;
     this.entries.push({
       role: "user",
-      parts: [...viewParts(this.lines, view.utcOffset), ...this.partsOf(opening, whole, lines)],
+      parts: [...viewsParts(this.borrowed, this.lines, view.utcOffset), ...this.partsOf(opening, whole, lines)],
     });
     this.recalled.push(...(opening.recalled ?? []));
     this.openingBytes = this.bytes;
@@ -133,8 +136,8 @@ export class Context {
     if (type === "turn.ended") this.ended ??= event;
     if (type === "context.continued") this.goOn(body);
     if (type !== "message" || body.imported) return;
-    // A note may come between a call and its result, where no vendor takes one.
-    if (this.ended || body.kind === "note") this.unshown.add(body.id);
+    // An aside may come between a call and its result, where no vendor takes one.
+    if (this.ended || isAside(body)) this.unshown.add(body.id);
     else {
       this.addMessage(body);
       this.attach([body]);

@@ -1,5 +1,5 @@
 // Chooses what a fresh context opens with.
-import type { Layout, LeftOut, Message } from "../session/events.ts";
+import { isAside, type Layout, type LeftOut, type Message } from "../session/events.ts";
 import type { Session } from "../session/session.ts";
 import { byteLength } from "../util/text.ts";
 import { printRecent } from "./context.ts";
@@ -88,7 +88,7 @@ export class Planner {
 
   private hasSteps(first: number, words: number[]): boolean {
     for (let id = first; id < this.session.state.messages; id++) {
-      if (!words.includes(id) && this.session.message(id).kind !== "note") return true;
+      if (!words.includes(id) && !isAside(this.session.message(id))) return true;
     }
     return false;
   }
@@ -101,7 +101,7 @@ export class Planner {
       if (words.includes(id)) continue;
       const message = this.session.message(id);
       hasCall ||= message.call !== undefined;
-      if (!message.call && message.kind !== "note" && (!message.result || hasCall)) break;
+      if (!message.call && !isAside(message) && (!message.result || hasCall)) break;
       step.push(message);
     }
     return step;

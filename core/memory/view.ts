@@ -12,6 +12,7 @@ export interface ViewSizes {
 
 const OPENING = "<chat>\n";
 const CLOSING = "</chat>";
+const FRAME = { opening: OPENING, closing: CLOSING, prefix: "" };
 
 /** How a view is cut into blocks, and how many blocks before the last whole one each cache point lies. */
 interface Blocking {
@@ -20,7 +21,7 @@ interface Blocking {
 }
 
 /** A cache point finds an entry up to 20 blocks back, so these two bridge the lines that a long turn adds. */
-const FOR_TURNS: Blocking = { lines: 4, points: [0, 20] };
+export const FOR_TURNS: Blocking = { lines: 4, points: [0, 20] };
 export const LINES_IN_REACH = 160;
 /** The compactor's calls come a line or two apart, and a parent's view ends earlier than its leaves' did. */
 export const FOR_COMPACTOR: Blocking = { lines: 1, points: [0, 10, 30] };
@@ -52,18 +53,26 @@ export function printView(lines: readonly Line[]): string {
   return OPENING + printLines(lines).join("") + CLOSING;
 }
 
-function printLines(lines: readonly Line[], utcOffset?: number): string[] {
-  return dayRows(lines, utcOffset).map((day, at) => day + printLine(lines[at]!));
+type Printable = Omit<Line, "sources">;
+
+function printLines(lines: readonly Printable[], utcOffset?: number, prefix = ""): string[] {
+  return dayRows(lines, utcOffset).map((day, at) => day + prefix + printLine(lines[at]!));
 }
 
 /** `printView` in blocks that stay the same as the view grows, with its cache points. */
-export function viewParts(lines: readonly Line[], utcOffset?: number, blocking = FOR_TURNS): Part[] {
-  const all = printLines(lines, utcOffset);
+export function viewParts(
+  lines: readonly Printable[],
+  utcOffset?: number,
+  blocking = FOR_TURNS,
+  frame = FRAME,
+): Part[] {
+  const { opening, closing, prefix } = frame;
+  const all = printLines(lines, utcOffset, prefix);
   const wholeBlocks = Math.floor(lines.length / blocking.lines);
   const marked = blocking.points.map((back) => wholeBlocks - 1 - back);
   return Array.from({ length: wholeBlocks + 1 }, (_, block) => {
     const printed = all.slice(block * blocking.lines, (block + 1) * blocking.lines);
-    const text = (block === 0 ? OPENING : "") + printed.join("") + (block === wholeBlocks ? `${CLOSING}\n` : "");
+    const text = (block === 0 ? opening : "") + printed.join("") + (block === wholeBlocks ? `${closing}\n` : "");
     return marked.includes(block) ? { text, cache: true } : { text };
   });
 }

@@ -146,8 +146,8 @@ export interface SentTo {
 export type TextRange = [from: number, to: number];
 
 export interface Bodies {
-  /** With `noMemory`, the session uses no rule or history of its project. */
-  "session.created": { visibility: Visibility; title?: string; parent?: Parent; noMemory?: true };
+  /** With `noMemory`, it uses no rule or history of its project. `side` says whether it borrows the main chat's view. */
+  "session.created": { visibility: Visibility; title?: string; parent?: Parent; noMemory?: true; side?: boolean };
   "session.renamed": { title: string };
   /** This installation adopts a journal from elsewhere. These values replace those in the state. */
   "session.adopted": {
@@ -198,6 +198,8 @@ export interface Bodies {
   attachment: AttachmentBody;
   instructions: Instructions & { digest: string };
   prompt: { digest: string; system: string; tools: ToolSpec[] };
+  /** The view of the main chat `session`. A pair names a line by an earlier such event and its index there. */
+  borrowed: { session: string; provider: string; lines: (BorrowedLine | [number, number])[]; previous?: number };
   /** `prompt` and `instructions` are events. `window` is the model's, in tokens. */
   context: Layout & { prompt: number; instructions?: number; window: number };
   /** A new turn goes on in the context that the event `context` opened. `whole` are the messages that it has missed. */
@@ -255,6 +257,12 @@ export type EventType = keyof Bodies;
 /** Switching on `type` narrows the body. A journal may hold other types too: pass over them. */
 export type SessionEvent = { [Type in EventType]: JournalEvent<Bodies[Type]> & { type: Type } }[EventType];
 
+export type BorrowedLine = { id: number; n: number; text: string; date?: string };
+
+/** Whether a message may come at any point of a turn, and is no part of it: a note, or a side session's report. */
+export const isAside = ({ kind, result }: Pick<MessageBody, "kind" | "result">): boolean =>
+  kind === "note" || (kind === "work" && !result);
+
 export function toMessage(event: JournalEvent<MessageBody>): Message {
   return { ...event.body, date: event.body.date ?? event.time, seq: event.seq };
 }
@@ -289,6 +297,8 @@ export interface Layout extends Opening {
   limits: { words: number; message: number };
   continued?: true;
   leftOut?: LeftOut[];
+  /** The `borrowed` event whose lines stand before the view. */
+  borrowed?: number;
   /** The provider refused more files than this, so the context opens with no more. */
   mostAttachments?: number;
 }

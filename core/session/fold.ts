@@ -41,6 +41,9 @@ export interface State {
   created: string;
   title?: string;
   parent?: Parent;
+  side?: boolean;
+  /** The latest `borrowed` event. */
+  borrowed?: number;
   messages: number;
   settings: Partial<Settings>;
   /** The view as the last batch left it, and that batch's event. Finished leaves follow it without an event. */
@@ -104,7 +107,9 @@ function changesOf(state: State, event: SessionEvent): Partial<State> {
   const { type, body, seq, time } = event;
   switch (type) {
     case "session.created":
-      return { visibility: body.visibility, title: body.title, parent: body.parent, created: time };
+      return { visibility: body.visibility, title: body.title, parent: body.parent, side: body.side, created: time };
+    case "borrowed":
+      return { borrowed: seq };
     case "session.renamed":
       return { title: body.title };
     case "session.adopted":

@@ -88,6 +88,11 @@ const FREE_TEXT: { [Type in EventType]: Fields<Bodies[Type]> } = {
   attachment: { type: "fixed", data: "fixed", text: "text" },
   instructions: { digest: "fixed", files: { path: "fixed", digest: "fixed", text: "text" }, sections: "text" },
   prompt: { digest: "fixed", system: "fixed", tools: { name: "fixed", description: "text", input: changeSchemaText } },
+  borrowed: {
+    session: "fixed",
+    provider: "fixed",
+    lines: (lines, change) => lines.map((line) => ("text" in line ? { ...line, text: change(line.text) } : line)),
+  },
   context: OPENING,
   "context.continued": OPENING,
   nudge: { text: "text" },

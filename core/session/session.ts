@@ -30,6 +30,7 @@ export interface Names {
   /** Tells the project from another at the same path. Without it, the path does. */
   projectKey?: string;
   parent?: Parent;
+  side?: boolean;
   /** The host's figures for the list of sessions. */
   overview?: object;
 }
@@ -62,7 +63,7 @@ export class Session {
     readonly journal: Journal,
     public state: State,
     public projectRoot: string | undefined,
-    private projectKey = projectRoot && lastingKeyOf(projectRoot),
+    public projectKey = projectRoot && lastingKeyOf(projectRoot),
   ) {
     this.ownChoices = readOwnChoices(journal);
     this.unmarkedDemo = new UnmarkedDemo(journal, () => this.state);
@@ -248,7 +249,8 @@ export class Session {
   recordHead(event = this.event(this.state.events - 1), state = this.state): Promise<void> {
     // A repair reads the choices here, since it cannot tell whose the journal's settings are.
     const { projectRoot, projectKey, choices, overview } = this;
-    const names = { title: state.title, parent: state.parent, project: projectRoot, projectKey, choices, overview };
+    const { title, parent, side } = state;
+    const names = { title, parent, side, project: projectRoot, projectKey, choices, overview };
     const listing = {
       visibility: state.visibility,
       created: state.created,

@@ -4,6 +4,7 @@ import {
   type InterfaceContext,
   type LocalCommand,
   messageOf,
+  repositoryAt,
   shortId,
 } from "../../../core/index.ts";
 import { matchingSessions } from "../../../tui/search.ts";
@@ -32,19 +33,47 @@ async function makeCurrent(invocation: Invocation, session: string, { flags }: C
 
 export const newSession: LaunchCommand<Context> = {
   name: "new",
-  usage: "[TITLE]",
-  description: "Start a new session, as this project's chat",
+  usage: "[--side|--clean] [TITLE]",
+  description: "Start a side session with this project's memory, or a clean chat",
+  choices: ["--side", "--clean"],
   cli: {
     description: "Make a session, make it this project's chat, and print its id",
-    flags: NEW_SESSION_FLAGS,
+    flags: {
+      ...NEW_SESSION_FLAGS,
+      side: {
+        type: "boolean",
+        describe: "Make a side session, and leave the main chat as it is",
+        conflicts: "visibility",
+      },
+    },
     example: ["annal new --title rewrite", "Start afresh; the old chat stays in `annal list`"],
   },
-  async run(title, context, invocation) {
-    if (context.switchTo) return context.switchTo({ title });
-    const client = await invocation.create(context.flags ?? { title });
-    return makeCurrent(invocation, client.session, context).finally(() => client.close());
+  async run(args, context, invocation) {
+    const [, kind, title = ""] = /^(?:--(side|clean)(?:\s+|$))?(.*)$/s.exec(args)!;
+    const start = (isSide: boolean): Promise<CommandOutput> => startSession(isSide, title, context, invocation);
+    if (args || !context.switchTo || !context.pick) return start(kind === "side" || context.flags?.side === true);
+    return context.pick("Start a new session", [
+      { label: "A side session", details: ["knows the main chat, and reports to it"], run: () => start(true) },
+      { label: "A clean start", details: ["a new chat, with only the standing rules"], run: () => start(false) },
+    ]);
   },
 };
+
+async function startSession(
+  isSide: boolean,
+  title: string,
+  context: Context,
+  invocation: Invocation,
+): Promise<CommandOutput> {
+  // A linked worktree's chat is a side session unless it says otherwise.
+  const side = isSide || (repositoryAt(invocation.project)?.worktree ? false : undefined);
+  if (context.switchTo) return context.switchTo({ title, side });
+  const client = await invocation.create({ ...(context.flags ?? { title }), side });
+  const { session } = client;
+  if (!isSide) return makeCurrent(invocation, session, context).finally(() => client.close());
+  await client.close();
+  return { text: context.flags ? session : `\`annal --session ${shortId(session)}\` opens it.`, json: { session } };
+}
 
 export const fork: LaunchCommand<Context> = {
   name: "fork",

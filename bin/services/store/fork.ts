@@ -29,13 +29,14 @@ export async function forkSession(
   signal?: AbortSignal,
   report?: (done: number) => void,
 ): Promise<string> {
-  const { events: length, title, visibility } = parent.state;
+  const { events: length, title, visibility, side } = parent.state;
   await parent.durable();
   const cut = await findEvent(parent, options.at ?? length - 1, length);
   await using staged = await StagedSession.create(home, options.project ?? parent.projectRoot, {
     visibility: options.visibility ?? visibility,
     title: options.title?.trim() || (title && `${title.replace(/ \(fork\)$/, "")} (fork)`),
     parent: { session: parent.id, hash: hashOf(cut), relation: "fork" },
+    side,
   });
   const fork = staged.session!;
   for await (const event of parent.journal.scan(1, length)) {

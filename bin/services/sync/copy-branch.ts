@@ -3,6 +3,7 @@ import {
   type AttachmentBody,
   canonical,
   hashOf,
+  isAside,
   isObject,
   type JournalEvent,
   readAttachment,
@@ -119,7 +120,7 @@ export async function copyBranch(lost: Branch, winner: Session, { settings, fork
     const { kind, text, date = event.time, imported } = event.body;
     const origin = originOf(event);
     const attachments = copyAttachments(event.body.attachments, contentAt, winner);
-    if (kind === "note" && !imported) winner.addMessage({ kind, text, date, origin });
+    if (isAside(event.body) && !imported) winner.addMessage({ kind, text, date, origin });
     else history.push(winner.addMessage({ kind, text, date, origin, imported: true, free: true, attachments }).id);
   }
 

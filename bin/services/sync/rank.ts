@@ -1,5 +1,5 @@
 // Decides which of two histories keeps the session's id. Every machine that sees the same packs decides alike.
-import type { JournalEvent, Message, Session } from "../../../core/index.ts";
+import { isAside, type JournalEvent, type Message, type Session } from "../../../core/index.ts";
 import type { Extent } from "./remotes.ts";
 
 /** The start of the `origin` of a message that was copied from another branch. */
@@ -10,10 +10,10 @@ export interface Rank extends Extent {
   lastWork: number;
 }
 
-/** Work is what was said, done or imported. Notes, copies from another branch and the closing of a call are bookkeeping. */
+/** Work is what was said, done or imported. Notes, reports, copies from another branch and the closing of a call are bookkeeping. */
 export function isWork({ kind, imported, origin, result }: Omit<Message, "date" | "seq">): boolean {
   if (origin?.startsWith(BRANCH_ORIGIN) || result?.outcome === "unknown") return false;
-  return kind !== "note" || imported === true;
+  return !isAside({ kind, result }) || imported === true;
 }
 
 /** The event is signed, but its body has not been checked yet. */

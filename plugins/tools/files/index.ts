@@ -7,6 +7,7 @@ import { patch } from "./patch.ts";
 import { read } from "./read.ts";
 import { recoverBatches, takeNotices } from "./recovery.ts";
 import { addFileMentions } from "./mention.ts";
+import { addNeighbours } from "./neighbours.ts";
 import { rewindCommand, rewindInHost, rewindPoints } from "./rewind.ts";
 import { addSnapshots } from "./snapshots/index.ts";
 import { redoCommand, undoCommand } from "./undo.ts";
@@ -25,6 +26,7 @@ const files: Plugin = (annal) => {
   annal.query(rewindPoints);
   annal.query(currentDiff);
   addFileMentions(annal);
+  addNeighbours(annal);
 
   annal.callWrapper(seeingRewrites);
   annal.on("context", fileNotes);

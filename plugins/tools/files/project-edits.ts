@@ -18,6 +18,8 @@ import { listNames } from "./resolve-path.ts";
 import { type Entry, KEPT, type Stacks } from "./stacks.ts";
 
 const MOST_PATHS = 20;
+/** Some disks keep times to two seconds. */
+const CLOCK_SLACK_MS = 2000;
 
 /** One turn's edits, with paths from the project's root. It has none if they were undone. */
 interface Edit {
@@ -94,11 +96,22 @@ export async function recordEdits(context: PluginContext, turn: number, before: 
   }
 }
 
+/** What other sessions have changed in this working tree after that time, oldest first. A child's edits are its root's. */
+export function editsOfOthers(context: PluginContext, after: number): Edit[] {
+  // It is asked before each request, and the folder's own time tells whether any record is new.
+  if ((statOf(join(context.home, "edits"))?.mtimeMs ?? 0) < after - CLOCK_SLACK_MS) return [];
+  const records = quietly(() => new Records(context));
+  return (records?.all(after - CLOCK_SLACK_MS) ?? [])
+    .filter(({ session, time, paths }) => session !== context.root && time > after && paths.length > 0)
+    .map((edit) => ({ ...edit, paths: edit.paths.map((path) => join(records!.root, path)) }));
+}
+
 /** Returns a test of whether another session may have changed a file since that time. */
 export function editedByOthers(context: PluginContext, since: number): (path: string) => boolean {
   const records = quietly(() => new Records(context));
-  // Some disks keep times to two seconds.
-  const edits = records?.all(since - 2000).filter(({ session, time }) => session !== context.session && time >= since);
+  const edits = records
+    ?.all(since - CLOCK_SLACK_MS)
+    .filter(({ session, time }) => session !== context.session && time >= since);
   if (edits?.some(({ paths }) => paths.length >= MOST_PATHS)) return () => true;
   const named = new Set(edits?.flatMap(({ paths }) => paths.map((path) => join(records!.root, path))));
   return (path) => named.has(path);

@@ -1,0 +1,19 @@
+// The types of a side session's report to the main chat.
+
+/** What the caller of `report` knows and the session does not. */
+export interface Ending {
+  /** What became of the work, such as "merged into main". */
+  outcome?: string;
+  /** The changed files, in place of those that the session has recorded. */
+  files?: string[];
+  /** An ending with the same id is reported only once. */
+  id?: string;
+}
+
+export type Report = {
+  /** The main chat takes each id once. */
+  id: string;
+  text: string;
+  /** If the session has stayed on the user's own server: its providers, and the text for a chat that uses another. */
+  ownServer?: { providers: string[]; text: string };
+};
