@@ -21,7 +21,7 @@ export interface Chat {
 }
 
 interface ChatListener {
-  /** A plugin has shown a pane. `needsRoom` is true for a diff that the user asked for, outside a turn or by a command. */
+  /** A plugin has shown a pane. `needsRoom` is true for a diff that the user asked for here, by a command. */
   pluginPane(needsRoom: boolean): void;
   /** The user wants to see a message in the chat. */
   jumped(): void;
@@ -98,7 +98,7 @@ export class Chats {
     const chat: Chat = { client, feed, pane: new ChatPane(ui, feed, parts), ...sidePanes() };
 
     feed.onPluginPane = ({ title, detail, refresh }) => {
-      const needsRoom = detail.format === "diff" && (!feed.busy || feed.pluginCommands > 0);
+      const needsRoom = detail.format === "diff" && feed.pluginCommands > 0;
       const shown = (panes ??= import("./panes/plugin.ts")).then(({ PluginPane }) => {
         if (refresh) return chat.plugin?.title === title ? chat.plugin.renew(detail) : undefined;
         chat.plugin = new PluginPane(ui, client, title, detail);

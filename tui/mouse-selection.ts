@@ -46,8 +46,9 @@ export class MouseSelection {
 
   move(point: Point): void {
     if (!this.drag) return;
-    this.drag.range.ends[1] = within(this.drag.over, point);
-    this.drag.moved = true;
+    const { ends } = this.drag.range;
+    ends[1] = within(this.drag.over, point);
+    this.drag.moved = ends[0].x !== ends[1].x || ends[0].y !== ends[1].y;
   }
 
   /** Ends the drag, and returns its text. A click has none. */

@@ -41,6 +41,7 @@ export class DiffPainter {
   colours = true;
   private readonly digits: number;
   private readonly coloured = new Map<CodeLine, Row>();
+  private readonly stretches = new Map<CodeLine, Stretch[]>();
   private readonly words = new Map<Hunk, ChangedWords>();
 
   /** A line is cut after `longest` characters. */
@@ -69,7 +70,7 @@ export class DiffPainter {
   lineRows(line: CodeLine, width: number, number: number | undefined): Row[] {
     const { theme } = this.look;
     const { kind } = line;
-    const [band, ink] = kind === "same" ? [PLAIN, theme.faint] : [theme[`${kind}Line`], theme[kind]];
+    const [band, ink] = kind === "same" ? [PLAIN, theme.faint] : [theme[`${kind}Line`], theme[`${kind}Number`]];
     const first = span(`${String(number ?? "").padStart(this.digits)} ${SIGNS[kind]} `, ink);
     const later = span(`${" ".repeat(this.digits)} ${WRAP_MARK} `, ink);
     // One column is kept for the space that may hang at a row's end.
@@ -93,7 +94,8 @@ export class DiffPainter {
     const row = this.coloured.get(line) ?? [span(text)];
     if (kind === "same") return row;
     if (!this.words.has(hunk)) this.words.set(hunk, new ChangedWords(hunk.lines, shownText));
-    return marked(row, this.words.get(hunk)!.of(line), theme[`${kind}Word`]);
+    if (!this.stretches.has(line)) this.stretches.set(line, this.words.get(hunk)!.of(line));
+    return marked(row, this.stretches.get(line)!, theme[`${kind}Word`]);
   }
 
   private colourAround({ hunk, at, kind }: CodeLine): void {

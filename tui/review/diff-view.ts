@@ -18,6 +18,8 @@ const LIST_BESIDE_FROM = 110;
 const SPLIT_FROM = 150;
 const LONGEST_LINE = 5000;
 const CONTEXT_ABOVE = 4;
+/** A frame spends this long on syntax colours, and leaves the rest to the next one, so that no key waits for them. */
+const COLOURING_MS = 3;
 
 export class DiffView implements Pane {
   readonly scopes: Scope[] = ["diff", "list"];
@@ -26,6 +28,8 @@ export class DiffView implements Pane {
   private entries: Entry[] = [];
   private painter!: DiffPainter;
   private readonly rows = new Map<Entry, Row[]>();
+  private readonly uncoloured = new Set<Entry>();
+  private colourUntil = 0;
   private readonly viewport = new Viewport({
     count: () => this.entries.length,
     heightOf: (index) => this.rowsOf(this.entries[index]!).length,
@@ -72,7 +76,11 @@ export class DiffView implements Pane {
   render(width: number, height: number, focused: boolean): RenderedPane {
     this.fitTo(width);
     this.viewport.height = Math.max(1, height - 1);
+    for (const entry of this.uncoloured) this.rows.delete(entry);
+    this.uncoloured.clear();
+    this.colourUntil = performance.now() + COLOURING_MS;
     this.shown = this.viewport.visible();
+    if (this.uncoloured.size > 0) this.ui.invalidate();
     const list = this.listRows(height - 1);
     const rows = Array.from({ length: height - 1 }, (_, y): Row => {
       const place = this.shown[y];
@@ -227,7 +235,11 @@ export class DiffView implements Pane {
   }
 
   private rowsOf(entry: Entry): Row[] {
-    if (!this.rows.has(entry)) this.rows.set(entry, this.draw(entry));
+    if (!this.rows.has(entry)) {
+      this.painter.colours = performance.now() < this.colourUntil;
+      if (!this.painter.colours) this.uncoloured.add(entry);
+      this.rows.set(entry, this.draw(entry));
+    }
     return this.rows.get(entry)!;
   }
 

@@ -15,10 +15,20 @@ export interface Scrolled {
 
 export class Viewport {
   cursor = 0;
-  height = 20;
+  private room = 20;
   private top: Place = { index: 0, row: 0 };
 
   constructor(private readonly list: Scrolled) {}
+
+  get height(): number {
+    return this.room;
+  }
+
+  set height(rows: number) {
+    const hasShrunk = rows < this.room;
+    this.room = rows;
+    if (hasShrunk) this.reveal();
+  }
 
   /** How many entries lie between the top and the cursor. */
   get lead(): number {
