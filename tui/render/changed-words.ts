@@ -36,6 +36,7 @@ export function replacementsIn(lines: CodeLine[]): Map<CodeLine, Replacement> {
 export class ChangedWords {
   private readonly replacements: Map<CodeLine, Replacement>;
   private readonly words = new Map<CodeLine, string[]>();
+  private readonly vocabularies = new Map<CodeLine, Set<string>>();
   private readonly nearest = new Map<CodeLine, CodeLine | undefined>();
 
   /** `shown` gives a line's text as it is drawn, which the stretches count in. */
@@ -88,10 +89,16 @@ export class ChangedWords {
 
   /** The share of the shorter line's words that the other has too, less a little for a difference in length. */
   private likeness(a: CodeLine, b: CodeLine): number {
-    const [first, second] = [a, b].map((line) => new Set(this.wordsOf(line).filter((word) => word.trim())));
-    const shared = [...first!].filter((word) => second!.has(word)).length;
-    const [fewer, more] = [Math.min(first!.size, second!.size), Math.max(first!.size, second!.size)];
+    const [first, second] = [this.vocabularyOf(a), this.vocabularyOf(b)];
+    const shared = [...first].filter((word) => second.has(word)).length;
+    const [fewer, more] = [Math.min(first.size, second.size), Math.max(first.size, second.size)];
     return fewer === 0 ? 0 : (0.6 * shared) / fewer + (0.4 * shared) / more;
+  }
+
+  private vocabularyOf(line: CodeLine): Set<string> {
+    if (!this.vocabularies.has(line))
+      this.vocabularies.set(line, new Set(this.wordsOf(line).filter((word) => word.trim())));
+    return this.vocabularies.get(line)!;
   }
 
   private wordsOf(line: CodeLine): string[] {

@@ -37,8 +37,9 @@ function marked(row: Row, stretches: Stretch[], over: Style): Row {
 }
 
 export class DiffPainter {
-  /** False leaves the lines that are not drawn yet without syntax colours. */
+  /** The slow parts of the work, which a caller may switch off for the lines that it draws next. */
   colours = true;
+  marks = true;
   private readonly digits: number;
   private readonly coloured = new Map<CodeLine, Row>();
   private readonly stretches = new Map<CodeLine, Stretch[]>();
@@ -92,7 +93,7 @@ export class DiffPainter {
     // Without colour, bold and dim tell the sides apart, so they cannot mark syntax too.
     if (this.colours && theme.code !== PLAIN && !this.coloured.has(line)) this.colourAround(line);
     const row = this.coloured.get(line) ?? [span(text)];
-    if (kind === "same") return row;
+    if (kind === "same" || !(this.marks || this.stretches.has(line))) return row;
     if (!this.words.has(hunk)) this.words.set(hunk, new ChangedWords(hunk.lines, shownText));
     if (!this.stretches.has(line)) this.stretches.set(line, this.words.get(hunk)!.of(line));
     return marked(row, this.stretches.get(line)!, theme[`${kind}Word`]);

@@ -18,7 +18,7 @@ const LIST_BESIDE_FROM = 110;
 const SPLIT_FROM = 150;
 const LONGEST_LINE = 5000;
 const CONTEXT_ABOVE = 4;
-/** A frame spends this long on syntax colours, and leaves the rest to the next one, so that no key waits for them. */
+/** A frame spends this long on colours and marks, and leaves the rest to the next one, so that no key waits for them. */
 const COLOURING_MS = 3;
 
 export class DiffView implements Pane {
@@ -236,7 +236,7 @@ export class DiffView implements Pane {
 
   private rowsOf(entry: Entry): Row[] {
     if (!this.rows.has(entry)) {
-      this.painter.colours = performance.now() < this.colourUntil;
+      this.painter.colours = this.painter.marks = performance.now() < this.colourUntil;
       if (!this.painter.colours) this.uncoloured.add(entry);
       this.rows.set(entry, this.draw(entry));
     }
