@@ -1,6 +1,7 @@
 // Preloaded into the program. Once the answer is printed, it sends itself SIGKILL at the step that KILL_AT counts from 0.
 // The steps are that printing, and the start and the end of each write to any database.
-const { ClassicLevel } = require("classic-level");
+const path = require.resolve("classic-level/binding.js");
+const binding = require(path);
 
 let left;
 const step = () => left-- === 0 && process.kill(process.pid, "SIGKILL");
@@ -12,18 +13,10 @@ process.stdout.write = (...args) => {
   return write(...args);
 };
 
-const around = (run) =>
-  async function (...args) {
-    if (left !== undefined) step();
-    await run.apply(this, args);
-    if (left !== undefined) step();
-  };
+async function writeBatch(...args) {
+  if (left !== undefined) step();
+  await binding.batch_write(...args);
+  if (left !== undefined) step();
+}
 
-const { prototype } = ClassicLevel;
-prototype.batch = new Proxy(prototype.batch, {
-  apply(batch, database, args) {
-    if (args.length > 0) return around(batch).apply(database, args);
-    const chained = batch.call(database);
-    return Object.assign(chained, { write: around(chained.write) });
-  },
-});
+require.cache[path].exports = Object.create(binding, { batch_write: { value: writeBatch } });
