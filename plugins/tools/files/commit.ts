@@ -43,7 +43,7 @@ function placeOf({ cwd }: PluginContext): Pick<Entry, "directory" | "worktree"> 
 export async function saveCall(context: PluginContext, changes: FileChange<Content>[], report: string): Promise<void> {
   // No message is added while a call runs, so their count tells this call from any other.
   const call = uniqueId(context, context.messages.count());
-  if (context.parent) await new History(context.store).noteCall({ call });
+  if (context.parent) await new History(context).noteCall({ call });
   const intent = { ...turnOf(context), time: Date.now(), report, call: context.parent ? undefined : call };
   // A command that is still running may have changed these files first.
   for (const tree of openTrees.values()) await tree.recordChangesTo(changes);
@@ -59,8 +59,8 @@ export function commit(
 ): Promise<void> {
   return whileUnchanged(changes, context.home, async () => {
     const root = rootOf(context);
-    const { session, store } = root;
-    const [history, logs] = [new History(store), new BatchLogs(context.home)];
+    const { session } = root;
+    const [history, logs] = [new History(root), new BatchLogs(context.home)];
     const batch = await planBatch({ id: newBatchId(session), directory: context.cwd }, changes, removableFolders);
     await history.begin({ ...intent, ...placeOf(context), id: batch.id, made: batch.made }, changes);
     let outcome: Outcome;
@@ -107,7 +107,7 @@ export async function recordOutcome(
   outcome: Outcome,
   crashNotice?: string,
 ): Promise<void> {
-  const history = new History(root.store);
+  const history = new History(root);
   const { turn } = (await history.pending()).find((each) => each.id === id)!;
   const before = await history.stacks();
   await history.recordOutcome(id, outcome, crashNotice);

@@ -36,8 +36,8 @@ export async function refreshDiff(context: PluginContext): Promise<void> {
 
 /** Returns the diff, or a sentence that says why there is none. */
 async function printEdits(context: PluginContext, all: boolean): Promise<Detail | string> {
-  const { store, cwd } = context;
-  const history = new History(store);
+  const { cwd } = context;
+  const history = new History(context);
   const stacks = await history.stacks();
   if (stacks.done.length === 0) return whyNoEdits(stacks, "show");
   const entries = stacks.done.slice(all ? 0 : -1);
@@ -55,8 +55,13 @@ async function printEdits(context: PluginContext, all: boolean): Promise<Detail 
     `Edits to ${plural(count, "path")} in ${when}.\n`,
     count === 0 && folders.length > 0 ? `Changed folders: ${listNames(cwd, folders)}.\n` : "",
     uncovered.length > 0 ? `Changed, but too large to keep: ${listNames(cwd, uncovered)}.\n` : "",
-    await diffOfChanges(changes.filter((change) => !change.unsure), cwd),
-    unsure.length > 0 ? `These changed while a command ran, and may be yours:\n${await diffOfChanges(unsure, cwd)}` : "",
+    await diffOfChanges(
+      changes.filter((change) => !change.unsure),
+      cwd,
+    ),
+    unsure.length > 0
+      ? `These changed while a command ran, and may be yours:\n${await diffOfChanges(unsure, cwd)}`
+      : "",
   ];
   return { text: lines.join(""), format: "diff" };
 }

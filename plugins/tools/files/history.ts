@@ -1,8 +1,9 @@
 // What the file tools and commands changed, turn by turn, with the bytes of both sides. It lives only in the session's local store.
-import type { Json, PluginContext } from "annal/plugin";
+import { type Json, type PluginContext, quietly } from "annal/plugin";
 import QuickLRU from "quick-lru";
 import { type Content, type FileChange, sidesOf, type Version, withoutBytes } from "./content.ts";
 import type { Outcome } from "./batch-log.ts";
+import { homeKeyOf, seal, unseal } from "./home-key.ts";
 import { type Cause, type Entry, sizesIn, type Stacks, trimmed, withOutcome } from "./stacks.ts";
 
 export type Intent = Pick<Entry, "turn" | "title" | "time"> & {
@@ -34,7 +35,12 @@ const isLong = ({ id, files }: Entry): boolean => id !== undefined && files.leng
 const entriesOf = ({ done, undone }: Stacks): Entry[] => [...done, ...undone];
 
 export class History {
-  constructor(private readonly store: PluginContext["store"]) {}
+  private readonly store: PluginContext["store"];
+  private homeKey: Promise<Buffer> | undefined;
+
+  constructor(private readonly context: Pick<PluginContext, "store" | "home" | "ownerOnly">) {
+    this.store = context.store;
+  }
 
   async stacks(): Promise<Stacks> {
     const stacks = (await this.store.get<Stacks>("history")) ?? { done: [], undone: [] };
@@ -85,7 +91,7 @@ export class History {
     const fresh = sidesOf(changes).filter(({ digest }) => !stored.has(digest));
     await this.store.batch([
       ["pending", [...pending, { ...intent, files: changes.map(withoutBytes) }]],
-      ...fresh.map(({ digest, bytes }): [string, Buffer] => [bytesKey(digest), bytes]),
+      ...(await Promise.all(fresh.map(({ digest, bytes }) => this.writeOf(digest, bytes)))),
     ]);
   }
 
@@ -124,7 +130,7 @@ export class History {
     let [writes, size]: [Write[], number] = [[], 0];
     for (const version of sidesOf(entry.files)) {
       if (stored.has(version.digest) || !needed.delete(version.digest)) continue;
-      writes.push([bytesKey(version.digest), bytesOf(version)]);
+      writes.push(await this.writeOf(version.digest, bytesOf(version)));
       if ((size += version.size) < BYTES_PER_WRITE) continue;
       await this.store.batch(writes);
       [writes, size] = [[], 0];
@@ -133,8 +139,19 @@ export class History {
     return [before, after];
   }
 
+  private key(): Promise<Buffer> {
+    return (this.homeKey ??= homeKeyOf(this.context.home));
+  }
+
+  /** Unless the session is private, its store may be in the clear or have a key that others hold. */
+  private async writeOf(digest: string, bytes: Buffer): Promise<Write> {
+    return [bytesKey(digest), this.context.ownerOnly ? bytes : seal(await this.key(), bytes)];
+  }
+
   private async load(version: Version): Promise<Content> {
-    const bytes = await this.store.get<Buffer>(bytesKey(version.digest));
+    const stored = await this.store.get<Buffer>(bytesKey(version.digest));
+    const key = stored && stored.length > version.size && (await this.key());
+    const bytes = key ? quietly(() => unseal(key, stored)) : stored;
     if (bytes === undefined) throw new Error("The earlier content of a file is missing from this session's store.");
     return { ...version, bytes };
   }
@@ -143,7 +160,9 @@ export class History {
 /** The writes that turn the stored stacks into `after`, and free what neither they nor a pending batch need. */
 function writesFor(before: Stacks, after: Stacks, { pending, ended }: { pending: Entry[]; ended?: Entry }): Write[] {
   const needed = sizesIn([...entriesOf(after), ...pending]);
-  const spare = [...sizesIn([...entriesOf(before), ...(ended ? [ended] : [])]).keys()].filter((each) => !needed.has(each));
+  const spare = [...sizesIn([...entriesOf(before), ...(ended ? [ended] : [])]).keys()].filter(
+    (each) => !needed.has(each),
+  );
   const apart = new Set(entriesOf(before).flatMap((entry) => ("apart" in entry ? [filesKey(entry)] : [])));
   const lists: Write[] = [];
   function stored(entry: Entry): Json {

@@ -45,7 +45,7 @@ async function recoverLog(context: PluginContext, logs: BatchLogs, name: string)
   const { id, directory, steps } = batch;
   const outcome = await finishOrRollBack(batch, logs);
   await cleanUp(batch, outcome);
-  const history = new History(context.store);
+  const history = new History(context);
   const isOwn = id.startsWith(context.session);
   const isPending = (await history.pending()).some((each) => each.id === id);
   if (isPending || !isOwn) await logs.saveOutcome(id, outcome);
@@ -70,7 +70,7 @@ async function finishOrRollBack(batch: Batch, logs: BatchLogs): Promise<Outcome>
 }
 
 async function recordOwnOutcomes(context: PluginContext, logs: BatchLogs): Promise<void> {
-  const history = new History(context.store);
+  const history = new History(context);
   for (const { id, kind, directory, files } of await history.pending()) {
     if (logs.has(id)) continue;
     // With no outcome either, the crash came before the log was written.
@@ -90,7 +90,7 @@ function describe(what: string, directory: string, files: FileChange[], outcome:
 /** Returns undefined if this session cannot tell the outcome, as in a child, whose parent keeps the history. */
 export async function recoverCall(context: PluginContext): Promise<ToolResult | undefined> {
   await recoverBatches(context);
-  const history = new History(context.store);
+  const history = new History(context);
   const call = uniqueId(context, context.messages.count());
   if ((await history.pending()).some((each) => each.call === call)) return undefined;
   const last = await history.lastCall();
@@ -108,8 +108,8 @@ export async function recoverCall(context: PluginContext): Promise<ToolResult | 
 }
 
 /** Returns the notices that the model has not been given yet, and clears them. */
-export async function takeNotices({ store }: PluginContext): Promise<string | undefined> {
-  const history = new History(store);
+export async function takeNotices(context: PluginContext): Promise<string | undefined> {
+  const history = new History(context);
   const notices = await history.notices();
   if (notices.length === 0) return undefined;
   await history.dropNotices(notices);

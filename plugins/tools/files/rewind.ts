@@ -1,5 +1,13 @@
 // /rewind takes the files back to where they were before an earlier message. The chat keeps all that was said.
-import { AnnalError, type Command, type LocalCommand, messageOf, type PluginContext, plural, type Query } from "annal/plugin";
+import {
+  AnnalError,
+  type Command,
+  type LocalCommand,
+  messageOf,
+  type PluginContext,
+  plural,
+  type Query,
+} from "annal/plugin";
 import { localTime, table } from "../../lib/format.ts";
 import { titleOf } from "./commit.ts";
 import { touchesFile } from "./content.ts";
@@ -34,7 +42,10 @@ export const rewindCommand: LocalCommand = {
     if (args) return rewindTo(args);
     const points = (await client.query({ name: rewindPoints.name })).result as Point[];
     if (points.length === 0) return "There is no message to rewind to.";
-    const detailsOf = ({ date, files }: Point): string[] => [localTime(date), files ? plural(files, "file") : "no files"];
+    const detailsOf = ({ date, files }: Point): string[] => [
+      localTime(date),
+      files ? plural(files, "file") : "no files",
+    ];
     if (pick) {
       const options = points.map((point) => ({
         label: point.title,
@@ -43,7 +54,9 @@ export const rewindCommand: LocalCommand = {
       }));
       return pick("Rewind the files to before", options);
     }
-    const rows = points.slice(0, MOST_PRINTED_POINTS).map((point) => [String(point.id), ...detailsOf(point), point.title]);
+    const rows = points
+      .slice(0, MOST_PRINTED_POINTS)
+      .map((point) => [String(point.id), ...detailsOf(point), point.title]);
     return `${table(rows.toReversed())}\n/rewind ID takes the files back to before that message.`;
   },
 };
@@ -52,7 +65,7 @@ export const rewindCommand: LocalCommand = {
 export const rewindPoints: Query = {
   name: "rewind-points",
   async run(_input, context): Promise<Point[]> {
-    const stacks = await new History(context.store).stacks();
+    const stacks = await new History(context).stacks();
     const count = context.messages.count();
     const points: Point[] = [];
     for (let id = count - 1; id >= Math.max(0, count - MOST_SEARCHED_MESSAGES) && points.length < MOST_POINTS; id--) {
@@ -94,15 +107,18 @@ function entriesSince(id: number, stacks: Stacks, { messages, store }: PluginCon
   const isOldestKept = since[0] && placeOfTurn(since[0]).message === id;
   const isBeforeDropped = stacks.dropped && earlier.length === 0 && since.length > 0 && !isOldestKept;
   const isBeforeTooLarge = stacks.tooLarge !== undefined && placeOfTurn({ turn: stacks.tooLarge }).message >= id;
-  return isBeforeDropped || isBeforeTooLarge ? `is older than the edits that are kept (${KEPT.turns} turns at most)` : since;
+  return isBeforeDropped || isBeforeTooLarge
+    ? `is older than the edits that are kept (${KEPT.turns} turns at most)`
+    : since;
 }
 
 async function rewind(id: number, request: Request): Promise<string | Confirmation> {
   const { context, decided } = request;
-  const history = new History(context.store);
+  const history = new History(context);
   const stacks = await history.stacks();
   const since = entriesSince(id, stacks, context);
-  if (typeof since === "string") throw new AnnalError("usage", `Message ${id} ${since}; /rewind alone lists the others.`);
+  if (typeof since === "string")
+    throw new AnnalError("usage", `Message ${id} ${since}; /rewind alone lists the others.`);
   const entries = since.map((entry) => located(entry, request)).toReversed();
   const later = entries[0] && laterEdit(context, stacks.done);
   if (later && !decided.has(later.id)) return confirmOrder(entries[0]!, later, context);
@@ -129,12 +145,14 @@ async function rewind(id: number, request: Request): Promise<string | Confirmati
     throw new AnnalError("storage", [...accounts, rest].join("\n"), { cause: error });
   }
 
+  await context.events.append("rewind", { to: id });
   const point = `before message ${id} ("${titleOf(context.messages.get(id).text)}")`;
   await history.addNotice(
     `The user ran /rewind to ${point}. The file edits that were made from then on are taken back, except as noted. ` +
       "Treat the requests and plans from that message on as withdrawn, unless the user asks for them again.",
   );
   await tellModel(context);
-  const ending = accounts.length > 0 ? `${NOT_COVERED} /redo brings back one turn at a time.` : "No file had changed since.";
+  const ending =
+    accounts.length > 0 ? `${NOT_COVERED} /redo brings back one turn at a time.` : "No file had changed since.";
   return [...accounts, `Rewound to ${point}. The chat keeps everything, and the model is told. ${ending}`].join("\n");
 }

@@ -51,7 +51,7 @@ export async function decide(entry: Entry, request: Request, assumed?: Assumed):
   const spared = await spareUnsure(entry, request);
   if ("question" in spared) return spared;
   const files = entry.files.filter(({ path, unsure }) => !unsure || !spared.has(path));
-  const reversal = await planReversal({ ...entry, files }, new History(context.store), assumed);
+  const reversal = await planReversal({ ...entry, files }, new History(context), assumed);
   const confirmation = await confirmConflicts(entry, reversal, request);
   if (confirmation && !decided.has(confirmation.about)) return confirmation;
   const { safe, lossy, blocked, merged } = reversal;
@@ -82,7 +82,7 @@ async function spareUnsure(entry: Entry, { name, context, decided }: Request): P
   const aboutOf = (asked: string[]): string => JSON.stringify([entry.turn, asked]);
 
   async function confirm(asked: string[]): Promise<Confirmation> {
-    const history = new History(context.store);
+    const history = new History(context);
     const shown = unsure.filter(({ path }) => asked.length > 1 || path === asked[0]).slice(0, MOST_SHOWN_FILES);
     const diff = await diffOfChanges(await Promise.all(shown.map((change) => history.withBytes(change))), context.cwd);
     const names = listNames(context.cwd, asked);
@@ -93,7 +93,10 @@ async function spareUnsure(entry: Entry, { name, context, decided }: Request): P
       unanswered: `No file was changed, since the changes to ${names} may be yours; run /${name} again, and answer its question.`,
       question: {
         title: `${subject} changed while a command of the turn "${entry.title}" ran, which may be your work or another session's. What should /${name} do?`,
-        detail: { text: `${asked.length > 1 ? `${names}\n` : ""}${clipMiddle(diff, SHOWN_DIFF_CHARACTERS)}`, format: "diff" },
+        detail: {
+          text: `${asked.length > 1 ? `${names}\n` : ""}${clipMiddle(diff, SHOWN_DIFF_CHARACTERS)}`,
+          format: "diff",
+        },
         choices: [CHOICES.cancel, ...(asked.length > 1 ? several : [CHOICES.leaveOne, CHOICES.includeOne])],
       },
     };

@@ -60,7 +60,7 @@ export async function isTurnOpen({ client }: CommandContext): Promise<boolean> {
 
 async function reverseLatest(request: Request): Promise<string | Confirmation> {
   const { name, context, decided } = request;
-  const stacks = await new History(context.store).stacks();
+  const stacks = await new History(context).stacks();
   const latest = (name === "undo" ? stacks.done : stacks.undone).at(-1);
   const entry = latest && located(latest, request);
   const later = name === "undo" ? laterEdit(context, stacks.done) : undefined;
@@ -108,8 +108,13 @@ function describe({ uncovered = [] }: Entry, { changes, merged, left }: Plan, cw
     paths.length > 0 ? [`${what} ${listNames(cwd, paths)}.`] : [];
   const sentences = [
     ...listing("Restored", shown.filter(isRestored)),
-    ...listing("Removed", shown.filter((change) => !isRestored(change))),
-    ...(areAllByCommand ? ["That had changed while a command ran."] : listing("Changed while a command ran:", byCommand)),
+    ...listing(
+      "Removed",
+      shown.filter((change) => !isRestored(change)),
+    ),
+    ...(areAllByCommand
+      ? ["That had changed while a command ran."]
+      : listing("Changed while a command ran:", byCommand)),
     ...listing("Other changes were kept in", merged),
     ...listing("Left alone", left),
     ...listing("Too large to take back:", uncovered),
@@ -119,7 +124,7 @@ function describe({ uncovered = [] }: Entry, { changes, merged, left }: Plan, cw
 
 /** If a turn has begun meanwhile, the notices are kept, and reach the model before that turn's next request. */
 export async function tellModel(context: CommandContext): Promise<void> {
-  const history = new History(context.store);
+  const history = new History(context);
   const notices = await history.notices();
   try {
     await context.messages.add(notices.join("\n"));

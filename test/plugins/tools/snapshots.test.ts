@@ -9,13 +9,14 @@ import type { PluginApi } from "../../../core/api/sdk.ts";
 import { Home } from "../../../core/index.ts";
 import delegate from "../../../plugins/tools/delegate.ts";
 import { MAX_KEPT_BYTES } from "../../../plugins/tools/files/content.ts";
+import { LATE, surenessOf } from "../../../plugins/tools/files/snapshots/attribution.ts";
 import { IDLE } from "../../../plugins/tools/files/snapshots/copies.ts";
 import { WATCHED } from "../../../plugins/tools/files/snapshots/folder-watch.ts";
 import { LIMITS } from "../../../plugins/tools/files/snapshots/nodes.ts";
 import { bodies, rejection } from "../../support/drive.ts";
 import { noise } from "../../support/made-up-keys.ts";
 import { exactTreeOf, treeOf } from "../../support/project.ts";
-import { describeSandboxed, openSandboxed } from "../../support/sandbox.ts";
+import { describeSandboxed, openSandboxed, setVariables } from "../../support/sandbox.ts";
 import { afterTest, filesBelow, scratch, until, writeFiles } from "../../support/scratch.ts";
 import { call, textOf } from "../../support/scripted.ts";
 import { openUndo as open } from "./open-tools.ts";
@@ -157,6 +158,38 @@ describe("/undo of commands", () => {
       .to.include("Restored a.")
       .and.include("Left alone b.");
     expect(chat.tree()).to.deep.equal({ a: "a\n", b: "mine\n", c: "c\n" });
+  });
+
+  it("asks about a file that a long command rewrote at its end, since the user may have saved it meanwhile", async () => {
+    override(LATE, { ms: 100 });
+    const chat = await open({ a: "a\n", b: "b\n", c: "c\n" }, { attended: true });
+    const { wait, reached, release } = gate();
+    const turn = chat.turn(sh(`${wait}; sed -i s/^/-/ a b c`));
+    await reached();
+    writeFiles(chat.cwd, { b: "mine\n" });
+    await sleep(200);
+    release();
+    await turn;
+    await chat.client.attend({ attended: false });
+    expect((await rejection(chat.run("undo"))).message).to.include("a, b, c may be yours");
+    expect(chat.tree().b).to.equal("-mine\n");
+  });
+
+  it("does not take a save just before or after a short command for the command's", () => {
+    const found = { changes: [], uncovered: [], isAnythingLost: false };
+    const isSure = surenessOf(found, { input: "", startedAt: 5100, endedAt: 5300, isContested: () => false });
+    const savedAt = (at: number, isInNewFolder = false) => isSure({ path: "/a", at, inPlace: true, isInNewFolder });
+    expect([savedAt(4900), savedAt(5200), savedAt(5500), savedAt(4900, true)]).to.eql([false, true, false, true]);
+  });
+
+  it("covers source in a folder that only looks like a build folder", async () => {
+    const kept = { "app/pyvenv.cfg": "", "app/main.py": "1", "src/build/make.sh": "1" };
+    const rebuilt = { "env/pyvenv.cfg": "", "env/bin/python": "", "build/.gitkeep": "", "build/out": "" };
+    const chat = await open({ ".gitignore": "build\n", ...kept, ...rebuilt }, { attended: true });
+    bash(chat.cwd, "git init -q; git add -f src build/.gitkeep; echo uncommitted > src/build/make.sh");
+    await chat.turn(sh("rm -r app env src build"));
+    await undo(chat);
+    expect(bash(chat.cwd, "ls; cat app/main.py src/build/make.sh")).to.equal("app\nsrc\n1uncommitted\n");
   });
 
   it("does not take another session's edit, made meanwhile, for the command's", async () => {
@@ -344,6 +377,22 @@ describe("a command's diff", () => {
     expect(diff).not.to.include("plain");
   });
 
+  it("leaves out a file that was ignored until the command, one with a secret's name, and a home's dot files", async () => {
+    const chat = await open({
+      ".gitignore": "top\n",
+      top: "private 1\n",
+      "service/.gitignore": "settings.json\n",
+      "service/settings.json": "private 2\n",
+      "credentials.json": "private 3\n",
+      ".config/tool/login": "private 4\n",
+      "password-form.ts": "code\n",
+    });
+    setVariables({ HOME: chat.cwd });
+    const { diff } = await chat.use("shell", { command: "find . -mindepth 1 -delete" });
+    expect(diff).to.include("-code").and.include("a/service/settings.json");
+    expect(JSON.stringify(await chat.events())).not.to.match(/private \d/);
+  });
+
   it("holds whole files up to its limit, and counts the rest", async () => {
     const chat = await open();
     const { diff } = await chat.use("shell", {
@@ -391,6 +440,15 @@ describe("the copies of a tree", () => {
     await chat.turn(sh("true"), () => (fs.rmSync(join(chat.home, "snapshots"), { recursive: true }), sh("rm a")));
     await undo(chat);
     expect(chat.tree().a).to.equal("a\n");
+  });
+
+  it("and what /undo keeps are sealed in a public session too", async () => {
+    const chat = await open({ ".env": "A=a telling line\n" }, { visibility: "public", attended: true });
+    await chat.turn(sh("rm .env"));
+    for (const step of ["undo", "redo", "undo"]) await undo(chat, step);
+    expect(chat.tree()).to.deep.equal({ ".env": "A=a telling line\n" });
+    const stored = filesBelow(chat.home).map((path) => fs.readFileSync(path, "latin1"));
+    expect(stored.join()).to.include("rm .env").and.not.include("telling");
   });
 
   it("drop old contents, and go when they are too many", async () => {

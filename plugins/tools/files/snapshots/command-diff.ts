@@ -1,5 +1,6 @@
 // The diff of what a command changed, for its card and the journal.
-import { formatCount, isEnvFile, isKeyFile, plural, type ToolContext } from "annal/plugin";
+import { formatCount, plural, type ToolContext } from "annal/plugin";
+import { mayHoldSecrets } from "../../../lib/prompt-files.ts";
 import { isBinary } from "../binary.ts";
 import type { FileChange, Version } from "../content.ts";
 import { headerOf, hunksOf, type LineCounts, pairMoves, textOf } from "../diff.ts";
@@ -8,10 +9,15 @@ import { headerOf, hunksOf, type LineCounts, pairMoves, textOf } from "../diff.t
 const MAX_CHARACTERS = { hunks: 45_000, names: 10_000 };
 const MAX_COMPARED_BYTES = 1_000_000;
 const MAX_COMPARE_MS = 1000;
+/** A name such as `password-form.tsx` says what the code is about, not that it holds one. */
+const SOURCE_CODE = /\.([cm]?[jt]sx?|py|rb|go|rs|java|kt|swift|cs|php|[ch](pp)?|vue|svelte|html|css)$/;
+
+const holdsSecrets = (path: string): boolean => mayHoldSecrets(path) && !SOURCE_CODE.test(path);
 
 export interface Source {
   bytesOf(this: void, version: Version): Buffer;
-  isIgnored(path: string): boolean;
+  /** Before the change or after it, since a command may delete the rules along with the file. */
+  isIgnored(this: void, path: string): boolean;
 }
 
 /** Grows with each look at the tree, until it is taken. */
@@ -50,13 +56,18 @@ export class CommandDiff {
     const { path, from = path, before, after } = change;
     if (before?.digest === after?.digest) return "";
     // What stays out of the repository stays out of the journal too, which may be synced or shared.
-    if ([path, from].some((each) => isEnvFile(each) || isKeyFile(each))) return "[a file of secrets, not shown]\n";
+    if ([path, from].some(holdsSecrets)) {
+      // The command may have put the same new secret in a file that is shown.
+      if (after && after.size <= MAX_COMPARED_BYTES) this.context.secrets.learn(path, source.bytesOf(after).toString());
+      return "[a file of secrets, not shown]\n";
+    }
     if (source.isIgnored(path)) return "[an ignored file, not shown]\n";
     const tooLong = "[not shown, as the diff would be too long]\n";
     const isLarge = [before, after].some((side) => side && (side.kind === "unread" || side.size > MAX_COMPARED_BYTES));
     if (isLarge || performance.now() > deadline) return tooLong;
     const sides = [before, after].map((side) => side && { ...side, bytes: source.bytesOf(side) });
-    if (sides.some((side) => side && isBinary(side.bytes))) return `[binary, ${formatCount((after ?? before)!.size)} bytes]\n`;
+    if (sides.some((side) => side && isBinary(side.bytes)))
+      return `[binary, ${formatCount((after ?? before)!.size)} bytes]\n`;
 
     const [old, now] = sides.map(textOf);
     // The diff may show any part of the file, so the masker must know all of its secrets.

@@ -21,11 +21,21 @@ export async function recoverCopy(folder: string, root: PluginContext): Promise<
       const excluded = new Set(await annalPathsOf(root));
       const options = { ruleFiles: new RuleFiles(), excluded, room: roomLeft(sizeOf(copy.root)) };
       const { changes, uncovered } = changesIn(await scan(marked.tree, copy, options), copy);
-      const files = changes.map(({ at: _at, inPlace: _inPlace, ...change }): FileChange => ({ ...change, unsure: true }));
-      if (files.length > 0) await addToHistory(root, marked.turn, { files, uncovered }, { bytesOf: (version) => copy.require(version) });
+      const files = changes.map(({ path, before, after, from, byCommand }): FileChange => ({
+        path,
+        before,
+        after,
+        from,
+        byCommand,
+        unsure: true,
+      }));
+      if (files.length > 0)
+        await addToHistory(root, marked.turn, { files, uncovered }, { bytesOf: (version) => copy.require(version) });
       if (files.some(touchesFile)) {
         const names = listNames(root.cwd, files.filter(touchesFile));
-        root.notify(`Annal stopped while a command ran. /undo can take back what has changed since it began (${names}).`);
+        root.notify(
+          `Annal stopped while a command ran. /undo can take back what has changed since it began (${names}).`,
+        );
       }
     }
   } finally {

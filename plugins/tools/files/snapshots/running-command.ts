@@ -83,6 +83,6 @@ export async function addToHistory(
     uncovered: uncovered.slice(0, MOST_UNCOVERED),
   };
   const place = turn.time === undefined ? withLateChanges : withChanges;
-  const [before, after] = await new History(root.store).add(entry, place, source.bytesOf);
+  const [before, after] = await new History(root).add(entry, place, source.bytesOf);
   if (before !== after) await recordEdits(root, turn.turn, before, after);
 }

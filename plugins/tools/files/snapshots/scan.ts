@@ -17,6 +17,8 @@ export type TimedChange = FileChange & {
   at: number;
   /** The same file was written to, and not replaced. */
   inPlace: boolean;
+  /** A folder above it is new there. Moving a folder leaves the times of its files as they were. */
+  isInNewFolder: boolean;
 };
 
 export interface Found {
@@ -85,7 +87,10 @@ function readSameFile(path: string, { ino }: Node): Buffer {
 export function changesIn({ changed }: Scan, copy: SealedCopy): Found {
   const found: Found = { changes: [], uncovered: [], isAnythingLost: false };
   let repository: string | undefined;
+  const newFolders = new Set<Node | undefined>();
   for (const { path, before: old, after: now, parent } of changed) {
+    const isInNewFolder = newFolders.has(parent);
+    if (now?.children && (isInNewFolder || old?.ino !== now.ino)) newFolders.add(now);
     // A nested repository's history counts only when it comes or goes whole, as a commit is no edit of files.
     if (repository && path.startsWith(repository)) continue;
     if (path.endsWith("/.git") && old?.children && now?.children) repository = `${path}/`;
@@ -100,7 +105,13 @@ export function changesIn({ changed }: Scan, copy: SealedCopy): Found {
     if (before && (before.kind === "unread" || !copy.get(before))) {
       found.uncovered.push(path);
       found.isAnythingLost ||= after?.kind !== "unread";
-    } else found.changes.push({ ...change, at: (now ?? parent).ctimeMs, inPlace: !!old && old.ino === now?.ino });
+    } else
+      found.changes.push({
+        ...change,
+        isInNewFolder,
+        at: (now ?? parent).ctimeMs,
+        inPlace: !!old && old.ino === now?.ino,
+      });
   }
   if (found.isAnythingLost) {
     const isNewAndUnread = ({ before, after }: FileChange): boolean => !before && after?.kind === "unread";

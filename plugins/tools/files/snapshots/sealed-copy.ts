@@ -1,16 +1,14 @@
 // The latest snapshot of a tree on disk, in two files that only grow. `contents` has each content once. `index` is a log
 // of the nodes that changed. Each record of both is sealed with a key of the home's, so also for a public session.
-import { createCipheriv, createDecipheriv, randomBytes } from "node:crypto";
 import { readSync } from "node:fs";
 import { type FileHandle, open } from "node:fs/promises";
 import { join } from "node:path";
-import { codeOf, quietly, readJson, writeJson } from "annal/plugin";
+import { quietly } from "annal/plugin";
 import type { Version } from "../content.ts";
+import { homeKeyOf, seal, SEAL_BYTES, unseal } from "../home-key.ts";
 import { type Difference, forEachNode, type Node } from "./nodes.ts";
 
-const CIPHER = "aes-256-gcm";
-const [NONCE_BYTES, TAG_BYTES, LENGTH_BYTES] = [12, 16, 4];
-const SEAL_BYTES = NONCE_BYTES + TAG_BYTES;
+const LENGTH_BYTES = 4;
 const BYTES_PER_WRITE = 4_000_000;
 /** What is no longer needed may take this much, and as much again as the snapshot, before the copy starts afresh. */
 const SLACK_BYTES = 20_000_000;
@@ -18,18 +16,6 @@ const INDEX_BYTES_PER_NODE = 300;
 
 /** A path from the root and its node, with where its content starts. A path alone is removed. */
 type IndexRecord = [path: string, node?: Omit<Node, "children">, offset?: number];
-
-async function keyOf(home: string): Promise<Buffer> {
-  const path = join(home, "keys", "snapshots.json");
-  const read = (): Buffer => Buffer.from(readJson<{ key: string }>(path)!.key, "hex");
-  if (quietly(read)?.length === 32) return read();
-  // A damaged key is replaced, since a copy can be made again. Of two first writers, one wins.
-  const exclusive = quietly(() => readJson(path) === undefined) === true;
-  await writeJson(path, { key: randomBytes(32).toString("hex") }, { exclusive }).catch((error: unknown) => {
-    if (codeOf(error) !== "EEXIST") throw error;
-  });
-  return read();
-}
 
 export class SealedCopy {
   /** Undefined until the first snapshot is saved. */
@@ -49,7 +35,7 @@ export class SealedCopy {
   ) {}
 
   static async open(folder: string, home: string): Promise<SealedCopy> {
-    const key = await keyOf(home);
+    const key = await homeKeyOf(home);
     const contents = await open(join(folder, "contents"), "a+", 0o600);
     const index = await open(join(folder, "index"), "a+", 0o600).catch(async (error: unknown) => {
       await contents.close();
@@ -87,7 +73,7 @@ export class SealedCopy {
   put(digest: string, bytes: Buffer): boolean {
     if (this.offsets.has(digest)) return false;
     this.offsets.set(digest, this.sizes.contents);
-    this.unwritten.push(this.seal(bytes));
+    this.unwritten.push(seal(this.key, bytes));
     this.sizes.contents += bytes.length + SEAL_BYTES;
     return this.sizes.contents - this.writtenBytes >= BYTES_PER_WRITE;
   }
@@ -105,7 +91,7 @@ export class SealedCopy {
     const sealed = Buffer.alloc(size + SEAL_BYTES);
     const bytes = quietly(() => {
       readSync(this.contents.fd, sealed, 0, sealed.length, this.offsets.get(digest)!);
-      return this.unseal(sealed);
+      return unseal(this.key, sealed);
     });
     this.isDamaged ||= !bytes;
     return bytes;
@@ -129,7 +115,7 @@ export class SealedCopy {
       await this.write();
       // After a power cut, the index must not name a content that never reached the disk.
       await this.sync(this.contents);
-      const sealed = this.seal(Buffer.from(JSON.stringify(records)));
+      const sealed = seal(this.key, Buffer.from(JSON.stringify(records)));
       const length = Buffer.alloc(LENGTH_BYTES);
       length.writeUInt32BE(sealed.length);
       await this.index.appendFile(Buffer.concat([length, sealed]));
@@ -153,7 +139,7 @@ export class SealedCopy {
     while (end < log.length) {
       const start = end + LENGTH_BYTES;
       const sealed = quietly(() => log.subarray(start, start + log.readUInt32BE(end)));
-      const records = quietly(() => JSON.parse(this.unseal(sealed!).toString()) as IndexRecord[]);
+      const records = quietly(() => JSON.parse(unseal(this.key, sealed!).toString()) as IndexRecord[]);
       if (!records) break;
       end = start + sealed!.length;
       for (const [path, saved, offset] of records) {
@@ -182,17 +168,5 @@ export class SealedCopy {
       this.offsets.set(digest, offsets.get(digest)!);
       this.isDamaged ||= !(offsets.get(digest)! + size + SEAL_BYTES <= this.sizes.contents);
     });
-  }
-
-  private seal(clear: Buffer): Buffer {
-    const nonce = randomBytes(NONCE_BYTES);
-    const cipher = createCipheriv(CIPHER, this.key, nonce);
-    return Buffer.concat([nonce, cipher.update(clear), cipher.final(), cipher.getAuthTag()]);
-  }
-
-  private unseal(sealed: Buffer): Buffer {
-    const decipher = createDecipheriv(CIPHER, this.key, sealed.subarray(0, NONCE_BYTES), { authTagLength: TAG_BYTES });
-    decipher.setAuthTag(sealed.subarray(-TAG_BYTES));
-    return Buffer.concat([decipher.update(sealed.subarray(NONCE_BYTES, -TAG_BYTES)), decipher.final()]);
   }
 }

@@ -3,14 +3,23 @@ import { lstatSync, readdirSync, type Stats } from "node:fs";
 import { setImmediate as nextTurn } from "node:timers/promises";
 import { MAX_KEPT_BYTES } from "../content.ts";
 import { decodeName, isMissing, raw } from "../disk.ts";
-import { hasCacheMarker, isBuildFolder, isCacheFile, isIgnoredBy, isOtherHistory, type RuleFiles, type Rules } from "./ignore-rules.ts";
+import {
+  isBuildFolder,
+  isCacheFile,
+  isIgnoredBy,
+  isMarkedAsCache,
+  isOtherHistory,
+  type RuleFiles,
+  type Rules,
+} from "./ignore-rules.ts";
 import { LIMITS, type Node, type Size } from "./nodes.ts";
 
 /** Calls that do not wait are several times as fast, so they are used, with a pause for the screen this often. */
 const SLICE_MS = 12;
-/** How coarse the times of a change may be: on a disk that keeps whole seconds, and on any other. */
-const CLOCK_STEP_MS = { coarse: 2000, fine: 25 };
 const NO_THROW = { throwIfNoEntry: false } as const;
+
+/** How much later than the disk's `time` a change may have happened. Some disks keep only whole or even seconds. */
+export const clockStepOf = (time: number): number => (time % 1000 === 0 ? 2000 : 25);
 
 export class TooBig extends Error {}
 
@@ -116,11 +125,12 @@ export class Walk {
   private *folder(parent: Place, name: string, stats: Stats, old: Node | undefined): Steps<Node> {
     const { room, ruleFiles } = this.options;
     const path = `${parent.path}/${name}`;
-    const notEntered = (kind: Node["kind"]): Node => (old?.kind === kind && isSame(old, stats) ? old : this.nodeOf(kind, stats));
+    const notEntered = (kind: Node["kind"]): Node =>
+      old?.kind === kind && isSame(old, stats) ? old : this.nodeOf(kind, stats);
     if (isOtherHistory(name)) return notEntered("large");
     const isIgnored = parent.isIgnored || name === ".git" || isIgnoredBy(parent.rules, `${path}/`);
     const isKept = room !== undefined && old?.kind === "folder";
-    const isBuild = isBuildFolder(name, isIgnored && !/\/\.git\//.test(path));
+    const isBuild = isBuildFolder(name, isIgnored && !/\/\.git\//.test(path)) && !ruleFiles.holdsTrackedFiles(path);
     if (room && (old?.kind === "build" || old?.kind === "large")) {
       this.isOutdated ||= !isBuild && !isSame(old, stats);
       return notEntered(old.kind);
@@ -129,8 +139,9 @@ export class Walk {
     if (old?.kind === "large" && isIgnored && isSame(old, stats)) return old;
 
     const names = this.list(path, stats, old);
-    if (!names) return old?.children ? { ...this.nodeOf("folder", stats, old.children), recheck: true } : notEntered("large");
-    const isCache = hasCacheMarker(names);
+    if (!names)
+      return old?.children ? { ...this.nodeOf("folder", stats, old.children), recheck: true } : notEntered("large");
+    const isCache = isMarkedAsCache(names) && !ruleFiles.holdsTrackedFiles(path);
     if (isCache && !isKept) return notEntered("build");
     this.isOutdated ||= isBuild || isCache;
 
@@ -140,7 +151,12 @@ export class Walk {
     const ceiling = hasOwnLimit ? lower(parent.ceiling, before, LIMITS.ignoredFolder) : parent.ceiling;
     const rules = ruleFiles.inside(path, names, parent.rules);
     try {
-      return yield* this.enter({ path, rules, isIgnored: isIgnored && !names.includes(".git"), isNew, ceiling }, stats, names, old);
+      return yield* this.enter(
+        { path, rules, isIgnored: isIgnored && !names.includes(".git"), isNew, ceiling },
+        stats,
+        names,
+        old,
+      );
     } catch (error) {
       if (!(error instanceof TooBig) || !(hasOwnLimit || (isNew && !parent.isNew))) throw error;
       Object.assign(this.count, before);
@@ -177,7 +193,7 @@ export class Walk {
 
   private nodeOf(kind: Node["kind"], stats: Stats, children?: Node["children"]): Node {
     const { ino, size, mtimeMs, ctimeMs, mode, uid, gid } = stats;
-    const recheck = ctimeMs > this.startedAt - CLOCK_STEP_MS[ctimeMs % 1000 === 0 ? "coarse" : "fine"];
+    const recheck = ctimeMs > this.startedAt - clockStepOf(ctimeMs);
     return { kind, ino, size, mtimeMs, ctimeMs, mode, uid, gid, recheck, digest: undefined, children };
   }
 }

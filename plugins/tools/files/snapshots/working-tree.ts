@@ -4,12 +4,13 @@ import { existsSync, mkdirSync } from "node:fs";
 import { basename, join } from "node:path";
 import { formatCount, isInside, messageOf } from "annal/plugin";
 import { groupBy } from "../../../lib/collections.ts";
+import { userHome } from "../../../lib/prompt-files.ts";
 import type { FileChange } from "../content.ts";
-import { entryAt, foldersAbove } from "../disk.ts";
+import { foldersAbove } from "../disk.ts";
 import type { Source } from "./command-diff.ts";
 import { Copies, type Marker } from "./copies.ts";
 import { FolderWatch } from "./folder-watch.ts";
-import { isIgnoredBy, RuleFiles, type Rules } from "./ignore-rules.ts";
+import { RuleFiles } from "./ignore-rules.ts";
 import { removeMarker, writeMarker } from "./markers.ts";
 import { type Difference, differences, LIMITS, roomLeft, type Size } from "./nodes.ts";
 import type { OpenTree } from "./open-trees.ts";
@@ -94,7 +95,11 @@ export class WorkingTree implements OpenTree {
   }
 
   async acceptChangesTo(files: FileChange[]): Promise<void> {
-    if (this.commands.size > 0) await this.look(files.map(({ path }) => path), { records: false });
+    if (this.commands.size > 0)
+      await this.look(
+        files.map(({ path }) => path),
+        { records: false },
+      );
   }
 
   /** A marker that is still there lets the session record its command's changes when it is next opened. */
@@ -144,8 +149,9 @@ export class WorkingTree implements OpenTree {
     if (copy.root && inside?.length !== 0) {
       const only = inside && new Set(inside.flatMap((path) => [path, ...foldersAbove(path)]));
       if (!only) await this.watch.restart(this.size.entries);
+      const wasIgnored = this.ruleFiles.asLastRead();
       const scanned = await scan(this.path, copy, this.optionsWith({ room: roomLeft(this.size), only, signal }));
-      if (records && this.commands.size > 0) await this.record(scanned, copy);
+      if (records && this.commands.size > 0) await this.record(scanned, copy, wasIgnored);
       await this.keep(scanned);
       if (!only) this.watchedUntil = 0;
     }
@@ -154,12 +160,18 @@ export class WorkingTree implements OpenTree {
     await this.removeSpareMarkers();
   }
 
-  private async record(scanned: Scan, copy: SealedCopy): Promise<void> {
+  private async record(scanned: Scan, copy: SealedCopy, wasIgnored: Source["isIgnored"]): Promise<void> {
     const found = changesIn(scanned, copy);
     // A write through a memory map or another hard link raises no event, so it is found only now.
     found.changes = found.changes.filter(({ inPlace, at }) => !inPlace || at >= this.watchedUntil - CLOCK_LAG_MS);
     if (found.changes.length + found.uncovered.length === 0) return;
-    const source: Source = { bytesOf: (version) => copy.require(version), isIgnored: (path) => this.isIgnored(path) };
+    const isIgnored = this.ruleFiles.asLastRead();
+    // Programs keep logins and histories in the dot files of a home, where no rule ignores them.
+    const dotFiles = isInside(this.path, userHome()) ? `${userHome()}/.` : undefined;
+    const source: Source = {
+      bytesOf: (version) => copy.require(version),
+      isIgnored: (path) => wasIgnored(path) || isIgnored(path) || (dotFiles !== undefined && path.startsWith(dotFiles)),
+    };
     const waitedFor = [...this.commands].filter(({ isBackground }) => !isBackground);
     const bySession = groupBy(waitedFor.length > 0 ? waitedFor : this.commands, ({ root }) => root.session);
     const hasNeighbour = bySession.size > 1 || this.copies.hasNeighbour(this.path);
@@ -187,14 +199,6 @@ export class WorkingTree implements OpenTree {
 
   private optionsWith(more: Partial<WalkOptions>): WalkOptions {
     return { ruleFiles: this.ruleFiles, excluded: this.excluded, ...more };
-  }
-
-  private isIgnored(path: string): boolean {
-    let rules: Rules | undefined;
-    for (const folder of foldersAbove(path).filter((each) => isInside(this.path, each)).toReversed()) {
-      rules = this.ruleFiles.inside(folder, { includes: (name) => !!entryAt(`${folder}/${name}`) }, rules);
-    }
-    return isIgnoredBy(rules, path);
   }
 
   private async removeSpareMarkers(): Promise<void> {
