@@ -51,3 +51,12 @@ export async function record({ goal, steps = [] }: Plan, context: PluginContext,
   const message = context.messages.count() - 1;
   await context.events.append("updated", { ...(goal && { goal }), steps, message, ...(proposed && { proposed }) });
 }
+
+/** After a /rewind, the plan is the one from before the message `to`. */
+export async function rewindPlan(to: number, context: PluginContext): Promise<void> {
+  const plans: Recorded[] = (await context.events.read({ newestFirst: true })).map(({ body }) => body);
+  const earlier = plans.find(({ message = -1 }) => message < to);
+  if (earlier === plans[0]) return;
+  await record(earlier ?? {}, context, earlier?.proposed);
+  context.show("Plan", print(earlier ?? {}), { refresh: true });
+}

@@ -43,4 +43,14 @@ describe("planning at a terminal", () => {
       await (await TestTerminal.open(annal)).shows("◇ Plan 0/2: Split the lexer");
     });
   }
+
+  it("goes on to the work in `annal run`", async () => {
+    const { server, annal } = await served();
+    server.will(plan(), call("write", { path: "made", content: "" }), "Begun.");
+    const terminal = new TestTerminal(annal, { args: ["run", "--mode", "plan", "plan it"], columns: 130 });
+    await terminal.choose("Accept, and work in review");
+    await terminal.shows("Begun.");
+    await until(() => terminal.exit);
+    expect([terminal.exit!.exitCode, existsSync(join(annal.cwd, "made"))]).to.eql([0, true]);
+  });
 });

@@ -7,7 +7,7 @@ import planning from "../../../plugins/tools/planning/index.ts";
 import { parse, print } from "../../../plugins/tools/planning/record.ts";
 import type { ChatOptions } from "../../support/chat.ts";
 import { TestEditor } from "../../support/editor.ts";
-import { scratch } from "../../support/scratch.ts";
+import { scratch, until } from "../../support/scratch.ts";
 import { call, textOf } from "../../support/scripted.ts";
 import { openTools } from "./open-tools.ts";
 
@@ -106,6 +106,16 @@ describe("a plan", () => {
       await answered;
       expect(await chat.mode()).to.equal(mode);
     }
+  });
+
+  it("goes back with /rewind", async () => {
+    const { ok, client, progress } = await open({ flags: { mode: "auto" } });
+    await ok("plan", PLAN);
+    await ok("plan", { steps: [{ text: "Start over" }] });
+    await client.command({ name: "rewind-to", args: "4" });
+    await until(async () => (await progress()) === "Plan 0/2: Split the parser");
+    await client.command({ name: "rewind-to", args: "0" });
+    await until(async () => (await progress()) === null);
   });
 
   it("is read back from an editor in any usual form of list", () => {
