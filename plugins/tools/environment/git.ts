@@ -3,6 +3,7 @@ import { execFile } from "node:child_process";
 import { existsSync, readFileSync } from "node:fs";
 import { join, relative, resolve } from "node:path";
 import { byteLength, formatCount, type PluginContext, projectRootOf, quietly, startOf, statOf } from "annal/plugin";
+import { groupBy } from "../../lib/collections.ts";
 import { findProgram } from "../../lib/programs.ts";
 
 /** The index of about 1,500 files. */
@@ -41,7 +42,7 @@ function textOf(path: string): string {
 
 /** A name stays on its line, and can close no tag. */
 const printable = (name: string): string =>
-  /[\0-\x1f<,]/.test(name) ? JSON.stringify(name).replaceAll("<", "\\u003c") : name;
+  /[\0-\x1f<,;]/.test(name) ? JSON.stringify(name).replaceAll("<", "\\u003c") : name;
 
 export function repositoryOf({ cwd, folders }: PluginContext): Repository | undefined {
   const root = projectRootOf(cwd);
@@ -111,7 +112,7 @@ async function withoutFilters(repository: Repository, signal: AbortSignal): Prom
   return flags;
 }
 
-/** The uncommitted files as `git status --short` marks them, or undefined if git does not say. It never rejects. */
+/** The uncommitted files, or undefined if git does not say. It never rejects. */
 export async function uncommittedIn(
   repository: Repository,
   cwd: string,
@@ -131,15 +132,31 @@ export async function uncommittedIn(
     .then((flags) => git(repository, [...flags, ...status], signal))
     .catch(() => undefined);
   if (output === undefined) return undefined;
-  const entries = output.split("\0").filter(Boolean);
-  const listed: string[] = [];
+  return describeUncommitted(output.split("\0").filter(Boolean), (name) => relative(cwd, join(repository.root, name)));
+}
+
+/** An entry begins with two letters: how the index differs from the last commit, and how the file differs from the index. */
+function stateOf(entry: string): [state: string, letter: string] {
+  const [staged, unstaged] = [entry[0]!, entry[1]!];
+  if (staged === "?") return ["untracked", ""];
+  if (/^(U.|.U|AA|DD)/.test(entry)) return ["in conflict", ""];
+  if (staged === " ") return ["not staged", unstaged];
+  return [unstaged === " " ? "staged" : "partly staged", staged];
+}
+
+function describeUncommitted(entries: string[], pathOf: (name: string) => string): string {
+  const listed: { state: string; text: string }[] = [];
   let room = LISTED_BYTES;
   for (const entry of entries) {
-    const path = (relative(cwd, join(repository.root, entry.slice(3))) || ".") + (entry.endsWith("/") ? "/" : "");
-    const text = `${entry.slice(0, 2).trim()} ${printable(path)}`;
+    const [state, letter] = stateOf(entry);
+    const path = (pathOf(entry.slice(3)) || ".") + (entry.endsWith("/") ? "/" : "");
+    const text = (letter && `${letter} `) + printable(path);
     if ((room -= byteLength(text) + 2) < 0) break;
-    listed.push(text);
+    listed.push({ state, text });
   }
+  const groups = [...groupBy(listed, ({ state }) => state)].map(
+    ([state, files]) => `(${state}) ${files.map(({ text }) => text).join(", ")}`,
+  );
   const more = entries.length - listed.length;
-  return [...listed, ...(more > 0 ? [`${formatCount(more)} more`] : [])].join(", ") || "nothing";
+  return [...groups, ...(more > 0 ? [`${formatCount(more)} more`] : [])].join("; ") || "nothing";
 }

@@ -48,9 +48,15 @@ describe("what the model is told of its surroundings", () => {
     const root = repository({ a: "1", "sub/b": "1", "</x": "" });
     expect(await uncommitted(root)).to.equal("nothing");
     writeFiles(root, { a: "22", "sub/new\nline": "", "</status>": "" });
-    expect(await uncommitted(join(root, "sub"))).to.equal('M ../a, ?? "../\\u003c/status>", ?? "new\\nline"');
+    expect(await uncommitted(join(root, "sub"))).to.equal(
+      '(not staged) M ../a; (untracked) "../\\u003c/status>", "new\\nline"',
+    );
+    writeFiles(root, { "sub/b": "22" });
+    git(root, "add", "a", "sub/b");
+    writeFiles(root, { "sub/b": "333" });
+    expect(await uncommitted(root)).to.match(/^\(staged\) M a; \(partly staged\) M sub\/b; \(untracked\)/);
     writeFiles(root, Object.fromEntries(Array.from({ length: 300 }, (_, at) => [`file-${at}`, ""])));
-    expect(await uncommitted(root)).to.match(/^.{300,420}, \d+ more$/);
+    expect(await uncommitted(root)).to.match(/^.{300,450}; \d+ more$/);
   });
 
   it("is not taken from a look ahead that is older than the last message", async () => {
@@ -59,7 +65,7 @@ describe("what the model is told of its surroundings", () => {
     await client.query({ name: "git-ahead" });
     await ok("write", { path: "b", content: "" });
     model.otherwise = (request) =>
-      textOf(request).includes("?? b") ? "seen" : call("shell", { command: "sleep 0.05" });
+      textOf(request).includes("(untracked) b") ? "seen" : call("shell", { command: "sleep 0.05" });
     await client.set({ maxTurns: 40 });
     expect((await say("go")).text).to.equal("seen");
   });
@@ -88,7 +94,7 @@ describe("what the model is told of its surroundings", () => {
         '= "$1"',
       ),
     );
-    expect(await uncommitted(root)).to.equal("M a, M b");
+    expect(await uncommitted(root)).to.equal("(not staged) M a, M b");
     expect(readdirSync(ran)).to.eql([]);
     // Plain git does run them.
     try {
