@@ -9,9 +9,13 @@ import type { Launch } from "./runtime.ts";
 
 const WRITABLE_BY_ALL = 0o002;
 
+/** Every plugin context names the folders, and one is made for each event, so the disk is asked once for a launch. */
+const firstFolders = new WeakMap<Launch, string>();
+
 /** The first holds the working directory. The others are those that the user has added. */
 export function foldersOf(launch: Launch): string[] {
-  return [...new Set([firstFolderOf(launch), ...(launch.folders ?? [])])];
+  if (!firstFolders.has(launch)) firstFolders.set(launch, firstFolderOf(launch));
+  return [...new Set([firstFolders.get(launch)!, ...(launch.folders ?? [])])];
 }
 
 /** A home folder may be a repository of dot files, and anyone can put a `.git` in /tmp. Neither is a project's root. */

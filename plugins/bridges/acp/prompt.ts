@@ -1,8 +1,8 @@
 // Joins a prompt's blocks into one message.
-import { relative } from "node:path";
+import { relative, resolve } from "node:path";
 import { fileURLToPath } from "node:url";
 import type { ContentBlock } from "@agentclientprotocol/sdk";
-import { AnnalError, type Input, isInside, quietly } from "annal/plugin";
+import { AnnalError, type Input, isInside, quietly, statOf } from "annal/plugin";
 import { fenced } from "../../lib/format.ts";
 import { isMediaName, MEDIA_SAMPLE_BYTES, mediaKindOf, mentionOf } from "../../lib/media.ts";
 
@@ -32,7 +32,8 @@ export function messageOfPrompt(blocks: ContentBlock[], cwd: string): Pick<Input
     }
     if (block.type === "resource_link") {
       const name = nameOf(block.uri, cwd);
-      return block.uri.startsWith("file:") && isMediaName(name) ? mentionOf(name) : `\`${name}\``;
+      const isFile = block.uri.startsWith("file:") && (isMediaName(name) || statOf(resolve(cwd, name)));
+      return isFile ? mentionOf(name) : `\`${name}\``;
     }
     if (block.type !== "resource") throw new AnnalError("input", `Annal takes no ${block.type}; leave it out.`);
     if ("blob" in block.resource && isMedia(block.resource.blob)) {

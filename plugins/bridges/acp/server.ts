@@ -29,7 +29,7 @@ const ABOUT: InitializeResponse = {
     loadSession: true,
     promptCapabilities: { embeddedContext: true, image: true },
     mcpCapabilities: { http: true, sse: true },
-    sessionCapabilities: { resume: {}, close: {} },
+    sessionCapabilities: { resume: {}, close: {}, additionalDirectories: {} },
   },
   authMethods: [],
 };
@@ -47,6 +47,16 @@ async function withErrorCode<Result>(work: () => Promise<Result>): Promise<Resul
 function placementIn(cwd: string): { cwd: string } {
   if (!isAbsolute(cwd)) throw new AnnalError("usage", `cwd must be an absolute path, not "${cwd}".`);
   return { cwd };
+}
+
+/** The folders belong to the client, so each thread has only those that it was opened with. */
+async function addFolders(client: Client, paths: string[] = []): Promise<void> {
+  try {
+    for (const path of paths) await client.addFolder({ path });
+  } catch (error) {
+    await client.close();
+    throw error;
+  }
 }
 
 class Server {
@@ -78,10 +88,11 @@ class Server {
       .connect(ndJsonStream(context.peer!.writable, context.peer!.readable));
   }
 
-  private async begin({ cwd, mcpServers }: NewSessionRequest): Promise<NewSessionResponse> {
+  private async begin({ cwd, mcpServers, additionalDirectories }: NewSessionRequest): Promise<NewSessionResponse> {
     const client = await (this.separate
       ? this.context.create(placementIn(cwd))
       : this.context.open(undefined, placementIn(cwd)));
+    await addFolders(client, additionalDirectories);
     const { messages, settings } = await client.status();
     const sessionId = `${client.session}-${messages}-${randomBytes(4).toString("hex")}`;
     const thread = this.add(sessionId, client, mcpServers);
@@ -95,6 +106,7 @@ class Server {
     const [, session, first = "0"] = THREAD_ID.exec(sessionId) ?? [];
     if (!session) throw RequestError.sessionNotFound(sessionId);
     const client = await this.context.open(session, placementIn(cwd));
+    await addFolders(client, request.additionalDirectories);
     const earlier = this.find(sessionId);
     const thread = this.add(sessionId, client, mcpServers);
     await earlier?.close();

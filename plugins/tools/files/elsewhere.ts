@@ -56,7 +56,8 @@ export function readingElsewhere(readers: Tool<never>[]): { tools: Tool<never>[]
       );
       const unasked = paths.filter((path) => !context.allowedScopes.some((folder) => covers(folder, path)));
       if (unasked.length === 0) return undefined;
-      const ask = `It reads ${unasked.map(printName).join(" and ")}, outside the working directory and its project.`;
+      const remedy = context.attended ? "" : " The user can allow a folder with --add-dir.";
+      const ask = `It reads ${unasked.map(printName).join(" and ")}, outside the working directory and its project.${remedy}`;
       return { ask, scope: folderOf(unasked.at(-1)!) };
     },
   };

@@ -12,7 +12,7 @@ import { type ChatOptions, openChat } from "../../support/chat.ts";
 import { afterCrash, latch, never, rejection, results, tools, transcript } from "../../support/drive.ts";
 import { TestEditor } from "../../support/editor.ts";
 import { scratch, until } from "../../support/scratch.ts";
-import { call, type Step } from "../../support/scripted.ts";
+import { call, type Step, textOf } from "../../support/scripted.ts";
 
 async function start(options: ChatOptions = {}, capabilities = {}) {
   const chat = await openChat({
@@ -90,6 +90,18 @@ describe("the editor bridge", () => {
     expect(sound).to.include({ code: -32602, message: "Annal takes no audio; leave it out." });
     expect((await rejection(editor.prompt(thread, " "))).message).to.include("empty");
     expect(await editor.prompt(thread, "/etc/hosts is no command")).to.equal("end_turn");
+  });
+
+  it("works in a thread's additional directories, and sends a linked file", async () => {
+    const { editor, model, thread } = await start();
+    const added = scratch({ "a b.ts": "linked text" });
+    const link = { type: "resource_link", name: "a", uri: pathToFileURL(join(added, "a b.ts")).href };
+    await editor.prompt(thread, [link]);
+    expect(textOf(model.last)).not.to.include("linked text");
+    model.will(call("write", { path: join(added, "made"), content: "" }), "Done.");
+    await editor.prompt(await editor.open({ additionalDirectories: [added] }), [link]);
+    expect([textOf(model.last).includes("linked text"), existsSync(join(added, "made"))]).to.eql([true, true]);
+    expect((await rejection(editor.open({ additionalDirectories: ["lib"] }))).message).to.include("not a folder");
   });
 
   it("shows calls with kinds, places and diffs, asks with the diff, and keeps to the answer", async () => {

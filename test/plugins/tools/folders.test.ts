@@ -28,7 +28,7 @@ describe("the agent's folders", () => {
     expect(foldersOf({ ...launch, env: { HOME: root } })).to.eql([launch.cwd]);
     expect(foldersOf({ ...launch, outsider: true })).to.eql([launch.cwd]);
     chmodSync(root, 0o1777);
-    expect(foldersOf(launch)).to.eql([launch.cwd]);
+    expect(foldersOf({ ...launch })).to.eql([launch.cwd]);
   });
 
   it("include an added one, for a child too, with its secrets masked and its hooks protected", async () => {
