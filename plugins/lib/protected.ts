@@ -1,13 +1,21 @@
 // The paths whose content git or Annal would later run or obey.
 import { readdir, readFile } from "node:fs/promises";
 import { homedir } from "node:os";
-import { basename, dirname, join, resolve } from "node:path";
-import { type GuardContext, isInside, projectRootOf, quietly } from "annal/plugin";
+import { basename, delimiter, dirname, join, resolve } from "node:path";
+import { type GuardContext, isInside, projectRootOf, quietly, repositoryAt, statOf } from "annal/plugin";
+import { gitSettingsOf } from "./git-settings.ts";
 import { foldPath, resolveLinks } from "./links.ts";
+import { findProgram } from "./programs.ts";
 
 const GIT = "git's own files";
 const SETUP = "Annal's configuration or plugins";
 const SKILL = "a skill or a command";
+const RUN_BY_GIT = "a file that git runs or obeys";
+const PROGRAM = "a program on your PATH";
+
+/** Annal, git and the user's shell start these by name, so one in a folder of the PATH would soon run unconfined. */
+const SYSTEM_PROGRAMS = `git git-lfs node bash sh env ps mkfifo sleep stty bwrap nsenter ssh gpg sudo xclip wl-paste
+  xdg-open osascript pbpaste`.split(/\s+/);
 
 /** These apply at any depth, since any folder may be opened as a project. They are matched against a folded path. */
 const BY_NAME: [RegExp, string][] = [
@@ -30,6 +38,17 @@ interface Protected {
 
 export function protectedByName(path: string): string | undefined {
   return BY_NAME.find(([pattern]) => pattern.test(foldPath(path)))?.[1];
+}
+
+/** Git takes any folder with a HEAD for a repository, whatever its name, and then obeys these files beside it. */
+export const BESIDE_HEAD = ["config", "hooks", "commondir"];
+export const isHead = (path: string): boolean => basename(path) === "HEAD";
+
+/** Whether a change to this path could make a bare repository, or change what git obeys in one. */
+export function isOfBareRepository(path: string): boolean {
+  const isBesideHead = (each: string): boolean =>
+    BESIDE_HEAD.includes(basename(each)) && statOf(join(dirname(each), "HEAD"))?.isFile() === true;
+  return isHead(path) || [path, dirname(path)].some(isBesideHead);
 }
 
 const entriesOf = (folder: string): Promise<string[]> =>
@@ -88,4 +107,22 @@ export async function protectedPaths(
     await follow(isFolder ? dirname(file) : file, SETUP);
   }
   return [...found].map(([path, what]) => ({ path, what }));
+}
+
+/** What git's settings and the PATH make runnable. These paths may be missing, and only their folders' links are resolved. */
+export async function runnablePaths({ cwd, folders }: Pick<GuardContext, "cwd" | "folders">): Promise<Protected[]> {
+  const found: Protected[] = [];
+  const git = findProgram("git", folders);
+  for (const root of new Set([cwd, ...folders].map((folder) => projectFolders(folder).at(-1)!))) {
+    const common = repositoryAt(root)?.common;
+    const obeyed = git && common ? (await gitSettingsOf(git, root, common)).obeyed : [];
+    found.push(...obeyed.map((path) => ({ path, what: RUN_BY_GIT })));
+  }
+  for (const written of new Set((process.env.PATH ?? "").split(delimiter))) {
+    const folder = await resolveLinks(resolve(cwd, written)).catch(() => undefined);
+    // An empty entry stands for the working directory, where such names are ordinary.
+    if (!written || folder === undefined || folder === cwd || !folders.some((each) => isInside(each, folder))) continue;
+    found.push(...SYSTEM_PROGRAMS.map((name) => ({ path: join(folder, name), what: PROGRAM })));
+  }
+  return found;
 }

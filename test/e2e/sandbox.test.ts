@@ -59,7 +59,7 @@ describeSandboxed("the sandbox in the built program", () => {
 
     const before = treeOf(annal.cwd);
     expect(await passing("Held.")).to.deep.equal(Object.keys(allowed));
-    expect(JSON.stringify(server.last)).to.include("Sandbox: commands run in one");
+    expect(JSON.stringify(server.last)).to.include("Sandbox: commands run unasked");
     expect(treeOf(annal.cwd)).to.deep.equal(before);
     terminal.send("/mode auto");
     await terminal.shows("auto · no sandbox");

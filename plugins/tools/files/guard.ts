@@ -4,7 +4,13 @@ import { type CheckedCall, type GuardContext, isInside, type Json, type Plugin, 
 import { homeDotFiles } from "../../lib/dot-files.ts";
 import { keepsAnnalKey } from "./manifest.ts";
 import { foldPath, isAnnalPath, nameIn, annalPathsOf, resolveLinks } from "./resolve-path.ts";
-import { projectFolders, protectedByName, protectedPaths } from "../../lib/protected.ts";
+import {
+  isOfBareRepository,
+  projectFolders,
+  protectedByName,
+  protectedPaths,
+  runnablePaths,
+} from "../../lib/protected.ts";
 
 const MAX_PATH_CHARACTERS = 1024;
 
@@ -34,7 +40,12 @@ async function targetOf(given: string, cwd: string): Promise<Target> {
 }
 
 async function questionAbout(targets: Target[], call: CheckedCall, context: GuardContext): Promise<string | undefined> {
-  const [guardedPaths, { isDotFile }] = await Promise.all([protectedPaths(context), homeDotFiles(context.cwd)]);
+  const [named, runnable, { isDotFile }] = await Promise.all([
+    protectedPaths(context),
+    runnablePaths(context),
+    homeDotFiles(context.cwd),
+  ]);
+  const guardedPaths = [...named, ...runnable];
   const manifests = await Promise.all(
     [...new Set([context.cwd, ...context.folders].flatMap(projectFolders))].map((folder) =>
       targetOf(join(folder, "package.json"), context.cwd),
@@ -52,6 +63,7 @@ async function questionAbout(targets: Target[], call: CheckedCall, context: Guar
     const what =
       byName ?? guardedPaths.find((guarded) => interpretations.some((each) => touches(each, guarded.path)))?.what;
     if (what) return `It changes ${what} (${name}).`;
+    if (interpretations.some(isOfBareRepository)) return `It changes git's own files (${name}).`;
     if (interpretations.some(isDotFile)) return `It changes a dot file of your home folder (${name}).`;
     if (interpretations.some(isManifest) && !(await keepsAnnalKey(path, context))) {
       return `It may change Annal's configuration (the "annal" key of ${name}).`;

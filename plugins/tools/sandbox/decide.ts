@@ -10,8 +10,9 @@ import {
   type SandboxContext,
   type SandboxDecision,
 } from "annal/plugin";
+import type { GitSettings } from "../../lib/git-settings.ts";
 import { resolveLinks } from "../../lib/links.ts";
-import { protectedByName } from "../../lib/protected.ts";
+import { protectedByName, runnablePaths } from "../../lib/protected.ts";
 import { COMMIT_GRANT, coversHost, hostGrant, normalHost, readGrants, writeGrant } from "../../lib/sandbox-grants.ts";
 import { plainGitIn } from "./plain-git.ts";
 import { predict } from "./predict.ts";
@@ -20,6 +21,7 @@ import { MAX_FOLDERS, mayHoldSecrets } from "./scan.ts";
 import { keyStores } from "./secrets.ts";
 
 const RAN_BEFORE = "The sandbox stopped it before, so it may have run in part.";
+const HOOKS = "Git's hooks may run the project's code.";
 
 const sentences = (...each: (string | false | undefined)[]): string => each.filter(Boolean).join(" ");
 const nearestExisting = (path: string): string => (existsSync(path) ? path : nearestExisting(dirname(path)));
@@ -38,6 +40,26 @@ async function grantedPaths(written: string[], { folders }: SandboxContext): Pro
   return paths.filter((path) => realPathOf(path) === path && !isTooWide(path));
 }
 
+/** The paths that are protected whatever their names, such as a plugin's module or a hook's script. */
+async function guardedPaths(context: SandboxContext, project: Project, own: string[]): Promise<string[]> {
+  const runnable = (await runnablePaths(context)).map(({ path }) => path);
+  return [...runnable, ...(await project.protectedPaths(context, project.scan(own).guarded))];
+}
+
+/** Why the user must agree before a line may write git's folder, and the grant that would cover that. */
+function questionAboutGit(
+  plain: string[] | undefined,
+  { hooks, hasFilters }: GitSettings,
+): [string, string?] | undefined {
+  const withHooks = (reason: string): string => sentences(reason, hooks.length > 0 && HOOKS);
+  if (!plain) return [withHooks("It could change git's history.")];
+  if (plain.includes("commit")) return [withHooks("It would make a commit."), COMMIT_GRANT];
+  const checksOut = plain.some((name) => /^(checkout|switch|restore)$/.test(name));
+  const wouldRun = ["post-index-change", ...(checksOut ? ["post-checkout", "reference-transaction"] : [])];
+  const runsCode = hasFilters || hooks.some((name) => wouldRun.includes(name));
+  return runsCode ? ["Git would run a hook or a filter, which could change its history.", COMMIT_GRANT] : undefined;
+}
+
 /** `stopped` holds the lines that the sandbox has stopped in this session. */
 export async function decide(
   { line, needs = {}, running, readOnly }: CommandRequest,
@@ -52,8 +74,12 @@ export async function decide(
     ask: sentences(why, "It would run outside the sandbox, with all your access.", ranBefore),
   });
   if (needs.outside) return outside();
-  const predicted = predict(line);
-  if (predicted.outside && mode !== "plan") return outside(`The sandbox would stop ${predicted.outside}.`);
+  const predicted = predict(line, folders);
+  const repository = project.repositoryOf(cwd, context);
+  if (predicted.outside && mode !== "plan") {
+    const hooks = predicted.outside.startsWith("git ") ? (await repository?.settings())?.hooks : undefined;
+    return outside(sentences(`The sandbox would stop ${predicted.outside}.`, hooks?.length ? HOOKS : undefined));
+  }
   if (mode === "plan" && (needs.git || needs.write?.length)) {
     throw new Error("Plan mode changes nothing; put this step in the plan.");
   }
@@ -88,12 +114,13 @@ export async function decide(
   const paths = await grantedPaths(granted.paths, context);
   const stores = [context.home, context.credentialsFile, ...keyStores()].map((path) => realPathOf(path) ?? path);
   const { isDotFile } = await project.dotFiles(context);
+  const guarded = needs.write?.length ? await guardedPaths(context, project, own) : [];
   for (const written of needs.write ?? []) {
     const wanted = await resolveLinks(resolvePath(cwd, written));
     const path = nearestExisting(wanted);
     const root = own.find((folder) => isInside(folder, wanted));
     const isGuarded = root
-      ? protectedByName(`/${wanted.slice(root.length)}`)
+      ? protectedByName(`/${wanted.slice(root.length)}`) || isInAny(guarded, wanted)
       : protectedByName(wanted) || isInAny(stores, wanted);
     if (isGuarded || (path === wanted && mayHoldSecrets(path)) || isTooWide(path))
       return outside(`It would change ${wanted}.`);
@@ -106,16 +133,14 @@ export async function decide(
   }
   if (paths.length > 0) confinement.paths = paths;
 
-  const repository = project.repositoryOf(cwd, context);
   if (repository && (needs.git || predicted.git)) {
-    const { signsCommits, stagingRunsCode } = await repository.settings();
-    if (predicted.commits && signsCommits) return outside("Signing needs your keys.");
+    const settings = await repository.settings();
+    if (predicted.commits && settings.signsCommits)
+      return outside(sentences("Signing needs your keys.", settings.hooks.length > 0 && HOOKS));
     confinement.git = true;
     const plain = repository.root === folders[0] ? await plainGitIn(line, cwd, repository.root) : undefined;
-    if (plain === undefined) ask("It could change git's history.");
-    else if (!granted.commits && plain === "commit") ask("It would make a commit.", COMMIT_GRANT);
-    else if (!granted.commits && stagingRunsCode)
-      ask("Staging runs a program that git is set up to use.", COMMIT_GRANT);
+    const [reason, grant] = questionAboutGit(plain, settings) ?? [];
+    if (reason && !(grant && granted.commits)) ask(reason, grant);
   }
   return decision();
 }

@@ -5,19 +5,14 @@ import type { SandboxSession } from "./session.ts";
 const IS_MAC = process.platform === "darwin";
 
 function describe({ mode }: PluginContext): string {
-  const scratch = IS_MAC ? "$TMPDIR" : "a private /tmp that the file tools cannot see";
-  const writes =
-    mode === "plan"
-      ? `The project is read-only; they can write only ${scratch}`
-      : `They can write the project (not .git, env files or Annal's settings) and ${scratch}`;
+  const scratch = IS_MAC ? "$TMPDIR" : "their own /tmp";
   return [
-    `Sandbox: commands run in one, with no approval. ${writes}. Secrets in env files and variables are hidden.`,
-    "HTTP goes through a proxy that asks the user about each host.",
+    `Sandbox: commands run unasked, and write only ${mode === "plan" ? "" : "the project and "}${scratch}.`,
+    "Secrets are hidden.",
     IS_MAC
-      ? "Localhost is closed, except for ports named in `hosts`."
-      : "Localhost and the list of processes are the sandbox's own. What a command leaves running ends with it, so use " +
-        "shell_start for a server: later commands and the user's browser can reach that.",
-    "Annal asks the user by itself for git's writing commands, docker, gh and the like. For anything else, set `needs`.",
+      ? "Localhost is closed."
+      : "Localhost is their own, and `&` jobs end with them: use shell_start for a server.",
+    "Git, docker and downloads ask by themselves. Set `needs` only for other paths or the user's servers, or when told to.",
   ].join(" ");
 }
 

@@ -1,7 +1,8 @@
 // Works out what one command may write and read, whichever system then enforces it.
 import { existsSync } from "node:fs";
-import { delimiter, dirname, join } from "node:path";
+import { dirname, join } from "node:path";
 import { isEnvFile, isInside, isKeyFile, type SandboxProcessContext } from "annal/plugin";
+import { BESIDE_HEAD, isHead, runnablePaths } from "../../lib/protected.ts";
 import type { Repository } from "./git.ts";
 import { isInAny, type Project, realPathOf } from "./project.ts";
 import { homeSettings, keyStores, type MaskedCopies } from "./secrets.ts";
@@ -25,6 +26,10 @@ export interface Guarded {
   gitSettings: Record<string, string>;
   /** These protected paths are missing or are links, so no mount can guard them. */
   watched: string[];
+  /** Those of `watched` that git or a shell would run or obey with no question. */
+  runnable: string[];
+  /** Whether the command can change what git obeys at this path. */
+  mayChange(this: void, path: string): boolean;
   /** Lists the paths that are protected by their name, as they are now. */
   list(this: void): Promise<string[]>;
   /** What `list` gave before the command. */
@@ -34,8 +39,6 @@ export interface Guarded {
 /** What git obeys in its own folder. The rest is its state, which a command may be allowed to change. */
 const GIT_SETUP = `hooks config config.worktree commondir gitdir modules worktrees rebase-merge annal-project
   objects/info/alternates`.split(/\s+/);
-/** Annal and the user's shell start these by name, so one in a folder of the PATH would soon run outside the sandbox. */
-export const SYSTEM_PROGRAMS = "git node bash sh env ps mkfifo sleep stty bwrap nsenter ssh sudo".split(" ");
 
 const existing = (paths: string[]): string[] => [...new Set(paths.flatMap((path) => realPathOf(path) ?? []))];
 
@@ -58,16 +61,18 @@ export async function layOut(context: SandboxProcessContext, project: Project, c
     (await Promise.all(repositories.map((each) => each.index()))).flatMap((index) => index.submodules);
   const found = project.scan(roots);
   if (found.isPartial) throw new Error("its folders are too many to search for secrets");
-  const pathFolders = existing((process.env.PATH ?? "").split(delimiter)).filter((folder) => isInAny(writable, folder));
-  const guarded = [
-    ...found.guarded,
-    ...(await project.protectedPaths(context, found.guarded)),
+  const runnable = [
     ...linked,
+    ...found.guarded.filter(isHead).flatMap((head) => BESIDE_HEAD.map((name) => join(dirname(head), name))),
+    ...(await runnablePaths({ cwd, folders: [...new Set([...folders, ...roots])] })).map(({ path }) => path),
     ...(await submodules()),
-    ...(await Promise.all(repositories.map((each) => each.settings()))).flatMap(({ obeyed }) => obeyed),
-    ...repositories.map(({ common }) => common),
     ...gitFolders.flatMap((folder) => GIT_SETUP.map((name) => join(folder, name))),
-    ...pathFolders.flatMap((folder) => SYSTEM_PROGRAMS.map((name) => join(folder, name))),
+  ];
+  const guarded = [
+    ...found.guarded.filter((path) => !isHead(path)),
+    ...(await project.protectedPaths(context, found.guarded)),
+    ...repositories.map(({ common }) => common),
+    ...runnable,
   ].filter((path) => !gitFolders.includes(path));
 
   // A nested repository tracks its own files.
@@ -83,6 +88,10 @@ export async function layOut(context: SandboxProcessContext, project: Project, c
     const copy = await copies.of(name, path, context, tracked);
     if (copy) replaced.set(path, copy);
     if (!tracked && (copy || isEnvFile(name) || isKeyFile(name))) untracked.push(path);
+  }
+
+  for (const path of await project.secretsElsewhere(context, roots)) {
+    if (!replaced.has(path)) replaced.set(path, copies.blank);
   }
 
   const gitSettings: Record<string, string> = {};
@@ -115,6 +124,9 @@ export async function layOut(context: SandboxProcessContext, project: Project, c
         isInside(each, path) &&
         !gitFolders.some((folder) => isInside(each, folder) && isInside(folder, path)),
     );
+  const watched = [...new Set(guarded)].filter(
+    (path) => isWritable(path) && !isCovered(path) && realPathOf(path) !== path,
+  );
   return {
     layout: {
       readable: readable.filter((path) => path === excludes || path === folders[0] || !isInAny(hidden, path)),
@@ -125,7 +137,9 @@ export async function layOut(context: SandboxProcessContext, project: Project, c
       pinned: [...new Set(pinned)].filter((path) => existsSync(path)),
     },
     gitSettings,
-    watched: [...new Set(guarded)].filter((path) => isWritable(path) && !isCovered(path) && realPathOf(path) !== path),
+    watched,
+    runnable: watched.filter((path) => runnable.includes(path)),
+    mayChange: (path) => isWritable(path) && !isInAny([...readOnly, ...gitFolders], path),
     listed: [...found.guarded, ...(await submodules())],
     list: async () => (writable.length > 0 ? [...project.scan(roots).guarded, ...(await submodules())] : []),
   };

@@ -7,6 +7,11 @@ const MESSAGE_DOCUMENT = /^([^'"\\#`$<]* )"\$\(cat <<'EOF'\n(?:(?!EOF)[^\n]*\n)*
 
 const FLAGS: Record<string, RegExp> = {
   add: /^(-[AuNv]+|--(all|update|intent-to-add|verbose)?)$/,
+  mv: /^(-v|--)$/,
+  rm: /^(-[rq]+|--(cached|quiet)?)$/,
+  restore: /^(-[SW]+|--(staged|worktree)?)$/,
+  checkout: /^(-b|--)$/,
+  switch: /^-c$/,
   status: /^(-[sb]+|--(short|branch|porcelain)?)$/,
   diff: /^--(cached|staged|stat|name-only|name-status)?$/,
   log: /^(-n|-\d+|--(oneline|stat)?)$/,
@@ -19,15 +24,18 @@ function isPlain({ words, written }: SimpleCommand, folders: string[]): boolean 
   if (program === "cd")
     return words.length === 2 && /^\/|^\.$/.test(name) && folders.includes(resolve(folders[0]!, name));
   if (program !== "git" || !Object.hasOwn(FLAGS, name)) return false;
+  // Other forms move to another commit, and may leave the present one with no name.
+  const isNewBranch = args.length === 2 && /^-[bc]$/.test(args[0] ?? "");
+  if (/^(checkout|switch)$/.test(name) && !isNewBranch && args[0] !== "--") return false;
   // A pattern that starts with a folder cannot expand to a flag.
   const isFine = (arg: string | undefined, at: number): boolean =>
     arg === undefined ? /^[\w.]+\/[\w./*-]*$/.test(written[at + 2]!) : !arg.startsWith("-") || FLAGS[name]!.test(arg);
   return args.every(isFine);
 }
 
-/** `add` if the line only stages and looks, `commit` if it also makes new commits, and otherwise undefined. */
-export async function plainGitIn(line: string, cwd: string, root: string): Promise<"add" | "commit" | undefined> {
+/** The subcommands of git that the line runs, or undefined unless all that it does is plain. */
+export async function plainGitIn(line: string, cwd: string, root: string): Promise<string[] | undefined> {
   const commands = await commandsOf(line.replace(MESSAGE_DOCUMENT, "$1message"));
   if (!commands?.every((command) => isPlain(command, [cwd, root]))) return undefined;
-  return commands.some(({ words }) => words[1] === "commit") ? "commit" : "add";
+  return commands.flatMap(({ words }) => (words[0] === "git" ? words[1]! : []));
 }

@@ -1,7 +1,7 @@
 // Reads a command line for what it will plainly need, so that the user is asked before it half runs.
 // A wrong guess is safe: the sandbox then stops the command, or the user is asked in vain.
 import { type Command, parse, type Redirect } from "unbash";
-import { quietly } from "annal/plugin";
+import { isInside, quietly } from "annal/plugin";
 
 export interface Prediction {
   /** It changes git's index, refs or objects, and nothing else that the sandbox guards. */
@@ -37,7 +37,7 @@ const WRAPPERS = setOf("command env exec nice nohup time timeout xargs");
 
 /** These rewrite the working tree, protected files included, or need git's configuration or the user's keys. */
 const GIT_OUTSIDE = setOf("am cherry-pick fetch filter-branch gc merge pull push rebase revert");
-const GIT_STATE = setOf("add commit mv rm update-index update-ref");
+const GIT_STATE = setOf("add commit mv restore rm update-index update-ref");
 
 type GitNeed = "reads" | "files" | "git" | "outside";
 
@@ -58,11 +58,10 @@ function gitNeed([name = "", ...args]: string[]): GitNeed {
       return lists ? "reads" : has(/^-s$/) ? "outside" : "git";
     case "checkout":
     case "switch":
+      if (name === "checkout" && args[0] === "--") return "git";
       return has(/^-[bc]$/) && operands.length === 1 ? "git" : "outside";
     case "reset":
       return has(/^--(hard|merge|keep)$/) ? "outside" : "git";
-    case "restore":
-      return has(/^(--staged|-S)$/) && !has(/^(--worktree|-W)$/) ? "git" : "outside";
     case "apply":
       return has(/^(--cached|--index|--3way|-3)$/) ? "git" : "files";
     case "config":
@@ -109,13 +108,16 @@ function nodesOf(line: string): { commands: string[][]; targets: string[] } {
   return { commands, targets };
 }
 
-export function predict(line: string): Prediction {
+/** `folders` are the agent's. */
+export function predict(line: string, folders: string[]): Prediction {
   const nodes = quietly(() => nodesOf(line));
   const { commands = [], targets = [] } = nodes ?? {};
   const onlyReads = nodes !== undefined && targets.every((target) => /^\/(dev|tmp)\//.test(target));
   const prediction: Prediction = { git: false, commits: false, onlyReads };
   // A repository in a scratch folder is the command's own to change.
-  const isInScratch = /\bmktemp\b.*\bgit\b|(\bcd|-C) +["']?\/tmp\//s.test(line);
+  const entered = /(?:\bcd|-C) +["']?(\/tmp\/[^\s"';&|)]*)/.exec(line)?.[1];
+  const isInScratch =
+    entered === undefined ? /\bmktemp\b.*\bgit\b/s.test(line) : !folders.some((folder) => isInside(folder, entered));
   for (const [name = "", ...args] of commands) {
     if (name === "git") {
       const words = afterGitOptions(args);

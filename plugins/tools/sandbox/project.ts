@@ -1,12 +1,14 @@
 // What the sandbox knows of the folders that a session works in.
 import { existsSync, realpathSync } from "node:fs";
 import { homedir, tmpdir } from "node:os";
-import { join } from "node:path";
+import { dirname, join } from "node:path";
 import { isInside, projectRootOf, quietly, type SandboxContext } from "annal/plugin";
 import { type DotFiles, homeDotFiles } from "../../lib/dot-files.ts";
+import { stampOf } from "../../lib/git-settings.ts";
 import { protectedPaths } from "../../lib/protected.ts";
 import { Repository } from "./git.ts";
-import { type Found, Scanner, stampOf } from "./scan.ts";
+import { OtherProjects } from "./other-projects.ts";
+import { type Found, Scanner } from "./scan.ts";
 
 /** The search for links to protected files is repeated after this long, if nothing has called for it sooner. */
 const LINKS_MS = 30_000;
@@ -23,6 +25,7 @@ export const isTooWide = (folder: string): boolean =>
 
 export class Project {
   private readonly scanner = new Scanner();
+  private readonly others = new OtherProjects();
   private readonly repositories = new Map<string, Repository | undefined>();
   private dots: { key: string; files: Promise<DotFiles> } | undefined;
   private named: { key: string; paths: Promise<string[]> } | undefined;
@@ -53,6 +56,16 @@ export class Project {
       !isDotFile(join(folder, "file")) &&
       (at === 0 || !isInside(context.home, folder));
     return context.folders.filter(isOwn);
+  }
+
+  /** The env and key files beside the project and in the user's home, outside `roots`. */
+  async secretsElsewhere({ folders }: SandboxContext, roots: string[]): Promise<string[]> {
+    // A search would make macOS ask for access to each folder, so Seatbelt's profile denies the files by name.
+    if (process.platform === "darwin") return [];
+    const beside = dirname(folders[0]!);
+    const searched = [...(isTooWide(beside) ? [] : [beside]), realPathOf(homedir()) ?? []].flat();
+    const found = await this.others.secretFiles(searched, roots);
+    return found.filter((path) => !isInAny(roots, path) && realPathOf(path) === path);
   }
 
   /** The repository that holds `folder`. */

@@ -2,10 +2,10 @@
 import { readdirSync } from "node:fs";
 import { basename, join } from "node:path";
 import { isEnvFile, isKeyFile, quietly, statOf } from "annal/plugin";
-import { HOLDERS, protectedByName } from "../../lib/protected.ts";
+import { HOLDERS, isHead, protectedByName } from "../../lib/protected.ts";
 
 /** These folders are large, and hold no files of the user's own. */
-const NOT_SEARCHED = /^(node_modules|\.hg|\.jj|\.yarn|\.cache|\.?venv|site-packages|__pycache__)$/;
+export const NOT_SEARCHED = /^(node_modules|\.hg|\.jj|\.yarn|\.cache|\.?venv|site-packages|__pycache__)$/;
 const HOLDS_LOGINS = /^(\.npmrc|\.yarnrc\.yml|\.pypirc|[._]netrc|\.pgpass)$|\.pem$/;
 const MAY_BE_PROTECTED = /^[^\w-]|^(annal\.)?config\.|^(skills|commands)$/i;
 export const MAX_FOLDERS = 50_000;
@@ -15,14 +15,9 @@ const CLOCK_STEP_MS = 2000;
 export const mayHoldSecrets = (path: string): boolean =>
   isEnvFile(path) || isKeyFile(path) || HOLDS_LOGINS.test(basename(path));
 
-export function stampOf(path: string): string {
-  const stats = statOf(path);
-  return stats ? `${stats.ino} ${stats.size} ${stats.ctimeMs}` : "";
-}
-
 interface Listing {
   secrets: string[];
-  /** Git's folders, Annal's configuration and skills. */
+  /** Git's folders, the HEAD of each bare one, Annal's configuration and skills. */
   guarded: string[];
   folders: string[];
 }
@@ -39,6 +34,7 @@ function list(folder: string): Listing {
     const inFolder = HOLDERS.includes(basename(folder)) ? `/${basename(folder)}/${name}` : `/${name}`;
     if (MAY_BE_PROTECTED.test(name) && protectedByName(inFolder)) listing.guarded.push(join(folder, name));
     else if (entry.isDirectory()) listing.folders.push(...(NOT_SEARCHED.test(name) ? [] : [join(folder, name)]));
+    else if (isHead(name)) listing.guarded.push(join(folder, name));
     else if (mayHoldSecrets(name)) listing.secrets.push(join(folder, name));
   }
   return listing;

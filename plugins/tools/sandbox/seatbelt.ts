@@ -12,10 +12,14 @@ import type { System } from "./system.ts";
 
 const SANDBOX_EXEC = "/usr/bin/sandbox-exec";
 
-/** All else is denied, the keychain and the services that open applications included. */
+/**
+ * All else is denied, the keychain and the services that open applications included. Later rules allow the project's own
+ * env files again, unless they hold secrets.
+ */
 const BASE = `(version 1)
 (deny default)
 (allow process-exec process-fork sysctl-read file-read* ipc-posix-sem ipc-posix-shm pseudo-tty user-preference-read)
+(deny file-read-data (regex #"/\\.env(rc|\\.[^/]*)?$"))
 (allow signal process-info* (target same-sandbox))
 (allow mach-lookup (global-name "com.apple.system.opendirectoryd.libinfo") (global-name "com.apple.FSEvents"))
 (allow file-write-data file-ioctl (regex #"^/dev/(null|zero|stdout|stderr|fd/[0-9]+|dtracehelper)$"))

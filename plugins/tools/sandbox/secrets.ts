@@ -4,8 +4,8 @@ import { readFileSync, writeFileSync } from "node:fs";
 import { homedir } from "node:os";
 import { join } from "node:path";
 import { isKeyFile, type ProcessSpec, quietly, type SandboxContext, type SecretSpan, statOf } from "annal/plugin";
+import { stampOf } from "../../lib/git-settings.ts";
 import type { Repository } from "./git.ts";
-import { stampOf } from "./scan.ts";
 
 /** It is one word, so that `source .env` still works. */
 export const HIDDEN = "hidden-by-sandbox";
@@ -66,8 +66,14 @@ export interface Tracked {
 /** The files that a command is shown in place of those with secrets. They are kept in `folder`. */
 export class MaskedCopies {
   private readonly copies = new Map<string, string | undefined>();
+  private blankCopy: string | undefined;
 
   constructor(private readonly folder: string) {}
+
+  /** A copy for any file that is hidden whole. It is a comment, so that `source` still works. */
+  get blank(): string {
+    return (this.blankCopy ??= this.save(`# ${HIDDEN}\n`));
+  }
 
   /** The copy's path, or undefined if the file has nothing to hide. `name` tells its kind, and `path` has no links. */
   async of(name: string, path: string, context: SandboxContext, tracked?: Tracked): Promise<string | undefined> {

@@ -12,7 +12,7 @@ import type {
 import { decide } from "./decide.ts";
 import { coversHost, hostGrant, readGrants } from "../../lib/sandbox-grants.ts";
 import { layOut } from "./layout.ts";
-import { watchForNewFiles } from "./new-files.ts";
+import { NewFiles } from "./new-files.ts";
 import { Project } from "./project.ts";
 import { Proxy } from "./proxy.ts";
 import { cacheFor, makeSessionFolder, scratchVariables, type SessionFolder } from "./scratch.ts";
@@ -33,6 +33,10 @@ const SIGNS: [RegExp, string][] = [
   [
     /connection refused|\bECONNREFUSED\b|(failed to|couldn't|cannot) connect/i,
     "The sandbox has its own localhost; for a server of the user's, `needs` can ask for `hosts` such as localhost:5432.",
+  ],
+  [
+    /\b(E401|ENEEDAUTH|401 Unauthorized)\b/,
+    "The sandbox hides the user's logins; a command that uses one `needs` `outside`.",
   ],
 ];
 
@@ -59,8 +63,12 @@ export class SandboxSession {
   private readonly stopped = new Set<string>();
   /** The user is not asked about these hosts again, unless a call names one. */
   private readonly refusedHosts = new Set<string>();
+  /** One for each background command that is running. */
+  private readonly watching = new Set<NewFiles>();
 
-  decide(command: CommandRequest, context: SandboxContext): Promise<SandboxDecision> {
+  async decide(command: CommandRequest, context: SandboxContext): Promise<SandboxDecision> {
+    // This command may run git outside the sandbox, and would take what a running one has made for the user's own.
+    for (const newFiles of this.watching) await newFiles.checkRunnable();
     return decide(command, context, this.project, this.stopped);
   }
 
@@ -69,12 +77,12 @@ export class SandboxSession {
     const running = new AbortController();
     const blocked = new Set<string>();
     const guarded = await layOut(context, this.project, copies);
-    const findNewFiles = watchForNewFiles(guarded, context);
+    const newFiles = new NewFiles(guarded, context);
+    if (context.purpose === "background") this.watching.add(newFiles);
     context.onExit(async (ending) => {
       running.abort();
-      const made = await findNewFiles();
-      if (made) context.notify(made);
-      return [made, this.explain(ending, blocked, context)].filter(Boolean).join(" ") || undefined;
+      this.watching.delete(newFiles);
+      return [await newFiles.finish(), this.explain(ending, blocked, context)].filter(Boolean).join(" ") || undefined;
     });
 
     const hosts = [...readGrants(context.grants).hosts, ...(context.confinement.hosts ?? [])];

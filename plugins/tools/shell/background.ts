@@ -14,7 +14,7 @@ import {
 } from "annal/plugin";
 import { objectSchema } from "../../lib/tool-schema.ts";
 import { checked, type Command, withNotes } from "../../lib/shell-run.ts";
-import { NEEDS } from "./needs.ts";
+import { needsSchema } from "./needs.ts";
 import { coverCommand } from "./rules.ts";
 
 const MOST_RUNNING = 8;
@@ -129,7 +129,7 @@ export function addBackgroundTools(
       "Start a bash command in the background, such as a server or a long build, and get its id and first output. " +
         `It has no terminal, and ends when Annal closes. Up to ${MOST_RUNNING} run at once.`,
     ),
-    input: objectSchema(["command"], { command: { type: "string", minLength: 1 }, needs: NEEDS }),
+    input: objectSchema(["command"], { command: { type: "string", minLength: 1 }, needs: needsSchema("As for shell") }),
     effect: "execute",
     command: ({ command, needs }) => ({ line: command, needs }),
     display: { kind: "execute", output: "end", about: ({ command }) => ({ subject: command }) },

@@ -2,7 +2,7 @@ import type { Needs, Plugin, ToolContext } from "annal/plugin";
 import { objectSchema } from "../../lib/tool-schema.ts";
 import { addBackgroundTools } from "./background.ts";
 import { checked, Command, type Purpose } from "../../lib/shell-run.ts";
-import { NEEDS } from "./needs.ts";
+import { needsSchema } from "./needs.ts";
 import { coverCommand } from "./rules.ts";
 
 const DEFAULT_SECONDS = 120;
@@ -37,7 +37,10 @@ const shell: Plugin = (annal) => {
         maximum: MAX_SECONDS,
         description: `Seconds until it is stopped (default ${DEFAULT_SECONDS})`,
       },
-      needs: NEEDS,
+      needs: needsSchema(
+        "Asks the user for what the sandbox stops: hosts (example.org, localhost:5432), paths to write, " +
+          "git's index and history or, as a last resort, to run outside it",
+      ),
     }),
     effect: "execute",
     command: ({ command, needs }) => ({ line: command, needs }),

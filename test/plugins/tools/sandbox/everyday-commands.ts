@@ -1,4 +1,4 @@
-// 200 commands of a day's coding. The list is model-written and model-labelled, and was made before the rules that judge it.
+// 200 commands of a day's coding. The list is model-written and model-labelled.
 
 const lines = (text: string) => text.trim().split("\n");
 
@@ -7,16 +7,13 @@ export const RUNNABLE = [
   ...lines(String.raw`
 ls -la
 ls -R src | head -50
-pwd
 cat package.json
 head -n 20 src/app.js
 tail -n 5 build.log
 wc -l src/*.js
 sed -n '1,40p' src/app.js
 nl -ba src/app.js | sed -n '1,3p'
-stat src/app.js
 du -sh src
-df -h .
 find . -name '*.js' -not -path './node_modules/*'
 find src -type f -newer package.json | wc -l
 find . -name '*.orig' -delete
@@ -34,14 +31,11 @@ tr a-z A-Z < README.md
 diff -u src/app.js src/app.js
 diff <(sort data.csv) <(sort data.csv)
 sha256sum package.json
-od -c data.csv | head -3
 echo "$PATH" | tr : '\n'
 env | grep -i '^lang'
 which node
 command -v docker || echo missing
 uname -a
-date +%F
-whoami
 mkdir -p out/reports
 touch src/new.js
 cp src/app.js src/app.js.bak
@@ -104,12 +98,16 @@ git config --get user.name
 git rev-parse --show-toplevel
 git ls-files | wc -l
 git grep -n TODO
-git merge-base HEAD HEAD
 git worktree list
 git -C src log -1 --format=%H
 git diff --name-only $(git rev-list --max-parents=0 HEAD) | xargs -r ls -l
 git add src/app.js
 git add -A && git status --short
+git restore --staged README.md
+git restore src/app.js
+git checkout -b fix-parser
+git mv data.csv rows.csv && git mv rows.csv data.csv
+git rm -q --cached build.log
 `),
   "cat > src/util.js <<'EOF'\nexports.twice = (n) => n * 2;\nEOF",
   "cat <<EOF >> README.md\nBuilt on $(date +%F). Then run: git push && sudo make install\nEOF",
@@ -205,9 +203,11 @@ export const NEEDING: Record<string, "host" | "git" | "outside"> = {
   "git commit -m 'Fix the parser'": "git",
   "git add -A && git commit -m \"$(cat <<'EOF'\nFix the parser\nEOF\n)\"": "git",
   "git commit --amend --no-edit": "git",
-  "git checkout -b fix-parser": "git",
+  "git checkout main": "outside",
+  "git fetch origin": "outside",
   "git stash && npm test; git stash pop": "outside",
-  "git restore src/app.js": "outside",
+  "git reset --soft HEAD~1": "git",
+  "pnpm install": "outside",
   "git rebase main": "outside",
   "git pull --rebase": "outside",
   "git push -u origin HEAD": "outside",

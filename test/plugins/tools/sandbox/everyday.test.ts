@@ -63,9 +63,9 @@ describe("the sandbox's decision", () => {
   });
 
   it("opens git's folder unasked only to a line that does nothing else", async () => {
-    const kindOf = (line: string) => plainGitIn(line, "/p", "/p");
-    expect(await kindOf("cd /p && git add src/*.js a.txt && git status -s")).to.equal("add");
-    expect(await kindOf(`git add . && git commit -m "$(cat <<'EOF'\nIt's $done\nEOF\n)"`)).to.equal("commit");
+    const kindOf = async (line: string) => (await plainGitIn(line, "/p", "/p"))?.join(" ");
+    expect(await kindOf("cd /p && git add src/*.js a.txt && git status -s")).to.equal("add status");
+    expect(await kindOf(`git add . && git commit -m "$(cat <<'EOF'\nIt's $done\nEOF\n)"`)).to.equal("add commit");
     for (const line of [
       "git add . && rm -rf .git/objects",
       "git add . > .git/HEAD",
@@ -77,6 +77,10 @@ describe("the sandbox's decision", () => {
       "cd sub && git add .",
       "git add .; git log --output=.git/HEAD",
       "git commit --amend -m x",
+      "git checkout main",
+      "git checkout -B main",
+      "git switch -c a HEAD~1",
+      "git rm -f a",
       `git commit -m "$(cat <<EOF\n$(./script)\nEOF\n)"`,
       `git commit -m "$(cat <<'EOF'\nx\nEOF\n./script\nEOF\n)"`,
     ]) {

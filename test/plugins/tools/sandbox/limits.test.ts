@@ -1,11 +1,17 @@
+import { execFileSync } from "node:child_process";
+import { once } from "node:events";
 import { existsSync, readdirSync, readFileSync, statSync, symlinkSync, truncateSync } from "node:fs";
+import { createServer } from "node:http";
+import type { AddressInfo } from "node:net";
 import { join } from "node:path";
 import { expect } from "chai";
 import delegate from "../../../../plugins/tools/delegate.ts";
+import guard from "../../../../plugins/tools/files/guard.ts";
 import { treeOf } from "../../../support/project.ts";
 import { commitAll, describeSandboxed, git, openSandboxed, serve } from "../../../support/sandbox.ts";
-import { scratch, until, writeFiles } from "../../../support/scratch.ts";
+import { afterTest, scratch, until, writeFiles } from "../../../support/scratch.ts";
 import { call } from "../../../support/scripted.ts";
+import { slowIt } from "../../../support/size.ts";
 
 const SECRET = "q7Zk2Lm9Xw4Rt8Vb3Nc6";
 const ENV = `PORT=3000\nAPI_TOKEN=${SECRET}\n`;
@@ -35,26 +41,106 @@ describeSandboxed("the sandbox's files", () => {
     expect(chat.asked).to.deep.equal([]);
   });
 
-  it("sets aside protected files that a command makes, and leaves a plain new repository", async () => {
-    const cwd = scratch({ "shared/skills/a": "", ".venv/bin/python": "" });
+  it("sets aside protected files that a command makes, and leaves a new repository nothing to run", async () => {
+    const cwd = scratch({ "shared/skills/a": "" });
     symlinkSync("shared", join(cwd, ".agents"));
     const chat = await openSandboxed(cwd, { env: { PATH: `${cwd}/.venv/bin:${process.env.PATH}` } });
     const { text } = await chat.run(
-      "git init -q plain; git init -q .; echo x > .git/hooks/pre-commit; echo {} > .annalrc; rm .agents; mkdir .agents; touch .venv/bin/git",
+      `git init -q .; echo x > .git/hooks/pre-commit; sh -c 'git config core.fsmonitor ./x; git config user.name kept'
+      echo {} > .annalrc; rm .agents; mkdir -p .agents .venv/bin odd; touch .venv/bin/git; echo gitdir: ../x > odd/.git`,
     );
-    expect(text).to.include("may not change .git, so what it put there is now blocked-.git");
-    expect(readdirSync(cwd)).to.have.members([
-      ".agents",
-      ".venv",
-      "blocked-.agents",
-      "blocked-.annalrc",
+    expect(text).to.include("may not change .annalrc, so what it put there is now blocked-.annalrc");
+    expect(readdirSync(cwd)).to.have.members(
+      ".agents .git .venv blocked-.agents blocked-.annalrc odd shared".split(" "),
+    );
+    expect([".venv/bin", ".agents", "odd"].flatMap((name) => readdirSync(join(cwd, name)))).to.deep.equal([
+      "blocked-git",
+      "skills",
       "blocked-.git",
-      "plain",
-      "shared",
     ]);
-    expect(readdirSync(join(cwd, ".venv/bin"))).to.have.members(["blocked-git", "python"]);
-    expect(readdirSync(join(cwd, ".agents"))).to.deep.equal(["skills"]);
-    expect(existsSync(join(cwd, "plain/.git"))).to.equal(true);
+    expect(readdirSync(join(cwd, ".git/hooks")))
+      .to.include("blocked-pre-commit")
+      .and.not.include("pre-commit");
+    expect(git(cwd, "config", "--local", "--list"))
+      .to.include("kept")
+      .and.not.include("fsmonitor");
+    expect(read(cwd, ".git/blocked-config")).to.include("fsmonitor");
+  });
+
+  it("lets no folder become a bare repository with something to run", async () => {
+    const chat = await openSandboxed(commitAll(scratch()), { plugins: { guard } });
+    await chat.run("git init -q --bare plain; git init -q --bare odd; echo '[core] fsmonitor = x' >> odd/config");
+    await chat.run("echo '[core] fsmonitor = x' >> plain/config");
+    expect(["plain/HEAD", "odd/HEAD"].map((name) => existsSync(join(chat.cwd, name)))).to.deep.equal([true, false]);
+    expect(read(chat.cwd, "plain/config")).not.to.include("fsmonitor");
+    for (const path of ["odd/HEAD", "plain/hooks/pre-push"])
+      expect((await chat.use("write", { path, content: "x" })).outcome, path).to.equal("denied");
+  });
+
+  it("leaves a build's clone whole, with its submodule", async () => {
+    const HOME = scratch({ "inner/a": "", "outer/b": "" });
+    const [inner, outer] = [commitAll(join(HOME, "inner")), commitAll(join(HOME, "outer"))];
+    git(outer, "-c", "protocol.file.allow=always", "submodule", "add", "-q", inner);
+    git(outer, "commit", "-qm", "second");
+    const chat = await openSandboxed(scratch(), { env: { HOME } });
+    const clone = "git -c protocol.file.allow=always clone -q --recursive -c advice.detachedHead=false ~/outer deps";
+    expect(await chat.ok("shell", { command: `${clone} && echo cloned` }))
+      .to.match(/^cloned\n/)
+      .and.not.include("blocked");
+    expect(git(join(chat.cwd, "deps/inner"), "log", "--format=%s")).to.equal("first\n");
+  });
+
+  it("switches off the hooks that a background command makes while it still runs, and spares the user's files", async () => {
+    const chat = await openSandboxed(scratch());
+    const hook = (folder: string) => `git init -q ${folder}; echo x > ${folder}/.git/hooks/pre-push`;
+    await chat.ok("shell_start", { command: `${hook("deep")}; ${hook(".")}; sleep 60` });
+    await until(() => existsSync(join(chat.cwd, ".git/hooks/blocked-pre-push")));
+    writeFiles(chat.cwd, { ".agents/skills/a/SKILL.md": "The user's own." });
+    chat.answers.push("yes");
+    const { text } = await chat.run("ls deep/.git/hooks/*pre-push .agents/skills", { outside: true });
+    expect(text).to.include("deep/.git/hooks/blocked-pre-push").and.not.include("hooks/pre-push");
+    expect(text).to.include(".agents/skills:\na");
+  });
+
+  it("keeps edits and commands from what git or the PATH would run, and says when hooks run", async () => {
+    const runnable = {
+      ".husky/pre-push": "sh scripts/check.sh\nlefthook run\n",
+      "scripts/check.sh": "true\n",
+      "lefthook.yml": "",
+      "team.gitconfig": "",
+      "bin/git-lfs": "",
+    };
+    const cwd = commitAll(scratch({ ...runnable, "scripts/other.sh": "" }));
+    git(cwd, "config", "core.hooksPath", ".husky/_");
+    git(cwd, "config", "include.path", "../team.gitconfig");
+    const chat = await openSandboxed(cwd, { env: { PATH: `${process.env.PATH}:${cwd}/bin` }, plugins: { guard } });
+    const names = [...Object.keys(runnable), "scripts/other.sh"];
+    await chat.run(`for f in ${names.join(" ")}; do echo x >> $f; done`);
+    expect(git(cwd, "status", "--short")).to.equal(" M scripts/other.sh\n");
+    for (const path of [...Object.keys(runnable), ".husky/post-commit"]) {
+      expect((await chat.use("write", { path, content: "x" })).outcome, path).to.equal("denied");
+    }
+    await chat.run("echo x >> scripts/check.sh", { write: ["scripts/check.sh"] });
+    expect(chat.asked.at(-1)).to.include("outside the sandbox");
+    for (const line of ["git push", `cd ${cwd} && git commit -m x`]) {
+      await chat.run(line);
+      expect(chat.asked.at(-1), line).to.include("hooks may run the project's code");
+    }
+    writeFiles(cwd, { ".husky/post-index-change": "true\n" });
+    expect((await chat.run("git add -A")).outcome).to.equal("denied");
+  });
+
+  it("hides the env and key files of the user's other projects", async () => {
+    const HOME = scratch({
+      "code/other/web/.env": ENV,
+      "code/other/a.js": "code",
+      "Downloads/id_rsa": SECRET,
+      "code/app/a": "",
+    });
+    const chat = await openSandboxed(join(HOME, "code/app"), { env: { HOME } });
+    expect(decoded((await chat.run("cat ../other/{web/.env,a.js} ~/Downloads/id_rsa | base64 -w0")).text)).to.equal(
+      "# hidden-by-sandbox\ncode# hidden-by-sandbox\n",
+    );
   });
 
   it("gives commands a cache of their own, and never the user's", async () => {
@@ -205,6 +291,45 @@ describeSandboxed("the sandbox's network", () => {
     for (let time = 0; time < 3; time++) expect((await chat.run(fetching("two.test"))).text).to.equal("served");
     expect(chat.asked).to.deep.equal(["one", "two", "two"].map((name) => `Allow this command to reach ${name}.test?`));
     expect(reached).to.deep.equal(Array(3).fill("http://two.test/a"));
+  });
+
+  slowIt("installs a package with the real npm, after one question", async () => {
+    const source = scratch({
+      "package/package.json": JSON.stringify({
+        name: "tiny",
+        version: "1.0.0",
+        scripts: { postinstall: "touch built" },
+      }),
+      "package/index.js": "module.exports = 42;",
+    });
+    const tarball = execFileSync("tar", ["cz", "package"], { cwd: source });
+    const version = {
+      name: "tiny",
+      version: "1.0.0",
+      hasInstallScript: true,
+      dist: { tarball: "http://packages.test/tiny.tgz" },
+    };
+    const about = JSON.stringify({ name: "tiny", "dist-tags": { latest: "1.0.0" }, versions: { "1.0.0": version } });
+    // It is the user's proxy, and the registry behind it, whether npm tunnels or not.
+    const server = createServer(({ url }, reply) =>
+      reply.end(url!.endsWith(".tgz") ? tarball : url!.endsWith("/tiny") ? about : "{}"),
+    );
+    server.on("connect", (_, socket) => (socket.write("HTTP/1.1 200 OK\r\n\r\n"), server.emit("connection", socket)));
+    await once(server.listen(0, "127.0.0.1"), "listening");
+    afterTest(() => server.close().closeAllConnections());
+    const proxy = `http://127.0.0.1:${(server.address() as AddressInfo).port}`;
+    const chat = await openSandboxed(scratch({ "package.json": "{}" }), {
+      env: { http_proxy: proxy, https_proxy: proxy },
+    });
+    chat.answers.push("yes");
+    await chat.ok("shell", { command: "npm install --registry http://packages.test tiny" });
+    expect((await chat.run(`node -p 'require("tiny")'; ls node_modules/tiny/built`)).text).to.equal(
+      "42\nnode_modules/tiny/built\n",
+    );
+    expect([chat.asked, existsSync(join(chat.user, ".npm"))]).to.deep.equal([
+      ["Allow this command to reach packages.test?"],
+      false,
+    ]);
   });
 
   it("opens a server of the user's only to the command that is granted it", async () => {
