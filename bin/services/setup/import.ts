@@ -4,7 +4,7 @@ import nodeModule from "node:module";
 import { join } from "node:path";
 import { pathToFileURL } from "node:url";
 import type { Jiti, JitiOptions } from "jiti";
-import { importsOf, withImports } from "./imports.ts";
+import { importsOf, withImports } from "../../../plugins/lib/imports.ts";
 
 const SDK = "annal/plugin";
 

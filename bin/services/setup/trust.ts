@@ -14,7 +14,7 @@ import {
   worktreeKeyOf,
 } from "../../../core/index.ts";
 import { configFilesIn, packageSection, PROJECT_FILE_NAMES } from "../config/files.ts";
-import { filesAt, modulesAt, withImports } from "./imports.ts";
+import { filesAt, modulesAt, withImports } from "../../../plugins/lib/imports.ts";
 
 /** The digest of each trusted file or package, by its path from the project's root. */
 type Digests = Record<string, string>;

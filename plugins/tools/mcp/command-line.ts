@@ -14,6 +14,7 @@ import { addServer, nameIsTaken } from "./add-server.ts";
 import { checkHeader, checkName, checkVariable, CWD, type Definition, MOST_SERVERS, parseEntry } from "./definition.ts";
 import { describe, type Listed, listed } from "./listing.ts";
 import { StoredLogin } from "./logins.ts";
+import { acceptCode } from "./project-code.ts";
 import { isServer, NO_SERVERS, NOT_TRUSTED, SOURCE_NAMES, type Sources } from "./sources.ts";
 
 const COMMAND_FLAGS = {
@@ -190,7 +191,8 @@ export class CommandLine {
   }
 
   private async setEnabled(name: string, enabled: boolean): Promise<string> {
-    const { source, untrusted } = this.existing(name);
+    const definition = this.existing(name);
+    const { source, untrusted } = definition;
     if (enabled && untrusted) throw new AnnalError("input", `${name} is ${NOT_TRUSTED}.`);
     if (source === "environment") {
       throw new AnnalError("input", `${name} comes from ANNAL_MCP; change it there.`);
@@ -198,6 +200,7 @@ export class CommandLine {
     if (enabled && !this.hasRoomFor(name)) {
       throw new AnnalError("input", `${MOST_SERVERS} MCP servers are enabled, which is the most; disable one first.`);
     }
+    if (enabled) await acceptCode(definition, this.context);
     await this.credentials.update(name, (current) => ({
       secrets: {},
       ...current,

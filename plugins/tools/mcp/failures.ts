@@ -11,3 +11,6 @@ export class NeedsLogin extends NotTaken {
     super(`${why}; use /mcp login ${name}, or \`annal mcp login ${name}\``);
   }
 }
+
+/** The project's code that a server runs is not as the user last accepted it. */
+export class ChangedCode extends Error {}

@@ -4,7 +4,7 @@ import { afterRunningFor, type JsonObject, messageOf, type PluginApi, type Plugi
 import { ellipsized } from "../../lib/format.ts";
 import type { Capability, Connection, Watcher } from "./connection.ts";
 import type { Definition } from "./definition.ts";
-import { NeedsLogin } from "./failures.ts";
+import { ChangedCode, NeedsLogin } from "./failures.ts";
 import { type Launch, launchOf, whyUnset } from "./launch.ts";
 import type { Limits } from "./limits.ts";
 import { StoredLogin } from "./logins.ts";
@@ -53,7 +53,7 @@ export class Server {
   /** `onChange` hears of each new state, list of tools or list of prompts. */
   constructor(
     readonly definition: Definition,
-    cwd: string,
+    private readonly cwd: string,
     private readonly around: Surroundings,
     private readonly onChange: () => void,
   ) {
@@ -127,6 +127,9 @@ export class Server {
     const { Connection } = await import("./connection.ts");
     const { unset, ...launch } = structuredClone(this.launch);
     if (unset.length > 0) throw new Error(whyUnset(unset));
+    const { requireKnownCode } = await import("./project-code.ts");
+    const { home, folders } = this.around.context;
+    await requireKnownCode(this.definition, { home, folders, cwd: this.cwd });
     const target =
       "url" in launch ? { ...launch, login: this.login! } : await this.around.context.wrapProcess(launch, "server");
     if (this.state !== "starting") return;
@@ -174,7 +177,8 @@ export class Server {
     const tail = log.filter((line) => line.trim() && !STACK_FRAME.test(line)).slice(-TAIL.lines);
     const what = this.state !== "starting" ? "has stopped" : this.login ? "is not connected" : "did not start";
     this.needsLogin = error instanceof NeedsLogin;
-    const advice = this.needsLogin ? "" : `; /mcp restart ${name} tries again`;
+    const again = error instanceof ChangedCode ? `or \`annal mcp enable ${name}\` accepts that` : "tries again";
+    const advice = this.needsLogin ? "" : `; /mcp restart ${name} ${again}`;
     const lines = [
       `The MCP server ${name} ${what}: ${this.shown(messageOf(error)).replace(/\.$/, "")}${advice}.`,
       ...tail.map((line) => `  ${this.shown(line)}`),

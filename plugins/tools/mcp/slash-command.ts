@@ -97,6 +97,7 @@ export function mcpCommand(annal: PluginApi, serversOf: (context: PluginContext)
         return account.signOut();
       }
       await change(servers, action, definition);
+      if (action === "restart") await (await import("./project-code.ts")).acceptCode(definition, context);
       await servers.reconcile(context.cwd);
       if (action !== "disable") await servers.waitUntilReady(context.notify);
       return report(servers);

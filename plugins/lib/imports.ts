@@ -3,7 +3,7 @@ import { existsSync, readdirSync, readFileSync, realpathSync } from "node:fs";
 import { isBuiltin } from "node:module";
 import { dirname, extname, join, resolve } from "node:path";
 import { fileURLToPath } from "node:url";
-import { isInside, quietly, statOf } from "../../../core/index.ts";
+import { isInside, quietly, statOf } from "annal/plugin";
 
 const CODE_ENDINGS = [".js", ".mjs", ".cjs", ".jsx", ".ts", ".mts", ".cts", ".tsx"];
 const ENDINGS = [...CODE_ENDINGS, ".json", ".node", ".wasm"];
