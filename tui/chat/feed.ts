@@ -10,6 +10,7 @@ import {
   type Status,
   toMessage,
 } from "../../core/index.ts";
+import { askGitAhead } from "../../plugins/lib/git-ahead.ts";
 import { recalledIn, searchAhead } from "../../plugins/lib/recall.ts";
 import type { Ui } from "../panes/pane.ts";
 import { parseLine } from "../parse-line.ts";
@@ -93,7 +94,7 @@ export class Feed {
     if (performance.now() - this.askedGitAt > GIT_AHEAD_MS) {
       this.askedGitAt = performance.now();
       // The key is drawn first.
-      setImmediate(() => void this.client.query({ name: "git-ahead" }).catch(() => {}));
+      setImmediate(() => askGitAhead(this.client));
     }
     clearTimeout(this.draftTimer);
     this.draftTimer = setTimeout(() => {

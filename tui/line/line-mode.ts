@@ -7,6 +7,7 @@ import { isAnsweringCommand, NOT_AN_ANSWER } from "../choices.ts";
 import type { ChatContext } from "../commands/command.ts";
 import { CommandRegistry } from "../commands/registry.ts";
 import { excerpt, titleOf } from "../../plugins/lib/format.ts";
+import { askGitAhead } from "../../plugins/lib/git-ahead.ts";
 import { asMessage, parseLine } from "../parse-line.ts";
 import { planOf, READ_ONLY_NOTICE } from "../session-text.ts";
 import { sanitize } from "../text/sanitize.ts";
@@ -219,6 +220,7 @@ class LineMode {
   private async enter(line: string, isTyped: boolean): Promise<void> {
     const { client, workspace, commands } = this;
     const inputId = `${this.idPrefix}-${this.linesEntered++}`;
+    if (parseLine(line).type === "message") askGitAhead(client);
     if (parseLine(line).type !== "command") this.ownInputs.set(inputId, line);
     const output = await commands.enter(line, {
       client,
@@ -276,7 +278,10 @@ class LineMode {
     this.prompting = true;
     await this.client.idle();
     this.prompting = false;
-    if (!this.quitting && !this.question) process.stderr.write("> ");
+    if (this.quitting || this.question) return;
+    process.stderr.write("> ");
+    // The first time takes two runs of git. After that, Enter waits for one at most.
+    if (this.linesEntered === 0) askGitAhead(this.client);
   }
 }
 

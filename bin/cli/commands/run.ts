@@ -2,6 +2,7 @@ import { AnnalError, quietly, newInputId, parseSlashLine, shortId, toMessage } f
 import type { Client, Input, Notification, Status } from "../../../core/index.ts";
 import { sendPrompt, withHostCommands } from "../../../plugins/lib/commands.ts";
 import { excerpt } from "../../../plugins/lib/format.ts";
+import { askGitAhead } from "../../../plugins/lib/git-ahead.ts";
 import { Attention } from "../../../tui/attention.ts";
 import { askOnTerminal } from "../../../tui/line/questions.ts";
 import { DEMO_NOTICE, Printer } from "../../../tui/line/printer.ts";
@@ -43,6 +44,7 @@ async function openSession(
   if (offer) tell(offer);
   const created = { ...flags, title, noMemory: flags["no-memory"] || undefined };
   const client = await (continues ? invocation.openCurrent(flags.visibility) : invocation.create(created));
+  askGitAhead(client);
   const status = await client.status();
   if (prompt && status.standIn && !model && !status.saved.model) throw NO_MODEL;
   if (flags.visibility && flags.visibility !== status.visibility) {

@@ -76,7 +76,7 @@ const environment: Plugin = (annal) => {
   }
 
   annal.tool(manualTool);
-  // The screen calls this as the user types, so that Enter need not wait for git.
+  // Interfaces call this when a message is on its way, so that its request need not wait for git.
   annal.query({
     name: "git-ahead",
     run(_, context) {
