@@ -47,6 +47,7 @@ export interface AgentHome {
   world: World;
   projects: PluginContext["projects"] & { register(root: string): Promise<void> };
   sealerOf(session: string): Sealer;
+  writerSealerOf(session: string): Sealer;
   create(project: string, body: Bodies["session.created"]): Promise<Session>;
 }
 

@@ -31,12 +31,12 @@ const inMemory = new WeakMap<Session, WarmContext>();
 
 function read<Value>({ session, home }: WarmHost, key: string): Value | undefined {
   const sealed = session.journal.store.get(key);
-  return sealed && quietly(() => deserialize(home.sealerOf(session.id).open(sealed)) as Value);
+  return sealed && quietly(() => deserialize(home.writerSealerOf(session.id).open(sealed)) as Value);
 }
 
 function write({ session, home }: WarmHost, key: string, value: unknown): void {
   const clear = value === undefined ? undefined : quietly(() => serialize(value));
-  session.journal.store.put(key, clear && home.sealerOf(session.id).seal(clear));
+  session.journal.store.put(key, clear && home.writerSealerOf(session.id).seal(clear));
 }
 
 /** Whether an event means that the chat has gone on elsewhere, or has gained history that only the view can show. */

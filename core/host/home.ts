@@ -17,6 +17,7 @@ import { withFileLock } from "../util/files.ts";
 import { realWorld, type World } from "../util/world.ts";
 import { KeyFiles } from "./key-files.ts";
 import { type Owner, Projects } from "./projects.ts";
+import { sha256 } from "../util/text.ts";
 
 export interface SessionInfo extends Omit<Names, "projectKey"> {
   session: string;
@@ -194,6 +195,11 @@ export class Home {
   sealerOf(id: string): Sealer {
     const { local, reader } = this.keysOf(id);
     return sealerOf(local ?? reader, this.world);
+  }
+
+  /** Seals what only the session's writer may read, in a public session too. */
+  writerSealerOf(id: string): Sealer {
+    return sealerOf(sha256(`annal writer's cache ${this.keysOf(id).writer}`), this.world);
   }
 
   directoryOf(id: string): string {

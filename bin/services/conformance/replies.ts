@@ -68,14 +68,17 @@ export const REPLIES: Scenario[] = [
       assertAnswer(await harness.turn({ scene }));
       assert.deepEqual(harness.streamed, { text: "Aloud. Done.", thinking: thinking.join("") });
       assertAnswer(await harness.turn());
+      await harness.client.compact();
+      assertAnswer(await harness.turn());
 
-      const [first, second, nextTurn] = harness.server.exchanges;
+      const [first, second, followUp, nextContext] = harness.server.exchanges;
       const hasReasoning = (text: string): boolean => text.includes(scene.signature) || text.includes("Pondering");
       const expected = first!.chunks.join("").includes(scene.signature) ? scene.signature : thinking.join("");
       if (harness.lacks("reasoning") || harness.lacks("replay")) {
         assert.ok(!hasReasoning(second!.text), "Reasoning must not go back on a wire that does not take it.");
       } else assert.ok(second!.text.includes(expected), "Reasoning must go back with the results of its calls.");
-      assert.ok(!hasReasoning(nextTurn!.text), "Reasoning must not enter another context.");
+      assert.ok(followUp!.text.includes("Aloud."), "A follow-up must hold the earlier turns of its context.");
+      assert.ok(!hasReasoning(nextContext!.text), "Reasoning must not enter another context.");
       const events = await harness.client.events({ from: 0, limit: 500 });
       assert.ok(!hasReasoning(JSON.stringify(events)), "Reasoning must not reach the journal.");
     },

@@ -1,9 +1,10 @@
+import { readFileSync } from "node:fs";
 import { expect } from "chai";
 import { failure, type Plugin, serverError } from "annal/plugin";
 import { type Chat, type ChatOptions, openChat } from "../../support/chat.ts";
 import { addNotes, afterCrash, expectRequestsRebuilt, never, reopen, tools } from "../../support/drive.ts";
 import { FakeWorld } from "../../support/fake-world.ts";
-import { scratch } from "../../support/scratch.ts";
+import { filesBelow, scratch } from "../../support/scratch.ts";
 import { call, type Step, textOf } from "../../support/scripted.ts";
 
 const plugins = { tools: tools({ emit: ({ bytes }) => "o".repeat(bytes), change: { effect: "edit" } }) };
@@ -39,6 +40,15 @@ describe("a warm context", () => {
     expect(await chat.events("context")).to.have.length(1);
     expect(JSON.stringify(await chat.events())).not.to.contain("first thought");
     await expectRequestsRebuilt(chat);
+  });
+
+  it("keeps the reasoning sealed in a public session too", async () => {
+    const { chat } = await afterOneTurn({ visibility: "public" });
+    await chat.client.close();
+    const stored = filesBelow(chat.home)
+      .map((path) => readFileSync(path, "latin1"))
+      .join();
+    expect(stored).to.contain("Done.").and.not.contain("first thought");
   });
 
   it("is what /context shows, without the reasoning", async () => {

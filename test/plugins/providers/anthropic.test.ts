@@ -135,6 +135,9 @@ describe("the Anthropic provider", () => {
       expect(typesIn(replayed)).to.deep.equal(types);
       expect(replayed.content[0].thinking).to.equal("PONDER");
 
+      expect(await chat.say("follow up")).to.include({ outcome: "answered" });
+      expect(server.last.body.messages[1]).to.deep.equal(replayed);
+      await chat.client.compact();
       expect(await chat.say("next")).to.include({ outcome: "answered" });
       const elsewhere = JSON.stringify([server.last.body, await chat.events()]);
       expect(elsewhere).not.to.include("PONDER").and.not.include(replayed.content[0].signature);
