@@ -28,6 +28,8 @@ export interface Found {
   more: boolean;
   /** The request was a date alone, so the hits are that time's messages, oldest first. */
   listed?: true;
+  /** How many messages that time has, if there is a further page. */
+  total?: number;
 }
 
 /** Waits until every message is indexed. */

@@ -1,6 +1,8 @@
 import { expect } from "chai";
+import { AnthropicServer, call, calls } from "../support/anthropic-server.ts";
 import { Annal } from "../support/cli.ts";
 import { writeFiles } from "../support/scratch.ts";
+import { slowIt } from "../support/size.ts";
 import { delta, events, finish } from "../support/wires/chat-completions.ts";
 import { json, loopback } from "../support/wires/loopback.ts";
 
@@ -21,6 +23,20 @@ describe("a profile for a server of the user's own", () => {
     const annal = await loggedIn({ model: "qwen" });
     expect(await annal.ok("run", "hi")).to.equal("ok\n");
     expect(await annal.ok("doctor")).to.match(/^ok +model +box\/qwen/m);
+  });
+
+  slowIt("keeps its chat from a run on a hosted model, which still gets the rules", async () => {
+    const annal = await loggedIn({ model: "qwen" });
+    await annal.ok("run", "-c", "The staging proxy listens on port 48213.");
+    await annal.ok("remember", "Be brief.");
+    const question = "Which port does the staging proxy listen on?";
+    const hosted = await AnthropicServer.start();
+    hosted.will(calls(call("recall", { query: "staging proxy" }), call("zoom", { id: 0, n: 1, chat: "main" })), "done");
+    await annal.with(hosted.env).ok("run", "--model", "anthropic/claude-sonnet-5-6", question);
+    expect(JSON.stringify(hosted.last.body))
+      .to.include("Be brief.")
+      .and.include("no main chat")
+      .and.not.include("48213");
   });
 
   it("asks for a model if it has none, and does not leave the chat to the demo", async () => {

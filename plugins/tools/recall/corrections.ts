@@ -7,11 +7,11 @@ import type { Pace } from "./pace.ts";
 import { keepSentences, passageOf, sentencesAround } from "./passages.ts";
 import { type Concept, type Query, queryOf, tellingWordsOf, termsIn } from "./query.ts";
 import type { Chat } from "./stored-index.ts";
-import { bitCount, MOST_CONCEPTS, type TalkMatch, TalkMatches, type TalkSegment } from "./talk-index.ts";
+import { bitCount, MOST_CONCEPTS, type Scored, type TalkMatch, TalkMatches, type TalkSegment } from "./talk-index.ts";
 import { CORRECTIONS, WEIGHTS } from "./weights.ts";
 import type { Term } from "./words.ts";
 
-const READ = { candidates: 24, lookalikes: 16 };
+const READ = { short: 32, long: 12, lookalikes: 16 };
 /** A sentence this short, such as "Change of plan.", belongs to the one beside it. */
 const LEAD_CHARACTERS = 25;
 const MOST_IN_A_ROW = 3;
@@ -25,6 +25,17 @@ export interface CorrectionSearch {
   query: Query;
   allows(this: void, message: Message): boolean;
   pace: Pace;
+  /**
+   * The hit is shown unasked, where a missed correction does most harm. So every hit is followed up, and one with no
+   * correction gets the later message that is most like it, if any is.
+   */
+  isUnasked?: boolean;
+}
+
+interface Later {
+  examined: Examined;
+  /** It has no sign of a change, or too weak a one. */
+  isMention: boolean;
 }
 
 const termOf = ({ forms }: Concept): Term => forms.keys().next().value!;
@@ -67,7 +78,7 @@ function givesOtherNumber(stated: string, later: string): boolean {
   return before.length > 0 && numbersIn(later).some((number) => !before.includes(number));
 }
 
-/** From 0 to 1: how clearly a sentence says that something has changed. */
+/** A factor for how clearly a sentence says that something has changed. */
 function signOfChange(
   stated: string,
   later: string,
@@ -77,12 +88,12 @@ function signOfChange(
   if (kind !== "user" && SUPPOSES.test(later)) return 0;
   // One shared word is little to go by, so it takes both signs.
   if (shared.words < 2) return Number(TELLS_OF_CHANGE.test(later) && givesOtherNumber(stated, later));
-  if (TELLS_OF_CHANGE.test(later)) return 1;
-  if (passages > 1 || shared.ofQuery < 2) return 0;
-  return Math.min(1, CORRECTIONS.hint * (Number(givesOtherNumber(stated, later)) + Number(TELLS_OF_NOW.test(later))));
+  if (TELLS_OF_CHANGE.test(later)) return passages === 1 && givesOtherNumber(stated, later) ? CORRECTIONS.bothSigns : 1;
+  const hints = passages > 1 ? 0 : Number(givesOtherNumber(stated, later)) + Number(TELLS_OF_NOW.test(later));
+  return hints === 2 ? 1 : shared.ofQuery < 2 ? 0 : hints * CORRECTIONS.hint;
 }
 
-async function changeOf(hit: Examined, search: CorrectionSearch, leastOfQuery: number): Promise<Examined | undefined> {
+async function changeOf(hit: Examined, search: CorrectionSearch, leastOfQuery: number): Promise<Later | undefined> {
   const { messages, talk, query, allows, pace } = search;
   const { text, date } = messages.get(hit.id);
   const around = sentencesAround(text, hit.span);
@@ -105,9 +116,15 @@ async function changeOf(hit: Examined, search: CorrectionSearch, leastOfQuery: n
     const factor = passages > 1 ? CORRECTIONS.long : kind === "user" ? 1 : CORRECTIONS.reply;
     return matches.weightOf(bits) * factor * (around === text ? 1 : CORRECTIONS.ofExcerpt);
   };
-  const candidates = matches.best({ count: READ.candidates, least: CORRECTIONS.least }, (match) =>
-    match.id > hit.id && !match.asks ? scoreOf(match.best, match) : 0,
-  );
+  // Long messages have many words by chance, and in one list they would crowd out the short ones.
+  const later = (isShort: boolean, count: number, least: number): Scored[] =>
+    matches.best({ count, least }, (match) =>
+      match.id > hit.id && !match.asks && isShort === (match.passages === 1) ? scoreOf(match.best, match) : 0,
+    );
+  const candidates = [
+    ...later(true, READ.short, CORRECTIONS.least / CORRECTIONS.bothSigns),
+    ...later(false, READ.long, CORRECTIONS.least),
+  ];
   const found = candidates.flatMap(({ match }) => {
     const message = messages.get(match.id);
     // Imported history may have a later id and an earlier date.
@@ -122,7 +139,11 @@ async function changeOf(hit: Examined, search: CorrectionSearch, leastOfQuery: n
     const held = examiner.heldIn(said);
     const shared = { words: bitCount(held), ofQuery: bitCount(held & ofQuery & ofStated) };
     const score = scoreOf(held, match) * signOfChange(stated, said, shared, match);
-    return score >= CORRECTIONS.least ? [{ examined: { ...examined, score }, terms: termsIn(said) }] : [];
+    const isMention = score < CORRECTIONS.least;
+    const mayMention = search.isUnasked && match.passages === 1 && shared.words > 1;
+    if (isMention && !(mayMention && scoreOf(held, match) >= CORRECTIONS.mention)) return [];
+    const scored = { ...examined, score: isMention ? scoreOf(held, match) : score };
+    return [{ examined: scored, isMention, terms: termsIn(said) }];
   });
   if (found.length === 0) return undefined;
 
@@ -139,20 +160,25 @@ async function changeOf(hit: Examined, search: CorrectionSearch, leastOfQuery: n
     terms.length === statedTerms.length;
   return found
     .filter(({ terms }) => !isOfOther(terms))
-    .sort((a, b) => b.examined.score - a.examined.score || a.examined.id - b.examined.id)
+    .sort(
+      (a, b) =>
+        Number(a.isMention) - Number(b.isMention) ||
+        b.examined.score - a.examined.score ||
+        a.examined.id - b.examined.id,
+    )
     .find(({ examined, terms }) =>
       lookalikes.every((each) => each.id === examined.id || !isOfLookalike(statedTerms, each.terms, terms)),
-    )?.examined;
+    );
 }
 
 /** What may correct a hit, and what may correct that in turn. The latest is last. */
 export async function correctionsOf(hit: Examined, search: CorrectionSearch): Promise<Examined[]> {
   const chain: Examined[] = [];
   for (let stated = hit; hit.spoken && chain.length < MOST_IN_A_ROW; stated = chain.at(-1)!) {
-    // The hit must be about the query. A correction of it need not be.
-    const next =
-      (await changeOf(stated, search, stated === hit ? CORRECTIONS.ofQuery : 0)) ?? objectionTo(stated, search);
-    if (!next) break;
+    // The hit of a search must be about the query. A correction of it need not be.
+    const later = await changeOf(stated, search, stated === hit && !search.isUnasked ? CORRECTIONS.ofQuery : 0);
+    const next = later?.isMention === false ? later.examined : objectionTo(stated, search);
+    if (!next) return later && stated === hit ? [later.examined] : chain;
     chain.push({ ...next, corrects: stated.id });
   }
   return chain;

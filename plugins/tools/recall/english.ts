@@ -42,7 +42,9 @@ function listFamilies(): Map<string, string[][]> {
 export function otherFormsOf(term: Term): Term[] {
   families ??= listFamilies();
   const own = families.get(term.slice(0, 2))?.filter((list) => list.some((word) => termOf(word) === term)) ?? [];
-  return [...new Set(own.flat().map(termOf))].filter((other) => other !== term);
+  // The stemmer leaves the plural of a word that ends in u, such as SKUs or menus.
+  const ofU = /^[a-z]{2,}us?$/.test(term) ? [term.endsWith("s") ? term.slice(0, -1) : `${term}s`] : [];
+  return [...new Set([...own.flat().map(termOf), ...ofU])].filter((other) => other !== term);
 }
 
 /** Pairs of endings that the stemmer does not join: allergy and allergic, painter and paint, colour and color. */

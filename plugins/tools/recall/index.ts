@@ -22,6 +22,8 @@ const KEEP_UP = { messages: 64, afterMs: 2000 };
 const NOTICE_MS = 10_000;
 /** The most that one hit takes of a result. */
 const HIT_BYTES = 1100;
+/** A list by date may take this share of a result, which leaves room for the lines around it. */
+const LIST_SHARE = 0.8;
 const JUST_SAID_MESSAGES = 16;
 
 async function search(context: PluginContext, request: Request, options: Partial<SearchOptions> = {}): Promise<Found> {
@@ -30,16 +32,20 @@ async function search(context: PluginContext, request: Request, options: Partial
 }
 
 /**
- * The turn's request and its latest words, where the model has them whole. A query is made of those very words, so they
- * and whatever happens to precede them would be its best hits.
+ * The turn's request and its latest messages, where the model has them whole. A query is made of those very words, so
+ * they and whatever happens to precede them would be its best hits.
  */
 function recentInContext({ turn, messages, resultBytes }: ToolContext): number[] {
   if (turn === undefined) return [];
   const from = Math.max(turn + 1, messages.count() - JUST_SAID_MESSAGES);
-  const latest = Array.from({ length: messages.count() - from }, (_, at) => from + at);
+  const latest = Array.from({ length: messages.count() - from }, (_, at) => messages.count() - 1 - at);
+  // Even a context that was opened in the middle of the turn has this much of the latest steps.
+  let room = resultBytes;
   return [turn, ...latest].filter((id) => {
     const { kind, text } = messages.get(id);
-    return (kind === "user" || kind === "talk") && byteLength(text) <= resultBytes;
+    return kind === "tool" || kind === "echo"
+      ? (room -= byteLength(text)) >= 0
+      : kind !== "note" && byteLength(text) <= resultBytes;
   });
 }
 
@@ -83,10 +89,10 @@ async function searchAndPrint(
 ): Promise<string> {
   const request = checkRequest(input);
   const found = await search(context, request, options);
-  const { resultBytes = RESULT_CHARACTERS } = options;
+  const { resultBytes = RESULT_CHARACTERS, listBytes = null } = options;
   try {
     const asked = { forModel: reader.isModel };
-    const main = await otherMainChat(context)?.query<Found>("recall", { ...input, resultBytes }, asked);
+    const main = await otherMainChat(context)?.query<Found>("recall", { ...input, resultBytes, listBytes }, asked);
     const hits = main?.hits.filter((hit) => !isCopied(context, hit)) ?? [];
     return printFound(found, request, reader.nextPage, main && { ...main, hits, opening: reader.opening });
   } catch (error) {
@@ -131,7 +137,7 @@ const recall: Plugin = (annal) => {
       return searchAndPrint(
         context,
         { ...input, limit },
-        { resultBytes, report, leftOut: recentInContext(context) },
+        { resultBytes, listBytes: (LIST_SHARE * resultBytes) / chats, report, leftOut: recentInContext(context) },
         {
           isModel: true,
           nextPage: (page) => `recall again with page ${page}`,
@@ -167,9 +173,12 @@ const recall: Plugin = (annal) => {
 
   annal.query({
     name: "recall",
-    run({ typed, resultBytes, ...input }: JsonObject, context) {
+    run({ typed, resultBytes, listBytes, ...input }: JsonObject, context) {
       const request = checkRequest({ ...input, ...(typeof typed === "string" && splitTyped(typed)) });
-      return search(context, request, typeof resultBytes === "number" ? { resultBytes } : {});
+      return search(context, request, {
+        ...(typeof resultBytes === "number" && { resultBytes }),
+        ...(typeof listBytes === "number" && { listBytes }),
+      });
     },
   });
   annal.query({ name: "recall-progress", run: async (_, context) => (await import("./catch-up.ts")).advance(context) });

@@ -29,7 +29,9 @@ export function printFound(
     lines.push(`In the project's main chat, which numbers its messages apart from this one (${main.opening}):`);
     lines.push(...main.hits.map((hit) => printHit(hit, { ...main, ofMainChat: true })));
   }
-  if (found.more || main?.more) lines.push(`More: ${nextPage(request.page + 1)}.`);
+  const total = found.total ?? main?.total;
+  const ofAll = total ? ` of the ${formatCount(total)} messages of that time` : "";
+  if (found.more || main?.more) lines.push(`More${ofAll}: ${nextPage(request.page + 1)}.`);
   if (lines.length > 0) return lines.join("\n");
   if (request.page > 1) return `There is no page ${request.page} of hits.`;
   if (listed) return "Nothing was said in that time.";

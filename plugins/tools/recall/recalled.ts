@@ -45,8 +45,11 @@ function lendersOf(match: TalkMatch, [last, earlier]: TalkMatch[]): [TalkMatch, 
   return earlier?.passages === 1 && last.kind === "talk" ? [answered, [earlier, RECALLED.near]] : [answered];
 }
 
-/** A message is scored by its own words, and at a discount by those of the short messages before it. */
-function scorerOf(matches: TalkMatches): (close: number, match: TalkMatch, before: TalkMatch[]) => number {
+/** A message is scored by its own words, and at a discount by those of the short messages before it. 0 is no hit. */
+function scorerOf(
+  matches: TalkMatches,
+  least: number,
+): (close: number, match: TalkMatch, before: TalkMatch[]) => number {
   return (close, match, before) => {
     let [score, held] = [matches.weightOf(close), close];
     const add = (bits: number, share: number): void => {
@@ -55,8 +58,11 @@ function scorerOf(matches: TalkMatches): (close: number, match: TalkMatch, befor
     };
     for (const [lender, share] of lendersOf(match, before)) add(lender.all, share);
     add(match.all, RECALLED.elsewhere);
+    const isLong = match.length > WHOLE_CHARACTERS;
+    if (!isLong && matches.weightOf(close) >= RECALLED.enough) return score;
     if (bitCount(held) < Math.min(2, matches.concepts.length)) return 0;
-    return score * (match.length > WHOLE_CHARACTERS ? RECALLED.long : 1);
+    if (isLong) score *= RECALLED.long;
+    return score >= least ? score : 0;
   };
 }
 
@@ -67,10 +73,11 @@ async function hitsOf(chat: Chat, talk: TalkSegment[], topic: Topic, wish: Wish,
   const whole = matches.weightOf(-1) - (1 - RECALLED.unsaid) * matches.weightOf(matches.unsaid);
   const bar = topic.asks ? RECALLED.question : RECALLED.request;
   const least = Math.max(bar.least, bar.share * whole);
-  const scoreOf = scorerOf(matches);
+  const scoreOf = scorerOf(matches, least);
   // An earlier question is worth only its answer.
-  const candidates = matches.best({ count: READ, least, lent: true }, (match, before) =>
-    match.asks && match.passages === 1 ? 0 : scoreOf(match.best, match, before),
+  const candidates = matches.best(
+    { count: READ, least: Math.min(least, RECALLED.enough), lent: true },
+    (match, before) => (match.asks && match.passages === 1 ? 0 : scoreOf(match.best, match, before)),
   );
 
   const query = queryOf(matches.concepts);
@@ -89,12 +96,12 @@ async function hitsOf(chat: Chat, talk: TalkSegment[], topic: Topic, wish: Wish,
     const score = scoreOf(close, match, lent);
     best = Math.max(best, score);
     const lenders = lendersOf(match, lent).flatMap(([{ id, all }]) => ((all & ~close) === 0 ? [] : id));
-    return score >= least ? [{ ...examined, score, lenders: lenders.reverse() }] : [];
+    return score > 0 ? [{ ...examined, score, lenders: lenders.reverse() }] : [];
   });
   hits.sort((a, b) => b.score - a.score || b.id - a.id);
 
   const groups: Examined[][] = [];
-  const search = { messages, talk, query: queryOf(topic.concepts), allows: isTalk, pace };
+  const search = { messages, talk, query: queryOf(topic.concepts), allows: isTalk, pace, isUnasked: true };
   for (const hit of hits) {
     if (groups.length === RECALLED.hits || hit.score < RECALLED.ofBest * hits[0]!.score) break;
     if (groups.flat().some(({ id, snippet }) => id === hit.id || snippet === hit.snippet)) continue;

@@ -21,6 +21,10 @@ import { CORRECTIONS, WEIGHTS } from "./weights.ts";
  * This many top candidates are ranked again by their text. It is the same for every page, so that pages do not overlap.
  */
 const REORDERED = 60;
+/** A hit with no word of the query may be the answer to a message that has them, but only the best few ever are. */
+const MOST_BY_CONTEXT = 2;
+/** The most that a printed hit takes beside its snippet. */
+const HEADING_BYTES = 120;
 
 async function periodBetween({ from, to }: Request, now: Date): Promise<Period | undefined> {
   if (from === undefined && to === undefined) return undefined;
@@ -35,9 +39,11 @@ async function examineBest({ messages }: Chat, ranking: Ranking, count: number, 
   const examiner = new Examiner(ranking.query);
   const passed: Examined[] = [];
   let onlyLookalikes: boolean | undefined;
+  let byContext = ranking.query.periods.length > 0 ? Infinity : MOST_BY_CONTEXT;
   for (let seen = 0, wanted = ranking.query.phrases.length > 0 ? 16 * count : count; ; seen = wanted, wanted *= 16) {
     const candidates = await ranking.best(wanted);
     for (const candidate of candidates.slice(seen)) {
+      if (candidate.passage === undefined && byContext-- <= 0) continue;
       const message = messages.get(candidate.id);
       const examined = message.leftOut ? undefined : examiner.examine(candidate, message);
       if (candidate.passage !== undefined) onlyLookalikes = (onlyLookalikes ?? true) && !examined;
@@ -112,23 +118,30 @@ async function ranked(
   return withCorrections(hits, { messages: chat.messages, talk, query, allows, pace });
 }
 
-/** The first `count` messages of the time that a request names. */
-async function listed(
-  chat: Chat,
-  segments: Segment[],
-  query: Query,
-  filters: Filters,
-  count: number,
-): Promise<Examined[]> {
+interface Page {
+  shown: Examined[];
+  more: boolean;
+}
+
+/** A page of the messages with these ids. It has as many as fit in `listBytes`, or else as many as were asked for. */
+async function pageOfList(chat: Chat, ids: number[], { page, limit }: Request, listBytes?: number): Promise<Page> {
   const pace = pacer(chat.signal);
   const examiner = new Examiner(queryOf([]));
-  const found: Examined[] = [];
-  for (const id of await saidIn(segments, query.periods, filters, pace)) {
+  let [shown, at, used]: [Examined[], number, number] = [[], 1, 0];
+  for (const id of ids) {
     const message = chat.messages.get(id);
-    if (!message.leftOut && found.push(examiner.examine({ id, score: 0 }, message)!) === count) break;
+    if (message.leftOut) continue;
+    const examined = examiner.examine({ id, score: 0 }, message)!;
+    const size = listBytes ? byteLength(examined.snippet) + HEADING_BYTES : 1;
+    if (shown.length > 0 && used + size > (listBytes ?? limit)) {
+      if (at++ === page) return { shown, more: true };
+      [shown, used] = [[], 0];
+    }
+    shown.push(examined);
+    used += size;
     await pace();
   }
-  return found;
+  return { shown: at === page ? shown : [], more: false };
 }
 
 function zoomPagesOf(
@@ -164,6 +177,8 @@ function hitOf({ messages }: Chat, { id, snippet, matched, span, corrects }: Exa
 export interface SearchOptions {
   /** The size that zoom pages by. */
   resultBytes: number;
+  /** A page of a list by date has as many messages as fit in this, whatever the request's limit. */
+  listBytes?: number;
   /** Messages that are not searched. */
   leftOut?: number[];
   report?: (progress: Progress) => void;
@@ -171,7 +186,7 @@ export interface SearchOptions {
 }
 
 export async function search(chat: Chat, request: Request, options: SearchOptions): Promise<Found> {
-  const { resultBytes, leftOut, report, now = new Date() } = options;
+  const { resultBytes, listBytes, leftOut, report, now = new Date() } = options;
   const filters = { kinds: request.kinds, period: await periodBetween(request, now), leftOut };
   const query = await parseQuery(request.query, now);
   if (request.query && query.concepts.length === 0)
@@ -179,12 +194,16 @@ export async function search(chat: Chat, request: Request, options: SearchOption
   const end = request.page * request.limit;
 
   const read = async (segments: Segment[]): Promise<Found> => {
-    const ofDate = !request.query || query.isDateAlone ? await listed(chat, segments, query, filters, end + 1) : [];
+    const hitsOf = (shown: Examined[]): Hit[] => shown.map((each) => hitOf(chat, each, resultBytes));
+    const isByDate = !request.query || query.isDateAlone;
+    const ids = isByDate ? await saidIn(segments, query.periods, filters, pacer(chat.signal)) : [];
     // If nothing was said at the time that a query names, it may still have been spoken of.
-    const isList = !request.query || ofDate.length > 0;
-    const found = isList ? ofDate : await ranked(chat, segments, query, filters, end + 1);
-    const hits = found.slice(end - request.limit, end).map((each) => hitOf(chat, each, resultBytes));
-    return { hits, more: found.length > end, ...(isList && { listed: true }) };
+    if (!request.query || ids.length > 0) {
+      const { shown, more } = await pageOfList(chat, ids, request, listBytes);
+      return { hits: hitsOf(shown), more, listed: true, ...(more && { total: ids.length }) };
+    }
+    const found = await ranked(chat, segments, query, filters, end + 1);
+    return { hits: hitsOf(found.slice(end - request.limit, end)), more: found.length > end };
   };
   return withIndex(chat, read, report);
 }

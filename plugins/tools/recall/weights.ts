@@ -57,10 +57,14 @@ export const CORRECTIONS = {
   long: 0.5,
   /** A factor for when what it corrects is only a part of a message. */
   ofExcerpt: 0.6,
-  /** A factor for each weaker sign of a change: another number, or a word such as "now". */
+  /** A factor for one weaker sign of a change alone: another number, or a word such as "now". */
   hint: 0.65,
+  /** A factor for a short message that both tells of a change and has another number. */
+  bothSigns: 2,
+  /** In place of `least`, for a short message with no sign of a change. */
+  mention: 0.8,
   wordsOfObjection: 3,
-  /** What it corrects has at least this share of the query. */
+  /** In a search, what it corrects has at least this share of the query. */
   ofQuery: 0.5,
   /** Corrections are looked for of this many hits, if they have this share of the best score. */
   hits: 3,
@@ -72,11 +76,15 @@ export const RECALLED = {
   /** A hit needs this score, and this share of the score of all the words. */
   question: { least: 0.5, share: 0.35 },
   request: { least: 1.2, share: 0.65 },
+  /** A short message with this score is a hit, however many other words the new message has. */
+  enough: 1.6,
   /** There are at most this many hits, and each has this share of the best one's score. */
   hits: 4,
   ofBest: 0.7,
 
   // Factors on a word.
+  /** It is a name or an identifier. */
+  name: 2,
   /** It was never said, so no hit can have it. */
   unsaid: 0.5,
   /** It is in the question that the message answers, in the request that it replies to, or in what led to that question. */

@@ -6,7 +6,7 @@ import { CONVERSATIONS, type Scene, SMALL_TALK } from "./conversations.ts";
 import { Dice } from "./dice.ts";
 import { markdown } from "./markdown.ts";
 import { REPLIES } from "./replies.ts";
-import { EVERYDAY } from "./requests.ts";
+import { EVERYDAY, NEEDING_THE_PAST } from "./requests.ts";
 
 export interface Question {
   text: string;
@@ -200,7 +200,7 @@ export function longAgo(
   seed: number,
   half: Half,
   after: number,
-): Pick<Case, "history"> & { questions: (Question & { of: string })[] } {
+): Pick<Case, "history"> & { questions: (Question & { of: string })[]; requests: Question[] } {
   const chat = new Writer(new Dice(seed));
   const questions = [coding, longReplies, changedFacts].flatMap((make) => {
     const made = make(seed, half);
@@ -215,8 +215,13 @@ export function longAgo(
         stale: stale === undefined ? undefined : first + stale,
       }));
   });
+  const requests = NEEDING_THE_PAST.map(([sentence, text]) => {
+    const evidence = chat.say("user", sentence);
+    chat.say("talk", "Noted.");
+    return { text, sentence, evidence };
+  }).filter((_, at) => (at % 2 === 0) === (half === "tuning"));
   for (const end = chat.history.length + after; chat.history.length < end;) chat.everyday();
-  return { history: chat.history, questions };
+  return { history: chat.history, questions, requests };
 }
 
 export const percent = <Item>(items: Item[], test: (item: Item) => unknown) =>

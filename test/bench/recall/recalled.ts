@@ -25,7 +25,7 @@ const timed =
   };
 
 export async function measureRecalled(half: Half, seed: number) {
-  const { history, questions } = longAgo(seed, half, MESSAGES_SINCE);
+  const { history, questions, requests: needing } = longAgo(seed, half, MESSAGES_SINCE);
   const waits: number[] = [];
   // Each turn has a fresh context, so that nothing recalled for one question is still there for the next.
   const opened = await openChat({ plugins: { recall: timed(waits) }, config: { warmBytes: 0 }, summaries: "needed" });
@@ -56,6 +56,9 @@ export async function measureRecalled(half: Half, seed: number) {
     answers.push({ ...question, has, hasStale: pieces.has(question.stale!), text: [...pieces.values()].join("") });
   }
 
+  const met: boolean[] = [];
+  for (const { text, evidence } of needing) met.push((await recalledFor(text)).has(evidence));
+
   console.log(`${questions.length} generated questions, on what was said over ${MESSAGES_SINCE} messages before`);
   report(
     "  the sentence is recalled into the first request",
@@ -77,6 +80,7 @@ export async function measureRecalled(half: Half, seed: number) {
     percent(changed, ({ has, hasStale }) => hasStale && !has),
     "%",
   );
+  report(`  it is recalled for ${met.length} requests that ask no question`, percent(met, Boolean), "%");
   report("  recalled text, median", median(answers.map(({ text }) => Buffer.byteLength(text))), "bytes");
   report("  the turn's wait, median", median(waits), "ms", "50");
   report("  the turn's wait, 95th percentile", percentile(waits, 0.95), "ms");

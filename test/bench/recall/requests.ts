@@ -89,3 +89,28 @@ replace moment with date-fns everywhere
 make the X emails look decent in Outlook
 is there a way to stream a large file to the browser without buffering it?`.split("\n"),
 };
+
+/** Something that was said once, and a later request that needs it but asks no question. Every second one is held out. */
+export const NEEDING_THE_PAST =
+  `The depot in Tromsø refuses any parcel code over 12 characters. > Validate the length of a parcel code when an order is saved, so that the Tromsø depot accepts it.
+Norvik Bank wants the mandate reference in capitals, or the direct debit bounces. > Generate the monthly direct debit file for Norvik and put it in the outbox folder.
+Never call reindexAll during office hours, it locks the catalogue for ten minutes. > Hook reindexAll up to a button on the admin page, with a spinner and a confirmation.
+The kiosks in the museum lobby still run Firefox 78. > Add a slideshow with fading captions to the start page of the museum kiosks.
+Our auditor Priyanka needs every refund to carry a reason code. > Build a quarterly spreadsheet of refunds that I can hand to Priyanka.
+The Zebra printers cut off anything wider than 57 mm. > Design a return label with our logo and a barcode, and send it to the Zebra printers.
+legacy_customers has duplicate emails, about 4,000 of them. > Write a migration that copies legacy_customers into the accounts table and adds a unique index.
+The Halden feed sends prices in øre, not in kroner. > Parse the Halden feed each morning and store the prices beside our own for comparison.
+Quillmark's sandbox resets at midnight and forgets all webhooks. > Set up a nightly end-to-end job against the Quillmark sandbox and post failures to the team channel.
+The ferry timetable comes in local time with no offset. > Show the next three departures from the ferry timetable on the booking screen.
+Osprey tenants must never see each other's usernames, it is in their contract. > Add autocomplete for mentions to the comment box, and roll it out to the Osprey tenants first.
+The thermostat firmware reboots if it gets two writes within a second. > Implement a weekly heating schedule and upload it to each thermostat when the firmware connects.
+Marguerite is colour blind, so red against green is useless on her dashboard. > Put a traffic light for the overdue invoices on the dashboard that Marguerite uses.
+The Lisbon office is behind a proxy that strips websocket upgrades. > Replace the polling in the chat widget with live updates, starting with the Lisbon office.
+Tarn Logistics bills us for each tracking lookup. > Refresh the tracking status from Tarn whenever a customer opens the order page.
+SHARD_COUNT cannot change without rehashing every bucket first. > Double SHARD_COUNT in the production settings and prepare the deployment notes.
+The pharmacy scanners send a tab after each barcode, not Enter. > Make the stocktake form submit by itself after input from the pharmacy scanners.
+Brightwell's SFTP server only takes RSA keys. > Rotate all our deploy keys to ed25519, including the one for Brightwell.
+The Welsh translation runs about a third longer than the English. > Tighten the navigation bar so that it fits on one row, and check it in Welsh.
+Vouchers from the Harvest campaign have no expiry date, by mistake. > Purge expired vouchers every Sunday, and report how many from the Harvest campaign remain.`
+    .split("\n")
+    .map((line) => line.split(" > ") as [said: string, request: string]);

@@ -72,6 +72,26 @@ describe("the recall tool", () => {
     expect(paste.ids).to.include.members([question.asked, paste.asked]);
   });
 
+  it("passes over the turn's own calls, and gives at most two hits that lack the query's words", async () => {
+    const chat = await openTools({}, { plugins });
+    const said = Array.from({ length: 12 }, (_, at) => (at === 5 ? "The proxy port is 48213." : `Ticket ${at}.`));
+    await chat.client.addHistory({ messages: said.map((text) => ({ kind: "user" as const, text })) });
+    chat.model.will(call("grep", { pattern: "proxy port" }), call("recall", { query: "the proxy and its port" }));
+    await chat.say("Look.");
+    const { text } = chat.host.session.message(16);
+    expect(text.match(/^\d+/gm)!.map(Number)).to.deep.equal([5, 6, 7]);
+  });
+
+  it("fills the result with a day's talk, and says how much there is", async () => {
+    const { client, ok } = await openTools({}, { plugins });
+    const day = notes(400, "zebra").messages.map((message) => ({ ...message, date: "2025-03-04T12:00:00Z" }));
+    await client.addHistory({ messages: day });
+    const pages = [];
+    for (const page of [1, 2, 3]) pages.push(await ok("recall", { from: "2025-03", to: "2025-03", page }));
+    expect(pages[0]).to.include("More of the 400 messages of that time: recall again with page 2.");
+    expect(pages.join("\n").match(/^\d+/gm)!.map(Number)).to.deep.equal([...day.keys()]);
+  });
+
   it("names every page that a match lies on", async () => {
     const { client, ok } = await openTools({}, { plugins });
     for (const before of [29_820, 29_825, 29_828, 29_829, 29_830]) {

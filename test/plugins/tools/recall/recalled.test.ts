@@ -38,7 +38,10 @@ describe("recalled talk", () => {
   }
 
   it("is in the request once, with its id and date, and only for a message that needs it", async () => {
-    const { recalledFor, model } = await chatWith([{ ...user(FACT), date: "2025-03-04T12:00:00Z" }, user("run the tests")]);
+    const { recalledFor, model } = await chatWith([
+      { ...user(FACT), date: "2025-03-04T12:00:00Z" },
+      user("run the tests"),
+    ]);
     for (const text of ["run the tests", "ok, go on", "Add a dark mode to the proxy's settings page."])
       expect(await recalledFor(text), text).to.deep.equal([]);
     expect(await recalledFor(`Add a dark mode to the settings page and a footer. ${QUESTION}`)).to.have.length(1);
@@ -86,9 +89,48 @@ describe("recalled talk", () => {
     expect((await idsFor(chat, QUESTION)).slice(0, 2)).to.deep.equal([6, 9]);
   });
 
+  it("serves a request that names something rare, however much else it says", async () => {
+    const chat = memoryChat([
+      user("The warehouse in Leeds rejects any SKU longer than 14 characters, we learned that the hard way."),
+      user("Never call reindexAll in office hours."),
+      ...times(100, user("Please look at the invoice ticket.")),
+      user("Update from Leeds: their new scanner takes SKUs of up to 18 characters now."),
+    ]);
+    const request = "Validate the length of a SKU in add, so that the Leeds warehouse accepts it.";
+    for (const text of [request, request.toLowerCase()]) expect(await idsFor(chat, text)).to.deep.equal([0, 102]);
+    const words = Array.from({ length: 30 }, (_, at) => `widget${at}`).join(", ");
+    expect(await idsFor(chat, `Build ${words}, and then hook up reindexAll.`)).to.deep.equal([1]);
+  });
+
+  it("has the correction of a statement that matches only in part", async () => {
+    const chat = memoryChat([
+      talk("I capped attachments in billing at 10 MB."),
+      user("Carry on."),
+      user("Which is the largest plan that support accepts?"),
+      user("Carry on."),
+      user("Carry on."),
+      talk("Raised the cap in billing from 10 MB to 25 MB."),
+      ...times(3, user("Deploy billing.")),
+    ]);
+    expect(await idsFor(chat, "What is the largest attachment that billing accepts?")).to.include.members([0, 5]);
+  });
+
+  it("has a later message on the same thing, though it tells of no change", async () => {
+    const chat = memoryChat([
+      user("The kiosk prints receipts through the Epson driver."),
+      ...times(5, user("Carry on.")),
+      user("That Epson driver is gone from the kiosk, Star has a better one."),
+    ]);
+    expect(await idsFor(chat, "How does the kiosk print its receipts?")).to.deep.equal([0, 6]);
+  });
+
   it("has nothing that is left out, indexed or not", async () => {
     for (const after of [0, 300]) {
-      const chat = memoryChat([{ ...user(QUESTION), leftOut: true } as HistoryMessage, talk("48213."), ...steps(after)]);
+      const chat = memoryChat([
+        { ...user(QUESTION), leftOut: true } as HistoryMessage,
+        talk("48213."),
+        ...steps(after),
+      ]);
       chat.history.push(user("Carry on."), { ...user(FACT), leftOut: true } as HistoryMessage);
       await keepUp(chat.chat, 64);
       expect(await idsFor(chat, QUESTION)).to.deep.equal([]);
