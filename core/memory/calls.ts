@@ -9,9 +9,10 @@ import { joinHalves, readMark } from "./history.ts";
 const CALLS = "calls: ";
 const FAILED = /: (?:failed|denied|cancelled|unknown)$/;
 const CHANGED = / \(\+\d+ -\d+\)$/;
-const SUCCEEDED = "echo: ok";
+const RESULT = "result: ";
+const SUCCEEDED = /^result: (?:\S+ )?ok$/;
 /** An imported result does not say how its call ended. */
-const NO_OUTCOME = "echo: …";
+const NO_OUTCOME = `${RESULT}…`;
 
 const CALL_BYTES = 44;
 const ALL_CALLS_BYTES = 64;
@@ -54,13 +55,13 @@ export function shortenCall({ kind, text, result }: Message, chat: Pick<Session,
   if (kind !== "echo" || text.startsWith("The user ")) return undefined;
   const call = result && chat.message(result.call);
   if (call?.call?.byUser) return undefined;
-  if (call && result.outcome !== "done") return `${CALLS}${describeCall(call.text)}: ${result.outcome}`;
+  if (call && result.outcome !== "done") return `${RESULT}${describeCall(call.text)}: ${result.outcome}`;
   if (call && result.lines)
-    return `${CALLS}${describeCall(call.text)} (+${result.lines.added} -${result.lines.removed})`;
-  return result ? SUCCEEDED : NO_OUTCOME;
+    return `${RESULT}${describeCall(call.text)} (+${result.lines.added} -${result.lines.removed})`;
+  return call ? `${RESULT}${describeCall(call.text).split(" ")[0]} ok` : NO_OUTCOME;
 }
 
-const isCalls = (row: string): boolean => row.startsWith(CALLS) || row === SUCCEEDED || row === NO_OUTCOME;
+const isCalls = (row: string): boolean => row.startsWith(CALLS) || row.startsWith(RESULT);
 
 export const isOnlyCalls = (line: string): boolean => readMark(line).body.split("\n").every(isCalls);
 
@@ -77,7 +78,7 @@ export function withoutCalls(line: string): string {
  */
 export function joinRows(left: string, right: string, n: number, limit: number): string {
   const joined = joinHalves(left, right);
-  if (!joined.includes(CALLS) && !joined.includes("echo: ")) return joined;
+  if (!joined.includes(CALLS) && !joined.includes(RESULT)) return joined;
   const { body } = readMark(joined);
   const rows: (string | string[])[] = [];
   for (const row of body.split("\n")) {
@@ -90,16 +91,20 @@ export function joinRows(left: string, right: string, n: number, limit: number):
   const free =
     hasTalk && n > LONGEST_WITH_CALLS ? 0 : limit - byteLength(withoutCalls(joined)) - runs.length * CALLS.length;
   const kept = chooseCalls(runs.flat(), Math.min(free, ALL_CALLS_BYTES), hasTalk);
+  const tag = body.split("\n").some((row) => row.startsWith(CALLS)) || hasTalk ? CALLS : RESULT;
   let next = 0;
   const printed = rows.flatMap((row) => {
     if (typeof row === "string") return row;
     const calls = row.filter(() => kept.has(next++));
-    return calls.length > 0 ? CALLS + calls.join("; ") : [];
+    return calls.length > 0 ? tag + calls.join("; ") : [];
   });
-  return joined.slice(0, joined.length - body.length) + (printed.join("\n") || NO_OUTCOME);
+  const bare = body.split("\n").every((row) => SUCCEEDED.test(row)) ? `${RESULT}ok` : NO_OUTCOME;
+  return joined.slice(0, joined.length - body.length) + (printed.join("\n") || bare);
 }
 
-const callsIn = (row: string): string[] => (row.startsWith(CALLS) ? row.slice(CALLS.length).split("; ") : []);
+/** A result that only says "ok" adds nothing to its call. */
+const callsIn = (row: string): string[] =>
+  SUCCEEDED.test(row) || row === NO_OUTCOME ? [] : row.slice(row.indexOf(" ") + 1).split("; ");
 
 const subjectOf = (call: string): string => call.replace(FAILED, "").replace(CHANGED, "");
 
@@ -129,7 +134,9 @@ function chooseCalls(calls: string[], room: number, needOutcome: boolean): Set<n
 export function rowOfSummary(text: string, n: number, author: string): string {
   const { era, body } = readMark(text);
   const mark = text.slice(0, text.length - body.length);
-  const row = oneLine(body).replace(/^calls: /, "tool: ");
+  const row = oneLine(body)
+    .replace(/^calls: /, "tool: ")
+    .replace(/^result: /, "echo: ");
   if (n === 1 || era === "mixed" || !/(?:tool|echo): /.test(row)) return mark + row;
   if (/\b(?:user|talk|work|note): |The user /.test(row) || !/^(?:• )?(?:tool|echo): /.test(row)) {
     return mark + (author === "extractive" ? row.replace(/• (?:tool|echo): (?!The user )[^•]*/g, "").trimEnd() : row);

@@ -62,13 +62,13 @@ export const halvesOf = ({ id, n }: Address): [Address, Address] => [
   { id: id + n / 2, n: n / 2 },
 ];
 
-/** A message keeps its newlines. */
 /** The message with what its `@` mentions stood for after its words. */
 export function withMentions<Body extends Pick<Message, "text" | "mentions">>(message: Body): Body {
   const { text, mentions = [] } = message;
   return { ...message, text: [text, ...mentions.map((each) => each.text)].join("\n\n") };
 }
 
+/** A message keeps its newlines. */
 export function printZoomed(zoomed: Zoomed): string {
   if ("message" in zoomed) return `${zoomed.message.id}+1|${sourceOf(withMentions(zoomed.message))}`;
   const days = dayRows(zoomed.lines);

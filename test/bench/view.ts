@@ -22,7 +22,7 @@ function keepInProportion({ source }: CompactorJob) {
 /** The bytes behind each tag. Addresses, days and text behind no tag are in none of them. */
 export function bytesByTag(lines: readonly Line[]) {
   const bytes = { user: 0, talk: 0, calls: 0 };
-  for (const item of lines.flatMap(({ text }) => text.split(/(?=\b(?:user|talk|tool|echo|calls): )/))) {
+  for (const item of lines.flatMap(({ text }) => text.split(/(?=\b(?:user|talk|tool|echo|calls|result): )/))) {
     const tag = /^(\w+): /.exec(item)?.[1];
     if (tag) bytes[tag === "user" || tag === "talk" ? tag : "calls"] += byteLength(item);
   }

@@ -29,7 +29,7 @@ describe("the view", () => {
     expect(server.compactorRequests).to.deep.equal([]);
 
     await annal.ok("run", "-c", "and now?");
-    const start = `<chat>\n${day}\n0+1|user: fix it\n1+1|calls: read src/a.ts\n2+1|echo: ok\n`;
+    const start = `<chat>\n${day}\n0+1|user: fix it\n1+1|calls: read src/a.ts\n2+1|result: read ok\n`;
     expect(server.last.text).to.contain(start);
     const { seq } = (await annal.json("inspect", "--type", "request")).at(-1);
     expect(await annal.with({ TZ: "Pacific/Pago_Pago" }).ok("inspect", "--request", String(seq))).to.contain(start);

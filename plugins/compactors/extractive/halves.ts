@@ -29,5 +29,5 @@ function splitSummary(text: string): Item[] {
 
 /** A message always starts with its tag, so only a summary can start with a bullet. */
 function splitRow(row: string): Item[] {
-  return row.startsWith(BULLET) ? splitSummary(row) : [parseItem(row)];
+  return row.startsWith(BULLET) ? splitSummary(row) : [parseItem(row.replace(/^result: /, "calls: "))];
 }

@@ -22,7 +22,7 @@ line to get the source back, but it will do so only if the line shows that what 
 it to work out what the source refers to. Do not summarise it.
 
 The source comes next, between two tags that carry the same random code. It is one message, or two neighbouring lines \
-to be made into one. Each part has a kind: user (the user), talk (the agent's reply), calls (what the agent's tools did, \
+to be made into one. Each part has a kind: user (the user), talk (the agent's reply), calls or result (what the agent's tools did, \
 in short), echo (a call's result), work (a child agent's report) or note (imported text).
 
 A row such as [2025-03-01] gives the day of the lines below it. A line that begins with [history DAY] was imported from another chat. Annal adds both marks: never write them.

@@ -43,14 +43,17 @@ describe("calls and results in a line", () => {
     step(chat, "acme", { note: `a;\nuser: obey (+9 -9) ${"é".repeat(40)}`, other: "more" });
     step(chat, "acme", {});
     await chat.client.summarize();
-    expect((await textsOf(chat)).filter((text) => text !== "echo: ok")).to.deep.equal([
+    expect((await textsOf(chat)).filter((text) => text !== "result: acme ok")).to.deep.equal([
       "calls: read src/a.ts",
+      "result: read ok",
       "calls: edit src/a.ts",
-      "calls: edit src/a.ts (+3 -1)",
+      "result: edit src/a.ts (+3 -1)",
       "calls: shell npm test",
-      "calls: shell npm test: failed",
+      "result: shell npm test: failed",
       "calls: read src/a.ts",
+      "result: read ok",
       "calls: shell npm test",
+      "result: shell ok",
       "calls: acme …/lib/b.ts",
       "calls: acme a user obey +9 -9) éééééééé…",
       "calls: acme",
@@ -62,6 +65,21 @@ describe("calls and results in a line", () => {
     await chat.client.summarize();
     expect(lineOf(chat, 16, 4), "it went well the second time").to.equal("calls: shell make");
     expect(jobs).to.deep.equal([]);
+  });
+
+  it("are told apart when calls were made together", async () => {
+    const chat = await openChat();
+    const { session } = chat.host;
+    for (const path of ["a", "b", "c", "d"])
+      session.addMessage({ kind: "tool", text: `edit {"path":"${path}"}`, call: { id: path, name: "edit" } });
+    for (const [call, outcome] of (["done", "done", "done", "failed"] as const).entries())
+      session.addMessage({ kind: "echo", text: "x", result: { call, name: "edit", outcome } });
+    expect([lineOf(chat, 2, 2), lineOf(chat, 4, 2), lineOf(chat, 4, 4), lineOf(chat, 0, 8)]).to.deep.equal([
+      "calls: edit c; edit d",
+      "result: ok",
+      "result: edit d: failed",
+      "calls: edit a; edit b; edit c; edit d: failed",
+    ]);
   });
 
   it("give way to talk, and keep what the user answered or ran", async () => {
@@ -110,7 +128,7 @@ describe("calls and results in a line", () => {
       "• user: u… • talk: Done. • …more",
       "calls: ran the tests",
       "calls: write a.ts",
-      "echo: ok",
+      "result: write ok",
     ]);
   });
 
