@@ -100,7 +100,11 @@ export async function importSession(invocation: Invocation, file: string, asFork
     });
   }
 
-  if (becomesCurrent) await invocation.makeCurrent(session);
+  if (becomesCurrent) {
+    const { adoptChat } = await import("../adopt-chat.ts");
+    // A script that restores a backup finds no chat in the project.
+    await adoptChat(invocation, session, !home.current(project));
+  }
 
   const named = `--session ${shortId(session)}`;
   const ways = readOnly

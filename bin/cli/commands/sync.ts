@@ -84,9 +84,9 @@ async function pull(invocation: Invocation, { target, follow, from }: SyncFlags)
   if (isNew) result.received! += 1;
 
   const { session } = client;
-  if (link?.writer) await invocation.makeCurrent(session);
+  const isCurrent = link?.writer && (await (await import("../adopt-chat.ts")).adoptChat(invocation, session, true));
   const urls = link?.remotes.map(({ url }) => url).join(", ");
-  const opening = link?.writer
+  const opening = isCurrent
     ? ` Session ${shortId(session)} is now this project's chat, and all that is said in it is pushed to ${urls}.`
     : ` Open it with \`annal --session ${shortId(session)}\`.`;
   const summary = describeTransfer(result) + (link ? opening : "");

@@ -7,6 +7,8 @@ import { type RepairOptions, repairSession } from "../../../../bin/services/stor
 import { mirrorOf, updateMirror } from "../../../../bin/services/sync/mirror.ts";
 import { Home, type Visibility } from "../../../../core/index.ts";
 import { Store } from "../../../../core/journal/store.ts";
+import { changeRules, listRules } from "../../../../plugins/lib/rules.ts";
+import rules from "../../../../plugins/tools/rules/index.ts";
 import { openChat } from "../../../support/chat.ts";
 import { paidCompactor, rejection, reopen, transcript } from "../../../support/drive.ts";
 import { filesBelow, scratch, until, writeFiles } from "../../../support/scratch.ts";
@@ -208,6 +210,20 @@ describe("damage and its repair", () => {
         );
     });
   }
+
+  it("takes the standing rules past a gap", async () => {
+    const session = await stored({ mirror: false });
+    const options = { ...session.chat.options, plugins: { rules } };
+    const before = await openChat(options);
+    await changeRules(before.client, { text: "Use pnpm." });
+    await before.client.close();
+    const tables = filesBelow(session.folder).filter((path) => TABLE.test(path));
+    overwrite(tables.sort()[0]!, 0.2, 3000);
+    const { rescued } = await session.repair();
+    const { client } = await openChat(options);
+    expect(client.session).to.equal(rescued);
+    expect((await listRules(client))!.map(({ text }) => text)).to.deep.equal(["Use pnpm."]);
+  });
 
   it("finishes a replacement that was killed between its two renames", async () => {
     const session = await stored();
