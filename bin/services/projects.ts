@@ -1,11 +1,13 @@
 // Keeps the home's records in step with projects that were moved, copied, replaced or given a repository.
 import { existsSync } from "node:fs";
+import { dirname } from "node:path";
 import {
   AnnalError,
   clonedAt,
   giveId,
   type Home,
   oneLine,
+  projectKeyOf,
   quietly,
   readJson,
   RememberedRules,
@@ -21,6 +23,12 @@ import { Trust } from "./setup/trust.ts";
 /** Call this before anything is read for the project. It writes nothing unless something has changed. */
 export async function enterProject(home: Home, root: string): Promise<void> {
   const repository = repositoryAt(root);
+  if (repository?.worktree !== undefined && !home.projects.find(projectKeyOf(root))) {
+    // The main chat may still be known only by the path of the first worktree.
+    const first = dirname(repository.common);
+    const main = repositoryAt(first);
+    if (main?.common === repository.common && main.worktree === undefined) await enterProject(home, first);
+  }
   const key = worktreeKeyOf(root);
   const record = home.projects.find(key);
   if (!repository) {

@@ -1,7 +1,9 @@
 // Recalled talk and the main chat's history, through the built program.
+import { execFileSync } from "node:child_process";
+import { join } from "node:path";
 import { expect } from "chai";
 import { call, calls } from "../support/anthropic-server.ts";
-import { until, writeFiles } from "../support/scratch.ts";
+import { scratch, until, writeFiles } from "../support/scratch.ts";
 import { history, jsonLines, served } from "../support/served.ts";
 import { slowIt } from "../support/size.ts";
 import { KEYS, TestTerminal } from "../support/terminal.ts";
@@ -57,6 +59,24 @@ describe("recalled talk", () => {
     expect(server.requests.filter(({ text }) => text.includes(`${EXCERPT} chat="main">`))).to.have.length(1);
     const { stdout } = await annal.pipe("/recall 48213\n/zoom main:37\n", "--plain", "--session", session);
     expect(stdout).to.include("main:37 user").and.include("The end.");
+  });
+
+  slowIt("reaches the main chat from a worktree, and not from a public or shared session", async () => {
+    const { annal, server } = await withHistory(256);
+    const worktree = join(scratch(), "linked");
+    const git = (...args: string[]) => execFileSync("git", args, { cwd: annal.cwd, env: annal.env, stdio: "pipe" });
+    git("init");
+    git("-c", "user.name=A", "-c", "user.email=a@example.com", "commit", "--allow-empty", "-m", "First");
+    git("worktree", "add", worktree);
+    const lookBack = calls(call("recall", { query: "48213" }), call("zoom", { id: 37, n: 1, chat: "main" }));
+    server.will(lookBack, "done");
+    await annal.with({}, worktree).ok("run", "-c", QUESTION);
+    expect(server.last.text).to.include(EXCERPT).and.include("main:37 user").and.include("The end.");
+    for (const visibility of ["public", "shared"]) {
+      server.will(lookBack, "done");
+      await annal.ok("run", "--visibility", visibility, QUESTION);
+      expect(server.last.text).not.to.match(/staging proxy listens|The end/);
+    }
   });
 
   it("is shown under the message on the screen, and again after a restart", async () => {
