@@ -84,17 +84,17 @@ function addConceptScores(
   }
 }
 
-/** Whether the message just before or after it matches or, if it is spoken, one of the next `count` spoken ones. */
-export function isBesideMatch({ own, spoken }: Scores, at: number, count: number): boolean {
-  const matchesTowards = (step: number): boolean => {
-    if (own[at + step]! > 0) return true;
-    let left = count * spoken[at]!;
-    for (let other = at + step; left > 0 && Math.abs(other - at) < HORIZON; other += step) {
-      if (spoken[other] !== 1) continue;
-      if (own[other]! > 0) return true;
-      left -= 1;
-    }
-    return false;
-  };
-  return matchesTowards(-1) || matchesTowards(1);
+/** Whether the next message on one side matches or, if this one is spoken, one of the next `count` spoken ones. */
+export function matchesTowards({ own, spoken }: Scores, at: number, step: 1 | -1, count: number): boolean {
+  if (own[at + step]! > 0) return true;
+  let left = count * spoken[at]!;
+  for (let other = at + step; left > 0 && Math.abs(other - at) < HORIZON; other += step) {
+    if (spoken[other] !== 1) continue;
+    if (own[other]! > 0) return true;
+    left -= 1;
+  }
+  return false;
 }
+
+export const isBesideMatch = (scores: Scores, at: number, count: number): boolean =>
+  matchesTowards(scores, at, -1, count) || matchesTowards(scores, at, 1, count);

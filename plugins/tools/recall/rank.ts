@@ -1,6 +1,6 @@
 // The first stage of a search: the best messages by the index alone, a segment at a time.
 import { ArrayPool } from "./array-pool.ts";
-import { HORIZON, isBesideMatch, type NeighbourScores, neighbourScoresOf } from "./neighbours.ts";
+import { HORIZON, isBesideMatch, matchesTowards, type NeighbourScores, neighbourScoresOf } from "./neighbours.ts";
 import type { Pace } from "./pace.ts";
 import type { Concept, Query } from "./query.ts";
 import type { Entries, Segment } from "./segment.ts";
@@ -28,6 +28,8 @@ export interface Candidate {
   score: number;
   /** Its best passage. Missing if it has no word of the query itself. */
   passage?: number;
+  /** It has none, and the last thing that was said before it has. */
+  followsMatch?: boolean;
   /** For the few long messages that have most of the query in one passage: the score, should those words stand together. */
   asSentence?: number;
 }
@@ -133,7 +135,7 @@ function offerEach(
     if (score === 0 || score < top.least) continue;
     if (own[at]! > 0) top.add({ id: first + at, score, passage: bestPassage[at]! });
     else if (dated[at] === 1 || isBesideMatch(scores, at, isLookUp ? 1 : SPOKEN_NEIGHBOURS))
-      top.add({ id: first + at, score });
+      top.add({ id: first + at, score, followsMatch: matchesTowards(scores, at, -1, 1) });
   }
 }
 

@@ -21,7 +21,7 @@ import { CORRECTIONS, WEIGHTS } from "./weights.ts";
  * This many top candidates are ranked again by their text. It is the same for every page, so that pages do not overlap.
  */
 const REORDERED = 60;
-/** A hit with no word of the query may be the answer to a message that has them, but only the best few ever are. */
+/** Of the hits with no word of the query, only the replies to a match and this many others are likely to be of use. */
 const MOST_BY_CONTEXT = 2;
 /** The most that a printed hit takes beside its snippet. */
 const HEADING_BYTES = 120;
@@ -43,8 +43,9 @@ async function examineBest({ messages }: Chat, ranking: Ranking, count: number, 
   for (let seen = 0, wanted = ranking.query.phrases.length > 0 ? 16 * count : count; ; seen = wanted, wanted *= 16) {
     const candidates = await ranking.best(wanted);
     for (const candidate of candidates.slice(seen)) {
-      if (candidate.passage === undefined && byContext-- <= 0) continue;
       const message = messages.get(candidate.id);
+      const isReply = candidate.followsMatch && message.kind === "talk";
+      if (candidate.passage === undefined && !isReply && byContext-- <= 0) continue;
       const examined = message.leftOut ? undefined : examiner.examine(candidate, message);
       if (candidate.passage !== undefined) onlyLookalikes = (onlyLookalikes ?? true) && !examined;
       if (examined && passed.push(examined) === count) return passed;
