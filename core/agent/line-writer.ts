@@ -7,7 +7,7 @@ import { isOnlyCalls, withoutCalls } from "../memory/calls.ts";
 import { MARK_BYTES, readMark, withMark } from "../memory/history.ts";
 import { isLeftOut, LEFT_OUT, linesWithout, textWithout } from "../memory/left-out.ts";
 import { ViewCopy } from "../memory/live-view.ts";
-import { bytesPerToken } from "../memory/sizes.ts";
+import { bytesPerToken } from "./sizes.ts";
 import {
   dateOf,
   describeSummary,

@@ -5,7 +5,7 @@ import type { MainChat } from "../api/main-chat.ts";
 import type { PluginContext } from "../api/plugin.ts";
 import type { Caller } from "../api/types.ts";
 import type { Sealer } from "../journal/seal.ts";
-import { Planner } from "../memory/layout.ts";
+import { Planner } from "./layout.ts";
 import type { LiveView } from "../memory/live-view.ts";
 import { SummaryQueue } from "../memory/summary-queue.ts";
 import type { Tree } from "../memory/tree.ts";

@@ -3,16 +3,10 @@ import type { ModelInfo } from "../api/provider.ts";
 import { type AttachmentPlan, limitsOf, planAttachments } from "../api/sent-attachments.ts";
 import type { ContextReport } from "../api/types.ts";
 import { bytesOfEntry, bytesOfPreamble, Context } from "../memory/context.ts";
-import type { Plan } from "../memory/layout.ts";
+import type { Plan } from "./layout.ts";
 import { leftOutFor } from "../memory/left-out.ts";
 import { factsOf, NOTES, statusText } from "../memory/prompt.ts";
-import {
-  bytesPerToken,
-  type ContextSizes,
-  REFRESH_STEP_BYTES,
-  REFRESH_WINDOW_SHARE,
-  sizesFor,
-} from "../memory/sizes.ts";
+import { bytesPerToken, type ContextSizes, REFRESH_STEP_BYTES, REFRESH_WINDOW_SHARE, sizesFor } from "./sizes.ts";
 import type { Bodies, LeftOut, Opening, Recalled } from "../session/events.ts";
 import type { Usage } from "../session/model.ts";
 import type { Reasoning } from "../session/settings.ts";

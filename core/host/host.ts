@@ -13,7 +13,7 @@ import type { MainChat } from "../api/main-chat.ts";
 import type { PluginContext } from "../api/plugin.ts";
 import type { Sync, SyncRequest, SyncResult } from "../api/sync.ts";
 import type { BundleRequest, BundleResult, ForkOptions, Input } from "../api/types.ts";
-import { Planner } from "../memory/layout.ts";
+import { Planner } from "../agent/layout.ts";
 import { LiveView } from "../memory/live-view.ts";
 import { SummaryQueue } from "../memory/summary-queue.ts";
 import { Tree, treeOf } from "../memory/tree.ts";

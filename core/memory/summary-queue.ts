@@ -5,9 +5,11 @@ import { abortable } from "../util/abort.ts";
 import { messageOf } from "../util/errors.ts";
 import { type World } from "../util/world.ts";
 import { Cursors } from "./cursors.ts";
-import type { Lack } from "./layout.ts";
 import type { LiveView } from "./live-view.ts";
 import { type Address, nameOf, type Tree } from "./tree.ts";
+
+/** The summaries that a context must wait for. */
+export type Lack = "leaves" | "parents";
 
 const MAX_RUNNING = 8;
 /** How far past the view work may run, so that a long import is summarised in order and in flat memory. */

@@ -3,8 +3,8 @@ import QuickLRU from "quick-lru";
 import type { LeftOut, MessageBody } from "../session/events.ts";
 import type { Session } from "../session/session.ts";
 import { byteLength } from "../util/text.ts";
-import { isLeftOut } from "./left-out.ts";
-import { LINE_BYTES } from "./tree.ts";
+import { isLeftOut } from "../memory/left-out.ts";
+import { LINE_BYTES } from "../memory/tree.ts";
 
 /** How far back the search goes, so that a run of long turns or an import does not slow a turn down. */
 const MESSAGES_BACK = 1000;

@@ -2,17 +2,15 @@
 import type { Layout, LeftOut, Message } from "../session/events.ts";
 import type { Session } from "../session/session.ts";
 import { byteLength } from "../util/text.ts";
-import { printRecent } from "./context.ts";
-import { utcOffsetOf } from "./days.ts";
-import { isLeftOut } from "./left-out.ts";
-import { type LiveView, ViewCopy } from "./live-view.ts";
+import { printRecent } from "../memory/context.ts";
+import { utcOffsetOf } from "../memory/days.ts";
+import type { Lack } from "../memory/summary-queue.ts";
+import { isLeftOut } from "../memory/left-out.ts";
+import { type LiveView, ViewCopy } from "../memory/live-view.ts";
 import type { ContextSizes } from "./sizes.ts";
-import { LINE_BYTES, type Tree } from "./tree.ts";
-import { bytesOfLine, bytesOfView, endOf } from "./view.ts";
+import { LINE_BYTES, type Tree } from "../memory/tree.ts";
+import { bytesOfLine, bytesOfView, endOf } from "../memory/view.ts";
 import { RecentTalk } from "./recent-talk.ts";
-
-/** The summaries that a context must wait for. */
-export type Lack = "leaves" | "parents";
 
 export interface Plan {
   layout: Omit<Layout, "status">;
