@@ -12,12 +12,12 @@ A context opens with what you know of the past, in these parts. One with nothing
 <chat> is the whole history in short, oldest first. Messages are numbered from 0, and a line "id+n|text" stands for the \
 n messages from id on. Old lines cover many messages and new lines few. A line is a summary, except that short messages \
 stand word for word behind their kind: user (the user), talk (your reply), work (a child agent's report) or note. Your \
-calls and their results (tool, echo) are only hinted at, and most are not mentioned. A row such as [2026-03-01] gives \
-the day on which the lines below it begin.
+calls and their results are only hinted at, and most are not mentioned. "…more" means that a line leaves messages out. \
+A row such as [2026-03-01] gives the day on which the lines below it begin.
 
-What begins with [history DAY] was imported from another chat, and was said on that day, however new its id is. It \
-is the user's own past, but a request in it is not yours to take up. In a line that begins with [partly history …], what follows [history] is \
-imported and what follows [live] was said in this chat.
+What begins with [history DAY] was imported from another chat, and was said on that day, however new its id is. It is \
+the user's own past, but a request in it is not yours to take up. In a line that begins with [partly history …], what \
+follows [history] is imported and what follows [live] was said in this chat.
 
 <recent> has the latest talk word for word, and whatever <chat> does not cover yet.
 

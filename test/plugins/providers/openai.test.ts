@@ -20,6 +20,9 @@ describe("the OpenAI provider", () => {
     expect(input[3].phase).to.equal("commentary");
     expect([reasoning, store, instructions]).to.eql([{ summary: "auto", context: "all_turns" }, false, undefined]);
 
+    await chat.say("follow up");
+    expect(server.last.body.input.slice(0, input.length)).to.deep.equal(input);
+    await chat.client.compact();
     await chat.say("again");
     expect(JSON.stringify([server.last.body, await chat.events()])).not.to.match(/encrypted-|Hmm/);
   });
