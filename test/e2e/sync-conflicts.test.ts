@@ -2,7 +2,7 @@
 import { cpSync, existsSync, mkdirSync, readdirSync, readFileSync, renameSync, rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect } from "chai";
-import { AnthropicServer, call, calls } from "../support/anthropic-server.ts";
+import { AnthropicServer, call } from "../support/anthropic-server.ts";
 import { Annal } from "../support/cli.ts";
 import { testServer } from "../support/mcp.ts";
 import { filesBelow, scratch, until, writeFiles } from "../support/scratch.ts";
@@ -64,8 +64,8 @@ describe("two homes that sync", () => {
 
   slowIt("keep a late turn in the chat, though the other home has pushed more summaries since", async () => {
     const { a, b, deliver } = await twoHomes(async (annal, server) => {
-      writeFiles(annal.cwd, { "long.txt": "a line to be summarised\n".repeat(40) });
-      server.will(calls(...Array.from({ length: 16 }, () => call("read", { path: "long.txt" }))));
+      const text = "A line to be summarised. ".repeat(40);
+      server.will(...Array.from({ length: 16 }, () => ({ text, ...call("list") })));
       await annal.ok("run", "-c", "read");
     });
     await b.ok("run", "-c", "late");
@@ -93,7 +93,8 @@ describe("two homes that sync", () => {
       server.will(call("recall", { query: "gate" }), "found");
       await annal.ok("run", "-c", "look it up");
       const [opening, answer] = server.agentRequests.slice(-2);
-      expect(opening!.text.match(/Two machines wrote/g)).to.have.length(1);
+      expect(opening!.text).to.include("Two machines wrote");
+      expect((await annal.ok("export", "--format", "jsonl")).match(/Two machines wrote/g)).to.have.length(1);
       for (const text of [opening!.text, answer!.results[0]])
         expect(text).to.include("marmalade").and.include("vermilion");
     }
@@ -106,7 +107,8 @@ describe("two homes that sync", () => {
     deliver();
     for (const text of ["four", "five"]) {
       await a.ok("run", "-c", text);
-      expect(server.agentRequests.at(-1)!.text.match(/vermilion|Two machines wrote/g)).to.have.length(2);
+      expect(server.agentRequests.at(-1)!.text).to.include("vermilion").and.include("Two machines wrote");
+      expect((await a.ok("export", "--format", "jsonl")).match(/vermilion|Two machines wrote/g)).to.have.length(2);
     }
   });
 

@@ -6,6 +6,7 @@ const messageAt = (id: number): any => (id % 2 ? { id, call: {} } : { id, result
 
 function pagesOf(count: number) {
   const client = {
+    recalled: async () => [],
     messages: async ({ from, limit }: any) => Array.from({ length: limit }, (_, at) => messageAt(from + at)),
   };
   const pages = new MessagePages(client as any, 0, () => {});

@@ -27,9 +27,13 @@ describe("a dropped file", () => {
 
 describe("the clipboard", () => {
   function withOnly(variables: Record<string, string>) {
-    const { env } = process;
-    afterTest(() => (process.env = env));
-    process.env = variables;
+    const become = (env: object) => {
+      for (const name of Object.keys(process.env)) delete process.env[name];
+      Object.assign(process.env, env);
+    };
+    const before = { ...process.env };
+    afterTest(() => become(before));
+    become(variables);
   }
 
   it("gives a picture or copied files under Wayland, and says what is missing", async function () {

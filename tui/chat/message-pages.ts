@@ -70,8 +70,8 @@ export class MessagePages {
     for await (const page of paged(this.client.messages, from, Math.min(from + PAGE, this.count))) {
       for (const message of page) this.messages.set(message.id, message);
     }
-    // A host of an earlier release has no such method, and has recalled nothing.
-    for (const { message, recalled } of await this.client.recalled({ from, limit: PAGE }).catch(() => []))
+
+    for (const { message, recalled } of await this.client.recalled({ from, limit: PAGE }))
       this.recalled.set(message, recalled);
     this.loading.delete(from);
   }

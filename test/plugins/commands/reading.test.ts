@@ -4,10 +4,11 @@ import commands from "../../../plugins/commands/index.ts";
 import { textOf } from "../../../plugins/lib/commands.ts";
 import { until } from "../../support/scratch.ts";
 import { Machine, pushed, type SyncedChat } from "../../support/sync.ts";
+import rules from "../../../plugins/tools/rules/index.ts";
 
 /** Runs every command that is declared to only show something, and checks that the journal is as it was. */
 async function expectToRead(machine: Machine, chat: SyncedChat) {
-  machine.plugins = { commands };
+  machine.plugins = { commands, rules };
   const reading = localCommandsOf(await machine.setup()).filter(({ name, harmless }) => harmless && name !== "deny");
   const before = await chat.tip();
   expect(reading.length).to.be.above(10);
@@ -23,7 +24,7 @@ async function expectToRead(machine: Machine, chat: SyncedChat) {
 describe("a built-in command that only reads", () => {
   it("works on a session whose writer key is elsewhere", async () => {
     const { chat } = await pushed(3, { visibility: "shared" });
-    const reader = new Machine();
+    const reader = Object.assign(new Machine(), { plugins: { rules } });
     const copy = await reader.pull(await chat.link(false));
     expect((await copy.client.status()).readOnly).to.equal(true);
     await expectToRead(reader, copy);
@@ -33,6 +34,7 @@ describe("a built-in command that only reads", () => {
     const { remote, machine, chat } = await pushed(3);
     await chat.client.close();
     const [release, reads] = [remote.stall(), remote.reads.length];
+    machine.plugins = { rules };
     const reopened = await machine.open();
     let written = false;
     const write = reopened.client.rename({ title: "later" }).then(() => (written = true));

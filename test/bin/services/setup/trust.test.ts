@@ -40,7 +40,12 @@ describe("trust", () => {
 
   it("is needed before anything of a project is evaluated or applied, and can be taken back", async () => {
     const { home, project, open } = cloned(files);
-    const untrusted = { state: "untrusted", files: ["annal.config.js", ".annal/plugins/p.js"], removed: [] };
+    const untrusted = {
+      state: "untrusted",
+      files: ["annal.config.js", ".annal/plugins/p.js"],
+      removed: [],
+      onlyOptional: false,
+    };
     const first = await open();
     expect([first.evaluated, first.untrusted, first.config.settings.mode]).to.deep.equal([[], untrusted, "review"]);
     await trustProject(home, project);
