@@ -65,7 +65,7 @@ describe("two homes that sync", () => {
   slowIt("keep a late turn in the chat, though the other home has pushed more summaries since", async () => {
     const { a, b, deliver } = await twoHomes(async (annal, server) => {
       const text = "A line to be summarised. ".repeat(40);
-      server.will(...Array.from({ length: 16 }, () => ({ text, ...call("list") })));
+      server.will(...Array.from({ length: 16 }, (_, at) => ({ text, ...call("list", { glob: `${at}*` }) })));
       await annal.ok("run", "-c", "read");
     });
     await b.ok("run", "-c", "late");

@@ -1,7 +1,8 @@
 import { Session as Inspector } from "node:inspector";
 import { expect } from "chai";
 import { Sessions } from "../../../../bin/services/attach/sessions.ts";
-import { afterTest } from "../../../support/scratch.ts";
+import { readAddress } from "../../../../bin/services/attach/address.ts";
+import { afterTest, until } from "../../../support/scratch.ts";
 import { Machine, pushed } from "../../../support/sync.ts";
 
 /** Opens the chat as the program does. Returns the source files whose code ran from `submit` until it was on disk. */
@@ -12,6 +13,8 @@ async function filesRunBySubmit(machine: Machine) {
   afterTest(() => client.close());
   await client.start({ summaries: "eager" });
   await client.idle();
+  // The socket opens in the background, and first looks for a remote.
+  await until(() => readAddress(machine.home, session.id));
 
   const inspector = new Inspector();
   inspector.connect();
