@@ -47,7 +47,7 @@ export async function saveCall(context: PluginContext, changes: FileChange<Conte
   // No message is added while a call runs, so their count tells this call from any other.
   const call = uniqueId(context, context.messages.count());
   const isForParent = rootOf(context) !== context;
-  if (isForParent) await new History(context.store).noteCall({ call });
+  if (isForParent) await new History(context).noteCall({ call });
   const intent = { ...turnOf(context), time: Date.now(), report, call: isForParent ? undefined : call };
   // A command that is still running may have changed these files first.
   for (const tree of openTrees.values()) await tree.recordChangesTo(changes);
@@ -63,8 +63,8 @@ export function commit(
 ): Promise<void> {
   return whileUnchanged(changes, context.home, async () => {
     const root = rootOf(context);
-    const { session, store } = root;
-    const [history, logs] = [new History(store), new BatchLogs(context.home)];
+    const { session } = root;
+    const [history, logs] = [new History(root), new BatchLogs(context.home)];
     const batch = await planBatch({ id: newBatchId(session), directory: context.cwd }, changes, removableFolders);
     await history.begin({ ...intent, ...placeOf(context), id: batch.id, made: batch.made }, changes);
     let outcome: Outcome;
@@ -111,7 +111,7 @@ export async function recordOutcome(
   outcome: Outcome,
   crashNotice?: string,
 ): Promise<void> {
-  const history = new History(root.store);
+  const history = new History(root);
   const { turn } = (await history.pending()).find((each) => each.id === id)!;
   const before = await history.stacks();
   await history.recordOutcome(id, outcome, crashNotice);

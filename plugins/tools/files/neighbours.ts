@@ -31,8 +31,8 @@ async function newsOfNeighbours(context: PluginContext): Promise<Advice | undefi
 /** The files that differ for this session's turns since a time. What was undone does not count. */
 const changedFiles: Query = {
   name: "changed-files",
-  async run({ since }, { store }) {
-    const { done, dropped } = await new History(store).stacks();
+  async run({ since }, context) {
+    const { done, dropped } = await new History(context).stacks();
     const entries = done.filter(({ time = 0 }) => time >= Number(since));
     const root = entries.at(-1)?.worktree?.root;
     // An unsure change may be a neighbour's, or the user's.

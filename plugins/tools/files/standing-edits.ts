@@ -28,7 +28,7 @@ export class StandingEdits {
 
   /** `since` is "all", or the first turn to show. With any other value, only the last turn is shown. */
   static async read(context: PluginContext, since: unknown): Promise<StandingEdits> {
-    const history = new History(context.store);
+    const history = new History(context);
     return new StandingEdits(context, history, await history.stacks(), since);
   }
 

@@ -56,7 +56,7 @@ export async function isTurnOpen({ client }: CommandContext): Promise<boolean> {
 
 async function reverseLatest(request: Request): Promise<string | Confirmation> {
   const { name, context, decided } = request;
-  const stacks = await new History(context.store).stacks();
+  const stacks = await new History(context).stacks();
   const latest = (name === "undo" ? stacks.done : stacks.undone).at(-1);
   const entry = latest && located(latest, request);
   const later = name === "undo" ? laterEdit(context, stacks.done) : undefined;
@@ -120,7 +120,7 @@ function describe({ uncovered = [] }: Entry, { changes, merged, left }: Plan, cw
 
 /** If a turn has begun meanwhile, the notices are kept, and reach the model before that turn's next request. */
 export async function tellModel(context: CommandContext): Promise<void> {
-  const history = new History(context.store);
+  const history = new History(context);
   const notices = await history.notices();
   try {
     await context.messages.add(notices.join("\n"));
