@@ -10,12 +10,14 @@ export const relationOf = ({ relation, session }: NonNullable<SessionInfo["paren
 
 export function describeSessions(sessions: SessionInfo[], current: string | undefined, query: string): string {
   if (sessions.length === 0) return query ? `No session matches "${query}".` : "There are no sessions yet.";
-  const rows = sessions.map(({ session, updated, messages = 0, visibility = "", title, project, parent, problem, overview }) => [
-    `${session === current ? "*" : " "} ${shortId(session)}`,
-    updated ? localTime(updated) : "",
-    plural(messages, "message"),
-    visibility,
-    problem ?? oneLine([title || overview?.opening, parent && relationOf(parent), project].filter(Boolean).join("  ")),
+  const nameOf = ({ title, overview, parent, side, project }: SessionInfo): string =>
+    [title || overview?.opening, parent && relationOf(parent), side && "(side)", project].filter(Boolean).join("  ");
+  const rows = sessions.map((info) => [
+    `${info.session === current ? "*" : " "} ${shortId(info.session)}`,
+    info.updated ? localTime(info.updated) : "",
+    plural(info.messages ?? 0, "message"),
+    info.visibility ?? "",
+    info.problem ?? oneLine(nameOf(info)),
   ]);
   return table(rows);
 }

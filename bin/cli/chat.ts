@@ -1,6 +1,6 @@
 // Opens the chat, on the full screen or in line mode.
 import { setTimeout as delay } from "node:timers/promises";
-import { mainChatOf, messageOf, quietly, repositoryAt } from "../../core/index.ts";
+import { mainChatOf, messageOf, quietly } from "../../core/index.ts";
 import type { Workspace } from "../../tui/workspace.ts";
 import { recordOf } from "../services/other-agents/record.ts";
 import { offerOfLeftChat } from "../services/projects.ts";
@@ -8,6 +8,7 @@ import { migrateHistory, PromptHistory } from "../services/prompt-history.ts";
 import { lacksProjectLimits, namesOf, requireProjectLimits } from "../services/setup/configuration.ts";
 import { distrustProject, trustProject } from "../services/setup/load.ts";
 import { whenStopped } from "../services/signals.ts";
+import { staysBeside } from "../services/stays-beside.ts";
 import { endBackgroundWork, slashCommandsOf } from "./commands/slash.ts";
 import { enterWorktree, remindOfWorktree } from "./commands/worktrees.ts";
 import type { Invocation } from "./invocation.ts";
@@ -83,8 +84,7 @@ async function workspaceOf(
     open: (choice) => (typeof choice === "string" ? invocation.open(choice) : invocation.create(choice)),
     async makeCurrent(session) {
       const [info] = home.list([session]);
-      // Showing a side session must not make it the main chat.
-      if (info?.side && !repositoryAt(project)?.worktree) return;
+      if (staysBeside(home, project, session)) return;
       if (info?.project === project && info.parent?.relation !== "child") await invocation.makeCurrent(session);
     },
     onFindings: search.start,

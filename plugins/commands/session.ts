@@ -100,6 +100,14 @@ export const SESSION_COMMANDS: LocalCommand[] = [
     },
   },
   {
+    name: "report",
+    description: "Send this side session's last reply and changed files to the main chat",
+    run: async (_, { client }) =>
+      (await client.report()).reported
+        ? "The main chat has the report."
+        : "Nothing was sent. Only a side session reports, and only what is new.",
+  },
+  {
     name: "rename",
     usage: "TITLE",
     description: "Give this session a title",

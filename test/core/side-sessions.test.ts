@@ -1,11 +1,12 @@
-import { rmSync } from "node:fs";
+import { readFileSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import { expect } from "chai";
 import { connect, Host, type Plugin } from "../../core/index.ts";
 import files from "../../plugins/tools/files/index.ts";
 import { type Chat, type ChatOptions, openChat } from "../support/chat.ts";
-import { afterTest, until, writeFiles } from "../support/scratch.ts";
-import { call } from "../support/scripted.ts";
+import { afterTest, scratch, until, writeFiles } from "../support/scratch.ts";
+import { commitAll, git } from "../support/sandbox.ts";
+import { call, ScriptedModel } from "../support/scripted.ts";
 import { history } from "../support/served.ts";
 
 const open = (options: ChatOptions = {}) =>
@@ -70,6 +71,53 @@ describe("a side session", () => {
     expect(seen(main)).to.contain("8123").and.not.contain("refused message");
     await (await sideOf(main, { side: false })).say("Hello.");
     expect(seen(main)).not.to.contain("8123");
+  });
+
+  it("is what a worktree's older chat becomes, with its own history", async () => {
+    const cwd = scratch();
+    writeFiles(cwd, { a: "a" });
+    commitAll(cwd);
+    const folder = join(scratch(), "linked");
+    git(cwd, "worktree", "add", folder);
+    const main = await open({ cwd });
+    await main.say("The port is 8123.");
+    await main.client.close();
+    const old = await main.host.home.create(folder, { visibility: "private" });
+    old.addMessage({ kind: "user", text: "Said before." });
+    await old.close();
+    await main.host.home.setCurrent(folder, old.id);
+    const side = await open({ ...main.options, cwd: folder });
+    await side.say("Hello.");
+    expect(seen(side)).to.contain("main:0+1|user: The port is 8123.").and.contain("0+1|user: Said before.");
+    await side.client.close();
+    const [report, ...others] = await reportsIn(await open(main.options));
+    expect(report).to.contain("It was asked: Hello.");
+    expect(others).to.eql([]);
+  });
+
+  it("takes no text from the user's own server to a hosted model, in either direction", async () => {
+    const vendor = new ScriptedModel("vendor");
+    const hosted: Plugin = (annal) =>
+      vendor.plugin(
+        { ...annal, provider: (provider) => annal.provider({ ...provider, login: (() => {}) as never }) },
+        {},
+      );
+    for (const [own, other] of [
+      ["scripted", "vendor"],
+      ["vendor", "scripted"],
+    ]) {
+      const main = await open({ plugins: { hosted } });
+      await main.client.set({ model: `${own}/model` });
+      const side = await sideOf(main);
+      await side.client.set({ model: `${other}/model` });
+      await (own === "scripted" ? main : side).say("The port is 8123.");
+      await side.say("Hello.");
+      await side.client.close();
+      await main.say("Hello.");
+      expect(await reportsIn(main)).to.have.length(1);
+    }
+    expect(vendor.requests).to.have.length(2);
+    expect(JSON.stringify(vendor.requests)).not.to.contain("The port is");
   });
 
   it("fits a long chat into a small window, from its first message to its last", async () => {
@@ -138,7 +186,7 @@ describe("a side session", () => {
 
   it("is told of a neighbour's edits once, and neither overwrites nor undoes them", async () => {
     const main = await open();
-    const read = () => import("node:fs/promises").then((fs) => fs.readFile(join(main.cwd, "a.txt"), "utf8"));
+    const read = () => readFileSync(join(main.cwd, "a.txt"), "utf8");
     const middle = "\n-\n-\n-\n-\n-\n-\n-\n-\n";
     writeFiles(main.cwd, { "a.txt": `one${middle}two\n` });
     const side = await sideOf(main);
@@ -150,7 +198,7 @@ describe("a side session", () => {
     await main.say("Write it anew.");
     const news = `Session ${side.client.session.slice(0, 8)} changed a.txt.`;
     expect(seen(main).split(news)).to.have.length(2);
-    expect(await read()).to.equal(`1${middle}2\n`);
+    expect(read()).to.equal(`1${middle}2\n`);
 
     await main.client.attend({ attended: true });
     const undone = main.client.command({ name: "undo", args: "" });
@@ -158,6 +206,6 @@ describe("a side session", () => {
     expect(title + detail?.text).to.contain("another session");
     await main.client.answer({ question: id, choice: choices.find((choice) => /^(yes|undo)/i.test(choice))! });
     await undone;
-    expect(await read()).to.equal(`one${middle}2\n`);
+    expect(read()).to.equal(`one${middle}2\n`);
   });
 });

@@ -131,7 +131,7 @@ describe("standing rules, through the program", () => {
     await terminal.shows("Kept as rule", "Keep for every session of this project: Always push.", `• ${RULE}`);
     await terminal.choose("no");
     await terminal.shows("Noted.");
-    terminal.send("/new");
+    terminal.send("/new --clean");
     await terminal.hides("Noted.");
     terminal.send("/remember Be brief.");
     await terminal.shows("2 standing rules");

@@ -36,7 +36,6 @@ describe("side sessions, through the program", () => {
     expect(server.agentRequests[2]!.results.join()).to.contain("The port is 8123.");
     terminal.type(ctrl("x"), "x");
     await terminal.shows("Report of side session", "Changed files: port");
-    if (process.env.ANNAL_TEST_SHOW) console.log(terminal.text);
 
     server.will("It saved the port.", "Still here.");
     terminal.send("What did it do?");
@@ -44,7 +43,6 @@ describe("side sessions, through the program", () => {
     expect(server.last.text).to.contain("Its last reply:\nIt is saved.");
     terminal.send("/new");
     await terminal.shows("A side session", "A clean start");
-    if (process.env.ANNAL_TEST_SHOW) console.log(terminal.text);
     terminal.type(KEYS.enter);
     await terminal.hides("It saved the port.");
     terminal.send("Hello.");
@@ -82,8 +80,10 @@ describe("side sessions, through the program", () => {
     const [restored, pulled] = [0, 1].map(() => new Annal({}, { ...server.env, ...PASSWORD })) as [Annal, Annal];
     await restored.ok("import", file);
     await restored.ok("verify");
-    await pulled.pipe(link, "sync", "pull");
-    expect(await pulled.ok("inspect", "--request", String(seq))).to.contain("Message number 0 ");
+    const main = (await pulled.ok("new")).trim();
+    const { session } = JSON.parse((await pulled.pipe(link, "sync", "pull", "--json")).stdout);
+    expect((await pulled.json("status")).session).to.equal(main);
+    expect(await pulled.ok("inspect", "--session", session, "--request", String(seq))).to.contain("Message number 0 ");
     expect((await restored.run("run", "-c", "Four.")).stderr).to.contain("is not on this machine");
     expect(server.last.text).to.contain("Message number 0 ");
   });

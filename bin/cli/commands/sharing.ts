@@ -1,6 +1,7 @@
 import { statSync } from "node:fs";
 import { resolve } from "node:path";
 import { AnnalError, type Client, plural, shortId } from "../../../core/index.ts";
+import { staysBeside } from "../../services/stays-beside.ts";
 import type { BundleKind } from "../../services/store/bundle.ts";
 import type { ImportedSession } from "../../services/store/import-session.ts";
 import { mirrorClosed } from "../../services/sync/mirror.ts";
@@ -109,7 +110,7 @@ export async function importSession(invocation: Invocation, file: string, asFork
     });
   }
 
-  if (becomesCurrent) await invocation.makeCurrent(session);
+  if (becomesCurrent && !staysBeside(home, project, session)) await invocation.makeCurrent(session);
 
   const named = `--session ${shortId(session)}`;
   const ways = readOnly

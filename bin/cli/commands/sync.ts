@@ -7,6 +7,7 @@ import type { CommandOutput, SyncRequest, SyncResult } from "../../../core/index
 import { describeTransfer } from "../../../plugins/lib/sync-reports.ts";
 import { keepHeapSmall } from "../../../tui/heap.ts";
 import { whenStopped } from "../../services/signals.ts";
+import { staysBeside } from "../../services/stays-beside.ts";
 import { MAX_LINK_BYTES, parseLink, printLink } from "../../services/sync/link.ts";
 import { syncFolderOf, urlOf } from "../../services/sync/remotes.ts";
 import type { Invocation } from "../invocation.ts";
@@ -84,11 +85,13 @@ async function pull(invocation: Invocation, { target, follow, from }: SyncFlags)
   if (isNew) result.received! += 1;
 
   const { session } = client;
-  if (link?.writer) await invocation.makeCurrent(session);
+  const becomesCurrent = link?.writer && !staysBeside(invocation.home, invocation.project, session);
+  if (becomesCurrent) await invocation.makeCurrent(session);
   const urls = link?.remotes.map(({ url }) => url).join(", ");
-  const opening = link?.writer
+  const pushed = link?.writer ? ` All that is said in it is pushed to ${urls}.` : "";
+  const opening = becomesCurrent
     ? ` Session ${shortId(session)} is now this project's chat, and all that is said in it is pushed to ${urls}.`
-    : ` Open it with \`annal --session ${shortId(session)}\`.`;
+    : ` Open it with \`annal --session ${shortId(session)}\`.${pushed}`;
   const summary = describeTransfer(result) + (link ? opening : "");
   if (!follow) return { text: summary, json: { session, ...result } };
   tell(summary);
