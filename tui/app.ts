@@ -10,7 +10,7 @@ import { editExternally } from "./composer/external-editor.ts";
 import { FileFinder } from "./composer/files.ts";
 import { History } from "./composer/history.ts";
 import { Controls } from "./controls.ts";
-import { age, excerpt } from "../plugins/lib/format.ts";
+import { age } from "../plugins/lib/format.ts";
 import { composeFrame } from "./frame.ts";
 import { type Action, Keymap } from "./keys.ts";
 import type { Direction } from "./layout.ts";
@@ -30,7 +30,6 @@ import { Windows } from "./windows.ts";
 import type { SessionChoice, Workspace } from "./workspace.ts";
 
 const FRAME_MS = 25;
-const ALERT_TITLE_CHARACTERS = 24;
 
 /** What the user's lines and keys do. These functions use the app, so it is given them and does not import them. */
 export interface Handlers {
@@ -63,6 +62,7 @@ export class App implements Ui {
   private readonly savedLayout: SavedLayout;
   private lightBackground = /;(7|15)$/.test(process.env.COLORFGBG ?? "");
   private leaving = false;
+  private readonly preparations = new Set<() => void>();
   private nextFrame: { timer: NodeJS.Timeout; at: number } | undefined;
 
   constructor(
@@ -159,7 +159,8 @@ export class App implements Ui {
   }
 
   /** The frame waits, so that a tool step can send its next request first. */
-  invalidate(): void {
+  invalidate(prepare?: () => void): void {
+    if (prepare) this.preparations.add(prepare);
     this.drawIn(FRAME_MS);
   }
 
@@ -268,12 +269,20 @@ export class App implements Ui {
     const at = performance.now() + milliseconds;
     if (this.nextFrame && this.nextFrame.at <= at + 1) return;
     clearTimeout(this.nextFrame?.timer);
-    this.nextFrame = { at, timer: setTimeout(() => this.draw(), milliseconds) };
+    this.nextFrame = { at, timer: setTimeout(() => this.drawWhenDue(), milliseconds) };
+  }
+
+  private drawWhenDue(): void {
+    for (const prepare of this.preparations) prepare();
+    this.preparations.clear();
+    this.draw();
   }
 
   private draw(): void {
-    clearTimeout(this.nextFrame?.timer);
-    this.nextFrame = undefined;
+    if (this.preparations.size === 0) {
+      clearTimeout(this.nextFrame?.timer);
+      this.nextFrame = undefined;
+    }
     if (!this.terminal.active) return;
     const { screen } = this.terminal;
     const { shown } = this.chats;
@@ -281,11 +290,13 @@ export class App implements Ui {
       pane.title = shown.length > 1 ? this.sessionList.nameOf(feed.status) : undefined;
 
     const waiting = this.chats.all.find(({ pane }) => pane.asking && pane !== this.windows.focused);
-    const name = waiting && excerpt(this.sessionList.nameOf(waiting.feed.status), ALERT_TITLE_CHARACTERS);
     const others = this.chats.all.filter((chat) => chat !== this.windows.chat && chat.feed.busy && !chat.pane.asking);
     const key = this.keymap.label("next-waiting");
     const extras = {
-      elsewhere: { alert: name && `${name} needs you${key && ` (${key})`}`, working: others.length },
+      elsewhere: {
+        waiting: waiting && { title: this.sessionList.nameOf(waiting.feed.status), key },
+        working: others.length,
+      },
       chord: this.controls.chord,
       leaving: this.leaving,
     };

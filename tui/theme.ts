@@ -10,6 +10,8 @@ const LOOKS = {
   muted: [{ fg: 246 }, { fg: 242 }, { dim: true }],
   faint: [{ fg: 242 }, { fg: 246 }, { dim: true }],
   band: [{ bg: 235 }, { bg: 255 }, {}],
+  /** The half blocks above and below a `band`. */
+  bandEdge: [{ fg: 235 }, { fg: 255 }, {}],
   rule: [{ fg: 239 }, { fg: 250 }, { dim: true }],
   user: [{ fg: 110 }, { fg: 25 }, { bold: true }],
   agent: [{ fg: 108 }, { fg: 65 }, {}],

@@ -156,7 +156,7 @@ describe("logins", () => {
     await terminal.shows("claude-opus-5-6 xhigh");
     terminal.send(`my key is ${server.key}`);
     await terminal.choose("Send it masked");
-    await terminal.shows(/\d+ out · cache 0 read, \S+ written · 0% cached · ~\$0\.\d+/);
+    await terminal.shows(/context \S+ · ~\$0\.\d+/);
     expect(server.last.body).to.deep.include({ model: "claude-opus-5-6", output_config: { effort: "xhigh" } });
     await terminal.quit();
     expect(holding(annal, server.key)).to.deep.equal([join(annal.home, "credentials.json")]);

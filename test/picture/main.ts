@@ -7,8 +7,8 @@ import { playScene } from "./scene.ts";
 import { toSvg } from "./svg.ts";
 
 try {
-  const terminal = await playScene({ columns: 168, rows: 38 });
-  await terminal.shows("[1] yes", "! needs you", "3 steps");
+  const terminal = await playScene({ columns: 168, rows: 33 });
+  await terminal.shows("git push", "! needs you", "3 steps");
   writeFileSync(join(ROOT, "docs", "screen.svg"), toSvg(terminal.emulator));
 } finally {
   await cleanUp();

@@ -25,9 +25,10 @@ assert.equal(calls, 3);
 console.log("ok: gives up after 3 attempts");
 `,
   "upload.js": `import { retry } from "./retry.js";
+import { send } from "./send.js";
 
 export function upload(url, body) {
-  return retry(() => fetch(url, { body }));
+  return retry(() => send(url, body));
 }
 `,
   "package.json": '{ "type": "module" }',
@@ -60,9 +61,13 @@ export async function playScene(options: TerminalOptions) {
   const { server, annal: user } = await served();
   const cwd = join(user.env.HOME!, "uploader");
   writeFiles(cwd, FILES);
-  const annal = user.with({ ANNAL_SANDBOX: undefined }, cwd);
+  const annal = user.with({ ANNAL_SANDBOX: undefined, COLORTERM: "truecolor" }, cwd);
   const author = ["-c", "user.name=test", "-c", "user.email=test@example.com"];
-  for (const args of [["init", "-qb", "main"], ["add", "."], [...author, "commit", "-qm", "Start"]])
+  for (const args of [
+    ["init", "-qb", "main"],
+    ["add", "."],
+    [...author, "commit", "-qm", "Start"],
+  ])
     execFileSync("git", args, { cwd, env: annal.env });
   writeFiles(annal.home, { "earlier.jsonl": earlierWork(), "config.json": '{"compactor": "extractive"}' });
   await annal.ok("import", `${annal.home}/earlier.jsonl`);
@@ -79,8 +84,8 @@ export async function playScene(options: TerminalOptions) {
     call("read", { path: "upload.js" }),
     call("edit", {
       path: "upload.js",
-      old: "  return retry(() => fetch(url, { body }));",
-      new: "  const signal = AbortSignal.timeout(30_000);\n  return retry(() => fetch(url, { body, signal }));",
+      old: "  return retry(() => send(url, body));",
+      new: "  const signal = AbortSignal.timeout(30_000);\n  return retry(() => send(url, body, signal));",
     }),
     { text: "An upload now gives up after 30 seconds.", ...call("shell", { command: "git push -u origin HEAD" }) },
   ];

@@ -6,13 +6,18 @@ import { excerpt } from "../../plugins/lib/format.ts";
 import type { Action, Scope } from "../keys.ts";
 import { type Hint, type Pane, type Rendered, ruleRow, titleRow, type Ui } from "../panes/pane.ts";
 import { asMessage, parseLine } from "../parse-line.ts";
+import { onPanel } from "../render/messages.ts";
 import { MAX_PASTE_CHARACTERS } from "../terminal/input.ts";
-import { type Row, span } from "../text/rows.ts";
+import { gutter, type Row, span } from "../text/rows.ts";
+import { PLAIN } from "../text/style.ts";
 import { actOnQuestion } from "./answering.ts";
 import type { Feed } from "./feed.ts";
 import { Find } from "./find.ts";
 import { ForkPicker, type ForkPoint } from "./fork-picker.ts";
 import { QuestionPrompt } from "./question-prompt.ts";
+
+/** A chat of this height can spare a row below its input. */
+const ROOMY_ROWS = 30;
 
 export interface ChatParts extends ComposerParts {
   enter(chat: ChatPane, line: string, typed?: TextRange[]): Promise<void>;
@@ -170,18 +175,24 @@ export class ChatPane implements Pane {
     const remark = this.asking ? [span("needs you", theme.accent)] : [];
     const title = this.title ? [titleRow(this.title, remark, width, focused, theme)] : [];
     const input = this.renderInput(width, height - title.length, focused);
+    const more = transcript.following ? "" : ` ↓ more below, ${this.ui.keymap.label("scroll-end")} `;
+    const isRoomy = height >= ROOMY_ROWS;
+    const framed = this.frameInput(input.rows, more, width, isRoomy);
     const activity = activityRows(this.feed, this.forking, width, theme);
-    const popup = this.overlay ? [] : this.composer.renderPopup(width, height - title.length - input.rows.length - 3);
+    const popup = this.overlay ? [] : this.composer.renderPopup(width, height - title.length - framed.length - 2);
 
-    const room = Math.max(1, height - title.length - activity.length - input.rows.length - 1);
-    const shown = transcript.render(width, room, greetingRows(status, width, this.ui));
+    const room = Math.max(1, height - title.length - activity.length - framed.length);
+    const shown = transcript.render(
+      width,
+      room,
+      transcript.pages.count === 0 ? greetingRows(status, width, this.ui) : [],
+    );
     const above = [...shown, ...Array.from({ length: room - shown.length }, (): Row => []), ...activity];
     above.splice(Math.max(0, above.length - popup.length), popup.length, ...popup);
 
-    const more = transcript.following ? "" : ` ↓ more below, ${this.ui.keymap.label("scroll-end")} `;
-    const below = [...above, ruleRow(more, width, theme), ...input.rows];
+    const below = [...above, ...framed];
     const rows = [...title, ...below.slice(Math.max(0, title.length + below.length - height))];
-    const cursor = input.cursor && { x: input.cursor.x, y: rows.length - input.rows.length + input.cursor.y };
+    const cursor = input.cursor && { x: input.cursor.x, y: rows.length - framed.length + 1 + input.cursor.y };
     return { rows, cursor };
   }
 
@@ -215,6 +226,21 @@ export class ChatPane implements Pane {
       ["help", "help"],
       ["journal", "journal"],
       ["sessions", "sessions"],
+    ];
+  }
+
+  /** Puts a row above the input and, where there is room, one below. The draft then stands on a panel. */
+  private frameInput(rows: Row[], remark: string, width: number, isRoomy: boolean): Row[] {
+    const { theme } = this.ui.look;
+    const hasPanel = isRoomy && !this.prompt && !this.overlay && theme.band !== PLAIN;
+    if (!hasPanel) return [ruleRow(remark, width, theme), ...rows, ...(isRoomy ? [[]] : [])];
+    const edge = (block: string, length: number): Row => [
+      gutter(span(block.repeat(Math.max(0, length)), theme.bandEdge)),
+    ];
+    return [
+      [...edge("▄", width - remark.length), span(remark, theme.muted)],
+      ...onPanel(rows, width, theme),
+      edge("▀", width),
     ];
   }
 

@@ -52,6 +52,8 @@ export class Feed {
   /** The lines that were sent from this screen and that no turn has taken, by their input's id. */
   readonly ownInputs = new Map<string, string>();
   private readonly withdrawn: string[] = [];
+  /** What has streamed in since the last timed frame. Laying it out would hold up the frame of a key. */
+  private unshown = "";
   private stale = false;
   private timer: NodeJS.Timeout | undefined;
   private draftTimer: NodeJS.Timeout | undefined;
@@ -147,11 +149,16 @@ export class Feed {
     this.plan = await planOf(this.client);
   }
 
+  private readonly showStreamed = (): void => {
+    if (this.unshown) this.transcript.stream.append(this.unshown);
+    this.unshown = "";
+  };
+
   private take(notification: Notification): void {
     if (notification.type === "delta") {
-      if (notification.of === "text") this.transcript.stream.append(notification.text);
+      if (notification.of === "text") this.unshown += notification.text;
       else this.thought = (this.thought + notification.text).slice(-THOUGHT_CHARACTERS).toWellFormed();
-      return this.isHidden ? undefined : this.ui.invalidate();
+      return this.isHidden ? this.showStreamed() : this.ui.invalidate(this.showStreamed);
     }
     if (notification.type === "progress") {
       this.progress = notification.text;
@@ -162,7 +169,7 @@ export class Feed {
     if (notification.type === "notice") this.transcript.note(notification.level, notification.text);
     if (notification.type === "stream-ended") {
       this.transcript.stream = new StreamingMarkdown();
-      this.thought = "";
+      this.thought = this.unshown = "";
     }
     if (notification.type === "replaced") {
       this.transcript = this.transcriptOf(notification.messages);

@@ -213,7 +213,11 @@ export class Transcript {
     const fold = this.foldAt(id);
     if (fold) return notes.concat(this.foldRows(fold));
     if (id >= this.pages.count) {
-      return this.stream.empty ? notes : notes.concat([[]], agentBar(this.stream.render(width - 2, look), look.theme));
+      if (this.stream.empty) return notes;
+      return notes.concat(
+        [[]],
+        this.stream.render(width - 2, look, (rows) => agentBar(rows, look.theme)),
+      );
     }
     const message = this.pages.get(id);
     if (!message) return undefined;

@@ -39,7 +39,7 @@ export function talkRow(text: string, width: number, theme: Theme): Row {
   for (let at = 0; at < rest.length; at += 2) {
     const gap = said.length > 0 ? " " : "";
     if (rest[at] === "user") said.push(span(`${gap}» `, theme.user), span(rest[at + 1]!));
-    else said.push(span(`${gap ? " – " : "  "}${rest[at + 1]}`, theme.muted));
+    else said.push(span(`${gap ? " – " : "  "}${rest[at + 1]!.replace(/\*\*|`/g, "")}`, theme.muted));
   }
   return fit(era === "live" ? said : [span("↓ ", theme.faint), ...said], width);
 }

@@ -44,7 +44,8 @@ export interface Pane {
 export interface Ui {
   readonly look: Look;
   readonly keymap: Keymap;
-  invalidate(): void;
+  /** Asks for a frame soon. `prepare` runs just before it, and never before the frame of a key, which must be quick. */
+  invalidate(prepare?: () => void): void;
   /** Shows a failure of `work` to the user. */
   attempt(work: Promise<unknown>): void;
   /** Shows text over everything, until it is closed. */

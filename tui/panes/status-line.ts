@@ -1,6 +1,6 @@
 import { basename } from "node:path";
 import type { Mode, Status } from "../../core/index.ts";
-import { duration } from "../../plugins/lib/format.ts";
+import { duration, excerpt } from "../../plugins/lib/format.ts";
 import { summarizeSync } from "../../plugins/lib/sync-reports.ts";
 import { costOf, sumOf, tokens } from "../../plugins/lib/usage.ts";
 import { since } from "../clock.ts";
@@ -13,12 +13,18 @@ import type { Theme } from "../theme.ts";
 const CUTS = ["nothing", "path", "provider", "time", "long names", "context", "folder", "title", "branch"] as const;
 type Has = (detail: (typeof CUTS)[number]) => boolean;
 
-const MODE_COLOURS: Record<Mode, keyof Theme> = { chat: "muted", plan: "user", approve: "number", review: "good", auto: "bad" };
+const MODE_COLOURS: Record<Mode, keyof Theme> = {
+  chat: "muted",
+  plan: "user",
+  approve: "number",
+  review: "good",
+  auto: "bad",
+};
 
 /** What the screen's other chats are doing. */
 export interface Elsewhere {
-  /** That one of them needs the user. */
-  alert?: string;
+  /** The title of one that needs the user, and the key that goes there. */
+  waiting?: { title: string; key: string };
   working?: number;
 }
 
@@ -51,7 +57,10 @@ function aboutSession(status: Status, has: Has, theme: Theme): Row[] {
     ...fact(sync?.text, sync?.bad ? theme.bad : theme.muted),
     [standIn || noModel ? span(standIn ? "offline demo" : "no model", theme.accent) : span(model, theme.muted)],
     [span(settings.mode, combine(theme[MODE_COLOURS[settings.mode]], BOLD))],
-    ...fact(sandbox && (sandbox === "on" ? "sandbox" : "no sandbox"), sandbox === "unavailable" ? theme.accent : theme.muted),
+    ...fact(
+      sandbox && (sandbox === "on" ? "sandbox" : "no sandbox"),
+      sandbox === "unavailable" ? theme.accent : theme.muted,
+    ),
   ];
 }
 
@@ -61,7 +70,8 @@ function aboutWork(status: Status, working: number, has: Has, theme: Theme): Row
   const started = (turn ?? lastTurn)?.started;
   const elapsedMs = started && (turn ? since(started) : Date.parse(lastTurn!.ended) - Date.parse(started));
   const paid = sumOf(Object.values(status.usage));
-  const context = contextTokens > 0 && contextWindow !== undefined && `${tokens(contextTokens)}/${tokens(contextWindow)}`;
+  const context =
+    contextTokens > 0 && contextWindow !== undefined && `${tokens(contextTokens)}/${tokens(contextWindow)}`;
   const facts = [
     has("time") && typeof elapsedMs === "number" && duration(elapsedMs),
     has("context") && context && `${has("path") ? "context " : ""}${context}`,
@@ -74,12 +84,19 @@ function aboutWork(status: Status, working: number, has: Has, theme: Theme): Row
   ];
 }
 
-export function statusRow(status: Status, { alert, working = 0 }: Elsewhere, width: number, theme: Theme): Row {
-  const alerts = fact([whoDecides(status), alert].filter(Boolean).join(" · "), theme.accent);
+function alertsOf(status: Status, waiting: Elsewhere["waiting"], has: Has, theme: Theme): Row[] {
+  const title = waiting && excerpt(waiting.title, has("long names") ? 28 : 10);
+  const call = waiting && `${title} needs you${waiting.key && ` (${waiting.key})`}`;
+  return fact([whoDecides(status), call].filter(Boolean).join(" · "), theme.accent);
+}
+
+export function statusRow(status: Status, { waiting, working = 0 }: Elsewhere, width: number, theme: Theme): Row {
+  let alerts: Row[] = [];
   const dot = span(" · ", theme.faint);
   let left: Row = [];
   for (const cuts of CUTS.keys()) {
     const has: Has = (detail) => CUTS.indexOf(detail) > cuts;
+    alerts = alertsOf(status, waiting, has, theme);
     left = separate(aboutSession(status, has, theme), dot);
     const right = separate([...aboutWork(status, working, has, theme), ...alerts], dot);
     if (widthOfRow(left) + widthOfRow(right) + 1 < width) return spread(left, right, width);

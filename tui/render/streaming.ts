@@ -25,7 +25,8 @@ export class StreamingMarkdown {
     this.layout.rows = undefined;
   }
 
-  render(width: number, look: Look): Row[] {
+  /** `decorate` is given each row once, and must depend on nothing but `look`. */
+  render(width: number, look: Look, decorate = (rows: Row[]): Row[] => rows): Row[] {
     if (this.layout?.width !== width || this.layout.look !== look) {
       this.layout = { width, look, settled: [], open: this.text, joins: true };
     }
@@ -36,7 +37,8 @@ export class StreamingMarkdown {
       layout.settled = joined(renderBlocks(tokens, width, look));
       layout.joins = joinsNext;
     };
-    const joined = (rows: Row[]): Row[] => layout.settled.concat(layout.joins || rows.length === 0 ? [] : [[]], rows);
+    const joined = (rows: Row[]): Row[] =>
+      layout.settled.concat(decorate(layout.joins || rows.length === 0 ? rows : [[], ...rows]));
 
     let tokens = lex(layout.open);
     const last = tokens.findLastIndex(({ type }) => type !== "space");

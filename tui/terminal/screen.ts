@@ -47,8 +47,12 @@ function paint(line: Cell[], row: Row, from: number, until: number): void {
     for (const grapheme of graphemesOf(text)) {
       const width = widthOfGrapheme(grapheme);
       if (x + width > until) return;
-      if (width > 0) line[x] = [style, grapheme];
-      if (width > 1) line[x + 1] = [style, CONTINUATION];
+      // Cells are changed in place, since new ones would be most of a frame's garbage.
+      for (let part = 0; part < width; part++) {
+        const cell = line[x + part]!;
+        cell[0] = style;
+        cell[1] = part === 0 ? grapheme : CONTINUATION;
+      }
       x += width;
     }
   }
@@ -74,12 +78,29 @@ function encode(line: Cell[]): string {
   return `${output}\x1b[m`;
 }
 
+const isSameRow = (a: Row = [], b: Row = []): boolean =>
+  a.length === b.length && a.every(({ text, style }, at) => text === b[at]!.text && style === b[at]!.style);
+
+/** The lines of the screen that differ between two frames, or undefined if a panel has come, gone or moved. */
+function changedLines(before: Panel[], after: Panel[]): Set<number> | undefined {
+  const placesOf = (panels: Panel[]): string => JSON.stringify(panels.map(({ rect, frame }) => [rect, frame]));
+  if (placesOf(before) !== placesOf(after)) return undefined;
+  const changed = new Set<number>();
+  for (const [index, { rect, rows, frame }] of after.entries()) {
+    const top = rect.y + (frame === undefined ? 0 : 1);
+    for (let at = 0; at < rect.height; at++) if (!isSameRow(rows[at], before[index]!.rows[at])) changed.add(top + at);
+  }
+  return changed;
+}
+
 export class Screen {
   private readonly screen: Widgets.Screen;
   private readonly internals: Internals;
   private readonly boxes: Widgets.BoxElement[] = [];
   private panels: Panel[] = [];
   private cursor: Point | undefined;
+  /** Only these lines are painted and drawn in this frame. Undefined means all. */
+  private changed: Set<number> | undefined;
   private drawn: string[] = [];
   private drawnCursor = "";
 
@@ -116,6 +137,7 @@ export class Screen {
     // blessed sets a scrolling region, which would outlive a resize.
     this.output.write("\x1b[r");
     this.drawn = [];
+    this.panels = [];
     this.drawnCursor = "";
   }
 
@@ -125,7 +147,9 @@ export class Screen {
 
   /** The panels must cover the screen. Without a `cursor`, it is hidden. */
   show(panels: Panel[], cursor: Point | undefined): void {
+    const before = this.panels;
     this.panels = panels.filter(({ rect }) => rect.width > 0 && rect.height > 0);
+    this.changed = changedLines(before, this.panels);
     this.cursor = cursor;
     for (let at = this.boxes.length; at < this.panels.length; at++) {
       const box = this.blessed.box({ parent: this.screen, tags: false, style: { border: {} } });
@@ -148,6 +172,7 @@ export class Screen {
     const { x, y, width, height } = rect;
     const inset = frame === undefined ? 0 : 1;
     for (const [at, line] of this.internals.lines.slice(y, y + height).entries()) {
+      if (this.changed?.has(y + at) === false) continue;
       if (frame !== undefined) for (const cell of line.slice(x, x + width)) if (cell[1] !== " ") cell[0] = frame;
       const row = at < height - inset ? rows[at - inset] : undefined;
       if (row) paint(line, row, x + inset, Math.min(line.length, x + width - inset));
@@ -158,6 +183,7 @@ export class Screen {
   private draw(): void {
     let changes = "";
     for (const [y, line] of this.internals.lines.entries()) {
+      if (this.changed?.has(y) === false) continue;
       const encoded = encode(line);
       if (encoded !== this.drawn[y]) changes += `\x1b[${y + 1}H${encoded}`;
       this.drawn[y] = encoded;

@@ -12,16 +12,25 @@ const CHUNK = 128;
 let segmenter: Intl.Segmenter | undefined;
 const stringWidth = lazily<typeof StringWidth>("string-width");
 const widths = new Map<string, number>();
+/** Segmenting is slow, and a row is measured and painted in many frames. */
+const segmented = new Map<string, string[]>();
 
 export const isNarrow = (text: string): boolean => NARROW.test(text);
 
 export function graphemesOf(text: string): string[] {
   if (isNarrow(text)) return text.split("");
+  if (text.length > 2 * CHUNK) return segment(text);
+  if (segmented.size > 2000) segmented.clear();
+  if (!segmented.has(text)) segmented.set(text, segment(text));
+  return [...segmented.get(text)!];
+}
+
+function segment(text: string): string[] {
   segmenter ??= new Intl.Segmenter();
   const graphemes: string[] = [];
   for (let at = 0; at < text.length;) {
     const end = at + CHUNK + (text.codePointAt(at + CHUNK - 1)! > 0xffff ? 1 : 0);
-    const chunk = Array.from(segmenter.segment(text.slice(at, end)), ({ segment }) => segment);
+    const chunk = Array.from(segmenter.segment(text.slice(at, end)), (each) => each.segment);
     // The last grapheme may continue in the next chunk.
     if (end < text.length && chunk.length > 1) chunk.pop();
     for (const grapheme of chunk) {

@@ -3,6 +3,7 @@ import { existsSync } from "node:fs";
 import { join, relative } from "node:path";
 import { AnnalError, type Client, type CommandOutput, plural } from "../../../core/index.ts";
 import { table } from "../../../plugins/lib/format.ts";
+import { carryModel } from "../../../tui/carry-model.ts";
 import type { Worktree, WorktreeOptions } from "../../../plugins/lib/worktree-records.ts";
 import { type NewWorktree, Worktrees } from "../../../plugins/lib/worktrees.ts";
 import { WORKTREES_PLUGIN } from "../../services/config/layers.ts";
@@ -82,7 +83,12 @@ async function open(name: string, context: WorktreeContext, invocation: Invocati
   if (!context.switchTo) return `\`annal --worktree ${name}\` opens it.`;
   const { path, news } = await openWorktree(invocation, name);
   const client = await openSessionIn(invocation, path);
-  await show(client.session, context)!.finally(() => client.close());
+  try {
+    if ((await client.status()).messages === 0) await carryModel(await context.client.status(), client);
+    await show(client.session, context);
+  } finally {
+    await client.close();
+  }
   return news;
 }
 

@@ -55,7 +55,7 @@ describe("the chat pane", () => {
     await terminal.shows("const half = 1;", /name +n/, /apples +12/);
     await terminal.hides("Writing");
     await until(() => terminal.cellOf("const half").getFgColor() !== terminal.cellOf("half =").getFgColor());
-    expect(terminal.text.match(/Some bold words/g)).to.have.length(1);
+    expect(terminal.text.match(/^ │ Some bold words/gm)).to.have.length(1);
   });
 
   it("shows calls as cards, a diff in colour, the rest on Ctrl+O, and the usage below", async () => {

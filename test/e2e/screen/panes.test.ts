@@ -138,7 +138,7 @@ describe("splits and layout", () => {
     release("Left answer.");
     await terminal.shows(/Left answer\. +│ │ Right answer\./);
 
-    const divider = () => terminal.lines.find((line) => line.includes("quick question"))!.indexOf("┃ quick");
+    const divider = () => terminal.lines.find((line) => line.includes("┃ quick question"))!.indexOf("┃ quick");
     const before = divider();
     terminal.type(leader("+"), "+");
     await until(() => divider() < before - 8);

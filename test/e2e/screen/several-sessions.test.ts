@@ -44,6 +44,19 @@ describe("several sessions on one screen", () => {
     await terminal.shows("› my draft", /│ {3}Count further.*\n.*✓ done · trunk +\+2 -1/);
   });
 
+  it("reaches a session that waits in another terminal", async () => {
+    const { server, annal } = await served(FILES);
+    server.will(call("shell", { command: "true" }), "Ran it.");
+    const other = new TestTerminal(annal, { args: ["run", "run it"] });
+    await other.shows("Allow shell?");
+    const terminal = await TestTerminal.open(annal);
+    terminal.type(KEYS.f4);
+    await terminal.shows("! needs you");
+    terminal.type(KEYS.f6);
+    await terminal.choose("yes");
+    await other.shows("Ran it.");
+  });
+
   it("cycles the mode, clears the chat, writes AGENTS.md and asks at the cap", async () => {
     const { server, annal } = await served(FILES);
     const terminal = await TestTerminal.open(annal, { columns: 70, args: ["--mode", "auto"] });
