@@ -15,6 +15,7 @@ import {
   projectRootOf,
   quietly,
   readHead,
+  repositoryAt,
   resolvePath,
   SETTABLE,
 } from "../../core/index.ts";
@@ -235,11 +236,14 @@ export class Invocation {
     return { cwd, folders, flags: { ...this.settings }, attended: false, leaves: this.role === "brief" };
   }
 
-  /** The session of another worktree of this project works there, while that worktree exists. */
+  /** A worktree's session works in that worktree. From one that Annal made, the project's chat stays in its own folder too. */
   private launchFor(id: string): Launch {
     const { home, project } = this;
     const own = quietly(() => home.namesIn(readHead(home.directoryOf(id)), home.keysOf(id)).project) ?? project;
-    const isElsewhere = own !== project && worktreeAt(home.path, own) && projectKeyOf(own) === projectKeyOf(project);
+    const isElsewhere =
+      own !== project &&
+      projectKeyOf(own) === projectKeyOf(project) &&
+      (repositoryAt(own)?.worktree ?? worktreeAt(home.path, project));
     return isElsewhere ? { ...this.newLaunch(), cwd: own } : this.newLaunch();
   }
 

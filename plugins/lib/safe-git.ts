@@ -49,7 +49,9 @@ export class Git {
     if (!program) throw new AnnalError("usage", "Worktrees need git, which is not on the PATH.");
     if (!repositoryAt(root)) throw new AnnalError("usage", `Worktrees need a git repository, and ${root} is none.`);
     const isSafe = (folder: string): boolean => isAbsolute(folder) && !folders.some((each) => isInside(each, folder));
-    const inherited = Object.entries(process.env).filter(([name]) => !name.startsWith("GIT_") || KEPT_VARIABLES.test(name));
+    const inherited = Object.entries(process.env).filter(
+      ([name]) => !name.startsWith("GIT_") || KEPT_VARIABLES.test(name),
+    );
     const PATH = process.env.PATH!.split(delimiter).filter(isSafe).join(delimiter);
     const env: ProcessSpec["env"] = { ...Object.fromEntries(inherited), PATH, GIT_TERMINAL_PROMPT: "0" };
 

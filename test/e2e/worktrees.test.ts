@@ -1,5 +1,5 @@
 import { execFileSync } from "node:child_process";
-import { chmodSync, existsSync, readdirSync, rmSync } from "node:fs";
+import { chmodSync, existsSync, readdirSync, renameSync, rmSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { expect } from "chai";
 import { call } from "../support/anthropic-server.ts";
@@ -28,7 +28,9 @@ describe("worktrees from the shell", () => {
     for (const line of ["+A", "+B", "+new"]) expect(diff).to.include(`\n${line}\n`);
     expect(leftOut).to.have.members([".env", "data.db"]);
     for (const action of ["merge", "keep", "discard"]) {
-      expect((await annal.run("finish", "fix/one", action)).stderr).to.include("data.db").and.include("--yes");
+      expect((await annal.run("finish", "fix/one", action)).stderr)
+        .to.include("data.db")
+        .and.include("--yes");
     }
 
     writeFiles(annal.cwd, { c: "C\n" });
@@ -38,12 +40,20 @@ describe("worktrees from the shell", () => {
     git("add", "mine");
     writeFiles(annal.cwd, { mine: "unstaged\n", b: "in the way\n" });
     expect((await annal.run("finish", "fix/one", "merge", "--yes")).stderr).to.include("stash your changes to b in");
-    expect([git("rev-parse", "HEAD"), read(annal.cwd, "a"), read(annal.cwd, "b")]).to.eql([before, "a\n", "in the way\n"]);
+    expect([git("rev-parse", "HEAD"), read(annal.cwd, "a"), read(annal.cwd, "b")]).to.eql([
+      before,
+      "a\n",
+      "in the way\n",
+    ]);
 
     git("checkout", "b");
     expect(await annal.ok("finish", "fix/one", "merge", "--yes")).to.include(`into ${main} (3 changed files)`);
     expect(["a", "b", "c", "new é.txt"].map((name) => read(annal.cwd, name)).join("")).to.equal("A\nB\nC\nnew\n");
-    expect([git("status", "--short"), git("show", ":mine"), git("rev-parse", "HEAD^")]).to.eql(["MM mine", "staged", before]);
+    expect([git("status", "--short"), git("show", ":mine"), git("rev-parse", "HEAD^")]).to.eql([
+      "MM mine",
+      "staged",
+      before,
+    ]);
     expect([existsSync(path), git("branch", "--list", "fix/*"), await annal.json("worktrees")]).to.eql([false, "", []]);
   });
 
@@ -71,6 +81,40 @@ describe("worktrees from the shell", () => {
     expect([git("show", "one:a"), git("show", `${commit}:a`), existsSync(path)]).to.eql(["both", "more", false]);
   });
 
+  slowIt("outlive a lost folder and a moved repository, and end from within, with the agent's help", async () => {
+    const { server, annal, git, pathOf } = await repository({ a: "a\n" });
+    writeFiles(annal.cwd, { "AGENTS.md": "Be brief.\n" });
+    await annal.ok("--worktree", "one");
+    const path = await pathOf("one");
+    writeFiles(path, { a: "theirs\n" });
+    gitIn(path, "commit", "-qam", "Change a");
+    rmSync(path, { recursive: true });
+    await annal.ok("--worktree", "one");
+    expect([read(path, "a"), read(path, "AGENTS.md")]).to.eql(["theirs\n", "Be brief.\n"]);
+
+    writeFiles(annal.cwd, { a: "ours\n" });
+    git("add", "-A");
+    git("commit", "-qm", "Change a, and add instructions");
+    const moved = join(scratch(), "moved");
+    renameSync(annal.cwd, moved);
+    server.will(write("a", "both\n"), "Resolved.");
+    const shellFinish = new TestTerminal(annal.with({}, moved), { args: ["finish"] });
+    await shellFinish.choose("Merge into main");
+    await shellFinish.choose("Have the agent");
+    await shellFinish.shows("+both");
+    await shellFinish.choose("Not now");
+    await shellFinish.exited();
+
+    const inside = await TestTerminal.open(annal.with({}, path));
+    inside.send("/finish merge");
+    await inside.shows("· Merged the worktree one");
+    server.will(write("after", ""), "Back home.");
+    inside.send("Go on");
+    await inside.shows("Back home.");
+    expect([read(moved, "a"), existsSync(join(moved, "after")), existsSync(path)]).to.eql(["both\n", true, false]);
+    expect(server.last.text).to.include("Merged the worktree one");
+  });
+
   slowIt("run no hook, filter, monitor or merge driver, and no program from a folder of the project", async () => {
     const ran = scratch();
     const script = (name: string) => `#!/bin/sh\ntouch ${ran}/${name}\n`;
@@ -81,7 +125,10 @@ describe("worktrees from the shell", () => {
     });
     const hooks = "post-checkout pre-commit post-merge reference-transaction post-index-change".split(" ");
     const names = [...hooks, "git", "tool"];
-    writeFiles(annal.cwd, { ...Object.fromEntries(names.map((name) => [`bin/${name}`, script(name)])), a: "ONE\n2\n3\n4\n5\n" });
+    writeFiles(annal.cwd, {
+      ...Object.fromEntries(names.map((name) => [`bin/${name}`, script(name)])),
+      a: "ONE\n2\n3\n4\n5\n",
+    });
     for (const name of names) chmodSync(join(annal.cwd, "bin", name), 0o755);
     git("commit", "-qam", "Change a");
     git("branch", "one", "HEAD^");
@@ -102,46 +149,56 @@ describe("worktrees from the shell", () => {
     expect(readdirSync(ran)).to.include("tool");
   });
 
-  slowIt("lose nothing and report once, when Annal is killed after each step of making and finishing", async function (this: Mocha.Context) {
-    this.timeout(240_000);
-    const { server, annal, git, pathOf } = await repository({ a: "a\n", b: "b\n" });
-    const real = execFileSync("which", ["git"]).toString().trim();
-    const steps = "branch|worktree-add|worktree-remove|read-tree|checkout-index|update-ref|reset|merge";
-    // Each run gets one step further than the last. The step goes on after Annal's end.
-    const shim = scratch({
-      git: `#!/bin/sh
+  slowIt(
+    "lose nothing and report once, when Annal is killed after each step of making and finishing",
+    async function (this: Mocha.Context) {
+      this.timeout(240_000);
+      const { server, annal, git, pathOf } = await repository({ a: "a\n", b: "b\n" });
+      const real = execFileSync("which", ["git"]).toString().trim();
+      const steps = "branch|worktree-add|worktree-remove|read-tree|checkout-index|update-ref|reset|merge";
+      // Each run gets one step further than the last. The step goes on after Annal's end.
+      const shim = scratch({
+        git: `#!/bin/sh
 step=$1; [ $1 = worktree ] && step=$1-$2
 seen="$(dirname $0)/seen $step $(echo "$@" | cksum)"
 case $step in ${steps}) [ -e "$seen" ] || { touch "$seen" $0.busy; kill -9 $PPID; ${real} "$@"; rm $0.busy; exit; };; esac
 exec ${real} "$@"`,
-    });
-    chmodSync(join(shim, "git"), 0o755);
-    const mortal = annal.with({ PATH: `${shim}:${annal.env.PATH}` });
-    async function killedUntilDone(...args: string[]) {
-      for (let kills = 0; ; kills++) {
-        const { status, stderr } = await mortal.run(...args);
-        if (status !== null) return (expect(status, stderr).to.equal(0), kills);
-        await until(() => !existsSync(join(shim, "git.busy")));
-        // A dead holder's lock would be taken over only after ten seconds.
-        const [records] = readdirSync(join(annal.home, "worktrees"));
-        rmSync(join(annal.home, "worktrees", records!, "all.lock"), { recursive: true, force: true });
+      });
+      chmodSync(join(shim, "git"), 0o755);
+      const mortal = annal.with({ PATH: `${shim}:${annal.env.PATH}` });
+      async function killedUntilDone(...args: string[]) {
+        for (let kills = 0; ; kills++) {
+          const { status, stderr } = await mortal.run(...args);
+          if (status !== null) return (expect(status, stderr).to.equal(0), kills);
+          await until(() => !existsSync(join(shim, "git.busy")));
+          // A dead holder's lock would be taken over only after ten seconds.
+          const [records] = readdirSync(join(annal.home, "worktrees"));
+          rmSync(join(annal.home, "worktrees", records!, "all.lock"), { recursive: true, force: true });
+        }
       }
-    }
 
-    server.will(write("new", "new\n"), "Wrote the new file.");
-    expect(await killedUntilDone("run", "--worktree", "one", "Add a file")).to.equal(4);
-    const path = await pathOf("one");
-    writeFiles(path, { a: "A\n" });
-    writeFiles(annal.cwd, { b: "B\n" });
-    git("commit", "-qam", "Change b");
-    expect(await killedUntilDone("finish", "one", "merge")).to.be.at.least(7);
-    expect(["a", "b", "new"].map((name) => read(annal.cwd, name)).join("")).to.equal("A\nB\nnew\n");
-    expect([git("status", "--short"), git("branch", "--list", "one"), git("rev-list", "--count", "HEAD")]).to.eql(["", "", "4"]);
-    expect([readdirSync(dirname(path)), await annal.json("worktrees")]).to.eql([[], []]);
-    const reports = (await annal.exported("jsonl")).filter(({ kind }) => kind === "work").map(({ text }) => text);
-    for (const part of ["Wrote the new file.", "Merged the worktree one"])
-      expect(reports.filter((text) => text.includes(part)), reports.join("\n")).to.have.length(1);
-  });
+      server.will(write("new", "new\n"), "Wrote the new file.");
+      expect(await killedUntilDone("run", "--worktree", "one", "Add a file")).to.equal(4);
+      const path = await pathOf("one");
+      writeFiles(path, { a: "A\n" });
+      writeFiles(annal.cwd, { b: "B\n" });
+      git("commit", "-qam", "Change b");
+      expect(await killedUntilDone("finish", "one", "merge")).to.be.at.least(7);
+      expect(["a", "b", "new"].map((name) => read(annal.cwd, name)).join("")).to.equal("A\nB\nnew\n");
+      expect([git("status", "--short"), git("branch", "--list", "one"), git("rev-list", "--count", "HEAD")]).to.eql([
+        "",
+        "",
+        "4",
+      ]);
+      expect([readdirSync(dirname(path)), await annal.json("worktrees")]).to.eql([[], []]);
+      const reports = (await annal.exported("jsonl")).filter(({ kind }) => kind === "work").map(({ text }) => text);
+      for (const part of ["Wrote the new file.", "Merged the worktree one"])
+        expect(
+          reports.filter((text) => text.includes(part)),
+          reports.join("\n"),
+        ).to.have.length(1);
+    },
+  );
 });
 
 describeSandboxed("worktrees in the sandbox", () => {
@@ -188,10 +245,16 @@ describeSandboxed("worktrees in the sandbox", () => {
     await terminal.shows("All back.");
     expect(outcome).to.match(/now in your files: a, listing[^]*None of its changes[^]*now in your files: b/);
     expect(server.last.results[0]).to.include("-uncommitted\n+second");
-    expect([read(annal.cwd, "a"), read(annal.cwd, "listing")]).to.eql(["uncommitted\nfirst\n", ".git\na\nb\nlisting\n"]);
+    expect([read(annal.cwd, "a"), read(annal.cwd, "listing")]).to.eql([
+      "uncommitted\nfirst\n",
+      ".git\na\nb\nlisting\n",
+    ]);
     expect(git("status", "--short")).to.equal("M a\n D b\n?? .env\n?? listing");
     expect((await annal.json("worktrees")).map(({ name }: any) => name)).to.eql(["child-second-task"]);
     terminal.send("/undo");
-    await until(() => read(annal.cwd, "a") === "uncommitted\n" && existsSync(join(annal.cwd, "b")), () => terminal.text);
+    await until(
+      () => read(annal.cwd, "a") === "uncommitted\n" && existsSync(join(annal.cwd, "b")),
+      () => terminal.text,
+    );
   });
 });

@@ -13,7 +13,10 @@ export async function repository(files: Record<string, string>, env: Record<stri
   return {
     server,
     annal,
-    git: (...args: string[]) => git(annal.cwd, ...args).toString().trim(),
+    git: (...args: string[]) =>
+      git(annal.cwd, ...args)
+        .toString()
+        .trim(),
     pathOf: async (name: string): Promise<string> =>
       (await annal.json("worktrees")).find((each: any) => each.name === name).path,
     /** Plays each task's steps in order, for agents that work at once. A request belongs to the task that it names last. */

@@ -43,9 +43,10 @@ async function openSession(
   if (isNew && !model && quietly(() => setup.models.automatic().standIn)) throw NO_MODEL;
   const offer = continues && isNew && !flags.worktree && offerOfLeftChat(invocation.home, invocation.project);
   if (offer) tell(offer);
-  const created = { ...flags, title, noMemory: flags["no-memory"] || undefined };
+  const isSide = flags.worktree !== undefined && !flags["no-memory"];
+  const created = { ...flags, title, noMemory: flags["no-memory"] || undefined, side: isSide || undefined };
   const client = await (continues ? invocation.openCurrent(flags.visibility) : invocation.create(created));
-  if (flags.worktree && !flags["no-memory"]) await invocation.makeCurrent(client.session);
+  if (isSide) await invocation.makeCurrent(client.session);
   const status = await client.status();
   if (prompt && status.standIn && !model && !status.saved.model) throw NO_MODEL;
   if (flags.visibility && flags.visibility !== status.visibility) {

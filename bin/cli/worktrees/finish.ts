@@ -1,15 +1,23 @@
 // Shows the user a worktree's work, asks what is to become of it, and sees that through.
 import { existsSync } from "node:fs";
-import { AnnalError, type CommandOutput, type Detail, isInside, plural, projectRootOf } from "../../../core/index.ts";
+import {
+  AnnalError,
+  type CommandOutput,
+  type Detail,
+  isInside,
+  plural,
+  projectRootOf,
+  quietly,
+} from "../../../core/index.ts";
 import { shortList } from "../../../plugins/lib/format.ts";
 import { type Ending, originOf, type Outcome, type Worktree } from "../../../plugins/lib/worktree-records.ts";
-import { Worktrees } from "../../../plugins/lib/worktrees.ts";
+import type { Worktrees } from "../../../plugins/lib/worktrees.ts";
 import { askOnTerminal, askPerson } from "../../../tui/line/questions.ts";
-import { Finishing, type Review, standingEnding } from "../../services/worktrees/finish.ts";
+import { Finishing, hasNewWork, hasTakenEffect, type Review } from "../../services/worktrees/finish.ts";
 import { FINISH_ACTIONS, type WorktreeContext } from "../commands/worktrees.ts";
 import type { Invocation } from "../invocation.ts";
 import { openSessionIn, show, worktreesOf } from "./open.ts";
-import { endSessionsIn, requireIdle } from "./sessions.ts";
+import { leaveChats, report, requireIdle } from "./sessions.ts";
 
 const OUTCOMES: Record<string, Outcome> = { merge: "merged", keep: "kept", discard: "discarded" };
 const NAMED_FILES = 12;
@@ -34,17 +42,22 @@ export async function cleanUp(
   context?: WorktreeContext,
 ): Promise<string | undefined> {
   const { home } = invocation;
-  const { path } = worktree;
-  if (!(await standingEnding(given, worktree))) return undefined;
+  const { path, ending } = worktree;
+  if (!ending) return undefined;
+  const text = describeEnding(worktree, ending);
+  const forget = (): Promise<undefined> => given.records.save(worktree, { ending: undefined }).then(() => undefined);
+  if (!(await hasTakenEffect(given, worktree))) return forget();
+  const hasChanged = await hasNewWork(given, worktree);
+  if (!hasChanged || ending.outcome === "merged") await report(worktree, text, invocation);
+  if (hasChanged) return forget();
+
   const isHere = invocation.project === path;
   if (isHere) await invocation.moveTo(originOf(home.path, path));
-  if (isInside(path, process.cwd())) process.chdir(invocation.project);
+  if (isInside(path, quietly(() => process.cwd()) ?? path)) process.chdir(invocation.project);
   const trees = isHere ? await worktreesOf(invocation) : given;
-  const text = describeEnding(worktree, worktree.ending!);
-  await endSessionsIn(worktree, invocation, context);
+  if (context) await leaveChats(worktree, invocation, context);
   return trees.exclusively(async () => {
-    const ending = await standingEnding(trees, worktree);
-    if (!ending) return `${text} Its folder has changed since, and stays until you finish it again.`;
+    if (await hasNewWork(trees, worktree)) return forget();
     await trees.removeFolder(worktree);
     if (ending.outcome !== "kept") await trees.removeBranch(worktree, ending.commit);
     if (worktree.key) await home.projects.remove(worktree.key);
@@ -161,6 +174,8 @@ Edit them so that the intent of both sides is kept and no conflict marker is lef
 \`git diff\` shows both sides. Do not stage, commit or abort: the user ends the merge.`;
     const client = await openSessionIn(invocation, path);
     try {
+      // The answer about the conflict would otherwise take the place of the one about the task.
+      await client.report({});
       if (context.flags) await askOnTerminal(client);
       else await show(client.session, context);
       const input = await client.submit({ text: task, wordsEnd: 0 });
@@ -176,6 +191,8 @@ Edit them so that the intent of both sides is kept and no conflict marker is lef
 }
 
 export async function finish(args: string, context: WorktreeContext, invocation: Invocation): Promise<CommandOutput> {
+  // The shell may have the agent resolve a conflict, and a brief command runs no turn.
+  if (context.flags) invocation.role = "run";
   const trees = await worktreesOf(invocation);
   const words = args.split(/\s+/).filter(Boolean);
   const isAction = FINISH_ACTIONS.some((each) => each === words.at(-1)) && !(words.length === 1 && trees.find(args));
@@ -201,5 +218,11 @@ export async function finish(args: string, context: WorktreeContext, invocation:
     );
   }
   const done = await cleanUp(trees, worktree, invocation, context);
-  return done ?? new Dialog(trees, await Finishing.of(trees, worktree), context, invocation).run(OUTCOMES[action]);
+  if (done) return done;
+  const finishing = await Finishing.of(trees, worktree).catch((error: unknown) => {
+    if (existsSync(worktree.path)) throw error;
+  });
+  if (finishing) return new Dialog(trees, finishing, context, invocation).run(OUTCOMES[action]);
+  await trees.records.remove(worktree);
+  return `The folder of ${worktree.name} is gone and cannot be made again, so it is off the list. No branch was changed.`;
 }

@@ -24,16 +24,23 @@ export async function requireIdle(worktree: Worktree, invocation: Invocation): P
   return latest?.title ?? latest?.overview?.opening;
 }
 
-export async function endSessionsIn(
-  worktree: Worktree,
-  invocation: Invocation,
-  context?: WorktreeContext,
-): Promise<void> {
-  const own = context?.switchTo && (await context.client.status()).session;
+/** Tells the main chat how the work ended. A repeat after a crash adds nothing. */
+export async function report(worktree: Worktree, outcome: string, invocation: Invocation): Promise<void> {
+  const { commit, files } = worktree.ending!;
+  const session = invocation.home.projects.find(worktree.key ?? worktree.path)?.session;
+  if (!session || !invocation.home.has(session)) return;
+  const client = await invocation.open(session);
+  await client.report({ outcome, files, id: `${worktree.ending!.outcome} ${commit}` }).finally(() => client.close());
+}
+
+/** Takes the worktree's chats off the screen. If one is the first chat, the project's own takes its place. */
+export async function leaveChats(worktree: Worktree, invocation: Invocation, context: WorktreeContext): Promise<void> {
+  const { closeChat, switchTo } = context;
+  if (!switchTo) return;
+  const own = closeChat ? undefined : (await context.client.status()).session;
   for (const { session } of sessionsIn(worktree, invocation)) {
-    const isLeft = context?.closeChat ? await context.closeChat(session) : session !== own;
-    if (isLeft) continue;
+    if (closeChat ? await closeChat(session) : session !== own) continue;
     const main = await invocation.openCurrentOf(invocation.project, invocation.newLaunch());
-    await context!.switchTo!(main.session).finally(() => main.close());
+    await switchTo(main.session).finally(() => main.close());
   }
 }

@@ -1,10 +1,10 @@
 // Ends a worktree's work as the user has chosen. All merging happens in the worktree, and the target only fast-forwards.
-import { existsSync, readFileSync } from "node:fs";
+import { existsSync, readFileSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import { AnnalError, oneLine, quietly, startOf } from "../../../core/index.ts";
 import { shortList } from "../../../plugins/lib/format.ts";
 import type { Git } from "../../../plugins/lib/safe-git.ts";
-import type { Ending, Outcome, Worktree } from "../../../plugins/lib/worktree-records.ts";
+import type { Outcome, Worktree } from "../../../plugins/lib/worktree-records.ts";
 import {
   changedBetween,
   commitTree,
@@ -14,7 +14,7 @@ import {
   treeOf,
   type Work,
 } from "../../../plugins/lib/worktree-work.ts";
-import type { Worktrees } from "../../../plugins/lib/worktrees.ts";
+import { stampOf, type Worktrees } from "../../../plugins/lib/worktrees.ts";
 
 const MARKER = /^<{7,} .*\n[^]*^>{7,} /m;
 const NAMED_FILES = 8;
@@ -144,11 +144,17 @@ export class Finishing {
 
   /** Merges the target into the worktree, up to the commit. */
   private async takeIn(into: string): Promise<string[]> {
+    const { git, worktree } = this;
+    // A file that Annal copied in would be in the way, if the target has it now.
+    const added = await git.names("diff-tree", "-r", "--name-only", "--diff-filter=A", "HEAD", `refs/heads/${into}`);
+    for (const name of added) {
+      if (worktree.copied[name] === stampOf(join(git.root, name))) rmSync(join(git.root, name));
+    }
     const flags = ["--no-commit", "--no-ff", "--no-autostash", "--no-overwrite-ignore"];
-    const { ok, error } = await this.git.run(["merge", ...flags, `refs/heads/${into}`]);
+    const { ok, error } = await git.run(["merge", ...flags, `refs/heads/${into}`]);
     const conflicts = await this.unmerged();
     if (!ok && conflicts.length === 0) throw new AnnalError("storage", `Nothing was merged: ${oneLine(error)}`);
-    await this.trees.records.save(this.worktree, { conflicts });
+    await this.trees.records.save(worktree, { conflicts });
     return conflicts;
   }
 
@@ -175,18 +181,16 @@ export class Finishing {
   }
 }
 
-/** The recorded choice, unless a crash kept it from taking effect or the folder has had more work since. */
-export async function standingEnding(trees: Worktrees, worktree: Worktree): Promise<Ending | undefined> {
-  const { ending, path, into } = worktree;
-  if (!ending) return undefined;
-  let stands = ending.outcome !== "merged" || (await trees.git.isAncestor(ending.commit, `refs/heads/${into}`));
-  if (stands && existsSync(path)) {
-    const git = await trees.gitAt(path);
-    const { tree, leftOut } = await readWork(git, worktree.copied);
-    const hasNewCommits = !(await git.isAncestor("HEAD", ending.commit));
-    stands = tree === ending.tree && !hasNewCommits && leftOut.every((name) => ending.dropped.includes(name));
-  }
-  if (stands) return ending;
-  await trees.records.save(worktree, { ending: undefined });
-  return undefined;
+/** False if a crash came between the record of a merge and the merge. */
+export async function hasTakenEffect(trees: Worktrees, { ending, into }: Worktree): Promise<boolean> {
+  return ending!.outcome !== "merged" || trees.git.isAncestor(ending!.commit, `refs/heads/${into}`);
+}
+
+/** Whether the folder holds anything that the user's recorded choice was not about. */
+export async function hasNewWork(trees: Worktrees, { ending, path, copied }: Worktree): Promise<boolean> {
+  if (!existsSync(path)) return false;
+  const git = await trees.gitAt(path);
+  const { tree, leftOut } = await readWork(git, copied);
+  const hasNewFiles = tree !== ending!.tree || leftOut.some((name) => !ending!.dropped.includes(name));
+  return hasNewFiles || !(await git.isAncestor("HEAD", ending!.commit));
 }
