@@ -7,6 +7,7 @@ import { FileFinder } from "../../tui/composer/files.ts";
 import { History } from "../../tui/composer/history.ts";
 import { Controls } from "../../tui/controls.ts";
 import { secretQuestion } from "../../tui/secret-question.ts";
+import { MouseSelection } from "../../tui/mouse-selection.ts";
 import { Tokenizer } from "../../tui/terminal/input.ts";
 import { Chance, seeds } from "../faults/chance.ts";
 import { openChat } from "../support/chat.ts";
@@ -41,7 +42,8 @@ function paneOf(client: any, status: any) {
     },
     fork: async () => {},
   });
-  const controls = new Controls(ui.keymap, { focused: pane } as any, { action() {}, background() {} });
+  const windows = { focused: pane, selection: new MouseSelection() };
+  const controls = new Controls(ui.keymap, windows as any, { action() {}, copy() {}, background() {} });
   const tokenizer = new Tokenizer();
   let asked = 0;
   const draw = () => pane.render(100, 30, true);

@@ -85,7 +85,7 @@ function aboutWork(status: Status, working: number, has: Has, theme: Theme): Row
 }
 
 function alertsOf(status: Status, waiting: Elsewhere["waiting"], has: Has, theme: Theme): Row[] {
-  const title = waiting && excerpt(waiting.title, has("long names") ? 28 : 10);
+  const title = waiting && excerpt(waiting.title, has("long names") ? 28 : 12);
   const call = waiting && `${title} needs you${waiting.key && ` (${waiting.key})`}`;
   return fact([whoDecides(status), call].filter(Boolean).join(" · "), theme.accent);
 }

@@ -150,11 +150,12 @@ describe("splits and layout", () => {
     await terminal.hides("Memory");
     await terminal.quit();
 
-    const again = await TestTerminal.open(annal, { columns: 160 });
+    // The split has reported to the first chat, which needs room for that.
+    const again = await TestTerminal.open(annal, { columns: 160, rows: 50 });
     await again.shows(/^ │ Left answer\.[^]*^ │ Right answer\./m);
     expect(again.text).not.to.include("Memory");
     again.type(leader("o"), leader("x"));
-    await again.hides("Right answer.");
+    await again.hides("│ Right answer.");
     await annal.ok("verify", "--session", (await annal.json("list")).find(({ title }) => !title).session);
   });
 
