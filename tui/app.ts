@@ -30,6 +30,9 @@ import { Windows } from "./windows.ts";
 import type { SessionChoice, Workspace } from "./workspace.ts";
 
 const FRAME_MS = 25;
+/** A frame that scrolls a reply rewrites most of the screen, and a key must wait for that. So typing makes them rarer. */
+const FRAME_WHILE_TYPING_MS = 100;
+const TYPING_MS = 400;
 
 /** What the user's lines and keys do. These functions use the app, so it is given them and does not import them. */
 export interface Handlers {
@@ -62,6 +65,7 @@ export class App implements Ui {
   private readonly savedLayout: SavedLayout;
   private lightBackground = /;(7|15)$/.test(process.env.COLORFGBG ?? "");
   private leaving = false;
+  private lastInputAt = -Infinity;
   private readonly preparations = new Set<() => void>();
   private nextFrame: { timer: NodeJS.Timeout; at: number } | undefined;
 
@@ -122,6 +126,7 @@ export class App implements Ui {
           if (input.type === "focus") attention.setFocus(input.focused);
           else attention.noteUser();
         }
+        this.lastInputAt = performance.now();
         this.controls.take(inputs);
         // A key is drawn at once, ahead of any frame that was due.
         this.draw();
@@ -160,8 +165,11 @@ export class App implements Ui {
 
   /** The frame waits, so that a tool step can send its next request first. */
   invalidate(prepare?: () => void): void {
-    if (prepare) this.preparations.add(prepare);
-    this.drawIn(FRAME_MS);
+    if (!prepare) return this.drawIn(FRAME_MS);
+    const isTyping = performance.now() - this.lastInputAt < TYPING_MS;
+    if (this.preparations.size === 0)
+      setTimeout(() => this.drawPrepared(), isTyping ? FRAME_WHILE_TYPING_MS : FRAME_MS);
+    this.preparations.add(prepare);
   }
 
   attempt(work: Promise<unknown>): void {
@@ -269,20 +277,18 @@ export class App implements Ui {
     const at = performance.now() + milliseconds;
     if (this.nextFrame && this.nextFrame.at <= at + 1) return;
     clearTimeout(this.nextFrame?.timer);
-    this.nextFrame = { at, timer: setTimeout(() => this.drawWhenDue(), milliseconds) };
+    this.nextFrame = { at, timer: setTimeout(() => this.draw(), milliseconds) };
   }
 
-  private drawWhenDue(): void {
+  private drawPrepared(): void {
     for (const prepare of this.preparations) prepare();
     this.preparations.clear();
     this.draw();
   }
 
   private draw(): void {
-    if (this.preparations.size === 0) {
-      clearTimeout(this.nextFrame?.timer);
-      this.nextFrame = undefined;
-    }
+    clearTimeout(this.nextFrame?.timer);
+    this.nextFrame = undefined;
     if (!this.terminal.active) return;
     const { screen } = this.terminal;
     const { shown } = this.chats;

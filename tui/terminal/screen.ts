@@ -58,6 +58,14 @@ function paint(line: Cell[], row: Row, from: number, until: number): void {
   }
 }
 
+const SHORTEST_GAP = 12;
+
+function blanksAfter(line: Cell[], x: number): number {
+  let end = x + 1;
+  while (line[end]?.[1] === " " && line[end]![0] === PLAIN) end++;
+  return end - x - 1;
+}
+
 /** Terminals disagree on the width of many glyphs, so the column is set again after each. */
 function encode(line: Cell[]): string {
   let output = "";
@@ -67,6 +75,11 @@ function encode(line: Cell[]): string {
     if (style !== current) output += escapeFor((current = style));
     if (text.length === 1 && (text <= "~" || isNarrow(text))) {
       output += text;
+      // Writing blocks until the terminal has read, so the inside of a long gap is erased and skipped.
+      const gap = text === " " && style === PLAIN ? blanksAfter(line, x) - 1 : 0;
+      if (gap < SHORTEST_GAP) continue;
+      output += `\x1b[${gap}X\x1b[${gap}C`;
+      x += gap;
       continue;
     }
     const width = text === CONTINUATION ? 0 : widthOfGrapheme(text);
