@@ -1,5 +1,5 @@
 import { execFileSync } from "node:child_process";
-import { chmodSync, existsSync, readdirSync, renameSync, rmSync } from "node:fs";
+import { chmodSync, cpSync, existsSync, readdirSync, renameSync, rmSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { expect } from "chai";
 import { call } from "../support/anthropic-server.ts";
@@ -203,23 +203,36 @@ exec ${real} "$@"`,
 
 describeSandboxed("worktrees in the sandbox", () => {
   slowIt("have the checkout's trusted configuration and instructions, and are set up once, confined", async () => {
-    const { server, annal, pathOf } = await repository({ ".gitignore": "out\n.env\n" }, { ANNAL_SANDBOX: "" });
+    const { server, annal, pathOf } = await repository({ ".gitignore": "out\n.env*\n" }, { ANNAL_SANDBOX: "" });
+    // The sandbox shows this folder, unlike one in /tmp, and its search of the home for env files skips it.
+    const cwd = join(annal.env.HOME!, ".project");
+    cpSync(annal.cwd, cwd, { recursive: true });
+    Object.assign(annal, { cwd });
     const setup = "mkdir -p out; echo once >> out/log; touch ~/escaped; true";
     writeFiles(annal.cwd, {
       ".annalrc.json": JSON.stringify({ model: "anthropic/claude-haiku-5-5", worktrees: { setup, copy: [".env"] } }),
       "AGENTS.local.md": "Call me Captain.",
       ".env": "PORT=3000\n",
+      ".env.production": "HOST=inner.example\n",
     });
     await annal.ok("run", "--worktree", "untrusted", "Look");
     expect(readdirSync(await pathOf("untrusted"))).not.to.include.members(["out"]);
     await annal.ok("trust");
     await annal.ok("remember", "Use tabs.");
-    server.will(shell(`cat out/log .env; echo x > made; git status --short; touch ${annal.cwd}/escaped`), "Done.");
+    server.will(
+      shell(
+        `cat out/log .env ${annal.cwd}/.env.production; echo x > made; git status --short; touch ${annal.cwd}/escaped`,
+      ),
+      "Done.",
+    );
     await annal.ok("run", "--worktree", "one", "Look");
     const { body, results } = server.last;
     expect(body.model).to.equal("claude-haiku-5-5");
     expect(JSON.stringify(body)).to.include("Call me Captain.").and.include("Use tabs.");
-    expect(results[0]).to.include("once\nPORT=3000").and.include("?? made");
+    expect(results[0])
+      .to.include("once\nPORT=3000")
+      .and.include("?? made")
+      .and.not.match(/inner.example|No such file/);
     await annal.ok("run", "--worktree", "one", "-c", "Again");
     expect(read(await pathOf("one"), "out/log")).to.equal("once\n");
     expect([annal.cwd, annal.env.HOME!].some((folder) => existsSync(join(folder, "escaped")))).to.equal(false);

@@ -14,10 +14,11 @@ import type { GitSettings } from "../../lib/git-settings.ts";
 import { resolveLinks } from "../../lib/links.ts";
 import { protectedByName, runnablePaths } from "../../lib/protected.ts";
 import { COMMIT_GRANT, coversHost, hostGrant, normalHost, readGrants, writeGrant } from "../../lib/sandbox-grants.ts";
+import { mayHoldSecrets } from "../../lib/secret-names.ts";
 import { plainGitIn } from "./plain-git.ts";
 import { predict } from "./predict.ts";
 import { isInAny, isTooWide, type Project, realPathOf } from "./project.ts";
-import { MAX_FOLDERS, mayHoldSecrets } from "./scan.ts";
+import { MAX_FOLDERS } from "./scan.ts";
 import { keyStores } from "./secrets.ts";
 
 const RAN_BEFORE = "The sandbox stopped it before, so it may have run in part.";

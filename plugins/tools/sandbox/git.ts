@@ -4,7 +4,7 @@ import { join } from "node:path";
 import { quietly, repositoryAt } from "annal/plugin";
 import { cached, type GitSettings, gitSettingsOf, runGit } from "../../lib/git-settings.ts";
 import { findProgram } from "../../lib/programs.ts";
-import { mayHoldSecrets } from "./scan.ts";
+import { mayHoldSecrets } from "../../lib/secret-names.ts";
 
 interface Index {
   /** The id of each tracked file that may hold secrets, by its absolute path. */

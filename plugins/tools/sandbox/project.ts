@@ -2,7 +2,7 @@
 import { existsSync, realpathSync } from "node:fs";
 import { homedir, tmpdir } from "node:os";
 import { dirname, join } from "node:path";
-import { isInside, projectRootOf, quietly, type SandboxContext } from "annal/plugin";
+import { isInside, projectRootOf, quietly, repositoryAt, type SandboxContext } from "annal/plugin";
 import { type DotFiles, homeDotFiles } from "../../lib/dot-files.ts";
 import { stampOf } from "../../lib/git-settings.ts";
 import { protectedPaths } from "../../lib/protected.ts";
@@ -62,8 +62,10 @@ export class Project {
   async secretsElsewhere({ folders }: SandboxContext, roots: string[]): Promise<string[]> {
     // A search would make macOS ask for access to each folder, so Seatbelt's profile denies the files by name.
     if (process.platform === "darwin") return [];
-    const beside = dirname(folders[0]!);
-    const searched = [...(isTooWide(beside) ? [] : [beside]), realPathOf(homedir()) ?? []].flat();
+    // A linked worktree may lie far from the main checkout, which has the project's real env files.
+    const { common, worktree } = repositoryAt(folders[0]!) ?? {};
+    const near = [...(worktree === undefined ? [] : [dirname(common!)]), dirname(folders[0]!)];
+    const searched = [...near.filter((folder) => !isTooWide(folder)), realPathOf(homedir()) ?? []].flat();
     const found = await this.others.secretFiles(searched, roots);
     return found.filter((path) => !isInAny(roots, path) && realPathOf(path) === path);
   }

@@ -1,19 +1,16 @@
 // Finds the files below a folder that the sandbox guards. A later scan reads only the folders that have changed.
 import { readdirSync } from "node:fs";
 import { basename, join } from "node:path";
-import { isEnvFile, isKeyFile, quietly, statOf } from "annal/plugin";
+import { quietly, statOf } from "annal/plugin";
 import { HOLDERS, isHead, protectedByName } from "../../lib/protected.ts";
+import { mayHoldSecrets } from "../../lib/secret-names.ts";
 
 /** These folders are large, and hold no files of the user's own. */
 export const NOT_SEARCHED = /^(node_modules|\.hg|\.jj|\.yarn|\.cache|\.?venv|site-packages|__pycache__)$/;
-const HOLDS_LOGINS = /^(\.npmrc|\.yarnrc\.yml|\.pypirc|[._]netrc|\.pgpass)$|\.pem$/;
 const MAY_BE_PROTECTED = /^[^\w-]|^(annal\.)?config\.|^(skills|commands)$/i;
 export const MAX_FOLDERS = 50_000;
 /** Some file systems keep times this coarsely, so a second change within it may leave the time as it was. */
 const CLOCK_STEP_MS = 2000;
-
-export const mayHoldSecrets = (path: string): boolean =>
-  isEnvFile(path) || isKeyFile(path) || HOLDS_LOGINS.test(basename(path));
 
 interface Listing {
   secrets: string[];

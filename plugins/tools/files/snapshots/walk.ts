@@ -1,17 +1,10 @@
 // Takes the status of every file in a tree, and reads no content. It follows no link.
 import { lstatSync, readdirSync, type Stats } from "node:fs";
 import { setImmediate as nextTurn } from "node:timers/promises";
+import { isBuildFolder, isCacheFile, isMarkedAsCache } from "../../../lib/build-folders.ts";
 import { MAX_KEPT_BYTES } from "../content.ts";
 import { decodeName, isMissing, raw } from "../disk.ts";
-import {
-  isBuildFolder,
-  isCacheFile,
-  isIgnoredBy,
-  isMarkedAsCache,
-  isOtherHistory,
-  type RuleFiles,
-  type Rules,
-} from "./ignore-rules.ts";
+import { isIgnoredBy, isOtherHistory, type RuleFiles, type Rules } from "./ignore-rules.ts";
 import { LIMITS, type Node, type Size } from "./nodes.ts";
 
 /** Calls that do not wait are several times as fast, so they are used, with a pause for the screen this often. */
