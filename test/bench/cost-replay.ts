@@ -50,6 +50,7 @@ export class Replay {
   private step = 0;
   /** Requests that the provider has begun, and those of them that only wait for the clock. */
   private requests = { open: 0, asleep: 0 };
+  private readonly sleepers = new Set<() => void>();
   private chatAsleep = false;
   private waitingSince: number | undefined;
   private waited = false;
@@ -140,12 +141,19 @@ export class Replay {
       if (this.largestResult) this.files.unshift(this.largestResult);
       this.files.splice(FILES_KEPT);
       this.largestResult = "";
-      if (this.way === "scripted") await this.client.close().then(this.attach);
+      if (this.way === "scripted") await this.restart();
       this.counts.messages += added;
       this.counts.turns += 1;
       this.counts.turnsThatWaited += Number(this.waited);
       this.textBytes += turn.steps.reduce((sum, { call, result }) => sum + call + result, turn.prompt + turn.reply);
     }
+  }
+
+  /** Closing drops the summaries that are under way, so the server stops waiting to answer them. */
+  private async restart() {
+    await this.client.close();
+    for (const wake of this.sleepers) wake();
+    await this.attach();
   }
 
   /** The agent answers at once. A summary's answer, and with it its cache entries, come at the end of its time. */
@@ -194,10 +202,12 @@ export class Replay {
     setAsleep(true);
     this.onChange();
     return new Promise<void>((resolve) => {
-      this.world.after(Math.round(seconds * 1000), () => {
-        setAsleep(false);
+      const wake = () => {
+        if (this.sleepers.delete(wake)) setAsleep(false);
         resolve();
-      });
+      };
+      this.sleepers.add(wake);
+      this.world.after(Math.round(seconds * 1000), wake);
     });
   }
 
