@@ -6,10 +6,12 @@ import { Annal } from "../support/cli.ts";
 import { cleanUp, scratch, until, writeFiles } from "../support/scratch.ts";
 import { history, jsonLines, served } from "../support/served.ts";
 import { contentOf, PASSWORD, RELEASES } from "./release.ts";
+import { png } from "../support/media.ts";
 
 const PROJECT = {
   "AGENTS.md": "Answer briefly.\n",
   "greeting.txt": "hello\n",
+  "shot.png": png(8, 8),
   "old.jsonl": jsonLines(history(24).map((message) => ({ ...message, date: "2025-03-01T10:00:00Z" }))),
 };
 
@@ -42,6 +44,17 @@ async function beReviewed(annal: Annal, server: AnthropicServer) {
   server.compactor = compactor;
 }
 
+/** Returns the side session. */
+async function useMemory(annal: Annal, server: AnthropicServer) {
+  await annal.ok("remember", "Never shout.");
+  server.will("It is a small square.", "Still a square.", "The greeting, from beside.");
+  await annal.ok("run", "-c", "what is in @shot.png and @greeting.txt");
+  await annal.ok("run", "-c", "and now?");
+  const before = await annal.json("list");
+  await annal.pipe("/new --side\nwhat was edited?\n");
+  return (await annal.json("list")).find(({ session }) => before.every((each) => each.session !== session)).session;
+}
+
 async function crash(annal: Annal, server: AnthropicServer) {
   server.will(shell("touch started; sleep 60"), "It is taken as done.");
   const running = annal.start("run", "-c", "--mode", "auto", "wait a minute");
@@ -61,7 +74,7 @@ async function record(folder: string) {
 
   // A session that began on another machine is the only kind that is ever adopted.
   const elsewhere = new Annal({}, { ANNAL_PASSWORD: PASSWORD });
-  await elsewhere.ok("run", "-c", "--visibility", "shared", "list");
+  await elsewhere.ok("run", "-c", "--model", "demo", "list");
   await elsewhere.ok("backup", join(annal.cwd, "first.bundle"));
   const { session } = await annal.json("import", "first.bundle");
 
@@ -76,6 +89,7 @@ async function record(folder: string) {
   await annal.ok("config", "set", "view", '{ "high": 8000, "low": 4000 }');
   await annal.ok("compact");
   await annal.ok("recall", "greeting");
+  const side = await useMemory(annal, server);
   for (const visibility of ["private", "public"])
     await annal.ok("fork", "--session", session, "--visibility", visibility, "--title", `A ${visibility} fork`);
 
@@ -90,6 +104,7 @@ async function record(folder: string) {
   cpSync(remote, join(folder, "remote"), { recursive: true });
   await annal.ok("backup", join(folder, "chat.bundle"), "--session", session);
   await annal.ok("export", "--format", "events", "--output", join(folder, "chat.events"), "--session", session);
+  await annal.ok("export", "--format", "events", "--output", join(folder, "side.events"), "--session", side, "--yes");
   writeFileSync(
     join(folder, "expected.json"),
     `${JSON.stringify({ session, link: link.trim(), contents }, null, 1)}\n`,

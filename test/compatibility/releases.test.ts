@@ -9,9 +9,9 @@ import { contentOf, PASSWORD, RELEASES } from "./release.ts";
 const read = (...path: string[]) => readFileSync(join(...path), "utf8");
 
 const eventsOf = (release: string) =>
-  read(RELEASES, release, "chat.events")
-    .trimEnd()
-    .split("\n")
+  readdirSync(join(RELEASES, release))
+    .filter((name) => name.endsWith(".events"))
+    .flatMap((name) => read(RELEASES, release, name).trimEnd().split("\n"))
     .map((line) => JSON.parse(line));
 
 for (const release of readdirSync(RELEASES)) {
@@ -43,9 +43,13 @@ for (const release of readdirSync(RELEASES)) {
     });
 
     it("still shows what the model saw in each request", async () => {
-      const { client } = await openSession(withHome().home, session, { summaries: false });
-      for (const { seq, body } of eventsOf(release).filter(({ type }) => type === "request")) {
-        expect(await client.request({ seq }), `request ${seq}`).to.include({ digest: body.digest });
+      const { home } = withHome();
+      const requests = eventsOf(release).filter(({ type }) => type === "request");
+      for (const id of new Set(requests.map((event) => event.session))) {
+        const { client } = await openSession(home, id, { summaries: false });
+        for (const { seq, body } of requests.filter((event) => event.session === id)) {
+          expect(await client.request({ seq }), `request ${seq}`).to.include({ digest: body.digest });
+        }
       }
     });
 
