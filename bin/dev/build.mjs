@@ -7,6 +7,9 @@ import { build } from "esbuild";
 import { licensesOf } from "./licenses.mjs";
 import { root } from "./yarn.mjs";
 
+const ENTRY = "bin/annal.ts";
+const SCREEN = "tui/run-screen.ts";
+
 /** blessed names its widgets at run time, which a bundler cannot follow. Annal uses three of them. */
 const blessedWidgets = {
   name: "blessed-widgets",
@@ -21,9 +24,12 @@ const blessedWidgets = {
 const requiredBuiltIns = {
   name: "required-built-ins",
   setup(bundler) {
-    bundler.onResolve({ filter: /^[a-z]/ }, ({ path, kind }) =>
-      kind === "import-statement" && isBuiltin(path) ? { path, namespace: "built-in" } : undefined,
-    );
+    bundler.onResolve({ filter: /^[a-z]/ }, ({ path, kind, importer }) => {
+      if (kind !== "import-statement" || !isBuiltin(path)) return undefined;
+      // The entry and each library get a copy of their own, since a shared one would become a chunk.
+      const owner = /.*node_modules.([^\\/]+)/.exec(importer)?.[1] ?? (importer === join(root, ENTRY) ? "entry" : "");
+      return { path, namespace: "built-in", suffix: `?${owner}` };
+    });
     bundler.onLoad({ filter: /./, namespace: "built-in" }, ({ path }) => ({
       // esbuild would touch each lazy property as it copies them, but it leaves a prototype alone.
       contents: `const whole = require("${path}");
@@ -57,21 +63,35 @@ const plainHelpWidth = {
 
 /**
  * esbuild makes a chunk for each set of lazy modules that share some code, and every file costs a launch a millisecond.
- * Making every lazy module import what each launch needs puts all that code in one chunk.
+ * Making every lazy module import the `common` files puts all their code in one chunk.
  */
-const oneCommonChunk = {
-  name: "one-common-chunk",
+const fewChunks = (common) => ({
+  name: "few-chunks",
   setup(bundler) {
     bundler.onResolve({ filter: /^\..*\.ts$/ }, ({ path, kind, resolveDir }) =>
       kind === "dynamic-import" ? { path: relative(root, join(resolveDir, path)), namespace: "lazy" } : undefined,
     );
     bundler.onLoad({ filter: /./, namespace: "lazy" }, ({ path }) => ({
-      contents: `import "./bin/cli/invocation.ts"; import "./bin/cli/commands/local.ts"; import "./bin/cli/chat.ts";
-        export * from "./${path}";`,
+      contents: `${common.map((file) => `import "./${file}";`).join("")} export * from "./${path}";`,
       resolveDir: root,
     }));
   },
-};
+});
+
+/** A trial build shows which files the screen shares with other lazy modules. They join the common chunk. */
+async function buildProgram(options) {
+  const buildWith = (common, write) =>
+    build({ ...options, entryPoints: [ENTRY], write, plugins: [...options.plugins, fewChunks(common)] });
+  const common = ["bin/cli/invocation.ts", "bin/cli/commands/local.ts", "bin/cli/chat.ts"];
+  const { outputs } = (await buildWith(common, false)).metafile;
+  const shared = Object.values(outputs)
+    .find(({ inputs }) => SCREEN in inputs)
+    .imports.filter(({ kind, external }) => kind === "import-statement" && !external)
+    .map(({ path }) => Object.keys(outputs[path].inputs))
+    .filter((files) => !files.includes(common[0]))
+    .flatMap((files) => files.filter((file) => file.endsWith(".ts")));
+  return buildWith([...common, ...shared], true);
+}
 
 const dist = join(root, "dist");
 rmSync(dist, { recursive: true, force: true });
@@ -101,7 +121,7 @@ const options = {
 const library = { index: "bin/services/conformance/index.ts", sdk: "core/api/sdk.ts" };
 // The library is built separately, because chunks shared with it would be more files for the program to load.
 const builds = await Promise.all([
-  build({ ...options, entryPoints: ["bin/annal.ts"], outdir: dist, plugins: [...options.plugins, oneCommonChunk] }),
+  buildProgram({ ...options, outdir: dist }),
   build({ ...options, entryPoints: library, outdir: join(dist, "conformance") }),
   build({
     ...options,
