@@ -1,7 +1,17 @@
 import { execFileSync } from "node:child_process";
 import { expect } from "chai";
-import { completePath } from "../../tui/composer/completion.ts";
+import { completeCommand, completePath } from "../../tui/composer/completion.ts";
 import { scratch } from "../support/scratch.ts";
+
+describe("completing a command", () => {
+  it("puts first the command that an alias stands for, unless a command has that name", () => {
+    const commands = (...names: string[]) => names.map((name) => ({ name, description: "" })) as any;
+    const offered = (...names: string[]) =>
+      completeCommand("/cost", commands(...names))!.candidates.map(({ text }) => text);
+    expect(offered("max-cost", "usage")).to.eql(["/usage", "/max-cost"]);
+    expect(offered("max-cost", "usage", "cost")).to.eql(["/cost", "/max-cost"]);
+  });
+});
 
 describe("completing a path", () => {
   it("gives what a shell reads as that file, and goes on from there", async () => {

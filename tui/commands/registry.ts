@@ -119,4 +119,6 @@ export class CommandRegistry {
 /** The names that other programs give these commands. */
 const ALIASES: Record<string, string> = { exit: "quit", q: "quit", resume: "sessions", cost: "usage" };
 
+export const aliasedBy = (name: string): string | undefined => (isAlias(name) ? ALIASES[name] : undefined);
+
 export const isAlias = (name: string): boolean => Object.hasOwn(ALIASES, name);

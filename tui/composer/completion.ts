@@ -2,6 +2,7 @@
 import { readdir } from "node:fs/promises";
 import { resolvePath, type Suggestion } from "../../core/index.ts";
 import type { SlashCommand } from "../commands/command.ts";
+import { aliasedBy } from "../commands/registry.ts";
 import type { FileFinder } from "./files.ts";
 
 export interface Candidate {
@@ -28,8 +29,12 @@ export function completeCommand(before: string, commands: SlashCommand[]): Compl
     const candidates = choices?.map((choice) => ({ text: choice, label: choice, runs: word !== "" }));
     return candidates && { from: before.length - word.length, candidates };
   }
-  const rank = (command: SlashCommand): number => (command.name === name ? 0 : command.name.startsWith(name) ? 1 : 2);
-  const matching = commands.filter((command) => command.name.includes(name)).sort((a, b) => rank(a) - rank(b));
+  // Enter runs the first candidate, so that is the command which the draft names, also by an alias.
+  const meant = commands.some((command) => command.name === name) ? name : aliasedBy(name);
+  const rank = (command: SlashCommand): number => (command.name === meant ? 0 : command.name.startsWith(name) ? 1 : 2);
+  const matching = commands
+    .filter((command) => command.name === meant || command.name.includes(name))
+    .sort((a, b) => rank(a) - rank(b));
   const candidates = matching.map(({ name: full, usage = "", description }) => ({
     text: usage ? `/${full} ` : `/${full}`,
     label: `/${full} ${usage}`.trim(),
