@@ -36,7 +36,11 @@ export function turnOf(context: PluginContext): Turn {
   return { turn: uniqueId(root, turn ?? -messages.count()), title: titleOf(words), ...placeOf(context) };
 }
 
-export const titleOf = (words: string): string => ellipsized(oneLine(words).trim(), TITLE_BYTES);
+/** A skill or a Markdown command goes by the line that the user typed, without the prompt that follows it. */
+export function titleOf(words: string): string {
+  const own = words.startsWith("/") ? words.split("\n\n", 1)[0]! : words;
+  return ellipsized(oneLine(own).trim(), TITLE_BYTES);
+}
 
 function placeOf({ cwd }: PluginContext): Pick<Entry, "directory" | "worktree"> {
   const root = projectRootOf(cwd);

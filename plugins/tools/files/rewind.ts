@@ -8,7 +8,7 @@ import {
   plural,
   type Query,
 } from "annal/plugin";
-import { localTime, table } from "../../lib/format.ts";
+import { ellipsized, localTime, table } from "../../lib/format.ts";
 import { titleOf } from "./commit.ts";
 import { touchesFile } from "./content.ts";
 import { History } from "./history.ts";
@@ -21,6 +21,8 @@ import { askingUntilDone, isTurnOpen, located, NOT_COVERED, reverse, tellModel }
 const MOST_POINTS = 50;
 const MOST_PRINTED_POINTS = 15;
 const MOST_SEARCHED_MESSAGES = 5000;
+/** This leaves room in the picker for the date and the count of files. */
+const LABEL_BYTES = 42;
 
 /** A message that can be rewound to, with how many files that would change. */
 interface Point {
@@ -48,7 +50,7 @@ export const rewindCommand: LocalCommand = {
     ];
     if (pick) {
       const options = points.map((point) => ({
-        label: point.title,
+        label: ellipsized(point.title, LABEL_BYTES),
         details: detailsOf(point),
         run: () => rewindTo(String(point.id)),
       }));

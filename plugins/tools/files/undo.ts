@@ -68,8 +68,11 @@ async function reverseLatest(request: Request): Promise<string | Confirmation> {
   if ("question" in plan) return plan;
   const account = await reverse(entry, plan, request);
   await tellModel(context);
-  return `${name === "undo" ? "Undid" : "Redid"} ${account} ${NOT_COVERED}`;
+  return `${name === "undo" ? "Undid" : "Redid"} ${withLimits(account, entry)}`;
 }
+
+/** No command has a part in a hunk that the user took back. */
+const withLimits = (account: string, { byUser }: Entry): string => (byUser ? account : `${account} ${NOT_COVERED}`);
 
 /** The entry with the paths that its files have now. Throws if they are out of this session's reach. */
 export function located(recorded: Entry, { name, context }: Request): Entry {
@@ -86,8 +89,9 @@ export function located(recorded: Entry, { name, context }: Request): Entry {
 /** Carries out the plan, leaves a notice for the model, and returns which turn was reversed and how. */
 export async function reverse(entry: Entry, plan: Plan, { name, context }: Request): Promise<string> {
   const { turn, title, time } = entry;
-  const account = `the file edits of the turn "${title}". ${describe(entry, plan, context.cwd)}`;
-  const report = `The user ran /${name} on ${account} ${NOT_COVERED}`;
+  const what = entry.byUser ? `the step "${title}" of /diff` : `the file edits of the turn "${title}"`;
+  const account = `${what}. ${describe(entry, plan, context.cwd)}`;
+  const report = `The user ran /${name} on ${withLimits(account, entry)}`;
   const removableFolders = entry.made.filter((folder) => context.folders.some((each) => folder.startsWith(`${each}/`)));
   const kind = name === "redo" ? "redo" : "undo";
   await commit(context, { kind, turn, title, time, report }, plan.changes, removableFolders);

@@ -5,6 +5,7 @@ import fc from "fast-check";
 import type { PaneDetail } from "../../../core/index.ts";
 import { contentOf } from "../../../plugins/tools/files/content.ts";
 import { hunksOf } from "../../../plugins/tools/files/diff.ts";
+import { rewindCommand } from "../../../plugins/tools/files/rewind.ts";
 import { withoutHunk } from "../../../plugins/tools/files/without-hunk.ts";
 import { nameOf, parseDiff, SIGNS } from "../../../tui/render/parse-diff.ts";
 import { rejection } from "../../support/drive.ts";
@@ -45,6 +46,20 @@ async function reviewing() {
   };
 }
 
+describe("the name of a turn", () => {
+  it("is the line that was typed for a command, and leaves room for the details in the picker of /rewind", async () => {
+    const chat = await openUndo({ a: LINES });
+    await chat.say("word ".repeat(30));
+    chat.model.will(edit("line 5.", "five"), "done");
+    await chat.say("/fix the total\n\nWrite a test that shows this.");
+    let labels: string[] = [];
+    const pick = (_title: string, options: { label: string }[]) => void (labels = options.map(({ label }) => label));
+    await rewindCommand.run("", { client: chat.client, pick } as any);
+    expect(labels).to.eql(["/fix the total", `${"word ".repeat(8)}wo…`]);
+    expect(await chat.run("undo")).to.include('the turn "/fix the total". Restored a.');
+  });
+});
+
 describe("the pane of /diff", () => {
   it("follows the user's edits and the agent's later turns", async () => {
     const { renewed, cwd, tree, turn, hunks } = await reviewing();
@@ -75,7 +90,7 @@ describe("the pane of /diff", () => {
     await act("take-back", hunks()[1]);
     expect(tree()).to.have.keys("a");
     await act("put-back");
-    await run("undo");
+    expect(await run("undo")).to.equal('Undid the step "Take back the change at line 25 of a" of /diff. Restored a.');
     expect(tree()).to.deep.equal(edited);
     expect((await rejection(act("put-back"))).message).to.include("not a hunk");
     await run("redo");
