@@ -143,6 +143,8 @@ export interface Status extends Live {
   overview: Overview;
   /** The note of the latest `/clear`. */
   cleared?: number;
+  /** It was made as a side session, which has the main chat's memory. */
+  side?: boolean;
   visibility: Visibility;
   /** The writer key is not here. A fork can go on. */
   readOnly: boolean;

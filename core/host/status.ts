@@ -53,6 +53,7 @@ export function statusOf(host: Host, launch: Launch): Status {
     title,
     overview: overviewOf(session),
     cleared: state.cleared,
+    side: state.side,
     visibility,
     readOnly: !session.journal.writable,
     parent,

@@ -1,9 +1,11 @@
 import { expect } from "chai";
+import { greetingRows } from "../../tui/chat/activity.ts";
 import { renderCommand } from "../../tui/render/code.ts";
 import { Highlighter } from "../../tui/render/highlight.ts";
-import { renderCard } from "../../tui/render/messages.ts";
+import { renderCard, renderMessage } from "../../tui/render/messages.ts";
 import { textOfRow } from "../../tui/text/rows.ts";
 import { themeOf } from "../../tui/theme.ts";
+import { fakeUi } from "./ui.ts";
 
 const theme = themeOf("dark", false);
 
@@ -53,5 +55,21 @@ describe("a command that awaits approval", () => {
     expect(shown("ls\npwd")).to.deep.equal(["ls", "pwd"]);
     expect(shown("ls # aaaaa; rm x")).to.deep.equal(["  ls # aaaaa", "↳ ; rm x"]);
     expect(shown("  ls # aaaaa\n↳ ; rm x").at(-1)).to.equal("  ↳ ; rm x");
+  });
+});
+
+describe("a side session", () => {
+  it("is not greeted as the project's one chat", () => {
+    const greeting = (side?: boolean) =>
+      greetingRows({ side, settings: {}, cwd: "/shop" } as any, 80, fakeUi())
+        .map(textOfRow)
+        .join();
+    expect(greeting(true)).to.include("A side session").and.not.include("One chat");
+    expect(greeting()).to.include("One chat");
+  });
+
+  it("has its report shown without the name of its kind", () => {
+    const rows = renderMessage({ kind: "work", text: "Report of side session 1." } as any, 40, fakeUi().look);
+    expect(rows.map(textOfRow)).to.eql(["┆ Report of side session 1."]);
   });
 });

@@ -77,7 +77,7 @@ export interface Forking {
 }
 
 export function greetingRows(
-  { standIn, noModel, settings, cwd }: Status,
+  { standIn, noModel, settings, cwd, side }: Status,
   width: number,
   { look: { theme }, keymap }: Ui,
 ): Row[] {
@@ -92,7 +92,9 @@ export function greetingRows(
     : span(`Say what you want done, and ${settings.model} works on it here.`);
   const about = standIn
     ? "A demo. No model is ever shown what you say to it."
-    : "One chat for this project, which never forgets.";
+    : side
+      ? "A side session. It knows the main chat, and reports to it."
+      : "One chat for this project, which never forgets.";
   return [
     [],
     fit([span("Annal  ", BOLD), span(cwd.split("/").slice(-2).join("/"), theme.muted)], width),

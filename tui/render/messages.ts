@@ -65,7 +65,9 @@ export function renderMessage(message: Message, width: number, look: Look): Row[
   }
   const isSpeech = kind === "user" || kind === "talk";
   const label = imported ? `${kind}, imported, ${localTime(date)}` : kind;
-  const heading = imported || !isSpeech ? [fit([span(label, theme.muted)], width - 2)] : [];
+  // A side session's report says in its first words what it is.
+  const isReport = kind === "work" && !message.result;
+  const heading = imported || !(isSpeech || isReport) ? [fit([span(label, theme.muted)], width - 2)] : [];
   if (kind === "talk" && text.length <= MAX_SHOWN_CHARACTERS) {
     return agentBar([...heading, ...renderMarkdown(text, width - 2, look)], theme);
   }
