@@ -80,8 +80,7 @@ export class Worktrees {
 
   /** Makes a worktree on a new branch, which is named after the first words of `task`. */
   openFor(task: string, options: NewWorktree = {}): Promise<Worktree> {
-    const words = task.toLowerCase().match(/[\p{L}\p{N}]+/gu) ?? ["task"];
-    const stem = words.slice(0, NAME_WORDS).join("-").slice(0, NAME_CHARACTERS).toWellFormed();
+    const stem = branchNameFor(task);
     return this.exclusively(async () => {
       const refs = (await this.git.text("for-each-ref", "--format=%(refname)/")).toLowerCase();
       const isTaken = (name: string): boolean => name === "head" || refs.includes(`/${name}/`) || !!this.find(name);
@@ -170,4 +169,11 @@ export class Worktrees {
     for (let count = 2; existsSync(path) || this.records.at(path); count++) path = `${stem}-${count}`;
     return path;
   }
+}
+
+/** The first words of a task, without a last one such as "for" or "the", which would leave the name hanging. */
+export function branchNameFor(task: string): string {
+  const words = task.toLowerCase().match(/[\p{L}\p{N}]+/gu) ?? ["task"];
+  const name = words.slice(0, NAME_WORDS).join("-").slice(0, NAME_CHARACTERS).toWellFormed();
+  return words.length > NAME_WORDS ? name.replace(/(-(an?|and|for|in|of|on|that|the|to|with))+$/, "") : name;
 }
