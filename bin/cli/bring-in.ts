@@ -8,6 +8,7 @@ import {
   describeInUse,
   describeOffer,
   describeRepositoryServers,
+  describeUnused,
   isEmpty,
   withoutRepositoryServers,
 } from "../services/other-agents/describe.ts";
@@ -38,6 +39,7 @@ async function list(invocation: Invocation, findings: Findings, command: string)
   listed.set(invocation, offer);
   const lines = [
     ...describeInUse(findings),
+    ...describeUnused(findings),
     ...describeRepositoryServers(offer.servers, command),
     ...describeOffer(offer),
   ];
@@ -159,7 +161,7 @@ export async function offerAtLaunch(
   signal: AbortSignal,
 ): Promise<void> {
   const findings = await search(invocation, signal);
-  if (findings.usesOthers || !isEmpty(findings.offer)) {
+  if (findings.usesOthers || findings.unused.length > 0 || !isEmpty(findings.offer)) {
     const { length } = findings.problems;
     const passedOver = length > 0 ? ["Some files are passed over; /bring-in says why."] : [];
     const lines = [...passedOver, ...(await list(invocation, findings, "/bring-in"))];

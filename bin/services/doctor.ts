@@ -14,7 +14,7 @@ import {
   shortId,
 } from "../../core/index.ts";
 import type { Home, Settings, Status } from "../../core/index.ts";
-import { describeInUse, describeOffer, describeRepositoryServers } from "./other-agents/describe.ts";
+import { describeInUse, describeUnused, describeOffer, describeRepositoryServers } from "./other-agents/describe.ts";
 import type { Findings } from "./other-agents/search.ts";
 import { type LoadedSetup, noticesOf } from "./setup/load.ts";
 
@@ -160,7 +160,7 @@ async function checkOtherAgents(_subject: Subject, searched: Promise<Findings | 
     ...describeOffer(offer),
   ];
   return orElse(
-    [...lines.map(ok), ...problems.map(warning)],
+    [...lines.map(ok), ...[...describeUnused(findings), ...problems].map(warning)],
     "No instructions, skills or commands, and nothing to bring in.",
   );
 }

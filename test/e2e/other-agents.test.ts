@@ -28,6 +28,8 @@ describe("a repository that is set up only for Claude Code", () => {
       "docs/style.md": "Stir clockwise.",
       ".claude/skills/labels/SKILL.md": LABELS,
       ".claude/commands/jam.md": JAM,
+      ".claude/settings.json": JSON.stringify({ hooks: { Stop: [{}] }, permissions: { deny: ["Read(recipes)"] } }),
+      ".claude/settings.local.json": JSON.stringify({ hooks: {}, permissions: { allow: ["Bash(ls)"], deny: [] } }),
       ".mcp.json": mcpServers({ pantry: pantry.launcher }),
     });
     writeFiles(annal.home, PATIENT);
@@ -37,6 +39,10 @@ describe("a repository that is set up only for Claude Code", () => {
     expect(pantry.pids()).to.eql([]);
     chat.send("y");
     await chat.shows("Instructions in use:", "docs/style.md", "Skills in use: labels", "Commands in use: /jam");
+    await chat.shows("Not in use: the hooks and");
+    expect((await annal.run("doctor")).stdout)
+      .to.include("Not in use: the hooks and permission rules in .claude/settings.json.")
+      .and.not.include("settings.local.json");
     chat.type("/ja");
     await chat.shows(/\/jam <fruit> +Cook a batch \(project\)/);
     server.will(

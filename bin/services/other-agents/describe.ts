@@ -22,6 +22,11 @@ export function describeInUse({ inUse: { instructions, skills, commands } }: Fin
   );
 }
 
+export const describeUnused = ({ unused }: Findings): string[] =>
+  unused.map(({ shown, kinds }) =>
+    oneLine(`Not in use: the ${kinds.join(" and ")} in ${shown}. Annal has its own; ask the agent how to set them.`),
+  );
+
 /** One line for each agent. */
 export function describeOffer(whole: Offer): string[] {
   const { instructions, servers, conversations } = withoutRepositoryServers(whole);

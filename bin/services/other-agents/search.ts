@@ -7,6 +7,7 @@ import { Catalogue } from "../../../plugins/tools/skills/catalogue.ts";
 import { findCommands } from "../../../plugins/tools/skills/command-files.ts";
 import type { LoadedSetup } from "../setup/load.ts";
 import { otherAgents } from "./agents.ts";
+import { findUnusedSettings, type UnusedSettings } from "./claude-settings.ts";
 import { findConversations } from "./conversations.ts";
 import { recordOf } from "./record.ts";
 import { findServers, type FoundServer } from "./servers.ts";
@@ -24,6 +25,7 @@ export interface Findings {
   inUse: { instructions: string[]; skills: string[]; commands: string[] };
   /** Some of what is in use was written for another agent. */
   usesOthers: boolean;
+  unused: UnusedSettings[];
   offer: Offer;
   problems: string[];
 }
@@ -78,5 +80,12 @@ export async function searchOtherAgents(
       problems.push(`The conversations of ${agent} are passed over: ${messageOf(error)}`);
     }
   }
-  return { inUse, usesOthers, offer: { instructions, servers, conversations, at }, problems: [...new Set(problems)] };
+  const unused = findUnusedSettings({ ...bounds, project });
+  return {
+    inUse,
+    usesOthers,
+    unused,
+    offer: { instructions, servers, conversations, at },
+    problems: [...new Set(problems)],
+  };
 }

@@ -40,12 +40,17 @@ function parse(path: string, text: string): JsonObject {
   }
 }
 
-/** Leaves out the servers that are switched off. */
-export function serversIn(path: string, bounds: Required<Bounds>): Written[] {
+/** A relative path is the repository's, and must stay within it. */
+export function readSettings(path: string, bounds: Required<Bounds>): JsonObject {
   const { text } = isAbsolute(path)
     ? readText(path, MAX_BYTES)
     : readText(locate(resolve(bounds.project, path), bounds), MAX_REPOSITORY_BYTES);
-  const file = parse(path, text);
+  return parse(path, text);
+}
+
+/** Leaves out the servers that are switched off. */
+export function serversIn(path: string, bounds: Required<Bounds>): Written[] {
+  const file = readSettings(path, bounds);
   const own = objectIn(isAbsolute(path) && objectIn(file.projects)[bounds.project]);
   const off = [own.disabledMcpServers, objectIn(file.mcp).excluded].flat();
   const lists: [unknown, Written["scope"]][] = [
