@@ -38,10 +38,10 @@ export function hintFor(question: Question, line: string): string {
   return key && key !== line.trim() ? `That answered nothing. For "${meant}", type ${key}, then Enter.` : NOT_AN_ANSWER;
 }
 
-function labelOf({ kind, rules = [] }: Question, choice: string): string {
+function labelOf({ kind, rules = [], exact }: Question, choice: string): string {
   if (kind === "question") return choice;
   if (choice !== "always") return LABELS[choice] ?? choice;
-  return `always allow ${rules.map((rule) => `"${rule} …"`).join(" and ")} in this project`;
+  return `always allow ${rules.map((rule) => `"${rule}${exact ? "" : " …"}"`).join(" and ")} in this project`;
 }
 
 /** One key for each way to answer. */

@@ -73,6 +73,7 @@ interface Asking {
   reason?: string;
   /** The rules that "always" would add. Without them, no rule answers the question. */
   rules?: string[];
+  exact?: true;
   /** The sandbox's grants that "always" would add instead. */
   grants?: string[];
 }
@@ -176,7 +177,8 @@ export class Approvals {
       const consent = await this.consentOf(proposal);
       const isCovered = !consent || this.consents.isAllowedForTurn(call.name, consent);
       if (!isCovered) {
-        const asking = { reason: consent.ask, rules: consent.rule && !launch.outsider ? [consent.rule] : [] };
+        const rules = consent.rule && !launch.outsider ? [consent.rule] : [];
+        const asking = { reason: consent.ask, rules, exact: true as const };
         const verdict = await (consent.isOrdinary ? ask(asking) : this.askUser(proposal, asking));
         const isUsersYes = verdict?.by === "user" && verdict.verdict !== "deny";
         if (isUsersYes && verdict.verdict !== "allow-always")
@@ -299,7 +301,7 @@ export class Approvals {
     }
   }
 
-  private async askUser(proposal: Proposal, { reason: given, rules: own, grants }: Asking): Promise<Verdict> {
+  private async askUser(proposal: Proposal, { reason: given, rules: own, exact, grants }: Asking): Promise<Verdict> {
     const { session } = this.host;
     const { id, call, tool, plan } = proposal;
     const rules = own ?? grants;
@@ -313,7 +315,7 @@ export class Approvals {
       const title = `Allow ${call.name}?${reason ? ` ${reason}` : ""}`;
       const choices = ["yes", "turn", "no", ...(rules?.length ? ["always"] : [])];
       const answer = await this.answerTo(
-        { id: String(seq), kind: "approval", title, detail, choices, rules },
+        { id: String(seq), kind: "approval", title, detail, choices, rules, exact: own ? exact : grants && true },
         own && proposal,
       );
       if (answer === "covered") return BY_RULE;

@@ -63,6 +63,8 @@ export interface Question {
   choices: string[];
   /** What `always` would allow in this project from now on. */
   rules?: string[];
+  /** The rules allow just what they say. Otherwise each is the start of what it allows. */
+  exact?: true;
   /** The choice that the user gives by answering in their own words, which come as the answer's `text`. */
   inWords?: string;
   /** The choice that opens the detail in the user's editor. What they save comes as the answer's `text`. */

@@ -75,7 +75,7 @@ export class MemoryPane implements Pane {
     if (version !== this.loadedFor) this.ui.attempt(this.load());
     this.loadedFor = version;
 
-    const count = [span(plural(status.viewLines, "line"), theme.muted)];
+    const count = [span(plural(status.viewLines, "line") + (status.side ? " and the main chat" : ""), theme.muted)];
     const header = [
       titleRow("Memory", count, width, focused, theme),
       ...dimUnlessFocused(this.rules.renderTop(width, height), focused, theme),
@@ -184,8 +184,11 @@ export class MemoryPane implements Pane {
     if (firstDay && shown[0] !== selected && typeof shown[1] !== "string") shown[0] = firstDay;
     return shown.flatMap((item) => {
       if (typeof item === "string") return [dayRow(item, width, theme)];
-      if (!focused) return [item.steps ? fit([span(`  ↳ ${item.text}`, theme.faint)], width) : talkRow(item.text, width, theme)];
-      return item === selected ? opened.map((row) => selectedRow(row, width, true, theme)) : this.rowsOf(item, width, 1);
+      if (!focused)
+        return [item.steps ? fit([span(`  ↳ ${item.text}`, theme.faint)], width) : talkRow(item.text, width, theme)];
+      return item === selected
+        ? opened.map((row) => selectedRow(row, width, true, theme))
+        : this.rowsOf(item, width, 1);
     });
   }
 
