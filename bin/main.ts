@@ -2,8 +2,15 @@ import { exitWith, guardProcess } from "./cli/exit.ts";
 import { routeFetchThroughProxies } from "./services/network/fetch.ts";
 
 async function main(args: string[]): Promise<void> {
+  // The commonest launches have nothing to parse, and are spared loading the parser.
+  if (args[0] === "run" && !args.some((arg) => arg.startsWith("-"))) {
+    const [{ run }, { Invocation }] = await Promise.all([
+      import("./cli/commands/run.ts"),
+      import("./cli/invocation.ts"),
+    ]);
+    return Invocation.run({}, (invocation) => run.action(invocation, { prompt: args.slice(1), afterDashes: [] }));
+  }
   if (args.length > 0) return (await import("./cli/parse.ts")).runCommandLine(args);
-  // The commonest launch has nothing to parse, and is spared loading the parser.
   const [{ openChat }, { Invocation }] = await Promise.all([import("./cli/chat.ts"), import("./cli/invocation.ts")]);
   return Invocation.run({}, (invocation) => openChat(invocation, {}));
 }
