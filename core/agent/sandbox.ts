@@ -54,6 +54,12 @@ export async function problemOf(sandbox: Sandbox, folders: string[]): Promise<st
   return problem;
 }
 
+/** Starts the check that `describeSandbox` waits for, so that its processes run while the context is prepared. */
+export function checkSandboxAhead(host: Runtime, launch: Launch): void {
+  const sandbox = sandboxOf(host, launch)?.item;
+  if (sandbox && !canStart.has(sandbox)) void problemOf(sandbox, foldersOf(launch));
+}
+
 /** Undefined in `chat` mode, and until the sandbox has been checked. Clients are told when that is done. */
 export function sandboxStatusOf(host: Runtime, launch: Launch): Status["sandbox"] {
   if (!host.registry.items("sandbox").length || settingsOf(host, launch).mode === "chat") return undefined;

@@ -22,6 +22,7 @@ import { chosenModel } from "./choice.ts";
 import { latelyCleared } from "./clear.ts";
 import type { Model } from "./models.ts";
 import type { Launch, Runtime } from "./runtime.ts";
+import { checkSandboxAhead } from "./sandbox.ts";
 import { WarmContext } from "./warm-context.ts";
 
 /** The longest that one turn waits for the chosen compactor, over all its contexts. */
@@ -152,6 +153,7 @@ export class TurnContext {
     if (this.host.session.state.turn?.demo && !standIn) {
       throw new AnnalError("turn-failed", `This turn began with the demo; send the message again for ${name}.`);
     }
+    checkSandboxAhead(this.host, this.launch);
     if (this.mayJoin) await abortable(this.host.collectReports(this.launch), this.signal);
     const target = await this.target();
     const joined = this.mayJoin ? await this.join(target) : undefined;

@@ -59,8 +59,8 @@ async function tryOut(bwrap: string, nsenter: string): Promise<void> {
   }
 }
 
-/** The copies of bubblewrap that have started a sandbox. One that failed is tried again, as it may have been mended. */
-const working = new Set<string>();
+/** The trial of each copy of bubblewrap. One that failed is tried again, as it may have been mended. */
+const trials = new Map<string, Promise<void>>();
 
 export const bubblewrap: System = {
   async problem(folders) {
@@ -68,11 +68,12 @@ export const bubblewrap: System = {
     if (!bwrap) return `bubblewrap is not installed; ${toInstall("bubblewrap")}.`;
     const nsenter = findProgram("nsenter", folders);
     if (!nsenter) return `nsenter is not installed; ${toInstall("util-linux")}.`;
-    if (working.has(bwrap)) return undefined;
+    if (!trials.has(bwrap)) trials.set(bwrap, tryOut(bwrap, nsenter));
     try {
-      await tryOut(bwrap, nsenter);
-      return void working.add(bwrap);
+      await trials.get(bwrap);
+      return undefined;
     } catch (error) {
+      trials.delete(bwrap);
       const said = oneLine((error as { stderr?: string }).stderr || messageOf(error)).trim();
       return `bubblewrap fails (${said}); ${toAllowNamespaces()}.`;
     }
