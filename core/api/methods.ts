@@ -18,6 +18,7 @@ import { recalledAmong } from "./recalled.ts";
 import { entriesToSend } from "./sent-attachments.ts";
 import type { SyncRequest } from "./sync.ts";
 import type { BundleRequest, ContextReport, DatedLine, ForkOptions, History, Input, Status } from "./types.ts";
+import { readViewInSlices } from "./view-size.ts";
 
 export interface Method<Params = never, Result = unknown> {
   /** What it does, for the reference. */
@@ -352,7 +353,10 @@ export const METHODS = {
   }),
   view: method({
     doc: "The view, as `{text, lines}`.",
-    run: async ({ view }) => ({ text: printView(view.current().lines), lines: [...view.current().lines] }),
+    async run({ session, view }) {
+      await readViewInSlices({ session, view });
+      return { text: printView(view.current().lines), lines: [...view.current().lines] };
+    },
   }),
   lendView: method({
     doc: "The view in up to `bytes`, for a side session, as `{lines?}`. They are missing if the chat is kept from the model `forModel`.",

@@ -13,6 +13,7 @@ import type { MainChat } from "../api/main-chat.ts";
 import type { PluginContext } from "../api/plugin.ts";
 import type { Sync, SyncRequest, SyncResult } from "../api/sync.ts";
 import type { BundleRequest, BundleResult, ForkOptions, Input } from "../api/types.ts";
+import { readViewInSlices, storeViewSize } from "../api/view-size.ts";
 import { Planner } from "../agent/layout.ts";
 import { LiveView } from "../memory/live-view.ts";
 import { SummaryQueue } from "../memory/summary-queue.ts";
@@ -20,7 +21,7 @@ import { Tree, treeOf } from "../memory/tree.ts";
 import type { SessionEvent } from "../session/events.ts";
 import { Session } from "../session/session.ts";
 import { sharedController } from "../util/abort.ts";
-import { CLOSED } from "../util/errors.ts";
+import { CLOSED, quietly } from "../util/errors.ts";
 import { type World } from "../util/world.ts";
 import { Home } from "./home.ts";
 import { Inbox, type InboxHost } from "./inbox.ts";
@@ -134,8 +135,8 @@ export class Host implements InboxHost {
   /** Until this is called, the host writes nothing of its own accord. */
   start(summaries: "eager" | "needed"): void {
     if (!this.session.journal.writable || this.closing || this.swapping) return;
-    this.summaries.start(summaries);
-    if (summaries === "eager") this.stopgaps.start();
+    if (summaries === "eager") this.startEagerSummaries();
+    else this.summaries.start(summaries);
     if (this.started) return;
     this.started = true;
     this.inbox.senders.sweep(this.inbox.pending);
@@ -235,6 +236,19 @@ export class Host implements InboxHost {
     return this.closing;
   }
 
+  /** They begin by reading the whole view, which must not hold up the first key. */
+  private startEagerSummaries(): void {
+    const { session } = this;
+    const start = (): void => {
+      if (this.closing || this.swapping || this.session !== session) return;
+      this.summaries.start("eager");
+      this.stopgaps.start();
+    };
+    const reading = readViewInSlices(this);
+    if (reading) void reading.then(start);
+    else start();
+  }
+
   /** Nothing may be written before the first pull has ended, or the session would fork. */
   private resumeAfterPull(): void {
     const resume = (): void => {
@@ -290,7 +304,8 @@ export class Host implements InboxHost {
   private async closeStore(lastWork: (() => Promise<void>)[]): Promise<void> {
     this.summaries.stop(CLOSED);
     this.stopgaps.stop();
-    if (this.started) {
+    const { started } = this;
+    if (started) {
       await this.session.durable().catch(() => {});
       this.registry.hosts.delete(this.notifyLifecycle);
       await this.listeners.finish();
@@ -299,6 +314,7 @@ export class Host implements InboxHost {
     this.started = false;
     this.lifetime.abort(CLOSED);
     await Promise.all([...this.storeListeners.values(), ...lastWork].map(async (work) => work?.()));
+    if (started) quietly(() => storeViewSize(this));
     await closeOverview(this.session);
     await this.session.close();
   }
