@@ -5,7 +5,7 @@ import { foldersOf } from "../agent/folders.ts";
 import type { Launch } from "../agent/runtime.ts";
 import { sandboxStatusOf } from "../agent/sandbox.ts";
 import type { Status } from "../api/types.ts";
-import { endOf } from "../memory/view.ts";
+import { sizeOfView } from "../api/view-size.ts";
 import { type PendingCall, projectionHash, type State } from "../session/fold.ts";
 import { isUnknown } from "../session/results.ts";
 import type { Settings } from "../session/settings.ts";
@@ -36,7 +36,7 @@ export function statusOf(host: Host, launch: Launch): Status {
   const { title, visibility, parent, events, messages, usage } = state;
   // What another installation left pending will never run here.
   const { turn, queue } = session.foreign ? { turn: undefined, queue: [] } : state;
-  const { lines, bytes } = view.current();
+  const { lines, bytes, covered } = sizeOfView(host);
   // Whoever watches a child at its task is shown the mode and model that it works with.
   const settings = settingsOf(host, inbox.current?.parent ? inbox.current : launch);
   const { model, ...aboutModel } = describeModel(host, settings);
@@ -61,9 +61,9 @@ export function statusOf(host: Host, launch: Launch): Status {
     messages,
     head: state.head!,
     projection: projectionHash(state),
-    unsummarized: messages - endOf(lines),
+    unsummarized: messages - covered,
     viewBytes: bytes,
-    viewLines: lines.length,
+    viewLines: lines,
     viewLimit: view.sizes.high,
     summaries: {
       running: summaries.runningCount,
