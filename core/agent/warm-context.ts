@@ -1,5 +1,4 @@
 // Keeps what lets the next turn go on in the last context, in this process or in another on this machine.
-import { deserialize, serialize } from "node:v8";
 import { type Context, type Preamble, reopenContext } from "../memory/context.ts";
 import type { SessionEvent } from "../session/events.ts";
 import type { Entry } from "../session/model.ts";
@@ -29,13 +28,16 @@ type WarmHost = Pick<Runtime, "session" | "tree" | "home">;
 
 const inMemory = new WeakMap<Session, WarmContext>();
 
+/** It is loaded on first use, since a launch has no need of it. */
+const v8 = (): typeof import("node:v8") => process.getBuiltinModule("node:v8");
+
 function read<Value>({ session, home }: WarmHost, key: string): Value | undefined {
   const sealed = session.journal.store.get(key);
-  return sealed && quietly(() => deserialize(home.writerSealerOf(session.id).open(sealed)) as Value);
+  return sealed && quietly(() => v8().deserialize(home.writerSealerOf(session.id).open(sealed)) as Value);
 }
 
 function write({ session, home }: WarmHost, key: string, value: unknown): void {
-  const clear = value === undefined ? undefined : quietly(() => serialize(value));
+  const clear = value === undefined ? undefined : quietly(() => v8().serialize(value));
   session.journal.store.put(key, clear && home.writerSealerOf(session.id).seal(clear));
 }
 
