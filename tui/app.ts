@@ -166,9 +166,8 @@ export class App implements Ui {
   /** The frame waits, so that a tool step can send its next request first. */
   invalidate(prepare?: () => void): void {
     if (!prepare) return this.drawIn(FRAME_MS);
-    const isTyping = performance.now() - this.lastInputAt < TYPING_MS;
     if (this.preparations.size === 0)
-      setTimeout(() => this.drawPrepared(), isTyping ? FRAME_WHILE_TYPING_MS : FRAME_MS);
+      setTimeout(() => this.drawPrepared(), this.isTyping ? FRAME_WHILE_TYPING_MS : FRAME_MS);
     this.preparations.add(prepare);
   }
 
@@ -280,10 +279,22 @@ export class App implements Ui {
     this.nextFrame = { at, timer: setTimeout(() => this.draw(), milliseconds) };
   }
 
+  private get isTyping(): boolean {
+    return performance.now() - this.lastInputAt < TYPING_MS;
+  }
+
+  /** A frame that scrolls two chats overfills the terminal's buffer, and writing it blocks. So they take turns while the user types. */
   private drawPrepared(): void {
-    for (const prepare of this.preparations) prepare();
+    const due = [...this.preparations];
     this.preparations.clear();
-    this.draw();
+    const [now = [], ...later] = this.isTyping ? due.map((prepare) => [prepare]) : [due];
+    const drawAfter = (preparations: typeof due): void => {
+      for (const prepare of preparations) prepare();
+      this.draw();
+    };
+    for (const [at, each] of later.entries())
+      setTimeout(() => drawAfter(each), ((at + 1) * FRAME_WHILE_TYPING_MS) / due.length);
+    drawAfter(now);
   }
 
   private draw(): void {

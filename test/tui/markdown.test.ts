@@ -1,5 +1,6 @@
 import { expect } from "chai";
 import fc from "fast-check";
+import stringWidth from "string-width";
 import { Highlighter } from "../../tui/render/highlight.ts";
 import { renderMarkdown } from "../../tui/render/markdown.ts";
 import { StreamingMarkdown } from "../../tui/render/streaming.ts";
@@ -40,6 +41,13 @@ describe("rows of text", () => {
       }),
       { seed: 4, numRuns: 200 },
     );
+  });
+
+  it("are as wide as string-width says, where it is not asked", () => {
+    for (let code = 0x2300; code < 0x1fb00; code += code > 0x3100 && code < 0xff00 ? 97 : 1) {
+      const glyph = String.fromCodePoint(code);
+      if (/\p{Emoji}|[\u3000-\uffef]/u.test(glyph)) expect(widthOf(glyph), glyph).to.equal(stringWidth(glyph));
+    }
   });
 
   it("lose no letter when a wrapped row is fitted", () => {

@@ -91,6 +91,16 @@ function encode(line: Cell[]): string {
   return `${output}\x1b[m`;
 }
 
+/**
+ * Encodes a line in pieces that end at the `edges` of panels, so that a pane which scrolls does not redraw its neighbours.
+ * A terminal may draw an unusual glyph too wide, so no piece ends in one.
+ */
+function piecesOf(line: Cell[], y: number, edges: number[]): string[] {
+  const isPlain = ([, text]: Cell): boolean => text.length === 1 && isNarrow(text);
+  const starts = edges.filter((x) => x === 0 || (x < line.length && isPlain(line[x - 1]!)));
+  return starts.map((x, at) => `\x1b[${y + 1};${x + 1}H${encode(line.slice(x, starts[at + 1]))}`);
+}
+
 const isSameRow = (a: Row = [], b: Row = []): boolean =>
   a.length === b.length && a.every(({ text, style }, at) => text === b[at]!.text && style === b[at]!.style);
 
@@ -114,7 +124,7 @@ export class Screen {
   private cursor: Point | undefined;
   /** Only these lines are painted and drawn in this frame. Undefined means all. */
   private changed: Set<number> | undefined;
-  private drawn: string[] = [];
+  private drawn: string[][] = [];
   private drawnCursor = "";
 
   constructor(
@@ -195,11 +205,12 @@ export class Screen {
   /** This replaces blessed's own drawing, which loses its column at a wide glyph and has no italic or dim. */
   private draw(): void {
     let changes = "";
+    const edges = [...new Set([0, ...this.panels.map(({ rect }) => rect.x)])].sort((a, b) => a - b);
     for (const [y, line] of this.internals.lines.entries()) {
       if (this.changed?.has(y) === false) continue;
-      const encoded = encode(line);
-      if (encoded !== this.drawn[y]) changes += `\x1b[${y + 1}H${encoded}`;
-      this.drawn[y] = encoded;
+      const pieces = piecesOf(line, y, edges);
+      for (const piece of pieces) if (!this.drawn[y]?.includes(piece)) changes += piece;
+      this.drawn[y] = pieces;
     }
     const cursor = this.cursor ? `\x1b[${this.cursor.y + 1};${this.cursor.x + 1}H\x1b[?25h` : "";
     if (changes || cursor !== this.drawnCursor) this.output.write(`\x1b[?2026h\x1b[?25l${changes}${cursor}\x1b[?2026l`);

@@ -6,6 +6,10 @@ import { lazily } from "../lazily.ts";
 const NARROW =
   /^[ -~\u00a1-\u00ac\u00ae-\u02ff\u0370-\u0482\u2010-\u2027\u2039\u203a\u2190-\u2193\u2500-\u259f↳■▸▾●○✓✗⠀-⣿]*$/;
 
+/** Each of these is two cells wide: kana, common ideographs, Hangul and emoji. They spare a frame the 35 ms that loading string-width takes. */
+const WIDE =
+  /^(?!\p{RI})[\u3001\u3002\u3041-\u3096\u30a1-\u30ff\u4e00-\u9fff\uac00-\ud7a3\uff01-\uff60\p{Emoji_Presentation}]$/u;
+
 /** Intl.Segmenter takes quadratic time on a long string, and no real grapheme is this long. */
 const CHUNK = 128;
 
@@ -43,6 +47,7 @@ function segment(text: string): string[] {
 
 export function widthOfGrapheme(grapheme: string): number {
   if (grapheme.length === 1 && isNarrow(grapheme)) return 1;
+  if (WIDE.test(grapheme)) return 2;
   if (widths.size > 20_000) widths.clear();
   if (!widths.has(grapheme)) widths.set(grapheme, Math.min(2, stringWidth().default(grapheme)));
   return widths.get(grapheme)!;
