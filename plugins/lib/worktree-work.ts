@@ -11,7 +11,7 @@ import { stampOf } from "./worktrees.ts";
 
 export interface Work {
   tree: string;
-  /** What removing the folder would lose even so: ignored files, new env and key files, and nested repositories. */
+  /** What removing the folder would lose even so: ignored files, new env and key files, nested repositories, and files that git does not look at. */
   leftOut: string[];
 }
 
@@ -59,7 +59,11 @@ export async function readWork(git: Git, copied: Worktree["copied"] = {}, withou
   };
   const ignored = await git.names("ls-files", "--others", "--ignored", "--exclude-standard", "--directory");
   const submodules = pathsOf(/^160000/).filter((name) => entriesOf(decoded(name)).length > 0);
-  const outside = [...untracked.filter(staysOut), ...submodules].map(decoded);
+  // Git does not look at a file that is marked assume-unchanged or skip-worktree, so it may hold a change.
+  const unwatched = (await listed("-v"))
+    .flatMap((entry) => (/^[a-zS]/.test(entry) ? entry.slice(2) : []))
+    .filter((name) => stampOf(join(git.root, decoded(name))));
+  const outside = [...untracked.filter(staysOut), ...submodules, ...unwatched].map(decoded);
   return { tree, leftOut: [...outside, ...ignored.filter(isWork)] };
 }
 

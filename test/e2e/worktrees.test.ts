@@ -24,9 +24,11 @@ describe("worktrees from the shell", () => {
     writeFiles(path, { a: "A\n" });
     gitIn(path, "commit", "-qam", "Change a");
     writeFiles(path, { b: "B\n", "data.db": "rows", ".env": "PORT=1\n", "node_modules/x/y.js": "" });
+    gitIn(path, "update-index", "--skip-worktree", "mine");
+    writeFiles(path, { mine: "hidden from git\n" });
     const { diff, leftOut } = await annal.json("finish");
     for (const line of ["+A", "+B", "+new"]) expect(diff).to.include(`\n${line}\n`);
-    expect(leftOut).to.have.members([".env", "data.db"]);
+    expect(leftOut).to.have.members([".env", "data.db", "mine"]);
     for (const action of ["merge", "keep", "discard"]) {
       expect((await annal.run("finish", "fix/one", action)).stderr)
         .to.include("data.db")
