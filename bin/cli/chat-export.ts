@@ -6,7 +6,8 @@ import { checkRange, chooseFormat, chunksOf, endingsOf, saveTo } from "../servic
 import type { Invocation } from "./invocation.ts";
 import { tell } from "./output.ts";
 
-const USAGE = "/export [FORMAT] [FILE] [--from ID] [--to ID] [--force]";
+const USAGE = "/export [FORMAT] [FILE] [--from ID] [--to ID] [--force] [--yes]";
+const FLAGS = { from: "string", to: "string", force: "boolean", yes: "boolean" } as const;
 const QUIET_MS = 1500;
 
 const running = new Set<Promise<unknown>>();
@@ -53,7 +54,7 @@ export async function exportFromChat(
   { client, cwd, note }: SlashContext,
   invocation: Invocation,
 ): Promise<string> {
-  const { words, flags } = parseArguments("/export", args, { from: "string", to: "string", force: "boolean" }, USAGE);
+  const { words, flags } = parseArguments("/export", args, FLAGS, USAGE);
   const range = { from: messageId("from", flags.from), to: messageId("to", flags.to) };
   // A bare word is a format, so that a mistyped one never becomes a file in the project.
   const named = /^[^./~]+$/.test(words[0] ?? "") ? words.shift() : undefined;
@@ -62,6 +63,8 @@ export async function exportFromChat(
   const file = destination.isFolder ? undefined : destination.path;
   const format = chooseFormat(await invocation.setup(), { format: named, file }, "html");
   const options = await checkRange(client, range);
+  const { checkExport } = await import("./borrowed-text.ts");
+  await checkExport(invocation, client, { isGiven: flags.yes === true }, format.item.name, options);
   const path = file ?? unusedPath(destination.path, client.session, endingsOf(format.item)[0]!);
 
   const saving = saveTo(path, chunksOf(format, client, options), { replace: flags.force === true });

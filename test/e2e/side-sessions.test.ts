@@ -3,6 +3,7 @@ import { join } from "node:path";
 import { expect } from "chai";
 import { call } from "../support/anthropic-server.ts";
 import { Annal, ROOT } from "../support/cli.ts";
+import { describeSandboxed } from "../support/sandbox.ts";
 import { scratch } from "../support/scratch.ts";
 import { history, jsonLines, served } from "../support/served.ts";
 import { slowIt } from "../support/size.ts";
@@ -72,6 +73,8 @@ describe("side sessions, through the program", () => {
     const file = join(scratch(), "side.annal");
     const refused = await linked.run("share", file);
     expect(refused.stderr).to.match(/holds text of the project's main chat: \d+ lines.*Nothing was shared/);
+    expect((await linked.run("export", "--format", "events")).stderr).to.contain("Nothing was exported");
+    expect(await linked.ok("export", "--format", "html")).not.to.contain("Message number 0 ");
     await linked.ok("share", file, "--yes");
     await linked.ok("backup", file, "--yes");
     await linked.ok("sync", "push", scratch());
@@ -86,6 +89,31 @@ describe("side sessions, through the program", () => {
     expect(await pulled.ok("inspect", "--session", session, "--request", String(seq))).to.contain("Message number 0 ");
     expect((await restored.run("run", "-c", "Four.")).stderr).to.contain("is not on this machine");
     expect(server.last.text).to.contain("Message number 0 ");
+  });
+
+  slowIt("take the chosen model, and ask before an export or a public fork holds what they looked up", async () => {
+    const { server, annal } = await served();
+    await annal.ok("run", "-c", "The port is 8123.");
+    await annal.ok("set", "model", "anthropic/claude-haiku-5-5");
+    for (const lookUp of [call("zoom", { id: 0, n: 1, chat: "main" }), call("recall", { query: "port" })]) {
+      const side = ["--session", (await annal.ok("new", "--side")).trim()];
+      server.will(lookUp, "Found.");
+      await annal.ok("run", ...side, "Look.");
+      expect(server.last.body.model).to.equal("claude-haiku-5-5");
+      for (const args of [
+        ["export", "--format", "html"],
+        ["export", "--from", "2"],
+        ["fork", "--visibility", "public"],
+      ]) {
+        const { status, stdout, stderr } = await annal.run(...args, ...side);
+        expect([status === 0, stdout]).to.eql([false, ""]);
+        expect(stderr).to.contain("main chat: 1 excerpt.");
+      }
+      expect(await annal.ok("export", ...side, "--from", "3"))
+        .to.contain("Found.")
+        .and.not.contain("8123");
+      expect(await annal.ok("export", ...side, "--yes")).to.contain("8123");
+    }
   });
 
   slowIt("lose no report and make none twice, at whichever step they are killed", async function () {
@@ -106,5 +134,17 @@ describe("side sessions, through the program", () => {
     expect(replies.length).to.be.above(7);
     expect((await reportsIn(annal)).map((text) => text.split("\n").at(-1))).to.eql(replies);
     expect(readdirSync(join(annal.home, "reports"))).to.eql([]);
+  });
+});
+
+describeSandboxed("a side session in the sandbox", () => {
+  slowIt("runs a command unasked and confined, and reports the file that it made", async () => {
+    const { server, annal } = await repository({ a: "a\n" }, { ANNAL_SANDBOX: "" });
+    await annal.ok("run", "-c", "Hello.");
+    const side = (await annal.ok("new", "--side")).trim();
+    server.will(call("shell", { command: `echo x > made; ls ${annal.home}/sessions; echo ran` }), "Done.");
+    await annal.ok("run", "--session", side, "Go.");
+    expect(server.last.results[0]).to.contain("ran").and.not.contain(side);
+    expect((await reportsIn(annal)).join()).to.contain("Changed files: made");
   });
 });

@@ -46,10 +46,8 @@ export const exportSession: CliCommand<{ format?: string; output?: string; from?
     const format = chooseFormat(await invocation.setup(), { format: flags.format, file }, "jsonl");
     const client = await invocation.openExisting();
     const options = await checkRange(client, range);
-    if (format.item.name === "events" && options.whole && invocation.home.list([client.session])[0]?.side) {
-      const borrowed = await (await import("../../services/borrowed-text.ts")).describeBorrowed(client);
-      if (borrowed) invocation.warn(`${borrowed} The events have that text too.`);
-    }
+    const { checkExport, consentInShell } = await import("../borrowed-text.ts");
+    await checkExport(invocation, client, consentInShell(invocation), format.item.name, options);
     async function exportFrom(source: Client): Promise<void> {
       const chunks = chunksOf(format, source, options);
       if (file !== undefined) return saveTo(file, chunks, { replace: true });

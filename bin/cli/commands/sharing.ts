@@ -37,14 +37,6 @@ async function saveBundle(invocation: Invocation, client: Client, file: string, 
   }
 }
 
-async function checkBorrowed({ flags }: Invocation, client: Client): Promise<void> {
-  const borrowed = !flags.yes && (await (await import("../../services/borrowed-text.ts")).describeBorrowed(client));
-  if (!borrowed || (process.stdin.isTTY && (await confirm(`${borrowed} Share that too?`)))) return;
-  const ways =
-    "add --yes to share that too, or use `annal export -o chat.html`, which has only this session's messages";
-  throw new AnnalError("input", `${process.stdin.isTTY ? "" : `${borrowed} `}Nothing was shared; ${ways}.`);
-}
-
 export const share: CliCommand<{ file: string }> = {
   usage: "share <file>",
   description: "Save the session under a password, for someone to read and fork",
@@ -52,7 +44,8 @@ export const share: CliCommand<{ file: string }> = {
   example: ["annal share chat.annal", "They run `annal import chat.annal`"],
   async action(invocation, { file }) {
     const client = await invocation.openExisting();
-    await checkBorrowed(invocation, client);
+    const { checkBorrowed, consentInShell } = await import("../borrowed-text.ts");
+    await checkBorrowed(client, consentInShell(invocation), "shared");
     await saveBundle(invocation, client, file, "share");
     const hasReader = (await client.status()).visibility === "shared" && invocation.home.keysOf(client.session).reader;
     const later = hasReader ? ", and its reader key opens later events too" : "";

@@ -6,7 +6,9 @@ import {
   messageOf,
   repositoryAt,
   shortId,
+  type Status,
 } from "../../../core/index.ts";
+import { carryModel } from "../../../tui/carry-model.ts";
 import { matchingSessions } from "../../../tui/search.ts";
 import { describeFork, describeSessions } from "../../../tui/session-text.ts";
 import type { SessionContext } from "../../../tui/workspace.ts";
@@ -21,6 +23,8 @@ import type { LaunchCommand } from "./local.ts";
 import { beside, finish, worktrees } from "./worktrees.ts";
 
 type Context = InterfaceContext & Pick<SessionContext, "switchTo">;
+
+const READ_MS = 5000;
 
 let imports: typeof Imports | undefined;
 
@@ -59,6 +63,16 @@ export const newSession: LaunchCommand<Context> = {
   },
 };
 
+/** Starting afresh is a way out of a chat that is damaged or does not answer, so that is no error. */
+async function statusOfChosen(invocation: Invocation): Promise<Status | void> {
+  const session = invocation.chosen();
+  if (!session) return;
+  const visit = { session, launch: invocation.newLaunch(), writes: false, signal: AbortSignal.timeout(READ_MS) };
+  return invocation
+    .visit(visit, (client) => client.status())
+    .catch(() => invocation.warn(`Session ${shortId(session)} cannot be read, so its model is not carried over.`));
+}
+
 async function startSession(
   isSide: boolean,
   title: string,
@@ -68,8 +82,10 @@ async function startSession(
   // A linked worktree's chat is a side session unless it says otherwise.
   const side = isSide || (repositoryAt(invocation.project)?.worktree ? false : undefined);
   if (context.switchTo) return context.switchTo({ title, side });
+  const before = await (context.flags ? statusOfChosen(invocation) : context.client.status());
   const client = await invocation.create({ ...(context.flags ?? { title }), side });
   const { session } = client;
+  if (before) await carryModel(before, client);
   if (!isSide) return makeCurrent(invocation, session, context).finally(() => client.close());
   await client.close();
   return { text: context.flags ? session : `\`annal --session ${shortId(session)}\` opens it.`, json: { session } };
@@ -94,6 +110,12 @@ export const fork: LaunchCommand<Context> = {
     const options = { at, title, visibility, project: invocation.project };
     if (flags) {
       const opened = await invocation.openExisting();
+      const status = await opened.status();
+      if (status.visibility === "private" && (visibility ?? "private") !== "private") {
+        const { checkBorrowed, consentInShell } = await import("../borrowed-text.ts");
+        // A fork copies the messages, and no context.
+        await checkBorrowed(opened, consentInShell(invocation), "copied", { from: 0, to: status.messages - 1 });
+      }
       const work = withHostProgress(opened, "Forking", () => Promise.race([whenStopped(), opened.fork(options)]));
       return makeCurrent(invocation, (await work).session, context);
     }
