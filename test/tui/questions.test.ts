@@ -5,6 +5,7 @@ import { meaningOf } from "../../tui/choices.ts";
 import { parseAnswer } from "../../tui/line/questions.ts";
 import { textOfRow } from "../../tui/text/rows.ts";
 import { fakeUi } from "./ui.ts";
+import { choicesOf } from "../../tui/choices.ts";
 
 const asking = (title: string, choices = ["this", "that"]): Question => ({ id: "1", kind: "question", title, choices });
 
@@ -54,5 +55,14 @@ describe("a question", () => {
     const question = asking("How many?", ["3", "2", "1", "10"]);
     const chosen = ["1", "3", "10", "4", "b"].map((line) => parseAnswer(question, line)?.choice);
     expect(chosen).to.deep.equal(["1", "3", "10", undefined, "2"]);
+  });
+});
+
+describe("the choice that allows for good", () => {
+  it("shows a command's rule as a prefix, and a grant as it is", () => {
+    const labelOf = (more: object) =>
+      choicesOf({ id: "1", kind: "approval", title: "Allow?", choices: ["always"], ...more })[0]!.label;
+    expect(labelOf({ rules: ["npm test"] })).to.contain('"npm test …"');
+    expect(labelOf({ rules: ["host a.test"], exact: true })).to.contain('"host a.test" ');
   });
 });

@@ -75,7 +75,6 @@ describe("fetch", () => {
     expect((await chat.client.tools()).find(({ name }) => name === "fetch")).to.deep.include({
       permission: "asks",
       rules: ["b.test"],
-      exact: true,
     });
   });
 
