@@ -71,7 +71,7 @@ export {
   type Verified,
   verifyEventsFile,
 } from "./journal/verify.ts";
-export { isOnlyCalls } from "./memory/calls.ts";
+export { callsIn, isOnlyCalls, withoutCalls } from "./memory/calls.ts";
 export { type SummaryInfo } from "./memory/summaries.ts";
 export { LINE_BYTES, sourceOf, treeOf, type Unsummarized } from "./memory/tree.ts";
 export { type Choices, NO_CHOICES } from "./session/adoption.ts";

@@ -103,7 +103,7 @@ export function joinRows(left: string, right: string, n: number, limit: number):
 }
 
 /** A result that only says "ok" adds nothing to its call. */
-const callsIn = (row: string): string[] =>
+export const callsIn = (row: string): string[] =>
   SUCCEEDED.test(row) || row === NO_OUTCOME ? [] : row.slice(row.indexOf(" ") + 1).split("; ");
 
 const subjectOf = (call: string): string => call.replace(FAILED, "").replace(CHANGED, "");

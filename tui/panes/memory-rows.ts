@@ -1,5 +1,5 @@
 // Words the view's lines for a person, who wants what was said and only a glance at the steps between.
-import { plural, readMark } from "../../core/index.ts";
+import { callsIn, plural, readMark, withoutCalls } from "../../core/index.ts";
 import { excerpt, localTime } from "../../plugins/lib/format.ts";
 import { fit, type Row, span } from "../text/rows.ts";
 import type { Theme } from "../theme.ts";
@@ -10,7 +10,7 @@ const DAY_MS = 86_400_000;
 /** The calls in some lines, each once. Changes and failures come first, since a narrow pane cuts the rest. */
 export function describeSteps(texts: string[], messages: number): string {
   const rows = texts.flatMap((text) => readMark(text).body.split("\n"));
-  const calls = rows.flatMap((row) => (row.startsWith("calls: ") ? row.slice("calls: ".length).split("; ") : []));
+  const calls = rows.flatMap(callsIn);
   const latest = [...new Map(calls.map((call) => [call.replace(OUTCOME, ""), call])).values()];
   const named = [...latest.filter((call) => OUTCOME.test(call)), ...latest.filter((call) => !OUTCOME.test(call))];
   // A step is a call and its result.
@@ -32,8 +32,8 @@ export function dayRow(day: string, width: number, theme: Theme): Row {
 
 /** A line as it is shown beside the chat: its talk alone, with a mark before the user's words. */
 export function talkRow(text: string, width: number, theme: Theme): Row {
-  const { era, body } = readMark(text);
-  const talk = excerpt(body.replace(/^(?:calls: .*|echo: (?:ok|…))$/gm, "").trim(), 2 * width).replace(/^• /, "");
+  const { era, body } = readMark(withoutCalls(text));
+  const talk = excerpt(body.trim(), 2 * width).replace(/^• /, "");
   const [first = "", ...rest] = talk.split(/(?:^| )(?:• )?(user|talk): /);
   const said: Row = first ? [span(`  ${first}`, theme.muted)] : [];
   for (let at = 0; at < rest.length; at += 2) {
