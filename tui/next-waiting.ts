@@ -4,7 +4,8 @@ import type { App } from "./app.ts";
 export async function goToWaiting(app: App): Promise<void> {
   const { chats, windows } = app;
   const here = windows.chat;
-  const waiting = chats.nextWaiting(here)?.client.session ?? (here.pane.asking ? undefined : app.sessionList.waitingElsewhere());
+  const waiting =
+    chats.nextWaiting(here)?.client.session ?? (here.pane.asking ? undefined : app.sessionList.waitingElsewhere());
   if (!waiting && here.pane.asking) return windows.focusOn(windows.slot);
   const target = waiting ?? chats.left?.client.session;
   if (!target) return app.note("info", "No session needs an answer.");

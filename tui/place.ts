@@ -17,4 +17,5 @@ export function branchOf(cwd: string): string | undefined {
 
 const HOME = homedir();
 
-export const withTilde = (path: string): string => (`${path}/`.startsWith(`${HOME}/`) ? `~${path.slice(HOME.length)}` : path);
+export const withTilde = (path: string): string =>
+  `${path}/`.startsWith(`${HOME}/`) ? `~${path.slice(HOME.length)}` : path;

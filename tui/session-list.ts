@@ -52,7 +52,8 @@ export class SessionList {
   /** A session of this project that waits for an answer in another process. A child's question comes up in its parent. */
   waitingElsewhere(): string | undefined {
     this.forget();
-    const waits = (info: SessionInfo): boolean => info.overview?.state === "waiting" && info.parent?.relation !== "child";
+    const waits = (info: SessionInfo): boolean =>
+      info.overview?.state === "waiting" && info.parent?.relation !== "child";
     return this.all().find((info) => waits(info) && this.isHere(info) && !this.statusOf(info.session))?.session;
   }
 
@@ -75,7 +76,11 @@ export class SessionList {
   }
 
   private keyOf(root: string): string | undefined {
-    if (!this.keys.has(root)) this.keys.set(root, quietly(() => projectKeyOf(root)));
+    if (!this.keys.has(root))
+      this.keys.set(
+        root,
+        quietly(() => projectKeyOf(root)),
+      );
     return this.keys.get(root);
   }
 }

@@ -44,7 +44,13 @@ async function measure(count: number) {
   });
   const agents = runs.filter(({ byUser }) => !byUser);
   const bare = median(runs.filter(({ byUser }) => byUser).map(({ ms }) => ms));
-  const added = (changed: boolean) => median(agents.slice(2, -1).filter((run) => run.changed === changed).map(({ ms }) => ms)) - bare;
+  const added = (changed: boolean) =>
+    median(
+      agents
+        .slice(2, -1)
+        .filter((run) => run.changed === changed)
+        .map(({ ms }) => ms),
+    ) - bare;
 
   report(`${count} files: git status`, median(statuses), "ms");
   report("  a bare command, from its call to its result", bare, "ms");

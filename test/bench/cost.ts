@@ -51,8 +51,7 @@ async function measure(way: "chat" | "scripted", target: string) {
   report("agent, 1,000 messages", (1000 * agentDollars) / messages, "dollars");
 
   report("compactor calls a message", compactor.requests / messages, "calls");
-  report("its shared prefix read from the cache", percentRead(compactor.sum("preamble", "view")), "%");
-  report("  all its input", percentRead(compactor.sum(...PARTS)), "%");
+  report("its input read from the cache", percentRead(compactor.sum(...PARTS)), "%");
   report("its billed input a message, reads at 0.1", billed(compactor.sum(...PARTS)), "KB");
   report("compactor, 1,000 messages", (1000 * compactorDollars) / messages, "dollars");
 

@@ -73,7 +73,9 @@ describe("side sessions, through the program", () => {
     const file = join(scratch(), "side.annal");
     const refused = await linked.run("share", file);
     expect(refused.stderr).to.match(/holds text of the project's main chat: \d+ lines.*Nothing was shared/);
-    expect((await linked.run("export", "--format", "events")).stderr).to.contain("Nothing was exported");
+    const exporting = new TestTerminal(linked, { args: ["export", "--format", "events"], columns: 200 });
+    await exporting.shows(/lines of its memory.*Should that be exported too/);
+    await exporting.kill("SIGKILL");
     expect(await linked.ok("export", "--format", "html")).not.to.contain("Message number 0 ");
     await linked.ok("share", file, "--yes");
     await linked.ok("backup", file, "--yes");
@@ -100,19 +102,15 @@ describe("side sessions, through the program", () => {
       server.will(lookUp, "Found.");
       await annal.ok("run", ...side, "Look.");
       expect(server.last.body.model).to.equal("claude-haiku-5-5");
-      for (const args of [
-        ["export", "--format", "html"],
-        ["export", "--from", "2"],
-        ["fork", "--visibility", "public"],
-      ]) {
-        const { status, stdout, stderr } = await annal.run(...args, ...side);
-        expect([status === 0, stdout]).to.eql([false, ""]);
-        expect(stderr).to.contain("main chat: 1 excerpt.");
-      }
+      const { status, stderr } = await annal.run("fork", "--visibility", "public", ...side);
+      expect([status === 0, stderr.includes("main chat: 1 excerpt.")]).to.eql([false, true]);
+      const exporting = new TestTerminal(annal, { args: ["export", "--format", "html", ...side], columns: 200 });
+      await exporting.shows("main chat: 1 excerpt.");
+      await exporting.kill("SIGKILL");
       expect(await annal.ok("export", ...side, "--from", "3"))
         .to.contain("Found.")
         .and.not.contain("8123");
-      expect(await annal.ok("export", ...side, "--yes")).to.contain("8123");
+      expect(await annal.ok("export", ...side)).to.contain("8123");
     }
   });
 

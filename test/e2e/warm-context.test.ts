@@ -72,7 +72,10 @@ describe("a follow-up", () => {
     expect(lastTextOf(server.agentRequests.at(-2)!)).not.to.contain("Changed on disk");
     terminal.send("/undo");
     await terminal.shows(/undid|undone|took back/i);
-    for (const [first, answer] of [[[], "Warm."], [["/compact"], "Fresh."]] as const) {
+    for (const [first, answer] of [
+      [[], "Warm."],
+      [["/compact"], "Fresh."],
+    ] as const) {
       server.will(answer);
       for (const line of [...first, "What is it now?"]) terminal.send(line);
       await terminal.shows(answer);

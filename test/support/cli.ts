@@ -86,7 +86,7 @@ export class Annal {
 
   /** The session's export, one parsed line an item. */
   async exported(format: "events" | "jsonl", ...args: string[]): Promise<any[]> {
-    const text = await this.ok("export", "--yes", "--format", format, ...args);
+    const text = await this.ok("export", "--format", format, ...args);
     return text
       .split("\n")
       .filter(Boolean)

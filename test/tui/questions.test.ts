@@ -1,11 +1,10 @@
 import { expect } from "chai";
 import type { Question } from "../../core/index.ts";
 import { QuestionPrompt } from "../../tui/chat/question-prompt.ts";
-import { meaningOf } from "../../tui/choices.ts";
+import { choicesOf, meaningOf } from "../../tui/choices.ts";
 import { parseAnswer } from "../../tui/line/questions.ts";
 import { textOfRow } from "../../tui/text/rows.ts";
 import { fakeUi } from "./ui.ts";
-import { choicesOf } from "../../tui/choices.ts";
 
 const asking = (title: string, choices = ["this", "that"]): Question => ({ id: "1", kind: "question", title, choices });
 

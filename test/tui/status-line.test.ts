@@ -15,8 +15,12 @@ describe("the status line", () => {
     Object.assign(status.settings, { model: "anthropic/claude-sonnet-5-6", mode: "review" });
     Object.assign(status.usage.agent, { requests: 1, input: 12_000, cost: 0.12, unpriced: 0, estimated: 1 });
     const at = (width: number) => textOfRow(statusRow(status, {}, width, themeOf("dark", false)));
-    expect(at(200)).to.match(/shop:fix-cart · Main chat · public · anthropic\/\S+ · review +\d+s · context 12k\/200k · ~\$0.12$/);
-    expect(at(90)).to.match(/^shop:fix-cart · Main chat · public · claude-sonnet-5-6 · review +\d+s · 12k\/200k · ~\$0.12$/);
+    expect(at(200)).to.match(
+      /shop:fix-cart · Main chat · public · anthropic\/\S+ · review +\d+s · context 12k\/200k · ~\$0.12$/,
+    );
+    expect(at(90)).to.match(
+      /^shop:fix-cart · Main chat · public · claude-sonnet-5-6 · review +\d+s · 12k\/200k · ~\$0.12$/,
+    );
     expect(at(78)).to.match(/^shop:fix-cart · .* review +~\$0.12$/);
     expect(at(58)).to.match(/^fix-cart · public · claude-sonnet-5-6 · review +~\$0.12$/);
     expect(at(20)).to.match(/^review *$/);

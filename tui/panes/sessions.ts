@@ -104,7 +104,11 @@ export class SessionsPane implements Pane {
     const sessions = matchingSessions(among, query, (info) => this.list.nameOf(info));
     // The order changes as sessions work, and Enter must open the one that the user chose.
     const chosen = this.selection.moved ? found?.sessions[this.selection.index]?.session : undefined;
-    if (chosen) this.selection.index = Math.max(0, sessions.findIndex(({ session }) => session === chosen));
+    if (chosen)
+      this.selection.index = Math.max(
+        0,
+        sessions.findIndex(({ session }) => session === chosen),
+      );
     this.found = { among, query, sessions };
     return sessions;
   }

@@ -46,8 +46,11 @@ export const exportSession: CliCommand<{ format?: string; output?: string; from?
     const format = chooseFormat(await invocation.setup(), { format: flags.format, file }, "jsonl");
     const client = await invocation.openExisting();
     const options = await checkRange(client, range);
-    const { checkExport, consentInShell } = await import("../borrowed-text.ts");
-    await checkExport(invocation, client, consentInShell(invocation), format.item.name, options);
+    // A script reads its own sessions back, which gives the text no new reader. A person may be about to send the file.
+    if (process.stdin.isTTY) {
+      const { checkExport, consentInShell } = await import("../borrowed-text.ts");
+      await checkExport(invocation, client, consentInShell(invocation), format.item.name, options);
+    }
     async function exportFrom(source: Client): Promise<void> {
       const chunks = chunksOf(format, source, options);
       if (file !== undefined) return saveTo(file, chunks, { replace: true });

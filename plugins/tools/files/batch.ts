@@ -66,7 +66,8 @@ export async function planBatch(
 }
 
 export async function stage(batch: Batch, changes: FileChange<Content>[], signal: AbortSignal): Promise<void> {
-  for (const { path, before } of batch.modes ?? []) if (before !== undefined) await setMode(path, before | OWNER_ACCESS);
+  for (const { path, before } of batch.modes ?? [])
+    if (before !== undefined) await setMode(path, before | OWNER_ACCESS);
   for (const [at, { path, after }] of changes.entries()) {
     signal.throwIfAborted();
     if (after && !isFolder(after)) await explainingErrors(batch, path, writeNew(batch.steps[at]!.staged, after));
@@ -160,7 +161,8 @@ async function applyStep({ path, before, after, staged, kept }: Step, stamp: str
   return true;
 }
 
-const restore = ({ path, before, kept }: Step): Promise<void> => (before ? rename(raw(kept), raw(path)) : rm(raw(path)));
+const restore = ({ path, before, kept }: Step): Promise<void> =>
+  before ? rename(raw(kept), raw(path)) : rm(raw(path));
 
 async function writeNew(path: string, { kind, bytes, mode, owner }: Content): Promise<void> {
   if (kind === "link") return symlink(bytes, raw(path));

@@ -69,7 +69,13 @@ export const unlessFolder = <Side extends Version>(side: Side | undefined): Side
 export const touchesFile = ({ before, after }: FileChange): boolean =>
   (unlessFolder(before) ?? unlessFolder(after)) !== undefined;
 
-export const versionOf = ({ kind, digest, size, mode, owner }: Version): Version => ({ kind, digest, size, mode, owner });
+export const versionOf = ({ kind, digest, size, mode, owner }: Version): Version => ({
+  kind,
+  digest,
+  size,
+  mode,
+  owner,
+});
 
 export function withoutBytes({ before, after, ...where }: FileChange): FileChange {
   return { ...where, before: before && versionOf(before), after: after && versionOf(after) };

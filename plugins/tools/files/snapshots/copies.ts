@@ -100,7 +100,9 @@ export class Copies {
 
   /** The latest first. */
   private idle(root?: string): { path: string; usedAt: number }[] {
-    return this.all(root).filter(({ isIdle }) => isIdle).sort((a, b) => b.usedAt - a.usedAt);
+    return this.all(root)
+      .filter(({ isIdle }) => isIdle)
+      .sort((a, b) => b.usedAt - a.usedAt);
   }
 
   private all(root?: string): { path: string; usedAt: number; isIdle: boolean }[] {
@@ -110,7 +112,8 @@ export class Copies {
       if (holder === undefined || (wanted && tree !== wanted)) return [];
       const path = join(this.folder, name);
       const usedAt = statOf(path)?.mtimeMs ?? 0;
-      const isOver = Number(holder) === process.pid || !isAlive(Number(holder)) || usedAt < Date.now() - uptime() * 1000;
+      const isOver =
+        Number(holder) === process.pid || !isAlive(Number(holder)) || usedAt < Date.now() - uptime() * 1000;
       return [{ path, usedAt, isIdle: isOver && !held.has(path) }];
     });
   }

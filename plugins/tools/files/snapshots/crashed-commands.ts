@@ -15,7 +15,9 @@ export async function recoverCommands(root: PluginContext): Promise<void> {
     const folder = copies.claim(left);
     if (!folder) continue;
     await recoverCopy(folder, root)
-      .catch((error: unknown) => root.notify(`What a command changed before a crash could not be recorded: ${messageOf(error)}`))
+      .catch((error: unknown) =>
+        root.notify(`What a command changed before a crash could not be recorded: ${messageOf(error)}`),
+      )
       .finally(() => copies.release(folder));
   }
 }

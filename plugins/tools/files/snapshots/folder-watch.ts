@@ -15,7 +15,8 @@ const MOST_CHANGED_PATHS = 1000;
 const SHARE_OF_WATCHES = 0.2;
 
 /** Only Linux has these limits, and only there is an event queued before the change returns. Elsewhere they are 0. */
-const limitOf = (name: string): number => Number(quietly(() => readFileSync(`/proc/sys/fs/inotify/${name}`, "utf8")) ?? 0);
+const limitOf = (name: string): number =>
+  Number(quietly(() => readFileSync(`/proc/sys/fs/inotify/${name}`, "utf8")) ?? 0);
 
 /** The kernel's queue is shared by all of a process's watchers, so an overflow may have cost any of them an event. */
 let events = 0;
@@ -77,7 +78,10 @@ export class FolderWatch {
         const watcher = watch(raw(folder), { persistent: false, encoding: "buffer" }, (type, name) =>
           this.hear(name ? `${folder}/${decodeName(name)}` : folder, type),
         );
-        this.watchers.set(folder, watcher.on("error", () => this.close()));
+        this.watchers.set(
+          folder,
+          watcher.on("error", () => this.close()),
+        );
         this.unwatched.delete(folder);
       } catch (error) {
         // The walk will find that the folder is gone.

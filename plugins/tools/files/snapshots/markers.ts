@@ -16,9 +16,14 @@ export function writeMarker(copy: string, kind: Marker["kind"], root: PluginCont
   return writeAtomically(markerPath(copy, { session: root.session, kind }), sealed, { mode: 0o600 });
 }
 
-export function readMarker(copy: string, kind: Marker["kind"], { session, sealerOf }: PluginContext): Marked | undefined {
+export function readMarker(
+  copy: string,
+  kind: Marker["kind"],
+  { session, sealerOf }: PluginContext,
+): Marked | undefined {
   const read = (): Buffer => sealerOf(session).open(readFileSync(markerPath(copy, { session, kind })));
   return quietly(() => JSON.parse(read().toString()) as Marked);
 }
 
-export const removeMarker = (copy: string, marker: Marker): Promise<void> => rm(markerPath(copy, marker), { force: true });
+export const removeMarker = (copy: string, marker: Marker): Promise<void> =>
+  rm(markerPath(copy, marker), { force: true });

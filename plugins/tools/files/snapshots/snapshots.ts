@@ -90,7 +90,8 @@ async function begin(command: RunningCommand): Promise<void> {
   }
 }
 
-const treesWith = (command: RunningCommand): WorkingTree[] => [...trees.values()].filter(({ commands }) => commands.has(command));
+const treesWith = (command: RunningCommand): WorkingTree[] =>
+  [...trees.values()].filter(({ commands }) => commands.has(command));
 
 async function record(command: RunningCommand): Promise<void> {
   for (const tree of treesWith(command)) await tree.recordFor(command.root.session);
@@ -104,7 +105,8 @@ async function end(annal: PluginApi, command: RunningCommand, running: Promise<u
   background.set(running!, command);
   stopListening ??= annal.on("event", (event, context) => (event.type === "turn.ended" ? endTurn(context) : undefined));
   void running!.then(() => exclusively(() => finish(command))).catch(() => {});
-  for (const tree of treesWith(command)) await tree.begin(command).catch((error: unknown) => command.root.notify(messageOf(error)));
+  for (const tree of treesWith(command))
+    await tree.begin(command).catch((error: unknown) => command.root.notify(messageOf(error)));
 }
 
 async function finish(command: RunningCommand): Promise<void> {
@@ -133,7 +135,8 @@ export async function noteTurn(context: PluginContext): Promise<void> {
 }
 
 async function endTurn(context: PluginContext): Promise<void> {
-  if (rootOf(context) === context && backgroundOf(context.session).length > 0) await exclusively(() => settle(context.session));
+  if (rootOf(context) === context && backgroundOf(context.session).length > 0)
+    await exclusively(() => settle(context.session));
 }
 
 /** Records and journals what the session's background commands have changed so far. */

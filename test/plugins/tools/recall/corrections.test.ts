@@ -57,7 +57,8 @@ describe("a correction in recall", () => {
 describe("a short statement in recall", () => {
   it("beats a long reply that has its words more often", async () => {
     const prose = "This paragraph is about other matters entirely. ".repeat(40);
-    const mention = "Webhook attempts are logged. Each webhook attempt has a row, so attempts of a webhook can be counted.";
+    const mention =
+      "Webhook attempts are logged. Each webhook attempt has a row, so attempts of a webhook can be counted.";
     const { ids } = apart(user("A webhook gets five of those attempts."), talk(`${prose}${mention} ${prose}`));
     expect((await ids("how many webhook attempts"))[0]).to.equal(0);
   });
