@@ -1,6 +1,7 @@
 // Decides whether a call may run, by mode, override, guard, rule, reviewer or user. No text can give consent.
 import { toDetail } from "../api/detail.ts";
-import type { CheckedCall, Consent, PluginContext, Tool, ToolContext } from "../api/plugin.ts";
+import type { CheckedCall, Tool } from "../api/tool.ts";
+import type { Consent, PluginContext, ToolContext } from "../api/plugin-context.ts";
 import type { SandboxLimits } from "../api/sandbox.ts";
 import type { Answer, Detail, Question } from "../api/types.ts";
 import { type Review, REVIEWER_PREFIX } from "../journal/review.ts";

@@ -2,7 +2,7 @@
 import { type Schema, Validator } from "@cfworker/json-schema";
 import { messageOf } from "../util/errors.ts";
 import { copyJson, isObject, type JsonObject } from "../journal/event.ts";
-import type { Tool } from "../api/plugin.ts";
+import type { Tool } from "../api/tool.ts";
 
 /** Limits how deep references are followed, since a schema may refer to itself. */
 const MAX_REFERENCES = 8;

@@ -7,7 +7,7 @@ import {
   MAX_ATTACHMENTS,
   readAttachment,
 } from "../api/attachments.ts";
-import type { ToolResult } from "../api/plugin.ts";
+import type { ToolResult } from "../api/plugin-context.ts";
 import type { Input } from "../api/types.ts";
 import { type Attachment, type AttachmentBody, withLabels } from "../session/attachments.ts";
 import type { Session } from "../session/session.ts";

@@ -1,6 +1,6 @@
 // Makes one attempt at a model request, with an idle timer, and prices its usage.
 import { failure } from "../api/faults.ts";
-import type { Completion } from "../api/plugin.ts";
+import type { Completion } from "../api/plugin-context.ts";
 import type { ModelRequest, Reply, ReplyStream } from "../api/provider.ts";
 import type { Outcome } from "../session/events.ts";
 import { faultOf, type Usage } from "../session/model.ts";

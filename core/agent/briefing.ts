@@ -1,5 +1,6 @@
 // Asks plugins what the model should read beside a new message.
-import type { Briefing, BriefingContext, PluginContext } from "../api/plugin.ts";
+import type { Briefing, BriefingContext } from "../api/plugin.ts";
+import type { PluginContext } from "../api/plugin-context.ts";
 import { type InstructionFile, KINDS, type LeftOut, type Recalled } from "../session/events.ts";
 import { abortable } from "../util/abort.ts";
 import { byteLength } from "../util/text.ts";

@@ -1,5 +1,6 @@
 // Runs a turn's tool calls, and gives each exactly one result.
-import type { CheckedCall, Tool, ToolContext, ToolResult } from "../api/plugin.ts";
+import type { CheckedCall, Tool } from "../api/tool.ts";
+import type { ToolContext, ToolResult } from "../api/plugin-context.ts";
 import type { JsonObject } from "../journal/event.ts";
 import type { Attachment } from "../session/attachments.ts";
 import type { CallOutcome, Message } from "../session/events.ts";

@@ -1,6 +1,6 @@
 // Runs a task in a child session, and passes its questions and costs to the parent.
 import type { Client } from "../api/client.ts";
-import type { PluginContext } from "../api/plugin.ts";
+import type { PluginContext } from "../api/plugin-context.ts";
 import type { Question } from "../api/types.ts";
 import { hashOf } from "../journal/event.ts";
 import type { SessionEvent } from "../session/events.ts";

@@ -1,5 +1,6 @@
 // Chooses the model, the compactor and the reviewer.
-import type { Compactor, Reviewer } from "../api/plugin.ts";
+import type { Compactor } from "../api/formats.ts";
+import type { Reviewer } from "../api/tool.ts";
 import { providerOf } from "../session/model.ts";
 import type { Settings } from "../session/settings.ts";
 import { AnnalError, quietly } from "../util/errors.ts";

@@ -1,5 +1,5 @@
 // Keeps what the user has agreed to for a while, and asks them about work that is already running.
-import type { Consent } from "../api/plugin.ts";
+import type { Consent } from "../api/plugin-context.ts";
 import type { Answer, Detail } from "../api/types.ts";
 import { remember, rulesFor } from "./rules.ts";
 import type { Launch, Runtime } from "./runtime.ts";

@@ -1,7 +1,8 @@
 // Writes a line's summary with the chosen compactor, or the extractive one if that declines, and journals it.
 import { basename } from "node:path";
 import { failure, mayBeContent } from "../api/faults.ts";
-import type { CompactorJob, Completion } from "../api/plugin.ts";
+import type { CompactorJob } from "../api/formats.ts";
+import type { Completion } from "../api/plugin-context.ts";
 import type { ModelInfo, Reply } from "../api/provider.ts";
 import { isOnlyCalls, withoutCalls } from "../memory/calls.ts";
 import { MARK_BYTES, readMark, withMark } from "../memory/history.ts";

@@ -1,5 +1,5 @@
 // Remembers the unmasked arguments of calls. A call is journaled with its secrets masked, but must run as written.
-import type { Tool } from "../api/plugin.ts";
+import type { Tool } from "../api/tool.ts";
 import { MASKED } from "../util/text.ts";
 import { argumentsOf, type Message } from "../session/events.ts";
 import { changeArguments, maskSpans } from "../session/masking.ts";

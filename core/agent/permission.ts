@@ -1,5 +1,5 @@
 // Works out whether a tool runs, asks or is off, from the mode and the owner's overrides.
-import type { Tool } from "../api/plugin.ts";
+import type { Tool } from "../api/tool.ts";
 import type { ToolInfo } from "../api/types.ts";
 import type { Effect } from "../session/model.ts";
 import type { Mode } from "../session/settings.ts";

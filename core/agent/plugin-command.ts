@@ -1,5 +1,6 @@
 // Runs a plugin's own command, such as a hook, as confined and as undoable as a command of the model's.
-import type { CheckedCall, PluginCommand, ToolContext, ToolResult } from "../api/plugin.ts";
+import type { CheckedCall } from "../api/tool.ts";
+import type { PluginCommand, ToolContext, ToolResult } from "../api/plugin-context.ts";
 import type { SandboxLimits } from "../api/sandbox.ts";
 import { RESULT_CHARACTERS } from "../session/results.ts";
 import { AnnalError } from "../util/errors.ts";

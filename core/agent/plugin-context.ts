@@ -1,7 +1,7 @@
 // Builds the context through which a plugin uses a session.
 import { toDetail, toPaneDetail } from "../api/detail.ts";
 import { pluginStoreOf } from "../api/plugin-store.ts";
-import type { PluginContext } from "../api/plugin.ts";
+import type { PluginContext } from "../api/plugin-context.ts";
 import { copyJson, isObject, type JournalEvent, type JsonObject } from "../journal/event.ts";
 import { MAX_MESSAGE_BYTES } from "../session/events.ts";
 import { indexKeys, lookUp, PLUGIN_EVENT_PREFIX } from "../session/projection.ts";

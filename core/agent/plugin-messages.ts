@@ -1,5 +1,5 @@
 import { readAttachment } from "../api/attachments.ts";
-import type { PluginContext } from "../api/plugin.ts";
+import type { PluginContext } from "../api/plugin-context.ts";
 import { copyJson } from "../journal/event.ts";
 import { isLeftOut, LEFT_OUT, textWithout } from "../memory/left-out.ts";
 import type { Zoomed } from "../memory/tree.ts";

@@ -1,5 +1,6 @@
 // Passes a process that a plugin starts through the process wrappers, and then through its command's sandbox.
-import type { PluginContext, ProcessContext, ProcessEnding } from "../api/plugin.ts";
+import type { PluginContext, ProcessEnding } from "../api/plugin-context.ts";
+import type { ProcessContext } from "../api/tool.ts";
 import { isObject } from "../journal/event.ts";
 import { messageOf } from "../util/errors.ts";
 import { blame } from "./registry.ts";

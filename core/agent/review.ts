@@ -1,6 +1,6 @@
 // Asks the owner's reviewer about a call, and signs the verdict with the reviewer's own key.
 import { join } from "node:path";
-import type { CheckedCall } from "../api/plugin.ts";
+import type { CheckedCall } from "../api/tool.ts";
 import { hashOf } from "../journal/event.ts";
 import { type Review, signReview } from "../journal/review.ts";
 import type { Message } from "../session/events.ts";

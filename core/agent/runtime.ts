@@ -2,7 +2,7 @@
 import type { Client } from "../api/client.ts";
 import type { Live } from "../api/live.ts";
 import type { MainChat } from "../api/main-chat.ts";
-import type { PluginContext } from "../api/plugin.ts";
+import type { PluginContext } from "../api/plugin-context.ts";
 import type { Caller } from "../api/types.ts";
 import type { Sealer } from "../journal/seal.ts";
 import { Planner } from "./layout.ts";

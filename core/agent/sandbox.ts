@@ -1,14 +1,7 @@
 // Finds the sandbox that applies to a launch, and has it decide on a command and start it.
 import { isDeepStrictEqual } from "node:util";
-import type {
-  CheckedCall,
-  ProcessContext,
-  ProcessSpec,
-  Sandbox,
-  SandboxContext,
-  SandboxProcessContext,
-  Tool,
-} from "../api/plugin.ts";
+import type { CheckedCall, ProcessContext, Sandbox, SandboxContext, SandboxProcessContext, Tool } from "../api/tool.ts";
+import type { ProcessSpec } from "../api/plugin-context.ts";
 import type { SandboxDecision, SandboxLimits } from "../api/sandbox.ts";
 import type { Status } from "../api/types.ts";
 import { copyJson } from "../journal/event.ts";

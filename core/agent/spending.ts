@@ -1,6 +1,6 @@
 // Holds a session, with its children, to its spending cap.
 import { pluginStoreOf } from "../api/plugin-store.ts";
-import type { PluginContext } from "../api/plugin.ts";
+import type { PluginContext } from "../api/plugin-context.ts";
 import type { Session } from "../session/session.ts";
 import { sumUsage } from "../session/usage.ts";
 import { AnnalError } from "../util/errors.ts";

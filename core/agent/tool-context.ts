@@ -1,5 +1,6 @@
 // Builds the context of one call, and passes the call through the call wrappers.
-import type { CheckedCall, ToolContext, ToolResult } from "../api/plugin.ts";
+import type { CheckedCall } from "../api/tool.ts";
+import type { ToolContext, ToolResult } from "../api/plugin-context.ts";
 import { leftOutFor } from "../memory/left-out.ts";
 import { Consents } from "./consents.ts";
 import { messagesOf } from "./plugin-messages.ts";

@@ -3,6 +3,10 @@
 
 // What a plugin registers, and the contexts that it is given.
 export type * from "./plugin.ts";
+export type * from "./plugin-context.ts";
+export type * from "./tool.ts";
+export type * from "./formats.ts";
+export type * from "./entry-points.ts";
 export type * from "./local-command.ts";
 export type * from "./sandbox.ts";
 export type { MainChat } from "./main-chat.ts";

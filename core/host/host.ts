@@ -10,7 +10,7 @@ import type { AgentSetup, HostConfig, Launch } from "../agent/runtime.ts";
 import type { Client } from "../api/client.ts";
 import { Live } from "../api/live.ts";
 import type { MainChat } from "../api/main-chat.ts";
-import type { PluginContext } from "../api/plugin.ts";
+import type { PluginContext } from "../api/plugin-context.ts";
 import type { Sync, SyncRequest, SyncResult } from "../api/sync.ts";
 import type { BundleRequest, BundleResult, ForkOptions, Input } from "../api/types.ts";
 import { readViewInSlices, storeViewSize } from "../api/view-size.ts";

@@ -2,7 +2,7 @@
 import { blame, type Registered } from "../agent/registry.ts";
 import type { Launch, Runtime } from "../agent/runtime.ts";
 import type { Methods } from "../api/client.ts";
-import type { Command, CommandContext, PromptCommand } from "../api/plugin.ts";
+import type { Command, CommandContext, PromptCommand } from "../api/entry-points.ts";
 import type { CommandInfo, EnteredCommand } from "../api/types.ts";
 import { AnnalError } from "../util/errors.ts";
 import { isCommandName } from "../util/slash-line.ts";

@@ -53,7 +53,7 @@ export async function measureMasking() {
   await setTimeout(2500);
 
   const { mask } = secretsOf(small);
-  for (const name of ["yarn.lock", "core/api/plugin.ts"]) {
+  for (const name of ["yarn.lock", "core/api/methods.ts"]) {
     const text = readFileSync(join(ROOT, name), "utf8").repeat(3).slice(0, 30_000);
     // A result is masked before it is clipped, and again as it is appended.
     report(
