@@ -12,6 +12,7 @@ import { messageOf } from "../util/errors.ts";
 import { sha256 } from "../util/text.ts";
 import { Approvals, offeredTools, type Proposal } from "./approval.ts";
 import { withStoredFiles } from "./attachments.ts";
+import { parseInput } from "./arguments.ts";
 import { settingsOf } from "./chat-settings.ts";
 import { argumentsToRun, keepIfMasked } from "./masked-calls.ts";
 import { effectOf, permissionOf } from "./permission.ts";
@@ -151,7 +152,6 @@ export class CallRunner {
   /** The tool that does the call's work, with its checked input. */
   private async targetOf(message: Message, named: Registered<Tool>): Promise<Registered<Tool> & { input: JsonObject }> {
     const { session } = this.host;
-    const { parseInput } = await import("./arguments.ts");
     const input = parseInput(named.item, argumentsToRun(session, message, named.item));
     const forwarded = named.item.forwards?.(input);
     if (!forwarded) return { ...named, input };

@@ -57,7 +57,7 @@ describe("recall", () => {
     terminal.type("\x7f", "echo");
     await terminal.shows("1 hit", `37 echo 2025-01-02 03:04 in ${line}`, "48213");
     terminal.type(KEYS.enter);
-    await terminal.shows("▾ 37+1 ", "▾ 36+2 ", "· 2025-01-02 03:04 result: …", "48213");
+    await terminal.shows("▾ 37+1 ", "▾ 36+2 ", "· 2025-01-02 03:04 echo: …", "48213");
     terminal.type("/");
     await terminal.shows("recall: zebra kind:echo");
     terminal.type(KEYS.escape);

@@ -135,6 +135,8 @@ describe("standing rules, through the program", () => {
       terminal.send("/remember Always run the linter first.");
       await terminal.shows("Which one should go?");
       terminal.type(KEYS.enter);
+      await terminal.shows("Kept as rule", "Ended rule");
+      terminal.type(KEYS.escape);
       await terminal.shows("• Always run the linter first.");
       expect(await textsOf(other)).to.deep.equal(["Always run the linter first."]);
     },

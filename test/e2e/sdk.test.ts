@@ -6,6 +6,7 @@ import { Annal, ROOT } from "../support/cli.ts";
 import { scratch, writeFiles } from "../support/scratch.ts";
 import { served } from "../support/served.ts";
 import { slowIt } from "../support/size.ts";
+import { BUILT_INS } from "../../bin/services/built-ins.ts";
 
 describe("annal/plugin, in a user's plugin", () => {
   const IMPORT = 'import * as sdk from "annal/plugin";';
@@ -61,8 +62,9 @@ describe("a built-in plugin, copied to the user's plugins", () => {
     const source = readFileSync(LIST, "utf8");
     const imported = [...source.matchAll(/^import (\w+) from "(.+)";$/gm)];
     const paths = new Map(imported.map(([, variable, path]) => [variable!, join(dirname(LIST), path!)]));
-    const rows = [...source.matchAll(/^ {2}(?:"?([\w.-]+)"?: )?(\w+),$/gm)];
-    return new Map(rows.map(([, name, variable]) => [name ?? variable!, paths.get(variable!)!]));
+    // The rows are in the order of the keys, some of which are computed.
+    const rows = [...source.matchAll(/^ {2}(?:\S+: )?(\w+),$/gm)];
+    return new Map(Object.keys(BUILT_INS).map((name, at) => [name, paths.get(rows[at]![1]!)!]));
   }
 
   /** Annal's own source is out of reach of the copies. They have plugins/lib and the libraries beside them. */

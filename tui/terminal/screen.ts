@@ -66,8 +66,8 @@ function blanksAfter(line: Cell[], x: number): number {
   return end - x - 1;
 }
 
-/** Terminals disagree on the width of many glyphs, so the column is set again after each. */
-function encode(line: Cell[]): string {
+/** Terminals disagree on the width of many glyphs, so the column is set again after each. `line` begins at `left`. */
+function encode(line: Cell[], left: number): string {
   let output = "";
   let current = PLAIN;
   for (let x = 0; x < line.length; x++) {
@@ -85,7 +85,7 @@ function encode(line: Cell[]): string {
     const width = text === CONTINUATION ? 0 : widthOfGrapheme(text);
     // A popup's edge may have cut a wide glyph in two.
     const isWhole = width === 1 || (width === 2 && line[x + 1]?.[1] === CONTINUATION);
-    output += isWhole ? `\x1b[${width}X${text}${toColumn(x + width)}` : " ";
+    output += isWhole ? `\x1b[${width}X${text}${toColumn(left + x + width)}` : " ";
     if (isWhole) x += width - 1;
   }
   return `${output}\x1b[m`;
@@ -98,7 +98,7 @@ function encode(line: Cell[]): string {
 function piecesOf(line: Cell[], y: number, edges: number[]): string[] {
   const isPlain = ([, text]: Cell): boolean => text.length === 1 && isNarrow(text);
   const starts = edges.filter((x) => x === 0 || (x < line.length && isPlain(line[x - 1]!)));
-  return starts.map((x, at) => `\x1b[${y + 1};${x + 1}H${encode(line.slice(x, starts[at + 1]))}`);
+  return starts.map((x, at) => `\x1b[${y + 1};${x + 1}H${encode(line.slice(x, starts[at + 1]), x)}`);
 }
 
 const isSameRow = (a: Row = [], b: Row = []): boolean =>

@@ -1,6 +1,7 @@
 // What is left of the agent's edits in the files as they are now. It is what /undo would take back.
 import { lstat } from "node:fs/promises";
-import { type PluginContext, plural, sha256 } from "annal/plugin";
+import { dirname } from "node:path";
+import { isInside, type PluginContext, plural, sha256, statOf } from "annal/plugin";
 import { groupBy } from "../../lib/collections.ts";
 import { changesSomething, type Content, type FileChange, touchesFile } from "./content.ts";
 import { diffOfChanges } from "./diff.ts";
@@ -9,6 +10,9 @@ import { History } from "./history.ts";
 import { listNames } from "./resolve-path.ts";
 import { CONFLICT, reverseAll } from "./reversal.ts";
 import { combineChanges, type Entry, followMove, type Stacks, whyNoEdits } from "./stacks.ts";
+
+const isProjectMissing = (path: string, { folders }: PluginContext): boolean =>
+  !folders.some((folder) => isInside(folder, path)) && !statOf(dirname(path));
 
 export class StandingEdits {
   /** The agent's turns that are shown. A hunk that the user took back counts as their own edit. */
@@ -49,7 +53,9 @@ export class StandingEdits {
     for (const path of [...byPath.keys()].sort()) {
       const recorded = await Promise.all(byPath.get(path)!.map((change) => this.history.withBytes(change)));
       const found = await inspect(path);
-      const after = found === "other" ? recorded.at(-1)!.after : found;
+      // A project that is not on this disk has not been deleted, so what was recorded is shown.
+      const isOutOfReach = found === "other" || (!found && isProjectMissing(path, this.context));
+      const after = isOutOfReach ? recorded.at(-1)!.after : found;
       const reversed = await reverseAll(recorded, after);
       const before = reversed === CONFLICT ? recorded[0]!.before : reversed;
       const from = recorded.findLast((each) => each.from)?.from;

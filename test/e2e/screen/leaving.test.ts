@@ -82,7 +82,7 @@ describe("leaving the screen", () => {
     terminal.resize(120, 35);
     terminal.send("fg");
     await until(
-      () => terminal.lines[32]!.includes("› kept"),
+      () => terminal.lines[31]!.includes("› kept"),
       () => terminal.text,
     );
     terminal.type(ctrl("c"), ctrl("c"));
