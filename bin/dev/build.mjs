@@ -134,7 +134,13 @@ const builds = await Promise.all([
 ]);
 const wasm = "photon_rs_bg.wasm";
 cpSync(join(root, "node_modules", "@silvia-odwyer", "photon-node", wasm), join(dist, "media", wasm));
-const inputs = builds.flatMap(({ metafile }) => Object.keys(metafile.inputs));
+// The package has 25 MB of binaries. Systems other than these seal with tweetnacl.
+const sodium = ["linux-x64", "linux-arm64", "darwin-arm64"].map((platform) => {
+  const binary = `node_modules/sodium-native/prebuilds/${platform}/sodium-native.node`;
+  cpSync(join(root, binary), join(dist, "sodium", platform, "sodium-native.node"));
+  return binary;
+});
+const inputs = [...sodium, ...builds.flatMap(({ metafile }) => Object.keys(metafile.inputs))];
 writeFileSync(join(dist, "THIRD-PARTY-LICENSES.txt"), licensesOf(inputs));
 chmodSync(join(dist, "annal.js"), 0o755);
 

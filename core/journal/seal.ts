@@ -1,6 +1,6 @@
 // Encrypts a session's data with its reader key, and hashes the names in its database keys.
 import { createHmac, hkdfSync } from "node:crypto";
-import nacl from "tweetnacl";
+import { NONCE_BYTES, secretbox } from "../util/secretbox.ts";
 import type { World } from "../util/world.ts";
 
 export interface Sealer {
@@ -10,8 +10,6 @@ export interface Sealer {
   /** A keyed hash of a name, for database keys that must not reveal it. */
   blind(name: string): string;
 }
-
-const NONCE_BYTES = 24;
 
 const IN_THE_CLEAR: Sealer = { seal: (bytes) => bytes, open: (bytes) => bytes, blind: (name) => name };
 
@@ -31,14 +29,11 @@ export function sealerOf(reader: string | undefined, world: World): Sealer {
   if (reader === undefined) return IN_THE_CLEAR;
   const key = Buffer.from(reader, "hex");
   return {
-    seal(clear) {
-      const nonce = world.random(NONCE_BYTES);
-      return Buffer.concat([nonce, nacl.secretbox(clear, nonce, key)]);
-    },
+    seal: (clear) => secretbox().seal(clear, world.random(NONCE_BYTES), key),
     open(sealed) {
-      const clear = nacl.secretbox.open(sealed.subarray(NONCE_BYTES), sealed.subarray(0, NONCE_BYTES), key);
+      const clear = secretbox().open(sealed, key);
       if (!clear) throw new Error("its seal does not open");
-      return Buffer.from(clear.buffer, clear.byteOffset, clear.length);
+      return clear;
     },
     blind: blinderOf(namingKeyOf(reader)),
   };

@@ -28,7 +28,7 @@ async function expectWorkingInstall(source: string) {
   run(scratch(), "npm", "install", "--global", "--prefix", prefix, source);
   expect(lstatSync(join(prefix, "lib", "node_modules", "annal")).isSymbolicLink()).to.equal(false);
   const bytesOnDisk = 1024 * Number.parseInt(run(prefix, "du", "-sk", "."), 10);
-  expect(bytesOnDisk).to.be.below(40_000_000);
+  expect(bytesOnDisk).to.be.below(42_000_000);
   const licenses = readFileSync(
     join(prefix, "lib", "node_modules", "annal", "dist", "THIRD-PARTY-LICENSES.txt"),
     "utf8",
