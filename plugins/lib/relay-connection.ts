@@ -5,7 +5,10 @@ import { WebSocket } from "ws";
 import { proxyFor, quietly } from "annal/plugin";
 import { quote } from "./format.ts";
 
-export type Loss = "unreachable" | "closed" | "silent";
+export type Loss = "unreachable" | "closed" | "silent" | "full";
+
+/** The WebSocket close code of a server that has too many clients. */
+export const TRY_LATER = 1013;
 
 /** Reads the messages for one event or subscription id. Returning anything but undefined ends the exchange. */
 export type Reader<Result> = (message: unknown[], progressed: () => void) => Result | undefined;
@@ -56,6 +59,7 @@ export class RelayConnection {
       else this.end(lost(`cannot be reached${route} (${cause})`, "unreachable"));
     });
     this.socket.on("close", (code) => {
+      if (code === TRY_LATER) return this.end(lost("is full", "full"));
       const cause = code === 1009 ? ", as a message was too big for it" : this.notice;
       this.end(lost(`closed the connection${cause}`, "closed"));
     });

@@ -22,7 +22,7 @@ export interface Timeouts {
 const MAX_MESSAGE_BYTES = 2 * 1024 * 1024;
 const EVENTS_IN_FLIGHT = 16;
 /** How often a request is repeated after each kind of loss, while no other request succeeds. */
-const RETRIES = { unreachable: 2, closed: 3, silent: 1 };
+const RETRIES = { unreachable: 2, closed: 3, silent: 1, full: 2 };
 
 export class RelayClient {
   readonly url: string;

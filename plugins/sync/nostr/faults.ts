@@ -13,7 +13,8 @@ export class ConnectionLost extends AnnalError {
     what: string,
     readonly how: Loss,
   ) {
-    super("remote", `The relay ${url} ${what}; check it and the network, and try again.`);
+    const advice = how === "full" ? "try again when a client has left" : "check it and the network, and try again";
+    super("remote", `The relay ${url} ${what}; ${advice}.`);
   }
 }
 

@@ -7,7 +7,7 @@ import type { WebSocket } from "ws";
 import { messageOf, quietly } from "annal/plugin";
 import { tokenBucket } from "../../lib/token-bucket.ts";
 import { answer, type Negentropy, negentropyOf } from "./negentropy.ts";
-import { LIMITS, problemOfFilter, refusalOf, type Rules } from "./relay-rules.ts";
+import { LIMITS, problemOfFilter, type Reader, refusalOf, type Rules } from "./relay-rules.ts";
 import type { LevelRepository } from "./relay-store.ts";
 
 export interface RelayParts {
@@ -21,11 +21,11 @@ export interface RelayParts {
 const LOGIN_MS = 10_000;
 const PING_MS = 60_000;
 /** With this many messages unanswered, the socket is not read. */
-const MAX_PENDING = 64;
-/** A query waits until the client has read all but this much. */
-const BUSY_BYTES = 1_000_000;
-/** More than the largest reply: a client this far behind is dropped. */
-const MAX_UNSENT_BYTES = 80_000_000;
+const MAX_PENDING = 32;
+/** A reply waits until the client has read all but this much. */
+const BUSY_BYTES = 256_000;
+/** Live events cannot wait, so a client that falls this far behind them is dropped. */
+const MAX_UNSENT_BYTES = 2_000_000;
 const MAX_RECONCILED_EVENTS = 2000;
 
 const validator = new Validator({
@@ -35,7 +35,7 @@ const validator = new Validator({
   maxFilterAuthorsLength: 64,
 });
 
-export class Peer implements Client {
+export class Peer implements Reader {
   private readonly reconciliations = new Map<string, Negentropy>();
   private pending = 0;
   /** All but events are answered in order, so that no CLOSE overtakes its REQ. */
@@ -85,6 +85,12 @@ export class Peer implements Client {
     else this.socket.send(text);
   }
 
+  /** Waits until the client has read most of what it was sent. Returns false if it has gone. */
+  async hasRoom(): Promise<boolean> {
+    while (this.isOpen && this.socket.bufferedAmount > BUSY_BYTES) await sleep(10);
+    return this.isOpen;
+  }
+
   private get isOpen(): boolean {
     return this.socket.readyState === this.socket.OPEN;
   }
@@ -106,7 +112,7 @@ export class Peer implements Client {
   }
 
   private async handle(message: unknown[]): Promise<void> {
-    while (this.isOpen && this.socket.bufferedAmount > BUSY_BYTES) await sleep(10);
+    await this.hasRoom();
     try {
       if (typeof message[0] === "string" && message[0].startsWith("NEG-")) return await this.reconcile(message);
       const valid = await validator.validateIncomingMessage(message);

@@ -1,6 +1,7 @@
 // Decides who may do what on the relay. It is a plugin of @nostr-relay/core.
 import {
   type BroadcastPlugin,
+  type Client,
   type ClientContext,
   type Event,
   EventUtils,
@@ -9,7 +10,7 @@ import {
   type HandleMessageResult,
   type IncomingMessage,
 } from "@nostr-relay/common";
-import { listsFor, matches } from "./relay-store.ts";
+import { type LevelRepository, listsFor, matches } from "./relay-store.ts";
 import { KIND } from "./wire.ts";
 
 /** As NIP-11 names them. */
@@ -23,6 +24,10 @@ export const LIMITS = {
   default_limit: 250,
   created_at_upper_limit: 900,
 };
+
+export interface Reader extends Client {
+  hasRoom(): Promise<boolean>;
+}
 
 /** Authors times tag values in one filter. */
 const MAX_LISTS = 64;
@@ -58,6 +63,7 @@ export class Rules implements HandleMessagePlugin, BroadcastPlugin {
   constructor(
     private readonly allowed: Set<string> | undefined,
     private readonly isOwnName: (host: string) => boolean,
+    private readonly repository: LevelRepository,
   ) {}
 
   problemOfClient(client: unknown): string | undefined {
@@ -80,8 +86,9 @@ export class Rules implements HandleMessagePlugin, BroadcastPlugin {
     if (message[0] === "REQ") {
       const [, id, ...filters] = message;
       for (const filter of filters) filter.limit = Math.min(filter.limit ?? Infinity, LIMITS.max_limit);
-      // The library subscribes after its query, and would miss what is stored during it.
+      // Subscribing first catches what is stored during the query.
       context.subscriptions.set(id, filters);
+      return this.sendStored(context, id, filters);
     }
     return next();
   }
@@ -93,6 +100,15 @@ export class Rules implements HandleMessagePlugin, BroadcastPlugin {
         if (filters.some((filter) => matches(filter, event))) context.sendMessage(["EVENT", id, event]);
       }
     }
+  }
+
+  /** Replaces the library's reply, which holds all of its events in memory however slowly the client reads. */
+  private async sendStored(context: ClientContext, id: string, filters: Filter[]): Promise<void> {
+    for await (const event of this.repository.read(filters)) {
+      if (!(await (context.client as Reader).hasRoom())) return;
+      context.sendMessage(["EVENT", id, event]);
+    }
+    context.sendMessage(["EOSE", id]);
   }
 
   private problemOf(context: ClientContext, message: IncomingMessage): string | undefined {

@@ -6,6 +6,7 @@ import { hostname, networkInterfaces } from "node:os";
 import { NostrRelay } from "@nostr-relay/core";
 import { WebSocketServer } from "ws";
 import { AnnalError, codeOf, messageOf } from "annal/plugin";
+import { TRY_LATER } from "../../lib/relay-connection.ts";
 import { Peer } from "./relay-peer.ts";
 import { LIMITS, Rules } from "./relay-rules.ts";
 import { LevelRepository } from "./relay-store.ts";
@@ -29,7 +30,10 @@ export interface RunningRelay {
   close(): Promise<void>;
 }
 
-const MAX_CONNECTIONS = 64;
+const MAX_CLIENTS = 64;
+/** The further ones are for telling a client that the relay is full. */
+const MAX_CONNECTIONS = 4 * MAX_CLIENTS;
+const WARNING_GAP_MS = 60_000;
 const LOOPBACK = ["localhost", "127.0.0.1", "[::1]"];
 const EVERY_ADDRESS = ["0.0.0.0", "[::]"];
 
@@ -62,7 +66,7 @@ function describe(needsLogin: boolean): RequestListener {
 export async function startRelay(settings: RelaySettings): Promise<RunningRelay> {
   const { host, port, allowed, rate } = settings;
   const repository = await LevelRepository.open(settings.directory, settings.warn);
-  const rules = new Rules(allowed, (name) => namesOf(settings).includes(name));
+  const rules = new Rules(allowed, (name) => namesOf(settings).includes(name), repository);
   const quiet = (): void => {};
   const engine = new NostrRelay(repository, {
     // With a name, it sends the NIP-42 challenge. The rules check the answer, as the library knows only one name.
@@ -84,7 +88,23 @@ export async function startRelay(settings: RelaySettings): Promise<RunningRelay>
     throw new AnnalError("remote", `The relay cannot listen on ${host}:${port} (${cause}); change --port or --host.`);
   }
   const sockets = new WebSocketServer({ server: http, maxPayload: LIMITS.max_message_length });
-  sockets.on("connection", (socket) => new Peer(socket, { engine, rules, repository, rate }).serve());
+  let clients = 0;
+  let warnedAt = -Infinity;
+  const warnOfFull = (): void => {
+    if (performance.now() - warnedAt < WARNING_GAP_MS) return;
+    warnedAt = performance.now();
+    settings.warn(`The relay is full, and turns clients away: it serves ${MAX_CLIENTS} at a time.`);
+  };
+  http.on("drop", warnOfFull);
+  sockets.on("connection", (socket) => {
+    if (clients >= MAX_CLIENTS) {
+      warnOfFull();
+      return socket.on("error", quiet).close(TRY_LATER, "the relay is full");
+    }
+    clients += 1;
+    socket.on("close", () => (clients -= 1));
+    new Peer(socket, { engine, rules, repository, rate }).serve();
+  });
   sockets.on("error", (error) => settings.warn(`The relay could not take a connection: ${error.message}`));
 
   return {

@@ -84,11 +84,35 @@ export class LevelRepository extends EventRepository {
   /** A failed query stops the relay and never settles, since the library does not handle a rejection. */
   find(filter: Filter): Promise<Event[]> {
     const load = async (): Promise<Event[]> => {
-      const events = await Promise.all((await this.list(filter)).map(({ id }) => this.get(id, true)));
-      // A short reply would look complete, so the query is repeated without the damaged event.
-      return events.every((event) => event !== undefined) ? events : load();
+      const events: Event[] = [];
+      for await (const event of this.read([filter])) events.push(event);
+      return events;
     };
-    return new Promise((resolve) => void load().then(resolve, this.fail));
+    return new Promise((resolve) => void load().then(resolve, () => {}));
+  }
+
+  /** Yields each match of the filters once, and reads it only when it is asked for. A failure stops the relay. */
+  async *read(filters: Filter[]): AsyncGenerator<Event> {
+    const seen = new Set<string>();
+    try {
+      for (const filter of filters) {
+        // A short reply would look complete, so the query is repeated without any damaged event.
+        for (let isWhole = false; !isWhole;) {
+          isWhole = true;
+          for (const { id } of await this.list(filter)) {
+            if (seen.has(id)) continue;
+            const event = await this.get(id, true);
+            if (event) {
+              seen.add(id);
+              yield event;
+            } else isWhole = false;
+          }
+        }
+      }
+    } catch (error) {
+      this.fail(error);
+      throw error;
+    }
   }
 
   /** Up to `limit` matches, the newest first. The filter has `ids` or `authors`. */

@@ -153,10 +153,47 @@ describe("the embedded relay", () => {
     expect((await once(client.socket, "close"))[0]).to.equal(1009);
   });
 
-  it("takes 64 connections, and no more", async () => {
-    const { url } = await relayWith();
-    await Promise.all(Array.from({ length: 64 }, () => clientOf(url)));
-    expect(await failureOf(clientOf(url))).to.match(/ECONNRESET|hang up|EPIPE/);
+  it("takes 64 connections, and tells the next one and its operator that it is full", async () => {
+    const { url, warnings } = await relayWith({ allowed: undefined });
+    const clients = await Promise.all(Array.from({ length: 64 }, () => clientOf(url)));
+    const push = async () => (await openRemote(url)).put(packOf(0, 1));
+    expect(await failureOf(push())).to.contain("is full; try again when a client has left");
+    expect(warnings).to.deep.equal(["The relay is full, and turns clients away: it serves 64 at a time."]);
+    clients[0]!.socket.close();
+    await push();
+  });
+
+  it("reads no more of a reply than its client takes", async () => {
+    const directory = scratch();
+    const repository = await LevelRepository.open(directory, () => {});
+    const large = eventOf({ content: "a".repeat(60_000) });
+    for (let at = 0; at < 500; at++)
+      await repository.upsert({ ...large, id: String(at).padStart(64, "0"), tags: [["c", String(at % 2)]] });
+    await repository.destroy();
+    const { url } = await relayWith({ allowed: undefined, directory });
+    const prototype = LevelRepository.prototype as any;
+    const { get } = prototype;
+    let reads = 0;
+    prototype.get = function (...args) {
+      reads++;
+      return get.apply(this, args);
+    };
+    afterTest(() => (prototype.get = get));
+
+    const [stalled, reading] = [await clientOf(url), await clientOf(url)];
+    const query = JSON.stringify(["REQ", "a", { authors, "#c": ["0"] }, { authors, "#c": ["1"] }]);
+    const countReply = async (client) => {
+      let count = 0;
+      while ((await client.next())[0] === "EVENT") count++;
+      return count;
+    };
+    stalled.socket.pause();
+    for (const { socket } of [stalled, reading]) socket.send(query);
+    expect(await countReply(reading)).to.equal(500);
+    // The system's buffers take some megabytes.
+    expect(reads - 500).to.be.below(250);
+    stalled.socket.resume();
+    expect(await countReply(stalled)).to.equal(500);
   });
 
   it("slows a fast client down, and loses nothing of it", async () => {
