@@ -34,9 +34,19 @@ export { Host, type HostSync, type Setup } from "./host/host.ts";
 export { KeyFiles } from "./host/key-files.ts";
 export { canBeMainChat, ensureMainChat, mainChatOf } from "./host/main-chat.ts";
 export { backedUpIn, type Visit } from "./host/main-chat-access.ts";
-export { Divergence, type Offered, receive } from "./host/receive.ts";
+export { Divergence, isCarried, type Offered, receive, withCarried } from "./host/receive.ts";
 export { forgetTickets } from "./host/send-once.ts";
-export { canonical, hashOf } from "./journal/event.ts";
+export {
+  changeDigests,
+  freeTextOf,
+  isStandInFor,
+  noteReplacement,
+  type Replacement,
+  REPLACEMENT_PREFIX,
+  replacementsIn,
+} from "./host/stand-ins.ts";
+export { type Carried, type Erasure, isErasure } from "./journal/erasures.ts";
+export { canonical, digestOfBody, hashOf } from "./journal/event.ts";
 export { type Head, readHead } from "./journal/head.ts";
 export { FileDamage, Inspection } from "./journal/inspection.ts";
 export { Journal, READ_ONLY } from "./journal/journal.ts";
@@ -67,6 +77,7 @@ export {
   batchesOf,
   examine,
   outOfOrder,
+  UNNAMED_STAND_IN,
   verificationFailure,
   type Verified,
   verifyEventsFile,
@@ -77,9 +88,9 @@ export { LINE_BYTES, sourceOf, treeOf, type Unsummarized } from "./memory/tree.t
 export { type Choices, NO_CHOICES } from "./session/adoption.ts";
 export { type Bodies, isAside, type Outcome, type Parent, type Resolution } from "./session/events.ts";
 export { fold, INITIAL_STATE, PROJECTION_VERSION, projectionHash, type State } from "./session/fold.ts";
-export { type Masker } from "./session/masking.ts";
+export { changeFreeText, type Masker } from "./session/masking.ts";
 export { verifyProjection } from "./session/projection.ts";
-export { Session } from "./session/session.ts";
+export { PURGE_KEY, Session } from "./session/session.ts";
 export { applySettings, checkSettings, SETTABLE } from "./session/settings.ts";
 export { type ErrorCode } from "./util/errors.ts";
 export { behindLink, readLines } from "./util/files.ts";

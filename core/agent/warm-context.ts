@@ -43,7 +43,10 @@ function write({ session, home }: WarmHost, key: string, value: unknown): void {
 
 /** Whether an event means that the chat has gone on elsewhere, or has gained history that only the view can show. */
 const endsContext = ({ type, body }: SessionEvent): boolean =>
-  type === "context" || type === "session.adopted" || (type === "message" && body.imported === true);
+  type === "context" ||
+  type === "session.adopted" ||
+  type === "erasure" ||
+  (type === "message" && body.imported === true);
 
 export class WarmContext {
   /** The last request met a passing fault, which says nothing against the context. */

@@ -423,12 +423,15 @@ export const METHODS = {
     run: async ({ session }, { origins }) => origins.map((origin) => session.hasOrigin(origin)),
   }),
   request: method({
-    doc: "What the model saw in a request, rebuilt from the journal and checked against its digest.",
+    doc: "What the model saw in a request, rebuilt from the journal and checked against its digest. With `erased`, an erasure has changed it since, and it has no digest.",
     params: (z) => z.object({ seq: count(z) }),
-    async run({ session, tree }, { seq }): Promise<Omit<ContextReport, "window"> & { digest: string }> {
+    async run({ session, tree }, { seq }): Promise<Omit<ContextReport, "window"> & { digest: string; erased?: true }> {
       const context = await contextOfRequest(session, tree, seq);
-      const { model, digest, takes } = session.event<"request">(seq).body;
-      return { model, digest, ...context.preamble, entries: entriesToSend(session, context, takes) };
+      const {
+        body: { model, digest, takes },
+        erased,
+      } = session.event<"request">(seq);
+      return { model, digest, erased, ...context.preamble, entries: entriesToSend(session, context, takes) };
     },
   }),
   context: method({ doc: "What the next turn would see.", run: ({ agent }) => agent.context() }),

@@ -157,6 +157,7 @@ const SHAPES: Record<EventType, z.ZodMiniType> = {
     stopgap: flag,
   }),
   "view.merged": object({ spans: array(count), reason: text }),
+  erasure: object({ events: array(object({ seq: count, digest: hash })) }),
 };
 
 /** Why `event` cannot be the session's next, if it cannot. */
@@ -237,7 +238,9 @@ function faultOfMeaning(session: Session, { type, body, seq }: SessionEvent): st
     case "summary": {
       if (!isLine(body)) return `it sums up ${nameOf(body)}, which is no line of this chat`;
       const replaced = session.summary(body.id, body.n)?.seq ?? null;
-      const fits = body.replaces === undefined ? !tree.has(body) : body.replaces === replaced;
+      // An erasure can make a source short enough to be its own line, which it was not when it was summarised.
+      const isNew = (): boolean => (session.journal.hasErasures ? replaced === null : !tree.has(body));
+      const fits = body.replaces === undefined ? isNew() : body.replaces === replaced;
       return fits ? undefined : `it does not name the summary of ${nameOf(body)} that it replaces`;
     }
     default:

@@ -1,8 +1,10 @@
 // Verifies events from outside and appends them. They have no other way in.
 import { AnnalError } from "../util/errors.ts";
-import { hashOf } from "../journal/event.ts";
+import { hashOf, isObject, type JournalEvent } from "../journal/event.ts";
 import { batchesOf, type Examined, examine, outOfOrder, verificationFailure } from "../journal/verify.ts";
 import type { Session } from "../session/session.ts";
+import type { Carried } from "../journal/erasures.ts";
+import type { Journal } from "../journal/journal.ts";
 
 /** The session's key signed two histories. They differ at `seq`, and perhaps before the first event that was offered. */
 export class Divergence extends AnnalError {
@@ -11,6 +13,24 @@ export class Divergence extends AnnalError {
     readonly seq: number,
   ) {
     super("diverged", `Session ${session.slice(0, 8)} has another history here: the two differ at event ${seq}.`);
+  }
+}
+
+export const isCarried = (value: unknown): value is Carried => isObject(value) && "carried" in value;
+
+/** The events with what each must carry, as `receive` takes them. */
+export async function* withCarried(
+  journal: Journal,
+  from: number,
+  until: number,
+): AsyncGenerator<JournalEvent | Carried> {
+  const sent = new WeakSet<JournalEvent>();
+  for await (const event of journal.scan(from, until)) {
+    for (const carried of journal.erasures.carriedBy(event)) {
+      if (!sent.has(carried)) yield { carried };
+      sent.add(carried);
+    }
+    yield event;
   }
 }
 
@@ -25,23 +45,34 @@ export type Offered = Iterable<unknown> | AsyncIterable<unknown>;
  * - `Divergence`, for a validly signed event that does not fit the history here;
  * - `unverified`, for one that is forged, malformed or of a newer format, or that leaves a gap;
  * - `locked`, for a new event while a turn is running here.
+ *
+ * A stand-in must follow its carried erasure. Only a session that is still being built may pass `checkLater` instead.
  */
-export async function receive(session: Session, offered: Offered): Promise<number> {
-  const { faultOfContent } = await import("./event-schemas.ts");
+export async function receive(
+  session: Session,
+  offered: Offered,
+  checkLater?: (standIn: JournalEvent) => void,
+): Promise<number> {
+  const [{ faultOfContent }, { ErasureReceiver }] = await Promise.all([
+    import("./event-schemas.ts"),
+    import("./receive-erasure.ts"),
+  ]);
+  const erasures = new ErasureReceiver(session, checkLater);
   const { journal } = session;
   let added = 0;
 
-  function take(examined: Examined): void {
+  function take(examined: Examined, carried: boolean): void {
     if ("fault" in examined) throw verificationFailure(journal.length, examined.fault);
     const { event, hash } = examined;
+    if (carried) return erasures.offer(event);
     if (event.seq > journal.length) throw verificationFailure(journal.length, outOfOrder(event.seq));
     if (event.seq < journal.length) {
-      if (hash === hashOf(journal.read(event.seq))) return;
+      if (hash === hashOf(journal.read(event.seq))) return erasures.offer(event);
       throw new Divergence(session.id, event.seq);
     }
     if (event.prev !== journal.headHash) throw new Divergence(session.id, event.seq - 1);
     if (session.isBusy()) throw new AnnalError("locked", "A turn is running here; try again when it has finished.");
-    const fault = faultOfContent(session, event);
+    const fault = faultOfContent(session, event) ?? erasures.prepare(event);
     if (fault) throw verificationFailure(event.seq, fault);
     session.accept(examined);
     added += 1;
@@ -50,7 +81,8 @@ export async function receive(session: Session, offered: Offered): Promise<numbe
   try {
     for await (const batch of batchesOf(offered)) {
       const batchBefore = session.durable();
-      for (const examined of examine(batch, session.id)) take(await examined);
+      const events = batch.map((value) => (isCarried(value) ? value.carried : value));
+      for (const [at, examined] of examine(events, session.id).entries()) take(await examined, isCarried(batch[at]));
       // Waiting here keeps a slow disk from letting the whole stream gather in memory.
       await batchBefore;
     }

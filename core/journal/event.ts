@@ -47,6 +47,8 @@ export interface Envelope {
 export interface JournalEvent<Body = object> extends Envelope {
   salt: string;
   body: Body;
+  /** The salt and body are a stand-in's. An erasure gives their digest, and `digest` is still the original's. */
+  erased?: true;
 }
 
 /** The RFC 8785 form. Throws on a lone surrogate. */
@@ -57,6 +59,9 @@ export function canonical(value: object): string {
 export function digestOf(salt: string, canonicalBody: string): string {
   return sha256(salt + canonicalBody);
 }
+
+/** The digest of the body that the event has now, which for a stand-in is not the signed one. */
+export const digestOfBody = ({ salt, body }: JournalEvent): string => digestOf(salt, canonical(body));
 
 /** What is signed, and what the next event names as `prev`. It covers the body only through the digest. */
 export function hashOf(event: Omit<Envelope, "sig">): string {

@@ -12,6 +12,7 @@ import { addHeader, decodeRecord, encodeBody, encodeRecord } from "./record.ts";
 import { type Sealer, sealerOf } from "./seal.ts";
 import { sortable, Store, STORE_VERSION } from "./store.ts";
 import type { Signed } from "./verify.ts";
+import { Erasures, isErasure } from "./erasures.ts";
 
 export const READ_ONLY = new AnnalError(
   "read-only",
@@ -55,6 +56,9 @@ export class Journal {
   onFailure: (failure: AnnalError) => void = () => {};
   readonly id: string;
   readonly sealer: Sealer;
+  readonly erasures: Erasures = new Erasures(this);
+  private format = 1;
+
   private readonly sign: ((hash: string) => string) | undefined;
   private signInBackground: ((hash: string) => Promise<string>) | undefined;
   /** For each event whose signature is still being made, what completes its record. */
@@ -83,7 +87,7 @@ export class Journal {
 
   static async create(directory: string, keys: SessionKeys, world: World): Promise<Journal> {
     const store = await Store.open(join(directory, "journal"), true);
-    store.put("format", Buffer.from(String(STORE_VERSION)));
+    store.put("format", Buffer.from("1"));
     return new Journal(store, undefined, new Inspection(directory), directory, keys, world);
   }
 
@@ -99,6 +103,11 @@ export class Journal {
       throw error instanceof AnnalError ? error : journal.damaged(messageOf(error));
     }
     return journal;
+  }
+
+  /** Whether it holds a stand-in or an erasure. */
+  get hasErasures(): boolean {
+    return this.format > 1;
   }
 
   get writable(): boolean {
@@ -135,6 +144,17 @@ export class Journal {
     this.store.put(eventKey(event.seq), encodeRecord(event, hash, canonicalBody, this.sealer));
     this.length += 1;
     this.headHash = hash;
+    if (isErasure(event)) this.erasures.add(event);
+    if (event.erased || isErasure(event)) this.raiseFormat();
+  }
+
+  /** Puts a stand-in in the place of its event. LevelDB's files keep the old record until the store is copied. */
+  replace(standIn: JournalEvent): void {
+    if (this.failure) throw this.failure;
+    this.store.put(eventKey(standIn.seq), encodeRecord(standIn, hashOf(standIn), canonical(standIn.body), this.sealer));
+    const cached = this.cached.get(standIn.seq);
+    if (cached) cached.event = standIn;
+    this.raiseFormat();
   }
 
   async synced(): Promise<void> {
@@ -188,8 +208,8 @@ export class Journal {
 
   /** `event` must be durable already. */
   recordHead(event: JournalEvent, listing: Listing, moreToCome: boolean): Promise<void> {
-    const { salt: _salt, body: _body, ...latest } = event;
-    const head = { format: STORE_VERSION, latest, checked: this.lengthAtOpening, listing };
+    const { salt: _salt, body: _body, erased: _erased, ...latest } = event;
+    const head = { format: this.format, latest, checked: this.lengthAtOpening, listing };
     return this.headWriter.write(head, moreToCome).catch((cause: unknown) => {
       const message = `The head file could not be written (${messageOf(cause)}); free some space and start Annal again.`;
       throw this.fail(new AnnalError("storage", message, { cause }));
@@ -208,6 +228,11 @@ export class Journal {
     await this.store.close(() => Promise.resolve(announced).finally(() => this.headWriter.written()));
     // This check only saves the next opening some work. That opening will find the same fault, under the lock.
     if (wasOpen) quietly(() => this.inspection.check(this.inspection.due("changed")));
+  }
+
+  private raiseFormat(): void {
+    this.format = STORE_VERSION;
+    this.store.put("format", Buffer.from(String(STORE_VERSION)));
   }
 
   private stageUnsigned({ event, hash, canonicalBody }: Signed): void {
@@ -259,7 +284,8 @@ export class Journal {
   }
 
   private async findEnd(): Promise<void> {
-    refuseNewerFormat(Number(this.store.get("format")?.toString() ?? STORE_VERSION));
+    this.format = Number(this.store.get("format")?.toString() ?? 1);
+    refuseNewerFormat(this.format);
     const [lastKey] = await this.store.keys({ gte: eventKey(0), lt: "f", reverse: true, limit: 1 });
     this.length = lastKey ? Number.parseInt(lastKey.slice(1), 16) + 1 : 0;
 

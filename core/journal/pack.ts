@@ -8,9 +8,12 @@ import { hashOf, type JournalEvent } from "./event.ts";
 import type { Journal } from "./journal.ts";
 import type { SessionKeys } from "./keys.ts";
 import { type Sealer, sealerOf } from "./seal.ts";
+import { type Carried, isErasure } from "./erasures.ts";
 
 /** The first byte of a sealed pack. A public one starts with `{`, and its version is each event's `v`. */
-const PACK_VERSION = 1;
+const SEALED = 1;
+/** A pack that has stand-ins or erasures starts with this byte, and goes on as a sealed or a public one. */
+const WITH_ERASURES = 2;
 const OPENING_BRACE = 0x7b;
 const NEWLINE = 0x0a;
 
@@ -36,9 +39,21 @@ export interface PackOptions {
   key?: string;
 }
 
+interface Run {
+  lines: Buffer[];
+  size: number;
+  first: number;
+  last: JournalEvent;
+  carried: Set<JournalEvent>;
+  hasErasures: boolean;
+}
+
+const lineOf = (value: JournalEvent | Carried): Buffer => Buffer.from(`${JSON.stringify(value)}\n`);
+const sizeOf = (lines: Buffer[]): number => lines.reduce((sum, { length }) => sum + length, 0);
+
 /** Packs a range of events in order, in flat memory. It waits for them to be on disk, so no crash takes one back. */
 export async function* packsOf(
-  journal: Pick<Journal, "keys" | "length" | "world" | "synced" | "scan">,
+  journal: Pick<Journal, "keys" | "length" | "world" | "synced" | "scan"> & Partial<Pick<Journal, "erasures">>,
   options: PackOptions = {},
 ): AsyncGenerator<Pack> {
   const { from = 0, maxBytes = 1_000_000, key = journal.keys.reader ?? journal.keys.local } = options;
@@ -46,44 +61,53 @@ export async function* packsOf(
   const sealer = key === undefined ? undefined : sealerOf(key, journal.world);
   await journal.synced();
 
-  let run: { lines: Buffer[]; size: number; last: JournalEvent } | undefined;
+  let run: Run | undefined;
   for await (const event of journal.scan(from, until, { cached: true })) {
-    const line = Buffer.from(`${JSON.stringify(event)}\n`);
-    if (run && run.size + line.length > maxBytes) {
-      yield packOf(run.lines, run.last, sealer);
+    const carried = journal.erasures?.carriedBy(event) ?? [];
+    const linesAfter = (before: Run | undefined): Buffer[] => [
+      ...carried.filter((each) => !before?.carried.has(each)).map((each) => lineOf({ carried: each })),
+      lineOf(event),
+    ];
+    let lines = linesAfter(run);
+    if (run && run.size + sizeOf(lines) > maxBytes) {
+      yield packOf(run, sealer);
       run = undefined;
+      if (carried.length > 0) lines = linesAfter(run);
     }
-    run ??= { lines: [], size: 0, last: event };
-    run.lines.push(line);
-    run.size += line.length;
+    run ??= { lines: [], size: 0, first: event.seq, last: event, carried: new Set(), hasErasures: false };
+    run.lines.push(...lines);
+    run.size += sizeOf(lines);
     run.last = event;
+    run.hasErasures ||= event.erased === true || isErasure(event);
+    for (const each of carried) run.carried.add(each);
   }
-  if (run) yield packOf(run.lines, run.last, sealer);
+  if (run) yield packOf(run, sealer);
 }
 
-async function packOf(lines: Buffer[], last: JournalEvent, sealer: Sealer | undefined): Promise<Pack> {
+async function packOf({ lines, first, last, hasErasures }: Run, sealer: Sealer | undefined): Promise<Pack> {
   const clear = Buffer.concat(lines);
-  const bytes = sealer
-    ? Buffer.concat([
-        Buffer.of(PACK_VERSION),
-        sealer.seal(await promisify(deflateRaw)(clear, { level: 1, chunkSize: 512_000 })),
-      ])
-    : clear;
-  return { first: last.seq + 1 - lines.length, count: lines.length, head: hashOf(last), bytes };
+  const pieces = sealer
+    ? [Buffer.of(SEALED), sealer.seal(await promisify(deflateRaw)(clear, { level: 1, chunkSize: 512_000 }))]
+    : [clear];
+  const bytes = Buffer.concat(hasErasures ? [Buffer.of(WITH_ERASURES), ...pieces] : pieces);
+  return { first, count: last.seq + 1 - first, head: hashOf(last), bytes };
 }
 
-export const isInTheClear = (pack: Uint8Array): boolean => pack[0] === OPENING_BRACE;
+const withoutVersion = (pack: Uint8Array): Buffer =>
+  Buffer.from(pack.buffer, pack.byteOffset, pack.length).subarray(pack[0] === WITH_ERASURES ? 1 : 0);
+
+export const isInTheClear = (pack: Uint8Array): boolean => withoutVersion(pack)[0] === OPENING_BRACE;
 
 const badPack = (fault: string): AnnalError =>
   new AnnalError("unverified", `A pack of events cannot be read: ${fault}.`);
 
 /**
- * Yields the unverified values in a pack, for `receive`. It ignores a pack's `first`, `count` and `head`, which come
+ * Yields the unverified events and carried events in a pack, for `receive`. It ignores a pack's `first`, `count` and `head`, which come
  * from the transport and cannot be trusted. Throws `unverified` or `newer-format`.
  */
 export function* unpack(bytes: Uint8Array, keys: Pick<SessionKeys, "reader" | "local">): Generator {
   if (bytes.length > MAX_PACK_BYTES) throw badPack(`it is over ${formatCount(MAX_PACK_BYTES)} bytes`);
-  const packed = Buffer.from(bytes.buffer, bytes.byteOffset, bytes.length);
+  const packed = withoutVersion(bytes);
   const lines = isInTheClear(packed) ? packed : inflate(unseal(packed, keys));
   for (let start = 0; start < lines.length;) {
     const end = lines.indexOf(NEWLINE, start);
@@ -95,9 +119,9 @@ export function* unpack(bytes: Uint8Array, keys: Pick<SessionKeys, "reader" | "l
 
 function unseal(packed: Buffer, { reader, local }: Pick<SessionKeys, "reader" | "local">): Buffer {
   const version = packed[0] ?? 0;
-  if (version === 0 || version >= 0x20) throw badPack("it is not a pack");
-  if (version > PACK_VERSION) {
-    const message = `A pack is in format ${version}, and this Annal reads up to ${PACK_VERSION}; upgrade Annal.`;
+  if (version === 0 || version === WITH_ERASURES || version >= 0x20) throw badPack("it is not a pack");
+  if (version > WITH_ERASURES) {
+    const message = `A pack is in format ${version}, and this Annal reads up to ${WITH_ERASURES}; upgrade Annal.`;
     throw new AnnalError("newer-format", message);
   }
   for (const key of [reader, local].filter((each) => each !== undefined)) {

@@ -10,7 +10,7 @@ export interface Review {
   event: string;
   approve: boolean;
   reason: string;
-  /** The reviewer's Ed25519 public key, and its signature of the verdict's hash, in hex. */
+  /** The reviewer's Ed25519 public key, and its signature of the verdict's hash, in hex. Erasing the reason empties `sig`. */
   key: string;
   sig: string;
 }
@@ -32,18 +32,19 @@ function isReview(value: unknown): value is Review {
   if (!isObject(value) || typeof value.approve !== "boolean") return false;
   const { by, event, reason, key, sig } = value;
   if (![by, event, reason, key, sig].every((field) => typeof field === "string")) return false;
-  return /^[0-9a-f]{64} [0-9a-f]{128}$/.test(`${key as string} ${sig as string}`);
+  return /^[0-9a-f]{64} (?:[0-9a-f]{128})?$/.test(`${key as string} ${sig as string}`);
 }
 
 /** Checks an approval's verdict by itself. ChainVerifier checks that `review.event` is the right call. */
-export async function faultOfReview({ session, type, body }: JournalEvent): Promise<string | undefined> {
+export async function faultOfReview({ session, type, body, erased }: JournalEvent): Promise<string | undefined> {
   if (type !== "approval") return undefined;
   const { by, review } = body as { by?: unknown; review?: unknown };
   const decided = typeof by === "string" && by.startsWith(REVIEWER_PREFIX);
   if (review === undefined && !decided) return undefined;
   if (!isReview(review)) return "its reviewer's verdict is missing or malformed";
   if (review.key === session) return "its reviewer's verdict is signed with the session's own key";
-  if (!(await verifierOf(review.key)(hashOfReview(session, review), review.sig))) {
+  const isErased = erased && review.sig === "";
+  if (!isErased && !(await verifierOf(review.key)(hashOfReview(session, review), review.sig))) {
     return "its reviewer's signature is wrong, so the verdict was changed or forged";
   }
   const agrees = !decided || (review.approve && by === REVIEWER_PREFIX + review.by);

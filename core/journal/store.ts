@@ -7,7 +7,8 @@ import { Level } from "level";
 import { AnnalError, CLOSED, codeOf, messageOf } from "../util/errors.ts";
 import { FileDamage } from "./inspection.ts";
 
-export const STORE_VERSION = 1;
+/** A store is in format 1 until it holds an erasure. */
+export const STORE_VERSION = 2;
 
 /** LevelDB maps each open table of 2 MB, so this bounds resident memory. It is the least that LevelDB accepts. */
 const MAX_OPEN_FILES = 74;
@@ -125,6 +126,17 @@ export class Store {
     await this.synced();
     if (this.closed) throw CLOSED;
     return this.db.keys(range).all();
+  }
+
+  /** Every key and value as they are now, in order, about a megabyte at a time. */
+  async *entries(): AsyncGenerator<[key: string, value: Buffer][]> {
+    await this.synced();
+    const iterator = this.db.iterator({ highWaterMarkBytes: 1_000_000 } as object);
+    try {
+      for (let page; (page = await iterator.nextv(10_000)).length > 0;) yield page;
+    } finally {
+      await iterator.close();
+    }
   }
 
   /** From this moment nothing is read or staged. `last` is further work that must end before the lock is released. */

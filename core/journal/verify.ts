@@ -2,16 +2,19 @@
 import { createReadStream } from "node:fs";
 import { AnnalError, quietly } from "../util/errors.ts";
 import { linesOf } from "../util/files.ts";
-import { canonical, digestOf, hashOf, isObject, type JournalEvent } from "./event.ts";
+import { canonical, digestOf, digestOfBody, hashOf, isObject, type JournalEvent } from "./event.ts";
 import { verifierOf } from "./keys.ts";
 import { faultOfReview, OTHER_CALL, type Review } from "./review.ts";
+import { type Erasure, type Erasures, isErasure } from "./erasures.ts";
 
 export interface Verified {
   session: string;
   events: number;
   head: string;
-  /** Each reviewer that signed a verdict, if any did. */
-  reviewers?: { by: string; key: string; verdicts: number }[];
+  /** Each reviewer that signed a verdict, if any did. `erased` counts the verdicts that lost their signature with their reason. */
+  reviewers?: { by: string; key: string; verdicts: number; erased?: number }[];
+  /** How many events are stand-ins, and when each erasure was signed. */
+  erased?: { events: number; times: string[] };
 }
 
 const matches = (pattern: RegExp) => (value: unknown) => typeof value === "string" && pattern.test(value);
@@ -28,6 +31,7 @@ const FIELDS: Record<keyof JournalEvent, (value: unknown) => boolean> = {
   sig: matches(/^[0-9a-f]{128}$/),
   salt: matches(/^[0-9a-f]{32}$/),
   body: isObject,
+  erased: (value) => value === undefined || value === true,
 };
 
 const BATCH_EVENTS = 128;
@@ -57,6 +61,18 @@ function faultOfShape(value: unknown): string | undefined {
   return extra === undefined ? undefined : `it has a field "${extra.slice(0, 40)}" that no signature covers`;
 }
 
+function faultOfErasure({ seq, body, erased }: Erasure): string | undefined {
+  if (erased) return "an erasure cannot be erased";
+  const isEarlier = (entry: unknown): boolean =>
+    isObject(entry) && FIELDS.seq(entry.seq) && Number(entry.seq) < seq && isHash(entry.digest);
+  return Array.isArray(body.events) && body.events.every(isEarlier)
+    ? undefined
+    : "it does not name earlier events to erase";
+}
+
+export const UNNAMED_STAND_IN = "it is marked as erased, and no erasure gives the digest of its body";
+export const namesOriginal = (seq: number): string => `it erases event ${seq}, which is not erased`;
+
 /** Checks all that can be checked of each value alone, many at once. None of the promises rejects. */
 export function examine(values: unknown[], session: string): Promise<Examined>[] {
   const isSigned = isHash(session) ? verifierOf(session) : undefined;
@@ -66,7 +82,7 @@ export function examine(values: unknown[], session: string): Promise<Examined>[]
     const event = value as JournalEvent;
     if (event.session !== session) return { fault: `it belongs to another session, ${event.session.slice(0, 8)}` };
     const canonicalBody = quietly(() => canonical(event.body));
-    if (!canonicalBody || event.digest !== digestOf(event.salt, canonicalBody)) {
+    if (!canonicalBody || (!event.erased && event.digest !== digestOf(event.salt, canonicalBody))) {
       return { fault: "its body was changed, and does not match its digest" };
     }
     const hash = hashOf(event);
@@ -74,8 +90,8 @@ export function examine(values: unknown[], session: string): Promise<Examined>[]
     if (event.seq === 0 && (event.type !== "session.created" || event.prev !== null)) {
       return { fault: "a journal begins with session.created" };
     }
-    const faultyReview = await faultOfReview(event);
-    return faultyReview ? { fault: faultyReview } : { event, hash, canonicalBody };
+    const faultOfBody = isErasure(event) ? faultOfErasure(event) : await faultOfReview(event);
+    return faultOfBody ? { fault: faultOfBody } : { event, hash, canonicalBody };
   });
 }
 
@@ -107,13 +123,22 @@ export class ChainVerifier {
   private calls: Map<unknown, string> | undefined = new Map();
   private readonly reviewers = new Map<string, NonNullable<Verified["reviewers"]>[number]>();
 
-  /** `knownHead` is a hash known from elsewhere, which the chain must reach. */
-  constructor(private readonly knownHead?: string) {}
+  /** For each stand-in: the digest of its body, and the one that the latest erasure gives. */
+  private readonly standIns = new Map<number, { digest: string; named?: string }>();
+  private readonly erasureTimes: string[] = [];
+  private lastErasure: number | undefined;
+  private start = 0;
+
+  /** `knownHead` is a hash that the chain must reach. `erasures` are a store's, which may lie beyond the chain. */
+  constructor(
+    private readonly knownHead?: string,
+    private readonly erasures?: Erasures,
+  ) {}
 
   /** Takes the chain up to `event` on trust. */
   startAfter(event: JournalEvent): void {
     this.session = event.session;
-    this.length = event.seq + 1;
+    this.start = this.length = event.seq + 1;
     this.head = hashOf(event);
     this.calls = undefined;
   }
@@ -137,8 +162,19 @@ export class ChainVerifier {
     if (this.knownHead !== undefined && !this.sawKnownHead) {
       throw this.failure(`the chain ends after event ${this.length - 1} and never reaches the head ${this.knownHead}`);
     }
-    const verified = { session: this.session!, events: this.length, head: this.head };
-    return this.reviewers.size > 0 ? { ...verified, reviewers: [...this.reviewers.values()] } : verified;
+    for (const [seq, { digest, named }] of this.standIns) {
+      const isSignedOutside = (each: { digest: string; erasure: Erasure }): boolean =>
+        each.digest === digest && !this.erasures!.isInChain(each.erasure);
+      if (digest !== named && !this.erasures?.naming(seq).some(isSignedOutside))
+        throw verificationFailure(seq, UNNAMED_STAND_IN);
+    }
+    return {
+      session: this.session!,
+      events: this.length,
+      head: this.head,
+      ...(this.reviewers.size > 0 && { reviewers: [...this.reviewers.values()] }),
+      ...(this.standIns.size > 0 && { erased: { events: this.standIns.size, times: this.erasureTimes } }),
+    };
   }
 
   /** Extends the chain, or says why it cannot. */
@@ -146,9 +182,24 @@ export class ChainVerifier {
     if (event.seq !== this.length) return outOfOrder(event.seq);
     if (event.prev !== this.head) return "it does not follow the event before it";
     if (!this.takeReview(event, hash)) return OTHER_CALL;
+    if (event.erased) this.standIns.set(event.seq, { digest: digestOfBody(event) });
+    const fault = isErasure(event) ? this.takeErasure(event) : undefined;
+    if (fault) return fault;
     this.head = hash;
     this.length += 1;
     this.sawKnownHead ||= hash === this.knownHead;
+    return undefined;
+  }
+
+  private takeErasure({ seq: at, time, body }: Erasure): string | undefined {
+    for (const { seq, digest } of body.events.filter((entry) => entry.seq >= this.start)) {
+      const standIn = this.standIns.get(seq);
+      if (!standIn) return namesOriginal(seq);
+      standIn.named = digest;
+    }
+    // A large erasure is signed as several events in a row.
+    if (this.lastErasure !== at - 1) this.erasureTimes.push(time);
+    this.lastErasure = at;
     return undefined;
   }
 
@@ -159,7 +210,10 @@ export class ChainVerifier {
     if (type === "turn.ended") this.calls?.clear();
     if (type !== "approval" || !review) return true;
     const { by, key } = review;
-    this.reviewers.set(key + by, { by, key, verdicts: (this.reviewers.get(key + by)?.verdicts ?? 0) + 1 });
+    const tally = this.reviewers.get(key + by) ?? { by, key, verdicts: 0 };
+    if (review.sig) tally.verdicts += 1;
+    else tally.erased = (tally.erased ?? 0) + 1;
+    this.reviewers.set(key + by, tally);
     return !this.calls || this.calls.get(call) === review.event;
   }
 }

@@ -5,6 +5,7 @@ import {
   argumentsOf,
   isAside,
   type Layout,
+  type Message,
   type MessageBody,
   type Opening,
   type Recalled,
@@ -42,8 +43,9 @@ function printTagged(name: string, attributes: string, text: string): string {
   return `<${tag} ${attributes}>\n${text}\n</${tag}>\n`;
 }
 
-export function printRecent(message: MessageBody, limits: Layout["limits"]): string {
-  return printTagged("message", `id="${message.id}" kind="${message.kind}"`, shownText(message, limits));
+export function printRecent(message: MessageBody & Pick<Message, "erased">, limits: Layout["limits"]): string {
+  const erased = message.erased ? ' erased="yes"' : "";
+  return printTagged("message", `id="${message.id}" kind="${message.kind}"${erased}`, shownText(message, limits));
 }
 
 function printRecalled({ id, kind, date, text, imported, session }: Recalled): string {
@@ -237,7 +239,8 @@ export async function contextOfRequest(session: Session, tree: Tree, seq: number
   }
   const context = reopenContext(session, tree, request.body.context, recordedPreamble(session, request.body.context));
   for await (const event of session.journal.scan(request.body.context + 1, seq)) context.add(event as SessionEvent);
-  if (context.digest() !== request.body.digest) {
+  // An erasure blanks the digest of each request that held its text.
+  if (!request.erased && context.digest() !== request.body.digest) {
     throw new AnnalError("unverified", `Request ${seq}, built again from the journal, does not match its digest.`);
   }
   return context;

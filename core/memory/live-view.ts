@@ -51,6 +51,7 @@ export class LiveView {
     private readonly tree: Tree,
     private readonly sizesOf: () => ViewSizes,
   ) {
+    session.onReplace.add(() => (this.known = undefined));
     session.onAppend.add(({ type }) => {
       if (type === "view.merged") [this.known, this.linesSent] = [undefined, "merged since"];
       if (type === "context") this.linesSent = this.current().lines.length;

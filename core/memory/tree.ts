@@ -70,7 +70,10 @@ export function withMentions<Body extends Pick<Message, "text" | "mentions">>(me
 
 /** A message keeps its newlines. */
 export function printZoomed(zoomed: Zoomed): string {
-  if ("message" in zoomed) return `${zoomed.message.id}+1|${sourceOf(withMentions(zoomed.message))}`;
+  if ("message" in zoomed) {
+    const { message } = zoomed;
+    return `${message.id}+1|${sourceOf(withMentions(message))}${message.erased ? "\n[The user has erased text from this message.]" : ""}`;
+  }
   const days = dayRows(zoomed.lines);
   const lines = zoomed.lines.map((line, at) => {
     if ("text" in line) return days[at] + printLine(line);
@@ -92,11 +95,13 @@ class StoredLines implements LineReader {
   private readonly messages = new QuickLRU<number, Message>({ maxSize: 4 });
 
   constructor(private readonly session: Session) {
+    session.onReplace.add(() => [this.cache, this.messages].forEach((cache) => cache.clear()));
     session.onAppend.add((event) => {
       const { type, body, seq } = event;
       if (type === "message") this.cache.set(nameOf({ id: body.id, n: 1 }), ownLeaf(toMessage(event)) ?? null);
       if (type !== "summary") return;
-      if (body.replaces !== undefined) this.cache.clear();
+      // A source that an erasure has made short is its own line until its summary arrives.
+      if (body.replaces !== undefined || this.cache.get(nameOf(body))) this.cache.clear();
       this.cache.set(nameOf(body), summaryLine(body, seq));
     });
   }
@@ -155,8 +160,9 @@ export class Tree implements LineReader {
 
   constructor(private readonly session: Session) {
     this.stored = new StoredLines(session);
+    session.onReplace.add(() => this.cache.clear());
     session.onAppend.add(({ type, body }) => {
-      if (type === "summary" && body.replaces !== undefined) this.cache.clear();
+      if (type === "summary" && (body.replaces !== undefined || this.cache.has(nameOf(body)))) this.cache.clear();
     });
   }
 

@@ -8,6 +8,7 @@ import type { Attachment, AttachmentBody, AttachmentLimits } from "./attachments
 import type { Effect, Fault, ToolSpec, Usage } from "./model.ts";
 import type { Mode, Settings, SettingsChange } from "./settings.ts";
 import type { Role } from "./usage.ts";
+import type { ErasureBody } from "../journal/erasures.ts";
 
 export const KINDS = ["user", "talk", "tool", "echo", "work", "note"] as const;
 export type Kind = (typeof KINDS)[number];
@@ -75,6 +76,8 @@ export interface Message extends MessageBody {
   date: string;
   /** The event that holds it. */
   seq: number;
+  /** Some or all of it was erased. Whoever shows it must say so, since its signature no longer covers these words. */
+  erased?: true;
   /** On a call or a result that a client is given. It comes from the tool, and is not journaled. */
   display?: CallDisplay;
 }
@@ -250,6 +253,7 @@ export interface Bodies {
   };
   /** The span of every line of the view after the batch, oldest first. */
   "view.merged": { spans: number[]; reason: "full" | "cold" | "asked" };
+  erasure: ErasureBody;
 }
 
 export type EventType = keyof Bodies;
@@ -264,7 +268,7 @@ export const isAside = ({ kind, result }: Pick<MessageBody, "kind" | "result">):
   kind === "note" || (kind === "work" && !result);
 
 export function toMessage(event: JournalEvent<MessageBody>): Message {
-  return { ...event.body, date: event.body.date ?? event.time, seq: event.seq };
+  return { ...event.body, date: event.body.date ?? event.time, seq: event.seq, ...(event.erased && { erased: true }) };
 }
 
 /** The arguments of a `tool` message, as the model wrote them. */

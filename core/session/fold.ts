@@ -183,6 +183,9 @@ function changesOf(state: State, event: SessionEvent): Partial<State> {
       return body.choice === "retry" ? withCall(state, { call: body.call, phase: "approved" }) : {};
     case "summary":
       return body.replaces === undefined ? {} : { revised: seq };
+    case "erasure":
+      // Their digests may have been erased, so both are journaled again.
+      return { instructions: undefined, prompt: undefined };
     case "view.merged":
       return { view: { spans: body.spans, asOf: seq } };
     default:

@@ -114,7 +114,25 @@ const FREE_TEXT: { [Type in EventType]: Fields<Bodies[Type]> } = {
   answer: { choice: "text", text: "text" },
   summary: { text: "text", author: "fixed", date: "fixed" },
   "view.merged": {},
+  erasure: { events: "fixed" },
 };
+
+/** A copy of `body` without the fields that hold free text. */
+export function withoutFreeText(type: string, body: object): unknown {
+  function strip(rule: unknown, value: unknown): unknown {
+    if (rule === undefined || rule === "fixed") return value;
+    if (!isObject(rule)) return null;
+    if (Array.isArray(value)) return value.map((item) => strip(rule, item));
+    if (!isObject(value)) return value;
+    return Object.fromEntries(
+      Object.entries(value).map(([key, member]) => [
+        key,
+        strip(Object.hasOwn(rule, key) ? rule[key] : undefined, member),
+      ]),
+    );
+  }
+  return strip(Object.hasOwn(FREE_TEXT, type) ? FREE_TEXT[type as EventType] : "text", body);
+}
 
 /** A plain, well-formed copy of `body` with `change` applied to its free text. All of a plugin's event is free text. */
 export function changeFreeText<Body extends object>(type: string, body: Body, change: Change): Body {

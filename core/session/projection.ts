@@ -40,7 +40,7 @@ function listStopgap(journal: Journal, seq: number): void {
 /** The key is hashed with a secret, since an origin is a digest of words that could be guessed. */
 export const originKey = (journal: Journal, origin: string): string => `h${journal.sealer.blind(origin)}`;
 
-const originOf = ({ type, body }: SessionEvent): string | undefined => (type === "message" ? body.origin : undefined);
+const originOf = ({ type, body }: SessionEvent): string | undefined => (type === "message" && body.origin) || undefined;
 
 function indexKeyOf({ type, body, seq }: SessionEvent): string | undefined {
   if (type === "message") return indexKeys.message(body.id);
@@ -69,7 +69,8 @@ export function project(journal: Journal, state: State, event: SessionEvent): St
   if (state.lastDay.length > 0 && state.lastDay[0]!.day !== next.lastDay[0]!.day) {
     journal.store.put(USAGE_PREFIX + sortable(event.seq), sealJson(journal.sealer, state.lastDay));
   }
-  if (next.events % EVENTS_PER_CHECKPOINT === 0) writeCheckpoint(journal, next);
+  // An erasure changes events that the last checkpoint was folded from.
+  if (next.events % EVENTS_PER_CHECKPOINT === 0 || event.type === "erasure") writeCheckpoint(journal, next);
   return next;
 }
 
@@ -123,7 +124,7 @@ export async function verifyFrom(
   knownHead?: string,
   report?: (done: number) => void,
 ): Promise<Verified> {
-  const chain = new ChainVerifier(knownHead);
+  const chain = new ChainVerifier(knownHead, journal.erasures);
   chain.startAfter(journal.read(Math.min(Math.ceil(from), journal.length) - 1));
   for await (const batch of batchesOf(journal.scan(Math.ceil(from), journal.length))) {
     report?.(batch[0]!.seq);
@@ -139,7 +140,7 @@ export async function verifyProjection(
   knownHead?: string,
   report?: (done: number) => void,
 ): Promise<Verified & { projection: string }> {
-  const chain = new ChainVerifier(knownHead);
+  const chain = new ChainVerifier(knownHead, journal.erasures);
   let folded = INITIAL_STATE;
   for await (const batch of batchesOf(journal.scan(0, state.events))) {
     report?.(folded.events);

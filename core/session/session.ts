@@ -1,5 +1,6 @@
 // A session: a journal, with the state that its events fold to.
-import { copyJson } from "../journal/event.ts";
+
+import { copyJson, digestOfBody, type JournalEvent } from "../journal/event.ts";
 import { type Journal, READ_ONLY } from "../journal/journal.ts";
 import { sealJson } from "../journal/seal.ts";
 import type { Signed } from "../journal/verify.ts";
@@ -35,6 +36,10 @@ export interface Names {
   overview?: object;
 }
 
+/** This key exists while LevelDB's files may hold an event that has been replaced. */
+export const PURGE_KEY = "purge due";
+const ERASURE_CHARACTERS = 50_000;
+
 type EventOf<Type extends EventType> = Extract<SessionEvent, { type: Type }>;
 
 /**
@@ -45,6 +50,9 @@ export class Session {
   /** Called as each event is appended or received, and again once it is on disk. */
   readonly onAppend = new Set<(event: SessionEvent) => void>();
   readonly onDurable = new Set<(event: SessionEvent, received: boolean) => void>();
+
+  /** Called when a stand-in has replaced an event, so that whatever was read from it is dropped. */
+  readonly onReplace = new Set<() => void>();
 
   /** Whether a turn is running here, during which nothing can be received. */
   isBusy: () => boolean = () => false;
@@ -129,6 +137,7 @@ export class Session {
     writeOwnChoices(this.journal, undefined);
     this.ownChoices = undefined;
     recordAdoption(this, choices);
+    this.signErasure(this.journal.erasures.unsigned());
   }
 
   /** Appends an event from outside. Only `receive` may call it, after verifying the event. */
@@ -136,6 +145,31 @@ export class Session {
     this.journal.stage(signed);
     if (!this.ownChoices) this.markForeign(this.choices);
     this.follow(signed.event as SessionEvent, true);
+  }
+
+  /** Puts a stand-in in the place of its event. An erasure must name it in the same atomic batch. */
+  replace(standIn: JournalEvent): void {
+    const { type, body } = this.event(standIn.seq);
+    this.journal.replace(standIn);
+    // The title is the only free text in the state.
+    if ((type === "session.created" || type === "session.renamed") && body.title === this.state.title) {
+      this.state = { ...this.state, title: (standIn.body as typeof body).title };
+    }
+    this.journal.store.put(PURGE_KEY, Buffer.from("1"));
+    for (const listener of this.onReplace) listener();
+  }
+
+  /** Appends the erasures that name these stand-ins. Each is small, since its pack carries them. */
+  signErasure(standIns: JournalEvent[]): void {
+    let events: Bodies["erasure"]["events"] = [];
+    let size = 0;
+    for (const [at, standIn] of standIns.entries()) {
+      events.push({ seq: standIn.seq, digest: digestOfBody(standIn) });
+      size += JSON.stringify(standIn).length;
+      if (size < ERASURE_CHARACTERS && at < standIns.length - 1) continue;
+      this.append("erasure", { events });
+      [events, size] = [[], 0];
+    }
   }
 
   append<Type extends EventType>(type: Type, body: Bodies[Type]): EventOf<Type> {

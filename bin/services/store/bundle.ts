@@ -11,6 +11,7 @@ import {
   type Session,
   type SessionKeys,
   type State,
+  isCarried,
   unpack,
 } from "../../../core/index.ts";
 import { BUNDLE_MAGIC } from "./recognise.ts";
@@ -259,6 +260,10 @@ async function* readEvents(file: BundleFile, { events, packKey, more }: Manifest
     const pack = await file.openFrame(MAX_PACK_BYTES, key);
     const before = count;
     for (const value of unpack(pack, { reader: packKey })) {
+      if (isCarried(value)) {
+        yield value;
+        continue;
+      }
       // Repeats would be passed over, so a small file could keep an import busy for hours.
       if ((value as { seq?: unknown } | null)?.seq !== count || count === events) {
         throw file.fault(`does not have event ${count} where its manifest says`);

@@ -4,11 +4,13 @@ import {
   type Client,
   hashOf,
   type Home,
+  isCarried,
   quietly,
   readHead,
   type Session,
   type SessionKeys,
   unpack,
+  withCarried,
 } from "../../../core/index.ts";
 import { readPacks } from "../../../plugins/lib/pack-files.ts";
 import { mirrorOf, setMirrorAside } from "../sync/mirror.ts";
@@ -157,10 +159,10 @@ async function announceKeys(client: Client): Promise<void> {
 
 async function* pagesOf({ journal }: Session, from: number): AsyncGenerator<unknown[]> {
   let [page, size] = [[] as unknown[], 0];
-  for await (const event of journal.scan(from, journal.length)) {
+  for await (const event of withCarried(journal, from, journal.length)) {
     page.push(event);
     size += JSON.stringify(event).length;
-    if (size < PAGE_CHARACTERS) continue;
+    if (size < PAGE_CHARACTERS || isCarried(event)) continue;
     yield page;
     [page, size] = [[], 0];
   }

@@ -11,7 +11,10 @@ import {
   createKeys,
   HEADER_KEY,
   type Home,
+  isCarried,
   Journal,
+  type JournalEvent,
+  UNNAMED_STAND_IN,
   mergeKeys,
   NO_CHOICES,
   type Offered,
@@ -47,6 +50,8 @@ export interface Expected {
 export class StagedSession {
   /** The session as received so far. It is undefined until event 0 has come. */
   session: Session | undefined;
+  /** The stand-ins that came without their erasure, which must have followed by the end. */
+  private readonly unchecked = new Set<number>();
 
   private constructor(
     private readonly home: Home,
@@ -83,7 +88,7 @@ export class StagedSession {
 
   /** Verifies and appends events, and returns how many were new. */
   async receive(offered: Offered): Promise<number> {
-    if (this.session) return receive(this.session, offered);
+    if (this.session) return receive(this.session, offered, this.checkLater);
     const batches = batchesOf(offered);
     const { value: first } = await batches.next();
     if (!first) return 0;
@@ -91,10 +96,11 @@ export class StagedSession {
       yield* first!;
       for await (const batch of batches) yield* batch;
     }
-    const session = await this.prepare((first[0] as { body?: { visibility?: unknown } } | null)?.body?.visibility);
+    const created = first.find((value) => !isCarried(value));
+    const session = await this.prepare((created as { body?: { visibility?: unknown } } | null)?.body?.visibility);
     session.markForeign(this.options.choices ?? NO_CHOICES);
     try {
-      return await receive(session, all());
+      return await receive(session, all(), this.checkLater);
     } finally {
       // The keys were chosen by the visibility in event 0, which has now been refused.
       if (this.length === 0) await this.close();
@@ -105,6 +111,9 @@ export class StagedSession {
   check({ head, projection }: Expected = {}): Session {
     const { session, length } = this;
     if (!session) throw verificationFailure(0, "there are no events");
+    for (const seq of this.unchecked) {
+      if (!session.journal.erasures.signing(session.event(seq))) throw verificationFailure(seq, UNNAMED_STAND_IN);
+    }
     if (head !== undefined && head !== session.state.head) {
       throw verificationFailure(length, `the chain ends after event ${length - 1}, and not at the stated head`);
     }
@@ -146,6 +155,7 @@ export class StagedSession {
   async close(): Promise<void> {
     await this.session?.close();
     this.session = undefined;
+    this.unchecked.clear();
     await rm(this.directory, { recursive: true, force: true });
   }
 
@@ -153,6 +163,8 @@ export class StagedSession {
   [Symbol.asyncDispose](): Promise<void> {
     return this.close().catch(() => {});
   }
+
+  private readonly checkLater = ({ seq }: JournalEvent): void => void this.unchecked.add(seq);
 
   private async finish(expected: Expected | undefined): Promise<SessionKeys> {
     const session = this.check(expected);

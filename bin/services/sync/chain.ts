@@ -1,6 +1,6 @@
 // Opens packs from a remote, and compares them with the local chain.
-import { AnnalError, examine, hashOf, unpack } from "../../../core/index.ts";
-import type { JournalEvent, Pack, Session, SessionKeys } from "../../../core/index.ts";
+import { AnnalError, examine, hashOf, isCarried, unpack } from "../../../core/index.ts";
+import type { Carried, JournalEvent, Pack, Session, SessionKeys } from "../../../core/index.ts";
 import type { Extent } from "./remotes.ts";
 
 /** A pack whose events match its name and link to each other. Their signatures are not checked yet. */
@@ -8,6 +8,8 @@ export interface OpenedPack extends Extent {
   first: number;
   prev: string | null;
   values: JournalEvent[];
+  /** The same with the carried events among them, as `receive` takes them. */
+  offered: (JournalEvent | Carried)[];
 }
 
 const CHECKED_AT_ONCE = 256;
@@ -47,7 +49,8 @@ export function openPack(pack: Pack, keys: SessionKeys): OpenedPack {
   if (!(pack.bytes instanceof Uint8Array)) throw refuse("A pack has no bytes.");
   const values: JournalEvent[] = [];
   let head: string | undefined;
-  for (const value of unpack(pack.bytes, keys)) {
+  const offered = [...unpack(pack.bytes, keys)] as OpenedPack["offered"];
+  for (const value of offered.filter((each) => !isCarried(each))) {
     const event = value as JournalEvent | null;
     const follows = event?.seq === pack.first + values.length && (head === undefined || event.prev === head);
     if (!follows || !isFlat(event)) throw new MislabelledPack();
@@ -57,7 +60,7 @@ export function openPack(pack: Pack, keys: SessionKeys): OpenedPack {
   if (values.length !== pack.count || head !== pack.head || !Number.isSafeInteger(pack.first) || pack.first < 0) {
     throw refuse("A pack does not end with the event that it names.");
   }
-  return { first: pack.first, events: pack.first + pack.count, head, prev: values[0]!.prev, values };
+  return { first: pack.first, events: pack.first + pack.count, head, prev: values[0]!.prev, values, offered };
 }
 
 /** Hashing a deeply nested field would overflow the stack. */

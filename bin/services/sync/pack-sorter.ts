@@ -152,7 +152,7 @@ export class PackSorter {
       if (type === "message") this.received.messages += 1;
     };
     session.onAppend.add(count);
-    const events = taken.flatMap((each) => each.opened.values);
+    const events = taken.flatMap((each) => each.opened.offered);
     const failure: unknown = await receive(session, events).then(
       () => undefined,
       (error: unknown) => error,

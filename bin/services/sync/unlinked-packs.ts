@@ -7,7 +7,7 @@ import { hashAt, hashIn, isOurs, openPack, divergenceOf, type OpenedPack } from 
 import { byRank, isWorkEvent, lastWorkIn, type Rank } from "./rank.ts";
 import type { Extent } from "./remotes.ts";
 
-export interface UnlinkedPack extends Omit<OpenedPack, "values"> {
+export interface UnlinkedPack extends Omit<OpenedPack, "values" | "offered"> {
   /** The seqs of its work messages. */
   work: number[];
 }
