@@ -24,6 +24,7 @@ import { relationOf } from "./session-text.ts";
 import { Highlighter } from "./render/highlight.ts";
 import type { Look } from "./render/look.ts";
 import { copy } from "./terminal/copy.ts";
+import { afterOutput, isOutputWaiting, writeOut } from "./terminal/output.ts";
 import { Terminal } from "./terminal/terminal.ts";
 import { type ThemeName, themeOf } from "./theme.ts";
 import { Windows } from "./windows.ts";
@@ -87,7 +88,7 @@ export class App implements Ui {
       openInSplit: (session) => this.split(this.savedLayout.layout.direction, session),
       rename: (session, title) => this.chats.rename(session, title),
     });
-    const attention = new Attention(workspace, (text) => process.stdout.write(text));
+    const attention = new Attention(workspace, (text) => writeOut(text));
     const parts: ChatParts = {
       cwd,
       history: this.history,
@@ -297,10 +298,12 @@ export class App implements Ui {
     drawAfter(now);
   }
 
-  private draw(): void {
+  private readonly draw = (): void => {
     clearTimeout(this.nextFrame?.timer);
     this.nextFrame = undefined;
     if (!this.terminal.active) return;
+    // A terminal that has fallen behind gets only the latest frame.
+    if (isOutputWaiting()) return afterOutput(this.draw);
     const { screen } = this.terminal;
     const { shown } = this.chats;
     for (const { pane, feed } of shown)
@@ -327,5 +330,5 @@ export class App implements Ui {
     if (working.length > 0) this.drawIn(working.every(({ pane }) => pane.asking) ? 1000 : SPINNER_MS);
     if (!this.windows.rects.has("sessions")) return;
     if (others.length > 0 || this.sessionList.hasOthersAtWork) this.drawIn(others.length > 0 ? SPINNER_MS : REREAD_MS);
-  }
+  };
 }

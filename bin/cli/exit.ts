@@ -1,6 +1,7 @@
 // Ends the process, with the right message and exit status.
 import { constants } from "node:os";
 import { AnnalError, codeOf, type ErrorCode, messageOf } from "../../core/index.ts";
+import { queueTerminalOutput, writeOut } from "../../tui/terminal/output.ts";
 import { sanitize } from "../../tui/text/sanitize.ts";
 import { Stopped } from "../services/signals.ts";
 
@@ -34,11 +35,12 @@ async function finish(error: unknown): Promise<never> {
     process.once("exit", () => process.stderr.write(`annal: ${sanitize(describe(error))}\n`));
     process.exitCode = (error instanceof AnnalError && STATUSES[error.code]) || 1;
   }
-  await Promise.all([process.stdout, process.stderr].map((stream) => new Promise((done) => stream.write("", done))));
+  await Promise.all([new Promise((done) => writeOut("", done)), new Promise((done) => process.stderr.write("", done))]);
   process.exit();
 }
 
 export function guardProcess(): void {
+  queueTerminalOutput();
   process.on("uncaughtException", (error) => {
     if (![...uncaughtErrorHandlers].some((handle) => handle(error))) void exitWith(error);
   });

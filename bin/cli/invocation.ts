@@ -21,8 +21,11 @@ import {
 } from "../../core/index.ts";
 import type { Client, Launch, Session, Settings, Setup, Status, Visibility } from "../../core/index.ts";
 import { originOf, worktreeAt } from "../../plugins/lib/worktree-records.ts";
+import { serveWhileSuspended } from "../../tui/terminal/job-control.ts";
+import { reserveStandardOutput } from "../../tui/terminal/output.ts";
 import type { Role } from "../services/attach/protocol.ts";
 import { isLocked, Sessions } from "../services/attach/sessions.ts";
+import { allowWaking, areNeeded } from "../services/attach/waking.ts";
 import { BUILT_INS } from "../services/built-ins.ts";
 import { uncaughtErrorHandlers } from "./exit.ts";
 import { print, tell } from "./output.ts";
@@ -220,6 +223,7 @@ export class Invocation {
   async sessions(): Promise<Sessions> {
     const setup = await this.setup();
     checkChoices(setup, this.settings);
+    serveWhileSuspended({ allowWaking, areNeeded });
     this.reachable ??= new Sessions(setup, this.role);
     return this.reachable;
   }
@@ -268,6 +272,7 @@ export class Invocation {
   private async load(): Promise<LoadedSetup> {
     // Standard output is for results, whatever a plugin or library logs.
     globalThis.console = new Console(process.stderr);
+    reserveStandardOutput(true);
     uncaughtErrorHandlers.add(this.blamePlugin);
     this.loaded = await loadSetup({ home: this.home, project: this.project, builtIns: BUILT_INS, tell });
     return this.loaded;

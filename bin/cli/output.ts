@@ -1,6 +1,7 @@
 // Results go to standard output, and everything else to standard error.
 import { fstatSync, writeFileSync } from "node:fs";
 import { type Client, oneLine } from "../../core/index.ts";
+import { writeOut } from "../../tui/terminal/output.ts";
 import { sanitize } from "../../tui/text/sanitize.ts";
 
 const CLEAR_LINE = "\r\x1b[K";
@@ -23,7 +24,7 @@ export function write(chunk: string | Uint8Array): Promise<boolean> {
     writeFileSync(1, safe);
     return Promise.resolve(true);
   }
-  return new Promise((resolve) => process.stdout.write(safe, (error) => resolve(!error)));
+  return new Promise((resolve) => writeOut(safe, (error) => resolve(!error)));
 }
 
 export async function print(text: string): Promise<void> {

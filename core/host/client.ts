@@ -26,7 +26,12 @@ export const LOST = new AnnalError("closed", "The connection to the session's ho
 export interface ClientTransport {
   call(method: string, params: unknown): Promise<unknown>;
   /** Returns the function that ends the listening. */
-  listen(listener: { notification(this: void, notification: Notification): void; lost(this: void): void }): () => void;
+  listen(listener: {
+    notification(this: void, notification: Notification): void;
+    lost(this: void): void;
+    /** Passes on a warning about the connection itself. Returns false if nobody is subscribed. */
+    warn?(this: void, text: string): boolean;
+  }): () => void;
   /** Pass the client's id when it leaves for good, so that the host forgets its calls. */
   close(client?: string): Promise<void>;
 }
@@ -131,6 +136,10 @@ class SessionClient {
     this.stopListening = transport.listen({
       notification: (notification) => (this.backlog ? this.backlog.push(notification) : this.tell(notification)),
       lost: () => this.replace(transport),
+      warn: (text) => {
+        this.tell({ type: "notice", level: "warning", text });
+        return this.listeners.size > 0;
+      },
     });
   }
 

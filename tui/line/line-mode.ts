@@ -11,6 +11,7 @@ import { excerpt, titleOf } from "../../plugins/lib/format.ts";
 import { askGitAhead } from "../../plugins/lib/git-ahead.ts";
 import { asMessage, parseLine } from "../parse-line.ts";
 import { planOf, READ_ONLY_NOTICE } from "../session-text.ts";
+import { writeOut } from "../terminal/output.ts";
 import { sanitize } from "../text/sanitize.ts";
 import type { SessionChoice, Workspace } from "../workspace.ts";
 import { type Line, Lines, tell } from "./lines.ts";
@@ -23,7 +24,7 @@ const ANSWER_WORDS = /^([a-z1-9]|yes|turn|always|no|retry|done|failed)$/i;
 
 const SCRIPT_HINT = "to run commands, pipe them into `annal --plain`";
 
-const print = (text: string): void => void process.stdout.write(sanitize(text));
+const print = (text: string): void => void writeOut(sanitize(text));
 
 class LineMode {
   private readonly commands = new CommandRegistry();

@@ -3,6 +3,7 @@
 import pLimit from "p-limit";
 import { createInterface } from "node:readline";
 import { type Input, Tokenizer } from "../terminal/input.ts";
+import { inForeground, isSuspended } from "../terminal/job-control.ts";
 import { graphemesOf, widthOf } from "../text/cells.ts";
 import { sanitize } from "../text/sanitize.ts";
 import { TypingGuard } from "../typing-guard.ts";
@@ -144,9 +145,11 @@ class AnswerReader {
   }
 }
 
-export function readAnswer(asking: Asking): Promise<Typed> {
-  if (process.stdin.readableEnded)
-    return Promise.resolve({ text: "", deliberate: false, begunBefore: false, endedBy: "end-of-input" });
+export async function readAnswer(asking: Asking): Promise<Typed> {
+  const nothing = { text: "", deliberate: false, begunBefore: false };
+  if (isSuspended()) await inForeground();
+  if (asking.signal?.aborted) return { ...nothing, text: asking.draft ?? "", endedBy: "signal" };
+  if (process.stdin.readableEnded) return { ...nothing, endedBy: "end-of-input" };
   return new Promise((resolve) => new AnswerReader(asking, resolve).start());
 }
 

@@ -1,6 +1,7 @@
 // Puts text on the clipboard in every way that there is here, since no terminal says whether it took the text.
 import { spawn } from "node:child_process";
 import { findProgram } from "../../plugins/lib/programs.ts";
+import { writeOut } from "./output.ts";
 
 type Feed = (input: string | Buffer, name: string, ...args: string[]) => Promise<boolean>;
 
@@ -34,10 +35,10 @@ export function copy(text: string, folders: string[]): void {
   const feed: Feed = (input, name, ...args) => run(findProgram(name, folders), args, input);
   const { TMUX, TERM = "" } = process.env;
   const sequence = `\x1b]52;c;${Buffer.from(text).toString("base64")}\x07`;
-  process.stdout.write(sequence);
+  writeOut(sequence);
   // By default tmux drops a program's OSC 52, but sends its own for this command.
   if (TMUX) void feed(text, "tmux", "load-buffer", "-w", "-");
   // A tmux on the other side of SSH can only be asked to pass the sequence on.
-  else if (TERM.startsWith("tmux")) process.stdout.write(`\x1bPtmux;\x1b${sequence}\x1b\\`);
+  else if (TERM.startsWith("tmux")) writeOut(`\x1bPtmux;\x1b${sequence}\x1b\\`);
   void copyInSystem(text, feed);
 }

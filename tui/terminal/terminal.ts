@@ -1,6 +1,7 @@
 // Switches the terminal's modes on in `enter`, and off in `leave`, which every kind of exit calls.
-import { setTimeout as sleep } from "node:timers/promises";
 import { type Input, Tokenizer } from "./input.ts";
+import { inForeground, suspend } from "./job-control.ts";
+import { afterOutput, writeOut } from "./output.ts";
 import { Screen } from "./screen.ts";
 
 /** Each mode has the sequence that switches it on, and the one that switches it off. */
@@ -25,7 +26,7 @@ interface TerminalListener {
 }
 
 export class Terminal {
-  readonly screen = new Screen(process.stdout);
+  readonly screen = new Screen(Object.create(process.stdout, { write: { value: writeOut } }) as NodeJS.WriteStream);
   active = false;
   private readonly tokenizer = new Tokenizer();
   private readonly modes: string[][];
@@ -48,7 +49,7 @@ export class Terminal {
     process.stdin.setRawMode(true).resume();
     this.active = true;
     this.screen.reset();
-    process.stdout.write(this.modes.map(([on]) => on).join(""));
+    writeOut(this.modes.map(([on]) => on).join(""));
     this.listener.owned(true);
   }
 
@@ -56,14 +57,14 @@ export class Terminal {
     if (!this.active) return;
     this.active = false;
     this.listener.owned(false);
-    process.stdout.write(`\x1b[m${this.modes.map(([, off]) => off).join("")}`);
+    writeOut(`\x1b[m${this.modes.map(([, off]) => off).join("")}`);
     this.screen.leave();
     process.stdin.pause().setRawMode(false);
   }
 
   /** The answer arrives as input, if the terminal gives one. */
   askForBackground(): void {
-    process.stdout.write(ASK_BACKGROUND);
+    writeOut(ASK_BACKGROUND);
   }
 
   redraw(): void {
@@ -80,6 +81,7 @@ export class Terminal {
     for (const listener of interruptListeners) process.off("SIGINT", listener);
     this.leave();
     try {
+      await new Promise<void>(afterOutput);
       await use();
     } finally {
       process.removeAllListeners("SIGINT");
@@ -94,9 +96,8 @@ export class Terminal {
   /** Stops the whole job, as Ctrl+Z does outside raw mode. */
   suspend(): Promise<void> {
     return this.handOver(async () => {
-      process.kill(0, "SIGTSTP");
-      // The process stops during this wait, so the wait ends only after the process is continued.
-      await sleep(100);
+      await suspend(0);
+      await inForeground();
     });
   }
 

@@ -2,6 +2,7 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { AnnalError, blame, type Bridge, type BridgeContext, Registry } from "../../../core/index.ts";
 import { table } from "../../../plugins/lib/format.ts";
 import { Lines } from "../../../tui/line/lines.ts";
+import { reserveStandardOutput } from "../../../tui/terminal/output.ts";
 import { runInChildProcess, takePeer } from "../bridges/peer.ts";
 import { BridgeSessions } from "../bridges/sessions.ts";
 import { BUILT_INS } from "../../services/built-ins.ts";
@@ -51,6 +52,8 @@ export async function runBridge(invocation: Invocation, name: string, args: stri
   if (!bridge) return false;
   // A bridge that lists no flags handles --help itself.
   if (bridge.item.flags && wantsHelp) return print(helpOf(bridge.item)).then(() => true);
+  // A bridge may print its own results.
+  reserveStandardOutput(false);
   if (needsPeer(bridge.item)) return runInChildProcess().then(() => true);
 
   invocation.role = "chat";

@@ -10,14 +10,18 @@ const FALLBACK_PREFIX = "/tmp/annal-socket-";
 export interface Address {
   socket: string;
   pid: number;
+  wakeFile: string;
 }
 
 const addressFileOf = (home: Home, id: string): string => join(home.path, "run", `${id}.json`);
 
+/** It exists while the host is stopped by Ctrl+Z, and may be continued by a client. */
+export const wakeFileOf = (home: Home, id: string): string => join(home.path, "run", `${id}.suspended`);
+
 /** The address may be stale or half written. Only connecting shows whether a host is there. */
 export function readAddress(home: Home, id: string): Address | undefined {
   const address = quietly(() => JSON.parse(readFileSync(addressFileOf(home, id), "utf8")) as Address | null);
-  return typeof address?.socket === "string" ? address : undefined;
+  return typeof address?.socket === "string" ? { ...address, wakeFile: wakeFileOf(home, id) } : undefined;
 }
 
 /** Call this only while holding the session's lock. Only the owner can enter the socket's folder. */
@@ -37,5 +41,5 @@ export function writeAddress(home: Home, id: string, socket: string): void {
 export function removeAddress(home: Home, id: string): void {
   const folder = dirname(readAddress(home, id)?.socket ?? "");
   if (new RegExp(`^${FALLBACK_PREFIX}\\w+$`).test(folder)) quietly(() => rmSync(folder, { recursive: true }));
-  rmSync(addressFileOf(home, id), { force: true });
+  for (const file of [addressFileOf(home, id), wakeFileOf(home, id)]) rmSync(file, { force: true });
 }

@@ -21,11 +21,10 @@ export class Hosting {
     /** Runs before another process can attach. */
     prepare: () => Promise<void>,
   ) {
-    this.server = new SocketServer(host, role, stop);
+    this.server = new SocketServer(host, role, stop, prepare);
     if (role === "run") host.inbox.lastLaunch = host.opener;
     host.inbox.launches.readsOnly = role === "brief";
-    const serve = (): Promise<void> => prepare().then(() => this.server.open());
-    this.opening = setTimeout(() => void serve().catch(() => {}), role === "brief" ? BRIEF_MS : 0);
+    this.opening = setTimeout(() => void this.server.open(), role === "brief" ? BRIEF_MS : 0);
   }
 
   /** Connects a client of this process. When the last of them closes, the process gives the session up. */

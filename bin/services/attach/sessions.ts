@@ -98,7 +98,7 @@ export class Sessions {
       env: visit?.launch.env ?? this.setup.environment,
       role: visit ? "brief" : this.role,
     };
-    return SocketClient.open(address, hello, () => this.onStop(), visit?.signal);
+    return SocketClient.open(address, hello, () => this.onStop(), this.setup.tell, visit?.signal);
   }
 
   /** Waits for visits to end, and closes the sockets of child sessions, which other terminals may have kept open. */

@@ -13,6 +13,7 @@ import {
   type Notification,
 } from "../../../core/index.ts";
 import type { Address } from "./address.ts";
+import { describeStopped, HostWatch } from "./host-watch.ts";
 import { type Hello, mismatch, PROTOCOL, type Welcome } from "./protocol.ts";
 
 const HELLO_SECONDS = 15;
@@ -26,28 +27,43 @@ export class SocketClient implements ClientTransport {
   private listener: Listener | undefined;
   private early: JSONRPCRequest[] = [];
   private lost = false;
+  private readonly watch: HostWatch;
+  private readonly stopped = new AbortController();
+  private openCalls = 0;
+  private isHostWorking = false;
 
   private constructor(
     private readonly socket: Socket,
+    address: Address,
     private readonly onStop: () => void,
+    /** Gets the notices about the host that no interface shows. */
+    warn: (text: string) => void,
   ) {
+    const isWaiting = (): boolean => !this.lost && (this.openCalls > 0 || this.isHostWorking);
+    this.watch = new HostWatch(address, isWaiting, (isStopped) => {
+      const text = isStopped ? describeStopped(address.pid) : `Process ${address.pid} is running again.`;
+      if (!this.welcome) this.stopped.abort(new AnnalError("locked", text));
+      else if (!this.listener?.warn?.(text)) warn(text);
+    });
     this.rpc = new JSONRPCClient((request) => void socket.write(`${JSON.stringify(request)}\n`));
     void this.read();
   }
 
   /** Returns undefined if no host is listening, or the host is shutting down. */
   static async open(
-    { socket: path, pid }: Address,
+    address: Address,
     hello: Hello,
     onStop: () => void,
+    warn: (text: string) => void,
     signal?: AbortSignal,
   ): Promise<SocketClient | undefined> {
+    const { socket: path, pid } = address;
     const socket = createConnection(path).on("error", () => {});
     if (!(await once(socket, "connect").catch(() => undefined))) return undefined;
-    const connection = new SocketClient(socket, onStop);
+    const connection = new SocketClient(socket, address, onStop, warn);
     const timeout = AbortSignal.timeout(HELLO_SECONDS * 1000);
     try {
-      const greeting = abortable(connection.call("hello", hello), timeout);
+      const greeting = abortable(abortable(connection.call("hello", hello), timeout), connection.stopped.signal);
       connection.welcome = (await (signal ? abortable(greeting, signal) : greeting)) as Welcome;
       const { protocol } = connection.welcome;
       if (protocol !== PROTOCOL) throw new AnnalError("usage", mismatch(protocol, PROTOCOL, pid));
@@ -62,7 +78,7 @@ export class SocketClient implements ClientTransport {
       socket.destroy();
       if (error === LOST) return undefined;
       if (error !== timeout.reason) throw error;
-      const way = "if it was suspended with Ctrl+Z, bring it back with `fg`";
+      const way = "wait for it, or end it";
       throw new AnnalError("locked", `The Annal that has this session open (process ${pid}) does not answer; ${way}.`);
     }
   }
@@ -77,6 +93,8 @@ export class SocketClient implements ClientTransport {
 
   async call(method: string, params: unknown): Promise<unknown> {
     if (this.lost) throw LOST;
+    this.openCalls += 1;
+    this.watch.start();
     try {
       return (await this.rpc.request(method, params)) ?? undefined;
     } catch (error) {
@@ -85,6 +103,8 @@ export class SocketClient implements ClientTransport {
       throw code === "closed" || (this.lost && error.code === 0)
         ? LOST
         : new AnnalError(code ?? "remote", error.message);
+    } finally {
+      this.openCalls -= 1;
     }
   }
 
@@ -101,6 +121,12 @@ export class SocketClient implements ClientTransport {
     else if (request.method === "stop") this.onStop();
   }
 
+  private noteActivity(notification: Notification | undefined): void {
+    if (notification?.type !== "activity") return;
+    this.isHostWorking = notification.activity.doing !== "nothing";
+    this.watch.start();
+  }
+
   private async read(): Promise<void> {
     const lines = linesOf(this.socket, "the socket");
     for (;;) {
@@ -109,8 +135,11 @@ export class SocketClient implements ClientTransport {
         .then(({ value }) => JSON.parse(value.text) as JSONRPCRequest | JSONRPCResponse)
         .catch(() => undefined);
       if (!message) break;
-      if ("method" in message) this.tell(message);
-      else {
+      this.watch.heard();
+      if ("method" in message) {
+        this.noteActivity(message.params as Notification | undefined);
+        this.tell(message);
+      } else {
         this.rpc.receive(message);
         // Yielding lets the caller act on an answer before later notifications arrive, as it would in process.
         await nextTurn();

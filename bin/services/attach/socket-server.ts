@@ -8,6 +8,8 @@ import type { Connection } from "./connection.ts";
 import type { Role } from "./protocol.ts";
 
 export class SocketServer {
+  /** Those of this process that have not been closed. */
+  static readonly all = new Set<SocketServer>();
   readonly connections = new Set<Connection>();
   /** The host is shutting down, so clients that wait for the queue must ask the next host. */
   leaving = false;
@@ -20,7 +22,11 @@ export class SocketServer {
     readonly host: Host,
     readonly role: Role,
     readonly stop: () => void = () => {},
-  ) {}
+    /** Runs before another process can attach. */
+    private readonly prepare?: () => Promise<void>,
+  ) {
+    SocketServer.all.add(this);
+  }
 
   /** A failure is only a warning, since the chat works without a socket. */
   async open(): Promise<void> {
@@ -38,6 +44,7 @@ export class SocketServer {
   }
 
   private async listen(): Promise<void> {
+    await this.prepare?.();
     const { home, session } = this.host;
     const path = newSocketPath(home, session.id);
     await once(this.server.listen(path), "listening");
@@ -61,6 +68,7 @@ export class SocketServer {
 
   private async shutDown(): Promise<void> {
     this.leaving = true;
+    SocketServer.all.delete(this);
     if (!this.opening) return;
     await this.opening;
     const { home, session } = this.host;
