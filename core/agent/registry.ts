@@ -23,6 +23,8 @@ export interface Listener {
   name: string;
   when: (typeof MOMENTS)[number];
   listener: (...args: unknown[]) => unknown;
+  /** The only events that it hears of. */
+  types?: string[];
 }
 
 interface Kinds {
@@ -118,6 +120,7 @@ function checkItem(kind: keyof Kinds, item: Record<string, unknown> | undefined)
   if (kind === "listener" && !MOMENTS.includes(item.when as Listener["when"])) {
     throw new Error(`on() takes one of ${MOMENTS.join(", ")}`);
   }
+  if (kind === "listener" && !Array.isArray(item.types ?? [])) throw new Error("on() takes a list of event types");
 }
 
 export class Registry {
@@ -234,7 +237,8 @@ export class Registry {
         for (const name of provider?.access?.keyVariables ?? []) secrets.keyVariables.add(name);
         return add.provider(provider);
       },
-      on: (when: string, listener: unknown) => listen({ name: when, when, listener } as Listener),
+      on: (when: string, listener: unknown, types?: unknown) =>
+        listen({ name: when, when, listener, types } as Listener),
       projectFile,
       credentials: this.credentialsOf(record.name),
       mask: (secret) => void secrets.values.add(secret),

@@ -35,8 +35,12 @@ export interface PluginApi {
   query(query: Query): Unregister;
   mutation(mutation: Mutation): Unregister;
   bridge(bridge: Bridge): Unregister;
-  /** Called with each event once it is on disk. */
-  on(when: "event", listener: (event: SessionEvent, context: PluginContext) => Awaitable<void>): Unregister;
+  /** Called with each event once it is on disk, or only with those of `types`, which spares an import many calls. */
+  on(
+    when: "event",
+    listener: (event: SessionEvent, context: PluginContext) => Awaitable<void>,
+    types?: string[],
+  ): Unregister;
   /** Called when a host begins or ends its work on a session. */
   on(when: "open" | "close", listener: (context: PluginContext) => Awaitable<void>): Unregister;
   /**

@@ -30,7 +30,9 @@ export class Listeners {
         return undefined;
       }
     };
-    const listeners = host.registry.all("listener").filter(({ item }) => item.when === when);
+    const listeners = host.registry
+      .all("listener")
+      .filter(({ item }) => item.when === when && (!event || !item.types || item.types.includes(event.type)));
     return Promise.all(
       listeners.map((each) => {
         const called: Promise<unknown> = host.runAs(launch, () => call(each)).finally(() => working.delete(called));

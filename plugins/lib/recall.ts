@@ -40,6 +40,11 @@ export async function awaitIndex(
   for (let result; (result = (await client.query({ name: "recall-progress" })).result);) report(result as never);
 }
 
+/** Has an import's latest messages indexed, in the expectation of more. It waits only if the index is far behind. */
+export async function indexAhead(client: Methods): Promise<void> {
+  await client.query({ name: "recall-follow" });
+}
+
 /** Starts the search for a draft's recalled talk, which makes the one at Enter quicker. A failure does no harm. */
 export function searchAhead(client: Methods, text: string): void {
   client.query({ name: "recall-ahead", input: { text } }).catch(() => {});

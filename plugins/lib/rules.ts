@@ -5,6 +5,8 @@ import { kilobytes, localTime } from "./format.ts";
 /** What all of a project's rules may take in the system prompt. */
 export const RULES_BYTES = 4000;
 
+const MOST_OFFERED = 12;
+
 /** The plugin's name, and the key of its backed-up value, which is a `SavedRules`. */
 export const RULES = "rules";
 
@@ -34,6 +36,9 @@ export type Changed = { kept?: Rule; ended: Rule[]; full?: Rule[] };
 /** A sentence of imported history that reads like a rule. */
 export type LikelyRule = { text: string; source: Source };
 
+/** Sentences that read like rules, in order. Two with one `key` say the same. `next` is the first message not read. */
+export type RuleLike = { found: (LikelyRule & { key: string })[]; next: number };
+
 /** A rule as the model reads it. */
 export const lineOf = ({ id, text }: Pick<Rule, "id" | "text">): string => `- [${id}] ${text}`;
 
@@ -57,8 +62,21 @@ async function ask<Result>(client: Methods, name: string, input?: JsonObject): P
 /** The project's live rules. Undefined in a session that has no memory of its project. */
 export const listRules = (client: Methods): Promise<Rule[] | undefined> => ask(client, "rules");
 
-/** The likely rules among the session's imported messages, from the message `from` on. The likeliest come first. */
-export const likelyRules = (client: Methods, from = 0): Promise<LikelyRule[]> => ask(client, "likely-rules", { from });
+/** Searches the session's imported messages, from the message `from` on. */
+export const ruleLike = (client: Methods, from: number): Promise<RuleLike> => ask(client, "rule-like", { from });
+
+/** Those that were said most often come first, and then the latest. */
+export function likeliestOf(found: RuleLike["found"]): LikelyRule[] {
+  const counted = new Map<string, LikelyRule & { times: number }>();
+  for (const { key, ...rule } of found) counted.set(key, { ...rule, times: (counted.get(key)?.times ?? 0) + 1 });
+  return [...counted.values()]
+    .sort((a, b) => b.times - a.times || b.source.message - a.source.message)
+    .slice(0, MOST_OFFERED)
+    .map(({ text, source }) => ({ text, source }));
+}
+
+export const likelyRules = async (client: Methods): Promise<LikelyRule[]> =>
+  likeliestOf((await ruleLike(client, 0)).found);
 
 export async function changeRules(client: Methods, change: Change): Promise<Changed> {
   return (await client.mutate({ name: "rules", input: change })).result as Changed;

@@ -1,6 +1,7 @@
 // Runs one import from start to end, for the command line and for the chat.
 import { type Client, plural, READ_ONLY, type Setup } from "../../../core/index.ts";
-import { type LikelyRule, likelyRules, listRules } from "../../../plugins/lib/rules.ts";
+import { indexAhead } from "../../../plugins/lib/recall.ts";
+import { likeliestOf, type LikelyRule, listRules, type RuleLike, ruleLike } from "../../../plugins/lib/rules.ts";
 import { checkHistory, type CheckOptions } from "./check.ts";
 import { describeCost, pricingOf } from "./estimate.ts";
 import { remarksOn, type Report, reportOf } from "./report.ts";
@@ -30,8 +31,13 @@ export async function runImport(
     if (transfer.before.readOnly) throw READ_ONLY;
     const billing = job.free ? "free" : await agreeOnBilling(setup, transfer, job);
     if (!billing) return undefined;
-    const outcome = await transfer.write(billing);
-    const likely = outcome.imported > 0 ? await likelyRulesFrom(client, transfer.before.messages) : [];
+    const batches: RuleLike[] = [];
+    // Both read each batch while the host still has it in memory. A failure of either must not stop the import.
+    const outcome = await transfer.write(billing, async () => {
+      const from = batches.at(-1)?.next ?? transfer.before.messages;
+      await Promise.allSettled([ruleLike(client, from).then((batch) => batches.push(batch)), indexAhead(client)]);
+    });
+    const likely = await notKeptYet(client, likeliestOf(batches.flatMap(({ found }) => found)));
     return { report: reportOf(client.session, staged, outcome), remarks: remarksOn(job.path, staged, outcome), likely };
   } finally {
     staged.close();
@@ -39,10 +45,9 @@ export async function runImport(
 }
 
 /** The import is done, so a failure here only means that nothing is offered. */
-async function likelyRulesFrom(client: Client, from: number): Promise<LikelyRule[]> {
-  const rules = await listRules(client).catch(() => undefined);
-  const likely = rules ? await likelyRules(client, from).catch(() => []) : [];
-  return likely.filter(({ text }) => !rules!.some((rule) => rule.text === text));
+async function notKeptYet(client: Client, likely: LikelyRule[]): Promise<LikelyRule[]> {
+  const rules = likely.length > 0 ? await listRules(client).catch(() => undefined) : undefined;
+  return rules ? likely.filter(({ text }) => !rules.some((rule) => rule.text === text)) : [];
 }
 
 export const offerOf = (likely: LikelyRule[], command: string): string =>

@@ -109,7 +109,8 @@ export class Transfer {
     return { messages, work };
   }
 
-  async write(billing: Billing): Promise<Outcome> {
+  /** `afterBatch` runs beside the summaries of each batch that added something. */
+  async write(billing: Billing, afterBatch: () => Promise<void>): Promise<Outcome> {
     const { staged, keepsIds } = this;
     const outcome = { imported: 0, known: 0, toolsLeftOut: staged.toolsLeftOut, keptIds: keepsIds, partOfNote: false };
     for await (const { fresh, wanted, unwanted } of this.batches("Importing")) {
@@ -118,7 +119,7 @@ export class Transfer {
       outcome.known += wanted.length - added;
       outcome.toolsLeftOut += unwanted;
       outcome.partOfNote = staged.isNote && added > 0 && fresh[0]!.text !== wanted[0]!.text;
-      if (added > 0) await this.summarize(billing, outcome.imported);
+      if (added > 0) await Promise.all([this.summarize(billing, outcome.imported), afterBatch()]);
     }
     await this.summarize(billing, outcome.imported);
     return outcome;

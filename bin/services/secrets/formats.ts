@@ -4,7 +4,27 @@ import type { SecretSpan } from "../../../core/index.ts";
 import { looksRandom } from "./variables.ts";
 
 /** Every token has a long run that is not just a hash or an id. Text without one does not load the detector. */
-const LONG_RUN = /(?<![\w-])(?=[\w-]{20})(?![\da-f-]+(?![\w-]))[\w-]*?(\d|[A-Z][a-z]*[A-Z])|\b(glc|ops)_|hooks\.slack/;
+const LONG_RUN = /(?![\da-f-]+(?![\w-]))[\w-]*?(\d|[A-Z][a-z]*[A-Z])/y;
+const LONG_RUN_CHARACTERS = 20;
+const TOKEN_OF_SHORT_RUNS = /\b(glc|ops)_|hooks\.slack/;
+const IS_IN_RUN = Uint8Array.from({ length: 128 }, (_, code) => Number(/[\w-]/.test(String.fromCharCode(code))));
+
+/** It reads backwards from where a long run would end, and so skips most characters. */
+function hasLongRun(text: string): boolean {
+  const isInRun = (at: number): boolean =>
+    at < text.length && text.charCodeAt(at) < 128 && IS_IN_RUN[text.charCodeAt(at)] === 1;
+  for (let start = 0; start + LONG_RUN_CHARACTERS <= text.length;) {
+    let at = start + LONG_RUN_CHARACTERS - 1;
+    while (at >= start && isInRun(at)) at--;
+    if (at < start) {
+      LONG_RUN.lastIndex = start;
+      if (LONG_RUN.test(text)) return true;
+      for (at = start + LONG_RUN_CHARACTERS; isInRun(at);) at++;
+    }
+    start = at + 1;
+  }
+  return false;
+}
 
 const PATTERNS = [
   /sk-(?:ant-[a-z]{3,5}\d\d|or-v1|proj|svcacct|admin)-[\w-]{32,}/, // Anthropic, OpenRouter, OpenAI
@@ -77,7 +97,7 @@ export function* findTokens(written: string): Generator<SecretSpan> {
   for (const { 0: whole, 1: value, index } of text.matchAll(STATED)) {
     if (looksGenerated(value!)) yield { start: index + whole.length - value!.length, end: index + whole.length };
   }
-  if (!LONG_RUN.test(text)) return;
+  if (!hasLongRun(text) && !TOKEN_OF_SHORT_RUNS.test(text)) return;
   for (const { 0: token, index } of text.matchAll(TOKEN)) yield { start: index, end: index + token.length };
   detect ??= loadDetector();
   for (let from = 0; from < text.length; from += PART) {

@@ -17,6 +17,8 @@ const SHORTEST_KEY_LINE = 16;
 const SESSION_KEY = /(?:writer|reader|local)\\?": ?\\?"[0-9a-f]{64}/g;
 /** A name, and all up to its value, as an env file, JSON, YAML or source code has it. */
 const NAME = /(?:\\[nt]|\b)(\w+)(?:\\?["'])?[ \t]{0,40}(?:=>|[:=])[ \t]{0,40}(?:\\?["'`])?/g;
+/** What could be a name before the next separator. Searching for this is far quicker than trying `NAME` at each word. */
+const BEFORE_SEPARATOR = /[:=](?<=(\\?\w*\\?["']?[ \t]{0,40}).)/g;
 const GENERATED_VALUE = /[\w+/~!@#%^*-]{16,4000}={0,2}(?![\w+/~!@#%^*(.-])/y;
 const URL_PASSWORD = /:\/\/([^\s:/"'`]{0,200}):([^\s/"`]{1,500})@(?=[\w[$])/g;
 const PLACEHOLDER = /^[$<{[%]|\$[{(]|^(pass(word|wd)?|pwd?|secret|token|x+|\*+|\.+|…|x-oauth-basic|\d+[?#].*)$/i;
@@ -152,7 +154,7 @@ export class Secrets {
   }
 
   private *findBesideNames(text: string): Generator<SecretSpan> {
-    for (const { 0: lead, 1: name, index } of text.matchAll(NAME)) {
+    for (const { 0: lead, 1: name, index } of namesIn(text)) {
       const start = index + lead.length;
       for (const value of this.byName.get(name!) ?? []) {
         const end = start + value.length;
@@ -170,6 +172,19 @@ export class Secrets {
       const end = index + whole.length - 1;
       if (!isExample || this.logins.has(`${user}:${password}`)) yield { start: end - password!.length, end };
     }
+  }
+}
+
+function* namesIn(text: string): Generator<RegExpExecArray> {
+  for (let from = 0; ;) {
+    BEFORE_SEPARATOR.lastIndex = from;
+    const separator = BEFORE_SEPARATOR.exec(text);
+    if (!separator) return;
+    NAME.lastIndex = Math.max(from, separator.index - separator[1]!.length);
+    const name = NAME.exec(text);
+    if (!name) return;
+    from = NAME.lastIndex;
+    yield name;
   }
 }
 

@@ -92,8 +92,12 @@ export function addFileMentions(annal: PluginApi): void {
       for (const { path, digest } of taken) await noteSeen(context, path, digest);
     }
   });
-  annal.on("event", ({ type, body }) => {
-    const ended = type === "input.withdrawn" ? [body.input] : type === "turn.ended" ? body.inputs : [];
-    waiting = waiting.filter(({ input }) => !ended.includes(input));
-  });
+  annal.on(
+    "event",
+    ({ type, body }) => {
+      const ended = type === "input.withdrawn" ? [body.input] : type === "turn.ended" ? body.inputs : [];
+      waiting = waiting.filter(({ input }) => !ended.includes(input));
+    },
+    ["input.withdrawn", "turn.ended"],
+  );
 }

@@ -8,10 +8,7 @@ const planning: Plugin = (annal) => {
   annal.tool(planTool);
   annal.tool(askTool);
   annal.on("context", briefOnPlan);
-  annal.on("event", (event, context) => {
-    const { type, body } = event as { type: string; body: unknown };
-    return type === "plugin:files:rewind" ? rewindPlan((body as { to: number }).to, context) : undefined;
-  });
+  annal.on("event", ({ body }, context) => rewindPlan((body as { to: number }).to, context), ["plugin:files:rewind"]);
   annal.query(progressQuery);
   annal.command(planCommand);
   annal.command(answerCommand);

@@ -11,6 +11,8 @@ import { append, BadPart, type Chat, endOf, readSlots, segmentsOf, type Slot, tr
 export const TAIL = { messages: 192, characters: 500_000 };
 const REPORT_MS = 250;
 const MAX_REPAIRS = 3;
+/** A job that follows an import waits this long for the next batch, and holds the import up when this far behind. */
+const FOLLOWING = { patienceMs: 2000, mostBehind: 512, pollMs: 5 };
 
 export interface Progress {
   indexed: number;
@@ -20,6 +22,8 @@ export interface Progress {
 interface Job {
   indexed: number;
   done: Promise<void>;
+  /** Until then it keeps its segment open for more messages, since a small one would soon be built again. */
+  followsUntil: number;
 }
 
 /** A session's index has one writer at a time. */
@@ -41,14 +45,20 @@ function slotsToKeep(slots: Slot[], end: number): Slot[] {
   return kept;
 }
 
+/** Waits for a message after the first `count`, while the job follows an import. Returns how many there are. */
+async function countAfter({ messages }: Chat, job: Job, count: number): Promise<number> {
+  while (messages.count() === count && performance.now() < job.followsUntil) await pause(FOLLOWING.pollMs);
+  return messages.count();
+}
+
 async function indexAll(chat: Chat, job: Job, firstBad: number): Promise<void> {
   const pace = pacer();
-  const end = chat.messages.count();
+  let end = chat.messages.count();
   let slots = await readSlots(chat);
   if (firstBad < slots.length) await truncate(chat, slots, firstBad);
   slots = slots.slice(0, firstBad);
 
-  const builder = new SegmentBuilder(end - endOf(slotsToKeep(slots, end)));
+  const builder = new SegmentBuilder(job.followsUntil > 0 ? Infinity : end - endOf(slotsToKeep(slots, end)));
   while (endOf(slots) < end) {
     job.indexed = Math.max(job.indexed, endOf(slots));
     const kept = slotsToKeep(slots, end);
@@ -56,6 +66,7 @@ async function indexAll(chat: Chat, job: Job, firstBad: number): Promise<void> {
     while (builder.to < end && !builder.full) {
       await addNext(chat, builder, pace);
       job.indexed = Math.max(job.indexed, builder.to);
+      if (builder.to === end && job.followsUntil > 0) end = await countAfter(chat, job, end);
     }
     const parts = await builder.finish(pace);
     const slot = { from: builder.from, to: builder.to, parts: parts.length, full: builder.full };
@@ -65,12 +76,12 @@ async function indexAll(chat: Chat, job: Job, firstBad: number): Promise<void> {
   }
 }
 
-/** Starts an indexing job unless one is running. The job outlives its callers, and ends with the host. */
+/** Starts an indexing job, or stops the running one from waiting for more. It outlives its callers, and ends with the host. */
 export function jobFor(chat: Chat, firstBad = Infinity): Job {
   const key = jobKeyOf(chat);
   const running = jobs.get(key);
-  if (running) return running;
-  const job: Job = { indexed: 0, done: Promise.resolve() };
+  if (running) return Object.assign(running, { followsUntil: 0 });
+  const job: Job = { indexed: 0, done: Promise.resolve(), followsUntil: 0 };
   job.done = indexAll(chat, job, firstBad)
     .catch((error: unknown) => {
       // The caller may belong to a new host that replaced the closed one. If not, its next read throws this too.
@@ -98,6 +109,18 @@ export async function advance(chat: Chat): Promise<Progress | undefined> {
     if (!(await endsSoon(job, chat))) return { indexed: job.indexed, messages: chat.messages.count() };
   }
   return undefined;
+}
+
+/** Indexes an import as it arrives, which spares reading its messages back from the disk. */
+export async function follow(chat: Chat): Promise<void> {
+  const count = chat.messages.count();
+  const key = jobKeyOf(chat);
+  if (!jobs.has(key) && count - endOf(await readSlots(chat)) <= TAIL.messages) return;
+  const job = jobFor(chat);
+  job.followsUntil = performance.now() + FOLLOWING.patienceMs;
+  // An index that lacked older messages is left to catch up by itself.
+  const isJustBehind = (behind: number): boolean => behind > FOLLOWING.mostBehind && behind < 4 * FOLLOWING.mostBehind;
+  while (jobs.get(key) === job && isJustBehind(count - job.indexed)) await pause(FOLLOWING.pollMs);
 }
 
 export async function keepUp(chat: Chat, mostBehind: number): Promise<void> {

@@ -182,6 +182,7 @@ const recall: Plugin = (annal) => {
     },
   });
   annal.query({ name: "recall-progress", run: async (_, context) => (await import("./catch-up.ts")).advance(context) });
+  annal.query({ name: "recall-follow", run: async (_, context) => (await import("./catch-up.ts")).follow(context) });
 };
 
 export default recall;

@@ -40,8 +40,8 @@ const rules: Plugin = (annal) => {
   });
 
   annal.query({
-    name: "likely-rules",
-    run: async ({ from }, context) => (await import("./likely.ts")).findLikelyRules(context, Number(from) || 0),
+    name: "rule-like",
+    run: async ({ from }, context) => (await import("./likely.ts")).findRuleLike(context, Number(from) || 0),
   });
 };
 

@@ -1,10 +1,9 @@
 // Finds sentences in imported history that read like standing rules. It goes by English wording, and keeps nothing.
 import { setImmediate as yieldToEventLoop } from "node:timers/promises";
 import type { PluginContext } from "annal/plugin";
-import type { LikelyRule } from "../../lib/rules.ts";
+import type { RuleLike } from "../../lib/rules.ts";
 import { keyOf, sentencesIn, withoutListMark } from "./sentences.ts";
 
-const MOST_OFFERED = 12;
 /** A longer message is mostly pasted text. */
 const MESSAGE_CHARACTERS = 3000;
 const SENTENCE_CHARACTERS = 240;
@@ -19,12 +18,8 @@ const WORDINGS = [
 ];
 const RULE_LIKE = new RegExp(WORDINGS.join("|"), "i");
 
-/** Those that were said most often come first, and then the latest. */
-export async function findLikelyRules(
-  { messages, session, signal }: PluginContext,
-  from: number,
-): Promise<LikelyRule[]> {
-  const found = new Map<string, LikelyRule & { times: number }>();
+export async function findRuleLike({ messages, session, signal }: PluginContext, from: number): Promise<RuleLike> {
+  const found: RuleLike["found"] = [];
   for (let id = from; id < messages.count(); id++) {
     if (id % MESSAGES_AT_ONCE === 0) await yieldToEventLoop(undefined, { signal });
     const { kind, imported, text: whole, date } = messages.get(id);
@@ -33,12 +28,8 @@ export async function findLikelyRules(
     for (const range of sentencesIn(prose)) {
       const text = withoutListMark(prose.slice(...range));
       if (text.length > SENTENCE_CHARACTERS || text.endsWith("?") || !RULE_LIKE.test(text)) continue;
-      const times = (found.get(keyOf(text))?.times ?? 0) + 1;
-      found.set(keyOf(text), { text, source: { session, message: id, date }, times });
+      found.push({ key: keyOf(text), text, source: { session, message: id, date } });
     }
   }
-  return [...found.values()]
-    .sort((a, b) => b.times - a.times || b.source.message - a.source.message)
-    .slice(0, MOST_OFFERED)
-    .map(({ text, source }) => ({ text, source }));
+  return { found, next: messages.count() };
 }
