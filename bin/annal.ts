@@ -1,6 +1,4 @@
 #!/usr/bin/env node
-import module from "node:module";
+import { runProgram } from "./chunks.ts";
 
-// From Node 22 on, this spares each launch compiling the program again. It covers only what is loaded after it.
-(module as { enableCompileCache?(): void }).enableCompileCache?.();
-await import("./main.ts");
+runProgram();

@@ -15,4 +15,4 @@ async function main(args: string[]): Promise<void> {
 
 guardProcess();
 routeFetchThroughProxies();
-await main(process.argv.slice(2)).then(() => exitWith(undefined), exitWith);
+void main(process.argv.slice(2)).then(() => exitWith(undefined), exitWith);

@@ -1,13 +1,13 @@
 // Bundles the program into dist/, which starts over twice as fast as the same modules unbundled.
 import { execFileSync } from "node:child_process";
-import { chmodSync, cpSync, readFileSync, rmSync, writeFileSync } from "node:fs";
+import { chmodSync, cpSync, mkdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { isBuiltin } from "node:module";
-import { join, relative } from "node:path";
-import { build } from "esbuild";
+import { basename, join, relative } from "node:path";
+import { build, transform } from "esbuild";
 import { licensesOf } from "./licenses.mjs";
 import { root } from "./yarn.mjs";
 
-const ENTRY = "bin/annal.ts";
+const ENTRY = "bin/main.ts";
 const SCREEN = "tui/run-screen.ts";
 
 /** blessed names its widgets at run time, which a bundler cannot follow. Annal uses three of them. */
@@ -78,19 +78,57 @@ const fewChunks = (common) => ({
   },
 });
 
+const nativeImport = {
+  name: "native-import",
+  setup(bundler) {
+    bundler.onResolve({ filter: /\/import-natively\.ts$/ }, () => ({ path: "annal:import-natively", external: true }));
+  },
+};
+
 /** A trial build shows which files the screen shares with other lazy modules. They join the common chunk. */
-async function buildProgram(options) {
-  const buildWith = (common, write) =>
-    build({ ...options, entryPoints: [ENTRY], write, plugins: [...options.plugins, fewChunks(common)] });
+async function buildChunks(options) {
+  const buildWith = (common) =>
+    build({
+      ...options,
+      entryPoints: [ENTRY],
+      entryNames: options.chunkNames,
+      banner: {},
+      write: false,
+      plugins: [...options.plugins, nativeImport, fewChunks(common)],
+    });
   const common = ["bin/cli/invocation.ts", "bin/cli/commands/local.ts", "bin/cli/chat.ts"];
-  const { outputs } = (await buildWith(common, false)).metafile;
+  const { outputs } = (await buildWith(common)).metafile;
   const shared = Object.values(outputs)
     .find(({ inputs }) => SCREEN in inputs)
     .imports.filter(({ kind, external }) => kind === "import-statement" && !external)
     .map(({ path }) => Object.keys(outputs[path].inputs))
     .filter((files) => !files.includes(common[0]))
     .flatMap((files) => files.filter((file) => file.endsWith(".ts")));
-  return buildWith([...common, ...shared], true);
+  return buildWith([...common, ...shared]);
+}
+
+/** esbuild splits only ES modules, and V8's code cache is open only to scripts. So each chunk becomes one function. */
+async function writeAsScript({ path, text }, { target, minifyWhitespace, lineLimit }) {
+  const { code } = await transform(text, {
+    target,
+    minifyWhitespace,
+    lineLimit,
+    format: "cjs",
+    supported: { "dynamic-import": false },
+    define: { "import.meta": "__importMeta" },
+  });
+  writeFileSync(path, `(function(module,require,__importMeta){"use strict";${code}\n})`);
+}
+
+/** Writes the chunks, and the small entry that loads them. */
+async function buildProgram(options) {
+  const chunks = await buildChunks(options);
+  mkdirSync(join(options.outdir, "chunks"), { recursive: true });
+  await Promise.all(chunks.outputFiles.map((file) => writeAsScript(file, options)));
+  const [main] = Object.entries(chunks.metafile.outputs).find(([, { entryPoint }]) => entryPoint === ENTRY);
+  const define = { ANNAL_MAIN_CHUNK: JSON.stringify(basename(main)) };
+  await build({ ...options, entryPoints: ["bin/annal.ts"], define });
+  return chunks;
 }
 
 const dist = join(root, "dist");
@@ -142,6 +180,8 @@ const sodium = ["linux-x64", "linux-arm64", "darwin-arm64"].map((platform) => {
 });
 const inputs = [...sodium, ...builds.flatMap(({ metafile }) => Object.keys(metafile.inputs))];
 writeFileSync(join(dist, "THIRD-PARTY-LICENSES.txt"), licensesOf(inputs));
+// What the program compiles for this machine stays out of the package.
+writeFileSync(join(dist, ".npmignore"), "/cache\n");
 chmodSync(join(dist, "annal.js"), 0o755);
 
 const declarations = ["--ignoreConfig", "--declaration", "--emitDeclarationOnly", "--noCheck", "--strict"];

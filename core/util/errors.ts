@@ -37,7 +37,7 @@ const REPLACED = "Annal was upgraded or rebuilt while it ran; quit and start it 
 
 /** Chunks of the program load on first use, and an upgrade replaces them with files of other names. */
 function isOwnChunkMissing(error: unknown): boolean {
-  return codeOf(error) === "ERR_MODULE_NOT_FOUND" && String(error).includes(`'${import.meta.dirname}/`);
+  return codeOf(error) === "ENOENT" && String(error).includes(`'${import.meta.dirname}/`);
 }
 
 export function messageOf(error: unknown): string {

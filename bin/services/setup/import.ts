@@ -5,6 +5,7 @@ import { join } from "node:path";
 import { pathToFileURL } from "node:url";
 import type { Jiti, JitiOptions } from "jiti";
 import { importsOf, withImports } from "../../../plugins/lib/imports.ts";
+import { importNatively } from "./import-natively.ts";
 
 const SDK = "annal/plugin";
 
@@ -26,7 +27,7 @@ async function addResolveHook(): Promise<void> {
     name === "${SDK}" ? { url: "${url}", shortCircuit: true } : next(name, context);`);
   // Node 20 has only `register`, which starts a thread, and which later versions deprecate.
   const { registerHooks } = nodeModule as { registerHooks?: (hooks: unknown) => void };
-  if (registerHooks) registerHooks(await import(hooks));
+  if (registerHooks) registerHooks(await importNatively(hooks));
   else nodeModule.register(hooks);
 }
 
@@ -40,7 +41,7 @@ let evaluations = 0;
 export async function importDefault(path: string, home: string): Promise<unknown> {
   if (withImports([path]).some(needsResolveHook)) await (resolveHook ??= addResolveHook());
   if (!path.endsWith(".mjs")) return (await loader(home, { [SDK]: await loadSdk() })).import(path, { default: true });
-  const module = (await import(`${pathToFileURL(path).href}?${evaluations++}`)) as { default?: unknown };
+  const module = (await importNatively(`${pathToFileURL(path).href}?${evaluations++}`)) as { default?: unknown };
   return module.default;
 }
 

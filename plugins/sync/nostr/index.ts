@@ -2,6 +2,12 @@
 import type { Plugin } from "annal/plugin";
 import type { Timeouts } from "./client.ts";
 
+async function signing(): Promise<typeof import("./signing.ts")> {
+  const module = await import("./signing.ts");
+  await module.signingReady;
+  return module;
+}
+
 const nostr: Plugin<Partial<Timeouts>> = (annal, { timeoutSeconds = 15, rateLimitSeconds = 300 }) => {
   for (const [name, value] of Object.entries({ timeoutSeconds, rateLimitSeconds })) {
     if (typeof value !== "number" || value <= 0 || value > 86_400) {
@@ -12,7 +18,7 @@ const nostr: Plugin<Partial<Timeouts>> = (annal, { timeoutSeconds = 15, rateLimi
   annal.transport({
     name: "nostr",
     schemes: ["ws", "wss"],
-    address: async (secret) => (await import("./signing.ts")).publicKeyOf(secret),
+    address: async (secret) => (await signing()).publicKeyOf(secret),
     open: async (options) => (await import("./remote.ts")).openRemote(options, { timeoutSeconds, rateLimitSeconds }),
   });
 

@@ -3,7 +3,7 @@ import { join } from "node:path";
 import { parseArgs } from "node:util";
 import { decode, NostrTypeGuard, npubEncode } from "nostr-tools/nip19";
 import { abortable, AnnalError, type BridgeContext, messageOf, quietly, resolvePath } from "annal/plugin";
-import { publicKeyOf } from "./signing.ts";
+import { publicKeyOf, signingReady } from "./signing.ts";
 
 const FLAGS = {
   port: { type: "string", default: "4817" },
@@ -60,6 +60,7 @@ export async function runRelay(args: string[], context: BridgeContext): Promise<
     names: (flags.name ?? []).map((name) => hostNameIn("--name", name)),
     directory: flags.data === undefined ? join(context.home, "relay") : resolvePath(context.cwd, flags.data),
   };
+  await signingReady;
   const ownKey = publicKeyOf(await context.installation("nostr"));
   if (flags.key) return context.json ? JSON.stringify({ key: ownKey, npub: npubEncode(ownKey) }) : ownKey;
 

@@ -4,10 +4,11 @@ import { type Timeouts, RelayClient } from "./client.ts";
 import { relayFault } from "./faults.ts";
 import { follow } from "./follow.ts";
 import { PackReader } from "./reader.ts";
-import { isHex } from "./signing.ts";
+import { isHex, signingReady } from "./signing.ts";
 import { MIN_PART_BYTES, split } from "./wire.ts";
 
 export async function openRemote(options: RemoteOptions, timeouts: Timeouts): Promise<Remote> {
+  await signingReady;
   const { url, address, secret } = options;
   if (!URL.canParse(url) || url.includes("#")) {
     throw new AnnalError("usage", `${url} is not a relay's URL; give one such as wss://relay.example.com.`);

@@ -1,12 +1,15 @@
 // NIP-01 signatures. libsecp256k1 as WebAssembly is five times as fast as Schnorr in JavaScript.
 import type { NostrEvent } from "nostr-tools/core";
-import { initNostrWasm } from "nostr-wasm";
+import { initNostrWasm, type Nostr } from "nostr-wasm";
 
 export type { NostrEvent };
 
 export type Draft = Pick<NostrEvent, "kind" | "tags" | "content">;
 
-const secp256k1 = await initNostrWasm();
+let secp256k1: Nostr;
+
+/** Wait for this before using a key or a signature. The built program's modules cannot wait as they load. */
+export const signingReady: Promise<unknown> = initNostrWasm().then((loaded) => (secp256k1 = loaded));
 
 export const isHex = (value: unknown, length: number): value is string =>
   typeof value === "string" && value.length === length && /^[0-9a-f]+$/.test(value);
