@@ -2,6 +2,7 @@
 import type { Client } from "../api/client.ts";
 import type { Live } from "../api/live.ts";
 import type { MainChat } from "../api/main-chat.ts";
+import type { OtherSession } from "../api/other-sessions.ts";
 import type { PluginContext } from "../api/plugin-context.ts";
 import type { Caller } from "../api/types.ts";
 import type { Sealer } from "../journal/seal.ts";
@@ -87,6 +88,7 @@ export interface Runtime extends AgentSetup {
   readonly signal: AbortSignal;
   contextFor(plugin: string, launch: Launch, signal: AbortSignal): PluginContext;
   mainChatFor(plugin: string, launch: Launch, signal: AbortSignal): MainChat | undefined;
+  otherSessionsFor(plugin: string, launch: Launch, signal: AbortSignal, forModel: boolean): OtherSession[];
   /** It is a side session whose contexts begin with the main chat's view. */
   readonly borrowsView: boolean;
   /** Fetches the reports that side sessions could not send. */

@@ -45,6 +45,8 @@ export interface ExportOptions {
   to: number;
   /** No range was asked for, so these are all the messages. In an empty session `to` is -1. */
   whole: boolean;
+  /** A commit, a branch or a range of git's, for an exporter that takes `commits`. */
+  commits?: string;
 }
 
 export interface Exporter {
@@ -52,6 +54,8 @@ export interface Exporter {
   description: string;
   /** File endings that choose this format, such as `.md`. The first is given to new files. */
   endings?: string[];
+  /** It exports the part of the chat that made some commits, so `--commits` chooses it. */
+  takesCommits?: boolean;
   export(client: Client, options: ExportOptions): AsyncIterable<string | Uint8Array>;
 }
 

@@ -52,6 +52,8 @@ export type CommandOutput = string | void | { text: string; json?: unknown; rema
 export interface InterfaceContext {
   /** The shell opens the session at the first call. */
   client: Methods;
+  /** Relative paths in the arguments start here. */
+  cwd: string;
   /** The positional arguments and flags, by name. Only the shell sets it. */
   flags?: Record<string, string | boolean | undefined>;
   /** Tells the user something while the command runs. */
@@ -65,6 +67,8 @@ export interface InterfaceContext {
     options: CommandOption[],
     other?: (typed: string) => CommandOption,
   ): Promise<CommandOutput> | void;
+  /** Shows `text`, and opens a session at a message. The screen sets it, and so does a terminal's shell, which asks first. */
+  showMessage?(this: void, place: { session: string; message: number }, text: string): Promise<void>;
   /** Runs `work` with a dialog whose answers never reach the chat or its history. An editor has none. */
   withDialog?<Result>(this: void, title: string, work: (dialog: Dialog) => Promise<Result>): Promise<Result>;
 }
@@ -72,8 +76,6 @@ export interface InterfaceContext {
 /** What a chat or an editor gives a slash command. */
 export interface SlashContext extends InterfaceContext {
   client: Client;
-  /** Relative paths in the arguments start here. */
-  cwd: string;
 }
 
 export interface LocalContext extends InterfaceContext {

@@ -289,11 +289,12 @@ export const METHODS = {
     run: async ({ side }, ending) => ({ reported: await side.report(ending) }),
   }),
   addReport: method({
-    doc: "Adds a side session's report as a `work` message, unless its `id` is here already.",
+    doc: "Adds a side session's report as a `work` message, after its plugins' `events`, unless its `id` is here already.",
     params: (z) =>
       z.object({
         id: z.string(),
         text: z.string(),
+        events: z.optional(z.array(z.object({ type: z.string().check(z.startsWith("plugin:")), body: json(z) }))),
         ownServer: z.optional(z.object({ providers: z.array(z.string()), text: z.string() })),
       }),
     writes: true,

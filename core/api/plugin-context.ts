@@ -3,13 +3,14 @@ import type { JournalEvent, JsonObject } from "../journal/event.ts";
 import type { Sealer } from "../journal/seal.ts";
 import type { Address, Zoomed } from "../memory/tree.ts";
 import type { Attachment, AttachmentBody } from "../session/attachments.ts";
-import type { CallDisplay, Confinement, Message, TextRange } from "../session/events.ts";
+import type { CallDisplay, Confinement, Message, SessionEvent, TextRange } from "../session/events.ts";
 import type { Masker } from "../session/masking.ts";
 import type { Entry } from "../session/model.ts";
 import type { CallResult } from "../session/results.ts";
 import type { Mode } from "../session/settings.ts";
 import type { AttachedFile } from "./attachments.ts";
 import type { MainChat } from "./main-chat.ts";
+import type { OtherSession } from "./other-sessions.ts";
 import type { PluginStore } from "./plugin-store.ts";
 import type { Reply, WebSearch } from "./provider.ts";
 import type { CommandRequest } from "./sandbox.ts";
@@ -58,12 +59,24 @@ export interface PluginContext {
     append(type: string, body: JsonObject): Promise<void>;
     read(range?: { after?: number; limit?: number; newestFirst?: boolean }): Promise<JournalEvent<JsonObject>[]>;
   };
+  /** Every event of the session, by its seq. Unlike `messages`, it does not mark what a model must not be shown. */
+  journal: {
+    count(): number;
+    get(seq: number): SessionEvent;
+    /** False until a turn has ended here, however much history has been imported. */
+    hasHadTurn(): boolean;
+  };
   store: PluginStore;
   /**
    * Undefined where the project's memory must not be used: with `--no-memory`, in a public, shared or read-only session,
    * in an outsider's turn, in a session of another project or of none, and in the children of these.
    */
   mainChat(this: void): MainChat | undefined;
+  /**
+   * The project's other sessions on this machine, and the children of those and of this one. Set `forModel` if their text
+   * is to be shown to this session's model. There are then only the owner's private ones, and none without `mainChat`.
+   */
+  otherSessions(this: void, options: { forModel: boolean }): OtherSession[];
   /** The home's records of projects, by `worktreeKeyOf(root)`. They tell where a repository has been moved. */
   projects: { find(key: string): ProjectRecord | undefined; all(): ProjectRecord[] };
   /** Seals a file of the plugin's own with a session's key, for what other sessions must read too. */

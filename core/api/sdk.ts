@@ -11,6 +11,7 @@ export type * from "./local-command.ts";
 export type * from "./sandbox.ts";
 export type { MainChat } from "./main-chat.ts";
 export type * from "./mention.ts";
+export type { OtherSession } from "./other-sessions.ts";
 export type { PluginStore } from "./plugin-store.ts";
 
 // Errors, cancellation and time limits.
@@ -32,7 +33,7 @@ export type { Visibility } from "../journal/keys.ts";
 export type { CallDisplay, Confinement, Kind, Message, Recalled, SessionEvent, TextRange } from "../session/events.ts";
 export type { BorrowedLine, InstructionFile } from "../session/events.ts";
 export { argumentsOf, KINDS, MAX_MESSAGE_BYTES, RESOLUTIONS, toMessage } from "../session/events.ts";
-export { RESULT_CHARACTERS } from "../session/results.ts";
+export { MAX_DIFF_CHARACTERS, RESULT_CHARACTERS } from "../session/results.ts";
 
 // The tree of summaries, for compactors and for tools that read it.
 export { type Era, readMark, stretchOf } from "../memory/history.ts";

@@ -1,4 +1,5 @@
 // The types of a side session's report to the main chat.
+import type { JsonObject } from "../journal/event.ts";
 
 /** What the caller of `report` knows and the session does not. */
 export interface Ending {
@@ -14,6 +15,8 @@ export type Report = {
   /** The main chat takes each id once. */
   id: string;
   text: string;
+  /** Plugins' events that go before its message, so that every copy of the main chat has them. */
+  events?: { type: string; body: JsonObject }[];
   /** If the session has stayed on the user's own server: its providers, and the text for a chat that uses another. */
   ownServer?: { providers: string[]; text: string };
 };

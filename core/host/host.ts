@@ -10,6 +10,7 @@ import type { AgentSetup, HostConfig, Launch } from "../agent/runtime.ts";
 import type { Client } from "../api/client.ts";
 import { Live } from "../api/live.ts";
 import type { MainChat } from "../api/main-chat.ts";
+import type { OtherSession } from "../api/other-sessions.ts";
 import type { PluginContext } from "../api/plugin-context.ts";
 import type { Sync, SyncRequest, SyncResult } from "../api/sync.ts";
 import type { BundleRequest, BundleResult, ForkOptions, Input } from "../api/types.ts";
@@ -28,6 +29,7 @@ import { Inbox, type InboxHost } from "./inbox.ts";
 import { Listeners } from "./listeners.ts";
 import { mainChatFor, type Visitor } from "./main-chat-access.ts";
 import { borrowsView } from "./main-chat.ts";
+import { otherSessionsFor } from "./other-sessions.ts";
 import { closeOverview, keepOverview } from "./overview.ts";
 import { SideReports } from "./side-reports.ts";
 
@@ -180,6 +182,10 @@ export class Host implements InboxHost {
 
   mainChatFor(plugin: string, launch: Launch, signal: AbortSignal): MainChat | undefined {
     return mainChatFor(this, this.setup.visit, plugin, launch, signal);
+  }
+
+  otherSessionsFor(plugin: string, launch: Launch, signal: AbortSignal, forModel: boolean): OtherSession[] {
+    return otherSessionsFor(this, this.setup.visit, { plugin, launch, signal }, forModel);
   }
 
   get borrowsView(): boolean {

@@ -65,7 +65,8 @@ export function composeReport({ session, models, world }: Runtime, work: Work): 
 }
 
 /** The message's origin is the report's id, so the check and the message are one write, which every copy keeps. */
-export async function addReport(host: Runtime, launch: Launch, { id, text, ownServer }: Report): Promise<void> {
+export async function addReport(host: Runtime, launch: Launch, report: Report): Promise<void> {
+  const { id, text, events = [], ownServer } = report;
   const { session, models } = host;
   const origin = `report:${id}`;
   if (!session.hasOrigin(origin)) {
@@ -75,6 +76,7 @@ export async function addReport(host: Runtime, launch: Launch, { id, text, ownSe
       .map((model) => quietly(model))
       .some((model) => model?.hosted && ownServer?.providers.includes(providerOf(model.name)) === false);
     checkSize(text);
+    for (const { type, body } of isKept ? [] : events) session.appendUntyped(type, body);
     session.addMessage({ kind: "work", text: isKept ? ownServer!.text : text, origin });
   }
   await session.durable();

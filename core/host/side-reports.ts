@@ -151,6 +151,7 @@ export class SideReports {
     if (!unreported && !outcome && !files?.length) return;
     const time = host.world.now();
     const changed = files ? { files } : await this.changedFiles(launch, unreported?.time ?? time);
+    const events = unreported && (await this.eventsToReport(launch, unreported.from));
     await host.session.unmarkedDemo.find();
     this.mark();
     await this.change((outbox) => {
@@ -160,7 +161,7 @@ export class SideReports {
       return {
         ...outbox,
         unreported: this.hasWork ? { from: messages, time } : undefined,
-        unsent: report ? [...outbox.unsent, report] : outbox.unsent,
+        unsent: report ? [...outbox.unsent, { ...report, ...(events && { events }) }] : outbox.unsent,
         endings: id === undefined ? endings : [...endings, id].slice(-REMEMBERED_ENDINGS),
       };
     });
@@ -170,6 +171,14 @@ export class SideReports {
     const query = { name: "changed-files", input: { since } };
     if (!this.host.registry.find("query", query.name)) return { files: [] };
     return (await runInPlugin(this.host, launch, "query", query)) as Pick<Work, "files" | "isPartial">;
+  }
+
+  /** A report goes without them if the query fails. */
+  private async eventsToReport(launch: Launch, from: number): Promise<Report["events"]> {
+    // With a model named, the messages that no model may see are marked.
+    const forModel = this.host.session.choices.lastModel?.name ?? "";
+    const query = { name: "events-to-report", input: { from }, forModel };
+    return (await runInPlugin(this.host, launch, "query", query).catch(() => undefined)) as Report["events"];
   }
 
   private async send(launch: Launch): Promise<boolean> {
@@ -201,6 +210,6 @@ export class SideReports {
 }
 
 /** A worktree's folder may be gone by the time that it reports. */
-function visitorFor({ cwd, env }: Launch): Launch {
+export function visitorFor({ cwd, env }: Launch): Launch {
   return { cwd: statOf(cwd) ? cwd : "/", env, flags: {}, attended: false, leaves: true };
 }

@@ -7,7 +7,8 @@ import type { PendingCall, State } from "./fold.ts";
 /** A tool result longer than this many characters is stored as its head and tail. */
 export const RESULT_CHARACTERS = 30_000;
 
-const MAX_DIFF_CHARACTERS = 60_000;
+/** The same for its diff. */
+export const MAX_DIFF_CHARACTERS = 60_000;
 
 const MASKED_CALL_NOTE = "\n[What looked like a secret in this call is masked in the chat only.]";
 

@@ -55,7 +55,11 @@ export const describeLikely = (likely: LikelyRule[]): string =>
   likely.map((rule, at) => `${String(at + 1).padStart(2)}  ${dayOf(rule)}  ${rule.text}`).join("\n");
 
 /** Keeps those of `likely` whose numbers are in `typed`. */
-export async function keepChosen(likely: LikelyRule[], typed: string, context: InterfaceContext): Promise<string> {
+export async function keepChosen(
+  likely: LikelyRule[],
+  typed: string,
+  context: Pick<InterfaceContext, "client" | "note">,
+): Promise<string> {
   const chosen = typed
     .split(/[\s,]+/)
     .filter(Boolean)

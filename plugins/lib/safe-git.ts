@@ -43,11 +43,11 @@ export class Git {
   ) {}
 
   /** `writable` are the other folders that the agent's commands can write. No program is taken from them. */
-  static async at(root: string, writable: string[]): Promise<Git> {
+  static async at(root: string, writable: string[], needs = "Worktrees need"): Promise<Git> {
     const folders = [root, ...writable];
     const program = findProgram("git", folders);
-    if (!program) throw new AnnalError("usage", "Worktrees need git, which is not on the PATH.");
-    if (!repositoryAt(root)) throw new AnnalError("usage", `Worktrees need a git repository, and ${root} is none.`);
+    if (!program) throw new AnnalError("usage", `${needs} git, which is not on the PATH.`);
+    if (!repositoryAt(root)) throw new AnnalError("usage", `${needs} a git repository, and ${root} is none.`);
     const isSafe = (folder: string): boolean => isAbsolute(folder) && !folders.some((each) => isInside(each, folder));
     const inherited = Object.entries(process.env).filter(
       ([name]) => !name.startsWith("GIT_") || KEPT_VARIABLES.test(name),
@@ -62,7 +62,7 @@ export class Git {
         ?.slice(1)
         .map(Number) ?? [];
     // An older git would ignore the settings below.
-    if (major * 1000 + minor < 2031) throw new AnnalError("usage", "Worktrees need git 2.31 or later.");
+    if (major * 1000 + minor < 2031) throw new AnnalError("usage", `${needs} git 2.31 or later.`);
     const entries = namesIn(await plain.bytes(["config", "--list", "-z"])).map((entry) => entry.split("\n"));
     const config = new Map(entries.map(([name, ...value]) => [name!, value.join("\n")]));
 

@@ -40,6 +40,7 @@ function contextOf(invocation: Invocation, flags: Flags): InterfaceContext {
       const opened = await (client ??= invocation.openExisting());
       return opened[name as "query"](params as never);
     }),
+    cwd: invocation.cwd,
     flags,
     note: tell,
     pick: process.stdin.isTTY ? pick : undefined,

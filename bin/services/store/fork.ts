@@ -11,6 +11,7 @@ import {
   type SessionEvent,
   treeOf,
 } from "../../../core/index.ts";
+import { EDIT_EVENTS } from "../../../plugins/lib/edit-events.ts";
 import { copyAttachments } from "./copy-attachments.ts";
 import { copyPluginStores } from "./plugin-stores.ts";
 import { StagedSession } from "./staged-session.ts";
@@ -80,6 +81,9 @@ function copyConversation({ type, body, time }: SessionEvent, parent: Session, f
     fork.append(type, { ...body, date: body.date ?? time, attachments });
   }
   if (type === "turn.started" || type === "turn.ended") fork.append(type, body);
+  // Blame needs these, but they hold text that no message does, which must get no new readers.
+  if (fork.state.visibility === parent.state.visibility && Object.values(EDIT_EVENTS).includes(type))
+    fork.appendUntyped(type, body);
 }
 
 function copyMemory({ type, body }: SessionEvent, fork: Session): void {

@@ -1,5 +1,5 @@
 // What write, edit and patch share: the preview, the saving, and the result after a crash.
-import { messageOf, type Tool, type ToolContext, type ToolResult } from "annal/plugin";
+import { MAX_DIFF_CHARACTERS, messageOf, type Tool, type ToolContext, type ToolResult } from "annal/plugin";
 import { diffOfChanges } from "./diff.ts";
 import { Draft, type DraftFile } from "./draft.ts";
 import { saveCall } from "./commit.ts";
@@ -20,6 +20,9 @@ export function changingTool<Input>(
     const lines = { added: 0, removed: 0 };
     const diff = await diffOfChanges(draft.changes, context.cwd, lines);
     if (diff) await saveCall(context, draft.changes, text);
+    // The call's own text has every line of a new file, but does not say which lines of a replaced one are new.
+    if (diff.length > MAX_DIFF_CHARACTERS && draft.changes.some(({ before }) => before))
+      await context.events.append("long-diff", { diff });
     // An edit keeps the changes of others, but the agent has still not seen them.
     const noted = draft.files.map(({ path, after, seen, stale }) =>
       noteSeen(context, path, stale ? seen : after?.digest),

@@ -91,10 +91,15 @@ export function commit(
 
     if (standing.length > 0) {
       const files = listedInEvent(standing.filter(touchesFile), context.cwd);
-      await context.events.append(intent.kind === "call" ? "changed" : intent.kind, { files });
+      await context.events.append(intent.kind === "call" ? "changed" : intent.kind, { files, ...reversedTurn(intent) });
     }
     if (!outcome.applied) throw new Error(`${cause} ${describeRevert(batch.directory, changes, outcome)}`);
   });
+}
+
+/** Names the turn that an undo or a redo has reversed whole, so that blame does not credit it with any line. */
+function reversedTurn({ kind, turn }: Intent): JsonObject {
+  return (kind === "undo" || kind === "redo") && Number.isInteger(turn) ? { turn: turn % GENERATION } : {};
 }
 
 /** A command may have changed a short secret, which its digest would give away, so its files have only a path. */

@@ -7,6 +7,8 @@ import { headerOf, hunksOf, type LineCounts, pairMoves, textOf } from "../diff.t
 
 /** Both together stay under what a result keeps, so that the diff is never cut inside a file. */
 const MAX_CHARACTERS = { hunks: 45_000, names: 10_000 };
+/** What is kept for blame of the files that a result has only the names of. */
+const MAX_LONG_CHARACTERS = 1_000_000;
 const MAX_COMPARED_BYTES = 1_000_000;
 const MAX_COMPARE_MS = 1000;
 /** A name such as `password-form.tsx` says what the code is about, not that it holds one. */
@@ -26,6 +28,7 @@ export class CommandDiff {
   private lines: LineCounts = { added: 0, removed: 0 };
   private room = { ...MAX_CHARACTERS };
   private unnamed = 0;
+  private long = "";
 
   constructor(private readonly context: Pick<ToolContext, "cwd" | "secrets">) {}
 
@@ -52,6 +55,13 @@ export class CommandDiff {
     return diff ? { diff, lines } : undefined;
   }
 
+  /** The diffs that were too long for `take`. */
+  takeLong(): string {
+    const { long } = this;
+    this.long = "";
+    return long;
+  }
+
   private async bodyOf(change: FileChange, source: Source, deadline: number): Promise<string> {
     const { path, from = path, before, after } = change;
     if (before?.digest === after?.digest) return "";
@@ -73,6 +83,9 @@ export class CommandDiff {
     // The diff may show any part of the file, so the masker must know all of its secrets.
     for (const text of [old!, now!]) this.context.secrets.learn(path, text);
     const hunks = await hunksOf(old!, now!, this.lines);
-    return headerOf(change, this.context.cwd).length + hunks.length <= this.room.hunks ? hunks : tooLong;
+    const whole = headerOf(change, this.context.cwd) + hunks;
+    if (whole.length <= this.room.hunks) return hunks;
+    if (this.long.length + whole.length <= MAX_LONG_CHARACTERS) this.long += whole;
+    return tooLong;
   }
 }

@@ -64,6 +64,8 @@ export class RunningCommand {
     const diff = where === "event" ? taken?.diff : undefined;
     if (diff || paths.length > 0)
       await context.events.append("command", { call: call.id, unsure, ...(diff && { diff }) });
+    const long = this.diff.takeLong();
+    if (long) await context.events.append("long-diff", { call: call.id, diff: long });
     return taken;
   }
 }
