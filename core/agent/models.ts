@@ -16,6 +16,7 @@ export interface Model {
   /** Changes with the endpoint or the key. It is a digest, which gives neither away. */
   account(): string;
   describe(): Promise<ModelInfo>;
+  preload?(this: void): Promise<unknown>;
   respond(request: ModelRequest, stream: ReplyStream): Promise<Reply>;
   /** Turns whatever `respond` threw into a failure that is fit for the journal. */
   explain(error: unknown): ProviderFailure;

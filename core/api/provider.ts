@@ -175,6 +175,8 @@ export interface Provider {
   discover?(account: Account, signal: AbortSignal): Promise<DiscoveredModel[]>;
   /** Called for every context and summary, so remember what a server said. */
   describe(model: string, account: Account): ModelInfo | Promise<ModelInfo>;
+  /** Called when a request is likely soon, to load what `respond` will need. It must send nothing. */
+  preload?(): Promise<unknown>;
   /** One attempt; core retries. Resolve only with a reply whose end was seen. */
   respond(request: ModelRequest, stream: ReplyStream, account: Account): Promise<Reply>;
   /** A login of its own, in place of the prompt for a key. It saves with `account.update`. */

@@ -2,12 +2,13 @@
 import { execFileSync, spawn } from "node:child_process";
 import { once } from "node:events";
 import { text } from "node:stream/consumers";
-import { Annal, PROGRAM } from "../support/cli.ts";
+import { build } from "esbuild";
+import { Annal, PROGRAM, ROOT } from "../support/cli.ts";
 import { writeFiles } from "../support/scratch.ts";
 import { loopback } from "../support/wires/loopback.ts";
-import { median, report } from "./figures.ts";
+import { median, report, withDefaults } from "./figures.ts";
 
-const ROUNDS = 31;
+const ROUNDS = Number(process.env.BENCH_ROUNDS ?? 31);
 const ANSWER = "Forty-two.";
 
 const EVENTS = [
@@ -19,11 +20,23 @@ const EVENTS = [
   { type: "message_stop" },
 ];
 
-async function timeOf({ cwd, env }: Annal, args: string[]) {
+const WITH_CACHE = `(await import("node:module")).enableCompileCache?.(); await import("./sdk.mjs");`;
+
+/** The least program that gets the answer through the SDK, as one file. */
+async function bareClient() {
+  const contents = `import Anthropic from "@anthropic-ai/sdk";
+    const request = { model: "any", max_tokens: 9, stream: true, messages: [{ role: "user", content: "hi" }] };
+    for await (const { delta } of await new Anthropic().messages.create(request)) process.stdout.write(delta?.text ?? "");
+    process.exit();`;
+  const options = { bundle: true, minify: true, platform: "node", format: "esm", write: false } as const;
+  return (await build({ ...options, stdin: { contents, resolveDir: ROOT } })).outputFiles[0]!.text;
+}
+
+async function timeOf({ cwd, env }: Annal, args: string[], expected: string) {
   const began = performance.now();
   const child = spawn(process.execPath, args, { cwd, env, stdio: ["ignore", "pipe", "inherit"] });
   const [printed] = await Promise.all([text(child.stdout), once(child, "exit")]);
-  if (printed.trim() !== ANSWER) throw new Error(`${args.join(" ")} printed: ${printed}`);
+  if (printed.trim() !== expected) throw new Error(`${args.join(" ")} printed: ${printed}`);
   return performance.now() - began;
 }
 
@@ -46,16 +59,25 @@ export async function measureAnswer() {
   writeFiles(peer.env.HOME!, {
     ".pi/agent/models.json": JSON.stringify({ providers: { anthropic: { baseUrl: url } } }),
   });
-  const subjects = [{ annal: new Annal({}, env), args: [PROGRAM, "run", "hi"], times: [] as number[] }];
-  if (BENCH_PI) subjects.push({ annal: peer, args: [BENCH_PI, "--print", "hi"], times: [] });
+  const subject = (annal: Annal, ...args: string[]) => ({ annal, args, times: [] as number[] });
+  const own = subject(withDefaults(new Annal({}, env)), PROGRAM, "run", "hi");
+  const floors = new Annal({ "empty.mjs": "", "sdk.mjs": await bareClient(), "main.mjs": WITH_CACHE }, env);
+  const [node, sdk] = [subject(floors, "empty.mjs"), subject(floors, "main.mjs")];
+  const pi = BENCH_PI ? subject(peer, BENCH_PI, "--print", "hi") : undefined;
 
   // One run each is not counted, and the rest take turns so that noise falls on all alike.
   for (let round = 0; round <= ROUNDS; round++) {
-    for (const { annal, args, times } of subjects) times.push(await timeOf(annal, args));
+    for (const each of [own, node, sdk, ...(pi ? [pi] : [])])
+      each.times.push(await timeOf(each.annal, each.args, each === node ? "" : ANSWER));
   }
-  const [own, peers] = subjects.map(({ times }) => median(times.slice(1)));
-  report("one answer, from launch to exit", own!, "ms");
-  if (peers === undefined) return console.log("pi was not measured; set BENCH_PI to its executable to compare.");
-  report("pi: one answer", peers, "ms");
-  report("  Annal's share of that", own! / peers, "times", "at most 0.6");
+  function reportOn(name: string, { times }: typeof own, target?: string) {
+    const time = median(times.slice(1));
+    report(name, time, "ms");
+    if (pi) report("  as a share of pi's", time / median(pi.times.slice(1)), "times", target);
+  }
+  reportOn("one answer, from launch to exit", own, "at most 0.5");
+  reportOn("the floor: Node with an empty script", node);
+  reportOn("the floor: Node with the SDK alone", sdk);
+  if (!pi) return console.log("pi was not measured; set BENCH_PI to its executable to compare.");
+  report("pi: one answer", median(pi.times.slice(1)), "ms");
 }

@@ -4,6 +4,9 @@ import { filesBelow, writeFiles } from "../support/scratch.ts";
 
 export const bytesBelow = (folder: string) => filesBelow(folder).reduce((sum, path) => sum + statSync(path).size, 0);
 
+/** The tests' `Annal` turns the sandbox off. */
+export const withDefaults = (annal: Annal) => annal.with({ ANNAL_SANDBOX: undefined });
+
 export function percentile(values: number[], share: number) {
   const sorted = values.toSorted((a, b) => a - b);
   return sorted[Math.min(sorted.length - 1, Math.floor(share * sorted.length))]!;

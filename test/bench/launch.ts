@@ -4,10 +4,11 @@ import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { Annal, PROGRAM } from "../support/cli.ts";
 import { TestTerminal } from "../support/terminal.ts";
-import { median, report } from "./figures.ts";
+import { median, report, withDefaults } from "./figures.ts";
+import { serveModel } from "./model-server.ts";
 import { writeChat } from "./workload.ts";
 
-const ROUNDS = 31;
+const ROUNDS = Number(process.env.BENCH_ROUNDS ?? 31);
 const LONG_CHAT = 100_000;
 const PROBE = "ж";
 
@@ -43,8 +44,8 @@ async function launch({ annal, program, times, megabytes }: Subject) {
   await terminal.kill("SIGTERM");
 }
 
-async function longChat() {
-  const annal = new Annal();
+async function longChat(env: Record<string, string>) {
+  const annal = withDefaults(new Annal({}, env));
   const file = join(annal.home, "long.jsonl");
   writeChat(file, LONG_CHAT);
   const began = performance.now();
@@ -60,9 +61,11 @@ export async function measureLaunch() {
     times: [],
     megabytes: [],
   });
-  const [empty, long] = [subject(new Annal()), subject(await longChat())];
+  // Both programs have a model, though no message is sent.
+  const env = await serveModel(() => ({ block: { type: "text", text: "Unasked." } }));
+  const [empty, long] = [subject(withDefaults(new Annal({}, env))), subject(await longChat(env))];
   const offline = { PI_OFFLINE: "1", PI_SKIP_VERSION_CHECK: "1", PI_TELEMETRY: "0" };
-  const peer = process.env.BENCH_PI ? subject(new Annal({}, offline), process.env.BENCH_PI) : undefined;
+  const peer = process.env.BENCH_PI ? subject(new Annal({}, { ...env, ...offline }), process.env.BENCH_PI) : undefined;
   const subjects = peer ? [empty, long, peer] : [empty, long];
 
   // One launch each is not counted, and the rest take turns so that noise falls on all alike.
@@ -76,6 +79,6 @@ export async function measureLaunch() {
   report("  with 100,000 messages", median(long.megabytes), "MB", "under 115");
   if (!peer) return console.log("pi was not measured; set BENCH_PI to its executable to compare.");
   report("pi: launch to first echoed key", median(peer.times), "ms");
-  report("  Annal's share of that", median(empty.times) / median(peer.times), "times", "at most 0.5");
+  report("  Annal's share of that", median(empty.times) / median(peer.times), "times", "at most 0.4");
   report("pi: memory", median(peer.megabytes), "MB");
 }

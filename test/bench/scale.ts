@@ -26,9 +26,12 @@ function reportOn({ chat, samples }: Visitor, smallest: Visitor) {
   compared("own time in a turn of six steps", "turn", "ms");
   compared("a step that zooms", "zoom", "ms");
   compared("resident memory after six turns", "megabytes", "MB");
-  timed("Enter to the request", "enter", "under 20");
-  report("  the first after a launch", median(samples.firstEnter), "ms");
-  timed("a step that reads a file", "step", "under 20");
+  timed("Enter to the request, with nothing to recall", "enter", "at most 15");
+  timed("Enter to the request, for a question about older talk", "askingEnter", "");
+  report("  the first after a launch", median(samples.firstEnter), "ms", "as a later one");
+  const hitRate = (100 * samples.hits.filter(Boolean).length) / samples.hits.length;
+  report(`  that talk is in the request, of ${samples.hits.length}`, hitRate, "%");
+  timed("a step that reads a file", "step", "at most 15");
   timed("a step that recalls", "recall", `under ${chat.messages > 100_000 ? 1000 : 150}`);
 
   const rateOf = ({ messages, importSeconds }: Visitor["chat"]) => messages / importSeconds;

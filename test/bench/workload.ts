@@ -74,11 +74,10 @@ export function textSource() {
   };
 }
 
-/** Writes the workload's first `count` messages for `annal import`, and returns the bytes of their text. */
-export function writeChat(path: string, count: number) {
+/** The workload's first `count` messages. */
+export function* chatOf(count: number) {
   const textOf = textSource();
-  const file = openSync(path, "w");
-  let [written, textBytes] = [0, 0];
+  let given = 0;
   for (const { prompt, steps, reply } of workload(count)) {
     const messages = [
       { kind: "user", bytes: prompt },
@@ -88,11 +87,18 @@ export function writeChat(path: string, count: number) {
       ]),
       { kind: "talk", bytes: reply },
     ];
-    for (const { kind, bytes } of messages.slice(0, count - written)) {
-      writeSync(file, `${JSON.stringify({ kind, text: textOf(bytes) })}\n`);
-      written += 1;
-      textBytes += bytes;
-    }
+    for (const { kind, bytes } of messages.slice(0, count - given)) yield { kind, text: textOf(bytes) };
+    given += messages.length;
+  }
+}
+
+/** Writes those messages for `annal import`, and returns the bytes of their text. */
+export function writeChat(path: string, count: number) {
+  const file = openSync(path, "w");
+  let textBytes = 0;
+  for (const message of chatOf(count)) {
+    writeSync(file, `${JSON.stringify(message)}\n`);
+    textBytes += message.text.length;
   }
   closeSync(file);
   return textBytes;

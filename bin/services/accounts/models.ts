@@ -70,6 +70,7 @@ export class Models implements ModelSource {
         return sha256(JSON.stringify([account?.endpoint, account?.key, account?.stored()?.label]));
       },
       describe: () => this.describe(route, id),
+      preload: provider.preload?.bind(provider),
       async respond(request, stream) {
         const account = route.account();
         route.checkKey(account);

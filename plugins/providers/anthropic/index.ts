@@ -32,6 +32,7 @@ const anthropic: Plugin = (annal) => {
     discover: async (account, signal) => (await import("./discover.ts")).discover(account, signal),
     describe: (model, account) =>
       Object.hasOwn(MODELS, model) ? MODELS[model]! : described.get(account, model, () => lookUp(model, account)),
+    preload: () => import("./client.ts"),
     respond: async (request, stream, account) => (await import("./client.ts")).respond(request, stream, account),
   });
 };

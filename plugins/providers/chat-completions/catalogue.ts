@@ -24,7 +24,7 @@ interface Listed {
 }
 
 /** The methods of one provider, which share its cache of each server's list. */
-export function methodsFor(dialect: Dialect): Pick<Provider, "describe" | "discover" | "respond"> {
+export function methodsFor(dialect: Dialect): Pick<Provider, "describe" | "discover" | "preload" | "respond"> {
   const lists = new AccountCache<Promise<Listed[]>>();
   const isOpenRouter = dialect === "openrouter";
   return {
@@ -49,6 +49,7 @@ export function methodsFor(dialect: Dialect): Pick<Provider, "describe" | "disco
     },
     discover: async (account, signal) =>
       (await list(account, signal)).map((listed) => ({ id: listed.id, window: windowOf(listed) })),
+    preload: () => import("./respond.ts"),
     async respond(request, stream, account) {
       const { respond } = await import("./respond.ts");
       try {

@@ -27,6 +27,7 @@ const ollama: Plugin = (annal) => {
       const ask = async (): Promise<ModelInfo> => (await import("./models.ts")).describe(model, account);
       return described.get(account, model, () => ask().catch(forgetting(account, model)));
     },
+    preload: () => import("./respond.ts"),
     async respond(request, stream, account) {
       const { respond } = await import("./respond.ts");
       return respond(request, stream, account).catch(forgetting(account, request.model));

@@ -20,6 +20,7 @@ const openai: Plugin = (annal) => {
     webSearch: { price: 0.01 },
     describe,
     discover: async (account, signal) => (await import("./by-key.ts")).discover(account, signal),
+    preload: () => import("./by-key.ts"),
     respond: async (request, stream, account) => (await import("./by-key.ts")).respond(request, stream, account),
   });
 
@@ -33,6 +34,7 @@ const openai: Plugin = (annal) => {
     webSearch: { price: 0 },
     describe: describeOnPlan,
     discover: async (account, signal) => (await import("./by-plan.ts")).discover(account, signal),
+    preload: () => import("./by-plan.ts"),
     respond: async (request, stream, account) => (await import("./by-plan.ts")).respond(request, stream, account),
     login: async (account, dialog) => (await import("./login.ts")).login(account, dialog),
     logout: async (account) => (await import("./issuer.ts")).revoke(account),
