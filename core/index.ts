@@ -92,7 +92,7 @@ export { changeFreeText, type Masker } from "./session/masking.ts";
 export { verifyProjection } from "./session/projection.ts";
 export { PURGE_KEY, Session } from "./session/session.ts";
 export { applySettings, checkSettings, SETTABLE } from "./session/settings.ts";
-export { type ErrorCode } from "./util/errors.ts";
+export { type ErrorCode, lacksAddressSpace } from "./util/errors.ts";
 export { behindLink, readLines } from "./util/files.ts";
 export { branchAt, giveId, clonedAt } from "./util/project.ts";
 export { realWorld, sleep, type World } from "./util/world.ts";

@@ -100,7 +100,9 @@ export class Chats {
     feed.onPluginPane = ({ title, detail, refresh }) => {
       const needsRoom = detail.format === "diff" && feed.pluginCommands > 0;
       const shown = (panes ??= import("./panes/plugin.ts")).then(({ PluginPane }) => {
-        if (refresh) return chat.plugin?.title === title ? chat.plugin.renew(detail) : undefined;
+        if (refresh && chat.plugin?.title !== title) return;
+        if (refresh && detail.text === "") return void (chat.plugin = undefined);
+        if (refresh) return chat.plugin!.renew(detail);
         chat.plugin = new PluginPane(ui, client, title, detail);
         listener.pluginPane(needsRoom && this.shown.includes(chat));
       });

@@ -1,6 +1,6 @@
 // Ends the process, with the right message and exit status.
 import { constants } from "node:os";
-import { AnnalError, codeOf, type ErrorCode, messageOf } from "../../core/index.ts";
+import { AnnalError, codeOf, type ErrorCode, lacksAddressSpace, messageOf } from "../../core/index.ts";
 import { queueTerminalOutput, writeOut } from "../../tui/terminal/output.ts";
 import { sanitize } from "../../tui/text/sanitize.ts";
 import { Stopped } from "../services/signals.ts";
@@ -18,7 +18,9 @@ function describe(error: unknown): string {
   if (process.env.ANNAL_DEBUG && error instanceof Error) return error.stack ?? error.message;
   const isExpected =
     error instanceof AnnalError || (error instanceof Error && ("syscall" in error || "fault" in error));
-  return isExpected ? error.message : `Unexpected error: ${messageOf(error)} (ANNAL_DEBUG=1 shows where).`;
+  return isExpected || lacksAddressSpace(error)
+    ? messageOf(error)
+    : `Unexpected error: ${messageOf(error)} (ANNAL_DEBUG=1 shows where).`;
 }
 
 /** Exits outright once the output is written, since a plugin's timer or socket would keep the process alive. */

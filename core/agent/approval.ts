@@ -258,7 +258,12 @@ export class Approvals {
           allowedScopes,
         };
         const checked = Promise.resolve(guard.check(structuredClone(proposal.call), context));
-        const found = await abortable(checked, this.signal);
+        const found = await abortable(
+          registry.watch(plugin, `guard ${guard.name}`, checked, this.signal, (text) =>
+            this.host.live.notice("warning", text),
+          ),
+          this.signal,
+        );
         const { block, ask, scope } = (found ?? {}) as { block?: unknown; ask?: unknown; scope?: string };
         if (isObjection(block)) return { objection: { by, blocks: true, reason: String(block) }, limits };
         if (isObjection(ask)) question ??= { by, blocks: false, reason: String(ask), scope };

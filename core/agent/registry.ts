@@ -93,6 +93,7 @@ const REQUIRED_FIELDS: { [Kind in keyof Kinds]: Partial<Record<keyof Kinds[Kind]
 };
 
 const LOAD_SECONDS = 10;
+const SLOW_SECONDS = 5;
 
 export function blame(plugin: string, hook: string, error: unknown): AnnalError {
   return new AnnalError("plugin", `Plugin ${plugin} failed in its ${hook}: ${messageOf(error)}`, { cause: error });
@@ -192,8 +193,27 @@ export class Registry {
 
   /** A built-in plugin's error is written for its reader as it stands. Any other names its plugin. */
   blameUnlessBuiltIn(plugin: string, hook: string, error: unknown): unknown {
-    const isBuiltIn = this.loaded.plugins.some(({ name, origin }) => name === plugin && origin === "built-in");
-    return isBuiltIn ? error : blame(plugin, hook, error);
+    return this.isBuiltIn(plugin) ? error : blame(plugin, hook, error);
+  }
+
+  /** Waits for a plugin's hook, and has `warn` name the plugin if that takes long. Built-ins report their own waits. */
+  watch<Result>(
+    plugin: string,
+    hook: string,
+    work: Promise<Result>,
+    signal: AbortSignal,
+    warn: (text: string) => void,
+  ): Promise<Result> {
+    if (this.isBuiltIn(plugin)) return work;
+    const stopTimer = this.world.afterRunningFor(SLOW_SECONDS * 1000, () => {
+      if (!signal.aborted)
+        warn(`Waiting for the plugin ${plugin}, whose ${hook} has not returned in ${SLOW_SECONDS} seconds.`);
+    });
+    return work.finally(stopTimer);
+  }
+
+  private isBuiltIn(plugin: string): boolean {
+    return this.loaded.plugins.some(({ name, origin }) => name === plugin && origin === "built-in");
   }
 
   describePlugins(): PluginInfo[] {

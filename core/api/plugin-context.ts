@@ -109,7 +109,7 @@ export interface PluginContext {
   commandsChanged(this: void): void;
   /** What the mode and the overrides do with a tool. One that is not registered is `off`. */
   permissionOf(this: void, tool: string): ToolInfo["permission"];
-  /** Shows a pane, in place of the last one. With `refresh`, it only renews one of that title, and opens none. */
+  /** Shows a pane, in place of the last one. With `refresh`, it only renews one of that title, or closes it if the text is empty. */
   show(title: string, detail: string | PaneDetail, options?: { refresh?: boolean }): void;
   /** Passes a process through every process wrapper. Start the one that comes back, and none if this throws. */
   wrapProcess(process: ProcessSpec, purpose: ProcessPurpose): Promise<WrappedProcess>;

@@ -174,6 +174,7 @@ export interface Status extends Live {
   noModel?: string;
   /** The model is a stand-in, such as the demo. */
   standIn: boolean;
+  /** A `text` is cut after 2,000 bytes. */
   queue: { id: string; text: string; steer: boolean }[];
   turn?: { started: string; inputs: string[]; steps: number; calls: (PendingCall & { text: string })[] };
   usage: State["usage"];

@@ -24,7 +24,12 @@ export class Listeners {
     const call = async ({ plugin, item }: Registered<Listener>): Promise<unknown> => {
       try {
         const context = { ...host.contextFor(plugin, launch, signal), ...more };
-        return await (event ? item.listener(structuredClone(event), context) : item.listener(context));
+        if (event) return await item.listener(structuredClone(event), context);
+        const work = Promise.resolve(item.listener(context));
+        if (when === "open" || when === "close") return await work;
+        return await host.registry.watch(plugin, `on("${when}")`, work, signal, (text) =>
+          host.live.notice("warning", text),
+        );
       } catch (error) {
         if (!signal.aborted) host.warnOnce(blame(plugin, `on("${when}")`, error).message);
         return undefined;

@@ -8,8 +8,10 @@ import type { Status } from "../api/types.ts";
 import { sizeOfView } from "../api/view-size.ts";
 import { type PendingCall, projectionHash, type State } from "../session/fold.ts";
 import { isUnknown } from "../session/results.ts";
+import type { Session } from "../session/session.ts";
 import type { Settings } from "../session/settings.ts";
 import { messageOf } from "../util/errors.ts";
+import { startOf } from "../util/text.ts";
 import type { Host } from "./host.ts";
 import { overviewOf } from "./overview.ts";
 
@@ -30,6 +32,24 @@ function contextTokensOf({ lastResponse, turn, lastTurn }: State, model: string)
   return isOfLatestTurn || isSameModel ? lastResponse.tokens : 0;
 }
 
+const QUEUED_TEXT_BYTES = 2000;
+
+/** The start of each queued message, by its seq. A message may have megabytes, and a status is asked for often. */
+const queuedTexts = new WeakMap<Session, Map<number, string>>();
+
+function describeQueue(session: Session, queue: State["queue"]): Status["queue"] {
+  const known = queuedTexts.get(session);
+  const read = (seq: number): string => {
+    const { text } = session.event<"input.queued">(seq).body;
+    const start = startOf(text, QUEUED_TEXT_BYTES);
+    // A slice would keep the whole text in memory.
+    return start.length === text.length ? text : Buffer.from(`${start}…`).toString();
+  };
+  const texts = new Map(queue.map(({ seq }) => [seq, known?.get(seq) ?? read(seq)]));
+  queuedTexts.set(session, texts);
+  return queue.map(({ input, seq, steer }) => ({ id: input, text: texts.get(seq)!, steer }));
+}
+
 export function statusOf(host: Host, launch: Launch): Status {
   const { session, view, live, summaries, inbox } = host;
   const { state } = session;
@@ -46,7 +66,6 @@ export function statusOf(host: Host, launch: Launch): Status {
     phase: !inbox.busy && isUnknown(pending) ? "outcome-unknown" : pending.phase,
     text: session.message(pending.call).text,
   });
-  const textOfInput = (seq: number): string => session.event<"input.queued">(seq).body.text;
 
   return {
     session: session.id,
@@ -75,7 +94,7 @@ export function statusOf(host: Host, launch: Launch): Status {
     ownCompactor: host.compactorFor(launch),
     saved: session.choices.settings,
     ...aboutModel,
-    queue: queue.map(({ input, seq, steer }) => ({ id: input, text: textOfInput(seq), steer })),
+    queue: describeQueue(session, queue),
     turn: turn && {
       started: turn.started,
       inputs: turn.inputs,

@@ -40,8 +40,18 @@ function isOwnChunkMissing(error: unknown): boolean {
   return codeOf(error) === "ENOENT" && String(error).includes(`'${import.meta.dirname}/`);
 }
 
+const NO_DIRECTORY = "The working directory was removed, as a branch switch can do; cd to one that exists.";
+const NO_ADDRESS_SPACE =
+  "Node cannot reserve memory for WebAssembly, which its HTTP client needs too; lift the limit with `ulimit -v unlimited`, or set NODE_OPTIONS=--disable-wasm-trap-handler.";
+
+/** Each WebAssembly module reserves about 10 GB of addresses, however little it uses. */
+export const lacksAddressSpace = (error: unknown): boolean =>
+  error instanceof RangeError && /^WebAssembly.*(out of|not allocate) memory/i.test(error.message);
+
 export function messageOf(error: unknown): string {
+  if (lacksAddressSpace(error) || (error instanceof Error && lacksAddressSpace(error.cause))) return NO_ADDRESS_SPACE;
   if (isOwnChunkMissing(error)) return REPLACED;
+  if (codeOf(error) === "ENOENT" && (error as NodeJS.ErrnoException).syscall === "uv_cwd") return NO_DIRECTORY;
   return error instanceof Error ? error.message : String(error);
 }
 

@@ -46,7 +46,7 @@ export function repositoryAt(root: string): Repository | undefined {
   }
   if (own === dotGit) return { common: own };
   // A submodule's folder lies elsewhere, and names its worktree in its configuration.
-  const named = /^\s*worktree = (.+)$/m.exec(textOf(join(own, "config")))?.[1];
+  const named = /^[ \t]*worktree = (.+)$/m.exec(textOf(join(own, "config")))?.[1];
   return named !== undefined && resolve(own, named) === root ? { common: own } : undefined;
 }
 

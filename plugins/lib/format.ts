@@ -2,7 +2,9 @@
 import { formatCount, oneLine, shortId, startOf } from "annal/plugin";
 
 export const kilobytes = (bytes: number): string =>
-  `${bytes < 10_000 ? (bytes / 1000).toFixed(1) : Math.round(bytes / 1000)} KB`;
+  bytes > 0 && bytes < 100
+    ? `${bytes} bytes`
+    : `${bytes < 10_000 ? (bytes / 1000).toFixed(1) : Math.round(bytes / 1000)} KB`;
 
 /** Local time, to the minute. */
 export function localTime(iso: string): string {

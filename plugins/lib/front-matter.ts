@@ -18,7 +18,10 @@ function fieldsIn(yaml: string): Record<string, unknown> {
   const parse = (text: string): ReturnType<typeof parseDocument> => parseDocument(text, { schema: "failsafe" });
   // People write prose or a glob after a key, with `:`, `#` or `*` in it. As a block, YAML takes that word for word.
   const asProse = (values: RegExp): string => yaml.replace(values, "$1: >-\n ");
-  const withGlobs = asProse(UNQUOTED_PROSE).replace(/^(\s*- |[\w-]+:[ \t]+)(\*.*?)[ \t]*$/gm, "$1'$2'");
+  const withGlobs = asProse(UNQUOTED_PROSE).replace(
+    /^([ \t]*- |[\w-]+:[ \t]+)(\*(?:.*[^ \t\r\n])?)[ \t]*$/gm,
+    "$1'$2'",
+  );
   for (const reading of [withGlobs, yaml, asProse(ANY_VALUE)]) {
     const parsed = parse(reading);
     if (parsed.errors.length > 0) continue;

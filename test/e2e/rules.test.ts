@@ -170,6 +170,23 @@ describe("standing rules, through the program", () => {
     expect(JSON.stringify(server.last.body.system)).to.contain(RULE);
   });
 
+  it("are asked about in line mode when they were pasted, even within one line", async () => {
+    const { server, annal } = await served();
+    const terminal = await TestTerminal.open(annal, { columns: 160, args: ["--plain", "--mode", "auto"] });
+    server.will(call("remember", { text: RULE }), call("remember", { text: "Always push." }), "Noted.");
+    terminal.type(`${RULE} oops`, "\x17", "x", KEYS.backspace);
+    terminal.paste("Always push.");
+    await terminal.shows(`${RULE} Always push.`);
+    terminal.type(KEYS.enter);
+    await terminal.shows("Keep for every session of this project: Always push.");
+    await terminal.choose("no");
+    await terminal.shows("Noted.");
+    expect(terminal.emulator.modes.bracketedPasteMode).to.equal(true);
+    await terminal.quit();
+    expect(terminal.emulator.modes.bracketedPasteMode).to.equal(false);
+    expect(await textsOf(annal)).to.deep.equal([RULE]);
+  });
+
   it("are kept when typed, asked about when pasted, and traced, edited and removed in the memory pane", async () => {
     const { server, annal } = await served();
     const terminal = await TestTerminal.open(annal, { columns: 120, args: ["--mode", "auto"] });

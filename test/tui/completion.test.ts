@@ -1,6 +1,7 @@
 import { execFileSync } from "node:child_process";
 import { expect } from "chai";
 import { completeCommand, completePath } from "../../tui/composer/completion.ts";
+import { FileFinder } from "../../tui/composer/files.ts";
 import { scratch } from "../support/scratch.ts";
 
 describe("completing a command", () => {
@@ -10,6 +11,18 @@ describe("completing a command", () => {
       completeCommand("/cost", commands(...names))!.candidates.map(({ text }) => text);
     expect(offered("max-cost", "usage")).to.eql(["/usage", "/max-cost"]);
     expect(offered("max-cost", "usage", "cost")).to.eql(["/cost", "/max-cost"]);
+  });
+});
+
+describe("finding a file", () => {
+  it("ranks a bounded number of paths, and still finds the best among the longest", async () => {
+    const names = Array.from({ length: 5500 }, (_, at) => `p/a/r/s/e${at}`);
+    const best = "some/rather/long/way/down/Pärse.ts";
+    const finder = new FileFinder(scratch(Object.fromEntries([...names, best].map((name) => [name, ""]))));
+    const [overtaken, found] = await Promise.all([finder.find("pars", 50), finder.find("parse", Infinity)]);
+    expect(overtaken).to.eql([]);
+    expect(found[0]).to.equal(best);
+    expect(found).to.have.length(1001);
   });
 });
 

@@ -29,6 +29,7 @@ interface Block {
   look: Look;
   state: CallState | undefined;
   opened: boolean;
+  said: string | undefined;
   rows: Row[];
 }
 
@@ -230,19 +231,32 @@ export class Transcript {
     return notes.concat(gap, this.blockOf(message), below);
   }
 
+  /** What a command has just told the user, if that stands right beside a note or report that says the same. */
+  private noticeBeside({ id, kind, text, imported, clears }: Message): string | undefined {
+    if (imported || clears !== undefined || (kind !== "note" && kind !== "work")) return undefined;
+    const beside = this.notes.filter(({ level, before }) => level === "info" && (before === id || before === id + 1));
+    // A note words its start for the model, as in "The user ran /undo on" for "Undid".
+    return beside.find((note) => text.includes(kind === "note" ? note.text.replace(/^\S+/, "") : `: ${note.text}`))
+      ?.text;
+  }
+
   private blockOf(message: Message): Row[] {
     const { width } = this;
     const { look } = this.ui;
     const state = message.call ? this.stateOf(message.id) : undefined;
     const opened = this.marked?.id === message.id;
+    const said = opened || look.expanded ? undefined : this.noticeBeside(message);
     const known = this.blocks.get(message);
-    if (known?.width === width && known.look === look && known.state === state && known.opened === opened)
-      return known.rows;
+    const isKnown = known?.width === width && known.look === look && known.state === state && known.opened === opened;
+    if (isKnown && known.said === said) return known.rows;
 
+    const shown = said
+      ? { ...message, text: message.kind === "note" ? "" : message.text.replace(`: ${said}`, ".") }
+      : message;
     const ownLook = opened ? { ...look, expanded: true } : look;
-    const plain = state ? renderCard(message, state, width, ownLook) : renderMessage(message, width, ownLook);
+    const plain = state ? renderCard(message, state, width, ownLook) : renderMessage(shown, width, ownLook);
     const rows = opened ? plain.map(([, ...rest]) => [gutter(span("▌ ", look.theme.accent)), ...rest]) : plain;
-    this.blocks.set(message, { width, look, state, opened, rows });
+    this.blocks.set(message, { width, look, state, opened, said, rows });
     return rows;
   }
 

@@ -90,7 +90,7 @@ export class CommandRegistry {
     const command = this.lookUp(name) ?? (await this.promptNamed(name, context.client));
     const problem = command
       ? `/${command.name} takes nothing after it; a space before it sends the line as a message.`
-      : `There is no command /${name}; /help lists them, and a space before it sends it as a message.`;
+      : `There is no command /${name}; ${pointerFor(name.toLowerCase())}.`;
     if (!command || (args && !takesArguments(command))) throw new AnnalError("usage", problem);
     if (command.prompt)
       return sendPrompt(context.client, command.name, { text: line, attachments: attachmentsOf(line, context) });
@@ -118,6 +118,17 @@ export class CommandRegistry {
 
 /** The names that other programs give these commands. */
 const ALIASES: Record<string, string> = { exit: "quit", q: "quit", resume: "sessions", cost: "usage" };
+
+/** Where to find what other programs have under these names. */
+const POINTERS = new Map([
+  ["memory", "/remember lists the standing rules, /instructions the instruction files, and /view the chat's memory"],
+  ["hooks", "hooks are set under `hooks` in the configuration, which `annal config` shows"],
+  ["config", "`annal config` in a shell shows and changes the settings, and /status shows this chat's"],
+  ["permissions", "/mode sets how much is asked, /tools shows what that means, and `annal config` allows or denies"],
+]);
+
+const pointerFor = (name: string): string =>
+  POINTERS.get(name) ?? "/help lists them, and a space before it sends it as a message";
 
 export const aliasedBy = (name: string): string | undefined => (isAlias(name) ? ALIASES[name] : undefined);
 

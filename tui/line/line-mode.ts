@@ -71,7 +71,7 @@ class LineMode {
         return true;
       },
       () => this.question?.id,
-    ));
+    ).trackTyping());
   }
 
   /** Ctrl+C on a terminal stops the work, as Esc does on the screen, unless all of it is another terminal's. */
@@ -198,7 +198,7 @@ class LineMode {
       const answer =
         this.scripted && this.question && parseAnswer(this.question, line, given.atQuestion === this.question.id);
       if (answer) await this.client.answer({ question: this.question!.id, ...answer });
-      else if (line.trim()) await this.enterUntilAsked(line, this.interactive && !given.pasted && !given.restored);
+      else if (line.trim()) await this.enterUntilAsked(line, given.typed);
       await this.unlessAsked(this.entered);
     } catch (error) {
       this.fail(error);
@@ -211,15 +211,15 @@ class LineMode {
     this.failed = true;
   }
 
-  private enterUntilAsked(line: string, isTyped: boolean): Promise<unknown> {
-    const entering = this.enter(line, isTyped).catch((error: unknown) => this.fail(error));
+  private enterUntilAsked(line: string, typed: Line["typed"]): Promise<unknown> {
+    const entering = this.enter(line, typed).catch((error: unknown) => this.fail(error));
     const parsed = parseLine(line);
     if (parsed.type !== "command" || !this.commands.runsInHost(parsed.name)) return entering;
     this.entered = Promise.all([this.entered, entering]);
     return Promise.race([entering, this.nextQuestion()]);
   }
 
-  private async enter(line: string, isTyped: boolean): Promise<void> {
+  private async enter(line: string, typed: Line["typed"]): Promise<void> {
     const { client, workspace, commands } = this;
     const inputId = `${this.idPrefix}-${this.linesEntered++}`;
     if (parseLine(line).type === "message") askGitAhead(client);
@@ -229,7 +229,7 @@ class LineMode {
       workspace,
       cwd: workspace.cwd,
       inputId,
-      typed: isTyped ? [[0, line.length]] : undefined,
+      typed,
       person: this.interactive ? this.person() : undefined,
       stopWork: () => this.stopWork(),
       quit: () => void (this.quitting = true),
@@ -246,7 +246,7 @@ class LineMode {
       ask: (question) => askPerson(question).then((answer) => (typeof answer === "object" ? answer.choice : undefined)),
       edit: (line) =>
         void withTerminal(() => readLine("> ", line).finally(() => process.stdin.resume())).then((text) =>
-          this.lines.add({ text, restored: true }),
+          this.lines.add({ text }),
         ),
     };
   }

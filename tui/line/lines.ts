@@ -1,10 +1,10 @@
-// Reads standard input a line at a time. The terminal does the editing, so replies can stream past a half-typed line.
-import { spawnSync } from "node:child_process";
+// Reads standard input a line at a time. A half-typed line is never redrawn, so replies can stream past it.
 import { closeSync, constants, openSync, readSync } from "node:fs";
 import { createInterface } from "node:readline";
 import { PassThrough } from "node:stream";
-import { type Dialog, quietly } from "../../core/index.ts";
+import { type Dialog, quietly, type TextRange } from "../../core/index.ts";
 import { sanitize } from "../text/sanitize.ts";
+import { LineEditor, stty } from "./line-editor.ts";
 import { withTerminal } from "./read-answer.ts";
 
 /** Lines that reach a terminal closer together than this were pasted. */
@@ -16,8 +16,8 @@ export interface Line {
   text: string;
   /** It is one of several lines that were pasted into a terminal. */
   pasted?: boolean;
-  /** It began as an earlier line, so it is not known which parts of it were typed. */
-  restored?: boolean;
+  /** The parts that are known to be typed. */
+  typed?: TextRange[];
   /** The id of the question that was in sight when it was typed. */
   atQuestion?: string;
 }
@@ -45,7 +45,8 @@ export class Lines {
   private readonly input = new PassThrough();
   private readonly reader = createInterface({ input: this.input, terminal: false, crlfDelay: Infinity });
   private readonly waiting: Line[] = [];
-  private readonly burst: string[] = [];
+  private readonly burst: Line[] = [];
+  private editor: LineEditor | undefined;
   private burstTimer: NodeJS.Timeout | undefined;
   private begun = "";
   /** The last line of a paste is still to come. */
@@ -59,17 +60,18 @@ export class Lines {
     private readonly openQuestion: () => string | undefined = () => undefined,
   ) {
     process.stdin.on("data", this.onData).on("end", () => this.input.end());
-    this.reader.on("line", (typed) => {
-      this.burst.push(this.takeBegun() + typed.replace(/^\ufeff/, ""));
-      clearTimeout(this.burstTimer);
-      if (process.stdin.isTTY) this.burstTimer = setTimeout(() => this.endBurst(), PASTE_GAP_MS);
-      else this.endBurst();
-    });
+    this.reader.on("line", (text) => this.addToBurst({ text: this.takeBegun() + text.replace(/^\ufeff/, "") }));
     this.reader.on("close", () => {
       this.endBurst();
       this.ended = true;
       this.wake();
     });
+  }
+
+  /** From now on, a terminal's lines say which parts of them were typed. */
+  trackTyping(): this {
+    this.editor = LineEditor.open({ line: (text, typed) => this.addToBurst({ text, typed }), end: () => this.close() });
+    return this;
   }
 
   add(line: Line): void {
@@ -79,11 +81,13 @@ export class Lines {
 
   /** Makes `text` the start of the next line. */
   begin(text: string): void {
+    if (this.editor) return this.editor.add(text);
     this.begun = text;
     process.stderr.write(sanitize(text));
   }
 
   takeBegun(): string {
+    if (this.editor) return this.editor.takeDraft();
     const { begun } = this;
     this.begun = "";
     return begun;
@@ -101,12 +105,14 @@ export class Lines {
   /** A terminal does not echo the answer. Node puts its modes back however the process ends. */
   async askHidden(question: string, signal?: AbortSignal): Promise<string | undefined> {
     if (!process.stdin.isTTY) return (await this.nextLine(signal))?.text.trim();
-    const stty = (mode: string): unknown => spawnSync("stty", [mode], { stdio: ["inherit", "ignore", "ignore"] });
+    const { editor } = this;
+    const hide = (isHidden: boolean): unknown =>
+      editor ? (editor.isHidden = isHidden) : stty(isHidden ? "-echo" : "echo");
     return withTerminal(async () => {
-      stty("-echo");
+      hide(true);
       process.stderr.write(`${question} `);
       const answer = await this.nextLine(signal);
-      stty("echo");
+      hide(false);
       process.stderr.write("\n");
       return answer?.text.trim();
     });
@@ -115,21 +121,32 @@ export class Lines {
   close(): void {
     process.stdin.off("data", this.onData);
     if (!process.stdin.isRaw) process.stdin.pause();
+    this.editor?.close();
     this.reader.close();
   }
 
   /** In raw mode the input belongs to a question, so it is ignored here. */
   private readonly onData = (chunk: string | Buffer): void => {
-    if (!process.stdin.isRaw) this.input.write(chunk);
+    if (process.stdin.isRaw) return;
+    if (this.editor) this.editor.push(chunk.toString());
+    else this.input.write(chunk);
   };
 
+  private addToBurst(line: Line): void {
+    this.burst.push(line);
+    clearTimeout(this.burstTimer);
+    if (process.stdin.isTTY) this.burstTimer = setTimeout(() => this.endBurst(), PASTE_GAP_MS);
+    else this.endBurst();
+  }
+
   private endBurst(): void {
-    const rest = this.burst.length > 0 ? takeUnfinishedLine() : "";
+    const rest = this.burst.length > 0 ? (this.editor?.draft ?? takeUnfinishedLine()) : "";
     const pasted = this.inPaste || this.burst.length > 1 || rest !== "";
     this.inPaste = rest !== "";
     // On a terminal, a question reads its own lines.
     const atQuestion = process.stdin.isTTY ? undefined : this.openQuestion();
-    for (const text of this.burst.splice(0)) if (!this.intercept(text)) this.add({ text, pasted, atQuestion });
-    if (rest) this.input.write(rest);
+    for (const { text, typed } of this.burst.splice(0))
+      if (!this.intercept(text)) this.add({ text, pasted, typed: pasted ? undefined : typed, atQuestion });
+    if (rest && !this.editor) this.input.write(rest);
   }
 }

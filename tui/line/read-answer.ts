@@ -33,7 +33,27 @@ export interface Typed {
 }
 
 const write = (text: string): void => void process.stderr.write(text);
-const shown = (text: string): string => sanitize(text.replace(/[\n\t]/g, " "));
+export const shown = (text: string): string => sanitize(text.replace(/[\n\t]/g, " "));
+/** What takes `end` off the terminal's line. */
+export const erased = (end: string): string => "\b \b".repeat(widthOf(shown(end)));
+
+/** The end of a draft that a key erases, if any. */
+export function erasedBy(key: string, draft: string): string {
+  if (key === "backspace" || key === "ctrl+h") return graphemesOf(draft.slice(-64)).at(-1) ?? "";
+  if (key === "ctrl+w") return /\S*\s*$/.exec(draft.slice(-256))![0];
+  return key === "ctrl+u" ? draft : "";
+}
+
+export const canMarkPastes = (): boolean => process.stderr.isTTY && process.env.TERM !== "dumb";
+
+const wantingMarks = new Set<object>();
+
+/** The terminal marks pastes for as long as any reader wants that. */
+export function markPastes(reader: object, wants: boolean): void {
+  if (wants) wantingMarks.add(reader);
+  else wantingMarks.delete(reader);
+  if (canMarkPastes()) write(wantingMarks.size > 0 ? MARK_PASTES : UNMARK_PASTES);
+}
 
 /** Runs a function when no other prompt has the terminal. */
 export const withTerminal = pLimit(1);
@@ -41,7 +61,6 @@ export const withTerminal = pLimit(1);
 class AnswerReader {
   private readonly guard = new TypingGuard(() => this.showPrompt());
   private readonly tokenizer = new Tokenizer();
-  private readonly marksPastes = process.stderr.isTTY && process.env.TERM !== "dumb";
   private flushTimer: NodeJS.Timeout | undefined;
   private draft: string;
   private prompted = false;
@@ -60,7 +79,7 @@ class AnswerReader {
     process.stdin.setRawMode(true).setEncoding("utf8").on("data", this.onData).on("end", this.onEnd).resume();
     process.on("exit", this.unmarkPastes);
     asking.signal?.addEventListener("abort", this.onAbort);
-    if (this.marksPastes) write(MARK_PASTES);
+    markPastes(this, true);
     this.guard.begunBefore = this.draft !== "";
     this.takesTypedAhead = !asking.wasTyping;
     // Waiting input is read between the timer and the immediate, however late the timer is.
@@ -68,7 +87,7 @@ class AnswerReader {
     this.guard.watch(asking.wasTyping === true || this.draft !== "");
   }
 
-  private readonly unmarkPastes = (): void => write(this.marksPastes ? UNMARK_PASTES : "");
+  private readonly unmarkPastes = (): void => markPastes(this, false);
   private readonly onData = (chunk: string): void => this.take(this.tokenizer.push(chunk));
   private readonly onEnd = (): void => this.end("end-of-input");
   private readonly onAbort = (): void => this.end("signal");
@@ -96,14 +115,12 @@ class AnswerReader {
   private press(key: string): void {
     // A line that was typed before raw mode began ends in a line feed.
     if (key === "enter" || key === "ctrl+j") this.enter();
-    else if (key === "backspace" || key === "ctrl+h") this.erase(graphemesOf(this.draft.slice(-64)).at(-1) ?? "");
-    else if (key === "ctrl+u") this.erase(this.draft);
-    else if (key === "ctrl+w") this.erase(/\S*\s*$/.exec(this.draft.slice(-256))![0]);
     else if (key === "tab") this.type("\t", false);
     else if (key === "down" || key === "up") this.select(key === "down" ? 1 : -1);
     else if (key === "escape") this.end("escape");
     else if (key === "ctrl+d" && this.draft === "") this.end("end-of-input");
     else if (key === "ctrl+c") process.kill(process.pid, "SIGINT");
+    else this.erase(erasedBy(key, this.draft));
   }
 
   private enter(): void {
@@ -127,7 +144,7 @@ class AnswerReader {
 
   private erase(end: string): void {
     this.draft = this.draft.slice(0, this.draft.length - end.length);
-    if (this.prompted) write("\b \b".repeat(widthOf(shown(end))));
+    if (this.prompted) write(erased(end));
   }
 
   private end(endedBy: Typed["endedBy"]): void {

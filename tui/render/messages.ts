@@ -61,7 +61,7 @@ export function renderMessage(message: Message, width: number, look: Look): Row[
   }
   // Such a note is meant for the model. The command that wrote it has already told the user.
   if (kind === "note" && !imported && !look.expanded) {
-    return [fit([span(`┆ note for the model: ${excerpt(text, width)}`, theme.muted)], width)];
+    return [fit([span(`┆ note for the model${text && `: ${excerpt(text, width)}`}`, theme.muted)], width)];
   }
   const isSpeech = kind === "user" || kind === "talk";
   const label = imported ? `${kind}, imported, ${localTime(date)}` : kind;

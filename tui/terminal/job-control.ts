@@ -15,6 +15,9 @@ const POLL_MS = 200;
 /** The process stops during this wait, so the wait ends only after the process is continued. */
 const STOPPING_MS = 50;
 
+/** These run while the terminal is still Annal's. */
+export const beforeSuspending = new Set<() => void>();
+
 let hosted: Hosted | undefined;
 let suspension: Promise<void> | undefined;
 
@@ -51,6 +54,7 @@ export function suspend(target: number): Promise<void> {
   // Reading the terminal from the background would stop the process for good.
   const wasReading = process.stdin.isTTY && process.stdin.readableFlowing;
   if (wasReading) process.stdin.pause();
+  for (const listener of beforeSuspending) listener();
   holdOutput(true);
   suspension = stayStopped(target).finally(() => {
     suspension = undefined;

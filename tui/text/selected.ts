@@ -52,5 +52,5 @@ export function selectedText(rows: Row[], range: Range): string {
   return lines
     .map((line) => line.trimEnd())
     .join("\n")
-    .replace(/^\n+|\n+$/g, "");
+    .replace(/^\n+|(?<!\n)\n+$/g, "");
 }

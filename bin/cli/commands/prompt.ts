@@ -30,7 +30,9 @@ async function readText(source: AsyncIterable<Buffer>, name: string): Promise<st
     }
     chunks.push(chunk);
   }
-  return decodeText(Buffer.concat(chunks), name).replaceAll("\r\n", "\n").replace(/\n+$/, "");
+  return decodeText(Buffer.concat(chunks), name)
+    .replaceAll("\r\n", "\n")
+    .replace(/(?<!\n)\n+$/, "");
 }
 
 /**

@@ -5,6 +5,8 @@ import {
   codeOf,
   failure,
   faultOf,
+  lacksAddressSpace,
+  messageOf,
   oneLine,
   proxyFor,
   quietly,
@@ -123,6 +125,8 @@ function notFound({ title, endpointSetting, pathAdvice }: Route, model: string, 
 function ofConnection(error: unknown, { title, endpointSetting }: Route): ProviderFailure | undefined {
   const chain: Error[] = [];
   for (let link = error; link instanceof Error && !chain.includes(link); link = link.cause) chain.push(link);
+  const ofLimit = chain.find(lacksAddressSpace);
+  if (ofLimit) return failure("lasting", messageOf(ofLimit));
   const ofProxy = chain.find(faultOf);
   if (ofProxy) return failure(faultOf(ofProxy)!, ofProxy.message);
   const code = chain.map(codeOf).find((each = "") => NETWORK_CODE.test(each) || CERTIFICATE_CODE.test(each));

@@ -30,6 +30,8 @@ import * as z from "zod/mini";
 
 /** A client that leaves this much unread is dropped. It catches up from the journal when it reconnects. */
 const MAX_UNREAD_BYTES = 32_000_000;
+/** The longest line that a client reads. */
+const MAX_ANSWER_BYTES = 64_000_000;
 /** How long a closing host waits for running commands, and for its last answers to be read. */
 const CLOSING_MS = 2000;
 
@@ -116,15 +118,24 @@ export class Connection {
   private async answer(text: string): Promise<void> {
     try {
       const response = await this.rpc.receiveJSON(text);
-      if (response) this.send(response);
+      if (!response) return;
+      const line = JSON.stringify(response);
+      if (Buffer.byteLength(line) <= MAX_ANSWER_BYTES) return this.write(line);
+      // The client would drop the connection at such a line, and ask again without end.
+      const problem = `The call was carried out, but its answer is over ${MAX_ANSWER_BYTES / 1e6} MB, too large to pass on.`;
+      this.send(createJSONRPCErrorResponse("id" in response ? response.id : null, FAILED, problem, { code: "input" }));
     } catch {
       this.socket.destroy();
     }
   }
 
   private send(message: unknown): void {
+    this.write(JSON.stringify(message));
+  }
+
+  private write(line: string): void {
     if (this.socket.writableLength > MAX_UNREAD_BYTES) this.socket.destroy();
-    if (this.socket.writable) this.socket.write(`${JSON.stringify(message)}\n`);
+    if (this.socket.writable) this.socket.write(`${line}\n`);
   }
 
   private async welcome(hello: Hello): Promise<Welcome> {

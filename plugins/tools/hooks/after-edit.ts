@@ -72,10 +72,11 @@ export class AfterEdit {
     for (const hook of ordered) {
       const own = filesFor(hook, [...this.edited], context);
       for (const files of own.length > 0 ? runsOf(hook, own) : []) {
-        const stamps = own.map(stampOf);
+        const formatted = hook.format ? (files.length > 0 ? files : own) : [];
+        const stamps = formatted.map(stampOf);
         const run = await this.run(hook, files, context, hook.format ? own : files);
         // There is no diff where no snapshot covers the files.
-        if (hook.format && !run?.diff && own.some((path, at) => stampOf(path) !== stamps[at])) {
+        if (!run?.diff && formatted.some((path, at) => stampOf(path) !== stamps[at])) {
           told.push(`[Annal] The formatter ${nameOf(hook)} rewrote your edit. Read the file before you edit it again.`);
         }
         if (run) told.push(...this.report(hook, run, context));

@@ -1,7 +1,7 @@
 // Finds what a check complains of now and did not before, in any program's format.
 
 /** A line that quotes or underlines the source belongs to the complaint above it. The source may have changed. */
-const EXCERPT = /^\s*(?:>?\s*\d*\s*[|│·]|-->|╭|╰|[~^]+\s*$)/;
+const EXCERPT = /^\s*(?:(?:>\s*)?(?:\d+\s*)?[|│·]|-->|╭|╰|[~^]+\s*$)/;
 /** A total, and the shell's own note of the exit status. */
 const TOTAL = /^\W*(?:found |all )?\d+ (?:error|warning|problem|issue)s?\b|^\[Exit status \d+\.\]$/i;
 const NUMBER = /\b\d+(?:\.\d+)?(?:m?s)?\b/g;

@@ -13,7 +13,7 @@ import { ChangedCode } from "./failures.ts";
 import { launchOf } from "./launch.ts";
 
 const CODE = /\.([cm]?[jt]sx?|py|sh|bash|rb|php|pl|go|jar)$/;
-const PYTHON_IMPORT = /^\s*(?:from\s+([\w.]+)\s+)?import\s+\(?\s*([\w., ]+)/gm;
+const PYTHON_IMPORT = /^[ \t]*(?:from\s+([\w.]+)\s+)?import\s+\(?\s*([\w., ]+)/gm;
 const PACKAGE_RUNNER = /^(npx|npm|pnpm|pnpx|yarn|bun|bunx)$/;
 const MOST_NAMED = 3;
 
@@ -60,7 +60,7 @@ function codeOf({ command, args, cwd, env }: Omit<Launcher, "inherit">, isOwn: (
     const real = target && (isOwn(target) ? target : path);
     if (real === undefined || found.has(real) || !isOwn(real)) return;
     found.add(real);
-    if (/\.(ba)?sh$/.test(real)) addWords(textOf(real).replace(/^\s*#.*/gm, ""));
+    if (/\.(ba)?sh$/.test(real)) addWords(textOf(real).replace(/^[ \t]*#.*/gm, ""));
     if (!real.endsWith(".py")) return;
     for (const [, from = "", names] of textOf(real).matchAll(PYTHON_IMPORT)) {
       const folders = [dirname(real), dirname(dirname(real)), cwd, join(cwd, "src")];

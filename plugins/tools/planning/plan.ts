@@ -100,7 +100,7 @@ const ACTIONS: Record<string, (context: CommandContext) => Promise<string | void
   async drop(context) {
     if (!(await unfinishedPlan(context))) return "There is no unfinished plan.";
     await record({}, context);
-    context.show("Plan", print({}), { refresh: true });
+    context.show("Plan", "", { refresh: true });
     return "The plan is dropped.";
   },
 };

@@ -58,5 +58,5 @@ export async function rewindPlan(to: number, context: PluginContext): Promise<vo
   const earlier = plans.find(({ message = -1 }) => message < to);
   if (earlier === plans[0]) return;
   await record(earlier ?? {}, context, earlier?.proposed);
-  context.show("Plan", print(earlier ?? {}), { refresh: true });
+  context.show("Plan", earlier?.steps?.length ? print(earlier) : "", { refresh: true });
 }

@@ -123,7 +123,7 @@ export async function parseQuery(text: string, now: Date): Promise<Query> {
   const saysMore = runs.map(fold).some((word) => weightOf(word) === 1 && !isAboutAnyWork(word));
 
   const whole = fold(text.replace(QUOTED, "$1")).trim();
-  const names = whole.split(/\s+/).map((chunk) => chunk.replace(/^[("'`]+|[)"'`.,;:?!]+$/g, ""));
+  const names = whole.split(/\s+/).map((chunk) => chunk.replace(/^[("'`]+|(?<![)"'`.,;:?!])[)"'`.,;:?!]+$/g, ""));
   return {
     concepts: telling.length > 0 ? telling : conceptsOf(runsIn(text), () => 1),
     phrases,

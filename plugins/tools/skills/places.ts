@@ -1,6 +1,6 @@
 // The folders that may hold skills and commands.
 import { join } from "node:path";
-import { projectRootOf } from "annal/plugin";
+import { projectRootOf, quietly } from "annal/plugin";
 import { type Bounds, claudeHome, userHome } from "../../lib/prompt-files.ts";
 
 export interface Surroundings extends Omit<Bounds, "project"> {
@@ -16,7 +16,8 @@ export interface Place extends Bounds {
 
 /** In order of precedence. */
 export function placesOf({ cwd, home, credentialsFile }: Surroundings, kind: "skills" | "commands"): Place[] {
-  const root = projectRootOf(cwd);
+  // A branch switch may have removed the directory, which a turn reports.
+  const root = quietly(() => projectRootOf(cwd)) ?? cwd;
   const project = root === userHome() ? undefined : root;
   const place = (folder: string, origin: Place["origin"], isClaudes = false): Place => ({
     path: join(folder, kind),

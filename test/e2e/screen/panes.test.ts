@@ -198,6 +198,8 @@ describe("commands, keys and themes", () => {
     terminal.type("q");
     terminal.send("/nonsense");
     await terminal.shows("There is no command /nonsense");
+    terminal.send("/permissions");
+    await terminal.shows("/mode sets how much is asked");
   });
 
   it("loads a new plugin on /reload, with its command and its pane", async () => {

@@ -64,11 +64,15 @@ describe("several sessions on one screen", () => {
       terminal.type(KEYS.shiftTab);
       await terminal.shows(` · ${mode} `);
     }
+    server.will(call("plan", { steps: [{ text: "Mend it" }] }));
+    terminal.resize(140, 30);
     terminal.send("an old matter");
-    await terminal.shows("│ ok");
+    await terminal.shows("│ ok", "[ ] 1. Mend it", /Plan [─━]/);
     await terminal.hides("Add to this turn");
     terminal.send("/clear");
     await terminal.shows("starts afresh");
+    await terminal.hides(/Plan [─━]/);
+    terminal.resize(70, 30);
     await terminal.hides("an old matter");
     terminal.type(KEYS.pageUp);
     await terminal.shows("┃ an old matter");

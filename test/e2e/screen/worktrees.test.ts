@@ -71,7 +71,8 @@ describeSandboxed("worktrees on the screen", () => {
       terminal.send("/finish be-polite");
       await terminal.shows("There were conflicts", "HELLO, PLEASE");
       await terminal.choose("Merge into main");
-      await terminal.shows("· Merged the worktree be-polite");
+      await terminal.shows("· Merged the worktree be-polite", /Report of side session .*polite/);
+      expect(terminal.text).not.to.match(/: Merged/);
       terminal.send("/finish");
       await terminal.shows("Finish try-a-logo?");
       await terminal.choose("Discard");
