@@ -5,7 +5,7 @@ import type { Definition } from "../../plugins/tools/mcp/definition.ts";
 import { acceptCode, requireKnownCode } from "../../plugins/tools/mcp/project-code.ts";
 import { call } from "../support/anthropic-server.ts";
 import { testServer } from "../support/mcp.ts";
-import { scratch, writeFiles } from "../support/scratch.ts";
+import { scratch, scratchHome, writeFiles } from "../support/scratch.ts";
 import { served } from "../support/served.ts";
 
 describe("an MCP server that runs the project's code", () => {
@@ -42,7 +42,7 @@ describe("an MCP server that runs the project's code", () => {
         "node_modules/dep/index.js": "",
         "package.json": '{"scripts": {"serve": "node main.js"}}',
       };
-      const place = { home: scratch(), cwd: scratch(files) };
+      const place = { home: scratchHome(), cwd: scratch(files) };
       const [command, ...args] = line.split(" ");
       const definition = {
         name: "a",

@@ -5,7 +5,7 @@ import { expect } from "chai";
 import { StagedSession } from "../../bin/services/store/staged-session.ts";
 import { forkSession } from "../../bin/services/store/fork.ts";
 import { Home } from "../../core/index.ts";
-import { scratch } from "../support/scratch.ts";
+import { scratch, scratchHome } from "../support/scratch.ts";
 import { sized } from "../support/size.ts";
 import { Chance, seeds } from "./chance.ts";
 import { expectAllSettled, expectCovered, expectNothingLost, type Witnessed } from "./promises.ts";
@@ -26,7 +26,7 @@ function imageEachCommit({ chat, witnessed }: SimulatedChat, images: Image[]) {
   const store: any = chat.host.session.journal.store;
   const commit = store.writeStaged.bind(store);
   store.writeStaged = async () => {
-    const home = scratch();
+    const home = scratchHome();
     // Reading LOCK would release it, and a temporary file may vanish during the copy.
     cpSync(chat.home, home, { recursive: true, filter: (path) => !/^LOCK$|\.tmp$/.test(basename(path)) });
     await commit();
@@ -75,7 +75,7 @@ async function expectToRecover(simulated: SimulatedChat) {
 /** A fork at any event, and a copy that arrives elsewhere, go on without running anything that was pending. */
 async function expectCopiesToGoOn({ chat, chance }: SimulatedChat) {
   const { session, home } = chat.host;
-  const [forked, synced] = [new Home(scratch()), new Home(scratch())];
+  const [forked, synced] = [new Home(scratchHome()), new Home(scratchHome())];
   const at = chance.below(session.state.events);
   await forked.setCurrent(chat.cwd, await forkSession(forked, session, { at }));
   const staged = await StagedSession.begin(synced, home.keysOf(session.id));
@@ -97,7 +97,7 @@ async function expectCopiesToGoOn({ chat, chance }: SimulatedChat) {
 }
 
 async function live(seed: number, cwd: string, images?: Image[]) {
-  const simulated = await SimulatedChat.open({ home: scratch(), cwd }, new Chance(`life ${seed}`), nothingSeen());
+  const simulated = await SimulatedChat.open({ home: scratchHome(), cwd }, new Chance(`life ${seed}`), nothingSeen());
   if (images) imageEachCommit(simulated, images);
   await simulated.chat.client.start({ summaries: "eager" });
   for (let count = 0; count < ACTIONS; count++) {

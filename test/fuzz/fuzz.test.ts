@@ -8,6 +8,7 @@ import { scratch } from "../support/scratch.ts";
 import { sized } from "../support/size.ts";
 import { TARGETS } from "./targets.ts";
 
+const LOADER = import.meta.resolve("../support/typescript.mjs");
 const HANG_MS = 240_000;
 
 describe("fuzzing", () => {
@@ -15,7 +16,7 @@ describe("fuzzing", () => {
     for (const [name, target] of Object.entries(TARGETS)) {
       const attempts = sized(Math.ceil(target.attempts / 4), target.attempts);
       it(`${name}, with the seed ${seed}`, async () => {
-        const args = ["--import", "tsx", join(import.meta.dirname, "main.ts"), name, String(seed), String(attempts)];
+        const args = ["--import", LOADER, join(import.meta.dirname, "main.ts"), name, String(seed), String(attempts)];
         const env = { PATH: process.env.PATH, HOME: scratch(), NODE_OPTIONS: "--max-old-space-size=192" };
         const { stdout } = await promisify(execFile)(process.execPath, args, { env, timeout: HANG_MS }).catch((error) =>
           expect.fail(`At ${error.stdout.match(/^attempt \d+/gm)?.at(-1)}: ${error.signal ?? ""} ${error.stderr}`),

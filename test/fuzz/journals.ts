@@ -11,7 +11,7 @@ import { sealerOf } from "../../core/journal/seal.ts";
 import type { Offered } from "../../core/index.ts";
 import { realWorld } from "../../core/util/world.ts";
 import { PASSWORD } from "../compatibility/release.ts";
-import { scratch } from "../support/scratch.ts";
+import { scratch, scratchHome } from "../support/scratch.ts";
 import { jsonLines } from "../support/served.ts";
 import { openSession, signed } from "../support/travel.ts";
 import { spoilBytes, spoilJsonLines, spoilValue } from "./mutate.ts";
@@ -20,7 +20,7 @@ import { isTaken, sample, sampleEvents, type Target } from "./target.ts";
 const sampleLink = (): string => JSON.parse(String(sample("expected.json"))).link;
 
 async function arrive(keys: SessionKeys, events: Offered) {
-  const home = new Home(scratch());
+  const home = new Home(scratchHome());
   const staged = await StagedSession.begin(home, keys);
   try {
     await staged.receive(events);

@@ -1,6 +1,6 @@
 // Runs one target with one seed, in a process whose heap fuzz.test.ts has capped. It names each attempt before making it.
 import { Chance } from "../faults/chance.ts";
-import { cleanUp } from "../support/scratch.ts";
+import { cleanUp, keepHomes } from "../support/scratch.ts";
 import { TARGETS } from "./targets.ts";
 
 /** Far more than any sound parser needs for these inputs, of under a megabyte. */
@@ -8,6 +8,7 @@ const MOST_CPU_SECONDS = 10;
 
 const [, , name, seed, attempts] = process.argv;
 const target = TARGETS[name!]!;
+keepHomes("in memory");
 try {
   const attempt = await target.prepare();
   for (let number = 0; number < Number(attempts); number++) {

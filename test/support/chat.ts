@@ -4,7 +4,7 @@ import { loadSetup } from "../../bin/services/setup/load.ts";
 import { connect, Home, Host, paged, startOf } from "../../core/index.ts";
 import type { Launch, Notification, Plugin, Question, Visibility } from "../../core/index.ts";
 import type { World } from "../../core/util/world.ts";
-import { afterTest, scratch, until } from "./scratch.ts";
+import { afterTest, scratch, scratchHome, until } from "./scratch.ts";
 import { ScriptedModel } from "./scripted.ts";
 
 export interface ChatOptions {
@@ -36,7 +36,7 @@ const keepStart: Plugin = (annal) => {
 export type Chat = Awaited<ReturnType<typeof openChat>>;
 
 export async function openChat(options: ChatOptions = {}) {
-  const { home: homePath = scratch(), cwd = scratch(), model = new ScriptedModel(), summaries = "eager" } = options;
+  const { home: homePath = scratchHome(), cwd = scratch(), model = new ScriptedModel(), summaries = "eager" } = options;
   const home = new Home(homePath, options.world);
   const setup = await loadSetup({
     home,

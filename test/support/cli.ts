@@ -1,7 +1,7 @@
 // The built program, in a scrubbed environment with a scratch home.
 import { spawn } from "node:child_process";
 import { dirname, join } from "node:path";
-import { afterTest, scratch } from "./scratch.ts";
+import { afterTest, scratch, scratchHome } from "./scratch.ts";
 
 export const ROOT = join(import.meta.dirname, "..", "..");
 export const PROGRAM = join(ROOT, "dist", "annal.js");
@@ -19,7 +19,7 @@ export class Annal {
   }
 
   program = PROGRAM;
-  readonly home = scratch();
+  readonly home = scratchHome();
   readonly cwd: string;
   readonly env: Record<string, string>;
 

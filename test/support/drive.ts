@@ -5,7 +5,7 @@ import { setImmediate } from "node:timers/promises";
 import type { AnnalError, Compactor, CompactorJob, Plugin, Tool } from "../../core/index.ts";
 import type { MessageBody } from "../../core/session/events.ts";
 import { type Chat, type ChatOptions, openChat } from "./chat.ts";
-import { scratch } from "./scratch.ts";
+import { scratchHome } from "./scratch.ts";
 import { expect } from "chai";
 
 export const never = () => new Promise<never>(() => {});
@@ -80,7 +80,7 @@ export async function reopen(chat: Chat, options: ChatOptions = {}) {
 /** Opens what a killed process would have left on disk at this moment. */
 export async function afterCrash(chat: Chat, options: ChatOptions = {}) {
   await chat.host.session.durable();
-  const home = scratch();
+  const home = scratchHome();
   // Reading LOCK would release it, and a temporary file may vanish during the copy.
   cpSync(chat.home, home, { recursive: true, filter: (path) => !/^LOCK$|\.tmp$/.test(basename(path)) });
   return openChat({ ...chat.options, home, ...options });

@@ -1,6 +1,6 @@
 import { createRequire } from "node:module";
 import { pathToFileURL } from "node:url";
-import { cleanUp } from "./scratch.ts";
+import { cleanUp, keepHomes } from "./scratch.ts";
 
 // Mocha would first try to require each test file, compiling all that it reaches in vain, and then report that
 // attempt's error in place of the real one.
@@ -14,4 +14,4 @@ for (const name of Object.keys(process.env)) {
 // Tests must pass where no sandbox can start, so only those of the sandbox turn it on.
 process.env.ANNAL_SANDBOX = "off";
 
-export const mochaHooks = { afterEach: cleanUp };
+export const mochaHooks = { beforeEach: () => keepHomes("in memory"), afterEach: cleanUp };

@@ -6,13 +6,19 @@ import type { AddressInfo } from "node:net";
 import sandbox from "../../plugins/tools/sandbox/index.ts";
 import { openTools } from "../plugins/tools/open-tools.ts";
 import type { ChatOptions } from "./chat.ts";
-import { afterTest, scratch } from "./scratch.ts";
+import { afterTest, keepHomes, scratch } from "./scratch.ts";
 
 const PROBE = "--unshare-user --unshare-net --unshare-pid --ro-bind / / --proc /proc nsenter --version".split(" ");
 
 /** With ANNAL_TEST_SANDBOX set, as in CI, a sandbox that cannot start fails the tests instead. */
 export function describeSandboxed(title: string, tests: () => void) {
-  if (process.env.ANNAL_TEST_SANDBOX || spawnSync("bwrap", PROBE).status === 0) return describe(title, tests);
+  if (process.env.ANNAL_TEST_SANDBOX || spawnSync("bwrap", PROBE).status === 0) {
+    return describe(title, () => {
+      // The sandbox has a /dev of its own, so a home in /dev/shm would be hidden even if Annal forgot to hide it.
+      beforeEach(() => keepHomes("on disk"));
+      tests();
+    });
+  }
   console.warn(`Left out, since bubblewrap cannot start here: the tests of ${title}.`);
   return describe.skip(title, tests);
 }

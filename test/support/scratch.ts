@@ -1,9 +1,17 @@
-import { mkdirSync, mkdtempSync, readdirSync, realpathSync, rmSync, writeFileSync } from "node:fs";
+import {
+  existsSync,
+  mkdirSync,
+  mkdtempSync,
+  readdirSync,
+  realpathSync,
+  rmSync,
+  statfsSync,
+  writeFileSync,
+} from "node:fs";
 import { tmpdir } from "node:os";
 import { dirname, join } from "node:path";
 
-// Mocha loads some files with require and others with import, which gives two copies of this module.
-const cleanups: (() => unknown)[] = ((globalThis as any)[Symbol.for("annal.cleanups")] ??= []);
+const cleanups: (() => unknown)[] = [];
 
 /** Runs after the current test, the latest first. */
 export function afterTest(cleanup: () => unknown) {
@@ -22,12 +30,24 @@ export function writeFiles(folder: string, files: Record<string, string | Uint8A
 }
 
 /** A folder that lasts for one test. */
-export function scratch(files: Record<string, string | Uint8Array> = {}) {
-  const folder = realpathSync(mkdtempSync(join(tmpdir(), "annal-")));
+export function scratch(files: Record<string, string | Uint8Array> = {}, parent = tmpdir()) {
+  const folder = realpathSync(mkdtempSync(join(parent, "annal-")));
   afterTest(() => rmSync(folder, { recursive: true, force: true, maxRetries: 3 }));
   writeFiles(folder, files);
   return folder;
 }
+
+const MEMORY = "/dev/shm";
+let parentOfHomes: string | undefined;
+
+/** Synced writes cost far less in memory. A container's /dev/shm is often too small, and macOS has none. */
+export function keepHomes(where: "in memory" | "on disk") {
+  const space = where === "in memory" && existsSync(MEMORY) && statfsSync(MEMORY);
+  parentOfHomes = space && space.bavail * space.bsize > 1e9 ? MEMORY : undefined;
+}
+
+/** A folder for Annal's home that lasts for one test. */
+export const scratchHome = (files: Record<string, string | Uint8Array> = {}) => scratch(files, parentOfHomes);
 
 export function filesBelow(folder: string) {
   const entries = readdirSync(folder, { recursive: true, withFileTypes: true });

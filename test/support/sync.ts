@@ -10,7 +10,7 @@ import { syncFolderOf } from "../../bin/services/sync/remotes.ts";
 import { syncOf } from "../../bin/services/sync/session-sync.ts";
 import extractive from "../../plugins/compactors/extractive/index.ts";
 import folder from "../../plugins/sync/folder/index.ts";
-import { afterTest, scratch } from "./scratch.ts";
+import { afterTest, scratch, scratchHome } from "./scratch.ts";
 import { ScriptedModel } from "./scripted.ts";
 import { connect } from "../../core/host/connect.ts";
 import { Host } from "../../core/host/host.ts";
@@ -98,7 +98,7 @@ export class Machine {
   plugins: Record<string, Plugin<never>> = {};
 
   constructor(world?: World) {
-    this.home = new Home(scratch(), world);
+    this.home = new Home(scratchHome(), world);
   }
 
   setup() {

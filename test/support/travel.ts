@@ -5,7 +5,7 @@ import { canonical, digestOf } from "../../core/journal/event.ts";
 import { createKeys, signerOf } from "../../core/journal/keys.ts";
 import { realWorld } from "../../core/util/world.ts";
 import { type Chat, type ChatOptions, openChat } from "./chat.ts";
-import { scratch } from "./scratch.ts";
+import { scratch, scratchHome } from "./scratch.ts";
 
 export const keysOf = (chat: Chat) => chat.host.session.journal.keys;
 
@@ -18,7 +18,7 @@ export async function openSession(home: string, session: string, options: ChatOp
 
 /** The chat as it stands, open in a second home. */
 export async function carry(chat: Chat, options: ChatOptions = {}, keys: SessionKeys = keysOf(chat)) {
-  const home = new Home(scratch());
+  const home = new Home(scratchHome());
   const staged = await StagedSession.begin(home, keys);
   await staged.receive(await chat.events());
   await staged.commit();

@@ -1,10 +1,10 @@
 import { expect } from "chai";
 import { SavedLayout } from "../../tui/saved-layout.ts";
-import { scratch } from "../support/scratch.ts";
+import { scratchHome } from "../support/scratch.ts";
 
 describe("what the screen remembers", () => {
   it("keeps the changes of terminals that save at once", async () => {
-    const home = scratch();
+    const home = scratchHome();
     const projects = ["a", "b", "c", "d"];
     const screens = projects.map((project) => Object.assign(new SavedLayout(home, project), { split: project }));
     screens[0]!.theme = "light";

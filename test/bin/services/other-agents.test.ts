@@ -1,11 +1,11 @@
 import { join } from "node:path";
 import { expect } from "chai";
 import { entryOf, serversIn } from "../../../bin/services/other-agents/server-files.ts";
-import { scratch } from "../../support/scratch.ts";
+import { scratch, scratchHome } from "../../support/scratch.ts";
 
 function read(name: string, text: string) {
   const folder = scratch({ [name]: text });
-  const bounds = { project: scratch(), home: scratch(), credentialsFile: "" };
+  const bounds = { project: scratch(), home: scratchHome(), credentialsFile: "" };
   return serversIn(join(folder, name), bounds).map(entryOf);
 }
 

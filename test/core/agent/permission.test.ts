@@ -7,7 +7,7 @@ import { Home, MODES, type Plugin } from "../../../core/index.ts";
 import delegate from "../../../plugins/tools/delegate.ts";
 import { type Chat, type ChatOptions, openChat } from "../../support/chat.ts";
 import { bodies, rejection, reopen, results, tools } from "../../support/drive.ts";
-import { scratch, until, writeFiles } from "../../support/scratch.ts";
+import { scratch, scratchHome, until, writeFiles } from "../../support/scratch.ts";
 import { call, calls } from "../../support/scripted.ts";
 
 const kit = tools({
@@ -142,7 +142,7 @@ describe("a rule given at the prompt", () => {
 
   it("allows nothing from a broken file, which is named and kept", async () => {
     for (const broken of ["{", '{"a": {"go": "home"}}']) {
-      const chat = await open({}, { home: scratch({ "rules.json": broken }) });
+      const chat = await open({}, { home: scratchHome({ "rules.json": broken }) });
       expect((await answer(chat, "yes", go("home"))).question.choices).not.to.include("always");
       expect(chat.notices().join()).to.include("rules.json");
       expect(readFileSync(join(chat.home, "rules.json"), "utf8")).to.equal(broken);

@@ -3,7 +3,7 @@ import type { Plugin, PluginApi, Provider } from "../../../core/index.ts";
 import { openChat } from "../../support/chat.ts";
 import { never, rejection, results, tools } from "../../support/drive.ts";
 import { FakeWorld } from "../../support/fake-world.ts";
-import { scratch, until } from "../../support/scratch.ts";
+import { scratchHome, until } from "../../support/scratch.ts";
 import { call, calls } from "../../support/scripted.ts";
 
 const oops = () => {
@@ -61,7 +61,7 @@ describe("a plugin that fails", () => {
       annal.command({ name: "boom", description: "", run: oops });
       for (const when of ["open", "event", "close"]) annal.on(when, async () => oops());
     };`;
-    const chat = await openChat({ home: scratch({ "plugins/faulty.mjs": source }), attended: true });
+    const chat = await openChat({ home: scratchHome({ "plugins/faulty.mjs": source }), attended: true });
     chat.model.will(calls(call("runs"), call("previews")));
     expect(await chat.say("hello")).to.include({ outcome: "answered" });
     const blamed = (hook: string) => `Plugin faulty failed in its ${hook}: oops`;

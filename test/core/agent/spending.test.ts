@@ -3,7 +3,7 @@ import { loadSetup, trustProject } from "../../../bin/services/setup/load.ts";
 import { Home, parseSetting, type Plugin } from "../../../core/index.ts";
 import delegate from "../../../plugins/tools/delegate.ts";
 import { openChat } from "../../support/chat.ts";
-import { scratch } from "../../support/scratch.ts";
+import { scratch, scratchHome } from "../../support/scratch.ts";
 import { call } from "../../support/scripted.ts";
 
 const usage = (cost?: number) => ({ input: 10, output: 10, cacheRead: 0, cacheWrite: 0, cost });
@@ -85,7 +85,7 @@ describe("the spending cap", () => {
       [50, 5],
       [2, 2],
     ]) {
-      const home = new Home(scratch({ "config.json": '{"maxCost": 5}' }));
+      const home = new Home(scratchHome({ "config.json": '{"maxCost": 5}' }));
       const project = scratch({ ".annalrc.json": `{"maxCost": ${wanted}}` });
       await trustProject(home, project);
       expect((await loadSetup({ home, project, builtIns: {} })).configuration().config.settings.maxCost).to.equal(

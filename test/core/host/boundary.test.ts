@@ -2,7 +2,7 @@ import { expect } from "chai";
 import { connect, parseSetting } from "../../../core/index.ts";
 import { type Chat, openChat } from "../../support/chat.ts";
 import { addNotes, rejection, reopen, times, tools } from "../../support/drive.ts";
-import { scratch } from "../../support/scratch.ts";
+import { scratch, scratchHome } from "../../support/scratch.ts";
 import { call, textOf } from "../../support/scripted.ts";
 
 const settingsOf = async (chat: Chat) => (await chat.client.status()).settings;
@@ -67,7 +67,7 @@ describe("the client boundary", () => {
 
 describe("settings", () => {
   it("come from the flags, then the session, then the configuration, then the defaults", async () => {
-    const home = scratch({ "config.json": JSON.stringify({ mode: "plan", maxTurns: 7, reasoning: "low" }) });
+    const home = scratchHome({ "config.json": JSON.stringify({ mode: "plan", maxTurns: 7, reasoning: "low" }) });
     let chat = await openChat({ home });
     await chat.client.set({ mode: "approve", maxTurns: 8, compactorReasoning: "high" });
     chat = await reopen(chat, { flags: { mode: "auto" } });

@@ -5,7 +5,7 @@ import { StagedSession } from "../../../bin/services/store/staged-session.ts";
 import { Divergence, Home, receive } from "../../../core/index.ts";
 import { openChat } from "../../support/chat.ts";
 import { addNotes, latch, paidCompactor, rejection, settle, times, tools, transcript } from "../../support/drive.ts";
-import { afterTest, filesBelow, scratch } from "../../support/scratch.ts";
+import { afterTest, filesBelow, scratchHome } from "../../support/scratch.ts";
 import { call, textOf } from "../../support/scripted.ts";
 import { carry, keysOf, openSession, signed, type Unsigned } from "../../support/travel.ts";
 
@@ -145,7 +145,7 @@ describe("a validly signed journal that makes no sense", () => {
   for (const [name, [unsigned, message]] of Object.entries(cases)) {
     it(`is refused for ${name}`, async () => {
       const { keys, events } = signed(unsigned);
-      const error = await rejection((await begin(new Home(scratch()), keys)).receive(events));
+      const error = await rejection((await begin(new Home(scratchHome()), keys)).receive(events));
       expect(error.message).to.match(message);
       expect(error.code).to.equal("unverified");
     });
@@ -153,7 +153,7 @@ describe("a validly signed journal that makes no sense", () => {
 
   it("is not mistaken for one with types and fields of a later version", async () => {
     const { keys, events } = signed([["constructor", { any: [1] }], note(0, { mood: "new" }), summary(), prompt]);
-    const staged = await begin(new Home(scratch()), keys);
+    const staged = await begin(new Home(scratchHome()), keys);
     expect(await staged.receive(events)).to.equal(5);
   });
 });
@@ -162,7 +162,7 @@ describe("an arriving session", () => {
   async function source() {
     const chat = await openChat({ summaries: false });
     await chat.client.addHistory({ messages: times(9, { kind: "note" as const, text: "a private word" }) });
-    return { chat, events: await chat.events(), keys: keysOf(chat), home: new Home(scratch()) };
+    return { chat, events: await chat.events(), keys: keysOf(chat), home: new Home(scratchHome()) };
   }
 
   it("leaves nothing if it does not end as stated", async () => {

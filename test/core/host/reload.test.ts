@@ -1,7 +1,7 @@
 import { expect } from "chai";
 import type { Plugin, PluginApi } from "../../../core/index.ts";
 import { openChat } from "../../support/chat.ts";
-import { scratch, until, writeFiles } from "../../support/scratch.ts";
+import { scratchHome, until, writeFiles } from "../../support/scratch.ts";
 import { setVariables } from "../../support/wires/loopback.ts";
 
 const version = (word: string) => `export default (annal) => {
@@ -12,7 +12,7 @@ const version = (word: string) => `export default (annal) => {
 
 describe("reloading plugins", () => {
   it("closes the old version, opens the new one, and names what does not load", async () => {
-    const chat = await openChat({ home: scratch({ "plugins/own.ts": version("old") }) });
+    const chat = await openChat({ home: scratchHome({ "plugins/own.ts": version("old") }) });
     writeFiles(chat.home, { "plugins/own.ts": version("new"), "plugins/torn.mjs": "export default (" });
     const { notices } = await chat.client.reload();
     expect(notices).to.have.length(1);
@@ -41,7 +41,7 @@ describe("reloading plugins", () => {
   });
 
   it("keeps the old plugins when the configuration is broken", async () => {
-    const chat = await openChat({ home: scratch({ "plugins/own.mjs": version("old") }) });
+    const chat = await openChat({ home: scratchHome({ "plugins/own.mjs": version("old") }) });
     writeFiles(chat.home, { "config.json": "{" });
     expect(await chat.client.reload().catch((error) => error.code)).to.equal("config");
     expect(await chat.client.command({ name: "which", args: "" })).to.deep.equal({ text: "old" });

@@ -5,7 +5,7 @@ import { join } from "node:path";
 import { Home } from "../../../core/index.ts";
 import { type Chat, openChat } from "../../support/chat.ts";
 import { rejection, reopen, transcript } from "../../support/drive.ts";
-import { afterTest, scratch } from "../../support/scratch.ts";
+import { afterTest, scratch, scratchHome } from "../../support/scratch.ts";
 
 function openFromAnotherProcess(chat: Chat) {
   const script = `new (require("classic-level").ClassicLevel)(process.argv[1]).open()
@@ -92,7 +92,7 @@ describe("opening a session", () => {
   });
 
   it("finds a session by its title or the start of its id", async () => {
-    const home = new Home(scratch());
+    const home = new Home(scratchHome());
     const ids = [];
     for (const title of ["twin", "twin", "single"]) {
       const session = await home.create("/project", { visibility: "private", title });

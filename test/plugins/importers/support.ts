@@ -7,13 +7,13 @@ import extractive from "../../../plugins/compactors/extractive/index.ts";
 import chats from "../../../plugins/importers/chats/index.ts";
 import text from "../../../plugins/importers/text.ts";
 import { type Chat, type ChatOptions, openChat } from "../../support/chat.ts";
-import { scratch } from "../../support/scratch.ts";
+import { scratch, scratchHome } from "../../support/scratch.ts";
 
 const quiet = () => ({ signal: new AbortController().signal, progress() {} });
 
 /** What the built-in importers make of a path, with no session. */
 export async function readHistory(path: string, withTools = false) {
-  const setup = await loadSetup({ home: new Home(scratch()), project: scratch(), builtIns: { chats, text } });
+  const setup = await loadSetup({ home: new Home(scratchHome()), project: scratch(), builtIns: { chats, text } });
   const staged = await checkHistory(setup, path, { ...quiet(), withTools });
   const messages = Array.from(staged.messages(), ({ kind, text: words, date }) => ({ kind, text: words, date }));
   staged.close();

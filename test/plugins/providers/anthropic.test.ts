@@ -8,7 +8,7 @@ import { blocksOf } from "../../support/anthropic/blocks.ts";
 import { openAnthropicChat } from "../../support/anthropic/chat.ts";
 import { openChat } from "../../support/chat.ts";
 import { rejection } from "../../support/drive.ts";
-import { scratch, until } from "../../support/scratch.ts";
+import { scratchHome, until } from "../../support/scratch.ts";
 import { setVariables } from "../../support/wires/loopback.ts";
 
 const say = (text: string, times?: number) => call("say", { text, times });
@@ -282,7 +282,7 @@ describe("the Anthropic provider", () => {
 
     const configured = (models: object) =>
       openChat({
-        home: scratch({ "config.json": JSON.stringify({ models }) }),
+        home: scratchHome({ "config.json": JSON.stringify({ models }) }),
         flags: { model: "anthropic/claude-sonnet-5-6" },
         plugins: { anthropic },
       });

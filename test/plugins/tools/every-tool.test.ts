@@ -6,7 +6,7 @@ import { type Mode, MODES } from "../../../core/index.ts";
 import { openChat } from "../../support/chat.ts";
 import { testServer } from "../../support/mcp.ts";
 import { serve } from "../../support/sandbox.ts";
-import { scratch } from "../../support/scratch.ts";
+import { scratch, scratchHome } from "../../support/scratch.ts";
 import { call, ScriptedModel } from "../../support/scripted.ts";
 
 const ROWS = {
@@ -59,7 +59,7 @@ const TABLE: Record<string, [keyof typeof ROWS, object]> = {
 async function open(mode: Mode, servers = {}) {
   const chat = await openChat({
     cwd: scratch({ "a.txt": "old", ".agents/skills/tidy/SKILL.md": "---\nname: tidy\ndescription: Tidy.\n---\nTidy." }),
-    home: scratch({ "config.json": JSON.stringify({ pluginOptions: { mcp: { servers } } }) }),
+    home: scratchHome({ "config.json": JSON.stringify({ pluginOptions: { mcp: { servers } } }) }),
     plugins: BUILT_INS,
     model: Object.assign(new ScriptedModel(), {
       webSearch: {},

@@ -7,7 +7,7 @@ import planning from "../../../plugins/tools/planning/index.ts";
 import { parse, print } from "../../../plugins/tools/planning/record.ts";
 import type { ChatOptions } from "../../support/chat.ts";
 import { TestEditor } from "../../support/editor.ts";
-import { scratch, until } from "../../support/scratch.ts";
+import { scratchHome, until } from "../../support/scratch.ts";
 import { call, textOf } from "../../support/scripted.ts";
 import { openTools } from "./open-tools.ts";
 
@@ -55,7 +55,7 @@ describe("a plan", () => {
   ];
   for (const [name, { flag, config = "review", set = [] }, after] of WAYS_IN) {
     it(`leads from ${name} to ${after}`, async () => {
-      const home = scratch({ "config.json": JSON.stringify({ mode: config }) });
+      const home = scratchHome({ "config.json": JSON.stringify({ mode: config }) });
       const { client, ok, answer, mode } = await open({ home, flags: flag ? { mode: flag } : {} });
       for (const each of set) await client.set({ mode: each });
       await Promise.all([ok("plan", PLAN), answer(0)]);

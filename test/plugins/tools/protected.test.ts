@@ -4,7 +4,7 @@ import { expect } from "chai";
 import guard from "../../../plugins/tools/files/guard.ts";
 import type { ChatOptions } from "../../support/chat.ts";
 import { results, tools } from "../../support/drive.ts";
-import { scratch, writeFiles } from "../../support/scratch.ts";
+import { scratch, scratchHome, writeFiles } from "../../support/scratch.ts";
 import { call, calls } from "../../support/scripted.ts";
 import { openTools } from "./open-tools.ts";
 
@@ -95,7 +95,7 @@ describe("protected files", () => {
 
   it("include the folder that a .git file names, and the user's own files that lie in the project", async () => {
     const cwd = scratch({ ".git": "gitdir: store\n", "tools/mine.mjs": "export default () => {};" });
-    const home = scratch();
+    const home = scratchHome();
     symlinkSync(join(cwd, "dotfile.json"), join(home, "config.json"));
     writeFiles(cwd, { "dotfile.json": JSON.stringify({ plugins: [join(cwd, "tools/mine.mjs")] }) });
     const { asksToWrite } = await open({}, {}, { cwd, home });
@@ -139,7 +139,7 @@ describe("Annal's credentials file", () => {
   it("is out of every file tool's reach, wherever it lies", async () => {
     const saved = '{"version": 1, "credentials": {}, "note": "needle"}';
     const cwd = scratch({ "keys/lo[g]ins.json": saved, "keys/other": "needle" });
-    const home = scratch({ "config.json": JSON.stringify({ credentialsFile: join(cwd, "keys/lo[g]ins.json") }) });
+    const home = scratchHome({ "config.json": JSON.stringify({ credentialsFile: join(cwd, "keys/lo[g]ins.json") }) });
     const { use, ok } = await open({}, { alias: "keys/lo[g]ins.json" }, { cwd, home, flags: { mode: "auto" } });
     const inputs = {
       read: {},

@@ -5,7 +5,7 @@ import { nearestLevel } from "../../../../core/agent/attempt.ts";
 import demo from "../../../../plugins/providers/demo.ts";
 import { type ChatOptions, openChat } from "../../../support/chat.ts";
 import { latch, reopen, tools } from "../../../support/drive.ts";
-import { scratch } from "../../../support/scratch.ts";
+import { scratch, scratchHome } from "../../../support/scratch.ts";
 import { call, ScriptedModel } from "../../../support/scripted.ts";
 import { setVariables } from "../../../support/wires/loopback.ts";
 
@@ -109,7 +109,7 @@ describe("a profile", () => {
   });
 
   const box = { provider: "one", endpoint: "http://127.0.0.1:2" };
-  const unnamed = (profiles: object) => open({ home: scratch({ "config.json": JSON.stringify({ profiles }) }) });
+  const unnamed = (profiles: object) => open({ home: scratchHome({ "config.json": JSON.stringify({ profiles }) }) });
 
   it("with a credential of its own is chosen as a provider is", async () => {
     const { chat, store, model } = await unnamed({ box });
@@ -136,7 +136,7 @@ describe("a profile", () => {
 
   it("keeps its name when that is also its placeholder key, and keeps a chat that it has answered in", async () => {
     const profiles = { "lm-studio": { provider: "one", endpoint: "http://127.0.0.1:2" } };
-    const { chat, store, model } = await open({ home: scratch({ "config.json": JSON.stringify({ profiles }) }) });
+    const { chat, store, model } = await open({ home: scratchHome({ "config.json": JSON.stringify({ profiles }) }) });
     await store("lm-studio", "lm-studio");
     await chat.client.set({ model: "lm-studio/qwen" });
     expect((await chat.say("hi")).text).to.equal("one");

@@ -3,7 +3,7 @@ import { loadSetup, trustProject } from "../../../../bin/services/setup/load.ts"
 import { Home } from "../../../../core/index.ts";
 import { openChat } from "../../../support/chat.ts";
 import { rejection, results } from "../../../support/drive.ts";
-import { scratch } from "../../../support/scratch.ts";
+import { scratch, scratchHome } from "../../../support/scratch.ts";
 import { call } from "../../../support/scripted.ts";
 
 /** A plugin whose command describes itself by its options. */
@@ -13,10 +13,10 @@ const esm = (name: string) => `export default ${body(name)};`;
 const windows = (text: string) => `\ufeff${text.replaceAll("\n", "\r\n")}`;
 
 const load = (files: Record<string, string | Buffer>) =>
-  loadSetup({ home: new Home(scratch(files)), project: scratch(), builtIns: {} });
+  loadSetup({ home: new Home(scratchHome(files)), project: scratch(), builtIns: {} });
 
 async function loadProject(files: Record<string, string>, userFiles = {}) {
-  const [home, project] = [new Home(scratch(userFiles)), scratch(files)];
+  const [home, project] = [new Home(scratchHome(userFiles)), scratch(files)];
   await trustProject(home, project);
   return loadSetup({ home, project, builtIns: {} });
 }
@@ -32,7 +32,7 @@ describe("finding plugins", () => {
         run: async ({ text }) => String(text.split(/\\s+/).length),
       });
     };`;
-    const chat = await openChat({ home: scratch({ "plugins/words.js": source }) });
+    const chat = await openChat({ home: scratchHome({ "plugins/words.js": source }) });
     chat.model.will(call("word_count", { text: "one two three" }));
     await chat.say("count");
     expect(await results(chat)).to.deep.equal([{ outcome: "done", text: "3" }]);

@@ -4,11 +4,11 @@ import { appendFileSync, existsSync, readFileSync, rmSync, symlinkSync } from "n
 import { join } from "node:path";
 import { distrustProject, loadSetup, trustProject } from "../../../../bin/services/setup/load.ts";
 import { Home } from "../../../../core/index.ts";
-import { afterTest, scratch, writeFiles } from "../../../support/scratch.ts";
+import { afterTest, scratch, scratchHome, writeFiles } from "../../../support/scratch.ts";
 
 /** A project, entered as a user would. In its files, `MARK` stands for code that records its own evaluation. */
 function cloned(files: Record<string, string>) {
-  const [home, project, marks] = [new Home(scratch({ "config.json": "{}" })), scratch(), join(scratch(), "marks")];
+  const [home, project, marks] = [new Home(scratchHome({ "config.json": "{}" })), scratch(), join(scratch(), "marks")];
   const mark = (name: string) => `process.getBuiltinModule("fs").appendFileSync(${JSON.stringify(marks)}, "${name} ");`;
   for (const [name, text] of Object.entries(files)) writeFiles(project, { [name]: text.replace("MARK", mark(name)) });
   const before = process.cwd();

@@ -15,7 +15,7 @@ import { mirrorClosed, updateMirror } from "../../../../bin/services/sync/mirror
 import { Home, MAX_PACK_BYTES } from "../../../../core/index.ts";
 import { type Chat, openChat } from "../../../support/chat.ts";
 import { addNotes, rejection, transcript } from "../../../support/drive.ts";
-import { filesBelow, scratch } from "../../../support/scratch.ts";
+import { filesBelow, scratch, scratchHome } from "../../../support/scratch.ts";
 import { slowIt } from "../../../support/size.ts";
 import { carry, keysOf, openSession } from "../../../support/travel.ts";
 
@@ -89,7 +89,7 @@ describe("a bundle", () => {
     expect(manifest).to.deep.include({ session, head, events: 4, projection: { version: 1, hash: projection } });
     expect(lines).to.equal(linesOf(await chat.events()));
 
-    const home = new Home(scratch());
+    const home = new Home(scratchHome());
     expect(await importBundle(home, bundle, PASSWORD.normalize("NFD"))).to.include({ outcome: "new", readOnly: false });
     expect(await (await openSession(home.path, session)).client.verify({})).to.include({ head, projection });
   });
@@ -124,7 +124,7 @@ describe("a bundle", () => {
       [write({ events: 10_000 }, [lines, lines]), /where its manifest says/],
       [write({}, [Buffer.alloc(MAX_PACK_BYTES + 1)]), /unpacks to over/],
     ];
-    const home = new Home(scratch());
+    const home = new Home(scratchHome());
     for (const [bytes, message, code = "unverified"] of faults) {
       const error = await rejection(importBundle(home, bytes));
       expect(error.message).to.match(message);
