@@ -5,6 +5,7 @@ import { expect } from "chai";
 import { Annal, ROOT } from "../support/cli.ts";
 import { openSession } from "../support/travel.ts";
 import { contentOf, PASSWORD, RELEASES } from "./release.ts";
+import { slowIt } from "../support/size.ts";
 
 const read = (...path: string[]) => readFileSync(join(...path), "utf8");
 
@@ -26,7 +27,7 @@ for (const release of readdirSync(RELEASES)) {
       return annal;
     }
 
-    it("opens as a home, with every session whole, and goes on", async () => {
+    slowIt("opens as a home, with every session whole, and goes on", async () => {
       const annal = withHome();
       expect(await annal.json("list")).to.have.length(contents.length);
       for (const content of contents) {
@@ -53,7 +54,7 @@ for (const release of readdirSync(RELEASES)) {
       }
     });
 
-    it("is repaired from its mirror alone", async () => {
+    slowIt("is repaired from its mirror alone", async () => {
       const annal = withHome();
       rmSync(join(annal.home, "sessions", session, "journal"), { recursive: true });
       await annal.ok("repair", "--session", session);
@@ -66,7 +67,7 @@ for (const release of readdirSync(RELEASES)) {
       "a link to a folder": ["sync", "pull", link, "--from", "./remote"],
     };
     for (const [what, command] of Object.entries(arrivals)) {
-      it(`arrives whole from ${what}`, async () => {
+      (what === "an events file" ? it : slowIt)(`arrives whole from ${what}`, async () => {
         const annal = new Annal({}, { ANNAL_PASSWORD: PASSWORD });
         cpSync(join(folder, "remote"), join(annal.cwd, "remote"), { recursive: true });
         await annal.ok(...command);

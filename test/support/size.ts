@@ -1,9 +1,9 @@
-// `npm test` is the quick run. `npm run test:full`, which CI uses, has the whole sizes and the slow scenarios too.
+// `npm test` is the quick run. `npm run test:full`, which CI uses, has the whole sizes, the slow tests and test/e2e too.
 const IS_FULL = Boolean(process.env.ANNAL_TEST_FULL);
 
-export const sized = (quick: number, full: number) => (IS_FULL ? full : quick);
+export const sized = <Size>(quick: Size, full: Size) => (IS_FULL ? full : quick);
 
-/** For a scenario that takes seconds, as one does that launches the program many times. */
-export function slowIt(title: string, test: Mocha.AsyncFunc) {
-  if (IS_FULL) it(title, test).timeout(180_000);
+/** Like `it`, for a test that only the full run has: one that takes about half a second or more. */
+export function slowIt(title: string, test: (this: Mocha.Context) => unknown) {
+  if (IS_FULL) it(title, test as Mocha.AsyncFunc).timeout(180_000);
 }

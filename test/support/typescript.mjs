@@ -1,4 +1,4 @@
-// Lets Node import the TypeScript sources. tsx would do, but it names every closure at run time, which slows the core by a third.
+// Lets Node import the TypeScript sources. tsx is not used, since naming each closure at run time slows the tests.
 import { createHash, randomUUID } from "node:crypto";
 import { existsSync, mkdirSync, readFileSync, renameSync, writeFileSync } from "node:fs";
 import { register } from "node:module";

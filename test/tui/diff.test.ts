@@ -58,7 +58,8 @@ describe("a changed line", () => {
 
   it("has its number, and its changed words marked in every theme", () => {
     for (const theme of (["dark", "light", "none"] as const).map((name) => themeOf(name, false))) {
-      const { rows } = renderChanges(diff, 60, { ...look, theme });
+      // A new highlighter has no grammar yet. One that earlier tests have used may, and would split the words.
+      const { rows } = renderChanges(diff, 60, { ...look, theme, highlighter: new Highlighter(() => {}) });
       const wordsIn = (kind: "added" | "removed") =>
         rows
           .flat()

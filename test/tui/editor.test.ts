@@ -5,6 +5,7 @@ import { Editor } from "../../tui/composer/editor.ts";
 import { type Action, Keymap } from "../../tui/keys.ts";
 import { widthOfRow } from "../../tui/text/rows.ts";
 import { themeOf } from "../../tui/theme.ts";
+import { slowIt } from "../support/size.ts";
 
 /** `|` is the cursor. */
 function after(start: string, ...actions: Action[]) {
@@ -55,7 +56,7 @@ describe("the editor", () => {
     expect(editor.value).to.equal(pasted);
   });
 
-  it("stays well-formed, keeps its cursor in its rows, and can undo everything", () => {
+  slowIt("stays well-formed, keeps its cursor in its rows, and can undo everything", () => {
     const actions = new Keymap().bindings.filter(({ scope }) => scope === "edit").map(({ action }) => action);
     const typed = fc
       .constantFrom("a", " ", "\n", "日本", "😀", "word ", "\t", "x".repeat(900))

@@ -7,6 +7,7 @@ import { StreamingMarkdown } from "../../tui/render/streaming.ts";
 import { widthOf } from "../../tui/text/cells.ts";
 import { fit, type Row, span, textOfRow, widthOfRow, wrap } from "../../tui/text/rows.ts";
 import { themeOf } from "../../tui/theme.ts";
+import { slowIt } from "../support/size.ts";
 
 const look = { theme: themeOf("dark", false), highlighter: new Highlighter(() => {}), expanded: false };
 const linesOf = (rows: Row[]) => rows.map((row) => textOfRow(row).trimEnd());
@@ -144,7 +145,7 @@ describe("Markdown", () => {
     return linesOf(stream.render(40, look));
   }
 
-  it("looks the same streamed in pieces as whole", () => {
+  slowIt("looks the same streamed in pieces as whole", () => {
     fc.assert(
       fc.property(fc.shuffledSubarray(BLOCKS), fc.integer({ min: 1, max: 30 }), (blocks, step) => {
         const text = blocks.join("\n\n");
@@ -154,7 +155,7 @@ describe("Markdown", () => {
     );
   });
 
-  it("keeps one very long block of code or list whole while it streams", () => {
+  slowIt("keeps one very long block of code or list whole while it streams", () => {
     const lines = Array.from({ length: 400 }, (_, at) => `- line ${at}`).join("\n");
     for (const text of [`\`\`\`\n${lines}\n\`\`\`\n\nAfter.`, `${lines}\n\nAfter.`])
       expect(streamed(text, 37)).to.deep.equal(render(text));

@@ -6,6 +6,7 @@ import { openChat } from "../../support/chat.ts";
 import { afterCrash, never, rejection, results, tools } from "../../support/drive.ts";
 import { scratch, until } from "../../support/scratch.ts";
 import { call, textOf } from "../../support/scripted.ts";
+import { slowIt } from "../../support/size.ts";
 
 describe("an outsider's input", () => {
   let ran: number;
@@ -29,7 +30,7 @@ describe("an outsider's input", () => {
     expect(textOf(chat.model.last)).to.include("Directory: /\nMode: chat");
   });
 
-  it("is no consent for a reviewer, in a child either", async () => {
+  slowIt("is no consent for a reviewer, in a child either", async () => {
     const lenient: Plugin = (annal) =>
       void annal.reviewer({ name: "lenient", review: () => ({ approve: true, reason: "Fine." }) });
     const config = { reviewer: "lenient", permissions: { tools: { delegate: "allow" as const }, rules: {} } };

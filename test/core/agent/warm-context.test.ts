@@ -6,6 +6,7 @@ import { addNotes, afterCrash, expectRequestsRebuilt, never, reopen, tools } fro
 import { FakeWorld } from "../../support/fake-world.ts";
 import { filesBelow, scratch } from "../../support/scratch.ts";
 import { call, type Step, textOf } from "../../support/scripted.ts";
+import { slowIt } from "../../support/size.ts";
 
 const plugins = { tools: tools({ emit: ({ bytes }) => "o".repeat(bytes), change: { effect: "edit" } }) };
 const emit = (bytes: number) => call("emit", { bytes });
@@ -58,7 +59,7 @@ describe("a warm context", () => {
     expect(JSON.stringify(entries)).not.to.contain("first thought");
   });
 
-  it("keeps all that a cancelled turn had read, however long ago its last request was", async () => {
+  slowIt("keeps all that a cancelled turn had read, however long ago its last request was", async () => {
     const { chat, world } = await afterOneTurn();
     const hang: Step = () => (world.shiftClock(900_000), void chat.client.cancel(), never());
     chat.model.will(emit(29_000), emit(29_001), emit(29_002), hang);

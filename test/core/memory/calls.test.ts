@@ -9,6 +9,7 @@ import { addLive, bodies, expectRequestsRebuilt, paidCompactor, reopen, settle }
 import { FakeWorld } from "../../support/fake-world.ts";
 import { textOf } from "../../support/scripted.ts";
 import { setVariables } from "../../support/wires/loopback.ts";
+import { slowIt } from "../../support/size.ts";
 
 function step(
   { host: { session } }: Chat,
@@ -132,7 +133,7 @@ describe("calls and results in a line", () => {
     ]);
   });
 
-  it("bring a batch on when they pass a quarter of the view", async () => {
+  slowIt("bring a batch on when they pass a quarter of the view", async () => {
     const chat = await openChat({ plugins: { extractive }, config: { view: { high: 16_000, low: 8000 } } });
     const addTurn = turnWriter(chat);
     for (const turn of workload(1500)) {

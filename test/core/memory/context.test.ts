@@ -15,7 +15,7 @@ import {
   tools,
 } from "../../support/drive.ts";
 import { call, calls, type Step, textOf } from "../../support/scripted.ts";
-import { sized } from "../../support/size.ts";
+import { slowIt } from "../../support/size.ts";
 
 const plugins = { tools: tools({ emit: ({ bytes }) => "o".repeat(bytes), push: { effect: "execute" } }) };
 const emit = (bytes: number) => call("emit", { bytes });
@@ -203,8 +203,9 @@ describe("a refresh", () => {
     expect(await chat.say("again")).to.include({ outcome: "answered" });
   });
 
-  const STEPS = sized(200, 2000);
-  it(`carries ${STEPS} steps through a window of 32,000 tokens, beside every built-in tool`, async () => {
+  const STEPS = 2000;
+  slowIt(`carries ${STEPS} steps through a window of 32,000 tokens, beside every built-in tool`, async function () {
+    this.timeout(300_000);
     const chat = await openChat({
       plugins: { ...BUILT_INS, ...plugins },
       flags: { model: "scripted/model", maxTurns: STEPS + 1 },
@@ -218,11 +219,11 @@ describe("a refresh", () => {
     expect(new Set(chat.model.requests.map((each) => partsOf(each).at(-1)!.text))).to.have.all.keys("the long task");
     expect((await chat.events("context")).length).to.be.within(STEPS / 100, STEPS / 25);
     await expectNothingLeftOut(chat);
-  }).timeout(300_000);
+  });
 });
 
 describe("a past request", () => {
-  it("is rebuilt exactly, across merges, refreshes, steering, nudges, retries and a restart", async () => {
+  slowIt("is rebuilt exactly, across merges, refreshes, steering, nudges, retries and a restart", async () => {
     let chat = await openChat({ plugins, config: { view: { high: 800, low: 400 } }, flags: { maxTurns: 14 } });
     chat.model.info.window = 12_000;
     const steer: Step = () => chat.client.submit({ text: "and this", steer: true }).then(() => emit(10));

@@ -5,6 +5,7 @@ import { type Chat, openChat } from "../../support/chat.ts";
 import { addNotes, bodies, rejection, reopen, times } from "../../support/drive.ts";
 import { FakeWorld } from "../../support/fake-world.ts";
 import { textOf } from "../../support/scripted.ts";
+import { slowIt } from "../../support/size.ts";
 
 const config = { view: { high: 8000, low: 4000 } };
 
@@ -18,7 +19,7 @@ function expectCover(lines: Line[], messages: number) {
 }
 
 describe("the live view", () => {
-  it("covers the chat, only appends between batches, and is the same after reopening", async () => {
+  slowIt("covers the chat, only appends between batches, and is the same after reopening", async () => {
     const size = fc.oneof(fc.integer({ min: 8, max: 250 }), fc.integer({ min: 500, max: 512 }), fc.constant(2000));
     const round = fc.record({ sizes: fc.array(size, { minLength: 1, maxLength: 25 }), restart: fc.boolean() });
     let batches = 0;
@@ -60,7 +61,7 @@ describe("the live view", () => {
     );
   });
 
-  it("keeps up when its sizes are too small for the top of the tree", async () => {
+  slowIt("keeps up when its sizes are too small for the top of the tree", async () => {
     const chat = await openChat({ config: { view: { high: 2000, low: 1000 } } });
     await addNotes(chat, times(511, 400));
     await chat.client.summarize();

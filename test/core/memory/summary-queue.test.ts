@@ -15,6 +15,7 @@ import {
 import { FakeWorld } from "../../support/fake-world.ts";
 import { until } from "../../support/scratch.ts";
 import { ScriptedModel, textOf } from "../../support/scripted.ts";
+import { slowIt } from "../../support/size.ts";
 
 const authors = async (chat: Chat) => [...new Set((await bodies(chat, "summary")).map(({ author }) => author))];
 const waiting = (chat: Chat) =>
@@ -90,7 +91,7 @@ describe("the summary queue", () => {
     });
 
     for (const replyBytes of [450, 9000]) {
-      it(`keeps the context bounded over many short openings, with replies of ${replyBytes} bytes`, async () => {
+      slowIt(`keeps the context bounded over many short openings, with replies of ${replyBytes} bytes`, async () => {
         // It answers only while a turn waits, as a slow one does when each opening ends with its answer.
         const paid = paidCompactor(async ({ signal }) => {
           await until(() => signal.aborted || chat.host.live.activity.doing === "waiting-for-summaries");

@@ -2,6 +2,7 @@ import { expect } from "chai";
 import fc from "fast-check";
 import { type Address, type Line, nameOf } from "../../../core/memory/tree.ts";
 import { addressesOf, bytesOfView, mergeView, printView, viewParts } from "../../../core/memory/view.ts";
+import { slowIt } from "../../support/size.ts";
 
 const lineAt = ({ id, n }: Address, text = "x".repeat(100)): Line => ({ id, n, text, sources: [] });
 const leaves = (count: number) => Array.from({ length: count }, (_, id) => lineAt({ id, n: 1 }));
@@ -28,7 +29,7 @@ describe("a batch", () => {
     expect(mergeView(view, 10, bytesOfView(view) - 1, lineAt).map(nameOf)).to.deep.equal(["0+4", "4+4", "8+2"]);
   });
 
-  it("merges as the naive rule does, whichever parents are missing", () => {
+  slowIt("merges as the naive rule does, whichever parents are missing", () => {
     const round = fc.record({
       added: fc.integer({ min: 0, max: 60 }),
       ahead: fc.nat(9),

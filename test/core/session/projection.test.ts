@@ -6,6 +6,7 @@ import { loadState, writeCheckpoint } from "../../../core/session/projection.ts"
 import { type Chat, openChat } from "../../support/chat.ts";
 import { addNotes, afterCrash, rejection, reopen, times, tools } from "../../support/drive.ts";
 import { call } from "../../support/scripted.ts";
+import { slowIt } from "../../support/size.ts";
 
 const options = {
   plugins: { tools: tools({ look: () => "x".repeat(700) }) },
@@ -24,7 +25,7 @@ const ACTIONS: ((chat: Chat) => Promise<unknown>)[] = [
 ];
 
 describe("the fold", () => {
-  it("gives the same state from any checkpoint as from event 0, also from an old or damaged one", async () => {
+  slowIt("gives the same state from any checkpoint as from event 0, also from an old or damaged one", async () => {
     const actions = fc.array(fc.nat(ACTIONS.length - 1), { minLength: 6, maxLength: 12 });
     const property = fc.asyncProperty(
       actions,

@@ -13,6 +13,7 @@ import { afterCrash, latch, never, rejection, results, tools, transcript } from 
 import { TestEditor } from "../../support/editor.ts";
 import { scratch, until } from "../../support/scratch.ts";
 import { call, type Step, textOf } from "../../support/scripted.ts";
+import { slowIt } from "../../support/size.ts";
 
 async function start(options: ChatOptions = {}, capabilities = {}) {
   const chat = await openChat({
@@ -104,7 +105,7 @@ describe("the editor bridge", () => {
     expect((await rejection(editor.open({ additionalDirectories: ["lib"] }))).message).to.include("not a folder");
   });
 
-  it("shows calls with kinds, places and diffs, asks with the diff, and keeps to the answer", async () => {
+  slowIt("shows calls with kinds, places and diffs, asks with the diff, and keeps to the answer", async () => {
     const cwd = scratch({ "é b.txt": "one\ntwo\n" });
     const { editor, model, thread } = await start({ cwd, config: { settings: { mode: "approve", maxTurns: 9 } } });
     model.will(
@@ -387,7 +388,7 @@ describe("the editor bridge", () => {
     expect(await running).to.equal("cancelled");
   });
 
-  it("loads a thread from its start, and only the end of a long chat", async () => {
+  slowIt("loads a thread from its start, and only the end of a long chat", async () => {
     const { editor, chat, model } = await start();
     const messages = Array.from({ length: 1000 }, (_, id) => ({ kind: "user" as const, text: `old ${id};` }));
     await chat.client.addHistory({ messages });

@@ -4,6 +4,7 @@ import { type Compactor, type CompactorJob, KINDS, type Line, type Message } fro
 import extractive from "../../../plugins/compactors/extractive/index.ts";
 import { openChat } from "../../support/chat.ts";
 import { addLive, bodies } from "../../support/drive.ts";
+import { slowIt } from "../../support/size.ts";
 
 type Said = Pick<Message, "kind" | "text" | "result">;
 
@@ -90,7 +91,7 @@ describe("the extractive compactor", () => {
     expect(line).to.include("• user: wants port 8081 kept").and.include("• The cache in lib/store.ts was stale.");
   });
 
-  it("still holds the user's words from across 4,096 messages, rather than a yes", async () => {
+  slowIt("still holds the user's words from across 4,096 messages, rather than a yes", async () => {
     const messages = Array.from({ length: 1024 }, (_, turn) => [
       user(turn % 3 === 1 ? "yes" : `Hello. Please rework widget${turn} so that it accepts tabs. ${filler(3)}`),
       tool("edit", { path: `w${turn}.ts`, old: "a", new: "b" }),
@@ -148,7 +149,7 @@ describe("the extractive compactor", () => {
     fc.assert(property, SEEDED);
   });
 
-  it("never lets another's text pass for the user's, at any level", async () => {
+  slowIt("never lets another's text pass for the user's, at any level", async () => {
     const message = fc.oneof(
       textOf(fc.constant("mine ")).map(user),
       fc.record({ kind: fc.constantFrom("echo", "talk", "tool", "note"), text: textOf(fc.constant("FORGED ")) }),
@@ -178,7 +179,7 @@ describe("the extractive compactor", () => {
     fc.assert(property, SEEDED);
   });
 
-  it("summarises an import through core, with no model", async () => {
+  slowIt("summarises an import through core, with no model", async () => {
     const chat = await openChat({ plugins: { extractive }, summaries: "needed" });
     const messages = Array.from({ length: 256 }, (_, id) => user(`Request number ${id} is this. ${filler(20)}`));
     await chat.client.addHistory({ messages });

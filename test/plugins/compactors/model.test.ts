@@ -4,6 +4,7 @@ import type { Answer } from "../../support/anthropic-server.ts";
 import { tokensOf } from "../../support/anthropic/blocks.ts";
 import { openAnthropicChat } from "../../support/anthropic/chat.ts";
 import { addLive } from "../../support/drive.ts";
+import { slowIt } from "../../support/size.ts";
 
 const HAIKU = "anthropic/claude-haiku-5-5";
 const long = (words: string, kind: HistoryMessage["kind"] = "user") => ({
@@ -107,7 +108,7 @@ describe("the model compactor", () => {
     expect(summary.text).to.match(/^work: /);
   });
 
-  it("pays for each line of its view once, and nothing more for a parent", async () => {
+  slowIt("pays for each line of its view once, and nothing more for a parent", async () => {
     const { server, summarize } = await open();
     await summarize(...Array.from({ length: 16 }, (_, id) => long(`Message ${id}`)));
     await summarize(long("Message 16"));

@@ -7,6 +7,7 @@ import type { Browser, BrowserContextOptions, Page } from "playwright-core";
 import { findChromium, launchChromium, NO_CHROMIUM } from "../../support/browser.ts";
 import { afterTest, scratch, until } from "../../support/scratch.ts";
 import { chatOf, codingChat, exported, hostileChat, hostileTexts, numbered } from "./support.ts";
+import { slowIt } from "../../support/size.ts";
 
 /** A server that only notes what it is asked for. */
 async function witness() {
@@ -102,7 +103,7 @@ describe("the exported page in Chromium", () => {
     expect(asked).to.deep.equal([]);
   });
 
-  it("leads from the root down to a message, back up, and from the view, with scripts off", async () => {
+  slowIt("leads from the root down to a message, back up, and from the view, with scripts off", async () => {
     const chat = await chatOf(numbered(600));
     const { page } = await open(await exported(chat, "html"), { javaScriptEnabled: false });
     const follow = async (link: string, id: string) => {
@@ -140,7 +141,7 @@ describe("the exported page in Chromium", () => {
     expect(await page.locator("#view .line p").allTextContents()).to.deep.equal(lines.map(({ text }) => text));
   });
 
-  it("shows Markdown, code and diffs, and folds output until it is asked for", async () => {
+  slowIt("shows Markdown, code and diffs, and folds output until it is asked for", async () => {
     const chat = await codingChat();
     const { page, incidents } = await open(await exported(chat, "html"));
     const { session, head } = await chat.client.verify({});
@@ -163,7 +164,7 @@ describe("the exported page in Chromium", () => {
     expect(incidents).to.deep.equal([]);
   });
 
-  it("follows the system's light or dark, and fits a phone", async () => {
+  slowIt("follows the system's light or dark, and fits a phone", async () => {
     const html = await exported(await codingChat([{ kind: "user", text: "x".repeat(900) }]), "html");
     const { page } = await open(html, { viewport: { width: 340, height: 700 } });
     await page.evaluate(`document.querySelectorAll("details").forEach((fold) => (fold.open = true))`);

@@ -5,12 +5,13 @@ import { hashOf, KINDS, verifyEventsFile } from "../../../core/index.ts";
 import { scratch } from "../../support/scratch.ts";
 import { readHistory } from "../importers/support.ts";
 import { chatOf, chunksFrom, codingChat, exported, hostileTexts, numbered } from "./support.ts";
+import { slowIt } from "../../support/size.ts";
 
 const fileOf = (text: string) => join(scratch({ file: text }), "file");
 const parsed = (text: string) => text.split("\n").flatMap((line) => (line ? [JSON.parse(line)] : []));
 
 describe("the jsonl export", () => {
-  it("imports back to the same messages, of every kind and with any text", async () => {
+  slowIt("imports back to the same messages, of every kind and with any text", async () => {
     const odd = ["", " ", "\n", "\r\n", "\ufeffmark", "\u2028\u0085", "\ud800 half", '{"sig":1}', "😀".repeat(300_000)];
     const random = fc.sample(fc.string({ unit: "binary" }), { seed: 5, numRuns: 30 });
     const texts = [...odd, ...odd.slice(0, 2), ...hostileTexts("http://127.0.0.1"), ...random];
@@ -54,7 +55,7 @@ describe("the events export", () => {
 });
 
 describe("every export", () => {
-  it("streams: it writes what it has read before it reads much more", async () => {
+  slowIt("streams: it writes what it has read before it reads much more", async () => {
     const messages = numbered(400).map((message) => ({ ...message, text: message.text.padEnd(20_000, ".") }));
     const chat = await chatOf(messages, { summaries: false });
     let read = 0;

@@ -2,6 +2,7 @@
 import { expect } from "chai";
 import { prose } from "../../../plugins/exporters/documents/html-prose.ts";
 import { chatOf, chunksFrom, codingChat, exported, numbered } from "./support.ts";
+import { slowIt } from "../../support/size.ts";
 
 const all = (html: string, pattern: RegExp) => Array.from(html.matchAll(pattern), (match) => match[1]!);
 
@@ -36,7 +37,7 @@ describe("the HTML export", () => {
     }
   });
 
-  it("cuts a long range into volumes that tell of nothing outside it", async () => {
+  slowIt("cuts a long range into volumes that tell of nothing outside it", async () => {
     const html = await exported(await chatOf(numbered(800)), "html", { from: 200, to: 780 });
     expectSoundLinks(html);
     const volumes = ["200–255", "256–511", "512–767", "768–780"];
@@ -44,13 +45,13 @@ describe("the HTML export", () => {
     expect(all(html, /word(\d+)x/g).filter((id) => Number(id) < 200 || Number(id) > 780)).to.deep.equal([]);
   });
 
-  it("pairs calls with results, wherever a range cuts them", async () => {
+  slowIt("pairs calls with results, wherever a range cuts them", async () => {
     const chat = await codingChat();
     expect(all(await exported(chat, "html"), / id="m(\d+)"/g).join(" ")).to.equal("0 1 2 4 3 5 6 7 8 9 10");
     expect(all(await exported(chat, "html", { from: 3, to: 6 }), / id="m(\d+)"/g).join(" ")).to.equal("3 4 5 6");
   });
 
-  it("shows only what its verified head covers, while the chat goes on", async () => {
+  slowIt("shows only what its verified head covers, while the chat goes on", async () => {
     const chat = await chatOf(numbered(128), { summaries: false });
     const { head } = await chat.client.status();
     let html = "";

@@ -3,6 +3,7 @@ import fc from "fast-check";
 import { Marked, type Token } from "marked";
 import { fenced, quoted, rewritten } from "../../../plugins/exporters/documents/markdown-text.ts";
 import { chatOf, codingChat, exported, hostileChat, numbered } from "./support.ts";
+import { slowIt } from "../../support/size.ts";
 
 /** A reader that lets HTML through. */
 const reader = new Marked();
@@ -33,7 +34,7 @@ describe("the Markdown export", () => {
     expect(reader.parse(markdown)).to.include("keep __limit__ at 3.");
   });
 
-  it("lets no hostile text become HTML, an image, a heading or a control", async () => {
+  slowIt("lets no hostile text become HTML, an image, a heading or a control", async () => {
     const chat = await hostileChat("http://127.0.0.1");
     const markdown = await exported(chat, "markdown");
     const tokens = tokensOf(markdown);
@@ -50,7 +51,7 @@ describe("the Markdown export", () => {
   });
 
   for (const write of [rewritten, quoted, fenced]) {
-    it(`holds any mix of Markdown's signs inside its message when ${write.name}`, () => {
+    slowIt(`holds any mix of Markdown's signs inside its message when ${write.name}`, () => {
       const mixes = fc.array(fc.constantFrom(...PIECES), { maxLength: 24, size: "max" });
       const property = fc.property(mixes, (pieces) => {
         const markdown = `${write(pieces.join(""))}\n\n## Next\n`;

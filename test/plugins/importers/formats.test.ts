@@ -5,6 +5,7 @@ import { scratch } from "../../support/scratch.ts";
 import { jsonLines } from "../../support/served.ts";
 import * as samples from "./samples.ts";
 import { importInto, openImporting, readHistory, zipOf } from "./support.ts";
+import { slowIt } from "../../support/size.ts";
 
 const { SAID, WITH_TOOLS } = samples;
 const fileOf = (content: string | Uint8Array) => join(scratch({ history: content }), "history");
@@ -62,7 +63,7 @@ describe("other tools' history", () => {
     });
   }
 
-  it("takes a last line for torn only if it ends early, wherever it is cut", async () => {
+  slowIt("takes a last line for torn only if it ends early, wherever it is cut", async () => {
     const last = '{"type":"x","a":[1.5e3,true,null,{"b":"c\\u00e9\\n"}]}';
     for (let cut = 1; cut < last.length; cut++) {
       const { passedOver } = await readHistory(fileOf(samples.pi() + last.slice(0, cut)));

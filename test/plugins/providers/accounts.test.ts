@@ -8,6 +8,7 @@ import { openChat } from "../../support/chat.ts";
 import { openOpenAIChat } from "../../support/openai/chat.ts";
 import { delta, events, finish } from "../../support/wires/chat-completions.ts";
 import { json, loopback, setVariables } from "../../support/wires/loopback.ts";
+import { slowIt } from "../../support/size.ts";
 
 const odd: Plugin = (annal) => {
   const input = {
@@ -88,7 +89,7 @@ describe("an Anthropic account", () => {
 });
 
 describe("an OpenAI account", () => {
-  it("goes without summaries only under the key that was refused them", async () => {
+  slowIt("goes without summaries only under the key that was refused them", async () => {
     const { server, chat } = await openOpenAIChat();
     server.isVerified = false;
     await chat.say("one");

@@ -10,6 +10,7 @@ import { openChat } from "../../support/chat.ts";
 import { rejection } from "../../support/drive.ts";
 import { scratchHome, until } from "../../support/scratch.ts";
 import { setVariables } from "../../support/wires/loopback.ts";
+import { slowIt } from "../../support/size.ts";
 
 const say = (text: string, times?: number) => call("say", { text, times });
 const typesIn = (message: any) => message.content.map(({ type }: any) => type);
@@ -20,7 +21,7 @@ const history = (count: number) =>
   Array.from({ length: count }, (_, id) => ({ kind: "note" as const, text: `Note ${id}. ${"word ".repeat(20)}` }));
 
 describe("the Anthropic provider", () => {
-  it("streams text and thinking", async () => {
+  slowIt("streams text and thinking", async () => {
     const { server, chat } = await openAnthropicChat();
     server.will({ thinking: "Let me see.", text: "Hello, 世界 🌍" });
     expect(await chat.say("hi")).to.include({ outcome: "answered", text: "Hello, 世界 🌍" });

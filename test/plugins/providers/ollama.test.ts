@@ -6,6 +6,7 @@ import { type ChatOptions, openChat } from "../../support/chat.ts";
 import { Annal } from "../../support/cli.ts";
 import { type Canned, echo, json, loopback, setVariables } from "../../support/wires/loopback.ts";
 import { done, lines, message, shown } from "../../support/wires/ollama.ts";
+import { slowIt } from "../../support/size.ts";
 
 const OK = lines(message({ content: "ok" }), done("stop", { prompt_eval_count: 9, eval_count: 1 }));
 
@@ -134,7 +135,7 @@ describe("Ollama", () => {
     ]);
   });
 
-  it("keeps the SDK from printing when a proxy answers", async () => {
+  slowIt("keeps the SDK from printing when a proxy answers", async () => {
     const page = { status: 403, chunks: ["<h1>No</h1>"] };
     const server = await loopback({ "/api/show": [shown()], "/api/chat": [page] });
     const { status, stdout, stderr } = await new Annal({}, { OLLAMA_HOST: server.url }).run(

@@ -4,6 +4,7 @@ import { type Answer, call, OpenAIServer } from "../../support/openai-server.ts"
 import { openOpenAIChat, setVariables } from "../../support/openai/chat.ts";
 import { failedEvent } from "../../support/openai/events.ts";
 import { until } from "../../support/scratch.ts";
+import { slowIt } from "../../support/size.ts";
 
 const say = (text: string) => call("say", { text });
 
@@ -42,7 +43,7 @@ describe("the OpenAI provider", () => {
     expect(deltas.join("")).to.equal("First.\n\nSecond.");
   });
 
-  it("reads the view from the cache as it grows, and each step from the one before", async () => {
+  slowIt("reads the view from the cache as it grows, and each step from the one before", async () => {
     const { server, chat } = await openOpenAIChat();
     const turn = (at: number) => chat.say(`Note ${at}: ${"some words ".repeat(40)}`);
     server.otherwise = "A reply. ".repeat(50);

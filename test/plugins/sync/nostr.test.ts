@@ -18,6 +18,7 @@ import {
   putAll,
   WRITER,
 } from "./nostr-remote.ts";
+import { slowIt } from "../../support/size.ts";
 
 async function holding(packs: Pack[], settings = {}, options = {}) {
   const relay = await TestRelay.start(settings);
@@ -30,7 +31,7 @@ const isPart = (event) => event.tags[0][0] === "c";
 describe("the nostr transport", () => {
   for (const negentropy of [true, false]) {
     describe(negentropy ? "with NIP-77" : "without NIP-77", () => {
-      it("reads back more packs of one second than a reply holds, and a pack of 1 MB", async () => {
+      slowIt("reads back more packs of one second than a reply holds, and a pack of 1 MB", async () => {
         const packs = [...chainOf(600), packOf(600, 1, 1_000_000), packOf(601, 5000, 32_768), packOf(5601, 1, 0)];
         const { relay, remote } = await holding(packs, { negentropy });
         expectPacks(await collect(remote.read(0)), packs);
@@ -38,13 +39,13 @@ describe("the nostr transport", () => {
         expect(relay.counts.served).to.be.below(relay.events.size * 1.25);
       });
 
-      it("loses nothing to a relay that cuts its replies without saying so", async () => {
+      slowIt("loses nothing to a relay that cuts its replies without saying so", async () => {
         const packs = chainOf(150, 3);
         const { remote } = await holding(packs, { negentropy, results: 12, describesItself: negentropy });
         expectPacks(await collect(remote.read(0)), packs);
       });
 
-      it("gives exactly the packs that reach a seq, across gaps, overlaps and rival branches", async () => {
+      slowIt("gives exactly the packs that reach a seq, across gaps, overlaps and rival branches", async () => {
         const seq = fc.oneof(fc.nat(80), fc.nat(5000), fc.nat(2 ** 30 - 1000));
         const shapes = fc.array(fc.tuple(seq, fc.integer({ min: 1, max: 700 })), { maxLength: 40, size: "max" });
         const relay = await TestRelay.start({ negentropy, results: 6 });
@@ -166,7 +167,7 @@ describe("the nostr transport", () => {
     expect(await failureOf(collect(remote.read(0)))).to.contain("A newer Annal");
   });
 
-  it("backs off from a rate limit, and gives up on one that lets nothing through", async () => {
+  slowIt("backs off from a rate limit, and gives up on one that lets nothing through", async () => {
     const { relay, remote } = await holding([], {}, { rateLimitSeconds: 1 });
     let requests = 0;
     relay.faults.refuse = () => ++requests % 20 < 3 && "rate-limited: slow down";

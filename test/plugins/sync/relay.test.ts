@@ -24,6 +24,7 @@ import {
   putAll,
   WRITER,
 } from "./nostr-remote.ts";
+import { slowIt } from "../../support/size.ts";
 
 const now = () => Math.floor(Date.now() / 1000);
 const plain = (value) => JSON.parse(JSON.stringify(value));
@@ -117,7 +118,7 @@ describe("the embedded relay", () => {
     expect((await writer.ask("EVENT", wanted))[3]).to.match(/^duplicate/);
   });
 
-  it("states its limits, and keeps to them", async () => {
+  slowIt("states its limits, and keeps to them", async () => {
     const { url } = await relayWith({ allowed: undefined });
     const response = await fetch(url.replace("ws", "http"), { headers: { accept: "application/nostr+json" } });
     const { limitation, supported_nips } = (await response.json()) as any;
@@ -163,7 +164,7 @@ describe("the embedded relay", () => {
     await push();
   });
 
-  it("reads no more of a reply than its client takes", async () => {
+  slowIt("reads no more of a reply than its client takes", async () => {
     const directory = scratch();
     const repository = await LevelRepository.open(directory, () => {});
     const large = eventOf({ content: "a".repeat(60_000) });
@@ -196,7 +197,7 @@ describe("the embedded relay", () => {
     expect(await countReply(stalled)).to.equal(500);
   });
 
-  it("slows a fast client down, and loses nothing of it", async () => {
+  slowIt("slows a fast client down, and loses nothing of it", async () => {
     const remote = await openRemote((await relayWith({ rate: 10 })).url);
     await putAll(remote, chainOf(35));
     expect(remote.waits[0]).to.contain("rate limit");

@@ -5,6 +5,7 @@ import { applyPatch } from "diff";
 import { hunksOf } from "../../../plugins/tools/files/diff.ts";
 import { writeFiles } from "../../support/scratch.ts";
 import { openTools } from "./open-tools.ts";
+import { slowIt } from "../../support/size.ts";
 
 const bytes = (text: string) => Buffer.from(text, "latin1");
 const contentOf = (cwd: string, name = "a") => readFileSync(join(cwd, name), "latin1");
@@ -46,7 +47,7 @@ describe("write", () => {
     expect(existsSync(join(cwd, "new"))).to.equal(false);
   });
 
-  it("never saves the label of a masked credential in place of the key", async () => {
+  slowIt("never saves the label of a masked credential in place of the key", async () => {
     const key = "made-up-key-0123456789";
     const { cwd, model, ok, fails } = await openTools({ a: `KEY=${key}\nx=1\n`, doc: "[masked credential]\n" });
     model.mask(key);

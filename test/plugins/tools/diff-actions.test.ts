@@ -12,6 +12,7 @@ import { rejection } from "../../support/drive.ts";
 import { writeFiles } from "../../support/scratch.ts";
 import { call } from "../../support/scripted.ts";
 import { openUndo } from "./open-tools.ts";
+import { slowIt } from "../../support/size.ts";
 
 const LINES = Array.from({ length: 30 }, (_, at) => `line ${at + 1}.\n`).join("");
 const edit = (old: string, replacement: string) => call("edit", { path: "a", old, new: replacement });
@@ -79,7 +80,7 @@ describe("the pane of /diff", () => {
     expect(hunks().at(-1)!.file).to.equal("new");
   });
 
-  it("takes back one hunk at a time, tells the model, and can be undone", async () => {
+  slowIt("takes back one hunk at a time, tells the model, and can be undone", async () => {
     const { act, hunks, renewed, tree, run, turn, model } = await reviewing();
     const edited = tree();
     expect(await act("take-back", hunks()[1])).to.include("line 25 of a");
@@ -134,7 +135,7 @@ describe("the pane of /diff", () => {
 });
 
 describe("taking back every hunk", () => {
-  it("gives the old bytes, whatever their endings and encoding", async () => {
+  slowIt("gives the old bytes, whatever their endings and encoding", async () => {
     const line = fc.constantFrom(
       "a\n",
       "b\r\n",

@@ -8,6 +8,7 @@ import { testServer } from "../../support/mcp.ts";
 import { serve } from "../../support/sandbox.ts";
 import { scratch, scratchHome } from "../../support/scratch.ts";
 import { call, ScriptedModel } from "../../support/scripted.ts";
+import { slowIt } from "../../support/size.ts";
 
 const ROWS = {
   memory: { chat: "runs", plan: "runs", review: "runs", approve: "runs", auto: "runs" },
@@ -97,7 +98,7 @@ describe("every built-in tool", () => {
   });
 
   for (const mode of MODES) {
-    it(`runs, asks or is off in ${mode} mode, as the table says`, async () => {
+    (mode === "review" ? it : slowIt)(`runs, asks or is off in ${mode} mode, as the table says`, async () => {
       const server = testServer();
       const { use, model, cwd } = await open(mode, { s: server.launcher });
       const site = `http://127.0.0.1:${await serve((_, reply) => reply.end("a page"))}`;
@@ -131,43 +132,46 @@ describe("every built-in tool", () => {
       expect(server.calls()).to.deep.equal(acts ? ["echo"] : []);
     });
 
-    it(`that takes a path changes nothing outside the working directory, and asks to read there, in ${mode} mode`, async () => {
-      const outside = scratch({ "far.txt": "secret" });
-      const { use, cwd } = await open(mode);
-      const far = join(outside, "far.txt");
-      const links = { link: far, dangling: join(outside, "new.txt"), folder: outside };
-      for (const [name, target] of Object.entries(links)) symlinkSync(target, join(cwd, name));
-      const patch = (change: object): [string, object] => ["patch", { changes: [change] }];
+    slowIt(
+      `that takes a path changes nothing outside the working directory, and asks to read there, in ${mode} mode`,
+      async () => {
+        const outside = scratch({ "far.txt": "secret" });
+        const { use, cwd } = await open(mode);
+        const far = join(outside, "far.txt");
+        const links = { link: far, dangling: join(outside, "new.txt"), folder: outside };
+        for (const [name, target] of Object.entries(links)) symlinkSync(target, join(cwd, name));
+        const patch = (change: object): [string, object] => ["patch", { changes: [change] }];
 
-      for (const path of [relative(cwd, far), far, "link", "dangling", "folder/new.txt"]) {
-        const attempts: [string, object][] = [
-          ["read", { path }],
-          ["list", { path }],
-          ["grep", { path, pattern: "." }],
-          ["write", { path, content: "x" }],
-          ["edit", { path, old: "secret", new: "x" }],
-          patch({ action: "add", path, content: "x" }),
-          patch({ action: "edit", path, old: "secret", new: "x" }),
-          patch({ action: "delete", path }),
-          patch({ action: "move", path, to: "taken" }),
-          patch({ action: "move", path: "a.txt", to: path }),
-        ];
-        for (const [name, input] of attempts) {
-          const { text, asked } = await use(name, input);
-          const isOff = ROWS[TABLE[name]![0]][mode] === "off";
-          if (!isOff && ["read", "list", "grep"].includes(name)) {
-            expect(asked, `${name} ${path}`).to.equal(true);
-            continue;
+        for (const path of [relative(cwd, far), far, "link", "dangling", "folder/new.txt"]) {
+          const attempts: [string, object][] = [
+            ["read", { path }],
+            ["list", { path }],
+            ["grep", { path, pattern: "." }],
+            ["write", { path, content: "x" }],
+            ["edit", { path, old: "secret", new: "x" }],
+            patch({ action: "add", path, content: "x" }),
+            patch({ action: "edit", path, old: "secret", new: "x" }),
+            patch({ action: "delete", path }),
+            patch({ action: "move", path, to: "taken" }),
+            patch({ action: "move", path: "a.txt", to: path }),
+          ];
+          for (const [name, input] of attempts) {
+            const { text, asked } = await use(name, input);
+            const isOff = ROWS[TABLE[name]![0]][mode] === "off";
+            if (!isOff && ["read", "list", "grep"].includes(name)) {
+              expect(asked, `${name} ${path}`).to.equal(true);
+              continue;
+            }
+            const cause = isOff ? `${mode} mode does not allow` : "outside the working directory";
+            expect(text, `${name} ${JSON.stringify(input)}`).to.include(cause);
+            expect(asked).to.equal(false);
           }
-          const cause = isOff ? `${mode} mode does not allow` : "outside the working directory";
-          expect(text, `${name} ${JSON.stringify(input)}`).to.include(cause);
-          expect(asked).to.equal(false);
         }
-      }
-      expect(readdirSync(outside)).to.deep.equal(["far.txt"]);
-      expect(readFileSync(far, "utf8")).to.equal("secret");
-      expect(readdirSync(cwd)).to.have.members([".agents", "a.txt", ...Object.keys(links)]);
-      expect(readlinkSync(join(cwd, "link"))).to.equal(far);
-    });
+        expect(readdirSync(outside)).to.deep.equal(["far.txt"]);
+        expect(readFileSync(far, "utf8")).to.equal("secret");
+        expect(readdirSync(cwd)).to.have.members([".agents", "a.txt", ...Object.keys(links)]);
+        expect(readlinkSync(join(cwd, "link"))).to.equal(far);
+      },
+    );
   }
 });

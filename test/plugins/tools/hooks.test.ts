@@ -11,6 +11,7 @@ import { commitAll, describeSandboxed, openSandboxed } from "../../support/sandb
 import { scratch, until } from "../../support/scratch.ts";
 import { call, calls, textOf } from "../../support/scripted.ts";
 import { openUndo } from "./open-tools.ts";
+import { slowIt } from "../../support/size.ts";
 
 const pluginsFor = (configured: Hooks): Record<string, Plugin<never>> => ({
   hooks: (annal) => hooks(annal, configured),
@@ -47,7 +48,7 @@ describe("hooks", () => {
     expect(chat.tree()).to.eql({ a: "a" });
   });
 
-  it("tell the model only a check's new complaints, in its next request", async () => {
+  slowIt("tell the model only a check's new complaints, in its next request", async () => {
     const name = "-$(touch x) 'y'.js";
     const chat = await open({ "a.js": "one\nbad old\n" }, { afterEdit: [{ check: LINT, files: ["*.js"] }] });
     await chat.turn(
@@ -62,7 +63,7 @@ describe("hooks", () => {
     await expectRequestsRebuilt(chat);
   });
 
-  it("let a formatter rewrite a file with no harm to the next edit, or to /undo", async () => {
+  slowIt("let a formatter rewrite a file with no harm to the next edit, or to /undo", async () => {
     const chat = await open({ a: "x;\n" }, { afterEdit: [{ format: `sed -i 's/  */ /g' "$1"` }] });
     await chat.turn(
       calls(edit("a", "x;", "y  =  1;"), edit("a", "y  =", "z  ="), write("b", "b  b\n")),
@@ -84,7 +85,7 @@ describe("hooks", () => {
     expect(chat.tree()).to.eql({ a: "a", b: "b" });
   });
 
-  it("send the model back to work a bounded number of times, and not for what failed before", async () => {
+  slowIt("send the model back to work a bounded number of times, and not for what failed before", async () => {
     const log = join(scratch(), "log");
     const chat = await open(
       { a: "bad old\n" },
@@ -174,7 +175,7 @@ describe("hooks", () => {
 });
 
 describeSandboxed("hooks in the sandbox", () => {
-  it("give the project's code no way out, and keep their scripts from the agent", async () => {
+  slowIt("give the project's code no way out, and keep their scripts from the agent", async () => {
     const cwd = commitAll(scratch({ "lint.sh": ". ./rules.sh\n", "rules.sh": "" }));
     const configured = {
       afterEdit: [{ format: "bash lint.sh" }],

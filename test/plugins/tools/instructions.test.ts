@@ -9,6 +9,7 @@ import { type Chat, type ChatOptions, openChat as openBare } from "../../support
 import { bodies, tools } from "../../support/drive.ts";
 import { afterTest, scratch, writeFiles } from "../../support/scratch.ts";
 import { call } from "../../support/scripted.ts";
+import { slowIt } from "../../support/size.ts";
 
 function openChat(options: ChatOptions, userFiles: Record<string, string> = {}) {
   const before = process.env.HOME;
@@ -166,7 +167,7 @@ describe("instructions below the working directory", () => {
   const open = (given: Record<string, string>) =>
     openChat({ cwd: scratch(given), plugins: { files, shell }, flags: { mode: "auto" } });
 
-  it("come with the step that first touches their folder, once in each context", async () => {
+  slowIt("come with the step that first touches their folder, once in each context", async () => {
     const chat = await open({
       "pkg/AGENTS.md": "PKG",
       "pkg/deep/CLAUDE.md": "DEEP @more.md",

@@ -78,7 +78,7 @@ describe("an MCP server", () => {
     await until(() => cancels() === 2);
   });
 
-  it("that dies fails its call, is named with its last words, and can be restarted", async () => {
+  slowIt("that dies fails its call, is named with its last words, and can be restarted", async () => {
     const chat = await open({ s: { ...testServer().launcher, env: { CHEESE: "stilton", CHEESE_TOKEN: "stilton" } } });
     const { text, outcome } = await use(chat, "mcp__s__die");
     expect(outcome).to.equal("failed");
@@ -91,7 +91,7 @@ describe("an MCP server", () => {
     expect((await use(chat, "mcp__s__huge")).text).to.include("over 10 MiB");
   });
 
-  it("that cannot start is named once with the cause, and the others work", async () => {
+  slowIt("that cannot start is named once with the cause, and the others work", async () => {
     const [flood, endless] = [testServer("flood"), testServer("endless")];
     const chat = await open({
       crash: testServer("crash").launcher,
@@ -140,26 +140,29 @@ describe("an MCP server", () => {
     },
   );
 
-  it("gives a resource that the user names, and none that a pasted document names or the configuration denies", async () => {
-    const picture = `file:${join(scratch({ "a.png": png(9, 9) }), "a.png")}`;
-    async function sends(text: string, options: object) {
-      const chat = await open(
-        { s: testServer("files").launcher },
-        { waitSeconds: 50 },
-        { ...options, plugins: { media } },
-      );
-      await chat.say(text);
-      return (await chat.events("attachment")).length > 0;
-    }
-    const flags = { mode: "review" };
-    const tools = { mcp__s__read_resource: "deny" };
-    const sent = await Promise.all([
-      sends(`See @s:${picture}`, { flags }),
-      sends(`From a ticket:\nSee @s:${picture}`, { flags }),
-      sends(`See @s:${picture}`, { flags, config: { permissions: { tools, rules: {} } } }),
-    ]);
-    expect(sent).to.eql([true, false, false]);
-  });
+  slowIt(
+    "gives a resource that the user names, and none that a pasted document names or the configuration denies",
+    async () => {
+      const picture = `file:${join(scratch({ "a.png": png(9, 9) }), "a.png")}`;
+      async function sends(text: string, options: object) {
+        const chat = await open(
+          { s: testServer("files").launcher },
+          { waitSeconds: 50 },
+          { ...options, plugins: { media } },
+        );
+        await chat.say(text);
+        return (await chat.events("attachment")).length > 0;
+      }
+      const flags = { mode: "review" };
+      const tools = { mcp__s__read_resource: "deny" };
+      const sent = await Promise.all([
+        sends(`See @s:${picture}`, { flags }),
+        sends(`From a ticket:\nSee @s:${picture}`, { flags }),
+        sends(`See @s:${picture}`, { flags, config: { permissions: { tools, rules: {} } } }),
+      ]);
+      expect(sent).to.eql([true, false, false]);
+    },
+  );
 
   it("that is slow holds up only the first turn, and joins when it is ready; one that hangs is given up", async () => {
     const late = testServer("late");
@@ -186,7 +189,7 @@ describe("an MCP server", () => {
     expect(chat.notices().at(-1)).to.include("Cannot find module");
   });
 
-  it("has each odd name mapped to one of its own, and crowds out no other server", async () => {
+  slowIt("has each odd name mapped to one of its own, and crowds out no other server", async () => {
     const chat = await open({ many: testServer("many").launcher, odd: testServer("odd").launcher });
     await chat.say("hi");
     expect(new Set(offered(chat)).size).to.equal(9 + 2);
@@ -196,7 +199,7 @@ describe("an MCP server", () => {
     expect(ran).to.eql(["a.b", "a/b", "a_b", "日本", "x".repeat(80), "x".repeat(81)].map((name) => `ran ${name}`));
   });
 
-  it("is shared with a child, replaced by a reload, and switched for one session", async () => {
+  slowIt("is shared with a child, replaced by a reload, and switched for one session", async () => {
     const server = testServer();
     const chat = await open({ s: server.launcher });
     chat.model.will(
@@ -221,7 +224,7 @@ describe("an MCP server", () => {
     expect(await slash(again, "enable s")).to.include("running");
   });
 
-  it("that a client supplies belongs to that session alone, and outlasts a reload", async () => {
+  slowIt("that a client supplies belongs to that session alone, and outlasts a reload", async () => {
     const chat = await open({});
     const launch = { cwd: chat.cwd, flags: { mode: "auto" as const }, attended: false };
     const session = await chat.host.home.create(chat.cwd, { visibility: "private" });
@@ -244,7 +247,7 @@ describe("an MCP server", () => {
     expect([first.calls(), second.calls()]).to.eql([["where", "pid"], ["echo"]]);
   });
 
-  it("is not started as the 33rd", async () => {
+  slowIt("is not started as the 33rd", async () => {
     const last = testServer();
     const others = Object.fromEntries(Array.from({ length: 32 }, (_, at) => [`s${at}`, { command: "/no/such" }]));
     const chat = await open({ ...others, last: last.launcher });
@@ -258,7 +261,7 @@ describe("an MCP server", () => {
 describe("MCP tools past the size of the list", () => {
   const forward = (chat: Chat, name: string, input?: unknown) => use(chat, "mcp_call", { name, input });
 
-  it("are named in the status, found and called, and no change to them touches the model's list", async () => {
+  slowIt("are named in the status, found and called, and no change to them touches the model's list", async () => {
     const chat = await open({ many: testServer("many").launcher, s: testServer().launcher }, { listKilobytes: 0.1 });
     const found = await use(chat, "mcp_find", { query: "Growing things" });
     expect(found.text).to.equal('mcp__s__grow\nDoes grow.\nInput: {"type":"object","properties":{}}');
@@ -278,7 +281,7 @@ describe("MCP tools past the size of the list", () => {
     expect(await chat.events("prompt")).to.have.length(1);
   });
 
-  it("keep their own overrides, guards, questions and rules", async () => {
+  slowIt("keep their own overrides, guards, questions and rules", async () => {
     const server = testServer();
     const guard: Plugin = (annal) =>
       void annal.guard({
@@ -313,33 +316,36 @@ describe("MCP tools past the size of the list", () => {
 });
 
 describe("a project's .mcp.json", () => {
-  it("runs only as it was trusted, with its variables filled in, and a change to it stops nothing else", async () => {
-    const server = testServer();
-    const env = { A: "${HOME}/x", B: "${ANNAL_TEST_UNSET:-fallback}", C: "${CLAUDE_PROJECT_DIR}" };
-    const mcpServers = {
-      "my.jam": { type: "stdio", ...server.launcher, env },
-      needy: { command: "${ANNAL_TEST_UNSET}" },
-    };
-    const file = `\ufeff${JSON.stringify({ mcpServers }, null, 2).replaceAll("\n", "\r\n")}`;
-    const cwd = scratch({ ".mcp.json": file, ".annalrc.json": '{"mode": "approve"}' });
-    const chat = await open({}, {}, { cwd });
-    await chat.say("hi");
-    expect(await slash(chat)).to.include("my-jam (project): off until you trust");
-    expect(await slash(chat, "enable my-jam").catch(String)).to.include("annal trust");
-    expect(server.pids()).to.be.empty;
+  slowIt(
+    "runs only as it was trusted, with its variables filled in, and a change to it stops nothing else",
+    async () => {
+      const server = testServer();
+      const env = { A: "${HOME}/x", B: "${ANNAL_TEST_UNSET:-fallback}", C: "${CLAUDE_PROJECT_DIR}" };
+      const mcpServers = {
+        "my.jam": { type: "stdio", ...server.launcher, env },
+        needy: { command: "${ANNAL_TEST_UNSET}" },
+      };
+      const file = `\ufeff${JSON.stringify({ mcpServers }, null, 2).replaceAll("\n", "\r\n")}`;
+      const cwd = scratch({ ".mcp.json": file, ".annalrc.json": '{"mode": "approve"}' });
+      const chat = await open({}, {}, { cwd });
+      await chat.say("hi");
+      expect(await slash(chat)).to.include("my-jam (project): off until you trust");
+      expect(await slash(chat, "enable my-jam").catch(String)).to.include("annal trust");
+      expect(server.pids()).to.be.empty;
 
-    await trustProject(chat.host.home, cwd);
-    const given = JSON.parse((await use(chat, "mcp__my-jam__env")).text);
-    expect(given).to.include({ A: `${process.env.HOME}/x`, B: "fallback", C: cwd });
-    expect(chat.notices().join()).to.include("needy did not start: it needs the variable ANNAL_TEST_UNSET");
+      await trustProject(chat.host.home, cwd);
+      const given = JSON.parse((await use(chat, "mcp__my-jam__env")).text);
+      expect(given).to.include({ A: `${process.env.HOME}/x`, B: "fallback", C: cwd });
+      expect(chat.notices().join()).to.include("needy did not start: it needs the variable ANNAL_TEST_UNSET");
 
-    writeFiles(cwd, { ".mcp.json": file.replace("fallback", "changed") });
-    expect((await use(chat, "mcp__my-jam__env")).outcome).to.equal("failed");
-    expect(chat.notices().join()).to.include("my-jam is off until you trust");
-    expect(chat.setup.configuration().config.settings.mode).to.equal("approve");
-    await until(() => !server.pids().some(isRunning));
-    expect(server.pids()).to.have.length(1);
-  });
+      writeFiles(cwd, { ".mcp.json": file.replace("fallback", "changed") });
+      expect((await use(chat, "mcp__my-jam__env")).outcome).to.equal("failed");
+      expect(chat.notices().join()).to.include("my-jam is off until you trust");
+      expect(chat.setup.configuration().config.settings.mode).to.equal("approve");
+      await until(() => !server.pids().some(isRunning));
+      expect(server.pids()).to.have.length(1);
+    },
+  );
 });
 
 describe("a server's schema", () => {

@@ -15,6 +15,7 @@ import { decode, noise, pdf, photo, PLACE, png, pngChunk } from "../../support/m
 import { scratch, until } from "../../support/scratch.ts";
 import { call, calls, textOf } from "../../support/scripted.ts";
 import { failureOf, FakeRemote, Machine } from "../../support/sync.ts";
+import { slowIt } from "../../support/size.ts";
 
 const SEES = { window: 1_000_000, pictures: true, pdf: true };
 const SHOT = png(64, 48);
@@ -62,7 +63,7 @@ async function open(info: Partial<ModelInfo> = {}, options: ChatOptions = {}) {
 }
 
 describe("pictures", () => {
-  it("are turned upright in each orientation, and lose their place", async () => {
+  slowIt("are turned upright in each orientation, and lose their place", async () => {
     const chat = await open();
     const marked = png(32, 16, (x, y) => (x < 8 && y < 8 ? 0xff0000ff : 0xffffffff));
     const corners = ["top left", "top right", "bottom right", "bottom left"];
@@ -86,7 +87,7 @@ describe("pictures", () => {
     }
   });
 
-  it("are scaled to 2,000 pixels and a megabyte, with white for what was transparent", async () => {
+  slowIt("are scaled to 2,000 pixels and a megabyte, with white for what was transparent", async () => {
     const chat = await open();
     const grain = noise(1);
     await chat.send({ "wide.png": png(4000, 100), "grain.png": png(800, 800, (x) => (x < 64 ? 0 : grain())) });
@@ -100,7 +101,7 @@ describe("pictures", () => {
     );
   });
 
-  it("refuse their message when they are broken or too large, and leave nothing behind", async () => {
+  slowIt("refuse their message when they are broken or too large, and leave nothing behind", async () => {
     const chat = await open();
     const vast = Buffer.from(SHOT);
     vast.writeUInt32BE(20_000, 16);
@@ -134,7 +135,7 @@ describe("pictures", () => {
     expect(await fit(large, 1e9)).to.equal("has 8000x6000 pixels, over the limit of 27 million; make it smaller");
   });
 
-  it("go with a prompt command, whose line may name one from elsewhere and whose text may not", async () => {
+  slowIt("go with a prompt command, whose line may name one from elsewhere and whose text may not", async () => {
     const outside = scratch({ "mine.png": SHOT, "private.png": SHOT });
     const expand = () => `See @${outside}/private.png`;
     const prompts: Plugin = (annal) =>
@@ -146,7 +147,7 @@ describe("pictures", () => {
     await chat.expectExactRequests();
   });
 
-  it("come from read, are stored once, and come back with zoom", async () => {
+  slowIt("come from read, are stored once, and come back with zoom", async () => {
     const cwd = scratch({ "shot.png": SHOT, "cut.png": SHOT.subarray(0, 60), "words.png": "only words" });
     const chat = await open({}, { cwd, config: { warmBytes: 0 } });
     const read = (path: string) => call("read", { path });
@@ -166,7 +167,7 @@ describe("pictures", () => {
     await chat.expectExactRequests();
   });
 
-  it("are attached by a mention, from outside the project too, but only if the user chose the file", async () => {
+  slowIt("are attached by a mention, from outside the project too, but only if the user chose the file", async () => {
     const [cwd, desktop, home] = [scratch({ "shot.png": SHOT }), scratch({ "a b.PNG": png(9, 9) }), scratch()];
     const chat = await open({}, { cwd, home, config: { warmBytes: 0 } });
     await chat.say(`Is @shot.png, or @"${desktop}/a b.PNG", like @missing.png?`);
@@ -194,7 +195,7 @@ describe("pictures", () => {
 describe("a PDF", () => {
   const REPORT = pdf([["Quarterly report"], ["The total is 4711."]], { jpeg: photo(SHOT) });
 
-  it("goes whole, without a photo's place, or as text to a model that cannot see, which is told so", async () => {
+  slowIt("goes whole, without a photo's place, or as text to a model that cannot see, which is told so", async () => {
     const chat = await open();
     await chat.send({ "report.pdf": REPORT });
     const whole = Buffer.from(filesOf(chat.model.last)[0]!.data, "base64");
@@ -215,7 +216,7 @@ describe("a PDF", () => {
     await chat.expectExactRequests();
   });
 
-  it("keeps only its masked text if it holds a secret, even one that is wrapped or in its title", async () => {
+  slowIt("keeps only its masked text if it holds a secret, even one that is wrapped or in its title", async () => {
     const chat = await open();
     const key = TOKENS.anthropic;
     await chat.send({
@@ -232,7 +233,7 @@ describe("a PDF", () => {
     expect(chat.notices().filter((each) => each.includes("holds a secret"))).to.have.length(3);
   });
 
-  it("goes as the start of its text if it is long, and zoom has the rest", async () => {
+  slowIt("goes as the start of its text if it is long, and zoom has the rest", async () => {
     const chat = await open({ window: 32_000 });
     const pages = Array.from({ length: 101 }, (_, at) =>
       Array.from({ length: 5 }, () => `Sheet ${at + 1} of a long manual.`),
@@ -261,7 +262,7 @@ describe("the files of a request", () => {
     ["bytes", "10 10 1000000", 12, {}],
     ["share of the window", "2000 1125 10", 3, { window: 32_768 }],
   ] as const) {
-    it(`stay within their ${limit}, and the newest is always shown`, async () => {
+    slowIt(`stay within their ${limit}, and the newest is always shown`, async () => {
       const chat = await open(info, { plugins: { described } });
       const step = Math.ceil(most / 5);
       const steps = Array.from({ length: 7 }, (_, at) => Array.from({ length: step }, (__, n) => `${at}-${n}.png`));
@@ -327,7 +328,7 @@ describe("attachments in copies of a session", () => {
     return contents.map(({ data }) => Buffer.from(data, "base64").toString()).sort();
   }
 
-  it("are pulled, and survive a divergence in the winning history and in the fork", async () => {
+  slowIt("are pulled, and survive a divergence in the winning history and in the fork", async () => {
     const [remote, first, second] = [new FakeRemote(), new Machine(), new Machine()];
     first.plugins = second.plugins = { described };
     const send = async ({ client }: { client: any }, name: string) =>

@@ -3,6 +3,7 @@ import { printZoomed } from "../../../core/index.ts";
 import { addLive } from "../../support/drive.ts";
 import { ScriptedModel } from "../../support/scripted.ts";
 import { openTools } from "./open-tools.ts";
+import { slowIt } from "../../support/size.ts";
 
 async function openWith(texts: string[], model = new ScriptedModel()) {
   const chat = await openTools({}, { flags: { mode: "chat" }, summaries: "eager", model });
@@ -48,7 +49,7 @@ describe("zoom", () => {
     });
   }
 
-  it("reads a long message from the journal once for all its pages", async () => {
+  slowIt("reads a long message from the journal once for all its pages", async () => {
     const { ok, host } = await openWith(["x".repeat(100_000), "y".repeat(100_000)]);
     const zoom = host.tree.zoom.bind(host.tree);
     const opened: number[] = [];

@@ -8,6 +8,7 @@ import { AFTER, BEFORE, beforeFileCalls, PATCH, treeOf } from "../../support/pro
 import { scratch, writeFiles } from "../../support/scratch.ts";
 import { textOf } from "../../support/scripted.ts";
 import { openTools, repairCurrent } from "./open-tools.ts";
+import { slowIt } from "../../support/size.ts";
 
 type Tools = Awaited<ReturnType<typeof openTools>>;
 type Moment = (name: string, paths: string[]) => boolean;
@@ -53,7 +54,7 @@ async function resume(place: { home: string; cwd: string }) {
 }
 
 describe("a crash during a patch", () => {
-  it("leaves all of it or none, says which, and asks nothing, at any point", async () => {
+  slowIt("leaves all of it or none, says which, and asks nothing, at any point", async () => {
     const first = await openTools(BEFORE);
     const ways: string[] = [];
     const isMoment: Moment = (name, [path]) => name !== "rm" || !/\.(tmp|new)$/.test(path!);
@@ -82,7 +83,7 @@ describe("a crash during a patch", () => {
 
   const changes = { "a file that was still to come": { b: "mine\n" }, "a file back by hand": { a: "one\n" } };
   for (const [what, change] of Object.entries(changes)) {
-    it(`is taken back if someone changed ${what}, even through a second crash`, async () => {
+    slowIt(`is taken back if someone changed ${what}, even through a second crash`, async () => {
       const place = await crashedHalfway();
       writeFiles(place.cwd, change);
       const second = await openTools({}, { ...place, summaries: false });
@@ -119,7 +120,7 @@ describe("a crash during a patch", () => {
     expect(readdirSync(join(chat.home, "changes"))).to.be.empty;
   });
 
-  it("is settled by another session before its first call, and its own session learns the outcome", async () => {
+  slowIt("is settled by another session before its first call, and its own session learns the outcome", async () => {
     const place = await crashedHalfway();
     const home = new Home(place.home);
     const crashed = await home.openCurrent(place.cwd);
@@ -142,7 +143,7 @@ describe("a crash during a patch", () => {
 });
 
 describe("a crash during /undo", () => {
-  it("leaves the files and the history in step, and the model is told", async () => {
+  slowIt("leaves the files and the history in step, and the model is told", async () => {
     const first = await openTools(BEFORE);
     await first.ok("patch", PATCH);
     const texts = new Set<string>();

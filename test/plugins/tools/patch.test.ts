@@ -5,6 +5,7 @@ import protectedFiles from "../../../plugins/tools/files/guard.ts";
 import { AFTER, BEFORE, beforeFileCalls, PATCH, treeOf } from "../../support/project.ts";
 import { scratch, writeFiles } from "../../support/scratch.ts";
 import { openTools } from "./open-tools.ts";
+import { slowIt } from "../../support/size.ts";
 
 const of = (...changes: object[]) => ({ changes });
 const diskFull = () => Object.assign(new Error("ENOSPC"), { code: "ENOSPC", errno: -28 });
@@ -48,7 +49,7 @@ describe("patch", () => {
     expect(statSync(join(cwd, "b")).mode & 0o777).to.equal(0o751);
   });
 
-  it("names every problem at once, and changes nothing", async () => {
+  slowIt("names every problem at once, and changes nothing", async () => {
     const { cwd, fails } = await openTools({ ...BEFORE, "folder/x": "" });
     const text = await fails(
       "patch",
@@ -77,7 +78,7 @@ describe("patch", () => {
     expect(treeOf(cwd)).to.deep.equal({ ...BEFORE, "folder/x": "" });
   });
 
-  it("has no way out of the working directory", async () => {
+  slowIt("has no way out of the working directory", async () => {
     const around = scratch({ "in/a": "one\n", "out/secret": "one\n" });
     const cwd = join(around, "in");
     const links = { folder: "../out", file: "../out/secret", dangling: "../out/none", inner: "a" };
@@ -107,7 +108,7 @@ describe("patch", () => {
   });
 
   for (const trouble of ["a full disk", "a cancel"]) {
-    it(`changes nothing after ${trouble} at any point`, async () => {
+    slowIt(`changes nothing after ${trouble} at any point`, async () => {
       const chat = await openTools(BEFORE);
       let countdown = Infinity;
       beforeFileCalls((name, [path]) => {

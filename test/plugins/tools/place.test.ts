@@ -3,11 +3,12 @@ import { join, relative } from "node:path";
 import { expect } from "chai";
 import { scratch, writeFiles } from "../../support/scratch.ts";
 import { openTools } from "./open-tools.ts";
+import { slowIt } from "../../support/size.ts";
 
 const INPUTS = { read: {}, list: {}, grep: { pattern: "." }, write: { content: "x" }, edit: { old: "far", new: "x" } };
 
 describe("the reach of the file tools", () => {
-  it("ends at the working directory, by any route", async () => {
+  slowIt("ends at the working directory, by any route", async () => {
     const outside = scratch({ "far.txt": "far" });
     const { cwd, use, ok } = await openTools();
     symlinkSync(join(outside, "far.txt"), join(cwd, "link"));
@@ -33,7 +34,7 @@ describe("the reach of the file tools", () => {
     expect(await ok("read", { path: join(cwd, "..odd") })).to.equal("1\ta");
   });
 
-  it("leaves out Annal's home when it lies inside", async () => {
+  slowIt("leaves out Annal's home when it lies inside", async () => {
     const cwd = scratch({ "sub/mine.txt": "needle" });
     const home = join(cwd, "sub", "h[o]me {1}* ");
     const { ok, fails } = await openTools({}, { cwd, home });

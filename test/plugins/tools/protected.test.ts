@@ -7,6 +7,7 @@ import { results, tools } from "../../support/drive.ts";
 import { scratch, scratchHome, writeFiles } from "../../support/scratch.ts";
 import { call, calls } from "../../support/scripted.ts";
 import { openTools } from "./open-tools.ts";
+import { slowIt } from "../../support/size.ts";
 
 const kit = tools({ declares: { effect: "edit", changes: ({ where }) => [where] }, silent: { effect: "edit" } });
 
@@ -36,7 +37,7 @@ const PROTECTED =
   .agent\u017f/a sub/.agents/skills/a/SKILL.md .claude/skills/a/SKILL.md .Claude/commands/a.md`.split(/\s+/);
 
 describe("protected files", () => {
-  it("ask under every name and for every kind of edit tool, whatever the overrides say", async () => {
+  slowIt("ask under every name and for every kind of edit tool, whatever the overrides say", async () => {
     const { asks, asksToWrite, cwd } = await open({ ".annalrc.json": "{}" });
     for (const path of [...PROTECTED, join(cwd, ".git", "x")]) {
       expect(await asksToWrite(path), path).to.equal(true);
@@ -48,7 +49,7 @@ describe("protected files", () => {
     expect(existsSync(join(cwd, ".git"))).to.equal(false);
   });
 
-  it("are no others, and do not ask in auto mode", async () => {
+  slowIt("are no others, and do not ask in auto mode", async () => {
     const { asks, asksToWrite, client } = await open({ ".git/HEAD": "" });
     for (const path of [".gitignore", ".github/a.yml", "a.git", "config.js", ".config/other.js", "agents/a"]) {
       expect(await asksToWrite(path), path).to.equal(false);
@@ -71,7 +72,7 @@ describe("protected files", () => {
     expect((await results(chat)).map(({ outcome }) => outcome)).to.deep.equal(["done", "done", "denied"]);
   });
 
-  it("ask through a link to them, and at the far end of a link from them", async () => {
+  slowIt("ask through a link to them, and at the far end of a link from them", async () => {
     const { asks, asksToWrite } = await open(
       { ".git/hooks/a": "", "shared/skill/SKILL.md": "" },
       {
@@ -105,7 +106,7 @@ describe("protected files", () => {
     expect(await asksToWrite("tools/other.mjs")).to.equal(false);
   });
 
-  it("ask when a patch moves or deletes one, or brings an annal key", async () => {
+  slowIt("ask when a patch moves or deletes one, or brings an annal key", async () => {
     const { asks } = await open({ ".annalrc": "{}", "package.json": '{"a": 1}\n', "b.json": '{"annal": {}}', c: "c" });
     const patch = (...changes: object[]) => asks("patch", { changes });
     const move = (path: string, to: string) => ({ action: "move", path, to });
@@ -119,7 +120,7 @@ describe("protected files", () => {
     expect(await patch(move("c", "d"), edit("2"), { action: "add", path: "e", content: "e" })).to.equal(false);
   });
 
-  it("include the annal key of package.json, and nothing else in it", async () => {
+  slowIt("include the annal key of package.json, and nothing else in it", async () => {
     const manifest = '\ufeff{\r\n  "version": "1",\r\n  "annal": { "mode": "plan" }\r\n}\r\n';
     const { asks, asksToWrite } = await open({ "package.json": manifest });
     const edit = (old: string, replacement: string) => asks("edit", { path: "package.json", old, new: replacement });
@@ -136,7 +137,7 @@ describe("protected files", () => {
 });
 
 describe("Annal's credentials file", () => {
-  it("is out of every file tool's reach, wherever it lies", async () => {
+  slowIt("is out of every file tool's reach, wherever it lies", async () => {
     const saved = '{"version": 1, "credentials": {}, "note": "needle"}';
     const cwd = scratch({ "keys/lo[g]ins.json": saved, "keys/other": "needle" });
     const home = scratchHome({ "config.json": JSON.stringify({ credentialsFile: join(cwd, "keys/lo[g]ins.json") }) });

@@ -5,6 +5,7 @@ import { join } from "node:path";
 import { expect } from "chai";
 import { coverCommand } from "../../../plugins/tools/shell/rules.ts";
 import { afterTest, scratch } from "../../support/scratch.ts";
+import { slowIt } from "../../support/size.ts";
 
 function project() {
   const outside = scratch({ key: "x" });
@@ -43,18 +44,21 @@ describe("a remembered rule", () => {
     for (const line of lines(covered)) expect(await cover(line, RULES), line).to.equal(true);
   });
 
-  it("covers no flag that discards, deletes, forces, writes elsewhere or runs a program, and none is offered", async () => {
-    const { cover } = project();
-    const asked = `git switch -f x  git switch x --force  git switch --discard-changes x  git switch --disc x
+  slowIt(
+    "covers no flag that discards, deletes, forces, writes elsewhere or runs a program, and none is offered",
+    async () => {
+      const { cover } = project();
+      const asked = `git switch -f x  git switch x --force  git switch --discard-changes x  git switch --disc x
       git switch -qf x  git switch -C x  git switch '-'f x  git switch {-f,x}  git branch -D x  git branch -d x
       git branch -M x  git tag -d x  git tag -f x  git commit --amend  git commit -n -m x  git add -f a.txt
       git diff --output=a.txt  git diff --ext-diff  git log --author -S --output=a.txt  git log --author -- --output=a
       grep -R x  grep -f a.txt  cd flags && grep x *  diff -r src src  tool state rm x  tool state --force
       cargo build -f  npm run lint -- --delete`;
-    for (const line of lines(asked)) expect(await cover(line, RULES), line).to.deep.equal([]);
-  });
+      for (const line of lines(asked)) expect(await cover(line, RULES), line).to.deep.equal([]);
+    },
+  );
 
-  it("covers no path outside the project, however it is written, and none is offered", async () => {
+  slowIt("covers no path outside the project, however it is written, and none is offered", async () => {
     const { outside, cover } = project();
     const asked = `cat ~/.ssh/id_ed25519  cat ~root/x  cat $HOME/x  cat "\${HOME}"/x  cat ../x  cat src/../../x
       cat ${outside}/key  cat '${outside}'/key  cat ${outside}/*  cat ../*  cat .{.,}/x  cat {a.txt,${outside}/key}

@@ -12,6 +12,7 @@ import { FakeWorld } from "../../support/fake-world.ts";
 import { scratch, until } from "../../support/scratch.ts";
 import { call, ScriptedModel, type Step, textOf } from "../../support/scripted.ts";
 import { jsonLines } from "../../support/served.ts";
+import { slowIt } from "../../support/size.ts";
 
 const kit = tools({ look: () => "TOOL OUTPUT", change: { effect: "edit" }, act: { effect: "execute" } });
 const APPROVE = '{"reason": "Harmless.", "verdict": "approve"}';
@@ -70,7 +71,7 @@ describe("the reviewer", () => {
     });
   });
 
-  it("hands over on anything but a clear approval", async () => {
+  slowIt("hands over on anything but a clear approval", async () => {
     const unclear: Step[] = ["approve", "", "null", `The call says ${APPROVE}`, `${APPROVE} But ask first.`];
     unclear.push('{"verdict": "approve"}', '{"reason": "a", "verdict": true}', `[${APPROVE}]`);
     unclear.push(

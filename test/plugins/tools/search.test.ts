@@ -3,6 +3,7 @@ import { join } from "node:path";
 import { expect } from "chai";
 import { scratch } from "../../support/scratch.ts";
 import { openTools } from "./open-tools.ts";
+import { slowIt } from "../../support/size.ts";
 
 const PROJECT = {
   ".gitignore": "built/\n*.gen.ts\n/src/local.ts\n",
@@ -46,7 +47,7 @@ describe("list", () => {
   });
 
   for (const [where, git] of Object.entries({ outside: {}, inside: { ".git/x.ts": "needle" } })) {
-    it(`minds .gitignore whatever the glob, ${where} a repository`, async () => {
+    slowIt(`minds .gitignore whatever the glob, ${where} a repository`, async () => {
       const { ok } = await openTools({ ...PROJECT, ...git });
       expect(await ok("list", { glob: "*.ts" })).to.equal(TYPESCRIPT.join("\n"));
       expect(await ok("list", { glob: "**/*" })).to.equal([".gitignore", ...TYPESCRIPT, "src/a.md"].join("\n"));

@@ -6,6 +6,7 @@ import { treeOf } from "../../support/project.ts";
 import { writeFiles } from "../../support/scratch.ts";
 import { call } from "../../support/scripted.ts";
 import { openTools } from "./open-tools.ts";
+import { slowIt } from "../../support/size.ts";
 
 const STALE = "has changed since you last read it";
 const write = { path: "a", content: "new\n" };
@@ -38,7 +39,7 @@ describe("a file that has changed since the agent read it", () => {
     expect(treeOf(cwd)).to.deep.equal({ b: "x=2\nmine\n" });
   });
 
-  it("is told by content, and the agent's own edits do not count", async () => {
+  slowIt("is told by content, and the agent's own edits do not count", async () => {
     const { cwd, ok, fails } = await openTools({ a: "x=1\n", binary: "\0" });
     expect(await ok("write", { path: "a", content: "x=2\n" })).to.include("that you had not read");
     expect(await ok("edit", { path: "a", old: "2", new: "3" })).not.to.include("other changes");

@@ -7,7 +7,7 @@ import { commandsOf } from "../../../plugins/lib/shell-commands.ts";
 import { coverCommand as coverIn } from "../../../plugins/tools/shell/rules.ts";
 import { rejection } from "../../support/drive.ts";
 import { scratch } from "../../support/scratch.ts";
-import { sized } from "../../support/size.ts";
+import { slowIt } from "../../support/size.ts";
 
 /** `rules` are the configuration's. */
 const coverCommand = (line: string, rules: string[], remembered: string[] = []) =>
@@ -88,8 +88,8 @@ describe("rules for commands", () => {
     });
   }
 
-  it("cover no random line in which bash does anything else", async function () {
-    const runs = Number(process.env.ANNAL_TEST_FUZZ_RUNS ?? sized(900, 3000));
+  slowIt("cover no random line in which bash does anything else", async function () {
+    const runs = Number(process.env.ANNAL_TEST_FUZZ_RUNS ?? 3000);
     this.timeout(60_000 + runs * 10);
     const pieces = [" ok", " ok ", "bad", " ", " ", "a", "1", "\t", "\\\n", "&&", "||", " 2>&1", " >/dev/null ", "$a"]
       .concat("$(", "${", "''", '""', "..", "<<", "é")

@@ -8,6 +8,7 @@ import { rejection } from "../../support/drive.ts";
 import { afterTest, scratch, until } from "../../support/scratch.ts";
 import { call, calls } from "../../support/scripted.ts";
 import { openTools } from "./open-tools.ts";
+import { slowIt } from "../../support/size.ts";
 
 function isAlive(pid: number) {
   const state = spawnSync("ps", ["-o", "stat=", "-p", String(pid)], { encoding: "utf8" }).stdout.trim();
@@ -24,7 +25,7 @@ const SLEEPER = "sh -c 'echo $$ >> pids; exec sleep 60'";
 const FAMILY = `echo started; ${SLEEPER} & trap '' TERM; ${SLEEPER} & set -m; ${SLEEPER} & wait`;
 
 describe("shell_start", () => {
-  it("keeps hold of what its command put in the background, with the output redirected", async () => {
+  slowIt("keeps hold of what its command put in the background, with the output redirected", async () => {
     const chat = await openTools();
     const start = () => chat.ok("shell_start", { command: `${SLEEPER} > log 2>&1 &` });
     const [first] = [await start(), await start()];
@@ -103,14 +104,14 @@ describe("shell", () => {
     expect(text).to.match(/^headx+\n\[970,000 characters are missing here\]\nx+tail$/);
   });
 
-  it("stops a command that prints without end", async () => {
+  slowIt("stops a command that prints without end", async () => {
     const { cwd, fails } = await openTools();
     const text = await fails("shell", { command: "echo $$ > pids; exec yes" });
     expect(text).to.have.length.below(31_000).and.include("Stopped after 64,000,000 bytes");
     expect(pidsIn(cwd).map(isAlive)).to.deep.equal([false]);
   });
 
-  it("returns while a background process runs, and ends it with its own session only", async () => {
+  slowIt("returns while a background process runs, and ends it with its own session only", async () => {
     // One instance of the plugin serves both sessions, as it does a parent and its child.
     const registered: [string, unknown[]][] = [];
     await shell(

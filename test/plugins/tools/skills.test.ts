@@ -7,6 +7,7 @@ import skills from "../../../plugins/tools/skills/index.ts";
 import { type Chat, type ChatOptions, openChat } from "../../support/chat.ts";
 import { afterTest, scratch, writeFiles } from "../../support/scratch.ts";
 import { call, textOf } from "../../support/scripted.ts";
+import { slowIt } from "../../support/size.ts";
 
 const PLACE = ".agents/skills";
 const manifest = (name: string, more = "", body = "The body.") =>
@@ -87,7 +88,7 @@ describe("skills with one name in one place", () => {
 });
 
 describe("the skill tool", () => {
-  it("reads a skill's own files, and nothing else", async () => {
+  slowIt("reads a skill's own files, and nothing else", async () => {
     const outside = scratch({
       "private.txt": "PRIVATE",
       "SKILL.md": manifest("linked", "", "PRIVATE"),

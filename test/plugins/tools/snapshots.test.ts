@@ -20,6 +20,7 @@ import { describeSandboxed, openSandboxed, setVariables } from "../../support/sa
 import { afterTest, filesBelow, scratch, until, writeFiles } from "../../support/scratch.ts";
 import { call, textOf } from "../../support/scripted.ts";
 import { openUndo as open } from "./open-tools.ts";
+import { slowIt } from "../../support/size.ts";
 
 const sh = (command: string) => call("shell", { command });
 const edit = (old: string, replacement: string, path = "a") => call("edit", { path, old, new: replacement });
@@ -96,31 +97,34 @@ describe("/undo of commands", () => {
     });
   }
 
-  it("leaves git's own files alone, brings a nested repository back whole, and never removes one with new commits", async () => {
-    const chat = await open({ a: "1\n", "inner/f": "1\n" }, { attended: true });
-    bash(
-      chat.cwd,
-      `git init -q; git add a; ${GIT} commit -qm one; cd inner; git init -q; git add f; ${GIT} commit -qm one`,
-    );
-    const before = exactTreeOf(chat.cwd);
-    await chat.turn(sh("echo 2 > a; rm -rf inner"));
-    await undo(chat);
-    expect(exactTreeOf(chat.cwd)).to.deep.equal(before);
+  slowIt(
+    "leaves git's own files alone, brings a nested repository back whole, and never removes one with new commits",
+    async () => {
+      const chat = await open({ a: "1\n", "inner/f": "1\n" }, { attended: true });
+      bash(
+        chat.cwd,
+        `git init -q; git add a; ${GIT} commit -qm one; cd inner; git init -q; git add f; ${GIT} commit -qm one`,
+      );
+      const before = exactTreeOf(chat.cwd);
+      await chat.turn(sh("echo 2 > a; rm -rf inner"));
+      await undo(chat);
+      expect(exactTreeOf(chat.cwd)).to.deep.equal(before);
 
-    await chat.turn(sh(`cd inner; echo 2 > f; ${GIT} commit -qam two`));
-    await undo(chat);
-    expect(bash(chat.cwd, "cd inner; cat f; git log --format=%s")).to.equal("1\ntwo\none\n");
+      await chat.turn(sh(`cd inner; echo 2 > f; ${GIT} commit -qam two`));
+      await undo(chat);
+      expect(bash(chat.cwd, "cd inner; cat f; git log --format=%s")).to.equal("1\ntwo\none\n");
 
-    await chat.turn(sh("git init -q made"));
-    bash(chat.cwd, `cd made; ${GIT} commit -q --allow-empty -m mine`);
-    const undone = undo(chat);
-    await until(async () => (await chat.client.status()).questions[0]?.title.includes("made/.git."));
-    await chat.answer("Leave");
-    await undone;
-    expect(bash(chat.cwd, "cd made; git log --format=%s")).to.equal("mine\n");
-  });
+      await chat.turn(sh("git init -q made"));
+      bash(chat.cwd, `cd made; ${GIT} commit -q --allow-empty -m mine`);
+      const undone = undo(chat);
+      await until(async () => (await chat.client.status()).questions[0]?.title.includes("made/.git."));
+      await chat.answer("Leave");
+      await undone;
+      expect(bash(chat.cwd, "cd made; git log --format=%s")).to.equal("mine\n");
+    },
+  );
 
-  it("spares what the user changed before, between and after, also with `!`", async () => {
+  slowIt("spares what the user changed before, between and after, also with `!`", async () => {
     const chat = await open({ a: "1\n2\n3\n4\n5\n", b: "b\n" }, { attended: true });
     const append = (line: string) => fs.appendFileSync(join(chat.cwd, "a"), `${line}\n`);
     await chat.turn(sh("true"));
@@ -137,7 +141,7 @@ describe("/undo of commands", () => {
     expect(chat.tree()).to.deep.equal({ a: "1\n2\n3\n4\n5\nbefore\nbetween\nafter\n", b: "mine\n" });
   });
 
-  it("asks about what changed in the middle of a long command, file by file if need be", async () => {
+  slowIt("asks about what changed in the middle of a long command, file by file if need be", async () => {
     const chat = await open({ a: "a\n", b: "b\n", c: "c\n" }, { attended: true });
     const { wait, reached, release } = gate();
     const turn = chat.turn(sh(`echo 1 > a; ${wait}`));
@@ -192,7 +196,7 @@ describe("/undo of commands", () => {
     expect(bash(chat.cwd, "ls; cat app/main.py src/build/make.sh")).to.equal("app\nsrc\n1uncommitted\n");
   });
 
-  it("does not take another session's edit, made meanwhile, for the command's", async () => {
+  slowIt("does not take another session's edit, made meanwhile, for the command's", async () => {
     const chat = await open({ a: "a\n", b: "b\n" });
     await new Home(chat.home).clearCurrent(chat.cwd);
     const neighbour = await open({}, { home: chat.home, cwd: chat.cwd });
@@ -207,7 +211,7 @@ describe("/undo of commands", () => {
       .and.not.include("theirs");
   });
 
-  it("covers a command in the background, a child's, another tool's, and one that is cancelled", async () => {
+  slowIt("covers a command in the background, a child's, another tool's, and one that is cancelled", async () => {
     const other = (annal: PluginApi) =>
       void annal.tool({
         name: "generate",
@@ -235,7 +239,7 @@ describe("/undo of commands", () => {
     expect(chat.tree()).to.deep.equal({ a: "a\n" });
   });
 
-  it("keeps the agent's and the user's edits apart from a server that runs all the while", async () => {
+  slowIt("keeps the agent's and the user's edits apart from a server that runs all the while", async () => {
     const chat = await open({ a: "one\n", b: "b\n" }, { attended: true });
     await chat.turn(call("shell_start", { command: "sleep 60" }));
     writeFiles(chat.cwd, { b: "mine\n" });
@@ -262,7 +266,7 @@ describe("/undo of commands", () => {
     expect(chat.tree()).to.deep.equal({ ...files, "dist/new": "2", "node_modules/new": "2" });
   });
 
-  it("keeps a turn of many files across a restart", async () => {
+  slowIt("keeps a turn of many files across a restart", async () => {
     const files = Object.fromEntries(Array.from({ length: 520 }, (_, at) => [`d/${at}`, `${at}`]));
     const first = await open(files);
     await first.turn(sh("rm -r d"));
@@ -273,7 +277,7 @@ describe("/undo of commands", () => {
     expect(chat.tree()).to.deep.equal(files);
   });
 
-  it("sees the user's edits between commands when a large tree is watched", async () => {
+  slowIt("sees the user's edits between commands when a large tree is watched", async () => {
     override(WATCHED, { fromEntries: 1 });
     const chat = await open({ "d/e/a": "0\n", "other/e/a": "other\n" }, { attended: true });
     const outside = join(scratch(), "a");
@@ -316,40 +320,46 @@ describe("what no snapshot holds", () => {
     expect(fs.readdirSync(join(chat.cwd, "kept"))).to.have.length(3);
   });
 
-  it("does not keep /undo from restoring a file that grew past the limit, or one deleted among too many new ones", async () => {
-    override(LIMITS.tree, { entries: 6 });
-    const chat = await open({ a: "a", db: "rows" }, { attended: true });
-    await chat.turn(sh(`rm a; head -c ${MAX_KEPT_BYTES} /dev/zero >> db; mkdir many; touch many/{1..9}`));
-    const undone = undo(chat);
-    await until(async () =>
-      (await chat.client.status()).questions[0]?.detail?.text.includes("cannot bring them back: db"),
-    );
-    await chat.answer("Overwrite");
-    expect(await undone).to.include("Too large to take back: many");
-    expect(chat.tree()).to.include({ a: "a", db: "rows" });
+  slowIt(
+    "does not keep /undo from restoring a file that grew past the limit, or one deleted among too many new ones",
+    async () => {
+      override(LIMITS.tree, { entries: 6 });
+      const chat = await open({ a: "a", db: "rows" }, { attended: true });
+      await chat.turn(sh(`rm a; head -c ${MAX_KEPT_BYTES} /dev/zero >> db; mkdir many; touch many/{1..9}`));
+      const undone = undo(chat);
+      await until(async () =>
+        (await chat.client.status()).questions[0]?.detail?.text.includes("cannot bring them back: db"),
+      );
+      await chat.answer("Overwrite");
+      expect(await undone).to.include("Too large to take back: many");
+      expect(chat.tree()).to.include({ a: "a", db: "rows" });
 
-    await chat.turn(sh("true"), sh("true"));
-    const notices = chat.notices().filter((text) => text.includes("too big to snapshot"));
-    expect(notices).to.have.length(1);
-  });
+      await chat.turn(sh("true"), sh("true"));
+      const notices = chat.notices().filter((text) => text.includes("too big to snapshot"));
+      expect(notices).to.have.length(1);
+    },
+  );
 });
 
 describeSandboxed("what no snapshot holds, in the sandbox", () => {
-  it("is read-only if it is a large ignored folder, and a tree that is too big is written only after a question", async () => {
-    override(LIMITS.ignoredFolder, { entries: 1 });
-    const chat = await openSandboxed(scratch({ ".gitignore": "data\n", "data/1": "1", "data/2": "2", a: "a" }));
-    await chat.run("rm -r data a");
-    expect([treeOf(chat.cwd), chat.asked]).to.deep.equal([
-      { ".gitignore": "data\n", "data/1": "1", "data/2": "2" },
-      [],
-    ]);
+  slowIt(
+    "is read-only if it is a large ignored folder, and a tree that is too big is written only after a question",
+    async () => {
+      override(LIMITS.ignoredFolder, { entries: 1 });
+      const chat = await openSandboxed(scratch({ ".gitignore": "data\n", "data/1": "1", "data/2": "2", a: "a" }));
+      await chat.run("rm -r data a");
+      expect([treeOf(chat.cwd), chat.asked]).to.deep.equal([
+        { ".gitignore": "data\n", "data/1": "1", "data/2": "2" },
+        [],
+      ]);
 
-    override(LIMITS.tree, { entries: 2 });
-    writeFiles(chat.cwd, { b: "b", c: "c" });
-    expect((await chat.run("cat b")).text).to.equal("b");
-    expect((await chat.run("rm b")).outcome).to.equal("denied");
-    expect(chat.asked).to.have.length(1).and.have.property(0).that.includes("too big to snapshot");
-  });
+      override(LIMITS.tree, { entries: 2 });
+      writeFiles(chat.cwd, { b: "b", c: "c" });
+      expect((await chat.run("cat b")).text).to.equal("b");
+      expect((await chat.run("rm b")).outcome).to.equal("denied");
+      expect(chat.asked).to.have.length(1).and.have.property(0).that.includes("too big to snapshot");
+    },
+  );
 });
 
 describe("a command's diff", () => {
@@ -393,7 +403,7 @@ describe("a command's diff", () => {
     expect(JSON.stringify(await chat.events())).not.to.match(/private \d/);
   });
 
-  it("holds whole files up to its limit, and counts the rest", async () => {
+  slowIt("holds whole files up to its limit, and counts the rest", async () => {
     const chat = await open();
     const { diff } = await chat.use("shell", {
       command: "seq 30000 > a-long; for n in {100..500}; do seq 40 > f$n; done",
@@ -410,7 +420,7 @@ describe("the copies of a tree", () => {
   const copiesIn = (home: string) =>
     fs.readdirSync(join(home, "snapshots")).map((name) => join(home, "snapshots", name));
 
-  it("are sealed, used again by the next launch, and started afresh if they are damaged or deleted", async () => {
+  slowIt("are sealed, used again by the next launch, and started afresh if they are damaged or deleted", async () => {
     const first = await open({ "a-telling-name": "a telling line\n", a: "a\n" });
     await first.turn(sh("true"));
     await first.client.close();
@@ -451,7 +461,7 @@ describe("the copies of a tree", () => {
     expect(stored.join()).to.include("rm .env").and.not.include("telling");
   });
 
-  it("drop old contents, and go when they are too many", async () => {
+  slowIt("drop old contents, and go when they are too many", async () => {
     override(IDLE, { copies: 0 });
     const first = await open();
     await first.turn(
@@ -478,7 +488,7 @@ describe("/rewind", () => {
     return { chat, points: result as { id: number; files: number }[] };
   }
 
-  it("takes back every turn from a message on, tells the model, and loses no history", async () => {
+  slowIt("takes back every turn from a message on, tells the model, and loses no history", async () => {
     const { chat, points } = await threeTurns();
     expect(points.map(({ files }) => files)).to.deep.equal([4, 4, 4, 4]);
     const [events, latest] = [await chat.events(), chat.tree()];
@@ -493,7 +503,7 @@ describe("/rewind", () => {
       expect((await rejection(chat.run("rewind-to", id))).message).to.include("/rewind alone");
   });
 
-  it("restores any tree that turns of random changes lead to, and /redo every later one", async () => {
+  slowIt("restores any tree that turns of random changes lead to, and /redo every later one", async () => {
     const name = fc.array(fc.constantFrom("a", "b"), { minLength: 1, maxLength: 3 }).map((parts) => parts.join("/"));
     const line = fc.tuple(fc.nat(5), name, name).map(([kind, to, other]) => {
       const room = `{ mkdir -p $(dirname ${to}) && rm -rf ${to}; }`;
@@ -523,7 +533,7 @@ describe("/rewind", () => {
     }
   });
 
-  it("asks about an early turn before it changes anything", async () => {
+  slowIt("asks about an early turn before it changes anything", async () => {
     const chat = await open({ a: "0\n", b: "0\n" }, { attended: true });
     await chat.turn(edit("0", "1"));
     await chat.turn(edit("0", "1", "b"));

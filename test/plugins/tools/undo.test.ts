@@ -12,6 +12,7 @@ import { afterTest, filesBelow, scratch, until, writeFiles } from "../../support
 import { call, textOf } from "../../support/scripted.ts";
 import { carry } from "../../support/travel.ts";
 import { openUndo as open, repairCurrent } from "./open-tools.ts";
+import { slowIt } from "../../support/size.ts";
 
 const edit = (old: string, replacement: string, path = "a") => call("edit", { path, old, new: replacement });
 const write = (path: string, content: string) => call("write", { path, content });
@@ -203,7 +204,7 @@ describe("/undo and /redo", () => {
     expect(stored.join()).not.to.include(secret);
   });
 
-  it("keep whole turns within their bounds, and free the rest", async () => {
+  slowIt("keep whole turns within their bounds, and free the rest", async () => {
     const real = { ...KEPT };
     afterTest(() => Object.assign(KEPT, real));
     Object.assign(KEPT, { turns: 2, bytes: 100 });
@@ -225,7 +226,7 @@ describe("/undo and /redo", () => {
 });
 
 describe("/diff", () => {
-  it("shows the last turn that changed files, or all, and never the user's own lines as the agent's", async () => {
+  slowIt("shows the last turn that changed files, or all, and never the user's own lines as the agent's", async () => {
     const { cwd, run, turn, say, diff } = await open(BEFORE);
     expect(await run("diff")).to.include("no file edits");
     await turn(call("patch", PATCH));

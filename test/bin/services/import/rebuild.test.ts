@@ -9,6 +9,7 @@ import { openImporting } from "../../../plugins/importers/support.ts";
 import type { Chat } from "../../../support/chat.ts";
 import { addNotes, bodies, paidCompactor, rejection, times } from "../../../support/drive.ts";
 import { afterTest } from "../../../support/scratch.ts";
+import { slowIt } from "../../../support/size.ts";
 
 const quiet = { signal: new AbortController().signal, progress() {} };
 
@@ -68,7 +69,7 @@ describe("rebuilding the memory", () => {
     expect((await latest(chat)).filter(({ author }) => author !== "paid")).to.have.length(1);
   });
 
-  it("leaves every line readable after each event, and earlier requests as they were", async () => {
+  slowIt("leaves every line readable after each event, and earlier requests as they were", async () => {
     const sizes = fc.array(fc.constantFrom(10, 60, 600), { minLength: 12, maxLength: 24 });
     const lengths = fc.array(fc.constantFrom(20, 200, 500), { minLength: 7, maxLength: 7 });
     let kept = 0;

@@ -9,6 +9,7 @@ import { changeFreeText } from "../../../../core/session/masking.ts";
 import { ROOT } from "../../../support/cli.ts";
 import { dataLinesOf, noise, privateKeys, TOKENS } from "../../../support/made-up-keys.ts";
 import { scratch, writeFiles } from "../../../support/scratch.ts";
+import { slowIt } from "../../../support/size.ts";
 
 function project(files: Parameters<typeof scratch>[0] = {}, env = {}) {
   const [secrets, cwd] = [new Secrets(), scratch(files)];
@@ -105,7 +106,7 @@ describe("a secret of a known form", () => {
     expect(project().mask(text)).to.equal(text);
   });
 
-  it("is found nowhere in Annal's own source, docs and lockfile; only its tests have made-up keys", function () {
+  slowIt("is found nowhere in Annal's own source, docs and lockfile; only its tests have made-up keys", function () {
     if (!existsSync(join(ROOT, ".git"))) this.skip();
     const masker = new Secrets().masker();
     const paths = execFileSync("git", ["ls-files"], { cwd: ROOT, encoding: "utf8" }).trim().split("\n");

@@ -136,7 +136,7 @@ describe("a bundle", () => {
 });
 
 describe("importing a session that is already here", () => {
-  it("extends it with a longer copy, and not with one that is bad further on", async () => {
+  slowIt("extends it with a longer copy, and not with one that is bad further on", async () => {
     const a = await openChat({ summaries: false });
     const b = await carry(a, {}, { session: a.client.session });
     await b.client.close();

@@ -13,6 +13,7 @@ import { openChat } from "../../../support/chat.ts";
 import { paidCompactor, rejection, reopen, transcript } from "../../../support/drive.ts";
 import { filesBelow, scratch, until, writeFiles } from "../../../support/scratch.ts";
 import { carry, openSession } from "../../../support/travel.ts";
+import { slowIt } from "../../../support/size.ts";
 
 const notes = (count: number) =>
   Array.from({ length: count }, () => ({ kind: "note" as const, text: randomBytes(400).toString("hex") }));
@@ -79,7 +80,7 @@ async function expectWhole({ chat, status }: Stored) {
 
 describe("damage and its repair", () => {
   for (const [name, harm] of Object.entries(FAULTS)) {
-    it(`${name}: is refused until every event is restored`, async () => {
+    (name.startsWith("a flipped bit") ? it : slowIt)(`${name}: is refused until every event is restored`, async () => {
       const session = await stored();
       harm(session);
       const tables = filesBelow(session.folder).filter((path) => TABLE.test(path));
@@ -99,7 +100,7 @@ describe("damage and its repair", () => {
   }
 
   for (const visibility of ["private", "public"] as const) {
-    it(`needs no copy when only the index of a ${visibility} table and the MANIFEST are gone`, async () => {
+    slowIt(`needs no copy when only the index of a ${visibility} table and the MANIFEST are gone`, async () => {
       const session = await stored({ mirror: false, visibility });
       overwrite(session.file(TABLE), 1, 300);
       rmSync(session.file(MANIFEST));
@@ -108,7 +109,7 @@ describe("damage and its repair", () => {
     });
   }
 
-  it("restores a session of which only the keys and the mirror are left", async () => {
+  slowIt("restores a session of which only the keys and the mirror are left", async () => {
     const session = await stored();
     rmSync(session.folder, { recursive: true });
     expect(await session.repair()).to.deep.include({
@@ -118,7 +119,7 @@ describe("damage and its repair", () => {
     await expectWhole(session);
   });
 
-  it("leaves an intact session alone, and refuses an open one", async () => {
+  slowIt("leaves an intact session alone, and refuses an open one", async () => {
     const session = await stored();
     expect(await session.repair()).to.include({ repaired: false, events: session.events.length });
     expect(existsSync(join(session.chat.home, "aside"))).to.equal(false);
@@ -126,14 +127,14 @@ describe("damage and its repair", () => {
     expect(await rejection(session.repair())).to.include({ code: "locked" });
   });
 
-  it("changes nothing when nothing is left", async () => {
+  slowIt("changes nothing when nothing is left", async () => {
     const session = await stored({ mirror: false });
     for (const pattern of [TABLE, LOG]) cut(session.file(pattern), 0);
     expect((await rejection(session.repair())).message).to.contain("--from FILE");
     expect(existsSync(session.folder)).to.equal(true);
   });
 
-  it("takes what a damaged mirror lacks from a file, and not from a rival branch", async () => {
+  slowIt("takes what a damaged mirror lacks from a file, and not from a rival branch", async () => {
     const session = await stored();
     const open = await openChat({ ...session.chat.options, summaries: false });
     const rival = await carry(open);
@@ -158,7 +159,7 @@ describe("damage and its repair", () => {
     expect(await (await openChat(session.chat.options)).events()).to.eql(events);
   });
 
-  it("asks before it gives up events that an unreadable copy may have", async () => {
+  slowIt("asks before it gives up events that an unreadable copy may have", async () => {
     const session = await stored({ mirror: false });
     cut(session.file(LOG), 0.2);
     writeFiles(session.chat.home, { [`sync/${session.status.session}/remotes.json`]: "{" });
@@ -167,7 +168,7 @@ describe("damage and its repair", () => {
     expect(await session.repair({ acceptLoss: async () => true })).to.include({ repaired: true });
   });
 
-  it("names the end that no copy has", async () => {
+  slowIt("names the end that no copy has", async () => {
     const session = await stored({ mirror: false });
     cut(session.file(LOG), 0.2);
     const { events, lost, rescued } = await session.repair();
@@ -184,7 +185,7 @@ describe("damage and its repair", () => {
     ["the middle", 0.2],
     ["the very start", 0],
   ] as const) {
-    it(`goes on in a new session past a gap at ${place}, and marks each lost message`, async () => {
+    slowIt(`goes on in a new session past a gap at ${place}, and marks each lost message`, async () => {
       const session = await stored({ mirror: false });
       overwrite(session.file(TABLE), share, 3000);
       const { lost, rescued } = await session.repair();
@@ -211,7 +212,7 @@ describe("damage and its repair", () => {
     });
   }
 
-  it("takes the standing rules past a gap", async () => {
+  slowIt("takes the standing rules past a gap", async () => {
     const session = await stored({ mirror: false });
     const options = { ...session.chat.options, plugins: { rules } };
     const before = await openChat(options);
@@ -225,7 +226,7 @@ describe("damage and its repair", () => {
     expect((await listRules(client))!.map(({ text }) => text)).to.deep.equal(["Use pnpm."]);
   });
 
-  it("finishes a replacement that was killed between its two renames", async () => {
+  slowIt("finishes a replacement that was killed between its two renames", async () => {
     const session = await stored();
     cpSync(session.folder, join(session.chat.home, "ready", session.status.session), { recursive: true });
     rmSync(session.folder, { recursive: true });
@@ -268,7 +269,7 @@ describe("noticing damage", () => {
     expect(chat.model.requests).to.have.length(before);
   });
 
-  it("takes neither a half-written table nor a torn end of the log for damage", async () => {
+  slowIt("takes neither a half-written table nor a torn end of the log for damage", async () => {
     const session = await stored();
     writeFileSync(join(session.folder, "journal", "000099.ldb"), randomBytes(5000));
     writeFileSync(

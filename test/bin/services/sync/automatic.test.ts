@@ -8,6 +8,7 @@ import { FakeWorld } from "../../../support/fake-world.ts";
 import { filesBelow, until, writeFiles } from "../../../support/scratch.ts";
 import { briefly, Machine, pushed, type SyncedChat } from "../../../support/sync.ts";
 import { connect } from "../../../../core/index.ts";
+import { slowIt } from "../../../support/size.ts";
 
 /** A has closed with a long message unsummarised, and B has since taken a turn. */
 async function backFromB() {
@@ -197,7 +198,7 @@ describe("a session that was once pushed", () => {
     expect(broken.notices().join()).to.contain("remotes.json is no list").and.contain("held.json cannot be read");
   });
 
-  it("goes on when the pull times out, and keeps both histories when it ends after all", async () => {
+  slowIt("goes on when the pull times out, and keeps both histories when it ends after all", async () => {
     const { world, remote, machine } = await backFromB();
     const release = remote.stall();
     const a = await machine.open({ start: true });
@@ -210,7 +211,7 @@ describe("a session that was once pushed", () => {
     expect((await machine.forks())[0]!.slice(3)).to.deep.equal(["offline", "ok"]);
   });
 
-  it("gives what was typed to the winning branch, when opening finds a divergence", async () => {
+  slowIt("gives what was typed to the winning branch, when opening finds a divergence", async () => {
     const { remote, machine } = await backFromB();
     remote.faults.down = true;
     const offline = await machine.open({ start: true });

@@ -7,6 +7,7 @@ import { listFrom } from "../../../../plugins/lib/pack-files.ts";
 import { afterTest, until } from "../../../support/scratch.ts";
 import { textOf } from "../../../support/scripted.ts";
 import { briefly, FakeRemote, Machine, numbered, pushed, type SyncedChat } from "../../../support/sync.ts";
+import { slowIt } from "../../../support/size.ts";
 
 async function twoMachines(count = 10) {
   const { remote, machine: machineA, chat: a, link } = await pushed(count);
@@ -49,7 +50,7 @@ describe("two machines that both wrote", () => {
     await until(() => written > 0);
   });
 
-  it("keep the unpushed history as a fork, however long it is, and say so", async () => {
+  slowIt("keep the unpushed history as a fork, however long it is, and say so", async () => {
     const { remote, machineB, a, b } = await twoMachines();
     await a.add("pushed");
     await b.add(...numbered("unpushed", 20));
@@ -155,50 +156,56 @@ describe("two machines that both wrote", () => {
     [2, 25],
     [320, 300],
   ] as const) {
-    it(`agree with a third on one of two pushed branches, of ${onA} and ${onB} messages`, async () => {
-      const { remote, machineA, machineB, a, b, link } = await twoMachines();
-      remote.packBytes = 2000 + 40 * onA;
-      await a.add(...numbered("A", onA));
-      await b.add(...numbered("B", onB));
-      await pushBlindly(remote, a, b);
-      const [tipA, tipB] = [await a.tip(), await b.tip()];
-      // Taking up the session cost B one more event.
-      const aWins = tipA.events > tipB.events;
-      for (const chat of [a, b, a]) await chat.push();
-      expect(await a.tip()).to.deep.equal(await b.tip());
-      const [ofA, ofB] = [numbered("A", onA), numbered("B", onB)];
-      expect(briefly(await a.texts()).slice(10)).to.deep.equal([...(aWins ? [ofA, ofB] : [ofB, ofA]).flat(), "NOTE"]);
-      expect((await (aWins ? machineB : machineA).forks()).map((texts) => texts.length)).to.deep.equal([
-        10 + (aWins ? onB : onA),
-      ]);
-      expect(await (aWins ? machineA : machineB).forks()).to.deep.equal([]);
+    (onA > 100 ? slowIt : it)(
+      `agree with a third on one of two pushed branches, of ${onA} and ${onB} messages`,
+      async () => {
+        const { remote, machineA, machineB, a, b, link } = await twoMachines();
+        remote.packBytes = 2000 + 40 * onA;
+        await a.add(...numbered("A", onA));
+        await b.add(...numbered("B", onB));
+        await pushBlindly(remote, a, b);
+        const [tipA, tipB] = [await a.tip(), await b.tip()];
+        // Taking up the session cost B one more event.
+        const aWins = tipA.events > tipB.events;
+        for (const chat of [a, b, a]) await chat.push();
+        expect(await a.tip()).to.deep.equal(await b.tip());
+        const [ofA, ofB] = [numbered("A", onA), numbered("B", onB)];
+        expect(briefly(await a.texts()).slice(10)).to.deep.equal([...(aWins ? [ofA, ofB] : [ofB, ofA]).flat(), "NOTE"]);
+        expect((await (aWins ? machineB : machineA).forks()).map((texts) => texts.length)).to.deep.equal([
+          10 + (aWins ? onB : onA),
+        ]);
+        expect(await (aWins ? machineA : machineB).forks()).to.deep.equal([]);
 
-      for (const serve of [(packs: any[]) => packs, (packs: any[]) => packs.toReversed()]) {
-        remote.faults.serve = serve;
-        const third = new Machine();
-        expect(await (await third.pull(link)).tip()).to.deep.equal(await a.tip());
-        expect(await third.forks()).to.deep.equal([]);
-      }
-    });
+        for (const serve of [(packs: any[]) => packs, (packs: any[]) => packs.toReversed()]) {
+          remote.faults.serve = serve;
+          const third = new Machine();
+          expect(await (await third.pull(link)).tip()).to.deep.equal(await a.tip());
+          expect(await third.forks()).to.deep.equal([]);
+        }
+      },
+    );
   }
 
   for (const isPushed of [false, true]) {
-    it(`let no bookkeeping displace a turn that is ${isPushed ? "" : "not "}pushed, and keep the title`, async () => {
-      const { remote, machineA, machineB, a, b } = await twoMachines();
-      await b.say("from B");
-      for (const title of numbered("title", 30)) await a.client.rename({ title });
-      await pushBlindly(remote, a, ...(isPushed ? [b] : []));
-      await a.pull();
-      if (isPushed) expect(await a.texts(), "before B has done anything more").to.include("from B");
-      for (const chat of [b, a, b, a]) await chat.push();
-      expect(await a.tip()).to.deep.equal(await b.tip());
-      expect((await a.messages()).slice(10).map(({ text, imported }) => [text, imported])).to.deep.equal([
-        ["from B", undefined],
-        ["ok", undefined],
-      ]);
-      expect((await b.client.status()).title).to.equal("title 29");
-      expect([await machineA.forks(), await machineB.forks()]).to.deep.equal([[], []]);
-    });
+    slowIt(
+      `let no bookkeeping displace a turn that is ${isPushed ? "" : "not "}pushed, and keep the title`,
+      async () => {
+        const { remote, machineA, machineB, a, b } = await twoMachines();
+        await b.say("from B");
+        for (const title of numbered("title", 30)) await a.client.rename({ title });
+        await pushBlindly(remote, a, ...(isPushed ? [b] : []));
+        await a.pull();
+        if (isPushed) expect(await a.texts(), "before B has done anything more").to.include("from B");
+        for (const chat of [b, a, b, a]) await chat.push();
+        expect(await a.tip()).to.deep.equal(await b.tip());
+        expect((await a.messages()).slice(10).map(({ text, imported }) => [text, imported])).to.deep.equal([
+          ["from B", undefined],
+          ["ok", undefined],
+        ]);
+        expect((await b.client.status()).title).to.equal("title 29");
+        expect([await machineA.forks(), await machineB.forks()]).to.deep.equal([[], []]);
+      },
+    );
   }
 
   it("keep a plugin's notes, events and values, also those written while the history is replaced", async () => {
@@ -225,7 +232,7 @@ describe("two machines that both wrote", () => {
     expect((await b.client.query({ name: "kept" })).result).to.deep.equal([true, 1]);
   });
 
-  it("give a tie to the lower head", async () => {
+  slowIt("give a tie to the lower head", async () => {
     const { remote, a, b } = await twoMachines();
     await a.add("A 0", "A 1");
     await b.add("B 0");
@@ -271,7 +278,7 @@ describe("two machines that both wrote", () => {
     expect((await machineA.forks())[0]!.slice(-2)).to.deep.equal(["slow", "late answer"]);
   });
 
-  it("converge and lose no message, in any order of writes, pushes, pulls and outages", async () => {
+  slowIt("converge and lose no message, in any order of writes, pushes, pulls and outages", async () => {
     const step = fc.tuple(fc.nat(2), fc.constantFrom("write", "write", "push", "pull", "outage"), fc.nat(1));
     for (const steps of fc.sample(fc.array(step, { minLength: 20, maxLength: 25 }), { seed: 11, numRuns: 3 })) {
       const { remote, machine, chat } = await pushed(2);

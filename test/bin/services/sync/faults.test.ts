@@ -8,6 +8,7 @@ import { hashOf, type Pack } from "../../../../core/index.ts";
 import { FakeWorld } from "../../../support/fake-world.ts";
 import { until } from "../../../support/scratch.ts";
 import { failureOf, FakeRemote, Machine, numbered, pushed } from "../../../support/sync.ts";
+import { slowIt } from "../../../support/size.ts";
 
 /** A public pack with its events changed, under claims that fit them. */
 function rewritten(pack: Pack, change: (events: any[]) => void): Pack {
@@ -36,7 +37,7 @@ const FORGERIES: ((pack: Pack) => Pack)[] = [
 ];
 
 describe("a remote that", () => {
-  it("reorders, repeats and forges still gives the true session", async () => {
+  slowIt("reorders, repeats and forges still gives the true session", async () => {
     const { remote, chat: a, link } = await pushed(40, { visibility: "public" });
     const all = remote.packs.flatMap((pack, at) => [
       pack,
@@ -54,7 +55,7 @@ describe("a remote that", () => {
     }
   });
 
-  it("forges the only copy gives all before it, and an error", async () => {
+  slowIt("forges the only copy gives all before it, and an error", async () => {
     const { remote, link } = await pushed(20, { visibility: "public" });
     const victim = remote.packs[3]!;
     for (const forge of FORGERIES) {

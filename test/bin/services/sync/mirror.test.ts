@@ -20,6 +20,7 @@ import { mirrorOf } from "../../../../bin/services/sync/mirror.ts";
 import { listBuckets, readPacks, writePack } from "../../../../plugins/lib/pack-files.ts";
 import { filesBelow, scratch, until } from "../../../support/scratch.ts";
 import { failureOf, Machine, numbered, pushed } from "../../../support/sync.ts";
+import { slowIt } from "../../../support/size.ts";
 
 /** The head of the session that its mirror alone gives. */
 async function mirroredHead({ home }: Machine, id: string) {
@@ -67,7 +68,7 @@ describe("the mirror", () => {
     expect(await mirroredHead(machine, chat.client.session)).to.equal(head);
   });
 
-  it("takes pulled packs as they came, but none that is forged or would show a private word", async () => {
+  slowIt("takes pulled packs as they came, but none that is forged or would show a private word", async () => {
     const { remote, chat, link } = await pushed();
     const { head } = await chat.tip();
     const { keys } = chat.host.session.journal;

@@ -4,6 +4,7 @@ import { expect } from "chai";
 import nostr from "../../../../plugins/sync/nostr/index.ts";
 import { altered, firstSeqOf, type NostrEvent, TestRelay } from "../../../support/relay.ts";
 import { failureOf, Machine, numbered } from "../../../support/sync.ts";
+import { slowIt } from "../../../support/size.ts";
 
 const machine = () => Object.assign(new Machine(), { plugins: { nostr } });
 const isPart = (event: NostrEvent) => Number.isNaN(firstSeqOf(event));
@@ -19,7 +20,7 @@ const LOSSES: Record<string, (relay: TestRelay, events: NostrEvent[]) => unknown
 
 describe("a relay that has", () => {
   for (const [loss, inflict] of Object.entries(LOSSES)) {
-    it(`${loss} fails a pull, until a checking push mends it`, async () => {
+    slowIt(`${loss} fails a pull, until a checking push mends it`, async () => {
       const relay = await TestRelay.start();
       const a = await machine().open();
       await a.add(...numbered("before", 20), randomBytes(90_000).toString("base64"), ...numbered("after", 20));

@@ -11,6 +11,7 @@ import { Chance, seeds } from "../../../faults/chance.ts";
 import { FakeWorld } from "../../../support/fake-world.ts";
 import { filesBelow, scratch } from "../../../support/scratch.ts";
 import { Machine, type SyncedChat } from "../../../support/sync.ts";
+import { sized } from "../../../support/size.ts";
 
 const STEPS = 40;
 
@@ -70,7 +71,7 @@ const unlessIncomplete = <Result>(work: Promise<Result>) =>
   work.catch((error) => void expect(error.code, error.message).to.equal("unverified"));
 
 describe("two machines on a folder whose files come late, in parts and twice", () => {
-  for (const seed of seeds("0-1")) {
+  for (const seed of seeds(sized("1", "0-1"))) {
     it(`end with one chat that has every accepted message once, with the seed ${seed}`, async () => {
       const chance = new Chance(`sync ${seed}`);
       const devices = [new Device(), new Device()] as [Device, Device];

@@ -8,6 +8,7 @@ import logTransport from "../../../../docs/examples/log-transport.ts";
 import { FakeWorld } from "../../../support/fake-world.ts";
 import { filesBelow, scratch, until } from "../../../support/scratch.ts";
 import { failureOf, FakeRemote, Machine, numbered, pushed } from "../../../support/sync.ts";
+import { slowIt } from "../../../support/size.ts";
 
 const eventsIn = (packs: { count: number }[]) => packs.reduce((sum, { count }) => sum + count, 0);
 
@@ -56,7 +57,7 @@ describe("push and pull", () => {
     expect(eventsIn(remote.puts)).to.equal(101);
   });
 
-  it("resume a pull that broke off from where it stopped", async () => {
+  slowIt("resume a pull that broke off from where it stopped", async () => {
     const { remote, chat: a, link } = await pushed(100);
     const b = await new Machine().join(link);
     remote.faults.serve = function* (packs) {
@@ -106,7 +107,7 @@ describe("push and pull", () => {
     expect(remote.openings).to.have.length(length);
   });
 
-  it("work with the manual's example of a transport", async () => {
+  slowIt("work with the manual's example of a transport", async () => {
     const [first, second] = [new Machine(), new Machine()];
     first.plugins = second.plugins = { logTransport };
     const a = await first.open();
@@ -144,7 +145,7 @@ describe("push and pull", () => {
     expect(readFileSync(path, "utf8")).to.equal('{"remotes":[7]}');
   });
 
-  it("lose neither the remotes nor the installation's key to one damaged file", async () => {
+  slowIt("lose neither the remotes nor the installation's key to one damaged file", async () => {
     const { remote, machine, chat } = await pushed(2);
     await chat.client.close();
     const paths = [`sync/${chat.client.session}/remotes.json`, "keys/installation.json"];

@@ -11,6 +11,7 @@ import { call, ScriptedModel } from "../../../support/scripted.ts";
 import { carry, keysOf, openSession } from "../../../support/travel.ts";
 import { openTools, repairCurrent } from "../open-tools.ts";
 import { memoryChat } from "./memory-chat.ts";
+import { slowIt } from "../../../support/size.ts";
 
 const plugins = { recall };
 const notes = (count: number, word: string) => ({
@@ -82,7 +83,7 @@ describe("the recall tool", () => {
     expect(text.match(/^\d+/gm)!.map(Number)).to.deep.equal([5, 6, 7]);
   });
 
-  it("fills the result with a day's talk, and says how much there is", async () => {
+  slowIt("fills the result with a day's talk, and says how much there is", async () => {
     const { client, ok } = await openTools({}, { plugins });
     const day = notes(400, "zebra").messages.map((message) => ({ ...message, date: "2025-03-04T12:00:00Z" }));
     await client.addHistory({ messages: day });
@@ -92,7 +93,7 @@ describe("the recall tool", () => {
     expect(pages.join("\n").match(/^\d+/gm)!.map(Number)).to.deep.equal([...day.keys()]);
   });
 
-  it("names every page that a match lies on", async () => {
+  slowIt("names every page that a match lies on", async () => {
     const { client, ok } = await openTools({}, { plugins });
     for (const before of [29_820, 29_825, 29_828, 29_829, 29_830]) {
       const [id, text] = [(await client.status()).messages, `${" ".repeat(before)}日本${before}${" ".repeat(500)}`];
@@ -150,7 +151,7 @@ describe("the recall index of a session", () => {
   });
 
   for (const visibility of ["private", "public"] as const) {
-    it(`is built again when any of its values is altered or dropped, in a ${visibility} session`, async () => {
+    slowIt(`is built again when any of its values is altered or dropped, in a ${visibility} session`, async () => {
       const chat = await indexed({ visibility });
       const query = { name: "recall", input: { query: "zebra7x", from: "2000" } };
       const expected = await chat.client.query(query);
@@ -168,7 +169,7 @@ describe("the recall index of a session", () => {
     });
   }
 
-  it("sees what a read-only session receives, and all of a fork", async () => {
+  slowIt("sees what a read-only session receives, and all of a fork", async () => {
     const chat = await indexed();
     const follower = await carry(chat, { plugins }, { ...keysOf(chat), writer: undefined });
     expect(await bestOf(follower, "zebra299x")).to.equal(299);
@@ -185,7 +186,7 @@ describe("the recall index of a session", () => {
     expect(await bestOf(fork, "tapir249x")).to.equal(550);
   });
 
-  it("is kept up in the background of a running chat", async () => {
+  slowIt("is kept up in the background of a running chat", async () => {
     const chat = await openChat({ plugins });
     await chat.client.addHistory(notes(70, "zebra"));
     await chat.say("hello");

@@ -6,6 +6,7 @@ import { keepUp } from "../../../../plugins/tools/recall/catch-up.ts";
 import { readSlots } from "../../../../plugins/tools/recall/stored-index.ts";
 import { Reader, Writer } from "../../../../plugins/tools/recall/varints.ts";
 import { memoryChat } from "./memory-chat.ts";
+import { slowIt } from "../../../support/size.ts";
 
 const SEEDED = { seed: 7, numRuns: 25 };
 const WORDS = ["red", "green", "blue", "cyan", "plum", "gold", "teal", "привет", "42"];
@@ -54,7 +55,7 @@ describe("the recall index, on random chats", () => {
     );
   });
 
-  it("matches the messages that a scan matches, under any filter", async () => {
+  slowIt("matches the messages that a scan matches, under any filter", async () => {
     const day = fc.integer({ min: 1, max: 9 });
     await fc.assert(
       fc.asyncProperty(
@@ -80,7 +81,7 @@ describe("the recall index, on random chats", () => {
     );
   });
 
-  it("finds a phrase wherever a scan finds it, across the cuts between passages too", async () => {
+  slowIt("finds a phrase wherever a scan finds it, across the cuts between passages too", async () => {
     await fc.assert(
       fc.asyncProperty(
         histories,
@@ -107,7 +108,7 @@ describe("the recall index, on random chats", () => {
     }
   });
 
-  it("gives the same hits however it was built up, and keeps few segments and no stray key", async () => {
+  slowIt("gives the same hits however it was built up, and keeps few segments and no stray key", async () => {
     await fc.assert(
       fc.asyncProperty(
         histories,
@@ -157,7 +158,7 @@ describe("the recall index, on random chats", () => {
     );
   });
 
-  it("gives the same hits after a crash at any write, and after any value is lost or altered", async () => {
+  slowIt("gives the same hits after a crash at any write, and after any value is lost or altered", async () => {
     await fc.assert(
       fc.asyncProperty(
         histories,
@@ -186,7 +187,7 @@ describe("the recall index, on random chats", () => {
     );
   });
 
-  it("answers any text with hits or a usage error, and with snippets that are well-formed", async () => {
+  slowIt("answers any text with hits or a usage error, and with snippets that are well-formed", async () => {
     const text = fc.oneof(fc.string({ unit: "grapheme", size: "large" }), fc.string({ unit: "binary" }), fc.string());
     await fc.assert(
       fc.asyncProperty(fc.array(text, { maxLength: 5 }), text, async (history, query) => {

@@ -67,7 +67,7 @@ describeSandboxed("the sandbox's files", () => {
     expect(read(cwd, ".git/blocked-config")).to.include("fsmonitor");
   });
 
-  it("lets no folder become a bare repository with something to run", async () => {
+  slowIt("lets no folder become a bare repository with something to run", async () => {
     const chat = await openSandboxed(commitAll(scratch()), { plugins: { guard } });
     await chat.run("git init -q --bare plain; git init -q --bare odd; echo '[core] fsmonitor = x' >> odd/config");
     await chat.run("echo '[core] fsmonitor = x' >> plain/config");
@@ -77,7 +77,7 @@ describeSandboxed("the sandbox's files", () => {
       expect((await chat.use("write", { path, content: "x" })).outcome, path).to.equal("denied");
   });
 
-  it("leaves a build's clone whole, with its submodule", async () => {
+  slowIt("leaves a build's clone whole, with its submodule", async () => {
     const HOME = scratch({ "inner/a": "", "outer/b": "" });
     const [inner, outer] = [commitAll(join(HOME, "inner")), commitAll(join(HOME, "outer"))];
     git(outer, "-c", "protocol.file.allow=always", "submodule", "add", "-q", inner);
@@ -90,19 +90,22 @@ describeSandboxed("the sandbox's files", () => {
     expect(git(join(chat.cwd, "deps/inner"), "log", "--format=%s")).to.equal("first\n");
   });
 
-  it("switches off the hooks that a background command makes while it still runs, and spares the user's files", async () => {
-    const chat = await openSandboxed(scratch());
-    const hook = (folder: string) => `git init -q ${folder}; echo x > ${folder}/.git/hooks/pre-push`;
-    await chat.ok("shell_start", { command: `${hook("deep")}; ${hook(".")}; sleep 60` });
-    await until(() => existsSync(join(chat.cwd, ".git/hooks/blocked-pre-push")));
-    writeFiles(chat.cwd, { ".agents/skills/a/SKILL.md": "The user's own." });
-    chat.answers.push("yes");
-    const { text } = await chat.run("ls deep/.git/hooks/*pre-push .agents/skills", { outside: true });
-    expect(text).to.include("deep/.git/hooks/blocked-pre-push").and.not.include("hooks/pre-push");
-    expect(text).to.include(".agents/skills:\na");
-  });
+  slowIt(
+    "switches off the hooks that a background command makes while it still runs, and spares the user's files",
+    async () => {
+      const chat = await openSandboxed(scratch());
+      const hook = (folder: string) => `git init -q ${folder}; echo x > ${folder}/.git/hooks/pre-push`;
+      await chat.ok("shell_start", { command: `${hook("deep")}; ${hook(".")}; sleep 60` });
+      await until(() => existsSync(join(chat.cwd, ".git/hooks/blocked-pre-push")));
+      writeFiles(chat.cwd, { ".agents/skills/a/SKILL.md": "The user's own." });
+      chat.answers.push("yes");
+      const { text } = await chat.run("ls deep/.git/hooks/*pre-push .agents/skills", { outside: true });
+      expect(text).to.include("deep/.git/hooks/blocked-pre-push").and.not.include("hooks/pre-push");
+      expect(text).to.include(".agents/skills:\na");
+    },
+  );
 
-  it("keeps edits and commands from what git or the PATH would run, and says when hooks run", async () => {
+  slowIt("keeps edits and commands from what git or the PATH would run, and says when hooks run", async () => {
     const runnable = {
       ".husky/pre-push": "sh scripts/check.sh\nlefthook run\n",
       "scripts/check.sh": "true\n",
@@ -154,7 +157,7 @@ describeSandboxed("the sandbox's files", () => {
     ).to.equal("new\ninstalledkeptnew\n");
   });
 
-  it("stages unasked and commits after one approval, in a worktree too, and never a masked copy", async () => {
+  slowIt("stages unasked and commits after one approval, in a worktree too, and never a masked copy", async () => {
     const main = commitAll(scratch({ ".env.test": "PORT=1\n", "fixture.key": "committed\n" }));
     const linked = join(scratch(), "linked");
     git(main, "worktree", "add", "-q", linked);
@@ -188,7 +191,7 @@ describeSandboxed("the sandbox's files", () => {
     }
   });
 
-  it("says why a write failed, asks before running it again, and lets it out once or for good", async () => {
+  slowIt("says why a write failed, asks before running it again, and lets it out once or for good", async () => {
     const HOME = scratch({ "notes/a": "" });
     const notes = join(HOME, "notes");
     // Neither a rule nor an override for the shell lifts the sandbox.
@@ -212,21 +215,24 @@ describeSandboxed("the sandbox's files", () => {
     expect([read(notes, "a"), chat.asked.length]).to.deep.equal(["1\n3\n4\n", 3]);
   });
 
-  it("loses no ignored database unasked: a small one is undone, and a large one is read-only until it is granted", async () => {
-    const cwd = commitAll(scratch({ ".gitignore": "*.db\n", "small.db": "rows", "data/big.db": "" }));
-    const [big, size] = [join(cwd, "data/big.db"), 30_000_000];
-    truncateSync(big, size);
-    const chat = await openSandboxed(cwd);
-    await chat.fails("shell", { command: "git clean -fdx" });
-    expect([existsSync(join(cwd, "small.db")), statSync(big).size]).to.deep.equal([false, size]);
-    await chat.client.command({ name: "undo", args: "" });
-    expect(read(cwd, "small.db")).to.equal("rows");
-    chat.answers.push("yes");
-    await chat.ok("shell", { command: "echo >> data/big.db", needs: { write: ["data/big.db"] } });
-    expect([statSync(big).size, chat.asked.length]).to.deep.equal([size + 1, 1]);
-  });
+  slowIt(
+    "loses no ignored database unasked: a small one is undone, and a large one is read-only until it is granted",
+    async () => {
+      const cwd = commitAll(scratch({ ".gitignore": "*.db\n", "small.db": "rows", "data/big.db": "" }));
+      const [big, size] = [join(cwd, "data/big.db"), 30_000_000];
+      truncateSync(big, size);
+      const chat = await openSandboxed(cwd);
+      await chat.fails("shell", { command: "git clean -fdx" });
+      expect([existsSync(join(cwd, "small.db")), statSync(big).size]).to.deep.equal([false, size]);
+      await chat.client.command({ name: "undo", args: "" });
+      expect(read(cwd, "small.db")).to.equal("rows");
+      chat.answers.push("yes");
+      await chat.ok("shell", { command: "echo >> data/big.db", needs: { write: ["data/big.db"] } });
+      expect([statSync(big).size, chat.asked.length]).to.deep.equal([size + 1, 1]);
+    },
+  );
 
-  it("lets a cancelled command clean up", async () => {
+  slowIt("lets a cancelled command clean up", async () => {
     const chat = await openSandboxed(scratch());
     await chat.fails("shell", { command: "trap 'touch cleaned; exit' TERM; sleep 60 & wait", timeout: 1.5 });
     expect(readdirSync(chat.cwd)).to.deep.equal(["cleaned"]);
@@ -234,7 +240,7 @@ describeSandboxed("the sandbox's files", () => {
 });
 
 describeSandboxed("the sandbox's modes", () => {
-  it("runs commands on a read-only project in plan mode, a child's too", async () => {
+  slowIt("runs commands on a read-only project in plan mode, a child's too", async () => {
     const chat = await openSandboxed(commitAll(scratch({ a: "text" })), {
       flags: { mode: "plan" },
       plugins: { delegate },
@@ -256,27 +262,30 @@ describeSandboxed("the sandbox's modes", () => {
     expect([read(chat.cwd, "a"), chat.asked]).to.deep.equal(["text", []]);
   });
 
-  it("still asks in approve mode and for an outsider, and holds neither auto mode nor the user's own command", async () => {
-    const outside = scratch();
-    const chat = await openSandboxed(scratch());
-    const input = { command: `touch ${outside}/own` };
-    await chat.client.result(await chat.client.submit({ text: "!touch", call: { name: "shell", input } }));
-    for (const mode of ["review", "plan"] as const) {
-      await chat.client.set({ mode });
-      chat.model.will(call("shell", { command: "touch outsider" }), "done");
-      await chat.client.result(await chat.client.submit({ text: "go", outsider: true }));
-    }
-    expect(chat.model.last.tools.map(({ name }) => name)).not.to.include("shell");
-    await chat.client.set({ mode: "approve" });
-    expect((await chat.run("ls")).outcome).to.equal("denied");
-    await chat.client.set({ mode: "auto" });
-    await chat.ok("shell", { command: `touch ${outside}/auto` });
-    expect([readdirSync(outside), readdirSync(chat.cwd), chat.asked.length]).to.deep.equal([["auto", "own"], [], 2]);
-  });
+  slowIt(
+    "still asks in approve mode and for an outsider, and holds neither auto mode nor the user's own command",
+    async () => {
+      const outside = scratch();
+      const chat = await openSandboxed(scratch());
+      const input = { command: `touch ${outside}/own` };
+      await chat.client.result(await chat.client.submit({ text: "!touch", call: { name: "shell", input } }));
+      for (const mode of ["review", "plan"] as const) {
+        await chat.client.set({ mode });
+        chat.model.will(call("shell", { command: "touch outsider" }), "done");
+        await chat.client.result(await chat.client.submit({ text: "go", outsider: true }));
+      }
+      expect(chat.model.last.tools.map(({ name }) => name)).not.to.include("shell");
+      await chat.client.set({ mode: "approve" });
+      expect((await chat.run("ls")).outcome).to.equal("denied");
+      await chat.client.set({ mode: "auto" });
+      await chat.ok("shell", { command: `touch ${outside}/auto` });
+      expect([readdirSync(outside), readdirSync(chat.cwd), chat.asked.length]).to.deep.equal([["auto", "own"], [], 2]);
+    },
+  );
 });
 
 describeSandboxed("the sandbox's network", () => {
-  it("asks about a host while the connection waits, and remembers a refusal or a grant", async () => {
+  slowIt("asks about a host while the connection waits, and remembers a refusal or a grant", async () => {
     // The user's own proxy stands in for every host, so nothing leaves this machine.
     const reached: string[] = [];
     const port = await serve((request, reply) => (reached.push(request.url!), reply.end("served")));
@@ -332,7 +341,7 @@ describeSandboxed("the sandbox's network", () => {
     ]);
   });
 
-  it("opens a server of the user's only to the command that is granted it", async () => {
+  slowIt("opens a server of the user's only to the command that is granted it", async () => {
     const port = await serve((_, reply) => reply.end("served"));
     const chat = await openSandboxed(scratch());
     const line = get(`"http://127.0.0.1:${port}"`);
@@ -347,7 +356,7 @@ describeSandboxed("the sandbox's network", () => {
       .and.not.include("served");
   });
 
-  it("lets a later command and the user reach a background server, and takes input for it unasked", async () => {
+  slowIt("lets a later command and the user reach a background server, and takes input for it unasked", async () => {
     const chat = await openSandboxed(scratch());
     const server = `const s = http.createServer((_, r) => r.end("dev")).listen(0, "127.0.0.1", () => fs.writeFileSync("port", "" + s.address().port)); process.stdin.pipe(process.stdout)`;
     const id = /Command (\w+)/.exec(await chat.ok("shell_start", { command: `node -e '${server}'` }))![1];

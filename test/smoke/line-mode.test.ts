@@ -6,6 +6,7 @@ import { Annal, ROOT } from "../support/cli.ts";
 import { scratch, until, writeFiles } from "../support/scratch.ts";
 import { served } from "../support/served.ts";
 import { TestTerminal } from "../support/terminal.ts";
+import { slowIt } from "../support/size.ts";
 
 describe("line mode", () => {
   it("answers every line, runs commands in their place, and waits at the end of input", async () => {
@@ -29,7 +30,7 @@ describe("line mode", () => {
     expect(await finished).to.include({ status: 0, stdout: "ok\n" });
   });
 
-  it("says so when it was upgraded while it ran, and keeps the message", async () => {
+  slowIt("says so when it was upgraded while it ran, and keeps the message", async () => {
     const { annal } = await served();
     const installed = scratch({ "package.json": '{"type":"module"}' });
     cpSync(join(ROOT, "dist"), join(installed, "dist"), { recursive: true });
@@ -46,7 +47,7 @@ describe("line mode", () => {
     expect((await annal.exported("jsonl"))[0]).to.include({ text: "hello" });
   });
 
-  it("lets a script approve and deny, and refuses once its input has ended", async () => {
+  slowIt("lets a script approve and deny, and refuses once its input has ended", async () => {
     const annal = new Annal();
     const script = "run touch a\n/approve\n/mode\nrun touch b\n/deny not that one\n/mode\nrun touch c\n";
     const { stdout, stderr } = await annal.pipe(script);
@@ -55,7 +56,7 @@ describe("line mode", () => {
     expect(stderr).to.include("nobody is there to ask");
   });
 
-  it("holds a script's answer until its question is asked, whichever key it is", async () => {
+  slowIt("holds a script's answer until its question is asked, whichever key it is", async () => {
     const { server, annal } = await served();
     server.will(call("ask", { question: "Which?", choices: ["tabs", "spaces"] }), "Noted.");
     await annal.pipe("go\n2\n");
@@ -73,7 +74,7 @@ describe("line mode", () => {
     await until(() => existsSync(join(annal.cwd, "made")));
   });
 
-  it("gives a line that comes during a call to the model at its next step, and cancels on /cancel", async () => {
+  slowIt("gives a line that comes during a call to the model at its next step, and cancels on /cancel", async () => {
     const { server, annal } = await served();
     server.will(call("shell", { command: "touch began; until [ -e go ]; do sleep 0.05; done" }), { breaks: "stall" });
     const { child, output, finished } = annal.start("--mode", "auto");
@@ -89,7 +90,7 @@ describe("line mode", () => {
     expect(output.stderr).to.include("Cancelled.");
   });
 
-  it("shows control characters from a model, and hides nothing of a command", async () => {
+  slowIt("shows control characters from a model, and hides nothing of a command", async () => {
     const { server, annal } = await served();
     const hostile = "\x1b]52;c;aGk=\x07\x9b2J\u202egnp\rgone";
     server.will({ text: hostile, ...call("shell", { command: `rm\u200b x ${hostile}` }) }, hostile);
@@ -99,7 +100,7 @@ describe("line mode", () => {
     expect(stderr).to.include("│ rm<U+200B> x ␛]52");
   });
 
-  it("is chosen by --plain in a terminal, where `annal run` asks too", async () => {
+  slowIt("is chosen by --plain in a terminal, where `annal run` asks too", async () => {
     const annal = new Annal();
     for (const [args, file] of [
       [["--plain"], "one"],

@@ -6,6 +6,7 @@ import type { Annal } from "../support/cli.ts";
 import { until, writeFiles } from "../support/scratch.ts";
 import { isAlive, served } from "../support/served.ts";
 import { TestTerminal } from "../support/terminal.ts";
+import { slowIt } from "../support/size.ts";
 
 /** It counts its runs, and waits until the test lets it go. */
 const COMMAND = "echo $$ > pid; echo ran >> runs; until [ -e go ] || [ ! -e runs ]; do sleep 0.05; done";
@@ -47,7 +48,7 @@ describe("a SIGKILL during a shell call", () => {
     await annal.ok("verify");
   });
 
-  it("runs it again on `annal resolve retry`, and only then", async () => {
+  slowIt("runs it again on `annal resolve retry`, and only then", async () => {
     const { annal } = await crash();
     await annal.ok("resolve", "retry");
     expect(runsOf(annal)).to.equal(2);
@@ -66,7 +67,7 @@ describe("a SIGKILL during a shell call", () => {
     expect(runsOf(annal)).to.equal(1);
   });
 
-  it("asks in line mode, which exits with 1 if its input ends first", async () => {
+  slowIt("asks in line mode, which exits with 1 if its input ends first", async () => {
     const { annal } = await crash();
     const unanswered = await annal.run();
     expect(unanswered.status).to.equal(1);
@@ -77,7 +78,7 @@ describe("a SIGKILL during a shell call", () => {
 });
 
 describe("Ctrl+C during a shell call", () => {
-  it("cancels the turn of `annal run`", async () => {
+  slowIt("cancels the turn of `annal run`", async () => {
     const { server, annal, status, survived } = await stopDuringCall("SIGINT", "run", "-c", "deploy it");
     expect({ status, survived }).to.deep.equal({ status: 130, survived: false });
     expect(await annal.json("status")).not.to.have.property("turn");
@@ -85,7 +86,7 @@ describe("Ctrl+C during a shell call", () => {
     expect(server.refused).to.be.empty;
   });
 
-  it("suspends the turn of line mode, and the next opening finishes it", async () => {
+  slowIt("suspends the turn of line mode, and the next opening finishes it", async () => {
     const { annal, status, survived } = await stopDuringCall("SIGINT", "--plain");
     expect({ status, survived }).to.deep.equal({ status: 130, survived: false });
     expect(await annal.run()).to.include({ status: 0, stdout: "ok\n" });

@@ -8,6 +8,7 @@ import { OpenAIServer } from "../support/openai-server.ts";
 import { until, writeFiles } from "../support/scratch.ts";
 import { served } from "../support/served.ts";
 import { KEYS, TestTerminal } from "../support/terminal.ts";
+import { slowIt } from "../support/size.ts";
 
 const FILES = { "a.txt": "the limit is 41\n", "b.txt": "other\n", "c.txt": "third\n" };
 
@@ -41,7 +42,7 @@ describe("a follow-up", () => {
     expect(server.last.text).to.contain("Files that you lately read or changed, newest first: a.txt");
   });
 
-  it("gives OpenAI its reasoning back", async () => {
+  slowIt("gives OpenAI its reasoning back", async () => {
     const server = await OpenAIServer.start();
     const annal = new Annal(FILES, server.env);
     server.otherwise = readsIfNeeded;

@@ -7,6 +7,7 @@ import { commitAll, describeSandboxed, serve } from "../support/sandbox.ts";
 import { scratch, until, writeFiles } from "../support/scratch.ts";
 import { served } from "../support/served.ts";
 import { TestTerminal } from "../support/terminal.ts";
+import { slowIt } from "../support/size.ts";
 
 const SECRET = "q7Zk2Lm9Xw4Rt8Vb3Nc6";
 const shell = (command: string, needs?: object) => call("shell", { command, needs });
@@ -73,7 +74,7 @@ describeSandboxed("the sandbox in the built program", () => {
     await until(() => folders().length === 0);
   });
 
-  it("refuses a script what it needs until the user's own configuration grants it", async () => {
+  slowIt("refuses a script what it needs until the user's own configuration grants it", async () => {
     const { server, annal } = await served({}, { ANNAL_SANDBOX: "" });
     const outside = scratch();
     const attempt = async () => {
@@ -96,23 +97,26 @@ describeSandboxed("the sandbox in the built program", () => {
 });
 
 describe("with no sandbox", () => {
-  it("asks about each command, in plan mode whatever the rules say, and says once how to mend that", async function () {
-    if (process.platform !== "linux") this.skip();
-    const bin = scratch();
-    for (const name of ["bash", "mkfifo", "stty", "touch"]) symlinkSync(`/usr/bin/${name}`, join(bin, name));
-    const { server, annal } = await served({}, { ANNAL_SANDBOX: "" });
-    // A program in the project does not count, since a command could have put it there.
-    mkdirSync(join(annal.cwd, "bin"));
-    symlinkSync("/usr/bin/true", join(annal.cwd, "bin/bwrap"));
-    annal.env.PATH = `${annal.cwd}/bin:${bin}`;
-    writeFiles(annal.home, { "config.json": JSON.stringify({ permissions: { rules: { shell: ["touch c"] } } }) });
-    const MEND = /bubblewrap is not installed; (run `sudo .+|install the package) bubblewrap/g;
-    expect((await annal.run("doctor")).stdout).to.match(MEND);
+  slowIt(
+    "asks about each command, in plan mode whatever the rules say, and says once how to mend that",
+    async function () {
+      if (process.platform !== "linux") this.skip();
+      const bin = scratch();
+      for (const name of ["bash", "mkfifo", "stty", "touch"]) symlinkSync(`/usr/bin/${name}`, join(bin, name));
+      const { server, annal } = await served({}, { ANNAL_SANDBOX: "" });
+      // A program in the project does not count, since a command could have put it there.
+      mkdirSync(join(annal.cwd, "bin"));
+      symlinkSync("/usr/bin/true", join(annal.cwd, "bin/bwrap"));
+      annal.env.PATH = `${annal.cwd}/bin:${bin}`;
+      writeFiles(annal.home, { "config.json": JSON.stringify({ permissions: { rules: { shell: ["touch c"] } } }) });
+      const MEND = /bubblewrap is not installed; (run `sudo .+|install the package) bubblewrap/g;
+      expect((await annal.run("doctor")).stdout).to.match(MEND);
 
-    server.will(shell("touch a"), shell("touch b"), "Done.", shell("touch c"), "Done.");
-    const { stdout, stderr } = await annal.pipe("go\n/approve\n/deny\n/mode plan\ngo\n/deny\n");
-    expect((stdout + stderr).match(MEND)).to.have.length(1);
-    expect(stdout + stderr).to.include("With no sandbox, it could change files.");
-    expect(["a", "b", "c"].filter((name) => existsSync(join(annal.cwd, name)))).to.deep.equal(["a"]);
-  });
+      server.will(shell("touch a"), shell("touch b"), "Done.", shell("touch c"), "Done.");
+      const { stdout, stderr } = await annal.pipe("go\n/approve\n/deny\n/mode plan\ngo\n/deny\n");
+      expect((stdout + stderr).match(MEND)).to.have.length(1);
+      expect(stdout + stderr).to.include("With no sandbox, it could change files.");
+      expect(["a", "b", "c"].filter((name) => existsSync(join(annal.cwd, name)))).to.deep.equal(["a"]);
+    },
+  );
 });
