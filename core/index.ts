@@ -3,6 +3,8 @@ export * from "./api/sdk.ts";
 export { storeContent } from "./agent/attachments.ts";
 export { callOriginOf } from "./agent/calls.ts";
 export { cannotChoose, checkChoices, chosenCompactor, chosenModel, findReviewer } from "./agent/choice.ts";
+export { CompactorLineWriter } from "./agent/line-writer.ts";
+export { WarmContext } from "./agent/warm-context.ts";
 export { type Model, type ModelSource } from "./agent/models.ts";
 export { describeTools, withRules } from "./agent/permission.ts";
 export { blame, type Registered, Registry } from "./agent/registry.ts";
@@ -11,6 +13,7 @@ export { RememberedRules } from "./agent/rules.ts";
 export { folderAt, foldersOf } from "./agent/folders.ts";
 export { type Environment, type HostConfig, type Launch } from "./agent/runtime.ts";
 export { readAttachment } from "./api/attachments.ts";
+export { blank, markFor, MESSAGE_ERASED } from "./api/erased-text.ts";
 export { methodsOf } from "./api/client.ts";
 export { toPaneDetail } from "./api/detail.ts";
 export { METHODS, rowOf } from "./api/methods.ts";
@@ -35,7 +38,8 @@ export { KeyFiles } from "./host/key-files.ts";
 export { canBeMainChat, ensureMainChat, mainChatOf } from "./host/main-chat.ts";
 export { backedUpIn, type Visit } from "./host/main-chat-access.ts";
 export { Divergence, isCarried, type Offered, receive, withCarried } from "./host/receive.ts";
-export { forgetTickets } from "./host/send-once.ts";
+export { eraseInOverview } from "./host/overview.ts";
+export { forgetTickets, TICKET_PREFIX } from "./host/send-once.ts";
 export {
   changeDigests,
   freeTextOf,
@@ -70,7 +74,7 @@ export {
 } from "./journal/level-files.ts";
 export { isInTheClear, type PackOptions, packsOf, unpack } from "./journal/pack.ts";
 export { decodeRecord, encodeRecord } from "./journal/record.ts";
-export { blinderOf, type Sealer, sealerOf } from "./journal/seal.ts";
+export { blinderOf, openJson, type Sealer, sealerOf, sealJson } from "./journal/seal.ts";
 export { readIfIntact, readSpareCopy, writeSpareCopy, writeWithSpareCopy } from "./journal/spare-copy.ts";
 export { Store } from "./journal/store.ts";
 export {
@@ -85,11 +89,19 @@ export {
 export { callsIn, isOnlyCalls, withoutCalls } from "./memory/calls.ts";
 export { type SummaryInfo } from "./memory/summaries.ts";
 export { LINE_BYTES, sourceOf, treeOf, type Unsummarized } from "./memory/tree.ts";
-export { type Choices, NO_CHOICES } from "./session/adoption.ts";
-export { type Bodies, isAside, type Outcome, type Parent, type Resolution } from "./session/events.ts";
+export { addressesOf } from "./memory/view.ts";
+export { type Choices, closeTurn, NO_CHOICES } from "./session/adoption.ts";
+export {
+  type Bodies,
+  isAside,
+  type MessageBody,
+  type Outcome,
+  type Parent,
+  type Resolution,
+} from "./session/events.ts";
 export { fold, INITIAL_STATE, PROJECTION_VERSION, projectionHash, type State } from "./session/fold.ts";
 export { changeFreeText, type Masker } from "./session/masking.ts";
-export { verifyProjection } from "./session/projection.ts";
+export { queuedEventOf, verifyProjection } from "./session/projection.ts";
 export { PURGE_KEY, Session } from "./session/session.ts";
 export { applySettings, checkSettings, SETTABLE } from "./session/settings.ts";
 export { type ErrorCode, lacksAddressSpace } from "./util/errors.ts";

@@ -14,5 +14,6 @@ export const HOST_SERVICES: Setup["services"] = {
     return fork;
   },
   bundle: async (host, request) => (await import("./store/save-bundle.ts")).saveBundle(host, request),
+  eraser: async (host) => (await import("./erase/eraser.ts")).eraserOf(host),
   sync: async (host) => (await import("./sync/session-sync.ts")).syncOf(host),
 };

@@ -2,7 +2,16 @@
 import { existsSync } from "node:fs";
 import { rm } from "node:fs/promises";
 import { join } from "node:path";
-import { AnnalError, type Home, messageOf, quietly, readJson, withFileLock, writeJson } from "../../core/index.ts";
+import {
+  AnnalError,
+  type Erasing,
+  type Home,
+  messageOf,
+  quietly,
+  readJson,
+  withFileLock,
+  writeJson,
+} from "../../core/index.ts";
 
 const MAX_ENTRIES = 1000;
 /** Longer messages stay in the journal, and would only slow this file down. */
@@ -69,6 +78,17 @@ export class PromptHistory {
       return [...entries, { text: this.mask(text), time }];
     });
   }
+}
+
+/** An entry that is a whole erased message is dropped, however short it is. */
+export async function eraseInHistory(home: Home, session: string, { erase, messages }: Erasing): Promise<void> {
+  await migrateHistory(home);
+  if (!existsSync(fileOf(home, session))) return;
+  await updateEntries(home, session, (entries) =>
+    entries.flatMap(({ text, time }) =>
+      messages.some((message) => message.text === text.trim()) ? [] : { text: erase(text), time },
+    ),
+  );
 }
 
 /** Picks the project's chat, or else its latest session. A sealed session is preferred to a public one. */

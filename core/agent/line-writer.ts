@@ -109,6 +109,20 @@ export class CompactorLineWriter implements LineWriter {
     return author === choice;
   }
 
+  /** Replaces a summary at once and for free. If a model writes this chat's summaries, the line is its stopgap. */
+  rewriteForFree(address: Address, signal: AbortSignal): Promise<void> {
+    return this.runtime.runAs(this.launch(), async () => {
+      const { session } = this.runtime;
+      const source = this.sourceOf(address);
+      const joined = joinedLine(session, address, source);
+      if (joined) return replaceSummary(session, joined, JOINED, EXTRACTIVE);
+      const { line } = await this.compose(EXTRACTIVE, address, source, signal);
+      const wantsModel = !this.free || wantsModelCompactor(this.runtime, this.settings());
+      const stopgap = (wantsModel && !this.staysFree(address, source)) || undefined;
+      replaceSummary(session, Object.assign(line, { stopgap }), EXTRACTIVE, EXTRACTIVE);
+    });
+  }
+
   /** Writes a stopgap again, or a line above one that has changed. Returns whether that took a paid compactor. */
   rewriteStopgap(address: Address, signal: AbortSignal): Promise<boolean> {
     return this.runtime.runAs(this.launch(), async () => {

@@ -16,6 +16,7 @@ const MOMENTS = [
   "context",
   "long-result",
   "missing-tool",
+  "erase",
   "commands",
 ] as const;
 

@@ -1,6 +1,7 @@
 // The type of a client, which is all that an interface holds of a session, and helpers for using one.
 import { randomBytes } from "node:crypto";
-import { type Method, METHODS } from "./methods.ts";
+import type { Method } from "./method.ts";
+import { METHODS } from "./methods.ts";
 import type { Notification } from "./types.ts";
 
 type Table = typeof METHODS;

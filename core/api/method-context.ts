@@ -24,6 +24,7 @@ import type {
   ToolInfo,
   TurnResult,
 } from "./types.ts";
+import type { Eraser } from "./erasure.ts";
 
 export interface MethodContext {
   caller: Caller;
@@ -81,5 +82,6 @@ export interface MethodContext {
     bundle(request: BundleRequest): Promise<BundleResult>;
     receive(events: unknown[]): Promise<number>;
     sync(request: SyncRequest): Promise<SyncResult>;
+    eraser(): Promise<Eraser>;
   };
 }

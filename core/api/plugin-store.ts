@@ -3,7 +3,7 @@ import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import { quietly } from "../util/errors.ts";
 import { writeJson } from "../util/files.ts";
-import type { Json } from "../journal/event.ts";
+import { copyJson, type Json } from "../journal/event.ts";
 import type { Journal } from "../journal/journal.ts";
 import { blinderOf, namingKeyOf, openJson, sealJson } from "../journal/seal.ts";
 
@@ -110,6 +110,14 @@ class OpenHeader {
       await this.journal.synced();
     };
     return (this.lastSave = (this.lastSave ?? Promise.resolve()).then(save, save));
+  }
+
+  /** Applies `change` to the text in every backed-up value. */
+  async changeText(change: (text: string) => string): Promise<void> {
+    for (const [name, held] of Object.entries(this.value.backedUp)) {
+      const value = copyJson(held?.value, change);
+      if (JSON.stringify(value) !== JSON.stringify(held?.value)) await this.backUp(name, value);
+    }
   }
 
   /** Writes the file again if it is damaged or missing. It looks once for each opening of the session. */

@@ -9,6 +9,7 @@ import type { Awaitable, PluginContext } from "./plugin-context.ts";
 import type { Credential, Provider } from "./provider.ts";
 import type { CallWrapper, Converter, Guard, ProcessWrapper, Reviewer, Sandbox, Tool } from "./tool.ts";
 import type { Transport } from "./transport.ts";
+import type { Erasing } from "./erasure.ts";
 
 export type Plugin<Options = JsonObject> = (annal: PluginApi, options: Options) => Awaitable<void>;
 
@@ -61,6 +62,11 @@ export interface PluginApi {
     when: "long-result",
     listener: (context: PluginContext & { text: string }) => Awaitable<string | void>,
   ): Unregister;
+  /**
+   * Called in each session of the project when text is erased, after `close`, and again if a crash comes between. Remove
+   * the text from your files, and from values that encode it. Annal then erases it from the plain values of your store.
+   */
+  on(when: "erase", listener: (context: PluginContext & { erasing: Erasing }) => Awaitable<void>): Unregister;
   /** Called when a call names a tool that is not offered, as a resumed call may. The call waits for it. */
   on(when: "missing-tool", listener: (context: PluginContext) => Awaitable<void>): Unregister;
   /**

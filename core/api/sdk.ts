@@ -59,6 +59,8 @@ export { MAX_PACK_BYTES, type Pack } from "../journal/pack.ts";
 // Secrets.
 export { maskSpans, type SecretSpan } from "../session/masking.ts";
 export { isEnvFile, isKeyFile } from "../util/secret-files.ts";
+export type * from "./erasure.ts";
+export { ERASED_MARKS } from "./erased-text.ts";
 export { MASKED } from "../util/text.ts";
 
 // Paths and files, read and written as Annal does.

@@ -32,6 +32,7 @@ import { borrowsView } from "./main-chat.ts";
 import { otherSessionsFor } from "./other-sessions.ts";
 import { closeOverview, keepOverview } from "./overview.ts";
 import { SideReports } from "./side-reports.ts";
+import type { Eraser, Erasing } from "../api/erasure.ts";
 
 /** The sync service, with the methods that only the host calls. */
 export interface HostSync extends Sync {
@@ -42,6 +43,8 @@ export interface HostSync extends Sync {
   request(request: SyncRequest, launch: Launch): Promise<SyncResult>;
   /** Resolves once what a leaving client sent is in the queue, or cannot be yet. */
   delivered(): Promise<void>;
+  /** Runs `work` while no exchange with a remote is under way. */
+  betweenSyncs<Result>(work: () => Promise<Result>): Promise<Result>;
   stop(): Promise<void>;
 }
 
@@ -54,6 +57,7 @@ export interface Setup extends AgentSetup {
     fork(host: Host, options: ForkOptions, signal: AbortSignal): Promise<string>;
     bundle(host: Host, request: BundleRequest): Promise<BundleResult>;
     sync(host: Host): Promise<HostSync>;
+    eraser(host: Host): Promise<Eraser>;
   };
   /** Makes a client in this process. */
   connect(this: void, host: Host, launch: Launch): Client;
@@ -94,6 +98,8 @@ export class Host implements InboxHost {
   /** Set while the store is being swapped. */
   swapping: Promise<void> | undefined;
   closing: Promise<void> | undefined;
+  /** Has other processes attach to this host, so that none takes the store while it is closed for a swap. */
+  beforeSwap: () => Promise<void> = async () => {};
 
   /** The latest client to work with a `--compactor` or `--model`, which hold for the summaries while it stays. */
   private summaryLaunch: Launch | undefined;
@@ -105,6 +111,7 @@ export class Host implements InboxHost {
   private wantedSummaries: "eager" | "needed" = "needed";
   private readonly listeners = new Listeners(this);
   private readonly storeListeners = new Map<StoreListener, ReturnType<StoreListener>>();
+  private readonly unfinished = new Set<Promise<unknown>>();
   private readonly warnings = new Set<string>();
 
   /** `opener` is the launch for work outside any turn, until a client works here. */
@@ -200,6 +207,16 @@ export class Host implements InboxHost {
     return this.listeners.tell(when, launch, signal, { more });
   }
 
+  tellPluginsOfErasure(erasing: Erasing, signal: AbortSignal): Promise<unknown> {
+    return this.tellPlugins("erase", this.lastWorker ?? this.opener, signal, { erasing });
+  }
+
+  /** Keeps the host open until `work` has ended, though no turn goes on once it is closing. */
+  finishBeforeClosing(work: Promise<unknown>): void {
+    const ended: Promise<unknown> = work.catch(() => {}).finally(() => this.unfinished.delete(ended));
+    this.unfinished.add(ended);
+  }
+
   mayJoin(input: string, turn: Launch): boolean {
     return this.inbox.launches.mayJoin(input, turn);
   }
@@ -221,11 +238,18 @@ export class Host implements InboxHost {
     await (this.live.launches.size === 0 ? this.close() : this.sync?.delivered());
   }
 
-  /** Closes the store, lets `replace` change its files, and opens it again. Clients stay, and their calls wait. */
-  async swapStore(replace: () => Promise<void>): Promise<void> {
+  /**
+   * Closes the store, lets `replace` change its files, and opens it again. Clients stay, and their calls wait. `last` runs
+   * before the store closes, once all other work on it has stopped.
+   */
+  async swapStore(replace: () => Promise<void>, last?: () => Promise<void>): Promise<void> {
     const swapped = this.inbox.whileSuspended(async () => {
+      await this.beforeSwap();
+      await this.stopWork();
+      const lastWork = Promise.resolve(last?.());
+      await lastWork.catch(() => {});
       await this.closeStore([]);
-      await replace().finally(async () => this.attachStore(await this.home.open(this.session.id)));
+      await lastWork.then(replace).finally(async () => this.attachStore(await this.home.open(this.session.id)));
     });
     this.swapping = swapped.catch(() => {});
     try {
@@ -233,7 +257,7 @@ export class Host implements InboxHost {
     } finally {
       this.swapping = undefined;
       this.live.notify({ type: "replaced", messages: this.session.state.messages });
-      if (this.inbox.launches.starters.size > 0) this.resumeAfterPull();
+      if (this.inbox.launches.starters.size > 0 && !this.closing) this.resumeAfterPull();
     }
   }
 
@@ -301,13 +325,16 @@ export class Host implements InboxHost {
   }
 
   private async shutDown(): Promise<void> {
+    while (this.unfinished.size > 0) await Promise.all([this.inbox.suspend(), ...this.unfinished]);
     if (this.sync) await this.sync.stop();
     await this.inbox.suspend();
     const report = (): Promise<void> => this.reports.end(this.lastWorker ?? this.opener);
-    await this.closeStore([...this.beforeClosing, report]).finally(() => this.setup.hosts.delete(this.session.id));
+    await this.stopWork()
+      .then(() => this.closeStore([...this.beforeClosing, report]))
+      .finally(() => this.setup.hosts.delete(this.session.id));
   }
 
-  private async closeStore(lastWork: (() => Promise<void>)[]): Promise<void> {
+  private async stopWork(): Promise<void> {
     this.summaries.stop(CLOSED);
     this.stopgaps.stop();
     const { started } = this;
@@ -319,8 +346,11 @@ export class Host implements InboxHost {
     }
     this.started = false;
     this.lifetime.abort(CLOSED);
-    await Promise.all([...this.storeListeners.values(), ...lastWork].map(async (work) => work?.()));
     if (started) quietly(() => storeViewSize(this));
+  }
+
+  private async closeStore(lastWork: (() => Promise<void>)[]): Promise<void> {
+    await Promise.all([...this.storeListeners.values(), ...lastWork].map(async (work) => work?.()));
     await closeOverview(this.session);
     await this.session.close();
   }

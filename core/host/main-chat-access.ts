@@ -17,6 +17,8 @@ export interface Visit {
   session: string;
   launch: Launch;
   writes: boolean;
+  /** The visitor finishes the session's erasures itself, so opening leaves them. */
+  erases?: true;
   /** It ends the wait for a host. */
   signal: AbortSignal;
 }

@@ -19,7 +19,7 @@ import { rowOf } from "../api/methods.ts";
 import type { ForkOptions, Input } from "../api/types.ts";
 import { copyJson } from "../journal/event.ts";
 import type { Address } from "../memory/tree.ts";
-import { Session } from "../session/session.ts";
+import { PURGE_KEY, Session } from "../session/session.ts";
 import type { Settings, SettingsChange } from "../session/settings.ts";
 import { withController } from "../util/abort.ts";
 import { AnnalError } from "../util/errors.ts";
@@ -141,7 +141,8 @@ export class MethodRunner {
         fork: (options) => this.fork(options),
         stopForks: () => this.stopForks(new AnnalError("input", "The fork was stopped, and nothing of it is kept.")),
         bundle: (request) => setup.services.bundle(host, request),
-        receive: (events) => receive(host.session, events),
+        receive: (events) => receive(host.session, events).finally(() => this.finishErasure()),
+        eraser: () => setup.services.eraser(host),
         sync: async (request) => (await setup.services.sync(host)).request(request, launch),
       },
     };
@@ -172,6 +173,11 @@ export class MethodRunner {
     // There is one compactor for all terminals.
     if ("compactor" in change) for (const { flags } of live.launches) delete flags.compactor;
     await Promise.all([noted, "maxCost" in change && restartCount(host), session.durable()]);
+  }
+
+  private async finishErasure(): Promise<void> {
+    const { host } = this;
+    if (host.session.journal.store.get(PURGE_KEY)) await (await host.setup.services.eraser(host)).finishAll();
   }
 
   private rewrite(line: Address): Promise<boolean> {

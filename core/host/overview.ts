@@ -57,6 +57,13 @@ export function keepOverview(session: Session, cwd: () => string | undefined): v
   });
 }
 
+/** Takes the first words again from their message, and an erased text out of the rest. */
+export function eraseInOverview(session: Session, erase: (text: string) => string): void {
+  const { first, branch } = overviewOf(session);
+  const opening = first === undefined ? undefined : quietly(() => titleFrom(session, first));
+  session.overview &&= { ...session.overview, opening, branch: branch && erase(branch) };
+}
+
 /** Call it as the session closes, since its process may go on with others. */
 export async function closeOverview(session: Session): Promise<void> {
   if (overviewOf(session).pid === undefined) return;

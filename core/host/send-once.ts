@@ -22,7 +22,9 @@ interface CallRecord {
 /** Commands under way in this process, whose client may come back before they end. */
 const running = new Map<string, Promise<unknown>>();
 
-const keyOf = (client: string, slot: number): string => `o${client}.${slot}`;
+export const TICKET_PREFIX = "o";
+
+const keyOf = (client: string, slot: number): string => `${TICKET_PREFIX}${client}.${slot}`;
 
 function isCallId(value: unknown): value is CallId {
   return isObject(value) && /^[\w-]{1,64}$/.test(String(value.client)) && Number.isSafeInteger(value.number);

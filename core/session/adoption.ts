@@ -36,13 +36,17 @@ export function writeOwnChoices(journal: Journal, choices: Choices | undefined):
   journal.store.put(FOREIGN_KEY, choices && sealJson(journal.sealer, choices));
 }
 
-export function recordAdoption(session: SessionWriter, choices: Choices): void {
+/** Ends the open turn, so that none of its calls runs. `text` becomes the result of each. */
+export function closeTurn(session: SessionWriter, text: string): void {
   recordInterruption(session);
-  const { turn, queue } = session.state;
-  // Even a call that had not started may have run since, on the machine that the session came from.
-  const text = "The session was copied before this call had a result, so its outcome is unknown.";
+  const { turn } = session.state;
   for (const { call } of turn?.calls ?? []) recordResult(session, session.message(call), "unknown", { text });
   if (turn) session.append("turn.ended", { outcome: "cancelled", inputs: turn.inputs });
-  for (const { input } of queue) session.append("input.withdrawn", { input });
+}
+
+export function recordAdoption(session: SessionWriter, choices: Choices): void {
+  // Even a call that had not started may have run since, on the machine that the session came from.
+  closeTurn(session, "The session was copied before this call had a result, so its outcome is unknown.");
+  for (const { input } of session.state.queue) session.append("input.withdrawn", { input });
   session.append("session.adopted", choices);
 }

@@ -58,6 +58,12 @@ export function lookUp(journal: Journal, key: string): SessionEvent | undefined 
   return event;
 }
 
+export const queuedEventOf = (
+  journal: Journal,
+  input: string,
+): Extract<SessionEvent, { type: "input.queued" }> | undefined =>
+  lookUp(journal, indexKeys.input(input)) as Extract<SessionEvent, { type: "input.queued" }> | undefined;
+
 /** Folds one event, and stages what it adds to the index. */
 export function project(journal: Journal, state: State, event: SessionEvent): State {
   const key = indexKeyOf(event);

@@ -50,11 +50,13 @@ export async function* readPacks(folder: string, from: number): AsyncGenerator<P
   }
 }
 
-/** `folder` must exist. `mode` is that of a new bucket, and the file gets the same, less the right to execute. */
-export async function writePack(folder: string, { first, count, head, bytes }: Pack, mode: number): Promise<void> {
+/** `folder` must exist. `mode` is that of a new bucket, and the file gets the same, less the right to execute. Returns its path. */
+export async function writePack(folder: string, { first, count, head, bytes }: Pack, mode: number): Promise<string> {
   const bucket = join(folder, String(bucketOf(first + count - 1)));
+  const path = join(bucket, `${first}-${count}-${head}.pack`);
   await makeFolder(bucket, mode);
-  await writeAtomically(join(bucket, `${first}-${count}-${head}.pack`), bytes, { mode: mode & 0o666 });
+  await writeAtomically(path, bytes, { mode: mode & 0o666 });
+  return path;
 }
 
 /** Creates a folder if it is missing. Its parent must exist, so that nothing is written to an unmounted drive. */

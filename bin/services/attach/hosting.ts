@@ -22,6 +22,7 @@ export class Hosting {
     prepare: () => Promise<void>,
   ) {
     this.server = new SocketServer(host, role, stop, prepare);
+    host.beforeSwap = () => this.server.open();
     if (role === "run") host.inbox.lastLaunch = host.opener;
     host.inbox.launches.readsOnly = role === "brief";
     this.opening = setTimeout(() => void this.server.open(), role === "brief" ? BRIEF_MS : 0);

@@ -23,6 +23,7 @@ import { PROTOCOL, type Role } from "./protocol.ts";
 import { mayBeClaimed } from "./sender-process.ts";
 import type { SocketClient } from "./socket-client.ts";
 import { SocketServer } from "./socket-server.ts";
+import { isErasureDue, listJobs } from "../erase/due.ts";
 
 const WAIT_SECONDS = 60;
 const FIRST_POLL_MS = 20;
@@ -118,7 +119,17 @@ export class Sessions {
     );
     sync?.syncOf(hosting.host);
     this.hostings.set(session.id, hosting);
-    return hosting.join(launch);
+    const transport = hosting.join(launch);
+    await this.finishErasures(hosting.host, visit);
+    return transport;
+  }
+
+  /** A visit finishes only its own session's, since the visitor may be doing the others'. */
+  private async finishErasures(host: Host, visit: Visit | undefined): Promise<void> {
+    const isDue = isErasureDue(host.home, host.session);
+    if (visit ? visit.erases || !isDue : !isDue && listJobs(host.home).length === 0) return;
+    const eraser = await this.setup.services.eraser(host);
+    await (visit ? eraser.finish().catch(() => {}) : eraser.finishAll());
   }
 
   /** Sync is loaded only for a session that has ever had a remote. */

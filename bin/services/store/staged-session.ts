@@ -1,7 +1,7 @@
 // Builds a session in `incoming/`, and moves it into place only when it is complete.
-import { readdirSync } from "node:fs";
-import { cp, mkdir, rename, rm } from "node:fs/promises";
-import { dirname, join } from "node:path";
+
+import { rename, rm } from "node:fs/promises";
+
 import {
   AnnalError,
   areKeysOf,
@@ -23,15 +23,12 @@ import {
   receive,
   Session,
   type SessionKeys,
-  Store,
   verificationFailure,
   writeHeaderFile,
 } from "../../../core/index.ts";
-import { setAside } from "./aside.ts";
-import { newIncomingFolder, removeAbandoned } from "./incoming.ts";
 
-/** The files of a session's folder that belong to its store. The others survive when the store is replaced. */
-const STORE_FILES = ["journal", "head.json", "tables.json", "damage.txt"];
+import { newIncomingFolder, removeAbandoned } from "./incoming.ts";
+import { replaceFolder } from "./replace-folder.ts";
 
 export interface StagingOptions {
   /** The project that `annal list` shows for it. */
@@ -137,18 +134,7 @@ export class StagedSession {
   async replace(expected?: Expected): Promise<string> {
     const { home, directory: built } = this;
     const keys = await this.finish(expected);
-    const [old, ready] = [home.directoryOf(keys.session), join(home.path, "ready", keys.session)];
-    return Store.whileLocked(join(old, "journal"), async () => {
-      const others = readdirSync(old).filter((name) => !STORE_FILES.includes(name));
-      for (const name of others) await cp(join(old, name), join(built, name), { recursive: true });
-      await mkdir(dirname(ready), { recursive: true, mode: 0o700 });
-      await rm(ready, { recursive: true, force: true });
-      await home.saveKeys(keys);
-      await rename(built, ready);
-      const aside = await setAside(home, keys.session);
-      home.finishReplacing();
-      return aside;
-    });
+    return replaceFolder(home, keys.session, built, () => home.saveKeys(keys));
   }
 
   /** Removes whatever was not committed. It is safe at any time, and receiving can then start again at event 0. */

@@ -1,6 +1,6 @@
 // Keeps the mirror: a copy of each session's packs outside its database, in the folder transport's format.
 import { existsSync } from "node:fs";
-import { mkdir, rename, rm } from "node:fs/promises";
+import { mkdir, readdir, rename, rm } from "node:fs/promises";
 import { join } from "node:path";
 import {
   type Home,
@@ -85,6 +85,8 @@ export class PullMirror {
   /** Every event in `packs` must be verified and stored. This waits only for the previous write. */
   async add(packs: Pack[]): Promise<void> {
     await this.written;
+    // A pack from a remote may still hold what has been erased.
+    if (this.session.journal.hasErasures) return;
     this.written = this.write(packs).catch(() => {});
   }
 
@@ -104,6 +106,31 @@ export class PullMirror {
 /** Removes the packs of a branch that lost, so that a repair cannot bring it back. */
 export async function dropFromMirror(home: Home, session: string, from: number): Promise<void> {
   for await (const { path } of listFrom(mirrorOf(home, session), from)) await rm(path, { force: true });
+}
+
+/** Writes again each pack that holds an erased event or an erasure, and removes every file that is no pack of this chain. */
+export async function eraseInMirror(home: Home, session: Session, report: (done: number) => void): Promise<void> {
+  const folder = mirrorOf(home, session.id);
+  const { erasures } = session.journal;
+  const seqs = [...erasures.seqs(), ...erasures.all().map(({ seq }) => seq)];
+  const kept = new Set<string>();
+  for (const bucket of await listBuckets(folder, 0)) {
+    for (const { first, count, head, path } of await listPacks(folder, bucket)) {
+      const until = first + count;
+      report(first);
+      if (!isOurs(session, { events: until, head })) continue;
+      if (!seqs.some((seq) => first <= seq && seq < until)) kept.add(path);
+      else {
+        for await (const pack of packsOf(session.journal, { from: first, until, maxBytes: 2 * PACK_BYTES })) {
+          kept.add(await writePack(folder, pack, 0o700));
+        }
+      }
+    }
+  }
+  const entries = existsSync(folder) ? await readdir(folder, { recursive: true, withFileTypes: true }) : [];
+  for (const path of entries.flatMap((entry) => (entry.isFile() ? join(entry.parentPath, entry.name) : []))) {
+    if (!kept.has(path)) await rm(path, { force: true });
+  }
 }
 
 /** Updates the mirror after each turn and import. Returns the final update, to run before the store closes. */

@@ -53,6 +53,10 @@ export class SessionSync implements HostSync {
     return this.syncer.lock.whenFree(write);
   }
 
+  betweenSyncs<Result>(work: () => Promise<Result>): Promise<Result> {
+    return this.syncer.betweenSyncs(work);
+  }
+
   requireComplete(): void {
     if (this.isWritable) this.syncer.messages.requireComplete();
   }

@@ -50,6 +50,6 @@ describe("packs", () => {
   it("refuse a bomb, and name a newer format", async () => {
     const bomb = sealed(deflateRawSync(Buffer.alloc(MAX_PACK_BYTES + 1), { level: 1 }));
     expect((await faultOf(bomb)).message).to.contain("unpacks to over 64,000,000 bytes");
-    expect((await faultOf(Buffer.of(2, 0, 0))).code).to.equal("newer-format");
+    expect((await faultOf(Buffer.of(3, 0, 0))).code).to.equal("newer-format");
   });
 });

@@ -1,0 +1,140 @@
+// Carries out the erasures that are due in one hosted session. Each step can run again after a crash.
+import {
+  closeTurn,
+  copyJson,
+  eraseInOverview,
+  type EraseTarget,
+  type Erasing,
+  headerOf,
+  type Host,
+  PURGE_KEY,
+  replacementsIn,
+  type Session,
+  type SessionErased,
+  WarmContext,
+} from "../../../core/index.ts";
+import { eraseInMirror } from "../sync/mirror.ts";
+import { learnFrom } from "./compare.ts";
+import { isErasureDue } from "./due.ts";
+import { eraseInFiles, removeOldStores } from "./files.ts";
+import { addJob, type Job, jobsOf } from "./jobs.ts";
+import { type Plan, planErasure } from "./plan.ts";
+import { purgeStore } from "./purge.ts";
+import { followersOf, forksOf } from "./sessions.ts";
+import { rewriteErasedSummaries } from "./summaries.ts";
+import { erasersOf } from "./target.ts";
+
+/**
+ * No turn may be running, and no exchange with a remote. Clients stay, and their calls wait. Other sessions only get their jobs.
+ */
+export async function eraseInSession(host: Host): Promise<SessionErased> {
+  const { home, live } = host;
+  const { id } = host.session;
+  const result: SessionErased = { events: 0, kept: 0, providers: host.session.state.providers };
+  if (!isErasureDue(home, host.session)) return result;
+  let jobs: Awaited<ReturnType<typeof jobsOf>>;
+  let erasing: Erasing;
+
+  async function whileOpen(): Promise<void> {
+    const { session } = host;
+    await addJobFromOtherDevice(host);
+    jobs = await jobsOf(home, id);
+    for (const { others = [], texts, messages } of jobs.map(({ job }) => job)) {
+      for (const other of others) if (home.findKeys(other)) await addJob(home, other, { texts, messages });
+    }
+    const target = joined(jobs.map(({ job }) => job));
+    const until = Math.max(...jobs.map(({ job }) => job.until ?? Infinity));
+    const report = live.reporter("Erasing", session.state.events);
+    const plan = await planErasure(session, target, { until, theirs: theirBodies(session), report });
+    if (session.journal.writable) result.events = replaceEvents(session, plan);
+    else result.kept = plan.holders.length;
+
+    const { signal } = new AbortController();
+    if (session.journal.writable && !session.foreign) await rewriteErasedSummaries(host, signal);
+    erasing = erasingOf(target, session.journal.store.get(PURGE_KEY) !== undefined);
+    WarmContext.forget(host);
+    eraseInOverview(session, erasing.erase);
+    await host.tellPluginsOfErasure(erasing, signal);
+    await headerOf(home.path, session.journal).changeText(erasing.erase);
+    await session.durable();
+    await session.recordHead();
+  }
+
+  async function whileClosed(): Promise<void> {
+    await eraseInFiles(home, id, erasing);
+    const session = await home.open(id);
+    try {
+      if (erasing.changed)
+        await eraseInMirror(home, session, live.reporter("Writing the mirror", session.state.events));
+      await purgeStore(home, session, erasing, live.reporter("Writing the store", session.state.events));
+    } finally {
+      await session.close();
+    }
+    await removeOldStores(home, id);
+    for (const job of jobs) await job.remove();
+  }
+
+  await host.swapStore(whileClosed, whileOpen);
+  return result;
+}
+
+const joined = (jobs: Job[]): EraseTarget => ({
+  texts: jobs.flatMap(({ texts }) => texts),
+  messages: jobs.flatMap(({ messages }) => messages),
+});
+
+/** Turns the stand-ins that came from another device into a job. The job also outlasts the store that it came from. */
+async function addJobFromOtherDevice({ home, session }: Host): Promise<void> {
+  const { id, journal } = session;
+  const learned = learnFrom(replacementsIn(session), forksOf(home, id));
+  const isEmpty = learned.texts.length + learned.messages.length === 0;
+  if (isEmpty && (await jobsOf(home, id)).length > 0) return;
+  const others = journal.writable && !isEmpty ? followersOf(home, id, session.projectRoot) : [];
+  // After a plain pull, whatever follows the erasure was written by someone who knew of it.
+  const until = session.foreign ? journal.erasures.all().reduce((last, { seq }) => Math.max(last, seq), 0) : undefined;
+  await addJob(home, id, { ...learned, others, until });
+}
+
+function theirBodies(session: Session): Map<number, object[]> {
+  const bodies = new Map<number, object[]>();
+  for (const { before, after } of replacementsIn(session)) {
+    // An event of a branch that lost is no part of this chain.
+    const isOurs = before.seq < session.journal.length && session.event(before.seq).sig === before.sig;
+    if (isOurs) bodies.set(before.seq, [...(bodies.get(before.seq) ?? []), after]);
+  }
+  return bodies;
+}
+
+/** The stand-ins and their erasures are one atomic batch. Returns how many there are. */
+function replaceEvents(session: Session, { bodies }: Plan): number {
+  if (bodies.size === 0) return 0;
+  session.adopt();
+  const standIns = [...bodies.keys()]
+    .sort((a, b) => a - b)
+    .map((seq) => {
+      const salt = session.journal.world.random(16).toString("hex");
+      return { ...session.event(seq), salt, body: copyJson(bodies.get(seq)!), erased: true as const };
+    });
+  for (const standIn of standIns) session.replace(standIn);
+  session.signErasure(standIns);
+
+  // A call with a mark among its arguments would do something that nobody asked for.
+  const { turn, queue } = session.state;
+  const pending = [...(turn?.calls.map(({ call }) => call) ?? []), ...(turn?.words ?? [])];
+  if (pending.some((message) => bodies.has(session.message(message).seq))) {
+    closeTurn(session, "Text was erased from this turn before the call had a result, so its outcome is unknown.");
+  }
+  for (const { input, seq } of queue) {
+    if (bodies.has(seq) && session.event<"input.queued">(seq).body.call) session.append("input.withdrawn", { input });
+  }
+  return standIns.length;
+}
+
+function erasingOf(target: EraseTarget, changed: boolean): Erasing {
+  const { sentences: erase } = erasersOf(target);
+  function holds(data: string | Uint8Array): boolean {
+    const text = typeof data === "string" ? data : new TextDecoder().decode(data);
+    return erase(text) !== text;
+  }
+  return { erase, holds, messages: target.messages, changed };
+}

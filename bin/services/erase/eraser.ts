@@ -1,0 +1,158 @@
+// Erases from a whole project: from the hosted session, and through a visit from each of the others.
+import {
+  AnnalError,
+  type BySession,
+  type Eraser,
+  type EraseRequest,
+  type EraseTarget,
+  type Host,
+  messageOf,
+  type Methods,
+  type Occurrences,
+  READ_ONLY,
+  type SessionErased,
+} from "../../../core/index.ts";
+import { eraseInSession } from "./erase-session.ts";
+import { addJob, jobsOf, sessionsWithJobs } from "./jobs.ts";
+import { occurrencesIn } from "./occurrences.ts";
+import { forksOf, othersInProject } from "./sessions.ts";
+import { checkTexts } from "./target.ts";
+
+const erasers = new WeakMap<Host, ProjectEraser>();
+
+export function eraserOf(host: Host): ProjectEraser {
+  if (!erasers.has(host)) erasers.set(host, new ProjectEraser(host));
+  return erasers.get(host)!;
+}
+
+export class ProjectEraser implements Eraser {
+  private lastWork: Promise<unknown> = Promise.resolve();
+  private isWaiting = false;
+
+  constructor(private readonly host: Host) {}
+
+  async find(request: EraseRequest): Promise<BySession<Occurrences>> {
+    const target = this.targetOf(request);
+    const own = await this.findHere(target);
+    const others = othersInProject(this.host.home, this.host.session.id);
+    return [
+      this.entryOf(own),
+      ...(await this.visitEach(others, "Searching", (client) => client.findErasableHere(target))),
+    ];
+  }
+
+  async findHere(target: EraseTarget): Promise<Occurrences> {
+    await this.lastWork;
+    return occurrencesIn(this.host, target);
+  }
+
+  async erase(request: EraseRequest): Promise<BySession<SessionErased>> {
+    const { home, session, inbox } = this.host;
+    if (!session.journal.writable) throw READ_ONLY;
+    if (inbox.busy) throw new AnnalError("locked", "A turn is running; wait for it or cancel it, and then erase.");
+    await addJob(home, session.id, { ...this.targetOf(request), others: othersInProject(home, session.id) });
+    const own = await this.finish();
+    return [this.entryOf(own), ...(await this.finishOthers())];
+  }
+
+  finish(): Promise<SessionErased> {
+    const { host } = this;
+    async function unlessBusy(): Promise<SessionErased | undefined> {
+      return host.inbox.busy ? undefined : eraseInSession(host);
+    }
+    return this.inOrder(async () => {
+      const result = await (host.sync ? host.sync.betweenSyncs(unlessBusy) : unlessBusy());
+      if (result) return result;
+      this.finishAfterTurn();
+      return { events: 0, kept: 0, providers: host.session.state.providers, waiting: true };
+    });
+  }
+
+  /** Has every other session that has a job carry it out. */
+  finishOthers(): Promise<BySession<SessionErased>> {
+    const { home, session } = this.host;
+    const due = new Set(sessionsWithJobs(home));
+    const others = due.size > 0 ? othersInProject(home, session.id).filter((id) => due.has(id)) : [];
+    return this.visitEach(others, "Erasing", (client) => client.finishErasure(), true);
+  }
+
+  /** Finishes what a crash, a pull or a running turn has left, here and then elsewhere. Failures become warnings. */
+  async finishAll(): Promise<void> {
+    try {
+      await this.finish();
+      for (const entry of await this.finishOthers()) {
+        if ("problem" in entry) this.warn(`session ${entry.session.slice(0, 8)}`, entry.problem);
+      }
+    } catch (error) {
+      this.warn("this session", messageOf(error));
+    }
+  }
+
+  private warn(where: string, problem: string): void {
+    const text = `An erasure is unfinished in ${where}, and its next opening tries again. ${problem}`;
+    if (this.host.live.listeners.size > 0) this.host.live.notice("warning", text);
+    else this.host.tell(text);
+  }
+
+  /** The turn may copy the text to other sessions before it ends, so they get the job again. */
+  private finishAfterTurn(): void {
+    if (this.isWaiting) return;
+    this.isWaiting = true;
+    const { host } = this;
+    const later = async (): Promise<void> => {
+      await host.inbox.idle();
+      this.isWaiting = false;
+      const { home, session } = host;
+      for (const { job } of await jobsOf(home, session.id)) {
+        if (!job.others) await addJob(home, session.id, { ...job, others: othersInProject(home, session.id) });
+      }
+      await this.finishAll();
+    };
+    host.finishBeforeClosing(later().catch((error: unknown) => this.warn("this session", messageOf(error))));
+  }
+
+  private targetOf({ texts = [], message }: EraseRequest): EraseTarget {
+    const { home, session } = this.host;
+    if (texts.length === 0 && message === undefined)
+      throw new AnnalError("usage", "Give a text or a message to erase.");
+    const messages = (message === undefined ? [] : [session.message(message)]).map(({ id, kind, date, text }) => ({
+      id,
+      kind,
+      date,
+      text,
+      sessions: forksOf(home, session.id),
+    }));
+    return { texts: checkTexts(texts), messages };
+  }
+
+  private entryOf<Result>(result: Result): BySession<Result>[number] {
+    const { id, state } = this.host.session;
+    return { session: id, title: state.title, ...result };
+  }
+
+  private async visitEach<Result>(
+    sessions: string[],
+    doing: string,
+    work: (client: Methods) => Promise<Result>,
+    writes = false,
+  ): Promise<BySession<Result>> {
+    const { home, setup, live, opener } = this.host;
+    const entries: BySession<Result> = [];
+    for (const [done, session] of sessions.entries()) {
+      live.notify({ type: "work", doing: `${doing} other sessions`, done, total: sessions.length });
+      const launch = { cwd: opener.cwd, env: opener.env, flags: {}, attended: false, leaves: true };
+      const result = await setup
+        .visit({ session, launch, writes, erases: true, signal: new AbortController().signal }, work)
+        .catch((error: unknown) => ({ problem: messageOf(error) }));
+      entries.push({ session, title: home.list([session])[0]?.title, ...result });
+    }
+    return entries;
+  }
+
+  private inOrder<Result>(work: () => Promise<Result>): Promise<Result> {
+    const result = this.lastWork.then(work);
+    this.lastWork = result.catch(() => {});
+    this.host.finishBeforeClosing(result);
+    return result;
+  }
+}

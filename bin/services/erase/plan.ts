@@ -1,0 +1,198 @@
+// Reads a session, and works out the stand-in for each event that an erasure changes. It writes nothing.
+import {
+  type Address,
+  blank,
+  canonical,
+  changeDigests,
+  changeFreeText,
+  copyJson,
+  type ErasedMessage,
+  type EraseTarget,
+  type MessageBody,
+  queuedEventOf,
+  readMark,
+  type Session,
+  type SessionEvent,
+} from "../../../core/index.ts";
+import { BRANCH_ORIGIN } from "../sync/rank.ts";
+import { blankMessage, merge } from "./compare.ts";
+import { AffectedRequests } from "./requests.ts";
+import { type Erasers, erasersOf } from "./target.ts";
+
+export interface PlanOptions {
+  /** Events from this seq on were written in knowledge of the erasure, so their text stays. */
+  until?: number;
+  /** The bodies that other devices gave to events, by seq. Whatever those lack goes here too. */
+  theirs?: Map<number, object[]>;
+  report?(this: void, done: number): void;
+}
+
+export interface Plan {
+  /** The new body of each event that changes, by seq. */
+  bodies: Map<number, object>;
+  /** Those of the events that lose text. The others lose only a digest. */
+  holders: number[];
+  /** How many other messages say the same as one that goes whole. */
+  alike: number;
+}
+
+const covers = ({ id, n }: Address, message: number): boolean => id <= message && message < id + n;
+
+export async function planErasure(session: Session, target: EraseTarget, options: PlanOptions = {}): Promise<Plan> {
+  const planner = new Planner(session, target, options);
+  for await (const event of session.journal.scan(0, session.journal.length)) {
+    options.report?.(event.seq);
+    if (event.type !== "erasure") planner.take(event as SessionEvent);
+  }
+  return planner.plan;
+}
+
+class Planner {
+  readonly plan: Plan = { bodies: new Map(), holders: [], alike: 0 };
+  private readonly erasers: Erasers;
+  private readonly requests: AffectedRequests;
+  /** The ids of the messages that go whole, and of those that quoted one. */
+  private readonly whole = new Set<number>();
+  private readonly quoting = new Set<number>();
+  /** Plugins' events since the last message that have a digest, which may be of what the next message holds. */
+  private withDigests: SessionEvent[] = [];
+
+  constructor(
+    private readonly session: Session,
+    private readonly target: EraseTarget,
+    private readonly options: PlanOptions,
+  ) {
+    this.erasers = erasersOf(target);
+    this.requests = new AffectedRequests(session);
+  }
+
+  take(event: SessionEvent): void {
+    const { until = Infinity, theirs } = this.options;
+    const { type, seq } = event;
+    let body: object = seq < until ? this.erased(event) : event.body;
+    for (const their of theirs?.get(seq) ?? []) body = merge({ ...event, body }, their);
+    const isChanged = body !== event.body && this.change(event, body);
+    if (this.requests.take(event, isChanged) && !isChanged) this.blankDigests(event);
+    if (type.startsWith("plugin:") && "digest" in event.body && !isChanged) this.withDigests.push(event);
+    if (type !== "message") return;
+    if (isChanged) for (const earlier of this.withDigests) this.blankDigests(earlier);
+    this.withDigests = [];
+  }
+
+  /** Returns whether the body differs from the event's own. */
+  private change(event: SessionEvent, body: object): boolean {
+    const { plan } = this;
+    if (canonical(body) === canonical(event.body)) return false;
+    if (!plan.bodies.has(event.seq)) plan.holders.push(event.seq);
+    plan.bodies.set(event.seq, withoutDigests(event, body));
+    return true;
+  }
+
+  private blankDigests({ type, seq, body }: SessionEvent): void {
+    if ("digest" in body && body.digest !== "")
+      this.plan.bodies.set(
+        seq,
+        changeDigests(type, body, () => ""),
+      );
+  }
+
+  /** The event's own body if nothing in it is erased. */
+  private erased(event: SessionEvent): object {
+    const { type, body } = event;
+    const { texts, sentences } = this.erasers;
+    if (this.target.messages.length === 0) return withText(event, texts);
+    if (type === "message") return this.erasedMessage(event);
+    if (type === "input.queued") return withText(event, texts);
+    if (type === "summary") {
+      const hasAny = (ids: Set<number>): boolean => [...ids].some((id) => covers(body, id));
+      return withText(event, hasAny(this.whole) ? blank : hasAny(this.quoting) ? sentences : texts);
+    }
+    if (type === "context" || type === "context.continued") {
+      const recalled = body.recalled?.map((piece) => {
+        const isGone = this.target.messages.some(
+          ({ id, kind, date }) => piece.id === id && piece.kind === kind && piece.date === date,
+        );
+        return {
+          ...piece,
+          text: (isGone || (!piece.session && this.whole.has(piece.id)) ? blank : this.erasers.quotes)(piece.text),
+        };
+      });
+      return { ...withText(event, sentences), recalled };
+    }
+    if (type === "borrowed") {
+      const ids = this.target.messages.flatMap(({ id, sessions }) => (sessions.includes(body.session) ? id : []));
+      const lines = body.lines.map((line) =>
+        Array.isArray(line) ? line : { ...line, text: (ids.some((id) => covers(line, id)) ? blank : texts)(line.text) },
+      );
+      return { ...body, lines };
+    }
+    const { call, diff } = body as { call?: unknown; diff?: unknown };
+    if (typeof call !== "number" || !this.whole.has(call)) return withText(event, sentences);
+    // Only a plugin knows what the rest of its event means.
+    if (!type.startsWith("plugin:")) return withText(event, blank);
+    return { ...withText(event, sentences), ...(typeof diff === "string" && { diff: blank(diff) }) };
+  }
+
+  private erasedMessage(event: Extract<SessionEvent, { type: "message" }>): object {
+    const { body, time } = event;
+    const { texts, quotes, sentences } = this.erasers;
+    const alike = this.target.messages.filter(({ kind, text }) => kind === body.kind && text === body.text);
+    const isCopy = ({ id, date, sessions }: ErasedMessage): boolean =>
+      date === (body.date ?? time) &&
+      ((id === body.id && sessions.includes(this.session.id)) || body.origin?.startsWith(BRANCH_ORIGIN) === true);
+    // A result repeats much of its call.
+    if (alike.some(isCopy) || this.whole.has(body.result?.call ?? -1)) return this.eraseWhole(body);
+    if (alike.length > 0) this.plan.alike += 1;
+    if (alike.length > 0 || body.kind === "user") return withText(event, texts);
+    const erased = withText(event, body.kind === "talk" ? quotes : sentences);
+    if (erased !== body) this.quoting.add(body.id);
+    return erased;
+  }
+
+  /** The message's input and files are earlier events. */
+  private eraseWhole(body: MessageBody): object {
+    const { session } = this;
+    this.whole.add(body.id);
+    const queued = body.input === undefined ? undefined : queuedEventOf(session.journal, body.input);
+    if (queued) {
+      const { call } = queued.body;
+      this.change(queued, { ...withText(queued, blank), call: call && { ...call, input: {} } });
+    }
+    for (const { seq } of body.attachments ?? []) {
+      const file = session.event(seq);
+      if (file.type === "attachment") this.change(file, { ...withText(file, () => ""), data: "" });
+    }
+    return blankMessage(body);
+  }
+}
+
+/** The event's own body if `change` finds nothing in it. */
+function withText(event: SessionEvent, change: (text: string) => string): object {
+  const { type, body } = event;
+  let isChanged = false;
+  const erased = changeFreeText(type, body, (text) => {
+    // The mark of imported history is no part of what was said, and the tree depends on it.
+    const kept = type === "summary" ? text.length - readMark(text).body.length : 0;
+    const rest = change(text.slice(kept));
+    if (rest === text.slice(kept)) return text;
+    isChanged = true;
+    return text.slice(0, kept) + rest;
+  });
+  if (type !== "message" || !body.call) return isChanged ? erased : body;
+  // A text may also be a number among a call's arguments, or span several of them.
+  const start = body.call.name.length + 1;
+  const left = (erased as MessageBody).text.slice(start);
+  const isLeft = change(left) !== left;
+  if (isLeft) return { ...erased, text: body.text.slice(0, start) + change(body.text.slice(start)) };
+  return isChanged ? erased : body;
+}
+
+/** Blanks the digests over a body's text. A reviewer's signature stays unless it is the reason that has changed. */
+function withoutDigests(event: SessionEvent, erased: object): object {
+  const { type, body } = event;
+  if (type === "approval" && body.review?.reason === (erased as typeof body).review?.reason) return copyJson(erased);
+  const blanked = changeDigests(type, erased, () => "");
+  return type === "message" && body.imported && body.origin && !body.origin.startsWith(BRANCH_ORIGIN)
+    ? { ...blanked, origin: "" }
+    : blanked;
+}

@@ -1,0 +1,50 @@
+// Finds the sessions that an erasure reaches.
+import { existsSync } from "node:fs";
+import { type Home, mainChatOf, projectKeyOf, quietly, readHead, type SessionInfo } from "../../../core/index.ts";
+import { childrenOf } from "../store/children.ts";
+
+/** The sessions that `ids` lead to by the links that `follows` allows, in either direction, with `ids` first. */
+function relatives(
+  all: SessionInfo[],
+  ids: string[],
+  follows: (link: "fork" | "child" | "parent") => boolean,
+): string[] {
+  const next = new Map<string, string[]>();
+  const link = (from: string, to: string): unknown => next.get(from)?.push(to) ?? next.set(from, [to]);
+  for (const { session, parent } of all) {
+    if (parent && follows(parent.relation)) link(parent.session, session);
+    if (parent?.relation === "fork" && follows("parent")) link(session, parent.session);
+  }
+  const found = new Set(ids);
+  for (const id of found) for (const other of next.get(id) ?? []) found.add(other);
+  return [...found];
+}
+
+/** The session, those it was forked from and their forks. A message has the same id in all of them. */
+export const forksOf = (home: Home, id: string): string[] => relatives(home.list(), [id], (link) => link !== "child");
+
+/** A worktree's session is known by the key that it recorded, even when its folder is gone. */
+function projectKeyFor(home: Home, { session, project }: SessionInfo): string | undefined {
+  if (project !== undefined && existsSync(project)) return quietly(() => projectKeyOf(project));
+  const { projectKey } = quietly(() => home.namesIn(readHead(home.directoryOf(session)), home.keysOf(session))) ?? {};
+  return projectKey?.startsWith("git:") ? projectKey.split("/")[0] : project;
+}
+
+/** Every other session of the project, with the forks and children that are in other projects. */
+export function othersInProject(home: Home, id: string): string[] {
+  const all = home.list();
+  const key = projectKeyFor(home, home.list([id])[0]!);
+  const own = all.flatMap((info) => (key !== undefined && projectKeyFor(home, info) === key ? info.session : []));
+  return relatives(all, [id, ...childrenOf(home, id), ...own], () => true).filter(
+    (other) => other !== id && home.has(other),
+  );
+}
+
+/**
+ * The sessions that follow an erasure which came from another device. Only the project's main chat is known to be the
+ * user's own, so any other session's reaches just what was made from it here.
+ */
+export function followersOf(home: Home, id: string, project: string | undefined): string[] {
+  if (project !== undefined && quietly(() => mainChatOf(home, project)) === id) return othersInProject(home, id);
+  return relatives(home.list(), [id], (link) => link !== "parent").slice(1);
+}

@@ -1,0 +1,61 @@
+// Checks what the user asks to erase, and turns it into the functions that erase it from a text.
+import {
+  AnnalError,
+  blank,
+  byteLength,
+  type ErasedMessage,
+  type EraseTarget,
+  ERASED_MARKS,
+  formatCount,
+  markFor,
+  MESSAGE_ERASED,
+} from "../../../core/index.ts";
+import { TextEraser } from "./text-eraser.ts";
+
+/** A shorter text occurs by chance all over a chat. */
+export const SHORTEST_TEXT = 4;
+const LONGEST_TEXT = 65_536;
+const MOST_TEXTS = 1000;
+/** Of a long message, this many sentences at each end are looked for, which bounds the time. */
+const SENTENCES_AT_EACH_END = 20;
+
+export function checkTexts(given: string[]): string[] {
+  const texts = given.map((text) => text.toWellFormed().replaceAll("\r\n", "\n").trim());
+  const refuse = (why: string): AnnalError => new AnnalError("input", `${why} Nothing was erased.`);
+  if (texts.length > MOST_TEXTS) throw refuse(`Up to ${formatCount(MOST_TEXTS)} texts can be erased at once.`);
+  for (const text of texts) {
+    if (text.length < SHORTEST_TEXT)
+      throw refuse(`A text to erase has at least ${SHORTEST_TEXT} characters; give more of it.`);
+    if (text.length > LONGEST_TEXT)
+      throw refuse(`A text to erase has up to ${formatCount(LONGEST_TEXT)} characters; erase its whole message.`);
+    if (ERASED_MARKS.test(text))
+      throw refuse("That text has the mark of an earlier erasure in it; give the part before or after the mark.");
+  }
+  return [...new Set(texts)];
+}
+
+/** The parts of a message that Annal may have copied elsewhere, as into a rule or a title. */
+function sentencesOf({ kind, text }: ErasedMessage): string[] {
+  const all = kind === "user" ? text.split(/\n|(?<=[.!?]) /).filter((sentence) => sentence.includes(" ")) : [];
+  return [...all.slice(0, SENTENCES_AT_EACH_END), ...all.slice(-SENTENCES_AT_EACH_END)];
+}
+
+function quoteEraser(quotes: string[]): TextEraser["erase"] {
+  const long = quotes.filter((quote) => byteLength(quote.trim()) >= MESSAGE_ERASED.length);
+  return new TextEraser(long, { mark: (quote) => blank(quote) || quote, shortestPart: MESSAGE_ERASED.length }).erase;
+}
+
+export interface Erasers {
+  texts(this: void, text: string): string;
+  /** Erases the texts, and what quotes the whole of a message that goes. */
+  quotes(this: void, text: string): string;
+  /** Erases those, and single sentences of such a message too. */
+  sentences(this: void, text: string): string;
+}
+
+export function erasersOf({ texts, messages }: EraseTarget): Erasers {
+  const { erase } = new TextEraser(texts, { mark: markFor, shortestPart: 6 });
+  const whole = quoteEraser(messages.map(({ text }) => text));
+  const parts = quoteEraser(messages.flatMap(sentencesOf));
+  return { texts: erase, quotes: (text) => whole(erase(text)), sentences: (text) => parts(whole(erase(text))) };
+}

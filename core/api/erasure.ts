@@ -1,0 +1,75 @@
+// The types of erasure that clients and plugins see. Erasure itself is in bin/services/erase.
+import type { Kind, Message } from "../session/events.ts";
+
+/** What the user asks to erase: texts, or a whole message of this session. */
+export interface EraseRequest {
+  texts?: string[];
+  message?: number;
+}
+
+/** A message that goes whole. `sessions` are its own and that one's forks, where it has the same id. */
+export interface ErasedMessage extends Pick<Message, "id" | "kind" | "date" | "text"> {
+  sessions: string[];
+}
+
+/** What every session of the project is to lose. It holds the text, so it is only ever stored sealed. */
+export interface EraseTarget {
+  texts: string[];
+  messages: ErasedMessage[];
+}
+
+/** An event that holds the text. `excerpt` shows the place as it will be afterwards. */
+export interface Occurrence {
+  seq: number;
+  type: string;
+  date: string;
+  message?: { id: number; kind: Kind };
+  excerpt: string;
+}
+
+export interface Occurrences {
+  /** How many events of each type hold it. */
+  counts: Record<string, number>;
+  /** The first few, messages before other events. */
+  first: Occurrence[];
+  /** How many other messages say the same as one that goes whole. They stay. */
+  alike: number;
+  /** Its events cannot be changed here, since its writer key is elsewhere. */
+  readOnly: boolean;
+}
+
+export interface SessionErased {
+  /** How many events became stand-ins. */
+  events: number;
+  /** How many events still hold the text, since the session is read-only here. */
+  kept: number;
+  /** The providers that the session has been sent to. */
+  providers: string[];
+  /** A turn is running there, and the erasure follows it. */
+  waiting?: true;
+}
+
+/** One entry for each session of the project, this one first. One that could not be opened has a `problem`. */
+export type BySession<Result> = ({ session: string; title?: string } & (Result | { problem: string }))[];
+
+/** What a plugin needs to take an erased text out of the files and values that it keeps. */
+export interface Erasing {
+  /** The text with marks in the place of whatever is being erased. */
+  erase(this: void, text: string): string;
+  holds(this: void, data: string | Uint8Array): boolean;
+  /** The messages that go whole, from any session of the project. */
+  messages: ErasedMessage[];
+  /** Events of this session have changed, so an index of them is out of date. */
+  changed: boolean;
+}
+
+/** A host's erasure service. */
+export interface Eraser {
+  find(request: EraseRequest): Promise<BySession<Occurrences>>;
+  erase(request: EraseRequest): Promise<BySession<SessionErased>>;
+  findHere(target: EraseTarget): Promise<Occurrences>;
+  /** Carries out the erasures that are due in this session. */
+  finish(): Promise<SessionErased>;
+  /** Does so in the whole project. A failure becomes a warning. */
+  finishAll(): Promise<void>;
+}
