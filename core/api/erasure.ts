@@ -38,6 +38,17 @@ export interface Occurrences {
   readOnly: boolean;
 }
 
+/** What became of a remote's old packs. Unless it is `clean`, a later push tries again. */
+export interface RemoteErased {
+  url: string;
+  /**
+   * `kept`: it was asked to remove them, and still gives them. `cannot-remove`: its transport has no `remove`, or this
+   * machine only reads it. `unreachable`: the push failed, and `problem` says why.
+   */
+  outcome: "clean" | "kept" | "cannot-remove" | "unreachable";
+  problem?: string;
+}
+
 export interface SessionErased {
   /** How many events became stand-ins. */
   events: number;
@@ -47,6 +58,8 @@ export interface SessionErased {
   providers: string[];
   /** A turn is running there, and the erasure follows it. */
   waiting?: true;
+  /** Missing if the session has no remote. A child's packs count with those of its chat. */
+  remotes?: RemoteErased[];
 }
 
 /** One entry for each session of the project, this one first. One that could not be opened has a `problem`. */
