@@ -8,6 +8,7 @@ import { deflate, inflate } from "node:zlib";
 import {
   clipMiddle,
   codeOf,
+  type Erasing,
   formatCount,
   maskSpans,
   messageOf,
@@ -73,6 +74,17 @@ async function load(id: string, context: PluginContext): Promise<string> {
   throw new Error(`No output ${id} is kept here; run the call again.`);
 }
 
+/** An output is not tied to its message, so all of the session's go when one of its messages goes whole. */
+async function removeErased({ erasing, ...context }: PluginContext & { erasing: Erasing }): Promise<void> {
+  const names = (await readdir(folderOf(context)).catch(undefinedIfMissing)) ?? [];
+  for (const [session, id] of names.map((name) => name.split("."))) {
+    if (session !== context.session) continue;
+    const isGone =
+      (erasing.changed && erasing.messages.length > 0) || (await load(id!, context).then(erasing.holds, () => true));
+    if (isGone) await rm(fileOf(context, id!), { force: true });
+  }
+}
+
 /** The indexes of the lines, from `first` on, in which a match begins. */
 function matchingLines(text: string, starts: number[], pattern: string, first: number): number[] {
   // An invalid expression, such as `foo(`, is meant as plain text.
@@ -99,6 +111,7 @@ function matchingLines(text: string, starts: number[], pattern: string, first: n
 
 const longOutput: Plugin = (annal) => {
   annal.on("open", removeOld);
+  annal.on("erase", removeErased);
   annal.on("long-result", (context) =>
     keep(context.text, context).then(
       (id) => `[The middle is left out below. Search or page it with output, id ${id}.]`,

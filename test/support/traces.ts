@@ -4,6 +4,7 @@ import { dirname, join } from "node:path";
 import { inflateRawSync, inflateSync } from "node:zlib";
 import { salvageWrites } from "../../bin/services/store/salvage.ts";
 import { quietly, realWorld, sealerOf, sha256 } from "../../core/index.ts";
+import { unseal } from "../../plugins/tools/files/home-key.ts";
 
 const filesUnder = (folder: string) =>
   (existsSync(folder) ? readdirSync(folder, { recursive: true, withFileTypes: true }) : []).flatMap((entry) =>
@@ -14,9 +15,12 @@ const filesUnder = (folder: string) =>
 function sealersIn(folders: string[]) {
   const texts = folders.flatMap((folder) => filesUnder(join(folder, "keys"))).map((path) => readFileSync(path, "utf8"));
   const keys = new Set(texts.join().match(/\b[0-9a-f]{64}\b/g));
-  return [...keys]
-    .flatMap((key) => [key, sha256(`annal writer's cache ${key}`), sha256(`annal senders ${key}`)])
-    .map((key) => sealerOf(key, realWorld));
+  return [...keys].flatMap((key) => [
+    ...[key, sha256(`annal writer's cache ${key}`), sha256(`annal senders ${key}`)].map((each) =>
+      sealerOf(each, realWorld),
+    ),
+    { open: (sealed: Buffer) => unseal(Buffer.from(key, "hex"), sealed) },
+  ]);
 }
 
 /** Where sealed or deflated bytes begin: in a value, a pack of either version, and a record with or without a stand-in. */

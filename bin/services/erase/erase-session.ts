@@ -61,7 +61,7 @@ export async function eraseInSession(host: Host): Promise<SessionErased> {
   }
 
   async function whileClosed(): Promise<void> {
-    await eraseInFiles(home, id, erasing);
+    await eraseInFiles(home, host.session, erasing);
     const session = await home.open(id);
     try {
       if (erasing.changed)
@@ -131,10 +131,10 @@ function replaceEvents(session: Session, { bodies }: Plan): number {
 }
 
 function erasingOf(target: EraseTarget, changed: boolean): Erasing {
-  const { sentences: erase } = erasersOf(target);
+  const { sentences: erase, written } = erasersOf(target);
   function holds(data: string | Uint8Array): boolean {
     const text = typeof data === "string" ? data : new TextDecoder().decode(data);
-    return erase(text) !== text;
+    return erase(text) !== text || written(text) !== text;
   }
   return { erase, holds, messages: target.messages, changed };
 }

@@ -2,9 +2,12 @@
 import { readdirSync } from "node:fs";
 import { rm } from "node:fs/promises";
 import { join } from "node:path";
-import { type Erasing, type Home, statOf } from "../../../core/index.ts";
+import { setTimeout as sleep } from "node:timers/promises";
+import { type Erasing, type Home, RememberedRules, type Session, shortId, statOf } from "../../../core/index.ts";
 import { eraseInHistory } from "../prompt-history.ts";
 import { removeAbandoned } from "../store/incoming.ts";
+
+const WRITE_MS = 1000;
 
 async function removeFrom(folder: string, start: string): Promise<void> {
   for (const name of statOf(folder) ? readdirSync(folder) : []) {
@@ -12,8 +15,33 @@ async function removeFrom(folder: string, start: string): Promise<void> {
   }
 }
 
-export async function eraseInFiles(home: Home, id: string, erasing: Erasing): Promise<void> {
+/** The always-allow rules that name the text, as one for a command with a token in it does. */
+async function eraseInRules(home: Home, project: string, { holds }: Erasing): Promise<void> {
+  const remembered = new RememberedRules(home, project);
+  for (const [tool, rules] of Object.entries(remembered.all())) {
+    if (rules.some(holds)) await remembered.change(tool, (held) => held.filter((rule) => !holds(rule)));
+  }
+}
+
+/** Removes the files that a crash left half written. One that is being written now is gone or has grown a second later. */
+async function removeTemporaryFiles(home: Home, id: string): Promise<void> {
+  const folders = [...readdirSync(home.path).map((name) => join(home.path, name)), home.path, home.directoryOf(id)];
+  const paths = folders.flatMap((folder) =>
+    (statOf(folder)?.isDirectory() ? readdirSync(folder) : []).flatMap((name) =>
+      /^\.annal-.*\.tmp$/.test(name) ? join(folder, name) : [],
+    ),
+  );
+  const isLeft = (path: string): boolean => Math.abs(Date.now() - (statOf(path)?.mtimeMs ?? 0)) >= WRITE_MS;
+  if (!paths.every(isLeft)) await sleep(WRITE_MS);
+  for (const path of paths.filter(isLeft)) await rm(path, { force: true });
+}
+
+export async function eraseInFiles(home: Home, { id, projectRoot }: Session, erasing: Erasing): Promise<void> {
   await eraseInHistory(home, id, erasing);
+  if (projectRoot !== undefined && statOf(projectRoot)) await eraseInRules(home, projectRoot, erasing);
+  // An export may have the text in any encoding.
+  if (erasing.changed) await removeFrom(join(home.path, "exports"), `annal-${shortId(id)}-`);
+  await removeTemporaryFiles(home, id);
 }
 
 /** Removes a session's old stores. They may be damaged, so what they hold cannot be known. */

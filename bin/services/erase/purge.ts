@@ -48,7 +48,9 @@ export async function purgeStore(
         for (const [key, value] of page) {
           if (key === PURGE_KEY || key.startsWith(REPLACEMENT_PREFIX)) continue;
           const isValue = key.startsWith(VALUE_PREFIX) || key.startsWith(TICKET_PREFIX);
-          copy.put(key, isValue ? cleanValue(key, value, journal.sealer, erasing) : value);
+          const kept = isValue ? cleanValue(key, value, journal.sealer, erasing) : value;
+          // Even a deletion would store the key.
+          if (kept) copy.put(key, kept);
           if (key.startsWith("e")) report(events++);
         }
         await copy.synced();

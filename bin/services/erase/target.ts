@@ -3,6 +3,8 @@ import {
   AnnalError,
   blank,
   byteLength,
+  copyJson,
+  quietly,
   type ErasedMessage,
   type EraseTarget,
   ERASED_MARKS,
@@ -40,6 +42,14 @@ function sentencesOf({ kind, text }: ErasedMessage): string[] {
   return [...all.slice(0, SENTENCES_AT_EACH_END), ...all.slice(-SENTENCES_AT_EACH_END)];
 }
 
+/** What a call may have written to a file. A path has no space, and is not meant. */
+function contentsOf({ kind, text }: ErasedMessage): string[] {
+  const input: unknown = kind === "tool" && quietly(() => JSON.parse(text.slice(text.indexOf(" ") + 1)));
+  const strings: string[] = [];
+  copyJson(input, (each) => (strings.push(each), each));
+  return strings.filter((each) => /\s/.test(each));
+}
+
 function quoteEraser(quotes: string[]): TextEraser["erase"] {
   const long = quotes.filter((quote) => byteLength(quote.trim()) >= MESSAGE_ERASED.length);
   return new TextEraser(long, { mark: (quote) => blank(quote) || quote, shortestPart: MESSAGE_ERASED.length }).erase;
@@ -51,11 +61,18 @@ export interface Erasers {
   quotes(this: void, text: string): string;
   /** Erases those, and single sentences of such a message too. */
   sentences(this: void, text: string): string;
+  /** Erases only the arguments of a call that goes. */
+  written(this: void, text: string): string;
 }
 
 export function erasersOf({ texts, messages }: EraseTarget): Erasers {
   const { erase } = new TextEraser(texts, { mark: markFor, shortestPart: 6 });
   const whole = quoteEraser(messages.map(({ text }) => text));
   const parts = quoteEraser(messages.flatMap(sentencesOf));
-  return { texts: erase, quotes: (text) => whole(erase(text)), sentences: (text) => parts(whole(erase(text))) };
+  return {
+    texts: erase,
+    quotes: (text) => whole(erase(text)),
+    sentences: (text) => parts(whole(erase(text))),
+    written: quoteEraser(messages.flatMap(contentsOf)),
+  };
 }

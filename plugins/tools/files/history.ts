@@ -139,6 +139,20 @@ export class History {
     return [before, after];
   }
 
+  /** Changes each entry, and frees the contents that none needs any more. */
+  async rewrite(change: (entry: Entry) => Promise<Entry>): Promise<void> {
+    const [before, pending] = await Promise.all([this.stacks(), this.pending()]);
+    if (entriesOf(before).length === 0) return;
+    const after: Stacks = { ...before, done: [], undone: [] };
+    for (const stack of ["done", "undone"] as const) {
+      for (const entry of before[stack]) after[stack].push({ ...(await change(entry)), apart: undefined } as Entry);
+    }
+    // The entries keep their ids, so their long lists are written again.
+    const lists = entriesOf(after).flatMap((entry): Write[] => (isLong(entry) ? [[filesKey(entry), entry.files]] : []));
+    await this.store.batch([...writesFor(before, after, { pending }), ...lists]);
+    longLists.clear();
+  }
+
   private key(): Promise<Buffer> {
     return (this.homeKey ??= homeKeyOf(this.context.home));
   }

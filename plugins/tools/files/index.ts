@@ -31,6 +31,7 @@ const files: Plugin = (annal) => {
   annal.callWrapper(seeingRewrites);
   annal.on("context", fileNotes);
   annal.on("close", releaseLatelySeen);
+  annal.on("erase", async (context) => (await import("./erase.ts")).eraseInCopies(context));
 
   // Nothing waits for an "open" listener, so each request, call and close waits for the crash recovery itself.
   annal.on("open", recoverBatches);

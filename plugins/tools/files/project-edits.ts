@@ -1,8 +1,10 @@
 // The order in which the sessions of one working tree edited it, so that /undo knows whose edit is the latest.
 // Each session has its own record in Annal's home, which is sealed like its store and deleted with it.
 import { existsSync, readdirSync } from "node:fs";
+import { rm } from "node:fs/promises";
 import { join, relative } from "node:path";
 import {
+  type Erasing,
   messageOf,
   type PluginContext,
   projectRootOf,
@@ -93,6 +95,16 @@ export async function recordEdits(context: PluginContext, turn: number, before: 
     await records.save(session, [...others, ...((edit.id ?? replaces) ? [edit] : [])].slice(-KEPT.turns));
   } catch (error) {
     context.notify(`The change is made, but /undo in other sessions will not know of it: ${messageOf(error)}`);
+  }
+}
+
+/** Removes the session's records that name a file with the erased text in its path. */
+export async function eraseInRecords(context: PluginContext, { holds }: Erasing): Promise<void> {
+  const { home, session } = context;
+  const folder = join(home, "edits");
+  for (const name of (existsSync(folder) ? readdirSync(folder) : []).filter((each) => each.startsWith(session))) {
+    const edits = new Records(context).of(session, name.slice(session.length));
+    if (edits.some(({ paths }) => paths.some(holds))) await rm(join(folder, name), { force: true });
   }
 }
 

@@ -28,6 +28,8 @@ export type Entry = {
   made: string[];
   /** What commands changed that no snapshot held. */
   uncovered?: string[];
+  /** The files whose copies were dropped, since they held a text that was erased. */
+  erased?: string[];
   /** When a call of the turn last changed a file. Entries from the first release have none. */
   time?: number;
   /** It is no turn, but a hunk that the user took back. */
@@ -74,6 +76,7 @@ function moved(entry: Entry, oldRoot: string, newRoot: string): Entry {
     files,
     made: entry.made.map(move),
     uncovered: entry.uncovered?.map(move),
+    erased: entry.erased?.map(move),
   };
 }
 
@@ -133,6 +136,7 @@ export function withChanges(stacks: Stacks, entry: Entry): Stacks {
     made: union(earlier?.made, entry.made),
     uncovered: union(earlier?.uncovered, entry.uncovered),
     time: entry.time ?? earlier?.time,
+    erased: earlier?.erased,
   };
   return { ...stacks, done: adding(stacks.done, whole), undone: [] };
 }

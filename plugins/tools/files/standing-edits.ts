@@ -74,7 +74,8 @@ export class StandingEdits {
     if (entries.length === 0) return { text: whyNoEdits(this.stacks, "show"), isEmpty: true };
     const { changes, mixed } = await this.changes();
     const uncovered = [...new Set(entries.flatMap((entry) => entry.uncovered ?? []))];
-    if (changes.length + uncovered.length === 0)
+    const erased = [...new Set(entries.flatMap((entry) => entry.erased ?? []))];
+    if (changes.length + uncovered.length + erased.length === 0)
       return { text: "The file edits that are kept add up to no change.", isEmpty: true };
 
     const count = changes.filter(touchesFile).length;
@@ -85,6 +86,7 @@ export class StandingEdits {
       `Edits to ${plural(count, "path")} in ${when}.\n`,
       count === 0 && changes.length > 0 ? `Changed folders: ${listNames(cwd, changes)}.\n` : "",
       uncovered.length > 0 ? `Changed, but too large to keep: ${listNames(cwd, uncovered)}.\n` : "",
+      erased.length > 0 ? `Changed, but their copies were erased: ${listNames(cwd, erased)}.\n` : "",
       mixed.length > 0 ? `Shown together with changes that are not the agent's: ${listNames(cwd, mixed)}.\n` : "",
       await diffOfChanges(sure, cwd),
       unsure.length > 0

@@ -98,7 +98,7 @@ export async function reverse(entry: Entry, plan: Plan, { name, context }: Reque
   return account;
 }
 
-function describe({ uncovered = [] }: Entry, { changes, merged, left }: Plan, cwd: string): string {
+function describe({ uncovered = [], erased = [] }: Entry, { changes, merged, left }: Plan, cwd: string): string {
   const shown = changes.some(touchesFile) ? changes.filter(touchesFile) : changes;
   const isRestored = (change: Plan["changes"][number]): unknown =>
     touchesFile(change) ? unlessFolder(change.after) : change.after;
@@ -118,6 +118,7 @@ function describe({ uncovered = [] }: Entry, { changes, merged, left }: Plan, cw
     ...listing("Other changes were kept in", merged),
     ...listing("Left alone", left),
     ...listing("Too large to take back:", uncovered),
+    ...listing("Left as they are, since their copies were erased:", erased),
   ];
   return sentences.join(" ") || "No file needed a change.";
 }

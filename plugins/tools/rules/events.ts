@@ -1,6 +1,6 @@
 // Reads and writes the rules of one session. A `kept` event holds a rule, and an `ended` event ends some for good.
 import { randomBytes } from "node:crypto";
-import { AnnalError, formatCount, isObject, type JsonObject, type PluginContext } from "annal/plugin";
+import { AnnalError, ERASED_MARKS, formatCount, isObject, type JsonObject, type PluginContext } from "annal/plugin";
 import pLimit from "p-limit";
 import {
   bytesOf,
@@ -32,6 +32,12 @@ export function ruleIn(value: unknown): Rule | undefined {
   return isText(id) && isText(text) && isText(date) ? { id, text, date, source: sourceIn(source) } : undefined;
 }
 
+/** Whether an erasure has left nothing of a rule but marks and punctuation. */
+function isErased(text: string): boolean {
+  const parts = text.split(ERASED_MARKS);
+  return text === "" || (parts.length > 1 && parts.every((part, at) => at % 2 === 1 || !/[\p{L}\p{N}]/u.test(part)));
+}
+
 /** The order of the events does not matter, so those of two branches or two sessions can simply be joined. */
 export async function historyOf({ events }: PluginContext): Promise<RuleHistory> {
   const kept = new Map<string, Rule>();
@@ -43,7 +49,7 @@ export async function historyOf({ events }: PluginContext): Promise<RuleHistory>
       if (type === "ended" && isObject(body)) for (const id of idsIn(body.ids)) ended.add(id);
     }
   }
-  const rules = [...kept.values()].filter(({ id }) => !ended.has(id));
+  const rules = [...kept.values()].filter(({ id, text }) => !ended.has(id) && !isErased(text));
   return { rules: rules.sort((a, b) => Date.parse(a.date) - Date.parse(b.date)), ended: [...ended] };
 }
 
@@ -56,6 +62,12 @@ export async function liveRules(context: PluginContext): Promise<Rule[]> {
   const { rules } = await historyOf(context);
   await context.store.setBackedUp(RULES, { sig: latest.sig, rules });
   return rules;
+}
+
+/** An erasure changes events and adds none, so the saved rules would seem current. */
+export async function saveRulesAgain(context: PluginContext): Promise<void> {
+  const [latest] = await context.events.read({ newestFirst: true, limit: 1 });
+  if (latest) await context.store.setBackedUp(RULES, { sig: latest.sig, rules: (await historyOf(context)).rules });
 }
 
 /** Events that are appended in one tick reach the disk together. */

@@ -1,6 +1,6 @@
 // Standing rules: what the user said should last, word for word in every context of the project.
 import { AnnalError, type Plugin } from "annal/plugin";
-import { historyOf, idsIn, joinHistory, ruleIn, sourceIn } from "./events.ts";
+import { historyOf, idsIn, joinHistory, ruleIn, saveRulesAgain, sourceIn } from "./events.ts";
 import { changeProjectRules, projectRules } from "./project.ts";
 import { sectionOf } from "./prompt.ts";
 import { consentGuard, forgetTool, rememberTool } from "./tools.ts";
@@ -10,6 +10,8 @@ const rules: Plugin = (annal) => {
     const live = await projectRules(context);
     return live?.length ? sectionOf(live) : undefined;
   });
+
+  annal.on("erase", saveRulesAgain);
 
   annal.tool(rememberTool);
   annal.tool(forgetTool);

@@ -98,6 +98,18 @@ export class Copies {
     }
   }
 
+  /**
+   * Removes every copy that no command and no other process is using. A copy keeps contents that it no longer names, so
+   * it cannot be searched for a text. The next command makes a new one.
+   */
+  async removeUnused(): Promise<void> {
+    for (const { path, isIdle } of this.all().filter((copy) => this.markersIn(copy.path).length === 0)) {
+      const taken = isIdle ? this.claim(path) : undefined;
+      if (taken) await rm(taken, { recursive: true, force: true }).finally(() => this.release(taken));
+      else if (held.has(path)) await rm(path, { recursive: true, force: true });
+    }
+  }
+
   /** The latest first. */
   private idle(root?: string): { path: string; usedAt: number }[] {
     return this.all(root)
