@@ -20,6 +20,9 @@ const blessedWidgets = {
   },
 };
 
+/** The first key needs none of these. */
+const LOADED_AT_FIRST_USE = ["node:child_process", "node:readline", "node:stream/consumers"];
+
 /** Importing one of Node's modules runs all its lazy getters, which load dozens more. Requiring it runs none. */
 const requiredBuiltIns = {
   name: "required-built-ins",
@@ -32,8 +35,10 @@ const requiredBuiltIns = {
     });
     bundler.onLoad({ filter: /./, namespace: "built-in" }, ({ path }) => ({
       // esbuild would touch each lazy property as it copies them, but it leaves a prototype alone.
-      contents: `const whole = require("${path}");
-        module.exports = typeof whole === "function" ? whole : Object.create(whole);`,
+      contents: LOADED_AT_FIRST_USE.includes(path)
+        ? `module.exports = Object.create(new Proxy({}, { get: (_, name) => require("${path}")[name] }));`
+        : `const whole = require("${path}");
+          module.exports = typeof whole === "function" ? whole : Object.create(whole);`,
     }));
   },
 };

@@ -50,6 +50,7 @@ export interface MethodContext {
     set(change: SettingsChange): Promise<void>;
     addFolder(path: string): void;
     status(): Status;
+    prepare(): Promise<void>;
     context(): Promise<ContextReport>;
     /** The next turn opens a fresh context. */
     dropContext(): void;

@@ -415,6 +415,10 @@ export const METHODS = {
       return { model, digest, erased, ...context.preamble, entries: entriesToSend(session, context, takes) };
     },
   }),
+  prepare: method({
+    doc: "Says that a message follows soon, so that the host loads what its request needs. Nothing is sent or journaled.",
+    run: ({ agent }) => agent.prepare(),
+  }),
   context: method({ doc: "What the next turn would see.", run: ({ agent }) => agent.context() }),
   usage: method({
     doc: "Tokens and cost, by day, role and model.",

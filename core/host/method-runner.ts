@@ -10,6 +10,7 @@ import { CompactorLineWriter } from "../agent/line-writer.ts";
 import { suggestMentions } from "../agent/mentions.ts";
 import { describeTools, withRules } from "../agent/permission.ts";
 import { noteModeChange } from "../agent/plan-mode.ts";
+import { prepareTurn } from "../agent/prepare.ts";
 import type { Launch } from "../agent/runtime.ts";
 import { restartCount } from "../agent/spending.ts";
 import { TurnContext } from "../agent/turn-context.ts";
@@ -94,6 +95,7 @@ export class MethodRunner {
         set: (change) => this.set(change),
         addFolder: (path) => void (launch.folders ??= []).push(folderAt(path)),
         status: () => statusOf(host, launch),
+        prepare: () => prepareTurn(host, launch),
         context: () => new TurnContext(host, launch, host.signal).preview(),
         dropContext: () => WarmContext.forget(host),
         clear: () => clearChat(host),

@@ -73,6 +73,7 @@ export class Context {
   readonly attaching = new Map<Entry, MessageBody[]>();
   private readonly hash = createHash("sha256");
   private hashed = 0;
+  private preambleBytes: number | undefined;
   /** The entry that the latest response's messages go into. */
   private reply: Extract<Entry, { role: "assistant" }> | undefined;
   private readonly callIds = new Map<number, string>();
@@ -126,7 +127,7 @@ export class Context {
 
   /** The size of the request, without any vendor's framing. */
   get bytes(): number {
-    return this.entries.reduce((sum, entry) => sum + bytesOfEntry(entry), bytesOfPreamble(this.preamble));
+    return this.entries.reduce((sum, entry) => sum + bytesOfEntry(entry), (this.preambleBytes ??= bytesOfPreamble(this.preamble)));
   }
 
   /** Takes every event that follows the context's own. */

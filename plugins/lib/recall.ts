@@ -63,3 +63,6 @@ export const labelOf = ({ id, session }: Recalled): string => `${session ? MAIN_
 export function describeRecalled(piece: Recalled, length = Infinity): string {
   return `${labelOf(piece)} ${piece.kind} ${localTime(piece.date).split(" ")[0]}: ${excerpt(piece.text, length)}`;
 }
+
+/** Searches once for nothing in particular, so that the first message finds recall's code loaded and its index open. */
+export const rehearseSearch = (client: Methods): void => searchAhead(client, "Which value did the parser return?");

@@ -10,8 +10,8 @@ import {
   type Status,
   toMessage,
 } from "../../core/index.ts";
-import { askGitAhead } from "../../plugins/lib/git-ahead.ts";
-import { recalledIn, searchAhead } from "../../plugins/lib/recall.ts";
+import { expectMessage } from "../../plugins/lib/expect-message.ts";
+import { recalledIn, rehearseSearch, searchAhead } from "../../plugins/lib/recall.ts";
 import type { Ui } from "../panes/pane.ts";
 import { parseLine } from "../parse-line.ts";
 import { StreamingMarkdown } from "../render/streaming.ts";
@@ -20,9 +20,13 @@ import { MessagePages } from "./message-pages.ts";
 import { Transcript } from "./transcript.ts";
 
 const STATUS_INTERVAL_MS = 30;
+/** After news from the host, the status waits this long, so that a turn can send its next request first. */
+const STATUS_DELAY_MS = 20;
 /** Recall begins once the typing has paused for this long, on a draft of up to this length. */
 const SEARCH_AHEAD = { afterMs: 300, characters: 4000 };
-const GIT_AHEAD_MS = 500;
+const EXPECT_EVERY_MS = 500;
+/** After the first key, the host has this long to get ready before recall does. */
+const REHEARSE_AFTER_MS = 100;
 const THOUGHT_CHARACTERS = 300;
 const DEMO = "No model is connected, so an offline demo answers. It is no language model; /login connects one.";
 const FAILED = "The last turn failed; its turn.ended event in the journal pane says why. Ask Annal to go on.";
@@ -60,7 +64,7 @@ export class Feed {
   private draftTimer: NodeJS.Timeout | undefined;
   private closed = false;
   private replaced = false;
-  private askedGitAt = -Infinity;
+  private expectedAt = -Infinity;
   private planAsOf: number | undefined;
 
   constructor(
@@ -87,18 +91,19 @@ export class Feed {
     return id;
   }
 
-  /** Reads the status at once, and then at intervals while changes keep coming. */
-  refresh(): void {
+  /** Reads the status after `delay`, and then at intervals while changes keep coming. */
+  refresh(delay = 0): void {
     this.stale = true;
-    this.timer ??= setTimeout(() => this.ui.attempt(this.readStatus()), 0);
+    this.timer ??= setTimeout(() => this.ui.attempt(this.readStatus()), delay);
   }
 
   /** Called as the user types. `draft` is read when they pause. */
   noteTyping(draft: () => string): void {
-    if (performance.now() - this.askedGitAt > GIT_AHEAD_MS) {
-      this.askedGitAt = performance.now();
+    if (performance.now() - this.expectedAt > EXPECT_EVERY_MS) {
+      if (this.expectedAt === -Infinity) setTimeout(() => rehearseSearch(this.client), REHEARSE_AFTER_MS).unref();
+      this.expectedAt = performance.now();
       // The key is drawn first.
-      setImmediate(() => askGitAhead(this.client));
+      setImmediate(() => expectMessage(this.client));
     }
     clearTimeout(this.draftTimer);
     this.draftTimer = setTimeout(() => {
@@ -177,7 +182,7 @@ export class Feed {
       this.replaced = true;
     }
     if (notification.type === "pane") this.onPluginPane(notification);
-    this.refresh();
+    this.refresh(STATUS_DELAY_MS);
   }
 
   private takeEvent(event: SessionEvent, display: CallDisplay | undefined): void {

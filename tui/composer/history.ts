@@ -1,11 +1,17 @@
+import { setTimeout as delay } from "node:timers/promises";
 import { messageOf } from "../../core/index.ts";
 import type { HistoryStore } from "../workspace.ts";
+
+/** The file is synced, which would hold up the journal's own syncs on the way to the request. */
+const WRITE_DELAY_MS = 100;
 
 /** What the user has typed in this project. What they type in this launch stays whole and unmasked until they quit. */
 export class History {
   private readonly stored = new Map<string, string[]>();
   private readonly added: string[] = [];
   private lastWrite: Promise<void> = Promise.resolve();
+  private leave: () => void = () => {};
+  private readonly leaving = new Promise<void>((resolve) => (this.leave = resolve));
   private warned = false;
 
   constructor(
@@ -23,7 +29,9 @@ export class History {
     this.added.push(text);
     // A key that was typed after /login is not known yet, so it cannot be masked.
     if (/^\s*\/login\b/i.test(text)) return;
+    const due = Promise.race([delay(WRITE_DELAY_MS), this.leaving]);
     this.lastWrite = this.lastWrite
+      .then(() => due)
       .then(() => this.store.add(session, text))
       .catch((error: unknown) => {
         if (!this.warned) this.warn(`What you type is not kept for the next launch: ${messageOf(error)}`);
@@ -31,7 +39,9 @@ export class History {
       });
   }
 
+  /** From now on, nothing waits to be written. */
   saved(): Promise<void> {
+    this.leave();
     return this.lastWrite;
   }
 }

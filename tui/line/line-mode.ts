@@ -8,7 +8,7 @@ import type { ChatContext } from "../commands/command.ts";
 import { carryModel } from "../carry-model.ts";
 import { CommandRegistry } from "../commands/registry.ts";
 import { excerpt, titleOf } from "../../plugins/lib/format.ts";
-import { askGitAhead } from "../../plugins/lib/git-ahead.ts";
+import { expectMessage } from "../../plugins/lib/expect-message.ts";
 import { asMessage, parseLine } from "../parse-line.ts";
 import { planOf, READ_ONLY_NOTICE } from "../session-text.ts";
 import { writeOut } from "../terminal/output.ts";
@@ -222,7 +222,7 @@ class LineMode {
   private async enter(line: string, typed: Line["typed"]): Promise<void> {
     const { client, workspace, commands } = this;
     const inputId = `${this.idPrefix}-${this.linesEntered++}`;
-    if (parseLine(line).type === "message") askGitAhead(client);
+    if (parseLine(line).type === "message") expectMessage(client);
     if (parseLine(line).type !== "command") this.ownInputs.set(inputId, line);
     const output = await commands.enter(line, {
       client,
@@ -284,7 +284,7 @@ class LineMode {
     if (this.quitting || this.question) return;
     process.stderr.write("> ");
     // The first time takes two runs of git. After that, Enter waits for one at most.
-    if (this.linesEntered === 0) askGitAhead(this.client);
+    if (this.linesEntered === 0) expectMessage(this.client);
   }
 }
 

@@ -2,7 +2,7 @@ import { AnnalError, quietly, newInputId, parseSlashLine, shortId, toMessage } f
 import type { Client, Input, Notification, Status } from "../../../core/index.ts";
 import { sendPrompt, withHostCommands } from "../../../plugins/lib/commands.ts";
 import { excerpt } from "../../../plugins/lib/format.ts";
-import { askGitAhead } from "../../../plugins/lib/git-ahead.ts";
+import { expectMessage } from "../../../plugins/lib/expect-message.ts";
 import { Attention } from "../../../tui/attention.ts";
 import { askOnTerminal } from "../../../tui/line/questions.ts";
 import { DEMO_NOTICE, Printer } from "../../../tui/line/printer.ts";
@@ -48,7 +48,7 @@ async function openSession(
   const created = { ...flags, title, noMemory: flags["no-memory"] || undefined, side: isSide || undefined };
   const client = await (continues ? invocation.openCurrent(flags.visibility) : invocation.create(created));
   if (isSide) await invocation.makeCurrent(client.session);
-  askGitAhead(client);
+  expectMessage(client);
   const status = await client.status();
   if (prompt && status.standIn && !model && !status.saved.model) throw NO_MODEL;
   if (flags.visibility && flags.visibility !== status.visibility) {
