@@ -28,6 +28,19 @@ function codeBlockOf(pre: Element): string {
   return `\n\n${fenced((pre.textContent ?? "").replace(/\n$/, ""), /\blang(?:uage)?-([\w+#-]+)/.exec(classes)?.[1])}\n\n`;
 }
 
+/** `rows` are the table's converted rows, a line each. The library's own rule takes time by their number squared. */
+function tableOf(rows: string, table: Element): string {
+  // The library leaves a table of one cell as text.
+  if (!rows.trimStart().startsWith("|")) return `\n\n${rows}\n\n`;
+  const lines = rows.split("\n").filter(Boolean);
+  const columns = lines.reduce((most, line) => Math.max(most, line.split(/(?<!\\)\|/).length - 2), 0);
+  const first = table.querySelector("tr")!;
+  const hasHeading = first.parentNode!.nodeName === "THEAD" || !first.querySelector("td");
+  const heading = hasHeading ? lines.shift()! : `|${"     |".repeat(columns)}`;
+  const caption = table.querySelector("caption")?.textContent ?? "";
+  return `\n\n${caption}\n\n${[heading, `|${" --- |".repeat(columns)}`, ...lines].join("\n")}\n\n`;
+}
+
 export function markdownOf(html: string, url: string): string {
   const document = domino.createDocument(html, true);
   const { body, title } = document;
@@ -49,6 +62,8 @@ export function markdownOf(html: string, url: string): string {
   // The reader is a model, which would copy the backslashes into names such as max\_tokens.
   service.escape = (text) => text;
   service.addRule("code", { filter: "pre", replacement: (_, pre) => codeBlockOf(pre) });
+  service.addRule("row", { filter: "tr", replacement: (cells) => `\n${cells}` });
+  service.addRule("table", { filter: "table", replacement: tableOf });
   service.addRule("blocks", {
     filter: (node) => Boolean(node.getAttribute(AS_BLOCK)),
     replacement: (content) => `\n\n${content}\n\n`,

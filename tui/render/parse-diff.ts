@@ -37,6 +37,8 @@ export const SIGNS = { added: "+", removed: "-", same: " " };
 
 const KINDS: Record<string, CodeLine["kind"]> = { "+": "added", "-": "removed", " ": "same" };
 const HUNK = /^@@ -(\d+)(?:,(\d+))? \+(\d+)(?:,(\d+))? @@/;
+/** Follows a file whose diff was cut. */
+const TOTAL = /^\[\+(\d+) -(\d+) lines in all\]$/;
 const GIT_HEADER = /^(index |(new|deleted) file mode |(dis)?similarity index |rename (from|to) )/;
 
 export const isCode = (part: DiffPart): part is CodeLine => part.kind in SIGNS;
@@ -106,6 +108,8 @@ export function parseDiff(diff: string): DiffPart[] {
     } else {
       parts.push({ kind: "remark", text, file });
       if (text.startsWith("\\")) continue;
+      const [, added, removed] = TOTAL.exec(text) ?? [];
+      if (file && added) [file.added, file.removed] = [Number(added), Number(removed)];
       // Any other remark may stand for lines that were left out, so the numbers are not known after it.
       hunk = next = undefined;
       toCome = 0;

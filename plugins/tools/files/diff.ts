@@ -9,6 +9,8 @@ const CONTEXT_LINES = 3;
 const MAX_COMPARED_LINES = 50_000;
 const MAX_COMPARE_MS = 250;
 const MAX_DIFF_CHARACTERS = 1_000_000;
+/** A diff of many files may be longer, up to `most`, so that each of them gets `each`. */
+const MANY_FILES = { each: 4000, most: 8_000_000 };
 
 export interface LineCounts {
   added: number;
@@ -22,15 +24,23 @@ export interface LineCounts {
 export async function diffOfChanges(
   changes: FileChange<Content>[],
   directory: string,
-  counts?: LineCounts,
+  counts: LineCounts = { added: 0, removed: 0 },
 ): Promise<string> {
   const shown = pairMoves(changes);
   const diffs: string[] = [];
+  // Each file gets an equal share of the limit, so that a large one hides no other.
+  const share = Math.floor(
+    Math.max(MAX_DIFF_CHARACTERS / shown.length, Math.min(MANY_FILES.each, MANY_FILES.most / shown.length)),
+  );
   for (const change of shown) {
     const { before, after } = change;
-    const hunks = before?.digest === after?.digest ? "" : await hunksOf(textOf(before), textOf(after), counts);
-    // Each file gets an equal share of the limit, so that a large one hides no other.
-    diffs.push(headerOf(change, directory) + clipMiddle(hunks, Math.floor(MAX_DIFF_CHARACTERS / shown.length)));
+    const own = { added: 0, removed: 0 };
+    const hunks = before?.digest === after?.digest ? "" : await hunksOf(textOf(before), textOf(after), own);
+    const isCut = hunks.length > share || Math.max(own.added, own.removed) > MAX_COMPARED_LINES;
+    const total = isCut ? `[+${own.added} -${own.removed} lines in all]\n` : "";
+    diffs.push(headerOf(change, directory) + clipMiddle(hunks, share) + total);
+    counts.added += own.added;
+    counts.removed += own.removed;
   }
   return diffs.join("");
 }

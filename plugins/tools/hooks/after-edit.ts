@@ -3,11 +3,13 @@
 import { readFileSync } from "node:fs";
 import { relative } from "node:path";
 import picomatch from "picomatch";
-import { type PluginContext, quietly, sha256, statOf } from "annal/plugin";
+import { type PluginContext, plural, quietly, sha256, statOf } from "annal/plugin";
 import { type Hook, lineOf, nameOf, rootOf, type Run, runHook } from "./hook.ts";
 import { newIn, tellOfBroken, tellUser, toModel } from "./report.ts";
 
 const SECONDS = 60;
+/** Once a step's reports take this much, further ones are only counted. */
+const STEP_CHARACTERS = 20_000;
 
 const isFile = (path: string): boolean => statOf(path)?.isFile() === true;
 const stampOf = (path: string): string | undefined =>
@@ -68,6 +70,7 @@ export class AfterEdit {
   /** Returns what to tell the model. Formatters run first, so that the checks see the files as they will stay. */
   async finishStep(context: PluginContext): Promise<string[]> {
     const told: string[] = [];
+    let untold = 0;
     const ordered = [...this.hooks.filter(({ format }) => format), ...this.hooks.filter(({ check }) => check)];
     for (const hook of ordered) {
       const own = filesFor(hook, [...this.edited], context);
@@ -79,11 +82,17 @@ export class AfterEdit {
         if (!run?.diff && formatted.some((path, at) => stampOf(path) !== stamps[at])) {
           told.push(`[Annal] The formatter ${nameOf(hook)} rewrote your edit. Read the file before you edit it again.`);
         }
-        if (run) told.push(...this.report(hook, run, context));
+        if (run && told.join("").length < STEP_CHARACTERS) told.push(...this.report(hook, run, context));
+        else if (run && (run.status !== 0 || run.diff)) untold += 1;
         if (run && hook.check) this.latest.set(keyOf(hook, files), run);
       }
     }
     for (const each of [this.edited, this.prepared, this.before]) each.clear();
+    if (untold > 0) {
+      const more = `${plural(untold, "further run")} of the hooks failed or rewrote a file, too many to show.`;
+      context.notify(more);
+      told.push(`[Annal] ${more} Run the checks yourself, and read a file before you edit it again.`);
+    }
     return told;
   }
 

@@ -18,7 +18,7 @@ import { mayHoldSecrets } from "../../lib/secret-names.ts";
 import { plainGitIn } from "./plain-git.ts";
 import { predict } from "./predict.ts";
 import { isInAny, isTooWide, type Project, realPathOf } from "./project.ts";
-import { MAX_FOLDERS } from "./scan.ts";
+import { MAX_FOLDERS, MAX_GUARDED } from "./scan.ts";
 import { keyStores } from "./secrets.ts";
 
 const RAN_BEFORE = "The sandbox stopped it before, so it may have run in part.";
@@ -87,7 +87,8 @@ export async function decide(
 
   const own = await project.ownFolders(context);
   if (project.isTooLarge(own)) {
-    return outside(`The project has over ${formatCount(MAX_FOLDERS)} folders, too many to search for secrets.`);
+    const limits = `${formatCount(MAX_FOLDERS)} folders, or over ${formatCount(MAX_GUARDED)} secret or protected files`;
+    return outside(`The project has over ${limits}, too many for the sandbox to guard.`);
   }
   const granted = readGrants(context.grants);
   const hosts = [...new Set(needs.hosts?.map(normalHost))];

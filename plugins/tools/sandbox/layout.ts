@@ -60,7 +60,7 @@ export async function layOut(context: SandboxProcessContext, project: Project, c
   const submodules = async (): Promise<string[]> =>
     (await Promise.all(repositories.map((each) => each.index()))).flatMap((index) => index.submodules);
   const found = project.scan(roots);
-  if (found.isPartial) throw new Error("its folders are too many to search for secrets");
+  if (found.isPartial) throw new Error("its folders or secret files are too many to guard");
   const runnable = [
     ...linked,
     ...found.guarded.filter(isHead).flatMap((head) => BESIDE_HEAD.map((name) => join(dirname(head), name))),

@@ -9,6 +9,8 @@ import { mayHoldSecrets } from "../../lib/secret-names.ts";
 export const NOT_SEARCHED = /^(node_modules|\.hg|\.jj|\.yarn|\.cache|\.?venv|site-packages|__pycache__)$/;
 const MAY_BE_PROTECTED = /^[^\w-]|^(annal\.)?config\.|^(skills|commands)$/i;
 export const MAX_FOLDERS = 50_000;
+/** Each gets a mount, and the time that bubblewrap takes to start grows with the square of their number. */
+export const MAX_GUARDED = 1000;
 /** Some file systems keep times this coarsely, so a second change within it may leave the time as it was. */
 const CLOCK_STEP_MS = 2000;
 
@@ -20,7 +22,7 @@ interface Listing {
 }
 
 export interface Found extends Omit<Listing, "folders"> {
-  /** The scan stopped at `MAX_FOLDERS`. */
+  /** The scan stopped at `MAX_FOLDERS`, or found over `MAX_GUARDED` files. */
   isPartial: boolean;
 }
 
@@ -58,6 +60,7 @@ export class Scanner {
       found.guarded.push(...listing.guarded);
       for (const inner of listing.folders) folders.add(inner);
     }
+    found.isPartial ||= found.secrets.length + found.guarded.length > MAX_GUARDED;
     this.listings = listings;
     return found;
   }

@@ -48,6 +48,13 @@ describe("hooks", () => {
     expect(chat.tree()).to.eql({ a: "a" });
   });
 
+  slowIt("tell the model a bounded amount in one step, and count the rest", async () => {
+    const chat = await open({}, { afterEdit: [{ check: 'seq -f "$1:%g is bad" 500; exit 1' }] });
+    await chat.turn(calls(...["a", "b", "c", "d", "e", "f", "g"].map((name) => write(name, "x"))));
+    const text = (await told(chat)).join("\n");
+    expect(text).to.include("./d:1 is bad").and.include("3 further runs").and.not.include("./e:");
+  });
+
   slowIt("tell the model only a check's new complaints, in its next request", async () => {
     const name = "-$(touch x) 'y'.js";
     const chat = await open({ "a.js": "one\nbad old\n" }, { afterEdit: [{ check: LINT, files: ["*.js"] }] });

@@ -183,6 +183,13 @@ describe("fetch", () => {
     );
   });
 
+  it("converts a table of thousands of rows", () => {
+    const rows = Array.from({ length: 8000 }, (_, at) => `<tr><td>row ${at}<td>a|b<td>ccc`).join("");
+    const lines = markdownOf(`<table><caption>Rows</caption>${rows}</table>`, "https://example.org/").split("\n");
+    expect(lines.slice(0, 4)).to.eql(["Rows", "", "|     |     |     |", "| --- | --- | --- |"]);
+    expect([lines.length, lines.at(-1)]).to.eql([8004, "| row 7999 | a\\|b | ccc |"]);
+  });
+
   it("keeps of a page what a reader sees", () => {
     const html = `<title>Guide</title><style>p{}</style><nav><a href="/">Home</a></nav><script>run()</script>
       <p hidden>one</p><p style="color:red; display: none">two</p><img src="data:image/png;base64,AAAA" alt="dot">
