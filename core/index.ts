@@ -18,6 +18,7 @@ export { methodsOf } from "./api/client.ts";
 export { toPaneDetail } from "./api/detail.ts";
 export { METHODS, rowOf } from "./api/methods.ts";
 export {
+  GROUP_END,
   HEADER_KEY,
   headerOf,
   newHeader,

@@ -7,13 +7,16 @@ import { copyJson, type Json } from "../journal/event.ts";
 import type { Journal } from "../journal/journal.ts";
 import { blinderOf, namingKeyOf, openJson, sealJson } from "../journal/seal.ts";
 
+/** A name, or a group and a name. A group's values lie together on disk, so reading many of them is quick. */
+export type StoreKey = string | [group: string, name: string];
+
 /** A plugin's own values: local to this machine, and sealed like the session. A fork, a repair and a pull keep them. */
 export interface PluginStore {
-  get<Value = Json>(key: string): Promise<Value | undefined>;
-  set(key: string, value: Json | Uint8Array): Promise<void>;
-  delete(key: string): Promise<void>;
+  get<Value = Json>(key: StoreKey): Promise<Value | undefined>;
+  set(key: StoreKey, value: Json | Uint8Array): Promise<void>;
+  delete(key: StoreKey): Promise<void>;
   /** All or nothing, even in a crash. `undefined` deletes its key. */
-  batch(changes: [key: string, value: Json | Uint8Array | undefined][]): Promise<void>;
+  batch(changes: [key: StoreKey, value: Json | Uint8Array | undefined][]): Promise<void>;
   /**
    * Starts at 0, and rises when the values pass to a chat that lacks some of the messages, as in a fork at an earlier
    * event. Message ids are then used again, so keep it beside any id that you store.
@@ -41,6 +44,8 @@ export interface StoreHeader {
 
 export const HEADER_KEY = "header of plugin stores";
 export const VALUE_PREFIX = "k";
+/** Stands between a group and a name in a database key. Each is hashed alone. */
+export const GROUP_END = "\n";
 
 /** Marks a value that is bytes. No JSON starts with it. */
 const BINARY = 0;
@@ -88,6 +93,7 @@ export function putHeader(journal: Journal, header: StoreHeader): void {
 class OpenHeader {
   readonly value: StoreHeader;
   readonly blind: (name: string) => string;
+  private readonly groups = new Map<string, string>();
   private lastSave: Promise<void> | undefined;
 
   constructor(
@@ -100,6 +106,11 @@ class OpenHeader {
     if (saved && JSON.stringify(saved) !== JSON.stringify(stored)) putHeader(journal, saved);
     this.value = saved ?? stored ?? newHeader(journal);
     this.blind = blinderOf(this.value.namingKey);
+  }
+
+  blindGroup(name: string): string {
+    if (!this.groups.has(name)) this.groups.set(name, this.blind(name));
+    return this.groups.get(name)!;
   }
 
   backUp(name: string, value: Json | undefined): Promise<void> {
@@ -142,16 +153,25 @@ const encode = (value: Json | Uint8Array): Buffer =>
 export function pluginStoreOf(home: string, journal: Journal, plugin: string): PluginStore {
   const header = (): OpenHeader => headerOf(home, journal);
   const nameOf = (key: string): string => valueNameOf(plugin, key);
-  const databaseKeyOf = (key: string): string => VALUE_PREFIX + header().blind(nameOf(key));
+  const databaseKeyOf = (key: StoreKey): string =>
+    VALUE_PREFIX +
+    (typeof key === "string"
+      ? header().blind(nameOf(key))
+      : header().blindGroup(nameOf(key[0])) + GROUP_END + header().blind(nameOf(key[1])));
   const batch: PluginStore["batch"] = async (changes) => {
     const sealed = changes.map(([, value]) => (value === undefined ? undefined : journal.sealer.seal(encode(value))));
     for (const [at, [key]] of changes.entries()) journal.store.put(databaseKeyOf(key), sealed[at]);
     await journal.synced();
   };
-  async function get<Value>(key: string): Promise<Value | undefined> {
+  async function get<Value>(key: StoreKey): Promise<Value | undefined> {
     const sealed = journal.store.get(databaseKeyOf(key));
     const clear = sealed && journal.sealer.open(sealed);
-    return clear && ((clear[0] === BINARY ? Buffer.from(clear.subarray(1)) : JSON.parse(clear.toString())) as Value);
+    return (
+      clear &&
+      ((clear[0] === BINARY
+        ? (clear === sealed ? Buffer.from(clear) : clear).subarray(1)
+        : JSON.parse(clear.toString())) as Value)
+    );
   }
   return {
     get,

@@ -2,6 +2,7 @@
 import { join } from "node:path";
 import {
   blinderOf,
+  GROUP_END,
   HEADER_KEY,
   headerOf,
   type Home,
@@ -40,7 +41,8 @@ async function copyValues(entries: Iterable<Entry>, sealer: Sealer, header: Stor
     } catch {
       incomplete = true;
     }
-    journal.store.put(VALUE_PREFIX + blind(key.slice(VALUE_PREFIX.length)), clear && journal.sealer.seal(clear));
+    const names = key.slice(VALUE_PREFIX.length).split(GROUP_END);
+    journal.store.put(VALUE_PREFIX + names.map(blind).join(GROUP_END), clear && journal.sealer.seal(clear));
     unsyncedBytes += key.length + (clear?.length ?? 0);
     if (unsyncedBytes < BYTES_PER_SYNC) continue;
     unsyncedBytes = 0;

@@ -10,6 +10,12 @@ export class ArrayPool {
     return new Float32Array(this.lend(length), 0, length).fill(0);
   }
 
+  copyOf(values: Float32Array): Float32Array {
+    const copy = new Float32Array(this.lend(values.length), 0, values.length);
+    copy.set(values);
+    return copy;
+  }
+
   integers(length: number): Uint32Array {
     return new Uint32Array(this.lend(length), 0, length).fill(0);
   }

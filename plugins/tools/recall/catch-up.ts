@@ -5,7 +5,19 @@ import { type Pace, pacer } from "./pace.ts";
 import { repeatsTheChat } from "./passages.ts";
 import { SegmentBuilder } from "./segment-builder.ts";
 import { Segment } from "./segment.ts";
-import { append, BadPart, type Chat, endOf, readSlots, segmentsOf, type Slot, truncate } from "./stored-index.ts";
+import {
+  append,
+  BadPart,
+  type Chat,
+  checkOf,
+  dropFirstVersion,
+  endOf,
+  readSlots,
+  segmentsOf,
+  sessionKeyOf,
+  type Slot,
+  truncate,
+} from "./stored-index.ts";
 
 /** A search indexes this much for itself in memory, and neither writes nor waits. */
 export const TAIL = { messages: 192, characters: 500_000 };
@@ -28,7 +40,6 @@ interface Job {
 
 /** A session's index has one writer at a time. */
 const jobs = new Map<string, Job>();
-export const jobKeyOf = ({ home, session }: Chat): string => `${home} ${session}`;
 
 function addNext({ messages }: Chat, builder: SegmentBuilder, pace: Pace): Promise<void> {
   const message = messages.get(builder.to);
@@ -55,6 +66,7 @@ async function indexAll(chat: Chat, job: Job, firstBad: number): Promise<void> {
   const pace = pacer();
   let end = chat.messages.count();
   let slots = await readSlots(chat);
+  if (slots.length === 0) await dropFirstVersion(chat);
   if (firstBad < slots.length) await truncate(chat, slots, firstBad);
   slots = slots.slice(0, firstBad);
 
@@ -69,7 +81,7 @@ async function indexAll(chat: Chat, job: Job, firstBad: number): Promise<void> {
       if (builder.to === end && job.followsUntil > 0) end = await countAfter(chat, job, end);
     }
     const parts = await builder.finish(pace);
-    const slot = { from: builder.from, to: builder.to, parts: parts.length, full: builder.full };
+    const slot = { from: builder.from, to: builder.to, parts: parts.length, check: checkOf(parts), full: builder.full };
     if (kept.length < slots.length) await truncate(chat, slots, kept.length);
     await append(chat, kept, slot, parts, pace);
     slots = [...kept, slot];
@@ -78,7 +90,7 @@ async function indexAll(chat: Chat, job: Job, firstBad: number): Promise<void> {
 
 /** Starts an indexing job, or stops the running one from waiting for more. It outlives its callers, and ends with the host. */
 export function jobFor(chat: Chat, firstBad = Infinity): Job {
-  const key = jobKeyOf(chat);
+  const key = sessionKeyOf(chat);
   const running = jobs.get(key);
   if (running) return Object.assign(running, { followsUntil: 0 });
   const job: Job = { indexed: 0, done: Promise.resolve(), followsUntil: 0 };
@@ -114,7 +126,7 @@ export async function advance(chat: Chat): Promise<Progress | undefined> {
 /** Indexes an import as it arrives, which spares reading its messages back from the disk. */
 export async function follow(chat: Chat): Promise<void> {
   const count = chat.messages.count();
-  const key = jobKeyOf(chat);
+  const key = sessionKeyOf(chat);
   if (!jobs.has(key) && count - endOf(await readSlots(chat)) <= TAIL.messages) return;
   const job = jobFor(chat);
   job.followsUntil = performance.now() + FOLLOWING.patienceMs;

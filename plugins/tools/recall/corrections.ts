@@ -100,6 +100,12 @@ async function changeOf(hit: Examined, search: CorrectionSearch, leastOfQuery: n
   const asking = new Examiner(query);
   const stated = keepSentences(around, (each) => each.length <= LEAD_CHARACTERS || asking.heldIn(each) !== 0) || around;
   const asked = query.concepts.slice(0, MOST_CONCEPTS / 2);
+  const ofQuery = (1 << asked.length) - 1;
+  if (leastOfQuery > 0) {
+    const inTalk = await TalkMatches.of(talk, asked, pace);
+    if (inTalk.weightOf(asking.heldIn(stated) & ofQuery) < leastOfQuery * inTalk.weightOf(ofQuery & ~inTalk.unsaid))
+      return undefined;
+  }
   // Each further form would cost a look-up in every segment.
   const own = wordsIn(stated)
     .filter((word) => !asked.some((each) => termOf(each) === termOf(word)))
@@ -107,9 +113,7 @@ async function changeOf(hit: Examined, search: CorrectionSearch, leastOfQuery: n
     .map((word) => ({ ...word, forms: new Map([[termOf(word), 1]]) }));
   const matches = await TalkMatches.of(talk, [...asked, ...own], pace);
   const examiner = new Examiner(queryOf(matches.concepts));
-  const [ofQuery, ofStated] = [(1 << asked.length) - 1, examiner.heldIn(stated)];
-  if (matches.weightOf(ofStated & ofQuery) < leastOfQuery * matches.weightOf(ofQuery & ~matches.unsaid))
-    return undefined;
+  const ofStated = examiner.heldIn(stated);
 
   const scoreOf = (bits: number, { kind, passages }: TalkMatch): number => {
     if ((bits & ofQuery & ofStated) === 0) return 0;

@@ -1,6 +1,5 @@
 // Scores a message by the messages around it, since an answer often lies beside the words that were asked about.
 import type { ArrayPool } from "./array-pool.ts";
-import type { Pace } from "./pace.ts";
 import type { Concept } from "./query.ts";
 import type { Scores } from "./segment-scores.ts";
 import { WEIGHTS } from "./weights.ts";
@@ -10,77 +9,129 @@ export const HORIZON = 256;
 const FADED = 0.02;
 /** A tool step weakens a word by only this factor, so that a request and its reply stay neighbours. */
 const STEP_FADE = 0.98;
+/** Upper bounds are kept for blocks of 2 to this power messages. */
+const BLOCK_BITS = 4;
+/** Keeps a bound above its score, however both are rounded. */
+const ROUNDING = 1.0001;
 
-export interface NeighbourScores {
-  /** From the words of the next few messages on either side. */
-  near: Float32Array;
-  /** From the words of the same stretch of the chat. */
+/** A concept, and for each block the most that it can give to a message there, before its weight. */
+interface Giver {
+  weight: number;
+  strengths: Float32Array;
+  strongest: number;
+  /** From the next few messages: to a call or a result, and to talk. */
+  near: [Float32Array, Float32Array];
+  /** From the same stretch of the chat. */
   topic: Float32Array;
 }
 
-/** Writes, for each message, the highest score that a concept passes to it from one side. */
-function sweep(scores: Scores, strengths: Float32Array, step: 1 | -1, { near, topic }: NeighbourScores): void {
-  const { spoken, asks, reach } = scores;
-  const { nearFade, topicFade, asked } = WEIGHTS;
-  const share = step > 0 ? WEIGHTS.before : WEIGHTS.after;
-  let fromAny = 0;
-  let fromSpoken = 0;
-  let fromAfar = 0;
-  for (let at = step > 0 ? 0 : strengths.length - 1; at >= 0 && at < strengths.length; at += step) {
-    const strength = strengths[at]! * reach[at]!;
-    if (strength === 0 && fromAfar === 0 && fromSpoken === 0) continue;
-    const isSpoken = spoken[at] === 1;
-    const trace = isSpoken && fromSpoken > fromAny ? fromSpoken : fromAny;
-    if (trace > near[at]!) near[at] = trace;
-    fromAfar = faded(fromAfar * topicFade, strength);
-    if (fromAfar > topic[at]!) topic[at] = fromAfar;
-
-    const given = strength * (step > 0 && asks[at] === 1 ? asked : share);
-    fromAny = faded(fromAny * nearFade, given);
-    fromSpoken = isSpoken ? faded(fromSpoken * nearFade, given) : faded(fromSpoken * STEP_FADE, 0);
+/** Raises each block's bound to what reaches it from one side, where `given` fades with each message. */
+function spread(bounds: Float32Array, given: Float32Array, step: 1 | -1, share: number, fade: number): void {
+  const blockFade = fade ** (1 << BLOCK_BITS);
+  for (let at = step > 0 ? 0 : given.length - 1, carried = 0; at >= 0 && at < given.length; at += step) {
+    const own = ROUNDING * share * given[at]!;
+    bounds[at] = Math.max(bounds[at]!, own, carried < FADED ? 0 : carried);
+    carried = Math.max(own, carried * blockFade);
   }
 }
 
-function faded(carried: number, given: number): number {
-  const stronger = carried > given ? carried : given;
-  return stronger < FADED ? 0 : stronger;
-}
-
-export async function neighbourScoresOf(
-  scores: Scores,
-  concepts: Concept[],
-  arrays: ArrayPool,
-  pace: Pace,
-): Promise<NeighbourScores> {
-  const blank = (): NeighbourScores => ({
-    near: arrays.floats(scores.own.length),
-    topic: arrays.floats(scores.own.length),
-  });
-  const [total, ofConcept] = [blank(), blank()];
-  for (const [at, { weight, everywhere }] of concepts.entries()) {
-    const strengths = scores.strengths[at];
-    if (!strengths || everywhere) continue;
-    ofConcept.near.fill(0);
-    ofConcept.topic.fill(0);
-    sweep(scores, strengths, 1, ofConcept);
-    sweep(scores, strengths, -1, ofConcept);
-    addConceptScores(total, ofConcept, strengths, weight);
-    await pace();
-  }
-  return total;
-}
-
-/** Adds what one concept, of this weight, gives to each message. */
-function addConceptScores(
-  total: NeighbourScores,
-  ofConcept: NeighbourScores,
-  strengths: Float32Array,
-  weight: number,
-): void {
-  const { repeated, topic } = WEIGHTS;
+function giverOf({ spoken, reach }: Scores, strengths: Float32Array, weight: number, arrays: ArrayPool): Giver {
+  const column = (): Float32Array => arrays.floats((strengths.length >> BLOCK_BITS) + 1);
+  const [byAny, byTalk, toAny, toTalk, topic] = [column(), column(), column(), column(), column()];
+  let strongest = 0;
   for (let at = 0; at < strengths.length; at++) {
-    total.near[at]! += weight * ofConcept.near[at]! * (strengths[at] === 0 ? 1 : repeated);
-    total.topic[at]! += weight * topic * ofConcept.topic[at]!;
+    if (strengths[at] === 0) continue;
+    const [given, block] = [strengths[at]! * reach[at]!, at >> BLOCK_BITS];
+    if (given > byAny[block]!) byAny[block] = given;
+    if (given > byTalk[block]! && spoken[at] === 1) byTalk[block] = given;
+    if (given > strongest) strongest = given;
+  }
+  for (const step of [1, -1] as const) {
+    const share = step > 0 ? Math.max(WEIGHTS.asked, WEIGHTS.before) : WEIGHTS.after;
+    spread(topic, byAny, step, 1, WEIGHTS.topicFade);
+    for (const near of [toAny, toTalk]) spread(near, byAny, step, share, WEIGHTS.nearFade);
+    spread(toTalk, byTalk, step, share, STEP_FADE);
+  }
+  return { weight, strengths, strongest, near: [toAny, toTalk], topic };
+}
+
+function gainOf({ weight, strengths }: Giver, at: number, near: number, topic: number): number {
+  return weight * (near * (strengths[at] === 0 ? 1 : WEIGHTS.repeated) + WEIGHTS.topic * topic);
+}
+
+/** What the concepts of the messages around it add to a message. Few need more than the bound of their block. */
+export class Neighbours {
+  private readonly givers: Giver[];
+  /** For each block, the most that a call or a result gains, and then the most that talk does. */
+  private readonly most: Float32Array;
+
+  constructor(
+    private readonly scores: Scores,
+    concepts: Concept[],
+    arrays: ArrayPool,
+  ) {
+    this.givers = concepts
+      .flatMap(({ weight, everywhere }, at) => {
+        const strengths = scores.strengths[at];
+        return strengths && !everywhere ? giverOf(scores, strengths, weight, arrays) : [];
+      })
+      .sort((a, b) => b.weight - a.weight);
+    const most = (this.most = arrays.floats(2 * ((scores.own.length >> BLOCK_BITS) + 1)));
+    for (const { weight, near, topic } of this.givers) {
+      for (let at = 0; at < most.length; at++)
+        most[at]! += weight * (near[at & 1]![at >> 1]! + WEIGHTS.topic * topic[at >> 1]!);
+    }
+  }
+
+  mostFor(at: number): number {
+    return this.most[2 * (at >> BLOCK_BITS) + this.scores.spoken[at]!]!;
+  }
+
+  /** Exact, unless it is under `needed`. Then it may be any lower figure. */
+  scoreOf(at: number, needed: number): number {
+    let [score, rest] = [0, 0];
+    for (const giver of this.givers) rest += this.mostFrom(giver, at);
+    for (const giver of this.givers) {
+      if (ROUNDING * (score + rest) < needed) break;
+      const most = this.mostFrom(giver, at);
+      rest -= most;
+      if (most > 0) score += this.exactlyFrom(giver, at);
+    }
+    return score;
+  }
+
+  private mostFrom(giver: Giver, at: number): number {
+    const block = at >> BLOCK_BITS;
+    return gainOf(giver, at, giver.near[this.scores.spoken[at]!]![block]!, giver.topic[block]!);
+  }
+
+  /** Looks outwards on both sides, until nothing further could give more. */
+  private exactlyFrom(giver: Giver, at: number): number {
+    const { spoken, asks, reach } = this.scores;
+    const { strengths, strongest } = giver;
+    const { nearFade, topicFade, asked, before, after } = WEIGHTS;
+    let near = 0;
+    let topic = strengths[at]! * reach[at]!;
+    for (let step = -1; step <= 1; step += 2) {
+      let afar = topicFade;
+      let fromAny = 1;
+      let fromTalk = spoken[at]!;
+      for (let other = at + step; other >= 0 && other < strengths.length; other += step) {
+        const isSpoken = spoken[other] === 1;
+        if (strengths[other] !== 0) {
+          const strength = strengths[other]! * reach[other]!;
+          const share = step > 0 ? after : asks[other] === 1 ? asked : before;
+          near = Math.max(near, strength * share * (isSpoken && fromTalk > fromAny ? fromTalk : fromAny));
+          topic = Math.max(topic, strength * afar);
+        }
+        afar *= topicFade;
+        fromAny *= nearFade;
+        fromTalk *= isSpoken ? nearFade : STEP_FADE;
+        const nearest = strongest * (fromTalk > fromAny ? fromTalk : fromAny);
+        if ((nearest < near || nearest < FADED) && (strongest * afar < topic || strongest * afar < FADED)) break;
+      }
+    }
+    return gainOf(giver, at, near < FADED ? 0 : near, topic < FADED ? 0 : topic);
   }
 }
 

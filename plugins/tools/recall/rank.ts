@@ -1,6 +1,6 @@
 // The first stage of a search: the best messages by the index alone, a segment at a time.
 import { ArrayPool } from "./array-pool.ts";
-import { HORIZON, isBesideMatch, matchesTowards, type NeighbourScores, neighbourScoresOf } from "./neighbours.ts";
+import { HORIZON, isBesideMatch, matchesTowards, Neighbours } from "./neighbours.ts";
 import type { Pace } from "./pace.ts";
 import type { Concept, Query } from "./query.ts";
 import type { Entries, Segment } from "./segment.ts";
@@ -43,8 +43,7 @@ export interface Ranking {
 /** Of two equal scores, the later message comes first. */
 export const byScore = (a: Candidate, b: Candidate): number => b.score - a.score || b.id - a.id;
 
-function weighted(concepts: Concept[], found: Entries[]): Concept[] {
-  const passages = found.reduce((sum, each) => sum + each.passages, 0);
+function weighted(concepts: Concept[], found: Entries[], passages: number): Concept[] {
   const countOf = (term: Term): number =>
     found.reduce((sum, { postings }) => sum + countNumbers(postings.get(term) ?? NONE), 0);
   const withRarity = concepts.flatMap((concept) => {
@@ -68,12 +67,20 @@ export async function rank(segments: Segment[], asked: Query, filters: Filters, 
     ...asked.concepts.flatMap(({ forms, speaker }) => [...forms.keys(), ...(speaker === undefined ? [] : [speaker])]),
     ...keyTerms.map(({ term }) => term),
   ]);
-  const found: Entries[] = [];
-  for (const segment of segments) {
-    found.push(await segment.lookUp(terms, followed));
-    await pace();
+  const found = segments.map((): Entries => ({ postings: new Map(), followers: new Map() }));
+  // One term's blocks lie together on disk, so the terms are looked up one after another.
+  for (const term of terms) {
+    for (const [at, segment] of segments.entries()) {
+      const postings = await segment.postingsOf(term);
+      const followers = postings && followed.has(term) ? await segment.followersOf(term) : undefined;
+      if (postings) found[at]!.postings.set(term, postings);
+      if (followers) found[at]!.followers.set(term, followers);
+      await pace();
+    }
   }
-  const query = { ...asked, concepts: weighted(asked.concepts, found) };
+  let passages = 0;
+  for (const segment of segments) passages += (await segment.header()).passages;
+  const query = { ...asked, concepts: weighted(asked.concepts, found, passages) };
 
   // A rare word leaves most segments out of reach of any match.
   const matching = segments.filter((_, at) => found[at]!.postings.size > 0 || query.periods.length > 0);
@@ -101,9 +108,10 @@ export async function rank(segments: Segment[], asked: Query, filters: Filters, 
       scores = scores ? joinScores(scores, dropped, next, arrays) : next;
       first += dropped;
       const until = matters[at + 1] ? Math.max(scored, segment.to - HORIZON) : segment.to;
-      const around = await neighbourScoresOf(scores, query.concepts, arrays, pace);
+      const around = new Neighbours(scores, query.concepts, arrays);
       offerEach(scores, around, query, { first, from: scored, until }, lists);
       scored = until;
+      await pace();
     }
     const inLongText = lists.inLongText.sorted();
     const others = lists.top.sorted().filter(({ id }) => !inLongText.some((each) => each.id === id));
@@ -115,10 +123,10 @@ export async function rank(segments: Segment[], asked: Query, filters: Filters, 
   };
 }
 
-/** Offers each message to the lists of candidates. `first` is the id of the first message in `scores`. */
+/** Offers each message that could enter them to the lists of candidates. `first` is the id of the first message in `scores`. */
 function offerEach(
   scores: Scores,
-  around: NeighbourScores,
+  around: Neighbours,
   { concepts, isLookUp }: Query,
   { first, from, until }: { first: number; from: number; until: number },
   { top, inLongText }: Record<"top" | "inLongText", TopCandidates>,
@@ -126,9 +134,14 @@ function offerEach(
   const { own, factor, dated, bestPassage } = scores;
   const wholeWeight = concepts.reduce((sum, { weight }) => sum + weight, 0);
   for (let at = from - first; at < until - first; at++) {
-    const borrowed = (around.near[at]! + around.topic[at]!) * (isLookUp && own[at] === 0 ? WEIGHTS.besideLookUp : 1);
-    const score = factor[at]! * (own[at]! + borrowed + DATED_SCORE * dated[at]!);
-    if (scores.inLongText[at]! >= IN_LONG_TEXT.leastShare && score > 0 && score >= inLongText.least) {
+    const alone = own[at]! + DATED_SCORE * dated[at]!;
+    const share = isLookUp && own[at] === 0 ? WEIGHTS.besideLookUp : 1;
+    const isInLongText = scores.inLongText[at]! >= IN_LONG_TEXT.leastShare;
+    const least = isInLongText && inLongText.least < top.least ? inLongText.least : top.least;
+    const most = factor[at]! * (alone + share * around.mostFor(at));
+    if (most === 0 || most < least) continue;
+    const score = factor[at]! * (alone + share * around.scoreOf(at, (least / factor[at]! - alone) / share));
+    if (isInLongText && score > 0 && score >= inLongText.least) {
       const asSentence = WEIGHTS.inLongText * factor[at]! * scores.inLongText[at]! * wholeWeight;
       inLongText.add({ id: first + at, score, passage: bestPassage[at]!, asSentence });
     }

@@ -3,12 +3,15 @@ import { KINDS, type Message } from "annal/plugin";
 import { Occurrences } from "./occurrences.ts";
 import type { Pace } from "./pace.ts";
 import { isSpoken, passageCount, passageOf, searchedText, speakerOf } from "./passages.ts";
-import { ASKS, FOLLOWERS, HIDDEN } from "./segment.ts";
+import { ASKS, blockOf, ENTRY, entryKeyOf, HIDDEN } from "./segment.ts";
 import { Writer } from "./varints.ts";
 import { WordCache } from "./word-cache.ts";
 import { hashOf, speakerTermOf } from "./words.ts";
 
-const BLOCK_BYTES = 2000;
+/** This makes a block about 2 KB. */
+const OCCURRENCES_A_BLOCK = 1000;
+/** Longer postings get a copy with only those in talk, unless most are. */
+const SHORT_BYTES = 200;
 const MOST_REPEATS = 4;
 /** A term that is in fewer passages than one in this many narrows a phrase down without its followers. */
 const COMMON_ONE_IN = 300;
@@ -26,6 +29,9 @@ export class SegmentBuilder {
   private readonly outline = new Writer();
   private readonly times = new Writer();
   private readonly occurrences = new Occurrences();
+  private readonly speakers = new Set<number>();
+  /** For each passage, whether it is talk. */
+  private spoken: boolean[] = [];
   private readonly words: WordCache;
 
   /** One builder serves for any number of segments, which have about this many messages in all. */
@@ -43,6 +49,8 @@ export class SegmentBuilder {
     this.characters = this.lastTime = 0;
     this.last = undefined;
     this.occurrences.clear();
+    this.speakers.clear();
+    this.spoken = [];
   }
 
   /** A hidden message keeps its place, and has no terms. */
@@ -55,11 +63,14 @@ export class SegmentBuilder {
     this.times.signed(time - this.lastTime);
     this.lastTime = time;
 
-    for (const name of speakerOf(message)) occurrences.add(hashOf(speakerTermOf(name)) | 0);
+    for (const hash of speakerOf(message).map(speakerTermOf).map(hashOf)) {
+      this.speakers.add(hash);
+      occurrences.add(hash | 0);
+    }
     for (let index = 0; index < passageCount(text.length); index++) {
       const { start, end } = passageOf(text, index);
       this.words.scan(text, start, end, occurrences);
-      occurrences.passage += 1;
+      occurrences.passage = this.spoken.push(isSpoken(message.kind));
       if (index % 16 === 0) await pace();
     }
     this.characters += text.length;
@@ -69,39 +80,45 @@ export class SegmentBuilder {
 
   async finish(pace: Pace): Promise<Uint8Array[]> {
     await this.occurrences.sort(pace);
-    const blocks = new Blocks(this.occurrences);
-    while (blocks.writeNext()) await pace();
-    return [this.outline.take(), this.times.take(), blocks.directory.take(), ...blocks.written];
+    const blocks = new Blocks(this.occurrences, this.spoken);
+    while (blocks.writeSome()) await pace();
+    const header = new Writer();
+    for (const number of [this.occurrences.passage, blocks.writers.length, ...this.speakers]) header.number(number);
+    return [this.outline, this.times, header, ...blocks.writers].map((writer) => writer.take());
   }
 }
 
 /** Turns sorted occurrences into blocks. */
 class Blocks {
-  readonly directory = new Writer();
-  readonly written: Uint8Array[] = [];
-  private readonly block = new Writer();
+  readonly writers: Writer[];
   private readonly postings = new Writer();
+  private readonly inTalk = new Writer();
   private readonly followers = new Writer();
-  private hashBefore = 0;
   private at = 0;
 
-  constructor(private readonly occurrences: Occurrences) {
-    this.directory.number(occurrences.passage);
+  constructor(
+    private readonly occurrences: Occurrences,
+    private readonly spoken: boolean[],
+  ) {
+    // With a power of two, a term's blocks are in the same group of the store in every large segment.
+    const length = 2 ** Math.round(Math.log2(Math.max(1, occurrences.length / OCCURRENCES_A_BLOCK)));
+    this.writers = Array.from({ length }, () => new Writer());
   }
 
-  /** Writes a block or so, and says whether there is more. */
-  writeNext(): boolean {
+  /** Says whether there is more. */
+  writeSome(): boolean {
+    const { postings, inTalk, followers } = this;
     const { pairs, length, passage: passages } = this.occurrences;
-    for (const before = this.written.length; this.at < 2 * length;) {
-      if (this.written.length > before) return true;
+    for (const end = Math.min(2 * length, this.at + 16 * OCCURRENCES_A_BLOCK); this.at < end;) {
       const hash = pairs[this.at]! >>> 0;
       const count = this.writeTerm();
-      this.addEntry(hash, this.postings);
-      if (count > 8 && count * COMMON_ONE_IN > passages) this.addEntry(hash + FOLLOWERS, this.followers);
-      this.followers.length = 0;
+      const isLong = postings.length > SHORT_BYTES && postings.length > 2 * inTalk.length;
+      if (isLong) this.addEntry(hash, ENTRY.talk, inTalk);
+      this.addEntry(hash, isLong ? ENTRY.long : ENTRY.short, postings);
+      if (count > 8 && count * COMMON_ONE_IN > passages) this.addEntry(hash, ENTRY.followers, followers);
+      followers.length = inTalk.length = 0;
     }
-    if (this.block.length > 0) this.written.push(this.block.take());
-    return false;
+    return this.at < 2 * length;
   }
 
   /** Returns the number of its postings. */
@@ -110,7 +127,7 @@ class Blocks {
     const hash = pairs[this.at]!;
     let { at } = this;
     let count = 0;
-    for (let passageBefore = 0; at < 2 * length && pairs[at] === hash; count++) {
+    for (let passageBefore = 0, talkBefore = 0; at < 2 * length && pairs[at] === hash; count++) {
       const passage = pairs[at + 1]! >> 7;
       let repeats = 0;
       for (let more = true; more; repeats++) {
@@ -119,20 +136,20 @@ class Blocks {
         more = at < 2 * length && pairs[at] === hash && pairs[at + 1]! >> 7 === passage;
         if (!more || (pairs[at + 1]! & 127) !== fingerprint) this.followers.byte(fingerprint | (more ? 128 : 0));
       }
-      this.postings.number(4 * (passage - passageBefore) + Math.min(repeats, MOST_REPEATS) - 1);
+      const lowBits = Math.min(repeats, MOST_REPEATS) - 1;
+      this.postings.number(4 * (passage - passageBefore) + lowBits);
       passageBefore = passage;
+      if (!this.spoken[passage]) continue;
+      this.inTalk.number(4 * (passage - talkBefore) + lowBits);
+      talkBefore = passage;
     }
     this.at = at;
     return count;
   }
 
-  private addEntry(hash: number, content: Writer): void {
-    const { block } = this;
-    // So a long entry has a block of its own, which no search for a rare word has to open.
-    if (block.length > 0 && block.length + content.length > BLOCK_BYTES) this.written.push(block.take());
-    if (block.length === 0) this.directory.number(hash);
-    block.number(block.length === 0 ? hash : hash - this.hashBefore);
+  private addEntry(hash: number, kind: number, content: Writer): void {
+    const block = this.writers[blockOf(hash, kind, this.writers.length)]!;
+    block.number(entryKeyOf(hash, kind, this.writers.length));
     block.section(content);
-    this.hashBefore = hash;
   }
 }

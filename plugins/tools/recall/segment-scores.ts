@@ -4,10 +4,10 @@ import type { ArrayPool } from "./array-pool.ts";
 import type { Period } from "./dates.ts";
 import { fingerprintOf } from "./occurrences.ts";
 import type { Pace } from "./pace.ts";
-import { isSpoken } from "./passages.ts";
 import type { Phrase } from "./phrase.ts";
+import { type Priors, priorsOf } from "./priors.ts";
 import type { Concept, Query } from "./query.ts";
-import { type Entries, HIDDEN, type Outline, readFollowed, readPostings, type Segment } from "./segment.ts";
+import { type Entries, type Outline, readFollowed, readPostings, type Segment } from "./segment.ts";
 import { WEIGHTS } from "./weights.ts";
 import { hashOf } from "./words.ts";
 
@@ -31,8 +31,8 @@ export interface Scores {
   factor: Float32Array;
   /** 1 for a message that was said in a period that the query names. */
   dated: Float32Array;
-  spoken: Float32Array;
-  asks: Float32Array;
+  spoken: Uint8Array;
+  asks: Uint8Array;
   /** How much its words count for its neighbours. A long message has many by chance. */
   reach: Float32Array;
   /** For each concept, how strongly the message has it. Missing if none has. */
@@ -49,62 +49,58 @@ export async function scoresOf(
 ): Promise<Scores> {
   const { postings } = entries;
   const outline = await segment.outline();
-  const passages = new Passages(outline, arrays);
+  const priors = priorsOf(outline);
+  const passages = new Passages(outline, priors, arrays);
   const strengths: Scores["strengths"] = [];
   for (const [at, concept] of query.concepts.entries()) {
     strengths.push(passages.add(concept, 1 << at, postings));
     await pace();
   }
-  const scores = { ...passages.best(query.concepts), ...priorsOf(outline, filters, arrays), strengths };
+  const { spoken, owners } = priors;
+  const [factor, reach, dated] = [
+    arrays.copyOf(priors.factor),
+    arrays.copyOf(priors.reach),
+    arrays.floats(spoken.length),
+  ];
+  const scores = { ...passages.best(query.concepts), factor, reach, dated, spoken, asks: outline.asks, strengths };
+  if (filters.kinds) requireKinds(scores, outline, filters.kinds);
   for (const id of filters.leftOut?.filter((each) => each >= segment.from && each < segment.to) ?? []) {
     for (const column of [scores.own, scores.factor, scores.reach]) column[id - segment.from] = 0;
   }
 
   for (const { speaker } of query.concepts) {
     const said = postings.get(speaker!);
-    if (said) readPostings(said, (passage) => (scores.factor[passages.owners[passage]!]! *= WEIGHTS.speaker));
+    if (said) readPostings(said, (passage) => (scores.factor[owners[passage]!]! *= WEIGHTS.speaker));
   }
-  for (const phrase of query.phrases) requirePhrase(scores, phrase, entries, passages.owners);
+  for (const phrase of query.phrases) requirePhrase(scores, phrase, entries, owners);
   if (filters.period || query.periods.length > 0)
     weighTimes(scores, await segment.times(), query.periods, filters.period);
   return scores;
 }
 
 class Passages {
-  /** The message that each passage is of. */
-  readonly owners: Uint32Array;
   private readonly scores: Float32Array;
   private readonly strengths: Float32Array;
   /** A bit for each concept that it has. */
   private readonly held: Uint32Array;
-  /** By message: BM25's allowance for its passages' length, and its score if all its words were in one. */
-  private readonly damping: Float32Array;
+  /** By message: its score if all its words were in one passage. */
   private readonly scattered: Float32Array;
 
   constructor(
     private readonly outline: Outline,
+    private readonly priors: Priors,
     private readonly arrays: ArrayPool,
   ) {
-    const { lengths, firstPassages } = outline;
-    const { saturation, lengthPenalty, usualLength } = WEIGHTS;
-    this.owners = arrays.integers(firstPassages.at(-1)!);
-    this.scores = arrays.floats(this.owners.length);
-    this.strengths = arrays.floats(this.owners.length);
-    this.held = arrays.integers(this.owners.length);
-    this.damping = arrays.floats(lengths.length);
-    this.scattered = arrays.floats(lengths.length);
-    for (let message = 0; message < lengths.length; message++) {
-      const first = firstPassages[message]!;
-      const end = firstPassages[message + 1]!;
-      for (let passage = first; passage < end; passage++) this.owners[passage] = message;
-      const relativeLength = lengths[message]! / (end - first) / usualLength;
-      this.damping[message] = saturation * (1 - lengthPenalty + lengthPenalty * relativeLength);
-    }
+    this.scores = arrays.floats(priors.owners.length);
+    this.strengths = arrays.floats(priors.owners.length);
+    this.held = arrays.integers(priors.owners.length);
+    this.scattered = arrays.floats(outline.lengths.length);
   }
 
   /** Returns how strongly each message has the concept. */
   add({ forms, weight }: Concept, bit: number, postings: Entries["postings"]): Float32Array | undefined {
-    const { owners, scores, strengths, held, damping, scattered, arrays } = this;
+    const { scores, strengths, held, scattered, arrays } = this;
+    const { owners, damping } = this.priors;
     const present = [...forms].filter(([term]) => postings.has(term));
     if (present.length === 0) return undefined;
     const ofMessages = arrays.floats(damping.length);
@@ -127,7 +123,8 @@ class Passages {
   }
 
   best(concepts: Concept[]): Pick<Scores, "own" | "bestPassage" | "inLongText"> {
-    const { scores, scattered, held, damping, arrays } = this;
+    const { scores, scattered, held, arrays } = this;
+    const { damping } = this.priors;
     const shareOf = sharesOf(concepts);
     const { firstPassages } = this.outline;
     const [own, bestPassage] = [arrays.floats(scattered.length), arrays.floats(scattered.length)];
@@ -157,36 +154,16 @@ function sharesOf(concepts: Concept[]): (bits: number) => number {
   const heaviest = Math.max(...weights);
   const others = weights.reduce((sum, weight) => sum + weight, 0) - heaviest;
   return (bits) => {
+    if ((bits & (bits - 1)) === 0) return 0;
     let sum = -heaviest;
     for (let at = 0; at < weights.length; at++) sum += ((bits >> at) & 1) * weights[at]!;
     return sum > 0 ? sum / others : 0;
   };
 }
 
-function priorsOf(
-  outline: Outline,
-  filters: Filters,
-  arrays: ArrayPool,
-): Omit<Scores, "own" | "bestPassage" | "inLongText" | "strengths"> {
-  const { kinds, firstPassages } = outline;
-  const spokenKinds = KINDS.map(isSpoken);
-  const wantedKinds = KINDS.map((kind) => filters.kinds?.includes(kind) ?? true);
-  const column = (): Float32Array => arrays.floats(kinds.length);
-  const priors = { factor: column(), dated: column(), spoken: column(), asks: column(), reach: column() };
-  for (let message = 0; message < kinds.length; message++) {
-    const kind = kinds[message]!;
-    if (kind === HIDDEN) continue;
-    const spoken = spokenKinds[kind];
-    const asks = outline.asks[message]! > 0;
-    priors.spoken[message] = spoken ? 1 : 0;
-    priors.asks[message] = asks ? 1 : 0;
-    const passages = firstPassages[message + 1]! - firstPassages[message]!;
-    priors.reach[message] = 1 / Math.sqrt(passages);
-    if (!wantedKinds[kind]) continue;
-    const brevity = spoken && passages > 1 ? passages ** -WEIGHTS.longTalk : 1;
-    priors.factor[message] = (spoken ? WEIGHTS.spoken : 1) * brevity * (asks ? WEIGHTS.question : 1);
-  }
-  return priors;
+function requireKinds({ factor }: Scores, { kinds }: Outline, wanted: Kind[]): void {
+  const isWanted = KINDS.map((kind) => wanted.includes(kind));
+  for (let message = 0; message < kinds.length; message++) if (!isWanted[kinds[message]!]) factor[message] = 0;
 }
 
 /** Rules out each message that lacks the phrase's key terms within one passage and the next. */
@@ -194,7 +171,7 @@ function requirePhrase(
   { factor }: Scores,
   { keyTerms }: Phrase,
   { postings, followers }: Entries,
-  owners: Uint32Array,
+  owners: Uint16Array,
 ): void {
   const found = new Uint8Array(owners.length + 1);
   for (const [at, { term, next }] of keyTerms.entries()) {
@@ -237,6 +214,13 @@ export function joinScores(first: Scores, from: number, second: Scores, arrays: 
     const earlier = first.strengths[at];
     return later || earlier?.subarray(from).some(Boolean) ? join(earlier, later) : undefined;
   });
-  const names = ["own", "bestPassage", "inLongText", "factor", "dated", "spoken", "asks", "reach"] as const;
-  return { ...second, ...Object.fromEntries(names.map((name) => [name, join(first[name], second[name])])), strengths };
+  const names = ["own", "bestPassage", "inLongText", "factor", "dated", "reach"] as const;
+  const flags = (name: "spoken" | "asks"): Uint8Array => {
+    const column = new Uint8Array(kept + second.own.length);
+    column.set(first[name].subarray(from));
+    column.set(second[name], kept);
+    return column;
+  };
+  const columns = Object.fromEntries(names.map((name) => [name, join(first[name], second[name])]));
+  return { ...second, ...columns, spoken: flags("spoken"), asks: flags("asks"), strengths };
 }

@@ -1,22 +1,28 @@
 // The index in the plugin's store: a manifest, and the parts of each segment under `SLOT/PART`. No key comes from the
 // text, and the store seals every value. A rebuild uses the same keys again, so a crash leaves nothing to collect.
 import { crc32 } from "node:zlib";
+import QuickLRU from "quick-lru";
 import { CLOSED, type PluginContext } from "annal/plugin";
 import type { Pace } from "./pace.ts";
 import { Segment } from "./segment.ts";
 
-const INDEX_VERSION = 1;
+const INDEX_VERSION = 2;
 const MANIFEST = "manifest";
 const CHECKSUM_BYTES = 4;
 const BATCH_BYTES = 200_000;
+/** A search reads the same part of every segment. In one group those share a table or two, and LevelDB keeps few open. */
+const GROUPS = 256;
 
 export type Chat = Pick<PluginContext, "home" | "session" | "signal" | "store" | "messages">;
 type Changes = Parameters<Chat["store"]["batch"]>[0];
+type Key = Changes[number][0];
 
 export interface Slot {
   from: number;
   to: number;
   parts: number;
+  /** The checksum of all its parts. */
+  check: number;
   /** It is never built again into a larger one. */
   full: boolean;
 }
@@ -29,7 +35,8 @@ export class BadPart extends Error {
 }
 
 /** A public session's store is not sealed, so nothing else would notice a changed byte. */
-const checksumOf = (label: string, bytes: Uint8Array): number => crc32(bytes, crc32(`${INDEX_VERSION} ${label}`));
+const checksumOf = (label: string, bytes: Uint8Array, version = INDEX_VERSION): number =>
+  crc32(bytes, crc32(`${version} ${label}`));
 
 function withChecksum(label: string, bytes: Uint8Array): Uint8Array {
   const checked = Buffer.concat([Buffer.alloc(CHECKSUM_BYTES), bytes]);
@@ -37,17 +44,28 @@ function withChecksum(label: string, bytes: Uint8Array): Uint8Array {
   return checked;
 }
 
-async function readChecked({ store }: Chat, key: string, label: string): Promise<Uint8Array | undefined> {
+async function readChecked(
+  { store }: Chat,
+  key: Key,
+  label: string,
+  version?: number,
+): Promise<Uint8Array | undefined> {
   const value = await store.get<unknown>(key).catch((error: unknown) => {
     if (error === CLOSED) throw error;
   });
   if (!Buffer.isBuffer(value) || value.length < CHECKSUM_BYTES) return undefined;
   const bytes = new Uint8Array(value.buffer, value.byteOffset + CHECKSUM_BYTES, value.length - CHECKSUM_BYTES);
-  return value.readUInt32BE() === checksumOf(label, bytes) ? bytes : undefined;
+  return value.readUInt32BE() === checksumOf(label, bytes, version) ? bytes : undefined;
 }
 
-const keyOf = (slot: number, part: number): string => `${slot}/${part}`;
-const labelOf = ({ from, to }: Slot, part: number): string => `${from} ${to} ${part}`;
+const nameOf = (slot: number, part: number): string => `${slot}/${part}`;
+const keyOf = (slot: number, part: number): Key => [String(part % GROUPS), nameOf(slot, part)];
+const labelOf = ({ from, to, check }: Slot, part: number): string => `${from} ${to} ${check} ${part}`;
+
+export const checkOf = (parts: Uint8Array[]): number =>
+  parts.reduce((check, part) => (part.length > 0 ? crc32(part, check) : check), 0);
+
+export const sessionKeyOf = ({ home, session }: Chat): string => `${home} ${session}`;
 
 export const endOf = (slots: Slot[]): number => slots.at(-1)?.to ?? 0;
 
@@ -70,25 +88,42 @@ export async function readSlots(chat: Chat): Promise<Slot[]> {
   return endOf(slots) <= chat.messages.count() && mark === historyIdOf(chat, slots) ? slots : [];
 }
 
+/** The segments that each session's last search read, by their slots' contents. */
+const lastRead = new QuickLRU<string, Map<string, Segment>>({ maxSize: 3 });
+
 export function segmentsOf(chat: Chat, slots: Slot[]): Segment[] {
-  return slots.map((slot, at) => {
-    return new Segment(slot.from, slot.to, async (part) => {
-      const bytes = await readChecked(chat, keyOf(at, part), labelOf(slot, part));
+  const [known, segments] = [lastRead.get(sessionKeyOf(chat)), new Map<string, Segment>()];
+  for (const [at, slot] of slots.entries()) {
+    const part = async (index: number): Promise<Uint8Array> => {
+      const bytes = await readChecked(chat, keyOf(at, index), labelOf(slot, index));
       if (!bytes) throw new BadPart(at);
       return bytes;
-    });
-  });
+    };
+    const segment = known?.get(labelOf(slot, 0)) ?? new Segment(slot.from, slot.to, part);
+    segments.set(labelOf(slot, 0), Object.assign(segment, { part }));
+  }
+  lastRead.set(sessionKeyOf(chat), segments);
+  return [...segments.values()];
 }
+
+const deletionsOf = (slots: Slot[], from: number, keyOfPart: typeof keyOf): Changes =>
+  slots.flatMap(({ parts }, at) =>
+    at < from ? [] : Array.from({ length: parts }, (_, part): Changes[number] => [keyOfPart(at, part), undefined]),
+  );
 
 /** Keeps the first `count` slots. */
 export async function truncate(chat: Chat, slots: Slot[], count: number): Promise<void> {
-  const keys = slots.flatMap(({ parts }, at) =>
-    at < count ? [] : Array.from({ length: parts }, (_, part) => keyOf(at, part)),
-  );
-  await chat.store.batch([
-    manifestOf(chat, slots.slice(0, count)),
-    ...keys.map((key): Changes[number] => [key, undefined]),
-  ]);
+  await chat.store.batch([manifestOf(chat, slots.slice(0, count)), ...deletionsOf(slots, count, keyOf)]);
+}
+
+/** Deletes an index of release 0.1. Its keys had no groups, so a new index would not overwrite them. */
+export async function dropFirstVersion(chat: Chat): Promise<void> {
+  const bytes = await readChecked(chat, MANIFEST, MANIFEST, 1);
+  if (!bytes) return;
+  const { slots } = JSON.parse(new TextDecoder().decode(bytes)) as { slots: Slot[] };
+  for (let end = slots.length; end > 0; end--)
+    await chat.store.batch(deletionsOf(slots.slice(0, end), end - 1, nameOf));
+  await chat.store.batch([[MANIFEST, undefined]]);
 }
 
 /** The manifest goes in the last batch, so after a crash the index is only behind. */

@@ -2,7 +2,7 @@
 import { type Kind, KINDS } from "annal/plugin";
 import { isSpoken } from "./passages.ts";
 import type { Concept } from "./query.ts";
-import { HIDDEN, readPostings, type Segment } from "./segment.ts";
+import { HIDDEN, type Outline, readPostings, type Segment } from "./segment.ts";
 import type { Term } from "./words.ts";
 
 /** Each concept is one bit of a number. */
@@ -22,20 +22,25 @@ interface Said {
   passages: number;
 }
 
+const talkOf = new WeakMap<Segment, TalkSegment>();
+
 /** The talk of one segment. It remembers the terms that it has looked up. */
 export class TalkSegment {
   private readonly places = new Map<Term, number[]>();
 
   private constructor(
-    /** May be replaced by a later reading of the same segment. */
-    public segment: Segment,
+    readonly segment: Segment,
     readonly said: Said[],
     /** For each passage of talk, its message's place in `said`. */
-    private readonly owners: number[],
+    readonly owners: number[],
   ) {}
 
   static async of(segment: Segment): Promise<TalkSegment> {
-    const { kinds, asks, lengths, firstPassages } = await segment.outline();
+    if (!talkOf.has(segment)) talkOf.set(segment, TalkSegment.read(segment, await segment.outline()));
+    return talkOf.get(segment)!;
+  }
+
+  private static read(segment: Segment, { kinds, asks, lengths, firstPassages }: Outline): TalkSegment {
     const spoken = KINDS.map(isSpoken);
     const said: Said[] = [];
     const owners: number[] = [];
@@ -59,40 +64,14 @@ export class TalkSegment {
     return new TalkSegment(segment, said, owners);
   }
 
-  /** Looks up the terms that it does not know yet. */
-  async placesOf(concepts: Concept[]): Promise<Map<Term, number[] | undefined>> {
-    const terms = concepts.flatMap(({ forms }) => [...forms.keys()]);
-    const known = new Map(terms.map((term) => [term, this.places.get(term)]));
-    const missing = terms.filter((term) => !known.get(term));
-    if (missing.length === 0) return known;
-    const { postings } = await this.segment.lookUp(missing, []);
+  /** The passages of talk that have the term. */
+  async placesOf(term: Term): Promise<number[]> {
+    const known = this.places.get(term);
+    if (known) return known;
+    const places = this.inTalk(await this.segment.postingsOf(term, true));
     if (this.places.size > MOST_CACHED_TERMS) this.places.clear();
-    for (const term of missing) known.set(term, this.inTalk(postings.get(term)));
-    for (const [term, places] of known) this.places.set(term, places!);
-    return known;
-  }
-
-  async holdings(concepts: Concept[]): Promise<Holdings> {
-    const places = await this.placesOf(concepts);
-    const [held, all] = [new Int32Array(this.owners.length), new Int32Array(this.said.length)];
-    const counts = concepts.map(({ forms }, at) => {
-      let count = 0;
-      for (const term of forms.keys()) count += this.mark(held, all, places.get(term)!, 1 << at);
-      return count;
-    });
-    return { talk: this, held, all, counts };
-  }
-
-  /** Returns how many of the places lacked the bit. */
-  private mark(held: Int32Array, all: Int32Array, places: number[], bit: number): number {
-    let count = 0;
-    for (let at = 0; at < places.length; at++) {
-      const place = places[at]!;
-      if ((held[place]! & bit) === 0) count++;
-      held[place]! |= bit;
-      all[this.owners[place]!]! |= bit;
-    }
-    return count;
+    this.places.set(term, places);
+    return places;
   }
 
   private inTalk(postings: Uint8Array | undefined): number[] {
@@ -114,8 +93,18 @@ interface Holdings {
   /** A bit for each concept that a passage has, and that a message has. */
   held: Int32Array;
   all: Int32Array;
-  /** How many passages have each concept. */
-  counts: number[];
+}
+
+/** Returns how many of the places lacked the bit. */
+function mark({ talk: { owners }, held, all }: Holdings, places: number[], bit: number): number {
+  let count = 0;
+  for (let at = 0; at < places.length; at++) {
+    const place = places[at]!;
+    if ((held[place]! & bit) === 0) count++;
+    held[place]! |= bit;
+    all[owners[place]!]! |= bit;
+  }
+  return count;
 }
 
 export interface TalkMatch extends Omit<Said, "inSegment" | "inTalk"> {
@@ -137,9 +126,10 @@ export class TalkMatches {
   private constructor(
     concepts: Concept[],
     private readonly holdings: Holdings[],
+    /** How many passages have each concept. */
+    counts: number[],
   ) {
     const passages = holdings.reduce((sum, { held }) => sum + held.length, UNSEEN_MESSAGES);
-    const counts = concepts.map((_, at) => holdings.reduce((sum, each) => sum + each.counts[at]!, 0));
     this.unsaid = counts.reduce((bits, count, at) => (count === 0 ? bits | (1 << at) : bits), 0);
     this.concepts = concepts.map((concept, at) => {
       const rarity = Math.log(passages / Math.max(1, counts[at]!)) / Math.log(passages);
@@ -155,12 +145,19 @@ export class TalkMatches {
   /** `segments` are in the order of the chat. */
   static async of(segments: TalkSegment[], asked: Concept[], pace: () => unknown): Promise<TalkMatches> {
     const concepts = asked.slice(0, MOST_CONCEPTS);
-    const holdings: Holdings[] = [];
-    for (const segment of segments) {
-      holdings.push(await segment.holdings(concepts));
-      await pace();
+    const holdings = segments.map((talk) => ({
+      talk,
+      held: new Int32Array(talk.owners.length),
+      all: new Int32Array(talk.said.length),
+    }));
+    const counts = concepts.map(() => 0);
+    for (const [at, { forms }] of concepts.entries()) {
+      for (const term of forms.keys()) {
+        for (const each of holdings) counts[at]! += mark(each, await each.talk.placesOf(term), 1 << at);
+        await pace();
+      }
     }
-    return new TalkMatches(concepts, holdings);
+    return new TalkMatches(concepts, holdings, counts);
   }
 
   weightOf(bits: number): number {

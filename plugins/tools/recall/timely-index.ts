@@ -1,12 +1,12 @@
 // As much of the index as can be had while a turn waits. It never waits for indexing.
 import QuickLRU from "quick-lru";
 import { isTalk } from "./kinds.ts";
-import { jobFor, jobKeyOf, TAIL } from "./catch-up.ts";
+import { jobFor, TAIL } from "./catch-up.ts";
 import type { Pace } from "./pace.ts";
 import type { Concept } from "./query.ts";
 import { SegmentBuilder } from "./segment-builder.ts";
 import { Segment } from "./segment.ts";
-import { type Chat, endOf, historyIdOf, readSlots, segmentsOf, type Slot } from "./stored-index.ts";
+import { type Chat, endOf, readSlots, segmentsOf, sessionKeyOf } from "./stored-index.ts";
 import { TalkSegment } from "./talk-index.ts";
 
 /** This much is searched however slow the machine is, so that what is recalled does not depend on its load. */
@@ -17,37 +17,10 @@ const MOST = { ms: 15, indexed: 120_000 };
 const CHUNK = 32;
 const LONGEST_UNINDEXED = 20_000;
 
-/** What earlier searches of a session have learnt. */
-interface Known {
-  /** The slots that they saw, and the mark of that history. */
-  slots: Slot[];
-  mark: number;
-  /** By range. */
-  segments: Map<string, TalkSegment>;
-  /** The messages that were found for the user's draft. */
-  promising: number[];
-}
+/** For each session, the messages that were found for the user's draft. */
+const promisingIn = new QuickLRU<string, number[]>({ maxSize: 3 });
 
-const sessions = new QuickLRU<string, Known>({ maxSize: 3 });
-
-export const forget = (chat: Chat): void => void sessions.delete(jobKeyOf(chat));
-
-export function keepInMind(chat: Chat, ids: number[]): void {
-  const known = sessions.get(jobKeyOf(chat));
-  if (known) known.promising = ids;
-}
-
-function knownOf(chat: Chat, slots: Slot[]): Known {
-  const last = sessions.get(jobKeyOf(chat));
-  const holds = last && endOf(last.slots) <= endOf(slots) && last.mark === historyIdOf(chat, last.slots);
-  const ranges = new Set(slots.map(rangeOf));
-  const segments = new Map(holds ? [...last.segments].filter(([range]) => ranges.has(range)) : []);
-  const known = { slots, mark: historyIdOf(chat, slots), segments, promising: holds ? last.promising : [] };
-  sessions.set(jobKeyOf(chat), known);
-  return known;
-}
-
-const rangeOf = ({ from, to }: Segment | Slot): string => `${from} ${to}`;
+export const keepInMind = (chat: Chat, ids: number[]): void => void promisingIn.set(sessionKeyOf(chat), ids);
 
 export interface Wanted {
   concepts: Concept[];
@@ -82,17 +55,15 @@ export async function talkInTime(chat: Chat, wanted: Wanted): Promise<TalkSegmen
   const slots = await readSlots(chat);
   const stored = new Set(segmentsOf(chat, slots).reverse());
   const [indexed, count] = [endOf(slots), chat.messages.count()];
-  const { segments: known, promising } = knownOf(chat, slots);
+  const promising = promisingIn.get(sessionKeyOf(chat)) ?? [];
 
   const found: TalkSegment[] = [];
   async function takeStored(isWanted: (segment: Segment) => boolean): Promise<void> {
     for (const segment of stored) {
       if (!isWanted(segment)) continue;
       stored.delete(segment);
-      const talk = known.get(rangeOf(segment)) ?? (await TalkSegment.of(segment));
-      talk.segment = segment;
-      known.set(rangeOf(segment), talk);
-      await talk.placesOf(concepts);
+      const talk = await TalkSegment.of(segment);
+      for (const { forms } of concepts) for (const term of forms.keys()) await talk.placesOf(term);
       found.push(talk);
       await pace();
     }

@@ -30,7 +30,6 @@ function hasOlderTalk({ messages, isInSight }: BriefingContext): boolean {
 export function recallUnasked(annal: Parameters<Plugin>[0]): void {
   /** Each session's search for a draft, while it runs. */
   const ahead = new Map<string, AbortController>();
-  let loaded = false;
 
   /** Each search ends the one for the draft before it. */
   async function inOwnChat(context: PluginContext, text: string, wish: Omit<Wish, "topics">): Promise<Recalled[]> {
@@ -42,7 +41,6 @@ export function recallUnasked(annal: Parameters<Plugin>[0]): void {
       const topics = (await import("./topics.ts")).topicsOf(text);
       if (topics.length === 0) return [];
       const { recalledTalk } = await import("./recalled.ts");
-      loaded = true;
       return await recalledTalk(
         { ...context, signal: wish.isAhead ? stop.signal : context.signal },
         { ...wish, topics },
@@ -92,8 +90,5 @@ export function recallUnasked(annal: Parameters<Plugin>[0]): void {
     },
   });
 
-  annal.on("close", async (context) => {
-    ahead.get(context.session)?.abort();
-    if (loaded) (await import("./timely-index.ts")).forget(context);
-  });
+  annal.on("close", ({ session }) => ahead.get(session)?.abort());
 }

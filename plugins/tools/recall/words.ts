@@ -60,6 +60,8 @@ function stemOf(word: string): Term {
 /** The term for a name as a speaker, as opposed to a mention of that name. */
 export const speakerTermOf = (name: string): Term => `${fold(name)}:`;
 
+export const isSpeakerTerm = (term: Term): boolean => term.endsWith(":");
+
 /** A word, cut where it passes between spaced and unspaced scripts, with its case kept. */
 export function runsOf(word: string): string[] {
   return NOT_ASCII.test(word) ? (withoutAccents(word).match(SCRIPT_RUN) ?? []) : [word];

@@ -1,4 +1,6 @@
 // What the index costs and how long a search takes, in a private session. Times are CPU times unless they say otherwise.
+import { mkdirSync } from "node:fs";
+import { join, resolve } from "node:path";
 import { monitorEventLoopDelay } from "node:perf_hooks";
 import type { JsonObject } from "../../../core/index.ts";
 import memory from "../../../plugins/tools/memory.ts";
@@ -7,12 +9,13 @@ import recall from "../../../plugins/tools/recall/index.ts";
 import { recalledTalk } from "../../../plugins/tools/recall/recalled.ts";
 import { checkRequest } from "../../../plugins/tools/recall/request.ts";
 import { search } from "../../../plugins/tools/recall/search.ts";
-import type { Chat } from "../../../plugins/tools/recall/stored-index.ts";
+import { type Chat, readSlots } from "../../../plugins/tools/recall/stored-index.ts";
 import { topicsOf } from "../../../plugins/tools/recall/topics.ts";
 import { openChat } from "../../support/chat.ts";
 import { cleanUp } from "../../support/scratch.ts";
 import { call } from "../../support/scripted.ts";
 import { median, report } from "../figures.ts";
+import { seeded } from "../workload.ts";
 import { FACT, longChat, wordOfRank } from "./long-chat.ts";
 
 const SIZES = (process.env.BENCH_MESSAGES ?? "10000,100000,1000000").split(",").map(Number);
@@ -21,13 +24,24 @@ const MOST_JOURNALED = Number(process.env.BENCH_JOURNALED ?? 100_000);
 const ROUNDS = 7;
 
 const words = (...ranks: number[]) => ranks.map(wordOfRank).join(" ");
-const QUERIES: Record<string, JsonObject> = {
-  "a rare word": { query: "48213" },
-  "a question of five words": { query: `what is the ${words(30, 200, 900, 4000, 20_000)}` },
-  "the eight commonest words": { query: words(1, 2, 3, 4, 5, 6, 7, 8) },
-  "a phrase": { query: `"${words(3, 40)}"` },
-  "a rare phrase of common words": { query: `"${words(30, 20, 40)}"` },
-  "three words, by kind and date": { query: words(10, 100, 1000), kind: "user,talk", from: "2024-01-02" },
+const drawn = seeded(17);
+/** Where the words can differ between rounds they do, since talk's postings are kept in memory. */
+const QUERIES: Record<string, (round: number) => JsonObject> = {
+  "a rare word": () => ({ query: "48213" }),
+  "four words, as often as they are written": () => ({
+    query: words(...[1, 2, 3, 4].map(() => Math.floor(50_000 ** drawn()))),
+  }),
+  "a question of five words": (round) => ({
+    query: `what is the ${words(...[30, 200, 900, 4000, 20_000].map((rank) => rank - round))}`,
+  }),
+  "the eight commonest words": () => ({ query: words(1, 2, 3, 4, 5, 6, 7, 8) }),
+  "a phrase": () => ({ query: `"${words(3, 40)}"` }),
+  "a rare phrase of common words": () => ({ query: `"${words(30, 20, 40)}"` }),
+  "three words, by kind and date": (round) => ({
+    query: words(10 + round, 100 + round, 1000 + round),
+    kind: "user,talk",
+    from: "2024-01-02",
+  }),
 };
 
 async function timed(work: () => Promise<unknown>) {
@@ -76,22 +90,7 @@ async function measureRecalledTalk(chat: Chat) {
   report("  recalled talk, after a search for the draft", median(typed), "ms", "50");
 }
 
-async function measureAt(count: number) {
-  const journaled = count <= MOST_JOURNALED;
-  console.log(`${count.toLocaleString("en")} messages${journaled ? "" : ", index alone"}`);
-  const opened = await openChat({ plugins: { memory, recall }, summaries: false });
-  const messageOf = longChat(count);
-  let textBytes = 0;
-  for (let from = 0; from < count; from += 500) {
-    const messages = Array.from({ length: Math.min(500, count - from) }, (_, at) => messageOf(from + at));
-    textBytes += messages.reduce((sum, { text }) => sum + text.length, 0);
-    if (journaled) await opened.client.addHistory({ messages });
-  }
-  const { host } = opened;
-  const chat: Chat = host.contextFor("recall", { cwd: opened.cwd, flags: {}, attended: false }, host.signal);
-  if (!journaled)
-    chat.messages = { ...chat.messages, count: () => count, get: (id) => ({ id, seq: id, ...messageOf(id) }) };
-
+async function measureIndexing(chat: Chat, count: number) {
   const reading = await timed(async () => {
     for (let id = 0; id < count; id++) chat.messages.get(id);
   });
@@ -107,22 +106,51 @@ async function measureAt(count: number) {
   report("    of which reading it", (1000 * reading.cpu) / count, "µs");
   report("  resident memory that it adds", (peak - before) / 1e6, "MB");
   report("  a key's wait meanwhile, 99th percentile, by the clock", delays.percentile(99) / 1e6, "ms");
+}
+
+/** With BENCH_KEEP, an index of messages that are not journaled lasts between runs. */
+function keptFolders(count: number) {
+  if (!process.env.BENCH_KEEP || count <= MOST_JOURNALED) return {};
+  const folder = join(resolve(process.env.BENCH_KEEP), `annal-recall-${count}`);
+  const folders = { home: join(folder, "home"), cwd: join(folder, "project") };
+  for (const path of Object.values(folders)) mkdirSync(path, { recursive: true, mode: 0o700 });
+  return folders;
+}
+
+async function measureAt(count: number) {
+  const journaled = count <= MOST_JOURNALED;
+  console.log(`${count.toLocaleString("en")} messages${journaled ? "" : ", index alone"}`);
+  const opened = await openChat({ plugins: { memory, recall }, summaries: false, ...keptFolders(count) });
+  const messageOf = longChat(count);
+  let textBytes = 0;
+  for (let from = 0; from < count; from += 500) {
+    const messages = Array.from({ length: Math.min(500, count - from) }, (_, at) => messageOf(from + at));
+    textBytes += messages.reduce((sum, { text }) => sum + text.length, 0);
+    if (journaled) await opened.client.addHistory({ messages });
+  }
+  const { host } = opened;
+  const chat: Chat = host.contextFor("recall", { cwd: opened.cwd, flags: {}, attended: false }, host.signal);
+  if (!journaled)
+    chat.messages = { ...chat.messages, count: () => count, get: (id) => ({ id, seq: id, ...messageOf(id) }) };
+
+  if ((await readSlots(chat)).length === 0) await measureIndexing(chat, count);
+  else await keepUp(chat, 1);
   const { store } = host.session.journal;
   const keys = await store.keys({ gte: "k", lt: "l" });
   const indexBytes = keys.reduce((sum, key) => sum + key.length + store.get(key)!.length, 0);
   report("  the index, as a share of the text", (100 * indexBytes) / textBytes, "%", "well under 50");
 
-  for (const [name, input] of Object.entries(QUERIES)) {
+  for (const [name, inputOf] of Object.entries(QUERIES)) {
     const times = [];
     for (let round = 0; round < ROUNDS; round++) {
-      times.push(await timed(() => search(chat, checkRequest(input), { resultBytes: 30_000 })));
+      times.push(await timed(() => search(chat, checkRequest(inputOf(round)), { resultBytes: 30_000 })));
     }
     const wall = median(times.map((each) => each.wall)).toFixed(0);
     report(
       `  ${name} (${wall} ms by the clock)`,
       median(times.map(({ cpu }) => cpu)),
       "ms",
-      count > 100_000 ? "1000" : "150",
+      count > 100_000 ? "200" : "60",
     );
   }
   await measureRecalledTalk(chat);

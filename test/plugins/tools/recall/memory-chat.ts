@@ -7,6 +7,9 @@ import type { Chat } from "../../../../plugins/tools/recall/stored-index.ts";
 const NOW = new Date(2026, 5, 17, 12);
 let made = 0;
 
+type Key = Parameters<Chat["store"]["get"]>[0];
+const nameOf = (key: Key) => (typeof key === "string" ? key : key[1]);
+
 export function memoryChat(history: (HistoryMessage | string)[] = []) {
   const values = new Map<string, Buffer>();
   const chat = {
@@ -14,11 +17,11 @@ export function memoryChat(history: (HistoryMessage | string)[] = []) {
     session: String(made++),
     signal: new AbortController().signal,
     store: {
-      get: async (key: string) => values.get(key),
-      async batch(changes: [string, Uint8Array | undefined][]) {
+      get: async (key: Key) => values.get(nameOf(key)),
+      async batch(changes: [Key, Uint8Array | undefined][]) {
         for (const [key, value] of changes) {
-          if (value) values.set(key, Buffer.from(value));
-          else values.delete(key);
+          if (value) values.set(nameOf(key), Buffer.from(value));
+          else values.delete(nameOf(key));
         }
       },
     },

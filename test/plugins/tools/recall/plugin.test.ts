@@ -1,10 +1,12 @@
 // Recall in a real session, on LevelDB.
+import { crc32 } from "node:zlib";
 import { expect } from "chai";
 import { receive } from "../../../../core/index.ts";
 import { forkSession } from "../../../../bin/services/store/fork.ts";
 import recall from "../../../../plugins/tools/recall/index.ts";
 import type { Found } from "../../../../plugins/tools/recall/request.ts";
-import { keepUp } from "../../../../plugins/tools/recall/catch-up.ts";
+import { follow, keepUp } from "../../../../plugins/tools/recall/catch-up.ts";
+import { readSlots } from "../../../../plugins/tools/recall/stored-index.ts";
 import { type Chat, type ChatOptions, openChat } from "../../../support/chat.ts";
 import { until } from "../../../support/scratch.ts";
 import { call, ScriptedModel } from "../../../support/scripted.ts";
@@ -130,6 +132,28 @@ describe("the recall index of a session", () => {
     expect(read.size).to.be.below(100);
   });
 
+  it("takes the place of release 0.1's, and leaves none of that", async () => {
+    const chat = await openChat({ plugins, summaries: false });
+    await chat.client.addHistory(notes(300, "zebra"));
+    const { store } = chat.host.contextFor("recall", { cwd: chat.cwd, flags: {}, attended: false }, chat.host.signal);
+    const slots = JSON.stringify({ slots: [{ from: 0, to: 300, parts: 2, full: false }], mark: 0 });
+    const manifest = Buffer.from(`....${slots}`);
+    manifest.writeUInt32BE(crc32(slots, crc32("1 manifest")));
+    await store.batch(["manifest", "0/0", "0/1"].map((key) => [key, manifest]));
+    expect(await bestOf(chat, "zebra7x")).to.equal(7);
+    expect([await store.get("0/0"), await store.get("0/1")]).to.deep.equal([undefined, undefined]);
+  });
+
+  it("serves a private fork of a public session, under hashed keys", async () => {
+    const chat = await indexed({ visibility: "public" });
+    const id = await forkSession(chat.host.home, chat.host.session, { visibility: "private" });
+    const fork = await openSession(chat.home, id, { plugins });
+    const keys = await indexKeys(fork);
+    expect(await bestOf(fork, "zebra7x")).to.equal(7);
+    expect(await indexKeys(fork)).to.deep.equal(keys);
+    expect(keys.join()).not.to.include("recall");
+  });
+
   it("is built again after a repair", async () => {
     const first = await indexed();
     await first.client.close();
@@ -147,7 +171,8 @@ describe("the recall index of a session", () => {
       .to.include("slots")
       .and.not.include("zebra");
     expect(await contents(hidden)).to.not.match(/slots|manifest|recall|zebra/);
-    for (const key of await indexKeys(open)) expect(key).to.match(/^k\["recall","(manifest|\d+\/\d+)"\]$/);
+    for (const key of await indexKeys(open))
+      expect(key).to.match(/^k\["recall","(manifest|\d+"\]\n\["recall","\d+\/\d+)"\]$/);
   });
 
   for (const visibility of ["private", "public"] as const) {
@@ -198,6 +223,21 @@ describe("the recall index of a session", () => {
 describe("catching up", () => {
   const many = (count: number, word: string) => notes(count, word).messages;
 
+  it("follows an import into one segment, and reads each message once", async () => {
+    const { chat, history, ids } = memoryChat();
+    const { get } = chat.messages;
+    let read = 0;
+    chat.messages.get = (id) => (read++, get(id));
+    for (let batch = 0; batch < 8; batch++) {
+      history.push(...many(250, `zebra${"z".repeat(batch)}`));
+      await follow(chat);
+    }
+    await keepUp(chat, 1);
+    expect(await readSlots(chat)).to.have.length(1);
+    expect(read).to.be.below(2010);
+    expect((await ids("zebrazzzzzzz5x"))[0]).to.equal(1755);
+  });
+
   it("starts again when another history takes the place of the indexed one", async () => {
     const { history, ids } = memoryChat(many(300, "zebra"));
     await ids("zebra");
@@ -231,8 +271,8 @@ describe("catching up", () => {
     const { chat, history, ids } = memoryChat(many(100, "zebra"));
     await keepUp(chat, 1);
     const { get } = chat.store;
-    chat.store.get = async (key: string) => {
-      if (key === "0/0" && history.length === 100) {
+    chat.store.get = async (key) => {
+      if (key[1] === "0/0" && history.length === 100) {
         history.push(...many(100, "okapi"));
         await keepUp(chat, 1);
       }

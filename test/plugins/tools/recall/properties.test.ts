@@ -3,7 +3,9 @@ import { expect } from "chai";
 import fc from "fast-check";
 import { type HistoryMessage, KINDS } from "../../../../core/index.ts";
 import { keepUp } from "../../../../plugins/tools/recall/catch-up.ts";
-import { readSlots } from "../../../../plugins/tools/recall/stored-index.ts";
+import { parseQuery } from "../../../../plugins/tools/recall/query.ts";
+import { rank } from "../../../../plugins/tools/recall/rank.ts";
+import { readSlots, segmentsOf } from "../../../../plugins/tools/recall/stored-index.ts";
 import { Reader, Writer } from "../../../../plugins/tools/recall/varints.ts";
 import { memoryChat } from "./memory-chat.ts";
 import { slowIt } from "../../../support/size.ts";
@@ -140,6 +142,18 @@ describe("the recall index, on random chats", () => {
       expect(hits.map(({ id }) => id)).to.include.members(places);
       expect(hits).to.deep.equal(await memoryChat(history).hits("where is the zebra"));
     }
+  });
+
+  it("skips no message that belongs among the best", async () => {
+    await fc.assert(
+      fc.asyncProperty(histories, fc.array(word, { minLength: 1, maxLength: 4 }), async (history, words) => {
+        const { chat } = await grown(history, [history.length]);
+        const query = await parseQuery(words.join(" "), new Date(0));
+        const ranking = await rank(segmentsOf(chat, await readSlots(chat)), query, {}, () => undefined);
+        expect(await ranking.best(15)).to.deep.equal((await ranking.best(1000)).slice(0, 15));
+      }),
+      SEEDED,
+    );
   });
 
   it("gives pages that fit together", async () => {
