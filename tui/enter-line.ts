@@ -10,6 +10,7 @@ import { describeBasicKeys, describeKeys } from "./help.ts";
 import { LoginPane } from "./panes/login.ts";
 import type { Option } from "./panes/picker.ts";
 import { parseLine } from "./parse-line.ts";
+import { showMessage } from "./show-message.ts";
 import { THEME_NAMES } from "./theme.ts";
 
 /** Longer output opens in a pager. */
@@ -56,6 +57,10 @@ export async function enterLine(app: App, pane: ChatPane, line: string, typed?: 
     ...besideOf(app),
     quit: () => app.attempt(app.quitWhenDone()),
     note,
+    async showMessage(place, text) {
+      await showMessage(app, place);
+      app.showText(line, text);
+    },
     withDialog: (title, work) => withDialog(app, title, work),
     screen: screenCommands(app, pane),
     showImport(progress) {

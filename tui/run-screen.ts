@@ -4,6 +4,7 @@ import { App } from "./app.ts";
 import { enterLine } from "./enter-line.ts";
 import { forkChat } from "./fork-chat.ts";
 import { keepHeapSmall } from "./heap.ts";
+import { showMessage } from "./show-message.ts";
 import type { Workspace } from "./workspace.ts";
 
 const SETTLED_MS = 500;
@@ -25,6 +26,8 @@ export async function runChat(client: Client, workspace: Workspace, stopped: Pro
   divertStandardError(app);
   try {
     await app.start(client);
+    if (workspace.opensAt !== undefined)
+      app.attempt(showMessage(app, { session: client.session, message: workspace.opensAt }));
     setTimeout(keepHeapSmall, SETTLED_MS).unref();
     await Promise.race([stopped, app.finished]);
   } finally {

@@ -42,6 +42,8 @@ export interface Workspace {
   project: string;
   cwd: string;
   plain: boolean;
+  /** The message that the screen opens at, in place of the end of the chat. */
+  opensAt?: number;
   history: HistoryStore;
   preferences: Preferences;
   /** The commands that run in this process and need no terminal. */

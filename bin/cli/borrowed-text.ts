@@ -9,14 +9,17 @@ import {
   plural,
   quietly,
 } from "../../core/index.ts";
+import { WHY_TOOL } from "../../plugins/lib/blame.ts";
 import { MAIN_PREFIX } from "../../plugins/lib/main-chat.ts";
 import type { Invocation } from "./invocation.ts";
 import { confirm } from "./output.ts";
 
 const HIT = new RegExp(`^${MAIN_PREFIX}\\d`, "m");
+const ELSEWHERE = new RegExp(`: message \\d+${WHY_TOOL.otherSession}`);
 
-/** Whether the message is what a zoom or a search found in the main chat. */
+/** Whether the message is what a tool found in the main chat, or in another of the project's sessions. */
 async function isExcerpt(client: Client, { result, text }: Message): Promise<boolean> {
+  if (result?.name === WHY_TOOL.name) return ELSEWHERE.test(text);
   if (result?.name !== "zoom") return result?.name === "recall" && HIT.test(text);
   const [call] = await client.messages({ from: result.call, limit: 1 });
   return /"chat"\s*:\s*"main"/.test(call!.text);

@@ -6,8 +6,8 @@ import { checkRange, chooseFormat, chunksOf, endingsOf, saveTo } from "../servic
 import type { Invocation } from "./invocation.ts";
 import { tell } from "./output.ts";
 
-const USAGE = "/export [FORMAT] [FILE] [--from ID] [--to ID] [--force] [--yes]";
-const FLAGS = { from: "string", to: "string", force: "boolean", yes: "boolean" } as const;
+const USAGE = "/export [FORMAT] [FILE] [--from ID] [--to ID] [--commits NAME] [--force] [--yes]";
+const FLAGS = { from: "string", to: "string", commits: "string", force: "boolean", yes: "boolean" } as const;
 const QUIET_MS = 1500;
 
 const running = new Set<Promise<unknown>>();
@@ -55,16 +55,19 @@ export async function exportFromChat(
   invocation: Invocation,
 ): Promise<string> {
   const { words, flags } = parseArguments("/export", args, FLAGS, USAGE);
-  const range = { from: messageId("from", flags.from), to: messageId("to", flags.to) };
+  const { commits } = flags;
+  if (typeof commits === "boolean") throw new AnnalError("usage", "--commits takes a commit, a branch or A..B.");
+  const range = { from: messageId("from", flags.from), to: messageId("to", flags.to), commits };
   // A bare word is a format, so that a mistyped one never becomes a file in the project.
   const named = /^[^./~]+$/.test(words[0] ?? "") ? words.shift() : undefined;
   if (words.length > 1) throw new AnnalError("usage", `A file's name with spaces needs quotes; write it as ${USAGE}.`);
   const destination = destinationOf(invocation, cwd, words[0] || undefined);
   const file = destination.isFolder ? undefined : destination.path;
-  const format = chooseFormat(await invocation.setup(), { format: named, file }, "html");
+  const format = chooseFormat(await invocation.setup(), { format: named, file, commits }, "html");
   const options = await checkRange(client, range);
   const { checkExport } = await import("./borrowed-text.ts");
-  await checkExport(invocation, client, { isGiven: flags.yes === true }, format.item.name, options);
+  if (!format.item.takesCommits)
+    await checkExport(invocation, client, { isGiven: flags.yes === true }, format.item.name, options);
   const path = file ?? unusedPath(destination.path, client.session, endingsOf(format.item)[0]!);
 
   const saving = saveTo(path, chunksOf(format, client, options), { replace: flags.force === true });
@@ -76,6 +79,7 @@ export async function exportFromChat(
     running.delete(saving);
     clearTimeout(notice);
   }
+  if (format.item.takesCommits) return `Exported what led to ${commits ?? "this branch"} to ${path}`;
   const extent = options.whole ? plural(options.to + 1, "message") : `messages ${options.from} to ${options.to}`;
   return `Exported ${extent} as ${format.item.name} to ${path}`;
 }

@@ -11,8 +11,8 @@ import { whenStopped } from "../services/signals.ts";
 import { staysBeside } from "../services/stays-beside.ts";
 import { endBackgroundWork, slashCommandsOf } from "./commands/slash.ts";
 import { enterWorktree, remindOfWorktree } from "./commands/worktrees.ts";
-import type { Invocation } from "./invocation.ts";
-import { ask, tell } from "./output.ts";
+import { Invocation } from "./invocation.ts";
+import { ask, confirm, print, tell } from "./output.ts";
 
 /** The first frame, and keys that were typed ahead, come before the search. */
 const SEARCH_DELAY_MS = 200;
@@ -98,7 +98,7 @@ async function workspaceOf(
 
 export async function openChat(
   invocation: Invocation,
-  { plain, worktree }: { plain?: boolean; worktree?: string },
+  { plain, worktree, message }: { plain?: boolean; worktree?: string; message?: number },
 ): Promise<void> {
   const hasScreen = !plain && process.stdin.isTTY && process.stdout.isTTY && process.env.TERM !== "dumb";
   invocation.role = "chat";
@@ -111,8 +111,25 @@ export async function openChat(
   ]);
   const stopped = whenStopped();
   const search = new FirstSearch(invocation);
-  await runChat(client, await workspaceOf(invocation, offer, plain === true, search), stopped)
+  await runChat(
+    client,
+    { ...(await workspaceOf(invocation, offer, plain === true, search)), opensAt: message },
+    stopped,
+  )
     .finally(() => search.end())
     .finally(endBackgroundWork)
     .finally(() => remindOfWorktree(invocation));
+}
+
+/** Prints what a command has found, and opens the screen at that message if the user wants to. */
+export async function offerChatAt(
+  brief: Invocation,
+  { session, message }: { session: string; message: number },
+  text: string,
+): Promise<void> {
+  // Other terminals must not wait for the answer.
+  await brief.close();
+  await print(`${text}\n\n`);
+  if (await confirm("Open the chat there?"))
+    await Invocation.run({ ...brief.flags, session }, (invocation) => openChat(invocation, { message }));
 }

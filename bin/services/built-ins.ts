@@ -16,6 +16,7 @@ import ollama from "../../plugins/providers/ollama/index.ts";
 import openai from "../../plugins/providers/openai/index.ts";
 import folder from "../../plugins/sync/folder/index.ts";
 import nostr from "../../plugins/sync/nostr/index.ts";
+import blame from "../../plugins/tools/blame/index.ts";
 import delegate from "../../plugins/tools/delegate.ts";
 import environment from "../../plugins/tools/environment/index.ts";
 import protectedFiles from "../../plugins/tools/files/guard.ts";
@@ -53,6 +54,7 @@ export const BUILT_INS: Record<string, Plugin<never>> = {
   "web-tools": web,
   memory,
   recall,
+  blame,
   rules,
   planning,
   delegate,

@@ -11,9 +11,26 @@ export type Chunks = AsyncIterable<string | Uint8Array>;
 
 export const endingsOf = ({ name, endings }: Exporter): string[] => (endings?.length ? endings : [`.${name}`]);
 
+function formatForCommits(formats: Format[], name: string | undefined): Format {
+  const fitting = formats.filter(({ item }) => item.takesCommits);
+  const isNamed = ({ item }: Format): boolean => name === undefined || name === item.name;
+  const found = fitting.findLast(isNamed);
+  if (found) return found;
+  const names = fitting.map(({ item }) => item.name).join(", ");
+  throw new AnnalError(
+    "usage",
+    names ? `--commits goes only with the format ${names}.` : "No export format takes --commits.",
+  );
+}
+
 /** Chooses by name, else by the file's ending, else `usual`. An ending also serves as a name, as in `md`. */
-export function chooseFormat({ registry }: Setup, asked: { format?: string; file?: string }, usual: string): Format {
+export function chooseFormat(
+  { registry }: Setup,
+  asked: { format?: string; file?: string; commits?: string },
+  usual: string,
+): Format {
   const formats = registry.all("exporter");
+  if (asked.commits !== undefined) return formatForCommits(formats, asked.format);
   const byEnding = (ending: string): Format | undefined =>
     formats.findLast(({ item }) => endingsOf(item).includes(ending.toLowerCase()));
   const byName = (name: string): Format | undefined =>
@@ -27,7 +44,7 @@ export function chooseFormat({ registry }: Setup, asked: { format?: string; file
   throw new AnnalError("usage", `${cause}; name one of ${[...names].join(", ")}.`);
 }
 
-export async function checkRange(client: Client, asked: { from?: number; to?: number }): Promise<ExportOptions> {
+export async function checkRange(client: Client, asked: Partial<ExportOptions>): Promise<ExportOptions> {
   const { messages } = await client.status();
   const missing = [asked.from, asked.to].find((id) => id !== undefined && id >= messages);
   if (missing !== undefined) {
@@ -37,7 +54,7 @@ export async function checkRange(client: Client, asked: { from?: number; to?: nu
   const { from = 0, to = messages - 1 } = asked;
   const whole = asked.from === undefined && asked.to === undefined;
   if (!whole && from > to) throw new AnnalError("usage", `--from ${from} lies after --to ${to}; swap them.`);
-  return { from, to, whole };
+  return { from, to, whole, ...(asked.commits !== undefined && { commits: asked.commits }) };
 }
 
 export function chunksOf({ plugin, item }: Format, client: Client, options: ExportOptions): Chunks {

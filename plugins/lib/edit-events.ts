@@ -8,6 +8,6 @@ export const EDIT_EVENTS = {
   /** `{files, turn?}`. `turn` is the id of the first message of the turn whose edits were taken back or made again. */
   undo: "plugin:files:undo",
   redo: "plugin:files:redo",
-  /** `{session, edits}`: the edits behind the side session's report that follows. */
+  /** `{edits}`: the edits behind the side session's report that follows. */
   reported: "plugin:blame:reported",
 };

@@ -29,25 +29,28 @@ function watched(client: Client, { from, to }: ExportOptions, events: number, sh
   };
 }
 
-export const exportSession: CliCommand<{ format?: string; output?: string; from?: string; to?: string }> = {
+export const exportSession: CliCommand<Partial<Record<"format" | "output" | "from" | "to" | "commits", string>>> = {
   usage: "export",
-  description: "Write the session as a web page, Markdown, messages or signed events",
+  description: "Write the session as a web page, Markdown, messages, signed events or a pull request",
   flags: {
-    format: textFlag("html, markdown, jsonl, events, or a plugin's (default: by the file's ending, else jsonl)"),
+    format: textFlag(
+      "html, markdown, jsonl, events, pull-request, or a plugin's (default: by the file's ending, else jsonl)",
+    ),
     output: { ...textFlag("A file, in place of standard output"), alias: "o" },
     from: textFlag("The id of the first message to export"),
     to: textFlag("The id of the last"),
+    commits: textFlag("A commit, a branch or A..B: write what led to it, as Markdown for a pull request"),
   },
   example: ["annal export -o chat.html", "One page to read or send"],
   async action(invocation, flags) {
-    const { output: file } = flags;
-    const range = { from: idIn("--from", flags.from), to: idIn("--to", flags.to) };
+    const { output: file, commits } = flags;
+    const range = { from: idIn("--from", flags.from), to: idIn("--to", flags.to), commits };
     await invocation.warnOfSetup();
-    const format = chooseFormat(await invocation.setup(), { format: flags.format, file }, "jsonl");
+    const format = chooseFormat(await invocation.setup(), { format: flags.format, file, commits }, "jsonl");
     const client = await invocation.openExisting();
     const options = await checkRange(client, range);
     // A script reads its own sessions back, which gives the text no new reader. A person may be about to send the file.
-    if (process.stdin.isTTY) {
+    if (process.stdin.isTTY && !format.item.takesCommits) {
       const { checkExport, consentInShell } = await import("../borrowed-text.ts");
       await checkExport(invocation, client, consentInShell(invocation), format.item.name, options);
     }

@@ -1,12 +1,13 @@
 // Every command, in the order of the help, and the flags that they share.
 import { MODES, REASONING_LEVELS } from "../../../core/index.ts";
+import { BLAME_COMMANDS } from "../../../plugins/tools/blame/index.ts";
 import { type CliCommand, textFlag } from "./command.ts";
 import { config } from "./config.ts";
 import { doctor } from "./doctor.ts";
 import { exportSession } from "./export.ts";
 import { importHistory, memory } from "./import.ts";
 import { inspect, verify } from "./journal.ts";
-import { builtIn, subcommandOf } from "./local.ts";
+import { builtIn, pluginSubcommand, subcommandOf } from "./local.ts";
 import { plugins, tools, trust } from "./plugins.ts";
 import { recall } from "./recall.ts";
 import { repair } from "./repair.ts";
@@ -45,6 +46,7 @@ export const COMMANDS: CliCommand[] = [
   builtIn("view"),
   builtIn("zoom"),
   recall,
+  ...BLAME_COMMANDS.map((command) => pluginSubcommand(command)),
   remember,
   forget,
   memory,

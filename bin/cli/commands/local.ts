@@ -44,6 +44,10 @@ function contextOf(invocation: Invocation, flags: Flags): InterfaceContext {
     flags,
     note: tell,
     pick: process.stdin.isTTY ? pick : undefined,
+    showMessage:
+      process.stdin.isTTY && process.stdout.isTTY && process.env.TERM !== "dumb" && !invocation.flags.json
+        ? async (place, text) => (await import("../chat.ts")).offerChatAt(invocation, place, text)
+        : undefined,
     withDialog: (_title, work) => work((lines ??= new Lines()).dialog),
   };
 }
@@ -82,7 +86,9 @@ export function pluginSubcommand(
     ...command,
     async run(args, context, invocation) {
       // A user's plugin may have replaced the built-in command of this name.
-      const found = localCommandsOf(await invocation.setup()).find(({ name }) => name === command.name)!;
+      const found = localCommandsOf(await invocation.setup()).find(({ name }) => name === command.name);
+      if (!found)
+        throw new AnnalError("usage", `The plugin with \`annal ${command.name}\` is off; see \`annal plugins\`.`);
       return extension(async (changes) => found.run(args, { ...context, ...changes }), context, invocation);
     },
   });

@@ -1,4 +1,4 @@
-// The HTML and Markdown exporters.
+// The exporters of HTML, Markdown and pull requests.
 import type { Plugin } from "annal/plugin";
 
 const CHUNK_CHARACTERS = 32_000;
@@ -30,6 +30,15 @@ const documents: Plugin = (annal) => {
     endings: [".md", ".markdown"],
     async *export(client, options) {
       yield* inChunks((await import("./markdown-document.ts")).writeDocument(client, options));
+    },
+  });
+  annal.exporter({
+    name: "pull-request",
+    description: "the requests and replies behind a commit or a branch, as Markdown",
+    endings: [".pr.md"],
+    takesCommits: true,
+    async *export(client, options) {
+      yield (await import("./pull-request.ts")).writePullRequest(client, options);
     },
   });
 };

@@ -1,0 +1,57 @@
+// What interfaces and exporters need of the blame plugin.
+import type { JsonObject, Methods } from "annal/plugin";
+
+export const MAX_BLAMED_BYTES = 2_000_000;
+
+/** The name of the agent's tool, and the words with which its result names another session. */
+export const WHY_TOOL = { name: "why", otherSession: " of session " };
+
+/** A message of the user's that led to an edit. */
+export type Request = {
+  session: string;
+  message: number;
+  prompt: string;
+  date: string;
+  /** Set if its session is not on this machine: the report in the main chat that tells of it. */
+  report?: { session: string; message: number };
+};
+
+export type Details = {
+  /** The turn's last reply, if it has one. */
+  reply?: string;
+  tool?: string;
+  model?: string;
+  /** Who or what let the call run. */
+  approval?: string;
+  /** The child session that made the call. */
+  child?: string;
+};
+
+export type BlameInput = {
+  /** Absolute. The file need not exist, since `text` stands for it. */
+  path: string;
+  text: string;
+  /** The first and last line, from 1, whose requests get details. */
+  explain?: [first: number, last: number];
+  /** When the text was committed. Later edits get only the lines that no earlier one explains. */
+  until?: string;
+  /** Lines that are gone from the file. The result says which requests removed them. */
+  removed?: string[];
+};
+
+export type Blamed = {
+  /** One for each edit that is named below. */
+  origins: (Request & Details)[];
+  /** For each line, and for each of `removed`, an index of `origins`, or null. */
+  lines: (number | null)[];
+  removed: (number | null)[];
+  /** The sessions that could not be read. */
+  unread: string[];
+};
+
+export async function blame(client: Methods, input: BlameInput): Promise<Blamed> {
+  return (await client.query({ name: "blame", input: input as JsonObject })).result as Blamed;
+}
+
+/** A file's lines, as git counts them. */
+export const linesOf = (text: string): string[] => (text === "" ? [] : text.replace(/\n$/, "").split("\n"));
