@@ -16,8 +16,8 @@ const isBlank = ({ text }: Line): boolean => text.trim() === "";
 export class Attribution<Edit> {
   /** By line. */
   readonly authors: (Edit | undefined)[];
-  /** The lines whose author stands only until an older edit shows that they were there before. */
-  private readonly doubted = new Set<number>();
+  /** The lines whose author stands only until an older edit shows that they were there before, with what then follows. */
+  private readonly doubted = new Map<number, () => void>();
   /** The text before the edits so far. A line that they removed has a negative index. */
   private text: Stream;
   private restoredLines = 0;
@@ -59,6 +59,11 @@ export class Attribution<Edit> {
     this.apply(splices);
   }
 
+  /** Call it after the oldest edit. */
+  finish(): void {
+    for (const creditNeighbours of this.doubted.values()) creditNeighbours();
+  }
+
   private credit(edit: Edit, { at, to, length, isWeak }: Match, rows: Row[], pattern: Stream): void {
     for (let first = 0, end = 0; first < length; first = end) {
       const line = this.text.lines[to + first]!;
@@ -75,13 +80,15 @@ export class Attribution<Edit> {
       }
       if (isWeak && this.doubted.has(line)) continue;
       this.authors[line] = edit;
-      if (isWeak) this.doubted.add(line);
-      else {
-        this.doubted.delete(line);
-        if (pattern.lines[at + first - 1] !== firstRow) this.creditBeside(edit, line, rows, firstRow, -1);
-        if (pattern.lines[at + end] !== lastRow) this.creditBeside(edit, line, rows, lastRow, 1);
+      const [isFirst, isLast] = [pattern.lines[at + first - 1] !== firstRow, pattern.lines[at + end] !== lastRow];
+      const creditNeighbours = (): void => {
+        if (isFirst) this.creditBeside(edit, line, rows, firstRow, -1);
+        if (isLast) this.creditBeside(edit, line, rows, lastRow, 1);
         else this.creditClosers(edit, line);
-      }
+      };
+      this.doubted.delete(line);
+      if (isWeak) this.doubted.set(line, creditNeighbours);
+      else creditNeighbours();
     }
   }
 

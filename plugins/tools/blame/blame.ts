@@ -138,6 +138,7 @@ class Blame {
       this.context.signal.throwIfAborted();
       pausedAt = performance.now();
     }
+    attribution.finish();
     return attribution;
   }
 

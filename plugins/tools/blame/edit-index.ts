@@ -1,7 +1,7 @@
 // Lists a session's events by the files and text that they changed. It is a projection, and any doubt builds it again.
 import { setImmediate as yieldToEventLoop } from "node:timers/promises";
 import type { PluginContext } from "annal/plugin";
-import { isHash, keysOf } from "./keys.ts";
+import { isHash, keysOf, KINDS } from "./keys.ts";
 
 const HEADER = "index";
 const SUMMARY = "keys";
@@ -63,21 +63,17 @@ async function startOf(context: PluginContext): Promise<{ from: number; earlier:
   return { from, earlier: reports.flatMap(({ seq }) => (seq < from ? seq : [])) };
 }
 
-/** The pairs of some events, and whether an erasure is among them. */
-async function scan(context: PluginContext, seqs: Iterable<number>): Promise<{ pairs: number[]; hasErasure: boolean }> {
+async function scan(context: PluginContext, seqs: Iterable<number>): Promise<number[]> {
   const pairs: number[] = [];
-  let hasErasure = false;
   let pausedAt = performance.now();
   for (const seq of seqs) {
-    const event = context.journal.get(seq);
-    for (const key of keysOf(context, event)) pairs.push(key, seq);
-    hasErasure ||= (event.type as string) === "erasure";
+    for (const key of keysOf(context, context.journal.get(seq))) pairs.push(key, seq);
     if (performance.now() - pausedAt < SLICE_MS) continue;
     await yieldToEventLoop();
     context.signal.throwIfAborted();
     pausedAt = performance.now();
   }
-  return { pairs, hasErasure };
+  return pairs;
 }
 
 function* range(from: number, until: number, earlier: number[] = []): Generator<number> {
@@ -100,63 +96,108 @@ async function summarize({ store, session }: PluginContext, messages: number, pa
   if (JSON.stringify(held) !== JSON.stringify(summary)) await store.setBackedUp(SUMMARY, summary);
 }
 
+/** A fork or a repair inherits the store, but its events have other seqs. */
+const fits = ({ journal }: PluginContext, header: Header | undefined): boolean =>
+  header !== undefined && header.events <= journal.count() && journal.get(header.events - 1).sig === header.sig;
+
 async function update(context: PluginContext, wantsAll: boolean): Promise<Int32Array> {
   const { store, journal, messages } = context;
   const [events, count] = [journal.count(), messages.count()];
   const stored = await store.get<Header>(HEADER);
-  const isOfThisChain = stored && stored.events <= events && journal.get(stored.events - 1).sig === stored.sig;
-  const header = isOfThisChain && journal.hasHadTurn() ? stored : undefined;
+  const header = fits(context, stored) && journal.hasHadTurn() ? stored : undefined;
   const first = wantsAll || !header ? 0 : Math.floor(header.numbers / CHUNK_NUMBERS);
-  let old = header && (await readPairs(context, header, first));
-  let added = old && (await scan(context, range(header!.events, events)));
-  // A key is a digest of text, which must not outlast it.
-  if (!added || added.hasErasure) {
-    const { from, earlier } = await startOf(context);
-    [old, added] = [undefined, await scan(context, range(from, events, earlier))];
-  }
-  const pairs = joined(old ?? new Int32Array(), added.pairs);
+  const old = header && (await readPairs(context, header, first));
+  const { from, earlier } = old ? { from: header.events, earlier: [] } : await startOf(context);
+  const pairs = joined(old ?? new Int32Array(), await scan(context, range(from, events, earlier)));
   if (!old) await writePairs(context, pairs, 0, events, stored);
-  else if (events - header!.events >= LEAST_WRITTEN_EVENTS) await writePairs(context, pairs, first, events);
+  else if (events - from >= LEAST_WRITTEN_EVENTS) await writePairs(context, pairs, first, events);
   await summarize(context, count, old && first > 0 ? undefined : pairs);
   return pairs;
 }
 
-/** A session's index has one writer at a time. */
-const updates = new Map<string, Promise<unknown>>();
-
-function inTurn(context: PluginContext, wantsAll: boolean): Promise<Int32Array> {
-  const key = `${context.home} ${context.session}`;
-  const run = (): Promise<Int32Array> => update(context, wantsAll);
-  const next = (updates.get(key) ?? Promise.resolve()).then(run, run);
-  const forget = (): unknown => updates.get(key) === next && updates.delete(key);
-  updates.set(key, next);
-  next.then(forget, forget);
-  return next;
+/** How many of the sorted seqs lie before `seq`. */
+export function countBefore(seqs: number[], seq: number): number {
+  let [low, high] = [0, seqs.length];
+  while (low < high) {
+    const middle = (low + high) >>> 1;
+    if (seqs[middle]! < seq) low = middle + 1;
+    else high = middle;
+  }
+  return low;
 }
 
-/** Does nothing if that would read more than `mostEvents`. */
-export async function keepUp(context: PluginContext, mostEvents = Infinity): Promise<void> {
-  const behind = context.journal.count() - ((await context.store.get<Header>(HEADER))?.events ?? 0);
-  if (behind <= mostEvents) await inTurn(context, false);
-}
-
-/** The seqs under each of the keys, oldest first. It first brings the index up to the journal. */
-export async function lookUp(context: PluginContext, keys: number[]): Promise<Map<number, number[]>> {
-  const pairs = await inTurn(context, true);
+function seqsUnder(pairs: Int32Array, keys: number[]): Map<number, number[]> {
   const found = new Map(keys.map((key) => [key, [] as number[]]));
   for (let at = 0; at < pairs.length; at += 2) found.get(pairs[at]!)?.push(pairs[at + 1]!);
   return found;
 }
 
-/** Removes every digest of text. The next use builds the index again. */
-export async function drop(context: PluginContext): Promise<void> {
-  await updates.get(`${context.home} ${context.session}`)?.catch(() => {});
-  const stored = await context.store.get<Header>(HEADER);
-  if (!stored) return;
-  const chunks = Array.from({ length: chunksFor(stored.numbers) }, (_, at): [string, undefined] => [
-    `chunk ${at}`,
-    undefined,
-  ]);
-  await summarize(context, 0);
-  await context.store.batch([...chunks, [HEADER, undefined]]);
+/** An edit's keys may come from any event of its call, so those of each edit from an erased event to the turn's end go. */
+function editsAfterErased({ journal }: PluginContext, pairs: Int32Array): Set<number> {
+  const seqs = seqsUnder(pairs, [KINDS.erasure, KINDS.edit, KINDS.turnEnd]);
+  const [edits, ends] = [seqs.get(KINDS.edit)!, seqs.get(KINDS.turnEnd)!];
+  const entries = seqs
+    .get(KINDS.erasure)!
+    .map((seq) => journal.get(seq))
+    .flatMap(({ type, body }) => (type === "erasure" ? body.events : []));
+  return new Set(
+    entries.flatMap(({ seq }) =>
+      edits.slice(countBefore(edits, seq), countBefore(edits, ends[countBefore(ends, seq)] ?? Infinity)),
+    ),
+  );
 }
+
+async function erase(context: PluginContext): Promise<void> {
+  const { store, journal, messages } = context;
+  const stored = await store.get<Header>(HEADER);
+  if (!stored) return;
+  if (!fits(context, stored)) {
+    await summarize(context, 0);
+    const chunks = Array.from({ length: chunksFor(stored.numbers) }, (_, at): [string, undefined] => [
+      `chunk ${at}`,
+      undefined,
+    ]);
+    return store.batch([...chunks, [HEADER, undefined]]);
+  }
+  const events = journal.count();
+  const old = await update(context, true);
+  const stale = editsAfterErased(context, old);
+  const again = await scan(context, stale);
+  // The other keys say nothing of the text, and must stay in order.
+  const kept = old.filter((_, at) => !isHash(old[at & ~1]!) || !stale.has(old[at | 1]!));
+  const pairs = joined(
+    kept,
+    again.filter((_, at) => isHash(again[at & ~1]!)),
+  );
+  await writePairs(context, pairs, 0, events, await store.get<Header>(HEADER));
+  await summarize(context, messages.count(), pairs);
+}
+
+/** A session's index has one writer at a time. */
+const jobs = new Map<string, Promise<unknown>>();
+
+function inTurn<Result>({ home, session }: PluginContext, run: () => Promise<Result>): Promise<Result> {
+  const key = `${home} ${session}`;
+  const next = (jobs.get(key) ?? Promise.resolve()).then(run, run);
+  const forget = (): unknown => jobs.get(key) === next && jobs.delete(key);
+  jobs.set(key, next);
+  next.then(forget, forget);
+  return next;
+}
+
+/** Does nothing if that would read more than `mostEvents`. */
+export function keepUp(context: PluginContext, mostEvents = Infinity): Promise<void> {
+  return inTurn(context, async () => {
+    const header = await context.store.get<Header>(HEADER);
+    if (context.journal.count() - (fits(context, header) ? header!.events : 0) <= mostEvents)
+      await update(context, false);
+  });
+}
+
+/** The seqs under each of the keys. Those of a kind of event are in order. It first brings the index up to the journal. */
+export async function lookUp(context: PluginContext, keys: number[]): Promise<Map<number, number[]>> {
+  return seqsUnder(await inTurn(context, () => update(context, true)), keys);
+}
+
+/** A key is a digest of text, which must not outlast it. So the keys of erased events are made again from their stand-ins. */
+export const forgetErased = (context: PluginContext): Promise<void> => inTurn(context, () => erase(context));

@@ -94,6 +94,7 @@ export const BLAME_COMMANDS: LocalCommand[] = [
 
 const blame: Plugin = (annal) => {
   keepUpInBackground(annal);
+  annal.on("erase", async (context) => (await index()).forgetErased(context));
 
   annal.tool<WhyInput>({
     name: WHY_TOOL.name,

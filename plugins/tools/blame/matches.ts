@@ -178,12 +178,12 @@ class Matcher {
       .subarray(at, at + length)
       .filter((_, offset) => isContext?.(pattern.lines[at + offset]!));
     if (length === pattern.tokens.length && (context.length > 0 || to === 0)) return "sure";
+    if (at === 0 && to === 0 && this.search.near === 0 && weight >= SHORT) return "sure";
     if (weight < DISTINCT) return undefined;
     const isRival = (other: Match): boolean =>
       other !== run && other.at <= at && other.at + other.length >= at + length && !taken[other.to + at - other.at];
     if (runs.some(isRival)) return undefined;
-    const isFromStart = at === 0 && to === 0;
-    return weightOf(context) >= SHORT || isFromStart || 2 * length >= file.tokens.length ? "sure" : "weak";
+    return weightOf(context) >= SHORT || 2 * length >= file.tokens.length ? "sure" : "weak";
   }
 
   /**
@@ -204,14 +204,17 @@ class Matcher {
     // A weak match that lies in order between sure ones is no chance.
     for (const match of this.matches)
       if (match.at >= from && match.at < until && match.to >= start && match.to < end) match.isWeak = false;
+    // Of two equal runs, the one that touches a neighbour is the likelier.
+    const scoreOf = ({ at, to, length }: Match): number =>
+      2 * length + Number((at === from && to === start) || (at + length === until && to + length === end));
     let best: Match | undefined;
     for (let at = from; at < until; at++) {
       for (let to = start; to < end; to++) {
         if (!isEqual(at, to) || isEqual(at - 1, to - 1)) continue;
         let length = 1;
         while (isEqual(at + length, to + length)) length++;
-        const match = length > (best?.length ?? 0) ? this.wholeLinesOf({ at, to, length }) : undefined;
-        if (match && match.length > (best?.length ?? 0)) best = match;
+        const match = length >= (best?.length ?? 0) ? this.wholeLinesOf({ at, to, length }) : undefined;
+        if (match && (!best || scoreOf(match) > scoreOf(best))) best = match;
       }
     }
     if (!best) return;

@@ -3,7 +3,7 @@ import { type PluginContext, type SessionEvent, toMessage } from "annal/plugin";
 import type { Details, Request } from "../../lib/blame.ts";
 import { EDIT_EVENTS } from "../../lib/edit-events.ts";
 import { bodyIf, changesAt, detailsOfCall } from "./calls.ts";
-import { lookUp } from "./edit-index.ts";
+import { countBefore, lookUp } from "./edit-index.ts";
 import { type Cause, type Edit, reportedIn } from "./edit.ts";
 import { keyOfChild, KINDS } from "./keys.ts";
 
@@ -25,17 +25,6 @@ export type Wanted = {
 export interface Found {
   edits: Edit[];
   children: Record<string, Cause>;
-}
-
-/** How many of the sorted seqs lie before `seq`. */
-function countBefore(seqs: number[], seq: number): number {
-  let [low, high] = [0, seqs.length];
-  while (low < high) {
-    const middle = (low + high) >>> 1;
-    if (seqs[middle]! < seq) low = middle + 1;
-    else high = middle;
-  }
-  return low;
 }
 
 class Turns {

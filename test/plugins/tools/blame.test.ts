@@ -1,0 +1,201 @@
+import { readFileSync, renameSync } from "node:fs";
+import { join } from "node:path";
+import { expect } from "chai";
+import { pluginStoreOf } from "../../../core/api/plugin-store.ts";
+import { blame } from "../../../plugins/lib/blame.ts";
+import { play, PLUGINS, scoreOf } from "../../bench/blame/history.ts";
+import { type Chat, type ChatOptions, openChat } from "../../support/chat.ts";
+import { results } from "../../support/drive.ts";
+import { commitAll, git } from "../../support/sandbox.ts";
+import { scratch, writeFiles } from "../../support/scratch.ts";
+import { call } from "../../support/scripted.ts";
+import { slowIt } from "../../support/size.ts";
+
+const open = (files: Record<string, string> = {}, options: ChatOptions = {}) =>
+  openChat({ plugins: PLUGINS, flags: { mode: "auto" }, cwd: scratch(files), summaries: "needed", ...options });
+const read = (chat: Chat, name: string) => readFileSync(join(chat.cwd, name), "utf8");
+const byHand = (chat: Chat, name: string, change: (text: string) => string) =>
+  writeFiles(chat.cwd, { [name]: change(read(chat, name)) });
+const write = (path: string, content: string) => call("write", { path, content });
+const edit = (path: string, old: string, text: string) => call("edit", { path, old, new: text });
+const shell = (command: string) => call("shell", { command });
+
+async function ask(chat: Chat, request: string, ...calls: ReturnType<typeof call>[]) {
+  chat.model.will(...calls, `Did ${request}.`);
+  await chat.say(request);
+}
+
+/** Each line's request, which is one letter, or a dot. */
+async function authors(chat: Chat, name: string) {
+  const { origins, lines } = await blame(chat.client, { path: join(chat.cwd, name), text: read(chat, name) });
+  return lines.map((index) => origins[index ?? -1]?.prompt ?? ".").join("");
+}
+
+const RETRY = `function retry(send, limit) {
+  if (limit > 0) {
+    return send('again', limit => limit - 1);
+  }
+  return null;
+}
+`;
+const CACHE = `function cached(store, key) {
+  if (store.has(key)) {
+    return store.get(key).value;
+  }
+  return null;
+}
+`;
+const numbered = (count: number, word = "value") =>
+  Array.from({ length: count }, (_, at) => `export const ${word}${at} = compute(${at}, "entry");\n`).join("");
+
+describe("blame", () => {
+  it("follows lines through a formatter, a move and a rename, and gives up those that were changed by hand", async () => {
+    const chat = await open();
+    await ask(chat, "A", write("a.js", RETRY));
+    await ask(chat, "B", edit("a.js", "limit > 0", "limit > 1"));
+    byHand(chat, "a.js", (text) => CACHE + text);
+    expect(await authors(chat, "a.js")).to.equal("......ABAAAA");
+
+    const wrapped = `return send(\n\t\t\t"again",\n\t\t\t(limit) => limit - 1,\n\t\t)`;
+    byHand(chat, "a.js", (text) =>
+      (text.slice(CACHE.length) + CACHE)
+        .replace(/return send.*/, wrapped)
+        .replaceAll("  ", "\t")
+        .replaceAll(";", ""),
+    );
+    renameSync(join(chat.cwd, "a.js"), join(chat.cwd, "b.js"));
+    expect(await authors(chat, "b.js")).to.equal("ABAAAAAAA......");
+
+    const formatted = read(chat, "b.js");
+    for (const [from, to] of [
+      ["send, limit", "send"],
+      ["function retry", "export function retry"],
+      ["limit) {", "limit) { // mine"],
+    ]) {
+      writeFiles(chat.cwd, { "b.js": formatted.replace(from!, to!) });
+      expect(await authors(chat, "b.js"), to).to.equal(".BAAAAAAA......");
+    }
+  });
+
+  it("gives a brace to whoever wrote its block, and does not claim a copy or a like line elsewhere", async () => {
+    const chat = await open();
+    await ask(chat, "A", write("a.js", RETRY));
+    byHand(chat, "a.js", (text) =>
+      text.replace("  return null", "  if (send) {\n    return null;\n  }\n  return null"),
+    );
+    expect(await authors(chat, "a.js")).to.equal("AAAA...AA");
+    writeFiles(chat.cwd, { "copy.js": RETRY, "own.js": CACHE });
+    writeFiles(chat.cwd, { "a.js": RETRY });
+    expect([await authors(chat, "copy.js"), await authors(chat, "own.js")]).to.eql(["......", "......"]);
+    writeFiles(chat.cwd, { "a.js": "// moved\n", "own.js": CACHE + RETRY });
+    expect(await authors(chat, "own.js")).to.equal("......AAAAAA");
+  });
+
+  it("covers what commands write, but not what they format, move or bring in from git", async () => {
+    const chat = await open({ "mine.js": CACHE });
+    commitAll(chat.cwd);
+    git(chat.cwd, "checkout", "-qb", "theirs");
+    writeFiles(chat.cwd, { "theirs.js": numbered(3) });
+    git(chat.cwd, "add", "-A");
+    git(chat.cwd, "commit", "-qm", "Theirs");
+    git(chat.cwd, "checkout", "-q", "main");
+    await ask(chat, "A", shell(`cat > a.js <<'END'\n${RETRY}END`));
+    await ask(chat, "B", shell(`sed -i "s/  /\\t/g; s/;//; s/'/\\"/g" a.js mine.js`), shell("mv a.js b.js"));
+    await ask(chat, "C", shell("git merge -q theirs && echo 'merged by the agent' > note"));
+    const names = ["b.js", "mine.js", "theirs.js", "note"];
+    expect(await Promise.all(names.map((name) => authors(chat, name)))).to.eql(["AAAAAA", "......", "...", "C"]);
+  });
+
+  it("forgets a turn that is undone, until it is redone", async () => {
+    const chat = await open();
+    await ask(chat, "A", write("a.js", RETRY));
+    await ask(chat, "B", edit("a.js", "limit > 0", "limit > 1"));
+    await ask(chat, "C", edit("a.js", "limit > 1", "limit > 0"));
+    const seen = [];
+    for (const name of ["undo", "undo", "redo", "redo"]) {
+      await chat.client.command({ name, args: "" });
+      seen.push(await authors(chat, "a.js"));
+    }
+    expect(seen).to.eql(["ABAAAA", "AAAAAA", "ABAAAA", "ACAAAA"]);
+  });
+
+  it("reads CRLF and a byte order mark, and leaves out only the line with a masked secret", async () => {
+    const chat = await open({ "a.js": `\ufeff${CACHE.replaceAll("\n", "\r\n")}` });
+    chat.model.mask("made-up-secret-value");
+    await ask(chat, "A", edit("a.js", "function cached", "// first\nfunction cached"), edit("a.js", ".value", ".data"));
+    expect(await authors(chat, "a.js")).to.equal("A..A...");
+    await ask(
+      chat,
+      "B",
+      shell(`printf 'const host = "example";\\nconst key = "made-up-%s-value";\\nconst port = 8080;\\n' secret > b.js`),
+    );
+    expect(await authors(chat, "b.js")).to.equal("B.B");
+  });
+
+  slowIt("has every line of a diff that the journal clips", async () => {
+    const chat = await open({ "old.js": numbered(3000) });
+    const runs = async (name: string) =>
+      (await authors(chat, name)).match(/(.)\1*/g)!.map((run) => `${run[0]}${run.length}`);
+    await ask(chat, "A", write("new.js", numbered(3000, "fresh")), write("same.txt", "again and again\n".repeat(5000)));
+    await ask(chat, "B", write("old.js", numbered(1000) + numbered(2500, "other")));
+    await ask(chat, "C", shell("seq -f 'line %g of a generated table' 3000 > table"));
+    await ask(
+      chat,
+      "D",
+      call("patch", {
+        changes: ["one", "two", "three"].map((path) => ({ action: "add", path, content: numbered(900, path) })),
+      }),
+    );
+    const names = ["new.js", "same.txt", "old.js", "table", "two", "three"];
+    expect(await Promise.all(names.map(runs))).to.eql([
+      ["A3000"],
+      ["A5000"],
+      [".1000", "B2500"],
+      ["C3000"],
+      ["D900"],
+      ["D900"],
+    ]);
+  });
+
+  it("gives the same answers from a lost or damaged index, and none from imported history", async () => {
+    const chat = await open({ "old.js": CACHE });
+    const imported = [
+      { kind: "user", text: "I" },
+      { kind: "tool", text: `write ${JSON.stringify({ path: "old.js", content: CACHE })}` },
+    ] as const;
+    await chat.client.addHistory({ messages: [...imported] });
+    await ask(chat, "A", write("a.js", RETRY));
+    const store = pluginStoreOf(chat.home, chat.host.session.journal, "blame");
+    for (const spoil of [async () => {}, () => store.delete("index"), () => store.set("chunk 0", Uint8Array.of(1))]) {
+      await spoil();
+      expect([await authors(chat, "a.js"), await authors(chat, "old.js")]).to.eql(["AAAAAA", "......"]);
+    }
+  });
+
+  it("tells the agent the request and the reply, and nothing of the file or of one elsewhere", async () => {
+    const chat = await open();
+    await ask(chat, "A", write("a.js", RETRY));
+    byHand(chat, "a.js", (text) => `${text}mine();\n`);
+    const elsewhere = join(scratch({ "b.js": RETRY }), "b.js");
+    await ask(
+      chat,
+      "B",
+      call("why", { path: "a.js", line: 2, end: 99 }),
+      call("why", { path: "a.js", line: 8 }),
+      call("why", { path: elsewhere, line: 1 }),
+    );
+    const [, found, past, refused] = (await results(chat)).map(({ text }) => text);
+    expect(found).to.match(
+      /^Lines 2-6: message 0, \d{4}-\d\d-\d\d\. The user asked:\nA\nThe reply was:\nDid A\.\n\nLine 7: no request is known/,
+    );
+    expect(past).to.equal("a.js has no line 8; it has lines 1 to 7.");
+    expect(refused).to.equal(`${elsewhere} is no file of the project.`);
+  });
+
+  slowIt("is right for 95% of the agent's lines in a generated history, and wrong for under 1%", async () => {
+    const { agents, right, wrong, claimed } = await scoreOf(await play(7, 40));
+    expect(agents).to.be.above(200);
+    expect(right / agents).to.be.at.least(0.95);
+    expect((wrong + claimed) / agents).to.be.below(0.01);
+  });
+});
