@@ -35,7 +35,7 @@ describe("annal blame and annal why", () => {
       "Added.",
       "A child added it.",
     );
-    await annal.ok("run", "-c", "Log requests");
+    await annal.ok("run", "-c", "--mode", "auto", "Log requests");
     server.will(before("const three", "onlyInAPlainRun();", "src/app.js"), "Done.");
     await annal.ok("run", "Do it in a run");
     git("commit", "-qam", "Work");
@@ -46,7 +46,7 @@ describe("annal blame and annal why", () => {
       "Added.",
       "It leaked.",
     );
-    await annal.ok("run", "--worktree", "leak", "Fix the leak");
+    await annal.ok("run", "--worktree", "leak", "--mode", "auto", "Fix the leak");
     await annal.ok("finish", "leak", "merge", "--yes");
     git("mv", "src/app.js", "src/main.js");
 

@@ -42,7 +42,7 @@ class Blame {
   }
 
   async authors(): Promise<(Edit | undefined)[]> {
-    await this.gather(this.names.spellings);
+    await this.gather([this.names.name]);
     const first = await this.attribute();
     const { tokens, lines } = streamOf(this.lines);
     const shingles = shinglesOf(tokens).map(keyOf);
@@ -51,10 +51,9 @@ class Blame {
     if (open.length === 0) return first.authors;
     const similar = await this.project.find({ similar: [...new Set(open)].slice(0, MOST_SOUGHT_SHINGLES) });
     const sources = this.sourcesAmong(similar, new Set(open));
-    if (sources.size === 0) return first.authors;
-    await this.gather([...sources.values()]);
-    for (const name of sources.keys())
-      (this.wasRenamed(name, new Set(shingles)) ? this.earlierNames : this.sources).add(name);
+    if (sources.length === 0) return first.authors;
+    await this.gather(sources);
+    for (const name of sources) (this.wasRenamed(name, new Set(shingles)) ? this.earlierNames : this.sources).add(name);
     return (await this.attribute()).authors;
   }
 
@@ -65,38 +64,40 @@ class Blame {
 
   /** Fetches the edits under some names, and under those that the agent renamed them from. */
   private async gather(names: string[]): Promise<void> {
-    const keys = [...new Set(names.map(keyOfName))].filter((key) => !this.sought.has(key));
+    const keys = [...new Set(names.flatMap((name) => this.names.spellingsOf(name)).map(keyOfName))].filter(
+      (key) => !this.sought.has(key),
+    );
     if (keys.length === 0) return;
     for (const key of keys) this.sought.add(key);
     const found = await this.project.find({ keys });
     for (const edit of found) if (!this.edits.has(idOf(edit))) this.edits.set(idOf(edit), edit);
-    const renamed = found
-      .flatMap(({ files }) => files)
-      .filter(({ to }) => to !== undefined && this.sought.has(keyOfName(to)));
-    await this.gather(renamed.flatMap(({ from }) => from ?? []));
+    const isSought = ({ to }: FileDiff): boolean => to !== undefined && this.sought.has(keyOfName(to));
+    await this.gather(
+      found.flatMap(({ files, place }) =>
+        files.filter(isSought).flatMap(({ from }) => (from === undefined ? [] : this.names.fromRoot(from, place))),
+      ),
+    );
   }
 
   private nameOf(file: FileDiff, { place }: Edit): string {
     return this.names.fromRoot(file.to ?? file.from ?? "", place);
   }
 
-  /** The other files that have most of the open text, each with its name in its diffs. */
-  private sourcesAmong(edits: Edit[], open: Set<number>): Map<string, string> {
-    const found = new Map<string, { written: string; shared: Set<number> }>();
+  /** The other files that have most of the open text. */
+  private sourcesAmong(edits: Edit[], open: Set<number>): string[] {
+    const found = new Map<string, Set<number>>();
     for (const edit of edits) {
       for (const file of edit.files) {
         const name = this.nameOf(file, edit);
         if (name === this.names.name || file.to === undefined) continue;
-        const source = found.get(name) ?? { written: file.to, shared: new Set<number>() };
+        const shared = found.get(name) ?? new Set<number>();
         for (const key of file.hunks.flatMap(shinglesAfter))
-          if (open.has(key) && !this.names.shinglesIn(name)?.has(key)) source.shared.add(key);
-        found.set(name, source);
+          if (open.has(key) && !this.names.shinglesIn(name)?.has(key)) shared.add(key);
+        found.set(name, shared);
       }
     }
-    const best = [...found]
-      .filter(([, { shared }]) => shared.size > 0)
-      .sort((a, b) => b[1].shared.size - a[1].shared.size);
-    return new Map(best.slice(0, MOST_SOURCES).map(([name, { written }]) => [name, written]));
+    const best = [...found].filter(([, shared]) => shared.size > 0).sort((a, b) => b[1].size - a[1].size);
+    return best.slice(0, MOST_SOURCES).map(([name]) => name);
   }
 
   private wasRenamed(name: string, own: Set<number>): boolean {

@@ -11,8 +11,6 @@ const PLACE_CHARACTERS = 12;
 export class FileNames {
   /** The file's name from the root of its project. */
   readonly name: string;
-  /** Every name that a call in any directory could have given it, without the steps up. */
-  readonly spellings: string[];
   private readonly root: string;
   private readonly places = new Map<string, string>();
   private readonly shingles = new Map<string, Set<number> | undefined>();
@@ -27,10 +25,12 @@ export class FileNames {
       for (let folder = start; !this.places.has(placeOf(folder)); folder = dirname(folder))
         this.places.set(placeOf(folder), folder);
     }
-    this.spellings = path
-      .split("/")
-      .map((_, at, parts) => parts.slice(at).join("/"))
-      .slice(1);
+  }
+
+  /** Every name that a call in any directory could have given a file, without the steps up. */
+  spellingsOf(name: string): string[] {
+    const parts = join(this.root, name).split("/").slice(1);
+    return parts.map((_, at) => parts.slice(at).join("/"));
   }
 
   /** The name from the root, as far as that can be told. */
