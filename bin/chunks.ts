@@ -6,6 +6,7 @@ import { dirname, join } from "node:path";
 import { pathToFileURL } from "node:url";
 import { cachedDataVersionTag, setFlagsFromString } from "node:v8";
 import { Script } from "node:vm";
+import { crc32 } from "node:zlib";
 import { importNatively } from "./services/setup/import-natively.ts";
 
 /** The file of `bin/main.ts`. Like every chunk's name, it holds a hash of its code and of all that it imports. */
@@ -15,14 +16,16 @@ type Module = { exports: unknown };
 type Chunk = (module: Module, require: (name: string) => unknown, meta: { url: string; dirname: string }) => void;
 
 const CHUNKS = join(import.meta.dirname, "chunks");
+const CHECKSUM_BYTES = 4;
 const requireExternal = createRequire(import.meta.url);
 const loaded = new Map<string, Module>([["annal:import-natively", { exports: { importNatively } }]]);
 
 /** The cache is code, so it lies only where a writer could change what Annal runs anyway: beside it, or in the home. */
 function cacheFolder(): string | undefined {
+  const beside = join(import.meta.dirname, "cache");
   try {
-    accessSync(CHUNKS, constants.W_OK);
-    return join(import.meta.dirname, "cache", ANNAL_MAIN_CHUNK);
+    accessSync(existsSync(beside) ? beside : import.meta.dirname, constants.W_OK);
+    return join(beside, ANNAL_MAIN_CHUNK);
   } catch {
     const home = process.env.ANNAL_HOME || join(homedir(), ".annal");
     return existsSync(home) ? join(home, "cache", "program", ANNAL_MAIN_CHUNK) : undefined;
@@ -41,23 +44,31 @@ function compileWhole(source: string, filename: string): Script {
   }
 }
 
+/** V8 does not check its cached code, and would crash on a damaged copy. */
+function checksumOf(code: Buffer): Buffer {
+  return Buffer.from(Uint32Array.of(crc32(code)).buffer);
+}
+
 function save(path: string, script: Script): void {
   const temporary = `${path}.${process.pid}`;
   try {
     // The first entry of a new build clears those of earlier ones.
     if (!existsSync(dirname(path))) rmSync(dirname(dirname(path)), { recursive: true, force: true });
     mkdirSync(dirname(path), { recursive: true, mode: 0o700 });
-    writeFileSync(temporary, script.createCachedData(), { mode: 0o600, flush: true });
+    const code = script.createCachedData();
+    writeFileSync(temporary, Buffer.concat([code, checksumOf(code)]), { mode: 0o600 });
     renameSync(temporary, path);
   } catch {
     // The next launch compiles the chunk again.
-    if (existsSync(temporary)) rmSync(temporary);
+    if (existsSync(temporary)) rmSync(temporary, { force: true });
   }
 }
 
 function readCache(path: string): Buffer | undefined {
   try {
-    return readFileSync(path);
+    const file = readFileSync(path);
+    const code = file.subarray(0, -CHECKSUM_BYTES);
+    return checksumOf(code).equals(file.subarray(-CHECKSUM_BYTES)) ? code : undefined;
   } catch {
     return undefined;
   }
