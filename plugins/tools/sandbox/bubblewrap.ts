@@ -46,17 +46,23 @@ function toAllowNamespaces(): string {
 const run = (program: string, ...args: string[]): PromiseWithChild<unknown> =>
   promisify(execFile)(program, args, { cwd: "/", env: { PATH: "/usr/bin:/bin" }, timeout: PROBE_MS });
 
-const entering = (pid: number): string[] => ["-t", String(pid), "-U", "-n", "--preserve-credentials"];
+const entering = (pid: number | string): string[] => ["-t", String(pid), "-U", "-n", "--preserve-credentials"];
 
-/** Starts a command as every later one will start: in a sandbox inside another process's network. */
+/**
+ * Starts a command as every later one will start: in a sandbox inside another process's network. One shell starts both
+ * processes, so the trial goes on while Annal is busy. It prints a line when the network is no longer needed.
+ */
 async function tryOut(bwrap: string, nsenter: string): Promise<void> {
-  const keeping = run(bwrap, ...OWN_NETWORK, "/bin/sh", "-c", "echo $$; read -r _");
+  const keep = `"$1" ${OWN_NETWORK.join(" ")} /bin/sh -c 'echo $$; read -r _'`;
+  const enter = `"$2" ${entering('"$pid"').join(" ")} "$1" ${[...ISOLATION, ...ROOT_MOUNTS].join(" ")} /bin/sh -c :`;
+  const script = `${keep} | { read -r pid && ${enter}; status=$?; echo; exit $status; }`;
+  const trial = run("/bin/sh", "-c", script, "sh", bwrap, nsenter);
   try {
-    const [pid] = (await Promise.race([once(keeping.child.stdout!, "data"), keeping.then(() => [])])) as string[];
-    await run(nsenter, ...entering(Number(pid)), bwrap, ...ISOLATION, ...ROOT_MOUNTS, "/bin/sh", "-c", ":");
+    await Promise.race([once(trial.child.stdout!, "data"), trial]);
   } finally {
-    keeping.child.stdin!.on("error", () => {}).end("\n");
+    trial.child.stdin!.on("error", () => {}).end("\n");
   }
+  await trial;
 }
 
 /** The trial of each copy of bubblewrap. One that failed is tried again, as it may have been mended. */
