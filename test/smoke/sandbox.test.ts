@@ -97,6 +97,19 @@ describeSandboxed("the sandbox in the built program", () => {
 });
 
 describe("with no sandbox", () => {
+  it("gives the words of whichever program fails in the sandbox's trial", async function () {
+    if (process.platform !== "linux") this.skip();
+    const bin = scratch();
+    const { annal } = await served({}, { ANNAL_SANDBOX: "", PATH: bin });
+    const standIn = (name: string, script: string) =>
+      writeFileSync(join(bin, name), `#!/bin/sh\n${script}`, { mode: 0o755 });
+    standIn("nsenter", "echo cannot enter >&2; exit 1");
+    standIn("bwrap", "echo no namespaces >&2; exit 1");
+    expect((await annal.run("doctor")).stdout).to.include("bubblewrap fails (no namespaces)");
+    standIn("bwrap", "echo $$; read -r _");
+    expect((await annal.run("doctor")).stdout).to.include("bubblewrap fails (cannot enter)");
+  });
+
   slowIt(
     "asks about each command, in plan mode whatever the rules say, and says once how to mend that",
     async function () {
