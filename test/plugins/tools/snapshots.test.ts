@@ -436,6 +436,7 @@ describe("the copies of a tree", () => {
       () => {},
       () => fs.appendFileSync(join(copy!, "index"), "cut short"),
       () => fs.truncateSync(join(copy!, "contents"), 5),
+      () => fs.writeFileSync(join(copy!, "contents"), fs.readFileSync(join(copy!, "contents")).reverse()),
       () => fs.writeFileSync(join(first.home, "keys/snapshots.json"), "{"),
     ];
     for (const harm of harms) {

@@ -3,6 +3,7 @@
 import { readSync } from "node:fs";
 import { type FileHandle, open } from "node:fs/promises";
 import { join } from "node:path";
+import { crc32 } from "node:zlib";
 import { quietly } from "annal/plugin";
 import type { Version } from "../content.ts";
 import { homeKeyOf, seal, SEAL_BYTES, unseal } from "../home-key.ts";
@@ -17,13 +18,21 @@ const INDEX_BYTES_PER_NODE = 300;
 /** A path from the root and its node, with where its content starts. A path alone is removed. */
 type IndexRecord = [path: string, node?: Omit<Node, "children">, offset?: number];
 
+/** The CRC-32 of the first `bytes` of `contents`. */
+type Checksum = { bytes: number; crc: number };
+
+/** One save in the index. */
+type Saved = { records: IndexRecord[]; checksum: Checksum };
+
 export class SealedCopy {
   /** Undefined until the first snapshot is saved. */
   root: Node | undefined;
-  /** A content could not be read back. */
+  /** The contents failed their checksum, or one could not be read back. */
   private isDamaged = false;
   private readonly offsets = new Map<string, number>();
   private readonly sizes = { contents: 0, index: 0 };
+  /** Of all the contents, written or not. */
+  private crc = 0;
   private unwritten: Buffer[] = [];
   private writtenBytes = 0;
   private readonly unsynced = new Set<FileHandle>();
@@ -65,6 +74,7 @@ export class SealedCopy {
     await this.index.datasync();
     await this.contents.truncate(0);
     this.offsets.clear();
+    this.crc = 0;
     Object.assign(this.sizes, { contents: 0, index: 0 });
     [this.root, this.isDamaged, this.unwritten, this.writtenBytes] = [undefined, false, [], 0];
   }
@@ -73,7 +83,9 @@ export class SealedCopy {
   put(digest: string, bytes: Buffer): boolean {
     if (this.offsets.has(digest)) return false;
     this.offsets.set(digest, this.sizes.contents);
-    this.unwritten.push(seal(this.key, bytes));
+    const sealed = seal(this.key, bytes);
+    this.unwritten.push(sealed);
+    this.crc = crc32(sealed, this.crc);
     this.sizes.contents += bytes.length + SEAL_BYTES;
     return this.sizes.contents - this.writtenBytes >= BYTES_PER_WRITE;
   }
@@ -112,10 +124,11 @@ export class SealedCopy {
       return [name, node, node.digest === undefined ? undefined : this.offsets.get(node.digest)];
     });
     if (records.length > 0) {
+      const saved: Saved = { records, checksum: { bytes: this.sizes.contents, crc: this.crc } };
       await this.write();
       // After a power cut, the index must not name a content that never reached the disk.
       await this.sync(this.contents);
-      const sealed = seal(this.key, Buffer.from(JSON.stringify(records)));
+      const sealed = seal(this.key, Buffer.from(JSON.stringify(saved)));
       const length = Buffer.alloc(LENGTH_BYTES);
       length.writeUInt32BE(sealed.length);
       await this.index.appendFile(Buffer.concat([length, sealed]));
@@ -134,15 +147,17 @@ export class SealedCopy {
     const log = await this.index.readFile();
     const nodes = new Map<string, Node>();
     const offsets = new Map<string | undefined, number | undefined>();
+    let checksum: Checksum = { bytes: 0, crc: 0 };
     let end = 0;
     // The log ends at the first record that does not open, as one that a crash cut short.
     while (end < log.length) {
       const start = end + LENGTH_BYTES;
       const sealed = quietly(() => log.subarray(start, start + log.readUInt32BE(end)));
-      const records = quietly(() => JSON.parse(unseal(this.key, sealed!).toString()) as IndexRecord[]);
-      if (!records) break;
+      const save = quietly(() => JSON.parse(unseal(this.key, sealed!).toString()) as Saved);
+      if (!save?.records) break;
+      checksum = save.checksum;
       end = start + sealed!.length;
-      for (const [path, saved, offset] of records) {
+      for (const [path, saved, offset] of save.records) {
         const slash = path.lastIndexOf("/");
         const siblings = slash < 0 ? undefined : nodes.get(path.slice(0, slash))?.children;
         if (!saved) {
@@ -163,10 +178,22 @@ export class SealedCopy {
     this.writtenBytes = this.sizes.contents = (await this.contents.stat()).size;
     if (end < log.length) await this.index.truncate(end);
     if (!this.root) return this.clear();
-    forEachNode("", this.root, ({ digest, size }) => {
-      if (digest === undefined) return;
-      this.offsets.set(digest, offsets.get(digest)!);
-      this.isDamaged ||= !(offsets.get(digest)! + size + SEAL_BYTES <= this.sizes.contents);
+    forEachNode("", this.root, ({ digest }) => {
+      if (digest !== undefined) this.offsets.set(digest, offsets.get(digest)!);
     });
+    // Damage must be found now, while the tree still has the files. Once a command has run, it is too late.
+    const crc = await this.crcOf(0, checksum.bytes, 0);
+    this.isDamaged = crc !== checksum.crc;
+    this.crc = await this.crcOf(checksum.bytes, this.sizes.contents, crc);
+  }
+
+  /** Extends `crc` with the contents from `start` up to `end`, or to the file's end if that comes first. */
+  private async crcOf(start: number, end: number, crc: number): Promise<number> {
+    const buffer = Buffer.allocUnsafe(BYTES_PER_WRITE);
+    for (let at = start; at < end; at += buffer.length) {
+      const { bytesRead } = await this.contents.read(buffer, 0, Math.min(buffer.length, end - at), at);
+      if (bytesRead > 0) crc = crc32(buffer.subarray(0, bytesRead), crc);
+    }
+    return crc;
   }
 }
