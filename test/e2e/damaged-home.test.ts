@@ -2,6 +2,8 @@ import { createHash } from "node:crypto";
 import { cpSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { join, relative } from "node:path";
 import { expect } from "chai";
+import { Home } from "../../core/index.ts";
+import { eventsOf } from "../faults/promises.ts";
 import { call } from "../support/anthropic-server.ts";
 import { Annal, ROOT } from "../support/cli.ts";
 import { testServer } from "../support/mcp.ts";
@@ -21,6 +23,12 @@ const DAMAGE: Record<string, (path: string) => void> = {
   "changed in one digit": (path) => writeFileSync(path, withDigitChanged(readFileSync(path))),
   missing: (path) => rmSync(path),
 };
+
+/** Reading them here saves a launch for each damaged file, and verifies the journal too. */
+async function messagesOfChat(annal: Annal) {
+  const { events } = await eventsOf(annal, new Home(annal.home).current(annal.cwd)!);
+  return events.filter(({ type }) => type === "message");
+}
 
 describe("a home with one damaged file", () => {
   it("opens the chat from the spare copy of its keys, which repair restores", async () => {
@@ -64,7 +72,7 @@ describe("a home with one damaged file", () => {
       await annal.ok("run", "-c", "write a");
       const remote = scratch();
       await annal.ok("sync", "push", remote);
-      const messages = await annal.exported("jsonl");
+      const messages = await messagesOfChat(annal);
       const saved = [annal.home, remote].map((folder) => ({ folder, copy: scratch() }));
       for (const { folder, copy } of saved) cpSync(folder, copy, { recursive: true });
 
@@ -83,7 +91,7 @@ describe("a home with one damaged file", () => {
           else if (stderr.includes("annal repair")) await annal.run("repair");
           ({ status, stdout, stderr } = await goOn());
         }
-        const kept = status === 0 ? (await annal.exported("jsonl")).slice(0, -2) : [];
+        const kept = status === 0 ? (await messagesOfChat(annal)).slice(0, -2) : [];
         const isWhole = JSON.stringify(kept) === JSON.stringify(messages) && /^off .*: disabled$/m.test(stdout);
         const hasRemote = (await annal.run("sync", "status")).stdout.includes(remote);
         if (!isWhole || !hasRemote) lost.push(`${relative(annal.home, path)}: ${stderr}`);
