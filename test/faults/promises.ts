@@ -11,7 +11,12 @@ export interface Witnessed {
   shown: { id: number; text: string }[];
   /** One entry for each time that a side effect ran, naming the mark in its call. */
   effects: string[];
+  /** The number of the last standing rule, and of the reports, that Annal said it had kept. */
+  rule?: number;
+  reports?: number;
 }
+
+export const nothingSeen = (): Witnessed => ({ accepted: [], shown: [], effects: [] });
 
 /** Opens the journal as the next process would, and verifies it. */
 export async function eventsOf(annal: Annal, id: string) {
@@ -34,6 +39,12 @@ export function expectNothingLost(events: any[], { accepted, shown, effects }: W
   ).to.include.members(accepted);
   for (const { id, text } of shown) expect(messages[id]?.text, `message ${id}, which was shown`).to.equal(text);
 
+  for (const { seq, bytes } of [...bodiesOf(events, "input.queued"), ...messages].flatMap(
+    (body) => body.attachments ?? [],
+  )) {
+    expect(Buffer.from(events[seq].body.data, "base64"), `the attachment ${seq}`).to.have.length(bytes);
+  }
+
   for (const mark of new Set(effects)) {
     const call = messages.find((message) => message.call && message.text.includes(mark))?.id;
     const about = (type: string) => bodiesOf(events, type).filter((body) => body.call === call);
@@ -42,6 +53,14 @@ export function expectNothingLost(events: any[], { accepted, shown, effects }: W
     const retries = about("call.resolved").filter(({ choice }) => choice === "retry").length;
     expect(runs, `the runs of ${mark}`).to.be.at.most(1 + retries);
   }
+}
+
+/** The texts of the side sessions' reports in a main chat. None may have come twice. */
+export function reportsIn(events: any[]): string[] {
+  const texts = bodiesOf(events, "message").flatMap(({ origin, text }) => (origin?.startsWith("report:") ? text : []));
+  const replies = texts.flatMap((text) => text.split("Its last reply:")[1] ?? []);
+  expect(replies, "the replies that were reported").to.deep.equal([...new Set(replies)]);
+  return texts;
 }
 
 /** Once the work is done. */

@@ -10,12 +10,13 @@ import { hashOf, Home, type SessionKeys, unpack } from "../../core/index.ts";
 import { sealerOf } from "../../core/journal/seal.ts";
 import type { Offered } from "../../core/index.ts";
 import { realWorld } from "../../core/util/world.ts";
+import rules from "../../plugins/tools/rules/index.ts";
 import { PASSWORD } from "../compatibility/release.ts";
 import { scratch, scratchHome } from "../support/scratch.ts";
 import { jsonLines } from "../support/served.ts";
 import { openSession, signed } from "../support/travel.ts";
 import { spoilBytes, spoilJsonLines, spoilValue } from "./mutate.ts";
-import { isTaken, sample, sampleEvents, type Target } from "./target.ts";
+import { allJournals, isTaken, sample, sampleEvents, type Target } from "./target.ts";
 
 const sampleLink = (): string => JSON.parse(String(sample("expected.json"))).link;
 
@@ -106,22 +107,27 @@ export const links: Target = {
 
 /** Anyone can sign nonsense. What Annal takes, it must be able to show and to go on from. */
 export const events: Target = {
-  attempts: 10,
+  attempts: 20,
   prepare() {
     // A verdict is tied to its own session.
-    const sound = sampleEvents().map(({ type, body }) =>
-      body.review ? { type, body: { call: body.call, verdict: body.verdict, by: "user" } } : { type, body },
+    const journals = allJournals().map((journal) =>
+      journal.map(({ type, body }) =>
+        body.review ? { type, body: { call: body.call, verdict: body.verdict, by: "user" } } : { type, body },
+      ),
     );
-    const types = [...new Set(sound.slice(1).map(({ type }) => type))];
+    const types = [...new Set(journals.flatMap((journal) => journal.slice(1).map(({ type }) => type)))];
     return async (chance) => {
       const wanted = chance.pick(types);
+      const sound = chance.pick(journals.filter((journal) => journal.some(({ type }) => type === wanted)));
       const at = chance.pick(sound.flatMap(({ type }, seq) => (type === wanted ? [seq] : [])));
       const spoilt = sound.with(at, { type: wanted, body: spoilValue(sound[at]!.body, chance) });
       const journal = signed(spoilt.slice(1, at + 1 + chance.below(12)).map(({ type, body }) => [type, body]));
       let home!: Home;
       if (!(await isTaken(async () => (home = await arrive(journal.keys, journal.events)), "unverified"))) return false;
 
-      const chat = await openSession(home.path, journal.keys.session);
+      const chat = await openSession(home.path, journal.keys.session, { plugins: { rules } });
+      await chat.client.query({ name: "rule-history" });
+      await chat.client.recalled({ from: 0, limit: 1000 });
       await Promise.all([chat.client.status(), chat.client.view(), chat.client.usage(), chat.messages()]);
       for (const { seq } of journal.events.filter(({ type }) => type === "request").slice(-2))
         await isTaken(() => chat.client.request({ seq }), "unverified");

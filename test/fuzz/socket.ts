@@ -11,7 +11,22 @@ const PAGE = { from: 0, limit: 5 };
 
 /** Left out are those that write a file elsewhere, end the host, or wait without end by design. */
 const CALLS: Record<string, object> = {
-  submit: { text: "list", id: "one", steer: true, outsider: true, call: { name: "date", input: { id: 0 } } },
+  submit: {
+    text: "list",
+    typed: [[0, 4]],
+    wordsEnd: 4,
+    id: "one",
+    steer: true,
+    outsider: true,
+    call: { name: "date", input: { id: 0 } },
+  },
+  mutate: { name: "rules", input: { text: "Be brief.", source: { session: "a", message: 0, date: "2025" }, ends: [] } },
+  report: { outcome: "merged", files: ["a"], id: "one" },
+  addReport: { id: "one", text: "Done.", ownServer: { providers: ["ollama"], text: "Withheld." } },
+  lendView: { bytes: 2000, forModel: "demo" },
+  recalled: PAGE,
+  attachment: { seq: 3 },
+  suggestMentions: { start: "ol" },
   withdraw: { id: "one", once: { client: "fuzz", number: 1 } },
   claim: { inputs: ["one"] },
   cancel: { input: "one" },

@@ -1,7 +1,18 @@
+import { attachments, snapshots } from "./files.ts";
 import { importers } from "./importers.ts";
 import { bundles, events, links, packs } from "./journals.ts";
 import { socket } from "./socket.ts";
 import type { Target } from "./target.ts";
 import { terminal } from "./terminal.ts";
 
-export const TARGETS: Record<string, Target> = { terminal, packs, bundles, links, events, importers, socket };
+export const TARGETS: Record<string, Target> = {
+  terminal,
+  packs,
+  bundles,
+  links,
+  events,
+  importers,
+  socket,
+  attachments,
+  snapshots,
+};

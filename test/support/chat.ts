@@ -1,6 +1,6 @@
 // The real core in this process, on real LevelDB, with a scripted model.
 import type { Config } from "../../bin/services/config/layers.ts";
-import { loadSetup } from "../../bin/services/setup/load.ts";
+import { type LoadedSetup, loadSetup } from "../../bin/services/setup/load.ts";
 import { connect, Home, Host, paged, startOf } from "../../core/index.ts";
 import type { Launch, Notification, Plugin, Question, Visibility } from "../../core/index.ts";
 import type { World } from "../../core/util/world.ts";
@@ -18,6 +18,8 @@ export interface ChatOptions {
   config?: Partial<Config>;
   visibility?: Visibility;
   world?: World;
+  /** Opens the session with this id in the process of another chat, with that one's plugins. */
+  beside?: { setup: LoadedSetup; session: string };
   /** `false` leaves the host unstarted. */
   summaries?: "eager" | "needed" | false;
 }
@@ -38,14 +40,19 @@ export type Chat = Awaited<ReturnType<typeof openChat>>;
 export async function openChat(options: ChatOptions = {}) {
   const { home: homePath = scratchHome(), cwd = scratch(), model = new ScriptedModel(), summaries = "eager" } = options;
   const home = new Home(homePath, options.world);
-  const setup = await loadSetup({
-    home,
-    project: cwd,
-    builtIns: { [model.name]: model.plugin, keepStart, ...options.plugins },
-  });
+  const setup =
+    options.beside?.setup ??
+    (await loadSetup({
+      home,
+      project: cwd,
+      builtIns: { [model.name]: model.plugin, keepStart, ...options.plugins },
+    }));
   Object.assign(setup.configuration().config, options.config);
   const launch = { cwd, flags: { ...options.flags }, attended: options.attended ?? false };
-  const host = new Host(await home.openCurrent(cwd, options.visibility), setup, launch);
+  const session = await (options.beside
+    ? home.open(options.beside.session)
+    : home.openCurrent(cwd, options.visibility));
+  const host = new Host(session, setup, launch);
   const client = connect(host, launch);
   afterTest(() => client.close());
   const notifications: Notification[] = [];
