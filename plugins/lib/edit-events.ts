@@ -1,7 +1,9 @@
 // The plugins' events that say what became of the edits among a chat's messages.
 
 export const EDIT_EVENTS = {
-  /** `{call, unsure, diff?}`: the files that a command may not have changed itself, and a diff that no result holds. */
+  /** `{files, folder?}`. `folder` is where the names in the next result's diff start, if not at the project's root. */
+  changed: "plugin:files:changed",
+  /** `{call, unsure, diff?, folder?}`: the files that a command may not have changed itself, and a diff that no result holds. */
   command: "plugin:files:command",
   /** `{call?, diff}`: what the diff of the call's result has no room for. Without `call`, it is of the next result. */
   longDiff: "plugin:files:long-diff",

@@ -17,8 +17,16 @@ const MOST_SOUGHT_SHINGLES = 100_000;
 const RENAMED = { ofThis: 1 / 3, ofThat: 1 / 2 };
 /** With this share of some text still in its old file, the text was copied and not moved. */
 const COPIED = 0.8;
-const LEAST_REMOVED_WEIGHT = 12;
+const DISTINCT_LINE_WEIGHT = 10;
 const SLICE_MS = 20;
+
+const distinctLines = (lines: Line[]): Set<string> =>
+  new Set(lines.flatMap(({ tokens }) => (weightOf(tokens) < DISTINCT_LINE_WEIGHT ? [] : tokens.join())));
+
+function areAlike<Part>(own: Set<Part>, theirs: Set<Part>): boolean {
+  const shared = [...theirs].filter((part) => own.has(part)).length;
+  return shared > 0 && (shared >= RENAMED.ofThis * own.size || shared >= RENAMED.ofThat * theirs.size);
+}
 
 class Blame {
   private readonly lines: Line[];
@@ -59,7 +67,7 @@ class Blame {
 
   removerOf(text: string): Edit | undefined {
     const { tokens } = lineOf(text);
-    return weightOf(tokens) < LEAST_REMOVED_WEIGHT ? undefined : this.removers.get(tokens.join());
+    return weightOf(tokens) < DISTINCT_LINE_WEIGHT ? undefined : this.removers.get(tokens.join());
   }
 
   /** Fetches the edits under some names, and under those that the agent renamed them from. */
@@ -73,14 +81,14 @@ class Blame {
     for (const edit of found) if (!this.edits.has(idOf(edit))) this.edits.set(idOf(edit), edit);
     const isSought = ({ to }: FileDiff): boolean => to !== undefined && this.sought.has(keyOfName(to));
     await this.gather(
-      found.flatMap(({ files, place }) =>
-        files.filter(isSought).flatMap(({ from }) => (from === undefined ? [] : this.names.fromRoot(from, place))),
+      found.flatMap((edit) =>
+        edit.files.filter(isSought).flatMap(({ from }) => (from === undefined ? [] : this.names.fromRoot(from, edit))),
       ),
     );
   }
 
-  private nameOf(file: FileDiff, { place }: Edit): string {
-    return this.names.fromRoot(file.to ?? file.from ?? "", place);
+  private nameOf(file: FileDiff, edit: Edit): string {
+    return this.names.fromRoot(file.to ?? file.from ?? "", edit);
   }
 
   /** The other files that have most of the open text. */
@@ -105,9 +113,12 @@ class Blame {
     const files = [...this.edits.values()].flatMap((edit) =>
       edit.files.filter((file) => this.nameOf(file, edit) === name),
     );
-    const theirs = new Set(files.flatMap(({ hunks }) => hunks.flatMap(shinglesAfter)));
-    const shared = [...theirs].filter((key) => own.has(key)).length;
-    return shared >= RENAMED.ofThis * own.size || shared >= RENAMED.ofThat * theirs.size;
+    const hunks = files.flatMap((file) => file.hunks);
+    const rows = hunks.flatMap((hunk) => hunk.rows.flatMap((row) => (row.startsWith("-") ? [] : lineOf(row.slice(1)))));
+    // Shingles outlast a formatter, and lines outlast what is put between them.
+    return (
+      areAlike(own, new Set(hunks.flatMap(shinglesAfter))) || areAlike(distinctLines(this.lines), distinctLines(rows))
+    );
   }
 
   private inOrder(): Edit[] {
@@ -127,7 +138,7 @@ class Blame {
       for (const file of edit.files) {
         const name = this.nameOf(file, edit);
         const isOwn = ownNames.has(name);
-        if (isOwn && file.from !== undefined) ownNames.add(this.names.fromRoot(file.from, edit.place));
+        if (isOwn && file.from !== undefined) ownNames.add(this.names.fromRoot(file.from, edit));
         if ((!isOwn && !this.sources.has(name)) || dropped.has(bareName(file.to ?? file.from ?? ""))) continue;
         if (!this.changes.has(file)) this.changes.set(file, changesOf(file, edit.files));
         const changes = this.changes.get(file)!;

@@ -38,6 +38,8 @@ export interface CallChanges {
   files: FileDiff[];
   /** The files that somebody else may have changed meanwhile. */
   unsure: string[];
+  /** Where their names start, if the journal says. */
+  folder?: string;
 }
 
 /** Undefined unless the event is the result of a call of the agent's that changed files, or stands in for one. */
@@ -60,7 +62,10 @@ export function changesAt(reader: Reader, event: SessionEvent): CallChanges | un
     const listed = bodyIf(EDIT_EVENTS.command, each)?.unsure ?? [];
     return Array.isArray(listed) ? listed.map(String) : files.flatMap(({ to, from }) => to ?? from ?? []);
   });
-  return { call, files, unsure };
+  const folder = events
+    .map((each) => (bodyIf(EDIT_EVENTS.changed, each) ?? bodyIf(EDIT_EVENTS.command, each))?.folder)
+    .find((each) => typeof each === "string");
+  return { call, files, unsure, folder };
 }
 
 const APPROVERS: Record<string, string> = {

@@ -22,7 +22,8 @@ export interface Edit extends Cause {
   seq: number;
   /** It was read from a fork or a report, and not from the session that made it. */
   copy?: "fork" | "report";
-  /** A digest of the directory that the names start from. */
+  /** Where the names start: a folder of the project, and a digest of its path, which is all that release 0.1 recorded. */
+  folder?: string;
   place?: string;
   files: FileDiff[];
   /** Only a report has them at hand. */
@@ -30,7 +31,11 @@ export interface Edit extends Cause {
 }
 
 /** The diff is one text, so that masking and erasure see it as they see the original. */
-export type ReportedEdit = Pick<Edit, "date" | "call"> & { request: Request; details: Details; diff: string };
+export type ReportedEdit = Pick<Edit, "date" | "call" | "folder"> & {
+  request: Request;
+  details: Details;
+  diff: string;
+};
 
 export function printDiff(files: FileDiff[]): string {
   const named = (side: string, name?: string): string =>
@@ -47,9 +52,9 @@ const areTexts = (...values: unknown[]): boolean => values.every((value) => type
 
 function isReportedEdit(value: unknown): value is ReportedEdit {
   if (!isObject(value) || !isObject(value.request) || !isObject(value.details)) return false;
-  const { date, diff, request, details } = value;
+  const { date, diff, folder = "", request, details } = value;
   return (
-    areTexts(date, diff, request.session, request.prompt, request.date, ...Object.values(details)) &&
+    areTexts(date, diff, folder, request.session, request.prompt, request.date, ...Object.values(details)) &&
     Number.isInteger(request.message)
   );
 }
@@ -57,15 +62,18 @@ function isReportedEdit(value: unknown): value is ReportedEdit {
 export function reportedIn(event: SessionEvent): Edit[] {
   const { edits } = bodyIf(EDIT_EVENTS.reported, event) ?? {};
   const { session, seq } = event;
-  return (Array.isArray(edits) ? edits : []).filter(isReportedEdit).map(({ date, call, request, details, diff }) => ({
-    date,
-    call,
-    request,
-    details,
-    session,
-    seq,
-    copy: "report",
-    dropped: [],
-    files: parseDiff(diff),
-  }));
+  return (Array.isArray(edits) ? edits : [])
+    .filter(isReportedEdit)
+    .map(({ date, call, folder, request, details, diff }) => ({
+      date,
+      folder,
+      call,
+      request,
+      details,
+      session,
+      seq,
+      copy: "report",
+      dropped: [],
+      files: parseDiff(diff),
+    }));
 }

@@ -1,8 +1,9 @@
-// Decides which names in the journal's diffs stand for a file. They start from a directory that only a digest names.
+// Decides which names in the journal's diffs stand for a file. They start from the directory of their call.
 import { readFileSync } from "node:fs";
 import { dirname, join, relative, resolve } from "node:path";
 import { isInside, projectRootOf, quietly, sha256, statOf } from "annal/plugin";
 import { linesOf, MAX_BLAMED_BYTES } from "../../lib/blame.ts";
+import type { Edit } from "./edit.ts";
 import { bareName, keyOf } from "./keys.ts";
 import { shinglesOf, tokensOf } from "./tokens.ts";
 
@@ -34,9 +35,9 @@ export class FileNames {
   }
 
   /** The name from the root, as far as that can be told. */
-  fromRoot(name: string, place: string | undefined): string {
-    const folder = this.places.get(place ?? "");
-    return folder === undefined ? bareName(name) : relative(this.root, resolve(folder, name));
+  fromRoot(name: string, { folder, place }: Pick<Edit, "folder" | "place">): string {
+    const start = folder ?? this.places.get(place ?? "");
+    return start === undefined ? bareName(name) : relative(this.root, resolve(this.root, start, name));
   }
 
   /** What another file of the project holds now. Undefined if it is gone. */

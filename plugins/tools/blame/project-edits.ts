@@ -94,7 +94,7 @@ export class ProjectEdits {
   ): Promise<Result | undefined> {
     if (session === this.context.session) return here(this.context, input);
     try {
-      return await this.limit(() => this.others.get(session)?.query<Result>(query, input));
+      return await this.limit(() => this.others.get(session)?.query<Result>(query, input, this.context.signal));
     } catch {
       this.context.signal.throwIfAborted();
       this.unread.add(session);

@@ -7,6 +7,7 @@ import { ProjectEdits } from "./project-edits.ts";
 
 /** Past this, the oldest edits are left out. */
 const MOST_BYTES = 4_000_000;
+const MOST_MS = 20_000;
 const TEXT_CHARACTERS = 8000;
 
 function descendantsOf(session: string, all: OtherSession[]): OtherSession[] {
@@ -25,7 +26,11 @@ export async function eventsToReport(
   from: number,
 ): Promise<{ type: string; body: JsonObject }[] | undefined> {
   const { session } = context;
-  const project = new ProjectEdits(context, descendantsOf(session, context.otherSessions({ forModel: false })));
+  // A session reports as it closes, when its own signal has aborted.
+  const project = new ProjectEdits(
+    { ...context, signal: AbortSignal.timeout(MOST_MS) },
+    descendantsOf(session, context.otherSessions({ forModel: false })),
+  );
   const found = await project.find({ from }, { from: 0 });
   const edits = found.filter(({ request, copy }) => !copy && request?.session === session && request.message >= from);
   const details = await project.detailsOf(edits);
@@ -33,12 +38,13 @@ export async function eventsToReport(
   const reported = edits
     .sort((a, b) => Date.parse(b.date) - Date.parse(a.date))
     .map((edit): ReportedEdit => {
-      const { date, call, request, files, dropped } = edit;
+      const { date, call, folder, request, files, dropped } = edit;
       const { reply, ...rest } = details.get(edit)!;
       const standing = files.filter(({ to, from: old }) => !dropped.map(bareName).includes(bareName(to ?? old ?? "")));
       return {
         date,
         call,
+        folder,
         request: { ...request!, prompt: clipMiddle(request!.prompt, TEXT_CHARACTERS) },
         details: { ...rest, reply: reply && clipMiddle(reply, TEXT_CHARACTERS) },
         diff: printDiff(standing),

@@ -86,7 +86,7 @@ function editsAt(context: PluginContext, turns: Turns, seq: number): Edit[] {
   const event = context.journal.get(seq);
   const changes = changesAt(context, event);
   if (!changes) return reportedAt(context, event);
-  const { call, files, unsure } = changes;
+  const { call, files, unsure, folder } = changes;
   const { request, dropped } = turns.causeOf(call.seq);
   const copy = event.type === "message" && event.body.date !== undefined ? "fork" : undefined;
   const { session } = context;
@@ -98,6 +98,7 @@ function editsAt(context: PluginContext, turns: Turns, seq: number): Edit[] {
       seq,
       copy,
       place: call.call?.place,
+      folder,
       files,
       request,
       dropped: [...dropped, ...unsure],

@@ -91,10 +91,19 @@ export function commit(
 
     if (standing.length > 0) {
       const files = listedInEvent(standing.filter(touchesFile), context.cwd);
-      await context.events.append(intent.kind === "call" ? "changed" : intent.kind, { files, ...reversedTurn(intent) });
+      await context.events.append(intent.kind === "call" ? "changed" : intent.kind, {
+        files,
+        ...reversedTurn(intent),
+        ...folderOf(context),
+      });
     }
     if (!outcome.applied) throw new Error(`${cause} ${describeRevert(batch.directory, changes, outcome)}`);
   });
+}
+
+/** The names in events and diffs start from the working directory. Unless that is the project's root, an event says so. */
+export function folderOf({ cwd, folders }: PluginContext): { folder?: string } {
+  return cwd === folders[0] ? {} : { folder: relative(folders[0]!, cwd) };
 }
 
 /** Names the turn that an undo or a redo has reversed whole, so that blame does not credit it with any line. */

@@ -2,7 +2,7 @@
 import { relative } from "node:path";
 import type { CheckedCall, PluginContext, ToolContext } from "annal/plugin";
 import { newBatchId } from "../batch-log.ts";
-import { rootOf, type Turn, turnOf } from "../commit.ts";
+import { folderOf, rootOf, type Turn, turnOf } from "../commit.ts";
 import { type FileChange, touchesFile } from "../content.ts";
 import { History } from "../history.ts";
 import { editedByOthers, recordEdits } from "../project-edits.ts";
@@ -62,8 +62,14 @@ export class RunningCommand {
     this.unsure.clear();
     const unsure = paths.length > MOST_LISTED_UNSURE ? true : paths;
     const diff = where === "event" ? taken?.diff : undefined;
-    if (diff || paths.length > 0)
-      await context.events.append("command", { call: call.id, unsure, ...(diff && { diff }) });
+    const { folder } = taken ? folderOf(context) : {};
+    if (diff || folder || paths.length > 0)
+      await context.events.append("command", {
+        call: call.id,
+        unsure,
+        ...(diff && { diff }),
+        ...(folder && { folder }),
+      });
     const long = this.diff.takeLong();
     if (long) await context.events.append("long-diff", { call: call.id, diff: long });
     return taken;
