@@ -1,3 +1,5 @@
+const IMPORT_NURSERY_BYTES = 24_000_000;
+
 /**
  * Call this for work whose garbage is short-lived, such as frames. V8 would grow its nursery to over 100 MB, and
  * let the old space reach four times what is alive.
@@ -6,7 +8,14 @@ export function keepHeapSmall(): void {
   process.getBuiltinModule("node:v8").setFlagsFromString("--semi-space-growth-factor=1 --heap-growing-percent=100");
 }
 
-/** The same for an import, whose batches outlive a small nursery and would be copied twice. */
-export function keepOldSpaceSmall(): void {
-  process.getBuiltinModule("node:v8").setFlagsFromString("--heap-growing-percent=100");
+/** The same for an import. Its batches would outlive the smallest nursery and be copied twice, so that may grow a little. */
+export function keepHeapModest(): void {
+  const v8 = process.getBuiltinModule("node:v8");
+  v8.setFlagsFromString("--heap-growing-percent=100");
+  const timer = setInterval(() => {
+    const nursery = v8.getHeapSpaceStatistics().find(({ space_name: name }) => name === "new_space");
+    if (nursery && nursery.space_size < IMPORT_NURSERY_BYTES) return;
+    keepHeapSmall();
+    clearInterval(timer);
+  }, 50).unref();
 }

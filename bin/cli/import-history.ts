@@ -2,7 +2,7 @@
 import { AnnalError, type Client, formatCount, messageOf, plural, READ_ONLY } from "../../core/index.ts";
 import { describeLikely, keepChosen } from "../../plugins/commands/rules.ts";
 import type { LikelyRule } from "../../plugins/lib/rules.ts";
-import { keepOldSpaceSmall } from "../../tui/heap.ts";
+import { keepHeapModest } from "../../tui/heap.ts";
 import { describeCost, pricingOf } from "../services/import/estimate.ts";
 import { estimateRebuild, rebuild } from "../services/import/rebuild.ts";
 import { headlineOf } from "../services/import/report.ts";
@@ -43,7 +43,7 @@ export async function importHistory(
 ): Promise<void> {
   await invocation.warnOfSetup();
   const setup = await invocation.setup();
-  keepOldSpaceSmall();
+  keepHeapModest();
   let client: Client | undefined;
   const done = await whileStoppable(IMPORT_STOPPED, async (progress, signal) => {
     const result = await runImport(setup, {

@@ -15,6 +15,8 @@ export interface PluginStore {
   get<Value = Json>(key: StoreKey): Promise<Value | undefined>;
   set(key: StoreKey, value: Json | Uint8Array): Promise<void>;
   delete(key: StoreKey): Promise<void>;
+  /** Deletes every value of a group. */
+  clear(group: string): Promise<void>;
   /** All or nothing, even in a crash. `undefined` deletes its key. */
   batch(changes: [key: StoreKey, value: Json | Uint8Array | undefined][]): Promise<void>;
   /**
@@ -177,6 +179,11 @@ export function pluginStoreOf(home: string, journal: Journal, plugin: string): P
     get,
     set: (key, value) => batch([[key, value]]),
     delete: (key) => batch([[key, undefined]]),
+    async clear(group) {
+      const gte = VALUE_PREFIX + header().blindGroup(nameOf(group)) + GROUP_END;
+      for (const key of await journal.store.keys({ gte, lt: `${gte}~` })) journal.store.put(key, undefined);
+      await journal.synced();
+    },
     batch,
     get generation() {
       return header().value.generation;

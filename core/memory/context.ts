@@ -127,7 +127,10 @@ export class Context {
 
   /** The size of the request, without any vendor's framing. */
   get bytes(): number {
-    return this.entries.reduce((sum, entry) => sum + bytesOfEntry(entry), (this.preambleBytes ??= bytesOfPreamble(this.preamble)));
+    return this.entries.reduce(
+      (sum, entry) => sum + bytesOfEntry(entry),
+      (this.preambleBytes ??= bytesOfPreamble(this.preamble)),
+    );
   }
 
   /** Takes every event that follows the context's own. */

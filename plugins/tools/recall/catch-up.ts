@@ -11,6 +11,7 @@ import {
   type Chat,
   checkOf,
   dropFirstVersion,
+  dropIndex,
   endOf,
   readSlots,
   segmentsOf,
@@ -18,6 +19,7 @@ import {
   type Slot,
   truncate,
 } from "./stored-index.ts";
+import { forgetTerms } from "./words.ts";
 
 /** A search indexes this much for itself in memory, and neither writes nor waits. */
 export const TAIL = { messages: 192, characters: 500_000 };
@@ -36,6 +38,7 @@ interface Job {
   done: Promise<void>;
   /** Until then it keeps its segment open for more messages, since a small one would soon be built again. */
   followsUntil: number;
+  stop: AbortController;
 }
 
 /** A session's index has one writer at a time. */
@@ -63,10 +66,10 @@ async function countAfter({ messages }: Chat, job: Job, count: number): Promise<
 }
 
 async function indexAll(chat: Chat, job: Job, firstBad: number): Promise<void> {
-  const pace = pacer();
+  const pace = pacer(job.stop.signal);
   let end = chat.messages.count();
   let slots = await readSlots(chat);
-  if (slots.length === 0) await dropFirstVersion(chat);
+  if (slots.length === 0) await dropFirstVersion(chat, pace);
   if (firstBad < slots.length) await truncate(chat, slots, firstBad);
   slots = slots.slice(0, firstBad);
 
@@ -93,7 +96,7 @@ export function jobFor(chat: Chat, firstBad = Infinity): Job {
   const key = sessionKeyOf(chat);
   const running = jobs.get(key);
   if (running) return Object.assign(running, { followsUntil: 0 });
-  const job: Job = { indexed: 0, done: Promise.resolve(), followsUntil: 0 };
+  const job: Job = { indexed: 0, done: Promise.resolve(), followsUntil: 0, stop: new AbortController() };
   job.done = indexAll(chat, job, firstBad)
     .catch((error: unknown) => {
       // The caller may belong to a new host that replaced the closed one. If not, its next read throws this too.
@@ -133,6 +136,17 @@ export async function follow(chat: Chat): Promise<void> {
   // An index that lacked older messages is left to catch up by itself.
   const isJustBehind = (behind: number): boolean => behind > FOLLOWING.mostBehind && behind < 4 * FOLLOWING.mostBehind;
   while (jobs.get(key) === job && isJustBehind(count - job.indexed)) await pause(FOLLOWING.pollMs);
+}
+
+/** Leaves nothing that was derived from the messages, in the store or in memory. */
+export async function eraseIndex(chat: Chat): Promise<void> {
+  if (jobs.has(sessionKeyOf(chat))) {
+    const { stop, done } = jobFor(chat);
+    stop.abort(CLOSED);
+    await done.catch(() => {});
+  }
+  forgetTerms();
+  await dropIndex(chat);
 }
 
 export async function keepUp(chat: Chat, mostBehind: number): Promise<void> {

@@ -3,6 +3,7 @@
 import type { Message } from "annal/plugin";
 import { isRoutine, OBJECTS, SUPPOSES, TELLS_OF_CHANGE, TELLS_OF_NOW } from "./english.ts";
 import { type Examined, Examiner } from "./examine.ts";
+import { withoutReportHead } from "./kinds.ts";
 import type { Pace } from "./pace.ts";
 import { keepSentences, passageOf, sentencesAround } from "./passages.ts";
 import { type Concept, type Query, queryOf, tellingWordsOf, termsIn } from "./query.ts";
@@ -39,7 +40,8 @@ interface Later {
 }
 
 const termOf = ({ forms }: Concept): Term => forms.keys().next().value!;
-const wordsIn = (text: string): Concept[] => tellingWordsOf(text, (word) => (isRoutine(word) ? WEIGHTS.routine : 1));
+export const wordsIn = (text: string): Concept[] =>
+  tellingWordsOf(text, (word) => (isRoutine(word) ? WEIGHTS.routine : 1));
 
 function passageText(text: string, index: number): string {
   const { start, end } = passageOf(text, index);
@@ -72,7 +74,7 @@ function isOfLookalike(stated: Term[], lookalike: Term[], later: Term[]): boolea
   return hasOwn && !onlyStated.some((term) => later.includes(term));
 }
 
-function givesOtherNumber(stated: string, later: string): boolean {
+export function givesOtherNumber(stated: string, later: string): boolean {
   const numbersIn = (text: string): string[] => text.match(/\b\d+/g) ?? [];
   const before = numbersIn(stated);
   return before.length > 0 && numbersIn(later).some((number) => !before.includes(number));
@@ -130,7 +132,7 @@ async function changeOf(hit: Examined, search: CorrectionSearch, leastOfQuery: n
     ...later(false, READ.long, CORRECTIONS.least),
   ];
   const found = candidates.flatMap(({ match }) => {
-    const message = messages.get(match.id);
+    const message = withoutReportHead(messages.get(match.id));
     // Imported history may have a later id and an earlier date.
     if (message.leftOut || !allows(message) || Date.parse(message.date) < Date.parse(date)) return [];
     if (match.passages > 1 && !TELLS_OF_CHANGE.test(passageText(message.text, match.passage))) return [];

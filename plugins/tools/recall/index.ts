@@ -104,6 +104,9 @@ async function searchAndPrint(
 const recall: Plugin = (annal) => {
   keepUpInBackground(annal);
   recallUnasked(annal);
+  annal.on("erase", async (context) => {
+    if (context.erasing.changed) await (await import("./catch-up.ts")).eraseIndex(context);
+  });
 
   annal.tool({
     name: "recall",

@@ -1,22 +1,26 @@
 // Chooses the older talk that is shown to the model beside a new message.
 import { byteLength, type Message, type Recalled } from "annal/plugin";
 import { correctionsOf } from "./corrections.ts";
+import { doubtsOf } from "./doubts.ts";
 import { type Examined, Examiner } from "./examine.ts";
 import { isTalk } from "./kinds.ts";
 import { type Pace, pacer } from "./pace.ts";
 import { excerptFrom, sentencesAround } from "./passages.ts";
 import { queryOf } from "./query.ts";
+import { byScore } from "./rank.ts";
 import { BadPart, type Chat } from "./stored-index.ts";
-import { bitCount, type TalkMatch, TalkMatches, type TalkSegment } from "./talk-index.ts";
+import { bitCount, type Scored, type TalkMatch, TalkMatches, type TalkSegment } from "./talk-index.ts";
 import { catchUpSoon, keepInMind, talkInTime } from "./timely-index.ts";
 import type { Topic } from "./topics.ts";
-import { RECALLED } from "./weights.ts";
+import { DOUBTS, RECALLED } from "./weights.ts";
 
 const READ = 24;
 /** A reply this short to what was no question, such as "Noted.", tells nothing. */
 const ACKNOWLEDGEMENT_CHARACTERS = 30;
 /** What the tags around a piece take, with its id and date. */
 const TAG_BYTES = 90;
+/** An excerpt that may get this is shorter by as much. */
+export const WARNING = "\n[Later talk may have changed this.]";
 /** A message of up to this many characters is recalled whole. */
 const WHOLE_CHARACTERS = 500;
 const EXCERPT_CHARACTERS = 400;
@@ -32,6 +36,14 @@ export interface Wish {
 interface Hit extends Examined {
   /** What was said just before it, where that has words of the topic that it lacks. */
   lenders: number[];
+}
+
+/** A hit with its question and corrections, which are shown together or not at all. */
+interface Group {
+  hit: number;
+  pieces: Examined[];
+  /** Those that are not shown become a warning. */
+  doubts: Examined[];
 }
 
 /** The short messages just before a message that it may be the answer to, with the share at which their words count. */
@@ -66,7 +78,7 @@ function scorerOf(
   };
 }
 
-async function hitsOf(chat: Chat, talk: TalkSegment[], topic: Topic, wish: Wish, pace: Pace): Promise<Examined[][]> {
+async function hitsOf(chat: Chat, talk: TalkSegment[], topic: Topic, wish: Wish, pace: Pace): Promise<Group[]> {
   const { messages } = chat;
   const allows = (message: Message): boolean => isTalk(message) && !wish.isInSight(message.id);
   const matches = await TalkMatches.of(talk, topic.concepts, pace);
@@ -74,11 +86,20 @@ async function hitsOf(chat: Chat, talk: TalkSegment[], topic: Topic, wish: Wish,
   const bar = topic.asks ? RECALLED.question : RECALLED.request;
   const least = Math.max(bar.least, bar.share * whole);
   const scoreOf = scorerOf(matches, least);
-  // An earlier question is worth only its answer.
-  const candidates = matches.best(
-    { count: READ, least: Math.min(least, RECALLED.enough), lent: true },
-    (match, before) => (match.asks && match.passages === 1 ? 0 : scoreOf(match.best, match, before)),
-  );
+  // An earlier asking of this very question has all its words, and so does each report of one. They would crowd out the
+  // statement that answers it, so they are ranked apart.
+  const everyWord = (1 << matches.concepts.length) - 1;
+  const isAskedAgain = (match: TalkMatch, [last]: TalkMatch[]): boolean =>
+    match.kind === "work"
+      ? match.all === everyWord
+      : last?.asks === true && last.kind === "user" && last.all === everyWord;
+  const candidatesOf = (askedAgain: boolean): Scored[] =>
+    matches.best({ count: READ, least: Math.min(least, RECALLED.enough), lent: true }, (match, before) =>
+      // An earlier question is worth only its answer.
+      (match.asks && match.passages === 1) || isAskedAgain(match, before) !== askedAgain
+        ? 0
+        : scoreOf(match.best, match, before),
+    );
 
   const query = queryOf(matches.concepts);
   const examiner = new Examiner(query);
@@ -86,39 +107,52 @@ async function hitsOf(chat: Chat, talk: TalkSegment[], topic: Topic, wish: Wish,
     const message = messages.get(id);
     return message.leftOut || !allows(message) ? undefined : examiner.examine({ id, score: 0, passage }, message);
   };
-  let best = 0;
-  const hits = candidates.flatMap(({ match, before, score: most }): Hit[] => {
-    if (most < RECALLED.ofBest * best) return [];
-    const examined = read(match.id, match.all === 0 ? undefined : match.passage);
-    if (!examined) return [];
-    const close = examiner.heldIn(sentencesAround(messages.get(match.id).text, examined.span));
-    const lent = before.some(({ id }) => messages.get(id).leftOut) ? [] : before;
-    const score = scoreOf(close, match, lent);
-    best = Math.max(best, score);
-    const lenders = lendersOf(match, lent).flatMap(([{ id, all }]) => ((all & ~close) === 0 ? [] : id));
-    return score > 0 ? [{ ...examined, score, lenders: lenders.reverse() }] : [];
-  });
-  hits.sort((a, b) => b.score - a.score || b.id - a.id);
+  const confirmed = (candidates: Scored[], best = 0): Hit[] =>
+    candidates
+      .flatMap(({ match, before, score: most }): Hit[] => {
+        if (most < RECALLED.ofBest * best) return [];
+        const examined = read(match.id, match.all === 0 ? undefined : match.passage);
+        if (!examined) return [];
+        const close = examiner.heldIn(sentencesAround(messages.get(match.id).text, examined.span));
+        const lent = before.some(({ id }) => messages.get(id).leftOut) ? [] : before;
+        const score = scoreOf(close, match, lent);
+        best = Math.max(best, score);
+        const lenders = lendersOf(match, lent).flatMap(([{ id, all }]) => ((all & ~close) === 0 ? [] : id));
+        return score > 0 ? [{ ...examined, score, lenders: lenders.reverse() }] : [];
+      })
+      .sort(byScore);
+  const [statements, answers] = [confirmed(candidatesOf(false)), confirmed(candidatesOf(true))];
+  const bestScore = Math.max(statements[0]?.score ?? 0, answers[0]?.score ?? 0);
+  const isStrong = ({ score }: Hit): boolean => score >= RECALLED.ofBest * bestScore;
+  // Of the answers, the first may be the source of the others, and the last may be the only one that still holds.
+  const inOrder = answers.filter(isStrong).sort((a, b) => a.id - b.id);
+  const hits = [
+    ...statements.slice(0, 1),
+    ...inOrder.slice(-1),
+    ...inOrder.slice(0, 1),
+    ...statements.filter(isStrong),
+  ];
 
-  const groups: Examined[][] = [];
+  const groups: Group[] = [];
   const search = { messages, talk, query: queryOf(topic.concepts), allows: isTalk, pace, isUnasked: true };
   for (const hit of hits) {
-    if (groups.length === RECALLED.hits || hit.score < RECALLED.ofBest * hits[0]!.score) break;
-    if (groups.flat().some(({ id, snippet }) => id === hit.id || snippet === hit.snippet)) continue;
-    const corrections = await correctionsOf(hit, search);
-    groups.push([...hit.lenders.flatMap((id) => read(id) ?? []), hit, ...corrections]);
+    if (groups.length === RECALLED.hits) break;
+    if (groups.some(({ pieces }) => pieces.some(({ id, snippet }) => id === hit.id || snippet === hit.snippet)))
+      continue;
+    const pieces = [...hit.lenders.flatMap((id) => read(id) ?? []), hit, ...(await correctionsOf(hit, search))];
+    groups.push({ hit: hit.id, pieces, doubts: await doubtsOf(hit, search) });
   }
   return groups;
 }
 
-function pieceOf({ messages }: Chat, { id, span }: Examined): Recalled {
+function pieceOf({ messages }: Chat, { id, span }: Examined, shorter: number): Recalled {
   const { kind, date, text, imported } = messages.get(id);
   return {
     id,
     kind,
     date,
     imported,
-    text: text.length <= WHOLE_CHARACTERS ? text : excerptFrom(text, span, EXCERPT_CHARACTERS),
+    text: text.length <= WHOLE_CHARACTERS ? text : excerptFrom(text, span, EXCERPT_CHARACTERS - shorter),
   };
 }
 
@@ -130,17 +164,23 @@ export async function recalledTalk(chat: Chat, wish: Wish): Promise<Recalled[]> 
   try {
     const concepts = topics.flatMap((topic) => topic.concepts);
     const talk = await talkInTime(chat, { concepts, isInSight, isAhead, pace });
-    for (const topic of topics) {
-      for (const group of await hitsOf(chat, talk, topic, wish, pace)) {
-        const added = group
-          .filter(({ id }) => !isInSight(id) && !pieces.some((piece) => piece.id === id))
-          .map((each) => pieceOf(chat, each));
-        // A statement is never shown without its correction.
-        const bytes = added.reduce((sum, { text }) => sum + byteLength(text) + TAG_BYTES, 0);
-        if (bytes > room) continue;
-        pieces.push(...added);
-        room -= bytes;
-      }
+    const groups: Group[] = [];
+    for (const topic of topics) groups.push(...(await hitsOf(chat, talk, topic, wish, pace)));
+    const isUnseen = ({ id }: Examined): boolean => !isInSight(id) && !pieces.some((piece) => piece.id === id);
+    const add = (wanted: Examined[], more = 0): boolean => {
+      const added = wanted.filter(isUnseen).map((each) => pieceOf(chat, each, more));
+      const bytes = added.reduce((sum, { text }) => sum + byteLength(text) + TAG_BYTES, more);
+      if (bytes > room) return false;
+      pieces.push(...added);
+      room -= bytes;
+      return true;
+    };
+    // A statement is never shown without its correction.
+    const shown = groups.filter((group) => add(group.pieces, group.doubts.length > 0 ? WARNING.length : 0));
+    for (const doubt of shown[0]?.doubts.slice(0, DOUBTS.shown) ?? []) add([doubt]);
+    for (const { hit, doubts } of shown) {
+      const piece = pieces.find(({ id }) => id === hit);
+      if (piece && doubts.some(isUnseen)) piece.text = piece.text.replace(WARNING, "") + WARNING;
     }
     if (isAhead)
       keepInMind(

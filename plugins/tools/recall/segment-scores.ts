@@ -7,7 +7,7 @@ import type { Pace } from "./pace.ts";
 import type { Phrase } from "./phrase.ts";
 import { type Priors, priorsOf } from "./priors.ts";
 import type { Concept, Query } from "./query.ts";
-import { type Entries, type Outline, readFollowed, readPostings, type Segment } from "./segment.ts";
+import { decodePostings, type Entries, type Outline, readFollowed, readPostings, type Segment } from "./segment.ts";
 import { WEIGHTS } from "./weights.ts";
 import { hashOf } from "./words.ts";
 
@@ -99,66 +99,78 @@ class Passages {
 
   /** Returns how strongly each message has the concept. */
   add({ forms, weight }: Concept, bit: number, postings: Entries["postings"]): Float32Array | undefined {
-    const { scores, strengths, held, scattered, arrays } = this;
-    const { owners, damping } = this.priors;
     const present = [...forms].filter(([term]) => postings.has(term));
     if (present.length === 0) return undefined;
-    const ofMessages = arrays.floats(damping.length);
-    strengths.fill(0);
-    for (const [term, share] of present) {
-      const most = share * (1 + WEIGHTS.saturation);
-      readPostings(postings.get(term)!, (passage, repeats) => {
-        const message = owners[passage]!;
-        const strength = (most * repeats) / (repeats + damping[message]!);
-        if (strength <= strengths[passage]!) return;
-        held[passage]! |= bit;
-        scores[passage]! += weight * (strength - strengths[passage]!);
-        strengths[passage] = strength;
-        if (strength <= ofMessages[message]!) return;
-        scattered[message]! += weight * (strength - ofMessages[message]!);
-        ofMessages[message] = strength;
-      });
-    }
+    const ofMessages = this.arrays.floats(this.scattered.length);
+    this.strengths.fill(0);
+    for (const [term, share] of present) this.addForm(decodePostings(postings.get(term)!), share, weight, bit, ofMessages);
     return ofMessages;
   }
 
+  private addForm(postings: Int32Array, share: number, weight: number, bit: number, ofMessages: Float32Array): void {
+    const { scores, strengths, held, scattered } = this;
+    const { owners, damping } = this.priors;
+    const most = share * (1 + WEIGHTS.saturation);
+    for (let at = 0; at < postings.length; at++) {
+      const passage = postings[at]! >> 2;
+      const repeats = (postings[at]! & 3) + 1;
+      const message = owners[passage]!;
+      const strength = (most * repeats) / (repeats + damping[message]!);
+      const gain = strength - strengths[passage]!;
+      if (gain <= 0) continue;
+      held[passage]! |= bit;
+      scores[passage]! += weight * gain;
+      strengths[passage] = strength;
+      const before = ofMessages[message]!;
+      if (strength <= before) continue;
+      scattered[message]! += weight * (strength - before);
+      ofMessages[message] = strength;
+    }
+  }
+
   best(concepts: Concept[]): Pick<Scores, "own" | "bestPassage" | "inLongText"> {
-    const { scores, scattered, held, arrays } = this;
+    const column = (): Float32Array => this.arrays.floats(this.scattered.length);
+    const best = { own: column(), bestPassage: column(), inLongText: column() };
+    this.findBest(best.own, best.bestPassage, best.inLongText, sharesOf(concepts));
+    return best;
+  }
+
+  private findBest(own: Float32Array, bestPassage: Float32Array, inLongText: Float32Array, shares: Float32Array): void {
+    const { scores, scattered, held } = this;
     const { damping } = this.priors;
-    const shareOf = sharesOf(concepts);
     const { firstPassages } = this.outline;
-    const [own, bestPassage] = [arrays.floats(scattered.length), arrays.floats(scattered.length)];
-    const inLongText = arrays.floats(own.length);
+    const { elsewhere, saturation } = WEIGHTS;
     for (let message = 0; message < own.length; message++) {
       if (scattered[message] === 0) continue;
       const first = firstPassages[message]!;
+      const end = firstPassages[message + 1]!;
       let best = first;
-      for (let passage = first + 1; passage < firstPassages[message + 1]!; passage++) {
-        if (scores[passage]! > scores[best]!) best = passage;
-      }
-      own[message] = scores[best]! + WEIGHTS.elsewhere * (scattered[message]! - scores[best]!);
+      let score = scores[first]!;
+      for (let passage = first + 1; passage < end; passage++) if (scores[passage]! > score) score = scores[(best = passage)]!;
+      own[message] = score + elsewhere * (scattered[message]! - score);
       bestPassage[message] = best - first;
-      if (damping[message]! <= WEIGHTS.saturation) continue;
+      if (damping[message]! <= saturation) continue;
       // A sentence may lie across a cut.
-      const before = best > first ? held[best - 1]! : 0;
-      const after = best + 1 < firstPassages[message + 1]! ? held[best + 1]! : 0;
-      inLongText[message] = Math.max(shareOf(held[best]! | before), shareOf(held[best]! | after));
+      const before = shares[held[best]! | (best > first ? held[best - 1]! : 0)]!;
+      const after = shares[held[best]! | (best + 1 < end ? held[best + 1]! : 0)]!;
+      inLongText[message] = before > after ? before : after;
     }
-    return { own, bestPassage, inLongText };
   }
 }
 
-/** From 0 to 1: how much of the query the concepts with these bits are, beyond one word. */
-function sharesOf(concepts: Concept[]): (bits: number) => number {
-  const weights = concepts.map(({ weight }) => weight);
-  const heaviest = Math.max(...weights);
-  const others = weights.reduce((sum, weight) => sum + weight, 0) - heaviest;
-  return (bits) => {
-    if ((bits & (bits - 1)) === 0) return 0;
-    let sum = -heaviest;
-    for (let at = 0; at < weights.length; at++) sum += ((bits >> at) & 1) * weights[at]!;
-    return sum > 0 ? sum / others : 0;
-  };
+const knownShares = new WeakMap<Concept[], Float32Array>();
+
+/** For each set of bits, from 0 to 1: how much of the query those concepts are, beyond one word. */
+function sharesOf(concepts: Concept[]): Float32Array {
+  if (knownShares.has(concepts)) return knownShares.get(concepts)!;
+  const sums = new Float64Array(1 << concepts.length);
+  for (const [at, { weight }] of concepts.entries()) {
+    for (let lower = 0; lower < 1 << at; lower++) sums[(1 << at) + lower] = sums[lower]! + weight;
+  }
+  const heaviest = Math.max(0, ...concepts.map(({ weight }) => weight));
+  const shares = Float32Array.from(sums, (sum) => (sum > heaviest ? (sum - heaviest) / (sums.at(-1)! - heaviest) : 0));
+  knownShares.set(concepts, shares);
+  return shares;
 }
 
 function requireKinds({ factor }: Scores, { kinds }: Outline, wanted: Kind[]): void {

@@ -32,17 +32,28 @@ export interface Entries {
   followers: Map<Term, Uint8Array>;
 }
 
-export function readPostings(postings: Uint8Array, visit: (passage: number, repeats: number) => void): void {
-  for (let at = 0, passage = 0; at < postings.length;) {
+let decoded = new Int32Array(1024);
+
+/** Each number is a passage times 4, plus how often the term is in it, less 1. The next call overwrites them. */
+export function decodePostings(postings: Uint8Array): Int32Array {
+  if (decoded.length < postings.length) decoded = new Int32Array(2 * postings.length);
+  const into = decoded;
+  let count = 0;
+  for (let at = 0, last = 0; at < postings.length; ) {
     let posting = postings[at++]!;
     // Nearly every posting of a long list is one byte.
     if (posting >= 128) {
       posting &= 127;
       for (let shift = 7; postings[at - 1]! >= 128; shift += 7) posting |= (postings[at++]! & 127) << shift;
     }
-    passage += posting >> 2;
-    visit(passage, (posting & 3) + 1);
+    into[count++] = last = (last & ~3) + posting;
   }
+  return into.subarray(0, count);
+}
+
+export function readPostings(postings: Uint8Array, visit: (passage: number) => void): void {
+  const all = decodePostings(postings);
+  for (let at = 0; at < all.length; at++) visit(all[at]! >> 2);
 }
 
 /** Visits the passages in which a word with this fingerprint follows the term. */

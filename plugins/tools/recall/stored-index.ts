@@ -1,5 +1,5 @@
 // The index in the plugin's store: a manifest, and the parts of each segment under `SLOT/PART`. No key comes from the
-// text, and the store seals every value. A rebuild uses the same keys again, so a crash leaves nothing to collect.
+// text, and the store seals every value. A rebuild uses the same keys again.
 import { crc32 } from "node:zlib";
 import QuickLRU from "quick-lru";
 import { CLOSED, type PluginContext } from "annal/plugin";
@@ -12,6 +12,7 @@ const CHECKSUM_BYTES = 4;
 const BATCH_BYTES = 200_000;
 /** A search reads the same part of every segment. In one group those share a table or two, and LevelDB keeps few open. */
 const GROUPS = 256;
+const TRIED = { firstParts: 4096, parts: 256, moreSlots: 12 };
 
 export type Chat = Pick<PluginContext, "home" | "session" | "signal" | "store" | "messages">;
 type Changes = Parameters<Chat["store"]["batch"]>[0];
@@ -106,24 +107,44 @@ export function segmentsOf(chat: Chat, slots: Slot[]): Segment[] {
   return [...segments.values()];
 }
 
-const deletionsOf = (slots: Slot[], from: number, keyOfPart: typeof keyOf): Changes =>
-  slots.flatMap(({ parts }, at) =>
-    at < from ? [] : Array.from({ length: parts }, (_, part): Changes[number] => [keyOfPart(at, part), undefined]),
-  );
-
 /** Keeps the first `count` slots. */
 export async function truncate(chat: Chat, slots: Slot[], count: number): Promise<void> {
-  await chat.store.batch([manifestOf(chat, slots.slice(0, count)), ...deletionsOf(slots, count, keyOf)]);
+  const keys = slots.flatMap(({ parts }, at) =>
+    at < count ? [] : Array.from({ length: parts }, (_, part) => keyOf(at, part)),
+  );
+  await chat.store.batch([
+    manifestOf(chat, slots.slice(0, count)),
+    ...keys.map((key): Changes[number] => [key, undefined]),
+  ]);
 }
 
-/** Deletes an index of release 0.1. Its keys had no groups, so a new index would not overwrite them. */
-export async function dropFirstVersion(chat: Chat): Promise<void> {
-  const bytes = await readChecked(chat, MANIFEST, MANIFEST, 1);
-  if (!bytes) return;
-  const { slots } = JSON.parse(new TextDecoder().decode(bytes)) as { slots: Slot[] };
-  for (let end = slots.length; end > 0; end--)
-    await chat.store.batch(deletionsOf(slots.slice(0, end), end - 1, nameOf));
-  await chat.store.batch([[MANIFEST, undefined]]);
+/** Deletes every part, also those that no manifest names. */
+export async function dropIndex(chat: Chat): Promise<void> {
+  lastRead.delete(sessionKeyOf(chat));
+  await dropFirstVersion(chat, () => undefined);
+  await chat.store.delete(MANIFEST);
+  await Promise.all(Array.from({ length: GROUPS }, (_, group) => chat.store.clear(String(group))));
+}
+
+/**
+ * Deletes an index of release 0.1. Its keys had no groups, so they cannot be listed. A fork or a crash may have left
+ * parts that its manifest does not name, so keys are tried until well past the last that is found.
+ */
+export async function dropFirstVersion(chat: Chat, pace: Pace): Promise<void> {
+  const exists = (key: string): Promise<boolean> => chat.store.get(key).then(Boolean, () => true);
+  const manifest = await readChecked(chat, MANIFEST, MANIFEST, 1);
+  if (!manifest && !(await exists(nameOf(0, 0)))) return;
+  const named = manifest ? (JSON.parse(new TextDecoder().decode(manifest)) as { slots: Slot[] }).slots : [];
+  const found: string[] = [];
+  for (let slot = 0, slots = named.length, parts = TRIED.parts; slot < slots + TRIED.moreSlots; slot++) {
+    for (let part = 0; part < (slot === 0 ? Math.max(parts, TRIED.firstParts) : parts); part++) {
+      await pace();
+      if (!(await exists(nameOf(slot, part)))) continue;
+      found.push(nameOf(slot, part));
+      [slots, parts] = [Math.max(slots, slot + 1), Math.max(parts, 2 * part)];
+    }
+  }
+  await chat.store.batch([MANIFEST, ...found].map((key) => [key, undefined]));
 }
 
 /** The manifest goes in the last batch, so after a crash the index is only behind. */

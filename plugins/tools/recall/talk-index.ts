@@ -7,7 +7,7 @@ import type { Term } from "./words.ts";
 
 /** Each concept is one bit of a number. */
 export const MOST_CONCEPTS = 24;
-const MOST_CACHED_TERMS = 200;
+const MOST_CACHED_TERMS = 400;
 /** A short chat is counted as if it had this many more messages, since it cannot show which words are common. */
 const UNSEEN_MESSAGES = 100;
 

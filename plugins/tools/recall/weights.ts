@@ -71,6 +71,17 @@ export const CORRECTIONS = {
   ofBest: 0.75,
 };
 
+/** What casts doubt on a recalled statement. */
+export const DOUBTS = {
+  /** Of the user's later messages up to this long, this many of the first and of the latest are read. */
+  characters: 300,
+  read: 32,
+  /** What each sign adds to the score of the shared words: a word of change, another number, and a word such as "now". */
+  signs: [1, 1.2, 0.5],
+  /** This many are shown with the best hit. */
+  shown: 2,
+};
+
 /** What is recalled beside a new message. A word scores its rarity in talk, from 0 to 1. */
 export const RECALLED = {
   /** A hit needs this score, and this share of the score of all the words. */

@@ -40,6 +40,8 @@ const MOST_KNOWN_TERMS = 10_000;
 const LONGEST_KNOWN = 12;
 const knownTerms = new Map<string, Term>();
 
+export const forgetTerms = (): void => knownTerms.clear();
+
 /** `readTokens` and `read_token` have the same one. */
 export function termOf(word: string): Term {
   let term = knownTerms.get(word);

@@ -2,6 +2,7 @@
 import type { Plugin } from "../../../core/index.ts";
 import { keepUp } from "../../../plugins/tools/recall/catch-up.ts";
 import recall from "../../../plugins/tools/recall/index.ts";
+import { WARNING } from "../../../plugins/tools/recall/recalled.ts";
 import { openChat } from "../../support/chat.ts";
 import { textOf } from "../../support/scripted.ts";
 import { median, percentile, report } from "../figures.ts";
@@ -40,7 +41,12 @@ export async function measureRecalled(half: Half, seed: number) {
     if (outcome !== "answered") throw new Error(error);
     const request = textOf(model.requests.pop()!);
     const excerpts = request.matchAll(/<excerpt id="(\d+)".*\n([^]*?)\n<\/excerpt>/g);
-    return new Map(Array.from(excerpts, ([, id, excerpt]) => [Number(id), excerpt!]));
+    return new Map(
+      Array.from(excerpts, ([, id, excerpt]) => [
+        Number(id),
+        { text: excerpt!, isDoubted: excerpt!.endsWith(WARNING) },
+      ]),
+    );
   }
 
   const needless: Record<string, number[]> = {};
@@ -49,11 +55,18 @@ export async function measureRecalled(half: Half, seed: number) {
       (needless[sort] ??= []).push((await recalledFor(request.replace(/\bX\b/g, "billing"))).size);
   }
   waits.length = 0;
-  const answers: ((typeof questions)[number] & { has: boolean; hasStale: boolean })[] = [];
+  const answers: ((typeof questions)[number] & { has: boolean; hasStale: boolean; isDoubted: boolean })[] = [];
   for (const question of questions) {
     const pieces = await recalledFor(question.text);
-    const has = pieces.get(question.evidence)?.includes(question.sentence!) === true;
-    answers.push({ ...question, has, hasStale: pieces.has(question.stale!), text: [...pieces.values()].join("") });
+    const has = pieces.get(question.evidence)?.text.includes(question.sentence!) === true;
+    const isDoubted = pieces.get(has ? question.evidence : question.stale!)?.isDoubted === true;
+    answers.push({
+      ...question,
+      has,
+      hasStale: pieces.has(question.stale!),
+      isDoubted,
+      text: Array.from(pieces.values(), ({ text }) => text).join(""),
+    });
   }
 
   const met: boolean[] = [];
@@ -78,6 +91,19 @@ export async function measureRecalled(half: Half, seed: number) {
   report(
     "  a changed fact is recalled without its correction",
     percent(changed, ({ has, hasStale }) => hasStale && !has),
+    "%",
+  );
+  report(
+    "    and without a warning",
+    percent(changed, ({ has, hasStale, isDoubted }) => hasStale && !has && !isDoubted),
+    "%",
+  );
+  report(
+    "  the right sentence has a warning",
+    percent(
+      answers.filter(({ has }) => has),
+      ({ isDoubted }) => isDoubted,
+    ),
     "%",
   );
   report(`  it is recalled for ${met.length} requests that ask no question`, percent(met, Boolean), "%");

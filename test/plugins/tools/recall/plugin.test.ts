@@ -1,6 +1,7 @@
 // Recall in a real session, on LevelDB.
 import { crc32 } from "node:zlib";
 import { expect } from "chai";
+import type { StoreKey } from "../../../../core/api/plugin-store.ts";
 import { receive } from "../../../../core/index.ts";
 import { forkSession } from "../../../../bin/services/store/fork.ts";
 import recall from "../../../../plugins/tools/recall/index.ts";
@@ -142,6 +143,19 @@ describe("the recall index of a session", () => {
     await store.batch(["manifest", "0/0", "0/1"].map((key) => [key, manifest]));
     expect(await bestOf(chat, "zebra7x")).to.equal(7);
     expect([await store.get("0/0"), await store.get("0/1")]).to.deep.equal([undefined, undefined]);
+  });
+
+  it("is deleted by an erasure, with the parts that no manifest names", async () => {
+    const chat = await indexed();
+    const { store } = chat.host.contextFor("recall", { cwd: chat.cwd, flags: {}, attended: false }, chat.host.signal);
+    const orphans: StoreKey[] = ["0/0", "3/200", ["44", "90/300"]];
+    for (const key of orphans) await store.set(key, Buffer.from("hashes of terms"));
+    const before = await indexKeys(chat);
+    expect(before.length).to.be.above(orphans.length + 4);
+    await chat.client.erase({ texts: ["zebra7x"] });
+    expect((await indexKeys(chat)).filter((key) => before.includes(key))).to.deep.equal([]);
+    expect(await hitsOf(chat, '"zebra7x"')).to.deep.equal([]);
+    expect(await bestOf(chat, "zebra8x")).to.equal(8);
   });
 
   it("serves a private fork of a public session, under hashed keys", async () => {

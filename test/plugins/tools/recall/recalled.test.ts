@@ -124,6 +124,38 @@ describe("recalled talk", () => {
     expect(await idsFor(chat, "How does the kiosk print its receipts?")).to.deep.equal([0, 6]);
   });
 
+  it("has the likeliest later changes that share only a name, and warns of the others", async () => {
+    const stated = user("The kiosk launch is planned for 12 March.");
+    const later = ["Kiosk slipped, we go live on 2 April.", "Move the logo out of the kiosk.", "Deploy the kiosk."];
+    const common = times(40, user("Look at the kiosk."));
+    const question = "When is the kiosk launch?";
+    const few = await chatWith([stated, ...common, ...later.map(user)]);
+    expect((await few.recalledFor(question)).map(({ text }) => text)).to.deep.equal([stated.text, later[0]]);
+    expect(textOf(few.model.last)).not.to.include("may have changed");
+
+    const more = ["The kiosk has 3 screens.", "The kiosk weighs 9 kg."];
+    const many = await chatWith([stated, ...common, ...[...later, ...more].map(user)]);
+    await many.say(question);
+    expect(textOf(many.model.last)).to.include(`${stated.text}\n[Later talk may have changed this.]\n</excerpt>`);
+  });
+
+  it("has the answer however often the question was asked before, here or in side sessions", async () => {
+    for (const reply of ["I do not know.", "It listens on port 48213, as you said."]) {
+      const report = (at: number): HistoryMessage[] => {
+        const text = `Report of side session 1a2b3c4${at}.\nIt was asked: ${QUESTION}\nChanged files: none\nIts last reply:\n${reply}`;
+        return [{ kind: "work", text }];
+      };
+      for (const asking of [report, () => [user(QUESTION), talk(reply)]]) {
+        const { chat, history } = memoryChat([user("Our staging proxy is on port 48213.")]);
+        for (let at = 0; at < 30; at++) {
+          const wish = { topics: topicsOf(QUESTION), bytes: 1000, isInSight: () => false };
+          expect((await recalledTalk(chat, wish))[0]?.id, `after ${at}`).to.equal(0);
+          history.push(...asking(at));
+        }
+      }
+    }
+  });
+
   it("has nothing that is left out, indexed or not", async () => {
     for (const after of [0, 300]) {
       const chat = memoryChat([
