@@ -3,7 +3,7 @@ import { type Client, messageOf, type Notice, plural, type TextRange } from "../
 import { Attention } from "./attention.ts";
 import { SPINNER_MS } from "./chat/activity.ts";
 import type { ChatPane, ChatParts } from "./chat/chat-pane.ts";
-import type { ForkPoint } from "./chat/fork-picker.ts";
+import type { ForkPoint } from "./chat/fork-point.ts";
 import { Chats } from "./chats.ts";
 import { CommandRegistry } from "./commands/registry.ts";
 import { editExternally } from "./composer/external-editor.ts";
@@ -108,6 +108,10 @@ export class App implements Ui {
       pluginPane: (needsRoom) => this.windows.showPlugin(needsRoom),
       jumped: () => this.windows.rects.has(this.windows.slot) || this.windows.focusOn(this.windows.slot),
       changed: () => sessions.forget(),
+      replaced: () => {
+        const popup = this.windows.popup?.pane;
+        if (popup instanceof Pager || popup instanceof Picker) this.windows.closePopup();
+      },
       focused: () => this.windows.chat,
       watch: (status) => attention.watch(status),
       commands: (client) => void this.commands.listAgain(client).catch(() => {}),

@@ -27,6 +27,8 @@ interface ChatListener {
   jumped(): void;
   /** A title or a count that the list of sessions shows has changed. */
   changed(): void;
+  /** A chat's history has been changed, so whatever shows a copy of it is out of date. */
+  replaced(): void;
   focused(): Chat;
   watch: Attention["watch"];
   /** This chat's slash commands have changed, or may differ from those of the chat that it replaced. */
@@ -113,7 +115,9 @@ export class Chats {
     client.subscribe(watch.take);
     feed.onClosed = watch.end;
     feed.onReplaced = () => {
-      Object.assign(chat, sidePanes());
+      Object.assign(chat, sidePanes(), { plugin: undefined });
+      chat.pane.forgetOldText();
+      listener.replaced();
       listener.changed();
     };
     feed.onStatus = (before) => {

@@ -1,5 +1,12 @@
 // Runs or sends a line that the user enters on the screen, and shows its output.
-import { AnnalError, type Client, type CommandOption, type Dialog, plural, type TextRange } from "../core/index.ts";
+import {
+  AnnalError,
+  type Client,
+  type CommandOption,
+  plural,
+  type TerminalDialog,
+  type TextRange,
+} from "../core/index.ts";
 import { textOf } from "../plugins/lib/commands.ts";
 import type { App } from "./app.ts";
 import { besideOf } from "./beside.ts";
@@ -62,6 +69,7 @@ export async function enterLine(app: App, pane: ChatPane, line: string, typed?: 
       app.showText(line, text);
     },
     withDialog: (title, work) => withDialog(app, title, work),
+    pickMessage: (verb) => pane.pickMessage(verb),
     screen: screenCommands(app, pane),
     showImport(progress) {
       if (progress !== feed.importing) app.invalidate();
@@ -122,7 +130,11 @@ function offerFork(app: App, pane: ChatPane, line: string): void {
   app.pick("This session is read-only here", [{ label: "Fork it, and go on in the copy", choose }]);
 }
 
-async function withDialog<Result>(app: App, title: string, work: (dialog: Dialog) => Promise<Result>): Promise<Result> {
+async function withDialog<Result>(
+  app: App,
+  title: string,
+  work: (dialog: TerminalDialog) => Promise<Result>,
+): Promise<Result> {
   const pane = new LoginPane(app, title, (text) => app.copy(text));
   app.windows.openPopup(pane, "small");
   app.invalidate();

@@ -2,7 +2,7 @@
 import { AnnalError, shortId } from "../core/index.ts";
 import type { App } from "./app.ts";
 import type { ChatPane } from "./chat/chat-pane.ts";
-import type { ForkPoint } from "./chat/fork-picker.ts";
+import type { ForkPoint } from "./chat/fork-point.ts";
 import { describeFork } from "./session-text.ts";
 
 export async function forkChat(app: App, pane: ChatPane, { at, draft }: ForkPoint): Promise<void> {

@@ -17,6 +17,10 @@ export function parseLine(line: string): ParsedLine {
   return { type: "message", text: line };
 }
 
+/** The line without the text that was typed after `/erase`, which must be neither kept nor shown again. */
+export const withoutTextToErase = (line: string): string =>
+  line.replace(/^(\s*\/erase)\s(?!\s*--(?:scan|message[ =]*\d*)\s*$).*/is, "$1");
+
 /** Escapes text that would otherwise run as a command. */
 export function asMessage(text: string): string {
   return parseLine(text).type === "message" ? text : ` ${text}`;

@@ -1,5 +1,6 @@
 // Results go to standard output, and everything else to standard error.
 import { fstatSync, writeFileSync } from "node:fs";
+import type { ReadStream } from "node:tty";
 import { type Client, oneLine } from "../../core/index.ts";
 import { writeOut } from "../../tui/terminal/output.ts";
 import { sanitize } from "../../tui/text/sanitize.ts";
@@ -49,15 +50,15 @@ export async function confirm(question: string): Promise<boolean> {
  * The answer is empty at the end of input. On a terminal, what was typed ahead or pasted is no answer, and a closing
  * hint such as `[y/N]` is printed only once typing counts.
  */
-export async function ask(question: string): Promise<string> {
+export async function ask(question: string, terminal?: ReadStream): Promise<string> {
   const text = sanitize(question);
   const { readAnswer, readLine } = await import("../../tui/line/read-answer.ts");
-  if (!process.stdin.isTTY) return (await readLine(`${text} `)).trim();
+  if (!terminal && !process.stdin.isTTY) return (await readLine(`${text} `)).trim();
   const hint = /\[[^[]*\]$/.exec(text)?.[0] ?? "";
   setProgressLine();
   for (let wasTyping = false; ; wasTyping = true) {
     process.stderr.write(text.slice(0, text.length - hint.length));
-    const typed = await readAnswer({ prompt: `${hint} `, wasTyping });
+    const typed = await readAnswer({ prompt: `${hint} `, wasTyping, terminal });
     if (typed.endedBy !== "enter") return "";
     if (typed.deliberate) return typed.text.trim();
     tell("\nWhat was pasted, or typed before the question, does not answer it.");

@@ -32,7 +32,11 @@ function expandPaths(flags: Record<string, unknown>): void {
   }
 }
 
-function parserFor(args: string[], unknownFlagsAreWords = false): Argv<CommonFlags> {
+function parserFor(
+  args: string[],
+  unknownFlagsAreWords = false,
+  running?: () => CliCommand | undefined,
+): Argv<CommonFlags> {
   return yargs(args)
     .scriptName("annal")
     .parserConfiguration({
@@ -49,6 +53,8 @@ function parserFor(args: string[], unknownFlagsAreWords = false): Argv<CommonFla
     .fail((message: string | null, error: Error | undefined) => {
       if (error && error.name !== "YError") throw error;
       const cause = (message ?? error!.message).replace(/\s*\n\s*/g, " ").replace(/\.$/, "");
+      const refusal = cause.startsWith("Unknown argument") && running?.()?.unknownArgument;
+      if (refusal) throw new AnnalError("usage", refusal);
       const hint = FOREIGN_FLAGS.find(([flags]) => flags.test(cause))?.[1] ?? "see `annal --help`";
       throw new AnnalError("usage", `${cause}; ${hint}.`);
     });
@@ -88,7 +94,8 @@ async function dispatch(args: string[], known: CliCommand[], launch: typeof Invo
   // yargs lays out the help of any command that it runs, needed or not, except for the default command.
   const named = wantsHelp ? undefined : known.find((command) => nameOf(command) === first);
   const commands = named ? [{ ...named, usage: named.usage.replace(first, "$0") }] : known;
-  const parser = parserFor(named ? args.slice(1) : args)
+  let running = named;
+  const parser = parserFor(named ? args.slice(1) : args, false, () => running)
     .strict()
     .version(ANNAL_VERSION)
     .alias("version", "v")
@@ -97,8 +104,10 @@ async function dispatch(args: string[], known: CliCommand[], launch: typeof Invo
   if (wantsHelp) parser.help().alias("help", "h");
   else parser.help(false);
 
-  for (const { usage, description, flags = {}, positionals = {}, example, action } of commands) {
+  for (const each of commands) {
+    const { usage, description, flags = {}, positionals = {}, example, action } = each;
     const define = (command: Argv<CommonFlags>): Argv<CommonFlags> => {
+      running = each;
       for (const [name, positional] of Object.entries(positionals)) command.positional(name, positional);
       // A group of its own comes before the common flags.
       if (example) command.example(...example);

@@ -41,3 +41,14 @@ export interface Accounts {
 }
 
 export type Dialog = Parameters<Accounts["login"]>[1];
+
+/** The dialog that a terminal gives a command. */
+export type TerminalDialog = Dialog & {
+  /**
+   * Like `ask`, but the answer may be empty, and a paste keeps its lines. Undefined if the user gives up.
+   * If the text is `begun` already, it asks only where the rest of a paste is waiting.
+   */
+  askText(question: string, begun?: string): Promise<string | undefined>;
+  /** Shows how far the work is, in place of the last such line. Only the screen has it. */
+  progress?(this: void, text: string): void;
+};

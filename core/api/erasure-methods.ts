@@ -19,6 +19,14 @@ export const ERASURE_METHODS = {
     writes: true,
     run: async ({ store }, wanted) => (await store.eraser()).erase(wanted),
   }),
+  findSecrets: method({
+    doc: "What would be masked today in the project's journals, as `{secrets, unsearched}`. Each secret is `{texts, label, events, sessions, first}`.",
+    run: async ({ store }) => (await store.eraser()).findSecrets(),
+  }),
+  findSecretsHere: method({
+    doc: "One session's part of `findSecrets`, as `{secrets}`.",
+    run: async ({ store }) => (await store.eraser()).findSecretsHere(),
+  }),
   findErasableHere: method({
     doc: "One session's part of `findErasable`. Each of `messages` is `{id, kind, date, text, sessions}`.",
     params(z): Zod.ZodMiniType<EraseTarget> {

@@ -38,6 +38,23 @@ export interface Occurrences {
   readOnly: boolean;
 }
 
+/** A text in a project's journals that would be masked today. Only `texts` reveals it. */
+export interface LikelySecret {
+  /** What to erase: the value, the parts of it that were found alone, or the lines of a private key. */
+  texts: string[];
+  /** Its kind or its length. */
+  label: string;
+  /** In how many events it was recognised. */
+  events: number;
+  sessions: { session: string; title?: string }[];
+  first: Occurrence;
+}
+
+export interface SecretsFound {
+  secrets: LikelySecret[];
+  unsearched: { session: string; title?: string; problem: string }[];
+}
+
 /** What became of a remote's old packs. Unless it is `clean`, a later push tries again. */
 export interface RemoteErased {
   url: string;
@@ -81,6 +98,8 @@ export interface Eraser {
   find(request: EraseRequest): Promise<BySession<Occurrences>>;
   erase(request: EraseRequest): Promise<BySession<SessionErased>>;
   findHere(target: EraseTarget): Promise<Occurrences>;
+  findSecrets(): Promise<SecretsFound>;
+  findSecretsHere(): Promise<{ secrets: LikelySecret[] }>;
   /** Carries out the erasures that are due in this session. */
   finish(): Promise<SessionErased>;
   /** Does so in the whole project. A failure becomes a warning. */

@@ -1,5 +1,5 @@
 // The types of a command that is written once for the screen, line mode, editors and the shell.
-import type { Accounts, Dialog } from "./accounts.ts";
+import type { Accounts, TerminalDialog } from "./accounts.ts";
 import type { Client, Methods } from "./client.ts";
 
 /**
@@ -70,7 +70,7 @@ export interface InterfaceContext {
   /** Shows `text`, and opens a session at a message. The screen sets it, and so does a terminal's shell, which asks first. */
   showMessage?(this: void, place: { session: string; message: number }, text: string): Promise<void>;
   /** Runs `work` with a dialog whose answers never reach the chat or its history. An editor has none. */
-  withDialog?<Result>(this: void, title: string, work: (dialog: Dialog) => Promise<Result>): Promise<Result>;
+  withDialog?<Result>(this: void, title: string, work: (dialog: TerminalDialog) => Promise<Result>): Promise<Result>;
 }
 
 /** What a chat or an editor gives a slash command. */

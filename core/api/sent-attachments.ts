@@ -98,11 +98,15 @@ export function planAttachments({ entries, attaching, layout }: Context, limits:
   return { ...plan, tokens: all.tokens - room.tokens };
 }
 
-function noteOf({ form, message, attachment: { name } }: Placed, { text }: AttachmentBody, limit: number): string {
+function noteOf(
+  { form, message, attachment: { name } }: Placed,
+  { data, text }: AttachmentBody,
+  limit: number,
+): string {
   if (form === "unseen") return `[You cannot see pictures, so ${name} is left out. Say so, and do not guess at it.]`;
   if (form === "refused") return `[The provider did not take ${name}, so it is left out. Say so, and do not guess.]`;
   if (form === "no-room") return `[There is no room for ${name} here. zoom(${message}, 1) may show it.]`;
-  if (form === "whole" || text === undefined) return `[${name} is no longer stored.]`;
+  if (form === "whole" || text === undefined || !(data || text)) return `[${name} is no longer stored.]`;
   if (!text.trim()) return `[${name} has no text, and its pages cannot be shown to you. Say so, and do not guess.]`;
   const start = startOf(text, limit);
   const rest = `That is only its start. zoom(${message}, 1) has all of its text in its later pages.`;

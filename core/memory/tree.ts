@@ -28,6 +28,8 @@ export interface Line extends Address {
   author?: string;
   /** When its first message was said, unless that was imported. */
   date?: string;
+  /** One of its sources is a stand-in. Only `Tree.marked` sets it. */
+  erased?: true;
 }
 
 /** It has no `date`, since a context that shows stored lines shows no days. */
@@ -68,6 +70,8 @@ export function withMentions<Body extends Pick<Message, "text" | "mentions">>(me
   return { ...message, text: [text, ...mentions.map((each) => each.text)].join("\n\n") };
 }
 
+const ERASED_FROM_LINE = "[The user has erased text from the line above.]\n";
+
 /** A message keeps its newlines. */
 export function printZoomed(zoomed: Zoomed): string {
   if ("message" in zoomed) {
@@ -76,7 +80,7 @@ export function printZoomed(zoomed: Zoomed): string {
   }
   const days = dayRows(zoomed.lines);
   const lines = zoomed.lines.map((line, at) => {
-    if ("text" in line) return days[at] + printLine(line);
+    if ("text" in line) return days[at] + printLine(line) + (line.erased ? ERASED_FROM_LINE : "");
     const size = `only the start of ${formatCount(line.bytes)} bytes; zoom(${line.id}, 1) gives all of it`;
     return days[at] + printLine({ ...line, text: sourceOf({ ...line, text: `${line.start}… [${size}]` }) });
   });
@@ -187,6 +191,12 @@ export class Tree implements LineReader {
     return short && markOfMessage(message) + short;
   }
 
+  marked(line: Line): Line {
+    const { journal } = this.session;
+    const isErased = journal.hasErasures && line.sources.some((seq) => journal.erasures.naming(seq).length > 0);
+    return isErased ? { ...line, erased: true } : line;
+  }
+
   zoom(address: Address): Zoomed {
     this.check(address);
     if (address.n === 1) return { message: this.session.message(address.id) };
@@ -195,7 +205,7 @@ export class Tree implements LineReader {
     while (rest.length > 0 && lines.length < MAX_ZOOMED_LINES) {
       const next = rest.shift()!;
       const line = this.line(next) ?? (next.n === 1 ? this.unsummarized(next.id) : undefined);
-      if (line) lines.push(line);
+      if (line) lines.push("text" in line ? this.marked(line) : line);
       else rest.unshift(...halvesOf(next));
     }
     return { lines, rest };

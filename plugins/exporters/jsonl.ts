@@ -8,7 +8,9 @@ const jsonl: Plugin = (annal) => {
     endings: [".jsonl", ".ndjson"],
     async *export(client, { from, to }) {
       for await (const page of paged(client.messages, from, to + 1)) {
-        yield page.map(({ id, kind, text, date }) => `${JSON.stringify({ id, kind, text, date })}\n`).join("");
+        yield page
+          .map(({ id, kind, text, date, erased }) => `${JSON.stringify({ id, kind, text, date, erased })}\n`)
+          .join("");
       }
     },
   });

@@ -15,6 +15,7 @@ import {
   type ToolInfo,
 } from "annal/plugin";
 import { excerpt, kilobytes, table } from "./format.ts";
+import { STAND_IN } from "./stand-ins.ts";
 
 /** A command's result, with its text for people and itself for `--json`. */
 export const report = <Result>(json: Result, describe: (result: Result) => string): CommandOutput => ({
@@ -64,8 +65,14 @@ export function describeStatus(status: Status): string {
 }
 
 /** Describes an event in one short line. */
-export function describeEvent({ type, body }: SessionEvent): string {
+export function describeEvent(event: SessionEvent): string {
+  return (event.erased ? `(${STAND_IN}) ` : "") + describeBody(event);
+}
+
+function describeBody({ type, body }: SessionEvent): string {
   switch (type) {
+    case "erasure":
+      return `of ${plural(body.events.length, "event")}`;
     case "message":
       return `${body.id} ${body.kind}: ${excerpt(body.text, 100)}`;
     case "attachment":

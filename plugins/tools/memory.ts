@@ -40,10 +40,11 @@ async function zoomInMainChat(context: PluginContext, id: number, n: number, for
 
 type Attached = Attachment & AttachmentBody;
 
-/** A message's pictures and PDFs with their content. One that is kept from the model has none. */
+/** A message's pictures and PDFs with their content. One that is kept from the model has none, and erased ones are left out. */
 function attachedTo(id: number, { messages }: PluginContext): Attached[] {
   const { attachments = [], leftOut } = messages.get(id);
-  return leftOut ? [] : attachments.map((each) => ({ ...each, ...messages.attachment(each.seq) }));
+  const attached = leftOut ? [] : attachments.map((each) => ({ ...each, ...messages.attachment(each.seq) }));
+  return attached.filter(({ data, text }) => data || text);
 }
 
 /** This session's files are named again. Another's are copied, so that this session stands alone. */

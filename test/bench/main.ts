@@ -4,6 +4,7 @@ import { cleanUp } from "../support/scratch.ts";
 import { measureAnswer } from "./answer.ts";
 import { measureCost, measureScriptedCost } from "./cost.ts";
 import { measureCommands } from "./commands.ts";
+import { measureErase } from "./erase.ts";
 import { measureExport } from "./export.ts";
 import { cpuTicks, report } from "./figures.ts";
 import { measureImport } from "./import.ts";
@@ -21,6 +22,7 @@ const BENCHMARKS: Record<string, () => Promise<void>> = {
   answer: measureAnswer,
   screen: measureScreen,
   export: measureExport,
+  erase: measureErase,
   sync: measureSync,
   recall: measureRecall,
   "recall-quality": measureRecallQuality,

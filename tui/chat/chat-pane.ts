@@ -5,7 +5,7 @@ import { activityRows, type Forking, greetingRows } from "./activity.ts";
 import { excerpt } from "../../plugins/lib/format.ts";
 import type { Action, Scope } from "../keys.ts";
 import { type Hint, type Pane, type Rendered, ruleRow, titleRow, type Ui } from "../panes/pane.ts";
-import { asMessage, parseLine } from "../parse-line.ts";
+import { asMessage, parseLine, withoutTextToErase } from "../parse-line.ts";
 import { onPanel } from "../render/messages.ts";
 import { MAX_PASTE_CHARACTERS } from "../terminal/input.ts";
 import { gutter, type Row, span } from "../text/rows.ts";
@@ -13,7 +13,8 @@ import { PLAIN } from "../text/style.ts";
 import { actOnQuestion } from "./answering.ts";
 import type { Feed } from "./feed.ts";
 import { Find } from "./find.ts";
-import { ForkPicker, type ForkPoint } from "./fork-picker.ts";
+import { describeForkAt, type ForkPoint, forkPointOf } from "./fork-point.ts";
+import { MessagePicker } from "./message-picker.ts";
 import { QuestionPrompt } from "./question-prompt.ts";
 
 /** A chat of this height can spare a row below its input. */
@@ -101,6 +102,34 @@ export class ChatPane implements Pane {
     this.overlay = new Find(this.ui, this.feed.client, this.feed.transcript, text);
   }
 
+  /** Resolves to the id of the message that the user picks, or to undefined if they give up. */
+  pickMessage(verb: string): Promise<number | undefined> {
+    const { transcript } = this.feed;
+    this.closeOverlay();
+    if (transcript.pages.count === 0) return Promise.resolve(undefined);
+    this.ui.invalidate();
+    return new Promise((resolve) => {
+      this.overlay = new MessagePicker(this.ui, transcript, {
+        verb: verb.toLowerCase(),
+        describe: (name, message) => [
+          `${verb} ${name}${message?.call ? " and its result" : ""}`,
+          "You are asked first.",
+        ],
+        choose: ({ id }) => {
+          resolve(id);
+          this.closeOverlay();
+        },
+        closed: () => resolve(undefined),
+      });
+    });
+  }
+
+  /** Drops the copies of the chat that an erasure may have outdated. */
+  forgetOldText(): void {
+    this.closeOverlay();
+    this.composer.forgetHistory();
+  }
+
   /** Puts text back in front of the draft, without letting a restored command take the draft as its arguments. */
   restoreDraft(...texts: string[]): void {
     const parts = [...texts, this.composer.editor.value].filter(Boolean);
@@ -110,12 +139,12 @@ export class ChatPane implements Pane {
 
   /** Sends a message or runs a command, in the fork if one is being made. */
   enter(line: string, typed?: TextRange[]): void {
-    if (this.forking) return void this.forking.waiting.push(line);
+    if (this.forking) return void this.forking.waiting.push(withoutTextToErase(line));
     this.feed.transcript.follow();
     const enter = (): Promise<void> => this.parts.enter(this, line, typed);
     const entered = (this.stopping?.then(enter, enter) ?? enter()).catch((error: unknown) => {
       // A failed command stays in the history, but a failed message goes back into the draft.
-      if (parseLine(line).type !== "command" || line.includes("\n")) this.restoreDraft(line);
+      if (parseLine(line).type !== "command" || line.includes("\n")) this.restoreDraft(withoutTextToErase(line));
       throw error;
     });
     if (parseLine(line).type !== "command") this.sent = Promise.allSettled([this.sent, entered]).then(() => {});
@@ -284,9 +313,13 @@ export class ChatPane implements Pane {
     const { transcript } = this.feed;
     this.closeOverlay();
     if (transcript.pages.count === 0) return transcript.note("info", "There is no message to fork at yet.");
-    this.overlay = new ForkPicker(this.ui, transcript, (point) => {
-      this.closeOverlay();
-      return this.parts.fork(this, point);
+    this.overlay = new MessagePicker(this.ui, transcript, {
+      verb: "fork",
+      describe: describeForkAt,
+      choose: (message) => {
+        this.closeOverlay();
+        return this.parts.fork(this, forkPointOf(message, transcript.pages));
+      },
     });
   }
 

@@ -93,6 +93,14 @@ export class Composer {
     if (!this.empty) this.take();
   }
 
+  /** Takes an entry of the history out of the draft and its undo steps. What the user has typed stays. */
+  forgetHistory(): void {
+    const draft = this.browsing?.draft ?? this.editor.value;
+    this.parts.history.forget();
+    if (this.browsing) this.set(draft);
+    this.editor.forgetSteps();
+  }
+
   /** Returns whether it used the action. It leaves `send` to the chat once the draft is ready to be sent. */
   act(action: Action): boolean {
     if (this.popup && this.actOnPopup(action)) return true;

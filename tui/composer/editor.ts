@@ -78,6 +78,11 @@ export class Editor {
     this.folds = new Map([...this.folds].filter(([fold]) => this.cutText.includes(fold)));
   }
 
+  /** Nothing that has left the draft can be brought back afterwards. */
+  forgetSteps(): void {
+    Object.assign(this, { done: [], undone: [], cutText: "" });
+  }
+
   replace(from: number, until: number, text: string, sameStep = false, origin = "-"): void {
     this.lastEdit = undefined;
     if (this.text.slice(from, until) !== text && !sameStep) {

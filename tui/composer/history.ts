@@ -1,9 +1,11 @@
 import { setTimeout as delay } from "node:timers/promises";
 import { messageOf } from "../../core/index.ts";
+import { withoutTextToErase } from "../parse-line.ts";
 import type { HistoryStore } from "../workspace.ts";
 
 /** The file is synced, which would hold up the journal's own syncs on the way to the request. */
 const WRITE_DELAY_MS = 100;
+const REREAD_MS = 1000;
 
 /** What the user has typed in this project. What they type in this launch stays whole and unmasked until they quit. */
 export class History {
@@ -13,6 +15,8 @@ export class History {
   private leave: () => void = () => {};
   private readonly leaving = new Promise<void>((resolve) => (this.leave = resolve));
   private warned = false;
+  private readAt = 0;
+  private hasForgotten = false;
 
   constructor(
     private readonly store: HistoryStore,
@@ -21,11 +25,15 @@ export class History {
 
   /** Returns the entries oldest first, without duplicates. */
   entries(session: string): string[] {
+    // An erasure goes on in the project's other sessions after this one, so their files may change again.
+    if (this.hasForgotten && performance.now() - this.readAt > REREAD_MS) this.stored.clear();
+    if (!this.stored.has(session)) this.readAt = performance.now();
     if (!this.stored.has(session)) this.stored.set(session, this.store.read(session, this.warn));
     return [...new Set([...this.stored.get(session)!, ...this.added].toReversed())].toReversed();
   }
 
-  add(session: string, text: string): void {
+  add(session: string, entered: string): void {
+    const text = withoutTextToErase(entered);
     this.added.push(text);
     // A key that was typed after /login is not known yet, so it cannot be masked.
     if (/^\s*\/login\b/i.test(text)) return;
@@ -37,6 +45,13 @@ export class History {
         if (!this.warned) this.warn(`What you type is not kept for the next launch: ${messageOf(error)}`);
         this.warned = true;
       });
+  }
+
+  /** Drops what is held in memory, since text may have been erased from the files. */
+  forget(): void {
+    this.added.length = 0;
+    this.stored.clear();
+    this.hasForgotten = true;
   }
 
   /** From now on, nothing waits to be written. */

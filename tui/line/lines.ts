@@ -2,10 +2,10 @@
 import { closeSync, constants, openSync, readSync } from "node:fs";
 import { createInterface } from "node:readline";
 import { PassThrough } from "node:stream";
-import { type Dialog, quietly, type TextRange } from "../../core/index.ts";
+import { quietly, type TerminalDialog, type TextRange } from "../../core/index.ts";
 import { sanitize } from "../text/sanitize.ts";
 import { LineEditor, stty } from "./line-editor.ts";
-import { withTerminal } from "./read-answer.ts";
+import { readHidden, withTerminal } from "./read-answer.ts";
 
 /** Lines that reach a terminal closer together than this were pasted. */
 const PASTE_GAP_MS = 20;
@@ -36,11 +36,12 @@ function takeUnfinishedLine(): string {
 }
 
 export class Lines {
-  readonly dialog: Dialog = {
+  readonly dialog: TerminalDialog = {
     signal: new AbortController().signal,
     show: tell,
     address: (url, opened) => tell(`${opened ? "Opening" : "Open"} this address in a browser:\n\n${url}\n`),
     ask: (question, takenBack) => this.askHidden(sanitize(question), takenBack),
+    askText: (question, begun) => this.askText(sanitize(question), begun),
   };
   private readonly input = new PassThrough();
   private readonly reader = createInterface({ input: this.input, terminal: false, crlfDelay: Infinity });
@@ -116,6 +117,14 @@ export class Lines {
       process.stderr.write("\n");
       return answer?.text.trim();
     });
+  }
+
+  /** What was typed or pasted ahead is the start of the text, since it would otherwise be sent as messages. */
+  private async askText(question: string, begun = ""): Promise<string | undefined> {
+    if (!process.stdin.isTTY) return begun || this.askHidden(question);
+    this.endBurst();
+    const rest = [...this.waiting.splice(0).map(({ text }) => text), this.takeBegun()].join("\n");
+    return begun && !rest ? begun : readHidden(question, begun ? `${begun}\n${rest}` : rest);
   }
 
   close(): void {

@@ -2,6 +2,7 @@
 // whether it was pasted.
 import pLimit from "p-limit";
 import { createInterface } from "node:readline";
+import type { ReadStream } from "node:tty";
 import { type Input, Tokenizer } from "../terminal/input.ts";
 import { inForeground, isSuspended } from "../terminal/job-control.ts";
 import { graphemesOf, widthOf } from "../text/cells.ts";
@@ -22,6 +23,10 @@ interface Asking {
   /** The user has just entered a line that was no answer, so more lines may follow. */
   wasTyping?: boolean;
   signal?: AbortSignal;
+  /** The prompt is printed at once, and the answer never. */
+  isHidden?: boolean;
+  /** Where to read, if not from standard input. */
+  terminal?: ReadStream;
 }
 
 export interface Typed {
@@ -62,6 +67,7 @@ class AnswerReader {
   private readonly guard = new TypingGuard(() => this.showPrompt());
   private readonly tokenizer = new Tokenizer();
   private flushTimer: NodeJS.Timeout | undefined;
+  private readonly terminal: ReadStream;
   private draft: string;
   private prompted = false;
   private ended = false;
@@ -72,11 +78,12 @@ class AnswerReader {
     private readonly resolve: (typed: Typed) => void,
   ) {
     this.draft = asking.draft ?? "";
+    this.terminal = asking.terminal ?? process.stdin;
   }
 
   start(): void {
     const { asking } = this;
-    process.stdin.setRawMode(true).setEncoding("utf8").on("data", this.onData).on("end", this.onEnd).resume();
+    this.terminal.setRawMode(true).setEncoding("utf8").on("data", this.onData).on("end", this.onEnd).resume();
     process.on("exit", this.unmarkPastes);
     asking.signal?.addEventListener("abort", this.onAbort);
     markPastes(this, true);
@@ -85,6 +92,7 @@ class AnswerReader {
     // Waiting input is read between the timer and the immediate, however late the timer is.
     setTimeout(() => setImmediate(() => (this.takesTypedAhead = false)), TYPED_AHEAD_MS);
     this.guard.watch(asking.wasTyping === true || this.draft !== "");
+    if (asking.isHidden) this.showPrompt();
   }
 
   private readonly unmarkPastes = (): void => markPastes(this, false);
@@ -109,7 +117,7 @@ class AnswerReader {
     if (this.takesTypedAhead) this.guard.begunBefore = true;
     const added = followsEnter ? `\n${text}` : text;
     this.draft += added;
-    if (this.prompted) write(shown(added));
+    this.echo(shown(added));
   }
 
   private press(key: string): void {
@@ -125,7 +133,7 @@ class AnswerReader {
 
   private enter(): void {
     if (this.draft === "") this.guard.deliberate = this.guard.armed;
-    if (this.draft === "" && !this.guard.armed) this.guard.restart(true);
+    if (this.draft === "" && !this.guard.armed && !this.asking.isHidden) this.guard.restart(true);
     else this.guard.afterEnter(() => this.end("enter"));
   }
 
@@ -138,13 +146,17 @@ class AnswerReader {
   }
 
   private showPrompt(): void {
-    if (!this.prompted) write(this.asking.prompt + shown(this.draft));
+    if (!this.prompted) write(this.asking.prompt + (this.asking.isHidden ? "" : shown(this.draft)));
     this.prompted = true;
   }
 
   private erase(end: string): void {
     this.draft = this.draft.slice(0, this.draft.length - end.length);
-    if (this.prompted) write(erased(end));
+    this.echo(erased(end));
+  }
+
+  private echo(text: string): void {
+    if (this.prompted && !this.asking.isHidden) write(text);
   }
 
   private end(endedBy: Typed["endedBy"]): void {
@@ -155,8 +167,8 @@ class AnswerReader {
     this.asking.signal?.removeEventListener("abort", this.onAbort);
     process.off("exit", this.unmarkPastes);
     this.unmarkPastes();
-    process.stdin.off("data", this.onData).off("end", this.onEnd).setRawMode(false);
-    if (process.stdin.listenerCount("data") === 0) process.stdin.pause();
+    this.terminal.off("data", this.onData).off("end", this.onEnd).setRawMode(false);
+    if (this.terminal.listenerCount("data") === 0) this.terminal.pause();
     if (this.prompted) write("\n");
     this.resolve({ text: this.draft, deliberate, begunBefore, endedBy });
   }
@@ -166,8 +178,14 @@ export async function readAnswer(asking: Asking): Promise<Typed> {
   const nothing = { text: "", deliberate: false, begunBefore: false };
   if (isSuspended()) await inForeground();
   if (asking.signal?.aborted) return { ...nothing, text: asking.draft ?? "", endedBy: "signal" };
-  if (process.stdin.readableEnded) return { ...nothing, endedBy: "end-of-input" };
+  if ((asking.terminal ?? process.stdin).readableEnded) return { ...nothing, endedBy: "end-of-input" };
   return new Promise((resolve) => new AnswerReader(asking, resolve).start());
+}
+
+/** Reads a text without showing it. A paste keeps its lines. Undefined if the user gives up. */
+export async function readHidden(question: string, draft?: string): Promise<string | undefined> {
+  const { text, endedBy } = await withTerminal(() => readAnswer({ prompt: `${question} `, isHidden: true, draft }));
+  return endedBy === "enter" ? text.trim() : undefined;
 }
 
 /** Reads a line with Node's editor, starting from `draft`. The result is empty at the end of input. */

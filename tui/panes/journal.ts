@@ -3,6 +3,7 @@ import type { Feed } from "../chat/feed.ts";
 import { localTime } from "../../plugins/lib/format.ts";
 import type { Action, Scope } from "../keys.ts";
 import { describeEvent } from "../../plugins/lib/reports.ts";
+import { standInNote } from "../../plugins/lib/stand-ins.ts";
 import { fit, type Row, span } from "../text/rows.ts";
 import { type Hint, type Pane, dimUnlessFocused, type Rendered, titleRow, type Ui } from "./pane.ts";
 import { selectedRow, Selection } from "./selection.ts";
@@ -123,6 +124,9 @@ export class JournalPane implements Pane {
     const [event] = (await this.feed.client.events({ from: seq, limit: 1 })) as [SessionEvent];
     // The hashes alone fill a small screen, so what happened comes first.
     const { type, time, body, ...envelope } = event;
-    this.ui.showText(`Event ${seq}, ${type}`, JSON.stringify({ type, time, body, ...envelope }, null, 2));
+    this.ui.showText(
+      `Event ${seq}, ${type}${standInNote(event)}`,
+      JSON.stringify({ type, time, body, ...envelope }, null, 2),
+    );
   }
 }

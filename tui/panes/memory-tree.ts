@@ -22,6 +22,7 @@ export interface Node extends Address {
   steps?: Line[];
   /** Set on the view's own rows. */
   day?: string;
+  erased?: true;
 }
 
 const keyOf = (node: Address & Pick<Node, "steps">): string => (node.steps ? `steps ${node.id}` : nameOf(node));
@@ -103,14 +104,16 @@ export class MemoryTree {
       steps.map((line) => line.text),
       n,
     );
-    const run = { id: steps[0]!.id, n, depth: 0, text, steps };
+    const run = { id: steps[0]!.id, n, depth: 0, text, steps, erased: steps.find((line) => line.erased)?.erased };
     return this.isOpen(run) ? [run, ...steps.flatMap((line) => this.nodesOf(line, 1))] : [run];
   }
 
   private nodesOf(line: Half, depth: number): Node[] {
-    const node = { id: line.id, n: line.n, depth, text: "text" in line ? line.text : `${line.kind}: ${line.start}…` };
+    const shown = "text" in line ? { text: line.text, erased: line.erased } : { text: `${line.kind}: ${line.start}…` };
+    const node = { id: line.id, n: line.n, depth, ...shown };
     const inside = this.opened.get(nameOf(line)) ?? [];
     if (Array.isArray(inside)) return [node, ...inside.flatMap((half) => this.nodesOf(half, depth + 1))];
-    return [node, { ...node, depth: depth + 1, text: sourceOf({ ...inside, imported: undefined }), message: inside }];
+    const text = sourceOf({ ...inside, imported: undefined });
+    return [node, { ...node, depth: depth + 1, text, message: inside, erased: inside.erased }];
   }
 }

@@ -2,6 +2,7 @@ import { formatCount, type Message, nameOf, plural, readMark, type Status } from
 import type { Feed } from "../chat/feed.ts";
 import { excerpt, kilobytes, localTime } from "../../plugins/lib/format.ts";
 import type { Hit } from "../../plugins/lib/recall.ts";
+import { standInNote } from "../../plugins/lib/stand-ins.ts";
 import type { Action, Scope } from "../keys.ts";
 import { fit, highlight, type Row, span, wrap } from "../text/rows.ts";
 import type { Theme } from "../theme.ts";
@@ -20,6 +21,8 @@ function withShortMark(text: string): string {
   const { era, body } = readMark(text);
   return era === "history" ? `↓ ${body.replace(/^• /, "")}` : body;
 }
+
+const erasedMark = ({ erased }: Node, theme: Theme): Row => (erased ? [span("▨ ", theme.accent)] : []);
 
 function gaugeRow({ viewBytes, viewLimit }: Status, width: number, theme: Theme): Row {
   const size = ` ${kilobytes(viewBytes).replace(" KB", "")}/${kilobytes(viewLimit)}`;
@@ -140,8 +143,8 @@ export class MemoryPane implements Pane {
     this.select(this.tree.indexOf({ id, n: 1, message }));
   }
 
-  private showWhole({ id, kind, date, text }: Message): void {
-    this.ui.showText(`Message ${id}, ${kind}, ${localTime(date)}`, text);
+  private showWhole({ id, kind, date, text, erased }: Message): void {
+    this.ui.showText(`Message ${id}, ${kind}, ${localTime(date)}${standInNote({ erased })}`, text);
   }
 
   /** On the view's last line, the selection moves on with the chat. */
@@ -184,8 +187,11 @@ export class MemoryPane implements Pane {
     if (firstDay && shown[0] !== selected && typeof shown[1] !== "string") shown[0] = firstDay;
     return shown.flatMap((item) => {
       if (typeof item === "string") return [dayRow(item, width, theme)];
-      if (!focused)
-        return [item.steps ? fit([span(`  ↳ ${item.text}`, theme.faint)], width) : talkRow(item.text, width, theme)];
+      if (!focused) {
+        const mark = erasedMark(item, theme);
+        const row = item.steps ? [span(`  ↳ ${item.text}`, theme.faint)] : talkRow(item.text, width, theme);
+        return [fit([...mark, ...row], width)];
+      }
       return item === selected
         ? opened.map((row) => selectedRow(row, width, true, theme))
         : this.rowsOf(item, width, 1);
@@ -202,8 +208,12 @@ export class MemoryPane implements Pane {
     const text = hit ? `${hit.kind}: ${hit.snippet}` : own;
     const shown = [span(excerpt(text, maxRows > 1 ? PREVIEW_CHARACTERS : 2 * width), node.steps && theme.muted)];
     const row = [
+      ...erasedMark(node, theme),
       span(margin + marker, theme.muted),
-      span(node.steps ? "" : `${name} `, node.message ? theme.user : theme.muted),
+      span(
+        node.steps ? "" : `${name}${maxRows > 1 ? standInNote(node) : ""} `,
+        node.message ? theme.user : theme.muted,
+      ),
       ...(hit ? highlight(shown, patternOf(hit), theme.match) : shown),
     ];
     if (maxRows === 1) return [fit(row, width)];

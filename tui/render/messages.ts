@@ -2,6 +2,7 @@
 import { formatCount, type Message, type Notice, plural } from "../../core/index.ts";
 import { showsOnlyDiff, summaryOf } from "../../plugins/lib/calls.ts";
 import { excerpt, localTime } from "../../plugins/lib/format.ts";
+import { STAND_IN, standInNote } from "../../plugins/lib/stand-ins.ts";
 import { fit, gutter, indent, restyle, type Row, span, widthOfRow, wrap } from "../text/rows.ts";
 import { BOLD, PLAIN, type Style } from "../text/style.ts";
 import type { Theme } from "../theme.ts";
@@ -37,6 +38,9 @@ const lastRedrawn = (line: string): string => line.split("\r").findLast(Boolean)
 export const shownLines = (output: string): string[] =>
   output.replace(COLOUR_CODES, "").trimEnd().split("\n").map(lastRedrawn);
 
+/** It begins in the margin, where no text of a message can. */
+const standInRow = (width: number, theme: Theme): Row => fit([span(`▨ ${STAND_IN}`, theme.accent)], width);
+
 function moreRow(text: string, theme: Theme): Row {
   return [span(`… ${text}`, theme.muted)];
 }
@@ -61,20 +65,26 @@ export function renderMessage(message: Message, width: number, look: Look): Row[
   }
   // Such a note is meant for the model. The command that wrote it has already told the user.
   if (kind === "note" && !imported && !look.expanded) {
-    return [fit([span(`┆ note for the model${text && `: ${excerpt(text, width)}`}`, theme.muted)], width)];
+    return [
+      fit(
+        [span(`┆ note for the model${standInNote(message)}${text && `: ${excerpt(text, width)}`}`, theme.muted)],
+        width,
+      ),
+    ];
   }
   const isSpeech = kind === "user" || kind === "talk";
   const label = imported ? `${kind}, imported, ${localTime(date)}` : kind;
   // A side session's report says in its first words what it is.
   const isReport = kind === "work" && !message.result;
   const heading = imported || !(isSpeech || isReport) ? [fit([span(label, theme.muted)], width - 2)] : [];
+  const standIn = message.erased ? [standInRow(width, theme)] : [];
   if (kind === "talk" && text.length <= MAX_SHOWN_CHARACTERS) {
-    return agentBar([...heading, ...renderMarkdown(text, width - 2, look)], theme);
+    return [...standIn, ...agentBar([...heading, ...renderMarkdown(text, width - 2, look)], theme)];
   }
   const rows = [...heading, ...foldedText(message, width - 2, kind === "user" ? BOLD : PLAIN, look)];
   rows.push(...describeMentions(message).map((line) => fit([span(line, theme.muted)], width - 2)));
-  if (kind !== "user") return indent(rows, span("┆ ", theme.muted));
-  return onPanel(indent(rows, span("┃ ", theme.user)), width, theme);
+  if (kind !== "user") return [...standIn, ...indent(rows, span("┆ ", theme.muted))];
+  return [...standIn, ...onPanel(indent(rows, span("┃ ", theme.user)), width, theme)];
 }
 
 function markOf(state: CallState, theme: Theme): { icon: string; style: Style; note: Row } {
@@ -130,7 +140,8 @@ export function renderCard(call: Message, state: CallState, width: number, look:
   titleRows.at(-1)!.push(span("  "), ...note);
   const mostRows = call.call!.byUser ? FOLDED_OWN_OUTPUT_ROWS : FOLDED_OUTPUT_ROWS;
   const output = typeof state === "string" ? [] : renderResult(state, mostRows, width - 2, look);
-  return indent([...titleRows, ...output], span(`${icon} `, style), span("  "));
+  const standIn = call.erased || (typeof state === "object" && state.erased) ? [standInRow(width, look.theme)] : [];
+  return [...standIn, ...indent([...titleRows, ...output], span(`${icon} `, style), span("  "))];
 }
 
 /** Renders a notice from Annal to the user. The model never sees it. */

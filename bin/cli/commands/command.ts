@@ -12,6 +12,8 @@ export interface CliCommand<Flags = never> {
   flags?: Record<string, Options>;
   /** A command line, and what it does. */
   example?: [string, string];
+  /** Said in place of an error that would repeat an unknown argument. */
+  unknownArgument?: string;
   action(invocation: Invocation, flags: Flags): Promise<void>;
 }
 

@@ -4,6 +4,7 @@ import { BLAME_COMMANDS } from "../../../plugins/tools/blame/index.ts";
 import { type CliCommand, textFlag } from "./command.ts";
 import { config } from "./config.ts";
 import { doctor } from "./doctor.ts";
+import { erase } from "./erase.ts";
 import { exportSession } from "./export.ts";
 import { importHistory, memory } from "./import.ts";
 import { inspect, verify } from "./journal.ts";
@@ -40,6 +41,7 @@ export const COMMANDS: CliCommand[] = [
   subcommandOf(finish),
   builtIn("rename"),
   deleteCommand,
+  erase,
   set,
   resolve,
   builtIn("status"),

@@ -6,10 +6,12 @@ import {
   paged,
   plural,
   type SessionEvent,
+  type Verified,
 } from "../../../core/index.ts";
-import { excerpt } from "../../../plugins/lib/format.ts";
+import { excerpt, localTime, shortList } from "../../../plugins/lib/format.ts";
 import { keepHeapSmall } from "../../../tui/heap.ts";
 import { describeContext, describeEvent } from "../../../plugins/lib/reports.ts";
+import { STAND_IN } from "../../../plugins/lib/stand-ins.ts";
 import { verifyFile } from "../../services/store/verify-file.ts";
 import { whenStopped } from "../../services/signals.ts";
 import { print, tell, write } from "../output.ts";
@@ -17,6 +19,11 @@ import { signalOf, withHostProgress, withProgress } from "../progress.ts";
 import { type CliCommand, textFlag } from "./command.ts";
 import { requireFile } from "../../services/require-file.ts";
 import { wholeNumber } from "../../../plugins/lib/arguments.ts";
+
+const REQUEST_ERASED =
+  `This request has been ${STAND_IN}. The model saw it with the erased text in place of the marks, ` +
+  "and its digest was removed with that text.";
+const MOST_TIMES = 10;
 
 interface InspectFlags {
   json?: boolean;
@@ -85,7 +92,7 @@ export const inspect: CliCommand<InspectFlags> = {
     if (flags.request !== undefined) {
       const context = await client.request({ seq: wholeNumber("--request", flags.request) });
       await invocation.print(context, describeContext);
-      return tell(`This matches the request's digest, ${context.digest}.`);
+      return tell(context.erased ? REQUEST_ERASED : `This matches the request's digest, ${context.digest}.`);
     }
     if (flags.event === undefined) return listEvents(client, flags);
     const [event] = await client.events({ from: wholeNumber("--event", flags.event), limit: 1 });
@@ -93,6 +100,12 @@ export const inspect: CliCommand<InspectFlags> = {
     await print(JSON.stringify(event, null, flags.json ? undefined : 2));
   },
 };
+
+function describeErased({ erased }: Verified): string[] {
+  if (!erased) return [];
+  const times = [...new Set(erased.times.map(localTime))].reverse();
+  return [`Text was erased from ${plural(erased.events, "event")}, on ${shortList(times, MOST_TIMES)}`];
+}
 
 export const verify: CliCommand<{ file?: string; head?: string }> = {
   usage: "verify [file]",
@@ -112,9 +125,10 @@ export const verify: CliCommand<{ file?: string; head?: string }> = {
       : withProgress((show) => verifyFile(requireFile(file!, { pipes: true }), head, show)));
     const summary = `Verified ${formatCount(verified.events)} events of session ${verified.session}\nHead ${verified.head}`;
     const reviewers = (verified.reviewers ?? []).map(
-      ({ by, key, verdicts }) =>
-        `Reviewer ${excerpt(by, 100)} signed ${plural(verdicts, "verdict")} with the key ${key}`,
+      ({ by, key, verdicts, erased }) =>
+        `Reviewer ${excerpt(by, 100)} signed ${plural(verdicts, "verdict")} with the key ${key}` +
+        (erased ? `; ${formatCount(erased)} more lost that signature when the reason was erased` : ""),
     );
-    await invocation.print(verified, [summary, ...reviewers].join("\n"));
+    await invocation.print(verified, [summary, ...describeErased(verified), ...reviewers].join("\n"));
   },
 };

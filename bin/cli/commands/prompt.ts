@@ -1,7 +1,14 @@
 // Reads a prompt from the command line, a file or standard input.
 import { createReadStream, fstatSync } from "node:fs";
 import { setTimeout as delay } from "node:timers/promises";
-import { AnnalError, decodeText, formatCount, type Input, MAX_MESSAGE_BYTES } from "../../../core/index.ts";
+import {
+  AnnalError,
+  decodeText,
+  formatCount,
+  type Input,
+  MAX_MESSAGE_BYTES,
+  parseSlashLine,
+} from "../../../core/index.ts";
 import { tell } from "../output.ts";
 import { textFlag } from "./command.ts";
 import { requireFile } from "../../services/require-file.ts";
@@ -79,6 +86,12 @@ export async function readPrompt(flags: PromptFlags): Promise<Pick<Input, "text"
     parts.push(await readText(isThePrompt ? process.stdin : untilSilent(), "Standard input"));
   }
   const given = parts.filter(Boolean);
+  // What follows it is a secret, which must not become a message or a title.
+  if (parseSlashLine(given[0]?.trim() ?? "")?.name.toLowerCase() === "erase")
+    throw new AnnalError(
+      "usage",
+      "/erase is a command of the chat, so nothing was sent; `annal erase` asks for the text.",
+    );
   return { text: given.join("\n\n"), wordsEnd: given[0]?.length };
 }
 

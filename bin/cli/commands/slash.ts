@@ -19,6 +19,7 @@ import type * as Imports from "../chat-import.ts";
 import type { Invocation, NewSession } from "../invocation.ts";
 import { withHostProgress } from "../progress.ts";
 import { NEW_SESSION_FLAGS, textFlag } from "./command.ts";
+import { slashErase } from "./erase.ts";
 import type { LaunchCommand } from "./local.ts";
 import { beside, finish, worktrees } from "./worktrees.ts";
 
@@ -189,6 +190,7 @@ export const LAUNCH_COMMANDS: LaunchCommand<SessionContext>[] = [
     },
   },
   { ...bringIn, run: bringIntoChat },
+  slashErase,
 ];
 
 /** The local commands of the plugins as they are on disk now, and then the launch's own, which keep their names. */

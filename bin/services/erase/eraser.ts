@@ -7,22 +7,33 @@ import {
   type EraseTarget,
   type Host,
   messageOf,
+  type LikelySecret,
   type Methods,
   type Occurrences,
   READ_ONLY,
+  type SecretsFound,
   type SessionErased,
 } from "../../../core/index.ts";
 import { eraseInSession } from "./erase-session.ts";
 import { addJob, jobsOf, sessionsWithJobs } from "./jobs.ts";
 import { occurrencesIn } from "./occurrences.ts";
+import { joinSecrets, secretsInSession } from "./scan.ts";
 import { forksOf, othersInProject } from "./sessions.ts";
-import { checkTexts } from "./target.ts";
+import { checkTexts, erasersOf } from "./target.ts";
+
+export const TURN_IS_RUNNING = new AnnalError("locked", "A turn is running; wait for it or cancel it, and then erase.");
 
 const erasers = new WeakMap<Host, ProjectEraser>();
 
 export function eraserOf(host: Host): ProjectEraser {
   if (!erasers.has(host)) erasers.set(host, new ProjectEraser(host));
   return erasers.get(host)!;
+}
+
+/** A title may hold the text, before the erasure and where that did not reach. */
+function withErasedTitles<Result>(entries: BySession<Result>, target: EraseTarget): BySession<Result> {
+  const { sentences: erase } = erasersOf(target);
+  return entries.map((entry) => ({ ...entry, title: entry.title && erase(entry.title) }));
 }
 
 export class ProjectEraser implements Eraser {
@@ -35,10 +46,20 @@ export class ProjectEraser implements Eraser {
     const target = this.targetOf(request);
     const own = await this.findHere(target);
     const others = othersInProject(this.host.home, this.host.session.id);
-    return [
-      this.entryOf(own),
-      ...(await this.visitEach(others, "Searching", (client) => client.findErasableHere(target))),
-    ];
+    const elsewhere = await this.visitEach(others, "Searching", (client) => client.findErasableHere(target));
+    return withErasedTitles([this.entryOf(own), ...elsewhere], target);
+  }
+
+  async findSecrets(): Promise<SecretsFound> {
+    const own = await this.findSecretsHere();
+    const others = othersInProject(this.host.home, this.host.session.id);
+    const elsewhere = await this.visitEach(others, "Scanning", (client) => client.findSecretsHere());
+    return joinSecrets([this.entryOf(own), ...elsewhere]);
+  }
+
+  async findSecretsHere(): Promise<{ secrets: LikelySecret[] }> {
+    await this.lastWork;
+    return { secrets: await secretsInSession(this.host) };
   }
 
   async findHere(target: EraseTarget): Promise<Occurrences> {
@@ -49,10 +70,11 @@ export class ProjectEraser implements Eraser {
   async erase(request: EraseRequest): Promise<BySession<SessionErased>> {
     const { home, session, inbox } = this.host;
     if (!session.journal.writable) throw READ_ONLY;
-    if (inbox.busy) throw new AnnalError("locked", "A turn is running; wait for it or cancel it, and then erase.");
-    await addJob(home, session.id, { ...this.targetOf(request), others: othersInProject(home, session.id) });
+    if (inbox.busy) throw TURN_IS_RUNNING;
+    const target = this.targetOf(request);
+    await addJob(home, session.id, { ...target, others: othersInProject(home, session.id) });
     const own = await this.finish();
-    return [this.entryOf(own), ...(await this.finishOthers())];
+    return withErasedTitles([this.entryOf(own), ...(await this.finishOthers())], target);
   }
 
   finish(): Promise<SessionErased> {
@@ -62,6 +84,7 @@ export class ProjectEraser implements Eraser {
     }
     return this.inOrder(async () => {
       const result = await (host.sync ? host.sync.betweenSyncs(unlessBusy) : unlessBusy());
+      if (result?.events) host.live.notice("info", "Text has been erased from this chat.");
       if (result) return result;
       this.finishAfterTurn();
       return { events: 0, kept: 0, providers: host.session.state.providers, waiting: true };

@@ -9,10 +9,19 @@ import { removeAbandoned } from "../store/incoming.ts";
 
 const WRITE_MS = 1000;
 
-async function removeFrom(folder: string, start: string): Promise<void> {
-  for (const name of statOf(folder) ? readdirSync(folder) : []) {
-    if (name.startsWith(start)) await rm(join(folder, name), { recursive: true, force: true });
-  }
+function pathsIn(folder: string, start: string): string[] {
+  return (statOf(folder) ? readdirSync(folder) : []).flatMap((name) =>
+    name.startsWith(start) ? join(folder, name) : [],
+  );
+}
+
+export const exportsOf = (home: Home, id: string): string[] =>
+  pathsIn(join(home.path, "exports"), `annal-${shortId(id)}-`);
+
+export const oldStoresOf = (home: Home, id: string): string[] => pathsIn(join(home.path, "aside"), id);
+
+async function removeAll(paths: string[]): Promise<void> {
+  for (const path of paths) await rm(path, { recursive: true, force: true });
 }
 
 /** The always-allow rules that name the text, as one for a command with a token in it does. */
@@ -40,12 +49,12 @@ export async function eraseInFiles(home: Home, { id, projectRoot }: Session, era
   await eraseInHistory(home, id, erasing);
   if (projectRoot !== undefined && statOf(projectRoot)) await eraseInRules(home, projectRoot, erasing);
   // An export may have the text in any encoding.
-  if (erasing.changed) await removeFrom(join(home.path, "exports"), `annal-${shortId(id)}-`);
+  if (erasing.changed) await removeAll(exportsOf(home, id));
   await removeTemporaryFiles(home, id);
 }
 
 /** Removes a session's old stores. They may be damaged, so what they hold cannot be known. */
 export async function removeOldStores(home: Home, id: string): Promise<void> {
-  await removeFrom(join(home.path, "aside"), id);
+  await removeAll(oldStoresOf(home, id));
   await removeAbandoned(home);
 }

@@ -4,6 +4,8 @@ import {
   type EraseTarget,
   freeTextOf,
   type Host,
+  type Masker,
+  maskSpans,
   type Occurrence,
   type Occurrences,
   oneLine,
@@ -14,22 +16,29 @@ import { planErasure } from "./plan.ts";
 const MOST_SHOWN = 20;
 const CHARACTERS_AROUND = 40;
 
-function describe({ seq, type, time, body }: SessionEvent, erased: object): Occurrence {
-  const before = new Set(freeTextOf(type, body));
-  const text = freeTextOf(type, erased).find((each) => !before.has(each)) ?? "";
-  const mark = ERASED_MARKS.exec(text);
-  const [start, end] = mark
-    ? [mark.index - CHARACTERS_AROUND, mark.index + mark[0].length + CHARACTERS_AROUND]
-    : [0, 0];
-  const excerpt =
-    (start > 0 ? "…" : "") +
-    oneLine(text.slice(Math.max(0, start), end).toWellFormed()) +
-    (end < text.length ? "…" : "");
-  const message = type === "message" ? { id: body.id, kind: body.kind } : undefined;
-  return { seq, type, date: (type === "message" && body.date) || time, message, excerpt };
+/** The text around a place, on one line. No word is cut, since half of one could be half of another secret. */
+export function excerptAround(text: string, start: number, end: number): string {
+  const [from, to] = [start - CHARACTERS_AROUND, end + CHARACTERS_AROUND];
+  const before = from > 0 ? text.slice(from, start).replace(/^[\w+/-]*/, "…") : text.slice(0, start);
+  const after = to < text.length ? text.slice(end, to).replace(/[\w+/-]*$/, "…") : text.slice(end);
+  return oneLine((before + text.slice(start, end) + after).toWellFormed());
 }
 
-export async function occurrencesIn({ session, live }: Host, target: EraseTarget): Promise<Occurrences> {
+export function placeOf({ seq, type, time, body }: SessionEvent): Omit<Occurrence, "excerpt"> {
+  const message = type === "message" ? { id: body.id, kind: body.kind } : undefined;
+  return { seq, type, date: (type === "message" && body.date) || time, message };
+}
+
+function describe(event: SessionEvent, erased: object, masker: Masker): Occurrence {
+  const before = new Set(freeTextOf(event.type, event.body));
+  const changed = freeTextOf(event.type, erased).find((each) => !before.has(each)) ?? "";
+  // An old event may hold other secrets.
+  const text = maskSpans(changed, masker.find(changed));
+  const mark = ERASED_MARKS.exec(text);
+  return { ...placeOf(event), excerpt: mark ? excerptAround(text, mark.index, mark.index + mark[0].length) : "" };
+}
+
+export async function occurrencesIn({ session, live, masker }: Host, target: EraseTarget): Promise<Occurrences> {
   const { bodies, holders, alike } = await planErasure(session, target, {
     report: live.reporter("Searching", session.state.events),
   });
@@ -39,7 +48,7 @@ export async function occurrencesIn({ session, live }: Host, target: EraseTarget
     const event = session.event(seq);
     counts[event.type] = (counts[event.type] ?? 0) + 1;
     const list = event.type === "message" ? messages : others;
-    if (list.length < MOST_SHOWN) list.push(describe(event, bodies.get(seq)!));
+    if (list.length < MOST_SHOWN) list.push(describe(event, bodies.get(seq)!, masker()));
   }
   return { counts, first: [...messages, ...others].slice(0, MOST_SHOWN), alike, readOnly: !session.journal.writable };
 }

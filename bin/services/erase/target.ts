@@ -21,15 +21,19 @@ const MOST_TEXTS = 1000;
 /** Of a long message, this many sentences at each end are looked for, which bounds the time. */
 const SENTENCES_AT_EACH_END = 20;
 
+const refuse = (why: string): AnnalError => new AnnalError("input", `${why} Nothing was erased.`);
+
+export const TEXT_IS_TOO_LONG = refuse(
+  `A text to erase has up to ${formatCount(LONGEST_TEXT)} characters; erase its whole message.`,
+);
+
 export function checkTexts(given: string[]): string[] {
   const texts = given.map((text) => text.toWellFormed().replaceAll("\r\n", "\n").trim());
-  const refuse = (why: string): AnnalError => new AnnalError("input", `${why} Nothing was erased.`);
   if (texts.length > MOST_TEXTS) throw refuse(`Up to ${formatCount(MOST_TEXTS)} texts can be erased at once.`);
   for (const text of texts) {
     if (text.length < SHORTEST_TEXT)
       throw refuse(`A text to erase has at least ${SHORTEST_TEXT} characters; give more of it.`);
-    if (text.length > LONGEST_TEXT)
-      throw refuse(`A text to erase has up to ${formatCount(LONGEST_TEXT)} characters; erase its whole message.`);
+    if (text.length > LONGEST_TEXT) throw TEXT_IS_TOO_LONG;
     if (ERASED_MARKS.test(text))
       throw refuse("That text has the mark of an earlier erasure in it; give the part before or after the mark.");
   }

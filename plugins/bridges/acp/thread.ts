@@ -26,7 +26,8 @@ import { Questions } from "./questions.ts";
 import { endOfChat } from "./replay.ts";
 import { Transcript } from "./transcript.ts";
 
-const REPLACED = "Another branch has taken this session's place, so this thread may show turns that it lacks.";
+const REPLACED =
+  "An erasure or another branch has changed this session, so this thread may show text that it no longer has. Open the thread again.";
 
 interface Prompt {
   controller: AbortController;
@@ -238,7 +239,7 @@ export class Thread {
     const message = messageOfPrompt(blocks, this.transcript.cwd);
     // Text that starts with a slash and names no command, such as a path, is a message.
     const { name, args = "" } = parseSlashLine(message.text.trim()) ?? {};
-    const isNamed = (each: { name: string }): boolean => each.name === name;
+    const isNamed = (each: { name: string }): boolean => each.name === name || each.name === name?.toLowerCase();
     let command = name ? (await this.commands()).find(isNamed) : undefined;
     // Supplying the servers waits for a pull, which a local command need not.
     if (!command || command.inHost) await this.supplyServers();

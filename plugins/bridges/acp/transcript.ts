@@ -1,6 +1,7 @@
 // Shows the chat in a thread: messages, streamed text, and the status of each call.
 import type { PlanEntry, ToolCall, ToolCallUpdate } from "@agentclientprotocol/sdk";
 import { clipMiddle, type Message, type Notification, toMessage } from "annal/plugin";
+import { STAND_IN, standInNote } from "../../lib/stand-ins.ts";
 import { callIdOf, describeCall, describeResult, planOf } from "./calls.ts";
 import { textContent } from "./content.ts";
 import type { Editor } from "./editor.ts";
@@ -48,17 +49,27 @@ export class Transcript {
   /** Imported calls, results and notes are not shown in a thread. */
   private show(message: Message): void {
     const { kind, text, call, result } = message;
+    // A thread has no place for a label, so it comes in Annal's voice, where the user's text cannot.
+    if (message.erased && (kind === "talk" || kind === "user"))
+      this.editor.chunk(
+        "agent_thought_chunk",
+        `Message ${message.id}${text ? ", which follows," : ""} was ${STAND_IN}.\n\n`,
+      );
     if (kind === "talk") this.reply.finish(text);
-    if (kind === "user") this.editor.chunk("user_message_chunk", clipMiddle(text, MAX_CHARACTERS));
+    if (kind === "user" && (text || !message.erased))
+      this.editor.chunk("user_message_chunk", clipMiddle(text, MAX_CHARACTERS));
     if (call) {
       const described = describeCall(message, this.cwd);
+      described.title += standInNote(message);
       this.calls.set(message.id, described);
       this.plans.set(message.id, planOf(message));
       this.editor.update({ sessionUpdate: "tool_call", ...described });
     }
     if (result && this.calls.has(result.call)) {
       const entries = result.outcome === "done" && this.plans.get(result.call);
-      this.updateCall(result.call, describeResult(message, this.cwd));
+      const { title } = this.calls.get(result.call)!;
+      const marked = message.erased && !title.endsWith(standInNote(message)) && { title: title + standInNote(message) };
+      this.updateCall(result.call, { ...describeResult(message, this.cwd), ...marked });
       this.calls.delete(result.call);
       this.plans.delete(result.call);
       if (entries) this.editor.update({ sessionUpdate: "plan", entries });

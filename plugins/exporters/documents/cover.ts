@@ -22,11 +22,14 @@ export async function verifiedCover(client: Client, range: ExportOptions): Promi
   const [first] = await client.messages({ from, limit: Math.min(1, to + 1) });
   const [last] = first ? await client.messages({ from: to, limit: 1 }) : [];
   const firstChecked = whole ? 0 : first!.seq;
-  const { session, head, events } = await client.verify({ from: firstChecked });
+  const { session, head, events, erased } = await client.verify({ from: firstChecked });
 
   const span = from === to ? `message ${from}` : `messages ${from} to ${to}`;
   const count = whole ? plural(to + 1, "message") : `An excerpt: ${span} of ${formatCount(messages)}`;
   const checked = whole ? `all ${plural(events, "event")}` : `events ${firstChecked} to ${events - 1}`;
+  const standIns = erased
+    ? ` Text was erased from ${plural(erased.events, "event")}, and each such message says so.`
+    : "";
   // A title may be the text of a message: a child's is its task.
   const shownTitle = (await leavesMessagesOut(client, range)) ? "" : oneLine(title ?? "").trim();
   return {
@@ -35,6 +38,6 @@ export async function verifiedCover(client: Client, range: ExportOptions): Promi
     extent: first && last ? `${count} · ${periodOf([first.date, last.date])}` : count,
     head,
     headSeq: events - 1,
-    proof: `The signatures and links of ${events === 1 ? "its one event" : checked} were verified at export.`,
+    proof: `The signatures and links of ${events === 1 ? "its one event" : checked} were verified at export.${standIns}`,
   };
 }

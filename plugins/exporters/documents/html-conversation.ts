@@ -1,6 +1,7 @@
 // Renders the conversation as HTML: messages as articles, and each call with its result as a card.
 import { byteLength, type Client, type ExportOptions, type Message, oneLine, plural } from "annal/plugin";
 import { ellipsized, lineCount } from "../../lib/format.ts";
+import { STAND_IN } from "../../lib/stand-ins.ts";
 import { figuresOf } from "./html-attachments.ts";
 import { codeBlock, renderDiff } from "./html-code.ts";
 import { plainText, prose } from "./html-prose.ts";
@@ -32,8 +33,8 @@ const extentOf = (text: string): string => `${plural(lineCount(text), "line")}, 
 
 const previewOf = (text: string): string => oneLine(ellipsized(text, PREVIEW_BYTES));
 
-function heading({ id, kind, date, imported, call }: Message): Markup {
-  const notes = [momentOf(date).time, imported && "imported", call?.byUser && "run by the user"];
+function heading({ id, kind, date, imported, call, erased }: Message): Markup {
+  const notes = [momentOf(date).time, imported && "imported", call?.byUser && "run by the user", erased && STAND_IN];
   return markup`
     <header>
       <b>${SPEAKERS[kind] ?? kind}</b> ${notes.filter(Boolean).join(" · ")} <a href="#m${id}">#${id}</a>
@@ -70,7 +71,7 @@ function card({ message, echo = message.kind === "echo" ? message : undefined }:
     <div class="card ${state}">
       <details>
         <summary>
-          <b>${previewOf(call?.name ?? name)}</b> <span>${previewOf(call?.subject ?? echo!.text)}</span> <small>${note}</small>
+          <b>${previewOf(call?.name ?? name)}</b> <span>${previewOf(call?.subject ?? echo!.text)}</span> <small>${note}${(message.erased ?? echo?.erased) && ` · ${STAND_IN}`}</small>
         </summary>
         ${call && part(message, fields ? markup`<dl>${fields}</dl>` : codeBlock(call.written))}
         ${echo && part(echo, codeBlock(echo.text))}

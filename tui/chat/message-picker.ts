@@ -4,11 +4,15 @@ import type { Hint, Rendered, Ui } from "../panes/pane.ts";
 import { fit, span } from "../text/rows.ts";
 import type { Transcript } from "./transcript.ts";
 
-export interface ForkPoint {
-  /** The last event that the fork copies. The default is the head. */
-  at?: number | string;
-  /** What the fork's composer starts with, in place of this chat's draft. */
-  draft?: string;
+/** What a message is picked for. */
+export interface Purpose {
+  /** What Enter does, in a word. */
+  verb: string;
+  /** What would be done with the message, which `name` stands for, and a remark. */
+  describe(name: string, message: Message | undefined): [what: string, remark: string];
+  choose(message: Message): Promise<void> | void;
+  /** Called when the picker closes, with or without a choice. */
+  closed?(): void;
 }
 
 type Wanted = (message: Message) => boolean;
@@ -28,8 +32,8 @@ const MOVES: Partial<Record<Action, [step: 1 | -1, Wanted]>> = {
   "scroll-down": [1, isUsers],
 };
 
-/** Walks through the transcript to the message at which a fork begins. */
-export class ForkPicker {
+/** Walks through the transcript to a message. */
+export class MessagePicker {
   private chosen: Message | undefined;
   private closed = false;
   /** Messages load on demand, and keys must still act in order. */
@@ -39,7 +43,7 @@ export class ForkPicker {
   constructor(
     private readonly ui: Ui,
     private readonly transcript: Transcript,
-    private readonly onChoice: (point: ForkPoint) => Promise<void>,
+    private readonly purpose: Purpose,
   ) {
     const { markedId, pages } = transcript;
     this.inOrder(async () => {
@@ -51,29 +55,33 @@ export class ForkPicker {
   act(action: Action): boolean {
     const move = MOVES[action];
     if (move) this.inOrder(() => this.chosen && this.move(this.chosen.id + move[0], ...move));
-    else if (action === "send") this.inOrder(() => this.chosen && this.onChoice(this.pointOf(this.chosen)));
+    else if (action === "send") this.inOrder(() => this.chosen && this.purpose.choose(this.chosen));
     return move !== undefined || action === "send";
   }
 
   close(): void {
     this.closed = true;
     this.transcript.follow();
+    this.purpose.closed?.();
   }
 
   render(width: number): Rendered {
     const { theme } = this.ui.look;
     const name = this.chosen ? `message ${formatCount(this.chosen.id)}` : "…";
-    const what = this.chosen && isUsers(this.chosen) ? `Edit ${name} in a fork` : `Fork after ${name}`;
-    return {
-      rows: [fit([span(what, theme.accent), span("  This chat and your files stay as they are.", theme.muted)], width)],
-    };
+    const [what, remark] = this.purpose.describe(name, this.chosen);
+    return { rows: [fit([span(what, theme.accent), span(`  ${remark}`, theme.muted)], width)] };
   }
 
   hints(): Hint[] {
-    return [["send", "fork"], { key: "↑↓", does: "move" }, ["scroll-up", "your earlier message"], ["cancel", "close"]];
+    return [
+      ["send", this.purpose.verb],
+      { key: "↑↓", does: "move" },
+      ["scroll-up", "your earlier message"],
+      ["cancel", "close"],
+    ];
   }
 
-  private inOrder(work: () => Promise<void> | undefined): void {
+  private inOrder(work: () => Promise<void> | void): void {
     const done = this.lastKey.then(() => (this.closed ? undefined : work()));
     this.lastKey = done.catch(() => {});
     this.ui.attempt(done);
@@ -88,10 +96,5 @@ export class ForkPicker {
       this.chosen = message;
       return this.transcript.reveal(id);
     }
-  }
-
-  private pointOf(message: Message): ForkPoint {
-    if (isUsers(message)) return { at: message.seq - 1, draft: message.text };
-    return { at: ((message.call && this.transcript.pages.resultOf(message.id)) || message).seq };
   }
 }

@@ -1,0 +1,102 @@
+// Runs `annal erase`.
+import { openSync } from "node:fs";
+import { ReadStream } from "node:tty";
+import {
+  AnnalError,
+  type Client,
+  decodeText,
+  type EraseRequest,
+  MAX_MESSAGE_BYTES,
+  quietly,
+} from "../../../core/index.ts";
+import { readHidden } from "../../../tui/line/read-answer.ts";
+import { TEXT_IS_TOO_LONG } from "../../services/erase/target.ts";
+import type { Invocation } from "../invocation.ts";
+import { ask, print, tell } from "../output.ts";
+import { describeOutcome, outcomeOf } from "./outcome.ts";
+import { describeUnsearched, type Preview, previewOf } from "./preview.ts";
+import { describeSecrets, NO_SECRETS_FOUND, requestFor, secretsChosen, withoutTexts } from "./secrets.ts";
+import { requireErasable, watchOnTerminal } from "./steps.ts";
+
+export interface EraseFlags {
+  message?: string;
+  scan?: boolean;
+}
+
+/** The exit status when a session or a remote may still hold the text. */
+const INCOMPLETE = 5;
+
+async function readStandardInput(): Promise<string> {
+  const chunks: Buffer[] = [];
+  let size = 0;
+  for await (const chunk of process.stdin as AsyncIterable<Buffer>) {
+    if ((size += chunk.length) > MAX_MESSAGE_BYTES) throw TEXT_IS_TOO_LONG;
+    chunks.push(chunk);
+  }
+  return decodeText(Buffer.concat(chunks), "Standard input");
+}
+
+async function readText(): Promise<EraseRequest> {
+  const text = await (process.stdin.isTTY ? readHidden("The text to erase (it is not shown):") : readStandardInput());
+  if (text?.trim()) return { texts: [text] };
+  throw new AnnalError(
+    "usage",
+    "No text was given, so nothing was erased. Type or pipe one, or use --message or --scan.",
+  );
+}
+
+/** Undefined if nothing was found. */
+async function scan(invocation: Invocation, client: Client): Promise<EraseRequest | undefined> {
+  const { json, yes } = invocation.flags;
+  const { secrets, unsearched } = await watchOnTerminal(client)("Scanning", () => client.findSecrets());
+  const listed = { erased: false, secrets: secrets.map(withoutTexts), unsearched };
+  for (const line of describeUnsearched(unsearched)) tell(line);
+  if (secrets.length === 0) {
+    if (unsearched.length > 0) process.exitCode = INCOMPLETE;
+    await invocation.print(listed, NO_SECRETS_FOUND);
+    return undefined;
+  }
+  tell(describeSecrets(secrets));
+  const chosen = yes
+    ? secrets
+    : secretsChosen(await ask("Which should go? Give numbers, as in 1 3-5. [numbers/all/NONE]"), secrets);
+  if (chosen.length > 0) return requestFor(chosen);
+  if (json) await print(JSON.stringify(listed));
+  throw new AnnalError("input", "Nothing was erased; choose some, or add --yes for all.");
+}
+
+/** Once the text has used up standard input, the question goes to the terminal that shows the preview. */
+async function isAgreed({ question, drastic }: Preview): Promise<boolean> {
+  const isUsedUp = process.stdin.readableEnded;
+  const file = isUsedUp && process.stderr.isTTY ? quietly(() => openSync("/dev/tty", "r")) : undefined;
+  if (isUsedUp && file === undefined) return false;
+  const terminal = file === undefined ? undefined : new ReadStream(file);
+  const answer = await ask(`${question} ${drastic ? "[all/N]" : "[y/N]"}`, terminal).finally(() => terminal?.destroy());
+  return (drastic ? /^all$/i : /^y(es)?$/i).test(answer);
+}
+
+export async function eraseFromShell(invocation: Invocation, flags: EraseFlags): Promise<void> {
+  const { yes, json } = invocation.flags;
+  // A text goes from the whole project, but an id means another message in each session.
+  const session = flags.message === undefined ? invocation.existing() : invocation.chosen();
+  if (!session)
+    throw new AnnalError("not-found", "This project has no chat; name the message's session with --session.");
+  // The session stays free for others while the user types.
+  const text = flags.message === undefined && !flags.scan ? await readText() : undefined;
+  const client = await invocation.open(session);
+  await requireErasable(client);
+  const request = text ?? (flags.scan ? await scan(invocation, client) : { message: Number(flags.message) });
+  if (!request) return;
+
+  const watch = watchOnTerminal(client);
+  const found = await watch("Searching", () => client.findErasable(request));
+  const preview = previewOf(invocation.home, request, found);
+  tell(preview.text);
+  if (!yes && !(await isAgreed(preview))) {
+    if (json) await print(JSON.stringify({ erased: false, found }));
+    throw new AnnalError("input", `Nothing was erased; answer ${preview.drastic ? "all" : "y"}, or add --yes.`);
+  }
+  const outcome = outcomeOf(found, await watch("Erasing", () => client.erase(request)));
+  await invocation.print({ erased: true, found, ...outcome }, describeOutcome(outcome, request));
+  if (!outcome.complete) process.exitCode = INCOMPLETE;
+}
