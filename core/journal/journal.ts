@@ -24,7 +24,7 @@ const eventKey = (seq: number): string => `e${sortable(seq)}`;
 /** More events than LevelDB's two write-ahead logs of 4 MB can hold. */
 const MAX_EVENTS_IN_LOG = 40_000;
 
-const CACHE_CHARACTERS = 3_000_000;
+const CACHE_CHARACTERS = 5_000_000;
 const ENVELOPE_CHARACTERS = 500;
 
 const FIRST_SWEEP_MS = 3000;

@@ -12,7 +12,7 @@ export async function measureImport() {
     writeChat(join(annal.cwd, "history.jsonl"), messages);
     for (const name of [`import ${messages}`, `import ${messages} again`]) {
       const used = await runMetered(annal, "import", "history.jsonl", "--compactor", "extractive");
-      report(name, messages / used.seconds, "messages/s", "2000 messages/s");
+      report(name, messages / used.seconds, "messages/s", "4000 messages/s");
       report(`${name}: for each second of CPU`, messages / used.cpuSeconds, "messages");
       report(`${name}: peak heap and buffers`, used.heapMegabytes, "MB");
       report(`${name}: peak resident memory`, used.peakMegabytes, "MB", "400 MB");

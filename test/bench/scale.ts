@@ -32,10 +32,10 @@ function reportOn({ chat, samples }: Visitor, smallest: Visitor) {
   const hitRate = (100 * samples.hits.filter(Boolean).length) / samples.hits.length;
   report(`  that talk is in the request, of ${samples.hits.length}`, hitRate, "%");
   timed("a step that reads a file", "step", "at most 15");
-  timed("a step that recalls", "recall", `under ${chat.messages > 100_000 ? 1000 : 150}`);
+  timed("a step that recalls", "recall", `under ${chat.messages > 100_000 ? 200 : 60}`);
 
   const rateOf = ({ messages, importSeconds }: Visitor["chat"]) => messages / importSeconds;
-  report("import, extractive", rateOf(chat), "a second", "2000 or more");
+  report("import, extractive", rateOf(chat), "a second", "4000 or more");
   if (chat !== smallest.chat)
     report(`  against ${smallest.chat.messages}`, rateOf(chat) / rateOf(smallest.chat), "times");
   report("  peak resident memory", chat.importMegabytes, "MB", "under 400");

@@ -17,8 +17,11 @@ function signsIn(later: string, stated: string): number {
   return signs.reduce((sum, has, at) => sum + (has ? DOUBTS.signs[at]! : 0), 0);
 }
 
-/** The user's later short messages that have a word of both the query and the hit, and a sign of change. The likeliest is first. */
-export async function doubtsOf(hit: Examined, search: CorrectionSearch): Promise<Examined[]> {
+/**
+ * The user's later short messages that have a word of both the query and the hit, and a sign of change. The likeliest is first.
+ * It reads no further once it has `enough`.
+ */
+export async function doubtsOf(hit: Examined, search: CorrectionSearch, enough: number): Promise<Examined[]> {
   const { messages, talk, query, pace } = search;
   const { text, date } = messages.get(hit.id);
   const stated = sentencesAround(text, hit.span);
@@ -38,11 +41,13 @@ export async function doubtsOf(hit: Examined, search: CorrectionSearch): Promise
   const ids = new Set([...idsBy(DOUBTS.read, (id) => id), ...idsBy(DOUBTS.read, (id) => messages.count() - id)]);
 
   const ofStated = new Examiner(queryOf(wordsIn(stated).slice(0, 24)));
-  const doubts = [...ids].flatMap((id) => {
+  const doubts: Examined[] = [];
+  for (const id of ids) {
     const message = messages.get(id);
     const signs = message.leftOut || Date.parse(message.date) < Date.parse(date) ? 0 : signsIn(message.text, stated);
     const score = signs && signs + matches.weightOf(examiner.heldIn(message.text) & shared);
-    return (score > 0 && ofStated.examine({ id, score, passage: 0 }, message)) || [];
-  });
+    const doubt = score > 0 && ofStated.examine({ id, score, passage: 0 }, message);
+    if (doubt && doubts.push(doubt) >= enough) break;
+  }
   return doubts.sort((a, b) => b.score - a.score || b.id - a.id);
 }

@@ -19,7 +19,8 @@ const READ = 24;
 const ACKNOWLEDGEMENT_CHARACTERS = 30;
 /** What the tags around a piece take, with its id and date. */
 const TAG_BYTES = 90;
-/** An excerpt that may get this is shorter by as much. */
+/** An excerpt that does not fit is tried at this length. */
+const SHORT_EXCERPT_CHARACTERS = 250;
 export const WARNING = "\n[Later talk may have changed this.]";
 /** A message of up to this many characters is recalled whole. */
 const WHOLE_CHARACTERS = 500;
@@ -78,6 +79,22 @@ function scorerOf(
   };
 }
 
+/** Both lists are sorted by score. `answers` are replies to earlier askings of the question, and reports of those. */
+function inOrderOfUse({ messages }: Chat, statements: Hit[], answers: Hit[]): Hit[] {
+  const isReport = ({ id }: Hit): boolean => messages.get(id).kind === "work";
+  const byQuestion = new Map<string, number[]>();
+  for (const hit of answers) {
+    const question = isReport(hit) ? "" : hit.lenders.map((id) => messages.get(id).text).join();
+    byQuestion.set(question, [...(byQuestion.get(question) ?? []), hit.id]);
+  }
+  // The first answer may be the source of the others, and the last may be the only one that still holds.
+  const kept = [...byQuestion.values()].flatMap((ids) => [Math.min(...ids), Math.max(...ids)]);
+  const all = [...statements, ...answers.filter(({ id }) => kept.includes(id))].sort(byScore);
+  const strong = all.filter(({ score }) => score >= RECALLED.ofBest * all[0]!.score);
+  const [first] = strong;
+  return [...new Set([...(first && !isReport(first) ? [first] : []), ...statements.slice(0, 1), ...strong])];
+}
+
 async function hitsOf(chat: Chat, talk: TalkSegment[], topic: Topic, wish: Wish, pace: Pace): Promise<Group[]> {
   const { messages } = chat;
   const allows = (message: Message): boolean => isTalk(message) && !wish.isInSight(message.id);
@@ -121,17 +138,7 @@ async function hitsOf(chat: Chat, talk: TalkSegment[], topic: Topic, wish: Wish,
         return score > 0 ? [{ ...examined, score, lenders: lenders.reverse() }] : [];
       })
       .sort(byScore);
-  const [statements, answers] = [confirmed(candidatesOf(false)), confirmed(candidatesOf(true))];
-  const bestScore = Math.max(statements[0]?.score ?? 0, answers[0]?.score ?? 0);
-  const isStrong = ({ score }: Hit): boolean => score >= RECALLED.ofBest * bestScore;
-  // Of the answers, the first may be the source of the others, and the last may be the only one that still holds.
-  const inOrder = answers.filter(isStrong).sort((a, b) => a.id - b.id);
-  const hits = [
-    ...statements.slice(0, 1),
-    ...inOrder.slice(-1),
-    ...inOrder.slice(0, 1),
-    ...statements.filter(isStrong),
-  ];
+  const hits = inOrderOfUse(chat, confirmed(candidatesOf(false)), confirmed(candidatesOf(true)));
 
   const groups: Group[] = [];
   const search = { messages, talk, query: queryOf(topic.concepts), allows: isTalk, pace, isUnasked: true };
@@ -140,19 +147,23 @@ async function hitsOf(chat: Chat, talk: TalkSegment[], topic: Topic, wish: Wish,
     if (groups.some(({ pieces }) => pieces.some(({ id, snippet }) => id === hit.id || snippet === hit.snippet)))
       continue;
     const pieces = [...hit.lenders.flatMap((id) => read(id) ?? []), hit, ...(await correctionsOf(hit, search))];
-    groups.push({ hit: hit.id, pieces, doubts: await doubtsOf(hit, search) });
+    groups.push({
+      hit: hit.id,
+      pieces,
+      doubts: await doubtsOf(hit, search, groups.length === 0 ? Infinity : DOUBTS.shown + 1),
+    });
   }
   return groups;
 }
 
-function pieceOf({ messages }: Chat, { id, span }: Examined, shorter: number): Recalled {
+function pieceOf({ messages }: Chat, { id, span }: Examined, length: number): Recalled {
   const { kind, date, text, imported } = messages.get(id);
   return {
     id,
     kind,
     date,
     imported,
-    text: text.length <= WHOLE_CHARACTERS ? text : excerptFrom(text, span, EXCERPT_CHARACTERS - shorter),
+    text: text.length <= WHOLE_CHARACTERS ? text : excerptFrom(text, span, length),
   };
 }
 
@@ -167,14 +178,15 @@ export async function recalledTalk(chat: Chat, wish: Wish): Promise<Recalled[]> 
     const groups: Group[] = [];
     for (const topic of topics) groups.push(...(await hitsOf(chat, talk, topic, wish, pace)));
     const isUnseen = ({ id }: Examined): boolean => !isInSight(id) && !pieces.some((piece) => piece.id === id);
-    const add = (wanted: Examined[], more = 0): boolean => {
-      const added = wanted.filter(isUnseen).map((each) => pieceOf(chat, each, more));
-      const bytes = added.reduce((sum, { text }) => sum + byteLength(text) + TAG_BYTES, more);
-      if (bytes > room) return false;
-      pieces.push(...added);
-      room -= bytes;
-      return true;
-    };
+    const add = (wanted: Examined[], more = 0): boolean =>
+      [EXCERPT_CHARACTERS, SHORT_EXCERPT_CHARACTERS].some((length) => {
+        const added = wanted.filter(isUnseen).map((each) => pieceOf(chat, each, length));
+        const bytes = added.reduce((sum, { text }) => sum + byteLength(text) + TAG_BYTES, more);
+        if (bytes > room) return false;
+        pieces.push(...added);
+        room -= bytes;
+        return true;
+      });
     // A statement is never shown without its correction.
     const shown = groups.filter((group) => add(group.pieces, group.doubts.length > 0 ? WARNING.length : 0));
     for (const doubt of shown[0]?.doubts.slice(0, DOUBTS.shown) ?? []) add([doubt]);

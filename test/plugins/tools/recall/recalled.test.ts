@@ -149,7 +149,10 @@ describe("recalled talk", () => {
         const { chat, history } = memoryChat([user("Our staging proxy is on port 48213.")]);
         for (let at = 0; at < 30; at++) {
           const wish = { topics: topicsOf(QUESTION), bytes: 1000, isInSight: () => false };
-          expect((await recalledTalk(chat, wish))[0]?.id, `after ${at}`).to.equal(0);
+          expect(
+            (await recalledTalk(chat, wish)).map(({ id }) => id),
+            `after ${at}`,
+          ).to.include(0);
           history.push(...asking(at));
         }
       }
