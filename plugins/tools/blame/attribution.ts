@@ -2,7 +2,7 @@
 // that the one before it finds its lines and their neighbours as it left them. docs/internals/blame.md has the rules.
 import type { Change, Row } from "./changes.ts";
 import { findMatches, type Match, placesOf } from "./matches.ts";
-import { type Line, type Stream, streamOf } from "./tokens.ts";
+import { type Line, type Stream, streamOf, tokensIn } from "./tokens.ts";
 
 /** Replaces `length` tokens from `to` on with some lines. */
 interface Splice {
@@ -21,6 +21,7 @@ export class Attribution<Edit> {
   /** The text before the edits so far. A line that they removed has a negative index. */
   private text: Stream;
   private restoredLines = 0;
+  private taken = new Uint8Array();
 
   constructor(private readonly lines: Line[]) {
     this.authors = lines.map(() => undefined);
@@ -34,7 +35,8 @@ export class Attribution<Edit> {
   /** Call it with each edit, newest first. For changes to another file, `isCopy` says whether some tokens are still there. */
   goBack(edit: Edit, changes: Change[], isCopy?: (tokens: Int32Array) => boolean): void {
     if (changes.length === 0) return;
-    const taken = new Uint8Array(this.text.tokens.length);
+    if (this.taken.length < this.text.tokens.length) this.taken = new Uint8Array(2 * this.text.tokens.length);
+    const taken = this.taken.fill(0);
     const splices: Splice[] = [];
     for (const { start, rows } of changes) {
       const after = rows.filter(({ sign }) => sign !== "-");
@@ -119,29 +121,41 @@ export class Attribution<Edit> {
     return line;
   }
 
+  /** It works in place and from the end, since a long file may have thousands of edits. */
   private apply(splices: Splice[]): void {
-    if (splices.length === 0) return;
-    const parts: Stream[] = [];
-    let kept = 0;
-    const keepUntil = (end: number): unknown =>
-      parts.push({ tokens: this.text.tokens.subarray(kept, end), lines: this.text.lines.subarray(kept, end) });
-    for (const { to, length, lines } of splices.sort((a, b) => a.to - b.to || a.length - b.length)) {
-      keepUntil(to);
-      kept = Math.max(kept, to + length);
-      const restored = streamOf(lines);
-      parts.push({ tokens: restored.tokens, lines: restored.lines.map((line) => -2 - this.restoredLines - line) });
-      this.restoredLines += lines.length;
+    const restored = splices.reduce((sum, { lines }) => sum + tokensIn(lines).length, 0);
+    let { length } = this.text.tokens;
+    const withRoom = (old: Int32Array): Int32Array => {
+      const whole = new Int32Array(old.buffer);
+      if (whole.length >= length + restored) return whole;
+      const larger = new Int32Array(2 * (length + restored));
+      larger.set(old);
+      return larger;
+    };
+    const [tokens, lines] = [withRoom(this.text.tokens), withRoom(this.text.lines)];
+    for (const splice of joinSplices(splices).reverse()) {
+      const added = streamOf(splice.lines);
+      for (const each of [tokens, lines]) each.copyWithin(splice.to + added.tokens.length, splice.to + splice.length, length);
+      tokens.set(added.tokens, splice.to);
+      lines.set(added.lines.map((line) => -2 - this.restoredLines - line), splice.to);
+      this.restoredLines += splice.lines.length;
+      length += added.tokens.length - splice.length;
     }
-    keepUntil(this.text.tokens.length);
-    const length = parts.reduce((sum, { tokens }) => sum + tokens.length, 0);
-    this.text = { tokens: new Int32Array(length), lines: new Int32Array(length) };
-    let at = 0;
-    for (const { tokens, lines } of parts) {
-      this.text.tokens.set(tokens, at);
-      this.text.lines.set(lines, at);
-      at += tokens.length;
-    }
+    this.text = { tokens: tokens.subarray(0, length), lines: lines.subarray(0, length) };
   }
+}
+
+/** Sorts them, and makes one of those that touch. */
+function joinSplices(splices: Splice[]): Splice[] {
+  const joined: Splice[] = [];
+  for (const splice of splices.sort((a, b) => a.to - b.to)) {
+    const last = joined.at(-1);
+    if (last && splice.to <= last.to + last.length) {
+      last.length = Math.max(last.length, splice.to + splice.length - last.to);
+      if (splice.lines.length > 0) last.lines = last.lines.concat(splice.lines);
+    } else joined.push(splice);
+  }
+  return joined;
 }
 
 /** Takes out the added rows that were found, and puts the removed ones back wherever the edit still stands. */

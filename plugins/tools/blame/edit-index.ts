@@ -9,6 +9,7 @@ const CHUNK_NUMBERS = 16_384;
 /** Fewer new events than this are read again each time, which costs less than a write. */
 const LEAST_WRITTEN_EVENTS = 64;
 const MOST_SUMMARY_KEYS = 1000;
+const LOW_BITS = 0xfffff;
 const SLICE_MS = 8;
 
 /** The index covers the first `events` events, and `sig` is that of the last. It has `numbers` keys and seqs in all. */
@@ -82,6 +83,7 @@ function* range(from: number, until: number, earlier: number[] = []): Generator<
 }
 
 function joined(first: Int32Array, second: number[]): Int32Array {
+  if (second.length === 0) return first;
   const both = new Int32Array(first.length + second.length);
   both.set(first);
   both.set(second, first.length);
@@ -89,7 +91,7 @@ function joined(first: Int32Array, second: number[]): Int32Array {
 }
 
 async function summarize({ store, session }: PluginContext, messages: number, pairs?: Int32Array): Promise<void> {
-  const keys = pairs && [...new Set(pairs.filter((key, at) => at % 2 === 0 && isHash(key)))];
+  const keys = pairs && pairs.length <= CHUNK_NUMBERS && [...new Set(pairs.filter((key, at) => at % 2 === 0 && isHash(key)))];
   const summary: Summary =
     keys && keys.length <= MOST_SUMMARY_KEYS ? { session, messages, keys } : { session, messages: 0 };
   const held = await store.getBackedUp<Summary>(SUMMARY, () => ({ session, messages: 0 }));
@@ -128,7 +130,11 @@ export function countBefore(seqs: number[], seq: number): number {
 
 function seqsUnder(pairs: Int32Array, keys: number[]): Map<number, number[]> {
   const found = new Map(keys.map((key) => [key, [] as number[]]));
-  for (let at = 0; at < pairs.length; at += 2) found.get(pairs[at]!)?.push(pairs[at + 1]!);
+  // A table of the keys' low bits rules out most pairs sooner than the map can.
+  const mayBeWanted = new Uint8Array(LOW_BITS + 1);
+  for (const key of keys) mayBeWanted[key & LOW_BITS] = 1;
+  for (let at = 0; at < pairs.length; at += 2)
+    if (mayBeWanted[pairs[at]! & LOW_BITS]) found.get(pairs[at]!)?.push(pairs[at + 1]!);
   return found;
 }
 

@@ -37,6 +37,20 @@ export interface Search {
   relation: "same" | "likely" | "other";
 }
 
+/** The places that have the whole pattern. This is the usual case, and a search for its longest token finds them quickly. */
+function wholeRunsOf(pattern: Int32Array, file: Int32Array): Match[] {
+  const { length } = pattern;
+  let key = 0;
+  for (let at = 1; at < length; at++) if (weightOf(pattern, at, at + 1) > weightOf(pattern, key, key + 1)) key = at;
+  const runs: Match[] = [];
+  for (let found = file.indexOf(pattern[key]!, key); found >= 0; found = file.indexOf(pattern[key]!, found + 1)) {
+    let equal = 0;
+    while (equal < length && pattern[equal] === file[found - key + equal]) equal++;
+    if (equal === length) runs.push({ at: 0, to: found - key, length });
+  }
+  return runs;
+}
+
 /** The longest runs of equal tokens around each seed. */
 function runsOf(pattern: Int32Array, file: Int32Array): Match[] {
   const seed = Math.min(SEED_TOKENS, pattern.length);
@@ -91,7 +105,9 @@ class Matcher {
   takeLongRuns(): void {
     const { pattern, file, near = 0 } = this.search;
     const distance = ({ at, to }: Match): number => Math.abs(file.lines[to]! - pattern.lines[at]! - near);
-    const runs = runsOf(pattern.tokens, file.tokens)
+    const isUsable = (run: Match): boolean => this.wholeLinesOf(run)?.length === run.length && this.freePartOf(run) === run;
+    const whole = pattern.tokens.length <= LONG_RUN ? wholeRunsOf(pattern.tokens, file.tokens).filter(isUsable) : [];
+    const runs = (whole.length > 0 ? whole : runsOf(pattern.tokens, file.tokens))
       .flatMap((run) => this.wholeLinesOf(run) ?? [])
       .sort((a, b) => b.length - a.length || distance(a) - distance(b))
       .slice(0, MOST_CANDIDATES);
