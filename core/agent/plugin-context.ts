@@ -4,7 +4,7 @@ import { pluginStoreOf } from "../api/plugin-store.ts";
 import type { PluginContext } from "../api/plugin-context.ts";
 import { copyJson, isObject, type JournalEvent, type JsonObject } from "../journal/event.ts";
 import { MAX_MESSAGE_BYTES } from "../session/events.ts";
-import { indexKeys, lookUp, PLUGIN_EVENT_PREFIX } from "../session/projection.ts";
+import { indexKeys, lookUp, numberAt, PLUGIN_EVENT_PREFIX } from "../session/projection.ts";
 import type { Session } from "../session/session.ts";
 import { AnnalError, quietly } from "../util/errors.ts";
 import { byteLength, formatCount } from "../util/text.ts";
@@ -50,11 +50,7 @@ export function createPluginContext(host: Runtime, plugin: string, launch: Launc
       launch.outsider ? [] : (launch.parent?.(plugin, signal).ownWords() ?? userWords(host, launch, "unpiped")),
     signal,
     events: eventsOf(session, plugin),
-    journal: {
-      count: () => session.state.events,
-      get: (seq) => session.event(seq),
-      hasHadTurn: () => session.state.lastTurn !== undefined || session.state.cleared !== undefined,
-    },
+    journal: journalOf(session),
     store: pluginStoreOf(host.home.path, session.journal, plugin),
     mainChat: () => host.mainChatFor(plugin, launch, signal),
     otherSessions: ({ forModel }) => host.otherSessionsFor(plugin, launch, signal, forModel),
@@ -110,6 +106,26 @@ export function createPluginContext(host: Runtime, plugin: string, launch: Launc
     depthLeft: MAX_DEPTH - (launch.depth ?? 0),
     parent: launch.parent?.(plugin, signal),
     child: (task) => runChild(host, launch, task, signal),
+  };
+}
+
+function journalOf(session: Session): PluginContext["journal"] {
+  return {
+    count: () => session.state.events,
+    get: (seq) => session.event(seq),
+    idleFrom() {
+      const { lastTurn, cleared, events } = session.state;
+      if (!lastTurn && cleared === undefined) return 0;
+      if (lastTurn?.answer === undefined) return events;
+      let { seq } = session.message(lastTurn.answer);
+      while (seq < events - 1 && session.event(seq).type !== "turn.ended") seq++;
+      return seq + 1;
+    },
+    async seqsOf(plugin, from) {
+      const { journal, state } = session;
+      const range = { gte: indexKeys.pluginEvent(plugin, from), lt: indexKeys.pluginEvent(plugin, state.events) };
+      return (await journal.store.keys(range)).map((key) => numberAt(journal, key));
+    },
   };
 }
 

@@ -63,8 +63,10 @@ export interface PluginContext {
   journal: {
     count(): number;
     get(seq: number): SessionEvent;
-    /** False until a turn has ended here, however much history has been imported. */
-    hasHadTurn(): boolean;
+    /** No turn has ended from this seq on, so what follows is history, plugins' events, or the running turn. */
+    idleFrom(): number;
+    /** The seqs of any plugin's events, from `from` on. */
+    seqsOf(plugin: string, from: number): Promise<number[]>;
   };
   store: PluginStore;
   /**

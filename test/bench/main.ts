@@ -2,6 +2,7 @@
 import { cpus } from "node:os";
 import { cleanUp } from "../support/scratch.ts";
 import { measureAnswer } from "./answer.ts";
+import { measureBlame, measureBlameQuality } from "./blame/index.ts";
 import { measureCost, measureScriptedCost } from "./cost.ts";
 import { measureCommands } from "./commands.ts";
 import { measureErase } from "./erase.ts";
@@ -26,6 +27,8 @@ const BENCHMARKS: Record<string, () => Promise<void>> = {
   sync: measureSync,
   recall: measureRecall,
   "recall-quality": measureRecallQuality,
+  blame: measureBlame,
+  "blame-quality": measureBlameQuality,
   import: measureImport,
   masking: measureMasking,
   commands: measureCommands,

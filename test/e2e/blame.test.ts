@@ -158,7 +158,7 @@ describe("annal blame and annal why", () => {
       const opened = await new Home(annal.home).open(session);
       const store = pluginStoreOf(annal.home, opened.journal, "blame");
       const chunk = new Int32Array(Uint8Array.from((await store.get<Uint8Array>("chunk 0"))!).buffer);
-      const { keys } = (await store.getBackedUp<any>("keys", () => ({})))!;
+      const { keys = [] } = (await store.getBackedUp<any>("keys", () => ({})))!;
       await opened.close();
       return shinglesAfter({ start: 1, rows: [`+${secret}`] }).filter(
         (key) => chunk.includes(key) || keys.includes(key),

@@ -1,6 +1,7 @@
 // Lists a session's events by the files and text that they changed. It is a projection, and any doubt builds it again.
 import { setImmediate as yieldToEventLoop } from "node:timers/promises";
 import type { PluginContext } from "annal/plugin";
+import { EDIT_EVENTS } from "../../lib/edit-events.ts";
 import { isHash, keysOf, KINDS } from "./keys.ts";
 
 const HEADER = "index";
@@ -8,6 +9,8 @@ const SUMMARY = "keys";
 const CHUNK_NUMBERS = 16_384;
 /** Fewer new events than this are read again each time, which costs less than a write. */
 const LEAST_WRITTEN_EVENTS = 64;
+const LEAST_SKIPPED_EVENTS = 256;
+const PLUGINS = [...new Set(Object.values(EDIT_EVENTS).map((type) => type.split(":")[1]!))];
 const MOST_SUMMARY_KEYS = 1000;
 const LOW_BITS = 0xfffff;
 const SLICE_MS = 8;
@@ -55,13 +58,14 @@ async function writePairs(
   await store.batch([...chunks, [HEADER, { events, sig: journal.get(events - 1).sig, numbers }]]);
 }
 
-/** Before a session's first turn, only reports can hold edits. So a long imported history is never read. */
-async function startOf(context: PluginContext): Promise<{ from: number; earlier: number[] }> {
-  const { journal, messages, turn, events } = context;
-  if (journal.hasHadTurn()) return { from: 0, earlier: [] };
-  const from = turn === undefined ? journal.count() : messages.get(turn).seq;
-  const reports = await events.read({ limit: Infinity });
-  return { from, earlier: reports.flatMap(({ seq }) => (seq < from ? seq : [])) };
+/** The events from `from` on that may bear on edits. A long history that was imported since the last turn is never read. */
+async function seqsToRead({ journal, messages, turn }: PluginContext, from: number): Promise<number[]> {
+  const [events, idleFrom] = [journal.count(), Math.max(from, journal.idleFrom())];
+  const idleUntil = turn === undefined ? events : Math.max(idleFrom, messages.get(turn).seq);
+  if (idleUntil - idleFrom < LEAST_SKIPPED_EVENTS) return range(from, events);
+  const ofPlugins = (await Promise.all(PLUGINS.map((name) => journal.seqsOf(name, idleFrom)))).flat();
+  const between = ofPlugins.filter((seq) => seq < idleUntil).sort((a, b) => a - b);
+  return [...range(from, idleFrom), ...between, ...range(idleUntil, events)];
 }
 
 async function scan(context: PluginContext, seqs: Iterable<number>): Promise<number[]> {
@@ -77,10 +81,7 @@ async function scan(context: PluginContext, seqs: Iterable<number>): Promise<num
   return pairs;
 }
 
-function* range(from: number, until: number, earlier: number[] = []): Generator<number> {
-  yield* earlier;
-  for (let seq = from; seq < until; seq++) yield seq;
-}
+const range = (from: number, until: number): number[] => Array.from({ length: until - from }, (_, at) => from + at);
 
 function joined(first: Int32Array, second: number[]): Int32Array {
   if (second.length === 0) return first;
@@ -91,7 +92,8 @@ function joined(first: Int32Array, second: number[]): Int32Array {
 }
 
 async function summarize({ store, session }: PluginContext, messages: number, pairs?: Int32Array): Promise<void> {
-  const keys = pairs && pairs.length <= CHUNK_NUMBERS && [...new Set(pairs.filter((key, at) => at % 2 === 0 && isHash(key)))];
+  const keys = pairs &&
+    pairs.length <= CHUNK_NUMBERS && [...new Set(pairs.filter((key, at) => at % 2 === 0 && isHash(key)))];
   const summary: Summary =
     keys && keys.length <= MOST_SUMMARY_KEYS ? { session, messages, keys } : { session, messages: 0 };
   const held = await store.getBackedUp<Summary>(SUMMARY, () => ({ session, messages: 0 }));
@@ -102,15 +104,17 @@ async function summarize({ store, session }: PluginContext, messages: number, pa
 const fits = ({ journal }: PluginContext, header: Header | undefined): boolean =>
   header !== undefined && header.events <= journal.count() && journal.get(header.events - 1).sig === header.sig;
 
-async function update(context: PluginContext, wantsAll: boolean): Promise<Int32Array> {
+/** Returns the pairs, or without `wantsAll` only the last. It gives up if it would read more than `mostEvents`. */
+async function update(context: PluginContext, wantsAll: boolean, mostEvents = Infinity): Promise<Int32Array> {
   const { store, journal, messages } = context;
-  const [events, count] = [journal.count(), messages.count()];
   const stored = await store.get<Header>(HEADER);
-  const header = fits(context, stored) && journal.hasHadTurn() ? stored : undefined;
+  const header = fits(context, stored) ? stored : undefined;
   const first = wantsAll || !header ? 0 : Math.floor(header.numbers / CHUNK_NUMBERS);
   const old = header && (await readPairs(context, header, first));
-  const { from, earlier } = old ? { from: header.events, earlier: [] } : await startOf(context);
-  const pairs = joined(old ?? new Int32Array(), await scan(context, range(from, events, earlier)));
+  const [from, events, count] = [old ? header.events : 0, journal.count(), messages.count()];
+  const seqs = await seqsToRead(context, from);
+  if (seqs.length > mostEvents) return new Int32Array();
+  const pairs = joined(old ?? new Int32Array(), await scan(context, seqs));
   if (!old) await writePairs(context, pairs, 0, events, stored);
   else if (events - from >= LEAST_WRITTEN_EVENTS) await writePairs(context, pairs, first, events);
   await summarize(context, count, old && first > 0 ? undefined : pairs);
@@ -138,23 +142,8 @@ function seqsUnder(pairs: Int32Array, keys: number[]): Map<number, number[]> {
   return found;
 }
 
-/** An edit's keys may come from any event of its call, so those of each edit from an erased event to the turn's end go. */
-function editsAfterErased({ journal }: PluginContext, pairs: Int32Array): Set<number> {
-  const seqs = seqsUnder(pairs, [KINDS.erasure, KINDS.edit, KINDS.turnEnd]);
-  const [edits, ends] = [seqs.get(KINDS.edit)!, seqs.get(KINDS.turnEnd)!];
-  const entries = seqs
-    .get(KINDS.erasure)!
-    .map((seq) => journal.get(seq))
-    .flatMap(({ type, body }) => (type === "erasure" ? body.events : []));
-  return new Set(
-    entries.flatMap(({ seq }) =>
-      edits.slice(countBefore(edits, seq), countBefore(edits, ends[countBefore(ends, seq)] ?? Infinity)),
-    ),
-  );
-}
-
-async function erase(context: PluginContext): Promise<void> {
-  const { store, journal, messages } = context;
+async function erase(context: PluginContext, hasChanged: boolean): Promise<void> {
+  const { store } = context;
   const stored = await store.get<Header>(HEADER);
   if (!stored) return;
   if (!fits(context, stored)) {
@@ -165,18 +154,15 @@ async function erase(context: PluginContext): Promise<void> {
     ]);
     return store.batch([...chunks, [HEADER, undefined]]);
   }
-  const events = journal.count();
-  const old = await update(context, true);
-  const stale = editsAfterErased(context, old);
-  const again = await scan(context, stale);
-  // The other keys say nothing of the text, and must stay in order.
-  const kept = old.filter((_, at) => !isHash(old[at & ~1]!) || !stale.has(old[at | 1]!));
-  const pairs = joined(
-    kept,
-    again.filter((_, at) => isHash(again[at & ~1]!)),
-  );
-  await writePairs(context, pairs, 0, events, await store.get<Header>(HEADER));
-  await summarize(context, messages.count(), pairs);
+  if (!hasChanged) return;
+  const old = await readPairs(context, stored, 0);
+  const edits = old ? seqsUnder(old, [KINDS.edit]).get(KINDS.edit)! : [];
+  const isEdit = new Set(edits);
+  const again = await scan(context, edits);
+  const kept = old?.filter((_, at) => !isEdit.has(old[at | 1]!));
+  const pairs = joined(kept ?? new Int32Array(), again);
+  await writePairs(context, pairs, 0, old ? stored.events : 1, stored);
+  await summarize(context, 0);
 }
 
 /** A session's index has one writer at a time. */
@@ -192,12 +178,8 @@ function inTurn<Result>({ home, session }: PluginContext, run: () => Promise<Res
 }
 
 /** Does nothing if that would read more than `mostEvents`. */
-export function keepUp(context: PluginContext, mostEvents = Infinity): Promise<void> {
-  return inTurn(context, async () => {
-    const header = await context.store.get<Header>(HEADER);
-    if (context.journal.count() - (fits(context, header) ? header!.events : 0) <= mostEvents)
-      await update(context, false);
-  });
+export async function keepUp(context: PluginContext, mostEvents?: number): Promise<void> {
+  await inTurn(context, () => update(context, false, mostEvents));
 }
 
 /** The seqs under each of the keys. Those of a kind of event are in order. It first brings the index up to the journal. */
@@ -205,5 +187,6 @@ export async function lookUp(context: PluginContext, keys: number[]): Promise<Ma
   return seqsUnder(await inTurn(context, () => update(context, true)), keys);
 }
 
-/** A key is a digest of text, which must not outlast it. So the keys of erased events are made again from their stand-ins. */
-export const forgetErased = (context: PluginContext): Promise<void> => inTurn(context, () => erase(context));
+/** A key is a digest of text, which must not outlast it. So the edits are listed again, from their stand-ins. */
+export const forgetErased = (context: PluginContext, hasChanged: boolean): Promise<void> =>
+  inTurn(context, () => erase(context, hasChanged));

@@ -14,8 +14,8 @@ import type { WhyInput } from "./tool.ts";
 
 /** The index is written when it is this many events behind, and this long after a launch or a step, which it must not slow. */
 const KEEP_UP = { events: 512, afterMs: 3000 };
-/** Closing reads no more events than this, and none after a plain answer. */
-const AT_CLOSING = { mostEvents: 4096, leastMessages: 3 };
+/** A turn or a closing waits for no more events than this to be read, and a plain answer for none. */
+const WHILE_WAITING = { mostEvents: 4096, leastMessages: 3 };
 
 const index = (): Promise<typeof import("./edit-index.ts")> => import("./edit-index.ts");
 
@@ -43,16 +43,18 @@ function keepUpInBackground(annal: PluginApi): void {
   });
   annal.on("step", async (context) => {
     schedule(context);
-    // Only now is it known that the messages before this turn are all history.
-    const isFirstStep = context.messages.count() - 1 === context.turn && !context.journal.hasHadTurn();
-    if (isFirstStep && context.journal.count() > KEEP_UP.events) await (await index()).keepUp(context);
+    // Until this turn ends, it is known that no edit lies between the last turn and this one, as after an import.
+    const { journal, messages, turn } = context;
+    const isFirstStep = messages.count() - 1 === turn && journal.count() > KEEP_UP.events;
+    if (isFirstStep && messages.get(turn).seq - journal.idleFrom() > KEEP_UP.events)
+      await (await index()).keepUp(context, WHILE_WAITING.mostEvents);
   });
   annal.on("close", async (context) => {
     const { messages = Infinity, timer } = sessions.get(context.session) ?? {};
     clearTimeout(timer);
     sessions.delete(context.session);
-    if (context.messages.count() - messages >= AT_CLOSING.leastMessages)
-      await (await index()).keepUp(context, AT_CLOSING.mostEvents).catch(() => {});
+    if (context.messages.count() - messages >= WHILE_WAITING.leastMessages)
+      await (await index()).keepUp(context, WHILE_WAITING.mostEvents).catch(() => {});
   });
 }
 
@@ -94,7 +96,7 @@ export const BLAME_COMMANDS: LocalCommand[] = [
 
 const blame: Plugin = (annal) => {
   keepUpInBackground(annal);
-  annal.on("erase", async (context) => (await index()).forgetErased(context));
+  annal.on("erase", async (context) => (await index()).forgetErased(context, context.erasing.changed));
 
   annal.tool<WhyInput>({
     name: WHY_TOOL.name,

@@ -10,7 +10,7 @@ import { hashOf, shinglesOf, tokensOf } from "./tokens.ts";
 const SHINGLES = { oneIn: 8, lowest: 2, mostInFile: 512 };
 
 /** The keys of a kind of event. Every other key is a hash, and is known by its lowest bit. */
-export const KINDS = { request: 0, turnEnd: 2, undo: 4, edit: 6, erasure: 8 };
+export const KINDS = { request: 0, turnEnd: 2, undo: 4, edit: 6 };
 
 export const keyOf = (hash: number): number => hash | 1;
 
@@ -40,7 +40,6 @@ export function keysOf(reader: Reader, event: SessionEvent): number[] {
   const { type, body } = event;
   if (type === "message" && body.kind === "user") return body.imported ? [] : [KINDS.request];
   if (type === "turn.ended") return [KINDS.turnEnd];
-  if (type === "erasure") return [KINDS.erasure];
   if (type === "child.started") return [keyOfChild(body.session)];
   if (bodyIf(EDIT_EVENTS.undo, event) ?? bodyIf(EDIT_EVENTS.redo, event)) return [KINDS.undo];
   const files = changesAt(reader, event)?.files ?? reportedIn(event).flatMap((edit) => edit.files);

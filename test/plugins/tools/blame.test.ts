@@ -172,6 +172,26 @@ describe("blame", () => {
     }
   });
 
+  it("does not read a long import, and misses nothing around it", async () => {
+    const chat = await open();
+    const addHistory = () =>
+      chat.client.addHistory({
+        messages: Array.from({ length: 600 }, (_, at) => ({ kind: "user", text: `old ${at}` })),
+      });
+    await ask(chat, "A", write("a.js", RETRY));
+    await ask(chat, "B", edit("a.js", "limit > 0", "limit > 1"), write("b", "b"));
+    await addHistory();
+    await chat.client.command({ name: "undo", args: "" });
+    await addHistory();
+    await ask(chat, "C", edit("a.js", "null", "false"));
+    writeFiles(chat.cwd, { b: "b" });
+    const { session } = chat.host;
+    const seqs: number[] = [];
+    session.event = (seq) => (seqs.push(seq), session.journal.read(seq) as never);
+    expect([await authors(chat, "a.js"), await authors(chat, "b")]).to.eql(["AAAACA", "."]);
+    expect(seqs.length).to.be.within(1, 500);
+  });
+
   it("tells the agent the request and the reply, and nothing of the file or of one elsewhere", async () => {
     const chat = await open();
     await ask(chat, "A", write("a.js", RETRY));

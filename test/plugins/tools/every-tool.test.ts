@@ -36,6 +36,7 @@ const TABLE: Record<string, [keyof typeof ROWS, object]> = {
   forget: ["rules", { id: RULE }],
   read: ["read", { path: "a.txt" }],
   list: ["read", {}],
+  why: ["read", { path: "a.txt", line: 1 }],
   grep: ["read", { pattern: "old" }],
   plan: ["read", { steps: [{ text: "Look." }] }],
   ask: ["read", { question: "Which?", choices: ["this", "that"] }],
