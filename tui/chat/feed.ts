@@ -25,8 +25,9 @@ const STATUS_DELAY_MS = 20;
 /** Recall begins once the typing has paused for this long, on a draft of up to this length. */
 const SEARCH_AHEAD = { afterMs: 300, characters: 4000 };
 const EXPECT_EVERY_MS = 500;
-/** After the first key, the host has this long to get ready before recall does. */
-const REHEARSE_AFTER_MS = 100;
+/** The key's frame reaches the terminal first. Then the host gets ready, and then recall. */
+const EXPECT_AFTER_MS = 50;
+const REHEARSE_AFTER_MS = 150;
 const THOUGHT_CHARACTERS = 300;
 const DEMO = "No model is connected, so an offline demo answers. It is no language model; /login connects one.";
 const FAILED = "The last turn failed; its turn.ended event in the journal pane says why. Ask Annal to go on.";
@@ -102,8 +103,7 @@ export class Feed {
     if (performance.now() - this.expectedAt > EXPECT_EVERY_MS) {
       if (this.expectedAt === -Infinity) setTimeout(() => rehearseSearch(this.client), REHEARSE_AFTER_MS).unref();
       this.expectedAt = performance.now();
-      // The key is drawn first.
-      setImmediate(() => expectMessage(this.client));
+      setTimeout(() => expectMessage(this.client), EXPECT_AFTER_MS).unref();
     }
     clearTimeout(this.draftTimer);
     this.draftTimer = setTimeout(() => {
