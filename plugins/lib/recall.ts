@@ -20,6 +20,8 @@ export interface Hit {
   matched: string[];
   /** The id of an earlier hit that this one may correct. */
   corrects?: number;
+  /** The message is a stand-in. */
+  erased?: true;
 }
 
 export interface Found {

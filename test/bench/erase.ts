@@ -11,20 +11,21 @@ const SAMPLE = 2000;
 const COMMON_SHARE = 0.05;
 
 function textsAmong(messages: string[]) {
-  const counts = new Map<string, number>();
-  for (const word of new Set(
-    messages
-      .slice(0, 200)
-      .join(" ")
-      .match(/[a-z]{6,}/g),
-  ))
-    counts.set(word, messages.filter((text) => text.includes(word)).length);
-  const offset = (word: string) => Math.abs(counts.get(word)! - COMMON_SHARE * messages.length);
-  const early = messages
-    .slice(10)
-    .map((text) => /(?:[a-z]+ ){7}[a-z]+/.exec(text)?.[0])
-    .find(Boolean)!;
-  return { "once, early": early, common: [...counts.keys()].sort((a, b) => offset(a) - offset(b))[0]! };
+  // Messages are slices of one corpus. An "x" in place of a slice's first space is in no other.
+  const early = messages.find((text) => text.startsWith("x") && text.length > 60)!.slice(0, 40);
+  const words = [
+    ...new Set(
+      messages
+        .slice(0, 50)
+        .join(" ")
+        .match(/[a-z]{4,}/g),
+    ),
+  ];
+  const counted = words.map((word) => ({ word, count: messages.filter((text) => text.includes(word)).length }));
+  const common = counted
+    .sort((a, b) => a.count - b.count)
+    .find(({ count }) => count >= COMMON_SHARE * messages.length)!;
+  return { "once, early": early, common: common.word };
 }
 
 export async function measureErase() {

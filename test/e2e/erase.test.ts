@@ -1,7 +1,10 @@
 import { expect } from "chai";
 import { mkdirSync, readdirSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
+import { AnthropicServer, call } from "../support/anthropic-server.ts";
 import { Annal, PROGRAM } from "../support/cli.ts";
+import { TestEditor } from "../support/editor.ts";
+import { filesIn, pdf, png } from "../support/media.ts";
 import { KEYS, TestTerminal } from "../support/terminal.ts";
 import { tracesOf } from "../support/traces.ts";
 
@@ -57,6 +60,8 @@ describe("annal erase", () => {
     const isMarked = (anchor: string) =>
       new RegExp(`id="${anchor}">\\s*<header>(.*?)</header>`, "s").exec(html)![1]!.includes(STAND_IN);
     expect(["m0", `m${id}`].map(isMarked)).to.eql([false, true]);
+    const hits = await annal.ok("recall", "door code or only say");
+    expect([0, id].map((each) => new RegExp(`^${each} user.*${STAND_IN}`, "m").test(hits))).to.eql([false, true]);
     expect(await annal.ok("zoom", String(id), "2")).to.contain("erased text from the line above");
   });
 
@@ -117,7 +122,7 @@ describe("annal erase", () => {
     const listed = await knowing.run("erase", "--scan", "--json");
     const { secrets } = JSON.parse(listed.stdout);
     expect([listed.status, secrets.map(({ sessions }: any) => sessions.length)]).to.eql([1, [2, 1, 1]]);
-    expect(listed.stderr).to.contain("1. A value of 16 characters").and.contain("message 0, user");
+    expect(listed.stderr).to.contain("1. A value of 16 characters").and.contain("Log in with [this one] or *** today.");
     expect(JSON.stringify(listed)).not.to.match(/Zq7x|Hj3d|=orchid/);
 
     const terminal = new TestTerminal(knowing, { args: ["erase", "--scan"] });
@@ -128,6 +133,36 @@ describe("annal erase", () => {
     expect([(await terminal.exited()).exitCode, /Zq7x|Hj3d/.test(terminal.raw)]).to.eql([0, false]);
     const isLeft = (text: string) => tracesOf(text, annal.home).length > 0;
     expect([first, second, "=orchid", "orchid shop"].map(isLeft)).to.eql([false, true, false, true]);
+  });
+
+  it("sends a provider no emptied file or text, and shows both in an export and an editor", async () => {
+    const server = await AnthropicServer.start();
+    const env = { ANTHROPIC_API_KEY: server.key, ANTHROPIC_BASE_URL: server.url, ANNAL_COMPACTOR: "extractive" };
+    const annal = new Annal({ "a.png": png(8, 8), "b.pdf": pdf([["The total is 4711."]]) }, env);
+    server.will("Seen.", "Fine.");
+    await annal.pipe("@a.png @b.pdf\n/status\nyes\n");
+    const { stdout } = await annal.run("erase", "--message", "0", "--yes");
+    expect(stdout).to.contain("The providers that the chat was sent to: anthropic.");
+    await annal.ok("erase", "--message", "2", "--yes");
+    expect(await annal.ok("export", "--format", "html"))
+      .to.contain("A picture was erased")
+      .and.contain("A PDF was erased");
+
+    server.will(call("zoom", { id: 0, n: 1 }), "Gone.");
+    const editor = await TestEditor.start(annal);
+    const { session } = await annal.json("status");
+    await editor.load(session);
+    expect(editor.text("agent_thought_chunk")).to.equal(
+      `Message 0, which follows, was ${STAND_IN}.\n\nMessage 2 was ${STAND_IN}.\n\n`,
+    );
+    await editor.prompt(session, `/erase ${SECRET}`);
+    expect(editor.text()).to.contain("no hidden prompt");
+    await editor.prompt(session, "Look again.");
+    const { body } = server.requests.at(-1)!;
+    expect(filesIn(body)).to.eql([]);
+    expect(JSON.stringify(body))
+      .to.contain("The user has erased text")
+      .and.not.match(/"text":""|4711/);
   });
 
   it("names a session that it could not reach, and says so in its exit status", async () => {

@@ -23,6 +23,10 @@ export function dayOf({ date, text }: { date?: string; text: string }): string |
   return date ? localTime(date).slice(0, 10) : readMark(text).days[0];
 }
 
+/** It stands before a row whose text comes from a stand-in. */
+export const erasedMark = ({ erased }: { erased?: true }, theme: Theme): Row =>
+  erased ? [span("▨ ", theme.accent)] : [];
+
 export function dayRow(day: string, width: number, theme: Theme): Row {
   const dayAt = (time: number): string => localTime(new Date(time).toISOString()).slice(0, 10);
   const name = { [dayAt(Date.now())]: "Today", [dayAt(Date.now() - DAY_MS)]: "Yesterday" }[day] ?? day;

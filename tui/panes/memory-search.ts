@@ -4,6 +4,7 @@ import { awaitIndex, type Found, type Hit } from "../../plugins/lib/recall.ts";
 import type { Action, Scope } from "../keys.ts";
 import { anyOf, fit, highlight, type Row, span, wrap } from "../text/rows.ts";
 import { Field } from "./field.ts";
+import { erasedMark } from "./memory-rows.ts";
 import { type Hint, type Pane, dimUnlessFocused, type Rendered, titleRow, type Ui } from "./pane.ts";
 import { selectedRow, Selection } from "./selection.ts";
 
@@ -88,7 +89,7 @@ export class MemorySearch implements Pane {
     const [name, time, line] = [`${hit.id} ${hit.kind} `, localTime(hit.date), hit.line ? ` in ${hit.line}` : ""];
     const day = time.split(" ")[0]!;
     const location = [time + line, day + line].find((each) => name.length + each.length <= width) ?? day;
-    const heading = fit([span(name, theme.user), span(location, theme.muted)], width);
+    const heading = fit([...erasedMark(hit, theme), span(name, theme.user), span(location, theme.muted)], width);
     const pattern = patternOf(hit);
     const marked = (text: string): Row => highlight([span(text)], pattern, theme.match);
     const whole = maxRows > HIT_ROWS ? wrap(marked(hit.snippet), width) : undefined;

@@ -6,7 +6,7 @@ import { standInNote } from "../../plugins/lib/stand-ins.ts";
 import type { Action, Scope } from "../keys.ts";
 import { fit, highlight, type Row, span, wrap } from "../text/rows.ts";
 import type { Theme } from "../theme.ts";
-import { dayRow, talkRow } from "./memory-rows.ts";
+import { dayRow, erasedMark, talkRow } from "./memory-rows.ts";
 import { MemorySearch, patternOf } from "./memory-search.ts";
 import { MemoryTree, type Node } from "./memory-tree.ts";
 import { type Hint, type Pane, dimUnlessFocused, type Rendered, titleRow, type Ui } from "./pane.ts";
@@ -21,8 +21,6 @@ function withShortMark(text: string): string {
   const { era, body } = readMark(text);
   return era === "history" ? `↓ ${body.replace(/^• /, "")}` : body;
 }
-
-const erasedMark = ({ erased }: Node, theme: Theme): Row => (erased ? [span("▨ ", theme.accent)] : []);
 
 function gaugeRow({ viewBytes, viewLimit }: Status, width: number, theme: Theme): Row {
   const size = ` ${kilobytes(viewBytes).replace(" KB", "")}/${kilobytes(viewLimit)}`;

@@ -19,8 +19,8 @@ const CHARACTERS_AROUND = 40;
 /** The text around a place, on one line. No word is cut, since half of one could be half of another secret. */
 export function excerptAround(text: string, start: number, end: number): string {
   const [from, to] = [start - CHARACTERS_AROUND, end + CHARACTERS_AROUND];
-  const before = from > 0 ? text.slice(from, start).replace(/^[\w+/-]*/, "…") : text.slice(0, start);
-  const after = to < text.length ? text.slice(end, to).replace(/[\w+/-]*$/, "…") : text.slice(end);
+  const before = from > 0 ? text.slice(from, start).replace(/^[\w+/-]*\]?/, "…") : text.slice(0, start);
+  const after = to < text.length ? text.slice(end, to).replace(/\[?[\w+/-]*$/, "…") : text.slice(end);
   return oneLine((before + text.slice(start, end) + after).toWellFormed());
 }
 

@@ -6,7 +6,6 @@ import {
   type Host,
   type LikelySecret,
   MASKED,
-  maskSpans,
   plural,
   type SecretsFound,
   type SecretSpan,
@@ -18,10 +17,10 @@ import { excerptAround, placeOf } from "./occurrences.ts";
 import { SHORTEST_TEXT } from "./target.ts";
 import { TextEraser } from "./text-eraser.ts";
 
-/** A shorter value, or a shorter line of a private key, would be found by chance in other places. */
-const SHORTEST_ALONE = 8;
+/** A shorter part of a private key would be found by chance in other places. */
+const SHORTEST_KEY_LINE = 8;
 /** The name or the user before a value, as in `PASSWORD=` and `admin:`. */
-const LEAD = /\w+\W{1,6}$/;
+const LEAD = /\w+\\?["']?[ \t]*(?:=>|[:=])[ \t]*\\?["'`]?$/;
 const LEAD_CHARACTERS = 60;
 /** A key's next line follows a line break, and any line number or file name. */
 const BETWEEN_KEY_LINES = /^[^\n]{0,4}(?:\n|\\n)[^\n]{0,80}$|^ $/;
@@ -29,6 +28,8 @@ const KEY_LINE = /^[A-Za-z\d+/=]+$/;
 const PRIVATE_KEY = "A private key";
 /** A vendor's token begins with at least about this many characters that all its tokens share. */
 const SHOWN_CHARACTERS = 4;
+
+const [THIS_SECRET, OTHER_SECRET] = ["[this one]", "***"];
 
 type Found = Pick<LikelySecret, "texts" | "label"> & { at: number };
 
@@ -47,12 +48,12 @@ function secretsIn(text: string, spans: SecretSpan[]): Found[] {
     const last = found.at(-1);
     const isKeyLine = hasKey && KEY_LINE.test(value);
     if (isKeyLine && last?.label === PRIVATE_KEY && BETWEEN_KEY_LINES.test(text.slice(spans[at - 1]!.end, start))) {
-      if (value.length >= SHORTEST_ALONE) last.texts.push(value);
-    } else if (isOrdinary(value) || value.length < SHORTEST_ALONE) {
+      if (value.length >= SHORTEST_KEY_LINE) last.texts.push(value);
+    } else if (isOrdinary(value)) {
       const lead = LEAD.exec(text.slice(Math.max(0, start - LEAD_CHARACTERS), start))?.[0];
       if (lead && (lead + value).length >= SHORTEST_TEXT)
         found.push({ texts: [lead + value], label: labelOf(value), at });
-    } else {
+    } else if (!isKeyLine || value.length >= SHORTEST_KEY_LINE) {
       found.push({ texts: [value], label: isKeyLine && value.length >= 60 ? PRIVATE_KEY : labelOf(value), at });
     }
   }
@@ -60,8 +61,12 @@ function secretsIn(text: string, spans: SecretSpan[]): Found[] {
 }
 
 function excerptOf(text: string, spans: SecretSpan[], at: number): string {
-  const start = maskSpans(text.slice(0, spans[at]!.start), spans.slice(0, at)).length;
-  return excerptAround(maskSpans(text, spans), start, start + MASKED.length);
+  const gaps = [...spans, { start: text.length }].map(({ start }, each) =>
+    text.slice(spans[each - 1]?.end ?? 0, start),
+  );
+  const before = gaps.slice(0, at + 1).join(OTHER_SECRET);
+  const after = gaps.slice(at + 1).join(OTHER_SECRET);
+  return excerptAround(before + THIS_SECRET + after, before.length, before.length + THIS_SECRET.length);
 }
 
 export async function secretsInSession({ session, live, masker: maskerOf }: Host): Promise<LikelySecret[]> {
@@ -111,7 +116,7 @@ export function joinSecrets(found: BySession<{ secrets: LikelySecret[] }>): Secr
   // A value that is recognised in one place may stand bare in another's excerpt, or in a title.
   const { erase } = new TextEraser(
     secrets.flatMap(({ texts }) => texts),
-    { mark: () => MASKED, shortestPart: SHORTEST_TEXT },
+    { mark: () => OTHER_SECRET, shortestPart: SHORTEST_TEXT },
   );
   const hidden = <Entry extends { title?: string }>(entry: Entry): Entry => ({
     ...entry,

@@ -1,6 +1,7 @@
 import { formatCount } from "annal/plugin";
 import { localTime } from "../../lib/format.ts";
 import { MAIN_PREFIX } from "../../lib/main-chat.ts";
+import { STAND_IN } from "../../lib/stand-ins.ts";
 import type { Progress } from "./catch-up.ts";
 import type { Found, Hit, Request } from "./request.ts";
 
@@ -11,6 +12,7 @@ function printHit(hit: Hit, { listed, ofMainChat }: Found & { ofMainChat?: true 
   const facts = [`${prefix}${id} ${kind}`, when];
   if (!ofMainChat) facts.push(line ? `in line ${line}` : "not in the view yet");
   if (pages > 1) facts.push(`zoom ${page === lastPage ? `page ${page}` : `pages ${page} to ${lastPage}`} of ${pages}`);
+  if (hit.erased) facts.push(STAND_IN);
   if (corrects !== undefined) facts.push(`may correct ${prefix}${corrects}`);
   else if (matched.length === 0 && !listed) facts.push("by context");
   return `${facts.join(", ")}\n  ${snippet}`;

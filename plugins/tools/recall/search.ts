@@ -172,6 +172,7 @@ function hitOf({ messages }: Chat, { id, snippet, matched, span, corrects }: Exa
     ...zoomPagesOf(message, span, resultBytes),
     matched,
     ...(corrects !== undefined && { corrects }),
+    ...(message.erased && { erased: true }),
   };
 }
 
