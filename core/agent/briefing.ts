@@ -43,6 +43,14 @@ export async function gatherBriefing(
   const recalled = answers
     .flatMap((each) => listOf(each?.recalled))
     .filter((piece) => isRecalled(piece) && (room -= byteLength(piece.text)) >= 0)
-    .map(({ id, kind, date, text, imported, session }) => ({ id, kind, date, text, imported, session }));
+    .map(({ id, kind, date, text, imported, erased, session }) => ({
+      id,
+      kind,
+      date,
+      text,
+      imported,
+      erased,
+      session,
+    }));
   return { status: answers.flatMap((each) => listOf(each?.status)).filter(hasText), recalled };
 }

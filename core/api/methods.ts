@@ -334,9 +334,9 @@ export const METHODS = {
   }),
   view: method({
     doc: "The view, as `{text, lines}`.",
-    async run({ session, view }) {
+    async run({ session, view, tree }) {
       await readViewInSlices({ session, view });
-      return { text: printView(view.current().lines), lines: [...view.current().lines] };
+      return { text: printView(view.current().lines), lines: view.current().lines.map((each) => tree.marked(each)) };
     },
   }),
   lendView: method({
@@ -385,7 +385,8 @@ export const METHODS = {
         const found = tree.line({ id, n }, asOf);
         const written = found?.sources.every((seq) => seq <= asOf) ? found.text : undefined;
         const { date } = session.message(id);
-        return { id, n, text: written, dates: [date, n === 1 ? date : session.message(id + n - 1).date] };
+        const erased = found && tree.marked(found).erased && { erased: true as const };
+        return { id, n, text: written, dates: [date, n === 1 ? date : session.message(id + n - 1).date], ...erased };
       });
     },
   }),

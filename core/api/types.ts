@@ -193,6 +193,8 @@ export interface DatedLine extends Address {
   text?: string;
   /** The dates of its first and last message. */
   dates: [string, string];
+  /** Its text comes from a stand-in. */
+  erased?: true;
 }
 
 export interface ContextReport {

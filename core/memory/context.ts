@@ -48,8 +48,8 @@ export function printRecent(message: MessageBody & Pick<Message, "erased">, limi
   return printTagged("message", `id="${message.id}" kind="${message.kind}"${erased}`, shownText(message, limits));
 }
 
-function printRecalled({ id, kind, date, text, imported, session }: Recalled): string {
-  const origin = (imported ? ' history="yes"' : "") + (session ? ' chat="main"' : "");
+function printRecalled({ id, kind, date, text, imported, erased, session }: Recalled): string {
+  const origin = (imported ? ' history="yes"' : "") + (session ? ' chat="main"' : "") + (erased ? ' erased="yes"' : "");
   return printTagged("excerpt", `id="${id}" kind="${kind}" date="${date.slice(0, 10)}"${origin}`, text);
 }
 

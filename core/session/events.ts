@@ -277,7 +277,7 @@ export function argumentsOf(message: MessageBody): string {
 }
 
 /** A piece of an older message, which is shown to the model because it matches the new one. */
-export interface Recalled extends Pick<Message, "id" | "kind" | "date" | "text" | "imported"> {
+export interface Recalled extends Pick<Message, "id" | "kind" | "date" | "text" | "imported" | "erased"> {
   /** The session that holds the message, if it is another one. */
   session?: string;
 }

@@ -2,6 +2,7 @@
 import type { Kind, Methods, Recalled, SessionEvent } from "annal/plugin";
 import { excerpt, localTime } from "./format.ts";
 import { MAIN_PREFIX } from "./main-chat.ts";
+import { standInNote } from "./stand-ins.ts";
 
 export interface Hit {
   id: number;
@@ -63,7 +64,7 @@ export const labelOf = ({ id, session }: Recalled): string => `${session ? MAIN_
 
 /** One line, with at most `length` characters of the text. */
 export function describeRecalled(piece: Recalled, length = Infinity): string {
-  return `${labelOf(piece)} ${piece.kind} ${localTime(piece.date).split(" ")[0]}: ${excerpt(piece.text, length)}`;
+  return `${labelOf(piece)} ${piece.kind} ${localTime(piece.date).split(" ")[0]}${standInNote(piece)}: ${excerpt(piece.text, length)}`;
 }
 
 /** Searches once for nothing in particular, so that the first message finds recall's code loaded and its index open. */

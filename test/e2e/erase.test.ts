@@ -59,7 +59,7 @@ describe("annal erase", () => {
     const html = await annal.ok("export", "--format", "html");
     const isMarked = (anchor: string) =>
       new RegExp(`id="${anchor}">\\s*<header>(.*?)</header>`, "s").exec(html)![1]!.includes(STAND_IN);
-    expect(["m0", `m${id}`].map(isMarked)).to.eql([false, true]);
+    expect(["m0", `m${id}`, "l0-1", `l${id}-1`].map(isMarked)).to.eql([false, true, false, true]);
     const hits = await annal.ok("recall", "door code or only say");
     expect([0, id].map((each) => new RegExp(`^${each} user.*${STAND_IN}`, "m").test(hits))).to.eql([false, true]);
     expect(await annal.ok("zoom", String(id), "2")).to.contain("erased text from the line above");

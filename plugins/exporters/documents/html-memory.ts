@@ -2,6 +2,7 @@
 // messages.
 import { byteLength, halvesOf, nameOf, paged, plural } from "annal/plugin";
 import type { Address, Client, DatedLine, ExportOptions, Line } from "annal/plugin";
+import { STAND_IN } from "../../lib/stand-ins.ts";
 import { inGroups, type Item } from "./html-groups.ts";
 import { type Markup, markup } from "./markup.ts";
 import { periodOf, sizeOf } from "./format.ts";
@@ -67,7 +68,7 @@ export class Memory {
     const up = section === "tree" && this.holds(parent) && linkTo(parent, `↑ ${nameOf(parent)}`);
     return markup`
       <div class="line"${anchor}>
-        <header><b>${name}</b> <a href="#m${id}">${range}</a> · ${periodOf(dates)}${size}</header>
+        <header><b>${name}</b> <a href="#m${id}">${range}</a> · ${periodOf(dates)}${size}${line.erased && ` · ${STAND_IN}`}</header>
         ${text === undefined ? markup`<p class="absent">Not summarised yet</p>` : markup`<p>${text}</p>`}
         ${(halves || up) && markup`<footer>${halves}${up}</footer>`}
       </div>`;

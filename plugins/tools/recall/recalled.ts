@@ -157,12 +157,13 @@ async function hitsOf(chat: Chat, talk: TalkSegment[], topic: Topic, wish: Wish,
 }
 
 function pieceOf({ messages }: Chat, { id, span }: Examined, length: number): Recalled {
-  const { kind, date, text, imported } = messages.get(id);
+  const { kind, date, text, imported, erased } = messages.get(id);
   return {
     id,
     kind,
     date,
     imported,
+    ...(erased && { erased }),
     text: text.length <= WHOLE_CHARACTERS ? text : excerptFrom(text, span, length),
   };
 }

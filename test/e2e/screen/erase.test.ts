@@ -31,10 +31,10 @@ describe("/erase", () => {
     await here.choose("Erase it");
     await here.shows("Not reached:", "change that now", /▨ +» The code is \[erased\]/);
     for (const terminal of [here, there]) {
-      await terminal.shows(new RegExp(`${STAND_IN}.*\n┃ The code is \\[erased\\]`));
+      await terminal.shows(new RegExp(`${STAND_IN}.*\n ┃ The code is \\[erased\\]`));
       await terminal.hides(SECRET);
     }
-    expect(here.text).not.to.match(/▨.*\n┃ I only/);
+    expect(here.text).not.to.match(/▨.*\n ┃ I only/);
     there.type(KEYS.up, KEYS.up);
     await there.shows("› The code is [erased].");
     for (const terminal of [there, here]) await terminal.kill("SIGTERM");
