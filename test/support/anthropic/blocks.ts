@@ -1,5 +1,5 @@
 // A request as the model reads it: one run of blocks. The cache and thinking signatures both go by its prefixes.
-import { createHash } from "node:crypto";
+import { hash } from "node:crypto";
 import { withoutFiles } from "../media.ts";
 
 export interface Placed {
@@ -15,10 +15,14 @@ export const contentOf = (content: any): any[] =>
 
 export const isThinking = (block: any) => block.type === "thinking" || block.type === "redacted_thinking";
 
-export const digest = (...values: unknown[]) => createHash("sha256").update(JSON.stringify(values)).digest("base64");
+export const digest = (...values: unknown[]) => hash("sha256", JSON.stringify(values), "base64");
 
 /** Four bytes make a token. */
-export const tokensOf = (value: unknown) => Math.ceil(Buffer.byteLength(JSON.stringify(value, withoutFiles)) / 4);
+export function tokensOf(value: unknown) {
+  // A replacer makes JSON.stringify several times slower, and few values hold a file.
+  const json = JSON.stringify(value);
+  return Math.ceil(Buffer.byteLength(/"base64"|"data:/.test(json) ? JSON.stringify(value, withoutFiles) : json) / 4);
+}
 
 export function blocksOf(body: any): Placed[] {
   const placed = (place: string, blocks: any[]) =>
