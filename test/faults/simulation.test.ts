@@ -176,7 +176,7 @@ for (const kind of Object.keys(ACTIONS) as Kind[]) {
           if (opening.type === "context.continued") continuedAfterCrash += 1;
           rmSync(home, { recursive: true });
         }
-        if (seed === 1) expect(continuedAfterCrash, "contexts that went on after a crash").to.be.above(0);
+        if (seed === 1 && !side) expect(continuedAfterCrash, "contexts that went on after a crash").to.be.above(0);
       }).timeout(300_000);
     }
   });

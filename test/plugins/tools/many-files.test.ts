@@ -4,9 +4,10 @@ import { diffOfChanges } from "../../../plugins/tools/files/diff.ts";
 import { MAX_GUARDED, Scanner } from "../../../plugins/tools/sandbox/scan.ts";
 import { parseDiff } from "../../../tui/render/parse-diff.ts";
 import { scratch, writeFiles } from "../../support/scratch.ts";
+import { slowIt } from "../../support/size.ts";
 
 describe("very many files", () => {
-  it("each get their lines in a diff, and one that is cut keeps its true counts", async () => {
+  slowIt("each get their lines in a diff, and one that is cut keeps its true counts", async () => {
     const added = (name: string, lines: number) => ({
       path: `/p/${name}`,
       before: undefined,

@@ -2,6 +2,7 @@ import { execFileSync } from "node:child_process";
 import { join } from "node:path";
 import { expect } from "chai";
 import { openTools } from "./open-tools.ts";
+import { slowIt } from "../../support/size.ts";
 
 describe("read", () => {
   it("numbers lines and takes a range", async () => {
@@ -24,7 +25,7 @@ describe("read", () => {
     expect(seen).to.deep.equal(lines.map((line, index) => `${index + 1}\t${line}`));
   });
 
-  it("cuts a huge line, and its advice gets what follows", async () => {
+  slowIt("cuts a huge line, and its advice gets what follows", async () => {
     const long = Array.from({ length: 400_000 }, (_, index) => index).join(",");
     const { ok } = await openTools({ a: `first\n${long}\nlast\n` });
     expect(await ok("read", { path: "a" })).to.match(/^1\tfirst\n\[.*offset 2/);

@@ -12,6 +12,7 @@ import type { ChatOptions } from "../../support/chat.ts";
 import { openSandboxed, serve, setVariables } from "../../support/sandbox.ts";
 import { afterTest, scratch } from "../../support/scratch.ts";
 import { call, calls, textOf } from "../../support/scripted.ts";
+import { slowIt } from "../../support/size.ts";
 
 async function site(pages: Record<string, RequestListener | string> = {}) {
   const hits: string[] = [];
@@ -183,7 +184,7 @@ describe("fetch", () => {
     );
   });
 
-  it("converts a table of thousands of rows", () => {
+  slowIt("converts a table of thousands of rows", () => {
     const rows = Array.from({ length: 8000 }, (_, at) => `<tr><td>row ${at}<td>a|b<td>ccc`).join("");
     const lines = markdownOf(`<table><caption>Rows</caption>${rows}</table>`, "https://example.org/").split("\n");
     expect(lines.slice(0, 4)).to.eql(["Rows", "", "|     |     |     |", "| --- | --- | --- |"]);

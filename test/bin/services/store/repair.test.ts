@@ -80,23 +80,30 @@ async function expectWhole({ chat, status }: Stored) {
 
 describe("damage and its repair", () => {
   for (const [name, harm] of Object.entries(FAULTS)) {
-    (name.startsWith("a flipped bit") ? it : slowIt)(`${name}: is refused until every event is restored`, async () => {
-      const session = await stored();
-      harm(session);
-      const tables = filesBelow(session.folder).filter((path) => TABLE.test(path));
-      for (const _ of [1, 2]) {
-        const error = await rejection(openChat(session.chat.options));
-        expect([error.code, error.message.includes("annal repair")]).to.eql(["damaged", true]);
-      }
-      expect(new Home(session.chat.home).list()[0]!.problem).to.contain("damaged");
-      expect(tables.filter((path) => !existsSync(path))).to.eql([]);
+    (name === "a flipped bit in the log" ? it : slowIt)(
+      `${name}: is refused until every event is restored`,
+      async () => {
+        const session = await stored();
+        harm(session);
+        const tables = filesBelow(session.folder).filter((path) => TABLE.test(path));
+        for (const _ of [1, 2]) {
+          const error = await rejection(openChat(session.chat.options));
+          expect([error.code, error.message.includes("annal repair")]).to.eql(["damaged", true]);
+        }
+        expect(new Home(session.chat.home).list()[0]!.problem).to.contain("damaged");
+        expect(tables.filter((path) => !existsSync(path))).to.eql([]);
 
-      const repair = await session.repair();
-      expect(repair).to.deep.include({ repaired: true, head: session.status.head, lost: { events: [], messages: [] } });
-      expect(readdirSync(repair.aside!)).to.include("head.json");
-      expect((await (await expectWhole(session)).client.status()).settings.mode).to.equal("plan");
-      expect(readdirSync(join(session.chat.home, "incoming"))).to.eql([]);
-    });
+        const repair = await session.repair();
+        expect(repair).to.deep.include({
+          repaired: true,
+          head: session.status.head,
+          lost: { events: [], messages: [] },
+        });
+        expect(readdirSync(repair.aside!)).to.include("head.json");
+        expect((await (await expectWhole(session)).client.status()).settings.mode).to.equal("plan");
+        expect(readdirSync(join(session.chat.home, "incoming"))).to.eql([]);
+      },
+    );
   }
 
   for (const visibility of ["private", "public"] as const) {
@@ -243,13 +250,13 @@ describe("noticing damage", () => {
     writeFileSync(join(folder, "tables.json"), JSON.stringify({ [file(TABLE).split("/").at(-1)!]: checked }));
   }
 
-  it("reads a table again after a day, though its times have not changed", async () => {
+  slowIt("reads a table again after a day, though its times have not changed", async () => {
     const session = await stored();
     rot(session, 1.1);
     expect((await rejection(openChat(session.chat.options))).message).to.contain("does not match its checksums");
   });
 
-  it("does not read a known table at opening, but remembers what verify finds in it", async () => {
+  slowIt("does not read a known table at opening, but remembers what verify finds in it", async () => {
     const session = await stored();
     rot(session, 0);
     const chat = await openChat({ ...session.chat.options, summaries: false });
@@ -258,7 +265,7 @@ describe("noticing damage", () => {
     expect(await rejection(reopen(chat))).to.include({ message });
   });
 
-  it("takes no input once a table was written to under an open chat", async () => {
+  slowIt("takes no input once a table was written to under an open chat", async () => {
     const session = await stored();
     const table = session.file(TABLE);
     const chat = await openChat(session.chat.options);

@@ -168,7 +168,7 @@ describe("the recall index of a session", () => {
     expect(keys.join()).not.to.include("recall");
   });
 
-  it("is built again after a repair", async () => {
+  slowIt("is built again after a repair", async () => {
     const first = await indexed();
     await first.client.close();
     await repairCurrent(first);
