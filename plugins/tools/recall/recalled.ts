@@ -147,11 +147,8 @@ async function hitsOf(chat: Chat, talk: TalkSegment[], topic: Topic, wish: Wish,
     if (groups.some(({ pieces }) => pieces.some(({ id, snippet }) => id === hit.id || snippet === hit.snippet)))
       continue;
     const pieces = [...hit.lenders.flatMap((id) => read(id) ?? []), hit, ...(await correctionsOf(hit, search))];
-    groups.push({
-      hit: hit.id,
-      pieces,
-      doubts: await doubtsOf(hit, search, groups.length === 0 ? Infinity : DOUBTS.shown + 1),
-    });
+    const doubts = await doubtsOf(hit, search, groups.length === 0 ? Infinity : pieces.length + DOUBTS.shown);
+    groups.push({ hit: hit.id, pieces, doubts: doubts.filter(({ id }) => !pieces.some((piece) => piece.id === id)) });
   }
   return groups;
 }
