@@ -14,7 +14,7 @@ export const ERASURE_METHODS = {
     run: async ({ store }, wanted) => (await store.eraser()).find(wanted),
   }),
   erase: method({
-    doc: "Erases them from every session of the project, for good. Each has `{session, title?, events, kept, providers, waiting?}`, or a `problem`.",
+    doc: "Erases them from every session of the project, for good. Each has `{session, title?, events, kept, providers, waiting?, remotes?}`, or a `problem`.",
     params: request,
     writes: true,
     run: async ({ store }, wanted) => (await store.eraser()).erase(wanted),
@@ -28,7 +28,7 @@ export const ERASURE_METHODS = {
     run: async ({ store }) => (await store.eraser()).findSecretsHere(),
   }),
   findErasableHere: method({
-    doc: "One session's part of `findErasable`. Each of `messages` is `{id, kind, date, text, sessions}`.",
+    doc: "One session's part of `findErasable`. Each of `messages` is `{id, kind, date, text, sessions, copied?}`.",
     params(z): Zod.ZodMiniType<EraseTarget> {
       const texts = z.array(z.string());
       const message = z.object({
@@ -37,6 +37,7 @@ export const ERASURE_METHODS = {
         date: z.string(),
         text: z.string(),
         sessions: texts,
+        copied: z.optional(z.boolean()),
       });
       return z.object({ texts, messages: z.array(message) });
     },
@@ -46,5 +47,9 @@ export const ERASURE_METHODS = {
     doc: "One session's part of `erase`: it carries out the erasures that are due there.",
     writes: true,
     run: async ({ store }) => (await store.eraser()).finish(),
+  }),
+  pushErasure: method({
+    doc: "The last step of `erase` in one session: it pushes, and gives `{url, outcome, problem?}` for each remote.",
+    run: async ({ store }) => (await store.eraser()).push(),
   }),
 };

@@ -10,6 +10,8 @@ export interface EraseRequest {
 /** A message that goes whole. `sessions` are its own and that one's forks, where it has the same id. */
 export interface ErasedMessage extends Pick<Message, "id" | "kind" | "date" | "text"> {
   sessions: string[];
+  /** It was copied from a branch that lost, so the fork that keeps that branch has it under another id. */
+  copied?: boolean;
 }
 
 /** What every session of the project is to lose. It holds the text, so it is only ever stored sealed. */
@@ -75,7 +77,7 @@ export interface SessionErased {
   providers: string[];
   /** A turn is running there, and the erasure follows it. */
   waiting?: true;
-  /** Missing if the session has no remote. A child's packs count with those of its chat. */
+  /** Missing if no remote of the session can have had an erased text. A child's packs count with those of its chat. */
   remotes?: RemoteErased[];
 }
 
@@ -104,4 +106,8 @@ export interface Eraser {
   finish(): Promise<SessionErased>;
   /** Does so in the whole project. A failure becomes a warning. */
   finishAll(): Promise<void>;
+  /** Does so in the other sessions alone. */
+  finishElsewhere(): Promise<void>;
+  /** Has this session's remotes lose what was erased. Undefined if none can have had it. */
+  push(): Promise<RemoteErased[] | undefined>;
 }

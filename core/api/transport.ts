@@ -3,6 +3,12 @@ import type { Pack } from "../journal/pack.ts";
 
 export type { Pack };
 
+/** One version of a pack. Its replacement may have the same `first`, `count` and `head`. */
+export interface PackVersion extends Omit<Pack, "bytes"> {
+  /** The hex SHA-256 of its bytes. */
+  digest: string;
+}
+
 export interface Transport {
   name: string;
   /** The URL schemes that choose it, without the colon, such as `wss`. */
@@ -48,5 +54,10 @@ export interface Remote {
   list?(from: number): AsyncIterable<Omit<Pack, "bytes">>;
   /** Like `read`, and then each new pack until the signal aborts. Without it, `read` is called again and again. */
   follow?(from: number): AsyncIterable<Pack>;
+  /**
+   * Called after an erasure, once the replacements have been read back. It removes every copy of these packs, and whatever
+   * of the session `read` does not give, such as the remains of a `put` that was cut off. False means that some were kept.
+   */
+  remove?(packs: PackVersion[]): Promise<boolean>;
   close(): void | Promise<void>;
 }

@@ -133,6 +133,7 @@ const SHAPES: Record<EventType, z.ZodMiniType> = {
   response: object({ ...outcome, request: count, leaveOut: optional(object({ from: count, to: count })) }),
   completion: object({ ...outcome, by: text, role: z.enum(["compactor", "plugin", "child"]), digest: text }),
   "child.started": object({ session: hash, title: optional(text) }),
+  "child.erased": object({ session: hash, parent: hash, events: count }),
   "approval.requested": object({ call: count, reason: optional(text) }),
   approval: object({ call: count, verdict: text, by: text, reason: optional(text), rules: optional(array(text)) }),
   "call.started": object({

@@ -32,7 +32,7 @@ import { borrowsView } from "./main-chat.ts";
 import { otherSessionsFor } from "./other-sessions.ts";
 import { closeOverview, keepOverview } from "./overview.ts";
 import { SideReports } from "./side-reports.ts";
-import type { Eraser, Erasing } from "../api/erasure.ts";
+import type { Eraser, Erasing, RemoteErased } from "../api/erasure.ts";
 
 /** The sync service, with the methods that only the host calls. */
 export interface HostSync extends Sync {
@@ -45,6 +45,10 @@ export interface HostSync extends Sync {
   delivered(): Promise<void>;
   /** Runs `work` while no exchange with a remote is under way. */
   betweenSyncs<Result>(work: () => Promise<Result>): Promise<Result>;
+  /** Takes an erased text out of what sync keeps, and notes that the remotes have it still. */
+  erase(erasing: Erasing): Promise<void>;
+  /** Pushes at once, and says what became of each remote's old packs. Undefined if none can have had erased text. */
+  pushErasure(): Promise<RemoteErased[] | undefined>;
   stop(): Promise<void>;
 }
 
@@ -85,7 +89,7 @@ export class Host implements InboxHost {
   readonly live = new Live();
   readonly inbox: Inbox = new Inbox(this);
   readonly reports: SideReports = new SideReports(this);
-  /** These run after the last event is written, while the session is still open. They must not throw. */
+  /** These run after the last event is written, while the session is still open. They may swap the store, and must not throw. */
   readonly beforeClosing = new Set<() => Promise<void>>();
 
   session!: Session;
@@ -248,7 +252,7 @@ export class Host implements InboxHost {
       await this.stopWork();
       const lastWork = Promise.resolve(last?.());
       await lastWork.catch(() => {});
-      await this.closeStore([]);
+      await this.closeStore();
       await lastWork.then(replace).finally(async () => this.attachStore(await this.home.open(this.session.id)));
     });
     this.swapping = swapped.catch(() => {});
@@ -328,9 +332,10 @@ export class Host implements InboxHost {
     while (this.unfinished.size > 0) await Promise.all([this.inbox.suspend(), ...this.unfinished]);
     if (this.sync) await this.sync.stop();
     await this.inbox.suspend();
-    const report = (): Promise<void> => this.reports.end(this.lastWorker ?? this.opener);
     await this.stopWork()
-      .then(() => this.closeStore([...this.beforeClosing, report]))
+      .then(() => this.reports.end(this.lastWorker ?? this.opener))
+      .then(() => Promise.all([...this.beforeClosing].map((work) => work())))
+      .then(() => this.closeStore())
       .finally(() => this.setup.hosts.delete(this.session.id));
   }
 
@@ -349,8 +354,8 @@ export class Host implements InboxHost {
     if (started) quietly(() => storeViewSize(this));
   }
 
-  private async closeStore(lastWork: (() => Promise<void>)[]): Promise<void> {
-    await Promise.all([...this.storeListeners.values(), ...lastWork].map(async (work) => work?.()));
+  private async closeStore(): Promise<void> {
+    await Promise.all([...this.storeListeners.values()].map(async (work) => work?.()));
     await closeOverview(this.session);
     await this.session.close();
   }

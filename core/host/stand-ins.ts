@@ -12,6 +12,8 @@ import { PURGE_KEY, type Session } from "../session/session.ts";
 export interface Replacement {
   before: JournalEvent;
   after: object;
+  /** It comes from another branch, so events that follow its erasure may have the text too. */
+  everywhere?: true;
 }
 
 /** The keys of the replacements begin with this. They hold erased text, so no copy of the store keeps them. */

@@ -222,6 +222,8 @@ export interface Bodies {
   /** A request of a compactor or plugin, with its outcome. For a child, `digest` is the hash of its own event. */
   completion: Outcome & { by: string; role: Exclude<Role, "agent">; model: string; digest: string };
   "child.started": { session: string; title?: string };
+  /** A child that was synced has had an erasure, and now has this many events. */
+  "child.erased": { session: string; parent: string; events: number };
   "approval.requested": { call: number; reason?: string };
   approval: {
     call: number;

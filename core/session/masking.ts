@@ -100,6 +100,7 @@ const FREE_TEXT: { [Type in EventType]: Fields<Bodies[Type]> } = {
   response: OUTCOME,
   completion: { ...OUTCOME, by: "fixed", digest: "fixed" },
   "child.started": { session: "fixed", title: "text" },
+  "child.erased": { session: "fixed", parent: "fixed" },
   "approval.requested": { reason: "text" },
   approval: {
     by: "fixed",

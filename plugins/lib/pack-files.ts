@@ -7,7 +7,7 @@ import { undefinedIfMissing } from "./system.ts";
 
 const EVENTS_PER_BUCKET = 4096;
 /** A syncing service puts something around the name of a file that it is still copying, or of a second copy. */
-const PACK_NAME = /^(\D*)(\d{1,15})-(\d{1,9})-([0-9a-f]{64})(.*\.pack.*)$/;
+export const PACK_NAME = /^(\D*)(\d{1,15})-(\d{1,9})-([0-9a-f]{64})(.*\.pack.*)$/;
 
 export interface PackFile extends Omit<Pack, "bytes"> {
   path: string;

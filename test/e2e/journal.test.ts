@@ -1,4 +1,3 @@
-import { createHash, createPublicKey, verify } from "node:crypto";
 import { readFileSync, statSync } from "node:fs";
 import { join } from "node:path";
 import { expect } from "chai";
@@ -6,17 +5,7 @@ import { call } from "../support/anthropic-server.ts";
 import { Annal } from "../support/cli.ts";
 import { filesBelow, writeFiles } from "../support/scratch.ts";
 import { jsonLines, served } from "../support/served.ts";
-
-const sha256 = (text: string) => createHash("sha256").update(text).digest("hex");
-
-function sorted(value: any): string {
-  if (Array.isArray(value)) return `[${value.map(sorted).join(",")}]`;
-  if (typeof value !== "object" || value === null) return JSON.stringify(value);
-  return `{${Object.keys(value)
-    .sort()
-    .map((key) => `${JSON.stringify(key)}:${sorted(value[key])}`)
-    .join(",")}}`;
-}
+import { verifyIndependently } from "../support/verifier.ts";
 
 async function chatOf(prompt: string) {
   const annal = Annal.withDemo({ "a.txt": "some text" });
@@ -27,19 +16,7 @@ async function chatOf(prompt: string) {
 describe("the exported journal", () => {
   it("verifies by the documented rules, with none of Annal's code", async () => {
     const { annal, events } = await chatOf('read a.txt Café 日本 😀 "quoted"');
-    const x = Buffer.from(events[0].session, "hex").toString("base64url");
-    const key = createPublicKey({ format: "jwk", key: { kty: "OKP", crv: "Ed25519", x } });
-    let head: string | null = null;
-    for (const [at, { v, session, seq, prev, time, type, digest, salt, body, sig }] of events.entries()) {
-      expect({ v, seq, prev, digest }).to.deep.equal({
-        v: 1,
-        seq: at,
-        prev: head,
-        digest: sha256(salt + sorted(body)),
-      });
-      head = sha256(JSON.stringify(["annal", v, session, seq, prev, time, type, digest]));
-      expect(verify(null, Buffer.from(head, "hex"), key, Buffer.from(sig, "hex"))).to.equal(true);
-    }
+    const head = verifyIndependently(events);
     expect(await annal.json("status")).to.include({ head, events: events.length });
   });
 

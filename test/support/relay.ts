@@ -19,6 +19,8 @@ const STRFRY = {
   /** Whether it has a NIP-11 document, which states the limits on messages, results and subscriptions. */
   describesItself: true,
   negentropy: true,
+  /** Whether it honours NIP-09. */
+  deletes: true,
   /** The keys that may log in. With a list, nothing is served before NIP-42. */
   allowed: undefined as string[] | undefined,
 };
@@ -135,6 +137,8 @@ export class TestRelay {
   private store(socket: WebSocket, event: NostrEvent) {
     const problem = this.problemOf(event);
     if (problem) return this.send(socket, "OK", event.id, false, problem);
+    for (const [name, id] of event.kind === 5 && this.settings.deletes ? event.tags : [])
+      if (name === "e" && this.events.get(id!)?.pubkey === event.pubkey) this.events.delete(id!);
     if (this.events.has(event.id)) return this.send(socket, "OK", event.id, true, "duplicate: have this event");
     this.send(socket, "OK", event.id, true, "");
     if (this.faults.drop?.(event)) return;

@@ -1,8 +1,8 @@
 // Machines that sync in this process, and a transport that can be told to misbehave.
 import { existsSync } from "node:fs";
 import { loadSetup } from "../../bin/services/setup/load.ts";
-import { type Client, Home, type Message, type Notification, type Pack, paged } from "../../core/index.ts";
-import type { Plugin, RemoteOptions, Visibility, World } from "../../core/index.ts";
+import { type Client, Home, type Message, type Notification, type Pack, paged, sha256 } from "../../core/index.ts";
+import type { PackVersion, Plugin, RemoteOptions, Visibility, World } from "../../core/index.ts";
 import { join } from "../../bin/services/sync/join.ts";
 import { parseLink } from "../../bin/services/sync/link.ts";
 import { keepMirror } from "../../bin/services/sync/mirror.ts";
@@ -25,6 +25,8 @@ export interface RemoteFaults {
   serve?: (packs: Pack[]) => Iterable<Pack> | AsyncIterable<Pack>;
   /** Runs before a pack is stored. It may throw, or return `drop` to acknowledge the pack and lose it. */
   put?: (pack: Pack) => unknown;
+  /** It `keeps` the packs that it says it has removed, or its transport `lacks` the method. */
+  remove?: "keeps" | "lacks";
 }
 
 let remoteCount = 0;
@@ -63,6 +65,12 @@ export class FakeRemote {
     this.packs.push(pack);
   }
 
+  async remove(packs: PackVersion[]) {
+    const isKept = ({ bytes }: Pack) => !packs.some(({ digest }) => digest === sha256(bytes));
+    if (!this.faults.remove) this.packs = this.packs.filter(isKept);
+    return true;
+  }
+
   async *read(from: number) {
     this.reads.push(from);
     await this.faults.slow;
@@ -81,7 +89,8 @@ const fake: Plugin = (annal) => {
       remote?.openings.push(options);
       if (!remote || remote.faults.down) throw new Error("it refused the connection");
       const { packBytes } = remote;
-      return { packBytes, put: (pack) => remote.put(pack), read: (from) => remote.read(from), close() {} };
+      const remove = remote.faults.remove === "lacks" ? undefined : remote.remove.bind(remote);
+      return { packBytes, put: (pack) => remote.put(pack), read: (from) => remote.read(from), remove, close() {} };
     },
   });
 };

@@ -27,14 +27,27 @@ function sealersIn(folders: string[]) {
 const SEALED_AT = [0, 1, 2, 104];
 const DEFLATED_AT = [0, 17, 49, 121, 153];
 
-/** The files, and the keys of LevelDB records, that hold `text` in any letter case. Pass the homes and the remotes together. */
-export function tracesOf(text: string, ...folders: string[]): string[] {
+/** The packs that a relay's records make when their parts are joined, since a part of a sealed pack does not open. */
+function packsOfRelay(values: (Buffer | undefined)[]) {
+  const parts = new Map<string, Buffer[]>();
+  for (const value of values.filter((each) => each?.includes('"kind":4817'))) {
+    const { tags = [], content } = quietly(() => JSON.parse(value!.toString())) ?? {};
+    const [name, ...fields] = tags[0] ?? [];
+    const [digest, , index = 0] = name === "pack" ? [fields.at(-1)] : String(fields[0]).split(":");
+    if (name) parts.set(digest, Object.assign(parts.get(digest) ?? [], { [index]: Buffer.from(content, "base64") }));
+  }
+  return [...parts].map(([key, each]) => ({ key, value: Buffer.concat(each.filter(Boolean)) }));
+}
+
+/** The files, and the keys of LevelDB records, that hold `text`, or one of several, in any letter case. Pass the homes and the remotes together. */
+export function tracesOf(text: string | string[], ...folders: string[]): string[] {
   const sealers = sealersIn(folders);
-  const wanted = text.toLowerCase();
+  const wanted = [text].flat().map((each) => each.toLowerCase());
   function holds(bytes: Buffer | undefined, depth = 4): boolean {
     if (!bytes) return false;
     const clear = bytes.toString();
-    if (clear.toLowerCase().includes(wanted)) return true;
+    const lowered = clear.toLowerCase();
+    if (wanted.some((each) => lowered.includes(each))) return true;
     if (depth === 0) return false;
     const inner = [
       ...DEFLATED_AT.map((at) => quietly(() => inflateRawSync(bytes.subarray(at)))),
@@ -60,7 +73,8 @@ export function tracesOf(text: string, ...folders: string[]): string[] {
     const found = holds(readFileSync(path), /\.(ldb|log)$/.test(path) ? 0 : undefined) ? [path] : [];
     if (!path.endsWith("/CURRENT")) return found;
     const writes = [...salvageWrites(dirname(path))];
-    return writes.flatMap(({ key, value }) =>
+    const packs = packsOfRelay(writes.map(({ value }) => value));
+    return [...writes, ...packs].flatMap(({ key, value }) =>
       holds(Buffer.from(key), 0) || holds(value) ? `${dirname(path)} ${key}` : [],
     );
   });

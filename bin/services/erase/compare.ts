@@ -16,13 +16,15 @@ import {
   type Replacement,
   toMessage,
 } from "../../../core/index.ts";
+import { BRANCH_ORIGIN } from "../sync/rank.ts";
 import { SHORTEST_TEXT } from "./target.ts";
 import { CUT } from "./text-eraser.ts";
 
 const ENDS_WITH_CUT = new RegExp(`(?:${CUT.source})$`);
 const STARTS_WITH_CUT = new RegExp(`^\\s?(?:${CUT.source})`);
-/** Two stand-ins that differ by more characters than this are erased whole. */
+/** Two stand-ins that differ by more words than this are erased whole. */
 const MOST_EDITS = 5000;
+const WORD = /[\p{L}\p{N}_-]+|./gsu;
 
 /** The stand-in of a message that goes whole. */
 export function blankMessage(body: MessageBody): MessageBody {
@@ -73,7 +75,8 @@ export function learnFrom(replacements: Iterable<Replacement>, sessions: string[
     const message = before.type === "message" ? toMessage(before as JournalEvent<MessageBody>) : undefined;
     const { text } = merged as MessageBody;
     if (message && text !== message.text && text === blankMessage(message).text) {
-      messages.push({ id: message.id, kind: message.kind, date: message.date, text: message.text, sessions });
+      const copied = message.origin?.startsWith(BRANCH_ORIGIN);
+      messages.push({ id: message.id, kind: message.kind, date: message.date, text: message.text, sessions, copied });
       continue;
     }
     const [old, now] = [freeTextOf(before.type, before.body), freeTextOf(before.type, merged)];
@@ -90,21 +93,57 @@ function without(texts: string[], others: string[]): string[] {
   return texts.filter((text) => !known.has(text));
 }
 
+/** The marks of a text, and between them what `pattern` matches. */
+const tokensOf = (text: string, pattern: RegExp): string[] =>
+  text.split(ERASED_MARKS).flatMap((piece, at) => (at % 2 === 0 ? (piece.match(pattern) ?? []) : piece));
+
+/** A stretch in which two stand-ins differ, and what both have after it. */
+interface Difference {
+  gaps: [string, string];
+  shared: string;
+}
+
+/** Two stand-ins of one text differ only where one has a mark. Any other difference is part of the one before it. */
+function differencesOf(ours: string, theirs: string): Difference[] | undefined {
+  const changes = diffArrays(tokensOf(ours, WORD), tokensOf(theirs, WORD), { maxEditLength: MOST_EDITS });
+  if (!changes) return undefined;
+  const found: Difference[] = [{ gaps: ["", ""], shared: "" }];
+  for (const { added, removed, value } of changes) {
+    if ((added || removed) && found.at(-1)!.shared) found.push({ gaps: ["", ""], shared: "" });
+    if (added || removed) found.at(-1)!.gaps[added ? 1 : 0] += value.join("");
+    else found.at(-1)!.shared += value.join("");
+  }
+  const joined = [found.shift()!];
+  for (const next of found) {
+    const last = joined.at(-1)!;
+    if (next.gaps.some((gap) => ERASED_MARKS.test(gap))) joined.push(next);
+    else {
+      last.gaps = [last.gaps[0] + last.shared + next.gaps[0], last.gaps[1] + last.shared + next.gaps[1]];
+      last.shared = next.shared;
+    }
+  }
+  return joined;
+}
+
+/** A mark for the part in which the gaps differ, between the characters that they begin and end with. */
+function mergeGaps(gaps: string[]): string {
+  const [one, other] = gaps.map((gap) => tokensOf(gap, /./gsu)) as [string[], string[]];
+  const most = Math.min(one.length, other.length) - 1;
+  let [start, end] = [0, 0];
+  while (start < most && one[start] === other[start]) start += 1;
+  while (start + end < most && one.at(-1 - end) === other.at(-1 - end)) end += 1;
+  const mark = markIn([one, other].map((tokens) => tokens.slice(start, tokens.length - end).join("")));
+  return one.slice(0, start).join("") + mark + one.slice(one.length - end).join("");
+}
+
 /** Keeps what both texts have, with a mark wherever either has more. It is no longer than either. */
 function mergeTexts(ours: string, theirs: string): string {
   if (ours === theirs || !ours || !theirs) return ours && theirs;
-  const tokensOf = (text: string): string[] =>
-    text.split(ERASED_MARKS).flatMap((piece, at) => (at % 2 === 0 ? Array.from(piece) : piece));
-  const changes = diffArrays(tokensOf(ours), tokensOf(theirs), { maxEditLength: MOST_EDITS });
-  if (!changes) return blank(ours);
-  let merged = "";
-  /** What each text has since the last part that both have. */
-  let gaps = ["", ""];
-  for (const { added, removed, value } of [...changes, { added: false, removed: false, value: [] }]) {
-    if (added || removed) gaps[added ? 1 : 0] += value.join("");
-    else [merged, gaps] = [merged + markIn(gaps) + value.join(""), ["", ""]];
-  }
-  return byteLength(merged) <= Math.min(byteLength(ours), byteLength(theirs)) ? merged : blank(ours) && blank(theirs);
+  const merged = differencesOf(ours, theirs)
+    ?.map(({ gaps, shared }) => mergeGaps(gaps) + shared)
+    .join("");
+  const fits = merged !== undefined && byteLength(merged) <= Math.min(byteLength(ours), byteLength(theirs));
+  return fits ? merged : blank(ours) && blank(theirs);
 }
 
 /** The shorter gap decides, so that neither text grows. */

@@ -11,9 +11,12 @@ import {
   replacementsIn,
   type Session,
   type SessionErased,
+  statOf,
   WarmContext,
 } from "../../../core/index.ts";
 import { eraseInMirror } from "../sync/mirror.ts";
+import { BRANCH_ORIGIN } from "../sync/rank.ts";
+import { syncFolderOf } from "../sync/remotes.ts";
 import { learnFrom } from "./compare.ts";
 import { isErasureDue } from "./due.ts";
 import { eraseInFiles, removeOldStores } from "./files.ts";
@@ -54,6 +57,8 @@ export async function eraseInSession(host: Host): Promise<SessionErased> {
     erasing = erasingOf(target, session.journal.store.get(PURGE_KEY) !== undefined);
     WarmContext.forget(host);
     eraseInOverview(session, erasing.erase);
+    if (statOf(syncFolderOf(home, id)) && !host.opener.parent)
+      await (await host.setup.services.sync(host)).erase(erasing);
     await host.tellPluginsOfErasure(erasing, signal);
     await headerOf(home.path, session.journal).changeText(erasing.erase);
     await session.durable();
@@ -90,9 +95,20 @@ async function addJobFromOtherDevice({ home, session }: Host): Promise<void> {
   const isEmpty = learned.texts.length + learned.messages.length === 0;
   if (isEmpty && (await jobsOf(home, id)).length > 0) return;
   const others = journal.writable && !isEmpty ? followersOf(home, id, session.projectRoot) : [];
-  // After a plain pull, whatever follows the erasure was written by someone who knew of it.
-  const until = session.foreign ? journal.erasures.all().reduce((last, { seq }) => Math.max(last, seq), 0) : undefined;
-  await addJob(home, id, { ...learned, others, until });
+  await addJob(home, id, { ...learned, others, until: knownFrom(session) });
+}
+
+/** After a plain pull, whatever follows the erasure was written by someone who knew of it, unless it came from another branch. */
+function knownFrom(session: Session): number | undefined {
+  if (!session.foreign) return undefined;
+  for (const { everywhere } of replacementsIn(session)) if (everywhere) return undefined;
+  const last = session.journal.erasures.all().reduce((latest, { seq }) => Math.max(latest, seq), 0);
+  for (let id = session.state.messages - 1; id >= 0; id--) {
+    const { seq, origin } = session.message(id);
+    if (seq < last) break;
+    if (origin?.startsWith(BRANCH_ORIGIN)) return undefined;
+  }
+  return last;
 }
 
 function theirBodies(session: Session): Map<number, object[]> {

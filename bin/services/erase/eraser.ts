@@ -11,9 +11,11 @@ import {
   type Methods,
   type Occurrences,
   READ_ONLY,
+  type RemoteErased,
   type SecretsFound,
   type SessionErased,
 } from "../../../core/index.ts";
+import { BRANCH_ORIGIN } from "../sync/rank.ts";
 import { eraseInSession } from "./erase-session.ts";
 import { addJob, jobsOf, sessionsWithJobs } from "./jobs.ts";
 import { occurrencesIn } from "./occurrences.ts";
@@ -74,7 +76,12 @@ export class ProjectEraser implements Eraser {
     const target = this.targetOf(request);
     await addJob(home, session.id, { ...target, others: othersInProject(home, session.id) });
     const own = await this.finish();
-    return withErasedTitles([this.entryOf(own), ...(await this.finishOthers())], target);
+    const others = await this.visitDue(async (client) => {
+      const result = await client.finishErasure();
+      return result.waiting ? result : { ...result, remotes: (await client.pushErasure()) ?? undefined };
+    });
+    if (!own.waiting) own.remotes = await this.push();
+    return withErasedTitles([this.entryOf(own), ...others], target);
   }
 
   finish(): Promise<SessionErased> {
@@ -91,24 +98,35 @@ export class ProjectEraser implements Eraser {
     });
   }
 
-  /** Has every other session that has a job carry it out. */
-  finishOthers(): Promise<BySession<SessionErased>> {
-    const { home, session } = this.host;
-    const due = new Set(sessionsWithJobs(home));
-    const others = due.size > 0 ? othersInProject(home, session.id).filter((id) => due.has(id)) : [];
-    return this.visitEach(others, "Erasing", (client) => client.finishErasure(), true);
+  async push(): Promise<RemoteErased[] | undefined> {
+    return this.host.sync?.pushErasure();
   }
 
   /** Finishes what a crash, a pull or a running turn has left, here and then elsewhere. Failures become warnings. */
   async finishAll(): Promise<void> {
+    await this.finish().then(
+      () => this.finishElsewhere(),
+      (error: unknown) => this.warn("this session", messageOf(error)),
+    );
+  }
+
+  async finishElsewhere(): Promise<void> {
     try {
-      await this.finish();
-      for (const entry of await this.finishOthers()) {
+      for (const entry of await this.visitDue((client) => client.finishErasure())) {
         if ("problem" in entry) this.warn(`session ${entry.session.slice(0, 8)}`, entry.problem);
       }
     } catch (error) {
-      this.warn("this session", messageOf(error));
+      this.warn("the project's other sessions", messageOf(error));
     }
+  }
+
+  /** Visits every other session that has a job. Children come first, since their chat's push sends them. */
+  private visitDue(work: (client: Methods) => Promise<SessionErased>): Promise<BySession<SessionErased>> {
+    const { home, session } = this.host;
+    const due = new Set(sessionsWithJobs(home));
+    const others = due.size > 0 ? othersInProject(home, session.id).filter((id) => due.has(id)) : [];
+    const children = others.filter((id) => home.list([id])[0]?.parent?.relation === "child");
+    return this.visitEach([...new Set([...children, ...others])], "Erasing", work, true);
   }
 
   private warn(where: string, problem: string): void {
@@ -138,13 +156,16 @@ export class ProjectEraser implements Eraser {
     const { home, session } = this.host;
     if (texts.length === 0 && message === undefined)
       throw new AnnalError("usage", "Give a text or a message to erase.");
-    const messages = (message === undefined ? [] : [session.message(message)]).map(({ id, kind, date, text }) => ({
-      id,
-      kind,
-      date,
-      text,
-      sessions: forksOf(home, session.id),
-    }));
+    const messages = (message === undefined ? [] : [session.message(message)]).map(
+      ({ id, kind, date, text, origin }) => ({
+        id,
+        kind,
+        date,
+        text,
+        sessions: forksOf(home, session.id),
+        copied: origin?.startsWith(BRANCH_ORIGIN),
+      }),
+    );
     return { texts: checkTexts(texts), messages };
   }
 

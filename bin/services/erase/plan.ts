@@ -137,9 +137,10 @@ class Planner {
     const { body, time } = event;
     const { texts, quotes, sentences } = this.erasers;
     const alike = this.target.messages.filter(({ kind, text }) => kind === body.kind && text === body.text);
-    const isCopy = ({ id, date, sessions }: ErasedMessage): boolean =>
+    const isCopy = ({ id, date, sessions, copied }: ErasedMessage): boolean =>
       date === (body.date ?? time) &&
-      ((id === body.id && sessions.includes(this.session.id)) || body.origin?.startsWith(BRANCH_ORIGIN) === true);
+      (((id === body.id || copied === true) && sessions.includes(this.session.id)) ||
+        body.origin?.startsWith(BRANCH_ORIGIN) === true);
     // A result repeats much of its call.
     if (alike.some(isCopy) || this.whole.has(body.result?.call ?? -1)) return this.eraseWhole(body);
     if (alike.length > 0) this.plan.alike += 1;

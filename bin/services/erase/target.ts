@@ -71,7 +71,7 @@ export interface Erasers {
 
 export function erasersOf({ texts, messages }: EraseTarget): Erasers {
   const { erase } = new TextEraser(texts, { mark: markFor, shortestPart: 6 });
-  const whole = quoteEraser(messages.map(({ text }) => text));
+  const whole = quoteEraser(messages.flatMap(({ text }) => [text, erase(text)]));
   const parts = quoteEraser(messages.flatMap(sentencesOf));
   return {
     texts: erase,

@@ -74,9 +74,11 @@ export class TextEraser {
     }));
   }
 
-  /** Returns the same string if it holds none of the texts. Earlier marks stay as they are. */
+  /** Returns the same string if it holds none of the texts. Earlier marks stay, unless one of the texts has a mark. */
   readonly erase = (text: string): string => {
     if (this.forms.length === 0 || this.spansIn(text).length === 0) return text;
+    // A quote of a message has the marks that the message has.
+    if (this.forms.some(({ form }) => ERASED_MARKS.test(form))) return this.mark(text);
     return text
       .split(ERASED_MARKS)
       .map((piece, at) => (at % 2 === 0 ? this.mark(piece) : piece))

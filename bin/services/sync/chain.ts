@@ -1,5 +1,15 @@
 // Opens packs from a remote, and compares them with the local chain.
-import { AnnalError, examine, hashOf, isCarried, unpack } from "../../../core/index.ts";
+import {
+  AnnalError,
+  digestOfBody,
+  examine,
+  hashOf,
+  isCarried,
+  isErasure,
+  PURGE_KEY,
+  UNNAMED_STAND_IN,
+  unpack,
+} from "../../../core/index.ts";
 import type { Carried, JournalEvent, Pack, Session, SessionKeys } from "../../../core/index.ts";
 import type { Extent } from "./remotes.ts";
 
@@ -24,6 +34,9 @@ export function isOurs(session: Session, { events, head }: Extent): boolean {
   const isInRange = Number.isInteger(events) && events > 0 && events <= session.journal.length;
   return isInRange && hashAt(session, events - 1) === head;
 }
+
+/** Whether stand-ins have come, and the session has yet to carry out their erasure. */
+export const hasReplacements = ({ journal }: Session): boolean => journal.store.get(PURGE_KEY) !== undefined;
 
 /** The hash of event `seq` according to the pack. `seq` may be the event just before the pack. */
 export const hashIn = (opened: OpenedPack, seq: number): string | null =>
@@ -68,14 +81,31 @@ function isFlat({ v, session, prev, time, type, digest }: JournalEvent): boolean
   return [v, session, prev ?? "", time, type, digest].every((field) => typeof field !== "object");
 }
 
+/** A pack's own events and the carried ones. */
+export const eventsIn = ({ offered }: Pick<OpenedPack, "offered">): JournalEvent[] =>
+  offered.map((each) => (isCarried(each) ? each.carried : each));
+
+/** What a pack offers up to the event before `until`. */
+export function offeredBefore({ offered }: OpenedPack, until: number): OpenedPack["offered"] {
+  return offered.slice(0, offered.findLastIndex((each) => !isCarried(each) && each.seq < until) + 1);
+}
+
 /** Checks a pack that is not being stored. `receive` checks the events that it stores. */
-export async function checkSignatures({ values, first }: OpenedPack, session: string): Promise<void> {
-  for (let start = 0; start < values.length; start += CHECKED_AT_ONCE) {
-    const examined = await Promise.all(examine(values.slice(start, start + CHECKED_AT_ONCE), session));
-    for (const [at, each] of examined.entries()) {
-      if ("fault" in each) throw refuse(`Verification failed at event ${first + start + at}: ${each.fault}.`);
-    }
+export async function checkSignatures(opened: Pick<OpenedPack, "offered" | "first">, session: string): Promise<void> {
+  const events = eventsIn(opened);
+  function refuseAt(at: number, fault: string): AnnalError {
+    const seq = opened.first + opened.offered.slice(0, at).filter((each) => !isCarried(each)).length;
+    return refuse(`Verification failed at event ${seq}: ${fault}.`);
   }
+  for (let start = 0; start < events.length; start += CHECKED_AT_ONCE) {
+    const examined = await Promise.all(examine(events.slice(start, start + CHECKED_AT_ONCE), session));
+    for (const [at, each] of examined.entries()) if ("fault" in each) throw refuseAt(start + at, each.fault);
+  }
+  // A stand-in's own signature does not cover its body.
+  const entries = events.filter(isErasure).flatMap(({ body }) => body.events);
+  const named = new Set(entries.map(({ seq, digest }) => `${seq} ${digest}`));
+  const unnamed = events.findIndex((event) => event.erased && !named.has(`${event.seq} ${digestOfBody(event)}`));
+  if (unnamed >= 0) throw refuseAt(unnamed, UNNAMED_STAND_IN);
 }
 
 /** Whether the error means that a pack is bad, as opposed to a local failure. */

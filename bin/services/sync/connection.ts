@@ -1,6 +1,6 @@
 // Wraps a transport's remote with a timeout for making no progress.
 import { abortable, AnnalError, messageOf, sharedController } from "../../../core/index.ts";
-import type { Pack, Remote, Setup, Transport } from "../../../core/index.ts";
+import type { Pack, PackVersion, Remote, Setup, Transport } from "../../../core/index.ts";
 import { untilAborted } from "../signals.ts";
 import { isLocation, type RemoteLocation } from "./remotes.ts";
 import { installationSecret, sessionSecret } from "./secrets.ts";
@@ -65,6 +65,18 @@ export class Connection {
   async put(pack: Pack): Promise<void> {
     await this.orAbort((await this.remote()).put(pack));
     this.progressed();
+  }
+
+  async canRemove(): Promise<boolean> {
+    return (await this.remote()).remove !== undefined;
+  }
+
+  /** Says whether the remote has removed all that it was to. */
+  async remove(packs: PackVersion[]): Promise<boolean> {
+    this.progressed();
+    const isRemoved = await this.orAbort((await this.remote()).remove?.(packs));
+    this.pauseTimer();
+    return isRemoved === true;
   }
 
   /** Only `progressed` restarts the timeout, so a remote cannot send repeats or invalid packs for ever. */

@@ -23,7 +23,7 @@ type MessageEvent = Extract<SessionEvent, { type: "message" }>;
 /** Identifies a message and all its copies. An imported message keeps its origin, so no import repeats it. */
 const originOf = (event: MessageEvent): string => event.body.origin ?? BRANCH_ORIGIN + hashOf(event);
 
-const isCopiedAsItIs = ({ type }: JournalEvent): boolean => type === "child.started" || type.startsWith("plugin:");
+const isCopiedAsItIs = ({ type }: JournalEvent): boolean => type.startsWith("child.") || type.startsWith("plugin:");
 /** A plugin marks an event as `lasting` if it holds in any branch or copy of the chat, as a standing rule does. */
 export const isLasting = ({ type, body }: JournalEvent): boolean =>
   type.startsWith("plugin:") && isObject(body) && body.lasting === true;
@@ -147,7 +147,7 @@ export async function copyBranch(lost: Branch, winner: Session, { settings, fork
     if (event.type === "session.renamed") title = event.body.title;
     if (event.type === "settings") for (const [name, set] of Object.entries(event.body)) changed.set(name, set);
     // Once the branch has work of its own, a plugin's event may name a message that the winner does not have.
-    const fits = event.type === "child.started" || isLasting(event) || (settings !== undefined && !hasWork);
+    const fits = event.type.startsWith("child.") || isLasting(event) || (settings !== undefined && !hasWork);
     if (
       fits &&
       isCopiedAsItIs(event) &&

@@ -5,17 +5,23 @@ import {
   AnnalError,
   formatCount,
   type Host,
+  type PackVersion,
   sharedController,
   sleep,
   type SyncStatus,
 } from "../../../core/index.ts";
-import { extentAt, isOurs } from "./chain.ts";
+import { isErasureDue } from "../erase/due.ts";
+import { extentAt, hasReplacements, isOurs } from "./chain.ts";
+import { isCopied } from "./branch-erasures.ts";
+import { isCleaningDue, predatesErasure, RemoteCleaner } from "./clean-remote.ts";
 import { describeProblem, sentence } from "./connection.ts";
 import { PackSorter, type Source } from "./pack-sorter.ts";
 import { PullMirror } from "./mirror.ts";
-import { describeRange, Peer } from "./peer.ts";
+import { Peer } from "./peer.ts";
+import { describeRange } from "./ranges.ts";
 import { type Extent, type KnownRemote, type Remotes, syncFolderOf } from "./remotes.ts";
-import { type Branch, UnlinkedPacks, type Comparison } from "./unlinked-packs.ts";
+import { SeenStandIns } from "./seen-stand-ins.ts";
+import { type Branch, type RemoteBranch, UnlinkedPacks, type Comparison } from "./unlinked-packs.ts";
 
 /** How long a push to one remote waits for the pulls from the others, which may hold a competing branch. */
 export const GRACE_MS = 2000;
@@ -31,13 +37,15 @@ const ARRIVING = `Part of what another machine wrote has not arrived whole, and 
 export interface ExchangeOptions {
   push?: boolean;
   check?: boolean;
+  /** Asks again at a remote that has kept its packs from before an erasure. */
+  retry?: boolean;
   /** Limits the exchange to the remote that the user named. */
   only?: KnownRemote;
   signal: AbortSignal;
   /** Called when a remote has sent events that this machine lacked. */
   onNewEvents?(): void;
   /** Copies from the branches that lost to ours, and says whether it could. */
-  copyLosers?(losers: Branch[]): Promise<boolean>;
+  copyLosers?(losers: Branch[], standIns: SeenStandIns): Promise<boolean>;
   /** Called once every remote has been read or has failed, unless another branch has won. */
   onPulled?(): void;
   onProgress?(): void;
@@ -46,13 +54,16 @@ export interface ExchangeOptions {
 /** The caller must call `close`. */
 export class Exchange {
   /** The branch that replaces ours under the session's id. Nothing is pushed once there is one. */
-  winner: Branch | undefined;
+  winner: RemoteBranch | undefined;
+  /** The session changed while a remote was being cleaned, so another exchange must finish that. */
+  isUnfinished = false;
   /** The session's length before anything was received. */
   readonly lengthBefore: number;
   readonly peers: Peer[];
   private readonly controller = sharedController();
   private readonly unlinked: UnlinkedPacks<Source>;
   private readonly mirror: PullMirror;
+  private readonly standIns: SeenStandIns;
   private readonly sorter: PackSorter;
   private detached: Comparison["detached"];
   private waiting: string | undefined;
@@ -68,7 +79,8 @@ export class Exchange {
     this.lengthBefore = session.journal.length;
     this.unlinked = new UnlinkedPacks(session, join(syncFolderOf(home, session.id), "strays"));
     this.mirror = new PullMirror(home, session);
-    this.sorter = new PackSorter(session, this.unlinked, this.mirror, (extent) => {
+    this.standIns = new SeenStandIns(session);
+    this.sorter = new PackSorter(session, this.unlinked, this.mirror, this.standIns, (extent) => {
       if (isOurs(session, extent)) remotes.see(extent);
       options.onNewEvents?.();
     });
@@ -114,20 +126,25 @@ export class Exchange {
       if (winner) return;
       for (const peer of this.peers) peer.record();
       this.recordMissing();
-      if (await this.options.copyLosers?.(losers)) for (const peer of this.peers) peer.markRivalsCopied();
+      if (await this.options.copyLosers?.(losers, this.standIns))
+        for (const peer of this.peers) peer.markRivalsCopied();
+      this.stopsForErasure();
       this.options.onPulled?.();
     });
     allPulled.catch(() => {});
     const syncs = this.peers.map(async (peer, at) => {
-      if (!(await pulls[at])) return;
-      await this.attempt(peer, async () => {
+      if (!(await pulls[at])) return false;
+      return this.attempt(peer, async () => {
         await this.waitBriefly(allPulled, GRACE_MS);
-        if (await this.ourBranchWins()) await this.push(peer);
+        if ((await this.ourBranchWins()) && !this.stopsForErasure()) await this.push(peer);
         const synced = new Date(this.host.world.now()).toISOString();
         if (!this.winner) Object.assign(peer.remote, { problem: undefined, synced });
       });
     });
-    const outcomes = await Promise.allSettled([...syncs, allPulled]);
+    const cleaning = Promise.all([Promise.all(syncs), allPulled]).then(async ([synced]) => {
+      for (const peer of this.peers.filter((_, at) => synced[at])) await this.attempt(peer, () => this.clean(peer));
+    });
+    const outcomes = await Promise.allSettled([...syncs, allPulled, cleaning]);
     await this.mirror.written;
     await this.save();
     for (const outcome of outcomes) if (outcome.status === "rejected") throw outcome.reason;
@@ -174,7 +191,7 @@ export class Exchange {
   async close(): Promise<void> {
     this.options.signal.removeEventListener("abort", this.abort);
     for (const peer of this.peers) peer.close();
-    await this.unlinked.close();
+    await this.unlinked.remove();
   }
 
   private readonly abort = (): void => this.controller.abort(this.options.signal.reason);
@@ -264,6 +281,17 @@ export class Exchange {
     return !this.winner;
   }
 
+  /** Nothing is pushed while an erasure is due. One that has just come does not wait for slow remotes either. */
+  private stopsForErasure(): boolean {
+    const { home, session } = this.host;
+    if (hasReplacements(session)) this.controller.abort(new Error("an erasure has come"));
+    return isErasureDue(home, session);
+  }
+
+  private mayPush({ remote }: Peer): boolean {
+    return this.options.push === true && !remote.pullOnly && this.host.session.journal.writable;
+  }
+
   private async pull(peer: Peer): Promise<void> {
     await peer.pull();
     await this.traceBack(peer);
@@ -280,7 +308,7 @@ export class Exchange {
 
   private async push(peer: Peer): Promise<void> {
     const { session, world } = this.host;
-    if (!this.options.push || peer.remote.pullOnly || !session.journal.writable) return;
+    if (!this.mayPush(peer)) return;
     // A running turn is not pushed, because the next machine would close it as interrupted.
     const until = session.isBusy() ? this.lengthBefore : session.journal.length;
     for (let round = 0, gaps; (gaps = peer.holds.gapsBelow(until)).length > 0; round++) {
@@ -291,7 +319,55 @@ export class Exchange {
       // Reading back confirms the push, and reveals another machine that pushed at the same moment.
       await peer.read(gaps[0]!.from);
       await this.traceBack(peer);
-      if (!(await this.ourBranchWins())) return;
+      if (!(await this.ourBranchWins()) || this.stopsForErasure()) return;
     }
+  }
+
+  /** Replaces the remote's packs from before an erasure, and removes those of the branches that lost. */
+  private async clean(peer: Peer): Promise<void> {
+    const { session } = this.host;
+    const { remote } = peer;
+    const { check, retry } = this.options;
+    // A late pack of a losing branch may hold the text too.
+    if (remote.cleaned?.outcome === "clean" && predatesErasure(session, this.unlinked.earliestFrom(peer)))
+      remote.cleaned = undefined;
+    const isAsked = session.journal.hasErasures && (check || (retry && remote.cleaned?.outcome !== "clean"));
+    if (!this.mayPush(peer) || !(isAsked || isCleaningDue(session, remote))) return;
+    if (this.winner || this.isUnfinished || this.stopsForErasure()) return;
+    remote.cleaned = undefined;
+
+    const erasures = session.journal.erasures.count;
+    const receivedBefore = this.received.events;
+    const cleaner = new RemoteCleaner(session, peer.connection, this.standIns, (gaps) => peer.push(gaps));
+    if (!remote.merged && !(await peer.connection.canRemove())) {
+      remote.cleaned = { erasures, outcome: "cannot-remove" };
+      return;
+    }
+    const survey = await cleaner.survey({ learns: remote.merged, onOther: (pack) => this.sorter.offer(pack, peer) });
+    await session.journal.synced();
+    remote.merged = undefined;
+    if (!(await this.ourBranchWins())) return;
+    const { losers, detached } = await this.compare();
+    const lengthBefore = session.journal.length;
+    const areCopied = losers.length === 0 || (await this.options.copyLosers?.(losers, this.standIns));
+    this.isUnfinished = session.journal.length > lengthBefore || this.received.events > receivedBefore;
+    if (this.isUnfinished || this.stopsForErasure()) return;
+
+    const lost = areCopied && !detached ? await this.copiedAmong(survey.others) : [];
+    this.pushing = true;
+    const outcome = await cleaner.clean(survey, peer.length, lost);
+    remote.cleaned = {
+      erasures,
+      outcome: outcome === "clean" && lost.length < survey.others.length ? "kept" : outcome,
+    };
+  }
+
+  private async copiedAmong(packs: PackVersion[]): Promise<PackVersion[]> {
+    const copied: PackVersion[] = [];
+    for (const pack of packs) {
+      const events = await this.unlinked.eventsOf(pack);
+      if (events?.every((event) => isCopied(this.host.session, event))) copied.push(pack);
+    }
+    return copied;
   }
 }

@@ -2,7 +2,15 @@
 import { rm } from "node:fs/promises";
 import { join } from "node:path";
 import pLimit from "p-limit";
-import { type AttachmentBody, type Bodies, type Host, readJson, writeJson } from "../../../core/index.ts";
+import {
+  type AttachmentBody,
+  type Bodies,
+  changeFreeText,
+  type Erasing,
+  type Host,
+  readJson,
+  writeJson,
+} from "../../../core/index.ts";
 import { syncFolderOf } from "./remotes.ts";
 
 /** It has the form of the journal's event, so that its sender's limits apply whoever delivers it. */
@@ -13,8 +21,8 @@ export type HeldInput = Bodies["input.queued"] & {
 
 export class HeldInputs {
   private loaded: HeldInput[] | undefined;
-  /** Inputs whose sender is gone. They wait for the next client that starts work. */
-  private orphans: HeldInput[] = [];
+  /** The ids of the inputs whose sender is gone. They wait for the next client that starts work. */
+  private orphans: string[] = [];
   private readonly inOrder = pLimit(1);
 
   constructor(
@@ -27,23 +35,23 @@ export class HeldInputs {
     return this.load().filter(({ input }) => !this.host.session.hasInput(input));
   }
 
-  has(id: string): boolean {
-    return this.load().some(({ input }) => input === id);
+  get(id: string): HeldInput | undefined {
+    return this.load().find(({ input }) => input === id);
   }
 
   /** The input is on disk once this resolves. */
   add(held: HeldInput): Promise<void> {
-    if (!this.has(held.input)) this.load().push(this.host.session.cleanBody("input.queued", held));
+    if (!this.get(held.input)) this.load().push(this.host.session.cleanBody("input.queued", held));
     return this.save();
   }
 
   /** Keeps the inputs that were queued on a losing branch. They go before any others that wait. */
   async addOrphans(queued: HeldInput[]): Promise<void> {
     for (const held of queued) await this.add(held);
-    this.orphans.unshift(...queued);
+    this.orphans.unshift(...queued.map(({ input }) => input));
   }
 
-  takeOrphans(): HeldInput[] {
+  takeOrphans(): string[] {
     this.load();
     return this.orphans.splice(0);
   }
@@ -51,6 +59,26 @@ export class HeldInputs {
   remove(id: string): Promise<void> {
     this.loaded = this.load().filter(({ input }) => input !== id);
     return this.save();
+  }
+
+  /** Takes an erased text out of the inputs. Returns the ids of the calls that had it, which must not run with a mark. */
+  async erase({ erase, holds }: Erasing): Promise<string[]> {
+    const calls = this.load().filter(({ call }) => call && holds(JSON.stringify(call.input)));
+    this.loaded = this.load().map(({ contents, ...held }) => {
+      const files = Object.entries(contents ?? {}).map(([seq, file]) => [
+        seq,
+        changeFreeText("attachment", file, erase),
+      ]);
+      // The ranges would no longer fit the text.
+      const ranges = holds(held.text) && { typed: undefined, wordsEnd: undefined };
+      return {
+        ...changeFreeText("input.queued", held, erase),
+        ...ranges,
+        contents: contents && Object.fromEntries(files),
+      };
+    });
+    await this.save();
+    return calls.map(({ input }) => input);
   }
 
   saved(): Promise<void> {
@@ -65,8 +93,9 @@ export class HeldInputs {
   /** The first call reads what an earlier launch left. */
   private load(): HeldInput[] {
     if (this.loaded) return this.loaded;
-    this.orphans = this.read();
-    return (this.loaded = [...this.orphans]);
+    this.loaded = this.read();
+    this.orphans = this.loaded.map(({ input }) => input);
+    return this.loaded;
   }
 
   private read(): HeldInput[] {

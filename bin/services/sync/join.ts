@@ -1,15 +1,8 @@
 // Creates the session that a link names in this home, so that it can be opened and pulled like any other.
 import { join as joinPath } from "node:path";
-import {
-  AnnalError,
-  areKeysOf,
-  type JournalEvent,
-  type Setup,
-  withController,
-  withFileLock,
-} from "../../../core/index.ts";
+import { AnnalError, areKeysOf, type Setup, withController, withFileLock } from "../../../core/index.ts";
 import { StagedSession } from "../store/staged-session.ts";
-import { checkSignatures, isRefusal, openPack } from "./chain.ts";
+import { checkSignatures, isRefusal, offeredBefore, type OpenedPack, openPack } from "./chain.ts";
 import { Connection, describeProblem, locationAt, transportFor } from "./connection.ts";
 import type { Link } from "./link.ts";
 import { type RemoteLocation, Remotes } from "./remotes.ts";
@@ -28,7 +21,7 @@ async function firstEventAt(
   location: RemoteLocation,
   link: Link,
   signal: AbortSignal,
-): Promise<JournalEvent> {
+): Promise<OpenedPack["offered"]> {
   using connection = new Connection(setup, location, { signal });
   let refusal: AnnalError | undefined;
   let isEmpty = true;
@@ -37,9 +30,9 @@ async function firstEventAt(
       isEmpty = false;
       if (pack.first !== 0) continue;
       try {
-        const opened = openPack(pack, link);
-        await checkSignatures({ ...opened, values: opened.values.slice(0, 1) }, link.session);
-        return opened.values[0]!;
+        const offered = offeredBefore(openPack(pack, link), 1);
+        await checkSignatures({ first: 0, offered }, link.session);
+        return offered;
       } catch (error) {
         if (!isRefusal(error)) throw error;
         refusal ??= error;
@@ -57,7 +50,8 @@ async function firstEventAt(
   throw new AnnalError("unverified", `${location.url} does not give the start of this session; ${way}.`);
 }
 
-async function firstEvent(setup: Setup, link: Link, parent: AbortSignal): Promise<JournalEvent> {
+/** Event 0, with its erasure if it is a stand-in. */
+async function firstEvent(setup: Setup, link: Link, parent: AbortSignal): Promise<OpenedPack["offered"]> {
   try {
     return await withController(parent, (controller) =>
       Promise.any(link.remotes.map((location) => firstEventAt(setup, location, link, controller.signal))).finally(() =>
@@ -88,9 +82,9 @@ async function joinLocked(setup: Setup, link: Link, project: string, signal: Abo
     return home.addKeys(keys);
   }
 
-  const event = await firstEvent(setup, link, signal);
+  const offered = await firstEvent(setup, link, signal);
   await using staged = await StagedSession.begin(home, keys, { project });
-  await staged.receive([event]);
+  await staged.receive(offered);
   // The remotes are saved first, so that a crash cannot leave a session that has none to pull the rest from.
   const remotes = new Remotes(home, link.session);
   remotes.addFrom(link);

@@ -15,6 +15,7 @@ import {
 import type { PullMirror } from "./mirror.ts";
 import type { Ranges } from "./ranges.ts";
 import { type Extent, isExtent } from "./remotes.ts";
+import type { SeenStandIns } from "./seen-stand-ins.ts";
 import type { UnlinkedPacks, Comparison } from "./unlinked-packs.ts";
 
 const QUEUED_BYTES = 500_000;
@@ -53,6 +54,7 @@ export class PackSorter {
     private readonly session: Session,
     private readonly unlinked: UnlinkedPacks<Source>,
     private readonly mirror: PullMirror,
+    private readonly standIns: SeenStandIns,
     /** Called for each verified pack that this machine lacked. */
     private readonly onNewEvents: (extent: Extent) => void,
   ) {}
@@ -77,8 +79,12 @@ export class PackSorter {
     return lacked.reduce((longest, { events }) => Math.max(longest, events), 0);
   }
 
+  /** Ranks the branches. The erasures in packs that were not stored are taken first, whichever branch wins. */
   compare(published: () => Extent): Promise<Comparison> {
-    return this.inOrder(() => this.unlinked.compare(published()));
+    return this.inOrder(async () => {
+      await this.standIns.apply();
+      return this.unlinked.compare(published());
+    });
   }
 
   private inOrder<Result>(work: () => Promise<Result>): Promise<Result> {
@@ -180,6 +186,7 @@ export class PackSorter {
     } catch (error) {
       return this.refuse(sources, error);
     }
+    this.standIns.add(opened);
     const divergence = isOurs(this.session, opened) ? opened.events : divergenceOf(this.session, opened);
     this.markHeld(sources, opened.first, divergence);
     if (divergence === opened.events) return;

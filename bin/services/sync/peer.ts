@@ -1,5 +1,5 @@
 // Pulls from and pushes to one remote during one exchange.
-import { AnnalError, codeOf, formatCount, type Host, type Pack, packsOf, sha256 } from "../../../core/index.ts";
+import { AnnalError, codeOf, type Host, type Pack, packsOf, sha256 } from "../../../core/index.ts";
 import { extentAt, isOurs } from "./chain.ts";
 import { Connection, describeProblem } from "./connection.ts";
 import { digestOf, type PackSorter, type Source } from "./pack-sorter.ts";
@@ -12,10 +12,6 @@ const PUTS_AT_ONCE = 8;
 const COMPRESSION = 2;
 /** How many events before the end a listing begins. */
 const LISTED_EVENTS = 2048;
-
-export function describeRange({ from, until }: Range): string {
-  return until - from === 1 ? `event ${formatCount(from)}` : `events ${formatCount(from)} to ${formatCount(until - 1)}`;
-}
 
 export interface PeerOptions {
   /** Ignores the record of what the remote held, and reads everything again. */
@@ -41,7 +37,7 @@ export class Peer implements Source {
   damage: AnnalError | undefined;
   /** How many events of our chain the remote held before this exchange. */
   readonly heldBefore: number;
-  private readonly connection: Connection;
+  readonly connection: Connection;
   private rivals: string | undefined;
 
   constructor(

@@ -1,9 +1,14 @@
 import { append, type MIR, subtract } from "multi-integer-range";
+import { formatCount } from "../../../core/index.ts";
 
 /** A half-open range: `until` is not included. */
 export interface Range {
   from: number;
   until: number;
+}
+
+export function describeRange({ from, until }: Range): string {
+  return until - from === 1 ? `event ${formatCount(from)}` : `events ${formatCount(from)} to ${formatCount(until - 1)}`;
 }
 
 /** A set of sequence numbers. The library's ranges include both ends. */

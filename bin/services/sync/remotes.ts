@@ -8,6 +8,7 @@ import {
   type Home,
   readIfIntact,
   readSpareCopy,
+  type RemoteErased,
   resolvePath,
   writeJson,
   writeSpareCopy,
@@ -29,7 +30,14 @@ export interface PendingChild {
   parent: string;
   /** The remote lacked all or the end of the child, and this machine has nothing to send. */
   awaited?: true;
+  /** An erasure has made the child this long, so a shorter copy is out of date. */
+  events?: number;
+  /** Why the remote still has the child's packs from before an erasure. */
+  old?: Exclude<Cleaning, "clean">;
 }
+
+/** What came of taking a remote's old packs away. */
+export type Cleaning = Exclude<RemoteErased["outcome"], "unreachable">;
 
 export interface KnownRemote extends RemoteLocation {
   /** The remote came from a link that anyone could have made, so it gets nothing until the user pushes to it. */
@@ -41,7 +49,16 @@ export interface KnownRemote extends RemoteLocation {
   /** A digest of the recent packs of losing branches, which the chat has copied from. */
   rivals?: string;
   /** How far the chat has been searched for children, and the children that are not fully synced yet. */
-  children?: { scanned?: Extent; pending: PendingChild[] };
+  children?: {
+    scanned?: Extent;
+    pending: PendingChild[];
+    /** An erasure may have changed children that were synced already. */
+    mayBeErased?: true;
+  };
+  /** How many erasures the session had when this machine last cleaned the remote, and what came of that. */
+  cleaned?: { erasures: number; outcome: Cleaning };
+  /** The chat has taken in a branch that did not know of an erasure, so the old packs must show the text once more. */
+  merged?: true;
 }
 
 export const isExtent = ({ events, head }: Extent): boolean =>

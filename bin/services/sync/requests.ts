@@ -8,6 +8,7 @@ import {
   type SyncResult,
 } from "../../../core/index.ts";
 import { isOurs } from "./chain.ts";
+import { outcomeAt } from "./clean-remote.ts";
 import { locationAt, transportFor } from "./connection.ts";
 import { parseLink, printLink } from "./link.ts";
 import { isOnThisMachine, type Remotes, urlOf, urlsOfOthers } from "./remotes.ts";
@@ -60,6 +61,10 @@ async function push(syncer: Syncer, request: Request<"push">, cwd: string): Prom
   const outcome = await (url ? pushTo(syncer, url, check) : syncer.sync({ push: true, check, holdMs: HOLD_MS }));
   if (outcome.problems.length > 0) throw new AnnalError("remote", `The push failed. ${outcome.problems.join(" ")}`);
   if (outcome.shortfall) warn(outcome.shortfall.message);
+  for (const remote of syncer.remotes.all.filter((each) => url === undefined || each.url === url)) {
+    if (outcomeAt(host.session, remote).outcome === "kept")
+      warn(`${remote.url} still has packs from before an erasure; the next \`annal sync push\` tries again.`);
+  }
   return { sent: outcome.sent, received: outcome.received };
 }
 

@@ -1,9 +1,12 @@
 // Connects sync to a host. Writes wait while a pull is under way.
+import { readdir, rm } from "node:fs/promises";
+import { join } from "node:path";
 import {
   AnnalError,
   byteLength,
   callOriginOf,
   CLOSED,
+  type Erasing,
   type Host,
   type HostSync,
   type Input,
@@ -11,13 +14,21 @@ import {
   MAX_MESSAGE_BYTES,
   mentionsIn,
   messageOf,
+  type RemoteErased,
   type SyncRequest,
   type SyncResult,
   type SyncStatus,
 } from "../../../core/index.ts";
 import { isMediaName } from "../../../plugins/lib/media.ts";
+import { undefinedIfMissing } from "../../../plugins/lib/system.ts";
+import { childrenOf } from "../store/children.ts";
 import { copyAttachments } from "../store/copy-attachments.ts";
-import { Syncer } from "./syncer.ts";
+import { erasedChildrenOf } from "./children.ts";
+import { outcomeAt } from "./clean-remote.ts";
+import { sentence } from "./connection.ts";
+import type { HeldInput } from "./held-inputs.ts";
+import { syncFolderOf } from "./remotes.ts";
+import { HOLD_MS, Syncer } from "./syncer.ts";
 
 export function syncOf(host: Host): SessionSync {
   if (host.opener.parent) throw new AnnalError("usage", "This host does not sync; open the session by itself.");
@@ -49,7 +60,8 @@ export class SessionSync implements HostSync {
 
   afterPull<Result>(write: () => Promise<Result>): Promise<Result> {
     if (!this.isWritable) return write();
-    this.syncer.catchUp();
+    // The write may be an erasure of something that has never been pushed. Any write brings on a push afterwards.
+    this.syncer.catchUp({ push: false });
     return this.syncer.lock.whenFree(write);
   }
 
@@ -71,9 +83,10 @@ export class SessionSync implements HostSync {
   start(start: () => void): void {
     // A read-only session cannot fork, so it follows its remotes continuously.
     if (!this.isWritable) return void this.syncer.follow(() => !this.isWritable);
-    this.afterPull(async () => start()).catch(
-      (error: unknown) => error === CLOSED || this.syncer.warn(messageOf(error)),
-    );
+    this.syncer.catchUp();
+    this.syncer.lock
+      .whenFree(async () => start())
+      .catch((error: unknown) => error === CLOSED || this.syncer.warn(messageOf(error)));
     this.resumeOrphans();
   }
 
@@ -104,7 +117,12 @@ export class SessionSync implements HostSync {
       call: call && { ...call, ...callOriginOf(host.session, launch, JSON.stringify(call.input), { id, keepSecrets }) },
       ...(keepSecrets && { keepSecrets: true }),
     });
-    this.deliver(id, queue);
+    const heldText = syncer.inputs.get(id)!.text;
+    this.deliver(id, (held) => {
+      if (held.text === heldText) return queue();
+      const erased = { ...input, text: held.text, typed: undefined, wordsEnd: undefined };
+      return host.runAs(launch, () => host.inbox.submit(id, erased, launch));
+    });
     host.live.notify({ type: "sync" });
     await saved;
   }
@@ -114,6 +132,31 @@ export class SessionSync implements HostSync {
     for (const input of inputs) this.host.inbox.senders.remove(input);
     await Promise.all(inputs.map((input) => this.syncer.inputs.remove(input)));
     this.host.live.notify({ type: "sync" });
+  }
+
+  async erase(erasing: Erasing): Promise<void> {
+    const { host, syncer } = this;
+    await this.takeBack(await syncer.inputs.erase(erasing));
+    const folder = syncFolderOf(host.home, host.session.id);
+    for (const name of (await readdir(folder).catch(undefinedIfMissing)) ?? []) {
+      if (name === "strays" || name.endsWith(".tmp")) await rm(join(folder, name), { recursive: true, force: true });
+    }
+    if (!syncer.hasRemotes()) return;
+    const hasChildren = childrenOf(host.home, host.session.id).length > 0;
+    for (const remote of syncer.remotes.all) {
+      if (erasing.changed) remote.cleaned = undefined;
+      if (hasChildren) (remote.children ??= { pending: [] }).mayBeErased = true;
+    }
+    await syncer.remotes.save();
+  }
+
+  async pushErasure(): Promise<RemoteErased[] | undefined> {
+    const { host, syncer } = this;
+    if (!syncer.hasRemotes() || !this.isWritable) return undefined;
+    if (!host.session.journal.hasErasures && erasedChildrenOf(host.home, host.session.id).length === 0)
+      return undefined;
+    const failure = await syncer.sync({ push: true, holdMs: HOLD_MS }).then(() => undefined, sentence);
+    return syncer.remotes.all.map((remote) => outcomeAt(host.session, remote, failure));
   }
 
   async request(request: SyncRequest, launch: Launch): Promise<SyncResult> {
@@ -156,8 +199,8 @@ export class SessionSync implements HostSync {
 
   /** Queues the inputs whose senders are gone. They run as after a crash. */
   private resumeOrphans(): void {
-    for (const { contents, ...held } of this.syncer.inputs.takeOrphans()) {
-      this.deliver(held.input, async () => {
+    for (const id of this.syncer.inputs.takeOrphans()) {
+      this.deliver(id, async ({ contents, ...held }) => {
         const { host } = this;
         if (!host.session.hasInput(held.input)) {
           const attachments = copyAttachments(held.attachments, (seq) => contents?.[seq], host.session);
@@ -170,12 +213,13 @@ export class SessionSync implements HostSync {
     }
   }
 
-  /** Runs `queue` once the pull has brought everything, unless the input was withdrawn. */
-  private deliver(id: string, queue: () => Promise<void>): void {
+  /** Runs `queue` once the pull has brought everything, unless the input was withdrawn. An erasure may have changed it by then. */
+  private deliver(id: string, queue: (held: HeldInput) => Promise<void>): void {
     const { messages } = this.syncer;
     const delivery = messages
       .whenComplete(async () => {
-        if (this.syncer.inputs.has(id)) await messages.whileQueueing(queue());
+        const held = this.syncer.inputs.get(id);
+        if (held) await messages.whileQueueing(queue(held));
         await this.syncer.inputs.remove(id);
       })
       .catch(

@@ -10,14 +10,17 @@ import {
   type SyncStatus,
   withController,
 } from "../../../core/index.ts";
-import { copyBranch } from "./copy-branch.ts";
-import { isOurs } from "./chain.ts";
-import { exchangeChildren, hasUnsentChildren } from "./children.ts";
+import { isErasureDue } from "../erase/due.ts";
+import { copyWithoutErased } from "./branch-erasures.ts";
+import { isCleaningDue, predatesErasure } from "./clean-remote.ts";
+import { hasReplacements, isOurs } from "./chain.ts";
+import { type ChildOptions, exchangeChildren, hasUnsentChildren } from "./children.ts";
 import { sentence } from "./connection.ts";
 import { Exchange, type ExchangeOptions } from "./exchange.ts";
 import { HeldInputs } from "./held-inputs.ts";
 import { MessageHold } from "./missing-events.ts";
-import { Remotes } from "./remotes.ts";
+import { type KnownRemote, Remotes } from "./remotes.ts";
+import type { SeenStandIns } from "./seen-stand-ins.ts";
 import { takeOver } from "./takeover.ts";
 import type { Branch } from "./unlinked-packs.ts";
 import { waitForRemote } from "./wait-for-remote.ts";
@@ -35,6 +38,12 @@ const LONGEST_RETRY_MS = 600_000;
 /** A push waits up to this many times `IDLE_MS` for the summaries of its turn. */
 const WAITS_FOR_SUMMARIES = 10;
 const MAX_TAKEOVERS = 3;
+/** A takeover, an erasure, a copy from a losing branch and an erased child each take one more exchange. */
+const MAX_EXCHANGES = 16;
+/** Two sessions may each be waiting for the other's part of an erasure, so neither waits for ever. */
+const OTHER_SESSIONS_MS = 60_000;
+
+const KEEP_CHANGING = new AnnalError("remote", "The remotes keep changing; try again later.");
 
 const OVERTAKEN = new Error("A later exchange took over.");
 
@@ -112,12 +121,12 @@ export class Syncer {
   }
 
   /** Call this before each write. It starts a pull if another machine may have written since the last. */
-  catchUp(): void {
+  catchUp({ push = true } = {}): void {
     this.isWriter = true;
     if (!this.hasRemotes() || this.lock.held || this.host.inbox.busy || this.running > this.automatic.size) return;
     if (this.hasJustPulled() && !this.isIncomplete) return;
     const holdMs = this.pulledAt === undefined ? HOLD_MS : LATER_HOLD_MS;
-    void this.syncInBackground({ push: true, holdMs });
+    void this.syncInBackground({ push, holdMs });
   }
 
   /** Call this for each event that this machine wrote, to schedule a push. */
@@ -190,24 +199,34 @@ export class Syncer {
     const limit = new AbortController();
     const giveUp = (): void => limit.abort(new Error(`The push did not end within ${CLOSING_MS / 1000} seconds.`));
     const stopTimer = this.host.world.after(CLOSING_MS, giveUp);
-    const exchange = new Exchange(this.host, this.known, { push: true, signal: limit.signal });
-    const problems: string[] = [];
+    let problems: string[] = [];
+    let hasLost = false;
     try {
-      await exchange.run();
-      const options = { push: true, retry: false, signal: limit.signal };
-      if (!exchange.winner)
-        await exchangeChildren(this.host, this.known, this.known.all, options, (text) => problems.push(text));
+      for (let round = 0, isSettled = false; !isSettled && !limit.signal.aborted && round < MAX_EXCHANGES; round++) {
+        // A losing branch is copied only if its packs are to go.
+        const copyLosers = this.hasUncleaned() ? this.copyLosers : undefined;
+        const options = { push: true, retry: false, signal: limit.signal };
+        const exchange = new Exchange(this.host, this.known, { ...options, copyLosers });
+        await exchange.run().finally(() => {
+          problems = exchange.problems();
+          return exchange.close();
+        });
+        hasLost = exchange.winner !== undefined;
+        if (hasLost) break;
+        if (this.isErasureDue()) await this.erase();
+        else if (!exchange.isUnfinished)
+          isSettled = await this.syncChildren(this.known.all, options, (text) => problems.push(text));
+      }
     } catch (error) {
-      problems.push(sentence(error));
+      problems.unshift(sentence(error));
     }
     stopTimer();
-    await exchange.close();
-    if (exchange.winner) {
+    if (this.isErasureDue()) await this.erase();
+    if (hasLost) {
       return "Another machine wrote to this session too; the next opening or `annal sync pull` keeps both histories.";
     }
-    if (this.unpushed() === 0 && problems.length === 0) return undefined;
-    const why = [...exchange.problems(), ...problems].join(" ");
-    return `Not all is pushed; run \`annal sync push\` before you go on elsewhere. ${why}`.trim();
+    if (this.unpushed() === 0 && !this.hasUncleaned() && problems.length === 0) return undefined;
+    return `Not all is pushed; run \`annal sync push\` before you go on elsewhere. ${problems.join(" ")}`.trim();
   }
 
   /** Another machine is known to have written something that is not here. */
@@ -226,7 +245,7 @@ export class Syncer {
     return performance.now() - monotonic < FRESH_MS && Math.abs(this.host.world.now() - wall) < FRESH_MS;
   }
 
-  private hasRemotes(): boolean {
+  hasRemotes(): boolean {
     try {
       return this.remotes.all.length > 0;
     } catch (error) {
@@ -242,7 +261,12 @@ export class Syncer {
   }
 
   private hasUnsent(): boolean {
-    return this.unpushed() > 0 || (this.host.session.journal.writable && this.known.all.some(hasUnsentChildren));
+    const isWritable = this.host.session.journal.writable;
+    return this.unpushed() > 0 || this.hasUncleaned() || (isWritable && this.known.all.some(hasUnsentChildren));
+  }
+
+  private hasUncleaned(): boolean {
+    return this.known.all.some((remote) => isCleaningDue(this.host.session, remote));
   }
 
   private warnOnce(text: string): void {
@@ -308,21 +332,27 @@ export class Syncer {
   }
 
   private async exchangeUntilSettled(request: SyncOptions, lease: Lease, signal: AbortSignal): Promise<Outcome> {
-    let received = 0;
-    for (let round = 0; ; round++) {
+    // A pull that a write waits for leaves this machine's own job to that write, which reports on it.
+    const isBeforeWrite = request.automatic && request.holdMs !== undefined;
+    const mustErase = (): boolean => hasReplacements(this.host.session) || (!isBeforeWrite && this.isErasureDue());
+    let [sent, received, takeovers] = [0, 0, 0];
+    for (let round = 0; round < MAX_EXCHANGES; round++) {
+      if (mustErase()) await this.whileIdle(lease, signal, () => this.erase());
       signal.throwIfAborted();
       const exchange: Exchange = new Exchange(this.host, this.known, {
         ...request,
+        retry: !request.automatic,
         signal,
         onNewEvents: () => this.host.inbox.busy || lease.renew(HOLD_MS),
-        copyLosers: (losers) => this.copyLosers(losers),
+        copyLosers: this.copyLosers,
         onPulled: () => {
           const { messages } = exchange.received;
           if (messages > 0 && request.automatic && !this.following) {
             this.host.live.notice("info", `Pulled ${plural(messages, "message")}.`);
           }
           this.notePull();
-          lease.end();
+          if (!hasReplacements(this.host.session)) lease.end();
+          else if (!this.host.inbox.busy) lease.renew(HOLD_MS);
         },
         onProgress: () => this.changed(),
       });
@@ -331,60 +361,118 @@ export class Syncer {
       try {
         await exchange.run();
         for (const refusal of exchange.refusals()) this.warnOnce(refusal);
+        sent += exchange.sent;
         received += exchange.received.events;
-        if (!exchange.winner) {
-          const synced = exchange.peers.map(({ remote }) => remote);
+        if (exchange.winner) {
+          if (takeovers++ === MAX_TAKEOVERS) break;
+          received += await this.whileIdle(lease, signal, () => this.switchToWinner(exchange, signal));
+        } else if (!mustErase() && !exchange.isUnfinished) {
+          const synced = this.isErasureDue() ? [] : exchange.peers.map(({ remote }) => remote);
           // Children that the remote lacks may never come, so they are not looked for after every turn.
           const options = { ...request, retry: !request.automatic || request.holdMs === HOLD_MS, signal };
-          await exchangeChildren(this.host, this.known, synced, options, (text) => this.warnOnce(text));
+          if (!(await this.syncChildren(synced, options, (text) => this.warnOnce(text)))) continue;
           const problems = exchange.problems();
           const allFailed = problems.length === exchange.peers.length;
-          return { sent: exchange.sent, received, problems, allFailed, shortfall: exchange.shortfall() };
+          return { sent, received, problems, allFailed, shortfall: exchange.shortfall() };
         }
-        if (round === MAX_TAKEOVERS) throw new AnnalError("remote", "The remotes keep changing; try again later.");
-        received += await this.switchToWinner(exchange, lease, signal);
       } finally {
         this.exchange = undefined;
         await exchange.close();
+        // An erasure that has come must not wait for the next opening because this exchange failed or was cut short.
+        if (hasReplacements(this.host.session)) await this.eraseReceived(lease);
       }
+    }
+    throw KEEP_CHANGING;
+  }
+
+  /** Says whether they are settled. After a child's erasure, another exchange has more to send. */
+  private async syncChildren(
+    targets: KnownRemote[],
+    options: ChildOptions,
+    warn: (text: string) => void,
+  ): Promise<boolean> {
+    const { hasJobs, hasAppended } = await exchangeChildren(this.host, this.known, targets, options, warn);
+    if (hasJobs) await this.eraseInOthers();
+    return !hasJobs && !hasAppended;
+  }
+
+  private isErasureDue(): boolean {
+    return isErasureDue(this.host.home, this.host.session);
+  }
+
+  private async eraseReceived(lease: Lease): Promise<void> {
+    const { host, lifetime } = this;
+    if (host.session.journal.failure) return;
+    // A closing host has suspended its turn, or is about to.
+    if (lifetime.signal.aborted) await host.inbox.suspend();
+    await this.whileIdle(lease, lifetime.signal, () => this.erase());
+  }
+
+  /** Carries out the erasures that are due, which swaps the store. No exchange may be under way. */
+  private async erase(): Promise<void> {
+    const { eraseInSession } = await import("../erase/erase-session.ts");
+    await eraseInSession(this.host);
+    await this.eraseInOthers();
+  }
+
+  private async eraseInOthers(): Promise<void> {
+    const { host } = this;
+    const finished = (await host.setup.services.eraser(host)).finishElsewhere();
+    host.finishBeforeClosing(finished);
+    await new Promise<void>((resolve) => {
+      const stopTimer = host.world.after(OTHER_SESSIONS_MS, resolve);
+      void finished.finally(() => resolve(stopTimer()));
+    });
+  }
+
+  /** Waits for the running turn, and keeps every write out during `work` and until the next exchange has pulled. */
+  private async whileIdle<Result>(lease: Lease, signal: AbortSignal, work: () => Promise<Result>): Promise<Result> {
+    while (this.host.inbox.busy || this.messages.isQueueing) {
+      await abortable(Promise.all([this.host.inbox.idle(), this.messages.queued()]), signal);
+    }
+    const release = this.lock.hold();
+    try {
+      return await work();
+    } finally {
+      lease.renew(HOLD_MS);
+      release();
     }
   }
 
   /** Copies from the branches that lost to ours, so that the chat need not wait for their machines to come back. */
-  private async copyLosers(losers: Branch[]): Promise<boolean> {
+  private readonly copyLosers = async (losers: Branch[], standIns: SeenStandIns): Promise<boolean> => {
     const { session, inbox, live } = this.host;
+    const { journal } = session;
     const { turn, queue } = session.state;
     const isPending =
       inbox.busy || this.messages.isQueueing || turn !== undefined || (session.foreign && queue.length > 0);
-    if (losers.length === 0 || !session.journal.writable) return true;
+    if (losers.length === 0 || !journal.writable) return true;
     if (isPending || this.isIncomplete) return false;
     const release = this.lock.hold();
     try {
       let copied = 0;
-      for (const loser of losers) copied += await copyBranch(loser, session);
+      // The stand-ins that a losing branch gave are signed again on this one.
+      if (session.foreign && journal.erasures.unsigned().length > 0) session.adopt();
+      for (const loser of losers) {
+        const lengthBefore = journal.length;
+        copied += await copyWithoutErased(loser, session, {}, standIns);
+        if (journal.length === lengthBefore || !predatesErasure(session, loser.divergence)) continue;
+        for (const remote of this.known.all) Object.assign(remote, { cleaned: undefined, merged: true });
+      }
       const what = `What the other one had (${plural(copied, "message")})`;
       if (copied > 0) live.notice("info", `Two machines wrote to this session. ${what} is copied into it as history.`);
       return true;
     } finally {
       release();
     }
-  }
+  };
 
   /** Returns how many events the winning branch brought. */
-  private async switchToWinner({ winner, lengthBefore }: Exchange, lease: Lease, signal: AbortSignal): Promise<number> {
-    while (this.host.inbox.busy || this.messages.isQueueing) {
-      await abortable(Promise.all([this.host.inbox.idle(), this.messages.queued()]), signal);
-    }
-    const release = this.lock.hold();
-    try {
-      const { host, inputs, warn } = this;
-      await takeOver({ host, inputs, warn, remotes: this.known, signal }, winner!, lengthBefore);
-      lease.renew(HOLD_MS);
-      // What was copied into the winning history has yet to be pushed.
-      if (!this.host.session.foreign) this.wrote("message");
-      return this.known.published!.events - winner!.divergence;
-    } finally {
-      release();
-    }
+  private async switchToWinner({ winner, lengthBefore }: Exchange, signal: AbortSignal): Promise<number> {
+    const { host, inputs, warn } = this;
+    await takeOver({ host, inputs, warn, remotes: this.known, signal }, winner!, lengthBefore);
+    // What was copied into the winning history has yet to be pushed.
+    if (!host.session.foreign) this.wrote("message");
+    return this.known.published!.events - winner!.divergence;
   }
 }

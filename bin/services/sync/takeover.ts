@@ -1,16 +1,30 @@
 // Replaces the local history with a winning branch. The local branch is copied into it, and forked if it has work.
 import { rm } from "node:fs/promises";
-import { type Host, type JournalEvent, plural, readAttachment, shortId } from "../../../core/index.ts";
+import {
+  type Host,
+  isCarried,
+  noteReplacement,
+  plural,
+  PURGE_KEY,
+  readAttachment,
+  type Replacement,
+  replacementsIn,
+  type Session,
+  shortId,
+  withCarried,
+} from "../../../core/index.ts";
+import { addJob } from "../erase/jobs.ts";
 import { forkSession } from "../store/fork.ts";
 import { copyPluginStores } from "../store/plugin-stores.ts";
 import { StagedSession } from "../store/staged-session.ts";
-import { copyBranch } from "./copy-branch.ts";
-import { extentAt, isOurs } from "./chain.ts";
+import { copyWithoutErased } from "./branch-erasures.ts";
+import { predatesErasure } from "./clean-remote.ts";
+import { extentAt, hasReplacements, isOurs } from "./chain.ts";
 import type { HeldInput, HeldInputs } from "./held-inputs.ts";
 import { dropFromMirror, mirrorClosed } from "./mirror.ts";
 import { lastWorkIn } from "./rank.ts";
 import type { Remotes } from "./remotes.ts";
-import type { Branch } from "./unlinked-packs.ts";
+import type { RemoteBranch } from "./unlinked-packs.ts";
 
 export interface TakeoverParts {
   host: Host;
@@ -29,22 +43,30 @@ function queuedSince({ session }: Host, divergence: number): HeldInput[] {
   });
 }
 
+/** Makes the erasures of both branches due in the new store, where they cover the events of both. */
+function carryErasures(pending: Iterable<Replacement>, built: Session): void {
+  for (const replacement of [...pending, ...replacementsIn(built)])
+    noteReplacement(built, { ...replacement, everywhere: true });
+  built.journal.store.put(PURGE_KEY, Buffer.from("1"));
+  if (built.journal.writable && built.journal.erasures.unsigned().length > 0) built.adopt();
+}
+
 /**
  * Nothing may write to the session meanwhile. The fork is made before anything is replaced, so a crash loses neither
  * branch. `lengthBefore` is the session's length before this pull: events that only this pull brought need no fork.
  */
-export async function takeOver(parts: TakeoverParts, winner: Branch, lengthBefore: number): Promise<void> {
+export async function takeOver(parts: TakeoverParts, winner: RemoteBranch, lengthBefore: number): Promise<void> {
   const { host, remotes, signal } = parts;
   const { home, session } = host;
   const { divergence } = winner;
   let sharedMessages = 0;
-  async function* history(): AsyncGenerator<JournalEvent> {
-    for await (const event of session.journal.scan(0, divergence)) {
+  async function* history(): AsyncGenerator {
+    for await (const each of withCarried(session.journal, 0, divergence)) {
       signal.throwIfAborted();
-      if (event.type === "message") sharedMessages += 1;
-      yield event;
+      if (!isCarried(each) && each.type === "message") sharedMessages += 1;
+      yield each;
     }
-    yield* winner.events();
+    yield* winner.offered();
   }
 
   await session.durable();
@@ -58,10 +80,18 @@ export async function takeOver(parts: TakeoverParts, winner: Branch, lengthBefor
   const ours = divergence < session.journal.length && (divergence < lengthBefore || !session.foreign);
   const hasWork = lastWorkIn(session, session.journal.length) >= divergence;
   const fork = ours && hasWork ? await forkSession(home, session) : undefined;
+  const replacements = [...replacementsIn(session), ...replacementsIn(built)];
+  // An erasure in a read-only session reaches no other by itself, but this fork has nothing of the user's own.
+  if (fork && !session.journal.writable && replacements.length > 0) {
+    const { learnFrom } = await import("../erase/compare.ts");
+    await addJob(home, fork, learnFrom(replacements, [fork]));
+  }
   if (fork) await mirrorClosed(home, fork, parts.warn);
   const [here, there] = [session, built].map(({ state }) => plural(state.messages - sharedMessages, "message"));
 
+  const crossesErasure = [session, built].some((each) => predatesErasure(each, divergence));
   for (const remote of remotes.all) {
+    if (crossesErasure) Object.assign(remote, { cleaned: undefined, merged: true });
     if (remote.holds && remote.holds.events > divergence) remote.holds = extentAt(session, divergence);
     const { children } = remote;
     if (children?.scanned && children.scanned.events > divergence) children.scanned = extentAt(session, divergence);
@@ -74,7 +104,8 @@ export async function takeOver(parts: TakeoverParts, winner: Branch, lengthBefor
     const old = await home.open(session.id);
     try {
       const lost = { divergence, events: () => old.journal.scan(divergence, old.journal.length) };
-      if (old.journal.writable) await copyBranch(lost, built, { settings: old.choices.settings, fork });
+      if (old.journal.writable) await copyWithoutErased(lost, built, { settings: old.choices.settings, fork });
+      if (crossesErasure || hasReplacements(old)) carryErasures(replacementsIn(old), built);
       await copyPluginStores(home, old, built, sharedMessages);
     } finally {
       await old.close();

@@ -2,8 +2,8 @@
 // Their bytes wait on disk, so that memory stays flat in whatever order a remote sends them.
 import { mkdir, readFile, rm, writeFile } from "node:fs/promises";
 import { join } from "node:path";
-import type { JournalEvent, Pack, Session } from "../../../core/index.ts";
-import { hashAt, hashIn, isOurs, openPack, divergenceOf, type OpenedPack } from "./chain.ts";
+import { isCarried, type JournalEvent, type Pack, type Session } from "../../../core/index.ts";
+import { hashAt, hashIn, isOurs, offeredBefore, openPack, divergenceOf, type OpenedPack } from "./chain.ts";
 import { byRank, isWorkEvent, lastWorkIn, type Rank } from "./rank.ts";
 import type { Extent } from "./remotes.ts";
 
@@ -20,9 +20,14 @@ export interface Branch {
   events(): AsyncIterable<JournalEvent>;
 }
 
+export interface RemoteBranch extends Branch {
+  /** Yields its packs' events with the carried ones, as `receive` takes them. They may begin before the divergence. */
+  offered(): AsyncIterable<OpenedPack["offered"][number]>;
+}
+
 export interface Comparison {
   /** The branch that replaces ours under the session's id. */
-  winner?: Branch;
+  winner?: RemoteBranch;
   /** The branches that join ours and lose to it. */
   losers: Branch[];
   /** The length of the longest branch that is known to lose, or 0. */
@@ -105,11 +110,21 @@ export class UnlinkedPacks<Source> {
     return comparison;
   }
 
-  async close(): Promise<void> {
-    if (this.prepared) await this.remove();
+  /** The first seq of the earliest pack that `source` gave. */
+  earliestFrom(source: Source): number {
+    const isFrom = (first: number): boolean =>
+      [...this.byFirst.get(first)!.values()].some(({ sources }) => sources.has(source));
+    return [...this.byFirst.keys()].filter(isFrom).reduce((least, first) => Math.min(least, first), Infinity);
   }
 
-  private remove(): Promise<void> {
+  /** Undefined if the pack is not kept here. */
+  async eventsOf({ first, head }: Pick<Pack, "first" | "head">): Promise<JournalEvent[] | undefined> {
+    const entry = this.byFirst.get(first)?.get(head);
+    return entry && (await this.open(entry)).values;
+  }
+
+  /** This also removes the files that a killed process has left, which may hold erased text. */
+  remove(): Promise<void> {
     return rm(this.folder, { recursive: true, force: true });
   }
 
@@ -143,16 +158,17 @@ export class UnlinkedPacks<Source> {
     return undefined;
   }
 
-  private async branchOf(path: UnlinkedPack[]): Promise<Branch> {
+  private async branchOf(path: UnlinkedPack[]): Promise<RemoteBranch> {
     const divergence = divergenceOf(this.session, await this.open(path[0]!));
     const open = (entry: UnlinkedPack): Promise<OpenedPack> => this.open(entry);
-    async function* events(): AsyncGenerator<JournalEvent> {
-      for (const [at, entry] of path.entries()) {
-        const until = path[at + 1]?.first ?? entry.events;
-        yield* (await open(entry)).values.filter(({ seq }) => seq >= divergence && seq < until);
-      }
+    async function* offered(): AsyncGenerator<OpenedPack["offered"][number]> {
+      for (const [at, entry] of path.entries())
+        yield* offeredBefore(await open(entry), path[at + 1]?.first ?? entry.events);
     }
-    return { divergence, events };
+    async function* events(): AsyncGenerator<JournalEvent> {
+      for await (const each of offered()) if (!isCarried(each) && each.seq >= divergence) yield each;
+    }
+    return { divergence, events, offered };
   }
 
   private async load({ first, events, head }: UnlinkedPack): Promise<Pack> {

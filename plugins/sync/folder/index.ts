@@ -6,6 +6,7 @@ import { type Plugin, type Remote, type RemoteOptions, sha256 } from "annal/plug
 import { listFrom, makeFolder, readPacks, writePack } from "../../lib/pack-files.ts";
 import { undefinedIfMissing } from "../../lib/system.ts";
 import { emptyMountPoint } from "./mount-point.ts";
+import { removePacks } from "./remove.ts";
 
 const FOLDER_PACK_BYTES = 256 * 1024;
 
@@ -46,6 +47,11 @@ async function open({ url, address, secret, expected }: RemoteOptions): Promise<
       if (made) await requireFolder();
     },
     list: (from) => listFrom(path, from),
+    async remove(packs) {
+      await requireFolder();
+      await removePacks(path, packs);
+      return true;
+    },
     close() {},
   };
 }

@@ -26,6 +26,8 @@ const RETRIES = { unreachable: 2, closed: 3, silent: 1, full: 2 };
 
 export class RelayClient {
   readonly url: string;
+  /** Whether `listIds` can be used. */
+  reconciles: boolean;
   private readonly closing = new AbortController();
   /** Aborts when the client is closed, from within or without. */
   readonly signal = this.closing.signal;
@@ -35,7 +37,6 @@ export class RelayClient {
   private readonly publishing = new Map<string, Promise<unknown>>();
   private connection: RelayConnection | undefined;
   private successes = 0;
-  private reconciles: boolean;
 
   private constructor(
     private readonly options: RemoteOptions,
@@ -180,7 +181,8 @@ export class RelayClient {
     }
   }
 
-  private explain(what: string, { prefix, message }: Refusal): Error {
+  private explain(what: string, refusal: Refusal): Error {
+    const { prefix, message } = refusal;
     const key = publicKeyOf(this.options.installation);
     let advice = "try again, or use another relay";
     if (prefix === "rate-limited") advice = "try again later, and what it has taken is not sent again";
@@ -188,7 +190,7 @@ export class RelayClient {
     else if (["restricted", "blocked", "auth-required"].includes(prefix ?? "")) {
       advice = `ask its operator to allow this installation's key ${key}, or the session's ${this.options.address}`;
     }
-    return relayFault(this.url, `refused ${what} with ${message}; ${advice}`);
+    return Object.assign(relayFault(this.url, `refused ${what} with ${message}; ${advice}`), { cause: refusal });
   }
 }
 

@@ -39,7 +39,7 @@ function narrow(run: Run): Run[] {
   );
 }
 
-function inGroups<Item>(items: Item[], size: number): Item[][] {
+export function inGroups<Item>(items: Item[], size: number): Item[][] {
   return Array.from({ length: Math.ceil(items.length / size) }, (_, n) => items.slice(n * size, (n + 1) * size));
 }
 
@@ -57,6 +57,8 @@ export class PackReader {
     private readonly client: RelayClient,
     private readonly author: string,
     from: number,
+    /** Told of each whole pack, and the ids of its events. */
+    private readonly onPack?: (lead: Lead, ids: string[]) => void,
   ) {
     this.next = from;
   }
@@ -188,9 +190,13 @@ export class PackReader {
   /** Parts are asked for by name, so a cut reply is no harm: those still missing are asked for again. */
   private async assemble(lead: Lead): Promise<Pack | undefined> {
     const assembly = new Assembly(lead);
+    const ids = [lead.id];
     const fetchParts = async (names: string[]): Promise<void> => {
       const filter = { kinds: [KIND], authors: [this.author], "#c": names, limit: this.client.limits.results };
-      for (const part of this.authentic(await this.client.query(filter), filter)) assembly.add(part);
+      for (const part of this.authentic(await this.client.query(filter), filter)) {
+        assembly.add(part);
+        ids.push(part.id);
+      }
     };
     let missing = assembly.missing();
     for (let before = Infinity; missing.length > 0 && missing.length < before; missing = assembly.missing()) {
@@ -198,7 +204,8 @@ export class PackReader {
       await Promise.all(inGroups(missing, FAN_OUT).map(fetchParts));
     }
     const pack = assembly.finish();
-    if (!pack) this.markDamaged(lead);
+    if (pack) this.onPack?.(lead, ids);
+    else this.markDamaged(lead);
     return pack;
   }
 }

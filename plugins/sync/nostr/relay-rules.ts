@@ -11,7 +11,7 @@ import {
   type IncomingMessage,
 } from "@nostr-relay/common";
 import { type LevelRepository, listsFor, matches } from "./relay-store.ts";
-import { KIND } from "./wire.ts";
+import { DELETION_KIND, KIND } from "./wire.ts";
 
 /** As NIP-11 names them. */
 export const LIMITS = {
@@ -50,7 +50,7 @@ export function problemOfFilter(filter: Filter): string | undefined {
 }
 
 function problemOfEvent({ kind, created_at }: Event): string | undefined {
-  if (kind !== KIND) return `blocked: this relay keeps only Annal's packs, of kind ${KIND}`;
+  if (kind !== KIND && kind !== DELETION_KIND) return `blocked: this relay keeps only Annal's packs, of kind ${KIND}`;
   const isAhead = created_at > Date.now() / 1000 + LIMITS.created_at_upper_limit;
   return isAhead ? "invalid: created_at is in the future; check both clocks" : undefined;
 }
@@ -89,6 +89,9 @@ export class Rules implements HandleMessagePlugin, BroadcastPlugin {
       // Subscribing first catches what is stored during the query.
       context.subscriptions.set(id, filters);
       return this.sendStored(context, id, filters);
+    }
+    if (message[0] === "EVENT" && (await this.repository.isDeleted(message[1]))) {
+      return context.client.send(JSON.stringify(refusalOf(message, "blocked: its author has deleted this event")));
     }
     return next();
   }

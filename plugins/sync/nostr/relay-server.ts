@@ -50,7 +50,7 @@ function describe(needsLogin: boolean): RequestListener {
   const information = JSON.stringify({
     name: "Annal relay",
     description: "It carries the packs of Annal's sessions.",
-    supported_nips: [1, 11, 42, 77],
+    supported_nips: [1, 9, 11, 42, 77],
     limitation: { ...LIMITS, auth_required: needsLogin, restricted_writes: true },
   });
   const cors = Object.fromEntries(

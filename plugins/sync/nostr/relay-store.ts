@@ -1,23 +1,36 @@
 // The relay's events, all of one kind, in LevelDB. Each is kept under its id, and listed under its author and its tags:
 //   e <id>                                   the event as JSON
 //   i <author> <tag, or nothing> <age> <id>  empty; the age is a time counted backwards, so the newest comes first
+//   d <id> <author>                          empty; that author has deleted the event, so it is refused
+//   p <id>                                   empty; the event is deleted, and LevelDB's files may still hold it
 import { mkdirSync } from "node:fs";
+import { setTimeout as sleep } from "node:timers/promises";
 import { type Event, EventRepository, type EventRepositoryUpsertResult, type Filter } from "@nostr-relay/common";
 import { Level } from "level";
 import { type Filter as PlainFilter, matchFilter } from "nostr-tools/filter";
 import { AnnalError, codeOf, messageOf, quietly } from "annal/plugin";
-import { isEvent } from "./signing.ts";
+import { isEvent, isHex } from "./signing.ts";
 import { KIND } from "./wire.ts";
 
 const FORMAT = "1";
 const LATEST = 9_999_999_999;
 const AGE_DIGITS = 10;
+/** A deletion's OK waits this long for the files to be rewritten. In a large store that goes on afterwards. */
+const PURGE_WAIT_MS = 3000;
+
+/** On Node, `Level` is classic-level, though its type does not say so. */
+type Database = Level & { compactRange(from: string, to: string): Promise<void> };
 
 const ageOf = (time: number): string => String(LATEST - Math.min(time, LATEST)).padStart(AGE_DIGITS, "0");
 const sortKeyOf = ({ created_at, id }: Event): string => ageOf(created_at) + id;
 const idAt = (sortKey: string): string => sortKey.slice(AGE_DIGITS);
 /** Tags are written as JSON, so that no list's key is a prefix of another's. */
 const listOf = (author: string, tag: string[]): string => `i${author}${JSON.stringify(tag)}`;
+
+function indexKeysOf(event: Event): string[] {
+  const tags = event.tags.filter((tag) => tag.length > 1 && /^[a-z]$/i.test(tag[0]!)).map((tag) => tag.slice(0, 2));
+  return [[], ...tags].map((tag) => listOf(event.pubkey, tag) + sortKeyOf(event));
+}
 
 export const matches = (filter: Filter, event: Event): boolean => matchFilter(filter as PlainFilter, event);
 
@@ -34,10 +47,12 @@ export class LevelRepository extends EventRepository {
   /** Rejects when the database fails, after which the relay must not go on. */
   readonly failed: Promise<never>;
   private readonly damaged = new Set<string>();
+  private readonly listings = new Set<Promise<unknown>>();
+  private lastPurge: Promise<void> = Promise.resolve();
   private fail!: (error: unknown) => void;
 
   private constructor(
-    private readonly db: Level,
+    private readonly db: Database,
     private readonly warn: (text: string) => void,
   ) {
     super();
@@ -61,7 +76,9 @@ export class LevelRepository extends EventRepository {
       await db.close();
       throw new AnnalError("newer-format", `A newer Annal wrote ${directory}; upgrade Annal, or use another --data.`);
     }
-    return new LevelRepository(db, warn);
+    const repository = new LevelRepository(db as Database, warn);
+    await repository.purge();
+    return repository;
   }
 
   isSearchSupported(): boolean {
@@ -70,15 +87,30 @@ export class LevelRepository extends EventRepository {
 
   /** Resolves once the event is on disk. The library has already looked for a duplicate, and a second write is harmless. */
   async upsert(event: Event): Promise<EventRepositoryUpsertResult> {
-    const tags = event.tags.filter((tag) => tag.length > 1 && /^[a-z]$/i.test(tag[0]!)).map((tag) => tag.slice(0, 2));
     const batch = this.db.batch().put(`e${event.id}`, JSON.stringify(event));
-    for (const tag of [[], ...tags]) batch.put(listOf(event.pubkey, tag) + sortKeyOf(event), "");
-    await batch.write({ sync: true }).catch((error: unknown) => {
-      this.fail(error);
-      throw new Error("the relay could not store it");
-    });
+    for (const key of indexKeysOf(event)) batch.put(key, "");
+    await batch.write({ sync: true }).catch(this.failToStore);
     this.damaged.delete(event.id);
     return { isDuplicate: false };
+  }
+
+  /** Deletes those of the named events that the request's author wrote (NIP-09). The library has checked its signature. */
+  override async deleteByDeletionRequest({ pubkey, tags }: Event): Promise<void> {
+    const ids = tags.flatMap(([name, id]) => (name === "e" && isHex(id, 64) ? id : []));
+    const events = await Promise.all(ids.map((id) => this.get(id)));
+    const batch = this.db.batch();
+    for (const id of ids) batch.put(`d${id}${pubkey}`, "");
+    for (const event of events) {
+      if (event?.pubkey !== pubkey) continue;
+      for (const key of [`e${event.id}`, ...indexKeysOf(event)]) batch.del(key);
+      batch.put(`p${event.id}`, "");
+    }
+    await batch.write({ sync: true }).catch(this.failToStore);
+    await Promise.race([this.purge(), sleep(PURGE_WAIT_MS, undefined, { ref: false })]);
+  }
+
+  isDeleted({ id, pubkey }: Event): Promise<boolean> {
+    return this.db.has(`d${id}${pubkey}`);
   }
 
   /** A failed query stops the relay and never settles, since the library does not handle a rejection. */
@@ -119,9 +151,11 @@ export class LevelRepository extends EventRepository {
   async list(filter: Filter): Promise<Pick<Event, "id" | "created_at">[]> {
     if (filter.kinds && !filter.kinds.includes(KIND)) return [];
     const limit = filter.limit ?? Infinity;
-    const found = filter.ids
-      ? [await this.sortKeysOfIds(filter, filter.ids)]
-      : await Promise.all(listsFor(filter).map((list) => this.sortKeysIn(list, filter, limit)));
+    const listing = filter.ids
+      ? this.sortKeysOfIds(filter, filter.ids).then((sortKeys) => [sortKeys])
+      : Promise.all(listsFor(filter).map((list) => this.sortKeysIn(list, filter, limit)));
+    this.listings.add(listing);
+    const found = await listing.finally(() => this.listings.delete(listing));
     const sortKeys = [...new Set(found.flat())].sort().slice(0, limit);
     return sortKeys.map((sortKey) => ({
       id: idAt(sortKey),
@@ -129,8 +163,37 @@ export class LevelRepository extends EventRepository {
     }));
   }
 
-  destroy(): Promise<void> {
-    return this.db.close();
+  async destroy(): Promise<void> {
+    await this.lastPurge;
+    await this.db.close();
+  }
+
+  private readonly failToStore = (error: unknown): never => {
+    this.fail(error);
+    throw new Error("the relay could not store it");
+  };
+
+  /** Rewrites the files that hold deleted events. A failure stops the relay. */
+  private purge(): Promise<void> {
+    this.lastPurge = this.lastPurge.then(() => this.purgeDeleted()).catch(this.fail);
+    return this.lastPurge;
+  }
+
+  private async purgeDeleted(): Promise<void> {
+    const { db } = this;
+    const marks = await db.keys({ gt: "p", lt: "q" }).all();
+    if (marks.length === 0) return;
+    // Compacting an empty range turns the log into a table, and removes the files that are no longer used.
+    const flush = (): Promise<void> => db.compactRange("!", "!");
+    // A value and its deletion may now share a table of the last level, which is rewritten only for a newer deletion.
+    await flush();
+    await db.batch(marks.map((mark) => ({ type: "del", key: `e${mark.slice(1)}` })));
+    // A listing keeps the records and files that there were when it began.
+    await Promise.allSettled(this.listings);
+    await db.compactRange("e", "f");
+    await Promise.allSettled(this.listings);
+    await flush();
+    await db.batch(marks.map((key) => ({ type: "del", key })));
   }
 
   private async sortKeysOfIds(filter: Filter, ids: string[]): Promise<string[]> {
@@ -156,10 +219,15 @@ export class LevelRepository extends EventRepository {
     return sortKeys;
   }
 
+  private async wasDeleted(id: string): Promise<boolean> {
+    return (await this.db.keys({ gt: `d${id}`, lt: `d${id}~`, limit: 1 }).all()).length > 0;
+  }
+
   /** LevelDB can hand back altered bytes. Readers check signatures, so only what cannot be served is caught here. */
   private async get(id: string, isListed = false): Promise<Event | undefined> {
     const text = await this.db.get(`e${id}`);
     if (text === undefined && !isListed) return undefined;
+    if (text === undefined && (await this.wasDeleted(id))) return void this.damaged.add(id);
     const event = quietly((): unknown => JSON.parse(text ?? ""));
     if (isEvent(event) && event.id === id) return event;
     this.damaged.add(id);

@@ -4,8 +4,11 @@ import { type Timeouts, RelayClient } from "./client.ts";
 import { relayFault } from "./faults.ts";
 import { follow } from "./follow.ts";
 import { PackReader } from "./reader.ts";
+import { removePacks } from "./remove.ts";
 import { isHex, signingReady } from "./signing.ts";
 import { MIN_PART_BYTES, split } from "./wire.ts";
+
+const READ_ONLY = new AnnalError("read-only", "Pushing to a relay takes the session's writer key.");
 
 export async function openRemote(options: RemoteOptions, timeouts: Timeouts): Promise<Remote> {
   await signingReady;
@@ -20,7 +23,7 @@ export async function openRemote(options: RemoteOptions, timeouts: Timeouts): Pr
   return {
     packBytes: Math.max(partBytes, MIN_PART_BYTES),
     async put(pack) {
-      if (!secret) throw new AnnalError("read-only", "Pushing to a relay takes the session's writer key.");
+      if (!secret) throw READ_ONLY;
       if (partBytes < MIN_PART_BYTES) throw relayFault(url, "takes only events too small for a pack; use another");
       const { lead, parts } = split(pack, partBytes);
       // The lead goes last, so that any pack that can be found is complete.
@@ -29,6 +32,10 @@ export async function openRemote(options: RemoteOptions, timeouts: Timeouts): Pr
     },
     read: (from) => new PackReader(client, address, from).catchUp(),
     follow: (from) => follow(client, new PackReader(client, address, from), options.waiting),
+    async remove(packs) {
+      if (!secret) throw READ_ONLY;
+      return removePacks(client, address, secret, packs);
+    },
     close: () => client.close(),
   };
 }

@@ -3,6 +3,8 @@ import { AnnalError, formatCount, MAX_PACK_BYTES, type Pack, sha256 } from "anna
 import { type Draft, isHex, type NostrEvent } from "./signing.ts";
 
 export const KIND = 4817;
+/** The kind of a NIP-09 deletion request. */
+export const DELETION_KIND = 5;
 const VERSION = "1";
 
 export const MAX_PART_BYTES = 32 * 1024;
@@ -16,6 +18,8 @@ export const LEVELS = 10;
 
 /** The description of a pack that its first event carries. */
 export interface Lead extends Omit<Pack, "bytes"> {
+  /** The event's id. */
+  id: string;
   size: number;
   partBytes: number;
   digest: string;
@@ -63,7 +67,7 @@ export function leadOf(event: NostrEvent): Lead | undefined {
   const [version, head, digest] = [tag[1], tag[4], tag[7]];
   if (version !== VERSION || !isHex(head, 64) || !isHex(digest, 64)) return undefined;
   if (!(first >= 0 && count > 0 && size <= MAX_PACK_BYTES && partBytes >= MIN_PART_BYTES)) return undefined;
-  return { first, count, head, size, partBytes, digest, firstPart: event.content };
+  return { id: event.id, first, count, head, size, partBytes, digest, firstPart: event.content };
 }
 
 /** Reassembles a pack in a buffer of the size that its lead states, whatever the parts hold. */

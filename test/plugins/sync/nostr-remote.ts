@@ -1,7 +1,7 @@
 // The nostr transport as the sync engine uses it, with made-up packs.
 import { createHash } from "node:crypto";
 import { expect } from "chai";
-import type { Pack, Remote, Transport } from "../../../core/index.ts";
+import { type Pack, type Remote, sha256, type Transport } from "../../../core/index.ts";
 import nostr from "../../../plugins/sync/nostr/index.ts";
 import { afterTest } from "../../support/scratch.ts";
 
@@ -35,6 +35,8 @@ export function packOf(first: number, count: number, size = 40, branch = ""): Pa
 
 export const chainOf = (length: number, count = 1, size = 40) =>
   Array.from({ length }, (_, index) => packOf(index * count, count, size));
+
+export const versionOf = ({ bytes, ...name }: Pack) => ({ ...name, digest: sha256(bytes) });
 
 export const putAll = (remote: Remote, packs: Pack[]) => Promise.all(packs.map((pack) => remote.put(pack)));
 

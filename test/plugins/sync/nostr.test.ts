@@ -16,6 +16,7 @@ import {
   openRemote,
   packOf,
   putAll,
+  versionOf,
   WRITER,
 } from "./nostr-remote.ts";
 import { slowIt } from "../../support/size.ts";
@@ -37,6 +38,22 @@ describe("the nostr transport", () => {
         expectPacks(await collect(remote.read(0)), packs);
         expect(relay.counts["NEG-MSG"]! > 0).to.equal(negentropy);
         expect(relay.counts.served).to.be.below(relay.events.size * 1.25);
+      });
+
+      it("has old packs and the parts of a killed push deleted, and sees when a relay keeps them", async () => {
+        const [old, kept] = [packOf(0, 5, 100_000), packOf(5, 1, 100_000)];
+        const replacement = { ...old, bytes: packOf(0, 5, 70_000, "new").bytes };
+        const { relay, remote } = await holding([old, kept, replacement], { negentropy, deletes: false });
+        relay.faults.drop = (event) => !isPart(event);
+        await remote.put(packOf(6, 1, 100_000));
+        relay.faults = { refuse: ([type, event]) => type === "EVENT" && event.kind === 5 && "blocked: no deletions" };
+        expect(await remote.remove!([versionOf(old)])).to.equal(false);
+        relay.faults = {};
+        expect(await remote.remove!([versionOf(old)])).to.equal(false);
+        relay.settings.deletes = true;
+        expect(await remote.remove!([versionOf(old)])).to.equal(true);
+        expectPacks(await collect(remote.read(0)), [replacement, kept]);
+        expect([...relay.events.values()].filter(({ kind }) => kind === 4817)).to.have.length(3 + 4);
       });
 
       slowIt("loses nothing to a relay that cuts its replies without saying so", async () => {

@@ -24,6 +24,7 @@ import {
   putAll,
   WRITER,
 } from "./nostr-remote.ts";
+import { tracesOf } from "../../support/traces.ts";
 import { slowIt } from "../../support/size.ts";
 
 const now = () => Math.floor(Date.now() / 1000);
@@ -74,6 +75,29 @@ describe("the embedded relay", () => {
     await first.close();
     const second = await relayWith({ directory: first.directory });
     expectPacks(await collect((await openRemote(second.url)).read(0)), packs);
+  });
+
+  it("deletes an event for its author alone, refuses it afterwards, and keeps nothing of it in its files", async () => {
+    const first = await relayWith({ allowed: undefined });
+    const client = await clientOf(first.url);
+    const [early, late, kept] = ["early", "late", "kept"].map((word) => eventOf({ content: `the ${word} content` }));
+    const deletion = (key, ...events) => eventOf({ kind: 5, tags: events.map(({ id }) => ["e", id]) }, key);
+    for (const event of [early, kept, deletion(keyOf(3), early, kept, late)]) await client.ask("EVENT", event);
+    await first.close();
+    expect(tracesOf(early.content, first.directory)).not.to.be.empty;
+
+    // One event is in a table by now, and the other only in the log.
+    const second = await relayWith({ allowed: undefined, directory: first.directory });
+    const again = await clientOf(second.url);
+    for (const event of [late, deletion(WRITER, early, late)])
+      expect((await again.ask("EVENT", event))[2]).to.equal(true);
+    expect([early, late].flatMap(({ content }) => tracesOf(content, first.directory))).to.eql([]);
+    expect((await again.ask("EVENT", early)).slice(2)).to.eql([false, "blocked: its author has deleted this event"]);
+    expect([await again.ask("REQ", "a", { authors }), await again.next()]).to.eql([
+      ["EVENT", "a", kept],
+      ["EOSE", "a"],
+    ]);
+    expect(second.warnings).to.eql([]);
   });
 
   it("serves nothing before a login, and tells a stranger which key to have allowed", async () => {

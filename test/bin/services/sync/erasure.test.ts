@@ -1,0 +1,241 @@
+import { cpSync, existsSync, mkdirSync, writeFileSync } from "node:fs";
+import { dirname, join } from "node:path";
+import { expect } from "chai";
+import { syncFolderOf } from "../../../../bin/services/sync/remotes.ts";
+import { type Plugin, unpack } from "../../../../core/index.ts";
+import { filesBelow, scratch, until } from "../../../support/scratch.ts";
+import { textOf } from "../../../support/scripted.ts";
+import { slowIt } from "../../../support/size.ts";
+import { FakeRemote, Machine, type SyncedChat } from "../../../support/sync.ts";
+import { tracesOf } from "../../../support/traces.ts";
+
+const SECRET = "violet-anchor-4471";
+
+const spawn: Plugin = (annal) => {
+  const run = async (prompt: string, context: any) => (await context.child({ prompt })).session;
+  annal.command({ name: "spawn", description: "", run });
+};
+
+/** Two machines that both hold the secret, and their remote. */
+async function shared(visibility: "private" | "shared" | "public" = "private") {
+  const [remote, first, second] = [new FakeRemote(), new Machine(), new Machine()];
+  const a = await first.open({ visibility });
+  await a.say(`The code is ${SECRET}.`);
+  await a.push(remote);
+  const b = await second.pull(await a.link(visibility !== "shared"));
+  function traces(text = SECRET) {
+    const packs = scratch(Object.fromEntries(remote.packs.map(({ bytes }, at) => [`${at}.pack`, bytes])));
+    return tracesOf(text, first.home.path, second.home.path, packs);
+  }
+  async function offline(work: () => Promise<unknown>) {
+    remote.faults.down = true;
+    await work().finally(() => (remote.faults.down = false));
+  }
+  async function settle() {
+    for (const chat of [b, a, b, a]) await chat.push();
+    expect(await b.tip()).to.eql(await a.tip());
+    for (const chat of [a, b]) await chat.client.verify({});
+  }
+  return { remote, first, second, a, b, traces, offline, settle };
+}
+
+const erase = async ({ client }: SyncedChat, text = SECRET) =>
+  ((await client.erase({ texts: [text] }))[0] as any).remotes;
+const outcomesOf = (remotes: { outcome: string }[]) => remotes.map(({ outcome }) => outcome);
+
+describe("an erasure in a session that syncs", () => {
+  it("replaces the remote's packs at once, and reaches a machine that pulls, its forks and a new machine", async () => {
+    const { remote, a, b, traces } = await shared();
+    await a.client.rename({ title: SECRET });
+    await b.client.fork({});
+    const old = [...remote.packs];
+    expect(await erase(a)).to.eql([{ url: remote.url, outcome: "clean" }]);
+    await b.pull();
+    expect([traces(), await b.tip()]).to.eql([[], await a.tip()]);
+
+    const reads = remote.reads.length;
+    await a.say("More.");
+    await a.push();
+    expect(remote.reads.slice(reads), "it is cleaned once").not.to.contain(0);
+
+    remote.packs.unshift(...old);
+    const third = new Machine();
+    const c = await third.pull(await a.link());
+    expect([tracesOf(SECRET, third.home.path), await c.tip()]).to.eql([[], await a.tip()]);
+    await a.push(undefined, true);
+    expect(traces()).to.eql([]);
+  });
+
+  it("says when a remote is down, keeps its packs or cannot remove them, and a later push tries again", async () => {
+    const { remote, a, b, traces } = await shared();
+    const [keeping, lacking] = [new FakeRemote(), new FakeRemote()];
+    [keeping.faults.remove, lacking.faults.remove] = ["keeps", "lacks"];
+    for (const each of [keeping, lacking]) await a.push(each);
+    remote.faults.down = true;
+    expect(outcomesOf(await erase(a))).to.eql(["unreachable", "kept", "cannot-remove"]);
+
+    remote.faults.down = false;
+    const puts = keeping.puts.length;
+    await a.push();
+    await b.pull();
+    expect([traces(), keeping.puts.length]).to.eql([[], puts]);
+    expect(a.notices().at(-1)).to.contain(`${keeping.url} still has packs from before an erasure`);
+    keeping.faults.remove = undefined;
+    await a.push();
+    const { keys } = a.host.session.journal;
+    expect(JSON.stringify(keeping.packs.map(({ bytes }) => [...unpack(bytes, keys)]))).not.to.contain(SECRET);
+  });
+
+  it("removes no pack before its replacement has been read back, and never pushes a text that is being erased", async () => {
+    const { remote, first, a, offline } = await shared();
+    await offline(() => a.say("Never pushed: walnut-5512.").then(() => a.client.close()));
+    const again = await first.open();
+    const before = [...remote.packs];
+    remote.faults.put = ({ first: seq }) => (seq < before.at(-1)!.first + before.at(-1)!.count ? "drop" : undefined);
+    const [{ remotes }]: any[] = await again.client.erase({ texts: [SECRET, "walnut-5512"] });
+    expect(remotes[0]).to.include({ outcome: "unreachable" });
+    expect(remote.packs).to.include.members(before);
+    const { keys } = again.host.session.journal;
+    expect(JSON.stringify(remote.puts.map(({ bytes }) => [...unpack(bytes, keys)]))).not.to.contain("walnut-5512");
+  });
+
+  it("reaches a reader who follows, and a machine whose closing push receives it", async () => {
+    const reading = await shared("shared");
+    await reading.b.client.start({ summaries: "eager" });
+    await erase(reading.a);
+    await until(async () => (await reading.b.texts())[0] === "The code is [erased]." && !reading.b.host.swapping);
+    await reading.b.client.close();
+    expect(reading.traces()).to.eql([]);
+
+    const { a, b, traces, offline } = await shared();
+    await erase(a);
+    await offline(() => b.say(`Again, ${SECRET}.`));
+    await b.client.close();
+    expect(traces()).to.eql([]);
+  });
+
+  it("takes the text out of a message that waits for the pull, before its turn", async () => {
+    const { remote, second, a, b, traces } = await shared();
+    await b.client.close();
+    await erase(a);
+    const release = remote.stall();
+    const again = await second.open({ start: true });
+    const input = await again.client.submit({ text: `Is it still ${SECRET}?` });
+    expect(existsSync(join(syncFolderOf(second.home, again.client.session), "held.json"))).to.equal(true);
+    release();
+    await again.client.result(input);
+    expect(textOf(second.model.last)).to.contain("Is it still [erased]?").and.not.contain(SECRET);
+    expect(traces()).to.eql([]);
+  });
+
+  describe("covers what the other machine wrote meanwhile", () => {
+    const cases: Record<string, (parts: Awaited<ReturnType<typeof shared>>) => Promise<unknown>> = {
+      "when that machine loses": async ({ a, b, offline }) => {
+        await offline(() => b.say(`Again, ${SECRET}.`));
+        await a.say("Work of A's.");
+        await erase(a);
+      },
+      "when that machine wins": async ({ a, b, offline }) => {
+        await offline(() => b.say(`Again, ${SECRET}.`));
+        await erase(a);
+      },
+      "when the erasure was never pushed and loses": async ({ a, b, offline, first }) => {
+        await offline(() => erase(a));
+        await b.say(`Again, ${SECRET}.`);
+        await b.push();
+        await a.push();
+        expect(tracesOf(SECRET, first.home.path), "the old packs show the text to look for").to.eql([]);
+      },
+      "when both erased from one message": async ({ a, b, offline, traces, settle }) => {
+        await offline(() => b.say(`Again, ${SECRET}.`).then(() => erase(b, "The code")));
+        await erase(a);
+        await settle();
+        expect([traces("The code"), (await a.texts())[0]]).to.eql([[], "[erased] is [erased]."]);
+      },
+    };
+    for (const [name, diverge] of Object.entries(cases)) {
+      slowIt(name, async () => {
+        const parts = await shared();
+        await diverge(parts);
+        await parts.settle();
+        expect(parts.traces()).to.eql([]);
+        expect(await parts.a.texts()).to.contain("Again, [erased].");
+      });
+    }
+
+    slowIt("when the text is only on a losing branch that the winner has copied", async () => {
+      const { remote, a, b, traces, offline, settle } = await shared();
+      const from = remote.packs.length;
+      await b.say("Mine is walnut-5512.");
+      await b.push();
+      const late = remote.packs.splice(from);
+      for (const text of ["One.", "Two."]) await a.say(text);
+      await a.push();
+      remote.packs.push(...late);
+      await a.push(undefined, true);
+      expect(await a.texts()).to.contain("Mine is walnut-5512.");
+      await offline(() => erase(b, "walnut-5512"));
+      await settle();
+      expect(traces("walnut-5512")).to.eql([]);
+      expect(await a.texts()).to.contain("Mine is [erased].");
+    });
+  });
+
+  it("refuses a made-up stand-in on a losing branch", async () => {
+    const { remote, a, b, offline } = await shared("public");
+    const from = remote.packs.length;
+    await offline(() => a.say("One.").then(() => a.say("Two.")));
+    await b.say("Honest words.");
+    await b.push();
+    const forged = remote.packs.splice(from).map((pack) => {
+      const events = [...unpack(pack.bytes, {})].map((event: any) =>
+        event.type === "message" ? { ...event, erased: true, body: { ...event.body, text: "Forged words." } } : event,
+      );
+      return { ...pack, bytes: Buffer.from(events.map((event) => `${JSON.stringify(event)}\n`).join("")) };
+    });
+    await a.push();
+    remote.packs.push(...forged);
+    await a.push(undefined, true);
+    expect(await a.texts()).not.to.contain("Forged words.");
+    expect(a.notices().join()).to.contain("no erasure gives the digest");
+  });
+
+  slowIt("sends a child again, also when only the child had the text", async () => {
+    const [drive, first, second] = [scratch(), new Machine(), new Machine()];
+    first.plugins = { spawn };
+    const a = await first.open();
+    first.model.otherwise = `I found ${SECRET}.`;
+    const { text: child } = await a.client.command({ name: "spawn", args: "look" });
+    await a.push({ url: drive });
+    const b = await second.pull(await a.link());
+    expect(tracesOf(SECRET, second.home.path)).not.to.be.empty;
+    expect(outcomesOf(await erase(a))).to.eql(["clean"]);
+    await b.pull();
+    expect(tracesOf(SECRET, first.home.path, second.home.path, drive)).to.eql([]);
+    expect(await (await second.open({ id: child })).texts()).to.contain("I found [erased].");
+  });
+
+  it("clears a folder of conflict copies and temporary files, and lets a chat whose first event is erased be joined", async () => {
+    const [drive, machine] = [scratch(), new Machine()];
+    const session = await machine.home.create(machine.cwd, { visibility: "private", title: SECRET });
+    await session.close();
+    const a = await machine.open({ id: session.id });
+    await a.push({ url: drive });
+    const [pack] = filesBelow(drive) as [string];
+    const copies = [
+      pack.replace(".pack", " (conflicted copy).pack"),
+      join(dirname(pack), `.annal-${crypto.randomUUID()}.tmp`),
+    ];
+    for (const copy of copies) cpSync(pack, copy);
+    cpSync(dirname(pack), `${dirname(pack)} (conflicted copy)`, { recursive: true });
+    writeFileSync(join(dirname(pack), "notes.txt"), "Not Annal's.");
+    const strays = join(syncFolderOf(machine.home, session.id), "strays");
+    mkdirSync(strays);
+    cpSync(pack, join(strays, "left"));
+
+    expect(outcomesOf(await erase(a))).to.eql(["clean"]);
+    expect(tracesOf(SECRET, machine.home.path, drive)).to.eql([]);
+    expect(existsSync(join(dirname(pack), "notes.txt"))).to.equal(true);
+    expect(await (await new Machine().pull(await a.link())).tip()).to.eql(await a.tip());
+  });
+});
