@@ -101,6 +101,8 @@ describe("permissions, through the built program", () => {
     const other = new Annal();
     writeFiles(other.cwd, { events: await annal.ok("export", "--format", "events") });
     expect(await other.ok("verify", "events")).to.match(signed);
+    await annal.pipe("Not asked for", "erase", "--yes");
+    expect(await annal.ok("verify")).to.match(/signed 1 verdict with the key \w+; 1 more lost that signature/);
   });
 
   it("says on the screen who decides, and has a key for always", async () => {

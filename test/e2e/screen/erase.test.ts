@@ -66,6 +66,22 @@ describe("/erase", () => {
     expect([SECRET, "ninety"].flatMap((text) => tracesOf(text, annal.home))).to.eql([]);
   });
 
+  it("reaches both chats of a split from the side session", async () => {
+    const annal = Annal.withDemo();
+    await annal.pipe(`Main has ${SECRET}.\n`);
+    const { session } = await annal.json("new", "--side");
+    await annal.ok("run", "--session", session, `Side has ${SECRET}.`);
+    const terminal = await TestTerminal.open(annal, { columns: 160, rows: 60 });
+    terminal.send(`/split ${session.slice(0, 8)}`);
+    await terminal.shows(`Main has ${SECRET}`, `Side has ${SECRET}`);
+    terminal.send(`/erase ${SECRET}`);
+    await terminal.choose("Erase it");
+    await terminal.shows("of 2 sessions", "Main has [erased]", "Side has [erased]");
+    await terminal.hides(SECRET);
+    await terminal.kill("SIGTERM");
+    expect(tracesOf(SECRET, annal.home)).to.eql([]);
+  });
+
   it("works in line mode, where no line of a paste becomes a message", async () => {
     const annal = Annal.withDemo();
     await annal.pipe("Here: first half second half, and Zq7xK2mP9wL4vB8n.\n");
