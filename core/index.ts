@@ -102,6 +102,7 @@ export {
 } from "./session/events.ts";
 export { fold, INITIAL_STATE, PROJECTION_VERSION, projectionHash, type State } from "./session/fold.ts";
 export { changeFreeText, type Masker } from "./session/masking.ts";
+export { copiedOrigin, isKeyed, keyedOrigin } from "./session/origins.ts";
 export { queuedEventOf, verifyProjection } from "./session/projection.ts";
 export { PURGE_KEY, Session } from "./session/session.ts";
 export { applySettings, checkSettings, SETTABLE } from "./session/settings.ts";

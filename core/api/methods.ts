@@ -172,6 +172,7 @@ export const METHODS = {
             text: z.string(),
             date: text(z),
             origin: text(z),
+            chained: flag(z),
             position: z.optional(count(z)),
             summaries: z.optional(z.array(z.object({ n: count(z), text: z.string() }))),
           }),

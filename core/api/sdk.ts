@@ -28,7 +28,7 @@ export { type Mode, MODES, parseSetting, type Settings } from "../session/settin
 export { type Role, sumUsage, type UsageRow, type UsageTotal } from "../session/usage.ts";
 
 // Events and messages.
-export type { JournalEvent } from "../journal/event.ts";
+export { digestOfBody, type JournalEvent } from "../journal/event.ts";
 export type { Visibility } from "../journal/keys.ts";
 export type { CallDisplay, Confinement, Kind, Message, Recalled, SessionEvent, TextRange } from "../session/events.ts";
 export type { BorrowedLine, InstructionFile } from "../session/events.ts";

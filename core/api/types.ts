@@ -298,6 +298,8 @@ export interface History {
     text: string;
     date?: string;
     origin?: string;
+    /** The origin also covers other messages' text, so it is stored under the writer's key. */
+    chained?: boolean;
     position?: number;
     /** The lines that end with the message. They are kept only if its id here is its `position`. */
     summaries?: { n: number; text: string }[];

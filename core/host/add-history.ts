@@ -4,6 +4,7 @@ import { type Marked, markOfHalves, markOfMessage, readMark, withMark } from "..
 import { eventsOf, markOf, readSource } from "../memory/summaries.ts";
 import { isAddress, LINE_BYTES, treeOf } from "../memory/tree.ts";
 import { checkSize, KINDS, type Message } from "../session/events.ts";
+import { keyedOrigin } from "../session/origins.ts";
 import type { Session } from "../session/session.ts";
 import { AnnalError } from "../util/errors.ts";
 import { byteLength } from "../util/text.ts";
@@ -21,8 +22,9 @@ export function addHistory(session: Session, { messages, free }: History): numbe
     checkSize(text);
   }
   const before = session.state.messages;
-  for (const { kind, text, date, origin, position, summaries = [] } of messages) {
-    if (origin !== undefined && session.hasOrigin(origin)) continue;
+  for (const { kind, text, date, origin: given, chained, position, summaries = [] } of messages) {
+    if (given !== undefined && session.hasOrigin(given)) continue;
+    const origin = given && chained ? keyedOrigin(session.journal.keys, given) : given;
     const message = session.addMessage({ kind, text, date, imported: true, origin, free: free || undefined });
     if (message.id === position) for (const summary of summaries) addSummary(session, message, summary);
   }

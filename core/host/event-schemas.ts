@@ -80,6 +80,7 @@ const SHAPES: Record<EventType, z.ZodMiniType> = {
     imported: flag,
     origin: optional(text),
     free: flag,
+    erased: flag,
     clears: optional(count),
     attachments,
     input: optional(text),

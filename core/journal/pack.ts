@@ -8,7 +8,7 @@ import { hashOf, type JournalEvent } from "./event.ts";
 import type { Journal } from "./journal.ts";
 import type { SessionKeys } from "./keys.ts";
 import { type Sealer, sealerOf } from "./seal.ts";
-import { type Carried, isErasure } from "./erasures.ts";
+import { type Carried, type Erasures, isErasure } from "./erasures.ts";
 
 /** The first byte of a sealed pack. A public one starts with `{`, and its version is each event's `v`. */
 const SEALED = 1;
@@ -53,7 +53,7 @@ const sizeOf = (lines: Buffer[]): number => lines.reduce((sum, { length }) => su
 
 /** Packs a range of events in order, in flat memory. It waits for them to be on disk, so no crash takes one back. */
 export async function* packsOf(
-  journal: Pick<Journal, "keys" | "length" | "world" | "synced" | "scan"> & Partial<Pick<Journal, "erasures">>,
+  journal: Pick<Journal, "keys" | "length" | "world" | "synced" | "scan"> & { erasures?: Pick<Erasures, "carriedBy"> },
   options: PackOptions = {},
 ): AsyncGenerator<Pack> {
   const { from = 0, maxBytes = 1_000_000, key = journal.keys.reader ?? journal.keys.local } = options;

@@ -44,6 +44,8 @@ export interface MessageBody {
   origin?: string;
   /** On history: nobody agreed to pay for the lines that end with it. */
   free?: true;
+  /** Some or all of it was erased, here or in the chain that it was copied from. Whoever shows it must say so. */
+  erased?: true;
   /** On the note of a `/clear`: the first message of the piece of work that it puts aside. */
   clears?: number;
   /** On a `user` message: the input that it came from. */
@@ -76,8 +78,6 @@ export interface Message extends MessageBody {
   date: string;
   /** The event that holds it. */
   seq: number;
-  /** Some or all of it was erased. Whoever shows it must say so, since its signature no longer covers these words. */
-  erased?: true;
   /** On a call or a result that a client is given. It comes from the tool, and is not journaled. */
   display?: CallDisplay;
 }

@@ -5,6 +5,7 @@ import { hashOf } from "../journal/event.ts";
 import type { Journal } from "../journal/journal.ts";
 import { sortable } from "../journal/store.ts";
 import { batchesOf, ChainVerifier, type Verified } from "../journal/verify.ts";
+import { indexOrigin, originKey } from "./origins.ts";
 import { type UsageRow, withRow } from "./usage.ts";
 import { sha256 } from "../util/text.ts";
 import type { SessionEvent } from "./events.ts";
@@ -37,10 +38,8 @@ function listStopgap(journal: Journal, seq: number): void {
   journal.store.put(stopgapKeys.count, Buffer.from(String(count + 1)));
 }
 
-/** The key is hashed with a secret, since an origin is a digest of words that could be guessed. */
-export const originKey = (journal: Journal, origin: string): string => `h${journal.sealer.blind(origin)}`;
-
-const originOf = ({ type, body }: SessionEvent): string | undefined => (type === "message" && body.origin) || undefined;
+export const originOf = ({ type, body }: SessionEvent): string | undefined =>
+  (type === "message" && body.origin) || undefined;
 
 function indexKeyOf({ type, body, seq }: SessionEvent): string | undefined {
   if (type === "message") return indexKeys.message(body.id);
@@ -70,7 +69,7 @@ export function project(journal: Journal, state: State, event: SessionEvent): St
   if (key) journal.store.put(key, Buffer.from(String(event.seq)));
   if (event.type === "summary" && event.body.stopgap) listStopgap(journal, event.seq);
   const origin = originOf(event);
-  if (origin !== undefined) journal.store.put(originKey(journal, origin), Buffer.from(String(event.seq)));
+  if (origin !== undefined) indexOrigin(journal, origin, event.seq);
   const next = fold(state, event);
   if (state.lastDay.length > 0 && state.lastDay[0]!.day !== next.lastDay[0]!.day) {
     journal.store.put(USAGE_PREFIX + sortable(event.seq), sealJson(journal.sealer, state.lastDay));

@@ -21,7 +21,8 @@ import {
 } from "./events.ts";
 import { INITIAL_STATE, type State } from "./fold.ts";
 import { changeFreeText, keepsSecrets, type Masker, maskSpans, NO_SECRETS } from "./masking.ts";
-import { indexKeys, loadState, lookUp, originKey, project, writeCheckpoint } from "./projection.ts";
+import { hasOrigin, indexOrigin, originKey } from "./origins.ts";
+import { indexKeys, loadState, lookUp, originOf, project, writeCheckpoint } from "./projection.ts";
 import { UnmarkedDemo } from "./unmarked-demo.ts";
 
 /** The parts of a listing that are sealed. */
@@ -149,8 +150,12 @@ export class Session {
 
   /** Puts a stand-in in the place of its event. An erasure must name it in the same atomic batch. */
   replace(standIn: JournalEvent): void {
-    const { type, body } = this.event(standIn.seq);
+    const held = this.event(standIn.seq);
+    const { type, body } = held;
     this.journal.replace(standIn);
+    const [before, after] = [originOf(held), originOf(standIn as SessionEvent)];
+    if (before !== undefined) this.journal.store.put(originKey(this.journal, before), undefined);
+    if (after !== undefined) indexOrigin(this.journal, after, standIn.seq);
     // The title is the only free text in the state.
     if ((type === "session.created" || type === "session.renamed") && body.title === this.state.title) {
       this.state = { ...this.state, title: (standIn.body as typeof body).title };
@@ -219,7 +224,7 @@ export class Session {
   }
 
   hasOrigin(origin: string): boolean {
-    return this.journal.store.get(originKey(this.journal, origin)) !== undefined;
+    return hasOrigin(this.journal, origin);
   }
 
   hasInput(input: string): boolean {

@@ -2,13 +2,15 @@
 import { cpSync, rmSync } from "node:fs";
 import { basename } from "node:path";
 import { expect } from "chai";
+import { listJobs } from "../../bin/services/erase/due.ts";
 import { StagedSession } from "../../bin/services/store/staged-session.ts";
 import { forkSession } from "../../bin/services/store/fork.ts";
 import { Home } from "../../core/index.ts";
 import { listRules } from "../../plugins/lib/rules.ts";
 import type { Chat } from "../support/chat.ts";
 import { scratch, scratchHome } from "../support/scratch.ts";
-import { sized } from "../support/size.ts";
+import { tracesOf } from "../support/traces.ts";
+import { sized, slowIt } from "../support/size.ts";
 import { Chance, seeds } from "./chance.ts";
 import {
   expectAllSettled,
@@ -181,3 +183,28 @@ for (const kind of Object.keys(ACTIONS) as Kind[]) {
     }
   });
 }
+
+describe("an erasure in a simulated chat", () => {
+  for (const seed of seeds("1")) {
+    slowIt(`follows a crash, and survives another at each of its commits, with the seed ${seed}`, async () => {
+      const [cwd, images, chance] = [scratch(), [] as Image[], new Chance(`erasure ${seed}`)];
+      await (await live("main chat", seed, cwd, images)).chat.client.close();
+      const { home, witnessed } = chance.pick(images.splice(0).filter((image) => image.witnessed.accepted.length > 1));
+      const secret = chance.pick(witnessed.accepted).slice(0, 12);
+      const erased: Witnessed = JSON.parse(JSON.stringify(witnessed).replaceAll(secret, "[erased]"));
+      const { chat } = await SimulatedChat.open({ home, cwd }, chance, erased);
+      imageEachCommit(chat, erased, images);
+      await chat.client.erase({ texts: [secret] });
+      await chat.client.close();
+      const begun = images.filter((image) => listJobs(new Home(image.home)).length > 0);
+      expect(begun).not.to.be.empty;
+
+      for (const image of [...begun, { home, witnessed: erased }]) {
+        const recovered = await SimulatedChat.open({ home: image.home, cwd }, chance, image.witnessed);
+        await recovered.chat.client.finishErasure();
+        await expectToRecover(recovered);
+        expect(tracesOf(secret, image.home)).to.eql([]);
+      }
+    });
+  }
+});

@@ -6,7 +6,15 @@ import { expect } from "chai";
 import { StagedSession } from "../../bin/services/store/staged-session.ts";
 import { readBundle } from "../../bin/services/store/bundle.ts";
 import { parseLink, printLink } from "../../bin/services/sync/link.ts";
-import { hashOf, Home, type SessionKeys, unpack } from "../../core/index.ts";
+import {
+  digestOfBody,
+  hashOf,
+  Home,
+  type JournalEvent,
+  type SessionKeys,
+  unpack,
+  verifyProjection,
+} from "../../core/index.ts";
 import { sealerOf } from "../../core/journal/seal.ts";
 import type { Offered } from "../../core/index.ts";
 import { realWorld } from "../../core/util/world.ts";
@@ -14,7 +22,7 @@ import rules from "../../plugins/tools/rules/index.ts";
 import { PASSWORD } from "../compatibility/release.ts";
 import { scratch, scratchHome } from "../support/scratch.ts";
 import { jsonLines } from "../support/served.ts";
-import { openSession, signed } from "../support/travel.ts";
+import { openSession, signed, type Unsigned } from "../support/travel.ts";
 import { spoilBytes, spoilJsonLines, spoilValue } from "./mutate.ts";
 import { allJournals, isTaken, sample, sampleEvents, type Target } from "./target.ts";
 
@@ -49,6 +57,39 @@ export const packs: Target = {
       async function take() {
         const home = await arrive({ session, reader }, unpack(pack, { reader }));
         expect(events.map(hashOf), "what was taken is a start of the chain").to.include(home.list()[0]!.head);
+      }
+      return isTaken(take, "unverified", "newer-format");
+    };
+  },
+};
+
+/** A pack with stand-ins and carried events. Whatever is taken is valid, and has only words that the writer signed. */
+export const erasures: Target = {
+  attempts: 40,
+  prepare() {
+    const texts = ["Hello.", "The code is [erased].", "Noted: [erased]"];
+    const messages = texts.map((text, id): Unsigned => ["message", { id, kind: "note", text }]);
+    const originals = JSON.parse(JSON.stringify(messages).replaceAll("[erased]", "violet-anchor"));
+    const standIn = (event: JournalEvent) => ({ ...event, body: messages[event.seq - 1]![1], erased: true as const });
+    const named = signed(originals)
+      .events.slice(2)
+      .map((event) => ({ seq: event.seq, digest: digestOfBody(standIn(event)) }));
+    const { keys, events: chain } = signed([...originals, ["erasure", { events: named }]]);
+    const [standIns, erasure] = [chain.slice(2, 4).map(standIn), chain[4]!];
+    const carried = (event: JournalEvent) => ({ carried: event });
+    const lines = jsonLines([...chain.slice(0, 2), carried(erasure), ...standIns, ...standIns.map(carried), erasure]);
+    const withVersion = (text: string) => Buffer.concat([Buffer.of(2), Buffer.from(text)]);
+    return (chance) => {
+      const pack = chance.pick([
+        () => spoilBytes(withVersion(lines), chance),
+        () => withVersion(spoilJsonLines(lines, chance)),
+      ])();
+      async function take() {
+        const session = await (await arrive(keys, unpack(pack, {}))).open(keys.session);
+        await verifyProjection(session.journal, session.state);
+        const taken = Array.from({ length: session.state.messages }, (_, id) => session.message(id).text);
+        await session.close();
+        expect(taken).to.eql(texts.slice(0, taken.length));
       }
       return isTaken(take, "unverified", "newer-format");
     };

@@ -30,17 +30,20 @@ function describeLoss({ session, events, lost, endUnknown, rescued }: Repair): s
 }
 
 function describeRepair(repair: Repair): string {
-  const { session, repaired, keysRestored, events, sources, aside } = repair;
+  const { session, repaired, keysRestored, events, sources, aside, blanked } = repair;
   const intact = `Session ${shortId(session)} is intact, with ${plural(events, "event")}`;
   const keys = "Restored its keys from their spare copy.";
   if (!repaired) return keysRestored ? `${intact}. ${keys}` : `${intact}; nothing was changed.`;
   const origins = Object.entries(sources).map(
-    ([source, count]) => `${formatCount(count)} from ${source.replace(/^(database|mirror)$/, "the $1")}`,
+    ([source, count]) => `${formatCount(count)} from ${source.replace(/^(database|mirror|erasures)$/, "the $1")}`,
   );
   return [
     `Rebuilt session ${shortId(session)}. Its events: ${origins.join(", ")}.`,
     ...(keysRestored ? [keys] : []),
     ...describeLoss(repair),
+    ...(blanked
+      ? [`No source had what an erasure left of ${describeSpans("event", blanked)}, so all the text there is gone.`]
+      : []),
     ...(aside ? [`The damaged files are in ${aside}`] : []),
   ].join("\n");
 }

@@ -23,7 +23,7 @@ import { PROTOCOL, type Role } from "./protocol.ts";
 import { mayBeClaimed } from "./sender-process.ts";
 import type { SocketClient } from "./socket-client.ts";
 import { SocketServer } from "./socket-server.ts";
-import { isErasureDue, listJobs } from "../erase/due.ts";
+import { isErasureDue, listJobs, mayLackErasures } from "../erase/due.ts";
 
 const WAIT_SECONDS = 60;
 const FIRST_POLL_MS = 20;
@@ -109,6 +109,12 @@ export class Sessions {
   }
 
   private async startHosting(session: Session, launch: Launch, visit?: Visit): Promise<ClientTransport> {
+    if (mayLackErasures(this.setup.home, session)) {
+      const { applyRecord } = await import("../erase/record.ts");
+      await applyRecord(this.setup.home, session).catch((error: unknown) =>
+        session.close().then(() => Promise.reject(error)),
+      );
+    }
     // A visit that only reads must not wait for a remote, so it gets sync only if others are about to attach.
     const sync = visit ? undefined : await this.loadSync(session.id);
     const hosting: Hosting = new Hosting(

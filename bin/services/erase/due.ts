@@ -11,6 +11,14 @@ export function listJobs(home: Home): string[] {
   return statOf(folder) ? readdirSync(folder).filter((name) => /^[0-9a-f]{64}\./.test(name)) : [];
 }
 
+export const recordFolderOf = (home: Home, id: string): string => join(home.path, "erased", id);
+
+/** A record is named by its number of erasures only if the chain had every one of them. */
+export function mayLackErasures(home: Home, { id, journal }: Session): boolean {
+  const folder = recordFolderOf(home, id);
+  return statOf(folder) !== undefined && !statOf(join(folder, String(journal.erasures.count)));
+}
+
 export function isErasureDue(home: Home, { id, journal }: Session): boolean {
   return journal.store.get(PURGE_KEY) !== undefined || listJobs(home).some((name) => name.startsWith(id));
 }

@@ -23,6 +23,7 @@ import { eraseInFiles, removeOldStores } from "./files.ts";
 import { addJob, type Job, jobsOf } from "./jobs.ts";
 import { type Plan, planErasure } from "./plan.ts";
 import { purgeStore } from "./purge.ts";
+import { writeRecord } from "./record.ts";
 import { followersOf, forksOf } from "./sessions.ts";
 import { rewriteErasedSummaries } from "./summaries.ts";
 import { erasersOf } from "./target.ts";
@@ -69,6 +70,7 @@ export async function eraseInSession(host: Host): Promise<SessionErased> {
     await eraseInFiles(home, host.session, erasing);
     const session = await home.open(id);
     try {
+      await writeRecord(home, session.journal, erasing.holds);
       if (erasing.changed)
         await eraseInMirror(home, session, live.reporter("Writing the mirror", session.state.events));
       await purgeStore(home, session, erasing, live.reporter("Writing the store", session.state.events));

@@ -35,4 +35,12 @@ export async function jobsOf(home: Home, id: string): Promise<{ job: Job; remove
   );
 }
 
+/** Gives a session that was made from `from` the jobs that `from` has yet to do. */
+export async function copyJobs(home: Home, from: string, to: string): Promise<void> {
+  for (const { job } of await jobsOf(home, from)) {
+    const messages = job.messages.map((message) => ({ ...message, sessions: [...message.sessions, to] }));
+    await addJob(home, to, { texts: job.texts, messages, others: job.others });
+  }
+}
+
 export const sessionsWithJobs = (home: Home): string[] => [...new Set(listJobs(home).map((name) => name.slice(0, 64)))];

@@ -8,13 +8,17 @@ import {
   copyJson,
   type ErasedMessage,
   type EraseTarget,
+  isKeyed,
+  keyedOrigin,
   type MessageBody,
   queuedEventOf,
   readMark,
   type Session,
   type SessionEvent,
+  type SessionKeys,
 } from "../../../core/index.ts";
 import { BRANCH_ORIGIN } from "../sync/rank.ts";
+import { chainedTo } from "./chained-origins.ts";
 import { blankMessage, merge } from "./compare.ts";
 import { AffectedRequests } from "./requests.ts";
 import { type Erasers, erasersOf } from "./target.ts";
@@ -36,6 +40,10 @@ export interface Plan {
   alike: number;
 }
 
+/** Whether it is a digest against which anyone could test a guess. */
+const isPlainOrigin = (origin: unknown): origin is string =>
+  typeof origin === "string" && origin !== "" && !isKeyed(origin) && !origin.startsWith(BRANCH_ORIGIN);
+
 const covers = ({ id, n }: Address, message: number): boolean => id <= message && message < id + n;
 
 export async function planErasure(session: Session, target: EraseTarget, options: PlanOptions = {}): Promise<Plan> {
@@ -43,6 +51,13 @@ export async function planErasure(session: Session, target: EraseTarget, options
   for await (const event of session.journal.scan(0, session.journal.length)) {
     options.report?.(event.seq);
     if (event.type !== "erasure") planner.take(event as SessionEvent);
+  }
+  const { bodies } = planner.plan;
+  const changed = new Set(bodies.keys());
+  const hadPlainOrigin = (seq: number): boolean => isPlainOrigin((session.event(seq).body as MessageBody).origin);
+  if (planner.plan.holders.some(hadPlainOrigin)) {
+    for await (const { seq, body } of chainedTo(session, (each) => changed.has(each)))
+      bodies.set(seq, { ...body, origin: keyedOrigin(session.journal.keys, body.origin!) });
   }
   return planner.plan;
 }
@@ -84,7 +99,7 @@ class Planner {
     const { plan } = this;
     if (canonical(body) === canonical(event.body)) return false;
     if (!plan.bodies.has(event.seq)) plan.holders.push(event.seq);
-    plan.bodies.set(event.seq, withoutDigests(event, body));
+    plan.bodies.set(event.seq, withoutDigests(event, body, this.session.journal.keys));
     return true;
   }
 
@@ -189,11 +204,11 @@ function withText(event: SessionEvent, change: (text: string) => string): object
 }
 
 /** Blanks the digests over a body's text. A reviewer's signature stays unless it is the reason that has changed. */
-function withoutDigests(event: SessionEvent, erased: object): object {
+function withoutDigests(event: SessionEvent, erased: object, keys: SessionKeys): object {
   const { type, body } = event;
   if (type === "approval" && body.review?.reason === (erased as typeof body).review?.reason) return copyJson(erased);
   const blanked = changeDigests(type, erased, () => "");
-  return type === "message" && body.imported && body.origin && !body.origin.startsWith(BRANCH_ORIGIN)
-    ? { ...blanked, origin: "" }
+  return type === "message" && body.imported && isPlainOrigin(body.origin)
+    ? { ...blanked, origin: keyedOrigin(keys, body.origin) }
     : blanked;
 }

@@ -186,6 +186,7 @@ class HistoryReader {
       origin = originOf(importer.name, item, origin);
       const message = this.toStaged(item, origin, importer, refusal);
       if (!message) continue;
+      if (item.key === undefined) message.chained = true;
       if (aliases?.length) message.otherOrigins = aliases;
       staged.add(message, !lastTaken || item.conversation !== lastTaken.conversation);
       lastTaken = { conversation: item.conversation };

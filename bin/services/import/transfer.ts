@@ -71,6 +71,14 @@ async function withKnownAlias(client: Client, batch: StagedMessage[]): Promise<s
   return pairs.filter((_, at) => known[at]).map(({ origin }) => origin);
 }
 
+/** The id of the last erased message, or -1. */
+async function lastErasedIn(client: Client, messages: number): Promise<number> {
+  let last = -1;
+  for await (const page of paged(client.messages, 0, messages))
+    last = page.findLast(({ erased }) => erased)?.id ?? last;
+  return last;
+}
+
 export class Transfer {
   private constructor(
     private readonly client: Client,
@@ -79,13 +87,17 @@ export class Transfer {
     readonly before: Status,
     private readonly keepsIds: boolean,
     private readonly hadByAlias: Set<string>,
+    /** A summary in the source that reaches back to this message may quote what was erased. */
+    private readonly lastErased: number,
   ) {}
 
   static async plan(client: Client, staged: StagedHistory, options: CheckOptions): Promise<Transfer> {
     const status = await client.status();
     const hadByAlias =
       staged.hasAliases && status.messages > 0 ? await knownByAlias(client, staged) : new Set<string>();
-    return new Transfer(client, staged, options, status, await canKeepIds(client, staged, status.messages), hadByAlias);
+    const keepsIds = await canKeepIds(client, staged, status.messages);
+    const lastErased = keepsIds && staged.summaryCount > 0 ? await lastErasedIn(client, status.messages) : -1;
+    return new Transfer(client, staged, options, status, keepsIds, hadByAlias, lastErased);
   }
 
   /** Counts the new messages, and the calls for them and for whatever the session has not summarised yet. */
@@ -155,7 +167,10 @@ export class Transfer {
       taken.add(origin);
       if (await this.isAlreadyHere(message)) continue;
       const text = staged.isNote ? await newPartOf(client, [...staged.formats.keys()][0]!, message) : message.text;
-      const summaries = keepsIds && position !== undefined ? staged.summariesEndingAt(position) : undefined;
+      const summaries =
+        keepsIds && position !== undefined
+          ? staged.summariesEndingAt(position).filter(({ n }) => position - n >= this.lastErased)
+          : undefined;
       if (!staged.isNote || text.trim()) fresh.push({ ...message, text, summaries });
     }
     return fresh;
@@ -165,7 +180,11 @@ export class Transfer {
   private async isAlreadyHere({ position, kind, text, date }: StagedMessage): Promise<boolean> {
     if (position === undefined || position < 0 || position >= this.before.messages) return false;
     const [here] = await this.client.messages({ from: position, limit: 1 });
-    return here?.kind === kind && here.text === text && Date.parse(here.date) === Date.parse(date ?? "");
+    return (
+      here?.kind === kind &&
+      (here.text === text || here.erased === true) &&
+      Date.parse(here.date) === Date.parse(date ?? "")
+    );
   }
 
   /** History cannot be added during a turn, so this waits for a running one to end. */

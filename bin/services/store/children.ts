@@ -14,6 +14,8 @@ import {
   type SessionEvent,
   type SessionKeys,
 } from "../../../core/index.ts";
+import type { KnownErasures } from "../erase/known-erasures.ts";
+import { readRecord } from "../erase/record.ts";
 import type { Bundled } from "./bundle.ts";
 import { salvage } from "./salvage.ts";
 
@@ -21,6 +23,7 @@ import { salvage } from "./salvage.ts";
 interface Chain {
   keys: SessionKeys;
   events: JournalEvent[];
+  known: KnownErasures;
   /** Whether the chain reaches the event that the session's head file names. */
   whole: boolean;
 }
@@ -30,16 +33,23 @@ function readChainOnce(home: Home, keys: SessionKeys): Chain {
   const directory = home.directoryOf(keys.session);
   const latest = quietly(() => readHead(directory))?.latest;
   const sealer = sealerOf(keys.local ?? keys.reader, home.world);
+  const known = readRecord(home, keys);
   const found = new Map<number, JournalEvent>();
   for (const { seq, record } of salvage(join(directory, "journal"), () => {})) {
-    quietly(() => found.set(seq, decodeRecord(record, keys.session, seq, sealer)));
+    const event = quietly(() => decodeRecord(record, keys.session, seq, sealer));
+    if (!event) continue;
+    found.set(seq, event);
+    known.add(event, { trusted: true });
   }
   const events: JournalEvent[] = [];
   for (let event = found.get(0); event; event = found.get(events.length)) {
     if (events.length > 0 && event.prev !== hashOf(events.at(-1)!)) break;
-    events.push(event);
+    // The files may still have the record that a stand-in replaced. A backup cannot hold a stand-in that lacks its erasure.
+    const least = known.apply(event);
+    if (least.erased && known.signing(least).length === 0) break;
+    events.push(least);
   }
-  return { keys, events, whole: events.length > (latest?.seq ?? Math.max(0, found.size - 1)) };
+  return { keys, events, known, whole: events.length > (latest?.seq ?? Math.max(0, found.size - 1)) };
 }
 
 /** Reads all of a short session, such as a child, into memory. Returns undefined if its keys are lost. */
@@ -82,11 +92,13 @@ export function* childrenToBundle(home: Home, id: string, onDamaged: (child: str
     const chain = readChain(home, child);
     if (!chain?.whole) onDamaged(child);
     if (!chain?.events.length) continue;
-    const { keys, events } = chain;
+    const { keys, events, known } = chain;
     async function* scan(from: number, until: number): AsyncGenerator<JournalEvent> {
       yield* events.slice(from, until);
     }
-    const journal = { keys, length: events.length, world: home.world, synced: async () => {}, scan };
+    // A bundle is read from its start, so an erasure need not carry its stand-ins.
+    const erasures = { carriedBy: (event: JournalEvent): JournalEvent[] => known.signing(event) };
+    const journal = { keys, length: events.length, world: home.world, synced: async () => {}, scan, erasures };
     yield { journal, keys, state: events.reduce((state, event) => fold(state, event as SessionEvent), INITIAL_STATE) };
   }
 }

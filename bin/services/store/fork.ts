@@ -2,13 +2,17 @@
 import {
   AnnalError,
   type Bodies,
+  copiedOrigin,
   type ForkOptions,
   halvesOf,
   hashOf,
   type Home,
+  type JournalEvent,
+  type MessageBody,
   readAttachment,
   type Session,
   type SessionEvent,
+  type SessionKeys,
   treeOf,
 } from "../../../core/index.ts";
 import { EDIT_EVENTS } from "../../../plugins/lib/edit-events.ts";
@@ -75,10 +79,11 @@ function isCopied({ type, seq }: SessionEvent, cut: SessionEvent): boolean {
 }
 
 /** Turns are kept so that the fork's first context has the last exchange whole, as the parent's would. */
-function copyConversation({ type, body, time }: SessionEvent, parent: Session, fork: Session): void {
+function copyConversation(event: SessionEvent, parent: Session, fork: Session): void {
+  const { type, body } = event;
   if (type === "message") {
     const attachments = copyAttachments(body.attachments, (seq) => readAttachment(parent, seq), fork);
-    fork.append(type, { ...body, date: body.date ?? time, attachments });
+    fork.append(type, { ...copiedMessage(event, parent.journal.keys, fork), attachments });
   }
   if (type === "turn.started" || type === "turn.ended") fork.append(type, body);
   // Blame needs these, but they hold text that no message does, which must get no new readers.
@@ -90,6 +95,16 @@ function copyMemory({ type, body }: SessionEvent, fork: Session): void {
   const { messages } = fork.state;
   if (type === "view.merged" && body.spans.reduce((sum, n) => sum + n, 0) <= messages) fork.append(type, body);
   if (type === "summary" && body.id + body.n <= messages) copySummary(body, fork);
+}
+
+/** A message's body for another chain. It keeps its date, and says if it was erased, since its new signature does not. */
+export function copiedMessage(
+  { body, time, erased }: JournalEvent<MessageBody>,
+  from: SessionKeys,
+  to: Session,
+): MessageBody {
+  const origin = body.origin && copiedOrigin(body.origin, from, to.journal.keys);
+  return { ...body, date: body.date ?? time, origin, erased: erased ?? body.erased };
 }
 
 /** Copies a summary, and renumbers the events that it names, which have other seqs in the new chain. */

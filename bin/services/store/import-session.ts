@@ -1,18 +1,27 @@
 // Brings a session from a file into the home, whether or not the home has it already.
+import { rm } from "node:fs/promises";
 import {
   AnnalError,
   type Client,
+  examine,
   hashOf,
   type Home,
   isCarried,
+  type JournalEvent,
+  mergeKeys,
   quietly,
   readHead,
+  type Replacement,
   type Session,
   type SessionKeys,
   unpack,
   withCarried,
 } from "../../../core/index.ts";
 import { readPacks } from "../../../plugins/lib/pack-files.ts";
+import { learnFrom } from "../erase/compare.ts";
+import { addJob } from "../erase/jobs.ts";
+import type { KnownErasures } from "../erase/known-erasures.ts";
+import { readRecord } from "../erase/record.ts";
 import { mirrorOf, setMirrorAside } from "../sync/mirror.ts";
 import { type SessionContents, skipEvents } from "./bundle.ts";
 import { forkSession } from "./fork.ts";
@@ -51,7 +60,16 @@ export async function importContents(
   contents: SessionContents,
   options: ImportOptions,
 ): Promise<ImportedSession> {
-  const imported = await importOne(home, contents, options);
+  /** What the file still holds of the text that was erased here. Its children may repeat it. */
+  const stale: Replacement[] = [];
+  async function importClean(each: SessionContents, how: ImportOptions): Promise<ImportedSession> {
+    const known = await erasuresHere(home, each.keys);
+    const imported = await importOne(home, each, known, how);
+    stale.push(...known.replaced.values());
+    if (imported.outcome !== "known" && stale.length > 0) await eraseAgain(home, imported.session, stale, options);
+    return imported;
+  }
+  const imported = await importClean(contents, options);
   // Children belong to the file's own session, and not to a fork of it.
   if (!home.has(contents.keys.session)) return imported;
   for await (const child of contents.children ?? []) {
@@ -60,7 +78,7 @@ export async function importContents(
       continue;
     }
     try {
-      const { session, outcome } = await importOne(home, child, { ...options, asFork: false });
+      const { session, outcome } = await importClean(child, { ...options, asFork: false });
       if (outcome === "new") (imported.children ??= []).push(session);
     } catch (error) {
       if (!(error instanceof AnnalError) || !["diverged", "damaged"].includes(error.code)) throw error;
@@ -68,6 +86,32 @@ export async function importContents(
     }
   }
   return imported;
+}
+
+/** The mirror is read too if the session's folder is lost, in case its record was. */
+async function erasuresHere(home: Home, given: SessionKeys): Promise<KnownErasures> {
+  const { session } = given;
+  const keys = mergeKeys(home.findKeys(session), given);
+  const known = readRecord(home, keys);
+  if (!/^[0-9a-f]{64}$/.test(session) || (home.has(session) && (!known.isEmpty || !hasErasures(home, session))))
+    return known;
+  for await (const { bytes } of readPacks(mirrorOf(home, session), 0)) {
+    const values = quietly(() => [...unpack(bytes, keys)]) ?? [];
+    const events = values.map((value) => (isCarried(value) ? value.carried : (value as JournalEvent | null)));
+    const wanted = events.filter((event) => event?.erased || event?.type === "erasure");
+    for (const examined of await Promise.all(examine(wanted, session)))
+      if ("event" in examined) known.add(examined.event);
+  }
+  return known;
+}
+
+const hasErasures = (home: Home, id: string): boolean => quietly(() => readHead(home.directoryOf(id)))?.format !== 1;
+
+/** No stand-in covers the events that only the file has, so the text is looked for in them. */
+async function eraseAgain(home: Home, id: string, stale: Replacement[], { open }: ImportOptions): Promise<void> {
+  await addJob(home, id, learnFrom(stale, [id]));
+  const client = await open(id);
+  await client.finishErasure().finally(() => client.close());
 }
 
 /** This check saves opening each child of a backup that is imported again. */
@@ -79,31 +123,36 @@ function isHereAlready(home: Home, { keys, expected }: SessionContents): boolean
 async function importOne(
   home: Home,
   contents: SessionContents,
+  known: KnownErasures,
   { project, asFork, open }: ImportOptions,
 ): Promise<ImportedSession> {
   const { session } = contents.keys;
   const held = home.findKeys(session);
   const gainedWriter = contents.keys.writer !== undefined && !(held?.writer && home.has(session));
   const about = { session, gainedWriter, readOnly: !contents.keys.writer && !held?.writer };
-  await using staged = await StagedSession.begin(home, contents.keys, { project });
-  const added = await staged.receive(contents.events);
-  const offered = staged.check(contents.expected);
+  await using staged = await StagedSession.begin(home, contents.keys, { project, known });
+  const added = await staged.receive(known.isEmpty ? contents.events : known.applyTo(contents.events));
+  // A stand-in may have changed the title, which is part of the projection.
+  const isChanged = known.replaced.size + known.blanked.size > 0;
+  const offered = staged.check(isChanged ? { head: contents.expected.head } : contents.expected);
   if (asFork) {
     const fork = await forkSession(home, offered);
     return { session: fork, outcome: "forked", added, gainedWriter: false, readOnly: false };
   }
   if (home.has(session) && (held || (await restoreKeys(home, offered.journal.keys)))) {
-    const extended = await extend(open, offered);
+    const extended = await extend(open, staged);
     await home.addKeys(contents.keys);
     if (!held?.writer) await announceKeys(await open(session));
     return { ...about, ...extended };
   }
-  await extendFromMirror(home, staged, offered.journal.keys);
+  await extendFromMirror(home, staged, known);
   const { length } = staged;
   let aside: string | undefined;
   // No key opens the existing folder, so it cannot be compared, and is moved aside.
   if (home.has(session)) aside = await staged.replace();
   else await staged.commit();
+  // The old mirror may hold erased text, and the new store has all that it could give.
+  if (!known.isEmpty) await rm(mirrorOf(home, session), { recursive: true, force: true });
   return { ...about, outcome: "new", added: length, aside: await setMirrorAside(home, session, aside) };
 }
 
@@ -116,9 +165,10 @@ async function restoreKeys(home: Home, keys: SessionKeys): Promise<boolean> {
 }
 
 /** A mirror that has outlived its store may go on past the file's end. */
-async function extendFromMirror(home: Home, staged: StagedSession, keys: SessionKeys): Promise<void> {
+async function extendFromMirror(home: Home, staged: StagedSession, known: KnownErasures): Promise<void> {
+  const { keys } = staged.session!.journal;
   for await (const { bytes } of readPacks(mirrorOf(home, keys.session), staged.length)) {
-    await staged.receive(unpack(bytes, keys)).catch((error: unknown) => {
+    await staged.receive(known.applyTo(unpack(bytes, keys))).catch((error: unknown) => {
       if (!(error instanceof AnnalError) || !["unverified", "diverged"].includes(error.code)) throw error;
     });
   }
@@ -126,8 +176,9 @@ async function extendFromMirror(home: Home, staged: StagedSession, keys: Session
 
 async function extend(
   open: ImportOptions["open"],
-  offered: Session,
+  staged: StagedSession,
 ): Promise<Pick<ImportedSession, "outcome" | "added">> {
+  const offered = staged.session!;
   const ours = await open(offered.id).catch((error: unknown) => {
     if (!(error instanceof AnnalError) || error.code !== "damaged") throw error;
     throw new AnnalError("damaged", error.message.replace(/`\.$/, " --from FILE`."));
@@ -142,6 +193,7 @@ async function extend(
         `${cause}, so nothing was changed; add --fork to keep the file's history beside it.`,
       );
     }
+    if (common < offered.journal.length) staged.signOwnStandIns();
     let added = 0;
     for await (const events of pagesOf(offered, common)) added += (await ours.receive({ events })).added;
     return { outcome: added > 0 ? "extended" : "known", added };

@@ -8,6 +8,7 @@ import {
   examine,
   hashOf,
   type Home,
+  isCarried,
   type JournalEvent,
   quietly,
   type Sealer,
@@ -15,11 +16,14 @@ import {
   type SessionKeys,
   Store,
 } from "../../../core/index.ts";
+import type { KnownErasures } from "../erase/known-erasures.ts";
+import { readRecord } from "../erase/record.ts";
 import { bar, type Show } from "../progress.ts";
 import { newIncomingFolder } from "./incoming.ts";
 import type { Candidate } from "./salvage.ts";
 
-const DATABASE = "database";
+export const DATABASE = "database";
+const ERASURES = "erasures";
 
 const BYTES_PER_SYNC = 2_000_000;
 
@@ -36,6 +40,7 @@ export interface EventRef {
 export class RecoveredEvents {
   /** The highest seq that was found. */
   highest = -1;
+  readonly known: KnownErasures;
   private readonly sealer: Sealer;
   private readonly sources = [DATABASE];
   private unsyncedBytes = 0;
@@ -47,6 +52,7 @@ export class RecoveredEvents {
     home: Home,
   ) {
     this.sealer = sealerOf(keys.local ?? keys.reader, home.world);
+    this.known = readRecord(home, keys);
   }
 
   static async open(home: Home, keys: SessionKeys): Promise<RecoveredEvents> {
@@ -57,28 +63,38 @@ export class RecoveredEvents {
   /** Keeps a salvaged record if it is intact. Add all records before the first call of `addCopies`. */
   async addRecord({ seq, record }: Candidate): Promise<void> {
     const event = quietly(() => decodeRecord(record, this.keys.session, seq, this.sealer));
-    if (event) await this.keep({ seq, hash: hashOf(event) }, record, DATABASE);
+    if (event) await this.keep(event, hashOf(event), record, DATABASE);
   }
 
-  /** Keeps the events that the session's key has signed, and that the database does not have. */
+  /** Keeps the events that the session's key has signed, and that the database does not have with as little text. */
   async addCopies(values: Iterable<unknown> | AsyncIterable<unknown>, source: string): Promise<void> {
     for await (const batch of batchesOf(values)) {
-      const wanted = batch.filter((value) => this.sourceAt((value as JournalEvent | null)?.seq) !== DATABASE);
+      const carried = new Set(batch.flatMap((value) => (isCarried(value) ? [value.carried] : [])));
+      const wanted = [...carried, ...(batch.filter((value) => !isCarried(value)) as (JournalEvent | null)[])].filter(
+        (event) => event?.erased || event?.type === "erasure" || this.sourceAt(event?.seq) !== DATABASE,
+      );
       for (const examined of await Promise.all(examine(wanted, this.keys.session))) {
         if ("fault" in examined) continue;
         const { event, hash, canonicalBody } = examined;
-        await this.keep({ seq: event.seq, hash }, encodeRecord(event, hash, canonicalBody, this.sealer), source);
+        // A carried event is out of its place, so it says nothing of where the chain ends.
+        if (carried.has(event)) this.known.add(event);
+        else await this.keep(event, hash, encodeRecord(event, hash, canonicalBody, this.sealer), source);
       }
     }
   }
 
-  /** Finds the event with that hash, or else the one chosen for `seq`. Until `choose` runs, that is the first found. */
+  /**
+   * Finds the event with that hash, or else the one chosen for `seq`. Until `choose` runs, that is the first found. It may
+   * still hold erased text, which `known.apply` takes out.
+   */
   find(seq: number, hash = this.store.get(`chosen ${seq}`)?.toString()): Found | undefined {
-    const held = hash && this.store.get(`event ${hash}`);
-    if (!held) return undefined;
+    if (!hash) return undefined;
+    const held = this.store.get(`event ${hash}`);
     // Decoding fails if the hash is that of another seq.
-    const event = quietly(() => decodeRecord(held.subarray(1), this.keys.session, seq, this.sealer));
-    return event && { event, source: this.sources[held[0]!]! };
+    const event = held && quietly(() => decodeRecord(held.subarray(1), this.keys.session, seq, this.sealer));
+    if (event && this.known.isGenuine(event)) return { event, source: this.sources[held[0]!]! };
+    const kept = this.known.find(seq, hash);
+    return kept && { event: kept, source: ERASURES };
   }
 
   /**
@@ -109,11 +125,15 @@ export class RecoveredEvents {
     return held ? this.sources[held[0]!] : undefined;
   }
 
-  private async keep({ seq, hash }: EventRef, record: Buffer, source: string): Promise<void> {
+  private async keep(event: JournalEvent, hash: string, record: Buffer, source: string): Promise<void> {
+    const { seq } = event;
+    this.known.add(event, { trusted: source === DATABASE });
     if (!this.sources.includes(source)) this.sources.push(source);
     this.highest = Math.max(this.highest, seq);
     if (!this.store.get(`chosen ${seq}`)) await this.put(`chosen ${seq}`, Buffer.from(hash));
-    if (this.store.get(`event ${hash}`)) return;
+    const held = this.store.get(`event ${hash}`);
+    // An original is kept before a stand-in, which may be forged. The two together also tell what was erased.
+    if (held && (event.erased || !decodeRecord(held.subarray(1), this.keys.session, seq, this.sealer).erased)) return;
     await this.put(`event ${hash}`, Buffer.concat([Buffer.of(this.sources.indexOf(source)), record]));
   }
 

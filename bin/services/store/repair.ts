@@ -10,7 +10,9 @@ import {
   KeyFiles,
   messageOf,
   NO_CHOICES,
+  noteReplacement,
   type Pack,
+  PURGE_KEY,
   readHead,
   type Session,
   type SessionEvent,
@@ -20,6 +22,9 @@ import {
   verifyProjection,
 } from "../../../core/index.ts";
 import { readPacks } from "../../../plugins/lib/pack-files.ts";
+import { learnFrom } from "../erase/compare.ts";
+import { removeOldStores } from "../erase/files.ts";
+import { addJob, copyJobs, jobsOf, sessionsWithJobs } from "../erase/jobs.ts";
 import { bar, type Show, showNothing } from "../progress.ts";
 import { remoteCopiesOf } from "../sync/copies.ts";
 import { mirrorClosed, mirrorOf, setMirrorAside } from "../sync/mirror.ts";
@@ -28,7 +33,7 @@ import { setAside } from "./aside.ts";
 import { type SessionContents, skipEvents } from "./bundle.ts";
 import { salvagePluginStores } from "./plugin-stores.ts";
 import { withReadProgress, withSessionFile } from "./read-bundle.ts";
-import { RecoveredEvents } from "./recovered-events.ts";
+import { DATABASE, RecoveredEvents } from "./recovered-events.ts";
 import { rescueSession } from "./rescue.ts";
 import { holdsEveryWrite, salvage } from "./salvage.ts";
 import { StagedSession } from "./staged-session.ts";
@@ -54,7 +59,9 @@ export interface Repair {
   rescued?: string;
   /** Plugins' values, such as the edits that can be undone, may not all have been recovered. */
   valuesIncomplete?: boolean;
-  /** Where the damaged files now are. */
+  /** The erased events that lost all their free text, since no source had their stand-ins. */
+  blanked?: Span[];
+  /** Where the damaged files now are. Those of a session with an erasure are deleted, since they may hold its text. */
   aside?: string;
 }
 
@@ -88,7 +95,10 @@ export async function repairSession(setup: Setup, id: string, options: RepairOpt
   if (intact) return { ...report, repaired: false, ...intact, endUnknown: false };
 
   await using recovered = await RecoveredEvents.open(home, keys);
-  const { end, unread } = await gather(setup, recovered, head, options);
+  const { end: endHere, unread } = await gather(setup, recovered, head, options);
+  // A read-only chain stops at a lost stand-in, and what was found beyond it must be rescued.
+  const stopsEarly = !head && !keys.writer && recovered.known.lost().length > 0;
+  const end = stopsEarly ? recovered.highest : endHere;
   const repair: Repair = { ...report, repaired: true, events: 0, endUnknown: !head };
   for (let seq = 0; seq <= end; seq++) {
     show(() => bar("Looking for gaps", seq, end + 1));
@@ -100,7 +110,9 @@ export async function repairSession(setup: Setup, id: string, options: RepairOpt
     const way = unread ? "try again when every copy can be read, or give" : "give";
     throw new AnnalError("damaged", `${cause}; ${way} a backup with --from FILE.`);
   }
-  if (unread && repair.lost.events.length > 0 && !(await options.acceptLoss(repair.lost.events))) {
+  const lacking = [...repair.lost.events];
+  for (const seq of recovered.known.lost()) if (recovered.find(seq)) extend(lacking, seq);
+  if (unread && lacking.length > 0 && !(await options.acceptLoss(lacking))) {
     throw new AnnalError("damaged", "Nothing was changed; try again when every copy can be read, or add --yes.");
   }
   await rebuild(home, recovered, head, repair, end, show);
@@ -110,9 +122,26 @@ export async function repairSession(setup: Setup, id: string, options: RepairOpt
   } catch (error) {
     options.onProblem(messageOf(error));
   }
-  for (const each of [id, repair.rescued])
-    if (each && home.has(each)) await mirrorClosed(home, each, options.onProblem);
+  if (!recovered.known.isEmpty || (await jobsOf(home, id)).length > 0) {
+    await removeOldStores(home, id);
+    repair.aside = undefined;
+  }
+  if (!home.has(id)) for (const job of await jobsOf(home, id)) await job.remove();
+  for (const each of [id, repair.rescued]) {
+    if (!each || !home.has(each)) continue;
+    await mirrorClosed(home, each, options.onProblem);
+    await finishErasure(setup, each).catch((error: unknown) =>
+      options.onProblem(`An erasure is unfinished, and the session's next opening tries again. ${messageOf(error)}`),
+    );
+  }
   return repair;
+}
+
+async function finishErasure(setup: Setup, session: string): Promise<void> {
+  if (!sessionsWithJobs(setup.home).includes(session)) return;
+  const launch = { cwd: process.cwd(), flags: {}, attended: false, leaves: true };
+  const { signal } = new AbortController();
+  await setup.visit({ session, launch, writes: false, erases: true, signal }, (client) => client.finishErasure());
 }
 
 function headIfIntact(home: Home, id: string): Head | undefined {
@@ -183,7 +212,9 @@ async function gather(
     }
   });
   const endBeforeMirror = endOfOurs();
-  const from = (await recovered.choose(endBeforeMirror, show)) ?? recovered.highest + 1;
+  const firstMissing = (await recovered.choose(endBeforeMirror, show)) ?? recovered.highest + 1;
+  // The database may hold an event whose stand-in it has lost.
+  const from = Math.min(firstMissing, recovered.known.lost()[0] ?? Infinity);
   try {
     for await (const pack of readPacks(mirrorOf(home, session), from)) await addPack(pack, "mirror");
   } catch (error) {
@@ -200,8 +231,9 @@ async function gather(
       recovered.addCopies(withReadProgress(await partOf(contents, session, file), show).events, file),
     );
   }
-  const missing = (await recovered.choose(end, show)) ?? (head ? undefined : end.seq + 1);
-  if (missing === undefined) return { end: end.seq, unread };
+  const gap = (await recovered.choose(end, show)) ?? (head ? Infinity : end.seq + 1);
+  const missing = Math.min(gap, recovered.known.lost().find((seq) => seq <= end.seq) ?? Infinity);
+  if (missing === Infinity) return { end: end.seq, unread };
   show("Asking the remotes");
   for await (const { pack, url } of remoteCopiesOf(setup, session, missing, onProblem)) await addPack(pack, url);
   await recovered.choose(end, show);
@@ -228,20 +260,27 @@ async function rebuild(
   end: number,
   show: Show,
 ): Promise<void> {
-  const { keys } = recovered;
+  const { keys, known } = recovered;
   const id = keys.session;
   const projects = home.projectsOf(id);
   const { title, project = projects[0]?.path, choices = NO_CHOICES } = home.namesIn(head, keys);
-  await using staged = await StagedSession.begin(home, keys, { project, choices });
+  await using staged = await StagedSession.begin(home, keys, { project, choices, known });
   function* found(from: number, until: number): Generator<SessionEvent> {
     for (let seq = from; seq <= until; seq++) {
       show(() => bar("Rebuilding", seq, until + 1));
       const event = recovered.find(seq)?.event;
-      if (event) yield event as SessionEvent;
+      if (event) yield known.apply(event) as SessionEvent;
+    }
+  }
+  /** Without the writer key, the chain cannot go past a stand-in that would have to be signed. */
+  function* chain(): Generator<SessionEvent> {
+    for (const event of found(0, recovered.highest)) {
+      if (event.erased && !keys.writer && known.signing(event).length === 0) return;
+      yield event;
     }
   }
   // Receiving stops at the first event that does not continue the chain.
-  await staged.receive(found(0, recovered.highest)).catch((error: unknown) => {
+  await staged.receive(known.withErasures(chain())).catch((error: unknown) => {
     if (!(error instanceof AnnalError) || !["unverified", "diverged"].includes(error.code)) throw error;
   });
   const kept = staged.session?.state;
@@ -269,6 +308,7 @@ async function rebuild(
     const onLostMessage = (lost: number): void => extend(repair.lost.messages, lost);
     repair.rescued = await rescueSession(home, {
       created,
+      keys,
       project,
       choices,
       events: found(0, end),
@@ -276,6 +316,7 @@ async function rebuild(
       onLostMessage,
       copyPluginStores,
     });
+    await copyJobs(home, id, repair.rescued);
     for (const each of projects) await home.setCurrent(each, repair.rescued);
     for (const each of home.projects.all().filter(({ mainChat }) => mainChat === id))
       await home.projects.update(each, () => ({ mainChat: repair.rescued }));
@@ -285,6 +326,39 @@ async function rebuild(
     extend(repair.lost.messages, kept.messages, messages - 1);
   }
 
+  for (const seq of [...known.blanked.keys()].sort((a, b) => a - b)) extend((repair.blanked ??= []), seq);
+  await addJobsFor(home, recovered, staged.session, repair.rescued);
+  if (staged.session) {
+    staged.signOwnStandIns();
+    Object.assign(repair, { events: staged.length, head: staged.session.state.head });
+  }
   if (home.has(id)) repair.aside = await (kept ? staged.replace() : setAside(home, id));
   else if (kept) await staged.commit();
+}
+
+/** Where a source still had erased text, other events from it and plugins' values may have it too. */
+async function addJobsFor(
+  home: Home,
+  recovered: RecoveredEvents,
+  rebuilt: Session | undefined,
+  rescued: string | undefined,
+): Promise<void> {
+  const { replaced, blanked } = recovered.known;
+  if (replaced.size + blanked.size === 0) return;
+  const sessions = [rebuilt?.id, rescued].filter((each) => each !== undefined);
+  const target = learnFrom(replaced.values(), sessions);
+  if (rescued) await addJob(home, rescued, target);
+  if (!rebuilt) return;
+  const { erasures, store } = rebuilt.journal;
+  // What follows an erasure in the chain was written by someone who knew of it.
+  const isWhole = erasures.count > 0 && erasures.all().every((erasure) => erasures.isInChain(erasure));
+  await addJob(home, rebuilt.id, {
+    ...target,
+    until: isWhole ? Math.max(...erasures.all().map(({ seq }) => seq)) : undefined,
+  });
+  store.put(PURGE_KEY, Buffer.from("1"));
+  // An original in the database shows that the erasure had not finished here, so it must reach the other sessions too.
+  for (const [seq, replacement] of replaced) {
+    if (recovered.find(seq)?.source === DATABASE) noteReplacement(rebuilt, replacement);
+  }
 }

@@ -6,11 +6,12 @@ import {
   type Home,
   type Session,
   type SessionEvent,
+  type SessionKeys,
   storeContent,
   treeOf,
 } from "../../../core/index.ts";
 import { isLasting } from "../sync/copy-branch.ts";
-import { copySummary } from "./fork.ts";
+import { copiedMessage, copySummary } from "./fork.ts";
 import { StagedSession } from "./staged-session.ts";
 
 const EVENTS_PER_SYNC = 128;
@@ -19,6 +20,8 @@ export interface Rescue {
   created: Bodies["session.created"];
   project?: string;
   choices: Choices;
+  /** The keys of the damaged session. */
+  keys: SessionKeys;
   /** The events in order, with gaps. */
   events: Iterable<SessionEvent>;
   /** How many messages the chat is known to have had. */
@@ -46,7 +49,7 @@ export async function rescueSession(home: Home, rescue: Rescue): Promise<string>
     const before = messagesBefore(event);
     if (before === undefined || !(before <= event.seq)) continue;
     await markLostBefore(before);
-    copy(event, session, moved);
+    copy(event, rescue.keys, session, moved);
     if (session.state.events % EVENTS_PER_SYNC === 0) await session.durable();
   }
   await markLostBefore(rescue.messages);
@@ -62,13 +65,13 @@ function messagesBefore({ type, body }: SessionEvent): number | undefined {
 }
 
 /** The events beyond a gap were never validated, so they are checked here. */
-function copy(event: SessionEvent, session: Session, moved: Map<number, number>): void {
-  const { type, body, time } = event;
+function copy(event: SessionEvent, from: SessionKeys, session: Session, moved: Map<number, number>): void {
+  const { type, body } = event;
   if (type === "message" && !faultOfContent(session, event)) {
     const attachments = body.attachments
       ?.filter(({ seq }) => moved.has(seq))
       .map((attachment) => ({ ...attachment, seq: moved.get(attachment.seq)! }));
-    session.append(type, { ...body, date: body.date ?? time, attachments });
+    session.append(type, { ...copiedMessage(event, from, session), attachments });
   }
   if (type !== "summary" || !Number.isInteger(body.id) || !Number.isInteger(body.n)) return;
   const replaces = session.summary(body.id, body.n)?.seq ?? null;

@@ -27,6 +27,7 @@ import {
   writeHeaderFile,
 } from "../../../core/index.ts";
 
+import type { KnownErasures } from "../erase/known-erasures.ts";
 import { newIncomingFolder, removeAbandoned } from "./incoming.ts";
 import { replaceFolder } from "./replace-folder.ts";
 
@@ -35,6 +36,8 @@ export interface StagingOptions {
   project?: string;
   /** When an existing session is being replaced, its `choices`, which the new one keeps. */
   choices?: Choices;
+  /** What this machine knows to be erased. The caller applies it, and the stand-ins that it makes are signed at the end. */
+  known?: KnownErasures;
 }
 
 /** The head and projection hash that the source claims. */
@@ -108,8 +111,9 @@ export class StagedSession {
   check({ head, projection }: Expected = {}): Session {
     const { session, length } = this;
     if (!session) throw verificationFailure(0, "there are no events");
-    for (const seq of this.unchecked) {
-      if (!session.journal.erasures.signing(session.event(seq))) throw verificationFailure(seq, UNNAMED_STAND_IN);
+    const { known } = this.options;
+    for (const standIn of this.unsigned()) {
+      if (!known?.maySign(standIn)) throw verificationFailure(standIn.seq, UNNAMED_STAND_IN);
     }
     if (head !== undefined && head !== session.state.head) {
       throw verificationFailure(length, `the chain ends after event ${length - 1}, and not at the stated head`);
@@ -118,6 +122,18 @@ export class StagedSession {
       throw verificationFailure(length - 1, "the events do not fold to the stated projection hash");
     }
     return session;
+  }
+
+  /** Signs the stand-ins that this machine has put in, if no erasure names them. Call `check` first. */
+  signOwnStandIns(): void {
+    const session = this.session!;
+    if (this.unsigned().length === 0) return;
+    if (!session.journal.writable) {
+      const cause = `Event ${this.unsigned()[0]!.seq} was erased, and this copy is from before that`;
+      throw new AnnalError("read-only", `${cause}; get a newer one, or add --fork to keep the rest of it.`);
+    }
+    session.adopt();
+    session.signErasure(this.unsigned());
   }
 
   /** Closes the session and moves it into the home, which must not have it yet. */
@@ -152,9 +168,20 @@ export class StagedSession {
 
   private readonly checkLater = ({ seq }: JournalEvent): void => void this.unchecked.add(seq);
 
+  private unsigned(): JournalEvent[] {
+    const { journal } = this.session!;
+    const standIns = [...this.unchecked]
+      .sort((a, b) => a - b)
+      .filter((seq) => seq < journal.length)
+      .map((seq) => journal.read(seq));
+    return standIns.filter((standIn) => !journal.erasures.signing(standIn));
+  }
+
   private async finish(expected: Expected | undefined): Promise<SessionKeys> {
     const session = this.check(expected);
     const { journal } = session;
+    this.signOwnStandIns();
+    if (journal.hasErasures) await (await import("../erase/record.ts")).writeRecord(this.home, journal);
     const header = openHeader(journal, journal.store.get(HEADER_KEY));
     await session.close();
     if (journal.failure) throw journal.failure;

@@ -119,9 +119,11 @@ export async function copyBranch(lost: Branch, winner: Session, { settings, fork
   function add(event: MessageEvent): void {
     const { kind, text, date = event.time, imported } = event.body;
     const origin = originOf(event);
+    const erased = event.erased ?? event.body.erased;
     const attachments = copyAttachments(event.body.attachments, contentAt, winner);
-    if (isAside(event.body) && !imported) winner.addMessage({ kind, text, date, origin });
-    else history.push(winner.addMessage({ kind, text, date, origin, imported: true, free: true, attachments }).id);
+    if (isAside(event.body) && !imported) winner.addMessage({ kind, text, date, origin, erased });
+    else
+      history.push(winner.addMessage({ kind, text, date, origin, erased, imported: true, free: true, attachments }).id);
   }
 
   function endRun(): void {

@@ -39,6 +39,7 @@ async function mirroredLength(folder: string, session: Session): Promise<number>
 /** Copies what the mirror lacks, in order, so that stopping at any point leaves no gap. */
 export async function updateMirror(home: Home, session: Session, shouldStop = (): boolean => false): Promise<void> {
   const folder = mirrorOf(home, session.id);
+  if (session.journal.hasErasures) await (await import("../erase/record.ts")).updateRecord(home, session.journal);
   const from = await mirroredLength(folder, session);
   if (from === 0) await mkdir(folder, { recursive: true, mode: 0o700 });
   for await (const pack of packsOf(session.journal, { from, maxBytes: PACK_BYTES })) {

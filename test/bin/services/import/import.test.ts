@@ -2,7 +2,7 @@ import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect } from "chai";
 import { forkSession } from "../../../../bin/services/store/fork.ts";
-import { originKey } from "../../../../core/session/projection.ts";
+import { originKey } from "../../../../core/session/origins.ts";
 import { optchat } from "../../../plugins/importers/samples.ts";
 import { importInto, openImporting, zipOf } from "../../../plugins/importers/support.ts";
 import { addLive, bodies, paidCompactor, rejection } from "../../../support/drive.ts";

@@ -1,0 +1,52 @@
+// Keys an imported message's origin, a digest over its text, so that only the session's writer can test a guess against it.
+import { createHmac } from "node:crypto";
+import type { Journal } from "../journal/journal.ts";
+import type { SessionKeys } from "../journal/keys.ts";
+
+/** A link is the XOR of this session's key and the one that made the digest. It is empty if they are the same. */
+const KEYED = /^keyed:([\w-]{22}|):([\w-]{22})$/;
+const LINKS_KEY = "links of origins";
+/** Each fork of a fork adds at most one. The limit keeps a stranger's journal from slowing every look-up. */
+const MOST_LINKS = 100;
+
+const hmac = (key: Uint8Array, text: string): Buffer => createHmac("sha256", key).update(text).digest().subarray(0, 16);
+
+/** The key for origins that belongs to `writer`, XORed with `link`. */
+function linked(writer: string, link: string): Buffer {
+  const mask = Buffer.from(link, "base64url");
+  return Buffer.from(hmac(Buffer.from(writer, "hex"), "annal origins").map((byte, at) => byte ^ (mask[at] ?? 0)));
+}
+
+const linksIn = ({ store }: Journal): string[] => store.get(LINKS_KEY)?.toString().split(",") ?? [];
+
+export const isKeyed = (origin: string): boolean => KEYED.test(origin);
+
+/** Without a writer key it is empty. */
+export function keyedOrigin({ writer }: SessionKeys, origin: string, link = ""): string {
+  if (isKeyed(origin)) return origin;
+  return writer === undefined ? "" : `keyed:${link}:${hmac(linked(writer, link), origin).toString("base64url")}`;
+}
+
+/** The origin for a copy of a message in another session, whose writer can then recognise it too. */
+export function copiedOrigin(origin: string, from: SessionKeys, to: SessionKeys): string {
+  const [, link, digest] = KEYED.exec(origin) ?? [];
+  if (link === undefined || from.writer === undefined || to.writer === undefined) return origin;
+  return `keyed:${linked(to.writer, linked(from.writer, link).toString("base64url")).toString("base64url")}:${digest}`;
+}
+
+/** The key is hashed with a secret, since an origin is a digest of words that could be guessed. */
+export const originKey = (journal: Journal, origin: string): string => `h${journal.sealer.blind(origin)}`;
+
+export function indexOrigin(journal: Journal, origin: string, seq: number): void {
+  journal.store.put(originKey(journal, origin), Buffer.from(String(seq)));
+  const link = KEYED.exec(origin)?.[1];
+  if (link === undefined) return;
+  const links = linksIn(journal);
+  if (links.includes(link) || links.length >= MOST_LINKS) return;
+  journal.store.put(LINKS_KEY, Buffer.from([...links, link].join()));
+}
+
+export function hasOrigin(journal: Journal, origin: string): boolean {
+  const has = (form: string): boolean => journal.store.get(originKey(journal, form)) !== undefined;
+  return has(origin) || linksIn(journal).some((link) => has(keyedOrigin(journal.keys, origin, link)));
+}
