@@ -4,6 +4,7 @@ import {
   type Model,
   type ModelInfo,
   type ModelSource,
+  type Provider,
   quietly,
   type Registry,
   sha256,
@@ -14,6 +15,21 @@ import { explain } from "./explain.ts";
 import { Route, variableOf } from "./route.ts";
 
 const CHOOSE = "choose with /model, --model or `annal config set model`";
+
+const preloads = new WeakMap<Provider, Promise<unknown>>();
+
+/**
+ * Runs a provider's `preload` once. Requests wait for it, since jiti gives a second importer of a module that is still
+ * loading its unfinished exports. A request meets any fault itself, and reports it.
+ */
+function preload(provider: Provider): Promise<unknown> {
+  if (!preloads.has(provider))
+    preloads.set(
+      provider,
+      (async () => provider.preload?.())().catch(() => {}),
+    );
+  return preloads.get(provider)!;
+}
 
 export class Models implements ModelSource {
   constructor(
@@ -70,11 +86,12 @@ export class Models implements ModelSource {
         return sha256(JSON.stringify([account?.endpoint, account?.key, account?.stored()?.label]));
       },
       describe: () => this.describe(route, id),
-      preload: provider.preload?.bind(provider),
+      preload: provider.preload && (() => preload(provider)),
       async respond(request, stream) {
         const account = route.account();
         route.checkKey(account);
         await route.bindLogin();
+        await preload(provider);
         return provider.respond(request, stream, account);
       },
       explain: (error) => explain(error, route, id),

@@ -123,7 +123,7 @@ describe("a newer format", () => {
   it("is refused untouched", async () => {
     const { chat, folder, snapshot } = await stored();
     const path = join(folder, "head.json");
-    writeFileSync(path, JSON.stringify({ ...JSON.parse(readFileSync(path, "utf8")), format: 2 }));
+    writeFileSync(path, JSON.stringify({ ...JSON.parse(readFileSync(path, "utf8")), format: 3 }));
     const before = snapshot();
     expect(await rejection(reopen(chat))).to.include({ code: "newer-format" });
     expect(snapshot()).to.deep.equal(before);
@@ -132,7 +132,7 @@ describe("a newer format", () => {
   it("is refused by the database's own mark when the head file is gone", async () => {
     const { chat, folder, edit } = await stored();
     rmSync(join(folder, "head.json"));
-    await edit((db) => db.put("format", Buffer.from("2")));
-    expect((await rejection(reopen(chat))).message).to.match(/format 2.*upgrade/);
+    await edit((db) => db.put("format", Buffer.from("3")));
+    expect((await rejection(reopen(chat))).message).to.match(/format 3.*upgrade/);
   });
 });
