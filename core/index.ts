@@ -3,20 +3,21 @@ export * from "./api/sdk.ts";
 export { storeContent } from "./agent/attachments.ts";
 export { callOriginOf } from "./agent/calls.ts";
 export { cannotChoose, checkChoices, chosenCompactor, chosenModel, findReviewer } from "./agent/choice.ts";
+export { folderAt, foldersOf } from "./agent/folders.ts";
 export { CompactorLineWriter } from "./agent/line-writer.ts";
-export { WarmContext } from "./agent/warm-context.ts";
-export { type Model, type ModelSource } from "./agent/models.ts";
+export type { Model, ModelSource } from "./agent/models.ts";
 export { describeTools, withRules } from "./agent/permission.ts";
 export { blame, type Registered, Registry } from "./agent/registry.ts";
-export { problemOf, SANDBOX_RULES, sandboxIn } from "./agent/sandbox.ts";
 export { RememberedRules } from "./agent/rules.ts";
-export { folderAt, foldersOf } from "./agent/folders.ts";
-export { type Environment, type HostConfig, type Launch } from "./agent/runtime.ts";
+export type { Environment, HostConfig, Launch } from "./agent/runtime.ts";
+export { problemOf, SANDBOX_RULES, sandboxIn } from "./agent/sandbox.ts";
+export { WarmContext } from "./agent/warm-context.ts";
 export { readAttachment } from "./api/attachments.ts";
-export { blank, markFor, MESSAGE_ERASED } from "./api/erased-text.ts";
 export { methodsOf } from "./api/client.ts";
 export { toPaneDetail } from "./api/detail.ts";
+export { blank, markFor, MESSAGE_ERASED } from "./api/erased-text.ts";
 export { METHODS, rowOf } from "./api/methods.ts";
+export { checkSettings, SETTABLE } from "./api/parse-settings.ts";
 export {
   GROUP_END,
   HEADER_KEY,
@@ -30,17 +31,18 @@ export {
   writeHeaderFile,
 } from "./api/plugin-store.ts";
 export { type HttpProxy, PROXY_VARIABLES } from "./api/proxy.ts";
-export { type Overview } from "./api/types.ts";
+export type { Overview } from "./api/types.ts";
 export { type ClientTransport, createClient, LOST } from "./host/client.ts";
 export { connect, localTransport } from "./host/connect.ts";
 export { Home, type SessionInfo } from "./host/home.ts";
 export { Host, type HostSync, type Setup } from "./host/host.ts";
 export { KeyFiles } from "./host/key-files.ts";
-export { canBeMainChat, ensureMainChat, mainChatOf } from "./host/main-chat.ts";
 export { backedUpIn, type Visit } from "./host/main-chat-access.ts";
-export { Divergence, isCarried, type Offered, receive, withCarried } from "./host/receive.ts";
+export { canBeMainChat, ensureMainChat, mainChatOf } from "./host/main-chat.ts";
 export { eraseInOverview } from "./host/overview.ts";
+export { Divergence, isCarried, type Offered, receive, withCarried } from "./host/receive.ts";
 export { forgetTickets, TICKET_PREFIX } from "./host/send-once.ts";
+export { readSpareCopy, writeSpareCopy, writeWithSpareCopy } from "./host/spare-copy.ts";
 export {
   changeDigests,
   freeTextOf,
@@ -76,7 +78,6 @@ export {
 export { isInTheClear, type PackOptions, packsOf, unpack } from "./journal/pack.ts";
 export { decodeRecord, encodeRecord } from "./journal/record.ts";
 export { blinderOf, openJson, type Sealer, sealerOf, sealJson } from "./journal/seal.ts";
-export { readIfIntact, readSpareCopy, writeSpareCopy, writeWithSpareCopy } from "./journal/spare-copy.ts";
 export { Store } from "./journal/store.ts";
 export {
   batchesOf,
@@ -88,7 +89,7 @@ export {
   verifyEventsFile,
 } from "./journal/verify.ts";
 export { callsIn, isOnlyCalls, withoutCalls } from "./memory/calls.ts";
-export { type SummaryInfo } from "./memory/summaries.ts";
+export type { SummaryInfo } from "./memory/summaries.ts";
 export { LINE_BYTES, sourceOf, treeOf, type Unsummarized } from "./memory/tree.ts";
 export { addressesOf } from "./memory/view.ts";
 export { type Choices, closeTurn, NO_CHOICES } from "./session/adoption.ts";
@@ -105,8 +106,9 @@ export { changeFreeText, type Masker } from "./session/masking.ts";
 export { copiedOrigin, isKeyed, keyedOrigin } from "./session/origins.ts";
 export { queuedEventOf, verifyProjection } from "./session/projection.ts";
 export { PURGE_KEY, Session } from "./session/session.ts";
-export { applySettings, checkSettings, SETTABLE } from "./session/settings.ts";
+export { applySettings } from "./session/settings.ts";
 export { type ErrorCode, lacksAddressSpace } from "./util/errors.ts";
-export { behindLink, readLines } from "./util/files.ts";
-export { branchAt, giveId, clonedAt } from "./util/project.ts";
+export { behindLink, readIfIntact } from "./util/files.ts";
+export { readLines } from "./util/lines.ts";
+export { branchAt, clonedAt, giveId } from "./util/project.ts";
 export { realWorld, sleep, type World } from "./util/world.ts";

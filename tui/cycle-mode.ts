@@ -5,8 +5,7 @@ import type { Feed } from "./chat/feed.ts";
 const CYCLE: Mode[] = ["review", "plan", "approve"];
 
 /** From a mode outside the cycle, the first press takes the smallest step: `chat` leads to `plan`, `auto` to `review`. */
-export const modeAfter = (mode: Mode): Mode =>
-  mode === "chat" ? "plan" : CYCLE[(CYCLE.indexOf(mode) + 1) % CYCLE.length]!;
+const modeAfter = (mode: Mode): Mode => (mode === "chat" ? "plan" : CYCLE[(CYCLE.indexOf(mode) + 1) % CYCLE.length]!);
 
 const lastChange = new WeakMap<Feed, Promise<unknown>>();
 

@@ -1,8 +1,8 @@
 // Turns the arguments that a model wrote into input that fits the tool's schema, or says why they do not fit.
 import { type Schema, Validator } from "@cfworker/json-schema";
-import { messageOf } from "../util/errors.ts";
-import { copyJson, isObject, type JsonObject } from "../journal/event.ts";
 import type { Tool } from "../api/tool.ts";
+import { messageOf } from "../util/errors.ts";
+import { copyJson, isObject, type JsonObject } from "../util/json.ts";
 
 /** Limits how deep references are followed, since a schema may refer to itself. */
 const MAX_REFERENCES = 8;

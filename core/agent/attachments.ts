@@ -9,11 +9,11 @@ import {
 } from "../api/attachments.ts";
 import type { ToolResult } from "../api/plugin-context.ts";
 import type { Input } from "../api/types.ts";
-import { type Attachment, type AttachmentBody, withLabels } from "../session/attachments.ts";
+import { type Attachment, type AttachmentBody, PDF_TYPE } from "../session/attachments.ts";
 import type { Session } from "../session/session.ts";
 import { abortable } from "../util/abort.ts";
 import { AnnalError, messageOf } from "../util/errors.ts";
-import { byteLength, oneLine, sha256, startOf } from "../util/text.ts";
+import { byteLength, oneLine, plural, sha256, startOf } from "../util/text.ts";
 import type { Launch, Runtime } from "./runtime.ts";
 
 const NAME_BYTES = 200;
@@ -94,4 +94,14 @@ export async function withStoredFiles(
   const text = withLabels([result.text, ...problems].filter(Boolean).join("\n"), attachments);
   if (attachments.length === 0) return { ...result, text, failed: result.failed || !result.text };
   return { ...result, text, attachments };
+}
+
+function labelOf({ name, type, bytes, width, height, pages = 0 }: Attachment): string {
+  if (type !== PDF_TYPE) return `[Picture: ${name}, ${width}x${height}]`;
+  return `[PDF: ${name}, ${plural(pages, "page")}${bytes > 0 ? "" : ", text only"}]`;
+}
+
+/** Names the attachments in a message's text, which is how summaries, recall and every interface know of them. */
+export function withLabels(text: string, attachments: Attachment[] = []): string {
+  return [text, ...attachments.map(labelOf).filter((label) => !text.includes(label))].filter(Boolean).join("\n");
 }

@@ -5,11 +5,11 @@ import type { ModelRequest, Reply, ReplyStream } from "../api/provider.ts";
 import type { Outcome } from "../session/events.ts";
 import { faultOf, type Usage } from "../session/model.ts";
 import { type Reasoning, REASONING_LEVELS } from "../session/settings.ts";
-import { priced } from "../session/usage.ts";
 import { abortable, withController } from "../util/abort.ts";
 import { CLOSED, messageOf } from "../util/errors.ts";
 import { formatCount, oneLine, sha256, startOf } from "../util/text.ts";
 import type { Model } from "./models.ts";
+import { priced } from "./pricing.ts";
 import type { Runtime } from "./runtime.ts";
 
 const EXPLANATION_BYTES = 300;

@@ -1,6 +1,5 @@
 // Reads what stands at the start of every request: the tools, the system prompt and the instructions.
-import type { Preamble } from "../memory/context.ts";
-import { SYSTEM_PROMPT, systemPromptWith } from "../memory/prompt.ts";
+import { type Preamble, systemPromptWith } from "../memory/context.ts";
 import type { Instructions } from "../session/events.ts";
 import type { ToolSpec } from "../session/model.ts";
 import type { Session } from "../session/session.ts";
@@ -10,6 +9,7 @@ import { offeredTools } from "./approval.ts";
 import { instructionFiles, systemSections } from "./briefing.ts";
 import { settingsOf } from "./chat-settings.ts";
 import { describeTools } from "./permission.ts";
+import { SYSTEM_PROMPT } from "./prompt.ts";
 import type { Launch, Runtime } from "./runtime.ts";
 
 /** What a context is built on. A change to any of it within a turn starts a new one. */

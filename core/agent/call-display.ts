@@ -1,7 +1,7 @@
 // Asks a tool how its calls are shown. The answer is not journaled, so old calls are shown like new ones.
-import { copyJson, isObject, type JsonObject } from "../journal/event.ts";
 import { argumentsOf, type CallDisplay, type MessageBody } from "../session/events.ts";
 import { quietly } from "../util/errors.ts";
+import { copyJson, isObject, type JsonObject } from "../util/json.ts";
 import type { Registry } from "./registry.ts";
 
 const isText = (value: unknown): value is string => typeof value === "string";

@@ -1,7 +1,6 @@
 // Runs a turn's tool calls, and gives each exactly one result.
-import type { CheckedCall, Tool } from "../api/tool.ts";
 import type { ToolContext, ToolResult } from "../api/plugin-context.ts";
-import type { JsonObject } from "../journal/event.ts";
+import type { CheckedCall, Tool } from "../api/tool.ts";
 import type { Attachment } from "../session/attachments.ts";
 import type { CallOutcome, Message } from "../session/events.ts";
 import type { PendingCall } from "../session/fold.ts";
@@ -9,10 +8,11 @@ import { recordResult, RESULT_CHARACTERS } from "../session/results.ts";
 import type { Session } from "../session/session.ts";
 import { abortable } from "../util/abort.ts";
 import { messageOf } from "../util/errors.ts";
+import type { JsonObject } from "../util/json.ts";
 import { sha256 } from "../util/text.ts";
 import { Approvals, offeredTools, type Proposal } from "./approval.ts";
-import { withStoredFiles } from "./attachments.ts";
 import { parseInput } from "./arguments.ts";
+import { withStoredFiles } from "./attachments.ts";
 import { settingsOf } from "./chat-settings.ts";
 import { argumentsToRun, keepIfMasked } from "./masked-calls.ts";
 import { effectOf, permissionOf } from "./permission.ts";

@@ -24,7 +24,7 @@ export function settingsOf(runtime: Runtime, launch: Launch): Settings {
 }
 
 /** The chat's last model, if that was chosen for it and the user's default would take it to a new provider. */
-export function modelToStayOn({ session, registry }: Runtime, byDefault: string): string | undefined {
+function modelToStayOn({ session, registry }: Runtime, byDefault: string): string | undefined {
   const { providers, lastModel } = session.choices;
   if (providers.includes(providerOf(byDefault)) || lastModel?.chosen === false) return undefined;
   const isReal = (model: string | undefined): model is string =>

@@ -6,7 +6,7 @@ import type { Mentioned } from "../session/events.ts";
 import { RESULT_CHARACTERS } from "../session/results.ts";
 import { abortable, withController } from "../util/abort.ts";
 import { AnnalError, messageOf } from "../util/errors.ts";
-import { mentionsIn } from "../util/mentions.ts";
+import { mentionsIn } from "../api/find-mentions.ts";
 import { byteLength, clipMiddle } from "../util/text.ts";
 import { Approvals } from "./approval.ts";
 import { toolContextOf } from "./tool-context.ts";

@@ -1,7 +1,8 @@
 // Remembers the mode that `plan` took the place of, so that leaving it never widens what runs unasked.
-import { type PluginStore, pluginStoreOf } from "../api/plugin-store.ts";
+import { checkSettings } from "../api/parse-settings.ts";
 import type { PluginContext } from "../api/plugin-context.ts";
-import { applySettings, checkSettings, isStricter, type Mode } from "../session/settings.ts";
+import { type PluginStore, pluginStoreOf } from "../api/plugin-store.ts";
+import { applySettings, isStricter, type Mode } from "../session/settings.ts";
 import { settingsOf } from "./chat-settings.ts";
 import type { Launch, Runtime } from "./runtime.ts";
 

@@ -1,12 +1,13 @@
 // Builds the context through which a plugin uses a session.
 import { toDetail, toPaneDetail } from "../api/detail.ts";
-import { pluginStoreOf } from "../api/plugin-store.ts";
 import type { PluginContext } from "../api/plugin-context.ts";
-import { copyJson, isObject, type JournalEvent, type JsonObject } from "../journal/event.ts";
+import { pluginStoreOf } from "../api/plugin-store.ts";
+import type { JournalEvent } from "../journal/event.ts";
 import { MAX_MESSAGE_BYTES } from "../session/events.ts";
-import { indexKeys, lookUp, numberAt, PLUGIN_EVENT_PREFIX } from "../session/projection.ts";
+import { indexKeys, lookUp, numberAt, PLUGIN_EVENT_PREFIX, queuedEventOf } from "../session/projection.ts";
 import type { Session } from "../session/session.ts";
 import { AnnalError, quietly } from "../util/errors.ts";
+import { copyJson, isObject, type JsonObject } from "../util/json.ts";
 import { byteLength, formatCount } from "../util/text.ts";
 import { complete } from "./attempt.ts";
 import { settingsOf } from "./chat-settings.ts";
@@ -43,8 +44,7 @@ export function createPluginContext(host: Runtime, plugin: string, launch: Launc
     typedInTurn: () =>
       (session.state.turn?.words ?? []).map((id) => {
         const message = session.message(id);
-        const queued = lookUp(session.journal, indexKeys.input(message.input!));
-        return { message, typed: (queued?.type === "input.queued" && queued.body.typed) || [] };
+        return { message, typed: queuedEventOf(session.journal, message.input!)?.body.typed ?? [] };
       }),
     ownWords: () =>
       launch.outsider ? [] : (launch.parent?.(plugin, signal).ownWords() ?? userWords(host, launch, "unpiped")),

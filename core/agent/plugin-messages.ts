@@ -1,9 +1,9 @@
 import { readAttachment } from "../api/attachments.ts";
 import type { PluginContext } from "../api/plugin-context.ts";
-import { copyJson } from "../journal/event.ts";
 import { isLeftOut, LEFT_OUT, textWithout } from "../memory/left-out.ts";
 import type { Zoomed } from "../memory/tree.ts";
 import { checkSize, type LeftOut } from "../session/events.ts";
+import { copyJson } from "../util/json.ts";
 import { displayOf } from "./call-display.ts";
 import type { Runtime } from "./runtime.ts";
 

@@ -1,8 +1,8 @@
 // Passes a process that a plugin starts through the process wrappers, and then through its command's sandbox.
 import type { PluginContext, ProcessEnding } from "../api/plugin-context.ts";
 import type { ProcessContext } from "../api/tool.ts";
-import { isObject } from "../journal/event.ts";
 import { messageOf } from "../util/errors.ts";
+import { isObject } from "../util/json.ts";
 import { blame } from "./registry.ts";
 import type { Launch, Runtime } from "./runtime.ts";
 import type { CommandPlan } from "./sandbox.ts";

@@ -4,7 +4,7 @@ import type { CheckedCall } from "../api/tool.ts";
 import { hashOf } from "../journal/event.ts";
 import { type Review, signReview } from "../journal/review.ts";
 import type { Message } from "../session/events.ts";
-import { indexKeys, lookUp } from "../session/projection.ts";
+import { queuedEventOf } from "../session/projection.ts";
 import type { Session } from "../session/session.ts";
 import { abortable, withController } from "../util/abort.ts";
 import { codeOf, messageOf } from "../util/errors.ts";
@@ -26,8 +26,8 @@ export function userWords({ session }: Runtime, launch: Launch, only?: "unpiped"
 
 /** Of a message that a slash command has expanded, the user wrote only the command. */
 function ownWordsIn({ journal }: Session, { input, text }: Message, only?: "unpiped"): string {
-  const queued = input === undefined ? undefined : lookUp(journal, indexKeys.input(input));
-  if (queued?.type !== "input.queued") return text;
+  const queued = input === undefined ? undefined : queuedEventOf(journal, input);
+  if (!queued) return text;
   return queued.body.expandedFrom || text.slice(0, only && queued.body.wordsEnd);
 }
 

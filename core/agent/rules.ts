@@ -1,8 +1,8 @@
 // Stores the owner's "always allow" rules. Only a tool knows what its rules mean.
 import { join } from "node:path";
-import { isObject } from "../journal/event.ts";
 import { AnnalError, messageOf } from "../util/errors.ts";
 import { readJson, updateJson } from "../util/files.ts";
+import { isObject } from "../util/json.ts";
 import { projectKeyOf, projectRootOf } from "../util/project.ts";
 import type { AgentHome, Runtime } from "./runtime.ts";
 

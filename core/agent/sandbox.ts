@@ -1,14 +1,14 @@
 // Finds the sandbox that applies to a launch, and has it decide on a command and start it.
 import { isDeepStrictEqual } from "node:util";
-import type { CheckedCall, ProcessContext, Sandbox, SandboxContext, SandboxProcessContext, Tool } from "../api/tool.ts";
 import type { ProcessSpec } from "../api/plugin-context.ts";
 import type { SandboxDecision, SandboxLimits } from "../api/sandbox.ts";
+import type { CheckedCall, ProcessContext, Sandbox, SandboxContext, SandboxProcessContext, Tool } from "../api/tool.ts";
 import type { Status } from "../api/types.ts";
-import { copyJson } from "../journal/event.ts";
 import type { Confinement } from "../session/events.ts";
 import type { Mode } from "../session/settings.ts";
 import { abortable, withController } from "../util/abort.ts";
 import { messageOf } from "../util/errors.ts";
+import { copyJson } from "../util/json.ts";
 import { settingsOf } from "./chat-settings.ts";
 import { askWhileRunning } from "./consents.ts";
 import { foldersOf } from "./folders.ts";
@@ -33,7 +33,7 @@ export function sandboxIn(
 }
 
 /** An outsider gets no shell in `plan` mode, since a sandboxed command can read beyond the project. */
-export function sandboxOf(host: Runtime, launch: Launch): Registered<Sandbox> | undefined {
+function sandboxOf(host: Runtime, launch: Launch): Registered<Sandbox> | undefined {
   const { mode } = settingsOf(host, launch);
   return launch.outsider && mode === "plan" ? undefined : sandboxIn(mode, host, launch.env ?? host.environment);
 }

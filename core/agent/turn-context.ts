@@ -5,7 +5,7 @@ import type { ContextReport } from "../api/types.ts";
 import { bytesOfEntry, bytesOfPreamble, Context } from "../memory/context.ts";
 import type { Plan } from "./layout.ts";
 import { leftOutFor } from "../memory/left-out.ts";
-import { factsOf, NOTES, statusText } from "../memory/prompt.ts";
+import { factsOf, NOTES, statusText } from "./prompt.ts";
 import { bytesPerToken, type ContextSizes, REFRESH_STEP_BYTES, REFRESH_WINDOW_SHARE, sizesFor } from "./sizes.ts";
 import type { Bodies, LeftOut, Opening, Recalled } from "../session/events.ts";
 import type { Usage } from "../session/model.ts";

@@ -1,6 +1,6 @@
 // Normalises what a plugin wants shown.
-import { isObject } from "../journal/event.ts";
 import { AnnalError } from "../util/errors.ts";
+import { isObject } from "../util/json.ts";
 import type { Detail, PaneAction, PaneDetail } from "./types.ts";
 
 export function toDetail(given: string | Detail): Detail {

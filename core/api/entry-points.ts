@@ -1,7 +1,7 @@
 // The ways to call a plugin from outside a turn: slash commands, queries, mutations and bridges.
-import type { JsonObject } from "../journal/event.ts";
 import type { Visibility } from "../journal/keys.ts";
 import type { Settings } from "../session/settings.ts";
+import type { JsonObject } from "../util/json.ts";
 import type { Dialog } from "./accounts.ts";
 import type { AttachedFile } from "./attachments.ts";
 import type { Client, Methods } from "./client.ts";

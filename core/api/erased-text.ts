@@ -3,7 +3,7 @@ import { byteLength } from "../util/text.ts";
 
 export const ERASED = "[erased]";
 /** It replaces a text that is shorter than `ERASED`. */
-export const ERASED_SHORT = "█";
+const ERASED_SHORT = "█";
 /** It replaces a whole message's text, and what quotes it. A text that is shorter becomes empty. */
 export const MESSAGE_ERASED = "[message erased]";
 

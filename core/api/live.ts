@@ -1,7 +1,7 @@
 // Holds what is happening in a session right now, and notifies its listeners. None of it is stored.
-import { copyJson } from "../journal/event.ts";
 import { abortable } from "../util/abort.ts";
 import { AnnalError } from "../util/errors.ts";
+import { copyJson } from "../util/json.ts";
 import type { Activity, Answer, Caller, Notice, Notification, Question } from "./types.ts";
 
 const EVENTS_PER_REPORT = 1000;

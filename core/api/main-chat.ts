@@ -1,6 +1,6 @@
 // The type through which a plugin in any of a project's sessions reaches the project's main chat.
-import type { Json, JsonObject } from "../journal/event.ts";
 import type { BorrowedLine } from "../session/events.ts";
+import type { Json, JsonObject } from "../util/json.ts";
 
 /**
  * The main chat is the project's current chat, if that is private and can be written here, and otherwise the last one

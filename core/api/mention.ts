@@ -1,6 +1,6 @@
 // The types with which a plugin expands an `@` mention in the user's message.
-import type { JsonObject } from "../journal/event.ts";
 import type { Masker } from "../session/masking.ts";
+import type { JsonObject } from "../util/json.ts";
 import type { AttachedFile } from "./attachments.ts";
 
 /** Plugins are asked as a message is sent, the last registered first, and never about an outsider's words or a child's task. */

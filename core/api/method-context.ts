@@ -1,10 +1,11 @@
 // The parts of the host that a method can use on behalf of the client that calls it.
-import type { JsonObject } from "../journal/event.ts";
 import { LiveView } from "../memory/live-view.ts";
 import { type Address, Tree } from "../memory/tree.ts";
 import type { BorrowedLine, CallDisplay, InstructionFile, Message, Resolution } from "../session/events.ts";
-import { Session } from "../session/session.ts";
+import type { Session } from "../session/session.ts";
 import type { SettingsChange } from "../session/settings.ts";
+import type { JsonObject } from "../util/json.ts";
+import type { Eraser } from "./erasure.ts";
 import { Live } from "./live.ts";
 import type { Suggestion } from "./mention.ts";
 import type { Ending, Report } from "./side-sessions.ts";
@@ -14,8 +15,8 @@ import type {
   BundleResult,
   Caller,
   CommandInfo,
-  EnteredCommand,
   ContextReport,
+  EnteredCommand,
   ForkOptions,
   History,
   Input,
@@ -24,7 +25,6 @@ import type {
   ToolInfo,
   TurnResult,
 } from "./types.ts";
-import type { Eraser } from "./erasure.ts";
 
 export interface MethodContext {
   caller: Caller;

@@ -1,6 +1,6 @@
 // The type through which a plugin reads its project's other sessions on this machine.
-import type { Json, JsonObject } from "../journal/event.ts";
 import type { Parent } from "../session/events.ts";
+import type { Json, JsonObject } from "../util/json.ts";
 
 export interface OtherSession {
   session: string;

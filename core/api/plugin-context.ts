@@ -1,5 +1,5 @@
 // The contexts through which a plugin uses a session.
-import type { JournalEvent, JsonObject } from "../journal/event.ts";
+import type { JournalEvent } from "../journal/event.ts";
 import type { Sealer } from "../journal/seal.ts";
 import type { Address, Zoomed } from "../memory/tree.ts";
 import type { Attachment, AttachmentBody } from "../session/attachments.ts";
@@ -8,6 +8,7 @@ import type { Masker } from "../session/masking.ts";
 import type { Entry } from "../session/model.ts";
 import type { CallResult } from "../session/results.ts";
 import type { Mode } from "../session/settings.ts";
+import type { JsonObject } from "../util/json.ts";
 import type { AttachedFile } from "./attachments.ts";
 import type { MainChat } from "./main-chat.ts";
 import type { OtherSession } from "./other-sessions.ts";

@@ -1,11 +1,11 @@
 // The values that plugins keep in a session's database, outside its journal.
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
-import { quietly } from "../util/errors.ts";
-import { writeJson } from "../util/files.ts";
-import { copyJson, type Json } from "../journal/event.ts";
 import type { Journal } from "../journal/journal.ts";
 import { blinderOf, namingKeyOf, openJson, sealJson } from "../journal/seal.ts";
+import { quietly } from "../util/errors.ts";
+import { writeJson } from "../util/files.ts";
+import { copyJson, type Json } from "../util/json.ts";
 
 /** A name, or a group and a name. A group's values lie together on disk, so reading many of them is quick. */
 export type StoreKey = string | [group: string, name: string];
@@ -54,7 +54,7 @@ const BINARY = 0;
 
 type Sealed = Pick<Journal, "keys" | "sealer">;
 
-export const headerFileOf = (home: string, session: string): string => join(home, "plugin-state", `${session}.json`);
+const headerFileOf = (home: string, session: string): string => join(home, "plugin-state", `${session}.json`);
 
 export function newHeader({ keys }: Sealed): StoreHeader {
   const key = keys.local ?? keys.reader;

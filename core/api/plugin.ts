@@ -1,7 +1,8 @@
 // What a plugin can register. A built-in plugin gets exactly what a user's plugin gets.
-import type { JsonObject } from "../journal/event.ts";
 import type { InstructionFile, Message, Recalled, SessionEvent } from "../session/events.ts";
+import type { JsonObject } from "../util/json.ts";
 import type { Bridge, Command, Mutation, PromptCommand, Query } from "./entry-points.ts";
+import type { Erasing } from "./erasure.ts";
 import type { Compactor, Exporter, Importer } from "./formats.ts";
 import type { LocalCommand } from "./local-command.ts";
 import type { Mention } from "./mention.ts";
@@ -9,7 +10,6 @@ import type { Awaitable, PluginContext } from "./plugin-context.ts";
 import type { Credential, Provider } from "./provider.ts";
 import type { CallWrapper, Converter, Guard, ProcessWrapper, Reviewer, Sandbox, Tool } from "./tool.ts";
 import type { Transport } from "./transport.ts";
-import type { Erasing } from "./erasure.ts";
 
 export type Plugin<Options = JsonObject> = (annal: PluginApi, options: Options) => Awaitable<void>;
 

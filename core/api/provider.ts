@@ -1,7 +1,7 @@
 // The types of a model provider, free of any vendor's format.
-import type { JsonObject } from "../journal/event.ts";
-import type { Call, Entry, Fault, Price, ToolSpec, Usage } from "../session/model.ts";
+import type { Call, Entry, Fault, ToolSpec, Usage } from "../session/model.ts";
 import type { Reasoning } from "../session/settings.ts";
+import type { JsonObject } from "../util/json.ts";
 
 export interface ModelRequest {
   /** Without the provider's name. */
@@ -183,4 +183,14 @@ export interface Provider {
   login?(account: Account, dialog: LoginDialog): Promise<void>;
   /** Revokes what is stored. Core then removes the secrets, even if this throws. */
   logout?(account: Account): Promise<void>;
+}
+
+/** In US dollars for a million tokens. A cache price that is missing is the input price. */
+export interface Price {
+  input: number;
+  output: number;
+  cacheRead?: number;
+  cacheWrite?: number;
+  /** In a request of over `above` input tokens, input and output cost these multiples. */
+  long?: { above: number; input: number; output: number };
 }

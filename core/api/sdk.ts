@@ -24,7 +24,8 @@ export type * from "./accounts.ts";
 export type * from "./sync.ts";
 export type * from "./types.ts";
 export { type Client, type Methods, newInputId, paged } from "./client.ts";
-export { type Mode, MODES, parseSetting, type Settings } from "../session/settings.ts";
+export { type Mode, MODES, type Settings } from "../session/settings.ts";
+export { parseSetting } from "./parse-settings.ts";
 export { type Role, sumUsage, type UsageRow, type UsageTotal } from "../session/usage.ts";
 
 // Events and messages.
@@ -58,22 +59,23 @@ export { MAX_PACK_BYTES, type Pack } from "../journal/pack.ts";
 
 // Secrets.
 export { maskSpans, type SecretSpan } from "../session/masking.ts";
-export { isEnvFile, isKeyFile } from "../util/secret-files.ts";
+export { isEnvFile, isKeyFile } from "./secret-files.ts";
 export type * from "./erasure.ts";
 export { ERASED_MARKS } from "./erased-text.ts";
 export { MASKED } from "../util/text.ts";
 
 // Paths and files, read and written as Annal does.
-export { isInside, linesOf, readJson, statOf } from "../util/files.ts";
+export { isInside, readJson, statOf } from "../util/files.ts";
+export { linesOf } from "../util/lines.ts";
 export { updateJson, withFileLock, writeAtomically, writeJson } from "../util/files.ts";
-export { expandPath, resolvePath } from "../util/paths.ts";
+export { expandPath, resolvePath } from "./paths.ts";
 export { projectKeyOf, projectRootOf, repositoryAt, worktreeKeyOf } from "../util/project.ts";
 
 // Mentions and slash commands, recognised as Annal does.
-export { mentionsIn } from "../util/mentions.ts";
-export { isCommandName, parseSlashLine } from "../util/slash-line.ts";
+export { mentionsIn } from "./find-mentions.ts";
+export { isCommandName, parseSlashLine } from "./slash-line.ts";
 
 // JSON and text, measured and shortened as Annal does.
-export { copyJson, isObject, type Json, type JsonObject } from "../journal/event.ts";
+export { copyJson, isObject, type Json, type JsonObject } from "../util/json.ts";
 export { byteLength, clipMiddle, decodeText, oneLine, sha256, startOf } from "../util/text.ts";
 export { formatCount, plural, shortId } from "../util/text.ts";

@@ -1,5 +1,5 @@
 // The types of a side session's report to the main chat.
-import type { JsonObject } from "../journal/event.ts";
+import type { JsonObject } from "../util/json.ts";
 
 /** What the caller of `report` knows and the session does not. */
 export interface Ending {

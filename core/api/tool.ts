@@ -1,7 +1,7 @@
 // Tools, and what stands around their calls: guards, wrappers, the sandbox and reviewers.
-import type { JsonObject } from "../journal/event.ts";
 import type { CallDisplay, Confinement } from "../session/events.ts";
 import type { Effect, ToolSpec } from "../session/model.ts";
+import type { JsonObject } from "../util/json.ts";
 import type { AttachedFile, ConvertedFile } from "./attachments.ts";
 import type {
   Awaitable,

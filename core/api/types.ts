@@ -1,6 +1,5 @@
 // The plain JSON that passes between a host and its clients.
 
-import type { JsonObject } from "../journal/event.ts";
 import type { Visibility } from "../journal/keys.ts";
 import type { Address } from "../memory/tree.ts";
 import type { CallDisplay, Kind, Parent, SessionEvent, TextRange, TurnOutcome } from "../session/events.ts";
@@ -8,6 +7,7 @@ import type { PendingCall, State } from "../session/fold.ts";
 import type { Effect, Entry, ToolSpec } from "../session/model.ts";
 import type { Settings } from "../session/settings.ts";
 import type { UsageTotal } from "../session/usage.ts";
+import type { JsonObject } from "../util/json.ts";
 import type { SyncStatus } from "./sync.ts";
 
 export interface Detail {

@@ -3,10 +3,10 @@ import { randomBytes } from "node:crypto";
 import { type Client, methodsOf, newInputId, paged } from "../api/client.ts";
 import { rowOf } from "../api/methods.ts";
 import type { Caller, Input, Notification, Status } from "../api/types.ts";
-import { isObject } from "../journal/event.ts";
 import type { Message, SessionEvent } from "../session/events.ts";
 import type { Settings } from "../session/settings.ts";
 import { AnnalError, CLOSED, messageOf } from "../util/errors.ts";
+import { isObject } from "../util/json.ts";
 
 /** After a longer gap the interface reads the chat afresh. */
 const MAX_MISSED_EVENTS = 5000;

@@ -9,7 +9,7 @@ import type { Launch, Runtime } from "../agent/runtime.ts";
 import { CANCELLED, endEarly, takeInput, Turn } from "../agent/turn.ts";
 import type { Input, TurnResult } from "../api/types.ts";
 import type { Message, Resolution, SessionEvent } from "../session/events.ts";
-import { indexKeys, lookUp } from "../session/projection.ts";
+import { queuedEventOf } from "../session/projection.ts";
 import { isUnknown, recordInterruption } from "../session/results.ts";
 import type { Settings } from "../session/settings.ts";
 import { sharedController } from "../util/abort.ts";
@@ -203,7 +203,7 @@ export class Inbox {
 
   async result(input: string): Promise<TurnResult> {
     const { session } = this.host;
-    const queued = lookUp(session.journal, indexKeys.input(input));
+    const queued = queuedEventOf(session.journal, input);
     if (!queued) throw new AnnalError("not-found", `No input has the id ${input}.`);
     const settles = ({ type, body }: SessionEvent): boolean =>
       (type === "turn.ended" && body.inputs.includes(input)) || (type === "input.withdrawn" && body.input === input);

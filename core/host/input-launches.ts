@@ -2,8 +2,7 @@
 import { settingsOf } from "../agent/chat-settings.ts";
 import { chosenModel } from "../agent/choice.ts";
 import type { Launch, Runtime } from "../agent/runtime.ts";
-import type { SessionEvent } from "../session/events.ts";
-import { indexKeys, lookUp } from "../session/projection.ts";
+import { queuedEventOf } from "../session/projection.ts";
 import { applySettings, type Mode, stricter } from "../session/settings.ts";
 import { quietly } from "../util/errors.ts";
 import { sleep } from "../util/world.ts";
@@ -56,8 +55,7 @@ export class InputLaunches {
    * no freer than any resuming client's `--mode`, and an outsider's input runs in `chat` mode with no project.
    */
   launchOf(input: string): Launch | undefined {
-    const queued = lookUp(this.host.session.journal, indexKeys.input(input)) as SessionEvent | undefined;
-    const { mode, model, call, outsider } = queued?.type === "input.queued" ? queued.body : {};
+    const { mode, model, call, outsider } = queuedEventOf(this.host.session.journal, input)?.body ?? {};
     const own = this.claimed.get(input);
     if (own) return outsider ? { ...own, attended: false, outsider } : own;
     const launch = this.senders.restore(input) ?? (model || call ? undefined : this.resumerAsSender());

@@ -1,9 +1,10 @@
 // Stores a session's keys in `keys/ID.json` and a spare copy. Nothing outside `keys/` can decrypt a session.
 import { join } from "node:path";
-import { AnnalError } from "../util/errors.ts";
-import { writeJson } from "../util/files.ts";
 import { areKeysOf, mergeKeys, type SessionKeys } from "../journal/keys.ts";
-import { readIfIntact, readSpareCopy, removeWithSpareCopy, writeSpareCopy } from "../journal/spare-copy.ts";
+import { AnnalError } from "../util/errors.ts";
+import { readIfIntact, writeJson } from "../util/files.ts";
+import { shortId } from "../util/text.ts";
+import { readSpareCopy, removeWithSpareCopy, writeSpareCopy } from "./spare-copy.ts";
 
 const areSame = (a: SessionKeys | undefined, b: SessionKeys): boolean =>
   a?.session === b.session && a.writer === b.writer && a.reader === b.reader && a.local === b.local;
@@ -23,7 +24,7 @@ export class KeyFiles {
   get(id: string): SessionKeys {
     const keys = this.find(id);
     if (keys) return keys;
-    const problem = `The keys of session ${id.slice(0, 8)} are not in ${this.pathOf(id)}`;
+    const problem = `The keys of session ${shortId(id)} are not in ${this.pathOf(id)}`;
     throw new AnnalError("not-found", `${problem}; import a backup of it, or start afresh with \`annal new\`.`);
   }
 

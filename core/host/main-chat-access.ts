@@ -6,9 +6,9 @@ import type { Launch, Runtime } from "../agent/runtime.ts";
 import type { Methods } from "../api/client.ts";
 import type { MainChat } from "../api/main-chat.ts";
 import { readBackedUp } from "../api/plugin-store.ts";
-import { copyJson, type JsonObject } from "../journal/event.ts";
 import { providerOf } from "../session/model.ts";
 import { AnnalError, quietly } from "../util/errors.ts";
+import { copyJson, type JsonObject } from "../util/json.ts";
 import type { Home } from "./home.ts";
 import { ensureMainChat, mainChatOf, memoryRootOf } from "./main-chat.ts";
 

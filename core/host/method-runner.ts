@@ -1,7 +1,7 @@
 // Runs the rows of the method table against a host, for one client.
-import { displayOf } from "../agent/call-display.ts";
 import { offeredTools } from "../agent/approval.ts";
 import { instructionFiles } from "../agent/briefing.ts";
+import { displayOf } from "../agent/call-display.ts";
 import { settingsOf } from "../agent/chat-settings.ts";
 import { checkChoices } from "../agent/choice.ts";
 import { clearChat } from "../agent/clear.ts";
@@ -14,16 +14,17 @@ import { prepareTurn } from "../agent/prepare.ts";
 import type { Launch } from "../agent/runtime.ts";
 import { restartCount } from "../agent/spending.ts";
 import { TurnContext } from "../agent/turn-context.ts";
+import { WarmContext } from "../agent/warm-context.ts";
 import { methodsOf } from "../api/client.ts";
 import type { MethodContext } from "../api/method-context.ts";
 import { rowOf } from "../api/methods.ts";
 import type { ForkOptions, Input } from "../api/types.ts";
-import { copyJson } from "../journal/event.ts";
 import type { Address } from "../memory/tree.ts";
 import { PURGE_KEY, Session } from "../session/session.ts";
 import type { Settings, SettingsChange } from "../session/settings.ts";
 import { withController } from "../util/abort.ts";
 import { AnnalError } from "../util/errors.ts";
+import { copyJson } from "../util/json.ts";
 import { addHistory } from "./add-history.ts";
 import { Host } from "./host.ts";
 import { lendView } from "./lend-view.ts";
@@ -33,7 +34,6 @@ import { addReport } from "./report-text.ts";
 import { runOnce } from "./send-once.ts";
 import { listCommands, runCommand } from "./slash-commands.ts";
 import { statusOf } from "./status.ts";
-import { WarmContext } from "../agent/warm-context.ts";
 
 export class MethodRunner {
   private rewriter: { session: Session; writer: CompactorLineWriter } | undefined;

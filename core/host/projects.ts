@@ -2,12 +2,12 @@
 import { existsSync, readdirSync } from "node:fs";
 import { isAbsolute, join } from "node:path";
 import type { ProjectRecord } from "../api/types.ts";
-import { readIfIntact, readSpareCopy, removeWithSpareCopy, writeWithSpareCopy } from "../journal/spare-copy.ts";
 import type { Names } from "../session/session.ts";
 import { AnnalError } from "../util/errors.ts";
-import { statOf, withFileLock } from "../util/files.ts";
+import { readIfIntact, statOf, withFileLock } from "../util/files.ts";
 import { lastingKeyOf, worktreeKeyOf } from "../util/project.ts";
 import { sha256 } from "../util/text.ts";
+import { readSpareCopy, removeWithSpareCopy, writeWithSpareCopy } from "./spare-copy.ts";
 
 /** A project's root, a bridge's key, or a record. */
 export type Owner = string | ProjectRecord;

@@ -1,10 +1,11 @@
 // Verifies events from outside and appends them. They have no other way in.
-import { AnnalError } from "../util/errors.ts";
-import { hashOf, isObject, type JournalEvent } from "../journal/event.ts";
-import { batchesOf, type Examined, examine, outOfOrder, verificationFailure } from "../journal/verify.ts";
-import type { Session } from "../session/session.ts";
 import type { Carried } from "../journal/erasures.ts";
+import { hashOf, type JournalEvent } from "../journal/event.ts";
 import type { Journal } from "../journal/journal.ts";
+import { batchesOf, examine, type Examined, outOfOrder, verificationFailure } from "../journal/verify.ts";
+import type { Session } from "../session/session.ts";
+import { AnnalError } from "../util/errors.ts";
+import { isObject } from "../util/json.ts";
 
 /** The session's key signed two histories. They differ at `seq`, and perhaps before the first event that was offered. */
 export class Divergence extends AnnalError {

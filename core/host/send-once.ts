@@ -1,9 +1,9 @@
 // Makes a call take effect once when it is sent again after a lost connection, even if the host has changed.
 import { rowOf } from "../api/methods.ts";
-import { isObject } from "../journal/event.ts";
 import { openJson, sealJson } from "../journal/seal.ts";
 import { Session } from "../session/session.ts";
 import { AnnalError, CLOSED } from "../util/errors.ts";
+import { isObject } from "../util/json.ts";
 
 /** How many of each client's latest calls are remembered. */
 const REMEMBERED = 16;

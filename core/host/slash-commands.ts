@@ -5,7 +5,7 @@ import type { Methods } from "../api/client.ts";
 import type { Command, CommandContext, PromptCommand } from "../api/entry-points.ts";
 import type { CommandInfo, EnteredCommand } from "../api/types.ts";
 import { AnnalError } from "../util/errors.ts";
-import { isCommandName } from "../util/slash-line.ts";
+import { isCommandName } from "../api/slash-line.ts";
 
 const isPrompt = (command: PromptCommand | undefined): boolean =>
   typeof command?.name === "string" && isCommandName(command.name) && typeof command.expand === "function";

@@ -1,12 +1,13 @@
 // Checks a stand-in from outside against the event that it is to replace, and keeps what it shows was erased.
 import { ERASED_MARKS, isErasedFrom } from "../api/erased-text.ts";
-import { canonical, copyJson, type JournalEvent } from "../journal/event.ts";
+import { canonical, type JournalEvent } from "../journal/event.ts";
 import { openJson, sealJson } from "../journal/seal.ts";
 import { sortable } from "../journal/store.ts";
 import type { SessionEvent } from "../session/events.ts";
 import { changeFreeText, withoutFreeText } from "../session/masking.ts";
 import { numberAt } from "../session/projection.ts";
 import { PURGE_KEY, type Session } from "../session/session.ts";
+import { copyJson } from "../util/json.ts";
 
 /** An event as this machine had it, and the body that an erasure gave it. Their difference is what was erased. */
 export interface Replacement {

@@ -2,6 +2,7 @@
 import { existsSync, readFileSync, writeFileSync } from "node:fs";
 import { basename, join } from "node:path";
 import { AnnalError, quietly } from "../util/errors.ts";
+import { shortId } from "../util/text.ts";
 
 const markerIn = (directory: string): string => join(directory, "damage.txt");
 
@@ -15,7 +16,7 @@ export function knownDamage(directory: string): string | undefined {
 export function recordDamage(directory: string, what: string): AnnalError {
   // This fails if a finding is there already, or the disk is full. The process stops either way.
   quietly(() => writeFileSync(markerIn(directory), `${what}\n`, { mode: 0o600, flag: "wx" }));
-  const id = basename(directory).slice(0, 8);
+  const id = shortId(basename(directory));
   const advice = `Annal will not go on with part of its past missing, so run \`annal repair --session ${id}\``;
   return new AnnalError("damaged", `Session ${id} is damaged: ${what}; ${advice}.`);
 }

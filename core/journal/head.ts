@@ -2,10 +2,10 @@
 import { existsSync } from "node:fs";
 import { basename, join } from "node:path";
 import { AnnalError } from "../util/errors.ts";
-import { writeJson } from "../util/files.ts";
+import { readIfIntact, writeJson } from "../util/files.ts";
+import { shortId } from "../util/text.ts";
 import type { Envelope } from "./event.ts";
 import type { Visibility } from "./keys.ts";
-import { readIfIntact } from "./spare-copy.ts";
 import { STORE_VERSION } from "./store.ts";
 
 /** The head may lag behind the database, but is never ahead of it. */
@@ -40,7 +40,7 @@ export function readHead(directory: string): Head | undefined {
   if (!Number.isInteger(head?.latest?.seq) || !Number.isInteger(head?.checked) || !head?.listing) {
     throw new AnnalError(
       "damaged",
-      `${path} is damaged; run \`annal repair --session ${basename(directory).slice(0, 8)}\`.`,
+      `${path} is damaged; run \`annal repair --session ${shortId(basename(directory))}\`.`,
     );
   }
   return head as Head;

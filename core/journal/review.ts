@@ -1,6 +1,7 @@
 // Defines the signed bytes of a reviewer's verdict. Outside verifiers depend on every byte.
+import { isObject } from "../util/json.ts";
 import { sha256 } from "../util/text.ts";
-import { isObject, type JournalEvent } from "./event.ts";
+import type { JournalEvent } from "./event.ts";
 import { publicKeyOf, signerOf, verifierOf } from "./keys.ts";
 
 export interface Review {

@@ -1,11 +1,13 @@
 // Verifies events: each one's shape, digest and signature, and the links of the chain.
 import { createReadStream } from "node:fs";
 import { AnnalError, quietly } from "../util/errors.ts";
-import { linesOf } from "../util/files.ts";
-import { canonical, digestOf, digestOfBody, hashOf, isObject, type JournalEvent } from "./event.ts";
+import { isObject } from "../util/json.ts";
+import { linesOf } from "../util/lines.ts";
+import { shortId } from "../util/text.ts";
+import { type Erasure, type Erasures, isErasure } from "./erasures.ts";
+import { canonical, digestOf, digestOfBody, hashOf, type JournalEvent } from "./event.ts";
 import { verifierOf } from "./keys.ts";
 import { faultOfReview, OTHER_CALL, type Review } from "./review.ts";
-import { type Erasure, type Erasures, isErasure } from "./erasures.ts";
 
 export interface Verified {
   session: string;
@@ -80,7 +82,7 @@ export function examine(values: unknown[], session: string): Promise<Examined>[]
     const fault = faultOfShape(value);
     if (fault) return { fault };
     const event = value as JournalEvent;
-    if (event.session !== session) return { fault: `it belongs to another session, ${event.session.slice(0, 8)}` };
+    if (event.session !== session) return { fault: `it belongs to another session, ${shortId(event.session)}` };
     const canonicalBody = quietly(() => canonical(event.body));
     if (!canonicalBody || (!event.erased && event.digest !== digestOf(event.salt, canonicalBody))) {
       return { fault: "its body was changed, and does not match its digest" };

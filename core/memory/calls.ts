@@ -1,8 +1,8 @@
 // Says in a few words what calls did. Old requests are built again by these rules, so they are part of the format.
-import { isObject } from "../journal/event.ts";
 import type { Message } from "../session/events.ts";
 import type { Session } from "../session/session.ts";
 import { quietly } from "../util/errors.ts";
+import { isObject } from "../util/json.ts";
 import { byteLength, oneLine, startOf } from "../util/text.ts";
 import { joinHalves, readMark } from "./history.ts";
 

@@ -3,6 +3,7 @@ import { createHash } from "node:crypto";
 import { canonical } from "../journal/event.ts";
 import {
   argumentsOf,
+  type Instructions,
   isAside,
   type Layout,
   type Message,
@@ -19,7 +20,6 @@ import { borrowedLines, viewsParts } from "./borrowed.ts";
 import { dayRows } from "./days.ts";
 import { linesWithout } from "./left-out.ts";
 import { linesAt } from "./live-view.ts";
-import { systemPromptWith } from "./prompt.ts";
 import { type Address, type Line, printLine, type Tree, withMentions } from "./tree.ts";
 import { addressesOf } from "./view.ts";
 
@@ -226,6 +226,14 @@ export function reopenContext(session: Session, tree: Tree, seq: number, preambl
   const context = new Context(session, tree, preamble, body);
   context.open(body);
   return context;
+}
+
+export function systemPromptWith(system: string, { files, sections = [] }: Instructions): string {
+  const printed = files.map(
+    ({ path, text }) => `<instructions path=${JSON.stringify(path)}>\n${text}\n</instructions>`,
+  );
+  const lead = "# The project's instructions\nFollow them. A later file is nearer to the work, and wins a conflict.";
+  return [system, ...(files.length > 0 ? [lead, ...printed] : []), ...sections].join("\n\n");
 }
 
 function recordedPreamble(session: Session, seq: number): Preamble {

@@ -1,5 +1,4 @@
 // A picture or PDF is an event of its own, which messages name. So reading a message never loads the bytes.
-import { plural } from "../util/text.ts";
 
 export const PDF_TYPE = "application/pdf";
 
@@ -32,14 +31,4 @@ export interface AttachmentLimits {
   pictures: boolean;
   pdf: boolean;
   tokens: number;
-}
-
-export function labelOf({ name, type, bytes, width, height, pages = 0 }: Attachment): string {
-  if (type !== PDF_TYPE) return `[Picture: ${name}, ${width}x${height}]`;
-  return `[PDF: ${name}, ${plural(pages, "page")}${bytes > 0 ? "" : ", text only"}]`;
-}
-
-/** Names the attachments in a message's text, which is how summaries, recall and every interface know of them. */
-export function withLabels(text: string, attachments: Attachment[] = []): string {
-  return [text, ...attachments.map(labelOf).filter((label) => !text.includes(label))].filter(Boolean).join("\n");
 }

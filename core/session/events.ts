@@ -1,14 +1,15 @@
 // The body of each type of event. docs/internals/journal.md describes them for outside readers.
-import type { JournalEvent, JsonObject } from "../journal/event.ts";
+import type { ErasureBody } from "../journal/erasures.ts";
+import type { JournalEvent } from "../journal/event.ts";
 import type { Visibility } from "../journal/keys.ts";
 import type { Review } from "../journal/review.ts";
 import { AnnalError } from "../util/errors.ts";
+import type { JsonObject } from "../util/json.ts";
 import { byteLength, formatCount } from "../util/text.ts";
 import type { Attachment, AttachmentBody, AttachmentLimits } from "./attachments.ts";
 import type { Effect, Fault, ToolSpec, Usage } from "./model.ts";
 import type { Mode, Settings, SettingsChange } from "./settings.ts";
 import type { Role } from "./usage.ts";
-import type { ErasureBody } from "../journal/erasures.ts";
 
 export const KINDS = ["user", "talk", "tool", "echo", "work", "note"] as const;
 export type Kind = (typeof KINDS)[number];

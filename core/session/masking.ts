@@ -1,5 +1,5 @@
 // Declares which fields of an event are free text, and masks secrets in them. No other field is ever altered.
-import { copyJson, isObject } from "../journal/event.ts";
+import { copyJson, isObject } from "../util/json.ts";
 import { MASKED } from "../util/text.ts";
 import type { Bodies, EventType, MessageBody } from "./events.ts";
 

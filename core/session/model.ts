@@ -1,5 +1,5 @@
 // The types of a conversation with a model, free of any vendor's format.
-import type { JsonObject } from "../journal/event.ts";
+import type { JsonObject } from "../util/json.ts";
 
 export interface ToolSpec {
   name: string;
@@ -59,14 +59,4 @@ export const providerOf = (model: string): string => model.split("/")[0]!;
 
 export function faultOf(error: unknown): Fault | undefined {
   return error instanceof Error ? (error as { fault?: Fault }).fault : undefined;
-}
-
-/** In US dollars for a million tokens. A cache price that is missing is the input price. */
-export interface Price {
-  input: number;
-  output: number;
-  cacheRead?: number;
-  cacheWrite?: number;
-  /** In a request of over `above` input tokens, input and output cost these multiples. */
-  long?: { above: number; input: number; output: number };
 }

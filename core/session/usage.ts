@@ -1,5 +1,5 @@
-// Prices and adds up the tokens that requests used.
-import type { Price, Usage } from "./model.ts";
+// Adds up the tokens that requests used.
+import type { Usage } from "./model.ts";
 
 export type Role = "agent" | "compactor" | "plugin" | "child";
 
@@ -52,28 +52,4 @@ export function sumUsage(totals: UsageTotal[]): UsageTotal {
 export function withRow(rows: UsageRow[], added: UsageRow): UsageRow[] {
   const same = rows.find(({ day, role, model }) => day === added.day && role === added.role && model === added.model);
   return same ? rows.with(rows.indexOf(same), { ...same, ...sumUsage([same, added]) }) : [...rows, added];
-}
-
-const isAmount = (value: unknown): boolean => typeof value === "number" && Math.abs(value) < 1e15;
-
-/** Adds a cost to the usage. The fold's sums are permanent, so anything but a number counts as unknown. */
-export function priced(usage: Usage | undefined, price: Price | undefined): Usage | undefined {
-  if (!usage) return undefined;
-  const count = (value: number): number => (isAmount(value) ? Math.max(0, value) : 0);
-  const tokens = {
-    input: count(usage.input),
-    output: count(usage.output),
-    cacheRead: count(usage.cacheRead),
-    cacheWrite: count(usage.cacheWrite),
-  };
-  if (isAmount(usage.cost)) return { ...tokens, cost: usage.cost };
-  // Zero tokens mean that the server did not count them, so the cost is unknown.
-  const cost = price && tokensOf(tokens) > 0 ? costOf(tokens, price) : undefined;
-  return isAmount(cost) ? { ...tokens, cost, estimated: true } : tokens;
-}
-
-function costOf({ input, output, cacheRead, cacheWrite }: Usage, price: Price): number {
-  const long = price.long && input + cacheRead + cacheWrite > price.long.above ? price.long : { input: 1, output: 1 };
-  const cached = cacheRead * (price.cacheRead ?? price.input) + cacheWrite * (price.cacheWrite ?? price.input);
-  return ((input * price.input + cached) * long.input + output * price.output * long.output) / 1e6;
 }

@@ -1,10 +1,9 @@
-// Atomic writes, file locks, Annal's JSON files, and reading by lines.
+// Atomic writes, file locks, and Annal's JSON files.
 import { randomUUID } from "node:crypto";
-import { createReadStream, existsSync, realpathSync, readFileSync, type Stats, statSync } from "node:fs";
+import { existsSync, readFileSync, realpathSync, type Stats, statSync } from "node:fs";
 import { link, mkdir, open, rename, rm, writeFile } from "node:fs/promises";
 import { dirname, join, relative, sep } from "node:path";
 import { AnnalError, codeOf, messageOf, quietly } from "./errors.ts";
-import { decodeText, formatCount } from "./text.ts";
 
 /** Whether `path` is `folder` or lies below it. Both are absolute, and links are not followed. */
 export function isInside(folder: string, path: string): boolean {
@@ -68,6 +67,16 @@ export function readJson<T>(path: string): T | undefined {
   }
 }
 
+/** Undefined if the file is missing or damaged. Any other failure may be temporary, so it throws. */
+export function readIfIntact(path: string): unknown {
+  try {
+    return JSON.parse(readFileSync(path, "utf8")) ?? undefined;
+  } catch (error) {
+    if (error instanceof SyntaxError || ["ENOENT", "EIO"].includes(codeOf(error) ?? "")) return undefined;
+    throw new AnnalError("storage", `${path} cannot be read (${messageOf(error)}).`);
+  }
+}
+
 /** A lock whose holder stops touching it is taken over after `stale` ms. Others wait for it for a minute. */
 const LOCKING = { realpath: false, stale: 10_000, retries: { retries: 1200, minTimeout: 5, maxTimeout: 50 } };
 
@@ -98,49 +107,4 @@ export const behindLink = (path: string): string => (existsSync(path) ? realpath
 /** Changes one of Annal's own files under its lock, so that no other process's change is lost. */
 export function updateJson<Value>(path: string, change: (current: Value | undefined) => Value): Promise<void> {
   return withFileLock(path, () => writeJson(behindLink(path), change(readJson<Value>(path))));
-}
-
-const MAX_LINE_BYTES = 64_000_000;
-
-export interface TextLine {
-  number: number;
-  text: string;
-}
-
-/** Streams the lines of a UTF-8 file that are not blank, numbered from 1. Unlike node:readline, it bounds a line. */
-export function readLines(path: string): AsyncGenerator<TextLine> {
-  return linesOf(createReadStream(path), path);
-}
-
-/** The same for any stream. `path` names it in errors. If it `mayBeCut`, it may end inside a character. */
-export async function* linesOf(
-  chunks: AsyncIterable<Uint8Array>,
-  path: string,
-  mayBeCut = false,
-): AsyncGenerator<TextLine> {
-  let number = 1;
-  let pieces: Uint8Array[] = [];
-  let size = 0;
-  function finishLine(isCut = false): TextLine {
-    const text = size === 0 ? "" : decodeText(Buffer.concat(pieces), `Line ${number} of ${path}`, isCut);
-    pieces = [];
-    size = 0;
-    return { number: number++, text };
-  }
-  for await (const chunk of chunks) {
-    for (let start = 0; start < chunk.length;) {
-      const newline = chunk.indexOf(10, start);
-      const end = newline < 0 ? chunk.length : newline;
-      if (end > start) pieces.push(chunk.subarray(start, end));
-      size += end - start;
-      start = end + 1;
-      if (size > MAX_LINE_BYTES) {
-        throw new AnnalError("input", `Line ${number} of ${path} is over ${formatCount(MAX_LINE_BYTES)} bytes long.`);
-      }
-      const line = newline < 0 ? undefined : finishLine();
-      if (line?.text.trim()) yield line;
-    }
-  }
-  const last = finishLine(mayBeCut);
-  if (last.text.trim()) yield last;
 }

@@ -1,6 +1,6 @@
 import { pathToFileURL } from "node:url";
 import { expect } from "chai";
-import { mentionsIn } from "../../core/util/mentions.ts";
+import { mentionsIn } from "../../core/api/find-mentions.ts";
 import { readClipboard } from "../../tui/composer/clipboard.ts";
 import { labelPasted, mentionsOfDropped, pastedIn } from "../../tui/composer/pasted-files.ts";
 import { clipboardWith } from "../support/media.ts";

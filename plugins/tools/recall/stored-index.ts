@@ -71,7 +71,7 @@ export const sessionKeyOf = ({ home, session }: Chat): string => `${home} ${sess
 export const endOf = (slots: Slot[]): number => slots.at(-1)?.to ?? 0;
 
 /** Identifies this history, since a repair or a pull may replace it with another. */
-export function historyIdOf({ messages }: Chat, slots: Slot[]): number {
+function historyIdOf({ messages }: Chat, slots: Slot[]): number {
   if (slots.length === 0) return 0;
   const { seq, date, text } = messages.get(endOf(slots) - 1);
   return crc32(`${seq} ${date} ${text}`);

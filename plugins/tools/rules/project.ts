@@ -6,7 +6,7 @@ import { applyChange, liveRules } from "./events.ts";
 /** The main chat's host may be suspended, as with Ctrl+Z, and no turn should wait long for it. */
 const WAIT_SECONDS = 5;
 
-export function requireMainChat(context: PluginContext): MainChat {
+function requireMainChat(context: PluginContext): MainChat {
   const main = context.mainChat();
   if (main) return main;
   throw new AnnalError(

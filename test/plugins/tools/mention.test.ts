@@ -1,7 +1,7 @@
 import { symlinkSync } from "node:fs";
 import { join } from "node:path";
 import { expect } from "chai";
-import { mentionsIn } from "../../../core/util/mentions.ts";
+import { mentionsIn } from "../../../core/api/find-mentions.ts";
 import type { Input, Plugin } from "../../../core/index.ts";
 import delegate from "../../../plugins/tools/delegate.ts";
 import type { ChatOptions } from "../../support/chat.ts";

@@ -1,22 +1,10 @@
 // Keeps a checksummed copy, `NAME.copy`, beside each small file that cannot be rebuilt.
-import { readFileSync } from "node:fs";
 import { rm } from "node:fs/promises";
-import { AnnalError, codeOf, messageOf } from "../util/errors.ts";
-import { writeJson, type WriteOptions } from "../util/files.ts";
+import { readIfIntact, writeJson, type WriteOptions } from "../util/files.ts";
 import { sha256 } from "../util/text.ts";
 
 const copyOf = (path: string): string => `${path}.copy`;
 const checksumOf = (value: unknown): string => sha256(JSON.stringify(value));
-
-/** Undefined if the file is missing or damaged. Any other failure may be temporary, so it throws. */
-export function readIfIntact(path: string): unknown {
-  try {
-    return JSON.parse(readFileSync(path, "utf8")) ?? undefined;
-  } catch (error) {
-    if (error instanceof SyntaxError || ["ENOENT", "EIO"].includes(codeOf(error) ?? "")) return undefined;
-    throw new AnnalError("storage", `${path} cannot be read (${messageOf(error)}).`);
-  }
-}
 
 /** The value that was last saved to the copy of `path`, unless that is missing or damaged. */
 export function readSpareCopy<Value>(path: string): Value | undefined {

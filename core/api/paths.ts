@@ -2,7 +2,7 @@
 import { resolve } from "node:path";
 import { fileURLToPath } from "node:url";
 import untildify from "untildify";
-import { quietly } from "./errors.ts";
+import { quietly } from "../util/errors.ts";
 
 /** Expands a leading `~`, `~YOURNAME`, `$HOME` or `${HOME}`, and a `file://` URL. Write `./~` for a file of that name. */
 export function expandPath(written: string): string {

@@ -1,5 +1,4 @@
 // The system prompt, the status block, and the notes that Annal gives the model.
-import type { Instructions } from "../session/events.ts";
 import type { Mode } from "../session/settings.ts";
 
 /** Holds no date and no state, so that every turn reads it from the cache. */
@@ -48,14 +47,6 @@ did not.
 destructive or outward-facing, such as deleting work or pushing, that they did not ask for.
 - If a call is refused, do not look for another way to the same effect. Say what you need.
 - Write briefly, in Markdown, in the user's language.`;
-
-export function systemPromptWith(system: string, { files, sections = [] }: Instructions): string {
-  const printed = files.map(
-    ({ path, text }) => `<instructions path=${JSON.stringify(path)}>\n${text}\n</instructions>`,
-  );
-  const lead = "# The project's instructions\nFollow them. A later file is nearer to the work, and wins a conflict.";
-  return [system, ...(files.length > 0 ? [lead, ...printed] : []), ...sections].join("\n\n");
-}
 
 const MODE_NOTES: Record<Mode, string> = {
   chat: "you can talk and use your memory, but have no access to files or commands",
