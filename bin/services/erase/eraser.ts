@@ -16,6 +16,7 @@ import {
   type SessionErased,
 } from "../../../core/index.ts";
 import { BRANCH_ORIGIN } from "../sync/rank.ts";
+import { listJobs } from "./due.ts";
 import { eraseInSession } from "./erase-session.ts";
 import { addJob, jobsOf, sessionsWithJobs } from "./jobs.ts";
 import { occurrencesIn } from "./occurrences.ts";
@@ -104,10 +105,15 @@ export class ProjectEraser implements Eraser {
 
   /** Finishes what a crash, a pull or a running turn has left, here and then elsewhere. Failures become warnings. */
   async finishAll(): Promise<void> {
-    await this.finish().then(
-      () => this.finishElsewhere(),
-      (error: unknown) => this.warn("this session", messageOf(error)),
-    );
+    const before = new Set(listJobs(this.host.home));
+    const finishEach = (): Promise<void> =>
+      this.finish().then(
+        () => this.finishElsewhere(),
+        (error: unknown) => this.warn("this session", messageOf(error)),
+      );
+    await finishEach();
+    // Another session's job may have handed on more, to this session too.
+    if (listJobs(this.host.home).some((name) => !before.has(name))) await finishEach();
   }
 
   async finishElsewhere(): Promise<void> {

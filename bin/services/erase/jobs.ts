@@ -28,9 +28,16 @@ export async function jobsOf(home: Home, id: string): Promise<{ job: Job; remove
   const paths = listJobs(home).flatMap((name) => (name.startsWith(id) ? join(jobsFolderOf(home), name) : []));
   return Promise.all(
     paths.map(async (path) => {
-      const sealed = await readFile(path).catch(undefinedIfMissing);
-      const job = quietly(() => openJson<Job>(sealerFor(home, id), sealed!)) ?? { texts: [], messages: [] };
-      return { job, remove: () => rm(path, { force: true }) };
+      async function read(): Promise<Job | undefined> {
+        const sealed = await readFile(path).catch(undefinedIfMissing);
+        return quietly(() => openJson<Job>(sealerFor(home, id), sealed!));
+      }
+      const job = await read();
+      async function remove(): Promise<void> {
+        // Another process may have been in the middle of writing it.
+        if (job || !(await read())) await rm(path, { force: true });
+      }
+      return { job: job ?? { texts: [], messages: [] }, remove };
     }),
   );
 }
