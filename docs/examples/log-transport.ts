@@ -3,13 +3,16 @@ import { createHash } from "node:crypto";
 import { appendFile, open } from "node:fs/promises";
 import type { Plugin } from "annal/plugin";
 
+const sha256 = (bytes: Uint8Array): string => createHash("sha256").update(bytes).digest("hex");
+
 const logTransport: Plugin = (annal) => {
   annal.transport({
     name: "log",
     schemes: ["log"],
-    address: (secret) => createHash("sha256").update(secret).digest("hex"),
+    address: (secret) => sha256(secret),
     open({ url, address }) {
       const path = decodeURIComponent(new URL(url).pathname);
+      const linesOfSession = new RegExp(`^${address} \\S+ \\S+ \\S+ ?(.*)$`, "gm");
       let lastPut = Promise.resolve();
       return {
         packBytes: 100_000,
@@ -30,6 +33,20 @@ const logTransport: Plugin = (annal) => {
           } finally {
             await file.close();
           }
+        },
+        async remove(packs) {
+          // Lines are blanked where they stand, since another machine may be appending.
+          const file = await open(path, "r+");
+          try {
+            for (const { 0: line, 1: base64 = "", index } of (await file.readFile("latin1")).matchAll(linesOfSession)) {
+              const digest = sha256(Buffer.from(base64, "base64"));
+              if (packs.some((pack) => pack.digest === digest)) await file.write(" ".repeat(line.length), index);
+            }
+            await file.sync();
+          } finally {
+            await file.close();
+          }
+          return true;
         },
         close() {},
       };

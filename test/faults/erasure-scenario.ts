@@ -27,8 +27,8 @@ export interface Device {
 }
 
 const WORDS = ["parser", "river", "lantern", "budget", "walnut", "schema", "harbour", "violin", "ticket", "meadow"];
-/** About as many steps as each command takes. */
-const STEPS = { erase: 130, push: 90, pull: 90 };
+/** About as many steps as each command takes, when it has little to do and when it has much. */
+const STEPS = { erase: [50, 90], push: [8, 50], pull: [8, 50] };
 
 /** What a home holds, read without a host, so that no erasure is finished on the way. */
 async function peek({ home: path }: Device, id: string) {
@@ -105,7 +105,8 @@ export async function eraseAtRandom(seed: number, [a, b, late]: Device[], steps:
   const erased = new Set<string>();
   const token = (kind: string) => `${kind}-${chance.bytes(6).toString("hex")}`;
   const words = (count: number) => Array.from({ length: count }, () => chance.pick(WORDS)).join(" ");
-  const killAt = (command: keyof typeof STEPS) => (chance.below(2) ? chance.below(STEPS[command]) : undefined);
+  const killAt = (command: keyof typeof STEPS) =>
+    chance.below(2) ? chance.below(chance.pick(STEPS[command])) : undefined;
   const note = (device: Device, ...what: unknown[]) => log.push([device === a ? "A" : "B", ...what].join(" "));
 
   const { link, session } = await a!.create(visibility, await remotes.start());

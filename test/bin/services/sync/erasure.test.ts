@@ -1,8 +1,9 @@
-import { cpSync, existsSync, mkdirSync, writeFileSync } from "node:fs";
+import { cpSync, existsSync, mkdirSync, readFileSync, writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { expect } from "chai";
 import { syncFolderOf } from "../../../../bin/services/sync/remotes.ts";
 import { type Plugin, unpack } from "../../../../core/index.ts";
+import logTransport from "../../../../docs/examples/log-transport.ts";
 import { filesBelow, scratch, until } from "../../../support/scratch.ts";
 import { textOf } from "../../../support/scripted.ts";
 import { slowIt } from "../../../support/size.ts";
@@ -66,40 +67,46 @@ describe("an erasure in a session that syncs", () => {
     expect(traces()).to.eql([]);
   });
 
-  it("says when a remote is down, keeps its packs or cannot remove them, and a later push tries again", async () => {
-    const { remote, a, b, traces } = await shared();
-    const [keeping, lacking] = [new FakeRemote(), new FakeRemote()];
-    [keeping.faults.remove, lacking.faults.remove] = ["keeps", "lacks"];
-    for (const each of [keeping, lacking]) await a.push(each);
-    remote.faults.down = true;
-    expect(outcomesOf(await erase(a))).to.eql(["unreachable", "kept", "cannot-remove"]);
+  slowIt(
+    "says when a remote is down, keeps its packs or cannot remove them, and a later push tries again",
+    async () => {
+      const { remote, a, b, traces } = await shared();
+      const [keeping, lacking] = [new FakeRemote(), new FakeRemote()];
+      [keeping.faults.remove, lacking.faults.remove] = ["keeps", "lacks"];
+      for (const each of [keeping, lacking]) await a.push(each);
+      remote.faults.down = true;
+      expect(outcomesOf(await erase(a))).to.eql(["unreachable", "kept", "cannot-remove"]);
 
-    remote.faults.down = false;
-    const puts = keeping.puts.length;
-    await a.push();
-    await b.pull();
-    expect([traces(), keeping.puts.length]).to.eql([[], puts]);
-    expect(a.notices().at(-1)).to.contain(`${keeping.url} still has packs from before an erasure`);
-    keeping.faults.remove = undefined;
-    await a.push();
-    const { keys } = a.host.session.journal;
-    expect(JSON.stringify(keeping.packs.map(({ bytes }) => [...unpack(bytes, keys)]))).not.to.contain(SECRET);
-  });
+      remote.faults.down = false;
+      const puts = keeping.puts.length;
+      await a.push();
+      await b.pull();
+      expect([traces(), keeping.puts.length]).to.eql([[], puts]);
+      expect(a.notices().at(-1)).to.contain(`${keeping.url} still has packs from before an erasure`);
+      keeping.faults.remove = undefined;
+      await a.push();
+      const { keys } = a.host.session.journal;
+      expect(JSON.stringify(keeping.packs.map(({ bytes }) => [...unpack(bytes, keys)]))).not.to.contain(SECRET);
+    },
+  );
 
-  it("removes no pack before its replacement has been read back, and never pushes a text that is being erased", async () => {
-    const { remote, first, a, offline } = await shared();
-    await offline(() => a.say("Never pushed: walnut-5512.").then(() => a.client.close()));
-    const again = await first.open();
-    const before = [...remote.packs];
-    remote.faults.put = ({ first: seq }) => (seq < before.at(-1)!.first + before.at(-1)!.count ? "drop" : undefined);
-    const [{ remotes }]: any[] = await again.client.erase({ texts: [SECRET, "walnut-5512"] });
-    expect(remotes[0]).to.include({ outcome: "unreachable" });
-    expect(remote.packs).to.include.members(before);
-    const { keys } = again.host.session.journal;
-    expect(JSON.stringify(remote.puts.map(({ bytes }) => [...unpack(bytes, keys)]))).not.to.contain("walnut-5512");
-  });
+  slowIt(
+    "removes no pack before its replacement has been read back, and never pushes a text that is being erased",
+    async () => {
+      const { remote, first, a, offline } = await shared();
+      await offline(() => a.say("Never pushed: walnut-5512.").then(() => a.client.close()));
+      const again = await first.open();
+      const before = [...remote.packs];
+      remote.faults.put = ({ first: seq }) => (seq < before.at(-1)!.first + before.at(-1)!.count ? "drop" : undefined);
+      const [{ remotes }]: any[] = await again.client.erase({ texts: [SECRET, "walnut-5512"] });
+      expect(remotes[0]).to.include({ outcome: "unreachable" });
+      expect(remote.packs).to.include.members(before);
+      const { keys } = again.host.session.journal;
+      expect(JSON.stringify(remote.puts.map(({ bytes }) => [...unpack(bytes, keys)]))).not.to.contain("walnut-5512");
+    },
+  );
 
-  it("reaches a reader who follows, and a machine whose closing push receives it", async () => {
+  slowIt("reaches a reader who follows, and a machine whose closing push receives it", async () => {
     const reading = await shared("shared");
     await reading.b.client.start({ summaries: "eager" });
     await erase(reading.a);
@@ -114,7 +121,7 @@ describe("an erasure in a session that syncs", () => {
     expect(traces()).to.eql([]);
   });
 
-  it("takes the text out of a message that waits for the pull, before its turn", async () => {
+  slowIt("takes the text out of a message that waits for the pull, before its turn", async () => {
     const { remote, second, a, b, traces } = await shared();
     await b.client.close();
     await erase(a);
@@ -215,27 +222,46 @@ describe("an erasure in a session that syncs", () => {
     expect(await (await second.open({ id: child })).texts()).to.contain("I found [erased].");
   });
 
-  it("clears a folder of conflict copies and temporary files, and lets a chat whose first event is erased be joined", async () => {
-    const [drive, machine] = [scratch(), new Machine()];
-    const session = await machine.home.create(machine.cwd, { visibility: "private", title: SECRET });
-    await session.close();
-    const a = await machine.open({ id: session.id });
-    await a.push({ url: drive });
-    const [pack] = filesBelow(drive) as [string];
-    const copies = [
-      pack.replace(".pack", " (conflicted copy).pack"),
-      join(dirname(pack), `.annal-${crypto.randomUUID()}.tmp`),
-    ];
-    for (const copy of copies) cpSync(pack, copy);
-    cpSync(dirname(pack), `${dirname(pack)} (conflicted copy)`, { recursive: true });
-    writeFileSync(join(dirname(pack), "notes.txt"), "Not Annal's.");
-    const strays = join(syncFolderOf(machine.home, session.id), "strays");
-    mkdirSync(strays);
-    cpSync(pack, join(strays, "left"));
-
+  slowIt("is removed by the example transport", async () => {
+    const [path, machine] = [join(scratch(), "annal.log"), new Machine()];
+    machine.plugins = { logTransport };
+    const a = await machine.open({ visibility: "public" });
+    await a.add(SECRET);
+    await a.push({ url: `log://${path}` });
+    const held = () =>
+      readFileSync(path, "utf8")
+        .split(/\s/)
+        .map((word) => Buffer.from(word, "base64"))
+        .join();
+    expect(held()).to.contain(SECRET);
     expect(outcomesOf(await erase(a))).to.eql(["clean"]);
-    expect(tracesOf(SECRET, machine.home.path, drive)).to.eql([]);
-    expect(existsSync(join(dirname(pack), "notes.txt"))).to.equal(true);
-    expect(await (await new Machine().pull(await a.link())).tip()).to.eql(await a.tip());
+    expect(held()).to.contain("[erased]").and.not.contain(SECRET);
   });
+
+  slowIt(
+    "clears a folder of conflict copies and temporary files, and lets a chat whose first event is erased be joined",
+    async () => {
+      const [drive, machine] = [scratch(), new Machine()];
+      const session = await machine.home.create(machine.cwd, { visibility: "private", title: SECRET });
+      await session.close();
+      const a = await machine.open({ id: session.id });
+      await a.push({ url: drive });
+      const [pack] = filesBelow(drive) as [string];
+      const copies = [
+        pack.replace(".pack", " (conflicted copy).pack"),
+        join(dirname(pack), `.annal-${crypto.randomUUID()}.tmp`),
+      ];
+      for (const copy of copies) cpSync(pack, copy);
+      cpSync(dirname(pack), `${dirname(pack)} (conflicted copy)`, { recursive: true });
+      writeFileSync(join(dirname(pack), "notes.txt"), "Not Annal's.");
+      const strays = join(syncFolderOf(machine.home, session.id), "strays");
+      mkdirSync(strays);
+      cpSync(pack, join(strays, "left"));
+
+      expect(outcomesOf(await erase(a))).to.eql(["clean"]);
+      expect(tracesOf(SECRET, machine.home.path, drive)).to.eql([]);
+      expect(existsSync(join(dirname(pack), "notes.txt"))).to.equal(true);
+      expect(await (await new Machine().pull(await a.link())).tip()).to.eql(await a.tip());
+    },
+  );
 });

@@ -132,7 +132,7 @@ describe("a remote that", () => {
     const b = await new Machine().pull(await chat.link());
     await chat.add("new");
     await chat.push();
-    remote.packs.at(-1)!.bytes[0] = 2;
+    remote.packs.at(-1)!.bytes[0] = 3;
     expect((await failureOf(b.pull())).message).to.contain("upgrade Annal");
   });
 
