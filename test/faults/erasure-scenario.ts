@@ -129,8 +129,11 @@ export async function eraseAtRandom(seed: number, [a, b, late]: Device[], steps:
 
   async function erase(device: Device, isOffline: boolean) {
     const messages = (await peek(device, session)).messages.filter(({ kind }) => kind === "user");
+    // A text erased on one device, from a message that goes whole on the other, leaves no original to learn it from.
+    const isErasedElsewhere = (text: string, target: string) =>
+      [...erased].some((other) => said.has(other) !== said.has(target) && text.includes(other));
     const held = [...secrets, ...(isOffline || chance.below(2) ? said.keys() : [])].filter(
-      (each) => !erased.has(each) && messages.some(({ text }) => text.includes(each)),
+      (each) => !erased.has(each) && messages.some(({ text }) => text.includes(each) && !isErasedElsewhere(text, each)),
     );
     if (held.length === 0) return;
     const target = chance.pick(held);
