@@ -5,6 +5,7 @@ import {
   hashOf,
   isStandInFor,
   type JournalEvent,
+  keyedOrigin,
   type MessageBody,
   noteReplacement,
   type Replacement,
@@ -35,7 +36,7 @@ class Copies {
     const copies = new Copies(winner);
     for await (const event of winner.journal.scan(divergence, winner.journal.length)) {
       const { type, seq, erased } = event;
-      if (type === "message") copies.byOrigin.set(originOf(event), seq);
+      if (type === "message") copies.byOrigin.set(copies.keyOf(event), seq);
       if (type !== "session.renamed" && type !== "child.started" && !type.startsWith("plugin:")) continue;
       const seqs = copies.byType.get(type) ?? { all: [], erased: [] };
       seqs.all.push(seq);
@@ -45,10 +46,15 @@ class Copies {
     return copies;
   }
 
+  /** A stand-in has the keyed form of its message's origin. */
+  private keyOf(message: JournalEvent): string {
+    return keyedOrigin(this.winner.journal.keys, originOf(message));
+  }
+
   /** A message's copy, or another event's if one of the two is erased. */
   of(event: JournalEvent): JournalEvent | undefined {
     const { winner } = this;
-    const seq = event.type === "message" ? this.byOrigin.get(originOf(event)) : undefined;
+    const seq = event.type === "message" ? this.byOrigin.get(this.keyOf(event)) : undefined;
     if (seq !== undefined) return winner.event(seq);
     const others = this.byType.get(event.type)?.[event.erased ? "all" : "erased"] ?? [];
     return others
