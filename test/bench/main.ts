@@ -8,6 +8,7 @@ import { measureCommands } from "./commands.ts";
 import { measureErase } from "./erase.ts";
 import { measureExport } from "./export.ts";
 import { cpuTicks, report } from "./figures.ts";
+import { measureGuarded } from "./guarded.ts";
 import { measureImport } from "./import.ts";
 import { measureLaunch } from "./launch.ts";
 import { measureMasking } from "./masking.ts";
@@ -32,6 +33,7 @@ const BENCHMARKS: Record<string, () => Promise<void>> = {
   import: measureImport,
   masking: measureMasking,
   commands: measureCommands,
+  guarded: measureGuarded,
   view: measureView,
   cost: measureCost,
   "cost-scripted": measureScriptedCost,

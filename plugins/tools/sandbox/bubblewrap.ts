@@ -5,6 +5,7 @@ import { existsSync, readFileSync } from "node:fs";
 import { promisify } from "node:util";
 import { messageOf, oneLine, quietly } from "annal/plugin";
 import { findProgram } from "../../lib/programs.ts";
+import { BULK, bulkMounter, type BulkMounter, mountPoints } from "./bulk-mounts.ts";
 import { mountsFor, ROOT_MOUNTS } from "./mounts.ts";
 import { Network, OWN_NETWORK } from "./network.ts";
 import type { System } from "./system.ts";
@@ -68,6 +69,8 @@ async function tryOut(bwrap: string, nsenter: string): Promise<void> {
 /** The trial of each copy of bubblewrap. One that failed is tried again, as it may have been mended. */
 const trials = new Map<string, Promise<void>>();
 
+const mounterFor = (folders: string[]): Promise<BulkMounter | undefined> => bulkMounter(folders, [...ISOLATION, ...ROOT_MOUNTS]);
+
 export const bubblewrap: System = {
   async problem(folders) {
     const bwrap = findProgram("bwrap", folders);
@@ -84,6 +87,8 @@ export const bubblewrap: System = {
       return `bubblewrap fails (${said}); ${toAllowNamespaces()}.`;
     }
   },
+
+  guardsInBulk: async (folders) => (await mounterFor(folders)) !== undefined,
 
   async open(folder, folders, onProxyClient) {
     const [bwrap, nsenter] = ["bwrap", "nsenter"].map((name) => findProgram(name, folders)) as [string, string];
@@ -111,7 +116,11 @@ export const bubblewrap: System = {
       async wrap({ command, args, cwd, env }, layout, ports, ended) {
         await Promise.all(ports.map((port) => network.passOut(port, ended)));
         const enter = [nsenter, ...entering(network.pid)];
-        const confine = [bwrap, ...ISOLATION, ...mountsFor(layout, folder.temporary, env), "--chdir", cwd, "--"];
+        const count = layout.readOnly.length + layout.replaced.size + layout.pinned.length;
+        const mounter = count >= BULK.fromMounts ? await mounterFor(folders) : undefined;
+        const { mounts, bulk } = mountsFor(layout, folder.temporary, env, mounter && mountPoints());
+        const start = mounter?.start(bulk, folder, ended) ?? [bwrap];
+        const confine = [...start, ...ISOLATION, ...mounts, "--chdir", cwd, "--"];
         const [first, ...rest] = [...outer, ...enter, ...confine, ...inner, command, ...args];
         return { command: first!, args: rest, cwd, env };
       },

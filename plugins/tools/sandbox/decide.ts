@@ -18,8 +18,9 @@ import { mayHoldSecrets } from "../../lib/secret-names.ts";
 import { plainGitIn } from "./plain-git.ts";
 import { predict } from "./predict.ts";
 import { isInAny, isTooWide, type Project, realPathOf } from "./project.ts";
-import { MAX_FOLDERS, MAX_GUARDED } from "./scan.ts";
+import { MAX_FOLDERS, MAX_GUARDED, MAX_GUARDED_SINGLY } from "./scan.ts";
 import { keyStores } from "./secrets.ts";
+import { system } from "./this-system.ts";
 
 const RAN_BEFORE = "The sandbox stopped it before, so it may have run in part.";
 const HOOKS = "Git's hooks may run the project's code.";
@@ -86,8 +87,10 @@ export async function decide(
   }
 
   const own = await project.ownFolders(context);
-  if (project.isTooLarge(own)) {
-    const limits = `${formatCount(MAX_FOLDERS)} folders, or over ${formatCount(MAX_GUARDED)} secret or protected files`;
+  const hasMany = project.isTooLarge(own, MAX_GUARDED_SINGLY);
+  const most = hasMany && (await system.guardsInBulk?.(folders)) ? MAX_GUARDED : MAX_GUARDED_SINGLY;
+  if (hasMany && project.isTooLarge(own, most)) {
+    const limits = `${formatCount(MAX_FOLDERS)} folders, or over ${formatCount(most)} secret or protected files`;
     return outside(`The project has over ${limits}, too many for the sandbox to guard.`);
   }
   const granted = readGrants(context.grants);

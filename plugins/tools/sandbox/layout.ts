@@ -4,7 +4,7 @@ import { dirname, join } from "node:path";
 import { isEnvFile, isInside, isKeyFile, type SandboxProcessContext } from "annal/plugin";
 import { BESIDE_HEAD, isHead, runnablePaths } from "../../lib/protected.ts";
 import type { Repository } from "./git.ts";
-import { isInAny, type Project, realPathOf } from "./project.ts";
+import { isInAny, type Project, realPathOf, withFoldersAbove } from "./project.ts";
 import { homeSettings, keyStores, type MaskedCopies } from "./secrets.ts";
 
 /** Every path exists, and has its links resolved. Where paths nest, the deeper one counts. */
@@ -43,8 +43,9 @@ const GIT_SETUP = `hooks config config.worktree commondir gitdir modules worktre
 const existing = (paths: string[]): string[] => [...new Set(paths.flatMap((path) => realPathOf(path) ?? []))];
 
 function foldersAbove(path: string, roots: string[]): string[] {
-  const folder = dirname(path);
-  return roots.includes(folder) || !isInAny(roots, folder) ? [] : [folder, ...foldersAbove(folder, roots)];
+  const above = withFoldersAbove(dirname(path));
+  const root = above.findIndex((folder) => roots.includes(folder));
+  return root === -1 ? [] : above.slice(0, root);
 }
 
 export async function layOut(context: SandboxProcessContext, project: Project, copies: MaskedCopies): Promise<Guarded> {
@@ -117,11 +118,11 @@ export async function layOut(context: SandboxProcessContext, project: Project, c
   const excludes = gitSettings["core.excludesFile"];
   const readable = existing([...folders, ...repositories.map(({ common }) => common), ...(excludes ? [excludes] : [])]);
   // Most paths below a read-only one need no mount of their own. A worktree's own folder lies below `worktrees`.
+  const readOnlyPaths = new Set(readOnly);
   const isCovered = (path: string): boolean =>
-    readOnly.some(
+    withFoldersAbove(dirname(path)).some(
       (each) =>
-        each !== path &&
-        isInside(each, path) &&
+        readOnlyPaths.has(each) &&
         !gitFolders.some((folder) => isInside(each, folder) && isInside(folder, path)),
     );
   const watched = [...new Set(guarded)].filter(

@@ -1,10 +1,11 @@
 // Turns a layout into bubblewrap's arguments.
 import { readFileSync } from "node:fs";
 import { homedir } from "node:os";
-import { delimiter, isAbsolute } from "node:path";
+import { delimiter, isAbsolute, resolve } from "node:path";
 import { isInside, quietly, statOf } from "annal/plugin";
+import type { Bulk } from "./bulk-mounts.ts";
 import type { Layout } from "./layout.ts";
-import { isInAny, realPathOf } from "./project.ts";
+import { isInAny, realPathOf, withFoldersAbove } from "./project.ts";
 
 /** Other programs keep their sockets in these, so a command gets folders of its own in their place. */
 const TEMPORARY = ["/tmp", "/var/tmp"];
@@ -29,7 +30,12 @@ function boundSockets(): string[] {
   return paths.filter((path) => statOf(path)?.isSocket());
 }
 
-export function mountsFor(layout: Layout, temporary: string, env: NodeJS.ProcessEnv): string[] {
+const byDepth = (one: { path: string }, other: { path: string }): number => one.path.length - other.path.length;
+
+/** Given the machine's `mountPoints`, it leaves all that it can to `bulk`, which must be mounted first. */
+export function mountsFor(layout: Layout, temporary: string, env: NodeJS.ProcessEnv, mountPoints?: Set<string>): { mounts: string[]; bulk: Bulk } {
+  const isBulk = (path: string): boolean => mountPoints?.has(path) === false;
+  const pinned = layout.pinned.filter((path) => !isBulk(path));
   const bind = (flag: string, path: string): Mount => ({ path, args: [flag, path, path], isReal: true });
   const empty = (path: string): Mount => ({ path, args: ["--tmpfs", path] });
   const cover = (path: string, by: string): Mount => ({ path, args: ["--ro-bind", by, path] });
@@ -37,7 +43,7 @@ export function mountsFor(layout: Layout, temporary: string, env: NodeJS.Process
   // no boundary at which moving a file would fail.
   const bindWritable = (path: string): Mount => {
     const { args } = bind("--bind", path);
-    const pins = layout.pinned.filter((each) => isInside(path, each)).flatMap((each) => ["--bind", each, each]);
+    const pins = pinned.filter((each) => isInside(path, each)).flatMap((each) => ["--bind", each, each]);
     return { path, args: pins.length > 0 ? [...args, ...pins, ...args] : args, isReal: true };
   };
 
@@ -67,9 +73,10 @@ export function mountsFor(layout: Layout, temporary: string, env: NodeJS.Process
     ...layout.writable.map(bindWritable),
   ];
   /** A later mount of the same depth goes on top. */
-  const inOrder = (): Mount[] => mounts.toSorted((one, other) => one.path.length - other.path.length);
+  const inOrder = (): Mount[] => mounts.toSorted(byDepth);
   const isShown = (path: string): boolean => {
-    const top = inOrder().findLast((mount) => isInside(mount.path, path));
+    const above = withFoldersAbove(path);
+    const top = inOrder().findLast((mount) => above.includes(resolve(mount.path)));
     return top === undefined || top.isReal === true;
   };
 
@@ -80,15 +87,22 @@ export function mountsFor(layout: Layout, temporary: string, env: NodeJS.Process
     mounts.push(isFolder ? empty(path) : cover(path, "/dev/null"));
     if (isFolder) emptied.push(path);
   }
+  const sockets = [...new Set(boundSockets())].filter((path) => !isInside("/dev", path));
   const covers = [
-    ...layout.readOnly.map((path) => bind("--ro-bind", path)),
-    ...[...layout.replaced].map(([path, copy]) => cover(path, copy)),
-    ...[...new Set(boundSockets())].filter((path) => !isInside("/dev", path)).map((path) => cover(path, "/dev/null")),
-  ];
-  mounts.push(...covers.filter(({ path }) => isShown(path)));
-  return [
-    ...ROOT_MOUNTS,
-    ...inOrder().flatMap(({ args }) => args),
-    ...emptied.flatMap((path) => ["--remount-ro", path]),
-  ];
+    ...layout.readOnly.map((path) => ({ path, source: path })),
+    ...[...layout.replaced].map(([path, source]) => ({ path, source })),
+    ...sockets.map((path) => ({ path, source: "/dev/null" })),
+  ].filter(({ path }) => isShown(path));
+  // Bubblewrap binds a folder with the mounts that are in it. So a cover can come first if nothing else goes in or on it.
+  const holders = new Set(mounts.flatMap(({ path }) => withFoldersAbove(resolve(path))));
+  const comesFirst = ({ path }: { path: string }): boolean => isBulk(path) && !holders.has(path);
+  mounts.push(...covers.filter((each) => !comesFirst(each)).map(({ path, source }) => cover(path, source)));
+  return {
+    mounts: [
+      ...ROOT_MOUNTS,
+      ...inOrder().flatMap(({ args }) => args),
+      ...emptied.flatMap((path) => ["--remount-ro", path]),
+    ],
+    bulk: { covers: covers.filter(comesFirst).toSorted(byDepth), pinned: layout.pinned.filter(isBulk).toSorted() },
+  };
 }

@@ -17,6 +17,9 @@ const period = (): number => Math.floor(performance.now() / LINKS_MS);
 /** Most paths that are asked about are missing, and an exception for each would be slow. */
 export const realPathOf = (path: string): string | undefined =>
   existsSync(path) ? quietly(() => realpathSync.native(path)) : undefined;
+/** A normal, absolute path and each folder above it, the deepest first. */
+export const withFoldersAbove = (path: string): string[] =>
+  path === dirname(path) ? [path] : [path, ...withFoldersAbove(dirname(path))];
 export const isInAny = (folders: string[], path: string): boolean => folders.some((folder) => isInside(folder, path));
 
 /** A folder that holds the user's home or the system's temporary folder has too much in it to guard. */
@@ -29,7 +32,7 @@ export class Project {
   private readonly repositories = new Map<string, Repository | undefined>();
   private dots: { key: string; files: Promise<DotFiles> } | undefined;
   private named: { key: string; paths: Promise<string[]> } | undefined;
-  private readonly wasPartial = new Map<string, boolean>();
+  private readonly counts = new Map<string, number>();
 
   dotFiles({ cwd }: SandboxContext): Promise<DotFiles> {
     const key = [homedir(), cwd, period()].join();
@@ -79,12 +82,14 @@ export class Project {
 
   scan(roots: string[]): Found {
     const found = this.scanner.scan(roots);
-    this.wasPartial.set(roots.join(), found.isPartial);
+    this.counts.set(roots.join(), found.isPartial ? Infinity : found.secrets.length + found.guarded.length);
     return found;
   }
 
-  /** Whether the folders were too many for their last scan. */
-  isTooLarge(roots: string[]): boolean {
-    return this.wasPartial.get(roots.join()) === false ? false : this.scan(roots).isPartial;
+  /** Whether the last scan was partial, or found over `most` files to guard. */
+  isTooLarge(roots: string[], most: number): boolean {
+    const isOver = (): boolean => (this.counts.get(roots.join()) ?? Infinity) > most;
+    if (isOver()) this.scan(roots);
+    return isOver();
   }
 }

@@ -9,8 +9,10 @@ import { mayHoldSecrets } from "../../lib/secret-names.ts";
 export const NOT_SEARCHED = /^(node_modules|\.hg|\.jj|\.yarn|\.cache|\.?venv|site-packages|__pycache__)$/;
 const MAY_BE_PROTECTED = /^[^\w-]|^(annal\.)?config\.|^(skills|commands)$/i;
 export const MAX_FOLDERS = 50_000;
-/** Each gets a mount, and the time that bubblewrap takes to start grows with the square of their number. */
-export const MAX_GUARDED = 1000;
+/** Each gets a mount, and so does each folder above it. */
+export const MAX_GUARDED = 5000;
+/** The limit where mounts cannot be made in bulk. */
+export const MAX_GUARDED_SINGLY = 1000;
 /** Some file systems keep times this coarsely, so a second change within it may leave the time as it was. */
 const CLOCK_STEP_MS = 2000;
 

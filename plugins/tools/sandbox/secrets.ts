@@ -1,5 +1,5 @@
 // Keeps secrets from a command, since `base64 .env` would pass any mask on its output.
-import { randomBytes } from "node:crypto";
+import { createHash, randomBytes } from "node:crypto";
 import { readFileSync, writeFileSync } from "node:fs";
 import { homedir } from "node:os";
 import { join } from "node:path";
@@ -92,6 +92,11 @@ export class MaskedCopies {
   }
 }
 
+/** Whether git's id is that of these bytes. Asking git would start a process for each tracked file. */
+function isBlob(id: string, bytes: Buffer): boolean {
+  return createHash(id.length === 40 ? "sha1" : "sha256").update(`blob ${bytes.length}\0`).update(bytes).digest("hex") === id;
+}
+
 async function maskedContent(
   name: string,
   path: string,
@@ -101,8 +106,8 @@ async function maskedContent(
   const stats = statOf(path);
   const bytes = stats?.isFile() && stats.size <= MAX_FILE_BYTES ? quietly(() => readFileSync(path)) : undefined;
   if (!bytes) return undefined;
+  if (tracked && isBlob(tracked.blob, bytes)) return undefined;
   const inGit = await tracked?.repository.blob(tracked.blob);
-  if (inGit?.equals(bytes)) return undefined;
   if (isKeyFile(name)) return inGit && tracked?.mayBeStaged ? inGit : Buffer.from(`${HIDDEN}\n`);
   const encoding = encodingOf(bytes);
   const text = bytes.toString(encoding);

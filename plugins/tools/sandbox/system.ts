@@ -19,9 +19,11 @@ export interface Enclosure {
   close(): void;
 }
 
-/** In both methods, `folders` are those that commands can write, where no program may be looked for. */
+/** In each method, `folders` are those that commands can write, where no program may be looked for. */
 export interface System {
   /** Why no sandbox can start, and how to mend that. */
   problem(folders: string[]): Promise<string | undefined>;
+  /** Whether it can guard thousands of files at a cost that a command can bear. */
+  guardsInBulk?(folders: string[]): Promise<boolean>;
   open(folder: SessionFolder, folders: string[], onProxyClient: (socket: Socket) => void): Promise<Enclosure>;
 }

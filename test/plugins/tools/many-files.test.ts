@@ -21,7 +21,7 @@ describe("very many files", () => {
     expect(parts.filter((part) => part.kind === "remark" && part.file !== long)).to.eql([]);
   });
 
-  it("are too many for the sandbox once over a thousand of them hold secrets", () => {
+  slowIt("are too many for the sandbox once over five thousand of them hold secrets", () => {
     const root = scratch(Object.fromEntries(Array.from({ length: MAX_GUARDED }, (_, at) => [`.env.${at}`, ""])));
     expect(new Scanner().scan([root]).isPartial).to.equal(false);
     writeFiles(root, { ".env": "" });

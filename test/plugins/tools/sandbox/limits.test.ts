@@ -7,6 +7,7 @@ import { join } from "node:path";
 import { expect } from "chai";
 import delegate from "../../../../plugins/tools/delegate.ts";
 import guard from "../../../../plugins/tools/files/guard.ts";
+import { BULK } from "../../../../plugins/tools/sandbox/bulk-mounts.ts";
 import { treeOf } from "../../../support/project.ts";
 import { commitAll, describeSandboxed, git, openSandboxed, serve } from "../../../support/sandbox.ts";
 import { afterTest, scratch, until, writeFiles } from "../../../support/scratch.ts";
@@ -23,6 +24,25 @@ const get = (options: string) =>
   `node -e 'http.get(${options}, (r) => r.pipe(process.stdout)).on("error", (e) => { console.log(e.code); process.exit(1) })'`;
 
 describeSandboxed("the sandbox's files", () => {
+  slowIt("are guarded as well when they are over a thousand, and mounted in bulk", async () => {
+    const odd = "odd \t\n#,\\040 é/.env";
+    const names = [odd, ...Array.from({ length: 1001 }, (_, at) => `apps/${at % BULK.fromMounts}/.env.${at}`)];
+    const cwd = commitAll(scratch({ "apps/0/a.js": "" }));
+    writeFiles(cwd, { ...Object.fromEntries(names.map((name) => [name, ENV])), "apps/1/.env": "PORT=1\n" });
+    const chat = await openSandboxed(cwd);
+    const hidden = ENV.replace(SECRET, "hidden-by-sandbox");
+    expect(decoded((await chat.run("cat odd*/.env apps/0/.env.1000 | base64 -w0")).text)).to.equal(hidden + hidden);
+    const { text } = await chat.run("id -u; grep CapEff /proc/self/status; grep -c ' - tmpfs annal ' /proc/self/mountinfo");
+    expect(text).to.match(new RegExp(`^${process.getuid!()}\\nCapEff:\\s0+\\n1\\b`));
+
+    const before = treeOf(cwd);
+    await chat.run("umount apps/1/.env; echo x > apps/1/.env; echo x > .git/config; mv apps/2 b; mv apps c; rm -rf ./*");
+    const after = treeOf(cwd);
+    expect(Object.keys(before).filter((name) => after[name] !== before[name])).to.eql(["apps/0/a.js"]);
+    await chat.ok("shell", { command: `touch a && node -e 'fs.renameSync("a", "apps/0/a")'` });
+    expect(chat.asked).to.deep.equal([]);
+  });
+
   it("keeps git's history, hooks that a project names, nested repositories and env files from loss", async () => {
     const cwd = commitAll(
       scratch({ ".husky/pre-commit": "true\n", "hook.sh": "true\n", ".agents/skills/a/SKILL.md": "a" }),
