@@ -12,11 +12,11 @@ import {
 } from "annal/plugin";
 import type { GitSettings } from "../../lib/git-settings.ts";
 import { resolveLinks } from "../../lib/links.ts";
+import { predict } from "../../lib/predict.ts";
 import { protectedByName, runnablePaths } from "../../lib/protected.ts";
 import { COMMIT_GRANT, coversHost, hostGrant, normalHost, readGrants, writeGrant } from "../../lib/sandbox-grants.ts";
 import { mayHoldSecrets } from "../../lib/secret-names.ts";
 import { plainGitIn } from "./plain-git.ts";
-import { predict } from "./predict.ts";
 import { isInAny, isTooWide, type Project, realPathOf } from "./project.ts";
 import { MAX_FOLDERS, MAX_GUARDED, MAX_GUARDED_SINGLY } from "./scan.ts";
 import { keyStores } from "./secrets.ts";

@@ -179,6 +179,57 @@ describe("/undo of commands", () => {
     expect(chat.tree().b).to.equal("-mine\n");
   });
 
+  describe("a save during a short command", () => {
+    const unsureIn = async (chat: Chat) => (await bodies(chat, "plugin:files:command")).flatMap(({ unsure }) => unsure);
+    const FILES = { one: "1\n", two: "2\n", three: "3\n", format: "sed -i s/^/-/ one two three" };
+    /** Runs `rest` once the user has done `save`. */
+    async function during(chat: Chat, save: () => unknown, rest: string) {
+      const pipe = join(scratch(), "pipe");
+      execFileSync("mkfifo", [pipe]);
+      const turn = chat.turn(sh(`cat ${pipe}; ${rest}`));
+      const waiting = await fs.promises.open(pipe, "w");
+      await save();
+      await waiting.close();
+      await turn;
+    }
+
+    it("is asked about if the command could not have written that file", async () => {
+      const chat = await open(FILES);
+      await during(chat, () => writeFiles(chat.cwd, { two: "mine\n" }), "sed -i.bak s/1/x/ one");
+      expect(await unsureIn(chat)).to.eql(["two"]);
+      expect((await rejection(chat.run("undo"))).message).to.include("two may be yours");
+    });
+
+    it("is asked about if an editor's own file shows it", async function () {
+      if (process.platform !== "linux") this.skip();
+      const chat = await open(FILES);
+      const save = () => {
+        writeFiles(chat.cwd, { ".one.swp": "", one: "mine\n", two___jb_tmp___: "mine\n" });
+        fs.renameSync(join(chat.cwd, "two___jb_tmp___"), join(chat.cwd, "two"));
+      };
+      await during(chat, save, "sh format");
+      expect(await unsureIn(chat)).to.have.members(["one", "two"]);
+    });
+
+    slowIt("is asked about if the command rewrote the file after a pause", async function () {
+      if (process.platform !== "linux") this.skip();
+      const chat = await open(FILES);
+      const save = () => sleep(20).then(() => (writeFiles(chat.cwd, { two: "mine\n" }), sleep(600)));
+      await during(chat, save, "sh format");
+      expect(await unsureIn(chat)).to.eql(["two"]);
+    });
+
+    it("is suspected in a file that the user has just saved, unless the command names it", async () => {
+      const chat = await open(FILES);
+      await chat.turn(sh("sh format"), edit("1", "agent's", "one"));
+      writeFiles(chat.cwd, { two: "mine\n" });
+      await chat.turn(sh("sed -i s/mine/ours/ two"));
+      expect(await unsureIn(chat)).to.eql([]);
+      await during(chat, () => writeFiles(chat.cwd, { two: "mine again\n" }), "sh format");
+      expect(await unsureIn(chat)).to.eql(["two"]);
+    });
+  });
+
   it("does not take a save just before or after a short command for the command's", () => {
     const found = { changes: [], uncovered: [], isAnythingLost: false };
     const isSure = surenessOf(found, { input: "", startedAt: 5100, endedAt: 5300, isContested: () => false });

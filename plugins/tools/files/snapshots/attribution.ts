@@ -1,13 +1,14 @@
-// Decides which changes can be taken for a command's own. Nothing tells who wrote a file, so this goes by time.
+// Decides which changes can be taken for a command's own. Nothing tells who wrote a file, so this goes by time,
+// by what the command names, and by signs of another writer.
 import { basename } from "node:path";
+import { predict } from "../../../lib/predict.ts";
 import { touchesFile } from "../content.ts";
+import { GAP_MS, type OtherWriters } from "./other-writers.ts";
 import type { Found, TimedChange } from "./scan.ts";
 import { clockStepOf } from "./walk.ts";
 
 /** A person is unlikely to save a file within so short a time. */
 const SHORT_MS = 1000;
-/** A program writes files with smaller gaps than this, and ends within it of its last one. */
-const GAP_MS = 400;
 const SMALLEST_BURST = 3;
 /** Only a file's last change shows. After this long, that may lie on top of a person's. */
 export const LATE = { ms: 5000 };
@@ -15,6 +16,9 @@ export const LATE = { ms: 5000 };
 export interface Circumstances {
   /** The call's input, as written. */
   input: string;
+  /** The line for bash, if the call has one. */
+  line?: string;
+  others?: OtherWriters;
   startedAt: number;
   /** Missing if the command is still running. */
   endedAt?: number;
@@ -24,7 +28,7 @@ export interface Circumstances {
 
 /** Returns a test for the changes in `found`. */
 export function surenessOf(found: Found, circumstances: Circumstances): (change: TimedChange) => boolean {
-  const { input, startedAt, endedAt } = circumstances;
+  const { input, line, others, startedAt, endedAt } = circumstances;
   const isShort = (endedAt ?? Date.now()) - startedAt < SHORT_MS;
   const last = endedAt === undefined ? new Set<TimedChange>() : burstBefore(endedAt, found.changes);
   const isBurst = [...last].filter(touchesFile).length >= SMALLEST_BURST;
@@ -33,10 +37,24 @@ export function surenessOf(found: Found, circumstances: Circumstances): (change:
     (!isInNewFolder && at + clockStepOf(at) < startedAt) || at > (endedAt ?? Infinity) + clockStepOf(at);
   const mayHideAnother = (change: TimedChange): boolean =>
     touchesFile(change) && change.before !== undefined && change.at - startedAt > LATE.ms;
+  const isNamed = ({ path }: TimedChange): boolean => input.includes(basename(path));
+  const names =
+    line === undefined
+      ? undefined
+      : predict(line, [])
+          .writesOnly?.map((word) => basename(word))
+          .filter(Boolean);
+  // A name may get a suffix, as with `sed -i.bak`.
+  const isOutOfReach = ({ path }: TimedChange): boolean => names?.some((name) => path.includes(`/${name}`)) === false;
+  const showsAnother = (change: TimedChange): boolean =>
+    isOutOfReach(change) ||
+    others?.hasEditor(change.path, startedAt) === true ||
+    (change.before !== undefined && others?.wasWrittenTwice(change.path, startedAt) === true) ||
+    (!isNamed(change) && others?.isInUse(change.path, startedAt) === true);
   return (change) => {
-    if (isOutsideRun(change) || mayHideAnother(change)) return false;
+    if (isOutsideRun(change) || mayHideAnother(change) || (touchesFile(change) && showsAnother(change))) return false;
     if (circumstances.isContested(change.path) || (found.isAnythingLost && !change.before)) return false;
-    return isShort || (last.has(change) && (isBurst || !touchesFile(change) || input.includes(basename(change.path))));
+    return isShort || (last.has(change) && (isBurst || !touchesFile(change) || isNamed(change)));
   };
 }
 

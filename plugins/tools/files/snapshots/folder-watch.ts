@@ -1,12 +1,12 @@
 // Tells which paths have changed since the last full walk, so that a large tree is walked once for a command, not twice.
-// The walk after a command never relies on it.
+// The walk after a command never relies on it. In a tree of any size, its events also hint at who wrote a file.
 import { type FSWatcher, readFileSync, statfsSync, watch } from "node:fs";
 import { setImmediate as nextTurn } from "node:timers/promises";
 import { quietly } from "annal/plugin";
 import { decodeName, isMissing, raw } from "../disk.ts";
 import type { Difference } from "./nodes.ts";
 
-/** A smaller tree is walked in no time. */
+/** A smaller tree is walked in no time, so it is walked before a command too. */
 export const WATCHED = { fromEntries: 3000 };
 /** ext4, XFS, Btrfs, F2FS, ZFS, tmpfs and overlayfs. On a network disk, another machine's changes raise no event. */
 const LOCAL_DISKS = new Set([0xef53, 0x58465342, 0x9123683e, 0xf2f52010, 0x2fc12fc1, 0x01021994, 0x794c7630]);
@@ -28,6 +28,10 @@ export class FolderWatch {
   private eventsAtWalk = events;
   private safeEvents: number | undefined;
   private hasFailed = false;
+  /** The tree is large, and no watcher is newer than the last full walk. */
+  private isTrusted = false;
+
+  constructor(private readonly onEvent: (path: string) => void) {}
 
   /** Follows the folders that come and go in the snapshot. */
   note({ path, before, after }: Difference): void {
@@ -38,17 +42,31 @@ export class FolderWatch {
 
   /** Call it just before a full walk. */
   async restart(entries: number): Promise<void> {
-    if (this.hasFailed || (this.watchers.size === 0 && entries < WATCHED.fromEntries)) return;
+    if (this.hasFailed) return;
     this.safeEvents ??= limitOf("max_queued_events") / 2;
     await delivered();
     if (this.mayHaveOverflowed) for (const path of this.watchers.keys()) this.renew(path);
     if (this.unwatched.size > 0) this.watchRest();
     this.changed.clear();
     this.eventsAtWalk = events;
+    this.isTrusted = entries >= WATCHED.fromEntries;
+  }
+
+  /** Watches the folders that the last walk has found, so that the events of a command that starts now are heard. */
+  extend(): void {
+    if (this.hasFailed || this.unwatched.size === 0) return;
+    this.isTrusted = false;
+    this.watchRest();
   }
 
   get isComplete(): boolean {
-    return !this.hasFailed && this.watchers.size > 0 && this.unwatched.size === 0 && !this.mayHaveOverflowed;
+    return (
+      this.isTrusted &&
+      !this.hasFailed &&
+      this.watchers.size > 0 &&
+      this.unwatched.size === 0 &&
+      !this.mayHaveOverflowed
+    );
   }
 
   /** The paths that have changed since they were last taken. Undefined if only a full walk can tell. */
@@ -92,6 +110,7 @@ export class FolderWatch {
 
   private hear(path: string, type: string): void {
     events++;
+    this.onEvent(path);
     if (this.changed.size <= MOST_CHANGED_PATHS) this.changed.add(path);
     // A folder that is removed and made again may get its old inode number, but not its old watch.
     if (type === "rename" && this.watchers.has(path)) this.renew(path);

@@ -9,6 +9,7 @@ import { editedByOthers, recordEdits } from "../project-edits.ts";
 import { withChanges, withLateChanges } from "../stacks.ts";
 import { surenessOf } from "./attribution.ts";
 import { CommandDiff, type Source } from "./command-diff.ts";
+import type { OtherWriters } from "./other-writers.ts";
 import type { Found } from "./scan.ts";
 
 const MOST_LISTED_UNSURE = 100;
@@ -38,10 +39,13 @@ export class RunningCommand {
   }
 
   /** `hasNeighbour` says that a command of another session is running too. */
-  async record(found: Found, source: Source, hasNeighbour: boolean): Promise<void> {
+  async record(found: Found, source: Source, hasNeighbour: boolean, others: OtherWriters): Promise<void> {
     const { root, startedAt, endedAt, openTurn } = this;
     const isContested = this.isBackground || hasNeighbour ? () => true : editedByOthers(root, startedAt);
-    const isSure = surenessOf(found, { input: JSON.stringify(this.call.input), startedAt, endedAt, isContested });
+    const { input, command } = this.call;
+    // Input for a running program is no line for bash.
+    const line = command?.running ? undefined : command?.line;
+    const isSure = surenessOf(found, { input: JSON.stringify(input), line, others, startedAt, endedAt, isContested });
     const isMeant = (path: string): boolean =>
       Boolean(this.call.byPlugin && this.call.changes?.includes(path)) && !isContested(path);
     const files = found.changes.map((change): FileChange => {

@@ -14,6 +14,7 @@ import { RuleFiles } from "./ignore-rules.ts";
 import { removeMarker, writeMarker } from "./markers.ts";
 import { type Difference, differences, LIMITS, roomLeft, type Size } from "./nodes.ts";
 import type { OpenTree } from "./open-trees.ts";
+import { OtherWriters } from "./other-writers.ts";
 import type { RunningCommand } from "./running-command.ts";
 import { changesIn, type Scan, scan } from "./scan.ts";
 import { SealedCopy } from "./sealed-copy.ts";
@@ -38,10 +39,13 @@ export class WorkingTree implements OpenTree {
   private readonly ruleFiles = new RuleFiles();
   private folder: string | undefined;
   private copy: SealedCopy | undefined;
-  private watch = new FolderWatch();
+  private readonly others = new OtherWriters();
+  private watch = this.newWatch();
   private size: Size = { entries: 0, bytes: 0 };
   /** The next walk must decide afresh which folders to enter. */
   private isOutdated = true;
+  /** What the first look finds may be the work of an earlier launch. */
+  private hasLooked = false;
   private tooBigAt = -Infinity;
   /** Since the last full walk, the snapshot has been taken on the watch's word up to this time. */
   private watchedUntil = 0;
@@ -81,7 +85,9 @@ export class WorkingTree implements OpenTree {
   async begin(command: RunningCommand): Promise<void> {
     const { root, turn, startedAt, isBackground } = command;
     const marked = { tree: this.path, turn: { ...turn, time: isBackground ? undefined : startedAt } };
+    this.watch.extend();
     await Promise.all([this.copy?.sync(), writeMarker(this.folder!, kindOf(command), root, marked)]);
+    if ([...this.commands].every((each) => each.isBackground)) this.others.forgetEvents();
     this.commands.add(command);
     await this.removeSpareMarkers();
   }
@@ -95,6 +101,7 @@ export class WorkingTree implements OpenTree {
   }
 
   async acceptChangesTo(files: FileChange[]): Promise<void> {
+    if (this.commands.size === 0) this.others.noteAgentsEdits(files);
     if (this.commands.size > 0)
       await this.look(
         files.map(({ path }) => path),
@@ -177,12 +184,14 @@ export class WorkingTree implements OpenTree {
     const hasNeighbour = bySession.size > 1 || this.copies.hasNeighbour(this.path);
     for (const commands of bySession.values()) {
       const command = commands.findLast(({ endedAt, isOver }) => isOver || endedAt !== undefined) ?? commands.at(-1)!;
-      await command.record(found, source, hasNeighbour);
+      await command.record(found, source, hasNeighbour, this.others);
     }
   }
 
   private async keep(scanned: Scan): Promise<void> {
     await scanned.save();
+    if (this.hasLooked && this.commands.size === 0) this.others.noteIdleChanges(scanned.changed);
+    this.hasLooked = true;
     for (const difference of scanned.changed) this.note(difference);
     this.isOutdated ||= scanned.walk.isOutdated;
   }
@@ -195,6 +204,10 @@ export class WorkingTree implements OpenTree {
     else this.uncovered.delete(path);
     this.isOutdated ||= basename(path) === ".gitignore" && before?.digest !== after?.digest;
     this.watch.note(difference);
+  }
+
+  private newWatch(): FolderWatch {
+    return new FolderWatch((path) => this.others.hear(path));
   }
 
   private optionsWith(more: Partial<WalkOptions>): WalkOptions {
@@ -225,7 +238,8 @@ export class WorkingTree implements OpenTree {
   /** Works out again all that follows from the copy's snapshot. */
   private reset(): void {
     this.watch.close();
-    [this.watch, this.size, this.isOutdated] = [new FolderWatch(), { entries: 0, bytes: 0 }, true];
+    [this.watch, this.size, this.isOutdated] = [this.newWatch(), { entries: 0, bytes: 0 }, true];
+    this.hasLooked = false;
     this.uncovered.clear();
     for (const difference of differences(this.path, undefined, this.copy!.root)) this.note(difference);
   }

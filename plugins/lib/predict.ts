@@ -11,6 +11,8 @@ export interface Prediction {
   outside?: string;
   /** Each of its programs is known to change no file. */
   onlyReads: boolean;
+  /** If it can write only what it names, the words that may be those names. */
+  writesOnly?: string[];
 }
 
 const setOf = (words: string): Set<string> => new Set(words.split(/\s+/));
@@ -33,6 +35,10 @@ const READERS = setOf(`cat head tail less wc ls tree stat file du df pwd cd echo
   whoami id uname env printenv grep rg fd find sed awk sort uniq cut tr nl od diff cmp comm jq basename dirname realpath
   readlink sha256sum seq sleep ps`);
 const WRITING_FLAG = /^(--in-place|--output|-delete$|-exec|-fprint|-x$|-X$)/;
+/** These write only the paths among their arguments, and what is below those. */
+const FILE_PROGRAMS = setOf("sed cp mv rm rmdir mkdir touch chmod ln tee");
+/** The shell expands such a word, or it is a folder without a name. */
+const NO_PLAIN_NAME = /[$`*?[{]|(^|\/)(\.\.?|~)\/*$/;
 const WRAPPERS = setOf("command env exec nice nohup time timeout xargs");
 
 /** These rewrite the working tree, protected files included, or need git's configuration or the user's keys. */
@@ -114,6 +120,8 @@ export function predict(line: string, folders: string[]): Prediction {
   const { commands = [], targets = [] } = nodes ?? {};
   const onlyReads = nodes !== undefined && targets.every((target) => /^\/(dev|tmp)\//.test(target));
   const prediction: Prediction = { git: false, commits: false, onlyReads };
+  const written = [...targets];
+  let writesByName = nodes !== undefined && !/\bxargs\b/.test(line);
   // A repository in a scratch folder is the command's own to change.
   const entered = /(?:\bcd|-C) +["']?(\/tmp\/[^\s"';&|)]*)/.exec(line)?.[1];
   const isInScratch =
@@ -126,6 +134,7 @@ export function predict(line: string, folders: string[]): Prediction {
       prediction.git ||= need === "git";
       prediction.commits ||= need === "git" && words[0] === "commit";
       prediction.onlyReads &&= need === "reads";
+      writesByName &&= need === "reads";
       continue;
     }
     const isHelp = args.length === 1 && /^--(version|help)$/.test(args[0]!);
@@ -134,7 +143,11 @@ export function predict(line: string, folders: string[]): Prediction {
       prediction.outside ??= [name, ...args.slice(0, 1)].join(" ");
     }
     const writes = args.some((arg) => WRITING_FLAG.test(arg) || (name === "sed" && /^-\w*i/.test(arg)));
-    prediction.onlyReads &&= isHelp || (READERS.has(name) && !writes);
+    if (isHelp || (READERS.has(name) && !writes)) continue;
+    prediction.onlyReads = false;
+    writesByName &&= FILE_PROGRAMS.has(name);
+    written.push(...args);
   }
+  if (writesByName && !written.some((word) => NO_PLAIN_NAME.test(word))) prediction.writesOnly = written;
   return prediction;
 }
