@@ -30,6 +30,7 @@ export {
   VALUE_PREFIX,
   writeHeaderFile,
 } from "./api/plugin-store.ts";
+export { branchAt, clonedAt, giveId, namesOfProject } from "./util/project.ts";
 export { type HttpProxy, PROXY_VARIABLES } from "./api/proxy.ts";
 export type { Overview } from "./api/types.ts";
 export { type ClientTransport, createClient, LOST } from "./host/client.ts";
@@ -104,11 +105,11 @@ export {
 export { fold, INITIAL_STATE, PROJECTION_VERSION, projectionHash, type State } from "./session/fold.ts";
 export { changeFreeText, type Masker } from "./session/masking.ts";
 export { copiedOrigin, isKeyed, keyedOrigin } from "./session/origins.ts";
-export { queuedEventOf, verifyProjection } from "./session/projection.ts";
+export { queuedEventOf } from "./session/projection.ts";
 export { PURGE_KEY, Session } from "./session/session.ts";
 export { applySettings } from "./session/settings.ts";
+export { verifyProjection } from "./session/verify-stored.ts";
 export { type ErrorCode, lacksAddressSpace } from "./util/errors.ts";
 export { behindLink, readIfIntact } from "./util/files.ts";
 export { readLines } from "./util/lines.ts";
-export { branchAt, clonedAt, giveId } from "./util/project.ts";
 export { realWorld, sleep, type World } from "./util/world.ts";

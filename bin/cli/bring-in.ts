@@ -1,9 +1,13 @@
 // Offers other agents' instructions, MCP servers and conversations, and brings in what the user accepts.
-import { isAbsolute, resolve } from "node:path";
-import { AnnalError, type Client, type ImportFile, isInside, messageOf, resolvePath } from "../../core/index.ts";
-import { EVERY_PROJECT } from "../../plugins/tools/instructions/standing.ts";
-import { addServer } from "../../plugins/tools/mcp/add-server.ts";
+import { AnnalError, type Client } from "../../core/index.ts";
 import type { SessionContext, Workspace } from "../../tui/workspace.ts";
+import {
+  bringConversations,
+  bringInstructions,
+  bringServers,
+  type Destination,
+  dropInstructions,
+} from "../services/other-agents/bring.ts";
 import {
   describeInUse,
   describeOffer,
@@ -19,14 +23,6 @@ import { confirm, tell } from "./output.ts";
 
 const KINDS = ["instructions", "servers", "conversations"] as const;
 const NOTHING = "There is nothing more to bring in from other agents.";
-const HISTORY = "the other agents' history";
-
-/** The chat that takes the conversations, and the way to import them there. */
-export interface Destination {
-  open(): Promise<Client>;
-  /** `done` is called once all of them are in. */
-  importFiles(name: string, files: ImportFile[], done: () => Promise<void>): Promise<string | void>;
-}
 
 /** What each launch has last listed. A yes accepts that, and nothing that has appeared since. */
 const listed = new WeakMap<Invocation, Offer>();
@@ -46,44 +42,6 @@ async function list(invocation: Invocation, findings: Findings, command: string)
   return lines.map(await invocation.mask());
 }
 
-async function bringInstructions({ home, project }: Invocation, { instructions }: Offer): Promise<string[]> {
-  for (const { path } of instructions) {
-    await updateRecord(home, isAbsolute(path) ? EVERY_PROJECT : project, (held) => ({
-      instructions: [...new Set([...(held.instructions ?? []), path])],
-    }));
-  }
-  return instructions.length > 0 ? [`Now in use: ${instructions.map(({ shown }) => shown).join(", ")}.`] : [];
-}
-
-/** A server that was one project's is added switched off, and is then switched on in this chat alone. */
-async function bringServers(invocation: Invocation, { servers }: Offer, to: Destination): Promise<string[]> {
-  const credentials = (await invocation.setup()).registry.credentialsOf("mcp");
-  const lines: string[] = [];
-  for (const { name, entry, directory, scope } of servers) {
-    try {
-      await addServer(credentials, { name, entry: { ...entry, enabled: scope === "user" }, directory });
-      if (scope !== "user") await (await to.open()).command({ name: "mcp", args: `enable ${name}` });
-      lines.push(`Added the MCP server ${name}${scope === "user" ? "" : ", switched on in this chat only"}.`);
-    } catch (error) {
-      lines.push(`The MCP server ${name} is not on: ${messageOf(error)}`);
-    }
-  }
-  return lines;
-}
-
-async function bringConversations(
-  { home, project }: Invocation,
-  offer: Offer,
-  to: Destination,
-): Promise<string | void> {
-  const files = offer.conversations.flatMap((each) => each.files);
-  if (files.length === 0) return undefined;
-  const { visibility } = await (await to.open()).status();
-  if (visibility !== "private")
-    return `The conversations are left out, since this chat is ${visibility}; bring them into a private one.`;
-  return to.importFiles(HISTORY, files, () => updateRecord(home, project, () => ({ importedAt: offer.at })));
-}
-
 /** `note` gets what is done at once. An import may take a while. */
 async function bring(
   invocation: Invocation,
@@ -97,18 +55,6 @@ async function bring(
   if (offer.conversations.length === 0) return lines.join("\n");
   if (lines.length > 0) note(lines.join("\n"));
   return bringConversations(invocation, offer, to);
-}
-
-/** Stops using instructions that were brought in. `written` is their path as a list shows it. */
-async function drop({ home, project }: Invocation, written: string): Promise<string> {
-  for (const owner of [project, EVERY_PROJECT]) {
-    const held = recordOf(home, owner).instructions ?? [];
-    const kept = held.filter((path) => !isInside(resolve(project, path), resolvePath(project, written)));
-    if (kept.length === held.length) continue;
-    await updateRecord(home, owner, () => ({ instructions: kept }));
-    return `No longer in use: ${held.flatMap((path) => (kept.includes(path) ? [] : path)).join(", ")}.`;
-  }
-  throw new AnnalError("not-found", `${written} was not brought in; /instructions lists what is in use.`);
 }
 
 function inShell(invocation: Invocation): Destination {
@@ -143,7 +89,7 @@ export async function bringIn(
   chat?: Destination,
 ): Promise<string | void> {
   const command = chat ? "/bring-in" : "annal bring-in";
-  if (args.startsWith("drop ")) return drop(invocation, args.slice("drop ".length).trim());
+  if (args.startsWith("drop ")) return dropInstructions(invocation, args.slice("drop ".length).trim());
   // In a chat a yes may be one stray key, so it needs a list before it.
   if (args && !(chat && args === "yes" && !listed.has(invocation))) {
     const offer = listed.get(invocation) ?? (await search(invocation)).offer;

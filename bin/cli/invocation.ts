@@ -1,36 +1,38 @@
 // One launch of `annal`: where it runs, what it loads, and the sessions that it opens.
 import { Console } from "node:console";
 import { existsSync, realpathSync, statSync } from "node:fs";
-import { dirname, join } from "node:path";
+import { join } from "node:path";
 import {
   AnnalError,
-  blame,
   checkChoices,
+  type Client,
   folderAt,
   Home,
+  type Launch,
   maskSpans,
   messageOf,
   parseSetting,
-  projectKeyOf,
   projectRootOf,
-  quietly,
-  readHead,
-  repositoryAt,
   resolvePath,
+  type Session,
   SETTABLE,
+  type Settings,
+  type Setup,
+  type Status,
+  type Visibility,
 } from "../../core/index.ts";
-import type { Client, Launch, Session, Settings, Setup, Status, Visibility } from "../../core/index.ts";
-import { originOf, worktreeAt } from "../../plugins/lib/worktree-records.ts";
+import { originOf } from "../../plugins/lib/worktree-records.ts";
 import { serveWhileSuspended } from "../../tui/terminal/job-control.ts";
 import { reserveStandardOutput } from "../../tui/terminal/output.ts";
 import type { Role } from "../services/attach/protocol.ts";
 import { isLocked, Sessions } from "../services/attach/sessions.ts";
 import { allowWaking, areNeeded } from "../services/attach/waking.ts";
+import { blameUncaught } from "../services/blamed.ts";
 import { BUILT_INS } from "../services/built-ins.ts";
+import { enterProject, offerOfLeftChat, otherCheckoutOf } from "../services/projects.ts";
+import { type LoadedSetup, loadSetup, noticesOf } from "../services/setup/load.ts";
 import { uncaughtErrorHandlers } from "./exit.ts";
 import { print, tell } from "./output.ts";
-import { type LoadedSetup, loadSetup, noticesOf } from "../services/setup/load.ts";
-import { enterProject, offerOfLeftChat } from "../services/projects.ts";
 
 export type CommonFlags = {
   session?: string;
@@ -240,15 +242,8 @@ export class Invocation {
     return { cwd, folders, flags: { ...this.settings }, attended: false, leaves: this.role === "brief" };
   }
 
-  /** A worktree's session works in that worktree. From one that Annal made, the project's chat stays in its own folder too. */
   private launchFor(id: string): Launch {
-    const { home, project } = this;
-    const own = quietly(() => home.namesIn(readHead(home.directoryOf(id)), home.keysOf(id)).project) ?? project;
-    const isElsewhere =
-      own !== project &&
-      projectKeyOf(own) === projectKeyOf(project) &&
-      (repositoryAt(own)?.worktree ?? worktreeAt(home.path, project));
-    return isElsewhere ? { ...this.newLaunch(), cwd: own } : this.newLaunch();
+    return { ...this.newLaunch(), cwd: otherCheckoutOf(this.home, id, this.project) ?? this.cwd };
   }
 
   private get homePath(): string {
@@ -278,16 +273,10 @@ export class Invocation {
     return this.loaded;
   }
 
-  /** An error from a plugin's timer or promise never ends the chat. Only the stack shows which plugin it came from. */
+  /** An error from a plugin's timer or promise never ends the chat. */
   private readonly blamePlugin = (error: unknown): boolean => {
-    const stack = error instanceof Error ? (error.stack ?? "").replaceAll("%20", " ") : "";
-    const plugins = this.loaded?.registry.describePlugins().filter(({ path }) => path !== undefined);
-    if (plugins?.length === 0) return false;
-    const owner =
-      plugins?.find(({ path }) => stack.includes(path!)) ??
-      plugins?.find(({ path }) => /\/index\.\w+$/.test(path!) && stack.includes(dirname(path!)));
-    if (!owner && stack.includes(dirname(import.meta.dirname))) return false;
-    this.warn(blame(owner?.name ?? "(unknown)", "background work", error).message);
-    return true;
+    const blamed = blameUncaught(this.loaded?.registry, error);
+    if (blamed) this.warn(blamed.message);
+    return blamed !== undefined;
   };
 }

@@ -6,6 +6,7 @@ import {
   clonedAt,
   giveId,
   type Home,
+  namesOfProject,
   oneLine,
   projectKeyOf,
   quietly,
@@ -17,6 +18,7 @@ import {
   statOf,
   worktreeKeyOf,
 } from "../../core/index.ts";
+import { worktreeAt } from "../../plugins/lib/worktree-records.ts";
 import { isLocked } from "./attach/sessions.ts";
 import { Trust } from "./setup/trust.ts";
 
@@ -92,6 +94,16 @@ export async function moveIfLeft(home: Home, project: string, id: string): Promi
       if (!isLocked(error)) throw error;
       throw new AnnalError("locked", `Session ${shortId(id)} is open; close it, and then run this again.`);
     });
-    await session.moveTo(project).finally(() => session.close());
+    await session.moveTo(namesOfProject(project)).finally(() => session.close());
   }
+}
+
+/**
+ * Where a session works, if that is another checkout than `project`. A worktree's session works in that worktree. From
+ * one that Annal made, the project's chat stays in its own folder too.
+ */
+export function otherCheckoutOf(home: Home, id: string, project: string): string | undefined {
+  const own = quietly(() => home.namesOf(id).project) ?? project;
+  if (own === project || projectKeyOf(own) !== projectKeyOf(project)) return undefined;
+  return (repositoryAt(own)?.worktree ?? worktreeAt(home.path, project)) ? own : undefined;
 }

@@ -7,8 +7,10 @@ import {
   type Erasing,
   type Home,
   messageOf,
+  openJson,
   quietly,
   readJson,
+  sealJson,
   withFileLock,
   writeJson,
 } from "../../core/index.ts";
@@ -33,7 +35,7 @@ function readEntries(home: Home, session: string): Entry[] {
   const file = readJson<{ sealed: string }>(path);
   if (file === undefined) return [];
   const sealer = home.sealerOf(session);
-  const entries = quietly((): unknown => JSON.parse(sealer.open(Buffer.from(file.sealed, "base64")).toString()));
+  const entries = quietly(() => openJson<unknown>(sealer, Buffer.from(file.sealed, "base64")));
   if (Array.isArray(entries)) return entries as Entry[];
   throw new AnnalError("storage", `${path} is damaged; move it away.`);
 }
@@ -44,7 +46,7 @@ function updateEntries(home: Home, session: string, change: (entries: Entry[]) =
     const entries = change(readEntries(home, session));
     const lastOf = new Map(entries.map((entry) => [entry.text, entry]));
     const kept = entries.filter((entry) => lastOf.get(entry.text) === entry).slice(-MAX_ENTRIES);
-    const sealed = home.sealerOf(session).seal(Buffer.from(JSON.stringify(kept)));
+    const sealed = sealJson(home.sealerOf(session), kept);
     await writeJson(path, { sealed: sealed.toString("base64") });
   });
 }

@@ -1,12 +1,13 @@
 // Runs a task in a child session, and passes its questions and costs to the parent.
 import type { Client } from "../api/client.ts";
 import type { PluginContext } from "../api/plugin-context.ts";
+import { projectRootOf } from "../util/project.ts";
 import type { Question } from "../api/types.ts";
 import { hashOf } from "../journal/event.ts";
 import type { SessionEvent } from "../session/events.ts";
 import { abortable, withController } from "../util/abort.ts";
 import { AnnalError } from "../util/errors.ts";
-import { projectRootOf } from "../util/project.ts";
+import { shortId } from "../util/text.ts";
 import { settingsOf } from "./chat-settings.ts";
 import { chosenModel } from "./choice.ts";
 import { userWords } from "./review.ts";
@@ -61,7 +62,7 @@ export async function runChild(
     forwardQuestions(child, parent, launch, signal);
     const { outcome, text, error } = await abortable(child.result(await child.submit({ text: prompt })), signal);
     if (outcome === "answered") return { session: session.id, answer: text };
-    throw new AnnalError("turn-failed", `Child session ${session.id.slice(0, 8)} failed: ${error ?? outcome}`);
+    throw new AnnalError("turn-failed", `Child session ${shortId(session.id)} failed: ${error ?? outcome}`);
   } finally {
     await child.cancel();
     await child.idle();
@@ -83,7 +84,7 @@ function forwardQuestions(child: Client, parent: Runtime, launch: Launch, signal
   const open = new Map<string, AbortController>();
   async function forward(question: Question, controller: AbortController): Promise<void> {
     open.set(question.id, controller);
-    const title = `Child ${child.session.slice(0, 8)}: ${question.title}`;
+    const title = `Child ${shortId(child.session)}: ${question.title}`;
     const asked = { ...question, id: `${child.session}/${question.id}`, title };
     const answer = await parent.live.ask(asked, launch, controller.signal);
     await (answer ? child.answer({ question: question.id, ...answer }) : child.attend({ attended: false }));

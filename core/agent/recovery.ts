@@ -4,7 +4,7 @@ import { type Message, type Resolution, RESOLUTIONS } from "../session/events.ts
 import { isUnknown, recordResult } from "../session/results.ts";
 import type { Session } from "../session/session.ts";
 import { AnnalError } from "../util/errors.ts";
-import { oneLine, startOf } from "../util/text.ts";
+import { oneLine, shortId, startOf } from "../util/text.ts";
 
 export function recoveryQuestion(call: Message): Question {
   return {
@@ -18,7 +18,7 @@ export function recoveryQuestion(call: Message): Question {
 
 export function outcomeUnknownError(session: Session, call: number): AnnalError {
   const text = startOf(oneLine(session.message(call).text), 200);
-  const advice = `check what it did, then run \`annal resolve retry|done|failed --session ${session.id.slice(0, 8)}\``;
+  const advice = `check what it did, then run \`annal resolve retry|done|failed --session ${shortId(session.id)}\``;
   return new AnnalError(
     "outcome-unknown",
     `Annal stopped during a call, whose outcome is unknown (${text}); ${advice}.`,

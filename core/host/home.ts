@@ -2,6 +2,7 @@
 import { existsSync, mkdirSync, readdirSync, realpathSync, renameSync } from "node:fs";
 import { rm } from "node:fs/promises";
 import { isAbsolute, join } from "node:path";
+import { namesOfProject, repositoryAt } from "../util/project.ts";
 import type { Overview, ProjectRecord } from "../api/types.ts";
 import { knownDamage } from "../journal/damage.ts";
 import { hashOf } from "../journal/event.ts";
@@ -14,12 +15,11 @@ import type { Bodies } from "../session/events.ts";
 import { type Names, Session } from "../session/session.ts";
 import { AnnalError, messageOf, quietly } from "../util/errors.ts";
 import { withFileLock } from "../util/files.ts";
-import { repositoryAt } from "../util/project.ts";
+import { sha256 } from "../util/text.ts";
 import { realWorld, type World } from "../util/world.ts";
 import { KeyFiles } from "./key-files.ts";
 import { asListed } from "./overview.ts";
 import { type Owner, Projects } from "./projects.ts";
-import { sha256 } from "../util/text.ts";
 
 export interface SessionInfo extends Omit<Names, "projectKey"> {
   session: string;
@@ -58,7 +58,8 @@ export class Home {
     const keys = createKeys(body.visibility, this.world);
     if (isAbsolute(project)) await this.projects.register(project);
     await this.saveKeys(keys);
-    return Session.create(await Journal.create(this.directoryOf(keys.session), keys, this.world), body, project);
+    const journal = await Journal.create(this.directoryOf(keys.session), keys, this.world);
+    return Session.create(journal, body, namesOfProject(project));
   }
 
   async open(id: string): Promise<Session> {
@@ -191,6 +192,11 @@ export class Home {
     const sealer = sealerOf(keys.local ?? keys.reader, this.world);
     // Names that cannot be read only label the listing, and the next event writes them again.
     return quietly(() => openJson<Names>(sealer, Buffer.from(head!.listing.names, "base64"))) ?? {};
+  }
+
+  /** The names in a session's head file. Throws if that file is damaged, or the keys are missing. */
+  namesOf(id: string): Names {
+    return this.namesIn(readHead(this.directoryOf(id)), this.keysOf(id));
   }
 
   keysOf(id: string): SessionKeys {

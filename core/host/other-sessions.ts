@@ -3,9 +3,8 @@ import { settingsOf } from "../agent/chat-settings.ts";
 import { chosenModel } from "../agent/choice.ts";
 import type { Launch, Runtime } from "../agent/runtime.ts";
 import type { OtherSession } from "../api/other-sessions.ts";
-import { readHead } from "../journal/head.ts";
-import { quietly } from "../util/errors.ts";
 import { projectKeyOf, projectRootOf } from "../util/project.ts";
+import { quietly } from "../util/errors.ts";
 import type { Home, SessionInfo } from "./home.ts";
 import { backedUpIn, type Visitor } from "./main-chat-access.ts";
 import { canBeMainChat, memoryRootOf } from "./main-chat.ts";
@@ -14,7 +13,7 @@ import { visitorFor } from "./side-reports.ts";
 /** A removed worktree has no folder any more, so its sessions are known by their key. */
 function isInProject(home: Home, { session, project }: SessionInfo, root: string, key: string): boolean {
   if (project === root) return true;
-  const { projectKey } = quietly(() => home.namesIn(readHead(home.directoryOf(session)), home.keysOf(session))) ?? {};
+  const { projectKey } = quietly(() => home.namesOf(session)) ?? {};
   return key.startsWith("git:") && projectKey?.split("/")[0] === key;
 }
 

@@ -6,6 +6,7 @@ import { batchesOf, examine, type Examined, outOfOrder, verificationFailure } fr
 import type { Session } from "../session/session.ts";
 import { AnnalError } from "../util/errors.ts";
 import { isObject } from "../util/json.ts";
+import { shortId } from "../util/text.ts";
 
 /** The session's key signed two histories. They differ at `seq`, and perhaps before the first event that was offered. */
 export class Divergence extends AnnalError {
@@ -13,7 +14,7 @@ export class Divergence extends AnnalError {
     readonly session: string,
     readonly seq: number,
   ) {
-    super("diverged", `Session ${session.slice(0, 8)} has another history here: the two differ at event ${seq}.`);
+    super("diverged", `Session ${shortId(session)} has another history here: the two differ at event ${seq}.`);
   }
 }
 

@@ -6,7 +6,6 @@ import { withTimeLimit } from "../agent/borrowing.ts";
 import type { Launch, Runtime } from "../agent/runtime.ts";
 import { type PluginStore, pluginStoreOf } from "../api/plugin-store.ts";
 import type { Ending, Report } from "../api/side-sessions.ts";
-import { readHead } from "../journal/head.ts";
 import type { SessionEvent } from "../session/events.ts";
 import type { Session } from "../session/session.ts";
 import { messageOf, quietly } from "../util/errors.ts";
@@ -16,6 +15,7 @@ import { runInPlugin, type Visitor } from "./main-chat-access.ts";
 import { ensureMainChat, mainChatOf, projectOf, reportsToMainChat } from "./main-chat.ts";
 import { isRunning } from "./overview.ts";
 import { composeReport, type Work } from "./report-text.ts";
+import pLimit from "p-limit";
 
 const KEY = "outbox";
 const REMEMBERED_ENDINGS = 20;
@@ -56,7 +56,7 @@ export class SideReports {
   /** Whether this host has seen work since the last report. */
   private hasWork = false;
   private isMarked = false;
-  private lastChange: Promise<unknown> = Promise.resolve();
+  private readonly changesInOrder = pLimit(1);
   private lastReport: Promise<unknown> = Promise.resolve();
   private collecting: Promise<void> | undefined;
 
@@ -88,7 +88,7 @@ export class SideReports {
     const { home, session, setup, signal } = this.host;
     const fetch = async (side: string): Promise<void> => {
       if (side === session.id || !home.has(side) || !isAbandoned(home, side)) return;
-      const names = home.namesIn(readHead(home.directoryOf(side)), home.keysOf(side));
+      const names = home.namesOf(side);
       const project = projectOf(home, home.projects.locator()(names), names.projectKey);
       if (project === undefined || mainChatOf(home, project) !== session.id) return;
       const visit = { session: side, launch: visitorFor(launch), writes: false };
@@ -139,7 +139,7 @@ export class SideReports {
       if (JSON.stringify(after) !== JSON.stringify(before)) await this.store.set(KEY, after);
       return after;
     };
-    return (this.lastChange = this.lastChange.then(run, run));
+    return this.changesInOrder(run);
   }
 
   /** Turns the unreported work into a report, in one write. */

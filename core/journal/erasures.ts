@@ -1,4 +1,5 @@
 // Keeps the signed erasures that a journal knows: those in its chain, and those that came ahead of it with a stand-in.
+// A stand-in is an erased event: its signed fields are the original's, and its body lacks the erased text.
 import { digestOfBody, hashOf, type JournalEvent } from "./event.ts";
 import { openJson, type Sealer, sealJson } from "./seal.ts";
 import { sortable, type Store } from "./store.ts";
@@ -27,6 +28,7 @@ interface Chain {
   read(seq: number): JournalEvent;
 }
 
+/** What one erasure says of one event: the digest of its stand-in. */
 interface Naming {
   digest: string;
   erasure: Erasure;
@@ -81,8 +83,13 @@ export class Erasures {
   /** The erasure that makes a stand-in valid: the chain's latest for it, or else one that the chain does not hold. */
   signing(standIn: JournalEvent): Erasure | undefined {
     const digest = digestOfBody(standIn);
-    const outside = this.naming(standIn.seq).filter(({ erasure }) => !this.isInChain(erasure));
-    return [this.latest(standIn.seq), ...outside].find((each) => each?.digest === digest)?.erasure;
+    const latest = this.latest(standIn.seq);
+    return latest?.digest === digest ? latest.erasure : this.signingOutside(standIn.seq, digest);
+  }
+
+  /** An erasure that gives this digest for an event, and that the chain does not hold. */
+  signingOutside(seq: number, digest: string): Erasure | undefined {
+    return this.naming(seq).find((each) => each.digest === digest && !this.isInChain(each.erasure))?.erasure;
   }
 
   /** The stand-ins that the chain's own erasures do not cover, as after a partial pull or a divergence. */

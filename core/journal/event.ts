@@ -2,8 +2,6 @@
 import canonicalize from "canonicalize";
 import { sha256 } from "../util/text.ts";
 
-export { copyJson } from "../util/json.ts";
-
 export interface Envelope {
   v: 1;
   /** The session's Ed25519 public key, hex. */

@@ -79,15 +79,15 @@ export class Store {
     const path = realpathSync(directory);
     if (openPaths.has(path)) throw lockedError();
     openPaths.add(path);
-    let standIn: string | undefined;
+    let lockFolder: string | undefined;
     try {
-      standIn = await mkdtemp(join(tmpdir(), "annal-lock-"));
-      await symlink(join(path, "LOCK"), join(standIn, "LOCK"));
-      const holder = await Store.open(standIn, true);
+      lockFolder = await mkdtemp(join(tmpdir(), "annal-lock-"));
+      await symlink(join(path, "LOCK"), join(lockFolder, "LOCK"));
+      const holder = await Store.open(lockFolder, true);
       return await work().finally(() => holder.close());
     } finally {
       openPaths.delete(path);
-      if (standIn) await rm(standIn, { recursive: true, force: true });
+      if (lockFolder) await rm(lockFolder, { recursive: true, force: true });
     }
   }
 

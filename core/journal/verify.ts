@@ -165,9 +165,7 @@ export class ChainVerifier {
       throw this.failure(`the chain ends after event ${this.length - 1} and never reaches the head ${this.knownHead}`);
     }
     for (const [seq, { digest, named }] of this.standIns) {
-      const isSignedOutside = (each: { digest: string; erasure: Erasure }): boolean =>
-        each.digest === digest && !this.erasures!.isInChain(each.erasure);
-      if (digest !== named && !this.erasures?.naming(seq).some(isSignedOutside))
+      if (digest !== named && !this.erasures?.signingOutside(seq, digest))
         throw verificationFailure(seq, UNNAMED_STAND_IN);
     }
     return {

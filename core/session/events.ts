@@ -184,7 +184,7 @@ export interface Bodies {
     call?: { name: string; input: JsonObject; place?: string; masked?: true };
   };
   "input.withdrawn": { input: string };
-  /** With `demo`, a stand-in answers, and no real model is ever shown the turn. */
+  /** With `demo`, the offline demo answers, and no real model is ever shown the turn. */
   "turn.started": { input: string; demo?: true };
   "turn.ended": {
     outcome: TurnOutcome;

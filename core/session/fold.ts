@@ -26,7 +26,7 @@ export interface TurnState {
   steps: number;
   /** The turn is one call of the user's own, and no model takes part. */
   byUser?: true;
-  /** A stand-in answers it. */
+  /** The offline demo answers it. */
   demo?: true;
   /** A request with no response yet. */
   request?: { seq: number; model: string };

@@ -1,11 +1,11 @@
 // A session: a journal, with the state that its events fold to.
 
-import { copyJson, digestOfBody, type JournalEvent } from "../journal/event.ts";
+import { digestOfBody, type JournalEvent } from "../journal/event.ts";
 import { type Journal, READ_ONLY } from "../journal/journal.ts";
 import { sealJson } from "../journal/seal.ts";
 import type { Signed } from "../journal/verify.ts";
 import { AnnalError } from "../util/errors.ts";
-import { lastingKeyOf } from "../util/project.ts";
+import { copyJson } from "../util/json.ts";
 import { type Choices, readOwnChoices, recordAdoption, withLimitsOf, writeOwnChoices } from "./adoption.ts";
 import {
   type Bodies,
@@ -36,6 +36,8 @@ export interface Names {
   /** The host's figures for the list of sessions. */
   overview?: object;
 }
+
+export type ProjectNames = Pick<Names, "project" | "projectKey">;
 
 /** This key exists while LevelDB's files may hold an event that has been replaced. */
 export const PURGE_KEY = "purge due";
@@ -72,19 +74,19 @@ export class Session {
     readonly journal: Journal,
     public state: State,
     public projectRoot: string | undefined,
-    public projectKey = projectRoot && lastingKeyOf(projectRoot),
+    public projectKey: string | undefined,
   ) {
     this.ownChoices = readOwnChoices(journal);
     this.unmarkedDemo = new UnmarkedDemo(journal, () => this.state);
   }
 
   /** A session that has no events yet. */
-  static empty(journal: Journal, projectRoot: string | undefined): Session {
-    return new Session(journal, INITIAL_STATE, projectRoot);
+  static empty(journal: Journal, names: ProjectNames): Session {
+    return new Session(journal, INITIAL_STATE, names.project, names.projectKey);
   }
 
-  static async create(journal: Journal, body: Bodies["session.created"], projectRoot: string): Promise<Session> {
-    const session = new Session(journal, INITIAL_STATE, projectRoot);
+  static async create(journal: Journal, body: Bodies["session.created"], names: ProjectNames): Promise<Session> {
+    const session = Session.empty(journal, names);
     session.unmarkedDemo.ranges = [];
     session.append("session.created", body);
     await session.durable();
@@ -247,9 +249,9 @@ export class Session {
   }
 
   /** Changes the project that the listing shows. */
-  async moveTo(projectRoot: string): Promise<void> {
-    this.projectRoot = projectRoot;
-    this.projectKey = lastingKeyOf(projectRoot);
+  async moveTo(names: ProjectNames): Promise<void> {
+    this.projectRoot = names.project;
+    this.projectKey = names.projectKey;
     await this.recordHead();
   }
 

@@ -110,3 +110,9 @@ export function lastingKeyOf(root: string): string {
   if (repository) giveId(repository);
   return worktreeKeyOf(root);
 }
+
+/** How a session records that it belongs to the project at `root`. */
+export const namesOfProject = (root: string | undefined): { project?: string; projectKey?: string } => ({
+  project: root,
+  projectKey: root && lastingKeyOf(root),
+});

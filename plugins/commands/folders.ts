@@ -1,5 +1,5 @@
-import { realpathSync } from "node:fs";
-import { type LocalCommand, quietly, resolvePath } from "annal/plugin";
+import { type LocalCommand, resolvePath } from "annal/plugin";
+import { realPathOf } from "../lib/system.ts";
 import { unquotePath } from "../lib/typed-path.ts";
 
 export const ADD_DIR_COMMAND: LocalCommand = {
@@ -11,7 +11,7 @@ export const ADD_DIR_COMMAND: LocalCommand = {
     if (args) {
       const { cwd } = await client.status();
       const path = resolvePath(cwd, unquotePath(cwd, args));
-      await client.addFolder({ path: quietly(() => realpathSync(path)) ?? path });
+      await client.addFolder({ path: realPathOf(path) });
     }
     return ["The agent can work in:", ...(await client.status()).folders].join("\n  ");
   },

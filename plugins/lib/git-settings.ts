@@ -1,11 +1,12 @@
 // Asks git what it is set up to run and obey. Answers are kept until the files that they came from change.
 import { execFile } from "node:child_process";
-import { readdirSync, readFileSync, realpathSync } from "node:fs";
+import { readFileSync, realpathSync } from "node:fs";
 import { homedir } from "node:os";
 import { basename, dirname, join, resolve } from "node:path";
 import { promisify } from "node:util";
 import { expandPath, isInside, quietly, statOf } from "annal/plugin";
 import { scriptsIn } from "./scripts.ts";
+import { namesInFolder } from "./system.ts";
 
 const RUNS_ON_FILES = /^(filter\.(?!lfs\.).*\.(clean|smudge|process)|core\.fsmonitor)$/;
 const NAMES_PROGRAM = /\.(clean|smudge|process|fsmonitor|textconv|external|command|driver|helper|sshcommand)$/;
@@ -71,7 +72,7 @@ async function readSettings(program: string, root: string, common: string): Prom
   const named = pathAt("core.hookspath") || join(common, "hooks");
   // The hooks in Husky's `.husky/_` run the scripts in `.husky`.
   const folder = basename(named) === "_" ? dirname(named) : named;
-  const names = (quietly(() => readdirSync(folder)) ?? []).filter((name) => HOOK.test(name));
+  const names = namesInFolder(folder).filter((name) => HOOK.test(name));
   const hooks = names.map((name) => join(folder, name));
   const isReadable = (path: string): boolean => Boolean(statOf(path)?.isFile() && statOf(path)!.size <= MAX_HOOK_BYTES);
   const lines = [

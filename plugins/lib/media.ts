@@ -1,5 +1,6 @@
 // Recognises pictures and PDFs, and reads them and web pages in a worker thread, so that the screen goes on drawing.
 import { readFile, stat } from "node:fs/promises";
+import pLimit from "p-limit";
 import { AnnalError, type AttachedFile, MAX_ATTACHED_BYTES } from "annal/plugin";
 import type { Job, Jobs } from "./media-worker.ts";
 
@@ -45,7 +46,7 @@ async function startWorker(workerData: Job): Promise<import("node:worker_threads
 }
 
 /** A worker's memory goes with it. One runs at a time, since a large photo takes most of a gigabyte. */
-let last: Promise<unknown> = Promise.resolve();
+const oneAtATime = pLimit(1);
 
 function inWorker<Kind extends keyof Jobs>(job: Job<Kind>, name: string, signal: AbortSignal): Promise<Jobs[Kind]> {
   async function run(): Promise<Jobs[Kind]> {
@@ -74,9 +75,7 @@ function inWorker<Kind extends keyof Jobs>(job: Job<Kind>, name: string, signal:
       await worker.terminate();
     }
   }
-  const result = last.then(run);
-  last = result.catch(() => {});
-  return result;
+  return oneAtATime(run);
 }
 
 /** Turns a picture upright, scales it to fit and drops its metadata. The error for a bad one begins with `name`. */

@@ -10,11 +10,11 @@ import {
   isInside,
   isKeyFile,
   type PluginContext,
-  quietly,
   sha256,
   statOf,
 } from "annal/plugin";
 import { foldPath } from "./links.ts";
+import { realPathOf } from "./system.ts";
 
 const MOST_FOLDERS = 100;
 
@@ -28,7 +28,7 @@ export interface Bounds extends Pick<PluginContext, "home" | "credentialsFile"> 
   project?: string;
 }
 
-export const userHome = (): string => quietly(() => realpathSync(homedir())) ?? homedir();
+export const userHome = (): string => realPathOf(homedir());
 
 export const claudeHome = (): string => process.env.CLAUDE_CONFIG_DIR || join(userHome(), ".claude");
 

@@ -1,8 +1,8 @@
 // Records the git worktrees that Annal has made. They are in its home, where no command of the agent's can change them.
-import { readdirSync } from "node:fs";
 import { rm } from "node:fs/promises";
 import { basename, dirname, join } from "node:path";
-import { projectKeyOf, quietly, readJson, repositoryAt, writeJson } from "annal/plugin";
+import { projectKeyOf, readJson, repositoryAt, writeJson } from "annal/plugin";
+import { namesInFolder } from "./system.ts";
 
 export type Outcome = "merged" | "kept" | "discarded";
 
@@ -62,7 +62,7 @@ export class WorktreeRecords {
   }
 
   all(): Worktree[] {
-    const names = quietly(() => readdirSync(this.folder)) ?? [];
+    const names = namesInFolder(this.folder);
     return names.flatMap((name) => (name.endsWith(".json") && readJson<Worktree>(join(this.folder, name))) || []);
   }
 

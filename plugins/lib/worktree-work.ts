@@ -1,11 +1,11 @@
 // Reads all the work in a checkout as one git tree, whether it is committed, changed or new, and commits such a tree.
-import { copyFileSync, mkdtempSync, readdirSync, rmSync, statSync, utimesSync } from "node:fs";
+import { copyFileSync, mkdtempSync, rmSync, statSync, utimesSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { basename, join, resolve } from "node:path";
-import { quietly } from "annal/plugin";
 import { isBuildFolder, isCacheFile, isMarkedAsCache } from "./build-folders.ts";
 import { type Git, listOf, namesIn } from "./safe-git.ts";
 import { mayHoldSecrets } from "./secret-names.ts";
+import { namesInFolder } from "./system.ts";
 import type { Worktree } from "./worktree-records.ts";
 import { stampOf } from "./worktrees.ts";
 
@@ -50,7 +50,7 @@ export async function readWork(git: Git, copied: Worktree["copied"] = {}, withou
     rmSync(folder, { recursive: true });
   }
 
-  const entriesOf = (name: string): string[] => quietly(() => readdirSync(join(git.root, name))) ?? [];
+  const entriesOf = (name: string): string[] => namesInFolder(join(git.root, name));
   const isWork = (name: string): boolean => {
     if (!name.endsWith("/")) return !isCopy(name) && !isCacheFile(basename(name));
     const entries = entriesOf(name);

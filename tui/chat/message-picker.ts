@@ -1,3 +1,4 @@
+import pLimit from "p-limit";
 import { formatCount, type Message } from "../../core/index.ts";
 import type { Action } from "../keys.ts";
 import type { Hint, Rendered, Ui } from "../panes/pane.ts";
@@ -37,7 +38,7 @@ export class MessagePicker {
   private chosen: Message | undefined;
   private closed = false;
   /** Messages load on demand, and keys must still act in order. */
-  private lastKey: Promise<unknown> = Promise.resolve();
+  private readonly oneAtATime = pLimit(1);
 
   /** The picker starts at the message that a search or a jump has marked, or else at the user's last. */
   constructor(
@@ -82,9 +83,7 @@ export class MessagePicker {
   }
 
   private inOrder(work: () => Promise<void> | void): void {
-    const done = this.lastKey.then(() => (this.closed ? undefined : work()));
-    this.lastKey = done.catch(() => {});
-    this.ui.attempt(done);
+    this.ui.attempt(this.oneAtATime(() => (this.closed ? undefined : work())));
   }
 
   private async move(start: number, step: 1 | -1, wanted: Wanted): Promise<void> {

@@ -1,16 +1,11 @@
 // Text from a model, a tool or a file must never act on the terminal.
+import { visibleForm } from "../../plugins/lib/visible-form.ts";
 
 /** C0 but tab and newline, DEL, C1, line separators, and the controls that reorder text. */
 const ACTIVE = /[\0-\x08\x0b-\x1f\x7f-\x9f\u061c\u200e\u200f\u2028-\u202e\u2066-\u2069]/g;
 
 /** Matches characters that draw nothing, or that only look like a space. */
 const INVISIBLE = /(?! )[\p{Cf}\p{Zs}\p{Default_Ignorable_Code_Point}\u2800]/gu;
-
-function visibleForm(character: string): string {
-  const code = character.codePointAt(0)!;
-  if (code < 0x20) return String.fromCodePoint(0x2400 + code);
-  return `<U+${code.toString(16).toUpperCase().padStart(4, "0")}>`;
-}
 
 /** Shows each control character as a symbol or its code, and keeps tabs and newlines. */
 export function sanitize(text: string): string {

@@ -3,8 +3,8 @@ import { AnnalError, blame, type Bridge, type BridgeContext, Registry } from "..
 import { table } from "../../../plugins/lib/format.ts";
 import { Lines } from "../../../tui/line/lines.ts";
 import { reserveStandardOutput } from "../../../tui/terminal/output.ts";
-import { runInChildProcess, takePeer } from "../bridges/peer.ts";
-import { BridgeSessions } from "../bridges/sessions.ts";
+import { runInChildProcess, takePeer } from "../../services/bridge-peer.ts";
+import { BridgeSessions } from "../bridge-sessions.ts";
 import { BUILT_INS } from "../../services/built-ins.ts";
 import { Stopped, whenStopped } from "../../services/signals.ts";
 import type { Invocation } from "../invocation.ts";

@@ -1,11 +1,10 @@
-import { AnnalError, checkChoices, findReviewer, quietly } from "../../../core/index.ts";
+import { AnnalError, quietly } from "../../../core/index.ts";
 import { table } from "../../../plugins/lib/format.ts";
+import { checkingChoices, CHOICES, choicesLostWith } from "../../services/config/choices.ts";
 import { editConfig, pathOf, valueAt, withValue } from "../../services/config/edit.ts";
 import { type EffectiveSetting, effectiveSettings, REMEMBERED } from "../../services/config/effective.ts";
-import type { Config } from "../../services/config/layers.ts";
 import { addRule, forget, noticeOfOverride, setOverride } from "../../services/config/permissions.ts";
 import type { Invocation } from "../invocation.ts";
-import { Models } from "../../services/accounts/models.ts";
 import { tell } from "../output.ts";
 import { type CliCommand, textFlag } from "./command.ts";
 
@@ -19,8 +18,6 @@ interface ConfigFlags {
   default?: boolean;
 }
 
-const CHOICES = ["model", "compactor", "reviewer"];
-
 const shown = (value: unknown): string => (typeof value === "string" ? value : JSON.stringify(value));
 
 const describeSettings = (settings: EffectiveSetting[]): string =>
@@ -29,31 +26,6 @@ const describeSettings = (settings: EffectiveSetting[]): string =>
 function required(given: string | undefined, form: string): string {
   if (given !== undefined) return given;
   throw new AnnalError("usage", `Write it as \`annal config ${form}\`.`);
-}
-
-/** The returned check throws if a configuration names a model, compactor, reviewer or profile that does not exist. */
-function checkingChoices(invocation: Invocation, profile?: string): (config: Config) => Promise<void> {
-  return async (config) => {
-    // The current configuration may be broken, and this edit may be the fix.
-    const loaded = await invocation.setup().catch(() => undefined);
-    if (!loaded) return;
-    const { registry, credentials } = loaded;
-    const profiles = { ...loaded.configuration().config.profiles, ...config.profiles };
-    const setup = { registry, models: new Models(registry, () => ({ ...config, profiles }), credentials) };
-    checkChoices(setup, config.settings);
-    if (config.reviewer !== undefined) findReviewer(setup, config.reviewer);
-    if (profile !== undefined) setup.models.route(profile);
-  };
-}
-
-/** Returns the settings that name a profile which removing `path` deletes. A name that is also a provider's stays valid. */
-function choicesLostWith(values: Record<string, unknown>, path: string[]): string[] {
-  const after = withValue(values, path, undefined);
-  return CHOICES.filter((key) => {
-    const name = String(valueAt(values, [key])).split("/")[0]!;
-    const provider = valueAt(values, ["profiles", name, "provider"]) ?? name;
-    return provider !== name && valueAt(after, ["profiles", name, "provider"]) === undefined;
-  });
 }
 
 async function report(invocation: Invocation, file: string, text: string): Promise<void> {
@@ -86,7 +58,7 @@ const ACTIONS = {
     const typed = required(flags.value, "set KEY VALUE");
     const value = quietly(() => JSON.parse(typed) as unknown) ?? typed;
     const isChoice = [...CHOICES, "profiles"].includes(path[0]!);
-    const accept = isChoice ? checkingChoices(invocation) : undefined;
+    const accept = isChoice ? checkingChoices(() => invocation.setup()) : undefined;
     const file = await editConfig(invocation.home.path, (values) => withValue(values, path, value), accept);
     await report(invocation, file, `Set ${path.join(".")}`);
   },
@@ -132,7 +104,11 @@ const ACTIONS = {
       const profile = { ...(valueAt(values, path) as object), ...Object.fromEntries(given) };
       return { ...withValue(values, path, profile), ...(flags.default ? { model: name } : {}) };
     };
-    const file = await editConfig(invocation.home.path, change, checkingChoices(invocation, name));
+    const file = await editConfig(
+      invocation.home.path,
+      change,
+      checkingChoices(() => invocation.setup(), name),
+    );
     await report(invocation, file, `Saved the profile ${name}${flags.default ? " as the default" : ""}`);
     if (endpoint && !credential) tell(`If that endpoint needs a key: annal login ${name}`);
   },

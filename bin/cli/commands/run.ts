@@ -147,8 +147,8 @@ export const run: CliCommand<RunFlags> = {
     const prompt = read.trim() ? read : "";
     if (!prompt && !continues) throw NO_PROMPT;
     invocation.role = "run";
-    const news = await enterWorktree(invocation, flags.worktree);
-    if (news) tell(news);
+    const notice = await enterWorktree(invocation, flags.worktree);
+    if (notice) tell(notice);
     const [client, status] = await openSession(invocation, flags, continues, prompt);
     const { session } = client;
     if (status.standIn) tell(DEMO_NOTICE);

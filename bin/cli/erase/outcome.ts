@@ -1,4 +1,4 @@
-// Words what an erasure did, and names what it could not reach.
+// Describes what an erasure did, and names what it could not reach.
 import {
   type BySession,
   type EraseRequest,

@@ -1,4 +1,4 @@
-// Words what an erasure would change, and the question that comes before it.
+// Describes what an erasure would change, and the question that comes before it.
 import {
   type BySession,
   type EraseRequest,

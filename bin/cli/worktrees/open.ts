@@ -34,12 +34,12 @@ async function begin({ home }: Invocation, { git }: Worktrees, worktree: Worktre
 }
 
 /** Returns the worktree's root, and what to tell the user if it is new. */
-async function openWorktree(invocation: Invocation, name: string): Promise<{ path: string; news?: string }> {
+async function openWorktree(invocation: Invocation, name: string): Promise<{ path: string; notice?: string }> {
   const trees = await worktreesOf(invocation);
   const known = trees.find(name);
   if (known?.ending) await (await import("./finish.ts")).cleanUp(trees, known, invocation);
   const { path, made } = await trees.open(name, await optionsOf(invocation));
-  return { path, news: made && (await begin(invocation, trees, made)) };
+  return { path, notice: made && (await begin(invocation, trees, made)) };
 }
 
 /** Moves the launch to the same folder of the worktree `name`. It returns what to tell the user, if anything. */
@@ -47,10 +47,10 @@ export async function enter(invocation: Invocation, name: string): Promise<strin
   if (invocation.flags.session !== undefined) {
     throw new AnnalError("usage", "A worktree has its own session, so --worktree cannot go with --session.");
   }
-  const { path, news } = await openWorktree(invocation, name);
+  const { path, notice } = await openWorktree(invocation, name);
   const same = join(path, relative(invocation.project, invocation.cwd));
   await invocation.moveTo(existsSync(same) ? same : path);
-  return news;
+  return notice;
 }
 
 export const openSessionIn = (invocation: Invocation, path: string): Promise<Client> =>
@@ -66,7 +66,7 @@ export async function beside(task: string, context: WorktreeContext, invocation:
   if (!task.trim()) throw new AnnalError("usage", "Write the task first, as in /beside Fix the login test.");
   const trees = await worktreesOf(invocation);
   const worktree = await trees.openFor((await invocation.mask())(task), await optionsOf(invocation));
-  const news = await begin(invocation, trees, worktree);
+  const notice = await begin(invocation, trees, worktree);
   const { saved } = await context.client.status();
   const client = await openSessionIn(invocation, worktree.path);
   try {
@@ -76,12 +76,12 @@ export async function beside(task: string, context: WorktreeContext, invocation:
   } finally {
     await client.close();
   }
-  return `${news} /finish ${worktree.name} ends it.`;
+  return `${notice} /finish ${worktree.name} ends it.`;
 }
 
 async function open(name: string, context: WorktreeContext, invocation: Invocation): Promise<CommandOutput> {
   if (!context.switchTo) return `\`annal --worktree ${name}\` opens it.`;
-  const { path, news } = await openWorktree(invocation, name);
+  const { path, notice } = await openWorktree(invocation, name);
   const client = await openSessionIn(invocation, path);
   try {
     if ((await client.status()).messages === 0) await carryModel(await context.client.status(), client);
@@ -89,7 +89,7 @@ async function open(name: string, context: WorktreeContext, invocation: Invocati
   } finally {
     await client.close();
   }
-  return news;
+  return notice;
 }
 
 function stateOf({ ending, conflicts, isReady, isChild, path }: Worktree): string {

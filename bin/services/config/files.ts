@@ -1,8 +1,9 @@
 // Finds and reads configuration files. The caller decides whether a file is trusted.
-import { readdirSync, readFileSync, statSync } from "node:fs";
+import { readFileSync, statSync } from "node:fs";
 import { basename, join } from "node:path";
 import type { Loader } from "cosmiconfig";
 import { AnnalError, decodeText, messageOf, quietly, statOf } from "../../../core/index.ts";
+import { namesInFolder } from "../../../plugins/lib/system.ts";
 import { importDefault } from "../setup/import.ts";
 import type { ConfigFile } from "./schema.ts";
 
@@ -33,7 +34,7 @@ const OTHER_ENDING = /(\.(jsonc|json5|toml|ini|conf|mts|cts|txt))+$/;
 
 /** Returns a message if the folder has a file that is plainly meant as configuration, but is not read. */
 export function unreadFileIn(folder: string, names: string[]): string | undefined {
-  for (const name of quietly(() => readdirSync(folder)) ?? []) {
+  for (const name of namesInFolder(folder)) {
     const path = join(folder, name);
     const stem = name.toLowerCase().trim().replace(OTHER_ENDING, "");
     const meant = names.find((fileName) => fileName !== "package.json" && [stem, `${stem}.json`].includes(fileName));

@@ -1,6 +1,6 @@
 // Finds the sessions that an erasure reaches.
 import { existsSync } from "node:fs";
-import { type Home, mainChatOf, projectKeyOf, quietly, readHead, type SessionInfo } from "../../../core/index.ts";
+import { type Home, mainChatOf, projectKeyOf, quietly, type SessionInfo } from "../../../core/index.ts";
 import { childrenOf } from "../store/children.ts";
 
 /** The sessions that `ids` lead to by the links that `follows` allows, in either direction, with `ids` first. */
@@ -26,7 +26,7 @@ export const forksOf = (home: Home, id: string): string[] => relatives(home.list
 /** A worktree's session is known by the key that it recorded, even when its folder is gone. */
 function projectKeyFor(home: Home, { session, project }: SessionInfo): string | undefined {
   if (project !== undefined && existsSync(project)) return quietly(() => projectKeyOf(project));
-  const { projectKey } = quietly(() => home.namesIn(readHead(home.directoryOf(session)), home.keysOf(session))) ?? {};
+  const { projectKey } = quietly(() => home.namesOf(session)) ?? {};
   return projectKey?.startsWith("git:") ? projectKey.split("/")[0] : project;
 }
 

@@ -1,15 +1,14 @@
 // Decides whether another tool's conversation belongs to a project, by the directory that it ran in.
-import { readdirSync, readFileSync, realpathSync } from "node:fs";
+import { readFileSync } from "node:fs";
 import { basename, dirname, isAbsolute, join, resolve } from "node:path";
 import { quietly, repositoryAt, statOf } from "../../../core/index.ts";
-
-const realPathOf = (path: string): string => quietly(() => realpathSync(path)) ?? path;
+import { namesInFolder, realPathOf } from "../../../plugins/lib/system.ts";
 
 /** The root, and every worktree that git lists for its repository, even one whose folder is gone. */
 export function worktreesOf(root: string): string[] {
   const { common } = repositoryAt(root) ?? {};
   if (common === undefined) return [root];
-  const listed = (quietly(() => readdirSync(join(common, "worktrees"))) ?? []).flatMap((name) => {
+  const listed = namesInFolder(join(common, "worktrees")).flatMap((name) => {
     const folder = join(common, "worktrees", name);
     return quietly(() => resolve(folder, readFileSync(join(folder, "gitdir"), "utf8").trim())) ?? [];
   });

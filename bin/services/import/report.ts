@@ -1,5 +1,5 @@
 // Builds the report that the user sees after an import.
-import { formatCount, plural } from "../../../core/index.ts";
+import { formatCount, plural, shortId } from "../../../core/index.ts";
 import type { StagedHistory } from "./staged.ts";
 
 const KINDS_SHOWN = 6;
@@ -39,7 +39,7 @@ export function reportOf(session: string, staged: StagedHistory, { imported, kno
 }
 
 export function headlineOf({ session, imported, known }: Report): string {
-  const target = `session ${session.slice(0, 8)}`;
+  const target = `session ${shortId(session)}`;
   if (imported === 0)
     return `Imported 0 messages: ${target} has ${known === 1 ? "that one" : `all ${formatCount(known)}`} already.`;
   const rest = known > 0 ? `, which had ${formatCount(known)} more of them already` : "";

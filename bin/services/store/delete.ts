@@ -1,7 +1,7 @@
 import { readdirSync } from "node:fs";
 import { mkdir, rename, rm } from "node:fs/promises";
 import { dirname, join } from "node:path";
-import { AnnalError, type Home, statOf, Store } from "../../../core/index.ts";
+import { AnnalError, type Home, shortId, statOf, Store } from "../../../core/index.ts";
 import { removeAddress } from "../attach/address.ts";
 import { migrateHistory } from "../prompt-history.ts";
 import { newIncomingFolder } from "./incoming.ts";
@@ -33,7 +33,7 @@ async function whileClosed(home: Home, id: string, work: () => Promise<void>): P
     return work();
   }).catch((error: unknown) => {
     if (isHeld || !(error instanceof AnnalError) || error.code !== "locked") throw error;
-    throw new AnnalError("locked", `Session ${id.slice(0, 8)} is open; close it, and then delete it.`);
+    throw new AnnalError("locked", `Session ${shortId(id)} is open; close it, and then delete it.`);
   });
 }
 

@@ -14,6 +14,7 @@ import {
   type Replacement,
   type Session,
   type SessionKeys,
+  shortId,
   unpack,
   withCarried,
 } from "../../../core/index.ts";
@@ -187,7 +188,7 @@ async function extend(
     const shorter = Math.min((await ours.status()).events, offered.journal.length);
     const common = await commonLength(ours, offered, shorter);
     if (common < shorter) {
-      const cause = `The file and session ${offered.id.slice(0, 8)} here went different ways at event ${common}`;
+      const cause = `The file and session ${shortId(offered.id)} here went different ways at event ${common}`;
       throw new AnnalError(
         "diverged",
         `${cause}, so nothing was changed; add --fork to keep the file's history beside it.`,

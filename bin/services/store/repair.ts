@@ -17,6 +17,7 @@ import {
   type Session,
   type SessionEvent,
   type Setup,
+  shortId,
   Store,
   unpack,
   verifyProjection,
@@ -106,7 +107,7 @@ export async function repairSession(setup: Setup, id: string, options: RepairOpt
   }
   show(undefined);
   if (recovered.highest < 0) {
-    const cause = `No event of session ${id.slice(0, 8)} was found in its database, its mirror or its remotes`;
+    const cause = `No event of session ${shortId(id)} was found in its database, its mirror or its remotes`;
     const way = unread ? "try again when every copy can be read, or give" : "give";
     throw new AnnalError("damaged", `${cause}; ${way} a backup with --from FILE.`);
   }

@@ -1,7 +1,6 @@
 // Builds a session in `incoming/`, and moves it into place only when it is complete.
 
 import { rename, rm } from "node:fs/promises";
-
 import {
   AnnalError,
   areKeysOf,
@@ -14,8 +13,8 @@ import {
   isCarried,
   Journal,
   type JournalEvent,
-  UNNAMED_STAND_IN,
   mergeKeys,
+  namesOfProject,
   NO_CHOICES,
   type Offered,
   openHeader,
@@ -23,10 +22,11 @@ import {
   receive,
   Session,
   type SessionKeys,
+  shortId,
+  UNNAMED_STAND_IN,
   verificationFailure,
   writeHeaderFile,
 } from "../../../core/index.ts";
-
 import type { KnownErasures } from "../erase/known-erasures.ts";
 import { newIncomingFolder, removeAbandoned } from "./incoming.ts";
 import { replaceFolder } from "./replace-folder.ts";
@@ -141,7 +141,7 @@ export class StagedSession {
     const { home } = this;
     const keys = await this.finish(expected);
     const id = keys.session;
-    if (home.has(id)) throw new AnnalError("locked", `Session ${id.slice(0, 8)} arrived here meanwhile; try again.`);
+    if (home.has(id)) throw new AnnalError("locked", `Session ${shortId(id)} arrived here meanwhile; try again.`);
     await home.saveKeys(keys);
     await rename(this.directory, home.directoryOf(id));
   }
@@ -195,7 +195,7 @@ export class StagedSession {
     const needsLocal = visibility !== "public" && reader === undefined && local === undefined;
     const keys = needsLocal ? { ...this.keys, local: world.random(32).toString("hex") } : this.keys;
     const journal = await Journal.create(this.directory, visibility === "public" ? { session, writer } : keys, world);
-    this.session = Session.empty(journal, this.options.project);
+    this.session = Session.empty(journal, namesOfProject(this.options.project));
     return this.session;
   }
 }

@@ -1,7 +1,6 @@
 // Keeps messages typed during a pull in a sealed file. Appending them to the journal would fork the session.
 import { rm } from "node:fs/promises";
 import { join } from "node:path";
-import pLimit from "p-limit";
 import {
   type AttachmentBody,
   type Bodies,
@@ -9,9 +8,11 @@ import {
   type Erasing,
   type Host,
   readJson,
+  sealJson,
   writeJson,
 } from "../../../core/index.ts";
 import { syncFolderOf } from "./remotes.ts";
+import pLimit from "p-limit";
 
 /** It has the form of the journal's event, so that its sender's limits apply whoever delivers it. */
 export type HeldInput = Bodies["input.queued"] & {
@@ -116,7 +117,7 @@ export class HeldInputs {
     return this.inOrder(() => {
       const inputs = this.load();
       if (inputs.length === 0) return rm(this.path, { force: true });
-      const sealed = this.host.session.journal.sealer.seal(Buffer.from(JSON.stringify(inputs)));
+      const sealed = sealJson(this.host.session.journal.sealer, inputs);
       return writeJson(this.path, { sealed: sealed.toString("base64") });
     });
   }

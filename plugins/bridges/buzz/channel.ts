@@ -1,7 +1,7 @@
 // Answers one channel's mentions. Each is stored in the ledger first, and they are answered one at a time.
 import { EventEmitter, once } from "node:events";
 import { setTimeout as sleep } from "node:timers/promises";
-import { abortable, type Client, codeOf, messageOf, type TurnResult } from "annal/plugin";
+import { abortable, type Client, codeOf, messageOf, shortId, type TurnResult } from "annal/plugin";
 import type { Connection } from "./connection.ts";
 import { deliver } from "./delivery.ts";
 import { KINDS, mentionIn, nowInSeconds, replyTags } from "./events.ts";
@@ -89,7 +89,7 @@ export class Channel {
     return connection.subscribe(filter, (event) => {
       const mention = event && mentionIn(event, this.channel, key, this.since);
       if (mention) waiting.set(mention.id, { mention, date: event.created_at });
-      if (!event && !live) this.log(`listening in ${mode} mode, with session ${this.client.session.slice(0, 8)}.`);
+      if (!event && !live) this.log(`listening in ${mode} mode, with session ${shortId(this.client.session)}.`);
       live ||= !event;
       if (!live && waiting.size < MAX_WAITING) return;
       for (const each of [...waiting.values()].reverse().sort((a, b) => a.date - b.date)) this.store(each.mention);

@@ -1,5 +1,5 @@
 // Verifies the journal, and collects the facts for a document's header.
-import { type Client, type ExportOptions, formatCount, oneLine, plural } from "annal/plugin";
+import { type Client, type ExportOptions, formatCount, oneLine, plural, shortId } from "annal/plugin";
 import { leavesMessagesOut } from "./excerpt.ts";
 import { periodOf } from "./format.ts";
 
@@ -33,7 +33,7 @@ export async function verifiedCover(client: Client, range: ExportOptions): Promi
   // A title may be the text of a message: a child's is its task.
   const shownTitle = (await leavesMessagesOut(client, range)) ? "" : oneLine(title ?? "").trim();
   return {
-    title: shownTitle || `Session ${session.slice(0, 8)}`,
+    title: shownTitle || `Session ${shortId(session)}`,
     session,
     extent: first && last ? `${count} · ${periodOf([first.date, last.date])}` : count,
     head,

@@ -1,14 +1,9 @@
 // Formats dates, sizes and counts for both formats, and makes control characters visible.
+import { visibleForm } from "../../lib/visible-form.ts";
 
 /** C0 but tab and newline, DEL, C1, line separators, the controls that reorder text, and tags outside a flag. */
 export const CONTROLS =
   /[\0-\x08\x0b-\x1f\x7f-\x9f\u061c\u200e\u200f\u2028-\u202e\u2066-\u2069]|(?<!\u{1f3f4}[\u{e0020}-\u{e007e}]{0,6})[\u{e0000}-\u{e007f}]/gu;
-
-export function visibleForm(character: string): string {
-  const code = character.codePointAt(0)!;
-  if (code < 0x20) return String.fromCodePoint(0x2400 + code);
-  return `<U+${code.toString(16).toUpperCase().padStart(4, "0")}>`;
-}
 
 export const visible = (text: string): string => text.replaceAll("\r\n", "\n").replace(CONTROLS, visibleForm);
 

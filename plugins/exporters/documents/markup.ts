@@ -1,5 +1,6 @@
 // Builds HTML. All text enters the page through here, and whatever is not already Markup is escaped.
-import { CONTROLS, visible, visibleForm } from "./format.ts";
+import { CONTROLS, visible } from "./format.ts";
+import { visibleForm } from "../../lib/visible-form.ts";
 
 export class Markup {
   constructor(readonly html: string) {}

@@ -1,6 +1,6 @@
 // Tells a session which files other sessions have changed in its working tree, and tells its report which it changed.
 import { relative } from "node:path";
-import { type Advice, isInside, type PluginApi, type PluginContext, type Query } from "annal/plugin";
+import { type Advice, isInside, type PluginApi, type PluginContext, type Query, shortId } from "annal/plugin";
 import { touchesFile } from "./content.ts";
 import { History } from "./history.ts";
 import { editsOfOthers } from "./project-edits.ts";
@@ -22,7 +22,7 @@ async function newsOfNeighbours(context: PluginContext): Promise<Advice | undefi
   await store.set(TOLD, edits.at(-1)!.time);
   const rows = [...new Set(edits.map(({ session }) => session))].slice(-MOST_SESSIONS).map((session) => {
     const paths = [...new Set(edits.flatMap((edit) => (edit.session === session ? edit.paths : [])))];
-    return `Session ${session.slice(0, 8)} changed ${listNames(cwd, paths)}.`;
+    return `Session ${shortId(session)} changed ${listNames(cwd, paths)}.`;
   });
   const advice = "Those changes are its work: keep them, and read such a file again before you change it.";
   return { tell: `[Annal] Another session has worked in this same folder. ${rows.join(" ")} ${advice}` };

@@ -1,12 +1,12 @@
 // Finishes or rolls back the changes that a crash cut short, and tells the user and the model which it did.
-import { isInside, messageOf, type PluginContext, type ToolResult } from "annal/plugin";
-import type { FileChange } from "./content.ts";
-import { listNames } from "./resolve-path.ts";
-import { History } from "./history.ts";
-import { type Batch, canFinish, cleanUp, swap } from "./batch.ts";
-import { recordOutcome, describeRevert, markApplied, rootOf, rollBack, uniqueId } from "./commit.ts";
+import { isInside, messageOf, type PluginContext, shortId, type ToolResult } from "annal/plugin";
 import { BatchLogs, type Outcome } from "./batch-log.ts";
+import { type Batch, canFinish, cleanUp, swap } from "./batch.ts";
+import { describeRevert, markApplied, recordOutcome, rollBack, rootOf, uniqueId } from "./commit.ts";
+import type { FileChange } from "./content.ts";
+import { History } from "./history.ts";
 import { exclusively } from "./locks.ts";
+import { listNames } from "./resolve-path.ts";
 import { recoverCommands } from "./snapshots/crashed-commands.ts";
 import { openTrees } from "./snapshots/open-trees.ts";
 
@@ -53,7 +53,7 @@ async function recoverLog(context: PluginContext, logs: BatchLogs, name: string)
   // A batch that the history knows is reported from there. After a repair, the history knows no batch.
   if (isPending || (isOwn && (batch.phase === "applied" || batch.phase === "reverted"))) return;
 
-  const what = isOwn ? "a change" : `a change by session ${id.slice(0, 8)} in ${directory}`;
+  const what = isOwn ? "a change" : `a change by session ${shortId(id)} in ${directory}`;
   const notice = describe(what, directory, steps, outcome);
   context.notify(notice);
   if (isInside(directory, context.cwd) || isInside(context.cwd, directory)) await history.addNotice(notice);

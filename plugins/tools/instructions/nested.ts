@@ -11,8 +11,9 @@ import {
   resolvePath,
   statOf,
 } from "annal/plugin";
-import { foldersDown, realPathOf } from "./reader.ts";
+import { foldersDown } from "./reader.ts";
 import { readInstructions } from "./standing.ts";
+import { realPathOf } from "../../lib/system.ts";
 
 /** What one turn is given word for word. Past that, files are only named. */
 const MAX_BYTES = 40_000;

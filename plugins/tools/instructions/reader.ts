@@ -1,5 +1,4 @@
 // Reads instruction files and what they import, each once.
-import { realpathSync } from "node:fs";
 import { basename, dirname, join } from "node:path";
 import {
   byteLength,
@@ -132,5 +131,3 @@ export function foldersDown(top: string, folder: string): string[] {
   while (folders.length > 0 && folders[0] !== top) folders.unshift(dirname(folders[0]!));
   return folders;
 }
-
-export const realPathOf = (path: string): string => quietly(() => realpathSync(path)) ?? path;

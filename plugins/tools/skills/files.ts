@@ -1,8 +1,9 @@
 // The only way to a skill's files, which may lie where the file tools do not reach.
-import { readdirSync, realpathSync, statSync } from "node:fs";
+import { realpathSync, statSync } from "node:fs";
 import { join } from "node:path";
 import { codeOf, formatCount, isInside, messageOf, quietly, resolvePath, statOf } from "annal/plugin";
 import { locate as locateWithin, readText } from "../../lib/prompt-files.ts";
+import { namesInFolder } from "../../lib/system.ts";
 import type { Place } from "./places.ts";
 
 export const MANIFEST = "SKILL.md";
@@ -50,7 +51,7 @@ export function listFiles(folder: SkillFolder, start = "."): string[] {
   const folders = [start];
   for (let opened = 0; folders.length > 0 && Math.max(opened, files.length) < MOST_LISTED_FILES; opened++) {
     const parent = folders.shift()!;
-    const names = quietly(() => readdirSync(locate(folder, parent))) ?? [];
+    const names = namesInFolder(locate(folder, parent));
     for (const name of names.filter((each) => !each.startsWith(".") && each !== "node_modules").sort()) {
       const file = join(parent, name);
       const real = file === MANIFEST ? undefined : quietly(() => locate(folder, file));

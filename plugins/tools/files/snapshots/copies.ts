@@ -1,12 +1,12 @@
 // The folders in `snapshots/` of Annal's home, each with the sealed copy of one tree. A folder's name says which tree
 // it copies and which process holds it. A later process takes it over by renaming it, and so starts with a copy.
 import { randomBytes } from "node:crypto";
-import { existsSync, mkdirSync, readdirSync, renameSync, utimesSync } from "node:fs";
+import { existsSync, mkdirSync, renameSync, utimesSync } from "node:fs";
 import { rm } from "node:fs/promises";
 import { uptime } from "node:os";
 import { join } from "node:path";
 import { quietly, sha256, statOf } from "annal/plugin";
-import { isAlive } from "../../../lib/system.ts";
+import { isAlive, namesInFolder } from "../../../lib/system.ts";
 
 const DAY_MS = 86_400_000;
 /** The limits on the copies that no process holds. One that a crashed command still needs has only its own. */
@@ -18,7 +18,6 @@ const MARKER_NAME = /^(?<session>[0-9a-f]{64})\.(?<kind>command|background)$/;
 /** The copies that this process holds. */
 const held = new Set<string>();
 
-const namesIn = (folder: string): string[] => quietly(() => readdirSync(folder)) ?? [];
 const treeNameOf = (root: string): string => sha256(root).slice(0, 32);
 
 /** A file in a copy's folder, which is there for as long as a command of that session runs. */
@@ -78,7 +77,7 @@ export class Copies {
 
   /** Leaves out those of deleted sessions. */
   markersIn(copy: string): Marker[] {
-    const markers = namesIn(copy).flatMap((name) => (MARKER_NAME.exec(name)?.groups as Marker | undefined) ?? []);
+    const markers = namesInFolder(copy).flatMap((name) => (MARKER_NAME.exec(name)?.groups as Marker | undefined) ?? []);
     return markers.filter(({ session }) => existsSync(join(this.home, "sessions", session)));
   }
 
@@ -87,7 +86,7 @@ export class Copies {
     let [count, bytes] = [0, 0];
     for (const { path, usedAt } of this.idle()) {
       const isNeeded = this.markersIn(path).length > 0;
-      const size = namesIn(path).reduce((sum, name) => sum + (statOf(join(path, name))?.size ?? 0), 0);
+      const size = namesInFolder(path).reduce((sum, name) => sum + (statOf(join(path, name))?.size ?? 0), 0);
       const fits = isNeeded || (count < IDLE.copies && bytes + size <= IDLE.bytes);
       if (fits && Date.now() - usedAt < (isNeeded ? IDLE.neededMs : IDLE.ms)) {
         [count, bytes] = [count + 1, bytes + size];
@@ -119,7 +118,7 @@ export class Copies {
 
   private all(root?: string): { path: string; usedAt: number; isIdle: boolean }[] {
     const wanted = root && treeNameOf(root);
-    return namesIn(this.folder).flatMap((name) => {
+    return namesInFolder(this.folder).flatMap((name) => {
       const { tree, holder } = COPY_NAME.exec(name)?.groups ?? {};
       if (holder === undefined || (wanted && tree !== wanted)) return [];
       const path = join(this.folder, name);

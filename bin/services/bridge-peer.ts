@@ -3,8 +3,8 @@
 import { once } from "node:events";
 import { constants } from "node:os";
 import type { Duplex } from "node:stream";
-import type { BridgeContext } from "../../../core/index.ts";
-import { whenStopped } from "../../services/signals.ts";
+import type { BridgeContext } from "../../core/index.ts";
+import { whenStopped } from "./signals.ts";
 
 const MARK = "ANNAL_PEER";
 const INPUT = 3;

@@ -1,9 +1,9 @@
 // Opens a bridge's sessions, which may lie in several projects. Each project has its own configuration and plugins.
 import { realpathSync } from "node:fs";
-import { AnnalError, applySettings, checkSettings, projectRootOf, quietly, statOf } from "../../../core/index.ts";
-import type { Client, Launch, Placement } from "../../../core/index.ts";
-import type { Invocation, NewSession } from "../invocation.ts";
-import { enterProject } from "../../services/projects.ts";
+import { AnnalError, applySettings, checkSettings, projectRootOf, quietly, statOf } from "../../core/index.ts";
+import type { Client, Launch, Placement } from "../../core/index.ts";
+import type { Invocation, NewSession } from "./invocation.ts";
+import { enterProject } from "../services/projects.ts";
 
 export class BridgeSessions {
   private readonly byProject = new Map<string, Invocation>();
