@@ -11,20 +11,21 @@ import {
   withController,
 } from "../../../core/index.ts";
 import { isErasureDue } from "../erase/due.ts";
-import { copyWithoutErased } from "./branch-erasures.ts";
-import { isCleaningDue, predatesErasure } from "./clean-remote.ts";
-import { hasReplacements, isOurs } from "./chain.ts";
-import { type ChildOptions, exchangeChildren, hasUnsentChildren } from "./children.ts";
+import { Backlog } from "./backlog.ts";
+import { hasReplacements } from "./chain.ts";
+import { type ChildOptions, exchangeChildren } from "./children.ts";
 import { sentence } from "./connection.ts";
+import { eraseInOthers, eraseWhatIsDue } from "./due-erasures.ts";
 import { Exchange, type ExchangeOptions } from "./exchange.ts";
 import { HeldInputs } from "./held-inputs.ts";
+import { copyLosingBranches } from "./losing-branches.ts";
 import { MessageHold } from "./missing-events.ts";
 import { type KnownRemote, Remotes } from "./remotes.ts";
 import type { SeenStandIns } from "./seen-stand-ins.ts";
 import { takeOver } from "./takeover.ts";
 import type { Branch } from "./unlinked-packs.ts";
 import { waitForRemote } from "./wait-for-remote.ts";
-import { WriteLock, Lease } from "./write-lock.ts";
+import { Lease, WriteLock } from "./write-lock.ts";
 
 /** How long writes wait for a silent pull. The shorter wait applies to pulls before later turns. */
 export const HOLD_MS = 5000;
@@ -40,8 +41,6 @@ const WAITS_FOR_SUMMARIES = 10;
 const MAX_TAKEOVERS = 3;
 /** A takeover, an erasure, a copy from a losing branch and an erased child each take one more exchange. */
 const MAX_EXCHANGES = 16;
-/** Two sessions may each be waiting for the other's part of an erasure, so neither waits for ever. */
-const OTHER_SESSIONS_MS = 60_000;
 
 const KEEP_CHANGING = new AnnalError("remote", "The remotes keep changing; try again later.");
 
@@ -68,6 +67,7 @@ export class Syncer {
   readonly messages: MessageHold = new MessageHold(this);
   readonly inputs: HeldInputs;
   private readonly known: Remotes;
+  private readonly backlog: Backlog;
   private loaded = false;
   private readonly lifetime = sharedController();
   private readonly automatic = new Set<AbortController>();
@@ -87,6 +87,7 @@ export class Syncer {
 
   constructor(readonly host: Host) {
     this.known = new Remotes(host.home, host.session.id);
+    this.backlog = new Backlog(host, this.known);
     this.inputs = new HeldInputs(host, this.warn);
   }
 
@@ -104,20 +105,8 @@ export class Syncer {
 
   get status(): SyncStatus | undefined {
     if (!this.hasRemotes()) return undefined;
-    const { session } = this.host;
-    const { all, seen } = this.known;
-    const { length } = session.journal;
-    const remotes = all.map(({ url, holds, synced, problem }) => ({
-      url,
-      events: holds?.events ?? 0,
-      synced,
-      problem,
-    }));
-    const held = Math.max(...remotes.map(({ events }) => events));
-    const longest = Math.max(!seen || isOurs(session, seen) ? 0 : seen.events, this.known.missing ?? 0);
-    const missing = Math.max(this.isIncomplete ? 1 : 0, longest - (longest > length ? length : held));
     const state = this.exchange?.state ?? { doing: this.lock.held ? "pulling" : "nothing" };
-    return { ...state, unpushed: this.unpushed(), missing, remotes };
+    return { ...state, ...this.backlog.status() };
   }
 
   /** Call this before each write. It starts a pull if another machine may have written since the last. */
@@ -194,7 +183,7 @@ export class Syncer {
 
   /** Pushes after the host has written its last event. Returns a warning for the user, if there is one. */
   async pushOnClosing(): Promise<string | undefined> {
-    if (!this.isWriter || !this.hasRemotes() || this.host.session.journal.failure || !this.hasUnsent())
+    if (!this.isWriter || !this.hasRemotes() || this.host.session.journal.failure || !this.backlog.hasUnsent())
       return undefined;
     const limit = new AbortController();
     const giveUp = (): void => limit.abort(new Error(`The push did not end within ${CLOSING_MS / 1000} seconds.`));
@@ -204,7 +193,7 @@ export class Syncer {
     try {
       for (let round = 0, isSettled = false; !isSettled && !limit.signal.aborted && round < MAX_EXCHANGES; round++) {
         // A losing branch is copied only if its packs are to go.
-        const copyLosers = this.hasUncleaned() ? this.copyLosers : undefined;
+        const copyLosers = this.backlog.hasUncleaned() ? this.copyLosers : undefined;
         const options = { push: true, retry: false, signal: limit.signal };
         const exchange = new Exchange(this.host, this.known, { ...options, copyLosers });
         await exchange.run().finally(() => {
@@ -213,7 +202,7 @@ export class Syncer {
         });
         hasLost = exchange.winner !== undefined;
         if (hasLost) break;
-        if (this.isErasureDue()) await this.erase();
+        if (this.isErasureDue()) await eraseWhatIsDue(this.host);
         else if (!exchange.isUnfinished)
           isSettled = await this.syncChildren(this.known.all, options, (text) => problems.push(text));
       }
@@ -221,11 +210,11 @@ export class Syncer {
       problems.unshift(sentence(error));
     }
     stopTimer();
-    if (this.isErasureDue()) await this.erase();
+    if (this.isErasureDue()) await eraseWhatIsDue(this.host);
     if (hasLost) {
       return "Another machine wrote to this session too; the next opening or `annal sync pull` keeps both histories.";
     }
-    if (this.unpushed() === 0 && !this.hasUncleaned() && problems.length === 0) return undefined;
+    if (this.backlog.unpushed() === 0 && !this.backlog.hasUncleaned() && problems.length === 0) return undefined;
     return `Not all is pushed; run \`annal sync push\` before you go on elsewhere. ${problems.join(" ")}`.trim();
   }
 
@@ -254,21 +243,6 @@ export class Syncer {
     }
   }
 
-  private unpushed(): number {
-    const { writable, length } = this.host.session.journal;
-    const targets = writable ? this.known.all.filter(({ pullOnly }) => !pullOnly) : [];
-    return Math.max(0, ...targets.map(({ holds }) => length - (holds?.events ?? 0)));
-  }
-
-  private hasUnsent(): boolean {
-    const isWritable = this.host.session.journal.writable;
-    return this.unpushed() > 0 || this.hasUncleaned() || (isWritable && this.known.all.some(hasUnsentChildren));
-  }
-
-  private hasUncleaned(): boolean {
-    return this.known.all.some((remote) => isCleaningDue(this.host.session, remote));
-  }
-
   private warnOnce(text: string): void {
     if (this.warnings.has(text)) return;
     this.warnings.add(text);
@@ -295,7 +269,7 @@ export class Syncer {
       if (isOccupied) return this.pushWhenIdle(IDLE_MS);
       if (summaries.runningCount > 0 && waits < WAITS_FOR_SUMMARIES) return this.pushWhenIdle(IDLE_MS, waits + 1);
       this.turnEnded = false;
-      if (!this.hasUnsent()) return;
+      if (!this.backlog.hasUnsent()) return;
       this.abortAutomatic();
       void this.syncInBackground({ push: true });
     });
@@ -337,7 +311,7 @@ export class Syncer {
     const mustErase = (): boolean => hasReplacements(this.host.session) || (!isBeforeWrite && this.isErasureDue());
     let [sent, received, takeovers] = [0, 0, 0];
     for (let round = 0; round < MAX_EXCHANGES; round++) {
-      if (mustErase()) await this.whileIdle(lease, signal, () => this.erase());
+      if (mustErase()) await this.whileIdle(lease, signal, () => eraseWhatIsDue(this.host));
       signal.throwIfAborted();
       const exchange: Exchange = new Exchange(this.host, this.known, {
         ...request,
@@ -392,7 +366,7 @@ export class Syncer {
     warn: (text: string) => void,
   ): Promise<boolean> {
     const { hasJobs, hasAppended } = await exchangeChildren(this.host, this.known, targets, options, warn);
-    if (hasJobs) await this.eraseInOthers();
+    if (hasJobs) await eraseInOthers(this.host);
     return !hasJobs && !hasAppended;
   }
 
@@ -405,24 +379,7 @@ export class Syncer {
     if (host.session.journal.failure) return;
     // A closing host has suspended its turn, or is about to.
     if (lifetime.signal.aborted) await host.inbox.suspend();
-    await this.whileIdle(lease, lifetime.signal, () => this.erase());
-  }
-
-  /** Carries out the erasures that are due, which swaps the store. No exchange may be under way. */
-  private async erase(): Promise<void> {
-    const { eraseInSession } = await import("../erase/erase-session.ts");
-    await eraseInSession(this.host);
-    await this.eraseInOthers();
-  }
-
-  private async eraseInOthers(): Promise<void> {
-    const { host } = this;
-    const finished = (await host.setup.services.eraser(host)).finishElsewhere();
-    host.finishBeforeClosing(finished);
-    await new Promise<void>((resolve) => {
-      const stopTimer = host.world.after(OTHER_SESSIONS_MS, resolve);
-      void finished.finally(() => resolve(stopTimer()));
-    });
+    await this.whileIdle(lease, lifetime.signal, () => eraseWhatIsDue(this.host));
   }
 
   /** Waits for the running turn, and keeps every write out during `work` and until the next exchange has pulled. */
@@ -441,7 +398,7 @@ export class Syncer {
 
   /** Copies from the branches that lost to ours, so that the chat need not wait for their machines to come back. */
   private readonly copyLosers = async (losers: Branch[], standIns: SeenStandIns): Promise<boolean> => {
-    const { session, inbox, live } = this.host;
+    const { session, inbox } = this.host;
     const { journal } = session;
     const { turn, queue } = session.state;
     const isPending =
@@ -450,17 +407,7 @@ export class Syncer {
     if (isPending || this.isIncomplete) return false;
     const release = this.lock.hold();
     try {
-      let copied = 0;
-      // The stand-ins that a losing branch gave are signed again on this one.
-      if (session.foreign && journal.erasures.unsigned().length > 0) session.adopt();
-      for (const loser of losers) {
-        const lengthBefore = journal.length;
-        copied += await copyWithoutErased(loser, session, {}, standIns);
-        if (journal.length === lengthBefore || !predatesErasure(session, loser.divergence)) continue;
-        for (const remote of this.known.all) Object.assign(remote, { cleaned: undefined, merged: true });
-      }
-      const what = `What the other one had (${plural(copied, "message")})`;
-      if (copied > 0) live.notice("info", `Two machines wrote to this session. ${what} is copied into it as history.`);
+      await copyLosingBranches(this.host, this.known, losers, standIns);
       return true;
     } finally {
       release();
