@@ -1,5 +1,6 @@
 // Loads plugins, and holds what they register.
 import type { PluginInfo, PluginSource } from "../api/types.ts";
+import { EFFECTS } from "../session/model.ts";
 import { abortable } from "../util/abort.ts";
 import { AnnalError, messageOf, quietly } from "../util/errors.ts";
 import { realWorld, type World } from "../util/world.ts";
@@ -115,7 +116,7 @@ function checkItem(kind: keyof Kinds, item: Record<string, unknown> | undefined)
   if (kind === "tool" && !isObjectSchema(item.input as Api.JsonObject)) {
     throw wrong('"input" must be a JSON Schema with type "object", as plain data');
   }
-  if (kind === "tool" && ![undefined, "read", "edit", "execute", "delegate"].includes(item.effect as string)) {
+  if (kind === "tool" && ![undefined, ...EFFECTS].some((effect) => effect === item.effect)) {
     throw wrong('"effect" must be read, edit, execute or delegate');
   }
   if (kind === "transport" && !Array.isArray(item.schemes)) throw wrong('"schemes" must be a list');

@@ -53,7 +53,8 @@ export interface Usage {
 export type Fault = "passing" | "lasting" | "overflow" | "rejected";
 
 /** `delegate` only starts child sessions, which have the same mode. So `plan` mode allows it. */
-export type Effect = "read" | "edit" | "execute" | "delegate";
+export const EFFECTS = ["read", "edit", "execute", "delegate"] as const;
+export type Effect = (typeof EFFECTS)[number];
 
 export const providerOf = (model: string): string => model.split("/")[0]!;
 
